@@ -1,0 +1,71 @@
+/* What every module needs: errors, messages, memory, time, and the macros that let CUDA share a header. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PG_VERSION "0.1.0"
+
+#ifdef __CUDACC__
+#define PG_SHARED static __host__ __device__ __forceinline__
+#else
+#define PG_SHARED static inline __attribute__((always_inline, unused))
+#endif
+
+#ifdef __cplusplus
+#define PG_BEGIN_C extern "C" {
+#define PG_END_C }
+#else
+#define PG_BEGIN_C
+#define PG_END_C
+#endif
+
+#define PG_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PG_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define PG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define PG_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define PG_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PG_CLAMP(value, low, high) PG_MIN(PG_MAX(value, low), high)
+
+/* Times are nanoseconds. A "stamp" counts from 1970. A "time" is a place on the capture's own clock, which
+ * starts at 0 with the first packet and never runs backwards. Tick k covers times from k * PG_TICK. */
+#define PG_MILLISECOND INT64_C(1000000)
+#define PG_SECOND INT64_C(1000000000)
+#define PG_TICK (100 * PG_MILLISECOND)
+#define PG_FOREVER INT64_MAX
+
+PG_BEGIN_C
+
+/* One line that names the cause and the cure. */
+typedef struct pg_error {
+    char text[1024];
+    bool usage; /* the command line is at fault: exit status 2 rather than 1 */
+} pg_error;
+
+/* Both fill `error` and return false, for `return pg_fail(...)`. The arguments may include error->text. */
+bool pg_fail(pg_error *error, const char *format, ...) PG_PRINTF(2);
+bool pg_fail_usage(pg_error *error, const char *format, ...) PG_PRINTF(2);
+
+/* Writes "portglow: ...\n" to standard error, with control characters made harmless. Any thread. */
+void pg_say(const char *format, ...) PG_PRINTF(1);
+
+/* These never return NULL: every size is bounded by a stated limit, so exhaustion aborts with a message.
+ * Release with free(). Only pg_alloc zeroes. */
+void *pg_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
+void *pg_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
+
+int64_t pg_now(void);       /* steady clock */
+int64_t pg_stamp_now(void); /* wall clock */
+void pg_sleep(int64_t duration);
+
+/* SplitMix64: the same numbers on every machine. */
+PG_SHARED uint64_t pg_random(uint64_t *state) {
+    uint64_t mixed = *state += UINT64_C(0x9e3779b97f4a7c15);
+    mixed = (mixed ^ (mixed >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    mixed = (mixed ^ (mixed >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return mixed ^ (mixed >> 31);
+}
+
+PG_END_C

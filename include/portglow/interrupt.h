@@ -1,0 +1,8 @@
+/* SIGINT and SIGTERM ask for an orderly end; every long loop polls for that. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Also ignores SIGPIPE, so that a closed pipe is a write error. A second signal ends the program at once. */
+void pg_interrupt_install(void);
+bool pg_interrupted(void);

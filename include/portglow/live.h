@@ -1,0 +1,22 @@
+/* Live capture through libpcap. */
+#pragma once
+
+#include "portglow/source.h"
+
+/* The strings must outlive the lanes. */
+typedef struct pg_live_desc {
+    const char *const *interfaces;
+    uint32_t interface_count;
+    const char *filter; /* BPF, or NULL */
+    bool no_promiscuous;
+    uint32_t threads; /* lanes; more than one share the traffic by fanout */
+} pg_live_desc;
+
+bool pg_live_open(const pg_live_desc *desc, pg_lanes *lanes, pg_error *error);
+
+/* Under sudo, becomes the invoking user and keeps only what reopening an interface needs.
+ * Capabilities belong to a thread, so call it before any other thread starts. */
+bool pg_live_drop_privileges(pg_error *error);
+
+/* Prints the interfaces on standard output, with their state and traffic. */
+bool pg_live_list(pg_error *error);

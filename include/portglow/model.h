@@ -1,0 +1,101 @@
+/* All that is known of the traffic up to one moment: totals, fading rates, top ports and bounded history.
+ * It is a function of the ticks it was given and of its time, however the ticks were split into parts.
+ * One thread at a time. */
+#pragma once
+
+#include <math.h>
+#include <stdio.h>
+
+#include "portglow/counters.h"
+
+#define PG_FADE_SECONDS 2.0f /* a fading rate falls to 1/e in this time */
+
+typedef struct pg_rate {
+    float packets, bytes; /* a second */
+} pg_rate;
+
+/* A cell's fading rate as of the end of `tick`. It is only written when the cell counts a packet. */
+typedef struct pg_fade {
+    pg_rate rate;
+    int64_t tick;
+} pg_fade;
+
+PG_SHARED pg_rate pg_fade_at(pg_fade fade, int64_t time) {
+    const int64_t age = time - (fade.tick + 1) * PG_TICK;
+    const float left = age <= 0 ? 1.0f : expf((float)age * (-1e-9f / PG_FADE_SECONDS));
+    const pg_rate rate = {fade.rate.packets * left, fade.rate.bytes * left};
+    return rate;
+}
+
+typedef enum pg_unit { PG_UNIT_PACKETS, PG_UNIT_BITS } pg_unit;
+
+enum { PG_TOP_WINDOWS = 3 /* 2, 10 and 40 seconds */, PG_MOST_TOPS = 32 };
+
+typedef struct pg_top_query {
+    uint32_t transports; /* a bit for each pg_transport */
+    uint32_t sides;      /* a bit for each pg_side; with both, a port's two sides are summed */
+    pg_unit unit;
+    bool by_total; /* rank by total rather than by recent rate */
+} pg_top_query;
+
+typedef struct pg_top {
+    pg_transport transport;
+    uint32_t port;
+    pg_rate rates[PG_TOP_WINDOWS];
+    pg_cell total;
+} pg_top;
+
+/* A run of keys in history. `width` is 1 unless memory ran short and neighbours were merged. */
+typedef struct pg_run {
+    uint32_t key, width;
+    uint32_t active; /* how many of the keys counted anything */
+    pg_cell cell;
+} pg_run;
+
+/* One stretch of history: a tick when recent, longer with age. Stretches with no packets are left out. */
+typedef struct pg_slice pg_slice;
+
+typedef struct pg_slice_info {
+    int64_t start, end;
+    uint64_t identity; /* differs between slices whose contents differ, for caches */
+    pg_cell transport[PG_TRANSPORTS];
+    bool merged; /* some of its keys were merged into runs */
+} pg_slice_info;
+
+typedef struct pg_model pg_model;
+
+PG_BEGIN_C
+
+pg_model *pg_model_create(uint64_t history_bytes);
+void pg_model_destroy(pg_model *model);
+
+/* Time never goes back: a tick before the model's time counts in the present one. */
+void pg_model_add(pg_model *model, int64_t tick, pg_delta delta);
+void pg_model_advance(pg_model *model, int64_t time);
+
+int64_t pg_model_time(const pg_model *model);
+const pg_cell *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
+const pg_fade *pg_model_fades(const pg_model *model);  /* PG_KEYS of them */
+bool pg_model_gave_up_detail(const pg_model *model);
+
+/* For the one reader that mirrors totals and fades: the keys changed since its last call, each once. Returns
+ * false where it must copy everything: at the first call, after a seek, or if `*cursor` came from another
+ * model. Start `*cursor` at 0. The keys are valid until the model next changes. */
+bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count);
+
+/* The busiest ports, in an order that does not flicker. Cheap enough for every frame. Returns how many. */
+uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most);
+
+/* Visits the slices that overlap [from, to), oldest first, the present tick included. */
+void pg_model_history(pg_model *model, int64_t from, int64_t to,
+                      void (*visit)(void *context, const pg_slice *slice), void *context);
+pg_slice_info pg_slice_describe(const pg_slice *slice);
+/* Visits the runs within `count` keys from `first_key`, in key order. */
+void pg_slice_runs(const pg_slice *slice, uint32_t first_key, uint32_t count,
+                   void (*visit)(void *context, const pg_run *run), void *context);
+
+/* Totals and history, in a form that does not depend on the machine. Load into a new model. */
+bool pg_model_save(pg_model *model, FILE *out, pg_error *error);
+bool pg_model_load(pg_model *model, FILE *in, pg_error *error);
+
+PG_END_C

@@ -1,0 +1,102 @@
+/* Plays an input into a model: pacing, pausing and seeking for files, rewinding for live input. */
+#pragma once
+
+#include "portglow/model.h"
+#include "portglow/pump.h"
+
+#define PG_SPEED_MAX ((double)INFINITY)
+
+/* A finished tick, for whoever watches the traffic. */
+typedef struct pg_tick {
+    int64_t tick;
+    int64_t stamp;    /* of its start */
+    pg_delta delta;   /* the whole tick; may be empty */
+    uint64_t dropped; /* packets lost during it */
+    bool after_seek;  /* the ticks before it were jumped over, rather than empty */
+} pg_tick;
+
+typedef struct pg_player_desc {
+    const pg_lanes *lanes; /* borrowed: one lane, or several live ones */
+    pg_backend backend;
+    pg_limits limits;
+    pg_taps taps;      /* see each packet that is played; after a seek back, again */
+    pg_taps once_taps; /* see no packet twice: only those past the furthest point played so far */
+    uint64_t history_bytes;
+    /* Saved state to go on from, which the player then owns, and the stamp of its time 0. NULL starts empty.
+     */
+    pg_model *resume;
+    int64_t resume_origin;
+
+    double speed; /* 0 means 1 */
+    int64_t start;
+    bool paused, loop, keep_silences;
+    bool index; /* read ahead for the timeline and for quick seeks */
+
+    /* Sees each tick once, in order, with the model unlocked. It may skip runs of empty ticks in a file. */
+    void (*watch)(void *context, const pg_tick *tick);
+    void *watch_context;
+
+    /* A steady clock of the caller's. With one, the player starts no thread for files or the demo, and works
+     * only in pg_player_settle, so that frames are repeatable. */
+    int64_t (*clock)(void *context);
+    void *clock_context;
+} pg_player_desc;
+
+typedef struct pg_player_status {
+    pg_source_kind kind;
+    pg_source_status source;
+    int64_t time;   /* the moment shown */
+    int64_t stamp;  /* the same on the capture's wall clock; 0 until known */
+    int64_t length; /* of one pass, as far as known; for live input, the present */
+    double speed;
+    double place;   /* of `time` on the timeline, 0 to 1 */
+    double indexed; /* 0 to 1 */
+    uint64_t pass;
+    bool paused;
+    bool rewound; /* live or stream input, showing the past */
+    bool seeking;
+    bool stalled;     /* a stream or link has given nothing for some seconds */
+    bool behind;      /* the machine cannot hold the speed */
+    bool ended;       /* the input is over, and all of it is shown */
+    bool failed;      /* it ended early: see pg_player_result */
+    char fault[256];  /* why, for the screen */
+    int64_t skipped;  /* length of a silence skipped in the last few seconds, or 0 */
+    uint64_t packets; /* counted so far, seeks included, for a packets-a-second figure */
+} pg_player_status;
+
+typedef struct pg_player pg_player; /* every call is safe from any thread, with the lock held or not */
+
+pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error);
+/* Ends the input, with everything read so far counted, and returns to the present. The model stays readable.
+ */
+void pg_player_stop(pg_player *player);
+void pg_player_destroy(pg_player *player);
+bool pg_player_result(pg_player *player, pg_error *error); /* false where the input ended early */
+
+/* The model at the moment shown, to be held briefly. Capture goes on meanwhile. */
+pg_model *pg_player_lock(pg_player *player);
+/* The same, but the present even while live input is rewound: for metrics and saved state. */
+pg_model *pg_player_lock_present(pg_player *player);
+void pg_player_unlock(pg_player *player);
+pg_player_status pg_player_describe(pg_player *player);
+
+/* With the caller's clock, and the lock not held: does all the work that is due, the index included. */
+void pg_player_settle(pg_player *player);
+
+/* These return at once; the player catches up in its own time. */
+void pg_player_pause(pg_player *player, bool paused);
+void pg_player_set_speed(pg_player *player, double speed);
+void pg_player_step(pg_player *player); /* pause, and go on by one tick, or less in slow motion */
+void pg_player_seek(pg_player *player, int64_t time); /* within the pass being played */
+void pg_player_next_activity(pg_player *player);
+void pg_player_go_to_end(pg_player *player); /* for live input, the present */
+void pg_player_reset(pg_player *player);     /* show totals and history from this moment on only */
+
+/* The timeline spans the whole capture with long silences squeezed out, or live input's history. */
+void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* negative where not yet known */
+double pg_player_place_of(pg_player *player, int64_t time);
+int64_t pg_player_time_at(pg_player *player, double place);
+
+/* Reads the packets with times in [from, to) again, on the calling thread, without disturbing playback.
+ * For files and the demo only. A tap's failure ends it early. */
+bool pg_player_scan(pg_player *player, int64_t from, int64_t to, pg_tap tap, pg_error *error);

@@ -1,0 +1,79 @@
+/* What the user has chosen to see. The app changes it; the renderer only reads it. */
+#pragma once
+
+#include "portglow/model.h"
+
+/* In the order of Tab and the digits. */
+/* clang-format off */
+#define PG_VIEW_LIST(X) \
+    X(OVERVIEW, "overview") \
+    X(PORTS, "ports") \
+    X(LENGTHS, "lengths") \
+    X(WATERFALL, "waterfall") \
+    X(PROTOCOLS, "protocols")
+/* clang-format on */
+
+#define PG_ENUMERATE(id, name) PG_VIEW_##id,
+typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
+#undef PG_ENUMERATE
+
+typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
+typedef enum pg_sides { PG_SHOW_DST, PG_SHOW_SRC, PG_SHOW_BOTH /* side by side */ } pg_sides;
+typedef enum pg_transports { PG_SHOW_ALL, PG_SHOW_UDP, PG_SHOW_TCP, PG_SHOW_SCTP } pg_transports;
+typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL } pg_measure;
+typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
+typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;
+
+/* Something on the screen that can be pointed at. */
+typedef enum pg_target_kind {
+    PG_TARGET_NONE,
+    PG_TARGET_PORTS,         /* `first` to `last`, on `sides` of `transports` */
+    PG_TARGET_FRAME_LENGTHS, /* `first` to `last` */
+    PG_TARGET_UDP_LENGTHS,
+    PG_TARGET_TRANSPORT, /* `first` is a pg_transport */
+    PG_TARGET_TIMELINE   /* at `place` */
+} pg_target_kind;
+
+typedef struct pg_target {
+    pg_target_kind kind;
+    uint32_t first, last;
+    pg_sides sides;
+    pg_transports transports;
+    double place;
+} pg_target;
+
+/* The part of a chart in sight: `scale` 1 is all of it, and the centre runs from 0 to 1. */
+typedef struct pg_zoom {
+    float scale, x, y;
+} pg_zoom;
+
+typedef struct pg_help_row {
+    const char *group, *keys, *action;
+} pg_help_row;
+
+typedef struct pg_view {
+    pg_view_id id;
+    pg_layout layout;
+    pg_sides sides;
+    pg_transports transports;
+    pg_unit unit;
+    pg_measure measure;
+    pg_bins bins;
+    bool udp_lengths; /* rather than frame lengths */
+    bool linear;      /* rather than log bars */
+    pg_theme theme;
+    float font_scale;
+    const char *title; /* or NULL */
+
+    pg_zoom zoom[PG_VIEWS];
+    pg_target cursor; /* under the pointer, or moved there by keys */
+
+    bool timing, frozen;
+    const pg_help_row *help; /* the overlay's rows while it is open, else NULL */
+    uint32_t help_count;
+    char notice[256];  /* confirms a key; empty once it has expired */
+    char caption[512]; /* lines end with \n */
+    char prompt[32];   /* names what is being typed; empty when nothing is */
+    char typed[1024];
+    char typed_error[256];
+} pg_view;

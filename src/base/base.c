@@ -1,0 +1,83 @@
+#include "portglow/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "portglow/text.h"
+
+static void describe(pg_error *error, bool usage, const char *format, va_list arguments) {
+    pg_error fresh = {.usage = usage};
+    vsnprintf(fresh.text, sizeof fresh.text, format, arguments);
+    *error = fresh;
+}
+
+bool pg_fail(pg_error *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(error, false, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool pg_fail_usage(pg_error *error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(error, true, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void pg_say(const char *format, ...) {
+    char line[2048], clean[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    pg_text_clean(clean, sizeof clean, line);
+    /* On a terminal, first wipe any progress bar. */
+    fprintf(stderr, "%sportglow: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", clean);
+}
+
+static void *insist(void *memory) {
+    if (!memory) {
+        fputs("portglow: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *pg_alloc(size_t count, size_t size) {
+    return insist(calloc(PG_MAX(count, 1), PG_MAX(size, 1)));
+}
+
+void *pg_realloc(void *memory, size_t count, size_t size) {
+    return insist(reallocarray(memory, PG_MAX(count, 1), PG_MAX(size, 1)));
+}
+
+void *pg_copy(const void *memory, size_t size) {
+    void *copy = pg_realloc(NULL, size, 1);
+    return size ? memcpy(copy, memory, size) : copy;
+}
+
+static int64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * PG_SECOND + now.tv_nsec;
+}
+
+int64_t pg_now(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t pg_stamp_now(void) {
+    return read_clock(CLOCK_REALTIME);
+}
+
+void pg_sleep(int64_t duration) {
+    if (duration > 0)
+        nanosleep(&(struct timespec){duration / PG_SECOND, duration % PG_SECOND}, NULL);
+}

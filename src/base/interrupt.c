@@ -1,0 +1,29 @@
+#include "portglow/interrupt.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "portglow/base.h"
+
+static _Atomic int64_t interrupted_at;
+
+static void note(int number) {
+    int64_t first = 0;
+    /* `timeout` signals the program and then its group: that is one request, not two. */
+    if (!atomic_compare_exchange_strong(&interrupted_at, &first, pg_now()) && pg_now() - first > PG_SECOND) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+void pg_interrupt_install(void) {
+    const struct sigaction action = {.sa_handler = note, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+bool pg_interrupted(void) {
+    return atomic_load(&interrupted_at) != 0;
+}
