@@ -1,6 +1,8 @@
 /* An OpenGL 3.3 core context with no display, through EGL, and pictures out of any context. */
 #pragma once
 
+#include <stdio.h>
+
 #include "portglow/base.h"
 
 typedef struct pg_offscreen pg_offscreen;
@@ -13,3 +15,6 @@ void pg_offscreen_destroy(pg_offscreen *offscreen);
 /* Three bytes a pixel, top row first, from the bound framebuffer. */
 void pg_picture_read(uint32_t width, uint32_t height, uint8_t *rgb);
 bool pg_picture_save(const char *path, uint32_t width, uint32_t height, const uint8_t *rgb, pg_error *error);
+/* The same PNG into an open file, which it closes. `path` is for messages. */
+bool pg_picture_write(FILE *out, const char *path, uint32_t width, uint32_t height, const uint8_t *rgb,
+                      pg_error *error);
