@@ -1,0 +1,65 @@
+"""What benchmarks written in Python share: the twin of tests/support/measure.h."""
+
+import atexit
+import functools
+import os
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(os.environ.get("PORTGLOW_BUILD", Path(__file__).resolve().parents[2] / "build")).resolve()
+PORTGLOW = BUILD / "portglow"
+CORES = len(os.sched_getaffinity(0))
+SECONDS = float(os.environ.get("BENCH_SECONDS") or 2)
+INPUT_SIZE = int(float(os.environ.get("BENCH_MIB") or (2048 if CORES >= 8 else 256)) * 2**20)
+
+
+@dataclass(frozen=True)
+class Measure:
+    median: float
+    low: float
+    high: float
+    passes: int
+
+    def text(self, scale: float, unit: str) -> str:
+        """The median and the range, each times `scale`: "312 Mpps (298-320)"."""
+        median = self.median * scale
+        places = 0 if median >= 100 else 1 if median >= 10 else 2 if median >= 0.1 else 4
+        return f"{median:.{places}f} {unit} ({self.low * scale:.{places}f}-{self.high * scale:.{places}f})"
+
+
+def of(samples: Sequence[float]) -> Measure:
+    return Measure(statistics.median(samples), min(samples), max(samples), len(samples))
+
+
+def repeat(one_pass: Callable[[], float]) -> Measure:
+    """Repeats for SECONDS, and at least three times. A pass keeps its own time and returns its figure."""
+    samples: list[float] = []
+    deadline = time.monotonic() + SECONDS
+    while len(samples) < 3 or time.monotonic() < deadline:
+        samples.append(one_pass())
+    return of(samples)
+
+
+def row(work: str, result: str, target: str, met: bool) -> None:
+    print(work, result, target, "met" if met else "missed", sep="\t", flush=True)
+
+
+def note(work: str, result: str) -> None:
+    print(work, result, "", "", sep="\t", flush=True)
+
+
+def skip(work: str, why: str) -> None:
+    print(work, why, "", "skipped", sep="\t", flush=True)
+
+
+@functools.cache
+def scratch() -> Path:
+    """A folder that is removed at exit."""
+    folder = Path(tempfile.mkdtemp(prefix="portglow-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

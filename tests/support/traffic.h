@@ -1,0 +1,45 @@
+/* Generated traffic whose counts are known without decoding it. A packet depends on its index alone. */
+#pragma once
+
+#include "portglow/counters.h"
+
+typedef enum traffic_mix {
+    TRAFFIC_SMALL,    /* 60-byte UDP frames with uniform ports */
+    TRAFFIC_MIXED,    /* TCP and UDP, a mean of about 750 bytes, a fifth tagged and a fifth IPv6 */
+    TRAFFIC_ONE_FLOW, /* one 60-byte UDP frame over and over */
+    TRAFFIC_MIXES
+} traffic_mix;
+
+enum { TRAFFIC_LONGEST = 1514 };
+
+/* Packets, by what the generator chose. The first index of `ports` is PG_TRANSPORT_UDP or _TCP. */
+typedef struct traffic_counts {
+    uint64_t packets, bytes, ipv6, tcp;
+    uint64_t ports[2][PG_SIDES][PG_PORTS];
+    uint64_t frame_lengths[TRAFFIC_LONGEST + 1], udp_lengths[TRAFFIC_LONGEST + 1];
+} traffic_counts;
+
+typedef struct traffic_desc {
+    traffic_mix mix;
+    bool pcapng;
+    uint64_t size; /* the file has at least this many bytes, and few more */
+    int64_t gap;   /* between packets, rounded down to microseconds; 0 is one microsecond */
+} traffic_desc;
+
+PG_BEGIN_C
+
+const char *traffic_name(traffic_mix mix); /* "small", "mixed" or "flow" */
+
+/* Writes an Ethernet frame and returns its length. Adds it to `counts`, unless that is NULL. */
+uint32_t traffic_frame(traffic_mix mix, uint64_t index, uint8_t frame[TRAFFIC_LONGEST],
+                       traffic_counts *counts);
+
+/* Writes a capture on all cores, or exits. The caller frees the counts. */
+traffic_counts *traffic_write(const char *path, const traffic_desc *desc);
+
+/* Exits, naming `who`, unless the table of PG_KEYS cells has exactly these counts. */
+void traffic_check(const char *who, const traffic_counts *counts, const pg_cell *cells);
+/* For a pg_sink whose context is such a table. */
+void traffic_take(void *cells, pg_delta delta);
+
+PG_END_C
