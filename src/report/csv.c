@@ -1,0 +1,65 @@
+/* One table with a row for each figure, quoted as RFC 4180 asks. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats.h"
+#include "portglow/summary.h"
+
+/* A spreadsheet runs a field that starts like a formula, quoted or not; an apostrophe in front stops that. */
+static void put_text(FILE *out, const char *text) {
+    const bool formula = *text && strchr("=+-@\t\r", text[strspn(text, " ")]);
+    const bool quoted = formula || strpbrk(text, ",;\"\t\r\n");
+    fputs(formula ? "\"'" : quoted ? "\"" : "", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+}
+
+static void put_group(void *out, const pg_group *group) {
+    char start[64];
+    snprintf(start, sizeof start, "%s,%s,%s,", group->section, group->transport ? group->transport : "",
+             group->side ? group->side : "");
+    for (uint32_t at = 0; at < group->count; at++) {
+        const pg_cell cell = group->cells[at];
+        if (group->sparse && !cell.packets)
+            continue;
+        if (group->names)
+            fprintf(out, "%s%s,%" PRIu64 ",%" PRIu64 ",,\n", start, group->names[at], cell.packets,
+                    cell.bytes);
+        else
+            fprintf(out, "%s%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",,\n", start, at, cell.packets, cell.bytes);
+    }
+}
+
+static void put_hosts(FILE *out, const pg_report *report, pg_side side) {
+    const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
+    for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
+        const char *name = pg_names_find(report->names, &host->address);
+        fprintf(out, "hosts,,%s,%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", pg_side_name(side),
+                pg_address_text(&host->address).text, host->cell.packets, host->cell.bytes, host->error);
+        put_text(out, name ? name : "");
+        fputc('\n', out);
+    }
+    fprintf(out, "distinct_hosts,,%s,%s,,,,%" PRIu64 "\n", pg_side_name(side),
+            ranking.distinct.exact ? "exact" : "estimate", ranking.distinct.count);
+    free(ranking.list);
+}
+
+void pg_report_csv(const pg_report *report, FILE *out) {
+    const pg_cell all = pg_summary_of(report->totals).all;
+    fputs("section,transport,side,key,packets,bytes,error,value\n", out);
+    fprintf(out, "run,,,backend,,,,%s\n", report->backend);
+    fprintf(out, "run,,,complete,,,,%s\n", report->complete ? "true" : "false");
+    if (report->drops_known)
+        fprintf(out, "run,,,dropped,%" PRIu64 ",,,\n", report->dropped);
+    else
+        fputs("run,,,dropped,,,,\n", out);
+    fprintf(out, "total,,,all,%" PRIu64 ",%" PRIu64 ",,\n", all.packets, all.bytes);
+    pg_report_groups(report->totals, put_group, out);
+    for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
+        put_hosts(out, report, side);
+}

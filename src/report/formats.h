@@ -1,0 +1,26 @@
+/* What the formats share. They write freely: pg_report_write checks the stream once, at the end. */
+#pragma once
+
+#include "portglow/report.h"
+
+/* Counters that belong together. JSON and CSV both come from these, so the two hold the same figures. */
+typedef struct pg_group {
+    const char *section;
+    const char *transport, *side; /* both NULL, or neither */
+    const pg_cell *cells;
+    uint32_t count;
+    const char *const *names; /* NULL where a cell goes by its number */
+    bool sparse;              /* empty cells are left out */
+} pg_group;
+
+/* A group is valid for the one call. */
+void pg_report_groups(const pg_cell *totals, void (*visit)(void *context, const pg_group *group),
+                      void *context);
+
+/* A TCP flag byte as "syn+ack", or "none". */
+pg_label pg_report_flag_set(uint32_t flags);
+
+void pg_report_text(const pg_report *report, FILE *out);
+void pg_report_json(const pg_report *report, FILE *out);
+void pg_report_csv(const pg_report *report, FILE *out);
+void pg_report_ias(const pg_report *report, FILE *out);

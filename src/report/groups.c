@@ -1,0 +1,104 @@
+/* The table of counters, cut into named groups. */
+#include <string.h>
+
+#include "formats.h"
+#include "portglow/summary.h"
+
+#define NAME(id, name) name,
+static const char *const transport_names[] = {PG_TRANSPORT_LIST(NAME)};
+static const char *const cast_names[] = {PG_CAST_LIST(NAME)};
+static const char *const signature_names[] = {PG_SIGNATURE_LIST(NAME)};
+static const char *const reason_names[] = {PG_REASON_LIST(NAME)};
+#undef NAME
+static const char *const network_names[] = {"ipv4", "ipv6", "other"};
+static const char *const other_network_names[] = {"arp"};
+static const char *const class_names[PG_CLASSES] = {"system", "user", "dynamic"};
+static const char *const flag_names[] = {"fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr"};
+
+enum { FLAG_SETS = 256 };
+
+typedef struct visitor {
+    void (*visit)(void *context, const pg_group *group);
+    void *context;
+} visitor;
+
+static void named(visitor to, const char *section, const pg_cell *cells, const char *const *names,
+                  uint32_t count) {
+    to.visit(to.context, &(pg_group){.section = section, .cells = cells, .count = count, .names = names});
+}
+
+static void numbered(visitor to, const char *section, const pg_cell *cells, uint32_t count) {
+    to.visit(to.context, &(pg_group){.section = section, .cells = cells, .count = count, .sparse = true});
+}
+
+static void visit_ports(visitor to, const pg_cell *totals, bool by_class) {
+    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++) {
+        for (pg_side side = 0; side < PG_SIDES; side++) {
+            pg_cell classes[PG_CLASSES];
+            pg_group group = {"ports",
+                              pg_transport_name(transport),
+                              pg_side_name(side),
+                              totals + pg_key_port(transport, side, 0),
+                              PG_PORTS,
+                              NULL,
+                              true};
+            if (by_class) {
+                for (pg_port_class each = 0; each < PG_CLASSES; each++)
+                    classes[each] = pg_port_class_sum(totals, transport, side, each);
+                group = (pg_group){"port_classes", group.transport, group.side, classes,
+                                   PG_CLASSES,     class_names,     false};
+            }
+            to.visit(to.context, &group);
+        }
+    }
+}
+
+pg_label pg_report_flag_set(uint32_t flags) {
+    pg_label label = {"none"};
+    size_t used = 0;
+    for (uint32_t bit = 0; bit < PG_COUNT(flag_names); bit++)
+        if (flags >> bit & 1)
+            used += (size_t)snprintf(label.text + used, sizeof label.text - used, "%s%s", used ? "+" : "",
+                                     flag_names[bit]);
+    return label;
+}
+
+static void visit_flags(visitor to, const pg_cell *sets) {
+    pg_cell flags[PG_COUNT(flag_names)] = {0};
+    pg_label labels[FLAG_SETS];
+    const char *names[FLAG_SETS];
+    for (uint32_t set = 0; set < FLAG_SETS; set++) {
+        labels[set] = pg_report_flag_set(set);
+        names[set] = labels[set].text;
+        for (uint32_t bit = 0; bit < PG_COUNT(flags); bit++)
+            if (set >> bit & 1)
+                pg_cell_add(&flags[bit], sets[set]);
+    }
+    named(to, "tcp_flags", flags, flag_names, PG_COUNT(flags));
+    const pg_group group = {
+        .section = "tcp_flag_sets", .cells = sets, .count = FLAG_SETS, .names = names, .sparse = true};
+    to.visit(to.context, &group);
+}
+
+void pg_report_groups(const pg_cell *totals, void (*visit)(void *context, const pg_group *group),
+                      void *context) {
+    const visitor to = {visit, context};
+    const pg_summary sum = pg_summary_of(totals);
+    pg_cell networks[] = {sum.network[PG_NETWORK_IPV4], sum.network[PG_NETWORK_IPV6],
+                          sum.network[PG_NETWORK_OTHER]};
+    pg_cell_add(&networks[2], sum.network[PG_NETWORK_ARP]);
+
+    named(to, "network", networks, network_names, PG_COUNT(networks));
+    named(to, "other_network", &sum.network[PG_NETWORK_ARP], other_network_names, 1);
+    named(to, "transport", sum.transport, transport_names, PG_TRANSPORT_NONE);
+    named(to, "cast", sum.cast, cast_names, PG_CASTS);
+    named(to, "signatures", totals + PG_KEY_SIGNATURES, signature_names, PG_SIGNATURES);
+    named(to, "not_understood", totals + PG_KEY_REASONS + 1, reason_names + 1, PG_REASONS - 1);
+    visit_flags(to, totals + PG_KEY_TCP_FLAGS);
+    numbered(to, "icmp_types", totals + PG_KEY_ICMP_TYPES, 256);
+    numbered(to, "icmpv6_types", totals + PG_KEY_ICMPV6_TYPES, 256);
+    visit_ports(to, totals, true);
+    visit_ports(to, totals, false);
+    numbered(to, "frame_length", totals + PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME + 1);
+    numbered(to, "udp_length", totals + PG_KEY_UDP_LENGTHS, 65536);
+}

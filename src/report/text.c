@@ -1,0 +1,216 @@
+/* The report for people: the shape of the traffic on a page or two. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats.h"
+#include "portglow/length_ranges.h"
+#include "portglow/services.h"
+#include "portglow/summary.h"
+
+enum { TOP_ROWS = 10, LABEL_WIDTH = 39 /* the longest IPv6 address */ };
+
+typedef struct page {
+    FILE *out;
+    const pg_report *report;
+    pg_summary summary;
+    pg_label heading; /* printed above the next row, so that an empty table leaves no trace */
+} page;
+
+static void put_heading(page *to) {
+    if (*to->heading.text)
+        fprintf(to->out, "\n%-*s %15s %7s %10s\n", LABEL_WIDTH + 2, to->heading.text, "packets", "share",
+                "bytes");
+    *to->heading.text = '\0';
+}
+
+static void put_noted_row(page *to, const char *label, pg_cell cell, const char *note) {
+    if (!cell.packets)
+        return;
+    put_heading(to);
+    const double share = 100.0 * (double)cell.packets / (double)PG_MAX(to->summary.all.packets, 1);
+    fprintf(to->out, "  %-*s %15s %6.1f%% %10s%s%s\n", LABEL_WIDTH, label, pg_text_count(cell.packets).text,
+            share, pg_text_si((double)cell.bytes, "B").text, *note ? "  " : "", note);
+}
+
+static void put_row(page *to, const char *label, pg_cell cell) {
+    put_noted_row(to, label, cell, "");
+}
+
+static void put_totals(const page *to) {
+    const pg_report *report = to->report;
+    const pg_cell all = to->summary.all;
+    fprintf(to->out, "Packets   %s\n", pg_text_count(all.packets).text);
+    fprintf(to->out, "Bytes     %s", pg_text_count(all.bytes).text);
+    if (all.packets)
+        fprintf(to->out, " (%s, mean frame %.0f B)", pg_text_si((double)all.bytes, "B").text,
+                (double)all.bytes / (double)all.packets);
+    fprintf(to->out, "\nDropped   %s\n",
+            report->drops_known ? pg_text_count(report->dropped).text : "unknown");
+    fprintf(to->out, "Input     %s\n", report->complete ? "complete" : "cut short: these counts are partial");
+    fprintf(to->out, "Back end  %s\n", report->backend);
+}
+
+static void put_protocols(page *to) {
+    static const char *const networks[PG_NETWORKS] = {[PG_NETWORK_OTHER] = "other",
+                                                      [PG_NETWORK_ARP] = "ARP",
+                                                      [PG_NETWORK_IPV4] = "IPv4",
+                                                      [PG_NETWORK_IPV6] = "IPv6"};
+    static const pg_network order[] = {PG_NETWORK_IPV4, PG_NETWORK_IPV6, PG_NETWORK_ARP, PG_NETWORK_OTHER};
+    static const char *const transports[PG_TRANSPORT_NONE] = {"UDP",  "TCP",    "SCTP",
+                                                              "ICMP", "ICMPv6", "other"};
+    to->heading = (pg_label){"Network"};
+    for (size_t at = 0; at < PG_COUNT(order); at++)
+        put_row(to, networks[order[at]], to->summary.network[order[at]]);
+    to->heading = (pg_label){"Transport"};
+    for (size_t at = 0; at < PG_COUNT(transports); at++)
+        put_row(to, transports[at], to->summary.transport[at]);
+    to->heading = (pg_label){"Link destination"};
+    for (pg_cast cast = PG_CAST_UNICAST; cast < PG_CASTS; cast++)
+        put_row(to, pg_cast_name(cast), to->summary.cast[cast]);
+}
+
+/* The busiest of some runs of keys, and what the others add up to. */
+typedef struct leaders {
+    uint32_t keys[TOP_ROWS + 1], count;
+    uint32_t others;
+    pg_cell rest;
+} leaders;
+
+static void consider(leaders *top, const pg_cell *totals, uint32_t first_key, uint32_t count) {
+    for (uint32_t key = first_key; key < first_key + count; key++) {
+        if (!totals[key].packets)
+            continue;
+        uint32_t at = top->count;
+        for (; at > 0 && totals[top->keys[at - 1]].packets < totals[key].packets; at--)
+            top->keys[at] = top->keys[at - 1];
+        top->keys[at] = key;
+        if (top->count < TOP_ROWS) {
+            top->count++;
+        } else {
+            top->others++;
+            pg_cell_add(&top->rest, totals[top->keys[TOP_ROWS]]);
+        }
+    }
+}
+
+static void put_leaders(page *to, const leaders *top, pg_label (*name)(uint32_t key)) {
+    for (uint32_t at = 0; at < top->count; at++)
+        put_row(to, name(top->keys[at]).text, to->report->totals[top->keys[at]]);
+    char label[80];
+    snprintf(label, sizeof label, "%s more", pg_text_count(top->others).text);
+    put_row(to, label, top->rest);
+}
+
+static pg_label name_port(uint32_t key) {
+    const char *service = pg_service_name(pg_key_transport(key), pg_key_port_number(key));
+    pg_label label;
+    snprintf(label.text, sizeof label.text, "%-4s %5" PRIu32 "  %s", pg_transport_name(pg_key_transport(key)),
+             pg_key_port_number(key), service ? service : "");
+    return label;
+}
+
+static pg_label name_flag_set(uint32_t key) {
+    return pg_report_flag_set(key - PG_KEY_TCP_FLAGS);
+}
+
+static pg_label name_icmp_type(uint32_t key) {
+    static const char *const names[2][256] = {{[0] = "echo reply",
+                                               [3] = "unreachable",
+                                               [5] = "redirect",
+                                               [8] = "echo request",
+                                               [9] = "router advertisement",
+                                               [10] = "router solicitation",
+                                               [11] = "time exceeded",
+                                               [12] = "parameter problem",
+                                               [13] = "timestamp request",
+                                               [14] = "timestamp reply"},
+                                              {[1] = "unreachable",
+                                               [2] = "packet too big",
+                                               [3] = "time exceeded",
+                                               [4] = "parameter problem",
+                                               [128] = "echo request",
+                                               [129] = "echo reply",
+                                               [130] = "listener query",
+                                               [131] = "listener report",
+                                               [132] = "listener done",
+                                               [133] = "router solicitation",
+                                               [134] = "router advertisement",
+                                               [135] = "neighbour solicitation",
+                                               [136] = "neighbour advertisement",
+                                               [137] = "redirect",
+                                               [143] = "listener report v2"}};
+    const bool v6 = key >= PG_KEY_ICMPV6_TYPES;
+    const uint32_t type = key - (v6 ? PG_KEY_ICMPV6_TYPES : PG_KEY_ICMP_TYPES);
+    pg_label label;
+    snprintf(label.text, sizeof label.text, "%-6s %3" PRIu32 "  %s", v6 ? "ICMPv6" : "ICMP", type,
+             names[v6][type] ? names[v6][type] : "");
+    return label;
+}
+
+static void put_ports(page *to, pg_side side) {
+    leaders top = {0};
+    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
+        consider(&top, to->report->totals, pg_key_port(transport, side, 0), PG_PORTS);
+    to->heading = side == PG_SIDE_SRC ? (pg_label){"Top source ports"} : (pg_label){"Top destination ports"};
+    put_leaders(to, &top, name_port);
+}
+
+static void put_lengths(page *to) {
+    to->heading = (pg_label){"Frame length"};
+    for (uint32_t range = 0; range < PG_LENGTH_RANGES; range++) {
+        const uint32_t first = pg_length_range_start(range);
+        put_row(to, pg_length_range_name(range).text,
+                pg_cells_sum(to->report->totals, pg_key_frame_length(first),
+                             pg_length_range_start(range + 1) - first));
+    }
+}
+
+static void put_details(page *to) {
+    const pg_cell *totals = to->report->totals;
+    leaders flags = {0}, types = {0};
+    consider(&flags, totals, PG_KEY_TCP_FLAGS, 256);
+    to->heading = (pg_label){"TCP flags"};
+    put_leaders(to, &flags, name_flag_set);
+    consider(&types, totals, PG_KEY_ICMP_TYPES, 256);
+    consider(&types, totals, PG_KEY_ICMPV6_TYPES, 256);
+    to->heading = (pg_label){"ICMP types"};
+    put_leaders(to, &types, name_icmp_type);
+    to->heading = (pg_label){"Signatures"};
+    for (pg_signature each = 0; each < PG_SIGNATURES; each++)
+        put_row(to, pg_signature_name(each), totals[PG_KEY_SIGNATURES + each]);
+    to->heading = (pg_label){"Not understood to the end"};
+    for (pg_reason each = PG_REASON_NONE + 1; each < PG_REASONS; each++)
+        put_row(to, pg_reason_name(each), totals[PG_KEY_REASONS + each]);
+}
+
+static void put_hosts(page *to, pg_side side) {
+    const pg_ranking ranking = pg_hosts_rank(to->report->hosts, side, to->report->top_hosts);
+    snprintf(to->heading.text, sizeof to->heading.text, "Top %s, of %s%.26s",
+             side == PG_SIDE_SRC ? "senders" : "receivers", ranking.distinct.exact ? "" : "about ",
+             pg_text_count(ranking.distinct.count).text);
+    for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
+        const char *name = pg_names_find(to->report->names, &host->address);
+        char note[400];
+        if (host->error)
+            snprintf(note, sizeof note, "%s%s(estimate: up to %s packets more)", name ? name : "",
+                     name ? " " : "", pg_text_count(host->error).text);
+        put_noted_row(to, pg_address_text(&host->address).text, host->cell,
+                      host->error ? note
+                      : name      ? name
+                                  : "");
+    }
+    free(ranking.list);
+}
+
+void pg_report_text(const pg_report *report, FILE *out) {
+    page to = {.out = out, .report = report, .summary = pg_summary_of(report->totals)};
+    put_totals(&to);
+    put_protocols(&to);
+    put_ports(&to, PG_SIDE_DST);
+    put_ports(&to, PG_SIDE_SRC);
+    put_lengths(&to);
+    put_details(&to);
+    for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
+        put_hosts(&to, side);
+}
