@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define PG_SHARED static __host__ __device__ __forceinline__
+#define PG_SHARED_CALL static __host__ __device__ __noinline__ __attribute__((unused))
 #else
 #define PG_SHARED static inline __attribute__((always_inline, unused))
+#define PG_SHARED_CALL static __attribute__((noinline, unused))
 #endif
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portglow/batch.h"
+#include "portglow/text.h"
 
 typedef struct pg_filter pg_filter; /* one thread at a time */
 
@@ -14,3 +15,5 @@ bool pg_filter_prepare(pg_filter *filter, uint16_t link, bool big_endian, pg_err
 
 /* False as well on a link type for which the expression does not compile. */
 bool pg_filter_accepts(pg_filter *filter, const uint8_t *packet, const pg_slot *slot);
+
+pg_label pg_link_name(uint16_t link); /* "113 (LINUX_SLL)" */

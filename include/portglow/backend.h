@@ -1,0 +1,48 @@
+/* What a back end implements. classifier.c chooses one, and handles its failure. */
+#pragma once
+
+#include "portglow/classify.h"
+
+/* Back ends count in packed words, packets above bytes, so that a counter takes one addition and half the
+ * cache. They drain to the sink before either field can overflow. */
+#define PG_PACKED_SHIFT 40
+#define PG_PACKED_PACKET (UINT64_C(1) << PG_PACKED_SHIFT)
+#define PG_PACKED_MOST_PACKETS ((UINT64_C(1) << (64 - PG_PACKED_SHIFT)) - 1)
+#define PG_PACKED_MOST_BYTES (PG_PACKED_PACKET - 1)
+
+PG_SHARED pg_entry pg_packed_entry(uint32_t key, uint64_t packed) {
+    const pg_entry entry = {key, {packed >> PG_PACKED_SHIFT, packed & PG_PACKED_MOST_BYTES}};
+    return entry;
+}
+
+/* How many of these packets fit beside the `held` ones; adds them to it. */
+PG_SHARED uint32_t pg_packed_admit(pg_cell *held, const pg_slot *slots, uint32_t count) {
+    pg_cell sum = *held;
+    uint32_t taken = 0;
+    count = (uint32_t)PG_MIN(count, PG_PACKED_MOST_PACKETS - sum.packets);
+    while (taken < count && sum.bytes + slots[taken].length <= PG_PACKED_MOST_BYTES)
+        sum.bytes += slots[taken++].length;
+    sum.packets += taken;
+    *held = sum;
+    return taken;
+}
+
+typedef struct pg_counter pg_counter;
+
+struct pg_counter {
+    /* The caller keeps what is undrained within the packed limits. */
+    bool (*count)(pg_counter *counter, const pg_batch *batch, pg_error *error);
+    /* Takes all that was counted, or on failure none of it. The delta lasts until the next call. */
+    bool (*drain)(pg_counter *counter, pg_delta *delta, pg_error *error);
+    void (*destroy)(pg_counter *counter);
+};
+
+PG_BEGIN_C
+
+pg_counter *pg_counter_create_cpu(pg_tunnels tunnels);
+pg_counter *pg_counter_create_cuda(int32_t device, pg_tunnels tunnels, pg_error *error);
+
+/* A classifier over any counter, which it then owns. */
+pg_classifier *pg_classifier_wrap(pg_counter *counter, const pg_backend *backend, pg_sink sink);
+
+PG_END_C

@@ -1,0 +1,97 @@
+/* Serial links, and the headers that operating systems make up in place of a link's own. */
+#pragma once
+
+#include "portglow/decode/ethernet.h"
+
+/* PPP with or without its address and control bytes. Some routers send Cisco HDLC on the same link type. */
+PG_SHARED pg_header pg_decode_ppp_frame(pg_walk *walk) {
+    if (!pg_walk_has(walk, 1))
+        return pg_walk_short_link(walk, 1);
+    const uint32_t address = pg_walk_u8(walk, 0);
+    if (address == 0x0f || address == 0x8f)
+        return PG_HEADER_CISCO_HDLC;
+    return pg_walk_on(walk, address == 0xff ? 2 : 0, PG_HEADER_PPP);
+}
+
+PG_SHARED pg_header pg_decode_cisco_hdlc(pg_walk *walk) {
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    const uint32_t type = pg_walk_be16(walk, 2);
+    return pg_walk_on(walk, 4, type == 0x6558 ? PG_HEADER_ETHERNET : pg_header_of_ethertype(type));
+}
+
+/* Where the two versions of Linux's cooked header keep their fields. Of the 16-bit ones, the low byte. */
+typedef struct pg_cooked {
+    uint32_t length, protocol, hardware, direction, address_length, address;
+} pg_cooked;
+
+PG_SHARED pg_header pg_walk_cooked(pg_walk *walk, pg_cooked field) {
+    enum { HARDWARE_RADIOTAP = 803, HARDWARE_NETLINK = 824 };
+    if (!pg_walk_has(walk, field.length))
+        return pg_walk_short_link(walk, field.length);
+    const uint32_t protocol = pg_walk_be16(walk, field.protocol),
+                   hardware = pg_walk_be16(walk, field.hardware);
+    const uint32_t direction = pg_walk_u8(walk, field.direction);
+    walk->packet.cast = direction == 0 || direction == 3 ? PG_CAST_UNICAST
+                        : direction == 1                 ? PG_CAST_BROADCAST
+                        : direction == 2                 ? PG_CAST_MULTICAST
+                                                         : PG_CAST_UNKNOWN;
+    if (pg_walk_u8(walk, field.address_length) == 6)
+        walk->packet.mac[PG_SIDE_SRC] = walk->at + field.address;
+    return pg_walk_on(walk, field.length,
+                      hardware == HARDWARE_NETLINK    ? PG_HEADER_NONE
+                      : hardware == HARDWARE_RADIOTAP ? PG_HEADER_RADIOTAP
+                      : protocol == 3                 ? PG_HEADER_ETHERNET
+                      : protocol == 4                 ? PG_HEADER_LLC
+                      : protocol == 7                 ? PG_HEADER_PPP_FRAME
+                                                      : pg_header_of_ethertype(protocol));
+}
+
+PG_SHARED pg_header pg_decode_sll(pg_walk *walk) {
+    const pg_cooked field = {16, 14, 2, 1, 5, 6};
+    return pg_walk_cooked(walk, field);
+}
+
+PG_SHARED pg_header pg_decode_sll2(pg_walk *walk) {
+    const pg_cooked field = {20, 0, 8, 10, 11, 12};
+    return pg_walk_cooked(walk, field);
+}
+
+/* NULL and LOOP: an address family in either byte order, since files are often converted without it. */
+PG_SHARED pg_header pg_decode_loopback(pg_walk *walk) {
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    const uint32_t first = pg_walk_be16(walk, 0);
+    if (first == 0xff03)
+        return PG_HEADER_PPP_FRAME;
+    const uint32_t family = first ? pg_walk_le16(walk, 0) : pg_walk_be16(walk, 2);
+    if (first && pg_walk_be16(walk, 2))
+        return PG_HEADER_NONE;
+    return pg_walk_on(walk, 4,
+                      family == 2                                    ? PG_HEADER_IP
+                      : family == 24 || family == 28 || family == 30 ? PG_HEADER_IPV6 /* by BSD flavour */
+                                                                     : pg_header_of_ethertype(family));
+}
+
+/* A family, then attributes in the capturing host's byte order, one of which holds the packet. */
+PG_SHARED pg_header pg_decode_nflog(pg_walk *walk) {
+    enum { ATTRIBUTE_HEADER = 1, ATTRIBUTE_PAYLOAD = 9 };
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    const uint32_t family = pg_walk_u8(walk, 0);
+    pg_header next = family == 2 ? PG_HEADER_IP : family == 10 ? PG_HEADER_IPV6 : PG_HEADER_NONE;
+    for (walk->at += 4; pg_walk_has(walk, 4);) {
+        const uint32_t length = walk->big_endian ? pg_walk_be16(walk, 0) : pg_walk_le16(walk, 0);
+        const uint32_t type = (walk->big_endian ? pg_walk_be16(walk, 2) : pg_walk_le16(walk, 2)) & 0x7fff;
+        if (length < 4)
+            return pg_walk_fault(walk, PG_REASON_LINK_MALFORMED);
+        if (type == ATTRIBUTE_PAYLOAD) {
+            pg_walk_limit(walk, length);
+            return pg_walk_on(walk, 4, next);
+        }
+        if (type == ATTRIBUTE_HEADER && length >= 6 && pg_walk_has(walk, 6) && pg_walk_be16(walk, 4))
+            next = pg_header_of_ethertype(pg_walk_be16(walk, 4));
+        walk->at += (length + 3) & ~3u;
+    }
+    return walk->at >= walk->declared ? PG_HEADER_NONE : pg_walk_short_link(walk, 4);
+}
