@@ -1,0 +1,96 @@
+/* RTP (RFC 3550): two cameras that never stop, and the tour's call. */
+#include "scripts.h"
+
+enum { VOICE_VLAN = 40, CALLERS = 4, VOICE_PORT = 16384, VIDEO_PORT = 24576, PCMU = 0, VIDEO = 96 };
+
+static void rtp_packet(pg_talk *talk, pg_side side, uint32_t type, uint32_t sequence, uint32_t clock,
+                       uint32_t size) {
+    pg_body_put(&talk->body, "80 B W L WW", type, sequence, clock, talk->ports[side], talk->ports[!side]);
+    talk->body.noise = size;
+    pg_talk_udp(talk, side);
+}
+
+/* Pictures have a fixed number of packets, so that sequence numbers follow from the talk's number. */
+static void picture(pg_talk *talk, pg_side side, uint32_t packets, uint32_t size) {
+    for (uint32_t packet = 0; packet < packets; packet++) {
+        const uint32_t marker = packet + 1 == packets ? 0x80 : 0;
+        rtp_packet(talk, side, VIDEO | marker, talk->number * packets + packet,
+                   talk->number * PG_DEMO_VIDEO_PERIOD * 90, pg_talk_roll(talk, size * 3 / 4, size));
+        pg_talk_pause(talk, 100, 900);
+    }
+}
+
+void pg_demo_camera(pg_talk *talk) {
+    for (uint32_t camera = 0; camera < 2; camera++) {
+        pg_talk_meet(talk, PG_LAB(120 + camera), PG_STORAGE, 5004 + 2 * camera);
+        talk->ports[PG_CLIENT] = (uint16_t)(30000 + 2048 * camera);
+        talk->vlan = 30;
+        picture(talk, PG_CLIENT, 1, 700);
+    }
+}
+
+static void join_call(pg_talk *talk, uint32_t caller, uint32_t first_port) {
+    pg_talk_meet(talk, PG_LAB(140 + caller), PG_EXCHANGE, first_port + 1026 * caller);
+    talk->ports[PG_CLIENT] = (uint16_t)(first_port + 4096 + 770 * caller);
+    talk->vlan = VOICE_VLAN;
+}
+
+void pg_demo_voice(pg_talk *talk) {
+    for (uint32_t caller = 0; caller < CALLERS; caller++) {
+        join_call(talk, caller, VOICE_PORT);
+        for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+            rtp_packet(talk, side, PCMU, talk->number, talk->number * 160, 160);
+            pg_talk_pause(talk, 1500, 2200);
+        }
+    }
+}
+
+void pg_demo_video(pg_talk *talk) {
+    for (uint32_t caller = 0; caller < CALLERS; caller++) {
+        join_call(talk, caller, VIDEO_PORT);
+        picture(talk, PG_CLIENT, 3, 1100);
+        picture(talk, PG_SERVER, 3, 1100);
+    }
+}
+
+static void sip_message(pg_talk *talk, pg_side side, const char *first_line, const char *method,
+                        const pg_body *offer) {
+    const uint32_t phone = talk->hosts[PG_CLIENT] & 0xff;
+    pg_body_print(&talk->body,
+                  "%s\r\nVia: SIP/2.0/UDP 198.51.100.%u;branch=z9hG4bK%s\r\n"
+                  "From: <sip:%u@lab.example>;tag=%u\r\nTo: <sip:standup@lab.example>\r\n"
+                  "Call-ID: standup-%u@lab.example\r\nCSeq: %u %s\r\n%sContent-Length: %u\r\n\r\n%.*s",
+                  first_line, phone, method, phone, phone, phone, talk->number + 1, method,
+                  offer->size ? "Content-Type: application/sdp\r\n" : "", offer->size, (int)offer->size,
+                  (const char *)offer->bytes);
+    pg_talk_udp(talk, side);
+    pg_talk_turn(talk);
+}
+
+static void describe_media(pg_talk *talk, uint32_t caller, pg_side side, pg_body *offer) {
+    join_call(talk, caller, VOICE_PORT);
+    const uint32_t host = talk->hosts[side] & 0xff, port = talk->ports[side];
+    pg_body_print(offer,
+                  "v=0\r\no=- 1 1 IN IP4 198.51.100.%u\r\ns=-\r\nc=IN IP4 198.51.100.%u\r\nt=0 0\r\n"
+                  "m=audio %u RTP/AVP 0\r\nm=video %u RTP/AVP 96\r\na=rtpmap:96 AV1/90000\r\n",
+                  host, host, port, port + VIDEO_PORT - VOICE_PORT);
+}
+
+/* The first talk opens the call, and the second ends it. */
+void pg_demo_sip(pg_talk *talk) {
+    const pg_body nothing = {0};
+    for (uint32_t caller = 0; caller < CALLERS; caller++) {
+        pg_body offer = {0}, answer = {0};
+        describe_media(talk, caller, PG_CLIENT, &offer);
+        describe_media(talk, caller, PG_SERVER, &answer);
+        talk->ports[PG_CLIENT] = talk->ports[PG_SERVER] = 5060;
+        if (talk->number == 0) {
+            sip_message(talk, PG_CLIENT, "INVITE sip:standup@lab.example SIP/2.0", "INVITE", &offer);
+            sip_message(talk, PG_SERVER, "SIP/2.0 200 OK", "INVITE", &answer);
+            sip_message(talk, PG_CLIENT, "ACK sip:standup@lab.example SIP/2.0", "ACK", &nothing);
+        } else {
+            sip_message(talk, PG_CLIENT, "BYE sip:standup@lab.example SIP/2.0", "BYE", &nothing);
+            sip_message(talk, PG_SERVER, "SIP/2.0 200 OK", "BYE", &nothing);
+        }
+    }
+}
