@@ -1,6 +1,6 @@
 /* Writes packets to a capture file: pcap with nanosecond stamps, or pcapng where the name ends in .pcapng or
  * link types are mixed. A pcap file is rewritten as pcapng when a second link type turns up. A pipe cannot be
- * rewritten, so it gets pcapng unless `one_link` promises that there is no need. */
+ * rewritten, so it gets pcapng from the start. */
 #pragma once
 
 #include "portglow/batch.h"
@@ -8,7 +8,6 @@
 typedef struct pg_writer_desc {
     const char *path;     /* "-" is standard output */
     bool never_overwrite; /* fail where the path exists */
-    bool one_link;        /* every packet will have the same link type */
 } pg_writer_desc;
 
 typedef struct pg_writer pg_writer; /* any thread; packets are stored in the order of the calls */

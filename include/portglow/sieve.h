@@ -1,0 +1,26 @@
+/* The display filter: a second model that holds only the packets that a BPF expression accepts. It starts
+ * from the recent past and follows the moment shown; the player's model is untouched. One thread makes the
+ * calls. */
+#pragma once
+
+#include "portglow/inspect.h"
+
+typedef struct pg_sieve pg_sieve;
+
+/* Returns NULL for a bad expression. For another expression, make another sieve. */
+pg_sieve *pg_sieve_create(const pg_past *past, const char *expression, pg_error *error);
+void pg_sieve_destroy(pg_sieve *sieve); /* accepts NULL; before the player and the buffer */
+
+typedef struct pg_sieve_status {
+    int64_t since;    /* the model's totals and history count from this time */
+    bool catching_up; /* it does not yet hold everything up to the moment shown */
+    char fault[256];  /* why it has stopped, or empty */
+} pg_sieve_status;
+
+/* The model to draw in place of the player's, brought up to `time`, the moment shown. Hold it briefly. It may
+ * be another model at each call, and is never NULL. The player's lock may be held. */
+pg_model *pg_sieve_lock(pg_sieve *sieve, int64_t time, pg_sieve_status *status);
+void pg_sieve_unlock(pg_sieve *sieve);
+
+/* Waits until a lock at `time` would not be catching up: for screenshots, with both models unlocked. */
+void pg_sieve_settle(pg_sieve *sieve, int64_t time);

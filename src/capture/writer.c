@@ -1,0 +1,282 @@
+/* libpcap's dumper writes one link type, in this machine's byte order, and hides write errors; hence this. */
+#include "portglow/writer.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SNAPLEN = 262144, /* libpcap and Wireshark refuse a longer record */
+    BUFFER_SIZE = 1 << 20,
+    PCAP_HEADER_SIZE = 24,
+    MOST_LINKS = 256, /* a section; one more starts another */
+    LINK_USB = 189,
+    LINK_USB_MAPPED = 220,
+    BLOCK_SECTION = 0x0a0d0d0a,
+    BLOCK_INTERFACE = 1,
+    BLOCK_PACKET = 6,
+    OPTION_RESOLUTION = 9
+};
+
+/* A file being written; for pcapng, the state of its last section. */
+typedef struct output {
+    FILE *file;
+    char *buffer;
+    uint64_t size;
+    bool pcapng, big_endian;
+    uint32_t link_count;
+    uint16_t links[MOST_LINKS];
+} output;
+
+struct pg_writer {
+    pthread_mutex_t lock;
+    char *path;
+    output out;
+    bool failed;
+    pg_error fault;
+};
+
+static bool attach(output *out, int descriptor) {
+    out->file = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (!out->file)
+        return false;
+    out->buffer = pg_alloc(BUFFER_SIZE, 1);
+    setvbuf(out->file, out->buffer, _IOFBF, BUFFER_SIZE);
+    return true;
+}
+
+static bool detach(output *out) {
+    const bool stored = !out->file || fclose(out->file) == 0;
+    free(out->buffer);
+    return stored;
+}
+
+static void put(output *out, const void *bytes, size_t size) {
+    out->size += fwrite_unlocked(bytes, 1, size, out->file);
+}
+
+static void put_words(output *out, uint32_t *words, size_t count) {
+    for (size_t at = 0; at < count; at++)
+        words[at] = out->big_endian ? htobe32(words[at]) : htole32(words[at]);
+    put(out, words, count * sizeof *words);
+}
+
+#define PUT_WORDS(out, ...) put_words(out, (uint32_t[]){__VA_ARGS__}, PG_COUNT(((uint32_t[]){__VA_ARGS__})))
+
+/* Two 16-bit fields as one word. */
+static uint32_t pair(const output *out, uint32_t first, uint32_t second) {
+    return out->big_endian ? first << 16 | second : second << 16 | first;
+}
+
+/* Readers take these links' headers to be in the byte order of the file. */
+static bool follows_file_order(uint16_t link) {
+    return link == PG_LINK_NULL || link == PG_LINK_NFLOG || link == LINK_USB || link == LINK_USB_MAPPED;
+}
+
+static bool order_suits(const output *out, const pg_slot *slot) {
+    return !follows_file_order(slot->link) || out->big_endian == (slot->big_endian != 0);
+}
+
+static void put_header(output *out, const pg_slot *slot) {
+    out->big_endian = follows_file_order(slot->link) && slot->big_endian;
+    out->links[0] = slot->link;
+    out->link_count = out->pcapng ? 0 : 1;
+    if (out->pcapng)
+        PUT_WORDS(out, BLOCK_SECTION, 28, 0x1a2b3c4d, pair(out, 1, 0), UINT32_MAX, UINT32_MAX, 28);
+    else
+        PUT_WORDS(out, 0xa1b23c4d, pair(out, 2, 4), 0, 0, SNAPLEN, slot->link);
+}
+
+/* The packet's interface, after any header or description that the file still lacks for it. */
+static uint32_t interface_for(output *out, const pg_slot *slot) {
+    if (!out->size || !order_suits(out, slot) || out->link_count == MOST_LINKS)
+        put_header(out, slot);
+    for (uint32_t at = 0; at < out->link_count; at++)
+        if (out->links[at] == slot->link)
+            return at;
+    PUT_WORDS(out, BLOCK_INTERFACE, 32, pair(out, slot->link, 0), SNAPLEN, pair(out, OPTION_RESOLUTION, 1));
+    put(out, (const uint8_t[4]){9 /* nanoseconds */}, 4);
+    PUT_WORDS(out, 0, 32);
+    out->links[out->link_count] = slot->link;
+    return out->link_count++;
+}
+
+static void put_packet(output *out, const uint8_t *packet, const pg_slot *slot, uint64_t stamp) {
+    const uint32_t interface = interface_for(out, slot), captured = PG_MIN(slot->captured, (uint32_t)SNAPLEN);
+    if (out->pcapng) {
+        const uint32_t padding = -captured % 4, size = 32 + captured + padding;
+        PUT_WORDS(out, BLOCK_PACKET, size, interface, (uint32_t)(stamp >> 32), (uint32_t)stamp, captured,
+                  slot->length);
+        put(out, packet, captured);
+        put(out, (const uint8_t[4]){0}, padding);
+        PUT_WORDS(out, size);
+    } else {
+        PUT_WORDS(out, (uint32_t)(stamp / PG_SECOND), (uint32_t)(stamp % PG_SECOND), captured, slot->length);
+        put(out, packet, captured);
+    }
+}
+
+static bool fits_pcap(const output *out, const pg_slot *slot, uint64_t stamp) {
+    return stamp / PG_SECOND <= UINT32_MAX &&
+           (!out->size || (slot->link == out->links[0] && order_suits(out, slot)));
+}
+
+static bool copy_packets(const output *from, const char *path, output *to) {
+    FILE *in = fopen(path, "rbe");
+    if (!in)
+        return false;
+    uint8_t *packet = pg_alloc(SNAPLEN, 1);
+    uint64_t done = PCAP_HEADER_SIZE;
+    fseek(in, PCAP_HEADER_SIZE, SEEK_SET);
+    for (uint32_t words[4]; !ferror(to->file) && fread(words, sizeof words, 1, in) == 1;) {
+        for (size_t at = 0; at < PG_COUNT(words); at++)
+            words[at] = from->big_endian ? be32toh(words[at]) : le32toh(words[at]);
+        const pg_slot slot = {0, words[2], words[3], from->links[0], from->big_endian};
+        if (slot.captured > SNAPLEN || fread(packet, 1, slot.captured, in) != slot.captured)
+            break;
+        put_packet(to, packet, &slot, words[0] * (uint64_t)PG_SECOND + words[1]);
+        done += sizeof words + slot.captured;
+    }
+    free(packet);
+    fclose(in);
+    if (fflush(to->file) != 0 || ferror(to->file))
+        return false;
+    errno = ESTALE; /* for a file that another program has changed */
+    return done == from->size;
+}
+
+/* The copy takes the file's place only once it is whole, so a failure loses nothing that was written. */
+static bool become_pcapng(pg_writer *writer) {
+    output *old = &writer->out, fresh = {.pcapng = true};
+    if (!old->size)
+        return old->pcapng = true;
+    char path[PATH_MAX], scratch[PATH_MAX + 8];
+    struct stat status;
+    if (fflush(old->file) != 0 || fstat(fileno(old->file), &status) != 0 || !realpath(writer->path, path))
+        return false;
+    snprintf(scratch, sizeof scratch, "%s.XXXXXX", path);
+    if (!attach(&fresh, mkostemp(scratch, O_CLOEXEC)))
+        return false;
+    fchmod(fileno(fresh.file), status.st_mode & 0777);
+    if (!copy_packets(old, path, &fresh) || rename(scratch, path) != 0) {
+        const int cause = errno;
+        unlink(scratch);
+        detach(&fresh);
+        errno = cause;
+        return false;
+    }
+    detach(old);
+    *old = fresh;
+    return true;
+}
+
+static void fail(pg_writer *writer, const char *action, const char *cure) {
+    if (!writer->failed)
+        pg_fail(&writer->fault, "cannot %s %s: %s; %s", action,
+                strcmp(writer->path, "-") ? writer->path : "standard output", strerror(errno), cure);
+    writer->failed = true;
+}
+
+static void fail_to_write(pg_writer *writer) {
+    fail(writer, "write packets to",
+         errno == EPIPE ? "let the program that reads them take them all" : "save them where there is room");
+}
+
+static bool verdict(const pg_writer *writer, pg_error *error) {
+    if (writer->failed)
+        *error = writer->fault;
+    return !writer->failed;
+}
+
+pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error) {
+    const bool standard = strcmp(desc->path, "-") == 0;
+    if (standard && isatty(STDOUT_FILENO)) {
+        pg_fail_usage(error, "packets cannot go to a terminal; give -w a file name, or add a pipe");
+        return NULL;
+    }
+    output out = {0};
+    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (desc->never_overwrite ? O_EXCL : O_TRUNC);
+    if (!attach(&out, standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(desc->path, flags, 0666))) {
+        pg_fail(error, "cannot create %s: %s; %s", desc->path, strerror(errno),
+                errno == EEXIST ? "choose another name" : "check the folder and its permissions");
+        return NULL;
+    }
+    struct stat status;
+    const char *suffix = strrchr(desc->path, '.');
+    out.pcapng = standard || (suffix && strcasecmp(suffix, ".pcapng") == 0) ||
+                 fstat(fileno(out.file), &status) != 0 || !S_ISREG(status.st_mode);
+
+    pg_writer *writer = pg_alloc(1, sizeof *writer);
+    pthread_mutex_init(&writer->lock, NULL);
+    writer->path = pg_copy(desc->path, strlen(desc->path) + 1);
+    writer->out = out;
+    return writer;
+}
+
+bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error) {
+    pthread_mutex_lock(&writer->lock);
+    for (uint32_t at = 0; at < batch->count && !writer->failed; at++) {
+        const pg_slot *slot = &batch->slots[at];
+        const uint64_t stamp = (uint64_t)PG_MAX(batch->stamps[at], 0);
+        if (!writer->out.pcapng && !fits_pcap(&writer->out, slot, stamp) && !become_pcapng(writer)) {
+            fail(writer, "make pcapng of", "mixed link types need it, so end the name with .pcapng");
+            break;
+        }
+        put_packet(&writer->out, batch->bytes + slot->offset, slot, stamp);
+        if (ferror_unlocked(writer->out.file))
+            fail_to_write(writer);
+    }
+    const bool stored = verdict(writer, error);
+    pthread_mutex_unlock(&writer->lock);
+    return stored;
+}
+
+static bool see(void *writer, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    (void)lane;
+    return pg_writer_add(writer, batch, error);
+}
+
+/* Lets a reader of the file or pipe keep up with live input. */
+static bool flush(void *context, uint32_t lane, pg_error *error) {
+    (void)lane;
+    pg_writer *writer = context;
+    pthread_mutex_lock(&writer->lock);
+    if (fflush(writer->out.file) != 0)
+        fail_to_write(writer);
+    const bool stored = verdict(writer, error);
+    pthread_mutex_unlock(&writer->lock);
+    return stored;
+}
+
+pg_tap pg_writer_tap(pg_writer *writer) {
+    return (pg_tap){writer, see, flush};
+}
+
+uint64_t pg_writer_size(pg_writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    const uint64_t size = writer->out.size;
+    pthread_mutex_unlock(&writer->lock);
+    return size;
+}
+
+bool pg_writer_close(pg_writer *writer, pg_error *error) {
+    if (!writer)
+        return true;
+    /* Even a capture of no packets has to name a link type. */
+    if (!writer->out.size)
+        interface_for(&writer->out, &(pg_slot){.link = PG_LINK_ETHERNET});
+    if (!detach(&writer->out))
+        fail_to_write(writer);
+    const bool stored = verdict(writer, error);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer->path);
+    free(writer);
+    return stored;
+}
