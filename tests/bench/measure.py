@@ -37,10 +37,10 @@ def of(samples: Sequence[float]) -> Measure:
 
 
 def repeat(one_pass: Callable[[], float]) -> Measure:
-    """Repeats for SECONDS, and at least three times. A pass keeps its own time and returns its figure."""
-    samples: list[float] = []
-    deadline = time.monotonic() + SECONDS
-    while len(samples) < 3 or time.monotonic() < deadline:
+    """Repeats for SECONDS, and at least three times unless that takes over 20 seconds. A pass returns its figure."""
+    start = time.monotonic()
+    samples = [one_pass()]
+    while time.monotonic() - start < (20 if len(samples) < 3 else SECONDS):
         samples.append(one_pass())
     return of(samples)
 

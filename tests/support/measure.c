@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FEWEST_PASSES = 3, MOST_PASSES = 1 << 20, MOST_PATHS = 256 };
+enum { FEWEST_PASSES = 3, PATIENCE = 20 /* seconds */, MOST_PASSES = 1 << 20, MOST_PATHS = 256 };
 
 static char scratch[4096];
 static pid_t scratch_owner;
@@ -48,8 +48,9 @@ measure measure_repeat(measure_pass *pass, void *context) {
     const double seconds = measure_seconds();
     const int64_t start = pg_now();
     uint32_t count = 0;
-    while (count < FEWEST_PASSES || (count < MOST_PASSES && measure_since(start) < seconds))
+    do
         samples[count++] = pass(context);
+    while (count < MOST_PASSES && measure_since(start) < (count < FEWEST_PASSES ? PATIENCE : seconds));
     const measure result = measure_of(samples, count);
     free(samples);
     return result;

@@ -16,7 +16,7 @@ typedef struct measure {
  * can leave start-up out. */
 typedef double measure_pass(void *context);
 
-/* Repeats for measure_seconds(), and at least three times. */
+/* Repeats for measure_seconds(), and at least three times unless that takes over 20 seconds. */
 measure measure_repeat(measure_pass *pass, void *context);
 measure measure_of(double *samples, uint32_t count); /* sorts the samples */
 double measure_seconds(void);                        /* 2, or $BENCH_SECONDS */

@@ -44,7 +44,7 @@ static shape shape_of(traffic_mix mix, uint64_t index) {
     packet.tagged = more % 5 == 0;
     packet.ipv6 = more / 5 % 5 == 0;
     packet.tcp = more / 25 % 10 < 7;
-    packet.length = size < 42 ? 78 + (dice >> 20) % 16 : size < 80 ? 1514 : 94 + (dice >> 20) % 1400;
+    packet.length = size < 44 ? 78 + (dice >> 20) % 16 : size < 81 ? 1514 : 94 + (dice >> 20) % 1400;
     packet.port[server] = services[dice >> 16 & 15];
     packet.port[!server] = 32768 | (uint16_t)dice;
     return packet;

@@ -1,0 +1,140 @@
+/* File to counters in steady state, against libpcap and the hardware's ceilings. Every pass checks its
+ * counts.
+ *
+ * BENCH_INPUTS picks from small.pcap, mixed.pcap, flow.pcap and the same as .pcapng.
+ * BENCH_WORK picks from libpcap, ceilings, cpu1, cpu, cuda and filter. */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "portglow/gpu.h"
+#include "support/measure.h"
+#include "support/totals.h"
+#include "support/yardstick.h"
+
+enum { THREADS = 16, LIBPCAP_INPUT = 256 << 20 /* it is slow, and its rate does not depend on the size */ };
+
+/* Reads both ports and keeps every packet, so that the known counts still hold. */
+static const char FILTER[] = "portrange 0-65535 or (vlan and portrange 0-65535)";
+
+typedef struct input {
+    pg_label name;
+    traffic_desc desc;
+    const char *path;
+    traffic_counts *counts;
+    uint32_t threads;
+} input;
+
+static bool wanted(const char *work) {
+    return measure_wants("BENCH_WORK", work);
+}
+
+static pg_label on_threads(const input *in, const char *what, uint32_t threads) {
+    return measure_label("%s: %s, %u thread%s", in->name.text, what, threads, threads == 1 ? "" : "s");
+}
+
+static double show_rate(pg_label work, measure_pass *pass, void *context) {
+    pass(context);
+    const measure rate = measure_repeat(pass, context);
+    measure_note(work.text, measure_text(rate, 1e-6, "Mpps").text);
+    return rate.median;
+}
+
+static double yardstick_rate(const input *in, const char *what, yardstick_method method, uint32_t threads) {
+    yardstick stick = {method, in->path, in->desc.pcapng, threads, in->counts};
+    return show_rate(on_threads(in, what, threads), yardstick_pass, &stick);
+}
+
+static double libpcap_rate(const input *whole) {
+    input in = *whole;
+    in.desc.size = PG_MIN(in.desc.size, (uint64_t)LIBPCAP_INPUT);
+    in.counts = traffic_write(in.path, &in.desc);
+    const double rate = yardstick_rate(&in, "libpcap loop", YARDSTICK_LIBPCAP, 1);
+    free(in.counts);
+    return rate;
+}
+
+static double best_ceiling(const input *in) {
+    const double mapped = yardstick_rate(in, "ceiling, mmap, walk, count", YARDSTICK_MMAP, in->threads);
+    const double read = yardstick_rate(in, "ceiling, pread, walk", YARDSTICK_PREAD, in->threads);
+    return PG_MAX(mapped, read);
+}
+
+static double start_up_pass(void *context) {
+    totals_pass(context);
+    return ((totals_run *)context)->start_up;
+}
+
+static double our_rate(const input *in, bool cuda, uint32_t threads, const char *filter) {
+    totals_run run = {
+        .path = in->path, .filter = filter, .threads = threads, .cuda = cuda, .counts = in->counts};
+    const pg_label what = measure_label("%s%s", cuda ? "CUDA" : "CPU", filter ? " with -f" : "");
+    const double rate = show_rate(on_threads(in, what.text, threads), totals_pass, &run);
+    static bool shown[2];
+    if (threads == in->threads && !shown[cuda]) {
+        shown[cuda] = true;
+        measure_note(measure_label("start-up: open to first packets, %s", what.text).text,
+                     measure_text(measure_repeat(start_up_pass, &run), 1e3, "ms").text);
+    }
+    return rate;
+}
+
+/* A rate of 0 was not measured, at the user's wish. */
+static void judge(const input *in, const char *what, double ours, double theirs, double least) {
+    const pg_label work = measure_label("%s: %s", in->name.text, what);
+    if (ours > 0 && theirs > 0)
+        measure_row(work.text, measure_label(least < 1 ? "%.2fx" : "%.1fx", ours / theirs).text,
+                    measure_label("%gx", least).text, ours >= least * theirs);
+}
+
+static void run_input(input *in, bool has_gpu) {
+    const double libpcap = wanted("libpcap") ? libpcap_rate(in) : 0;
+    in->counts = traffic_write(in->path, &in->desc);
+    const double ceiling = wanted("ceilings") ? best_ceiling(in) : 0;
+    const double one = wanted("cpu1") ? our_rate(in, false, 1, NULL) : 0;
+    const double all = wanted("cpu") ? our_rate(in, false, in->threads, NULL) : 0;
+    if (wanted("cpu") && wanted("filter"))
+        our_rate(in, false, in->threads, FILTER);
+    const double cuda = has_gpu ? our_rate(in, true, in->threads, NULL) : 0;
+    if (has_gpu && wanted("filter"))
+        our_rate(in, true, in->threads, FILTER);
+    judge(in, "CPU on one thread against libpcap", one, libpcap, 2.5);
+    if (in->threads == THREADS) {
+        judge(in, "CPU on 16 threads against one", all, one, 10);
+        judge(in, "CUDA against libpcap", cuda, libpcap, 45);
+        judge(in, "CUDA against the best ceiling", cuda, ceiling, 0.75);
+    }
+    free(in->counts);
+    unlink(in->path);
+}
+
+static bool start_cuda(void) {
+    pg_error error;
+    pg_gpu_info gpu;
+    const int64_t start = pg_now();
+    if (!pg_gpu_count(&error) || !pg_gpu_open(0, &gpu, &error)) {
+        measure_skip("file to counters on CUDA", error.text);
+        return false;
+    }
+    measure_note("start-up: CUDA itself, once", measure_label("%.0f ms", measure_since(start) * 1e3).text);
+    return true;
+}
+
+int main(void) {
+    const bool has_gpu = wanted("cuda") && start_cuda();
+    const uint32_t threads = PG_MIN(measure_cores(), (uint32_t)THREADS);
+    measure_note("size of each input file", pg_text_si((double)measure_input_size(), "B").text);
+    if (threads < THREADS)
+        measure_skip("targets for 16 threads", measure_label("this machine has %u cores", threads).text);
+    for (int pcapng = 0; pcapng < 2; pcapng++)
+        for (traffic_mix mix = 0; mix < TRAFFIC_MIXES; mix++) {
+            input in = {.name = measure_label("%s.pcap%s", traffic_name(mix), pcapng ? "ng" : ""),
+                        .desc = {.mix = mix, .pcapng = pcapng, .size = measure_input_size()},
+                        .threads = threads};
+            in.path = measure_scratch(in.name.text);
+            if (measure_wants("BENCH_INPUTS", in.name.text))
+                run_input(&in, has_gpu);
+        }
+    return 0;
+}

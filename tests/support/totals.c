@@ -1,0 +1,49 @@
+#include "support/totals.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/pump.h"
+#include "support/measure.h"
+
+static bool note_first_batch(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    (void)lane, (void)batch, (void)error;
+    _Atomic int64_t *first = context;
+    int64_t never = 0;
+    if (!atomic_load_explicit(first, memory_order_relaxed))
+        atomic_compare_exchange_strong(first, &never, pg_now());
+    return true;
+}
+
+double totals_pass(void *context) {
+    totals_run *run = context;
+    pg_cell *cells = pg_alloc(PG_KEYS, sizeof *cells);
+    explicit_bzero(cells, PG_KEYS * sizeof *cells); /* so that its page faults are not timed */
+    _Atomic int64_t first = 0;
+    pg_lanes lanes = {0};
+    pg_error error;
+    const pg_file_desc file = {.paths = &run->path, .path_count = 1, .filter = run->filter};
+    const pg_pump_desc desc = {.lanes = &lanes,
+                               .backend = {.cuda = run->cuda},
+                               .taps = {.list = {{.context = &first, .see = note_first_batch}}, .count = 1}};
+    const int64_t start = pg_now();
+    pg_pump *pump =
+        pg_file_open_lanes(&file, run->threads, &lanes, &error) ? pg_pump_start(&desc, &error) : NULL;
+    pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
+    while (step == PG_STEP_MORE) {
+        step = pg_pump_collect(pump, run->watch ? 2 * PG_MILLISECOND : PG_TICK,
+                               (pg_sink){cells, traffic_take}, &error);
+        if (run->watch)
+            run->watch();
+    }
+    if (step != PG_STEP_END)
+        measure_fail("%s", error.text);
+    const double seconds = measure_since(first);
+    run->start_up = (double)(first - start) / PG_SECOND;
+    pg_pump_destroy(pump);
+    pg_lanes_close(&lanes);
+    traffic_check(run->path, run->counts, cells);
+    free(cells);
+    return (double)run->counts->packets / seconds;
+}

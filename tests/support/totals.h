@@ -1,0 +1,18 @@
+/* File to counters, the way a plain report does it: lanes and a pump. */
+#pragma once
+
+#include "portglow/file.h"
+#include "support/traffic.h"
+
+typedef struct totals_run {
+    const char *path, *filter;
+    uint32_t threads;
+    bool cuda;
+    const traffic_counts *counts;
+    void (*watch)(void); /* optional: called every few milliseconds, and once before anything is freed */
+    double start_up;     /* result: seconds from opening the file to its first packets */
+} totals_run;
+
+/* A measure_pass over a totals_run, giving packets a second from the first packets to the merged totals.
+ * Exits where the counts are wrong. */
+double totals_pass(void *context);

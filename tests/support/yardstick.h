@@ -1,0 +1,21 @@
+/* What reading a file is measured against. These know only the captures that traffic.h writes. */
+#pragma once
+
+#include "support/traffic.h"
+
+typedef enum yardstick_method {
+    YARDSTICK_LIBPCAP, /* a read loop that counts ports and lengths, on one thread */
+    YARDSTICK_MMAP,    /* threads find the records in a mapping, and count ports and lengths */
+    YARDSTICK_PREAD    /* threads read chunks and find the records, counting only packets and bytes */
+} yardstick_method;
+
+typedef struct yardstick {
+    yardstick_method method;
+    const char *path;
+    bool pcapng;
+    uint32_t threads;
+    const traffic_counts *counts;
+} yardstick;
+
+/* A measure_pass over a yardstick, giving packets a second. Exits where the counts are wrong. */
+double yardstick_pass(void *context);
