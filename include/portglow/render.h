@@ -44,8 +44,11 @@ bool pg_render_lively(const pg_renderer *renderer);
 pg_target pg_render_pick(const pg_renderer *renderer, float x, float y);
 void pg_render_zoom(const pg_renderer *renderer, pg_view *view, float factor, float x, float y);
 void pg_render_pan(const pg_renderer *renderer, pg_view *view, float dx, float dy);
+/* Moves the cursor to the next (1) or previous (-1) row of the lists in sight: top ports, protocols, lengths.
+ */
+void pg_render_step_cursor(const pg_renderer *renderer, pg_view *view, int32_t step);
 
-/* The same for keys and scripts, which need no frame. */
+/* Zoom, pan and cursor for keys and scripts, which need no frame. */
 void pg_view_zoom(pg_view *view, float factor);                  /* about the cursor, or else the centre */
 void pg_view_pan(pg_view *view, float dx, float dy);             /* in fractions of what is in sight */
 void pg_view_move_cursor(pg_view *view, int32_t dx, int32_t dy); /* by a cell, a bar or a row; pans along */

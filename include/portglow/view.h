@@ -40,6 +40,7 @@ typedef struct pg_target {
     pg_sides sides;
     pg_transports transports;
     double place;
+    bool listed; /* chosen in a list rather than on a chart */
 } pg_target;
 
 /* The part of a chart in sight: `scale` 1 is all of it, and the centre runs from 0 to 1. */
