@@ -1,0 +1,76 @@
+#include "commands.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "words.h"
+
+static const pg_command *find_command(const char *name) {
+    static const pg_command *const tables[] = {pg_view_commands, pg_replay_commands, pg_window_commands};
+    for (size_t i = 0; i < PG_COUNT(tables); i++)
+        for (const pg_command *command = tables[i]; command->name; command++)
+            if (strcasecmp(command->name, name) == 0)
+                return command;
+    return NULL;
+}
+
+static bool read_word(pg_order *order, const char *text) {
+    const pg_command *command = order->command;
+    for (int32_t i = 0; command->words && command->words[i].word; i++)
+        if (strcasecmp(command->words[i].word, text) == 0)
+            order->word = i;
+    if (command->effect == PG_EFFECT_SETTING)
+        order->turn = (strcasecmp(text, "next") == 0) - (strcasecmp(text, "previous") == 0);
+    return order->word >= 0 || order->turn;
+}
+
+static bool read_number(pg_order *order, const char *text) {
+    const pg_command *command = order->command;
+    if (command->number == PG_NUMBER_NONE)
+        return !command->words && *text == '\0';
+    if (command->number == PG_NUMBER_TIME)
+        return pg_text_seconds(text, &order->time);
+    const bool factor = command->number == PG_NUMBER_FACTOR;
+    char *end;
+    order->number = strtod(text, &end);
+    return end > text && end == text + strspn(text, factor ? "0123456789." : "0123456789") &&
+           (*end == '\0' || (factor && strcasecmp(end, "x") == 0)) && order->number >= command->least &&
+           order->number <= command->most;
+}
+
+static bool refuse_argument(const pg_command *command, const char *text, pg_error *error) {
+    char wanted[256] = "nothing";
+    int used = 0;
+    if (command->number == PG_NUMBER_TIME)
+        used = snprintf(wanted, sizeof wanted, "a time such as 90 or 1:30");
+    else if (command->number != PG_NUMBER_NONE)
+        used = snprintf(wanted, sizeof wanted, "a number from %.10g to %.10g", command->least, command->most);
+    for (const pg_word *word = command->words; word && word->word; word++)
+        used += snprintf(wanted + used, sizeof wanted - (size_t)used, "%s%s",
+                         !used          ? ""
+                         : word[1].word ? ", "
+                                        : " or ",
+                         word->word);
+    if (*text == '\0')
+        return pg_fail(error, "%s needs %s", command->name, wanted);
+    return pg_fail(error, "%s takes %s, not \"%.40s\"", command->name, wanted, text);
+}
+
+bool pg_order_parse(pg_order *order, const char *text, pg_error *error) {
+    char *copy = pg_copy(text, strlen(text) + 1), *argument = pg_words_trim(copy);
+    const char *name = pg_words_next(&argument);
+    *order = (pg_order){.command = find_command(name), .word = -1};
+    bool parsed = false;
+    if (order->command)
+        parsed = read_word(order, argument) || read_number(order, argument) ||
+                 refuse_argument(order->command, argument, error);
+    else
+        pg_fail(error, "\"%.40s\" is not a command; try view, port, zoom or speed", name);
+    free(copy);
+    return parsed;
+}
+
+bool pg_order_is(const pg_order *order, const char *word) {
+    return order->word >= 0 && strcmp(order->command->words[order->word].word, word) == 0;
+}

@@ -1,0 +1,55 @@
+/* Named commands: what keys are bound to, scripts are made of, and the `:` prompt takes. */
+#pragma once
+
+#include "portglow/view.h"
+
+typedef struct pg_control pg_control;
+typedef struct pg_order pg_order;
+
+typedef struct pg_word {
+    const char *word;
+    const char *notice; /* for a setting, confirms this value */
+} pg_word;
+
+typedef enum pg_number_kind {
+    PG_NUMBER_NONE,
+    PG_NUMBER_PORT,
+    PG_NUMBER_FACTOR, /* "4" or "4x", from `least` to `most` */
+    PG_NUMBER_TIME
+} pg_number_kind;
+
+/* What a script that uses the command changes, and so what a seek back must restore. */
+typedef enum pg_effect {
+    PG_EFFECT_NONE, /* not for scripts */
+    PG_EFFECT_SETTING,
+    PG_EFFECT_FOCUS, /* zoom and cursor */
+    PG_EFFECT_SPEED
+} pg_effect;
+
+typedef struct pg_command {
+    const char *name;
+    void (*run)(pg_control *control, const pg_order *order);
+    /* It takes one of these words, or a number, or else nothing. The list ends with a NULL word. */
+    const pg_word *words;
+    pg_number_kind number;
+    double least, most;
+    pg_effect effect;
+    size_t field, size; /* of a setting within pg_view; its words are in the order of its values */
+} pg_command;
+
+/* A command with its argument. */
+struct pg_order {
+    const pg_command *command;
+    int32_t word; /* an index into the command's words, or -1 */
+    int32_t turn; /* for a setting with no word: 1 for "next", -1 for "previous" */
+    double number;
+    int64_t time;
+};
+
+/* Each ends with a row that has no name. */
+extern const pg_command pg_view_commands[], pg_replay_commands[], pg_window_commands[];
+
+/* Reads "name argument", in either case. */
+bool pg_order_parse(pg_order *order, const char *text, pg_error *error);
+
+bool pg_order_is(const pg_order *order, const char *word);

@@ -1,0 +1,209 @@
+/* Commands that move the playhead. */
+#include "control.h"
+#include "words.h"
+
+/* While playing, PageUp passes over a bookmark this fresh, or it could never get back beyond one. */
+#define BOOKMARK_GRACE (2 * PG_SECOND)
+
+static const double speeds[] = {0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5,  1,
+                                2,     4,     8,     16,   30,   60,   120, 300,  1000, PG_SPEED_MAX};
+
+static const pg_word speed_words[] = {{"slower", NULL}, {"faster", NULL}, {"max", NULL}, {0}};
+static const pg_word step_words[] = {{"back", NULL}, {"on", NULL}, {0}};
+
+/* Keys come faster than seeks finish, so the time is where the playhead is bound for. */
+static pg_player_status playhead(const pg_control *control) {
+    pg_player_status status = pg_player_describe(control->session->player);
+    if (status.seeking && control->sought >= 0)
+        status.time = control->sought;
+    return status;
+}
+
+static bool is_live(const pg_player_status *status) {
+    return status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
+}
+
+static void set_paused(pg_control *control, bool paused) {
+    control->view.frozen = false;
+    pg_player_pause(control->session->player, paused);
+}
+
+void pg_control_seek(pg_control *control, int64_t time) {
+    const pg_player_status status = playhead(control);
+    const bool length_known = is_live(&status) || status.indexed >= 1;
+    control->sought = PG_CLAMP(time, 0, length_known ? status.length : PG_FOREVER);
+    pg_player_seek(control->session->player, control->sought);
+    if (!is_live(&status))
+        pg_control_notice(control, "At %s", pg_words_time(control->sought, false).text);
+    else if (control->sought < status.length)
+        pg_control_notice(control, "%s ago: End returns to now",
+                          pg_text_duration(status.length - control->sought).text);
+    else
+        pg_control_notice(control, "Now");
+}
+
+static void run_seek(pg_control *control, const pg_order *order) {
+    pg_control_seek(control, order->time);
+}
+
+static void run_back(pg_control *control, const pg_order *order) {
+    pg_control_seek(control, playhead(control).time - order->time);
+}
+
+static void run_forward(pg_control *control, const pg_order *order) {
+    const int64_t time = playhead(control).time;
+    pg_control_seek(control, time + PG_MIN(order->time, PG_FOREVER - time));
+}
+
+static void run_pause(pg_control *control, const pg_order *order) {
+    (void)order;
+    const pg_player_status status = playhead(control);
+    set_paused(control, !status.paused);
+    pg_control_notice(control, "%s",
+                      status.paused      ? "Playing"
+                      : is_live(&status) ? "Paused: capture goes on"
+                                         : "Paused");
+}
+
+static void run_step(pg_control *control, const pg_order *order) {
+    const pg_player_status status = playhead(control);
+    set_paused(control, true);
+    if (pg_order_is(order, "back")) {
+        pg_control_seek(control, status.time - (int64_t)(PG_TICK * PG_MIN(status.speed, 1)));
+    } else {
+        control->sought = -1;
+        pg_player_step(control->session->player);
+    }
+    pg_control_notice(control, "Step %s", step_words[order->word].word);
+}
+
+static double next_speed(double speed, bool faster) {
+    size_t at = faster ? 0 : PG_COUNT(speeds) - 1;
+    while (faster ? at + 1 < PG_COUNT(speeds) && speeds[at] <= speed : at > 0 && speeds[at] >= speed)
+        at = faster ? at + 1 : at - 1;
+    return speeds[at];
+}
+
+static void run_speed(pg_control *control, const pg_order *order) {
+    double speed = order->number;
+    if (pg_order_is(order, "max"))
+        speed = PG_SPEED_MAX;
+    else if (order->word >= 0)
+        speed = next_speed(playhead(control).speed, pg_order_is(order, "faster"));
+    pg_player_set_speed(control->session->player, speed);
+    if (isinf(speed))
+        pg_control_notice(control, "Speed: flat out");
+    else
+        pg_control_notice(control, "Speed %.10gx", speed);
+}
+
+static void run_next_activity(pg_control *control, const pg_order *order) {
+    (void)order;
+    control->sought = -1;
+    pg_player_next_activity(control->session->player);
+    pg_control_notice(control, "Next activity");
+}
+
+static void run_restart(pg_control *control, const pg_order *order) {
+    (void)order;
+    pg_control_seek(control, pg_player_time_at(control->session->player, 0));
+    control->director.stale = true;
+    pg_control_notice(control, "From the start");
+}
+
+static void run_end(pg_control *control, const pg_order *order) {
+    (void)order;
+    const pg_player_status status = playhead(control);
+    control->sought = -1;
+    if (is_live(&status))
+        set_paused(control, false);
+    pg_player_go_to_end(control->session->player);
+    pg_control_notice(control, "%s", is_live(&status) ? "Now" : "At the end");
+}
+
+/* Unlike a pause, a freeze leaves live input at the present when it ends. */
+static void run_freeze(pg_control *control, const pg_order *order) {
+    (void)order;
+    const pg_player_status status = playhead(control);
+    const bool frozen = !control->view.frozen;
+    if (frozen)
+        control->before_freeze = status;
+    set_paused(control, frozen || control->before_freeze.paused);
+    if (!frozen && is_live(&status) && !control->before_freeze.paused && !control->before_freeze.rewound)
+        pg_player_go_to_end(control->session->player);
+    control->view.frozen = frozen;
+    pg_control_notice(control, "%s", frozen ? "Frozen" : "Unfrozen");
+}
+
+static void run_reset(pg_control *control, const pg_order *order) {
+    (void)order;
+    pg_player_reset(control->session->player);
+    pg_control_notice(control, "Totals and history reset");
+}
+
+static void run_add_bookmark(pg_control *control, const pg_order *order) {
+    (void)order;
+    pg_director *director = &control->director;
+    const char *path = control->options->script;
+    const int64_t time = playhead(control).time;
+    pg_error error;
+    if (pg_script_add_bookmark(&director->script, time, path, &error))
+        pg_control_notice(control, "Bookmarked %s%s", pg_words_time(time, false).text,
+                          path ? "" : " for this run: --script FILE would keep it");
+    else
+        pg_control_notice(control, "Bookmarked for this run only: %s", error.text);
+    /* The new cue is among those obeyed, unless it comes after them all. */
+    director->done += pg_script_due(&director->script, time - time % PG_MILLISECOND) <= director->done;
+}
+
+/* A bookmark shows what the script shows there, even after the user took the view. */
+static void go_to_bookmark(pg_control *control, const pg_cue *bookmark) {
+    pg_control_seek(control, bookmark->time);
+    control->director.user_has_view = false;
+    control->director.stale = true;
+    pg_control_notice(control, "Bookmark at %s%s%s", pg_words_time(bookmark->time, false).text,
+                      *bookmark->label ? ": " : "", bookmark->label);
+}
+
+static void run_next_bookmark(pg_control *control, const pg_order *order) {
+    (void)order;
+    const pg_cue *bookmark = pg_script_bookmark(&control->director.script, playhead(control).time, true);
+    if (bookmark)
+        go_to_bookmark(control, bookmark);
+    else
+        pg_control_notice(control, "No later bookmark: B adds one");
+}
+
+static void run_previous_bookmark(pg_control *control, const pg_order *order) {
+    const pg_player_status status = playhead(control);
+    const int64_t grace = status.paused ? 0 : (int64_t)(BOOKMARK_GRACE * PG_MIN(status.speed, 1000));
+    const pg_cue *bookmark = pg_script_bookmark(&control->director.script, status.time - grace, false);
+    if (bookmark)
+        go_to_bookmark(control, bookmark);
+    else
+        run_restart(control, order);
+}
+
+const pg_command pg_replay_commands[] = {
+    {.name = "pause", .run = run_pause},
+    {.name = "step", .run = run_step, .words = step_words},
+    {.name = "speed",
+     .run = run_speed,
+     .words = speed_words,
+     .number = PG_NUMBER_FACTOR,
+     .least = 0.001,
+     .most = 1e6,
+     .effect = PG_EFFECT_SPEED},
+    {.name = "seek", .run = run_seek, .number = PG_NUMBER_TIME},
+    {.name = "back", .run = run_back, .number = PG_NUMBER_TIME},
+    {.name = "forward", .run = run_forward, .number = PG_NUMBER_TIME},
+    {.name = "next-activity", .run = run_next_activity},
+    {.name = "restart", .run = run_restart},
+    {.name = "end", .run = run_end},
+    {.name = "freeze", .run = run_freeze},
+    {.name = "reset", .run = run_reset},
+    {.name = "add-bookmark", .run = run_add_bookmark},
+    {.name = "next-bookmark", .run = run_next_bookmark},
+    {.name = "previous-bookmark", .run = run_previous_bookmark},
+    {0},
+};

@@ -1,0 +1,90 @@
+/* All that lies between the user and the picture, with no window: view state, keys, prompts, notices,
+ * captions, script and rotation. The window and the film share it. One thread. */
+#pragma once
+
+#include "captions.h"
+#include "portglow/render.h"
+#include "portglow/session.h"
+#include "script.h"
+
+/* Takes what was typed. On failure the prompt stays open and shows the error. */
+typedef bool (*pg_prompt_submit)(pg_control *control, const char *text, pg_error *error);
+
+/* Follows the script as the playhead moves. */
+typedef struct pg_director {
+    pg_script script;
+    bool is_tour;
+    pg_view opening; /* the view before any cue */
+    uint32_t done;   /* cues obeyed */
+    uint64_t pass;
+    bool stale;         /* the cues must be obeyed afresh */
+    bool user_has_view; /* a view key was pressed, so cues no longer switch views */
+    bool in_other_view; /* the script would be showing another view, which its zooms are meant for */
+} pg_director;
+
+typedef struct pg_drag {
+    bool held, moved;
+    pg_target target; /* under the press */
+    float press_x, press_y, x, y;
+} pg_drag;
+
+struct pg_control {
+    const pg_session *session;
+    const pg_options *options;
+    pg_renderer *renderer; /* the front end sets it, and owns it */
+    pg_view view;
+    int64_t now; /* the front end's clock, as of the last update */
+
+    /* For the front end to act on. It clears `wants_picture`. */
+    bool quit, fullscreen, wants_picture;
+    char last_notice[sizeof(((pg_view *)NULL)->notice)]; /* outlasts view.notice, for the window's title */
+
+    bool locked;
+    bool quiet; /* a script is acting, which needs no notices */
+    pg_player_status before_freeze;
+    int64_t sought; /* where the last seek was sent; negative where only the player knows */
+    int64_t notice_ends, rotated_at, touched_at;
+    pg_prompt_submit submit;
+    pg_help_row *help;
+    uint32_t help_count;
+    pg_captions captions;
+    pg_director director;
+    pg_drag drag;
+};
+
+/* control.c. Opening reads the captions and the script, and needs no player yet; the rest do. Close the
+ * control whatever the result. */
+bool pg_control_open(pg_control *control, const pg_session *session, pg_error *error);
+void pg_control_close(pg_control *control);
+
+/* Before each frame and each burst of input. `now` is any steady clock that starts at 0. */
+void pg_control_update(pg_control *control, int64_t now);
+
+/* `key` is named as in keys.h. */
+void pg_control_key(pg_control *control, const char *key);
+bool pg_control_command(pg_control *control, const char *text, pg_error *error);
+void pg_control_notice(pg_control *control, const char *format, ...) PG_PRINTF(2);
+
+/* Notes that the user did something. False, with a notice, while the controls are locked. */
+bool pg_control_admits(pg_control *control);
+bool pg_control_unattended(const pg_control *control); /* nothing has been touched for a while */
+
+/* prompt.c. The prompt opens with `text` already typed. */
+void pg_prompt_open(pg_control *control, const char *label, const char *text, pg_prompt_submit submit);
+void pg_prompt_key(pg_control *control, const char *key);
+
+/* pointer.c. Pixels count from the top left of the frame last composed. */
+void pg_pointer_move(pg_control *control, float x, float y);
+void pg_pointer_button(pg_control *control, bool down, float x, float y);
+void pg_pointer_wheel(pg_control *control, bool closer, float x, float y);
+void pg_pointer_leave(pg_control *control);
+
+/* director.c */
+void pg_director_follow(pg_control *control, const pg_player_status *status);
+
+/* commands_view.c */
+const char *pg_control_view_name(const pg_control *control);
+void pg_control_show(pg_control *control, pg_view_id id); /* as the user's choice, with no notice */
+
+/* commands_replay.c. Seeks, with a notice. */
+void pg_control_seek(pg_control *control, int64_t time);

@@ -1,0 +1,21 @@
+/* Lines and words of captions, scripts and prompts. All of these cut their text up in place. */
+#pragma once
+
+#include "portglow/text.h"
+
+typedef struct pg_lines {
+    char *rest;
+    uint32_t number; /* of the line last returned */
+} pg_lines;
+
+/* Turns tabs and no-break spaces into spaces, and removes those at either end. */
+char *pg_words_trim(char *text);
+
+/* The next line that is not blank, trimmed; NULL after the last. */
+char *pg_words_line(pg_lines *lines);
+
+/* The next word of trimmed text; empty after the last. */
+char *pg_words_next(char **rest);
+
+/* A time as pg_text_seconds reads it: "1:05", or "1:05.250" with the milliseconds. */
+pg_label pg_words_time(int64_t time, bool milliseconds);
