@@ -1,0 +1,181 @@
+/* --screenshot and --video. The film's clock counts frames, so the same input and flags give the same ones.
+ */
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "frame.h"
+#include "portglow/interrupt.h"
+#include "portglow/offscreen.h"
+#include "portglow/progress.h"
+#include "video.h"
+#include "words.h"
+
+#define POLL_TIME (20 * PG_MILLISECOND)
+
+typedef struct film {
+    pg_session *session;
+    pg_control control;
+    pg_size size;
+    pg_offscreen *offscreen;
+    pg_video *video;
+    pg_progress progress;
+    bool live;       /* the input keeps its own time */
+    int64_t started; /* on the steady clock, for live input */
+} film;
+
+/* The player keeps its clock until the session closes, which is after the film has gone. */
+static _Atomic int64_t film_time;
+
+static int64_t read_clock(void *context) {
+    (void)context;
+    return film_time;
+}
+
+/* Finding out after an hour of capture or rendering would lose it. */
+static bool check_writable(const char *path, pg_error *error) {
+    if (!path || access(path, W_OK) == 0)
+        return true;
+    char *copy = pg_copy(path, strlen(path) + 1);
+    const bool writable = (errno == ENOENT && access(dirname(copy), W_OK | X_OK) == 0) ||
+                          pg_fail(error, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    return writable;
+}
+
+static bool check_speeds(const pg_control *control, pg_error *error) {
+    const pg_script *script = &control->director.script;
+    if (isinf(control->options->speed))
+        return pg_fail_usage(
+            error, "--speed max would make a video of one frame: give a number, such as --speed 60");
+    for (uint32_t i = 0; i < script->count; i++)
+        if (script->cues[i].order.command && pg_order_is(&script->cues[i].order, "max"))
+            return pg_fail(error, "%s, line %u: speed max would end the video there; give a number",
+                           control->options->script, script->cues[i].line);
+    return true;
+}
+
+static bool open_film(film *self, pg_error *error) {
+    const pg_options *options = self->session->options;
+    if (!pg_control_open(&self->control, self->session, error) ||
+        !check_writable(options->screenshot, error) || !check_writable(options->video, error) ||
+        (options->video && !check_speeds(&self->control, error)))
+        return false;
+    self->offscreen = pg_offscreen_create(self->size.width, self->size.height, error);
+    self->control.renderer = self->offscreen ? pg_frame_renderer(self->session, error) : NULL;
+    if (self->control.renderer && options->video)
+        self->video = pg_video_open(options->video, self->size, (uint32_t)options->fps, error);
+    return self->control.renderer && (self->video || !options->video);
+}
+
+static bool play(film *self, pg_error *error) {
+    const pg_options *options = self->session->options;
+    pg_player_desc desc = pg_session_player_desc(self->session);
+    desc.paused = false;
+    if (desc.loop && !options->duration) {
+        pg_say("with no --duration to end the loop, the input plays once");
+        desc.loop = false;
+    }
+    if (!self->video)
+        desc.speed = PG_SPEED_MAX;
+    if (!self->live)
+        desc.clock = read_clock;
+    film_time = 0;
+    self->started = pg_now();
+    return pg_session_play(self->session, &desc, error);
+}
+
+static void show_progress(film *self, const pg_player_status *status) {
+    const int64_t duration = self->session->options->duration;
+    double fraction = status->kind == PG_SOURCE_STREAM || self->live ? -1 : status->place;
+    if (duration && (fraction < 0 || duration < status->length))
+        fraction = (double)status->time / (double)duration;
+    pg_progress_show(&self->progress, fraction, pg_words_time(status->time, false).text);
+}
+
+/* Returns false once the input is over. */
+static bool advance(film *self, int64_t time) {
+    pg_player *player = self->session->player;
+    film_time = time;
+    if (!self->live)
+        pg_player_settle(player);
+    else if (self->started + time > pg_now())
+        pg_sleep(self->started + time - pg_now());
+    pg_session_poll(self->session);
+    const pg_player_status status = pg_player_describe(player);
+    show_progress(self, &status);
+    return !status.ended && !status.failed && !pg_interrupted();
+}
+
+static uint8_t *shoot(film *self, int64_t time, pg_error *error) {
+    pg_control_update(&self->control, time);
+    return pg_frame_draw(&self->control, self->size, error) ? pg_frame_read(self->size) : NULL;
+}
+
+/* Frame k shows the end of its 1/fps of a second, so the last one shows the input's end. */
+static bool make_video(film *self, pg_error *error) {
+    const int64_t fps = (int64_t)self->session->options->fps;
+    advance(self, 0);
+    pg_control_update(&self->control, 0);
+    uint8_t *rgb = NULL;
+    bool more = true;
+    for (int64_t frame = 1; more; frame++) {
+        const int64_t time = frame / fps * PG_SECOND + frame % fps * PG_SECOND / fps;
+        /* Live input does not wait, so a frame is repeated where drawing falls behind it. */
+        if (!rgb || !self->live || pg_now() - self->started < time + PG_SECOND / fps || pg_interrupted()) {
+            more = advance(self, time);
+            free(rgb);
+            rgb = shoot(self, time, error);
+            if (!rgb)
+                return false;
+        }
+        more &= pg_video_add(self->video, rgb);
+    }
+    free(rgb);
+    return true;
+}
+
+static void play_to_end(film *self) {
+    const double speed = self->session->options->speed;
+    while (advance(self, film_time + POLL_TIME))
+        continue;
+    if (pg_interrupted())
+        pg_player_stop(self->session->player);
+    /* The picture names the speed that was asked for, not the one that got here. */
+    pg_player_set_speed(self->session->player, speed > 0 ? speed : 1);
+}
+
+static bool take_screenshot(film *self, pg_error *error) {
+    uint8_t *rgb = shoot(self, self->control.now, error);
+    const bool saved = rgb && pg_picture_save(self->session->options->screenshot, self->size.width,
+                                              self->size.height, rgb, error);
+    free(rgb);
+    return saved;
+}
+
+bool pg_film_run(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    film self = {
+        .session = session,
+        .size = pg_frame_size(options, (pg_size){1920, 1080}),
+        .live = session->lanes.list[0]->kind == PG_SOURCE_LIVE,
+        .progress = {.verb = options->video ? "rendering" : "reading"},
+    };
+    bool done = open_film(&self, error) && play(&self, error);
+    if (done && self.video)
+        done = make_video(&self, error);
+    else if (done)
+        play_to_end(&self);
+    done = done && (!options->screenshot || take_screenshot(&self, error));
+    pg_error later;
+    if (self.video && !pg_video_close(self.video, done ? error : &later))
+        done = false;
+    pg_progress_end(&self.progress);
+    if (self.control.renderer)
+        pg_render_destroy(self.control.renderer);
+    pg_offscreen_destroy(self.offscreen);
+    pg_control_close(&self.control);
+    return done;
+}
