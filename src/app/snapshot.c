@@ -1,0 +1,41 @@
+#include "snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "frame.h"
+#include "portglow/offscreen.h"
+
+enum { MOST_A_SECOND = 1000 };
+
+static FILE *create_new(char *name, size_t size) {
+    const time_t now = time(NULL);
+    const size_t used = strftime(name, size, "portglow-%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
+    for (uint32_t copy = 1; copy <= MOST_A_SECOND; copy++) {
+        snprintf(name + used, size - used, copy > 1 ? "-%u.png" : ".png", copy);
+        FILE *file = fopen(name, "wxe");
+        if (file || errno != EEXIST)
+            return file;
+    }
+    return NULL;
+}
+
+void pg_snapshot_take(pg_control *control, pg_size size) {
+    char name[64];
+    FILE *file = create_new(name, sizeof name);
+    if (!file) {
+        pg_control_notice(control, "Cannot save a screenshot in the working folder: %s", strerror(errno));
+        return;
+    }
+    uint8_t *rgb = pg_frame_read(size);
+    pg_error error;
+    if (pg_picture_write(file, name, size.width, size.height, rgb, &error)) {
+        pg_control_notice(control, "Saved %s", name);
+    } else {
+        pg_control_notice(control, "No screenshot: %s", error.text);
+        remove(name);
+    }
+    free(rgb);
+}

@@ -1,0 +1,250 @@
+/* The GLUT window. The loop and its timer are our own, since GLUT's clock overflows after 24 days and its
+ * loop does not wake for a signal. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <GL/glew.h>
+
+#include <GL/freeglut.h>
+
+#include "desktop.h"
+#include "frame.h"
+#include "pacing.h"
+#include "portglow/interrupt.h"
+#include "portglow/text.h"
+#include "snapshot.h"
+#include "window_input.h"
+
+#define LOOK_PERIOD (100 * PG_MILLISECOND) /* between looks at the player while nothing is drawn */
+#define CHORE_PERIOD PG_SECOND
+#define YIELD_TIME (3 * PG_SECOND) /* after a drop */
+
+typedef struct window {
+    pg_session *session;
+    pg_control control;
+    int id;
+    pg_size size;
+    pg_area monitor, windowed;
+    bool fullscreen, hidden, damaged;
+    char title[512];
+
+    pg_pacing pacing;
+    pg_view drawn_view;
+    pg_player_status drawn_status;
+    int64_t started, first_frame, chores_due, yield_until;
+    uint64_t frames;
+
+    jmp_buf failed; /* GLUT's error handler must not return */
+    pg_error *error;
+} window;
+
+static void on_glut_error(const char *format, va_list arguments, void *context) {
+    window *self = context;
+    char said[256];
+    vsnprintf(said, sizeof said, format, arguments);
+    pg_fail(
+        self->error,
+        "cannot open a window with OpenGL 3.3 (%s): install your GPU's driver or Mesa, or use --screenshot",
+        said);
+    longjmp(self->failed, 1);
+}
+
+static void on_display(void *context) {
+    ((window *)context)->damaged = true;
+}
+
+static void on_reshape(int width, int height, void *context) {
+    window *self = context;
+    self->size = (pg_size){(uint32_t)PG_MAX(width, 1), (uint32_t)PG_MAX(height, 1)};
+    self->damaged = true;
+}
+
+static void on_visibility(int state, void *context) {
+    ((window *)context)->hidden = state == GLUT_HIDDEN;
+}
+
+/* The last moment at which the context exists, which the renderer needs to let go of CUDA's share in it. */
+static void on_close(void *context) {
+    window *self = context;
+    if (self->control.renderer)
+        pg_render_destroy(self->control.renderer);
+    self->control.renderer = NULL;
+    self->control.quit = true;
+    self->id = 0;
+}
+
+static pg_area first_place(const window *self) {
+    const pg_area *monitor = &self->monitor;
+    const int32_t width = PG_MIN(PG_MAX(1280, monitor->width * 2 / 3), monitor->width);
+    const pg_size size =
+        pg_frame_size(self->session->options, (pg_size){(uint32_t)width, (uint32_t)width * 9 / 16});
+    pg_area place = {.width = (int32_t)size.width, .height = (int32_t)size.height};
+    place.x = monitor->x + PG_MAX(monitor->width - place.width, 0) / 2;
+    place.y = monitor->y + PG_MAX(monitor->height - place.height, 0) / 2;
+    return place;
+}
+
+static bool open_window(window *self, pg_error *error) {
+    const pg_area place = self->windowed = first_place(self);
+    self->size = (pg_size){(uint32_t)place.width, (uint32_t)place.height};
+    pg_desktop_catch_errors();
+    glutInitErrorFuncUcall(on_glut_error, self);
+    if (setjmp(self->failed))
+        return false;
+    /* GLUT would take some of our flags for its own. */
+    glutInit(&(int){1}, (char *[]){"portglow", NULL});
+    glutSetOption(GLUT_ACTION_ON_WINDOW_CLOSE, GLUT_ACTION_GLUTMAINLOOP_RETURNS);
+    glutInitContextVersion(3, 3);
+    glutInitContextProfile(GLUT_CORE_PROFILE);
+    glutInitDisplayMode(GLUT_RGBA | GLUT_DOUBLE);
+    glutInitWindowPosition(place.x, place.y);
+    glutInitWindowSize(place.width, place.height);
+    self->id = glutCreateWindow("portglow");
+    glutInitErrorFunc(NULL);
+    glutDisplayFuncUcall(on_display, self);
+    glutReshapeFuncUcall(on_reshape, self);
+    glutWindowStatusFuncUcall(on_visibility, self);
+    glutCloseFuncUcall(on_close, self);
+
+    self->control.renderer = pg_frame_renderer(self->session, error);
+    if (!self->control.renderer)
+        return false;
+    pg_desktop_attach();
+    const pg_render_info info = pg_render_describe(self->control.renderer);
+    self->pacing.software = strstr(info.gl_renderer, "llvmpipe") || strstr(info.gl_renderer, "softpipe");
+    return true;
+}
+
+static void close_window(window *self) {
+    if (self->id && !pg_desktop_lost()) {
+        const int id = self->id;
+        glutCloseFunc(NULL);
+        on_close(self);
+        glutDestroyWindow(id);
+        glutExit();
+    }
+}
+
+/* A kiosk has no window manager, and without one GLUT would cover every monitor. */
+static void follow_fullscreen(window *self) {
+    if (self->fullscreen == self->control.fullscreen)
+        return;
+    self->fullscreen = self->control.fullscreen;
+    self->chores_due = 0;
+    if (pg_desktop_has_manager()) {
+        (self->fullscreen ? glutFullScreen : glutLeaveFullScreen)();
+    } else {
+        const pg_area *place = self->fullscreen ? &self->monitor : &self->windowed;
+        glutPositionWindow(place->x, place->y);
+        glutReshapeWindow(place->width, place->height);
+    }
+}
+
+static void follow_title(window *self) {
+    const pg_control *control = &self->control;
+    char name[128], title[sizeof self->title];
+    pg_text_clean(name, sizeof name, control->view.title ? control->view.title : "portglow");
+    snprintf(title, sizeof title, "%s - %s%s%s", name, pg_control_view_name(control),
+             *control->last_notice ? " - " : "", control->last_notice);
+    if (strcmp(title, self->title) != 0)
+        pg_desktop_set_title(memcpy(self->title, title, sizeof title));
+}
+
+static void do_chores(window *self, int64_t now) {
+    if (now < self->chores_due)
+        return;
+    self->chores_due = now + CHORE_PERIOD;
+    self->control.quit |= pg_desktop_window_gone();
+    pg_desktop_keep_awake(self->fullscreen);
+    const bool unattended = self->fullscreen && pg_control_unattended(&self->control);
+    glutSetCursor(unattended ? GLUT_CURSOR_NONE : GLUT_CURSOR_INHERIT);
+}
+
+static bool has_news(const pg_player_status *was, const pg_player_status *is) {
+    return is->packets != was->packets || is->paused != was->paused || is->seeking || was->seeking ||
+           is->ended != was->ended || is->stalled != was->stalled || is->rewound != was->rewound ||
+           is->indexed != was->indexed || (is->time != was->time && (is->paused || is->time < was->time));
+}
+
+static pg_urgency urgency(window *self, const pg_player_status *status, int64_t now) {
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding could only cost one frame more. */
+    if (self->damaged || self->control.wants_picture ||
+        memcmp(&self->drawn_view, &self->control.view, sizeof(pg_view)) != 0)
+        return PG_URGENCY_LIVELY;
+    if (status->source.dropped != self->drawn_status.source.dropped)
+        self->yield_until = now + YIELD_TIME;
+    if (!pg_render_lively(self->control.renderer) && !has_news(&self->drawn_status, status))
+        return PG_URGENCY_IDLE;
+    return status->behind || now < self->yield_until ? PG_URGENCY_YIELDING : PG_URGENCY_LIVELY;
+}
+
+static bool draw(window *self, const pg_player_status *status, int64_t due, pg_error *error) {
+    pg_control *control = &self->control;
+    const int64_t started = pg_now();
+    memcpy(&self->drawn_view, &control->view, sizeof self->drawn_view);
+    self->drawn_status = *status;
+    self->damaged = false;
+    if (!pg_frame_draw(control, self->size, error))
+        return false;
+    if (control->wants_picture)
+        pg_snapshot_take(control, self->size);
+    control->wants_picture = false;
+    glutSwapBuffers();
+    pg_pacing_drew(&self->pacing, due, started, pg_now());
+    if (self->frames++ == 0)
+        self->first_frame = self->pacing.ended;
+    return true;
+}
+
+static bool run_loop(window *self, pg_error *error) {
+    pg_control *control = &self->control;
+    while (!control->quit && !pg_interrupted() && !pg_desktop_lost()) {
+        const int64_t now = pg_now();
+        pg_session_poll(self->session);
+        pg_control_update(control, now - self->started);
+        const pg_player_status status = pg_player_describe(self->session->player);
+        const int64_t due = pg_pacing_next(&self->pacing, urgency(self, &status, now));
+        const bool draws = now >= due && !self->hidden;
+        if (draws && !draw(self, &status, due, error))
+            return false;
+        if (self->session->options->exit_at_end && (status.ended || status.failed))
+            break;
+        if (self->frames == 1 && draws)
+            pg_window_listen(control);
+        follow_fullscreen(self);
+        follow_title(self);
+        do_chores(self, now);
+        if (!draws)
+            pg_desktop_wait(self->hidden ? LOOK_PERIOD : PG_MIN(due - pg_now(), LOOK_PERIOD));
+        if (!pg_desktop_lost())
+            glutMainLoopEvent();
+    }
+    return !pg_desktop_lost() ||
+           pg_fail(error, "the X server has gone: start portglow again once it is back");
+}
+
+static bool play(window *self, pg_error *error) {
+    const pg_options *options = self->session->options;
+    pg_player_desc desc = pg_session_player_desc(self->session);
+    const bool has_end = options->exit_at_end || options->duration || options->count;
+    desc.loop |= self->session->lanes.list[0]->kind == PG_SOURCE_DEMO && !has_end;
+    return pg_session_play(self->session, &desc, error);
+}
+
+static void report_timing(const window *self) {
+    const double seconds = (double)(self->pacing.ended - self->first_frame) / PG_SECOND;
+    if (self->session->options->timing && self->frames > 1)
+        pg_say("drew %lu frames, %.1f a second", self->frames, (double)(self->frames - 1) / seconds);
+}
+
+bool pg_window_run(pg_session *session, pg_error *error) {
+    window self = {.session = session, .error = error, .started = pg_now()};
+    const bool done = pg_control_open(&self.control, session, error) &&
+                      pg_desktop_find_monitor(session->options->monitor, &self.monitor, error) &&
+                      open_window(&self, error) && play(&self, error) && run_loop(&self, error);
+    report_timing(&self);
+    close_window(&self);
+    pg_control_close(&self.control);
+    return done;
+}
