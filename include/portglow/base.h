@@ -1,6 +1,7 @@
 /* What every module needs: errors, messages, memory, time, and the macros that let CUDA share a header. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,13 @@
 #else
 #define PG_BEGIN_C
 #define PG_END_C
+#endif
+
+/* For the body of a loop that spins. */
+#ifdef __x86_64__
+#define PG_RELAX() __builtin_ia32_pause()
+#else
+#define PG_RELAX() __asm__ volatile("" ::: "memory")
 #endif
 
 #define PG_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
@@ -57,6 +65,12 @@ void pg_say(const char *format, ...) PG_PRINTF(1);
 void *pg_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *pg_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
+
+/* Aborts likewise where the system has no thread left. Join the result. */
+pthread_t pg_thread_start(void *(*run)(void *context), void *context);
+/* Waits on a condition for at most `wait`, by the steady clock. */
+void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait);
+uint32_t pg_thread_cores(void); /* that this process may run on */
 
 int64_t pg_now(void);       /* steady clock */
 int64_t pg_stamp_now(void); /* wall clock */

@@ -1,5 +1,6 @@
 #include "portglow/base.h"
 
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,6 +62,27 @@ void *pg_realloc(void *memory, size_t count, size_t size) {
 void *pg_copy(const void *memory, size_t size) {
     void *copy = pg_realloc(NULL, size, 1);
     return size ? memcpy(copy, memory, size) : copy;
+}
+
+pthread_t pg_thread_start(void *(*run)(void *context), void *context) {
+    pthread_t thread;
+    const int failure = pthread_create(&thread, NULL, run, context);
+    if (failure) {
+        pg_say("cannot start a thread: %s; lower --threads, or raise ulimit -u", strerror(failure));
+        abort();
+    }
+    return thread;
+}
+
+void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait) {
+    const int64_t now = pg_now(), until = now + PG_MIN(wait, PG_FOREVER - now);
+    pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC,
+                           &(struct timespec){until / PG_SECOND, until % PG_SECOND});
+}
+
+uint32_t pg_thread_cores(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
 }
 
 static int64_t read_clock(clockid_t clock) {

@@ -6,22 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct program {
+typedef struct link_program {
     uint16_t link;
     bool big_endian, compiled;
     struct bpf_program code;
     char why_not[PCAP_ERRBUF_SIZE];
-} program;
+} link_program;
 
 struct pg_filter {
     char *expression;
-    program *programs;
+    link_program *programs;
     uint32_t count, last_used;
 };
 
 /* A handle from pcap_open_dead would test this machine's address family for `ip6` on the NULL link type, and
  * knows no byte order. So compile against a made-up file header, as tcpdump does against the real one. */
-static void compile(program *program, const char *expression) {
+static void compile(link_program *program, const char *expression) {
     uint32_t header[6] = {0xa1b2c3d4,   program->big_endian ? 0x00020004 : 0x00040002, 0, 0, 262144,
                           program->link};
     for (size_t word = 0; word < PG_COUNT(header); word++)
@@ -42,17 +42,17 @@ static void compile(program *program, const char *expression) {
     pcap_close(handle);
 }
 
-static const program *program_for(pg_filter *filter, uint16_t link, bool big_endian) {
+static const link_program *program_for(pg_filter *filter, uint16_t link, bool big_endian) {
     for (uint32_t tried = 0; tried < filter->count; tried++) {
-        const program *known = &filter->programs[filter->last_used];
+        const link_program *known = &filter->programs[filter->last_used];
         if (known->link == link && known->big_endian == big_endian)
             return known;
         filter->last_used = (filter->last_used + 1) % filter->count;
     }
-    filter->programs = pg_realloc(filter->programs, filter->count + 1, sizeof(program));
+    filter->programs = pg_realloc(filter->programs, filter->count + 1, sizeof(link_program));
     filter->last_used = filter->count++;
-    program *added = &filter->programs[filter->last_used];
-    *added = (program){.link = link, .big_endian = big_endian};
+    link_program *added = &filter->programs[filter->last_used];
+    *added = (link_program){.link = link, .big_endian = big_endian};
     compile(added, filter->expression);
     return added;
 }
@@ -83,14 +83,14 @@ void pg_filter_destroy(pg_filter *filter) {
 }
 
 bool pg_filter_prepare(pg_filter *filter, uint16_t link, bool big_endian, pg_error *error) {
-    const program *program = program_for(filter, link, big_endian);
+    const link_program *program = program_for(filter, link, big_endian);
     return program->compiled ||
            pg_fail_usage(error, "the filter '%.200s' does not fit link type %s: %s; change it",
                          filter->expression, pg_link_name(link).text, program->why_not);
 }
 
 bool pg_filter_accepts(pg_filter *filter, const uint8_t *packet, const pg_slot *slot) {
-    const program *program = program_for(filter, slot->link, slot->big_endian);
+    const link_program *program = program_for(filter, slot->link, slot->big_endian);
     return program->compiled && bpf_filter(program->code.bf_insns, packet, slot->length, slot->captured) != 0;
 }
 

@@ -1,0 +1,116 @@
+/* Classic pcap (draft-ietf-opsawg-pcap). */
+#include "format.h"
+
+enum {
+    FILE_HEADER = 24,
+    USUAL_LONGEST_RECORD = 262144, /* a longer record is damage, unless the file's snaplen allows it */
+    GUESS_CHAIN = 4
+};
+
+typedef struct flavour {
+    uint32_t magic, record_header, units;
+} flavour;
+
+static const flavour *flavour_of(const uint8_t *start, bool big_endian) {
+    static const flavour flavours[] = {
+        {0xa1b2c3d4, 16, 1000000},
+        {0xa1b23c4d, 16, 1000000000},
+        {0xa1b2cd34, 24, 1000000}, /* "modified" pcap, which some routers still write */
+    };
+    for (size_t index = 0; index < PG_COUNT(flavours); index++)
+        if (flavours[index].magic == pg_load32(start, big_endian))
+            return &flavours[index];
+    return NULL;
+}
+
+bool pg_pcap_known(const uint8_t *start) {
+    return flavour_of(start, false) || flavour_of(start, true);
+}
+
+static pg_parsed parse_header(pg_parser *parser, pg_section *section) {
+    if (parser->at + FILE_HEADER > parser->size)
+        return pg_parser_short(parser, FILE_HEADER);
+    const uint8_t *header = parser->bytes + parser->at;
+    const bool big_endian = flavour_of(header, true);
+    const flavour *kind = flavour_of(header, big_endian);
+    if (!kind || pg_load16(header + 4, big_endian) != 2)
+        return pg_parser_damage(parser, "its pcap version is not 2");
+    const uint32_t snaplen = pg_load32(header + 16, big_endian);
+    section->format = PG_FILE_PCAP;
+    section->big_endian = big_endian;
+    section->record_header = kind->record_header;
+    section->longest_record = PG_CLAMP(snaplen, USUAL_LONGEST_RECORD, PG_LONGEST_RECORD);
+    section->interface_count = 1;
+    /* The link type's upper bits describe the frame check sequence. */
+    section->interfaces[0] = (pg_interface){.link = (uint16_t)pg_load32(header + 20, big_endian),
+                                            .snaplen = snaplen,
+                                            .units = kind->units,
+                                            .unit_time = PG_SECOND / kind->units};
+    parser->at += FILE_HEADER;
+    return PG_PARSED_HEADER;
+}
+
+/* Inlined once for each byte order: finding the next record is a chain of loads, and nothing may lengthen it.
+ */
+static inline __attribute__((always_inline)) pg_parsed
+parse_records(pg_parser *parser, const pg_section *section, pg_records *records, bool big_endian) {
+    const uint8_t *const bytes = parser->bytes;
+    const uint32_t size = parser->size, stop = parser->stop;
+    const uint32_t header = section->record_header, longest = section->longest_record;
+    const int64_t unit_time = (int64_t)section->interfaces[0].unit_time;
+    const uint16_t link = section->interfaces[0].link;
+    pg_slot *const slots = records->slots;
+    int64_t *const stamps = records->stamps;
+    uint32_t at = parser->at, count = records->count, captured = 0;
+
+    for (; at < stop; at += header + captured) {
+        const uint8_t *record = bytes + at;
+        captured = at + header <= size ? pg_load32(record + 8, big_endian) : 0;
+        if (captured > longest || at + header + captured > size)
+            break;
+        slots[count] = (pg_slot){at + header, captured, pg_load32(record + 12, big_endian), link, big_endian};
+        stamps[count++] =
+            pg_load32(record, big_endian) * PG_SECOND + pg_load32(record + 4, big_endian) * unit_time;
+    }
+    parser->at = at;
+    records->count = count;
+    if (at >= stop)
+        return PG_PARSED_ALL;
+    if (captured > PG_LONGEST_RECORD)
+        return pg_parser_past_limit(parser, "a record claims more than 16 MiB");
+    if (captured > longest)
+        return pg_parser_past_limit(parser, "a record claims more than 256 KiB and the file's snaplen");
+    return pg_parser_short(parser, header + captured);
+}
+
+pg_parsed pg_pcap_parse(pg_parser *parser, pg_section *section, pg_records *records) {
+    if (section->format == PG_FILE_UNREAD)
+        return parse_header(parser, section);
+    return section->big_endian ? parse_records(parser, section, records, true)
+                               : parse_records(parser, section, records, false);
+}
+
+/* A few records in a row with sane lengths, written within a day of each other. */
+static bool starts_chain(const pg_parser *parser, const pg_section *section, uint32_t at) {
+    enum { DAY = 86400 };
+    const bool big_endian = section->big_endian;
+    const uint8_t *first = parser->bytes + at;
+    for (uint32_t link = 0; link < GUESS_CHAIN && at + section->record_header <= parser->size; link++) {
+        const uint8_t *record = parser->bytes + at;
+        const uint32_t captured = pg_load32(record + 8, big_endian),
+                       length = pg_load32(record + 12, big_endian);
+        if (captured == 0 || captured > length || length > section->longest_record ||
+            pg_load32(record + 4, big_endian) >= section->interfaces[0].units ||
+            pg_load32(record, big_endian) - pg_load32(first, big_endian) + DAY > 2 * DAY)
+            return false;
+        at += section->record_header + captured;
+    }
+    return true;
+}
+
+uint32_t pg_pcap_guess(const pg_parser *parser, const pg_section *section) {
+    uint32_t at = 0;
+    while (at < parser->stop && at < parser->size && !starts_chain(parser, section, at))
+        at++;
+    return at;
+}

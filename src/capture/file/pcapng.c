@@ -1,0 +1,202 @@
+/* pcapng (draft-ietf-opsawg-pcapng). Blocks of any other type are passed over. */
+#include "format.h"
+
+enum {
+    BLOCK_INTERFACE = 1,
+    BLOCK_OBSOLETE_PACKET = 2,
+    BLOCK_SIMPLE_PACKET = 3,
+    BLOCK_PACKET = 6,
+    BLOCK_SECTION = 0x0a0d0d0a,
+    BYTE_ORDER_MAGIC = 0x1a2b3c4d,
+    OPTION_END = 0,
+    OPTION_RESOLUTION = 9,
+    OPTION_OFFSET = 14,
+    SHORTEST_BLOCK = 12,
+    PACKET_HEADER = 28,
+    TRAILER = 4
+};
+
+bool pg_pcapng_known(const uint8_t *start) {
+    return pg_load32(start, false) == BLOCK_SECTION;
+}
+
+/* Units in a second: a power of ten, or with the top bit set a power of two. 0 where it is too fine. */
+static uint64_t units_of(uint8_t resolution) {
+    uint64_t units = 1;
+    for (uint32_t power = resolution & 0x7fu; power > 0; power--)
+        if (__builtin_mul_overflow(units, resolution & 0x80 ? 2 : 10, &units))
+            return 0;
+    return units;
+}
+
+static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uint8_t *block,
+                               uint32_t length) {
+    const bool big_endian = section->big_endian;
+    if (length < 20)
+        return pg_parser_damage(parser, "an interface block is too short");
+    if (section->interface_count == PG_MOST_INTERFACES)
+        return pg_parser_past_limit(parser, "a section has more than 4,096 interfaces");
+    pg_interface interface = {.link = (uint16_t)pg_load16(block + 8, big_endian),
+                              .snaplen = pg_load32(block + 12, big_endian),
+                              .units = 1000000};
+    for (uint32_t at = 16; at + 4 <= length - TRAILER;) {
+        const uint32_t code = pg_load16(block + at, big_endian), size = pg_load16(block + at + 2, big_endian);
+        const uint8_t *value = block + at + 4;
+        if (code == OPTION_END)
+            break;
+        if (at + 4 + size > length - TRAILER)
+            return pg_parser_damage(parser, "an interface option overruns its block");
+        if (code == OPTION_RESOLUTION && size == 1)
+            interface.units = units_of(*value);
+        if (code == OPTION_OFFSET && size == 8)
+            interface.offset = (int64_t)((uint64_t)pg_load32(value + (big_endian ? 0 : 4), big_endian) << 32 |
+                                         pg_load32(value + (big_endian ? 4 : 0), big_endian));
+        at += 4 + ((size + 3) & ~3u);
+    }
+    if (interface.units == 0)
+        return pg_parser_damage(parser, "an interface's time resolution is finer than 64 bits hold");
+    interface.unit_time = PG_SECOND % interface.units ? 0 : PG_SECOND / interface.units;
+    section->interfaces[section->interface_count++] = interface;
+    return PG_PARSED_HEADER;
+}
+
+static pg_parsed begin_section(pg_parser *parser, pg_section *section, const uint8_t *block, uint32_t length,
+                               bool big_endian) {
+    if (length < 28 || pg_load32(block + 8, big_endian) != BYTE_ORDER_MAGIC ||
+        pg_load16(block + 12, big_endian) != 1)
+        return pg_parser_damage(parser, "a section header is not that of pcapng 1");
+    section->format = PG_FILE_PCAPNG;
+    section->big_endian = big_endian;
+    section->interface_count = 0;
+    return PG_PARSED_HEADER;
+}
+
+/* Stamps before 1970 or after 2262 are held at those ends. */
+static inline int64_t stamp_of(const pg_interface *interface, uint64_t count) {
+    int64_t stamp;
+    if (PG_LIKELY(interface->unit_time && !interface->offset) &&
+        !__builtin_mul_overflow(count, interface->unit_time, &stamp))
+        return stamp;
+    const __int128 exact =
+        (__int128)count * PG_SECOND / interface->units + (__int128)interface->offset * PG_SECOND;
+    return (int64_t)PG_CLAMP(exact, 0, INT64_MAX);
+}
+
+static inline __attribute__((always_inline)) const char *add_packet(pg_section *section, pg_records *records,
+                                                                    const uint8_t *block, uint32_t at,
+                                                                    uint32_t length, uint32_t type,
+                                                                    bool big_endian) {
+    if (length < PACKET_HEADER + TRAILER)
+        return "a packet block is too short";
+    const uint32_t number =
+        type == BLOCK_PACKET ? pg_load32(block + 8, big_endian) : pg_load16(block + 8, big_endian);
+    const uint32_t captured = pg_load32(block + 20, big_endian);
+    if (number >= section->interface_count)
+        return "a packet names an interface that was not described";
+    if (captured > PG_MIN(length - PACKET_HEADER - TRAILER, PG_LONGEST_RECORD))
+        return "a packet is longer than its block, or than 16 MiB";
+    const pg_interface *interface = &section->interfaces[number];
+    const uint64_t count =
+        (uint64_t)pg_load32(block + 12, big_endian) << 32 | pg_load32(block + 16, big_endian);
+    const uint32_t index = records->count++;
+    records->slots[index] = (pg_slot){at + PACKET_HEADER, captured, pg_load32(block + 24, big_endian),
+                                      interface->link, big_endian};
+    records->stamps[index] = section->last_stamp = stamp_of(interface, count);
+    return NULL;
+}
+
+static const char *add_simple_packet(const pg_section *section, pg_records *records, const uint8_t *block,
+                                     uint32_t at, uint32_t length) {
+    if (length < 16 || section->interface_count == 0)
+        return "a simple packet block is too short, or has no interface";
+    const pg_interface *interface = &section->interfaces[0];
+    const uint32_t original = pg_load32(block + 8, section->big_endian);
+    const uint32_t captured = interface->snaplen ? PG_MIN(original, interface->snaplen) : original;
+    if (captured > PG_MIN(length - 16, PG_LONGEST_RECORD))
+        return "a packet is longer than its block, or than 16 MiB";
+    records->slots[records->count] =
+        (pg_slot){at + 12, captured, original, interface->link, section->big_endian};
+    records->stamps[records->count++] = section->last_stamp;
+    return NULL;
+}
+
+/* Any one block. Returns PG_PARSED_ALL where it has been passed and the section is unchanged. */
+static pg_parsed parse_block(pg_parser *parser, pg_section *section, pg_records *records) {
+    if (parser->at + SHORTEST_BLOCK > parser->size)
+        return pg_parser_short(parser, SHORTEST_BLOCK);
+    const uint8_t *block = parser->bytes + parser->at;
+    const uint32_t type = pg_load32(block, section->big_endian);
+    const bool big_endian =
+        type == BLOCK_SECTION ? pg_load32(block + 8, true) == BYTE_ORDER_MAGIC : section->big_endian;
+    const uint32_t length = pg_load32(block + 4, big_endian);
+    if (length < SHORTEST_BLOCK || length % 4)
+        return pg_parser_damage(parser, "a block's length is impossible");
+    if (length > PG_LONGEST_BLOCK)
+        return pg_parser_past_limit(parser, "a block claims more than 16 MiB");
+    if (parser->at + length > parser->size)
+        return pg_parser_short(parser, length);
+    if (pg_load32(block + length - TRAILER, big_endian) != length)
+        return pg_parser_damage(parser, "a block's two lengths differ");
+
+    pg_parsed parsed = PG_PARSED_ALL;
+    const char *damage = NULL;
+    if (type == BLOCK_SECTION)
+        parsed = begin_section(parser, section, block, length, big_endian);
+    else if (type == BLOCK_INTERFACE)
+        parsed = add_interface(parser, section, block, length);
+    else if (type == BLOCK_PACKET || type == BLOCK_OBSOLETE_PACKET)
+        damage = add_packet(section, records, block, parser->at, length, type, big_endian);
+    else if (type == BLOCK_SIMPLE_PACKET)
+        damage = add_simple_packet(section, records, block, parser->at, length);
+    if (damage)
+        return pg_parser_damage(parser, damage);
+    if (parsed != PG_PARSED_DAMAGE)
+        parser->at += length;
+    return parsed;
+}
+
+/* The length of the whole, sound packet block at `at`, or 0 where there is none. */
+static inline uint32_t packet_block_at(const uint8_t *bytes, uint32_t size, uint32_t at, bool big_endian) {
+    if (at + SHORTEST_BLOCK > size || pg_load32(bytes + at, big_endian) != BLOCK_PACKET)
+        return 0;
+    const uint32_t length = pg_load32(bytes + at + 4, big_endian);
+    const bool sound = length >= SHORTEST_BLOCK && length <= PG_MIN(size - at, PG_LONGEST_BLOCK) &&
+                       length % 4 == 0 && pg_load32(bytes + at + length - TRAILER, big_endian) == length;
+    return sound ? length : 0;
+}
+
+/* Nearly every block is one of these, so they have a loop whose state stays in registers. */
+static void parse_little_endian_packets(pg_parser *parser, pg_section *section, pg_records *records) {
+    const uint8_t *const bytes = parser->bytes;
+    const uint32_t size = parser->size, stop = parser->stop;
+    pg_records found = *records;
+    uint32_t at = parser->at;
+    while (at < stop) {
+        const uint32_t length = packet_block_at(bytes, size, at, false);
+        if (add_packet(section, &found, bytes + at, at, length, BLOCK_PACKET, false))
+            break;
+        at += length;
+    }
+    parser->at = at;
+    *records = found;
+}
+
+pg_parsed pg_pcapng_parse(pg_parser *parser, pg_section *section, pg_records *records) {
+    for (;;) {
+        if (!section->big_endian)
+            parse_little_endian_packets(parser, section, records);
+        if (parser->at >= parser->stop)
+            return PG_PARSED_ALL;
+        const pg_parsed parsed = parse_block(parser, section, records);
+        if (parsed != PG_PARSED_ALL)
+            return parsed;
+    }
+}
+
+/* Blocks start at multiples of four, as chunks do. */
+uint32_t pg_pcapng_guess(const pg_parser *parser, const pg_section *section) {
+    for (uint32_t at = 0; at < parser->stop; at += 4)
+        if (packet_block_at(parser->bytes, parser->size, at, section->big_endian))
+            return at;
+    return parser->stop;
+}

@@ -1,0 +1,32 @@
+/* A stretch of a plain file in memory, for one thread: either read into a buffer or mapped. */
+#pragma once
+
+#include "portglow/base.h"
+
+typedef struct pg_file_window {
+    const uint8_t *bytes;
+    uint32_t size;
+    bool truncated; /* the file has turned out shorter than it was */
+    int failure;    /* an errno value, or 0 */
+
+    int file;
+    uint64_t file_size, offset;
+    uint8_t *buffer;
+    uint32_t room;
+    bool mapped;
+    uint8_t *map;
+    uint64_t map_offset, map_size;
+} pg_file_window;
+
+#define PG_FILE_WINDOW_CLOSED ((pg_file_window){.file = -1})
+
+/* Leaves any earlier file. */
+void pg_file_window_open(pg_file_window *window, const char *path, uint64_t file_size);
+void pg_file_window_close(pg_file_window *window);
+
+/* Makes the window start at `offset`, empty. Mapping pays where only a small part of the bytes will be read.
+ */
+void pg_file_window_move(pg_file_window *window, uint64_t offset, bool mapped);
+
+/* Grows it to `size` bytes; false where the file has fewer. `bytes` may change. */
+bool pg_file_window_grow(pg_file_window *window, uint32_t size);
