@@ -6,8 +6,9 @@
 #include "portglow/player.h"
 #include "portglow/recent.h"
 #include "portglow/view.h"
+#include "portglow/watch.h"
 
-enum { PG_ANSWER_HOSTS = 32, PG_ANSWER_PORTS = 16 };
+enum { PG_ANSWER_HOSTS = 32, PG_ANSWER_PORTS = 16, PG_LONGEST_EXPRESSION = 640 };
 
 /* Where packets can be read again. Both are borrowed. */
 typedef struct pg_past {
@@ -16,10 +17,11 @@ typedef struct pg_past {
     pg_tunnels tunnels;
 } pg_past;
 
-/* Packets that meet both conditions. All zero is everything. */
+/* Packets that meet every condition. All zero is everything. */
 typedef struct pg_selection {
     pg_target target; /* PG_TARGET_NONE and PG_TARGET_TIMELINE are no condition */
     pg_address host;  /* to or from it; version 0 is no condition */
+    uint32_t longest; /* frame; 0 is no condition */
 } pg_selection;
 
 typedef struct pg_talker {
@@ -48,6 +50,7 @@ typedef struct pg_answer {
     pg_distinct peers;                 /* on either side, less the selected host */
     pg_cell lengths[PG_LENGTH_RANGES]; /* of frames */
     uint64_t tcp, syn, rst, fin;       /* packets whose TCP flags were captured, and those with each flag */
+    uint64_t tagged;                   /* packets with a VLAN tag */
 
     /* The busiest ports: source then destination; with a host selected, its own then its peers'. */
     pg_port_use ports[PG_SIDES][PG_ANSWER_PORTS];
@@ -57,8 +60,9 @@ typedef struct pg_answer {
 
 /* Words for a heading: "UDP destination port 53", "frames of 64-127 bytes, host 192.0.2.1". */
 void pg_selection_describe(const pg_selection *selection, char *text, size_t size);
-/* The tcpdump expression for the same packets; empty for everything. 256 bytes hold any. */
-void pg_selection_filter(const pg_selection *selection, char *text, size_t size);
+/* The tcpdump expression for the same packets; empty for everything. With `tagged` it also looks behind a
+ * VLAN tag. PG_LONGEST_EXPRESSION bytes hold any. */
+void pg_selection_filter(const pg_selection *selection, bool tagged, char *text, size_t size);
 
 /* These two do their work on the calling thread, over times in [from, to). With `recent` they need no player.
  */
@@ -71,10 +75,15 @@ typedef struct pg_saved {
     bool cut;                /* `most_bytes` left later packets out */
 } pg_saved;
 
-/* Writes `stem`.pcapng, or `stem`-2.pcapng and so on where that exists: never over a file. The file stays
- * within `most_bytes`; 0 is no limit. */
+/* Never writes over a file. The file stays within `most_bytes`; 0 is no limit. */
 bool pg_inspect_save(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
-                     const char *stem, uint64_t most_bytes, pg_saved *saved, pg_error *error);
+                     const char *path, uint64_t most_bytes, pg_saved *saved, pg_error *error);
+
+/* For pg_watch_desc, whose context is then a pg_past. */
+void pg_evidence_hosts(void *past, const pg_evidence *evidence,
+                       pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]);
+bool pg_evidence_save(void *past, const pg_evidence *evidence, const char *path, uint64_t most_bytes,
+                      pg_error *error);
 
 /* The same in the background, for a window. One thread makes all the calls, and only `settle` and `destroy`
  * wait. Destroy it before the player and the buffer. */
@@ -99,8 +108,8 @@ void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, in
  * is worked out once this one has been read and time has moved. */
 pg_outcome pg_inspector_read(pg_inspector *inspector, pg_answer *answer, pg_error *error);
 
-/* Starts saving exactly the packets of the answer shown, named as by pg_inspect_save. False where no answer
- * has been shown, or a save is under way. */
+/* Starts saving exactly the packets of the answer shown, as `stem`.pcapng, or `stem`-2.pcapng and so on where
+ * that exists. False where no answer has been shown, or a save is under way. */
 bool pg_inspector_save(pg_inspector *inspector, const char *stem);
 /* Gives DONE or FAILED once for each save, and NONE after that. */
 pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error *error);

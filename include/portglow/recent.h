@@ -26,6 +26,8 @@ typedef struct pg_recent_cursor {
 /* The packets with times in [from, to) that are still there. It copies none of them. With a cursor, which may
  * be NULL, it holds only packets past the cursor, and moves it on. */
 pg_snapshot *pg_recent_snapshot(pg_recent *recent, int64_t from, int64_t to, pg_recent_cursor *cursor);
+/* Another hold on the same snapshot; destroy each. Accepts NULL. */
+pg_snapshot *pg_snapshot_share(pg_snapshot *snapshot);
 void pg_snapshot_destroy(pg_snapshot *snapshot); /* accepts NULL */
 /* `from`, or later where the buffer had already dropped some of the stretch. */
 int64_t pg_snapshot_start(const pg_snapshot *snapshot);

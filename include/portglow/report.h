@@ -2,7 +2,9 @@
 #pragma once
 
 #include "portglow/hosts.h"
+#include "portglow/match.h"
 #include "portglow/options.h"
+#include "portglow/watch.h"
 
 /* Everything is borrowed. */
 typedef struct pg_report {
@@ -15,6 +17,8 @@ typedef struct pg_report {
     pg_hosts *hosts;
     uint32_t top_hosts; /* how many of `hosts` to list on each side */
     const pg_names *names;
+    pg_search *search; /* with every lane flushed */
+    pg_watch *watch;   /* finished */
 } pg_report;
 
 /* Flushes `out`, and fails where any of the report could not be written. */

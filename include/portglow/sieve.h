@@ -14,6 +14,7 @@ void pg_sieve_destroy(pg_sieve *sieve); /* accepts NULL; before the player and t
 typedef struct pg_sieve_status {
     int64_t since;    /* the model's totals and history count from this time */
     bool catching_up; /* it does not yet hold everything up to the moment shown */
+    bool missed;      /* the buffer of recent packets dropped some before they were read */
     char fault[256];  /* why it has stopped, or empty */
 } pg_sieve_status;
 
@@ -22,5 +23,5 @@ typedef struct pg_sieve_status {
 pg_model *pg_sieve_lock(pg_sieve *sieve, int64_t time, pg_sieve_status *status);
 void pg_sieve_unlock(pg_sieve *sieve);
 
-/* Waits until a lock at `time` would not be catching up: for screenshots, with both models unlocked. */
+/* Waits until the model holds everything up to `time`: for screenshots, with both models unlocked. */
 void pg_sieve_settle(pg_sieve *sieve, int64_t time);

@@ -78,8 +78,8 @@ static uint32_t *find(const pg_census *census, const pg_address *address, uint64
     const uint32_t tag = tag_of(census, hash), mask = census->mask;
     for (uint32_t at = (uint32_t)hash & mask;; at = (at + 1) & mask) {
         const uint32_t slot = census->slots[at];
-        if (!slot || ((slot & ~mask) == tag &&
-                      memcmp(&census->hosts[(slot & mask) - 1].address, address, sizeof *address) == 0))
+        if (!slot ||
+            ((slot & ~mask) == tag && pg_address_same(&census->hosts[(slot & mask) - 1].address, address)))
             return &census->slots[at];
     }
 }

@@ -34,3 +34,7 @@ static inline void pg_address_read(pg_address *address, const uint8_t *bytes, co
     else
         memcpy(address->bytes, bytes + packet->addresses + (size_t)side * 16, 16);
 }
+
+static inline bool pg_address_same(const pg_address *one, const pg_address *other) {
+    return memcmp(one, other, sizeof *one) == 0;
+}

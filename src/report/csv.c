@@ -49,6 +49,51 @@ static void put_hosts(FILE *out, const pg_report *report, pg_side side) {
     free(ranking.list);
 }
 
+static void put_match(FILE *out, pg_search *search, uint32_t pattern) {
+    const pg_match match = pg_search_match(search, pattern);
+    const pg_pattern_text typed = pg_report_pattern(search, pattern);
+    fprintf(out, "matches,,,%" PRIu32 ",%" PRIu64 ",,,", pattern + 1, match.packets);
+    put_text(out, typed.text);
+    fputc('\n', out);
+    if (match.packets)
+        fprintf(out, "match_distance,,,%" PRIu32 ",,,,%" PRIu32 "\n", pattern + 1, match.best_distance);
+    if (!match.ports_complete)
+        fprintf(out, "match_ports_complete,,,%" PRIu32 ",,,,false\n", pattern + 1);
+    uint32_t count;
+    pg_match_port *ports = pg_report_match_ports(search, pattern, &count);
+    for (const pg_match_port *port = ports; port < ports + count; port++)
+        fprintf(out, "match_ports,%s,%s,%" PRIu32 ",%" PRIu64 ",,,%" PRIu32 "\n",
+                pg_transport_name(pg_key_transport(port->key)), pg_side_name(pg_key_side(port->key)),
+                pattern + 1, port->packets, pg_key_port_number(port->key));
+    free(ports);
+}
+
+static void put_alert(FILE *out, const pg_alert *alert) {
+    fprintf(out, "alerts,%s,%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",,", pg_transport_name(alert->transport),
+            alert->has_port ? pg_side_name(alert->side) : "", alert->id, alert->total.packets,
+            alert->total.bytes);
+    put_text(out, alert->text);
+    fprintf(out, "\nalert_kind,,,%" PRIu64 ",,,,%s\n", alert->id, pg_alert_kind_name(alert->kind));
+    fprintf(out, "alert_start,,,%" PRIu64 ",,,,%s\n", alert->id, pg_report_date(alert->stamp).text);
+    fprintf(out, "alert_end,,,%" PRIu64 ",,,,%s\n", alert->id,
+            pg_report_date(alert->stamp + (alert->end - alert->start)).text);
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        for (uint32_t at = 0; at < PG_ALERT_HOSTS && *alert->hosts[side][at].address; at++) {
+            fprintf(out, "alert_hosts,,%s,%" PRIu64 ",%" PRIu64 ",,,", pg_side_name(side), alert->id,
+                    alert->hosts[side][at].packets);
+            put_text(out, alert->hosts[side][at].address);
+            fputc('\n', out);
+        }
+}
+
+static void put_alerts(FILE *out, pg_watch *watch) {
+    uint32_t count;
+    pg_alert *alerts = pg_report_alerts(watch, &count);
+    for (uint32_t at = 0; at < count; at++)
+        put_alert(out, &alerts[at]);
+    free(alerts);
+}
+
 void pg_report_csv(const pg_report *report, FILE *out) {
     const pg_cell all = pg_summary_of(report->totals).all;
     fputs("section,transport,side,key,packets,bytes,error,value\n", out);
@@ -62,4 +107,8 @@ void pg_report_csv(const pg_report *report, FILE *out) {
     pg_report_groups(report->totals, put_group, out);
     for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
         put_hosts(out, report, side);
+    for (uint32_t at = 0; report->search && at < pg_patterns_count(pg_search_patterns(report->search)); at++)
+        put_match(out, report->search, at);
+    if (report->watch)
+        put_alerts(out, report->watch);
 }

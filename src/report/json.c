@@ -12,6 +12,12 @@ static json_t *number(uint64_t value) {
     return json_integer((json_int_t)value);
 }
 
+static pg_label digits_of(uint32_t value) {
+    pg_label label;
+    snprintf(label.text, sizeof label.text, "%" PRIu32, value);
+    return label;
+}
+
 static json_t *child(json_t *parent, const char *name) {
     if (!json_object_get(parent, name))
         json_object_set_new(parent, name, json_object());
@@ -26,10 +32,7 @@ static void add_map(json_t *root, const char *section, const pg_group *group, bo
         const pg_cell cell = group->cells[at];
         if (group->sparse && !cell.packets)
             continue;
-        char digits[16];
-        if (!group->names)
-            snprintf(digits, sizeof digits, "%" PRIu32, at);
-        json_object_set_new_nocheck(map, group->names ? group->names[at] : digits,
+        json_object_set_new_nocheck(map, group->names ? group->names[at] : digits_of(at).text,
                                     number(bytes ? cell.bytes : cell.packets));
     }
 }
@@ -58,6 +61,46 @@ static void add_hosts(json_t *root, const pg_report *report) {
     }
 }
 
+static json_t *match_ports(pg_search *search, uint32_t pattern) {
+    uint32_t count;
+    pg_match_port *ports = pg_report_match_ports(search, pattern, &count);
+    json_t *map = json_object();
+    for (const pg_match_port *port = ports; port < ports + count; port++) {
+        json_t *transport = child(map, pg_transport_name(pg_key_transport(port->key)));
+        json_object_set_new_nocheck(child(transport, pg_side_name(pg_key_side(port->key))),
+                                    digits_of(pg_key_port_number(port->key)).text, number(port->packets));
+    }
+    free(ports);
+    return map;
+}
+
+static json_t *matches(pg_search *search) {
+    const pg_patterns *patterns = pg_search_patterns(search);
+    json_t *list = json_array();
+    for (uint32_t at = 0; at < pg_patterns_count(patterns); at++) {
+        const pg_match match = pg_search_match(search, at);
+        /* JSON cannot hold a pattern that was not typed in UTF-8, so that one gets escapes. */
+        json_t *typed = json_string(pg_patterns_text(patterns, at));
+        json_array_append_new(list,
+                              json_pack("{so so so so sb}", "pattern",
+                                        typed ? typed : json_string(pg_report_pattern(search, at).text),
+                                        "packets", number(match.packets), "best_distance",
+                                        match.packets ? number(match.best_distance) : json_null(), "ports",
+                                        match_ports(search, at), "ports_complete", match.ports_complete));
+    }
+    return list;
+}
+
+static json_t *alerts(pg_watch *watch) {
+    uint32_t count;
+    pg_alert *raised = pg_report_alerts(watch, &count);
+    json_t *list = json_array();
+    for (uint32_t at = 0; at < count; at++)
+        json_array_append_new(list, pg_alert_json(&raised[at]));
+    free(raised);
+    return list;
+}
+
 /* Jansson hands over a few bytes at a time, too few to pay for the stream's lock. */
 static int put(const char *text, size_t size, void *out) {
     return fwrite_unlocked(text, 1, size, out) == size ? 0 : -1;
@@ -72,6 +115,10 @@ void pg_report_json(const pg_report *report, FILE *out) {
     pg_report_groups(report->totals, add_group, root);
     if (report->hosts)
         add_hosts(root, report);
+    if (report->search)
+        json_object_set_new(root, "matches", matches(report->search));
+    if (report->watch)
+        json_object_set_new(root, "alerts", alerts(report->watch));
     json_dump_callback(root, put, out, 0);
     fputc('\n', out);
     json_decref(root);

@@ -1,7 +1,35 @@
 #include <errno.h>
 #include <string.h>
+#include <time.h>
 
 #include "formats.h"
+
+pg_match_port *pg_report_match_ports(pg_search *search, uint32_t pattern, uint32_t *count) {
+    const uint32_t most = pg_search_match(search, pattern).port_count;
+    pg_match_port *ports = pg_alloc(most, sizeof *ports);
+    *count = most ? pg_search_ports(search, pattern, ports, most) : 0;
+    return ports;
+}
+
+pg_alert *pg_report_alerts(pg_watch *watch, uint32_t *count) {
+    pg_alert *alerts = pg_alloc(PG_MOST_ALERTS, sizeof *alerts);
+    *count = pg_watch_alerts(watch, alerts, PG_MOST_ALERTS);
+    return alerts;
+}
+
+pg_pattern_text pg_report_pattern(pg_search *search, uint32_t pattern) {
+    pg_pattern_text clean;
+    pg_text_clean(clean.text, sizeof clean.text, pg_patterns_text(pg_search_patterns(search), pattern));
+    return clean;
+}
+
+pg_label pg_report_date(int64_t stamp) {
+    pg_label label = {0};
+    struct tm parts;
+    if (gmtime_r(&(time_t){stamp / PG_SECOND}, &parts))
+        strftime(label.text, sizeof label.text, "%FT%TZ", &parts);
+    return label;
+}
 
 bool pg_report_write(pg_format format, const pg_report *report, FILE *out, pg_error *error) {
     static void (*const formats[])(const pg_report *, FILE *) = {[PG_FORMAT_TEXT] = pg_report_text,

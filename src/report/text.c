@@ -8,7 +8,7 @@
 #include "portglow/services.h"
 #include "portglow/summary.h"
 
-enum { TOP_ROWS = 10, LABEL_WIDTH = 39 /* the longest IPv6 address */ };
+enum { TOP_ROWS = 10, MATCH_PORTS = 4, LABEL_WIDTH = 39 /* the longest IPv6 address */ };
 
 typedef struct page {
     FILE *out;
@@ -203,6 +203,51 @@ static void put_hosts(page *to, pg_side side) {
     free(ranking.list);
 }
 
+static void put_match(FILE *out, pg_search *search, uint32_t pattern, pg_match match) {
+    pg_match_port ports[MATCH_PORTS];
+    const uint32_t count = pg_search_ports(search, pattern, ports, MATCH_PORTS);
+    fprintf(out, "  \"%s\"\n    %s packet%s, best distance %" PRIu32, pg_report_pattern(search, pattern).text,
+            pg_text_count(match.packets).text, match.packets == 1 ? "" : "s", match.best_distance);
+    for (uint32_t at = 0; at < count; at++)
+        fprintf(out, "%s %s %s %" PRIu32 " (%s)", at ? "," : ";",
+                pg_transport_name(pg_key_transport(ports[at].key)), pg_side_name(pg_key_side(ports[at].key)),
+                pg_key_port_number(ports[at].key), pg_text_count(ports[at].packets).text);
+    fputs(match.port_count > count || !match.ports_complete ? " and more\n" : "\n", out);
+}
+
+/* Of a long list, only the patterns that matched are worth a line. */
+static void put_matches(FILE *out, pg_search *search) {
+    const uint32_t count = pg_patterns_count(pg_search_patterns(search));
+    uint32_t unlisted = 0;
+    fputs("\nMatches\n", out);
+    for (uint32_t at = 0; at < count; at++) {
+        const pg_match match = pg_search_match(search, at);
+        if (match.packets)
+            put_match(out, search, at, match);
+        else if (count <= TOP_ROWS)
+            fprintf(out, "  \"%s\"\n    no packets\n", pg_report_pattern(search, at).text);
+        else
+            unlisted++;
+    }
+    if (unlisted)
+        fprintf(out, "  No packet matched %s of the patterns.\n", pg_text_count(unlisted).text);
+}
+
+static void put_alerts(const page *to) {
+    uint32_t count;
+    pg_alert *alerts = pg_report_alerts(to->report->watch, &count);
+    fputs(count ? "\nAlerts\n" : "\nAlerts\n  none\n", to->out);
+    for (const pg_alert *alert = alerts; alert < alerts + count; alert++) {
+        fprintf(to->out, "  %s  %s for %s\n    %s\n", pg_report_date(alert->stamp).text,
+                pg_alert_kind_name(alert->kind), pg_text_duration(alert->end - alert->start).text,
+                alert->text);
+        if (*alert->hosts[PG_SIDE_SRC][0].address)
+            fprintf(to->out, "    top sender %s, top receiver %s\n", alert->hosts[PG_SIDE_SRC][0].address,
+                    alert->hosts[PG_SIDE_DST][0].address);
+    }
+    free(alerts);
+}
+
 void pg_report_text(const pg_report *report, FILE *out) {
     page to = {.out = out, .report = report, .summary = pg_summary_of(report->totals)};
     put_totals(&to);
@@ -213,4 +258,8 @@ void pg_report_text(const pg_report *report, FILE *out) {
     put_details(&to);
     for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
         put_hosts(&to, side);
+    if (report->search)
+        put_matches(out, report->search);
+    if (report->watch)
+        put_alerts(&to);
 }

@@ -1,0 +1,43 @@
+/* The hosts and the packets behind an alert. */
+#include <stdio.h>
+
+#include "portglow/inspect.h"
+
+static pg_selection selection_for(const pg_evidence *evidence) {
+    const pg_alert *alert = evidence->alert;
+    pg_selection selection = {.longest = evidence->longest};
+    if (alert->has_port)
+        selection.target =
+            (pg_target){.kind = PG_TARGET_PORTS,
+                        .first = alert->port,
+                        .last = alert->port,
+                        .sides = alert->side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST,
+                        .transports = (pg_transports)(PG_SHOW_UDP + (uint32_t)alert->transport)};
+    else if (alert->kind != PG_ALERT_LOSS)
+        selection.target = (pg_target){.kind = PG_TARGET_TRANSPORT, .first = alert->transport};
+    return selection;
+}
+
+void pg_evidence_hosts(void *past, const pg_evidence *evidence,
+                       pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]) {
+    const pg_selection selection = selection_for(evidence);
+    pg_answer answer;
+    pg_error error;
+    /* The player reports a damaged file; the hosts of what could be read still stand. */
+    pg_inspect_now(past, &selection, evidence->from, evidence->to, &answer, &error);
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++) {
+            const pg_host *host = &answer.talkers[side][at].host;
+            snprintf(hosts[side][at].address, sizeof hosts[side][at].address, "%.47s",
+                     pg_address_text(&host->address).text);
+            hosts[side][at].packets = host->cell.packets;
+        }
+    }
+}
+
+bool pg_evidence_save(void *past, const pg_evidence *evidence, const char *path, uint64_t most_bytes,
+                      pg_error *error) {
+    const pg_selection selection = selection_for(evidence);
+    pg_saved saved;
+    return pg_inspect_save(past, &selection, evidence->from, evidence->to, path, most_bytes, &saved, error);
+}

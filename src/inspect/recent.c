@@ -1,0 +1,277 @@
+/* Each lane fills a chunk of its own with no lock, and takes the one lock only to exchange it for an empty
+ * one. Packets never change once stored, so a snapshot is just a hold on some chunks. */
+#include "portglow/recent.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/decode.h"
+
+enum {
+    CHUNK_SIZE = 192 << 10,
+    HEADERS_A_CHUNK = 2304, /* these leave room for the usual TCP header, and for frames of some 250 bytes */
+    FRAMES_A_CHUNK = 704,
+    DESCRIPTOR_SIZE = sizeof(pg_slot) + 2 * sizeof(int64_t),
+    ICMP_HEADER_REST = 7,
+    ARP_SIZE = 28
+};
+
+typedef struct chunk {
+    struct chunk *next;
+    atomic_uint holds;
+    atomic_uint count; /* released by the lane after it stores packets, acquired in `hold` */
+    uint32_t lane, used, room;
+    uint64_t base; /* packets that the lane stored before these */
+    size_t size;
+    int64_t *stamps, *times;
+    uint8_t *bytes;
+    pg_slot slots[];
+} chunk;
+
+struct pg_recent {
+    pg_recent_desc desc;
+    uint32_t chunk_packets;
+    pthread_mutex_t lock;
+    chunk *open[PG_MOST_LANES]; /* changed under the lock, and only by the lane itself */
+    chunk *oldest, *newest;     /* full ones, in the order in which they filled */
+    uint64_t size;              /* of open and full ones together */
+    int64_t whole_from;         /* no packet of this time or later has been dropped */
+};
+
+typedef struct piece {
+    chunk *chunk;
+    uint32_t first, end;
+} piece;
+
+struct pg_snapshot {
+    atomic_uint holds;
+    int64_t start;
+    uint32_t count;
+    piece pieces[]; /* by lane, then in order; none is empty */
+};
+
+static void release(chunk *held) {
+    if (held && atomic_fetch_sub(&held->holds, 1) == 1)
+        free(held);
+}
+
+pg_recent *pg_recent_create(const pg_recent_desc *desc) {
+    pg_recent *recent = pg_alloc(1, sizeof *recent);
+    recent->desc = *desc;
+    if (!desc->bytes)
+        recent->desc.bytes = 64 << 20;
+    recent->chunk_packets = desc->keep_payloads ? FRAMES_A_CHUNK : HEADERS_A_CHUNK;
+    pthread_mutex_init(&recent->lock, NULL);
+    return recent;
+}
+
+void pg_recent_destroy(pg_recent *recent) {
+    if (!recent)
+        return;
+    for (chunk *each = recent->oldest, *next; each; each = next) {
+        next = each->next;
+        release(each);
+    }
+    for (uint32_t lane = 0; lane < PG_MOST_LANES; lane++)
+        release(recent->open[lane]);
+    pthread_mutex_destroy(&recent->lock);
+    free(recent);
+}
+
+/* Drops the oldest chunks until `size` more bytes fit. Returns one of that size to use again, or NULL. */
+static chunk *make_room(pg_recent *recent, size_t size) {
+    chunk *spare = NULL;
+    for (recent->size += size; recent->size > recent->desc.bytes && recent->oldest;) {
+        chunk *old = recent->oldest;
+        recent->oldest = old->next;
+        recent->size -= old->size;
+        recent->whole_from = PG_MAX(recent->whole_from, old->times[atomic_load(&old->count) - 1] + 1);
+        if (!spare && old->size == size && atomic_load(&old->holds) == 1)
+            spare = old;
+        else
+            release(old);
+    }
+    return spare;
+}
+
+/* Gives the lane an empty chunk with room for a packet of `needed` bytes. */
+static chunk *exchange(pg_recent *recent, uint32_t lane, uint32_t needed) {
+    const uint32_t packets = recent->chunk_packets;
+    const size_t head = sizeof(chunk) + (size_t)packets * DESCRIPTOR_SIZE;
+    const size_t size = PG_MAX((size_t)CHUNK_SIZE, head + needed);
+
+    pthread_mutex_lock(&recent->lock);
+    chunk *full = recent->open[lane];
+    const uint64_t base = full ? full->base + atomic_load(&full->count) : 0;
+    if (full) {
+        *(recent->oldest ? &recent->newest->next : &recent->oldest) = full;
+        recent->newest = full;
+    }
+    chunk *fresh = make_room(recent, size);
+    if (!fresh)
+        fresh = pg_realloc(NULL, size, 1);
+    *fresh = (chunk){.holds = 1, .lane = lane, .room = (uint32_t)(size - head), .base = base, .size = size};
+    fresh->stamps = (int64_t *)(fresh->slots + packets);
+    fresh->times = fresh->stamps + packets;
+    fresh->bytes = (uint8_t *)(fresh->times + packets);
+    recent->open[lane] = fresh;
+    pthread_mutex_unlock(&recent->lock);
+    return fresh;
+}
+
+/* Cut here, a packet still decodes to the same addresses, ports and flags. */
+static uint32_t end_of_headers(const uint8_t *bytes, pg_slot slot, pg_tunnels tunnels) {
+    const pg_packet packet = pg_decode(bytes, slot, tunnels);
+    if (packet.payload_length)
+        return packet.payload;
+    const bool icmp = packet.transport == PG_TRANSPORT_ICMP || packet.transport == PG_TRANSPORT_ICMPV6;
+    const uint32_t unread = packet.network == PG_NETWORK_ARP     ? ARP_SIZE
+                            : icmp && packet.detail != PG_ABSENT ? ICMP_HEADER_REST
+                                                                 : 0;
+    return PG_MIN(PG_MAX(packet.payload, packet.reach + unread), slot.captured);
+}
+
+static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    (void)error;
+    pg_recent *recent = context;
+    const pg_recent_desc desc = recent->desc;
+    const uint32_t most = recent->chunk_packets;
+    chunk *open = recent->open[lane];
+    for (uint32_t at = 0; at < batch->count; at++) {
+        pg_slot slot = batch->slots[at];
+        const uint8_t *bytes = batch->bytes + slot.offset;
+        if (!desc.keep_payloads)
+            slot.captured = end_of_headers(bytes, slot, desc.tunnels);
+        if (!open || atomic_load_explicit(&open->count, memory_order_relaxed) == most ||
+            open->used + slot.captured > open->room)
+            open = exchange(recent, lane, slot.captured);
+        const uint32_t count = atomic_load_explicit(&open->count, memory_order_relaxed);
+        slot.offset = open->used;
+        open->used += slot.captured;
+        open->slots[count] = slot;
+        open->stamps[count] = batch->stamps[at];
+        open->times[count] = batch->times[at];
+        memcpy(open->bytes + slot.offset, bytes, slot.captured);
+        atomic_store_explicit(&open->count, count + 1, memory_order_release);
+    }
+    return true;
+}
+
+pg_tap pg_recent_tap(pg_recent *recent) {
+    return (pg_tap){.context = recent, .see = see};
+}
+
+/* The first packet of the piece at `time` or later. */
+static uint32_t first_at(piece within, int64_t time) {
+    while (within.first < within.end) {
+        const uint32_t middle = within.first + (within.end - within.first) / 2;
+        if (within.chunk->times[middle] < time)
+            within.first = middle + 1;
+        else
+            within.end = middle;
+    }
+    return within.first;
+}
+
+static void hold(pg_snapshot *snapshot, chunk *each, int64_t from, int64_t to,
+                 const pg_recent_cursor *cursor) {
+    piece part = {each, 0, atomic_load_explicit(&each->count, memory_order_acquire)};
+    if (cursor && cursor->packets[each->lane] > each->base)
+        part.first = (uint32_t)PG_MIN(cursor->packets[each->lane] - each->base, part.end);
+    if (part.first < part.end && each->times[part.first] < from)
+        part.first = first_at(part, from);
+    if (part.first < part.end && each->times[part.end - 1] >= to)
+        part.end = first_at(part, to);
+    if (part.first == part.end)
+        return;
+    atomic_fetch_add(&each->holds, 1);
+    snapshot->pieces[snapshot->count++] = part;
+}
+
+static int by_lane_and_order(const void *one, const void *other) {
+    const chunk *a = ((const piece *)one)->chunk, *b = ((const piece *)other)->chunk;
+    return a->lane != b->lane ? (int)a->lane - (int)b->lane : (a->base > b->base) - (a->base < b->base);
+}
+
+pg_snapshot *pg_recent_snapshot(pg_recent *recent, int64_t from, int64_t to, pg_recent_cursor *cursor) {
+    const size_t most = recent->desc.bytes / CHUNK_SIZE + PG_MOST_LANES;
+    pg_snapshot *snapshot = pg_alloc(1, sizeof *snapshot + most * sizeof(piece));
+    atomic_init(&snapshot->holds, 1);
+
+    pthread_mutex_lock(&recent->lock);
+    snapshot->start = PG_MAX(from, PG_MIN(recent->whole_from, to));
+    for (chunk *each = recent->oldest; each; each = each->next)
+        hold(snapshot, each, from, to, cursor);
+    for (uint32_t lane = 0; lane < PG_MOST_LANES; lane++)
+        if (recent->open[lane])
+            hold(snapshot, recent->open[lane], from, to, cursor);
+    pthread_mutex_unlock(&recent->lock);
+
+    qsort(snapshot->pieces, snapshot->count, sizeof(piece), by_lane_and_order);
+    for (const piece *part = snapshot->pieces; cursor && part < snapshot->pieces + snapshot->count; part++)
+        cursor->packets[part->chunk->lane] = part->chunk->base + part->end;
+    return snapshot;
+}
+
+pg_snapshot *pg_snapshot_share(pg_snapshot *snapshot) {
+    if (snapshot)
+        atomic_fetch_add(&snapshot->holds, 1);
+    return snapshot;
+}
+
+void pg_snapshot_destroy(pg_snapshot *snapshot) {
+    if (!snapshot || atomic_fetch_sub(&snapshot->holds, 1) > 1)
+        return;
+    for (uint32_t at = 0; at < snapshot->count; at++)
+        release(snapshot->pieces[at].chunk);
+    free(snapshot);
+}
+
+int64_t pg_snapshot_start(const pg_snapshot *snapshot) {
+    return snapshot->start;
+}
+
+/* Where a scan has got to in one lane. */
+typedef struct reader {
+    piece left;
+    const piece *next;
+} reader;
+
+static int64_t next_time(const reader *lane) {
+    return lane->left.chunk->times[lane->left.first];
+}
+
+/* Merges the lanes: the one that is furthest behind goes on until it passes another. */
+bool pg_snapshot_scan(const pg_snapshot *snapshot, pg_tap tap, pg_error *error) {
+    const piece *const end = snapshot->pieces + snapshot->count;
+    reader lanes[PG_MOST_LANES];
+    uint32_t count = 0;
+    for (const piece *part = snapshot->pieces; part < end; part++)
+        if (count == 0 || part->chunk->lane != part[-1].chunk->lane)
+            lanes[count++] = (reader){*part, part + 1};
+    while (count) {
+        reader *lane = lanes;
+        int64_t until = PG_FOREVER - 1;
+        for (reader *other = lanes + 1; other < lanes + count; other++) {
+            until = PG_MIN(until, PG_MAX(next_time(other), next_time(lane)));
+            if (next_time(other) < next_time(lane))
+                lane = other;
+        }
+        const chunk *source = lane->left.chunk;
+        const uint32_t stop = first_at(lane->left, until + 1);
+        const pg_batch whole = {source->bytes, source->slots, source->stamps, source->times, stop};
+        const pg_batch run = pg_batch_part(&whole, lane->left.first, stop - lane->left.first);
+        if (!tap.see(tap.context, 0, &run, error))
+            return false;
+        lane->left.first = stop;
+        if (stop < lane->left.end)
+            continue;
+        if (lane->next < end && lane->next->chunk->lane == source->lane)
+            lane->left = *lane->next++;
+        else
+            *lane = lanes[--count];
+    }
+    return !tap.flush || tap.flush(tap.context, 0, error);
+}

@@ -1,0 +1,81 @@
+/* Reading the past again, and saving from it. */
+#include "stretch.h"
+
+#include <stdio.h>
+
+#include "portglow/decode.h"
+#include "portglow/writer.h"
+
+enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
+
+pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
+    pg_stretch stretch = {*past, *selection, PG_MAX(from, 0), to, NULL};
+    if (past->recent) {
+        stretch.snapshot = pg_recent_snapshot(past->recent, stretch.from, to, NULL);
+        stretch.from = pg_snapshot_start(stretch.snapshot);
+    }
+    return stretch;
+}
+
+bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error) {
+    return stretch->snapshot ? pg_snapshot_scan(stretch->snapshot, tap, error)
+                             : pg_player_scan(stretch->past.player, stretch->from, stretch->to, tap, error);
+}
+
+typedef struct saving {
+    const pg_stretch *stretch;
+    pg_writer *writer;
+    uint64_t most_bytes;
+    pg_saved *saved;
+} saving;
+
+static bool save_selected(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    (void)lane;
+    const saving *job = context;
+    for (uint32_t at = 0; at < batch->count; at++) {
+        const pg_slot slot = batch->slots[at];
+        const uint8_t *bytes = batch->bytes + slot.offset;
+        const pg_packet packet = pg_decode(bytes, slot, job->stretch->past.tunnels);
+        if (!pg_selection_holds(&job->stretch->selection, bytes, &packet, slot.length))
+            continue;
+        job->saved->cut =
+            job->most_bytes && pg_writer_size(job->writer) + slot.captured + MOST_OVERHEAD > job->most_bytes;
+        if (job->saved->cut)
+            return pg_fail(error, "the capture has reached its limit");
+        const pg_batch one = pg_batch_part(batch, at, 1);
+        if (!pg_writer_add(job->writer, &one, error))
+            return false;
+        job->saved->packets++;
+    }
+    return true;
+}
+
+bool pg_stretch_save(const pg_stretch *stretch, const char *path, uint64_t most_bytes, pg_saved *saved,
+                     pg_error *error) {
+    *saved = (pg_saved){0};
+    snprintf(saved->path, sizeof saved->path, "%s", path);
+    saving job = {stretch, pg_writer_open(&(pg_writer_desc){.path = path, .never_overwrite = true}, error),
+                  most_bytes, saved};
+    if (!job.writer)
+        return false;
+    const bool read =
+        pg_stretch_scan(stretch, (pg_tap){.context = &job, .see = save_selected}, error) || saved->cut;
+    saved->bytes = pg_writer_size(job.writer);
+    return pg_writer_close(job.writer, error) && read;
+}
+
+bool pg_inspect_now(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
+                    pg_answer *answer, pg_error *error) {
+    const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
+    const bool whole = pg_stretch_survey(&stretch, &(pg_survey_limits){0}, answer, error);
+    pg_snapshot_destroy(stretch.snapshot);
+    return whole;
+}
+
+bool pg_inspect_save(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
+                     const char *path, uint64_t most_bytes, pg_saved *saved, pg_error *error) {
+    const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
+    const bool stored = pg_stretch_save(&stretch, path, most_bytes, saved, error);
+    pg_snapshot_destroy(stretch.snapshot);
+    return stored;
+}

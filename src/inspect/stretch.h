@@ -1,0 +1,35 @@
+/* A selection over a stretch of the past: the same packets each time that it is read. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "portglow/inspect.h"
+
+typedef struct pg_stretch {
+    pg_past past;
+    pg_selection selection;
+    int64_t from, to;
+    pg_snapshot *snapshot; /* where the input cannot be read again */
+} pg_stretch;
+
+/* Release it with pg_snapshot_destroy on its snapshot. */
+pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to);
+/* Shows the tap all of its packets, selected or not. */
+bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error);
+
+/* Ways for a survey to end early, which it does as a failure. All zero is none. */
+typedef struct pg_survey_limits {
+    const atomic_bool *abandoned;
+    uint64_t most_packets;
+    uint64_t packets; /* set to how many were read, selected or not, */
+    int64_t reached;  /* and to the time of the last */
+} pg_survey_limits;
+
+bool pg_stretch_survey(const pg_stretch *stretch, pg_survey_limits *limits, pg_answer *answer,
+                       pg_error *error);
+bool pg_stretch_save(const pg_stretch *stretch, const char *path, uint64_t most_bytes, pg_saved *saved,
+                     pg_error *error);
+
+bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, const pg_packet *packet,
+                        uint32_t length);
+bool pg_selection_same(const pg_selection *one, const pg_selection *other);
