@@ -3,7 +3,7 @@
 
 enum { VOICE_VLAN = 40, CALLERS = 4, VOICE_PORT = 16384, VIDEO_PORT = 24576, PCMU = 0, VIDEO = 96 };
 
-static void rtp_packet(pg_talk *talk, pg_side side, uint32_t type, uint32_t sequence, uint32_t clock,
+static void rtp_packet(pg_talk *talk, pg_party side, uint32_t type, uint32_t sequence, uint32_t clock,
                        uint32_t size) {
     pg_body_put(&talk->body, "80 B W L WW", type, sequence, clock, talk->ports[side], talk->ports[!side]);
     talk->body.noise = size;
@@ -11,7 +11,7 @@ static void rtp_packet(pg_talk *talk, pg_side side, uint32_t type, uint32_t sequ
 }
 
 /* Pictures have a fixed number of packets, so that sequence numbers follow from the talk's number. */
-static void picture(pg_talk *talk, pg_side side, uint32_t packets, uint32_t size) {
+static void picture(pg_talk *talk, pg_party side, uint32_t packets, uint32_t size) {
     for (uint32_t packet = 0; packet < packets; packet++) {
         const uint32_t marker = packet + 1 == packets ? 0x80 : 0;
         rtp_packet(talk, side, VIDEO | marker, talk->number * packets + packet,
@@ -38,7 +38,7 @@ static void join_call(pg_talk *talk, uint32_t caller, uint32_t first_port) {
 void pg_demo_voice(pg_talk *talk) {
     for (uint32_t caller = 0; caller < CALLERS; caller++) {
         join_call(talk, caller, VOICE_PORT);
-        for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+        for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
             rtp_packet(talk, side, PCMU, talk->number, talk->number * 160, 160);
             pg_talk_pause(talk, 1500, 2200);
         }
@@ -53,7 +53,7 @@ void pg_demo_video(pg_talk *talk) {
     }
 }
 
-static void sip_message(pg_talk *talk, pg_side side, const char *first_line, const char *method,
+static void sip_message(pg_talk *talk, pg_party side, const char *first_line, const char *method,
                         const pg_body *offer) {
     const uint32_t phone = talk->hosts[PG_CLIENT] & 0xff;
     pg_body_print(&talk->body,
@@ -67,7 +67,7 @@ static void sip_message(pg_talk *talk, pg_side side, const char *first_line, con
     pg_talk_turn(talk);
 }
 
-static void describe_media(pg_talk *talk, uint32_t caller, pg_side side, pg_body *offer) {
+static void describe_media(pg_talk *talk, uint32_t caller, pg_party side, pg_body *offer) {
     join_call(talk, caller, VOICE_PORT);
     const uint32_t host = talk->hosts[side] & 0xff, port = talk->ports[side];
     pg_body_print(offer,

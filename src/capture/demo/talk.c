@@ -66,7 +66,7 @@ void pg_talk_connect(pg_talk *talk) {
     pg_talk_tcp(talk, PG_CLIENT, PG_ACK);
 }
 
-void pg_talk_say(pg_talk *talk, pg_side side) {
+void pg_talk_say(pg_talk *talk, pg_party side) {
     pg_talk_tcp(talk, side, PG_PSH | PG_ACK);
     pg_talk_turn(talk);
 }

@@ -21,7 +21,7 @@
 #define PG_DEMO_EPOCH INT64_C(1717405200) /* Monday 3 June 2024, 09:00 UTC */
 
 enum { PG_FIN = 1, PG_SYN = 2, PG_RST = 4, PG_PSH = 8, PG_ACK = 16 };
-typedef enum pg_side { PG_CLIENT, PG_SERVER } pg_side;
+typedef enum pg_party { PG_CLIENT, PG_SERVER } pg_party;
 
 typedef struct pg_demo_frame {
     int64_t at;
@@ -42,7 +42,7 @@ typedef struct pg_talk {
     uint64_t random; /* this talk's own */
     uint32_t number; /* among the talks of its kind */
     int64_t at;
-    uint32_t hosts[2], sequences[2]; /* by pg_side, as are the ports */
+    uint32_t hosts[2], sequences[2]; /* by pg_party, as are the ports */
     uint16_t ports[2];
     uint32_t round_trip;
     uint16_t vlan;
@@ -70,13 +70,13 @@ void pg_talk_turn(pg_talk *talk);       /* waits for the other side's answer */
 bool pg_talk_over(const pg_talk *talk); /* past the tick: a long script may as well return */
 
 /* Each sends the body. pg_talk_ip fills in the checksum of ICMP, ICMPv6 and SCTP. */
-void pg_talk_ethernet(pg_talk *talk, pg_side side, uint16_t type);
-void pg_talk_ip(pg_talk *talk, pg_side side, uint8_t protocol);
-void pg_talk_udp(pg_talk *talk, pg_side side);
-void pg_talk_tcp(pg_talk *talk, pg_side side, uint8_t flags);
+void pg_talk_ethernet(pg_talk *talk, pg_party side, uint16_t type);
+void pg_talk_ip(pg_talk *talk, pg_party side, uint8_t protocol);
+void pg_talk_udp(pg_talk *talk, pg_party side);
+void pg_talk_tcp(pg_talk *talk, pg_party side, uint8_t flags);
 
 void pg_talk_connect(pg_talk *talk);
-void pg_talk_say(pg_talk *talk, pg_side side); /* one segment, then the other side's turn */
+void pg_talk_say(pg_talk *talk, pg_party side); /* one segment, then the other side's turn */
 void pg_talk_hang_up(pg_talk *talk);
 
 void pg_talk_put_mac(pg_talk *talk, uint32_t host);

@@ -23,7 +23,7 @@ void pg_demo_arp(pg_talk *talk) {
 void pg_demo_neighbour(pg_talk *talk) {
     pg_talk_meet(talk, pg_talk_desk(talk), PG_ROUTER, 0);
     talk->ipv6 = true;
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, side == PG_CLIENT ? "87 00 0000 00000000" : "88 00 0000 c0000000");
         pg_talk_put_ipv6(talk, PG_ROUTER);
         pg_talk_ip(talk, side, IPPROTO_ICMPV6);
@@ -33,7 +33,7 @@ void pg_demo_neighbour(pg_talk *talk) {
 
 void pg_demo_ping(pg_talk *talk) {
     pg_talk_meet(talk, PG_MONITOR, PG_LAB(20 + talk->number % 60), 0);
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "B 00 0000 0517 W Z", side == PG_CLIENT ? 8 : 0, talk->number, 56);
         pg_talk_ip(talk, side, IPPROTO_ICMP);
         pg_talk_turn(talk);
@@ -101,7 +101,7 @@ void pg_demo_dhcp(pg_talk *talk) {
     const uint32_t client = pg_talk_desk(talk), id = pg_talk_roll(talk, 0, UINT32_MAX);
     pg_talk_meet(talk, client, PG_ROUTER, 67);
     talk->ports[PG_CLIENT] = 68;
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "B 01 06 00 L 0000 0000 L L Z", 1 + side, id, client, side ? client : 0, 8);
         pg_talk_put_mac(talk, client);
         pg_body_put(&talk->body, "Z 63825363 35(B)", 202, side ? 5 : 3);

@@ -25,14 +25,14 @@ const char *pg_demo_site(pg_talk *talk, uint32_t *address) {
     return sites[site];
 }
 
-static void tls_record(pg_talk *talk, pg_side side, uint32_t size) {
+static void tls_record(pg_talk *talk, pg_party side, uint32_t size) {
     pg_body_put(&talk->body, "17 0303 W", size - 5);
     talk->body.noise = size - 5;
     pg_talk_tcp(talk, side, size + 20 < FULL_SEGMENT ? PG_PSH | PG_ACK : PG_ACK);
 }
 
 /* A record a segment, in windows that grow as in slow start. */
-static void tls_transfer(pg_talk *talk, pg_side side, uint32_t segments) {
+static void tls_transfer(pg_talk *talk, pg_party side, uint32_t segments) {
     const uint32_t full = talk->ipv6 ? FULL_SEGMENT - 20 : FULL_SEGMENT;
     for (uint32_t sent = 1; sent < segments && !pg_talk_over(talk); sent++) {
         tls_record(talk, side, full);
@@ -175,7 +175,7 @@ void pg_demo_lookalike(pg_talk *talk) {
     sign_in(talk, victim, PG_DEMO_LOOKALIKE, PG_INTERNET(200), 8080);
 }
 
-static void quic_packet(pg_talk *talk, pg_side side, uint32_t size) {
+static void quic_packet(pg_talk *talk, pg_party side, uint32_t size) {
     pg_body_put(&talk->body, "B LL", pg_talk_roll(talk, 0x40, 0x7f), talk->sequences[side],
                 talk->sequences[side] * 31);
     talk->body.noise = size - talk->body.size;

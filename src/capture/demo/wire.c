@@ -97,7 +97,7 @@ static uint32_t body_length(const pg_talk *talk) {
 
 /* Sends the body behind `headers` zeroed bytes, and returns those. NULL where the frame is not in this tick.
  */
-static uint8_t *send_frame(pg_talk *talk, pg_side side, uint16_t type, uint32_t headers) {
+static uint8_t *send_frame(pg_talk *talk, pg_party side, uint16_t type, uint32_t headers) {
     const uint32_t size = talk->body.size, noise = talk->body.noise;
     const int64_t at = talk->at++;
     talk->body.size = talk->body.noise = 0;
@@ -119,7 +119,7 @@ static uint8_t *send_frame(pg_talk *talk, pg_side side, uint16_t type, uint32_t 
     return frame + link;
 }
 
-void pg_talk_ethernet(pg_talk *talk, pg_side side, uint16_t type) {
+void pg_talk_ethernet(pg_talk *talk, pg_party side, uint16_t type) {
     send_frame(talk, side, type, 0);
 }
 
@@ -129,7 +129,7 @@ typedef struct segment {
     uint32_t pseudo_sum;
 } segment;
 
-static segment send_ip(pg_talk *talk, pg_side side, uint8_t protocol, uint32_t header) {
+static segment send_ip(pg_talk *talk, pg_party side, uint8_t protocol, uint32_t header) {
     const uint32_t length = header + body_length(talk), from = talk->hosts[side], to = talk->hosts[!side];
     const uint8_t hops = is_remote(from) ? 54 : protocol == IPPROTO_ICMPV6 || is_multicast(to) ? 255 : 64;
     uint8_t *ip = send_frame(talk, side, talk->ipv6 ? 0x86dd : 0x0800, (talk->ipv6 ? 40 : 20) + header);
@@ -152,12 +152,12 @@ static segment send_ip(pg_talk *talk, pg_side side, uint8_t protocol, uint32_t h
     return (segment){ip + 20, length, sum_words(ip + 12, 8) + protocol + length};
 }
 
-static void store_ports(uint8_t *header, const pg_talk *talk, pg_side side) {
+static void store_ports(uint8_t *header, const pg_talk *talk, pg_party side) {
     pg_store(header, 2, talk->ports[side]);
     pg_store(header + 2, 2, talk->ports[!side]);
 }
 
-void pg_talk_ip(pg_talk *talk, pg_side side, uint8_t protocol) {
+void pg_talk_ip(pg_talk *talk, pg_party side, uint8_t protocol) {
     const segment sent = send_ip(talk, side, protocol, 0);
     if (!sent.bytes)
         return;
@@ -168,7 +168,7 @@ void pg_talk_ip(pg_talk *talk, pg_side side, uint8_t protocol) {
         pg_store(sent.bytes + 2, 2, checksum(pseudo_sum + sum_words(sent.bytes, sent.length)));
 }
 
-void pg_talk_udp(pg_talk *talk, pg_side side) {
+void pg_talk_udp(pg_talk *talk, pg_party side) {
     const segment sent = send_ip(talk, side, IPPROTO_UDP, 8);
     if (!sent.bytes)
         return;
@@ -177,7 +177,7 @@ void pg_talk_udp(pg_talk *talk, pg_side side) {
     pg_store(sent.bytes + 6, 2, udp_checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
 }
 
-void pg_talk_tcp(pg_talk *talk, pg_side side, uint8_t flags) {
+void pg_talk_tcp(pg_talk *talk, pg_party side, uint8_t flags) {
     static const uint8_t syn_options[] = {2, 4, 0x05, 0xb4, 1, 3, 3, 7, 1, 1, 4, 2}; /* MSS, scale, SACK */
     const uint32_t header = flags & PG_SYN ? 20 + sizeof syn_options : 20, sequence = talk->sequences[side];
     talk->sequences[side] += body_length(talk) + (flags & (PG_SYN | PG_FIN) ? 1 : 0);

@@ -2,13 +2,13 @@
 
 #include <netinet/in.h>
 
-static void say_noise(pg_talk *talk, pg_side side, uint32_t size) {
+static void say_noise(pg_talk *talk, pg_party side, uint32_t size) {
     talk->body.noise = size;
     pg_talk_say(talk, side);
 }
 
 /* RFC 4253, section 6: the body holds five spare bytes and then a message, which this pads and sends. */
-static void ssh_message(pg_talk *talk, pg_side side) {
+static void ssh_message(pg_talk *talk, pg_party side) {
     const uint32_t padding = 4 + (8 - (talk->body.size + 4) % 8) % 8;
     pg_body_put(&talk->body, "Z", padding);
     pg_store(talk->body.bytes, 4, talk->body.size - 4);
@@ -20,11 +20,11 @@ void pg_demo_ssh(pg_talk *talk) {
     const char *const cipher = "chacha20-poly1305@openssh.com", *const key = "ssh-ed25519";
     pg_talk_meet(talk, pg_talk_desk(talk), PG_CAMPUS(22), 22);
     pg_talk_connect(talk);
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_print(&talk->body, "SSH-2.0-OpenSSH_9.2p1 Debian-2\r\n");
         pg_talk_say(talk, side);
     }
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "Z 14 R <S> <S> <S><S> <S><S> <S><S> <><> 00 00000000", 5, 16,
                     "curve25519-sha256", key, cipher, cipher, "hmac-sha2-256", "hmac-sha2-256", "none",
                     "none");
@@ -34,7 +34,7 @@ void pg_demo_ssh(pg_talk *talk) {
     ssh_message(talk, PG_CLIENT);
     pg_body_put(&talk->body, "Z 1f <<S><R>> <R> <<S><R>>", 5, key, 32, 32, key, 64);
     ssh_message(talk, PG_SERVER);
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "Z 15", 5);
         ssh_message(talk, side);
     }
@@ -80,7 +80,7 @@ void pg_demo_smb(pg_talk *talk) {
     static const uint32_t sizes[] = {[PG_CLIENT] = 120, [PG_SERVER] = 592};
     pg_talk_meet(talk, PG_LAB(33), PG_STORAGE, 445);
     pg_talk_resume(talk, 0, HEADERS + sizes[PG_CLIENT], HEADERS + sizes[PG_SERVER]);
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "L fd534d42 R Z L 0000 0100 2500000000040000", HEADERS - 4 + sizes[side], 28,
                     4, __builtin_bswap32(sizes[side]));
         say_noise(talk, side, sizes[side]);
@@ -123,7 +123,7 @@ void pg_demo_sensor(pg_talk *talk) {
 void pg_demo_diameter(pg_talk *talk) {
     pg_talk_meet(talk, PG_LAB(13), PG_LAB(14), 3868);
     pg_talk_resume(talk, 0, 1, 1);
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "WW L 00000000 00 03 004c L 0000 W 0000002e", talk->ports[side],
                     talk->ports[!side], 0x5c7b0001 + side, talk->sequences[side], talk->number);
         pg_body_put(&talk->body,
@@ -144,7 +144,7 @@ void pg_demo_ike(pg_talk *talk) {
     const bool behind_nat = peer > 0;
     pg_talk_meet(talk, PG_INTERNET(100 + peer), PG_ROUTER, behind_nat ? 4500 : 500);
     talk->ports[PG_CLIENT] = talk->ports[PG_SERVER];
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "Z 7c1e90aaL 3b55d204L 2e 20 25 B L 00000050 00 00 0034 R",
                     behind_nat ? 4 : 0, peer, ~peer, side ? 0x20 : 0x08, talk->number / 3 + 2, 48);
         pg_talk_udp(talk, side);
@@ -159,7 +159,7 @@ void pg_demo_ike(pg_talk *talk) {
 void pg_demo_esp(pg_talk *talk) {
     pg_talk_meet(talk, PG_INTERNET(101), PG_ROUTER, 4500);
     talk->ports[PG_CLIENT] = 4500;
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "L L", 0xc1a50000 + side, talk->number + 1);
         talk->body.noise = 16 * pg_talk_skewed(talk, 5, side ? 86 : 20);
         pg_talk_udp(talk, side);
@@ -171,7 +171,7 @@ void pg_demo_wireguard(pg_talk *talk) {
     const uint32_t peer = pg_talk_skewed(talk, 0, 11);
     pg_talk_meet(talk, PG_INTERNET(104 + peer), PG_ROUTER, 51820);
     talk->ports[PG_CLIENT] = (uint16_t)pg_talk_steady(talk, peer, 52000, 65535);
-    for (pg_side side = PG_CLIENT; side <= PG_SERVER; side++) {
+    for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "04000000 L L 00000000",
                     pg_talk_steady(talk, 100 + 2 * peer + side, 0, INT32_MAX),
                     __builtin_bswap32(talk->number));

@@ -1,0 +1,48 @@
+/* The interfaces that one set of lanes shares: their state, their rings and their losses. */
+#pragma once
+
+#include <pthread.h>
+
+#include "ring.h"
+
+typedef enum pg_interface_state {
+    PG_INTERFACE_UP,
+    PG_INTERFACE_NO_CARRIER,
+    PG_INTERFACE_DOWN,
+    PG_INTERFACE_GONE,
+    PG_INTERFACE_UNUSABLE /* back, but it could not be opened */
+} pg_interface_state;
+
+/* One lane's place at one interface. A ring outlives its interface, until the lane has emptied it. */
+typedef struct pg_seat {
+    pg_ring *ring;             /* or NULL; its lane may read this without the lock, being the only writer */
+    pg_ring *_Atomic reopened; /* waits here to take its place */
+} pg_seat;
+
+typedef struct pg_interface {
+    const char *name;
+    bool watched; /* the kernel knows it by name, unlike `any` */
+    pg_interface_state state;
+    pg_seat *seats; /* one a lane */
+} pg_interface;
+
+typedef struct pg_interfaces {
+    pg_live_desc desc;
+    pg_interface list[PG_MOST_INTERFACES];
+    uint32_t lanes;
+    int news; /* a netlink socket, readable when some interface has changed */
+    int64_t next_retry;
+    pthread_mutex_t lock; /* for the states, the seats and `dropped` */
+    uint64_t dropped;
+    _Atomic uint64_t received;
+} pg_interfaces;
+
+pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error);
+void pg_interfaces_close(pg_interfaces *interfaces);
+
+/* Lane 0's thread only. Notices changes, reopens what has returned, and gathers the kernel's drop counts. */
+void pg_interfaces_tend(pg_interfaces *interfaces);
+/* The seat's lane only. Moves to the reopened ring. */
+void pg_interfaces_reseat(pg_interfaces *interfaces, pg_seat *seat);
+/* Any thread. */
+void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status);
