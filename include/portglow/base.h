@@ -50,8 +50,14 @@ PG_BEGIN_C
 /* One line that names the cause and the cure. */
 typedef struct pg_error {
     char text[1024];
-    bool usage; /* the command line is at fault: exit status 2 rather than 1 */
+    bool usage; /* the command line is at fault */
 } pg_error;
+
+enum { PG_EXIT_FAILED = 1, PG_EXIT_USAGE = 2 };
+
+static inline int pg_error_status(const pg_error *error) {
+    return error->usage ? PG_EXIT_USAGE : PG_EXIT_FAILED;
+}
 
 /* Both fill `error` and return false, for `return pg_fail(...)`. The arguments may include error->text. */
 bool pg_fail(pg_error *error, const char *format, ...) PG_PRINTF(2);

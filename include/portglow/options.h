@@ -30,8 +30,8 @@ typedef struct pg_gpu_list {
     uint32_t count;
 } pg_gpu_list;
 
-/* Strings are NULL and numbers 0 where not given, unless the table names a default. A choice is the index
- * of its word, which is the value of the enum named beside it. */
+/* Strings are NULL, numbers 0 and choices -1 where not given, unless the table names a default. A choice is
+ * the index of its word, which is the value of the enum named beside it. */
 typedef struct pg_options {
     pg_strings files, interfaces;
     bool demo, no_promiscuous;
@@ -114,6 +114,7 @@ extern const pg_option pg_option_table[];
 /* Defaults, then --config, then the command line. Free the options whatever the result. */
 bool pg_options_parse(pg_options *options, int argc, char **argv, pg_error *error);
 void pg_options_free(pg_options *options);
+bool pg_options_check(const pg_options *options, pg_error *error); /* the last step of parsing */
 void pg_options_help(FILE *out);
 
 /* Finds a long name. An unknown one gives NULL, and an error that names the nearest. */

@@ -1,21 +1,55 @@
 /* One run of portglow: the input and everything that watches it, wired up as the options ask. */
 #pragma once
 
+#include "portglow/finder.h"
+#include "portglow/inspect.h"
 #include "portglow/options.h"
 #include "portglow/player.h"
+#include "portglow/state.h"
+#include "portglow/writer.h"
+
+typedef enum pg_front_end {
+    PG_FRONT_WINDOW,
+    PG_FRONT_FILM,  /* --screenshot and --video */
+    PG_FRONT_PROBE, /* --no-window */
+    PG_FRONT_BATCH  /* --report or -w alone: as fast as the input can be read */
+} pg_front_end;
 
 typedef struct pg_session {
     const pg_options *options;
+    pg_front_end front_end;
     pg_lanes lanes;
     pg_backend backend;
     pg_gpu_info gpu;   /* where backend.cuda is set */
     bool implied_demo; /* no input was named */
     pg_player *player; /* set by pg_session_play */
+    pg_cell *totals;   /* in place of a player, where a file is counted in no order */
+
+    /* Each is NULL unless the options and the front end call for it. */
+    pg_patterns *patterns;
+    pg_search *search; /* of `patterns`, over what has been played */
+    pg_finder *finder; /* for patterns typed in a window */
+    pg_hosts *hosts;
+    pg_names *names;
+    pg_writer *writer;
+    pg_recent *recent;
+    pg_watch *watch;
+    pg_metrics *metrics;
+    pg_state *state;
 } pg_session;
 
-/* Opens the input and chooses the back end. Close the session whatever the result. */
+/* Opens the input and chooses the back end. Finish and close the session whatever the result. */
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error);
 void pg_session_close(pg_session *session);
+
+/* Ends the input and completes every output, the report included. Says each fault, and returns the exit
+ * status. `fault` is the front end's, or NULL. */
+int pg_session_finish(pg_session *session, const pg_error *fault);
+
+/* Whatever wants to see each packet once. */
+pg_taps pg_session_taps(pg_session *session);
+/* Where the inspector and the display filter find packets again, once the player has started. */
+pg_past pg_session_past(const pg_session *session);
 
 /* The player as the options describe it. A front end may adjust the pace or give a clock, then plays it. */
 pg_player_desc pg_session_player_desc(pg_session *session);
@@ -29,7 +63,8 @@ const char *pg_session_counted_on(const pg_session *session); /* the device's na
 /* The front ends. Each starts the player, and returns at its end, on Esc or on pg_interrupted(). They fail
  * only for faults of their own: the caller stops the player and asks it how the input ended. */
 bool pg_window_run(pg_session *session, pg_error *error);
-bool pg_film_run(pg_session *session, pg_error *error); /* --screenshot and --video */
+bool pg_film_run(pg_session *session, pg_error *error);
+bool pg_headless_run(pg_session *session, pg_error *error); /* a probe, or a batch */
 
 /* --doctor, which needs no session. Fails where something that is present does not work. */
 bool pg_doctor_run(const pg_options *options, pg_error *error);

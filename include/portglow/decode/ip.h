@@ -72,9 +72,7 @@ PG_SHARED pg_header pg_walk_protocol(pg_walk *walk, uint32_t protocol) {
 
 /* Either version. */
 PG_SHARED pg_header pg_decode_ip(pg_walk *walk) {
-    if (!pg_walk_has(walk, 1))
-        return pg_walk_short_ip(walk, 1);
-    return pg_walk_u8(walk, 0) >> 4 == 6 ? PG_HEADER_IPV6 : PG_HEADER_IPV4;
+    return pg_walk_has(walk, 1) && pg_walk_u8(walk, 0) >> 4 == 6 ? PG_HEADER_IPV6 : PG_HEADER_IPV4;
 }
 
 /* Nothing before a raw packet says that it is IP, so only its version can. */
@@ -87,8 +85,6 @@ PG_SHARED pg_header pg_decode_raw(pg_walk *walk) {
 
 PG_SHARED pg_header pg_decode_ipv4(pg_walk *walk) {
     enum { MORE_FRAGMENTS = 0x2000, FRAGMENT_OFFSET = 0x1fff };
-    if (!pg_walk_has(walk, 1))
-        return pg_walk_short_ip(walk, 20);
     pg_walk_begin_ip(walk, PG_NETWORK_IPV4);
     if (!pg_walk_has(walk, 10))
         return pg_walk_short_ip(walk, 20);
@@ -111,8 +107,6 @@ PG_SHARED pg_header pg_decode_ipv4(pg_walk *walk) {
 }
 
 PG_SHARED pg_header pg_decode_ipv6(pg_walk *walk) {
-    if (!pg_walk_has(walk, 1))
-        return pg_walk_short_ip(walk, 40);
     pg_walk_begin_ip(walk, PG_NETWORK_IPV6);
     if (!pg_walk_has(walk, 7))
         return pg_walk_short_ip(walk, 40);
@@ -138,7 +132,11 @@ PG_SHARED pg_header pg_decode_extensions(pg_walk *walk) {
     pg_header next = PG_HEADER_EXTENSIONS;
     while (next == PG_HEADER_EXTENSIONS) {
         const uint32_t kind = walk->protocol;
-        if (!pg_walk_has(walk, kind == PG_IP_FRAGMENT ? 4 : 1))
+        /* Of a clipped header, Wireshark wants this much before it believes the first byte. */
+        if (!pg_walk_has(walk, kind == PG_IP_FRAGMENT  ? 8
+                               : kind == PG_IP_SHIM6   ? 3
+                               : kind == PG_IP_ROUTING ? 1
+                                                       : 2))
             return pg_walk_short_ip(walk, 8);
         const uint32_t fragment = kind == PG_IP_FRAGMENT ? pg_walk_be16(walk, 2) : 0;
         walk->fragment = walk->fragment || (fragment & (MORE_FRAGMENTS | FRAGMENT_OFFSET));

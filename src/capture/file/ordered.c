@@ -1,10 +1,10 @@
 /* Reads a playlist from first byte to last, and can return to any batch of it. */
 #include <stdlib.h>
 
+#include "file_filter.h"
 #include "input.h"
 #include "playlist.h"
 #include "portglow/timing.h"
-#include "sieve.h"
 
 /* Only the used part of `section` is allocated in a mark that is handed out. */
 struct pg_mark {
@@ -16,7 +16,7 @@ struct pg_mark {
 typedef struct ordered {
     pg_source base;
     pg_playlist playlist;
-    pg_sieve sieve;
+    pg_file_filter filter;
     pg_records records;
     pg_input *input; /* NULL between files */
 
@@ -81,8 +81,8 @@ static pg_read next_records(ordered *reader, int64_t wait, pg_error *error) {
         pg_parser parser;
         const pg_parsed parsed = parse(reader, &parser);
         if (reader->records.count > 0)
-            return pg_sieve_check(&reader->sieve, &reader->last.section, error) ? PG_READ_PACKETS
-                                                                                : PG_READ_FAILED;
+            return pg_file_filter_check(&reader->filter, &reader->last.section, error) ? PG_READ_PACKETS
+                                                                                       : PG_READ_FAILED;
         if (parsed == PG_PARSED_ALL || parsed == PG_PARSED_HEADER)
             continue;
 
@@ -117,7 +117,7 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
     const int64_t started = pg_now();
     const pg_read result = next_records(reader, wait, error);
     if (result == PG_READ_PACKETS) {
-        *batch = pg_sieve_apply(&reader->sieve, reader->buffer, &reader->records);
+        *batch = pg_file_filter_apply(&reader->filter, reader->buffer, &reader->records);
         reader->next.received += batch->count;
     } else {
         memcpy(&reader->last, &reader->next, mark_size(&reader->next));
@@ -138,7 +138,7 @@ static void close_reader(pg_source *source) {
     ordered *reader = (ordered *)source;
     close_file(reader);
     pg_records_destroy(&reader->records);
-    pg_sieve_close(&reader->sieve);
+    pg_file_filter_close(&reader->filter);
     pg_playlist_close(&reader->playlist);
     free(reader->buffer);
     free(reader);
@@ -176,7 +176,7 @@ pg_source *pg_file_open_ordered(pg_playlist playlist, bool quiet, pg_error *erro
                                      : (pg_source){&file_ops, PG_SOURCE_FILE};
     reader->playlist = playlist;
     reader->records = pg_records_create(playlist.desc.chunk_size);
-    if (pg_sieve_open(&reader->sieve, playlist.desc.filter, quiet ? NULL : &reader->said, error) &&
+    if (pg_file_filter_open(&reader->filter, playlist.desc.filter, quiet ? NULL : &reader->said, error) &&
         open_file(reader, error))
         return &reader->base;
     close_reader(&reader->base);

@@ -6,10 +6,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "file_filter.h"
 #include "input.h"
 #include "playlist.h"
 #include "portglow/timing.h"
-#include "sieve.h"
 #include "window.h"
 
 enum {
@@ -51,7 +51,7 @@ typedef struct team {
 typedef struct lane {
     pg_source base;
     team *team;
-    pg_sieve sieve;
+    pg_file_filter filter;
     pg_records records;
     pg_file_window window;
     uint32_t file;
@@ -155,7 +155,8 @@ static bool parse_proved(lane *self, const chunk *part, pg_parser *parser) {
     for (;;) {
         const uint32_t before = self->records.count;
         const pg_parsed parsed = parse(self, parser, &shared->section, PG_LONGEST_BLOCK);
-        if (self->records.count > before && !pg_sieve_check(&self->sieve, &shared->section, &self->fault)) {
+        if (self->records.count > before &&
+            !pg_file_filter_check(&self->filter, &shared->section, &self->fault)) {
             self->records.count = before;
             return false;
         }
@@ -229,7 +230,7 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
     }
     const int64_t started = pg_now();
     take_chunk(self, &part);
-    *batch = pg_sieve_apply(&self->sieve, self->window.bytes, &self->records);
+    *batch = pg_file_filter_apply(&self->filter, self->window.bytes, &self->records);
     self->team->received += batch->count;
     pg_timing_add(PG_STAGE_READ, pg_now() - started);
     return PG_READ_PACKETS;
@@ -246,7 +247,7 @@ static void close_lane(pg_source *source) {
     team *shared = self->team;
     pg_file_window_close(&self->window);
     pg_records_destroy(&self->records);
-    pg_sieve_close(&self->sieve);
+    pg_file_filter_close(&self->filter);
     free(self);
     if (--shared->lanes_open > 0)
         return;
@@ -270,7 +271,7 @@ bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_lanes *lan
         self->window = PG_FILE_WINDOW_CLOSED;
         shared->lanes_open++;
         lanes->list[lanes->count++] = &self->base;
-        if (!pg_sieve_open(&self->sieve, playlist.desc.filter, &shared->said, error)) {
+        if (!pg_file_filter_open(&self->filter, playlist.desc.filter, &shared->said, error)) {
             pg_lanes_close(lanes);
             return false;
         }

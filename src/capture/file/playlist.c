@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "file_filter.h"
 #include "input.h"
-#include "sieve.h"
 
 /* Parses the headers before the first packet. A fault past the very first is left for the reader, which has
  * counts to report by then. */
-static bool look_at_headers(pg_input *input, const char *path, pg_sieve *sieve, pg_error *error) {
+static bool look_at_headers(pg_input *input, const char *path, pg_file_filter *filter, pg_error *error) {
     enum { LOOK = 4096 };
     uint8_t bytes[LOOK];
     pg_parser parser = {.bytes = bytes, .stop = LOOK};
@@ -25,14 +25,14 @@ static bool look_at_headers(pg_input *input, const char *path, pg_sieve *sieve, 
     while (parsed == PG_PARSED_HEADER)
         parsed = pg_format_parse(&parser, section, &records);
     const bool is_capture = parser.size >= 4 && pg_format_known(bytes);
-    const bool sound =
-        is_capture ? pg_sieve_check(sieve, section, error) : pg_format_fail(&parser, parsed, path, 0, error);
+    const bool sound = is_capture ? pg_file_filter_check(filter, section, error)
+                                  : pg_format_fail(&parser, parsed, path, 0, error);
     pg_records_destroy(&records);
     free(section);
     return sound;
 }
 
-static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_sieve *sieve, pg_error *error) {
+static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_file_filter *filter, pg_error *error) {
     const char *path = playlist->desc.paths[file];
     playlist->starts[file + 1] = playlist->starts[file];
     if (pg_input_is_pipe(path)) {
@@ -45,7 +45,7 @@ static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_sieve *sieve, 
         return false;
     playlist->starts[file + 1] += pg_input_size(input);
     playlist->all_plain &= pg_input_kind_of(input) == PG_INPUT_PLAIN;
-    const bool sound = look_at_headers(input, path, sieve, error);
+    const bool sound = look_at_headers(input, path, filter, error);
     pg_input_close(input);
     return sound;
 }
@@ -53,11 +53,11 @@ static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_sieve *sieve, 
 bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error *error) {
     *playlist = (pg_playlist){*desc, pg_alloc(desc->path_count + 1, sizeof(uint64_t)), .all_plain = true};
     playlist->desc.chunk_size = desc->chunk_size ? (desc->chunk_size + 3) & ~3u : PG_DEFAULT_CHUNK;
-    pg_sieve sieve;
-    bool sound = pg_sieve_open(&sieve, desc->filter, NULL, error);
+    pg_file_filter filter;
+    bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error);
     for (uint32_t file = 0; sound && file < desc->path_count; file++)
-        sound = look_at_file(playlist, file, &sieve, error);
-    pg_sieve_close(&sieve);
+        sound = look_at_file(playlist, file, &filter, error);
+    pg_file_filter_close(&filter);
     return sound;
 }
 

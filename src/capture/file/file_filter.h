@@ -12,17 +12,17 @@ typedef struct pg_said {
     atomic_bool link[UINT16_MAX + 1];
 } pg_said;
 
-typedef struct pg_sieve {
+typedef struct pg_file_filter {
     const char *expression;
-    pg_filter *filter; /* NULL passes everything */
-    pg_said *said;     /* NULL says nothing */
-} pg_sieve;
+    pg_filter *programs; /* NULL passes everything */
+    pg_said *said;       /* NULL says nothing */
+} pg_file_filter;
 
-bool pg_sieve_open(pg_sieve *sieve, const char *expression, pg_said *said, pg_error *error);
-void pg_sieve_close(pg_sieve *sieve);
+bool pg_file_filter_open(pg_file_filter *filter, const char *expression, pg_said *said, pg_error *error);
+void pg_file_filter_close(pg_file_filter *filter);
 
 /* Looks over a section's interfaces. Fails where the filter fits none of them. */
-bool pg_sieve_check(pg_sieve *sieve, const pg_section *section, pg_error *error);
+bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_error *error);
 
 /* Drops the records that the filter rejects, and gives the rest as a batch. */
-pg_batch pg_sieve_apply(pg_sieve *sieve, const uint8_t *bytes, pg_records *records);
+pg_batch pg_file_filter_apply(pg_file_filter *filter, const uint8_t *bytes, pg_records *records);

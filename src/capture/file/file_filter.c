@@ -1,37 +1,37 @@
-#include "sieve.h"
+#include "file_filter.h"
 
 #include "portglow/decode.h"
 
-bool pg_sieve_open(pg_sieve *sieve, const char *expression, pg_said *said, pg_error *error) {
-    *sieve = (pg_sieve){.expression = expression, .said = said};
+bool pg_file_filter_open(pg_file_filter *filter, const char *expression, pg_said *said, pg_error *error) {
+    *filter = (pg_file_filter){.expression = expression, .said = said};
     if (!expression)
         return true;
-    sieve->filter = pg_filter_create(expression, error);
-    return sieve->filter != NULL;
+    filter->programs = pg_filter_create(expression, error);
+    return filter->programs != NULL;
 }
 
-void pg_sieve_close(pg_sieve *sieve) {
-    pg_filter_destroy(sieve->filter);
+void pg_file_filter_close(pg_file_filter *filter) {
+    pg_filter_destroy(filter->programs);
 }
 
-static bool fits(pg_sieve *sieve, const pg_section *section, uint32_t interface, pg_error *error) {
-    return !sieve->filter ||
-           pg_filter_prepare(sieve->filter, section->interfaces[interface].link, section->big_endian, error);
+static bool fits(pg_file_filter *filter, const pg_section *section, uint32_t interface, pg_error *error) {
+    return !filter->programs || pg_filter_prepare(filter->programs, section->interfaces[interface].link,
+                                                  section->big_endian, error);
 }
 
-bool pg_sieve_check(pg_sieve *sieve, const pg_section *section, pg_error *error) {
+bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_error *error) {
     bool fits_any = section->interface_count == 0;
     for (uint32_t interface = 0; interface < section->interface_count && !fits_any; interface++)
-        fits_any = fits(sieve, section, interface, error);
+        fits_any = fits(filter, section, interface, error);
     if (!fits_any)
         return false;
 
-    for (uint32_t interface = 0; sieve->said && interface < section->interface_count; interface++) {
+    for (uint32_t interface = 0; filter->said && interface < section->interface_count; interface++) {
         const uint16_t link = section->interfaces[interface].link;
         pg_error misfit;
-        if (atomic_exchange(&sieve->said->link[link], true))
+        if (atomic_exchange(&filter->said->link[link], true))
             continue;
-        if (!fits(sieve, section, interface, &misfit))
+        if (!fits(filter, section, interface, &misfit))
             pg_say("%s to select packets of that type too", misfit.text);
         else if (!pg_decode_knows_link(link))
             pg_say("link type %s is not decoded: its packets count, with their lengths, but give no ports",
@@ -45,14 +45,14 @@ static bool is_tagged(const uint8_t *packet, const pg_slot *slot) {
            pg_header_of_ethertype(pg_load16(packet + 12, true)) == PG_HEADER_VLAN;
 }
 
-static void keep_accepted(pg_sieve *sieve, const uint8_t *bytes, pg_records *records) {
+static void keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_records *records) {
     const bool watch_tags =
-        sieve->said && !atomic_load(&sieve->said->tagged) && !strstr(sieve->expression, "vlan");
+        filter->said && !atomic_load(&filter->said->tagged) && !strstr(filter->expression, "vlan");
     bool passed_over_tag = false;
     uint32_t kept = 0;
     for (uint32_t index = 0; index < records->count; index++) {
         const pg_slot slot = records->slots[index];
-        if (pg_filter_accepts(sieve->filter, bytes + slot.offset, &slot)) {
+        if (pg_filter_accepts(filter->programs, bytes + slot.offset, &slot)) {
             records->slots[kept] = slot;
             records->stamps[kept++] = records->stamps[index];
         } else if (watch_tags && is_tagged(bytes + slot.offset, &slot)) {
@@ -60,15 +60,15 @@ static void keep_accepted(pg_sieve *sieve, const uint8_t *bytes, pg_records *rec
         }
     }
     records->count = kept;
-    if (passed_over_tag && !atomic_exchange(&sieve->said->tagged, true))
+    if (passed_over_tag && !atomic_exchange(&filter->said->tagged, true))
         pg_say("the filter passes over VLAN-tagged frames, as in tcpdump; to look inside them too, "
                "write '(%s) or (vlan and (%s))'",
-               sieve->expression, sieve->expression);
+               filter->expression, filter->expression);
 }
 
-pg_batch pg_sieve_apply(pg_sieve *sieve, const uint8_t *bytes, pg_records *records) {
-    if (sieve->filter)
-        keep_accepted(sieve, bytes, records);
+pg_batch pg_file_filter_apply(pg_file_filter *filter, const uint8_t *bytes, pg_records *records) {
+    if (filter->programs)
+        keep_accepted(filter, bytes, records);
     return (pg_batch){
         .bytes = bytes, .slots = records->slots, .stamps = records->stamps, .count = records->count};
 }

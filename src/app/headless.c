@@ -1,0 +1,86 @@
+/* The front ends that draw nothing: a probe, and a batch run that ends in a report or a saved capture. */
+#include <stdio.h>
+
+#include "portglow/interrupt.h"
+#include "portglow/progress.h"
+#include "portglow/text.h"
+#include "session_parts.h"
+
+#define SHORTEST_POLL PG_MILLISECOND
+#define LONGEST_POLL (100 * PG_MILLISECOND)
+
+static void show_progress(pg_progress *progress, pg_source *source) {
+    pg_source_status status;
+    source->ops->status(source, &status);
+    char detail[96];
+    snprintf(detail, sizeof detail, "%s packets", pg_text_count(status.received).text);
+    pg_progress_show(progress, status.progress, detail);
+}
+
+/* Ctrl-C is the usual end of a link or a pipe, but it leaves a file's totals short. */
+static bool ended_whole(const pg_session *session, pg_error *error) {
+    const pg_source_kind kind = session->lanes.list[0]->kind;
+    return kind == PG_SOURCE_LIVE || kind == PG_SOURCE_STREAM || session->front_end == PG_FRONT_PROBE ||
+           pg_fail(error, "interrupted before the end of the input, which is counted only in part");
+}
+
+static void add_to_totals(void *context, pg_delta delta) {
+    pg_cell *totals = context;
+    for (uint32_t index = 0; index < delta.count; index++)
+        pg_cell_add(&totals[delta.entries[index].key], delta.entries[index].cell);
+}
+
+static bool count_totals(pg_session *session, pg_progress *progress, pg_error *error) {
+    pg_pump_desc desc = {
+        .lanes = &session->lanes, .backend = session->backend, .taps = pg_session_taps(session)};
+    /* Where `auto` took CUDA for the sake of a search, counting beside it is quicker on the CPU. */
+    if (session->options->backend == PG_BACKEND_AUTO && !session->options->gpus.count)
+        desc.backend.cuda = false;
+    pg_pump *pump = pg_pump_start(&desc, error);
+    if (!pump)
+        return false;
+    session->totals = pg_alloc(PG_KEYS, sizeof(pg_cell));
+    bool stopped = false;
+    pg_step step;
+    while ((step = pg_pump_collect(pump, LONGEST_POLL, (pg_sink){session->totals, add_to_totals}, error)) ==
+           PG_STEP_MORE) {
+        show_progress(progress, session->lanes.list[0]);
+        stopped = pg_interrupted();
+        if (stopped)
+            pg_pump_stop(pump);
+    }
+    pg_pump_destroy(pump);
+    return step == PG_STEP_END && (!stopped || ended_whole(session, error));
+}
+
+static bool play(pg_session *session, pg_progress *progress, pg_error *error) {
+    const pg_options *options = session->options;
+    const bool limited = options->count || options->duration, probe = session->front_end == PG_FRONT_PROBE;
+    const bool outlives_input = probe && !limited && !options->exit_at_end;
+    pg_player_desc desc = pg_session_player_desc(session);
+    desc.paused = false;
+    if (!probe) {
+        desc.speed = PG_SPEED_MAX;
+        desc.start = 0;
+        desc.loop &= limited;
+    }
+    if (!pg_session_play(session, &desc, error))
+        return false;
+    for (int64_t poll = SHORTEST_POLL; !pg_interrupted(); poll = PG_MIN(poll * 5 / 4, LONGEST_POLL)) {
+        pg_session_poll(session);
+        const pg_player_status status = pg_player_describe(session->player);
+        if (status.failed || (status.ended && !outlives_input))
+            return true;
+        if (!probe)
+            show_progress(progress, session->lanes.list[0]);
+        pg_sleep(poll);
+    }
+    return ended_whole(session, error);
+}
+
+bool pg_headless_run(pg_session *session, pg_error *error) {
+    pg_progress progress = {.verb = session->lanes.list[0]->kind == PG_SOURCE_LIVE ? "capturing" : "reading"};
+    const bool well = (pg_session_totals_only(session) ? count_totals : play)(session, &progress, error);
+    pg_progress_end(&progress);
+    return well;
+}

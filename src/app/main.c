@@ -1,0 +1,48 @@
+#include <errno.h>
+#include <string.h>
+
+#include "portglow/interrupt.h"
+#include "portglow/live.h"
+#include "portglow/session.h"
+
+static int run_session(const pg_options *options) {
+    static bool (*const front_ends[])(pg_session *, pg_error *) = {[PG_FRONT_WINDOW] = pg_window_run,
+                                                                   [PG_FRONT_FILM] = pg_film_run,
+                                                                   [PG_FRONT_PROBE] = pg_headless_run,
+                                                                   [PG_FRONT_BATCH] = pg_headless_run};
+    pg_session session;
+    pg_error error;
+    pg_interrupt_install();
+    const bool well =
+        pg_session_open(&session, options, &error) && front_ends[session.front_end](&session, &error);
+    const int status = pg_session_finish(&session, well ? NULL : &error);
+    pg_session_close(&session);
+    return status;
+}
+
+static bool answer(const pg_options *options, pg_error *error) {
+    bool well = true;
+    if (options->help)
+        pg_options_help(stdout);
+    else if (options->version)
+        puts("portglow " PG_VERSION);
+    else
+        well = options->list_interfaces ? pg_live_list(error) : pg_doctor_run(options, error);
+    return well && ((fflush(stdout) == 0 && !ferror(stdout)) ||
+                    pg_fail(error, "cannot write to standard output: %s", strerror(errno)));
+}
+
+int main(int argc, char **argv) {
+    pg_options options;
+    pg_error error;
+    int status = 0;
+    const bool parsed = pg_options_parse(&options, argc, argv, &error);
+    if (parsed && !options.help && !options.version && !options.list_interfaces && !options.doctor) {
+        status = run_session(&options);
+    } else if (!parsed || !answer(&options, &error)) {
+        pg_say("%s", error.text);
+        status = pg_error_status(&error);
+    }
+    pg_options_free(&options);
+    return status;
+}

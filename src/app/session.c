@@ -1,0 +1,194 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/notify.h"
+#include "portglow/report.h"
+#include "session_parts.h"
+
+static pg_front_end front_end_for(const pg_options *options) {
+    if (options->screenshot || options->video)
+        return PG_FRONT_FILM;
+    if (options->no_window)
+        return PG_FRONT_PROBE;
+    const bool only_saves = options->write && options->view < 0 && !options->fullscreen;
+    return options->report != PG_FORMAT_NONE || only_saves ? PG_FRONT_BATCH : PG_FRONT_WINDOW;
+}
+
+static bool load_typed_files(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    const pg_patterns_desc patterns = {options->matches.list,     options->matches.count,
+                                       options->match_files.list, options->match_files.count,
+                                       (uint32_t)options->errors, options->ignore_case};
+    if (patterns.text_count + patterns.file_count > 0) {
+        session->patterns = pg_patterns_create(&patterns, error);
+        if (!session->patterns)
+            return false;
+    }
+    if (options->hosts)
+        session->names = pg_names_load(options->hosts, error);
+    return !options->hosts || session->names;
+}
+
+static bool open_taps(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    const pg_tunnels tunnels = session->backend.tunnels;
+    const pg_engine engine = (pg_engine)options->search_engine;
+    if (options->top_hosts)
+        session->hosts = pg_hosts_create(tunnels);
+    if (session->watch)
+        session->recent =
+            pg_recent_create(&(pg_recent_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
+    if (session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM)
+        session->finder =
+            pg_finder_create(&(pg_finder_desc){session->backend, engine, pg_session_threads(session)});
+    if (options->write) {
+        session->writer = pg_writer_open(&(pg_writer_desc){.path = options->write}, error);
+        if (!session->writer)
+            return false;
+    }
+    if (!session->patterns)
+        return true;
+    const pg_tap matching = session->writer ? pg_writer_tap(session->writer) : (pg_tap){0};
+    session->search =
+        pg_search_create(&(pg_search_desc){session->patterns, session->backend, engine, matching}, error);
+    return session->search != NULL;
+}
+
+bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error) {
+    *session = (pg_session){.options = options, .front_end = front_end_for(options)};
+    /* The input comes before anything that starts a thread or writes a file, as root is given up there. */
+    return load_typed_files(session, error) && pg_session_open_input(session, error) &&
+           pg_session_choose_backend(session, error) &&
+           (!pg_session_watches(session) || pg_session_open_watch(session, error)) &&
+           open_taps(session, error);
+}
+
+pg_taps pg_session_taps(pg_session *session) {
+    pg_taps taps = {0};
+    if (session->search)
+        taps.list[taps.count++] = pg_search_tap(session->search);
+    else if (session->writer)
+        taps.list[taps.count++] = pg_writer_tap(session->writer);
+    if (session->hosts)
+        taps.list[taps.count++] = pg_hosts_tap(session->hosts);
+    if (session->recent)
+        taps.list[taps.count++] = pg_recent_tap(session->recent);
+    if (session->finder)
+        taps.list[taps.count++] = pg_finder_tap(session->finder);
+    return taps;
+}
+
+pg_past pg_session_past(const pg_session *session) {
+    const bool rereadable = session->lanes.list[0]->ops->clone != NULL;
+    return (pg_past){session->player, rereadable ? NULL : session->recent, session->backend.tunnels};
+}
+
+static void see_tick(void *context, const pg_tick *tick) {
+    const pg_session *session = context;
+    pg_watch_tick(session->watch, tick);
+    if (session->metrics)
+        pg_metrics_tick(session->metrics, tick);
+}
+
+pg_player_desc pg_session_player_desc(pg_session *session) {
+    const pg_options *options = session->options;
+    return (pg_player_desc){.lanes = &session->lanes,
+                            .backend = session->backend,
+                            .limits = {options->count, options->duration},
+                            .once_taps = pg_session_taps(session),
+                            .history_bytes = options->history_mib << 20,
+                            .speed = options->speed,
+                            .start = options->start,
+                            .paused = options->paused,
+                            .loop = options->loop,
+                            .keep_silences = options->keep_silences,
+                            .index = session->finder != NULL,
+                            .watch = session->watch ? see_tick : NULL,
+                            .watch_context = session};
+}
+
+bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *error) {
+    pg_player_desc resumed = *desc;
+    if (session->state)
+        pg_state_resume(session->state, &resumed);
+    session->player = pg_player_start(&resumed, error);
+    if (session->player && session->state)
+        pg_state_follow(session->state, session->player);
+    return session->player != NULL;
+}
+
+void pg_session_poll(pg_session *session) {
+    (void)session;
+    pg_notify_alive();
+}
+
+static bool write_report(pg_session *session, bool complete, pg_error *error) {
+    const pg_options *options = session->options;
+    pg_source *source = session->lanes.list[0];
+    pg_source_status status;
+    source->ops->status(source, &status);
+    const pg_report report = {.totals = session->player
+                                            ? pg_model_totals(pg_player_lock_present(session->player))
+                                            : session->totals,
+                              .backend = session->backend.cuda && !pg_classifier_fell_back() ? "cuda" : "cpu",
+                              .complete = complete,
+                              .drops_known = status.drops_known,
+                              .dropped = status.dropped,
+                              .hosts = session->hosts,
+                              .top_hosts = (uint32_t)options->top_hosts,
+                              .names = session->names};
+    const bool written = pg_report_write((pg_format)options->report, &report, stdout, error);
+    if (session->player)
+        pg_player_unlock(session->player);
+    return written;
+}
+
+/* Says the fault, unless it was the last one said, and keeps the first one's exit status. */
+typedef struct outcome {
+    int status;
+    pg_error last;
+} outcome;
+
+static void note(outcome *result, bool well, const pg_error *error) {
+    if (well || strcmp(result->last.text, error->text) == 0)
+        return;
+    pg_say("%s", error->text);
+    result->last = *error;
+    result->status = result->status ? result->status : pg_error_status(error);
+}
+
+int pg_session_finish(pg_session *session, const pg_error *fault) {
+    outcome result = {0};
+    pg_error error;
+    note(&result, !fault, fault);
+    pg_notify_stopping();
+    if (session->player) {
+        pg_player_stop(session->player);
+        note(&result, pg_player_result(session->player, &error), &error);
+    }
+    if (session->watch)
+        pg_watch_finish(session->watch);
+    const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
+    if (counted && session->options->report != PG_FORMAT_NONE)
+        note(&result, write_report(session, result.status == 0, &error), &error);
+    note(&result, pg_writer_close(session->writer, &error), &error);
+    note(&result, pg_state_close(session->state, &error), &error);
+    session->writer = NULL;
+    session->state = NULL;
+    return result.status;
+}
+
+void pg_session_close(pg_session *session) {
+    pg_metrics_destroy(session->metrics);
+    pg_watch_destroy(session->watch);
+    pg_finder_destroy(session->finder);
+    if (session->player)
+        pg_player_destroy(session->player);
+    pg_search_destroy(session->search);
+    pg_patterns_destroy(session->patterns);
+    pg_recent_destroy(session->recent);
+    pg_hosts_destroy(session->hosts);
+    pg_names_destroy(session->names);
+    pg_lanes_close(&session->lanes);
+    free(session->totals);
+}

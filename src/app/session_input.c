@@ -1,0 +1,84 @@
+/* Chooses the input and the back end. */
+#include "portglow/demo.h"
+#include "portglow/file.h"
+#include "portglow/live.h"
+#include "session_parts.h"
+
+/* More would gain little on a file, and each holds counters of its own. */
+enum { MOST_DEFAULT_THREADS = 16 };
+
+static bool draws(const pg_session *session) {
+    return session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM;
+}
+
+bool pg_session_watches(const pg_session *session) {
+    const pg_options *options = session->options;
+    return session->front_end != PG_FRONT_BATCH || options->interfaces.count || options->alerts ||
+           options->state || options->metrics || options->alert_log || options->on_alert ||
+           options->alert_captures;
+}
+
+bool pg_session_totals_only(const pg_session *session) {
+    const pg_options *options = session->options;
+    return !pg_session_watches(session) && !options->count && !options->duration;
+}
+
+uint32_t pg_session_threads(const pg_session *session) {
+    const pg_options *options = session->options;
+    const uint32_t usual = options->interfaces.count ? 1 : PG_MIN(pg_thread_cores(), MOST_DEFAULT_THREADS);
+    return options->threads ? (uint32_t)options->threads : PG_MAX(usual, options->gpus.count);
+}
+
+bool pg_session_open_input(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    pg_lanes *lanes = &session->lanes;
+    if (options->interfaces.count) {
+        /* A saved capture keeps its packets in order only if one thread sees them all. */
+        const pg_live_desc live = {options->interfaces.list, options->interfaces.count, options->filter,
+                                   options->no_promiscuous, options->write ? 1 : pg_session_threads(session)};
+        return pg_live_open(&live, lanes, error) && pg_live_drop_privileges(error);
+    }
+    if (options->files.count) {
+        const pg_file_desc file = {
+            .paths = options->files.list, .path_count = options->files.count, .filter = options->filter};
+        if (pg_session_totals_only(session) && !options->write)
+            return pg_file_open_lanes(&file, pg_session_threads(session), lanes, error);
+        lanes->list[0] = pg_file_open(&file, error);
+    } else {
+        session->implied_demo = !options->demo;
+        if (session->implied_demo)
+            pg_say("no input was named, so this is the demo; use -i NAME for an interface (-D lists them), "
+                   "or name a capture file");
+        lanes->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter}, error);
+    }
+    lanes->count = lanes->list[0] != NULL;
+    return lanes->count > 0;
+}
+
+/* Plain counting is bound by reading, which is the same work for both back ends, so it does not wait for CUDA
+ * to start. docs/performance.md has the figures. */
+bool pg_session_choose_backend(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    const bool automatic = options->backend == PG_BACKEND_AUTO;
+    pg_backend *backend = &session->backend;
+    *backend = (pg_backend){.tunnels = (pg_tunnels)options->tunnels, .may_fall_back = automatic};
+    if (options->backend == PG_BACKEND_CPU ||
+        (automatic && !draws(session) && !session->patterns && !options->gpus.count))
+        return true;
+
+    backend->cuda = true;
+    backend->gpu_count = PG_MAX(options->gpus.count, 1);
+    for (uint32_t index = backend->gpu_count;
+         backend->cuda && index-- > 0;) { /* the first is described last */
+        backend->gpus[index] = options->gpus.list[index];
+        backend->cuda = pg_gpu_open(backend->gpus[index], &session->gpu, error);
+    }
+    if (!backend->cuda && automatic)
+        pg_say("counting on the CPU, since %s", error->text);
+    return backend->cuda || automatic ||
+           pg_fail(error, "cannot use CUDA, since %s; --backend cpu needs no GPU", error->text);
+}
+
+const char *pg_session_counted_on(const pg_session *session) {
+    return session->backend.cuda && !pg_classifier_fell_back() ? session->gpu.name : "CPU";
+}
