@@ -10,6 +10,12 @@
 
 #define PG_FADE_SECONDS 2.0f /* a fading rate falls to 1/e in this time */
 
+/* A model's time stops here, some 285 years in, so that sums of times cannot overflow. */
+#define PG_LATEST_TIME INT64_C(9000000000000000000)
+
+#define PG_HISTORY_BYTES (UINT64_C(256) << 20) /* the cap, where 0 is given */
+#define PG_HISTORY_SPAN (PG_SECOND * 60 * 60 * 24 * 31)
+
 typedef struct pg_rate {
     float packets, bytes; /* a second */
 } pg_rate;
@@ -41,14 +47,15 @@ typedef struct pg_top_query {
 typedef struct pg_top {
     pg_transport transport;
     uint32_t port;
-    pg_rate rates[PG_TOP_WINDOWS];
+    pg_rate rates[PG_TOP_WINDOWS]; /* means over the last finished ticks, or as many as there have been */
     pg_cell total;
 } pg_top;
 
-/* A run of keys in history. `width` is 1 unless memory ran short and neighbours were merged. */
+/* A run of keys in history. `width` is 1 unless memory ran short and neighbours were merged. The busiest keys
+ * within a wide run still have runs of their own, which it does not include. */
 typedef struct pg_run {
     uint32_t key, width;
-    uint32_t active; /* how many of the keys counted anything */
+    uint32_t active; /* at most this many of the keys counted anything */
     pg_cell cell;
 } pg_run;
 
@@ -77,20 +84,24 @@ int64_t pg_model_time(const pg_model *model);
 const pg_cell *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
 const pg_fade *pg_model_fades(const pg_model *model);  /* PG_KEYS of them */
 bool pg_model_gave_up_detail(const pg_model *model);
+uint64_t pg_model_history_bytes(const pg_model *model);
+/* All that the present tick has counted so far. Valid until the model next changes. */
+pg_delta pg_model_present_tick(const pg_model *model);
 
 /* For the one reader that mirrors totals and fades: the keys changed since its last call, each once. Returns
  * false where it must copy everything: at the first call, after a seek, or if `*cursor` came from another
  * model. Start `*cursor` at 0. The keys are valid until the model next changes. */
 bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count);
 
-/* The busiest ports, in an order that does not flicker. Cheap enough for every frame. Returns how many. */
+/* The busiest ports by their 10-second rate, in an order that does not flicker: one passes another only when
+ * it is a tenth ahead. Cheap enough for every frame. Returns how many. */
 uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most);
 
 /* Visits the slices that overlap [from, to), oldest first, the present tick included. */
 void pg_model_history(pg_model *model, int64_t from, int64_t to,
                       void (*visit)(void *context, const pg_slice *slice), void *context);
 pg_slice_info pg_slice_describe(const pg_slice *slice);
-/* Visits the runs within `count` keys from `first_key`, in key order. */
+/* Visits the runs within `count` keys from `first_key`, in key order. A wide run is cut to that range. */
 void pg_slice_runs(const pg_slice *slice, uint32_t first_key, uint32_t count,
                    void (*visit)(void *context, const pg_run *run), void *context);
 

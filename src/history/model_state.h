@@ -1,0 +1,61 @@
+/* The inside of a model, for the files that share its work. */
+#pragma once
+
+#include "portglow/snapshot.h"
+#include "portglow/tally.h"
+#include "tiers.h"
+
+enum {
+    PG_PAGE_KEYS = 64,
+    PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS,
+    PG_FADE_TICKS = 1024 /* after which nothing is left of any rate */
+};
+
+typedef struct pg_rankings pg_rankings;
+
+struct pg_model {
+    int64_t time;
+    int64_t since;   /* where a view's history starts */
+    pg_tiers *tiers; /* `own_tiers`, or for a view another model's */
+    pg_tiers own_tiers;
+    pg_tally *present;       /* the tick that `time` is in */
+    pg_slice *present_slice; /* the same packed, or NULL until asked for */
+    pg_rankings *rankings;   /* NULL until asked for */
+
+    uint64_t version;                 /* rises whenever a cell changes */
+    uint64_t page_versions[PG_PAGES]; /* 0 for a page of keys that is all empty */
+
+    uint64_t cursor; /* given out last; 0 while nobody's mirror can be brought up to date by a list */
+    uint32_t change_count;
+    uint64_t changed[PG_PAGES];
+    uint32_t changes[PG_KEYS];
+
+    float left[PG_FADE_TICKS]; /* of a rate, after so many ticks */
+    pg_cell totals[PG_PAGES * PG_PAGE_KEYS];
+    pg_fade fades[PG_PAGES * PG_PAGE_KEYS];
+    /* For keys in the present tick, their fade without it. Each part of a tick works the fade out afresh from
+     * this and the tick's whole-number sum, so rounding cannot depend on the parts. */
+    pg_rate carried[PG_PAGES * PG_PAGE_KEYS];
+};
+
+/* Empties the counters and the present tick, and leaves the time and the finished slices. */
+void pg_model_clear_counters(pg_model *model);
+void pg_rankings_destroy(pg_rankings *rankings); /* accepts NULL */
+
+static inline bool pg_model_is_view(const pg_model *model) {
+    return model->tiers != &model->own_tiers;
+}
+
+static inline float pg_model_left(const pg_model *model, int64_t ticks) {
+    return ticks >= PG_FADE_TICKS ? 0.0f : model->left[ticks > 0 ? ticks : 0];
+}
+
+/* Call for each key whose cell changes, after raising the model's version. */
+static inline void pg_model_touch(pg_model *model, uint32_t key) {
+    const uint64_t bit = UINT64_C(1) << key % PG_PAGE_KEYS;
+    model->page_versions[key / PG_PAGE_KEYS] = model->version;
+    if (model->cursor && !(model->changed[key / PG_PAGE_KEYS] & bit)) {
+        model->changed[key / PG_PAGE_KEYS] |= bit;
+        model->changes[model->change_count++] = key;
+    }
+}

@@ -1,0 +1,142 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_state.h"
+#include "varint.h"
+
+/* A packed cell is its key's gap from the last with a flag for the present tick, its total, and a rate. For a
+ * key in the present tick that is the carried rate, followed by the tick's count; otherwise it is the fade,
+ * followed by its age. */
+enum { LONGEST_CELL = 5 * PG_LONGEST_VARINT + sizeof(pg_rate) };
+
+struct pg_snapshot {
+    int64_t time, horizon, squeezed;
+    uint8_t *cells;
+    size_t cells_size;
+    uint32_t shelved[PG_TIERS], slice_count;
+    pg_slice *slices[];
+};
+
+static uint8_t *put_cell(uint8_t *at, pg_cell cell) {
+    return pg_varint_put(pg_varint_put(at, cell.packets), cell.bytes);
+}
+
+static pg_cell get_cell(const uint8_t **at) {
+    const uint64_t packets = pg_varint_get(at);
+    return (pg_cell){packets, pg_varint_get(at)};
+}
+
+static uint8_t *pack_key(const pg_model *model, uint32_t key, uint32_t gap, uint8_t *at) {
+    const int64_t age = model->time / PG_TICK - model->fades[key].tick;
+    const pg_cell present = age == 0 ? pg_tally_cell(model->present, key) : (pg_cell){0};
+    at = put_cell(pg_varint_put(at, gap << 1 | (present.packets > 0)), model->totals[key]);
+    memcpy(at, present.packets ? &model->carried[key] : &model->fades[key].rate, sizeof(pg_rate));
+    at += sizeof(pg_rate);
+    return present.packets ? put_cell(at, present) : pg_varint_put(at, (uint64_t)age);
+}
+
+static void pack_cells(const pg_model *model, pg_snapshot *snapshot) {
+    size_t pages = 0;
+    for (uint32_t page = 0; page < PG_PAGES; page++)
+        pages += model->page_versions[page] != 0;
+    uint8_t *const cells = pg_realloc(NULL, pages * PG_PAGE_KEYS + 1, LONGEST_CELL), *at = cells;
+    uint32_t previous = 0;
+    for (uint32_t first = 0; first < PG_KEYS; first += PG_PAGE_KEYS)
+        for (uint32_t key = first; model->page_versions[first / PG_PAGE_KEYS] && key < first + PG_PAGE_KEYS;
+             key++)
+            if (model->totals[key].packets) {
+                at = pack_key(model, key, key - previous, at);
+                previous = key;
+            }
+    snapshot->cells_size = (size_t)(at - cells);
+    snapshot->cells = pg_realloc(cells, snapshot->cells_size + 1, 1);
+}
+
+pg_snapshot *pg_snapshot_take(const pg_model *model) {
+    const pg_tiers *tiers = &model->own_tiers;
+    pg_snapshot *snapshot = pg_alloc(1, sizeof(pg_snapshot) + tiers->count * sizeof(pg_slice *));
+    snapshot->time = model->time;
+    snapshot->horizon = tiers->horizon;
+    snapshot->squeezed = tiers->squeezed;
+    pack_cells(model, snapshot);
+    for (uint32_t tier = 0; tier < PG_TIERS; tier++) {
+        const pg_shelf *shelf = &tiers->shelves[tier];
+        snapshot->shelved[tier] = shelf->end - shelf->first;
+        for (uint32_t index = shelf->first; index < shelf->end; index++)
+            snapshot->slices[snapshot->slice_count++] = pg_slice_retain(shelf->slices[index]);
+    }
+    return snapshot;
+}
+
+void pg_snapshot_destroy(pg_snapshot *snapshot) {
+    if (!snapshot)
+        return;
+    for (uint32_t index = 0; index < snapshot->slice_count; index++)
+        pg_slice_release(snapshot->slices[index]);
+    free(snapshot->cells);
+    free(snapshot);
+}
+
+static void unpack_cells(const pg_snapshot *snapshot, pg_model *model) {
+    const int64_t tick = snapshot->time / PG_TICK;
+    pg_entry present[256];
+    uint32_t key = 0, waiting = 0;
+    for (const uint8_t *at = snapshot->cells; at != snapshot->cells + snapshot->cells_size;) {
+        const uint32_t head = (uint32_t)pg_varint_get(&at);
+        key += head >> 1;
+        pg_model_touch(model, key);
+        model->totals[key] = get_cell(&at);
+        memcpy(head & 1 ? &model->carried[key] : &model->fades[key].rate, at, sizeof(pg_rate));
+        at += sizeof(pg_rate);
+        if (!(head & 1)) {
+            model->fades[key].tick = tick - (int64_t)pg_varint_get(&at);
+            continue;
+        }
+        /* The present tick is counted again, which restores its tally and its fades. */
+        const pg_cell cell = get_cell(&at);
+        model->fades[key].tick = tick;
+        model->totals[key].packets -= cell.packets;
+        model->totals[key].bytes -= cell.bytes;
+        present[waiting++] = (pg_entry){key, cell};
+        if (waiting == PG_COUNT(present)) {
+            pg_model_add(model, tick, (pg_delta){present, waiting});
+            waiting = 0;
+        }
+    }
+    pg_model_add(model, tick, (pg_delta){present, waiting});
+}
+
+void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model) {
+    pg_model_clear_counters(model);
+    model->time = snapshot->time;
+    unpack_cells(snapshot, model);
+    if (pg_model_is_view(model))
+        return;
+    pg_tiers_clear(model->tiers);
+    model->tiers->horizon = snapshot->horizon;
+    model->tiers->squeezed = snapshot->squeezed;
+    pg_slice *const *slice = snapshot->slices;
+    for (uint32_t tier = 0; tier < PG_TIERS; tier++)
+        for (uint32_t index = 0; index < snapshot->shelved[tier]; index++)
+            pg_tiers_shelve(model->tiers, tier, pg_slice_retain(*slice++));
+}
+
+static uint64_t own_bytes(const pg_snapshot *snapshot) {
+    return sizeof(pg_snapshot) + snapshot->slice_count * sizeof(pg_slice *) + snapshot->cells_size;
+}
+
+uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {
+    uint64_t bytes = own_bytes(snapshot);
+    for (uint32_t index = 0; index < snapshot->slice_count; index++)
+        if (snapshot->slices[index]->charges++ == 0)
+            bytes += pg_slice_cost(snapshot->slices[index]);
+    return bytes;
+}
+
+uint64_t pg_snapshot_refund(const pg_snapshot *snapshot) {
+    uint64_t bytes = own_bytes(snapshot);
+    for (uint32_t index = 0; index < snapshot->slice_count; index++)
+        if (--snapshot->slices[index]->charges == 0)
+            bytes += pg_slice_cost(snapshot->slices[index]);
+    return bytes;
+}
