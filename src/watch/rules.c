@@ -1,0 +1,222 @@
+#include "rules.h"
+
+#include "portglow/services.h"
+
+enum {
+    TIMES_CEILING = 3,
+    TIMES_NORMAL = 5,
+    TIMES_NORMAL_WHILE_LEARNING = 10,
+    WARM_SECONDS = 3, /* before which there is no normal to compare with */
+    BUSY_WARM_SECONDS = 10,
+    /* Transfers count towards a ceiling only this far, so that downloads at a port hide no flood there. */
+    TRANSFER_PEAK = 250,
+    TCP_TRANSFER_BYTES = 700,
+    TRANSFER_BYTES = 900,
+    PACKETS_AN_ANSWER = 50,
+    MEDIA_PORTS = 16384, /* calls take any port from here up */
+    HABIT_HOURS = 5,
+    MOST_PARTNERS = 4096 /* bounds the search for a port's other end */
+};
+
+static const float sweep_floors[PG_BANDS] = {20, 50, 500};
+
+bool pg_rules_is_service(uint32_t key) {
+    const uint32_t port = pg_key_port_number(key);
+    return port < 1024 || (port < PG_CLIENT_PORTS && pg_service_name(pg_key_transport(key), port));
+}
+
+static bool carries_transfer(pg_transport transport, pg_cell data, pg_cell answers) {
+    if (transport == PG_TRANSPORT_TCP)
+        return pg_cell_mean(data) >= TCP_TRANSFER_BYTES;
+    return pg_cell_mean(data) >= TRANSFER_BYTES && answers.packets * PACKETS_AN_ANSWER >= data.packets;
+}
+
+/* Full frames that are acknowledged, or their acknowledgements: a download or a backup, however fast. */
+static bool is_transfer(const pg_second *second, uint32_t key) {
+    const pg_cell here = second->tracks[key].now, there = second->tracks[pg_key_mirror(key)].now;
+    const pg_transport transport = pg_key_transport(key);
+    return carries_transfer(transport, here, there) ||
+           (there.packets * 2 >= here.packets && carries_transfer(transport, there, here));
+}
+
+static bool is_far_above(const pg_baseline *baseline, uint32_t key, float rate) {
+    const float times = pg_baseline_knows(baseline, 0) ? TIMES_NORMAL : TIMES_NORMAL_WHILE_LEARNING;
+    return pg_baseline_has_watched(baseline, WARM_SECONDS) &&
+           rate >= times * pg_baseline_normal(baseline, key) &&
+           rate >= TIMES_CEILING * pg_baseline_ceiling(baseline, key);
+}
+
+/* Busy at many hours of the day, or at two separate times of it. */
+static bool is_often_busy(const pg_baseline *baseline, uint32_t key) {
+    const uint32_t hours = pg_baseline_hours_above(baseline, key, PG_BUSY_RATE);
+    const uint32_t starts = hours & ~(hours << 1 | hours >> 23);
+    return __builtin_popcount(hours) >= HABIT_HOURS || __builtin_popcount(starts) >= 2;
+}
+
+static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate) {
+    const bool watched_closely = pg_key_port_number(key) < MEDIA_PORTS || pg_rules_is_service(key);
+    const float ceiling =
+        fmaxf(pg_baseline_ceiling(baseline, key), pg_baseline_peak_this_hour(baseline, key));
+    return rate >= (watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
+           rate >= TIMES_CEILING * ceiling &&
+           rate >= TIMES_NORMAL_WHILE_LEARNING * pg_baseline_normal(baseline, key) &&
+           pg_baseline_has_watched(baseline, BUSY_WARM_SECONDS) && !is_often_busy(baseline, key);
+}
+
+static void set_heat(pg_track *track, pg_heat heat) {
+    track->heat = (uint8_t)heat;
+    for (pg_heat level = PG_HEAT_BUSY; level < PG_HEATS; level++)
+        track->streak[level] = heat >= level ? (uint8_t)PG_MIN(track->streak[level] + 1, UINT8_MAX) : 0;
+}
+
+static pg_heat port_heat(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
+    const float rate = pg_track_rate(&second->tracks[key]);
+    if (rate < PG_BUSY_RATE)
+        return PG_HEAT_NONE;
+    if (rate >= PG_FLOOD_RATE && !is_transfer(second, key) && is_far_above(baseline, key, rate))
+        return PG_HEAT_FLOOD;
+    return is_newly_busy(baseline, key, rate) ? PG_HEAT_BUSY : PG_HEAT_NONE;
+}
+
+/* A transport's sum is only of interest where no single port accounts for it. */
+static bool is_spread_flood(const pg_second *second, const pg_baseline *baseline, pg_transport transport) {
+    const uint32_t sum = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
+    const float rate = pg_track_rate(&second->tracks[sum]);
+    if (rate < PG_FLOOD_RATE || !is_far_above(baseline, sum, rate))
+        return false;
+    float by_side[PG_SIDES] = {0};
+    for (uint32_t at = 0; at < second->notable.count; at++) {
+        const uint32_t key = second->notable.list[at];
+        const float at_port = pg_track_rate(&second->tracks[key]);
+        if (pg_key_transport(key) == transport && (at_port >= rate / 20 || is_transfer(second, key)))
+            by_side[pg_key_side(key)] += at_port;
+    }
+    /* Transports with no ports include tunnels, whose full frames are somebody's transfer. */
+    const bool tunnel =
+        transport == PG_TRANSPORT_OTHER && pg_cell_mean(second->tracks[sum].now) >= TCP_TRANSFER_BYTES;
+    return !tunnel && fmaxf(by_side[PG_SIDE_SRC], by_side[PG_SIDE_DST]) < rate / 3;
+}
+
+/* Many ports tried with SYN, which either refuse or say nothing. Ordinary traffic never looks like this. */
+static bool is_syn_scan(const pg_second *second, pg_transport transport, uint64_t ports) {
+    return transport == PG_TRANSPORT_TCP && second->syns * 2 >= ports &&
+           (second->resets * 2 >= ports || ports >= (uint64_t)second->source_ports[transport] * 4);
+}
+
+bool pg_rules_is_plain_sweep(const pg_second *second, pg_transport transport, pg_band band) {
+    return band == PG_BAND_SYSTEM ||
+           is_syn_scan(second, transport, second->tracks[pg_key_spread(transport, band)].now.packets);
+}
+
+/* A server that answers many clients reaches many ports too, and so does a flood from one service. */
+static bool is_from_one_service(const pg_second *second, const pg_baseline *baseline, pg_transport transport,
+                                pg_band band, float ports) {
+    for (uint32_t at = 0; at < second->notable.count; at++) {
+        const uint32_t key = second->notable.list[at];
+        const pg_track *track = &second->tracks[key];
+        if (pg_key_transport(key) != transport || pg_key_side(key) != PG_SIDE_SRC ||
+            pg_track_rate(track) - pg_baseline_normal(baseline, key) < ports / 2 || !pg_rules_is_service(key))
+            continue;
+        if (track->heat == PG_HEAT_FLOOD ||
+            (band != PG_BAND_SYSTEM && pg_cell_mean(track->now) <= 2 * PG_PROBE_BYTES))
+            return true;
+    }
+    return false;
+}
+
+static bool is_sweep(const pg_second *second, const pg_baseline *baseline, pg_transport transport,
+                     pg_band band) {
+    const uint32_t key = pg_key_spread(transport, band);
+    const pg_track *track = &second->tracks[key];
+    const float ports = pg_track_rate(track);
+    if (ports < sweep_floors[band] || ports < TIMES_CEILING * pg_baseline_ceiling(baseline, key))
+        return false;
+    const bool needs_no_normal = is_syn_scan(second, transport, track->now.packets) ||
+                                 (band == PG_BAND_SYSTEM && !pg_baseline_has_watched(baseline, WARM_SECONDS));
+    return (needs_no_normal || is_far_above(baseline, key, ports)) &&
+           !is_from_one_service(second, baseline, transport, band, ports);
+}
+
+void pg_rules_judge(pg_second *second, const pg_baseline *baseline) {
+    for (uint32_t at = 0; at < second->notable.count; at++) {
+        const uint32_t key = second->notable.list[at];
+        set_heat(&second->tracks[key], port_heat(second, baseline, key));
+    }
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
+        if (is_spread_flood(second, baseline, transport))
+            set_heat(&second->tracks[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_HEAT_FLOOD);
+        for (pg_band band = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && band < PG_BANDS; band++)
+            if (is_sweep(second, baseline, transport, band))
+                set_heat(&second->tracks[pg_key_spread(transport, band)], PG_HEAT_FLOOD);
+    }
+}
+
+/* Whether a flood or a sweep makes up most of the second, and so of the lengths and sums that rise in it. */
+static bool is_swamped(const pg_second *second) {
+    for (uint32_t at = 0; at < second->touched.count; at++) {
+        const pg_track *track = &second->tracks[second->touched.list[at]];
+        if (track->heat == PG_HEAT_FLOOD && track->now.packets * 4 >= second->packets)
+            return true;
+    }
+    return false;
+}
+
+void pg_rules_teach(const pg_second *second, pg_baseline *baseline) {
+    const bool swamped = is_swamped(second);
+    for (uint32_t at = 0; at < second->touched.count; at++) {
+        const uint32_t key = second->touched.list[at];
+        const pg_track *track = &second->tracks[key];
+        const float rate = pg_track_rate(track);
+        /* An alert takes two seconds, so a ceiling does too; but a sweep can be over in one. */
+        float peak = key >= PG_KEY_SPREADS ? rate : PG_MIN(rate, track->last);
+        if (peak > TRANSFER_PEAK &&
+            (pg_key_is_port(key) ? is_transfer(second, key) : pg_cell_mean(track->now) >= TCP_TRANSFER_BYTES))
+            peak = TRANSFER_PEAK;
+        const bool carried_along =
+            swamped && !pg_key_is_port(key) && rate >= TIMES_NORMAL * pg_baseline_normal(baseline, key);
+        pg_baseline_learn(baseline, key,
+                          (pg_lesson){rate, peak, track->heat == PG_HEAT_FLOOD || carried_along});
+    }
+}
+
+static bool says_more(const pg_second *second, const pg_baseline *baseline, uint32_t partner, uint32_t key) {
+    const pg_track *track = &second->tracks[key], *other = &second->tracks[partner];
+    const bool service = pg_rules_is_service(key);
+    const bool partner_service =
+        pg_rules_is_service(partner) || pg_baseline_ceiling(baseline, partner) >= PG_BUSY_RATE;
+    if (other->heat == PG_HEAT_NONE)
+        return partner_service && !service;
+    if (pg_track_rate(other) >= 1.5f * pg_track_rate(track))
+        return true;
+    if (service != pg_rules_is_service(partner))
+        return !service;
+    /* Between two services the source names a reflection; between two others the lower is the server. */
+    return service ? pg_key_side(partner) == PG_SIDE_SRC
+                   : pg_key_port_number(partner) < pg_key_port_number(key);
+}
+
+bool pg_rules_is_echo(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
+    const pg_track *track = &second->tracks[key];
+    for (uint32_t at = 0; at < PG_MIN(second->notable.count, (uint32_t)MOST_PARTNERS); at++) {
+        const uint32_t partner = second->notable.list[at];
+        const pg_track *other = &second->tracks[partner];
+        if (pg_key_transport(partner) == pg_key_transport(key) && pg_key_side(partner) != pg_key_side(key) &&
+            partner != pg_key_mirror(key) && pg_track_rate(other) >= 0.7f * pg_track_rate(track) &&
+            pg_track_rise(other) >= 0.7f * pg_track_rise(track) && says_more(second, baseline, partner, key))
+            return true;
+    }
+    return false;
+}
+
+bool pg_rules_is_missed(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
+    const pg_track *track = &second->tracks[key];
+    if (track->level < PG_NOTABLE_RATE / 2.0f)
+        return false;
+    if (pg_baseline_knows(baseline, 0) && pg_baseline_knows(baseline, 1))
+        return pg_baseline_steady(baseline, key);
+    return pg_key_port_number(key) < MEDIA_PORTS && track->since - second->opened <= WARM_SECONDS;
+}
+
+bool pg_rules_is_loss(const pg_second *second) {
+    return second->dropped >= 10 && second->dropped * 1000 >= second->packets + second->dropped;
+}

@@ -1,0 +1,99 @@
+#include "second.h"
+
+enum {
+    LEAP = 1000,
+    LONGEST_PAUSE = 3 /* seconds that do not break a run */,
+    SYN = 0x02,
+    RST = 0x04,
+    ACK = 0x10
+};
+
+static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS;
+
+pg_second *pg_second_create(void) {
+    pg_second *second = pg_alloc(1, sizeof *second);
+    pg_second_leap(second);
+    return second;
+}
+
+void pg_second_leap(pg_second *second) {
+    second->clock += LEAP;
+    second->opened = second->clock;
+}
+
+/* Tracks are brought up to date only when they have packets, so a second costs what it holds. */
+static void wake(pg_second *second, pg_track *track) {
+    const uint32_t idle = second->clock - track->seen - 1;
+    if (idle == 0)
+        return;
+    track->level = idle < LEAP / 10 ? track->level * powf(keep, (float)idle) : 0;
+    track->last = 0;
+    track->streak[PG_HEAT_BUSY] = track->streak[PG_HEAT_FLOOD] = 0;
+    if (idle > LONGEST_PAUSE)
+        track->since = second->clock;
+}
+
+static void add(pg_second *second, uint32_t key, pg_cell cell) {
+    pg_track *track = &second->tracks[key];
+    if (cell.packets == 0)
+        return;
+    if (track->now.packets == 0) {
+        second->touched.list[second->touched.count++] = key;
+        wake(second, track);
+    }
+    pg_cell_add(&track->now, cell);
+}
+
+void pg_second_add(pg_second *second, const pg_tick *tick) {
+    second->dropped += tick->dropped;
+    for (uint32_t at = 0; at < tick->delta.count; at++) {
+        const pg_entry entry = tick->delta.entries[at];
+        if (entry.key < PG_LEARNED_KEYS) {
+            add(second, entry.key, entry.cell);
+        } else if (entry.key < PG_KEY_TCP_FLAGS) {
+            add(second, PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_to_kind(entry.key).transport, entry.cell);
+            second->packets += entry.cell.packets;
+        } else if (entry.key < PG_KEY_ICMP_TYPES) {
+            const uint32_t flags = entry.key - PG_KEY_TCP_FLAGS;
+            second->syns += (flags & (SYN | ACK)) == SYN ? entry.cell.packets : 0;
+            second->resets += flags & RST ? entry.cell.packets : 0;
+        }
+    }
+}
+
+void pg_second_close(pg_second *second) {
+    static const uint32_t band_ends[PG_BANDS] = {1024, PG_CLIENT_PORTS, PG_PORTS};
+    const uint32_t count = second->touched.count;
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t key = second->touched.list[at];
+        if (!pg_key_is_port(key))
+            continue;
+        const pg_cell now = second->tracks[key].now;
+        if (now.packets >= PG_NOTABLE_RATE)
+            second->notable.list[second->notable.count++] = key;
+        if (pg_key_side(key) == PG_SIDE_SRC)
+            second->source_ports[pg_key_transport(key)]++;
+        else if (now.bytes <= now.packets * PG_PROBE_BYTES)
+            for (pg_band band = 0; band < PG_BANDS; band++)
+                if (pg_key_port_number(key) < band_ends[band])
+                    add(second, pg_key_spread(pg_key_transport(key), band), (pg_cell){1, pg_cell_mean(now)});
+    }
+}
+
+void pg_second_next(pg_second *second) {
+    for (uint32_t at = 0; at < second->touched.count; at++) {
+        pg_track *track = &second->tracks[second->touched.list[at]];
+        track->last = pg_track_rate(track);
+        track->level = track->level * keep + track->last * (1 - keep);
+        track->seen = second->clock;
+        track->now = (pg_cell){0};
+        if (track->heat == PG_HEAT_NONE)
+            track->streak[PG_HEAT_BUSY] = track->streak[PG_HEAT_FLOOD] = 0;
+        track->heat = PG_HEAT_NONE;
+    }
+    second->touched.count = second->notable.count = 0;
+    second->packets = second->dropped = second->syns = second->resets = 0;
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        second->source_ports[transport] = 0;
+    second->clock++;
+}

@@ -1,0 +1,238 @@
+#include "portglow/state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "saved.h"
+#include "state_file.h"
+
+enum {
+    SHORTEST_WAIT = 60,
+    LONGEST_WAIT = 900,
+    BYTES_A_SECOND = 100000 /* written on average, to spare a kiosk's flash disk */
+};
+
+struct pg_state {
+    pg_state_desc desc;
+    char path[PATH_MAX]; /* links followed, so that two names share one lock and a link stays a link */
+    int lock;
+    pg_model *model; /* until the player takes it */
+    bool loaded;
+    int64_t origin;
+    pg_section sections[PG_SECTIONS]; /* between saves, only those that this run does not look after */
+    size_t size;
+
+    pg_player *player;
+    pthread_t thread;
+    bool threaded;
+    int wake; /* an eventfd that ends the thread */
+};
+
+static void drop(pg_section *section) {
+    free(section->bytes);
+    *section = (pg_section){0};
+}
+
+static bool is_looked_after(const pg_state *state, pg_section_id id) {
+    return (id != PG_SECTION_WATCH || state->desc.watch) && (id != PG_SECTION_METRICS || state->desc.metrics);
+}
+
+static bool transfer(pg_state *state, pg_section_id id, pg_model *model, bool reading, pg_error *error) {
+    pg_section *section = &state->sections[id];
+    pg_wire wire = {reading ? fmemopen(section->bytes, section->size, "rb")
+                            : open_memstream(&section->bytes, &section->size),
+                    .reading = reading};
+    pg_fail(error, "%s", reading ? "a section's contents are impossible" : "out of memory");
+    if (!wire.file)
+        return false;
+    if (id == PG_SECTION_CLOCK)
+        pg_wire_i64(&wire, &state->origin);
+    else if (id == PG_SECTION_MODEL)
+        wire.failed = !(reading ? pg_model_load : pg_model_save)(model, wire.file, error);
+    else if (id == PG_SECTION_WATCH)
+        pg_watch_transfer(state->desc.watch, &wire);
+    else
+        pg_metrics_transfer(state->desc.metrics, &wire);
+    return fclose(wire.file) == 0 && !wire.failed;
+}
+
+static bool gather_model(pg_state *state, pg_error *error) {
+    if (!state->player)
+        return transfer(state, PG_SECTION_MODEL, state->model, false, error);
+    const pg_player_status status = pg_player_describe(state->player);
+    if (status.stamp)
+        state->origin = status.stamp - status.time;
+    const bool gathered =
+        transfer(state, PG_SECTION_MODEL, pg_player_lock_present(state->player), false, error);
+    pg_player_unlock(state->player);
+    return gathered;
+}
+
+/* Metrics are only in the last save of a run. After a crash they would be lower than what was last scraped,
+ * and Prometheus would take the whole value for new traffic; so they start again from zero instead. */
+static bool save(pg_state *state, bool last, pg_error *error) {
+    bool good = gather_model(state, error) && transfer(state, PG_SECTION_CLOCK, NULL, false, error) &&
+                (!state->desc.watch || transfer(state, PG_SECTION_WATCH, NULL, false, error)) &&
+                (!state->desc.metrics || !last || transfer(state, PG_SECTION_METRICS, NULL, false, error));
+    if (!good)
+        pg_fail(error, "cannot save %s: %s", state->desc.path, error->text);
+    good = good && pg_state_file_write(state->path, state->sections, &state->size, error);
+    for (pg_section_id id = 0; id < PG_SECTIONS; id++)
+        if (is_looked_after(state, id))
+            drop(&state->sections[id]);
+    return good;
+}
+
+static bool take_lock(pg_state *state, pg_error *error) {
+    const char *name = state->desc.path;
+    struct stat status;
+    if (!*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode)))
+        return pg_fail(error, "\"%s\" is not a plain file: give --state the name of a file", name);
+    if (!realpath(name, state->path))
+        snprintf(state->path, sizeof state->path, "%s", name);
+    char lock[PATH_MAX + 8];
+    snprintf(lock, sizeof lock, "%s.lock", state->path);
+    state->lock = open(lock, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (state->lock >= 0 && flock(state->lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return pg_fail(error, "%s is in use by another portglow: stop that one, or name another file", name);
+    return pg_fail(error, "cannot keep state in %s: %s; name a file in a folder that this user can write",
+                   name, strerror(errno));
+}
+
+static pg_reading load(pg_state *state, pg_error *error) {
+    pg_reading reading = pg_state_file_read(state->path, state->sections, error);
+    if (reading == PG_READING_GOOD &&
+        !(state->sections[PG_SECTION_CLOCK].bytes && state->sections[PG_SECTION_MODEL].bytes)) {
+        pg_fail(error, "it holds no totals");
+        reading = PG_READING_DAMAGED;
+    }
+    for (pg_section_id id = 0; id < PG_SECTIONS; id++) {
+        const bool wanted = is_looked_after(state, id) && state->sections[id].bytes;
+        if (wanted && reading == PG_READING_GOOD && !transfer(state, id, state->model, true, error))
+            reading = PG_READING_DAMAGED;
+        if (wanted)
+            drop(&state->sections[id]);
+    }
+    return reading;
+}
+
+static void forget(pg_state *state) {
+    for (pg_section_id id = 0; id < PG_SECTIONS; id++)
+        drop(&state->sections[id]);
+    pg_model_destroy(state->model);
+    state->model = pg_model_create(state->desc.history_bytes);
+    state->origin = 0;
+    if (state->desc.watch)
+        pg_watch_forget(state->desc.watch);
+    if (state->desc.metrics)
+        pg_metrics_forget(state->desc.metrics);
+}
+
+/* `error` comes in saying what is wrong with the file. */
+static bool set_aside(pg_state *state, pg_error *error) {
+    if (!state->desc.set_aside_damaged)
+        return pg_fail(error,
+                       "%s is damaged (%s), and was left as it is: move it away, or add --set-aside-damaged",
+                       state->desc.path, error->text);
+    char aside[PATH_MAX + 32];
+    uint32_t number = 0;
+    do
+        snprintf(aside, sizeof aside, "%s.damaged-%u", state->path, ++number);
+    while (lstat(aside, &(struct stat){0}) == 0);
+    if (rename(state->path, aside) != 0)
+        return pg_fail(error, "%s is damaged and cannot be set aside: %s; move it away", state->desc.path,
+                       strerror(errno));
+    pg_say("%s is damaged (%s): it is now %s, and learning starts afresh", state->desc.path, error->text,
+           aside);
+    forget(state);
+    return true;
+}
+
+static bool begin(pg_state *state, pg_error *error) {
+    if (!take_lock(state, error))
+        return false;
+    const pg_reading reading = load(state, error);
+    if (reading == PG_READING_REFUSED || (reading == PG_READING_DAMAGED && !set_aside(state, error)))
+        return false;
+    state->loaded = reading == PG_READING_GOOD && state->origin != 0;
+    /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
+    return save(state, false, error);
+}
+
+pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error) {
+    pg_state *state = pg_alloc(1, sizeof *state);
+    state->desc = *desc;
+    state->lock = state->wake = -1;
+    state->model = pg_model_create(desc->history_bytes);
+    if (begin(state, error))
+        return state;
+    pg_state_close(state, error);
+    return NULL;
+}
+
+void pg_state_resume(pg_state *state, pg_player_desc *desc) {
+    if (!state->loaded)
+        return;
+    desc->resume = state->model;
+    desc->resume_origin = state->origin;
+    state->model = NULL;
+}
+
+static void *save_periodically(void *context) {
+    pg_state *state = context;
+    for (bool failing = false;;) {
+        const int64_t seconds = PG_CLAMP((int64_t)state->size / BYTES_A_SECOND, SHORTEST_WAIT, LONGEST_WAIT);
+        const int64_t wait = state->desc.interval ? state->desc.interval : seconds * PG_SECOND;
+        if (poll(&(struct pollfd){state->wake, .events = POLLIN}, 1, (int)(wait / PG_MILLISECOND)) > 0)
+            return NULL;
+        pg_error error;
+        const bool saved = save(state, false, &error);
+        if (!saved && !failing)
+            pg_say("%s (counting goes on, and it will be tried again)", error.text);
+        failing = !saved;
+    }
+}
+
+void pg_state_follow(pg_state *state, pg_player *player) {
+    state->player = player;
+    state->wake = eventfd(0, EFD_CLOEXEC);
+    state->threaded = state->wake >= 0 && pthread_create(&state->thread, NULL, save_periodically, state) == 0;
+    if (!state->threaded)
+        pg_say("cannot start a thread, so %s is only saved at exit: raise the limit on processes",
+               state->desc.path);
+}
+
+bool pg_state_close(pg_state *state, pg_error *error) {
+    if (!state)
+        return true;
+    if (state->threaded) {
+        eventfd_write(state->wake, 1);
+        pthread_join(state->thread, NULL);
+    }
+    if (state->wake >= 0)
+        close(state->wake);
+    /* The caller's error may hold the cause of an earlier failure. */
+    pg_error failure = {0};
+    const bool saved = !state->player || save(state, true, &failure);
+    if (!saved)
+        *error = failure;
+    for (pg_section_id id = 0; id < PG_SECTIONS; id++)
+        drop(&state->sections[id]);
+    if (state->model)
+        pg_model_destroy(state->model);
+    if (state->lock >= 0)
+        close(state->lock);
+    free(state);
+    return saved;
+}
