@@ -74,7 +74,8 @@ typedef struct pg_model pg_model;
 PG_BEGIN_C
 
 pg_model *pg_model_create(uint64_t history_bytes);
-void pg_model_destroy(pg_model *model);
+void pg_model_destroy(pg_model *model); /* accepts NULL */
+void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
 
 /* Time never goes back: a tick before the model's time counts in the present one. */
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta);

@@ -4,6 +4,7 @@
 #include "portglow/model.h"
 #include "portglow/pump.h"
 
+#define PG_SPEED_LEAST 0.001
 #define PG_SPEED_MAX ((double)INFINITY)
 
 /* A finished tick, for whoever watches the traffic. */
@@ -30,14 +31,17 @@ typedef struct pg_player_desc {
     double speed; /* 0 means 1 */
     int64_t start;
     bool paused, loop, keep_silences;
-    bool index; /* read ahead for the timeline and for quick seeks */
+    /* Read ahead for the timeline and for quick seeks. Without it, a stream at PG_SPEED_MAX is taken to have
+     * nobody looking, and its time stands still while it is starved. */
+    bool index;
 
     /* Sees each tick once, in order, with the model unlocked. It may skip runs of empty ticks in a file. */
     void (*watch)(void *context, const pg_tick *tick);
     void *watch_context;
 
-    /* A steady clock of the caller's. With one, the player starts no thread for files or the demo, and works
-     * only in pg_player_settle, so that frames are repeatable. */
+    /* A steady clock of the caller's. With one, the player starts no thread and works only in
+     * pg_player_settle, which waits for a stream's packets, so that frames are repeatable. Live input ignores
+     * it. */
     int64_t (*clock)(void *context);
     void *clock_context;
 } pg_player_desc;
@@ -45,9 +49,11 @@ typedef struct pg_player_desc {
 typedef struct pg_player_status {
     pg_source_kind kind;
     pg_source_status source;
-    int64_t time;   /* the moment shown */
-    int64_t stamp;  /* the same on the capture's wall clock; 0 until known */
-    int64_t length; /* of one pass, as far as known; for live input, the present */
+    int64_t time;       /* the moment shown, or being sought, within the pass */
+    int64_t pass_start; /* the model, ticks and taps count time from the first pass: theirs is pass_start +
+                           time */
+    int64_t stamp;      /* the same on the capture's wall clock; 0 until known */
+    int64_t length;     /* of one pass, as far as known; for live input, the present */
     double speed;
     double place;   /* of `time` on the timeline, 0 to 1 */
     double indexed; /* 0 to 1 */
@@ -80,7 +86,8 @@ pg_model *pg_player_lock_present(pg_player *player);
 void pg_player_unlock(pg_player *player);
 pg_player_status pg_player_describe(pg_player *player);
 
-/* With the caller's clock, and the lock not held: does all the work that is due, the index included. */
+/* With the caller's clock, and the lock not held: does all the work that is due, the index included,
+ * unless pg_interrupted(). */
 void pg_player_settle(pg_player *player);
 
 /* These return at once; the player catches up in its own time. */
@@ -90,13 +97,13 @@ void pg_player_step(pg_player *player); /* pause, and go on by one tick, or less
 void pg_player_seek(pg_player *player, int64_t time); /* within the pass being played */
 void pg_player_next_activity(pg_player *player);
 void pg_player_go_to_end(pg_player *player); /* for live input, the present */
-void pg_player_reset(pg_player *player);     /* show totals and history from this moment on only */
+void pg_player_reset(pg_player *player);     /* until a seek, show totals and history from now on only */
 
 /* The timeline spans the whole capture with long silences squeezed out, or live input's history. */
 void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* negative where not yet known */
 double pg_player_place_of(pg_player *player, int64_t time);
 int64_t pg_player_time_at(pg_player *player, double place);
 
-/* Reads the packets with times in [from, to) again, on the calling thread, without disturbing playback.
+/* Reads the pass's packets with model times in [from, to) again, on the calling thread, while play goes on.
  * For files and the demo only. A tap's failure ends it early. */
 bool pg_player_scan(pg_player *player, int64_t from, int64_t to, pg_tap tap, pg_error *error);

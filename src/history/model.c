@@ -38,6 +38,11 @@ void pg_model_destroy(pg_model *model) {
     free(model);
 }
 
+void pg_model_set_cap(pg_model *model, uint64_t history_bytes) {
+    model->tiers->cap = history_bytes;
+    pg_tiers_hold_cap(model->tiers);
+}
+
 static void drop_present_slice(pg_model *model) {
     pg_slice_release(model->present_slice);
     model->present_slice = NULL;

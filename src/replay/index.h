@@ -1,0 +1,46 @@
+/* Reads one pass of a file ahead of the player, on a clone of its source, to fill the timeline and to leave
+ * checkpoints for seeks. */
+#pragma once
+
+#include "portglow/feed.h"
+#include "portglow/snapshot.h"
+#include "timeline.h"
+
+/* One time through the input. Every pass has the same packets, so marks serve in any of them. */
+typedef struct pg_pass {
+    uint64_t number;
+    int64_t start;           /* on the model's clock; a whole number of ticks */
+    uint64_t packets_before; /* in the passes before it */
+} pg_pass;
+
+typedef struct pg_checkpoint {
+    pg_feed_mark *mark;
+    pg_snapshot *snapshot;
+    pg_feed_place place;
+    int64_t work;   /* the time that it took to read up to here */
+    uint32_t users; /* guarded by the index */
+} pg_checkpoint;
+
+typedef struct pg_index_desc {
+    pg_source *source; /* to clone */
+    pg_tunnels tunnels;
+    pg_timeline *timeline;
+    uint64_t history_bytes;    /* the same as the player's model has */
+    uint64_t checkpoint_bytes; /* with the slices that they hold */
+    bool threaded;
+} pg_index_desc;
+
+typedef struct pg_index pg_index;
+
+pg_index *pg_index_create(const pg_index_desc *desc);
+void pg_index_destroy(pg_index *index); /* accepts NULL */
+
+/* Drops the checkpoints and starts on a pass, unless it is on that one already. `base` is the model at the
+ * pass's start, and `limits` are what is left of them by then. One thread only, as are the next two. */
+void pg_index_start(pg_index *index, pg_pass pass, const pg_snapshot *base, pg_limits limits);
+void pg_index_stop(pg_index *index);
+void pg_index_work(pg_index *index); /* where it has no thread: reads to the end, unless pg_interrupted() */
+
+/* The last checkpoint whose packets all come before `time` in the pass, or NULL. Any thread. */
+pg_checkpoint *pg_index_borrow(pg_index *index, int64_t time);
+void pg_index_give_back(pg_index *index, pg_checkpoint *checkpoint); /* accepts NULL */

@@ -1,0 +1,102 @@
+/* Live input: collects from the pump, on the steady clock. It takes no orders but a reset. */
+#include <stdlib.h>
+
+#include "driver.h"
+
+#define BUSY_WAIT (20 * PG_MILLISECOND) /* how often the pump has new counts */
+
+typedef struct link_driver {
+    pg_driver driver;
+    pg_scenery *scenery;
+    pg_pump *pump;
+    pg_pace pace;
+    int64_t limit;
+    int64_t heard; /* the time of the last packets */
+} link_driver;
+
+/* Turns end on the boundaries of ticks, so what has come since the last one belongs in the present tick. */
+static void take(void *context, pg_delta delta) {
+    link_driver *self = context;
+    const int64_t time = pg_model_time(self->scenery->present);
+    if (delta.count == 0)
+        return;
+    pg_scenery_add(self->scenery, time / PG_TICK, delta);
+    self->driver.status.packets += pg_delta_packets(delta).packets;
+    self->heard = time;
+}
+
+static void collect(link_driver *self, int64_t wait) {
+    pg_player_status *status = &self->driver.status;
+    const pg_step step = pg_pump_collect(self->pump, wait, (pg_sink){self, take}, &self->driver.fault);
+    status->ended = step != PG_STEP_MORE;
+    status->failed = step == PG_STEP_FAILED;
+    const int64_t due = pg_pace_due(&self->pace, pg_now());
+    /* Following the wall clock keeps stamps true when it is set, or the machine sleeps. */
+    self->scenery->origin = pg_stamp_now() - due;
+    /* The last tick stays open for the pump's last counts. */
+    status->time = PG_MIN(due, self->limit - !status->ended);
+    status->stamp = self->scenery->origin + status->time;
+    status->stalled = !status->ended && status->time - self->heard > PG_STALL;
+    pg_scenery_advance(self->scenery, status->time);
+    pg_timeline_extend(self->scenery->timeline, (pg_timeline_extent){status->time, 1});
+    if (status->ended)
+        pg_scenery_finish(self->scenery);
+}
+
+static int64_t turn(pg_driver *driver, int64_t clock, int64_t patience) {
+    link_driver *self = (link_driver *)driver;
+    (void)clock, (void)patience;
+    if (!driver->status.ended)
+        collect(self, 0);
+    if (driver->status.ended)
+        return PG_FOREVER;
+    const int64_t time = driver->status.time, to_boundary = PG_TICK - time % PG_TICK;
+    if (time >= self->limit - 1)
+        return BUSY_WAIT;
+    return time - self->heard > PG_SECOND ? to_boundary : PG_MIN(to_boundary, BUSY_WAIT);
+}
+
+static void obey(pg_driver *driver, const pg_order *order) {
+    if (order->kind == PG_ORDER_RESET)
+        pg_scenery_set_reset(((link_driver *)driver)->scenery, true);
+}
+
+static void stop(pg_driver *driver) {
+    link_driver *self = (link_driver *)driver;
+    pg_pump_stop(self->pump);
+    while (!driver->status.ended)
+        collect(self, BUSY_WAIT);
+}
+
+static void destroy(pg_driver *driver) {
+    pg_pump_destroy(((link_driver *)driver)->pump);
+    free(driver);
+}
+
+pg_driver *pg_link_create(pg_scenery *scenery, pg_error *error) {
+    static const pg_driver_ops ops = {obey, turn, stop, destroy};
+    const pg_player_desc *player = scenery->desc;
+    const int64_t start = pg_model_time(scenery->present);
+    pg_pump_desc desc = {player->lanes, player->backend, player->taps, player->limits, start};
+    if (desc.taps.count + player->once_taps.count > PG_COUNT(desc.taps.list)) {
+        pg_fail(error, "too many things watch the packets at once; leave out an option");
+        return NULL;
+    }
+    for (uint32_t index = 0; index < player->once_taps.count; index++)
+        desc.taps.list[desc.taps.count++] = player->once_taps.list[index];
+
+    const pg_pace pace = {pg_now(), start, 1};
+    pg_pump *pump = pg_pump_start(&desc, error);
+    if (!pump)
+        return NULL;
+    link_driver *self = pg_alloc(1, sizeof(link_driver));
+    *self = (link_driver){.driver = {.ops = &ops, .status = {.time = start, .stamp = pg_stamp_now()}},
+                          .scenery = scenery,
+                          .pump = pump,
+                          .pace = pace,
+                          .limit = player->limits.duration ? pg_time_sum(start, player->limits.duration)
+                                                           : PG_LATEST_TIME,
+                          .heard = start};
+    scenery->origin = self->driver.status.stamp - start;
+    return &self->driver;
+}

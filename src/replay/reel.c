@@ -1,0 +1,177 @@
+#include "reel.h"
+
+#include <stdlib.h>
+
+#include "pace.h"
+
+pg_batch pg_shifter_shift(pg_shifter *shifter, const pg_batch *batch, int64_t by) {
+    pg_batch shifted = *batch;
+    if (by == 0)
+        return shifted;
+    if (batch->count > shifter->room) {
+        shifter->room = batch->count;
+        shifter->times = pg_realloc(shifter->times, shifter->room, sizeof(int64_t));
+    }
+    for (uint32_t index = 0; index < batch->count; index++)
+        shifter->times[index] = pg_time_sum(by, batch->times[index]);
+    shifted.times = shifter->times;
+    return shifted;
+}
+
+static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    pg_reel *reel = context;
+    const pg_player_desc *desc = reel->scenery->desc;
+    const pg_batch all = pg_shifter_shift(&reel->shifter, batch, reel->pass.start);
+    const uint32_t old = (uint32_t)PG_MIN(reel->furthest - PG_MIN(reel->tapped, reel->furthest), all.count);
+    const pg_batch fresh = pg_batch_part(&all, old, all.count - old);
+    reel->tapped += all.count;
+    reel->furthest = PG_MAX(reel->furthest, reel->tapped);
+    return pg_taps_see(&desc->taps, lane, &all, error) &&
+           (fresh.count == 0 || pg_taps_see(&desc->once_taps, lane, &fresh, error));
+}
+
+static bool flush(void *context, uint32_t lane, pg_error *error) {
+    const pg_player_desc *desc = ((const pg_reel *)context)->scenery->desc;
+    return pg_taps_flush(&desc->taps, lane, error) && pg_taps_flush(&desc->once_taps, lane, error);
+}
+
+static void take(void *context, int64_t tick, pg_delta delta) {
+    pg_reel *reel = context;
+    if (!reel->scenery->origin)
+        reel->scenery->origin = pg_feed_where(reel->feed).origin - reel->pass.start;
+    pg_scenery_add(reel->scenery, PG_MIN(reel->pass.start / PG_TICK + tick, PG_LATEST_TIME / PG_TICK), delta);
+}
+
+static pg_limits limits_left(const pg_reel *reel) {
+    const pg_limits limits = reel->scenery->desc->limits;
+    return (pg_limits){limits.packets ? limits.packets - reel->pass.packets_before : 0,
+                       limits.duration ? reel->limit - reel->pass.start : 0};
+}
+
+static bool create_feed(pg_reel *reel, pg_error *error) {
+    const pg_player_desc *player = reel->scenery->desc;
+    const pg_feed_desc desc = {
+        .source = player->lanes->list[0],
+        .backend = player->backend,
+        .limits = {.packets = limits_left(reel).packets},
+        .taps = {{{reel, see, flush}}, player->taps.count + player->once_taps.count > 0},
+        .context = reel,
+        .take = take,
+    };
+    pg_feed *feed = pg_feed_create(&desc, error);
+    if (!feed)
+        return false;
+    if (reel->feed)
+        pg_feed_destroy(reel->feed);
+    reel->feed = feed;
+    reel->feed_limit = desc.limits.packets;
+    return true;
+}
+
+static void look_at_feed(pg_reel *reel) {
+    reel->place = pg_feed_where(reel->feed);
+    if (reel->place.packets > 0 || reel->place.origin)
+        reel->scenery->origin = reel->place.origin - reel->pass.start;
+}
+
+static void set_base(pg_reel *reel) {
+    pg_snapshot_destroy(reel->base);
+    reel->base = pg_snapshot_take(reel->scenery->present);
+    reel->base_pass = reel->pass;
+}
+
+bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_index *index, pg_error *error) {
+    *reel = (pg_reel){.scenery = scenery, .index = index, .pass = {.start = pg_model_time(scenery->present)}};
+    const int64_t duration = scenery->desc->limits.duration;
+    reel->limit = duration ? pg_time_sum(reel->pass.start, duration) : PG_LATEST_TIME;
+    if (!create_feed(reel, error))
+        return false;
+    look_at_feed(reel);
+    if (scenery->desc->lanes->list[0]->kind != PG_SOURCE_STREAM)
+        set_base(reel);
+    if (index)
+        pg_index_start(index, reel->pass, reel->base, limits_left(reel));
+    return true;
+}
+
+void pg_reel_close(pg_reel *reel) {
+    if (reel->feed)
+        pg_feed_destroy(reel->feed);
+    pg_snapshot_destroy(reel->base);
+    free(reel->shifter.times);
+}
+
+pg_step pg_reel_step(pg_reel *reel, int64_t until, int64_t wait, pg_error *error) {
+    const uint64_t before = reel->place.packets;
+    const pg_step step = pg_feed_step(
+        reel->feed, until >= PG_LATEST_TIME ? PG_FOREVER : until - reel->pass.start, wait, error);
+    look_at_feed(reel);
+    reel->counted += reel->place.packets - before;
+    return step;
+}
+
+int64_t pg_reel_counted_to(const pg_reel *reel) {
+    return pg_time_sum(pg_time_sum(reel->pass.start, reel->place.last_time), reel->place.packets > 0);
+}
+
+int64_t pg_reel_next(const pg_reel *reel) {
+    return reel->place.next_time == PG_FOREVER ? PG_FOREVER
+                                               : pg_time_sum(reel->pass.start, reel->place.next_time);
+}
+
+bool pg_reel_used_up(const pg_reel *reel) {
+    const uint64_t most = reel->scenery->desc->limits.packets;
+    return most && reel->pass.packets_before + reel->place.packets >= most;
+}
+
+int64_t pg_reel_next_pass_start(const pg_reel *reel) {
+    return (pg_reel_counted_to(reel) + PG_TICK - 1) / PG_TICK * PG_TICK;
+}
+
+/* A feed's limit is fixed, and making one can be dear, so it is replaced only where its limit would matter.
+ */
+static bool move_feed(pg_reel *reel, pg_pass pass, bool limit_matters, const pg_feed_mark *mark,
+                      pg_error *error) {
+    reel->pass = pass;
+    reel->scenery->pass_start = pass.start;
+    if (limit_matters && reel->feed_limit != limits_left(reel).packets && !create_feed(reel, error))
+        return false;
+    if (!pg_feed_seek(reel->feed, mark, error))
+        return false;
+    look_at_feed(reel);
+    reel->tapped = pass.packets_before + reel->place.packets;
+    return true;
+}
+
+bool pg_reel_begin_next_pass(pg_reel *reel, pg_error *error) {
+    const uint64_t each = reel->place.packets, most = reel->scenery->desc->limits.packets;
+    const pg_pass next = {reel->pass.number + 1, pg_reel_next_pass_start(reel),
+                          reel->pass.packets_before + each};
+    pg_scenery_advance(reel->scenery, next.start);
+    pg_timeline_extend(reel->scenery->timeline, (pg_timeline_extent){reel->place.last_time + 1, 1});
+    if (!move_feed(reel, next, most && most - next.packets_before <= each, NULL, error))
+        return false;
+    /* Where nobody is expected to seek, a short loop should not pay for a snapshot on every pass. */
+    if (reel->index)
+        set_base(reel);
+    return true;
+}
+
+bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
+    if (!pg_feed_flush(reel->feed, error))
+        return false;
+    pg_checkpoint *checkpoint = NULL;
+    if (reel->index) {
+        pg_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
+        checkpoint = pg_index_borrow(reel->index, PG_MIN(time, reel->limit) - reel->pass.start);
+    }
+    bool moved = true;
+    if (checkpoint && (back || checkpoint->place.packets > reel->place.packets)) {
+        if ((moved = move_feed(reel, reel->pass, false, checkpoint->mark, error)))
+            pg_scenery_restore(reel->scenery, checkpoint->snapshot);
+    } else if (back && (moved = move_feed(reel, reel->base_pass, !reel->index, NULL, error))) {
+        pg_scenery_restore(reel->scenery, reel->base);
+    }
+    pg_index_give_back(reel->index, checkpoint);
+    return moved;
+}

@@ -1,0 +1,50 @@
+#include "scan.h"
+
+#include <stdlib.h>
+
+#include "reel.h"
+
+typedef struct scanner {
+    const pg_scan *scan;
+    pg_shifter shifter;
+} scanner;
+
+static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    scanner *self = context;
+    uint32_t early = 0;
+    while (early < batch->count && batch->times[early] < self->scan->from)
+        early++;
+    if (early == batch->count)
+        return true;
+    const pg_batch part = pg_batch_part(batch, early, batch->count - early);
+    const pg_batch shifted = pg_shifter_shift(&self->shifter, &part, self->scan->pass_start);
+    return self->scan->tap.see(self->scan->tap.context, lane, &shifted, error);
+}
+
+static bool read_stretch(const pg_scan *scan, pg_feed *feed, pg_error *error) {
+    pg_checkpoint *checkpoint = scan->index ? pg_index_borrow(scan->index, scan->from) : NULL;
+    pg_step step = !checkpoint || pg_feed_seek(feed, checkpoint->mark, error) ? PG_STEP_MORE : PG_STEP_FAILED;
+    pg_index_give_back(scan->index, checkpoint);
+    while (step == PG_STEP_MORE)
+        step = pg_feed_step(feed, scan->to, 0, error);
+    pg_error later;
+    const bool flushed =
+        !scan->tap.flush || scan->tap.flush(scan->tap.context, 0, step == PG_STEP_FAILED ? &later : error);
+    return flushed && step != PG_STEP_FAILED;
+}
+
+bool pg_scan_run(const pg_scan *scan, pg_error *error) {
+    pg_source *clone = scan->source->ops->clone(scan->source, error);
+    if (!clone)
+        return false;
+    scanner self = {.scan = scan};
+    const pg_feed_desc desc = {
+        .source = clone, .limits = {.packets = scan->most_packets}, .taps = {{{&self, see, NULL}}, 1}};
+    pg_feed *feed = pg_feed_create(&desc, error);
+    const bool done = feed && read_stretch(scan, feed, error);
+    if (feed)
+        pg_feed_destroy(feed);
+    pg_source_close(clone);
+    free(self.shifter.times);
+    return done;
+}

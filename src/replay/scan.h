@@ -1,0 +1,15 @@
+/* Reading a stretch of a file again, on a clone of its source. */
+#pragma once
+
+#include "index.h"
+
+typedef struct pg_scan {
+    pg_source *source;
+    pg_index *index; /* or NULL */
+    uint64_t most_packets;
+    int64_t pass_start; /* added to the times that the tap sees */
+    int64_t from, to;   /* within the pass */
+    pg_tap tap;
+} pg_scan;
+
+bool pg_scan_run(const pg_scan *scan, pg_error *error);

@@ -1,0 +1,138 @@
+#include "scenery.h"
+
+/* Longer runs of empty ticks are watched by their last alone. Live ones are so long only after a sleep. */
+enum { MOST_EMPTY_TICKS = 20, MOST_EMPTY_LIVE_TICKS = 36000 };
+
+void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *present,
+                     pg_timeline *timeline) {
+    *scenery = (pg_scenery){.present = present, .desc = desc, .timeline = timeline};
+    scenery->next_tick = pg_model_time(present) / PG_TICK;
+    pthread_mutex_init(&scenery->mutex, NULL);
+    pthread_cond_init(&scenery->turn_over, NULL);
+}
+
+void pg_scenery_free(pg_scenery *scenery) {
+    pg_recall_destroy(scenery->recall);
+    pg_model_destroy(scenery->since_reset);
+    pg_model_destroy(scenery->present);
+    pthread_cond_destroy(&scenery->turn_over);
+    pthread_mutex_destroy(&scenery->mutex);
+}
+
+void pg_scenery_lock(pg_scenery *scenery) {
+    pthread_mutex_lock(&scenery->mutex);
+    for (const uint64_t turn = scenery->turns_taken++; scenery->turns_done != turn;)
+        pthread_cond_wait(&scenery->turn_over, &scenery->mutex);
+    pthread_mutex_unlock(&scenery->mutex);
+}
+
+void pg_scenery_unlock(pg_scenery *scenery) {
+    pthread_mutex_lock(&scenery->mutex);
+    if (++scenery->turns_done != scenery->turns_taken)
+        pthread_cond_broadcast(&scenery->turn_over);
+    pthread_mutex_unlock(&scenery->mutex);
+}
+
+pg_model *pg_scenery_front(const pg_scenery *scenery) {
+    return scenery->since_reset ? scenery->since_reset : scenery->present;
+}
+
+pg_model *pg_scenery_shown(const pg_scenery *scenery) {
+    return scenery->recall ? pg_recall_view(scenery->recall) : pg_scenery_front(scenery);
+}
+
+static void watch(pg_scenery *scenery, int64_t tick, pg_delta delta) {
+    pg_tick seen = {tick, scenery->origin + tick * PG_TICK, delta, 0, scenery->jumped};
+    pg_source *source = scenery->desc->lanes->list[0];
+    if (source->kind == PG_SOURCE_LIVE) {
+        pg_source_status status = {0};
+        source->ops->status(source, &status);
+        seen.dropped = status.dropped - PG_MIN(scenery->dropped, status.dropped);
+        scenery->dropped += seen.dropped;
+    }
+    scenery->jumped = false;
+    scenery->desc->watch(scenery->desc->watch_context, &seen);
+}
+
+/* Hands on the present tick and the empty ones up to `end`, unless they have been played before. */
+static void hand_on(pg_scenery *scenery, int64_t end) {
+    const int64_t tick = pg_model_time(scenery->present) / PG_TICK;
+    if (end <= PG_MAX(tick, scenery->next_tick))
+        return;
+    if (tick >= scenery->next_tick) {
+        const pg_delta delta = pg_model_present_tick(scenery->present);
+        pg_timeline_add(scenery->timeline, tick - scenery->pass_start / PG_TICK, pg_delta_packets(delta));
+        if (scenery->desc->watch)
+            watch(scenery, tick, delta);
+    }
+    int64_t empty = PG_MAX(tick + 1, scenery->next_tick);
+    const bool live = scenery->desc->lanes->list[0]->kind == PG_SOURCE_LIVE;
+    if (end - empty > (live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
+        empty = end - 1;
+    for (; scenery->desc->watch && empty < end; empty++)
+        watch(scenery, empty, (pg_delta){0});
+    scenery->next_tick = end;
+}
+
+void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta) {
+    hand_on(scenery, tick);
+    pg_scenery_lock(scenery);
+    pg_model_add(scenery->present, tick, delta);
+    if (scenery->since_reset)
+        pg_model_add(scenery->since_reset, tick, delta);
+    pg_scenery_unlock(scenery);
+}
+
+void pg_scenery_advance(pg_scenery *scenery, int64_t time) {
+    if (time <= pg_model_time(scenery->present))
+        return;
+    hand_on(scenery, time / PG_TICK);
+    pg_scenery_lock(scenery);
+    pg_model_advance(scenery->present, time);
+    if (scenery->since_reset)
+        pg_model_advance(scenery->since_reset, time);
+    pg_scenery_unlock(scenery);
+}
+
+void pg_scenery_finish(pg_scenery *scenery) {
+    const int64_t time = pg_model_time(scenery->present);
+    if (time % PG_TICK || pg_model_present_tick(scenery->present).count)
+        hand_on(scenery, time / PG_TICK + 1);
+}
+
+void pg_scenery_restore(pg_scenery *scenery, const pg_snapshot *snapshot) {
+    pg_scenery_set_reset(scenery, false);
+    pg_scenery_lock(scenery);
+    pg_snapshot_restore(snapshot, scenery->present);
+    pg_scenery_unlock(scenery);
+    const int64_t tick = pg_model_time(scenery->present) / PG_TICK;
+    if (tick > scenery->next_tick) {
+        scenery->next_tick = tick;
+        scenery->jumped = true;
+    }
+}
+
+void pg_scenery_set_reset(pg_scenery *scenery, bool reset) {
+    if (!reset && !scenery->since_reset)
+        return;
+    pg_model *old = scenery->since_reset;
+    pg_recall *recall = scenery->recall;
+    pg_model *view = reset ? pg_model_create_view(scenery->present, pg_model_time(scenery->present)) : NULL;
+    pg_scenery_lock(scenery);
+    scenery->since_reset = view;
+    scenery->recall = NULL;
+    pg_scenery_unlock(scenery);
+    pg_recall_destroy(recall);
+    pg_model_destroy(old);
+}
+
+void pg_scenery_set_rewound(pg_scenery *scenery, bool rewound) {
+    pg_recall *old = scenery->recall;
+    if (rewound == (old != NULL))
+        return;
+    pg_recall *recall = rewound ? pg_recall_create(pg_scenery_front(scenery)) : NULL;
+    pg_scenery_lock(scenery);
+    scenery->recall = recall;
+    pg_scenery_unlock(scenery);
+    pg_recall_destroy(old);
+}

@@ -1,0 +1,49 @@
+/* The models that a player fills and shows, and their lock. One thread changes them, and so may read them
+ * unlocked; it takes the lock for each change. */
+#pragma once
+
+#include <pthread.h>
+
+#include "portglow/player.h"
+#include "portglow/snapshot.h"
+#include "timeline.h"
+
+typedef struct pg_scenery {
+    /* Turns are served in order, so that neither a player at full speed nor a reader can starve the other. */
+    pthread_mutex_t mutex;
+    pthread_cond_t turn_over;
+    uint64_t turns_taken, turns_done;
+
+    pg_model *present;
+    pg_model *since_reset; /* a view, or NULL */
+    pg_recall *recall;     /* NULL unless rewound */
+
+    const pg_player_desc *desc;
+    pg_timeline *timeline;
+    int64_t pass_start; /* the timeline's 0 */
+    int64_t origin;     /* the stamp of time 0; 0 until known */
+    int64_t next_tick;  /* the first that has not been watched */
+    bool jumped;
+    uint64_t dropped;
+} pg_scenery;
+
+void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *present,
+                     pg_timeline *timeline);
+void pg_scenery_free(pg_scenery *scenery);
+
+/* Any thread. */
+void pg_scenery_lock(pg_scenery *scenery);
+void pg_scenery_unlock(pg_scenery *scenery);
+
+pg_model *pg_scenery_front(const pg_scenery *scenery); /* what is shown unless rewound */
+pg_model *pg_scenery_shown(const pg_scenery *scenery);
+
+void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta);
+void pg_scenery_advance(pg_scenery *scenery, int64_t time);
+/* At the input's end, hands on the tick that will never be finished. */
+void pg_scenery_finish(pg_scenery *scenery);
+void pg_scenery_restore(pg_scenery *scenery, const pg_snapshot *snapshot);
+
+/* A change to a reset ends any rewind. */
+void pg_scenery_set_reset(pg_scenery *scenery, bool reset);
+void pg_scenery_set_rewound(pg_scenery *scenery, bool rewound);

@@ -1,0 +1,35 @@
+/* The rate over a whole input, in a fixed number of bins that double in width as it grows. Any thread. */
+#pragma once
+
+#include "portglow/model.h"
+
+/* A gap between packets longer than PG_SILENCE is cut to its first PG_LINGER and its last PG_RUN_UP. */
+#define PG_SILENCE (10 * PG_SECOND)
+#define PG_LINGER (3 * PG_SECOND)
+#define PG_RUN_UP (500 * PG_MILLISECOND)
+
+typedef struct pg_timeline pg_timeline;
+
+typedef struct pg_timeline_extent {
+    int64_t length;
+    double known; /* the share of the input that it covers */
+} pg_timeline_extent;
+
+/* A live timeline keeps its silences, and forgets what history has. */
+pg_timeline *pg_timeline_create(int64_t start, bool live);
+void pg_timeline_destroy(pg_timeline *timeline);
+
+/* Takes whole ticks in order, and ignores one that it has passed, so two readers may race to fill it. */
+void pg_timeline_add(pg_timeline *timeline, int64_t tick, pg_cell cell);
+/* Neither figure ever shrinks. */
+void pg_timeline_extend(pg_timeline *timeline, pg_timeline_extent extent);
+pg_timeline_extent pg_timeline_measure(pg_timeline *timeline);
+
+void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count);
+double pg_timeline_place_of(pg_timeline *timeline, int64_t time);
+int64_t pg_timeline_time_at(pg_timeline *timeline, double place);
+
+/* The end of the first tick of the next burst that starts after `time`, or -1. */
+int64_t pg_timeline_next_burst(pg_timeline *timeline, int64_t time);
+
+pg_cell pg_delta_packets(pg_delta delta);
