@@ -121,8 +121,7 @@ static void take(void *context, int64_t tick, pg_delta delta) {
 }
 
 static void close_reader(pg_index *index) {
-    if (index->feed)
-        pg_feed_destroy(index->feed);
+    pg_feed_destroy(index->feed);
     pg_source_close(index->clone);
     pg_model_destroy(index->model);
     index->feed = NULL;
@@ -186,8 +185,6 @@ void pg_index_work(pg_index *index) {
     const pg_feed_place place = pg_feed_where(index->feed);
     const int64_t length =
         step == PG_STEP_REACHED ? index->limits.duration : place.last_time + (place.packets > 0);
-    if (step == PG_STEP_END && place.packets > 0)
-        add_checkpoint(index, &error);
     chart_present_tick(index);
     pg_timeline_extend(index->desc.timeline, (pg_timeline_extent){length, 1});
     close_reader(index);

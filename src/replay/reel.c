@@ -61,8 +61,7 @@ static bool create_feed(pg_reel *reel, pg_error *error) {
     pg_feed *feed = pg_feed_create(&desc, error);
     if (!feed)
         return false;
-    if (reel->feed)
-        pg_feed_destroy(reel->feed);
+    pg_feed_destroy(reel->feed);
     reel->feed = feed;
     reel->feed_limit = desc.limits.packets;
     return true;
@@ -95,8 +94,7 @@ bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_index *index, pg_error 
 }
 
 void pg_reel_close(pg_reel *reel) {
-    if (reel->feed)
-        pg_feed_destroy(reel->feed);
+    pg_feed_destroy(reel->feed);
     pg_snapshot_destroy(reel->base);
     free(reel->shifter.times);
 }

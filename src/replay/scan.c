@@ -42,8 +42,7 @@ bool pg_scan_run(const pg_scan *scan, pg_error *error) {
         .source = clone, .limits = {.packets = scan->most_packets}, .taps = {{{&self, see, NULL}}, 1}};
     pg_feed *feed = pg_feed_create(&desc, error);
     const bool done = feed && read_stretch(scan, feed, error);
-    if (feed)
-        pg_feed_destroy(feed);
+    pg_feed_destroy(feed);
     pg_source_close(clone);
     free(self.shifter.times);
     return done;
