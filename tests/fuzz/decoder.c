@@ -1,0 +1,79 @@
+/* The input is a link type (two bytes), flags, the number of bytes that were clipped off, then the packet. */
+
+#undef NDEBUG
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/counters.h"
+#include "portglow/decode.h"
+
+enum { PREFIX = 4, INNER = 1, BIG_ENDIAN_HOST = 2, LENGTH_BELOW_CAPTURED = 4 };
+
+typedef struct keys {
+    uint32_t list[PG_MOST_PACKET_KEYS], count;
+} keys;
+
+static pg_packet decode(const uint8_t *bytes, pg_slot slot, pg_tunnels tunnels) {
+    return pg_decode(bytes, slot, tunnels);
+}
+
+static void add_key(keys *found, uint32_t key) {
+    assert(key < PG_KEYS && found->count < PG_MOST_PACKET_KEYS);
+    for (uint32_t at = 0; at < found->count; at++)
+        assert(found->list[at] != key);
+    found->list[found->count++] = key;
+}
+
+static keys keys_of(const pg_packet *packet, uint32_t length) {
+    keys found = {0};
+#define ADD(key) add_key(&found, key)
+    PG_FOR_EACH_KEY(packet, length, ADD);
+#undef ADD
+    return found;
+}
+
+static bool within(uint32_t offset, uint32_t size, pg_slot slot) {
+    return offset == PG_ABSENT || (uint64_t)offset + size <= slot.captured;
+}
+
+static void check_fields(const pg_packet *packet, pg_slot slot) {
+    const bool ipv6 = packet->network == PG_NETWORK_IPV6, ip = ipv6 || packet->network == PG_NETWORK_IPV4;
+    const bool udp = packet->transport == PG_TRANSPORT_UDP;
+    assert(packet->network < PG_NETWORKS && packet->transport < PG_TRANSPORTS && packet->cast < PG_CASTS);
+    assert(packet->reason < PG_REASONS && packet->signatures >> PG_SIGNATURES == 0);
+    assert(ip == (packet->transport != PG_TRANSPORT_NONE));
+    assert(!packet->has_ports ||
+           ((uint32_t)packet->transport < PG_PORT_TRANSPORTS && packet->port[PG_SIDE_SRC] < PG_PORTS &&
+            packet->port[PG_SIDE_DST] < PG_PORTS));
+    assert(packet->detail == PG_ABSENT || packet->detail < (udp ? 65536U : 256U));
+    assert(packet->vlan == PG_ABSENT || packet->vlan < 4096);
+    assert(!packet->signatures || (udp && packet->payload_length));
+    assert(within(packet->mac[PG_SIDE_SRC], 6, slot) && within(packet->mac[PG_SIDE_DST], 6, slot));
+    assert(packet->addresses == PG_ABSENT || (ip && within(packet->addresses, ipv6 ? 32 : 8, slot)));
+    assert(!packet->payload_length || (packet->has_ports && packet->transport != PG_TRANSPORT_SCTP &&
+                                       within(packet->payload, packet->payload_length, slot)));
+    assert(packet->reach <= slot.captured);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size < PREFIX)
+        return 0;
+    const uint32_t captured = (uint32_t)size - PREFIX, flags = data[2];
+    const pg_slot slot = {.captured = captured,
+                          .length = flags & LENGTH_BELOW_CAPTURED ? data[3] : captured + data[3],
+                          .link = (uint16_t)(data[0] << 8 | data[1]),
+                          .big_endian = !!(flags & BIG_ENDIAN_HOST)};
+    const pg_tunnels tunnels = flags & INNER ? PG_TUNNELS_INNER : PG_TUNNELS_OUTER;
+    const pg_packet packet = decode(data + PREFIX, slot, tunnels);
+    check_fields(&packet, slot);
+
+    /* Only the head crosses the bus to a GPU. Here a read past it is one past an allocation. */
+    uint8_t *head = pg_copy(data + PREFIX, packet.reach);
+    const pg_packet again = decode(head, slot, tunnels);
+    free(head);
+    const keys first = keys_of(&packet, slot.length), second = keys_of(&again, slot.length);
+    assert(!memcmp(&first, &second, sizeof first));
+    assert(again.reach == packet.reach && again.payload_length == packet.payload_length);
+    return 0;
+}

@@ -1,0 +1,43 @@
+# make fuzz [ONLY=reader] [FUZZ_SECONDS=1200]    runs the libFuzzer targets; -j2 runs both at once
+#
+# The fuzzers and the thread-sanitized test compile the path from file to counters and nothing else.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 1200
+FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
+READER_SOURCES := $(addprefix src/base/,base.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
+    $(addprefix src/capture/,filter.c source.c) $(addprefix tests/support/,forge.c reading.c)
+PUMP_SOURCES := $(READER_SOURCES) src/base/gpu_emu.c src/capture/taps.c $(wildcard src/classify/*.c) \
+    $(addprefix tests/support/,measure.c totals.c traffic.c)
+
+$(BUILD)/fuzz/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "$(FUZZ_CC) $<"
+	@$(FUZZ_CC) $(SLIM_OPTIONS) $(FUZZ_SANITIZE) $(if $(filter tests/support/%,$<),,-fsanitize=fuzzer-no-link) -c -o $@ $<
+
+$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o src/base/base.o src/base/text.o)
+$(BUILD)/fuzz/reader: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/reader.c $(READER_SOURCES))
+$(BUILD)/fuzz/decoder $(BUILD)/fuzz/reader:
+	@$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm
+
+$(BUILD)/races/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "$(FUZZ_CC) $<"
+	@$(FUZZ_CC) $(SLIM_OPTIONS) -fsanitize=thread -c -o $@ $<
+
+$(BUILD)/races/file_lanes: $(patsubst %.c,$(BUILD)/races/obj/%.o,tests/unit/file_lanes.c $(PUMP_SOURCES))
+	@$(FUZZ_CC) -fsanitize=thread -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -lcmocka
+
+.PHONY: fuzz fuzz-seeds
+fuzz: $(addprefix fuzz-run-,$(FUZZ_TARGETS))
+
+fuzz-seeds:
+	@tests/fuzz/seeds.py $(BUILD)/fuzz/corpus
+
+# The reader's warnings about its input are closed off; the sanitizers keep their own standard error.
+fuzz-run-%: $(BUILD)/fuzz/% fuzz-seeds
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -close_fd_mask=2 -artifact_prefix=$<- $(BUILD)/fuzz/corpus/$*
+
+-include $(wildcard $(foreach kind,fuzz races,$(addprefix $(BUILD)/$(kind)/obj/,*/*/*.d */*/*/*.d)))

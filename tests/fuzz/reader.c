@@ -1,0 +1,33 @@
+/* The input is a capture file. However it is cut into chunks and shared out, it must read the same. */
+
+#undef NDEBUG
+#include <assert.h>
+#include <string.h>
+
+#include "support/forge.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    forge file = {.bytes = pg_copy(data, size), .size = size};
+    const char *path = forge_save(&file, false);
+    pg_file_desc desc = {.paths = &path, .path_count = 1, .chunk_size = 1 << 16};
+    reading whole = reading_ordered(&desc);
+    assert(!whole.failed || (*whole.error.text && !strchr(whole.error.text, '\n')));
+
+    desc.chunk_size = 64 + (uint32_t)size % 191;
+    reading pieces = reading_ordered(&desc);
+    assert(pieces.failed == whole.failed && reading_same(&pieces, &whole, 0));
+
+    reading parallel = reading_parallel(&desc, 2);
+    /* A simple packet block borrows the stamp before it, which a lane need not have seen. */
+    if (memmem(data, size, "\3\0\0\0", 4) || memmem(data, size, "\0\0\0\3", 4))
+        for (size_t at = 0; at < whole.count; at++)
+            whole.list[at].stamp = READING_ANY_STAMP;
+    reading_sort(&whole);
+    assert(parallel.failed == whole.failed && reading_same(&parallel, &whole, 0));
+
+    reading_free(&parallel);
+    reading_free(&pieces);
+    reading_free(&whole);
+    forge_free(&file);
+    return 0;
+}

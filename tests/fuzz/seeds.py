@@ -1,0 +1,53 @@
+#!/usr/bin/env python3
+"""Writes a first corpus for each fuzz target, from the differential test's generator.
+
+tests/fuzz/seeds.py FOLDER
+"""
+
+import gzip
+import random
+import struct
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import stacks
+
+
+def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
+    for family in stacks.FAMILIES.values():
+        for _ in range(6):
+            packet = dice.choice(list(family(dice)))
+            yield struct.pack(">HBB", packet.link, 1, min(packet.length - len(packet.frame), 255)) + packet.frame
+
+
+def reader_seeds(dice: random.Random) -> Iterator[bytes]:
+    packets = [stacks.over(name, dice, *stacks.network(dice)) for name in ("ethernet", "raw", "sll", "ethernet")]
+    for order in "<>":
+        for magic in (0xA1B2C3D4, 0xA1B23C4D):
+            capture = stacks.classic(packets * 2, order, magic)
+            yield capture
+            yield stacks.classic([packets[0], stacks.whole(1, capture), packets[0]], order, magic)
+        capture = stacks.pcapng(packets, order)
+        options = struct.pack(order + "HHIHHB3xHHqI", 1, 0, 64, 9, 1, 0x8A, 14, 8, 5, 0)
+        obsolete = struct.pack(order + "HH4I", 3, 0, 1, 2, 4, 4) + b"abcd"
+        simple = struct.pack(order + "I", 4) + b"abcd"
+        blocks = ((1, options), (2, obsolete), (3, simple), (0xBAD, capture))
+        yield capture + b"".join(stacks.block(kind, body, order) for kind, body in blocks)
+        yield capture + stacks.pcapng([*packets, stacks.whole(1, capture)])
+        yield gzip.compress(capture, mtime=0)
+
+
+def main(folder: Path) -> None:
+    for target, seeds in (("decoder", decoder_seeds), ("reader", reader_seeds)):
+        corpus = folder / target
+        corpus.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(seeds(random.Random(1))):
+            (corpus / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]))

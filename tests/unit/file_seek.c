@@ -1,0 +1,102 @@
+/* A seek to any mark, by a reader or its clone, goes on with exactly the packets that followed the mark. */
+
+#include "support/check.h"
+#include "support/forge.h"
+
+enum { MOST_MARKS = 400, FILES = 4 };
+
+typedef struct place {
+    pg_mark *mark;
+    size_t first;
+} place;
+
+static void expect_rest(pg_source *source, place from, const reading *whole) {
+    reading rest = {0};
+    assert_ok(source->ops->seek(source, from.mark, &rest.error), rest.error);
+    while (reading_step(&rest, source))
+        continue;
+    assert_ok(!rest.failed, rest.error);
+    assert_int_equal(rest.count, whole->count - from.first);
+    assert_true(reading_same(&rest, whole, from.first));
+    reading_free(&rest);
+}
+
+static void expect_seeks(const pg_file_desc *desc, size_t packets) {
+    reading whole = {0};
+    pg_source *source = pg_file_open(desc, &whole.error);
+    assert_ok(source, whole.error);
+    assert_int_equal(source->kind, PG_SOURCE_FILE);
+    place places[MOST_MARKS] = {{NULL, 0}};
+    uint32_t count = 1;
+    for (size_t first = 0; reading_step(&whole, source); first = whole.count)
+        if (count < MOST_MARKS)
+            places[count++] = (place){source->ops->mark(source), first};
+    assert_int_equal(whole.count, packets);
+    assert_true(count > 10);
+    pg_source *clone = source->ops->clone(source, &whole.error);
+    assert_ok(clone, whole.error);
+    for (uint32_t at = count; at--;) {
+        expect_rest(source, places[at], &whole);
+        /* The clone leaves from the middle of somewhere else, forwards as often as backwards. */
+        reading elsewhere = {0};
+        assert_ok(clone->ops->seek(clone, places[at * 7 % count].mark, &elsewhere.error), elsewhere.error);
+        reading_step(&elsewhere, clone);
+        reading_free(&elsewhere);
+        expect_rest(clone, places[at], &whole);
+    }
+    pg_source_close(clone);
+    pg_source_close(source);
+    while (count--)
+        free(places[count].mark);
+    reading_free(&whole);
+}
+
+static void fill(forge *file, bool pcapng) {
+    if (!pcapng) {
+        forge_pcap(file, true, true, PG_LINK_RAW);
+        forge_packets(file, 200, 150);
+    }
+    for (uint32_t round = 0; pcapng && round < 9; round++) {
+        if (round % 3 == 0)
+            forge_section(file, round % 2);
+        forge_interface(file, (forge_link){round % 2 ? PG_LINK_RAW : PG_LINK_SLL, 0, (uint8_t)round, round});
+        forge_packets(file, 20, 150);
+        forge_packet(file, FORGE_SIMPLE, 0, NULL, 40);
+    }
+}
+
+static void each_format_and_all_as_a_playlist(void **state) {
+    (void)state;
+    forge files[FILES] = {0};
+    const char *paths[FILES];
+    size_t packets = 0;
+    for (int at = 0; at < FILES; at++) {
+        files[at].dice = (uint64_t)at;
+        fill(&files[at], at & 1);
+        paths[at] = forge_save(&files[at], at & 2);
+        packets += files[at].written.count;
+        expect_seeks(&(pg_file_desc){&paths[at], 1, NULL, 256}, files[at].written.count);
+    }
+    expect_seeks(&(pg_file_desc){paths, FILES, NULL, 1000}, packets);
+    for (int at = 0; at < FILES; at++)
+        forge_free(&files[at]);
+}
+
+static void filter_that_empties_whole_batches(void **state) {
+    (void)state;
+    forge file = {0};
+    forge_ethernet(&file, false, false);
+    for (uint32_t packet = 0; packet < 500; packet++)
+        forge_packet(&file, FORGE_ENHANCED, 0, (uint8_t[60]){packet % 25}, 60);
+    const char *path = forge_save(&file, false);
+    expect_seeks(&(pg_file_desc){&path, 1, "ether[0] == 9", 512}, 20);
+    forge_free(&file);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_format_and_all_as_a_playlist),
+        cmocka_unit_test(filter_that_empties_whole_batches),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
