@@ -1,7 +1,7 @@
 /* The inside of a model, for the files that share its work. */
 #pragma once
 
-#include "portglow/snapshot.h"
+#include "portglow/keyframe.h"
 #include "portglow/tally.h"
 #include "tiers.h"
 

@@ -26,9 +26,9 @@ pg_recall *pg_recall_create(pg_model *front) {
     pg_recall *recall = pg_alloc(1, sizeof(pg_recall));
     recall->front = front;
     recall->view = pg_model_create_view(front, front->since);
-    pg_snapshot *copy = pg_snapshot_take(front);
-    pg_snapshot_restore(copy, recall->view);
-    pg_snapshot_destroy(copy);
+    pg_keyframe *copy = pg_keyframe_take(front);
+    pg_keyframe_restore(copy, recall->view);
+    pg_keyframe_destroy(copy);
     return recall;
 }
 

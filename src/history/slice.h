@@ -30,7 +30,7 @@ typedef struct pg_signpost {
 /* Immutable but for the first two fields, so threads may share one. */
 struct pg_slice {
     atomic_uint references;
-    uint32_t charges; /* see pg_snapshot_charge */
+    uint32_t charges; /* see pg_keyframe_charge */
     pg_slice_info info;
     uint32_t shift; /* 0 where there are no blocks */
     uint32_t rows;

@@ -57,7 +57,7 @@ void pg_index_give_back(pg_index *index, pg_checkpoint *checkpoint) {
     pthread_mutex_unlock(&index->mutex);
     if (last) {
         pg_feed_mark_destroy(checkpoint->mark);
-        pg_snapshot_destroy(checkpoint->snapshot);
+        pg_keyframe_destroy(checkpoint->keyframe);
         free(checkpoint);
     }
 }
@@ -68,7 +68,7 @@ static void drop_checkpoint(pg_index *index, uint32_t at) {
     for (index->count--; at < index->count; at++)
         index->checkpoints[at] = index->checkpoints[at + 1];
     pthread_mutex_unlock(&index->mutex);
-    index->bytes -= pg_snapshot_refund(dropped->snapshot);
+    index->bytes -= pg_keyframe_refund(dropped->keyframe);
     pg_index_give_back(index, dropped);
 }
 
@@ -93,9 +93,9 @@ static bool add_checkpoint(pg_index *index, pg_error *error) {
         return false;
     const int64_t began = pg_now();
     pg_checkpoint *checkpoint = pg_alloc(1, sizeof(pg_checkpoint));
-    *checkpoint = (pg_checkpoint){pg_feed_mark_create(index->feed), pg_snapshot_take(index->model),
+    *checkpoint = (pg_checkpoint){pg_feed_mark_create(index->feed), pg_keyframe_take(index->model),
                                   pg_feed_where(index->feed), index->work, 1};
-    index->bytes += pg_snapshot_charge(checkpoint->snapshot);
+    index->bytes += pg_keyframe_charge(checkpoint->keyframe);
     pthread_mutex_lock(&index->mutex);
     index->checkpoints[index->count++] = checkpoint;
     pthread_mutex_unlock(&index->mutex);
@@ -209,7 +209,7 @@ static void clear(pg_index *index) {
         drop_checkpoint(index, index->count - 1);
 }
 
-void pg_index_start(pg_index *index, pg_pass pass, const pg_snapshot *base, pg_limits limits) {
+void pg_index_start(pg_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits) {
     if (index->started && index->pass.number == pass.number)
         return;
     clear(index);
@@ -220,7 +220,7 @@ void pg_index_start(pg_index *index, pg_pass pass, const pg_snapshot *base, pg_l
     index->work = 0;
     index->next_checkpoint = index->spacing = FIRST_SPACING;
     index->model = pg_model_create(index->desc.history_bytes);
-    pg_snapshot_restore(base, index->model);
+    pg_keyframe_restore(base, index->model);
     /* Without its thread there is no index, and seeks read from the pass's start. */
     index->has_thread = index->desc.threaded && pthread_create(&index->thread, NULL, run, index) == 0;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "portglow/feed.h"
-#include "portglow/snapshot.h"
+#include "portglow/keyframe.h"
 #include "timeline.h"
 
 /* One time through the input. Every pass has the same packets, so marks serve in any of them. */
@@ -15,7 +15,7 @@ typedef struct pg_pass {
 
 typedef struct pg_checkpoint {
     pg_feed_mark *mark;
-    pg_snapshot *snapshot;
+    pg_keyframe *keyframe;
     pg_feed_place place;
     int64_t work;   /* the time that it took to read up to here */
     uint32_t users; /* guarded by the index */
@@ -37,7 +37,7 @@ void pg_index_destroy(pg_index *index); /* accepts NULL */
 
 /* Drops the checkpoints and starts on a pass, unless it is on that one already. `base` is the model at the
  * pass's start, and `limits` are what is left of them by then. One thread only, as are the next two. */
-void pg_index_start(pg_index *index, pg_pass pass, const pg_snapshot *base, pg_limits limits);
+void pg_index_start(pg_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits);
 void pg_index_stop(pg_index *index);
 void pg_index_work(pg_index *index); /* where it has no thread: reads to the end, unless pg_interrupted() */
 

@@ -74,8 +74,8 @@ static void look_at_feed(pg_reel *reel) {
 }
 
 static void set_base(pg_reel *reel) {
-    pg_snapshot_destroy(reel->base);
-    reel->base = pg_snapshot_take(reel->scenery->present);
+    pg_keyframe_destroy(reel->base);
+    reel->base = pg_keyframe_take(reel->scenery->present);
     reel->base_pass = reel->pass;
 }
 
@@ -95,7 +95,7 @@ bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_index *index, pg_error 
 
 void pg_reel_close(pg_reel *reel) {
     pg_feed_destroy(reel->feed);
-    pg_snapshot_destroy(reel->base);
+    pg_keyframe_destroy(reel->base);
     free(reel->shifter.times);
 }
 
@@ -149,7 +149,7 @@ bool pg_reel_begin_next_pass(pg_reel *reel, pg_error *error) {
     pg_timeline_extend(reel->scenery->timeline, (pg_timeline_extent){reel->place.last_time + 1, 1});
     if (!move_feed(reel, next, most && most - next.packets_before <= each, NULL, error))
         return false;
-    /* Where nobody is expected to seek, a short loop should not pay for a snapshot on every pass. */
+    /* Where nobody is expected to seek, a short loop should not pay for a keyframe on every pass. */
     if (reel->index)
         set_base(reel);
     return true;
@@ -166,7 +166,7 @@ bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
     bool moved = true;
     if (checkpoint && (back || checkpoint->place.packets > reel->place.packets)) {
         if ((moved = move_feed(reel, reel->pass, false, checkpoint->mark, error)))
-            pg_scenery_restore(reel->scenery, checkpoint->snapshot);
+            pg_scenery_restore(reel->scenery, checkpoint->keyframe);
     } else if (back && (moved = move_feed(reel, reel->base_pass, !reel->index, NULL, error))) {
         pg_scenery_restore(reel->scenery, reel->base);
     }

@@ -20,7 +20,7 @@ typedef struct pg_reel {
     pg_pass pass;
     int64_t limit; /* the time that a duration names, or PG_LATEST_TIME */
 
-    pg_snapshot *base; /* the model at the start of `base_pass` */
+    pg_keyframe *base; /* the model at the start of `base_pass` */
     pg_pass base_pass;
 
     uint64_t tapped, furthest; /* packets, over all passes */

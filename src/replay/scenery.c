@@ -100,10 +100,10 @@ void pg_scenery_finish(pg_scenery *scenery) {
         hand_on(scenery, time / PG_TICK + 1);
 }
 
-void pg_scenery_restore(pg_scenery *scenery, const pg_snapshot *snapshot) {
+void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe) {
     pg_scenery_set_reset(scenery, false);
     pg_scenery_lock(scenery);
-    pg_snapshot_restore(snapshot, scenery->present);
+    pg_keyframe_restore(keyframe, scenery->present);
     pg_scenery_unlock(scenery);
     const int64_t tick = pg_model_time(scenery->present) / PG_TICK;
     if (tick > scenery->next_tick) {

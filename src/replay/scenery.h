@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "portglow/player.h"
-#include "portglow/snapshot.h"
+#include "portglow/keyframe.h"
 #include "timeline.h"
 
 typedef struct pg_scenery {
@@ -42,7 +42,7 @@ void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta);
 void pg_scenery_advance(pg_scenery *scenery, int64_t time);
 /* At the input's end, hands on the tick that will never be finished. */
 void pg_scenery_finish(pg_scenery *scenery);
-void pg_scenery_restore(pg_scenery *scenery, const pg_snapshot *snapshot);
+void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe);
 
 /* A change to a reset ends any rewind. */
 void pg_scenery_set_reset(pg_scenery *scenery, bool reset);

@@ -9,7 +9,7 @@
  * followed by its age. */
 enum { LONGEST_CELL = 5 * PG_LONGEST_VARINT + sizeof(pg_rate) };
 
-struct pg_snapshot {
+struct pg_keyframe {
     int64_t time, horizon, squeezed;
     uint8_t *cells;
     size_t cells_size;
@@ -35,7 +35,7 @@ static uint8_t *pack_key(const pg_model *model, uint32_t key, uint32_t gap, uint
     return present.packets ? put_cell(at, present) : pg_varint_put(at, (uint64_t)age);
 }
 
-static void pack_cells(const pg_model *model, pg_snapshot *snapshot) {
+static void pack_cells(const pg_model *model, pg_keyframe *keyframe) {
     size_t pages = 0;
     for (uint32_t page = 0; page < PG_PAGES; page++)
         pages += model->page_versions[page] != 0;
@@ -48,40 +48,40 @@ static void pack_cells(const pg_model *model, pg_snapshot *snapshot) {
                 at = pack_key(model, key, key - previous, at);
                 previous = key;
             }
-    snapshot->cells_size = (size_t)(at - cells);
-    snapshot->cells = pg_realloc(cells, snapshot->cells_size + 1, 1);
+    keyframe->cells_size = (size_t)(at - cells);
+    keyframe->cells = pg_realloc(cells, keyframe->cells_size + 1, 1);
 }
 
-pg_snapshot *pg_snapshot_take(const pg_model *model) {
+pg_keyframe *pg_keyframe_take(const pg_model *model) {
     const pg_tiers *tiers = &model->own_tiers;
-    pg_snapshot *snapshot = pg_alloc(1, sizeof(pg_snapshot) + tiers->count * sizeof(pg_slice *));
-    snapshot->time = model->time;
-    snapshot->horizon = tiers->horizon;
-    snapshot->squeezed = tiers->squeezed;
-    pack_cells(model, snapshot);
+    pg_keyframe *keyframe = pg_alloc(1, sizeof(pg_keyframe) + tiers->count * sizeof(pg_slice *));
+    keyframe->time = model->time;
+    keyframe->horizon = tiers->horizon;
+    keyframe->squeezed = tiers->squeezed;
+    pack_cells(model, keyframe);
     for (uint32_t tier = 0; tier < PG_TIERS; tier++) {
         const pg_shelf *shelf = &tiers->shelves[tier];
-        snapshot->shelved[tier] = shelf->end - shelf->first;
+        keyframe->shelved[tier] = shelf->end - shelf->first;
         for (uint32_t index = shelf->first; index < shelf->end; index++)
-            snapshot->slices[snapshot->slice_count++] = pg_slice_retain(shelf->slices[index]);
+            keyframe->slices[keyframe->slice_count++] = pg_slice_retain(shelf->slices[index]);
     }
-    return snapshot;
+    return keyframe;
 }
 
-void pg_snapshot_destroy(pg_snapshot *snapshot) {
-    if (!snapshot)
+void pg_keyframe_destroy(pg_keyframe *keyframe) {
+    if (!keyframe)
         return;
-    for (uint32_t index = 0; index < snapshot->slice_count; index++)
-        pg_slice_release(snapshot->slices[index]);
-    free(snapshot->cells);
-    free(snapshot);
+    for (uint32_t index = 0; index < keyframe->slice_count; index++)
+        pg_slice_release(keyframe->slices[index]);
+    free(keyframe->cells);
+    free(keyframe);
 }
 
-static void unpack_cells(const pg_snapshot *snapshot, pg_model *model) {
-    const int64_t tick = snapshot->time / PG_TICK;
+static void unpack_cells(const pg_keyframe *keyframe, pg_model *model) {
+    const int64_t tick = keyframe->time / PG_TICK;
     pg_entry present[256];
     uint32_t key = 0, waiting = 0;
-    for (const uint8_t *at = snapshot->cells; at != snapshot->cells + snapshot->cells_size;) {
+    for (const uint8_t *at = keyframe->cells; at != keyframe->cells + keyframe->cells_size;) {
         const uint32_t head = (uint32_t)pg_varint_get(&at);
         key += head >> 1;
         pg_model_touch(model, key);
@@ -106,37 +106,37 @@ static void unpack_cells(const pg_snapshot *snapshot, pg_model *model) {
     pg_model_add(model, tick, (pg_delta){present, waiting});
 }
 
-void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model) {
+void pg_keyframe_restore(const pg_keyframe *keyframe, pg_model *model) {
     pg_model_clear_counters(model);
-    model->time = snapshot->time;
-    unpack_cells(snapshot, model);
+    model->time = keyframe->time;
+    unpack_cells(keyframe, model);
     if (pg_model_is_view(model))
         return;
     pg_tiers_clear(model->tiers);
-    model->tiers->horizon = snapshot->horizon;
-    model->tiers->squeezed = snapshot->squeezed;
-    pg_slice *const *slice = snapshot->slices;
+    model->tiers->horizon = keyframe->horizon;
+    model->tiers->squeezed = keyframe->squeezed;
+    pg_slice *const *slice = keyframe->slices;
     for (uint32_t tier = 0; tier < PG_TIERS; tier++)
-        for (uint32_t index = 0; index < snapshot->shelved[tier]; index++)
+        for (uint32_t index = 0; index < keyframe->shelved[tier]; index++)
             pg_tiers_shelve(model->tiers, tier, pg_slice_retain(*slice++));
 }
 
-static uint64_t own_bytes(const pg_snapshot *snapshot) {
-    return sizeof(pg_snapshot) + snapshot->slice_count * sizeof(pg_slice *) + snapshot->cells_size;
+static uint64_t own_bytes(const pg_keyframe *keyframe) {
+    return sizeof(pg_keyframe) + keyframe->slice_count * sizeof(pg_slice *) + keyframe->cells_size;
 }
 
-uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {
-    uint64_t bytes = own_bytes(snapshot);
-    for (uint32_t index = 0; index < snapshot->slice_count; index++)
-        if (snapshot->slices[index]->charges++ == 0)
-            bytes += pg_slice_cost(snapshot->slices[index]);
+uint64_t pg_keyframe_charge(const pg_keyframe *keyframe) {
+    uint64_t bytes = own_bytes(keyframe);
+    for (uint32_t index = 0; index < keyframe->slice_count; index++)
+        if (keyframe->slices[index]->charges++ == 0)
+            bytes += pg_slice_cost(keyframe->slices[index]);
     return bytes;
 }
 
-uint64_t pg_snapshot_refund(const pg_snapshot *snapshot) {
-    uint64_t bytes = own_bytes(snapshot);
-    for (uint32_t index = 0; index < snapshot->slice_count; index++)
-        if (--snapshot->slices[index]->charges == 0)
-            bytes += pg_slice_cost(snapshot->slices[index]);
+uint64_t pg_keyframe_refund(const pg_keyframe *keyframe) {
+    uint64_t bytes = own_bytes(keyframe);
+    for (uint32_t index = 0; index < keyframe->slice_count; index++)
+        if (--keyframe->slices[index]->charges == 0)
+            bytes += pg_slice_cost(keyframe->slices[index]);
     return bytes;
 }

@@ -4,17 +4,17 @@
 #include "portglow/model.h"
 
 /* A model's whole state, packed. It shares the model's slices, and may be restored from any thread. */
-typedef struct pg_snapshot pg_snapshot;
+typedef struct pg_keyframe pg_keyframe;
 
-pg_snapshot *pg_snapshot_take(const pg_model *model);
-void pg_snapshot_destroy(pg_snapshot *snapshot); /* accepts NULL */
+pg_keyframe *pg_keyframe_take(const pg_model *model);
+void pg_keyframe_destroy(pg_keyframe *keyframe); /* accepts NULL */
 /* A view takes only the counters, and keeps the history that it borrows. */
-void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model);
+void pg_keyframe_restore(const pg_keyframe *keyframe, pg_model *model);
 
-/* For a set of snapshots that one thread keeps: the bytes that the set gains with this one, or loses without
+/* For a set of keyframes that one thread keeps: the bytes that the set gains with this one, or loses without
  * it. A slice that several of them share counts once. */
-uint64_t pg_snapshot_charge(const pg_snapshot *snapshot);
-uint64_t pg_snapshot_refund(const pg_snapshot *snapshot);
+uint64_t pg_keyframe_charge(const pg_keyframe *keyframe);
+uint64_t pg_keyframe_refund(const pg_keyframe *keyframe);
 
 /* A view has counters of its own, starting empty at `whole`'s time, and shows `whole`'s history from `since`
  * up to its own time. It must not outlive `whole`, and shares its one thread at a time. */
