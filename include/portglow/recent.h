@@ -11,10 +11,10 @@ typedef struct pg_recent_desc {
 } pg_recent_desc;
 
 typedef struct pg_recent pg_recent;
-typedef struct pg_snapshot pg_snapshot; /* immutable; keeps its packets, whatever the buffer drops */
+typedef struct pg_excerpt pg_excerpt; /* immutable; keeps its packets, whatever the buffer drops */
 
 pg_recent *pg_recent_create(const pg_recent_desc *desc);
-void pg_recent_destroy(pg_recent *recent); /* accepts NULL; snapshots may outlive it */
+void pg_recent_destroy(pg_recent *recent); /* accepts NULL; excerpts may outlive it */
 /* For batches that have times. It never waits for a reader. */
 pg_tap pg_recent_tap(pg_recent *recent);
 
@@ -25,11 +25,11 @@ typedef struct pg_recent_cursor {
 
 /* The packets with times in [from, to) that are still there. It copies none of them. With a cursor, which may
  * be NULL, it holds only packets past the cursor, and moves it on. */
-pg_snapshot *pg_recent_snapshot(pg_recent *recent, int64_t from, int64_t to, pg_recent_cursor *cursor);
-/* Another hold on the same snapshot; destroy each. Accepts NULL. */
-pg_snapshot *pg_snapshot_share(pg_snapshot *snapshot);
-void pg_snapshot_destroy(pg_snapshot *snapshot); /* accepts NULL */
+pg_excerpt *pg_recent_excerpt(pg_recent *recent, int64_t from, int64_t to, pg_recent_cursor *cursor);
+/* Another hold on the same excerpt; destroy each. Accepts NULL. */
+pg_excerpt *pg_excerpt_share(pg_excerpt *excerpt);
+void pg_excerpt_destroy(pg_excerpt *excerpt); /* accepts NULL */
 /* `from`, or later where the buffer had already dropped some of the stretch. */
-int64_t pg_snapshot_start(const pg_snapshot *snapshot);
+int64_t pg_excerpt_start(const pg_excerpt *excerpt);
 /* Shows the tap every packet, in order of time, on lane 0. */
-bool pg_snapshot_scan(const pg_snapshot *snapshot, pg_tap tap, pg_error *error);
+bool pg_excerpt_scan(const pg_excerpt *excerpt, pg_tap tap, pg_error *error);

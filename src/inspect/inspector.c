@@ -46,8 +46,8 @@ struct pg_inspector {
 };
 
 static void discard(result *old) {
-    pg_snapshot_destroy(old->stretch.snapshot);
-    old->stretch.snapshot = NULL;
+    pg_excerpt_destroy(old->stretch.excerpt);
+    old->stretch.excerpt = NULL;
     old->outcome = PG_OUTCOME_NONE;
 }
 
@@ -108,7 +108,7 @@ static void save(pg_inspector *inspector) {
         snprintf(path, sizeof path, "%s-%" PRIu32 ".pcapng", inspector->stem, number);
     const bool stored =
         pg_stretch_save(&inspector->to_save, path, 0, &inspector->saved, &inspector->save_error);
-    pg_snapshot_destroy(inspector->to_save.snapshot);
+    pg_excerpt_destroy(inspector->to_save.excerpt);
     pthread_mutex_lock(&inspector->lock);
     inspector->save_outcome = stored ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
 }
@@ -209,7 +209,7 @@ bool pg_inspector_save(pg_inspector *inspector, const char *stem) {
         inspector->shown.outcome == PG_OUTCOME_DONE && inspector->save_outcome != PG_OUTCOME_PENDING;
     if (started) {
         inspector->to_save = inspector->shown.stretch;
-        pg_snapshot_share(inspector->to_save.snapshot);
+        pg_excerpt_share(inspector->to_save.excerpt);
         snprintf(inspector->stem, sizeof inspector->stem, "%s", stem);
         inspector->save_outcome = PG_OUTCOME_PENDING;
         pthread_cond_broadcast(&inspector->changed);

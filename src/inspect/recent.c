@@ -1,5 +1,5 @@
 /* Each lane fills a chunk of its own with no lock, and takes the one lock only to exchange it for an empty
- * one. Packets never change once stored, so a snapshot is just a hold on some chunks. */
+ * one. Packets never change once stored, so an excerpt is just a hold on some chunks. */
 #include "portglow/recent.h"
 
 #include <pthread.h>
@@ -45,7 +45,7 @@ typedef struct piece {
     uint32_t first, end;
 } piece;
 
-struct pg_snapshot {
+struct pg_excerpt {
     atomic_uint holds;
     int64_t start;
     uint32_t count;
@@ -175,8 +175,7 @@ static uint32_t first_at(piece within, int64_t time) {
     return within.first;
 }
 
-static void hold(pg_snapshot *snapshot, chunk *each, int64_t from, int64_t to,
-                 const pg_recent_cursor *cursor) {
+static void hold(pg_excerpt *excerpt, chunk *each, int64_t from, int64_t to, const pg_recent_cursor *cursor) {
     piece part = {each, 0, atomic_load_explicit(&each->count, memory_order_acquire)};
     if (cursor && cursor->packets[each->lane] > each->base)
         part.first = (uint32_t)PG_MIN(cursor->packets[each->lane] - each->base, part.end);
@@ -187,7 +186,7 @@ static void hold(pg_snapshot *snapshot, chunk *each, int64_t from, int64_t to,
     if (part.first == part.end)
         return;
     atomic_fetch_add(&each->holds, 1);
-    snapshot->pieces[snapshot->count++] = part;
+    excerpt->pieces[excerpt->count++] = part;
 }
 
 static int by_lane_and_order(const void *one, const void *other) {
@@ -195,42 +194,45 @@ static int by_lane_and_order(const void *one, const void *other) {
     return a->lane != b->lane ? (int)a->lane - (int)b->lane : (a->base > b->base) - (a->base < b->base);
 }
 
-pg_snapshot *pg_recent_snapshot(pg_recent *recent, int64_t from, int64_t to, pg_recent_cursor *cursor) {
+pg_excerpt *pg_recent_excerpt(pg_recent *recent, int64_t from, int64_t to, pg_recent_cursor *cursor) {
     const size_t most = recent->desc.bytes / CHUNK_SIZE + PG_MOST_LANES;
-    pg_snapshot *snapshot = pg_alloc(1, sizeof *snapshot + most * sizeof(piece));
-    atomic_init(&snapshot->holds, 1);
+    pg_excerpt *excerpt = pg_alloc(1, sizeof *excerpt + most * sizeof(piece));
+    atomic_init(&excerpt->holds, 1);
 
     pthread_mutex_lock(&recent->lock);
-    snapshot->start = PG_MAX(from, PG_MIN(recent->whole_from, to));
+    excerpt->start = PG_MAX(from, PG_MIN(recent->whole_from, to));
+    /* A slow lane's chunk reaches further back than the others, and would be overweighted there. */
+    if (!cursor)
+        from = excerpt->start;
     for (chunk *each = recent->oldest; each; each = each->next)
-        hold(snapshot, each, from, to, cursor);
+        hold(excerpt, each, from, to, cursor);
     for (uint32_t lane = 0; lane < PG_MOST_LANES; lane++)
         if (recent->open[lane])
-            hold(snapshot, recent->open[lane], from, to, cursor);
+            hold(excerpt, recent->open[lane], from, to, cursor);
     pthread_mutex_unlock(&recent->lock);
 
-    qsort(snapshot->pieces, snapshot->count, sizeof(piece), by_lane_and_order);
-    for (const piece *part = snapshot->pieces; cursor && part < snapshot->pieces + snapshot->count; part++)
+    qsort(excerpt->pieces, excerpt->count, sizeof(piece), by_lane_and_order);
+    for (const piece *part = excerpt->pieces; cursor && part < excerpt->pieces + excerpt->count; part++)
         cursor->packets[part->chunk->lane] = part->chunk->base + part->end;
-    return snapshot;
+    return excerpt;
 }
 
-pg_snapshot *pg_snapshot_share(pg_snapshot *snapshot) {
-    if (snapshot)
-        atomic_fetch_add(&snapshot->holds, 1);
-    return snapshot;
+pg_excerpt *pg_excerpt_share(pg_excerpt *excerpt) {
+    if (excerpt)
+        atomic_fetch_add(&excerpt->holds, 1);
+    return excerpt;
 }
 
-void pg_snapshot_destroy(pg_snapshot *snapshot) {
-    if (!snapshot || atomic_fetch_sub(&snapshot->holds, 1) > 1)
+void pg_excerpt_destroy(pg_excerpt *excerpt) {
+    if (!excerpt || atomic_fetch_sub(&excerpt->holds, 1) > 1)
         return;
-    for (uint32_t at = 0; at < snapshot->count; at++)
-        release(snapshot->pieces[at].chunk);
-    free(snapshot);
+    for (uint32_t at = 0; at < excerpt->count; at++)
+        release(excerpt->pieces[at].chunk);
+    free(excerpt);
 }
 
-int64_t pg_snapshot_start(const pg_snapshot *snapshot) {
-    return snapshot->start;
+int64_t pg_excerpt_start(const pg_excerpt *excerpt) {
+    return excerpt->start;
 }
 
 /* Where a scan has got to in one lane. */
@@ -244,11 +246,11 @@ static int64_t next_time(const reader *lane) {
 }
 
 /* Merges the lanes: the one that is furthest behind goes on until it passes another. */
-bool pg_snapshot_scan(const pg_snapshot *snapshot, pg_tap tap, pg_error *error) {
-    const piece *const end = snapshot->pieces + snapshot->count;
+bool pg_excerpt_scan(const pg_excerpt *excerpt, pg_tap tap, pg_error *error) {
+    const piece *const end = excerpt->pieces + excerpt->count;
     reader lanes[PG_MOST_LANES];
     uint32_t count = 0;
-    for (const piece *part = snapshot->pieces; part < end; part++)
+    for (const piece *part = excerpt->pieces; part < end; part++)
         if (count == 0 || part->chunk->lane != part[-1].chunk->lane)
             lanes[count++] = (reader){*part, part + 1};
     while (count) {

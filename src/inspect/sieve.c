@@ -134,15 +134,15 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
 
 /* By the cursor and not by time alone, since a slow lane's packets arrive after later ones. */
 static bool scan_recent(pg_sieve *sieve, int64_t from, int64_t to, pg_error *error) {
-    pg_snapshot *snapshot = pg_recent_snapshot(sieve->past.recent, 0, to, &sieve->cursor);
+    pg_excerpt *excerpt = pg_recent_excerpt(sieve->past.recent, 0, to, &sieve->cursor);
     pthread_mutex_lock(&sieve->lock);
     if (from == 0)
-        sieve->status.since = pg_snapshot_start(snapshot);
-    else if (pg_snapshot_start(snapshot) > from)
+        sieve->status.since = pg_excerpt_start(excerpt);
+    else if (pg_excerpt_start(excerpt) > from)
         sieve->status.missed = true;
     pthread_mutex_unlock(&sieve->lock);
-    const bool whole = pg_snapshot_scan(snapshot, (pg_tap){.context = sieve, .see = see}, error);
-    pg_snapshot_destroy(snapshot);
+    const bool whole = pg_excerpt_scan(excerpt, (pg_tap){.context = sieve, .see = see}, error);
+    pg_excerpt_destroy(excerpt);
     return whole;
 }
 

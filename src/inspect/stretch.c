@@ -11,15 +11,15 @@ enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
     pg_stretch stretch = {*past, *selection, PG_MAX(from, 0), to, NULL};
     if (past->recent) {
-        stretch.snapshot = pg_recent_snapshot(past->recent, stretch.from, to, NULL);
-        stretch.from = pg_snapshot_start(stretch.snapshot);
+        stretch.excerpt = pg_recent_excerpt(past->recent, stretch.from, to, NULL);
+        stretch.from = pg_excerpt_start(stretch.excerpt);
     }
     return stretch;
 }
 
 bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error) {
-    return stretch->snapshot ? pg_snapshot_scan(stretch->snapshot, tap, error)
-                             : pg_player_scan(stretch->past.player, stretch->from, stretch->to, tap, error);
+    return stretch->excerpt ? pg_excerpt_scan(stretch->excerpt, tap, error)
+                            : pg_player_scan(stretch->past.player, stretch->from, stretch->to, tap, error);
 }
 
 typedef struct saving {
@@ -68,7 +68,7 @@ bool pg_inspect_now(const pg_past *past, const pg_selection *selection, int64_t 
                     pg_answer *answer, pg_error *error) {
     const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
     const bool whole = pg_stretch_survey(&stretch, &(pg_survey_limits){0}, answer, error);
-    pg_snapshot_destroy(stretch.snapshot);
+    pg_excerpt_destroy(stretch.excerpt);
     return whole;
 }
 
@@ -76,6 +76,6 @@ bool pg_inspect_save(const pg_past *past, const pg_selection *selection, int64_t
                      const char *path, uint64_t most_bytes, pg_saved *saved, pg_error *error) {
     const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
     const bool stored = pg_stretch_save(&stretch, path, most_bytes, saved, error);
-    pg_snapshot_destroy(stretch.snapshot);
+    pg_excerpt_destroy(stretch.excerpt);
     return stored;
 }

@@ -9,10 +9,10 @@ typedef struct pg_stretch {
     pg_past past;
     pg_selection selection;
     int64_t from, to;
-    pg_snapshot *snapshot; /* where the input cannot be read again */
+    pg_excerpt *excerpt; /* where the input cannot be read again */
 } pg_stretch;
 
-/* Release it with pg_snapshot_destroy on its snapshot. */
+/* Release it with pg_excerpt_destroy on its excerpt. */
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to);
 /* Shows the tap all of its packets, selected or not. */
 bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error);
