@@ -1,0 +1,110 @@
+/* Capture rights, and whether the interfaces given with -i show the traffic as it is on the wire. */
+#include "doctor.h"
+
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "portglow/decode.h"
+#include "portglow/interrupt.h"
+#include "portglow/live.h"
+
+enum { LISTENING_SECONDS = 2 };
+
+static uint32_t ask_driver(const char *name, uint32_t command) {
+    struct ethtool_value value = {.cmd = command};
+    struct ifreq request = {.ifr_data = (char *)&value};
+    snprintf(request.ifr_name, IFNAMSIZ, "%s", name);
+    const int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (control < 0)
+        return 0;
+    const bool answered = ioctl(control, SIOCETHTOOL, &request) == 0;
+    close(control);
+    return answered ? value.data : 0;
+}
+
+static void check_merging(pg_doctor *doctor, const char *name) {
+    const bool gro = ask_driver(name, ETHTOOL_GGRO), lro = ask_driver(name, ETHTOOL_GFLAGS) & ETH_FLAG_LRO;
+    if (!gro && !lro)
+        return;
+    pg_doctor_find(doctor, name, PG_VERDICT_WARNING,
+                   "%s on, so received packets are merged: lengths come out too long and counts too low",
+                   gro && lro ? "GRO and LRO are"
+                   : gro      ? "GRO is"
+                              : "LRO is");
+    pg_doctor_advise("sudo ethtool -K %s%s%s", name, gro ? " gro off" : "", lro ? " lro off" : "");
+}
+
+typedef struct hearing {
+    uint64_t packets, unicast;
+    pg_source_status status;
+} hearing;
+
+static bool listen_to(pg_source *lane, hearing *heard, pg_error *error) {
+    const int64_t end = pg_now() + LISTENING_SECONDS * PG_SECOND;
+    while (heard->unicast == 0 && pg_now() < end && !pg_interrupted()) {
+        pg_batch batch;
+        const pg_read result = lane->ops->read(lane, &batch, PG_TICK, error);
+        if (result == PG_READ_FAILED)
+            return false;
+        for (uint32_t index = 0; result == PG_READ_PACKETS && index < batch.count; index++) {
+            const pg_slot slot = batch.slots[index];
+            const pg_cast cast = pg_decode(batch.bytes + slot.offset, slot, PG_TUNNELS_OUTER).cast;
+            heard->packets++;
+            heard->unicast += cast != PG_CAST_MULTICAST && cast != PG_CAST_BROADCAST;
+        }
+    }
+    lane->ops->status(lane, &heard->status);
+    return true;
+}
+
+static void judge(pg_doctor *doctor, const char *name, const hearing *heard) {
+    if (heard->unicast > 0) {
+        pg_doctor_find(doctor, name, PG_VERDICT_OK, "unicast traffic arrives");
+    } else if (heard->status.trouble[0]) {
+        pg_doctor_find(doctor, name, PG_VERDICT_WARNING, "%s", heard->status.trouble);
+        pg_doctor_advise("Check the cable, and run: sudo ip link set %s up", name);
+    } else if (heard->packets > 0) {
+        pg_doctor_find(doctor, name, PG_VERDICT_WARNING,
+                       "no unicast traffic in %d seconds, only broadcast and multicast", LISTENING_SECONDS);
+        pg_doctor_advise("To see other machines, mirror their switch ports to this one, and leave out -p.");
+    } else {
+        pg_doctor_find(doctor, name, PG_VERDICT_WARNING, "no traffic at all in %d seconds",
+                       LISTENING_SECONDS);
+        pg_doctor_advise("portglow -D shows which interfaces carry traffic.%s",
+                         doctor->options->filter ? " The filter may also be too narrow." : "");
+    }
+}
+
+static void check_traffic(pg_doctor *doctor, const char *name) {
+    const pg_live_desc desc = {.interfaces = &name,
+                               .interface_count = 1,
+                               .filter = doctor->options->filter,
+                               .no_promiscuous = doctor->options->no_promiscuous};
+    pg_lanes lanes = {0};
+    pg_error error;
+    hearing heard = {0};
+    if (pg_live_open(&desc, &lanes, &error) && listen_to(lanes.list[0], &heard, &error))
+        judge(doctor, name, &heard);
+    else
+        pg_doctor_find(doctor, name, PG_VERDICT_FAILED, "%s", error.text);
+    pg_lanes_close(&lanes);
+}
+
+void pg_doctor_check_capture(pg_doctor *doctor) {
+    if (pg_live_permitted()) {
+        pg_doctor_find(doctor, "Capture rights", PG_VERDICT_OK, "live capture is allowed");
+    } else {
+        pg_doctor_find(doctor, "Capture rights", PG_VERDICT_ABSENT,
+                       "files and the demo work, but -i needs this:");
+        pg_doctor_advise("%s", pg_live_setcap_command().text);
+    }
+    const pg_strings *names = &doctor->options->interfaces;
+    for (uint32_t index = 0; index < names->count; index++) {
+        check_traffic(doctor, names->list[index]);
+        check_merging(doctor, names->list[index]);
+    }
+}
