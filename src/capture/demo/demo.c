@@ -51,7 +51,7 @@ static const kind kinds[] = {
     {pg_demo_sensor, SCATTERED, 500, 10, ALWAYS},
     {pg_demo_diameter, CLOCKED, 200, 5, ALWAYS},
     {pg_demo_ike, SCATTERED, 900, 100, ALWAYS},
-    {pg_demo_esp, SCATTERED, 25, 100, ALWAYS},
+    {pg_demo_esp, SCATTERED, 25, 5, ALWAYS},
     {pg_demo_wireguard, BURSTY, 12, 100, ALWAYS},
     {pg_demo_camera, CLOCKED, PG_DEMO_VIDEO_PERIOD, 5, ALWAYS},
     {pg_demo_sip, CLOCKED, (PG_DEMO_CALL_END - PG_DEMO_CALL_START) * 1000, 20, PG_DEMO_CALL_START,
@@ -59,7 +59,7 @@ static const kind kinds[] = {
     {pg_demo_voice, CLOCKED, PG_DEMO_VOICE_PERIOD, 20, PG_DEMO_CALL_START, PG_DEMO_CALL_END},
     {pg_demo_video, CLOCKED, PG_DEMO_VIDEO_PERIOD, 40, PG_DEMO_CALL_START, PG_DEMO_CALL_END},
     {pg_demo_scan, CLOCKED, PG_DEMO_SCAN_PERIOD, 15, PG_DEMO_SCAN_START, PG_DEMO_SCAN_END},
-    /* Its last talks must be over by the scene's end. */
+    /* A talk names the domain in its first second. */
     {pg_demo_lookalike, SCATTERED, 125, 2200, PG_DEMO_LOOKALIKE_START, PG_DEMO_LOOKALIKE_END - 1},
     {pg_demo_flood, CLOCKED, PG_DEMO_FLOOD_PERIOD, 2, PG_DEMO_FLOOD_START, PG_DEMO_FLOOD_END},
 };

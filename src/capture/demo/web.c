@@ -1,5 +1,7 @@
 #include "scripts.h"
 
+#include <string.h>
+
 #include "portglow/demo.h"
 
 enum { TLS_OVERHEAD = 5 + 17, FULL_SEGMENT = 1460 };
@@ -109,7 +111,7 @@ static void http_exchange(pg_talk *talk, const char *host, const char *agent, co
     pg_body_print(body, " HTTP/1.1\r\nHost: %s\r\nUser-Agent: %s\r\nAccept: */*\r\n", host, agent);
     if (form)
         pg_body_print(body, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %zu\r\n",
-                      __builtin_strlen(form));
+                      strlen(form));
     pg_body_put(body, "0d0a S", form ? form : "");
     pg_talk_say(talk, PG_CLIENT);
 

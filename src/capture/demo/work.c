@@ -159,6 +159,7 @@ void pg_demo_ike(pg_talk *talk) {
 void pg_demo_esp(pg_talk *talk) {
     pg_talk_meet(talk, PG_INTERNET(101), PG_ROUTER, 4500);
     talk->ports[PG_CLIENT] = 4500;
+    talk->round_trip = 2000;
     for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
         pg_body_put(&talk->body, "L L", 0xc1a50000 + side, talk->number + 1);
         talk->body.noise = 16 * pg_talk_skewed(talk, 5, side ? 86 : 20);

@@ -1,0 +1,175 @@
+#include "support/check.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "portglow/decode.h"
+#include "portglow/demo.h"
+
+static pg_source *open_demo(uint64_t seed, const char *filter) {
+    pg_error error;
+    pg_source *source = pg_demo_open(&(pg_demo_desc){seed, filter}, &error);
+    assert_ok(source, error);
+    return source;
+}
+
+static bool next_batch(pg_source *source, pg_batch *batch) {
+    pg_error error;
+    const pg_read result = source->ops->read(source, batch, 0, &error);
+    assert_true(result == PG_READ_PACKETS || result == PG_READ_END);
+    return result == PG_READ_PACKETS;
+}
+
+static uLong digest(pg_source *source, uint32_t batches) {
+    uLong sum = 0;
+    for (pg_batch batch; batches > 0 && next_batch(source, &batch); batches--) {
+        sum = crc32(sum, (const Bytef *)batch.stamps, batch.count * sizeof *batch.stamps);
+        for (uint32_t index = 0; index < batch.count; index++)
+            sum = crc32(sum, batch.bytes + batch.slots[index].offset, batch.slots[index].captured);
+    }
+    return sum;
+}
+
+static void the_seed_alone_decides_the_packets(void **state) {
+    (void)state;
+    pg_source *first = open_demo(7, NULL), *again = open_demo(7, NULL), *other = open_demo(8, NULL);
+    const uLong expected = digest(first, 40);
+    assert_int_equal(digest(again, 40), expected);
+    assert_int_not_equal(digest(other, 40), expected);
+    pg_source_close(first);
+    pg_source_close(again);
+    pg_source_close(other);
+}
+
+static void seeks_and_clones_repeat_what_was_read(void **state) {
+    (void)state;
+    pg_error error;
+    pg_source *source = open_demo(1, NULL);
+    const uLong opening = digest(source, 30), marked = digest(source, 1);
+    pg_mark *mark = source->ops->mark(source);
+    const uLong following = digest(source, 10);
+    pg_source *readers[] = {source, source->ops->clone(source, &error)};
+    assert_ok(readers[1], error);
+    assert_int_equal(digest(readers[1], 30), opening);
+    for (size_t index = 0; index < PG_COUNT(readers); index++) {
+        pg_source *reader = readers[index];
+        assert_ok(reader->ops->seek(reader, NULL, &error), error);
+        assert_int_equal(digest(reader, 30), opening);
+        digest(reader, 5);
+        assert_ok(reader->ops->seek(reader, mark, &error), error);
+        assert_int_equal(digest(reader, 1), marked);
+        assert_int_equal(digest(reader, 10), following);
+        pg_source_close(reader);
+    }
+    free(mark);
+}
+
+static void a_filter_keeps_what_it_names(void **state) {
+    (void)state;
+    pg_source *all = open_demo(1, NULL), *filtered = open_demo(1, "arp");
+    uint32_t expected = 0, kept = 0;
+    for (int tick = 0; tick < 50; tick++) {
+        pg_batch batch;
+        assert_true(next_batch(all, &batch));
+        for (uint32_t index = 0; index < batch.count; index++)
+            expected += memcmp(batch.bytes + batch.slots[index].offset + 12, "\x08\x06", 2) == 0;
+        assert_true(next_batch(filtered, &batch));
+        kept += batch.count;
+    }
+    assert_true(expected > 0);
+    assert_int_equal(kept, expected);
+    pg_source_close(all);
+    pg_source_close(filtered);
+
+    pg_error error;
+    assert_null(pg_demo_open(&(pg_demo_desc){.filter = "prot 53"}, &error));
+    assert_true(error.usage);
+}
+
+typedef struct scene {
+    int64_t first, last;
+    uint32_t packets;
+} scene;
+
+typedef struct tour {
+    scene all, call, scan, domain, lookalike, flood;
+    uint32_t reflectors[2][256]; /* by whether the third byte of the address is 113, then by the fourth */
+} tour;
+
+static void note(scene *of, int64_t time) {
+    if (of->packets++ == 0)
+        of->first = time;
+    of->last = time;
+}
+
+static void watch(tour *seen, const uint8_t *bytes, pg_slot slot, int64_t time) {
+    const pg_packet packet = pg_decode(bytes, slot, PG_TUNNELS_OUTER);
+    const uint8_t *source = packet.network == PG_NETWORK_IPV4 ? bytes + packet.addresses : NULL;
+    const in_addr_t scanner = inet_addr(PG_DEMO_SCANNER);
+    assert_int_equal(packet.reason, PG_REASON_NONE);
+    assert_true(time >= seen->all.last);
+    note(&seen->all, time);
+    if (source && packet.transport == PG_TRANSPORT_UDP && packet.port[PG_SIDE_SRC] == 123 &&
+        slot.length == 482) {
+        note(&seen->flood, time);
+        seen->reflectors[source[2] == 113][source[3]]++;
+    } else if (source && memcmp(source, &scanner, 4) == 0 && packet.detail == 0x02) {
+        note(&seen->scan, time);
+        assert_int_equal(packet.port[PG_SIDE_DST], seen->scan.packets);
+    } else if (packet.transport == PG_TRANSPORT_UDP && packet.vlan == 40 &&
+               packet.port[PG_SIDE_SRC] != 5060) {
+        note(&seen->call, time);
+    } else if (memmem(bytes, slot.captured, PG_DEMO_LOOKALIKE, strlen(PG_DEMO_LOOKALIKE))) {
+        note(&seen->lookalike, time);
+    } else if (memmem(bytes, slot.captured, PG_DEMO_DOMAIN, strlen(PG_DEMO_DOMAIN))) {
+        note(&seen->domain, time);
+    }
+}
+
+static void assert_fills(scene of, int start, int end) {
+    assert_in_range(of.first, start * PG_SECOND, (start + 2) * PG_SECOND);
+    assert_in_range(of.last, (end - 2) * PG_SECOND, end * PG_SECOND - 1);
+}
+
+static void the_scenes_are_where_the_header_says(void **state) {
+    (void)state;
+    tour seen = {0};
+    pg_source *source = open_demo(12345, NULL);
+    int64_t origin = 0;
+    for (pg_batch batch; next_batch(source, &batch);) {
+        origin = origin ? origin : batch.stamps[0];
+        for (uint32_t index = 0; index < batch.count; index++)
+            watch(&seen, batch.bytes + batch.slots[index].offset, batch.slots[index],
+                  batch.stamps[index] - origin);
+    }
+    pg_source_close(source);
+    assert_int_equal(origin % PG_SECOND, 0);
+    assert_fills(seen.all, 0, PG_DEMO_END);
+    assert_fills(seen.domain, 0, PG_DEMO_END);
+    assert_fills(seen.call, PG_DEMO_CALL_START, PG_DEMO_CALL_END);
+    assert_fills(seen.scan, PG_DEMO_SCAN_START, PG_DEMO_SCAN_END);
+    assert_fills(seen.lookalike, PG_DEMO_LOOKALIKE_START, PG_DEMO_LOOKALIKE_END);
+    assert_fills(seen.flood, PG_DEMO_FLOOD_START, PG_DEMO_FLOOD_END);
+    assert_int_equal(seen.scan.packets, 65535);
+    assert_true(seen.flood.packets > 20000 * (PG_DEMO_FLOOD_END - PG_DEMO_FLOOD_START));
+
+    const uint32_t *heaviest = &seen.reflectors[1][ntohl(inet_addr(PG_DEMO_FLOOD_SOURCE)) & 0xff];
+    uint32_t others = 0;
+    for (int index = 0; index < 512; index++) {
+        const uint32_t *count = &seen.reflectors[index / 256][index % 256];
+        others += count != heaviest && *count > 0;
+        assert_true(count == heaviest || *count * 5 < *heaviest);
+    }
+    assert_true(others > 100);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_seed_alone_decides_the_packets),
+        cmocka_unit_test(seeks_and_clones_repeat_what_was_read),
+        cmocka_unit_test(a_filter_keeps_what_it_names),
+        cmocka_unit_test(the_scenes_are_where_the_header_says),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
