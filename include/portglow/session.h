@@ -32,7 +32,7 @@ typedef struct pg_session {
     pg_hosts *hosts;
     pg_names *names;
     pg_writer *writer;
-    pg_recent *recent;
+    pg_past buffered; /* the recent packets, with no player */
     pg_watch *watch;
     pg_metrics *metrics;
     pg_state *state;

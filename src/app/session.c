@@ -35,9 +35,6 @@ static bool open_taps(pg_session *session, pg_error *error) {
     const pg_engine engine = (pg_engine)options->search_engine;
     if (options->top_hosts)
         session->hosts = pg_hosts_create(tunnels);
-    if (session->watch)
-        session->recent =
-            pg_recent_create(&(pg_recent_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
     if (session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM)
         session->finder =
             pg_finder_create(&(pg_finder_desc){session->backend, engine, pg_session_threads(session)});
@@ -71,8 +68,8 @@ pg_taps pg_session_taps(pg_session *session) {
         taps.list[taps.count++] = pg_writer_tap(session->writer);
     if (session->hosts)
         taps.list[taps.count++] = pg_hosts_tap(session->hosts);
-    if (session->recent)
-        taps.list[taps.count++] = pg_recent_tap(session->recent);
+    if (session->buffered.recent)
+        taps.list[taps.count++] = pg_recent_tap(session->buffered.recent);
     if (session->finder)
         taps.list[taps.count++] = pg_finder_tap(session->finder);
     return taps;
@@ -80,7 +77,7 @@ pg_taps pg_session_taps(pg_session *session) {
 
 pg_past pg_session_past(const pg_session *session) {
     const bool rereadable = session->lanes.list[0]->ops->clone != NULL;
-    return (pg_past){session->player, rereadable ? NULL : session->recent, session->backend.tunnels};
+    return (pg_past){session->player, rereadable ? NULL : session->buffered.recent, session->backend.tunnels};
 }
 
 static void see_tick(void *context, const pg_tick *tick) {
@@ -136,7 +133,9 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .dropped = status.dropped,
                               .hosts = session->hosts,
                               .top_hosts = (uint32_t)options->top_hosts,
-                              .names = session->names};
+                              .names = session->names,
+                              .search = session->search,
+                              .watch = session->watch};
     const bool written = pg_report_write((pg_format)options->report, &report, stdout, error);
     if (session->player)
         pg_player_unlock(session->player);
@@ -186,7 +185,7 @@ void pg_session_close(pg_session *session) {
         pg_player_destroy(session->player);
     pg_search_destroy(session->search);
     pg_patterns_destroy(session->patterns);
-    pg_recent_destroy(session->recent);
+    pg_recent_destroy(session->buffered.recent);
     pg_hosts_destroy(session->hosts);
     pg_names_destroy(session->names);
     pg_lanes_close(&session->lanes);
