@@ -38,7 +38,7 @@ void pg_finder_destroy(pg_finder *finder);
 pg_tap pg_finder_tap(pg_finder *finder);
 
 /* Replaces the last question, unless the patterns are wrong. `player` is the same at every call. */
-bool pg_finder_ask(pg_finder *finder, pg_player *player, const pg_patterns_desc *question, pg_error *error);
+bool pg_finder_ask(pg_finder *finder, pg_player *player, const pg_patterns_desc *desc, pg_error *error);
 void pg_finder_cancel(pg_finder *finder); /* withdraws the question, and its results */
 void pg_finder_settle(pg_finder *finder); /* waits until nothing is left to do, for repeatable frames */
 

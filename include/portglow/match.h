@@ -73,7 +73,7 @@ typedef struct pg_match_port {
     uint64_t packets;
 } pg_match_port;
 
-/* The closest stretch of one matching packet; of several, the one that ends first. */
+/* The closest stretch of one matching packet; of several, the first. */
 typedef struct pg_position {
     int64_t stamp;
     int64_t time; /* negative where the input was read out of order */

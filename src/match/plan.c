@@ -1,0 +1,74 @@
+#include "plan.h"
+
+#include <stdlib.h>
+
+enum { MOST_COLUMNS = 256 /* patterns; more would take too much memory, and too long */ };
+
+static void fill_column(pg_plan *plan, uint32_t pattern) {
+    const pg_pool *pool = &plan->queries.pool;
+    const uint32_t length = pg_pool_length(pool, pattern), words = plan->words;
+    uint32_t *equal = plan->equal + pattern;
+    for (uint32_t cell = 0; cell < 256 * words; cell++)
+        equal[cell * plan->stride] = ~pg_pattern_rows(words, cell % words, length);
+    for (uint32_t i = 0; i < length; i++) {
+        const uint32_t row = words * 32 - length + i, byte = pool->bytes[pool->starts[pattern] + i];
+        equal[(byte * words + row / 32) * plan->stride] |= 1u << row % 32;
+        if (plan->queries.ignore_case && byte >= 'a' && byte <= 'z')
+            equal[((byte - 0x20) * words + row / 32) * plan->stride] |= 1u << row % 32;
+    }
+}
+
+static void add_columns(pg_plan *plan) {
+    const uint32_t count = plan->queries.pool.count;
+    for (plan->words = 1; plan->words * 32 < plan->longest;)
+        plan->words *= 2;
+    plan->stride = (count + PG_COLUMN_GROUP - 1) / PG_COLUMN_GROUP * PG_COLUMN_GROUP;
+    plan->equal = pg_alloc((size_t)256 * plan->words * plan->stride, sizeof(uint32_t));
+    for (uint32_t pattern = 0; pattern < count; pattern++)
+        fill_column(plan, pattern);
+}
+
+static void add_filter(pg_plan *plan) {
+    const uint32_t count = plan->queries.pool.count * (plan->queries.errors + 1);
+    pg_piece *pieces = pg_pieces_choose(&plan->queries);
+    plan->shortest_piece = PG_LONGEST_PIECE;
+    for (uint32_t i = 0; i < count; i++)
+        plan->shortest_piece = PG_MIN(plan->shortest_piece, pieces[i].length);
+    for (plan->bucket_bits = 4; 1u << plan->bucket_bits < 2 * count;)
+        plan->bucket_bits++;
+    plan->gate_bits = PG_CLAMP(plan->bucket_bits + 4, 14u, 22u);
+    plan->gate = pg_alloc((size_t)1 << plan->gate_bits, 1);
+
+    const uint32_t buckets = 1u << plan->bucket_bits;
+    plan->buckets = pg_alloc(buckets + 1, sizeof(uint32_t));
+    plan->pieces = pg_alloc(count, sizeof(pg_piece));
+    for (uint32_t i = 0; i < count; i++) {
+        plan->gate[pg_piece_hash(pieces[i].bytes, plan->shortest_piece, plan->gate_bits)] |=
+            (uint8_t)(1u << (pieces[i].length - 1));
+        plan->buckets[pg_piece_hash(pieces[i].bytes, pieces[i].length, plan->bucket_bits)]++;
+    }
+    for (uint32_t bucket = 1; bucket <= buckets; bucket++)
+        plan->buckets[bucket] += plan->buckets[bucket - 1];
+    for (uint32_t i = 0; i < count; i++)
+        plan->pieces[--plan->buckets[pg_piece_hash(pieces[i].bytes, pieces[i].length, plan->bucket_bits)]] =
+            pieces[i];
+    free(pieces);
+}
+
+pg_plan pg_plan_create(const pg_queries *queries) {
+    pg_plan plan = {.queries = *queries};
+    for (uint32_t pattern = 0; pattern < queries->pool.count; pattern++)
+        plan.longest = PG_MAX(plan.longest, pg_pool_length(&queries->pool, pattern));
+    if (queries->pool.count <= MOST_COLUMNS)
+        add_columns(&plan);
+    add_filter(&plan);
+    return plan;
+}
+
+void pg_plan_destroy(pg_plan *plan) {
+    free(plan->equal);
+    free(plan->gate);
+    free(plan->buckets);
+    free(plan->pieces);
+    *plan = (pg_plan){0};
+}

@@ -1,0 +1,152 @@
+/* The scan engine on the CPU. The filter goes first; where a payload keeps it so busy that working out every
+ * distance would be quicker, that is done instead. */
+#include <stdlib.h>
+
+#include "plan.h"
+
+enum { HITS_AT_ONCE = 8192, LANES = 8, VECTORS = PG_COLUMN_GROUP / LANES };
+
+typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
+
+typedef struct scan {
+    const pg_plan *plan;
+    const pg_pool *payloads;
+    uint32_t payload;
+    pg_hit *hits; /* with room for one more payload's, past HITS_AT_ONCE */
+    uint32_t count;
+    uint32_t *hit_of; /* by pattern: where its hit in this payload is, if it has one */
+    int64_t patience; /* pieces that the filter may still try in this payload */
+} scan;
+
+static void record(scan *job, uint32_t pattern, uint32_t distance) {
+    const pg_hit hit = pg_hit_make(job->payload, pattern, distance);
+    const uint32_t at = job->hit_of[pattern];
+    if (at < job->count && pg_hit_pair(job->hits[at]) == pg_hit_pair(hit)) {
+        job->hits[at] = PG_MIN(job->hits[at], hit);
+    } else {
+        job->hit_of[pattern] = job->count;
+        job->hits[job->count++] = hit;
+    }
+}
+
+PG_SHARED void measure_group(scan *job, uint32_t group, uint32_t words) {
+    const pg_plan *plan = job->plan;
+    const uint32_t count = PG_MIN(plan->queries.pool.count - group, (uint32_t)PG_COLUMN_GROUP);
+    const size_t stride = plan->stride;
+    uint32_t start[PG_MOST_COLUMN_WORDS + 1][PG_COLUMN_GROUP] = {{0}}, least[PG_COLUMN_GROUP];
+    for (uint32_t i = 0; i < count; i++) {
+        start[words][i] = pg_pool_length(&plan->queries.pool, group + i);
+        for (uint32_t word = 0; word < words; word++)
+            start[word][i] = pg_pattern_rows(words, word, start[words][i]);
+    }
+    lanes plus[PG_MOST_COLUMN_WORDS][VECTORS], minus[PG_MOST_COLUMN_WORDS][VECTORS], score[VECTORS],
+        best[VECTORS];
+    memcpy(plus, start, words * sizeof plus[0]);
+    memset(minus, 0, words * sizeof minus[0]);
+    memcpy(score, start[words], sizeof score);
+    memcpy(best, score, sizeof best);
+
+    const uint8_t *at = job->payloads->bytes + job->payloads->starts[job->payload];
+    for (const uint8_t *end = at + pg_pool_length(job->payloads, job->payload); at < end; at++) {
+        const uint32_t *rows = plan->equal + *at * words * stride + group;
+#pragma GCC unroll 2
+        for (uint32_t vector = 0; vector < VECTORS; vector++) {
+            lanes equal, rise = {0}, fall = {0};
+            for (uint32_t word = 0; word < words; word++) {
+                memcpy(&equal, rows + word * stride + vector * LANES, sizeof equal);
+                PG_MYERS_STEP(lanes, equal, plus[word][vector], minus[word][vector], rise, fall);
+            }
+            score[vector] += rise - fall;
+            best[vector] -= (score[vector] - best[vector]) >> 31; /* a score falls by one at most */
+        }
+    }
+    memcpy(least, best, sizeof least);
+    for (uint32_t i = 0; i < count; i++)
+        if (least[i] <= plan->queries.errors)
+            record(job, group + i, least[i]);
+}
+
+PG_SHARED void measure_groups(scan *job) {
+    for (uint32_t group = 0; group < job->plan->stride; group += PG_COLUMN_GROUP) {
+        if (job->plan->words == 1) /* as a constant, which keeps the columns in registers */
+            measure_group(job, group, 1);
+        else
+            measure_group(job, group, job->plan->words);
+    }
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static void measure_with_avx2(scan *job) {
+    measure_groups(job);
+}
+#endif
+
+static void measure_payload(scan *job) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        measure_with_avx2(job);
+        return;
+    }
+#endif
+    measure_groups(job);
+}
+
+static __attribute__((noinline)) void try_pieces(scan *job, uint32_t at, uint64_t bytes, uint32_t lengths) {
+    const pg_plan *plan = job->plan;
+    for (; lengths; lengths &= lengths - 1) {
+        const uint32_t *bucket =
+            plan->buckets + pg_piece_hash(bytes, (uint32_t)__builtin_ctz(lengths) + 1, plan->bucket_bits);
+        job->patience--;
+        if (bucket[1] - bucket[0] > PG_CROWDED_BUCKET &&
+            pg_place_repeats(plan, job->payloads, job->payload, at))
+            return;
+        for (const pg_piece *piece = plan->pieces + bucket[0]; piece < plan->pieces + bucket[1]; piece++) {
+            job->patience--;
+            if (!pg_piece_fits(&plan->queries, piece, job->payloads->bytes + at, bytes))
+                continue;
+            job->patience -= 4;
+            const uint32_t distance = pg_distance_through(&plan->queries, piece->pattern, piece->offset,
+                                                          job->payloads, job->payload, at);
+            if (distance <= plan->queries.errors)
+                record(job, piece->pattern, distance);
+        }
+    }
+}
+
+/* Returns false where it ran out of patience. */
+PG_SHARED bool filter_payload(scan *job, bool fold) {
+    const pg_plan plan = *job->plan;
+    const uint8_t *text = job->payloads->bytes;
+    const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
+    /* Trying a piece takes about as long as 64 steps of one column. */
+    job->patience = plan.equal ? 32 + (int64_t)(end - start) * plan.stride * plan.words / 256 : INT64_MAX;
+    for (uint32_t at = start; at + plan.shortest_piece <= end; at++) {
+        const uint64_t bytes = pg_load8(text + at, fold);
+        const uint32_t lengths = pg_plan_gate(&plan, bytes);
+        if (PG_LIKELY(lengths == 0))
+            continue;
+        try_pieces(job, at, bytes, lengths);
+        if (job->patience < 0)
+            return false;
+    }
+    return true;
+}
+
+void pg_scan_cpu(const pg_plan *plan, const pg_pool *payloads, uint32_t first, uint32_t end,
+                 pg_hit_sink sink) {
+    scan job = {.plan = plan,
+                .payloads = payloads,
+                .hits = pg_realloc(NULL, HITS_AT_ONCE + plan->queries.pool.count, sizeof(pg_hit)),
+                .hit_of = pg_alloc(plan->queries.pool.count, sizeof(uint32_t))};
+    for (job.payload = first; job.payload < end; job.payload++) {
+        if (pg_plan_filters_poorly(plan) ||
+            !(plan->queries.ignore_case ? filter_payload(&job, true) : filter_payload(&job, false)))
+            measure_payload(&job);
+        if (job.count >= HITS_AT_ONCE || (job.count > 0 && job.payload + 1 == end)) {
+            sink.take(sink.context, job.hits, job.count);
+            job.count = 0;
+        }
+    }
+    free(job.hits);
+    free(job.hit_of);
+}

@@ -1,0 +1,30 @@
+/* The inside of a search, for its lanes and for the finder. */
+#pragma once
+
+#include <pthread.h>
+
+#include "index.h"
+#include "patterns.h"
+#include "results.h"
+
+typedef struct pg_search_lane pg_search_lane;
+
+struct pg_search {
+    pg_search_desc desc;
+    pg_plan plan;
+    pg_results *results;
+    atomic_bool left_cuda;
+    atomic_uint_least64_t indexed_bytes;
+    pg_search_lane *lanes[PG_MOST_LANES]; /* each made by its own thread, at its first packets */
+
+    pthread_mutex_t lock; /* for the device plans */
+    pg_device_plan *device_plans[PG_MOST_GPUS];
+};
+
+bool pg_search_lane_see(void *search, uint32_t number, const pg_batch *batch, pg_error *error);
+bool pg_search_lane_flush(void *search, uint32_t number, pg_error *error);
+void pg_search_lane_destroy(pg_search_lane *lane); /* accepts NULL */
+
+/* Searches an index of the chunk's payloads, in place of seeing their packets. */
+bool pg_search_use_index(pg_search *search, pg_index *index, pg_chunk *chunk, const atomic_bool *stop,
+                         pg_error *error);
