@@ -61,6 +61,17 @@ static size_t styling_at(const char *at) {
     return end && *end != *at ? (size_t)(end - at) + 1 : 0;
 }
 
+/* Some editors escape the characters that styling is made of. */
+static char read_character(const char **at) {
+    static const char *const entities[][2] = {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&nbsp;", " "}};
+    for (size_t i = 0; **at == '&' && i < PG_COUNT(entities); i++)
+        if (strncmp(*at, entities[i][0], strlen(entities[i][0])) == 0) {
+            *at += strlen(entities[i][0]);
+            return *entities[i][1];
+        }
+    return *(*at)++;
+}
+
 static char *strip_styling(char *line) {
     char *out = line;
     for (const char *at = line; *at;) {
@@ -68,7 +79,7 @@ static char *strip_styling(char *line) {
         if (length)
             at += length;
         else
-            *out++ = *at++;
+            *out++ = read_character(&at);
     }
     *out = '\0';
     return pg_words_trim(line);
@@ -102,22 +113,23 @@ static bool add_caption(pg_captions *captions, char *line, pg_error *error) {
 
 /* Editors differ over blank lines and numbering, so it is the line of times that starts a caption. */
 bool pg_captions_parse(pg_captions *captions, const char *name, char *text, pg_error *error) {
-    pg_lines lines = {.rest = text};
+    pg_lines lines = pg_words_lines(text);
     bool times_due = false;
-    uint32_t previous = 0;
+    uint32_t previous = 0, spacing = 1; /* between the lines of a caption: 2 where line ends were doubled */
     for (char *line = pg_words_line(&lines), *next; line; line = next) {
         const uint32_t number = lines.number;
         next = pg_words_line(&lines);
-        const pg_caption *last = captions->count ? &captions->list[captions->count - 1] : NULL;
-        const bool starts_block = !last || (*last->text && number > previous + 1);
+        const uint32_t count = captions->count;
+        const bool starts_block = !count || (*captions->list[count - 1].text && number > previous + spacing);
+        spacing = times_due ? number - previous : spacing;
         previous = number;
-        if (!times_due && is_number(line) && next && (starts_block || resembles_times(next))) {
+        const bool heads_times = next && lines.number <= number + spacing && resembles_times(next);
+        if (!times_due && is_number(line) && next && (starts_block || heads_times)) {
             times_due = true;
             continue;
         }
-        if (times_due || !last || resembles_times(line)
-                ? !add_caption(captions, line, error)
-                : !add_text(&captions->list[captions->count - 1], line, error))
+        if (times_due || !count || resembles_times(line) ? !add_caption(captions, line, error)
+                                                         : !add_text(&captions->list[count - 1], line, error))
             return pg_fail(error, "%s, line %u: %s", name, number, error->text);
         times_due = false;
     }

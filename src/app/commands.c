@@ -15,28 +15,28 @@ static const pg_command *find_command(const char *name) {
     return NULL;
 }
 
-static bool read_word(pg_order *order, const char *text) {
-    const pg_command *command = order->command;
+static bool read_word(pg_request *request, const char *text) {
+    const pg_command *command = request->command;
     for (int32_t i = 0; command->words && command->words[i].word; i++)
         if (strcasecmp(command->words[i].word, text) == 0)
-            order->word = i;
+            request->word = i;
     if (command->effect == PG_EFFECT_SETTING)
-        order->turn = (strcasecmp(text, "next") == 0) - (strcasecmp(text, "previous") == 0);
-    return order->word >= 0 || order->turn;
+        request->turn = (strcasecmp(text, "next") == 0) - (strcasecmp(text, "previous") == 0);
+    return request->word >= 0 || request->turn;
 }
 
-static bool read_number(pg_order *order, const char *text) {
-    const pg_command *command = order->command;
+static bool read_number(pg_request *request, const char *text) {
+    const pg_command *command = request->command;
     if (command->number == PG_NUMBER_NONE)
         return !command->words && *text == '\0';
     if (command->number == PG_NUMBER_TIME)
-        return pg_text_seconds(text, &order->time);
+        return pg_text_seconds(text, &request->time);
     const bool factor = command->number == PG_NUMBER_FACTOR;
     char *end;
-    order->number = strtod(text, &end);
+    request->number = strtod(text, &end);
     return end > text && end == text + strspn(text, factor ? "0123456789." : "0123456789") &&
-           (*end == '\0' || (factor && strcasecmp(end, "x") == 0)) && order->number >= command->least &&
-           order->number <= command->most;
+           (*end == '\0' || (factor && strcasecmp(end, "x") == 0)) && request->number >= command->least &&
+           request->number <= command->most;
 }
 
 static bool refuse_argument(const pg_command *command, const char *text, pg_error *error) {
@@ -57,20 +57,20 @@ static bool refuse_argument(const pg_command *command, const char *text, pg_erro
     return pg_fail(error, "%s takes %s, not \"%.40s\"", command->name, wanted, text);
 }
 
-bool pg_order_parse(pg_order *order, const char *text, pg_error *error) {
+bool pg_request_parse(pg_request *request, const char *text, pg_error *error) {
     char *copy = pg_copy(text, strlen(text) + 1), *argument = pg_words_trim(copy);
     const char *name = pg_words_next(&argument);
-    *order = (pg_order){.command = find_command(name), .word = -1};
+    *request = (pg_request){.command = find_command(name), .word = -1};
     bool parsed = false;
-    if (order->command)
-        parsed = read_word(order, argument) || read_number(order, argument) ||
-                 refuse_argument(order->command, argument, error);
+    if (request->command)
+        parsed = read_word(request, argument) || read_number(request, argument) ||
+                 refuse_argument(request->command, argument, error);
     else
         pg_fail(error, "\"%.40s\" is not a command; try view, port, zoom or speed", name);
     free(copy);
     return parsed;
 }
 
-bool pg_order_is(const pg_order *order, const char *word) {
-    return order->word >= 0 && strcmp(order->command->words[order->word].word, word) == 0;
+bool pg_request_is(const pg_request *request, const char *word) {
+    return request->word >= 0 && strcmp(request->command->words[request->word].word, word) == 0;
 }

@@ -4,7 +4,7 @@
 #include "portglow/view.h"
 
 typedef struct pg_control pg_control;
-typedef struct pg_order pg_order;
+typedef struct pg_request pg_request;
 
 typedef struct pg_word {
     const char *word;
@@ -28,7 +28,7 @@ typedef enum pg_effect {
 
 typedef struct pg_command {
     const char *name;
-    void (*run)(pg_control *control, const pg_order *order);
+    void (*run)(pg_control *control, const pg_request *request);
     /* It takes one of these words, or a number, or else nothing. The list ends with a NULL word. */
     const pg_word *words;
     pg_number_kind number;
@@ -38,7 +38,7 @@ typedef struct pg_command {
 } pg_command;
 
 /* A command with its argument. */
-struct pg_order {
+struct pg_request {
     const pg_command *command;
     int32_t word; /* an index into the command's words, or -1 */
     int32_t turn; /* for a setting with no word: 1 for "next", -1 for "previous" */
@@ -50,6 +50,6 @@ struct pg_order {
 extern const pg_command pg_view_commands[], pg_replay_commands[], pg_window_commands[];
 
 /* Reads "name argument", in either case. */
-bool pg_order_parse(pg_order *order, const char *text, pg_error *error);
+bool pg_request_parse(pg_request *request, const char *text, pg_error *error);
 
-bool pg_order_is(const pg_order *order, const char *word);
+bool pg_request_is(const pg_request *request, const char *word);

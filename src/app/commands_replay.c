@@ -11,12 +11,8 @@ static const double speeds[] = {0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25
 static const pg_word speed_words[] = {{"slower", NULL}, {"faster", NULL}, {"max", NULL}, {0}};
 static const pg_word step_words[] = {{"back", NULL}, {"on", NULL}, {0}};
 
-/* Keys come faster than seeks finish, so the time is where the playhead is bound for. */
 static pg_player_status playhead(const pg_control *control) {
-    pg_player_status status = pg_player_describe(control->session->player);
-    if (status.seeking && control->sought >= 0)
-        status.time = control->sought;
-    return status;
+    return pg_player_describe(control->session->player);
 }
 
 static bool is_live(const pg_player_status *status) {
@@ -31,32 +27,31 @@ static void set_paused(pg_control *control, bool paused) {
 void pg_control_seek(pg_control *control, int64_t time) {
     const pg_player_status status = playhead(control);
     const bool length_known = is_live(&status) || status.indexed >= 1;
-    control->sought = PG_CLAMP(time, 0, length_known ? status.length : PG_FOREVER);
-    pg_player_seek(control->session->player, control->sought);
+    time = PG_CLAMP(time, 0, length_known ? status.length : PG_FOREVER);
+    pg_player_seek(control->session->player, time);
     if (!is_live(&status))
-        pg_control_notice(control, "At %s", pg_words_time(control->sought, false).text);
-    else if (control->sought < status.length)
-        pg_control_notice(control, "%s ago: End returns to now",
-                          pg_text_duration(status.length - control->sought).text);
+        pg_control_notice(control, "At %s", pg_words_time(time, false).text);
+    else if (time < status.length)
+        pg_control_notice(control, "%s ago: End returns to now", pg_text_duration(status.length - time).text);
     else
         pg_control_notice(control, "Now");
 }
 
-static void run_seek(pg_control *control, const pg_order *order) {
-    pg_control_seek(control, order->time);
+static void run_seek(pg_control *control, const pg_request *request) {
+    pg_control_seek(control, request->time);
 }
 
-static void run_back(pg_control *control, const pg_order *order) {
-    pg_control_seek(control, playhead(control).time - order->time);
+static void run_back(pg_control *control, const pg_request *request) {
+    pg_control_seek(control, playhead(control).time - request->time);
 }
 
-static void run_forward(pg_control *control, const pg_order *order) {
+static void run_forward(pg_control *control, const pg_request *request) {
     const int64_t time = playhead(control).time;
-    pg_control_seek(control, time + PG_MIN(order->time, PG_FOREVER - time));
+    pg_control_seek(control, time + PG_MIN(request->time, PG_FOREVER - time));
 }
 
-static void run_pause(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_pause(pg_control *control, const pg_request *request) {
+    (void)request;
     const pg_player_status status = playhead(control);
     set_paused(control, !status.paused);
     pg_control_notice(control, "%s",
@@ -65,16 +60,14 @@ static void run_pause(pg_control *control, const pg_order *order) {
                                          : "Paused");
 }
 
-static void run_step(pg_control *control, const pg_order *order) {
+static void run_step(pg_control *control, const pg_request *request) {
     const pg_player_status status = playhead(control);
     set_paused(control, true);
-    if (pg_order_is(order, "back")) {
+    if (pg_request_is(request, "back"))
         pg_control_seek(control, status.time - (int64_t)(PG_TICK * PG_MIN(status.speed, 1)));
-    } else {
-        control->sought = -1;
+    else
         pg_player_step(control->session->player);
-    }
-    pg_control_notice(control, "Step %s", step_words[order->word].word);
+    pg_control_notice(control, "Step %s", step_words[request->word].word);
 }
 
 static double next_speed(double speed, bool faster) {
@@ -84,12 +77,12 @@ static double next_speed(double speed, bool faster) {
     return speeds[at];
 }
 
-static void run_speed(pg_control *control, const pg_order *order) {
-    double speed = order->number;
-    if (pg_order_is(order, "max"))
+static void run_speed(pg_control *control, const pg_request *request) {
+    double speed = request->number;
+    if (pg_request_is(request, "max"))
         speed = PG_SPEED_MAX;
-    else if (order->word >= 0)
-        speed = next_speed(playhead(control).speed, pg_order_is(order, "faster"));
+    else if (request->word >= 0)
+        speed = next_speed(playhead(control).speed, pg_request_is(request, "faster"));
     pg_player_set_speed(control->session->player, speed);
     if (isinf(speed))
         pg_control_notice(control, "Speed: flat out");
@@ -97,33 +90,30 @@ static void run_speed(pg_control *control, const pg_order *order) {
         pg_control_notice(control, "Speed %.10gx", speed);
 }
 
-static void run_next_activity(pg_control *control, const pg_order *order) {
-    (void)order;
-    control->sought = -1;
+static void run_next_activity(pg_control *control, const pg_request *request) {
+    (void)request;
     pg_player_next_activity(control->session->player);
     pg_control_notice(control, "Next activity");
 }
 
-static void run_restart(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_restart(pg_control *control, const pg_request *request) {
+    (void)request;
     pg_control_seek(control, pg_player_time_at(control->session->player, 0));
     control->director.stale = true;
     pg_control_notice(control, "From the start");
 }
 
-static void run_end(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_end(pg_control *control, const pg_request *request) {
+    (void)request;
     const pg_player_status status = playhead(control);
-    control->sought = -1;
-    if (is_live(&status))
-        set_paused(control, false);
+    control->view.frozen &= !is_live(&status);
     pg_player_go_to_end(control->session->player);
     pg_control_notice(control, "%s", is_live(&status) ? "Now" : "At the end");
 }
 
 /* Unlike a pause, a freeze leaves live input at the present when it ends. */
-static void run_freeze(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_freeze(pg_control *control, const pg_request *request) {
+    (void)request;
     const pg_player_status status = playhead(control);
     const bool frozen = !control->view.frozen;
     if (frozen)
@@ -135,14 +125,16 @@ static void run_freeze(pg_control *control, const pg_order *order) {
     pg_control_notice(control, "%s", frozen ? "Frozen" : "Unfrozen");
 }
 
-static void run_reset(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_reset(pg_control *control, const pg_request *request) {
+    (void)request;
+    const pg_player_status status = playhead(control);
+    control->view.frozen &= !is_live(&status);
     pg_player_reset(control->session->player);
     pg_control_notice(control, "Totals and history reset");
 }
 
-static void run_add_bookmark(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_add_bookmark(pg_control *control, const pg_request *request) {
+    (void)request;
     pg_director *director = &control->director;
     const char *path = control->options->script;
     const int64_t time = playhead(control).time;
@@ -165,8 +157,8 @@ static void go_to_bookmark(pg_control *control, const pg_cue *bookmark) {
                       *bookmark->label ? ": " : "", bookmark->label);
 }
 
-static void run_next_bookmark(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_next_bookmark(pg_control *control, const pg_request *request) {
+    (void)request;
     const pg_cue *bookmark = pg_script_bookmark(&control->director.script, playhead(control).time, true);
     if (bookmark)
         go_to_bookmark(control, bookmark);
@@ -174,14 +166,14 @@ static void run_next_bookmark(pg_control *control, const pg_order *order) {
         pg_control_notice(control, "No later bookmark: B adds one");
 }
 
-static void run_previous_bookmark(pg_control *control, const pg_order *order) {
+static void run_previous_bookmark(pg_control *control, const pg_request *request) {
     const pg_player_status status = playhead(control);
     const int64_t grace = status.paused ? 0 : (int64_t)(BOOKMARK_GRACE * PG_MIN(status.speed, 1000));
     const pg_cue *bookmark = pg_script_bookmark(&control->director.script, status.time - grace, false);
     if (bookmark)
         go_to_bookmark(control, bookmark);
     else
-        run_restart(control, order);
+        run_restart(control, request);
 }
 
 const pg_command pg_replay_commands[] = {
@@ -192,7 +184,7 @@ const pg_command pg_replay_commands[] = {
      .words = speed_words,
      .number = PG_NUMBER_FACTOR,
      .least = 0.001,
-     .most = 1e6,
+     .most = 1e9,
      .effect = PG_EFFECT_SPEED},
     {.name = "seek", .run = run_seek, .number = PG_NUMBER_TIME},
     {.name = "back", .run = run_back, .number = PG_NUMBER_TIME},

@@ -44,16 +44,16 @@ void pg_control_show(pg_control *control, pg_view_id id) {
 }
 
 /* A setting is a bool or an enum. */
-static void run_setting(pg_control *control, const pg_order *order) {
-    const pg_command *command = order->command;
+static void run_setting(pg_control *control, const pg_request *request) {
+    const pg_command *command = request->command;
     void *field = (char *)&control->view + command->field;
     const bool is_bool = command->size == sizeof(bool);
-    int32_t value = order->word;
-    if (order->turn) {
+    int32_t value = request->word;
+    if (request->turn) {
         int32_t count = 1;
         while (command->words[count].word)
             count++;
-        value = ((is_bool ? *(bool *)field : *(int32_t *)field) + order->turn + count) % count;
+        value = ((is_bool ? *(bool *)field : *(int32_t *)field) + request->turn + count) % count;
     }
     if (is_bool)
         *(bool *)field = value;
@@ -62,33 +62,33 @@ static void run_setting(pg_control *control, const pg_order *order) {
     pg_control_notice(control, "%s", command->words[value].notice);
 }
 
-static void run_zoom(pg_control *control, const pg_order *order) {
+static void run_zoom(pg_control *control, const pg_request *request) {
     pg_view *view = &control->view;
     pg_zoom *zoom = &view->zoom[view->id];
-    if (pg_order_is(order, "all")) {
+    if (pg_request_is(request, "all")) {
         *zoom = control->director.opening.zoom[view->id];
         view->cursor = (pg_target){0};
-    } else if (order->word >= 0) {
-        pg_view_zoom(view, pg_order_is(order, "in") ? ZOOM_STEP : 1 / ZOOM_STEP);
+    } else if (request->word >= 0) {
+        pg_view_zoom(view, pg_request_is(request, "in") ? ZOOM_STEP : 1 / ZOOM_STEP);
     } else {
-        pg_view_zoom(view, (float)order->number / zoom->scale);
+        pg_view_zoom(view, (float)request->number / zoom->scale);
     }
     pg_control_notice(control, "Zoom %.4gx", roundf(zoom->scale * 10) / 10);
 }
 
-static int32_t across(const pg_order *order) {
-    return pg_order_is(order, "right") - pg_order_is(order, "left");
+static int32_t across(const pg_request *request) {
+    return pg_request_is(request, "right") - pg_request_is(request, "left");
 }
 
-static int32_t down(const pg_order *order) {
-    return pg_order_is(order, "down") - pg_order_is(order, "up");
+static int32_t down(const pg_request *request) {
+    return pg_request_is(request, "down") - pg_request_is(request, "up");
 }
 
-static void run_pan(pg_control *control, const pg_order *order) {
+static void run_pan(pg_control *control, const pg_request *request) {
     pg_view *view = &control->view;
-    pg_view_pan(view, (float)across(order) * PAN_STEP, (float)down(order) * PAN_STEP);
+    pg_view_pan(view, (float)across(request) * PAN_STEP, (float)down(request) * PAN_STEP);
     if (view->zoom[view->id].scale > 1)
-        pg_control_notice(control, "Pan %s", directions[order->word].word);
+        pg_control_notice(control, "Pan %s", directions[request->word].word);
     else
         pg_control_notice(control, "All is in sight: z zooms in");
 }
@@ -105,21 +105,21 @@ static void name_cursor(pg_control *control) {
                           service ? service : "");
 }
 
-static void run_cursor(pg_control *control, const pg_order *order) {
-    pg_view_move_cursor(&control->view, across(order), down(order));
+static void run_cursor(pg_control *control, const pg_request *request) {
+    pg_view_move_cursor(&control->view, across(request), down(request));
     name_cursor(control);
 }
 
-static void run_row(pg_control *control, const pg_order *order) {
-    pg_render_step_cursor(control->renderer, &control->view, down(order));
+static void run_row(pg_control *control, const pg_request *request) {
+    pg_render_step_cursor(control->renderer, &control->view, down(request));
     name_cursor(control);
 }
 
-static void run_port(pg_control *control, const pg_order *order) {
+static void run_port(pg_control *control, const pg_request *request) {
     pg_view *view = &control->view;
     if (view->id != PG_VIEW_OVERVIEW && view->id != PG_VIEW_WATERFALL)
         view->id = PG_VIEW_PORTS;
-    pg_view_go_to_port(view, (uint32_t)order->number);
+    pg_view_go_to_port(view, (uint32_t)request->number);
     name_cursor(control);
 }
 
@@ -129,8 +129,8 @@ static bool submit_port(pg_control *control, const char *text, pg_error *error) 
     return *text == '\0' || pg_control_command(control, command, error);
 }
 
-static void run_ask_port(pg_control *control, const pg_order *order) {
-    (void)order;
+static void run_ask_port(pg_control *control, const pg_request *request) {
+    (void)request;
     pg_prompt_open(control, "Go to port", "", submit_port);
 }
 
@@ -143,8 +143,8 @@ static void run_ask_port(pg_control *control, const pg_order *order) {
 const pg_command pg_view_commands[] = {
     SETTING("view", id, views),
     SETTING("layout", layout, layouts),
-    SETTING("sides", sides, sides),
-    SETTING("transports", transports, transports),
+    SETTING("side", sides, sides),
+    SETTING("transport", transports, transports),
     SETTING("unit", unit, units),
     SETTING("measure", measure, measures),
     SETTING("lengths", udp_lengths, lengths),

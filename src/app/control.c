@@ -26,7 +26,7 @@ static pg_view opening_view(const pg_options *options) {
         .unit = (pg_unit)PG_MAX(options->unit, 0),
         .measure = (pg_measure)PG_MAX(options->measure, 0),
         .theme = (pg_theme)PG_MAX(options->theme, 0),
-        .font_scale = options->font_scale > 0 ? (float)options->font_scale : 1,
+        .font_scale = (float)options->font_scale,
         .title = options->title,
         .timing = options->timing,
     };
@@ -75,7 +75,6 @@ bool pg_control_open(pg_control *control, const pg_session *session, pg_error *e
         .view = opening_view(options),
         .fullscreen = options->fullscreen,
         .locked = options->lock,
-        .sought = -1,
         .director = {.is_tour = tour, .opening = opening_view(options)},
     };
     list_keys(control);
@@ -142,12 +141,12 @@ bool pg_control_unattended(const pg_control *control) {
 }
 
 bool pg_control_command(pg_control *control, const char *text, pg_error *error) {
-    pg_order order;
-    if (!pg_order_parse(&order, text, error))
+    pg_request request;
+    if (!pg_request_parse(&request, text, error))
         return false;
     const pg_view_id before = control->view.id;
-    order.command->run(control, &order);
-    if (control->view.id != before || strcmp(order.command->name, "view") == 0)
+    request.command->run(control, &request);
+    if (control->view.id != before || strcmp(request.command->name, "view") == 0)
         pg_control_show(control, control->view.id);
     return true;
 }

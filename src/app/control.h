@@ -42,7 +42,6 @@ struct pg_control {
     bool locked;
     bool quiet; /* a script is acting, which needs no notices */
     pg_player_status before_freeze;
-    int64_t sought; /* where the last seek was sent; negative where only the player knows */
     int64_t notice_ends, rotated_at, touched_at;
     pg_prompt_submit submit;
     pg_help_row *help;

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <GL/glxew.h>
+#include <X11/Xatom.h>
 #include <X11/Xutil.h>
 #include <X11/extensions/Xrandr.h>
 #include <X11/extensions/scrnsaver.h>
@@ -92,6 +94,9 @@ void pg_desktop_attach(void) {
     XSetIOErrorExitHandler(desktop.display, stay_running, NULL);
     /* Desktops match this to portglow.desktop. */
     XSetClassHint(desktop.display, desktop.window, &(XClassHint){"portglow", "portglow"});
+    const long pid = getpid();
+    XChangeProperty(desktop.display, desktop.window, XInternAtom(desktop.display, "_NET_WM_PID", False),
+                    XA_CARDINAL, 32, PropModeReplace, (const unsigned char *)&pid, 1);
     if (GLXEW_EXT_swap_control)
         glXSwapIntervalEXT(desktop.display, desktop.window, 1);
     else if (GLXEW_MESA_swap_control)

@@ -47,15 +47,15 @@ static void undo(pg_control *control, const pg_command *command) {
     }
 }
 
-static void obey(pg_control *control, const pg_order *order) {
+static void obey(pg_control *control, const pg_request *request) {
     pg_director *director = &control->director;
-    const pg_command *command = order->command;
+    const pg_command *command = request->command;
     const pg_view_id before = control->view.id;
     if (is_view(command))
-        director->in_other_view = view_is_taken(control) && order->word != (int32_t)before;
+        director->in_other_view = view_is_taken(control) && request->word != (int32_t)before;
     if (!may_change(control, command) || (command->effect == PG_EFFECT_FOCUS && director->in_other_view))
         return;
-    command->run(control, order);
+    command->run(control, request);
     if (view_is_taken(control))
         control->view.id = before;
 }
@@ -65,7 +65,7 @@ static bool start_over(pg_control *control) {
     pg_director *director = &control->director;
     bool sets_speed = false;
     for (uint32_t i = 0; i < director->script.count; i++) {
-        const pg_command *command = director->script.cues[i].order.command;
+        const pg_command *command = director->script.cues[i].request.command;
         if (command && may_change(control, command))
             undo(control, command);
         sets_speed |= command && command->effect == PG_EFFECT_SPEED;
@@ -79,19 +79,18 @@ void pg_director_follow(pg_control *control, const pg_player_status *status) {
     pg_director *director = &control->director;
     const uint32_t due = pg_script_due(&director->script, status->time);
     const bool back = due < director->done || status->pass != director->pass || director->stale;
-    if (status->seeking || (!back && due == director->done))
+    if (!back && due == director->done)
         return;
     director->pass = status->pass;
     /* Only the last speed reaches the player, which would act on each at once. */
-    double speed =
-        back && start_over(control) ? (control->options->speed > 0 ? control->options->speed : 1) : 0;
+    double speed = back && start_over(control) ? control->options->speed : 0;
     control->quiet = true;
     for (; director->done < due; director->done++) {
-        const pg_order *order = &director->script.cues[director->done].order;
-        if (order->command && order->command->effect == PG_EFFECT_SPEED)
-            speed = pg_order_is(order, "max") ? PG_SPEED_MAX : order->number;
-        else if (order->command)
-            obey(control, order);
+        const pg_request *request = &director->script.cues[director->done].request;
+        if (request->command && request->command->effect == PG_EFFECT_SPEED)
+            speed = pg_request_is(request, "max") ? PG_SPEED_MAX : request->number;
+        else if (request->command)
+            obey(control, request);
     }
     control->quiet = false;
     if (speed > 0)

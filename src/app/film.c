@@ -51,7 +51,7 @@ static bool check_speeds(const pg_control *control, pg_error *error) {
         return pg_fail_usage(
             error, "--speed max would make a video of one frame: give a number, such as --speed 60");
     for (uint32_t i = 0; i < script->count; i++)
-        if (script->cues[i].order.command && pg_order_is(&script->cues[i].order, "max"))
+        if (script->cues[i].request.command && pg_request_is(&script->cues[i].request, "max"))
             return pg_fail(error, "%s, line %u: speed max would end the video there; give a number",
                            control->options->script, script->cues[i].line);
     return true;
@@ -138,13 +138,12 @@ static bool make_video(film *self, pg_error *error) {
 }
 
 static void play_to_end(film *self) {
-    const double speed = self->session->options->speed;
     while (advance(self, film_time + POLL_TIME))
         continue;
     if (pg_interrupted())
         pg_player_stop(self->session->player);
     /* The picture names the speed that was asked for, not the one that got here. */
-    pg_player_set_speed(self->session->player, speed > 0 ? speed : 1);
+    pg_player_set_speed(self->session->player, self->session->options->speed);
 }
 
 static bool take_screenshot(film *self, pg_error *error) {

@@ -10,8 +10,8 @@
 static pg_key_row table[] = {
     {"Views", "Choose a view", {{NULL, NULL}} /* one digit a view: see complete_table */, NULL},
     {"Views", "Next view, previous view", {{"Tab", "view next"}, {"Shift+Tab", "view previous"}}, NULL},
-    {"Views", "Destination, source or both", {{"s", "sides next"}}, NULL},
-    {"Views", "All transports, UDP, TCP or SCTP", {{"p", "transports next"}}, NULL},
+    {"Views", "Destination, source or both", {{"s", "side next"}}, NULL},
+    {"Views", "All transports, UDP, TCP or SCTP", {{"p", "transport next"}}, NULL},
     {"Views", "Packets or bits", {{"b", "unit next"}}, NULL},
     {"Views", "Fading rate or total", {{"c", "measure next"}}, NULL},
     {"Views", "Layout of the port map", {{"l", "layout next"}}, NULL},

@@ -48,19 +48,19 @@ static bool read_cue(pg_cue *cue, char *line, pg_error *error) {
         cue->label = pg_copy(label, strlen(label) + 1);
         return true;
     }
-    if (!pg_order_parse(&cue->order, line, error))
+    if (!pg_request_parse(&cue->request, line, error))
         return false;
-    const pg_order *order = &cue->order;
-    if (order->command->effect == PG_EFFECT_NONE)
+    const pg_request *request = &cue->request;
+    if (request->command->effect == PG_EFFECT_NONE)
         return pg_fail(error, "%s is for the keyboard; scripts change the view, zoom and speed",
-                       order->command->name);
-    if (order->turn || pg_order_is(order, "faster") || pg_order_is(order, "slower"))
-        return pg_fail(error, "in a script, give %s the value itself", order->command->name);
+                       request->command->name);
+    if (request->turn || pg_request_is(request, "faster") || pg_request_is(request, "slower"))
+        return pg_fail(error, "in a script, give %s the value itself", request->command->name);
     return true;
 }
 
 bool pg_script_parse(pg_script *script, const char *name, char *text, pg_error *error) {
-    pg_lines lines = {.rest = text};
+    pg_lines lines = pg_words_lines(text);
     for (char *line; (line = pg_words_line(&lines));) {
         cut_comment(line);
         if (*line == '\0')

@@ -6,8 +6,8 @@
 typedef struct pg_cue {
     int64_t time;
     uint32_t line;
-    pg_order order; /* a bookmark has no command */
-    char *label;    /* a bookmark's, clean and perhaps empty; otherwise NULL */
+    pg_request request; /* a bookmark has no command */
+    char *label;        /* a bookmark's, clean and perhaps empty; otherwise NULL */
 } pg_cue;
 
 typedef struct pg_script {

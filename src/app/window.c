@@ -23,6 +23,7 @@
 typedef struct window {
     pg_session *session;
     pg_control control;
+    pg_render_info info;
     int id;
     pg_size size;
     pg_area monitor, windowed;
@@ -111,8 +112,9 @@ static bool open_window(window *self, pg_error *error) {
     if (!self->control.renderer)
         return false;
     pg_desktop_attach();
-    const pg_render_info info = pg_render_describe(self->control.renderer);
-    self->pacing.software = strstr(info.gl_renderer, "llvmpipe") || strstr(info.gl_renderer, "softpipe");
+    self->info = pg_render_describe(self->control.renderer);
+    self->pacing.software =
+        strstr(self->info.gl_renderer, "llvmpipe") || strstr(self->info.gl_renderer, "softpipe");
     return true;
 }
 
@@ -168,9 +170,9 @@ static bool has_news(const pg_player_status *was, const pg_player_status *is) {
 }
 
 static pg_urgency urgency(window *self, const pg_player_status *status, int64_t now) {
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding could only cost one frame more. */
-    if (self->damaged || self->control.wants_picture ||
-        memcmp(&self->drawn_view, &self->control.view, sizeof(pg_view)) != 0)
+    /* Both are copied as bytes, so their padding agrees. */
+    const void *drawn = &self->drawn_view, *wanted = &self->control.view;
+    if (self->damaged || self->control.wants_picture || memcmp(drawn, wanted, sizeof(pg_view)) != 0)
         return PG_URGENCY_LIVELY;
     if (status->source.dropped != self->drawn_status.source.dropped)
         self->yield_until = now + YIELD_TIME;
@@ -235,7 +237,8 @@ static bool play(window *self, pg_error *error) {
 static void report_timing(const window *self) {
     const double seconds = (double)(self->pacing.ended - self->first_frame) / PG_SECOND;
     if (self->session->options->timing && self->frames > 1)
-        pg_say("drew %lu frames, %.1f a second", self->frames, (double)(self->frames - 1) / seconds);
+        pg_say("drew %lu frames, %.1f a second, with %s", self->frames, (double)(self->frames - 1) / seconds,
+               self->info.gl_renderer);
 }
 
 bool pg_window_run(pg_session *session, pg_error *error) {

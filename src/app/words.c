@@ -16,10 +16,15 @@ char *pg_words_trim(char *text) {
     return text + strspn(text, " ");
 }
 
+pg_lines pg_words_lines(char *text) {
+    return (pg_lines){text, 0};
+}
+
 char *pg_words_line(pg_lines *lines) {
     for (char *line; (line = pg_text_line(&lines->rest));) {
         lines->number++;
-        line = pg_words_trim(line);
+        /* Files that were joined together keep their byte-order marks. */
+        line = pg_words_trim(line + (strncmp(line, "\ufeff", 3) == 0 ? 3 : 0));
         if (*line)
             return line;
     }

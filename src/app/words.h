@@ -11,6 +11,8 @@ typedef struct pg_lines {
 /* Turns tabs and no-break spaces into spaces, and removes those at either end. */
 char *pg_words_trim(char *text);
 
+pg_lines pg_words_lines(char *text);
+
 /* The next line that is not blank, trimmed; NULL after the last. */
 char *pg_words_line(pg_lines *lines);
 

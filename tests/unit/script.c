@@ -1,0 +1,106 @@
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "portglow/text.h"
+#include "src/app/script.h"
+#include "support/check.h"
+
+static bool parse(pg_script *script, const char *text, pg_error *error) {
+    char *copy = pg_copy(text, strlen(text) + 1);
+    *script = (pg_script){0};
+    const bool parsed = pg_script_parse(script, "talk.script", copy, error);
+    free(copy);
+    return parsed;
+}
+
+static void cues_are_ordered_by_time_then_line(void **state) {
+    (void)state;
+    pg_script script;
+    pg_error error;
+    assert_ok(
+        parse(
+            &script,
+            "# A talk\r\n\r\n1:30\tSpeed  0.5x # slowly\r\n  2.5 port 53\r\n1:30 bookmark Flood #2 in C#\r\n"
+            "0\u00a0view Ports",
+            &error),
+        error);
+    assert_int_equal(script.count, 4);
+    assert_true(pg_request_is(&script.cues[0].request, "ports"));
+    assert_int_equal(script.cues[1].time, 2500 * PG_MILLISECOND);
+    assert_float_equal(script.cues[1].request.number, 53, 0);
+    assert_float_equal(script.cues[2].request.number, 0.5, 0);
+    assert_string_equal(script.cues[3].label, "Flood #2 in C#");
+    assert_int_equal(pg_script_due(&script, 0), 1);
+    assert_int_equal(pg_script_due(&script, 90 * PG_SECOND - 1), 2);
+    assert_int_equal(pg_script_due(&script, 90 * PG_SECOND), 4);
+    pg_script_free(&script);
+}
+
+static void mistakes_are_refused_by_line(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"view ports", "line 1: \"view\" is not a time"},
+        {"\n\n1,5 view ports", "line 3: \"1,5\" is not a time"},
+        {"5", "needs a command"},
+        {"5 veiw ports", "\"veiw\" is not a command"},
+        {"5 bookmarks", "\"bookmarks\" is not a command"},
+        {"5 layout spiral", "layout takes well-known, rows or hilbert, not \"spiral\""},
+        {"5 theme", "theme needs dark or light"},
+        {"5 port 65536", "from 0 to 65535"},
+        {"5 port 5.5", "from 0 to 65535"},
+        {"5 speed 0", "from 0.001"},
+        {"5 speed 0,5", "not \"0,5\""},
+        {"5 zoom nan", "not \"nan\""},
+        {"5 view next", "the value itself"},
+        {"5 speed faster", "the value itself"},
+        {"5 quit", "quit is for the keyboard"},
+        {"5 seek 0", "seek is for the keyboard"},
+    };
+    for (size_t i = 0; i < PG_COUNT(cases); i++) {
+        pg_script script;
+        pg_error error = {0};
+        if (parse(&script, cases[i][0], &error) || !strstr(error.text, cases[i][1]))
+            fail_msg("expected \"%s\", got \"%s\"", cases[i][1], error.text);
+        pg_script_free(&script);
+    }
+}
+
+static void a_bookmark_is_appended_in_the_files_own_form(void **state) {
+    (void)state;
+#define BYTES(literal) literal, sizeof literal - 1
+    static const struct {
+        const char *bytes;
+        size_t size;
+        const char *after;
+    } files[] = {
+        {BYTES(""), ""},           {BYTES("#\n"), "#\n"},         {BYTES("#"), "#\n"},
+        {BYTES("#\r\n"), "#\r\n"}, {BYTES("\xff\xfe#\0"), "#\n"}, {BYTES("\xfe\xff\0#\0\n"), "#\n"},
+    };
+    for (size_t i = 0; i < PG_COUNT(files); i++) {
+        char path[] = "/tmp/portglow-XXXXXX", expected[64];
+        const int descriptor = mkstemp(path);
+        assert_int_equal(write(descriptor, files[i].bytes, files[i].size), files[i].size);
+        close(descriptor);
+        pg_script script = {0};
+        pg_error error;
+        assert_ok(pg_script_add_bookmark(&script, 3723456789000, path, &error), error);
+        char *text = pg_text_load(path, 1000, &error);
+        unlink(path);
+        assert_ok(text, error);
+        snprintf(expected, sizeof expected, "%s1:02:03.456 bookmark\n", files[i].after);
+        assert_string_equal(text, expected);
+        assert_int_equal(script.cues[0].time, 3723456000000);
+        free(text);
+        pg_script_free(&script);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cues_are_ordered_by_time_then_line),
+        cmocka_unit_test(mistakes_are_refused_by_line),
+        cmocka_unit_test(a_bookmark_is_appended_in_the_files_own_form),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
