@@ -443,5 +443,6 @@ def pcapng(packets, order="<"):
 
 def classic(packets, order="<", magic=0xA1B2C3D4):
     """A pcap of the first packet's link type."""
+    snaplen = max(262144, *(len(one.frame) for one in packets))
     records = (struct.pack(order + "4I", 1, 0, len(one.frame), one.length) + one.frame for one in packets)
-    return struct.pack(order + "IHH4I", magic, 2, 4, 0, 0, 262144, packets[0].link) + b"".join(records)
+    return struct.pack(order + "IHH4I", magic, 2, 4, 0, 0, snaplen, packets[0].link) + b"".join(records)
