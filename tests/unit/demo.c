@@ -105,16 +105,17 @@ static void note(scene *of, int64_t time) {
 
 static void watch(tour *seen, const uint8_t *bytes, pg_slot slot, int64_t time) {
     const pg_packet packet = pg_decode(bytes, slot, PG_TUNNELS_OUTER);
-    const uint8_t *source = packet.network == PG_NETWORK_IPV4 ? bytes + packet.addresses : NULL;
+    const bool ipv4 = packet.network == PG_NETWORK_IPV4;
+    const uint8_t *source = bytes + (ipv4 ? packet.addresses : 0);
     const in_addr_t scanner = inet_addr(PG_DEMO_SCANNER);
     assert_int_equal(packet.reason, PG_REASON_NONE);
     assert_true(time >= seen->all.last);
     note(&seen->all, time);
-    if (source && packet.transport == PG_TRANSPORT_UDP && packet.port[PG_SIDE_SRC] == 123 &&
+    if (ipv4 && packet.transport == PG_TRANSPORT_UDP && packet.port[PG_SIDE_SRC] == 123 &&
         slot.length == 482) {
         note(&seen->flood, time);
         seen->reflectors[source[2] == 113][source[3]]++;
-    } else if (source && memcmp(source, &scanner, 4) == 0 && packet.detail == 0x02) {
+    } else if (ipv4 && memcmp(source, &scanner, 4) == 0 && packet.detail == 0x02) {
         note(&seen->scan, time);
         assert_int_equal(packet.port[PG_SIDE_DST], seen->scan.packets);
     } else if (packet.transport == PG_TRANSPORT_UDP && packet.vlan == 40 &&
