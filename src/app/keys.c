@@ -9,7 +9,7 @@
 /* clang-format off */
 static pg_key_row table[] = {
     {"Views", "Choose a view", {{NULL, NULL}} /* one digit a view: see complete_table */, NULL},
-    {"Views", "Next view, previous view", {{"Tab", "view next"}, {"Shift+Tab", "view previous"}}, NULL},
+    {"Views", "Next view", {{"Tab", "view next"}}, NULL},
     {"Views", "Destination, source or both", {{"s", "side next"}}, NULL},
     {"Views", "All transports, UDP, TCP or SCTP", {{"p", "transport next"}}, NULL},
     {"Views", "Packets or bits", {{"b", "unit next"}}, NULL},

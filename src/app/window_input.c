@@ -15,14 +15,11 @@ static const char *const special_keys[] = {
 
 static void on_character(unsigned char code, int x, int y, void *control) {
     (void)x, (void)y;
-    const int held = glutGetModifiers();
     const char *name = code < PG_COUNT(control_keys) ? control_keys[code] : NULL;
     char key[16];
-    if (held & GLUT_ACTIVE_ALT)
+    if (glutGetModifiers() & GLUT_ACTIVE_ALT)
         return;
-    if (code == '\t' && held & GLUT_ACTIVE_SHIFT)
-        snprintf(key, sizeof key, "Shift+Tab");
-    else if (name)
+    if (name)
         snprintf(key, sizeof key, "%s", name);
     else if (code < ' ')
         snprintf(key, sizeof key, "Ctrl+%c", code + '@');
