@@ -119,21 +119,19 @@ static bool make_video(film *self, pg_error *error) {
     const int64_t fps = (int64_t)self->session->options->fps;
     advance(self, 0);
     pg_control_update(&self->control, 0);
-    uint8_t *rgb = NULL;
-    bool more = true;
-    for (int64_t frame = 1; more; frame++) {
+    bool more = true, written = true;
+    for (int64_t frame = 1; more && written;) {
         const int64_t time = frame / fps * PG_SECOND + frame % fps * PG_SECOND / fps;
-        /* Live input does not wait, so a frame is repeated where drawing falls behind it. */
-        if (!rgb || !self->live || pg_now() - self->started < time + PG_SECOND / fps || pg_interrupted()) {
-            more = advance(self, time);
-            free(rgb);
-            rgb = shoot(self, time, error);
-            if (!rgb)
-                return false;
-        }
-        more &= pg_video_add(self->video, rgb);
+        more = advance(self, time);
+        uint8_t *rgb = shoot(self, time, error);
+        if (!rgb)
+            return false;
+        /* Live input does not wait, so a slow frame is repeated, for up to a second. */
+        const int64_t due = self->live ? (pg_now() - self->started) / (PG_SECOND / fps) : frame;
+        for (const int64_t last = PG_CLAMP(due, frame, frame + fps - 1); frame <= last && written; frame++)
+            written = pg_video_add(self->video, rgb);
+        free(rgb);
     }
-    free(rgb);
     return true;
 }
 
