@@ -35,13 +35,13 @@ static void print_device(const pcap_if_t *device, const struct ifaddrs *before, 
     char name[128];
     pg_text_clean(name, sizeof name, device->name);
     if (!first || !last) {
-        printf("%-16s %-11s %s\n", name, device->flags & PCAP_IF_UP ? "up" : "-",
+        printf("%-18s %-11s %s\n", name, device->flags & PCAP_IF_UP ? "up" : "-",
                device->description ? device->description : "-");
         return;
     }
     /* The counters have 32 bits, and so must their differences. */
     const uint32_t in = last->rx_packets - first->rx_packets, out = last->tx_packets - first->tx_packets;
-    printf("%-16s %-11s ", name, state_of(device));
+    printf("%-18s %-11s ", name, state_of(device));
     if (in || out)
         printf("%s in, %s out\n", pg_text_si(in / seconds, "pps").text,
                pg_text_si(out / seconds, "pps").text);
@@ -65,7 +65,7 @@ bool pg_live_list(pg_error *error) {
     ok = ok && sample(&after, error);
     if (ok) {
         const double seconds = (double)(pg_now() - start) / PG_SECOND;
-        printf("%-16s %-11s %s\n", "INTERFACE", "STATE", "TRAFFIC");
+        printf("%-18s %-11s %s\n", "INTERFACE", "STATE", "TRAFFIC");
         for (const pcap_if_t *device = devices; device; device = device->next)
             print_device(device, before, after, seconds);
     }

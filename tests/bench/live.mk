@@ -1,0 +1,3 @@
+# The traffic source of tests/bench/live.py.
+
+bench-programs: $(BUILD)/tests/bench/live/sender
