@@ -67,9 +67,11 @@ bool pg_fail_usage(pg_error *error, const char *format, ...) PG_PRINTF(2);
 void pg_say(const char *format, ...) PG_PRINTF(1);
 
 /* These never return NULL: every size is bounded by a stated limit, so exhaustion aborts with a message.
- * Release with free(). Only pg_alloc zeroes. */
+ * Release with free(). pg_alloc zeroes; pg_realloc does not. */
 void *pg_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *pg_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroed, and on huge pages where the system has them: for a table that is used all over, at random. */
+void *pg_alloc_table(size_t size) __attribute__((returns_nonnull, malloc));
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 
 /* Aborts likewise where the system has no thread left. Join the result. */

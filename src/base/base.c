@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -57,6 +58,14 @@ void *pg_alloc(size_t count, size_t size) {
 
 void *pg_realloc(void *memory, size_t count, size_t size) {
     return insist(reallocarray(memory, PG_MAX(count, 1), PG_MAX(size, 1)));
+}
+
+void *pg_alloc_table(size_t size) {
+    enum { HUGE_PAGE = 2 << 20 };
+    void *table = NULL;
+    insist(posix_memalign(&table, HUGE_PAGE, size) == 0 ? table : NULL);
+    madvise(table, size, MADV_HUGEPAGE); /* only a hint */
+    return memset(table, 0, size);
 }
 
 void *pg_copy(const void *memory, size_t size) {

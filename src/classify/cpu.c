@@ -5,14 +5,14 @@
 #include "portglow/decode.h"
 #include "portglow/timing.h"
 
-enum { PREFETCH_AHEAD = 8 };
+enum { PREFETCH_AHEAD = 8, MANY_KEYS = PG_KEYS / 32 };
 
 typedef struct cpu_counter {
     pg_counter base;
     pg_tunnels tunnels;
     uint32_t touched_count, entry_room;
     pg_entry *entries;
-    uint64_t packed[PG_KEYS];
+    uint64_t *packed;
     uint32_t touched[PG_KEYS + 1]; /* keys that are not zero, so that a drain need not search; one spare */
 } cpu_counter;
 
@@ -54,6 +54,13 @@ static bool drain(pg_counter *base, pg_delta *delta, pg_error *error) {
         counter->entry_room = counter->touched_count;
         counter->entries = pg_realloc(counter->entries, counter->entry_room, sizeof(pg_entry));
     }
+    /* Many keys are quicker to find again in order than to visit at random, here and wherever they are
+     * merged. */
+    if (counter->touched_count > MANY_KEYS)
+        for (uint32_t key = 0, found = 0; key < PG_KEYS; key++) {
+            counter->touched[found] = key;
+            found += counter->packed[key] != 0;
+        }
     for (uint32_t index = 0; index < counter->touched_count; index++) {
         const uint32_t key = counter->touched[index];
         counter->entries[index] = pg_packed_entry(key, counter->packed[key]);
@@ -66,6 +73,7 @@ static bool drain(pg_counter *base, pg_delta *delta, pg_error *error) {
 
 static void destroy(pg_counter *base) {
     free(((cpu_counter *)base)->entries);
+    free(((cpu_counter *)base)->packed);
     free(base);
 }
 
@@ -73,5 +81,6 @@ pg_counter *pg_counter_create_cpu(pg_tunnels tunnels) {
     cpu_counter *counter = pg_alloc(1, sizeof *counter);
     counter->base = (pg_counter){count, drain, destroy};
     counter->tunnels = tunnels;
+    counter->packed = pg_alloc_table(PG_KEYS * sizeof(uint64_t));
     return &counter->base;
 }

@@ -9,7 +9,7 @@ enum {
     PG_MOST_INTERFACES = 4096, /* in one section */
     PG_LONGEST_BLOCK = PG_LONGEST_RECORD + (128 << 10),
     PG_SHORTEST_RECORD = 16, /* in either format, with its header */
-    PG_DEFAULT_CHUNK = 512 << 10
+    PG_DEFAULT_CHUNK = 256 << 10
 };
 
 typedef enum pg_file_format { PG_FILE_UNREAD, PG_FILE_PCAP, PG_FILE_PCAPNG } pg_file_format;
@@ -71,7 +71,10 @@ typedef struct pg_parser {
 /* Appends records, with offsets from parser->bytes. */
 pg_parsed pg_format_parse(pg_parser *parser, pg_section *section, pg_records *records);
 
-/* The first offset before `stop` that looks like the start of a record, or `stop`. It may be wrong. */
+/* Brings the records' headers into the cache, for bytes that are not there yet. It changes no result. */
+void pg_format_scout(const pg_parser *parser, const pg_section *section);
+
+/* The first offset from `at` to `stop` that looks like the start of a record, or `stop`. It may be wrong. */
 uint32_t pg_format_guess(const pg_parser *parser, const pg_section *section);
 
 /* Words the error for a parse that ended at damage, or short with no more to read. `offset` is where. */

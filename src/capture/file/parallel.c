@@ -1,14 +1,12 @@
 /* Reads plain files on many threads. Each takes the next chunk, guesses where its first record starts, and
- * parses from there. It then waits its turn, when the chunk before has shown where that record really starts.
- * A right guess is thereby proved; after a wrong one the chunk is parsed again. Nothing is counted unproved.
- */
+ * parses from there. The chunk before then shows where that record really starts: a right guess is thereby
+ * proved, and after a wrong one the chunk is parsed again. Nothing is counted unproved. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 
+#include "chain.h"
 #include "file_filter.h"
 #include "input.h"
-#include "playlist.h"
 #include "portglow/timing.h"
 #include "window.h"
 
@@ -16,35 +14,13 @@ enum {
     OVERLAP = 4096,             /* read past a chunk's end, for the record that straddles it */
     LONGEST_UNPROVED = 1 << 20, /* a longer record is not read on a guess */
     SPARSE_RECORD = 256,        /* from this mean size on, mapping beats reading */
-    SPINS = 4000
+    SPARSE_CHUNKS = 8           /* taken at once then, since little of them has to fit the cache */
 };
 
-typedef struct chunk {
-    uint64_t turn;
-    uint32_t file;
-    uint64_t offset;
-    uint32_t size;
-} chunk;
-
 typedef struct team {
-    pg_playlist playlist;
+    pg_chain chain;
     uint32_t lanes_open;
-
-    pthread_mutex_t dealing; /* guards `next` */
-    chunk next;
-
-    /* The turn is the lock on what follows it: stored with release, loaded with acquire. */
-    _Atomic uint64_t turn;
-    _Atomic uint32_t sleepers;
-    pthread_mutex_t sleeping;
-    pthread_cond_t turn_passed;
-    uint64_t proved;  /* offset of the next record in the current file */
-    uint64_t version; /* counts changes to `section` */
-    pg_section section;
-
-    atomic_bool failed;
-    _Atomic uint32_t shown_file;
-    _Atomic uint64_t shown_offset, received;
+    _Atomic uint64_t received;
     pg_said said;
 } team;
 
@@ -58,54 +34,10 @@ typedef struct lane {
     bool sparse; /* the last chunk's records were large */
     bool faulty; /* `fault` is due once the records before it have been delivered */
     pg_error fault;
-    uint64_t version; /* of `section`, this lane's copy of the team's; 0 while it has none */
+    pg_claim claim;
+    uint64_t version; /* of `section`, this lane's copy of the chain's; 0 while it has none */
     pg_section section;
 } lane;
-
-static uint64_t file_size(const team *shared, uint32_t file) {
-    return shared->playlist.starts[file + 1] - shared->playlist.starts[file];
-}
-
-/* A file's first chunk is small, since every guess waits for the headers in it. */
-static bool deal(team *shared, chunk *dealt) {
-    pthread_mutex_lock(&shared->dealing);
-    chunk *next = &shared->next;
-    const bool any = next->file < shared->playlist.desc.path_count && !atomic_load(&shared->failed);
-    if (any) {
-        const uint64_t left = file_size(shared, next->file) - next->offset;
-        const uint32_t chunk_size = shared->playlist.desc.chunk_size;
-        next->size = (uint32_t)PG_MIN(left, next->offset ? chunk_size : PG_MIN(chunk_size, 4096));
-        *dealt = *next;
-        *next = next->size < left ? (chunk){next->turn + 1, next->file, next->offset + next->size, 0}
-                                  : (chunk){next->turn + 1, next->file + 1, 0, 0};
-    }
-    pthread_mutex_unlock(&shared->dealing);
-    return any;
-}
-
-/* A turn usually lasts well under a microsecond, far less than it takes to sleep and wake. */
-static void await_turn(team *shared, uint64_t turn) {
-    for (uint32_t spin = 0; spin < SPINS; spin++) {
-        if (atomic_load_explicit(&shared->turn, memory_order_acquire) == turn)
-            return;
-        PG_RELAX();
-    }
-    pthread_mutex_lock(&shared->sleeping);
-    shared->sleepers++;
-    while (atomic_load(&shared->turn) != turn)
-        pthread_cond_wait(&shared->turn_passed, &shared->sleeping);
-    shared->sleepers--;
-    pthread_mutex_unlock(&shared->sleeping);
-}
-
-static void pass_turn(team *shared) {
-    atomic_fetch_add(&shared->turn, 1);
-    if (atomic_load(&shared->sleepers) == 0)
-        return;
-    pthread_mutex_lock(&shared->sleeping);
-    pthread_cond_broadcast(&shared->turn_passed);
-    pthread_mutex_unlock(&shared->sleeping);
-}
 
 /* Parses on, widening the window for records of up to `longest` bytes. */
 static pg_parsed parse(lane *self, pg_parser *parser, pg_section *section, uint32_t longest) {
@@ -113,27 +45,35 @@ static pg_parsed parse(lane *self, pg_parser *parser, pg_section *section, uint3
         parser->bytes = self->window.bytes;
         parser->size = self->window.size;
         const pg_parsed parsed = pg_format_parse(parser, section, &self->records);
-        if (parsed != PG_PARSED_SHORT || parser->needed > longest)
-            return parsed;
-        if (!pg_file_window_grow(&self->window, parser->at + parser->needed))
+        if (parsed != PG_PARSED_SHORT || parser->needed > longest ||
+            !pg_file_window_grow(&self->window, parser->at + parser->needed))
             return parsed;
     }
 }
 
-/* Returns the guessed start, with the records from there parsed and `parser` past them; or NO_GUESS. */
-#define NO_GUESS UINT32_MAX
-static uint32_t guess(lane *self, pg_parser *parser) {
-    if (self->version == 0)
-        return NO_GUESS;
-    const uint32_t start = parser->at = pg_format_guess(parser, &self->section);
-    const pg_parsed parsed = parse(self, parser, &self->section, LONGEST_UNPROVED);
+static void load(lane *self, bool mapped) {
+    pg_file_window_move(&self->window, self->claim.chunk.offset, mapped);
+    pg_file_window_grow(&self->window, self->claim.chunk.size + OVERLAP);
+}
+
+/* Fills in the claim, and the records that go with it. */
+static void guess(lane *self) {
+    pg_claim *claim = &self->claim;
+    pg_parser parser = {.bytes = self->window.bytes, .size = self->window.size, .stop = claim->chunk.size};
+    if (self->window.mapped && !getenv("PG_NOSCOUT"))
+        pg_format_scout(&parser, &self->section);
+    parser.at = pg_format_guess(&parser, &self->section);
+    claim->start = claim->chunk.offset + parser.at;
+    const pg_parsed parsed = parse(self, &parser, &self->section, LONGEST_UNPROVED);
+    claim->end = claim->chunk.offset + parser.at;
     if (parsed == PG_PARSED_HEADER) /* it may be none, and it has changed the copy */
         self->version = 0;
-    return parsed == PG_PARSED_ALL && !self->window.truncated ? start : NO_GUESS;
+    if (parsed == PG_PARSED_ALL && !self->window.truncated)
+        claim->version = self->version;
 }
 
 static bool fail_parse(lane *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
-    const char *path = self->team->playlist.desc.paths[self->file];
+    const char *path = self->team->chain.playlist.desc.paths[self->file];
     if (self->window.failure)
         return pg_fail(&self->fault, "cannot read %s at byte %" PRIu64 ": %s; check the disk", path, offset,
                        strerror(self->window.failure));
@@ -142,94 +82,82 @@ static bool fail_parse(lane *self, const pg_parser *parser, pg_parsed parsed, ui
     return pg_format_fail(parser, parsed, path, offset, &self->fault);
 }
 
-/* In turn: parses from the proved start, with the team's own section. It reads rather than maps, since a
- * mapping of a truncated file shows zeros, which pass for records. */
-static bool parse_proved(lane *self, const chunk *part, pg_parser *parser) {
-    team *shared = self->team;
-    *parser = (pg_parser){.at = (uint32_t)(shared->proved - part->offset), .stop = part->size};
+/* With the turn: parses from the proved start, with the chain's own section. It reads rather than maps, since
+ * a mapping of a truncated file shows zeros, which pass for records. */
+static bool parse_proved(lane *self, pg_chain *chain) {
+    const pg_chunk *chunk = &self->claim.chunk;
+    pg_parser parser = {.at = (uint32_t)(chain->proved - chunk->offset), .stop = chunk->size};
     self->records.count = 0;
-    if (self->window.mapped && parser->at < parser->stop) {
-        pg_file_window_move(&self->window, part->offset, false);
-        pg_file_window_grow(&self->window, part->size + OVERLAP);
-    }
+    if (self->window.mapped && parser.at < parser.stop)
+        load(self, false);
     for (;;) {
         const uint32_t before = self->records.count;
-        const pg_parsed parsed = parse(self, parser, &shared->section, PG_LONGEST_BLOCK);
+        const pg_parsed parsed = parse(self, &parser, &chain->section, PG_LONGEST_BLOCK);
+        chain->proved = chunk->offset + parser.at;
         if (self->records.count > before &&
-            !pg_file_filter_check(&self->filter, &shared->section, &self->fault)) {
+            !pg_file_filter_check(&self->filter, &chain->section, &self->fault)) {
             self->records.count = before;
             return false;
         }
         if (parsed != PG_PARSED_HEADER)
-            return parsed == PG_PARSED_ALL || fail_parse(self, parser, parsed, part->offset + parser->at);
-        shared->version++;
+            return parsed == PG_PARSED_ALL || fail_parse(self, &parser, parsed, chain->proved);
+        chain->version++;
     }
 }
 
-/* In turn: leaves the chunk's true records in the lane, and the next chunk's true start with the team. */
-static void prove(lane *self, const chunk *part, pg_parser *parser, uint32_t guessed) {
-    team *shared = self->team;
-    if (part->offset == 0) {
-        shared->proved = 0;
-        shared->version++;
-        pg_section_reset(&shared->section);
+static void correct(lane *self, pg_chain *chain) {
+    if (!parse_proved(self, chain)) {
+        self->faulty = pg_chain_fail(chain);
+    } else if (self->records.count > 0) { /* so the filter has seen this section's interfaces */
+        memcpy(&self->section, &chain->section, pg_section_size(&chain->section));
+        self->version = chain->version;
     }
-    const bool right =
-        guessed != NO_GUESS && self->version == shared->version && shared->proved == part->offset + guessed;
-    self->faulty = !right && !parse_proved(self, part, parser);
-    if (self->faulty)
-        atomic_store(&shared->failed, true);
-    shared->proved = part->offset + parser->at;
-    if (self->version != shared->version && shared->section.format != PG_FILE_UNREAD && self->records.count) {
-        memcpy(&self->section, &shared->section, pg_section_size(&shared->section));
-        self->version = shared->version;
-    }
-    atomic_store_explicit(&shared->shown_file, part->file, memory_order_relaxed);
-    atomic_store_explicit(&shared->shown_offset, shared->proved, memory_order_relaxed);
+    pg_chain_resume(chain);
 }
 
-static void take_chunk(lane *self, const chunk *part) {
-    team *shared = self->team;
-    if (self->window.file < 0 || self->file != part->file) {
-        self->file = part->file;
+static void take_chunk(lane *self) {
+    pg_chain *chain = &self->team->chain;
+    const pg_chunk *chunk = &self->claim.chunk;
+    if (self->window.file < 0 || self->file != chunk->file) {
+        self->file = chunk->file;
         self->version = 0;
-        pg_file_window_open(&self->window, shared->playlist.desc.paths[part->file],
-                            file_size(shared, part->file));
+        pg_file_window_open(&self->window, chain->playlist.desc.paths[chunk->file],
+                            pg_chain_file_size(chain, chunk->file));
     }
-    pg_file_window_move(&self->window, part->offset,
-                        getenv("PG_MAP") ? atoi(getenv("PG_MAP")) && self->version
-                                         : self->sparse && self->version);
-    pg_file_window_grow(&self->window, part->size + OVERLAP);
-    pg_parser parser = {.bytes = self->window.bytes, .size = self->window.size, .stop = part->size};
     self->records.count = 0;
-    const uint32_t guessed = guess(self, &parser);
+    self->claim.version = 0;
+    load(self, self->sparse && self->version);
+    if (self->version)
+        guess(self);
 
-    await_turn(shared, part->turn);
-    if (atomic_load(&shared->failed))
+    const pg_verdict verdict = pg_chain_judge(chain, &self->claim);
+    if (verdict == PG_VERDICT_WRONG)
+        correct(self, chain);
+    else if (verdict == PG_VERDICT_TOO_LATE)
         self->records.count = 0;
-    else
-        prove(self, part, &parser, guessed);
-    pass_turn(shared);
-    self->sparse = (uint64_t)self->records.count * SPARSE_RECORD < part->size;
+    self->sparse = (uint64_t)self->records.count *
+                       (getenv("PG_SPARSE") ? (uint32_t)atoi(getenv("PG_SPARSE")) : SPARSE_RECORD) <
+                   chunk->size;
 }
 
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait;
     lane *self = (lane *)source;
+    pg_chain *chain = &self->team->chain;
     /* The last batch was proved, and then the file lost bytes from under its mapping. */
-    if (self->window.truncated && self->window.mapped && !atomic_exchange(&self->team->failed, true))
+    if (self->window.truncated && self->window.mapped && pg_chain_fail(chain))
         self->faulty = !fail_parse(self, NULL, PG_PARSED_SHORT, self->window.offset);
     if (self->faulty) {
         *error = self->fault;
         return PG_READ_FAILED;
     }
-    chunk part;
-    if (!deal(self->team, &part)) {
+    const uint32_t size = chain->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
+    if (!pg_chain_deal(chain, size, &self->claim.chunk)) {
         pg_file_window_close(&self->window); /* here, so that the lanes unmap in parallel */
         return PG_READ_END;
     }
     const int64_t started = pg_now();
-    take_chunk(self, &part);
+    take_chunk(self);
     *batch = pg_file_filter_apply(&self->filter, self->window.bytes, &self->records);
     self->team->received += batch->count;
     pg_timing_add(PG_STAGE_READ, pg_now() - started);
@@ -238,7 +166,8 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
 
 static void describe(pg_source *source, pg_source_status *status) {
     team *shared = ((lane *)source)->team;
-    *status = pg_playlist_status(&shared->playlist, shared->shown_file, shared->shown_offset);
+    *status =
+        pg_playlist_status(&shared->chain.playlist, shared->chain.shown_file, shared->chain.shown_offset);
     status->received = shared->received;
 }
 
@@ -248,33 +177,33 @@ static void close_lane(pg_source *source) {
     pg_file_window_close(&self->window);
     pg_records_destroy(&self->records);
     pg_file_filter_close(&self->filter);
+    sem_destroy(&self->claim.judged);
     free(self);
     if (--shared->lanes_open > 0)
         return;
-    pg_playlist_close(&shared->playlist);
+    pg_playlist_close(&shared->chain.playlist);
     free(shared);
 }
 
 bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_lanes *lanes, pg_error *error) {
     static const pg_source_ops ops = {.read = read_batch, .status = describe, .close = close_lane};
     const uint64_t chunks = playlist.starts[playlist.desc.path_count] / playlist.desc.chunk_size + 1;
+    const uint32_t count = (uint32_t)PG_MIN(PG_MIN(threads, PG_MOST_LANES), chunks);
     team *shared = pg_alloc(1, sizeof *shared);
-    shared->playlist = playlist;
-    pthread_mutex_init(&shared->dealing, NULL);
-    pthread_mutex_init(&shared->sleeping, NULL);
-    pthread_cond_init(&shared->turn_passed, NULL);
+    pg_chain_start(&shared->chain, playlist, count);
     do {
         lane *self = pg_alloc(1, sizeof *self);
         self->base = (pg_source){&ops, PG_SOURCE_FILE};
         self->team = shared;
-        self->records = pg_records_create(playlist.desc.chunk_size);
+        self->records = pg_records_create(playlist.desc.chunk_size * SPARSE_CHUNKS);
         self->window = PG_FILE_WINDOW_CLOSED;
+        sem_init(&self->claim.judged, 0, 0);
         shared->lanes_open++;
         lanes->list[lanes->count++] = &self->base;
         if (!pg_file_filter_open(&self->filter, playlist.desc.filter, &shared->said, error)) {
             pg_lanes_close(lanes);
             return false;
         }
-    } while (lanes->count < PG_MIN(PG_MIN(threads, PG_MOST_LANES), chunks));
+    } while (lanes->count < count);
     return true;
 }

@@ -109,7 +109,7 @@ static bool starts_chain(const pg_parser *parser, const pg_section *section, uin
 }
 
 uint32_t pg_pcap_guess(const pg_parser *parser, const pg_section *section) {
-    uint32_t at = 0;
+    uint32_t at = parser->at;
     while (at < parser->stop && at < parser->size && !starts_chain(parser, section, at))
         at++;
     return at;

@@ -195,7 +195,7 @@ pg_parsed pg_pcapng_parse(pg_parser *parser, pg_section *section, pg_records *re
 
 /* Blocks start at multiples of four, as chunks do. */
 uint32_t pg_pcapng_guess(const pg_parser *parser, const pg_section *section) {
-    for (uint32_t at = 0; at < parser->stop; at += 4)
+    for (uint32_t at = parser->at; at < parser->stop; at += 4)
         if (packet_block_at(parser->bytes, parser->size, at, section->big_endian))
             return at;
     return parser->stop;

@@ -52,7 +52,9 @@ static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_file_filter *f
 
 bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error *error) {
     *playlist = (pg_playlist){*desc, pg_alloc(desc->path_count + 1, sizeof(uint64_t)), .all_plain = true};
-    playlist->desc.chunk_size = desc->chunk_size ? (desc->chunk_size + 3) & ~3u : PG_DEFAULT_CHUNK;
+    playlist->desc.chunk_size = desc->chunk_size     ? (desc->chunk_size + 3) & ~3u
+                                : getenv("PG_CHUNK") ? (uint32_t)atoi(getenv("PG_CHUNK")) << 10
+                                                     : PG_DEFAULT_CHUNK;
     pg_file_filter filter;
     bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error);
     for (uint32_t file = 0; sound && file < desc->path_count; file++)

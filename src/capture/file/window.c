@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* A mapping is replaced this often, which bounds page tables whatever the file's size. */
-#define MAP_SPAN (getenv("PG_SPAN") ? (uint64_t)atoi(getenv("PG_SPAN")) << 20 : UINT64_C(256) << 20)
+#define MAP_SPAN (getenv("PG_SPAN") ? (uint64_t)atoi(getenv("PG_SPAN")) << 20 : UINT64_C(1) << 30)
 
 /* Only the thread that mapped a window reads it, so a fault finds its window here. */
 static _Thread_local pg_file_window *mapped_window;

@@ -1,0 +1,92 @@
+/* Whoever brings the claim that the chain is waiting for also judges those queued behind it. Were each lane
+ * to judge its own in turn, the chain would advance no faster than threads can be woken one after another. */
+#include "chain.h"
+
+enum {
+    FIRST_CHUNK = 4096, /* small, since nothing can be guessed before the headers in it are known */
+    SPINS = 20000
+};
+
+void pg_chain_start(pg_chain *chain, pg_playlist playlist, uint32_t lanes) {
+    chain->playlist = playlist;
+    chain->spins = lanes <= pg_thread_cores() ? SPINS : 0;
+    chain->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
+
+uint64_t pg_chain_file_size(const pg_chain *chain, uint32_t file) {
+    return chain->playlist.starts[file + 1] - chain->playlist.starts[file];
+}
+
+bool pg_chain_deal(pg_chain *chain, uint32_t size, pg_chunk *chunk) {
+    pthread_mutex_lock(&chain->lock);
+    pg_chunk *next = &chain->next;
+    const bool any = next->file < chain->playlist.desc.path_count && !chain->failed;
+    if (any) {
+        /* Chunks end at multiples of their size, as the page cache's large pages do. */
+        const uint64_t left = pg_chain_file_size(chain, next->file) - next->offset;
+        next->size =
+            (uint32_t)PG_MIN(left, next->offset ? size - next->offset % size : PG_MIN(size, FIRST_CHUNK));
+        *chunk = *next;
+        *next = next->size < left ? (pg_chunk){next->turn + 1, next->file, next->offset + next->size, 0}
+                                  : (pg_chunk){next->turn + 1, next->file + 1, 0, 0};
+    }
+    pthread_mutex_unlock(&chain->lock);
+    return any;
+}
+
+static pg_verdict verdict_on(pg_chain *chain, const pg_claim *claim) {
+    if (chain->failed)
+        return PG_VERDICT_TOO_LATE;
+    if (claim->chunk.offset == 0) {
+        chain->proved = 0;
+        chain->version++;
+        pg_section_reset(&chain->section);
+    }
+    atomic_store_explicit(&chain->shown_file, claim->chunk.file, memory_order_relaxed);
+    atomic_store_explicit(&chain->shown_offset, chain->proved, memory_order_relaxed);
+    if (claim->version != chain->version || claim->start != chain->proved)
+        return PG_VERDICT_WRONG;
+    chain->proved = claim->end;
+    return PG_VERDICT_PROVED;
+}
+
+/* With the lock held. A wrong claim leaves its place empty, which halts this until pg_chain_resume. */
+static void judge_waiting(pg_chain *chain) {
+    for (pg_claim *claim; (claim = chain->waiting[chain->turn % PG_MOST_LANES]);) {
+        chain->waiting[chain->turn % PG_MOST_LANES] = NULL;
+        claim->verdict = verdict_on(chain, claim);
+        chain->turn += claim->verdict != PG_VERDICT_WRONG;
+        sem_post(&claim->judged);
+    }
+}
+
+pg_verdict pg_chain_judge(pg_chain *chain, pg_claim *claim) {
+    pthread_mutex_lock(&chain->lock);
+    chain->waiting[claim->chunk.turn % PG_MOST_LANES] = claim;
+    judge_waiting(chain);
+    pthread_mutex_unlock(&chain->lock);
+    /* The wait is usually shorter than a sleep and a waking. */
+    for (uint32_t spin = 0; spin < chain->spins; spin++) {
+        if (sem_trywait(&claim->judged) == 0)
+            return claim->verdict;
+        PG_RELAX();
+    }
+    while (sem_wait(&claim->judged) != 0)
+        continue;
+    return claim->verdict;
+}
+
+void pg_chain_resume(pg_chain *chain) {
+    pthread_mutex_lock(&chain->lock);
+    chain->turn++;
+    judge_waiting(chain);
+    pthread_mutex_unlock(&chain->lock);
+}
+
+bool pg_chain_fail(pg_chain *chain) {
+    pthread_mutex_lock(&chain->lock);
+    const bool first = !chain->failed;
+    chain->failed = true;
+    pthread_mutex_unlock(&chain->lock);
+    return first;
+}

@@ -1,0 +1,116 @@
+/* The classify kernel alone, on packets that are already on the device, against the plainest kernel that
+ * gives the same counts. These figures leave out reading and copying, which are what bound a real run. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/classify.cuh"
+#include "portglow/decode.h"
+#include "portglow/parcel.h"
+#include "support/measure.h"
+#include "support/traffic.h"
+
+enum { PACKETS = 15 << 20 /* a gigabyte, far more than the cache */, LONGEST_HEAD = 80, LAUNCHES = 8 };
+
+#define MUST(call)                          \
+    do {                                    \
+        pg_error error;                     \
+        if (!(call))                        \
+            measure_fail("%s", error.text); \
+    } while (0)
+
+typedef struct resident {
+    bool plain;
+    int32_t multiprocessors;
+    uint8_t *parcel;
+    uint64_t *packed;
+    cudaEvent_t start, end;
+} resident;
+
+static __global__ void thread_a_packet(const pg_slot *slots, const uint8_t *bytes, uint64_t *packed) {
+    const pg_slot slot = slots[blockIdx.x * blockDim.x + threadIdx.x];
+    const pg_packet packet = pg_decode(bytes + slot.offset, slot, PG_TUNNELS_OUTER);
+#define ADD(key) atomicAdd((unsigned long long *)&packed[key], PG_PACKED_PACKET + slot.length)
+    PG_FOR_EACH_KEY(&packet, slot.length, ADD);
+}
+
+static void launch(const resident *run) {
+    const pg_slot *slots = (const pg_slot *)run->parcel;
+    const uint8_t *bytes = (const uint8_t *)(slots + PACKETS);
+    if (run->plain)
+        thread_a_packet<<<PACKETS / 256, 256>>>(slots, bytes, run->packed);
+    else
+        MUST(pg_classify_launch(slots, bytes, PACKETS, PG_TUNNELS_OUTER, run->packed, run->multiprocessors, 0,
+                                &error));
+    MUST(PG_CUDA(cudaGetLastError(), &error));
+}
+
+static double pass(void *context) {
+    const resident *run = (const resident *)context;
+    MUST(PG_CUDA(cudaEventRecord(run->start), &error));
+    for (int turn = 0; turn < LAUNCHES; turn++)
+        launch(run);
+    float milliseconds = 0;
+    MUST(PG_CUDA(cudaEventRecord(run->end), &error) && PG_CUDA(cudaEventSynchronize(run->end), &error) &&
+         PG_CUDA(cudaEventElapsedTime(&milliseconds, run->start, run->end), &error));
+    return (double)LAUNCHES * PACKETS / milliseconds * 1e3;
+}
+
+static measure check_and_time(resident *run, bool plain, const traffic_counts *counts) {
+    uint64_t *packed = (uint64_t *)pg_alloc(PG_KEYS, sizeof *packed);
+    pg_cell *cells = (pg_cell *)pg_alloc(PG_KEYS, sizeof *cells);
+    run->plain = plain;
+    MUST(PG_CUDA(cudaMemset(run->packed, 0, PG_KEYS * sizeof *packed), &error));
+    launch(run);
+    MUST(PG_CUDA(cudaMemcpy(packed, run->packed, PG_KEYS * sizeof *packed, cudaMemcpyDeviceToHost), &error));
+    for (uint32_t key = 0; key < PG_KEYS; key++)
+        cells[key] = pg_packed_entry(key, packed[key]).cell;
+    traffic_check(plain ? "the plain kernel" : "the classify kernel", counts, cells);
+    free(cells);
+    free(packed);
+    return measure_repeat(pass, run);
+}
+
+static void run_mix(resident *run, traffic_mix mix, void *buffer) {
+    traffic_counts *counts = (traffic_counts *)pg_alloc(1, sizeof *counts);
+    pg_parcel parcel = pg_parcel_in(buffer, PACKETS, PACKETS * LONGEST_HEAD);
+    for (uint32_t index = 0; index < PACKETS; index++) {
+        uint8_t frame[TRAFFIC_LONGEST];
+        const uint32_t length = traffic_frame(mix, index, frame, counts);
+        const pg_slot slot = {0, length, length, PG_LINK_ETHERNET, 0};
+        const pg_batch batch = {frame, &slot, NULL, NULL, 1};
+        pg_parcel_pack(&parcel, &batch, PG_TUNNELS_OUTER);
+    }
+    MUST(PG_CUDA(
+        cudaMemcpy(run->parcel, pg_parcel_slots(&parcel), pg_parcel_filled(&parcel), cudaMemcpyHostToDevice),
+        &error));
+    const measure ours = check_and_time(run, false, counts), plain = check_and_time(run, true, counts);
+    const char *name = traffic_name(mix);
+    measure_row(measure_label("%s: kernel only, resident", name).text, measure_text(ours, 1e-6, "Mpps").text,
+                "10,000 Mpps", ours.median >= 1e10);
+    measure_note(measure_label("%s: a thread a packet, global atomics", name).text,
+                 measure_text(plain, 1e-6, "Mpps").text);
+    measure_row(measure_label("%s: kernel against that", name).text,
+                measure_label("%.1fx", ours.median / plain.median).text, "4x",
+                ours.median >= 4 * plain.median);
+    free(counts);
+}
+
+int main(void) {
+    pg_error missing;
+    pg_gpu_info gpu;
+    if (!pg_gpu_open(0, &gpu, &missing)) {
+        measure_skip("classify kernel", missing.text);
+        return 0;
+    }
+    resident run = {};
+    run.multiprocessors = gpu.multiprocessors;
+    const size_t size = pg_parcel_size(PACKETS, PACKETS * LONGEST_HEAD);
+    void *buffer = pg_alloc(size, 1);
+    MUST(PG_CUDA(cudaMalloc(&run.parcel, size), &error) &&
+         PG_CUDA(cudaMalloc(&run.packed, PG_KEYS * sizeof(uint64_t)), &error) &&
+         PG_CUDA(cudaEventCreate(&run.start), &error) && PG_CUDA(cudaEventCreate(&run.end), &error));
+    for (int mix = 0; mix < TRAFFIC_MIXES; mix++)
+        run_mix(&run, (traffic_mix)mix, buffer);
+    free(buffer);
+    return 0;
+}

@@ -1,0 +1,127 @@
+#include <string.h>
+
+#include "portglow/backend.h"
+#include "portglow/parcel.h"
+#include "portglow/summary.h"
+#include "support/counting.h"
+#include "support/traffic.h"
+
+enum { BATCH = 100, BATCHES = 6 };
+
+/* A GPU that is lost at a chosen call, with whatever it held. */
+typedef struct doomed {
+    pg_counter base, *inner;
+    int32_t calls_left;
+} doomed;
+
+static bool doomed_count(pg_counter *base, const pg_batch *batch, pg_error *error) {
+    doomed *self = (doomed *)base;
+    return self->inner->count(self->inner, batch, error) &&
+           (self->calls_left-- > 0 || pg_fail(error, "GPU lost"));
+}
+
+static bool doomed_drain(pg_counter *base, pg_delta *delta, pg_error *error) {
+    doomed *self = (doomed *)base;
+    return self->calls_left-- > 0 ? self->inner->drain(self->inner, delta, error)
+                                  : pg_fail(error, "GPU lost");
+}
+
+static void doomed_destroy(pg_counter *base) {
+    ((doomed *)base)->inner->destroy(((doomed *)base)->inner);
+}
+
+/* Adds and flushes batches until one fails. Checks that exactly the others were counted, and says how many.
+ */
+static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *error) {
+    static uint8_t bytes[BATCH * TRAFFIC_LONGEST];
+    static int64_t stamps[BATCH];
+    pg_slot slots[BATCH];
+    pg_cell *cells = pg_alloc(PG_KEYS, sizeof *cells);
+    traffic_counts *expected = pg_alloc(1, sizeof *expected);
+    doomed gpu = {
+        {doomed_count, doomed_drain, doomed_destroy}, pg_counter_create_cpu(PG_TUNNELS_OUTER), calls};
+    const pg_backend backend = {.cuda = true, .may_fall_back = may_fall_back};
+    pg_classifier *classifier = pg_classifier_wrap(&gpu.base, &backend, (pg_sink){cells, traffic_take});
+    uint32_t counted = 0;
+    for (; counted < BATCHES; counted++) {
+        for (uint32_t index = 0; index < BATCH; index++) {
+            const uint32_t at = index * TRAFFIC_LONGEST;
+            const uint32_t length = traffic_frame(TRAFFIC_MIXED, counted * BATCH + index, bytes + at, NULL);
+            slots[index] = (pg_slot){at, length, length, PG_LINK_ETHERNET, 0};
+        }
+        const pg_batch batch = {.bytes = bytes, .slots = slots, .stamps = stamps, .count = BATCH};
+        if (!pg_classifier_add(classifier, &batch, error) || !pg_classifier_flush(classifier, error))
+            break;
+    }
+    for (uint32_t index = 0; index < counted * BATCH; index++)
+        traffic_frame(TRAFFIC_MIXED, index, bytes, expected);
+    traffic_check("the classifier", expected, cells);
+    pg_classifier_destroy(classifier);
+    free(expected);
+    free(cells);
+    return counted;
+}
+
+static void a_lost_gpu_ends_the_run_with_what_was_counted(void **state) {
+    (void)state;
+    for (int32_t calls = 0; calls < 2 * BATCHES; calls++) {
+        pg_error error;
+        assert_int_equal(count_until_lost(calls, false, &error), calls / 2);
+        assert_non_null(strstr(error.text, "GPU lost"));
+    }
+    assert_false(pg_classifier_fell_back());
+}
+
+static void under_auto_a_lost_gpu_loses_nothing(void **state) {
+    (void)state;
+    for (int32_t calls = 0; calls < 2 * BATCHES; calls++)
+        assert_int_equal(count_until_lost(calls, true, &(pg_error){0}), BATCHES);
+    assert_true(pg_classifier_fell_back());
+}
+
+static void a_parcel_carries_headers_alone_and_counts_the_same(void **state) {
+    (void)state;
+    enum { SLOTS = 5000, BYTES = 100000 };
+    void *buffer = pg_alloc(pg_parcel_size(SLOTS, BYTES), 1);
+    pg_parcel parcel = pg_parcel_in(buffer, SLOTS, BYTES);
+    uint8_t frame[TRAFFIC_LONGEST];
+    for (bool fitted = true; fitted;) {
+        const uint32_t length = traffic_frame(TRAFFIC_MIXED, parcel.count, frame, NULL);
+        const pg_batch one = {
+            .bytes = frame, .slots = &(pg_slot){0, length, length, PG_LINK_ETHERNET, 0}, .count = 1};
+        fitted = pg_parcel_pack(&parcel, &one, PG_TUNNELS_OUTER);
+    }
+    assert_in_range(parcel.used, BYTES - 72, BYTES);
+    assert_in_range(parcel.count, BYTES / 72, BYTES / 42);
+
+    traffic_counts *expected = pg_alloc(1, sizeof *expected);
+    for (uint32_t index = 0; index < parcel.count; index++)
+        traffic_frame(TRAFFIC_MIXED, index, frame, expected);
+    pg_cell *cells = pg_alloc(PG_KEYS, sizeof *cells);
+    pg_counter *counter = pg_counter_create_cpu(PG_TUNNELS_OUTER);
+    pg_delta delta;
+    pg_error error;
+    const pg_batch carried = {
+        .bytes = parcel.bytes, .slots = pg_parcel_slots(&parcel), .count = parcel.count};
+    assert_ok(counter->count(counter, &carried, &error) && counter->drain(counter, &delta, &error), error);
+    traffic_take(cells, delta);
+    traffic_check("the parcel", expected, cells);
+    counter->destroy(counter);
+    free(cells);
+    free(expected);
+    free(buffer);
+}
+
+static int use_cpu(void **state) {
+    static pg_backend backend;
+    *state = &backend;
+    return 0;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {COUNTING_TESTS, cmocka_unit_test(counting_past_32_bits),
+                                       cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
+                                       cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
+                                       cmocka_unit_test(a_parcel_carries_headers_alone_and_counts_the_same)};
+    return cmocka_run_group_tests(tests, use_cpu, NULL);
+}
