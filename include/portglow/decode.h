@@ -87,6 +87,10 @@ PG_SHARED_CALL pg_packet pg_decode_any(const uint8_t *packet, pg_slot slot, pg_t
     if (next == PG_HEADER_NONE)
         pg_walk_fault(&walk, PG_REASON_LINK_UNKNOWN);
     for (uint32_t depth = 0; next != PG_HEADER_NONE; depth++) {
+        if (walk.at > walk.end) { /* the last header's optional part is missing, so it leads nowhere */
+            pg_walk_short_link(&walk, 0);
+            break;
+        }
         switch (depth < PG_MOST_HEADERS ? next : PG_HEADER_NONE) {
 #define PG_DISPATCH(id, name)           \
     case PG_HEADER_##id:                \

@@ -12,7 +12,6 @@ static int run_session(const pg_options *options) {
                                                                    [PG_FRONT_BATCH] = pg_headless_run};
     pg_session session;
     pg_error error;
-    pg_interrupt_install();
     const bool well =
         pg_session_open(&session, options, &error) && front_ends[session.front_end](&session, &error);
     const int status = pg_session_finish(&session, well ? NULL : &error);
@@ -36,6 +35,7 @@ int main(int argc, char **argv) {
     pg_options options;
     pg_error error;
     int status = 0;
+    pg_interrupt_install();
     const bool parsed = pg_options_parse(&options, argc, argv, &error);
     if (parsed && !options.help && !options.version && !options.list_interfaces && !options.doctor) {
         status = run_session(&options);

@@ -1,21 +1,44 @@
 /* The CPU back end. Each thread has one of these to itself, so nothing here is atomic. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "portglow/backend.h"
 #include "portglow/decode.h"
 #include "portglow/timing.h"
 
-enum { PREFETCH_AHEAD = 8, MANY_KEYS = PG_KEYS / 32 };
+enum { PREFETCH_AHEAD = 8, GROUP = 32 };
 
 typedef struct cpu_counter {
     pg_counter base;
     pg_tunnels tunnels;
-    uint32_t touched_count, entry_room;
-    pg_entry *entries;
     uint64_t *packed;
-    uint32_t touched[PG_KEYS + 1]; /* keys that are not zero, so that a drain need not search; one spare */
+    pg_entry *entries;
+    uint32_t entry_room;
+    /* Marks the groups of keys that a drain must look at. A list of keys would be exact, but where it is
+     * stored would depend on a counter's old value, and so make each packet wait for the last one's cache
+     * miss. */
+    bool touched[PG_KEYS / GROUP + 1];
 } cpu_counter;
 
+static inline __attribute__((always_inline)) void add_packet(cpu_counter *counter, uint64_t *packed,
+                                                             const pg_packet *packet, uint32_t length) {
+#define ADD(key)                                 \
+    do {                                         \
+        const uint32_t at = (key);               \
+        packed[at] += PG_PACKED_PACKET + length; \
+        counter->touched[at / GROUP] = true;     \
+    } while (0)
+    PG_FOR_EACH_KEY(packet, length, ADD);
+#undef ADD
+}
+
+static __attribute__((noinline)) void add_any(cpu_counter *counter, const uint8_t *bytes,
+                                              const pg_slot *slot) {
+    const pg_packet packet = pg_decode_any(bytes, *slot, counter->tunnels);
+    add_packet(counter, counter->packed, &packet, slot->length);
+}
+
+/* pg_decode, with its two paths kept apart so that the usual packet's fields never leave the registers. */
 static bool count(pg_counter *base, const pg_batch *batch, pg_error *error) {
     (void)error;
     cpu_counter *counter = (cpu_counter *)base;
@@ -23,58 +46,50 @@ static bool count(pg_counter *base, const pg_batch *batch, pg_error *error) {
     const pg_tunnels tunnels = counter->tunnels;
     const uint8_t *const bytes = batch->bytes;
     uint64_t *const packed = counter->packed;
-    uint32_t *touched = counter->touched + counter->touched_count;
-
     for (const pg_slot *slot = batch->slots, *end = slot + batch->count; slot != end; slot++) {
         if (end - slot > PREFETCH_AHEAD)
             __builtin_prefetch(bytes + slot[PREFETCH_AHEAD].offset + 40);
-        const uint32_t length = slot->length;
-        const pg_packet packet = pg_decode(bytes + slot->offset, *slot, tunnels);
-        /* The key is always stored and seldom kept: a branch on a cache miss would stall the next packet. */
-#define ADD(key)                                         \
-    do {                                                 \
-        const uint32_t at = (key);                       \
-        const uint64_t before = packed[at];              \
-        packed[at] = before + PG_PACKED_PACKET + length; \
-        *touched = at;                                   \
-        touched += before == 0;                          \
-    } while (0)
-        PG_FOR_EACH_KEY(&packet, length, ADD);
-#undef ADD
+        pg_walk walk = pg_walk_start(bytes + slot->offset, *slot, tunnels);
+        if (PG_LIKELY(slot->link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
+            add_packet(counter, packed, &walk.packet, slot->length);
+        else
+            add_any(counter, bytes + slot->offset, slot);
     }
-    counter->touched_count = (uint32_t)(touched - counter->touched);
     pg_timing_add(PG_STAGE_CLASSIFY, pg_now() - started);
     return true;
 }
 
+static uint32_t drain_group(cpu_counter *counter, uint32_t group, uint32_t found) {
+    if (found + GROUP > counter->entry_room) {
+        counter->entry_room = 2 * (found + GROUP);
+        counter->entries = pg_realloc(counter->entries, counter->entry_room, sizeof(pg_entry));
+    }
+    for (uint32_t key = group * GROUP; key < PG_MIN((group + 1) * GROUP, PG_KEYS); key++)
+        if (counter->packed[key]) {
+            counter->entries[found++] = pg_packed_entry(key, counter->packed[key]);
+            counter->packed[key] = 0;
+        }
+    counter->touched[group] = false;
+    return found;
+}
+
+/* The keys come out in order, which also makes them quick to merge. */
 static bool drain(pg_counter *base, pg_delta *delta, pg_error *error) {
     (void)error;
     cpu_counter *counter = (cpu_counter *)base;
-    if (counter->touched_count > counter->entry_room) {
-        counter->entry_room = counter->touched_count;
-        counter->entries = pg_realloc(counter->entries, counter->entry_room, sizeof(pg_entry));
-    }
-    /* Many keys are quicker to find again in order than to visit at random, here and wherever they are
-     * merged. */
-    if (counter->touched_count > MANY_KEYS)
-        for (uint32_t key = 0, found = 0; key < PG_KEYS; key++) {
-            counter->touched[found] = key;
-            found += counter->packed[key] != 0;
-        }
-    for (uint32_t index = 0; index < counter->touched_count; index++) {
-        const uint32_t key = counter->touched[index];
-        counter->entries[index] = pg_packed_entry(key, counter->packed[key]);
-        counter->packed[key] = 0;
-    }
-    *delta = (pg_delta){counter->entries, counter->touched_count};
-    counter->touched_count = 0;
+    const bool *const touched = counter->touched, *const end = touched + sizeof counter->touched;
+    uint32_t found = 0;
+    for (const bool *next = touched; (next = memchr(next, true, (size_t)(end - next))); next++)
+        found = drain_group(counter, (uint32_t)(next - touched), found);
+    *delta = (pg_delta){counter->entries, found};
     return true;
 }
 
 static void destroy(pg_counter *base) {
-    free(((cpu_counter *)base)->entries);
-    free(((cpu_counter *)base)->packed);
-    free(base);
+    cpu_counter *counter = (cpu_counter *)base;
+    free(counter->entries);
+    free(counter->packed);
+    free(counter);
 }
 
 pg_counter *pg_counter_create_cpu(pg_tunnels tunnels) {
