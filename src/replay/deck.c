@@ -319,7 +319,7 @@ static int64_t turn(pg_driver *driver, int64_t clock, int64_t patience) {
 static void stop(pg_driver *driver) {
     deck *self = (deck *)driver;
     if (self->reel.index)
-        pg_index_stop(self->reel.index);
+        pg_seek_index_stop(self->reel.index);
     /* What a live pipe has already delivered belongs to the run. */
     pg_step result =
         self->stream && (self->credit > 0 || isinf(self->pace.speed)) ? PG_STEP_MORE : PG_STEP_END;
@@ -338,7 +338,7 @@ static void destroy(pg_driver *driver) {
     free(driver);
 }
 
-pg_driver *pg_deck_create(pg_scenery *scenery, pg_index *index, int64_t clock, pg_error *error) {
+pg_driver *pg_deck_create(pg_scenery *scenery, pg_seek_index *index, int64_t clock, pg_error *error) {
     static const pg_driver_ops ops = {obey, turn, stop, destroy};
     const pg_player_desc *desc = scenery->desc;
     deck *self = pg_alloc(1, sizeof(deck));

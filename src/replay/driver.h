@@ -47,6 +47,6 @@ struct pg_driver {
 };
 
 /* `index` may be NULL. These two return NULL on failure. */
-pg_driver *pg_deck_create(pg_scenery *scenery, pg_index *index, int64_t clock, pg_error *error);
+pg_driver *pg_deck_create(pg_scenery *scenery, pg_seek_index *index, int64_t clock, pg_error *error);
 pg_driver *pg_link_create(pg_scenery *scenery, pg_error *error);
 pg_driver *pg_rewinder_create(pg_scenery *scenery, pg_driver *head, int64_t clock); /* takes over `head` */

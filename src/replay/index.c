@@ -10,8 +10,8 @@ enum { MOST_CHECKPOINTS = 512, STEPS_PER_LOOK = 4 };
 
 #define FIRST_SPACING (2 * PG_MILLISECOND)
 
-struct pg_index {
-    pg_index_desc desc;
+struct pg_seek_index {
+    pg_seek_index_desc desc;
     bool started, has_thread;
     pthread_t thread;
     atomic_bool stopping;
@@ -30,14 +30,14 @@ struct pg_index {
     pg_checkpoint *checkpoints[MOST_CHECKPOINTS + 1];
 };
 
-pg_index *pg_index_create(const pg_index_desc *desc) {
-    pg_index *index = pg_alloc(1, sizeof(pg_index));
+pg_seek_index *pg_seek_index_create(const pg_seek_index_desc *desc) {
+    pg_seek_index *index = pg_alloc(1, sizeof(pg_seek_index));
     index->desc = *desc;
     pthread_mutex_init(&index->mutex, NULL);
     return index;
 }
 
-pg_checkpoint *pg_index_borrow(pg_index *index, int64_t time) {
+pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time) {
     pthread_mutex_lock(&index->mutex);
     uint32_t count = index->count;
     while (count > 0 && index->checkpoints[count - 1]->place.last_time >= time)
@@ -49,7 +49,7 @@ pg_checkpoint *pg_index_borrow(pg_index *index, int64_t time) {
     return found;
 }
 
-void pg_index_give_back(pg_index *index, pg_checkpoint *checkpoint) {
+void pg_seek_index_give_back(pg_seek_index *index, pg_checkpoint *checkpoint) {
     if (!checkpoint)
         return;
     pthread_mutex_lock(&index->mutex);
@@ -62,18 +62,18 @@ void pg_index_give_back(pg_index *index, pg_checkpoint *checkpoint) {
     }
 }
 
-static void drop_checkpoint(pg_index *index, uint32_t at) {
+static void drop_checkpoint(pg_seek_index *index, uint32_t at) {
     pg_checkpoint *dropped = index->checkpoints[at];
     pthread_mutex_lock(&index->mutex);
     for (index->count--; at < index->count; at++)
         index->checkpoints[at] = index->checkpoints[at + 1];
     pthread_mutex_unlock(&index->mutex);
     index->bytes -= pg_keyframe_refund(dropped->keyframe);
-    pg_index_give_back(index, dropped);
+    pg_seek_index_give_back(index, dropped);
 }
 
 /* Drops the checkpoint that leaves the shortest stretch to read again, and spaces later ones to match. */
-static void thin(pg_index *index) {
+static void thin(pg_seek_index *index) {
     uint32_t least = 0;
     int64_t shortest = PG_FOREVER;
     for (uint32_t at = 0; at + 1 < index->count; at++) {
@@ -88,7 +88,7 @@ static void thin(pg_index *index) {
     drop_checkpoint(index, least);
 }
 
-static bool add_checkpoint(pg_index *index, pg_error *error) {
+static bool add_checkpoint(pg_seek_index *index, pg_error *error) {
     if (!pg_feed_flush(index->feed, error))
         return false;
     const int64_t began = pg_now();
@@ -107,20 +107,20 @@ static bool add_checkpoint(pg_index *index, pg_error *error) {
     return true;
 }
 
-static void chart_present_tick(pg_index *index) {
+static void chart_present_tick(pg_seek_index *index) {
     pg_timeline_add(index->desc.timeline, (pg_model_time(index->model) - index->pass.start) / PG_TICK,
                     pg_delta_packets(pg_model_present_tick(index->model)));
 }
 
 static void take(void *context, int64_t tick, pg_delta delta) {
-    pg_index *index = context;
+    pg_seek_index *index = context;
     tick += index->pass.start / PG_TICK;
     if (tick > pg_model_time(index->model) / PG_TICK)
         chart_present_tick(index);
     pg_model_add(index->model, tick, delta);
 }
 
-static void close_reader(pg_index *index) {
+static void close_reader(pg_seek_index *index) {
     pg_feed_destroy(index->feed);
     pg_source_close(index->clone);
     pg_model_destroy(index->model);
@@ -129,7 +129,7 @@ static void close_reader(pg_index *index) {
     index->model = NULL;
 }
 
-static bool open_reader(pg_index *index, pg_error *error) {
+static bool open_reader(pg_seek_index *index, pg_error *error) {
     index->clone = index->desc.source->ops->clone(index->desc.source, error);
     if (!index->clone)
         return false;
@@ -142,7 +142,7 @@ static bool open_reader(pg_index *index, pg_error *error) {
     return index->feed;
 }
 
-static void report_progress(pg_index *index) {
+static void report_progress(pg_seek_index *index) {
     const pg_feed_place place = pg_feed_where(index->feed);
     pg_source_status status = {0};
     index->clone->ops->status(index->clone, &status);
@@ -154,7 +154,7 @@ static void report_progress(pg_index *index) {
     pg_timeline_extend(index->desc.timeline, (pg_timeline_extent){place.last_time, fmin(known, 0.999)});
 }
 
-static pg_step read_some(pg_index *index, pg_error *error) {
+static pg_step read_some(pg_seek_index *index, pg_error *error) {
     const int64_t began = pg_now(), until = index->limits.duration ? index->limits.duration : PG_FOREVER;
     pg_step step = PG_STEP_MORE;
     for (uint32_t count = 0; count < STEPS_PER_LOOK && step == PG_STEP_MORE; count++)
@@ -167,7 +167,7 @@ static pg_step read_some(pg_index *index, pg_error *error) {
 }
 
 /* The player meets a fault in the file by itself, and reports it. */
-void pg_index_work(pg_index *index) {
+void pg_seek_index_work(pg_seek_index *index) {
     pg_error error;
     if (!index->model)
         return;
@@ -191,11 +191,11 @@ void pg_index_work(pg_index *index) {
 }
 
 static void *run(void *index) {
-    pg_index_work(index);
+    pg_seek_index_work(index);
     return NULL;
 }
 
-void pg_index_stop(pg_index *index) {
+void pg_seek_index_stop(pg_seek_index *index) {
     atomic_store(&index->stopping, true);
     if (index->has_thread)
         pthread_join(index->thread, NULL);
@@ -203,13 +203,13 @@ void pg_index_stop(pg_index *index) {
     close_reader(index);
 }
 
-static void clear(pg_index *index) {
-    pg_index_stop(index);
+static void clear(pg_seek_index *index) {
+    pg_seek_index_stop(index);
     while (index->count > 0)
         drop_checkpoint(index, index->count - 1);
 }
 
-void pg_index_start(pg_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits) {
+void pg_seek_index_start(pg_seek_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits) {
     if (index->started && index->pass.number == pass.number)
         return;
     clear(index);
@@ -225,7 +225,7 @@ void pg_index_start(pg_index *index, pg_pass pass, const pg_keyframe *base, pg_l
     index->has_thread = index->desc.threaded && pthread_create(&index->thread, NULL, run, index) == 0;
 }
 
-void pg_index_destroy(pg_index *index) {
+void pg_seek_index_destroy(pg_seek_index *index) {
     if (!index)
         return;
     clear(index);

@@ -21,26 +21,27 @@ typedef struct pg_checkpoint {
     uint32_t users; /* guarded by the index */
 } pg_checkpoint;
 
-typedef struct pg_index_desc {
+typedef struct pg_seek_index_desc {
     pg_source *source; /* to clone */
     pg_tunnels tunnels;
     pg_timeline *timeline;
     uint64_t history_bytes;    /* the same as the player's model has */
     uint64_t checkpoint_bytes; /* with the slices that they hold */
     bool threaded;
-} pg_index_desc;
+} pg_seek_index_desc;
 
-typedef struct pg_index pg_index;
+typedef struct pg_seek_index pg_seek_index;
 
-pg_index *pg_index_create(const pg_index_desc *desc);
-void pg_index_destroy(pg_index *index); /* accepts NULL */
+pg_seek_index *pg_seek_index_create(const pg_seek_index_desc *desc);
+void pg_seek_index_destroy(pg_seek_index *index); /* accepts NULL */
 
 /* Drops the checkpoints and starts on a pass, unless it is on that one already. `base` is the model at the
  * pass's start, and `limits` are what is left of them by then. One thread only, as are the next two. */
-void pg_index_start(pg_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits);
-void pg_index_stop(pg_index *index);
-void pg_index_work(pg_index *index); /* where it has no thread: reads to the end, unless pg_interrupted() */
+void pg_seek_index_start(pg_seek_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits);
+void pg_seek_index_stop(pg_seek_index *index);
+void pg_seek_index_work(
+    pg_seek_index *index); /* where it has no thread: reads to the end, unless pg_interrupted() */
 
 /* The last checkpoint whose packets all come before `time` in the pass, or NULL. Any thread. */
-pg_checkpoint *pg_index_borrow(pg_index *index, int64_t time);
-void pg_index_give_back(pg_index *index, pg_checkpoint *checkpoint); /* accepts NULL */
+pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time);
+void pg_seek_index_give_back(pg_seek_index *index, pg_checkpoint *checkpoint); /* accepts NULL */

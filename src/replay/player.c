@@ -14,7 +14,7 @@ struct pg_player {
     pg_player_desc desc;
     pg_source *source;
     pg_timeline *timeline;
-    pg_index *index;
+    pg_seek_index *index;
 
     /* Whoever holds `working` runs the driver: the thread, or else pg_player_settle. */
     pthread_mutex_t working;
@@ -114,7 +114,7 @@ void pg_player_settle(pg_player *player) {
     }
     work_until(player, read_clock(player));
     if (player->index)
-        pg_index_work(player->index);
+        pg_seek_index_work(player->index);
     pthread_mutex_unlock(&player->working);
 }
 
@@ -152,7 +152,7 @@ static void set_scenery(pg_player *player) {
     pg_scenery_init(&player->scenery, desc, model, player->timeline);
     player->scenery.pass_start = live ? 0 : pg_model_time(model);
     if (desc->index && can_read_again(player))
-        player->index = pg_index_create(&(pg_index_desc){
+        player->index = pg_seek_index_create(&(pg_seek_index_desc){
             player->source, desc->backend.tunnels, player->timeline, history_bytes, cap / 2, !desc->clock});
 }
 
@@ -218,7 +218,7 @@ void pg_player_destroy(pg_player *player) {
     pg_player_stop(player);
     if (player->driver)
         player->driver->ops->destroy(player->driver);
-    pg_index_destroy(player->index);
+    pg_seek_index_destroy(player->index);
     pg_scenery_free(&player->scenery);
     pg_timeline_destroy(player->timeline);
     pthread_cond_destroy(&player->wake);

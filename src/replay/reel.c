@@ -79,7 +79,7 @@ static void set_base(pg_reel *reel) {
     reel->base_pass = reel->pass;
 }
 
-bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_index *index, pg_error *error) {
+bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_seek_index *index, pg_error *error) {
     *reel = (pg_reel){.scenery = scenery, .index = index, .pass = {.start = pg_model_time(scenery->present)}};
     const int64_t duration = scenery->desc->limits.duration;
     reel->limit = duration ? pg_time_sum(reel->pass.start, duration) : PG_LATEST_TIME;
@@ -89,7 +89,7 @@ bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_index *index, pg_error 
     if (scenery->desc->lanes->list[0]->kind != PG_SOURCE_STREAM)
         set_base(reel);
     if (index)
-        pg_index_start(index, reel->pass, reel->base, limits_left(reel));
+        pg_seek_index_start(index, reel->pass, reel->base, limits_left(reel));
     return true;
 }
 
@@ -160,8 +160,8 @@ bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
         return false;
     pg_checkpoint *checkpoint = NULL;
     if (reel->index) {
-        pg_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
-        checkpoint = pg_index_borrow(reel->index, PG_MIN(time, reel->limit) - reel->pass.start);
+        pg_seek_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
+        checkpoint = pg_seek_index_borrow(reel->index, PG_MIN(time, reel->limit) - reel->pass.start);
     }
     bool moved = true;
     if (checkpoint && (back || checkpoint->place.packets > reel->place.packets)) {
@@ -170,6 +170,6 @@ bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
     } else if (back && (moved = move_feed(reel, reel->base_pass, !reel->index, NULL, error))) {
         pg_scenery_restore(reel->scenery, reel->base);
     }
-    pg_index_give_back(reel->index, checkpoint);
+    pg_seek_index_give_back(reel->index, checkpoint);
     return moved;
 }

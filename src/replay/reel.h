@@ -13,7 +13,7 @@ typedef struct pg_shifter {
 
 typedef struct pg_reel {
     pg_scenery *scenery;
-    pg_index *index; /* or NULL */
+    pg_seek_index *index; /* or NULL */
     pg_feed *feed;
     uint64_t feed_limit;
     pg_feed_place place; /* the feed's, after the last call */
@@ -29,7 +29,7 @@ typedef struct pg_reel {
 } pg_reel;
 
 /* The first pass starts at the model's time. Close the reel whatever the result. */
-bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_index *index, pg_error *error);
+bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_seek_index *index, pg_error *error);
 void pg_reel_close(pg_reel *reel);
 
 pg_step pg_reel_step(pg_reel *reel, int64_t until, int64_t wait, pg_error *error);

@@ -5,7 +5,7 @@
 
 typedef struct pg_scan {
     pg_source *source;
-    pg_index *index; /* or NULL */
+    pg_seek_index *index; /* or NULL */
     uint64_t most_packets;
     int64_t pass_start; /* added to the times that the tap sees */
     int64_t from, to;   /* within the pass */

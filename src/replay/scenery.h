@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-#include "portglow/player.h"
 #include "portglow/keyframe.h"
+#include "portglow/player.h"
 #include "timeline.h"
 
 typedef struct pg_scenery {
