@@ -6,10 +6,12 @@
 enum { GATHER_BLOCKS = 32, GATHER_THREADS = 256, TABLE_ALIGNMENT = 256 };
 
 /* Writes the hits straight to the host, so that no copy has to wait for their count, and empties the set. */
-static __global__ void gather(pg_hit_set set, pg_hit *found) {
+static __global__ void gather(pg_hit_set set, uint32_t *next_count, pg_hit *found) {
     const uint32_t count = *set.count, first = blockIdx.x * GATHER_THREADS + threadIdx.x;
-    if (first == 0)
+    if (first == 0) {
         found[0] = count;
+        *next_count = 0;
+    }
     for (uint32_t i = first; i < (count > set.room ? 2 * set.room : count);
          i += GATHER_BLOCKS * GATHER_THREADS) {
         const uint32_t slot = count > set.room ? i : set.listed[i];
@@ -27,13 +29,15 @@ pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error) {
     set->room = most_hits;
     if (pg_gpu_count(error) > 0 && PG_CUDA(cudaSetDevice(gpu), error) &&
         PG_CUDA(cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking), error) &&
-        PG_CUDA(cudaMalloc(&set->slots, slots_size + (most_hits + 1) * sizeof(uint32_t)), error) &&
+        PG_CUDA(cudaMalloc(&set->slots, slots_size + (most_hits + 2) * sizeof(uint32_t)), error) &&
         PG_CUDA(cudaMemsetAsync(set->slots, 0xff, slots_size, device->stream), error) &&
         PG_CUDA(cudaHostAlloc(&device->found, (most_hits + 1) * sizeof(pg_hit), cudaHostAllocMapped),
                 error)) {
         set->listed = (uint32_t *)(set->slots + 2 * (size_t)most_hits);
         set->count = set->listed + most_hits;
-        return device;
+        device->next_count = set->count + 1;
+        if (PG_CUDA(cudaMemsetAsync(set->count, 0, sizeof(uint32_t), device->stream), error))
+            return device;
     }
     pg_device_destroy(device);
     return NULL;
@@ -73,15 +77,19 @@ bool pg_device_reserve(pg_device *device, pg_device_buffer *buffer, size_t size,
     return PG_CUDA(cudaMemsetAsync(buffer->memory, 0, room, device->stream), error);
 }
 
-bool pg_device_pin(pg_device *device, const pg_pool *payloads, size_t size, pg_error *error) {
-    size += 2 * PG_POOL_MARGIN;
+/* Where the starts go, so that one copy takes them along with the bytes. */
+static size_t starts_offset(size_t end) {
+    return (end + PG_POOL_MARGIN + 3) / 4 * 4;
+}
+
+bool pg_device_pin(pg_device *device, const pg_pool *payloads, size_t most_bytes, uint32_t most_payloads,
+                   pg_error *error) {
+    const size_t size = starts_offset(PG_POOL_MARGIN + most_bytes) + (most_payloads + 1) * sizeof(uint32_t);
     if (!PG_CUDA(cudaSetDevice(device->gpu), error) ||
         !PG_CUDA(cudaHostRegister(payloads->bytes, size, cudaHostRegisterDefault), error))
         return false;
     device->pinned = payloads->bytes;
-    /* Growing later would wait for every other lane's kernels. */
-    return pg_device_reserve(device, &device->bytes, size, error) &&
-           pg_device_reserve(device, &device->starts, 64 << 10, error);
+    return pg_device_reserve(device, &device->bytes, size, error);
 }
 
 bool pg_device_copy_pool(pg_device *device, const pg_pool *pool, pg_device_buffer *bytes,
@@ -92,8 +100,7 @@ bool pg_device_copy_pool(pg_device *device, const pg_pool *pool, pg_device_buffe
         !pg_device_reserve(device, starts, starts_size, error))
         return false;
     *copy = {(uint8_t *)bytes->memory, (uint32_t *)starts->memory, pool->count};
-    /* The starts go first: they are not pinned, so their copy may wait for whatever is ahead in the stream.
-     */
+
     return PG_CUDA(cudaMemcpyAsync(copy->starts, pool->starts, starts_size, cudaMemcpyHostToDevice,
                                    device->stream),
                    error) &&
@@ -103,18 +110,27 @@ bool pg_device_copy_pool(pg_device *device, const pg_pool *pool, pg_device_buffe
 }
 
 bool pg_device_load(pg_device *device, const pg_pool *payloads, pg_error *error) {
-    return pg_device_copy_pool(device, payloads, &device->bytes, &device->starts, &device->payloads, error);
-}
-
-bool pg_device_begin_run(pg_device *device, pg_error *error) {
+    if (payloads->bytes != device->pinned)
+        return pg_device_copy_pool(device, payloads, &device->bytes, &device->starts, &device->payloads,
+                                   error);
+    const size_t offset = starts_offset(payloads->starts[payloads->count]),
+                 size = (payloads->count + 1) * sizeof(uint32_t);
+    uint8_t *bytes = (uint8_t *)device->bytes.memory;
+    memcpy(payloads->bytes + offset, payloads->starts, size);
+    device->payloads = {bytes, (uint32_t *)(bytes + offset), payloads->count};
     return PG_CUDA(cudaSetDevice(device->gpu), error) &&
-           PG_CUDA(cudaMemsetAsync(device->set.count, 0, sizeof(uint32_t), device->stream), error);
+           PG_CUDA(
+               cudaMemcpyAsync(bytes, payloads->bytes, offset + size, cudaMemcpyHostToDevice, device->stream),
+               error);
 }
 
 bool pg_device_end_run(pg_device *device, pg_error *error) {
     if (!PG_CUDA(cudaGetLastError(), error))
         return false;
-    gather<<<GATHER_BLOCKS, GATHER_THREADS, 0, device->stream>>>(device->set, device->found);
+    uint32_t *const next_count = device->next_count;
+    gather<<<GATHER_BLOCKS, GATHER_THREADS, 0, device->stream>>>(device->set, next_count, device->found);
+    device->next_count = device->set.count;
+    device->set.count = next_count;
     return PG_CUDA(cudaGetLastError(), error);
 }
 

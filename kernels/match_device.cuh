@@ -25,7 +25,8 @@ struct pg_device {
     pg_device_buffer bytes, starts;
     pg_pool payloads;
     pg_hit_set set;
-    pg_hit *found; /* host memory that the device writes: the count, then the hits */
+    uint32_t *next_count; /* two take turns, so that one run can clear the next one's */
+    pg_hit *found;        /* host memory that the device writes: the count, then the hits */
 
     pg_device_buffer tables, shards, query_bytes, query_starts, query_rows, leads;
     uint32_t shard_count;
@@ -35,8 +36,7 @@ bool pg_device_reserve(pg_device *device, pg_device_buffer *buffer, size_t size,
 /* Copies a pool's strings, so that `*copy` has them at the same offsets. */
 bool pg_device_copy_pool(pg_device *device, const pg_pool *pool, pg_device_buffer *bytes,
                          pg_device_buffer *starts, pg_pool *copy, pg_error *error);
-/* Before and after the kernels of a run. */
-bool pg_device_begin_run(pg_device *device, pg_error *error);
+/* After the kernels that add hits. */
 bool pg_device_end_run(pg_device *device, pg_error *error);
 
 /* Lays tables out one after another in one allocation, and makes their pointers point there. */

@@ -121,8 +121,7 @@ bool pg_device_query(pg_device *device, const pg_queries *queries, uint32_t most
                 (uint32_t)(device->leads.size / sizeof(listed_lead))};
     if (!pg_device_copy_pool(device, &queries->pool, &device->query_bytes, &device->query_starts,
                              &work.queries.pool, error) ||
-        !PG_CUDA(cudaMemsetAsync(counters, 0, (count + 1) * sizeof *counters, device->stream), error) ||
-        !pg_device_begin_run(device, error))
+        !PG_CUDA(cudaMemsetAsync(counters, 0, (count + 1) * sizeof *counters, device->stream), error))
         return false;
     walk<<<dim3((threads - 1) / THREADS + 1, device->shard_count), THREADS, 0, device->stream>>>(work);
     if (!PG_CUDA(cudaGetLastError(), error))

@@ -75,7 +75,7 @@ static __global__ void filter(const __grid_constant__ pg_plan plan, const __grid
     if (at >= end)
         return;
     const uint64_t bytes = pg_load8(payloads.bytes + at, plan.queries.ignore_case);
-    for (uint32_t lengths = pg_plan_gate(&plan, bytes); lengths; lengths &= lengths - 1) {
+    for (uint32_t lengths = plan.gate[pg_gate_index(&plan, bytes)]; lengths; lengths &= lengths - 1) {
         const uint32_t *bucket =
             plan.buckets + pg_piece_hash(bytes, (uint32_t)__ffs((int)lengths), plan.bucket_bits);
         const uint32_t first = bucket[0], last = bucket[1];
@@ -102,7 +102,7 @@ bool pg_device_scan(pg_device *device, const pg_device_plan *tables, const pg_po
                     uint32_t end, pg_error *error) {
     const pg_plan &plan = tables->plan;
     const uint32_t from = payloads->starts[first], to = payloads->starts[end];
-    if (!pg_device_begin_run(device, error))
+    if (!PG_CUDA(cudaSetDevice(device->gpu), error))
         return false;
     if (plan.queries.pool.count > FEW_PATTERNS && !pg_plan_filters_poorly(&plan))
         filter<<<(to - from - 1) / THREADS + 1, THREADS, 0, device->stream>>>(plan, device->payloads, from,

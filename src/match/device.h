@@ -25,8 +25,10 @@ void pg_device_plan_destroy(pg_device_plan *plan); /* accepts NULL */
 pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error);
 void pg_device_destroy(pg_device *device); /* accepts NULL */
 
-/* Makes loading the first `size` bytes of this pool quick, until the worker's end. Once at most. */
-bool pg_device_pin(pg_device *device, const pg_pool *payloads, size_t size, pg_error *error);
+/* Makes loading this pool quick, until the worker's end; once at most. The pool needs room to spare, where
+ * loading puts a copy of its starts. */
+bool pg_device_pin(pg_device *device, const pg_pool *payloads, size_t most_bytes, uint32_t most_payloads,
+                   pg_error *error);
 /* These only start their work: leave the payloads alone until pg_device_wait returns. */
 bool pg_device_load(pg_device *device, const pg_pool *payloads, pg_error *error);
 bool pg_device_scan(pg_device *device, const pg_device_plan *plan, const pg_pool *payloads, uint32_t first,

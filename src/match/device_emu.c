@@ -24,7 +24,8 @@ pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error) {
 void pg_device_destroy(pg_device *device) {
 }
 
-bool pg_device_pin(pg_device *device, const pg_pool *payloads, size_t size, pg_error *error) {
+bool pg_device_pin(pg_device *device, const pg_pool *payloads, size_t most_bytes, uint32_t most_payloads,
+                   pg_error *error) {
     return refuse(error);
 }
 

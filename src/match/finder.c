@@ -32,7 +32,7 @@ struct pg_finder {
     pthread_t answerer, builder;
     bool has_answerer, has_builder;
     pg_chunk chunk; /* these two are the builder's until the index is ready, and then the answerer's */
-    pg_index *index;
+    pg_fm_index *index;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -75,14 +75,14 @@ static void *build_index(void *context) {
     const pg_backend *backend = &finder->desc.backend;
     pg_error error;
     finder->chunk = pg_chunk_create(PG_INDEX_MOST_PAYLOADS, PG_INDEX_MOST_BYTES);
-    finder->index = pg_index_create(&(pg_index_desc){
+    finder->index = pg_fm_index_create(&(pg_fm_index_desc){
         *backend, .gpu = backend->gpu_count ? backend->gpus[0] : 0, .threads = finder->desc.threads});
     const bool built =
         pg_player_scan(finder->player, 0, PG_FOREVER, (pg_tap){finder, gather, NULL}, &error) &&
         finder->chunk.payloads.count > 0 &&
-        pg_index_build(finder->index, &finder->chunk.payloads, &finder->ending, &error);
+        pg_fm_index_build(finder->index, &finder->chunk.payloads, &finder->ending, &error);
     if (!built) {
-        pg_index_destroy(finder->index);
+        pg_fm_index_destroy(finder->index);
         finder->index = NULL;
         pg_chunk_destroy(&finder->chunk);
     }
@@ -234,7 +234,7 @@ void pg_finder_destroy(pg_finder *finder) {
         pthread_join(finder->builder, NULL);
     for (question *unused; (unused = take_unused(finder));)
         destroy_question(unused);
-    pg_index_destroy(finder->index);
+    pg_fm_index_destroy(finder->index);
     pg_chunk_destroy(&finder->chunk);
     pthread_cond_destroy(&finder->changed);
     free(finder);

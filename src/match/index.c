@@ -5,8 +5,8 @@
 
 enum { DEVICE_HITS = 1 << 20, CPU_FEW_ROWS = 32, CPU_BRANCHINGS = 256 };
 
-struct pg_index {
-    pg_index_desc desc;
+struct pg_fm_index {
+    pg_fm_index_desc desc;
     const pg_pool *payloads;
     pg_fm *shards;
     uint32_t *firsts; /* each shard's first payload, and the end of the last */
@@ -18,7 +18,7 @@ struct pg_index {
 /* Work that is done a shard at a time, on several threads. */
 typedef struct task task;
 struct task {
-    pg_index *index;
+    pg_fm_index *index;
     bool (*run)(task *work, uint32_t shard);
     const atomic_bool *stop;
     atomic_uint next;
@@ -47,7 +47,7 @@ bool pg_match_may_fall_back(const pg_backend *backend, const pg_error *error) {
     return backend->may_fall_back;
 }
 
-static bool leave_device(pg_index *index, const pg_error *error) {
+static bool leave_device(pg_fm_index *index, const pg_error *error) {
     pg_device_destroy(index->device);
     index->device = NULL;
     index->desc.backend.cuda = !pg_match_may_fall_back(&index->desc.backend, error);
@@ -82,12 +82,12 @@ static bool run_task(task *work, pg_error *error) {
                               : "there is no memory for the search index; give --search-engine scan");
 }
 
-static void drop_shards(pg_index *index) {
+static void drop_shards(pg_fm_index *index) {
     while (index->shard_count > 0)
         pg_fm_destroy(&index->shards[--index->shard_count]);
 }
 
-static void cut_shards(pg_index *index) {
+static void cut_shards(pg_fm_index *index) {
     const pg_pool *payloads = index->payloads;
     const size_t most = pg_pool_size(payloads) / index->desc.shard * 2 + 2;
     index->shards = pg_realloc(index->shards, most, sizeof *index->shards);
@@ -103,20 +103,20 @@ static void cut_shards(pg_index *index) {
 }
 
 static bool build_shard(task *work, uint32_t shard) {
-    pg_index *index = work->index;
+    pg_fm_index *index = work->index;
     const uint32_t start = index->payloads->starts[index->firsts[shard]];
     return pg_fm_build(&index->shards[shard], index->payloads, start,
                        index->payloads->starts[index->firsts[shard + 1]] - start);
 }
 
-pg_index *pg_index_create(const pg_index_desc *desc) {
-    pg_index *index = pg_alloc(1, sizeof *index);
+pg_fm_index *pg_fm_index_create(const pg_fm_index_desc *desc) {
+    pg_fm_index *index = pg_alloc(1, sizeof *index);
     index->desc = *desc;
     index->desc.shard = desc->shard ? desc->shard : PG_INDEX_SHARD;
     return index;
 }
 
-void pg_index_destroy(pg_index *index) {
+void pg_fm_index_destroy(pg_fm_index *index) {
     if (!index)
         return;
     pg_device_destroy(index->device);
@@ -126,7 +126,8 @@ void pg_index_destroy(pg_index *index) {
     free(index);
 }
 
-bool pg_index_build(pg_index *index, const pg_pool *payloads, const atomic_bool *stop, pg_error *error) {
+bool pg_fm_index_build(pg_fm_index *index, const pg_pool *payloads, const atomic_bool *stop,
+                       pg_error *error) {
     drop_shards(index);
     index->payloads = payloads;
     cut_shards(index);
@@ -215,7 +216,7 @@ static void follow_leads(task *work, const pg_fm *fm, uint32_t query, const pg_l
 }
 
 static bool search_shard(task *work, uint32_t shard) {
-    const pg_index *index = work->index;
+    const pg_fm_index *index = work->index;
     const pg_fm *fm = &index->shards[shard];
     /* Following a row takes about as long as scanning a thousand bytes. */
     const uint32_t most_rows = index->desc.most_rows ? index->desc.most_rows : fm->rows / 1024 + 256;
@@ -242,7 +243,7 @@ static bool search_shard(task *work, uint32_t shard) {
 
 /* Advances work->first_query past the queries that are answered or left over. */
 static bool query_device(task *work, leftovers *left, pg_error *error) {
-    const pg_index *index = work->index;
+    const pg_fm_index *index = work->index;
     const uint32_t count = work->queries.pool.count;
     /* A scan for many queries costs little more than one for a few, so each is then allowed fewer rows. */
     const uint32_t most_rows = index->desc.most_rows
@@ -271,7 +272,7 @@ static bool query_device(task *work, leftovers *left, pg_error *error) {
 }
 
 static bool scan_device(leftovers *left, uint32_t *done, pg_error *error) {
-    const pg_index *index = left->work->index;
+    const pg_fm_index *index = left->work->index;
     pg_device_plan *plan = pg_device_plan_create(index->desc.gpu, &left->plan, error);
     const bool ok = plan &&
                     pg_device_scan(index->device, plan, index->payloads, 0, index->payloads->count, error) &&
@@ -282,7 +283,7 @@ static bool scan_device(leftovers *left, uint32_t *done, pg_error *error) {
 }
 
 static bool search_device(task *work, pg_error *error) {
-    pg_index *index = work->index;
+    pg_fm_index *index = work->index;
     leftovers left = start_leftovers(work);
     bool ok = query_device(work, &left, error) || leave_device(index, error);
     if (ok && left.count > 0) {
@@ -297,8 +298,8 @@ static bool search_device(task *work, pg_error *error) {
     return ok;
 }
 
-bool pg_index_search(pg_index *index, const pg_queries *queries, pg_hit_sink sink, const atomic_bool *stop,
-                     pg_error *error) {
+bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_sink sink,
+                        const atomic_bool *stop, pg_error *error) {
     if (index->desc.backend.cuda && !index->device)
         return pg_fail(error, "CUDA failed earlier in the search; restart, or give --backend cpu");
     task work = {.index = index,
@@ -317,10 +318,10 @@ bool pg_index_search(pg_index *index, const pg_queries *queries, pg_hit_sink sin
     return ok;
 }
 
-bool pg_index_uses_cuda(const pg_index *index) {
+bool pg_fm_index_uses_cuda(const pg_fm_index *index) {
     return index->desc.backend.cuda;
 }
 
-uint32_t pg_index_scanned(const pg_index *index) {
+uint32_t pg_fm_index_scanned(const pg_fm_index *index) {
     return index->scanned;
 }

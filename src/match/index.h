@@ -12,29 +12,29 @@ enum {
     PG_INDEX_MOST_PAYLOADS = 8 << 20
 };
 
-typedef struct pg_index_desc {
+typedef struct pg_fm_index_desc {
     pg_backend backend;
     int32_t gpu;
     uint32_t threads;   /* 0 means 1 */
     uint32_t shard;     /* bytes; 0 means PG_INDEX_SHARD */
     uint32_t most_rows; /* a query that leads to more goes to the scan; 0 means where that is quicker */
-} pg_index_desc;
+} pg_fm_index_desc;
 
-typedef struct pg_index pg_index; /* one thread at a time */
+typedef struct pg_fm_index pg_fm_index; /* one thread at a time */
 
-pg_index *pg_index_create(const pg_index_desc *desc);
-void pg_index_destroy(pg_index *index); /* accepts NULL */
+pg_fm_index *pg_fm_index_create(const pg_fm_index_desc *desc);
+void pg_fm_index_destroy(pg_fm_index *index); /* accepts NULL */
 
 /* Replaces what was indexed. Borrows the payloads, of which there is at least one. Where `stop`, which may be
  * NULL, is set meanwhile, this and the next fail without finishing. */
-bool pg_index_build(pg_index *index, const pg_pool *payloads, const atomic_bool *stop, pg_error *error);
+bool pg_fm_index_build(pg_fm_index *index, const pg_pool *payloads, const atomic_bool *stop, pg_error *error);
 /* The sink is called by one thread at a time. */
-bool pg_index_search(pg_index *index, const pg_queries *queries, pg_hit_sink sink, const atomic_bool *stop,
-                     pg_error *error);
+bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_sink sink,
+                        const atomic_bool *stop, pg_error *error);
 
-bool pg_index_uses_cuda(const pg_index *index);
-uint32_t
-pg_index_scanned(const pg_index *index); /* queries of the last search that went to the scan, in any shard */
+bool pg_fm_index_uses_cuda(const pg_fm_index *index);
+uint32_t pg_fm_index_scanned(
+    const pg_fm_index *index); /* queries of the last search that went to the scan, in any shard */
 
 /* After a CUDA fault: false if the search must fail; otherwise says, once, that it goes on with the CPU. */
 bool pg_match_may_fall_back(const pg_backend *backend, const pg_error *error);

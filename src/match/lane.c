@@ -42,11 +42,16 @@ struct pg_search_lane {
     bool cuda;
     uint32_t gpu; /* its place in the back end's list */
     const pg_device_plan *device_plan;
-    pg_index *index;
+    pg_fm_index *index;
 };
 
 static pg_search_lane *create_lane(pg_search *search, uint32_t number) {
     const pg_backend *backend = &search->desc.backend;
+    pthread_mutex_lock(&search->lock);
+    if (!search->plan.pieces)
+        search->plan = pg_plan_create(&search->desc.patterns->queries);
+    pthread_mutex_unlock(&search->lock);
+
     pg_search_lane *lane = pg_alloc(1, sizeof *lane);
     *lane = (pg_search_lane){.search = search,
                              .number = number,
@@ -58,8 +63,8 @@ static pg_search_lane *create_lane(pg_search *search, uint32_t number) {
     /* An index takes far longer to build than a scan takes, so `auto` never builds one for a single question.
      */
     if (search->desc.engine == PG_ENGINE_INDEX) {
-        lane->index = pg_index_create(
-            &(pg_index_desc){*backend, .gpu = backend->gpu_count ? backend->gpus[lane->gpu] : 0});
+        lane->index = pg_fm_index_create(
+            &(pg_fm_index_desc){*backend, .gpu = backend->gpu_count ? backend->gpus[lane->gpu] : 0});
         lane->capacity = index_capacity;
     }
     const uint32_t most = lane->capacity.payloads;
@@ -75,7 +80,7 @@ static pg_search_lane *create_lane(pg_search *search, uint32_t number) {
 void pg_search_lane_destroy(pg_search_lane *lane) {
     if (!lane)
         return;
-    pg_index_destroy(lane->index);
+    pg_fm_index_destroy(lane->index);
     for (parcel *each = lane->parcels; each < lane->parcels + 2; each++) {
         pg_device_destroy(each->device);
         pg_chunk_destroy(&each->chunk);
@@ -104,7 +109,8 @@ static bool open_device(pg_search_lane *lane, parcel *work, pg_error *error) {
     lane->device_plan = search->device_plans[lane->gpu];
     pthread_mutex_unlock(&search->lock);
     return lane->device_plan && (work->device = pg_device_create(gpu, DEVICE_HITS, error)) &&
-           pg_device_pin(work->device, &work->chunk.payloads, lane->capacity.bytes, error);
+           pg_device_pin(work->device, &work->chunk.payloads, lane->capacity.bytes, lane->capacity.payloads,
+                         error);
 }
 
 static bool launch(pg_search_lane *lane, parcel *work, pg_error *error) {
@@ -132,10 +138,10 @@ static bool pass_on_matching(pg_search_lane *lane, parcel *work, const uint64_t 
 
 static bool search_by_index(pg_search_lane *lane, const pg_pool *payloads, pg_hit_sink sink,
                             pg_error *error) {
-    const bool ok = pg_index_build(lane->index, payloads, NULL, error) &&
-                    pg_index_search(lane->index, &lane->search->plan.queries, sink, NULL, error);
+    const bool ok = pg_fm_index_build(lane->index, payloads, NULL, error) &&
+                    pg_fm_index_search(lane->index, &lane->search->plan.queries, sink, NULL, error);
     atomic_fetch_add(&lane->search->indexed_bytes, pg_pool_size(payloads));
-    if (lane->cuda && !pg_index_uses_cuda(lane->index))
+    if (lane->cuda && !pg_fm_index_uses_cuda(lane->index))
         leave_cuda(lane, error);
     return ok;
 }

@@ -36,15 +36,15 @@ static void add_filter(pg_plan *plan) {
         plan->shortest_piece = PG_MIN(plan->shortest_piece, pieces[i].length);
     for (plan->bucket_bits = 4; 1u << plan->bucket_bits < 2 * count;)
         plan->bucket_bits++;
-    plan->gate_bits = PG_CLAMP(plan->bucket_bits + 4, 14u, 22u);
+    plan->gate_bits = PG_CLAMP(plan->bucket_bits + 4, 15u, 22u);
+    plan->gate_factor = UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * plan->shortest_piece);
     plan->gate = pg_alloc((size_t)1 << plan->gate_bits, 1);
 
     const uint32_t buckets = 1u << plan->bucket_bits;
     plan->buckets = pg_alloc(buckets + 1, sizeof(uint32_t));
     plan->pieces = pg_alloc(count, sizeof(pg_piece));
     for (uint32_t i = 0; i < count; i++) {
-        plan->gate[pg_piece_hash(pieces[i].bytes, plan->shortest_piece, plan->gate_bits)] |=
-            (uint8_t)(1u << (pieces[i].length - 1));
+        plan->gate[pg_gate_index(plan, pieces[i].bytes)] |= (uint8_t)(1u << (pieces[i].length - 1));
         plan->buckets[pg_piece_hash(pieces[i].bytes, pieces[i].length, plan->bucket_bits)]++;
     }
     for (uint32_t bucket = 1; bucket <= buckets; bucket++)

@@ -31,6 +31,7 @@ typedef struct pg_plan {
 
     uint32_t shortest_piece;
     uint8_t *gate; /* by the hash of shortest_piece bytes: a bit for each length of piece that begins so */
+    uint64_t gate_factor;
     uint32_t gate_bits;
     uint32_t *buckets; /* where each bucket of pieces starts, and the last ends */
     uint32_t bucket_bits;
@@ -42,8 +43,9 @@ PG_SHARED uint32_t pg_piece_hash(uint64_t bytes, uint32_t length, uint32_t bits)
                       (64 - bits));
 }
 
-PG_SHARED uint32_t pg_plan_gate(const pg_plan *plan, uint64_t bytes) {
-    return plan->gate[pg_piece_hash(bytes, plan->shortest_piece, plan->gate_bits)];
+/* The bit that tells case is left out, and the factor's low zeros shift all but the shortest piece away. */
+PG_SHARED size_t pg_gate_index(const pg_plan *plan, uint64_t bytes) {
+    return (bytes | PG_EACH_BYTE(0x20)) * plan->gate_factor >> (64 - plan->gate_bits);
 }
 
 /* Pieces this short occur so often that it is quicker to work out every distance. */

@@ -75,24 +75,9 @@ PG_SHARED void measure_groups(scan *job) {
     }
 }
 
-#ifdef __x86_64__
-__attribute__((target("avx2"))) static void measure_with_avx2(scan *job) {
-    measure_groups(job);
-}
-#endif
-
-static void measure_payload(scan *job) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        measure_with_avx2(job);
-        return;
-    }
-#endif
-    measure_groups(job);
-}
-
-static __attribute__((noinline)) void try_pieces(scan *job, uint32_t at, uint64_t bytes, uint32_t lengths) {
+PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
     const pg_plan *plan = job->plan;
+    const uint64_t bytes = pg_load8(job->payloads->bytes + at, plan->queries.ignore_case);
     for (; lengths; lengths &= lengths - 1) {
         const uint32_t *bucket =
             plan->buckets + pg_piece_hash(bytes, (uint32_t)__builtin_ctz(lengths) + 1, plan->bucket_bits);
@@ -114,23 +99,40 @@ static __attribute__((noinline)) void try_pieces(scan *job, uint32_t at, uint64_
 }
 
 /* Returns false where it ran out of patience. */
-PG_SHARED bool filter_payload(scan *job, bool fold) {
+PG_SHARED bool filter_payload(scan *job) {
     const pg_plan plan = *job->plan;
     const uint8_t *text = job->payloads->bytes;
-    const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
-    /* Trying a piece takes about as long as 64 steps of one column. */
-    job->patience = plan.equal ? 32 + (int64_t)(end - start) * plan.stride * plan.words / 256 : INT64_MAX;
-    for (uint32_t at = start; at + plan.shortest_piece <= end; at++) {
-        const uint64_t bytes = pg_load8(text + at, fold);
-        const uint32_t lengths = pg_plan_gate(&plan, bytes);
-        if (PG_LIKELY(lengths == 0))
-            continue;
-        try_pieces(job, at, bytes, lengths);
-        if (job->patience < 0)
-            return false;
+    const size_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
+    /* Allows the filter about half the time that measuring would take. */
+    job->patience = plan.equal ? 32 + (int64_t)(end - start) * plan.stride * plan.words / 128 : INT64_MAX;
+    for (size_t at = start; at < end && job->patience >= 0; at += 8) {
+        uint32_t any = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++)
+            any |= plan.gate[pg_gate_index(&plan, pg_load8(text + at + i, false))];
+        for (size_t place = at; any && place < PG_MIN(at + 8, end); place++) {
+            const uint32_t lengths = plan.gate[pg_gate_index(&plan, pg_load8(text + place, false))];
+            if (lengths)
+                try_pieces(job, (uint32_t)place, lengths);
+        }
     }
-    return true;
+    return job->patience >= 0;
 }
+
+PG_SHARED void scan_payload(scan *job) {
+    if (pg_plan_filters_poorly(job->plan) || !filter_payload(job))
+        measure_groups(job);
+}
+
+static void scan_plainly(scan *job) {
+    scan_payload(job);
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2,bmi,bmi2"))) static void scan_with_avx2(scan *job) {
+    scan_payload(job);
+}
+#endif
 
 void pg_scan_cpu(const pg_plan *plan, const pg_pool *payloads, uint32_t first, uint32_t end,
                  pg_hit_sink sink) {
@@ -138,10 +140,13 @@ void pg_scan_cpu(const pg_plan *plan, const pg_pool *payloads, uint32_t first, u
                 .payloads = payloads,
                 .hits = pg_realloc(NULL, HITS_AT_ONCE + plan->queries.pool.count, sizeof(pg_hit)),
                 .hit_of = pg_alloc(plan->queries.pool.count, sizeof(uint32_t))};
+    void (*scan_one)(scan *) = scan_plainly;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        scan_one = scan_with_avx2;
+#endif
     for (job.payload = first; job.payload < end; job.payload++) {
-        if (pg_plan_filters_poorly(plan) ||
-            !(plan->queries.ignore_case ? filter_payload(&job, true) : filter_payload(&job, false)))
-            measure_payload(&job);
+        scan_one(&job);
         if (job.count >= HITS_AT_ONCE || (job.count > 0 && job.payload + 1 == end)) {
             sink.take(sink.context, job.hits, job.count);
             job.count = 0;

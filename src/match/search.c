@@ -9,7 +9,7 @@ pg_search *pg_search_create(const pg_search_desc *desc, pg_error *error) {
     }
     pg_search *search = pg_alloc(1, sizeof *search);
     search->desc = *desc;
-    search->plan = pg_plan_create(&desc->patterns->queries);
+
     search->results = pg_results_create(&desc->patterns->queries);
     pthread_mutex_init(&search->lock, NULL);
     return search;
@@ -31,14 +31,14 @@ pg_tap pg_search_tap(pg_search *search) {
     return (pg_tap){search, pg_search_lane_see, pg_search_lane_flush};
 }
 
-bool pg_search_use_index(pg_search *search, pg_index *index, pg_chunk *chunk, const atomic_bool *stop,
+bool pg_search_use_index(pg_search *search, pg_fm_index *index, pg_chunk *chunk, const atomic_bool *stop,
                          pg_error *error) {
     pg_harvest harvest;
-    const bool ok = pg_index_search(index, &search->plan.queries,
-                                    pg_harvest_start(&harvest, search->results, chunk), stop, error);
+    const bool ok = pg_fm_index_search(index, &search->desc.patterns->queries,
+                                       pg_harvest_start(&harvest, search->results, chunk), stop, error);
     free(pg_harvest_finish(&harvest));
     atomic_fetch_add(&search->indexed_bytes, pg_pool_size(&chunk->payloads));
-    atomic_store(&search->left_cuda, !pg_index_uses_cuda(index));
+    atomic_store(&search->left_cuda, !pg_fm_index_uses_cuda(index));
     return ok;
 }
 

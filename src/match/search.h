@@ -11,13 +11,14 @@ typedef struct pg_search_lane pg_search_lane;
 
 struct pg_search {
     pg_search_desc desc;
-    pg_plan plan;
+
     pg_results *results;
     atomic_bool left_cuda;
     atomic_uint_least64_t indexed_bytes;
     pg_search_lane *lanes[PG_MOST_LANES]; /* each made by its own thread, at its first packets */
 
-    pthread_mutex_t lock; /* for the device plans */
+    pthread_mutex_t lock; /* for making the plans, which the first lane to need one does */
+    pg_plan plan;
     pg_device_plan *device_plans[PG_MOST_GPUS];
 };
 
@@ -26,5 +27,5 @@ bool pg_search_lane_flush(void *search, uint32_t number, pg_error *error);
 void pg_search_lane_destroy(pg_search_lane *lane); /* accepts NULL */
 
 /* Searches an index of the chunk's payloads, in place of seeing their packets. */
-bool pg_search_use_index(pg_search *search, pg_index *index, pg_chunk *chunk, const atomic_bool *stop,
+bool pg_search_use_index(pg_search *search, pg_fm_index *index, pg_chunk *chunk, const atomic_bool *stop,
                          pg_error *error);

@@ -205,7 +205,7 @@ typedef struct indexed {
     const input *in;
     int backend;
     pg_chunk *chunk;
-    pg_index *index;
+    pg_fm_index *index;
     pg_search *expected; /* the scan's results for all the patterns */
 } indexed;
 
@@ -237,8 +237,8 @@ static void show_index(indexed *with) {
     pg_error error;
     const int64_t start = pg_now();
     with->index =
-        pg_index_create(&(pg_index_desc){.backend.cuda = with->backend == CUDA, .threads = threads});
-    insist(pg_index_build(with->index, &with->chunk->payloads, NULL, &error), &error);
+        pg_fm_index_create(&(pg_fm_index_desc){.backend.cuda = with->backend == CUDA, .threads = threads});
+    insist(pg_fm_index_build(with->index, &with->chunk->payloads, NULL, &error), &error);
     measure_note(measure_label("%s: build the index", name.text).text,
                  measure_label("%.2f s", measure_since(start)).text);
 
@@ -254,9 +254,9 @@ static void show_index(indexed *with) {
         measure_note(work.text, measure_text(lone, 1e3, "ms").text);
     const measure all = measure_repeat(ask_index_everything, with);
     measure_note(
-        measure_label("%s: index, 10,000 (%u scanned)", name.text, pg_index_scanned(with->index)).text,
+        measure_label("%s: index, 10,000 (%u scanned)", name.text, pg_fm_index_scanned(with->index)).text,
         measure_text(all, 1e-3, "k queries/s").text);
-    pg_index_destroy(with->index);
+    pg_fm_index_destroy(with->index);
 
     for (uint32_t count = 1; count <= CORPUS_PATTERNS; count *= CORPUS_PATTERNS) {
         pg_patterns *patterns = corpus_patterns(in->corpus, 0, count);

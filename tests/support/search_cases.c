@@ -208,25 +208,25 @@ static void check_scan(sample *made, const pg_backend *backend) {
 
 static uint32_t scanned, asked;
 
-static void check_index(sample *made, const pg_index_desc *desc) {
+static void check_index(sample *made, const pg_fm_index_desc *desc) {
     pg_error error;
-    pg_index *index = pg_index_create(desc);
+    pg_fm_index *index = pg_fm_index_create(desc);
     assert_ok(
-        pg_index_build(index, &made->payloads, NULL, &error) &&
-            pg_index_search(index, &made->patterns->queries, (pg_hit_sink){made, take_hits}, NULL, &error),
+        pg_fm_index_build(index, &made->payloads, NULL, &error) &&
+            pg_fm_index_search(index, &made->patterns->queries, (pg_hit_sink){made, take_hits}, NULL, &error),
         error);
-    scanned += pg_index_scanned(index);
+    scanned += pg_fm_index_scanned(index);
     asked += made->patterns->queries.pool.count;
-    pg_index_destroy(index);
+    pg_fm_index_destroy(index);
     compare_hits(made);
 }
 
 static void check_one_shard(sample *made, const pg_backend *backend) {
-    check_index(made, &(pg_index_desc){*backend, .most_rows = 30000});
+    check_index(made, &(pg_fm_index_desc){*backend, .most_rows = 30000});
 }
 
 static void check_small_shards(sample *made, const pg_backend *backend) {
-    check_index(made, &(pg_index_desc){*backend, .threads = 3, .shard = 4000, .most_rows = 20});
+    check_index(made, &(pg_fm_index_desc){*backend, .threads = 3, .shard = 4000, .most_rows = 20});
 }
 
 void scan_agrees_with_plain_distance(void **backend) {
