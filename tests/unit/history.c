@@ -1,0 +1,278 @@
+/* The tiers of history, their cap, and the saved form. */
+#include <string.h>
+
+#include "portglow/keyframe.h"
+#include "support/check.h"
+#include "support/likeness.h"
+
+#define MINUTE (60 * PG_SECOND)
+#define DAY (24 * 60 * MINUTE)
+
+enum { BUSIEST = 4242, MIB = 1 << 20 };
+
+/* What history holds of a range of keys. Every survey checks that slices are in order and runs in range. */
+typedef struct survey {
+    uint32_t first_key, count;
+    int64_t start, end, longest;
+    uint32_t slices, merged, last_key;
+    pg_cell all, exact;
+} survey;
+
+static void survey_run(void *context, const pg_run *run) {
+    survey *found = context;
+    assert_in_range(run->key, found->last_key, found->first_key + found->count - run->width);
+    assert_in_range(run->active, 1, run->width);
+    found->last_key = run->key;
+    pg_cell_add(&found->all, run->cell);
+    if (run->width == 1)
+        pg_cell_add(&found->exact, run->cell);
+}
+
+static void survey_slice(void *context, const pg_slice *slice) {
+    survey *found = context;
+    const pg_slice_info info = pg_slice_describe(slice);
+    assert_true(info.start >= found->end && info.end > info.start);
+    found->start = found->slices++ ? found->start : info.start;
+    found->end = info.end;
+    found->longest = PG_MAX(found->longest, info.end - info.start);
+    found->merged += info.merged;
+    found->last_key = found->first_key;
+    pg_slice_runs(slice, found->first_key, found->count, survey_run, found);
+}
+
+static survey survey_of(pg_model *model, int64_t from, uint32_t first_key, uint32_t count) {
+    survey found = {.first_key = first_key, .count = count};
+    pg_model_history(model, from, PG_FOREVER, survey_slice, &found);
+    return found;
+}
+
+static void add(pg_model *model, int64_t time, uint32_t key, uint64_t packets) {
+    pg_model_add(model, time / PG_TICK, (pg_delta){&(pg_entry){key, {packets, packets * 1500}}, 1});
+}
+
+/* A packet for each `stride`-th port and length, and a thousand more for the busiest. */
+static void add_all_busy(pg_model *model, int64_t time, uint32_t stride) {
+    pg_entry *entries = pg_alloc(PG_KEY_KINDS, sizeof(pg_entry));
+    uint32_t count = 0;
+    for (uint32_t key = 0; key < PG_KEY_KINDS; key += stride)
+        entries[count++] = (pg_entry){key, {1, 60}};
+    pg_model_add(model, time / PG_TICK, (pg_delta){entries, count});
+    add(model, time, BUSIEST, 1000);
+    add(model, time, PG_KEY_KINDS, 1000 + count);
+    free(entries);
+}
+
+static void assert_history_sums_to_totals(pg_model *model) {
+    static const uint32_t tables[] = {0,
+                                      PG_PORTS,
+                                      5 * PG_PORTS,
+                                      PG_KEY_FRAME_LENGTHS,
+                                      PG_KEY_UDP_LENGTHS - 1,
+                                      PG_KEY_UDP_LENGTHS,
+                                      PG_KEY_KINDS,
+                                      PG_KEYS};
+    for (size_t table = 0; table + 1 < PG_COUNT(tables); table++) {
+        pg_cell total = {0};
+        for (uint32_t key = tables[table]; key < tables[table + 1]; key++)
+            pg_cell_add(&total, pg_model_totals(model)[key]);
+        const survey found = survey_of(model, 0, tables[table], tables[table + 1] - tables[table]);
+        assert_int_equal(found.all.packets, total.packets);
+        assert_int_equal(found.all.bytes, total.bytes);
+    }
+}
+
+static void a_month_is_kept_and_grows_no_further(void **state) {
+    (void)state;
+    pg_model *model = pg_model_create(0);
+    uint64_t after_a_month = 0;
+    int64_t time = 0;
+    for (; time < 40 * DAY; time += 20 * PG_SECOND) {
+        add(model, time, 53, UINT64_C(1) << 33);
+        if (time == 31 * DAY)
+            assert_history_sums_to_totals(model);
+        if (time == 32 * DAY)
+            after_a_month = pg_model_history_bytes(model);
+    }
+    assert_in_range(pg_model_history_bytes(model), after_a_month * 9 / 10, after_a_month * 11 / 10);
+    assert_int_equal(pg_model_totals(model)[53].packets, (UINT64_C(1) << 33) * 40 * 24 * 180);
+    for (; time < 40 * DAY + 20 * MINUTE; time += PG_TICK)
+        add(model, time, 53, 1);
+    assert_int_equal(survey_of(model, time - 2 * MINUTE, 0, PG_KEYS).longest, PG_TICK);
+    const survey recent = survey_of(model, time - 10 * MINUTE, 0, PG_KEYS);
+    assert_int_equal(recent.longest, PG_SECOND);
+    assert_int_equal(recent.exact.packets, 6000);
+    assert_in_range(time - survey_of(model, 0, 0, PG_KEYS).start, 31 * DAY, 32 * DAY);
+    assert_false(pg_model_gave_up_detail(model));
+    pg_model_destroy(model);
+}
+
+static void gaps_of_years_cost_nothing(void **state) {
+    (void)state;
+    pg_model *model = pg_model_create(0);
+    for (int64_t decade = 0; decade < 20; decade++)
+        add(model, decade * 3652 * DAY, 53, 1);
+    pg_model_advance(model, PG_FOREVER);
+    add(model, PG_FOREVER, 53, 1);
+    assert_int_equal(pg_model_totals(model)[53].packets, 21);
+    assert_in_range(pg_model_history_bytes(model), 1, 1000);
+    pg_model_destroy(model);
+}
+
+static void the_cap_holds_with_every_port_busy(void **state) {
+    (void)state;
+    pg_model *model = pg_model_create(8 * MIB);
+    uint64_t ticks = 0;
+    /* The strides in time carry merged slices through every tier. */
+    for (int64_t time = 0; time < 20 * DAY; time += ticks < 25 ? PG_TICK : time / 2, ticks++) {
+        add_all_busy(model, time, 1);
+        assert_in_range(pg_model_history_bytes(model), 0, 8 * MIB);
+    }
+    assert_true(pg_model_gave_up_detail(model));
+    assert_history_sums_to_totals(model);
+    const survey around = survey_of(model, 0, 0, PG_PORTS), recent = survey_of(model, pg_model_time(model) / 2, 0, PG_PORTS);
+    assert_true(around.merged > 0 && recent.merged == 0);
+    assert_true(around.exact.packets >= ticks * 1001);
+    assert_in_range(survey_of(model, 0, BUSIEST, 1).exact.packets, ticks * 1001, ticks * 1002);
+    assert_int_equal(survey_of(model, 0, 0, 1001).all.packets + survey_of(model, 0, 1001, PG_PORTS - 1001).all.packets,
+                     around.all.packets);
+    pg_model_destroy(model);
+}
+
+static void coarsening_that_falls_behind_loses_nothing(void **state) {
+    (void)state;
+    pg_model *model = pg_model_create(0);
+    for (int64_t tick = 0; tick < 25; tick++)
+        add_all_busy(model, tick * PG_TICK, 3);
+    for (int64_t tick = 0; tick < 30; tick++) {
+        add(model, 3 * DAY + tick * PG_TICK, 53, 1);
+        if (tick < 4)
+            assert_history_sums_to_totals(model);
+    }
+    assert_history_sums_to_totals(model);
+    assert_int_equal(survey_of(model, 0, 0, 1).slices, 31);
+    assert_false(pg_model_gave_up_detail(model));
+    pg_model_destroy(model);
+}
+
+static void a_tiny_cap_drops_the_oldest(void **state) {
+    (void)state;
+    pg_model *model = pg_model_create(10000);
+    for (int64_t tick = 0; tick < 500; tick++)
+        add(model, tick * PG_TICK, 53, 1);
+    assert_in_range(pg_model_history_bytes(model), 5000, 10000);
+    assert_int_equal(survey_of(model, 0, 0, PG_KEYS).start, pg_model_earliest(model));
+    assert_true(pg_model_gave_up_detail(model));
+    pg_model_destroy(model);
+}
+
+typedef struct saved {
+    char *bytes;
+    size_t size;
+} saved;
+
+static saved save(pg_model *model) {
+    saved file;
+    pg_error error;
+    FILE *out = open_memstream(&file.bytes, &file.size);
+    assert_ok(pg_model_save(model, out, &error), error);
+    assert_int_equal(fclose(out), 0);
+    return file;
+}
+
+/* NULL where the bytes are refused. */
+static pg_model *load(saved file, uint64_t cap) {
+    pg_error error;
+    pg_model *model = pg_model_create(cap);
+    FILE *in = fmemopen(file.bytes, file.size, "r");
+    if (!pg_model_load(model, in, &error)) {
+        assert_non_null(strstr(error.text, "damaged"));
+        pg_model_destroy(model);
+        model = NULL;
+    }
+    fclose(in);
+    return model;
+}
+
+static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
+    (void)state;
+    pg_model *model = pg_model_create(MIB);
+    for (int64_t time = PG_TICK; time < 9 * DAY; time += time / 4 + PG_TICK)
+        add_all_busy(model, time, 40);
+    add(model, 0, 53, UINT64_C(1) << 50);
+    pg_model_advance(model, pg_model_time(model) + 12345);
+    const saved file = save(model);
+    pg_model *same = load(file, MIB), *smaller = load(file, MIB / 8);
+    assert_true(same && smaller && pg_model_gave_up_detail(same));
+    likeness before = likeness_of(model);
+    before.fades = likeness_of(same).fades;
+    assert_alike(before, likeness_of(same));
+    assert_int_equal(likeness_of(smaller).totals, before.totals);
+    assert_in_range(pg_model_history_bytes(smaller), 0, MIB / 8);
+    assert_history_sums_to_totals(smaller);
+    free(file.bytes);
+    pg_model_destroy(model);
+    pg_model_destroy(same);
+    pg_model_destroy(smaller);
+}
+
+/* Written out from docs/history.md. */
+static const uint8_t example[] = {
+    0x80, 0xe4, 0x97, 0xd0, 0x12, 0, 0,  /* 5 s; nothing let go or merged */
+    54, 1, 60, 0,                        /* the present tick: key 53 */
+    54, 4, 0xf0, 1, 27, 2, 120, 0,       /* totals: keys 53 and 80 */
+    2,                                   /* slices */
+    1, 10, 10, 4, 54, 2, 120, 0, 6, 2, 120, 1, 0, /* second 1: key 53, and keys 80 to 95 */
+    0, 30, 1, 0, 54, 1, 60, 0, 0,        /* tick 30 */
+};
+
+static void the_saved_form_is_as_documented(void **state) {
+    (void)state;
+    pg_model *model = load((saved){(char *)example, sizeof example}, 0);
+    assert_non_null(model);
+    assert_int_equal(pg_model_time(model), 5 * PG_SECOND);
+    assert_int_equal(pg_model_totals(model)[53].bytes, 240);
+    assert_int_equal(survey_of(model, 0, 53, 1).exact.packets, 4);
+    assert_int_equal(survey_of(model, 0, 80, 16).all.bytes, 120);
+    assert_int_equal(survey_of(model, 0, 0, PG_KEYS).start, PG_SECOND);
+    const saved again = save(model);
+    assert_int_equal(again.size, sizeof example);
+    assert_memory_equal(again.bytes, example, sizeof example);
+    free(again.bytes);
+    pg_model_destroy(model);
+}
+
+static void damaged_state_is_refused_or_harmless(void **state) {
+    (void)state;
+    for (size_t size = 1; size < sizeof example; size++)
+        assert_null(load((saved){(char *)example, size}, 0));
+    uint32_t refused = 0;
+    for (size_t at = 0; at < sizeof example; at++)
+        for (size_t choice = 0; choice < 4; choice++) {
+            uint8_t bytes[sizeof example];
+            memcpy(bytes, example, sizeof bytes);
+            bytes[at] = (uint8_t[]){0, 17, 0x7f, 0xff}[choice];
+            pg_model *model = load((saved){(char *)bytes, sizeof bytes}, 0);
+            refused += !model;
+            if (!model)
+                continue;
+            add(model, DAY, 53, 1);
+            add(model, 2 * DAY, 53, 1);
+            survey_of(model, 0, 0, PG_KEYS);
+            pg_model_destroy(model);
+        }
+    assert_true(refused > sizeof example);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_month_is_kept_and_grows_no_further),
+        cmocka_unit_test(gaps_of_years_cost_nothing),
+        cmocka_unit_test(the_cap_holds_with_every_port_busy),
+        cmocka_unit_test(coarsening_that_falls_behind_loses_nothing),
+        cmocka_unit_test(a_tiny_cap_drops_the_oldest),
+        cmocka_unit_test(saved_state_comes_back_even_under_a_smaller_cap),
+        cmocka_unit_test(the_saved_form_is_as_documented),
+        cmocka_unit_test(damaged_state_is_refused_or_harmless),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,221 @@
+/* Whatever a player has been told to do, what it shows depends on the input and the position alone. */
+#include "support/rig.h"
+
+enum { PACKETS = 150000, MIB = 1 << 20 };
+
+/* Bursts, equal stamps, silences and clocks that run back, with each packet's time known by construction. */
+static tape_packet packets[PACKETS];
+static int64_t times[PACKETS], period;
+
+static int make_packets(void **state) {
+    (void)state;
+    uint64_t seed = 6;
+    int64_t time = 0, origin = RIG_ORIGIN;
+    for (uint32_t index = 0; index < PACKETS; index++) {
+        const uint64_t luck = pg_random(&seed), ports = pg_random(&seed);
+        int64_t late = 0;
+        if (index > 0 && luck % 20000 == 0)
+            time += (int64_t)(luck % 4001) * PG_SECOND;
+        else if (index > 0 && luck % 20000 == 1)
+            origin -= 3600 * PG_SECOND;
+        else if (index > 0 && luck % 100 == 2)
+            late = PG_SECOND / 2;
+        else if (index > 0 && luck % 3)
+            time += (int64_t)(luck >> 32) % (index / 30000 % 2 ? 5000 : 20 * PG_MILLISECOND);
+        times[index] = time;
+        packets[index] = (tape_packet){origin + time - late, (uint16_t)ports, (uint16_t)(ports >> 16) % 300,
+                                       60 + (uint32_t)(ports >> 32) % 1400};
+    }
+    period = (time / PG_TICK + 1) * PG_TICK;
+    return 0;
+}
+
+static void assert_counts_before(rig *play, int64_t time) {
+    pg_cell *expected = pg_alloc(2 * PG_PORTS, sizeof(pg_cell));
+    for (uint32_t index = 0; index < PACKETS; index++) {
+        const uint64_t plays = (uint64_t)(time / period + (times[index] < time % period));
+        pg_cell_add(&expected[packets[index].src], (pg_cell){plays, plays * packets[index].length});
+        pg_cell_add(&expected[PG_PORTS + packets[index].dst], (pg_cell){plays, plays * packets[index].length});
+    }
+    const pg_cell *totals = pg_model_totals(pg_player_lock(play->player));
+    assert_memory_equal(&totals[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 0)], expected, 2 * PG_PORTS * sizeof(pg_cell));
+    pg_player_unlock(play->player);
+    free(expected);
+}
+
+static void assert_same_as_straight_play(rig *play, pg_player_desc desc) {
+    const likeness shown = rig_likeness(play);
+    assert_counts_before(play, shown.time);
+    if (shown.time == 0)
+        return;
+    tape recording = {.packets = packets, .count = PACKETS, .batch = 256};
+    rig straight = {0};
+    rig_start(&straight, &recording, PG_SOURCE_FILE,
+              (pg_player_desc){.speed = PG_SPEED_MAX,
+                               .limits.duration = shown.time,
+                               .loop = desc.loop,
+                               .history_bytes = desc.history_bytes});
+    rig_pass(&straight, 0);
+    assert_alike(shown, rig_likeness(&straight));
+    rig_end(&straight);
+}
+
+static void give_any_order(pg_player *player, uint64_t *seed, bool may_go_flat_out) {
+    static const double speeds[] = {0.001, 0.1, 1, 30, 200, PG_SPEED_MAX};
+    const uint64_t luck = pg_random(seed);
+    switch (pg_random(seed) % 10) {
+    case 0:
+    case 1:
+    case 2:
+        pg_player_seek(player, times[luck % PACKETS] + (int64_t)(luck >> 32) % 3 - 1);
+        break;
+    case 3:
+        pg_player_seek(player, (int64_t)(luck % (uint64_t)(period + period / 8)));
+        break;
+    case 4:
+    case 5:
+        pg_player_set_speed(player, speeds[luck % (PG_COUNT(speeds) - !may_go_flat_out)]);
+        break;
+    case 6:
+        pg_player_pause(player, luck % 3 == 0);
+        break;
+    case 7:
+        pg_player_step(player);
+        break;
+    case 8:
+        pg_player_next_activity(player);
+        break;
+    default:
+        pg_player_go_to_end(player);
+    }
+}
+
+static void any_orders_end_as_straight_play_does(void **state) {
+    (void)state;
+    for (uint64_t run = 0; run < 8; run++) {
+        const pg_player_desc desc = {.loop = run & 1, .index = run % 4 != 3, .history_bytes = run & 4 ? 3 * MIB : 0};
+        tape recording = {.packets = packets, .count = PACKETS, .batch = 1 + (uint32_t)run * 33};
+        rig play = {0};
+        rig_start(&play, &recording, PG_SOURCE_FILE, desc);
+        uint64_t seed = run;
+        for (uint32_t round = 1; round <= 30; round++) {
+            give_any_order(play.player, &seed, !desc.loop);
+            if (pg_random(&seed) % 3 == 0 && round % 10)
+                continue;
+            const pg_player_status status = rig_pass(&play, (int64_t)(pg_random(&seed) % PG_SECOND));
+            assert_false(status.seeking || status.failed);
+            assert_counts_before(&play, status.pass_start + status.time);
+            if (round % 10 == 0)
+                assert_same_as_straight_play(&play, desc);
+        }
+        rig_end(&play);
+    }
+}
+
+static void orders_may_race_the_player_and_its_index(void **state) {
+    (void)state;
+    for (uint64_t run = 0; run < 3; run++) {
+        const pg_player_desc desc = {.index = true, .speed = PG_SPEED_MAX, .history_bytes = run ? 0 : 3 * MIB};
+        tape recording = {.packets = packets, .count = PACKETS};
+        rig play = {.threaded = true};
+        rig_start(&play, &recording, PG_SOURCE_FILE, desc);
+        uint64_t seed = run;
+        for (uint32_t round = 0; round < 100; round++) {
+            pg_rate rates[16];
+            pg_top tops[4];
+            pg_model *model = pg_player_lock(play.player);
+            give_any_order(play.player, &seed, true);
+            pg_model_top(model, &(pg_top_query){1, 3, PG_UNIT_BITS, false}, tops, 4);
+            pg_player_timeline(play.player, rates, 16);
+            pg_player_unlock(play.player);
+            pg_sleep((int64_t)(pg_random(&seed) % (3 * PG_MILLISECOND)));
+        }
+        pg_player_pause(play.player, true);
+        pg_player_seek(play.player, times[PACKETS / 3]);
+        rig_wait_for(!pg_player_describe(play.player).seeking);
+        assert_int_equal(rig_likeness(&play).time, times[PACKETS / 3]);
+        assert_same_as_straight_play(&play, desc);
+        rig_end(&play);
+    }
+}
+
+typedef struct witness {
+    uint64_t packets, ticks_after_seek;
+    int64_t last_time, next_tick;
+} witness;
+
+static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    witness *seen = context;
+    (void)lane, (void)error;
+    seen->packets += batch->count;
+    seen->last_time = batch->times[batch->count - 1];
+    return true;
+}
+
+static void watch(void *context, const pg_tick *tick) {
+    witness *seen = context;
+    assert_true(tick->tick >= seen->next_tick);
+    seen->next_tick = tick->tick + 1;
+    seen->ticks_after_seek += tick->after_seek;
+    for (uint32_t index = 0; index < tick->delta.count; index++)
+        if (tick->delta.entries[index].key < PG_PORTS)
+            seen->packets += tick->delta.entries[index].cell.packets;
+}
+
+static void watchers_see_nothing_twice(void **state) {
+    (void)state;
+    witness every = {0}, once = {0}, ticks = {0};
+    tape recording = {.packets = packets, .count = PACKETS};
+    rig play = {0};
+    rig_start(&play, &recording, PG_SOURCE_FILE,
+              (pg_player_desc){.taps = {{{&every, see, NULL}}, 1},
+                               .once_taps = {{{&once, see, NULL}}, 1},
+                               .watch = watch,
+                               .watch_context = &ticks,
+                               .index = true});
+    rig_pass(&play, 50 * PG_SECOND + PG_TICK / 2);
+    pg_player_seek(play.player, 10 * PG_SECOND);
+    pg_player_set_speed(play.player, PG_SPEED_MAX);
+    assert_true(rig_pass(&play, 0).ended);
+    assert_true(every.packets > PACKETS);
+    assert_int_equal(once.packets, PACKETS);
+    assert_int_equal(ticks.packets, PACKETS);
+    assert_int_equal(ticks.ticks_after_seek, 0);
+    rig_end(&play);
+}
+
+static void a_seek_jumps_and_a_scan_leaves_the_player_be(void **state) {
+    (void)state;
+    witness ticks = {0}, scanned = {0};
+    tape recording = {.packets = packets, .count = PACKETS};
+    rig play = {0};
+    rig_start(&play, &recording, PG_SOURCE_FILE,
+              (pg_player_desc){.watch = watch, .watch_context = &ticks, .index = true, .paused = true});
+    rig_pass(&play, 0);
+    pg_player_go_to_end(play.player);
+    assert_true(rig_pass(&play, 0).ended);
+    const uint32_t reads = recording.reads;
+    assert_true(reads < PACKETS / 64);
+    assert_int_equal(ticks.ticks_after_seek, 1);
+
+    const int64_t from = times[70000], to = times[100000];
+    uint64_t expected = 0;
+    for (uint32_t index = 0; index < PACKETS; index++)
+        expected += times[index] >= from && times[index] < to;
+    pg_error error;
+    assert_ok(pg_player_scan(play.player, from, to, (pg_tap){&scanned, see, NULL}, &error), error);
+    assert_int_equal(scanned.packets, expected);
+    assert_in_range(scanned.last_time, from, to - 1);
+    assert_int_equal(recording.reads, reads);
+    rig_end(&play);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_orders_end_as_straight_play_does),
+        cmocka_unit_test(orders_may_race_the_player_and_its_index),
+        cmocka_unit_test(watchers_see_nothing_twice),
+        cmocka_unit_test(a_seek_jumps_and_a_scan_leaves_the_player_be),
+    };
+    return cmocka_run_group_tests(tests, make_packets, NULL);
+}
