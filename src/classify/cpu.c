@@ -6,7 +6,7 @@
 #include "portglow/decode.h"
 #include "portglow/timing.h"
 
-enum { PREFETCH_AHEAD = 8, GROUP = 32 };
+enum { BURST = 128, PREFETCH_AHEAD = 8, GROUP = 32 };
 
 typedef struct cpu_counter {
     pg_counter base;
@@ -20,40 +20,63 @@ typedef struct cpu_counter {
     bool touched[PG_KEYS / GROUP + 1];
 } cpu_counter;
 
-static inline __attribute__((always_inline)) void add_packet(cpu_counter *counter, uint64_t *packed,
-                                                             const pg_packet *packet, uint32_t length) {
-#define ADD(key)                                 \
-    do {                                         \
-        const uint32_t at = (key);               \
-        packed[at] += PG_PACKED_PACKET + length; \
-        counter->touched[at / GROUP] = true;     \
-    } while (0)
-    PG_FOR_EACH_KEY(packet, length, ADD);
-#undef ADD
+/* A port's counter is seldom in the cache. It is fetched at once and added to a little later. */
+typedef struct put_off {
+    uint32_t key, length;
+} put_off;
+
+static inline void add(cpu_counter *counter, uint64_t *packed, uint32_t key, uint32_t length) {
+    packed[key] += PG_PACKED_PACKET + length;
+    counter->touched[key / GROUP] = true;
 }
 
 static __attribute__((noinline)) void add_any(cpu_counter *counter, const uint8_t *bytes,
                                               const pg_slot *slot) {
     const pg_packet packet = pg_decode_any(bytes, *slot, counter->tunnels);
-    add_packet(counter, counter->packed, &packet, slot->length);
+#define ADD(key) add(counter, counter->packed, key, slot->length)
+    PG_FOR_EACH_KEY(&packet, slot->length, ADD);
+#undef ADD
+}
+
+static inline put_off *add_or_put_off(cpu_counter *counter, uint64_t *packed, put_off *later, uint32_t key,
+                                      uint32_t length) {
+    if (key >= PG_KEY_FRAME_LENGTHS) {
+        add(counter, packed, key, length);
+        return later;
+    }
+    __builtin_prefetch(&packed[key], 1);
+    *later = (put_off){key, length};
+    return later + 1;
 }
 
 /* pg_decode, with its two paths kept apart so that the usual packet's fields never leave the registers. */
-static bool count(pg_counter *base, const pg_batch *batch, pg_error *error) {
-    (void)error;
-    cpu_counter *counter = (cpu_counter *)base;
-    const int64_t started = pg_now();
+static void count_burst(cpu_counter *counter, const uint8_t *bytes, const pg_slot *slot, uint32_t count,
+                        uint32_t ahead) {
     const pg_tunnels tunnels = counter->tunnels;
-    const uint8_t *const bytes = batch->bytes;
     uint64_t *const packed = counter->packed;
-    for (const pg_slot *slot = batch->slots, *end = slot + batch->count; slot != end; slot++) {
-        if (end - slot > PREFETCH_AHEAD)
-            __builtin_prefetch(bytes + slot[PREFETCH_AHEAD].offset + 40);
+    put_off ports[BURST * PG_SIDES], *later = ports;
+    for (const pg_slot *end = slot + count; slot != end; slot++) {
+        __builtin_prefetch(bytes + slot[ahead].offset + 40);
+        const uint32_t length = slot->length;
         pg_walk walk = pg_walk_start(bytes + slot->offset, *slot, tunnels);
+#define ADD(key) later = add_or_put_off(counter, packed, later, key, length)
         if (PG_LIKELY(slot->link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
-            add_packet(counter, packed, &walk.packet, slot->length);
+            PG_FOR_EACH_KEY(&walk.packet, length, ADD);
         else
             add_any(counter, bytes + slot->offset, slot);
+#undef ADD
+    }
+    for (const put_off *port = ports; port != later; port++)
+        add(counter, packed, port->key, port->length);
+}
+
+static bool count_batch(pg_counter *base, const pg_batch *batch, pg_error *error) {
+    (void)error;
+    const int64_t started = pg_now();
+    for (uint32_t done = 0; done < batch->count; done += BURST) {
+        const uint32_t left = batch->count - done, count = PG_MIN(left, BURST);
+        count_burst((cpu_counter *)base, batch->bytes, batch->slots + done, count,
+                    PG_MIN(left - count, PREFETCH_AHEAD));
     }
     pg_timing_add(PG_STAGE_CLASSIFY, pg_now() - started);
     return true;
@@ -94,7 +117,7 @@ static void destroy(pg_counter *base) {
 
 pg_counter *pg_counter_create_cpu(pg_tunnels tunnels) {
     cpu_counter *counter = pg_alloc(1, sizeof *counter);
-    counter->base = (pg_counter){count, drain, destroy};
+    counter->base = (pg_counter){count_batch, drain, destroy};
     counter->tunnels = tunnels;
     counter->packed = pg_alloc_table(PG_KEYS * sizeof(uint64_t));
     return &counter->base;
