@@ -146,7 +146,7 @@ static bool is_active(const pg_second *second, const event *it) {
     case PG_ALERT_SWEEP:
         return is_sweeping(second, it->alert.transport);
     case PG_ALERT_BUSY:
-        return pg_track_rate(track) >= fmaxf(PG_BUSY_RATE / 2.0f, 3 * it->alert.normal);
+        return pg_track_rate(track) >= fmaxf(fminf(PG_BUSY_RATE, it->alert.peak) / 2, 3 * it->alert.normal);
     case PG_ALERT_SILENT:
         return track->now.packets == 0;
     case PG_ALERT_LOSS:
@@ -242,6 +242,19 @@ static void look_at_ports(pg_events *events) {
     }
 }
 
+static void look_for_call(pg_events *events) {
+    const pg_second *second = events->second;
+    const pg_track *calls = &second->tracks[PG_KEY_CALLS];
+    if (!calls->heat || calls->streak[PG_HEAT_BUSY] != CONFIRM ||
+        is_within_open_event(events, second->busiest_call) ||
+        pg_rules_is_echo(second, events->baseline, second->busiest_call))
+        return;
+    for (event *it = NULL; (it = next_open(events, it));)
+        if (it->alert.transport == PG_TRANSPORT_UDP && second->clock - it->began <= TOGETHER)
+            return;
+    raise_alert(events, PG_ALERT_BUSY, PG_TRANSPORT_UDP, second->busiest_call, CONFIRM);
+}
+
 /* Fragments, and ICMP errors sent in reply, belong to the flood or the sweep that causes them. */
 static void look_for_spread_flood(pg_events *events, pg_transport transport) {
     const uint32_t key = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
@@ -297,6 +310,7 @@ static void look_for_silence(pg_events *events) {
     event *it = begin(events, PG_ALERT_SILENT, pg_key_transport(busiest), busiest, SILENCE);
     if (it) {
         it->others = ports - 1;
+        it->alert.normal = second->tracks[busiest].level;
         tell(events, it, PG_NEWS_START);
     }
 }
@@ -312,6 +326,7 @@ void pg_events_follow(pg_events *events, pg_second *second, const pg_baseline *b
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
         look_for_sweep(events, transport);
     look_at_ports(events);
+    look_for_call(events);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
         look_for_spread_flood(events, transport);
     list_regulars(events);

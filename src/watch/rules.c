@@ -13,7 +13,7 @@ enum {
     TCP_TRANSFER_BYTES = 700,
     TRANSFER_BYTES = 900,
     PACKETS_AN_ANSWER = 50,
-    MEDIA_PORTS = 16384, /* calls take any port from here up */
+    SYN_SCAN_PORTS = 100,
     HABIT_HOURS = 5,
     MOST_PARTNERS = 4096 /* bounds the search for a port's other end */
 };
@@ -54,7 +54,8 @@ static bool is_often_busy(const pg_baseline *baseline, uint32_t key) {
 }
 
 static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate) {
-    const bool watched_closely = pg_key_port_number(key) < MEDIA_PORTS || pg_rules_is_service(key);
+    const bool watched_closely =
+        key == PG_KEY_CALLS || pg_key_port_number(key) < PG_CALL_PORTS || pg_rules_is_service(key);
     const float ceiling =
         fmaxf(pg_baseline_ceiling(baseline, key), pg_baseline_peak_this_hour(baseline, key));
     return rate >= (watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
@@ -117,8 +118,9 @@ static bool is_from_one_service(const pg_second *second, const pg_baseline *base
         if (pg_key_transport(key) != transport || pg_key_side(key) != PG_SIDE_SRC ||
             pg_track_rate(track) - pg_baseline_normal(baseline, key) < ports / 2 || !pg_rules_is_service(key))
             continue;
-        if (track->heat == PG_HEAT_FLOOD ||
-            (band != PG_BAND_SYSTEM && pg_cell_mean(track->now) <= 2 * PG_PROBE_BYTES))
+        const bool answers =
+            pg_cell_mean(track->now) <= 2 * (uint64_t)PG_PROBE_BYTES && !is_transfer(second, key);
+        if (track->heat == PG_HEAT_FLOOD || (answers && !pg_rules_is_plain_sweep(second, transport, band)))
             return true;
     }
     return false;
@@ -129,10 +131,12 @@ static bool is_sweep(const pg_second *second, const pg_baseline *baseline, pg_tr
     const uint32_t key = pg_key_spread(transport, band);
     const pg_track *track = &second->tracks[key];
     const float ports = pg_track_rate(track);
-    if (ports < sweep_floors[band] || ports < TIMES_CEILING * pg_baseline_ceiling(baseline, key))
+    const bool syn_scan = is_syn_scan(second, transport, track->now.packets);
+    if (ports < (syn_scan ? fminf(sweep_floors[band], SYN_SCAN_PORTS) : sweep_floors[band]) ||
+        ports < TIMES_CEILING * pg_baseline_ceiling(baseline, key))
         return false;
-    const bool needs_no_normal = is_syn_scan(second, transport, track->now.packets) ||
-                                 (band == PG_BAND_SYSTEM && !pg_baseline_has_watched(baseline, WARM_SECONDS));
+    const bool needs_no_normal =
+        syn_scan || (band == PG_BAND_SYSTEM && !pg_baseline_has_watched(baseline, WARM_SECONDS));
     return (needs_no_normal || is_far_above(baseline, key, ports)) &&
            !is_from_one_service(second, baseline, transport, band, ports);
 }
@@ -142,6 +146,9 @@ void pg_rules_judge(pg_second *second, const pg_baseline *baseline) {
         const uint32_t key = second->notable.list[at];
         set_heat(&second->tracks[key], port_heat(second, baseline, key));
     }
+    /* Each call has new ports, so they are judged together: it is news only where calls are. */
+    if (is_newly_busy(baseline, PG_KEY_CALLS, pg_track_rate(&second->tracks[PG_KEY_CALLS])))
+        set_heat(&second->tracks[PG_KEY_CALLS], PG_HEAT_BUSY);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
         if (is_spread_flood(second, baseline, transport))
             set_heat(&second->tracks[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_HEAT_FLOOD);
@@ -174,6 +181,8 @@ void pg_rules_teach(const pg_second *second, pg_baseline *baseline) {
             peak = TRANSFER_PEAK;
         const bool carried_along =
             swamped && !pg_key_is_port(key) && rate >= TIMES_NORMAL * pg_baseline_normal(baseline, key);
+        if (carried_along && !track->heat)
+            peak = 0;
         pg_baseline_learn(baseline, key,
                           (pg_lesson){rate, peak, track->heat == PG_HEAT_FLOOD || carried_along});
     }
@@ -195,14 +204,24 @@ static bool says_more(const pg_second *second, const pg_baseline *baseline, uint
                    : pg_key_port_number(partner) < pg_key_port_number(key);
 }
 
+/* Whether the partner can be where the key's new packets come from or go to. A busy server's rate says little
+ * about one more transfer, so for that it need only be high enough. */
+static bool can_account_for(const pg_second *second, uint32_t partner, uint32_t key) {
+    const pg_track *track = &second->tracks[key], *other = &second->tracks[partner];
+    const float rate = pg_track_rate(track), slack = 0.3f * rate;
+    if (pg_track_rate(other) < rate - slack)
+        return false;
+    return pg_track_rise(other) >= pg_track_rise(track) - slack ||
+           (is_transfer(second, key) && is_transfer(second, partner) &&
+            (pg_key_port_number(key) >= PG_CALL_PORTS || pg_track_rate(other) <= rate + slack));
+}
+
 bool pg_rules_is_echo(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
-    const pg_track *track = &second->tracks[key];
     for (uint32_t at = 0; at < PG_MIN(second->notable.count, (uint32_t)MOST_PARTNERS); at++) {
         const uint32_t partner = second->notable.list[at];
-        const pg_track *other = &second->tracks[partner];
         if (pg_key_transport(partner) == pg_key_transport(key) && pg_key_side(partner) != pg_key_side(key) &&
-            partner != pg_key_mirror(key) && pg_track_rate(other) >= 0.7f * pg_track_rate(track) &&
-            pg_track_rise(other) >= 0.7f * pg_track_rise(track) && says_more(second, baseline, partner, key))
+            partner != pg_key_mirror(key) && can_account_for(second, partner, key) &&
+            says_more(second, baseline, partner, key))
             return true;
     }
     return false;
@@ -214,7 +233,7 @@ bool pg_rules_is_missed(const pg_second *second, const pg_baseline *baseline, ui
         return false;
     if (pg_baseline_knows(baseline, 0) && pg_baseline_knows(baseline, 1))
         return pg_baseline_steady(baseline, key);
-    return pg_key_port_number(key) < MEDIA_PORTS && track->since - second->opened <= WARM_SECONDS;
+    return pg_key_port_number(key) < PG_CALL_PORTS && track->since - second->opened <= WARM_SECONDS;
 }
 
 bool pg_rules_is_loss(const pg_second *second) {

@@ -61,6 +61,17 @@ void pg_second_add(pg_second *second, const pg_tick *tick) {
     }
 }
 
+static void note(pg_second *second, uint32_t key, pg_cell now) {
+    second->notable.list[second->notable.count++] = key;
+    if (key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CALL_PORTS) ||
+        key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CLIENT_PORTS))
+        return;
+    if (!second->tracks[PG_KEY_CALLS].now.packets ||
+        now.bytes > second->tracks[second->busiest_call].now.bytes)
+        second->busiest_call = key;
+    add(second, PG_KEY_CALLS, now);
+}
+
 void pg_second_close(pg_second *second) {
     static const uint32_t band_ends[PG_BANDS] = {1024, PG_CLIENT_PORTS, PG_PORTS};
     const uint32_t count = second->touched.count;
@@ -70,7 +81,7 @@ void pg_second_close(pg_second *second) {
             continue;
         const pg_cell now = second->tracks[key].now;
         if (now.packets >= PG_NOTABLE_RATE)
-            second->notable.list[second->notable.count++] = key;
+            note(second, key, now);
         if (pg_key_side(key) == PG_SIDE_SRC)
             second->source_ports[pg_key_transport(key)]++;
         else if (now.bytes <= now.packets * PG_PROBE_BYTES)

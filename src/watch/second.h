@@ -5,6 +5,7 @@
 
 enum {
     PG_PROBE_BYTES = 160,    /* sweeps are made of frames no longer than this, on average */
+    PG_CALL_PORTS = 16384,   /* calls take any UDP port from here to the clients' */
     PG_CLIENT_PORTS = 32768, /* systems give clients the ports from here up */
     PG_NOTABLE_RATE = 20,    /* packets a second, below which a port is of no interest to any detector */
     PG_LEVEL_SECONDS = 10
@@ -36,6 +37,7 @@ typedef struct pg_second {
     uint64_t packets, dropped;
     uint64_t syns, resets;                     /* TCP packets with SYN alone, and with RST */
     uint32_t source_ports[PG_PORT_TRANSPORTS]; /* distinct */
+    uint32_t busiest_call;                     /* a key, where PG_KEY_CALLS has packets */
     pg_keys touched;
     pg_keys notable; /* ports at PG_NOTABLE_RATE or more */
     pg_track tracks[PG_WATCHED_KEYS];
@@ -43,7 +45,7 @@ typedef struct pg_second {
 
 pg_second *pg_second_create(void); /* free() it */
 void pg_second_add(pg_second *second, const pg_tick *tick);
-/* After the last tick of a second: works out the spreads, `source_ports` and `notable`. */
+/* After the last tick of a second: works out the watch's own keys and `notable`. */
 void pg_second_close(pg_second *second);
 void pg_second_next(pg_second *second);
 void pg_second_leap(pg_second *second); /* between seconds: what came before says nothing of what follows */

@@ -70,7 +70,7 @@ static bool gather_model(pg_state *state, pg_error *error) {
         return transfer(state, PG_SECTION_MODEL, state->model, false, error);
     const pg_player_status status = pg_player_describe(state->player);
     if (status.stamp)
-        state->origin = status.stamp - status.time;
+        state->origin = status.stamp - status.pass_start - status.time;
     const bool gathered =
         transfer(state, PG_SECTION_MODEL, pg_player_lock_present(state->player), false, error);
     pg_player_unlock(state->player);

@@ -1,5 +1,6 @@
 #include "portglow/watch.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,7 @@ static void hear(void *context, pg_news news, pg_alert *alert) {
     if (news == PG_NEWS_START)
         enlist(watch, alert);
     pg_alert *listed = find(watch, alert->id);
+    assert(listed); /* an open alert is never pushed out */
     copy_findings(alert, listed);
     *listed = *alert;
     if (news == PG_NEWS_FIGURES || (news == PG_NEWS_WORSE && is_muted(watch, alert)))

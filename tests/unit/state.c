@@ -1,0 +1,144 @@
+#include "support/check.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "portglow/demo.h"
+#include "portglow/state.h"
+#include "portglow/summary.h"
+#include "src/watch/saved.h"
+#include "support/lab.h"
+
+enum { HISTORY = 16 << 20 };
+
+/* Plays the demo for ever, saving as fast as it can. */
+static void save_until_killed(const char *path, int ready) {
+    pg_error error;
+    pg_watch *watch = pg_watch_create(&(pg_watch_desc){0}, &error);
+    pg_state *state = pg_state_open(
+        &(pg_state_desc){.path = path, .history_bytes = HISTORY, .watch = watch, .interval = 1}, &error);
+    pg_lanes lanes = {{pg_demo_open(&(pg_demo_desc){.seed = 1}, &error)}, 1};
+    pg_player_desc desc = {.lanes = &lanes,
+                           .history_bytes = HISTORY,
+                           .speed = 10,
+                           .loop = true,
+                           .watch = pg_watch_tick,
+                           .watch_context = watch};
+    if (!state)
+        _exit(1);
+    pg_state_resume(state, &desc);
+    pg_state_follow(state, pg_player_start(&desc, &error));
+    if (write(ready, "", 1) == 1)
+        sleep(300);
+    _exit(1);
+}
+
+static uint64_t saved_packets(const char *path) {
+    pg_error error;
+    pg_watch *watch = pg_watch_create(&(pg_watch_desc){0}, &error);
+    pg_state *state =
+        pg_state_open(&(pg_state_desc){.path = path, .history_bytes = HISTORY, .watch = watch}, &error);
+    assert_ok(state, error);
+    pg_player_desc desc = {0};
+    pg_state_resume(state, &desc);
+    uint64_t packets = 0;
+    if (desc.resume) {
+        const pg_cell *totals = pg_model_totals(desc.resume);
+        packets = pg_summary_of(totals).all.packets;
+        assert_int_equal(pg_cells_sum(totals, PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME + 1).packets, packets);
+        pg_model_destroy(desc.resume);
+    }
+    assert_ok(pg_state_close(state, &error), error);
+    pg_watch_destroy(watch);
+    return packets;
+}
+
+/* Kills at random moments, and every other time just as the new file is being written. */
+static void kill_9_leaves_a_file_that_opens(void **state) {
+    (void)state;
+    char folder[] = "/tmp/portglow-XXXXXX", path[64], draft[64], lock[64];
+    assert_non_null(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/state", folder);
+    snprintf(draft, sizeof draft, "%s/state.new", folder);
+    snprintf(lock, sizeof lock, "%s/state.lock", folder);
+    uint64_t random = 5, packets = 0;
+    for (uint32_t round = 0; round < 12 || packets == 0; round++) {
+        int ready[2], status;
+        assert_true(round < 500 && pipe(ready) == 0);
+        const pid_t child = fork();
+        assert_true(child >= 0);
+        if (child == 0)
+            save_until_killed(path, ready[1]);
+        close(ready[1]);
+        assert_int_equal(read(ready[0], &(char){0}, 1), 1);
+        close(ready[0]);
+        pg_sleep((int64_t)(pg_random(&random) % 200) * PG_MILLISECOND);
+        for (const int64_t end = pg_now() + PG_SECOND;
+             round % 2 && access(draft, F_OK) != 0 && pg_now() < end;)
+            continue;
+        kill(child, SIGKILL);
+        assert_true(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+        const uint64_t now = saved_packets(path);
+        assert_true(now >= packets);
+        packets = now;
+    }
+    assert_true(unlink(path) == 0 && unlink(lock) == 0 && rmdir(folder) == 0);
+}
+
+static char *bytes_of(pg_watch *watch, size_t *size) {
+    char *bytes;
+    pg_wire wire = {.file = open_memstream(&bytes, size)};
+    pg_watch_transfer(watch, &wire);
+    assert_true(fclose(wire.file) == 0 && !wire.failed);
+    return bytes;
+}
+
+static bool load_into(pg_watch *watch, char *bytes, size_t size) {
+    pg_wire wire = {fmemopen(bytes, size, "rb"), .reading = true};
+    pg_watch_transfer(watch, &wire);
+    fclose(wire.file);
+    return !wire.failed;
+}
+
+static void a_restored_watch_knows_what_the_saved_one_did(void **state) {
+    (void)state;
+    pg_error error;
+    pg_watch *first = pg_watch_create(&(pg_watch_desc){0}, &error),
+             *second = pg_watch_create(&(pg_watch_desc){0}, &error);
+    lab net = lab_create(2);
+    while (net.second < 4 * LAB_HOUR + 1000) {
+        lab_ordinary(&net);
+        lab_take(&net, pg_watch_tick, first);
+    }
+    pg_watch_finish(first);
+    size_t size;
+    char *bytes = bytes_of(first, &size);
+    assert_false(load_into(second, bytes, size - 1));
+    pg_watch_forget(second);
+    assert_true(load_into(second, bytes, size));
+
+    static float normals[2][PG_LEARNED_KEYS];
+    pg_watch_normals(first, 0, PG_LEARNED_KEYS, normals[0]);
+    pg_watch_normals(second, 0, PG_LEARNED_KEYS, normals[1]);
+    assert_in_range(normals[1][pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, LAB_SYSLOG)], 40, 45);
+    assert_memory_equal(normals[0], normals[1], sizeof normals[0]);
+    pg_alert alerts[2];
+    assert_true(pg_watch_alerts(first, &alerts[0], 1) && pg_watch_alerts(second, &alerts[1], 1));
+    assert_string_equal(alerts[0].text, alerts[1].text);
+    assert_true(alerts[0].id == alerts[1].id && alerts[0].end == alerts[1].end);
+    free(bytes);
+    lab_destroy(&net);
+    pg_watch_destroy(first);
+    pg_watch_destroy(second);
+}
+
+int main(void) {
+    setenv("TZ", "UTC", 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kill_9_leaves_a_file_that_opens),
+        cmocka_unit_test(a_restored_watch_knows_what_the_saved_one_did),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
