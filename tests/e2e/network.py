@@ -22,7 +22,7 @@ from harness import PORTGLOW, Case, wait_for
 
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 RTM_NEWLINK, RTM_DELLINK, RTM_GETLINK = 16, 17, 18
-NLM_F_REQUEST_ACK, NLM_F_REQUEST_DUMP, NLM_F_CREATE = 0x5, 0x301, 0x400
+NLM_F_REQUEST, NLM_F_ACK, NLM_F_DUMP, NLM_F_CREATE = 0x1, 0x4, 0x300, 0x400
 IFLA_IFNAME, IFLA_MTU, IFLA_LINKINFO, IFLA_INFO_KIND, IFLA_INFO_DATA, VETH_INFO_PEER = 3, 4, 18, 1, 2, 1
 IFF_UP, IFF_RUNNING, IFF_LOWER_UP = 0x1, 0x40, 0x10000
 IFF_TUN_NO_PI, TUNSETIFF, TUNSETLINK = 0x1001, 0x400454CA, 0x400454CD
@@ -101,7 +101,7 @@ class Network:
         return socket.socket(family, kind, 0, self.open(lambda: socket.socket(family, kind).detach()))
 
     def request(self, kind: int, body: bytes, flags: int = 0) -> None:
-        self.netlink.send(struct.pack("IHHII", 16 + len(body), kind, NLM_F_REQUEST_ACK | flags, 0, 0) + body)
+        self.netlink.send(struct.pack("IHHII", 16 + len(body), kind, NLM_F_REQUEST | NLM_F_ACK | flags, 0, 0) + body)
         if error := -struct.unpack_from("i", self.netlink.recv(4096), 16)[0]:
             raise OSError(error, os.strerror(error))
 
@@ -110,18 +110,24 @@ class Network:
         wait_for(self.settled, "the kernel to notice the carrier")
 
     def settled(self) -> bool:
-        """A veth end discards what is sent on it until a kernel worker has marked it as running."""
-        self.netlink.send(struct.pack("IHHII16x", 32, RTM_GETLINK, NLM_F_REQUEST_DUMP, 0, 0))
-        settled = True
+        """A veth end may discard what is sent on it until the kernel has marked it as running, which can take a
+        second. Asking about one interface makes recent kernels do so at once."""
+        all_flags = []
+        for index in self.indexes():
+            self.netlink.send(struct.pack("IHHII4xi8x", 32, RTM_GETLINK, NLM_F_REQUEST, 0, 0, index))
+            all_flags += struct.unpack_from("I", self.netlink.recv(1 << 16), 24)
+        return all(bool(flags & IFF_RUNNING) == bool(flags & IFF_LOWER_UP) for flags in all_flags)
+
+    def indexes(self) -> list[int]:
+        self.netlink.send(struct.pack("IHHII16x", 32, RTM_GETLINK, NLM_F_REQUEST | NLM_F_DUMP, 0, 0))
+        indexes, messages = [], b""
         while True:
-            messages = self.netlink.recv(1 << 16)
-            while messages:
-                size, kind = struct.unpack_from("IH", messages)
-                if kind != RTM_NEWLINK:
-                    return settled
-                flags = struct.unpack_from("I", messages, 24)[0]
-                settled &= bool(flags & IFF_RUNNING) == bool(flags & IFF_LOWER_UP)
-                messages = messages[size:]
+            messages = messages or self.netlink.recv(1 << 16)
+            size, kind = struct.unpack_from("IH", messages)
+            if kind != RTM_NEWLINK:
+                return indexes
+            indexes += struct.unpack_from("i", messages, 20)
+            messages = messages[size:]
 
     def add_veth(self, name: str, peer: str, up: bool = True) -> None:
         """What is sent on one end arrives at the other. Both take jumbo frames."""
