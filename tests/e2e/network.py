@@ -156,12 +156,12 @@ class Network:
 
     @contextlib.contextmanager
     def trickling(self, name: str, frames: Iterable[bytes]) -> Iterator[None]:
-        """Sends a frame every millisecond in the background, for as long as the block and the frames last."""
+        """Sends up to 5,000 frames a second in the background, for as long as the block and the frames last."""
         if (sender := os.fork()) == 0:
             try:
                 for frame in frames:
                     self.send(name, [frame])
-                    time.sleep(0.001)
+                    time.sleep(0.0002)
             finally:
                 os._exit(0)
         try:

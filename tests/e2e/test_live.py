@@ -96,8 +96,8 @@ class Counting(NetworkCase):
     def test_fanout_counts_nothing_twice_when_it_opens_on_a_busy_link(self):
         frames = [udp_frame(40000, port, bytes(18)) for port in range(1, 65536)]
         with self.network.trickling("wire0", frames):
-            counts = udp_ports(self.listen("-i", "eth0", "--threads", 4, "-c", 300).report(stop=None))
-        self.assertEqual(list(counts.values()), [1] * 300)
+            counts = udp_ports(self.listen("-i", "eth0", "--threads", 12, "--duration", 0.5).report(stop=None))
+        self.assertEqual(set(counts.values()), {1})
 
     def test_what_does_not_fit_the_ring_is_counted_as_dropped(self):
         self.network.set_up("lo")
@@ -234,7 +234,7 @@ class Listing(NetworkCase):
     def test_states_and_traffic(self):
         self.network.add_veth("eth1", "wire1", up=False)
         self.network.add_veth("eth2", "wire2")
-        with self.network.trickling("wire0", to_port(53, 60000)):
+        with self.network.trickling("wire0", to_port(53, 300000)):
             wait_for(lambda: re.search(r"^eth0 +up +[\d.]+ k?pps in", self.listing(), re.M), "eth0 to show traffic")
         listing = self.listing()
         for line in ("eth1 +down +idle", "wire1 +no carrier +idle", "eth2 +up +idle", "any +up"):
