@@ -1,4 +1,5 @@
-/* The whole process on the CPU back end, against tshark and libtins: the same file, on two cores. */
+/* The whole process on the CPU back end, against tshark and libtins: the same file, on two cores.
+ * Both rivals print a short summary, so they race the text report; the JSON report is timed beside it. */
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,10 +17,12 @@
 
 enum { LARGEST_INPUT = 256 << 20 /* tshark needs many seconds even for this */, NOT_FOUND = 127 };
 
+typedef bool output_check(const char *output, const traffic_counts *counts);
+
 typedef struct racer {
     const char *name;
     const char *command[12];
-    bool (*counted)(const char *output, const traffic_counts *counts);
+    output_check *counted;
     double least; /* how many times faster portglow should be */
     const traffic_counts *counts;
 } racer;
@@ -45,7 +48,11 @@ static uint64_t number(const json_t *object, const char *name) {
     return (uint64_t)json_integer_value(json_object_get(object, name));
 }
 
-static bool portglow_counted(const char *output, const traffic_counts *counts) {
+static bool summary_counted(const char *output, const traffic_counts *counts) {
+    return output_has(output, measure_label(" %s\n", pg_text_count(counts->packets).text));
+}
+
+static bool json_counted(const char *output, const traffic_counts *counts) {
     json_t *report = json_load_file(output, 0, NULL);
     const json_t *ports = json_object_get(json_object_get(json_object_get(report, "ports"), "udp"), "dst");
     bool right = number(report, "packets") == counts->packets && number(report, "bytes") == counts->bytes;
@@ -86,7 +93,7 @@ static double race(void *context) {
 }
 
 static void race_against(racer *rival, const char *input, double ours) {
-    const pg_label work = measure_label("%s: whole process against %s", input, rival->name);
+    const pg_label work = measure_label("%s: text report against %s, two cores", input, rival->name);
     const measure time = measure_repeat(race, rival);
     if (time.median == 0) {
         measure_skip(work.text, measure_label("%s is not installed", rival->name).text);
@@ -95,6 +102,23 @@ static void race_against(racer *rival, const char *input, double ours) {
     measure_note(measure_label("%s: %s", input, rival->name).text, measure_text(time, 1, "s").text);
     measure_row(work.text, measure_label("%.1fx", time.median / ours).text,
                 measure_label("%gx", rival->least).text, time.median >= rival->least * ours);
+}
+
+static double time_portglow(const char *input, const char *format, output_check *counted,
+                            const traffic_counts *counts) {
+    racer ours = {.name = "portglow",
+                  .command = {measure_built("portglow"), measure_scratch(input), "--backend", "cpu",
+                              "--report", format},
+                  .counted = counted,
+                  .counts = counts};
+    const measure time = measure_repeat(race, &ours);
+    if (time.median == 0)
+        measure_fail("cannot run %s", ours.command[0]);
+    const pg_label packets = pg_text_si((double)counts->packets, "");
+    measure_note(
+        measure_label("%s: whole process, %s packets, --report %s", input, packets.text, format).text,
+        measure_text(time, 1e3, "ms").text);
+    return time.median;
 }
 
 static void keep_two_cores(void) {
@@ -113,22 +137,14 @@ static void run_input(traffic_mix mix, uint64_t size) {
         return;
     const char *path = measure_scratch(name.text);
     traffic_counts *counts = traffic_write(path, &(traffic_desc){.mix = mix, .size = size});
-    racer ours = {.name = "portglow",
-                  .command = {measure_built("portglow"), "-r", path, "--backend", "cpu", "--report", "json"},
-                  .counted = portglow_counted,
-                  .counts = counts};
     racer rivals[] = {
         {"tshark", {"tshark", "-n", "-q", "-z", "plen,tree", "-r", path}, tshark_counted, 200, counts},
         {"libtins", {measure_built("tests/bench/rivals/tins_count"), path}, libtins_counted, 5, counts}};
-    const measure time = measure_repeat(race, &ours);
-    if (time.median == 0)
-        measure_fail("cannot run %s", ours.command[0]);
-    const pg_label packets = pg_text_si((double)counts->packets, "packets");
-    measure_note(measure_label("%s: whole process, %s, two cores", name.text, packets.text).text,
-                 measure_text(time, 1e3, "ms").text);
+    time_portglow(name.text, "json", json_counted, counts);
+    const double ours = time_portglow(name.text, "text", summary_counted, counts);
     for (size_t at = 0; at < PG_COUNT(rivals); at++)
         if (measure_wants("BENCH_WORK", rivals[at].name))
-            race_against(&rivals[at], name.text, time.median);
+            race_against(&rivals[at], name.text, ours);
     free(counts);
     unlink(path);
 }

@@ -30,8 +30,8 @@ TRANSPORTS = {1: "icmp", 6: "tcp", 17: "udp", 58: "icmpv6", 132: "sctp"}
 # Every other protocol is switched off, so that no port number leads tshark into a tunnel outside the rules.
 DISSECTED = {
     *LAYER_FIELDS,
-    *"""frame eth ethertype llc vlan ieee8021ad mpls pwethheuristic pwethcw pppoes ppp ppp_hdlc chdlc null raw sll nflog
-    wlan wlan_radio radiotap gre erspan vxlan geneve gtp icmp icmpv6 data""".split(),
+    *"""frame eth ethertype llc vlan ieee8021ad mpls pwethheuristic pwethcw pppoed pppoes pppoe ppp ppp_hdlc chdlc
+    null raw sll nflog wlan wlan_aggregate wlan_radio radiotap gre erspan vxlan geneve gtp icmp icmpv6 data""".split(),
 }
 
 

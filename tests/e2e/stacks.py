@@ -175,10 +175,12 @@ def radiotap(dice, version, ip):
     return header + wifi(dice, version, ip, flags & 0x20) + (b"\xde\xad\xbe\xef" if flags & 0x10 else b"")
 
 
-def nflog(dice, version, ip):
+def nflog(dice, version, ip, order="<"):
     prefix = b"dropped"[: dice.randrange(7)] + b"\0"
     items = ((1, pack("HBx", ETHERTYPE[version], 1)), (10, prefix), (9, ip))
-    body = b"".join(struct.pack("<HH", 4 + len(item), kind) + item + bytes(-len(item) % 4) for kind, item in items)
+    body = b"".join(
+        struct.pack(order + "HH", 4 + len(item), kind) + item + bytes(-len(item) % 4) for kind, item in items
+    )
     return pack("BBH", 2 if version == 4 else 10, 0, 1) + body
 
 
@@ -213,6 +215,7 @@ LINKS = {
     ),
     "raw": (101, lambda dice, v, ip: ip),
     "raw_by_version": (None, lambda dice, v, ip: ip),
+    "pppoe": (51, lambda dice, *ip: pppoe(dice, *ip)[1]),
     "sll": (113, sll),
     "sll2": (276, sll2),
     "nflog": (239, nflog),
@@ -369,6 +372,24 @@ def tunnels_without_ip(dice):
         yield on_wire(*network(dice, any_tunnel(dice, network(dice, segment))))
 
 
+def empty_ipv6_lengths(dice):
+    protocol, body = dice.choice((udp, tcp))(dice)
+    yield on_wire(*ipv6(dice, protocol, body, length=0))
+    jumbogram = on_wire(*ipv6(dice, 0, pack("4BI", protocol, 0, 0xC2, 4, 70_000) + body, length=0))
+    yield jumbogram._replace(length=70_054)
+
+
+def aggregated_wifi(dice):
+    body = snap(*bare(dice, *network(dice)))
+    yield whole(105, b"\x88\1\0\0" + UNICAST + SOURCE * 2 + b"\0\0\x80\0" + ethernet(len(body), body))
+
+
+def other_devices(dice):
+    """Linux cooked headers for PPP, loopback, GRE and tun devices."""
+    kind, ip = bare(dice, *network(dice))
+    yield whole(113, pack("HHH8sH", 0, dice.choice((512, 772, 778, 65534)), 0, b"", kind) + ip)
+
+
 def nested(dice):
     ip = network(dice)
     for _ in range(dice.randint(2, 4)):
@@ -406,13 +427,14 @@ STACKS = {
     "fragments": fragments,
     "signatures": signatures,
 }
+ODDITIES = (
+    *(no_ip, deep, offloaded, aggregated_wifi, other_devices),
+    *(wrong_udp_lengths, wrong_ip_lengths, empty_ipv6_lengths, tunnels_without_ip, nested),
+)
 FAMILIES = {
     **STACKS,
     **{f"clipped_{name}": clipped(family) for name, family in STACKS.items()},
-    **{
-        family.__name__: family
-        for family in (no_ip, deep, offloaded, wrong_udp_lengths, wrong_ip_lengths, tunnels_without_ip, nested)
-    },
+    **{family.__name__: family for family in ODDITIES},
 }
 
 

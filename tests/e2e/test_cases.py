@@ -35,6 +35,22 @@ class Cases(Case):
         )
         self.assertEqual(self.count(*packets)["ports"]["udp"], {"src": dict.fromkeys("12345", 1), "dst": {"7": 5}})
 
+    def test_host_order_headers_follow_a_big_endian_file(self):
+        ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, b"abcd", (5, 6)))
+        packets = [whole(239, stacks.nflog(self.dice, *ip, order=">")), whole(0, b"\0\0\0\2" + ip[1])]
+        report = self.report(self.file("big.pcapng", stacks.pcapng(packets, ">")))
+        self.assertEqual(report["ports"]["udp"], {"src": {"5": 2}, "dst": {"6": 2}})
+
+    def test_ppp_with_a_direction_byte(self):
+        _, ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, b"abcd", (5, 6)))
+        report = self.count(*(whole(204, direction + b"\xff\x03\0\x21" + ip) for direction in (b"\0", b"\1")))
+        self.assertEqual(report["ports"]["udp"], {"src": {"5": 2}, "dst": {"6": 2}})
+
+    def test_a_wrong_version_counts_under_the_announced_network(self):
+        _, ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, bytes(40)))
+        report = self.count(on_wire(6, ip), on_wire(4, b"\x55" + ip[1:]))
+        self.assertEqual((report["network"], report["transport"]["other"]), ({"ipv4": 1, "ipv6": 1, "other": 0}, 2))
+
     def test_an_unknown_link_type_counts_lengths_and_is_named_once(self):
         path = self.file("usb.pcap", pcap([(0, bytes(64))] * 3, link=220))
         report = self.report(path, path)
