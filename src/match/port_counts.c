@@ -2,8 +2,12 @@
 
 #include "results.h"
 
+static uint32_t hash(uint32_t key) {
+    return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+}
+
 static pg_match_port *find_slot(const pg_port_counts *counts, uint32_t key) {
-    for (uint32_t at = (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 40);; at++) {
+    for (uint32_t at = hash(key);; at++) {
         pg_match_port *slot = &counts->slots[at & (counts->room - 1)];
         if (slot->key == key || slot->packets == 0)
             return slot;
@@ -37,6 +41,13 @@ void pg_port_counts_add(pg_port_counts *counts, const pg_note *note, atomic_int_
             counts->incomplete = true;
         }
     }
+}
+
+void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_note *note) {
+    for (pg_side side = PG_SIDE_SRC; side < PG_SIDES && counts->room; side++)
+        __builtin_prefetch(
+            &counts->slots[hash(pg_key_port(note->transport, side, note->port[side])) & (counts->room - 1)],
+            1);
 }
 
 pg_match_port *pg_port_counts_copy(const pg_port_counts *counts) {

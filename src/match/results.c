@@ -14,6 +14,7 @@ typedef struct record {
     uint32_t best_distance;
     pg_port_counts ports;
     pg_positions positions;
+    uint8_t apart[64]; /* so that lanes at work on neighbouring patterns share no cache line */
 } record;
 
 struct pg_results {
@@ -64,6 +65,17 @@ static void count_hit(pg_harvest *harvest, pg_hit hit) {
     harvest->matched[payload / 64] |= UINT64_C(1) << payload % 64;
 }
 
+/* Another core has usually had a pattern's ports last, so they are sent for ahead. */
+static void count_hits(pg_harvest *harvest, const pg_hit *hits, uint32_t count) {
+    enum { AHEAD = 16 };
+    for (uint32_t i = 0; i < count; i++) {
+        const pg_hit coming = hits[PG_MIN(i + AHEAD, count - 1)];
+        pg_port_counts_prefetch(&harvest->results->records[pg_hit_pattern(coming)].ports,
+                                &harvest->chunk->notes[pg_hit_payload(coming)]);
+        count_hit(harvest, hits[i]);
+    }
+}
+
 static void count_by_stripe(pg_harvest *harvest, const pg_hit *hits, uint32_t count, pg_hit *sorted) {
     uint32_t starts[STRIPES + 1] = {0};
     for (uint32_t i = 0; i < count; i++)
@@ -79,8 +91,7 @@ static void count_by_stripe(pg_harvest *harvest, const pg_hit *hits, uint32_t co
         if (starts[stripe] == starts[stripe + 1])
             continue;
         pthread_mutex_lock(&harvest->results->stripes[stripe]);
-        for (uint32_t i = starts[stripe]; i < starts[stripe + 1]; i++)
-            count_hit(harvest, sorted[i]);
+        count_hits(harvest, sorted + starts[stripe], starts[stripe + 1] - starts[stripe]);
         pthread_mutex_unlock(&harvest->results->stripes[stripe]);
     }
 }

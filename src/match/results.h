@@ -13,8 +13,8 @@ typedef struct pg_port_counts {
 } pg_port_counts;
 
 void pg_port_counts_add(pg_port_counts *counts, const pg_note *note, atomic_int_least64_t *spare);
-pg_match_port *
-pg_port_counts_copy(const pg_port_counts *counts); /* `count` of them, for the caller to free */
+void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_note *note);
+pg_match_port *pg_port_counts_copy(const pg_port_counts *counts); /* `count` of them; the caller frees it */
 void pg_match_ports_sort(pg_match_port *ports, uint32_t count);
 
 /* The earliest matches of one pattern. */

@@ -4,7 +4,12 @@
 
 #include "plan.h"
 
-enum { HITS_AT_ONCE = 8192, LANES = 8, VECTORS = PG_COLUMN_GROUP / LANES };
+enum {
+    HITS_AT_ONCE = 8192,
+    LANES = 8,
+    VECTORS = PG_COLUMN_GROUP / LANES,
+    RESPITE = 3 /* payloads that skip the filter after it has lost patience, since like follows like */
+};
 
 typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
@@ -16,6 +21,7 @@ typedef struct scan {
     uint32_t count;
     uint32_t *hit_of; /* by pattern: where its hit in this payload is, if it has one */
     int64_t patience; /* pieces that the filter may still try in this payload */
+    uint32_t respite;
 } scan;
 
 static void record(scan *job, uint32_t pattern, uint32_t distance) {
@@ -85,11 +91,12 @@ PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
         if (bucket[1] - bucket[0] > PG_CROWDED_BUCKET &&
             pg_place_repeats(plan, job->payloads, job->payload, at))
             return;
-        for (const pg_piece *piece = plan->pieces + bucket[0]; piece < plan->pieces + bucket[1]; piece++) {
+        for (const pg_piece *piece = plan->pieces + bucket[0];
+             piece < plan->pieces + bucket[1] && job->patience >= 0; piece++) {
             job->patience--;
             if (!pg_piece_fits(&plan->queries, piece, job->payloads->bytes + at, bytes))
                 continue;
-            job->patience -= 4;
+            job->patience -= 6;
             const uint32_t distance = pg_distance_through(&plan->queries, piece->pattern, piece->offset,
                                                           job->payloads, job->payload, at);
             if (distance <= plan->queries.errors)
@@ -104,7 +111,7 @@ PG_SHARED bool filter_payload(scan *job) {
     const uint8_t *text = job->payloads->bytes;
     const size_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
     /* Allows the filter about half the time that measuring would take. */
-    job->patience = plan.equal ? 32 + (int64_t)(end - start) * plan.stride * plan.words / 128 : INT64_MAX;
+    job->patience = plan.equal ? 32 + (int64_t)(end - start) * plan.stride * plan.words / 256 : INT64_MAX;
     for (size_t at = start; at < end && job->patience >= 0; at += 8) {
         uint32_t any = 0;
 #pragma GCC unroll 8
@@ -120,8 +127,13 @@ PG_SHARED bool filter_payload(scan *job) {
 }
 
 PG_SHARED void scan_payload(scan *job) {
-    if (pg_plan_filters_poorly(job->plan) || !filter_payload(job))
-        measure_groups(job);
+    if (job->respite > 0)
+        job->respite--;
+    else if (!pg_plan_filters_poorly(job->plan) && filter_payload(job))
+        return;
+    else
+        job->respite = RESPITE;
+    measure_groups(job);
 }
 
 static void scan_plainly(scan *job) {
