@@ -1,4 +1,4 @@
-/* From a selection to the hosts behind it, and to its packets. */
+/* From a selection to the hosts behind it, and to its packets. Times are the model's: pass_start + time. */
 #pragma once
 
 #include "portglow/hosts.h"
@@ -43,6 +43,7 @@ typedef struct pg_port_use {
 /* A plain value. Arrays by pg_side have senders first, then receivers. */
 typedef struct pg_answer {
     int64_t from, to; /* the stretch of capture time that it covers */
+    bool cut_short;   /* the file is damaged within the stretch; the counts are of what came before */
     pg_cell total;
     pg_talker talkers[PG_SIDES][PG_ANSWER_HOSTS]; /* most packets first */
     uint32_t talker_count[PG_SIDES];
@@ -72,7 +73,7 @@ bool pg_inspect_now(const pg_past *past, const pg_selection *selection, int64_t 
 typedef struct pg_saved {
     char path[1024];
     uint64_t packets, bytes; /* `bytes` is the size of the file */
-    bool cut;                /* `most_bytes` left later packets out */
+    bool cut;                /* `most_bytes`, or damage to the input, left later packets out */
 } pg_saved;
 
 /* Never writes over a file. The file stays within `most_bytes`; 0 is no limit. */

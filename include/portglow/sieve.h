@@ -18,8 +18,8 @@ typedef struct pg_sieve_status {
     char fault[256];  /* why it has stopped, or empty */
 } pg_sieve_status;
 
-/* The model to draw in place of the player's, brought up to `time`, the moment shown. Hold it briefly. It may
- * be another model at each call, and is never NULL. The player's lock may be held. */
+/* The model to draw in place of the player's, brought up to `time`, that model's time. Hold it briefly. It
+ * may be another model at each call, and is never NULL. The player's lock may be held. */
 pg_model *pg_sieve_lock(pg_sieve *sieve, int64_t time, pg_sieve_status *status);
 void pg_sieve_unlock(pg_sieve *sieve);
 

@@ -38,6 +38,7 @@ struct pg_inspector {
 
     pg_outcome save_outcome;
     pg_stretch to_save;
+    uint64_t promised; /* packets */
     char stem[sizeof(((pg_saved *)0)->path) - 32];
     pg_saved saved;
     pg_error save_error;
@@ -56,7 +57,8 @@ static void work_out(pg_inspector *inspector, const pg_selection *selection, int
     const bool from_file = !inspector->past.recent;
     for (;;) {
         span = PG_MIN(span, inspector->affordable);
-        const int64_t to = status->time + 1 + (from_file && !status->ended ? span / 6 : 0);
+        const int64_t to =
+            status->pass_start + status->time + 1 + (from_file && !status->ended ? span / 6 : 0);
         pg_survey_limits limits = {.abandoned = &inspector->abandoned,
                                    .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
         out->stretch = pg_stretch_take(&inspector->past, selection, to - span, to);
@@ -83,7 +85,8 @@ static void refresh(pg_inspector *inspector) {
 
     result made = {0};
     const pg_player_status status = pg_player_describe(inspector->past.player);
-    if (status.time != known)
+    const int64_t time = status.pass_start + status.time;
+    if (time != known)
         work_out(inspector, &selection, span, &status, &made);
 
     pthread_mutex_lock(&inspector->lock);
@@ -95,7 +98,7 @@ static void refresh(pg_inspector *inspector) {
     discard(&inspector->fresh);
     inspector->fresh = made;
     inspector->answered = true;
-    inspector->answered_time = status.time;
+    inspector->answered_time = time;
     inspector->due = pg_now() + PG_MAX(REFRESH, REST * (pg_now() - started));
 }
 
@@ -106,8 +109,10 @@ static void save(pg_inspector *inspector) {
     snprintf(path, sizeof path, "%s.pcapng", inspector->stem);
     for (uint32_t number = 2; lstat(path, &status) == 0; number++)
         snprintf(path, sizeof path, "%s-%" PRIu32 ".pcapng", inspector->stem, number);
-    const bool stored =
-        pg_stretch_save(&inspector->to_save, path, 0, &inspector->saved, &inspector->save_error);
+    bool stored = pg_stretch_save(&inspector->to_save, path, 0, &inspector->saved, &inspector->save_error);
+    if (stored && inspector->saved.packets != inspector->promised)
+        stored = pg_fail(&inspector->save_error,
+                         "%s does not hold the packets shown, as the input has changed; save again", path);
     pg_excerpt_destroy(inspector->to_save.excerpt);
     pthread_mutex_lock(&inspector->lock);
     inspector->save_outcome = stored ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
@@ -209,6 +214,7 @@ bool pg_inspector_save(pg_inspector *inspector, const char *stem) {
         inspector->shown.outcome == PG_OUTCOME_DONE && inspector->save_outcome != PG_OUTCOME_PENDING;
     if (started) {
         inspector->to_save = inspector->shown.stretch;
+        inspector->promised = inspector->shown.answer.total.packets;
         pg_excerpt_share(inspector->to_save.excerpt);
         snprintf(inspector->stem, sizeof inspector->stem, "%s", stem);
         inspector->save_outcome = PG_OUTCOME_PENDING;

@@ -34,11 +34,13 @@ struct pg_sieve {
     bool quit;
     bool stale; /* the model is to be replaced, by one that counts from `since` */
 
+    bool looped; /* what was read ahead is to be read again, from `pass_start` */
+
     pg_model *model;
     pg_sieve_status status;
     int64_t time;    /* the moment shown; negative until it is known */
     int64_t covered; /* packets before this time are in the model or the queue */
-    int64_t lead;
+    int64_t lead, pass_start;
     part *oldest, *newest;
     uint64_t queued;
 
@@ -59,7 +61,7 @@ static void drop_oldest(pg_sieve *sieve) {
 }
 
 static void apply_due(pg_sieve *sieve) {
-    if (sieve->stale)
+    if (sieve->stale || sieve->looped)
         return;
     for (const part *due; (due = sieve->oldest) && due->tick * PG_TICK < sieve->time; drop_oldest(sieve))
         pg_model_add(sieve->model, due->tick, (pg_delta){due->entries, due->count});
@@ -94,7 +96,8 @@ static bool hand_on(pg_sieve *sieve, int64_t covered) {
     if (from_file && !sieve->stale && sieve->read > MOST_BACKLOG &&
         covered < sieve->time - 2 * PG_INSPECT_SPAN)
         start_again(sieve, (sieve->time - PG_INSPECT_SPAN) / PG_TICK * PG_TICK);
-    const bool go_on = !sieve->quit && !sieve->stale && !(from_file && sieve->queued > MOST_QUEUED);
+    const bool go_on =
+        !sieve->quit && !sieve->stale && !sieve->looped && !(from_file && sieve->queued > MOST_QUEUED);
     pthread_mutex_unlock(&sieve->lock);
     return go_on;
 }
@@ -146,7 +149,7 @@ static bool scan_recent(pg_sieve *sieve, int64_t from, int64_t to, pg_error *err
     return whole;
 }
 
-/* This and `replace_model` are entered and left with the lock held. */
+/* This and the next two are entered and left with the lock held. */
 static void read_on(pg_sieve *sieve) {
     const int64_t from = sieve->covered, time = sieve->time;
     pthread_mutex_unlock(&sieve->lock);
@@ -183,8 +186,16 @@ static void replace_model(pg_sieve *sieve) {
     sieve->stale = false;
 }
 
+static void begin_pass(pg_sieve *sieve) {
+    for (const part *old; (old = sieve->oldest); drop_oldest(sieve))
+        if (old->tick * PG_TICK < sieve->pass_start)
+            pg_model_add(sieve->model, old->tick, (pg_delta){old->entries, old->count});
+    sieve->covered = PG_MAX(sieve->pass_start, sieve->status.since);
+    sieve->looped = false;
+}
+
 static bool behind(const pg_sieve *sieve) {
-    return sieve->stale || sieve->covered <= sieve->time;
+    return sieve->stale || sieve->looped || sieve->covered <= sieve->time;
 }
 
 static bool has_work(const pg_sieve *sieve) {
@@ -200,7 +211,7 @@ static void *run(void *context) {
             pthread_cond_wait(&sieve->changed, &sieve->lock);
             continue;
         }
-        (sieve->stale ? replace_model : read_on)(sieve);
+        (sieve->stale ? replace_model : sieve->looped ? begin_pass : read_on)(sieve);
         pthread_cond_broadcast(&sieve->changed);
     }
     pthread_mutex_unlock(&sieve->lock);
@@ -248,9 +259,16 @@ void pg_sieve_destroy(pg_sieve *sieve) {
     release(sieve);
 }
 
+/* Takes the lock. */
 static void follow(pg_sieve *sieve, int64_t time) {
-    if (time < sieve->time)
-        start_again(sieve, 0);
+    const int64_t pass_start = sieve->past.recent ? 0 : pg_player_describe(sieve->past.player).pass_start;
+    pthread_mutex_lock(&sieve->lock);
+    if (pass_start != sieve->pass_start && time >= pass_start) {
+        sieve->pass_start = pass_start;
+        sieve->looped = true;
+    }
+    if (time < sieve->time || (sieve->time < 0 && sieve->looped))
+        start_again(sieve, sieve->pass_start);
     sieve->time = time;
     apply_due(sieve);
     if (has_work(sieve))
@@ -258,7 +276,6 @@ static void follow(pg_sieve *sieve, int64_t time) {
 }
 
 pg_model *pg_sieve_lock(pg_sieve *sieve, int64_t time, pg_sieve_status *status) {
-    pthread_mutex_lock(&sieve->lock);
     follow(sieve, time);
     *status = sieve->status;
     /* Live input is always a frame behind, which is not worth a mention. */
@@ -271,7 +288,6 @@ void pg_sieve_unlock(pg_sieve *sieve) {
 }
 
 void pg_sieve_settle(pg_sieve *sieve, int64_t time) {
-    pthread_mutex_lock(&sieve->lock);
     follow(sieve, time);
     while (behind(sieve))
         pthread_cond_wait(&sieve->changed, &sieve->lock);

@@ -9,17 +9,23 @@
 enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
 
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
-    pg_stretch stretch = {*past, *selection, PG_MAX(from, 0), to, NULL};
+    pg_stretch stretch = {.past = *past, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
     if (past->recent) {
         stretch.excerpt = pg_recent_excerpt(past->recent, stretch.from, to, NULL);
         stretch.from = pg_excerpt_start(stretch.excerpt);
+    } else {
+        stretch.pass_start = pg_player_describe(past->player).pass_start;
+        stretch.from = PG_MAX(from, stretch.pass_start);
+        stretch.to = PG_CLAMP(to, stretch.from, PG_LATEST_TIME);
     }
     return stretch;
 }
 
 bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error) {
-    return stretch->excerpt ? pg_excerpt_scan(stretch->excerpt, tap, error)
-                            : pg_player_scan(stretch->past.player, stretch->from, stretch->to, tap, error);
+    if (stretch->excerpt)
+        return pg_excerpt_scan(stretch->excerpt, tap, error);
+    const int64_t shift = pg_player_describe(stretch->past.player).pass_start - stretch->pass_start;
+    return pg_player_scan(stretch->past.player, stretch->from + shift, stretch->to + shift, tap, error);
 }
 
 typedef struct saving {
@@ -38,9 +44,7 @@ static bool save_selected(void *context, uint32_t lane, const pg_batch *batch, p
         const pg_packet packet = pg_decode(bytes, slot, job->stretch->past.tunnels);
         if (!pg_selection_holds(&job->stretch->selection, bytes, &packet, slot.length))
             continue;
-        job->saved->cut =
-            job->most_bytes && pg_writer_size(job->writer) + slot.captured + MOST_OVERHEAD > job->most_bytes;
-        if (job->saved->cut)
+        if (job->most_bytes && pg_writer_size(job->writer) + slot.captured + MOST_OVERHEAD > job->most_bytes)
             return pg_fail(error, "the capture has reached its limit");
         const pg_batch one = pg_batch_part(batch, at, 1);
         if (!pg_writer_add(job->writer, &one, error))
@@ -58,10 +62,9 @@ bool pg_stretch_save(const pg_stretch *stretch, const char *path, uint64_t most_
                   most_bytes, saved};
     if (!job.writer)
         return false;
-    const bool read =
-        pg_stretch_scan(stretch, (pg_tap){.context = &job, .see = save_selected}, error) || saved->cut;
+    saved->cut = !pg_stretch_scan(stretch, (pg_tap){.context = &job, .see = save_selected}, error);
     saved->bytes = pg_writer_size(job.writer);
-    return pg_writer_close(job.writer, error) && read;
+    return pg_writer_close(job.writer, error) && (!saved->cut || saved->packets);
 }
 
 bool pg_inspect_now(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,

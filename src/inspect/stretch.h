@@ -9,6 +9,7 @@ typedef struct pg_stretch {
     pg_past past;
     pg_selection selection;
     int64_t from, to;
+    int64_t pass_start;  /* of a file: a loop may have moved on by the time that it is read again */
     pg_excerpt *excerpt; /* where the input cannot be read again */
 } pg_stretch;
 

@@ -28,6 +28,7 @@ typedef struct survey {
     pg_answer *answer;
     pg_census *hosts[PG_SIDES];
     pg_cell *ports;
+    bool stopped; /* by a limit */
 } survey;
 
 static void cast_vote(vote *poll, uint32_t value) {
@@ -97,10 +98,9 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
     limits->packets += batch->count;
     if (batch->count)
         limits->reached = batch->times[batch->count - 1];
-    if ((limits->abandoned && atomic_load(limits->abandoned)) ||
-        (limits->most_packets && limits->packets > limits->most_packets))
-        return pg_fail(error, "the inspector stopped reading");
-    return true;
+    state->stopped = (limits->abandoned && atomic_load(limits->abandoned)) ||
+                     (limits->most_packets && limits->packets > limits->most_packets);
+    return !state->stopped || pg_fail(error, "the inspector stopped reading");
 }
 
 static void rank_talkers(const survey *state, pg_side side) {
@@ -152,8 +152,9 @@ bool pg_stretch_survey(const pg_stretch *stretch, pg_survey_limits *limits, pg_a
         limits,
         answer,
         {pg_census_create(SURVEY_HOSTS, sizeof(traits)), pg_census_create(SURVEY_HOSTS, sizeof(traits))},
-        pg_alloc(PORT_KEYS, sizeof(pg_cell))};
-    const bool whole = pg_stretch_scan(stretch, (pg_tap){.context = &state, .see = see}, error);
+        pg_alloc(PORT_KEYS, sizeof(pg_cell)),
+        false};
+    answer->cut_short = !pg_stretch_scan(stretch, (pg_tap){.context = &state, .see = see}, error);
     rank_ports(&state);
     answer->peers = pg_census_distinct_in_either(state.hosts[PG_SIDE_SRC], state.hosts[PG_SIDE_DST]);
     answer->peers.count -= stretch->selection.host.version && answer->peers.count;
@@ -162,5 +163,5 @@ bool pg_stretch_survey(const pg_stretch *stretch, pg_survey_limits *limits, pg_a
         pg_census_destroy(state.hosts[side]);
     }
     free(state.ports);
-    return whole;
+    return !answer->cut_short || (!state.stopped && limits->packets);
 }

@@ -1,0 +1,167 @@
+/* Top hosts under a spoofed flood, and what the buffer and an open inspector cost live counting. The source
+ * hands out packets from memory as fast as they are taken, so these costs are the worst that a link can
+ * cause. */
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/inspect.h"
+#include "support/crowd.h"
+#include "support/measure.h"
+
+enum {
+    BATCH = 1024,
+    SOURCE_AT = 26,
+    FLOOD = 8 << 20,
+    HEAVY = 8,
+    HEAVY_PACKETS = FLOOD / BATCH / HEAVY,
+    USUAL_HOSTS = 4096
+};
+
+typedef struct flood {
+    pg_source source;
+    pg_batch batch;
+    uint32_t sent, hosts; /* the senders' addresses repeat after `hosts` */
+} flood;
+
+static void set_sender(const flood *link, uint32_t at, uint32_t host) {
+    const pg_address address = crowd_address(host, false);
+    memcpy((uint8_t *)link->batch.bytes + link->batch.slots[at].offset + SOURCE_AT, address.bytes, 4);
+}
+
+/* One packet of each batch is from a heavy sender. */
+static void next_senders(flood *link) {
+    for (uint32_t at = 1; at < BATCH; at++)
+        set_sender(link, at, HEAVY + (link->sent + at) % link->hosts);
+    set_sender(link, 0, link->sent / BATCH % HEAVY);
+    link->sent += BATCH;
+}
+
+static pg_read read_flood(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
+    (void)wait, (void)error;
+    *batch = ((const flood *)source)->batch;
+    return PG_READ_PACKETS;
+}
+
+static void describe_flood(pg_source *source, pg_source_status *status) {
+    (void)source;
+    *status = (pg_source_status){.name = "flood", .progress = -1};
+}
+
+static flood open_flood(uint32_t hosts) {
+    static const pg_source_ops ops = {.read = read_flood, .status = describe_flood};
+    crowd_packet packets[BATCH];
+    for (uint32_t at = 0; at < BATCH; at++)
+        packets[at] = (crowd_packet){.host = {0, 1}, .port = {1024 + at, 123}, .payload = 18};
+    flood link = {{&ops, PG_SOURCE_LIVE}, crowd_batch(packets, BATCH), 0, hosts};
+    next_senders(&link);
+    link.sent = 0;
+    return link;
+}
+
+static double allocated(void) {
+    const struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd);
+}
+
+typedef struct ranking_run {
+    uint32_t hosts;
+    double memory;
+    pg_distinct distinct;
+} ranking_run;
+
+static double rank_flood(void *context) {
+    ranking_run *run = context;
+    flood link = open_flood(run->hosts);
+    const double before = allocated();
+    pg_hosts *hosts = pg_hosts_create(PG_TUNNELS_OUTER);
+    const pg_tap tap = pg_hosts_tap(hosts);
+    double seconds = 0;
+    while (link.sent < FLOOD) {
+        next_senders(&link);
+        const int64_t start = pg_now();
+        tap.see(tap.context, 0, &link.batch, NULL);
+        seconds += measure_since(start);
+    }
+    const pg_ranking top = pg_hosts_rank(hosts, PG_SIDE_SRC, HEAVY);
+    run->memory = allocated() - before;
+    run->distinct = top.distinct;
+    for (uint32_t at = 0; run->hosts == FLOOD && at < HEAVY; at++) {
+        const pg_address address = crowd_address(at, false);
+        if (memcmp(&top.list[at].address, &address, sizeof address) != 0 ||
+            top.list[at].cell.packets != HEAVY_PACKETS)
+            measure_fail("heavy sender %u was lost in the flood", at);
+    }
+    if (run->hosts == USUAL_HOSTS && top.list[0].cell.packets != FLOOD / USUAL_HOSTS)
+        measure_fail("the top sender's count is wrong");
+    free(top.list);
+    pg_hosts_destroy(hosts);
+    crowd_free(&link.batch);
+    return FLOOD / seconds;
+}
+
+static void bench_ranking(void) {
+    ranking_run usual = {.hosts = USUAL_HOSTS}, spoofed = {.hosts = FLOOD};
+    measure_note("top hosts, 4,096 senders, 1 thread",
+                 measure_text(measure_repeat(rank_flood, &usual), 1e-6, "Mpps").text);
+    measure_note("top hosts, 8 million spoofed senders, 1 thread",
+                 measure_text(measure_repeat(rank_flood, &spoofed), 1e-6, "Mpps").text);
+    measure_row("top hosts, 8 million spoofed senders, memory", pg_text_si(spoofed.memory, "B").text,
+                "under 40 MB", spoofed.memory < 40e6);
+    const double off = fabs((double)spoofed.distinct.count / (FLOOD - HEAVY * HEAVY_PACKETS + HEAVY) - 1);
+    measure_row("top hosts, 8 million spoofed senders, distinct count",
+                measure_label("off by %.2f%%", 100 * off).text, "within 2.1%", off < PG_DISTINCT_ERROR);
+}
+
+typedef struct live_run {
+    pg_player *player;
+    pg_inspector *inspector;
+    pg_answer answer;
+} live_run;
+
+/* A second of a window's frames. */
+static double count_live(void *context) {
+    live_run *run = context;
+    const uint64_t before = pg_player_describe(run->player).packets;
+    const int64_t start = pg_now();
+    for (pg_error error; measure_since(start) < 1; pg_sleep(16 * PG_MILLISECOND))
+        if (pg_inspector_read(run->inspector, &run->answer, &error) == PG_OUTCOME_FAILED)
+            measure_fail("%s", error.text);
+    return (double)(pg_player_describe(run->player).packets - before) / measure_since(start);
+}
+
+static void bench_live(const char *work, bool buffer, bool inspect) {
+    flood link = open_flood(USUAL_HOSTS);
+    const pg_lanes lanes = {{&link.source}, 1};
+    pg_recent *recent = pg_recent_create(&(pg_recent_desc){0});
+    pg_error error;
+    live_run run = {
+        .player = pg_player_start(
+            &(pg_player_desc){.lanes = &lanes, .taps = {{pg_recent_tap(recent)}, buffer}}, &error)};
+    if (!run.player)
+        measure_fail("%s", error.text);
+    run.inspector = pg_inspector_create(&(pg_past){.player = run.player, .recent = recent});
+    pg_inspector_ask(run.inspector, inspect ? &(pg_selection){0} : NULL, 0);
+    const measure speed = measure_repeat(count_live, &run);
+    pg_inspector_destroy(run.inspector);
+    pg_player_stop(run.player);
+    const pg_cell counted =
+        pg_model_totals(pg_player_lock(run.player))[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 123)];
+    pg_player_unlock(run.player);
+    if (counted.packets != pg_player_describe(run.player).packets ||
+        (inspect && run.answer.distinct[PG_SIDE_SRC].count != BATCH))
+        measure_fail("%s: the counts are wrong (the inspector saw %lu packets)", work,
+                     run.answer.total.packets);
+    measure_note(work, measure_text(speed, 1e-6, "Mpps").text);
+    pg_player_destroy(run.player);
+    pg_recent_destroy(recent);
+    crowd_free(&link.batch);
+}
+
+int main(void) {
+    bench_ranking();
+    bench_live("live counting, 1 thread, no buffer", false, false);
+    bench_live("live counting, 1 thread, buffer of headers", true, false);
+    bench_live("live counting, 1 thread, buffer and open inspector", true, true);
+    return 0;
+}
