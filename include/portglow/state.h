@@ -22,6 +22,8 @@ pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error);
 void pg_state_resume(pg_state *state, pg_player_desc *desc);
 /* From now on saves periodically, on a thread of its own. */
 void pg_state_follow(pg_state *state, pg_player *player);
+/* For a caller that keeps a model with no player. `origin` is the stamp of its time 0. */
+bool pg_state_save(pg_state *state, pg_model *model, int64_t origin, pg_error *error);
 /* Saves for the last time if it follows a player, and frees the state whatever the result. Call it after
  * pg_player_stop and pg_watch_finish, before either is destroyed. Accepts NULL. */
 bool pg_state_close(pg_state *state, pg_error *error);

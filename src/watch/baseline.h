@@ -10,7 +10,7 @@ typedef enum pg_band { PG_BAND_SYSTEM, PG_BAND_SERVERS, PG_BAND_ALL, PG_BANDS } 
 /* Beside the counters' keys, the watch has some of its own. Saved state holds these numbers. */
 enum {
     PG_KEY_TRANSPORT_SUMS = PG_LEARNED_KEYS,     /* all packets of a transport */
-    PG_KEY_CALLS = PG_KEY_TRANSPORT_SUMS + 15,   /* UDP streams to the ports that calls use */
+    PG_KEY_CALLS = PG_KEY_TRANSPORT_SUMS + 15,   /* two-way UDP streams at the ports that calls use */
     PG_KEY_SPREADS = PG_KEY_TRANSPORT_SUMS + 16, /* ports probed, by transport and band */
     PG_WATCHED_KEYS = (PG_KEY_SPREADS + PG_PORT_TRANSPORTS * PG_BANDS + 255) / 256 * 256
 };

@@ -246,8 +246,7 @@ static void look_for_call(pg_events *events) {
     const pg_second *second = events->second;
     const pg_track *calls = &second->tracks[PG_KEY_CALLS];
     if (!calls->heat || calls->streak[PG_HEAT_BUSY] != CONFIRM ||
-        is_within_open_event(events, second->busiest_call) ||
-        pg_rules_is_echo(second, events->baseline, second->busiest_call))
+        is_within_open_event(events, second->busiest_call))
         return;
     for (event *it = NULL; (it = next_open(events, it));)
         if (it->alert.transport == PG_TRANSPORT_UDP && second->clock - it->began <= TOGETHER)

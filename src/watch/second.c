@@ -63,7 +63,9 @@ void pg_second_add(pg_second *second, const pg_tick *tick) {
 
 static void note(pg_second *second, uint32_t key, pg_cell now) {
     second->notable.list[second->notable.count++] = key;
-    if (key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CALL_PORTS) ||
+    const uint64_t back = second->tracks[pg_key_mirror(key)].now.packets;
+    const bool both_talk = back * 3 >= now.packets * 2 && now.packets * 3 >= back * 2;
+    if (!both_talk || key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CALL_PORTS) ||
         key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CLIENT_PORTS))
         return;
     if (!second->tracks[PG_KEY_CALLS].now.packets ||

@@ -65,9 +65,7 @@ static bool transfer(pg_state *state, pg_section_id id, pg_model *model, bool re
     return fclose(wire.file) == 0 && !wire.failed;
 }
 
-static bool gather_model(pg_state *state, pg_error *error) {
-    if (!state->player)
-        return transfer(state, PG_SECTION_MODEL, state->model, false, error);
+static bool gather_played_model(pg_state *state, pg_error *error) {
     const pg_player_status status = pg_player_describe(state->player);
     if (status.stamp)
         state->origin = status.stamp - status.pass_start - status.time;
@@ -79,8 +77,10 @@ static bool gather_model(pg_state *state, pg_error *error) {
 
 /* Metrics are only in the last save of a run. After a crash they would be lower than what was last scraped,
  * and Prometheus would take the whole value for new traffic; so they start again from zero instead. */
-static bool save(pg_state *state, bool last, pg_error *error) {
-    bool good = gather_model(state, error) && transfer(state, PG_SECTION_CLOCK, NULL, false, error) &&
+static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
+    bool good = (model ? transfer(state, PG_SECTION_MODEL, model, false, error)
+                       : gather_played_model(state, error)) &&
+                transfer(state, PG_SECTION_CLOCK, NULL, false, error) &&
                 (!state->desc.watch || transfer(state, PG_SECTION_WATCH, NULL, false, error)) &&
                 (!state->desc.metrics || !last || transfer(state, PG_SECTION_METRICS, NULL, false, error));
     if (!good)
@@ -167,7 +167,7 @@ static bool begin(pg_state *state, pg_error *error) {
         return false;
     state->loaded = reading == PG_READING_GOOD && state->origin != 0;
     /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
-    return save(state, false, error);
+    return save(state, state->model, false, error);
 }
 
 pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error) {
@@ -189,6 +189,11 @@ void pg_state_resume(pg_state *state, pg_player_desc *desc) {
     state->model = NULL;
 }
 
+bool pg_state_save(pg_state *state, pg_model *model, int64_t origin, pg_error *error) {
+    state->origin = origin;
+    return save(state, model, false, error);
+}
+
 static void *save_periodically(void *context) {
     pg_state *state = context;
     for (bool failing = false;;) {
@@ -197,7 +202,7 @@ static void *save_periodically(void *context) {
         if (poll(&(struct pollfd){state->wake, .events = POLLIN}, 1, (int)(wait / PG_MILLISECOND)) > 0)
             return NULL;
         pg_error error;
-        const bool saved = save(state, false, &error);
+        const bool saved = save(state, NULL, false, &error);
         if (!saved && !failing)
             pg_say("%s (counting goes on, and it will be tried again)", error.text);
         failing = !saved;
@@ -224,7 +229,7 @@ bool pg_state_close(pg_state *state, pg_error *error) {
         close(state->wake);
     /* The caller's error may hold the cause of an earlier failure. */
     pg_error failure = {0};
-    const bool saved = !state->player || save(state, true, &failure);
+    const bool saved = !state->player || save(state, NULL, true, &failure);
     if (!saved)
         *error = failure;
     for (pg_section_id id = 0; id < PG_SECTIONS; id++)

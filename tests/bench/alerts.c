@@ -1,0 +1,24 @@
+/* How many alerts simulated ordinary weeks raise, and how many events planted in them are caught. */
+#include <stdlib.h>
+
+#include "support/lab_events.h"
+#include "support/measure.h"
+
+enum { WEEKS = 6, FIRST_SEED = 1000, MOST_FALSE = 5 };
+
+int main(void) {
+    setenv("TZ", "UTC", 1);
+    uint32_t least = UINT32_MAX, most = 0, planted = 0, caught = 0;
+    for (uint32_t week = 0; week < 2 * WEEKS; week++) {
+        const week_result result = lab_watch_week(FIRST_SEED + week, week >= WEEKS, NULL);
+        least = PG_MIN(least, result.later);
+        most = PG_MAX(most, result.later);
+        planted += result.planted;
+        caught += result.caught;
+    }
+    measure_row(measure_label("Alerts after day 1 in each of %d simulated weeks", 2 * WEEKS).text,
+                measure_label("%u-%u", least, most).text, "at most 5", most <= MOST_FALSE);
+    measure_row("Planted events that raise one right alert in time",
+                measure_label("%u of %u", caught, planted).text, "all", caught == planted);
+    return 0;
+}

@@ -1,0 +1,140 @@
+/* Thirty simulated days through the model, the watch, the metrics and the state file, which is read back
+ * every night. Memory and descriptors must stay flat, and every counter exact. */
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "portglow/state.h"
+#include "portglow/summary.h"
+#include "support/lab.h"
+#include "support/measure.h"
+
+enum { DAYS = 30, SETTLED_DAY = 14, HISTORY_MIB = 32 };
+
+typedef struct station {
+    pg_model *model;
+    pg_watch *watch;
+    pg_metrics *metrics;
+    pg_cell *expected; /* plain sums, kept apart from everything under test */
+} station;
+
+static void see(void *context, const pg_tick *tick) {
+    station *all = context;
+    pg_model_add(all->model, tick->tick, tick->delta);
+    pg_model_advance(all->model, (tick->tick + 1) * PG_TICK);
+    pg_watch_tick(all->watch, tick);
+    pg_metrics_tick(all->metrics, tick);
+    for (uint32_t at = 0; at < tick->delta.count; at++)
+        pg_cell_add(&all->expected[tick->delta.entries[at].key], tick->delta.entries[at].cell);
+}
+
+static double resident_mib(void) {
+    char text[128] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file || !fgets(text, sizeof text, file))
+        measure_fail("cannot read /proc/self/statm");
+    fclose(file);
+    return strtod(strchr(text, ' '), NULL) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+}
+
+static uint32_t descriptors(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        measure_fail("cannot read /proc/self/fd");
+    uint32_t count = 0;
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
+}
+
+static pg_watch *create_watch(const char *log) {
+    pg_error error;
+    pg_watch *watch = pg_watch_create(&(pg_watch_desc){.log = log, .program = "true"}, &error);
+    if (!watch)
+        measure_fail("%s", error.text);
+    return watch;
+}
+
+static pg_state *open_state(const char *path, pg_watch *watch) {
+    pg_error error;
+    pg_state *state = pg_state_open(
+        &(pg_state_desc){.path = path, .history_bytes = (uint64_t)HISTORY_MIB << 20, .watch = watch}, &error);
+    if (!state)
+        measure_fail("%s", error.text);
+    return state;
+}
+
+static void check(const station *all, const pg_model *model, uint32_t day) {
+    if (!model || memcmp(pg_model_totals(model), all->expected, PG_KEYS * sizeof(pg_cell)) != 0)
+        measure_fail("the totals are wrong after day %u", day);
+}
+
+/* Reads the file as a restart would. */
+static void check_saved(const station *all, const char *path, uint32_t day) {
+    pg_watch *watch = create_watch(NULL);
+    pg_state *state = open_state(path, watch);
+    pg_player_desc desc = {0};
+    pg_state_resume(state, &desc);
+    check(all, desc.resume, day);
+    if (pg_watch_describe(watch).listed != pg_watch_describe(all->watch).listed)
+        measure_fail("alerts were lost after day %u", day);
+    pg_model_destroy(desc.resume);
+    pg_state_close(state, &(pg_error){0});
+    pg_watch_destroy(watch);
+}
+
+static void save_and_check(const station *all, pg_state *state, const char *path, const char *copy,
+                           uint32_t day) {
+    pg_error error;
+    if (!pg_state_save(state, all->model, LAB_MIDNIGHT * PG_SECOND, &error))
+        measure_fail("%s", error.text);
+    unlink(copy);
+    if (link(path, copy) != 0)
+        measure_fail("cannot link %s", copy);
+    check(all, all->model, day);
+    check_saved(all, copy, day);
+}
+
+int main(void) {
+    setenv("TZ", "UTC", 1);
+    const char *path = measure_scratch("state"), *copy = measure_scratch("copy");
+    station all = {pg_model_create((uint64_t)HISTORY_MIB << 20),
+                   create_watch(measure_scratch("alerts.jsonl")), pg_metrics_create(),
+                   pg_alloc(PG_KEYS, sizeof(pg_cell))};
+    pg_state *state = open_state(path, all.watch);
+    lab net = lab_create(30);
+    double memory[DAYS + 1];
+    uint32_t open_files[DAYS + 1];
+    for (uint32_t day = 1; day <= DAYS; day++) {
+        while (net.second < (int64_t)day * LAB_DAY) {
+            lab_ordinary(&net);
+            lab_take(&net, see, &all);
+        }
+        memory[day] = resident_mib();
+        open_files[day] = descriptors();
+        save_and_check(&all, state, path, copy, day);
+    }
+    const pg_cell total = pg_summary_of(pg_model_totals(all.model)).all;
+    if (total.packets != net.packets || total.bytes != net.bytes)
+        measure_fail("%lu packets were made and %lu counted", net.packets, total.packets);
+
+    measure_row("30 simulated days: counters, saved and read back daily",
+                measure_label("%s packets", pg_text_count(total.packets).text).text, "exact", true);
+    measure_row("30 simulated days: memory on days 14 and 30",
+                measure_label("%.0f and %.0f MiB", memory[SETTLED_DAY], memory[DAYS]).text, "within 5%",
+                memory[DAYS] <= 1.05 * memory[SETTLED_DAY]);
+    measure_row("30 simulated days: descriptors on days 1 and 30",
+                measure_label("%u and %u", open_files[1], open_files[DAYS]).text, "equal",
+                open_files[1] == open_files[DAYS]);
+    measure_note("30 simulated days: alerts", measure_label("%u", pg_watch_describe(all.watch).listed).text);
+
+    pg_state_close(state, &(pg_error){0});
+    lab_destroy(&net);
+    pg_metrics_destroy(all.metrics);
+    pg_watch_destroy(all.watch);
+    pg_model_destroy(all.model);
+    free(all.expected);
+    return 0;
+}

@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+"""Live traffic over a veth pair in a private namespace, with the window open, state kept and metrics scraped.
+
+Runs for $SOAK_MINUTES (default 1). Memory and descriptors must stay flat, and every count exact.
+"""
+
+import json
+import os
+import random
+import re
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import time
+import unittest
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import measure
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from harness import tcp_frame, udp_frame, wait_for
+from network import Listener, Network
+from window import Display
+
+MINUTES = float(os.environ.get("SOAK_MINUTES") or 1)
+WORK = f"{MINUTES:g} min live with the window open"
+METRICS_PORT = 9876
+
+
+class Sender:
+    """About 2,000 packets a second from random client ports, and a flood for 4 s of every 50."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.random = network, random.Random(1)
+        self.ports: Counter[tuple[str, int]] = Counter()
+        self.bytes = 0
+
+    def send_tenth(self, tenth: int) -> None:
+        flood = [("udp", 1000 + tenth // 500)] * 300 if 300 <= tenth % 500 < 340 else []
+        for transport, port in self.random.choices([("tcp", 443), ("udp", 53), ("tcp", 22)], k=200) + flood:
+            make = tcp_frame if transport == "tcp" else udp_frame
+            frame = make(self.random.randrange(32768, 61000), port, bytes(self.random.randrange(18, 600)))
+            self.network.send("wire0", [frame])
+            self.ports[transport, port] += 1
+            self.bytes += len(frame)
+
+
+def scrape(network: Network) -> int:
+    """Packets counted or dropped so far."""
+    with network.socket(socket.AF_INET, socket.SOCK_STREAM) as client:
+        client.settimeout(60)
+        client.connect(("127.0.0.1", METRICS_PORT))
+        client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        text = b"".join(iter(lambda: client.recv(1 << 16), b"")).decode()
+    return sum(map(int, re.findall(r"^portglow_(?:dropped_)?packets_total (\d+)", text, re.M)))
+
+
+def usage(process: subprocess.Popen[bytes]) -> tuple[float, int]:
+    """Resident MiB, and open descriptors."""
+    pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGESIZE") / 2**20, len(os.listdir(f"/proc/{process.pid}/fd"))
+
+
+def soak(network: Network, display: Display) -> None:
+    folder, sender, samples = measure.scratch(), Sender(network), []
+    # Small caps fill early, so that what grows afterwards is a leak.
+    command = [measure.PORTGLOW, "-i", "eth0", "--size", "1280x720", "--rotate", 2, "--state", folder / "state"]
+    command += ["--history-mib", 16, "--buffer-mib", 2, "--metrics", METRICS_PORT, "--on-alert", "true"]
+    with closing(Listener(network, *command, env=display.environment)) as program:
+        wait_for(lambda: display.xdotool("search", "--pid", program.process.pid), "the window")
+        start = time.monotonic()
+        for tenth in range(round(MINUTES * 600)):
+            time.sleep(max(start + tenth / 10 - time.monotonic(), 0))
+            sender.send_tenth(tenth)
+            if tenth % 10 == 0:
+                samples.append(usage(program.process))
+                scrape(network)
+        wait_for(lambda: scrape(network) >= sender.ports.total(), "the last packets")
+        program.finish(signal.SIGTERM)
+
+    empty = folder / "empty.pcap"
+    empty.write_bytes(bytes.fromhex("d4c3b2a1 02000400 00000000 00000000 00000400 01000000"))
+    command = [measure.PORTGLOW, empty, "--state", folder / "state", "--report", "json"]
+    saved = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    ports = {(name, int(port)): count for name, sides in saved["ports"].items() for port, count in sides["dst"].items()}
+    if (ports, saved["bytes"]) != (sender.ports, sender.bytes):
+        sys.exit(f"sent {dict(sender.ports)} in {sender.bytes} bytes, and counted {ports} in {saved['bytes']}")
+    measure.row(f"{WORK}: counts", f"{saved['packets']:,} packets, {len(saved['alerts'])} alerts", "exact", True)
+
+    quarter = max(len(samples) // 4, 1)
+    third, last = samples[-2 * quarter : -quarter], samples[-quarter:]
+    for index, (what, unit, slack) in enumerate([("memory", " MiB", 1.03), ("descriptors", "", 1)]):
+        before, after = (statistics.median_low(sample[index] for sample in part) for part in (third, last))
+        result = f"{before:.0f} then {after:.0f}{unit}"
+        measure.row(f"{WORK}: {what}, last two quarters", result, "flat", after <= before * slack)
+
+
+def main() -> None:
+    try:
+        network = Network()
+        network.add_veth("eth0", "wire0")
+        network.set_up("lo")
+        display = Display()
+    except (OSError, unittest.SkipTest) as reason:
+        measure.skip(WORK, f"needs a network namespace and an X server: {reason}")
+        return
+    with closing(network), closing(display):
+        soak(network, display)
+
+
+if __name__ == "__main__":
+    main()

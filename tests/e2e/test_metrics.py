@@ -1,0 +1,152 @@
+"""--metrics: exact counters, through restarts, and summed by a real Prometheus."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import urllib.error
+import urllib.parse
+
+from harness import ROOT, Case, needs, pcap, run, tcp_frame, udp_frame, wait_for
+from probe import Probe, fetch
+
+MONITORING = ROOT / "assets" / "monitoring"
+DNS = 'port_packets_total{transport="udp",side="dst",port="53"}'
+
+
+class Metrics(Case):
+    def capture(self, name, queries, streamed):
+        """60-byte queries to UDP 53, 1054-byte frames to TCP 7000, and one packet to a client's port."""
+        frames = [udp_frame(40000 + n, 53, bytes(18)) for n in range(queries)]
+        frames += [tcp_frame(50000, 7000, bytes(1000))] * streamed + [udp_frame(53, 60000, bytes(100))]
+        return self.file(name, pcap((n / len(frames) / 20, frame) for n, frame in enumerate(frames)))
+
+    def test_counters_are_exact(self):
+        samples = Probe(self, self.capture("a.pcap", 30, 2000)).counted(2031)
+        expected = {
+            "packets_total": 2031,
+            "bytes_total": 30 * 60 + 2000 * 1054 + 142,
+            'network_packets_total{network="ipv4"}': 2031,
+            'transport_packets_total{transport="udp"}': 31,
+            'transport_bytes_total{transport="tcp"}': 2000 * 1054,
+            DNS: 30,
+            'port_packets_total{transport="tcp",side="dst",port="7000"}': 2000,
+            'port_packets_total{transport="udp",side="dst",port="other"}': 1,
+            'port_packets_total{transport="udp",side="src",port="other"}': 30,
+            'frame_length_bytes_bucket{le="64"}': 30,
+            'frame_length_bytes_bucket{le="1023"}': 31,
+            'frame_length_bytes_bucket{le="1518"}': 2031,
+            'frame_length_bytes_bucket{le="+Inf"}': 2031,
+            "frame_length_bytes_count": 2031,
+            'alerts_total{kind="flood"}': 0,
+        }
+        self.assertEqual({name: samples.get(name) for name in expected}, expected)
+        self.assertNotIn("dropped_packets_total", samples, "a file's drops are unknown, not zero")
+
+    @needs("promtool")
+    def test_promtool_is_content_even_with_an_odd_file_name(self):
+        probe = Probe(self, self.capture('a"b\\c\nd\udcff.pcap', 5, 2000))
+        probe.counted(2006)
+        self.assertIn(r'input="a\"b\\c\\x0ad\\xff.pcap"', probe.text())
+        check = subprocess.run(["promtool", "check", "metrics"], input=probe.text(), capture_output=True, text=True)
+        self.assertEqual((check.returncode, check.stdout + check.stderr), (0, ""))
+
+    def test_counters_go_on_after_an_exit_and_restart_from_zero_after_a_crash(self):
+        arguments = self.capture("a.pcap", 30, 2000), "--state", self.folder / "state"
+        first = Probe(self, *arguments)
+        first.counted(2031)
+        self.assertEqual(first.stop(), 0)
+        second = Probe(self, *arguments)
+        self.assertEqual(second.counted(2 * 2031)[DNS], 60)
+        second.stop(signal.SIGKILL)
+        self.assertEqual(Probe(self, *arguments).counted(2031)[DNS], 30)
+
+    def test_stuck_clients_hold_nothing_up(self):
+        probe = Probe(self, "--demo", "--loop")
+        host, port = probe.address.split(":")
+        self.assertEqual(host, "127.0.0.1")
+        for request in [b"GET /metr", b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n" * 100] * 5:
+            client = socket.create_connection((host, int(port)))
+            self.addCleanup(client.close)
+            client.sendall(request)
+        probe.counted(probe.samples()["packets_total"] + 10000)
+        self.assertEqual(probe.stop(), 0)
+
+    def test_other_paths_and_methods(self):
+        probe = Probe(self, self.capture("a.pcap", 1, 1))
+        for path, body, status in [("/", None, 404), ("/metrics", b"", 405)]:
+            with self.assertRaises(urllib.error.HTTPError) as refusal:
+                fetch(f"http://{probe.address}{path}", body, 60)
+            refusal.exception.close()
+            self.assertEqual(refusal.exception.code, status)
+
+    def test_ipv6(self):
+        try:
+            socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+        except OSError:
+            self.skipTest("no IPv6 on loopback")
+        probe = Probe(self, self.capture("a.pcap", 1, 1), address="[::1]:0")
+        self.assertRegex(probe.address, r"^\[::1\]:\d+$")
+        self.assertEqual(probe.counted(3)[DNS], 1)
+
+    def test_bad_addresses(self):
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            rows = [(address, 2) for address in ["65536", "::1", "127.0.0.1", "127.0.0.1:", "[::1", "web"]]
+            for address, status in [*rows, (str(taken.getsockname()[1]), 1)]:
+                result = run("--demo", "--no-window", "--metrics", address)
+                self.assertEqual(result.returncode, status, address)
+                self.assertIn(address, result.stderr)
+
+    def start_prometheus(self, probes):
+        """Runs the shipped configuration with our targets, and returns a function that asks it a query."""
+        config = (MONITORING / "prometheus.yml").read_text().replace("15s", "1s")
+        config = config.replace("- 127.0.0.1:9876", "\n          ".join(f"- {probe.address}" for probe in probes))
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            address = f"127.0.0.1:{free.getsockname()[1]}"
+        command = ["prometheus", "--config.file", self.file("prometheus.yml", config)]
+        command += ["--storage.tsdb.path", self.folder / "data", "--web.listen-address", address]
+        server = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.kill)
+
+        def ask(query):
+            self.assertIsNone(server.poll())
+            try:
+                with fetch(f"http://{address}/api/v1/query?query={urllib.parse.quote(query)}", timeout=60) as reply:
+                    rows = json.load(reply)["data"]["result"]
+            except urllib.error.URLError as failure:
+                self.assertNotEqual(getattr(failure, "code", 0), 400, query)
+                return {}
+            return {"/".join(row["metric"].values()): float(row["value"][1]) for row in rows}
+
+        return ask
+
+    @needs("prometheus")
+    def test_the_dashboard_sums_two_probes(self):
+        fifos = [self.folder / "one", self.folder / "two"]
+        probes, inputs = [], []
+        for fifo in fifos:
+            os.mkfifo(fifo)
+            inputs.append(open(fifo, "r+b", buffering=0))  # noqa: SIM115
+            self.addCleanup(inputs[-1].close)
+            inputs[-1].write(pcap([]))
+            probes.append(Probe(self, "-r", fifo))
+        ask = self.start_prometheus(probes)
+        wait_for(lambda: ask("count(portglow_packets_total)") == {"": 2}, "the first scrapes")
+        for stream, queries in zip(inputs, (30, 500), strict=True):
+            stream.write(self.capture("part.pcap", queries, 0).read_bytes()[24:])
+            stream.close()
+        wait_for(lambda: ask("sum(portglow_packets_total)") == {"": 532}, "the sum of both probes")
+        self.assertEqual(ask(f"sum(portglow_{DNS})"), {"": 530})
+
+        dashboard = json.loads((MONITORING / "grafana-dashboard.json").read_text())
+        queries = {panel["title"]: panel["targets"][0]["expr"].replace("$probe", ".*") for panel in dashboard["panels"]}
+        for title, query in queries.items():
+            self.assertEqual(bool(ask(query.replace("$__rate_interval", "5m"))), "dropped" not in query, title)
+        # Rates depend on when the scrapes fell, so exact values come from the same sums over the counters.
+        totals = {title: re.sub(r"rate\((.*?)\[.*?\]\)", r"\1", query) for title, query in queries.items()}
+        self.assertEqual(ask(totals["Traffic"]), {"": 8 * (530 * 60 + 2 * 142)})
+        self.assertEqual(ask(totals["Busiest destination ports"]), {"53/udp": 530})
+        self.assertEqual(ask(totals["Probes with input"]), {"": 2})
