@@ -9,8 +9,8 @@
 
 enum {
     ROUTES = 2,
-    PARCEL_SLOTS = 24 << 10,
-    PARCEL_BYTES = PARCEL_SLOTS * 60,
+    PARCEL_SLOTS = 16 << 10,
+    PARCEL_BYTES = PARCEL_SLOTS * 76,
     QUICK_ENTRIES = 2048 /* come back with the count, which spares a usual tick a second round trip */
 };
 

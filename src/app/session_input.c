@@ -15,7 +15,7 @@ bool pg_session_watches(const pg_session *session) {
     const pg_options *options = session->options;
     return session->front_end != PG_FRONT_BATCH || options->interfaces.count || options->alerts ||
            options->state || options->metrics || options->alert_log || options->on_alert ||
-           options->alert_captures;
+           options->alert_captures || options->mute.count;
 }
 
 bool pg_session_totals_only(const pg_session *session) {

@@ -93,7 +93,7 @@ void counting_empty_batches(void **state) {
 }
 
 void counting_ragged_batches(void **state) {
-    static const uint32_t sizes[] = {1, 31, 32, 33, 511, 513, 2047, 4097, 24576, 24577, 70001};
+    static const uint32_t sizes[] = {1, 31, 32, 33, 511, 513, 2047, 4097, 16384, 16385, 70001};
     count_generated(state, TRAFFIC_MIXED, sizes, PG_COUNT(sizes));
     count_generated(state, TRAFFIC_SMALL, sizes, PG_COUNT(sizes));
 }

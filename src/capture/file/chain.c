@@ -2,10 +2,7 @@
  * to judge its own in turn, the chain would advance no faster than threads can be woken one after another. */
 #include "chain.h"
 
-enum {
-    FIRST_CHUNK = 4096, /* small, since nothing can be guessed before the headers in it are known */
-    SPINS = 20000
-};
+enum { SPINS = 2000 };
 
 void pg_chain_start(pg_chain *chain, pg_playlist playlist, uint32_t lanes) {
     chain->playlist = playlist;
@@ -25,7 +22,7 @@ bool pg_chain_deal(pg_chain *chain, uint32_t size, pg_chunk *chunk) {
         /* Chunks end at multiples of their size, as the page cache's large pages do. */
         const uint64_t left = pg_chain_file_size(chain, next->file) - next->offset;
         next->size =
-            (uint32_t)PG_MIN(left, next->offset ? size - next->offset % size : PG_MIN(size, FIRST_CHUNK));
+            (uint32_t)PG_MIN(left, next->offset ? size - next->offset % size : PG_MIN(size, PG_FIRST_CHUNK));
         *chunk = *next;
         *next = next->size < left ? (pg_chunk){next->turn + 1, next->file, next->offset + next->size, 0}
                                   : (pg_chunk){next->turn + 1, next->file + 1, 0, 0};
@@ -39,12 +36,11 @@ static pg_verdict verdict_on(pg_chain *chain, const pg_claim *claim) {
         return PG_VERDICT_TOO_LATE;
     if (claim->chunk.offset == 0) {
         chain->proved = 0;
-        chain->version++;
         pg_section_reset(&chain->section);
     }
     atomic_store_explicit(&chain->shown_file, claim->chunk.file, memory_order_relaxed);
     atomic_store_explicit(&chain->shown_offset, chain->proved, memory_order_relaxed);
-    if (claim->version != chain->version || claim->start != chain->proved)
+    if (!claim->section || claim->start != chain->proved || !pg_section_same(claim->section, &chain->section))
         return PG_VERDICT_WRONG;
     chain->proved = claim->end;
     return PG_VERDICT_PROVED;

@@ -20,11 +20,11 @@ typedef enum pg_verdict {
     PG_VERDICT_TOO_LATE /* the input ended at a fault before this chunk */
 } pg_verdict;
 
-/* "My chunk's records run from `start` to `end`, if the section is still at `version`". */
+/* "My chunk's records run from `start` to `end`, if the section is this one". */
 typedef struct pg_claim {
     pg_chunk chunk;
-    uint64_t start, end; /* in the file */
-    uint64_t version;    /* 0 claims nothing */
+    uint64_t start, end;       /* in the file */
+    const pg_section *section; /* NULL claims nothing */
     pg_verdict verdict;
     sem_t judged;
 } pg_claim;
@@ -40,8 +40,7 @@ typedef struct pg_chain {
     bool failed;
 
     /* These belong to the lock, or after PG_VERDICT_WRONG to the claimant. */
-    uint64_t proved;  /* where the next record starts */
-    uint64_t version; /* counts changes to `section` */
+    uint64_t proved; /* where the next record starts */
     pg_section section;
 
     _Atomic uint32_t shown_file;

@@ -29,7 +29,7 @@ bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_
     for (uint32_t interface = 0; filter->said && interface < section->interface_count; interface++) {
         const uint16_t link = section->interfaces[interface].link;
         pg_error misfit;
-        if (atomic_exchange(&filter->said->link[link], true))
+        if (atomic_load(&filter->said->link[link]) || atomic_exchange(&filter->said->link[link], true))
             continue;
         if (!fits(filter, section, interface, &misfit))
             pg_say("%s to select packets of that type too", misfit.text);

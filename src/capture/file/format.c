@@ -3,6 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+bool pg_section_same(const pg_section *first, const pg_section *second) {
+    bool same = first->format == second->format && first->big_endian == second->big_endian &&
+                first->record_header == second->record_header &&
+                first->longest_record == second->longest_record &&
+                first->interface_count == second->interface_count;
+    for (uint32_t index = 0; same && index < first->interface_count; index++) {
+        const pg_interface *one = &first->interfaces[index], *other = &second->interfaces[index];
+        same = one->link == other->link && one->snaplen == other->snaplen && one->units == other->units &&
+               one->offset == other->offset;
+    }
+    return same;
+}
+
 pg_records pg_records_create(uint32_t span) {
     const size_t room = span / PG_SHORTEST_RECORD + 1;
     return (pg_records){pg_realloc(NULL, room, sizeof(pg_slot)), pg_realloc(NULL, room, sizeof(int64_t)), 0};

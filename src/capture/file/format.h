@@ -9,6 +9,7 @@ enum {
     PG_MOST_INTERFACES = 4096, /* in one section */
     PG_LONGEST_BLOCK = PG_LONGEST_RECORD + (128 << 10),
     PG_SHORTEST_RECORD = 16, /* in either format, with its header */
+    PG_FIRST_CHUNK = 4096,   /* holds the headers of any ordinary file */
     PG_DEFAULT_CHUNK = 256 << 10
 };
 
@@ -40,6 +41,9 @@ static inline size_t pg_section_size(const pg_section *section) {
 static inline void pg_section_reset(pg_section *section) {
     memset(section, 0, offsetof(pg_section, interfaces));
 }
+
+/* Whether the two would make the same of any record. */
+bool pg_section_same(const pg_section *first, const pg_section *second);
 
 typedef struct pg_records {
     pg_slot *slots;

@@ -35,7 +35,7 @@ typedef struct lane {
     bool faulty; /* `fault` is due once the records before it have been delivered */
     pg_error fault;
     pg_claim claim;
-    uint64_t version; /* of `section`, this lane's copy of the chain's; 0 while it has none */
+    /* What this lane believes of the file. It guesses only while `format` is set. */
     pg_section section;
 } lane;
 
@@ -60,16 +60,25 @@ static void load(lane *self, bool mapped) {
 static void guess(lane *self) {
     pg_claim *claim = &self->claim;
     pg_parser parser = {.bytes = self->window.bytes, .size = self->window.size, .stop = claim->chunk.size};
-    if (self->window.mapped && !getenv("PG_NOSCOUT"))
+    if (self->window.mapped)
         pg_format_scout(&parser, &self->section);
     parser.at = pg_format_guess(&parser, &self->section);
     claim->start = claim->chunk.offset + parser.at;
     const pg_parsed parsed = parse(self, &parser, &self->section, LONGEST_UNPROVED);
     claim->end = claim->chunk.offset + parser.at;
-    if (parsed == PG_PARSED_HEADER) /* it may be none, and it has changed the copy */
-        self->version = 0;
     if (parsed == PG_PARSED_ALL && !self->window.truncated)
-        claim->version = self->version;
+        claim->section = &self->section;
+}
+
+/* So that the lane's first guess in a file can be right. */
+static void read_headers(lane *self) {
+    pg_parser parser = {.stop = PG_MIN(PG_FIRST_CHUNK, self->team->chain.playlist.desc.chunk_size)};
+    pg_file_window_move(&self->window, 0, false);
+    pg_file_window_grow(&self->window, parser.stop);
+    pg_section_reset(&self->section);
+    self->records.count = 0;
+    while (parse(self, &parser, &self->section, 0) == PG_PARSED_HEADER)
+        continue;
 }
 
 static bool fail_parse(lane *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
@@ -101,17 +110,13 @@ static bool parse_proved(lane *self, pg_chain *chain) {
         }
         if (parsed != PG_PARSED_HEADER)
             return parsed == PG_PARSED_ALL || fail_parse(self, &parser, parsed, chain->proved);
-        chain->version++;
     }
 }
 
 static void correct(lane *self, pg_chain *chain) {
-    if (!parse_proved(self, chain)) {
+    if (!parse_proved(self, chain))
         self->faulty = pg_chain_fail(chain);
-    } else if (self->records.count > 0) { /* so the filter has seen this section's interfaces */
-        memcpy(&self->section, &chain->section, pg_section_size(&chain->section));
-        self->version = chain->version;
-    }
+    memcpy(&self->section, &chain->section, pg_section_size(&chain->section));
     pg_chain_resume(chain);
 }
 
@@ -120,24 +125,28 @@ static void take_chunk(lane *self) {
     const pg_chunk *chunk = &self->claim.chunk;
     if (self->window.file < 0 || self->file != chunk->file) {
         self->file = chunk->file;
-        self->version = 0;
         pg_file_window_open(&self->window, chain->playlist.desc.paths[chunk->file],
                             pg_chain_file_size(chain, chunk->file));
+        read_headers(self);
     }
+    const bool guessing = chunk->offset > 0 && self->section.format != PG_FILE_UNREAD;
     self->records.count = 0;
-    self->claim.version = 0;
-    load(self, self->sparse && self->version);
-    if (self->version)
+    self->claim.section = NULL;
+    load(self, guessing && self->sparse);
+    if (guessing)
         guess(self);
 
     const pg_verdict verdict = pg_chain_judge(chain, &self->claim);
-    if (verdict == PG_VERDICT_WRONG)
+    if (verdict == PG_VERDICT_WRONG) {
         correct(self, chain);
-    else if (verdict == PG_VERDICT_TOO_LATE)
+    } else if (verdict == PG_VERDICT_TOO_LATE) {
         self->records.count = 0;
-    self->sparse = (uint64_t)self->records.count *
-                       (getenv("PG_SPARSE") ? (uint32_t)atoi(getenv("PG_SPARSE")) : SPARSE_RECORD) <
-                   chunk->size;
+    } else if (self->records.count > 0 &&
+               !pg_file_filter_check(&self->filter, &self->section, &self->fault)) {
+        self->records.count = 0;
+        self->faulty = pg_chain_fail(chain);
+    }
+    self->sparse = (uint64_t)self->records.count * SPARSE_RECORD < chunk->size;
 }
 
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
@@ -151,11 +160,10 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
         *error = self->fault;
         return PG_READ_FAILED;
     }
+    pg_file_window_release(&self->window); /* before the next chunk, which others may come to wait for */
     const uint32_t size = chain->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
-    if (!pg_chain_deal(chain, size, &self->claim.chunk)) {
-        pg_file_window_close(&self->window); /* here, so that the lanes unmap in parallel */
+    if (!pg_chain_deal(chain, size, &self->claim.chunk))
         return PG_READ_END;
-    }
     const int64_t started = pg_now();
     take_chunk(self);
     *batch = pg_file_filter_apply(&self->filter, self->window.bytes, &self->records);

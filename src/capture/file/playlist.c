@@ -9,18 +9,17 @@
 /* Parses the headers before the first packet. A fault past the very first is left for the reader, which has
  * counts to report by then. */
 static bool look_at_headers(pg_input *input, const char *path, pg_file_filter *filter, pg_error *error) {
-    enum { LOOK = 4096 };
-    uint8_t bytes[LOOK];
-    pg_parser parser = {.bytes = bytes, .stop = LOOK};
+    uint8_t bytes[PG_FIRST_CHUNK];
+    pg_parser parser = {.bytes = bytes, .stop = PG_FIRST_CHUNK};
     int64_t count = 1;
-    while (parser.size < LOOK &&
-           (count = pg_input_read(input, bytes + parser.size, LOOK - parser.size, 0, error)) > 0)
+    while (parser.size < PG_FIRST_CHUNK &&
+           (count = pg_input_read(input, bytes + parser.size, PG_FIRST_CHUNK - parser.size, 0, error)) > 0)
         parser.size += (uint32_t)count;
     if (count == PG_INPUT_FAILED)
         return true;
 
     pg_section *section = pg_alloc(1, sizeof *section);
-    pg_records records = pg_records_create(LOOK);
+    pg_records records = pg_records_create(PG_FIRST_CHUNK);
     pg_parsed parsed = PG_PARSED_HEADER;
     while (parsed == PG_PARSED_HEADER)
         parsed = pg_format_parse(&parser, section, &records);
@@ -52,9 +51,7 @@ static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_file_filter *f
 
 bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error *error) {
     *playlist = (pg_playlist){*desc, pg_alloc(desc->path_count + 1, sizeof(uint64_t)), .all_plain = true};
-    playlist->desc.chunk_size = desc->chunk_size     ? (desc->chunk_size + 3) & ~3u
-                                : getenv("PG_CHUNK") ? (uint32_t)atoi(getenv("PG_CHUNK")) << 10
-                                                     : PG_DEFAULT_CHUNK;
+    playlist->desc.chunk_size = desc->chunk_size ? (desc->chunk_size + 3) & ~3u : PG_DEFAULT_CHUNK;
     pg_file_filter filter;
     bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error);
     for (uint32_t file = 0; sound && file < desc->path_count; file++)

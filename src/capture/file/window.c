@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 /* A mapping is replaced this often, which bounds page tables whatever the file's size. */
-#define MAP_SPAN (getenv("PG_SPAN") ? (uint64_t)atoi(getenv("PG_SPAN")) << 20 : UINT64_C(1) << 30)
+#define MAP_SPAN (UINT64_C(8) << 30)
+
+enum { FAULT_AROUND = 64 << 10 /* the kernel maps this much beside a page that is touched */ };
 
 /* Only the thread that mapped a window reads it, so a fault finds its window here. */
 static _Thread_local pg_file_window *mapped_window;
@@ -66,6 +68,16 @@ void pg_file_window_move(pg_file_window *window, uint64_t offset, bool mapped) {
     window->mapped = mapped;
 }
 
+/* Threads can do this side by side, whereas they would take turns to unmap. */
+void pg_file_window_release(pg_file_window *window) {
+    if (window->mapped && window->size > 0) {
+        const size_t start = (size_t)(window->bytes - window->map), lead = start % (size_t)getpagesize();
+        const size_t size = PG_MIN(lead + window->size + FAULT_AROUND, window->map_size - (start - lead));
+        madvise(window->map + start - lead, size, MADV_DONTNEED);
+    }
+    window->size = 0;
+}
+
 static bool grow_mapped(pg_file_window *window, uint32_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (window->offset < window->map_offset ||
@@ -84,8 +96,6 @@ static bool grow_mapped(pg_file_window *window, uint32_t size) {
     }
     mapped_window = window;
     window->bytes = window->map + (window->offset - window->map_offset);
-    if (getenv("PG_POPULATE"))
-        madvise((void *)((uintptr_t)window->bytes & ~(uintptr_t)4095), size, MADV_POPULATE_READ);
     window->size = size;
     return true;
 }

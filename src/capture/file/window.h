@@ -30,3 +30,6 @@ void pg_file_window_move(pg_file_window *window, uint64_t offset, bool mapped);
 
 /* Grows it to `size` bytes; false where the file has fewer. `bytes` may change. */
 bool pg_file_window_grow(pg_file_window *window, uint32_t size);
+
+/* Gives up the bytes, so that a mapping holds no more of the file than one window. */
+void pg_file_window_release(pg_file_window *window);
