@@ -16,6 +16,7 @@ bool pg_session_open_watch(pg_session *session, pg_error *error) {
                                  .captures = options->alert_captures,
                                  .captures_bytes = options->alert_captures_mib << 20,
                                  .announce = session->front_end == PG_FRONT_PROBE,
+                                 .find_hosts = options->is_private ? NULL : pg_evidence_hosts,
                                  .save_packets = options->is_private ? NULL : pg_evidence_save,
                                  .context = &session->buffered,
                                  .patient = session->lanes.list[0]->kind != PG_SOURCE_LIVE};
