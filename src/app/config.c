@@ -117,8 +117,9 @@ static const pg_option *find_option(const char *typed, pg_error *error) {
 /* No shell reads the file, but people write ~/ all the same. */
 static bool set(pg_options *options, const pg_option *option, const char *value, pg_error *error) {
     const char *home = getenv("HOME");
-    const bool names_file = option->value && (strstr(option->value, "FILE") || strstr(option->value, "FOLDER") ||
-                                              strstr(option->value, "PROGRAM"));
+    const bool names_file =
+        option->value && (strstr(option->value, "FILE") || strstr(option->value, "FOLDER") ||
+                          strstr(option->value, "PROGRAM"));
     char *expanded;
     if (!value || !home || !names_file || strncmp(value, "~/", 2) != 0 ||
         asprintf(&expanded, "%s%s", home, value + 1) < 0)

@@ -31,7 +31,7 @@ static pg_label subject(const pg_alert *alert) {
 
 /* A normal rate is known to two digits at best. */
 static uint64_t two_digits(float value) {
-    const double unit = pow(10, fmax(floor(log10(value)) - 1, 0));
+    const double unit = pow(10, fmax(floor(log10((double)value)) - 1, 0));
     return (uint64_t)(round(value / unit) * unit);
 }
 

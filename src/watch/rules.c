@@ -40,9 +40,9 @@ static bool is_transfer(const pg_second *second, uint32_t key) {
 }
 
 static bool is_far_above(const pg_baseline *baseline, uint32_t key, float rate) {
-    const float times = pg_baseline_knows(baseline, 0) ? TIMES_NORMAL : TIMES_NORMAL_WHILE_LEARNING;
+    const uint32_t times = pg_baseline_knows(baseline, 0) ? TIMES_NORMAL : TIMES_NORMAL_WHILE_LEARNING;
     return pg_baseline_has_watched(baseline, WARM_SECONDS) &&
-           rate >= times * pg_baseline_normal(baseline, key) &&
+           rate >= (float)times * pg_baseline_normal(baseline, key) &&
            rate >= TIMES_CEILING * pg_baseline_ceiling(baseline, key);
 }
 
