@@ -9,6 +9,7 @@
 #include "portglow/counters.h"
 
 #define PG_FADE_SECONDS 2.0f /* a fading rate falls to 1/e in this time */
+#define PG_FADE_FLOOR 1e-6f  /* packets a second, below which it is 0 */
 
 /* A model's time stops here, some 285 years in, so that sums of times cannot overflow. */
 #define PG_LATEST_TIME INT64_C(9000000000000000000)
@@ -20,7 +21,8 @@ typedef struct pg_rate {
     float packets, bytes; /* a second */
 } pg_rate;
 
-/* A cell's fading rate as of the end of `tick`. It is only written when the cell counts a packet. */
+/* A cell's fading rate as of the end of `tick`. It is only written when the cell counts a packet.
+ * Read it with pg_fade_at: a seek may blank one that has run out. */
 typedef struct pg_fade {
     pg_rate rate;
     int64_t tick;
@@ -30,7 +32,8 @@ PG_SHARED pg_rate pg_fade_at(pg_fade fade, int64_t time) {
     const int64_t age = time - (fade.tick + 1) * PG_TICK;
     const float left = age <= 0 ? 1.0f : expf((float)age * (-1e-9f / PG_FADE_SECONDS));
     const pg_rate rate = {fade.rate.packets * left, fade.rate.bytes * left};
-    return rate;
+    const pg_rate none = {0, 0};
+    return rate.packets < PG_FADE_FLOOR ? none : rate;
 }
 
 typedef enum pg_unit { PG_UNIT_PACKETS, PG_UNIT_BITS } pg_unit;

@@ -4,9 +4,15 @@
 #include "model_state.h"
 #include "varint.h"
 
-/* A packed cell is its key's gap from the last with a flag for the present tick, its total, and a rate. For a
- * key in the present tick that is the carried rate, followed by the tick's count; otherwise it is the fade,
- * followed by its age. */
+/* A packed cell is its key's gap from the last together with its state, its total, and what that state needs.
+ */
+typedef enum cell_state {
+    CELL_FADED,   /* nothing */
+    CELL_FADING,  /* the fade's rate and age */
+    CELL_PRESENT, /* the carried rate and the present tick's count */
+    CELL_STATES = 4
+} cell_state;
+
 enum { LONGEST_CELL = 5 * PG_LONGEST_VARINT + sizeof(pg_rate) };
 
 struct pg_keyframe {
@@ -27,12 +33,17 @@ static pg_cell get_cell(const uint8_t **at) {
 }
 
 static uint8_t *pack_key(const pg_model *model, uint32_t key, uint32_t gap, uint8_t *at) {
-    const int64_t age = model->time / PG_TICK - model->fades[key].tick;
-    const pg_cell present = age == 0 ? pg_tally_cell(model->present, key) : (pg_cell){0};
-    at = put_cell(pg_varint_put(at, gap << 1 | (present.packets > 0)), model->totals[key]);
-    memcpy(at, present.packets ? &model->carried[key] : &model->fades[key].rate, sizeof(pg_rate));
+    const pg_fade *fade = &model->fades[key];
+    const int64_t tick = model->time / PG_TICK;
+    const pg_cell present = fade->tick == tick ? pg_tally_cell(model->present, key) : (pg_cell){0};
+    const bool fading = pg_model_carry(model, *fade, tick).packets > 0;
+    const cell_state state = present.packets ? CELL_PRESENT : fading ? CELL_FADING : CELL_FADED;
+    at = put_cell(pg_varint_put(at, gap * CELL_STATES + state), model->totals[key]);
+    if (state == CELL_FADED)
+        return at;
+    memcpy(at, state == CELL_PRESENT ? &model->carried[key] : &fade->rate, sizeof(pg_rate));
     at += sizeof(pg_rate);
-    return present.packets ? put_cell(at, present) : pg_varint_put(at, (uint64_t)age);
+    return state == CELL_PRESENT ? put_cell(at, present) : pg_varint_put(at, (uint64_t)(tick - fade->tick));
 }
 
 static void pack_cells(const pg_model *model, pg_keyframe *keyframe) {
@@ -83,12 +94,15 @@ static void unpack_cells(const pg_keyframe *keyframe, pg_model *model) {
     uint32_t key = 0, waiting = 0;
     for (const uint8_t *at = keyframe->cells; at != keyframe->cells + keyframe->cells_size;) {
         const uint32_t head = (uint32_t)pg_varint_get(&at);
-        key += head >> 1;
+        const cell_state state = (cell_state)(head % CELL_STATES);
+        key += head / CELL_STATES;
         pg_model_touch(model, key);
         model->totals[key] = get_cell(&at);
-        memcpy(head & 1 ? &model->carried[key] : &model->fades[key].rate, at, sizeof(pg_rate));
+        if (state == CELL_FADED)
+            continue;
+        memcpy(state == CELL_PRESENT ? &model->carried[key] : &model->fades[key].rate, at, sizeof(pg_rate));
         at += sizeof(pg_rate);
-        if (!(head & 1)) {
+        if (state == CELL_FADING) {
             model->fades[key].tick = tick - (int64_t)pg_varint_get(&at);
             continue;
         }

@@ -90,10 +90,8 @@ void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
     for (const pg_entry *entry = delta.entries; entry != delta.entries + delta.count; entry++) {
         pg_fade *fade = &model->fades[entry->key];
         pg_rate *carried = &model->carried[entry->key];
-        if (fade->tick != tick) {
-            const float left = pg_model_left(model, tick - fade->tick);
-            *carried = (pg_rate){fade->rate.packets * left, fade->rate.bytes * left};
-        }
+        if (fade->tick != tick)
+            *carried = pg_model_carry(model, *fade, tick);
         const pg_cell sum = pg_tally_cell(model->present, entry->key);
         *fade = (pg_fade){
             {carried->packets + (float)sum.packets * gain, carried->bytes + (float)sum.bytes * gain}, tick};

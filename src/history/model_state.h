@@ -50,6 +50,13 @@ static inline float pg_model_left(const pg_model *model, int64_t ticks) {
     return ticks >= PG_FADE_TICKS ? 0.0f : model->left[ticks > 0 ? ticks : 0];
 }
 
+/* What is left of a fade at the end of `tick`. It runs out well below PG_FADE_FLOOR, so that rounding cannot
+ * make pg_fade_at see anything in one that has. */
+static inline pg_rate pg_model_carry(const pg_model *model, pg_fade fade, int64_t tick) {
+    const float left = pg_model_left(model, tick - fade.tick), packets = fade.rate.packets * left;
+    return packets < PG_FADE_FLOOR / 2 ? (pg_rate){0} : (pg_rate){packets, fade.rate.bytes * left};
+}
+
 /* Call for each key whose cell changes, after raising the model's version. */
 static inline void pg_model_touch(pg_model *model, uint32_t key) {
     const uint64_t bit = UINT64_C(1) << key % PG_PAGE_KEYS;

@@ -11,6 +11,8 @@ enum { CANDIDATES = PG_MOST_TOPS + 16, RANKINGS = 8, LONGEST_WINDOW = 400 };
 
 static const int64_t window_ticks[PG_TOP_WINDOWS] = {20, 100, LONGEST_WINDOW};
 static const double lead_to_pass = 1.1;
+/* Keeps noise among many equal ports from changing the candidates, each of which costs a read of history. */
+static const double lead_to_unseat = 1.25;
 
 /* A port of one transport: the transport times PG_PORTS, plus its number. */
 typedef struct nominee {
@@ -56,13 +58,13 @@ static inline double nomination_score(const pg_model *model, const pg_top_query 
     for (uint32_t side = 0; side < PG_SIDES; side++) {
         if (!(query->sides >> side & 1))
             continue;
-        const pg_cell *total = &model->totals[key_of(id, side)];
-        const pg_fade *fade = &model->fades[key_of(id, side)];
-        if (query->by_total)
-            score += (double)(packets ? total->packets : total->bytes);
-        else
-            score += (double)((packets ? fade->rate.packets : fade->rate.bytes) *
-                              pg_model_left(model, tick - fade->tick));
+        if (query->by_total) {
+            const pg_cell total = model->totals[key_of(id, side)];
+            score += (double)(packets ? total.packets : total.bytes);
+        } else {
+            const pg_rate rate = pg_model_carry(model, model->fades[key_of(id, side)], tick);
+            score += (double)(packets ? rate.packets : rate.bytes);
+        }
     }
     return score;
 }
@@ -97,9 +99,10 @@ static bool page_changed(const pg_model *model, const ranking *rank, uint32_t fi
 }
 
 static void nominate(const pg_model *model, const ranking *rank, int64_t tick, shortlist *best) {
+    const double lead = rank->query.by_total ? 1 : lead_to_unseat;
     for (uint32_t index = 0; index < rank->count; index++) {
         const uint32_t id = rank->order[index]->id;
-        offer(best, (nominee){id, nomination_score(model, &rank->query, id, tick)});
+        offer(best, (nominee){id, lead * nomination_score(model, &rank->query, id, tick)});
     }
     if (rank->version == model->version)
         return;

@@ -3,12 +3,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "portglow/interrupt.h"
 
-enum { MOST_CHECKPOINTS = 512, STEPS_PER_LOOK = 4 };
+enum { MOST_CHECKPOINTS = 512 };
 
 #define FIRST_SPACING (2 * PG_MILLISECOND)
+#define READING_SPELL (PG_MILLISECOND / 2)
 
 struct pg_seek_index {
     pg_seek_index_desc desc;
@@ -29,6 +31,13 @@ struct pg_seek_index {
     uint32_t count;
     pg_checkpoint *checkpoints[MOST_CHECKPOINTS + 1];
 };
+
+/* Unlike the steady clock, this spaces checkpoints evenly on a busy machine. */
+static int64_t thread_time(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * PG_SECOND + used.tv_nsec;
+}
 
 pg_seek_index *pg_seek_index_create(const pg_seek_index_desc *desc) {
     pg_seek_index *index = pg_alloc(1, sizeof(pg_seek_index));
@@ -91,7 +100,7 @@ static void thin(pg_seek_index *index) {
 static bool add_checkpoint(pg_seek_index *index, pg_error *error) {
     if (!pg_feed_flush(index->feed, error))
         return false;
-    const int64_t began = pg_now();
+    const int64_t began = thread_time();
     pg_checkpoint *checkpoint = pg_alloc(1, sizeof(pg_checkpoint));
     *checkpoint = (pg_checkpoint){pg_feed_mark_create(index->feed), pg_keyframe_take(index->model),
                                   pg_feed_where(index->feed), index->work, 1};
@@ -100,7 +109,7 @@ static bool add_checkpoint(pg_seek_index *index, pg_error *error) {
     index->checkpoints[index->count++] = checkpoint;
     pthread_mutex_unlock(&index->mutex);
     /* Checkpoints may take a third of the index's time at most. */
-    const int64_t least_spacing = 2 * (pg_now() - began);
+    const int64_t least_spacing = 2 * (thread_time() - began);
     while (index->count > MOST_CHECKPOINTS || index->bytes > index->desc.checkpoint_bytes)
         thin(index);
     index->next_checkpoint = index->work + PG_MAX(index->spacing, PG_MIN(least_spacing, 25 * PG_MILLISECOND));
@@ -155,11 +164,11 @@ static void report_progress(pg_seek_index *index) {
 }
 
 static pg_step read_some(pg_seek_index *index, pg_error *error) {
-    const int64_t began = pg_now(), until = index->limits.duration ? index->limits.duration : PG_FOREVER;
+    const int64_t began = thread_time(), until = index->limits.duration ? index->limits.duration : PG_FOREVER;
     pg_step step = PG_STEP_MORE;
-    for (uint32_t count = 0; count < STEPS_PER_LOOK && step == PG_STEP_MORE; count++)
+    for (const int64_t deadline = pg_now() + READING_SPELL; step == PG_STEP_MORE && pg_now() < deadline;)
         step = pg_feed_step(index->feed, until, 0, error);
-    index->work += pg_now() - began;
+    index->work += thread_time() - began;
     if (step != PG_STEP_MORE || index->work < index->next_checkpoint)
         return step;
     report_progress(index);

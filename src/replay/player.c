@@ -132,8 +132,8 @@ static void chart_slice(void *timeline, const pg_slice *slice) {
     }
 }
 
-/* A file's cap is shared: a quarter for its history, as much for the index's own, and half for checkpoints.
- */
+/* A file's history gets a quarter of the cap. Checkpoints get the rest, and the latest of them holds the
+ * index's own history. */
 static void set_scenery(pg_player *player) {
     const pg_player_desc *desc = &player->desc;
     const bool live = player->source->kind == PG_SOURCE_LIVE;
@@ -152,8 +152,9 @@ static void set_scenery(pg_player *player) {
     pg_scenery_init(&player->scenery, desc, model, player->timeline);
     player->scenery.pass_start = live ? 0 : pg_model_time(model);
     if (desc->index && can_read_again(player))
-        player->index = pg_seek_index_create(&(pg_seek_index_desc){
-            player->source, desc->backend.tunnels, player->timeline, history_bytes, cap / 2, !desc->clock});
+        player->index = pg_seek_index_create(&(pg_seek_index_desc){player->source, desc->backend.tunnels,
+                                                                   player->timeline, history_bytes,
+                                                                   cap - history_bytes, !desc->clock});
 }
 
 static double sound_speed(double speed) {

@@ -1,5 +1,6 @@
 /* Seeks in a large indexed file, on the real clock, and the model's costs with every port busy. */
 #include <stdlib.h>
+#include <time.h>
 
 #include "portglow/file.h"
 #include "portglow/player.h"
@@ -31,7 +32,9 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     pg_lanes lanes = {{pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)}, 1};
     const int64_t start = pg_now();
     pg_player *player =
-        lanes.list[0] ? pg_player_start(&(pg_player_desc){.lanes = &lanes, .paused = true, .index = true}, &error) : NULL;
+        lanes.list[0]
+            ? pg_player_start(&(pg_player_desc){.lanes = &lanes, .paused = true, .index = true}, &error)
+            : NULL;
     if (!player)
         measure_fail("%s", error.text);
     while (pg_player_describe(player).indexed < 1)
@@ -42,11 +45,13 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     traffic_check("a seek to the end", counts, pg_model_totals(pg_player_lock(player)));
     pg_player_unlock(player);
 
-    double samples[SEEKS];
+    double samples[SEEKS], work[SEEKS];
     uint64_t seed = 1;
     for (uint32_t index = 0; index < SEEKS; index++) {
         const uint64_t packets = pg_random(&seed) % counts->packets;
+        const clock_t before = clock();
         samples[index] = seek_to(player, (int64_t)packets * traffic.gap);
+        work[index] = (double)(clock() - before) * 1e3 / CLOCKS_PER_SEC;
         if (pg_summary_of(pg_model_totals(pg_player_lock(player))).all.packets != packets)
             measure_fail("a seek did not land after %s packets", pg_text_count(packets).text);
         pg_player_unlock(player);
@@ -55,6 +60,7 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     const unsigned mib = (unsigned)(traffic.size >> 20);
     measure_row(measure_label("Seek, %u MiB %s, %s", mib, name, pg_text_duration(length).text).text,
                 measure_text(result, 1, "ms").text, "all under 100 ms", result.high < 100);
+    measure_note("  in processor time", measure_text(measure_of(work, SEEKS), 1, "ms").text);
     measure_note("  indexing it", measure_label("%.2f s", indexing).text);
     pg_player_destroy(player);
     pg_lanes_close(&lanes);
@@ -78,14 +84,16 @@ static void measure_busy_model(void) {
         closing[tick] = milliseconds_since(start);
         pg_top tops[PG_MOST_TOPS];
         start = pg_now();
-        if (pg_model_top(model, &(pg_top_query){7, 3, PG_UNIT_PACKETS, false}, tops, PG_MOST_TOPS) != PG_MOST_TOPS)
+        if (pg_model_top(model, &(pg_top_query){7, 3, PG_UNIT_PACKETS, false}, tops, PG_MOST_TOPS) !=
+            PG_MOST_TOPS)
             measure_fail("top ports are missing");
         ranking[tick] = milliseconds_since(start);
         if (pg_model_history_bytes(model) > PG_HISTORY_BYTES)
             measure_fail("history is over its cap");
     }
     measure_note("Finishing a tick, every port busy", measure_text(measure_of(closing, ticks), 1, "ms").text);
-    measure_note("Top ports of a new tick, every port busy", measure_text(measure_of(ranking, ticks), 1, "ms").text);
+    measure_note("Top ports of a new tick, every port busy",
+                 measure_text(measure_of(ranking, ticks), 1, "ms").text);
     free(entries);
     pg_model_destroy(model);
 }

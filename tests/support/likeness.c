@@ -25,13 +25,13 @@ likeness likeness_of(pg_model *model) {
     for (uint32_t key = 0; key < PG_KEYS; key++) {
         if (!totals[key].packets)
             continue;
+        const pg_rate fading = pg_fade_at(fades[key], like.time);
         uint64_t rate;
-        memcpy(&rate, &fades[key].rate, sizeof rate);
+        memcpy(&rate, &fading, sizeof rate);
         stir(&like.totals, key);
         stir(&like.totals, totals[key].packets);
         stir(&like.totals, totals[key].bytes);
         stir(&like.fades, rate);
-        stir(&like.fades, (uint64_t)fades[key].tick);
     }
     pg_model_history(model, 0, PG_FOREVER, stir_slice, &like.history);
     return like;

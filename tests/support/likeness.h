@@ -10,11 +10,11 @@ typedef struct likeness {
 
 likeness likeness_of(pg_model *model);
 
-#define assert_alike(one, other)                                 \
-    do {                                                         \
-        const likeness one_like = (one), other_like = (other);   \
-        assert_int_equal(one_like.time, other_like.time);        \
-        assert_int_equal(one_like.totals, other_like.totals);    \
-        assert_int_equal(one_like.fades, other_like.fades);      \
-        assert_int_equal(one_like.history, other_like.history);  \
+#define assert_alike(one, other)                                \
+    do {                                                        \
+        const likeness one_like = (one), other_like = (other);  \
+        assert_int_equal(one_like.time, other_like.time);       \
+        assert_int_equal(one_like.totals, other_like.totals);   \
+        assert_int_equal(one_like.fades, other_like.fades);     \
+        assert_int_equal(one_like.history, other_like.history); \
     } while (0)

@@ -29,8 +29,8 @@ likeness rig_likeness(rig *self);
 tape_packet *rig_steady_packets(uint32_t count, int64_t gap);
 
 /* For threaded players. The bound only keeps a broken one from hanging the test. */
-#define rig_wait_for(condition)                                                \
+#define rig_wait_for(condition)                                               \
     for (const int64_t give_up = pg_now() + 120 * PG_SECOND; !(condition);) { \
-        assert_true(pg_now() < give_up);                                       \
-        pg_sleep(PG_MILLISECOND);                                              \
+        assert_true(pg_now() < give_up);                                      \
+        pg_sleep(PG_MILLISECOND);                                             \
     }

@@ -41,7 +41,8 @@ static pg_read read_tape(pg_source *source, pg_batch *batch, int64_t wait, pg_er
         return PG_READ_IDLE;
     }
     if (left == 0)
-        return !recording->cut_short || pg_fail(error, "the tape is cut short") ? PG_READ_END : PG_READ_FAILED;
+        return !recording->cut_short || pg_fail(error, "the tape is cut short") ? PG_READ_END
+                                                                                : PG_READ_FAILED;
     const uint32_t count = PG_MIN(left, recording->batch ? recording->batch : 64);
     self->first = self->next;
     for (uint32_t index = 0; index < count; index++) {

@@ -129,11 +129,13 @@ static void the_cap_holds_with_every_port_busy(void **state) {
     }
     assert_true(pg_model_gave_up_detail(model));
     assert_history_sums_to_totals(model);
-    const survey around = survey_of(model, 0, 0, PG_PORTS), recent = survey_of(model, pg_model_time(model) / 2, 0, PG_PORTS);
+    const survey around = survey_of(model, 0, 0, PG_PORTS),
+                 recent = survey_of(model, pg_model_time(model) / 2, 0, PG_PORTS);
     assert_true(around.merged > 0 && recent.merged == 0);
     assert_true(around.exact.packets >= ticks * 1001);
     assert_in_range(survey_of(model, 0, BUSIEST, 1).exact.packets, ticks * 1001, ticks * 1002);
-    assert_int_equal(survey_of(model, 0, 0, 1001).all.packets + survey_of(model, 0, 1001, PG_PORTS - 1001).all.packets,
+    assert_int_equal(survey_of(model, 0, 0, 1001).all.packets +
+                         survey_of(model, 0, 1001, PG_PORTS - 1001).all.packets,
                      around.all.packets);
     pg_model_destroy(model);
 }
@@ -216,6 +218,7 @@ static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
 }
 
 /* Written out from docs/history.md. */
+/* clang-format off */
 static const uint8_t example[] = {
     0x80, 0xe4, 0x97, 0xd0, 0x12, 0, 0,  /* 5 s; nothing let go or merged */
     54, 1, 60, 0,                        /* the present tick: key 53 */
@@ -224,6 +227,7 @@ static const uint8_t example[] = {
     1, 10, 10, 4, 54, 2, 120, 0, 6, 2, 120, 1, 0, /* second 1: key 53, and keys 80 to 95 */
     0, 30, 1, 0, 54, 1, 60, 0, 0,        /* tick 30 */
 };
+/* clang-format on */
 
 static void the_saved_form_is_as_documented(void **state) {
     (void)state;

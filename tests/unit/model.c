@@ -3,7 +3,8 @@
 #include "support/check.h"
 #include "support/likeness.h"
 
-static const pg_top_query udp_destinations = {1 << PG_TRANSPORT_UDP, 1 << PG_SIDE_DST, PG_UNIT_PACKETS, false};
+static const pg_top_query udp_destinations = {1 << PG_TRANSPORT_UDP, 1 << PG_SIDE_DST, PG_UNIT_PACKETS,
+                                              false};
 
 static uint32_t port_key(uint32_t port) {
     return pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, port);
@@ -34,7 +35,8 @@ static void parts_of_a_tick_make_no_difference(void **state) {
     for (uint32_t round = 0; round < 5000; round++) {
         tick += 1 + (int64_t)(pg_random(&seed) % 40);
         const uint32_t key = port_key(pg_random(&seed) % 20);
-        const uint64_t packets = 3 + pg_random(&seed) % 100000000, part = 1 + pg_random(&seed) % (packets - 1);
+        const uint64_t packets = 3 + pg_random(&seed) % 100000000,
+                       part = 1 + pg_random(&seed) % (packets - 1);
         add(whole, tick, key, packets, packets * 61);
         pg_model_advance(split, tick * PG_TICK - 1);
         add(split, tick, key, part, part * 61);
@@ -133,7 +135,8 @@ static void close_rivals_keep_their_order(void **state) {
     pg_top tops[2];
     for (int64_t tick = 0; tick < 2000; tick++) {
         for (uint32_t port = 1; port <= 2; port++)
-            add(model, tick, port_key(port), 80 + pg_random(&seed) % 40 + (tick > 1800 && port != leader) * 100, 1);
+            add(model, tick, port_key(port),
+                80 + pg_random(&seed) % 40 + (tick > 1800 && port != leader) * 100, 1);
         assert_int_equal(pg_model_top(model, &udp_destinations, tops, 2), 2);
         changes += tick > 100 && tick <= 1800 && tops[0].port != leader;
         leader = tick <= 1800 ? tops[0].port : leader;

@@ -30,7 +30,8 @@ static void the_pace_never_drifts_on_any_pass(void **state) {
         rig_start(&play, &steady, PG_SOURCE_FILE, (pg_player_desc){.speed = speeds[row], .loop = true});
         uint64_t seed = row;
         for (uint32_t frame = 0; frame < 1000; frame++) {
-            const pg_player_status status = rig_pass(&play, (int64_t)(pg_random(&seed) % (60 * PG_MILLISECOND)));
+            const pg_player_status status =
+                rig_pass(&play, (int64_t)(pg_random(&seed) % (60 * PG_MILLISECOND)));
             const int64_t due = llround((double)play.clock * speeds[row]);
             assert_int_equal(status.pass, due / (10 * PG_SECOND));
             assert_int_equal(status.time, due % (10 * PG_SECOND));
@@ -170,7 +171,8 @@ static void kept_silences_play_out_until_next_activity(void **state) {
     /* The timeline is 1.1 s of packets, 3.5 s for the silence, and 1 s more. */
     assert_float_equal(pg_player_place_of(play.player, PG_SECOND), 1 / 5.6, 0.001);
     assert_float_equal(pg_player_place_of(play.player, TEN_YEARS + PG_SECOND), 4.6 / 5.6, 0.001);
-    assert_in_range(pg_player_time_at(play.player, 5.1 / 5.6) - TEN_YEARS, 1499 * PG_MILLISECOND, 1501 * PG_MILLISECOND);
+    assert_in_range(pg_player_time_at(play.player, 5.1 / 5.6) - TEN_YEARS, 1499 * PG_MILLISECOND,
+                    1501 * PG_MILLISECOND);
     assert_int_equal(pg_player_time_at(play.player, 1), status.length);
     rig_end(&play);
 }

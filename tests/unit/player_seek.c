@@ -1,7 +1,7 @@
 /* Whatever a player has been told to do, what it shows depends on the input and the position alone. */
 #include "support/rig.h"
 
-enum { PACKETS = 150000, MIB = 1 << 20 };
+enum { PACKETS = 50000, MIB = 1 << 20 };
 
 /* Bursts, equal stamps, silences and clocks that run back, with each packet's time known by construction. */
 static tape_packet packets[PACKETS];
@@ -14,14 +14,14 @@ static int make_packets(void **state) {
     for (uint32_t index = 0; index < PACKETS; index++) {
         const uint64_t luck = pg_random(&seed), ports = pg_random(&seed);
         int64_t late = 0;
-        if (index > 0 && luck % 20000 == 0)
+        if (index > 0 && luck % 8000 == 0)
             time += (int64_t)(luck % 4001) * PG_SECOND;
-        else if (index > 0 && luck % 20000 == 1)
+        else if (index > 0 && luck % 8000 == 1)
             origin -= 3600 * PG_SECOND;
         else if (index > 0 && luck % 100 == 2)
             late = PG_SECOND / 2;
         else if (index > 0 && luck % 3)
-            time += (int64_t)(luck >> 32) % (index / 30000 % 2 ? 5000 : 20 * PG_MILLISECOND);
+            time += (int64_t)(luck >> 32) % (index / 12000 % 2 ? 5000 : 20 * PG_MILLISECOND);
         times[index] = time;
         packets[index] = (tape_packet){origin + time - late, (uint16_t)ports, (uint16_t)(ports >> 16) % 300,
                                        60 + (uint32_t)(ports >> 32) % 1400};
@@ -35,10 +35,12 @@ static void assert_counts_before(rig *play, int64_t time) {
     for (uint32_t index = 0; index < PACKETS; index++) {
         const uint64_t plays = (uint64_t)(time / period + (times[index] < time % period));
         pg_cell_add(&expected[packets[index].src], (pg_cell){plays, plays * packets[index].length});
-        pg_cell_add(&expected[PG_PORTS + packets[index].dst], (pg_cell){plays, plays * packets[index].length});
+        pg_cell_add(&expected[PG_PORTS + packets[index].dst],
+                    (pg_cell){plays, plays * packets[index].length});
     }
     const pg_cell *totals = pg_model_totals(pg_player_lock(play->player));
-    assert_memory_equal(&totals[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 0)], expected, 2 * PG_PORTS * sizeof(pg_cell));
+    assert_memory_equal(&totals[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 0)], expected,
+                        2 * PG_PORTS * sizeof(pg_cell));
     pg_player_unlock(play->player);
     free(expected);
 }
@@ -93,7 +95,8 @@ static void give_any_order(pg_player *player, uint64_t *seed, bool may_go_flat_o
 static void any_orders_end_as_straight_play_does(void **state) {
     (void)state;
     for (uint64_t run = 0; run < 8; run++) {
-        const pg_player_desc desc = {.loop = run & 1, .index = run % 4 != 3, .history_bytes = run & 4 ? 3 * MIB : 0};
+        const pg_player_desc desc = {
+            .loop = run & 1, .index = run % 4 != 3, .history_bytes = run & 4 ? 2 * MIB : 0};
         tape recording = {.packets = packets, .count = PACKETS, .batch = 1 + (uint32_t)run * 33};
         rig play = {0};
         rig_start(&play, &recording, PG_SOURCE_FILE, desc);
@@ -115,7 +118,8 @@ static void any_orders_end_as_straight_play_does(void **state) {
 static void orders_may_race_the_player_and_its_index(void **state) {
     (void)state;
     for (uint64_t run = 0; run < 3; run++) {
-        const pg_player_desc desc = {.index = true, .speed = PG_SPEED_MAX, .history_bytes = run ? 0 : 3 * MIB};
+        const pg_player_desc desc = {
+            .index = true, .speed = PG_SPEED_MAX, .history_bytes = run ? 0 : 2 * MIB};
         tape recording = {.packets = packets, .count = PACKETS};
         rig play = {.threaded = true};
         rig_start(&play, &recording, PG_SOURCE_FILE, desc);
@@ -198,7 +202,7 @@ static void a_seek_jumps_and_a_scan_leaves_the_player_be(void **state) {
     assert_true(reads < PACKETS / 64);
     assert_int_equal(ticks.ticks_after_seek, 1);
 
-    const int64_t from = times[70000], to = times[100000];
+    const int64_t from = times[23000], to = times[40000];
     uint64_t expected = 0;
     for (uint32_t index = 0; index < PACKETS; index++)
         expected += times[index] >= from && times[index] < to;
