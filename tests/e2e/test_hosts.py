@@ -13,6 +13,11 @@ def ipv6_frame(src, dst):
     return bytes(12) + struct.pack(">HIHBB", 0x86DD, 6 << 28, 8, 17, 64) + addresses + struct.pack(">4H", 9, 9, 8, 0)
 
 
+def source_routed(pointer, **ends):
+    frame = ipv4_frame(253, bytes([1, 131, 11, pointer, 10, 0, 2, 1, 10, 0, 2, 2]), **ends)
+    return frame[:14] + b"\x48" + frame[15:]
+
+
 def crowd(count):
     dice = random.Random(7)
     for index in range(count):
@@ -23,6 +28,7 @@ def crowd(count):
             plain,
             plain[:12] + bytes.fromhex("81000005") + plain[12:],
             ipv6_frame(src, dst),
+            source_routed(dice.choice([4, 8, 12]), **ends),
             ipv4_frame(1, b"\x03\x03" + bytes(6) + quoted, **ends),
             ipv4_frame(4, quoted, **ends),
             bytes(12) + b"\x08\x06" + bytes(28),
