@@ -57,6 +57,7 @@ typedef struct pg_evidence {
     const pg_alert *alert;
     int64_t from, to;
     uint32_t longest;
+    bool unprompted; /* only TCP packets with neither ACK nor RST: a scanner's, not its target's */
 } pg_evidence;
 
 /* The strings must outlive the watch. */

@@ -60,8 +60,9 @@ static char *json_line(pg_news news, const pg_alert *alert) {
 }
 
 static void gather(const pg_watch_desc *desc, pg_alert *alert) {
-    pg_evidence evidence = {alert, alert->start, alert->raised,
-                            alert->kind == PG_ALERT_SWEEP ? PG_PROBE_BYTES : UINT32_MAX};
+    const bool sweep = alert->kind == PG_ALERT_SWEEP;
+    pg_evidence evidence = {alert, alert->start, alert->raised, sweep ? PG_PROBE_BYTES : UINT32_MAX,
+                            .unprompted = sweep && alert->transport == PG_TRANSPORT_TCP};
     if (alert->kind == PG_ALERT_SILENT)
         evidence.from -= SECONDS_BEFORE_SILENCE * PG_SECOND;
     if (desc->find_hosts)
@@ -69,6 +70,7 @@ static void gather(const pg_watch_desc *desc, pg_alert *alert) {
 
     pg_error error;
     char name[sizeof alert->capture] = "";
+    evidence.unprompted = false; /* the answers show which ports were found open */
     evidence.from -= SECONDS_BEFORE_START * PG_SECOND;
     if (desc->captures && !pg_captures_save(desc, &evidence, name, sizeof name, &error))
         pg_say("%s", error.text);

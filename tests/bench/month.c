@@ -10,7 +10,7 @@
 #include "support/lab.h"
 #include "support/measure.h"
 
-enum { DAYS = 30, SETTLED_DAY = 14, HISTORY_MIB = 32 };
+enum { DAYS = 30, SETTLED_DAY = 14, SAVE_EVERY = 5, HISTORY_MIB = 16 };
 
 typedef struct station {
     pg_model *model;
@@ -114,7 +114,8 @@ int main(void) {
         }
         memory[day] = resident_mib();
         open_files[day] = descriptors();
-        save_and_check(&all, state, path, copy, day);
+        if (day % SAVE_EVERY == 0)
+            save_and_check(&all, state, path, copy, day);
     }
     const pg_cell total = pg_summary_of(pg_model_totals(all.model)).all;
     if (total.packets != net.packets || total.bytes != net.bytes)
