@@ -1,0 +1,100 @@
+"""--state: what survives, and what is refused."""
+
+import resource
+import signal
+import struct
+import zlib
+
+from harness import ROOT, Case, pcap, run, udp_frame
+from probe import Probe
+
+
+def sealed(body):
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+class State(Case):
+    def setUp(self):
+        super().setUp()
+        self.state = self.folder / "wall.state"
+        self.capture = self.file("three.pcap", pcap((n, udp_frame(40000, 53, bytes(18))) for n in range(3)))
+
+    def count(self, *arguments):
+        return self.report(self.capture, "--state", self.state, *arguments)
+
+    def refused(self, content, words, *arguments):
+        self.state.write_bytes(content)
+        result = run(self.capture, "--state", self.state, "--report", "json", *arguments)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertRegex(result.stderr, f"^portglow: .*wall.state.*{words}.*\n$")
+        self.assertEqual(self.state.read_bytes(), content)
+
+    def test_totals_add_up_across_runs(self):
+        for runs in 1, 2, 3:
+            report = self.count()
+            self.assertEqual((report["bytes"], report["ports"]["udp"]["dst"]), (180 * runs, {"53": 3 * runs}))
+
+    def test_version_1_is_read_for_ever(self):
+        """The fixture was saved by a probe that had read test_alerts.flood()."""
+        self.state.write_bytes((ROOT / "tests" / "fixtures" / "version-1.state").read_bytes())
+        probe = Probe(self, self.capture, "--state", self.state)
+        self.assertEqual(probe.counted(6028)['port_packets_total{transport="udp",side="src",port="123"}'], 6025)
+        self.assertEqual(probe.stop(), 0)
+        report = self.count("--alerts")
+        self.assertEqual(report["ports"]["udp"]["src"], {"123": 6025, "40000": 6})
+        self.assertEqual(report["frame_length"], {"60": 6, "90": 6025})
+        (alert,) = report["alerts"]
+        self.assertEqual(alert["text"], "UDP source port 123: 2.00 kpps, 400 times normal, mean 90 bytes")
+        self.assertEqual((alert["start"], alert["end"]), ("2023-11-14T22:13:25Z", "2023-11-14T22:13:28Z"))
+        self.assertEqual(alert["hosts"]["src"][0], {"address": "203.0.113.7", "packets": 3000})
+
+    def test_damage_is_refused_and_left_alone(self):
+        self.count()
+        good = self.state.read_bytes()
+        flipped = [good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :] for at in (0, 8, 13, 20, 60, len(good) - 1)]
+        cut = [good[:size] for size in (0, 5, 12, len(good) // 2, len(good) - 1)]
+        huge = good[:12] + struct.pack("<IQQ", 0, 1 << 60, 0)
+        well_sealed = [sealed(good[:12]), sealed(good[:-30]), sealed(huge), sealed(good[:-4] + good[12:-4])]
+        for content in [*flipped, *cut, *well_sealed, good + b"\n", self.capture.read_bytes()]:
+            self.refused(content, "damaged")
+
+    def test_a_newer_file_is_never_set_aside(self):
+        self.count()
+        good = self.state.read_bytes()
+        self.refused(sealed(good[:8] + struct.pack("<I", 2) + good[12:-4]), "newer", "--set-aside-damaged")
+
+    def test_damaged_files_are_set_aside_when_asked(self):
+        for number in 1, 2:
+            self.state.write_text(f"damage {number}")
+            self.assertEqual(self.count("--set-aside-damaged")["packets"], 3)
+        for number in 1, 2:
+            self.assertEqual((self.folder / f"wall.state.damaged-{number}").read_text(), f"damage {number}")
+
+    def test_two_processes_cannot_share_a_file_even_through_a_link(self):
+        probe = Probe(self, self.capture, "--state", self.state)
+        probe.counted(3)
+        link = self.folder / "link"
+        link.symlink_to(self.state)
+        result = run(self.capture, "--state", link, "--report", "json")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("link is in use by another portglow", result.stderr)
+        self.assertEqual(probe.stop(), 0)
+        self.assertEqual(self.report(self.capture, "--state", link)["packets"], 6)
+        self.assertTrue(link.is_symlink())
+
+    def test_a_full_disk_keeps_the_old_file(self):
+        def limit_files():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        self.count()
+        result = run(self.capture, "--state", self.state, "--report", "json", preexec_fn=limit_files)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("cannot save", result.stderr)
+        self.assertEqual(self.count()["packets"], 6)
+
+    def test_places_that_cannot_hold_it(self):
+        for path in self.folder, self.folder / "no" / "state":
+            result = run(self.capture, "--state", path, "--set-aside-damaged", "--report", "json")
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(str(path), result.stderr)
