@@ -43,5 +43,6 @@ void pg_finder_cancel(pg_finder *finder); /* withdraws the question, and its res
 void pg_finder_settle(pg_finder *finder); /* waits until nothing is left to do, for repeatable frames */
 
 pg_finder_status pg_finder_describe(pg_finder *finder);
-/* The standing question's results, or NULL. Valid until the next ask or cancel. */
+/* The standing question's results, or NULL. Valid until the next ask or cancel. Their times are those that
+ * pg_player_seek and pg_player_place_of take: within one pass, however often the player has looped. */
 pg_search *pg_finder_search(pg_finder *finder);

@@ -27,10 +27,10 @@ typedef enum index_state { INDEX_UNWANTED, INDEX_BUILDING, INDEX_READY, INDEX_IM
 
 struct pg_finder {
     pg_finder_desc desc;
-    pg_player *player;
+    pg_player *player; /* NULL until the first question, which starts the answerer */
     atomic_bool ending;
     pthread_t answerer, builder;
-    bool has_answerer, has_builder;
+    bool has_builder;
     pg_chunk chunk; /* these two are the builder's until the index is ready, and then the answerer's */
     pg_fm_index *index;
 
@@ -50,6 +50,32 @@ static void destroy_question(question *asked) {
 static void give_way(void) {
     const id_t thread = (id_t)gettid();
     setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + 5);
+}
+
+/* A reading of the capture whose times start at 0, however often the player has looped. */
+typedef struct reading {
+    pg_tap tap;
+    int64_t origin; /* negative until the first packet */
+} reading;
+
+static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    reading *pass = context;
+    int64_t times[1024];
+    for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
+        pg_batch part = pg_batch_part(batch, first, PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times)));
+        pass->origin = pass->origin < 0 ? part.times[0] : pass->origin;
+        for (uint32_t i = 0; i < part.count; i++)
+            times[i] = part.times[i] - pass->origin;
+        part.times = times;
+        if (!pass->tap.see(pass->tap.context, lane, &part, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_capture(pg_finder *finder, pg_tap tap, pg_error *error) {
+    return pg_player_scan(finder->player, 0, PG_FOREVER, (pg_tap){&(reading){tap, -1}, see_from_zero, NULL},
+                          error);
 }
 
 static bool gather(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
@@ -77,10 +103,9 @@ static void *build_index(void *context) {
     finder->chunk = pg_chunk_create(PG_INDEX_MOST_PAYLOADS, PG_INDEX_MOST_BYTES);
     finder->index = pg_fm_index_create(&(pg_fm_index_desc){
         *backend, .gpu = backend->gpu_count ? backend->gpus[0] : 0, .threads = finder->desc.threads});
-    const bool built =
-        pg_player_scan(finder->player, 0, PG_FOREVER, (pg_tap){finder, gather, NULL}, &error) &&
-        finder->chunk.payloads.count > 0 &&
-        pg_fm_index_build(finder->index, &finder->chunk.payloads, &finder->ending, &error);
+    const bool built = read_capture(finder, (pg_tap){finder, gather, NULL}, &error) &&
+                       finder->chunk.payloads.count > 0 &&
+                       pg_fm_index_build(finder->index, &finder->chunk.payloads, &finder->ending, &error);
     if (!built) {
         pg_fm_index_destroy(finder->index);
         finder->index = NULL;
@@ -96,23 +121,22 @@ static void *build_index(void *context) {
 static void want_index(pg_finder *finder) {
     if (finder->index_state != INDEX_UNWANTED || finder->desc.engine == PG_ENGINE_SCAN)
         return;
-    finder->has_builder = pthread_create(&finder->builder, NULL, build_index, finder) == 0;
-    finder->index_state = finder->has_builder ? INDEX_BUILDING : INDEX_IMPOSSIBLE;
+    finder->index_state = INDEX_BUILDING;
+    finder->builder = pg_thread_start(build_index, finder);
+    finder->has_builder = true;
 }
 
 static bool see_capture(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     question *asked = context;
     if (atomic_load(&asked->withdrawn))
         return pg_fail(error, "the search was called off");
-    if (batch->count > 0)
-        atomic_store(&asked->reached, batch->times[batch->count - 1]);
+    atomic_store(&asked->reached, batch->times[batch->count - 1]);
     return pg_search_lane_see(asked->search, lane, batch, error);
 }
 
 static bool scan_capture(question *asked, pg_error *error) {
     pg_error later;
-    const bool read =
-        pg_player_scan(asked->finder->player, 0, PG_FOREVER, (pg_tap){asked, see_capture, NULL}, error);
+    const bool read = read_capture(asked->finder, (pg_tap){asked, see_capture, NULL}, error);
     return pg_search_lane_flush(asked->search, 0, read ? error : &later) && read;
 }
 
@@ -228,7 +252,7 @@ void pg_finder_destroy(pg_finder *finder) {
         return;
     atomic_store(&finder->ending, true);
     replace_question(finder, NULL);
-    if (finder->has_answerer)
+    if (finder->player)
         pthread_join(finder->answerer, NULL);
     if (finder->has_builder)
         pthread_join(finder->builder, NULL);
@@ -241,12 +265,10 @@ void pg_finder_destroy(pg_finder *finder) {
 }
 
 bool pg_finder_ask(pg_finder *finder, pg_player *player, const pg_patterns_desc *desc, pg_error *error) {
-    if (!finder->has_answerer) {
+    if (!finder->player) {
         finder->player = player;
-        finder->has_answerer = pthread_create(&finder->answerer, NULL, answer_questions, finder) == 0;
+        finder->answerer = pg_thread_start(answer_questions, finder);
     }
-    if (!finder->has_answerer)
-        return pg_fail(error, "cannot start a thread for the search; raise the limit on processes");
     question *asked = pg_alloc(1, sizeof *asked);
     asked->finder = finder;
     asked->asked = pg_now();

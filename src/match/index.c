@@ -71,8 +71,8 @@ static bool run_task(task *work, pg_error *error) {
     const uint32_t wanted =
         PG_MIN(PG_MIN(work->index->desc.threads, work->index->shard_count), (uint32_t)PG_MOST_LANES);
     uint32_t started = 0;
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_shards, work) == 0)
-        started++;
+    while (started + 1 < wanted)
+        threads[started++] = pg_thread_start(run_shards, work);
     run_shards(work);
     while (started > 0)
         pthread_join(threads[--started], NULL);

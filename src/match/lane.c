@@ -203,6 +203,16 @@ static void keep_frame(parcel *work, const pg_batch *batch, pg_slot slot) {
     work->frames.size += slot.captured;
 }
 
+/* Copying is most of a lane's work, and payloads are too short for the processor to see it coming. */
+static void prefetch_copy(const pg_pool *to, const uint8_t *from, uint32_t length) {
+    enum { AHEAD = 2048, LINE = 64 };
+    const uintptr_t target = (uintptr_t)to->bytes + to->starts[to->count] + AHEAD;
+    for (uint32_t at = 0; at < length; at += LINE) {
+        __builtin_prefetch((const void *)(target + at), 1);
+        __builtin_prefetch((const void *)((uintptr_t)from + 2 * (uintptr_t)AHEAD + at), 0, 2);
+    }
+}
+
 bool pg_search_lane_see(void *search, uint32_t number, const pg_batch *batch, pg_error *error) {
     pg_search *owner = search;
     if (!owner->lanes[number])
@@ -217,6 +227,7 @@ bool pg_search_lane_see(void *search, uint32_t number, const pg_batch *batch, pg
             return false;
         if (lane->filling->frames.bytes)
             keep_frame(lane->filling, batch, slot);
+        prefetch_copy(&lane->filling->chunk.payloads, batch->bytes + slot.offset, slot.captured);
         pg_chunk_add(&lane->filling->chunk, batch, i, &packet);
     }
     return true;

@@ -78,13 +78,21 @@ static bool add_pattern(reader *from, const char *text, pg_error *error) {
 
 static bool add_file(reader *from, const char *path, pg_error *error) {
     char *text = pg_text_load(path, LARGEST_FILE, error), *rest = text;
-    bool ok = text != NULL;
+    bool ok = text != NULL, warned = false;
     for (uint32_t number = 1; ok && *rest; number++) {
         const char *line = pg_text_line(&rest);
         /* Files joined with cat keep their byte-order marks. */
         line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-        if (line[0] != '#' && line[strspn(line, " \t")] != '\0' && !add_pattern(from, line, error))
-            ok = pg_fail_usage(error, "%s, line %u: %s", path, number, error->text);
+        if (line[0] == '#' || line[strspn(line, " \t")] == '\0')
+            continue;
+        ok = add_pattern(from, line, error) ||
+             pg_fail_usage(error, "%s, line %u: %s", path, number, error->text);
+        if (ok && !warned && (isblank((uint8_t)line[0]) || isblank((uint8_t)line[strlen(line) - 1]))) {
+            pg_say("%s, line %u: blanks at either end are part of a pattern; remove them, or write \\x20 "
+                   "where one is meant",
+                   path, number);
+            warned = true;
+        }
     }
     free(text);
     return ok;

@@ -1,7 +1,9 @@
 #include "support/check.h"
 #include "support/search_cases.h"
 
-int main(void) {
+/* An argument picks tests by name, with * as a wildcard. */
+int main(int argc, char **argv) {
+    cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     pg_backend backend = {.cuda = true};
     const struct CMUnitTest tests[] = {SEARCH_CASES(&backend)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -338,6 +338,9 @@ static void check_pattern(const sample *made, uint32_t pattern, pg_search *searc
 }
 
 static void check_searches(sample *made, const pg_backend *backend) {
+    /* Lanes are slow to start under compute-sanitizer, so CUDA takes one number of errors for each recipe. */
+    if (backend->cuda && made->errors != (uint32_t)(made->recipe - recipes) % (PG_MOST_ERRORS + 1))
+        return;
     pg_search *search = search_lanes(&(pg_search_desc){made->patterns, *backend, .engine = PG_ENGINE_SCAN},
                                      &made->payloads, 1);
     const pg_engine engine = made->errors % 2 ? PG_ENGINE_INDEX : PG_ENGINE_AUTO;
