@@ -1,0 +1,168 @@
+"""Every key in docs/keys.md, which tests/unit/keys.c holds to the key table, through a real window."""
+
+import re
+import unittest
+
+from harness import ROOT, pcap, tcp_frame, udp_frame, wait_for
+from window import WindowCase, png_corner, png_size
+
+ROWS = re.findall(r"^\| (`(?!--).*?`) \| .* \| (`.*`) \|$", (ROOT / "docs/keys.md").read_text(), re.M)
+VIEWS = re.findall(r"`view (\w+)`", ROWS[0][1])
+
+# Each step is a key and the notice that it must give. No step repeats the notice before it.
+VIEW_STEPS = [
+    *((str(number), f"View: {view}") for number, view in enumerate(VIEWS, 1)),
+    ("Tab", "View: overview"),
+]
+CURSOR_STEPS = [
+    ("Shift+Right", "Port 54( .*)?"),
+    ("Shift+Down", "Port 310( .*)?"),
+    ("Shift+Left", "Port 309( .*)?"),
+    ("Shift+Up", "Port 53 domain"),
+    ("0", "Zoom 1x"),
+    ("z", "Zoom 2x"),
+    ("z", "Zoom 4x"),
+    ("Z", "Zoom 2x"),
+    *((f"Ctrl+{way}", f"Pan {way.lower()}") for way in ("Left", "Right", "Up", "Down")),
+]
+ROW_STEPS = [("j", "Port 53 domain"), ("j", "Port 443 https"), ("k", "Port 53 domain")]
+REPLAY_STEPS = [
+    ("Right", "At 0:15"),
+    (">", "At 1:15"),
+    ("Left", "At 1:10"),
+    ("B", "Bookmarked 1:10"),
+    ("<", "At 0:10"),
+    (",", "Step back"),
+    ("B", "Bookmarked 0:09"),
+    (".", "Step on"),
+    ("PageDown", "Bookmark at 1:10"),
+    ("PageUp", "Bookmark at 0:09"),
+    ("End", "At the end"),
+    ("Home", "From the start"),
+    ("Right", "At 0:05"),
+    ("+", "Speed 2x"),
+    ("=", "Speed 4x"),
+    ("*", "Speed 1x"),
+    ("-", "Speed 0.5x"),
+    ("n", "Next activity"),
+    ("Space", "Playing"),
+    ("e", "Frozen"),
+    ("e", "Unfrozen"),
+    ("Space", "Paused"),
+    ("Ctrl+L", "Locked: .*"),
+    ("Ctrl+L", "Unlocked"),
+    ("?", "Keys: .*"),
+    ("F1", "Keys hidden"),
+]
+# In each view, keys and the notices of one round of their values.
+ROUNDS = {
+    "ports": {
+        "s": ["Source ports", "Source and destination ports", "Destination ports"],
+        "p": ["UDP only", "TCP only", "SCTP only", "All transports"],
+        "b": ["Bits", "Packets"],
+        "c": ["Total", "Fading rate"],
+        "l": ["Layout: rows", "Layout: Hilbert curve", "Layout: well-known ports enlarged"],
+    },
+    "lengths": {
+        "u": ["UDP lengths", "Frame lengths"],
+        "i": ["Bins: 128 bytes", "Bins: exact bytes", "Bins: Wireshark's ranges"],
+        "y": ["Linear bars", "Log bars"],
+        "d": ["Light theme", "Dark theme"],
+        "t": ["Timing on", "Timing off"],
+        "h": ["Keys: .*", "Keys hidden"],
+    },
+}
+TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc"]
+
+
+def office():
+    packets = [(at / 4, udp_frame(40000, 53, bytes(30))) for at in range(400)]
+    packets += [(at / 2, tcp_frame(50000, 443, bytes(700))) for at in range(200)]
+    return pcap(sorted(packets))
+
+
+class Coverage(unittest.TestCase):
+    def test_no_key_goes_untested(self):
+        listed = {key for keys, _ in ROWS for key in re.findall(r"`(.+?)`", keys)}
+        tested = {key for key, _ in VIEW_STEPS + CURSOR_STEPS + ROW_STEPS + REPLAY_STEPS}
+        self.assertEqual(listed, tested.union(TESTED_SINGLY, *ROUNDS.values()))
+
+
+class Keys(WindowCase):
+    def paused(self, *arguments, **options):
+        return self.open(self.file("office.pcap", office()), "--paused", "--start", 10, *arguments, **options)
+
+    def follow(self, window, steps):
+        for key, notice in steps:
+            window.press(key)
+            window.expect(notice)
+
+    def steady_picture(self, window):
+        """Waits out the index and the seek, which change the picture as they finish."""
+        pictures = [window.picture()]
+        return wait_for(
+            lambda: pictures.append(window.picture()) or pictures[-1] == pictures[-2] and pictures[-1], "rest"
+        )
+
+    def test_views(self):
+        window = self.paused()
+        for key, notice in VIEW_STEPS:
+            self.follow(window, [(key, notice)])
+            self.assertEqual(f"View: {window.view()}", notice)
+
+    def test_each_value_of_a_setting_has_its_own_picture(self):
+        for view, rounds in ROUNDS.items():
+            window = self.paused("--view", view)
+            for key, notices in rounds.items():
+                with self.subTest(key=key):
+                    pictures = [self.steady_picture(window)]
+                    for notice in notices:
+                        self.follow(window, [(key, notice)])
+                        pictures.append(window.picture())
+                    self.assertEqual(len(set(pictures)), len(notices))
+            window.close()
+
+    def test_cursor_and_zoom(self):
+        window = self.paused("--view", "lengths", "--layout", "rows")
+        window.type("g53\n")
+        window.expect("Port 53 domain")
+        self.assertEqual(window.view(), "ports")
+        self.follow(window, CURSOR_STEPS)
+
+    def test_rows(self):
+        window = self.paused(size="1280x720")
+        self.steady_picture(window)
+        self.follow(window, ROW_STEPS)
+
+    def test_replay(self):
+        script = self.file("talk.script", "")
+        self.follow(self.paused("--script", script), REPLAY_STEPS)
+        self.assertEqual(script.read_text(), "1:10.000 bookmark\n0:09.900 bookmark\n")
+
+    def test_reset_changes_the_picture(self):
+        window = self.paused("--measure", "total")
+        before = self.steady_picture(window)
+        self.follow(window, [("r", "Totals and history reset")])
+        wait_for(lambda: window.picture() != before, "the totals to go")
+
+    def test_a_typed_command_can_be_corrected(self):
+        window = self.paused()
+        self.assertLess(max(png_corner(window.picture())), 80)
+        window.type(":theme lightt\n")
+        window.press("Backspace", "Enter")
+        window.expect("Light theme")
+        self.assertGreater(min(png_corner(window.picture())), 170)
+
+    def test_fullscreen_and_back(self):
+        window = self.paused()
+        screen = tuple(map(int, self.display.xdotool("getdisplaygeometry").split()))
+        for notice, size in (("Fullscreen on", screen), ("Fullscreen off", (640, 360))):
+            self.follow(window, [("F11", notice)])
+            wait_for(lambda size=size: png_size(window.picture()) == size, f"a picture of {size}")
+
+    def test_escape_cancels_a_prompt_and_otherwise_quits(self):
+        window = self.paused()
+        window.press("g", "Esc")
+        self.follow(window, [("2", "View: ports")])
+        window.press("h", "Esc")
+        self.assertEqual(window.wait()[0], 0)
