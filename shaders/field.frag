@@ -1,0 +1,48 @@
+#version 330 core
+// A grid of levels through a colour map: the port maps and the waterfall.
+
+in vec2 uv; // in cells
+uniform sampler2D cells, ramps;
+uniform float first_row; // of this grid within `cells`
+uniform vec2 grid;       // columns and rows
+uniform vec2 pixel;      // cells to a pixel
+uniform vec2 block;      // cells to a port where gaps are drawn between ports, or 0
+uniform int ramp;
+uniform float halo, least_level;
+out vec4 result;
+
+vec3 color_of(float level) {
+    int column = int(abs(level) * float(textureSize(ramps, 0).x - 1) + 0.5);
+    return texelFetch(ramps, ivec2(column, level < 0.0 ? ramp + 1 : ramp), 0).rgb;
+}
+
+// Where cells are smaller than pixels, each pixel takes the strongest of those whose centres it covers.
+float strongest() {
+    vec2 reach = max(pixel, 1.0) * 0.5;
+    ivec2 first = ivec2(clamp(floor(uv - reach + 0.5), vec2(0), grid - 1.0));
+    ivec2 last = ivec2(clamp(floor(uv + reach - 0.5), vec2(first), grid - 1.0));
+    float best = 0.0;
+    for (int y = first.y; y <= last.y; y++)
+        for (int x = first.x; x <= last.x; x++) {
+            float level = texelFetch(cells, ivec2(x, y + int(first_row)), 0).r;
+            best = abs(level) > abs(best) ? level : best;
+        }
+    return best;
+}
+
+void main() {
+    float level = strongest();
+    vec3 color = color_of(level);
+    if (halo > 0.0) {
+        vec2 at = clamp(uv, vec2(0.5), grid - 0.5) + vec2(0, first_row);
+        float near = textureLod(cells, at / vec2(textureSize(cells, 0)), 0.0).g;
+        float unlit = float(level < least_level * 0.9);
+        color = mix(color, color_of(max(near, least_level)), halo * unlit * smoothstep(least_level * 0.8, least_level * 2.5, near));
+    }
+    if (block.x > 0.0) {
+        vec2 inside = mod(uv, block) / pixel;
+        vec3 empty = color_of(0.0), line = mix(empty, color_of(least_level * 0.8), 0.3);
+        color = min(inside.x, inside.y) < 1.0 ? mix(line, color, 0.25) : color;
+    }
+    result = vec4(color, 1);
+}

@@ -1,0 +1,167 @@
+#include "canvas.h"
+
+#include <string.h>
+
+enum { GLOW_SIZE = 128 };
+
+static pg_color premultiplied(pg_color color) {
+    const uint32_t alpha = color & 0xff;
+    pg_color result = alpha;
+    for (uint32_t shift = 8; shift < 32; shift += 8)
+        result |= ((color >> shift & 0xff) * alpha + 127) / 255 << shift;
+    return result;
+}
+
+void pg_canvas_begin(pg_canvas *canvas, pg_rect bounds, const pg_palette *palette) {
+    canvas->palette = palette;
+    canvas->bounds = canvas->clip = bounds;
+    canvas->quad_count = canvas->batch_count = canvas->written_count = canvas->layer = 0;
+}
+
+void pg_canvas_clip(pg_canvas *canvas, pg_rect clip) {
+    canvas->clip = pg_snap(clip);
+}
+
+static bool continues(const pg_quads *batch, pg_brush brush, pg_rect clip) {
+    return brush != PG_BRUSH_FIELD && batch->brush == brush && batch->clip.x == clip.x &&
+           batch->clip.y == clip.y && batch->clip.w == clip.w && batch->clip.h == clip.h;
+}
+
+/* Corners go clockwise from the top left. Returns the batch that took the quad, or NULL. */
+static pg_quads *add_quad(pg_canvas *canvas, pg_brush brush, const pg_vertex corners[4]) {
+    if (canvas->quad_count == PG_MOST_QUADS || canvas->batch_count == PG_MOST_BATCHES)
+        return NULL;
+    if (canvas->batch_count == 0 ||
+        !continues(&canvas->batches[canvas->batch_count - 1], brush, canvas->clip))
+        canvas->batches[canvas->batch_count++] =
+            (pg_quads){.brush = brush, .first = canvas->quad_count, .clip = canvas->clip};
+    memcpy(canvas->vertices[canvas->quad_count++], corners, sizeof canvas->vertices[0]);
+    pg_quads *batch = &canvas->batches[canvas->batch_count - 1];
+    batch->count++;
+    return batch;
+}
+
+static pg_quads *add_rect(pg_canvas *canvas, pg_brush brush, pg_rect rect, pg_rect uv, pg_color left,
+                          pg_color right) {
+    if (!(rect.w > 0 && rect.h > 0))
+        return NULL;
+    return add_quad(canvas, brush,
+                    (pg_vertex[]){{rect.x, rect.y, uv.x, uv.y, left},
+                                  {pg_right(rect), rect.y, pg_right(uv), uv.y, right},
+                                  {pg_right(rect), pg_bottom(rect), pg_right(uv), pg_bottom(uv), right},
+                                  {rect.x, pg_bottom(rect), uv.x, pg_bottom(uv), left}});
+}
+
+/* The atlas brush draws solid colour where u is negative, so small shapes can join a batch of glyphs. The
+ * flat brush is kept for large ones, where it saves software OpenGL a texture look-up a pixel. */
+static const pg_rect solid = {-1, -1, 0, 0};
+
+static pg_brush solid_brush(float area) {
+    return area > 4096 ? PG_BRUSH_FLAT : PG_BRUSH_ATLAS;
+}
+
+void pg_canvas_gradient(pg_canvas *canvas, pg_rect rect, pg_color left, pg_color right) {
+    add_rect(canvas, solid_brush(rect.w * rect.h), rect, solid, premultiplied(left), premultiplied(right));
+}
+
+void pg_canvas_rect(pg_canvas *canvas, pg_rect rect, pg_color color) {
+    if (!(rect.w > 0 && rect.h > 0))
+        return;
+    rect = pg_snap(rect);
+    pg_canvas_gradient(canvas, (pg_rect){rect.x, rect.y, fmaxf(rect.w, 1), fmaxf(rect.h, 1)}, color, color);
+}
+
+void pg_canvas_outline(pg_canvas *canvas, pg_rect rect, float width, pg_color color) {
+    rect = pg_snap(rect);
+    width = fmaxf(rintf(width), 1);
+    pg_canvas_rect(canvas, pg_cut_top(&rect, width), color);
+    pg_canvas_rect(canvas, pg_cut_bottom(&rect, width), color);
+    pg_canvas_rect(canvas, pg_cut_left(&rect, width), color);
+    pg_canvas_rect(canvas, pg_cut_right(&rect, width), color);
+}
+
+void pg_canvas_sprite(pg_canvas *canvas, pg_rect rect, pg_rect in_atlas, pg_color color) {
+    color = premultiplied(color);
+    add_rect(canvas, PG_BRUSH_ATLAS, rect, in_atlas, color, color);
+}
+
+void pg_canvas_round(pg_canvas *canvas, pg_rect rect, float radius, pg_color color) {
+    rect = pg_snap(rect);
+    radius = floorf(fminf(radius, fminf(rect.w, rect.h) / 2));
+    if (radius >= 1) {
+        pg_rect disc = pg_atlas_sprite(canvas->atlas, PG_SPRITE_DISC, 2 * (uint32_t)radius);
+        const pg_rect caps[] = {pg_cut_top(&rect, radius), pg_cut_bottom(&rect, radius)};
+        for (size_t end = 0; end < PG_COUNT(caps); end++) {
+            pg_rect cap = caps[end], half = pg_cut_top(&disc, radius);
+            pg_canvas_sprite(canvas, pg_cut_left(&cap, radius), pg_cut_left(&half, radius), color);
+            pg_canvas_sprite(canvas, pg_cut_right(&cap, radius), half, color);
+            pg_canvas_rect(canvas, cap, color);
+        }
+    }
+    pg_canvas_rect(canvas, rect, color);
+}
+
+void pg_canvas_area(pg_canvas *canvas, const pg_point *tops, const pg_point *bottoms, uint32_t count,
+                    pg_color upper, pg_color lower) {
+    float highest = INFINITY, lowest = -INFINITY;
+    for (uint32_t at = 0; at < count; at++) {
+        highest = fminf(highest, tops[at].y);
+        lowest = fmaxf(lowest, bottoms[at].y);
+    }
+    for (uint32_t at = 0; at + 1 < count; at++) {
+        if (tops[at].y >= bottoms[at].y && tops[at + 1].y >= bottoms[at + 1].y)
+            continue;
+        const pg_point points[4] = {tops[at], tops[at + 1], bottoms[at + 1], bottoms[at]};
+        pg_vertex corners[4];
+        for (uint32_t corner = 0; corner < 4; corner++) {
+            const float depth = PG_CLAMP((points[corner].y - highest) / (lowest - highest), 0.0f, 1.0f);
+            corners[corner] = (pg_vertex){points[corner].x, points[corner].y, 0, 0,
+                                          premultiplied(pg_mix(upper, lower, depth))};
+        }
+        add_quad(canvas, PG_BRUSH_FLAT, corners);
+    }
+}
+
+/* Each segment is a slice through the middle of a disc, which gives it soft edges. */
+void pg_canvas_line(pg_canvas *canvas, const pg_point *points, uint32_t count, float width, pg_color color) {
+    const pg_rect disc = pg_atlas_sprite(canvas->atlas, PG_SPRITE_DISC, (uint32_t)fmaxf(rintf(width), 2));
+    const float u = pg_centre(disc).x, top = disc.y - 0.5f, bottom = pg_bottom(disc) + 0.5f;
+    color = premultiplied(color);
+    for (uint32_t at = 0; at + 1 < count; at++) {
+        const pg_point from = points[at], to = points[at + 1];
+        const float length = sqrtf((to.x - from.x) * (to.x - from.x) + (to.y - from.y) * (to.y - from.y));
+        if (length == 0)
+            continue;
+        const float reach = (width + 1) / 2 / length, x = (to.y - from.y) * reach,
+                    y = (from.x - to.x) * reach;
+        add_quad(canvas, PG_BRUSH_ATLAS,
+                 (pg_vertex[]){{from.x + x, from.y + y, u, top, color},
+                               {to.x + x, to.y + y, u, top, color},
+                               {to.x - x, to.y - y, u, bottom, color},
+                               {from.x - x, from.y - y, u, bottom, color}});
+    }
+}
+
+void pg_canvas_glow(pg_canvas *canvas, pg_point centre, float radius, pg_color color) {
+    /* A premultiplied colour with no alpha only adds light. */
+    color =
+        canvas->palette->luminous ? premultiplied(color) & 0xffffff00 : premultiplied(pg_alpha(color, 0.6f));
+    add_rect(canvas, PG_BRUSH_ATLAS, pg_around(centre, 2 * radius, 2 * radius),
+             pg_atlas_sprite(canvas->atlas, PG_SPRITE_GLOW, GLOW_SIZE), color, color);
+}
+
+/* Every corner starts on the baseline; the vertex shader lifts each by v times the bar's level. */
+void pg_canvas_bar(pg_canvas *canvas, pg_rect rect, uint32_t index) {
+    const float base = pg_bottom(rect), u = (float)index;
+    add_quad(canvas, PG_BRUSH_BARS,
+             (pg_vertex[]){{rect.x, base, u, rect.h, 0},
+                           {pg_right(rect), base, u, rect.h, 0},
+                           {pg_right(rect), base, u, 0, 0},
+                           {rect.x, base, u, 0, 0}});
+}
+
+void pg_canvas_field(pg_canvas *canvas, pg_rect rect, const pg_field *field) {
+    pg_quads *batch = add_rect(canvas, PG_BRUSH_FIELD, rect, field->sight, 0, 0);
+    if (batch)
+        batch->field = *field;
+}

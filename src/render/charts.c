@@ -1,0 +1,146 @@
+/* Axes, legends and stacked areas. */
+#include "widgets.h"
+
+bool pg_ruler_label(pg_frame *frame, pg_ruler *ruler, float at, const char *text) {
+    const pg_style style =
+        pg_voice_style(frame, ruler->strong ? PG_BODY : PG_TINY, ruler->vertical ? PG_RIGHT : PG_CENTRE);
+    const pg_rect strip = ruler->strip;
+    const float width = pg_canvas_measure(frame->canvas, style, text),
+                along = at - (ruler->vertical ? strip.y : strip.x);
+    if (along < -1 || along > (ruler->vertical ? strip.h : strip.w) + 1 || width > strip.w ||
+        style.size > strip.h || ruler->count == PG_COUNT(ruler->taken))
+        return false;
+    const pg_rect box =
+        pg_keep_inside(ruler->vertical ? (pg_rect){strip.x, at - style.size / 2, strip.w, style.size}
+                                       : (pg_rect){at - width / 2, strip.y, width, strip.h},
+                       strip);
+    for (uint32_t other = 0; other < ruler->count; other++)
+        if (pg_overlap(pg_inset(box, -8 * frame->u, -4 * frame->u), ruler->taken[other]))
+            return false;
+    ruler->taken[ruler->count++] = box;
+    pg_canvas_text(frame->canvas, box, style, text);
+    return true;
+}
+
+float pg_round_up(float value) {
+    const float decade = powf(10, floorf(log10f(value))), digit = value / decade;
+    return decade * (digit < 1.001f ? 1.0f : digit < 2.001f ? 2.0f : digit < 5.001f ? 5.0f : 10.0f);
+}
+
+static int32_t decades_of(pg_scale scale) {
+    return (int32_t)lrintf(log10f(scale.high / scale.low));
+}
+
+void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *unit) {
+    const float u = frame->u;
+    /* Its width depends on the unit alone, so the plot keeps still as the scale changes. */
+    const float width = pg_canvas_measure(frame->canvas, pg_voice_style(frame, PG_TINY, PG_LEFT),
+                                          pg_format("000 M%s", unit).text);
+    pg_ruler ruler = {.strip = pg_inset(pg_cut_left(plot, width + 2 * u), 0, -6 * u), .vertical = true};
+    pg_cut_left(plot, 6 * u);
+    const float room = fmaxf(floorf(plot->h / (26 * u)), 1), step = pg_round_up(scale.high / fminf(room, 6));
+    const int32_t stride = scale.low > 0 ? (int32_t)ceilf((float)decades_of(scale) / room) : 1;
+    const int32_t count = scale.low > 0 ? decades_of(scale) : (int32_t)(scale.high / step + 0.01f);
+    for (int32_t tick = count; tick >= 0; tick -= stride) {
+        const float value = scale.low > 0 ? scale.high / powf(10, (float)(count - tick)) : step * (float)tick;
+        const float y = pg_bottom(*plot) - plot->h * pg_scale_place(scale, value);
+        if (value > 0 && value < 0.99f && (*unit == '\0' || *unit == 'B'))
+            continue; /* there is no part of a packet or a byte */
+        if (pg_ruler_label(frame, &ruler, y, pg_round_label(value, value > 0 ? unit : "").text))
+            pg_canvas_rect(frame->canvas, (pg_rect){plot->x, y, plot->w, u * 0.7f}, frame->palette->grid);
+    }
+}
+
+typedef struct time_step {
+    double seconds, unit;
+    const char *name;
+} time_step;
+
+static time_step time_step_for(double least) {
+    static const time_step steps[] = {
+        {0.1, 1, "s"},      {0.2, 1, "s"},      {0.5, 1, "s"},     {1, 1, "s"},       {2, 1, "s"},
+        {5, 1, "s"},        {10, 1, "s"},       {15, 1, "s"},      {30, 1, "s"},      {60, 60, "min"},
+        {120, 60, "min"},   {300, 60, "min"},   {600, 60, "min"},  {1800, 60, "min"}, {3600, 3600, "h"},
+        {10800, 3600, "h"}, {21600, 3600, "h"}, {43200, 3600, "h"}};
+    for (size_t at = 0; at < PG_COUNT(steps); at++)
+        if (steps[at].seconds >= least)
+            return steps[at];
+    return (time_step){pg_round_up((float)fmax(least / 86400, 1)) * 86400.0, 86400, "d"};
+}
+
+void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
+    const double length = (double)(span.to - span.from) / PG_SECOND;
+    const double room = fmax((vertical ? strip.h / 56 : strip.w / 76) / frame->u, 1);
+    const time_step step = time_step_for(length / room);
+    const bool ended = frame->scene->status.ended;
+    pg_ruler ruler = {.strip = strip, .vertical = vertical};
+    for (uint32_t tick = 0; tick * step.seconds <= length * 1.0001; tick++) {
+        const double seconds = tick * step.seconds;
+        const float place = (float)(ended ? seconds / length : 1 - seconds / length);
+        const pg_label label = !ended && tick == 0
+                                   ? pg_format("now")
+                                   : pg_format("%s%g %s", ended ? "" : "−", seconds / step.unit, step.name);
+        pg_ruler_label(frame, &ruler,
+                       vertical ? pg_bottom(strip) - place * strip.h : strip.x + place * strip.w, label.text);
+    }
+}
+
+void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool embers) {
+    const float u = frame->u;
+    if (line->w < 110 * u)
+        return;
+    pg_rect labels = pg_cut_right(line, 300 * u);
+    labels = pg_snap(pg_around(pg_centre(labels), labels.w, 24 * u));
+    const pg_rect strip = pg_cut_top(&labels, 8 * u);
+    pg_cut_top(&labels, 3 * u);
+    for (uint32_t stop = 0; stop + 1 < PG_RAMP_STOPS; stop++) {
+        const pg_color *colors = &frame->palette->ramps[PG_RAMP_HEAT][stop];
+        const float width = strip.w / (PG_RAMP_STOPS - 1);
+        pg_canvas_gradient(frame->canvas, (pg_rect){strip.x + width * (float)stop, strip.y, width, strip.h},
+                           colors[0], colors[1]);
+    }
+    pg_ruler ruler = {.strip = labels};
+    const int32_t decades = decades_of(scale);
+    for (int32_t turn = 0; turn <= decades; turn++) {
+        const int32_t decade = turn == 0 ? decades : turn - 1; /* both ends come first */
+        const float x = strip.x + (strip.w - u) * (float)decade / (float)decades;
+        pg_canvas_rect(frame->canvas, (pg_rect){x, pg_bottom(strip), u, 2 * u}, frame->palette->faint);
+        pg_ruler_label(frame, &ruler, x,
+                       pg_round_label(scale.low * powf(10, (float)decade), turn == 0 ? unit : "").text);
+    }
+    pg_cut_right(line, 12 * u);
+    if (embers && line->w >= 44 * u) {
+        const pg_rect place = pg_cut_right(line, 44 * u);
+        pg_canvas_rect(frame->canvas, (pg_rect){place.x, strip.y, place.w, strip.h}, frame->palette->ember);
+        pg_write(frame, (pg_rect){place.x, labels.y, place.w, labels.h}, PG_TINY, PG_CENTRE, "earlier");
+    }
+}
+
+void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
+                   const float (*values)[PG_MOST_STEPS], const pg_color *colors, uint32_t count) {
+    if (span.count == 0 || plot.h <= 0)
+        return;
+    /* A point in the middle of each step, and one more at either end. */
+    const uint32_t points = span.count + 2;
+    pg_point tops[PG_MOST_STEPS + 2], bottoms[PG_MOST_STEPS + 2];
+    for (uint32_t at = 0; at < points; at++) {
+        const double steps = at == 0 ? 0 : at + 1 == points ? span.count + 1 : at - 0.5;
+        const double place = (((double)span.first + steps) * (double)span.step - (double)span.from) /
+                             (double)(span.to - span.from);
+        tops[at] = (pg_point){plot.x + plot.w * (float)PG_CLAMP(place, 0, 1), pg_bottom(plot)};
+    }
+    for (uint32_t row = 0; row < count; row++) {
+        for (uint32_t at = 0; at < points; at++) {
+            const float thickness = plot.h * values[row][PG_CLAMP(at, 1, span.count) - 1] / high;
+            bottoms[at] = tops[at];
+            tops[at].y = fmaxf(tops[at].y - thickness, plot.y);
+        }
+        pg_canvas_area(frame->canvas, tops, bottoms, points, pg_alpha(colors[row], 0.7f),
+                       pg_alpha(colors[row], 0.28f));
+        /* A line only where the layer has some depth, or the last layer would colour every edge. */
+        for (uint32_t at = 0; at + 1 < points; at++)
+            if (fmaxf(bottoms[at].y - tops[at].y, bottoms[at + 1].y - tops[at + 1].y) >
+                (row ? 0.75f * frame->u : 0))
+                pg_canvas_line(frame->canvas, tops + at, 2, 1.3f * frame->u, colors[row]);
+    }
+}

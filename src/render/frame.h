@@ -1,0 +1,125 @@
+/* One frame being laid out: what panels read, where they draw, and what they leave for the pointer. */
+#pragma once
+
+#include "axes.h"
+#include "canvas.h"
+#include "heater.h"
+#include "portglow/summary.h"
+#include "portglow/text.h"
+
+/* The chart that a view zooms, and that the keyboard's cursor moves on. */
+typedef enum pg_chart { PG_CHART_NONE, PG_CHART_MAP, PG_CHART_LENGTHS, PG_CHART_WATERFALL } pg_chart;
+
+/* A part of the screen that can be pointed at. Later ones cover earlier ones. */
+typedef struct pg_hit {
+    pg_rect rect;
+    pg_target target;
+    pg_chart chart; /* where the target depends on the place within `sight` */
+    pg_rect sight;
+    bool zooms;
+    pg_layout layout;
+    pg_bins bins;
+    uint32_t columns; /* of the waterfall */
+} pg_hit;
+
+/* Rates of each transport over the recent past, in steps of equal length. */
+enum { PG_MOST_STEPS = 160 };
+
+typedef struct pg_span {
+    int64_t from, to; /* shown; `from` may be negative */
+    int64_t step;     /* whole ticks */
+    int64_t first;    /* the first step's number: step k starts at k * step */
+    uint32_t count;   /* finished steps from there */
+} pg_span;
+
+typedef struct pg_series {
+    pg_span span;
+    float values[PG_TRANSPORTS][PG_MOST_STEPS];
+} pg_series;
+
+enum { PG_MOST_HITS = 256 };
+
+typedef struct pg_waterfall pg_waterfall;
+typedef struct pg_stage_log pg_stage_log;
+
+typedef struct pg_frame {
+    /* Kept from one frame to the next. */
+    pg_canvas *canvas;
+    pg_heater *heater;
+    pg_waterfall *waterfall;
+    pg_stage_log *stage_log;
+    pg_render_info info;
+    float map_levels[PG_MAP_COLUMNS * PG_MAP_ROWS]; /* for a map of the caller's own levels */
+
+    /* Only while composing. */
+    const pg_scene *scene;
+    const pg_view *view;
+    const pg_palette *palette;
+    const pg_cell *totals;
+    const pg_fade *fades;
+    int64_t time;
+    float u;            /* pixels to a unit; a 1280x720 window at font scale 1 has one */
+    pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
+    pg_summary summary;
+    pg_rate rate, rates[PG_TRANSPORTS];
+    pg_rect stage;  /* between the header and the timeline: where overlays go */
+    pg_rect anchor; /* where the cursor's target was drawn; empty if it was not */
+
+    /* Kept until the next frame. */
+    pg_heat_order order;
+    pg_hit hits[PG_MOST_HITS];
+    uint32_t hit_count;
+    bool lively;
+} pg_frame;
+
+void pg_frame_begin(pg_frame *frame, const pg_scene *scene);
+
+bool pg_same_target(pg_target a, pg_target b);
+void pg_frame_hit(pg_frame *frame, pg_hit hit);
+/* Makes `rect` a row that pointer and keys can choose, and shades it if they have. */
+void pg_frame_row(pg_frame *frame, pg_rect rect, pg_target target);
+
+/* The view's choices as masks. */
+uint32_t pg_transport_bits(pg_transports transports);
+uint32_t pg_side_bits(pg_sides sides);
+
+/* What some keys have counted. */
+typedef struct pg_reading {
+    pg_rate rate;
+    pg_cell total;
+} pg_reading;
+
+void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum);
+pg_reading pg_read_port(const pg_frame *frame, pg_sides sides, uint32_t port); /* on the transports shown */
+pg_reading pg_read_transport(const pg_frame *frame, pg_transport transport);
+enum { PG_MOST_TARGET_RANGES = PG_PORT_TRANSPORTS * PG_SIDES };
+uint32_t pg_target_keys(pg_target target, pg_key_range *ranges); /* none for a transport; returns how many */
+pg_reading pg_read_target(const pg_frame *frame, pg_target target);
+float pg_amount(const pg_frame *frame, pg_reading reading); /* in the frame's measure and the view's unit */
+
+const char *pg_rate_unit(const pg_frame *frame);
+const char *pg_amount_unit(const pg_frame *frame);
+const char *pg_amount_name(const pg_frame *frame);     /* "packets a second" */
+pg_label pg_rate_label(double rate, const char *unit); /* shows a rate that has all but faded as 0 */
+pg_label pg_total_label(const pg_frame *frame, pg_cell total);
+pg_label pg_amount_label(const pg_frame *frame, float amount);
+pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */
+pg_label pg_share_label(double share);
+pg_label pg_clock_label(int64_t time); /* "1:05", "2:03:04" */
+pg_label pg_format(const char *format, ...) PG_PRINTF(1);
+const char *pg_transport_title(pg_transport transport);
+pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
+const char *pg_service_among(pg_transports transports, uint32_t port);
+
+/* The busiest ports by the frame's measure, then those with the largest totals, to make up the number. */
+uint32_t pg_frame_tops(const pg_frame *frame, uint32_t sides, pg_top *tops, uint32_t most);
+/* A logarithmic scale of whole decades, from the faintest amount worth showing to `highest` or more. */
+pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
+
+/* The last `longest` of history, less when the input is young, or all of it once it has ended. */
+pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
+/* The steps that a stretch of history overlaps, as [*first, *end). */
+void pg_span_steps(pg_span span, pg_slice_info slice, uint32_t *first, uint32_t *end);
+/* Adds a cell counted over a slice to one value a step, as a rate. */
+void pg_span_spread(pg_span span, pg_slice_info slice, pg_cell cell, pg_unit unit, float *values);
+void pg_series_read(const pg_frame *frame, pg_series *series);

@@ -1,0 +1,74 @@
+/* The panels, each in its file under panels/, and the views that arrange them. */
+#pragma once
+
+#include "widgets.h"
+
+/* A port to point out on a map: a glow and, where there is room, a label. */
+typedef struct pg_spot {
+    uint32_t port;
+    pg_color color;
+    float strength; /* of the glow, 0 to 1 */
+    bool ringed;    /* also circled, as a search hit is */
+    pg_label name;  /* after the port's number; may be empty */
+} pg_spot;
+
+typedef struct pg_map_desc {
+    pg_sides side; /* PG_SHOW_BOTH only with `levels` */
+    /* A level for each port in place of the traffic's heat, signed for PG_RAMP_ABOVE. One such map a frame.
+     */
+    const float *levels;
+    pg_ramp ramp;
+    const pg_spot *spots; /* earlier ones get their labels first */
+    uint32_t spot_count;
+} pg_map_desc;
+
+/* A map alone, with its axes, zoom and cursor. */
+void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc);
+/* The card of the traffic's own map or maps. `marks` are shown as well as the busy ports. */
+void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count);
+
+void pg_draw_rates(pg_frame *frame, pg_rect rect);
+void pg_draw_top_ports(pg_frame *frame, pg_rect rect);
+void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title);
+void pg_draw_mix(pg_frame *frame, pg_rect rect);
+void pg_draw_breakdowns(pg_frame *frame, pg_rect rect);
+/* One a frame. The view's main chart zooms and has the chosen bins. */
+void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart);
+void pg_draw_length_ranges(pg_frame *frame, pg_rect rect);
+
+/* Of the lengths that the view shows, weighted by packets in the frame's measure. */
+typedef struct pg_length_figures {
+    bool known;
+    float mean;
+    uint32_t least, median, p90, p99, most;
+} pg_length_figures;
+
+pg_length_figures pg_length_figures_of(const pg_frame *frame);
+void pg_draw_length_figures(pg_frame *frame, pg_rect rect, const pg_length_figures *figures);
+/* The keys of the view's lengths from `first` to `last`, without those past the longest ever counted. */
+pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last);
+
+pg_waterfall *pg_waterfall_create(void); /* free() it */
+void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
+
+void pg_draw_header(pg_frame *frame, pg_rect rect);
+void pg_draw_health(pg_frame *frame, pg_rect rect);
+
+/* Something that happened from one time to another, for the timeline. */
+typedef struct pg_moment {
+    int64_t from, to;
+    pg_color color;
+} pg_moment;
+
+void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_moment *moments, uint32_t moment_count);
+
+/* Overlays, which place themselves on the frame's stage and draw nothing unless the view calls for them. */
+void pg_draw_empty_state(pg_frame *frame);
+void pg_draw_hover(pg_frame *frame);
+void pg_draw_messages(pg_frame *frame); /* caption, prompt and notice */
+void pg_draw_help(pg_frame *frame);
+pg_stage_log *pg_stage_log_create(void); /* free() it */
+void pg_draw_timing(pg_frame *frame);
+
+pg_chart pg_chart_of(pg_view_id view);
+void pg_draw_view(pg_frame *frame); /* the whole frame */

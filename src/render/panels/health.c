@@ -1,0 +1,88 @@
+/* The bottom line: the state of the input, and whether the picture can be trusted. */
+#include <string.h>
+
+#include "../panels.h"
+
+static void draw_state(pg_frame *frame, pg_rect *line) {
+    const pg_player_status *status = &frame->scene->status;
+    const pg_palette *palette = frame->palette;
+    const bool live = status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
+    const struct {
+        bool holds;
+        const char *name;
+        pg_color color;
+    } states[] = {{status->failed, "FAILED", palette->bad},
+                  {frame->view->frozen, "FROZEN", palette->series[PG_TRANSPORT_TCP]},
+                  {status->seeking, "SEEKING", palette->warning},
+                  {status->ended, "ENDED", palette->soft},
+                  {status->paused, "PAUSED", palette->warning},
+                  {status->rewound, "REWOUND", palette->warning},
+                  {status->stalled, "STALLED", palette->bad},
+                  {true, live ? "LIVE" : "PLAYING", palette->good}};
+    size_t at = 0;
+    while (!states[at].holds)
+        at++;
+    pg_badge(frame, line, PG_LEFT, states[at].color, states[at].name);
+    if (status->speed != 1 && status->speed > 0 && !status->ended)
+        pg_badge(frame, line, PG_LEFT, palette->accent,
+                 isinf(status->speed) ? "flat out" : pg_format("%g×", status->speed).text);
+}
+
+static void draw_remarks(pg_frame *frame, pg_rect *line) {
+    const pg_player_status *status = &frame->scene->status;
+    const pg_label skipped = pg_format("skipped %s of silence", pg_text_duration(status->skipped).text);
+    const char *const remarks[] = {
+        status->source.trouble, status->skipped ? skipped.text : "",
+        status->behind ? "cannot keep this speed" : "",
+        pg_model_gave_up_detail(frame->scene->model) ? "history gave up detail" : "",
+        frame->measure != frame->view->measure && frame->summary.all.packets ? "showing totals" : ""};
+    const pg_style style = pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
+    if (status->failed)
+        pg_cut_left(
+            line, pg_canvas_text(frame->canvas, *line, pg_tinted(style, frame->palette->bad), status->fault) +
+                      14 * frame->u);
+    for (size_t at = 0; at < PG_COUNT(remarks); at++)
+        if (*remarks[at])
+            pg_write_next(frame, line, style, remarks[at], 14);
+}
+
+/* Each figure has room for its widest value, so that its neighbours keep still. */
+static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const char *value, float room,
+                        pg_color color) {
+    const pg_style style = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    const float width = pg_canvas_measure(frame->canvas, style, name) + (6 + room) * frame->u;
+    if (width + 14 * frame->u > line->w)
+        return;
+    pg_rect place = pg_cut_right(line, width);
+    pg_write_next(frame, &place, style, name, 5);
+    pg_canvas_text(frame->canvas, place, pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), color), value);
+    pg_cut_right(line, 10 * frame->u);
+}
+
+void pg_draw_health(pg_frame *frame, pg_rect rect) {
+    const pg_source_status *source = &frame->scene->status.source;
+    const pg_palette *palette = frame->palette;
+    const uint64_t unclear = frame->summary.not_understood.packets;
+    const char *slash = strrchr(source->name, '/');
+    draw_state(frame, &rect);
+    pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
+                                slash ? slash + 1 : source->name) +
+                           14 * frame->u);
+    if (rect.w > 900 * frame->u)
+        pg_write_next(frame, &rect, pg_voice_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
+    draw_figure(frame, &rect, "dropped",
+                source->drops_known ? pg_text_si((double)source->dropped, "").text : "unknown",
+                source->drops_known ? 46 : 58,
+                source->dropped       ? palette->bad
+                : source->drops_known ? palette->soft
+                                      : palette->faint);
+    draw_remarks(frame, &rect);
+    draw_figure(frame, &rect, "not understood", pg_text_si((double)unclear, "").text, 46,
+                unclear ? palette->warning : palette->soft);
+    draw_figure(frame, &rect, "received", pg_text_si((double)frame->summary.all.packets, "").text, 46,
+                palette->soft);
+    if (frame->scene->status.ended && frame->measure == PG_MEASURE_TOTAL)
+        return;
+    draw_figure(frame, &rect, "", pg_rate_label(frame->rate.bytes * 8, "bit/s").text, 74, palette->soft);
+    draw_figure(frame, &rect, "", pg_rate_label(frame->rate.packets, "pps").text, 68, palette->soft);
+}

@@ -1,0 +1,181 @@
+/* The length histogram. The host lays the bars out and scales the axis; their heights come from the heat
+ * path. */
+#include "../panels.h"
+
+typedef struct chart {
+    pg_bins bins;
+    pg_rect plot, sight;
+    pg_scale scale;
+} chart;
+
+static float x_of(const chart *self, double length) {
+    return self->plot.x +
+           self->plot.w * (float)((pg_length_place(self->bins, length) - self->sight.x) / self->sight.w);
+}
+
+static pg_bar bar_of(const pg_frame *frame, pg_bins bins, uint32_t first, uint32_t end) {
+    const uint32_t start = pg_bin_start(bins, first);
+    const pg_key_range keys = pg_length_keys(frame, start, pg_bin_start(bins, end) - 1);
+    return (pg_bar){keys.first, keys.count, pg_bin_start(bins, first + 1) - start};
+}
+
+static float amount_of(const pg_frame *frame, pg_bar bar) {
+    const void *cells = frame->measure == PG_MEASURE_TOTAL ? (const void *)frame->totals : frame->fades;
+    return pg_heat_bar_share(&frame->order.job, cells, bar, 0, 1);
+}
+
+static pg_scale scale_for(const pg_frame *frame, const chart *self) {
+    const uint32_t first = pg_bin_at(self->bins, self->sight.x),
+                   end = pg_bin_at(self->bins, pg_right(self->sight)) + 1;
+    float highest = 0;
+    if (self->bins == PG_BINS_WIRESHARK)
+        for (uint32_t bin = first; bin < end; bin++)
+            highest = fmaxf(highest, amount_of(frame, bar_of(frame, self->bins, bin, bin + 1)));
+    else
+        highest = amount_of(frame, bar_of(frame, self->bins, first, end));
+    if (frame->view->linear)
+        return (pg_scale){0, pg_round_up(fmaxf(highest, 1))};
+    pg_scale scale = pg_log_scale(frame, frame->measure, highest);
+    if (frame->measure == PG_MEASURE_TOTAL && frame->view->unit == PG_UNIT_PACKETS)
+        scale.low /= 10; /* or a single packet would have no height */
+    return scale;
+}
+
+/* Bins narrower than a bar share one. */
+static void draw_bars(pg_frame *frame, const chart *self) {
+    const float least = fmaxf(rintf(1.6f * frame->u), 1);
+    const uint32_t count = pg_bin_count(self->bins);
+    pg_heat_order *order = &frame->order;
+    for (uint32_t bin = pg_bin_at(self->bins, self->sight.x), end;
+         bin < count && order->job.bar_count < PG_MOST_BARS; bin = end) {
+        const float left = rintf(x_of(self, pg_bin_start(self->bins, bin)));
+        const double reach =
+            self->sight.x + (double)self->sight.w * (left + least - 0.5f - self->plot.x) / self->plot.w;
+        end = PG_MAX(pg_bin_at(self->bins, reach), bin) + 1;
+        const pg_bar bar = bar_of(frame, self->bins, bin, end);
+        if (left >= pg_right(self->plot) || bar.count == 0)
+            break;
+        const float width = fmaxf(rintf(x_of(self, pg_bin_start(self->bins, end))) - left, least);
+        const float gap = width >= 5 * frame->u ? ceilf(fminf(width * 0.12f, 8 * frame->u)) : 0;
+        const float x = fminf(left + floorf(gap / 2), pg_right(self->plot) - least);
+        pg_canvas_bar(frame->canvas, (pg_rect){x, self->plot.y, width - gap, self->plot.h},
+                      order->job.bar_count);
+        order->bars[order->job.bar_count++] = bar;
+    }
+}
+
+static void label_ranges(pg_frame *frame, const chart *self, pg_ruler *ruler) {
+    const uint32_t count = pg_bin_count(self->bins);
+    for (uint32_t bin = 0; bin < count; bin++) {
+        const uint32_t start = pg_bin_start(self->bins, bin), end = pg_bin_start(self->bins, bin + 1);
+        const pg_label label = bin + 1 < count ? pg_format("%u–%u", start, end - 1) : pg_format("≥%u", start);
+        if (x_of(self, end) - x_of(self, start) >= 74 * frame->u)
+            pg_ruler_label(frame, ruler, x_of(self, (start + end) / 2.0), label.text);
+        else
+            pg_ruler_label(frame, ruler, x_of(self, start), pg_format("%u", start).text);
+    }
+}
+
+static void label_lengths(pg_frame *frame, const chart *self, pg_ruler *ruler) {
+    const uint32_t end = pg_bin_start(self->bins, pg_bin_at(self->bins, pg_right(self->sight)) + 1);
+    const uint32_t least_step = pg_bin_start(self->bins, 1);
+    for (uint32_t length = pg_bin_start(self->bins, pg_bin_at(self->bins, self->sight.x)), step;
+         length <= end; length = (length / step + 1) * step) {
+        for (step = least_step;
+             step < PG_LONGEST_FRAME && x_of(self, length + step) - x_of(self, length) < 44 * frame->u;)
+            step *= 2;
+        const float x = x_of(self, length + (least_step == 1 ? 0.5 : 0));
+        if (pg_ruler_label(frame, ruler, x, pg_format("%u", length).text))
+            pg_canvas_rect(frame->canvas,
+                           (pg_rect){fminf(x, pg_right(self->plot) - frame->u), pg_bottom(self->plot),
+                                     frame->u, 3 * frame->u},
+                           frame->palette->faint);
+    }
+}
+
+static void shade_tail(pg_frame *frame, const chart *self, bool named) {
+    pg_rect tail = self->plot;
+    pg_cut_left(&tail, x_of(self, PG_JUMBO) - tail.x);
+    pg_canvas_rect(frame->canvas, tail, pg_alpha(frame->palette->faint, 0.07f));
+    tail = pg_inset(tail, 6 * frame->u, 0);
+    tail = pg_cut_top(&tail, 20 * frame->u);
+    if (named)
+        pg_write_next(frame, &tail, pg_voice_style(frame, PG_TINY, PG_RIGHT), "jumbo, on a log axis", 0);
+}
+
+static void mark_figures(pg_frame *frame, const chart *self, pg_rect strip,
+                         const pg_length_figures *figures) {
+    const struct {
+        const char *name;
+        double length;
+    } marks[] = {
+        {"mean", figures->mean}, {"median", figures->median}, {"99%", figures->p99}, {"90%", figures->p90}};
+    pg_ruler ruler = {.strip = {self->plot.x, strip.y, self->plot.w, strip.h}};
+    for (size_t at = 0; at < PG_COUNT(marks); at++) {
+        const float x = x_of(self, fmin(marks[at].length, PG_LONGEST_FRAME) + 0.5), dash = 4 * frame->u;
+        if (pg_ruler_label(frame, &ruler, x, marks[at].name))
+            for (int32_t step = 0; (float)(2 * step + 1) * dash < self->plot.h; step++)
+                pg_canvas_rect(frame->canvas,
+                               (pg_rect){x, self->plot.y + 2 * (float)step * dash, frame->u, dash},
+                               pg_alpha(frame->palette->soft, 0.55f));
+    }
+}
+
+static void draw_cursor(pg_frame *frame, const chart *self, pg_target_kind kind) {
+    const pg_target cursor = frame->view->cursor;
+    if (cursor.kind != kind)
+        return;
+    const float left = x_of(self, cursor.first),
+                width = fmaxf(x_of(self, cursor.last + 1) - left, 2 * frame->u);
+    const pg_rect column = {left, self->plot.y, width, self->plot.h};
+    pg_canvas_rect(frame->canvas, column,
+                   pg_alpha(frame->palette->text, width > 6 * frame->u ? 0.12f : 0.5f));
+    if (!cursor.listed && pg_overlap(column, self->plot))
+        frame->anchor = column;
+}
+
+void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
+    const float u = frame->u;
+    const pg_view *view = frame->view;
+    const pg_length_figures figures = pg_length_figures_of(frame);
+    const pg_target target = pg_bin_target(view, view->bins, 0);
+    chart self = {.bins = view->bins, .sight = main_chart ? pg_sight_of(view) : (pg_rect){0, 0, 1, 1}};
+    static const char *const bin_names[] = {"Wireshark's ranges", "128-byte bins", "exact bytes"};
+    const pg_label subtitle =
+        main_chart ? pg_format("%s  ·  %s  ·  %s", pg_amount_name(frame), bin_names[self.bins],
+                               view->linear ? "linear" : "log")
+                   : pg_format("%s", frame->measure == PG_MEASURE_TOTAL ? pg_amount_name(frame) : "");
+    pg_card card =
+        pg_card_draw(frame, rect, view->udp_lengths ? "UDP lengths" : "Frame lengths", subtitle.text);
+    if (main_chart && card.body.h > 260 * u)
+        pg_draw_length_figures(frame, pg_inset(pg_take_top(frame, &card.body, 54 * u), 0, 4 * u), &figures);
+    else if (figures.known)
+        pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
+                      pg_format("mean %.0f B", figures.mean).text, 0);
+    const pg_rect above = pg_cut_top(&card.body, (main_chart ? 18 : 6) * u);
+    pg_rect below = pg_cut_bottom(&card.body, 17 * u);
+    self.plot = card.body;
+    self.scale = frame->order.job.bar_scale = scale_for(frame, &self);
+    pg_value_axis(frame, &self.plot, self.scale, pg_amount_unit(frame));
+    if (self.plot.w < 1 || self.plot.h < 1)
+        return;
+    below.y += 3 * u;
+    pg_write(frame, (pg_rect){below.x, below.y + u, self.plot.x - below.x - 10 * u, below.h}, PG_TINY,
+             PG_RIGHT, "bytes");
+    pg_ruler ruler = {.strip = {self.plot.x, below.y + u, self.plot.w, below.h}};
+    (self.bins == PG_BINS_WIRESHARK ? label_ranges : label_lengths)(frame, &self, &ruler);
+    if (self.bins != PG_BINS_WIRESHARK)
+        shade_tail(frame, &self, main_chart);
+    if (main_chart && figures.known)
+        mark_figures(frame, &self, above, &figures);
+    pg_canvas_clip(frame->canvas, self.plot);
+    draw_bars(frame, &self);
+    draw_cursor(frame, &self, target.kind);
+    pg_canvas_clip(frame->canvas, frame->canvas->bounds);
+    pg_frame_hit(frame, (pg_hit){.rect = self.plot,
+                                 .target = target,
+                                 .chart = PG_CHART_LENGTHS,
+                                 .sight = self.sight,
+                                 .zooms = main_chart,
+                                 .bins = self.bins});
+}

@@ -1,0 +1,111 @@
+/* The card beside the cursor: what it points at, its rate, its total and its recent history. */
+#include "../panels.h"
+
+typedef struct history {
+    const pg_frame *frame;
+    pg_target target;
+    pg_span span;
+    pg_key_range ranges[PG_MOST_TARGET_RANGES];
+    uint32_t range_count;
+    pg_key_range range; /* being read */
+    pg_cell sum;
+    float values[1][PG_MOST_STEPS];
+} history;
+
+/* A run of merged keys gives the share of it that lies in the range. */
+static void add_run(void *context, const pg_run *run) {
+    history *self = context;
+    const uint32_t from = PG_MAX(run->key, self->range.first),
+                   to = PG_MIN(run->key + run->width, self->range.first + self->range.count);
+    pg_cell_add(&self->sum, (pg_cell){run->cell.packets * (to - from) / run->width,
+                                      run->cell.bytes * (to - from) / run->width});
+}
+
+static void add_slice(void *context, const pg_slice *slice) {
+    history *self = context;
+    const pg_slice_info info = pg_slice_describe(slice);
+    self->sum = self->target.kind == PG_TARGET_TRANSPORT ? info.transport[self->target.first] : (pg_cell){0};
+    for (uint32_t at = 0; at < self->range_count; at++) {
+        self->range = self->ranges[at];
+        pg_slice_runs(slice, self->range.first, self->range.count, add_run, self);
+    }
+    pg_span_spread(self->span, info, self->sum, self->frame->view->unit, self->values[0]);
+}
+
+static void draw_history(pg_frame *frame, pg_rect rect, pg_target target) {
+    history self = {.frame = frame, .target = target, .span = pg_span_of(frame, 60 * PG_SECOND, 80)};
+    self.range_count = pg_target_keys(target, self.ranges);
+    pg_model_history(frame->scene->model, self.span.first * self.span.step, self.span.to, add_slice, &self);
+    float peak = 0;
+    for (uint32_t step = 0; step < self.span.count; step++)
+        peak = fmaxf(peak, self.values[0][step]);
+    pg_rect line = pg_cut_bottom(&rect, 18 * frame->u);
+    pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_RIGHT),
+                  pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 8);
+    pg_write(frame, line, PG_TINY, PG_LEFT,
+             pg_format("last %s", pg_text_duration(self.span.to - self.span.from).text).text);
+    pg_canvas_rect(frame->canvas, (pg_rect){rect.x, pg_bottom(rect), rect.w, frame->u},
+                   pg_alpha(frame->palette->faint, 0.4f));
+    if (peak > 0)
+        pg_plot_stack(frame, rect, self.span, peak, self.values, &frame->palette->accent, 1);
+}
+
+/* A wide range of ports would mean reading most of history for every frame. */
+static bool has_history(pg_target target) {
+    return target.kind != PG_TARGET_PORTS || target.last - target.first < 256;
+}
+
+static void name_target(pg_target target, pg_label *title, pg_label *detail) {
+    const pg_label range = target.first == target.last ? pg_format("%u", target.first)
+                                                       : pg_format("%u–%u", target.first, target.last);
+    if (target.kind == PG_TARGET_TRANSPORT) {
+        *title = pg_format("%s", pg_transport_title(target.first));
+        *detail = pg_format("Protocol");
+    } else if (target.kind == PG_TARGET_PORTS) {
+        const char *service =
+            target.first == target.last ? pg_service_among(target.transports, target.first) : NULL;
+        *title = pg_format("%s  %s", range.text, service ? service : "");
+        *detail = pg_format("%s port%s", pg_selection_label(target.transports, target.sides).text,
+                            target.first == target.last ? "" : "s");
+    } else {
+        *title = target.last == PG_LONGEST_FRAME ? pg_format("≥%u bytes", target.first)
+                                                 : pg_format("%s bytes", range.text);
+        *detail = pg_format("%s length", target.kind == PG_TARGET_UDP_LENGTHS ? "UDP" : "Frame");
+    }
+}
+
+static void write_pair(pg_frame *frame, pg_rect *body, const char *name, pg_label packets, pg_label bytes) {
+    pg_rect line = pg_cut_top(body, 20 * frame->u);
+    pg_write(frame, pg_cut_left(&line, 36 * frame->u), PG_TINY, PG_LEFT, name);
+    pg_write(frame, pg_cut_right(&line, 92 * frame->u), PG_BODY, PG_RIGHT, bytes.text);
+    pg_write(frame, line, PG_BODY, PG_RIGHT, packets.text);
+}
+
+void pg_draw_hover(pg_frame *frame) {
+    const float u = frame->u;
+    const pg_target target = frame->view->cursor;
+    const pg_rect anchor = frame->anchor;
+    if (anchor.w == 0 || target.kind == PG_TARGET_TIMELINE)
+        return;
+    pg_rect place = {pg_right(anchor) + 14 * u, anchor.y + fminf(anchor.h / 2, 20 * u), 264 * u,
+                     (has_history(target) ? 166 : 108) * u};
+    if (pg_right(place) > pg_right(frame->stage))
+        place.x = anchor.x - 14 * u - place.w;
+    pg_rect body = pg_overlay(frame, pg_keep_inside(place, frame->stage), false);
+    const pg_reading reading = pg_read_target(frame, target);
+    pg_label title, detail;
+    name_target(target, &title, &detail);
+    pg_style style = pg_voice_style(frame, PG_LARGE, PG_LEFT);
+    style.size = 17 * u;
+    pg_canvas_text(frame->canvas, pg_cut_top(&body, 24 * u), style, title.text);
+    pg_write(frame, pg_cut_top(&body, 20 * u), PG_SMALL, PG_LEFT, detail.text);
+    write_pair(frame, &body, "now", pg_rate_label(reading.rate.packets, "pps"),
+               pg_rate_label(reading.rate.bytes * 8, "bit/s"));
+    write_pair(frame, &body, "total",
+               pg_format("%s packet%s", pg_text_si((double)reading.total.packets, "").text,
+                         reading.total.packets == 1 ? "" : "s"),
+               pg_text_si((double)reading.total.bytes, "B"));
+    pg_cut_top(&body, 8 * u);
+    if (has_history(target))
+        draw_history(frame, body, target);
+}

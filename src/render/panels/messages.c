@@ -1,0 +1,69 @@
+/* Words over the picture: the empty state, the caption, the prompt and the notice. */
+#include "../panels.h"
+
+void pg_draw_empty_state(pg_frame *frame) {
+    const pg_player_status *status = &frame->scene->status;
+    const float u = frame->u;
+    if (frame->summary.all.packets || (!status->ended && !status->failed && frame->time < PG_SECOND / 2 &&
+                                       status->kind != PG_SOURCE_LIVE && !status->stalled))
+        return;
+    const char *title = status->ended ? "No packets" : "No traffic yet";
+    const char *detail = status->failed            ? status->fault
+                         : *status->source.trouble ? status->source.trouble
+                         : status->ended           ? "The input ended with nothing to count."
+                                                   : "Ports will glow here as packets arrive.";
+    pg_rect body =
+        pg_overlay(frame, pg_around(pg_centre(frame->stage), fminf(380 * u, frame->stage.w), 92 * u), false);
+    pg_write(frame, pg_cut_top(&body, 40 * u), PG_LARGE, PG_CENTRE, title);
+    pg_write(frame, pg_cut_top(&body, 24 * u), PG_SMALL, PG_CENTRE, detail);
+}
+
+/* Centred lines in a box that fits them, taken off the bottom of `*room`. */
+static void draw_words(pg_frame *frame, pg_rect *room, float size, const char *text) {
+    const float u = frame->u;
+    const pg_style style = {size * u, frame->palette->text, false, PG_CENTRE};
+    const float line = rintf(style.size * 1.35f), widest = room->w - 32 * u;
+    const pg_point extent = pg_write_lines(frame, (pg_rect){.w = widest}, style, line, text);
+    const float height = extent.y + 2 * rintf(10 * u);
+    const pg_rect strip = pg_take_bottom(frame, room, height);
+    const pg_rect body = pg_overlay(frame, pg_around(pg_centre(strip), extent.x + 40 * u, strip.h), false);
+    pg_write_lines(frame, pg_around(pg_centre(body), widest, body.h), style, line, text);
+}
+
+static void draw_prompt(pg_frame *frame, pg_rect *room) {
+    const float u = frame->u;
+    const pg_view *view = frame->view;
+    const float width = fminf(720 * u, room->w);
+    const pg_style complaint = pg_tinted(pg_voice_style(frame, PG_BODY, PG_LEFT), frame->palette->bad);
+    const float more = pg_write_lines(frame, (pg_rect){.w = width - 2 * rintf(14 * u) - 1}, complaint,
+                                      rintf(19 * u), view->typed_error)
+                           .y;
+    const pg_rect strip = pg_take_bottom(frame, room, 48 * u + more + 2);
+    pg_rect body = pg_overlay(frame, pg_around(pg_centre(strip), width, strip.h), true),
+            line = pg_cut_top(&body, 28 * u);
+    pg_style style = {17 * u, frame->palette->accent, true, PG_LEFT};
+    pg_write_next(frame, &line, style, view->prompt, 12);
+    style = (pg_style){17 * u, frame->palette->text, false, PG_LEFT};
+    const char *typed = view->typed; /* its end stays in sight */
+    for (float over = pg_canvas_measure(frame->canvas, style, typed) - (line.w - 6 * u);
+         over > 0 && *typed;) {
+        typed += PG_MAX(pg_canvas_wrap(frame->canvas, style, typed, over), (size_t)1);
+        while ((*typed & 0xc0) == 0x80)
+            typed++;
+        over = pg_canvas_measure(frame->canvas, style, typed) - (line.w - 6 * u);
+    }
+    pg_write_next(frame, &line, style, typed, 1);
+    pg_canvas_rect(frame->canvas, pg_inset(pg_cut_left(&line, 2 * u), 0, 4 * u), frame->palette->accent);
+    pg_write_lines(frame, body, complaint, rintf(19 * u), view->typed_error);
+}
+
+void pg_draw_messages(pg_frame *frame) {
+    const pg_view *view = frame->view;
+    pg_rect room = pg_inset(frame->stage, 16 * frame->u, 12 * frame->u);
+    if (*view->prompt)
+        draw_prompt(frame, &room);
+    if (*view->caption && !view->help)
+        draw_words(frame, &room, 20, view->caption);
+    if (*view->notice)
+        draw_words(frame, &room, 15, view->notice);
+}

@@ -1,0 +1,100 @@
+/* The card of the traffic's port maps, with the legend that they share. */
+#include "../panels.h"
+#include "portglow/services.h"
+
+enum { MOST_MARKS = 64 };
+
+typedef struct busy {
+    pg_top tops[PG_MOST_TOPS];
+    float amounts[PG_MOST_TOPS]; /* as the map shows them: every chosen transport together */
+    uint32_t count;
+} busy;
+
+/* Returns the highest amount, or a slower average where that is higher, so that the scale seldom steps. */
+static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
+    float highest = 0;
+    ports->count = pg_frame_tops(frame, 1u << side, ports->tops, PG_MOST_TOPS);
+    for (uint32_t at = 0; at < ports->count; at++) {
+        const pg_top *top = &ports->tops[at];
+        ports->amounts[at] =
+            pg_amount(frame, pg_read_port(frame, side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST, top->port));
+        highest = fmaxf(highest, ports->amounts[at]);
+        if (frame->measure == PG_MEASURE_RATE)
+            highest = fmaxf(highest, pg_rate_amount(top->rates[1], frame->view->unit));
+    }
+    return highest;
+}
+
+static pg_spot spot_of(const pg_frame *frame, const pg_top *top, float amount, float highest) {
+    const pg_scale scale = frame->order.job.map_scale;
+    const char *service = pg_service_name(top->transport, top->port);
+    /* Glows span the three decades below the busiest port, and die away at the foot of the scale. */
+    const float strength = fminf(pg_scale_place((pg_scale){highest / 1000, highest}, amount),
+                                 0.3f + pg_scale_place(scale, amount));
+    return (pg_spot){.port = top->port,
+                     .color = pg_ramp_color(frame->palette, PG_RAMP_HEAT, pg_scale_level(scale, amount)),
+                     .strength = amount < scale.low ? 0 : fmaxf(strength, 0.05f),
+                     .name = pg_format("%s", service ? service : "")};
+}
+
+/* The three leaders, then named services, which say more than ephemeral ports do, then the rest. */
+static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highest, pg_spot *spots,
+                          uint32_t count) {
+    const uint32_t first = count;
+    /* Where no port stands out, as in a scan, glows would single out some for no reason. */
+    const float crowd = ports->count == PG_MOST_TOPS ? ports->amounts[PG_MOST_TOPS - 1] : 0;
+    for (uint32_t turn = 0; turn < 2; turn++)
+        for (uint32_t at = 0; at < ports->count; at++) {
+            pg_spot spot = spot_of(frame, &ports->tops[at], ports->amounts[at], highest);
+            if (ports->amounts[at] < crowd * 1.5f)
+                spot.strength = fminf(spot.strength, 0.2f);
+            uint32_t same = first;
+            while (same < count && spots[same].port != spot.port)
+                same++;
+            if (same == count && (turn || at < 3 || *spot.name.text))
+                spots[count++] = spot;
+        }
+    return count;
+}
+
+void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count) {
+    const pg_view *view = frame->view;
+    const pg_grid *grid = pg_grid_of(view->layout);
+    pg_heat_job *job = &frame->order.job;
+    busy ports[PG_SIDES];
+    float highest = 0;
+    job->sides = pg_side_bits(view->sides);
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        if (job->sides >> side & 1)
+            highest = fmaxf(highest, find_busy(frame, side, &ports[side]));
+    job->map_scale = pg_log_scale(frame, frame->measure, highest);
+    job->columns = grid->columns;
+    job->rows = grid->rows;
+    frame->order.table = grid->ports;
+
+    const bool both = view->sides == PG_SHOW_BOTH, roomy = rect.w > 700 * frame->u;
+    const float zoom = view->zoom[view->id].scale;
+    const pg_label subtitle = zoom > 1.01f ? pg_format("%s  ·  zoom %.3g×", pg_amount_name(frame), zoom)
+                                           : pg_format("%s", pg_amount_name(frame));
+    pg_card card = pg_card_draw(
+        frame, rect, pg_format("%s ports", pg_selection_label(view->transports, view->sides).text).text,
+        roomy ? subtitle.text : NULL);
+    pg_legend(frame, &card.heading, job->map_scale,
+              *pg_amount_unit(frame) ? pg_amount_unit(frame) : " packets", frame->measure == PG_MEASURE_RATE);
+    pg_cut_top(&card.body, 2 * frame->u);
+    pg_cut_bottom(&card.body, 3 * frame->u);
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        if (!(job->sides >> side & 1))
+            continue;
+        pg_spot spots[MOST_MARKS + PG_MOST_TOPS];
+        pg_map_desc desc = {.side = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST, .spots = spots};
+        for (; desc.spot_count < PG_MIN(mark_count, (uint32_t)MOST_MARKS); desc.spot_count++)
+            spots[desc.spot_count] = marks[desc.spot_count];
+        desc.spot_count = add_spots(frame, &ports[side], highest, spots, desc.spot_count);
+        pg_rect place = pg_take_column(frame, &card.body, both && side == PG_SIDE_SRC ? 2 : 1);
+        if (both)
+            pg_write(frame, pg_cut_top(&place, 20 * frame->u), PG_SMALL, PG_CENTRE,
+                     pg_selection_label(PG_SHOW_ALL, desc.side).text);
+        pg_draw_map(frame, place, &desc);
+    }
+}

@@ -1,0 +1,66 @@
+/* The busiest ports, with their rates over 2, 10 and 40 seconds. */
+#include "../panels.h"
+#include "portglow/services.h"
+
+enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
+
+static const pg_column rate_columns[COLUMNS] = {{"port", 64, PG_LEFT, 0},  {"service", 0, PG_LEFT, 0},
+                                                {"2 s", 56, PG_RIGHT, 0},  {"10 s", 54, PG_RIGHT, 1},
+                                                {"40 s", 54, PG_RIGHT, 2}, {"total", 66, PG_RIGHT, 3}};
+static const pg_column total_columns[COLUMNS] = {{"port", 64, PG_LEFT, 0},
+                                                 {"service", 0, PG_LEFT, 0},
+                                                 {"total", 72, PG_RIGHT, 0},
+                                                 {"share", 62, PG_RIGHT, 1}};
+
+static float amount_of(const pg_frame *frame, const pg_top *top) {
+    return pg_amount(frame, (pg_reading){top->rates[0], top->total});
+}
+
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, float highest) {
+    const pg_unit unit = frame->view->unit;
+    const pg_color color = frame->palette->series[top->transport];
+    const char *service = pg_service_name(top->transport, top->port);
+    pg_frame_row(frame, table->row,
+                 (pg_target){.kind = PG_TARGET_PORTS,
+                             .first = top->port,
+                             .last = top->port,
+                             .sides = frame->view->sides,
+                             .transports = (pg_transports)(PG_SHOW_UDP + top->transport)});
+    pg_rect bar = pg_inset(table->row, -4 * frame->u, 1.5f * frame->u), port = table->cells[PORT];
+    bar.w *= highest > 0 ? amount_of(frame, top) / highest : 0;
+    pg_canvas_round(frame->canvas, bar, 3 * frame->u, pg_alpha(color, 0.15f));
+    pg_swatch(frame, &port, color);
+    pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", top->port).text);
+    pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_TINY,
+                   service ? service : pg_transport_name(top->transport));
+    if (frame->measure == PG_MEASURE_TOTAL) {
+        const float all =
+            pg_total_amount(frame->summary.all, unit) * (frame->view->sides == PG_SHOW_BOTH ? 2.0f : 1.0f);
+        pg_table_write(frame, table, RATES, PG_BODY, pg_total_label(frame, top->total).text);
+        pg_table_write(frame, table, RATES + 1, PG_SMALL, pg_share_label(amount_of(frame, top) / all).text);
+        return;
+    }
+    for (uint32_t window = 0; window < PG_TOP_WINDOWS; window++)
+        pg_table_write(frame, table, RATES + window, window ? PG_SMALL : PG_BODY,
+                       pg_rate_label(pg_rate_amount(top->rates[window], unit), "").text);
+    pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
+}
+
+void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
+    pg_top tops[PG_MOST_TOPS];
+    const uint32_t count = pg_frame_tops(frame, pg_side_bits(frame->view->sides), tops, PG_MOST_TOPS);
+    const pg_card card = pg_card_draw(frame, rect, "Top ports", pg_amount_name(frame));
+    if (count == 0) {
+        pg_say_empty(frame, card.body, "none yet");
+        return;
+    }
+    const bool totals = frame->measure == PG_MEASURE_TOTAL;
+    const uint32_t rows = (uint32_t)(card.body.h / (24 * frame->u));
+    pg_table table = pg_table_begin(frame, card.body, totals ? total_columns : rate_columns,
+                                    totals ? RATES + 2 : COLUMNS, rows);
+    float highest = 0;
+    for (uint32_t at = 0; at < count; at++)
+        highest = fmaxf(highest, amount_of(frame, &tops[at]));
+    for (uint32_t at = 0; at < count && pg_table_next(&table); at++)
+        draw_row(frame, &table, &tops[at], highest);
+}

@@ -1,0 +1,102 @@
+/* How busy the link is: the headline figures, the rate over time, and each protocol's share. */
+#include <string.h>
+
+#include "../panels.h"
+
+/* The number large, and its prefix and unit small beside it. */
+static void draw_figure(pg_frame *frame, pg_rect rect, const char *name, pg_label figure, pg_color color) {
+    char *unit = figure.text + strcspn(figure.text, " ");
+    if (*unit)
+        *unit++ = '\0';
+    pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, name);
+    pg_style large = pg_tinted(pg_voice_style(frame, PG_HUGE, PG_LEFT), color),
+             small = pg_voice_style(frame, PG_BODY, PG_LEFT);
+    large.size = fminf(large.size, rect.w * 0.225f);
+    small.size = large.size * 0.42f;
+    pg_write_next(frame, &rect, large, figure.text, 5);
+    rect.y += (large.size - small.size) * 0.365f; /* on the same baseline */
+    pg_canvas_text(frame->canvas, rect, pg_tinted(small, frame->palette->soft), unit);
+}
+
+void pg_draw_rates(pg_frame *frame, pg_rect rect) {
+    pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
+    const pg_rect left = pg_take_column(frame, &body, 2);
+    const pg_palette *palette = frame->palette;
+    const pg_cell all = frame->summary.all;
+    if (frame->measure == PG_MEASURE_TOTAL) {
+        draw_figure(frame, left, "Packets in all", pg_text_si((double)all.packets, ""), palette->accent);
+        draw_figure(frame, body, "Bytes in all", pg_text_si((double)all.bytes, "B"), palette->text);
+    } else {
+        draw_figure(frame, left, "Packets", pg_rate_label(frame->rate.packets, "pps"), palette->accent);
+        draw_figure(frame, body, "Bandwidth", pg_rate_label(frame->rate.bytes * 8, "bit/s"), palette->text);
+    }
+}
+
+void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title) {
+    pg_series series;
+    pg_series_read(frame, &series);
+    float peak = 0;
+    for (uint32_t step = 0; step < series.span.count; step++) {
+        float sum = 0;
+        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+            sum += series.values[transport][step];
+        peak = fmaxf(peak, sum);
+    }
+    pg_card card = pg_card_draw(frame, rect, title, NULL);
+    pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
+                  pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 0);
+    const pg_rect strip = pg_cut_bottom(&card.body, 17 * frame->u);
+    const pg_scale scale = {0, pg_round_up(fmaxf(peak, 1))};
+    pg_cut_top(&card.body, 6 * frame->u);
+    pg_value_axis(frame, &card.body, scale, pg_rate_unit(frame));
+    pg_time_axis(frame, (pg_rect){card.body.x, strip.y + 2 * frame->u, card.body.w, strip.h}, false,
+                 series.span);
+    pg_plot_stack(frame, card.body, series.span, scale.high, series.values, frame->palette->series,
+                  PG_TRANSPORTS);
+}
+
+static void draw_shares(pg_frame *frame, pg_rect bar, const float *shares) {
+    float start = 0;
+    pg_canvas_rect(frame->canvas, bar, frame->palette->grid);
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; start += shares[transport++])
+        if (bar.w * shares[transport] > 0.5f)
+            pg_canvas_rect(frame->canvas,
+                           (pg_rect){bar.x + bar.w * start, bar.y, bar.w * shares[transport], bar.h},
+                           frame->palette->series[transport]);
+}
+
+void pg_draw_mix(pg_frame *frame, pg_rect rect) {
+    const float u = frame->u;
+    float shares[PG_TRANSPORTS];
+    const float all = pg_amount(frame, (pg_reading){frame->rate, frame->summary.all});
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+        shares[transport] = all > 1e-3f ? pg_amount(frame, pg_read_transport(frame, transport)) / all : 0;
+    pg_rect body = pg_card_draw(frame, rect, "Protocols", pg_amount_name(frame)).body;
+    draw_shares(frame, pg_take_top(frame, &body, 10 * u), shares);
+    pg_rect second = body;
+    const bool one_column = body.h >= PG_TRANSPORTS * 19 * u;
+    if (!one_column) {
+        body = pg_cut_left(&second, second.w / 2 - 12 * u);
+        pg_cut_left(&second, 24 * u);
+    }
+    static const pg_column columns[] = {
+        {NULL, 0, PG_LEFT, 0}, {NULL, 96, PG_RIGHT, 1}, {NULL, 54, PG_RIGHT, 0}};
+    const uint32_t rows = one_column ? PG_TRANSPORTS : (PG_TRANSPORTS + 1) / 2;
+    pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows);
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
+        if (transport == rows)
+            table = pg_table_begin(frame, second, columns, PG_COUNT(columns), rows);
+        if (!pg_table_next(&table))
+            continue;
+        const bool seen = shares[transport] > 1e-9f;
+        pg_rect name = table.cells[0];
+        pg_frame_row(frame, table.row,
+                     (pg_target){.kind = PG_TARGET_TRANSPORT, .first = transport, .last = transport});
+        pg_swatch(frame, &name, pg_alpha(frame->palette->series[transport], seen ? 1 : 0.35f));
+        pg_write(frame, name, seen ? PG_BODY : PG_TINY, PG_LEFT, pg_transport_title(transport));
+        pg_table_write(frame, &table, 1, seen ? PG_SMALL : PG_TINY,
+                       pg_amount_label(frame, shares[transport] * all).text);
+        pg_table_write(frame, &table, 2, seen ? PG_BODY : PG_TINY,
+                       pg_share_label(seen ? shares[transport] : 0).text);
+    }
+}

@@ -1,0 +1,128 @@
+#include <GL/glew.h>
+#include <stdlib.h>
+
+#include "portglow/timing.h"
+#include "renderer.h"
+
+static bool load_gl(pg_error *error) {
+    glewExperimental = GL_TRUE;
+    const GLenum status = glewInit();
+    /* Under EGL the entry points are loaded before GLEW looks for GLX. */
+    if (status != GLEW_OK && status != GLEW_ERROR_NO_GLX_DISPLAY)
+        return pg_fail(error, "cannot load OpenGL (%s): run portglow --doctor", glewGetErrorString(status));
+    glGetError(); /* GLEW may ask for what a core context lacks */
+    return GLEW_VERSION_3_3 ||
+           pg_fail(error, "the display has OpenGL %s, and portglow needs 3.3: update the graphics driver",
+                   glGetString(GL_VERSION));
+}
+
+pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
+    if (!load_gl(error))
+        return NULL;
+    pg_renderer *renderer = pg_alloc(1, sizeof *renderer);
+    pg_frame *frame = &renderer->frame;
+    frame->canvas = pg_alloc(1, sizeof *frame->canvas);
+    pg_canvas_begin(frame->canvas, (pg_rect){0}, pg_palette_of(PG_THEME_DARK));
+    if (!(frame->canvas->atlas = pg_atlas_create(error)) || !(renderer->painter = pg_painter_create(error))) {
+        pg_render_destroy(renderer);
+        return NULL;
+    }
+    frame->heater = pg_heater_create(desc);
+    frame->waterfall = pg_waterfall_create();
+    frame->stage_log = pg_stage_log_create();
+    snprintf(frame->info.gl_renderer, sizeof frame->info.gl_renderer, "%s", glGetString(GL_RENDERER));
+    return renderer;
+}
+
+void pg_render_destroy(pg_renderer *renderer) {
+    if (!renderer)
+        return;
+    pg_heater_destroy(renderer->frame.heater);
+    pg_painter_destroy(renderer->painter);
+    pg_atlas_destroy(renderer->frame.canvas->atlas);
+    free(renderer->frame.canvas);
+    free(renderer->frame.waterfall);
+    free(renderer->frame.stage_log);
+    free(renderer);
+}
+
+pg_render_info pg_render_describe(const pg_renderer *renderer) {
+    pg_render_info info = renderer->frame.info;
+    pg_heater_describe(renderer->frame.heater, &info);
+    return info;
+}
+
+void pg_render_compose(pg_renderer *renderer, const pg_scene *scene) {
+    pg_frame *frame = &renderer->frame;
+    const int64_t started = pg_now();
+    frame->info = pg_render_describe(renderer);
+    pg_heater_follow(frame->heater, scene->model);
+    pg_frame_begin(frame, scene);
+    pg_draw_view(frame);
+    if (pg_atlas_recycle(frame->canvas->atlas)) {
+        pg_frame_begin(frame, scene);
+        pg_draw_view(frame);
+    }
+    pg_timing_add(PG_STAGE_DRAW, pg_now() - started);
+    pg_heater_mirror(frame->heater, scene->model, &frame->order);
+    renderer->heated = false;
+}
+
+bool pg_render_draw(pg_renderer *renderer, pg_error *error) {
+    pg_frame *frame = &renderer->frame;
+    if (!renderer->heated)
+        pg_heater_run(frame->heater, &frame->order);
+    renderer->heated = true;
+    return pg_painter_draw(renderer->painter, frame->canvas, pg_heater_texture(frame->heater), error);
+}
+
+bool pg_render_lively(const pg_renderer *renderer) {
+    return renderer->frame.lively;
+}
+
+static pg_model *known_counters(void) {
+    enum { ENTRIES = 4096 };
+    pg_model *model = pg_model_create(16 << 20);
+    pg_entry *entries = pg_alloc(ENTRIES, sizeof *entries);
+    for (uint32_t at = 0; at < ENTRIES; at++) {
+        const uint64_t packets = UINT64_C(1) << at % 34;
+        entries[at] = (pg_entry){at * 127, {packets, packets * 100}};
+    }
+    pg_model_add(model, 0, (pg_delta){entries, ENTRIES});
+    pg_model_advance(model, PG_SECOND);
+    free(entries);
+    return model;
+}
+
+bool pg_render_check(pg_renderer *renderer, pg_error *error) {
+    pg_heater *heater = renderer->frame.heater;
+    const bool on_cuda = pg_render_describe(renderer).cuda;
+    pg_model *model = known_counters();
+    pg_heat_order *order = pg_alloc(1, sizeof *order);
+    enum { BARS = 600 };
+    for (uint32_t at = 0; at < BARS; at++)
+        order->bars[at] = (pg_bar){PG_KEY_FRAME_LENGTHS + at * 100, 1 + at, at % 2 ? 128 : 1 + at};
+    bool sound = true;
+    for (pg_layout layout = 0; layout < PG_LAYOUTS && sound; layout++) {
+        const pg_grid *grid = pg_grid_of(layout);
+        order->table = grid->ports;
+        order->job = (pg_heat_job){.time = PG_SECOND,
+                                   .measure = layout % 2,
+                                   .unit = layout / 2,
+                                   .transports = pg_transport_bits(PG_SHOW_ALL),
+                                   .sides = pg_side_bits(PG_SHOW_BOTH),
+                                   .columns = grid->columns,
+                                   .rows = grid->rows,
+                                   .map_scale = {1, 1e10f},
+                                   .bar_scale = {1, 1e12f},
+                                   .bar_count = BARS};
+        pg_heater_follow(heater, model);
+        pg_heater_mirror(heater, model, order);
+        pg_heater_run(heater, order);
+        sound = pg_heater_verify(heater, order, error);
+    }
+    free(order);
+    pg_model_destroy(model);
+    const pg_render_info after = pg_render_describe(renderer);
+    return sound && (after.cuda == on_cuda || pg_fail(error, "%s", after.why_not));
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "painter.h"
+#include "panels.h"
+
+struct pg_renderer {
+    pg_painter *painter;
+    bool heated; /* the texture holds the composed frame's heat */
+    pg_frame frame;
+};

@@ -1,0 +1,82 @@
+/* The table of views, and how each arranges its panels. Small windows and large fonts drop the lesser ones.
+ */
+#include "panels.h"
+
+static bool is_wide(const pg_frame *frame, pg_rect rect) {
+    return rect.w >= 800 * frame->u;
+}
+
+static bool is_tall(const pg_frame *frame, pg_rect rect) {
+    return rect.h >= 440 * frame->u;
+}
+
+static void draw_overview(pg_frame *frame, pg_rect rect) {
+    const float u = frame->u;
+    const bool tall = is_tall(frame, rect);
+    pg_rect side = pg_take_right(frame, &rect, is_wide(frame, rect) ? 372 * u : rect.w * 0.4f);
+    pg_rect below = tall ? pg_take_bottom(frame, &rect, fmaxf(146 * u, rect.h * 0.22f)) : (pg_rect){0};
+    pg_draw_ports(frame, rect, NULL, 0);
+    pg_draw_rates(frame, pg_take_top(frame, &side, 88 * u));
+    const pg_rect mix = tall ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
+    pg_draw_top_ports(frame, side);
+    if (!tall)
+        return;
+    pg_draw_mix(frame, mix);
+    pg_draw_traffic(frame, pg_take_column(frame, &below, 2), "Traffic");
+    pg_draw_histogram(frame, below, false);
+}
+
+static void draw_ports(pg_frame *frame, pg_rect rect) {
+    pg_draw_ports(frame, rect, NULL, 0);
+}
+
+static void draw_lengths(pg_frame *frame, pg_rect rect) {
+    if (is_wide(frame, rect))
+        pg_draw_length_ranges(frame, pg_take_right(frame, &rect, 330 * frame->u));
+    pg_draw_histogram(frame, rect, true);
+}
+
+static void draw_protocols(pg_frame *frame, pg_rect rect) {
+    if (is_tall(frame, rect)) {
+        pg_rect top = pg_take_top(frame, &rect, fmaxf(rect.h * 0.34f, rect.h - 440 * frame->u));
+        pg_draw_mix(frame, pg_take_right(frame, &top, (top.w - 3 * PG_GAP * frame->u) / 4));
+        pg_draw_traffic(frame, top, "Protocols over time");
+    } else {
+        pg_draw_mix(frame, pg_take_left(frame, &rect, 250 * frame->u));
+    }
+    pg_draw_breakdowns(frame, rect);
+}
+
+static const struct {
+    void (*draw)(pg_frame *frame, pg_rect rect);
+    pg_chart chart;
+} views[PG_VIEWS] = {
+    [PG_VIEW_OVERVIEW] = {draw_overview, PG_CHART_MAP},
+    [PG_VIEW_PORTS] = {draw_ports, PG_CHART_MAP},
+    [PG_VIEW_LENGTHS] = {draw_lengths, PG_CHART_LENGTHS},
+    [PG_VIEW_WATERFALL] = {pg_draw_waterfall, PG_CHART_WATERFALL},
+    [PG_VIEW_PROTOCOLS] = {draw_protocols, PG_CHART_NONE},
+};
+
+/* Bottom to top. */
+static void (*const overlays[])(pg_frame *frame) = {
+    pg_draw_empty_state, pg_draw_timing, pg_draw_hover, pg_draw_help, pg_draw_messages,
+};
+
+pg_chart pg_chart_of(pg_view_id view) {
+    return views[view].chart;
+}
+
+void pg_draw_view(pg_frame *frame) {
+    const float u = frame->u;
+    pg_rect rect = pg_inset(frame->canvas->bounds, rintf(10 * u), 0);
+    pg_draw_header(frame, pg_cut_top(&rect, 42 * u));
+    pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
+    const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
+    pg_cut_bottom(&rect, 6 * u);
+    frame->stage = rect;
+    views[frame->view->id].draw(frame, rect);
+    pg_draw_timeline(frame, timeline, NULL, 0);
+    for (size_t at = 0; at < PG_COUNT(overlays); at++)
+        overlays[at](frame);
+}

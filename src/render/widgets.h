@@ -1,0 +1,88 @@
+/* The pieces that panels are made of. Sizes are in units (pg_frame.u) unless they are rectangles. */
+#pragma once
+
+#include "frame.h"
+
+#define PG_GAP 8.0f /* between cards */
+
+/* The few kinds of text. */
+typedef enum pg_voice { PG_TINY, PG_SMALL, PG_BODY, PG_STRONG, PG_HEADING, PG_LARGE, PG_HUGE } pg_voice;
+
+pg_style pg_voice_style(const pg_frame *frame, pg_voice voice, pg_align align);
+pg_style pg_tinted(pg_style style, pg_color color);
+float pg_write(pg_frame *frame, pg_rect box, pg_voice voice, pg_align align, const char *text);
+/* Writes at the left or right end of `*line`, as the style aligns, and takes that and a gap off it. Text that
+ * does not fit whole is left out. */
+bool pg_write_next(pg_frame *frame, pg_rect *line, pg_style style, const char *text, float gap);
+/* Breaks `text` into lines, each `line_height` pixels high. Returns their extent; with no height, only
+ * measures. */
+pg_point pg_write_lines(pg_frame *frame, pg_rect box, pg_style style, float line_height, const char *text);
+void pg_swatch(pg_frame *frame, pg_rect *line, pg_color color); /* a dot, taken off the line's left */
+bool pg_badge(pg_frame *frame, pg_rect *line, pg_align align, pg_color color, const char *text);
+
+/* Cuts a card's place and a gap off one side of `*rect`. */
+pg_rect pg_take_left(const pg_frame *frame, pg_rect *rect, float pixels);
+pg_rect pg_take_right(const pg_frame *frame, pg_rect *rect, float pixels);
+pg_rect pg_take_top(const pg_frame *frame, pg_rect *rect, float pixels);
+pg_rect pg_take_bottom(const pg_frame *frame, pg_rect *rect, float pixels);
+/* The first of `count` equal columns or rows that `*rect` is still to be cut into. */
+pg_rect pg_take_column(const pg_frame *frame, pg_rect *rect, uint32_t count);
+pg_rect pg_take_row(const pg_frame *frame, pg_rect *rect, uint32_t count);
+
+typedef struct pg_card {
+    pg_rect body, heading; /* `heading` is what the title left of its line */
+} pg_card;
+
+pg_card pg_card_draw(pg_frame *frame, pg_rect rect, const char *title,
+                     const char *subtitle); /* either may be NULL */
+/* A card above everything drawn so far, which hides what it covers from the pointer if `solid`. Returns its
+ * inside. */
+pg_rect pg_overlay(pg_frame *frame, pg_rect rect, bool solid);
+void pg_say_empty(pg_frame *frame, pg_rect rect, const char *text);
+
+/* A column with no width takes what the others leave. Columns are dropped, highest `spare` first, to fit. */
+typedef struct pg_column {
+    const char *title;
+    float width;
+    pg_align align;
+    uint32_t spare;
+} pg_column;
+
+enum { PG_MOST_COLUMNS = 8 };
+
+typedef struct pg_table {
+    pg_rect rest, row;
+    float row_height;
+    pg_rect cells[PG_MOST_COLUMNS]; /* of the present row; no width where dropped */
+    const pg_column *columns;
+    uint32_t column_count;
+} pg_table;
+
+/* Writes the titles, unless the first is NULL. Rows stretch a little, so that up to `rows` fill the space. */
+pg_table pg_table_begin(pg_frame *frame, pg_rect rect, const pg_column *columns, uint32_t column_count,
+                        uint32_t rows);
+bool pg_table_next(pg_table *table); /* false when no more rows fit */
+void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
+                    const char *text);
+void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color); /* a thin bar, centred on `rect` */
+
+/* Keeps the labels along an axis apart: one that would touch an earlier one, or leave the strip, is left out.
+ */
+typedef struct pg_ruler {
+    pg_rect strip, taken[64];
+    bool vertical, strong;
+    uint32_t count;
+} pg_ruler;
+
+bool pg_ruler_label(pg_frame *frame, pg_ruler *ruler, float at, const char *text);
+float pg_round_up(float value); /* to 1, 2 or 5 times a power of ten */
+/* Labels a scale at the left of `*plot`, which shrinks, and rules lines across it. */
+void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *unit);
+/* Labels a span as time before now, or from the start once the input has ended. A vertical one runs upwards.
+ */
+void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span);
+/* The heat colours against their scale, taken off the right of `*line`. */
+void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool embers);
+/* Stacks `count` rows of a span's values, in those colours. */
+void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
+                   const float (*values)[PG_MOST_STEPS], const pg_color *colors, uint32_t count);

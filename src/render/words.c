@@ -1,0 +1,88 @@
+/* Figures and names as the screen shows them. */
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "frame.h"
+#include "portglow/services.h"
+
+pg_label pg_format(const char *format, ...) {
+    pg_label label;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
+
+const char *pg_rate_unit(const pg_frame *frame) {
+    return frame->view->unit == PG_UNIT_BITS ? "bit/s" : "pps";
+}
+
+static const char *total_unit(const pg_frame *frame) {
+    return frame->view->unit == PG_UNIT_BITS ? "B" : "";
+}
+
+const char *pg_amount_unit(const pg_frame *frame) {
+    return frame->measure == PG_MEASURE_TOTAL ? total_unit(frame) : pg_rate_unit(frame);
+}
+
+const char *pg_amount_name(const pg_frame *frame) {
+    static const char *const names[2][2] = {[PG_MEASURE_RATE] = {"packets a second", "bits a second"},
+                                            [PG_MEASURE_TOTAL] = {"packets in all", "bytes in all"}};
+    return names[frame->measure][frame->view->unit];
+}
+
+pg_label pg_rate_label(double rate, const char *unit) {
+    return pg_text_si(rate < 0.005 ? 0 : rate, unit);
+}
+
+pg_label pg_total_label(const pg_frame *frame, pg_cell total) {
+    return pg_text_si(pg_total_amount(total, frame->view->unit), total_unit(frame));
+}
+
+pg_label pg_amount_label(const pg_frame *frame, float amount) {
+    return pg_rate_label(amount, pg_amount_unit(frame));
+}
+
+pg_label pg_round_label(double value, const char *unit) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    size_t step = 0;
+    for (; value >= 999.5 && step + 1 < PG_COUNT(prefixes); step++)
+        value /= 1000;
+    return pg_format("%.3g%s%s%s", value, step || *unit ? " " : "", prefixes[step], unit);
+}
+
+pg_label pg_share_label(double share) {
+    return !(share > 0)    ? pg_format("0%%")
+           : share < 0.001 ? pg_format("<0.1%%")
+                           : pg_format("%.*f%%", share < 0.9995, share * 100);
+}
+
+pg_label pg_clock_label(int64_t time) {
+    const int64_t seconds = time / PG_SECOND;
+    if (seconds >= 100 * INT64_C(3600))
+        return pg_text_duration(time);
+    if (seconds >= 3600)
+        return pg_format("%" PRId64 ":%02" PRId64 ":%02" PRId64, seconds / 3600, seconds / 60 % 60,
+                         seconds % 60);
+    return pg_format("%" PRId64 ":%02" PRId64, seconds / 60, seconds % 60);
+}
+
+const char *pg_transport_title(pg_transport transport) {
+    static const char *const titles[PG_TRANSPORTS] = {"UDP",    "TCP",      "SCTP",  "ICMP",
+                                                      "ICMPv6", "Other IP", "Not IP"};
+    return titles[transport];
+}
+
+pg_label pg_selection_label(pg_transports transports, pg_sides sides) {
+    static const char *const alone[] = {"Destination", "Source", "Source and destination"};
+    static const char *const after[] = {"destination", "source", "source and destination"};
+    if (transports == PG_SHOW_ALL)
+        return pg_format("%s", alone[sides]);
+    return pg_format("%s %s", pg_transport_title((pg_transport)(transports - PG_SHOW_UDP)), after[sides]);
+}
+
+const char *pg_service_among(pg_transports transports, uint32_t port) {
+    return pg_service_name(
+        transports == PG_SHOW_ALL ? PG_TRANSPORT_NONE : (pg_transport)(transports - PG_SHOW_UDP), port);
+}
