@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "portglow/keyframe.h"
 #include "saved.h"
 #include "state_file.h"
 
@@ -65,13 +66,18 @@ static bool transfer(pg_state *state, pg_section_id id, pg_model *model, bool re
     return fclose(wire.file) == 0 && !wire.failed;
 }
 
+/* A long history takes seconds to write, so it is written from a copy that shares the slices. */
 static bool gather_played_model(pg_state *state, pg_error *error) {
     const pg_player_status status = pg_player_describe(state->player);
     if (status.stamp)
         state->origin = status.stamp - status.pass_start - status.time;
-    const bool gathered =
-        transfer(state, PG_SECTION_MODEL, pg_player_lock_present(state->player), false, error);
+    pg_keyframe *keyframe = pg_keyframe_take(pg_player_lock_present(state->player));
     pg_player_unlock(state->player);
+    pg_model *copy = pg_model_create(state->desc.history_bytes);
+    pg_keyframe_restore(keyframe, copy);
+    pg_keyframe_destroy(keyframe);
+    const bool gathered = transfer(state, PG_SECTION_MODEL, copy, false, error);
+    pg_model_destroy(copy);
     return gathered;
 }
 

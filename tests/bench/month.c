@@ -1,5 +1,5 @@
 /* Thirty simulated days through the model, the watch, the metrics and the state file, which is read back
- * every night. Memory and descriptors must stay flat, and every counter exact. */
+ * every fifth night. Memory and descriptors must stay flat, and every counter exact. */
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,7 +121,7 @@ int main(void) {
     if (total.packets != net.packets || total.bytes != net.bytes)
         measure_fail("%lu packets were made and %lu counted", net.packets, total.packets);
 
-    measure_row("30 simulated days: counters, saved and read back daily",
+    measure_row("30 simulated days: counters, in memory and saved",
                 measure_label("%s packets", pg_text_count(total.packets).text).text, "exact", true);
     measure_row("30 simulated days: memory on days 14 and 30",
                 measure_label("%.0f and %.0f MiB", memory[SETTLED_DAY], memory[DAYS]).text, "within 5%",
