@@ -70,7 +70,8 @@ typedef struct pg_player_status {
     uint64_t packets; /* counted so far, seeks included, for a packets-a-second figure */
 } pg_player_status;
 
-typedef struct pg_player pg_player; /* every call is safe from any thread, with the lock held or not */
+/* Every call is safe from any thread. Only stop, destroy and settle must not be called with the lock held. */
+typedef struct pg_player pg_player;
 
 pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error);
 /* Ends the input, with everything read so far counted, and returns to the present. The model stays readable.

@@ -55,16 +55,12 @@ pg_model *pg_recall_view(const pg_recall *recall) {
     return recall->view;
 }
 
-static uint64_t share(uint64_t count, uint64_t part, uint64_t parts) {
-    return count / parts * part + count % parts * part / parts;
-}
-
 /* Of `parts` even parts of a cell, those in [from, to). All the parts add up to it exactly. */
 static pg_cell portion(pg_cell cell, uint64_t from, uint64_t to, uint64_t parts) {
     if (to - from == parts)
         return cell;
-    return (pg_cell){share(cell.packets, to, parts) - share(cell.packets, from, parts),
-                     share(cell.bytes, to, parts) - share(cell.bytes, from, parts)};
+    return (pg_cell){pg_even_share(cell.packets, to, parts) - pg_even_share(cell.packets, from, parts),
+                     pg_even_share(cell.bytes, to, parts) - pg_even_share(cell.bytes, from, parts)};
 }
 
 typedef void key_visitor(pg_recall *recall, uint32_t key, pg_cell cell, const void *context);

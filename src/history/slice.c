@@ -72,11 +72,6 @@ pg_cell pg_slice_cell(const pg_slice *slice, uint32_t key) {
     return (pg_cell){0};
 }
 
-/* The counts of a run's first `keys` keys, were they spread evenly. */
-static uint64_t share(uint64_t count, uint32_t keys, uint32_t width) {
-    return count / width * keys + count % width * keys / width;
-}
-
 /* The next block that has packets within [first, end), cut to that range. */
 static bool next_block(pg_row_reader *reader, uint32_t shift, uint32_t first, uint32_t end, pg_run *run) {
     for (pg_row row; pg_row_read(reader, &row);) {
@@ -86,9 +81,10 @@ static bool next_block(pg_row_reader *reader, uint32_t shift, uint32_t first, ui
         const uint32_t from = PG_MAX(whole.key, first) - whole.key, to = PG_MIN(whole.width, end - whole.key);
         if (from >= to)
             continue;
-        const pg_cell cell = {
-            share(whole.cell.packets, to, whole.width) - share(whole.cell.packets, from, whole.width),
-            share(whole.cell.bytes, to, whole.width) - share(whole.cell.bytes, from, whole.width)};
+        const pg_cell cell = {pg_even_share(whole.cell.packets, to, whole.width) -
+                                  pg_even_share(whole.cell.packets, from, whole.width),
+                              pg_even_share(whole.cell.bytes, to, whole.width) -
+                                  pg_even_share(whole.cell.bytes, from, whole.width)};
         *run = (pg_run){whole.key + from, to - from, PG_MIN(whole.active, to - from), cell};
         if (cell.packets)
             return true;

@@ -77,3 +77,8 @@ static inline bool pg_key_is_mergeable(uint32_t key) {
 static inline uint32_t pg_key_block_place(uint32_t key, uint32_t shift) {
     return PG_KEYS + ((key - (key >= PG_KEY_UDP_LENGTHS)) >> shift);
 }
+
+/* The first `part` of `parts` even parts of a count, without overflow. */
+static inline uint64_t pg_even_share(uint64_t count, uint64_t part, uint64_t parts) {
+    return count / parts * part + count % parts * part / parts;
+}
