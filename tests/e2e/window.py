@@ -102,7 +102,7 @@ class Window:
         self.display.xdotool("key", *(KEYSYMS.get(key, key) for key in keys))
 
     def type(self, text):
-        self.display.xdotool("type", "--", text)
+        self.display.xdotool("type", "--", text.replace("\n", "\r"))
 
     def move(self, x, y):
         self.display.xdotool("mousemove", "--window", self.id, round(x), round(y))
