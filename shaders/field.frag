@@ -31,7 +31,8 @@ float strongest() {
 }
 
 void main() {
-    float level = strongest();
+    bool crowded = max(pixel.x, pixel.y) > 1.0;
+    float level = crowded ? strongest() : texelFetch(cells, ivec2(min(uv, grid - 0.5) + vec2(0, first_row)), 0).r;
     vec3 color = color_of(level);
     if (halo > 0.0) {
         vec2 at = clamp(uv, vec2(0.5), grid - 0.5) + vec2(0, first_row);

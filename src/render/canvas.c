@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { GLOW_SIZE = 128 };
+enum { GLOW_SIZE = 128, LEAST_CLEARED = 16384 /* pixels */ };
 
 static pg_color premultiplied(pg_color color) {
     const uint32_t alpha = color & 0xff;
@@ -23,7 +23,7 @@ void pg_canvas_clip(pg_canvas *canvas, pg_rect clip) {
 }
 
 static bool continues(const pg_quads *batch, pg_brush brush, pg_rect clip) {
-    return brush != PG_BRUSH_FIELD && batch->brush == brush && batch->clip.x == clip.x &&
+    return brush != PG_BRUSH_FIELD && !batch->clears && batch->brush == brush && batch->clip.x == clip.x &&
            batch->clip.y == clip.y && batch->clip.w == clip.w && batch->clip.h == clip.h;
 }
 
@@ -64,11 +64,25 @@ void pg_canvas_gradient(pg_canvas *canvas, pg_rect rect, pg_color left, pg_color
     add_rect(canvas, solid_brush(rect.w * rect.h), rect, solid, premultiplied(left), premultiplied(right));
 }
 
+static void clear(pg_canvas *canvas, pg_rect rect, pg_color color) {
+    const pg_rect clip = canvas->clip;
+    canvas->clip = rect;
+    pg_quads *batch = add_rect(canvas, PG_BRUSH_FLAT, rect, solid, color, color);
+    if (batch)
+        batch->clears = true;
+    canvas->clip = clip;
+}
+
 void pg_canvas_rect(pg_canvas *canvas, pg_rect rect, pg_color color) {
     if (!(rect.w > 0 && rect.h > 0))
         return;
     rect = pg_snap(rect);
-    pg_canvas_gradient(canvas, (pg_rect){rect.x, rect.y, fmaxf(rect.w, 1), fmaxf(rect.h, 1)}, color, color);
+    const bool unclipped = canvas->clip.w == canvas->bounds.w && canvas->clip.h == canvas->bounds.h;
+    if ((color & 0xff) == 0xff && rect.w * rect.h > LEAST_CLEARED && unclipped)
+        clear(canvas, rect, color);
+    else
+        pg_canvas_gradient(canvas, (pg_rect){rect.x, rect.y, fmaxf(rect.w, 1), fmaxf(rect.h, 1)}, color,
+                           color);
 }
 
 void pg_canvas_outline(pg_canvas *canvas, pg_rect rect, float width, pg_color color) {

@@ -168,13 +168,33 @@ static void prepare_field(const pg_painter *painter, const pg_field *field, cons
     glUniform1f(glGetUniformLocation(program, "halo"), field->halo);
 }
 
-static void draw_batches(const pg_painter *painter, const pg_canvas *canvas) {
-    const pg_color page = canvas->palette->page;
-    glViewport(0, 0, (GLsizei)canvas->bounds.w, (GLsizei)canvas->bounds.h);
-    glClearColor((float)(page >> 24) / 255, (float)(page >> 16 & 0xff) / 255, (float)(page >> 8 & 0xff) / 255,
-                 1);
+static void clear(pg_color color) {
+    glClearColor((float)(color >> 24) / 255, (float)(color >> 16 & 0xff) / 255,
+                 (float)(color >> 8 & 0xff) / 255, 1);
     glClear(GL_COLOR_BUFFER_BIT);
-    glEnable(GL_BLEND);
+}
+
+static void draw_batch(const pg_painter *painter, const pg_canvas *canvas, const pg_quads *batch) {
+    glScissor((GLint)batch->clip.x, (GLint)(canvas->bounds.h - pg_bottom(batch->clip)),
+              (GLsizei)batch->clip.w, (GLsizei)batch->clip.h);
+    if (batch->clears) {
+        clear(canvas->vertices[batch->first][0].color);
+        return;
+    }
+    glUseProgram(painter->programs[batch->brush]);
+    if (batch->brush == PG_BRUSH_FIELD) {
+        prepare_field(painter, &batch->field, canvas->vertices[batch->first]);
+        glDisable(GL_BLEND);
+    } else {
+        glEnable(GL_BLEND);
+    }
+    glDrawElements(GL_TRIANGLES, (GLsizei)batch->count * 6, GL_UNSIGNED_INT,
+                   (void *)(batch->first * 6 * sizeof(GLuint)));
+}
+
+static void draw_batches(const pg_painter *painter, const pg_canvas *canvas) {
+    glViewport(0, 0, (GLsizei)canvas->bounds.w, (GLsizei)canvas->bounds.h);
+    clear(canvas->palette->page);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
     glEnable(GL_SCISSOR_TEST);
     glBindVertexArray(painter->vertex_array);
@@ -186,15 +206,8 @@ static void draw_batches(const pg_painter *painter, const pg_canvas *canvas) {
         glUniform2f(glGetUniformLocation(painter->programs[brush], "screen"), canvas->bounds.w,
                     canvas->bounds.h);
     }
-    for (const pg_quads *batch = canvas->batches; batch < canvas->batches + canvas->batch_count; batch++) {
-        glUseProgram(painter->programs[batch->brush]);
-        if (batch->brush == PG_BRUSH_FIELD)
-            prepare_field(painter, &batch->field, canvas->vertices[batch->first]);
-        glScissor((GLint)batch->clip.x, (GLint)(canvas->bounds.h - pg_bottom(batch->clip)),
-                  (GLsizei)batch->clip.w, (GLsizei)batch->clip.h);
-        glDrawElements(GL_TRIANGLES, (GLsizei)batch->count * 6, GL_UNSIGNED_INT,
-                       (void *)(batch->first * 6 * sizeof(GLuint)));
-    }
+    for (uint32_t at = 0; at < canvas->batch_count; at++)
+        draw_batch(painter, canvas, &canvas->batches[at]);
     glDisable(GL_SCISSOR_TEST);
 }
 

@@ -190,7 +190,7 @@ static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown
         whole += pg_amount(frame, rows.rows[at].reading) / breakdown->wholes;
     if (rows.count == 0)
         pg_say_empty(frame, body, "none");
-    pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), PG_MAX(rows.count, 6u));
+    pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows.count);
     for (const row *each = rows.rows; each < rows.rows + rows.count && pg_table_next(&table); each++) {
         const float amount = pg_amount(frame, each->reading), share = amount >= 0.005f ? amount / whole : 0;
         pg_rect bar = pg_inset(table.row, -4 * frame->u, 1.5f * frame->u);

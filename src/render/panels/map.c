@@ -179,6 +179,16 @@ static pg_rect core_of(const pg_frame *frame, const map *self, const pg_spot *sp
     return fminf(cell.w, cell.h) >= 5 * frame->u ? cell : pg_around(pg_centre(cell), size, size);
 }
 
+/* How many glows fall on a place, so that a cluster can share one glow's light rather than burn out. */
+static float glows_near(const map *self, pg_point place, float radius) {
+    float count = 0;
+    for (const pg_spot *spot = self->desc->spots; spot < self->desc->spots + self->desc->spot_count; spot++) {
+        const pg_point other = pg_centre(port_rect(self, spot->port));
+        count += spot->strength * fmaxf(1 - hypotf(other.x - place.x, other.y - place.y) / radius, 0);
+    }
+    return fmaxf(count, 1);
+}
+
 static void draw_spots(pg_frame *frame, map *self) {
     const pg_spot *spots = self->desc->spots;
     for (const pg_spot *spot = spots; spot < spots + self->desc->spot_count; spot++) {
@@ -187,7 +197,8 @@ static void draw_spots(pg_frame *frame, map *self) {
             (8 + 44 * spot->strength * spot->strength) * frame->u + fminf(cell.w, cell.h) * 0.8f;
         if (spot->strength > 0 && !names_cells(frame, cell))
             pg_canvas_glow(frame->canvas, pg_centre(cell), radius,
-                           pg_alpha(spot->color, 0.4f + 0.55f * spot->strength));
+                           pg_alpha(spot->color, (0.4f + 0.55f * spot->strength) /
+                                                     glows_near(self, pg_centre(cell), radius)));
     }
     /* Cores go over every glow, strongest last, so that they keep the legend's colour. */
     for (const pg_spot *spot = spots + self->desc->spot_count; spot-- > spots;) {

@@ -59,7 +59,7 @@ static void draw_prompt(pg_frame *frame, pg_rect *room) {
 
 void pg_draw_messages(pg_frame *frame) {
     const pg_view *view = frame->view;
-    pg_rect room = pg_inset(frame->stage, 16 * frame->u, 12 * frame->u);
+    pg_rect room = pg_inset(frame->stage, 16 * frame->u, 30 * frame->u);
     if (*view->prompt)
         draw_prompt(frame, &room);
     if (*view->caption && !view->help)

@@ -51,7 +51,7 @@ static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highes
             uint32_t same = first;
             while (same < count && spots[same].port != spot.port)
                 same++;
-            if (same == count && (turn || at < 3 || *spot.name.text))
+            if (same == count && ports->amounts[at] != crowd && (turn || at < 3 || *spot.name.text))
                 spots[count++] = spot;
         }
     return count;

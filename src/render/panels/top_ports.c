@@ -4,10 +4,10 @@
 
 enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
 
-static const pg_column rate_columns[COLUMNS] = {{"port", 64, PG_LEFT, 0},  {"service", 0, PG_LEFT, 0},
+static const pg_column rate_columns[COLUMNS] = {{"port", 70, PG_LEFT, 0},  {"service", 0, PG_LEFT, 0},
                                                 {"2 s", 56, PG_RIGHT, 0},  {"10 s", 54, PG_RIGHT, 1},
                                                 {"40 s", 54, PG_RIGHT, 2}, {"total", 66, PG_RIGHT, 3}};
-static const pg_column total_columns[COLUMNS] = {{"port", 64, PG_LEFT, 0},
+static const pg_column total_columns[COLUMNS] = {{"port", 70, PG_LEFT, 0},
                                                  {"service", 0, PG_LEFT, 0},
                                                  {"total", 72, PG_RIGHT, 0},
                                                  {"share", 62, PG_RIGHT, 1}};

@@ -220,10 +220,10 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     self->span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, MOST_ROWS);
     reshape(self, (shape){self->span.step, sight.x, sight.w, columns, pg_transport_bits(view->transports),
                           pg_side_bits(view->sides), view->unit});
-    pg_scale scale =
-        pg_log_scale(frame, PG_MEASURE_RATE,
-                     fmaxf(refresh_rows(self, frame->scene->model), view->unit == PG_UNIT_BITS ? 1e5f : 100));
-    scale.low *= 100; /* nothing here fades, and one packet in a tick is already ten a second */
+    pg_scale scale = pg_log_scale(
+        frame, PG_MEASURE_RATE,
+        fmaxf(refresh_rows(self, frame->scene->model), view->unit == PG_UNIT_BITS ? 1e5f : 1000));
+    scale.low *= view->unit == PG_UNIT_BITS ? 100 : 1000; /* one packet in a tick is already ten a second */
     draw_rows(frame, plot, scale);
     pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
     pg_time_axis(frame, (pg_rect){left.x, left.y, left.w - 6 * u, left.h}, true, self->span);

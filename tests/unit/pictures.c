@@ -1,0 +1,181 @@
+/* That what is drawn is true. */
+#include <string.h>
+
+#include "support/check.h"
+#include "support/easel.h"
+
+static int distance(pg_color a, pg_color b) {
+    int most = 0;
+    for (int shift = 8; shift < 32; shift += 8)
+        most = PG_MAX(most, abs((int)(a >> shift & 0xff) - (int)(b >> shift & 0xff)));
+    return most;
+}
+
+static pg_rect chart_rect(const easel *self) {
+    const pg_hit *hit = self->renderer->frame.hits;
+    while (!hit->zooms)
+        hit++;
+    return hit->rect;
+}
+
+static pg_rect text_rect(const easel *self, const char *text) {
+    const pg_canvas *canvas = self->renderer->frame.canvas;
+    for (uint32_t at = 0; at < canvas->written_count; at++)
+        if (strcmp(canvas->written[at].text, text) == 0)
+            return canvas->written[at].rect;
+    fail_msg("\"%s\" is not on the screen", text);
+    abort();
+}
+
+/* A port's centre in the unit square. The Hilbert curve is walked from the top down, by its four rules. */
+static pg_point reference_place(pg_layout layout, uint32_t port) {
+    const uint32_t high = port >> 8, large_row = port / 64, small_row = port / 512 - 2;
+    if (layout == PG_LAYOUT_ROWS)
+        return (pg_point){((port & 255) + 0.5f) / 256, (high + 0.5f) / 256};
+    if (layout == PG_LAYOUT_WELL_KNOWN)
+        return port < 1024 ? (pg_point){(port % 64 + 0.5f) / 64, (large_row + 0.5f) * 5 / 206}
+                           : (pg_point){(port % 512 + 0.5f) / 512, (80.5f + small_row) / 206};
+    static const char xs[4][5] = {"0011", "0110", "1100", "1001"},
+                      ys[4][5] = {"0110", "0011", "1001", "1100"};
+    static const char next[4][5] = {"1003", "0112", "3221", "2330"};
+    uint32_t x = 0, y = 0, rule = 0;
+    for (int shift = 14; shift >= 0; shift -= 2) {
+        const uint32_t digit = port >> shift & 3;
+        x = 2 * x + xs[rule][digit] - '0';
+        y = 2 * y + ys[rule][digit] - '0';
+        rule = next[rule][digit] - '0';
+    }
+    return (pg_point){(x + 0.5f) / 256, (y + 0.5f) / 256};
+}
+
+static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
+    (void)state;
+    static const uint32_t ports[] = {1, 53, 700, 5060, 33333, 48000, 60001};
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    self->view = (pg_view){.id = PG_VIEW_PORTS, .measure = PG_MEASURE_TOTAL};
+    easel_count(self, PG_KEY_KINDS, 1);
+    /* More ports than get a glow are busier, so the cells below are the shader's own. */
+    for (uint32_t port = 20480; port < 20480 + 64; port++)
+        easel_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port), 1000000);
+    for (size_t at = 0; at < PG_COUNT(ports); at++)
+        easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, ports[at]), at % 2 ? 1000 : 1);
+    for (pg_layout layout = 0; layout < PG_LAYOUTS; layout++) {
+        self->view.layout = layout;
+        easel_draw(self);
+        const pg_rect map = chart_rect(self), tick = text_rect(self, "1 k");
+        const pg_color thousand = easel_pixel(self, pg_centre(tick).x, tick.y - 7);
+        const pg_color one = easel_pixel(self, pg_centre(tick).x - 149, tick.y - 7);
+        assert_true(distance(one, pg_palette_of(PG_THEME_DARK)->well) > 100);
+        for (size_t at = 0; at < PG_COUNT(ports); at++) {
+            const pg_point place = reference_place(layout, ports[at]);
+            const float x = map.x + map.w * place.x, y = map.y + map.h * place.y;
+            assert_int_equal(pg_render_pick(self->renderer, x, y).first, ports[at]);
+            if (ports[at] > 1023 || layout == PG_LAYOUT_WELL_KNOWN) /* elsewhere a class's name covers them */
+                assert_in_range(distance(easel_pixel(self, x, y), at % 2 ? thousand : one), 0, 5);
+        }
+        const pg_point idle = reference_place(layout, 12345);
+        assert_int_equal(easel_pixel(self, map.x + map.w * idle.x, map.y + map.h * idle.y),
+                         pg_palette_of(PG_THEME_DARK)->well);
+    }
+    easel_close(self);
+}
+
+static void test_bar_heights_match_counts(void **state) {
+    (void)state;
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    easel_count(self, PG_KEY_KINDS, 1);
+    easel_count(self, pg_key_frame_length(60), 600);
+    easel_count(self, pg_key_frame_length(79), 400);
+    easel_count(self, pg_key_frame_length(80), 100);
+    easel_count(self, pg_key_frame_length(9000), 10);
+    static const float shares[2][10] = {{[2] = 1, [3] = 0.75f, [9] = 0.5f},
+                                        {[2] = 1, [3] = 0.1f, [9] = 0.01f}};
+    for (int linear = 0; linear < 2; linear++) {
+        self->view = (pg_view){
+            .id = PG_VIEW_LENGTHS, .measure = PG_MEASURE_TOTAL, .bins = PG_BINS_WIRESHARK, .linear = linear};
+        easel_draw(self);
+        const pg_rect plot = chart_rect(self);
+        for (int bin = 0; bin < 10; bin++) {
+            int height = 0;
+            while (easel_pixel(self, plot.x + plot.w * (bin + 0.3f) / 10, pg_bottom(plot) - 1 - height) >>
+                   24 > 0x40)
+                height++;
+            assert_in_range(abs(height - (int)lrintf(plot.h * shares[linear][bin])), 0, 1);
+        }
+    }
+    easel_close(self);
+}
+
+static void assert_text_is_clear(const pg_canvas *canvas) {
+    const pg_written *end = canvas->written + canvas->written_count;
+    assert_true(canvas->written_count > 10);
+    for (const pg_written *one = canvas->written; one < end; one++) {
+        const pg_rect rect = pg_inset(one->rect, 0.5f, 0.5f), inside = pg_keep_inside(rect, canvas->bounds);
+        if (inside.x != rect.x || inside.y != rect.y)
+            fail_msg("\"%s\" leaves the window", one->text);
+        for (const pg_written *other = one + 1; other < end; other++)
+            if (one->layer == other->layer && pg_overlap(rect, other->rect))
+                fail_msg("\"%s\" overlaps \"%s\" at %g, %g of %g", one->text, other->text, rect.x, rect.y,
+                         canvas->bounds.w);
+    }
+}
+
+static void test_text_never_overlaps(void **state) {
+    (void)state;
+    static const uint32_t sizes[][2] = {{1280, 720}, {1920, 1080}, {3840, 2160}, {1080, 1920}};
+    easel *self = easel_open(64, 64, (pg_render_desc){0});
+    uint64_t seed = 1;
+    for (int round = 0; round < 600; round++) {
+        if (round % 10 == 9)
+            easel_play_tick(self, &seed);
+        const uint64_t bits = pg_random(&seed);
+        self->scene.width = sizes[bits % 4][0];
+        self->scene.height = sizes[bits % 4][1];
+        self->view = (pg_view){.id = round % PG_VIEWS,
+                               .layout = (bits >> 4) % 3,
+                               .sides = (bits >> 8) % 3,
+                               .bins = (bits >> 12) % 3,
+                               .unit = bits >> 16 & 1,
+                               .measure = bits >> 17 & 1,
+                               .timing = bits >> 18 & 1,
+                               .font_scale = 0.5f * (1 + (bits >> 20) % 4)};
+        pg_view_move_cursor(&self->view, 0, 0);
+        pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : 1 + (bits >> 25) % 48);
+        easel_compose(self);
+        assert_text_is_clear(self->renderer->frame.canvas);
+    }
+    easel_close(self);
+}
+
+/* The mirror and the waterfall are kept between frames, and must not show it. */
+static void test_a_new_renderer_draws_the_same_frame(void **state) {
+    (void)state;
+    enum { WIDTH = 768, HEIGHT = 432, TICKS = 8 };
+    for (pg_view_id id = 0; id < PG_VIEWS; id++) {
+        easel *self = easel_open(WIDTH, HEIGHT, (pg_render_desc){0});
+        uint64_t seed = 2;
+        for (int tick = 0; tick < TICKS; tick++) {
+            easel_play_tick(self, &seed);
+            self->view = (pg_view){.id = id, .measure = tick == 2, .sides = tick == 4};
+            easel_compose(self);
+        }
+        easel_draw(self);
+        uint8_t *first = pg_copy(self->rgb, WIDTH * HEIGHT * 3);
+        pg_error error;
+        pg_render_destroy(self->renderer);
+        self->renderer = pg_render_create(&(pg_render_desc){0}, &error);
+        assert_ok(self->renderer, error);
+        easel_draw(self);
+        assert_memory_equal(first, self->rgb, WIDTH * HEIGHT * 3);
+        easel_close(self);
+        free(first);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
+                                       cmocka_unit_test(test_bar_heights_match_counts),
+                                       cmocka_unit_test(test_text_never_overlaps),
+                                       cmocka_unit_test(test_a_new_renderer_draws_the_same_frame)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
