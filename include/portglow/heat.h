@@ -91,8 +91,8 @@ PG_SHARED float pg_heat_port(const pg_heat_job *job, const pg_mirrored *mirror, 
         return pg_scale_level(job->map_scale, amount);
     if (last_tick < 0)
         return 0;
-    const float minutes = (float)(job->time - last_tick * PG_TICK) / (60.0f * (float)PG_SECOND);
-    return PG_EMBER * (0.3f + 0.7f / (1 + PG_MAX(minutes, 0.0f) / 2));
+    const float seconds = (float)(job->time - last_tick * PG_TICK) / (float)PG_SECOND;
+    return PG_EMBER * (0.3f + 0.7f / (1 + PG_MAX(seconds - 8, 0.0f) / 8));
 }
 
 /* `table` gives each cell's port, and `levels` each port's level. */
