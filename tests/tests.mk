@@ -9,7 +9,7 @@ $(BUILD)/obj/tests/%: WARNINGS := -Wall -Wextra
 $(BUILD)/obj/tests/%: private CPPFLAGS += -I. -Itests
 $(BUILD)/obj/tests/%: CUDA_OPTIONS += -I. -Itests
 
-$(SUPPORT): $(call objects,$(wildcard tests/support/*.c))
+$(SUPPORT): $(call objects,$(filter-out $(if $(CUDA),%_emu.c,%.cu),$(wildcard tests/support/*.c tests/support/*.cu)))
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

@@ -9,6 +9,7 @@ typedef struct pg_file_desc {
     uint32_t path_count;
     const char *filter;  /* BPF, or NULL */
     uint32_t chunk_size; /* bytes read at a time; 0 is the tuned default */
+    bool whole_packets;  /* a tap will read every byte, so reading beats mapping */
 } pg_file_desc;
 
 /* Reads in order. Returns NULL on failure. */

@@ -39,8 +39,10 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
         return pg_live_open(&live, lanes, error) && pg_live_drop_privileges(error);
     }
     if (options->files.count) {
-        const pg_file_desc file = {
-            .paths = options->files.list, .path_count = options->files.count, .filter = options->filter};
+        const pg_file_desc file = {.paths = options->files.list,
+                                   .path_count = options->files.count,
+                                   .filter = options->filter,
+                                   .whole_packets = session->patterns != NULL};
         if (pg_session_totals_only(session) && !options->write)
             return pg_file_open_lanes(&file, pg_session_threads(session), lanes, error);
         lanes->list[0] = pg_file_open(&file, error);

@@ -15,6 +15,10 @@
 
 enum { THREADS = 16, LIBPCAP_INPUT = 256 << 20 /* it is slow, and its rate does not depend on the size */ };
 
+/* Sixteen threads read 2 GB in some 30 ms, too short a time to call steady, so they take it this many times
+ * over as one playlist. */
+enum { PLAYS = 4 };
+
 /* Reads both ports and keeps every packet, so that the known counts still hold. */
 static const char FILTER[] = "portrange 0-65535 or (vlan and portrange 0-65535)";
 
@@ -55,9 +59,10 @@ static double libpcap_rate(const input *whole) {
     return rate;
 }
 
-static double best_ceiling(const input *in) {
+static double best_ceiling(const input *in, bool has_gpu) {
     const double mapped = yardstick_rate(in, "ceiling, mmap, walk, count", YARDSTICK_MMAP, in->threads);
-    const double read = yardstick_rate(in, "ceiling, pread, walk", YARDSTICK_PREAD, in->threads);
+    const double read =
+        has_gpu ? yardstick_rate(in, "ceiling, pread, walk, copy to GPU", YARDSTICK_PINNED, in->threads) : 0;
     return PG_MAX(mapped, read);
 }
 
@@ -67,13 +72,18 @@ static double start_up_pass(void *context) {
 }
 
 static double our_rate(const input *in, bool cuda, uint32_t threads, const char *filter) {
-    totals_run run = {
-        .path = in->path, .filter = filter, .threads = threads, .cuda = cuda, .counts = in->counts};
+    totals_run run = {.path = in->path,
+                      .filter = filter,
+                      .threads = threads,
+                      .cuda = cuda,
+                      .counts = in->counts,
+                      .plays = threads == THREADS ? PLAYS : 1};
     const pg_label what = measure_label("%s%s", cuda ? "CUDA" : "CPU", filter ? " with -f" : "");
     const double rate = show_rate(on_threads(in, what.text, threads), totals_pass, &run);
     static bool shown[2];
     if (threads == in->threads && !shown[cuda]) {
         shown[cuda] = true;
+        run.plays = 1;
         measure_note(measure_label("start-up: open to first packets, %s", what.text).text,
                      measure_text(measure_repeat(start_up_pass, &run), 1e3, "ms").text);
     }
@@ -91,7 +101,7 @@ static void judge(const input *in, const char *what, double ours, double theirs,
 static void run_input(input *in, bool has_gpu) {
     const double libpcap = wanted("libpcap") ? libpcap_rate(in) : 0;
     in->counts = traffic_write(in->path, &in->desc);
-    const double ceiling = wanted("ceilings") ? best_ceiling(in) : 0;
+    const double ceiling = wanted("ceilings") ? best_ceiling(in, has_gpu) : 0;
     const double one = wanted("cpu1") ? our_rate(in, false, 1, NULL) : 0;
     const double all = wanted("cpu") ? our_rate(in, false, in->threads, NULL) : 0;
     if (wanted("cpu") && wanted("filter"))

@@ -64,7 +64,8 @@ static double read_file(void *context) {
     pg_lanes lanes = {0};
     pg_error error;
     work->first_batch = 0;
-    insist(pg_file_open_lanes(&(pg_file_desc){&work->file->path, .path_count = 1}, threads, &lanes, &error),
+    insist(pg_file_open_lanes(&(pg_file_desc){&work->file->path, .path_count = 1, .whole_packets = true},
+                              threads, &lanes, &error),
            &error);
     pg_pump *pump =
         pg_pump_start(&(pg_pump_desc){&lanes, .taps = {{{work, note_start, NULL}, work->tap}, 2}}, &error);

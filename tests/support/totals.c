@@ -23,7 +23,11 @@ double totals_pass(void *context) {
     _Atomic int64_t first = 0;
     pg_lanes lanes = {0};
     pg_error error;
-    const pg_file_desc file = {.paths = &run->path, .path_count = 1, .filter = run->filter};
+    const uint32_t plays = PG_MAX(run->plays, 1);
+    const char *paths[plays];
+    for (uint32_t play = 0; play < plays; play++)
+        paths[play] = run->path;
+    const pg_file_desc file = {.paths = paths, .path_count = plays, .filter = run->filter};
     const pg_pump_desc desc = {.lanes = &lanes,
                                .backend = {.cuda = run->cuda},
                                .taps = {.list = {{.context = &first, .see = note_first_batch}}, .count = 1}};
@@ -43,7 +47,12 @@ double totals_pass(void *context) {
     run->start_up = (double)(first - start) / PG_SECOND;
     pg_pump_destroy(pump);
     pg_lanes_close(&lanes);
+    for (uint32_t key = 0; key < PG_KEYS; key++) {
+        if (cells[key].packets % plays || cells[key].bytes % plays)
+            measure_fail("%s was not counted the same in each play", run->path);
+        cells[key] = (pg_cell){cells[key].packets / plays, cells[key].bytes / plays};
+    }
     traffic_check(run->path, run->counts, cells);
     free(cells);
-    return (double)run->counts->packets / seconds;
+    return (double)run->counts->packets * plays / seconds;
 }

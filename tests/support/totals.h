@@ -7,6 +7,7 @@
 typedef struct totals_run {
     const char *path, *filter;
     uint32_t threads;
+    uint32_t plays; /* of the file, as one playlist; 0 means 1 */
     bool cuda;
     const traffic_counts *counts;
     void (*watch)(void); /* optional: called every few milliseconds, and once before anything is freed */

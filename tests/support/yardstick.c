@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "support/bus.h"
 #include "support/measure.h"
 
 enum { CHUNK = 1 << 20, OVERLAP = 4096 /* more than two records */ };
@@ -30,7 +31,7 @@ typedef struct input {
 typedef struct worker {
     input *input;
     pthread_t thread;
-    uint8_t *buffer;
+    bus *bus;
     tables counted;
 } worker;
 
@@ -82,9 +83,15 @@ static void *walk_chunks(void *context) {
     worker *self = context;
     input *in = self->input;
     for (uint64_t offset; (offset = atomic_fetch_add(&in->next, CHUNK)) < in->size;) {
-        if (!in->mapping && pread(in->file, self->buffer, CHUNK + OVERLAP, (off_t)offset) < 0)
+        if (in->mapping) {
+            walk_chunk(self, in->mapping + offset, in->size - offset, true);
+            continue;
+        }
+        uint8_t *buffer = bus_buffer(self->bus);
+        if (pread(in->file, buffer, CHUNK + OVERLAP, (off_t)offset) < 0)
             measure_fail("cannot read %s: %m", in->stick->path);
-        walk_chunk(self, in->mapping ? in->mapping + offset : self->buffer, in->size - offset, in->mapping);
+        walk_chunk(self, buffer, in->size - offset, false);
+        bus_send(self->bus, CHUNK + OVERLAP);
     }
     return NULL;
 }
@@ -137,7 +144,7 @@ static bool counts_agree(const yardstick *stick, const worker *workers) {
     for (uint32_t at = 0; at < stick->threads; at++)
         pg_cell_add(&all, workers[at].counted.all);
     bool agree = all.packets == stick->counts->packets && all.bytes == stick->counts->bytes;
-    for (uint32_t key = 0; stick->method != YARDSTICK_PREAD && key < 2 * PG_SIDES * PG_PORTS; key++) {
+    for (uint32_t key = 0; stick->method != YARDSTICK_PINNED && key < 2 * PG_SIDES * PG_PORTS; key++) {
         const uint32_t tcp = pg_key_transport(key), side = pg_key_side(key), port = pg_key_port_number(key);
         uint64_t packets = 0;
         for (uint32_t at = 0; at < stick->threads; at++)
@@ -153,15 +160,14 @@ double yardstick_pass(void *context) {
     for (uint32_t at = 0; at < stick->threads; at++) {
         /* Touches every page now, so that the faults are not timed. */
         explicit_bzero(&workers[at], sizeof *workers);
-        workers[at].buffer = pg_alloc(CHUNK + OVERLAP, 1);
-        explicit_bzero(workers[at].buffer, CHUNK + OVERLAP);
+        workers[at].bus = stick->method == YARDSTICK_PINNED ? bus_open(CHUNK + OVERLAP) : NULL;
     }
     const double seconds = stick->method == YARDSTICK_LIBPCAP ? time_libpcap(stick, &workers->counted)
                                                               : time_threads(stick, workers);
     if (!counts_agree(stick, workers))
         measure_fail("yardstick %d has wrong counts for %s", stick->method, stick->path);
-    for (uint32_t at = 0; at < stick->threads; at++)
-        free(workers[at].buffer);
+    for (uint32_t at = 0; at < stick->threads && workers[at].bus; at++)
+        bus_close(workers[at].bus);
     free(workers);
     return (double)stick->counts->packets / seconds;
 }

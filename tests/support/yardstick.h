@@ -6,7 +6,8 @@
 typedef enum yardstick_method {
     YARDSTICK_LIBPCAP, /* a read loop that counts ports and lengths, on one thread */
     YARDSTICK_MMAP,    /* threads find the records in a mapping, and count ports and lengths */
-    YARDSTICK_PREAD    /* threads read chunks and find the records, counting only packets and bytes */
+    YARDSTICK_PINNED   /* threads read chunks into pinned memory, find the records, count only packets and
+   bytes, and copy the chunks to the GPU */
 } yardstick_method;
 
 typedef struct yardstick {

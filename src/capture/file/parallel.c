@@ -146,7 +146,8 @@ static void take_chunk(lane *self) {
         self->records.count = 0;
         self->faulty = pg_chain_fail(chain);
     }
-    self->sparse = (uint64_t)self->records.count * SPARSE_RECORD < chunk->size;
+    self->sparse =
+        !chain->playlist.desc.whole_packets && (uint64_t)self->records.count * SPARSE_RECORD < chunk->size;
 }
 
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
