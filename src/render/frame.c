@@ -76,13 +76,16 @@ uint32_t pg_side_bits(pg_sides sides) {
 }
 
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum) {
+    double packets = sum->rate.packets, bytes = sum->rate.bytes;
     for (uint32_t key = first; key < first + count; key++) {
         if (!frame->totals[key].packets)
             continue;
         const pg_rate rate = pg_fade_at(frame->fades[key], frame->time);
-        sum->rate = (pg_rate){sum->rate.packets + rate.packets, sum->rate.bytes + rate.bytes};
+        packets += rate.packets;
+        bytes += rate.bytes;
         pg_cell_add(&sum->total, frame->totals[key]);
     }
+    sum->rate = (pg_rate){(float)packets, (float)bytes};
 }
 
 uint32_t pg_target_keys(pg_target target, pg_key_range *ranges) {
@@ -150,7 +153,7 @@ uint32_t pg_frame_tops(const pg_frame *frame, uint32_t sides, pg_top *tops, uint
 pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest) {
     const bool bits = frame->view->unit == PG_UNIT_BITS;
     const float low = bits ? 10 : measure == PG_MEASURE_TOTAL ? 1 : FAINTEST_PPS;
-    const float least_high = low * (measure == PG_MEASURE_TOTAL ? 10 : 100);
+    const float least_high = low * (measure == PG_MEASURE_TOTAL ? 10.0f : 100.0f);
     return (pg_scale){low, powf(10, ceilf(log10f(fmaxf(highest, least_high)) - 1e-4f))};
 }
 

@@ -55,12 +55,12 @@ void pg_draw_header(pg_frame *frame, pg_rect rect);
 void pg_draw_health(pg_frame *frame, pg_rect rect);
 
 /* Something that happened from one time to another, for the timeline. */
-typedef struct pg_moment {
+typedef struct pg_timeline_mark {
     int64_t from, to;
     pg_color color;
-} pg_moment;
+} pg_timeline_mark;
 
-void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_moment *moments, uint32_t moment_count);
+void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *moments, uint32_t moment_count);
 
 /* Overlays, which place themselves on the frame's stage and draw nothing unless the view calls for them. */
 void pg_draw_empty_state(pg_frame *frame);

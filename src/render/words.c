@@ -33,7 +33,8 @@ const char *pg_amount_name(const pg_frame *frame) {
 }
 
 pg_label pg_rate_label(double rate, const char *unit) {
-    return pg_text_si(rate < 0.005 ? 0 : rate, unit);
+    /* A rate that happens to be whole keeps its decimals, so that its digits do not jump. */
+    return pg_text_si(rate < 0.005 ? 0 : nextafter(rate, INFINITY), unit);
 }
 
 pg_label pg_total_label(const pg_frame *frame, pg_cell total) {
@@ -41,7 +42,7 @@ pg_label pg_total_label(const pg_frame *frame, pg_cell total) {
 }
 
 pg_label pg_amount_label(const pg_frame *frame, float amount) {
-    return pg_rate_label(amount, pg_amount_unit(frame));
+    return (frame->measure == PG_MEASURE_TOTAL ? pg_text_si : pg_rate_label)(amount, pg_amount_unit(frame));
 }
 
 pg_label pg_round_label(double value, const char *unit) {

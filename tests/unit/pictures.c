@@ -31,10 +31,10 @@ static pg_rect text_rect(const easel *self, const char *text) {
 static pg_point reference_place(pg_layout layout, uint32_t port) {
     const uint32_t high = port >> 8, large_row = port / 64, small_row = port / 512 - 2;
     if (layout == PG_LAYOUT_ROWS)
-        return (pg_point){((port & 255) + 0.5f) / 256, (high + 0.5f) / 256};
+        return (pg_point){((float)(port & 255) + 0.5f) / 256, ((float)high + 0.5f) / 256};
     if (layout == PG_LAYOUT_WELL_KNOWN)
-        return port < 1024 ? (pg_point){(port % 64 + 0.5f) / 64, (large_row + 0.5f) * 5 / 206}
-                           : (pg_point){(port % 512 + 0.5f) / 512, (80.5f + small_row) / 206};
+        return port < 1024 ? (pg_point){((float)(port % 64) + 0.5f) / 64, ((float)large_row + 0.5f) * 5 / 206}
+                           : (pg_point){((float)(port % 512) + 0.5f) / 512, (80.5f + (float)small_row) / 206};
     static const char xs[4][5] = {"0011", "0110", "1100", "1001"},
                       ys[4][5] = {"0110", "0011", "1001", "1100"};
     static const char next[4][5] = {"1003", "0112", "3221", "2330"};
@@ -45,7 +45,7 @@ static pg_point reference_place(pg_layout layout, uint32_t port) {
         y = 2 * y + ys[rule][digit] - '0';
         rule = next[rule][digit] - '0';
     }
-    return (pg_point){(x + 0.5f) / 256, (y + 0.5f) / 256};
+    return (pg_point){((float)x + 0.5f) / 256, ((float)y + 0.5f) / 256};
 }
 
 static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
@@ -97,7 +97,8 @@ static void test_bar_heights_match_counts(void **state) {
         const pg_rect plot = chart_rect(self);
         for (int bin = 0; bin < 10; bin++) {
             int height = 0;
-            while (easel_pixel(self, plot.x + plot.w * (bin + 0.3f) / 10, pg_bottom(plot) - 1 - height) >>
+            while (easel_pixel(self, plot.x + plot.w * ((float)bin + 0.3f) / 10,
+                               pg_bottom(plot) - 1 - (float)height) >>
                    24 > 0x40)
                 height++;
             assert_in_range(abs(height - (int)lrintf(plot.h * shares[linear][bin])), 0, 1);
@@ -138,12 +139,30 @@ static void test_text_never_overlaps(void **state) {
                                .unit = bits >> 16 & 1,
                                .measure = bits >> 17 & 1,
                                .timing = bits >> 18 & 1,
-                               .font_scale = 0.5f * (1 + (bits >> 20) % 4)};
+                               .font_scale = 0.5f * (float)(1 + (bits >> 20) % 4)};
         pg_view_move_cursor(&self->view, 0, 0);
-        pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : 1 + (bits >> 25) % 48);
+        pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : (float)(1 + (bits >> 25) % 48));
         easel_compose(self);
         assert_text_is_clear(self->renderer->frame.canvas);
     }
+    easel_close(self);
+}
+
+static void test_port_classes_add_up(void **state) {
+    (void)state;
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    static const uint32_t flows[][3] = {{1024, 1023, 700}, {49152, 49151, 230}, {65535, 65535, 41}};
+    for (size_t at = 0; at < PG_COUNT(flows); at++) {
+        const pg_packet packet = {
+            .has_ports = true, .port = {flows[at][0], flows[at][1]}, .detail = PG_ABSENT};
+#define COUNT(key) easel_count(self, key, flows[at][2])
+        PG_FOR_EACH_KEY(&packet, 100, COUNT);
+    }
+    self->view = (pg_view){.id = PG_VIEW_PROTOCOLS, .measure = PG_MEASURE_TOTAL};
+    easel_compose(self);
+    assert_true(text_rect(self, "230").y > text_rect(self, "To registered").y - 3);
+    assert_true(text_rect(self, "230").y < text_rect(self, "To dynamic").y - 3);
+    assert_true(fabsf(text_rect(self, "41").y - text_rect(self, "To dynamic").y) < 3);
     easel_close(self);
 }
 
@@ -175,6 +194,7 @@ static void test_a_new_renderer_draws_the_same_frame(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
                                        cmocka_unit_test(test_bar_heights_match_counts),
+                                       cmocka_unit_test(test_port_classes_add_up),
                                        cmocka_unit_test(test_text_never_overlaps),
                                        cmocka_unit_test(test_a_new_renderer_draws_the_same_frame)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
     const pg_player_status *status = &frame->scene->status;
     const pg_palette *palette = frame->palette;
     const bool live = status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
+    const bool cut_short = status->source.progress >= 0 && status->source.progress < 0.99; /* by a limit */
     const struct {
         bool holds;
         const char *name;
@@ -14,7 +15,7 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
     } states[] = {{status->failed, "FAILED", palette->bad},
                   {frame->view->frozen, "FROZEN", palette->series[PG_TRANSPORT_TCP]},
                   {status->seeking, "SEEKING", palette->warning},
-                  {status->ended, "ENDED", palette->soft},
+                  {status->ended, cut_short ? "STOPPED" : "ENDED", palette->soft},
                   {status->paused, "PAUSED", palette->warning},
                   {status->rewound, "REWOUND", palette->warning},
                   {status->stalled, "STALLED", palette->bad},
@@ -70,12 +71,13 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
                            14 * frame->u);
     if (rect.w > 900 * frame->u)
         pg_write_next(frame, &rect, pg_voice_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
-    draw_figure(frame, &rect, "dropped",
-                source->drops_known ? pg_text_si((double)source->dropped, "").text : "unknown",
-                source->drops_known ? 46 : 58,
-                source->dropped       ? palette->bad
-                : source->drops_known ? palette->soft
-                                      : palette->faint);
+    if (source->drops_known || frame->scene->status.kind >= PG_SOURCE_STREAM)
+        draw_figure(frame, &rect, "dropped",
+                    source->drops_known ? pg_text_si((double)source->dropped, "").text : "unknown",
+                    source->drops_known ? 46 : 58,
+                    source->dropped       ? palette->bad
+                    : source->drops_known ? palette->soft
+                                          : palette->faint);
     draw_remarks(frame, &rect);
     draw_figure(frame, &rect, "not understood", pg_text_si((double)unclear, "").text, 46,
                 unclear ? palette->warning : palette->soft);

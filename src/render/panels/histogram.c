@@ -71,7 +71,7 @@ static void label_ranges(pg_frame *frame, const chart *self, pg_ruler *ruler) {
         const pg_label label = bin + 1 < count ? pg_format("%u–%u", start, end - 1) : pg_format("≥%u", start);
         if (x_of(self, end) - x_of(self, start) >= 74 * frame->u)
             pg_ruler_label(frame, ruler, x_of(self, (start + end) / 2.0), label.text);
-        else
+        else if (bin % 2 == 1 || x_of(self, end) - x_of(self, start) >= 40 * frame->u)
             pg_ruler_label(frame, ruler, x_of(self, start), pg_format("%u", start).text);
     }
 }
@@ -152,7 +152,7 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     else if (figures.known)
         pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
                       pg_format("mean %.0f B", figures.mean).text, 0);
-    const pg_rect above = pg_cut_top(&card.body, (main_chart ? 18 : 6) * u);
+    const pg_rect above = pg_cut_top(&card.body, (main_chart ? 18.0f : 6.0f) * u);
     pg_rect below = pg_cut_bottom(&card.body, 17 * u);
     self.plot = card.body;
     self.scale = frame->order.job.bar_scale = scale_for(frame, &self);
@@ -160,7 +160,7 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     if (self.plot.w < 1 || self.plot.h < 1)
         return;
     below.y += 3 * u;
-    pg_write(frame, (pg_rect){below.x, below.y + u, self.plot.x - below.x - 10 * u, below.h}, PG_TINY,
+    pg_write(frame, (pg_rect){below.x, below.y + u, self.plot.x - below.x - 16 * u, below.h}, PG_TINY,
              PG_RIGHT, "bytes");
     pg_ruler ruler = {.strip = {self.plot.x, below.y + u, self.plot.w, below.h}};
     (self.bins == PG_BINS_WIRESHARK ? label_ranges : label_lengths)(frame, &self, &ruler);

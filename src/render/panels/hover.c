@@ -88,7 +88,7 @@ void pg_draw_hover(pg_frame *frame) {
     if (anchor.w == 0 || target.kind == PG_TARGET_TIMELINE)
         return;
     pg_rect place = {pg_right(anchor) + 14 * u, anchor.y + fminf(anchor.h / 2, 20 * u), 264 * u,
-                     (has_history(target) ? 166 : 108) * u};
+                     (has_history(target) ? 166.0f : 108.0f) * u};
     if (pg_right(place) > pg_right(frame->stage))
         place.x = anchor.x - 14 * u - place.w;
     pg_rect body = pg_overlay(frame, pg_keep_inside(place, frame->stage), false);

@@ -119,7 +119,7 @@ static void draw_row_axis(pg_frame *frame, const map *self, pg_rect strip) {
             const uint32_t port = grid->ports[row * grid->columns];
             const pg_rect cells = pg_grid_cells(self->layout, port);
             uint32_t stride = (uint32_t)((float)grid->columns / cells.w);
-            for (float apart = cells.h * self->cell.y; apart < 24 * frame->u; apart *= 2)
+            for (uint32_t apart = 1; (float)apart * cells.h * self->cell.y < 24 * frame->u; apart *= 2)
                 stride *= 2;
             const bool wanted =
                 turn ? port % stride == 0 : port == pg_port_class_start(pg_port_class_of(port));
@@ -138,7 +138,7 @@ static void name_cell(pg_frame *frame, const map *self, uint32_t port) {
     pg_rect cell = port_rect(self, port);
     const pg_point centre = pg_centre(cell);
     const char *service = cell.h >= 30 * u ? pg_service_among(frame->view->transports, port) : NULL;
-    pg_rect box = pg_around(centre, cell.w - 2 * u, (service ? 28 : 14) * u);
+    pg_rect box = pg_around(centre, cell.w - 2 * u, (service ? 28.0f : 14.0f) * u);
     box = pg_keep_inside(box, self->rect);
     if (!pg_contains(self->rect, centre) || fabsf(pg_centre(box).x - centre.x) > 2 * u ||
         fabsf(pg_centre(box).y - centre.y) > u)
@@ -220,7 +220,7 @@ static bool label_spot(pg_frame *frame, map *self, const pg_spot *spot, bool lea
     const pg_rect core = core_of(frame, self, spot);
     pg_style number = pg_voice_style(frame, PG_STRONG, PG_LEFT),
              name = pg_voice_style(frame, PG_BODY, PG_LEFT);
-    number.size = name.size = (leading ? 16 : 12) * u;
+    number.size = name.size = (leading ? 16.0f : 12.0f) * u;
     if (spot->strength == 0)
         number.color = name.color = frame->palette->faint;
     else if (!leading)

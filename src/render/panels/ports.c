@@ -86,7 +86,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     for (pg_side side = 0; side < PG_SIDES; side++) {
         if (!(job->sides >> side & 1))
             continue;
-        pg_spot spots[MOST_MARKS + PG_MOST_TOPS];
+        pg_spot spots[MOST_MARKS + PG_MOST_TOPS] = {0};
         pg_map_desc desc = {.side = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST, .spots = spots};
         for (; desc.spot_count < PG_MIN(mark_count, (uint32_t)MOST_MARKS); desc.spot_count++)
             spots[desc.spot_count] = marks[desc.spot_count];

@@ -45,7 +45,7 @@ static void draw_pointer(pg_frame *frame, pg_rect track) {
     pg_write(frame, tip, PG_BODY, PG_CENTRE, label.text);
 }
 
-void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_moment *moments, uint32_t moment_count) {
+void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *moments, uint32_t moment_count) {
     const float u = frame->u;
     const pg_scene *scene = frame->scene;
     if (!scene->player)
@@ -59,7 +59,7 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_moment *moments, u
     const pg_rect track = pg_inset(rect, rintf(4 * u), rintf(2 * u));
     pg_canvas_rect(frame->canvas, (pg_rect){track.x, pg_bottom(track), track.w, u}, frame->palette->edge);
     draw_rates(frame, track);
-    for (const pg_moment *moment = moments; moment < moments + moment_count; moment++) {
+    for (const pg_timeline_mark *moment = moments; moment < moments + moment_count; moment++) {
         const float from = (float)pg_player_place_of(scene->player, moment->from - scene->status.pass_start),
                     to = (float)pg_player_place_of(scene->player, moment->to - scene->status.pass_start);
         pg_canvas_rect(
