@@ -5,7 +5,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/gpu/*
 BENCH_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/bench/*.c $(if $(CUDA),tests/bench/*.cu))))
 SUPPORT := $(BUILD)/libsupport.a
 
-$(BUILD)/obj/tests/%: WARNINGS := -Wall -Wextra
+$(BUILD)/obj/tests/%: WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 $(BUILD)/obj/tests/%: private CPPFLAGS += -I. -Itests
 $(BUILD)/obj/tests/%: CUDA_OPTIONS += -I. -Itests
 

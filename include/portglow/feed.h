@@ -1,8 +1,8 @@
 /* Counts a file, a stream or the demo in order, cut into ticks of the capture's clock. It has no thread and
  * reads no real clock, so what it yields depends on the input alone.
  *
- * A packet's time is the highest timestamp so far, less the first. After a jump back of over a second, and
- * at each new pass of a loop, time goes on from where it was. */
+ * A packet's time is the highest timestamp so far, less the first. After a jump back of over a second,
+ * time goes on from where it was. */
 #pragma once
 
 #include "portglow/classify.h"
@@ -19,7 +19,6 @@ typedef struct pg_feed_desc {
     pg_backend backend;
     pg_limits limits;
     pg_taps taps; /* on lane 0 */
-    bool loop;    /* start again at the end, from the next tick; needs a source that can seek */
     void *context;
     /* Ticks come in order; one may come in several parts. NULL counts nothing, for a feed that only taps. */
     void (*take)(void *context, int64_t tick, pg_delta delta);
@@ -38,7 +37,6 @@ typedef struct pg_feed_place {
     int64_t next_time; /* of the next packet; PG_FOREVER until it has been read, and at the end */
     int64_t origin;    /* origin + time is the stamp, near last_time; 0 until a packet has been read */
     uint64_t packets;  /* counted so far */
-    uint64_t pass;     /* loops completed */
 } pg_feed_place;
 
 typedef struct pg_feed pg_feed;           /* one thread at a time */

@@ -6,7 +6,7 @@
 #define LATEST_TIME (INT64_C(1) << 62)
 
 typedef struct capture_clock {
-    bool running; /* false until the first packet of a pass, which is then given `time` */
+    bool running; /* false until the first packet */
     int64_t time, highest_stamp;
 } capture_clock;
 
@@ -14,7 +14,6 @@ typedef struct capture_clock {
 typedef struct feed_state {
     capture_clock clock; /* before the first packet of the batch */
     uint32_t used;       /* packets of the batch already counted */
-    uint64_t pass_start; /* place.packets when the pass began */
     pg_feed_place place;
 } feed_state;
 
@@ -120,15 +119,6 @@ static void accept_batch(pg_feed *feed) {
     note_next(feed);
 }
 
-static bool begin_pass(pg_feed *feed, pg_error *error) {
-    feed_state *state = &feed->state;
-    const int64_t start = (state->place.last_time / PG_TICK + 1) * PG_TICK;
-    state->clock = feed->clock_after = (capture_clock){.time = PG_MIN(start, LATEST_TIME)};
-    state->pass_start = state->place.packets;
-    state->place.pass++;
-    return feed->desc.source->ops->seek(feed->desc.source, NULL, error);
-}
-
 static pg_step read_batch(pg_feed *feed, int64_t wait, pg_error *error) {
     pg_source *source = feed->desc.source;
     feed->state.clock = feed->clock_after;
@@ -142,9 +132,7 @@ static pg_step read_batch(pg_feed *feed, int64_t wait, pg_error *error) {
     case PG_READ_IDLE:
         return conclude(feed, PG_STEP_IDLE, error);
     case PG_READ_END:
-        if (!feed->desc.loop || !source->ops->seek || feed->state.place.packets == feed->state.pass_start)
-            return conclude(feed, PG_STEP_END, error);
-        return begin_pass(feed, error) ? PG_STEP_MORE : conclude(feed, PG_STEP_FAILED, error);
+        return conclude(feed, PG_STEP_END, error);
     case PG_READ_FAILED:
         break;
     }
