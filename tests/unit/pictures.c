@@ -166,6 +166,46 @@ static void test_port_classes_add_up(void **state) {
     easel_close(self);
 }
 
+static void test_one_packet_shows_beside_a_flood_where_ports_share_pixels(void **state) {
+    (void)state;
+    easel *self = easel_open(640, 360, (pg_render_desc){0});
+    easel_count(self, PG_KEY_KINDS, 1);
+    for (uint32_t port = 0; port < 64; port++)
+        easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, port), 1000000);
+    for (uint32_t port = 20000; port < 40000; port += 1037)
+        easel_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port), 1);
+    pg_model_advance(self->scene.model, PG_SECOND);
+    easel_draw(self);
+    const pg_rect map = chart_rect(self);
+    assert_true(map.w < 400);
+    for (uint32_t port = 20000; port < 40000; port += 1037) {
+        const pg_point place = reference_place(PG_LAYOUT_WELL_KNOWN, port);
+        const pg_color seen = easel_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
+        assert_true(distance(seen, pg_palette_of(PG_THEME_DARK)->well) > 150);
+    }
+    easel_close(self);
+}
+
+static void test_the_cursor_reaches_cells_and_rows(void **state) {
+    (void)state;
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    easel_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 22), 5);
+    pg_view_go_to_port(&self->view, 1000);
+    pg_view_move_cursor(&self->view, 1, -1);
+    assert_int_equal(self->view.cursor.first, 1000 + 1 - 64);
+    pg_view_go_to_port(&self->view, 30000);
+    pg_view_zoom(&self->view, 1000);
+    pg_view_move_cursor(&self->view, 0, 20);
+    easel_compose(self);
+    const pg_point cell = pg_centre(text_rect(self, "40240"));
+    assert_int_equal(pg_render_pick(self->renderer, cell.x, cell.y).first, 30000 + 20 * 512);
+    pg_render_step_cursor(self->renderer, &self->view, 1);
+    assert_true(self->view.cursor.first == 22 && self->view.cursor.transports == PG_SHOW_TCP);
+    pg_render_step_cursor(self->renderer, &self->view, 1);
+    assert_int_equal(self->view.cursor.kind, PG_TARGET_TRANSPORT);
+    easel_close(self);
+}
+
 /* The mirror and the waterfall are kept between frames, and must not show it. */
 static void test_a_new_renderer_draws_the_same_frame(void **state) {
     (void)state;
@@ -192,10 +232,13 @@ static void test_a_new_renderer_draws_the_same_frame(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
-                                       cmocka_unit_test(test_bar_heights_match_counts),
-                                       cmocka_unit_test(test_port_classes_add_up),
-                                       cmocka_unit_test(test_text_never_overlaps),
-                                       cmocka_unit_test(test_a_new_renderer_draws_the_same_frame)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
+        cmocka_unit_test(test_bar_heights_match_counts),
+        cmocka_unit_test(test_port_classes_add_up),
+        cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),
+        cmocka_unit_test(test_the_cursor_reaches_cells_and_rows),
+        cmocka_unit_test(test_text_never_overlaps),
+        cmocka_unit_test(test_a_new_renderer_draws_the_same_frame)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

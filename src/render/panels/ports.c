@@ -61,7 +61,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     const pg_view *view = frame->view;
     const pg_grid *grid = pg_grid_of(view->layout);
     pg_heat_job *job = &frame->order.job;
-    busy ports[PG_SIDES];
+    busy ports[PG_SIDES] = {0};
     float highest = 0;
     job->sides = pg_side_bits(view->sides);
     for (pg_side side = 0; side < PG_SIDES; side++)

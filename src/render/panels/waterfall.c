@@ -223,7 +223,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     pg_scale scale = pg_log_scale(
         frame, PG_MEASURE_RATE,
         fmaxf(refresh_rows(self, frame->scene->model), view->unit == PG_UNIT_BITS ? 1e5f : 1000));
-    scale.low *= view->unit == PG_UNIT_BITS ? 100 : 1000; /* one packet in a tick is already ten a second */
+    scale.low *= 100; /* a decade below one packet a tick, so that a scan is bright enough to follow */
     draw_rows(frame, plot, scale);
     pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
     pg_time_axis(frame, (pg_rect){left.x, left.y, left.w - 6 * u, left.h}, true, self->span);
