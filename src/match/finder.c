@@ -62,11 +62,12 @@ static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, p
     reading *pass = context;
     int64_t times[1024];
     for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
-        pg_batch part = pg_batch_part(batch, first, PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times)));
-        pass->origin = pass->origin < 0 ? part.times[0] : pass->origin;
+        const pg_batch part = {batch->bytes, batch->slots + first, batch->stamps + first, times,
+                               PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times))};
+        pass->origin = pass->origin < 0 ? batch->times[0] : pass->origin;
         for (uint32_t i = 0; i < part.count; i++)
-            times[i] = part.times[i] - pass->origin;
-        part.times = times;
+            times[i] = batch->times[first + i] - pass->origin;
+
         if (!pass->tap.see(pass->tap.context, lane, &part, error))
             return false;
     }

@@ -48,7 +48,7 @@ typedef struct sample {
 } sample;
 
 static uint32_t draw(sample *made, uint32_t below) {
-    return (uint32_t)(pg_random(&made->seed) % below);
+    return (uint32_t)((pg_random(&made->seed) >> 32) * below >> 32);
 }
 
 static void draw_bytes(sample *made, uint8_t *bytes, uint32_t length) {
