@@ -10,9 +10,13 @@ typedef struct pg_render_desc {
     bool no_interop; /* go through the host even so */
 } pg_render_desc;
 
+typedef struct pg_findings pg_findings; /* see findings.h */
+
 typedef struct pg_scene {
     pg_player *player; /* for the timeline */
     pg_model *model;   /* locked by the caller */
+    pg_model *whole;   /* the player's, locked too, where `model` is a display filter's; else NULL */
+    const pg_findings *findings; /* may be NULL */
     pg_player_status status;
     const pg_view *view;
     const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing overlay */

@@ -1,6 +1,7 @@
 /* What the user has chosen to see. The app changes it; the renderer only reads it. */
 #pragma once
 
+#include "portglow/hosts.h"
 #include "portglow/model.h"
 
 /* In the order of Tab and the digits. */
@@ -10,7 +11,8 @@
     X(PORTS, "ports") \
     X(LENGTHS, "lengths") \
     X(WATERFALL, "waterfall") \
-    X(PROTOCOLS, "protocols")
+    X(PROTOCOLS, "protocols") \
+    X(HOSTS, "hosts")
 /* clang-format on */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
@@ -31,6 +33,7 @@ typedef enum pg_target_kind {
     PG_TARGET_FRAME_LENGTHS, /* `first` to `last` */
     PG_TARGET_UDP_LENGTHS,
     PG_TARGET_TRANSPORT, /* `first` is a pg_transport */
+    PG_TARGET_HOST,      /* `first` is its rank among senders (PG_SHOW_SRC) or receivers */
     PG_TARGET_TIMELINE   /* at `place` */
 } pg_target_kind;
 
@@ -52,6 +55,18 @@ typedef struct pg_help_row {
     const char *group, *keys, *action;
 } pg_help_row;
 
+/* The inspector covers the view while it is open. */
+typedef struct pg_inspection {
+    bool open;
+    pg_target target; /* with `host` and `longest`, its pg_selection */
+    pg_address host;
+    uint32_t longest;
+    pg_address chosen; /* in its lists, or the hosts view's; version 0 is none */
+    pg_side chosen_side;
+} pg_inspection;
+
+enum { PG_LONGEST_FILTER = 1024 };
+
 typedef struct pg_view {
     pg_view_id id;
     pg_layout layout;
@@ -68,6 +83,10 @@ typedef struct pg_view {
 
     pg_zoom zoom[PG_VIEWS];
     pg_target cursor; /* under the pointer, or moved there by keys */
+
+    pg_inspection inspection;
+    char filter[PG_LONGEST_FILTER]; /* the display filter; empty for none */
+    uint32_t findings_made;         /* changes when the scene's findings do, and so calls for a frame */
 
     bool timing, frozen;
     const pg_help_row *help; /* the overlay's rows while it is open, else NULL */

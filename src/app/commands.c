@@ -4,10 +4,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "inquiry.h"
 #include "words.h"
 
 static const pg_command *find_command(const char *name) {
-    static const pg_command *const tables[] = {pg_view_commands, pg_replay_commands, pg_window_commands};
+    static const pg_command *const tables[] = {pg_view_commands, pg_replay_commands, pg_window_commands,
+                                               pg_inspect_commands, pg_filter_commands};
     for (size_t i = 0; i < PG_COUNT(tables); i++)
         for (const pg_command *command = tables[i]; command->name; command++)
             if (strcasecmp(command->name, name) == 0)
@@ -39,6 +41,14 @@ static bool read_number(pg_request *request, const char *text) {
            request->number <= command->most;
 }
 
+static bool read_text(pg_request *request, const char *text, pg_error *error) {
+    if (strlen(text) >= sizeof request->text)
+        return pg_fail(error, "%s takes up to %zu characters here", request->command->name,
+                       sizeof request->text - 1);
+    memcpy(request->text, text, strlen(text));
+    return request->command->check_text(text, error);
+}
+
 static bool refuse_argument(const pg_command *command, const char *text, pg_error *error) {
     char wanted[256] = "nothing";
     int used = 0;
@@ -62,7 +72,9 @@ bool pg_request_parse(pg_request *request, const char *text, pg_error *error) {
     const char *name = pg_words_next(&argument);
     *request = (pg_request){.command = find_command(name), .word = -1};
     bool parsed = false;
-    if (request->command)
+    if (request->command && request->command->check_text)
+        parsed = read_text(request, argument, error);
+    else if (request->command)
         parsed = read_word(request, argument) || read_number(request, argument) ||
                  refuse_argument(request->command, argument, error);
     else

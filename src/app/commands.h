@@ -33,9 +33,12 @@ typedef struct pg_command {
     const pg_word *words;
     pg_number_kind number;
     double least, most;
+    bool (*check_text)(const char *text, pg_error *error); /* with this it takes any text that passes */
     pg_effect effect;
     size_t field, size; /* of a setting within pg_view; its words are in the order of its values */
 } pg_command;
+
+enum { PG_LONGEST_ARGUMENT = 256 };
 
 /* A command with its argument. */
 struct pg_request {
@@ -44,6 +47,7 @@ struct pg_request {
     int32_t turn; /* for a setting with no word: 1 for "next", -1 for "previous" */
     double number;
     int64_t time;
+    char text[PG_LONGEST_ARGUMENT];
 };
 
 /* Each ends with a row that has no name. */

@@ -85,22 +85,28 @@ bool pg_control_open(pg_control *control, const pg_session *session, pg_error *e
 }
 
 void pg_control_close(pg_control *control) {
+    pg_inquiry_close(&control->inquiry);
     pg_captions_free(&control->captions);
     pg_script_free(&control->director.script);
     free(control->help);
 }
 
+/* It passes over the hosts view, since nobody has asked for addresses. */
 static void rotate(pg_control *control) {
     pg_view *view = &control->view;
     const int64_t period = control->options->rotate;
-    if (!period || view->prompt[0] || view->help || view->frozen || control->drag.held) {
+    const bool asked_for = view->inspection.open || (view->id == PG_VIEW_HOSTS && control->inquiry.attended);
+    if (!period || asked_for || view->prompt[0] || view->help || view->frozen || control->drag.held) {
         control->rotated_at = control->now;
         return;
     }
     const int64_t turns = (control->now - control->rotated_at) / period;
     if (turns > 0) {
         control->rotated_at += turns * period;
-        pg_control_show(control, (pg_view_id)((view->id + turns) % PG_VIEWS));
+        pg_view_id id = view->id;
+        for (int64_t turn = (turns - 1) % (PG_VIEWS - 1); turn >= 0; turn -= id != PG_VIEW_HOSTS)
+            id = (id + 1) % PG_VIEWS;
+        pg_control_show(control, id);
     }
 }
 
@@ -113,6 +119,7 @@ void pg_control_update(pg_control *control, int64_t now) {
     pg_captions_at(&control->captions, status.time, view->caption, sizeof view->caption);
     if (now >= control->notice_ends)
         snprintf(view->notice, sizeof view->notice, "%s", control->session->implied_demo ? DEMO_HINT : "");
+    pg_inquiry_follow(control);
 }
 
 void pg_control_notice(pg_control *control, const char *format, ...) {
@@ -133,6 +140,7 @@ bool pg_control_admits(pg_control *control) {
         pg_control_notice(control, "Locked: Ctrl+L unlocks");
     else
         control->rotated_at = control->touched_at = control->now;
+    control->inquiry.attended |= !control->locked;
     return !control->locked;
 }
 
@@ -145,9 +153,12 @@ bool pg_control_command(pg_control *control, const char *text, pg_error *error) 
     if (!pg_request_parse(&request, text, error))
         return false;
     const pg_view_id before = control->view.id;
-    request.command->run(control, &request);
-    if (control->view.id != before || strcmp(request.command->name, "view") == 0)
+    if (!pg_inquiry_takes(control, &request))
+        request.command->run(control, &request);
+    if (control->view.id != before || strcmp(request.command->name, "view") == 0) {
+        control->view.inspection = (pg_inspection){0};
         pg_control_show(control, control->view.id);
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "captions.h"
+#include "inquiry.h"
 #include "portglow/render.h"
 #include "portglow/session.h"
 #include "script.h"
@@ -49,6 +50,7 @@ struct pg_control {
     pg_captions captions;
     pg_director director;
     pg_drag drag;
+    pg_inquiry inquiry;
 };
 
 /* control.c. Opening reads the captions and the script, and needs no player yet; the rest do. Close the

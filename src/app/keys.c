@@ -28,10 +28,16 @@ static pg_key_row table[] = {
      {{"Shift+Left", "cursor left"}, {"Shift+Right", "cursor right"}, {"Shift+Up", "cursor up"},
       {"Shift+Down", "cursor down"}},
      "Shift+arrows"},
-    {"Look closer", "Next or previous row of a table", {{"j", "row down"}, {"k", "row up"}}, NULL},
+    {"Look closer", "Next or previous row of a table", {{"j", "row down"}, {"Down", "row down"}, {"k", "row up"}, {"Up", "row up"}}, "j k"},
     {"Look closer", "Go to a port by number", {{"g", "ask-port"}}, NULL},
     {"Look closer", "Freeze the picture", {{"e", "freeze"}}, NULL},
     {"Look closer", "Reset totals and history", {{"r", "reset"}}, NULL},
+
+    {"Inspect", "Inspect the cursor or busiest port", {{"Enter", "inspect"}}, NULL},
+    {"Inspect", "Inspect the range in sight", {{"I", "inspect sight"}}, NULL},
+    {"Inspect", "Close the inspector", {{"Backspace", "inspect off"}}, NULL},
+    {"Inspect", "Save the selection's packets", {{"w", "save"}}, NULL},
+    {"Inspect", "Display filter", {{"f", "ask-filter"}}, NULL},
 
     {"Replay", "Pause or play", {{"Space", "pause"}}, NULL},
     {"Replay", "Step back, step on", {{",", "step back"}, {".", "step on"}}, NULL},

@@ -39,8 +39,10 @@ void pg_pointer_move(pg_control *control, float x, float y) {
 void pg_pointer_button(pg_control *control, bool down, float x, float y) {
     pg_drag *drag = &control->drag;
     if (!down) {
-        if (drag->held && !drag->moved)
+        if (drag->held && !drag->moved) {
             control->view.cursor = drag->target;
+            pg_inquiry_click(control, drag->target);
+        }
         drag->held = false;
     } else if (pg_control_admits(control)) {
         *drag = (pg_drag){.held = true,
@@ -58,6 +60,10 @@ void pg_pointer_wheel(pg_control *control, bool closer, float x, float y) {
     pg_view *view = &control->view;
     if (!pg_control_admits(control))
         return;
+    if (pg_view_shows_hosts(view)) {
+        pg_control_key(control, closer ? "Up" : "Down");
+        return;
+    }
     pg_render_zoom(control->renderer, view, closer ? WHEEL_FACTOR : 1 / WHEEL_FACTOR, x, y);
     pg_control_notice(control, "Zoom %.4gx", roundf(view->zoom[view->id].scale * 10) / 10);
 }

@@ -1,6 +1,6 @@
 /* The table of views, and how each arranges its panels. Small windows and large fonts drop the lesser ones.
  */
-#include "panels.h"
+#include "inspection.h"
 
 static bool is_wide(const pg_frame *frame, pg_rect rect) {
     return rect.w >= 800 * frame->u;
@@ -56,11 +56,12 @@ static const struct {
     [PG_VIEW_LENGTHS] = {draw_lengths, PG_CHART_LENGTHS},
     [PG_VIEW_WATERFALL] = {pg_draw_waterfall, PG_CHART_WATERFALL},
     [PG_VIEW_PROTOCOLS] = {draw_protocols, PG_CHART_NONE},
+    [PG_VIEW_HOSTS] = {pg_draw_hosts, PG_CHART_NONE},
 };
 
 /* Bottom to top. */
 static void (*const overlays[])(pg_frame *frame) = {
-    pg_draw_empty_state, pg_draw_timing, pg_draw_hover, pg_draw_help, pg_draw_messages,
+    pg_draw_emptiness, pg_draw_timing, pg_draw_hover, pg_draw_help, pg_draw_messages,
 };
 
 pg_chart pg_chart_of(pg_view_id view) {
@@ -71,11 +72,12 @@ void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
     pg_rect rect = pg_inset(frame->canvas->bounds, rintf(10 * u), 0);
     pg_draw_header(frame, pg_cut_top(&rect, 42 * u));
-    pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
+    pg_draw_whole_health(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
     pg_cut_bottom(&rect, 6 * u);
+    pg_draw_filter(frame, &rect);
     frame->stage = rect;
-    views[frame->view->id].draw(frame, rect);
+    (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
     pg_draw_timeline(frame, timeline, NULL, 0);
     for (size_t at = 0; at < PG_COUNT(overlays); at++)
         overlays[at](frame);

@@ -11,7 +11,7 @@ VIEWS = re.findall(r"`view (\w+)`", ROWS[0][1])
 
 # Each step is a key and the notice that it must give. No step repeats the notice before it.
 VIEW_STEPS = [
-    *((str(number), f"View: {view}") for number, view in enumerate(VIEWS, 1)),
+    *((str(number), f"View: {view}|host .*") for number, view in enumerate(VIEWS, 1)),
     ("Tab", "View: overview"),
 ]
 CURSOR_STEPS = [
@@ -26,6 +26,13 @@ CURSOR_STEPS = [
     *((f"Ctrl+{way}", f"Pan {way.lower()}") for way in ("Left", "Right", "Up", "Down")),
 ]
 ROW_STEPS = [("j", "Port 53 domain"), ("j", "Port 443 https"), ("k", "Port 53 domain")]
+ROW_STEPS += [("Down", "Port 443 https"), ("Up", "Port 53 domain")]
+INSPECT_STEPS = [
+    ("Enter", "UDP destination port 53: .*"),
+    ("Backspace", "Inspector closed"),
+    ("I", "destination ports 0-65535: .*"),
+    ("w", "Saved .*"),
+]
 REPLAY_STEPS = [
     ("Right", "At 0:15"),
     (">", "At 1:15"),
@@ -72,7 +79,7 @@ ROUNDS = {
         "h": ["Keys: .*", "Keys hidden"],
     },
 }
-TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc"]
+TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc", "f"]  # f is in test_inspect.py
 
 
 def office():
@@ -84,7 +91,7 @@ def office():
 class Coverage(unittest.TestCase):
     def test_no_key_goes_untested(self):
         listed = {key for keys, _ in ROWS for key in re.findall(r"`(.+?)`", keys)}
-        tested = {key for key, _ in VIEW_STEPS + CURSOR_STEPS + ROW_STEPS + REPLAY_STEPS}
+        tested = {key for key, _ in VIEW_STEPS + CURSOR_STEPS + ROW_STEPS + INSPECT_STEPS + REPLAY_STEPS}
         self.assertEqual(listed, tested.union(TESTED_SINGLY, *ROUNDS.values()))
 
 
@@ -108,7 +115,7 @@ class Keys(WindowCase):
         window = self.paused()
         for key, notice in VIEW_STEPS:
             self.follow(window, [(key, notice)])
-            self.assertEqual(f"View: {window.view()}", notice)
+            self.assertRegex(f"View: {window.view()}", notice)
 
     def test_each_value_of_a_setting_has_its_own_picture(self):
         for view, rounds in ROUNDS.items():
@@ -133,6 +140,11 @@ class Keys(WindowCase):
         window = self.paused(size="1280x720")
         self.steady_picture(window)
         self.follow(window, ROW_STEPS)
+
+    def test_inspecting(self):
+        window = self.paused()
+        self.steady_picture(window)
+        self.follow(window, INSPECT_STEPS)
 
     def test_replay(self):
         script = self.file("talk.script", "")

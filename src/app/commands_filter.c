@@ -1,0 +1,98 @@
+/* Commands that set the display filter. */
+#include <strings.h>
+
+#include "control.h"
+#include "portglow/filter.h"
+#include "words.h"
+
+#define BREAKS " \t()'\"!&|=<>[],;"
+
+static bool is_word(const char *at, size_t length, const char *word) {
+    return length == strlen(word) && strncmp(at, word, length) == 0;
+}
+
+static size_t count_of(const char *at, size_t length, const char *characters) {
+    size_t count = 0;
+    for (size_t index = 0; index < length; index++)
+        count += strchr(characters, at[index]) != NULL;
+    return count;
+}
+
+void pg_inquiry_veil(char *text) {
+    for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
+        length = strcspn(text, BREAKS);
+        const size_t digits = count_of(text, length, "0123456789"), marks = count_of(text, length - 1, ".:"),
+                     dashes = count_of(text, length, "-");
+        if ((digits && marks) || marks > 1 || (digits && dashes > 1) || (digits > 5 && !dashes) ||
+            (length > 6 && strncasecmp(text, "0x", 2) == 0))
+            memset(text, '*', length);
+    }
+}
+
+/* libpcap would ask DNS for a host's name, and the window would hang until it answered. */
+static bool check_no_names(const char *text, pg_error *error) {
+    bool wants_host = false;
+    for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
+        length = strcspn(text, BREAKS);
+        const bool numeric = count_of(text, length, "0123456789./") == length ||
+                             count_of(text, length, ":") || count_of(text, length, "-") == 5;
+        if (!numeric && (wants_host || count_of(text, length, ".")) && !is_word(text, length, "not"))
+            return pg_fail(error, "names are not looked up: give an address in place of \"%.*s\"",
+                           (int)PG_MIN(length, (size_t)60), text);
+        wants_host = is_word(text, length, "host") || is_word(text, length, "gateway");
+    }
+    return true;
+}
+
+static bool clears(const char *text) {
+    return *text == '\0' || strcasecmp(text, "off") == 0;
+}
+
+static bool check_filter(const char *text, pg_error *error) {
+    if (clears(text))
+        return true;
+    pg_filter *filter = check_no_names(text, error) ? pg_filter_create(text, error) : NULL;
+    const bool compiles = filter != NULL;
+    pg_filter_destroy(filter);
+    return compiles;
+}
+
+static void set_filter(pg_control *control, const char *text) {
+    const pg_source *source = control->session->lanes.list[0];
+    if (!clears(text) && !source->ops->clone && !pg_session_past(control->session).recent) {
+        pg_control_notice(control, "A display filter needs recent packets, and none are kept: start with -f");
+        return;
+    }
+    snprintf(control->view.filter, sizeof control->view.filter, "%s", clears(text) ? "" : text);
+    pg_control_notice(control, "Display filter %s", clears(text) ? "off" : "on");
+}
+
+static void run_filter(pg_control *control, const pg_request *request) {
+    set_filter(control, request->text);
+}
+
+static bool submit_filter(pg_control *control, const char *typed, pg_error *error) {
+    char copy[PG_LONGEST_FILTER];
+    snprintf(copy, sizeof copy, "%s", typed);
+    const char *text = pg_words_trim(copy);
+    if (!check_filter(text, error))
+        return false;
+    set_filter(control, text);
+    return true;
+}
+
+static void run_ask_filter(pg_control *control, const pg_request *request) {
+    (void)request;
+    pg_prompt_open(control, "Display filter", control->view.filter, submit_filter);
+}
+
+const pg_command pg_filter_commands[] = {
+    {.name = "filter",
+     .run = run_filter,
+     .check_text = check_filter,
+     .effect = PG_EFFECT_SETTING,
+     .field = offsetof(pg_view, filter),
+     .size = PG_LONGEST_FILTER},
+    {.name = "ask-filter", .run = run_ask_filter},
+    {0},
+};

@@ -1,0 +1,187 @@
+#include <time.h>
+
+#include "control.h"
+
+#define FILM_REFRESH (500 * PG_MILLISECOND)
+
+static bool is_film(const pg_control *control) {
+    return control->session->front_end == PG_FRONT_FILM;
+}
+
+static void put_away_if_left(pg_control *control) {
+    pg_view *view = &control->view;
+    const pg_view_id opening = control->director.opening.id;
+    if (!control->inquiry.attended || control->now - control->touched_at < PG_INQUIRY_PATIENCE)
+        return;
+    control->inquiry.attended = false;
+    if (!view->inspection.open && (view->id != PG_VIEW_HOSTS || opening == PG_VIEW_HOSTS))
+        return;
+    view->inspection = (pg_inspection){0};
+    view->id = view->id == PG_VIEW_HOSTS ? opening : view->id;
+    pg_control_notice(control, "Closed, as nobody was looking");
+}
+
+static bool same_selection(const pg_selection *a, const pg_selection *b) {
+    return a->target.kind == b->target.kind && a->target.first == b->target.first &&
+           a->target.last == b->target.last && a->target.sides == b->target.sides &&
+           a->target.transports == b->target.transports && a->longest == b->longest &&
+           memcmp(&a->host, &b->host, sizeof a->host) == 0;
+}
+
+static void note_question(pg_control *control, pg_finding *finding, const pg_selection *selection) {
+    pg_inquiry *inquiry = &control->inquiry;
+    finding->outcome = selection ? PG_OUTCOME_PENDING : PG_OUTCOME_NONE;
+    finding->selection = selection ? *selection : (pg_selection){0};
+    inquiry->findings.saved[0] = '\0';
+    inquiry->announced = false;
+    control->view.findings_made++;
+}
+
+/* A film waits for each answer, and takes new ones by its own clock, so that its frames repeat. */
+static void ask(pg_control *control, pg_inspector **inspector, pg_finding *finding,
+                const pg_selection *selection, bool due) {
+    const bool asked = finding->outcome != PG_OUTCOME_NONE;
+    const bool changed = selection ? !asked || !same_selection(selection, &finding->selection) : asked;
+    if (changed) {
+        const pg_past past = pg_session_past(control->session);
+        *inspector = *inspector ? *inspector : pg_inspector_create(&past);
+        pg_inspector_ask(*inspector, selection, 0);
+        note_question(control, finding, selection);
+    }
+    if (!selection || !(changed || due))
+        return;
+    if (is_film(control))
+        pg_inspector_settle(*inspector);
+    const pg_outcome before = finding->outcome;
+    const int64_t to = finding->answer.to;
+    finding->outcome = pg_inspector_read(*inspector, &finding->answer, &finding->error);
+    control->view.findings_made += finding->outcome != before || finding->answer.to != to;
+}
+
+static void follow_questions(pg_control *control) {
+    pg_inquiry *inquiry = &control->inquiry;
+    pg_findings *findings = &inquiry->findings;
+    pg_inspection *inspection = &control->view.inspection;
+    const bool due = !is_film(control) || control->now - inquiry->settled_at >= FILM_REFRESH ||
+                     pg_player_describe(control->session->player).ended;
+    inquiry->settled_at = due ? control->now : inquiry->settled_at;
+    if (!inquiry->showing)
+        *inspection = (pg_inspection){0};
+    pg_selection selection = {inspection->target, inspection->host, inspection->longest};
+    ask(control, &inquiry->all, &findings->all, inquiry->showing ? &selection : NULL, due);
+
+    const pg_answer *answer = &findings->all.answer;
+    if (!inspection->open && !inspection->chosen.version && findings->all.outcome == PG_OUTCOME_DONE &&
+        answer->talker_count[PG_SIDE_SRC]) {
+        inspection->chosen = answer->talkers[PG_SIDE_SRC][0].host.address;
+        inspection->chosen_side = PG_SIDE_SRC;
+    }
+    selection.host = inspection->chosen;
+    ask(control, &inquiry->chosen, &findings->chosen, inspection->chosen.version ? &selection : NULL, due);
+}
+
+/* The screen has the whole answer, so its summary goes to the window's title alone. */
+static void announce(pg_control *control) {
+    pg_inquiry *inquiry = &control->inquiry;
+    const pg_finding *focus = pg_findings_focus(&inquiry->findings);
+    const pg_answer *answer = &focus->answer;
+    if (inquiry->announced || focus->outcome != PG_OUTCOME_DONE)
+        return;
+    inquiry->announced = true;
+    char subject[128];
+    pg_selection_describe(&focus->selection, subject, sizeof subject);
+    const bool blames = answer->talker_count[PG_SIDE_SRC] && !focus->selection.host.version;
+    snprintf(control->last_notice, sizeof control->last_notice, "%s: %.26s packet%s%s%.46s", subject,
+             pg_text_count(answer->total.packets).text, answer->total.packets == 1 ? "" : "s",
+             blames ? ", most from " : "",
+             blames ? pg_address_text(&answer->talkers[PG_SIDE_SRC][0].host.address).text : "");
+}
+
+static void start_save(pg_control *control) {
+    pg_inquiry *inquiry = &control->inquiry;
+    const pg_finding *focus = pg_findings_focus(&inquiry->findings);
+    if (!inquiry->wants_save || focus->outcome == PG_OUTCOME_PENDING)
+        return;
+    inquiry->wants_save = false;
+    if (focus->outcome != PG_OUTCOME_DONE || !focus->answer.total.packets) {
+        pg_control_notice(control, "No packets to save");
+        return;
+    }
+    char stem[64];
+    const time_t now = time(NULL);
+    strftime(stem, sizeof stem, "portglow-%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
+    if (!pg_inspector_save(focus == &inquiry->findings.all ? inquiry->all : inquiry->chosen, stem)) {
+        pg_control_notice(control, "The last save is still under way");
+        return;
+    }
+    pg_selection_filter(&focus->selection, focus->answer.tagged > 0, inquiry->saved_filter,
+                        sizeof inquiry->saved_filter);
+    pg_control_notice(control, "Saving");
+}
+
+static void finish_save(pg_control *control, pg_inspector *inspector) {
+    pg_inquiry *inquiry = &control->inquiry;
+    pg_saved saved;
+    pg_error error;
+    const pg_outcome outcome = inspector ? pg_inspector_saved(inspector, &saved, &error) : PG_OUTCOME_NONE;
+    if (outcome == PG_OUTCOME_FAILED)
+        pg_control_notice(control, "Not saved: %s", error.text);
+    if (outcome != PG_OUTCOME_DONE)
+        return;
+    const bool filtered = inquiry->showing && *inquiry->saved_filter;
+    snprintf(inquiry->findings.saved, sizeof inquiry->findings.saved, "%.95s", saved.path);
+    pg_control_notice(control, "Saved %s packet%s as %s%s%s", pg_text_count(saved.packets).text,
+                      saved.packets == 1 ? "" : "s", saved.path, filtered ? "; tcpdump filter: " : "",
+                      filtered ? inquiry->saved_filter : "");
+}
+
+static void follow_filter(pg_control *control) {
+    pg_inquiry *inquiry = &control->inquiry;
+    pg_view *view = &control->view;
+    if (strcmp(view->filter, inquiry->sieved) != 0) {
+        const pg_past past = pg_session_past(control->session);
+        pg_error error;
+        pg_sieve_destroy(inquiry->sieve);
+        inquiry->sieve = *view->filter ? pg_sieve_create(&past, view->filter, &error) : NULL;
+        if (*view->filter && !inquiry->sieve) {
+            view->filter[0] = '\0';
+            pg_control_notice(control, "%s", error.text);
+        }
+        memcpy(inquiry->sieved, view->filter, sizeof inquiry->sieved);
+    }
+    if (!inquiry->sieve)
+        return;
+    const int64_t time = pg_model_time(pg_player_lock(control->session->player));
+    pg_player_unlock(control->session->player);
+    if (is_film(control))
+        pg_sieve_settle(inquiry->sieve, time);
+    const bool was_catching_up = inquiry->findings.sieve.catching_up;
+    pg_sieve_lock(inquiry->sieve, time, &inquiry->findings.sieve);
+    pg_sieve_unlock(inquiry->sieve);
+    view->findings_made += was_catching_up || inquiry->findings.sieve.catching_up;
+}
+
+void pg_inquiry_follow(pg_control *control) {
+    pg_inquiry *inquiry = &control->inquiry;
+    inquiry->findings.forbidden = control->options->is_private;
+    inquiry->findings.names = control->session->names;
+    put_away_if_left(control);
+    const bool showing = pg_view_shows_hosts(&control->view) && !inquiry->findings.forbidden;
+    if (inquiry->showing && !showing) /* the title would keep an address */
+        memcpy(control->last_notice, control->view.notice, sizeof control->last_notice);
+    inquiry->showing = showing;
+    follow_questions(control);
+    announce(control);
+    start_save(control);
+    finish_save(control, inquiry->all);
+    finish_save(control, inquiry->chosen);
+    follow_filter(control);
+    if (showing && control->director.is_tour)
+        control->view.caption[0] = '\0';
+}
+
+void pg_inquiry_close(pg_inquiry *inquiry) {
+    pg_inspector_destroy(inquiry->all);
+    pg_inspector_destroy(inquiry->chosen);
+    pg_sieve_destroy(inquiry->sieve);
+}

@@ -1,0 +1,25 @@
+/* The panels of the inspector, the hosts view and the display filter. */
+#pragma once
+
+#include "panels.h"
+#include "portglow/findings.h"
+
+/* panels/inspector.c */
+void pg_draw_inspector(pg_frame *frame, pg_rect rect);
+void pg_draw_hosts(pg_frame *frame, pg_rect rect);
+
+/* panels/talkers.c */
+void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);
+pg_label pg_distinct_label(pg_distinct distinct);
+/* True where there is an answer with packets. Otherwise it says why not, in `rect`. */
+bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding);
+
+/* panels/traits.c: of the finding in focus. */
+void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect);
+void pg_draw_selected_flags(pg_frame *frame, pg_rect rect);
+void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side);
+
+/* panels/filter.c */
+void pg_draw_filter(pg_frame *frame, pg_rect *rect); /* takes a strip off the top while there is a filter */
+void pg_draw_whole_health(pg_frame *frame, pg_rect rect); /* the health line of all traffic, filter or not */
+void pg_draw_emptiness(pg_frame *frame);                  /* the empty state, or the filter's own */

@@ -1,0 +1,76 @@
+/* What the display filter adds to the screen, and what it must leave whole. */
+#include "../inspection.h"
+
+static void draw_remark(pg_frame *frame, pg_rect *line) {
+    const pg_sieve_status *sieve = &frame->scene->findings->sieve;
+    const pg_player_status *status = &frame->scene->status;
+    const pg_palette *palette = frame->palette;
+    const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
+    const pg_label passed = pg_text_count(frame->summary.all.packets);
+    const int64_t since = sieve->since - status->pass_start;
+    if (*sieve->fault)
+        pg_canvas_text(frame->canvas, pg_cut_right(line, line->w / 2), pg_tinted(style, palette->bad),
+                       sieve->fault);
+    else if (pg_view_shows_hosts(frame->view))
+        pg_write_next(frame, line, pg_tinted(style, palette->warning), "hosts are not filtered", 14);
+    else if (sieve->catching_up && !frame->summary.all.packets)
+        pg_write_next(frame, line, style, "reading…", 14);
+    else if (since > 0)
+        pg_write_next(frame, line, style,
+                      pg_format("%s packets since %s", passed.text, pg_clock_label(since).text).text, 14);
+    else
+        pg_write_next(
+            frame, line, style,
+            pg_format("%s of %s packets", passed.text,
+                      pg_text_count(pg_summary_of(pg_model_totals(frame->scene->whole)).all.packets).text)
+                .text,
+            14);
+    if (sieve->missed)
+        pg_write_next(frame, line, pg_tinted(style, palette->warning), "missed some", 14);
+}
+
+void pg_draw_filter(pg_frame *frame, pg_rect *rect) {
+    if (!frame->scene->whole)
+        return;
+    const float u = frame->u;
+    const pg_rect strip = pg_take_top(frame, rect, 30 * u);
+    pg_canvas_round(frame->canvas, strip, 7 * u, pg_mix(frame->palette->card, frame->palette->accent, 0.12f));
+    pg_rect line = pg_inset(strip, 8 * u, 0);
+    pg_badge(frame, &line, PG_LEFT, frame->palette->accent, "FILTERED");
+    pg_cut_right(&line, 4 * u);
+    if (line.w > 700 * u)
+        pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_RIGHT), "f edits", 14);
+    draw_remark(frame, &line);
+    pg_write(frame, line, PG_STRONG, PG_LEFT, frame->view->filter);
+}
+
+void pg_draw_whole_health(pg_frame *frame, pg_rect rect) {
+    pg_model *whole = frame->scene->whole;
+    const pg_summary summary = frame->summary;
+    const pg_rate rate = frame->rate;
+    if (whole) {
+        frame->summary = pg_summary_of(pg_model_totals(whole));
+        frame->rate = (pg_rate){0};
+        for (uint32_t key = PG_KEY_KINDS; key < PG_KEY_KINDS + PG_KINDS; key++) {
+            const pg_rate more = pg_fade_at(pg_model_fades(whole)[key], frame->time);
+            frame->rate = (pg_rate){frame->rate.packets + more.packets, frame->rate.bytes + more.bytes};
+        }
+    }
+    pg_draw_health(frame, rect);
+    frame->summary = summary;
+    frame->rate = rate;
+}
+
+void pg_draw_emptiness(pg_frame *frame) {
+    if (pg_view_shows_hosts(frame->view))
+        return;
+    if (!frame->scene->whole) {
+        pg_draw_empty_state(frame);
+    } else if (!frame->summary.all.packets && !frame->scene->findings->sieve.catching_up) {
+        const float u = frame->u;
+        pg_rect body = pg_overlay(
+            frame, pg_around(pg_centre(frame->stage), fminf(380 * u, frame->stage.w), 92 * u), false);
+        pg_write(frame, pg_cut_top(&body, 40 * u), PG_LARGE, PG_CENTRE, "Nothing passes the filter");
+        pg_write(frame, pg_cut_top(&body, 24 * u), PG_SMALL, PG_CENTRE, "Press f to change or clear it.");
+    }
+}

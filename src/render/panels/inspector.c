@@ -1,0 +1,146 @@
+/* The inspector and the hosts view: a heading, the lists of hosts, and the traits of the selection. */
+#include <ctype.h>
+
+#include "../inspection.h"
+
+static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_label value) {
+    const float u = frame->u;
+    const pg_style style = pg_voice_style(frame, PG_LARGE, PG_RIGHT);
+    const float width = fmaxf(pg_canvas_measure(frame->canvas, style, value.text) + 24 * u, 96 * u);
+    if (line->w - width < 300 * u)
+        return;
+    pg_rect place = pg_cut_right(line, width);
+    pg_canvas_text(frame->canvas, pg_cut_top(&place, 28 * u), style, value.text);
+    pg_write(frame, place, PG_TINY, PG_RIGHT, name);
+}
+
+static void draw_stretch(pg_frame *frame, pg_rect line, const pg_answer *answer) {
+    const pg_player_status *status = &frame->scene->status;
+    const bool live = status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
+    const int64_t from = PG_MAX(answer->from - status->pass_start, 0);
+    const int64_t to = PG_MAX(answer->to - 1 - status->pass_start, from);
+    const int64_t end = !live && status->indexed >= 1 ? PG_CLAMP(status->length, from, to) : to;
+    const pg_style style = pg_voice_style(frame, PG_SMALL, PG_LEFT);
+    pg_write_next(frame, &line, style,
+                  pg_format("%s of capture, from %s to %s", pg_text_duration(end - from).text,
+                            pg_clock_label(from).text, pg_clock_label(end).text)
+                      .text,
+                  12);
+    if (answer->cut_short)
+        pg_write_next(frame, &line, pg_tinted(style, frame->palette->warning),
+                      "cut short by damage to the file", 12);
+}
+
+static void draw_title(pg_frame *frame, pg_rect line, const pg_selection *selection) {
+    const char *name = pg_names_find(frame->scene->findings->names, &selection->host);
+    const pg_target *target = &selection->target;
+    const char *service = target->kind == PG_TARGET_PORTS && target->first == target->last
+                              ? pg_service_among(target->transports, target->first)
+                              : NULL;
+    char title[160];
+    pg_selection_describe(selection, title, sizeof title);
+    title[0] = (char)toupper((unsigned char)title[0]);
+    pg_style style = pg_voice_style(frame, PG_LARGE, PG_LEFT);
+    const float width = pg_canvas_measure(frame->canvas, style, title);
+    if (width > line.w)
+        style.size = fmaxf(floorf(style.size * line.w / width) - 1, 12 * frame->u);
+    pg_cut_left(&line, pg_canvas_text(frame->canvas, line, style, title) + 12 * frame->u);
+    style = (pg_style){16 * frame->u, frame->palette->accent, false, PG_LEFT};
+    if (selection->host.version ? name : service)
+        pg_write_next(frame, &line, style, selection->host.version ? name : service, 0);
+}
+
+static void draw_heading(pg_frame *frame, pg_rect rect, const pg_finding *focus) {
+    const pg_answer *answer = &focus->answer;
+    pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
+    if (focus->outcome == PG_OUTCOME_DONE) {
+        draw_figure(frame, &body, "packets", pg_text_count(answer->total.packets));
+        draw_figure(frame, &body, "bytes", pg_text_si((double)answer->total.bytes, "B"));
+        draw_figure(frame, &body, "distinct peers", pg_distinct_label(answer->peers));
+    }
+    draw_title(frame, pg_cut_top(&body, 28 * frame->u), &focus->selection);
+    if (focus->outcome == PG_OUTCOME_DONE)
+        draw_stretch(frame, body, answer);
+    else if (focus->outcome == PG_OUTCOME_FAILED)
+        pg_canvas_text(frame->canvas, body,
+                       pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->bad),
+                       focus->error.text);
+}
+
+static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus) {
+    const char *saved = frame->scene->findings->saved;
+    const char *const hints[][2] = {{"Enter", frame->view->inspection.open ? "closes" : "inspects"},
+                                    {"w", "saves"},
+                                    {"s", "other list"},
+                                    {"j k", "choose a host"}};
+    const pg_style faint = pg_voice_style(frame, PG_TINY, PG_RIGHT),
+                   plain = pg_voice_style(frame, PG_SMALL, PG_LEFT);
+    char filter[PG_LONGEST_EXPRESSION];
+    pg_selection_filter(&focus->selection, focus->outcome == PG_OUTCOME_DONE && focus->answer.tagged, filter,
+                        sizeof filter);
+    pg_canvas_round(frame->canvas, rect, 7 * frame->u, frame->palette->card);
+    pg_rect line = pg_inset(rect, 12 * frame->u, 0);
+    const float kept = pg_canvas_measure(frame->canvas, plain, filter) + 220 * frame->u;
+    if (*saved) {
+        pg_write_next(frame, &line,
+                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_RIGHT), frame->palette->good), saved, 6);
+        pg_write_next(frame, &line, faint, "saved as", 18);
+    }
+    for (size_t at = 0; at < PG_COUNT(hints) && line.w > kept; at++) {
+        pg_write_next(frame, &line, faint, hints[at][1], 5);
+        pg_write_next(frame, &line, (pg_style){faint.size, frame->palette->soft, true, PG_RIGHT},
+                      hints[at][0], 18);
+    }
+    pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_LEFT), "tcpdump filter", 8);
+    pg_write(frame, line, *filter ? PG_SMALL : PG_TINY, PG_LEFT, *filter ? filter : "none needed");
+}
+
+static bool draw_refusal(pg_frame *frame, pg_rect rect) {
+    const pg_findings *findings = frame->scene->findings;
+    if (findings && !findings->forbidden)
+        return false;
+    const float u = frame->u;
+    const pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
+    pg_rect words = pg_around(pg_centre(body), body.w, 64 * u);
+    pg_write(frame, pg_cut_top(&words, 40 * u), PG_LARGE, PG_CENTRE, "Addresses are hidden");
+    pg_write(frame, words, PG_SMALL, PG_CENTRE, "portglow was started with --private.");
+    return true;
+}
+
+/* Returns the column that is left for traits, which has no width in a narrow window. */
+static pg_rect draw_common(pg_frame *frame, pg_rect rect) {
+    const float u = frame->u;
+    const pg_finding *focus = pg_findings_focus(frame->scene->findings);
+    draw_heading(frame, pg_take_top(frame, &rect, 64 * u), focus);
+    draw_footing(frame, pg_take_bottom(frame, &rect, 28 * u), focus);
+    const pg_rect side = rect.w >= 800 * u ? pg_take_right(frame, &rect, 340 * u) : (pg_rect){0};
+    pg_draw_talkers(frame, pg_take_row(frame, &rect, 2), PG_SIDE_SRC);
+    pg_draw_talkers(frame, rect, PG_SIDE_DST);
+    return side;
+}
+
+/* One destination port says nothing new, so its callers' ports are listed. */
+static pg_side telling_side(const pg_selection *selection) {
+    const pg_target *target = &selection->target;
+    const bool one_port = target->kind == PG_TARGET_PORTS && target->first == target->last;
+    return one_port && target->sides == PG_SHOW_DST && !selection->host.version ? PG_SIDE_SRC : PG_SIDE_DST;
+}
+
+void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
+    pg_rect side = draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
+    if (side.w == 0)
+        return;
+    pg_rect upper = pg_take_row(frame, &side, 2);
+    pg_draw_selected_ports(frame, side, telling_side(&pg_findings_focus(frame->scene->findings)->selection));
+    if (upper.h >= 220 * frame->u)
+        pg_draw_selected_flags(frame, pg_take_bottom(frame, &upper, 102 * frame->u));
+    pg_draw_selected_lengths(frame, upper);
+}
+
+void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
+    pg_rect side = draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
+    if (side.w == 0)
+        return;
+    pg_draw_selected_ports(frame, pg_take_row(frame, &side, 2), PG_SIDE_SRC);
+    pg_draw_selected_ports(frame, side, PG_SIDE_DST);
+}

@@ -1,0 +1,152 @@
+/* The top senders or receivers. */
+#include "../inspection.h"
+
+enum { HOST, MAC, VLAN, PORT, PEER_PORT, RATE, TOTAL, SHARE, COLUMNS };
+
+#define ADDRESS_WIDTH 300.0f /* of the longest IPv6 address; other columns give way to it */
+
+pg_label pg_distinct_label(pg_distinct distinct) {
+    if (distinct.exact)
+        return pg_text_count(distinct.count);
+    return pg_format("%s ±%.0f%%", pg_text_si((double)distinct.count, "").text, PG_DISTINCT_ERROR * 100);
+}
+
+bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding) {
+    const bool done = finding->outcome == PG_OUTCOME_DONE;
+    if (done && finding->answer.total.packets)
+        return true;
+    pg_say_empty(frame, rect,
+                 done                                    ? "no packets"
+                 : finding->outcome == PG_OUTCOME_FAILED ? "unknown"
+                                                         : "reading…");
+    return false;
+}
+
+static pg_label port_label(const pg_talker *talker, uint32_t port) {
+    return port != PG_ABSENT ? pg_format("%u", port) : pg_format("%s", talker->has_ports ? "many" : "–");
+}
+
+static float amount_of(const pg_frame *frame, pg_cell cell) {
+    return pg_total_amount(cell, frame->view->unit);
+}
+
+static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address) {
+    const char *name = pg_names_find(frame->scene->findings->names, address);
+    const pg_label text = pg_address_text(address);
+    pg_cut_right(&line, 8 * frame->u);
+    pg_cut_left(&line, pg_write(frame, line, PG_STRONG, PG_LEFT, name ? name : text.text) + 8 * frame->u);
+    if (name)
+        pg_write_next(frame, &line, pg_voice_style(frame, PG_SMALL, PG_LEFT), text.text, 0);
+}
+
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, pg_cell all) {
+    const uint8_t *mac = talker->mac;
+    const pg_host *host = &talker->host;
+    draw_host(frame, table->cells[HOST], &host->address);
+    pg_table_write(
+        frame, table, MAC, PG_SMALL,
+        talker->has_mac
+            ? pg_format("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4], mac[5]).text
+            : "–");
+    pg_table_write(frame, table, VLAN, PG_SMALL,
+                   talker->vlan == PG_ABSENT ? "–" : pg_format("%u", talker->vlan).text);
+    pg_table_write(frame, table, PORT, PG_SMALL, port_label(talker, talker->port).text);
+    pg_table_write(frame, table, PEER_PORT, PG_SMALL, port_label(talker, talker->peer_port).text);
+    pg_table_write(frame, table, RATE, PG_BODY,
+                   pg_rate_label(pg_rate_amount(talker->rate, frame->view->unit), pg_rate_unit(frame)).text);
+    pg_rect total = table->cells[TOTAL];
+    if (host->error)
+        pg_write_next(frame, &total,
+                      pg_tinted(pg_voice_style(frame, PG_TINY, PG_RIGHT), frame->palette->warning),
+                      pg_format("+≤%s", pg_text_si((double)host->error, "").text).text, 4);
+    pg_write(frame, total, PG_BODY, PG_RIGHT, pg_total_label(frame, host->cell).text);
+    pg_table_write(frame, table, SHARE, PG_SMALL,
+                   pg_share_label(amount_of(frame, host->cell) / fmaxf(amount_of(frame, all), 1)).text);
+}
+
+static void draw_backing(pg_frame *frame, pg_rect row, pg_target target, float share, bool chosen) {
+    const pg_palette *palette = frame->palette;
+    const pg_color color = palette->series[target.sides == PG_SHOW_SRC ? PG_TRANSPORT_UDP : PG_TRANSPORT_TCP];
+    const float u = frame->u;
+    pg_rect bar = pg_inset(row, -5 * u, 1 * u);
+    pg_frame_hit(frame, (pg_hit){.rect = row, .target = target});
+    if (chosen || pg_same_target(target, frame->view->cursor))
+        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(palette->text, chosen ? 0.10f : 0.05f));
+    if (chosen)
+        pg_canvas_round(frame->canvas, (pg_rect){bar.x - 4 * u, bar.y, 3 * u, bar.h}, u, palette->accent);
+    bar.w *= share;
+    pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(color, 0.15f));
+}
+
+static void fit_columns(const pg_frame *frame, float width, pg_column *columns) {
+    float needed = ADDRESS_WIDTH;
+    for (uint32_t at = 0; at < COLUMNS; at++)
+        needed += columns[at].width;
+    /* The table keeps only a little room for its free column, so the rest is reserved by dropping columns
+     * here. */
+    for (uint32_t spare = COLUMNS; spare > 0 && needed * frame->u > width; spare--)
+        for (uint32_t at = 0; at < COLUMNS; at++)
+            if (columns[at].spare == spare) {
+                needed -= columns[at].width;
+                columns[at] = (pg_column){.width = 1e-3f, .spare = spare};
+            }
+}
+
+static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg_side side) {
+    const pg_inspection *inspection = &frame->view->inspection;
+    const pg_talker *talkers = answer->talkers[side];
+    const uint32_t count = answer->talker_count[side];
+    bool estimated = false;
+    float highest = 1;
+    for (uint32_t at = 0; at < count; at++) {
+        estimated |= talkers[at].host.error > 0;
+        highest = fmaxf(highest, amount_of(frame, talkers[at].host.cell));
+    }
+    pg_column columns[COLUMNS] = {{"host", 0, PG_LEFT, 0},
+                                  {"MAC", 118, PG_LEFT, 4},
+                                  {"VLAN", 40, PG_RIGHT, 5},
+                                  {"port", 54, PG_RIGHT, 3},
+                                  {"peer port", 66, PG_RIGHT, 1},
+                                  {"rate", 94, PG_RIGHT, 2},
+                                  {"total", estimated ? 124 : 74, PG_RIGHT, 0},
+                                  {"share", 56, PG_RIGHT, 6}};
+    fit_columns(frame, card.body.w, columns);
+    pg_table table =
+        pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (23 * frame->u)));
+    const int32_t chosen =
+        side == inspection->chosen_side ? pg_findings_chosen_row(frame->scene->findings, inspection) : -1;
+    const uint32_t first = (uint32_t)PG_MAX(chosen + 1 - (int32_t)(table.rest.h / table.row_height), 0);
+    uint32_t at = first;
+    for (; at < count && pg_table_next(&table); at++) {
+        const pg_target target = {.kind = PG_TARGET_HOST,
+                                  .first = at,
+                                  .last = at,
+                                  .sides = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST};
+        draw_backing(frame, table.row, target, amount_of(frame, talkers[at].host.cell) / highest,
+                     (int32_t)at == chosen);
+        draw_row(frame, &table, &talkers[at], answer->total);
+    }
+    const pg_style style = pg_voice_style(frame, PG_TINY, PG_RIGHT);
+    const pg_label all = pg_distinct_label(answer->distinct[side]);
+    if (at > first)
+        pg_write_next(frame, &card.heading, style,
+                      at - first == answer->distinct[side].count
+                          ? pg_format("all %s", all.text).text
+                          : pg_format("%u–%u of %s", first + 1, at, all.text).text,
+                      14);
+    if (estimated)
+        pg_write_next(frame, &card.heading, pg_tinted(style, frame->palette->warning),
+                      "estimated: +≤ is the most packets that a count may lack", 0);
+}
+
+void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side) {
+    const pg_finding *all = &frame->scene->findings->all;
+    const pg_card card =
+        pg_card_draw(frame, rect, side == PG_SIDE_SRC ? "Senders" : "Receivers", "most packets first");
+    if (!pg_has_packets(frame, card.body, all))
+        return;
+    if (all->answer.talker_count[side])
+        draw_rows(frame, card, &all->answer, side);
+    else
+        pg_say_empty(frame, card.body, "these packets have no IP addresses");
+}

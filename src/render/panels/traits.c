@@ -1,0 +1,99 @@
+/* What a selection looks like: its lengths, its TCP flags and its ports. */
+#include "../inspection.h"
+#include "portglow/services.h"
+
+void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect) {
+    const float u = frame->u;
+    const pg_finding *focus = pg_findings_focus(frame->scene->findings);
+    const pg_answer *answer = &focus->answer;
+    pg_card card = pg_card_draw(frame, rect, "Frame lengths", "bytes");
+    if (!pg_has_packets(frame, card.body, focus))
+        return;
+    pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
+                  pg_format("mean %.0f", (double)answer->total.bytes / (double)answer->total.packets).text,
+                  0);
+    uint64_t highest = 1;
+    for (uint32_t range = 0; range < PG_LENGTH_RANGES; range++)
+        highest = PG_MAX(highest, answer->lengths[range].packets);
+    pg_rect plot = card.body;
+    pg_ruler ruler = {.strip = pg_inset(pg_cut_bottom(&plot, 16 * u), -8 * u, 0)};
+    const float step = plot.w / PG_LENGTH_RANGES, label = 15 * u;
+    pg_canvas_rect(frame->canvas, (pg_rect){plot.x, pg_bottom(plot), plot.w, u}, frame->palette->grid);
+    for (uint32_t range = 0; range < PG_LENGTH_RANGES && plot.h > label; range++) {
+        const uint64_t packets = answer->lengths[range].packets;
+        const float x = plot.x + step * (float)range, share = (float)packets / (float)answer->total.packets;
+        const float height = fmaxf((plot.h - label) * (float)packets / (float)highest, 2 * u);
+        const pg_rect bar = {x + 2 * u, pg_bottom(plot) - height, step - 4 * u, height};
+        const pg_label percent = share < 0.01f ? pg_format("<1") : pg_format("%.0f%%", share * 100);
+        const pg_style style = {10 * u, frame->palette->soft, false, PG_CENTRE};
+        pg_ruler_label(frame, &ruler, x, pg_format("%u", pg_length_range_start(range)).text);
+        if (!packets)
+            continue;
+        pg_canvas_rect(frame->canvas, bar, frame->palette->accent);
+        if (pg_canvas_measure(frame->canvas, style, percent.text) <= step)
+            pg_canvas_text(frame->canvas, (pg_rect){x, bar.y - label, step, label}, style, percent.text);
+    }
+}
+
+void pg_draw_selected_flags(pg_frame *frame, pg_rect rect) {
+    static const pg_column columns[] = {
+        {NULL, 42, PG_LEFT, 0}, {NULL, 0, PG_LEFT, 0}, {NULL, 58, PG_RIGHT, 0}};
+    const pg_finding *focus = pg_findings_focus(frame->scene->findings);
+    const pg_answer *answer = &focus->answer;
+    const struct {
+        const char *name;
+        uint64_t packets;
+    } flags[] = {{"SYN", answer->syn}, {"RST", answer->rst}, {"FIN", answer->fin}};
+    const pg_card card = pg_card_draw(frame, rect, "TCP flags", "share of TCP packets");
+    if (!pg_has_packets(frame, card.body, focus))
+        return;
+    if (!answer->tcp) {
+        pg_say_empty(frame, card.body, "no TCP");
+        return;
+    }
+    pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns), PG_COUNT(flags));
+    for (size_t at = 0; at < PG_COUNT(flags) && pg_table_next(&table); at++) {
+        const double share = (double)flags[at].packets / (double)answer->tcp;
+        pg_table_write(frame, &table, 0, PG_BODY, flags[at].name);
+        pg_meter(frame, table.cells[1], (float)share, frame->palette->series[PG_TRANSPORT_TCP]);
+        pg_table_write(frame, &table, 2, PG_BODY, pg_share_label(share).text);
+    }
+}
+
+void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side) {
+    static const pg_column columns[] = {
+        {NULL, 68, PG_LEFT, 0}, {NULL, 0, PG_LEFT, 0}, {NULL, 74, PG_RIGHT, 0}};
+    static const char *const titles[2][PG_SIDES] = {{"Source ports", "Destination ports"},
+                                                    {"Its own ports", "Its peers' ports"}};
+    const float u = frame->u;
+    const pg_finding *focus = pg_findings_focus(frame->scene->findings);
+    const pg_answer *answer = &focus->answer;
+    const pg_port_use *uses = answer->ports[side];
+    pg_card card = pg_card_draw(frame, rect, titles[focus->selection.host.version != 0][side], NULL);
+    if (!pg_has_packets(frame, card.body, focus))
+        return;
+    if (!answer->port_count[side]) {
+        pg_say_empty(frame, card.body, "no ports");
+        return;
+    }
+    pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_TINY, PG_RIGHT),
+                  pg_format("%s in all", pg_text_count(answer->distinct_ports[side]).text).text, 0);
+    float highest = 1;
+    for (uint32_t at = 0; at < answer->port_count[side]; at++)
+        highest = fmaxf(highest, pg_total_amount(uses[at].cell, frame->view->unit));
+    pg_table table =
+        pg_table_begin(frame, card.body, columns, PG_COUNT(columns), (uint32_t)(card.body.h / (22 * u)));
+    for (const pg_port_use *use = uses; use < uses + answer->port_count[side] && pg_table_next(&table);
+         use++) {
+        const pg_color color = frame->palette->series[use->transport];
+        const char *service = pg_service_name(use->transport, use->port);
+        pg_rect bar = pg_inset(table.row, -4 * u, 1.5f * u), port = table.cells[0];
+        bar.w *= pg_total_amount(use->cell, frame->view->unit) / highest;
+        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(color, 0.15f));
+        pg_swatch(frame, &port, color);
+        pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", use->port).text);
+        pg_table_write(frame, &table, 1, service ? PG_BODY : PG_TINY,
+                       service ? service : pg_transport_name(use->transport));
+        pg_table_write(frame, &table, 2, PG_BODY, pg_total_label(frame, use->cell).text);
+    }
+}
