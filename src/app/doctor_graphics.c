@@ -22,9 +22,9 @@ static void describe_interop(pg_doctor *doctor, const char *subject, const pg_re
 }
 
 /* In the current context. Returns whether that is on an NVIDIA GPU. */
-static bool check_renderer(pg_doctor *doctor, const char *subject) {
+static bool check_renderer(pg_doctor *doctor, const char *subject, bool try_interop) {
     const pg_render_desc desc = {
-        .cuda = doctor->cuda, .gpu = doctor->gpu, .no_interop = doctor->options->no_interop};
+        .cuda = doctor->cuda, .gpu = doctor->gpu, .no_interop = doctor->options->no_interop || !try_interop};
     pg_error error;
     pg_renderer *renderer = pg_render_create(&desc, &error);
     pg_render_info info = {0};
@@ -32,7 +32,8 @@ static bool check_renderer(pg_doctor *doctor, const char *subject) {
         info = pg_render_describe(renderer);
         pg_doctor_find(doctor, subject, PG_VERDICT_OK, "OpenGL on %s; known textures read back right",
                        info.gl_renderer);
-        describe_interop(doctor, subject, &info);
+        if (try_interop)
+            describe_interop(doctor, subject, &info);
     } else {
         pg_doctor_find(doctor, subject, PG_VERDICT_FAILED, "%s", error.text);
         pg_doctor_advise("Try --no-interop or --backend cpu, and update the graphics driver.");
@@ -61,7 +62,7 @@ static bool check_glx(pg_doctor *doctor, Display *display) {
     const GLXPbuffer surface = context ? glXCreatePbuffer(display, configs[0], size) : None;
     const bool current = surface && glXMakeContextCurrent(display, surface, surface, context);
     if (current) {
-        doctor->window_on_nvidia = check_renderer(doctor, "Window");
+        doctor->window_on_nvidia = check_renderer(doctor, "Window", true);
         glXMakeContextCurrent(display, None, None, NULL);
     }
     if (surface)
@@ -86,7 +87,8 @@ static void describe_display(pg_doctor *doctor, Display *display) {
         "For a wall display, set scaling to 100%% and blanking off, or log in to an X11 session.");
 }
 
-static void check_display(pg_doctor *doctor) {
+/* Returns whether there is one. */
+static bool check_display(pg_doctor *doctor) {
     const char *name = XDisplayName(NULL);
     Display *display = name[0] ? XOpenDisplay(name) : NULL;
     if (!display) {
@@ -98,7 +100,7 @@ static void check_display(pg_doctor *doctor) {
                            getenv("WAYLAND_DISPLAY") ? "under Wayland, install and enable XWayland"
                                                      : "for a window, run it from a desktop");
         pg_doctor_advise("--screenshot, --video, --report and --no-window need no display.");
-        return;
+        return false;
     }
     describe_display(doctor, display);
     const XErrorHandler previous = XSetErrorHandler(ignore_x_error);
@@ -109,16 +111,18 @@ static void check_display(pg_doctor *doctor) {
     }
     XCloseDisplay(display);
     XSetErrorHandler(previous);
+    return true;
 }
 
 void pg_doctor_check_graphics(pg_doctor *doctor) {
-    check_display(doctor);
+    const bool has_display = check_display(doctor);
     pg_error error;
     pg_offscreen *offscreen = pg_offscreen_create(SIDE, SIDE, &error);
     if (!offscreen) {
         pg_doctor_find(doctor, "Offscreen", PG_VERDICT_ABSENT, "%s", error.text);
         return;
     }
-    check_renderer(doctor, "Offscreen");
+    /* Once CUDA has been asked about a GLX context, it finds no EGL one in the same process. */
+    check_renderer(doctor, "Offscreen", !has_display);
     pg_offscreen_destroy(offscreen);
 }
