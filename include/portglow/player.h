@@ -22,6 +22,7 @@ typedef struct pg_player_desc {
     pg_limits limits;
     pg_taps taps;      /* see each packet that is played; after a seek back, again */
     pg_taps once_taps; /* see no packet twice: only those past the furthest point played so far */
+    bool thorough;     /* they miss none either: a seek reads through packets that have not been played */
     uint64_t history_bytes;
     /* Saved state to go on from, which the player then owns, and the stamp of its time 0. NULL starts empty.
      */

@@ -46,10 +46,11 @@ pg_seek_index *pg_seek_index_create(const pg_seek_index_desc *desc) {
     return index;
 }
 
-pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time) {
+pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time, uint64_t packets) {
     pthread_mutex_lock(&index->mutex);
     uint32_t count = index->count;
-    while (count > 0 && index->checkpoints[count - 1]->place.last_time >= time)
+    while (count > 0 && (index->checkpoints[count - 1]->place.last_time >= time ||
+                         index->checkpoints[count - 1]->place.packets > packets))
         count--;
     pg_checkpoint *found = count ? index->checkpoints[count - 1] : NULL;
     if (found)

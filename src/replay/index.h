@@ -42,6 +42,6 @@ void pg_seek_index_stop(pg_seek_index *index);
 void pg_seek_index_work(
     pg_seek_index *index); /* where it has no thread: reads to the end, unless pg_interrupted() */
 
-/* The last checkpoint whose packets all come before `time` in the pass, or NULL. Any thread. */
-pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time);
+/* The last checkpoint with at most `packets` of the pass, all before `time`, or NULL. Any thread. */
+pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time, uint64_t packets);
 void pg_seek_index_give_back(pg_seek_index *index, pg_checkpoint *checkpoint); /* accepts NULL */

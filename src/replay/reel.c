@@ -155,13 +155,20 @@ bool pg_reel_begin_next_pass(pg_reel *reel, pg_error *error) {
     return true;
 }
 
+/* How many of this pass's packets. */
+static uint64_t may_jump_over(const pg_reel *reel) {
+    const pg_player_desc *desc = reel->scenery->desc;
+    return desc->thorough && desc->once_taps.count ? reel->furthest - reel->pass.packets_before : UINT64_MAX;
+}
+
 bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
     if (!pg_feed_flush(reel->feed, error))
         return false;
     pg_checkpoint *checkpoint = NULL;
     if (reel->index) {
         pg_seek_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
-        checkpoint = pg_seek_index_borrow(reel->index, PG_MIN(time, reel->limit) - reel->pass.start);
+        checkpoint = pg_seek_index_borrow(reel->index, PG_MIN(time, reel->limit) - reel->pass.start,
+                                          may_jump_over(reel));
     }
     bool moved = true;
     if (checkpoint && (back || checkpoint->place.packets > reel->place.packets)) {

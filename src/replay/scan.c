@@ -22,7 +22,8 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
 }
 
 static bool read_stretch(const pg_scan *scan, pg_feed *feed, pg_error *error) {
-    pg_checkpoint *checkpoint = scan->index ? pg_seek_index_borrow(scan->index, scan->from) : NULL;
+    pg_checkpoint *checkpoint =
+        scan->index ? pg_seek_index_borrow(scan->index, scan->from, UINT64_MAX) : NULL;
     pg_step step = !checkpoint || pg_feed_seek(feed, checkpoint->mark, error) ? PG_STEP_MORE : PG_STEP_FAILED;
     pg_seek_index_give_back(scan->index, checkpoint);
     while (step == PG_STEP_MORE)

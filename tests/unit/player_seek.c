@@ -188,6 +188,33 @@ static void watchers_see_nothing_twice(void **state) {
     rig_end(&play);
 }
 
+static void thorough_taps_miss_nothing_that_a_seek_passes(void **state) {
+    (void)state;
+    witness once = {0};
+    tape recording = {.packets = packets, .count = PACKETS};
+    rig play = {0};
+    rig_start(&play, &recording, PG_SOURCE_FILE,
+              (pg_player_desc){.once_taps = {{{&once, see, NULL}}, 1},
+                               .thorough = true,
+                               .index = true,
+                               .paused = true,
+                               .start = times[5000]});
+    static const uint32_t stops[] = {5000, 30000, 100, 20000, 45000};
+    uint64_t passed = 0;
+    for (uint32_t stop = 0; stop < PG_COUNT(stops); stop++) {
+        if (stop > 0)
+            pg_player_seek(play.player, times[stops[stop]]);
+        rig_pass(&play, 0);
+        while (times[passed] < times[stops[stop]])
+            passed++;
+        assert_int_equal(once.packets, passed);
+    }
+    pg_player_go_to_end(play.player);
+    assert_true(rig_pass(&play, 0).ended);
+    assert_int_equal(once.packets, PACKETS);
+    rig_end(&play);
+}
+
 static void a_seek_jumps_and_a_scan_leaves_the_player_be(void **state) {
     (void)state;
     witness ticks = {0}, scanned = {0};
@@ -219,6 +246,7 @@ int main(void) {
         cmocka_unit_test(any_orders_end_as_straight_play_does),
         cmocka_unit_test(orders_may_race_the_player_and_its_index),
         cmocka_unit_test(watchers_see_nothing_twice),
+        cmocka_unit_test(thorough_taps_miss_nothing_that_a_seek_passes),
         cmocka_unit_test(a_seek_jumps_and_a_scan_leaves_the_player_be),
     };
     return cmocka_run_group_tests(tests, make_packets, NULL);
