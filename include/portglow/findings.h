@@ -9,6 +9,7 @@
 typedef struct pg_finding {
     pg_outcome outcome;
     pg_selection selection;
+    int64_t span;     /* as asked for */
     pg_answer answer; /* where DONE */
     pg_error error;   /* where FAILED */
 } pg_finding;

@@ -7,8 +7,13 @@
 
 #define BREAKS " \t()'\"!&|=<>[],;"
 
-static bool is_word(const char *at, size_t length, const char *word) {
-    return length == strlen(word) && strncmp(at, word, length) == 0;
+static bool is_among(const char *at, size_t length, const char *words) {
+    for (size_t size; *(words += *words == ' '); words += size) {
+        size = strcspn(words, " ");
+        if (size == length && strncmp(at, words, length) == 0)
+            return true;
+    }
+    return false;
 }
 
 static size_t count_of(const char *at, size_t length, const char *characters) {
@@ -21,7 +26,7 @@ static size_t count_of(const char *at, size_t length, const char *characters) {
 void pg_inquiry_veil(char *text) {
     for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
         length = strcspn(text, BREAKS);
-        const size_t digits = count_of(text, length, "0123456789"), marks = count_of(text, length - 1, ".:"),
+        const size_t digits = count_of(text, length, "0123456789"), marks = count_of(text, length, ".:"),
                      dashes = count_of(text, length, "-");
         if ((digits && marks) || marks > 1 || (digits && dashes > 1) || (digits > 5 && !dashes) ||
             (length > 6 && strncasecmp(text, "0x", 2) == 0))
@@ -29,17 +34,21 @@ void pg_inquiry_veil(char *text) {
     }
 }
 
+static bool is_numeric(const char *at, size_t length) {
+    return (count_of(at, length, "0123456789./") == length && count_of(at, length, ".") < 4) ||
+           count_of(at, length, ":") || count_of(at, length, "-") == 5;
+}
+
 /* libpcap would ask DNS for a host's name, and the window would hang until it answered. */
 static bool check_no_names(const char *text, pg_error *error) {
     bool wants_host = false;
     for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
         length = strcspn(text, BREAKS);
-        const bool numeric = count_of(text, length, "0123456789./") == length ||
-                             count_of(text, length, ":") || count_of(text, length, "-") == 5;
-        if (!numeric && (wants_host || count_of(text, length, ".")) && !is_word(text, length, "not"))
+        if ((wants_host || count_of(text, length, ".")) && !is_numeric(text, length) &&
+            !is_among(text, length, "host net port portrange src dst or and not"))
             return pg_fail(error, "names are not looked up: give an address in place of \"%.*s\"",
                            (int)PG_MIN(length, (size_t)60), text);
-        wants_host = is_word(text, length, "host") || is_word(text, length, "gateway");
+        wants_host = is_among(text, length, "host gateway src dst");
     }
     return true;
 }

@@ -1,8 +1,10 @@
 #include <time.h>
 
 #include "control.h"
+#include "portglow/summary.h"
 
 #define FILM_REFRESH (500 * PG_MILLISECOND)
+enum { SMALL_CAPTURE = 1000000 /* packets */ };
 
 static bool is_film(const pg_control *control) {
     return control->session->front_end == PG_FRONT_FILM;
@@ -37,15 +39,30 @@ static void note_question(pg_control *control, pg_finding *finding, const pg_sel
     control->view.findings_made++;
 }
 
+/* An input that has ended is mostly shown by its totals, so a small one is inspected whole. */
+static int64_t span_of(const pg_control *control) {
+    pg_player *player = control->session->player;
+    const pg_player_status status = pg_player_describe(player);
+    if (!status.ended || status.kind == PG_SOURCE_DEMO)
+        return PG_INSPECT_SPAN;
+    const uint64_t packets = pg_summary_of(pg_model_totals(pg_player_lock(player))).all.packets;
+    pg_player_unlock(player);
+    return packets <= SMALL_CAPTURE ? PG_MAX(status.time + 1, PG_INSPECT_SPAN) : PG_INSPECT_SPAN;
+}
+
 /* A film waits for each answer, and takes new ones by its own clock, so that its frames repeat. */
 static void ask(pg_control *control, pg_inspector **inspector, pg_finding *finding,
                 const pg_selection *selection, bool due) {
     const bool asked = finding->outcome != PG_OUTCOME_NONE;
-    const bool changed = selection ? !asked || !same_selection(selection, &finding->selection) : asked;
+    const int64_t span = selection ? span_of(control) : 0;
+    const bool changed =
+        selection ? !asked || span != finding->span || !same_selection(selection, &finding->selection)
+                  : asked;
     if (changed) {
         const pg_past past = pg_session_past(control->session);
         *inspector = *inspector ? *inspector : pg_inspector_create(&past);
-        pg_inspector_ask(*inspector, selection, 0);
+        pg_inspector_ask(*inspector, selection, span);
+        finding->span = span;
         note_question(control, finding, selection);
     }
     if (!selection || !(changed || due))

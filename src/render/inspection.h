@@ -7,10 +7,13 @@
 /* panels/inspector.c */
 void pg_draw_inspector(pg_frame *frame, pg_rect rect);
 void pg_draw_hosts(pg_frame *frame, pg_rect rect);
+pg_label pg_moment_label(const pg_frame *frame, int64_t time,
+                         bool dated); /* a model's time, on the header's clock */
 
 /* panels/talkers.c */
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);
 pg_label pg_distinct_label(pg_distinct distinct);
+pg_label pg_cell_label(const pg_frame *frame, pg_cell cell); /* to the packet, where that is short */
 /* True where there is an answer with packets. Otherwise it says why not, in `rect`. */
 bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding);
 

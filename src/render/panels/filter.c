@@ -7,7 +7,6 @@ static void draw_remark(pg_frame *frame, pg_rect *line) {
     const pg_palette *palette = frame->palette;
     const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
     const pg_label passed = pg_text_count(frame->summary.all.packets);
-    const int64_t since = sieve->since - status->pass_start;
     if (*sieve->fault)
         pg_canvas_text(frame->canvas, pg_cut_right(line, line->w / 2), pg_tinted(style, palette->bad),
                        sieve->fault);
@@ -15,9 +14,12 @@ static void draw_remark(pg_frame *frame, pg_rect *line) {
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "hosts are not filtered", 14);
     else if (sieve->catching_up && !frame->summary.all.packets)
         pg_write_next(frame, line, style, "reading…", 14);
-    else if (since > 0)
-        pg_write_next(frame, line, style,
-                      pg_format("%s packets since %s", passed.text, pg_clock_label(since).text).text, 14);
+    else if (sieve->since > status->pass_start)
+        pg_write_next(
+            frame, line, style,
+            pg_format("%s packets since %s", passed.text, pg_moment_label(frame, sieve->since, false).text)
+                .text,
+            14);
     else
         pg_write_next(
             frame, line, style,

@@ -1,5 +1,6 @@
 /* The inspector and the hosts view: a heading, the lists of hosts, and the traits of the selection. */
 #include <ctype.h>
+#include <time.h>
 
 #include "../inspection.h"
 
@@ -14,16 +15,31 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_lab
     pg_write(frame, place, PG_TINY, PG_RIGHT, name);
 }
 
+pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
+    const pg_player_status *status = &frame->scene->status;
+    const time_t seconds = (time_t)((status->stamp + (time - status->pass_start - status->time)) / PG_SECOND);
+    pg_label label = pg_clock_label(time - status->pass_start);
+    struct tm local;
+    if (status->stamp && localtime_r(&seconds, &local))
+        strftime(label.text, sizeof label.text, dated ? "%Y-%m-%d %H:%M:%S" : "%H:%M:%S", &local);
+    return label;
+}
+
 static void draw_stretch(pg_frame *frame, pg_rect line, const pg_answer *answer) {
     const pg_player_status *status = &frame->scene->status;
     const bool live = status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
-    const int64_t from = PG_MAX(answer->from - status->pass_start, 0);
-    const int64_t to = PG_MAX(answer->to - 1 - status->pass_start, from);
-    const int64_t end = !live && status->indexed >= 1 ? PG_CLAMP(status->length, from, to) : to;
+    const int64_t from = answer->from, to = PG_MAX(answer->to - 1, from);
+    const int64_t end =
+        !live && status->indexed >= 1 ? PG_CLAMP(status->pass_start + status->length, from, to) : to;
+    const bool dated = end - from > 12 * PG_SECOND * 3600;
     const pg_style style = pg_voice_style(frame, PG_SMALL, PG_LEFT);
+    if (end == from && !answer->total.packets)
+        return;
+    pg_write_next(frame, &line, style, pg_format("%s of capture,", pg_text_duration(end - from).text).text,
+                  4);
     pg_write_next(frame, &line, style,
-                  pg_format("%s of capture, from %s to %s", pg_text_duration(end - from).text,
-                            pg_clock_label(from).text, pg_clock_label(end).text)
+                  pg_format("from %s to %s", pg_moment_label(frame, from, dated).text,
+                            pg_moment_label(frame, end, dated).text)
                       .text,
                   12);
     if (answer->cut_short)
@@ -107,15 +123,18 @@ static bool draw_refusal(pg_frame *frame, pg_rect rect) {
     return true;
 }
 
-/* Returns the column that is left for traits, which has no width in a narrow window. */
+/* Returns the column that is left for traits, which has no width in a narrow window. A low one shows one list
+ * at a time. */
 static pg_rect draw_common(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const pg_finding *focus = pg_findings_focus(frame->scene->findings);
     draw_heading(frame, pg_take_top(frame, &rect, 64 * u), focus);
     draw_footing(frame, pg_take_bottom(frame, &rect, 28 * u), focus);
     const pg_rect side = rect.w >= 800 * u ? pg_take_right(frame, &rect, 340 * u) : (pg_rect){0};
-    pg_draw_talkers(frame, pg_take_row(frame, &rect, 2), PG_SIDE_SRC);
-    pg_draw_talkers(frame, rect, PG_SIDE_DST);
+    const bool both = rect.h >= 300 * u;
+    if (both)
+        pg_draw_talkers(frame, pg_take_row(frame, &rect, 2), PG_SIDE_SRC);
+    pg_draw_talkers(frame, rect, both ? PG_SIDE_DST : frame->view->inspection.chosen_side);
     return side;
 }
 

@@ -3,12 +3,17 @@
 
 enum { HOST, MAC, VLAN, PORT, PEER_PORT, RATE, TOTAL, SHARE, COLUMNS };
 
-#define ADDRESS_WIDTH 300.0f /* of the longest IPv6 address; other columns give way to it */
+#define ADDRESS_WIDTH 345.0f /* of the longest IPv6 address; other columns give way to it */
 
 pg_label pg_distinct_label(pg_distinct distinct) {
     if (distinct.exact)
         return pg_text_count(distinct.count);
     return pg_format("%s ±%.0f%%", pg_text_si((double)distinct.count, "").text, PG_DISTINCT_ERROR * 100);
+}
+
+pg_label pg_cell_label(const pg_frame *frame, pg_cell cell) {
+    const bool fits = frame->view->unit == PG_UNIT_PACKETS && cell.packets < 1000000;
+    return fits ? pg_text_count(cell.packets) : pg_total_label(frame, cell);
 }
 
 bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding) {
@@ -59,23 +64,24 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *ta
         pg_write_next(frame, &total,
                       pg_tinted(pg_voice_style(frame, PG_TINY, PG_RIGHT), frame->palette->warning),
                       pg_format("+≤%s", pg_text_si((double)host->error, "").text).text, 4);
-    pg_write(frame, total, PG_BODY, PG_RIGHT, pg_total_label(frame, host->cell).text);
+    pg_write(frame, total, PG_BODY, PG_RIGHT, pg_cell_label(frame, host->cell).text);
     pg_table_write(frame, table, SHARE, PG_SMALL,
                    pg_share_label(amount_of(frame, host->cell) / fmaxf(amount_of(frame, all), 1)).text);
 }
 
 static void draw_backing(pg_frame *frame, pg_rect row, pg_target target, float share, bool chosen) {
     const pg_palette *palette = frame->palette;
-    const pg_color color = palette->series[target.sides == PG_SHOW_SRC ? PG_TRANSPORT_UDP : PG_TRANSPORT_TCP];
     const float u = frame->u;
     pg_rect bar = pg_inset(row, -5 * u, 1 * u);
     pg_frame_hit(frame, (pg_hit){.rect = row, .target = target});
-    if (chosen || pg_same_target(target, frame->view->cursor))
-        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(palette->text, chosen ? 0.10f : 0.05f));
-    if (chosen)
+    if (chosen) {
+        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(palette->accent, 0.14f));
         pg_canvas_round(frame->canvas, (pg_rect){bar.x - 4 * u, bar.y, 3 * u, bar.h}, u, palette->accent);
+    } else if (pg_same_target(target, frame->view->cursor)) {
+        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(palette->text, 0.06f));
+    }
     bar.w *= share;
-    pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(color, 0.15f));
+    pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(chosen ? palette->accent : palette->faint, 0.16f));
 }
 
 static void fit_columns(const pg_frame *frame, float width, pg_column *columns) {
@@ -102,14 +108,15 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg
         estimated |= talkers[at].host.error > 0;
         highest = fmaxf(highest, amount_of(frame, talkers[at].host.cell));
     }
-    pg_column columns[COLUMNS] = {{"host", 0, PG_LEFT, 0},
-                                  {"MAC", 118, PG_LEFT, 4},
-                                  {"VLAN", 40, PG_RIGHT, 5},
-                                  {"port", 54, PG_RIGHT, 3},
-                                  {"peer port", 66, PG_RIGHT, 1},
-                                  {"rate", 94, PG_RIGHT, 2},
-                                  {"total", estimated ? 124 : 74, PG_RIGHT, 0},
-                                  {"share", 56, PG_RIGHT, 6}};
+    pg_column columns[COLUMNS] = {
+        {"host", 0, PG_LEFT, 0},
+        {"MAC", 118, PG_LEFT, 4},
+        {"VLAN", 40, PG_RIGHT, 5},
+        {"port", 54, PG_RIGHT, 3},
+        {"peer port", 66, PG_RIGHT, 1},
+        {"rate", 94, PG_RIGHT, 2},
+        {frame->view->unit == PG_UNIT_PACKETS ? "packets" : "total", estimated ? 124 : 74, PG_RIGHT, 0},
+        {"share", 56, PG_RIGHT, 6}};
     fit_columns(frame, card.body.w, columns);
     pg_table table =
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (23 * frame->u)));

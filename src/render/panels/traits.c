@@ -2,6 +2,12 @@
 #include "../inspection.h"
 #include "portglow/services.h"
 
+/* Short enough for a bar, and never rounded to none or all. */
+static pg_label percent_label(uint64_t part, uint64_t whole) {
+    const double percent = 100 * (double)part / (double)whole;
+    return percent < 1 ? pg_format("<1%%") : pg_format("%.0f%%", part < whole ? fmin(percent, 99) : percent);
+}
+
 void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const pg_finding *focus = pg_findings_focus(frame->scene->findings);
@@ -16,22 +22,24 @@ void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect) {
     for (uint32_t range = 0; range < PG_LENGTH_RANGES; range++)
         highest = PG_MAX(highest, answer->lengths[range].packets);
     pg_rect plot = card.body;
-    pg_ruler ruler = {.strip = pg_inset(pg_cut_bottom(&plot, 16 * u), -8 * u, 0)};
+    const pg_rect strip = pg_cut_bottom(&plot, 16 * u);
     const float step = plot.w / PG_LENGTH_RANGES, label = 15 * u;
+    const pg_style style = {10 * u, frame->palette->soft, false, PG_CENTRE};
     pg_canvas_rect(frame->canvas, (pg_rect){plot.x, pg_bottom(plot), plot.w, u}, frame->palette->grid);
     for (uint32_t range = 0; range < PG_LENGTH_RANGES && plot.h > label; range++) {
         const uint64_t packets = answer->lengths[range].packets;
-        const float x = plot.x + step * (float)range, share = (float)packets / (float)answer->total.packets;
+        const float x = plot.x + step * (float)range;
         const float height = fmaxf((plot.h - label) * (float)packets / (float)highest, 2 * u);
         const pg_rect bar = {x + 2 * u, pg_bottom(plot) - height, step - 4 * u, height};
-        const pg_label percent = share < 0.01f ? pg_format("<1") : pg_format("%.0f%%", share * 100);
-        const pg_style style = {10 * u, frame->palette->soft, false, PG_CENTRE};
-        pg_ruler_label(frame, &ruler, x, pg_format("%u", pg_length_range_start(range)).text);
+        if (range)
+            pg_canvas_text(frame->canvas, (pg_rect){x - step / 2, strip.y, step, strip.h},
+                           pg_tinted(style, frame->palette->faint),
+                           pg_format("%u", pg_length_range_start(range)).text);
         if (!packets)
             continue;
         pg_canvas_rect(frame->canvas, bar, frame->palette->accent);
-        if (pg_canvas_measure(frame->canvas, style, percent.text) <= step)
-            pg_canvas_text(frame->canvas, (pg_rect){x, bar.y - label, step, label}, style, percent.text);
+        pg_canvas_text(frame->canvas, (pg_rect){x - u, bar.y - label, step + 2 * u, label}, style,
+                       percent_label(packets, answer->total.packets).text);
     }
 }
 
@@ -94,6 +102,6 @@ void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side) {
         pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", use->port).text);
         pg_table_write(frame, &table, 1, service ? PG_BODY : PG_TINY,
                        service ? service : pg_transport_name(use->transport));
-        pg_table_write(frame, &table, 2, PG_BODY, pg_total_label(frame, use->cell).text);
+        pg_table_write(frame, &table, 2, PG_BODY, pg_cell_label(frame, use->cell).text);
     }
 }
