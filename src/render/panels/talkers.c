@@ -31,6 +31,13 @@ static pg_label port_label(const pg_talker *talker, uint32_t port) {
     return port != PG_ABSENT ? pg_format("%u", port) : pg_format("%s", talker->has_ports ? "many" : "–");
 }
 
+/* A host that is listed has sent something, however long it took. */
+static pg_label mean_rate_label(const pg_frame *frame, pg_rate rate) {
+    const float amount = pg_rate_amount(rate, frame->view->unit);
+    return amount < 0.01f ? pg_format("<0.01 %s", pg_rate_unit(frame))
+                          : pg_rate_label(amount, pg_rate_unit(frame));
+}
+
 static float amount_of(const pg_frame *frame, pg_cell cell) {
     return pg_total_amount(cell, frame->view->unit);
 }
@@ -57,8 +64,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *ta
                    talker->vlan == PG_ABSENT ? "–" : pg_format("%u", talker->vlan).text);
     pg_table_write(frame, table, PORT, PG_SMALL, port_label(talker, talker->port).text);
     pg_table_write(frame, table, PEER_PORT, PG_SMALL, port_label(talker, talker->peer_port).text);
-    pg_table_write(frame, table, RATE, PG_BODY,
-                   pg_rate_label(pg_rate_amount(talker->rate, frame->view->unit), pg_rate_unit(frame)).text);
+    pg_table_write(frame, table, RATE, PG_BODY, mean_rate_label(frame, talker->rate).text);
     pg_rect total = table->cells[TOTAL];
     if (host->error)
         pg_write_next(frame, &total,
