@@ -7,13 +7,13 @@
 #include "portglow/gpu.h"
 
 typedef enum pg_backend_choice { PG_BACKEND_AUTO, PG_BACKEND_CUDA, PG_BACKEND_CPU } pg_backend_choice;
-typedef enum pg_format {
+typedef enum pg_report_format {
     PG_FORMAT_NONE = -1,
     PG_FORMAT_TEXT,
     PG_FORMAT_JSON,
     PG_FORMAT_CSV,
     PG_FORMAT_IAS
-} pg_format;
+} pg_report_format;
 typedef enum pg_engine { PG_ENGINE_AUTO, PG_ENGINE_SCAN, PG_ENGINE_INDEX } pg_engine;
 
 typedef struct pg_strings {
@@ -45,7 +45,7 @@ typedef struct pg_options {
     uint64_t threads;
     bool no_interop;
 
-    int32_t report; /* pg_format */
+    int32_t report; /* pg_report_format */
     uint64_t top_hosts;
     const char *write, *screenshot, *video;
     uint64_t fps;

@@ -19,7 +19,8 @@ typedef struct pg_scene {
     const pg_findings *findings; /* may be NULL */
     pg_player_status status;
     const pg_view *view;
-    const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing overlay */
+    const struct pg_signals *signals; /* or NULL */
+    const char *counted_on;           /* "NVIDIA H100" or "CPU", for the timing overlay */
     uint32_t width, height;
 } pg_scene;
 

@@ -22,4 +22,4 @@ typedef struct pg_report {
 } pg_report;
 
 /* Flushes `out`, and fails where any of the report could not be written. */
-bool pg_report_write(pg_format format, const pg_report *report, FILE *out, pg_error *error);
+bool pg_report_write(pg_report_format format, const pg_report *report, FILE *out, pg_error *error);

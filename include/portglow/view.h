@@ -12,7 +12,10 @@
     X(LENGTHS, "lengths") \
     X(WATERFALL, "waterfall") \
     X(PROTOCOLS, "protocols") \
-    X(HOSTS, "hosts")
+    X(HOSTS, "hosts") \
+    X(MATCHES, "matches") \
+    X(UNUSUAL, "unusual") \
+    X(ALERTS, "alerts")
 /* clang-format on */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
@@ -34,7 +37,10 @@ typedef enum pg_target_kind {
     PG_TARGET_UDP_LENGTHS,
     PG_TARGET_TRANSPORT, /* `first` is a pg_transport */
     PG_TARGET_HOST,      /* `first` is its rank among senders (PG_SHOW_SRC) or receivers */
-    PG_TARGET_TIMELINE   /* at `place` */
+    PG_TARGET_PATTERN,   /* these three are row `first` of their lists */
+    PG_TARGET_POSITION,
+    PG_TARGET_ALERT,
+    PG_TARGET_TIMELINE /* at `place` */
 } pg_target_kind;
 
 typedef struct pg_target {
@@ -67,6 +73,13 @@ typedef struct pg_inspection {
 
 enum { PG_LONGEST_FILTER = 1024 };
 
+/* The search typed in the window, or named by a script. */
+typedef struct pg_question {
+    char text[1024]; /* empty where there is none */
+    int32_t errors;
+    bool ignore_case;
+} pg_question;
+
 typedef struct pg_view {
     pg_view_id id;
     pg_layout layout;
@@ -87,6 +100,9 @@ typedef struct pg_view {
     pg_inspection inspection;
     char filter[PG_LONGEST_FILTER]; /* the display filter; empty for none */
     uint32_t findings_made;         /* changes when the scene's findings do, and so calls for a frame */
+
+    pg_question question;
+    uint32_t signal_changes; /* counts them, so that each leads to a frame */
 
     bool timing, frozen;
     const pg_help_row *help; /* the overlay's rows while it is open, else NULL */

@@ -27,6 +27,10 @@ static const pg_word bins[] = {
 static const pg_word scales[] = {{"log", "Log bars"}, {"linear", "Linear bars"}, {0}};
 static const pg_word themes[] = {{"dark", "Dark theme"}, {"light", "Light theme"}, {0}};
 static const pg_word timings[] = {{"off", "Timing off"}, {"on", "Timing on"}, {0}};
+static const pg_word errors[] = {
+    {"0", "Search: exact"}, {"1", "Search: up to 1 error"}, {"2", "Search: up to 2 errors"},
+    {"3", "Search: up to 3 errors"}, {0}};
+static const pg_word cases[] = {{"exact", "Search: case matters"}, {"any", "Search: any case"}, {0}};
 static const pg_word zooms[] = {{"in", NULL}, {"out", NULL}, {"all", NULL}, {0}};
 static const pg_word rows[] = {{"up", NULL}, {"down", NULL}, {0}};
 static const pg_word directions[] = {{"left", NULL}, {"right", NULL}, {"up", NULL}, {"down", NULL}, {0}};
@@ -117,7 +121,7 @@ static void run_row(pg_control *control, const pg_request *request) {
 
 static void run_port(pg_control *control, const pg_request *request) {
     pg_view *view = &control->view;
-    if (view->id != PG_VIEW_OVERVIEW && view->id != PG_VIEW_WATERFALL)
+    if (view->id != PG_VIEW_OVERVIEW && view->id != PG_VIEW_WATERFALL && view->id != PG_VIEW_UNUSUAL)
         view->id = PG_VIEW_PORTS;
     pg_view_go_to_port(view, (uint32_t)request->number);
     name_cursor(control);
@@ -152,6 +156,8 @@ const pg_command pg_view_commands[] = {
     SETTING("scale", linear, scales),
     SETTING("theme", theme, themes),
     SETTING("timing", timing, timings),
+    SETTING("errors", question.errors, errors),
+    SETTING("case", question.ignore_case, cases),
     {.name = "zoom",
      .run = run_zoom,
      .words = zooms,

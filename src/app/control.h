@@ -4,6 +4,7 @@
 
 #include "captions.h"
 #include "inquiry.h"
+#include "lookout.h"
 #include "portglow/render.h"
 #include "portglow/session.h"
 #include "script.h"
@@ -18,9 +19,10 @@ typedef struct pg_director {
     pg_view opening; /* the view before any cue */
     uint32_t done;   /* cues obeyed */
     uint64_t pass;
-    bool stale;         /* the cues must be obeyed afresh */
-    bool user_has_view; /* a view key was pressed, so cues no longer switch views */
-    bool in_other_view; /* the script would be showing another view, which its zooms are meant for */
+    bool stale;           /* the cues must be obeyed afresh */
+    bool user_has_view;   /* a view key was pressed, so cues no longer switch views */
+    bool user_has_search; /* likewise, cues no longer search */
+    bool in_other_view;   /* the script would be showing another view, which its zooms are meant for */
 } pg_director;
 
 typedef struct pg_drag {
@@ -50,6 +52,7 @@ struct pg_control {
     pg_captions captions;
     pg_director director;
     pg_drag drag;
+    pg_lookout lookout;
     pg_inquiry inquiry;
 };
 
@@ -81,6 +84,7 @@ void pg_pointer_wheel(pg_control *control, bool closer, float x, float y);
 void pg_pointer_leave(pg_control *control);
 
 /* director.c */
+bool pg_director_is_search(const pg_command *command);
 void pg_director_follow(pg_control *control, const pg_player_status *status);
 
 /* commands_view.c */

@@ -8,6 +8,11 @@ static bool is_view(const pg_command *command) {
     return command->effect == PG_EFFECT_SETTING && command->field == offsetof(pg_view, id);
 }
 
+bool pg_director_is_search(const pg_command *command) {
+    return command->effect == PG_EFFECT_SETTING &&
+           command->field - offsetof(pg_view, question) < sizeof(pg_question);
+}
+
 static bool view_is_taken(const pg_control *control) {
     return control->options->view >= 0 || control->options->rotate || control->director.user_has_view;
 }
@@ -29,6 +34,9 @@ static bool tour_yields(const pg_control *control, const pg_command *command) {
 }
 
 static bool may_change(const pg_control *control, const pg_command *command) {
+    if (pg_director_is_search(command))
+        return !control->director.user_has_search &&
+               !(control->director.is_tour && (control->session->patterns || control->options->errors));
     if (control->director.is_tour)
         return !tour_yields(control, command);
     return !(is_view(command) && view_is_taken(control));

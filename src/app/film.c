@@ -111,6 +111,7 @@ static bool advance(film *self, int64_t time) {
 
 static uint8_t *shoot(film *self, int64_t time, pg_error *error) {
     pg_control_update(&self->control, time);
+    pg_lookout_settle(&self->control);
     return pg_frame_draw(&self->control, self->size, error) ? pg_frame_read(self->size) : NULL;
 }
 

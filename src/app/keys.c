@@ -39,6 +39,13 @@ static pg_key_row table[] = {
     {"Inspect", "Save the selection's packets", {{"w", "save"}}, NULL},
     {"Inspect", "Display filter", {{"f", "ask-filter"}}, NULL},
 
+    {"Search and alerts", "Search payloads", {{"/", "ask-search"}}, NULL},
+    {"Search and alerts", "Errors that a search allows", {{"E", "errors next"}}, NULL},
+    {"Search and alerts", "Next or previous hit", {{"m", "hit next"}, {"M", "hit previous"}}, NULL},
+    {"Search and alerts", "List the alerts", {{"a", "view alerts"}}, NULL},
+    {"Search and alerts", "Go to the start of an alert", {{"A", "go-to-alert"}}, NULL},
+    {"Search and alerts", "Mute or unmute a port", {{"x", "mute"}}, NULL},
+
     {"Replay", "Pause or play", {{"Space", "pause"}}, NULL},
     {"Replay", "Step back, step on", {{",", "step back"}, {".", "step on"}}, NULL},
     {"Replay", "Slower, faster", {{"-", "speed slower"}, {"+", "speed faster"}, {"=", "speed faster"}}, "- +"},

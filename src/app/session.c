@@ -35,9 +35,14 @@ static bool open_taps(pg_session *session, pg_error *error) {
     const pg_engine engine = (pg_engine)options->search_engine;
     if (options->top_hosts)
         session->hosts = pg_hosts_create(tunnels);
+    /* An index pays only for someone who goes on asking, as neither a film nor the demo's tour does. */
+    const bool few_questions =
+        session->front_end == PG_FRONT_FILM || session->lanes.list[0]->kind == PG_SOURCE_DEMO;
+    const pg_finder_desc finder = {session->backend,
+                                   engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
+                                   pg_session_threads(session)};
     if (session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM)
-        session->finder =
-            pg_finder_create(&(pg_finder_desc){session->backend, engine, pg_session_threads(session)});
+        session->finder = pg_finder_create(&finder);
     if (options->write) {
         session->writer = pg_writer_open(&(pg_writer_desc){.path = options->write}, error);
         if (!session->writer)
@@ -136,7 +141,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .names = session->names,
                               .search = session->search,
                               .watch = session->watch};
-    const bool written = pg_report_write((pg_format)options->report, &report, stdout, error);
+    const bool written = pg_report_write((pg_report_format)options->report, &report, stdout, error);
     if (session->player)
         pg_player_unlock(session->player);
     return written;

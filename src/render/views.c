@@ -1,6 +1,7 @@
 /* The table of views, and how each arranges its panels. Small windows and large fonts drop the lesser ones.
  */
 #include "inspection.h"
+#include "signal_panels.h"
 
 static bool is_wide(const pg_frame *frame, pg_rect rect) {
     return rect.w >= 800 * frame->u;
@@ -15,7 +16,7 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     const bool tall = is_tall(frame, rect);
     pg_rect side = pg_take_right(frame, &rect, is_wide(frame, rect) ? 372 * u : rect.w * 0.4f);
     pg_rect below = tall ? pg_take_bottom(frame, &rect, fmaxf(146 * u, rect.h * 0.22f)) : (pg_rect){0};
-    pg_draw_ports(frame, rect, NULL, 0);
+    pg_draw_marked_ports(frame, rect);
     pg_draw_rates(frame, pg_take_top(frame, &side, 88 * u));
     const pg_rect mix = tall ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
     pg_draw_top_ports(frame, side);
@@ -24,10 +25,6 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     pg_draw_mix(frame, mix);
     pg_draw_traffic(frame, pg_take_column(frame, &below, 2), "Traffic");
     pg_draw_histogram(frame, below, false);
-}
-
-static void draw_ports(pg_frame *frame, pg_rect rect) {
-    pg_draw_ports(frame, rect, NULL, 0);
 }
 
 static void draw_lengths(pg_frame *frame, pg_rect rect) {
@@ -52,11 +49,14 @@ static const struct {
     pg_chart chart;
 } views[PG_VIEWS] = {
     [PG_VIEW_OVERVIEW] = {draw_overview, PG_CHART_MAP},
-    [PG_VIEW_PORTS] = {draw_ports, PG_CHART_MAP},
+    [PG_VIEW_PORTS] = {pg_draw_marked_ports, PG_CHART_MAP},
     [PG_VIEW_LENGTHS] = {draw_lengths, PG_CHART_LENGTHS},
     [PG_VIEW_WATERFALL] = {pg_draw_waterfall, PG_CHART_WATERFALL},
     [PG_VIEW_PROTOCOLS] = {draw_protocols, PG_CHART_NONE},
     [PG_VIEW_HOSTS] = {pg_draw_hosts, PG_CHART_NONE},
+    [PG_VIEW_MATCHES] = {pg_draw_matches, PG_CHART_NONE},
+    [PG_VIEW_UNUSUAL] = {pg_draw_unusual, PG_CHART_MAP},
+    [PG_VIEW_ALERTS] = {pg_draw_alerts, PG_CHART_NONE},
 };
 
 /* Bottom to top. */
@@ -76,9 +76,11 @@ void pg_draw_view(pg_frame *frame) {
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
     pg_cut_bottom(&rect, 6 * u);
     pg_draw_filter(frame, &rect);
+    pg_draw_alert_banner(frame, &rect);
+    pg_draw_search_strip(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
-    pg_draw_timeline(frame, timeline, NULL, 0);
+    pg_draw_marked_timeline(frame, timeline);
     for (size_t at = 0; at < PG_COUNT(overlays); at++)
         overlays[at](frame);
 }

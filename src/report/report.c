@@ -31,7 +31,7 @@ pg_label pg_report_date(int64_t stamp) {
     return label;
 }
 
-bool pg_report_write(pg_format format, const pg_report *report, FILE *out, pg_error *error) {
+bool pg_report_write(pg_report_format format, const pg_report *report, FILE *out, pg_error *error) {
     static void (*const formats[])(const pg_report *, FILE *) = {[PG_FORMAT_TEXT] = pg_report_text,
                                                                  [PG_FORMAT_JSON] = pg_report_json,
                                                                  [PG_FORMAT_CSV] = pg_report_csv,

@@ -1,0 +1,106 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "control.h"
+
+#define GATHER_TIME (200 * PG_MILLISECOND)
+#define GATHER_SHARE 10             /* ranking very many patterns takes at most a tenth of the time */
+#define HOSTS_TIME (60 * PG_SECOND) /* addresses leave a screen that nobody has touched for this long */
+
+void pg_lookout_open(pg_lookout *lookout, const pg_session *session) {
+    *lookout = (pg_lookout){.signals = pg_alloc(1, sizeof(pg_signals)),
+                            .seeker = pg_seeker_create(session),
+                            .normals_second = -1};
+    lookout->signals->alarms.chosen = -1;
+}
+
+void pg_lookout_close(pg_lookout *lookout) {
+    pg_seeker_destroy(lookout->seeker);
+    free(lookout->signals);
+}
+
+/* Drops the alerts that begin after `time`, and turns the rest newest first. */
+static void keep_begun(pg_alarms *alarms, uint32_t count, int64_t time) {
+    pg_alert *list = alarms->list;
+    alarms->count = 0;
+    for (uint32_t at = 0; at < count; at++) {
+        if (list[at].start > time)
+            continue;
+        list[at].open |= list[at].end > time && list[at].start < list[at].end;
+        list[at].end = PG_MIN(list[at].end, time);
+        list[alarms->count++] = list[at];
+    }
+    for (uint32_t at = 0; at < alarms->count / 2; at++) {
+        const pg_alert later = list[alarms->count - 1 - at];
+        list[alarms->count - 1 - at] = list[at];
+        list[at] = later;
+    }
+}
+
+/* Returns whether the screen would now differ by more than the passing of time. */
+static bool gather_alarms(pg_control *control, int64_t time) {
+    pg_lookout *self = &control->lookout;
+    pg_alarms *alarms = &self->signals->alarms;
+    pg_watch *watch = control->session->watch;
+    if (control->view.id != PG_VIEW_ALERTS || control->now - control->touched_at > HOSTS_TIME)
+        self->chosen_alert = 0;
+    alarms->status = pg_watch_describe(watch);
+    keep_begun(alarms, pg_watch_alerts(watch, alarms->list, PG_MOST_ALERTS), time);
+    alarms->chosen = -1;
+    alarms->is_private = control->options->is_private;
+    alarms->has_hosts = false;
+    memset(alarms->hosts, 0, sizeof alarms->hosts);
+    uint64_t digest = self->chosen_alert;
+    for (uint32_t at = 0; at < alarms->count; at++) {
+        pg_alert *alert = &alarms->list[at];
+        if (alert->id == self->chosen_alert) {
+            alarms->chosen = (int32_t)at;
+            alarms->has_hosts = !alarms->is_private;
+            if (alarms->has_hosts)
+                memcpy(alarms->hosts, alert->hosts, sizeof alarms->hosts);
+        }
+        digest = pg_random(&digest) + (alert->id << 2 | (uint64_t)alert->open << 1 | alert->muted);
+        memset(alert->hosts, 0, sizeof alert->hosts);
+    }
+    digest += alarms->hosts[0][0].packets;
+    const bool changed = digest != self->alarms_digest;
+    self->alarms_digest = digest;
+    return changed;
+}
+
+static void gather_normals(pg_control *control, int64_t time) {
+    pg_lookout *self = &control->lookout;
+    const int64_t second = control->view.id == PG_VIEW_UNUSUAL ? time / PG_SECOND : -1;
+    if (second >= 0 && second != self->normals_second)
+        pg_watch_normals(control->session->watch, 0, PG_LEARNED_KEYS, self->signals->normals);
+    self->normals_second = second;
+}
+
+void pg_lookout_update(pg_control *control, bool at_once) {
+    pg_lookout *self = &control->lookout;
+    const pg_player_status status = pg_player_describe(control->session->player);
+    const int64_t time = status.pass_start + status.time;
+    bool changed = gather_alarms(control, time);
+    /* While seeking, the time is the target's and the watch has yet to get there. */
+    gather_normals(control, time);
+    if (status.seeking)
+        self->normals_second = -1;
+    if (pg_seeker_ask(self->seeker, &control->view) || at_once || control->now >= self->gather_at) {
+        const int64_t started = pg_now();
+        changed |= pg_seeker_gather(self->seeker, &self->signals->matches);
+        self->gather_at = control->now + PG_MAX(GATHER_TIME, (pg_now() - started) * GATHER_SHARE);
+    }
+    control->view.signal_changes += changed;
+}
+
+void pg_lookout_settle(pg_control *control) {
+    pg_seeker_ask(control->lookout.seeker, &control->view);
+    pg_seeker_settle(control->lookout.seeker);
+    pg_lookout_update(control, true);
+}
+
+bool pg_lookout_is_blank(const pg_control *control, pg_view_id id) {
+    const pg_signals *signals = control->lookout.signals;
+    return (id == PG_VIEW_MATCHES && signals->matches.patterns == 0) ||
+           (id == PG_VIEW_ALERTS && signals->alarms.count == 0);
+}

@@ -1,0 +1,150 @@
+/* What search and alerts add to every view: marks on the map and the timeline, a banner and a strip. */
+#include "../signal_panels.h"
+
+enum { MOST_SPOTS = 64 };
+
+/* An open alert waits for calm before it ends. The banner dims once that has lasted this long. */
+#define CALM (3 * PG_SECOND)
+
+void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
+    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const uint32_t transports = pg_transport_bits(frame->view->transports),
+                   sides = pg_side_bits(frame->view->sides);
+    pg_spot spots[MOST_SPOTS];
+    uint64_t packets[MOST_SPOTS] = {0};
+    uint32_t count = 0;
+    for (const pg_match_port *hit = matches->ports; hit < matches->ports + matches->port_count; hit++) {
+        const uint32_t port = pg_key_port_number(hit->key), side = 1u << pg_key_side(hit->key);
+        if (!(transports >> pg_key_transport(hit->key) & 1) || !(sides & side))
+            continue;
+        uint32_t at = 0;
+        while (at < count && spots[at].port != port)
+            at++;
+        if (at == MOST_SPOTS)
+            continue;
+        if (at == count)
+            spots[count++] = (pg_spot){.port = port, .color = frame->palette->good, .ringed = true};
+        packets[at] += hit->packets;
+    }
+    for (uint32_t at = 0; at < count; at++) {
+        spots[at].strength = 0.2f + 0.5f * fminf((float)packets[at] / (float)packets[0], 1);
+        spots[at].name = pg_format("· %s", pg_plural(packets[at], "hit").text);
+    }
+    pg_draw_ports(frame, rect, spots, count);
+}
+
+void pg_draw_marked_timeline(pg_frame *frame, pg_rect rect) {
+    const pg_signals *signals = pg_signals_of(frame);
+    const int64_t start = frame->scene->status.pass_start;
+    const int64_t earliest = start + (frame->scene->player ? pg_player_time_at(frame->scene->player, 0) : 0);
+    pg_timeline_mark marks[PG_MOST_ALERTS + PG_MARKED_TIMES];
+    uint32_t count = 0;
+    for (const pg_alert *alert = signals->alarms.list + signals->alarms.count;
+         alert-- > signals->alarms.list;)
+        if (alert->end > earliest && !alert->muted)
+            marks[count++] =
+                (pg_timeline_mark){PG_MAX(alert->start, earliest), alert->end, pg_alert_color(frame, alert)};
+    for (uint32_t at = 0; at < signals->matches.time_count; at++) {
+        const int64_t time = start + signals->matches.times[at];
+        marks[count++] = (pg_timeline_mark){time, time, frame->palette->good};
+    }
+    pg_draw_timeline(frame, rect, marks, count);
+}
+
+static bool is_calm(const pg_frame *frame, const pg_alert *alert) {
+    return frame->time - alert->end > CALM;
+}
+
+static uint32_t weight_of(const pg_frame *frame, const pg_alert *alert) {
+    return 2u * !is_calm(frame, alert) + (pg_alert_color(frame, alert) == frame->palette->bad);
+}
+
+void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
+    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
+    const pg_alert *lead = NULL;
+    uint32_t open = 0;
+    for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++) {
+        if (!alert->open || alert->muted)
+            continue;
+        open++;
+        if (!lead || weight_of(frame, alert) > weight_of(frame, lead))
+            lead = alert;
+    }
+    if (!lead)
+        return;
+    const float u = frame->u;
+    const bool calm = is_calm(frame, lead);
+    const pg_color color = calm ? frame->palette->faint : pg_alert_color(frame, lead);
+    pg_rect line = pg_take_top(frame, stage, 42 * u);
+    pg_canvas_round(frame->canvas, line, 7 * u, pg_mix(frame->palette->card, color, calm ? 0.08f : 0.22f));
+    const pg_style kind = {17 * u, frame->palette->card, true, PG_CENTRE};
+    const pg_label name = pg_alert_title(lead);
+    const pg_rect block = pg_cut_left(&line, pg_canvas_measure(frame->canvas, kind, name.text) + 36 * u);
+    pg_canvas_round(frame->canvas, block, 7 * u, color);
+    pg_canvas_text(frame->canvas, block, kind, name.text);
+    line = pg_inset(line, 14 * u, 0);
+
+    /* The sentence comes first: it shrinks a little to fit, and the rest takes what is left. */
+    pg_style sentence = {20 * u, calm ? frame->palette->soft : frame->palette->text, !calm, PG_LEFT};
+    if (pg_canvas_measure(frame->canvas, sentence, lead->text) > line.w - 150 * u)
+        sentence.size = 16 * u;
+    pg_cut_left(&line, pg_canvas_text(frame->canvas, line, sentence, lead->text) + 14 * u);
+    const pg_style aside = pg_tinted(pg_voice_style(frame, PG_BODY, PG_RIGHT), frame->palette->soft);
+    const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;
+    if (open > 1)
+        pg_badge(frame, &line, PG_RIGHT, frame->palette->text, pg_format("+%u more", open - 1).text);
+    if (lasted > 0)
+        pg_write_next(frame, &line, aside,
+                      pg_format("%sfor %s", calm ? "calm " : "", pg_text_duration(lasted).text).text, 0);
+}
+
+void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
+    const pg_finder_status *status = &pg_signals_of(frame)->matches.status;
+    const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
+    if (status->state == PG_FINDER_FAILED) {
+        pg_canvas_text(frame->canvas, pg_cut_right(line, line->w * 0.7f),
+                       pg_tinted(style, frame->palette->bad), status->fault);
+    } else if (status->state == PG_FINDER_SEARCHING) {
+        pg_write(frame, pg_cut_right(line, 40 * frame->u), PG_SMALL, PG_RIGHT,
+                 pg_format("%.0f%%", floor(status->progress * 100)).text);
+        pg_meter(frame, pg_cut_right(line, 120 * frame->u), (float)status->progress, frame->palette->good);
+        pg_cut_right(line, 10 * frame->u);
+        pg_write_next(frame, line, style, "searching", 14);
+    } else {
+        pg_write_next(frame, line, pg_tinted(style, frame->palette->faint),
+                      status->state == PG_FINDER_DONE ? "whole capture searched" : "searching new traffic",
+                      14);
+    }
+}
+
+void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
+    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_question *question = &frame->view->question;
+    if (matches->status.state == PG_FINDER_IDLE || frame->view->id == PG_VIEW_MATCHES)
+        return;
+    const float u = frame->u;
+    pg_rect line = pg_take_bottom(frame, stage, 28 * u);
+    pg_canvas_round(frame->canvas, line, 7 * u, frame->palette->card);
+    line = pg_inset(line, 12 * u, 0);
+    pg_draw_search_status(frame, &line);
+    pg_swatch(frame, &line, frame->palette->good);
+    const pg_label many = pg_plural(matches->patterns, "pattern");
+    const char *what = matches->patterns > 1 ? many.text
+                       : matches->patterns   ? matches->rows[0].text
+                                             : question->text;
+    pg_cut_left(&line,
+                pg_write(frame, (pg_rect){line.x, line.y, line.w / 2, line.h}, PG_STRONG, PG_LEFT, what) +
+                    12 * u);
+    if (matches->patterns == 0)
+        return;
+    if (matches->patterns == 1)
+        pg_write_next(frame, &line, pg_voice_style(frame, PG_SMALL, PG_LEFT),
+                      pg_allowance_label(&matches->rows[0]).text, 18);
+    pg_write_next(frame, &line,
+                  pg_tinted(pg_voice_style(frame, PG_STRONG, PG_LEFT),
+                            matches->packets ? frame->palette->good : frame->palette->faint),
+                  matches->packets ? pg_plural(matches->packets, "hit").text : "no hits", 18);
+    line = pg_around(pg_centre(line), line.w, 22 * u);
+    if (matches->packets)
+        pg_draw_hints(frame, &line, (const char *const[]){"m M", "next, previous", "7", "list", NULL});
+}

@@ -1,0 +1,137 @@
+/* Where the chosen pattern matched: a row a packet, with the stretch as a cell a byte. */
+#include "../signal_panels.h"
+
+enum { TIME, FLOW, OFFSET, DISTANCE, GAP, STRETCH, COLUMNS };
+
+static const pg_column columns[COLUMNS] = {{"time", 100, PG_LEFT, 0},    {"ports", 150, PG_LEFT, 1},
+                                           {"at byte", 56, PG_RIGHT, 3}, {"distance", 80, PG_RIGHT, 2},
+                                           {"", 24, PG_LEFT, 0},         {"closest stretch", 0, PG_LEFT, 0}};
+
+typedef struct glyph {
+    char text[5];
+    float width;
+} glyph;
+
+/* A hidden byte's cell says nothing of it, not even by its width. */
+static glyph glyph_of(const pg_frame *frame, const pg_position *position, uint32_t at, float plain) {
+    glyph result = {"", plain};
+    if (pg_signals_of(frame)->matches.has_bytes)
+        pg_match_escape(result.text, &position->bytes[at], 1);
+    if (*result.text && result.text[1])
+        result.width = rintf((result.text[2] ? 38 : 16) * frame->u);
+    return result;
+}
+
+static float width_of(const pg_frame *frame, const pg_position *position, uint32_t first, uint32_t end,
+                      float plain) {
+    float width = 0;
+    for (uint32_t at = first; at < end; at++)
+        width += glyph_of(frame, position, at, plain).width;
+    return width;
+}
+
+static void draw_byte(pg_frame *frame, pg_rect cell, const char *text, bool differs) {
+    const pg_palette *palette = frame->palette;
+    const float u = frame->u;
+    const pg_rect face = pg_around(pg_centre(cell), fmaxf(cell.w - u, 1), (*text ? 19 : 13) * u);
+    pg_canvas_round(frame->canvas, face, 2 * u,
+                    differs ? palette->accent : pg_alpha(palette->good, *text ? 0.13f : 0.4f));
+    if (*text)
+        pg_canvas_text(frame->canvas, cell,
+                       (pg_style){13 * u, differs ? palette->card : palette->text, differs, PG_CENTRE}, text);
+}
+
+/* A stretch too long for the line starts shortly before its first difference. */
+static void draw_stretch(pg_frame *frame, pg_rect line, const pg_position *position) {
+    const float u = frame->u;
+    const pg_style aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
+
+    const float spare = (position->missing ? 110 : 20) * u;
+    const float plain =
+        pg_signals_of(frame)->matches.has_bytes
+            ? rintf(15 * u)
+            : PG_CLAMP(floorf((line.w - spare) / (float)PG_MAX(position->length, 1u)), 2, rintf(15 * u));
+    uint32_t at = 0, difference = 0;
+    while (difference < position->length && !position->differs[difference])
+        difference++;
+    if (difference < position->length && difference > 8 &&
+        width_of(frame, position, 0, difference + 1, plain) > line.w - spare) {
+        at = difference - 8;
+        pg_write_next(frame, &line, aside, "…", 3);
+    }
+    for (; at < position->length; at++) {
+        const glyph byte = glyph_of(frame, position, at, plain);
+        if (byte.width > line.w - spare + 1) {
+            pg_write_next(frame, &line, aside, "…", 0);
+            break;
+        }
+        draw_byte(frame, pg_cut_left(&line, byte.width), byte.text, position->differs[at]);
+    }
+    pg_cut_left(&line, 8 * u);
+    if (position->missing)
+        pg_write_next(frame, &line, pg_tinted(aside, frame->palette->accent),
+                      pg_format("%s missing", pg_plural(position->missing, "byte").text).text, 0);
+}
+
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_position *position) {
+    const int64_t time = PG_MAX(position->time, 0);
+    pg_table_write(frame, table, TIME, PG_BODY,
+                   pg_format("%s.%03d", pg_clock_label(time).text, (int)(time / PG_MILLISECOND % 1000)).text);
+    pg_table_write(frame, table, FLOW, PG_SMALL,
+                   pg_format("%s %u to %u", pg_transport_title(position->transport),
+                             position->port[PG_SIDE_SRC], position->port[PG_SIDE_DST])
+                       .text);
+    pg_table_write(frame, table, OFFSET, PG_SMALL, pg_text_count(position->offset).text);
+    pg_table_write(frame, table, DISTANCE, position->distance ? PG_BODY : PG_SMALL,
+                   position->distance ? pg_plural(position->distance, "edit").text : "exact");
+    draw_stretch(frame, table->cells[STRETCH], position);
+}
+
+static void draw_key(pg_frame *frame, pg_rect *line, pg_color color, const char *text) {
+    const pg_style style = pg_voice_style(frame, PG_TINY, PG_RIGHT);
+    if (line->w < pg_canvas_measure(frame->canvas, style, text) + 16 * frame->u)
+        return;
+    pg_write_next(frame, line, style, text, 0);
+    pg_rect place = pg_cut_right(line, 14 * frame->u);
+    pg_swatch(frame, &place, color);
+    pg_cut_right(line, 14 * frame->u);
+}
+
+/* The last position that replay has passed, which the list follows. */
+static uint32_t passed(const pg_frame *frame, const pg_matches *matches) {
+    uint32_t count = 0;
+    while (count < matches->position_count && matches->positions[count].time <= frame->scene->status.time)
+        count++;
+    return count;
+}
+
+void pg_draw_positions(pg_frame *frame, pg_rect rect) {
+    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_pattern_row *row = &matches->rows[matches->chosen - matches->first_row];
+    const pg_label subtitle = matches->position_count < row->match.packets
+                                  ? pg_format("the first %u of %s", matches->position_count,
+                                              pg_plural(row->match.packets, "packet").text)
+                                  : pg_plural(row->match.packets, "packet");
+    pg_card card = pg_card_draw(frame, rect, "Positions",
+                                pg_format("%s  ·  %s", subtitle.text, pg_allowance_label(row).text).text);
+    if (matches->position_count == 0) {
+        pg_say_empty(frame, card.body,
+                     matches->status.state != PG_FINDER_DONE      ? "nothing found yet"
+                     : row->typed && row->errors < PG_MOST_ERRORS ? "nothing found: E allows more errors"
+                                                                  : "nothing found");
+        return;
+    }
+    draw_key(frame, &card.heading, frame->palette->accent, "differs");
+    draw_key(frame, &card.heading, pg_alpha(frame->palette->good, 0.5f), "as in the pattern");
+    if (!matches->has_bytes)
+        pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_TINY, PG_RIGHT),
+                      "--show-payload shows the bytes", 0);
+    pg_table table =
+        pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (24 * frame->u)));
+    const uint32_t count = passed(frame, matches);
+    for (uint32_t at = pg_first_row(count, matches->position_count, pg_rows_left(&table));
+         at < matches->position_count && pg_table_next(&table); at++) {
+        pg_choice_row(frame, &table, PG_TARGET_POSITION, at, at + 1 == count);
+        draw_row(frame, &table, &matches->positions[at]);
+    }
+}

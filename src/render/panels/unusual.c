@@ -1,0 +1,231 @@
+/* The unusual view: how far each port's and each length's packet rate is from its normal. */
+#include <stdlib.h>
+
+#include "../signal_panels.h"
+#include "portglow/services.h"
+
+#define WIDEST 6.0f   /* doublings from normal to either end of the scale */
+#define ORDINARY 1.0f /* doublings within which nothing is coloured or listed */
+#define IDLE 0.25f    /* packets a second, below which a ratio would mean little */
+
+enum { MOST_LISTED = 32, BIN = 16, BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */ };
+
+typedef struct oddity {
+    uint32_t index; /* a port or a bin */
+    float rate, normal, doublings;
+} oddity;
+
+typedef struct ranking {
+    oddity list[MOST_LISTED];
+    uint32_t count;
+} ranking;
+
+static void add_keys(const pg_frame *frame, oddity *sum, uint32_t first, uint32_t count) {
+    const float *normals = pg_signals_of(frame)->normals;
+    for (uint32_t key = first; key < first + count; key++) {
+        sum->normal += normals[key];
+        if (frame->totals[key].packets)
+            sum->rate += pg_fade_at(frame->fades[key], frame->time).packets;
+    }
+}
+
+/* A few packets more or fewer are chance, whatever their ratio. */
+static void rank(ranking *ranks, oddity odd) {
+    if (fabsf(odd.doublings) < ORDINARY || fabsf(odd.rate - odd.normal) < 2 + 2 * sqrtf(odd.normal))
+        return;
+    uint32_t at = ranks->count;
+    ranks->count += ranks->count < MOST_LISTED;
+    for (; at > 0 && fabsf(ranks->list[at - 1].doublings) < fabsf(odd.doublings); at--)
+        if (at < MOST_LISTED)
+            ranks->list[at] = ranks->list[at - 1];
+    if (at < MOST_LISTED)
+        ranks->list[at] = odd;
+}
+
+static float level_of(float doublings) {
+    const float place = (fabsf(doublings) - ORDINARY) / (WIDEST - ORDINARY);
+    return place < 0 ? 0 : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * fminf(place, 1), doublings);
+}
+
+static pg_color color_of(const pg_frame *frame, float doublings) {
+    return pg_ramp_color(frame->palette, doublings < 0 ? PG_RAMP_BELOW : PG_RAMP_ABOVE,
+                         fabsf(level_of(doublings)));
+}
+
+static pg_label ratio_label(const oddity *odd) {
+    if (odd->normal < IDLE || odd->rate < IDLE)
+        return pg_format("%s", odd->rate > odd->normal ? "new" : "silent");
+    const float times = fmaxf(odd->rate / odd->normal, odd->normal / odd->rate);
+    const pg_label figure =
+        times < 9.95f ? pg_format("%.1f", times) : pg_text_count((uint64_t)llrintf(times));
+    return odd->rate > odd->normal ? pg_format("%s×", figure.text) : pg_format("1/%s", figure.text);
+}
+
+static void draw_legend(pg_frame *frame, pg_rect *line) {
+    static const char *const ticks[] = {"1/64", "1/8", "normal", "8× normal", "64×"};
+    const float u = frame->u;
+    if (line->w < 200 * u)
+        return;
+    pg_rect labels = pg_cut_right(line, 320 * u);
+    labels = pg_snap(pg_around(pg_centre(labels), labels.w, 24 * u));
+    const pg_rect strip = pg_cut_top(&labels, 8 * u);
+    for (int32_t part = 0; part < 2 * (int32_t)WIDEST; part++) {
+        const float from = (float)part - WIDEST, width = strip.w / (2 * WIDEST);
+        pg_canvas_gradient(frame->canvas, (pg_rect){strip.x + width * (float)part, strip.y, width, strip.h},
+                           color_of(frame, from + 0.01f), color_of(frame, from + 0.99f));
+    }
+    pg_cut_top(&labels, 3 * u);
+    pg_ruler ruler = {.strip = labels};
+    for (uint32_t at = 0; at < PG_COUNT(ticks); at++)
+        pg_ruler_label(frame, &ruler, strip.x + strip.w * (float)at / 4, ticks[at]);
+    pg_cut_right(line, 14 * u);
+}
+
+static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
+    const pg_view *view = frame->view;
+    const pg_watch_status *status = &pg_signals_of(frame)->alarms.status;
+    pg_key_range ranges[PG_MOST_TARGET_RANGES];
+    const uint32_t range_count = pg_target_keys(
+        (pg_target){.kind = PG_TARGET_PORTS, .sides = view->sides, .transports = view->transports}, ranges);
+    float *levels = pg_alloc(PG_PORTS, sizeof *levels);
+    for (uint32_t port = 0; port < PG_PORTS; port++) {
+        oddity odd = {.index = port};
+        for (uint32_t at = 0; at < range_count; at++)
+            add_keys(frame, &odd, ranges[at].first + port, 1);
+        if (fabsf(odd.rate - odd.normal) < IDLE)
+            continue;
+        odd.doublings = pg_unusual(odd.rate, odd.normal);
+        levels[port] = level_of(odd.doublings);
+        /* Until a day has been seen, the normal of an unnamed port is just a conversation that has ended. */
+        if (odd.doublings > 0 || !status->learning || pg_service_among(view->transports, port))
+            rank(ranks, odd);
+    }
+    pg_spot spots[MOST_LISTED];
+    for (uint32_t at = 0; at < ranks->count; at++) {
+        const oddity *odd = &ranks->list[at];
+        spots[at] = (pg_spot){.port = odd->index,
+                              .color = color_of(frame, odd->doublings),
+                              .strength = fminf(fabsf(odd->doublings) / (2 * WIDEST), 1),
+                              .name = ratio_label(odd)};
+    }
+    pg_card card = pg_card_draw(
+        frame, rect,
+        pg_format("%s ports against normal", pg_selection_label(view->transports, view->sides).text).text,
+        NULL);
+    draw_legend(frame, &card.heading);
+    if (status->learning) {
+        pg_rect line = pg_cut_bottom(&card.body, 26 * frame->u);
+        pg_badge(frame, &line, PG_LEFT, frame->palette->warning, "STILL LEARNING");
+        pg_write(frame, line, PG_SMALL, PG_LEFT,
+                 pg_format("%.0f%% of the day seen: for now, normal is the recent mean",
+                           floor(status->learned * 100))
+                     .text);
+    }
+    pg_draw_map(frame, pg_inset(card.body, 0, 3 * frame->u),
+                &(pg_map_desc){.side = view->sides,
+                               .levels = levels,
+                               .ramp = PG_RAMP_ABOVE,
+                               .spots = spots,
+                               .spot_count = PG_MIN(ranks->count, 12u)});
+    free(levels);
+}
+
+static pg_target bin_target(const pg_frame *frame, uint32_t bin) {
+    const bool udp = frame->view->udp_lengths;
+    return (pg_target){.kind = udp ? PG_TARGET_UDP_LENGTHS : PG_TARGET_FRAME_LENGTHS,
+                       .first = bin * BIN,
+                       .last = bin + 1 < BINS ? (bin + 1) * BIN - 1 : (uint32_t)PG_LONGEST_FRAME - udp};
+}
+
+static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
+    static const char *const ticks[] = {"64×", "normal", "1/64"};
+    const float u = frame->u;
+    pg_rect plot =
+        pg_card_draw(frame, rect,
+                     frame->view->udp_lengths ? "UDP lengths against normal" : "Frame lengths against normal",
+                     "in bins of 16 bytes")
+            .body;
+    pg_rect below = pg_cut_bottom(&plot, 18 * u);
+    pg_ruler left = {.strip = pg_cut_left(&plot, 42 * u), .vertical = true};
+    pg_cut_left(&plot, 6 * u);
+    pg_cut_left(&below, 48 * u);
+    plot = pg_inset(plot, 0, 5 * u);
+    const float middle = pg_centre(plot).y, width = plot.w / BINS;
+    for (uint32_t at = 0; at < PG_COUNT(ticks); at++) {
+        const float y = plot.y + plot.h * (float)at / 2;
+        pg_ruler_label(frame, &left, y, ticks[at]);
+        pg_canvas_rect(frame->canvas, (pg_rect){plot.x, y, plot.w, u * 0.7f},
+                       at == 1 ? frame->palette->faint : frame->palette->grid);
+    }
+    pg_ruler lengths = {.strip = below};
+    pg_ruler_label(frame, &lengths, pg_right(plot), pg_format("≥%u bytes", PG_JUMBO).text);
+    for (uint32_t bin = 0; bin < BINS; bin++) {
+        const float x = plot.x + width * (float)bin;
+        pg_key_range keys;
+        pg_target_keys(bin_target(frame, bin), &keys);
+        oddity odd = {.index = bin};
+        add_keys(frame, &odd, keys.first, keys.count);
+        odd.doublings = pg_unusual(odd.rate, odd.normal);
+        rank(ranks, odd);
+        const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / WIDEST, 1);
+        if (height >= 0.5f)
+            pg_canvas_rect(
+                frame->canvas, (pg_rect){x, odd.doublings > 0 ? middle - height : middle, width - u, height},
+                fabsf(odd.doublings) < ORDINARY ? frame->palette->ember : color_of(frame, odd.doublings));
+        if (bin * BIN % 256 == 0)
+            pg_ruler_label(frame, &lengths, x, pg_format("%u", bin * BIN).text);
+    }
+}
+
+static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool ports) {
+    const pg_column columns[] = {{ports ? "port" : "bytes", 0, PG_LEFT, 0},
+                                 {"now", 62, PG_RIGHT, 1},
+                                 {"normal", 62, PG_RIGHT, 2},
+                                 {"change", 66, PG_RIGHT, 0}};
+    const pg_view *view = frame->view;
+    const pg_card card =
+        pg_card_draw(frame, rect, ports ? "Most unusual ports" : "Most unusual lengths", "packets a second");
+    if (ranks->count == 0) {
+        pg_say_empty(frame, card.body, "none is far from normal");
+        return;
+    }
+    pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns),
+                                    (uint32_t)(card.body.h / (24 * frame->u)));
+    for (const oddity *odd = ranks->list; odd < ranks->list + ranks->count && pg_table_next(&table); odd++) {
+        const pg_target target = !ports ? bin_target(frame, odd->index)
+                                        : (pg_target){.kind = PG_TARGET_PORTS,
+                                                      .first = odd->index,
+                                                      .last = odd->index,
+                                                      .sides = view->sides,
+                                                      .transports = view->transports};
+        const char *service = ports ? pg_service_among(view->transports, odd->index) : NULL;
+        const pg_label name = ports                    ? pg_format("%u", odd->index)
+                              : odd->index + 1 == BINS ? pg_format("≥%u", target.first)
+                                                       : pg_format("%u–%u", target.first, target.last);
+        pg_rect line = table.cells[0];
+        pg_frame_row(frame, table.row, target);
+        pg_swatch(frame, &line, color_of(frame, odd->doublings));
+        pg_write_next(frame, &line, pg_voice_style(frame, PG_STRONG, PG_LEFT), name.text, 8);
+        if (service)
+            pg_write(frame, line, PG_SMALL, PG_LEFT, service);
+        pg_table_write(frame, &table, 1, PG_BODY, pg_rate_label(odd->rate, "").text);
+        pg_table_write(frame, &table, 2, PG_SMALL, pg_rate_label(odd->normal, "").text);
+        pg_table_write(frame, &table, 3, PG_STRONG, ratio_label(odd).text);
+    }
+}
+
+void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
+    const float u = frame->u;
+    const float side = rect.w >= 800 * u ? 372 * u : rect.w * 0.4f;
+    const bool tall = rect.h >= 400 * u;
+    pg_rect below = tall ? pg_take_bottom(frame, &rect, fmaxf(146 * u, rect.h * 0.24f)) : (pg_rect){0};
+    ranking ports = {0}, lengths = {0};
+    pg_rect list = pg_take_right(frame, &rect, side);
+    draw_map(frame, rect, &ports);
+    draw_list(frame, list, &ports, true);
+    if (!tall)
+        return;
+    list = pg_take_right(frame, &below, side);
+    draw_lengths(frame, below, &lengths);
+    draw_list(frame, list, &lengths, false);
+}

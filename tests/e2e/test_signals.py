@@ -1,0 +1,117 @@
+"""Search and alerts through a real window, and in films."""
+
+import subprocess
+
+from harness import Case, pcap, run, udp_frame, wait_for
+from window import WindowCase
+
+
+def lookups(name=b"porta1-login"):
+    """A minute of DNS-like traffic. The name is asked for at 20 s and at 45 s."""
+    packets = [(at / 4, udp_frame(40000, 53, b"ask for something else")) for at in range(240)]
+    packets += [(at, udp_frame(40001, 53, b"ask for " + name + b" now")) for at in (20, 45)]
+    return pcap(sorted(packets))
+
+
+def flooded():
+    """Port 123 floods from 20 s to 26 s."""
+    packets = [(at / 4, udp_frame(40000, 53, bytes(30))) for at in range(120)]
+    flood = udp_frame(123, 41000, bytes(20))
+    return pcap(sorted(packets + [(20 + at / 3000, flood) for at in range(18000)]))
+
+
+class Keys(WindowCase):
+    def step(self, window, key, notice):
+        window.press(key)
+        window.expect(notice)
+
+    def first_hit(self, window, notice):
+        """The search runs in the background, so m may come before its first hit does."""
+
+        def jumped():
+            window.press("b")
+            window.expect("Bits|Packets")
+            window.press("m")
+            return window.expect("Hit at .*|No later hit.*").group().startswith("Hit")
+
+        wait_for(jumped, "a hit")
+        window.expect(notice)
+
+    def test_a_typed_pattern_is_found_and_visited(self):
+        window = self.open(self.file("dns.pcap", lookups()), "--paused", "--view", "lengths")
+        self.step(window, "m", "No search: / starts one")
+        window.type("/portal-login\n")
+        window.expect("Searching for portal-login")
+        self.assertEqual(window.view(), "matches")
+        self.step(window, "m", "No later hit.*")
+        self.step(window, "E", "Search: up to 1 error")
+        self.first_hit(window, r"Hit at 0:20\.000")
+        self.step(window, "m", r"Hit at 0:45\.000")
+        self.step(window, "M", r"Hit at 0:20\.000")
+        self.step(window, "M", "No earlier hit.*")
+        window.type("/\n")
+        window.expect("Search ended")
+        self.step(window, "m", "No search: / starts one")
+
+    def test_a_bad_pattern_can_be_mended_and_tab_allows_errors(self):
+        window = self.open(self.file("dns.pcap", lookups()), "--paused", "--ignore-case")
+        window.type("/PORTAL-login\\\n")
+        window.press("Backspace", "Tab", "Enter")
+        window.expect("Searching for PORTAL-login")
+        self.first_hit(window, r"Hit at 0:20\.000")
+
+    def test_listed_patterns_are_found_ahead_of_the_playhead(self):
+        window = self.open(self.file("dns.pcap", lookups()), "--paused", "--match", "absent", "--match", "porta1")
+        self.first_hit(window, r"Hit at 0:20\.000")
+        self.step(window, "7", "View: matches")
+        self.step(window, "j", "Pattern 2 of 2")
+        self.step(window, "Up", "Pattern 1 of 2")
+
+    def test_a_stream_is_searched_from_now_on(self):
+        capture = self.file("dns.pcap", lookups())
+        feeder = subprocess.Popen(["cat", capture], stdout=subprocess.PIPE)
+        self.addCleanup(lambda: (feeder.stdout.close(), feeder.wait()))
+        window = self.open("-r", "-", "--match", "porta1", "--speed", "max", stdin=feeder.stdout)
+
+        def jumped():
+            self.step(window, "b", "Bits|Packets")
+            window.press("M")
+            return window.expect("Hit at .*|No earlier hit.*").group().startswith("Hit")
+
+        wait_for(jumped, "a hit")
+        window.expect(r"Hit at 0:(20|45)\.000")
+
+    def test_an_alert_is_chosen_muted_inspected_and_visited(self):
+        script = self.file("end.script", "29 view lengths")
+        window = self.open(self.file("flood.pcap", flooded()), "--speed", "max", "--script", script)
+        wait_for(lambda: window.view() == "lengths", "the end")
+        self.step(window, "x", "Point at one port to mute it")
+        self.step(window, "a", "View: alerts")
+        self.step(window, "x", "Choose an alert with j or k")
+        self.step(window, "Down", "Alert 1 of 1: flood")
+        self.step(window, "x", "Muted udp/123")
+        self.step(window, "x", "Unmuted udp/123")
+        self.step(window, "Enter", "UDP source port 123: .*")
+        self.step(window, "Backspace", "Inspector closed")
+        self.step(window, "Space", "Paused")
+        self.step(window, "A", "At 0:20")
+        window.type("g53\n")
+        self.step(window, "x", "Muted port 53")
+
+
+class Films(Case):
+    def picture(self, name, *flags):
+        capture, picture = self.file("dns.pcap", lookups(name)), self.file("picture.png", b"")
+        script = self.file("search.script", "0 errors 1\n0 search portal-login\n0 view matches\n")
+        result = run(capture, "--script", script, "--screenshot", picture, "--size", "1280x720", *flags)
+        if "OpenGL" in result.stderr or "EGL" in result.stderr:
+            self.skipTest(result.stderr)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return picture.read_bytes()
+
+    def test_no_pixel_depends_on_a_payload_byte_unless_asked(self):
+        hidden = self.picture(b"porta1-login")
+        self.assertEqual(hidden, self.picture(b"porta\x00-login"))
+        self.assertNotEqual(hidden, self.picture(b"p0rtal-login"), "it shows where the stretch differs")
+        shown = self.picture(b"porta1-login", "--show-payload")
+        self.assertNotEqual(shown, self.picture(b"porta7-login", "--show-payload"))
