@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -95,6 +96,7 @@ static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
     for (pg_section_id id = 0; id < PG_SECTIONS; id++)
         if (is_looked_after(state, id))
             drop(&state->sections[id]);
+    malloc_trim(0); /* the allocator would otherwise keep the copies' memory until the next save */
     return good;
 }
 

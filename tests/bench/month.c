@@ -1,6 +1,7 @@
 /* Thirty simulated days through the model, the watch, the metrics and the state file, which is read back
  * every fifth night. Memory and descriptors must stay flat, and every counter exact. */
 #include <dirent.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -83,6 +84,7 @@ static void check_saved(const station *all, const char *path, uint32_t day) {
     pg_model_destroy(desc.resume);
     pg_state_close(state, &(pg_error){0});
     pg_watch_destroy(watch);
+    malloc_trim(0); /* what this check used is no part of the run */
 }
 
 static void save_and_check(const station *all, pg_state *state, const char *path, const char *copy,

@@ -1,0 +1,109 @@
+"""Alerts from real packets: the demo's events, the log, the user's program and saved packets."""
+
+import json
+import random
+import sys
+
+from harness import Case, pcap, run, tcp_frame, udp_frame, wait_for
+
+SENTENCE = "UDP source port 123: 2.00 kpps, 400 times normal, mean 90 bytes"
+
+
+def flood(port=123, start=5):
+    quiet = [(start - 5 + n / 5, udp_frame(port, 50000, bytes(48))) for n in range(25)]
+    senders = [(203, 0, 113, 7)] * 3 + [(203, 0, 113, 8)]
+    return quiet + [(start + n / 2000, udp_frame(port, 50000, bytes(48), src=senders[n % 4])) for n in range(6000)]
+
+
+class Alerts(Case):
+    def log(self, *arguments):
+        path = self.folder / "alerts.jsonl"
+        path.unlink(missing_ok=True)
+        self.counts = self.report(*arguments, "--alerts", "--alert-log", path)
+        return [json.loads(line) for line in path.read_text().splitlines()]
+
+    def test_the_demo_under_several_seeds(self):
+        for seed in random.Random(9).sample(range(10**9), 3):
+            with self.subTest(seed=seed):
+                call, scan, flooding = [line for line in self.log("--demo", "--seed", seed) if line["event"] == "end"]
+                for alert, kind, start, end in [
+                    (call, "busy", 15, 35),
+                    (scan, "sweep", 40, 55),
+                    (flooding, "flood", 80, 100),
+                ]:
+                    self.assertEqual(alert["kind"], kind)
+                    self.assertTrue(start < alert["raised_seconds"] <= start + 3, alert)
+                    self.assertAlmostEqual(alert["end_seconds"], end, delta=2)
+                self.assertEqual(scan["hosts"]["src"][0]["address"], "192.0.2.66")
+                self.assertEqual((flooding["side"], flooding["port"]), ("src", 123))
+                self.assertEqual(flooding["hosts"]["src"][0]["address"], "203.0.113.123")
+
+    def test_one_event_is_a_start_and_an_end(self):
+        start, end = self.log(self.file("flood.pcap", pcap(flood())))
+        self.assertEqual((start["event"], start["id"], start["end"]), ("start", 1, None))
+        self.assertEqual((end["event"], end["id"], end["text"]), ("end", 1, SENTENCE))
+        self.assertEqual((end["start"], end["end"]), ("2023-11-14T22:13:25Z", "2023-11-14T22:13:28Z"))
+        self.assertEqual((end["packets"], end["bytes"]), (6000, 540000))
+        self.assertEqual(
+            [(host["address"], host["packets"]) for host in end["hosts"]["src"]],
+            [("203.0.113.7", 3000), ("203.0.113.8", 1000)],
+        )
+        self.assertEqual([alert["text"] for alert in self.counts["alerts"]], [SENTENCE])
+
+    def test_a_scan_that_is_over_in_a_moment(self):
+        probes = [(port / 20000, tcp_frame(40000, port, flags=0x02)) for port in range(1, 1001)]
+        start, _ = self.log(self.file("scan.pcap", pcap(probes)))
+        self.assertEqual(start["text"], "TCP port sweep: 1,000 ports a second, normally 0")
+
+    def test_private_and_mute(self):
+        capture = self.file("flood.pcap", pcap(flood()))
+        self.assertEqual(self.log(capture, "--private")[1]["hosts"], {"src": [], "dst": []})
+        self.assertEqual(self.log(capture, "--mute", "udp/123"), [])
+
+    def test_the_program_gets_text_not_a_shell(self):
+        heard = self.folder / "heard"
+        program = self.file(
+            "on alert; $(false)",
+            f"#!{sys.executable}\nimport json, os, sys\n"
+            f"json.dump([sys.argv[1:], json.load(sys.stdin)], open('{heard}.new', 'w'))\n"
+            f"print('not part of the report')\nos.rename('{heard}.new', '{heard}')\n",
+        )
+        program.chmod(0o755)
+        start, _ = self.log(self.file("flood.pcap", pcap(flood())), "--on-alert", program)
+        wait_for(heard.exists, "the program")
+        self.assertEqual(json.loads(heard.read_text()), [["flood", SENTENCE], start])
+
+    def test_a_program_that_hangs_holds_nothing_up(self):
+        program = self.file(
+            "hang", f"#!/bin/sh\nexec >/dev/null 2>&1\nwhile [ -d {self.folder} ]; do sleep 0.2; done\n"
+        )
+        program.chmod(0o755)
+        self.assertEqual(len(self.log(self.file("flood.pcap", pcap(flood())), "--on-alert", program)), 2)
+        self.assertEqual(self.counts["packets"], 6025)
+
+    def test_mistakes_show_at_the_start(self):
+        for option, value, status in [
+            ("--on-alert", "echo hello", 2),
+            ("--on-alert", self.folder, 2),
+            ("--mute", "udp/70000", 2),
+            ("--alert-log", self.folder / "no" / "log", 1),
+            ("--alert-captures", self.file("plain", ""), 1),
+        ]:
+            result = run("--demo", "--alerts", "--report", "json", option, value)
+            self.assertEqual((result.returncode, result.stdout), (status, ""), result.stderr)
+            self.assertIn(str(value), result.stderr)
+
+    def test_saved_packets_stay_under_their_cap(self):
+        folder = self.folder / "captures"
+        folder.mkdir()
+        (folder / "mine.pcapng").write_bytes(bytes(2 << 20))
+        capture = self.file("floods.pcap", pcap(packet for n in range(7) for packet in flood(100 + n, 5 + 30 * n)))
+        lines = self.log(capture, "--alert-captures", folder, "--alert-captures-mib", 1)
+        names = [line["capture"] for line in lines if line["event"] == "start"]
+        self.assertEqual(len(names), 7)
+        kept = sorted(folder.glob("alert-*"))
+        self.assertEqual([path.name for path in kept], names[-len(kept) :])
+        self.assertGreaterEqual(len(kept), 3)
+        self.assertLessEqual(sum(path.stat().st_size for path in kept), 1 << 20)
+        self.assertTrue((folder / "mine.pcapng").exists())
+        self.assertEqual(list(self.report(kept[-1])["ports"]["udp"]["src"]), ["106"])
