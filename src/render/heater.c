@@ -47,9 +47,19 @@ static uint32_t block_start(uint32_t index) {
     return index <= FRAME_BLOCK ? index * PG_PORTS : index == UDP_BLOCK ? PG_KEY_UDP_LENGTHS : PG_HEAT_KEYS;
 }
 
+static void make_texture(pg_heater *heater) {
+    glDeleteTextures(1, &heater->texture);
+    heater->texture = pg_texture_create(GL_LINEAR);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RG32F, PG_MAP_COLUMNS, PG_HEAT_ROWS, 0, GL_RG, GL_FLOAT,
+                 heater->texels);
+}
+
+/* The mirror is the host's and always whole, so the CPU can make even the frame that failed. */
 static void leave_cuda(pg_heater *heater) {
     pg_say("%s; the picture is now made on the CPU", heater->why_not.text);
     pg_heat_cuda_destroy(heater->cuda);
+    if (heater->interop) /* a lost device cannot unmap the texture, and GL may not use a mapped one */
+        make_texture(heater);
     heater->cuda = NULL;
     heater->interop = false;
 }
@@ -57,9 +67,7 @@ static void leave_cuda(pg_heater *heater) {
 pg_heater *pg_heater_create(const pg_render_desc *desc) {
     pg_heater *heater = pg_alloc(1, sizeof *heater);
     heater->mirror = pg_alloc(PG_HEAT_KEYS, sizeof *heater->mirror);
-    heater->texture = pg_texture_create(GL_LINEAR);
-    glTexImage2D(GL_TEXTURE_2D, 0, GL_RG32F, PG_MAP_COLUMNS, PG_HEAT_ROWS, 0, GL_RG, GL_FLOAT,
-                 heater->texels);
+    make_texture(heater);
     if (!desc->cuda)
         pg_fail(&heater->why_not, "the CPU back end is in use");
     else if (!(heater->cuda = pg_heat_cuda_create(desc->gpu, heater->mirror, &heater->why_not)))
