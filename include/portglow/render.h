@@ -42,6 +42,10 @@ pg_render_info pg_render_describe(const pg_renderer *renderer);
 void pg_render_compose(pg_renderer *renderer, const pg_scene *scene);
 bool pg_render_draw(pg_renderer *renderer, pg_error *error);
 
+/* From now on, lets a frame leave slow work to later ones, as suits a window. The frame then says so and is
+ * lively. A renderer starts unhurried, with every frame complete. */
+void pg_render_hurry(pg_renderer *renderer, bool hurried);
+
 /* False where the last frame shows nothing that moves by itself, so that few frames a second will do. */
 bool pg_render_lively(const pg_renderer *renderer);
 

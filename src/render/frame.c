@@ -42,6 +42,7 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
                                      .unit = view->unit,
                                      .transports = pg_transport_bits(view->transports)};
     frame->anchor = (pg_rect){0};
+    frame->caption_placed = frame->notice_placed = false;
     frame->hit_count = 0;
     frame->lively = view->timing || scene->status.seeking ||
                     (!scene->status.paused && !scene->status.ended && frame->rate.packets > FAINTEST_PPS);

@@ -49,6 +49,9 @@ typedef struct pg_frame {
     pg_waterfall *waterfall;
     pg_stage_log *stage_log;
     pg_render_info info;
+    bool hurried;                                   /* see pg_render_hurry */
+    float caption_lines;                            /* that the band has room for; 0 without one */
+    int64_t caption_time;                           /* when it last held words */
     float map_levels[PG_MAP_COLUMNS * PG_MAP_ROWS]; /* for a map of the caller's own levels */
 
     /* Only while composing. */
@@ -62,8 +65,9 @@ typedef struct pg_frame {
     pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
     pg_summary summary;
     pg_rate rate, rates[PG_TRANSPORTS];
-    pg_rect stage;  /* between the header and the timeline: where overlays go */
-    pg_rect anchor; /* where the cursor's target was drawn; empty if it was not */
+    pg_rect stage;                      /* between the header and the timeline: where overlays go */
+    pg_rect anchor;                     /* where the cursor's target was drawn; empty if it was not */
+    bool caption_placed, notice_placed; /* in room of their own, so that they need not cover the stage */
 
     /* Kept until the next frame. */
     pg_heat_order order;
@@ -101,6 +105,7 @@ const char *pg_rate_unit(const pg_frame *frame);
 const char *pg_amount_unit(const pg_frame *frame);
 const char *pg_amount_name(const pg_frame *frame);     /* "packets a second" */
 pg_label pg_rate_label(double rate, const char *unit); /* shows a rate that has all but faded as 0 */
+pg_label pg_packets_label(uint64_t packets);           /* exact while that is as short as a rounded figure */
 pg_label pg_total_label(const pg_frame *frame, pg_cell total);
 pg_label pg_amount_label(const pg_frame *frame, float amount);
 pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */

@@ -62,10 +62,13 @@ typedef struct pg_timeline_mark {
 
 void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *moments, uint32_t moment_count);
 
+/* Takes a band off the bottom while there are captions. */
+void pg_draw_caption(pg_frame *frame, pg_rect *rect);
+
 /* Overlays, which place themselves on the frame's stage and draw nothing unless the view calls for them. */
 void pg_draw_empty_state(pg_frame *frame);
 void pg_draw_hover(pg_frame *frame);
-void pg_draw_messages(pg_frame *frame); /* caption, prompt and notice */
+void pg_draw_messages(pg_frame *frame); /* the prompt, and a caption or notice that has no other place */
 void pg_draw_help(pg_frame *frame);
 pg_stage_log *pg_stage_log_create(void); /* free() it */
 void pg_draw_timing(pg_frame *frame);

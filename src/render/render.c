@@ -76,6 +76,10 @@ bool pg_render_draw(pg_renderer *renderer, pg_error *error) {
     return pg_painter_draw(renderer->painter, frame->canvas, pg_heater_texture(frame->heater), error);
 }
 
+void pg_render_hurry(pg_renderer *renderer, bool hurried) {
+    renderer->frame.hurried = hurried;
+}
+
 bool pg_render_lively(const pg_renderer *renderer) {
     return renderer->frame.lively;
 }

@@ -37,12 +37,20 @@ pg_label pg_rate_label(double rate, const char *unit) {
     return pg_text_si(rate < 0.005 ? 0 : nextafter(rate, INFINITY), unit);
 }
 
+pg_label pg_packets_label(uint64_t packets) {
+    return packets < 100000 ? pg_text_count(packets) : pg_text_si((double)packets, "");
+}
+
 pg_label pg_total_label(const pg_frame *frame, pg_cell total) {
-    return pg_text_si(pg_total_amount(total, frame->view->unit), total_unit(frame));
+    return frame->view->unit == PG_UNIT_BITS ? pg_text_si((double)total.bytes, "B")
+                                             : pg_packets_label(total.packets);
 }
 
 pg_label pg_amount_label(const pg_frame *frame, float amount) {
-    return (frame->measure == PG_MEASURE_TOTAL ? pg_text_si : pg_rate_label)(amount, pg_amount_unit(frame));
+    if (frame->measure == PG_MEASURE_RATE)
+        return pg_rate_label(amount, pg_rate_unit(frame));
+    const uint64_t whole = (uint64_t)fmin(rint((double)amount), 1.8e19);
+    return pg_total_label(frame, (pg_cell){whole, whole});
 }
 
 pg_label pg_round_label(double value, const char *unit) {

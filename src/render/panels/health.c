@@ -47,6 +47,19 @@ static void draw_remarks(pg_frame *frame, pg_rect *line) {
             pg_write_next(frame, line, style, remarks[at], 14);
 }
 
+/* A notice takes the place of the lesser figures rather than cover a chart. */
+static void draw_notice(pg_frame *frame, pg_rect *line) {
+    const float u = frame->u;
+    const pg_style style = {14 * u, frame->palette->page, false, PG_CENTRE};
+    const float width = pg_canvas_measure(frame->canvas, style, frame->view->notice) + 20 * u;
+    if (!*frame->view->notice || width > line->w)
+        return;
+    const pg_rect pill = pg_inset(pg_take_left(frame, line, width), 0, 4 * u);
+    pg_canvas_round(frame->canvas, pill, 5 * u, frame->palette->text);
+    pg_canvas_text(frame->canvas, pill, style, frame->view->notice);
+    frame->notice_placed = true;
+}
+
 /* Each figure has room for its widest value, so that its neighbours keep still. */
 static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const char *value, float room,
                         pg_color color) {
@@ -73,15 +86,16 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
         pg_write_next(frame, &rect, pg_voice_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
     if (source->drops_known || frame->scene->status.kind >= PG_SOURCE_STREAM)
         draw_figure(frame, &rect, "dropped",
-                    source->drops_known ? pg_text_si((double)source->dropped, "").text : "unknown",
+                    source->drops_known ? pg_packets_label(source->dropped).text : "unknown",
                     source->drops_known ? 46 : 58,
                     source->dropped       ? palette->bad
                     : source->drops_known ? palette->soft
                                           : palette->faint);
     draw_remarks(frame, &rect);
-    draw_figure(frame, &rect, "not understood", pg_text_si((double)unclear, "").text, 46,
+    draw_notice(frame, &rect);
+    draw_figure(frame, &rect, "not understood", pg_packets_label(unclear).text, 46,
                 unclear ? palette->warning : palette->soft);
-    draw_figure(frame, &rect, "received", pg_text_si((double)frame->summary.all.packets, "").text, 46,
+    draw_figure(frame, &rect, "packets", pg_packets_label(frame->summary.all.packets).text, 46,
                 palette->soft);
     if (frame->scene->status.ended && frame->measure == PG_MEASURE_TOTAL)
         return;

@@ -1,5 +1,10 @@
 /* Words over the picture: the empty state, the caption, the prompt and the notice. */
+#include <stdlib.h>
+
 #include "../panels.h"
+
+#define CAPTION_SIZE 19.0f
+#define CAPTION_LINGERS (6 * PG_SECOND)
 
 void pg_draw_empty_state(pg_frame *frame) {
     const pg_player_status *status = &frame->scene->status;
@@ -12,10 +17,42 @@ void pg_draw_empty_state(pg_frame *frame) {
                          : *status->source.trouble ? status->source.trouble
                          : status->ended           ? "The input ended with nothing to count."
                                                    : "Ports will glow here as packets arrive.";
-    pg_rect body =
-        pg_overlay(frame, pg_around(pg_centre(frame->stage), fminf(380 * u, frame->stage.w), 92 * u), false);
+    pg_rect body = pg_around(pg_centre(frame->stage), fminf(380 * u, frame->stage.w), 92 * u);
+    if (status->ended) { /* empty charts would say nothing, now or later */
+        frame->canvas->layer++;
+        pg_canvas_rect(frame->canvas, pg_inset(frame->stage, -2 * u, -2 * u), frame->palette->page);
+        const pg_rect inside = pg_card_draw(frame, frame->stage, NULL, NULL).body;
+        pg_frame_hit(frame, (pg_hit){.rect = frame->stage});
+        body = pg_around(pg_centre(inside), inside.w, 64 * u);
+    } else {
+        pg_canvas_rect(frame->canvas, frame->stage, pg_alpha(frame->palette->page, 0.6f));
+        body = pg_overlay(frame, body, false);
+    }
     pg_write(frame, pg_cut_top(&body, 40 * u), PG_LARGE, PG_CENTRE, title);
     pg_write(frame, pg_cut_top(&body, 24 * u), PG_SMALL, PG_CENTRE, detail);
+}
+
+/* The band outlasts the gaps between captions and never shrinks meanwhile, so that the charts keep still. */
+void pg_draw_caption(pg_frame *frame, pg_rect *rect) {
+    const float u = frame->u;
+    const char *text = frame->view->caption;
+    const pg_style style = {CAPTION_SIZE * u, frame->palette->text, false, PG_CENTRE};
+    const float line = rintf(style.size * 1.3f), widest = rect->w - 32 * u;
+    const float height = pg_write_lines(frame, (pg_rect){.w = widest}, style, line, text).y;
+    if (*text) {
+        frame->caption_lines = fmaxf(frame->caption_lines, fmaxf(height / line, 2));
+        frame->caption_time = frame->time;
+    }
+    const float needed = frame->caption_lines * line + 10 * u;
+    if (llabs(frame->time - frame->caption_time) > CAPTION_LINGERS || needed > rect->h / 3)
+        frame->caption_lines = 0;
+    if (frame->caption_lines == 0)
+        return;
+    const pg_rect band = pg_take_bottom(frame, rect, needed);
+    pg_canvas_round(frame->canvas, band, 7 * u,
+                    frame->palette->luminous ? frame->palette->raised : frame->palette->card);
+    pg_write_lines(frame, pg_around(pg_centre(band), widest, height), style, line, text);
+    frame->caption_placed = true;
 }
 
 /* Centred lines in a box that fits them, taken off the bottom of `*room`. */
@@ -62,8 +99,8 @@ void pg_draw_messages(pg_frame *frame) {
     pg_rect room = pg_inset(frame->stage, 16 * frame->u, 30 * frame->u);
     if (*view->prompt)
         draw_prompt(frame, &room);
-    if (*view->caption && !view->help)
-        draw_words(frame, &room, 20, view->caption);
-    if (*view->notice)
+    if (*view->caption && !view->help && !frame->caption_placed)
+        draw_words(frame, &room, CAPTION_SIZE, view->caption);
+    if (*view->notice && !frame->notice_placed)
         draw_words(frame, &room, 15, view->notice);
 }
