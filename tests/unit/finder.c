@@ -102,6 +102,9 @@ static void each_engine_answers_for_the_whole_capture(void **state) {
 
 static void a_capture_too_large_to_index_is_scanned(void **state) {
     (void)state;
+#ifdef __SANITIZE_THREAD__
+    skip_because("scanning over 256 MiB takes minutes under ThreadSanitizer");
+#endif
     pg_lanes lanes;
     desk at = open_demo(PG_ENGINE_INDEX, 0, &lanes);
     expect_answer(&at, "porta1-logim", 0, false);
