@@ -35,8 +35,7 @@ typedef struct cuda_counter {
     pg_drained *quick; /* QUICK_SIZE of it */
     uint64_t *packed;
     pg_drained *drained;
-    pg_entry *entries; /* for a delta that `quick` cannot hold */
-    uint32_t entry_room;
+    pg_entry *entries; /* for a delta that `quick` cannot hold; only the pages in use take memory */
 } cuda_counter;
 
 static bool add_time(pg_stage stage, cudaEvent_t from, cudaEvent_t to, pg_error *error) {
@@ -131,10 +130,6 @@ static bool drain(pg_counter *base, pg_delta *delta, pg_error *error) {
     if (delta->count <= QUICK_ENTRIES)
         return true;
 
-    if (delta->count > counter->entry_room) {
-        counter->entry_room = delta->count;
-        counter->entries = (pg_entry *)pg_realloc(counter->entries, delta->count, sizeof(pg_entry));
-    }
     delta->entries = counter->entries;
     return PG_CUDA(cudaMemcpyAsync(counter->entries, counter->drained->entries,
                                    delta->count * sizeof(pg_entry), cudaMemcpyDeviceToHost, last->stream),
@@ -201,6 +196,7 @@ pg_counter *pg_counter_create_cuda(int32_t device, pg_tunnels tunnels, pg_error 
     counter->base.destroy = destroy;
     counter->device = device;
     counter->tunnels = tunnels;
+    counter->entries = (pg_entry *)pg_realloc(NULL, PG_KEYS, sizeof(pg_entry));
     if (allocate(counter, error))
         return &counter->base;
     destroy(&counter->base);

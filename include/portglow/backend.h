@@ -16,16 +16,7 @@ PG_SHARED pg_entry pg_packed_entry(uint32_t key, uint64_t packed) {
 }
 
 /* How many of these packets fit beside the `held` ones; adds them to it. */
-PG_SHARED uint32_t pg_packed_admit(pg_cell *held, const pg_slot *slots, uint32_t count) {
-    pg_cell sum = *held;
-    uint32_t taken = 0;
-    count = (uint32_t)PG_MIN(count, PG_PACKED_MOST_PACKETS - sum.packets);
-    while (taken < count && sum.bytes + slots[taken].length <= PG_PACKED_MOST_BYTES)
-        sum.bytes += slots[taken++].length;
-    sum.packets += taken;
-    *held = sum;
-    return taken;
-}
+uint32_t pg_packed_admit(pg_cell *held, const pg_slot *slots, uint32_t count);
 
 typedef struct pg_counter pg_counter;
 

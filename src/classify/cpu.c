@@ -12,8 +12,7 @@ typedef struct cpu_counter {
     pg_counter base;
     pg_tunnels tunnels;
     uint64_t *packed;
-    pg_entry *entries;
-    uint32_t entry_room;
+    pg_entry *entries; /* room for every key, of which only the pages in use take memory */
     /* Marks the groups of keys that a drain must look at. A list of keys would be exact, but where it is
      * stored would depend on a counter's old value, and so make each packet wait for the last one's cache
      * miss. */
@@ -25,7 +24,7 @@ typedef struct put_off {
     uint32_t key, length;
 } put_off;
 
-static inline void add(cpu_counter *counter, uint64_t *packed, uint32_t key, uint32_t length) {
+static inline void add(cpu_counter *counter, uint64_t *packed, size_t key, uint32_t length) {
     packed[key] += PG_PACKED_PACKET + length;
     counter->touched[key / GROUP] = true;
 }
@@ -83,10 +82,6 @@ static bool count_batch(pg_counter *base, const pg_batch *batch, pg_error *error
 }
 
 static uint32_t drain_group(cpu_counter *counter, uint32_t group, uint32_t found) {
-    if (found + GROUP > counter->entry_room) {
-        counter->entry_room = 2 * (found + GROUP);
-        counter->entries = pg_realloc(counter->entries, counter->entry_room, sizeof(pg_entry));
-    }
     for (uint32_t key = group * GROUP; key < PG_MIN((group + 1) * GROUP, PG_KEYS); key++)
         if (counter->packed[key]) {
             counter->entries[found++] = pg_packed_entry(key, counter->packed[key]);
@@ -120,5 +115,6 @@ pg_counter *pg_counter_create_cpu(pg_tunnels tunnels) {
     counter->base = (pg_counter){count_batch, drain, destroy};
     counter->tunnels = tunnels;
     counter->packed = pg_alloc_table(PG_KEYS * sizeof(uint64_t));
+    counter->entries = pg_realloc(NULL, PG_KEYS, sizeof(pg_entry));
     return &counter->base;
 }
