@@ -11,10 +11,42 @@ void pg_keyframe_destroy(pg_keyframe *keyframe); /* accepts NULL */
 /* A view takes only the counters, and keeps the history that it borrows. */
 void pg_keyframe_restore(const pg_keyframe *keyframe, pg_model *model);
 
+/* A keyframe with no counters, and so small, of a model whose present tick is empty. It can be reached from
+ * an earlier keyframe of the same play, if its history still has each tick since then whole. */
+pg_keyframe *pg_keyframe_take_history(const pg_model *model);
+bool pg_keyframe_reaches(const pg_keyframe *keyframe, const pg_keyframe *history);
+/* Goes on to `history`, in a model just restored from a keyframe that reaches it. */
+void pg_keyframe_go_on(const pg_keyframe *history, pg_model *model);
+
 /* For a set of keyframes that one thread keeps: the bytes that the set gains with this one, or loses without
  * it. A slice that several of them share counts once. */
 uint64_t pg_keyframe_charge(const pg_keyframe *keyframe);
 uint64_t pg_keyframe_refund(const pg_keyframe *keyframe);
+
+/* The lock that a model's readers hold, while one other thread changes it. All zero where there are none. */
+typedef struct pg_guard {
+    void (*lock)(void *context), (*unlock)(void *context);
+    void *context;
+} pg_guard;
+
+static inline void pg_guard_lock(const pg_guard *guard) {
+    if (guard->lock)
+        guard->lock(guard->context);
+}
+
+static inline void pg_guard_unlock(const pg_guard *guard) {
+    if (guard->unlock)
+        guard->unlock(guard->context);
+}
+
+/* From now on pg_model_add, pg_model_advance and pg_model_set_cap take the lock themselves, briefly, and do
+ * their heavy work without it. Meanwhile a reader may find part of a large delta counted, and history over
+ * its cap. */
+void pg_model_set_guard(pg_model *model, pg_guard guard);
+
+/* For the thread that changes the model: answers the top queries that readers have lately asked, with the
+ * lock free. They get those answers until the next call, so make one before leaving the model at rest. */
+void pg_model_rank_ahead(pg_model *model, const pg_guard *guard);
 
 /* A view has counters of its own, starting empty at `whole`'s time, and shows `whole`'s history from `since`
  * up to its own time. It must not outlive `whole`, and shares its one thread at a time. */

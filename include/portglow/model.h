@@ -98,7 +98,8 @@ pg_delta pg_model_present_tick(const pg_model *model);
 bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count);
 
 /* The busiest ports by their 10-second rate, in an order that does not flicker: one passes another only when
- * it is a tenth ahead. Cheap enough for every frame. Returns how many. */
+ * it is a tenth ahead. Earlier calls make no difference to it. Cheap enough for every frame. Returns how
+ * many. */
 uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most);
 
 /* Visits the slices that overlap [from, to), oldest first, the present tick included. */

@@ -81,9 +81,11 @@ void pg_player_stop(pg_player *player);
 void pg_player_destroy(pg_player *player);
 bool pg_player_result(pg_player *player, pg_error *error); /* false where the input ended early */
 
-/* The model at the moment shown, to be held briefly. Capture goes on meanwhile. */
+/* The model at the moment shown, to be held briefly. Capture goes on meanwhile. While the player's own thread
+ * is at work, a large delta may be counted in part, and top ports may be a few frames old. */
 pg_model *pg_player_lock(pg_player *player);
-/* The same, but the present even while live input is rewound: for metrics and saved state. */
+/* The present, even while live input is rewound, and with every packet counted wholly or not at all: for
+ * metrics and saved state. */
 pg_model *pg_player_lock_present(pg_player *player);
 void pg_player_unlock(pg_player *player);
 pg_player_status pg_player_describe(pg_player *player);

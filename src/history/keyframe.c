@@ -63,19 +63,24 @@ static void pack_cells(const pg_model *model, pg_keyframe *keyframe) {
     keyframe->cells = pg_realloc(cells, keyframe->cells_size + 1, 1);
 }
 
-pg_keyframe *pg_keyframe_take(const pg_model *model) {
+pg_keyframe *pg_keyframe_take_history(const pg_model *model) {
     const pg_tiers *tiers = &model->own_tiers;
     pg_keyframe *keyframe = pg_alloc(1, sizeof(pg_keyframe) + tiers->count * sizeof(pg_slice *));
     keyframe->time = model->time;
     keyframe->horizon = tiers->horizon;
     keyframe->squeezed = tiers->squeezed;
-    pack_cells(model, keyframe);
     for (uint32_t tier = 0; tier < PG_TIERS; tier++) {
         const pg_shelf *shelf = &tiers->shelves[tier];
         keyframe->shelved[tier] = shelf->end - shelf->first;
         for (uint32_t index = shelf->first; index < shelf->end; index++)
             keyframe->slices[keyframe->slice_count++] = pg_slice_retain(shelf->slices[index]);
     }
+    return keyframe;
+}
+
+pg_keyframe *pg_keyframe_take(const pg_model *model) {
+    pg_keyframe *keyframe = pg_keyframe_take_history(model);
+    pack_cells(model, keyframe);
     return keyframe;
 }
 
@@ -113,19 +118,14 @@ static void unpack_cells(const pg_keyframe *keyframe, pg_model *model) {
         model->totals[key].bytes -= cell.bytes;
         present[waiting++] = (pg_entry){key, cell};
         if (waiting == PG_COUNT(present)) {
-            pg_model_add(model, tick, (pg_delta){present, waiting});
+            pg_model_count(model, (pg_delta){present, waiting});
             waiting = 0;
         }
     }
-    pg_model_add(model, tick, (pg_delta){present, waiting});
+    pg_model_count(model, (pg_delta){present, waiting});
 }
 
-void pg_keyframe_restore(const pg_keyframe *keyframe, pg_model *model) {
-    pg_model_clear_counters(model);
-    model->time = keyframe->time;
-    unpack_cells(keyframe, model);
-    if (pg_model_is_view(model))
-        return;
+static void restore_history(const pg_keyframe *keyframe, pg_model *model) {
     pg_tiers_clear(model->tiers);
     model->tiers->horizon = keyframe->horizon;
     model->tiers->squeezed = keyframe->squeezed;
@@ -133,6 +133,35 @@ void pg_keyframe_restore(const pg_keyframe *keyframe, pg_model *model) {
     for (uint32_t tier = 0; tier < PG_TIERS; tier++)
         for (uint32_t index = 0; index < keyframe->shelved[tier]; index++)
             pg_tiers_shelve(model->tiers, tier, pg_slice_retain(*slice++));
+}
+
+void pg_keyframe_restore(const pg_keyframe *keyframe, pg_model *model) {
+    pg_model_clear_counters(model);
+    model->time = keyframe->time;
+    unpack_cells(keyframe, model);
+    if (!pg_model_is_view(model))
+        restore_history(keyframe, model);
+}
+
+/* The finest tier comes first. A slice of a coarser one is never taken for a tick's own. */
+bool pg_keyframe_reaches(const pg_keyframe *keyframe, const pg_keyframe *history) {
+    const int64_t from = keyframe->time / PG_TICK * PG_TICK;
+    if (history->time < from + PG_TICK || history->horizon > from)
+        return false;
+    for (uint32_t index = 0; index < history->slice_count; index++) {
+        const pg_slice_info *info = &history->slices[index]->info;
+        if (info->end > from && (info->merged || index >= history->shelved[0]))
+            return false;
+    }
+    return true;
+}
+
+void pg_keyframe_go_on(const pg_keyframe *history, pg_model *model) {
+    for (uint32_t index = 0; index < history->shelved[0]; index++)
+        if (history->slices[index]->info.end > model->time)
+            pg_model_count_slice(model, history->slices[index]);
+    model->time = history->time;
+    restore_history(history, model);
 }
 
 static uint64_t own_bytes(const pg_keyframe *keyframe) {

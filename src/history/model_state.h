@@ -15,11 +15,13 @@ typedef struct pg_rankings pg_rankings;
 
 struct pg_model {
     int64_t time;
-    int64_t since;   /* where a view's history starts */
-    pg_tiers *tiers; /* `own_tiers`, or for a view another model's */
-    pg_tiers own_tiers;
+    int64_t since;           /* where a view's history starts */
+    pg_tiers *tiers;         /* `own_tiers`, or for a view another model's */
+    pg_tiers own_tiers;      /* a view uses its guard alone */
     pg_tally *present;       /* the tick that `time` is in */
     pg_slice *present_slice; /* the same packed, or NULL until asked for */
+    pg_mixer *present_mixer; /* which readers pack it with; NULL until then */
+    pg_tally *spare;         /* empty, or NULL: lets a long tally be cleared with the lock free */
     pg_rankings *rankings;   /* NULL until asked for */
 
     uint64_t version;                 /* rises whenever a cell changes */
@@ -40,6 +42,10 @@ struct pg_model {
 
 /* Empties the counters and the present tick, and leaves the time and the finished slices. */
 void pg_model_clear_counters(pg_model *model);
+/* Adds to the present tick. Takes no lock. */
+void pg_model_count(pg_model *model, pg_delta delta);
+/* Finishes the present tick or a later one, given all its counts, and leaves history be. Takes no lock. */
+void pg_model_count_slice(pg_model *model, const pg_slice *slice);
 void pg_rankings_destroy(pg_rankings *rankings); /* accepts NULL */
 
 static inline bool pg_model_is_view(const pg_model *model) {

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "varint.h"
-
 pg_slice *pg_slice_retain(pg_slice *slice) {
     atomic_fetch_add_explicit(&slice->references, 1, memory_order_relaxed);
     return slice;
@@ -18,17 +16,6 @@ void pg_slice_release(pg_slice *slice) {
 
 pg_slice_info pg_slice_describe(const pg_slice *slice) {
     return slice->info;
-}
-
-bool pg_row_read(pg_row_reader *reader, pg_row *row) {
-    if (reader->left == 0)
-        return false;
-    reader->left--;
-    row->place = reader->previous += (uint32_t)pg_varint_get(&reader->at);
-    row->cell.packets = pg_varint_get(&reader->at);
-    row->cell.bytes = pg_varint_get(&reader->at);
-    row->active = row->place < PG_KEYS ? 1 : (uint32_t)pg_varint_get(&reader->at);
-    return true;
 }
 
 pg_row_reader pg_slice_read_from(const pg_slice *slice, uint32_t place) {

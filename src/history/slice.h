@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "portglow/model.h"
+#include "varint.h"
 
 enum {
     PG_BLOCK_KEYS = PG_KEY_KINDS - 1, /* the ports and lengths, less the cell that long frames share */
@@ -49,7 +50,6 @@ void pg_slice_release(pg_slice *slice); /* accepts NULL */
 
 /* Starts at the first row whose place is at least `place`. */
 pg_row_reader pg_slice_read_from(const pg_slice *slice, uint32_t place);
-bool pg_row_read(pg_row_reader *reader, pg_row *row);
 pg_run pg_row_run(const pg_row *row, uint32_t shift);
 
 /* One key's count. For a merged key, the mean of its block's active keys. */
@@ -69,6 +69,17 @@ pg_slice *pg_mixer_pack(pg_mixer *mixer, int64_t start, int64_t end);
  * rest. */
 enum { PG_FEWEST_ROWS = 4 * PG_MOST_TOPS };
 pg_slice *pg_mixer_shrink(pg_mixer *mixer, const pg_slice *slice, uint32_t rows);
+
+static inline bool pg_row_read(pg_row_reader *reader, pg_row *row) {
+    if (reader->left == 0)
+        return false;
+    reader->left--;
+    row->place = reader->previous += (uint32_t)pg_varint_get(&reader->at);
+    row->cell.packets = pg_varint_get(&reader->at);
+    row->cell.bytes = pg_varint_get(&reader->at);
+    row->active = row->place < PG_KEYS ? 1 : (uint32_t)pg_varint_get(&reader->at);
+    return true;
+}
 
 static inline bool pg_key_is_mergeable(uint32_t key) {
     return key < PG_KEY_KINDS && key != PG_KEY_UDP_LENGTHS - 1;

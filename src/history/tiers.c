@@ -93,37 +93,41 @@ pg_slice *pg_tiers_next(pg_tiers_walk *walk) {
     return walk->tiers->shelves[walk->tier].slices[walk->index++];
 }
 
-/* The end of the last slice on this shelf or an older one. */
-static int64_t end_before(const pg_tiers *tiers, uint32_t tier) {
-    for (const pg_shelf *shelf = &tiers->shelves[tier]; shelf != tiers->shelves + PG_TIERS; shelf++)
-        if (shelf->first < shelf->end)
-            return shelf->slices[shelf->end - 1]->info.end;
-    return tiers->horizon;
+/* The end of the last slice on this shelf before `index`, or else on an older one. */
+static int64_t end_before(const pg_tiers *tiers, uint32_t tier, uint32_t index) {
+    for (; index == tiers->shelves[tier].first; index = tiers->shelves[tier].end)
+        if (++tier == PG_TIERS)
+            return tiers->horizon;
+    return tiers->shelves[tier].slices[index - 1]->info.end;
 }
 
-static void mix_and_discard(pg_tiers *tiers, pg_slice *slice, int64_t *budget) {
+static void mix(pg_tiers *tiers, const pg_slice *slice, int64_t *budget) {
     pg_mixer_add_slice(tiers->mixer, slice);
     *budget -= slice->size;
-    discard(tiers, slice);
 }
 
 /* Moves a shelf's oldest slices into the next tier's slice for [start, end). When the budget runs out, that
  * slice stops short and a later call goes on with it. Two at least are moved, to outpace new ticks. */
 static void promote(pg_tiers *tiers, uint32_t tier, int64_t start, int64_t end, int64_t *budget) {
     pg_shelf *from = &tiers->shelves[tier], *to = from + 1;
-    if (to->first < to->end && to->slices[to->end - 1]->info.start >= start)
-        mix_and_discard(tiers, to->slices[--to->end], budget);
-    for (uint32_t moved = 0; from->first < from->end && from->slices[from->first]->info.start < end;
-         moved++) {
-        if (moved >= 2 && *budget <= 0)
-            break;
-        mix_and_discard(tiers, from->slices[from->first++], budget);
-    }
-    pg_tiers_walk rest = {tiers, tier, from->first};
-    const pg_slice *next = pg_tiers_next(&rest);
-    pg_tiers_shelve(tiers, tier + 1,
-                    pg_mixer_pack(tiers->mixer, PG_MAX(start, end_before(tiers, tier + 1)),
-                                  next ? PG_MIN(end, next->info.start) : end));
+    const bool begun = to->first < to->end && to->slices[to->end - 1]->info.start >= start;
+    if (begun)
+        mix(tiers, to->slices[to->end - 1], budget);
+    uint32_t stop = from->first;
+    while (stop < from->end && from->slices[stop]->info.start < end &&
+           (stop - from->first < 2 || *budget > 0))
+        mix(tiers, from->slices[stop++], budget);
+    const pg_slice *next = pg_tiers_next(&(pg_tiers_walk){tiers, tier, stop});
+    pg_slice *merged =
+        pg_mixer_pack(tiers->mixer, PG_MAX(start, end_before(tiers, tier + 1, to->end - begun)),
+                      next ? PG_MIN(end, next->info.start) : end);
+    pg_guard_lock(&tiers->guard);
+    if (begun)
+        discard(tiers, to->slices[--to->end]);
+    while (from->first < stop)
+        discard(tiers, from->slices[from->first++]);
+    pg_tiers_shelve(tiers, tier + 1, merged);
+    pg_guard_unlock(&tiers->guard);
 }
 
 static void coarsen(pg_tiers *tiers, uint32_t tier, int64_t now, int64_t *budget) {
@@ -165,9 +169,11 @@ static bool shrink_oldest(pg_tiers *tiers) {
             continue;
         pg_slice *small = pg_mixer_shrink(tiers->mixer, slice,
                                           PG_CLAMP(slice->mergeable / 2, (uint32_t)PG_FEWEST_ROWS, rows));
+        pg_guard_lock(&tiers->guard);
         tiers->shelves[walk.tier].slices[walk.index - 1] = small;
         tiers->bytes += pg_slice_cost(small) - pg_slice_cost(slice);
         tiers->squeezed = PG_MAX(tiers->squeezed, small->info.end);
+        pg_guard_unlock(&tiers->guard);
         pg_slice_release(slice);
         return true;
     }
@@ -177,17 +183,22 @@ static bool shrink_oldest(pg_tiers *tiers) {
 void pg_tiers_hold_cap(pg_tiers *tiers) {
     while (tiers->bytes > tiers->cap)
         if (!shrink_oldest(tiers)) {
+            pg_guard_lock(&tiers->guard);
             forget_oldest(tiers, PG_FOREVER);
             tiers->squeezed = PG_MAX(tiers->squeezed, tiers->horizon);
+            pg_guard_unlock(&tiers->guard);
         }
 }
 
 void pg_tiers_add_tick(pg_tiers *tiers, int64_t tick, pg_delta delta) {
     const int64_t now = (tick + 1) * PG_TICK;
     pg_mixer_add_delta(tiers->mixer, delta);
-    pg_tiers_shelve(tiers, 0, pg_mixer_pack(tiers->mixer, now - PG_TICK, now));
+    pg_slice *slice = pg_mixer_pack(tiers->mixer, now - PG_TICK, now);
+    pg_guard_lock(&tiers->guard);
+    pg_tiers_shelve(tiers, 0, slice);
     while (forget_oldest(tiers, now - tier_table[PG_TIERS - 1].keep - HOUR)) {
     }
+    pg_guard_unlock(&tiers->guard);
     int64_t budget = COARSENING_BYTES;
     for (uint32_t tier = 0; tier + 1 < PG_TIERS; tier++)
         coarsen(tiers, tier, now, &budget);

@@ -2,6 +2,7 @@
  * so they depend on the ticks alone and not on when anybody looked. */
 #pragma once
 
+#include "portglow/keyframe.h"
 #include "slice.h"
 
 enum { PG_TIERS = 6 };
@@ -18,7 +19,8 @@ typedef struct pg_tiers {
     uint32_t count;
     int64_t horizon;  /* slices before this time have been let go */
     int64_t squeezed; /* the end of the latest slice that the cap has cost detail, or 0 */
-    pg_mixer *mixer;
+    pg_mixer *mixer;  /* not for readers */
+    pg_guard guard; /* taken by pg_tiers_hold_cap and pg_tiers_add_tick, around each change to the shelves */
 } pg_tiers;
 
 void pg_tiers_init(pg_tiers *tiers, uint64_t cap);

@@ -59,7 +59,8 @@ static void seek(deck *self, int64_t time, int64_t clock) {
     if (self->stream || self->target_pass != self->reel.pass.number)
         return;
     const int64_t goal = pg_time_sum(self->reel.pass.start, self->target);
-    const bool back = goal < self->position;
+    /* Straight after a jump to the end of a tick, the model is ahead of the last packet. */
+    const bool back = goal < PG_MAX(self->position, pg_model_time(self->scenery->present));
     if (self->at_end && !back)
         return;
     if (!pg_reel_cue(&self->reel, goal, back, &self->driver.fault)) {

@@ -7,10 +7,17 @@
 
 #include "portglow/interrupt.h"
 
-enum { MOST_CHECKPOINTS = 512 };
+enum { MOST_CHECKPOINTS = 512, FEW_CHECKPOINTS = 16, MOST_WAYPOINTS_TRIED = 64 };
 
 #define FIRST_SPACING (2 * PG_MILLISECOND)
 #define READING_SPELL (PG_MILLISECOND / 2)
+
+/* Checkpoints of one kind, in order. The reader changes the list under the index's mutex. */
+typedef struct rack {
+    int64_t next, spacing; /* in work */
+    uint32_t count;
+    pg_checkpoint *list[MOST_CHECKPOINTS + 1];
+} rack;
 
 struct pg_seek_index {
     pg_seek_index_desc desc;
@@ -24,12 +31,11 @@ struct pg_seek_index {
     pg_source *clone;
     pg_feed *feed;
     pg_model *model;
-    int64_t work, next_checkpoint, spacing;
+    int64_t work;
     uint64_t bytes;
 
-    pthread_mutex_t mutex; /* guards changes to the rest */
-    uint32_t count;
-    pg_checkpoint *checkpoints[MOST_CHECKPOINTS + 1];
+    pthread_mutex_t mutex;
+    rack checkpoints, waypoints;
 };
 
 /* Unlike the steady clock, this spaces checkpoints evenly on a busy machine. */
@@ -46,13 +52,32 @@ pg_seek_index *pg_seek_index_create(const pg_seek_index_desc *desc) {
     return index;
 }
 
+static uint32_t count_up_to(const rack *from, int64_t time, uint64_t packets) {
+    uint32_t count = from->count;
+    while (count > 0 &&
+           (from->list[count - 1]->time > time || from->list[count - 1]->place.packets > packets))
+        count--;
+    return count;
+}
+
 pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time, uint64_t packets) {
     pthread_mutex_lock(&index->mutex);
-    uint32_t count = index->count;
-    while (count > 0 && (index->checkpoints[count - 1]->place.last_time >= time ||
-                         index->checkpoints[count - 1]->place.packets > packets))
-        count--;
-    pg_checkpoint *found = count ? index->checkpoints[count - 1] : NULL;
+    const uint32_t count = count_up_to(&index->checkpoints, time, packets);
+    pg_checkpoint *found = count ? index->checkpoints.list[count - 1] : NULL;
+    if (found)
+        found->users++;
+    pthread_mutex_unlock(&index->mutex);
+    return found;
+}
+
+pg_checkpoint *pg_seek_index_borrow_waypoint(pg_seek_index *index, const pg_keyframe *from, int64_t time,
+                                             uint64_t packets) {
+    pthread_mutex_lock(&index->mutex);
+    pg_checkpoint *found = NULL;
+    uint32_t count = count_up_to(&index->waypoints, time, packets);
+    for (uint32_t tried = 0; !found && count > 0 && tried < MOST_WAYPOINTS_TRIED; tried++)
+        if (pg_keyframe_reaches(from, index->waypoints.list[--count]->keyframe))
+            found = index->waypoints.list[count];
     if (found)
         found->users++;
     pthread_mutex_unlock(&index->mutex);
@@ -72,52 +97,67 @@ void pg_seek_index_give_back(pg_seek_index *index, pg_checkpoint *checkpoint) {
     }
 }
 
-static void drop_checkpoint(pg_seek_index *index, uint32_t at) {
-    pg_checkpoint *dropped = index->checkpoints[at];
+static void drop(pg_seek_index *index, rack *from, uint32_t at) {
+    pg_checkpoint *dropped = from->list[at];
     pthread_mutex_lock(&index->mutex);
-    for (index->count--; at < index->count; at++)
-        index->checkpoints[at] = index->checkpoints[at + 1];
+    for (from->count--; at < from->count; at++)
+        from->list[at] = from->list[at + 1];
     pthread_mutex_unlock(&index->mutex);
     index->bytes -= pg_keyframe_refund(dropped->keyframe);
     pg_seek_index_give_back(index, dropped);
 }
 
-/* Drops the checkpoint that leaves the shortest stretch to read again, and spaces later ones to match. */
-static void thin(pg_seek_index *index) {
+/* Drops the one that leaves the shortest stretch to read again, and spaces later ones to match. */
+static void thin(pg_seek_index *index, rack *from) {
     uint32_t least = 0;
     int64_t shortest = PG_FOREVER;
-    for (uint32_t at = 0; at + 1 < index->count; at++) {
-        const int64_t stretch =
-            index->checkpoints[at + 1]->work - (at ? index->checkpoints[at - 1]->work : 0);
+    for (uint32_t at = 0; at + 1 < from->count; at++) {
+        const int64_t stretch = from->list[at + 1]->work - (at ? from->list[at - 1]->work : 0);
         if (stretch < shortest) {
             shortest = stretch;
             least = at;
         }
     }
-    index->spacing = index->count > 1 ? PG_MAX(index->spacing, shortest / 2) : 2 * index->spacing;
-    drop_checkpoint(index, least);
+    from->spacing =
+        from->count > 1 ? PG_MAX(from->spacing, shortest / 2) : PG_MIN(2 * from->spacing, PG_SECOND);
+    drop(index, from, least);
+}
+
+/* Waypoints are small, so checkpoints give way first, until few are left. */
+static void keep(pg_seek_index *index, rack *on, pg_keyframe *keyframe, int64_t time) {
+    pg_checkpoint *checkpoint = pg_alloc(1, sizeof(pg_checkpoint));
+    *checkpoint = (pg_checkpoint){
+        pg_feed_mark_create(index->feed), keyframe, pg_feed_where(index->feed), time, index->work, 1};
+    index->bytes += pg_keyframe_charge(keyframe);
+    pthread_mutex_lock(&index->mutex);
+    on->list[on->count++] = checkpoint;
+    pthread_mutex_unlock(&index->mutex);
+    if (on->count > MOST_CHECKPOINTS)
+        thin(index, on);
+    while (index->bytes > index->desc.checkpoint_bytes)
+        thin(index, index->checkpoints.count > FEW_CHECKPOINTS || index->waypoints.count == 0
+                        ? &index->checkpoints
+                        : &index->waypoints);
+    on->next = index->work + on->spacing;
 }
 
 static bool add_checkpoint(pg_seek_index *index, pg_error *error) {
     if (!pg_feed_flush(index->feed, error))
         return false;
     const int64_t began = thread_time();
-    pg_checkpoint *checkpoint = pg_alloc(1, sizeof(pg_checkpoint));
-    *checkpoint = (pg_checkpoint){pg_feed_mark_create(index->feed), pg_keyframe_take(index->model),
-                                  pg_feed_where(index->feed), index->work, 1};
-    index->bytes += pg_keyframe_charge(checkpoint->keyframe);
-    pthread_mutex_lock(&index->mutex);
-    index->checkpoints[index->count++] = checkpoint;
-    pthread_mutex_unlock(&index->mutex);
+    pg_keyframe *keyframe = pg_keyframe_take(index->model);
     /* Checkpoints may take a third of the index's time at most. */
-    const int64_t least_spacing = 2 * (thread_time() - began);
-    while (index->count > MOST_CHECKPOINTS || index->bytes > index->desc.checkpoint_bytes)
-        thin(index);
-    index->next_checkpoint = index->work + PG_MAX(index->spacing, PG_MIN(least_spacing, 25 * PG_MILLISECOND));
+    const int64_t least_spacing = PG_MIN(2 * (thread_time() - began), 25 * PG_MILLISECOND);
+    const int64_t time =
+        PG_MAX(pg_feed_where(index->feed).last_time + 1, pg_model_time(index->model) - index->pass.start);
+    keep(index, &index->checkpoints, keyframe, time);
+    index->checkpoints.next = PG_MAX(index->checkpoints.next, index->work + least_spacing);
     return true;
 }
 
 static void chart_present_tick(pg_seek_index *index) {
+    if (pg_model_present_tick(index->model).count == 0)
+        return;
     pg_timeline_add(index->desc.timeline, (pg_model_time(index->model) - index->pass.start) / PG_TICK,
                     pg_delta_packets(pg_model_present_tick(index->model)));
 }
@@ -164,13 +204,28 @@ static void report_progress(pg_seek_index *index) {
     pg_timeline_extend(index->desc.timeline, (pg_timeline_extent){place.last_time, fmin(known, 0.999)});
 }
 
+/* Every packet before `time`, the end of a tick, has been counted, and more are to come. */
+static void add_waypoint(pg_seek_index *index, int64_t time) {
+    const int64_t began = thread_time();
+    chart_present_tick(index);
+    pg_model_advance(index->model, index->pass.start + time);
+    index->work += thread_time() - began;
+    keep(index, &index->waypoints, pg_keyframe_take_history(index->model), time);
+}
+
 static pg_step read_some(pg_seek_index *index, pg_error *error) {
-    const int64_t began = thread_time(), until = index->limits.duration ? index->limits.duration : PG_FOREVER;
+    const int64_t began = thread_time(), end = index->limits.duration ? index->limits.duration : PG_FOREVER;
+    const int64_t tick_end = (pg_feed_where(index->feed).last_time / PG_TICK + 1) * PG_TICK;
+    const bool wants_waypoint = index->work >= index->waypoints.next && tick_end < end;
     pg_step step = PG_STEP_MORE;
     for (const int64_t deadline = pg_now() + READING_SPELL; step == PG_STEP_MORE && pg_now() < deadline;)
-        step = pg_feed_step(index->feed, until, 0, error);
+        step = pg_feed_step(index->feed, wants_waypoint ? tick_end : end, 0, error);
     index->work += thread_time() - began;
-    if (step != PG_STEP_MORE || index->work < index->next_checkpoint)
+    if (step == PG_STEP_REACHED && wants_waypoint) {
+        add_waypoint(index, tick_end);
+        step = PG_STEP_MORE;
+    }
+    if (step != PG_STEP_MORE || index->work < index->checkpoints.next)
         return step;
     report_progress(index);
     return add_checkpoint(index, error) ? step : PG_STEP_FAILED;
@@ -215,8 +270,10 @@ void pg_seek_index_stop(pg_seek_index *index) {
 
 static void clear(pg_seek_index *index) {
     pg_seek_index_stop(index);
-    while (index->count > 0)
-        drop_checkpoint(index, index->count - 1);
+    while (index->checkpoints.count > 0)
+        drop(index, &index->checkpoints, index->checkpoints.count - 1);
+    while (index->waypoints.count > 0)
+        drop(index, &index->waypoints, index->waypoints.count - 1);
 }
 
 void pg_seek_index_start(pg_seek_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits) {
@@ -228,7 +285,8 @@ void pg_seek_index_start(pg_seek_index *index, pg_pass pass, const pg_keyframe *
     index->pass = pass;
     index->limits = limits;
     index->work = 0;
-    index->next_checkpoint = index->spacing = FIRST_SPACING;
+    index->checkpoints.next = index->checkpoints.spacing = FIRST_SPACING;
+    index->waypoints.next = index->waypoints.spacing = FIRST_SPACING;
     index->model = pg_model_create(index->desc.history_bytes);
     pg_keyframe_restore(base, index->model);
     /* Without its thread there is no index, and seeks read from the pass's start. */

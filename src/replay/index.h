@@ -17,6 +17,7 @@ typedef struct pg_checkpoint {
     pg_feed_mark *mark;
     pg_keyframe *keyframe;
     pg_feed_place place;
+    int64_t time;   /* the earliest in the pass that it serves for */
     int64_t work;   /* the time that it took to read up to here */
     uint32_t users; /* guarded by the index */
 } pg_checkpoint;
@@ -44,4 +45,8 @@ void pg_seek_index_work(
 
 /* The last checkpoint with at most `packets` of the pass, all before `time`, or NULL. Any thread. */
 pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time, uint64_t packets);
+/* The same among waypoints, which are checkpoints with history alone: the last that `from` reaches, or NULL.
+ */
+pg_checkpoint *pg_seek_index_borrow_waypoint(pg_seek_index *index, const pg_keyframe *from, int64_t time,
+                                             uint64_t packets);
 void pg_seek_index_give_back(pg_seek_index *index, pg_checkpoint *checkpoint); /* accepts NULL */

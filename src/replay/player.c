@@ -10,6 +10,8 @@
 
 #define PATIENCE (50 * PG_MILLISECOND) /* for a stream's packets, and so the longest that an order waits */
 
+#define RANKING_WAIT (15 * PG_MILLISECOND)
+
 struct pg_player {
     pg_player_desc desc;
     pg_source *source;
@@ -20,7 +22,7 @@ struct pg_player {
     pthread_mutex_t working;
     pg_scenery scenery;
     pg_driver *driver;
-    int64_t settled_at;
+    int64_t settled_at, next_ranking;
     bool stopped;
     pthread_t thread;
 
@@ -81,6 +83,16 @@ static bool rest(pg_player *player, int64_t wait) {
     return go_on;
 }
 
+/* Spares frames the work of finding top ports. While turns follow closely, it gets a quarter of the time at
+ * most. */
+static void rank_ahead(pg_player *player, int64_t wait) {
+    const int64_t began = pg_now();
+    if (wait < PG_TICK / 2 && began < player->next_ranking)
+        return;
+    pg_model_rank_ahead(pg_scenery_shown(&player->scenery), &player->scenery.guard);
+    player->next_ranking = began + PG_MAX(4 * (pg_now() - began), RANKING_WAIT);
+}
+
 static void *run(void *context) {
     pg_player *player = context;
     pg_driver *driver = player->driver;
@@ -89,6 +101,7 @@ static void *run(void *context) {
         for (pg_order order; next_order(player, &order);)
             driver->ops->obey(driver, &order);
         wait = driver->ops->turn(driver, pg_now(), PATIENCE);
+        rank_ahead(player, wait);
         publish(player);
     }
     pthread_mutex_unlock(&player->working);
@@ -207,6 +220,7 @@ void pg_player_stop(pg_player *player) {
     pthread_mutex_lock(&player->working);
     if (player->driver && !player->stopped) {
         player->driver->ops->stop(player->driver);
+        rank_ahead(player, PG_FOREVER);
         publish(player);
     }
     player->stopped = true;
@@ -244,7 +258,7 @@ pg_model *pg_player_lock(pg_player *player) {
 }
 
 pg_model *pg_player_lock_present(pg_player *player) {
-    pg_scenery_lock(&player->scenery);
+    pg_scenery_lock_whole(&player->scenery);
     return player->scenery.present;
 }
 

@@ -164,19 +164,24 @@ static uint64_t may_jump_over(const pg_reel *reel) {
 bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
     if (!pg_feed_flush(reel->feed, error))
         return false;
-    pg_checkpoint *checkpoint = NULL;
+    pg_checkpoint *checkpoint = NULL, *waypoint = NULL;
     if (reel->index) {
         pg_seek_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
-        checkpoint = pg_seek_index_borrow(reel->index, PG_MIN(time, reel->limit) - reel->pass.start,
-                                          may_jump_over(reel));
+        time = PG_MIN(time, reel->limit) - reel->pass.start;
+        checkpoint = pg_seek_index_borrow(reel->index, time, may_jump_over(reel));
     }
+    if (checkpoint)
+        waypoint =
+            pg_seek_index_borrow_waypoint(reel->index, checkpoint->keyframe, time, may_jump_over(reel));
+    const pg_checkpoint *nearest = waypoint ? waypoint : checkpoint;
     bool moved = true;
-    if (checkpoint && (back || checkpoint->place.packets > reel->place.packets)) {
-        if ((moved = move_feed(reel, reel->pass, false, checkpoint->mark, error)))
-            pg_scenery_restore(reel->scenery, checkpoint->keyframe);
+    if (nearest && (back || nearest->place.packets > reel->place.packets)) {
+        if ((moved = move_feed(reel, reel->pass, false, nearest->mark, error)))
+            pg_scenery_restore(reel->scenery, checkpoint->keyframe, waypoint ? waypoint->keyframe : NULL);
     } else if (back && (moved = move_feed(reel, reel->base_pass, !reel->index, NULL, error))) {
-        pg_scenery_restore(reel->scenery, reel->base);
+        pg_scenery_restore(reel->scenery, reel->base, NULL);
     }
+    pg_seek_index_give_back(reel->index, waypoint);
     pg_seek_index_give_back(reel->index, checkpoint);
     return moved;
 }

@@ -3,10 +3,21 @@
 /* Longer runs of empty ticks are watched by their last alone. Live ones are so long only after a sleep. */
 enum { MOST_EMPTY_TICKS = 20, MOST_EMPTY_LIVE_TICKS = 36000 };
 
+static void lock(void *scenery) {
+    pg_scenery_lock(scenery);
+}
+
+static void unlock(void *scenery) {
+    pg_scenery_unlock(scenery);
+}
+
 void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *present,
                      pg_timeline *timeline) {
     *scenery = (pg_scenery){.present = present, .desc = desc, .timeline = timeline};
     scenery->next_tick = pg_model_time(present) / PG_TICK;
+    scenery->guard = (pg_guard){lock, unlock, scenery};
+    pg_model_set_guard(present, scenery->guard);
+    pthread_mutex_init(&scenery->changing, NULL);
     pthread_mutex_init(&scenery->mutex, NULL);
     pthread_cond_init(&scenery->turn_over, NULL);
 }
@@ -17,6 +28,7 @@ void pg_scenery_free(pg_scenery *scenery) {
     pg_model_destroy(scenery->present);
     pthread_cond_destroy(&scenery->turn_over);
     pthread_mutex_destroy(&scenery->mutex);
+    pthread_mutex_destroy(&scenery->changing);
 }
 
 void pg_scenery_lock(pg_scenery *scenery) {
@@ -24,6 +36,12 @@ void pg_scenery_lock(pg_scenery *scenery) {
     for (const uint64_t turn = scenery->turns_taken++; scenery->turns_done != turn;)
         pthread_cond_wait(&scenery->turn_over, &scenery->mutex);
     pthread_mutex_unlock(&scenery->mutex);
+}
+
+void pg_scenery_lock_whole(pg_scenery *scenery) {
+    pthread_mutex_lock(&scenery->changing);
+    pg_scenery_lock(scenery);
+    pthread_mutex_unlock(&scenery->changing);
 }
 
 void pg_scenery_unlock(pg_scenery *scenery) {
@@ -76,22 +94,22 @@ static void hand_on(pg_scenery *scenery, int64_t end) {
 
 void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta) {
     hand_on(scenery, tick);
-    pg_scenery_lock(scenery);
+    pthread_mutex_lock(&scenery->changing);
     pg_model_add(scenery->present, tick, delta);
     if (scenery->since_reset)
         pg_model_add(scenery->since_reset, tick, delta);
-    pg_scenery_unlock(scenery);
+    pthread_mutex_unlock(&scenery->changing);
 }
 
 void pg_scenery_advance(pg_scenery *scenery, int64_t time) {
     if (time <= pg_model_time(scenery->present))
         return;
     hand_on(scenery, time / PG_TICK);
-    pg_scenery_lock(scenery);
+    pthread_mutex_lock(&scenery->changing);
     pg_model_advance(scenery->present, time);
     if (scenery->since_reset)
         pg_model_advance(scenery->since_reset, time);
-    pg_scenery_unlock(scenery);
+    pthread_mutex_unlock(&scenery->changing);
 }
 
 void pg_scenery_finish(pg_scenery *scenery) {
@@ -100,10 +118,12 @@ void pg_scenery_finish(pg_scenery *scenery) {
         hand_on(scenery, time / PG_TICK + 1);
 }
 
-void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe) {
+void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe, const pg_keyframe *history) {
     pg_scenery_set_reset(scenery, false);
     pg_scenery_lock(scenery);
     pg_keyframe_restore(keyframe, scenery->present);
+    if (history)
+        pg_keyframe_go_on(history, scenery->present);
     pg_scenery_unlock(scenery);
     const int64_t tick = pg_model_time(scenery->present) / PG_TICK;
     if (tick > scenery->next_tick) {
@@ -118,6 +138,8 @@ void pg_scenery_set_reset(pg_scenery *scenery, bool reset) {
     pg_model *old = scenery->since_reset;
     pg_recall *recall = scenery->recall;
     pg_model *view = reset ? pg_model_create_view(scenery->present, pg_model_time(scenery->present)) : NULL;
+    if (view)
+        pg_model_set_guard(view, scenery->guard);
     pg_scenery_lock(scenery);
     scenery->since_reset = view;
     scenery->recall = NULL;

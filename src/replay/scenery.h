@@ -13,6 +13,8 @@ typedef struct pg_scenery {
     pthread_mutex_t mutex;
     pthread_cond_t turn_over;
     uint64_t turns_taken, turns_done;
+    pg_guard guard;           /* that lock, as the models take it */
+    pthread_mutex_t changing; /* held through a change that takes several turns; taken before the lock */
 
     pg_model *present;
     pg_model *since_reset; /* a view, or NULL */
@@ -33,6 +35,7 @@ void pg_scenery_free(pg_scenery *scenery);
 
 /* Any thread. */
 void pg_scenery_lock(pg_scenery *scenery);
+void pg_scenery_lock_whole(pg_scenery *scenery); /* waits until no change is half made */
 void pg_scenery_unlock(pg_scenery *scenery);
 
 pg_model *pg_scenery_front(const pg_scenery *scenery); /* what is shown unless rewound */
@@ -42,7 +45,8 @@ void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta);
 void pg_scenery_advance(pg_scenery *scenery, int64_t time);
 /* At the input's end, hands on the tick that will never be finished. */
 void pg_scenery_finish(pg_scenery *scenery);
-void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe);
+/* `history` may be NULL: see pg_keyframe_go_on. */
+void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe, const pg_keyframe *history);
 
 /* A change to a reset ends any rewind. */
 void pg_scenery_set_reset(pg_scenery *scenery, bool reset);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "portglow/file.h"
+#include "portglow/keyframe.h"
 #include "portglow/player.h"
 #include "portglow/summary.h"
 #include "support/measure.h"
@@ -67,10 +68,27 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     free(counts);
 }
 
+/* In processor time, since no other thread runs. */
+typedef struct holds {
+    clock_t began;
+    double longest;
+} holds;
+
+static void begin_hold(void *context) {
+    ((holds *)context)->began = clock();
+}
+
+static void end_hold(void *context) {
+    holds *timed = context;
+    timed->longest = fmax(timed->longest, (double)(clock() - timed->began) * 1e3 / CLOCKS_PER_SEC);
+}
+
 static void measure_busy_model(void) {
-    static double closing[BUSY_TICKS], ranking[BUSY_TICKS];
+    static double closing[BUSY_TICKS], ranking[BUSY_TICKS], holding[BUSY_TICKS];
     const uint32_t ticks = measure_seconds() < 2 ? BUSY_TICKS / 5 : BUSY_TICKS;
     pg_model *model = pg_model_create(0);
+    holds timed;
+    pg_model_set_guard(model, (pg_guard){begin_hold, end_hold, &timed});
     pg_entry *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof(pg_entry));
     uint64_t seed = 1;
     for (uint32_t tick = 0; tick < ticks; tick++) {
@@ -78,10 +96,12 @@ static void measure_busy_model(void) {
             const uint64_t packets = 1 + pg_random(&seed) % 8;
             entries[key] = (pg_entry){key, {packets, packets * 60}};
         }
+        timed.longest = 0;
         pg_model_add(model, tick, (pg_delta){entries, PG_KEY_FRAME_LENGTHS});
         int64_t start = pg_now();
         pg_model_advance(model, (tick + 1) * PG_TICK);
         closing[tick] = milliseconds_since(start);
+        holding[tick] = timed.longest;
         pg_top tops[PG_MOST_TOPS];
         start = pg_now();
         if (pg_model_top(model, &(pg_top_query){7, 3, PG_UNIT_PACKETS, false}, tops, PG_MOST_TOPS) !=
@@ -92,6 +112,8 @@ static void measure_busy_model(void) {
             measure_fail("history is over its cap");
     }
     measure_note("Finishing a tick, every port busy", measure_text(measure_of(closing, ticks), 1, "ms").text);
+    measure_note("  its longest hold of the frame's lock",
+                 measure_text(measure_of(holding, ticks), 1, "ms").text);
     measure_note("Top ports of a new tick, every port busy",
                  measure_text(measure_of(ranking, ticks), 1, "ms").text);
     free(entries);
@@ -102,6 +124,7 @@ int main(void) {
     measure_seeks("mixed", (traffic_desc){.mix = TRAFFIC_MIXED, .gap = PG_MILLISECOND / 1000});
     measure_seeks("mixed", (traffic_desc){.mix = TRAFFIC_MIXED, .gap = PG_MILLISECOND});
     measure_seeks("small", (traffic_desc){.mix = TRAFFIC_SMALL, .gap = PG_MILLISECOND / 1000});
+    measure_seeks("small", (traffic_desc){.mix = TRAFFIC_SMALL, .gap = PG_MILLISECOND / 100});
     measure_busy_model();
     return 0;
 }

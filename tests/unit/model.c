@@ -170,6 +170,125 @@ static void top_finds_the_busiest_of_all_ports(void **state) {
     pg_model_destroy(model);
 }
 
+/* Close rivals, bursts and many quiet ports. */
+static void add_crowd(pg_model *model, int64_t tick) {
+    uint64_t seed = (uint64_t)tick;
+    pg_entry entries[400];
+    for (uint32_t index = 0; index < PG_COUNT(entries); index++) {
+        const uint64_t luck = pg_random(&seed), packets = index < 40 ? 100 + index + luck % 50 : 1 + luck % 3;
+        const uint32_t port = index < 40 ? index * 7 % 40 : index * 150 + (uint32_t)(luck >> 32) % 150;
+        entries[index] = (pg_entry){port_key(port), {packets * (luck % 997 ? 1 : 3000), 60 * packets}};
+    }
+    pg_model_add(model, tick, (pg_delta){entries, tick / 50 % 5 == 4 ? 3 : PG_COUNT(entries)});
+}
+
+static void top_does_not_depend_on_who_looked_before(void **state) {
+    (void)state;
+    for (uint32_t run = 0; run < 4; run++) {
+        const uint64_t cap = run & 1 ? 400000 : 0;
+        pg_top_query query = udp_destinations;
+        query.by_total = run == 2;
+        pg_model *watched = pg_model_create(cap);
+        for (int64_t tick = 0; tick < 700; tick++) {
+            pg_top seen[PG_MOST_TOPS], fresh[PG_MOST_TOPS];
+            add_crowd(watched, tick);
+            if (run == 3)
+                pg_model_rank_ahead(watched, &(pg_guard){0});
+            const uint32_t count = pg_model_top(watched, &query, seen, PG_MOST_TOPS);
+            if (tick % 41)
+                continue;
+            pg_model *unseen = pg_model_create(cap);
+            pg_keyframe *keyframe = pg_keyframe_take(watched);
+            pg_keyframe_restore(keyframe, unseen);
+            assert_int_equal(count, PG_MOST_TOPS);
+            assert_int_equal(pg_model_top(unseen, &query, fresh, PG_MOST_TOPS), count);
+            assert_memory_equal(seen, fresh, sizeof seen);
+            for (uint32_t later = 1; later < count && !query.by_total; later++)
+                for (uint32_t earlier = 0; earlier < later; earlier++)
+                    assert_true(seen[later].rates[1].packets <= 1.101f * seen[earlier].rates[1].packets + 1);
+            pg_keyframe_destroy(keyframe);
+            pg_model_destroy(unseen);
+        }
+        assert_int_equal(pg_model_gave_up_detail(watched), cap != 0);
+        pg_model_destroy(watched);
+    }
+}
+
+static void history_carries_a_keyframe_on_while_it_is_whole(void **state) {
+    (void)state;
+    pg_model *played = pg_model_create(400000), *jumped = pg_model_create(400000);
+    pg_keyframe *keyframe = NULL;
+    uint32_t reached = 0, refused = 0;
+    for (int64_t tick = 0; tick < 900; tick += tick % 13 ? 1 : 4) {
+        add_crowd(played, tick);
+        if (!keyframe)
+            keyframe = pg_keyframe_take(played);
+        add(played, tick, port_key(7), 5, 500);
+        pg_model_advance(played, (tick + 1) * PG_TICK);
+        pg_keyframe *history = pg_keyframe_take_history(played);
+        if (!pg_keyframe_reaches(keyframe, history)) {
+            refused++;
+            pg_keyframe_destroy(keyframe);
+            keyframe = NULL;
+        } else if (reached++ % 37 == 0) {
+            pg_keyframe_restore(keyframe, jumped);
+            pg_keyframe_go_on(history, jumped);
+            assert_alike(likeness_of(played), likeness_of(jumped));
+        }
+        pg_keyframe_destroy(history);
+    }
+    assert_true(reached > 300 && refused > 0);
+    pg_keyframe_destroy(keyframe);
+    pg_model_destroy(jumped);
+    pg_model_destroy(played);
+}
+
+typedef struct onlooker {
+    pg_model *model;
+    bool held;
+    likeness last;
+    uint32_t holds;
+} onlooker;
+
+static void lock(void *context) {
+    onlooker *self = context;
+    assert_false(self->held);
+    assert_alike(self->last, likeness_of(self->model));
+    self->held = true;
+    self->holds++;
+}
+
+static void unlock(void *context) {
+    onlooker *self = context;
+    assert_true(self->held);
+    self->held = false;
+    self->last = likeness_of(self->model);
+}
+
+static void a_guarded_model_changes_only_under_the_lock_and_in_pieces(void **state) {
+    (void)state;
+    enum { KEYS = 20000, CAP = 150000 };
+    pg_model *plain = pg_model_create(CAP);
+    onlooker reader = {.model = pg_model_create(CAP)};
+    reader.last = likeness_of(reader.model);
+    pg_model_set_guard(reader.model, (pg_guard){lock, unlock, &reader});
+    pg_entry *entries = pg_alloc(KEYS, sizeof(pg_entry));
+    for (uint32_t key = 0; key < KEYS; key++)
+        entries[key] = (pg_entry){key, {1 + key % 7, 600}};
+    static const int64_t ticks[] = {0, 0, 1, 2, 12, 1300, 1301, 9000, 9001};
+    for (uint32_t index = 0; index < PG_COUNT(ticks); index++) {
+        reader.holds = 0;
+        pg_model_add(reader.model, ticks[index], (pg_delta){entries, KEYS});
+        pg_model_add(plain, ticks[index], (pg_delta){entries, KEYS});
+        assert_true(reader.holds >= 3 && !reader.held);
+        assert_alike(likeness_of(plain), reader.last);
+    }
+    assert_true(pg_model_gave_up_detail(reader.model));
+    free(entries);
+    pg_model_destroy(reader.model);
+    pg_model_destroy(plain);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_traffic_settles_at_its_rate_then_fades),
@@ -179,6 +298,9 @@ int main(void) {
         cmocka_unit_test(top_sums_sides_and_ranks_by_unit),
         cmocka_unit_test(close_rivals_keep_their_order),
         cmocka_unit_test(top_finds_the_busiest_of_all_ports),
+        cmocka_unit_test(top_does_not_depend_on_who_looked_before),
+        cmocka_unit_test(history_carries_a_keyframe_on_while_it_is_whole),
+        cmocka_unit_test(a_guarded_model_changes_only_under_the_lock_and_in_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -143,6 +143,25 @@ static void orders_may_race_the_player_and_its_index(void **state) {
     }
 }
 
+static void a_second_seek_may_land_between_a_packet_and_its_ticks_end(void **state) {
+    (void)state;
+    tape recording = {.packets = packets, .count = PACKETS};
+    rig play = {0};
+    rig_start(&play, &recording, PG_SOURCE_FILE, (pg_player_desc){.index = true, .paused = true});
+    rig_pass(&play, 0);
+    for (int64_t tick = 0, index = 0; index < PACKETS - 1; index++) {
+        if (times[index + 1] / PG_TICK == times[index] / PG_TICK || ++tick % 3)
+            continue;
+        const int64_t end = (times[index] / PG_TICK + 1) * PG_TICK;
+        pg_player_seek(play.player, end);
+        pg_player_seek(play.player, end - 1);
+        rig_pass(&play, 0);
+        assert_int_equal(pg_model_time(pg_player_lock(play.player)), end - 1);
+        pg_player_unlock(play.player);
+    }
+    rig_end(&play);
+}
+
 typedef struct witness {
     uint64_t packets, ticks_after_seek;
     int64_t last_time, next_tick;
@@ -245,6 +264,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_orders_end_as_straight_play_does),
         cmocka_unit_test(orders_may_race_the_player_and_its_index),
+        cmocka_unit_test(a_second_seek_may_land_between_a_packet_and_its_ticks_end),
         cmocka_unit_test(watchers_see_nothing_twice),
         cmocka_unit_test(thorough_taps_miss_nothing_that_a_seek_passes),
         cmocka_unit_test(a_seek_jumps_and_a_scan_leaves_the_player_be),
