@@ -60,3 +60,17 @@ pg_color easel_pixel(const easel *self, float x, float y) {
     const uint8_t *pixel = self->rgb + 3 * ((uint32_t)y * self->scene.width + (uint32_t)x);
     return (uint32_t)pixel[0] << 24 | pixel[1] << 16 | pixel[2] << 8 | 0xff;
 }
+
+void easel_assert_clear_text(const pg_canvas *canvas) {
+    const pg_written *end = canvas->written + canvas->written_count;
+    assert_true(canvas->written_count > 10);
+    for (const pg_written *one = canvas->written; one < end; one++) {
+        const pg_rect rect = pg_inset(one->rect, 0.5f, 0.5f), inside = pg_keep_inside(rect, canvas->bounds);
+        if (inside.x != rect.x || inside.y != rect.y)
+            fail_msg("\"%s\" leaves the window", one->text);
+        for (const pg_written *other = one + 1; other < end; other++)
+            if (one->layer == other->layer && pg_overlap(rect, other->rect))
+                fail_msg("\"%s\" overlaps \"%s\" at %g, %g of %g", one->text, other->text, rect.x, rect.y,
+                         canvas->bounds.w);
+    }
+}

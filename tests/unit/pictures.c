@@ -107,20 +107,6 @@ static void test_bar_heights_match_counts(void **state) {
     easel_close(self);
 }
 
-static void assert_text_is_clear(const pg_canvas *canvas) {
-    const pg_written *end = canvas->written + canvas->written_count;
-    assert_true(canvas->written_count > 10);
-    for (const pg_written *one = canvas->written; one < end; one++) {
-        const pg_rect rect = pg_inset(one->rect, 0.5f, 0.5f), inside = pg_keep_inside(rect, canvas->bounds);
-        if (inside.x != rect.x || inside.y != rect.y)
-            fail_msg("\"%s\" leaves the window", one->text);
-        for (const pg_written *other = one + 1; other < end; other++)
-            if (one->layer == other->layer && pg_overlap(rect, other->rect))
-                fail_msg("\"%s\" overlaps \"%s\" at %g, %g of %g", one->text, other->text, rect.x, rect.y,
-                         canvas->bounds.w);
-    }
-}
-
 static void test_text_never_overlaps(void **state) {
     (void)state;
     static const uint32_t sizes[][2] = {{1280, 720}, {1920, 1080}, {3840, 2160}, {1080, 1920}};
@@ -143,7 +129,7 @@ static void test_text_never_overlaps(void **state) {
         pg_view_move_cursor(&self->view, 0, 0);
         pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : (float)(1 + (bits >> 25) % 48));
         easel_compose(self);
-        assert_text_is_clear(self->renderer->frame.canvas);
+        easel_assert_clear_text(self->renderer->frame.canvas);
     }
     easel_close(self);
 }

@@ -33,7 +33,8 @@ static float width_of(const pg_frame *frame, const pg_position *position, uint32
 static void draw_byte(pg_frame *frame, pg_rect cell, const char *text, bool differs) {
     const pg_palette *palette = frame->palette;
     const float u = frame->u;
-    const pg_rect face = pg_around(pg_centre(cell), fmaxf(cell.w - u, 1), (*text ? 19 : 13) * u);
+    pg_cut_right(&cell, cell.w > 3 ? floorf(fmaxf(u, 1)) : 0);
+    const pg_rect face = pg_around(pg_centre(cell), cell.w, (*text ? 19 : 13) * u);
     pg_canvas_round(frame->canvas, face, 2 * u,
                     differs ? palette->accent : pg_alpha(palette->good, *text ? 0.13f : 0.4f));
     if (*text)
@@ -97,7 +98,7 @@ static void draw_key(pg_frame *frame, pg_rect *line, pg_color color, const char 
     pg_cut_right(line, 14 * frame->u);
 }
 
-/* The last position that replay has passed, which the list follows. */
+/* How many positions replay has passed. The list follows it. */
 static uint32_t passed(const pg_frame *frame, const pg_matches *matches) {
     uint32_t count = 0;
     while (count < matches->position_count && matches->positions[count].time <= frame->scene->status.time)
@@ -114,6 +115,8 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
                                   : pg_plural(row->match.packets, "packet");
     pg_card card = pg_card_draw(frame, rect, "Positions",
                                 pg_format("%s  ·  %s", subtitle.text, pg_allowance_label(row).text).text);
+    if (!frame->summary.all.packets && matches->position_count == 0)
+        return; /* the empty state has this place */
     if (matches->position_count == 0) {
         pg_say_empty(frame, card.body,
                      matches->status.state != PG_FINDER_DONE      ? "nothing found yet"
@@ -131,7 +134,7 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
     const uint32_t count = passed(frame, matches);
     for (uint32_t at = pg_first_row(count, matches->position_count, pg_rows_left(&table));
          at < matches->position_count && pg_table_next(&table); at++) {
-        pg_choice_row(frame, &table, PG_TARGET_POSITION, at, at + 1 == count);
+        pg_choice_row(frame, &table, PG_TARGET_POSITION, at, at + 1 == count && count < PG_MOST_POSITIONS);
         draw_row(frame, &table, &matches->positions[at]);
     }
 }

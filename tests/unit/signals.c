@@ -1,0 +1,292 @@
+/* Search and alerts, from keys to what is drawn, over a real player with a clock that the test moves. */
+#include <string.h>
+#include <unistd.h>
+
+#include "portglow/demo.h"
+#include "src/app/control.h"
+#include "support/check.h"
+#include "support/easel.h"
+
+static pg_options options;
+static pg_session session;
+static pg_control control;
+static pg_view *const view = &control.view;
+static const pg_matches *matches;
+static const pg_alarms *alarms;
+static easel *stand;
+static int64_t now;
+
+static int64_t read_clock(void *context) {
+    (void)context;
+    return now;
+}
+
+static void pass(double seconds) {
+    now += llround(seconds * PG_SECOND);
+    pg_player_settle(session.player);
+    pg_control_update(&control, now);
+    pg_lookout_settle(&control);
+}
+
+static void start_with(char **flags) {
+    char *arguments[24] = {"portglow", "--backend", "cpu", "--demo"};
+    int count = 4;
+    while (*flags)
+        arguments[count++] = *flags++;
+    pg_error error;
+    assert_ok(pg_options_parse(&options, count, arguments, &error), error);
+    assert_ok(pg_session_open(&session, &options, &error), error);
+    assert_ok(pg_control_open(&control, &session, &error), error);
+    pg_player_desc desc = pg_session_player_desc(&session);
+    desc.clock = read_clock;
+    desc.loop = false;
+    now = 0;
+    assert_ok(pg_session_play(&session, &desc, &error), error);
+    matches = &control.lookout.signals->matches;
+    alarms = &control.lookout.signals->alarms;
+    pass(0);
+}
+
+#define start(...) start_with((char *[]){__VA_ARGS__, NULL})
+
+static int stop(void **state) {
+    (void)state;
+    if (stand)
+        easel_close(stand);
+    stand = NULL;
+    pg_control_close(&control);
+    pg_session_close(&session);
+    pg_options_free(&options);
+    return 0;
+}
+
+static void press(const char *keys) {
+    char key[32];
+    for (int used; sscanf(keys, "%31s%n", key, &used) == 1; keys += used) {
+        pg_control_key(&control, key);
+        pass(0);
+    }
+}
+
+static void type(const char *text) {
+    for (; *text; text++)
+        pg_control_key(&control, (char[]){*text, '\0'});
+}
+
+static void seek(double seconds) {
+    pg_control_seek(&control, llround(seconds * PG_SECOND));
+    pass(0);
+}
+
+static int64_t playhead(void) {
+    return pg_player_describe(session.player).time;
+}
+
+static const pg_canvas *compose(uint32_t width, uint32_t height) {
+    if (!stand)
+        stand = easel_open(64, 64, (pg_render_desc){0});
+    pg_scene scene = {.player = session.player,
+                      .model = pg_player_lock(session.player),
+                      .view = view,
+                      .signals = control.lookout.signals,
+                      .width = width,
+                      .height = height};
+    scene.status = pg_player_describe(session.player);
+    pg_render_compose(stand->renderer, &scene);
+    pg_player_unlock(session.player);
+    return stand->renderer->frame.canvas;
+}
+
+/* Every piece of text on the screen, joined with nothing between, so that a byte a cell reads as a word. */
+static bool shows(const char *text) {
+    static char all[PG_MOST_WRITTEN * sizeof(((pg_written *)NULL)->text)];
+    const pg_canvas *canvas = compose(1920, 1080);
+    char *end = all;
+    *end = '\0';
+    for (uint32_t at = 0; at < canvas->written_count; at++)
+        end = stpcpy(end, canvas->written[at].text);
+    return strstr(all, text) != NULL;
+}
+
+static void a_wrong_pattern_is_explained_in_place(void **state) {
+    (void)state;
+    start("--no-tour", "--duration", "9", "--errors", "2", "--paused");
+    press("7 /");
+    assert_string_equal(view->prompt, "Search, 2 errors");
+    type("ab");
+    press("Enter");
+    assert_string_equal(view->typed, "ab");
+    assert_non_null(strstr(view->typed_error, "error"));
+    assert_int_equal(matches->patterns, 0);
+    press("Tab Tab Tab Enter");
+    assert_string_equal(view->prompt, "");
+    assert_int_equal(matches->rows[0].errors, 1);
+    press("E");
+    assert_int_equal(matches->status.state, PG_FINDER_FAILED);
+    assert_true(shows("Cannot search for that"));
+}
+
+static void hits_are_visited_in_order_and_marked(void **state) {
+    (void)state;
+    start("--no-tour", "--duration", "63", "--paused", "--view", "ports");
+    press("/");
+    type("porta1-logim");
+    press("Enter m");
+    const int64_t first = playhead();
+    assert_in_range(first, PG_DEMO_LOOKALIKE_START * PG_SECOND, (PG_DEMO_LOOKALIKE_START + 1) * PG_SECOND);
+    assert_int_equal(matches->times[0], first);
+    press("m");
+    assert_true(playhead() > first);
+    press("M M");
+    assert_int_equal(playhead(), first);
+    assert_int_equal(view->id, PG_VIEW_PORTS);
+    assert_true(shows("53· ") && shows("8080· "));
+    press("p p");
+    assert_true(!shows("53· ") && shows("8080· "));
+}
+
+static void payload_is_hidden_unless_asked_for(void **state) {
+    (void)state;
+    for (int asked = 0; asked < 2; asked++) {
+        start("--no-tour", "--duration", "9", "--view", "matches", "--match", "porta1-logim", "--errors", "2",
+              asked ? "--show-payload" : "--paused");
+        const pg_position *first = &matches->positions[0];
+        assert_true(matches->position_count > 0 && first->differs[5] && !first->differs[0]);
+        assert_int_equal(first->bytes[0], asked ? 'p' : 0);
+        assert_int_equal(shows("portal-logi"), asked);
+        if (!asked)
+            stop(NULL);
+    }
+}
+
+static void the_list_of_very_many_patterns_is_ranked_and_scrolls(void **state) {
+    (void)state;
+    char path[] = "/tmp/portglow-patterns-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    uint64_t seed = 1;
+    for (int at = 0; at < PG_MOST_PATTERNS - 1; at++)
+        fprintf(file, "%016llx\n", (unsigned long long)pg_random(&seed));
+    fputs("HTTP/1.1\n", file);
+    fclose(file);
+    start("--no-tour", "--duration", "2", "--paused", "--view", "matches", "--match-file", path);
+    unlink(path);
+    assert_int_equal(matches->patterns, PG_MOST_PATTERNS);
+    assert_int_equal(matches->matched, 1);
+    assert_string_equal(matches->rows[0].text, "HTTP/1.1");
+    for (int row = 0; row < 200; row++)
+        press("j");
+    seed = 1;
+    char wanted[32];
+    for (int row = 0; row < 200; row++)
+        snprintf(wanted, sizeof wanted, "%016llx", (unsigned long long)pg_random(&seed));
+    assert_string_equal(matches->rows[matches->chosen - matches->first_row].text, wanted);
+    assert_true(shows(wanted) && !shows("HTTP/1.1"));
+}
+
+static void the_tour_searches_until_the_user_does(void **state) {
+    (void)state;
+    start("--duration", "75", "--paused");
+    seek(68);
+    assert_true(matches->packets > 0);
+    assert_non_null(strstr(PG_DEMO_LOOKALIKE, matches->rows[0].text));
+    seek(30);
+    assert_int_equal(matches->patterns, 0);
+    press("/");
+    type("checkin");
+    press("Enter");
+    seek(68);
+    seek(10);
+    assert_string_equal(matches->rows[0].text, "checkin");
+}
+
+static void alerts_are_those_of_the_moment_shown(void **state) {
+    (void)state;
+    start("--no-tour");
+    pass(PG_DEMO_FLOOD_START + 5);
+    press("Space");
+    assert_int_equal(alarms->list[0].kind, PG_ALERT_FLOOD);
+    for (pg_view_id id = 0; id < PG_VIEWS; id++) {
+        view->id = id;
+        assert_true(shows("FLOODUDP source port 123"));
+    }
+    press("8 s");
+    assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("change123ntp"));
+    press("a j x 1");
+    assert_false(shows("FLOOD"));
+    press("a j x j A");
+    assert_int_equal(playhead(), PG_DEMO_SCAN_START * PG_SECOND);
+    assert_int_equal(alarms->list[0].kind, PG_ALERT_SWEEP);
+    assert_true(alarms->list[0].open && alarms->chosen == 0 && !shows("FLOOD"));
+    seek(5);
+    assert_true(shows("No alerts so far"));
+}
+
+static void hosts_show_only_while_somebody_has_chosen_them(void **state) {
+    (void)state;
+    start("--no-tour", "--view", "alerts");
+    pass(PG_DEMO_SCAN_START + 5);
+    press("Space");
+    assert_false(shows(PG_DEMO_SCANNER));
+    press("j");
+    assert_true(shows(PG_DEMO_SCANNER));
+    press("1 a");
+    assert_false(shows(PG_DEMO_SCANNER));
+    press("j");
+    pass(61);
+    assert_false(shows(PG_DEMO_SCANNER));
+    stop(NULL);
+
+    start("--no-tour", "--view", "alerts", "--private");
+    pass(PG_DEMO_SCAN_START + 5);
+    press("j");
+    assert_true(shows("hidden by --private") && !shows(PG_DEMO_SCANNER));
+}
+
+static uint32_t views_in_a_round(void) {
+    uint32_t seen = 0;
+    for (int turn = 0; turn < PG_VIEWS; turn++) {
+        pass(1);
+        seen |= 1u << view->id;
+    }
+    return seen;
+}
+
+static void rotation_skips_views_with_nothing_to_show(void **state) {
+    (void)state;
+    start("--no-tour", "--rotate", "1", "--duration", "30");
+    const uint32_t all = (1u << PG_VIEWS) - 1 - (1u << PG_VIEW_HOSTS);
+    assert_int_equal(views_in_a_round(), all - (1u << PG_VIEW_MATCHES) - (1u << PG_VIEW_ALERTS));
+    pass(PG_DEMO_CALL_START);
+    press("/ a Enter");
+    assert_int_equal(views_in_a_round(), all);
+}
+
+static void text_never_overlaps(void **state) {
+    (void)state;
+    static const uint32_t sizes[][2] = {{640, 360}, {1280, 720}, {1920, 1080}, {3840, 2160}, {1080, 1920}};
+    start("--no-tour", "--duration", "45", "--show-payload", "--errors", "2", "--match",
+          "porta1-login\\x07example", "--match", "GET /status");
+    pass(44);
+    press("a j");
+    for (uint32_t round = 0; round < PG_COUNT(sizes) * 4 * PG_VIEWS; round++) {
+        view->id = round % PG_VIEWS;
+        view->font_scale = 0.5f * (1 + round / PG_VIEWS % 4);
+        const uint32_t *size = sizes[round / PG_VIEWS / 4];
+        easel_assert_clear_text(compose(size[0], size[1]));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_wrong_pattern_is_explained_in_place, stop),
+        cmocka_unit_test_teardown(hits_are_visited_in_order_and_marked, stop),
+        cmocka_unit_test_teardown(payload_is_hidden_unless_asked_for, stop),
+        cmocka_unit_test_teardown(the_list_of_very_many_patterns_is_ranked_and_scrolls, stop),
+        cmocka_unit_test_teardown(the_tour_searches_until_the_user_does, stop),
+        cmocka_unit_test_teardown(alerts_are_those_of_the_moment_shown, stop),
+        cmocka_unit_test_teardown(hosts_show_only_while_somebody_has_chosen_them, stop),
+        cmocka_unit_test_teardown(rotation_skips_views_with_nothing_to_show, stop),
+        cmocka_unit_test_teardown(text_never_overlaps, stop),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
