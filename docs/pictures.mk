@@ -5,7 +5,11 @@ PICTURE_ports := --view ports --side both --layout hilbert --duration 48
 PICTURE_lengths := --view lengths --duration 90
 PICTURE_waterfall := --view waterfall --duration 60
 PICTURE_protocols := --view protocols --theme light --duration 110
-VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols)
+PICTURE_hosts := --view hosts --duration 90
+PICTURE_matches := --view matches --duration 75 --match porta1-logim --match UpdateAgent/2.0 --errors 2 --show-payload
+PICTURE_unusual := --view unusual --side both --duration 90
+PICTURE_alerts := --view alerts --duration 90
+VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts)
 
 .PHONY: pictures
 pictures: $(VIEW_PICTURES)

@@ -63,6 +63,9 @@ static void obey(pg_control *control, const pg_request *request) {
         director->in_other_view = view_is_taken(control) && request->word != (int32_t)before;
     if (!may_change(control, command) || (command->effect == PG_EFFECT_FOCUS && director->in_other_view))
         return;
+    /* The tour starts no search over a view that somebody chose, but still ends its own. */
+    if (director->is_tour && view_is_taken(control) && pg_director_is_search(command) && *request->text)
+        return;
     command->run(control, request);
     if (view_is_taken(control))
         control->view.id = before;

@@ -9,6 +9,8 @@ typedef struct pg_spot {
     pg_color color;
     float strength; /* of the glow, 0 to 1 */
     bool ringed;    /* also circled, as a search hit is */
+    bool nameless;  /* gets no label */
+    uint32_t sides; /* a bit for each pg_side whose map shows it; 0 for all */
     pg_label name;  /* after the port's number; may be empty */
 } pg_spot;
 

@@ -191,6 +191,9 @@ static void the_tour_searches_until_the_user_does(void **state) {
     assert_non_null(strstr(PG_DEMO_LOOKALIKE, matches->rows[0].text));
     seek(30);
     assert_int_equal(matches->patterns, 0);
+    press("3");
+    seek(68);
+    assert_int_equal(matches->patterns, 0);
     press("/");
     type("checkin");
     press("Enter");

@@ -288,7 +288,8 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     const float room = rect.w * rect.h / (frame->u * frame->u);
     const uint32_t most_labels = (uint32_t)PG_CLAMP(room / 22000, 3, 24);
     for (uint32_t at = 0, labels = 0; at < desc->spot_count && labels < most_labels; at++)
-        labels += label_spot(frame, &self, &desc->spots[at], at < 3 && desc->spots[at].strength > 0.5f);
+        labels += !desc->spots[at].nameless &&
+                  label_spot(frame, &self, &desc->spots[at], at < 3 && desc->spots[at].strength > 0.5f);
     draw_class_names(frame, &self);
     draw_cursor(frame, &self);
     pg_canvas_clip(frame->canvas, frame->canvas->bounds);

@@ -1,7 +1,7 @@
 /* What search and alerts add to every view: marks on the map and the timeline, a banner and a strip. */
 #include "../signal_panels.h"
 
-enum { MOST_SPOTS = 64 };
+enum { MOST_SPOTS = 64, MOST_NAMED = 8 };
 
 /* An open alert waits for calm before it ends. The banner dims once that has lasted this long. */
 #define CALM (3 * PG_SECOND)
@@ -18,16 +18,19 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
         if (!(transports >> pg_key_transport(hit->key) & 1) || !(sides & side))
             continue;
         uint32_t at = 0;
-        while (at < count && spots[at].port != port)
+        while (at < count && (spots[at].port != port || spots[at].sides != side))
             at++;
         if (at == MOST_SPOTS)
             continue;
         if (at == count)
-            spots[count++] = (pg_spot){.port = port, .color = frame->palette->good, .ringed = true};
+            spots[count++] =
+                (pg_spot){.port = port, .sides = side, .color = frame->palette->good, .ringed = true};
         packets[at] += hit->packets;
     }
     for (uint32_t at = 0; at < count; at++) {
         spots[at].strength = 0.2f + 0.5f * fminf((float)packets[at] / (float)packets[0], 1);
+        /* Of many ports, those with a stray hit are the clients, whose labels would crowd out the rest. */
+        spots[at].nameless = count > MOST_NAMED && (at >= MOST_NAMED || packets[at] == 1);
         spots[at].name = pg_format("· %s", pg_plural(packets[at], "hit").text);
     }
     pg_draw_ports(frame, rect, spots, count);

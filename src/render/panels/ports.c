@@ -40,7 +40,6 @@ static pg_spot spot_of(const pg_frame *frame, const pg_top *top, float amount, f
 /* The three leaders, then named services, which say more than ephemeral ports do, then the rest. */
 static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highest, pg_spot *spots,
                           uint32_t count) {
-    const uint32_t first = count;
     /* Where no port stands out, as in a scan, glows would single out some for no reason. */
     const float crowd = ports->count == PG_MOST_TOPS ? ports->amounts[PG_MOST_TOPS - 1] : 0;
     for (uint32_t turn = 0; turn < 2; turn++)
@@ -48,7 +47,7 @@ static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highes
             pg_spot spot = spot_of(frame, &ports->tops[at], ports->amounts[at], highest);
             if (ports->amounts[at] < crowd * 1.5f)
                 spot.strength = fminf(spot.strength, 0.2f);
-            uint32_t same = first;
+            uint32_t same = 0;
             while (same < count && spots[same].port != spot.port)
                 same++;
             if (same == count && ports->amounts[at] != crowd && (turn || at < 3 || *spot.name.text))
@@ -88,8 +87,9 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
             continue;
         pg_spot spots[MOST_MARKS + PG_MOST_TOPS] = {0};
         pg_map_desc desc = {.side = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST, .spots = spots};
-        for (; desc.spot_count < PG_MIN(mark_count, (uint32_t)MOST_MARKS); desc.spot_count++)
-            spots[desc.spot_count] = marks[desc.spot_count];
+        for (uint32_t at = 0; at < PG_MIN(mark_count, (uint32_t)MOST_MARKS); at++)
+            if (!marks[at].sides || marks[at].sides >> side & 1)
+                spots[desc.spot_count++] = marks[at];
         desc.spot_count = add_spots(frame, &ports[side], highest, spots, desc.spot_count);
         pg_rect place = pg_take_column(frame, &card.body, both && side == PG_SIDE_SRC ? 2 : 1);
         if (both)

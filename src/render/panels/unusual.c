@@ -4,10 +4,12 @@
 #include "../signal_panels.h"
 #include "portglow/services.h"
 
-#define WIDEST 6.0f   /* doublings from normal to either end of the scale */
-#define ORDINARY 1.0f /* doublings within which nothing is coloured or listed */
-#define IDLE 0.25f    /* packets a second, below which a ratio would mean little */
+#define WIDEST 6.0f         /* doublings from normal to either end of the scale */
+#define ORDINARY 1.0f       /* doublings within which nothing is coloured or listed */
+#define IDLE 0.25f          /* packets a second, below which a ratio would mean little */
+#define BUSY_CLIENT 1000.0f /* packets a second */
 
+enum { FIRST_CLIENT_PORT = 32768 };
 enum { MOST_LISTED = 32, BIN = 16, BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */ };
 
 typedef struct oddity {
@@ -81,6 +83,14 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
     pg_cut_right(line, 14 * u);
 }
 
+/* A client takes a new port for each conversation, so that its start and its end are no news. */
+static bool is_notable(const pg_frame *frame, const oddity *odd) {
+    if (fmaxf(odd->rate, odd->normal) >= BUSY_CLIENT || pg_service_among(frame->view->transports, odd->index))
+        return true;
+    return odd->index < FIRST_CLIENT_PORT &&
+           (odd->doublings > 0 || !pg_signals_of(frame)->alarms.status.learning);
+}
+
 static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     const pg_view *view = frame->view;
     const pg_watch_status *status = &pg_signals_of(frame)->alarms.status;
@@ -96,8 +106,7 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
             continue;
         odd.doublings = pg_unusual(odd.rate, odd.normal);
         levels[port] = level_of(odd.doublings);
-        /* Until a day has been seen, the normal of an unnamed port is just a conversation that has ended. */
-        if (odd.doublings > 0 || !status->learning || pg_service_among(view->transports, port))
+        if (is_notable(frame, &odd))
             rank(ranks, odd);
     }
     pg_spot spots[MOST_LISTED];
@@ -106,7 +115,7 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
         spots[at] = (pg_spot){.port = odd->index,
                               .color = color_of(frame, odd->doublings),
                               .strength = fminf(fabsf(odd->doublings) / (2 * WIDEST), 1),
-                              .name = ratio_label(odd)};
+                              .name = pg_format("· %s", ratio_label(odd).text)};
     }
     pg_card card = pg_card_draw(
         frame, rect,
@@ -117,8 +126,8 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
         pg_rect line = pg_cut_bottom(&card.body, 26 * frame->u);
         pg_badge(frame, &line, PG_LEFT, frame->palette->warning, "STILL LEARNING");
         pg_write(frame, line, PG_SMALL, PG_LEFT,
-                 pg_format("%.0f%% of the day seen: for now, normal is the recent mean",
-                           floor(status->learned * 100))
+                 pg_format("%s of the day seen: for now, normal is the recent mean",
+                           pg_share_label(status->learned).text)
                      .text);
     }
     pg_draw_map(frame, pg_inset(card.body, 0, 3 * frame->u),
