@@ -13,8 +13,8 @@ enum {
 };
 
 typedef struct pg_pattern_row {
-    const char *text; /* as typed */
-    bool typed;       /* in the window or a script, rather than on the command line */
+    char text[256]; /* as typed, but cut short, and with no address under --private */
+    bool typed;     /* in the window or a script, rather than on the command line */
     uint32_t errors;
     bool ignore_case;
     pg_match match;

@@ -18,7 +18,9 @@ static void label_prompt(pg_view *view) {
 static void search_for(pg_control *control, const char *text) {
     pg_question *question = &control->view.question;
     snprintf(question->text, sizeof question->text, "%s", text);
-    if (*text)
+    if (*text && control->options->is_private)
+        pg_control_notice(control, "Searching");
+    else if (*text)
         pg_control_notice(control, "Searching for %.100s", question->text);
     else
         pg_control_notice(control, "Search ended");

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inquiry.h"
+
 enum { TYPED, LISTED, SEARCHES };
 
 typedef struct entry {
@@ -26,6 +28,7 @@ struct pg_seeker {
     entry choice;
     /* Row r was last read into slot r % PG_PATTERN_ROWS. Reading one sorts all of its ports. */
     pg_pattern_row read[PG_PATTERN_ROWS];
+    const char *read_texts[PG_PATTERN_ROWS];
 };
 
 pg_seeker *pg_seeker_create(const pg_session *session) {
@@ -94,7 +97,7 @@ bool pg_seeker_ask(pg_seeker *self, const pg_view *view) {
     if (!*text || !pg_finder_ask(finder, self->session->player, &desc, &self->refusal))
         pg_finder_cancel(finder);
     self->searches[TYPED] = pg_finder_search(finder);
-    memset(self->read, 0, sizeof self->read);
+    memset((void *)self->read_texts, 0, sizeof self->read_texts);
     return true;
 }
 
@@ -137,12 +140,15 @@ static pg_pattern_row read_row(pg_seeker *self, uint32_t row) {
     const pg_patterns *patterns = pg_search_patterns(search);
     const char *text = pg_patterns_text(patterns, listed->pattern);
     pg_pattern_row *kept = &self->read[row % PG_PATTERN_ROWS];
-    if (kept->text != text || kept->match.packets != listed->packets) {
-        *kept = (pg_pattern_row){.text = text,
-                                 .typed = listed->search == TYPED,
+    if (self->read_texts[row % PG_PATTERN_ROWS] != text || kept->match.packets != listed->packets) {
+        self->read_texts[row % PG_PATTERN_ROWS] = text;
+        *kept = (pg_pattern_row){.typed = listed->search == TYPED,
                                  .errors = pg_patterns_errors(patterns),
                                  .ignore_case = pg_patterns_ignore_case(patterns),
                                  .match = pg_search_match(search, listed->pattern)};
+        snprintf(kept->text, sizeof kept->text, "%s", text);
+        if (self->session->options->is_private)
+            pg_inquiry_veil(kept->text);
         pg_search_ports(search, listed->pattern, kept->ports, PG_ROW_PORTS);
     }
     return *kept;
@@ -194,6 +200,8 @@ static pg_finder_status status_of(const pg_seeker *self) {
     if (*self->refusal.text) {
         typed.state = PG_FINDER_FAILED;
         snprintf(typed.fault, sizeof typed.fault, "%.*s", (int)sizeof typed.fault - 1, self->refusal.text);
+        if (self->session->options->is_private)
+            pg_inquiry_veil(typed.fault);
     }
     if (self->ahead)
         listed = pg_finder_describe(self->ahead);

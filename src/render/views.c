@@ -77,6 +77,7 @@ void pg_draw_view(pg_frame *frame) {
     pg_cut_bottom(&rect, 6 * u);
     pg_draw_filter(frame, &rect);
     pg_draw_alert_banner(frame, &rect);
+    pg_draw_caption(frame, &rect);
     pg_draw_search_strip(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);

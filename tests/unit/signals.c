@@ -239,10 +239,14 @@ static void hosts_show_only_while_somebody_has_chosen_them(void **state) {
     assert_false(shows(PG_DEMO_SCANNER));
     stop(NULL);
 
-    start("--no-tour", "--view", "alerts", "--private");
+    start("--no-tour", "--view", "alerts", "--private", "--duration", "46");
     pass(PG_DEMO_SCAN_START + 5);
     press("j");
     assert_true(shows("hidden by --private") && !shows(PG_DEMO_SCANNER));
+    press("/");
+    type("from " PG_DEMO_SCANNER);
+    press("Enter");
+    assert_true(shows("from *") && !shows(PG_DEMO_SCANNER));
 }
 
 static uint32_t views_in_a_round(void) {
@@ -273,7 +277,7 @@ static void text_never_overlaps(void **state) {
     press("a j");
     for (uint32_t round = 0; round < PG_COUNT(sizes) * 4 * PG_VIEWS; round++) {
         view->id = round % PG_VIEWS;
-        view->font_scale = 0.5f * (1 + round / PG_VIEWS % 4);
+        view->font_scale = 0.5f * (float)(1 + round / PG_VIEWS % 4);
         const uint32_t *size = sizes[round / PG_VIEWS / 4];
         easel_assert_clear_text(compose(size[0], size[1]));
     }

@@ -122,7 +122,7 @@ void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
 
 void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
     const pg_matches *matches = &pg_signals_of(frame)->matches;
-    const pg_question *question = &frame->view->question;
+
     if (matches->status.state == PG_FINDER_IDLE || frame->view->id == PG_VIEW_MATCHES)
         return;
     const float u = frame->u;
@@ -134,7 +134,7 @@ void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
     const pg_label many = pg_plural(matches->patterns, "pattern");
     const char *what = matches->patterns > 1 ? many.text
                        : matches->patterns   ? matches->rows[0].text
-                                             : question->text;
+                                             : "Search";
     pg_cut_left(&line,
                 pg_write(frame, (pg_rect){line.x, line.y, line.w / 2, line.h}, PG_STRONG, PG_LEFT, what) +
                     12 * u);

@@ -4,12 +4,6 @@
 
 enum { PATTERN, PACKETS, DISTANCE, GAP, PORTS, COLUMNS };
 
-static const pg_column columns[COLUMNS] = {{"pattern", 0, PG_LEFT, 0},
-                                           {"packets", 110, PG_RIGHT, 0},
-                                           {"best distance", 110, PG_RIGHT, 1},
-                                           {"", 24, PG_LEFT, 2},
-                                           {"busiest ports, with their packets", 620, PG_LEFT, 2}};
-
 pg_label pg_allowance_label(const pg_pattern_row *row) {
     return pg_format("%s%s%s", row->errors ? "up to " : "",
                      row->errors ? pg_plural(row->errors, "error").text : "exact",
@@ -69,6 +63,13 @@ static void draw_list(pg_frame *frame, pg_rect rect) {
     pg_draw_hints(frame, &card.body,
                   (const char *const[]){"/", "search", "E", "errors allowed", "m M", "next, previous hit",
                                         matches->patterns > 1 ? "j k" : NULL, "choose a pattern", NULL});
+    const pg_column columns[COLUMNS] = {
+        {"pattern", 0, PG_LEFT, 0},
+        {"packets", 110, PG_RIGHT, 0},
+        {"best distance", 110, PG_RIGHT, 1},
+        {"", 24, PG_LEFT, 2},
+        {"busiest ports, with their packets",
+         card.body.w / frame->u * (card.body.w > 1000 * frame->u ? 0.5f : 0.4f), PG_LEFT, 2}};
     pg_table table =
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (26 * frame->u)));
     const uint32_t chosen = matches->chosen - matches->first_row;

@@ -18,7 +18,7 @@ static glyph glyph_of(const pg_frame *frame, const pg_position *position, uint32
     if (pg_signals_of(frame)->matches.has_bytes)
         pg_match_escape(result.text, &position->bytes[at], 1);
     if (*result.text && result.text[1])
-        result.width = rintf((result.text[2] ? 38 : 16) * frame->u);
+        result.width = rintf((result.text[2] ? 38.0f : 16.0f) * frame->u);
     return result;
 }
 
@@ -34,7 +34,7 @@ static void draw_byte(pg_frame *frame, pg_rect cell, const char *text, bool diff
     const pg_palette *palette = frame->palette;
     const float u = frame->u;
     pg_cut_right(&cell, cell.w > 3 ? floorf(fmaxf(u, 1)) : 0);
-    const pg_rect face = pg_around(pg_centre(cell), cell.w, (*text ? 19 : 13) * u);
+    const pg_rect face = pg_around(pg_centre(cell), cell.w, (*text ? 19.0f : 13.0f) * u);
     pg_canvas_round(frame->canvas, face, 2 * u,
                     differs ? palette->accent : pg_alpha(palette->good, *text ? 0.13f : 0.4f));
     if (*text)
@@ -47,7 +47,7 @@ static void draw_stretch(pg_frame *frame, pg_rect line, const pg_position *posit
     const float u = frame->u;
     const pg_style aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
 
-    const float spare = (position->missing ? 110 : 20) * u;
+    const float spare = (position->missing ? 110.0f : 20.0f) * u;
     const float plain =
         pg_signals_of(frame)->matches.has_bytes
             ? rintf(15 * u)

@@ -121,14 +121,16 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
         frame, rect,
         pg_format("%s ports against normal", pg_selection_label(view->transports, view->sides).text).text,
         NULL);
+    if (card.heading.w < 280 * frame->u)
+        card.heading = pg_cut_top(&card.body, 26 * frame->u);
     draw_legend(frame, &card.heading);
     if (status->learning) {
         pg_rect line = pg_cut_bottom(&card.body, 26 * frame->u);
         pg_badge(frame, &line, PG_LEFT, frame->palette->warning, "STILL LEARNING");
-        pg_write(frame, line, PG_SMALL, PG_LEFT,
-                 pg_format("%s of the day seen: for now, normal is the recent mean",
-                           pg_share_label(status->learned).text)
-                     .text);
+        pg_write(
+            frame, line, PG_SMALL, PG_LEFT,
+            pg_format("%s of a day seen; normal is the recent mean", pg_share_label(status->learned).text)
+                .text);
     }
     pg_draw_map(frame, pg_inset(card.body, 0, 3 * frame->u),
                 &(pg_map_desc){.side = view->sides,
