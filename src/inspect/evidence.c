@@ -1,9 +1,9 @@
 /* The hosts and the packets behind an alert. */
 #include <stdio.h>
 
-#include "portglow/inspect.h"
+#include "stretch.h"
 
-static pg_selection selection_for(const pg_evidence *evidence) {
+static pg_stretch take(const pg_past *past, const pg_evidence *evidence) {
     const pg_alert *alert = evidence->alert;
     pg_selection selection = {.longest = evidence->longest};
     if (alert->has_port)
@@ -15,16 +15,19 @@ static pg_selection selection_for(const pg_evidence *evidence) {
                         .transports = (pg_transports)(PG_SHOW_UDP + (uint32_t)alert->transport)};
     else if (alert->kind != PG_ALERT_LOSS)
         selection.target = (pg_target){.kind = PG_TARGET_TRANSPORT, .first = alert->transport};
-    return selection;
+    pg_stretch stretch = pg_stretch_take(past, &selection, evidence->from, evidence->to);
+    stretch.unprompted = evidence->unprompted;
+    return stretch;
 }
 
 void pg_evidence_hosts(void *past, const pg_evidence *evidence,
                        pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]) {
-    const pg_selection selection = selection_for(evidence);
+    const pg_stretch stretch = take(past, evidence);
     pg_answer answer;
     pg_error error;
     /* The player reports a damaged file; the hosts of what could be read still stand. */
-    pg_inspect_now(past, &selection, evidence->from, evidence->to, &answer, &error);
+    pg_stretch_survey(&stretch, &(pg_survey_limits){0}, &answer, &error);
+    pg_excerpt_destroy(stretch.excerpt);
     for (pg_side side = 0; side < PG_SIDES; side++) {
         for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++) {
             const pg_host *host = &answer.talkers[side][at].host;
@@ -37,7 +40,9 @@ void pg_evidence_hosts(void *past, const pg_evidence *evidence,
 
 bool pg_evidence_save(void *past, const pg_evidence *evidence, const char *path, uint64_t most_bytes,
                       pg_error *error) {
-    const pg_selection selection = selection_for(evidence);
+    const pg_stretch stretch = take(past, evidence);
     pg_saved saved;
-    return pg_inspect_save(past, &selection, evidence->from, evidence->to, path, most_bytes, &saved, error);
+    const bool stored = pg_stretch_save(&stretch, path, most_bytes, &saved, error);
+    pg_excerpt_destroy(stretch.excerpt);
+    return stored;
 }

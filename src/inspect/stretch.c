@@ -6,6 +6,7 @@
 #include "portglow/decode.h"
 #include "portglow/writer.h"
 
+enum { RST = 0x04, ACK = 0x10 };
 enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
 
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
@@ -28,6 +29,14 @@ bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error) {
     return pg_player_scan(stretch->past.player, stretch->from + shift, stretch->to + shift, tap, error);
 }
 
+bool pg_stretch_holds(const pg_stretch *stretch, const uint8_t *bytes, const pg_packet *packet,
+                      uint32_t length) {
+    const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
+                            !(packet->detail & (ACK | RST));
+    return (unprompted || !stretch->unprompted) &&
+           pg_selection_holds(&stretch->selection, bytes, packet, length);
+}
+
 typedef struct saving {
     const pg_stretch *stretch;
     pg_writer *writer;
@@ -42,7 +51,7 @@ static bool save_selected(void *context, uint32_t lane, const pg_batch *batch, p
         const pg_slot slot = batch->slots[at];
         const uint8_t *bytes = batch->bytes + slot.offset;
         const pg_packet packet = pg_decode(bytes, slot, job->stretch->past.tunnels);
-        if (!pg_selection_holds(&job->stretch->selection, bytes, &packet, slot.length))
+        if (!pg_stretch_holds(job->stretch, bytes, &packet, slot.length))
             continue;
         if (job->most_bytes && pg_writer_size(job->writer) + slot.captured + MOST_OVERHEAD > job->most_bytes)
             return pg_fail(error, "the capture has reached its limit");

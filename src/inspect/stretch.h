@@ -8,6 +8,7 @@
 typedef struct pg_stretch {
     pg_past past;
     pg_selection selection;
+    bool unprompted; /* narrows it to TCP packets with neither ACK nor RST */
     int64_t from, to;
     int64_t pass_start;  /* of a file: a loop may have moved on by the time that it is read again */
     pg_excerpt *excerpt; /* where the input cannot be read again */
@@ -17,6 +18,9 @@ typedef struct pg_stretch {
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to);
 /* Shows the tap all of its packets, selected or not. */
 bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error);
+
+bool pg_stretch_holds(const pg_stretch *stretch, const uint8_t *bytes, const pg_packet *packet,
+                      uint32_t length);
 
 /* Ways for a survey to end early, which it does as a failure. All zero is none. */
 typedef struct pg_survey_limits {

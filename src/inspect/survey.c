@@ -92,7 +92,7 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
         const pg_slot slot = batch->slots[at];
         const uint8_t *bytes = batch->bytes + slot.offset;
         const pg_packet packet = pg_decode(bytes, slot, state->stretch->past.tunnels);
-        if (pg_selection_holds(&state->stretch->selection, bytes, &packet, slot.length))
+        if (pg_stretch_holds(state->stretch, bytes, &packet, slot.length))
             count(state, bytes, &packet, slot.length, batch->times[at]);
     }
     limits->packets += batch->count;

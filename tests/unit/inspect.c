@@ -209,10 +209,15 @@ static void a_scanner_shows_its_ports_and_its_peers(void **state) {
 
     const pg_alert sweep = {.kind = PG_ALERT_SWEEP, .transport = PG_TRANSPORT_TCP};
     pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS];
-    pg_evidence_hosts(&past, &(pg_evidence){&sweep, 0, PG_SECOND, 100}, hosts);
+    pg_evidence_hosts(&past, &(pg_evidence){&sweep, 0, PG_SECOND, 100, false}, hosts);
     assert_string_equal(hosts[PG_SIDE_SRC][0].address, "10.0.0.9");
     assert_int_equal(hosts[PG_SIDE_SRC][0].packets, 50);
     assert_string_equal(hosts[PG_SIDE_SRC][1].address, "");
+    for (uint32_t unprompted = 0; unprompted < 2; unprompted++) {
+        pg_evidence_hosts(&past, &(pg_evidence){&sweep, 0, PG_FOREVER, 100, unprompted}, hosts);
+        assert_int_equal(hosts[PG_SIDE_SRC][0].packets, 201);
+        assert_string_equal(hosts[PG_SIDE_SRC][1].address, unprompted ? "" : "10.0.0.21");
+    }
     pg_recent_destroy(past.recent);
     crowd_free(&batch);
 }
