@@ -40,7 +40,7 @@ class Sender:
         self.bytes = 0
 
     def send_tenth(self, tenth: int) -> None:
-        flood = [("udp", 1000 + tenth // 500)] * 300 if 300 <= tenth % 500 < 340 else []
+        flood = [("udp", 1000 + tenth // 500)] * 300 if 100 <= tenth % 500 < 140 else []
         for transport, port in self.random.choices([("tcp", 443), ("udp", 53), ("tcp", 22)], k=200) + flood:
             make = tcp_frame if transport == "tcp" else udp_frame
             frame = make(self.random.randrange(32768, 61000), port, bytes(self.random.randrange(18, 600)))
@@ -71,7 +71,9 @@ def soak(network: Network, display: Display) -> None:
     command = [measure.PORTGLOW, "-i", "eth0", "--size", "1280x720", "--rotate", 2, "--state", folder / "state"]
     command += ["--history-mib", 16, "--buffer-mib", 2, "--metrics", METRICS_PORT, "--on-alert", "true"]
     with closing(Listener(network, *command, env=display.environment)) as program:
-        wait_for(lambda: display.xdotool("search", "--pid", program.process.pid), "the window")
+        wait_for(
+            lambda: display.xdotool("search", "--all", "--pid", program.process.pid, "--name", " - "), "the window"
+        )
         start = time.monotonic()
         for tenth in range(round(MINUTES * 600)):
             time.sleep(max(start + tenth / 10 - time.monotonic(), 0))
@@ -81,7 +83,11 @@ def soak(network: Network, display: Display) -> None:
                 scrape(network)
         wait_for(lambda: scrape(network) >= sender.ports.total(), "the last packets")
         program.finish(signal.SIGTERM)
+    judge_usage(samples)
+    judge_counts(folder, sender)
 
+
+def judge_counts(folder: Path, sender: Sender) -> None:
     empty = folder / "empty.pcap"
     empty.write_bytes(bytes.fromhex("d4c3b2a1 02000400 00000000 00000000 00000400 01000000"))
     command = [measure.PORTGLOW, empty, "--state", folder / "state", "--report", "json"]
@@ -91,12 +97,16 @@ def soak(network: Network, display: Display) -> None:
         sys.exit(f"sent {dict(sender.ports)} in {sender.bytes} bytes, and counted {ports} in {saved['bytes']}")
     measure.row(f"{WORK}: counts", f"{saved['packets']:,} packets, {len(saved['alerts'])} alerts", "exact", True)
 
+
+def judge_usage(samples: list[tuple[float, int]]) -> None:
     quarter = max(len(samples) // 4, 1)
     third, last = samples[-2 * quarter : -quarter], samples[-quarter:]
     for index, (what, unit, slack) in enumerate([("memory", " MiB", 1.03), ("descriptors", "", 1)]):
         before, after = (statistics.median_low(sample[index] for sample in part) for part in (third, last))
         result = f"{before:.0f} then {after:.0f}{unit}"
         measure.row(f"{WORK}: {what}, last two quarters", result, "flat", after <= before * slack)
+    tenths = [samples[(len(samples) - 1) * part // 10][0] for part in range(11)]
+    measure.note(f"{WORK}: MiB at each tenth", " ".join(f"{memory:.0f}" for memory in tenths))
 
 
 def main() -> None:
