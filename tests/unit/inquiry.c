@@ -248,7 +248,7 @@ static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
     assert_non_null(on_screen("^FILTERED$"));
     assert_true(drawn().packets == web && screen_totals(control->renderer)[udp].packets == 0);
-    assert_non_null(on_screen(exactly(pg_text_si((double)all.packets, "")).text));
+    assert_non_null(on_screen(exactly(pg_text_count(all.packets)).text)); /* in the health line */
     type("f");
     key("Ctrl+U");
     type("\n");
