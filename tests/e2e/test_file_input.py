@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import termios
+import zlib
 
 import stacks
 from harness import PORTGLOW, Case, pcap, run, udp_frame, wait_for
@@ -82,6 +83,20 @@ class FileInput(Case):
             self.assertGreater(report["packets"], 6000)
 
         self.each_compressor(check)
+
+    def test_a_cut_gzip_file_keeps_every_packet_that_zlib_recovers(self):
+        whole = gzip.compress(CLASSIC)
+        for kept in (300, len(whole) // 2, len(whole) - 3):
+            recovered = zlib.decompressobj(31).decompress(whole[:kept])
+            plain = json.loads(run(self.file("plain", recovered), "--report", "json").stdout)
+            self.assertGreater(plain["packets"], 0)
+            self.assertEqual(self.report(self.file("cut.gz", whole[:kept]), status=1), {**plain, "complete": False})
+
+    def test_a_changed_byte_in_a_gzip_file_is_noticed(self):
+        changed = gzip.compress(CLASSIC, 0).replace(FRAMES[7], udp_frame(9, 9, FRAMES[7][42:]))
+        result = run(self.file("changed.gz", changed), "--report", "json")
+        self.assertEqual((result.returncode, json.loads(result.stdout)["complete"]), (1, False))
+        self.assertIn("checksum", result.stderr)
 
     def test_standard_input_as_a_pipe_and_as_a_file(self):
         self.assert_copies(self.piped(CLASSIC), 1)

@@ -1,5 +1,6 @@
 /* Plain files are read directly. All else goes through libarchive on a thread of its own and arrives over a
- * socket, which puts decompression on another core and lets the reader wait with a timeout. */
+ * socket, which puts decompression on another core and lets the reader wait with a timeout. A file passes
+ * through zlib first, since libarchive ignores gzip's checksum and drops the last block of a cut file. */
 #include "input.h"
 
 #include <archive.h>
@@ -13,6 +14,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "format.h"
 
@@ -23,6 +25,7 @@ struct pg_input {
     uint64_t size, delivered;
     _Atomic uint64_t consumed;
 
+    gzFile inflated; /* of a packed file; it owns `file` */
     bool unpacking;
     int reading_end, writing_end;
     pthread_t thread;
@@ -45,7 +48,33 @@ bool pg_input_is_pipe(const char *path) {
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-static la_ssize_t supply(struct archive *archive, void *context, const void **block) {
+/* The first fault is kept. */
+static void note_fault(pg_input *input, const char *cause) {
+    if (atomic_load(&input->faulty))
+        return;
+    pg_fail(&input->fault, "%s", cause ? cause : "it cannot be decompressed");
+    atomic_store(&input->faulty, true);
+}
+
+/* A fault is passed on as the end of the file, so that libarchive gives up all that it has read ahead. */
+static la_ssize_t supply_file(struct archive *archive, void *context, const void **block) {
+    (void)archive;
+    pg_input *input = context;
+    *block = input->block;
+    const int count = gzread(input->inflated, input->block, sizeof input->block);
+    int status;
+    gzerror(input->inflated, &status);
+    if (status != Z_OK)
+        note_fault(input, status == Z_ERRNO       ? strerror(errno)
+                          : status == Z_BUF_ERROR ? "its gzip data ends early"
+                                                  : "its gzip data or checksum is wrong");
+    if (count <= 0)
+        return 0;
+    input->consumed = (uint64_t)gzoffset(input->inflated);
+    return count;
+}
+
+static la_ssize_t supply_pipe(struct archive *archive, void *context, const void **block) {
     pg_input *input = context;
     *block = input->block;
     for (;;) {
@@ -87,7 +116,7 @@ static void *unpack(void *context) {
     archive_read_support_format_empty(archive);
 
     struct archive_entry *entry;
-    int status = archive_read_open(archive, input, NULL, supply, NULL);
+    int status = archive_read_open(archive, input, NULL, input->inflated ? supply_file : supply_pipe, NULL);
     if (status == ARCHIVE_OK)
         status = archive_read_next_header(archive, &entry);
     const void *bytes = NULL;
@@ -95,17 +124,16 @@ static void *unpack(void *context) {
     la_int64_t offset;
     while (status == ARCHIVE_OK && deliver(input->writing_end, bytes, size))
         status = archive_read_data_block(archive, &bytes, &size, &offset);
-    if (status < ARCHIVE_OK) {
-        const char *cause = archive_error_string(archive);
-        pg_fail(&input->fault, "%s", cause ? cause : "it cannot be decompressed");
-        atomic_store(&input->faulty, true);
-    }
+    if (status < ARCHIVE_OK)
+        note_fault(input, archive_error_string(archive));
     archive_read_free(archive);
     shutdown(input->writing_end, SHUT_WR);
     return NULL;
 }
 
 static bool start_unpacking(pg_input *input, pg_error *error) {
+    if (input->kind == PG_INPUT_PACKED && !(input->inflated = gzdopen(input->file, "rb")))
+        return pg_fail(error, "cannot read %s: out of memory; close other programs", input->path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return pg_fail(error, "cannot read %s: %s; raise ulimit -n", pg_input_name(input->path),
@@ -160,7 +188,9 @@ void pg_input_close(pg_input *input) {
         close(input->reading_end);
         close(input->writing_end);
     }
-    if (input->file >= 0)
+    if (input->inflated)
+        gzclose(input->inflated);
+    else if (input->file >= 0)
         close(input->file);
     free(input);
 }
