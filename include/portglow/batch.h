@@ -18,6 +18,7 @@ typedef enum pg_link {
     PG_LINK_CISCO_HDLC = 104,
     PG_LINK_WIFI = 105,
     PG_LINK_LOOP = 108,
+    PG_LINK_CISCO_HDLC_BSD = 112,
     PG_LINK_SLL = 113,
     PG_LINK_RADIOTAP = 127,
     PG_LINK_PPP_DIRECTED = 204,

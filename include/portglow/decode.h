@@ -2,6 +2,7 @@
  * and give it a row in PG_HEADER_LIST. */
 #pragma once
 
+#include "portglow/decode/carriers.h"
 #include "portglow/decode/ethernet.h"
 #include "portglow/decode/ip.h"
 #include "portglow/decode/links.h"
@@ -33,6 +34,7 @@ PG_SHARED pg_header pg_header_of_link(uint16_t link) {
     case PG_LINK_IPV6:
         return PG_HEADER_IPV6;
     case PG_LINK_CISCO_HDLC:
+    case PG_LINK_CISCO_HDLC_BSD:
         return PG_HEADER_CISCO_HDLC;
     case PG_LINK_WIFI:
         return PG_HEADER_WIFI;

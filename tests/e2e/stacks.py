@@ -390,6 +390,56 @@ def other_devices(dice):
     yield whole(113, pack("HHH8sH", 0, dice.choice((512, 772, 778, 65534)), 0, b"", kind) + ip)
 
 
+def carriers(dice):
+    """Each of the rarer headers between a link and IP."""
+    version, ip = network(dice)
+    kind, words = ETHERTYPE[version], dice.randrange(3)
+    named, frame, framed = pack("H", kind) + ip, ethernet(kind, ip), pack("H", PPP_PROTOCOL[version]) + ip
+    for outer, body in (
+        *((tag, bytes(4) + named) for tag in (0x8926, 0xF1C1)),
+        (0x892F, pack("HH", len(ip) + 6, 1) + named),
+        (0x893F, bytes(6) + named),
+        (0x8909, pack("3H", 0x101, 1, 5) + named),
+        (0x88E5, bytes(6) + named + bytes(16)),
+        (0x88E5, b"\x20" + bytes(13) + named + bytes(16)),
+        (0x88E5, b"\x0c" + bytes(5) + named + bytes(16)),
+        (0x88E7, bytes(4) + frame),
+        (0x6558, frame),
+        (0x22F3, pack("3H", words << 6 | 9, 1, 2) + bytes(4 * words) + frame),
+        (0x894F, pack("HBBI", 0xFC2, 2, 1 if version == 4 else 2, 1) + ip),
+        (0x894F, pack("HBBI", 0xFC6, 1, 3, 1) + bytes(16) + frame),
+        (0x8847, labels(dice) + b"\x10\0" + framed),
+        (0x8847, labels(dice) + bytes.fromhex("00000c112233 005056445566") + named),
+    ):
+        yield whole(1, ethernet(*tagged(dice, outer, body)))
+    yield whole(1, ethernet(0x8903, bytes(2) + frame + bytes(4)))
+    yield whole(9, pack("HHI", 0xFF03, 0x3D, 0xC0000001) + framed)
+    yield whole(9, pack("3H", 0xFF03, 0x31, 1) + frame)
+    yield whole(112, b"\x0f\0" + named)
+    for hardware, inner, body in ((778, 0x88BE, frame), (778, 0x880B, framed), (823, 0x6558, frame), (803, kind, ip)):
+        yield whole(113, pack("HHH8sH", 0, hardware, 0, b"", inner) + body)
+
+
+def odd_wifi(dice):
+    """Padding that nothing announces, and mesh control fields with and without QoS."""
+    addresses, body = bytes(2) + UNICAST + SOURCE * 2 + bytes(2), snap(*bare(dice, *network(dice)))
+    mesh = SOURCE * (extra := dice.randrange(3))
+    mesh = pack("BBI", extra, 31, 1) + mesh
+    yield whole(105, b"\x88\1" + addresses + bytes(4) + body)
+    yield whole(105, b"\x88\3" + addresses + SOURCE + b"\0\1" + mesh + body)
+    yield whole(105, b"\x08\3" + addresses + SOURCE + mesh + body)
+
+
+def odd_tunnels(dice):
+    """WCCP in both versions, IPv6 announced as IPv4, and VXLAN from the port of GTP-U."""
+    for segment in (
+        gre(dice, 0x883E, bytes(dice.choice((0, 4))) + ipv4(dice, *udp(dice))[1], 0),
+        gre(dice, 0x0800, ipv6(dice, *udp(dice))[1]),
+        udp(dice, pack("II", 8 << 24, 7 << 8) + bridged(dice, *network(dice)), (2152, 4789)),
+    ):
+        yield on_wire(*network(dice, segment))
+
+
 def nested(dice):
     ip = network(dice)
     for _ in range(dice.randint(2, 4)):
@@ -428,7 +478,7 @@ STACKS = {
     "signatures": signatures,
 }
 ODDITIES = (
-    *(no_ip, deep, offloaded, aggregated_wifi, other_devices),
+    *(no_ip, deep, offloaded, aggregated_wifi, other_devices, carriers, odd_wifi, odd_tunnels),
     *(wrong_udp_lengths, wrong_ip_lengths, empty_ipv6_lengths, tunnels_without_ip, nested),
 )
 FAMILIES = {

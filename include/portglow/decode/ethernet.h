@@ -12,11 +12,19 @@ PG_SHARED pg_header pg_header_of_ethertype(uint32_t type) {
         return PG_HEADER_IPV6;
     if (PG_LIKELY(type == 0x8100 || type == 0x88a8 || type == 0x9100))
         return PG_HEADER_VLAN;
-    return type == 0x0806                     ? PG_HEADER_ARP
-           : type == 0x8847 || type == 0x8848 ? PG_HEADER_MPLS
-           : type == 0x8864                   ? PG_HEADER_PPPOE
-           : type == 0x8870                   ? PG_HEADER_LLC /* jumbo LLC */
-                                              : PG_HEADER_NONE;
+    return type == 0x0806                                       ? PG_HEADER_ARP
+           : type == 0x8847 || type == 0x8848                   ? PG_HEADER_MPLS
+           : type == 0x8864                                     ? PG_HEADER_PPPOE
+           : type == 0x8870                                     ? PG_HEADER_LLC /* jumbo LLC */
+           : type == 0x6558                                     ? PG_HEADER_ETHERNET
+           : type == 0x8926 || type == 0x892f || type == 0xf1c1 ? PG_HEADER_SHORT_TAG
+           : type == 0x893f || type == 0x8909                   ? PG_HEADER_LONG_TAG
+           : type == 0x88e5                                     ? PG_HEADER_MACSEC
+           : type == 0x88e7                                     ? PG_HEADER_BACKBONE
+           : type == 0x8903                                     ? PG_HEADER_FABRICPATH
+           : type == 0x22f3                                     ? PG_HEADER_TRILL
+           : type == 0x894f                                     ? PG_HEADER_NSH
+                                                                : PG_HEADER_NONE;
 }
 
 /* Moves past a header of `length` bytes that ends with a type or an 802.3 length. */
@@ -76,6 +84,24 @@ PG_SHARED pg_header pg_decode_llc(pg_walk *walk) {
     return pg_walk_on(walk, 5, typed ? pg_header_of_ethertype(pg_walk_be16(walk, 3)) : PG_HEADER_NONE);
 }
 
+/* A pseudowire's control word starts with a zero byte, but so do many MAC addresses. The frame has none if IP
+ * is where it would then be, and no known type is where a control word would put it. */
+PG_SHARED pg_header pg_walk_pseudowire(pg_walk *walk) {
+    const bool unsure = pg_walk_has(walk, 18) && pg_walk_u8(walk, 0) == 0 &&
+                        pg_header_of_ethertype(pg_walk_be16(walk, 16)) == PG_HEADER_NONE;
+    const uint32_t type_and_version = unsure ? pg_walk_be32(walk, 12) >> 12 : 0;
+    return pg_walk_on(walk, type_and_version == 0x08004 || type_and_version == 0x86dd6 ? 0 : 4,
+                      PG_HEADER_ETHERNET);
+}
+
+/* An associated channel names its protocol with PPP's numbers. */
+PG_SHARED pg_header pg_walk_channel(pg_walk *walk) {
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    const uint32_t type = pg_walk_be16(walk, 2);
+    return pg_walk_on(walk, 4, type == 0x21 ? PG_HEADER_IP : type == 0x57 ? PG_HEADER_IPV6 : PG_HEADER_NONE);
+}
+
 /* One label. Nothing names what follows the last, so its first four bits decide (RFC 4385). */
 PG_SHARED pg_header pg_decode_mpls(pg_walk *walk) {
     if (!pg_walk_has(walk, 4))
@@ -85,9 +111,11 @@ PG_SHARED pg_header pg_decode_mpls(pg_walk *walk) {
     if (!pg_walk_has(walk, 5))
         return pg_walk_short_link(walk, 5);
     const uint32_t nibble = pg_walk_u8(walk, 4) >> 4;
-    if (nibble == 0)
-        return pg_walk_on(walk, 8, PG_HEADER_ETHERNET);
-    return pg_walk_on(walk, 4, nibble == 4 || nibble == 6 ? PG_HEADER_IP : PG_HEADER_NONE);
+    walk->at += 4;
+    return nibble == 0                  ? pg_walk_pseudowire(walk)
+           : nibble == 1                ? pg_walk_channel(walk)
+           : nibble == 4 || nibble == 6 ? PG_HEADER_IP
+                                        : PG_HEADER_NONE;
 }
 
 PG_SHARED pg_header pg_decode_pppoe(pg_walk *walk) {
@@ -107,6 +135,8 @@ PG_SHARED pg_header pg_decode_ppp(pg_walk *walk) {
                       protocol == 0x21                         ? PG_HEADER_IP
                       : protocol == 0x57                       ? PG_HEADER_IPV6
                       : protocol == 0x281 || protocol == 0x283 ? PG_HEADER_MPLS
+                      : protocol == 0x3d                       ? PG_HEADER_MULTILINK
+                      : protocol == 0x31                       ? PG_HEADER_PPP_BRIDGE
                                                                : PG_HEADER_NONE);
 }
 

@@ -1,7 +1,7 @@
 /* Serial links, and the headers that operating systems make up in place of a link's own. */
 #pragma once
 
-#include "portglow/decode/ethernet.h"
+#include "portglow/decode/tunnels.h"
 
 /* PPP with or without its address and control bytes. Some routers send Cisco HDLC on the same link type. */
 PG_SHARED pg_header pg_decode_ppp_frame(pg_walk *walk) {
@@ -16,8 +16,7 @@ PG_SHARED pg_header pg_decode_ppp_frame(pg_walk *walk) {
 PG_SHARED pg_header pg_decode_cisco_hdlc(pg_walk *walk) {
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 4);
-    const uint32_t type = pg_walk_be16(walk, 2);
-    return pg_walk_on(walk, 4, type == 0x6558 ? PG_HEADER_ETHERNET : pg_header_of_ethertype(type));
+    return pg_walk_on(walk, 4, pg_header_of_ethertype(pg_walk_be16(walk, 2)));
 }
 
 /* Where the two versions of Linux's cooked header keep their fields. Of the 16-bit ones, the low byte. */
@@ -26,7 +25,7 @@ typedef struct pg_cooked {
 } pg_cooked;
 
 PG_SHARED pg_header pg_walk_cooked(pg_walk *walk, pg_cooked field) {
-    enum { HARDWARE_RADIOTAP = 803, HARDWARE_NETLINK = 824 };
+    enum { HARDWARE_GRE = 778, HARDWARE_RADIOTAP = 803, HARDWARE_GRE_IPV6 = 823, HARDWARE_NETLINK = 824 };
     if (!pg_walk_has(walk, field.length))
         return pg_walk_short_link(walk, field.length);
     const uint32_t protocol = pg_walk_be16(walk, field.protocol),
@@ -38,13 +37,18 @@ PG_SHARED pg_header pg_walk_cooked(pg_walk *walk, pg_cooked field) {
                                                          : PG_CAST_UNKNOWN;
     if (pg_walk_u8(walk, field.address_length) == 6)
         walk->packet.mac[PG_SIDE_SRC] = walk->at + field.address;
+    if (protocol > PG_LONGEST_802_3) {
+        const bool gre = hardware == HARDWARE_GRE || hardware == HARDWARE_GRE_IPV6;
+        return pg_walk_on(walk, field.length,
+                          gre ? pg_header_in_gre(protocol) : pg_header_of_ethertype(protocol));
+    }
     return pg_walk_on(walk, field.length,
                       hardware == HARDWARE_NETLINK    ? PG_HEADER_NONE
                       : hardware == HARDWARE_RADIOTAP ? PG_HEADER_RADIOTAP
                       : protocol == 3                 ? PG_HEADER_ETHERNET
                       : protocol == 4                 ? PG_HEADER_LLC
                       : protocol == 7                 ? PG_HEADER_PPP_FRAME
-                                                      : pg_header_of_ethertype(protocol));
+                                                      : PG_HEADER_NONE);
 }
 
 PG_SHARED pg_header pg_decode_sll(pg_walk *walk) {

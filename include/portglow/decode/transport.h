@@ -39,6 +39,13 @@ PG_SHARED uint32_t pg_walk_signatures(pg_walk *walk) {
     return found;
 }
 
+PG_SHARED pg_header pg_header_of_port(uint32_t port) {
+    return port == PG_PORT_GTP_U    ? PG_HEADER_GTP
+           : port == PG_PORT_VXLAN  ? PG_HEADER_VXLAN
+           : port == PG_PORT_GENEVE ? PG_HEADER_GENEVE
+                                    : PG_HEADER_NONE;
+}
+
 PG_SHARED pg_header pg_decode_udp(pg_walk *walk) {
     if (pg_walk_has(walk, 4))
         pg_walk_ports(walk);
@@ -57,11 +64,11 @@ PG_SHARED pg_header pg_decode_udp(pg_walk *walk) {
     }
     pg_walk_payload(walk, 8);
     walk->packet.signatures = pg_walk_signatures(walk);
-    return PG_LIKELY(!walk->inner) || walk->fragment ? PG_HEADER_NONE
-           : pg_walk_on_port(walk, PG_PORT_GTP_U)    ? PG_HEADER_GTP
-           : pg_walk_on_port(walk, PG_PORT_VXLAN)    ? PG_HEADER_VXLAN
-           : pg_walk_on_port(walk, PG_PORT_GENEVE)   ? PG_HEADER_GENEVE
-                                                     : PG_HEADER_NONE;
+    if (PG_LIKELY(!walk->inner) || walk->fragment)
+        return PG_HEADER_NONE;
+    /* A tunnel's source port is often a hash, which may happen to be another tunnel's port. */
+    const pg_header named = pg_header_of_port(walk->packet.port[PG_SIDE_DST]);
+    return named != PG_HEADER_NONE ? named : pg_header_of_port(walk->packet.port[PG_SIDE_SRC]);
 }
 
 PG_SHARED pg_header pg_decode_tcp(pg_walk *walk) {

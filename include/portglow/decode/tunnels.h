@@ -3,30 +3,40 @@
 
 #include "portglow/decode/ethernet.h"
 
-PG_SHARED pg_header pg_header_in_tunnel(uint32_t type) {
-    return type == 0x6558 ? PG_HEADER_ETHERNET : pg_header_of_ethertype(type);
+enum { PG_GRE_WCCP = 0x883e, PG_GRE_PPP = 0x880b, PG_GRE_ERSPAN = 0x88be, PG_GRE_ERSPAN_III = 0x22eb };
+
+/* By the type alone, which leaves ERSPAN as type I: that has no header of its own. */
+PG_SHARED pg_header pg_header_in_gre(uint32_t type) {
+    return type == 0x0800              ? PG_HEADER_IP
+           : type == PG_GRE_WCCP       ? PG_HEADER_WCCP
+           : type == PG_GRE_PPP        ? PG_HEADER_PPP_FRAME
+           : type == PG_GRE_ERSPAN     ? PG_HEADER_ETHERNET
+           : type == PG_GRE_ERSPAN_III ? PG_HEADER_ERSPAN
+                                       : pg_header_of_ethertype(type);
 }
 
 /* RFC 2890, and the version that PPTP uses (RFC 2637). */
 PG_SHARED pg_header pg_decode_gre(pg_walk *walk) {
     enum { CHECKSUM = 0x8000, ROUTING = 0x4000, KEY = 0x2000, SEQUENCE = 0x1000, ACKNOWLEDGMENT = 0x0080 };
-    enum { TYPE_PPP = 0x880b, TYPE_ERSPAN = 0x88be, TYPE_ERSPAN_III = 0x22eb };
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 4);
     const uint32_t flags = pg_walk_be16(walk, 0), type = pg_walk_be16(walk, 2);
     walk->at += 4 + (flags & (CHECKSUM | ROUTING) ? 4u : 0) + (flags & KEY ? 4u : 0) +
-                (flags & SEQUENCE ? 4u : 0) + (type == TYPE_PPP && (flags & ACKNOWLEDGMENT) ? 4u : 0);
+                (flags & SEQUENCE ? 4u : 0) + (type == PG_GRE_PPP && (flags & ACKNOWLEDGMENT) ? 4u : 0);
     for (bool routed = flags & ROUTING; routed;) { /* RFC 1701's list ends with an empty entry */
         if (!pg_walk_has(walk, 4))
             return pg_walk_short_link(walk, 4);
         routed = pg_walk_be16(walk, 0) || pg_walk_u8(walk, 3);
         walk->at += 4 + pg_walk_u8(walk, 3);
     }
-    if (type == TYPE_ERSPAN && !(flags & SEQUENCE)) /* type I has no header of its own */
-        return PG_HEADER_ETHERNET;
-    return type == TYPE_ERSPAN || type == TYPE_ERSPAN_III ? PG_HEADER_ERSPAN
-           : type == TYPE_PPP                             ? PG_HEADER_PPP_FRAME
-                                                          : pg_header_in_tunnel(type);
+    return type == PG_GRE_ERSPAN && (flags & SEQUENCE) ? PG_HEADER_ERSPAN : pg_header_in_gre(type);
+}
+
+/* Version 2 puts four bytes before the redirected IPv4 packet, and version 1 none. */
+PG_SHARED pg_header pg_decode_wccp(pg_walk *walk) {
+    if (!pg_walk_has(walk, 1))
+        return pg_walk_short_link(walk, 1);
+    return pg_walk_on(walk, pg_walk_u8(walk, 0) >> 4 == 4 ? 0 : 4, PG_HEADER_IP);
 }
 
 PG_SHARED pg_header pg_decode_erspan(pg_walk *walk) {
@@ -50,7 +60,8 @@ PG_SHARED pg_header pg_decode_vxlan(pg_walk *walk) {
 PG_SHARED pg_header pg_decode_geneve(pg_walk *walk) {
     if (!pg_walk_has(walk, 8))
         return pg_walk_short_link(walk, 8);
-    return pg_walk_on(walk, 8 + (pg_walk_u8(walk, 0) & 0x3f) * 4, pg_header_in_tunnel(pg_walk_be16(walk, 2)));
+    return pg_walk_on(walk, 8 + (pg_walk_u8(walk, 0) & 0x3f) * 4,
+                      pg_header_of_ethertype(pg_walk_be16(walk, 2)));
 }
 
 /* 3GPP TS 29.281. Only a G-PDU carries a packet. */

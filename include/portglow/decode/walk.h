@@ -14,6 +14,15 @@
     X(PPPOE, pppoe) \
     X(PPP_FRAME, ppp_frame) \
     X(PPP, ppp) \
+    X(SHORT_TAG, short_tag) \
+    X(LONG_TAG, long_tag) \
+    X(MACSEC, macsec) \
+    X(BACKBONE, backbone) \
+    X(FABRICPATH, fabricpath) \
+    X(TRILL, trill) \
+    X(NSH, nsh) \
+    X(MULTILINK, multilink) \
+    X(PPP_BRIDGE, ppp_bridge) \
     X(CISCO_HDLC, cisco_hdlc) \
     X(SLL, sll) \
     X(SLL2, sll2) \
@@ -32,6 +41,7 @@
     X(SCTP, sctp) \
     X(ICMP, icmp) \
     X(GRE, gre) \
+    X(WCCP, wccp) \
     X(ERSPAN, erspan) \
     X(VXLAN, vxlan) \
     X(GENEVE, geneve) \

@@ -62,7 +62,10 @@ PG_SHARED pg_header pg_decode_wifi(pg_walk *walk) {
         pg_walk_limit(walk, 14 + pg_walk_be16(walk, 12));
         walk->at += 14;
     }
-    if ((type & QOS) && (flags & FROM_DS))
+    if (flags & FROM_DS)
         pg_walk_past_mesh_control(walk);
+    /* Some drivers pad the header by two bytes without saying so. */
+    if (pg_walk_has(walk, 4) && pg_walk_be16(walk, 0) != 0xaaaa && pg_walk_be16(walk, 2) == 0xaaaa)
+        walk->at += 2;
     return PG_HEADER_LLC;
 }
