@@ -14,6 +14,7 @@ enum {
     HEADERS_A_CHUNK = 2304, /* these leave room for the usual TCP header, and for frames of some 250 bytes */
     FRAMES_A_CHUNK = 704,
     DESCRIPTOR_SIZE = sizeof(pg_slot) + 2 * sizeof(int64_t),
+    PREFETCH_AHEAD = 512,
     ICMP_HEADER_REST = 7,
     ARP_SIZE = 28
 };
@@ -122,7 +123,8 @@ static chunk *exchange(pg_recent *recent, uint32_t lane, uint32_t needed) {
 }
 
 /* Cut here, a packet still decodes to the same addresses, ports and flags. */
-static uint32_t end_of_headers(const uint8_t *bytes, pg_slot slot, pg_tunnels tunnels) {
+static __attribute__((noinline)) uint32_t end_of_headers(const uint8_t *bytes, pg_slot slot,
+                                                         pg_tunnels tunnels) {
     const pg_packet packet = pg_decode(bytes, slot, tunnels);
     if (packet.payload_length)
         return packet.payload;
@@ -133,28 +135,57 @@ static uint32_t end_of_headers(const uint8_t *bytes, pg_slot slot, pg_tunnels tu
     return PG_MIN(PG_MAX(packet.payload, packet.reach + unread), slot.captured);
 }
 
+/* The same, with the usual packet's path kept apart so that only the one field is worked out. */
+static inline uint32_t kept_of(const uint8_t *bytes, const pg_slot *slot, const pg_recent_desc *desc) {
+    if (desc->keep_payloads)
+        return slot->captured;
+    pg_walk walk = pg_walk_start(bytes, *slot, desc->tunnels);
+    if (PG_LIKELY(slot->link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
+        return walk.packet.payload;
+    return end_of_headers(bytes, *slot, desc->tunnels);
+}
+
+/* Stores packets from `first` on while they fit, and returns how many did. */
+static uint32_t fill(const pg_recent *recent, chunk *open, const pg_batch *batch, uint32_t first) {
+    const pg_recent_desc desc = recent->desc;
+    const uint32_t before = atomic_load_explicit(&open->count, memory_order_relaxed), room = open->room;
+    const uint32_t most = PG_MIN(batch->count - first, recent->chunk_packets - before);
+    const pg_slot *const from = batch->slots + first;
+    const uint8_t *const source = batch->bytes;
+    pg_slot *const slots = open->slots + before;
+    uint8_t *const bytes = open->bytes;
+    uint32_t used = open->used, count = 0;
+    for (; count < most; count++) {
+        const uint8_t *packet = source + from[count].offset;
+        const uint32_t kept = kept_of(packet, &from[count], &desc);
+        if (used + kept > room)
+            break;
+        /* A chunk that comes round again has long left the cache. */
+        __builtin_prefetch(bytes + PG_MIN(used + PREFETCH_AHEAD, room), 1);
+        __builtin_prefetch(&slots[PG_MIN(count + PREFETCH_AHEAD / sizeof *slots, most)], 1);
+        slots[count] = from[count];
+        slots[count].offset = used;
+        slots[count].captured = kept;
+        memcpy(bytes + used, packet, kept);
+        used += kept;
+    }
+    memcpy(open->stamps + before, batch->stamps + first, count * sizeof(int64_t));
+    memcpy(open->times + before, batch->times + first, count * sizeof(int64_t));
+    open->used = used;
+    atomic_store_explicit(&open->count, before + count, memory_order_release);
+    return count;
+}
+
 static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     (void)error;
     pg_recent *recent = context;
-    const pg_recent_desc desc = recent->desc;
-    const uint32_t most = recent->chunk_packets;
     chunk *open = recent->open[lane];
-    for (uint32_t at = 0; at < batch->count; at++) {
-        pg_slot slot = batch->slots[at];
-        const uint8_t *bytes = batch->bytes + slot.offset;
-        if (!desc.keep_payloads)
-            slot.captured = end_of_headers(bytes, slot, desc.tunnels);
-        if (!open || atomic_load_explicit(&open->count, memory_order_relaxed) == most ||
-            open->used + slot.captured > open->room)
-            open = exchange(recent, lane, slot.captured);
-        const uint32_t count = atomic_load_explicit(&open->count, memory_order_relaxed);
-        slot.offset = open->used;
-        open->used += slot.captured;
-        open->slots[count] = slot;
-        open->stamps[count] = batch->stamps[at];
-        open->times[count] = batch->times[at];
-        memcpy(open->bytes + slot.offset, bytes, slot.captured);
-        atomic_store_explicit(&open->count, count + 1, memory_order_release);
+    for (uint32_t at = 0; at < batch->count;) {
+        at += open ? fill(recent, open, batch, at) : 0;
+        if (at < batch->count) {
+            const pg_slot *slot = &batch->slots[at];
+            open = exchange(recent, lane, kept_of(batch->bytes + slot->offset, slot, &recent->desc));
+        }
     }
     return true;
 }
