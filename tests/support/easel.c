@@ -1,5 +1,7 @@
 #include "easel.h"
 
+#include <string.h>
+
 #include "check.h"
 
 easel *easel_open(uint32_t width, uint32_t height, pg_render_desc desc) {
@@ -54,6 +56,18 @@ void easel_draw(easel *self) {
     easel_compose(self);
     assert_ok(pg_render_draw(self->renderer, &error), error);
     pg_picture_read(self->scene.width, self->scene.height, self->rgb);
+}
+
+void easel_assert_fresh(easel *self) {
+    const size_t size = (size_t)self->scene.width * self->scene.height * 3;
+    uint8_t *first = pg_copy(self->rgb, size);
+    pg_error error;
+    pg_render_destroy(self->renderer);
+    self->renderer = pg_render_create(&(pg_render_desc){0}, &error);
+    assert_ok(self->renderer, error);
+    easel_draw(self);
+    assert_true(memcmp(first, self->rgb, size) == 0);
+    free(first);
 }
 
 pg_color easel_pixel(const easel *self, float x, float y) {

@@ -21,6 +21,8 @@ void easel_count(easel *self, uint32_t key, uint64_t packets);
 void easel_play_tick(easel *self, uint64_t *seed);
 void easel_compose(easel *self);
 void easel_draw(easel *self); /* composes, draws and reads `rgb` back */
+/* Fails unless a new renderer draws what `rgb` holds. That renderer replaces the easel's. */
+void easel_assert_fresh(easel *self);
 pg_color easel_pixel(const easel *self, float x, float y);
 /* No text leaves the window, or lies on other text of its own layer. */
 void easel_assert_clear_text(const pg_canvas *canvas);
