@@ -13,7 +13,7 @@ void main() {
     float share = texelFetch(heat, ivec2(index % columns, bars_row + index / columns), 0).r;
     bool top = corner.w > 0.0;
     // The least traffic still shows.
-    float height = top && share > 0.0 ? max(round(share * corner.w), ceil(screen.y / 720.0)) : 0.0;
+    float height = top && share > 0.0 ? max(round(share * corner.w), ceil(screen.y / 360.0)) : 0.0;
     float level = mix(least_level, 1.0, top ? share : share * 0.35);
     color = texelFetch(ramps, ivec2(level * float(textureSize(ramps, 0).x - 1) + 0.5, 0), 0);
     gl_Position = vec4((vec2(corner.x, corner.y - height) / screen * 2.0 - 1.0) * vec2(1, -1), 0, 1);

@@ -129,9 +129,10 @@ PG_SHARED float pg_heat_bar_join(pg_bar bar, float one, float other) {
     return bar.count <= bar.bin ? one + other : PG_MAX(one, other);
 }
 
-/* A bar's level is its height, from 0 to 1. */
+/* A bar's level is its height, from 0 to 1. Traffic below the scale keeps the least height that shows. */
 PG_SHARED pg_texel pg_heat_bar(const pg_heat_job *job, float amount) {
-    const pg_texel texel = {pg_scale_place(job->bar_scale, amount), 0};
+    const float place = pg_scale_place(job->bar_scale, amount);
+    const pg_texel texel = {amount > 0 ? PG_MAX(place, 1e-5f) : 0, 0};
     return texel;
 }
 

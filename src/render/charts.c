@@ -91,6 +91,7 @@ void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit,
         return;
     pg_rect labels = pg_cut_right(line, 300 * u);
     labels = pg_snap(pg_around(pg_centre(labels), labels.w, 24 * u));
+    labels.y += rintf(2 * u);
     const pg_rect strip = pg_cut_top(&labels, 8 * u);
     pg_cut_top(&labels, 3 * u);
     for (uint32_t stop = 0; stop + 1 < PG_RAMP_STOPS; stop++) {

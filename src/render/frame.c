@@ -171,6 +171,12 @@ pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) 
     return (pg_span){to - length, to, step, first, (uint32_t)(end - first)};
 }
 
+void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_slice *slice),
+                     void *context) {
+    pg_model_history(model, span.first * span.step, PG_MIN((span.first + span.count) * span.step, span.to),
+                     visit, context);
+}
+
 void pg_span_steps(pg_span span, pg_slice_info slice, uint32_t *first, uint32_t *end) {
     *first = (uint32_t)PG_CLAMP(slice.start / span.step - span.first, 0, span.count);
     *end = (uint32_t)PG_CLAMP((slice.end - 1) / span.step + 1 - span.first, 0, span.count);
@@ -205,6 +211,5 @@ static void add_slice(void *context, const pg_slice *slice) {
 void pg_series_read(const pg_frame *frame, pg_series *series) {
     const pg_span span = pg_span_of(frame, 120 * PG_SECOND, PG_MOST_STEPS);
     *series = (pg_series){.span = span};
-    pg_model_history(frame->scene->model, span.first * span.step, span.to, add_slice,
-                     &(series_reader){series, frame->view->unit});
+    pg_span_history(frame->scene->model, span, add_slice, &(series_reader){series, frame->view->unit});
 }

@@ -39,14 +39,14 @@ typedef struct pg_series {
 
 enum { PG_MOST_HITS = 256 };
 
-typedef struct pg_waterfall pg_waterfall;
+typedef struct pg_cascade pg_cascade;
 typedef struct pg_stage_log pg_stage_log;
 
 typedef struct pg_frame {
     /* Kept from one frame to the next. */
     pg_canvas *canvas;
     pg_heater *heater;
-    pg_waterfall *waterfall;
+    pg_cascade *cascade;
     pg_stage_log *stage_log;
     pg_render_info info;
     bool hurried;                                   /* see pg_render_hurry */
@@ -123,6 +123,9 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
+/* Visits the history in a span's finished steps. Asking for more would have the unfinished tick packed. */
+void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_slice *slice),
+                     void *context);
 /* The steps that a stretch of history overlaps, as [*first, *end). */
 void pg_span_steps(pg_span span, pg_slice_info slice, uint32_t *first, uint32_t *end);
 /* Adds a cell counted over a slice to one value a step, as a rate. */

@@ -50,7 +50,6 @@ void pg_draw_length_figures(pg_frame *frame, pg_rect rect, const pg_length_figur
 /* The keys of the view's lengths from `first` to `last`, without those past the longest ever counted. */
 pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last);
 
-pg_waterfall *pg_waterfall_create(void); /* free() it */
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
 
 void pg_draw_header(pg_frame *frame, pg_rect rect);

@@ -1,6 +1,7 @@
 #include <GL/glew.h>
 #include <stdlib.h>
 
+#include "cascade.h"
 #include "portglow/timing.h"
 #include "renderer.h"
 
@@ -28,7 +29,7 @@ pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
         return NULL;
     }
     frame->heater = pg_heater_create(desc);
-    frame->waterfall = pg_waterfall_create();
+    frame->cascade = pg_cascade_create();
     frame->stage_log = pg_stage_log_create();
     snprintf(frame->info.gl_renderer, sizeof frame->info.gl_renderer, "%s", glGetString(GL_RENDERER));
     return renderer;
@@ -41,7 +42,7 @@ void pg_render_destroy(pg_renderer *renderer) {
     pg_painter_destroy(renderer->painter);
     pg_atlas_destroy(renderer->frame.canvas->atlas);
     free(renderer->frame.canvas);
-    free(renderer->frame.waterfall);
+    free(renderer->frame.cascade);
     free(renderer->frame.stage_log);
     free(renderer);
 }

@@ -5,11 +5,14 @@
 
 pg_style pg_voice_style(const pg_frame *frame, pg_voice voice, pg_align align) {
     const pg_palette *palette = frame->palette;
-    const pg_style styles[] = {
-        [PG_TINY] = {11, palette->faint, false, align},  [PG_SMALL] = {12, palette->soft, false, align},
-        [PG_BODY] = {13, palette->text, false, align},   [PG_STRONG] = {13, palette->text, true, align},
-        [PG_HEADING] = {14, palette->text, true, align}, [PG_LARGE] = {20, palette->text, true, align},
-        [PG_HUGE] = {38, palette->text, true, align}};
+    const pg_style styles[] = {[PG_TINY] = {11, palette->faint, false, align},
+                               [PG_SMALL] = {12, palette->soft, false, align},
+                               [PG_BODY] = {13, palette->text, false, align},
+                               [PG_STRONG] = {13, palette->text, true, align},
+                               [PG_HEADING] = {14, palette->text, true, align},
+                               [PG_LARGE] = {20, palette->text, true, align},
+                               [PG_HUGE] = {38, palette->text, true, align},
+                               [PG_MUTED] = {13, pg_alpha(palette->faint, 0.8f), false, align}};
     pg_style style = styles[voice];
     style.size *= frame->u;
     return style;
@@ -184,6 +187,15 @@ bool pg_table_next(pg_table *table) {
 void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
                     const char *text) {
     pg_write(frame, table->cells[column], voice, table->columns[column].align, text);
+}
+
+void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color) {
+    const float u = frame->u, height = rintf((row.h >= 22 * u ? 3.0f : 2.0f) * u);
+    const pg_rect track = {row.x, rintf(pg_centre(row).y + 8 * u), row.w, height};
+    pg_canvas_rect(frame->canvas, track, pg_alpha(frame->palette->grid, 0.55f));
+    if (share > 0)
+        pg_canvas_rect(frame->canvas,
+                       (pg_rect){track.x, track.y, fmaxf(track.w * fminf(share, 1), 2 * u), height}, color);
 }
 
 void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {

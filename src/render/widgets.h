@@ -6,7 +6,16 @@
 #define PG_GAP 8.0f /* between cards */
 
 /* The few kinds of text. */
-typedef enum pg_voice { PG_TINY, PG_SMALL, PG_BODY, PG_STRONG, PG_HEADING, PG_LARGE, PG_HUGE } pg_voice;
+typedef enum pg_voice {
+    PG_TINY,
+    PG_SMALL,
+    PG_BODY,
+    PG_STRONG,
+    PG_HEADING,
+    PG_LARGE,
+    PG_HUGE,
+    PG_MUTED /* a row with nothing in it */
+} pg_voice;
 
 pg_style pg_voice_style(const pg_frame *frame, pg_voice voice, pg_align align);
 pg_style pg_tinted(pg_style style, pg_color color);
@@ -65,6 +74,9 @@ bool pg_table_next(pg_table *table); /* false when no more rows fit */
 void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
                     const char *text);
 void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color); /* a thin bar, centred on `rect` */
+
+/* A bar along the foot of a table's row, clear of its words. */
+void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color);
 
 /* Keeps the labels along an axis apart: one that would touch an earlier one, or leave the strip, is left out.
  */

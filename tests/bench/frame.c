@@ -68,6 +68,7 @@ static bool time_views(pg_player *player, bool cuda, uint32_t width, uint32_t he
     pg_renderer *renderer = offscreen ? pg_render_create(&(pg_render_desc){.cuda = cuda}, &error) : NULL;
     if (!renderer || !pg_render_check(renderer, &error))
         measure_fail("%s", error.text);
+    pg_render_hurry(renderer, true); /* as the window does */
     const bool software = strstr(pg_render_describe(renderer).gl_renderer, "llvmpipe");
     for (pg_view_id id = 0; id < PG_VIEWS && !(needs_gpu && software); id++)
         time_view(renderer, (pg_scene){.player = player, .width = width, .height = height}, id, software);

@@ -205,16 +205,96 @@ static void test_a_new_renderer_draws_the_same_frame(void **state) {
             easel_compose(self);
         }
         easel_draw(self);
-        uint8_t *first = pg_copy(self->rgb, WIDTH * HEIGHT * 3);
-        pg_error error;
-        pg_render_destroy(self->renderer);
-        self->renderer = pg_render_create(&(pg_render_desc){0}, &error);
-        assert_ok(self->renderer, error);
-        easel_draw(self);
-        assert_memory_equal(first, self->rgb, WIDTH * HEIGHT * 3);
+        easel_assert_fresh(self);
         easel_close(self);
-        free(first);
     }
+}
+
+static void test_a_hurried_waterfall_catches_up(void **state) {
+    (void)state;
+    enum { TICKS = 12 };
+    easel *self = easel_open(768, 432, (pg_render_desc){0});
+    pg_entry *entries = pg_alloc(PG_PORTS + 1, sizeof *entries);
+    entries[PG_PORTS] = (pg_entry){PG_KEY_KINDS, {1, 100}};
+    /* Over 32 seconds a row has two ticks, so that frames end within rows too. */
+    for (uint32_t tick = 400; tick < 400 + TICKS; tick++) {
+        for (uint32_t port = 0; port < PG_PORTS; port++)
+            entries[port] = (pg_entry){pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port),
+                                       {1u << (port / 4096 + tick) % 16, 100}};
+        pg_model_add(self->scene.model, tick, (pg_delta){entries, PG_PORTS + 1});
+    }
+    free(entries);
+    pg_model_advance(self->scene.model, (400 + TICKS) * PG_TICK);
+    self->view.id = PG_VIEW_WATERFALL;
+    self->scene.status.paused = true;
+    pg_render_hurry(self->renderer, true);
+    easel_compose(self);
+    text_rect(self, "reading history…");
+    int frames = 1;
+    for (; pg_render_lively(self->renderer) && frames < 100; frames++)
+        easel_compose(self);
+    assert_in_range(frames, 4, 20);
+    easel_draw(self);
+    easel_assert_fresh(self);
+    easel_close(self);
+}
+
+/* History older than two minutes is kept by the second rather than by the tick. */
+static void test_the_waterfall_colours_old_and_new_alike(void **state) {
+    (void)state;
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    for (int64_t tick = 0; tick < 4096; tick += 32) { /* one burst in each row of 3.2 seconds */
+        pg_model_advance(self->scene.model, (tick + 15) * PG_TICK);
+        easel_count(self, PG_KEY_KINDS, 1);
+        easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 512), 32);
+    }
+    pg_model_advance(self->scene.model, 6400 * PG_TICK - PG_TICK);
+    easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 512), 32);
+    pg_model_advance(self->scene.model, 6400 * PG_TICK);
+    self->view.id = PG_VIEW_WATERFALL;
+    self->scene.status.ended = true;
+    easel_draw(self);
+    const pg_rect plot = chart_rect(self), tick = text_rect(self, "10");
+    const pg_color ten = easel_pixel(self, pg_centre(tick).x, tick.y - 7);
+    const float x = plot.x + plot.w * 0.2f * 512.9f / 1024;
+    assert_in_range(distance(easel_pixel(self, x, plot.y + 1), ten), 0, 5);
+    assert_in_range(distance(easel_pixel(self, x, plot.y + plot.h * 0.6f), ten), 0, 5);
+    easel_close(self);
+}
+
+static void test_a_rare_length_shows_beside_a_flood(void **state) {
+    (void)state;
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    easel_count(self, PG_KEY_KINDS, 1);
+    easel_count(self, pg_key_frame_length(60), 10000000);
+    easel_count(self, pg_key_frame_length(9000), 1);
+    pg_model_advance(self->scene.model, 3 * PG_SECOND);
+    self->view.id = PG_VIEW_LENGTHS;
+    easel_draw(self);
+    const pg_rect plot = chart_rect(self);
+    const pg_color card = pg_palette_of(PG_THEME_DARK)->card;
+    assert_true(distance(easel_pixel(self, plot.x + plot.w * 0.95f, pg_bottom(plot) - 1), card) > 100);
+    assert_int_equal(easel_pixel(self, plot.x + plot.w * 0.85f, pg_bottom(plot) - 1), card);
+    easel_close(self);
+}
+
+static void test_nothing_is_cut_short_at_the_usual_sizes(void **state) {
+    (void)state;
+    easel *self = easel_open(64, 64, (pg_render_desc){0});
+    for (uint64_t seed = 3, tick = 0; tick < 5; tick++)
+        easel_play_tick(self, &seed);
+    for (uint32_t round = 0; round < 5 * 4 * 3; round++) {
+        static const uint32_t heights[] = {720, 1080, 2160};
+        self->scene.height = heights[round / 20];
+        self->scene.width = self->scene.height * 16 / 9;
+        self->view = (pg_view){.id = round % 5, .unit = round / 5 & 1, .measure = round / 10 & 1};
+        easel_compose(self);
+        const pg_canvas *canvas = self->renderer->frame.canvas;
+        for (const pg_written *each = canvas->written; each < canvas->written + canvas->written_count; each++)
+            if (each->elided)
+                fail_msg("\"%s\" is cut short in round %u", each->text, round);
+    }
+    easel_close(self);
 }
 
 int main(void) {
@@ -225,6 +305,10 @@ int main(void) {
         cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),
         cmocka_unit_test(test_the_cursor_reaches_cells_and_rows),
         cmocka_unit_test(test_text_never_overlaps),
+        cmocka_unit_test(test_nothing_is_cut_short_at_the_usual_sizes),
+        cmocka_unit_test(test_a_rare_length_shows_beside_a_flood),
+        cmocka_unit_test(test_a_hurried_waterfall_catches_up),
+        cmocka_unit_test(test_the_waterfall_colours_old_and_new_alike),
         cmocka_unit_test(test_a_new_renderer_draws_the_same_frame)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -174,6 +174,7 @@ static void list_signatures(const pg_frame *frame, list *rows) {
 
 static pg_label reason_name(uint32_t key) {
     pg_label name = pg_format("%s", pg_reason_name((pg_reason)(key - PG_KEY_REASONS)));
+
     for (char *at = name.text; (at = strchr(at, '_'));)
         *at = ' ';
     return name;
@@ -191,7 +192,7 @@ static const struct breakdown {
 } breakdowns[] = {
     {"Network", NULL, list_networks, 1},
     {"Delivery", NULL, list_casts, 1},
-    {"Quadrants", "low is a port below 1024", list_quadrants, 1},
+    {"Quadrants", "low is under 1024", list_quadrants, 1},
     {"Signatures", NULL, list_signatures, 0},
     {"Port classes", NULL, list_classes, 2},
     {"TCP flags", NULL, list_flags, 1},
@@ -201,12 +202,13 @@ static const struct breakdown {
 
 static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown *breakdown) {
     static const pg_column columns[] = {
-        {NULL, 0, PG_LEFT, 0}, {NULL, 86, PG_RIGHT, 0}, {NULL, 52, PG_RIGHT, 1}};
+        {NULL, 0, PG_LEFT, 0}, {NULL, 84, PG_RIGHT, 0}, {NULL, 56, PG_RIGHT, 1}};
     list rows = {0};
     breakdown->fill(frame, &rows);
-    const char *unit = *pg_amount_unit(frame) ? NULL : "packets";
-    const pg_rect body =
-        pg_card_draw(frame, rect, breakdown->title, breakdown->subtitle ? breakdown->subtitle : unit).body;
+    pg_card card = pg_card_draw(frame, rect, breakdown->title, *pg_amount_unit(frame) ? NULL : "packets");
+    const pg_rect body = card.body;
+    if (breakdown->subtitle)
+        pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_TINY, PG_RIGHT), breakdown->subtitle, 0);
     float whole = breakdown->wholes > 0 ? 0 : pg_amount(frame, (pg_reading){frame->rate, frame->summary.all});
     for (uint32_t at = 0; at < rows.count && breakdown->wholes > 0; at++)
         whole += pg_amount(frame, rows.rows[at].reading) / breakdown->wholes;
@@ -215,15 +217,12 @@ static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown
     pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows.count);
     for (const row *each = rows.rows; each < rows.rows + rows.count && pg_table_next(&table); each++) {
         const float amount = pg_amount(frame, each->reading), share = amount >= 0.005f ? amount / whole : 0;
-        pg_rect bar = pg_inset(table.row, -4 * frame->u, 1.5f * frame->u);
-        bar.w *= fminf(share, 1);
         if (each->target.kind != PG_TARGET_NONE)
             pg_frame_row(frame, table.row, each->target);
-        pg_canvas_round(frame->canvas, bar, 3 * frame->u,
-                        pg_alpha(frame->palette->series[PG_TRANSPORT_OTHER], 0.24f));
-        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_BODY : PG_TINY, each->name.text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_SMALL : PG_TINY, pg_amount_label(frame, amount).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_SMALL : PG_TINY, pg_share_label(share).text);
+        pg_row_bar(frame, table.row, share, frame->palette->series[PG_TRANSPORT_OTHER]);
+        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_BODY : PG_MUTED, each->name.text);
+        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED, pg_amount_label(frame, amount).text);
+        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
     }
 }
 

@@ -38,6 +38,9 @@ static pg_scale scale_for(const pg_frame *frame, const chart *self) {
     pg_scale scale = pg_log_scale(frame, frame->measure, highest);
     if (frame->measure == PG_MEASURE_TOTAL && frame->view->unit == PG_UNIT_PACKETS)
         scale.low /= 10; /* or a single packet would have no height */
+    /* The decades through which a lone packet fades would make all the bars of a busy link alike. */
+    if (frame->measure == PG_MEASURE_RATE)
+        scale.low = PG_CLAMP(scale.high / 1000, scale.low, scale.low * 100);
     return scale;
 }
 
@@ -64,6 +67,14 @@ static void draw_bars(pg_frame *frame, const chart *self) {
     }
 }
 
+static void label_length(pg_frame *frame, const chart *self, pg_ruler *ruler, float x, uint32_t length) {
+    const float u = frame->u;
+    if (pg_ruler_label(frame, ruler, x, pg_format("%u", length).text))
+        pg_canvas_rect(frame->canvas,
+                       (pg_rect){fminf(x, pg_right(self->plot) - u), pg_bottom(self->plot), u, 4 * u},
+                       frame->palette->faint);
+}
+
 static void label_ranges(pg_frame *frame, const chart *self, pg_ruler *ruler) {
     const uint32_t count = pg_bin_count(self->bins);
     for (uint32_t bin = 0; bin < count; bin++) {
@@ -72,7 +83,7 @@ static void label_ranges(pg_frame *frame, const chart *self, pg_ruler *ruler) {
         if (x_of(self, end) - x_of(self, start) >= 74 * frame->u)
             pg_ruler_label(frame, ruler, x_of(self, (start + end) / 2.0), label.text);
         else if (bin % 2 == 1 || x_of(self, end) - x_of(self, start) >= 40 * frame->u)
-            pg_ruler_label(frame, ruler, x_of(self, start), pg_format("%u", start).text);
+            label_length(frame, self, ruler, x_of(self, start), start);
     }
 }
 
@@ -84,12 +95,7 @@ static void label_lengths(pg_frame *frame, const chart *self, pg_ruler *ruler) {
         for (step = least_step;
              step < PG_LONGEST_FRAME && x_of(self, length + step) - x_of(self, length) < 44 * frame->u;)
             step *= 2;
-        const float x = x_of(self, length + (least_step == 1 ? 0.5 : 0));
-        if (pg_ruler_label(frame, ruler, x, pg_format("%u", length).text))
-            pg_canvas_rect(frame->canvas,
-                           (pg_rect){fminf(x, pg_right(self->plot) - frame->u), pg_bottom(self->plot),
-                                     frame->u, 3 * frame->u},
-                           frame->palette->faint);
+        label_length(frame, self, ruler, x_of(self, length + (least_step == 1 ? 0.5 : 0)), length);
     }
 }
 
@@ -117,7 +123,7 @@ static void mark_figures(pg_frame *frame, const chart *self, pg_rect strip,
             for (int32_t step = 0; (float)(2 * step + 1) * dash < self->plot.h; step++)
                 pg_canvas_rect(frame->canvas,
                                (pg_rect){x, self->plot.y + 2 * (float)step * dash, frame->u, dash},
-                               pg_alpha(frame->palette->soft, 0.55f));
+                               pg_alpha(frame->palette->text, 0.6f));
     }
 }
 
@@ -160,18 +166,20 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     if (self.plot.w < 1 || self.plot.h < 1)
         return;
     below.y += 3 * u;
-    pg_write(frame, (pg_rect){below.x, below.y + u, self.plot.x - below.x - 16 * u, below.h}, PG_TINY,
-             PG_RIGHT, "bytes");
+    pg_write(frame, (pg_rect){below.x, below.y + u, self.plot.x - below.x - 5 * u, below.h}, PG_TINY, PG_LEFT,
+             "bytes");
+    pg_canvas_rect(frame->canvas, (pg_rect){self.plot.x, pg_bottom(self.plot), self.plot.w, u},
+                   frame->palette->edge);
     pg_ruler ruler = {.strip = {self.plot.x, below.y + u, self.plot.w, below.h}};
     (self.bins == PG_BINS_WIRESHARK ? label_ranges : label_lengths)(frame, &self, &ruler);
     if (self.bins != PG_BINS_WIRESHARK)
         shade_tail(frame, &self, main_chart);
-    if (main_chart && figures.known)
-        mark_figures(frame, &self, above, &figures);
     pg_canvas_clip(frame->canvas, self.plot);
     draw_bars(frame, &self);
     draw_cursor(frame, &self, target.kind);
     pg_canvas_clip(frame->canvas, frame->canvas->bounds);
+    if (main_chart && figures.known)
+        mark_figures(frame, &self, above, &figures);
     pg_frame_hit(frame, (pg_hit){.rect = self.plot,
                                  .target = target,
                                  .chart = PG_CHART_LENGTHS,

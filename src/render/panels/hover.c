@@ -35,7 +35,7 @@ static void add_slice(void *context, const pg_slice *slice) {
 static void draw_history(pg_frame *frame, pg_rect rect, pg_target target) {
     history self = {.frame = frame, .target = target, .span = pg_span_of(frame, 60 * PG_SECOND, 80)};
     self.range_count = pg_target_keys(target, self.ranges);
-    pg_model_history(frame->scene->model, self.span.first * self.span.step, self.span.to, add_slice, &self);
+    pg_span_history(frame->scene->model, self.span, add_slice, &self);
     float peak = 0;
     for (uint32_t step = 0; step < self.span.count; step++)
         peak = fmaxf(peak, self.values[0][step]);

@@ -83,13 +83,13 @@ void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
         const float share = amounts[bin] >= 0.005f ? amounts[bin] / all : 0;
         pg_frame_row(frame, (pg_rect){table.row.x, table.row.y, table.row.w, table.row.h + meter.h * 0.7f},
                      range);
-        pg_table_write(frame, &table, 0, share > 0 ? PG_STRONG : PG_TINY,
+        pg_table_write(frame, &table, 0, share > 0 ? PG_STRONG : PG_MUTED,
                        (bin + 1 < count ? pg_format("%u–%u", range.first, range.last)
                                         : pg_format("%u and up", range.first))
                            .text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_TINY,
+        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED,
                        pg_amount_label(frame, amounts[bin]).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_SMALL : PG_TINY, pg_share_label(share).text);
+        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
         if (meter.h >= 7 * frame->u)
             pg_meter(frame, (pg_rect){meter.x, meter.y, meter.w, 6 * frame->u}, share,
                      frame->palette->accent);

@@ -11,6 +11,8 @@ typedef struct map {
     pg_point cell;       /* pixels to a cell */
     pg_rect taken[MOST_TAKEN];
     uint32_t taken_count;
+    pg_rect lit[1024];
+    uint32_t lit_count;
 } map;
 
 static pg_rect on_screen(const map *self, pg_rect cells) {
@@ -35,6 +37,40 @@ static bool is_free(const map *self, pg_rect rect) {
             return false;
     return inside.x == rect.x && inside.y == rect.y && rect.w <= self->rect.w && rect.h <= self->rect.h &&
            self->taken_count < MOST_TAKEN;
+}
+
+/* Notes the large cells that have had traffic, for labels to keep off. Totals keep their places steady. */
+static void find_lit(const pg_frame *frame, map *self) {
+    for (uint32_t port = 0; self->grid->large_rows && port < PG_COUNT(self->lit); port++)
+        if (self->desc->levels ? self->desc->levels[port] != 0
+                               : pg_read_port(frame, self->desc->side, port).total.packets > 0)
+            self->lit[self->lit_count++] = port_rect(self, port);
+}
+
+/* How much of the picture a label would hide, or be taken to name in place of `own`. */
+static float cost_of(const pg_frame *frame, const map *self, pg_rect rect, const pg_spot *own) {
+    float cost = 0;
+    for (uint32_t at = 0; at < self->lit_count; at++)
+        cost += pg_overlap(rect, self->lit[at]) ? 1.0f : 0.0f;
+    for (const pg_spot *spot = self->desc->spots; spot < self->desc->spots + self->desc->spot_count; spot++)
+        if (spot != own &&
+            pg_overlap(pg_inset(rect, -12 * frame->u, -7 * frame->u), port_rect(self, spot->port)))
+            cost += 1;
+    return cost;
+}
+
+/* The free box that costs least, the earliest of equals; or NULL. */
+static const pg_rect *best_box(const pg_frame *frame, const map *self, const pg_rect *boxes, size_t count,
+                               const pg_spot *own) {
+    const pg_rect *best = NULL;
+    float least = INFINITY;
+    for (const pg_rect *box = boxes; box < boxes + count && least > 0; box++) {
+        /* Past a few, as after a scan, one place is as bad as another. */
+        const float cost = is_free(self, *box) ? fminf(cost_of(frame, self, *box, own), 3) : INFINITY;
+        best = cost < least ? box : best;
+        least = fminf(least, cost);
+    }
+    return best;
 }
 
 /* Rows from `first` to `end` whose ports are all `block` cells in size. */
@@ -94,17 +130,18 @@ static void draw_class_names(pg_frame *frame, map *self) {
         const pg_rect whole = class_rect(self, port_class);
         const float width = pg_canvas_measure(frame->canvas, style, class_names[port_class]) + 10 * u,
                     height = 16 * u;
-        for (uint32_t corner = 0; corner < 4 && pg_overlap(whole, self->rect); corner++) {
+        pg_rect corners[4];
+        for (uint32_t corner = 0; corner < PG_COUNT(corners); corner++) {
             const pg_rect far = {corner % 2 ? -1e6f : 1e6f, corner / 2 ? -1e6f : 1e6f, width, height};
-            const pg_rect box = pg_keep_inside(pg_keep_inside(far, pg_inset(whole, 3 * u, 3 * u)),
-                                               pg_inset(self->rect, 3 * u, 3 * u));
-            if (!is_free(self, box))
-                continue;
-            take(self, box);
-            pg_canvas_round(frame->canvas, box, 3 * u, pg_alpha(frame->palette->well, 0.72f));
-            pg_canvas_text(frame->canvas, box, style, class_names[port_class]);
-            break;
+            corners[corner] = pg_keep_inside(pg_keep_inside(far, pg_inset(whole, 3 * u, 3 * u)),
+                                             pg_inset(self->rect, 3 * u, 3 * u));
         }
+        const pg_rect *box = best_box(frame, self, corners, PG_COUNT(corners), NULL);
+        if (!box || !pg_overlap(whole, self->rect))
+            continue;
+        take(self, *box);
+        pg_canvas_round(frame->canvas, *box, 3 * u, pg_alpha(frame->palette->well, 0.88f));
+        pg_canvas_text(frame->canvas, *box, style, class_names[port_class]);
     }
 }
 
@@ -191,15 +228,18 @@ static float glows_near(const map *self, pg_point place, float radius) {
 
 static void draw_spots(pg_frame *frame, map *self) {
     const pg_spot *spots = self->desc->spots;
+    pg_canvas_clip(frame->canvas,
+                   frame->canvas->bounds); /* light spills over the edge, where 22 and 53 are */
     for (const pg_spot *spot = spots; spot < spots + self->desc->spot_count; spot++) {
         const pg_rect cell = port_rect(self, spot->port);
         const float radius =
             (8 + 44 * spot->strength * spot->strength) * frame->u + fminf(cell.w, cell.h) * 0.8f;
-        if (spot->strength > 0 && !names_cells(frame, cell))
+        if (spot->strength > 0 && !names_cells(frame, cell) && pg_overlap(cell, self->rect))
             pg_canvas_glow(frame->canvas, pg_centre(cell), radius,
                            pg_alpha(spot->color, (0.4f + 0.55f * spot->strength) /
                                                      glows_near(self, pg_centre(cell), radius)));
     }
+    pg_canvas_clip(frame->canvas, self->rect);
     /* Cores go over every glow, strongest last, so that they keep the legend's colour. */
     for (const pg_spot *spot = spots + self->desc->spot_count; spot-- > spots;) {
         const pg_rect core = core_of(frame, self, spot);
@@ -214,13 +254,17 @@ static void draw_spots(pg_frame *frame, map *self) {
     }
 }
 
+static pg_point nearest(pg_rect rect, pg_point to) {
+    return (pg_point){PG_CLAMP(to.x, rect.x, pg_right(rect)), PG_CLAMP(to.y, rect.y, pg_bottom(rect))};
+}
+
 static bool label_spot(pg_frame *frame, map *self, const pg_spot *spot, bool leading) {
     static const pg_point ways[] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}};
     const float u = frame->u;
     const pg_rect core = core_of(frame, self, spot);
     pg_style number = pg_voice_style(frame, PG_STRONG, PG_LEFT),
              name = pg_voice_style(frame, PG_BODY, PG_LEFT);
-    number.size = name.size = (leading ? 16.0f : 12.0f) * u;
+    number.size = name.size = (leading ? 18.0f : 13.0f) * u;
     if (spot->strength == 0)
         number.color = name.color = frame->palette->faint;
     else if (!leading)
@@ -229,20 +273,25 @@ static bool label_spot(pg_frame *frame, map *self, const pg_spot *spot, bool lea
     const float gap = *spot->name.text ? 5 * u : 0, height = number.size * 1.45f;
     const float width = pg_canvas_measure(frame->canvas, number, port.text) + ceilf(gap) +
                         pg_canvas_measure(frame->canvas, name, spot->name.text) + 10 * u;
-    for (size_t at = 0; at < PG_COUNT(ways) && pg_contains(self->rect, pg_centre(core)); at++) {
-        const pg_point centre = {pg_centre(core).x + ways[at].x * ((core.w + width) / 2 + 4 * u),
-                                 pg_centre(core).y + ways[at].y * ((core.h + height) / 2 + 3 * u)};
-        const pg_rect box = pg_keep_inside(pg_around(centre, width, height), self->rect);
-        if (!is_free(self, box))
-            continue;
-        take(self, pg_inset(box, -u, -u));
-        pg_canvas_round(frame->canvas, box, 4 * u, pg_alpha(frame->palette->well, 0.66f));
-        pg_rect line = {box.x + 5 * u, box.y, box.w, box.h};
-        pg_write_next(frame, &line, number, port.text, gap / u);
-        pg_write_next(frame, &line, name, spot->name.text, 0);
-        return true;
+    pg_rect boxes[PG_COUNT(ways)];
+    const pg_point centre = pg_centre(core);
+    for (size_t at = 0; at < PG_COUNT(ways); at++) {
+        const pg_point middle = {centre.x + ways[at].x * ((core.w + width) / 2 + 8 * u),
+                                 centre.y + ways[at].y * ((core.h + height) / 2 + 7 * u)};
+        boxes[at] = pg_keep_inside(pg_around(middle, width, height), self->rect);
     }
-    return false;
+    const pg_rect *box =
+        pg_contains(self->rect, centre) ? best_box(frame, self, boxes, PG_COUNT(boxes), spot) : NULL;
+    if (!box)
+        return false;
+    take(self, pg_inset(*box, -u, -u));
+    const pg_point end = nearest(pg_inset(*box, u, u), centre);
+    pg_canvas_line(frame->canvas, (pg_point[]){nearest(core, end), end}, 2, u, pg_alpha(number.color, 0.7f));
+    pg_canvas_round(frame->canvas, *box, 4 * u, pg_alpha(frame->palette->well, 0.8f));
+    pg_rect line = {box->x + 5 * u, box->y, box->w, box->h};
+    pg_write_next(frame, &line, number, port.text, gap / u);
+    pg_write_next(frame, &line, name, spot->name.text, 0);
+    return true;
 }
 
 static void draw_cursor(pg_frame *frame, const map *self) {
@@ -280,7 +329,10 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
                  .target = {.kind = PG_TARGET_PORTS, .sides = desc->side, .transports = view->transports}});
     if (strip.w > 0)
         draw_row_axis(frame, &self, (pg_rect){strip.x, strip.y, strip.w - 5 * frame->u, strip.h});
+    pg_canvas_outline(frame->canvas, pg_inset(rect, -rintf(frame->u), -rintf(frame->u)), rintf(frame->u),
+                      frame->palette->edge);
     pg_canvas_clip(frame->canvas, rect);
+    find_lit(frame, &self);
     draw_cells(frame, &self);
     draw_class_lines(frame, &self);
     draw_spots(frame, &self);

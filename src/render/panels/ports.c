@@ -78,9 +78,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     pg_card card = pg_card_draw(
         frame, rect, pg_format("%s ports", pg_selection_label(view->transports, view->sides).text).text,
         roomy ? subtitle.text : NULL);
-    pg_legend(frame, &card.heading, job->map_scale,
-              *pg_amount_unit(frame) ? pg_amount_unit(frame) : " packets", frame->measure == PG_MEASURE_RATE);
-    pg_cut_top(&card.body, 2 * frame->u);
+    pg_cut_top(&card.body, 5 * frame->u);
     pg_cut_bottom(&card.body, 3 * frame->u);
     for (pg_side side = 0; side < PG_SIDES; side++) {
         if (!(job->sides >> side & 1))
@@ -97,4 +95,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
                      pg_selection_label(PG_SHOW_ALL, desc.side).text);
         pg_draw_map(frame, place, &desc);
     }
+    /* Last, so that no glow tints it. */
+    pg_legend(frame, &card.heading, job->map_scale,
+              *pg_amount_unit(frame) ? pg_amount_unit(frame) : " packets", frame->measure == PG_MEASURE_RATE);
 }

@@ -19,11 +19,10 @@ static void draw_rates(pg_frame *frame, pg_rect track) {
         /* A square root keeps ordinary traffic in sight beside a flood. */
         const float height = fmaxf(track.h * sqrtf(amount / highest), 2 * frame->u);
         const bool played = at + 0.5 <= status->place * count;
-        pg_canvas_rect(frame->canvas,
-                       (pg_rect){rintf(track.x + width * (float)at), pg_bottom(track) - height,
-                                 floorf(width - frame->u * 0.8f), height},
-                       played ? pg_alpha(frame->palette->accent, 0.72f)
-                              : pg_alpha(frame->palette->faint, 0.5f));
+        const pg_color color = played ? frame->palette->accent : frame->palette->faint;
+        pg_rect column = {track.x + width * (float)at, pg_bottom(track) - height, width, height};
+        pg_canvas_rect(frame->canvas, column, pg_alpha(color, 0.22f));
+        pg_canvas_rect(frame->canvas, pg_cut_top(&column, 1.3f * frame->u), pg_alpha(color, 0.85f));
     }
 }
 

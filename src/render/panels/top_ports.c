@@ -26,12 +26,11 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
                              .last = top->port,
                              .sides = frame->view->sides,
                              .transports = (pg_transports)(PG_SHOW_UDP + top->transport)});
-    pg_rect bar = pg_inset(table->row, -4 * frame->u, 1.5f * frame->u), port = table->cells[PORT];
-    bar.w *= highest > 0 ? amount_of(frame, top) / highest : 0;
-    pg_canvas_round(frame->canvas, bar, 3 * frame->u, pg_alpha(color, 0.15f));
+    pg_rect port = table->cells[PORT];
+    pg_row_bar(frame, table->row, highest > 0 ? amount_of(frame, top) / highest : 0, pg_alpha(color, 0.85f));
     pg_swatch(frame, &port, color);
     pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", top->port).text);
-    pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_TINY,
+    pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_MUTED,
                    service ? service : pg_transport_name(top->transport));
     if (frame->measure == PG_MEASURE_TOTAL) {
         const float all =
@@ -51,7 +50,7 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
     const uint32_t count = pg_frame_tops(frame, pg_side_bits(frame->view->sides), tops, PG_MOST_TOPS);
     const pg_card card = pg_card_draw(frame, rect, "Top ports", pg_amount_name(frame));
     if (count == 0) {
-        pg_say_empty(frame, card.body, "none yet");
+        pg_say_empty(frame, card.body, frame->scene->status.ended ? "none" : "none yet");
         return;
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;

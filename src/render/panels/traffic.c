@@ -24,7 +24,7 @@ void pg_draw_rates(pg_frame *frame, pg_rect rect) {
     const pg_palette *palette = frame->palette;
     const pg_cell all = frame->summary.all;
     if (frame->measure == PG_MEASURE_TOTAL) {
-        draw_figure(frame, left, "Packets in all", pg_text_si((double)all.packets, ""), palette->accent);
+        draw_figure(frame, left, "Packets in all", pg_packets_label(all.packets), palette->accent);
         draw_figure(frame, body, "Bytes in all", pg_text_si((double)all.bytes, "B"), palette->text);
     } else {
         draw_figure(frame, left, "Packets", pg_rate_label(frame->rate.packets, "pps"), palette->accent);
@@ -93,10 +93,10 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
         pg_frame_row(frame, table.row,
                      (pg_target){.kind = PG_TARGET_TRANSPORT, .first = transport, .last = transport});
         pg_swatch(frame, &name, pg_alpha(frame->palette->series[transport], seen ? 1 : 0.35f));
-        pg_write(frame, name, seen ? PG_BODY : PG_TINY, PG_LEFT, pg_transport_title(transport));
-        pg_table_write(frame, &table, 1, seen ? PG_SMALL : PG_TINY,
+        pg_write(frame, name, seen ? PG_BODY : PG_MUTED, PG_LEFT, pg_transport_title(transport));
+        pg_table_write(frame, &table, 1, seen ? PG_BODY : PG_MUTED,
                        pg_amount_label(frame, shares[transport] * all).text);
-        pg_table_write(frame, &table, 2, seen ? PG_BODY : PG_TINY,
+        pg_table_write(frame, &table, 2, seen ? PG_BODY : PG_MUTED,
                        pg_share_label(seen ? shares[transport] : 0).text);
     }
 }
