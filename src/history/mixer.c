@@ -8,7 +8,7 @@
 enum {
     WORDS = (PG_PLACES + 63) / 64,
     GROUPS = (WORDS + 63) / 64,
-    LONGEST_ROW = 3 + 2 * PG_LONGEST_VARINT + 3,
+    LONGEST_ROW = 4 + 2 * PG_LONGEST_VARINT + 3,
     GRADES = 64 * 16
 };
 
@@ -90,12 +90,19 @@ typedef struct packing {
     pg_slice_info info;
     uint8_t *at;
     uint32_t rows, mergeable, previous;
+    uint64_t lone_bytes; /* 0 until a reader that starts at the last signpost would know it */
 } packing;
 
 static inline void pack_row(pg_mixer *mixer, packing *state, pg_row row) {
-    state->at = pg_varint_put(state->at, row.place - state->previous);
-    state->at = pg_varint_put(state->at, row.cell.packets);
-    state->at = pg_varint_put(state->at, row.cell.bytes);
+    const uint64_t head = (uint64_t)(row.place - state->previous) * PG_SHORT_COUNTS;
+    if ((row.cell.packets - 1 < PG_SHORT_COUNTS - 1) & (state->lone_bytes != 0) &
+        (row.cell.bytes == row.cell.packets * state->lone_bytes)) {
+        state->at = pg_varint_put(state->at, head + row.cell.packets);
+    } else {
+        state->at =
+            pg_varint_put(pg_varint_put(pg_varint_put(state->at, head), row.cell.packets), row.cell.bytes);
+        state->lone_bytes = row.cell.packets == 1 ? row.cell.bytes : state->lone_bytes;
+    }
     if (row.place >= PG_KEYS) {
         state->at = pg_varint_put(state->at, row.active);
         state->info.merged = true;
@@ -104,9 +111,11 @@ static inline void pack_row(pg_mixer *mixer, packing *state, pg_row row) {
     }
     state->mergeable += row.place >= PG_KEYS || pg_key_is_mergeable(row.place);
     state->previous = row.place;
-    if (++state->rows % PG_SIGNPOST_ROWS == 0)
+    if (++state->rows % PG_SIGNPOST_ROWS == 0) {
         mixer->signposts[state->rows / PG_SIGNPOST_ROWS - 1] =
             (pg_signpost){row.place, (uint32_t)(state->at - mixer->packed)};
+        state->lone_bytes = 0;
+    }
 }
 
 pg_slice *pg_mixer_pack(pg_mixer *mixer, int64_t start, int64_t end) {

@@ -30,7 +30,7 @@ pg_row_reader pg_slice_read_from(const pg_slice *slice, uint32_t place) {
     }
     const pg_signpost from = passed ? slice->signposts[passed - 1] : (pg_signpost){0};
     pg_row_reader reader = {(const uint8_t *)(slice->signposts + signposts) + from.offset,
-                            slice->rows - passed * PG_SIGNPOST_ROWS, from.previous};
+                            slice->rows - passed * PG_SIGNPOST_ROWS, from.previous, 0};
     pg_row row;
     for (pg_row_reader ahead = reader; pg_row_read(&ahead, &row) && row.place < place;)
         reader = ahead;

@@ -1,6 +1,11 @@
 /* Slices of history as packed rows, and the mixer that makes them.
  *
- * A row's place is a key, or PG_KEYS plus the number of a block of 2^shift neighbouring ports or lengths. */
+ * A row's place is a key, or PG_KEYS plus the number of a block of 2^shift neighbouring ports or lengths.
+ *
+ * A packed row starts with its gap from the row before, times PG_SHORT_COUNTS. Scans and floods touch most
+ * ports with a few packets of one size, so a count below PG_SHORT_COUNTS of packets as long as the last lone
+ * one since the signpost is added to that. Otherwise packets and bytes follow. A block's row ends with its
+ * active keys. */
 #pragma once
 
 #include <stdatomic.h>
@@ -13,7 +18,8 @@ enum {
     PG_LEAST_SHIFT = 3,
     PG_MOST_SHIFT = 16, /* so that no block spans two tables */
     PG_PLACES = PG_KEYS + (PG_BLOCK_KEYS >> PG_LEAST_SHIFT),
-    PG_SIGNPOST_ROWS = 16
+    PG_SIGNPOST_ROWS = 32,
+    PG_SHORT_COUNTS = 4
 };
 
 typedef struct pg_row {
@@ -43,6 +49,7 @@ struct pg_slice {
 typedef struct pg_row_reader {
     const uint8_t *at;
     uint32_t left, previous;
+    uint64_t lone_bytes;
 } pg_row_reader;
 
 pg_slice *pg_slice_retain(pg_slice *slice);
@@ -74,9 +81,14 @@ static inline bool pg_row_read(pg_row_reader *reader, pg_row *row) {
     if (reader->left == 0)
         return false;
     reader->left--;
-    row->place = reader->previous += (uint32_t)pg_varint_get(&reader->at);
-    row->cell.packets = pg_varint_get(&reader->at);
-    row->cell.bytes = pg_varint_get(&reader->at);
+    const uint32_t head = (uint32_t)pg_varint_get(&reader->at), count = head % PG_SHORT_COUNTS;
+    row->place = reader->previous += head / PG_SHORT_COUNTS;
+    row->cell = (pg_cell){count, count * reader->lone_bytes};
+    if (count == 0) {
+        row->cell.packets = pg_varint_get(&reader->at);
+        row->cell.bytes = pg_varint_get(&reader->at);
+        reader->lone_bytes = row->cell.packets == 1 ? row->cell.bytes : reader->lone_bytes;
+    }
     row->active = row->place < PG_KEYS ? 1 : (uint32_t)pg_varint_get(&reader->at);
     return true;
 }

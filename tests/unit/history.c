@@ -197,13 +197,13 @@ static pg_model *load(saved file, uint64_t cap) {
 
 static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
     (void)state;
-    pg_model *model = pg_model_create(MIB);
+    pg_model *model = pg_model_create(MIB / 2);
     for (int64_t time = PG_TICK; time < 9 * DAY; time += time / 4 + PG_TICK)
         add_all_busy(model, time, 40);
     add(model, 0, 53, UINT64_C(1) << 50);
     pg_model_advance(model, pg_model_time(model) + 12345);
     const saved file = save(model);
-    pg_model *same = load(file, MIB), *smaller = load(file, MIB / 8);
+    pg_model *same = load(file, MIB / 2), *smaller = load(file, MIB / 8);
     assert_true(same && smaller && pg_model_gave_up_detail(same));
     likeness before = likeness_of(model);
     before.fades = likeness_of(same).fades;
