@@ -187,6 +187,7 @@ static bool draw(window *self, const pg_player_status *status, int64_t due, pg_e
     memcpy(&self->drawn_view, &control->view, sizeof self->drawn_view);
     self->drawn_status = *status;
     self->damaged = false;
+    pg_render_hurry(control->renderer, !control->wants_picture);
     if (!pg_frame_draw(control, self->size, error))
         return false;
     if (control->wants_picture)
