@@ -107,6 +107,9 @@ void pg_player_reset(pg_player *player);     /* until a seek, show totals and hi
 void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* negative where not yet known */
 double pg_player_place_of(pg_player *player, int64_t time);
 int64_t pg_player_time_at(pg_player *player, double place);
+/* Where a move back from `time` lands. It does not count skipped silence, from which play would only jump
+ * forward again. */
+int64_t pg_player_time_before(pg_player *player, int64_t time, int64_t by);
 
 /* Reads the pass's packets with model times in [from, to) again, on the calling thread, while play goes on.
  * For files and the demo only. A tap's failure ends it early. */

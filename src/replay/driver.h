@@ -40,8 +40,8 @@ typedef struct pg_driver_ops {
 
 struct pg_driver {
     const pg_driver_ops *ops;
-    /* Up to date after each turn, but for `kind`, `source`, `length`, `speed`, `place`, `indexed` and
-     * `paused`. */
+    /* Up to date after each turn, but for `kind`, `source`, `length`, `place`, `indexed` and
+     * `paused`, and `speed` unless the input is live. */
     pg_player_status status;
     pg_error fault; /* where status.failed */
 };

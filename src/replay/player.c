@@ -48,7 +48,8 @@ static void publish(pg_player *player) {
     pg_player_status status = player->driver->status;
     pthread_mutex_lock(&player->mutex);
     status.paused = player->status.paused;
-    status.speed = player->status.speed;
+    if (player->source->kind != PG_SOURCE_LIVE || player->order_count > 0)
+        status.speed = player->status.speed;
     if (player->order_count > 0 && player->status.seeking) {
         status.seeking = true;
         status.time = player->status.time;
@@ -360,6 +361,11 @@ double pg_player_place_of(pg_player *player, int64_t time) {
 
 int64_t pg_player_time_at(pg_player *player, double place) {
     return pg_timeline_time_at(player->timeline, place);
+}
+
+int64_t pg_player_time_before(pg_player *player, int64_t time, int64_t by) {
+    return player->desc.keep_silences ? PG_MAX(time - by, 0)
+                                      : pg_timeline_time_before(player->timeline, time, by);
 }
 
 bool pg_player_scan(pg_player *player, int64_t from, int64_t to, pg_tap tap, pg_error *error) {

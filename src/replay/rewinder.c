@@ -23,6 +23,10 @@ static int64_t playhead(const rewinder *self) {
     return self->scenery->recall ? self->shown : present(self);
 }
 
+static bool is_live(const rewinder *self) {
+    return self->scenery->desc->lanes->list[0]->kind == PG_SOURCE_LIVE;
+}
+
 static void leave_present(rewinder *self, int64_t time, int64_t clock) {
     time = PG_CLAMP(time, pg_model_earliest(self->scenery->present), present(self));
     if (time < pg_model_earliest(pg_scenery_front(self->scenery)) && time < playhead(self))
@@ -51,8 +55,7 @@ static void seek(rewinder *self, int64_t time, int64_t clock) {
 }
 
 static void set_speed(rewinder *self, const pg_order *order) {
-    const bool live = self->scenery->desc->lanes->list[0]->kind == PG_SOURCE_LIVE;
-    if (self->scenery->recall || (live && order->speed < 1))
+    if (self->scenery->recall || (is_live(self) && order->speed < 1))
         leave_present(self, playhead(self), order->clock);
     else
         self->head->ops->obey(self->head, order);
@@ -105,6 +108,10 @@ static void describe(rewinder *self) {
     if (self->head->status.failed && !status->failed)
         self->driver.fault = self->head->fault;
     *status = self->head->status;
+    /* The present of live input has one speed, whatever the speed that caught up with it. */
+    if (is_live(self) && !self->scenery->recall)
+        self->pace.speed = 1;
+    status->speed = self->pace.speed;
     if (!self->scenery->recall)
         return;
     status->rewound = true;

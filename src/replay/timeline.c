@@ -190,21 +190,33 @@ static int64_t time_after(int64_t time, double ticks) {
            llround(fmin(ticks * (double)PG_TICK, (double)(PG_LATEST_TIME - PG_MIN(time, PG_LATEST_TIME))));
 }
 
+static int64_t time_of(const pg_timeline *timeline, double spot) {
+    if (spot >= (double)timeline->next_spot)
+        return time_after(timeline->next_tick * PG_TICK, spot - (double)timeline->next_spot);
+    const int64_t index = (int64_t)spot / timeline->width;
+    return time_after(timeline->bins[index].tick * PG_TICK, spot - (double)(index * timeline->width));
+}
+
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place) {
     pthread_mutex_lock(&timeline->mutex);
     const sight seen = sight_of(timeline);
     const double spot = seen.low + fmin(fmax(place, 0), 1) * seen.width;
-    int64_t time;
-    if (spot >= seen.known || place >= 1) {
-        time = time_after(timeline->extent.length, timeline->extent.known < 1 ? spot - seen.known : 0);
-    } else if (spot >= (double)timeline->next_spot) {
-        time = time_after(timeline->next_tick * PG_TICK, spot - (double)timeline->next_spot);
-    } else {
-        const int64_t index = (int64_t)spot / timeline->width;
-        time = time_after(timeline->bins[index].tick * PG_TICK, spot - (double)(index * timeline->width));
-    }
+    const int64_t time =
+        spot >= seen.known || place >= 1
+            ? time_after(timeline->extent.length, timeline->extent.known < 1 ? spot - seen.known : 0)
+            : time_of(timeline, spot);
     pthread_mutex_unlock(&timeline->mutex);
     return time;
+}
+
+int64_t pg_timeline_time_before(pg_timeline *timeline, int64_t time, int64_t by) {
+    const int64_t plain = PG_MAX(time - by, 0);
+    pthread_mutex_lock(&timeline->mutex);
+    const double spot = fmax(spot_of(timeline, time) - ticks_since(0, by), 0);
+    const bool cut = spot < spot_of(timeline, plain) - 1;
+    const int64_t found = cut ? PG_MIN(time_of(timeline, spot), plain) : plain;
+    pthread_mutex_unlock(&timeline->mutex);
+    return found;
 }
 
 static bool starts_burst(const pg_timeline *timeline, uint32_t index) {

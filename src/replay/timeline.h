@@ -28,6 +28,8 @@ pg_timeline_extent pg_timeline_measure(pg_timeline *timeline);
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count);
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time);
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place);
+/* The time `by` earlier, not counting what is cut from silences. Never below 0. */
+int64_t pg_timeline_time_before(pg_timeline *timeline, int64_t time, int64_t by);
 
 /* The end of the first tick of the next burst that starts after `time`, or -1. */
 int64_t pg_timeline_next_burst(pg_timeline *timeline, int64_t time);

@@ -173,8 +173,11 @@ static void a_link_is_counted_while_its_past_is_shown(void **state) {
     pg_player_seek(play.player, first);
     rig_wait_for(!pg_player_describe(play.player).seeking);
     assert_int_equal(rig_packets(&play), 300);
+    pg_player_set_speed(play.player, 16);
+    assert_true(pg_player_describe(play.player).speed == 16);
     pg_player_go_to_end(play.player);
     rig_wait_for(!pg_player_describe(play.player).rewound);
+    assert_true(pg_player_describe(play.player).speed == 1);
     assert_int_equal(rig_packets(&play), 5000);
 
     recording.arrived = 5100;

@@ -156,6 +156,22 @@ static void silences_are_skipped_alike_at_any_frame_rate(void **state) {
     }
 }
 
+static void a_move_back_crosses_a_skipped_silence(void **state) {
+    (void)state;
+    tape recording = {.packets = gaps, .count = PG_COUNT(gaps)};
+    rig play = {0};
+    rig_start(&play, &recording, PG_SOURCE_FILE, (pg_player_desc){.index = true, .paused = true});
+    rig_pass(&play, 0);
+    const int64_t end = TEN_YEARS + 2 * PG_SECOND;
+    assert_int_equal(pg_player_time_before(play.player, end, PG_SECOND + 7), TEN_YEARS + PG_SECOND - 7);
+    /* A second of packets, 3.5 s for the silence, and half a second of the 1.1 s before it. */
+    assert_int_equal(pg_player_time_before(play.player, end, 5 * PG_SECOND), 6 * PG_TICK);
+    assert_int_equal(pg_player_time_before(play.player, end, 60 * PG_SECOND), 0);
+    assert_in_range(pg_player_time_before(play.player, TEN_YEARS / 2, PG_SECOND), 3 * PG_SECOND,
+                    4 * PG_SECOND);
+    rig_end(&play);
+}
+
 static void kept_silences_play_out_until_next_activity(void **state) {
     (void)state;
     tape recording = {.packets = gaps, .count = PG_COUNT(gaps)};
@@ -235,6 +251,7 @@ int main(void) {
         cmocka_unit_test(limits_name_the_final_moment),
         cmocka_unit_test(empty_and_broken_inputs_end),
         cmocka_unit_test(silences_are_skipped_alike_at_any_frame_rate),
+        cmocka_unit_test(a_move_back_crosses_a_skipped_silence),
         cmocka_unit_test(kept_silences_play_out_until_next_activity),
         cmocka_unit_test(the_timeline_shows_a_burst_and_leads_to_it),
         cmocka_unit_test(a_reset_hides_the_past_from_the_screen_alone),
