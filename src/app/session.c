@@ -105,6 +105,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .loop = options->loop,
                             .keep_silences = options->keep_silences,
                             .index = session->finder != NULL,
+                            .thorough = session->search || session->writer || session->hosts,
                             .watch = session->watch ? see_tick : NULL,
                             .watch_context = session};
 }
