@@ -166,7 +166,7 @@ static bool count_packets(pg_feed *feed, int64_t until, pg_error *error) {
     const pg_batch part = pg_batch_part(&feed->batch, feed->state.used, (uint32_t)PG_MIN(due, allowed));
     feed->state.used += part.count;
     place->packets += part.count;
-    place->last_time = part.times[part.count - 1];
+    place->last_time = feed->times[feed->state.used - 1];
     place->origin = part.stamps[part.count - 1] - place->last_time;
     note_next(feed);
     return (!feed->classifier || pg_classifier_add(feed->classifier, &part, error)) &&

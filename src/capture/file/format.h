@@ -9,6 +9,7 @@ enum {
     PG_MOST_INTERFACES = 4096, /* in one section */
     PG_LONGEST_BLOCK = PG_LONGEST_RECORD + (128 << 10),
     PG_SHORTEST_RECORD = 16, /* in either format, with its header */
+    PG_PARSE_AHEAD = 512,    /* prefetched, or each small record would wait for the cache */
     PG_FIRST_CHUNK = 4096,   /* holds the headers of any ordinary file */
     PG_DEFAULT_CHUNK = 256 << 10
 };

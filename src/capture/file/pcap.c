@@ -65,6 +65,7 @@ parse_records(pg_parser *parser, const pg_section *section, pg_records *records,
 
     for (; at < stop; at += header + captured) {
         const uint8_t *record = bytes + at;
+        __builtin_prefetch(record + PG_PARSE_AHEAD);
         captured = at + header <= size ? pg_load32(record + 8, big_endian) : 0;
         if (captured > longest || at + header + captured > size)
             break;

@@ -172,6 +172,7 @@ static void parse_little_endian_packets(pg_parser *parser, pg_section *section, 
     pg_records found = *records;
     uint32_t at = parser->at;
     while (at < stop) {
+        __builtin_prefetch(bytes + at + PG_PARSE_AHEAD);
         const uint32_t length = packet_block_at(bytes, size, at, false);
         if (add_packet(section, &found, bytes + at, at, length, BLOCK_PACKET, false))
             break;
