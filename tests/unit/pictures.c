@@ -297,6 +297,27 @@ static void test_nothing_is_cut_short_at_the_usual_sizes(void **state) {
     easel_close(self);
 }
 
+static void test_captions_and_notices_cover_nothing(void **state) {
+    (void)state;
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    easel_play_tick(self, &(uint64_t){5});
+    self->view = (pg_view){.id = PG_VIEW_LENGTHS, .caption = "Above\nBelow", .notice = "Noted"};
+    easel_compose(self);
+    const pg_rect plot = chart_rect(self);
+    assert_true(text_rect(self, "Above").y > pg_bottom(text_rect(self, "≥5120")));
+    assert_true(text_rect(self, "Noted").y > pg_bottom(text_rect(self, "Below")));
+    easel_assert_clear_text(self->renderer->frame.canvas);
+    /* The chart keeps still through a short gap, and has its room back after a long one. */
+    *self->view.caption = '\0';
+    pg_model_advance(self->scene.model, 4 * PG_SECOND);
+    easel_compose(self);
+    assert_true(chart_rect(self).h == plot.h);
+    pg_model_advance(self->scene.model, 8 * PG_SECOND);
+    easel_compose(self);
+    assert_true(chart_rect(self).h > plot.h + 40);
+    easel_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
@@ -305,6 +326,7 @@ int main(void) {
         cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),
         cmocka_unit_test(test_the_cursor_reaches_cells_and_rows),
         cmocka_unit_test(test_text_never_overlaps),
+        cmocka_unit_test(test_captions_and_notices_cover_nothing),
         cmocka_unit_test(test_nothing_is_cut_short_at_the_usual_sizes),
         cmocka_unit_test(test_a_rare_length_shows_beside_a_flood),
         cmocka_unit_test(test_a_hurried_waterfall_catches_up),

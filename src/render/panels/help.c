@@ -36,10 +36,12 @@ static uint32_t flow(pg_frame *frame, const sheet *page, const pg_rect *body) {
             continue;
         pg_rect row = {body->x + page->column_width * (float)column, body->y + height * (float)line,
                        page->column_width, height};
+        const pg_rect keys = pg_cut_left(&row, page->keys_width - page->keys.size);
+        pg_cut_left(&row, page->keys.size);
         if (heading)
             pg_canvas_text(frame->canvas, (pg_rect){row.x, row.y - height, row.w, height}, page->group,
                            view->help[at].group);
-        pg_canvas_text(frame->canvas, pg_cut_left(&row, page->keys_width), page->keys, view->help[at].keys);
+        pg_canvas_text(frame->canvas, keys, page->keys, view->help[at].keys);
         pg_canvas_text(frame->canvas, row, page->action, view->help[at].action);
     }
     return column + 1;
@@ -48,7 +50,7 @@ static uint32_t flow(pg_frame *frame, const sheet *page, const pg_rect *body) {
 static sheet lay_out(pg_frame *frame, pg_rect room, float size) {
     const pg_palette *palette = frame->palette;
     sheet page = {{size, palette->accent, true, PG_LEFT},
-                  {size, palette->text, true, PG_LEFT},
+                  {size, palette->text, true, PG_RIGHT},
                   {size, palette->soft, false, PG_LEFT},
                   0,
                   0,

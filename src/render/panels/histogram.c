@@ -123,7 +123,7 @@ static void mark_figures(pg_frame *frame, const chart *self, pg_rect strip,
             for (int32_t step = 0; (float)(2 * step + 1) * dash < self->plot.h; step++)
                 pg_canvas_rect(frame->canvas,
                                (pg_rect){x, self->plot.y + 2 * (float)step * dash, frame->u, dash},
-                               pg_alpha(frame->palette->text, 0.6f));
+                               pg_alpha(frame->palette->text, self->bins == PG_BINS_EXACT ? 0.25f : 0.6f));
     }
 }
 
@@ -174,11 +174,14 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     (self.bins == PG_BINS_WIRESHARK ? label_ranges : label_lengths)(frame, &self, &ruler);
     if (self.bins != PG_BINS_WIRESHARK)
         shade_tail(frame, &self, main_chart);
+    /* A line would hide a bar of one byte, and a wide bar would hide the line. */
+    if (main_chart && figures.known && self.bins == PG_BINS_EXACT)
+        mark_figures(frame, &self, above, &figures);
     pg_canvas_clip(frame->canvas, self.plot);
     draw_bars(frame, &self);
     draw_cursor(frame, &self, target.kind);
     pg_canvas_clip(frame->canvas, frame->canvas->bounds);
-    if (main_chart && figures.known)
+    if (main_chart && figures.known && self.bins != PG_BINS_EXACT)
         mark_figures(frame, &self, above, &figures);
     pg_frame_hit(frame, (pg_hit){.rect = self.plot,
                                  .target = target,

@@ -102,7 +102,7 @@ void pg_draw_hover(pg_frame *frame) {
     write_pair(frame, &body, "now", pg_rate_label(reading.rate.packets, "pps"),
                pg_rate_label(reading.rate.bytes * 8, "bit/s"));
     write_pair(frame, &body, "total",
-               pg_format("%s packet%s", pg_text_si((double)reading.total.packets, "").text,
+               pg_format("%s packet%s", pg_packets_label(reading.total.packets).text,
                          reading.total.packets == 1 ? "" : "s"),
                pg_text_si((double)reading.total.bytes, "B"));
     pg_cut_top(&body, 8 * u);

@@ -175,7 +175,8 @@ static void name_cell(pg_frame *frame, const map *self, uint32_t port) {
     pg_rect cell = port_rect(self, port);
     const pg_point centre = pg_centre(cell);
     const char *service = cell.h >= 30 * u ? pg_service_among(frame->view->transports, port) : NULL;
-    pg_rect box = pg_around(centre, cell.w - 2 * u, (service ? 28.0f : 14.0f) * u);
+    const float size = PG_CLAMP(fminf(cell.w / 4.5f, cell.h / 3.5f), 11 * u, 18 * u);
+    pg_rect box = pg_around(centre, cell.w - 2 * u, size + (service ? 17.0f : 3.0f) * u);
     box = pg_keep_inside(box, self->rect);
     if (!pg_contains(self->rect, centre) || fabsf(pg_centre(box).x - centre.x) > 2 * u ||
         fabsf(pg_centre(box).y - centre.y) > u)
@@ -187,7 +188,9 @@ static void name_cell(pg_frame *frame, const map *self, uint32_t port) {
                                                        : 0;
     pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
     style.color = level > 0.55f ? frame->palette->well : level > 0 ? frame->palette->text : style.color;
-    pg_canvas_text(frame->canvas, pg_cut_top(&box, 14 * u), style, pg_format("%u", port).text);
+    pg_canvas_text(frame->canvas, pg_cut_top(&box, size + 3 * u),
+                   level > 0 ? (pg_style){size, style.color, size > 13 * u, PG_CENTRE} : style,
+                   pg_format("%u", port).text);
     if (service)
         pg_canvas_text(frame->canvas, box, style, service);
 }

@@ -57,7 +57,7 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *mom
     pg_write(frame, pg_cut_right(&rect, room), PG_SMALL, PG_CENTRE, length.text);
     const pg_rect track = pg_inset(rect, rintf(4 * u), rintf(2 * u));
     pg_canvas_rect(frame->canvas, (pg_rect){track.x, pg_bottom(track), track.w, u}, frame->palette->edge);
-    draw_rates(frame, track);
+    draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
     for (const pg_timeline_mark *moment = moments; moment < moments + moment_count; moment++) {
         const float from = (float)pg_player_place_of(scene->player, moment->from - scene->status.pass_start),
                     to = (float)pg_player_place_of(scene->player, moment->to - scene->status.pass_start);
