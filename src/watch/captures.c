@@ -47,18 +47,28 @@ static void make_room(const char *folder, uint64_t most_bytes) {
     free(entries);
 }
 
+/* A second run over one file, or a second probe, comes to the same time and number. */
+static void find_free_name(const char *folder, const pg_alert *alert, char *name, size_t name_size,
+                           char path[PATH_MAX]) {
+    struct tm utc;
+    char when[20], copy[12] = "";
+    strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){alert->stamp / PG_SECOND}, &utc));
+    for (uint32_t number = 2;; number++) {
+        snprintf(name, name_size, "alert-%s-%" PRIu64 "-%s%s.pcapng", when, alert->id,
+                 pg_alert_kind_name(alert->kind), copy);
+        snprintf(path, PATH_MAX, "%s/%s", folder, name);
+        if (lstat(path, &(struct stat){0}) != 0)
+            return;
+        snprintf(copy, sizeof copy, "_%" PRIu32, number);
+    }
+}
+
 bool pg_captures_save(const pg_watch_desc *desc, const pg_evidence *evidence, char *name, size_t name_size,
                       pg_error *error) {
-    const pg_alert *alert = evidence->alert;
-    struct tm utc;
-    char when[20], path[PATH_MAX];
-    strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){alert->stamp / PG_SECOND}, &utc));
-    snprintf(name, name_size, "alert-%s-%" PRIu64 "-%s.pcapng", when, alert->id,
-             pg_alert_kind_name(alert->kind));
-    snprintf(path, sizeof path, "%s/%s", desc->captures, name);
-
     const uint64_t share = desc->captures_bytes / SHARES;
     make_room(desc->captures, desc->captures_bytes - share);
+    char path[PATH_MAX];
+    find_free_name(desc->captures, evidence->alert, name, name_size, path);
     if (desc->save_packets(desc->context, evidence, path, share, error))
         return true;
     unlink(path);

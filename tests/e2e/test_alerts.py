@@ -107,3 +107,9 @@ class Alerts(Case):
         self.assertLessEqual(sum(path.stat().st_size for path in kept), 1 << 20)
         self.assertTrue((folder / "mine.pcapng").exists())
         self.assertEqual(list(self.report(kept[-1])["ports"]["udp"]["src"]), ["106"])
+
+    def test_a_second_run_keeps_the_first_one_s_packets(self):
+        folder, capture = self.folder / "captures", self.file("flood.pcap", pcap(flood()))
+        names = [self.log(capture, "--alert-captures", folder)[0]["capture"] for _ in range(3)]
+        self.assertEqual(names, [f"alert-20231114T221325Z-1-flood{copy}.pcapng" for copy in ("", "_2", "_3")])
+        self.assertEqual([self.report(folder / name)["packets"] for name in names], [4010] * 3)
