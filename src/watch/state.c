@@ -18,6 +18,7 @@
 #include "state_file.h"
 
 enum {
+    MOST_LINKS = 40,
     SHORTEST_WAIT = 60,
     LONGEST_WAIT = 900,
     BYTES_A_SECOND = 100000 /* written on average, to spare a kiosk's flash disk */
@@ -96,17 +97,30 @@ static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
     for (pg_section_id id = 0; id < PG_SECTIONS; id++)
         if (is_looked_after(state, id))
             drop(&state->sections[id]);
-    malloc_trim(0); /* the allocator would otherwise keep the copies' memory until the next save */
+    /* Once glibc has freed one large block it takes the next from the heap, where later small ones pin it. */
+    malloc_trim(0);
     return good;
+}
+
+/* Unlike realpath, this also follows a link to a file that is yet to be made. False for a loop of links. */
+static bool follow_links(const char *name, char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s", name);
+    for (uint32_t followed = 0; followed < MOST_LINKS; followed++) {
+        char target[PATH_MAX] = "";
+        if (readlink(path, target, sizeof target - 1) < 0)
+            return true;
+        const char *slash = strrchr(path, '/');
+        const size_t folder = slash && *target != '/' ? (size_t)(slash + 1 - path) : 0;
+        snprintf(path + folder, PATH_MAX - folder, "%s", target);
+    }
+    return false;
 }
 
 static bool take_lock(pg_state *state, pg_error *error) {
     const char *name = state->desc.path;
     struct stat status;
-    if (!*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (!*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode)) || !follow_links(name, state->path))
         return pg_fail(error, "\"%s\" is not a plain file: give --state the name of a file", name);
-    if (!realpath(name, state->path))
-        snprintf(state->path, sizeof state->path, "%s", name);
     char lock[PATH_MAX + 8];
     snprintf(lock, sizeof lock, "%s.lock", state->path);
     state->lock = open(lock, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);

@@ -18,6 +18,7 @@ enum {
 struct pg_watch {
     pg_outputs *outputs;
     bool patient;
+    bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
 
     /* The ticking thread's own. */
     pg_second *second;
@@ -92,6 +93,7 @@ pg_watch *pg_watch_create(const pg_watch_desc *desc, pg_error *error) {
     pg_watch *watch = pg_alloc(1, sizeof *watch);
     pthread_mutex_init(&watch->lock, NULL);
     watch->patient = desc->patient;
+    watch->hide_hosts = !desc->find_hosts;
     watch->baseline = pg_baseline_create();
     watch->second = pg_second_create();
     watch->events = pg_events_create(hear, watch);
@@ -194,6 +196,8 @@ uint32_t pg_watch_alerts(pg_watch *watch, pg_alert *alerts, uint32_t most) {
     for (uint32_t at = 0; at < count; at++) {
         alerts[at] = watch->alerts[watch->count - count + at];
         alerts[at].muted = is_muted(watch, &alerts[at]);
+        if (watch->hide_hosts)
+            memset(alerts[at].hosts, 0, sizeof alerts[at].hosts);
     }
     pthread_mutex_unlock(&watch->lock);
     return count;

@@ -48,6 +48,21 @@ class State(Case):
         self.assertEqual((alert["start"], alert["end"]), ("2023-11-14T22:13:25Z", "2023-11-14T22:13:28Z"))
         self.assertEqual(alert["hosts"]["src"][0], {"address": "203.0.113.7", "packets": 3000})
 
+    def test_private_hides_the_hosts_of_earlier_runs_and_keeps_them(self):
+        self.state.write_bytes((ROOT / "tests" / "fixtures" / "version-1.state").read_bytes())
+        for form in "text", "json", "csv":
+            result = run(self.capture, "--state", self.state, "--alerts", "--private", "--report", form)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            self.assertNotRegex(result.stdout, r"203\.0\.113|192\.0\.2")
+        self.assertEqual(self.count("--alerts")["alerts"][0]["hosts"]["src"][0]["address"], "203.0.113.7")
+
+    def test_a_link_made_before_the_first_run_stays_a_link(self):
+        (self.folder / "disk").mkdir()
+        self.state.symlink_to("disk/kept")
+        self.count()
+        self.assertTrue(self.state.is_symlink())
+        self.assertEqual(self.report(self.capture, "--state", self.folder / "disk/kept")["packets"], 6)
+
     def test_damage_is_refused_and_left_alone(self):
         self.count()
         good = self.state.read_bytes()
