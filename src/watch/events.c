@@ -242,6 +242,7 @@ static void look_at_ports(pg_events *events) {
     }
 }
 
+/* A flood between random ports makes some of them look like calls, so this comes after the floods. */
 static void look_for_call(pg_events *events) {
     const pg_second *second = events->second;
     const pg_track *calls = &second->tracks[PG_KEY_CALLS];
@@ -249,7 +250,8 @@ static void look_for_call(pg_events *events) {
         is_within_open_event(events, second->busiest_call))
         return;
     for (event *it = NULL; (it = next_open(events, it));)
-        if (it->alert.transport == PG_TRANSPORT_UDP && second->clock - it->began <= TOGETHER)
+        if (it->alert.transport == PG_TRANSPORT_UDP &&
+            (!it->alert.has_port || second->clock - it->began <= TOGETHER))
             return;
     raise_alert(events, PG_ALERT_BUSY, PG_TRANSPORT_UDP, second->busiest_call, CONFIRM);
 }
@@ -325,9 +327,9 @@ void pg_events_follow(pg_events *events, pg_second *second, const pg_baseline *b
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
         look_for_sweep(events, transport);
     look_at_ports(events);
-    look_for_call(events);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
         look_for_spread_flood(events, transport);
+    look_for_call(events);
     list_regulars(events);
     look_for_silence(events);
     if (pg_rules_is_loss(second) && !find_open(events, PG_ALERT_LOSS, PG_TRANSPORT_NONE))

@@ -58,7 +58,7 @@ static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate)
         key == PG_KEY_CALLS || pg_key_port_number(key) < PG_CALL_PORTS || pg_rules_is_service(key);
     const float ceiling =
         fmaxf(pg_baseline_ceiling(baseline, key), pg_baseline_peak_this_hour(baseline, key));
-    return rate >= (watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
+    return rate >= (float)(watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
            rate >= TIMES_CEILING * ceiling &&
            rate >= TIMES_NORMAL_WHILE_LEARNING * pg_baseline_normal(baseline, key) &&
            pg_baseline_has_watched(baseline, BUSY_WARM_SECONDS) && !is_often_busy(baseline, key);
@@ -216,15 +216,24 @@ static bool can_account_for(const pg_second *second, uint32_t partner, uint32_t 
             (pg_key_port_number(key) >= PG_CALL_PORTS || pg_track_rate(other) <= rate + slack));
 }
 
+/* A port with the very same packets and bytes is the other end for certain, and overrules any guess. */
 bool pg_rules_is_echo(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
+    const pg_cell here = second->tracks[key].now;
+    bool has_twin = false, guessed = false;
     for (uint32_t at = 0; at < PG_MIN(second->notable.count, (uint32_t)MOST_PARTNERS); at++) {
         const uint32_t partner = second->notable.list[at];
-        if (pg_key_transport(partner) == pg_key_transport(key) && pg_key_side(partner) != pg_key_side(key) &&
-            partner != pg_key_mirror(key) && can_account_for(second, partner, key) &&
-            says_more(second, baseline, partner, key))
+        if (pg_key_transport(partner) != pg_key_transport(key) || pg_key_side(partner) == pg_key_side(key) ||
+            partner == pg_key_mirror(key) || !can_account_for(second, partner, key))
+            continue;
+        const pg_cell there = second->tracks[partner].now;
+        const bool twin = there.packets == here.packets && there.bytes == here.bytes;
+        const bool better = says_more(second, baseline, partner, key);
+        if (twin && better)
             return true;
+        has_twin |= twin;
+        guessed |= better;
     }
-    return false;
+    return guessed && !has_twin;
 }
 
 bool pg_rules_is_missed(const pg_second *second, const pg_baseline *baseline, uint32_t key) {

@@ -94,6 +94,20 @@ static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
     end(&net, watch);
 }
 
+static void a_new_port_is_not_lost_in_a_transfer_that_speeds_up(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_watch *watch = create((pg_watch_desc){0});
+    for (uint32_t second = 0; second < 40; second++) {
+        if (second >= 30)
+            lab_send(&net, (lab_flow){PG_TRANSPORT_TCP, 51234, 4444, 400, 1200, 0});
+        hold(&net, watch, 1, (lab_flow){PG_TRANSPORT_TCP, 22, 40000, second < 30 ? 70000 : 87000, 1514, 0});
+    }
+    assert_int_equal(list(watch), 1);
+    assert_int_equal(alerts[0].port, 4444);
+    end(&net, watch);
+}
+
 static void a_flood_in_pulses_does_not_raise_an_alert_for_each(void **state) {
     (void)state;
     lab net = lab_create(1);
@@ -257,6 +271,7 @@ int main(void) {
         cmocka_unit_test(a_flood_is_one_alert_with_its_numbers),
         cmocka_unit_test(every_kind_of_event_is_caught_while_learning),
         cmocka_unit_test(a_busy_port_that_becomes_a_flood_stays_one_alert),
+        cmocka_unit_test(a_new_port_is_not_lost_in_a_transfer_that_speeds_up),
         cmocka_unit_test(a_flood_in_pulses_does_not_raise_an_alert_for_each),
         cmocka_unit_test(ports_that_stop_together_are_one_alert),
         cmocka_unit_test(normal_depends_on_the_time_of_day),
