@@ -39,6 +39,13 @@ static double resident_mib(void) {
     return strtod(strchr(text, ' '), NULL) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
 }
 
+/* Unlike resident memory, this leaves out what the allocator keeps, and table pages that are first written.
+ */
+static double allocated_mib(void) {
+    const struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd) / (1 << 20);
+}
+
 static uint32_t descriptors(void) {
     DIR *folder = opendir("/proc/self/fd");
     if (!folder)
@@ -107,7 +114,7 @@ int main(void) {
                    pg_alloc(PG_KEYS, sizeof(pg_cell))};
     pg_state *state = open_state(path, all.watch);
     lab net = lab_create(30);
-    double memory[DAYS + 1];
+    double memory[DAYS + 1], allocated[DAYS + 1];
     uint32_t open_files[DAYS + 1];
     for (uint32_t day = 1; day <= DAYS; day++) {
         while (net.second < (int64_t)day * LAB_DAY) {
@@ -115,6 +122,7 @@ int main(void) {
             lab_take(&net, see, &all);
         }
         memory[day] = resident_mib();
+        allocated[day] = allocated_mib();
         open_files[day] = descriptors();
         if (day % SAVE_EVERY == 0)
             save_and_check(&all, state, path, copy, day);
@@ -125,9 +133,12 @@ int main(void) {
 
     measure_row("30 simulated days: counters, in memory and saved",
                 measure_label("%s packets", pg_text_count(total.packets).text).text, "exact", true);
-    measure_row("30 simulated days: memory on days 14 and 30",
+    measure_row("30 simulated days: resident on days 14 and 30",
                 measure_label("%.0f and %.0f MiB", memory[SETTLED_DAY], memory[DAYS]).text, "within 5%",
                 memory[DAYS] <= 1.05 * memory[SETTLED_DAY]);
+    measure_row("30 simulated days: allocated on days 14 and 30",
+                measure_label("%.1f and %.1f MiB", allocated[SETTLED_DAY], allocated[DAYS]).text,
+                "within 1 MiB", allocated[DAYS] <= allocated[SETTLED_DAY] + 1);
     measure_row("30 simulated days: descriptors on days 1 and 30",
                 measure_label("%u and %u", open_files[1], open_files[DAYS]).text, "equal",
                 open_files[1] == open_files[DAYS]);
