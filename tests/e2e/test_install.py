@@ -33,7 +33,9 @@ class Install(Case):
             build.mkdir()
             for name in BUILT:
                 (build / name).symlink_to(BUILD / name)
-        return call("make", "-sC", ROOT, f"BUILD={build}", *(f"--old-file={build / name}" for name in BUILT), *arguments)
+        return call(
+            "make", "-sC", ROOT, f"BUILD={build}", *(f"--old-file={build / name}" for name in BUILT), *arguments
+        )
 
     def installed(self):
         prefix = self.folder / "some prefix"
@@ -89,6 +91,8 @@ class Install(Case):
             self.assertRegex(page, rf"(?m)^ +(-\w, )?{option}\b")
         self.assertIn(r"\xNN and \\ as escapes", page)
         self.assertRegex(page, r"(?s)KEYS.*Esc")
+        for settings in (ROOT / "assets/package").glob("*.conf"):
+            self.assertIn(f"/etc/portglow/{settings.name}", page)
 
     def test_completion(self):
         def offers(*words):
