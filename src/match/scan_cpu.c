@@ -8,6 +8,7 @@ enum {
     HITS_AT_ONCE = 8192,
     LANES = 8,
     VECTORS = PG_COLUMN_GROUP / LANES,
+    PLACE_BITS = 10,
     RESPITE = 3 /* payloads that skip the filter after it has lost patience, since like follows like */
 };
 
@@ -22,7 +23,14 @@ typedef struct scan {
     uint32_t *hit_of; /* by pattern: where its hit in this payload is, if it has one */
     int64_t patience; /* pieces that the filter may still try in this payload */
     uint32_t respite;
+    uint8_t *condensed;               /* room for any payload; NULL until it is needed */
+    uint32_t places[1 << PLACE_BITS]; /* by the hash of eight bytes: where in the pool they last stood */
 } scan;
+
+typedef struct stretch {
+    const uint8_t *bytes;
+    uint32_t length;
+} stretch;
 
 static void record(scan *job, uint32_t pattern, uint32_t distance) {
     const pg_hit hit = pg_hit_make(job->payload, pattern, distance);
@@ -35,13 +43,43 @@ static void record(scan *job, uint32_t pattern, uint32_t distance) {
     }
 }
 
-PG_SHARED void measure_group(scan *job, uint32_t group, uint32_t words) {
+/* The payload with whole cycles cut out of its runs and repeats. Each keeps a cycle and the length of the
+ * longest match, so the stretches that could match are the same as before. */
+static stretch condense(scan *job) {
+    const uint8_t *bytes = job->payloads->bytes;
+    const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
+    const uint32_t reach = job->plan->longest + job->plan->queries.errors;
+    const uint32_t step = PG_MOST_COLUMN_WORDS / job->plan->words; /* looks harder where more is at stake */
+    uint32_t copied = start, length = 0;
+    if (!job->condensed)
+        job->condensed = pg_realloc(NULL, PG_LONGEST_RECORD, 1);
+    for (uint32_t at = start; at + reach < end;) {
+        uint32_t *place = &job->places[pg_piece_hash(pg_load8(bytes + at, false), 8, PLACE_BITS)];
+        const uint32_t earlier = *place, cycle = at - earlier;
+        const int32_t rest = (int32_t)(end - at);
+        const pg_outlook outlook = {bytes + earlier, bytes + at, rest, rest, false, false};
+        const uint32_t repeated = earlier >= start && cycle > 0 ? (uint32_t)pg_slide(&outlook, 0, 0) : 0;
+        *place = at;
+        if (repeated >= reach + cycle) {
+            memcpy(job->condensed + length, bytes + copied, at - copied);
+            length += at - copied;
+            copied = at + (repeated - reach) / cycle * cycle;
+        }
+        at += PG_MAX(repeated, step);
+    }
+    memcpy(job->condensed + length, bytes + copied, end - copied);
+    return (stretch){job->condensed, length + end - copied};
+}
+
+PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t words) {
     const pg_plan *plan = job->plan;
     const uint32_t count = PG_MIN(plan->queries.pool.count - group, (uint32_t)PG_COLUMN_GROUP);
     const size_t stride = plan->stride;
     uint32_t start[PG_MOST_COLUMN_WORDS + 1][PG_COLUMN_GROUP] = {{0}}, least[PG_COLUMN_GROUP];
+    uint32_t deepest = 0; /* no later row is within the errors yet, so their words can wait */
     for (uint32_t i = 0; i < count; i++) {
         start[words][i] = pg_pool_length(&plan->queries.pool, group + i);
+        deepest = PG_MAX(deepest, words * 32 - start[words][i] + plan->queries.errors);
         for (uint32_t word = 0; word < words; word++)
             start[word][i] = pg_pattern_rows(words, word, start[words][i]);
     }
@@ -52,13 +90,15 @@ PG_SHARED void measure_group(scan *job, uint32_t group, uint32_t words) {
     memcpy(score, start[words], sizeof score);
     memcpy(best, score, sizeof best);
 
-    const uint8_t *at = job->payloads->bytes + job->payloads->starts[job->payload];
-    for (const uint8_t *end = at + pg_pool_length(job->payloads, job->payload); at < end; at++) {
+    for (const uint8_t *at = text.bytes; at < text.bytes + text.length; at++, deepest++) {
         const uint32_t *rows = plan->equal + *at * words * stride + group;
 #pragma GCC unroll 2
         for (uint32_t vector = 0; vector < VECTORS; vector++) {
             lanes equal, rise = {0}, fall = {0};
+#pragma GCC unroll 8
             for (uint32_t word = 0; word < words; word++) {
+                if (word * 32 > deepest)
+                    break;
                 memcpy(&equal, rows + word * stride + vector * LANES, sizeof equal);
                 PG_MYERS_STEP(lanes, equal, plus[word][vector], minus[word][vector], rise, fall);
             }
@@ -72,12 +112,17 @@ PG_SHARED void measure_group(scan *job, uint32_t group, uint32_t words) {
             record(job, group + i, least[i]);
 }
 
-PG_SHARED void measure_groups(scan *job) {
+/* The number of words is passed as a constant, which keeps the columns in registers. */
+PG_SHARED void measure_groups(scan *job, stretch text) {
     for (uint32_t group = 0; group < job->plan->stride; group += PG_COLUMN_GROUP) {
-        if (job->plan->words == 1) /* as a constant, which keeps the columns in registers */
-            measure_group(job, group, 1);
+        if (job->plan->words == 1)
+            measure_group(job, text, group, 1);
+        else if (job->plan->words == 2)
+            measure_group(job, text, group, 2);
+        else if (job->plan->words == 4)
+            measure_group(job, text, group, 4);
         else
-            measure_group(job, group, job->plan->words);
+            measure_group(job, text, group, PG_MOST_COLUMN_WORDS);
     }
 }
 
@@ -127,13 +172,15 @@ PG_SHARED bool filter_payload(scan *job) {
 }
 
 PG_SHARED void scan_payload(scan *job) {
-    if (job->respite > 0)
-        job->respite--;
-    else if (!pg_plan_filters_poorly(job->plan) && filter_payload(job))
-        return;
-    else
-        job->respite = RESPITE;
-    measure_groups(job);
+    stretch text = {job->payloads->bytes + job->payloads->starts[job->payload],
+                    pg_pool_length(job->payloads, job->payload)};
+    if (!pg_plan_filters_poorly(job->plan)) {
+        if (job->respite == 0 && filter_payload(job))
+            return;
+        job->respite = job->respite ? job->respite - 1 : RESPITE;
+        text = condense(job);
+    }
+    measure_groups(job, text);
 }
 
 static void scan_plainly(scan *job) {
@@ -164,6 +211,7 @@ void pg_scan_cpu(const pg_plan *plan, const pg_pool *payloads, uint32_t first, u
             job.count = 0;
         }
     }
+    free(job.condensed);
     free(job.hits);
     free(job.hit_of);
 }
