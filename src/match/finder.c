@@ -60,7 +60,7 @@ typedef struct reading {
 
 static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     reading *pass = context;
-    int64_t times[1024];
+    int64_t times[64]; /* few, so that a slow search is soon called off */
     for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
         const pg_batch part = {batch->bytes, batch->slots + first, batch->stamps + first, times,
                                PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times))};

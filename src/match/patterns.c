@@ -18,6 +18,14 @@ typedef struct reader {
 enum { SEEN_BITS = 18 };
 _Static_assert(1 << SEEN_BITS >= 2 * PG_MOST_PATTERNS, "the table stays half empty");
 
+/* How many bytes the first few characters of UTF-8 text take. */
+static int span_of(const char *text, int characters) {
+    int length = 0;
+    while (text[length] && (((uint8_t)text[length] & 0xc0) == 0x80 || characters-- > 0))
+        length++;
+    return length;
+}
+
 static bool unescape(const char *text, uint8_t *bytes, uint32_t *length, pg_error *error) {
     for (*length = 0; *text; (*length)++) {
         if (*length == PG_LONGEST_PATTERN)
@@ -30,7 +38,7 @@ static bool unescape(const char *text, uint8_t *bytes, uint32_t *length, pg_erro
             text += 4;
         } else {
             return pg_fail(error, "bad escape \"%.*s\"; write a byte as \\xNN and a backslash as \\\\",
-                           text[1] == 'x' ? 4 : 2, text);
+                           span_of(text, text[1] == 'x' ? 4 : 2), text);
         }
     }
     return *length > 0 || pg_fail(error, "the pattern is empty; give 1 to %d bytes", PG_LONGEST_PATTERN);

@@ -2,30 +2,41 @@
 
 #include <stdlib.h>
 
-enum { MOST_COLUMNS = 256 /* patterns; more would take too much memory, and too long */ };
+enum {
+    FEW_PATTERNS = 256, /* with more, even a poor filter is tried first */
+    MOST_WORDS = 16384  /* of all patterns together, at a KiB each */
+};
 
 static void fill_column(pg_plan *plan, uint32_t pattern) {
     const pg_pool *pool = &plan->queries.pool;
-    const uint32_t length = pg_pool_length(pool, pattern), words = plan->words;
-    uint32_t *equal = plan->equal + pattern;
+    const uint32_t length = pg_pool_length(pool, pattern), words = plan->columns.words;
+    uint32_t *equal = plan->columns.equal + pattern;
     for (uint32_t cell = 0; cell < 256 * words; cell++)
-        equal[cell * plan->stride] = ~pg_pattern_rows(words, cell % words, length);
+        equal[cell * plan->columns.stride] = ~pg_pattern_rows(words, cell % words, length);
     for (uint32_t i = 0; i < length; i++) {
         const uint32_t row = words * 32 - length + i, byte = pool->bytes[pool->starts[pattern] + i];
-        equal[(byte * words + row / 32) * plan->stride] |= 1u << row % 32;
+        equal[(byte * words + row / 32) * plan->columns.stride] |= 1u << row % 32;
         if (plan->queries.ignore_case && byte >= 'a' && byte <= 'z')
-            equal[((byte - 0x20) * words + row / 32) * plan->stride] |= 1u << row % 32;
+            equal[((byte - 0x20) * words + row / 32) * plan->columns.stride] |= 1u << row % 32;
     }
 }
 
 static void add_columns(pg_plan *plan) {
     const uint32_t count = plan->queries.pool.count;
-    for (plan->words = 1; plan->words * 32 < plan->longest;)
-        plan->words *= 2;
-    plan->stride = (count + PG_COLUMN_GROUP - 1) / PG_COLUMN_GROUP * PG_COLUMN_GROUP;
-    plan->equal = pg_alloc((size_t)256 * plan->words * plan->stride, sizeof(uint32_t));
+    const uint32_t stride = (count + PG_COLUMN_GROUP - 1) / PG_COLUMN_GROUP * PG_COLUMN_GROUP;
+    uint32_t words = 1;
+    while (words * 32 < plan->longest)
+        words *= 2;
+    if (count * words > MOST_WORDS)
+        return;
+    plan->columns = (pg_columns){pg_alloc((size_t)256 * words * stride, sizeof(uint32_t)), words, stride};
     for (uint32_t pattern = 0; pattern < count; pattern++)
         fill_column(plan, pattern);
+    if (count > FEW_PATTERNS)
+        return;
+    plan->equal = plan->columns.equal;
+    plan->words = words;
+    plan->stride = stride;
 }
 
 static void add_filter(pg_plan *plan) {
@@ -59,14 +70,13 @@ pg_plan pg_plan_create(const pg_queries *queries) {
     pg_plan plan = {.queries = *queries};
     for (uint32_t pattern = 0; pattern < queries->pool.count; pattern++)
         plan.longest = PG_MAX(plan.longest, pg_pool_length(&queries->pool, pattern));
-    if (queries->pool.count <= MOST_COLUMNS)
-        add_columns(&plan);
+    add_columns(&plan);
     add_filter(&plan);
     return plan;
 }
 
 void pg_plan_destroy(pg_plan *plan) {
-    free(plan->equal);
+    free(plan->columns.equal);
     free(plan->gate);
     free(plan->buckets);
     free(plan->pieces);

@@ -20,13 +20,19 @@ typedef struct __attribute__((aligned(16))) pg_piece {
     uint8_t offset, length, before_count, after_count;
 } pg_piece;
 
+/* For bit-parallel distance. equal[(byte * words + word) * stride + pattern] has the rows that hold the byte.
+ * A pattern takes the last rows, and those before it match every byte. */
+typedef struct pg_columns {
+    uint32_t *equal;
+    uint32_t words, stride;
+} pg_columns;
+
 typedef struct pg_plan {
     pg_queries queries;
     uint32_t longest;
 
-    /* For bit-parallel distance; NULL with many patterns. equal[(byte * words + word) * stride + pattern] has
-     * the rows that hold the byte. A pattern takes the last rows, and those before it match every byte. */
-    uint32_t *equal;
+    pg_columns columns; /* the CPU's way out of a busy filter; all zero with very many patterns */
+    uint32_t *equal;    /* these three repeat it for the GPU, and are zero with more than a few patterns */
     uint32_t words, stride;
 
     uint32_t shortest_piece;

@@ -9,7 +9,7 @@ enum {
     LANES = 8,
     VECTORS = PG_COLUMN_GROUP / LANES,
     PLACE_BITS = 10,
-    RESPITE = 3 /* payloads that skip the filter after it has lost patience, since like follows like */
+    RESPITE = 3 /* payloads that skip the filter of a few patterns after it gave up: like follows like */
 };
 
 typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
@@ -49,7 +49,8 @@ static stretch condense(scan *job) {
     const uint8_t *bytes = job->payloads->bytes;
     const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
     const uint32_t reach = job->plan->longest + job->plan->queries.errors;
-    const uint32_t step = PG_MOST_COLUMN_WORDS / job->plan->words; /* looks harder where more is at stake */
+    const uint32_t step =
+        PG_MOST_COLUMN_WORDS / job->plan->columns.words; /* looks harder where more is at stake */
     uint32_t copied = start, length = 0;
     if (!job->condensed)
         job->condensed = pg_realloc(NULL, PG_LONGEST_RECORD, 1);
@@ -58,9 +59,9 @@ static stretch condense(scan *job) {
         const uint32_t earlier = *place, cycle = at - earlier;
         const int32_t rest = (int32_t)(end - at);
         const pg_outlook outlook = {bytes + earlier, bytes + at, rest, rest, false, false};
-        const uint32_t repeated = earlier >= start && cycle > 0 ? (uint32_t)pg_slide(&outlook, 0, 0) : 0;
+        const uint32_t repeated = earlier >= start && earlier < at ? (uint32_t)pg_slide(&outlook, 0, 0) : 0;
         *place = at;
-        if (repeated >= reach + cycle) {
+        if (cycle > 0 && repeated >= reach + cycle) {
             memcpy(job->condensed + length, bytes + copied, at - copied);
             length += at - copied;
             copied = at + (repeated - reach) / cycle * cycle;
@@ -74,7 +75,7 @@ static stretch condense(scan *job) {
 PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t words) {
     const pg_plan *plan = job->plan;
     const uint32_t count = PG_MIN(plan->queries.pool.count - group, (uint32_t)PG_COLUMN_GROUP);
-    const size_t stride = plan->stride;
+    const size_t stride = plan->columns.stride;
     uint32_t start[PG_MOST_COLUMN_WORDS + 1][PG_COLUMN_GROUP] = {{0}}, least[PG_COLUMN_GROUP];
     uint32_t deepest = 0; /* no later row is within the errors yet, so their words can wait */
     for (uint32_t i = 0; i < count; i++) {
@@ -91,7 +92,7 @@ PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t w
     memcpy(best, score, sizeof best);
 
     for (const uint8_t *at = text.bytes; at < text.bytes + text.length; at++, deepest++) {
-        const uint32_t *rows = plan->equal + *at * words * stride + group;
+        const uint32_t *rows = plan->columns.equal + *at * words * stride + group;
 #pragma GCC unroll 2
         for (uint32_t vector = 0; vector < VECTORS; vector++) {
             lanes equal, rise = {0}, fall = {0};
@@ -114,12 +115,12 @@ PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t w
 
 /* The number of words is passed as a constant, which keeps the columns in registers. */
 PG_SHARED void measure_groups(scan *job, stretch text) {
-    for (uint32_t group = 0; group < job->plan->stride; group += PG_COLUMN_GROUP) {
-        if (job->plan->words == 1)
+    for (uint32_t group = 0; group < job->plan->columns.stride; group += PG_COLUMN_GROUP) {
+        if (job->plan->columns.words == 1)
             measure_group(job, text, group, 1);
-        else if (job->plan->words == 2)
+        else if (job->plan->columns.words == 2)
             measure_group(job, text, group, 2);
-        else if (job->plan->words == 4)
+        else if (job->plan->columns.words == 4)
             measure_group(job, text, group, 4);
         else
             measure_group(job, text, group, PG_MOST_COLUMN_WORDS);
@@ -150,13 +151,19 @@ PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
     }
 }
 
+/* Allows the filter a fraction of the time that measuring would take, or about all of it for many patterns,
+ * whose ordinary payloads must not be measured. */
+PG_SHARED int64_t patience_for(const pg_plan *plan, size_t length) {
+    const int64_t cells = (int64_t)length * plan->columns.stride * plan->columns.words;
+    return cells == 0 ? INT64_MAX : 32 + cells / (plan->equal ? 256 : 16);
+}
+
 /* Returns false where it ran out of patience. */
 PG_SHARED bool filter_payload(scan *job) {
     const pg_plan plan = *job->plan;
     const uint8_t *text = job->payloads->bytes;
     const size_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
-    /* Allows the filter about half the time that measuring would take. */
-    job->patience = plan.equal ? 32 + (int64_t)(end - start) * plan.stride * plan.words / 256 : INT64_MAX;
+    job->patience = patience_for(&plan, end - start);
     for (size_t at = start; at < end && job->patience >= 0; at += 8) {
         uint32_t any = 0;
 #pragma GCC unroll 8
@@ -177,7 +184,7 @@ PG_SHARED void scan_payload(scan *job) {
     if (!pg_plan_filters_poorly(job->plan)) {
         if (job->respite == 0 && filter_payload(job))
             return;
-        job->respite = job->respite ? job->respite - 1 : RESPITE;
+        job->respite = job->respite ? job->respite - 1 : job->plan->equal ? RESPITE : 0;
         text = condense(job);
     }
     measure_groups(job, text);

@@ -110,6 +110,7 @@ class Search(Case):
         for escape in (r"\n", r"\x4", r"\xg1", "\\"):
             path = self.file("p", f"good\r\n\r\n# note\r\nbad{escape}\r\n")
             self.assertRegex(self.refusal("--match-file", path), r"p, line 4: bad escape")
+        self.assertIn('bad escape "\\\u00e9";', self.refusal("--match", "caf\\\u00e9s"))
         self.assertIn("empty", self.refusal("--match", ""))
         self.assertIn("longer than 256", self.refusal("--match", "x" * 257))
         self.assertIn("would match everything", self.refusal("--match", r"a\x00", "--errors", 2))

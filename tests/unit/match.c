@@ -24,7 +24,7 @@ static void note_distances(void *context, pg_hit *hits, uint32_t count) {
         found[pg_hit_payload(hits[i])][pg_hit_pattern(hits[i])] = (uint8_t)pg_hit_distance(hits[i]);
 }
 
-static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors) {
+static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors, bool filter_alone) {
     pg_pool payloads = pg_pool_create(PAYLOADS, (size_t)PAYLOADS * PAYLOAD);
     pg_queries queries = {pg_pool_create(PATTERNS, (size_t)PATTERNS * longest), errors, false};
     uint8_t bytes[PAYLOAD], found[PAYLOADS][PATTERNS];
@@ -41,7 +41,12 @@ static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors) {
     }
     pg_plan plan = pg_plan_create(&queries);
     memset(found, (int)errors + 1, sizeof found);
-    pg_scan_cpu(&plan, &payloads, 0, PAYLOADS, (pg_hit_sink){found, note_distances});
+    pg_plan used = plan;
+    if (filter_alone) {
+        used.equal = NULL;
+        used.columns = (pg_columns){0};
+    }
+    pg_scan_cpu(&used, &payloads, 0, PAYLOADS, (pg_hit_sink){found, note_distances});
     for (uint32_t payload = 0; payload < PAYLOADS; payload++)
         for (uint32_t pattern = 0; pattern < PATTERNS; pattern++) {
             const uint32_t distance =
@@ -54,16 +59,34 @@ static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors) {
     pg_pool_destroy(&payloads);
 }
 
-static void cutting_out_cycles_changes_no_distance(void **state) {
+static void passing_over_cycles_changes_no_distance(void **state) {
     (void)state;
     static const uint32_t lengths[] = {16, 20, 24, 32, 33, 64, 100, 256};
-    for (uint32_t i = 0; i < 4 * PG_COUNT(lengths); i++)
-        check_repeats(i, lengths[i / 4], i % 4);
+    for (uint32_t i = 0; i < 4 * PG_COUNT(lengths); i++) {
+        check_repeats(i, lengths[i / 4], i % 4, false);
+        check_repeats(i, lengths[i / 4], i % 4, true);
+    }
+}
+
+/* The GPU's copy of the table is sized by `words` and `stride`. */
+static void many_patterns_have_columns_on_the_host_alone(void **state) {
+    (void)state;
+    enum { MANY = 300 };
+    pg_queries queries = {pg_pool_create(MANY, MANY * sizeof(uint64_t)), 1, false};
+    for (uint64_t i = 0; i < MANY; i++)
+        pg_pool_add(&queries.pool, (const uint8_t *)&i, sizeof i);
+    pg_plan plan = pg_plan_create(&queries);
+    assert_non_null(plan.columns.equal);
+    assert_null(plan.equal);
+    assert_int_equal(plan.words * plan.stride, 0);
+    pg_plan_destroy(&plan);
+    pg_pool_destroy(&queries.pool);
 }
 
 int main(void) {
     pg_backend backend = {.cuda = false};
     const struct CMUnitTest tests[] = {SEARCH_CASES(&backend),
-                                       cmocka_unit_test(cutting_out_cycles_changes_no_distance)};
+                                       cmocka_unit_test(passing_over_cycles_changes_no_distance),
+                                       cmocka_unit_test(many_patterns_have_columns_on_the_host_alone)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
