@@ -1,4 +1,4 @@
-# `make pictures` redraws the pictures in docs/views.md from the demo.
+# `make pictures` redraws the pictures in docs/views.md, and the README's animation, from the demo.
 
 PICTURE_overview := --view overview --duration 30
 PICTURE_ports := --view ports --side both --layout hilbert --duration 48
@@ -12,8 +12,12 @@ PICTURE_alerts := --view alerts --duration 90
 VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts)
 
 .PHONY: pictures
-pictures: $(VIEW_PICTURES)
+pictures: $(VIEW_PICTURES) docs/pictures/tour.gif
 
 $(VIEW_PICTURES): docs/pictures/%.png: $(PROGRAM) FORCE
 	@mkdir -p $(@D)
 	$(PROGRAM) --demo --no-tour --size 1280x720 $(PICTURE_$*) --screenshot $@
+
+# Keep it under 3 MB.
+docs/pictures/tour.gif: $(PROGRAM) FORCE
+	$(PROGRAM) --demo --speed 6 --fps 5 --size 896x504 --video $@

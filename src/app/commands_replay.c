@@ -42,7 +42,8 @@ static void run_seek(pg_control *control, const pg_request *request) {
 }
 
 static void run_back(pg_control *control, const pg_request *request) {
-    pg_control_seek(control, playhead(control).time - request->time);
+    pg_control_seek(control,
+                    pg_player_time_before(control->session->player, playhead(control).time, request->time));
 }
 
 static void run_forward(pg_control *control, const pg_request *request) {
