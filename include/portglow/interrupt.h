@@ -1,4 +1,4 @@
-/* SIGINT and SIGTERM ask for an orderly end; every long loop polls for that. */
+/* SIGINT, SIGTERM and SIGHUP ask for an orderly end; every long loop polls for that. */
 #pragma once
 
 #include <stdbool.h>

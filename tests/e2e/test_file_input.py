@@ -122,7 +122,7 @@ class FileInput(Case):
             self.assert_copies(self.finish(process), 1)
 
     def test_a_signal_ends_an_idle_pipe_with_a_report(self):
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             process = self.start("-r", "-")
             for part in (pcap([(0, FRAMES[0])] * 5), b"\0"):
                 write_and_wait(process, part)
