@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "portglow/assets.h"
+#include "portglow/counters.h"
 
 enum { MOST_SERVICES = 512 };
 
@@ -17,6 +18,7 @@ typedef struct service {
 
 static service services[MOST_SERVICES];
 static uint32_t service_count;
+static uint16_t first_row[PG_PORTS]; /* one more than a port's first row; 0 where it has none */
 
 static service parse_row(const char *line) {
     char *rest;
@@ -35,14 +37,19 @@ static void load_services(void) {
         if (*line != '#')
             services[service_count++] = parse_row(line);
     }
+    for (uint32_t row = service_count; row > 0; row--)
+        first_row[services[row - 1].port] = (uint16_t)row;
 }
 
 const char *pg_service_name(pg_transport transport, uint32_t port) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_services);
-    for (const service *row = services; row < services + service_count && row->port <= port; row++)
-        if (row->port == port && (row->transport == transport || row->transport == PG_TRANSPORT_NONE ||
-                                  transport == PG_TRANSPORT_NONE))
+    if (port >= PG_PORTS || first_row[port] == 0)
+        return NULL;
+    for (const service *row = &services[first_row[port] - 1];
+         row < services + service_count && row->port == port; row++)
+        if (row->transport == transport || row->transport == PG_TRANSPORT_NONE ||
+            transport == PG_TRANSPORT_NONE)
             return row->name;
     return NULL;
 }
