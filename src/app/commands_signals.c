@@ -114,6 +114,7 @@ static void choose_pattern(pg_control *control, int64_t row) {
 
 static bool step_row(pg_control *control, int32_t step) {
     const pg_signals *signals = control->lookout.signals;
+    pg_lookout_update(control, true); /* or a ranking that is due would undo the step */
     if (control->view.id == PG_VIEW_MATCHES)
         choose_pattern(control, (int64_t)signals->matches.chosen + step);
     else if (control->view.id == PG_VIEW_ALERTS)
