@@ -39,16 +39,33 @@ static bool is_numeric(const char *at, size_t length) {
            count_of(at, length, ":") || count_of(at, length, "-") == 5;
 }
 
-/* libpcap would ask DNS for a host's name, and the window would hang until it answered. */
+static bool is_keyword(const char *at, size_t length) {
+    return strncmp(at, "tcp-", 4) == 0 || strncmp(at, "icmp-", 5) == 0 || strncmp(at, "icmp6-", 6) == 0 ||
+           is_among(
+               at, length,
+               "host net mask gateway port portrange proto protochain src dst or and not ether link wlan ppp "
+               "ip ip6 arp rarp tcp udp sctp icmp icmp6 igmp igrp pim vrrp carp ah esp stp llc isis vlan "
+               "mpls "
+               "pppoed pppoes geneve broadcast multicast inbound outbound ifindex less greater len length "
+               "tcpflags icmptype icmpcode icmp6type icmp6code");
+}
+
+/* libpcap would ask DNS for a host's name, and the window would hang until it answered. A word with no
+ * keyword of its own takes the last one, so in "host 192.0.2.1 or printer" the last word is a host too. */
 static bool check_no_names(const char *text, pg_error *error) {
-    bool wants_host = false;
+    bool of_hosts = false;
     for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
         length = strcspn(text, BREAKS);
-        if ((wants_host || count_of(text, length, ".")) && !is_numeric(text, length) &&
-            !is_among(text, length, "host net port portrange src dst or and not"))
+        const bool has_letters =
+            count_of(text, length, "0123456789-+*/%^") < length && strncasecmp(text, "0x", 2) != 0;
+        if (((of_hosts && has_letters) || count_of(text, length, ".")) && !is_numeric(text, length) &&
+            !is_keyword(text, length))
             return pg_fail(error, "names are not looked up: give an address in place of \"%.*s\"",
                            (int)PG_MIN(length, (size_t)60), text);
-        wants_host = is_among(text, length, "host gateway src dst");
+        if (is_among(text, length, "host net gateway src dst"))
+            of_hosts = true;
+        else if (is_among(text, length, "port portrange proto protochain"))
+            of_hosts = false;
     }
     return true;
 }

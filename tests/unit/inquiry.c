@@ -144,6 +144,11 @@ static void commands_name_their_selection(void **state) {
     for (size_t at = 0; at < PG_COUNT(refused); at++)
         assert_false(pg_control_command(control, refused[at], &error));
     assert_non_null(strstr(error.text, "not looked up"));
+    assert_false(pg_control_command(control, "filter host 192.0.2.1 or not localhost", &error));
+    assert_non_null(strstr(error.text, "not looked up"));
+    assert_ok(pg_control_command(
+                  control, "filter host 192.0.2.1 and tcp[tcpflags] & tcp-syn != 0x0 or port 53", &error),
+              error);
     assert_ok(
         pg_control_command(control, "filter src or dst net 10.0.0.0/8 or ether src 2:0:5e:10:0:1", &error),
         error);
