@@ -18,6 +18,12 @@ enum {
     BINS = FIXED_BINS + CACHE_BINS
 };
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define RESIDENT_BLOCKS 2 /* sm_75 holds only 1,024 threads a multiprocessor */
+#else
+#define RESIDENT_BLOCKS BLOCKS_A_MULTIPROCESSOR
+#endif
+
 #define NO_KEY UINT32_MAX
 
 typedef struct block_bins {
@@ -77,7 +83,7 @@ static __device__ __forceinline__ void add(block_bins *bins, uint64_t *packed, u
     atomicAdd(&bins->bytes[bin], packets * length);
 }
 
-static __global__ void __launch_bounds__(THREADS, BLOCKS_A_MULTIPROCESSOR)
+static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     classify_packets(const pg_slot *__restrict__ slots, const uint8_t *__restrict__ bytes, uint32_t count,
                      pg_tunnels tunnels, uint64_t *packed) {
     __shared__ block_bins bins;

@@ -42,7 +42,7 @@ static void put_slice(FILE *out, uint32_t tier, const pg_slice *slice) {
     put(out, (uint64_t)((slice->info.end - slice->info.start) / PG_TICK));
     put(out, slice->shift);
     pg_row_reader reader = pg_slice_read_from(slice, 0);
-    pg_row row;
+    pg_row row = {0};
     bool more = pg_row_read(&reader, &row);
     for (uint32_t next = 0; more && row.place < PG_KEYS; more = pg_row_read(&reader, &row))
         put_row(out, &next, row.place, row.cell);
@@ -108,7 +108,7 @@ static bool get_row(loader *load, uint32_t *next, uint32_t limit, pg_row *row) {
 }
 
 static void get_counters(loader *load, pg_model *model) {
-    pg_row row;
+    pg_row row = {0};
     for (uint32_t next = 0; get_row(load, &next, PG_KEYS, &row);)
         pg_model_add(model, 0, (pg_delta){&(pg_entry){row.place, row.cell}, 1});
     model->version++;
@@ -132,7 +132,7 @@ static void get_slice(loader *load, pg_model *model, uint32_t *tier, uint64_t *e
 
     const uint32_t shift = (uint32_t)get(load, PG_MOST_SHIFT, "a block is too wide");
     require(load, shift == 0 || shift >= PG_LEAST_SHIFT, "a block is too narrow");
-    pg_row row;
+    pg_row row = {0};
     for (uint32_t next = 0; get_row(load, &next, PG_KEYS, &row);)
         pg_mixer_add_row(model->tiers->mixer, &row, 0);
     for (uint32_t next = 0; get_row(load, &next, shift ? (uint32_t)PG_BLOCK_KEYS >> shift : 0, &row);) {
