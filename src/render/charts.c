@@ -7,8 +7,9 @@ bool pg_ruler_label(pg_frame *frame, pg_ruler *ruler, float at, const char *text
     const pg_rect strip = ruler->strip;
     const float width = pg_canvas_measure(frame->canvas, style, text),
                 along = at - (ruler->vertical ? strip.y : strip.x);
+    /* A strip cut to whole pixels may be a little lower than the text, whose digits still fit. */
     if (along < -1 || along > (ruler->vertical ? strip.h : strip.w) + 1 || width > strip.w ||
-        style.size > strip.h || ruler->count == PG_COUNT(ruler->taken))
+        style.size * 0.8f > strip.h || ruler->count == PG_COUNT(ruler->taken))
         return false;
     const pg_rect box =
         pg_keep_inside(ruler->vertical ? (pg_rect){strip.x, at - style.size / 2, strip.w, style.size}

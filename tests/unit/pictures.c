@@ -318,6 +318,26 @@ static void test_captions_and_notices_cover_nothing(void **state) {
     easel_close(self);
 }
 
+/* Strips are cut to whole pixels, which at some sizes leaves one a little lower than its text. */
+static void test_the_legend_has_its_unit_at_every_size(void **state) {
+    (void)state;
+    easel *self = easel_open(64, 64, (pg_render_desc){0});
+    uint64_t seed = 1;
+    easel_play_tick(self, &seed);
+    self->view = (pg_view){.id = PG_VIEW_PORTS, .font_scale = 1};
+    for (self->scene.height = 450; self->scene.height <= 1440; self->scene.height += 9) {
+        self->scene.width = self->scene.height * 16 / 9;
+        easel_compose(self);
+        const pg_canvas *canvas = self->renderer->frame.canvas;
+        bool found = false;
+        for (const pg_written *text = canvas->written; text < canvas->written + canvas->written_count; text++)
+            found |= strstr(text->text, "pps") && text->rect.y < (float)self->scene.height / 4;
+        if (!found)
+            fail_msg("no unit at %ux%u", self->scene.width, self->scene.height);
+    }
+    easel_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
@@ -326,6 +346,7 @@ int main(void) {
         cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),
         cmocka_unit_test(test_the_cursor_reaches_cells_and_rows),
         cmocka_unit_test(test_text_never_overlaps),
+        cmocka_unit_test(test_the_legend_has_its_unit_at_every_size),
         cmocka_unit_test(test_captions_and_notices_cover_nothing),
         cmocka_unit_test(test_nothing_is_cut_short_at_the_usual_sizes),
         cmocka_unit_test(test_a_rare_length_shows_beside_a_flood),
