@@ -122,6 +122,8 @@ class FileInput(Case):
             self.assert_copies(self.finish(process), 1)
 
     def test_a_signal_ends_an_idle_pipe_with_a_report(self):
+        # Under nohup the program would inherit, and respect, an ignored SIGHUP.
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             process = self.start("-r", "-")
             for part in (pcap([(0, FRAMES[0])] * 5), b"\0"):
