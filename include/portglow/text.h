@@ -8,6 +8,8 @@ typedef struct pg_label {
     char text[64];
 } pg_label;
 
+pg_label pg_format(const char *format, ...) PG_PRINTF(1); /* cut to fit */
+
 pg_label pg_text_si(double value, const char *unit); /* three digits: "48.0 kpps", "1.25 M" */
 pg_label pg_text_count(uint64_t value);              /* "1,234,567" */
 pg_label pg_text_duration(int64_t duration);         /* "250 ms", "4.2 s", "3 min", "10 years" */

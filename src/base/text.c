@@ -4,11 +4,21 @@
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
+
+pg_label pg_format(const char *format, ...) {
+    pg_label label;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
 
 static int decimals_for_three_digits(double value) {
     return value < 9.995 ? 2 : value < 99.95 ? 1 : 0;

@@ -111,7 +111,6 @@ pg_label pg_amount_label(const pg_frame *frame, float amount);
 pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */
 pg_label pg_share_label(double share);
 pg_label pg_clock_label(int64_t time); /* "1:05", "2:03:04" */
-pg_label pg_format(const char *format, ...) PG_PRINTF(1);
 const char *pg_transport_title(pg_transport transport);
 pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
 const char *pg_service_among(pg_transports transports, uint32_t port);

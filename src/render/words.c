@@ -1,18 +1,8 @@
 /* Figures and names as the screen shows them. */
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "frame.h"
 #include "portglow/services.h"
-
-pg_label pg_format(const char *format, ...) {
-    pg_label label;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(label.text, sizeof label.text, format, arguments);
-    va_end(arguments);
-    return label;
-}
 
 const char *pg_rate_unit(const pg_frame *frame) {
     return frame->view->unit == PG_UNIT_BITS ? "bit/s" : "pps";

@@ -16,9 +16,9 @@ int main(void) {
         planted += result.planted;
         caught += result.caught;
     }
-    measure_row(measure_label("Alerts after day 1 in each of %d simulated weeks", 2 * WEEKS).text,
-                measure_label("%u-%u", least, most).text, "at most 5", most <= MOST_FALSE);
+    measure_row(pg_format("Alerts after day 1 in each of %d simulated weeks", 2 * WEEKS).text,
+                pg_format("%u-%u", least, most).text, "at most 5", most <= MOST_FALSE);
     measure_row("Planted events that raise one right alert in time",
-                measure_label("%u of %u", caught, planted).text, "all", caught == planted);
+                pg_format("%u of %u", caught, planted).text, "all", caught == planted);
     return 0;
 }

@@ -35,7 +35,7 @@ static bool wanted(const char *work) {
 }
 
 static pg_label on_threads(const input *in, const char *what, uint32_t threads) {
-    return measure_label("%s: %s, %u thread%s", in->name.text, what, threads, threads == 1 ? "" : "s");
+    return pg_format("%s: %s, %u thread%s", in->name.text, what, threads, threads == 1 ? "" : "s");
 }
 
 static double show_rate(pg_label work, measure_pass *pass, void *context) {
@@ -78,13 +78,13 @@ static double our_rate(const input *in, bool cuda, uint32_t threads, const char 
                       .cuda = cuda,
                       .counts = in->counts,
                       .plays = threads == THREADS ? PLAYS : 1};
-    const pg_label what = measure_label("%s%s", cuda ? "CUDA" : "CPU", filter ? " with -f" : "");
+    const pg_label what = pg_format("%s%s", cuda ? "CUDA" : "CPU", filter ? " with -f" : "");
     const double rate = show_rate(on_threads(in, what.text, threads), totals_pass, &run);
     static bool shown[2];
     if (threads == in->threads && !shown[cuda]) {
         shown[cuda] = true;
         run.plays = 1;
-        measure_note(measure_label("start-up: open to first packets, %s", what.text).text,
+        measure_note(pg_format("start-up: open to first packets, %s", what.text).text,
                      measure_text(measure_repeat(start_up_pass, &run), 1e3, "ms").text);
     }
     return rate;
@@ -92,10 +92,10 @@ static double our_rate(const input *in, bool cuda, uint32_t threads, const char 
 
 /* A rate of 0 was not measured, at the user's wish. */
 static void judge(const input *in, const char *what, double ours, double theirs, double least) {
-    const pg_label work = measure_label("%s: %s", in->name.text, what);
+    const pg_label work = pg_format("%s: %s", in->name.text, what);
     if (ours > 0 && theirs > 0)
-        measure_row(work.text, measure_label(least < 1 ? "%.2fx" : "%.1fx", ours / theirs).text,
-                    measure_label("%gx", least).text, ours >= least * theirs);
+        measure_row(work.text, pg_format(least < 1 ? "%.2fx" : "%.1fx", ours / theirs).text,
+                    pg_format("%gx", least).text, ours >= least * theirs);
 }
 
 static void run_input(input *in, bool has_gpu) {
@@ -127,7 +127,7 @@ static bool start_cuda(void) {
         measure_skip("file to counters on CUDA", error.text);
         return false;
     }
-    measure_note("start-up: CUDA itself, once", measure_label("%.0f ms", measure_since(start) * 1e3).text);
+    measure_note("start-up: CUDA itself, once", pg_format("%.0f ms", measure_since(start) * 1e3).text);
     return true;
 }
 
@@ -136,10 +136,10 @@ int main(void) {
     const uint32_t threads = PG_MIN(measure_cores(), (uint32_t)THREADS);
     measure_note("size of each input file", pg_text_si((double)measure_input_size(), "B").text);
     if (threads < THREADS)
-        measure_skip("targets for 16 threads", measure_label("this machine has %u cores", threads).text);
+        measure_skip("targets for 16 threads", pg_format("this machine has %u cores", threads).text);
     for (int pcapng = 0; pcapng < 2; pcapng++)
         for (traffic_mix mix = 0; mix < TRAFFIC_MIXES; mix++) {
-            input in = {.name = measure_label("%s.pcap%s", traffic_name(mix), pcapng ? "ng" : ""),
+            input in = {.name = pg_format("%s.pcap%s", traffic_name(mix), pcapng ? "ng" : ""),
                         .desc = {.mix = mix, .pcapng = pcapng, .size = measure_input_size()},
                         .threads = threads};
             in.path = measure_scratch(in.name.text);

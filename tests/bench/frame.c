@@ -50,14 +50,14 @@ static void time_view(pg_renderer *renderer, pg_scene scene, pg_view_id id, bool
                            PG_SECOND)); /* as a display would, so counts pile up */
     }
     const double median = measure_of(times, count).median, slow = times[count * 99 / 100];
-    const pg_label work = measure_label("Frame, %s, %ux%u, %s", view_names[id], scene.width, scene.height,
-                                        software ? "software" : "GPU");
-    const pg_label result = measure_label("%.2f ms median, %.2f ms at 99%%", median * 1e3, slow * 1e3);
+    const pg_label work = pg_format("Frame, %s, %ux%u, %s", view_names[id], scene.width, scene.height,
+                                    software ? "software" : "GPU");
+    const pg_label result = pg_format("%.2f ms median, %.2f ms at 99%%", median * 1e3, slow * 1e3);
     measure_row(work.text, result.text, software ? "50 ms median" : "4 ms at 99%",
                 software ? median <= 0.05 : slow <= 0.004);
     measure_note("  mean of lock, compose, draw",
-                 measure_label("%.2f, %.2f, %.2f ms", sums[LOCK] / count * 1e3, sums[COMPOSE] / count * 1e3,
-                               sums[DRAW] / count * 1e3)
+                 pg_format("%.2f, %.2f, %.2f ms", sums[LOCK] / count * 1e3, sums[COMPOSE] / count * 1e3,
+                           sums[DRAW] / count * 1e3)
                      .text);
 }
 

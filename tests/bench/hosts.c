@@ -110,7 +110,7 @@ static void bench_ranking(void) {
                 "under 40 MB", spoofed.memory < 40e6);
     const double off = fabs((double)spoofed.distinct.count / (FLOOD - HEAVY * HEAVY_PACKETS + HEAVY) - 1);
     measure_row("top hosts, 8 million spoofed senders, distinct count",
-                measure_label("off by %.2f%%", 100 * off).text, "within 2.1%", off < PG_DISTINCT_ERROR);
+                pg_format("off by %.2f%%", 100 * off).text, "within 2.1%", off < PG_DISTINCT_ERROR);
 }
 
 typedef struct live_run {

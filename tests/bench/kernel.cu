@@ -85,13 +85,12 @@ static void run_mix(resident *run, traffic_mix mix, void *buffer) {
         &error));
     const measure ours = check_and_time(run, false, counts), plain = check_and_time(run, true, counts);
     const char *name = traffic_name(mix);
-    measure_row(measure_label("%s: kernel only, resident", name).text, measure_text(ours, 1e-6, "Mpps").text,
+    measure_row(pg_format("%s: kernel only, resident", name).text, measure_text(ours, 1e-6, "Mpps").text,
                 "10,000 Mpps", ours.median >= 1e10);
-    measure_note(measure_label("%s: a thread a packet, global atomics", name).text,
+    measure_note(pg_format("%s: a thread a packet, global atomics", name).text,
                  measure_text(plain, 1e-6, "Mpps").text);
-    measure_row(measure_label("%s: kernel against that", name).text,
-                measure_label("%.1fx", ours.median / plain.median).text, "4x",
-                ours.median >= 4 * plain.median);
+    measure_row(pg_format("%s: kernel against that", name).text,
+                pg_format("%.1fx", ours.median / plain.median).text, "4x", ours.median >= 4 * plain.median);
     free(counts);
 }
 

@@ -65,14 +65,14 @@ int main(void) {
     }
     for (int cuda = 0; cuda < 2; cuda++) {
         const pg_label work =
-            measure_label("memory, %s, %u threads: %.0f MiB input, ten times that", cuda ? "CUDA" : "CPU",
-                          runs->threads, (double)measure_input_size() / 10 / (1 << 20));
+            pg_format("memory, %s, %u threads: %.0f MiB input, ten times that", cuda ? "CUDA" : "CPU",
+                      runs->threads, (double)measure_input_size() / 10 / (1 << 20));
         runs[0].cuda = runs[1].cuda = cuda;
         const double small = growth(&runs[0]), large = growth(&runs[1]);
         if (small < 0)
             measure_skip(work.text, outcome->no_gpu.text);
         else
-            measure_row(work.text, measure_label("%.0f MiB, %.0f MiB", small, large).text,
+            measure_row(work.text, pg_format("%.0f MiB, %.0f MiB", small, large).text,
                         "under 256 MiB, within 10%", PG_MAX(small, large) < 256 && large <= small * 1.1);
     }
     return 0;

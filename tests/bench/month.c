@@ -132,17 +132,17 @@ int main(void) {
         measure_fail("%lu packets were made and %lu counted", net.packets, total.packets);
 
     measure_row("30 simulated days: counters, in memory and saved",
-                measure_label("%s packets", pg_text_count(total.packets).text).text, "exact", true);
+                pg_format("%s packets", pg_text_count(total.packets).text).text, "exact", true);
     measure_row("30 simulated days: resident on days 14 and 30",
-                measure_label("%.0f and %.0f MiB", memory[SETTLED_DAY], memory[DAYS]).text, "within 5%",
+                pg_format("%.0f and %.0f MiB", memory[SETTLED_DAY], memory[DAYS]).text, "within 5%",
                 memory[DAYS] <= 1.05 * memory[SETTLED_DAY]);
     measure_row("30 simulated days: allocated on days 14 and 30",
-                measure_label("%.1f and %.1f MiB", allocated[SETTLED_DAY], allocated[DAYS]).text,
-                "within 1 MiB", allocated[DAYS] <= allocated[SETTLED_DAY] + 1);
+                pg_format("%.1f and %.1f MiB", allocated[SETTLED_DAY], allocated[DAYS]).text, "within 1 MiB",
+                allocated[DAYS] <= allocated[SETTLED_DAY] + 1);
     measure_row("30 simulated days: descriptors on days 1 and 30",
-                measure_label("%u and %u", open_files[1], open_files[DAYS]).text, "equal",
+                pg_format("%u and %u", open_files[1], open_files[DAYS]).text, "equal",
                 open_files[1] == open_files[DAYS]);
-    measure_note("30 simulated days: alerts", measure_label("%u", pg_watch_describe(all.watch).listed).text);
+    measure_note("30 simulated days: alerts", pg_format("%u", pg_watch_describe(all.watch).listed).text);
 
     pg_state_close(state, &(pg_error){0});
     lab_destroy(&net);

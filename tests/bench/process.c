@@ -36,12 +36,12 @@ static bool output_has(const char *output, pg_label wanted) {
 }
 
 static bool tshark_counted(const char *output, const traffic_counts *counts) {
-    return output_has(output, measure_label(" %" PRIu64 " ", counts->packets));
+    return output_has(output, pg_format(" %" PRIu64 " ", counts->packets));
 }
 
 static bool libtins_counted(const char *output, const traffic_counts *counts) {
-    return output_has(
-        output, measure_label("%" PRIu64 " packets, %" PRIu64 " with", counts->packets, counts->packets));
+    return output_has(output,
+                      pg_format("%" PRIu64 " packets, %" PRIu64 " with", counts->packets, counts->packets));
 }
 
 static uint64_t number(const json_t *object, const char *name) {
@@ -49,7 +49,7 @@ static uint64_t number(const json_t *object, const char *name) {
 }
 
 static bool summary_counted(const char *output, const traffic_counts *counts) {
-    return output_has(output, measure_label(" %s\n", pg_text_count(counts->packets).text));
+    return output_has(output, pg_format(" %s\n", pg_text_count(counts->packets).text));
 }
 
 static bool json_counted(const char *output, const traffic_counts *counts) {
@@ -57,8 +57,8 @@ static bool json_counted(const char *output, const traffic_counts *counts) {
     const json_t *ports = json_object_get(json_object_get(json_object_get(report, "ports"), "udp"), "dst");
     bool right = number(report, "packets") == counts->packets && number(report, "bytes") == counts->bytes;
     for (uint32_t port = 0; port < PG_PORTS; port++)
-        right &= number(ports, measure_label("%u", port).text) ==
-                 counts->ports[PG_TRANSPORT_UDP][PG_SIDE_DST][port];
+        right &=
+            number(ports, pg_format("%u", port).text) == counts->ports[PG_TRANSPORT_UDP][PG_SIDE_DST][port];
     json_decref(report);
     return right;
 }
@@ -93,15 +93,15 @@ static double race(void *context) {
 }
 
 static void race_against(racer *rival, const char *input, double ours) {
-    const pg_label work = measure_label("%s: text report against %s, two cores", input, rival->name);
+    const pg_label work = pg_format("%s: text report against %s, two cores", input, rival->name);
     const measure time = measure_repeat(race, rival);
     if (time.median == 0) {
-        measure_skip(work.text, measure_label("%s is not installed", rival->name).text);
+        measure_skip(work.text, pg_format("%s is not installed", rival->name).text);
         return;
     }
-    measure_note(measure_label("%s: %s", input, rival->name).text, measure_text(time, 1, "s").text);
-    measure_row(work.text, measure_label("%.1fx", time.median / ours).text,
-                measure_label("%gx", rival->least).text, time.median >= rival->least * ours);
+    measure_note(pg_format("%s: %s", input, rival->name).text, measure_text(time, 1, "s").text);
+    measure_row(work.text, pg_format("%.1fx", time.median / ours).text, pg_format("%gx", rival->least).text,
+                time.median >= rival->least * ours);
 }
 
 static double time_portglow(const char *input, const char *format, output_check *counted,
@@ -115,9 +115,8 @@ static double time_portglow(const char *input, const char *format, output_check 
     if (time.median == 0)
         measure_fail("cannot run %s", ours.command[0]);
     const pg_label packets = pg_text_si((double)counts->packets, "");
-    measure_note(
-        measure_label("%s: whole process, %s packets, --report %s", input, packets.text, format).text,
-        measure_text(time, 1e3, "ms").text);
+    measure_note(pg_format("%s: whole process, %s packets, --report %s", input, packets.text, format).text,
+                 measure_text(time, 1e3, "ms").text);
     return time.median;
 }
 
@@ -132,7 +131,7 @@ static void keep_two_cores(void) {
 }
 
 static void run_input(traffic_mix mix, uint64_t size) {
-    const pg_label name = measure_label("%s.pcap", traffic_name(mix));
+    const pg_label name = pg_format("%s.pcap", traffic_name(mix));
     if (!measure_wants("BENCH_INPUTS", name.text))
         return;
     const char *path = measure_scratch(name.text);

@@ -130,12 +130,11 @@ static measure time_scan(const pg_patterns *patterns, int backend, const capture
 static double show_scan(const input *in, const pg_patterns *patterns, int backend, const capture *file,
                         double target) {
     const measure rate = time_scan(patterns, backend, file);
-    const pg_label work = measure_label("%s: scan, %u patterns, %s", in->name, pg_patterns_count(patterns),
-                                        backend_names[backend]);
+    const pg_label work =
+        pg_format("%s: scan, %u patterns, %s", in->name, pg_patterns_count(patterns), backend_names[backend]);
     const pg_label result = measure_text(rate, 1e-9, "Gbit/s");
     if (backend == CUDA)
-        measure_row(work.text, result.text, measure_label("%g Gbit/s", target).text,
-                    rate.median >= target * 1e9);
+        measure_row(work.text, result.text, pg_format("%g Gbit/s", target).text, rate.median >= target * 1e9);
     else
         measure_note(work.text, result.text);
     return rate.median;
@@ -145,14 +144,13 @@ static void race_hyperscan(const input *in, const pg_patterns *patterns, const d
     rival *other = rival_create(in->corpus, FEW, true);
     check_with_rival(in, patterns, other, &in->small);
     const measure rate = measure_repeat(read_file, &(pass){&in->small, .tap = rival_tap(other)});
-    measure_note(measure_label("%s: Hyperscan for %u patterns, edlib for %u", in->name,
-                               FEW - rival_edlib_patterns(other), rival_edlib_patterns(other))
+    measure_note(pg_format("%s: Hyperscan for %u patterns, edlib for %u", in->name,
+                           FEW - rival_edlib_patterns(other), rival_edlib_patterns(other))
                      .text,
                  measure_text(rate, 1e-9, "Gbit/s").text);
     if (runs[CUDA])
-        measure_row(measure_label("%s: CUDA against Hyperscan on %u threads", in->name, threads).text,
-                    measure_label("%.1fx", ours[CUDA] / rate.median).text, "10x",
-                    ours[CUDA] >= 10 * rate.median);
+        measure_row(pg_format("%s: CUDA against Hyperscan on %u threads", in->name, threads).text,
+                    pg_format("%.1fx", ours[CUDA] / rate.median).text, "10x", ours[CUDA] >= 10 * rate.median);
     rival_destroy(other);
 }
 
@@ -177,11 +175,11 @@ static void run_repetitive(const input *in, const double *ordinary) {
         if (!runs[backend])
             continue;
         const double rate = time_scan(patterns, backend, &in->small).median;
-        measure_row(measure_label("%s: 16 patterns, time against ordinary payloads, %s", in->name,
-                                  backend_names[backend])
-                        .text,
-                    measure_label("%.1fx (%.0f Gbit/s)", ordinary[backend] / rate, rate * 1e-9).text,
-                    "at most 10x", ordinary[backend] <= 10 * rate);
+        measure_row(
+            pg_format("%s: 16 patterns, time against ordinary payloads, %s", in->name, backend_names[backend])
+                .text,
+            pg_format("%.1fx (%.0f Gbit/s)", ordinary[backend] / rate, rate * 1e-9).text, "at most 10x",
+            ordinary[backend] <= 10 * rate);
     }
     pg_patterns_destroy(patterns);
 }
@@ -232,30 +230,29 @@ static double ask_index_everything(void *context) {
 
 static void show_index(indexed *with) {
     const input *in = with->in;
-    const pg_label name =
-        measure_label("%s, %s, %s", in->name, pg_text_si((double)in->small.payload, "B").text,
-                      backend_names[with->backend]);
+    const pg_label name = pg_format("%s, %s, %s", in->name, pg_text_si((double)in->small.payload, "B").text,
+                                    backend_names[with->backend]);
     pg_error error;
     const int64_t start = pg_now();
     with->index =
         pg_fm_index_create(&(pg_fm_index_desc){.backend.cuda = with->backend == CUDA, .threads = threads});
     insist(pg_fm_index_build(with->index, &with->chunk->payloads, NULL, &error), &error);
-    measure_note(measure_label("%s: build the index", name.text).text,
-                 measure_label("%.2f s", measure_since(start)).text);
+    measure_note(pg_format("%s: build the index", name.text).text,
+                 pg_format("%.2f s", measure_since(start)).text);
 
     double seconds[LONE_QUERIES];
     ask_index(with, LONE_QUERIES, 1);
     for (uint32_t i = 0; i < LONE_QUERIES; i++)
         seconds[i] = ask_index(with, i, 1);
     const measure lone = measure_of(seconds, LONE_QUERIES);
-    const pg_label work = measure_label("%s: index, 1 query", name.text);
+    const pg_label work = pg_format("%s: index, 1 query", name.text);
     if (with->backend == CUDA)
         measure_row(work.text, measure_text(lone, 1e3, "ms").text, "under 5 ms", lone.median < 5e-3);
     else
         measure_note(work.text, measure_text(lone, 1e3, "ms").text);
     const measure all = measure_repeat(ask_index_everything, with);
     measure_note(
-        measure_label("%s: index, 10,000 (%u scanned)", name.text, pg_fm_index_scanned(with->index)).text,
+        pg_format("%s: index, 10,000 (%u scanned)", name.text, pg_fm_index_scanned(with->index)).text,
         measure_text(all, 1e-3, "k queries/s").text);
     pg_fm_index_destroy(with->index);
 
@@ -263,9 +260,9 @@ static void show_index(indexed *with) {
         pg_patterns *patterns = corpus_patterns(in->corpus, 0, count);
         const double scan =
             8.0 * (double)in->small.payload / time_scan(patterns, with->backend, &in->small).median;
-        measure_note(measure_label("%s: scan, %s", name.text, count == 1 ? "1 query" : "10,000").text,
-                     (count == 1 ? measure_label("%.1f ms", scan * 1e3)
-                                 : measure_label("%.1f k queries/s", count / scan * 1e-3))
+        measure_note(pg_format("%s: scan, %s", name.text, count == 1 ? "1 query" : "10,000").text,
+                     (count == 1 ? pg_format("%.1f ms", scan * 1e3)
+                                 : pg_format("%.1f k queries/s", count / scan * 1e-3))
                          .text);
         pg_patterns_destroy(patterns);
     }

@@ -59,10 +59,10 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     }
     const measure result = measure_of(samples, SEEKS);
     const unsigned mib = (unsigned)(traffic.size >> 20);
-    measure_row(measure_label("Seek, %u MiB %s, %s", mib, name, pg_text_duration(length).text).text,
+    measure_row(pg_format("Seek, %u MiB %s, %s", mib, name, pg_text_duration(length).text).text,
                 measure_text(result, 1, "ms").text, "all under 100 ms", result.high < 100);
     measure_note("  in processor time", measure_text(measure_of(work, SEEKS), 1, "ms").text);
-    measure_note("  indexing it", measure_label("%.2f s", indexing).text);
+    measure_note("  indexing it", pg_format("%.2f s", indexing).text);
     pg_player_destroy(player);
     pg_lanes_close(&lanes);
     free(counts);

@@ -56,20 +56,11 @@ measure measure_repeat(measure_pass *pass, void *context) {
     return result;
 }
 
-pg_label measure_label(const char *format, ...) {
-    pg_label label;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(label.text, sizeof label.text, format, arguments);
-    va_end(arguments);
-    return label;
-}
-
 pg_label measure_text(measure result, double scale, const char *unit) {
     const double median = result.median * scale;
     const int places = median >= 100 ? 0 : median >= 10 ? 1 : median >= 0.1 ? 2 : 4;
-    return measure_label("%.*f %s (%.*f-%.*f)", places, median, unit, places, result.low * scale, places,
-                         result.high * scale);
+    return pg_format("%.*f %s (%.*f-%.*f)", places, median, unit, places, result.low * scale, places,
+                     result.high * scale);
 }
 
 static void print_row(const char *work, const char *result, const char *target, const char *verdict) {

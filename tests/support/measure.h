@@ -24,7 +24,6 @@ double measure_since(int64_t start);                 /* seconds since a pg_now()
 
 /* "312 Mpps (298-320)": the median and the range, each times `scale`. */
 pg_label measure_text(measure result, double scale, const char *unit);
-pg_label measure_label(const char *format, ...) PG_PRINTF(1);
 
 /* Rows of the table. A note has no target; a skip says why there is no result. */
 void measure_row(const char *work, const char *result, const char *target, bool met);
