@@ -1,5 +1,5 @@
-/* Every key, bound once in src/app/keys.c. The help overlay, docs/keys.md and the manual page come from it.
- */
+/* Every key, bound once in src/app/control/keys.c. The help overlay and the manual page come from that table,
+ * and a test holds docs/keys.md to it. All that is returned is static; any thread. */
 #pragma once
 
 #include "portglow/base.h"

@@ -1,5 +1,5 @@
-/* Every option, declared once in src/app/option_table.c. Parsing, --help, --config, the manual page and shell
- * completion all come from that table. */
+/* Every option, declared once in src/app/options/table.c. Parsing, --help, --config, the manual page and
+ * shell completion all come from that table. */
 #pragma once
 
 #include <stdio.h>

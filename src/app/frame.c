@@ -28,7 +28,7 @@ bool pg_frame_draw(const pg_control *control, pg_size size, pg_error *error) {
     pg_scene scene = {
         .player = player,
         .model = pg_player_lock(player),
-        .signals = control->lookout.signals,
+        .signals = control->gatherer.signals,
         .findings = &control->inquiry.findings,
         .view = control->options->is_private ? veiled(&control->view, &copy) : &control->view,
         .counted_on = pg_session_counted_on(control->session),

@@ -1,7 +1,7 @@
 /* One frame of a session, as the window and the film both draw it. A GL context must be current. */
 #pragma once
 
-#include "control.h"
+#include "control/control.h"
 
 pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error);
 bool pg_frame_draw(const pg_control *control, pg_size size, pg_error *error);

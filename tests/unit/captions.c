@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "src/app/captions.h"
+#include "src/app/control/captions.h"
 #include "support/check.h"
 
 static bool parse(pg_captions *captions, const char *text, pg_error *error) {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "portglow/demo.h"
-#include "src/app/control.h"
+#include "src/app/control/control.h"
 #include "support/check.h"
 
 static pg_options options;

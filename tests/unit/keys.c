@@ -2,7 +2,7 @@
 
 #include "portglow/keys.h"
 #include "portglow/text.h"
-#include "src/app/commands.h"
+#include "src/app/commands/commands.h"
 #include "support/check.h"
 
 static void every_key_has_one_command_that_parses(void **state) {

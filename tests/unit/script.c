@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "portglow/text.h"
-#include "src/app/script.h"
+#include "src/app/control/script.h"
 #include "support/check.h"
 
 static bool parse(pg_script *script, const char *text, pg_error *error) {

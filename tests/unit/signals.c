@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "portglow/demo.h"
-#include "src/app/control.h"
+#include "src/app/control/control.h"
 #include "support/check.h"
 #include "support/easel.h"
 
@@ -25,7 +25,7 @@ static void pass(double seconds) {
     now += llround(seconds * PG_SECOND);
     pg_player_settle(session.player);
     pg_control_update(&control, now);
-    pg_lookout_settle(&control);
+    pg_gatherer_settle(&control);
 }
 
 static void start_with(char **flags) {
@@ -42,8 +42,8 @@ static void start_with(char **flags) {
     desc.loop = false;
     now = 0;
     assert_ok(pg_session_play(&session, &desc, &error), error);
-    matches = &control.lookout.signals->matches;
-    alarms = &control.lookout.signals->alarms;
+    matches = &control.gatherer.signals->matches;
+    alarms = &control.gatherer.signals->alarms;
     pass(0);
 }
 
@@ -88,7 +88,7 @@ static const pg_canvas *compose(uint32_t width, uint32_t height) {
     pg_scene scene = {.player = session.player,
                       .model = pg_player_lock(session.player),
                       .view = view,
-                      .signals = control.lookout.signals,
+                      .signals = control.gatherer.signals,
                       .width = width,
                       .height = height};
     scene.status = pg_player_describe(session.player);

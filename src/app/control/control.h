@@ -3,8 +3,8 @@
 #pragma once
 
 #include "captions.h"
+#include "gatherer.h"
 #include "inquiry.h"
-#include "lookout.h"
 #include "portglow/render.h"
 #include "portglow/session.h"
 #include "script.h"
@@ -52,7 +52,7 @@ struct pg_control {
     pg_captions captions;
     pg_director director;
     pg_drag drag;
-    pg_lookout lookout;
+    pg_gatherer gatherer;
     pg_inquiry inquiry;
 };
 
@@ -87,9 +87,9 @@ void pg_pointer_leave(pg_control *control);
 bool pg_director_is_search(const pg_command *command);
 void pg_director_follow(pg_control *control, const pg_player_status *status);
 
-/* commands_view.c */
+/* commands/view.c */
 const char *pg_control_view_name(const pg_control *control);
 void pg_control_show(pg_control *control, pg_view_id id); /* as the user's choice, with no notice */
 
-/* commands_replay.c. Seeks, with a notice. */
+/* commands/replay.c. Seeks, with a notice. */
 void pg_control_seek(pg_control *control, int64_t time);

@@ -79,7 +79,7 @@ bool pg_control_open(pg_control *control, const pg_session *session, pg_error *e
         .director = {.is_tour = tour, .opening = opening_view(options)},
     };
     list_keys(control);
-    pg_lookout_open(&control->lookout, session);
+    pg_gatherer_open(&control->gatherer, session);
     const char *captions = tour ? "assets/tour.srt" : options->captions;
     const char *script = tour ? "assets/tour.script" : options->script;
     return (!captions || load_captions(&control->captions, captions, tour, error)) &&
@@ -90,7 +90,7 @@ void pg_control_close(pg_control *control) {
     pg_inquiry_close(&control->inquiry);
     pg_captions_free(&control->captions);
     pg_script_free(&control->director.script);
-    pg_lookout_close(&control->lookout);
+    pg_gatherer_close(&control->gatherer);
     free(control->help);
 }
 
@@ -101,7 +101,7 @@ static pg_view_id view_after(const pg_control *control, int64_t turns) {
     uint32_t count = 0;
     for (uint32_t step = 1; step <= PG_VIEWS; step++) {
         round[count] = (pg_view_id)((control->view.id + step) % PG_VIEWS);
-        count += round[count] != PG_VIEW_HOSTS && !pg_lookout_is_blank(control, round[count]);
+        count += round[count] != PG_VIEW_HOSTS && !pg_gatherer_is_blank(control, round[count]);
     }
     return count ? round[(turns - 1) % count] : control->view.id;
 }
@@ -127,7 +127,7 @@ void pg_control_update(pg_control *control, int64_t now) {
     control->now = now;
     rotate(control);
     pg_director_follow(control, &status);
-    pg_lookout_update(control, false);
+    pg_gatherer_update(control, false);
     pg_captions_at(&control->captions, status.time, view->caption, sizeof view->caption);
     if (now >= control->notice_ends)
         snprintf(view->notice, sizeof view->notice, "%s", control->session->implied_demo ? DEMO_HINT : "");
@@ -165,20 +165,20 @@ bool pg_control_command(pg_control *control, const char *text, pg_error *error) 
     if (!pg_request_parse(&request, text, error))
         return false;
     const pg_view_id before = control->view.id;
-    if (!pg_inquiry_takes(control, &request) && !pg_lookout_takes(control, &request))
+    if (!pg_inquiry_takes(control, &request) && !pg_gatherer_takes(control, &request))
         request.command->run(control, &request);
     if (control->view.id != before || strcmp(request.command->name, "view") == 0) {
         control->view.inspection = (pg_inspection){0};
         pg_control_show(control, control->view.id);
     }
     control->director.user_has_search |= pg_director_is_search(request.command);
-    pg_lookout_update(control, false);
+    pg_gatherer_update(control, false);
     return true;
 }
 
 void pg_control_key(pg_control *control, const char *key) {
     if (control->submit) {
-        if (!pg_lookout_prompt_key(control, key))
+        if (!pg_gatherer_prompt_key(control, key))
             pg_prompt_key(control, key);
         return;
     }

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "frame.h"
+#include "../frame.h"
+#include "../words.h"
 #include "portglow/interrupt.h"
 #include "portglow/offscreen.h"
 #include "portglow/progress.h"
 #include "video.h"
-#include "words.h"
 
 #define POLL_TIME (20 * PG_MILLISECOND)
 
@@ -111,7 +111,7 @@ static bool advance(film *self, int64_t time) {
 
 static uint8_t *shoot(film *self, int64_t time, pg_error *error) {
     pg_control_update(&self->control, time);
-    pg_lookout_settle(&self->control);
+    pg_gatherer_settle(&self->control);
     return pg_frame_draw(&self->control, self->size, error) ? pg_frame_read(self->size) : NULL;
 }
 

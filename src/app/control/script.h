@@ -1,7 +1,7 @@
 /* Scripts: lines of a time and a command, and bookmarks. Times are on the capture's clock. */
 #pragma once
 
-#include "commands.h"
+#include "../commands/commands.h"
 
 typedef struct pg_cue {
     int64_t time;

@@ -1,8 +1,8 @@
 /* Commands that open the inspector, choose a host and save packets. */
 #include <strings.h>
 
-#include "control.h"
-#include "words.h"
+#include "../control/control.h"
+#include "../words.h"
 
 #define SUBJECTS \
     "a port or range (53, udp 1000-2000), length 64-127, a protocol, host ADDRESS, all, sight or off"

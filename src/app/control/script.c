@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "words.h"
+#include "../words.h"
 
 static void add_cue(pg_script *script, pg_cue cue) {
     if ((script->count & (script->count - 1)) == 0)

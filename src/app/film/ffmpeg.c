@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "words.h"
+#include "../words.h"
 
 enum { MOST_ARGUMENTS = 80, EXTRA_PIPE = 3 };
 

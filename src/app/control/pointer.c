@@ -42,7 +42,7 @@ void pg_pointer_button(pg_control *control, bool down, float x, float y) {
         if (drag->held && !drag->moved) {
             control->view.cursor = drag->target;
             pg_inquiry_click(control, drag->target);
-            pg_lookout_click(control, drag->target);
+            pg_gatherer_click(control, drag->target);
         }
         drag->held = false;
     } else if (pg_control_admits(control)) {

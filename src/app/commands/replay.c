@@ -1,6 +1,6 @@
 /* Commands that move the playhead. */
-#include "control.h"
-#include "words.h"
+#include "../control/control.h"
+#include "../words.h"
 
 /* While playing, PageUp passes over a bookmark this fresh, or it could never get back beyond one. */
 #define BOOKMARK_GRACE (2 * PG_SECOND)

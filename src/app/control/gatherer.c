@@ -7,16 +7,16 @@
 #define GATHER_SHARE 10             /* ranking very many patterns takes at most a tenth of the time */
 #define HOSTS_TIME (60 * PG_SECOND) /* addresses leave a screen that nobody has touched for this long */
 
-void pg_lookout_open(pg_lookout *lookout, const pg_session *session) {
-    *lookout = (pg_lookout){.signals = pg_alloc(1, sizeof(pg_signals)),
-                            .seeker = pg_seeker_create(session),
-                            .normals_second = -1};
-    lookout->signals->alarms.chosen = -1;
+void pg_gatherer_open(pg_gatherer *gatherer, const pg_session *session) {
+    *gatherer = (pg_gatherer){.signals = pg_alloc(1, sizeof(pg_signals)),
+                              .searches = pg_searches_create(session),
+                              .normals_second = -1};
+    gatherer->signals->alarms.chosen = -1;
 }
 
-void pg_lookout_close(pg_lookout *lookout) {
-    pg_seeker_destroy(lookout->seeker);
-    free(lookout->signals);
+void pg_gatherer_close(pg_gatherer *gatherer) {
+    pg_searches_destroy(gatherer->searches);
+    free(gatherer->signals);
 }
 
 /* Drops the alerts that begin after `time`, and turns the rest newest first. */
@@ -39,7 +39,7 @@ static void keep_begun(pg_alarms *alarms, uint32_t count, int64_t time) {
 
 /* Returns whether the screen would now differ by more than the passing of time. */
 static bool gather_alarms(pg_control *control, int64_t time) {
-    pg_lookout *self = &control->lookout;
+    pg_gatherer *self = &control->gatherer;
     pg_alarms *alarms = &self->signals->alarms;
     pg_watch *watch = control->session->watch;
     if (control->view.id != PG_VIEW_ALERTS || control->now - control->touched_at > HOSTS_TIME)
@@ -69,15 +69,15 @@ static bool gather_alarms(pg_control *control, int64_t time) {
 }
 
 static void gather_normals(pg_control *control, int64_t time) {
-    pg_lookout *self = &control->lookout;
+    pg_gatherer *self = &control->gatherer;
     const int64_t second = control->view.id == PG_VIEW_UNUSUAL ? time / PG_SECOND : -1;
     if (second >= 0 && second != self->normals_second)
         pg_watch_normals(control->session->watch, 0, PG_LEARNED_KEYS, self->signals->normals);
     self->normals_second = second;
 }
 
-void pg_lookout_update(pg_control *control, bool at_once) {
-    pg_lookout *self = &control->lookout;
+void pg_gatherer_update(pg_control *control, bool at_once) {
+    pg_gatherer *self = &control->gatherer;
     const pg_player_status status = pg_player_describe(control->session->player);
     const int64_t time = status.pass_start + status.time;
     bool changed = gather_alarms(control, time);
@@ -85,22 +85,22 @@ void pg_lookout_update(pg_control *control, bool at_once) {
     gather_normals(control, time);
     if (status.seeking)
         self->normals_second = -1;
-    if (pg_seeker_ask(self->seeker, &control->view) || at_once || control->now >= self->gather_at) {
+    if (pg_searches_ask(self->searches, &control->view) || at_once || control->now >= self->gather_at) {
         const int64_t started = pg_now();
-        changed |= pg_seeker_gather(self->seeker, &self->signals->matches);
+        changed |= pg_searches_gather(self->searches, &self->signals->matches);
         self->gather_at = control->now + PG_MAX(GATHER_TIME, (pg_now() - started) * GATHER_SHARE);
     }
     control->view.signal_changes += changed;
 }
 
-void pg_lookout_settle(pg_control *control) {
-    pg_seeker_ask(control->lookout.seeker, &control->view);
-    pg_seeker_settle(control->lookout.seeker);
-    pg_lookout_update(control, true);
+void pg_gatherer_settle(pg_control *control) {
+    pg_searches_ask(control->gatherer.searches, &control->view);
+    pg_searches_settle(control->gatherer.searches);
+    pg_gatherer_update(control, true);
 }
 
-bool pg_lookout_is_blank(const pg_control *control, pg_view_id id) {
-    const pg_signals *signals = control->lookout.signals;
+bool pg_gatherer_is_blank(const pg_control *control, pg_view_id id) {
+    const pg_signals *signals = control->gatherer.signals;
     return (id == PG_VIEW_MATCHES && signals->matches.patterns == 0) ||
            (id == PG_VIEW_ALERTS && signals->alarms.count == 0);
 }

@@ -1,5 +1,5 @@
 /* Commands about the window itself. */
-#include "control.h"
+#include "../control/control.h"
 
 static void run_help(pg_control *control, const pg_request *request) {
     (void)request;

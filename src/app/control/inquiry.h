@@ -2,7 +2,7 @@
  * that keys and scripts alike only change it; pg_inquiry_follow then puts them to the engines. */
 #pragma once
 
-#include "commands.h"
+#include "../commands/commands.h"
 #include "portglow/findings.h"
 
 #define PG_INQUIRY_PATIENCE (300 * PG_SECOND) /* addresses left alone this long are put away */
@@ -24,7 +24,7 @@ typedef struct pg_inquiry {
 void pg_inquiry_follow(pg_control *control);
 void pg_inquiry_close(pg_inquiry *inquiry);
 
-/* commands_inspect.c */
+/* commands/inspect.c */
 extern const pg_command pg_inspect_commands[];
 /* Opens the inspector over the present view, or gives a notice of why not. */
 void pg_inquiry_open(pg_control *control, pg_selection selection);
@@ -33,7 +33,7 @@ void pg_inquiry_click(pg_control *control, pg_target target);
  */
 bool pg_inquiry_takes(pg_control *control, const pg_request *request);
 
-/* commands_filter.c */
+/* commands/filter.c */
 extern const pg_command pg_filter_commands[];
 /* For --private: turns each word that may be an address into asterisks. */
 void pg_inquiry_veil(char *text);

@@ -1,7 +1,7 @@
 /* Commands that choose what is shown. */
 #include <string.h>
 
-#include "control.h"
+#include "../control/control.h"
 #include "portglow/services.h"
 
 #define PAN_STEP 0.2f

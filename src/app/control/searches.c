@@ -1,4 +1,4 @@
-#include "seeker.h"
+#include "searches.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,14 +12,14 @@ typedef struct entry {
     uint32_t search, pattern;
 } entry;
 
-struct pg_seeker {
+struct pg_searches {
     const pg_session *session;
     /* The session's own search sees only what has been played, so this one reads a file ahead. */
     pg_finder *ahead;
     bool started;
     pg_question asked;
     pg_error refusal; /* of the question asked, or empty */
-    pg_search *searches[SEARCHES];
+    pg_search *each[SEARCHES];
 
     bool stale, moved;
     uint32_t count, chosen;
@@ -31,14 +31,14 @@ struct pg_seeker {
     const char *read_texts[PG_PATTERN_ROWS];
 };
 
-pg_seeker *pg_seeker_create(const pg_session *session) {
-    pg_seeker *self = pg_alloc(1, sizeof *self);
+pg_searches *pg_searches_create(const pg_session *session) {
+    pg_searches *self = pg_alloc(1, sizeof *self);
     self->session = session;
     self->order = pg_alloc(1 + (session->patterns ? pg_patterns_count(session->patterns) : 0), sizeof(entry));
     return self;
 }
 
-void pg_seeker_destroy(pg_seeker *self) {
+void pg_searches_destroy(pg_searches *self) {
     if (!self)
         return;
     pg_finder_destroy(self->ahead);
@@ -46,7 +46,7 @@ void pg_seeker_destroy(pg_seeker *self) {
     free(self);
 }
 
-bool pg_seeker_check(const char *text, uint32_t errors, pg_error *error) {
+bool pg_searches_check(const char *text, uint32_t errors, pg_error *error) {
     pg_patterns *patterns =
         pg_patterns_create(&(pg_patterns_desc){.texts = &text, .text_count = 1, .errors = errors}, error);
     const bool good = patterns != NULL;
@@ -54,9 +54,9 @@ bool pg_seeker_check(const char *text, uint32_t errors, pg_error *error) {
     return good;
 }
 
-static void start_listed(pg_seeker *self) {
+static void start_listed(pg_searches *self) {
     const pg_session *session = self->session;
-    self->searches[LISTED] = session->search;
+    self->each[LISTED] = session->search;
     if (!session->search || !session->lanes.list[0]->ops->clone)
         return;
     const uint32_t count = pg_patterns_count(session->patterns);
@@ -70,7 +70,7 @@ static void start_listed(pg_seeker *self) {
     pg_error error;
     self->ahead = pg_finder_create(&(pg_finder_desc){.backend = session->backend, .engine = PG_ENGINE_SCAN});
     if (pg_finder_ask(self->ahead, session->player, &desc, &error))
-        self->searches[LISTED] = pg_finder_search(self->ahead);
+        self->each[LISTED] = pg_finder_search(self->ahead);
     free((void *)texts);
 }
 
@@ -79,7 +79,7 @@ static bool same_question(const pg_question *a, const pg_question *b) {
            (!*a->text || (a->errors == b->errors && a->ignore_case == b->ignore_case));
 }
 
-bool pg_seeker_ask(pg_seeker *self, const pg_view *view) {
+bool pg_searches_ask(pg_searches *self, const pg_view *view) {
     if (!self->started)
         start_listed(self);
     else if (same_question(&self->asked, &view->question))
@@ -96,12 +96,12 @@ bool pg_seeker_ask(pg_seeker *self, const pg_view *view) {
     self->refusal.text[0] = '\0';
     if (!*text || !pg_finder_ask(finder, self->session->player, &desc, &self->refusal))
         pg_finder_cancel(finder);
-    self->searches[TYPED] = pg_finder_search(finder);
+    self->each[TYPED] = pg_finder_search(finder);
     memset((void *)self->read_texts, 0, sizeof self->read_texts);
     return true;
 }
 
-void pg_seeker_settle(pg_seeker *self) {
+void pg_searches_settle(pg_searches *self) {
     pg_finder_settle(self->session->finder);
     if (self->ahead)
         pg_finder_settle(self->ahead);
@@ -114,10 +114,10 @@ static int compare_entries(const void *left, const void *right) {
     return (a->pattern > b->pattern) - (a->pattern < b->pattern);
 }
 
-static void rank(pg_seeker *self, pg_matches *matches) {
+static void rank(pg_searches *self, pg_matches *matches) {
     self->count = self->chosen = matches->matched = 0;
     for (uint32_t which = 0; which < SEARCHES; which++) {
-        pg_search *search = self->searches[which];
+        pg_search *search = self->each[which];
         entry *first = self->order + self->count;
         const uint32_t count = search ? pg_patterns_count(pg_search_patterns(search)) : 0;
         for (uint32_t at = 0; at < count; at++) {
@@ -134,9 +134,9 @@ static void rank(pg_seeker *self, pg_matches *matches) {
     matches->patterns = self->count;
 }
 
-static pg_pattern_row read_row(pg_seeker *self, uint32_t row) {
+static pg_pattern_row read_row(pg_searches *self, uint32_t row) {
     const entry *listed = &self->order[row];
-    pg_search *search = self->searches[listed->search];
+    pg_search *search = self->each[listed->search];
     const pg_patterns *patterns = pg_search_patterns(search);
     const char *text = pg_patterns_text(patterns, listed->pattern);
     pg_pattern_row *kept = &self->read[row % PG_PATTERN_ROWS];
@@ -154,7 +154,7 @@ static pg_pattern_row read_row(pg_seeker *self, uint32_t row) {
     return *kept;
 }
 
-static void read_chosen(pg_seeker *self, pg_matches *matches) {
+static void read_chosen(pg_searches *self, pg_matches *matches) {
     matches->chosen = self->chosen;
     matches->row_count = PG_MIN(self->count, (uint32_t)PG_PATTERN_ROWS);
     matches->first_row = (uint32_t)PG_CLAMP((int64_t)self->chosen - PG_PATTERN_ROWS / 2, 0,
@@ -162,25 +162,24 @@ static void read_chosen(pg_seeker *self, pg_matches *matches) {
     for (uint32_t at = 0; at < matches->row_count; at++)
         matches->rows[at] = read_row(self, matches->first_row + at);
     const entry *chosen = &self->order[self->chosen];
-    matches->position_count = self->count
-                                  ? pg_search_positions(self->searches[chosen->search], chosen->pattern,
-                                                        matches->positions, PG_MOST_POSITIONS)
-                                  : 0;
+    matches->position_count = self->count ? pg_search_positions(self->each[chosen->search], chosen->pattern,
+                                                                matches->positions, PG_MOST_POSITIONS)
+                                          : 0;
     matches->has_bytes = self->session->options->show_payload;
     for (uint32_t at = 0; at < matches->position_count && !matches->has_bytes; at++)
         memset(matches->positions[at].bytes, 0, sizeof matches->positions[at].bytes);
 }
 
-static void read_ports(const pg_seeker *self, pg_matches *matches) {
+static void read_ports(const pg_searches *self, pg_matches *matches) {
     matches->port_count = 0;
     for (uint32_t which = 0; which < SEARCHES; which++)
-        if (self->searches[which])
-            matches->port_count += pg_search_ports(self->searches[which], PG_ANY_PATTERN,
+        if (self->each[which])
+            matches->port_count += pg_search_ports(self->each[which], PG_ANY_PATTERN,
                                                    matches->ports + matches->port_count, PG_MARKED_PORTS);
 }
 
 /* Live input's timeline slides, so this is needed even when nothing new has matched. */
-static void read_times(const pg_seeker *self, pg_matches *matches) {
+static void read_times(const pg_searches *self, pg_matches *matches) {
     pg_player *player = self->session->player;
     matches->time_count = 0;
     int64_t last = -1;
@@ -188,14 +187,14 @@ static void read_times(const pg_seeker *self, pg_matches *matches) {
         const int64_t from = pg_player_time_at(player, (double)part / PG_MARKED_TIMES);
         if (from <= last)
             continue;
-        last = pg_seeker_hit(self, from - 1, true);
+        last = pg_searches_hit(self, from - 1, true);
         if (last < 0)
             return;
         matches->times[matches->time_count++] = last;
     }
 }
 
-static pg_finder_status status_of(const pg_seeker *self) {
+static pg_finder_status status_of(const pg_searches *self) {
     pg_finder_status typed = pg_finder_describe(self->session->finder), listed = {0};
     if (*self->refusal.text) {
         typed.state = PG_FINDER_FAILED;
@@ -205,18 +204,18 @@ static pg_finder_status status_of(const pg_seeker *self) {
     }
     if (self->ahead)
         listed = pg_finder_describe(self->ahead);
-    if (self->searches[LISTED] && listed.state == PG_FINDER_IDLE)
+    if (self->each[LISTED] && listed.state == PG_FINDER_IDLE)
         listed.state = PG_FINDER_FOLLOWING;
     const bool busy = listed.state == PG_FINDER_SEARCHING || listed.state == PG_FINDER_FAILED;
     return typed.state == PG_FINDER_IDLE || (typed.state == PG_FINDER_DONE && busy) ? listed : typed;
 }
 
-bool pg_seeker_gather(pg_seeker *self, pg_matches *matches) {
+bool pg_searches_gather(pg_searches *self, pg_matches *matches) {
     /* The status is read first, so that a search that is said to be done has all of its results. */
     const pg_finder_status status = status_of(self);
     uint64_t packets = 0;
     for (uint32_t which = 0; which < SEARCHES; which++)
-        packets += self->searches[which] ? pg_search_describe(self->searches[which]).packets : 0;
+        packets += self->each[which] ? pg_search_describe(self->each[which]).packets : 0;
     const bool ended = status.state != matches->status.state;
     const bool grown = self->stale || ended || packets != matches->packets;
     const bool changed = grown || self->moved || status.progress != matches->status.progress;
@@ -233,7 +232,7 @@ bool pg_seeker_gather(pg_seeker *self, pg_matches *matches) {
     return changed;
 }
 
-void pg_seeker_choose(pg_seeker *self, int64_t row) {
+void pg_searches_choose(pg_searches *self, int64_t row) {
     if (self->count == 0)
         return;
     self->chosen = (uint32_t)PG_CLAMP(row, 0, (int64_t)self->count - 1);
@@ -241,10 +240,10 @@ void pg_seeker_choose(pg_seeker *self, int64_t row) {
     self->has_choice = self->moved = true;
 }
 
-int64_t pg_seeker_hit(const pg_seeker *self, int64_t time, bool after) {
+int64_t pg_searches_hit(const pg_searches *self, int64_t time, bool after) {
     int64_t nearest = -1;
     for (uint32_t which = 0; which < SEARCHES; which++) {
-        pg_search *search = self->searches[which];
+        pg_search *search = self->each[which];
         const int64_t hit = !search ? -1
                             : after ? pg_search_next(search, time)
                                     : pg_search_previous(search, time);

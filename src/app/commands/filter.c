@@ -1,9 +1,9 @@
 /* Commands that set the display filter. */
 #include <strings.h>
 
-#include "control.h"
+#include "../control/control.h"
+#include "../words.h"
 #include "portglow/filter.h"
-#include "words.h"
 
 #define BREAKS " \t()'\"!&|=<>[],;"
 

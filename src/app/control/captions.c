@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../words.h"
 #include "portglow/text.h"
 #include "portglow/view.h"
-#include "words.h"
 
 #define DIGITS "0123456789"
 

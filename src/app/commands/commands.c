@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "inquiry.h"
-#include "lookout.h"
-#include "words.h"
+#include "../control/gatherer.h"
+#include "../control/inquiry.h"
+#include "../words.h"
 
 static const pg_command *find_command(const char *name) {
     static const pg_command *const tables[] = {pg_view_commands,    pg_replay_commands, pg_window_commands,

@@ -1,8 +1,8 @@
 /* Commands of search and alerts. */
 #include <string.h>
 
-#include "control.h"
-#include "words.h"
+#include "../control/control.h"
+#include "../words.h"
 
 /* While playing, M passes over a hit this fresh, or it could never get back beyond one. */
 #define HIT_GRACE PG_SECOND
@@ -31,11 +31,11 @@ static void run_search(pg_control *control, const pg_request *request) {
 }
 
 static bool check_pattern(const char *text, pg_error *error) {
-    return *text == '\0' || pg_seeker_check(text, 0, error);
+    return *text == '\0' || pg_searches_check(text, 0, error);
 }
 
 static bool submit_search(pg_control *control, const char *text, pg_error *error) {
-    if (*text && !pg_seeker_check(text, (uint32_t)control->view.question.errors, error))
+    if (*text && !pg_searches_check(text, (uint32_t)control->view.question.errors, error))
         return false;
     search_for(control, text);
     const pg_view_id id = control->view.id;
@@ -55,7 +55,7 @@ static void run_ask_search(pg_control *control, const pg_request *request) {
                       *control->view.question.text ? ", and Enter alone ends the search" : "");
 }
 
-bool pg_lookout_prompt_key(pg_control *control, const char *key) {
+bool pg_gatherer_prompt_key(pg_control *control, const char *key) {
     pg_view *view = &control->view;
     if (control->submit != submit_search || strcmp(key, "Tab") != 0)
         return false;
@@ -71,11 +71,11 @@ static void go_to_hit(pg_control *control, int64_t time) {
 }
 
 static void run_hit(pg_control *control, const pg_request *request) {
-    const pg_matches *matches = &control->lookout.signals->matches;
+    const pg_matches *matches = &control->gatherer.signals->matches;
     const pg_player_status status = pg_player_describe(control->session->player);
     const bool after = pg_request_is(request, "next"), still = status.paused || status.ended;
     const int64_t hit =
-        pg_seeker_hit(control->lookout.seeker, status.time - (after || still ? 0 : HIT_GRACE), after);
+        pg_searches_hit(control->gatherer.searches, status.time - (after || still ? 0 : HIT_GRACE), after);
     if (hit >= 0)
         go_to_hit(control, hit);
     else if (matches->patterns == 0)
@@ -86,26 +86,26 @@ static void run_hit(pg_control *control, const pg_request *request) {
 }
 
 static const pg_alert *chosen_alert(const pg_control *control) {
-    const pg_alarms *alarms = &control->lookout.signals->alarms;
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
     return alarms->chosen >= 0 ? &alarms->list[alarms->chosen] : NULL;
 }
 
 static void choose_alert(pg_control *control, int64_t row) {
-    const pg_alarms *alarms = &control->lookout.signals->alarms;
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
     if (alarms->count == 0) {
         pg_control_notice(control, "No alerts so far");
         return;
     }
     const uint32_t at = (uint32_t)PG_CLAMP(row, 0, (int64_t)alarms->count - 1);
-    control->lookout.chosen_alert = alarms->list[at].id;
+    control->gatherer.chosen_alert = alarms->list[at].id;
     pg_control_notice(control, "Alert %u of %u: %s", at + 1, alarms->count,
                       pg_alert_kind_name(alarms->list[at].kind));
 }
 
 static void choose_pattern(pg_control *control, int64_t row) {
-    const pg_matches *matches = &control->lookout.signals->matches;
-    pg_seeker_choose(control->lookout.seeker, row);
-    pg_lookout_update(control, true);
+    const pg_matches *matches = &control->gatherer.signals->matches;
+    pg_searches_choose(control->gatherer.searches, row);
+    pg_gatherer_update(control, true);
     if (matches->patterns)
         pg_control_notice(control, "Pattern %u of %u", matches->chosen + 1, matches->patterns);
     else
@@ -113,8 +113,8 @@ static void choose_pattern(pg_control *control, int64_t row) {
 }
 
 static bool step_row(pg_control *control, int32_t step) {
-    const pg_signals *signals = control->lookout.signals;
-    pg_lookout_update(control, true); /* or a ranking that is due would undo the step */
+    const pg_signals *signals = control->gatherer.signals;
+    pg_gatherer_update(control, true); /* or a ranking that is due would undo the step */
     if (control->view.id == PG_VIEW_MATCHES)
         choose_pattern(control, (int64_t)signals->matches.chosen + step);
     else if (control->view.id == PG_VIEW_ALERTS)
@@ -122,8 +122,8 @@ static bool step_row(pg_control *control, int32_t step) {
     return control->view.id == PG_VIEW_MATCHES || control->view.id == PG_VIEW_ALERTS;
 }
 
-void pg_lookout_click(pg_control *control, pg_target target) {
-    const pg_matches *matches = &control->lookout.signals->matches;
+void pg_gatherer_click(pg_control *control, pg_target target) {
+    const pg_matches *matches = &control->gatherer.signals->matches;
     if (target.kind == PG_TARGET_PATTERN)
         choose_pattern(control, target.first);
     else if (target.kind == PG_TARGET_ALERT)
@@ -151,7 +151,7 @@ static bool aim(pg_control *control) {
     return true;
 }
 
-bool pg_lookout_takes(pg_control *control, const pg_request *request) {
+bool pg_gatherer_takes(pg_control *control, const pg_request *request) {
     const char *name = request->command->name;
     if (control->view.inspection.open)
         return false;
@@ -180,7 +180,7 @@ static void run_mute(pg_control *control, const pg_request *request) {
 
 static void run_go_to_alert(pg_control *control, const pg_request *request) {
     (void)request;
-    const pg_alarms *alarms = &control->lookout.signals->alarms;
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
     const pg_alert *alert = &alarms->list[PG_MAX(alarms->chosen, 0)];
     const int64_t start = pg_player_describe(control->session->player).pass_start;
     if (alarms->count == 0)
