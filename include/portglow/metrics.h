@@ -11,6 +11,10 @@ void pg_metrics_destroy(pg_metrics *metrics); /* stops serving; accepts NULL */
 /* Give it every tick, from pg_player_desc.watch. It never waits for a client. */
 void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick);
 
+/* Writes or reads the counters, for the state file. Read only before the first tick. */
+void pg_metrics_transfer(pg_metrics *metrics, pg_wire *wire);
+void pg_metrics_forget(pg_metrics *metrics); /* undoes a read that failed part of the way */
+
 /* All borrowed until the metrics are destroyed. */
 typedef struct pg_metrics_desc {
     const char *address;    /* "[HOST:]PORT"; an IPv6 host goes in brackets; port 0 takes a free one */

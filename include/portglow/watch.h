@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portglow/player.h"
+#include "portglow/wire.h"
 
 /* clang-format off */
 #define PG_ALERT_LIST(X) \
@@ -109,6 +110,10 @@ bool pg_watch_muted(pg_watch *watch, pg_transport transport, uint32_t port);
 /* The normal packets a second, at this time of day, of `count` keys below PG_LEARNED_KEYS.
  * They change once a second of capture time. */
 void pg_watch_normals(pg_watch *watch, uint32_t first_key, uint32_t count, float *normals);
+
+/* Writes or reads the baseline and the alerts, for the state file. Read only before the first tick. */
+void pg_watch_transfer(pg_watch *watch, pg_wire *wire);
+void pg_watch_forget(pg_watch *watch); /* undoes a read that failed part of the way */
 
 /* The difference from normal in doublings: 0 is normal, 3 is eight times it and -1 is half. The added
  * quarter of a packet keeps idle ports at 0 and lets a single packet show. */

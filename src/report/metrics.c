@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../watch/saved.h"
 #include "metrics_ledger.h"
 
 enum {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "portglow/watch.h"
-#include "wire.h"
 
 /* Writes alert->text. `others` counts the ports that fell silent with it; `delivered`, the packets that were
  * not lost during a loss. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "portglow/watch.h"
-#include "wire.h"
 
 /* Nested ranges of destination ports, in which sweeps are looked for. */
 typedef enum pg_band { PG_BAND_SYSTEM, PG_BAND_SERVERS, PG_BAND_ALL, PG_BANDS } pg_band;

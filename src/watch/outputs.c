@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "captures.h"
 #include "hook.h"
+
+#define PROGRAM_POLL (50 * PG_MILLISECOND)
 
 enum { MOST_POSTED = 256, SECONDS_BEFORE_SILENCE = 10, SECONDS_BEFORE_START = 2 };
 
@@ -99,11 +99,8 @@ static void *work(void *context) {
     bool programs_running = false;
     pthread_mutex_lock(&outputs->lock);
     while (!outputs->stopping || outputs->done < outputs->posted) {
-        if (outputs->done == outputs->posted) {
-            const int64_t until = pg_now() + (programs_running ? 50 * PG_MILLISECOND : 3600 * PG_SECOND);
-            pthread_cond_clockwait(&outputs->changed, &outputs->lock, CLOCK_MONOTONIC,
-                                   &(struct timespec){until / PG_SECOND, until % PG_SECOND});
-        }
+        if (outputs->done == outputs->posted)
+            pg_thread_wait(&outputs->changed, &outputs->lock, programs_running ? PROGRAM_POLL : PG_FOREVER);
         /* A slot is not reused until `done` has passed it. */
         post *item = outputs->done < outputs->posted ? &outputs->posts[outputs->done % MOST_POSTED] : NULL;
         const uint64_t lost = outputs->lost;
@@ -136,13 +133,8 @@ pg_outputs *pg_outputs_create(const pg_watch_desc *desc, pg_outputs_exchange *ex
     outputs->hook = hook;
     pthread_mutex_init(&outputs->lock, NULL);
     pthread_cond_init(&outputs->changed, NULL);
-    const int failure = pthread_create(&outputs->thread, NULL, work, outputs);
-    if (!failure)
-        return outputs;
-    pg_fail(error, "cannot start a thread for alerts: %s; raise the limit on processes", strerror(failure));
-    pg_hook_destroy(hook);
-    free(outputs);
-    return NULL;
+    outputs->thread = pg_thread_start(work, outputs);
+    return outputs;
 }
 
 void pg_outputs_post(pg_outputs *outputs, pg_news news, const pg_alert *alert) {

@@ -8,7 +8,6 @@
 #include "alert.h"
 #include "mute.h"
 #include "outputs.h"
-#include "saved.h"
 
 enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,

@@ -8,7 +8,6 @@
 #include "portglow/demo.h"
 #include "portglow/state.h"
 #include "portglow/summary.h"
-#include "src/watch/saved.h"
 #include "support/lab.h"
 
 enum { HISTORY = 16 << 20 };

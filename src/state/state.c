@@ -4,22 +4,19 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
-#include <poll.h>
-#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "portglow/keyframe.h"
-#include "saved.h"
 #include "state_file.h"
 
 enum {
     MOST_LINKS = 40,
-    SHORTEST_WAIT = 60,
+    SHORTEST_WAIT = 60, /* seconds between saves */
     LONGEST_WAIT = 900,
     BYTES_A_SECOND = 100000 /* written on average, to spare a kiosk's flash disk */
 };
@@ -34,10 +31,9 @@ struct pg_state {
     pg_section sections[PG_SECTIONS]; /* between saves, only those that this run does not look after */
     size_t size;
 
-    pg_player *player;
+    pg_player *player; /* set while the thread that saves runs */
     pthread_t thread;
-    bool threaded;
-    int wake; /* an eventfd that ends the thread */
+    sem_t closing; /* posted to end that thread */
 };
 
 static void drop(pg_section *section) {
@@ -195,7 +191,7 @@ static bool begin(pg_state *state, pg_error *error) {
 pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error) {
     pg_state *state = pg_alloc(1, sizeof *state);
     state->desc = *desc;
-    state->lock = state->wake = -1;
+    state->lock = -1;
     state->model = pg_model_create(desc->history_bytes);
     if (begin(state, error))
         return state;
@@ -221,7 +217,9 @@ static void *save_periodically(void *context) {
     for (bool failing = false;;) {
         const int64_t seconds = PG_CLAMP((int64_t)state->size / BYTES_A_SECOND, SHORTEST_WAIT, LONGEST_WAIT);
         const int64_t wait = state->desc.interval ? state->desc.interval : seconds * PG_SECOND;
-        if (poll(&(struct pollfd){state->wake, .events = POLLIN}, 1, (int)(wait / PG_MILLISECOND)) > 0)
+        const int64_t due = pg_now() + wait;
+        const struct timespec until = {due / PG_SECOND, due % PG_SECOND};
+        if (sem_clockwait(&state->closing, CLOCK_MONOTONIC, &until) == 0)
             return NULL;
         pg_error error;
         const bool saved = save(state, NULL, false, &error);
@@ -233,22 +231,18 @@ static void *save_periodically(void *context) {
 
 void pg_state_follow(pg_state *state, pg_player *player) {
     state->player = player;
-    state->wake = eventfd(0, EFD_CLOEXEC);
-    state->threaded = state->wake >= 0 && pthread_create(&state->thread, NULL, save_periodically, state) == 0;
-    if (!state->threaded)
-        pg_say("cannot start a thread, so %s is only saved at exit: raise the limit on processes",
-               state->desc.path);
+    sem_init(&state->closing, 0, 0);
+    state->thread = pg_thread_start(save_periodically, state);
 }
 
 bool pg_state_close(pg_state *state, pg_error *error) {
     if (!state)
         return true;
-    if (state->threaded) {
-        eventfd_write(state->wake, 1);
+    if (state->player) {
+        sem_post(&state->closing);
         pthread_join(state->thread, NULL);
+        sem_destroy(&state->closing);
     }
-    if (state->wake >= 0)
-        close(state->wake);
     /* The caller's error may hold the cause of an earlier failure. */
     pg_error failure = {0};
     const bool saved = !state->player || save(state, NULL, true, &failure);
@@ -256,8 +250,7 @@ bool pg_state_close(pg_state *state, pg_error *error) {
         *error = failure;
     for (pg_section_id id = 0; id < PG_SECTIONS; id++)
         drop(&state->sections[id]);
-    if (state->model)
-        pg_model_destroy(state->model);
+    pg_model_destroy(state->model);
     if (state->lock >= 0)
         close(state->lock);
     free(state);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "wire.h"
+#include "portglow/wire.h"
 
 enum { VERSION = 1, MAGIC_SIZE = 8, WORD = 4, BEST_RATIO = 1032 /* that deflate can reach */ };
 
@@ -136,11 +136,14 @@ static bool write_draft(const char *draft, const char *path, pg_section whole) {
     struct stat old;
     if (stat(path, &old) == 0)
         fchmod(descriptor, old.st_mode & 0666);
-    size_t done = 0;
-    for (ssize_t step = 0; step >= 0 && done<whole.size; done += step> 0 ? (size_t)step : 0)
-        step = TEMP_FAILURE_RETRY(write(descriptor, whole.bytes + done, whole.size - done));
-    const bool written = done == whole.size && fsync(descriptor) == 0;
-    return close(descriptor) == 0 && written;
+    FILE *file = fdopen(descriptor, "wb");
+    if (!file) {
+        close(descriptor);
+        return false;
+    }
+    const bool written =
+        fwrite(whole.bytes, 1, whole.size, file) == whole.size && fflush(file) == 0 && fsync(descriptor) == 0;
+    return fclose(file) == 0 && written;
 }
 
 /* The new name only survives a power cut once its folder is on the disk too. */

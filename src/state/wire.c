@@ -1,4 +1,4 @@
-#include "wire.h"
+#include "portglow/wire.h"
 
 #include <endian.h>
 #include <string.h>
