@@ -1,3 +1,4 @@
+/* The counters behind the metrics, and which ports have a series. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* The HTTP side of the metrics. */
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>

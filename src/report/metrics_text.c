@@ -31,9 +31,8 @@ static void sample(FILE *out, const char *name, const char *label, const char *v
 
 /* Returns the metric's name, such as "network_packets_total". */
 static pg_label counter_heading(FILE *out, const char *prefix, const unit *in, const char *of) {
-    pg_label name;
+    const pg_label name = pg_format("%s%s_total", prefix, in->name);
     char help[160];
-    snprintf(name.text, sizeof name.text, "%s%s_total", prefix, in->name);
     snprintf(help, sizeof help, "%s %s.", in->word, of);
     heading(out, name.text, "counter", help);
     return name;
@@ -60,12 +59,9 @@ static void write_sides(FILE *out, const char *name, pg_transport transport, con
 
 static void write_ports(FILE *out, const pg_ledger *ledger, const unit *in) {
     const pg_label name = counter_heading(out, "port_", in, "by port; other is all ports with no series");
-    for (const pg_port_series *series = ledger->ports; series < ledger->ports + ledger->port_count;
-         series++) {
-        char port[16];
-        snprintf(port, sizeof port, "%" PRIu32, series->port);
-        write_sides(out, name.text, series->transport, port, series->sides, in);
-    }
+    for (const pg_port_series *series = ledger->ports; series < ledger->ports + ledger->port_count; series++)
+        write_sides(out, name.text, series->transport, pg_format("%" PRIu32, series->port).text,
+                    series->sides, in);
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
         write_sides(out, name.text, transport, "other", ledger->other[transport], in);
 }

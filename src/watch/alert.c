@@ -19,14 +19,11 @@ static pg_label subject(const pg_alert *alert) {
         [PG_TRANSPORT_UDP] = "UDP",    [PG_TRANSPORT_TCP] = "TCP",       [PG_TRANSPORT_SCTP] = "SCTP",
         [PG_TRANSPORT_ICMP] = "ICMP",  [PG_TRANSPORT_ICMPV6] = "ICMPv6", [PG_TRANSPORT_OTHER] = "Other IP",
         [PG_TRANSPORT_NONE] = "Non-IP"};
-    pg_label label;
-    if (alert->has_port)
-        snprintf(label.text, sizeof label.text, "%s %s port %" PRIu32, transports[alert->transport],
-                 alert->side == PG_SIDE_SRC ? "source" : "destination", alert->port);
-    else
-        snprintf(label.text, sizeof label.text, "%s %s", transports[alert->transport],
-                 alert->kind == PG_ALERT_SWEEP ? "port sweep" : "traffic");
-    return label;
+    const char *transport = transports[alert->transport];
+    if (!alert->has_port)
+        return pg_format("%s %s", transport, alert->kind == PG_ALERT_SWEEP ? "port sweep" : "traffic");
+    return pg_format("%s %s port %" PRIu32, transport, alert->side == PG_SIDE_SRC ? "source" : "destination",
+                     alert->port);
 }
 
 /* A normal rate is known to two digits at best. */
@@ -36,11 +33,10 @@ static uint64_t two_digits(float value) {
 }
 
 static pg_label comparison(const pg_alert *alert) {
-    pg_label label = {"normally idle"};
-    if (alert->normal >= 0.1f)
-        snprintf(label.text, sizeof label.text, "%.30s times normal",
-                 pg_text_count(two_digits(fmaxf(alert->peak / alert->normal, 1))).text);
-    return label;
+    if (alert->normal < 0.1f)
+        return (pg_label){"normally idle"};
+    return pg_format("%s times normal",
+                     pg_text_count(two_digits(fmaxf(alert->peak / alert->normal, 1))).text);
 }
 
 void pg_alert_word(pg_alert *alert, uint32_t others, uint64_t delivered) {

@@ -16,11 +16,11 @@ enum {
 };
 
 /* The hour under way. */
-typedef struct tally {
+typedef struct hour_sums {
     float sum, peak; /* suspect seconds count as normal ones here */
     float excess, suspect_peak;
     uint32_t active; /* seconds */
-} tally;
+} hour_sums;
 
 /* Tables are only written where there was traffic, so a quiet link leaves most of their pages untouched. */
 struct pg_baseline {
@@ -29,7 +29,7 @@ struct pg_baseline {
     uint32_t days[HOURS]; /* how often each was learned, up to MEMORY_DAYS */
     int64_t minute;       /* when `hour` was last checked */
     float rates[256];
-    tally now[PG_WATCHED_KEYS];
+    hour_sums now[PG_WATCHED_KEYS];
     uint32_t steady[PG_WATCHED_KEYS]; /* a bit for each hour */
     uint8_t mean[HOURS][PG_WATCHED_KEYS], peak[HOURS][PG_WATCHED_KEYS];
 };
@@ -57,7 +57,7 @@ static void store(uint8_t *code, float rate) {
 /* A peak loses a step a day, so it halves in a week and a weekly job stays normal. A flood or a sweep adds
  * only a quarter of its height: it is still reported on its second day, and is normal from its third. */
 static void fold_key(pg_baseline *baseline, uint32_t key) {
-    const tally now = baseline->now[key];
+    const hour_sums now = baseline->now[key];
     uint8_t *mean = &baseline->mean[baseline->hour][key], *peak = &baseline->peak[baseline->hour][key];
     const float faded = baseline->rates[PG_MAX(*peak, 1) - 1];
     const bool recurs = faded >= now.suspect_peak / 8;
@@ -72,7 +72,7 @@ static void fold_key(pg_baseline *baseline, uint32_t key) {
     else if (baseline->steady[key] & bit)
         baseline->steady[key] &= ~bit;
     if (now.active)
-        baseline->now[key] = (tally){0};
+        baseline->now[key] = (hour_sums){0};
 }
 
 static void fold(pg_baseline *baseline) {
@@ -98,7 +98,7 @@ void pg_baseline_begin(pg_baseline *baseline, int64_t stamp) {
 }
 
 void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_lesson lesson) {
-    tally *now = &baseline->now[key];
+    hour_sums *now = &baseline->now[key];
     const float usual = lesson.suspect ? fminf(lesson.rate, pg_baseline_normal(baseline, key)) : lesson.rate;
     float *peak = lesson.suspect ? &now->suspect_peak : &now->peak;
     *peak = PG_MAX(*peak, lesson.peak);
@@ -170,7 +170,7 @@ static void transfer_codes(uint8_t *codes, pg_wire *wire) {
 }
 
 /* Each key that has anything, as its number and its fields; PG_WATCHED_KEYS ends them. */
-static void transfer_tallies(pg_baseline *baseline, pg_wire *wire) {
+static void transfer_hour_sums(pg_baseline *baseline, pg_wire *wire) {
     for (uint32_t key = 0; !wire->failed; key++) {
         while (!wire->reading && key < PG_WATCHED_KEYS && !baseline->now[key].active &&
                !baseline->steady[key])
@@ -178,7 +178,7 @@ static void transfer_tallies(pg_baseline *baseline, pg_wire *wire) {
         key = pg_wire_below(wire, key, PG_WATCHED_KEYS + 1);
         if (key == PG_WATCHED_KEYS)
             return;
-        tally *now = &baseline->now[key];
+        hour_sums *now = &baseline->now[key];
         baseline->steady[key] = pg_wire_below(wire, baseline->steady[key], 1 << HOURS);
         now->active = pg_wire_below(wire, now->active, HOUR + 1);
         pg_wire_rate(wire, &now->sum);
@@ -197,5 +197,5 @@ void pg_baseline_transfer(pg_baseline *baseline, pg_wire *wire) {
         transfer_codes(baseline->mean[hour], wire);
         transfer_codes(baseline->peak[hour], wire);
     }
-    transfer_tallies(baseline, wire);
+    transfer_hour_sums(baseline, wire);
 }

@@ -10,19 +10,22 @@ enum {
     BUSY_WARM_SECONDS = 10,
     /* Transfers count towards a ceiling only this far, so that downloads at a port hide no flood there. */
     TRANSFER_PEAK = 250,
-    TCP_TRANSFER_BYTES = 700,
-    TRANSFER_BYTES = 900,
-    PACKETS_AN_ANSWER = 50,
-    SYN_SCAN_PORTS = 100,
+    TCP_TRANSFER_BYTES = 700, /* mean frame */
+    TRANSFER_BYTES = 900,     /* the same for other transports */
+    PACKETS_AN_ANSWER = 50,   /* at most, in a UDP transfer */
+    SYN_SCAN_PORTS = 100,     /* a second, that are enough in any band */
     HABIT_HOURS = 5,
+    MAIN_PORT_SHARE = 20, /* a port with one in this many of a transport's packets is not part of a spread */
+    FEWEST_LOST = 10,     /* packets in a second that count as loss, if they are also one in LOST_SHARE */
+    LOST_SHARE = 1000,
     MOST_PARTNERS = 4096 /* bounds the search for a port's other end */
 };
 
-static const float sweep_floors[PG_BANDS] = {20, 50, 500};
+static const float sweep_floors[PG_BANDS] = {20, 50, 500}; /* ports a second */
 
 bool pg_rules_is_service(uint32_t key) {
     const uint32_t port = pg_key_port_number(key);
-    return port < 1024 || (port < PG_CLIENT_PORTS && pg_service_name(pg_key_transport(key), port));
+    return port < PG_SYSTEM_PORTS || (port < PG_CLIENT_PORTS && pg_service_name(pg_key_transport(key), port));
 }
 
 static bool carries_transfer(pg_transport transport, pg_cell data, pg_cell answers) {
@@ -64,19 +67,19 @@ static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate)
            pg_baseline_has_watched(baseline, BUSY_WARM_SECONDS) && !is_often_busy(baseline, key);
 }
 
-static void set_heat(pg_track *track, pg_heat heat) {
-    track->heat = (uint8_t)heat;
-    for (pg_heat level = PG_HEAT_BUSY; level < PG_HEATS; level++)
-        track->streak[level] = heat >= level ? (uint8_t)PG_MIN(track->streak[level] + 1, UINT8_MAX) : 0;
+static void set_grade(pg_track *track, pg_grade grade) {
+    track->grade = (uint8_t)grade;
+    for (pg_grade level = PG_GRADE_BUSY; level < PG_GRADES; level++)
+        track->streak[level] = grade >= level ? (uint8_t)PG_MIN(track->streak[level] + 1, UINT8_MAX) : 0;
 }
 
-static pg_heat port_heat(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
+static pg_grade port_grade(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
     const float rate = pg_track_rate(&second->tracks[key]);
     if (rate < PG_BUSY_RATE)
-        return PG_HEAT_NONE;
+        return PG_GRADE_NONE;
     if (rate >= PG_FLOOD_RATE && !is_transfer(second, key) && is_far_above(baseline, key, rate))
-        return PG_HEAT_FLOOD;
-    return is_newly_busy(baseline, key, rate) ? PG_HEAT_BUSY : PG_HEAT_NONE;
+        return PG_GRADE_FLOOD;
+    return is_newly_busy(baseline, key, rate) ? PG_GRADE_BUSY : PG_GRADE_NONE;
 }
 
 /* A transport's sum is only of interest where no single port accounts for it. */
@@ -89,7 +92,8 @@ static bool is_spread_flood(const pg_second *second, const pg_baseline *baseline
     for (uint32_t at = 0; at < second->notable.count; at++) {
         const uint32_t key = second->notable.list[at];
         const float at_port = pg_track_rate(&second->tracks[key]);
-        if (pg_key_transport(key) == transport && (at_port >= rate / 20 || is_transfer(second, key)))
+        if (pg_key_transport(key) == transport &&
+            (at_port >= rate / MAIN_PORT_SHARE || is_transfer(second, key)))
             by_side[pg_key_side(key)] += at_port;
     }
     /* Transports with no ports include tunnels, whose full frames are somebody's transfer. */
@@ -109,6 +113,13 @@ bool pg_rules_is_plain_sweep(const pg_second *second, pg_transport transport, pg
            is_syn_scan(second, transport, second->tracks[pg_key_spread(transport, band)].now.packets);
 }
 
+bool pg_rules_is_sweeping(const pg_second *second, pg_transport transport) {
+    for (pg_band band = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && band < PG_BANDS; band++)
+        if (second->tracks[pg_key_spread(transport, band)].grade)
+            return true;
+    return false;
+}
+
 /* A server that answers many clients reaches many ports too, and so does a flood from one service. */
 static bool is_from_one_service(const pg_second *second, const pg_baseline *baseline, pg_transport transport,
                                 pg_band band, float ports) {
@@ -120,7 +131,7 @@ static bool is_from_one_service(const pg_second *second, const pg_baseline *base
             continue;
         const bool answers =
             pg_cell_mean(track->now) <= 2 * (uint64_t)PG_PROBE_BYTES && !is_transfer(second, key);
-        if (track->heat == PG_HEAT_FLOOD || (answers && !pg_rules_is_plain_sweep(second, transport, band)))
+        if (track->grade == PG_GRADE_FLOOD || (answers && !pg_rules_is_plain_sweep(second, transport, band)))
             return true;
     }
     return false;
@@ -144,17 +155,17 @@ static bool is_sweep(const pg_second *second, const pg_baseline *baseline, pg_tr
 void pg_rules_judge(pg_second *second, const pg_baseline *baseline) {
     for (uint32_t at = 0; at < second->notable.count; at++) {
         const uint32_t key = second->notable.list[at];
-        set_heat(&second->tracks[key], port_heat(second, baseline, key));
+        set_grade(&second->tracks[key], port_grade(second, baseline, key));
     }
     /* Each call has new ports, so they are judged together: it is news only where calls are. */
     if (is_newly_busy(baseline, PG_KEY_CALLS, pg_track_rate(&second->tracks[PG_KEY_CALLS])))
-        set_heat(&second->tracks[PG_KEY_CALLS], PG_HEAT_BUSY);
+        set_grade(&second->tracks[PG_KEY_CALLS], PG_GRADE_BUSY);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
         if (is_spread_flood(second, baseline, transport))
-            set_heat(&second->tracks[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_HEAT_FLOOD);
+            set_grade(&second->tracks[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_GRADE_FLOOD);
         for (pg_band band = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && band < PG_BANDS; band++)
             if (is_sweep(second, baseline, transport, band))
-                set_heat(&second->tracks[pg_key_spread(transport, band)], PG_HEAT_FLOOD);
+                set_grade(&second->tracks[pg_key_spread(transport, band)], PG_GRADE_FLOOD);
     }
 }
 
@@ -162,7 +173,7 @@ void pg_rules_judge(pg_second *second, const pg_baseline *baseline) {
 static bool is_swamped(const pg_second *second) {
     for (uint32_t at = 0; at < second->touched.count; at++) {
         const pg_track *track = &second->tracks[second->touched.list[at]];
-        if (track->heat == PG_HEAT_FLOOD && track->now.packets * 4 >= second->packets)
+        if (track->grade == PG_GRADE_FLOOD && track->now.packets * 4 >= second->packets)
             return true;
     }
     return false;
@@ -181,10 +192,10 @@ void pg_rules_teach(const pg_second *second, pg_baseline *baseline) {
             peak = TRANSFER_PEAK;
         const bool carried_along =
             swamped && !pg_key_is_port(key) && rate >= TIMES_NORMAL * pg_baseline_normal(baseline, key);
-        if (carried_along && !track->heat)
+        if (carried_along && !track->grade)
             peak = 0;
         pg_baseline_learn(baseline, key,
-                          (pg_lesson){rate, peak, track->heat == PG_HEAT_FLOOD || carried_along});
+                          (pg_lesson){rate, peak, track->grade == PG_GRADE_FLOOD || carried_along});
     }
 }
 
@@ -193,7 +204,7 @@ static bool says_more(const pg_second *second, const pg_baseline *baseline, uint
     const bool service = pg_rules_is_service(key);
     const bool partner_service =
         pg_rules_is_service(partner) || pg_baseline_ceiling(baseline, partner) >= PG_BUSY_RATE;
-    if (other->heat == PG_HEAT_NONE)
+    if (other->grade == PG_GRADE_NONE)
         return partner_service && !service;
     if (pg_track_rate(other) >= 1.5f * pg_track_rate(track))
         return true;
@@ -246,5 +257,6 @@ bool pg_rules_is_missed(const pg_second *second, const pg_baseline *baseline, ui
 }
 
 bool pg_rules_is_loss(const pg_second *second) {
-    return second->dropped >= 10 && second->dropped * 1000 >= second->packets + second->dropped;
+    return second->dropped >= FEWEST_LOST &&
+           second->dropped * LOST_SHARE >= second->packets + second->dropped;
 }

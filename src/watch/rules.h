@@ -5,14 +5,15 @@
 
 enum { PG_BUSY_RATE = 100, PG_FLOOD_RATE = 1000 /* packets a second */ };
 
-/* Sets the heat and the streaks of the ports, transports and spreads in a closed second. */
+/* Sets the grade and the streaks of the ports, transports and spreads in a closed second. */
 void pg_rules_judge(pg_second *second, const pg_baseline *baseline);
 /* Teaches a judged second to the baseline. */
 void pg_rules_teach(const pg_second *second, pg_baseline *baseline);
 
 /* Whether a server, rather than a client, would be expected at a port. */
 bool pg_rules_is_service(uint32_t key);
-/* Whether a hot spread is a sweep beyond doubt, so that one second of it is enough. */
+bool pg_rules_is_sweeping(const pg_second *second, pg_transport transport); /* in any band */
+/* Whether a spread at flood grade is a sweep beyond doubt, so that one second of it is enough. */
 bool pg_rules_is_plain_sweep(const pg_second *second, pg_transport transport, pg_band band);
 /* Whether a port's rise is only the other end of a rise at a port that says more. */
 bool pg_rules_is_echo(const pg_second *second, const pg_baseline *baseline, uint32_t key);

@@ -1,14 +1,12 @@
 #include "second.h"
 
 enum {
-    LEAP = 1000,
-    LONGEST_PAUSE = 3 /* seconds that do not break a run */,
-    SYN = 0x02,
-    RST = 0x04,
-    ACK = 0x10
+    LEAP = 1000,      /* seconds: longer than anything is remembered */
+    LONGEST_PAUSE = 3 /* seconds that do not break a run */
 };
+enum { SYN = 0x02, RST = 0x04, ACK = 0x10 };
 
-static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS;
+static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS; /* of a level, each second */
 
 pg_second *pg_second_create(void) {
     pg_second *second = pg_alloc(1, sizeof *second);
@@ -28,7 +26,7 @@ static void wake(pg_second *second, pg_track *track) {
         return;
     track->level = idle < LEAP / 10 ? track->level * powf(keep, (float)idle) : 0;
     track->last = 0;
-    track->streak[PG_HEAT_BUSY] = track->streak[PG_HEAT_FLOOD] = 0;
+    track->streak[PG_GRADE_BUSY] = track->streak[PG_GRADE_FLOOD] = 0;
     if (idle > LONGEST_PAUSE)
         track->since = second->clock;
 }
@@ -61,6 +59,7 @@ void pg_second_add(pg_second *second, const pg_tick *tick) {
     }
 }
 
+/* Lists a notable port, and adds it to the calls if it looks like one. */
 static void note(pg_second *second, uint32_t key, pg_cell now) {
     second->notable.list[second->notable.count++] = key;
     const uint64_t back = second->tracks[pg_key_mirror(key)].now.packets;
@@ -75,7 +74,7 @@ static void note(pg_second *second, uint32_t key, pg_cell now) {
 }
 
 void pg_second_close(pg_second *second) {
-    static const uint32_t band_ends[PG_BANDS] = {1024, PG_CLIENT_PORTS, PG_PORTS};
+    static const uint32_t band_ends[PG_BANDS] = {PG_SYSTEM_PORTS, PG_CLIENT_PORTS, PG_PORTS};
     const uint32_t count = second->touched.count;
     for (uint32_t at = 0; at < count; at++) {
         const uint32_t key = second->touched.list[at];
@@ -100,9 +99,9 @@ void pg_second_next(pg_second *second) {
         track->level = track->level * keep + track->last * (1 - keep);
         track->seen = second->clock;
         track->now = (pg_cell){0};
-        if (track->heat == PG_HEAT_NONE)
-            track->streak[PG_HEAT_BUSY] = track->streak[PG_HEAT_FLOOD] = 0;
-        track->heat = PG_HEAT_NONE;
+        if (track->grade == PG_GRADE_NONE)
+            track->streak[PG_GRADE_BUSY] = track->streak[PG_GRADE_FLOOD] = 0;
+        track->grade = PG_GRADE_NONE;
     }
     second->touched.count = second->notable.count = 0;
     second->packets = second->dropped = second->syns = second->resets = 0;

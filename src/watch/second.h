@@ -4,7 +4,8 @@
 #include "baseline.h"
 
 enum {
-    PG_PROBE_BYTES = 160,    /* sweeps are made of frames no longer than this, on average */
+    PG_PROBE_BYTES = 160, /* sweeps are made of frames no longer than this, on average */
+    PG_SYSTEM_PORTS = 1024,
     PG_CALL_PORTS = 16384,   /* calls take any UDP port from here to the clients' */
     PG_CLIENT_PORTS = 32768, /* systems give clients the ports from here up */
     PG_NOTABLE_RATE = 20,    /* packets a second, below which a port is of no interest to any detector */
@@ -12,7 +13,7 @@ enum {
 };
 
 /* How far beyond normal a key is. */
-typedef enum pg_heat { PG_HEAT_NONE, PG_HEAT_BUSY, PG_HEAT_FLOOD, PG_HEATS } pg_heat;
+typedef enum pg_grade { PG_GRADE_NONE, PG_GRADE_BUSY, PG_GRADE_FLOOD, PG_GRADES } pg_grade;
 
 /* Times here are values of pg_second.clock. */
 typedef struct pg_track {
@@ -21,9 +22,9 @@ typedef struct pg_track {
     float level;    /* mean of the PG_LEVEL_SECONDS or so before */
     uint32_t seen;  /* its last second with packets, before this one */
     uint32_t since; /* start of its unbroken run */
-    uint8_t heat;
-    uint8_t streak[PG_HEATS]; /* seconds in a row at that heat or above */
-    bool regular;             /* listed among the ports that would be missed */
+    uint8_t grade;
+    uint8_t streak[PG_GRADES]; /* seconds in a row at that grade or above */
+    bool regular;              /* listed among the ports that would be missed */
 } pg_track;
 
 typedef struct pg_keys {

@@ -1,3 +1,4 @@
+/* Cuts ticks into seconds, has each judged, and keeps the list of alerts. */
 #include "portglow/watch.h"
 
 #include <assert.h>
