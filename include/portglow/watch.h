@@ -95,7 +95,8 @@ typedef struct pg_watch pg_watch; /* every call is safe from any thread, with th
 pg_watch *pg_watch_create(const pg_watch_desc *desc, pg_error *error);
 /* For pg_player_desc.watch, with the watch as its context. One thread at a time. */
 void pg_watch_tick(void *context, const pg_tick *tick);
-/* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs. */
+/* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs.
+ * A second call does nothing. */
 void pg_watch_finish(pg_watch *watch);
 void pg_watch_destroy(pg_watch *watch); /* accepts NULL */
 

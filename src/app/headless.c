@@ -66,11 +66,16 @@ static bool play(pg_session *session, pg_progress *progress, pg_error *error) {
     }
     if (!pg_session_play(session, &desc, error))
         return false;
+    bool judged = false;
     for (int64_t poll = SHORTEST_POLL; !pg_interrupted(); poll = PG_MIN(poll * 5 / 4, LONGEST_POLL)) {
         pg_session_poll(session);
         const pg_player_status status = pg_player_describe(session->player);
         if (status.failed || (status.ended && !outlives_input))
             return true;
+        /* No later tick will come to end the alerts that the input left open. */
+        if (status.ended && !judged)
+            pg_watch_finish(session->watch);
+        judged = status.ended;
         if (!probe)
             show_progress(progress, session->lanes.list[0]);
         pg_sleep(poll);

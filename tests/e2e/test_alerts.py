@@ -5,6 +5,7 @@ import random
 import sys
 
 from harness import Case, pcap, run, tcp_frame, udp_frame, wait_for
+from probe import Probe
 
 SENTENCE = "UDP source port 123: 2.00 kpps, 400 times normal, mean 90 bytes"
 
@@ -49,6 +50,15 @@ class Alerts(Case):
             [("203.0.113.7", 3000), ("203.0.113.8", 1000)],
         )
         self.assertEqual([alert["text"] for alert in self.counts["alerts"]], [SENTENCE])
+
+    def test_a_probe_ends_its_alerts_with_its_input(self):
+        log = self.folder / "alerts.jsonl"
+        probe = Probe(self, self.file("flood.pcap", pcap(flood())), "--alert-log", log)
+        wait_for(lambda: '"event": "end"' in log.read_text(), "the alert's end")
+        samples = probe.samples()
+        self.assertEqual((samples['alerts_total{kind="flood"}'], samples['alerts_open{kind="flood"}']), (1, 0))
+        self.assertEqual(probe.stop(), 0)
+        self.assertEqual([json.loads(line)["event"] for line in log.read_text().splitlines()], ["start", "end"])
 
     def test_a_scan_that_is_over_in_a_moment(self):
         probes = [(port / 20000, tcp_frame(40000, port, flags=0x02)) for port in range(1, 1001)]
