@@ -1,0 +1,23 @@
+/* A port map being drawn, for the two files that draw it. */
+#pragma once
+
+#include "../panels.h"
+
+typedef struct pg_map {
+    const pg_map_desc *desc;
+    pg_layout layout;
+    const pg_grid *grid;
+    pg_rect rect, sight; /* in pixels, and in cells */
+    pg_point cell;       /* pixels to a cell */
+} pg_map;
+
+/* Where things are, in pixels. They may be out of sight. */
+pg_rect pg_map_place(const pg_map *self, pg_rect cells);
+pg_rect pg_map_port(const pg_map *self, uint32_t port);
+/* On a Hilbert curve the registered class is no rectangle, and gives its largest one. */
+pg_rect pg_map_class(const pg_map *self, pg_port_class port_class);
+/* A spot's own cell, or a dot that covers it where the cell is too small to notice. */
+pg_rect pg_map_core(const pg_frame *frame, const pg_map *self, const pg_spot *spot);
+
+bool pg_map_names_cell(const pg_frame *frame, pg_rect cell); /* it is large enough to carry its number */
+void pg_map_draw_labels(pg_frame *frame, const pg_map *map);

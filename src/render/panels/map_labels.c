@@ -1,0 +1,191 @@
+/* The words on a port map: the numbers in large cells, the labels of spots and the names of classes. */
+#include "map.h"
+
+enum {
+    MOST_TAKEN = 160,
+    LARGE_PORTS = 1024,
+    WORST_COST = 3 /* past a few cells hidden, as after a scan, one place is as bad as another */
+};
+
+/* Where labels may not go, and where they had better not. */
+typedef struct label_room {
+    pg_rect taken[MOST_TAKEN], lit[LARGE_PORTS];
+    uint32_t taken_count, lit_count;
+} label_room;
+
+static void take(label_room *room, pg_rect rect) {
+    if (room->taken_count < MOST_TAKEN)
+        room->taken[room->taken_count++] = rect;
+}
+
+static bool is_free(const pg_map *map, const label_room *room, pg_rect rect) {
+    const pg_rect inside = pg_keep_inside(rect, map->rect);
+    for (uint32_t at = 0; at < room->taken_count; at++)
+        if (pg_overlap(rect, room->taken[at]))
+            return false;
+    return inside.x == rect.x && inside.y == rect.y && rect.w <= map->rect.w && rect.h <= map->rect.h &&
+           room->taken_count < MOST_TAKEN;
+}
+
+/* Notes the large cells that have had traffic, for labels to keep off. Totals keep their places steady. */
+static void find_lit(const pg_frame *frame, const pg_map *map, label_room *room) {
+    for (uint32_t port = 0; map->grid->large_rows && port < LARGE_PORTS; port++)
+        if (map->desc->levels ? map->desc->levels[port] != 0
+                              : pg_read_port(frame, map->desc->side, port).total.packets > 0)
+            room->lit[room->lit_count++] = pg_map_port(map, port);
+}
+
+/* How many ports a label would hide, or be taken to name in place of `own`. */
+static uint32_t cost_of(const pg_frame *frame, const pg_map *map, const label_room *room, pg_rect rect,
+                        const pg_spot *own) {
+    const pg_rect near = pg_inset(rect, -12 * frame->u, -7 * frame->u);
+    const pg_spot *spots = map->desc->spots;
+    uint32_t cost = 0;
+    for (uint32_t at = 0; at < room->lit_count && cost < WORST_COST; at++)
+        cost += pg_overlap(rect, room->lit[at]);
+    for (const pg_spot *spot = spots; spot < spots + map->desc->spot_count && cost < WORST_COST; spot++)
+        cost += spot != own && pg_overlap(near, pg_map_port(map, spot->port));
+    return cost;
+}
+
+/* The free box that costs least, the earliest of equals; or NULL. */
+static const pg_rect *best_box(const pg_frame *frame, const pg_map *map, const label_room *room,
+                               const pg_rect *boxes, size_t count, const pg_spot *own) {
+    const pg_rect *best = NULL;
+    uint32_t least = UINT32_MAX;
+    for (const pg_rect *box = boxes; box < boxes + count && least > 0; box++) {
+        const uint32_t cost = is_free(map, room, *box) ? cost_of(frame, map, room, *box, own) : UINT32_MAX;
+        best = cost < least ? box : best;
+        least = PG_MIN(least, cost);
+    }
+    return best;
+}
+
+static const char *const class_names[PG_CLASSES] = {"well-known  0–1023", "registered  1024–49151",
+                                                    "dynamic  49152–65535"};
+
+/* Each name goes in a corner of its class that no port's label has taken. */
+static void draw_class_names(pg_frame *frame, const pg_map *map, label_room *room) {
+    const float u = frame->u;
+    const pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
+    for (pg_port_class port_class = 0; port_class < PG_CLASSES; port_class++) {
+        const pg_rect whole = pg_map_class(map, port_class);
+        const float width = pg_canvas_measure(frame->canvas, style, class_names[port_class]) + 10 * u,
+                    height = 16 * u;
+        pg_rect corners[4];
+        for (uint32_t corner = 0; corner < PG_COUNT(corners); corner++) {
+            const pg_rect far = {corner % 2 ? -1e6f : 1e6f, corner / 2 ? -1e6f : 1e6f, width, height};
+            corners[corner] = pg_keep_inside(pg_keep_inside(far, pg_inset(whole, 3 * u, 3 * u)),
+                                             pg_inset(map->rect, 3 * u, 3 * u));
+        }
+        const pg_rect *box = best_box(frame, map, room, corners, PG_COUNT(corners), NULL);
+        if (!box || !pg_overlap(whole, map->rect))
+            continue;
+        take(room, *box);
+        pg_canvas_round(frame->canvas, *box, 3 * u, pg_alpha(frame->palette->well, 0.88f));
+        pg_canvas_text(frame->canvas, *box, style, class_names[port_class]);
+    }
+}
+
+static void name_cell(pg_frame *frame, const pg_map *map, uint32_t port) {
+    const float u = frame->u;
+    pg_rect cell = pg_map_port(map, port);
+    const pg_point centre = pg_centre(cell);
+    const char *service = cell.h >= 30 * u ? pg_service_among(frame->view->transports, port) : NULL;
+    const float size = PG_CLAMP(fminf(cell.w / 4.5f, cell.h / 3.5f), 11 * u, 18 * u);
+    pg_rect box = pg_around(centre, cell.w - 2 * u, size + (service ? 17.0f : 3.0f) * u);
+    box = pg_keep_inside(box, map->rect);
+    if (!pg_contains(map->rect, centre) || fabsf(pg_centre(box).x - centre.x) > 2 * u ||
+        fabsf(pg_centre(box).y - centre.y) > u)
+        return;
+    const pg_heat_job *job = &frame->order.job;
+    const float amount = pg_amount(frame, pg_read_port(frame, map->desc->side, port));
+    const float level = map->desc->levels              ? fabsf(map->desc->levels[port])
+                        : amount >= job->map_scale.low ? pg_scale_level(job->map_scale, amount)
+                                                       : 0;
+    pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
+    style.color = level > 0.55f ? frame->palette->well : level > 0 ? frame->palette->text : style.color;
+    pg_canvas_text(frame->canvas, pg_cut_top(&box, size + 3 * u),
+                   level > 0 ? (pg_style){size, style.color, size > 13 * u, PG_CENTRE} : style,
+                   pg_format("%u", port).text);
+    if (service)
+        pg_canvas_text(frame->canvas, box, style, service);
+}
+
+/* Once cells are large enough, each carries its own number. */
+static void name_cells(pg_frame *frame, const pg_map *map, label_room *room) {
+    const pg_grid *grid = map->grid;
+    for (uint32_t y = (uint32_t)map->sight.y; (float)y < pg_bottom(map->sight) && y < grid->rows;) {
+        const pg_rect cells = pg_grid_cells(map->layout, grid->ports[y * grid->columns]);
+        const uint32_t across = (uint32_t)cells.w;
+        if (pg_map_names_cell(frame, pg_map_place(map, cells)))
+            for (uint32_t x = (uint32_t)map->sight.x / across * across;
+                 (float)x < pg_right(map->sight) && x < grid->columns; x += across)
+                name_cell(frame, map, grid->ports[y * grid->columns + x]);
+        y = (uint32_t)pg_bottom(cells);
+    }
+    if (pg_map_names_cell(frame, pg_map_port(map, 0)))
+        take(room, pg_map_names_cell(frame, pg_map_port(map, PG_PORTS - 1))
+                       ? map->rect
+                       : pg_map_class(map, PG_CLASS_SYSTEM));
+}
+
+static pg_point nearest(pg_rect rect, pg_point to) {
+    return (pg_point){PG_CLAMP(to.x, rect.x, pg_right(rect)), PG_CLAMP(to.y, rect.y, pg_bottom(rect))};
+}
+
+static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, const pg_spot *spot,
+                       bool leading) {
+    static const pg_point ways[] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}};
+    const float u = frame->u;
+    const pg_rect core = pg_map_core(frame, map, spot);
+    pg_style number = pg_voice_style(frame, PG_STRONG, PG_LEFT),
+             name = pg_voice_style(frame, PG_BODY, PG_LEFT);
+    number.size = name.size = (leading ? 18.0f : 13.0f) * u;
+    if (spot->strength == 0)
+        number.color = name.color = frame->palette->faint;
+    else if (!leading)
+        name.color = frame->palette->soft;
+    const pg_label port = pg_format("%u", spot->port);
+    const float gap = *spot->name.text ? 5 * u : 0, height = number.size * 1.45f;
+    const float width = pg_canvas_measure(frame->canvas, number, port.text) + ceilf(gap) +
+                        pg_canvas_measure(frame->canvas, name, spot->name.text) + 10 * u;
+    pg_rect boxes[PG_COUNT(ways)];
+    const pg_point centre = pg_centre(core);
+    for (size_t at = 0; at < PG_COUNT(ways); at++) {
+        const pg_point middle = {centre.x + ways[at].x * ((core.w + width) / 2 + 8 * u),
+                                 centre.y + ways[at].y * ((core.h + height) / 2 + 7 * u)};
+        boxes[at] = pg_keep_inside(pg_around(middle, width, height), map->rect);
+    }
+    const pg_rect *box =
+        pg_contains(map->rect, centre) ? best_box(frame, map, room, boxes, PG_COUNT(boxes), spot) : NULL;
+    if (!box)
+        return false;
+    take(room, pg_inset(*box, -u, -u));
+    const pg_point end = nearest(pg_inset(*box, u, u), centre);
+    pg_canvas_line(frame->canvas, (pg_point[]){nearest(core, end), end}, 2, u, pg_alpha(number.color, 0.7f));
+    pg_canvas_round(frame->canvas, *box, 4 * u, pg_alpha(frame->palette->well, 0.8f));
+    pg_rect line = {box->x + 5 * u, box->y, box->w, box->h};
+    pg_write_next(frame, &line, number, port.text, gap / u);
+    pg_write_next(frame, &line, name, spot->name.text, 0);
+    return true;
+}
+
+void pg_map_draw_labels(pg_frame *frame, const pg_map *map) {
+    const pg_spot *spots = map->desc->spots;
+    const uint32_t count = map->desc->spot_count;
+    label_room room = {0};
+    find_lit(frame, map, &room);
+    for (uint32_t at = 0; at < count; at++) {
+        const pg_rect core = pg_map_core(frame, map, &spots[at]);
+        if (pg_overlap(core, map->rect))
+            take(&room, core);
+    }
+    name_cells(frame, map, &room);
+    const float area = map->rect.w * map->rect.h / (frame->u * frame->u);
+    const uint32_t most_labels = (uint32_t)PG_CLAMP(area / 22000, 3, 24);
+    for (uint32_t at = 0, labels = 0; at < count && labels < most_labels; at++)
+        labels += !spots[at].nameless &&
+                  label_spot(frame, map, &room, &spots[at], at < 3 && spots[at].strength > 0.5f);
+    draw_class_names(frame, map, &room);
+}
