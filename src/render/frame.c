@@ -5,7 +5,6 @@
 
 /* An ended input with fewer packets than this still fading is better shown by its totals. */
 #define FEWEST_FADING 100.0f
-#define FAINTEST_PPS 0.01f /* one packet takes eight seconds to fade this far */
 
 static void read_rates(pg_frame *frame) {
     frame->rate = (pg_rate){0};
@@ -18,6 +17,14 @@ static void read_rates(pg_frame *frame) {
         *sum = (pg_rate){sum->packets + rate.packets, sum->bytes + rate.bytes};
         frame->rate = (pg_rate){frame->rate.packets + rate.packets, frame->rate.bytes + rate.bytes};
     }
+}
+
+/* Those that the view shows, less any with no packets, whose 65,536 cells a side need not be read. */
+static uint32_t transports_in_use(const pg_frame *frame) {
+    uint32_t bits = 0;
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        bits |= (uint32_t)(frame->summary.transport[transport].packets > 0) << transport;
+    return bits & pg_transport_bits(frame->view->transports);
 }
 
 void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
@@ -40,12 +47,12 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     frame->order.job = (pg_heat_job){.time = frame->time,
                                      .measure = frame->measure,
                                      .unit = view->unit,
-                                     .transports = pg_transport_bits(view->transports)};
+                                     .transports = transports_in_use(frame)};
     frame->anchor = (pg_rect){0};
     frame->caption_placed = frame->notice_placed = false;
     frame->hit_count = 0;
     frame->lively = view->timing || scene->status.seeking ||
-                    (!scene->status.paused && !scene->status.ended && frame->rate.packets > FAINTEST_PPS);
+                    (!scene->status.paused && !scene->status.ended && frame->rate.packets > PG_FAINTEST_PPS);
     pg_canvas_begin(frame->canvas, bounds, frame->palette);
 }
 
@@ -153,7 +160,7 @@ uint32_t pg_frame_tops(const pg_frame *frame, uint32_t sides, pg_top *tops, uint
 
 pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest) {
     const bool bits = frame->view->unit == PG_UNIT_BITS;
-    const float low = bits ? 10 : measure == PG_MEASURE_TOTAL ? 1 : FAINTEST_PPS;
+    const float low = bits ? 10 : measure == PG_MEASURE_TOTAL ? 1 : PG_FAINTEST_PPS;
     const float least_high = low * (measure == PG_MEASURE_TOTAL ? 10.0f : 100.0f);
     return (pg_scale){low, powf(10, ceilf(log10f(fmaxf(highest, least_high)) - 1e-4f))};
 }

@@ -7,6 +7,8 @@
 #include "portglow/summary.h"
 #include "portglow/text.h"
 
+#define PG_FAINTEST_PPS 0.01f /* one packet takes eight seconds to fade this far */
+
 /* The chart that a view zooms, and that the keyboard's cursor moves on. */
 typedef enum pg_chart { PG_CHART_NONE, PG_CHART_MAP, PG_CHART_LENGTHS, PG_CHART_WATERFALL } pg_chart;
 

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct block {
-    bool current;
+    uint32_t current;                /* how many keys, from its first, are as in the model */
     uint32_t unsent_from, unsent_to; /* keys that the device has yet to see */
 } block;
 
@@ -30,7 +30,7 @@ struct pg_heater {
     uint64_t cursor;
     const uint32_t *changes; /* the model's, between follow and mirror */
     uint32_t change_count;
-    uint32_t length_limit[2];
+    uint32_t length_limit[2]; /* of frame and of UDP lengths */
     pg_measure measure;
     block blocks[BLOCKS];
     pg_mirrored *mirror;
@@ -102,22 +102,13 @@ uint32_t pg_heater_length_limit(const pg_heater *heater, bool udp) {
     return heater->length_limit[udp];
 }
 
-void pg_heater_follow(pg_heater *heater, pg_model *model) {
-    const bool listed = pg_model_changes(model, &heater->cursor, &heater->changes, &heater->change_count);
-    if (listed && heater->change_count <= MOST_PATCHES) {
-        for (uint32_t at = 0; at < heater->change_count; at++) {
-            const uint32_t key = heater->changes[at], index = block_of(key);
-            if (index >= FRAME_BLOCK && key < PG_HEAT_KEYS) {
-                uint32_t *limit = &heater->length_limit[index - FRAME_BLOCK];
-                *limit = PG_MAX(*limit, key - block_start(index) + 1);
-            }
-        }
-        return;
-    }
-    heater->change_count = 0;
-    for (uint32_t index = 0; index < BLOCKS; index++)
-        heater->blocks[index].current = false;
-    const pg_cell *totals = pg_model_totals(model);
+static void note_length(pg_heater *heater, uint32_t key) {
+    const uint32_t index = block_of(key);
+    uint32_t *limit = &heater->length_limit[index - FRAME_BLOCK];
+    *limit = PG_MAX(*limit, key - block_start(index) + 1);
+}
+
+static void find_length_limits(pg_heater *heater, const pg_cell *totals) {
     for (uint32_t index = FRAME_BLOCK; index < BLOCKS; index++) {
         uint32_t end = block_start(index + 1);
         while (end > block_start(index) && totals[end - 1].packets == 0)
@@ -126,10 +117,31 @@ void pg_heater_follow(pg_heater *heater, pg_model *model) {
     }
 }
 
-static bool block_is_wanted(const pg_heat_order *order, uint32_t index) {
-    if (index >= FRAME_BLOCK)
-        return order->job.bar_count > 0 && block_of(order->bars[0].key) == index;
-    return (order->job.transports >> index / PG_SIDES & 1) && (order->job.sides >> index % PG_SIDES & 1);
+void pg_heater_follow(pg_heater *heater, pg_model *model) {
+    const bool listed = pg_model_changes(model, &heater->cursor, &heater->changes, &heater->change_count);
+    if (!listed)
+        find_length_limits(heater, pg_model_totals(model));
+    for (const uint32_t *key = heater->changes, *end = key + heater->change_count; key < end; key++)
+        if (*key >= PG_KEY_FRAME_LENGTHS && *key < PG_HEAT_KEYS)
+            note_length(heater, *key);
+    if (listed && heater->change_count <= MOST_PATCHES)
+        return;
+    heater->change_count = 0;
+    for (uint32_t index = 0; index < BLOCKS; index++)
+        heater->blocks[index].current = 0;
+}
+
+/* How many of a block's keys, from its first, the order reads. */
+static uint32_t keys_wanted(const pg_heat_order *order, uint32_t index) {
+    const pg_heat_job *job = &order->job;
+    if (index < FRAME_BLOCK)
+        return (job->transports >> index / PG_SIDES & 1) && (job->sides >> index % PG_SIDES & 1) ? PG_PORTS
+                                                                                                 : 0;
+    uint32_t count = 0;
+    for (const pg_bar *bar = order->bars; bar < order->bars + job->bar_count; bar++)
+        if (block_of(bar->key) == index)
+            count = PG_MAX(count, bar->key + bar->count - block_start(index));
+    return count;
 }
 
 static void copy_keys(pg_heater *heater, const void *source, uint32_t from, uint32_t to) {
@@ -147,19 +159,20 @@ void pg_heater_mirror(pg_heater *heater, pg_model *model, const pg_heat_order *o
     const pg_measure measure = order->job.measure;
     const void *source =
         measure == PG_MEASURE_TOTAL ? (const void *)pg_model_totals(model) : pg_model_fades(model);
-    for (uint32_t index = 0; index < BLOCKS; index++)
-        heater->blocks[index].current &= measure == heater->measure && block_is_wanted(order, index);
+    for (uint32_t index = 0; index < BLOCKS; index++) {
+        block *each = &heater->blocks[index];
+        const uint32_t start = block_start(index), wanted = keys_wanted(order, index),
+                       kept = measure == heater->measure ? each->current : 0;
+        if (kept < wanted)
+            copy_keys(heater, source, start + kept, start + wanted);
+        each->current = wanted;
+    }
     heater->measure = measure;
     for (uint32_t at = 0; at < heater->change_count; at++) {
-        const uint32_t key = heater->changes[at];
-        if (key < PG_HEAT_KEYS && heater->blocks[block_of(key)].current)
+        const uint32_t key = heater->changes[at], index = block_of(key);
+        if (key - block_start(index) < heater->blocks[index].current)
             copy_keys(heater, source, key, key + 1);
     }
-    for (uint32_t index = 0; index < BLOCKS; index++)
-        if (!heater->blocks[index].current && block_is_wanted(order, index)) {
-            copy_keys(heater, source, block_start(index), block_start(index + 1));
-            heater->blocks[index].current = true;
-        }
     pg_timing_add(PG_STAGE_HEAT, pg_now() - started);
 }
 

@@ -8,7 +8,7 @@
 typedef struct pg_heat_order {
     pg_heat_job job;
     const uint16_t *table;
-    pg_bar bars[PG_MOST_BARS];
+    pg_bar bars[PG_MOST_BARS]; /* each within the frame lengths, or within the UDP lengths */
 } pg_heat_order;
 
 typedef struct pg_heater pg_heater;

@@ -24,6 +24,7 @@ static const struct {
 struct pg_painter {
     GLuint programs[PG_BRUSHES], textures[OWN_TEXTURES], vertex_array, vertices, indices;
     const pg_palette *palette; /* that the ramps were made for */
+    const float *levels;       /* that the LEVELS texture holds of the present frame, or NULL */
     bool software;             /* which draws on the CPU, and has no meaningful timer */
     GLuint queries[QUERIES];
     uint64_t queries_begun, queries_read;
@@ -150,9 +151,10 @@ static void update_textures(pg_painter *painter, const pg_canvas *canvas) {
                  colors);
 }
 
-static void prepare_field(const pg_painter *painter, const pg_field *field, const pg_vertex corners[4]) {
+static void prepare_field(pg_painter *painter, const pg_field *field, const pg_vertex corners[4]) {
     const GLuint program = painter->programs[PG_BRUSH_FIELD];
-    if (field->levels) {
+    if (field->levels && field->levels != painter->levels) {
+        painter->levels = field->levels;
         bind(LEVELS, painter->textures[LEVELS]);
         glTexImage2D(GL_TEXTURE_2D, 0, GL_R32F, (GLsizei)field->columns, (GLsizei)field->rows, 0, GL_RED,
                      GL_FLOAT, field->levels);
@@ -174,7 +176,7 @@ static void clear(pg_color color) {
     glClear(GL_COLOR_BUFFER_BIT);
 }
 
-static void draw_batch(const pg_painter *painter, const pg_canvas *canvas, const pg_quads *batch) {
+static void draw_batch(pg_painter *painter, const pg_canvas *canvas, const pg_quads *batch) {
     glScissor((GLint)batch->clip.x, (GLint)(canvas->bounds.h - pg_bottom(batch->clip)),
               (GLsizei)batch->clip.w, (GLsizei)batch->clip.h);
     if (batch->clears) {
@@ -192,7 +194,8 @@ static void draw_batch(const pg_painter *painter, const pg_canvas *canvas, const
                    (void *)(batch->first * 6 * sizeof(GLuint)));
 }
 
-static void draw_batches(const pg_painter *painter, const pg_canvas *canvas) {
+static void draw_batches(pg_painter *painter, const pg_canvas *canvas) {
+    painter->levels = NULL;
     glViewport(0, 0, (GLsizei)canvas->bounds.w, (GLsizei)canvas->bounds.h);
     clear(canvas->palette->page);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);

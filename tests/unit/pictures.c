@@ -11,6 +11,12 @@ static int distance(pg_color a, pg_color b) {
     return most;
 }
 
+/* A frame reads a transport's ports only once it has packets. */
+static void count_port(easel *self, pg_transport transport, uint32_t port, uint64_t packets) {
+    easel_count(self, pg_key_kind(&(pg_packet){.transport = transport, .has_ports = true}), packets);
+    easel_count(self, pg_key_port(transport, PG_SIDE_DST, port), packets);
+}
+
 static pg_rect chart_rect(const easel *self) {
     const pg_hit *hit = self->renderer->frame.hits;
     while (!hit->zooms)
@@ -53,12 +59,11 @@ static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
     static const uint32_t ports[] = {1, 53, 700, 5060, 33333, 48000, 60001};
     easel *self = easel_open(1280, 720, (pg_render_desc){0});
     self->view = (pg_view){.id = PG_VIEW_PORTS, .measure = PG_MEASURE_TOTAL};
-    easel_count(self, PG_KEY_KINDS, 1);
     /* More ports than get a glow are busier, so the cells below are the shader's own. */
     for (uint32_t port = 20480; port < 20480 + 64; port++)
-        easel_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port), 1000000);
+        count_port(self, PG_TRANSPORT_TCP, port, 1000000);
     for (size_t at = 0; at < PG_COUNT(ports); at++)
-        easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, ports[at]), at % 2 ? 1000 : 1);
+        count_port(self, PG_TRANSPORT_UDP, ports[at], at % 2 ? 1000 : 1);
     for (pg_layout layout = 0; layout < PG_LAYOUTS; layout++) {
         self->view.layout = layout;
         easel_draw(self);
@@ -96,10 +101,9 @@ static void test_bar_heights_match_counts(void **state) {
         easel_draw(self);
         const pg_rect plot = chart_rect(self);
         for (int bin = 0; bin < 10; bin++) {
-            int height = 0;
-            while (easel_pixel(self, plot.x + plot.w * ((float)bin + 0.3f) / 10,
-                               pg_bottom(plot) - 1 - (float)height) >>
-                   24 > 0x40)
+            const float x = plot.x + plot.w * ((float)bin + 0.3f) / 10;
+            int height = 0; /* every colour of a bar has more red than the card and its grid */
+            while (easel_pixel(self, x, pg_bottom(plot) - 1 - (float)height) >> 24 > 0x40)
                 height++;
             assert_in_range(abs(height - (int)lrintf(plot.h * shares[linear][bin])), 0, 1);
         }
@@ -155,11 +159,10 @@ static void test_port_classes_add_up(void **state) {
 static void test_one_packet_shows_beside_a_flood_where_ports_share_pixels(void **state) {
     (void)state;
     easel *self = easel_open(640, 360, (pg_render_desc){0});
-    easel_count(self, PG_KEY_KINDS, 1);
     for (uint32_t port = 0; port < 64; port++)
-        easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, port), 1000000);
+        count_port(self, PG_TRANSPORT_UDP, port, 1000000);
     for (uint32_t port = 20000; port < 40000; port += 1037)
-        easel_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port), 1);
+        count_port(self, PG_TRANSPORT_TCP, port, 1);
     pg_model_advance(self->scene.model, PG_SECOND);
     easel_draw(self);
     const pg_rect map = chart_rect(self);
@@ -175,7 +178,7 @@ static void test_one_packet_shows_beside_a_flood_where_ports_share_pixels(void *
 static void test_the_cursor_reaches_cells_and_rows(void **state) {
     (void)state;
     easel *self = easel_open(1280, 720, (pg_render_desc){0});
-    easel_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 22), 5);
+    count_port(self, PG_TRANSPORT_TCP, 22, 5);
     pg_view_go_to_port(&self->view, 1000);
     pg_view_move_cursor(&self->view, 1, -1);
     assert_int_equal(self->view.cursor.first, 1000 + 1 - 64);
@@ -245,11 +248,10 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     easel *self = easel_open(1280, 720, (pg_render_desc){0});
     for (int64_t tick = 0; tick < 4096; tick += 32) { /* one burst in each row of 3.2 seconds */
         pg_model_advance(self->scene.model, (tick + 15) * PG_TICK);
-        easel_count(self, PG_KEY_KINDS, 1);
-        easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 512), 32);
+        count_port(self, PG_TRANSPORT_UDP, 512, 32);
     }
     pg_model_advance(self->scene.model, 6400 * PG_TICK - PG_TICK);
-    easel_count(self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 512), 32);
+    count_port(self, PG_TRANSPORT_UDP, 512, 32);
     pg_model_advance(self->scene.model, 6400 * PG_TICK);
     self->view.id = PG_VIEW_WATERFALL;
     self->scene.status.ended = true;

@@ -7,29 +7,21 @@ typedef struct history {
     pg_span span;
     pg_key_range ranges[PG_MOST_TARGET_RANGES];
     uint32_t range_count;
-    pg_key_range range; /* being read */
-    pg_cell sum;
     float values[1][PG_MOST_STEPS];
 } history;
 
-/* A run of merged keys gives the share of it that lies in the range. */
-static void add_run(void *context, const pg_run *run) {
-    history *self = context;
-    const uint32_t from = PG_MAX(run->key, self->range.first),
-                   to = PG_MIN(run->key + run->width, self->range.first + self->range.count);
-    pg_cell_add(&self->sum, (pg_cell){run->cell.packets * (to - from) / run->width,
-                                      run->cell.bytes * (to - from) / run->width});
+static void add_run(void *sum, const pg_run *run) {
+    pg_cell_add(sum, run->cell);
 }
 
 static void add_slice(void *context, const pg_slice *slice) {
     history *self = context;
     const pg_slice_info info = pg_slice_describe(slice);
-    self->sum = self->target.kind == PG_TARGET_TRANSPORT ? info.transport[self->target.first] : (pg_cell){0};
-    for (uint32_t at = 0; at < self->range_count; at++) {
-        self->range = self->ranges[at];
-        pg_slice_runs(slice, self->range.first, self->range.count, add_run, self);
-    }
-    pg_span_spread(self->span, info, self->sum, self->frame->view->unit, self->values[0]);
+    pg_cell sum =
+        self->target.kind == PG_TARGET_TRANSPORT ? info.transport[self->target.first] : (pg_cell){0};
+    for (uint32_t at = 0; at < self->range_count; at++)
+        pg_slice_runs(slice, self->ranges[at].first, self->ranges[at].count, add_run, &sum);
+    pg_span_spread(self->span, info, sum, self->frame->view->unit, self->values[0]);
 }
 
 static void draw_history(pg_frame *frame, pg_rect rect, pg_target target) {

@@ -9,7 +9,10 @@
 #define IDLE 0.25f          /* packets a second, below which a ratio would mean little */
 #define BUSY_CLIENT 1000.0f /* packets a second */
 
-enum { FIRST_CLIENT_PORT = 32768 };
+enum {
+    FIRST_CLIENT_PORT = 32768,
+    STRIDE = 1024 /* ports summed at a time, so that the sums stay in the cache */
+};
 enum { MOST_LISTED = 32, BIN = 16, BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */ };
 
 typedef struct oddity {
@@ -22,31 +25,29 @@ typedef struct ranking {
     uint32_t count;
 } ranking;
 
-static void add_keys(const pg_frame *frame, oddity *sum, uint32_t first, uint32_t count) {
-    const float *normals = pg_signals_of(frame)->normals;
-    for (uint32_t key = first; key < first + count; key++) {
-        sum->normal += normals[key];
-        if (frame->totals[key].packets)
-            sum->rate += pg_fade_at(frame->fades[key], frame->time).packets;
-    }
+static inline float rate_of(const pg_frame *frame, uint32_t key) {
+    const pg_fade fade = frame->fades[key];
+    return fade.rate.packets > 0 ? pg_fade_at(fade, frame->time).packets : 0;
 }
 
-/* A few packets more or fewer are chance, whatever their ratio. */
+static inline bool makes_list(const ranking *ranks, oddity odd) {
+    if (ranks->count == MOST_LISTED && fabsf(odd.doublings) <= fabsf(ranks->list[MOST_LISTED - 1].doublings))
+        return false;
+    /* A few packets more or fewer are chance, whatever their ratio. */
+    return fabsf(odd.doublings) >= ORDINARY && fabsf(odd.rate - odd.normal) >= 2 + 2 * sqrtf(odd.normal);
+}
+
+/* Takes one that makes the list. */
 static void rank(ranking *ranks, oddity odd) {
-    if (fabsf(odd.doublings) < ORDINARY || fabsf(odd.rate - odd.normal) < 2 + 2 * sqrtf(odd.normal))
-        return;
-    uint32_t at = ranks->count;
-    ranks->count += ranks->count < MOST_LISTED;
+    uint32_t at = ranks->count < MOST_LISTED ? ranks->count++ : MOST_LISTED - 1;
     for (; at > 0 && fabsf(ranks->list[at - 1].doublings) < fabsf(odd.doublings); at--)
-        if (at < MOST_LISTED)
-            ranks->list[at] = ranks->list[at - 1];
-    if (at < MOST_LISTED)
-        ranks->list[at] = odd;
+        ranks->list[at] = ranks->list[at - 1];
+    ranks->list[at] = odd;
 }
 
 static float level_of(float doublings) {
     const float place = (fabsf(doublings) - ORDINARY) / (WIDEST - ORDINARY);
-    return place < 0 ? 0 : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * fminf(place, 1), doublings);
+    return place < 0 ? 0 : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * PG_MIN(place, 1.0f), doublings);
 }
 
 static pg_color color_of(const pg_frame *frame, float doublings) {
@@ -91,24 +92,44 @@ static bool is_notable(const pg_frame *frame, const oddity *odd) {
            (odd->doublings > 0 || !pg_signals_of(frame)->alarms.status.learning);
 }
 
+/* Adds up STRIDE ports from `first`, over the transports and sides shown. */
+static void sum_ports(const pg_frame *frame, uint32_t first, float *restrict rates, float *restrict normals) {
+    const pg_view *view = frame->view;
+    const float *learned = pg_signals_of(frame)->normals;
+    pg_key_range ranges[PG_MOST_TARGET_RANGES];
+    const uint32_t count = pg_target_keys(
+        (pg_target){.kind = PG_TARGET_PORTS, .sides = view->sides, .transports = view->transports}, ranges);
+    for (const pg_key_range *range = ranges; range < ranges + count; range++) {
+        const uint32_t key = range->first + first;
+        const float *more = learned + key;
+        for (uint32_t at = 0; at < STRIDE; at++)
+            normals[at] += more[at];
+        if (frame->summary.transport[pg_key_transport(key)].packets)
+            for (uint32_t at = 0; at < STRIDE; at++)
+                rates[at] += rate_of(frame, key + at);
+    }
+}
+
+static void judge_ports(const pg_frame *frame, float *levels, ranking *ranks) {
+    for (uint32_t first = 0; first < PG_PORTS; first += STRIDE) {
+        float rates[STRIDE] = {0}, normals[STRIDE] = {0};
+        sum_ports(frame, first, rates, normals);
+        for (uint32_t at = 0; at < STRIDE; at++) {
+            oddity odd = {first + at, rates[at], normals[at], 0};
+            if (fabsf(odd.rate - odd.normal) >= IDLE)
+                odd.doublings = pg_unusual(odd.rate, odd.normal);
+            levels[odd.index] = level_of(odd.doublings);
+            if (makes_list(ranks, odd) && is_notable(frame, &odd))
+                rank(ranks, odd);
+        }
+    }
+}
+
 static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     const pg_view *view = frame->view;
     const pg_watch_status *status = &pg_signals_of(frame)->alarms.status;
-    pg_key_range ranges[PG_MOST_TARGET_RANGES];
-    const uint32_t range_count = pg_target_keys(
-        (pg_target){.kind = PG_TARGET_PORTS, .sides = view->sides, .transports = view->transports}, ranges);
-    float *levels = pg_alloc(PG_PORTS, sizeof *levels);
-    for (uint32_t port = 0; port < PG_PORTS; port++) {
-        oddity odd = {.index = port};
-        for (uint32_t at = 0; at < range_count; at++)
-            add_keys(frame, &odd, ranges[at].first + port, 1);
-        if (fabsf(odd.rate - odd.normal) < IDLE)
-            continue;
-        odd.doublings = pg_unusual(odd.rate, odd.normal);
-        levels[port] = level_of(odd.doublings);
-        if (is_notable(frame, &odd))
-            rank(ranks, odd);
-    }
+    float *levels = pg_realloc(NULL, PG_PORTS, sizeof *levels);
+    judge_ports(frame, levels, ranks);
     pg_spot spots[MOST_LISTED];
     for (uint32_t at = 0; at < ranks->count; at++) {
         const oddity *odd = &ranks->list[at];
@@ -148,6 +169,21 @@ static pg_target bin_target(const pg_frame *frame, uint32_t bin) {
                        .last = bin + 1 < BINS ? (bin + 1) * BIN - 1 : (uint32_t)PG_LONGEST_FRAME - udp};
 }
 
+static oddity judge_bin(const pg_frame *frame, uint32_t bin) {
+    const pg_target target = bin_target(frame, bin);
+    const float *normals = pg_signals_of(frame)->normals;
+    oddity odd = {.index = bin};
+    pg_key_range all;
+    pg_target_keys(target, &all);
+    for (uint32_t key = all.first; key < all.first + all.count; key++)
+        odd.normal += normals[key];
+    const pg_key_range seen = pg_length_keys(frame, target.first, target.last);
+    for (uint32_t key = seen.first; key < seen.first + seen.count; key++)
+        odd.rate += rate_of(frame, key);
+    odd.doublings = pg_unusual(odd.rate, odd.normal);
+    return odd;
+}
+
 static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
     static const char *const ticks[] = {"64×", "normal", "1/64"};
     const float u = frame->u;
@@ -172,12 +208,9 @@ static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
     pg_ruler_label(frame, &lengths, pg_right(plot), pg_format("≥%u bytes", PG_JUMBO).text);
     for (uint32_t bin = 0; bin < BINS; bin++) {
         const float x = plot.x + width * (float)bin;
-        pg_key_range keys;
-        pg_target_keys(bin_target(frame, bin), &keys);
-        oddity odd = {.index = bin};
-        add_keys(frame, &odd, keys.first, keys.count);
-        odd.doublings = pg_unusual(odd.rate, odd.normal);
-        rank(ranks, odd);
+        const oddity odd = judge_bin(frame, bin);
+        if (makes_list(ranks, odd))
+            rank(ranks, odd);
         const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / WIDEST, 1);
         if (height >= 0.5f)
             pg_canvas_rect(
