@@ -1,5 +1,6 @@
 #include "frame.h"
 
+#include "control/addresses.h"
 #include "portglow/offscreen.h"
 
 pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
@@ -15,9 +16,9 @@ pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
 /* What is typed may hold an address, and so may a complaint about it. */
 static const pg_view *veiled(const pg_view *view, pg_view *copy) {
     *copy = *view;
-    pg_inquiry_veil(copy->filter);
-    pg_inquiry_veil(copy->typed);
-    pg_inquiry_veil(copy->typed_error);
+    pg_addresses_veil(copy->filter);
+    pg_addresses_veil(copy->typed);
+    pg_addresses_veil(copy->typed_error);
     return copy;
 }
 

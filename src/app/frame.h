@@ -3,6 +3,7 @@
 
 #include "control/control.h"
 
+/* NULL on failure. Release it with pg_render_destroy, while the context is still current. */
 pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error);
 bool pg_frame_draw(const pg_control *control, pg_size size, pg_error *error);
 

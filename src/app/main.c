@@ -1,3 +1,4 @@
+/* Parses the options, then runs a session or answers --help, --version, -D or --doctor. */
 #include <errno.h>
 #include <string.h>
 

@@ -70,8 +70,8 @@ bool pg_session_choose_backend(pg_session *session, pg_error *error) {
 
     backend->cuda = true;
     backend->gpu_count = PG_MAX(options->gpus.count, 1);
-    for (uint32_t index = backend->gpu_count;
-         backend->cuda && index-- > 0;) { /* the first is described last */
+    /* Backwards, so that session->gpu ends up describing the first. */
+    for (uint32_t index = backend->gpu_count; backend->cuda && index-- > 0;) {
         backend->gpus[index] = options->gpus.list[index];
         backend->cuda = pg_gpu_open(backend->gpus[index], &session->gpu, error);
     }

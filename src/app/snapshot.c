@@ -3,16 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "frame.h"
 #include "portglow/offscreen.h"
+#include "words.h"
 
 enum { MOST_A_SECOND = 1000 };
 
 static FILE *create_new(char *name, size_t size) {
-    const time_t now = time(NULL);
-    const size_t used = strftime(name, size, "portglow-%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
+    const size_t used = (size_t)snprintf(name, size, "%s", pg_words_file_stem().text);
     for (uint32_t copy = 1; copy <= MOST_A_SECOND; copy++) {
         snprintf(name + used, size - used, copy > 1 ? "-%u.png" : ".png", copy);
         FILE *file = fopen(name, "wxe");

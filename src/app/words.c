@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 char *pg_words_trim(char *text) {
     char *out = text;
@@ -48,4 +49,11 @@ pg_label pg_words_time(int64_t time, bool milliseconds) {
     if (milliseconds)
         snprintf(label.text + used, sizeof label.text - (size_t)used, ".%03ld", time / PG_MILLISECOND % 1000);
     return label;
+}
+
+pg_label pg_words_file_stem(void) {
+    const time_t now = time(NULL);
+    pg_label stem;
+    strftime(stem.text, sizeof stem.text, "portglow-%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
+    return stem;
 }

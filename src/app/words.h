@@ -1,4 +1,5 @@
-/* Lines and words of captions, scripts and prompts. All of these cut their text up in place. */
+/* The words that the app reads, in captions, scripts and prompts, and a few that it writes. Text that is read
+ * is cut up in place. */
 #pragma once
 
 #include "portglow/text.h"
@@ -21,3 +22,6 @@ char *pg_words_next(char **rest);
 
 /* A time as pg_text_seconds reads it: "1:05", or "1:05.250" with the milliseconds. */
 pg_label pg_words_time(int64_t time, bool milliseconds);
+
+/* "portglow-20240131-235959", for a file that a key saves now. */
+pg_label pg_words_file_stem(void);

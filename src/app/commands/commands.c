@@ -1,16 +1,16 @@
 #include "commands.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "../control/gatherer.h"
-#include "../control/inquiry.h"
 #include "../words.h"
 
 static const pg_command *find_command(const char *name) {
     static const pg_command *const tables[] = {pg_view_commands,    pg_replay_commands, pg_window_commands,
-                                               pg_inspect_commands, pg_filter_commands, pg_signal_commands};
+                                               pg_inspect_commands, pg_filter_commands, pg_search_commands,
+                                               pg_alert_commands};
     for (size_t i = 0; i < PG_COUNT(tables); i++)
         for (const pg_command *command = tables[i]; command->name; command++)
             if (strcasecmp(command->name, name) == 0)
@@ -84,6 +84,14 @@ bool pg_request_parse(pg_request *request, const char *text, pg_error *error) {
     return parsed;
 }
 
+bool pg_request_names(const pg_request *request, const char *command) {
+    return strcmp(request->command->name, command) == 0;
+}
+
 bool pg_request_is(const pg_request *request, const char *word) {
     return request->word >= 0 && strcmp(request->command->words[request->word].word, word) == 0;
+}
+
+int32_t pg_request_down(const pg_request *request) {
+    return pg_request_is(request, "down") - pg_request_is(request, "up");
 }

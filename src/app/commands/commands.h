@@ -51,9 +51,12 @@ struct pg_request {
 };
 
 /* Each ends with a row that has no name. */
-extern const pg_command pg_view_commands[], pg_replay_commands[], pg_window_commands[];
+extern const pg_command pg_view_commands[], pg_replay_commands[], pg_window_commands[], pg_inspect_commands[],
+    pg_filter_commands[], pg_search_commands[], pg_alert_commands[];
 
 /* Reads "name argument", in either case. */
 bool pg_request_parse(pg_request *request, const char *text, pg_error *error);
 
-bool pg_request_is(const pg_request *request, const char *word);
+bool pg_request_names(const pg_request *request, const char *command);
+bool pg_request_is(const pg_request *request, const char *word); /* its argument is that word */
+int32_t pg_request_down(const pg_request *request);              /* 1 for "down", -1 for "up", else 0 */

@@ -86,7 +86,7 @@ static bool may_show_hosts(pg_control *control) {
     return !control->options->is_private;
 }
 
-void pg_inquiry_open(pg_control *control, pg_selection selection) {
+static void open_inspector(pg_control *control, pg_selection selection) {
     if (!may_show_hosts(control))
         return;
     selection.target.listed = false;
@@ -134,10 +134,10 @@ static bool can_inspect(pg_target target) {
 static void open_at_cursor(pg_control *control) {
     const pg_view *view = &control->view;
     if (view->id == PG_VIEW_HOSTS)
-        pg_inquiry_open(control, (pg_selection){.host = view->inspection.chosen});
+        open_inspector(control, (pg_selection){.host = view->inspection.chosen});
     else
-        pg_inquiry_open(control, (pg_selection){.target = can_inspect(view->cursor) ? view->cursor
-                                                                                    : busiest_port(control)});
+        open_inspector(control, (pg_selection){.target = can_inspect(view->cursor) ? view->cursor
+                                                                                   : busiest_port(control)});
 }
 
 static void close_inspector(pg_control *control) {
@@ -156,9 +156,9 @@ static void run_inspect(pg_control *control, const pg_request *request) {
     else if (how == WAY_CURSOR)
         open_at_cursor(control);
     else if (how == WAY_SIGHT)
-        pg_inquiry_open(control, (pg_selection){.target = pg_view_in_sight(&control->view)});
+        open_inspector(control, (pg_selection){.target = pg_view_in_sight(&control->view)});
     else
-        pg_inquiry_open(control, selection);
+        open_inspector(control, selection);
 }
 
 static void run_save(pg_control *control, const pg_request *request) {
@@ -192,20 +192,19 @@ void pg_inquiry_click(pg_control *control, pg_target target) {
     if (target.kind == PG_TARGET_HOST)
         choose(control, side, again ? -1 : (int32_t)target.first);
     else if (can_inspect(target))
-        pg_inquiry_open(control, (pg_selection){.target = target});
+        open_inspector(control, (pg_selection){.target = target});
 }
 
 bool pg_inquiry_takes(pg_control *control, const pg_request *request) {
     pg_inspection *inspection = &control->view.inspection;
-    const char *name = request->command->name;
     if (!pg_view_shows_hosts(&control->view))
         return false;
-    if (strcmp(name, "row") == 0) {
+    if (pg_request_names(request, "row")) {
         const int32_t row = pg_findings_chosen_row(&control->inquiry.findings, inspection);
-        choose(control, inspection->chosen_side, row + (pg_request_is(request, "down") ? 1 : -1));
+        choose(control, inspection->chosen_side, row + pg_request_down(request));
         return true;
     }
-    if (strcmp(name, "side") == 0 && request->turn) {
+    if (pg_request_names(request, "side") && request->turn) {
         choose(control, inspection->chosen_side == PG_SIDE_SRC ? PG_SIDE_DST : PG_SIDE_SRC, 0);
         return true;
     }

@@ -184,7 +184,7 @@ const pg_command pg_replay_commands[] = {
      .run = run_speed,
      .words = speed_words,
      .number = PG_NUMBER_FACTOR,
-     .least = 0.001,
+     .least = PG_SPEED_LEAST,
      .most = 1e9,
      .effect = PG_EFFECT_SPEED},
     {.name = "seek", .run = run_seek, .number = PG_NUMBER_TIME},

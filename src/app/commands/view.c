@@ -66,6 +66,10 @@ static void run_setting(pg_control *control, const pg_request *request) {
     pg_control_notice(control, "%s", command->words[value].notice);
 }
 
+void pg_control_name_zoom(pg_control *control) {
+    pg_control_notice(control, "Zoom %.4gx", roundf(control->view.zoom[control->view.id].scale * 10) / 10);
+}
+
 static void run_zoom(pg_control *control, const pg_request *request) {
     pg_view *view = &control->view;
     pg_zoom *zoom = &view->zoom[view->id];
@@ -77,20 +81,16 @@ static void run_zoom(pg_control *control, const pg_request *request) {
     } else {
         pg_view_zoom(view, (float)request->number / zoom->scale);
     }
-    pg_control_notice(control, "Zoom %.4gx", roundf(zoom->scale * 10) / 10);
+    pg_control_name_zoom(control);
 }
 
 static int32_t across(const pg_request *request) {
     return pg_request_is(request, "right") - pg_request_is(request, "left");
 }
 
-static int32_t down(const pg_request *request) {
-    return pg_request_is(request, "down") - pg_request_is(request, "up");
-}
-
 static void run_pan(pg_control *control, const pg_request *request) {
     pg_view *view = &control->view;
-    pg_view_pan(view, (float)across(request) * PAN_STEP, (float)down(request) * PAN_STEP);
+    pg_view_pan(view, (float)across(request) * PAN_STEP, (float)pg_request_down(request) * PAN_STEP);
     if (view->zoom[view->id].scale > 1)
         pg_control_notice(control, "Pan %s", directions[request->word].word);
     else
@@ -110,12 +110,12 @@ static void name_cursor(pg_control *control) {
 }
 
 static void run_cursor(pg_control *control, const pg_request *request) {
-    pg_view_move_cursor(&control->view, across(request), down(request));
+    pg_view_move_cursor(&control->view, across(request), pg_request_down(request));
     name_cursor(control);
 }
 
 static void run_row(pg_control *control, const pg_request *request) {
-    pg_render_step_cursor(control->renderer, &control->view, down(request));
+    pg_render_step_cursor(control->renderer, &control->view, pg_request_down(request));
     name_cursor(control);
 }
 

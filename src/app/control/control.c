@@ -94,8 +94,7 @@ void pg_control_close(pg_control *control) {
     free(control->help);
 }
 
-/* It passes over views with nothing to show, and over the hosts view, since nobody has asked for addresses.
- */
+/* Passes over views with nothing to show, and over the hosts view, as nobody has asked for addresses. */
 static pg_view_id view_after(const pg_control *control, int64_t turns) {
     pg_view_id round[PG_VIEWS];
     uint32_t count = 0;
@@ -165,9 +164,10 @@ bool pg_control_command(pg_control *control, const char *text, pg_error *error) 
     if (!pg_request_parse(&request, text, error))
         return false;
     const pg_view_id before = control->view.id;
-    if (!pg_inquiry_takes(control, &request) && !pg_gatherer_takes(control, &request))
+    if (!pg_inquiry_takes(control, &request) && !pg_matches_takes(control, &request) &&
+        !pg_alarms_takes(control, &request))
         request.command->run(control, &request);
-    if (control->view.id != before || strcmp(request.command->name, "view") == 0) {
+    if (control->view.id != before || pg_request_names(&request, "view")) {
         control->view.inspection = (pg_inspection){0};
         pg_control_show(control, control->view.id);
     }
@@ -178,7 +178,7 @@ bool pg_control_command(pg_control *control, const char *text, pg_error *error) 
 
 void pg_control_key(pg_control *control, const char *key) {
     if (control->submit) {
-        if (!pg_gatherer_prompt_key(control, key))
+        if (!pg_matches_prompt_key(control, key))
             pg_prompt_key(control, key);
         return;
     }

@@ -90,6 +90,18 @@ void pg_director_follow(pg_control *control, const pg_player_status *status);
 /* commands/view.c */
 const char *pg_control_view_name(const pg_control *control);
 void pg_control_show(pg_control *control, pg_view_id id); /* as the user's choice, with no notice */
+void pg_control_name_zoom(pg_control *control);           /* in a notice */
 
 /* commands/replay.c. Seeks, with a notice. */
 void pg_control_seek(pg_control *control, int64_t time);
+
+/* commands/inspect.c, search.c and alerts.c. A list of hosts, patterns or alerts takes some commands from the
+ * view, such as `row`: true where the request has been dealt with. Each ignores a click on another's target.
+ */
+bool pg_inquiry_takes(pg_control *control, const pg_request *request);
+bool pg_matches_takes(pg_control *control, const pg_request *request);
+bool pg_alarms_takes(pg_control *control, const pg_request *request);
+void pg_inquiry_click(pg_control *control, pg_target target);
+void pg_matches_click(pg_control *control, pg_target target);
+void pg_alarms_click(pg_control *control, pg_target target);
+bool pg_matches_prompt_key(pg_control *control, const char *key); /* likewise, Tab in the search prompt */

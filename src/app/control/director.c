@@ -9,8 +9,9 @@ static bool is_view(const pg_command *command) {
 }
 
 bool pg_director_is_search(const pg_command *command) {
-    return command->effect == PG_EFFECT_SETTING &&
-           command->field - offsetof(pg_view, question) < sizeof(pg_question);
+    const size_t question = offsetof(pg_view, question);
+    return command->effect == PG_EFFECT_SETTING && command->field >= question &&
+           command->field < question + sizeof(pg_question);
 }
 
 static bool view_is_taken(const pg_control *control) {

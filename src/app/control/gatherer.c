@@ -1,3 +1,5 @@
+#include "gatherer.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +39,8 @@ static void keep_begun(pg_alarms *alarms, uint32_t count, int64_t time) {
     }
 }
 
-/* Returns whether the screen would now differ by more than the passing of time. */
+/* Returns whether the screen would now differ by more than the passing of time, which a digest of the alerts
+ * tells. */
 static bool gather_alarms(pg_control *control, int64_t time) {
     pg_gatherer *self = &control->gatherer;
     pg_alarms *alarms = &self->signals->alarms;

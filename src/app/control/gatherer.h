@@ -13,7 +13,6 @@ typedef struct pg_gatherer {
     int64_t normals_second; /* of capture time, or -1 while they are not kept up */
 } pg_gatherer;
 
-/* gatherer.c */
 void pg_gatherer_open(pg_gatherer *gatherer, const pg_session *session);
 void pg_gatherer_close(pg_gatherer *gatherer);
 /* After the view or the moment may have changed. Unless `at_once`, a running search is read only a few times
@@ -21,10 +20,3 @@ void pg_gatherer_close(pg_gatherer *gatherer);
 void pg_gatherer_update(pg_control *control, bool at_once);
 void pg_gatherer_settle(pg_control *control); /* waits for the search, so that a film's frames repeat */
 bool pg_gatherer_is_blank(const pg_control *control, pg_view_id id); /* the view has nothing to show */
-
-/* commands/search.c */
-extern const pg_command pg_signal_commands[];
-void pg_gatherer_click(pg_control *control, pg_target target);
-/* These two are true where the key or the request has been dealt with. */
-bool pg_gatherer_prompt_key(pg_control *control, const char *key);
-bool pg_gatherer_takes(pg_control *control, const pg_request *request);

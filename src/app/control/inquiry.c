@@ -1,5 +1,6 @@
-#include <time.h>
+#include "inquiry.h"
 
+#include "../words.h"
 #include "control.h"
 #include "portglow/summary.h"
 
@@ -124,10 +125,8 @@ static void start_save(pg_control *control) {
         pg_control_notice(control, "No packets to save");
         return;
     }
-    char stem[64];
-    const time_t now = time(NULL);
-    strftime(stem, sizeof stem, "portglow-%Y%m%d-%H%M%S", localtime_r(&now, &(struct tm){0}));
-    if (!pg_inspector_save(focus == &inquiry->findings.all ? inquiry->all : inquiry->chosen, stem)) {
+    if (!pg_inspector_save(focus == &inquiry->findings.all ? inquiry->all : inquiry->chosen,
+                           pg_words_file_stem().text)) {
         pg_control_notice(control, "The last save is still under way");
         return;
     }

@@ -20,20 +20,5 @@ typedef struct pg_inquiry {
     int64_t settled_at; /* on a film's clock */
 } pg_inquiry;
 
-/* inquiry.c */
 void pg_inquiry_follow(pg_control *control);
 void pg_inquiry_close(pg_inquiry *inquiry);
-
-/* commands/inspect.c */
-extern const pg_command pg_inspect_commands[];
-/* Opens the inspector over the present view, or gives a notice of why not. */
-void pg_inquiry_open(pg_control *control, pg_selection selection);
-void pg_inquiry_click(pg_control *control, pg_target target);
-/* Lists of hosts take some commands from the view beneath them. True where the request has been dealt with.
- */
-bool pg_inquiry_takes(pg_control *control, const pg_request *request);
-
-/* commands/filter.c */
-extern const pg_command pg_filter_commands[];
-/* For --private: turns each word that may be an address into asterisks. */
-void pg_inquiry_veil(char *text);

@@ -1,3 +1,4 @@
+/* The table that binds keys to commands. */
 #include "portglow/keys.h"
 
 #include <pthread.h>

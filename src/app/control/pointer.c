@@ -1,3 +1,4 @@
+/* What the mouse does: hover, click, drag and wheel. */
 #include "control.h"
 
 #define WHEEL_FACTOR 1.4f
@@ -19,8 +20,9 @@ static void drag_timeline(pg_control *control, float x) {
 
 void pg_pointer_move(pg_control *control, float x, float y) {
     pg_drag *drag = &control->drag;
-    if (control->locked || !pg_control_admits(control))
+    if (control->locked) /* a nudged mouse gets no notice */
         return;
+    pg_control_admits(control);
     if (!drag->held) {
         control->view.cursor = pg_render_pick(control->renderer, x, y);
         return;
@@ -42,7 +44,8 @@ void pg_pointer_button(pg_control *control, bool down, float x, float y) {
         if (drag->held && !drag->moved) {
             control->view.cursor = drag->target;
             pg_inquiry_click(control, drag->target);
-            pg_gatherer_click(control, drag->target);
+            pg_matches_click(control, drag->target);
+            pg_alarms_click(control, drag->target);
         }
         drag->held = false;
     } else if (pg_control_admits(control)) {
@@ -66,7 +69,7 @@ void pg_pointer_wheel(pg_control *control, bool closer, float x, float y) {
         return;
     }
     pg_render_zoom(control->renderer, view, closer ? WHEEL_FACTOR : 1 / WHEEL_FACTOR, x, y);
-    pg_control_notice(control, "Zoom %.4gx", roundf(view->zoom[view->id].scale * 10) / 10);
+    pg_control_name_zoom(control);
 }
 
 void pg_pointer_leave(pg_control *control) {

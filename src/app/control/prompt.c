@@ -1,3 +1,4 @@
+/* The one line of text that the user can type in the window. */
 #include <string.h>
 
 #include "control.h"

@@ -1,9 +1,10 @@
 #include "searches.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "inquiry.h"
+#include "addresses.h"
 
 enum { TYPED, LISTED, SEARCHES };
 
@@ -148,7 +149,7 @@ static pg_pattern_row read_row(pg_searches *self, uint32_t row) {
                                  .match = pg_search_match(search, listed->pattern)};
         snprintf(kept->text, sizeof kept->text, "%s", text);
         if (self->session->options->is_private)
-            pg_inquiry_veil(kept->text);
+            pg_addresses_veil(kept->text);
         pg_search_ports(search, listed->pattern, kept->ports, PG_ROW_PORTS);
     }
     return *kept;
@@ -200,7 +201,7 @@ static pg_finder_status status_of(const pg_searches *self) {
         typed.state = PG_FINDER_FAILED;
         snprintf(typed.fault, sizeof typed.fault, "%.*s", (int)sizeof typed.fault - 1, self->refusal.text);
         if (self->session->options->is_private)
-            pg_inquiry_veil(typed.fault);
+            pg_addresses_veil(typed.fault);
     }
     if (self->ahead)
         listed = pg_finder_describe(self->ahead);

@@ -1,4 +1,5 @@
-/* The window's side of search: asks what the view wants to know, and keeps the answers ready to draw. */
+/* The window's two searches, for the typed pattern and for those of --match: asks what the view wants to
+ * know, and keeps the answers ready to draw. One thread. */
 #pragma once
 
 #include "portglow/session.h"
@@ -7,6 +8,7 @@
 
 typedef struct pg_searches pg_searches;
 
+/* Borrows the session. Destroy it before the session closes. */
 pg_searches *pg_searches_create(const pg_session *session);
 void pg_searches_destroy(pg_searches *self); /* accepts NULL */
 

@@ -1,5 +1,4 @@
-/* The renderer is tried in the two kinds of context that portglow uses: a window's, and one with no display.
- */
+/* The renderer is tried in both kinds of context: a window's, and one with no display. */
 #include "doctor.h"
 
 #include <GL/glx.h>

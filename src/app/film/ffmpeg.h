@@ -16,12 +16,13 @@ typedef struct pg_ffmpeg_pipes {
     int input, output, extra;
 } pg_ffmpeg_pipes;
 
-/* `words` holds arguments between spaces. `last`, which may be NULL, is one more, taken whole. */
+/* `words` holds arguments between spaces. `last`, which may be NULL, is one more, taken whole. After a
+ * success, pg_ffmpeg_wait releases the child. */
 bool pg_ffmpeg_start(pg_ffmpeg *ffmpeg, const char *words, const char *last, pg_ffmpeg_pipes pipes,
                      pg_error *error);
 
 /* Waits for its end, and fails with its own words if it did. */
 bool pg_ffmpeg_wait(pg_ffmpeg *ffmpeg, pg_error *error);
 
-/* A file with no name, in $TMPDIR or /tmp. NULL on failure. */
+/* A file with no name, in $TMPDIR or /tmp. NULL on failure. The caller closes it. */
 FILE *pg_ffmpeg_scratch(pg_error *error);

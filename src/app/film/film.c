@@ -1,5 +1,4 @@
-/* --screenshot and --video. The film's clock counts frames, so the same input and flags give the same ones.
- */
+/* --screenshot and --video. The film's clock counts frames, so the same input and flags repeat them. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>

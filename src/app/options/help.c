@@ -1,3 +1,4 @@
+/* --help, from the table of options. */
 #include <string.h>
 
 #include "portglow/options.h"

@@ -77,8 +77,7 @@ static bool apply_words(pg_options *options, char **words, pg_error *error) {
     return sound;
 }
 
-/* The command line replaces a list from the file rather than adding to it, and any input replaces any input.
- */
+/* A list on the command line replaces the file's, and so does an input of any kind. */
 static void yield_to(pg_options *options, pg_options *typed) {
     for (const pg_option *option = pg_option_table; option->name; option++)
         if (option->kind == PG_OPTION_STRINGS && ((pg_strings *)field_of(typed, option))->count > 0)

@@ -1,3 +1,4 @@
+/* Every option, in the order of --help and the manual page. */
 #include "portglow/options.h"
 #include "portglow/view.h"
 

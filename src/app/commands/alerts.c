@@ -1,0 +1,92 @@
+/* Commands that choose, mute and visit alerts. */
+#include "../control/control.h"
+
+static const pg_alert *chosen_alert(const pg_control *control) {
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
+    return alarms->chosen >= 0 ? &alarms->list[alarms->chosen] : NULL;
+}
+
+static void choose_alert(pg_control *control, int64_t row) {
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
+    if (alarms->count == 0) {
+        pg_control_notice(control, "No alerts so far");
+        return;
+    }
+    const uint32_t at = (uint32_t)PG_CLAMP(row, 0, (int64_t)alarms->count - 1);
+    control->gatherer.chosen_alert = alarms->list[at].id;
+    pg_control_notice(control, "Alert %u of %u: %s", at + 1, alarms->count,
+                      pg_alert_kind_name(alarms->list[at].kind));
+}
+
+/* In the alerts view, puts the cursor on the chosen alert's port. False, with a notice, if it has none. */
+static bool point_at_alert(pg_control *control) {
+    const pg_alert *alert = chosen_alert(control);
+    if (control->view.id != PG_VIEW_ALERTS || control->view.inspection.open)
+        return true;
+    if (!alert || !alert->has_port) {
+        pg_control_notice(control, "%s",
+                          alert ? "This alert has no one port" : "Choose an alert with j or k");
+        return false;
+    }
+    control->view.cursor = (pg_target){.kind = PG_TARGET_PORTS,
+                                       .first = alert->port,
+                                       .last = alert->port,
+                                       .sides = alert->side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST,
+                                       .transports = (pg_transports)(PG_SHOW_UDP + alert->transport)};
+    return true;
+}
+
+bool pg_alarms_takes(pg_control *control, const pg_request *request) {
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
+    if (control->view.id != PG_VIEW_ALERTS || control->view.inspection.open)
+        return false;
+    if (pg_request_names(request, "row")) {
+        pg_gatherer_update(control, true);
+        choose_alert(control, alarms->chosen < 0 ? 0 : alarms->chosen + pg_request_down(request));
+        return true;
+    }
+    /* Enter goes on to inspect the cursor, once that is on the alert's port. */
+    return pg_request_names(request, "inspect") && *request->text == '\0' && !point_at_alert(control);
+}
+
+void pg_alarms_click(pg_control *control, pg_target target) {
+    if (target.kind == PG_TARGET_ALERT)
+        choose_alert(control, target.first);
+}
+
+static void run_mute(pg_control *control, const pg_request *request) {
+    (void)request;
+    const pg_target *cursor = &control->view.cursor;
+    if (!point_at_alert(control))
+        return;
+    if (cursor->kind != PG_TARGET_PORTS || cursor->first != cursor->last) {
+        pg_control_notice(control, "Point at one port to mute it");
+        return;
+    }
+    pg_watch *watch = control->session->watch;
+    const bool all = cursor->transports == PG_SHOW_ALL;
+    const pg_transport transport = all ? PG_TRANSPORT_NONE : (pg_transport)(cursor->transports - PG_SHOW_UDP);
+    const bool muted = !pg_watch_muted(watch, transport, cursor->first);
+    pg_watch_mute(watch, transport, cursor->first, muted);
+    pg_control_notice(control, "%s %s%s%u", muted ? "Muted" : "Unmuted",
+                      all ? "port" : pg_transport_name(transport), all ? " " : "/", cursor->first);
+}
+
+static void run_go_to_alert(pg_control *control, const pg_request *request) {
+    (void)request;
+    const pg_alarms *alarms = &control->gatherer.signals->alarms;
+    const pg_alert *alert = &alarms->list[PG_MAX(alarms->chosen, 0)];
+    const int64_t start = pg_player_describe(control->session->player).pass_start;
+    if (alarms->count == 0)
+        pg_control_notice(control, "No alerts so far");
+    else if (alert->start - start < pg_player_time_at(control->session->player, 0))
+        pg_control_notice(control, "That alert began before the timeline does");
+    else
+        pg_control_seek(control, alert->start - start);
+}
+
+const pg_command pg_alert_commands[] = {
+    {.name = "go-to-alert", .run = run_go_to_alert},
+    {.name = "mute", .run = run_mute},
+    {0},
+};
