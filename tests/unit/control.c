@@ -2,81 +2,17 @@
 #include <string.h>
 
 #include "portglow/demo.h"
-#include "src/app/control/control.h"
-#include "support/check.h"
+#include "support/desk.h"
 
-static pg_options options;
-static pg_session session;
-static pg_control control;
-static pg_view *const view = &control.view;
-static int64_t now;
+#define start(...) desk_open(false, (char *[]){__VA_ARGS__, NULL})
 
-static int64_t read_clock(void *context) {
-    (void)context;
-    return now;
-}
-
-static void pass(double seconds) {
-    now += llround(seconds * PG_SECOND);
-    pg_player_settle(session.player);
-    pg_control_update(&control, now);
-}
-
-/* `script` may be NULL. The flags end with NULL. */
-static void start_with(const char *script, char **flags) {
-    char *arguments[16] = {"portglow", "--backend", "cpu"};
-    int count = 3;
-    while (*flags)
-        arguments[count++] = *flags++;
-    pg_error error;
-    assert_ok(pg_options_parse(&options, count, arguments, &error), error);
-    assert_ok(pg_session_open(&session, &options, &error), error);
-    assert_ok(pg_control_open(&control, &session, &error), error);
-    if (script) {
-        char *copy = pg_copy(script, strlen(script) + 1);
-        assert_ok(pg_script_parse(&control.director.script, "test", copy, &error), error);
-        free(copy);
-    }
-    pg_player_desc desc = pg_session_player_desc(&session);
-    desc.clock = read_clock;
-    desc.index = false;
-    now = 0;
-    assert_ok(pg_session_play(&session, &desc, &error), error);
-    pass(0);
-}
-
-#define start(...) start_with(NULL, (char *[]){__VA_ARGS__, NULL})
-#define start_script(script, ...) start_with(script, (char *[]){"--demo", "--no-tour", __VA_ARGS__, NULL})
-
-static int stop(void **state) {
-    (void)state;
-    pg_control_close(&control);
-    pg_session_close(&session);
-    pg_options_free(&options);
-    return 0;
-}
-
-static void press(const char *keys) {
-    char key[32];
-    for (int used; sscanf(keys, "%31s%n", key, &used) == 1; keys += used) {
-        pg_control_key(&control, key);
-        pass(0);
-    }
-}
-
-static void seek(double seconds) {
-    pg_control_seek(&control, llround(seconds * PG_SECOND));
-    pass(0);
-}
-
-static pg_player_status status(void) {
-    return pg_player_describe(session.player);
-}
+static pg_control *const control = &desk.control;
+static pg_view *const view = &desk.control.view;
 
 static void settings_start_from_flags_and_go_round(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--layout", "hilbert", "--side", "src", "--theme", "light", "--timing");
-    press("l s p p b c u i y d t : v i e w Space p r e v i o u s Enter");
+    desk_press("l s p p b c u i y d t : v i e w Space p r e v i o u s Enter");
     assert_int_equal(view->layout, PG_LAYOUT_WELL_KNOWN);
     assert_int_equal(view->sides, PG_SHOW_BOTH);
     assert_int_equal(view->transports, PG_SHOW_TCP);
@@ -86,83 +22,83 @@ static void settings_start_from_flags_and_go_round(void **state) {
     assert_int_equal(view->theme, PG_THEME_DARK);
     assert_true(view->udp_lengths && view->linear && !view->timing);
     assert_int_equal(view->id, PG_VIEWS - 1);
-    press("Tab");
+    desk_press("Tab");
     assert_string_equal(view->notice, "View: overview");
-    pass(3);
+    desk_pass(3);
     assert_string_equal(view->notice, "");
 }
 
 static void a_prompt_shows_its_error_and_takes_a_correction(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--view", "lengths");
-    press("g 7 0 0 0 0 Enter");
+    desk_press("g 7 0 0 0 0 Enter");
     assert_string_equal(view->typed, "70000");
     assert_non_null(strstr(view->typed_error, "0 to 65535"));
-    press("Backspace \u00e9 Left Backspace");
+    desk_press("Backspace \u00e9 Left Backspace");
     assert_string_equal(view->typed, "7000");
     assert_string_equal(view->typed_error, "");
-    press("Enter");
+    desk_press("Enter");
     assert_string_equal(view->prompt, "");
     assert_int_equal(view->id, PG_VIEW_PORTS);
     assert_int_equal(view->cursor.first, 7000);
 
-    press("g");
+    desk_press("g");
     for (size_t i = 0; i < 2 * sizeof view->typed; i++)
-        pg_control_key(&control, "\u00e9");
+        pg_control_key(control, "\u00e9");
     assert_int_equal(strlen(view->typed), sizeof view->typed - 2);
-    press("Esc");
-    assert_false(control.quit || *view->prompt);
-    press("Esc");
-    assert_true(control.quit);
+    desk_press("Esc");
+    assert_false(control->quit || *view->prompt);
+    desk_press("Esc");
+    assert_true(control->quit);
 }
 
 static void replay_keys_move_the_playhead(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--paused");
-    press("Right Right Left . . ,");
-    assert_int_equal(status().time, 5 * PG_SECOND + PG_TICK);
-    press("Space + +");
-    pass(1);
-    assert_int_equal(status().time, 9 * PG_SECOND + PG_TICK);
-    press("e");
-    pass(1);
+    desk_press("Right Right Left . . ,");
+    assert_int_equal(desk_status().time, 5 * PG_SECOND + PG_TICK);
+    desk_press("Space + +");
+    desk_pass(1);
+    assert_int_equal(desk_status().time, 9 * PG_SECOND + PG_TICK);
+    desk_press("e");
+    desk_pass(1);
     assert_true(view->frozen);
-    assert_int_equal(status().time, 9 * PG_SECOND + PG_TICK);
-    press("e <");
-    assert_false(view->frozen || status().paused);
-    assert_int_equal(status().time, 0);
-    press("Space");
+    assert_int_equal(desk_status().time, 9 * PG_SECOND + PG_TICK);
+    desk_press("e <");
+    assert_false(view->frozen || desk_status().paused);
+    assert_int_equal(desk_status().time, 0);
+    desk_press("Space");
     for (int i = 0; i < 30; i++)
-        press("+");
-    assert_true(isinf(status().speed));
+        desk_press("+");
+    assert_true(isinf(desk_status().speed));
     for (int i = 0; i < 30; i++)
-        press("-");
-    assert_true(status().speed == 0.001);
+        desk_press("-");
+    assert_true(desk_status().speed == 0.001);
 }
 
 static void a_lock_lets_only_its_own_key_and_escape_through(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--lock");
-    press("2 Space g");
-    assert_true(view->id == PG_VIEW_OVERVIEW && !status().paused && !*view->prompt);
-    press("Ctrl+L 2 Ctrl+L 3 Esc");
+    desk_press("2 Space g");
+    assert_true(view->id == PG_VIEW_OVERVIEW && !desk_status().paused && !*view->prompt);
+    desk_press("Ctrl+L 2 Ctrl+L 3 Esc");
     assert_int_equal(view->id, PG_VIEW_PORTS);
-    assert_true(control.quit);
+    assert_true(control->quit);
 }
 
 static void rotation_waits_for_the_user(void **state) {
     (void)state;
     start("--demo", "--rotate", "10", "--paused");
-    pass(10);
+    desk_pass(10);
     assert_int_equal(view->id, PG_VIEW_PORTS);
-    pass(9);
-    press("b");
-    pass(9);
+    desk_pass(9);
+    desk_press("b");
+    desk_pass(9);
     assert_int_equal(view->id, PG_VIEW_PORTS);
-    pass(1);
+    desk_pass(1);
     assert_int_equal(view->id, PG_VIEW_LENGTHS);
-    press("h");
-    pass(60);
+    desk_press("h");
+    desk_pass(60);
     assert_int_equal(view->id, PG_VIEW_LENGTHS);
 }
 
@@ -175,46 +111,49 @@ static void any_seek_gives_what_playing_there_gives(void **state) {
     enum { STOPS = 16 };
     static pg_view played[STOPS];
     double speeds[STOPS];
-    start_script(talk, "--unit", "bits");
+    start("--demo", "--no-tour", "--unit", "bits");
+    desk_script(talk);
     for (int at = 0; at < STOPS; at++) {
-        assert_int_equal(status().time, at * PG_SECOND / 2);
+        assert_int_equal(desk_status().time, at * PG_SECOND / 2);
         played[at] = *view;
-        speeds[at] = status().speed;
-        pass(0.5 / speeds[at]);
+        speeds[at] = desk_status().speed;
+        desk_pass(0.5 / speeds[at]);
     }
     assert_true(played[6].zoom[PG_VIEW_PORTS].scale == 8 && speeds[6] == 2 &&
                 played[10].theme == PG_THEME_LIGHT);
     uint64_t seed = 1;
     for (int jump = 0; jump < 60; jump++) {
         const uint64_t at = pg_random(&seed) % STOPS;
-        seek((double)at / 2);
+        desk_seek((double)at / 2);
         assert_true(view->id == played[at].id && view->theme == played[at].theme &&
                     view->linear == played[at].linear);
         assert_memory_equal(view->zoom, played[at].zoom, sizeof view->zoom);
         assert_true(view->cursor.kind == played[at].cursor.kind &&
                     view->cursor.first == played[at].cursor.first);
-        assert_true(status().speed == speeds[at]);
+        assert_true(desk_status().speed == speeds[at]);
     }
-    press("l");
-    seek(7);
-    seek(0);
+    desk_press("l");
+    desk_seek(7);
+    desk_seek(0);
     assert_true(view->layout == PG_LAYOUT_ROWS && view->unit == PG_UNIT_BITS);
 }
 
 static void a_view_key_takes_the_view_until_a_bookmark(void **state) {
     (void)state;
-    start_script(talk, "--paused");
-    press("4");
-    seek(5);
+    start("--demo", "--no-tour", "--paused");
+    desk_script(talk);
+    desk_press("4");
+    desk_seek(5);
     assert_int_equal(view->id, PG_VIEW_WATERFALL);
     assert_true(view->zoom[PG_VIEW_WATERFALL].scale == 1 && view->theme == PG_THEME_LIGHT);
-    press("PageUp");
-    assert_true(status().time == 2 * PG_SECOND && view->id == PG_VIEW_PORTS && view->theme == PG_THEME_DARK);
-    press("PageDown");
+    desk_press("PageUp");
+    assert_true(desk_status().time == 2 * PG_SECOND && view->id == PG_VIEW_PORTS &&
+                view->theme == PG_THEME_DARK);
+    desk_press("PageDown");
     assert_string_equal(view->notice, "Bookmark at 0:05: Light");
-    seek(6.5);
-    press("B Home PageDown PageDown PageDown");
-    assert_int_equal(status().time, 6500 * PG_MILLISECOND);
+    desk_seek(6.5);
+    desk_press("B Home PageDown PageDown PageDown");
+    assert_int_equal(desk_status().time, 6500 * PG_MILLISECOND);
 }
 
 static void the_tour_follows_the_demos_scenes(void **state) {
@@ -225,8 +164,8 @@ static void the_tour_follows_the_demos_scenes(void **state) {
     start("--paused");
     assert_non_null(strstr(view->notice, "-i INTERFACE"));
     for (size_t i = 0; i < PG_COUNT(scenes); i++) {
-        press("PageDown");
-        assert_int_equal(status().time, scenes[i] * PG_SECOND);
+        desk_press("PageDown");
+        assert_int_equal(desk_status().time, scenes[i] * PG_SECOND);
         assert_non_null(strstr(view->caption, words[i]));
     }
 }
@@ -234,21 +173,21 @@ static void the_tour_follows_the_demos_scenes(void **state) {
 static void the_tour_leaves_a_chosen_view_alone(void **state) {
     (void)state;
     start("--demo", "--view", "ports", "--paused");
-    press("PageDown PageDown PageDown");
+    desk_press("PageDown PageDown PageDown");
     assert_true(view->id == PG_VIEW_PORTS && view->zoom[PG_VIEW_PORTS].scale == 1 && *view->caption);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(settings_start_from_flags_and_go_round, stop),
-        cmocka_unit_test_teardown(a_prompt_shows_its_error_and_takes_a_correction, stop),
-        cmocka_unit_test_teardown(replay_keys_move_the_playhead, stop),
-        cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_and_escape_through, stop),
-        cmocka_unit_test_teardown(rotation_waits_for_the_user, stop),
-        cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, stop),
-        cmocka_unit_test_teardown(a_view_key_takes_the_view_until_a_bookmark, stop),
-        cmocka_unit_test_teardown(the_tour_follows_the_demos_scenes, stop),
-        cmocka_unit_test_teardown(the_tour_leaves_a_chosen_view_alone, stop),
+        cmocka_unit_test_teardown(settings_start_from_flags_and_go_round, desk_close),
+        cmocka_unit_test_teardown(a_prompt_shows_its_error_and_takes_a_correction, desk_close),
+        cmocka_unit_test_teardown(replay_keys_move_the_playhead, desk_close),
+        cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_and_escape_through, desk_close),
+        cmocka_unit_test_teardown(rotation_waits_for_the_user, desk_close),
+        cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, desk_close),
+        cmocka_unit_test_teardown(a_view_key_takes_the_view_until_a_bookmark, desk_close),
+        cmocka_unit_test_teardown(the_tour_follows_the_demos_scenes, desk_close),
+        cmocka_unit_test_teardown(the_tour_leaves_a_chosen_view_alone, desk_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,78 +3,31 @@
 
 #include "portglow/offscreen.h"
 #include "src/app/frame.h"
-#include "support/check.h"
+#include "support/desk.h"
 #include "support/screen.h"
 
-static struct {
-    pg_options options;
-    pg_session session;
-    pg_control control;
-    int64_t now;
-    pg_offscreen *offscreen;
-} desk;
+/* The demo, paused. As a film, the controller waits for each answer. */
+#define start(...) \
+    desk_open(false, (char *[]){"--demo", "--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
+
+enum { PATIENCE = 300 /* seconds, as docs/inspect.md promises */ };
 
 static pg_control *const control = &desk.control;
 static pg_view *const view = &desk.control.view;
 static pg_findings *const findings = &desk.control.inquiry.findings;
+static pg_offscreen *offscreen;
 
-static int64_t desk_time(void *context) {
-    return *(int64_t *)context;
-}
-
-static void wait_seconds(int64_t seconds) {
-    desk.now += seconds * PG_SECOND;
-    pg_player_settle(desk.session.player);
-    pg_control_update(control, desk.now);
-}
-
-/* The demo, paused. As a film, the controller waits for each answer. */
-static void sit_down(const char *flags) {
-    static char line[256];
-    char *words[24] = {0};
-    int count = 0;
-    pg_error error;
-    snprintf(line, sizeof line, "portglow --demo --backend cpu --paused --screenshot unused.png %s", flags);
-    for (char *rest = line, *word; (word = strtok_r(rest, " ", &rest));)
-        words[count++] = word;
-    assert_ok(pg_options_parse(&desk.options, count, words, &error) &&
-                  pg_session_open(&desk.session, &desk.options, &error) &&
-                  pg_control_open(control, &desk.session, &error),
-              error);
-    pg_player_desc desc = pg_session_player_desc(&desk.session);
-    desc.clock = desk_time;
-    desc.clock_context = &desk.now;
-    desc.index = false;
-    assert_ok(pg_session_play(&desk.session, &desc, &error), error);
-    wait_seconds(0);
-}
-
-static int get_up(void **state) {
-    (void)state;
+static int stop(void **state) {
     if (control->renderer)
         pg_render_destroy(control->renderer);
-    pg_offscreen_destroy(desk.offscreen);
-    pg_control_close(control);
-    pg_session_close(&desk.session);
-    pg_options_free(&desk.options);
-    memset(&desk, 0, sizeof desk);
-    return 0;
-}
-
-static void key(const char *name) {
-    pg_control_key(control, name);
-    wait_seconds(0);
-}
-
-/* A line's end is Enter. */
-static void type(const char *text) {
-    for (; *text; text++)
-        key(*text == '\n' ? "Enter" : (char[]){*text, '\0'});
+    pg_offscreen_destroy(offscreen);
+    offscreen = NULL;
+    return desk_close(state);
 }
 
 static const pg_canvas *draw_at(uint32_t width, uint32_t height) {
     pg_error error;
-    if (!desk.offscreen && !(desk.offscreen = pg_offscreen_create(64, 64, &error)))
+    if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, &error)))
         skip_because("there is no OpenGL");
     assert_ok(control->renderer || (control->renderer = pg_frame_renderer(&desk.session, &error)), error);
     assert_ok(pg_frame_draw(control, (pg_size){width, height}, &error), error);
@@ -92,12 +45,6 @@ static const pg_written *on_screen(const char *pattern) {
     return found;
 }
 
-static pg_label exactly(pg_label text) {
-    pg_label pattern;
-    snprintf(pattern.text, sizeof pattern.text, "^%.60s$", text.text);
-    return pattern;
-}
-
 static pg_cell drawn(void) {
     return pg_summary_of(screen_totals(control->renderer)).all;
 }
@@ -112,7 +59,7 @@ static void click(const pg_written *text) {
     const pg_point centre = pg_centre(text->rect);
     pg_pointer_button(control, true, centre.x, centre.y);
     pg_pointer_button(control, false, centre.x, centre.y);
-    wait_seconds(0);
+    desk_pass(0);
 }
 
 static pg_label ranked(pg_side side, uint32_t row) {
@@ -133,11 +80,11 @@ static void commands_name_their_selection(void **state) {
                                           "inspect dst",           "filter tcp and", "filter host printer",
                                           "filter src example.org"};
     pg_error error;
-    sit_down("--no-tour");
+    start("--no-tour");
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
         char filter[PG_LONGEST_EXPRESSION];
         assert_ok(pg_control_command(control, rows[at][0], &error), error);
-        wait_seconds(0);
+        desk_pass(0);
         pg_selection_filter(&findings->all.selection, false, filter, sizeof filter);
         assert_string_equal(filter, rows[at][1]);
     }
@@ -156,54 +103,55 @@ static void commands_name_their_selection(void **state) {
 
 static void the_range_in_sight_follows_the_zoom(void **state) {
     (void)state;
-    sit_down("--no-tour --layout rows --view ports");
-    type("zzI");
+    start("--no-tour", "--layout", "rows", "--view", "ports");
+    desk_type("zzI");
     assert_int_equal(view->inspection.target.first, 96 * 256 + 96);
     assert_int_equal(view->inspection.target.last, 159 * 256 + 159);
-    type("z");
+    desk_type("z");
     assert_false(view->inspection.open);
-    type("3I");
+    desk_type("3I");
     assert_int_equal(view->inspection.target.kind, PG_TARGET_FRAME_LENGTHS);
     assert_int_equal(view->inspection.target.last, PG_LONGEST_FRAME);
 }
 
 static void keys_and_clicks_choose_hosts(void **state) {
     (void)state;
-    sit_down("--no-tour --start 5");
-    type("6");
+    start("--no-tour", "--start", "5");
+    desk_type("6");
     assert_string_equal(pg_address_text(&findings->chosen.selection.host).text, ranked(PG_SIDE_SRC, 0).text);
-    type("kjjjjjjjjjjjjjjjjjjjjk");
+    desk_type("kjjjjjjjjjjjjjjjjjjjjk");
     assert_string_equal(pg_address_text(&view->inspection.chosen).text, ranked(PG_SIDE_SRC, 19).text);
     assert_non_null(on_screen("–20 of "));
-    type("sj");
+    desk_type("sj");
     const pg_label receiver = ranked(PG_SIDE_DST, 1);
-    type("\n");
+    desk_type("\n");
     assert_string_equal(pg_address_text(&findings->all.selection.host).text, receiver.text);
 
-    type("1");
+    desk_type("1");
     click(on_screen("^TCP$"));
     assert_true(view->inspection.open && view->inspection.target.kind == PG_TARGET_TRANSPORT);
     const pg_label sender = ranked(PG_SIDE_SRC, 2);
-    click(on_screen(exactly(sender).text));
+    click(on_screen(pg_format("^%s$", sender.text).text));
     assert_string_equal(pg_address_text(&pg_findings_focus(findings)->selection.host).text, sender.text);
     assert_true(findings->chosen.answer.total.packets < findings->all.answer.total.packets);
-    type("kkk");
+    desk_type("kkk");
     assert_ptr_equal(pg_findings_focus(findings), &findings->all);
 }
 
 static void addresses_go_when_nobody_looks(void **state) {
     (void)state;
-    sit_down("--start 5 --rotate 10");
+    start("--start", "5", "--rotate", "10");
     for (int turn = 0; turn < 3 * PG_VIEWS; turn++) {
         const pg_view_id before = view->id;
-        wait_seconds(10 * (1 + turn / PG_VIEWS));
+        const int periods = 1 + turn / PG_VIEWS;
+        desk_pass(10 * periods);
         assert_true(view->id != PG_VIEW_HOSTS && view->id != before);
     }
     for (const char *keys = "6\n"; *keys; keys++) {
-        type((char[]){'1', *keys, '\0'});
-        wait_seconds(PG_INQUIRY_PATIENCE / PG_SECOND - 1);
+        desk_type((char[]){'1', *keys, '\0'});
+        desk_pass(PATIENCE - 1);
         assert_true(shows_an_address());
-        wait_seconds(1);
+        desk_pass(1);
         assert_false(shows_an_address());
         assert_int_equal(findings->all.outcome, PG_OUTCOME_NONE);
     }
@@ -211,27 +159,27 @@ static void addresses_go_when_nobody_looks(void **state) {
 
 static void the_hosts_flag_is_a_standing_request(void **state) {
     (void)state;
-    sit_down("--start 5 --view hosts");
-    type("b");
-    wait_seconds(2 * PG_INQUIRY_PATIENCE / PG_SECOND);
+    start("--start", "5", "--view", "hosts");
+    desk_type("b");
+    desk_pass(2 * PATIENCE);
     assert_true(shows_an_address());
 }
 
 static void private_shows_no_address(void **state) {
     (void)state;
-    sit_down("--no-tour --start 5 --private");
+    start("--no-tour", "--start", "5", "--private");
     for (const char *keys = "\nIw"; *keys; keys++) {
-        type((char[]){'1', *keys, '\0'});
+        desk_type((char[]){'1', *keys, '\0'});
         assert_non_null(on_screen("--private forbids"));
         assert_false(shows_an_address());
     }
-    type("6j");
+    desk_type("6j");
     assert_non_null(on_screen("Addresses are hidden"));
-    type("1");
+    desk_type("1");
     for (const char *keys =
              "fhost 198.51.100.6 or host 2001:db8::1 or\n port 53\n:inspect host 198.51.100.6x\n";
          *keys; keys++) {
-        type((char[]){*keys, '\0'});
+        desk_type((char[]){*keys, '\0'});
         assert_false(shows_an_address());
     }
     assert_non_null(on_screen("^host \\*+ or host \\*+ or port 53$"));
@@ -240,39 +188,37 @@ static void private_shows_no_address(void **state) {
 
 static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     (void)state;
-    sit_down("--no-tour --start 5");
+    start("--no-tour", "--start", "5");
     draw_at(1280, 720);
     const pg_cell all = drawn();
     const uint32_t tcp = pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 443),
                    udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
     const uint64_t web = screen_totals(control->renderer)[tcp].packets;
     assert_true(web > 0 && screen_totals(control->renderer)[udp].packets > 0);
-    type("ftcp dst prot 443\n");
+    desk_type("ftcp dst prot 443\n");
     assert_non_null(on_screen("not looked up|bad filter"));
-    key("Ctrl+U");
-    type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
+    desk_press("Ctrl+U");
+    desk_type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
     assert_non_null(on_screen("^FILTERED$"));
     assert_true(drawn().packets == web && screen_totals(control->renderer)[udp].packets == 0);
-    assert_non_null(on_screen(exactly(pg_text_count(all.packets)).text)); /* in the health line */
-    type("f");
-    key("Ctrl+U");
-    type("\n");
+    assert_non_null(
+        on_screen(pg_format("^%s$", pg_text_count(all.packets).text).text)); /* in the health line */
+    desk_type("f");
+    desk_press("Ctrl+U");
+    desk_type("\n");
     assert_null(on_screen("^FILTERED$"));
     assert_true(drawn().packets == all.packets && drawn().bytes == all.bytes);
 }
 
 static void a_script_is_undone_by_a_seek_back(void **state) {
     (void)state;
-    char script[] = "1 inspect udp 53\n2 filter udp\n3 inspect off\n";
-    pg_error error;
-    sit_down("--no-tour");
-    assert_ok(pg_script_parse(&control->director.script, "test", script, &error), error);
-    static const int64_t stops[] = {2, 3, 1, 0};
-    for (const int64_t *stop = stops; stop < stops + PG_COUNT(stops); stop++) {
-        pg_control_seek(control, *stop * PG_SECOND);
-        wait_seconds(0);
-        assert_int_equal(findings->all.outcome, *stop == 1 || *stop == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
-        assert_int_equal(control->inquiry.sieve != NULL, *stop >= 2);
+    start("--no-tour");
+    desk_script("1 inspect udp 53\n2 filter udp\n3 inspect off\n");
+    static const int seconds[] = {2, 3, 1, 0};
+    for (const int *at = seconds; at < seconds + PG_COUNT(seconds); at++) {
+        desk_seek(*at);
+        assert_int_equal(findings->all.outcome, *at == 1 || *at == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
+        assert_int_equal(control->inquiry.sieve != NULL, *at >= 2);
     }
 }
 
@@ -280,8 +226,8 @@ static void a_script_is_undone_by_a_seek_back(void **state) {
 static void the_widest_answer_fits(void **state) {
     (void)state;
     static const char widest[] = "dddd:dddd:dddd:dddd:dddd:dddd:dddd:dddd";
-    sit_down("--no-tour --start 5");
-    type(":filter ip\n:inspect all\n");
+    start("--no-tour", "--start", "5");
+    desk_type(":filter ip\n:inspect all\n");
     pg_answer *answer = &findings->all.answer;
     assert_true(pg_address_parse(widest, &answer->talkers[PG_SIDE_SRC][0].host.address));
     answer->talkers[PG_SIDE_SRC][0].host.error = 123456;
@@ -302,15 +248,15 @@ static void the_widest_answer_fits(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(commands_name_their_selection, get_up),
-        cmocka_unit_test_teardown(the_range_in_sight_follows_the_zoom, get_up),
-        cmocka_unit_test_teardown(keys_and_clicks_choose_hosts, get_up),
-        cmocka_unit_test_teardown(addresses_go_when_nobody_looks, get_up),
-        cmocka_unit_test_teardown(the_hosts_flag_is_a_standing_request, get_up),
-        cmocka_unit_test_teardown(private_shows_no_address, get_up),
-        cmocka_unit_test_teardown(a_filter_narrows_the_picture_and_not_the_totals, get_up),
-        cmocka_unit_test_teardown(a_script_is_undone_by_a_seek_back, get_up),
-        cmocka_unit_test_teardown(the_widest_answer_fits, get_up),
+        cmocka_unit_test_teardown(commands_name_their_selection, stop),
+        cmocka_unit_test_teardown(the_range_in_sight_follows_the_zoom, stop),
+        cmocka_unit_test_teardown(keys_and_clicks_choose_hosts, stop),
+        cmocka_unit_test_teardown(addresses_go_when_nobody_looks, stop),
+        cmocka_unit_test_teardown(the_hosts_flag_is_a_standing_request, stop),
+        cmocka_unit_test_teardown(private_shows_no_address, stop),
+        cmocka_unit_test_teardown(a_filter_narrows_the_picture_and_not_the_totals, stop),
+        cmocka_unit_test_teardown(a_script_is_undone_by_a_seek_back, stop),
+        cmocka_unit_test_teardown(the_widest_answer_fits, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,97 +3,41 @@
 #include <unistd.h>
 
 #include "portglow/demo.h"
-#include "src/app/control/control.h"
-#include "support/check.h"
+#include "support/desk.h"
 #include "support/easel.h"
 
-static pg_options options;
-static pg_session session;
-static pg_control control;
-static pg_view *const view = &control.view;
+static pg_view *const view = &desk.control.view;
 static const pg_matches *matches;
 static const pg_alarms *alarms;
 static easel *stand;
-static int64_t now;
 
-static int64_t read_clock(void *context) {
-    (void)context;
-    return now;
+static void start_with(char *const *flags) {
+    desk_open(true, flags);
+    matches = &desk.control.gatherer.signals->matches;
+    alarms = &desk.control.gatherer.signals->alarms;
 }
 
-static void pass(double seconds) {
-    now += llround(seconds * PG_SECOND);
-    pg_player_settle(session.player);
-    pg_control_update(&control, now);
-    pg_gatherer_settle(&control);
-}
-
-static void start_with(char **flags) {
-    char *arguments[24] = {"portglow", "--backend", "cpu", "--demo"};
-    int count = 4;
-    while (*flags)
-        arguments[count++] = *flags++;
-    pg_error error;
-    assert_ok(pg_options_parse(&options, count, arguments, &error), error);
-    assert_ok(pg_session_open(&session, &options, &error), error);
-    assert_ok(pg_control_open(&control, &session, &error), error);
-    pg_player_desc desc = pg_session_player_desc(&session);
-    desc.clock = read_clock;
-    desc.loop = false;
-    now = 0;
-    assert_ok(pg_session_play(&session, &desc, &error), error);
-    matches = &control.gatherer.signals->matches;
-    alarms = &control.gatherer.signals->alarms;
-    pass(0);
-}
-
-#define start(...) start_with((char *[]){__VA_ARGS__, NULL})
+#define start(...) start_with((char *[]){"--demo", __VA_ARGS__, NULL})
 
 static int stop(void **state) {
-    (void)state;
     if (stand)
         easel_close(stand);
     stand = NULL;
-    pg_control_close(&control);
-    pg_session_close(&session);
-    pg_options_free(&options);
-    return 0;
-}
-
-static void press(const char *keys) {
-    char key[32];
-    for (int used; sscanf(keys, "%31s%n", key, &used) == 1; keys += used) {
-        pg_control_key(&control, key);
-        pass(0);
-    }
-}
-
-static void type(const char *text) {
-    for (; *text; text++)
-        pg_control_key(&control, (char[]){*text, '\0'});
-}
-
-static void seek(double seconds) {
-    pg_control_seek(&control, llround(seconds * PG_SECOND));
-    pass(0);
-}
-
-static int64_t playhead(void) {
-    return pg_player_describe(session.player).time;
+    return desk_close(state);
 }
 
 static const pg_canvas *compose(uint32_t width, uint32_t height) {
     if (!stand)
         stand = easel_open(64, 64, (pg_render_desc){0});
-    pg_scene scene = {.player = session.player,
-                      .model = pg_player_lock(session.player),
+    pg_scene scene = {.player = desk.session.player,
+                      .model = pg_player_lock(desk.session.player),
                       .view = view,
-                      .signals = control.gatherer.signals,
+                      .signals = desk.control.gatherer.signals,
                       .width = width,
                       .height = height};
-    scene.status = pg_player_describe(session.player);
+    scene.status = desk_status();
     pg_render_compose(stand->renderer, &scene);
-    pg_player_unlock(session.player);
+    pg_player_unlock(desk.session.player);
     return stand->renderer->frame.canvas;
 }
 
@@ -111,17 +55,17 @@ static bool shows(const char *text) {
 static void a_wrong_pattern_is_explained_in_place(void **state) {
     (void)state;
     start("--no-tour", "--duration", "9", "--errors", "2", "--paused");
-    press("7 /");
+    desk_press("7 /");
     assert_string_equal(view->prompt, "Search, 2 errors");
-    type("ab");
-    press("Enter");
+    desk_type("ab");
+    desk_press("Enter");
     assert_string_equal(view->typed, "ab");
     assert_non_null(strstr(view->typed_error, "error"));
     assert_int_equal(matches->patterns, 0);
-    press("Tab Tab Tab Enter");
+    desk_press("Tab Tab Tab Enter");
     assert_string_equal(view->prompt, "");
     assert_int_equal(matches->rows[0].errors, 1);
-    press("E");
+    desk_press("E");
     assert_int_equal(matches->status.state, PG_FINDER_FAILED);
     assert_true(shows("Cannot search for that"));
 }
@@ -129,19 +73,19 @@ static void a_wrong_pattern_is_explained_in_place(void **state) {
 static void hits_are_visited_in_order_and_marked(void **state) {
     (void)state;
     start("--no-tour", "--duration", "63", "--paused", "--view", "ports");
-    press("/");
-    type("porta1-logim");
-    press("Enter m");
-    const int64_t first = playhead();
+    desk_press("/");
+    desk_type("porta1-logim");
+    desk_press("Enter m");
+    const int64_t first = desk_status().time;
     assert_in_range(first, PG_DEMO_LOOKALIKE_START * PG_SECOND, (PG_DEMO_LOOKALIKE_START + 1) * PG_SECOND);
     assert_int_equal(matches->times[0], first);
-    press("m");
-    assert_true(playhead() > first);
-    press("M M");
-    assert_int_equal(playhead(), first);
+    desk_press("m");
+    assert_true(desk_status().time > first);
+    desk_press("M M");
+    assert_int_equal(desk_status().time, first);
     assert_int_equal(view->id, PG_VIEW_PORTS);
     assert_true(shows("53· ") && shows("8080· "));
-    press("p p");
+    desk_press("p p");
     assert_true(!shows("53· ") && shows("8080· "));
 }
 
@@ -174,7 +118,7 @@ static void the_list_of_very_many_patterns_is_ranked_and_scrolls(void **state) {
     assert_int_equal(matches->matched, 1);
     assert_string_equal(matches->rows[0].text, "HTTP/1.1");
     for (int row = 0; row < 200; row++)
-        press("j");
+        desk_press("j");
     seed = 1;
     char wanted[32];
     for (int row = 0; row < 200; row++)
@@ -186,73 +130,73 @@ static void the_list_of_very_many_patterns_is_ranked_and_scrolls(void **state) {
 static void the_tour_searches_until_the_user_does(void **state) {
     (void)state;
     start("--duration", "75", "--paused");
-    seek(68);
+    desk_seek(68);
     assert_true(matches->packets > 0);
     assert_non_null(strstr(PG_DEMO_LOOKALIKE, matches->rows[0].text));
-    seek(30);
+    desk_seek(30);
     assert_int_equal(matches->patterns, 0);
-    press("3");
-    seek(68);
+    desk_press("3");
+    desk_seek(68);
     assert_int_equal(matches->patterns, 0);
-    press("/");
-    type("checkin");
-    press("Enter");
-    seek(68);
-    seek(10);
+    desk_press("/");
+    desk_type("checkin");
+    desk_press("Enter");
+    desk_seek(68);
+    desk_seek(10);
     assert_string_equal(matches->rows[0].text, "checkin");
 }
 
 static void alerts_are_those_of_the_moment_shown(void **state) {
     (void)state;
     start("--no-tour");
-    pass(PG_DEMO_FLOOD_START + 5);
-    press("Space");
+    desk_pass(PG_DEMO_FLOOD_START + 5);
+    desk_press("Space");
     assert_int_equal(alarms->list[0].kind, PG_ALERT_FLOOD);
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
         view->id = id;
         assert_true(shows("FLOODUDP source port 123"));
     }
-    press("8 s");
+    desk_press("8 s");
     assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("change123ntp"));
-    press("a j x 1");
+    desk_press("a j x 1");
     assert_false(shows("FLOOD"));
-    press("a j x j A");
-    assert_int_equal(playhead(), PG_DEMO_SCAN_START * PG_SECOND);
+    desk_press("a j x j A");
+    assert_int_equal(desk_status().time, PG_DEMO_SCAN_START * PG_SECOND);
     assert_int_equal(alarms->list[0].kind, PG_ALERT_SWEEP);
     assert_true(alarms->list[0].open && alarms->chosen == 0 && !shows("FLOOD"));
-    seek(5);
+    desk_seek(5);
     assert_true(shows("No alerts so far"));
 }
 
 static void hosts_show_only_while_somebody_has_chosen_them(void **state) {
     (void)state;
     start("--no-tour", "--view", "alerts");
-    pass(PG_DEMO_SCAN_START + 5);
-    press("Space");
+    desk_pass(PG_DEMO_SCAN_START + 5);
+    desk_press("Space");
     assert_false(shows(PG_DEMO_SCANNER));
-    press("j");
+    desk_press("j");
     assert_true(shows(PG_DEMO_SCANNER));
-    press("1 a");
+    desk_press("1 a");
     assert_false(shows(PG_DEMO_SCANNER));
-    press("j");
-    pass(61);
+    desk_press("j");
+    desk_pass(61);
     assert_false(shows(PG_DEMO_SCANNER));
     stop(NULL);
 
     start("--no-tour", "--view", "alerts", "--private", "--duration", "46");
-    pass(PG_DEMO_SCAN_START + 5);
-    press("j");
+    desk_pass(PG_DEMO_SCAN_START + 5);
+    desk_press("j");
     assert_true(shows("hidden by --private") && !shows(PG_DEMO_SCANNER));
-    press("/");
-    type("from " PG_DEMO_SCANNER);
-    press("Enter");
+    desk_press("/");
+    desk_type("from " PG_DEMO_SCANNER);
+    desk_press("Enter");
     assert_true(shows("from *") && !shows(PG_DEMO_SCANNER));
 }
 
 static uint32_t views_in_a_round(void) {
     uint32_t seen = 0;
     for (int turn = 0; turn < PG_VIEWS; turn++) {
-        pass(1);
+        desk_pass(1);
         seen |= 1u << view->id;
     }
     return seen;
@@ -263,8 +207,8 @@ static void rotation_skips_views_with_nothing_to_show(void **state) {
     start("--no-tour", "--rotate", "1", "--duration", "30");
     const uint32_t all = (1u << PG_VIEWS) - 1 - (1u << PG_VIEW_HOSTS);
     assert_int_equal(views_in_a_round(), all - (1u << PG_VIEW_MATCHES) - (1u << PG_VIEW_ALERTS));
-    pass(PG_DEMO_CALL_START);
-    press("/ a Enter");
+    desk_pass(PG_DEMO_CALL_START);
+    desk_press("/ a Enter");
     assert_int_equal(views_in_a_round(), all);
 }
 
@@ -273,8 +217,8 @@ static void text_never_overlaps(void **state) {
     static const uint32_t sizes[][2] = {{640, 360}, {1280, 720}, {1920, 1080}, {3840, 2160}, {1080, 1920}};
     start("--no-tour", "--duration", "45", "--show-payload", "--errors", "2", "--match",
           "porta1-login\\x07example", "--match", "GET /status");
-    pass(44);
-    press("a j");
+    desk_pass(44);
+    desk_press("a j");
     for (uint32_t round = 0; round < PG_COUNT(sizes) * 4 * PG_VIEWS; round++) {
         view->id = round % PG_VIEWS;
         view->font_scale = 0.5f * (float)(1 + round / PG_VIEWS % 4);
