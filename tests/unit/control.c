@@ -156,6 +156,24 @@ static void a_view_key_takes_the_view_until_a_bookmark(void **state) {
     assert_int_equal(desk_status().time, 6500 * PG_MILLISECOND);
 }
 
+static void page_up_finds_the_last_bookmark_and_then_the_one_before(void **state) {
+    (void)state;
+    start("--demo", "--no-tour", "--duration", "6", "--speed", "60");
+    desk_script("2 bookmark\n5 bookmark\n");
+    desk_pass(10);
+    assert_true(desk_status().ended);
+    desk_press("PageUp");
+    assert_int_equal(desk_status().time, 5 * PG_SECOND);
+    desk_pass(0.5);
+    desk_press("PageUp");
+    assert_int_equal(desk_status().time, 2 * PG_SECOND);
+    desk_press("End PageUp");
+    assert_int_equal(desk_status().time, 5 * PG_SECOND);
+    desk_pass(3);
+    desk_press("PageUp");
+    assert_int_equal(desk_status().time, 5 * PG_SECOND);
+}
+
 static void the_tour_follows_the_demos_scenes(void **state) {
     (void)state;
     static const int64_t scenes[] = {PG_DEMO_CALL_START, PG_DEMO_SCAN_START, PG_DEMO_LOOKALIKE_START,
@@ -186,6 +204,7 @@ int main(void) {
         cmocka_unit_test_teardown(rotation_waits_for_the_user, desk_close),
         cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, desk_close),
         cmocka_unit_test_teardown(a_view_key_takes_the_view_until_a_bookmark, desk_close),
+        cmocka_unit_test_teardown(page_up_finds_the_last_bookmark_and_then_the_one_before, desk_close),
         cmocka_unit_test_teardown(the_tour_follows_the_demos_scenes, desk_close),
         cmocka_unit_test_teardown(the_tour_leaves_a_chosen_view_alone, desk_close),
     };

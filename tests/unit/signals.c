@@ -89,6 +89,28 @@ static void hits_are_visited_in_order_and_marked(void **state) {
     assert_true(!shows("53· ") && shows("8080· "));
 }
 
+static void going_back_through_hits_skips_none_at_any_speed(void **state) {
+    (void)state;
+    static const double speeds[] = {0.01, 1, 60};
+    int64_t hits[4];
+    start("--no-tour", "--duration", "63", "--paused", "--match", "porta1-logim");
+    for (size_t at = 0; at < PG_COUNT(hits); at++) {
+        desk_press("m");
+        hits[at] = desk_status().time;
+        assert_true(at == 0 || hits[at] > hits[at - 1]);
+    }
+    desk_press("Space");
+    for (size_t speed = 0; speed < PG_COUNT(speeds); speed++) {
+        pg_player_set_speed(desk.session.player, speeds[speed]);
+        pg_control_seek(&desk.control, hits[PG_COUNT(hits) - 1]);
+        for (size_t at = PG_COUNT(hits) - 1; at-- > 0;) {
+            desk_pass(0.5);
+            desk_press("M");
+            assert_int_equal(desk_status().time, hits[at]);
+        }
+    }
+}
+
 static void payload_is_hidden_unless_asked_for(void **state) {
     (void)state;
     for (int asked = 0; asked < 2; asked++) {
@@ -231,6 +253,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_wrong_pattern_is_explained_in_place, stop),
         cmocka_unit_test_teardown(hits_are_visited_in_order_and_marked, stop),
+        cmocka_unit_test_teardown(going_back_through_hits_skips_none_at_any_speed, stop),
         cmocka_unit_test_teardown(payload_is_hidden_unless_asked_for, stop),
         cmocka_unit_test_teardown(the_list_of_very_many_patterns_is_ranked_and_scrolls, stop),
         cmocka_unit_test_teardown(the_tour_searches_until_the_user_does, stop),

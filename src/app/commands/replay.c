@@ -2,8 +2,7 @@
 #include "../control/control.h"
 #include "../words.h"
 
-/* While playing, PageUp passes over a bookmark this fresh, or it could never get back beyond one. */
-#define BOOKMARK_GRACE (2 * PG_SECOND)
+#define REPEAT_TIME (2 * PG_SECOND) /* see pg_control_going_back_from */
 
 static const double speeds[] = {0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5,  1,
                                 2,     4,     8,     16,   30,   60,   120, 300,  1000, PG_SPEED_MAX};
@@ -29,12 +28,25 @@ void pg_control_seek(pg_control *control, int64_t time) {
     const bool length_known = is_live(&status) || status.indexed >= 1;
     time = PG_CLAMP(time, 0, length_known ? status.length : PG_FOREVER);
     pg_player_seek(control->session->player, time);
+    control->last_seek.time = time;
+    control->last_seek.fresh_until = control->now + REPEAT_TIME;
     if (!is_live(&status))
         pg_control_notice(control, "At %s", pg_words_time(time, false).text);
     else if (time < status.length)
         pg_control_notice(control, "%s ago: End returns to now", pg_text_duration(status.length - time).text);
     else
         pg_control_notice(control, "Now");
+}
+
+int64_t pg_control_going_back_from(const pg_control *control) {
+    const pg_player_status status = playhead(control);
+    const bool fresh = !status.paused && control->now < control->last_seek.fresh_until;
+    return fresh ? PG_MIN(control->last_seek.time, status.time) : status.time;
+}
+
+static void go_to_end(pg_control *control) {
+    control->last_seek.fresh_until = 0;
+    pg_player_go_to_end(control->session->player);
 }
 
 static void run_seek(pg_control *control, const pg_request *request) {
@@ -93,6 +105,7 @@ static void run_speed(pg_control *control, const pg_request *request) {
 
 static void run_next_activity(pg_control *control, const pg_request *request) {
     (void)request;
+    control->last_seek.fresh_until = 0;
     pg_player_next_activity(control->session->player);
     pg_control_notice(control, "Next activity");
 }
@@ -108,7 +121,7 @@ static void run_end(pg_control *control, const pg_request *request) {
     (void)request;
     const pg_player_status status = playhead(control);
     control->view.frozen &= !is_live(&status);
-    pg_player_go_to_end(control->session->player);
+    go_to_end(control);
     pg_control_notice(control, "%s", is_live(&status) ? "Now" : "At the end");
 }
 
@@ -121,7 +134,7 @@ static void run_freeze(pg_control *control, const pg_request *request) {
         control->before_freeze = status;
     set_paused(control, frozen || control->before_freeze.paused);
     if (!frozen && is_live(&status) && !control->before_freeze.paused && !control->before_freeze.rewound)
-        pg_player_go_to_end(control->session->player);
+        go_to_end(control);
     control->view.frozen = frozen;
     pg_control_notice(control, "%s", frozen ? "Frozen" : "Unfrozen");
 }
@@ -168,9 +181,8 @@ static void run_next_bookmark(pg_control *control, const pg_request *request) {
 }
 
 static void run_previous_bookmark(pg_control *control, const pg_request *request) {
-    const pg_player_status status = playhead(control);
-    const int64_t grace = status.paused ? 0 : (int64_t)(BOOKMARK_GRACE * PG_MIN(status.speed, 1000));
-    const pg_cue *bookmark = pg_script_bookmark(&control->director.script, status.time - grace, false);
+    const pg_cue *bookmark =
+        pg_script_bookmark(&control->director.script, pg_control_going_back_from(control), false);
     if (bookmark)
         go_to_bookmark(control, bookmark);
     else

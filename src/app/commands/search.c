@@ -4,9 +4,6 @@
 #include "../control/control.h"
 #include "../words.h"
 
-/* While playing, M passes over a hit this fresh, or it could never get back beyond one. */
-#define HIT_GRACE PG_SECOND
-
 #define NO_SEARCH "No search: / starts one"
 
 static const pg_word ways[] = {{"previous", NULL}, {"next", NULL}, {0}};
@@ -74,10 +71,10 @@ static void go_to_hit(pg_control *control, int64_t time) {
 
 static void run_hit(pg_control *control, const pg_request *request) {
     const pg_matches *matches = &control->gatherer.signals->matches;
-    const pg_player_status status = pg_player_describe(control->session->player);
-    const bool after = pg_request_is(request, "next"), still = status.paused || status.ended;
-    const int64_t hit =
-        pg_searches_hit(control->gatherer.searches, status.time - (after || still ? 0 : HIT_GRACE), after);
+    const bool after = pg_request_is(request, "next");
+    const int64_t from =
+        after ? pg_player_describe(control->session->player).time : pg_control_going_back_from(control);
+    const int64_t hit = pg_searches_hit(control->gatherer.searches, from, after);
     if (hit >= 0)
         go_to_hit(control, hit);
     else if (matches->patterns == 0)

@@ -46,6 +46,9 @@ struct pg_control {
     bool quiet; /* a script is acting, which needs no notices */
     pg_player_status before_freeze;
     int64_t notice_ends, rotated_at, touched_at;
+    struct {
+        int64_t time, fresh_until; /* on the capture's clock, and on the front end's */
+    } last_seek;
     pg_prompt_submit submit;
     pg_help_row *help;
     uint32_t help_count;
@@ -92,8 +95,11 @@ const char *pg_control_view_name(const pg_control *control);
 void pg_control_show(pg_control *control, pg_view_id id); /* as the user's choice, with no notice */
 void pg_control_name_zoom(pg_control *control);           /* in a notice */
 
-/* commands/replay.c. Seeks, with a notice. */
-void pg_control_seek(pg_control *control, int64_t time);
+/* commands/replay.c */
+void pg_control_seek(pg_control *control, int64_t time); /* with a notice */
+/* Where a key that goes to the previous hit or bookmark looks back from: the playhead, or just after a seek,
+ * where that landed. Play moves on between two presses, and the second would find the same one again. */
+int64_t pg_control_going_back_from(const pg_control *control);
 
 /* commands/inspect.c, search.c and alerts.c. A list of hosts, patterns or alerts takes some commands from the
  * view, such as `row`: true where the request has been dealt with. Each ignores a click on another's target.
