@@ -1,8 +1,11 @@
 #include "words.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+#define HOUR (3600 * PG_SECOND)
+#define DAY (24 * HOUR)
+#define DAYS_FROM (100 * HOUR) /* where the timeline, too, stops counting hours */
 
 char *pg_words_trim(char *text) {
     char *out = text;
@@ -39,16 +42,24 @@ char *pg_words_next(char **rest) {
     return word;
 }
 
-pg_label pg_words_time(int64_t time, bool milliseconds) {
+static pg_label clock_face(int64_t time, bool hours, bool milliseconds) {
     const int64_t seconds = time / PG_SECOND;
-    pg_label label;
-    const int used = seconds < 3600
-                         ? snprintf(label.text, sizeof label.text, "%ld:%02ld", seconds / 60, seconds % 60)
-                         : snprintf(label.text, sizeof label.text, "%ld:%02ld:%02ld", seconds / 3600,
-                                    seconds / 60 % 60, seconds % 60);
-    if (milliseconds)
-        snprintf(label.text + used, sizeof label.text - (size_t)used, ".%03ld", time / PG_MILLISECOND % 1000);
-    return label;
+    const pg_label fraction =
+        milliseconds ? pg_format(".%03ld", time / PG_MILLISECOND % 1000) : (pg_label){0};
+    if (!hours)
+        return pg_format("%ld:%02ld%s", seconds / 60, seconds % 60, fraction.text);
+    return pg_format("%ld:%02ld:%02ld%s", seconds / 3600, seconds / 60 % 60, seconds % 60, fraction.text);
+}
+
+pg_label pg_words_script_time(int64_t time) {
+    return clock_face(time, time >= HOUR, true);
+}
+
+pg_label pg_words_time(int64_t time, bool milliseconds) {
+    if (time < DAYS_FROM)
+        return clock_face(time, time >= HOUR, milliseconds);
+    return pg_format("%s days %s", pg_text_count((uint64_t)(time / DAY)).text,
+                     clock_face(time % DAY, true, milliseconds).text);
 }
 
 pg_label pg_words_file_stem(void) {

@@ -20,8 +20,10 @@ char *pg_words_line(pg_lines *lines);
 /* The next word of trimmed text; empty after the last. */
 char *pg_words_next(char **rest);
 
-/* A time as pg_text_seconds reads it: "1:05", or "1:05.250" with the milliseconds. */
+/* A time for people: "1:05", "1:05.250" with the milliseconds, "14 days 2:03:04". */
 pg_label pg_words_time(int64_t time, bool milliseconds);
+/* A time as pg_text_seconds reads it back: "1:05.250", "338:03:04.000". */
+pg_label pg_words_script_time(int64_t time);
 
 /* "portglow-20240131-235959", for a file that a key saves now. */
 pg_label pg_words_file_stem(void);

@@ -164,6 +164,7 @@ class Film(Case):
             (("--video", "a.y4m", "--script", self.file("max.script", "\n1 speed max")), 1, "line 2: speed max"),
             (("--video", "a.y4m", "--captions", "absent.srt"), 1, "cannot open absent.srt"),
             (("--video", "a.y4m", "--screenshot", "absent/a.png"), 1, "cannot write absent/a.png: No such file"),
+            (("--video", "a.y4m", "--screenshot", "."), 1, "is a folder"),
         ):
             with self.subTest(flags=flags):
                 self.assertRegex(self.film(self.capture, *flags, status=status), message)

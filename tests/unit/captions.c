@@ -1,3 +1,4 @@
+/* SubRip files as editors write them. */
 #include <stdio.h>
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* --config files as people type them. */
 #include "support/check.h"
 
 #include <string.h>
@@ -82,6 +83,8 @@ static void mistakes_name_their_line_and_cure(void **state) {
     const char *const rows[][3] = {
         {"lock\n\nfulscreen = yes", "line 3: ", "fullscreen"},
         {"# note\r\nthreads = many", "line 2: ", "many"},
+        {"rotate = 0.05", "line 1: ", "seconds from 0.1"},
+        {"duration = 0", "line 1: ", "seconds above zero"},
         {"threads 4", "line 1: ", "name = value"},
         {"= 4", "line 1: ", "name = value"},
         {"threads", "line 1: ", "threads = N"},

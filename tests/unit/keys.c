@@ -1,3 +1,4 @@
+/* The table of keys agrees with the commands, and with docs/keys.md. */
 #include <string.h>
 
 #include "portglow/keys.h"

@@ -1,3 +1,4 @@
+/* The window's frame rate, on a simulated clock. */
 #include "src/app/pacing.h"
 #include "support/check.h"
 

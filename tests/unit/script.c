@@ -1,3 +1,4 @@
+/* Scripts as people type them, and bookmarks added to their files. */
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -54,6 +55,8 @@ static void mistakes_are_refused_by_line(void **state) {
         {"5 zoom nan", "not \"nan\""},
         {"5 view next", "the value itself"},
         {"5 speed faster", "the value itself"},
+        {"5 search JOIN #ops", "\"#ops\" may be a comment or part of the pattern"},
+        {"5 search #ops", "\\x23"},
         {"5 quit", "quit is for the keyboard"},
         {"5 seek 0", "seek is for the keyboard"},
     };
@@ -84,16 +87,44 @@ static void a_bookmark_is_appended_in_the_files_own_form(void **state) {
         close(descriptor);
         pg_script script = {0};
         pg_error error;
-        assert_ok(pg_script_add_bookmark(&script, 3723456789000, path, &error), error);
+        assert_ok(pg_script_add_bookmark(&script, INT64_C(363723456789000), path, &error), error);
         char *text = pg_text_load(path, 1000, &error);
         unlink(path);
         assert_ok(text, error);
-        snprintf(expected, sizeof expected, "%s1:02:03.456 bookmark\n", files[i].after);
+        snprintf(expected, sizeof expected, "%s101:02:03.456 bookmark\n", files[i].after);
         assert_string_equal(text, expected);
-        assert_int_equal(script.cues[0].time, 3723456000000);
+        assert_int_equal(script.cues[0].time, INT64_C(363723456000000));
         free(text);
         pg_script_free(&script);
     }
+}
+
+static void a_pattern_keeps_what_is_plainly_no_comment(void **state) {
+    (void)state;
+    pg_script script;
+    pg_error error;
+    assert_ok(
+        parse(&script, "1 search a#b #2 # note #x\n2 search # none\n3 port 53 #dns\n#4 search #x", &error),
+        error);
+    assert_int_equal(script.count, 3);
+    assert_string_equal(script.cues[0].request.text, "a#b #2");
+    assert_string_equal(script.cues[1].request.text, "");
+    pg_script_free(&script);
+}
+
+/* As with --script <(command). Reading it for its encoding would never return. */
+static void a_pipe_takes_no_bookmark(void **state) {
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    close(ends[1]);
+    pg_script script = {0};
+    pg_error error;
+    assert_false(pg_script_add_bookmark(&script, PG_SECOND, pg_format("/dev/fd/%d", ends[0]).text, &error));
+    assert_non_null(strstr(error.text, "is not a file"));
+    assert_int_equal(script.count, 1);
+    pg_script_free(&script);
+    close(ends[0]);
 }
 
 int main(void) {
@@ -101,6 +132,8 @@ int main(void) {
         cmocka_unit_test(cues_are_ordered_by_time_then_line),
         cmocka_unit_test(mistakes_are_refused_by_line),
         cmocka_unit_test(a_bookmark_is_appended_in_the_files_own_form),
+        cmocka_unit_test(a_pattern_keeps_what_is_plainly_no_comment),
+        cmocka_unit_test(a_pipe_takes_no_bookmark),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

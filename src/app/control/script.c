@@ -1,12 +1,15 @@
 #include "script.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "../words.h"
 
+/* The list doubles whenever its length reaches a power of two. */
 static void add_cue(pg_script *script, pg_cue cue) {
     if ((script->count & (script->count - 1)) == 0)
         script->cues = pg_realloc(script->cues, 2 * (size_t)script->count + 1, sizeof cue);
@@ -25,13 +28,27 @@ static void sort_cues(pg_script *script) {
         qsort(script->cues, script->count, sizeof *script->cues, compare_cues);
 }
 
-/* A # inside a word, or before a digit, is part of a bookmark's label: "C#", "flood #2". */
-static void cut_comment(char *line) {
-    for (char *at = line; (at = strchr(at, '#')); at++)
-        if (at == line || (at[-1] == ' ' && (at[1] < '0' || at[1] > '9'))) {
-            *at = '\0';
-            return;
-        }
+static bool starts_with_word(const char *text, const char *word) {
+    return strcspn(text, " ") == strlen(word) && strncasecmp(text, word, strlen(word)) == 0;
+}
+
+/* A # inside a word, or before a digit, is no comment: "C#", "flood #2". In a pattern "#ops" could be either,
+ * and a wrong guess would search for something else. */
+static bool cut_comment(char *line, pg_error *error) {
+    const char *command = line + strcspn(line, " ");
+    const bool has_pattern = *line != '#' && starts_with_word(command + strspn(command, " "), "search");
+    for (char *at = line; (at = strchr(at, '#')); at++) {
+        if (at > line && (at[-1] != ' ' || (at[1] >= '0' && at[1] <= '9')))
+            continue;
+        if (has_pattern && !strchr(" #", at[1]))
+            return pg_fail(error,
+                           "\"%.40s\" may be a comment or part of the pattern: put a space after the #, or "
+                           "write it as \\x23",
+                           at);
+        *at = '\0';
+        break;
+    }
+    return true;
 }
 
 static bool read_cue(pg_cue *cue, char *line, pg_error *error) {
@@ -41,7 +58,7 @@ static bool read_cue(pg_cue *cue, char *line, pg_error *error) {
                        time);
     if (*line == '\0')
         return pg_fail(error, "the time needs a command after it, such as \"view ports\"");
-    if (strncasecmp(line, "bookmark", PG_MAX(strcspn(line, " "), strlen("bookmark"))) == 0) {
+    if (starts_with_word(line, "bookmark")) {
         char label[128];
         pg_words_next(&line);
         pg_text_clean(label, sizeof label, line);
@@ -59,17 +76,23 @@ static bool read_cue(pg_cue *cue, char *line, pg_error *error) {
     return true;
 }
 
+static bool read_line(pg_script *script, char *line, uint32_t number, pg_error *error) {
+    if (!cut_comment(line, error))
+        return false;
+    if (*line == '\0')
+        return true;
+    pg_cue cue = {.line = number};
+    if (!read_cue(&cue, pg_words_trim(line), error))
+        return false;
+    add_cue(script, cue);
+    return true;
+}
+
 bool pg_script_parse(pg_script *script, const char *name, char *text, pg_error *error) {
     pg_lines lines = pg_words_lines(text);
-    for (char *line; (line = pg_words_line(&lines));) {
-        cut_comment(line);
-        if (*line == '\0')
-            continue;
-        pg_cue cue = {.line = lines.number};
-        if (!read_cue(&cue, pg_words_trim(line), error))
+    for (char *line; (line = pg_words_line(&lines));)
+        if (!read_line(script, line, lines.number, error))
             return pg_fail(error, "%s, line %u: %s", name, lines.number, error->text);
-        add_cue(script, cue);
-    }
     sort_cues(script);
     return true;
 }
@@ -127,10 +150,12 @@ bool pg_script_add_bookmark(pg_script *script, int64_t time, const char *path, p
     sort_cues(script);
     if (!path)
         return true;
-    char line[96];
-    snprintf(line, sizeof line, "\n%s bookmark\n", pg_words_time(time, true).text);
+    struct stat kind;
+    if (stat(path, &kind) == 0 && !S_ISREG(kind.st_mode))
+        return pg_fail(error, "%s is not a file that can be added to", path);
     FILE *file = fopen(path, "a+e");
-    const bool appended = file && append_line(file, line);
+    const bool appended =
+        file && append_line(file, pg_format("\n%s bookmark\n", pg_words_script_time(time).text).text);
     if (file && fclose(file) == 0 && appended)
         return true;
     return pg_fail(error, "cannot write %s: %s", path, strerror(errno));

@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "../frame.h"
@@ -35,6 +36,9 @@ static int64_t read_clock(void *context) {
 
 /* Finding out after an hour of capture or rendering would lose it. */
 static bool check_writable(const char *path, pg_error *error) {
+    struct stat kind;
+    if (path && stat(path, &kind) == 0 && S_ISDIR(kind.st_mode))
+        return pg_fail(error, "cannot write %s, which is a folder: name a file in it", path);
     if (!path || access(path, W_OK) == 0)
         return true;
     char *copy = pg_copy(path, strlen(path) + 1);

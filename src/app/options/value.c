@@ -117,6 +117,8 @@ static void describe_values(const pg_option *option, pg_error *error) {
         pg_fail(error, "a number from %g to %g", least, most);
     else if (option->kind == PG_OPTION_SPEED)
         pg_fail(error, "a number from %g up, such as 0.5 or 60, or max", least);
+    else if (option->kind == PG_OPTION_SECONDS && least > 1.0 / PG_SECOND)
+        pg_fail(error, "seconds from %g up, such as 90, 2.5 or 1:30", least);
     else if (option->kind == PG_OPTION_SECONDS)
         pg_fail(error, "seconds%s, such as 90, 2.5 or 1:30", least > 0 ? " above zero" : "");
     else if (option->kind == PG_OPTION_SIZE)
