@@ -1,8 +1,11 @@
+"""--doctor, on machines that lack one thing or have it broken."""
+
 import os
 import subprocess
 
 from harness import PORTGLOW, Case, needs, run, udp_frame
 from network import NetworkCase
+from window import start_xvfb
 
 HEADLESS = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and "WSL" not in name}
 
@@ -14,11 +17,10 @@ class Machine(Case):
         return result.stdout
 
     def start_display(self, *arguments):
-        command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "640x480x24", *arguments]
-        server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        server, name = start_xvfb("640x480", arguments)
         self.addCleanup(server.communicate)
         self.addCleanup(server.terminate)
-        return ":" + server.stdout.readline().strip()
+        return name
 
     def test_what_is_missing_is_a_finding_and_not_a_failure(self):
         findings = self.doctor(CUDA_VISIBLE_DEVICES="", PATH=str(self.folder), WSL_DISTRO_NAME="Debian")

@@ -102,8 +102,7 @@ class Keys(WindowCase):
 
     def follow(self, window, steps):
         for key, notice in steps:
-            window.press(key)
-            window.expect(notice)
+            window.step(key, notice)
 
     def steady_picture(self, window):
         """Waits out the index and the seek, which change the picture as they finish."""
@@ -115,7 +114,7 @@ class Keys(WindowCase):
     def test_views(self):
         window = self.paused()
         for key, notice in VIEW_STEPS:
-            self.follow(window, [(key, notice)])
+            window.step(key, notice)
             self.assertRegex(f"View: {window.view()}", notice)
 
     def test_each_value_of_a_setting_has_its_own_picture(self):
@@ -125,7 +124,7 @@ class Keys(WindowCase):
                 with self.subTest(key=key):
                     pictures = [self.steady_picture(window)]
                     for notice in notices:
-                        self.follow(window, [(key, notice)])
+                        window.step(key, notice)
                         pictures.append(window.picture())
                     self.assertEqual(len(set(pictures)), len(notices))
             window.close()
@@ -152,10 +151,20 @@ class Keys(WindowCase):
         self.follow(self.paused("--script", script), REPLAY_STEPS)
         self.assertEqual(script.read_text(), "1:10.000 bookmark\n0:09.900 bookmark\n")
 
+    def test_a_time_after_a_gap_of_years_is_given_in_days(self):
+        window = self.open(self.file("gap.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 2e8))), "--paused")
+        for typed, notice in (
+            ("99:59:59", "At 99:59:59"),
+            ("120:00:05", "At 5 days 0:00:05"),
+            ("48279:54:22", "At 2,011 days 15:54:22"),
+        ):
+            window.type(f":seek {typed}\n")
+            window.expect(notice)
+
     def test_reset_changes_the_picture(self):
         window = self.paused("--measure", "total")
         before = self.steady_picture(window)
-        self.follow(window, [("r", "Totals and history reset")])
+        window.step("r", "Totals and history reset")
         wait_for(lambda: window.picture() != before, "the totals to go")
 
     def test_a_typed_command_can_be_corrected(self):
@@ -170,12 +179,12 @@ class Keys(WindowCase):
         window = self.paused()
         screen = tuple(map(int, self.display.xdotool("getdisplaygeometry").split()))
         for notice, size in (("Fullscreen on", screen), ("Fullscreen off", (640, 360))):
-            self.follow(window, [("F11", notice)])
+            window.step("F11", notice)
             wait_for(lambda size=size: png_size(window.picture()) == size, f"a picture of {size}")
 
     def test_escape_cancels_a_prompt_and_otherwise_quits(self):
         window = self.paused()
         window.press("g", "Esc")
-        self.follow(window, [("2", "View: ports")])
+        window.step("2", "View: ports")
         window.press("h", "Esc")
         self.assertEqual(window.wait()[0], 0)

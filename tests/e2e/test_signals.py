@@ -21,37 +21,31 @@ def flooded():
 
 
 class Keys(WindowCase):
-    def step(self, window, key, notice):
-        window.press(key)
-        window.expect(notice)
-
-    def first_hit(self, window, notice):
-        """The search runs in the background, so m may come before its first hit does."""
+    def first_hit(self, window, notice, key="m"):
+        """The search runs in the background, so the key may come before its first hit does."""
 
         def jumped():
-            window.press("b")
-            window.expect("Bits|Packets")
-            window.press("m")
-            return window.expect("Hit at .*|No later hit.*").group().startswith("Hit")
+            window.step("b", "Bits|Packets")  # so that the last try's notice is not taken for this one's
+            return window.step(key, "Hit at .*|No .* hit.*").group().startswith("Hit")
 
         wait_for(jumped, "a hit")
         window.expect(notice)
 
     def test_a_typed_pattern_is_found_and_visited(self):
         window = self.open(self.file("dns.pcap", lookups()), "--paused", "--view", "lengths")
-        self.step(window, "m", "No search: / starts one")
+        window.step("m", "No search: / starts one")
         window.type("/portal-login\n")
         window.expect("Searching for portal-login")
         self.assertEqual(window.view(), "matches")
-        self.step(window, "m", "No later hit.*")
-        self.step(window, "E", "Search: up to 1 error")
+        window.step("m", "No later hit.*")
+        window.step("E", "Search: up to 1 error")
         self.first_hit(window, r"Hit at 0:20\.000")
-        self.step(window, "m", r"Hit at 0:45\.000")
-        self.step(window, "M", r"Hit at 0:20\.000")
-        self.step(window, "M", "No earlier hit.*")
+        window.step("m", r"Hit at 0:45\.000")
+        window.step("M", r"Hit at 0:20\.000")
+        window.step("M", "No earlier hit.*")
         window.type("/\n")
         window.expect("Search ended")
-        self.step(window, "m", "No search: / starts one")
+        window.step("m", "No search: / starts one")
 
     def test_a_bad_pattern_can_be_mended_and_tab_allows_errors(self):
         window = self.open(self.file("dns.pcap", lookups()), "--paused", "--ignore-case")
@@ -63,40 +57,33 @@ class Keys(WindowCase):
     def test_listed_patterns_are_found_ahead_of_the_playhead(self):
         window = self.open(self.file("dns.pcap", lookups()), "--paused", "--match", "absent", "--match", "porta1")
         self.first_hit(window, r"Hit at 0:20\.000")
-        self.step(window, "7", "View: matches")
-        self.step(window, "j", "Pattern 2 of 2")
-        self.step(window, "Up", "Pattern 1 of 2")
+        window.step("7", "View: matches")
+        window.step("j", "Pattern 2 of 2")
+        window.step("Up", "Pattern 1 of 2")
 
     def test_a_stream_is_searched_from_now_on(self):
         capture = self.file("dns.pcap", lookups())
         feeder = subprocess.Popen(["cat", capture], stdout=subprocess.PIPE)
         self.addCleanup(lambda: (feeder.stdout.close(), feeder.wait()))
         window = self.open("-r", "-", "--match", "porta1", "--speed", "max", stdin=feeder.stdout)
-
-        def jumped():
-            self.step(window, "b", "Bits|Packets")
-            window.press("M")
-            return window.expect("Hit at .*|No earlier hit.*").group().startswith("Hit")
-
-        wait_for(jumped, "a hit")
-        window.expect(r"Hit at 0:(20|45)\.000")
+        self.first_hit(window, r"Hit at 0:(20|45)\.000", key="M")
 
     def test_an_alert_is_chosen_muted_inspected_and_visited(self):
         script = self.file("end.script", "29 view lengths")
         window = self.open(self.file("flood.pcap", flooded()), "--speed", "max", "--script", script)
         wait_for(lambda: window.view() == "lengths", "the end")
-        self.step(window, "x", "Point at one port to mute it")
-        self.step(window, "a", "View: alerts")
-        self.step(window, "x", "Choose an alert with j or k")
-        self.step(window, "Down", "Alert 1 of 1: flood")
-        self.step(window, "x", "Muted udp/123")
-        self.step(window, "x", "Unmuted udp/123")
-        self.step(window, "Enter", "UDP source port 123: .*")
-        self.step(window, "Backspace", "Inspector closed")
-        self.step(window, "Space", "Paused")
-        self.step(window, "A", "At 0:20")
+        window.step("x", "Point at one port to mute it")
+        window.step("a", "View: alerts")
+        window.step("x", "Choose an alert with j or k")
+        window.step("Down", "Alert 1 of 1: flood")
+        window.step("x", "Muted udp/123")
+        window.step("x", "Unmuted udp/123")
+        window.step("Enter", "UDP source port 123: .*")
+        window.step("Backspace", "Inspector closed")
+        window.step("Space", "Paused")
+        window.step("A", "At 0:20")
         window.type("g53\n")
-        self.step(window, "x", "Muted port 53")
+        window.step("x", "Muted port 53")
 
 
 class Films(Case):
@@ -104,8 +91,6 @@ class Films(Case):
         capture, picture = self.file("dns.pcap", lookups(name)), self.file("picture.png", b"")
         script = self.file("search.script", "0 errors 1\n0 search portal-login\n0 view matches\n")
         result = run(capture, "--script", script, "--screenshot", picture, "--size", "1280x720", *flags)
-        if "OpenGL" in result.stderr or "EGL" in result.stderr:
-            self.skipTest(result.stderr)
         self.assertEqual(result.returncode, 0, result.stderr)
         return picture.read_bytes()
 

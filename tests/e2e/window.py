@@ -19,6 +19,13 @@ KEYSYMS = {
 }  # fmt: skip
 
 
+def start_xvfb(size, flags=()):
+    """Returns the server's process, which the caller ends, and its name for $DISPLAY."""
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", f"{size}x24", *flags]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    return server, ":" + server.stdout.readline().strip()
+
+
 class Display:
     """An Xvfb of our own, or $DISPLAY where PORTGLOW_TEST_DISPLAY=1 and `private` is not asked for."""
 
@@ -32,9 +39,7 @@ class Display:
             if not shutil.which(program):
                 raise unittest.SkipTest(f"{program} not installed")
         if not shared:
-            command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", f"{size}x24", *flags]
-            self.server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-            self.environment["DISPLAY"] = ":" + self.server.stdout.readline().strip()
+            self.server, self.environment["DISPLAY"] = start_xvfb(size, flags)
 
     def close(self):
         if self.server:
@@ -100,6 +105,11 @@ class Window:
 
     def press(self, *keys):
         self.display.xdotool("key", *(KEYSYMS.get(key, key) for key in keys))
+
+    def step(self, key, notice):
+        """Presses a key, and returns the match of the notice that it must give."""
+        self.press(key)
+        return self.expect(notice)
 
     def type(self, text):
         self.display.xdotool("type", "--", text.replace("\n", "\r"))
