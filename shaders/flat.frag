@@ -1,4 +1,5 @@
 #version 330 core
+// The colour of the corners, and nothing else.
 
 in vec4 color;
 out vec4 result;

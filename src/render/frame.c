@@ -6,17 +6,20 @@
 /* An ended input with fewer packets than this still fading is better shown by its totals. */
 #define FEWEST_FADING 100.0f
 
-static void read_rates(pg_frame *frame) {
-    frame->rate = (pg_rate){0};
-    memset(frame->rates, 0, sizeof frame->rates);
+pg_rate pg_read_rates(const pg_model *model, int64_t time, pg_rate rates[PG_TRANSPORTS]) {
+    const pg_cell *totals = pg_model_totals(model);
+    const pg_fade *fades = pg_model_fades(model);
+    pg_rate all = {0};
+    memset(rates, 0, PG_TRANSPORTS * sizeof *rates);
     for (uint32_t key = PG_KEY_KINDS; key < PG_KEY_KINDS + PG_KINDS; key++) {
-        if (!frame->totals[key].packets)
+        if (!totals[key].packets)
             continue;
-        const pg_rate rate = pg_fade_at(frame->fades[key], frame->time);
-        pg_rate *sum = &frame->rates[pg_key_to_kind(key).transport];
+        const pg_rate rate = pg_fade_at(fades[key], time);
+        pg_rate *sum = &rates[pg_key_to_kind(key).transport];
         *sum = (pg_rate){sum->packets + rate.packets, sum->bytes + rate.bytes};
-        frame->rate = (pg_rate){frame->rate.packets + rate.packets, frame->rate.bytes + rate.bytes};
+        all = (pg_rate){all.packets + rate.packets, all.bytes + rate.bytes};
     }
+    return all;
 }
 
 /* Those that the view shows, less any with no packets, whose 65,536 cells a side need not be read. */
@@ -39,7 +42,7 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     frame->u =
         fmaxf(fminf(bounds.w / 1280, bounds.h / 720), 0.6f) * (view->font_scale > 0 ? view->font_scale : 1);
     frame->summary = pg_summary_of(frame->totals);
-    read_rates(frame);
+    frame->rate = pg_read_rates(scene->model, frame->time, frame->rates);
     const bool brief = (float)frame->time < PG_FADE_SECONDS * (float)PG_SECOND;
     const bool spent =
         scene->status.ended && (brief || frame->rate.packets * PG_FADE_SECONDS < FEWEST_FADING);
@@ -56,6 +59,10 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     pg_canvas_begin(frame->canvas, bounds, frame->palette);
 }
 
+bool pg_frame_is_live(const pg_frame *frame) {
+    return frame->scene->status.kind == PG_SOURCE_LIVE || frame->scene->status.kind == PG_SOURCE_STREAM;
+}
+
 void pg_frame_hit(pg_frame *frame, pg_hit hit) {
     if (frame->hit_count < PG_MOST_HITS)
         frame->hits[frame->hit_count++] = hit;
@@ -66,21 +73,16 @@ bool pg_same_target(pg_target a, pg_target b) {
            a.transports == b.transports && a.sides == b.sides;
 }
 
-void pg_frame_row(pg_frame *frame, pg_rect rect, pg_target target) {
-    target.listed = true;
-    pg_frame_hit(frame, (pg_hit){.rect = rect, .target = target});
-    if (pg_same_target(target, frame->view->cursor) && frame->anchor.w == 0) {
-        frame->anchor = pg_inset(rect, -5 * frame->u, 0);
-        pg_canvas_round(frame->canvas, frame->anchor, 4 * frame->u, pg_alpha(frame->palette->text, 0.12f));
-    }
-}
-
 uint32_t pg_transport_bits(pg_transports transports) {
     return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
 }
 
 uint32_t pg_side_bits(pg_sides sides) {
     return (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC | (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
+}
+
+pg_sides pg_sides_of(pg_side side) {
+    return side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST;
 }
 
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum) {

@@ -79,15 +79,15 @@ typedef struct pg_frame {
 } pg_frame;
 
 void pg_frame_begin(pg_frame *frame, const pg_scene *scene);
+bool pg_frame_is_live(const pg_frame *frame); /* its input is a link or a pipe */
 
 bool pg_same_target(pg_target a, pg_target b);
 void pg_frame_hit(pg_frame *frame, pg_hit hit);
-/* Makes `rect` a row that pointer and keys can choose, and shades it if they have. */
-void pg_frame_row(pg_frame *frame, pg_rect rect, pg_target target);
 
 /* The view's choices as masks. */
 uint32_t pg_transport_bits(pg_transports transports);
 uint32_t pg_side_bits(pg_sides sides);
+pg_sides pg_sides_of(pg_side side); /* the choice that shows it alone */
 
 /* What some keys have counted. */
 typedef struct pg_reading {
@@ -95,6 +95,8 @@ typedef struct pg_reading {
     pg_cell total;
 } pg_reading;
 
+/* Fills in each transport's rate, and returns their sum. */
+pg_rate pg_read_rates(const pg_model *model, int64_t time, pg_rate rates[PG_TRANSPORTS]);
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum);
 pg_reading pg_read_port(const pg_frame *frame, pg_sides sides, uint32_t port); /* on the transports shown */
 pg_reading pg_read_transport(const pg_frame *frame, pg_transport transport);
@@ -113,6 +115,11 @@ pg_label pg_amount_label(const pg_frame *frame, float amount);
 pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */
 pg_label pg_share_label(double share);
 pg_label pg_clock_label(int64_t time); /* "1:05", "2:03:04" */
+/* A model's time, on the header's clock. */
+pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated);
+/* A packet's timestamp, with its date where that is not the day shown. */
+pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp);
+pg_label pg_plural(uint64_t count, const char *noun); /* "1 port", "1,200 ports" */
 const char *pg_transport_title(pg_transport transport);
 pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
 const char *pg_service_among(pg_transports transports, uint32_t port);

@@ -7,8 +7,6 @@
 /* panels/inspector.c */
 void pg_draw_inspector(pg_frame *frame, pg_rect rect);
 void pg_draw_hosts(pg_frame *frame, pg_rect rect);
-pg_label pg_moment_label(const pg_frame *frame, int64_t time,
-                         bool dated); /* a model's time, on the header's clock */
 
 /* panels/talkers.c */
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);
@@ -24,5 +22,3 @@ void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side);
 
 /* panels/filter.c */
 void pg_draw_filter(pg_frame *frame, pg_rect *rect); /* takes a strip off the top while there is a filter */
-void pg_draw_whole_health(pg_frame *frame, pg_rect rect); /* the health line of all traffic, filter or not */
-void pg_draw_emptiness(pg_frame *frame);                  /* the empty state, or the filter's own */

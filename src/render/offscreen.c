@@ -8,6 +8,8 @@
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 
+#include "painter.h"
+
 enum { MOST_DEVICES = 32 };
 
 struct pg_offscreen {
@@ -65,10 +67,6 @@ static bool try_nvidia(pg_offscreen *offscreen) {
 }
 
 static bool bind_framebuffer(pg_offscreen *offscreen, uint32_t width, uint32_t height, pg_error *error) {
-    /* GLEW looks for GLX only after it has loaded the entry points. */
-    const GLenum loaded = glewInit();
-    if (loaded != GLEW_OK && loaded != GLEW_ERROR_NO_GLX_DISPLAY)
-        return pg_fail(error, "cannot load OpenGL: %s", (const char *)glewGetErrorString(loaded));
     glGenRenderbuffers(1, &offscreen->colours);
     glBindRenderbuffer(GL_RENDERBUFFER, offscreen->colours);
     glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, (GLsizei)width, (GLsizei)height);
@@ -88,7 +86,7 @@ pg_offscreen *pg_offscreen_create(uint32_t width, uint32_t height, pg_error *err
     if (!try_nvidia(offscreen) && !try_display(offscreen, EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY))
         pg_fail(error, "EGL offers no OpenGL 3.3: install your GPU's driver, or Mesa "
                        "(sudo apt install libegl-mesa0 libgl1-mesa-dri)");
-    else if (bind_framebuffer(offscreen, width, height, error))
+    else if (pg_gl_load(error) && bind_framebuffer(offscreen, width, height, error))
         return offscreen;
     pg_offscreen_destroy(offscreen);
     return NULL;

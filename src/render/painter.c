@@ -30,6 +30,18 @@ struct pg_painter {
     uint64_t queries_begun, queries_read;
 };
 
+bool pg_gl_load(pg_error *error) {
+    glewExperimental = GL_TRUE;
+    const GLenum status = glewInit();
+    /* Under EGL the entry points are loaded before GLEW looks for GLX. */
+    if (status != GLEW_OK && status != GLEW_ERROR_NO_GLX_DISPLAY)
+        return pg_fail(error, "cannot load OpenGL (%s): run portglow --doctor", glewGetErrorString(status));
+    glGetError(); /* GLEW may ask for what a core context lacks */
+    return GLEW_VERSION_3_3 ||
+           pg_fail(error, "the display has OpenGL %s, and portglow needs 3.3: update the graphics driver",
+                   glGetString(GL_VERSION));
+}
+
 static bool attach(GLuint program, GLenum stage, const char *path, pg_error *error) {
     const GLuint shader = glCreateShader(stage);
     const char *source = pg_asset(path);

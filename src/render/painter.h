@@ -1,9 +1,12 @@
-/* Draws a canvas with OpenGL. */
+/* Draws a canvas with OpenGL. Only on the thread that owns the context. */
 #pragma once
 
 #include "canvas.h"
 
 typedef struct pg_painter pg_painter;
+
+/* Loads the entry points for the current context, and fails if it is older than OpenGL 3.3. */
+bool pg_gl_load(pg_error *error);
 
 pg_painter *pg_painter_create(pg_error *error);
 void pg_painter_destroy(pg_painter *painter);

@@ -26,7 +26,8 @@ typedef struct pg_map_desc {
 
 /* A map alone, with its axes, zoom and cursor. */
 void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc);
-/* The card of the traffic's own map or maps. `marks` are shown as well as the busy ports. */
+enum { PG_MOST_MARKS = 64 };
+/* The card of the traffic's own map or maps. Up to PG_MOST_MARKS `marks` show as well as the busy ports. */
 void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count);
 
 void pg_draw_rates(pg_frame *frame, pg_rect rect);
@@ -53,7 +54,7 @@ pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
 
 void pg_draw_header(pg_frame *frame, pg_rect rect);
-void pg_draw_health(pg_frame *frame, pg_rect rect);
+void pg_draw_health(pg_frame *frame, pg_rect rect); /* of all traffic, whatever the display filter */
 
 /* Something that happened from one time to another, for the timeline. */
 typedef struct pg_timeline_mark {

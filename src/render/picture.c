@@ -1,3 +1,4 @@
+/* Pictures out of the framebuffer, and into PNG files. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -5,20 +5,8 @@
 #include "portglow/timing.h"
 #include "renderer.h"
 
-static bool load_gl(pg_error *error) {
-    glewExperimental = GL_TRUE;
-    const GLenum status = glewInit();
-    /* Under EGL the entry points are loaded before GLEW looks for GLX. */
-    if (status != GLEW_OK && status != GLEW_ERROR_NO_GLX_DISPLAY)
-        return pg_fail(error, "cannot load OpenGL (%s): run portglow --doctor", glewGetErrorString(status));
-    glGetError(); /* GLEW may ask for what a core context lacks */
-    return GLEW_VERSION_3_3 ||
-           pg_fail(error, "the display has OpenGL %s, and portglow needs 3.3: update the graphics driver",
-                   glGetString(GL_VERSION));
-}
-
 pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
-    if (!load_gl(error))
+    if (!pg_gl_load(error))
         return NULL;
     pg_renderer *renderer = pg_alloc(1, sizeof *renderer);
     pg_frame *frame = &renderer->frame;

@@ -1,3 +1,4 @@
+/* The inside of a renderer, for the files that share its work and for tests. */
 #pragma once
 
 #include "painter.h"

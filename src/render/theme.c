@@ -9,6 +9,7 @@ static const pg_palette palettes[] = {
          .raised = 0x1e2333ff,
          .well = 0x07080eff,
          .ember = 0x2b3550ff,
+         .usual = 0x3a3b3fff,
          .grid = 0x242a3bff,
          .text = 0xeef1f8ff,
          .soft = 0xb7bfd4ff,
@@ -29,6 +30,7 @@ static const pg_palette palettes[] = {
          .raised = 0xeff2f8ff,
          .well = 0xf8f9fcff,
          .ember = 0xcfd6e6ff,
+         .usual = 0xd4d4d6ff,
          .grid = 0xdde1eaff,
          .text = 0x151926ff,
          .soft = 0x414a60ff,
@@ -58,7 +60,8 @@ pg_color pg_mix(pg_color from, pg_color to, float share) {
 
 pg_color pg_ramp_color(const pg_palette *palette, pg_ramp ramp, float level) {
     if (level < (PG_EMBER + PG_LEAST_LEVEL) / 2)
-        return pg_mix(palette->well, palette->ember, PG_CLAMP(level / PG_EMBER, 0.0f, 1.0f));
+        return pg_mix(palette->well, ramp == PG_RAMP_HEAT ? palette->ember : palette->usual,
+                      PG_CLAMP(level / PG_EMBER, 0.0f, 1.0f));
     const float place =
         PG_CLAMP((level - PG_LEAST_LEVEL) / (1 - PG_LEAST_LEVEL), 0.0f, 1.0f) * (PG_RAMP_STOPS - 1);
     const uint32_t stop = PG_MIN((uint32_t)place, PG_RAMP_STOPS - 2u);

@@ -61,7 +61,7 @@ static const struct {
 
 /* Bottom to top. */
 static void (*const overlays[])(pg_frame *frame) = {
-    pg_draw_emptiness, pg_draw_timing, pg_draw_hover, pg_draw_help, pg_draw_messages,
+    pg_draw_empty_state, pg_draw_timing, pg_draw_hover, pg_draw_help, pg_draw_messages,
 };
 
 pg_chart pg_chart_of(pg_view_id view) {
@@ -72,7 +72,7 @@ void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
     pg_rect rect = pg_inset(frame->canvas->bounds, rintf(10 * u), 0);
     pg_draw_header(frame, pg_cut_top(&rect, 42 * u));
-    pg_draw_whole_health(frame, pg_cut_bottom(&rect, 30 * u));
+    pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
     pg_cut_bottom(&rect, 6 * u);
     pg_draw_filter(frame, &rect);

@@ -1,4 +1,4 @@
-/* Text, cards and tables. */
+/* Text, cards, meters and hints. */
 #include "widgets.h"
 
 #include <string.h>
@@ -142,66 +142,34 @@ void pg_say_empty(pg_frame *frame, pg_rect rect, const char *text) {
                    pg_tinted(pg_voice_style(frame, PG_SMALL, PG_CENTRE), frame->palette->faint), text);
 }
 
-static float fixed_width(const pg_column *columns, uint32_t count, uint32_t most_spare) {
-    float width = 0;
-    for (uint32_t at = 0; at < count; at++)
-        width += columns[at].spare <= most_spare ? columns[at].width : 0;
-    return width;
-}
-
-pg_table pg_table_begin(pg_frame *frame, pg_rect rect, const pg_column *columns, uint32_t column_count,
-                        uint32_t rows) {
-    const float u = frame->u, least_free = 80, least_row = 19 * u, most_row = 28 * u;
-    pg_table table = {.columns = columns, .column_count = column_count};
-    uint32_t most_spare = PG_MOST_COLUMNS;
-    while (most_spare > 0 && (fixed_width(columns, column_count, most_spare) + least_free) * u > rect.w)
-        most_spare--;
-    pg_rect line = pg_cut_top(&rect, columns[0].title ? 17 * u : 0);
-    const float free = line.w - fixed_width(columns, column_count, most_spare) * u;
-    for (uint32_t at = 0; at < column_count; at++) {
-        const float width = columns[at].spare > most_spare ? 0
-                            : columns[at].width > 0        ? columns[at].width * u
-                                                           : free;
-        table.cells[at] = pg_cut_left(&line, floorf(width));
-        if (columns[at].title)
-            pg_write(frame, table.cells[at], PG_TINY, columns[at].align, columns[at].title);
-    }
-    table.rest = rect;
-    table.row_height =
-        floorf(fminf(rect.h / fmaxf(fminf((float)rows, floorf(rect.h / least_row)), 1), most_row));
-    table.row_height = fmaxf(table.row_height, floorf(least_row));
-    return table;
-}
-
-bool pg_table_next(pg_table *table) {
-    if (table->rest.h < table->row_height)
-        return false;
-    table->row = pg_cut_top(&table->rest, table->row_height);
-    for (uint32_t at = 0; at < table->column_count; at++) {
-        table->cells[at].y = table->row.y;
-        table->cells[at].h = table->row.h;
-    }
-    return true;
-}
-
-void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
-                    const char *text) {
-    pg_write(frame, table->cells[column], voice, table->columns[column].align, text);
-}
-
-void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color) {
-    const float u = frame->u, height = rintf((row.h >= 22 * u ? 3.0f : 2.0f) * u);
-    const pg_rect track = {row.x, rintf(pg_centre(row).y + 8 * u), row.w, height};
-    pg_canvas_rect(frame->canvas, track, pg_alpha(frame->palette->grid, 0.55f));
-    if (share > 0)
-        pg_canvas_rect(frame->canvas,
-                       (pg_rect){track.x, track.y, fmaxf(track.w * fminf(share, 1), 2 * u), height}, color);
-}
-
 void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {
     rect = pg_around(pg_centre(rect), rect.w, rintf(6 * frame->u));
     pg_canvas_round(frame->canvas, rect, 2 * frame->u, frame->palette->grid);
     if (share > 0)
         pg_canvas_round(frame->canvas, pg_cut_left(&rect, fmaxf(rect.w * share, 2 * frame->u)), 2 * frame->u,
                         color);
+}
+
+void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
+    pg_rect line = pg_cut_bottom(body, 22 * frame->u);
+    const pg_style action = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    pg_style key = pg_tinted(action, frame->palette->soft);
+    key.bold = true;
+    for (; *pairs; pairs += 2) {
+        if (pg_canvas_measure(frame->canvas, key, pairs[0]) +
+                pg_canvas_measure(frame->canvas, action, pairs[1]) + 8 * frame->u >
+            line.w)
+            return;
+        pg_write_next(frame, &line, key, pairs[0], 6);
+        pg_write_next(frame, &line, action, pairs[1], 18);
+    }
+}
+
+void pg_draw_advice(pg_frame *frame, pg_rect rect, const char *title, const char *lines) {
+    const float u = frame->u, step = rintf(22 * u), width = fminf(620 * u, rect.w);
+    const pg_style style = pg_tinted(pg_voice_style(frame, PG_BODY, PG_CENTRE), frame->palette->soft);
+    const float height = pg_write_lines(frame, (pg_rect){.w = width}, style, step, lines).y + 42 * u;
+    pg_rect box = pg_around(pg_centre(rect), width, fminf(height, rect.h));
+    pg_write(frame, pg_cut_top(&box, 40 * u), PG_LARGE, PG_CENTRE, title);
+    pg_write_lines(frame, box, style, step, lines);
 }

@@ -48,8 +48,16 @@ pg_card pg_card_draw(pg_frame *frame, pg_rect rect, const char *title,
  * inside. */
 pg_rect pg_overlay(pg_frame *frame, pg_rect rect, bool solid);
 void pg_say_empty(pg_frame *frame, pg_rect rect, const char *text);
+/* A heading and some lines, in the middle of `rect`. */
+void pg_draw_advice(pg_frame *frame, pg_rect rect, const char *title, const char *lines);
+/* Pairs of a key and what it does, ending with NULL, along a line taken off the bottom of `*body`. */
+void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs);
+void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color); /* a thin bar, centred on `rect` */
 
-/* A column with no width takes what the others leave. Columns are dropped, highest `spare` first, to fit. */
+/* The width of the one column that takes what the others leave. They give way to keep it this wide. */
+#define PG_FREE(least) (-(least))
+
+/* Columns are dropped, highest `spare` first, to fit. */
 typedef struct pg_column {
     const char *title;
     float width;
@@ -73,8 +81,16 @@ pg_table pg_table_begin(pg_frame *frame, pg_rect rect, const pg_column *columns,
 bool pg_table_next(pg_table *table); /* false when no more rows fit */
 void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
                     const char *text);
-void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color); /* a thin bar, centred on `rect` */
+uint32_t pg_rows_left(const pg_table *table);
+/* The first row to show of `count`, so that `chosen` is in the middle of the `room` that fit. */
+uint32_t pg_first_row(uint32_t chosen, uint32_t count, uint32_t room);
 
+/* A row that the cursor can rest on, by pointer or keys, which shades it and puts the hover card beside it.
+ */
+void pg_cursor_row(pg_frame *frame, pg_rect row, pg_target target);
+/* Row `target.first` of a list with a choice of its own, which a click makes. Shaded if chosen or pointed at.
+ */
+void pg_choice_row(pg_frame *frame, pg_rect row, pg_target target, bool chosen);
 /* A bar along the foot of a table's row, clear of its words. */
 void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color);
 

@@ -1,5 +1,6 @@
 /* Figures and names as the screen shows them. */
 #include <inttypes.h>
+#include <time.h>
 
 #include "frame.h"
 #include "portglow/services.h"
@@ -65,6 +66,33 @@ pg_label pg_clock_label(int64_t time) {
         return pg_format("%" PRId64 ":%02" PRId64 ":%02" PRId64, seconds / 3600, seconds / 60 % 60,
                          seconds % 60);
     return pg_format("%" PRId64 ":%02" PRId64, seconds / 60, seconds % 60);
+}
+
+pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
+    const pg_player_status *status = &frame->scene->status;
+    const time_t seconds = (time_t)((status->stamp + (time - status->pass_start - status->time)) / PG_SECOND);
+    pg_label label = pg_clock_label(time - status->pass_start);
+    struct tm local;
+    if (status->stamp && localtime_r(&seconds, &local))
+        strftime(label.text, sizeof label.text, dated ? "%Y-%m-%d %H:%M:%S" : "%H:%M:%S", &local);
+    return label;
+}
+
+pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp) {
+    const time_t then = (time_t)(stamp / PG_SECOND), now = (time_t)(frame->scene->status.stamp / PG_SECOND);
+    struct tm local, today;
+    pg_label label = {""};
+    if (!localtime_r(&then, &local) || !localtime_r(&now, &today))
+        return label;
+    if (local.tm_yday == today.tm_yday && local.tm_year == today.tm_year)
+        strftime(label.text, sizeof label.text, "%H:%M:%S", &local);
+    else
+        strftime(label.text, sizeof label.text, "%b %d %H:%M", &local);
+    return label;
+}
+
+pg_label pg_plural(uint64_t count, const char *noun) {
+    return pg_format("%s %s%s", pg_text_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 const char *pg_transport_title(pg_transport transport) {

@@ -1,6 +1,7 @@
 /* That what is drawn is true. */
 #include <string.h>
 
+#include "portglow/signals.h"
 #include "support/check.h"
 #include "support/easel.h"
 
@@ -340,6 +341,54 @@ static void test_the_legend_has_its_unit_at_every_size(void **state) {
     easel_close(self);
 }
 
+static pg_color map_pixel(const easel *self, uint32_t port) {
+    const pg_rect map = chart_rect(self);
+    const pg_point place = reference_place(PG_LAYOUT_WELL_KNOWN, port);
+    return easel_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
+}
+
+static int warmth(pg_color color) {
+    return (int)(color >> 24) - (int)(color >> 8 & 0xff);
+}
+
+/* A packet is half a packet a second as it arrives. Early in a capture, a sweep is its own normal. */
+static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **state) {
+    (void)state;
+    enum { ABOVE = 100, SWEPT = 300, SILENT = 500, IDLE = 700, BUSY = 40 };
+    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
+    pg_signals *signals = pg_alloc(1, sizeof *signals);
+    float *normals = signals->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 0);
+    self->scene.signals = signals;
+    self->view.id = PG_VIEW_UNUSUAL;
+    count_port(self, PG_TRANSPORT_TCP, ABOVE, 3);
+    count_port(self, PG_TRANSPORT_TCP, SWEPT, 1);
+    normals[SWEPT] = 0.3f;
+    normals[SILENT] = 1.5f;
+    easel_draw(self);
+    assert_true(warmth(map_pixel(self, ABOVE)) > 40 && warmth(map_pixel(self, SILENT)) < -40);
+    assert_in_range(distance(map_pixel(self, SWEPT), palette->usual), 0, 2);
+    assert_int_equal(map_pixel(self, IDLE), palette->well);
+
+    signals->alarms = (pg_alarms){.status = {.learning = true, .learned = 0.25},
+                                  .count = 1,
+                                  .list = {{.kind = PG_ALERT_SWEEP, .open = true}}};
+    easel_compose(self);
+    text_rect(self, "25.0% of a day seen; normal is the recent mean, this sweep included");
+    text_rect(self, "No single port stands out");
+
+    /* More than the list holds, with the busiest last. */
+    for (uint32_t at = 0; at < BUSY; at++)
+        count_port(self, PG_TRANSPORT_TCP, 20000 + at, 100 + 10 * at);
+    for (uint32_t at = BUSY; at-- > BUSY - 5;) {
+        easel_compose(self);
+        pg_render_step_cursor(self->renderer, &self->view, 1);
+        assert_int_equal(self->view.cursor.first, 20000 + at);
+    }
+    free(signals);
+    easel_close(self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
@@ -352,6 +401,7 @@ int main(void) {
         cmocka_unit_test(test_captions_and_notices_cover_nothing),
         cmocka_unit_test(test_nothing_is_cut_short_at_the_usual_sizes),
         cmocka_unit_test(test_a_rare_length_shows_beside_a_flood),
+        cmocka_unit_test(test_unusual_ports_are_orange_or_blue_and_usual_ones_grey),
         cmocka_unit_test(test_a_hurried_waterfall_catches_up),
         cmocka_unit_test(test_the_waterfall_colours_old_and_new_alike),
         cmocka_unit_test(test_a_new_renderer_draws_the_same_frame)};

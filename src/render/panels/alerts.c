@@ -5,9 +5,10 @@
 
 enum { KIND, TEXT, START, END, LASTED, STATE, COLUMNS };
 
-static const pg_column columns[COLUMNS] = {{"kind", 76, PG_LEFT, 1},    {"what happened", 0, PG_LEFT, 0},
-                                           {"start", 100, PG_RIGHT, 0}, {"end", 100, PG_RIGHT, 3},
-                                           {"lasted", 80, PG_RIGHT, 4}, {"state", 76, PG_RIGHT, 2}};
+static const pg_column columns[COLUMNS] = {
+    {"kind", 76, PG_LEFT, 1},    {"what happened", PG_FREE(80), PG_LEFT, 0},
+    {"start", 100, PG_RIGHT, 0}, {"end", 100, PG_RIGHT, 3},
+    {"lasted", 80, PG_RIGHT, 4}, {"state", 76, PG_RIGHT, 2}};
 
 pg_color pg_alert_color(const pg_frame *frame, const pg_alert *alert) {
     return alert->kind == PG_ALERT_BUSY || alert->kind == PG_ALERT_SILENT ? frame->palette->warning
@@ -17,7 +18,7 @@ pg_color pg_alert_color(const pg_frame *frame, const pg_alert *alert) {
 pg_label pg_alert_title(const pg_alert *alert) {
     pg_label label = pg_format("%s", pg_alert_kind_name(alert->kind));
     for (char *at = label.text; *at; at++)
-        *at = (char)toupper(*at);
+        *at = (char)toupper((unsigned char)*at);
     return label;
 }
 
@@ -27,8 +28,9 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_alert *ale
     const int64_t lasted = alert->end - alert->start;
     pg_rect kind = table->cells[KIND];
     pg_badge(frame, &kind, PG_LEFT, color, pg_alert_title(alert).text);
-    pg_table_write(frame, table, TEXT, live ? PG_STRONG : alert->muted ? PG_SMALL : PG_BODY, alert->text);
-    pg_table_write(frame, table, START, PG_BODY, pg_stamp_label(frame, alert->stamp).text);
+    pg_table_write(frame, table, TEXT, live ? PG_STRONG : alert->muted ? PG_MUTED : PG_BODY, alert->text);
+    pg_table_write(frame, table, START, alert->muted ? PG_MUTED : PG_BODY,
+                   pg_stamp_label(frame, alert->stamp).text);
     pg_table_write(frame, table, END, PG_SMALL,
                    alert->open ? "–" : pg_stamp_label(frame, alert->stamp + lasted).text);
     pg_table_write(frame, table, LASTED, PG_SMALL, pg_text_duration(lasted).text);
@@ -54,7 +56,8 @@ static void draw_list(pg_frame *frame, pg_rect rect, const pg_alarms *alarms) {
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (28 * frame->u)));
     for (uint32_t at = pg_first_row((uint32_t)PG_MAX(alarms->chosen, 0), alarms->count, pg_rows_left(&table));
          at < alarms->count && pg_table_next(&table); at++) {
-        pg_choice_row(frame, &table, PG_TARGET_ALERT, at, (int32_t)at == alarms->chosen);
+        pg_choice_row(frame, table.row, (pg_target){.kind = PG_TARGET_ALERT, .first = at},
+                      (int32_t)at == alarms->chosen);
         draw_row(frame, &table, &alarms->list[at]);
     }
 }
@@ -88,8 +91,7 @@ static void draw_figures(pg_frame *frame, pg_rect rect, const pg_alert *alert, b
 }
 
 static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alarms *alarms, pg_side side) {
-    static const pg_column host_columns[] = {
-        {NULL, 0, PG_LEFT, 0}, {NULL, 70, PG_LEFT, 1}, {NULL, 76, PG_RIGHT, 0}};
+    static const pg_column host_columns[] = {{NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 76, PG_RIGHT, 0}};
     const pg_alert_host *hosts = alarms->hosts[side];
     const pg_card card = pg_card_draw(frame, rect, side == PG_SIDE_SRC ? "Top senders" : "Top receivers",
                                       "packets in its first seconds");
@@ -103,10 +105,9 @@ static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alarms *alarms, p
     pg_table table = pg_table_begin(frame, card.body, host_columns, PG_COUNT(host_columns), PG_ALERT_HOSTS);
     for (uint32_t at = 0; at < PG_ALERT_HOSTS && *hosts[at].address && pg_table_next(&table); at++) {
         pg_table_write(frame, &table, 0, PG_BODY, hosts[at].address);
-        if (table.cells[1].w > 0)
-            pg_meter(frame, table.cells[1], (float)hosts[at].packets / (float)hosts[0].packets,
-                     frame->palette->accent);
-        pg_table_write(frame, &table, 2, PG_SMALL, pg_text_count(hosts[at].packets).text);
+        pg_table_write(frame, &table, 1, PG_BODY, pg_text_count(hosts[at].packets).text);
+        pg_row_bar(frame, table.row, (float)hosts[at].packets / (float)hosts[0].packets,
+                   frame->palette->accent);
     }
 }
 

@@ -59,7 +59,9 @@ static void list_networks(const pg_frame *frame, list *rows) {
 }
 
 static uint32_t cast_row(pg_kind kind) {
-    return (kind.cast + PG_CASTS - 1) % PG_CASTS;
+    static const uint32_t order[PG_CASTS] = {
+        [PG_CAST_UNICAST] = 0, [PG_CAST_MULTICAST] = 1, [PG_CAST_BROADCAST] = 2, [PG_CAST_UNKNOWN] = 3};
+    return order[kind.cast];
 }
 
 static void list_casts(const pg_frame *frame, list *rows) {
@@ -104,7 +106,7 @@ static void list_classes(const pg_frame *frame, list *rows) {
             added->target = (pg_target){.kind = PG_TARGET_PORTS,
                                         .first = pg_port_class_start(port_class),
                                         .last = pg_port_class_start(port_class + 1) - 1,
-                                        .sides = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST};
+                                        .sides = pg_sides_of(side)};
             if (port_class != PG_CLASS_USER)
                 added->reading = pg_read_target(frame, added->target);
         }
@@ -115,14 +117,15 @@ static void list_classes(const pg_frame *frame, list *rows) {
 
 static void list_flags(const pg_frame *frame, list *rows) {
     enum { FIN = 1, SYN = 2, RST = 4, PSH = 8, ACK = 16 };
-    add_rows(rows, (const char *[]){"SYN", "SYN-ACK", "ACK", "PSH", "FIN", "RST", "Other"}, 7);
-    for (uint32_t flags = 0; flags < 256; flags++) {
-        const uint32_t at = flags & RST   ? 5
-                            : flags & SYN ? (flags & ACK) != 0
-                            : flags & FIN ? 4
-                            : flags & PSH ? 3
-                            : flags & ACK ? 2
-                                          : 6;
+    enum { ROW_SYN, ROW_SYN_ACK, ROW_ACK, ROW_PSH, ROW_FIN, ROW_RST, ROW_OTHER, ROWS };
+    add_rows(rows, (const char *[ROWS]){"SYN", "SYN-ACK", "ACK", "PSH", "FIN", "RST", "Other"}, ROWS);
+    for (uint32_t flags = 0; flags <= UINT8_MAX; flags++) {
+        const uint32_t at = flags & RST   ? ROW_RST
+                            : flags & SYN ? (flags & ACK ? ROW_SYN_ACK : ROW_SYN)
+                            : flags & FIN ? ROW_FIN
+                            : flags & PSH ? ROW_PSH
+                            : flags & ACK ? ROW_ACK
+                                          : ROW_OTHER;
         pg_read_keys(frame, PG_KEY_TCP_FLAGS + flags, 1, &rows->rows[at].reading);
     }
 }
@@ -174,7 +177,6 @@ static void list_signatures(const pg_frame *frame, list *rows) {
 
 static pg_label reason_name(uint32_t key) {
     pg_label name = pg_format("%s", pg_reason_name((pg_reason)(key - PG_KEY_REASONS)));
-
     for (char *at = name.text; (at = strchr(at, '_'));)
         *at = ' ';
     return name;
@@ -202,7 +204,7 @@ static const struct breakdown {
 
 static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown *breakdown) {
     static const pg_column columns[] = {
-        {NULL, 0, PG_LEFT, 0}, {NULL, 84, PG_RIGHT, 0}, {NULL, 56, PG_RIGHT, 1}};
+        {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 84, PG_RIGHT, 0}, {NULL, 56, PG_RIGHT, 1}};
     list rows = {0};
     breakdown->fill(frame, &rows);
     pg_card card = pg_card_draw(frame, rect, breakdown->title, *pg_amount_unit(frame) ? NULL : "packets");
@@ -218,7 +220,7 @@ static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown
     for (const row *each = rows.rows; each < rows.rows + rows.count && pg_table_next(&table); each++) {
         const float amount = pg_amount(frame, each->reading), share = amount >= 0.005f ? amount / whole : 0;
         if (each->target.kind != PG_TARGET_NONE)
-            pg_frame_row(frame, table.row, each->target);
+            pg_cursor_row(frame, table.row, each->target);
         pg_row_bar(frame, table.row, share, frame->palette->series[PG_TRANSPORT_OTHER]);
         pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_BODY : PG_MUTED, each->name.text);
         pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED, pg_amount_label(frame, amount).text);

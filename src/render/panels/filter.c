@@ -1,4 +1,4 @@
-/* What the display filter adds to the screen, and what it must leave whole. */
+/* The strip that names the display filter, and says how much passes it. */
 #include "../inspection.h"
 
 static void draw_remark(pg_frame *frame, pg_rect *line) {
@@ -44,35 +44,4 @@ void pg_draw_filter(pg_frame *frame, pg_rect *rect) {
         pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_RIGHT), "f edits", 14);
     draw_remark(frame, &line);
     pg_write(frame, line, PG_STRONG, PG_LEFT, frame->view->filter);
-}
-
-void pg_draw_whole_health(pg_frame *frame, pg_rect rect) {
-    pg_model *whole = frame->scene->whole;
-    const pg_summary summary = frame->summary;
-    const pg_rate rate = frame->rate;
-    if (whole) {
-        frame->summary = pg_summary_of(pg_model_totals(whole));
-        frame->rate = (pg_rate){0};
-        for (uint32_t key = PG_KEY_KINDS; key < PG_KEY_KINDS + PG_KINDS; key++) {
-            const pg_rate more = pg_fade_at(pg_model_fades(whole)[key], frame->time);
-            frame->rate = (pg_rate){frame->rate.packets + more.packets, frame->rate.bytes + more.bytes};
-        }
-    }
-    pg_draw_health(frame, rect);
-    frame->summary = summary;
-    frame->rate = rate;
-}
-
-void pg_draw_emptiness(pg_frame *frame) {
-    if (pg_view_shows_hosts(frame->view))
-        return;
-    if (!frame->scene->whole) {
-        pg_draw_empty_state(frame);
-    } else if (!frame->summary.all.packets && !frame->scene->findings->sieve.catching_up) {
-        const float u = frame->u;
-        pg_rect body = pg_overlay(
-            frame, pg_around(pg_centre(frame->stage), fminf(380 * u, frame->stage.w), 92 * u), false);
-        pg_write(frame, pg_cut_top(&body, 40 * u), PG_LARGE, PG_CENTRE, "Nothing passes the filter");
-        pg_write(frame, pg_cut_top(&body, 24 * u), PG_SMALL, PG_CENTRE, "Press f to change or clear it.");
-    }
 }

@@ -6,7 +6,6 @@
 static void draw_state(pg_frame *frame, pg_rect *line) {
     const pg_player_status *status = &frame->scene->status;
     const pg_palette *palette = frame->palette;
-    const bool live = status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
     const bool cut_short = status->source.progress >= 0 && status->source.progress < 0.99; /* by a limit */
     const struct {
         bool holds;
@@ -19,7 +18,7 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
                   {status->paused, "PAUSED", palette->warning},
                   {status->rewound, "REWOUND", palette->warning},
                   {status->stalled, "STALLED", palette->bad},
-                  {true, live ? "LIVE" : "PLAYING", palette->good}};
+                  {true, pg_frame_is_live(frame) ? "LIVE" : "PLAYING", palette->good}};
     size_t at = 0;
     while (!states[at].holds)
         at++;
@@ -29,14 +28,14 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
                  isinf(status->speed) ? "flat out" : pg_format("%g×", status->speed).text);
 }
 
-static void draw_remarks(pg_frame *frame, pg_rect *line) {
+static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
     const pg_player_status *status = &frame->scene->status;
     const pg_label skipped = pg_format("skipped %s of silence", pg_text_duration(status->skipped).text);
     const char *const remarks[] = {
         status->source.trouble, status->skipped ? skipped.text : "",
         status->behind ? "cannot keep this speed" : "",
         pg_model_gave_up_detail(frame->scene->model) ? "history gave up detail" : "",
-        frame->measure != frame->view->measure && frame->summary.all.packets ? "showing totals" : ""};
+        frame->measure != frame->view->measure && has_packets ? "showing totals" : ""};
     const pg_style style = pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
     if (status->failed)
         pg_cut_left(
@@ -76,7 +75,10 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const 
 void pg_draw_health(pg_frame *frame, pg_rect rect) {
     const pg_source_status *source = &frame->scene->status.source;
     const pg_palette *palette = frame->palette;
-    const uint64_t unclear = frame->summary.not_understood.packets;
+    const pg_model *whole = frame->scene->whole ? frame->scene->whole : frame->scene->model;
+    const pg_summary summary = pg_summary_of(pg_model_totals(whole));
+    const pg_rate rate = pg_read_rates(whole, frame->time, (pg_rate[PG_TRANSPORTS]){0});
+    const uint64_t unclear = summary.not_understood.packets;
     const char *slash = strrchr(source->name, '/');
     draw_state(frame, &rect);
     pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
@@ -84,21 +86,20 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
                            14 * frame->u);
     if (rect.w > 900 * frame->u)
         pg_write_next(frame, &rect, pg_voice_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
-    if (source->drops_known || frame->scene->status.kind >= PG_SOURCE_STREAM)
+    if (source->drops_known || pg_frame_is_live(frame))
         draw_figure(frame, &rect, "dropped",
                     source->drops_known ? pg_packets_label(source->dropped).text : "unknown",
                     source->drops_known ? 46 : 58,
                     source->dropped       ? palette->bad
                     : source->drops_known ? palette->soft
                                           : palette->faint);
-    draw_remarks(frame, &rect);
+    draw_remarks(frame, &rect, summary.all.packets > 0);
     draw_notice(frame, &rect);
     draw_figure(frame, &rect, "not understood", pg_packets_label(unclear).text, 46,
                 unclear ? palette->warning : palette->soft);
-    draw_figure(frame, &rect, "packets", pg_packets_label(frame->summary.all.packets).text, 46,
-                palette->soft);
+    draw_figure(frame, &rect, "packets", pg_packets_label(summary.all.packets).text, 46, palette->soft);
     if (frame->scene->status.ended && frame->measure == PG_MEASURE_TOTAL)
         return;
-    draw_figure(frame, &rect, "", pg_rate_label(frame->rate.bytes * 8, "bit/s").text, 74, palette->soft);
-    draw_figure(frame, &rect, "", pg_rate_label(frame->rate.packets, "pps").text, 68, palette->soft);
+    draw_figure(frame, &rect, "", pg_rate_label(rate.bytes * 8, "bit/s").text, 74, palette->soft);
+    draw_figure(frame, &rect, "", pg_rate_label(rate.packets, "pps").text, 68, palette->soft);
 }

@@ -1,6 +1,5 @@
 /* The inspector and the hosts view: a heading, the lists of hosts, and the traits of the selection. */
 #include <ctype.h>
-#include <time.h>
 
 #include "../inspection.h"
 
@@ -15,22 +14,12 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_lab
     pg_write(frame, place, PG_TINY, PG_RIGHT, name);
 }
 
-pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
-    const pg_player_status *status = &frame->scene->status;
-    const time_t seconds = (time_t)((status->stamp + (time - status->pass_start - status->time)) / PG_SECOND);
-    pg_label label = pg_clock_label(time - status->pass_start);
-    struct tm local;
-    if (status->stamp && localtime_r(&seconds, &local))
-        strftime(label.text, sizeof label.text, dated ? "%Y-%m-%d %H:%M:%S" : "%H:%M:%S", &local);
-    return label;
-}
-
 static void draw_stretch(pg_frame *frame, pg_rect line, const pg_answer *answer) {
     const pg_player_status *status = &frame->scene->status;
-    const bool live = status->kind == PG_SOURCE_LIVE || status->kind == PG_SOURCE_STREAM;
     const int64_t from = answer->from, to = PG_MAX(answer->to - 1, from);
-    const int64_t end =
-        !live && status->indexed >= 1 ? PG_CLAMP(status->pass_start + status->length, from, to) : to;
+    const int64_t end = !pg_frame_is_live(frame) && status->indexed >= 1
+                            ? PG_CLAMP(status->pass_start + status->length, from, to)
+                            : to;
     const bool dated = end - from > 12 * PG_SECOND * 3600;
     const pg_style style = pg_voice_style(frame, PG_SMALL, PG_LEFT);
     if (end == from && !answer->total.packets)
@@ -115,11 +104,8 @@ static bool draw_refusal(pg_frame *frame, pg_rect rect) {
     const pg_findings *findings = frame->scene->findings;
     if (findings && !findings->forbidden)
         return false;
-    const float u = frame->u;
-    const pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
-    pg_rect words = pg_around(pg_centre(body), body.w, 64 * u);
-    pg_write(frame, pg_cut_top(&words, 40 * u), PG_LARGE, PG_CENTRE, "Addresses are hidden");
-    pg_write(frame, words, PG_SMALL, PG_CENTRE, "portglow was started with --private.");
+    pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
+                   "portglow was started with --private.");
     return true;
 }
 

@@ -64,7 +64,7 @@ void pg_draw_length_figures(pg_frame *frame, pg_rect rect, const pg_length_figur
 
 void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
     static const pg_column columns[] = {
-        {"bytes", 0, PG_LEFT, 0}, {"", 100, PG_RIGHT, 0}, {"share", 62, PG_RIGHT, 0}};
+        {"bytes", PG_FREE(80), PG_LEFT, 0}, {"", 100, PG_RIGHT, 0}, {"share", 62, PG_RIGHT, 0}};
     const uint32_t count = pg_bin_count(PG_BINS_WIRESHARK);
     const pg_rect body = pg_card_draw(frame, rect, "Ranges", pg_amount_name(frame)).body;
     float amounts[16], all = 0;
@@ -81,8 +81,8 @@ void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
         const pg_target range = pg_bin_target(frame->view, PG_BINS_WIRESHARK, bin);
         const pg_rect meter = pg_cut_top(&table.rest, fminf(spare, 26 * frame->u));
         const float share = amounts[bin] >= 0.005f ? amounts[bin] / all : 0;
-        pg_frame_row(frame, (pg_rect){table.row.x, table.row.y, table.row.w, table.row.h + meter.h * 0.7f},
-                     range);
+        pg_cursor_row(frame, (pg_rect){table.row.x, table.row.y, table.row.w, table.row.h + meter.h * 0.7f},
+                      range);
         pg_table_write(frame, &table, 0, share > 0 ? PG_STRONG : PG_MUTED,
                        (bin + 1 < count ? pg_format("%u–%u", range.first, range.last)
                                         : pg_format("%u and up", range.first))

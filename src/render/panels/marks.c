@@ -1,17 +1,22 @@
 /* What search and alerts add to every view: marks on the map and the timeline, a banner and a strip. */
 #include "../signal_panels.h"
 
-enum { MOST_SPOTS = 64, MOST_NAMED = 8 };
+enum { MOST_NAMED = 8 };
 
 /* An open alert waits for calm before it ends. The banner dims once that has lasted this long. */
 #define CALM (3 * PG_SECOND)
+
+const pg_signals *pg_signals_of(const pg_frame *frame) {
+    static pg_signals none; /* not const, which would put its megabytes in the program file */
+    return frame->scene->signals ? frame->scene->signals : &none;
+}
 
 void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
     const pg_matches *matches = &pg_signals_of(frame)->matches;
     const uint32_t transports = pg_transport_bits(frame->view->transports),
                    sides = pg_side_bits(frame->view->sides);
-    pg_spot spots[MOST_SPOTS];
-    uint64_t packets[MOST_SPOTS] = {0};
+    pg_spot spots[PG_MOST_MARKS];
+    uint64_t packets[PG_MOST_MARKS] = {0};
     uint32_t count = 0;
     for (const pg_match_port *hit = matches->ports; hit < matches->ports + matches->port_count; hit++) {
         const uint32_t port = pg_key_port_number(hit->key), side = 1u << pg_key_side(hit->key);
@@ -20,7 +25,7 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
         uint32_t at = 0;
         while (at < count && (spots[at].port != port || spots[at].sides != side))
             at++;
-        if (at == MOST_SPOTS)
+        if (at == PG_MOST_MARKS)
             continue;
         if (at == count)
             spots[count++] =
@@ -122,7 +127,6 @@ void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
 
 void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
     const pg_matches *matches = &pg_signals_of(frame)->matches;
-
     if (matches->status.state == PG_FINDER_IDLE || frame->view->id == PG_VIEW_MATCHES)
         return;
     const float u = frame->u;

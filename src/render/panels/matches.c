@@ -13,7 +13,6 @@ pg_label pg_allowance_label(const pg_pattern_row *row) {
 static void draw_ports(pg_frame *frame, pg_rect line, const pg_pattern_row *row) {
     const pg_style name = pg_voice_style(frame, PG_BODY, PG_LEFT),
                    aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
-
     uint32_t shown = 0;
     for (; shown < PG_MIN(row->match.port_count, (uint32_t)PG_ROW_PORTS); shown++) {
         const pg_match_port *port = &row->ports[shown];
@@ -39,14 +38,18 @@ static void draw_ports(pg_frame *frame, pg_rect line, const pg_pattern_row *row)
                       0);
 }
 
-static void draw_row(pg_frame *frame, const pg_table *table, const pg_pattern_row *row, bool several) {
-    const bool hit = row->match.packets > 0;
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_pattern_row *row) {
+    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const bool hit = row->match.packets > 0, several = matches->patterns > 1;
     pg_rect name = table->cells[PATTERN];
+    if (several)
+        pg_row_bar(frame, table->row, hit ? (float)row->match.packets / (float)matches->packets : 0,
+                   pg_alpha(frame->palette->good, 0.85f));
     pg_swatch(frame, &name, hit ? frame->palette->good : frame->palette->grid);
     if (row->typed && several)
         pg_badge(frame, &name, PG_RIGHT, frame->palette->accent, "typed");
-    pg_write(frame, name, hit ? PG_STRONG : PG_SMALL, PG_LEFT, row->text);
-    pg_table_write(frame, table, PACKETS, hit ? PG_BODY : PG_TINY, pg_text_count(row->match.packets).text);
+    pg_write(frame, name, hit ? PG_STRONG : PG_MUTED, PG_LEFT, row->text);
+    pg_table_write(frame, table, PACKETS, hit ? PG_BODY : PG_MUTED, pg_text_count(row->match.packets).text);
     if (!hit)
         return;
     pg_table_write(frame, table, DISTANCE, PG_BODY,
@@ -64,19 +67,20 @@ static void draw_list(pg_frame *frame, pg_rect rect) {
                   (const char *const[]){"/", "search", "E", "errors allowed", "m M", "next, previous hit",
                                         matches->patterns > 1 ? "j k" : NULL, "choose a pattern", NULL});
     const pg_column columns[COLUMNS] = {
-        {"pattern", 0, PG_LEFT, 0},
+        {"pattern", PG_FREE(80), PG_LEFT, 0},
         {"packets", 110, PG_RIGHT, 0},
         {"best distance", 110, PG_RIGHT, 1},
         {"", 24, PG_LEFT, 2},
         {"busiest ports, with their packets",
          card.body.w / frame->u * (card.body.w > 1000 * frame->u ? 0.5f : 0.4f), PG_LEFT, 2}};
-    pg_table table =
-        pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (26 * frame->u)));
+    const uint32_t rows = PG_MIN(matches->patterns, (uint32_t)(card.body.h / (26 * frame->u)));
+    pg_table table = pg_table_begin(frame, card.body, columns, COLUMNS, rows);
     const uint32_t chosen = matches->chosen - matches->first_row;
     for (uint32_t at = pg_first_row(chosen, matches->row_count, pg_rows_left(&table));
          at < matches->row_count && pg_table_next(&table); at++) {
-        pg_choice_row(frame, &table, PG_TARGET_PATTERN, matches->first_row + at, at == chosen);
-        draw_row(frame, &table, &matches->rows[at], matches->patterns > 1);
+        pg_choice_row(frame, table.row,
+                      (pg_target){.kind = PG_TARGET_PATTERN, .first = matches->first_row + at}, at == chosen);
+        draw_row(frame, &table, &matches->rows[at]);
     }
 }
 

@@ -2,34 +2,49 @@
 #include <stdlib.h>
 
 #include "../panels.h"
+#include "portglow/findings.h"
 
 #define CAPTION_SIZE 19.0f
 #define CAPTION_LINGERS (6 * PG_SECOND)
 
+static void write_reason(pg_frame *frame, pg_rect body, const char *title, const char *detail) {
+    pg_write(frame, pg_cut_top(&body, 40 * frame->u), PG_LARGE, PG_CENTRE, title);
+    pg_write(frame, pg_cut_top(&body, 24 * frame->u), PG_SMALL, PG_CENTRE, detail);
+}
+
+static void draw_reason(pg_frame *frame, const char *title, const char *detail) {
+    const pg_rect place =
+        pg_around(pg_centre(frame->stage), fminf(380 * frame->u, frame->stage.w), 92 * frame->u);
+    write_reason(frame, pg_overlay(frame, place, false), title, detail);
+}
+
+/* Empty charts would say nothing, now or later, so this covers them. */
+static void draw_empty_end(pg_frame *frame, const char *detail) {
+    const float u = frame->u;
+    frame->canvas->layer++;
+    pg_canvas_rect(frame->canvas, pg_inset(frame->stage, -2 * u, -2 * u), frame->palette->page);
+    const pg_rect inside = pg_card_draw(frame, frame->stage, NULL, NULL).body;
+    pg_frame_hit(frame, (pg_hit){.rect = frame->stage});
+    write_reason(frame, pg_around(pg_centre(inside), inside.w, 64 * u), "No packets", detail);
+}
+
 void pg_draw_empty_state(pg_frame *frame) {
     const pg_player_status *status = &frame->scene->status;
-    const float u = frame->u;
-    if (frame->summary.all.packets || (!status->ended && !status->failed && frame->time < PG_SECOND / 2 &&
-                                       status->kind != PG_SOURCE_LIVE && !status->stalled))
+    if (frame->summary.all.packets || pg_view_shows_hosts(frame->view))
         return;
-    const char *title = status->ended ? "No packets" : "No traffic yet";
-    const char *detail = status->failed            ? status->fault
-                         : *status->source.trouble ? status->source.trouble
-                         : status->ended           ? "The input ended with nothing to count."
-                                                   : "Ports will glow here as packets arrive.";
-    pg_rect body = pg_around(pg_centre(frame->stage), fminf(380 * u, frame->stage.w), 92 * u);
-    if (status->ended) { /* empty charts would say nothing, now or later */
-        frame->canvas->layer++;
-        pg_canvas_rect(frame->canvas, pg_inset(frame->stage, -2 * u, -2 * u), frame->palette->page);
-        const pg_rect inside = pg_card_draw(frame, frame->stage, NULL, NULL).body;
-        pg_frame_hit(frame, (pg_hit){.rect = frame->stage});
-        body = pg_around(pg_centre(inside), inside.w, 64 * u);
-    } else {
+    const char *trouble = status->failed ? status->fault : status->source.trouble;
+    /* A file's first packets are a moment away, and words would only flash. */
+    const bool starting =
+        frame->time < PG_SECOND / 2 && status->kind != PG_SOURCE_LIVE && !status->failed && !status->stalled;
+    if (frame->scene->whole) {
+        if (!frame->scene->findings->sieve.catching_up)
+            draw_reason(frame, "Nothing passes the filter", "Press f to change or clear it.");
+    } else if (status->ended) {
+        draw_empty_end(frame, *trouble ? trouble : "The input ended with nothing to count.");
+    } else if (!starting) {
         pg_canvas_rect(frame->canvas, frame->stage, pg_alpha(frame->palette->page, 0.6f));
-        body = pg_overlay(frame, body, false);
+        draw_reason(frame, "No traffic yet", *trouble ? trouble : "Ports will glow here as packets arrive.");
     }
-    pg_write(frame, pg_cut_top(&body, 40 * u), PG_LARGE, PG_CENTRE, title);
-    pg_write(frame, pg_cut_top(&body, 24 * u), PG_SMALL, PG_CENTRE, detail);
 }
 
 /* The band outlasts the gaps between captions and never shrinks meanwhile, so that the charts keep still. */

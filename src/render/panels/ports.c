@@ -2,8 +2,6 @@
 #include "../panels.h"
 #include "portglow/services.h"
 
-enum { MOST_MARKS = 64 };
-
 typedef struct busy {
     pg_top tops[PG_MOST_TOPS];
     float amounts[PG_MOST_TOPS]; /* as the map shows them: every chosen transport together */
@@ -16,8 +14,7 @@ static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
     ports->count = pg_frame_tops(frame, 1u << side, ports->tops, PG_MOST_TOPS);
     for (uint32_t at = 0; at < ports->count; at++) {
         const pg_top *top = &ports->tops[at];
-        ports->amounts[at] =
-            pg_amount(frame, pg_read_port(frame, side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST, top->port));
+        ports->amounts[at] = pg_amount(frame, pg_read_port(frame, pg_sides_of(side), top->port));
         highest = fmaxf(highest, ports->amounts[at]);
         if (frame->measure == PG_MEASURE_RATE)
             highest = fmaxf(highest, pg_rate_amount(top->rates[1], frame->view->unit));
@@ -83,9 +80,9 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     for (pg_side side = 0; side < PG_SIDES; side++) {
         if (!(job->sides >> side & 1))
             continue;
-        pg_spot spots[MOST_MARKS + PG_MOST_TOPS] = {0};
-        pg_map_desc desc = {.side = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST, .spots = spots};
-        for (uint32_t at = 0; at < PG_MIN(mark_count, (uint32_t)MOST_MARKS); at++)
+        pg_spot spots[PG_MOST_MARKS + PG_MOST_TOPS] = {0};
+        pg_map_desc desc = {.side = pg_sides_of(side), .spots = spots};
+        for (uint32_t at = 0; at < mark_count; at++)
             if (!marks[at].sides || marks[at].sides >> side & 1)
                 spots[desc.spot_count++] = marks[at];
         desc.spot_count = add_spots(frame, &ports[side], highest, spots, desc.spot_count);

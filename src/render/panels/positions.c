@@ -3,9 +3,9 @@
 
 enum { TIME, FLOW, OFFSET, DISTANCE, GAP, STRETCH, COLUMNS };
 
-static const pg_column columns[COLUMNS] = {{"time", 100, PG_LEFT, 0},    {"ports", 150, PG_LEFT, 1},
-                                           {"at byte", 56, PG_RIGHT, 3}, {"distance", 80, PG_RIGHT, 2},
-                                           {"", 24, PG_LEFT, 0},         {"closest stretch", 0, PG_LEFT, 0}};
+static const pg_column columns[COLUMNS] = {
+    {"time", 100, PG_LEFT, 0},     {"ports", 150, PG_LEFT, 1}, {"at byte", 56, PG_RIGHT, 3},
+    {"distance", 80, PG_RIGHT, 2}, {"", 24, PG_LEFT, 0},       {"closest stretch", PG_FREE(80), PG_LEFT, 0}};
 
 typedef struct glyph {
     char text[5];
@@ -46,7 +46,6 @@ static void draw_byte(pg_frame *frame, pg_rect cell, const char *text, bool diff
 static void draw_stretch(pg_frame *frame, pg_rect line, const pg_position *position) {
     const float u = frame->u;
     const pg_style aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
-
     const float spare = (position->missing ? 110.0f : 20.0f) * u;
     const float plain =
         pg_signals_of(frame)->matches.has_bytes
@@ -134,7 +133,8 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
     const uint32_t count = passed(frame, matches);
     for (uint32_t at = pg_first_row(count, matches->position_count, pg_rows_left(&table));
          at < matches->position_count && pg_table_next(&table); at++) {
-        pg_choice_row(frame, &table, PG_TARGET_POSITION, at, at + 1 == count && count < PG_MOST_POSITIONS);
+        pg_choice_row(frame, table.row, (pg_target){.kind = PG_TARGET_POSITION, .first = at},
+                      at + 1 == count && count < PG_MOST_POSITIONS);
         draw_row(frame, &table, &matches->positions[at]);
     }
 }

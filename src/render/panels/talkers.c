@@ -75,35 +75,6 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *ta
                    pg_share_label(amount_of(frame, host->cell) / fmaxf(amount_of(frame, all), 1)).text);
 }
 
-static void draw_backing(pg_frame *frame, pg_rect row, pg_target target, float share, bool chosen) {
-    const pg_palette *palette = frame->palette;
-    const float u = frame->u;
-    pg_rect bar = pg_inset(row, -5 * u, 1 * u);
-    pg_frame_hit(frame, (pg_hit){.rect = row, .target = target});
-    if (chosen) {
-        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(palette->accent, 0.14f));
-        pg_canvas_round(frame->canvas, (pg_rect){bar.x - 4 * u, bar.y, 3 * u, bar.h}, u, palette->accent);
-    } else if (pg_same_target(target, frame->view->cursor)) {
-        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(palette->text, 0.06f));
-    }
-    bar.w *= share;
-    pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(chosen ? palette->accent : palette->faint, 0.16f));
-}
-
-static void fit_columns(const pg_frame *frame, float width, pg_column *columns) {
-    float needed = ADDRESS_WIDTH;
-    for (uint32_t at = 0; at < COLUMNS; at++)
-        needed += columns[at].width;
-    /* The table keeps only a little room for its free column, so the rest is reserved by dropping columns
-     * here. */
-    for (uint32_t spare = COLUMNS; spare > 0 && needed * frame->u > width; spare--)
-        for (uint32_t at = 0; at < COLUMNS; at++)
-            if (columns[at].spare == spare) {
-                needed -= columns[at].width;
-                columns[at] = (pg_column){.width = 1e-3f, .spare = spare};
-            }
-}
-
 static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg_side side) {
     const pg_inspection *inspection = &frame->view->inspection;
     const pg_talker *talkers = answer->talkers[side];
@@ -114,8 +85,8 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg
         estimated |= talkers[at].host.error > 0;
         highest = fmaxf(highest, amount_of(frame, talkers[at].host.cell));
     }
-    pg_column columns[COLUMNS] = {
-        {"host", 0, PG_LEFT, 0},
+    const pg_column columns[COLUMNS] = {
+        {"host", PG_FREE(ADDRESS_WIDTH), PG_LEFT, 0},
         {"MAC", 118, PG_LEFT, 4},
         {"VLAN", 40, PG_RIGHT, 5},
         {"port", 54, PG_RIGHT, 3},
@@ -123,20 +94,18 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg
         {"rate", 94, PG_RIGHT, 2},
         {frame->view->unit == PG_UNIT_PACKETS ? "packets" : "total", estimated ? 124 : 74, PG_RIGHT, 0},
         {"share", 56, PG_RIGHT, 6}};
-    fit_columns(frame, card.body.w, columns);
     pg_table table =
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (23 * frame->u)));
     const int32_t chosen =
         side == inspection->chosen_side ? pg_findings_chosen_row(frame->scene->findings, inspection) : -1;
-    const uint32_t first = (uint32_t)PG_MAX(chosen + 1 - (int32_t)(table.rest.h / table.row_height), 0);
+    const uint32_t first = (uint32_t)PG_MAX(chosen + 1 - (int32_t)pg_rows_left(&table), 0);
     uint32_t at = first;
     for (; at < count && pg_table_next(&table); at++) {
-        const pg_target target = {.kind = PG_TARGET_HOST,
-                                  .first = at,
-                                  .last = at,
-                                  .sides = side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST};
-        draw_backing(frame, table.row, target, amount_of(frame, talkers[at].host.cell) / highest,
-                     (int32_t)at == chosen);
+        const bool is_chosen = (int32_t)at == chosen;
+        const pg_target target = {.kind = PG_TARGET_HOST, .first = at, .sides = pg_sides_of(side)};
+        pg_choice_row(frame, table.row, target, is_chosen);
+        pg_row_bar(frame, table.row, amount_of(frame, talkers[at].host.cell) / highest,
+                   is_chosen ? frame->palette->accent : pg_alpha(frame->palette->faint, 0.7f));
         draw_row(frame, &table, &talkers[at], answer->total);
     }
     const pg_style style = pg_voice_style(frame, PG_TINY, PG_RIGHT);

@@ -5,6 +5,7 @@
 #include "portglow/timing.h"
 
 enum { SAMPLES = 150 };
+_Static_assert((int)SAMPLES <= (int)PG_MOST_STEPS, "a frame is a step of the plot");
 
 typedef struct sample {
     int64_t when, totals[PG_STAGES];
@@ -44,8 +45,9 @@ static void write_row(pg_frame *frame, pg_table *table, const char *name, pg_col
 }
 
 static void draw_stages(pg_frame *frame, pg_rect body, uint32_t frames) {
-    static const pg_column columns[] = {
-        {"time a frame", 0, PG_LEFT, 0}, {"median", 84, PG_RIGHT, 0}, {"99th percentile", 104, PG_RIGHT, 0}};
+    static const pg_column columns[] = {{"time a frame", PG_FREE(80), PG_LEFT, 0},
+                                        {"median", 84, PG_RIGHT, 0},
+                                        {"99th percentile", 104, PG_RIGHT, 0}};
     float times[PG_STAGES][PG_MOST_STEPS], sums[SAMPLES] = {0}, highest = 0.1f;
     for (uint32_t at = 0; at < frames; at++) {
         const sample *before = sample_at(frame->stage_log, frames - at),

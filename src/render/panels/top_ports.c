@@ -4,11 +4,12 @@
 
 enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
 
-static const pg_column rate_columns[COLUMNS] = {{"port", 70, PG_LEFT, 0},  {"service", 0, PG_LEFT, 0},
-                                                {"2 s", 56, PG_RIGHT, 0},  {"10 s", 54, PG_RIGHT, 1},
-                                                {"40 s", 54, PG_RIGHT, 2}, {"total", 66, PG_RIGHT, 3}};
+static const pg_column rate_columns[COLUMNS] = {
+    {"port", 70, PG_LEFT, 0},  {"service", PG_FREE(80), PG_LEFT, 0},
+    {"2 s", 56, PG_RIGHT, 0},  {"10 s", 54, PG_RIGHT, 1},
+    {"40 s", 54, PG_RIGHT, 2}, {"total", 66, PG_RIGHT, 3}};
 static const pg_column total_columns[COLUMNS] = {{"port", 70, PG_LEFT, 0},
-                                                 {"service", 0, PG_LEFT, 0},
+                                                 {"service", PG_FREE(80), PG_LEFT, 0},
                                                  {"total", 72, PG_RIGHT, 0},
                                                  {"share", 62, PG_RIGHT, 1}};
 
@@ -20,12 +21,12 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     const pg_unit unit = frame->view->unit;
     const pg_color color = frame->palette->series[top->transport];
     const char *service = pg_service_name(top->transport, top->port);
-    pg_frame_row(frame, table->row,
-                 (pg_target){.kind = PG_TARGET_PORTS,
-                             .first = top->port,
-                             .last = top->port,
-                             .sides = frame->view->sides,
-                             .transports = (pg_transports)(PG_SHOW_UDP + top->transport)});
+    pg_cursor_row(frame, table->row,
+                  (pg_target){.kind = PG_TARGET_PORTS,
+                              .first = top->port,
+                              .last = top->port,
+                              .sides = frame->view->sides,
+                              .transports = (pg_transports)(PG_SHOW_UDP + top->transport)});
     pg_rect port = table->cells[PORT];
     pg_row_bar(frame, table->row, highest > 0 ? amount_of(frame, top) / highest : 0, pg_alpha(color, 0.85f));
     pg_swatch(frame, &port, color);

@@ -80,7 +80,7 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
         pg_cut_left(&second, 24 * u);
     }
     static const pg_column columns[] = {
-        {NULL, 0, PG_LEFT, 0}, {NULL, 96, PG_RIGHT, 1}, {NULL, 54, PG_RIGHT, 0}};
+        {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 96, PG_RIGHT, 1}, {NULL, 54, PG_RIGHT, 0}};
     const uint32_t rows = one_column ? PG_TRANSPORTS : (PG_TRANSPORTS + 1) / 2;
     pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
@@ -90,8 +90,8 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
             continue;
         const bool seen = shares[transport] > 1e-9f;
         pg_rect name = table.cells[0];
-        pg_frame_row(frame, table.row,
-                     (pg_target){.kind = PG_TARGET_TRANSPORT, .first = transport, .last = transport});
+        pg_cursor_row(frame, table.row,
+                      (pg_target){.kind = PG_TARGET_TRANSPORT, .first = transport, .last = transport});
         pg_swatch(frame, &name, pg_alpha(frame->palette->series[transport], seen ? 1 : 0.35f));
         pg_write(frame, name, seen ? PG_BODY : PG_MUTED, PG_LEFT, pg_transport_title(transport));
         pg_table_write(frame, &table, 1, seen ? PG_BODY : PG_MUTED,

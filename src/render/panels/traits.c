@@ -45,7 +45,7 @@ void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect) {
 
 void pg_draw_selected_flags(pg_frame *frame, pg_rect rect) {
     static const pg_column columns[] = {
-        {NULL, 42, PG_LEFT, 0}, {NULL, 0, PG_LEFT, 0}, {NULL, 58, PG_RIGHT, 0}};
+        {NULL, 42, PG_LEFT, 0}, {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 58, PG_RIGHT, 0}};
     const pg_finding *focus = pg_findings_focus(frame->scene->findings);
     const pg_answer *answer = &focus->answer;
     const struct {
@@ -70,7 +70,7 @@ void pg_draw_selected_flags(pg_frame *frame, pg_rect rect) {
 
 void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side) {
     static const pg_column columns[] = {
-        {NULL, 68, PG_LEFT, 0}, {NULL, 0, PG_LEFT, 0}, {NULL, 74, PG_RIGHT, 0}};
+        {NULL, 68, PG_LEFT, 0}, {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 74, PG_RIGHT, 0}};
     static const char *const titles[2][PG_SIDES] = {{"Source ports", "Destination ports"},
                                                     {"Its own ports", "Its peers' ports"}};
     const float u = frame->u;
@@ -95,12 +95,12 @@ void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side) {
          use++) {
         const pg_color color = frame->palette->series[use->transport];
         const char *service = pg_service_name(use->transport, use->port);
-        pg_rect bar = pg_inset(table.row, -4 * u, 1.5f * u), port = table.cells[0];
-        bar.w *= pg_total_amount(use->cell, frame->view->unit) / highest;
-        pg_canvas_round(frame->canvas, bar, 3 * u, pg_alpha(color, 0.15f));
+        pg_rect port = table.cells[0];
+        pg_row_bar(frame, table.row, pg_total_amount(use->cell, frame->view->unit) / highest,
+                   pg_alpha(color, 0.85f));
         pg_swatch(frame, &port, color);
         pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", use->port).text);
-        pg_table_write(frame, &table, 1, service ? PG_BODY : PG_TINY,
+        pg_table_write(frame, &table, 1, service ? PG_BODY : PG_MUTED,
                        service ? service : pg_transport_name(use->transport));
         pg_table_write(frame, &table, 2, PG_BODY, pg_cell_label(frame, use->cell).text);
     }

@@ -45,9 +45,11 @@ static void rank(ranking *ranks, oddity odd) {
     ranks->list[at] = odd;
 }
 
+/* Ordinary traffic has the level that is grey on the diverging colour maps. */
 static float level_of(float doublings) {
     const float place = (fabsf(doublings) - ORDINARY) / (WIDEST - ORDINARY);
-    return place < 0 ? 0 : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * PG_MIN(place, 1.0f), doublings);
+    return place < 0 ? PG_EMBER
+                     : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * PG_MIN(place, 1.0f), doublings);
 }
 
 static pg_color color_of(const pg_frame *frame, float doublings) {
@@ -118,16 +120,37 @@ static void judge_ports(const pg_frame *frame, float *levels, ranking *ranks) {
             oddity odd = {first + at, rates[at], normals[at], 0};
             if (fabsf(odd.rate - odd.normal) >= IDLE)
                 odd.doublings = pg_unusual(odd.rate, odd.normal);
-            levels[odd.index] = level_of(odd.doublings);
+            const bool shown = odd.rate >= PG_FAINTEST_PPS || odd.doublings <= -ORDINARY;
+            levels[odd.index] = shown ? level_of(odd.doublings) : 0;
             if (makes_list(ranks, odd) && is_notable(frame, &odd))
                 rank(ranks, odd);
         }
     }
 }
 
+static bool sweep_is_open(const pg_frame *frame) {
+    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
+    for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++)
+        if (alert->kind == PG_ALERT_SWEEP && alert->open)
+            return true;
+    return false;
+}
+
+/* Takes a line off the bottom of `*body` while the watch is learning. */
+static void draw_learning(pg_frame *frame, pg_rect *body) {
+    const pg_watch_status *status = &pg_signals_of(frame)->alarms.status;
+    if (!status->learning)
+        return;
+    pg_rect line = pg_cut_bottom(body, 26 * frame->u);
+    pg_badge(frame, &line, PG_LEFT, frame->palette->warning, "STILL LEARNING");
+    char text[128];
+    snprintf(text, sizeof text, "%s of a day seen; normal is the recent mean%s",
+             pg_share_label(status->learned).text, sweep_is_open(frame) ? ", this sweep included" : "");
+    pg_write(frame, line, PG_SMALL, PG_LEFT, text);
+}
+
 static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     const pg_view *view = frame->view;
-    const pg_watch_status *status = &pg_signals_of(frame)->alarms.status;
     float *levels = pg_realloc(NULL, PG_PORTS, sizeof *levels);
     judge_ports(frame, levels, ranks);
     pg_spot spots[MOST_LISTED];
@@ -145,14 +168,7 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     if (card.heading.w < 280 * frame->u)
         card.heading = pg_cut_top(&card.body, 26 * frame->u);
     draw_legend(frame, &card.heading);
-    if (status->learning) {
-        pg_rect line = pg_cut_bottom(&card.body, 26 * frame->u);
-        pg_badge(frame, &line, PG_LEFT, frame->palette->warning, "STILL LEARNING");
-        pg_write(
-            frame, line, PG_SMALL, PG_LEFT,
-            pg_format("%s of a day seen; normal is the recent mean", pg_share_label(status->learned).text)
-                .text);
-    }
+    draw_learning(frame, &card.body);
     pg_draw_map(frame, pg_inset(card.body, 0, 3 * frame->u),
                 &(pg_map_desc){.side = view->sides,
                                .levels = levels,
@@ -213,22 +229,27 @@ static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
             rank(ranks, odd);
         const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / WIDEST, 1);
         if (height >= 0.5f)
-            pg_canvas_rect(
-                frame->canvas, (pg_rect){x, odd.doublings > 0 ? middle - height : middle, width - u, height},
-                fabsf(odd.doublings) < ORDINARY ? frame->palette->ember : color_of(frame, odd.doublings));
+            pg_canvas_rect(frame->canvas,
+                           (pg_rect){x, odd.doublings > 0 ? middle - height : middle, width - u, height},
+                           color_of(frame, odd.doublings));
         if (bin * BIN % 256 == 0)
             pg_ruler_label(frame, &lengths, x, pg_format("%u", bin * BIN).text);
     }
 }
 
 static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool ports) {
-    const pg_column columns[] = {{ports ? "port" : "bytes", 0, PG_LEFT, 0},
+    const pg_column columns[] = {{ports ? "port" : "bytes", PG_FREE(80), PG_LEFT, 0},
                                  {"now", 62, PG_RIGHT, 1},
                                  {"normal", 62, PG_RIGHT, 2},
                                  {"change", 66, PG_RIGHT, 0}};
     const pg_view *view = frame->view;
     const pg_card card =
         pg_card_draw(frame, rect, ports ? "Most unusual ports" : "Most unusual lengths", "packets a second");
+    if (ranks->count == 0 && ports && sweep_is_open(frame)) {
+        pg_draw_advice(frame, card.body, "No single port stands out",
+                       "A sweep sends each port a packet or two.\nThe waterfall shows its course.");
+        return;
+    }
     if (ranks->count == 0) {
         pg_say_empty(frame, card.body, "none is far from normal");
         return;
@@ -247,7 +268,9 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
                               : odd->index + 1 == BINS ? pg_format("≥%u", target.first)
                                                        : pg_format("%u–%u", target.first, target.last);
         pg_rect line = table.cells[0];
-        pg_frame_row(frame, table.row, target);
+        pg_cursor_row(frame, table.row, target);
+        pg_row_bar(frame, table.row, fabsf(odd->doublings) / WIDEST,
+                   pg_alpha(color_of(frame, odd->doublings), 0.85f));
         pg_swatch(frame, &line, color_of(frame, odd->doublings));
         pg_write_next(frame, &line, pg_voice_style(frame, PG_STRONG, PG_LEFT), name.text, 8);
         if (service)
