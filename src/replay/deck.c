@@ -148,10 +148,10 @@ static int64_t skip_silence(deck *self, int64_t clock) {
     const int64_t last = pg_reel_counted_to(&self->reel), faded = pg_time_sum(last, PG_LINGER);
     if (self->position < faded)
         return faded;
-    const int64_t next = PG_MIN(pg_reel_next(&self->reel), self->reel.limit);
-    const bool known = next < PG_LATEST_TIME && !(self->stream && pg_reel_next(&self->reel) == PG_FOREVER);
-    if (!known)
+    /* With no packet in sight, only the end of a duration can end the silence, and never a stream's. */
+    if (pg_reel_next(&self->reel) == PG_FOREVER && (self->stream || self->reel.limit == PG_LATEST_TIME))
         return PG_LATEST_TIME;
+    const int64_t next = PG_MIN(pg_reel_next(&self->reel), self->reel.limit);
     if (next - last > PG_SILENCE && self->position < next - PG_RUN_UP) {
         self->pace.time = pg_time_sum(self->pace.time, next - PG_RUN_UP - self->position);
         self->driver.status.skipped = next - last;
@@ -161,22 +161,33 @@ static int64_t skip_silence(deck *self, int64_t clock) {
     return pg_time_sum(PG_MAX(next, self->position), 1);
 }
 
+static void meet_end_of_pass(deck *self, int64_t goal) {
+    const int64_t next = pg_reel_next_pass_start(&self->reel);
+    if (next >= PG_LATEST_TIME && !self->scenery->desc->limits.duration) {
+        pg_fail(&self->driver.fault,
+                "--loop has used up the 285 years that the clock can count, silences included; "
+                "close the long gaps between timestamps or files with editcap -t");
+        arrive(self, self->position);
+        fail(self);
+        return;
+    }
+    if (self->seeking && self->reel.pass.number == self->target_pass) {
+        self->target = PG_MIN(self->target, next - 1 - self->reel.pass.start);
+        goal = PG_MIN(goal, next - 1);
+    }
+    if (goal < next || next >= self->reel.limit)
+        arrive(self, PG_MIN(goal, next));
+    else if (pg_reel_begin_next_pass(&self->reel, &self->driver.fault))
+        self->position = next;
+    else
+        fail(self);
+}
+
 static void meet_end(deck *self, int64_t goal) {
     const pg_player_desc *desc = self->scenery->desc;
     const bool used_up = pg_reel_used_up(&self->reel);
     if (desc->loop && !self->stream && !used_up && self->reel.place.packets > 0) {
-        const int64_t next = pg_reel_next_pass_start(&self->reel);
-        if (self->seeking && self->reel.pass.number == self->target_pass) {
-            self->target = PG_MIN(self->target, next - 1 - self->reel.pass.start);
-            goal = PG_MIN(goal, next - 1);
-        }
-        if (goal < next || next >= self->reel.limit) {
-            arrive(self, PG_MIN(goal, next));
-        } else if (pg_reel_begin_next_pass(&self->reel, &self->driver.fault)) {
-            self->position = next;
-        } else {
-            fail(self);
-        }
+        meet_end_of_pass(self, goal);
         return;
     }
     const int64_t end =

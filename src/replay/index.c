@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "pace.h"
 #include "portglow/interrupt.h"
 
 enum { MOST_CHECKPOINTS = 512, FEW_CHECKPOINTS = 16, MOST_WAYPOINTS_TRIED = 64 };
@@ -208,7 +209,7 @@ static void report_progress(pg_seek_index *index) {
 static void add_waypoint(pg_seek_index *index, int64_t time) {
     const int64_t began = thread_time();
     chart_present_tick(index);
-    pg_model_advance(index->model, index->pass.start + time);
+    pg_model_advance(index->model, pg_time_sum(index->pass.start, time));
     index->work += thread_time() - began;
     keep(index, &index->waypoints, pg_keyframe_take_history(index->model), time);
 }

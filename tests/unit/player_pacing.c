@@ -1,4 +1,6 @@
 /* Playing files on an injected clock: pace, loops, limits, silences, steps and the timeline. */
+#include <string.h>
+
 #include "support/rig.h"
 
 #define TEN_YEARS (PG_SECOND * 86400 * 3652)
@@ -156,6 +158,29 @@ static void silences_are_skipped_alike_at_any_frame_rate(void **state) {
     }
 }
 
+static void a_loop_that_uses_up_the_clock_says_so(void **state) {
+    (void)state;
+    /* The clock counts 285 years, and a pass takes ten: the 29th runs past its end. */
+    for (uint32_t paced = 0; paced < 2; paced++) {
+        tape recording = {.packets = gaps, .count = PG_COUNT(gaps)};
+        rig play = {0};
+        rig_start(&play, &recording, PG_SOURCE_FILE,
+                  (pg_player_desc){.loop = true, .index = true, .speed = paced ? 1 : PG_SPEED_MAX});
+        pg_player_status status = rig_pass(&play, 0);
+        for (uint32_t second = 0; second < 300 && !status.ended; second++)
+            status = rig_pass(&play, PG_SECOND);
+        assert_true(status.ended && status.failed);
+        assert_non_null(strstr(status.fault, "285 years"));
+        assert_int_equal(rig_packets(&play), 29 * PG_COUNT(gaps));
+
+        pg_player_pause(play.player, true);
+        pg_player_seek(play.player, PG_SECOND / 2);
+        assert_false(rig_pass(&play, 0).ended);
+        assert_int_equal(rig_packets(&play), 28 * PG_COUNT(gaps) + 1);
+        rig_end(&play);
+    }
+}
+
 static void a_move_back_crosses_a_skipped_silence(void **state) {
     (void)state;
     tape recording = {.packets = gaps, .count = PG_COUNT(gaps)};
@@ -251,6 +276,7 @@ int main(void) {
         cmocka_unit_test(limits_name_the_final_moment),
         cmocka_unit_test(empty_and_broken_inputs_end),
         cmocka_unit_test(silences_are_skipped_alike_at_any_frame_rate),
+        cmocka_unit_test(a_loop_that_uses_up_the_clock_says_so),
         cmocka_unit_test(a_move_back_crosses_a_skipped_silence),
         cmocka_unit_test(kept_silences_play_out_until_next_activity),
         cmocka_unit_test(the_timeline_shows_a_burst_and_leads_to_it),
