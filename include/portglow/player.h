@@ -24,8 +24,7 @@ typedef struct pg_player_desc {
     pg_taps once_taps; /* see no packet twice: only those past the furthest point played so far */
     bool thorough;     /* they miss none either: a seek reads through packets that have not been played */
     uint64_t history_bytes;
-    /* Saved state to go on from, which the player then owns, and the stamp of its time 0. NULL starts empty.
-     */
+    /* Saved state to go on from, which the player then owns, or NULL; and the stamp of its time 0. */
     pg_model *resume;
     int64_t resume_origin;
 
@@ -36,7 +35,8 @@ typedef struct pg_player_desc {
      * nobody looking, and its time stands still while it is starved. */
     bool index;
 
-    /* Sees each tick once, in order, with the model unlocked. It may skip runs of empty ticks in a file. */
+    /* Sees each tick once, in order, on the player's thread with the model unlocked. It may skip runs of
+     * empty ticks in a file. */
     void (*watch)(void *context, const pg_tick *tick);
     void *watch_context;
 
@@ -51,14 +51,13 @@ typedef struct pg_player_status {
     pg_source_kind kind;
     pg_source_status source;
     int64_t time;       /* the moment shown, or being sought, within the pass */
-    int64_t pass_start; /* the model, ticks and taps count time from the first pass: theirs is pass_start +
-                           time */
     int64_t stamp;      /* the same on the capture's wall clock; 0 until known */
+    int64_t pass_start; /* add it to `time` for that of the model, ticks and taps, which runs across passes */
     int64_t length;     /* of one pass, as far as known; for live input, the present */
     double speed;
     double place;   /* of `time` on the timeline, 0 to 1 */
     double indexed; /* 0 to 1 */
-    uint64_t pass;
+    uint64_t pass;  /* of a loop, from 0 */
     bool paused;
     bool rewound; /* live or stream input, showing the past */
     bool seeking;
@@ -71,14 +70,14 @@ typedef struct pg_player_status {
     uint64_t packets; /* counted so far, seeks included, for a packets-a-second figure */
 } pg_player_status;
 
-/* Every call is safe from any thread. Only stop, destroy and settle must not be called with the lock held. */
+/* Every call is safe from any thread. With the lock held, do not stop, destroy, settle or lock again. */
 typedef struct pg_player pg_player;
 
+/* NULL on failure. The lanes, and the contexts of the taps and callbacks, must outlive the player. */
 pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error);
-/* Ends the input, with everything read so far counted, and returns to the present. The model stays readable.
- */
+/* Ends the input, with all that was read counted, and returns to the present. The model stays readable. */
 void pg_player_stop(pg_player *player);
-void pg_player_destroy(pg_player *player);
+void pg_player_destroy(pg_player *player);                 /* stops it first; accepts NULL */
 bool pg_player_result(pg_player *player, pg_error *error); /* false where the input ended early */
 
 /* The model at the moment shown, to be held briefly. Capture goes on meanwhile. While the player's own thread
@@ -105,6 +104,7 @@ void pg_player_reset(pg_player *player);     /* until a seek, show totals and hi
 
 /* The timeline spans the whole capture with long silences squeezed out, or live input's history. */
 void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* negative where not yet known */
+/* A place on it runs from 0 to 1. */
 double pg_player_place_of(pg_player *player, int64_t time);
 int64_t pg_player_time_at(pg_player *player, double place);
 /* Where a move back from `time` lands. It does not count skipped silence, from which play would only jump

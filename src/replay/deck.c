@@ -1,12 +1,17 @@
-/* Plays a file, a stream or the demo by its timestamps. Times are the model's. */
+/* The deck plays a file, a stream or the demo by its timestamps. Each turn it works out a goal, from the pace
+ * or from a seek, and has the reel read up to it. Silences are skipped by moving the pace's start forward. A
+ * stream may be starved of packets, or deliver them early. `clock` is the steady clock; other times are the
+ * model's. */
 #include <stdlib.h>
 
 #include "driver.h"
 #include "reel.h"
 
 #define TURN_LENGTH (8 * PG_MILLISECOND)
-#define SKIP_NOTICE (4 * PG_SECOND)
-#define LATE (250 * PG_MILLISECOND)
+#define SKIP_NOTICE (4 * PG_SECOND) /* for which the status tells of a skipped silence */
+#define LATE (250 * PG_MILLISECOND) /* by more than this, the status says that play is behind */
+/* A pipe that has been empty for this long seems live. */
+#define DRY PG_SECOND
 /* How far a pipe that seems live may run ahead of the pace, each time that it has run dry. */
 #define CATCH_UP (10 * PG_SECOND)
 /* A pipe whose first packet is younger than this seems live. */
@@ -18,19 +23,21 @@ typedef struct deck {
     pg_reel reel;
     pg_pace pace;
     int64_t position; /* no packet at this time or later is counted; once `settled`, all earlier ones are */
-    bool settled, paused, at_end, reset_wanted;
-    bool repeatable; /* on the caller's clock */
+    bool settled, paused, at_end;
+    bool reset_wanted;  /* once any seek is over */
+    bool repeatable;    /* on the caller's clock */
+    int64_t skipped_at; /* the clock when a silence was last skipped */
 
     bool seeking;
     uint64_t target_pass;
     int64_t target; /* within that pass */
-    int64_t skipped_at;
 
     bool stream;
     int64_t fed_at; /* the clock when a stream was last not starved */
     int64_t credit; /* what is left of its right to run ahead */
 } deck;
 
+/* The cause is already in the driver's `fault`. */
 static void fail(deck *self) {
     self->driver.status.failed = self->at_end = self->settled = true;
     self->seeking = false;
@@ -41,6 +48,7 @@ static void start_pace(deck *self, int64_t clock) {
     self->pace.time = self->position;
 }
 
+/* Every packet before `time` is counted. */
 static void arrive(deck *self, int64_t time) {
     self->position = PG_MAX(self->position, time);
     self->settled = true;
@@ -205,9 +213,9 @@ static void starve(deck *self, int64_t clock) {
         start_pace(self, clock);
         return;
     }
-    if (self->credit > 0 || clock - self->fed_at > PG_SECOND)
+    if (self->credit > 0 || clock - self->fed_at > DRY)
         self->credit = PG_MAX(self->credit, CATCH_UP);
-    if (self->seeking && clock - self->fed_at < PG_SECOND)
+    if (self->seeking && clock - self->fed_at < DRY)
         return;
     if (self->seeking || (flat_out && self->position > self->pace.time + (clock - self->pace.clock)))
         start_pace(self, clock);
@@ -268,14 +276,14 @@ static bool play_some(deck *self, int64_t clock, int64_t patience) {
 
 static void extend_timeline(deck *self) {
     const bool whole = self->stream || self->at_end || self->reel.pass.number > 0;
-    pg_source *source = self->scenery->desc->lanes->list[0];
+    pg_source *source = self->scenery->source;
     pg_source_status status = {0};
     if (!whole && !self->reel.index)
         source->ops->status(source, &status);
     const int64_t end = self->stream || self->at_end ? self->position : pg_reel_counted_to(&self->reel);
-    pg_timeline_extend(
-        self->scenery->timeline,
-        (pg_timeline_extent){end - self->reel.pass.start, whole ? 1 : fmin(status.progress, 0.999)});
+    pg_timeline_extend(self->scenery->timeline,
+                       (pg_timeline_extent){end - self->reel.pass.start,
+                                            whole ? 1 : fmin(status.progress, PG_NEARLY_KNOWN)});
 }
 
 static void describe(deck *self, int64_t clock) {
@@ -300,6 +308,18 @@ static void describe(deck *self, int64_t clock) {
         status->skipped = 0;
 }
 
+/* Once nothing more is due. Deep in a silence, where all has faded, a turn a tick is enough. */
+static int64_t time_to_next_turn(const deck *self, int64_t clock, int64_t patience) {
+    if (self->at_end || self->paused)
+        return self->driver.status.skipped ? PG_SECOND : PG_FOREVER;
+    if (self->stream && pg_reel_next(&self->reel) == PG_FOREVER && patience > 0 && self->fed_at != clock)
+        return 0; /* the wait for input paces the turns */
+    const int64_t to_next = pg_reel_next(&self->reel) - self->position;
+    const bool still = self->position - pg_reel_counted_to(&self->reel) > PG_SILENCE &&
+                       (double)to_next > (double)PG_TICK * self->pace.speed;
+    return still ? PG_TICK : PG_FRAME_WAIT;
+}
+
 static int64_t turn(pg_driver *driver, int64_t clock, int64_t patience) {
     deck *self = (deck *)driver;
     bool more = !self->at_end;
@@ -316,16 +336,7 @@ static int64_t turn(pg_driver *driver, int64_t clock, int64_t patience) {
         self->reset_wanted = false;
     }
     describe(self, clock);
-    if (more && !self->at_end)
-        return 0;
-    if (self->at_end || self->paused)
-        return driver->status.skipped ? PG_SECOND : PG_FOREVER;
-    if (self->stream && pg_reel_next(&self->reel) == PG_FOREVER && patience > 0 && self->fed_at != clock)
-        return 0; /* the wait for input paces the turns */
-    const int64_t to_next = pg_reel_next(&self->reel) - self->position;
-    const bool still = self->position - pg_reel_counted_to(&self->reel) > PG_SILENCE &&
-                       (double)to_next > (double)PG_TICK * self->pace.speed;
-    return still ? PG_TICK : PG_FRAME_WAIT;
+    return more && !self->at_end ? 0 : time_to_next_turn(self, clock, patience);
 }
 
 static void stop(pg_driver *driver) {
@@ -358,7 +369,7 @@ pg_driver *pg_deck_create(pg_scenery *scenery, pg_seek_index *index, int64_t clo
                    .scenery = scenery,
                    .position = pg_model_time(scenery->present),
                    .repeatable = desc->clock != NULL,
-                   .stream = desc->lanes->list[0]->kind == PG_SOURCE_STREAM,
+                   .stream = scenery->source->kind == PG_SOURCE_STREAM,
                    .seeking = desc->start > 0,
                    .target = PG_CLAMP(desc->start, 0, PG_LATEST_TIME),
                    .fed_at = clock};

@@ -1,6 +1,5 @@
 #include "index.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
@@ -8,20 +7,12 @@
 #include "pace.h"
 #include "portglow/interrupt.h"
 
-enum { MOST_CHECKPOINTS = 512, FEW_CHECKPOINTS = 16, MOST_WAYPOINTS_TRIED = 64 };
-
-#define FIRST_SPACING (2 * PG_MILLISECOND)
 #define READING_SPELL (PG_MILLISECOND / 2)
-
-/* Checkpoints of one kind, in order. The reader changes the list under the index's mutex. */
-typedef struct rack {
-    int64_t next, spacing; /* in work */
-    uint32_t count;
-    pg_checkpoint *list[MOST_CHECKPOINTS + 1];
-} rack;
+#define LONGEST_RESPITE (25 * PG_MILLISECOND) /* after a checkpoint that was slow to take */
 
 struct pg_seek_index {
     pg_seek_index_desc desc;
+    pg_checkpoints *checkpoints;
     bool started, has_thread;
     pthread_t thread;
     atomic_bool stopping;
@@ -32,11 +23,8 @@ struct pg_seek_index {
     pg_source *clone;
     pg_feed *feed;
     pg_model *model;
-    int64_t work;
-    uint64_t bytes;
-
-    pthread_mutex_t mutex;
-    rack checkpoints, waypoints;
+    int64_t work;                     /* processor time spent reading */
+    int64_t due[PG_CHECKPOINT_KINDS]; /* the work at which the next of each kind is wanted */
 };
 
 /* Unlike the steady clock, this spaces checkpoints evenly on a busy machine. */
@@ -49,97 +37,22 @@ static int64_t thread_time(void) {
 pg_seek_index *pg_seek_index_create(const pg_seek_index_desc *desc) {
     pg_seek_index *index = pg_alloc(1, sizeof(pg_seek_index));
     index->desc = *desc;
-    pthread_mutex_init(&index->mutex, NULL);
+    index->checkpoints = pg_checkpoints_create(desc->checkpoint_bytes);
     return index;
 }
 
-static uint32_t count_up_to(const rack *from, int64_t time, uint64_t packets) {
-    uint32_t count = from->count;
-    while (count > 0 &&
-           (from->list[count - 1]->time > time || from->list[count - 1]->place.packets > packets))
-        count--;
-    return count;
+pg_checkpoints *pg_seek_index_checkpoints(pg_seek_index *index) {
+    return index->checkpoints;
 }
 
-pg_checkpoint *pg_seek_index_borrow(pg_seek_index *index, int64_t time, uint64_t packets) {
-    pthread_mutex_lock(&index->mutex);
-    const uint32_t count = count_up_to(&index->checkpoints, time, packets);
-    pg_checkpoint *found = count ? index->checkpoints.list[count - 1] : NULL;
-    if (found)
-        found->users++;
-    pthread_mutex_unlock(&index->mutex);
-    return found;
-}
-
-pg_checkpoint *pg_seek_index_borrow_waypoint(pg_seek_index *index, const pg_keyframe *from, int64_t time,
-                                             uint64_t packets) {
-    pthread_mutex_lock(&index->mutex);
-    pg_checkpoint *found = NULL;
-    uint32_t count = count_up_to(&index->waypoints, time, packets);
-    for (uint32_t tried = 0; !found && count > 0 && tried < MOST_WAYPOINTS_TRIED; tried++)
-        if (pg_keyframe_reaches(from, index->waypoints.list[--count]->keyframe))
-            found = index->waypoints.list[count];
-    if (found)
-        found->users++;
-    pthread_mutex_unlock(&index->mutex);
-    return found;
-}
-
-void pg_seek_index_give_back(pg_seek_index *index, pg_checkpoint *checkpoint) {
-    if (!checkpoint)
-        return;
-    pthread_mutex_lock(&index->mutex);
-    const bool last = --checkpoint->users == 0;
-    pthread_mutex_unlock(&index->mutex);
-    if (last) {
-        pg_feed_mark_destroy(checkpoint->mark);
-        pg_keyframe_destroy(checkpoint->keyframe);
-        free(checkpoint);
-    }
-}
-
-static void drop(pg_seek_index *index, rack *from, uint32_t at) {
-    pg_checkpoint *dropped = from->list[at];
-    pthread_mutex_lock(&index->mutex);
-    for (from->count--; at < from->count; at++)
-        from->list[at] = from->list[at + 1];
-    pthread_mutex_unlock(&index->mutex);
-    index->bytes -= pg_keyframe_refund(dropped->keyframe);
-    pg_seek_index_give_back(index, dropped);
-}
-
-/* Drops the one that leaves the shortest stretch to read again, and spaces later ones to match. */
-static void thin(pg_seek_index *index, rack *from) {
-    uint32_t least = 0;
-    int64_t shortest = PG_FOREVER;
-    for (uint32_t at = 0; at + 1 < from->count; at++) {
-        const int64_t stretch = from->list[at + 1]->work - (at ? from->list[at - 1]->work : 0);
-        if (stretch < shortest) {
-            shortest = stretch;
-            least = at;
-        }
-    }
-    from->spacing =
-        from->count > 1 ? PG_MAX(from->spacing, shortest / 2) : PG_MIN(2 * from->spacing, PG_SECOND);
-    drop(index, from, least);
-}
-
-/* Waypoints are small, so checkpoints give way first, until few are left. */
-static void keep(pg_seek_index *index, rack *on, pg_keyframe *keyframe, int64_t time) {
-    pg_checkpoint *checkpoint = pg_alloc(1, sizeof(pg_checkpoint));
-    *checkpoint = (pg_checkpoint){
-        pg_feed_mark_create(index->feed), keyframe, pg_feed_where(index->feed), time, index->work, 1};
-    index->bytes += pg_keyframe_charge(keyframe);
-    pthread_mutex_lock(&index->mutex);
-    on->list[on->count++] = checkpoint;
-    pthread_mutex_unlock(&index->mutex);
-    if (on->count > MOST_CHECKPOINTS)
-        thin(index, on);
-    while (index->bytes > index->desc.checkpoint_bytes)
-        thin(index, index->checkpoints.count > FEW_CHECKPOINTS || index->waypoints.count == 0
-                        ? &index->checkpoints
-                        : &index->waypoints);
-    on->next = index->work + on->spacing;
+static void keep(pg_seek_index *index, pg_checkpoint_kind kind, pg_keyframe *keyframe, int64_t time) {
+    pg_checkpoints_add(index->checkpoints, kind,
+                       (pg_checkpoint){.mark = pg_feed_mark_create(index->feed),
+                                       .keyframe = keyframe,
+                                       .place = pg_feed_where(index->feed),
+                                       .time = time,
+                                       .work = index->work});
+    index->due[kind] = index->work + pg_checkpoints_spacing(index->checkpoints, kind);
 }
 
 static bool add_checkpoint(pg_seek_index *index, pg_error *error) {
@@ -148,11 +61,11 @@ static bool add_checkpoint(pg_seek_index *index, pg_error *error) {
     const int64_t began = thread_time();
     pg_keyframe *keyframe = pg_keyframe_take(index->model);
     /* Checkpoints may take a third of the index's time at most. */
-    const int64_t least_spacing = PG_MIN(2 * (thread_time() - began), 25 * PG_MILLISECOND);
+    const int64_t respite = PG_MIN(2 * (thread_time() - began), LONGEST_RESPITE);
     const int64_t time =
         PG_MAX(pg_feed_where(index->feed).last_time + 1, pg_model_time(index->model) - index->pass.start);
-    keep(index, &index->checkpoints, keyframe, time);
-    index->checkpoints.next = PG_MAX(index->checkpoints.next, index->work + least_spacing);
+    keep(index, PG_CHECKPOINT_FULL, keyframe, time);
+    index->due[PG_CHECKPOINT_FULL] = PG_MAX(index->due[PG_CHECKPOINT_FULL], index->work + respite);
     return true;
 }
 
@@ -202,7 +115,8 @@ static void report_progress(pg_seek_index *index) {
         known = fmax(known, (double)place.last_time / (double)index->limits.duration);
     if (index->limits.packets)
         known = fmax(known, (double)place.packets / (double)index->limits.packets);
-    pg_timeline_extend(index->desc.timeline, (pg_timeline_extent){place.last_time, fmin(known, 0.999)});
+    pg_timeline_extend(index->desc.timeline,
+                       (pg_timeline_extent){place.last_time, fmin(known, PG_NEARLY_KNOWN)});
 }
 
 /* Every packet before `time`, the end of a tick, has been counted, and more are to come. */
@@ -211,13 +125,13 @@ static void add_waypoint(pg_seek_index *index, int64_t time) {
     chart_present_tick(index);
     pg_model_advance(index->model, pg_time_sum(index->pass.start, time));
     index->work += thread_time() - began;
-    keep(index, &index->waypoints, pg_keyframe_take_history(index->model), time);
+    keep(index, PG_CHECKPOINT_WAYPOINT, pg_keyframe_take_history(index->model), time);
 }
 
 static pg_step read_some(pg_seek_index *index, pg_error *error) {
     const int64_t began = thread_time(), end = index->limits.duration ? index->limits.duration : PG_FOREVER;
     const int64_t tick_end = (pg_feed_where(index->feed).last_time / PG_TICK + 1) * PG_TICK;
-    const bool wants_waypoint = index->work >= index->waypoints.next && tick_end < end;
+    const bool wants_waypoint = index->work >= index->due[PG_CHECKPOINT_WAYPOINT] && tick_end < end;
     pg_step step = PG_STEP_MORE;
     for (const int64_t deadline = pg_now() + READING_SPELL; step == PG_STEP_MORE && pg_now() < deadline;)
         step = pg_feed_step(index->feed, wants_waypoint ? tick_end : end, 0, error);
@@ -226,7 +140,7 @@ static pg_step read_some(pg_seek_index *index, pg_error *error) {
         add_waypoint(index, tick_end);
         step = PG_STEP_MORE;
     }
-    if (step != PG_STEP_MORE || index->work < index->checkpoints.next)
+    if (step != PG_STEP_MORE || index->work < index->due[PG_CHECKPOINT_FULL])
         return step;
     report_progress(index);
     return add_checkpoint(index, error) ? step : PG_STEP_FAILED;
@@ -269,35 +183,29 @@ void pg_seek_index_stop(pg_seek_index *index) {
     close_reader(index);
 }
 
-static void clear(pg_seek_index *index) {
-    pg_seek_index_stop(index);
-    while (index->checkpoints.count > 0)
-        drop(index, &index->checkpoints, index->checkpoints.count - 1);
-    while (index->waypoints.count > 0)
-        drop(index, &index->waypoints, index->waypoints.count - 1);
-}
-
 void pg_seek_index_start(pg_seek_index *index, pg_pass pass, const pg_keyframe *base, pg_limits limits) {
     if (index->started && index->pass.number == pass.number)
         return;
-    clear(index);
+    pg_seek_index_stop(index);
+    pg_checkpoints_clear(index->checkpoints);
     atomic_store(&index->stopping, false);
     index->started = true;
     index->pass = pass;
     index->limits = limits;
     index->work = 0;
-    index->checkpoints.next = index->checkpoints.spacing = FIRST_SPACING;
-    index->waypoints.next = index->waypoints.spacing = FIRST_SPACING;
+    for (pg_checkpoint_kind kind = 0; kind < PG_CHECKPOINT_KINDS; kind++)
+        index->due[kind] = pg_checkpoints_spacing(index->checkpoints, kind);
     index->model = pg_model_create(index->desc.history_bytes);
     pg_keyframe_restore(base, index->model);
-    /* Without its thread there is no index, and seeks read from the pass's start. */
-    index->has_thread = index->desc.threaded && pthread_create(&index->thread, NULL, run, index) == 0;
+    index->has_thread = index->desc.threaded;
+    if (index->has_thread)
+        index->thread = pg_thread_start(run, index);
 }
 
 void pg_seek_index_destroy(pg_seek_index *index) {
     if (!index)
         return;
-    clear(index);
-    pthread_mutex_destroy(&index->mutex);
+    pg_seek_index_stop(index);
+    pg_checkpoints_destroy(index->checkpoints);
     free(index);
 }

@@ -1,22 +1,6 @@
 #include "reel.h"
 
-#include <stdlib.h>
-
 #include "pace.h"
-
-pg_batch pg_shifter_shift(pg_shifter *shifter, const pg_batch *batch, int64_t by) {
-    pg_batch shifted = *batch;
-    if (by == 0)
-        return shifted;
-    if (batch->count > shifter->room) {
-        shifter->room = batch->count;
-        shifter->times = pg_realloc(shifter->times, shifter->room, sizeof(int64_t));
-    }
-    for (uint32_t index = 0; index < batch->count; index++)
-        shifter->times[index] = pg_time_sum(by, batch->times[index]);
-    shifted.times = shifter->times;
-    return shifted;
-}
 
 static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     pg_reel *reel = context;
@@ -51,7 +35,7 @@ static pg_limits limits_left(const pg_reel *reel) {
 static bool create_feed(pg_reel *reel, pg_error *error) {
     const pg_player_desc *player = reel->scenery->desc;
     const pg_feed_desc desc = {
-        .source = player->lanes->list[0],
+        .source = reel->scenery->source,
         .backend = player->backend,
         .limits = {.packets = limits_left(reel).packets},
         .taps = {{{reel, see, flush}}, player->taps.count + player->once_taps.count > 0},
@@ -86,7 +70,7 @@ bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_seek_index *index, pg_e
     if (!create_feed(reel, error))
         return false;
     look_at_feed(reel);
-    if (scenery->desc->lanes->list[0]->kind != PG_SOURCE_STREAM)
+    if (scenery->source->kind != PG_SOURCE_STREAM)
         set_base(reel);
     if (index)
         pg_seek_index_start(index, reel->pass, reel->base, limits_left(reel));
@@ -96,7 +80,7 @@ bool pg_reel_open(pg_reel *reel, pg_scenery *scenery, pg_seek_index *index, pg_e
 void pg_reel_close(pg_reel *reel) {
     pg_feed_destroy(reel->feed);
     pg_keyframe_destroy(reel->base);
-    free(reel->shifter.times);
+    pg_shifter_free(&reel->shifter);
 }
 
 pg_step pg_reel_step(pg_reel *reel, int64_t until, int64_t wait, pg_error *error) {
@@ -126,8 +110,7 @@ int64_t pg_reel_next_pass_start(const pg_reel *reel) {
     return (pg_reel_counted_to(reel) + PG_TICK - 1) / PG_TICK * PG_TICK;
 }
 
-/* A feed's limit is fixed, and making one can be dear, so it is replaced only where its limit would matter.
- */
+/* A feed's limit is fixed, and making a feed can be dear, so it is replaced only where the limit matters. */
 static bool move_feed(pg_reel *reel, pg_pass pass, bool limit_matters, const pg_feed_mark *mark,
                       pg_error *error) {
     reel->pass = pass;
@@ -155,33 +138,43 @@ bool pg_reel_begin_next_pass(pg_reel *reel, pg_error *error) {
     return true;
 }
 
-/* How many of this pass's packets. */
+/* How many of this pass's packets a seek may leave unread: thorough taps must have seen them. */
 static uint64_t may_jump_over(const pg_reel *reel) {
     const pg_player_desc *desc = reel->scenery->desc;
     return desc->thorough && desc->once_taps.count ? reel->furthest - reel->pass.packets_before : UINT64_MAX;
 }
 
+/* The counters come from `checkpoint`, and from the history that leads on to `waypoint`, if there is one. */
+static bool jump_to(pg_reel *reel, const pg_checkpoint *checkpoint, const pg_checkpoint *waypoint,
+                    pg_error *error) {
+    if (!move_feed(reel, reel->pass, false, (waypoint ? waypoint : checkpoint)->mark, error))
+        return false;
+    pg_scenery_restore(reel->scenery, checkpoint->keyframe, waypoint ? waypoint->keyframe : NULL);
+    return true;
+}
+
+static bool jump_to_base(pg_reel *reel, pg_error *error) {
+    if (!move_feed(reel, reel->base_pass, !reel->index, NULL, error))
+        return false;
+    pg_scenery_restore(reel->scenery, reel->base, NULL);
+    return true;
+}
+
 bool pg_reel_cue(pg_reel *reel, int64_t time, bool back, pg_error *error) {
     if (!pg_feed_flush(reel->feed, error))
         return false;
-    pg_checkpoint *checkpoint = NULL, *waypoint = NULL;
-    if (reel->index) {
-        pg_seek_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
-        time = PG_MIN(time, reel->limit) - reel->pass.start;
-        checkpoint = pg_seek_index_borrow(reel->index, time, may_jump_over(reel));
-    }
-    if (checkpoint)
-        waypoint =
-            pg_seek_index_borrow_waypoint(reel->index, checkpoint->keyframe, time, may_jump_over(reel));
-    const pg_checkpoint *nearest = waypoint ? waypoint : checkpoint;
-    bool moved = true;
-    if (nearest && (back || nearest->place.packets > reel->place.packets)) {
-        if ((moved = move_feed(reel, reel->pass, false, nearest->mark, error)))
-            pg_scenery_restore(reel->scenery, checkpoint->keyframe, waypoint ? waypoint->keyframe : NULL);
-    } else if (back && (moved = move_feed(reel, reel->base_pass, !reel->index, NULL, error))) {
-        pg_scenery_restore(reel->scenery, reel->base, NULL);
-    }
-    pg_seek_index_give_back(reel->index, waypoint);
-    pg_seek_index_give_back(reel->index, checkpoint);
-    return moved;
+    if (!reel->index)
+        return !back || jump_to_base(reel, error);
+    pg_seek_index_start(reel->index, reel->pass, reel->base, limits_left(reel));
+    pg_checkpoints *store = pg_seek_index_checkpoints(reel->index);
+    time = PG_MIN(time, reel->limit) - reel->pass.start;
+    pg_checkpoint *checkpoint = pg_checkpoints_borrow(store, time, may_jump_over(reel));
+    if (!checkpoint)
+        return !back || jump_to_base(reel, error);
+    pg_checkpoint *waypoint = pg_checkpoints_borrow_waypoint(store, checkpoint, time, may_jump_over(reel));
+    const bool helps = back || (waypoint ? waypoint : checkpoint)->place.packets > reel->place.packets;
+    const bool well = !helps || jump_to(reel, checkpoint, waypoint, error);
+    pg_checkpoints_give_back(store, waypoint);
+    pg_checkpoints_give_back(store, checkpoint);
+    return well;
 }

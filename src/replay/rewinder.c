@@ -1,5 +1,5 @@
-/* Pauses and rewinds input that cannot be read again. The head goes on counting; the past comes from history.
- */
+/* Pauses and rewinds input that cannot be read again. The driver behind it, its head, goes on counting in the
+ * present, while the past is rebuilt from history. Times are the model's. */
 #include <stdlib.h>
 
 #include "driver.h"
@@ -8,8 +8,8 @@ typedef struct rewinder {
     pg_driver driver;
     pg_driver *head;
     pg_scenery *scenery;
-    pg_pace pace; /* while paused, its start is the time to show */
-    int64_t shown;
+    pg_pace pace;  /* while paused, its start is the time to show */
+    int64_t shown; /* while rewound */
     bool paused;
     bool moving; /* the view does not show `shown` yet */
     bool sought; /* and it was a seek that put it so */
@@ -24,7 +24,7 @@ static int64_t playhead(const rewinder *self) {
 }
 
 static bool is_live(const rewinder *self) {
-    return self->scenery->desc->lanes->list[0]->kind == PG_SOURCE_LIVE;
+    return self->scenery->source->kind == PG_SOURCE_LIVE;
 }
 
 static void leave_present(rewinder *self, int64_t time, int64_t clock) {

@@ -1,8 +1,6 @@
 #include "scan.h"
 
-#include <stdlib.h>
-
-#include "reel.h"
+#include "shifter.h"
 
 typedef struct scanner {
     const pg_scan *scan;
@@ -22,10 +20,10 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
 }
 
 static bool read_stretch(const pg_scan *scan, pg_feed *feed, pg_error *error) {
-    pg_checkpoint *checkpoint =
-        scan->index ? pg_seek_index_borrow(scan->index, scan->from, UINT64_MAX) : NULL;
+    pg_checkpoints *store = scan->index ? pg_seek_index_checkpoints(scan->index) : NULL;
+    pg_checkpoint *checkpoint = store ? pg_checkpoints_borrow(store, scan->from, UINT64_MAX) : NULL;
     pg_step step = !checkpoint || pg_feed_seek(feed, checkpoint->mark, error) ? PG_STEP_MORE : PG_STEP_FAILED;
-    pg_seek_index_give_back(scan->index, checkpoint);
+    pg_checkpoints_give_back(store, checkpoint);
     while (step == PG_STEP_MORE)
         step = pg_feed_step(feed, scan->to, 0, error);
     pg_error later;
@@ -45,6 +43,6 @@ bool pg_scan_run(const pg_scan *scan, pg_error *error) {
     const bool done = feed && read_stretch(scan, feed, error);
     pg_feed_destroy(feed);
     pg_source_close(clone);
-    free(self.shifter.times);
+    pg_shifter_free(&self.shifter);
     return done;
 }

@@ -12,4 +12,5 @@ typedef struct pg_scan {
     pg_tap tap;
 } pg_scan;
 
+/* Any thread: it works on the caller's. */
 bool pg_scan_run(const pg_scan *scan, pg_error *error);

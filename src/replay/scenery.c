@@ -1,6 +1,7 @@
 #include "scenery.h"
 
-/* Longer runs of empty ticks are watched by their last alone. Live ones are so long only after a sleep. */
+/* Longer runs of empty ticks are watched by their last alone. Live ones are so long only after the process
+ * was stopped. */
 enum { MOST_EMPTY_TICKS = 20, MOST_EMPTY_LIVE_TICKS = 36000 };
 
 static void lock(void *scenery) {
@@ -13,7 +14,8 @@ static void unlock(void *scenery) {
 
 void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *present,
                      pg_timeline *timeline) {
-    *scenery = (pg_scenery){.present = present, .desc = desc, .timeline = timeline};
+    *scenery =
+        (pg_scenery){.present = present, .desc = desc, .source = desc->lanes->list[0], .timeline = timeline};
     scenery->next_tick = pg_model_time(present) / PG_TICK;
     scenery->guard = (pg_guard){lock, unlock, scenery};
     pg_model_set_guard(present, scenery->guard);
@@ -61,7 +63,7 @@ pg_model *pg_scenery_shown(const pg_scenery *scenery) {
 
 static void watch(pg_scenery *scenery, int64_t tick, pg_delta delta) {
     pg_tick seen = {tick, scenery->origin + tick * PG_TICK, delta, 0, scenery->jumped};
-    pg_source *source = scenery->desc->lanes->list[0];
+    pg_source *source = scenery->source;
     if (source->kind == PG_SOURCE_LIVE) {
         pg_source_status status = {0};
         source->ops->status(source, &status);
@@ -84,7 +86,7 @@ static void hand_on(pg_scenery *scenery, int64_t end) {
             watch(scenery, tick, delta);
     }
     int64_t empty = PG_MAX(tick + 1, scenery->next_tick);
-    const bool live = scenery->desc->lanes->list[0]->kind == PG_SOURCE_LIVE;
+    const bool live = scenery->source->kind == PG_SOURCE_LIVE;
     if (end - empty > (live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
         empty = end - 1;
     for (; scenery->desc->watch && empty < end; empty++)

@@ -1,8 +1,7 @@
-/* The models that a player fills and shows, and their lock. One thread changes them, and so may read them
- * unlocked; it takes the lock for each change. */
+/* The scenery is the models that a player fills and shows, and their lock. Whatever is added to it goes on,
+ * as each tick ends, to the timeline and to whoever watches ticks. The driver's thread alone changes it, and
+ * so may read it unlocked; it takes the lock for each change. */
 #pragma once
-
-#include <pthread.h>
 
 #include "portglow/keyframe.h"
 #include "portglow/player.h"
@@ -21,14 +20,16 @@ typedef struct pg_scenery {
     pg_recall *recall;     /* NULL unless rewound */
 
     const pg_player_desc *desc;
+    pg_source *source; /* the first lane */
     pg_timeline *timeline;
     int64_t pass_start; /* the timeline's 0 */
     int64_t origin;     /* the stamp of time 0; 0 until known */
     int64_t next_tick;  /* the first that has not been watched */
-    bool jumped;
-    uint64_t dropped;
+    bool jumped;        /* a seek has passed over ticks since the last one watched */
+    uint64_t dropped;   /* packets that watched ticks have told of */
 } pg_scenery;
 
+/* Takes over `present`, and borrows the rest. */
 void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *present,
                      pg_timeline *timeline);
 void pg_scenery_free(pg_scenery *scenery);
@@ -38,9 +39,11 @@ void pg_scenery_lock(pg_scenery *scenery);
 void pg_scenery_lock_whole(pg_scenery *scenery); /* waits until no change is half made */
 void pg_scenery_unlock(pg_scenery *scenery);
 
+/* With the lock held, or on the driver's thread. */
 pg_model *pg_scenery_front(const pg_scenery *scenery); /* what is shown unless rewound */
 pg_model *pg_scenery_shown(const pg_scenery *scenery);
 
+/* As pg_model_add and pg_model_advance. These and the rest take the lock themselves. */
 void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta);
 void pg_scenery_advance(pg_scenery *scenery, int64_t time);
 /* At the input's end, hands on the tick that will never be finished. */

@@ -1,11 +1,23 @@
-/* A "spot" is a place on the timeline in ticks, with silences cut. */
+/* A "spot" is a distance along the timeline in ticks, with silences cut. A "place" runs from 0 to 1. */
 #include "timeline.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BINS = 4096, CALM_BINS = 20, BURST_FACTOR = 3 };
+#include "portglow/keyframe.h"
+
+enum {
+    BINS = 4096,
+    /* A burst starts at a bin that has BURST_FACTOR times as much as both the one before it and the mean
+     * of the CALM_BINS before it. */
+    CALM_BINS = 20,
+    BURST_FACTOR = 3,
+    SLICE_PARTS = 60 /* of saved history, lest an hour's packets stand in one bin */
+};
+
+/* Floors that keep the divisions by them finite. */
+#define LEAST_SHARE 1e-3
+#define LEAST_WIDTH 1e-9
 
 typedef struct bin {
     int64_t tick;  /* at its first spot */
@@ -31,13 +43,32 @@ pg_cell pg_delta_packets(pg_delta delta) {
     return sum;
 }
 
-pg_timeline *pg_timeline_create(int64_t start, bool live) {
+pg_timeline *pg_timeline_create(void) {
     pg_timeline *timeline = pg_alloc(1, sizeof(pg_timeline));
     pthread_mutex_init(&timeline->mutex, NULL);
-    timeline->live = live;
     timeline->width = 1;
     timeline->count = 1;
-    timeline->bins[0].tick = timeline->next_tick = start / PG_TICK;
+    return timeline;
+}
+
+static void chart_slice(void *timeline, const pg_slice *slice) {
+    const pg_slice_info info = pg_slice_describe(slice);
+    pg_cell all = {0};
+    for (uint32_t transport = 0; transport < PG_TRANSPORTS; transport++)
+        pg_cell_add(&all, info.transport[transport]);
+    const int64_t ticks = (info.end - info.start) / PG_TICK, parts = PG_MIN(ticks, SLICE_PARTS);
+    for (int64_t part = 0; part < parts; part++) {
+        const pg_cell cell = {all.packets / (uint64_t)(parts - part), all.bytes / (uint64_t)(parts - part)};
+        pg_timeline_add(timeline, info.start / PG_TICK + ticks * part / parts, cell);
+        all = (pg_cell){all.packets - cell.packets, all.bytes - cell.bytes};
+    }
+}
+
+pg_timeline *pg_timeline_create_live(pg_model *past) {
+    pg_timeline *timeline = pg_timeline_create();
+    timeline->live = true;
+    timeline->bins[0].tick = timeline->next_tick = pg_model_earliest(past) / PG_TICK;
+    pg_model_history(past, 0, PG_FOREVER, chart_slice, timeline);
     return timeline;
 }
 
@@ -46,6 +77,7 @@ void pg_timeline_destroy(pg_timeline *timeline) {
     free(timeline);
 }
 
+/* Halves the bins in use: by pairs, or by dropping the older half once history no longer reaches it. */
 static void make_room(pg_timeline *timeline) {
     if (timeline->live && timeline->width * (BINS / 2) > PG_HISTORY_SPAN / PG_TICK) {
         memmove(timeline->bins, timeline->bins + BINS / 2, BINS / 2 * sizeof(bin));
@@ -137,16 +169,19 @@ static double spot_of(const pg_timeline *timeline, int64_t time) {
                                     (double)PG_MIN(timeline->width, timeline->next_spot - first));
 }
 
-/* In spots: what is in sight, and the end of the part that has been read. */
+/* What is in sight, in spots. Until a file is all read, its width is guessed from the known share. */
 typedef struct sight {
-    double low, known, width;
+    double low, width;
+    double known; /* the end of the part that has been read */
 } sight;
 
 static sight sight_of(const pg_timeline *timeline) {
     const pg_timeline_extent extent = timeline->extent;
     const double low = timeline->live ? spot_of(timeline, PG_MAX(extent.length - PG_HISTORY_SPAN, 0)) : 0;
     const double known = spot_of(timeline, extent.length);
-    return (sight){low, known, fmax((known - low) / fmax(extent.known, 1e-3), 1e-9)};
+    return (sight){.low = low,
+                   .width = fmax((known - low) / fmax(extent.known, LEAST_SHARE), LEAST_WIDTH),
+                   .known = known};
 }
 
 static pg_rate rate_between(const pg_timeline *timeline, double from, double to) {

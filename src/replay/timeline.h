@@ -15,8 +15,12 @@ typedef struct pg_timeline_extent {
     double known; /* the share of the input that it covers */
 } pg_timeline_extent;
 
-/* A live timeline keeps its silences, and forgets what history has. */
-pg_timeline *pg_timeline_create(int64_t start, bool live);
+/* The most that `known` may be until the input's end has been met: 1 says that the length is final. */
+#define PG_NEARLY_KNOWN 0.999
+
+pg_timeline *pg_timeline_create(void);
+/* A live timeline starts with the history of `past`. It keeps its silences, and forgets as history does. */
+pg_timeline *pg_timeline_create_live(pg_model *past);
 void pg_timeline_destroy(pg_timeline *timeline);
 
 /* Takes whole ticks in order, and ignores one that it has passed, so two readers may race to fill it. */
@@ -25,6 +29,7 @@ void pg_timeline_add(pg_timeline *timeline, int64_t tick, pg_cell cell);
 void pg_timeline_extend(pg_timeline *timeline, pg_timeline_extent extent);
 pg_timeline_extent pg_timeline_measure(pg_timeline *timeline);
 
+/* See pg_player_timeline and those after it. */
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count);
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time);
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place);
@@ -34,4 +39,4 @@ int64_t pg_timeline_time_before(pg_timeline *timeline, int64_t time, int64_t by)
 /* The end of the first tick of the next burst that starts after `time`, or -1. */
 int64_t pg_timeline_next_burst(pg_timeline *timeline, int64_t time);
 
-pg_cell pg_delta_packets(pg_delta delta);
+pg_cell pg_delta_packets(pg_delta delta); /* the packets and bytes that it counts, each once */

@@ -1,4 +1,5 @@
 /* Input that is read once: pipes and links, and their past. */
+#include "src/replay/timeline.h"
 #include "support/rig.h"
 
 enum { PACKETS = 100000 };
@@ -206,6 +207,28 @@ static void a_resumed_link_leaves_a_gap_and_ends_at_its_duration(void **state) {
     rig_end(&play);
 }
 
+static void a_live_timeline_spans_the_last_month_for_ever(void **state) {
+    (void)state;
+    const int64_t minute = 60 * PG_SECOND, day = 1440 * minute;
+    pg_model *empty = pg_model_create(0);
+    pg_timeline *timeline = pg_timeline_create_live(empty);
+    /* On day N, from 0, the rate is 1 + N packets a second, which come once a minute. */
+    for (int64_t today = 0; today < 200; today++) {
+        for (int64_t time = today * day; time < (today + 1) * day; time += minute)
+            pg_timeline_add(timeline, time / PG_TICK, (pg_cell){60 * (1 + (uint64_t)today), 0});
+        pg_timeline_extend(timeline, (pg_timeline_extent){(today + 1) * day, 1});
+        const int64_t days = PG_MIN(today + 1, 31), first = today + 1 - days;
+        pg_rate rates[31];
+        pg_timeline_rates(timeline, rates, (uint32_t)days);
+        for (int64_t shown = 0; shown < days; shown++)
+            assert_float_equal(rates[shown].packets, 1 + first + shown, 0.5);
+        assert_in_range(pg_timeline_time_at(timeline, 0), first * day, first * day + PG_TICK);
+        assert_float_equal(pg_timeline_place_of(timeline, today * day), 1 - 1.0 / days, 1e-4);
+    }
+    pg_timeline_destroy(timeline);
+    pg_model_destroy(empty);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pipe_rewinds_through_every_tier_while_it_goes_on),
@@ -215,6 +238,7 @@ int main(void) {
         cmocka_unit_test(a_report_reads_a_pipe_on_capture_time_alone),
         cmocka_unit_test(a_link_is_counted_while_its_past_is_shown),
         cmocka_unit_test(a_resumed_link_leaves_a_gap_and_ends_at_its_duration),
+        cmocka_unit_test(a_live_timeline_spans_the_last_month_for_ever),
     };
     return cmocka_run_group_tests(tests, make_packets, free_packets);
 }
