@@ -15,7 +15,6 @@ BUILD = Path(os.environ.get("PORTGLOW_BUILD", Path(__file__).resolve().parents[2
 PORTGLOW = BUILD / "portglow"
 CORES = len(os.sched_getaffinity(0))
 SECONDS = float(os.environ.get("BENCH_SECONDS") or 2)
-INPUT_SIZE = int(float(os.environ.get("BENCH_MIB") or (2048 if CORES >= 8 else 256)) * 2**20)
 
 
 @dataclass(frozen=True)

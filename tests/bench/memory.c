@@ -13,10 +13,12 @@
 #include "support/totals.h"
 
 /* Shared with the child that does the counting. */
-static struct outcome {
+typedef struct footprint {
     double before, peak; /* MiB */
     pg_error no_gpu;
-} * outcome;
+} footprint;
+
+static footprint *outcome;
 
 static double resident(void) {
     FILE *status = fopen("/proc/self/statm", "re");
@@ -34,7 +36,7 @@ static void watch(void) {
 
 /* In a process of its own, so that no run inherits another's heap. Negative where there is no GPU. */
 static double growth(totals_run *run) {
-    *outcome = (struct outcome){0};
+    *outcome = (footprint){0};
     const pid_t child = fork();
     if (!child) {
         pg_gpu_info gpu;
@@ -69,7 +71,7 @@ int main(void) {
                       runs->threads, (double)measure_input_size() / 10 / (1 << 20));
         runs[0].cuda = runs[1].cuda = cuda;
         const double small = growth(&runs[0]), large = growth(&runs[1]);
-        if (small < 0)
+        if (small < 0 || large < 0)
             measure_skip(work.text, outcome->no_gpu.text);
         else
             measure_row(work.text, pg_format("%.0f MiB, %.0f MiB", small, large).text,

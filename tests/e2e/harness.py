@@ -8,25 +8,29 @@ import subprocess
 import tempfile
 import time
 import unittest
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PORTGLOW_BUILD", ROOT / "build")).resolve()
 PORTGLOW = BUILD / "portglow"
 EPOCH = 1_700_000_000
+Value = TypeVar("Value")
+Address = Sequence[int]
 
 
-def needs(*programs):
+def needs(*programs: str) -> Callable[[Value], Value]:
     missing = [program for program in programs if not shutil.which(program)]
     return unittest.skipIf(missing, f"{', '.join(missing)} not installed")
 
 
-def run(*arguments, **options):
+def run(*arguments: object, **options: Any) -> subprocess.CompletedProcess[Any]:
     options = {"capture_output": True, "text": True, "timeout": 300, **options}
     return subprocess.run([PORTGLOW, *map(str, arguments)], **options)
 
 
-def wait_for(condition, what, seconds=60):
+def wait_for(condition: Callable[[], Value], what: str, seconds: float = 60) -> Value:
     """Returns the condition's first true value. The deadline only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -36,21 +40,21 @@ def wait_for(condition, what, seconds=60):
     return value
 
 
-def ipv4_frame(protocol, body, src=(192, 0, 2, 1), dst=(192, 0, 2, 2)):
+def ipv4_frame(protocol: int, body: bytes, src: Address = (192, 0, 2, 1), dst: Address = (192, 0, 2, 2)) -> bytes:
     ip = struct.pack(">BBHHHBBH", 0x45, 0, 20 + len(body), 0, 0, 64, protocol, 0) + bytes(src) + bytes(dst)
     return bytes.fromhex("020000000002 020000000001 0800") + ip + body
 
 
-def udp_frame(src_port, dst_port, payload=b"", **addresses):
+def udp_frame(src_port: int, dst_port: int, payload: bytes = b"", **addresses: Address) -> bytes:
     return ipv4_frame(17, struct.pack(">HHHH", src_port, dst_port, 8 + len(payload), 0) + payload, **addresses)
 
 
-def tcp_frame(src_port, dst_port, payload=b"", flags=0x10, **addresses):
+def tcp_frame(src_port: int, dst_port: int, payload: bytes = b"", flags: int = 0x10, **addresses: Address) -> bytes:
     header = struct.pack(">HHIIBBHHH", src_port, dst_port, 1, 1, 0x50, flags, 65535, 0, 0)
     return ipv4_frame(6, header + payload, **addresses)
 
 
-def pcap(packets, link=1):
+def pcap(packets: Iterable[tuple[float, bytes]], link: int = 1) -> bytes:
     """A classic capture of (seconds after EPOCH, frame) pairs."""
     parts = [struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262144, link)]
     for seconds, frame in packets:
@@ -60,16 +64,16 @@ def pcap(packets, link=1):
 
 
 class Case(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="portglow-"))
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
 
-    def file(self, name, content):
+    def file(self, name: str, content: str | bytes) -> Path:
         path = self.folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def report(self, *arguments, status=0):
+    def report(self, *arguments: object, status: int = 0) -> dict[str, Any]:
         result = run(*arguments, "--report", "json")
         self.assertEqual(result.returncode, status, result.stderr)
         return json.loads(result.stdout)

@@ -1,7 +1,6 @@
 #include "support/measure.h"
 
 #include <ftw.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,8 +102,7 @@ bool measure_wants(const char *variable, const char *word) {
 }
 
 uint32_t measure_cores(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (uint32_t)CPU_COUNT(&allowed);
+    return pg_thread_cores();
 }
 
 uint64_t measure_input_size(void) {
@@ -134,7 +132,7 @@ static const char *lasting_path(const char *folder, const char *name) {
             return paths[at];
         }
     }
-    measure_fail("more than %d paths", MOST_PATHS);
+    measure_fail("this benchmark names more than %d paths: raise MOST_PATHS", MOST_PATHS);
 }
 
 const char *measure_scratch(const char *name) {

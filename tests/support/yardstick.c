@@ -14,6 +14,11 @@
 
 enum { CHUNK = 1 << 20, OVERLAP = 4096 /* more than two records */ };
 
+/* Where things are in a record, by format: pcap, then pcapng's enhanced packet block. */
+static const struct layout { uint32_t captured, length, frame; } layouts[2] = {{8, 12, 16}, {20, 24, 28}};
+
+enum { PACKET_BLOCK = 6, BLOCK_OVERHEAD = 32, SHORTEST_FRAME = 60 };
+
 typedef struct tables {
     pg_cell all;
     pg_cell ports[2][PG_SIDES][PG_PORTS];
@@ -53,28 +58,30 @@ static inline void count_frame(tables *counted, const uint8_t *frame, uint32_t l
 
 /* The size of the record that seems to start here, or 0. */
 static uint32_t plausible(const uint8_t *at, bool pcapng) {
-    const uint32_t length = word(at + (pcapng ? 20 : 8));
-    if (length < 60 || length > TRAFFIC_LONGEST || length != word(at + (pcapng ? 24 : 12)))
+    const uint32_t length = word(at + layouts[pcapng].captured);
+    if (length < SHORTEST_FRAME || length > TRAFFIC_LONGEST || length != word(at + layouts[pcapng].length))
         return 0;
     if (pcapng)
-        return word(at) == 6 ? 32 + (length + 3) / 4 * 4 : 0;
-    return word(at + 4) < 1000000 && word(at) >> 30 ? 16 + length : 0;
+        return word(at) == PACKET_BLOCK ? BLOCK_OVERHEAD + (length + 3) / 4 * 4 : 0;
+    const bool sound_stamp = word(at) >> 30 /* after 2004 */ && word(at + 4) < 1000000;
+    return sound_stamp ? layouts[0].frame + length : 0;
 }
 
 /* Walks the records that start in the chunk. Its first is a guess, which the totals check in the end. */
 static void walk_chunk(worker *self, const uint8_t *chunk, uint64_t left, bool ports) {
     const bool pcapng = self->input->stick->pcapng;
-    const uint8_t *at = chunk, *stop = chunk + PG_MIN(left - PG_MIN(left, 32), (uint64_t)CHUNK);
+    const uint8_t *at = chunk, *stop = chunk + PG_MIN(left - PG_MIN(left, BLOCK_OVERHEAD), (uint64_t)CHUNK);
     for (uint32_t size; at < stop; at++)
-        if ((size = plausible(at, pcapng)) && (at + size + 32 > chunk + left || plausible(at + size, pcapng)))
+        if ((size = plausible(at, pcapng)) &&
+            (at + size + BLOCK_OVERHEAD > chunk + left || plausible(at + size, pcapng)))
             break;
     pg_cell all = {0};
     while (at < stop) {
-        const uint32_t length = word(at + (pcapng ? 20 : 8));
+        const uint32_t length = word(at + layouts[pcapng].captured);
         pg_cell_add(&all, (pg_cell){1, length});
         if (ports)
-            count_frame(&self->counted, at + (pcapng ? 28 : 16), length);
-        at += pcapng ? word(at + 4) : 16 + length;
+            count_frame(&self->counted, at + layouts[pcapng].frame, length);
+        at += pcapng ? word(at + 4) : layouts[0].frame + length;
     }
     pg_cell_add(&self->counted.all, all);
 }
@@ -109,8 +116,7 @@ static double time_threads(const yardstick *stick, worker *workers) {
     in.mapping = mapping;
     for (uint32_t at = 0; at < stick->threads; at++) {
         workers[at].input = &in;
-        if (pthread_create(&workers[at].thread, NULL, walk_chunks, &workers[at]))
-            measure_fail("cannot start a thread");
+        workers[at].thread = pg_thread_start(walk_chunks, &workers[at]);
     }
     for (uint32_t at = 0; at < stick->threads; at++) {
         pthread_join(workers[at].thread, NULL);

@@ -4,10 +4,13 @@
 #include "support/traffic.h"
 
 typedef enum yardstick_method {
-    YARDSTICK_LIBPCAP, /* a read loop that counts ports and lengths, on one thread */
-    YARDSTICK_MMAP,    /* threads find the records in a mapping, and count ports and lengths */
-    YARDSTICK_PINNED   /* threads read chunks into pinned memory, find the records, count only packets and
-   bytes, and copy the chunks to the GPU */
+    /* A read loop that counts ports and lengths, on one thread. */
+    YARDSTICK_LIBPCAP,
+    /* Threads find the records in a mapping, and count ports and lengths. */
+    YARDSTICK_MMAP,
+    /* Threads read chunks into pinned memory, find the records, count only packets and bytes, and copy the
+     * chunks to the GPU. */
+    YARDSTICK_PINNED
 } yardstick_method;
 
 typedef struct yardstick {

@@ -24,8 +24,10 @@ typedef struct sender {
 } sender;
 
 /* To a MAC address that nobody has, so that the kernel does no more with it than show it to captures. */
-static const uint8_t model[FRAME] = {2, 0, 0,  0,  0, 2, 2,   0, 0, 0, 0,   1, 8, 0, 0x45, 0, 0, 46, 0, 0,
-                                     0, 0, 64, 17, 0, 0, 192, 0, 2, 1, 192, 0, 2, 2, 0,    0, 0, 0,  0, 26};
+static const char blank[FRAME] = "\x02\0\0\0\0\x02\x02\0\0\0\0\x01\x08\0" /* Ethernet */
+                                 "\x45\0\0\x2e\0\0\0\0\x40\x11\0\0"       /* IPv4 */
+                                 "\xc0\0\x02\x01\xc0\0\x02\x02"           /* 192.0.2.1 to 192.0.2.2 */
+                                 "\0\0\0\0\0\x1a";                        /* UDP */
 
 static void *send_frames(void *context) {
     sender *self = context;
@@ -38,7 +40,7 @@ static void *send_frames(void *context) {
     struct iovec parts[BURST];
     struct mmsghdr messages[BURST];
     for (int index = 0; index < BURST; index++) {
-        parts[index] = (struct iovec){memcpy(frames[index], model, FRAME), FRAME};
+        parts[index] = (struct iovec){memcpy(frames[index], blank, FRAME), FRAME};
         messages[index] = (struct mmsghdr){.msg_hdr = {.msg_iov = &parts[index], .msg_iovlen = 1}};
     }
     uint64_t random = (uint64_t)self->cpu, sent = 0;
@@ -88,8 +90,7 @@ int main(int argc, char **argv) {
     for (int index = 0; index < threads; index++) {
         senders[index].start = start;
         senders[index].end = start + (int64_t)(atof(argv[4]) * PG_SECOND);
-        if (pthread_create(&senders[index].thread, NULL, send_frames, &senders[index]) != 0)
-            measure_fail("cannot start a thread");
+        senders[index].thread = pg_thread_start(send_frames, &senders[index]);
     }
     uint64_t sent = 0;
     for (int index = 0; index < threads; index++) {
