@@ -6,7 +6,7 @@ BENCH_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/bench/*.c $(
 SUPPORT := $(BUILD)/libsupport.a
 
 $(BUILD)/obj/tests/%: WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
-$(BUILD)/obj/tests/%: private CPPFLAGS += -I. -Itests
+$(BUILD)/obj/tests/%: private C_OPTIONS += -I. -Itests
 $(BUILD)/obj/tests/%: CUDA_OPTIONS += -I. -Itests
 
 $(SUPPORT): $(call objects,$(filter-out $(if $(CUDA),%_emu.c,%.cu),$(wildcard tests/support/*.c tests/support/*.cu)))
@@ -20,6 +20,10 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(SUPPORT) $(CORE)
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.cu.o $(SUPPORT) $(CORE)
 	@mkdir -p $(@D)
 	@$(CC) -o $@ $^ $(LINK_OPTIONS)
+
+ifeq ($(san),address)
+$(PROGRAM) $(TEST_PROGRAMS): $(call objects,tests/support/address/mesa_leaks.c)
+endif
 
 .PHONY: test test-programs bench bench-programs lint
 
