@@ -4,7 +4,9 @@
 # make san=thread   build/thread/portglow under a sanitizer (or san=address), CPU only
 # make demo | test | bench | lint | pictures | install | deb | clean
 
-NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+# Where PATH has no nvcc, as under sudo, the last build's serves, so that `sudo make install` keeps CUDA.
+LAST_NVCC = $(filter %/nvcc,$(file <$(BUILD)/settings))
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(LAST_NVCC) /usr/local/cuda/bin/nvcc))
 CFLAGS ?= $(if $(dbg),-O0 -g3,-O2 -g)
 NVCCFLAGS ?= $(if $(dbg),-g -G,-O3 -lineinfo)
 # Machine code for each generation that this nvcc knows, and PTX for later ones.
