@@ -1,5 +1,5 @@
 /* The window's frame rate, on a simulated clock. */
-#include "src/app/pacing.h"
+#include "src/app/window/pacing.h"
 #include "support/check.h"
 
 /* Well past where 32 bits of milliseconds overflow. */

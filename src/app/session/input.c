@@ -1,13 +1,13 @@
 /* Chooses the input and the back end. */
+#include "parts.h"
 #include "portglow/demo.h"
 #include "portglow/file.h"
 #include "portglow/live.h"
-#include "session_parts.h"
 
 /* More would gain little on a file, and each holds counters of its own. */
 enum { MOST_DEFAULT_THREADS = 16 };
 
-static bool draws(const pg_session *session) {
+bool pg_session_draws(const pg_session *session) {
     return session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM;
 }
 
@@ -65,7 +65,7 @@ bool pg_session_choose_backend(pg_session *session, pg_error *error) {
     pg_backend *backend = &session->backend;
     *backend = (pg_backend){.tunnels = (pg_tunnels)options->tunnels, .may_fall_back = automatic};
     if (options->backend == PG_BACKEND_CPU ||
-        (automatic && !draws(session) && !session->patterns && !options->gpus.count))
+        (automatic && !pg_session_draws(session) && !session->patterns && !options->gpus.count))
         return true;
 
     backend->cuda = true;

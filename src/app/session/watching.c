@@ -1,11 +1,10 @@
 /* Connects alerts, metrics and saved state to each other, and alerts to the recent packets. */
-#include "session_parts.h"
+#include "parts.h"
 
 bool pg_session_open_watch(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
-    /* The buffer serves files too: reading one again for each alert would cost more than keeping its headers.
-     */
+    /* The buffer serves files too: reading one again for each alert would cost more. */
     session->buffered.recent =
         pg_recent_create(&(pg_recent_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
     session->buffered.tunnels = tunnels;

@@ -1,9 +1,10 @@
+/* Opens what the options ask for, connects it to the player, and winds it all up in order. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "parts.h"
 #include "portglow/notify.h"
 #include "portglow/report.h"
-#include "session_parts.h"
 
 static pg_front_end front_end_for(const pg_options *options) {
     if (options->screenshot || options->video)
@@ -41,7 +42,7 @@ static bool open_taps(pg_session *session, pg_error *error) {
     const pg_finder_desc finder = {session->backend,
                                    engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
                                    pg_session_threads(session)};
-    if (session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM)
+    if (pg_session_draws(session))
         session->finder = pg_finder_create(&finder);
     if (options->write) {
         session->writer = pg_writer_open(&(pg_writer_desc){.path = options->write}, error);
@@ -104,7 +105,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .paused = options->paused,
                             .loop = options->loop,
                             .keep_silences = options->keep_silences,
-                            .index = session->finder != NULL,
+                            .index = pg_session_draws(session),
                             .thorough = session->search || session->writer || session->hosts,
                             .watch = session->watch ? see_tick : NULL,
                             .watch_context = session};
@@ -148,12 +149,12 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     return written;
 }
 
-/* Says the fault, unless it was the last one said, and keeps the first one's exit status. */
 typedef struct outcome {
     int status;
     pg_error last;
 } outcome;
 
+/* Says the fault, unless it was the last one said, and keeps the first one's exit status. */
 static void note(outcome *result, bool well, const pg_error *error) {
     if (well || strcmp(result->last.text, error->text) == 0)
         return;

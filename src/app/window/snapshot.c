@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frame.h"
+#include "../frame.h"
+#include "../words.h"
 #include "portglow/offscreen.h"
-#include "words.h"
 
 enum { MOST_A_SECOND = 1000 };
 

@@ -1,10 +1,10 @@
 /* The front ends that draw nothing: a probe, and a batch run that ends in a report or a saved capture. */
 #include <stdio.h>
 
+#include "parts.h"
 #include "portglow/interrupt.h"
 #include "portglow/progress.h"
 #include "portglow/text.h"
-#include "session_parts.h"
 
 #define SHORTEST_POLL PG_MILLISECOND
 #define LONGEST_POLL (100 * PG_MILLISECOND)

@@ -1,4 +1,4 @@
-#include "window_input.h"
+#include "input.h"
 
 #include <GL/freeglut.h>
 

@@ -8,13 +8,13 @@
 
 #include <GL/freeglut.h>
 
+#include "../frame.h"
 #include "desktop.h"
-#include "frame.h"
+#include "input.h"
 #include "pacing.h"
 #include "portglow/interrupt.h"
 #include "portglow/text.h"
 #include "snapshot.h"
-#include "window_input.h"
 
 #define LOOK_PERIOD (100 * PG_MILLISECOND) /* between looks at the player while nothing is drawn */
 #define CHORE_PERIOD PG_SECOND
