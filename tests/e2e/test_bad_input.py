@@ -12,7 +12,8 @@ import struct
 import subprocess
 from pathlib import Path
 
-import stacks
+import capture_files
+import headers
 from harness import PORTGLOW, Case, pcap, run, udp_frame, wait_for
 
 FRAME = udp_frame(40000, 53, bytes(18))
@@ -25,7 +26,7 @@ def classic(count):
 
 
 def next_generation(count):
-    return stacks.pcapng([stacks.whole(1, FRAME)] * count)
+    return capture_files.pcapng([headers.whole(1, FRAME)] * count)
 
 
 class BadInput(Case):
@@ -106,8 +107,8 @@ class BadInput(Case):
     def test_a_header_alone_is_an_empty_capture(self):
         for content in (
             classic(0),
-            stacks.section(),
-            stacks.section() + stacks.interface(1),
+            capture_files.section(),
+            capture_files.section() + capture_files.interface(1),
             gzip.compress(classic(0)),
         ):
             result = run(self.file("empty", content), "--report", "json")
@@ -158,17 +159,17 @@ class BadInput(Case):
             self.assertEqual((report["ports"]["udp"]["dst"], report["complete"]), ({"53": 4}, False))
 
     def test_the_longest_record_is_read_and_a_longer_one_refused(self):
-        longest = stacks.whole(1, FRAME.ljust(LONGEST_RECORD, b"\0"))
-        for build in (stacks.classic, stacks.pcapng):
-            report = self.report(self.file("long", build([longest, stacks.whole(1, FRAME)])))
+        longest = headers.whole(1, FRAME.ljust(LONGEST_RECORD, b"\0"))
+        for build in (capture_files.classic, capture_files.pcapng):
+            report = self.report(self.file("long", build([longest, headers.whole(1, FRAME)])))
             self.assertEqual((report["bytes"], report["ports"]["udp"]["dst"]), (LONGEST_RECORD + 60, {"53": 2}))
         self.assert_stops(classic(2) + struct.pack("<4I", 0, 0, LONGEST_RECORD + 1, 60) + FRAME, 2, "16 MiB")
         self.assert_stops(next_generation(2) + struct.pack("<II", 6, 2**32 - 4) + FRAME, 2, "16 MiB")
 
     def test_the_most_interfaces(self):
-        content = next_generation(2) + stacks.interface(1) * (MOST_INTERFACES - 1)
+        content = next_generation(2) + capture_files.interface(1) * (MOST_INTERFACES - 1)
         self.assertEqual(self.report(self.file("many", content + content))["packets"], 4)
-        self.assert_stops(content + stacks.interface(1), 2, "4,?096")
+        self.assert_stops(content + capture_files.interface(1), 2, "4,?096")
 
     def test_headers_past_the_depth_limit_count_under_a_reason(self):
         frames = [FRAME[:12] + b"\x81\0\0\1" * tags + FRAME[12:] for tags in (MOST_HEADERS - 8, 50_000)]

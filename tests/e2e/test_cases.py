@@ -4,23 +4,24 @@ import itertools
 import random
 import struct
 
-import stacks
+import capture_files
+import headers
 from harness import Case, pcap, run, tcp_frame, udp_frame
-from stacks import Packet, on_wire, whole
+from headers import Packet, on_wire, whole
 
 
 class Cases(Case):
     dice = random.Random(1)
 
     def count(self, *packets):
-        return self.report("-r", self.file("case.pcapng", stacks.pcapng(packets)))
+        return self.report("-r", self.file("case.pcapng", capture_files.pcapng(packets)))
 
     def test_a_later_fragment_gives_no_ports_though_it_looks_like_a_header(self):
         lookalike = struct.pack(">4H", 1111, 2222, 32, 0) + bytes(24)
         first = struct.pack(">4H", 7, 9, 64, 0) + bytes(24)
         report = self.count(
-            on_wire(*stacks.ipv4(self.dice, 17, lookalike, fragment=4)),
-            on_wire(*stacks.ipv4(self.dice, 17, first, fragment=0x2000)),
+            on_wire(*headers.ipv4(self.dice, 17, lookalike, fragment=4)),
+            on_wire(*headers.ipv4(self.dice, 17, first, fragment=0x2000)),
         )
         self.assertEqual(report["transport"]["udp"], 2)
         self.assertEqual(report["ports"]["udp"], {"src": {"7": 1}, "dst": {"9": 1}})
@@ -28,26 +29,26 @@ class Cases(Case):
 
     def test_one_file_mixes_link_types(self):
         names = ("ethernet", "raw", "null", "sll", "sll2")
-        segments = (stacks.udp(self.dice, b"abcd", (port, 7)) for port in range(1, 6))
+        segments = (headers.udp(self.dice, b"abcd", (port, 7)) for port in range(1, 6))
         packets = (
-            stacks.over(name, self.dice, *stacks.ipv4(self.dice, *segment))
+            headers.over(name, self.dice, *headers.ipv4(self.dice, *segment))
             for name, segment in zip(names, segments, strict=True)
         )
         self.assertEqual(self.count(*packets)["ports"]["udp"], {"src": dict.fromkeys("12345", 1), "dst": {"7": 5}})
 
     def test_host_order_headers_follow_a_big_endian_file(self):
-        ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, b"abcd", (5, 6)))
-        packets = [whole(239, stacks.nflog(self.dice, *ip, order=">")), whole(0, b"\0\0\0\2" + ip[1])]
-        report = self.report(self.file("big.pcapng", stacks.pcapng(packets, ">")))
+        ip = headers.ipv4(self.dice, *headers.udp(self.dice, b"abcd", (5, 6)))
+        packets = [whole(239, headers.nflog(self.dice, *ip, order=">")), whole(0, b"\0\0\0\2" + ip[1])]
+        report = self.report(self.file("big.pcapng", capture_files.pcapng(packets, ">")))
         self.assertEqual(report["ports"]["udp"], {"src": {"5": 2}, "dst": {"6": 2}})
 
     def test_ppp_with_a_direction_byte(self):
-        _, ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, b"abcd", (5, 6)))
+        _, ip = headers.ipv4(self.dice, *headers.udp(self.dice, b"abcd", (5, 6)))
         report = self.count(*(whole(204, direction + b"\xff\x03\0\x21" + ip) for direction in (b"\0", b"\1")))
         self.assertEqual(report["ports"]["udp"], {"src": {"5": 2}, "dst": {"6": 2}})
 
     def test_a_wrong_version_counts_under_the_announced_network(self):
-        _, ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, bytes(40)))
+        _, ip = headers.ipv4(self.dice, *headers.udp(self.dice, bytes(40)))
         report = self.count(on_wire(6, ip), on_wire(4, b"\x55" + ip[1:]))
         self.assertEqual((report["network"], report["transport"]["other"]), ({"ipv4": 1, "ipv6": 1, "other": 0}, 2))
 
@@ -107,8 +108,8 @@ class Cases(Case):
         self.assertEqual((report["packets"], report["bytes"], report["complete"]), (2, 72, True))
 
     def test_clipped_packets_count_further_than_tshark_goes(self):
-        ip = stacks.ipv4(self.dice, *stacks.udp(self.dice, bytes(100), (5, 6)))
-        logged = stacks.over("nflog", self.dice, *ip)
+        ip = headers.ipv4(self.dice, *headers.udp(self.dice, bytes(100), (5, 6)))
+        logged = headers.over("nflog", self.dice, *ip)
         report = self.count(logged._replace(frame=logged.frame[:-100]), Packet(101, b"\x60\0\0\0", 48))
         self.assertEqual(report["network"], {"ipv4": 1, "ipv6": 1, "other": 0})
         self.assertEqual(report["ports"]["udp"], {"src": {"5": 1}, "dst": {"6": 1}})

@@ -7,6 +7,7 @@ import random
 import subprocess
 from collections import Counter
 
+import capture_files
 import oracle
 import stacks
 from harness import Case, needs, pcap, run, udp_frame
@@ -38,11 +39,11 @@ class AgainstTshark(Case):
         super().setUp()
         if AgainstTshark.rows is None:
             named = [(name, one) for name in stacks.FAMILIES for one in family(name) if not tshark_gives_up_early(one)]
-            seen = oracle.dissect(self.file("all.pcapng", stacks.pcapng(packet for _, packet in named)))
+            seen = oracle.dissect(self.file("all.pcapng", capture_files.pcapng(packet for _, packet in named)))
             AgainstTshark.rows = [(*row, view) for row, view in zip(named, seen, strict=True)]
 
     def difference(self, rows, tunnels, options):
-        path = self.file("part.pcapng", stacks.pcapng(packet for _, packet, _ in rows))
+        path = self.file("part.pcapng", capture_files.pcapng(packet for _, packet, _ in rows))
         ours = oracle.reported(self.report("-r", path, "--tunnels", tunnels, *options))
         theirs = Counter()
         for _, _, view in rows:
@@ -117,7 +118,7 @@ class Filters(Case):
         selective = 0
         for link in ("ethernet", "null", "loop", "ppp", "cisco_hdlc", "raw", "sll", "sll2", "wifi", "radiotap"):
             packets = family(f"link_{link}") + family(f"clipped_link_{link}")
-            capture = stacks.classic(packets + family("fragments") if link == "ethernet" else packets)
+            capture = capture_files.classic(packets + family("fragments") if link == "ethernet" else packets)
             path = self.file("all.pcap", capture)
             for expression in FILTERS if link == "ethernet" else FILTERS[1:5] + FILTERS[-3:-2]:
                 with self.subTest(link=link, expression=expression):
@@ -132,9 +133,9 @@ class Filters(Case):
     @needs("tcpdump")
     def test_each_interface_of_a_pcapng_has_its_own_program(self):
         groups = [family(f"link_{link}") for link in ("ethernet", "raw", "sll", "null")]
-        mixed = self.file("mixed.pcapng", stacks.pcapng(one for row in zip(*groups, strict=True) for one in row))
+        mixed = self.file("mixed.pcapng", capture_files.pcapng(one for row in zip(*groups, strict=True) for one in row))
         kept = [
-            self.file(f"{at}.pcap", self.tcpdump(stacks.classic(group), "ip6 and udp"))
+            self.file(f"{at}.pcap", self.tcpdump(capture_files.classic(group), "ip6 and udp"))
             for at, group in enumerate(groups)
         ]
         self.assertEqual(self.counts("-r", mixed, "-f", "ip6 and udp"), self.counts(*kept))

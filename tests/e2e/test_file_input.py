@@ -12,13 +12,14 @@ import subprocess
 import termios
 import zlib
 
-import stacks
+import capture_files
+import headers
 from harness import PORTGLOW, Case, pcap, run, udp_frame, wait_for
 
 COMPRESSORS = ("gzip", "zstd", "lz4", "xz", "bzip2")
 FRAMES = [udp_frame(1000 + at % 50, 53, at.to_bytes(4, "big") * (at % 40)) for at in range(20_000)]
 CLASSIC = pcap((at / 1000, frame) for at, frame in enumerate(FRAMES))
-NEXT_GENERATION = stacks.pcapng(stacks.whole(1, frame) for frame in FRAMES)
+NEXT_GENERATION = capture_files.pcapng(headers.whole(1, frame) for frame in FRAMES)
 
 
 def compress(tool, content):
@@ -105,7 +106,10 @@ class FileInput(Case):
             self.assert_copies(json.loads(run("-", "--report", "json", stdin=redirected).stdout), 1)
 
     def test_packets_count_before_the_pipe_closes_even_in_small_pieces(self):
-        for content in (pcap((0, frame) for frame in FRAMES[:2]), stacks.pcapng([stacks.whole(1, FRAMES[0])] * 2)):
+        for content in (
+            pcap((0, frame) for frame in FRAMES[:2]),
+            capture_files.pcapng([headers.whole(1, FRAMES[0])] * 2),
+        ):
             process = self.start("-r", "-", "-c", 2)
             for at in range(0, len(content), 11):
                 for piece in (content[at : at + 1], content[at + 1 : at + 11]):

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import capture_files
+import headers
 import stacks
 
 
@@ -23,19 +25,19 @@ def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def reader_seeds(dice: random.Random) -> Iterator[bytes]:
-    packets = [stacks.over(name, dice, *stacks.network(dice)) for name in ("ethernet", "raw", "sll", "ethernet")]
+    packets = [headers.over(name, dice, *headers.network(dice)) for name in ("ethernet", "raw", "sll", "ethernet")]
     for order in "<>":
         for magic in (0xA1B2C3D4, 0xA1B23C4D):
-            capture = stacks.classic(packets * 2, order, magic)
+            capture = capture_files.classic(packets * 2, order, magic)
             yield capture
-            yield stacks.classic([packets[0], stacks.whole(1, capture), packets[0]], order, magic)
-        capture = stacks.pcapng(packets, order)
+            yield capture_files.classic([packets[0], headers.whole(1, capture), packets[0]], order, magic)
+        capture = capture_files.pcapng(packets, order)
         options = struct.pack(order + "HHIHHB3xHHqI", 1, 0, 64, 9, 1, 0x8A, 14, 8, 5, 0)
         obsolete = struct.pack(order + "HH4I", 3, 0, 1, 2, 4, 4) + b"abcd"
         simple = struct.pack(order + "I", 4) + b"abcd"
         blocks = ((1, options), (2, obsolete), (3, simple), (0xBAD, capture))
-        yield capture + b"".join(stacks.block(kind, body, order) for kind, body in blocks)
-        yield capture + stacks.pcapng([*packets, stacks.whole(1, capture)])
+        yield capture + b"".join(capture_files.block(kind, body, order) for kind, body in blocks)
+        yield capture + capture_files.pcapng([*packets, headers.whole(1, capture)])
         yield gzip.compress(capture, mtime=0)
 
 
