@@ -49,17 +49,18 @@ PG_SHARED pg_header pg_decode_trill(pg_walk *walk) {
 
 /* The network service header (RFC 8300). */
 PG_SHARED pg_header pg_decode_nsh(pg_walk *walk) {
+    enum { NEXT_IPV4 = 1, NEXT_IPV6 = 2, NEXT_ETHERNET = 3, NEXT_MPLS = 5 };
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 8);
     const uint32_t length = (pg_walk_u8(walk, 1) & 0x3f) * 4, next = pg_walk_u8(walk, 3);
     if (length < 8)
         return pg_walk_fault(walk, PG_REASON_LINK_MALFORMED);
     return pg_walk_on(walk, length,
-                      next == 1   ? PG_HEADER_IP
-                      : next == 2 ? PG_HEADER_IPV6
-                      : next == 3 ? PG_HEADER_ETHERNET
-                      : next == 5 ? PG_HEADER_MPLS
-                                  : PG_HEADER_NONE);
+                      next == NEXT_IPV4       ? PG_HEADER_IP
+                      : next == NEXT_IPV6     ? PG_HEADER_IPV6
+                      : next == NEXT_ETHERNET ? PG_HEADER_ETHERNET
+                      : next == NEXT_MPLS     ? PG_HEADER_MPLS
+                                              : PG_HEADER_NONE);
 }
 
 /* Multilink PPP with long sequence numbers (RFC 1990). Fragments are not entered. */

@@ -3,28 +3,62 @@
 
 #include "portglow/decode/walk.h"
 
-enum { PG_LONGEST_802_3 = 1500 /* a type field up to this is a length */ };
+enum {
+    PG_LONGEST_802_3 = 1500, /* a type field up to this is a length */
+    PG_TYPE_IPV4 = 0x0800,
+    PG_TYPE_ARP = 0x0806,
+    PG_TYPE_TRILL = 0x22f3,
+    PG_TYPE_BRIDGED = 0x6558,
+    PG_TYPE_VLAN = 0x8100,
+    PG_TYPE_IPV6 = 0x86dd,
+    PG_TYPE_MPLS = 0x8847,
+    PG_TYPE_MPLS_MULTICAST = 0x8848,
+    PG_TYPE_PPPOE = 0x8864,
+    PG_TYPE_JUMBO_LLC = 0x8870,
+    PG_TYPE_SERVICE_VLAN = 0x88a8,
+    PG_TYPE_MACSEC = 0x88e5,
+    PG_TYPE_BACKBONE = 0x88e7,
+    PG_TYPE_FABRICPATH = 0x8903,
+    PG_TYPE_METADATA = 0x8909,
+    PG_TYPE_VN_TAG = 0x8926,
+    PG_TYPE_HSR = 0x892f,
+    PG_TYPE_E_TAG = 0x893f,
+    PG_TYPE_NSH = 0x894f,
+    PG_TYPE_OLD_SERVICE_VLAN = 0x9100,
+    PG_TYPE_R_TAG = 0xf1c1
+};
+
+enum {
+    PG_PPP_IPV4 = 0x21,
+    PG_PPP_BRIDGE = 0x31,
+    PG_PPP_MULTILINK = 0x3d,
+    PG_PPP_IPV6 = 0x57,
+    PG_PPP_MPLS = 0x281,
+    PG_PPP_MPLS_MULTICAST = 0x283
+};
+
+enum { PG_LLC_SNAP = 0xaaaa /* as both service access points */ };
 
 PG_SHARED pg_header pg_header_of_ethertype(uint32_t type) {
-    if (PG_LIKELY(type == 0x0800))
+    if (PG_LIKELY(type == PG_TYPE_IPV4))
         return PG_HEADER_IPV4;
-    if (PG_LIKELY(type == 0x86dd))
+    if (PG_LIKELY(type == PG_TYPE_IPV6))
         return PG_HEADER_IPV6;
-    if (PG_LIKELY(type == 0x8100 || type == 0x88a8 || type == 0x9100))
+    if (PG_LIKELY(type == PG_TYPE_VLAN || type == PG_TYPE_SERVICE_VLAN || type == PG_TYPE_OLD_SERVICE_VLAN))
         return PG_HEADER_VLAN;
-    return type == 0x0806                                       ? PG_HEADER_ARP
-           : type == 0x8847 || type == 0x8848                   ? PG_HEADER_MPLS
-           : type == 0x8864                                     ? PG_HEADER_PPPOE
-           : type == 0x8870                                     ? PG_HEADER_LLC /* jumbo LLC */
-           : type == 0x6558                                     ? PG_HEADER_ETHERNET
-           : type == 0x8926 || type == 0x892f || type == 0xf1c1 ? PG_HEADER_SHORT_TAG
-           : type == 0x893f || type == 0x8909                   ? PG_HEADER_LONG_TAG
-           : type == 0x88e5                                     ? PG_HEADER_MACSEC
-           : type == 0x88e7                                     ? PG_HEADER_BACKBONE
-           : type == 0x8903                                     ? PG_HEADER_FABRICPATH
-           : type == 0x22f3                                     ? PG_HEADER_TRILL
-           : type == 0x894f                                     ? PG_HEADER_NSH
-                                                                : PG_HEADER_NONE;
+    return type == PG_TYPE_ARP                                                      ? PG_HEADER_ARP
+           : type == PG_TYPE_MPLS || type == PG_TYPE_MPLS_MULTICAST                 ? PG_HEADER_MPLS
+           : type == PG_TYPE_PPPOE                                                  ? PG_HEADER_PPPOE
+           : type == PG_TYPE_JUMBO_LLC                                              ? PG_HEADER_LLC
+           : type == PG_TYPE_BRIDGED                                                ? PG_HEADER_ETHERNET
+           : type == PG_TYPE_VN_TAG || type == PG_TYPE_HSR || type == PG_TYPE_R_TAG ? PG_HEADER_SHORT_TAG
+           : type == PG_TYPE_E_TAG || type == PG_TYPE_METADATA                      ? PG_HEADER_LONG_TAG
+           : type == PG_TYPE_MACSEC                                                 ? PG_HEADER_MACSEC
+           : type == PG_TYPE_BACKBONE                                               ? PG_HEADER_BACKBONE
+           : type == PG_TYPE_FABRICPATH                                             ? PG_HEADER_FABRICPATH
+           : type == PG_TYPE_TRILL                                                  ? PG_HEADER_TRILL
+           : type == PG_TYPE_NSH                                                    ? PG_HEADER_NSH
+                                                                                    : PG_HEADER_NONE;
 }
 
 /* Moves past a header of `length` bytes that ends with a type or an 802.3 length. */
@@ -68,14 +102,15 @@ PG_SHARED pg_header pg_decode_vlan(pg_walk *walk) {
 
 /* IEEE 802.2. Only information frames and unnumbered information carry a payload. */
 PG_SHARED pg_header pg_decode_llc(pg_walk *walk) {
+    enum { UNNUMBERED_INFORMATION = 0x03, SAP_IP = 0x06 };
     if (!pg_walk_has(walk, 3))
         return pg_walk_short_link(walk, 3);
     const uint32_t saps = pg_walk_be16(walk, 0), control = pg_walk_u8(walk, 2);
-    if (control != 0x03 && (control & 1))
+    if (control != UNNUMBERED_INFORMATION && (control & 1))
         return PG_HEADER_NONE;
-    walk->at += control == 0x03 ? 3 : 4;
-    if (saps != 0xaaaa)
-        return saps >> 8 == 0x06 ? PG_HEADER_IP : PG_HEADER_NONE;
+    walk->at += control == UNNUMBERED_INFORMATION ? 3 : 4;
+    if (saps != PG_LLC_SNAP)
+        return saps >> 8 == SAP_IP ? PG_HEADER_IP : PG_HEADER_NONE;
     if (!pg_walk_has(walk, 5))
         return pg_walk_short_link(walk, 5);
     /* SNAP's last field is an EtherType under the RFC 1042 and the 802.1H organisation codes. */
@@ -90,8 +125,9 @@ PG_SHARED pg_header pg_walk_pseudowire(pg_walk *walk) {
     const bool unsure = pg_walk_has(walk, 18) && pg_walk_u8(walk, 0) == 0 &&
                         pg_header_of_ethertype(pg_walk_be16(walk, 16)) == PG_HEADER_NONE;
     const uint32_t type_and_version = unsure ? pg_walk_be32(walk, 12) >> 12 : 0;
-    return pg_walk_on(walk, type_and_version == 0x08004 || type_and_version == 0x86dd6 ? 0 : 4,
-                      PG_HEADER_ETHERNET);
+    const bool bare =
+        type_and_version == (PG_TYPE_IPV4 << 4 | 4) || type_and_version == (PG_TYPE_IPV6 << 4 | 6);
+    return pg_walk_on(walk, bare ? 0 : 4, PG_HEADER_ETHERNET);
 }
 
 /* An associated channel names its protocol with PPP's numbers. */
@@ -99,7 +135,10 @@ PG_SHARED pg_header pg_walk_channel(pg_walk *walk) {
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 4);
     const uint32_t type = pg_walk_be16(walk, 2);
-    return pg_walk_on(walk, 4, type == 0x21 ? PG_HEADER_IP : type == 0x57 ? PG_HEADER_IPV6 : PG_HEADER_NONE);
+    return pg_walk_on(walk, 4,
+                      type == PG_PPP_IPV4   ? PG_HEADER_IP
+                      : type == PG_PPP_IPV6 ? PG_HEADER_IPV6
+                                            : PG_HEADER_NONE);
 }
 
 /* One label. Nothing names what follows the last, so its first four bits decide (RFC 4385). */
@@ -132,12 +171,12 @@ PG_SHARED pg_header pg_decode_ppp(pg_walk *walk) {
         return pg_walk_short_link(walk, length);
     const uint32_t protocol = length == 1 ? pg_walk_u8(walk, 0) : pg_walk_be16(walk, 0);
     return pg_walk_on(walk, length,
-                      protocol == 0x21                         ? PG_HEADER_IP
-                      : protocol == 0x57                       ? PG_HEADER_IPV6
-                      : protocol == 0x281 || protocol == 0x283 ? PG_HEADER_MPLS
-                      : protocol == 0x3d                       ? PG_HEADER_MULTILINK
-                      : protocol == 0x31                       ? PG_HEADER_PPP_BRIDGE
-                                                               : PG_HEADER_NONE);
+                      protocol == PG_PPP_IPV4                                        ? PG_HEADER_IP
+                      : protocol == PG_PPP_IPV6                                      ? PG_HEADER_IPV6
+                      : protocol == PG_PPP_MPLS || protocol == PG_PPP_MPLS_MULTICAST ? PG_HEADER_MPLS
+                      : protocol == PG_PPP_MULTILINK                                 ? PG_HEADER_MULTILINK
+                      : protocol == PG_PPP_BRIDGE                                    ? PG_HEADER_PPP_BRIDGE
+                                                                                     : PG_HEADER_NONE);
 }
 
 PG_SHARED pg_header pg_decode_arp(pg_walk *walk) {

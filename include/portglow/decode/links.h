@@ -3,14 +3,24 @@
 
 #include "portglow/decode/tunnels.h"
 
+/* Address families, as the capturing system numbers them. */
+enum {
+    PG_FAMILY_IPV4 = 2,
+    PG_FAMILY_IPV6_LINUX = 10,
+    PG_FAMILY_IPV6_NETBSD = 24,
+    PG_FAMILY_IPV6_FREEBSD = 28,
+    PG_FAMILY_IPV6_DARWIN = 30
+};
+
 /* PPP with or without its address and control bytes. Some routers send Cisco HDLC on the same link type. */
 PG_SHARED pg_header pg_decode_ppp_frame(pg_walk *walk) {
+    enum { CISCO_UNICAST = 0x0f, CISCO_BROADCAST = 0x8f, ALL_STATIONS = 0xff };
     if (!pg_walk_has(walk, 1))
         return pg_walk_short_link(walk, 1);
     const uint32_t address = pg_walk_u8(walk, 0);
-    if (address == 0x0f || address == 0x8f)
+    if (address == CISCO_UNICAST || address == CISCO_BROADCAST)
         return PG_HEADER_CISCO_HDLC;
-    return pg_walk_on(walk, address == 0xff ? 2 : 0, PG_HEADER_PPP);
+    return pg_walk_on(walk, address == ALL_STATIONS ? 2 : 0, PG_HEADER_PPP);
 }
 
 PG_SHARED pg_header pg_decode_cisco_hdlc(pg_walk *walk) {
@@ -26,15 +36,17 @@ typedef struct pg_cooked {
 
 PG_SHARED pg_header pg_walk_cooked(pg_walk *walk, pg_cooked field) {
     enum { HARDWARE_GRE = 778, HARDWARE_RADIOTAP = 803, HARDWARE_GRE_IPV6 = 823, HARDWARE_NETLINK = 824 };
+    enum { TO_HOST, TO_ALL, TO_GROUP, TO_OTHER_HOST };
+    enum { PROTOCOL_ETHERNET = 3, PROTOCOL_LLC = 4, PROTOCOL_PPP = 7 };
     if (!pg_walk_has(walk, field.length))
         return pg_walk_short_link(walk, field.length);
     const uint32_t protocol = pg_walk_be16(walk, field.protocol),
                    hardware = pg_walk_be16(walk, field.hardware);
     const uint32_t direction = pg_walk_u8(walk, field.direction);
-    walk->packet.cast = direction == 0 || direction == 3 ? PG_CAST_UNICAST
-                        : direction == 1                 ? PG_CAST_BROADCAST
-                        : direction == 2                 ? PG_CAST_MULTICAST
-                                                         : PG_CAST_UNKNOWN;
+    walk->packet.cast = direction == TO_HOST || direction == TO_OTHER_HOST ? PG_CAST_UNICAST
+                        : direction == TO_ALL                              ? PG_CAST_BROADCAST
+                        : direction == TO_GROUP                            ? PG_CAST_MULTICAST
+                                                                           : PG_CAST_UNKNOWN;
     if (pg_walk_u8(walk, field.address_length) == 6)
         walk->packet.mac[PG_SIDE_SRC] = walk->at + field.address;
     if (protocol > PG_LONGEST_802_3) {
@@ -45,19 +57,21 @@ PG_SHARED pg_header pg_walk_cooked(pg_walk *walk, pg_cooked field) {
     return pg_walk_on(walk, field.length,
                       hardware == HARDWARE_NETLINK    ? PG_HEADER_NONE
                       : hardware == HARDWARE_RADIOTAP ? PG_HEADER_RADIOTAP
-                      : protocol == 3                 ? PG_HEADER_ETHERNET
-                      : protocol == 4                 ? PG_HEADER_LLC
-                      : protocol == 7                 ? PG_HEADER_PPP_FRAME
+                      : protocol == PROTOCOL_ETHERNET ? PG_HEADER_ETHERNET
+                      : protocol == PROTOCOL_LLC      ? PG_HEADER_LLC
+                      : protocol == PROTOCOL_PPP      ? PG_HEADER_PPP_FRAME
                                                       : PG_HEADER_NONE);
 }
 
 PG_SHARED pg_header pg_decode_sll(pg_walk *walk) {
-    const pg_cooked field = {16, 14, 2, 1, 5, 6};
+    const pg_cooked field = {
+        .length = 16, .protocol = 14, .hardware = 2, .direction = 1, .address_length = 5, .address = 6};
     return pg_walk_cooked(walk, field);
 }
 
 PG_SHARED pg_header pg_decode_sll2(pg_walk *walk) {
-    const pg_cooked field = {20, 0, 8, 10, 11, 12};
+    const pg_cooked field = {
+        .length = 20, .protocol = 0, .hardware = 8, .direction = 10, .address_length = 11, .address = 12};
     return pg_walk_cooked(walk, field);
 }
 
@@ -66,15 +80,17 @@ PG_SHARED pg_header pg_decode_loopback(pg_walk *walk) {
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 4);
     const uint32_t first = pg_walk_be16(walk, 0);
-    if (first == 0xff03)
+    if (first == 0xff03) /* PPP's address and control bytes */
         return PG_HEADER_PPP_FRAME;
     const uint32_t family = first ? pg_walk_le16(walk, 0) : pg_walk_be16(walk, 2);
     if (first && pg_walk_be16(walk, 2))
         return PG_HEADER_NONE;
+    const bool ipv6 = family == PG_FAMILY_IPV6_NETBSD || family == PG_FAMILY_IPV6_FREEBSD ||
+                      family == PG_FAMILY_IPV6_DARWIN;
     return pg_walk_on(walk, 4,
-                      family == 2                                    ? PG_HEADER_IP
-                      : family == 24 || family == 28 || family == 30 ? PG_HEADER_IPV6 /* by BSD flavour */
-                                                                     : pg_header_of_ethertype(family));
+                      family == PG_FAMILY_IPV4 ? PG_HEADER_IP
+                      : ipv6                   ? PG_HEADER_IPV6
+                                               : pg_header_of_ethertype(family));
 }
 
 /* A family, then attributes in the capturing host's byte order, one of which holds the packet. */
@@ -83,7 +99,9 @@ PG_SHARED pg_header pg_decode_nflog(pg_walk *walk) {
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 4);
     const uint32_t family = pg_walk_u8(walk, 0);
-    pg_header next = family == 2 ? PG_HEADER_IP : family == 10 ? PG_HEADER_IPV6 : PG_HEADER_NONE;
+    pg_header next = family == PG_FAMILY_IPV4         ? PG_HEADER_IP
+                     : family == PG_FAMILY_IPV6_LINUX ? PG_HEADER_IPV6
+                                                      : PG_HEADER_NONE;
     for (walk->at += 4; pg_walk_has(walk, 4);) {
         const uint32_t length = walk->big_endian ? pg_walk_be16(walk, 0) : pg_walk_le16(walk, 0);
         const uint32_t type = (walk->big_endian ? pg_walk_be16(walk, 2) : pg_walk_le16(walk, 2)) & 0x7fff;

@@ -26,9 +26,12 @@ PG_SHARED void pg_walk_payload(pg_walk *walk, uint32_t header) {
     walk->packet.payload_length = walk->end - walk->packet.payload;
 }
 
+/* At the start of a UDP payload. docs/reports.md states each condition. */
 PG_SHARED uint32_t pg_walk_signatures(pg_walk *walk) {
+    enum { SKYPE_UDP_LENGTH = 19 };
     uint32_t found = 0;
-    if (!PG_LIKELY(walk->packet.detail != 19) && pg_walk_has(walk, 3) && (pg_walk_u8(walk, 2) & 0x8f) == 7)
+    if (!PG_LIKELY(walk->packet.detail != SKYPE_UDP_LENGTH) && pg_walk_has(walk, 3) &&
+        (pg_walk_u8(walk, 2) & 0x8f) == 7)
         found = 1 << PG_SIGNATURE_SKYPE_V2;
     if (PG_LIKELY(!pg_walk_on_port(walk, PG_PORT_NAT_T)))
         return found;

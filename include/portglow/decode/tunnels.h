@@ -7,7 +7,7 @@ enum { PG_GRE_WCCP = 0x883e, PG_GRE_PPP = 0x880b, PG_GRE_ERSPAN = 0x88be, PG_GRE
 
 /* By the type alone, which leaves ERSPAN as type I: that has no header of its own. */
 PG_SHARED pg_header pg_header_in_gre(uint32_t type) {
-    return type == 0x0800              ? PG_HEADER_IP
+    return type == PG_TYPE_IPV4        ? PG_HEADER_IP
            : type == PG_GRE_WCCP       ? PG_HEADER_WCCP
            : type == PG_GRE_PPP        ? PG_HEADER_PPP_FRAME
            : type == PG_GRE_ERSPAN     ? PG_HEADER_ETHERNET

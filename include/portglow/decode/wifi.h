@@ -31,7 +31,7 @@ PG_SHARED void pg_walk_past_mesh_control(pg_walk *walk) {
     if (!pg_walk_has(walk, 1) || pg_walk_u8(walk, 0) > 2)
         return;
     const uint32_t length = 6 + 6 * pg_walk_u8(walk, 0);
-    if (pg_walk_has(walk, length + 2) && pg_walk_be16(walk, length) == 0xaaaa)
+    if (pg_walk_has(walk, length + 2) && pg_walk_be16(walk, length) == PG_LLC_SNAP)
         walk->at += length;
 }
 
@@ -65,7 +65,7 @@ PG_SHARED pg_header pg_decode_wifi(pg_walk *walk) {
     if (flags & FROM_DS)
         pg_walk_past_mesh_control(walk);
     /* Some drivers pad the header by two bytes without saying so. */
-    if (pg_walk_has(walk, 4) && pg_walk_be16(walk, 0) != 0xaaaa && pg_walk_be16(walk, 2) == 0xaaaa)
+    if (pg_walk_has(walk, 4) && pg_walk_be16(walk, 0) != PG_LLC_SNAP && pg_walk_be16(walk, 2) == PG_LLC_SNAP)
         walk->at += 2;
     return PG_HEADER_LLC;
 }
