@@ -28,6 +28,13 @@ typedef enum pg_link {
     PG_LINK_SLL2 = 276
 } pg_link;
 
+/* Bytes that a capture puts before a packet, and that never were on the wire. A file counts them in both of a
+ * record's lengths. A slot counts them in `captured` alone, as they are no part of Wireshark's frame length
+ * either. */
+PG_SHARED uint32_t pg_link_prefix(uint16_t link) {
+    return link == PG_LINK_PPP_DIRECTED ? 1 : 0;
+}
+
 typedef struct pg_slot {
     uint32_t offset;     /* into the batch's bytes */
     uint32_t captured;   /* bytes present */
@@ -35,6 +42,11 @@ typedef struct pg_slot {
     uint16_t link;       /* a pg_link, or any other LINKTYPE_ value */
     uint16_t big_endian; /* of the capturing host, whose order NULL and NFLOG headers follow */
 } pg_slot;
+
+/* The length that a file gives this packet. */
+PG_SHARED uint32_t pg_slot_file_length(const pg_slot *slot) {
+    return slot->length + pg_link_prefix(slot->link);
+}
 
 /* A view of memory that the source owns, valid until its next read. Every captured byte is there. */
 typedef struct pg_batch {

@@ -57,9 +57,9 @@ PG_SHARED bool pg_decode_knows_link(uint16_t link) {
 
 PG_SHARED pg_walk pg_walk_start(const uint8_t *packet, pg_slot slot, pg_tunnels tunnels) {
     const pg_walk walk = {.bytes = packet,
-                          .at = slot.link == PG_LINK_PPP_DIRECTED ? 1u : 0,
+                          .at = pg_link_prefix(slot.link),
                           .end = slot.captured,
-                          .declared = PG_MAX(slot.length, slot.captured),
+                          .declared = PG_MAX(pg_slot_file_length(&slot), slot.captured),
                           .protocol = 0,
                           .inner = tunnels == PG_TUNNELS_INNER,
                           .big_endian = slot.big_endian != 0,
@@ -110,7 +110,7 @@ PG_SHARED_CALL pg_packet pg_decode_any(const uint8_t *packet, pg_slot slot, pg_t
 /* The same functions in a straight line, for TCP or UDP over IP over Ethernet with at most one tag. Returns
  * false for any other packet, and for one with a fault, which lets the compiler drop every path to one. */
 PG_SHARED bool pg_decode_usual(pg_walk *walk) {
-    pg_header next = pg_decode_ethernet(walk);
+    pg_header next = pg_decode_plain_ethernet(walk);
     if (next == PG_HEADER_VLAN)
         next = pg_decode_vlan(walk);
     if (next == PG_HEADER_IPV4)

@@ -91,7 +91,8 @@ bool pg_filter_prepare(pg_filter *filter, uint16_t link, bool big_endian, pg_err
 
 bool pg_filter_accepts(pg_filter *filter, const uint8_t *packet, const pg_slot *slot) {
     const link_program *program = program_for(filter, slot->link, slot->big_endian);
-    return program->compiled && bpf_filter(program->code.bf_insns, packet, slot->length, slot->captured) != 0;
+    return program->compiled &&
+           bpf_filter(program->code.bf_insns, packet, pg_slot_file_length(slot), slot->captured) != 0;
 }
 
 pg_label pg_link_name(uint16_t link) {

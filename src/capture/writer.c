@@ -110,15 +110,16 @@ static uint32_t interface_for(output *out, const pg_slot *slot) {
 
 static void put_packet(output *out, const uint8_t *packet, const pg_slot *slot, uint64_t stamp) {
     const uint32_t interface = interface_for(out, slot), captured = PG_MIN(slot->captured, (uint32_t)SNAPLEN);
+    const uint32_t length = pg_slot_file_length(slot);
     if (out->pcapng) {
         const uint32_t padding = -captured % 4, size = 32 + captured + padding;
         PUT_WORDS(out, BLOCK_PACKET, size, interface, (uint32_t)(stamp >> 32), (uint32_t)stamp, captured,
-                  slot->length);
+                  length);
         put(out, packet, captured);
         put(out, (const uint8_t[4]){0}, padding);
         PUT_WORDS(out, size);
     } else {
-        PUT_WORDS(out, (uint32_t)(stamp / PG_SECOND), (uint32_t)(stamp % PG_SECOND), captured, slot->length);
+        PUT_WORDS(out, (uint32_t)(stamp / PG_SECOND), (uint32_t)(stamp % PG_SECOND), captured, length);
         put(out, packet, captured);
     }
 }
@@ -138,7 +139,8 @@ static bool copy_packets(const output *from, const char *path, output *to) {
     for (uint32_t words[4]; !ferror(to->file) && fread(words, sizeof words, 1, in) == 1;) {
         for (size_t at = 0; at < PG_COUNT(words); at++)
             words[at] = from->big_endian ? be32toh(words[at]) : le32toh(words[at]);
-        const pg_slot slot = {0, words[2], words[3], from->links[0], from->big_endian};
+        const pg_slot slot = {0, words[2], words[3] - pg_link_prefix(from->links[0]), from->links[0],
+                              from->big_endian};
         if (slot.captured > SNAPLEN || fread(packet, 1, slot.captured, in) != slot.captured)
             break;
         put_packet(to, packet, &slot, words[0] * (uint64_t)PG_SECOND + words[1]);

@@ -158,6 +158,13 @@ def ethernet(kind, body):
     return UNICAST + SOURCE + pack("H", kind) + body
 
 
+def isl(dice, version, ip):
+    body = b"\xaa\xaa\x03\0\0\x0c" + pack("3H", dice.randrange(1, 1024) << 1, 1, 0)
+    body += ethernet(*tagged(dice, ETHERTYPE[version], ip)) + bytes(4)
+    destination = pack("BIB", dice.choice((0x01, 0x0C)), 0x0C0000, dice.randrange(4))
+    return destination + SOURCE + pack("H", dice.choice((0, len(body)))) + body
+
+
 def wifi(dice, version, ip, padded=False):
     quality, direction = dice.random() < 0.5, dice.randrange(4)
     control = quality and dice.random() < 0.3
@@ -205,9 +212,11 @@ def sll2(dice, version, ip):
 LINKS = {
     "ethernet": (1, lambda dice, *ip: ethernet(*typed(dice, *ip))),
     "snap": (1, lambda dice, *ip: ethernet(*tagged(dice, *llc(dice, *ip)))),
+    "isl": (1, isl),
     "null": (0, lambda dice, v, ip: struct.pack(dice.choice("<>") + "I", family_number(dice, v)) + ip),
     "loop": (108, lambda dice, v, ip: pack("I", family_number(dice, v)) + ip),
     "ppp": (9, ppp),
+    "ppp_directed": (204, lambda dice, v, ip: pack("BBBH", dice.randrange(2), 255, 3, PPP_PROTOCOL[v]) + ip),
     "ppp_hdlc": (50, lambda dice, v, ip: pack("BBH", 255, 3, PPP_PROTOCOL[v]) + ip),
     "cisco_hdlc": (
         104,

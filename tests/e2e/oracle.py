@@ -32,7 +32,7 @@ DISSECTED = {
     *LAYER_FIELDS,
     *"""frame eth ethertype llc vlan ieee8021ad mpls pwethheuristic pwethcw pppoed pppoes pppoe ppp ppp_hdlc chdlc
     null raw sll nflog wlan wlan_aggregate wlan_radio radiotap gre erspan vxlan geneve gtp icmp icmpv6 data
-    vntag hsr ieee8021cb etag cmd macsec ieee8021ah cfp trill nsh pwach pwethnocw mp bcp_bpdu""".split(),
+    vntag hsr ieee8021cb etag cmd macsec isl ieee8021ah cfp trill nsh pwach pwethnocw mp bcp_bpdu""".split(),
 }
 
 

@@ -114,8 +114,13 @@ def empty_ipv6_lengths(dice):
 
 
 def aggregated_wifi(dice):
-    body = snap(*bare(dice, *network(dice)))
-    yield whole(105, b"\x88\1\0\0" + UNICAST + SOURCE * 2 + b"\0\0\x80\0" + ethernet(len(body), body))
+    """Up to three subframes without IP, then perhaps one with it."""
+    others = [snap(dice.choice((0x0806, 0x88B5)), ARP + bytes(dice.randrange(4))) for _ in range(dice.randrange(4))]
+    for bodies in ([*others, snap(*bare(dice, *network(dice)))], [*others, snap(0x0806, ARP)]):
+        subframes = b""
+        for body in bodies:
+            subframes += bytes(-len(subframes) % 4) + ethernet(len(body), body)
+        yield whole(105, b"\x88\1\0\0" + UNICAST + SOURCE * 2 + b"\0\0\x80\0" + subframes)
 
 
 def other_devices(dice):

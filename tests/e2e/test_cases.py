@@ -42,9 +42,10 @@ class Cases(Case):
         report = self.report(self.file("big.pcapng", capture_files.pcapng(packets, ">")))
         self.assertEqual(report["ports"]["udp"], {"src": {"5": 2}, "dst": {"6": 2}})
 
-    def test_ppp_with_a_direction_byte(self):
+    def test_the_direction_byte_of_ppp_is_no_part_of_the_length(self):
         _, ip = headers.ipv4(self.dice, *headers.udp(self.dice, b"abcd", (5, 6)))
         report = self.count(*(whole(204, direction + b"\xff\x03\0\x21" + ip) for direction in (b"\0", b"\1")))
+        self.assertEqual(report["frame_length"], {"36": 2})
         self.assertEqual(report["ports"]["udp"], {"src": {"5": 2}, "dst": {"6": 2}})
 
     def test_a_wrong_version_counts_under_the_announced_network(self):

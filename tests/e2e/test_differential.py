@@ -28,7 +28,7 @@ def tshark_gives_up_early(packet):
     """Clipped packets that count as far as they were understood, which is further than tshark goes."""
     if len(packet.frame) == packet.length:
         return False
-    return len(packet.frame) < {101: 8, 104: 5, 239: packet.length}.get(packet.link, 0)
+    return len(packet.frame) < {101: 8, 104: 5, 204: 1, 239: packet.length}.get(packet.link, 0)
 
 
 @needs("tshark")

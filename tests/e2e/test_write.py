@@ -55,6 +55,14 @@ class Write(Case):
         self.assertEqual(self.report(self.out), self.report(*inputs))
         self.assertEqual(list(self.folder.glob("out.pcap.*")), [])
 
+    def test_a_direction_byte_counts_in_the_lengths_that_filters_and_files_see(self):
+        frame = b"\1\xff\x03\0\x21" + udp_frame(1, 2)[14:]
+        directed = self.file("directed.pcap", pcap([(0, frame)], link=204))
+        self.write(directed, "-f", f"len == {len(frame)}", "-w", self.out)
+        self.assertEqual(self.out.read_bytes()[24:], directed.read_bytes()[24:])
+        self.write(directed, self.ethernet, "-w", self.out)
+        self.assertIn(struct.pack("<II", len(frame), len(frame)) + frame, self.out.read_bytes())
+
     def test_a_rewrite_that_fails_loses_nothing(self):
         def leave_room_for_the_pcap_only():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -31,6 +31,17 @@ PG_SHARED pg_header pg_decode_macsec(pg_walk *walk) {
     return pg_walk_typed(walk, flags & HAS_CHANNEL ? 16 : 8);
 }
 
+/* Cisco's Inter-Switch Link. Some switches leave its length at 0. */
+PG_SHARED pg_header pg_decode_isl(pg_walk *walk) {
+    enum { FRAME_ETHERNET = 0 };
+    if (!pg_walk_has(walk, 26))
+        return pg_walk_short_link(walk, 26);
+    const uint32_t frame = pg_walk_u8(walk, 5) >> 4, length = pg_walk_be16(walk, 12);
+    if (length)
+        pg_walk_limit(walk, 14 + length);
+    return frame == FRAME_ETHERNET ? pg_walk_on(walk, 26, PG_HEADER_ETHERNET) : PG_HEADER_NONE;
+}
+
 /* Provider backbone bridging (802.1ah). */
 PG_SHARED pg_header pg_decode_backbone(pg_walk *walk) {
     return pg_walk_on(walk, 4, PG_HEADER_ETHERNET);

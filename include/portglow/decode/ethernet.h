@@ -85,11 +85,19 @@ PG_SHARED void pg_walk_macs(pg_walk *walk, uint32_t src, uint32_t dst) {
         walk->packet.cast = PG_CAST_MULTICAST;
 }
 
-PG_SHARED pg_header pg_decode_ethernet(pg_walk *walk) {
+PG_SHARED pg_header pg_decode_plain_ethernet(pg_walk *walk) {
     if (!pg_walk_has(walk, 14))
         return pg_walk_short_link(walk, 14);
     pg_walk_macs(walk, 6, 0);
     return pg_walk_type_or_length(walk, 14);
+}
+
+/* Cisco's ISL looks like an 802.3 frame to 01:00:0c:00:00:xx or 0c:00:0c:00:00:xx. */
+PG_SHARED pg_header pg_decode_ethernet(pg_walk *walk) {
+    const bool isl = pg_walk_has(walk, 14) && pg_walk_be16(walk, 12) <= PG_LONGEST_802_3 &&
+                     pg_walk_be32(walk, 1) == 0x000c0000 &&
+                     (pg_walk_u8(walk, 0) == 0x01 || pg_walk_u8(walk, 0) == 0x0c);
+    return isl ? PG_HEADER_ISL : pg_decode_plain_ethernet(walk);
 }
 
 PG_SHARED pg_header pg_decode_vlan(pg_walk *walk) {

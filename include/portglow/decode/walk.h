@@ -17,6 +17,7 @@
     X(SHORT_TAG, short_tag) \
     X(LONG_TAG, long_tag) \
     X(MACSEC, macsec) \
+    X(ISL, isl) \
     X(BACKBONE, backbone) \
     X(FABRICPATH, fabricpath) \
     X(TRILL, trill) \

@@ -35,6 +35,20 @@ PG_SHARED void pg_walk_past_mesh_control(pg_walk *walk) {
         walk->at += length;
 }
 
+/* An aggregate (A-MSDU) counts once, so this passes subframes that cannot hold IP for as long as another
+ * follows. Each is two addresses, a length and a body, padded to four bytes. */
+PG_SHARED void pg_walk_past_subframes_without_ip(pg_walk *walk) {
+    enum { WITH_SNAP = 14 + 8 };
+    while (pg_walk_has(walk, WITH_SNAP)) {
+        const uint32_t length = (14 + pg_walk_be16(walk, 12) + 3) & ~3u;
+        const pg_header held = pg_header_of_ethertype(pg_walk_be16(walk, WITH_SNAP - 2));
+        if (pg_walk_be16(walk, 14) != PG_LLC_SNAP || (held != PG_HEADER_NONE && held != PG_HEADER_ARP) ||
+            walk->at + length + WITH_SNAP > walk->end)
+            return;
+        walk->at += length;
+    }
+}
+
 PG_SHARED pg_header pg_decode_wifi(pg_walk *walk) {
     enum { VERSION_AND_TYPE = 0x0f, DATA = 0x08, NO_BODY = 0x40, QOS = 0x80 };
     enum { TO_DS = 0x01, FROM_DS = 0x02, PROTECTED = 0x40, ORDERED = 0x80, AGGREGATE = 0x80 };
@@ -56,7 +70,8 @@ PG_SHARED pg_header pg_decode_wifi(pg_walk *walk) {
 
     const bool aggregate = (type & QOS) && (pg_walk_u8(walk, addressed) & AGGREGATE);
     walk->at += walk->wifi_padded ? (length + 3) & ~3u : length;
-    if (aggregate) { /* the frame counts once, by its first subframe */
+    if (aggregate) {
+        pg_walk_past_subframes_without_ip(walk);
         if (!pg_walk_has(walk, 14))
             return pg_walk_short_link(walk, 14);
         pg_walk_limit(walk, 14 + pg_walk_be16(walk, 12));

@@ -30,11 +30,29 @@ bool pg_format_known(const uint8_t *start) {
     return pg_pcap_known(start) || pg_pcapng_known(start);
 }
 
+static bool has_prefixed_link(const pg_section *section) {
+    for (uint32_t index = 0; index < section->interface_count; index++)
+        if (pg_link_prefix(section->interfaces[index].link))
+            return true;
+    return false;
+}
+
+/* Lengths are corrected in a pass of their own, so that other link types pay nothing for it. */
+static pg_parsed parse_records(pg_parser *parser, pg_section *section, pg_records *records) {
+    const bool prefixed = has_prefixed_link(section);
+    pg_slot *slot = records->slots + records->count;
+    const pg_parsed parsed =
+        (section->format == PG_FILE_PCAP ? pg_pcap_parse : pg_pcapng_parse)(parser, section, records);
+    for (; prefixed && slot != records->slots + records->count; slot++)
+        slot->length -= PG_MIN(slot->length, pg_link_prefix(slot->link));
+    return parsed;
+}
+
 pg_parsed pg_format_parse(pg_parser *parser, pg_section *section, pg_records *records) {
     if (parser->at >= parser->stop)
         return PG_PARSED_ALL;
     if (section->format != PG_FILE_UNREAD)
-        return (section->format == PG_FILE_PCAP ? pg_pcap_parse : pg_pcapng_parse)(parser, section, records);
+        return parse_records(parser, section, records);
     if (parser->at + 4 > parser->size)
         return pg_parser_short(parser, 4);
     const uint8_t *start = parser->bytes + parser->at;
