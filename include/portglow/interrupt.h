@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
-/* Also ignores SIGPIPE, so that a closed pipe is a write error. A second signal ends the program at once. */
+/* Also ignores SIGPIPE, so that a closed pipe is a write error. Another signal, over a second after the
+ * first, ends the program at once. */
 void pg_interrupt_install(void);
-bool pg_interrupted(void);
+bool pg_interrupted(void); /* any thread */

@@ -15,7 +15,9 @@ typedef struct pg_pump_desc {
 
 typedef struct pg_pump pg_pump;
 
+/* Returns NULL on failure. */
 pg_pump *pg_pump_start(const pg_pump_desc *desc, pg_error *error);
+/* Stops and joins the threads, and drops what was not collected. Accepts NULL. */
 void pg_pump_destroy(pg_pump *pump);
 
 /* Asks the threads to finish. Live lanes first count what had already arrived. */

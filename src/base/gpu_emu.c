@@ -1,3 +1,4 @@
+/* Stands in for kernels/gpu.cu in a build without CUDA. */
 #include "portglow/gpu.h"
 
 int32_t pg_gpu_count(pg_error *error) {

@@ -30,10 +30,7 @@ pg_label pg_text_si(double value, const char *unit) {
     for (; fabs(value) >= 999.5 && step + 1 < PG_COUNT(prefixes); step++)
         value /= 1000;
     const int decimals = step == 0 && value == floor(value) ? 0 : decimals_for_three_digits(fabs(value));
-    pg_label label;
-    snprintf(label.text, sizeof label.text, "%.*f%s%s%s", decimals, value, step || *unit ? " " : "",
-             prefixes[step], unit);
-    return label;
+    return pg_format("%.*f%s%s%s", decimals, value, step || *unit ? " " : "", prefixes[step], unit);
 }
 
 pg_label pg_text_count(uint64_t value) {
@@ -66,10 +63,7 @@ pg_label pg_text_duration(int64_t duration) {
     size_t row = 0;
     while (seconds >= units[row].below)
         row++;
-    pg_label label;
-    snprintf(label.text, sizeof label.text, "%.*f %s", units[row].decimals, seconds / units[row].size,
-             units[row].name);
-    return label;
+    return pg_format("%.*f %s", units[row].decimals, seconds / units[row].size, units[row].name);
 }
 
 static locale_t utf8;

@@ -1,6 +1,7 @@
 /* The one reader of files that people type: patterns, captions, scripts, host names and configuration. */
 #include <errno.h>
 #include <iconv.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +51,7 @@ char *pg_text_load(const char *path, size_t limit, pg_error *error) {
         uint64_t line = 1;
         for (const char *at = text; *at; at++)
             line += *at == '\n';
-        pg_fail(error, "%s, line %lu: this is not UTF-8 text; save the file as UTF-8", path, line);
+        pg_fail(error, "%s, line %" PRIu64 ": this is not UTF-8 text; save the file as UTF-8", path, line);
         free(text);
         return NULL;
     }

@@ -97,7 +97,5 @@ bool pg_filter_accepts(pg_filter *filter, const uint8_t *packet, const pg_slot *
 
 pg_label pg_link_name(uint16_t link) {
     const char *name = pcap_datalink_val_to_name(link == PG_LINK_RAW ? DLT_RAW : link);
-    pg_label label;
-    snprintf(label.text, sizeof label.text, name ? "%u (%s)" : "%u", link, name);
-    return label;
+    return name ? pg_format("%u (%s)", link, name) : pg_format("%u", link);
 }

@@ -1,3 +1,4 @@
+/* Calls each tap in turn; see batch.h. */
 #include "portglow/batch.h"
 
 bool pg_taps_see(const pg_taps *taps, uint32_t lane, const pg_batch *batch, pg_error *error) {

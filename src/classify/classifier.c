@@ -68,8 +68,7 @@ bool pg_classifier_flush(pg_classifier *classifier, pg_error *error) {
     return drain(classifier, error) || give_up(error);
 }
 
-/* A GPU that may fail is drained while the packets are still at hand, so that the CPU can count them again.
- */
+/* A GPU that may fail is drained while the packets are at hand, so that the CPU can count them again. */
 static bool count(pg_classifier *classifier, const pg_batch *batch, pg_error *error) {
     const pg_cell held = classifier->held;
     const bool counted = classifier->counter->count(classifier->counter, batch, error);

@@ -1,3 +1,4 @@
+/* Stands in for kernels/counter.cu in a build without CUDA. */
 #include "portglow/backend.h"
 
 pg_counter *pg_counter_create_cuda(int32_t device, pg_tunnels tunnels, pg_error *error) {

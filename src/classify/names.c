@@ -1,3 +1,4 @@
+/* The names of what packet.h enumerates. */
 #include "portglow/packet.h"
 
 #define NAME(id, name) name,

@@ -1,3 +1,4 @@
+/* Keeps a back end's packed counters from overflowing; see backend.h. */
 #include "portglow/backend.h"
 
 uint32_t pg_packed_admit(pg_cell *held, const pg_slot *slots, uint32_t count) {

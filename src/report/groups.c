@@ -31,26 +31,25 @@ static void numbered(visitor to, const char *section, const pg_cell *cells, uint
     to.visit(to.context, &(pg_group){.section = section, .cells = cells, .count = count, .sparse = true});
 }
 
-static void visit_ports(visitor to, const pg_cell *totals, bool by_class) {
-    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++) {
-        for (pg_side side = 0; side < PG_SIDES; side++) {
-            pg_cell classes[PG_CLASSES];
-            pg_group group = {"ports",
-                              pg_transport_name(transport),
-                              pg_side_name(side),
-                              totals + pg_key_port(transport, side, 0),
-                              PG_PORTS,
-                              NULL,
-                              true};
-            if (by_class) {
-                for (pg_port_class each = 0; each < PG_CLASSES; each++)
-                    classes[each] = pg_port_class_sum(totals, transport, side, each);
-                group = (pg_group){"port_classes", group.transport, group.side, classes,
-                                   PG_CLASSES,     class_names,     false};
-            }
-            to.visit(to.context, &group);
-        }
-    }
+static void visit_ports(visitor to, const pg_cell *totals, pg_transport transport, pg_side side) {
+    to.visit(to.context, &(pg_group){.section = "ports",
+                                     .transport = pg_transport_name(transport),
+                                     .side = pg_side_name(side),
+                                     .cells = totals + pg_key_port(transport, side, 0),
+                                     .count = PG_PORTS,
+                                     .sparse = true});
+}
+
+static void visit_classes(visitor to, const pg_cell *totals, pg_transport transport, pg_side side) {
+    pg_cell classes[PG_CLASSES];
+    for (pg_port_class each = 0; each < PG_CLASSES; each++)
+        classes[each] = pg_port_class_sum(totals, transport, side, each);
+    to.visit(to.context, &(pg_group){.section = "port_classes",
+                                     .transport = pg_transport_name(transport),
+                                     .side = pg_side_name(side),
+                                     .cells = classes,
+                                     .count = PG_CLASSES,
+                                     .names = class_names});
 }
 
 pg_label pg_report_flag_set(uint32_t flags) {
@@ -97,8 +96,10 @@ void pg_report_groups(const pg_cell *totals, void (*visit)(void *context, const 
     visit_flags(to, totals + PG_KEY_TCP_FLAGS);
     numbered(to, "icmp_types", totals + PG_KEY_ICMP_TYPES, 256);
     numbered(to, "icmpv6_types", totals + PG_KEY_ICMPV6_TYPES, 256);
-    visit_ports(to, totals, true);
-    visit_ports(to, totals, false);
+    for (uint32_t first = PG_KEY_PORTS; first < PG_KEY_FRAME_LENGTHS; first += PG_PORTS)
+        visit_classes(to, totals, pg_key_transport(first), pg_key_side(first));
+    for (uint32_t first = PG_KEY_PORTS; first < PG_KEY_FRAME_LENGTHS; first += PG_PORTS)
+        visit_ports(to, totals, pg_key_transport(first), pg_key_side(first));
     numbered(to, "frame_length", totals + PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME + 1);
     numbered(to, "udp_length", totals + PG_KEY_UDP_LENGTHS, 65536);
 }

@@ -1,3 +1,4 @@
+/* The report for scripts: every count, on one line. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -13,9 +14,7 @@ static json_t *number(uint64_t value) {
 }
 
 static pg_label digits_of(uint32_t value) {
-    pg_label label;
-    snprintf(label.text, sizeof label.text, "%" PRIu32, value);
-    return label;
+    return pg_format("%" PRIu32, value);
 }
 
 static json_t *child(json_t *parent, const char *name) {

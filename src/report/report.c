@@ -1,3 +1,4 @@
+/* Chooses the format, and holds the helpers that the formats share. */
 #include <errno.h>
 #include <string.h>
 #include <time.h>

@@ -97,17 +97,13 @@ static void consider(leaders *top, const pg_cell *totals, uint32_t first_key, ui
 static void put_leaders(page *to, const leaders *top, pg_label (*name)(uint32_t key)) {
     for (uint32_t at = 0; at < top->count; at++)
         put_row(to, name(top->keys[at]).text, to->report->totals[top->keys[at]]);
-    char label[80];
-    snprintf(label, sizeof label, "%s more", pg_text_count(top->others).text);
-    put_row(to, label, top->rest);
+    put_row(to, pg_format("%s more", pg_text_count(top->others).text).text, top->rest);
 }
 
 static pg_label name_port(uint32_t key) {
     const char *service = pg_service_name(pg_key_transport(key), pg_key_port_number(key));
-    pg_label label;
-    snprintf(label.text, sizeof label.text, "%-4s %5" PRIu32 "  %s", pg_transport_name(pg_key_transport(key)),
-             pg_key_port_number(key), service ? service : "");
-    return label;
+    return pg_format("%-4s %5" PRIu32 "  %s", pg_transport_name(pg_key_transport(key)),
+                     pg_key_port_number(key), service ? service : "");
 }
 
 static pg_label name_flag_set(uint32_t key) {
@@ -142,10 +138,8 @@ static pg_label name_icmp_type(uint32_t key) {
                                                [143] = "listener report v2"}};
     const bool v6 = key >= PG_KEY_ICMPV6_TYPES;
     const uint32_t type = key - (v6 ? PG_KEY_ICMPV6_TYPES : PG_KEY_ICMP_TYPES);
-    pg_label label;
-    snprintf(label.text, sizeof label.text, "%-6s %3" PRIu32 "  %s", v6 ? "ICMPv6" : "ICMP", type,
-             names[v6][type] ? names[v6][type] : "");
-    return label;
+    return pg_format("%-6s %3" PRIu32 "  %s", v6 ? "ICMPv6" : "ICMP", type,
+                     names[v6][type] ? names[v6][type] : "");
 }
 
 static void put_ports(page *to, pg_side side) {
@@ -186,9 +180,9 @@ static void put_details(page *to) {
 
 static void put_hosts(page *to, pg_side side) {
     const pg_ranking ranking = pg_hosts_rank(to->report->hosts, side, to->report->top_hosts);
-    snprintf(to->heading.text, sizeof to->heading.text, "Top %s, of %s%.26s",
-             side == PG_SIDE_SRC ? "senders" : "receivers", ranking.distinct.exact ? "" : "about ",
-             pg_text_count(ranking.distinct.count).text);
+    to->heading =
+        pg_format("Top %s, of %s%s", side == PG_SIDE_SRC ? "senders" : "receivers",
+                  ranking.distinct.exact ? "" : "about ", pg_text_count(ranking.distinct.count).text);
     for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
         const char *name = pg_names_find(to->report->names, &host->address);
         char note[400];

@@ -65,8 +65,7 @@ reading reading_parallel(const pg_file_desc *desc, uint32_t threads) {
     lane *lanes = pg_alloc(sources.count, sizeof *lanes);
     for (uint32_t at = 0; at < sources.count; at++) {
         lanes[at].source = sources.list[at];
-        if (pthread_create(&lanes[at].thread, NULL, drain, &lanes[at]))
-            abort();
+        lanes[at].thread = pg_thread_start(drain, &lanes[at]);
     }
     for (uint32_t at = 0; at < sources.count; at++) {
         reading *part = &lanes[at].delivered;

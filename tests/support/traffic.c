@@ -171,8 +171,7 @@ traffic_counts *traffic_write(const char *path, const traffic_desc *desc) {
     pthread_t threads[MOST_THREADS];
     const uint32_t count = PG_MIN(measure_cores(), MOST_THREADS);
     for (uint32_t at = 0; at < count; at++)
-        if (pthread_create(&threads[at], NULL, write_runs, &shared))
-            measure_fail("cannot start a thread");
+        threads[at] = pg_thread_start(write_runs, &shared);
     for (uint32_t at = 0; at < count; at++)
         pthread_join(threads[at], NULL);
     close(shared.file);

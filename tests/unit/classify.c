@@ -30,8 +30,7 @@ static void doomed_destroy(pg_counter *base) {
     ((doomed *)base)->inner->destroy(((doomed *)base)->inner);
 }
 
-/* Adds and flushes batches until one fails. Checks that exactly the others were counted, and says how many.
- */
+/* Adds and flushes batches until one fails. Checks that just the others were counted; returns how many. */
 static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *error) {
     static uint8_t bytes[BATCH * TRAFFIC_LONGEST];
     static int64_t stamps[BATCH];

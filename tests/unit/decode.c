@@ -1,5 +1,4 @@
-/* What tshark cannot vouch for: reasons, offsets and casts. tests/e2e/test_differential.py checks the counts.
- */
+/* What tshark cannot vouch for: reasons, offsets and casts. e2e/test_differential.py checks the counts. */
 #include <stdio.h>
 #include <string.h>
 
@@ -88,12 +87,16 @@ static void the_outermost_link_and_innermost_addresses_are_kept(void **state) {
     assert_int_equal(packet.vlan, 100);
     assert_int_equal(packet.mac[PG_SIDE_SRC], 6);
     assert_int_equal(packet.addresses, 22 + 20 + 4 + 18 + 12);
-    assert_int_equal(decode_hex("01005e0000fb020000000001"
-                                "0806",
-                                PG_LINK_ETHERNET, 0)
-                         .cast,
-                     PG_CAST_MULTICAST);
+    assert_int_equal(decode_hex("01005e0000fb0200000000010806", PG_LINK_ETHERNET, 0).cast, PG_CAST_MULTICAST);
     assert_int_equal(decode_hex(MACS "0806", PG_LINK_ETHERNET, 0).network, PG_NETWORK_ARP);
+}
+
+static void an_isl_frame_has_the_cast_of_the_frame_inside(void **state) {
+    (void)state;
+    const char *hex = "01000c0000000200000000030000aaaa0300000c000200010000" MACS "0806";
+    const pg_packet packet = decode_hex(hex, PG_LINK_ETHERNET, 0);
+    assert_int_equal(packet.cast, PG_CAST_UNICAST);
+    assert_int_equal(packet.mac[PG_SIDE_DST], 26);
 }
 
 static void the_walk_stops_at_its_stated_depth(void **state) {
@@ -113,6 +116,7 @@ static void the_walk_stops_at_its_stated_depth(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_row_decodes_as_it_says),
                                        cmocka_unit_test(the_outermost_link_and_innermost_addresses_are_kept),
+                                       cmocka_unit_test(an_isl_frame_has_the_cast_of_the_frame_inside),
                                        cmocka_unit_test(the_walk_stops_at_its_stated_depth)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

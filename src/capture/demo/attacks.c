@@ -1,3 +1,4 @@
+/* The tour's port scan and NTP flood. */
 #include "scripts.h"
 
 #include "portglow/demo.h"

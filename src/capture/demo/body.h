@@ -10,10 +10,14 @@ typedef struct pg_body {
     uint8_t bytes[1400];
 } pg_body;
 
-/* Appends. In `layout`, a pair of lower-case hex digits is a byte, spaces are ignored, and these take an
- * argument: B W L   an integer of one, two or four bytes, most significant first R Z     so many random or
- * zero bytes S N     a string, as it is or as a DNS name Brackets write the length of what they enclose in
- * front of it: () in one byte, [] two, {} three, <> four. */
+/* Appends. In `layout`, a pair of lower-case hex digits is a byte, and spaces are ignored.
+ *
+ * A capital letter takes an argument:
+ * - B, W, L: an integer of one, two or four bytes, most significant first.
+ * - R, Z: so many random or zero bytes.
+ * - S, N: a string, as it is or as a DNS name.
+ *
+ * Brackets write the length of what they enclose in front of it: (), [], {} and <> in 1 to 4 bytes. */
 void pg_body_put(pg_body *body, const char *layout, ...);
 void pg_body_print(pg_body *body, const char *format, ...) PG_PRINTF(2);
 

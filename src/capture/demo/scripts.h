@@ -3,7 +3,7 @@
 
 #include "talk.h"
 
-/* upkeep.c: what a network says to keep itself going. */
+/* upkeep.c */
 pg_script pg_demo_arp, pg_demo_neighbour, pg_demo_ping, pg_demo_dns, pg_demo_mdns, pg_demo_ssdp, pg_demo_dhcp,
     pg_demo_ntp, pg_demo_syslog, pg_demo_snmp, pg_demo_stray;
 /* Leaves the talk's clock at the answer. */
@@ -14,7 +14,7 @@ pg_script pg_demo_https, pg_demo_tls_service, pg_demo_http, pg_demo_scrape, pg_d
     pg_demo_portal, pg_demo_lookalike;
 const char *pg_demo_site(pg_talk *talk, uint32_t *address);
 
-/* work.c: shells, storage, databases and tunnels. */
+/* work.c */
 pg_script pg_demo_ssh, pg_demo_typing, pg_demo_nfs, pg_demo_smb, pg_demo_database, pg_demo_sensor,
     pg_demo_diameter, pg_demo_ike, pg_demo_esp, pg_demo_wireguard;
 

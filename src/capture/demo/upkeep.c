@@ -1,3 +1,4 @@
+/* What a network says to keep itself going: addresses, names, time, logs and polls. */
 #include "scripts.h"
 
 #include <netinet/in.h>

@@ -1,3 +1,4 @@
+/* The web: HTTP, TLS and QUIC, with the tour's sign-in page and its lookalike. */
 #include "scripts.h"
 
 #include <string.h>

@@ -95,8 +95,7 @@ static uint32_t body_length(const pg_talk *talk) {
     return talk->body.size + talk->body.noise;
 }
 
-/* Sends the body behind `headers` zeroed bytes, and returns those. NULL where the frame is not in this tick.
- */
+/* Sends the body behind `headers` zeroed bytes, and returns those; NULL outside the tick. */
 static uint8_t *send_frame(pg_talk *talk, pg_party side, uint16_t type, uint32_t headers) {
     const uint32_t size = talk->body.size, noise = talk->body.noise;
     const int64_t at = talk->at++;

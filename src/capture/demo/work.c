@@ -1,3 +1,4 @@
+/* Shells, storage, databases, sensors and tunnels. */
 #include "scripts.h"
 
 #include <netinet/in.h>

@@ -9,7 +9,7 @@ bool pg_section_same(const pg_section *first, const pg_section *second) {
                 first->longest_record == second->longest_record &&
                 first->interface_count == second->interface_count;
     for (uint32_t index = 0; same && index < first->interface_count; index++) {
-        const pg_interface *one = &first->interfaces[index], *other = &second->interfaces[index];
+        const pg_file_interface *one = &first->interfaces[index], *other = &second->interfaces[index];
         same = one->link == other->link && one->snaplen == other->snaplen && one->units == other->units &&
                one->offset == other->offset;
     }

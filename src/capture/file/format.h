@@ -6,7 +6,7 @@
 #include "portglow/batch.h"
 
 enum {
-    PG_MOST_INTERFACES = 4096, /* in one section */
+    PG_MOST_FILE_INTERFACES = 4096, /* in one section */
     PG_LONGEST_BLOCK = PG_LONGEST_RECORD + (128 << 10),
     PG_SHORTEST_RECORD = 16, /* in either format, with its header */
     PG_PARSE_AHEAD = 512,    /* prefetched, or each small record would wait for the cache */
@@ -16,13 +16,13 @@ enum {
 
 typedef enum pg_file_format { PG_FILE_UNREAD, PG_FILE_PCAP, PG_FILE_PCAPNG } pg_file_format;
 
-typedef struct pg_interface {
+typedef struct pg_file_interface {
     uint16_t link;
     uint32_t snaplen;
     uint64_t units;     /* of its timestamps in a second */
     uint64_t unit_time; /* nanoseconds in one, or 0 where that is no whole number */
     int64_t offset;     /* seconds to add */
-} pg_interface;
+} pg_file_interface;
 
 /* What the headers so far say about the records to come. Zeroed, it is the start of a file. */
 typedef struct pg_section {
@@ -31,12 +31,12 @@ typedef struct pg_section {
     uint32_t record_header, longest_record; /* pcap only */
     int64_t last_stamp;                     /* stands in for the stamp that a simple block lacks */
     uint32_t interface_count;
-    pg_interface interfaces[PG_MOST_INTERFACES];
+    pg_file_interface interfaces[PG_MOST_FILE_INTERFACES];
 } pg_section;
 
 /* The part in use, which is all that a copy needs. */
 static inline size_t pg_section_size(const pg_section *section) {
-    return offsetof(pg_section, interfaces) + section->interface_count * sizeof(pg_interface);
+    return offsetof(pg_section, interfaces) + section->interface_count * sizeof(pg_file_interface);
 }
 
 static inline void pg_section_reset(pg_section *section) {

@@ -9,11 +9,11 @@ typedef enum pg_input_kind {
     PG_INPUT_PIPE
 } pg_input_kind;
 
-typedef struct pg_input pg_input;
+typedef struct pg_input pg_input; /* one thread at a time */
 
 const char *pg_input_name(const char *path); /* for messages */
 
-/* Never waits, not even for a FIFO's writer. Returns NULL on failure. */
+/* Never waits, not even for a FIFO's writer. `path` must outlive the input. Returns NULL on failure. */
 pg_input *pg_input_open(const char *path, pg_error *error);
 void pg_input_close(pg_input *input); /* accepts NULL */
 

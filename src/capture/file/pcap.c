@@ -42,16 +42,15 @@ static pg_parsed parse_header(pg_parser *parser, pg_section *section) {
     section->longest_record = PG_CLAMP(snaplen, USUAL_LONGEST_RECORD, PG_LONGEST_RECORD);
     section->interface_count = 1;
     /* The link type's upper bits describe the frame check sequence. */
-    section->interfaces[0] = (pg_interface){.link = (uint16_t)pg_load32(header + 20, big_endian),
-                                            .snaplen = snaplen,
-                                            .units = kind->units,
-                                            .unit_time = PG_SECOND / kind->units};
+    section->interfaces[0] = (pg_file_interface){.link = (uint16_t)pg_load32(header + 20, big_endian),
+                                                 .snaplen = snaplen,
+                                                 .units = kind->units,
+                                                 .unit_time = PG_SECOND / kind->units};
     parser->at += FILE_HEADER;
     return PG_PARSED_HEADER;
 }
 
-/* Inlined once for each byte order: finding the next record is a chain of loads, and nothing may lengthen it.
- */
+/* Inlined for each byte order: finding the next record is a chain of loads, which nothing may lengthen. */
 static inline __attribute__((always_inline)) pg_parsed
 parse_records(pg_parser *parser, const pg_section *section, pg_records *records, bool big_endian) {
     const uint8_t *const bytes = parser->bytes;

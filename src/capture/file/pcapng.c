@@ -34,11 +34,11 @@ static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uin
     const bool big_endian = section->big_endian;
     if (length < 20)
         return pg_parser_damage(parser, "an interface block is too short");
-    if (section->interface_count == PG_MOST_INTERFACES)
+    if (section->interface_count == PG_MOST_FILE_INTERFACES)
         return pg_parser_past_limit(parser, "a section has more than 4,096 interfaces");
-    pg_interface interface = {.link = (uint16_t)pg_load16(block + 8, big_endian),
-                              .snaplen = pg_load32(block + 12, big_endian),
-                              .units = 1000000};
+    pg_file_interface interface = {.link = (uint16_t)pg_load16(block + 8, big_endian),
+                                   .snaplen = pg_load32(block + 12, big_endian),
+                                   .units = 1000000};
     for (uint32_t at = 16; at + 4 <= length - TRAILER;) {
         const uint32_t code = pg_load16(block + at, big_endian), size = pg_load16(block + at + 2, big_endian);
         const uint8_t *value = block + at + 4;
@@ -72,7 +72,7 @@ static pg_parsed begin_section(pg_parser *parser, pg_section *section, const uin
 }
 
 /* Stamps before 1970 or after 2262 are held at those ends. */
-static inline int64_t stamp_of(const pg_interface *interface, uint64_t count) {
+static inline int64_t stamp_of(const pg_file_interface *interface, uint64_t count) {
     int64_t stamp;
     if (PG_LIKELY(interface->unit_time && !interface->offset) &&
         !__builtin_mul_overflow(count, interface->unit_time, &stamp))
@@ -95,7 +95,7 @@ static inline __attribute__((always_inline)) const char *add_packet(pg_section *
         return "a packet names an interface that was not described";
     if (captured > PG_MIN(length - PACKET_HEADER - TRAILER, PG_LONGEST_RECORD))
         return "a packet is longer than its block, or than 16 MiB";
-    const pg_interface *interface = &section->interfaces[number];
+    const pg_file_interface *interface = &section->interfaces[number];
     const uint64_t count =
         (uint64_t)pg_load32(block + 12, big_endian) << 32 | pg_load32(block + 16, big_endian);
     const uint32_t index = records->count++;
@@ -109,7 +109,7 @@ static const char *add_simple_packet(const pg_section *section, pg_records *reco
                                      uint32_t at, uint32_t length) {
     if (length < 16 || section->interface_count == 0)
         return "a simple packet block is too short, or has no interface";
-    const pg_interface *interface = &section->interfaces[0];
+    const pg_file_interface *interface = &section->interfaces[0];
     const uint32_t original = pg_load32(block + 8, section->big_endian);
     const uint32_t captured = interface->snaplen ? PG_MIN(original, interface->snaplen) : original;
     if (captured > PG_MIN(length - 16, PG_LONGEST_RECORD))

@@ -20,12 +20,11 @@ typedef struct pg_file_window {
 
 #define PG_FILE_WINDOW_CLOSED ((pg_file_window){.file = -1})
 
-/* Leaves any earlier file. */
+/* Closes any earlier file. Where this one cannot be opened, `failure` says why. */
 void pg_file_window_open(pg_file_window *window, const char *path, uint64_t file_size);
 void pg_file_window_close(pg_file_window *window);
 
-/* Makes the window start at `offset`, empty. Mapping pays where only a small part of the bytes will be read.
- */
+/* Makes the window start at `offset`, empty. Mapping pays where few of the bytes will be read. */
 void pg_file_window_move(pg_file_window *window, uint64_t offset, bool mapped);
 
 /* Grows it to `size` bytes; false where the file has fewer. `bytes` may change. */

@@ -74,8 +74,7 @@ void pg_interfaces_reseat(pg_interfaces *interfaces, pg_seat *seat) {
     pg_ring_close(old);
 }
 
-/* A ring survives its interface going down, and the kernel resumes it. Only a new interface needs a new one.
- */
+/* A ring survives its interface going down, and the kernel resumes it. Only a new interface needs another. */
 static void review(pg_interfaces *interfaces, pg_interface *interface) {
     int index = 0;
     pg_interface_state state = ask_kernel(interfaces, interface->name, &index);
