@@ -65,6 +65,29 @@ static void seeks_and_clones_repeat_what_was_read(void **state) {
     free(mark);
 }
 
+static void seek_to_own_mark(pg_source *source) {
+    pg_error error;
+    pg_mark *mark = source->ops->mark(source);
+    assert_ok(source->ops->seek(source, mark, &error), error);
+    free(mark);
+}
+
+static void a_mark_after_a_seek_or_the_end_repeats_nothing(void **state) {
+    (void)state;
+    pg_source *source = open_demo(1, NULL);
+    digest(source, 3);
+    const uLong last = digest(source, 1);
+    seek_to_own_mark(source);
+    seek_to_own_mark(source);
+    assert_int_equal(digest(source, 1), last);
+    pg_batch batch;
+    while (next_batch(source, &batch))
+        continue;
+    seek_to_own_mark(source);
+    assert_false(next_batch(source, &batch));
+    pg_source_close(source);
+}
+
 static void a_filter_keeps_what_it_names(void **state) {
     (void)state;
     pg_source *all = open_demo(1, NULL), *filtered = open_demo(1, "arp");
@@ -169,6 +192,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_seed_alone_decides_the_packets),
         cmocka_unit_test(seeks_and_clones_repeat_what_was_read),
+        cmocka_unit_test(a_mark_after_a_seek_or_the_end_repeats_nothing),
         cmocka_unit_test(a_filter_keeps_what_it_names),
         cmocka_unit_test(the_scenes_are_where_the_header_says),
     };

@@ -73,6 +73,7 @@ typedef struct demo {
     pg_demo_desc desc;
     pg_filter *filter;
     _Atomic uint32_t next_tick;
+    uint32_t marked_tick; /* of the batch last read; after a seek or the end, the next */
     _Atomic uint64_t received;
     pg_demo_tick tick;
     pg_slot *slots;
@@ -125,6 +126,7 @@ static void make_tick(pg_demo_tick *tick, uint64_t seed, int64_t number) {
 static pg_read read_demo(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait, (void)error;
     demo *self = (demo *)source;
+    self->marked_tick = self->next_tick;
     if (self->next_tick == TICKS)
         return PG_READ_END;
     const uint32_t room = self->tick.frame_room;
@@ -155,8 +157,7 @@ static void demo_status(pg_source *source, pg_source_status *status) {
 
 static void close_demo(pg_source *source) {
     demo *self = (demo *)source;
-    if (self->filter)
-        pg_filter_destroy(self->filter);
+    pg_filter_destroy(self->filter);
     free(self->tick.bytes);
     free(self->tick.frames);
     free(self->slots);
@@ -165,13 +166,13 @@ static void close_demo(pg_source *source) {
 }
 
 static pg_mark *mark_demo(pg_source *source) {
-    const uint32_t next = ((demo *)source)->next_tick;
-    return pg_copy(&(pg_mark){next ? next - 1 : 0}, sizeof(pg_mark));
+    return pg_copy(&(pg_mark){((demo *)source)->marked_tick}, sizeof(pg_mark));
 }
 
 static bool seek_demo(pg_source *source, const pg_mark *mark, pg_error *error) {
     (void)error;
-    ((demo *)source)->next_tick = mark ? mark->tick : 0;
+    demo *self = (demo *)source;
+    self->next_tick = self->marked_tick = mark ? mark->tick : 0;
     return true;
 }
 
