@@ -8,7 +8,8 @@
 
 /* A spreadsheet runs a field that starts like a formula, quoted or not; an apostrophe in front stops that. */
 static void put_text(FILE *out, const char *text) {
-    const bool formula = *text && strchr("=+-@\t\r", text[strspn(text, " ")]);
+    const char first = text[strspn(text, " ")];
+    const bool formula = first && strchr("=+-@\t\r", first);
     const bool quoted = formula || strpbrk(text, ",;\"\t\r\n");
     fputs(formula ? "\"'" : quoted ? "\"" : "", out);
     for (; *text; text++) {

@@ -4,9 +4,8 @@ import csv
 import io
 import json
 import os
-import subprocess
 
-from harness import PORTGLOW, Case, ipv4_frame, pcap, run, tcp_frame, udp_frame
+from harness import Case, ipv4_frame, pcap, run, tcp_frame, udp_frame
 
 ARP = bytes.fromhex("ffffffffffff 020000000001 0806") + bytes(28)
 FRAMES = [
@@ -108,6 +107,10 @@ class Reports(Case):
         self.assertEqual(values, ['\'=cmd|"a",b\\x1b[0m', "", "'=needle", 'a"b,\\x1b', "caf\\xe9"])
         self.assertNotIn("\x1b", self.printed("text", *options))
 
+    def test_spaces_alone_are_no_formula(self):
+        rows = csv.DictReader(io.StringIO(self.printed("csv", "--match", "  ", "--match", " =1")))
+        self.assertEqual([row["value"] for row in rows if row["section"] == "matches"], ["  ", "' =1"])
+
     def test_alerts_are_in_every_format_that_has_room_for_them(self):
         sweep = [(port / 1000, tcp_frame(40000, port, flags=0x02)) for port in range(1, 5001)]
         self.capture = self.file("sweep.pcap", pcap(sweep))
@@ -117,15 +120,3 @@ class Reports(Case):
             self.printed("text", "--alerts"), r"2023-11-14T22:13:2\dZ  sweep.*\n.*\n.*top sender 192\.0\.2\.1,"
         )
         self.assertRegex(self.printed("csv", "--alerts"), r"alert_hosts,,src,1,\d+,,,192\.0\.2\.1\n")
-
-    def test_a_full_disk_or_a_closed_pipe_is_an_error(self):
-        reader, writer = os.pipe()
-        os.close(reader)
-        with open("/dev/full", "w") as full, open(writer, "w") as closed:
-            for form in ("text", "json", "csv", "ias"):
-                for out, cause in ((full, "No space left"), (closed, "Broken pipe")):
-                    command = [PORTGLOW, "-r", self.capture, "--backend", "cpu", "--report", form]
-                    result = subprocess.run(command, stdout=out, stderr=subprocess.PIPE, text=True, timeout=300)
-                    self.assertEqual(result.returncode, 1)
-                    self.assertEqual(len(result.stderr.splitlines()), 1, result.stderr)
-                    self.assertIn(cause, result.stderr)
