@@ -78,7 +78,9 @@ class BadInput(Case):
         self.assert_one_line(result, 1, "private.pcap.*Permission denied.*chmod")
 
     def test_a_missing_file_late_in_a_playlist_is_found_before_any_reading(self):
-        self.assert_refused([self.file("good.pcap", classic(1)), self.folder / "typo.pcap"], 1, "typo.pcap")
+        result = run(self.file("good.pcap", classic(1)), self.folder / "typo.pcap", "--report", "json")
+        self.assert_one_line(result, 1, "typo.pcap")
+        self.assertEqual(result.stdout, "")
 
     def test_wrong_usage(self):
         path = self.file("good.pcap", classic(1))

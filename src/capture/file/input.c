@@ -158,7 +158,7 @@ static bool open_file(pg_input *input, pg_error *error) {
                        errno == EACCES ? "ask its owner for read permission (chmod +r)" : "check the name");
     if (S_ISDIR(status.st_mode))
         return pg_fail(error, "%s is a folder: name the captures in it, as in %s/*.pcap", pg_input_name(path),
-                       path);
+                       is_standard_input(path) ? "FOLDER" : path);
 
     uint8_t start[4];
     input->size = (uint64_t)status.st_size;

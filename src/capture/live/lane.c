@@ -59,7 +59,8 @@ static bool take_blocks(lane *self, pg_error *error) {
         /* A watched interface fails by being removed, which tending deals with. */
         const int taken = pcap_dispatch(self->ring->pcap, BLOCK_PACKETS, take_packet, (u_char *)self);
         if (taken < 0 && !interface->watched && self->count == 0)
-            return pg_fail(error, "capture on %s failed: %s", interface->name, pcap_geterr(self->ring->pcap));
+            return pg_fail(error, "capture on %s failed: %s; see whether portglow -D still lists it",
+                           interface->name, pcap_geterr(self->ring->pcap));
     }
     return true;
 }

@@ -49,15 +49,19 @@ static void print_device(const pcap_if_t *device, const struct ifaddrs *before, 
         puts("idle");
 }
 
+static bool fail_to_list(const char *cause, pg_error *error) {
+    return pg_fail(error, "cannot list the interfaces: %s; allow netlink sockets", cause);
+}
+
 static bool sample(struct ifaddrs **counters, pg_error *error) {
-    return getifaddrs(counters) == 0 || pg_fail(error, "cannot list the interfaces: %s", strerror(errno));
+    return getifaddrs(counters) == 0 || fail_to_list(strerror(errno), error);
 }
 
 bool pg_live_list(pg_error *error) {
     char reason[PCAP_ERRBUF_SIZE];
     pcap_if_t *devices;
     if (pcap_findalldevs(&devices, reason) != 0)
-        return pg_fail(error, "cannot list the interfaces: %s", reason);
+        return fail_to_list(reason, error);
     struct ifaddrs *before = NULL, *after = NULL;
     const int64_t start = pg_now();
     bool ok = sample(&before, error);
