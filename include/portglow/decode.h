@@ -57,9 +57,9 @@ PG_SHARED bool pg_decode_knows_link(uint16_t link) {
 
 PG_SHARED pg_walk pg_walk_start(const uint8_t *packet, pg_slot slot, pg_tunnels tunnels) {
     const pg_walk walk = {.bytes = packet,
-                          .at = pg_link_prefix(slot.link),
+                          .at = 0,
                           .end = slot.captured,
-                          .declared = PG_MAX(pg_slot_file_length(&slot), slot.captured),
+                          .declared = PG_MAX(slot.length, slot.captured),
                           .protocol = 0,
                           .inner = tunnels == PG_TUNNELS_INNER,
                           .big_endian = slot.big_endian != 0,
@@ -84,7 +84,9 @@ PG_SHARED pg_walk pg_walk_start(const uint8_t *packet, pg_slot slot, pg_tunnels 
 
 /* Any packet, a header at a time. Out of line, so that it costs the usual packet no registers. */
 PG_SHARED_CALL pg_packet pg_decode_any(const uint8_t *packet, pg_slot slot, pg_tunnels tunnels) {
+    slot.length = pg_slot_file_length(&slot); /* offsets count from before any prefix */
     pg_walk walk = pg_walk_start(packet, slot, tunnels);
+    walk.at = pg_link_prefix(slot.link);
     pg_header next = pg_header_of_link(slot.link);
     if (next == PG_HEADER_NONE)
         pg_walk_fault(&walk, PG_REASON_LINK_UNKNOWN);
