@@ -8,7 +8,10 @@
 #include "edit.h"
 #include "portglow/text.h"
 
-enum { LARGEST_FILE = 128 << 20 /* the most patterns at their longest, every byte escaped */ };
+enum {
+    LARGEST_FILE = 128 << 20, /* the most patterns at their longest, every byte escaped */
+    QUOTED_CHARACTERS = 40    /* of a wrong pattern, in its message */
+};
 
 typedef struct reader {
     pg_patterns *patterns;
@@ -20,8 +23,9 @@ _Static_assert(1 << SEEN_BITS >= 2 * PG_MOST_PATTERNS, "the table stays half emp
 
 /* How many bytes the first few characters of UTF-8 text take. */
 static int span_of(const char *text, int characters) {
+    const int most = 4 * characters; /* stray continuation bytes start no character */
     int length = 0;
-    while (text[length] && (((uint8_t)text[length] & 0xc0) == 0x80 || characters-- > 0))
+    while (length < most && text[length] && (((uint8_t)text[length] & 0xc0) == 0x80 || characters-- > 0))
         length++;
     return length;
 }
@@ -109,10 +113,13 @@ static bool add_file(reader *from, const char *path, pg_error *error) {
 static bool add_all(reader *from, const pg_patterns_desc *desc, pg_error *error) {
     if (desc->errors > PG_MOST_ERRORS)
         return pg_fail_usage(error, "%u errors are too many; allow 0 to %d", desc->errors, PG_MOST_ERRORS);
-    for (uint32_t i = 0; i < desc->text_count; i++)
-        if (!add_pattern(from, desc->texts[i], error))
-            return pg_fail_usage(error, "\"%.40s%s\": %s", desc->texts[i],
-                                 strlen(desc->texts[i]) > 40 ? "..." : "", error->text);
+    for (uint32_t i = 0; i < desc->text_count; i++) {
+        const char *text = desc->texts[i];
+        const int quoted = span_of(text, QUOTED_CHARACTERS);
+        if (!add_pattern(from, text, error))
+            return pg_fail_usage(error, "\"%.*s%s\": %s", quoted, text, text[quoted] ? "..." : "",
+                                 error->text);
+    }
     for (uint32_t i = 0; i < desc->file_count; i++)
         if (!add_file(from, desc->files[i], error))
             return false;

@@ -113,6 +113,7 @@ class Search(Case):
         self.assertIn('bad escape "\\\u00e9";', self.refusal("--match", "caf\\\u00e9s"))
         self.assertIn("empty", self.refusal("--match", ""))
         self.assertIn("longer than 256", self.refusal("--match", "x" * 257))
+        self.assertIn(f'"x{"é" * 39}...": the pattern is longer', self.refusal("--match", "x" + "é" * 200))
         self.assertIn("would match everything", self.refusal("--match", r"a\x00", "--errors", 2))
         self.assertIn("errors", self.refusal("--match", "example", "--errors", 4))
         self.assertIn("no patterns", self.refusal("--match-file", self.file("p", "# nothing\n")))
