@@ -20,7 +20,7 @@ template <uint32_t WORDS>
 static __device__ __forceinline__ uint32_t least_distance(const pg_plan &plan, uint32_t pattern,
                                                           const uint8_t *at, const uint8_t *end) {
     uint32_t score = pg_pool_length(&plan.queries.pool, pattern), best = score, plus[WORDS], minus[WORDS];
-    const uint32_t *__restrict__ columns = plan.equal + pattern;
+    const uint32_t *__restrict__ columns = plan.columns.equal + pattern;
 #pragma unroll
     for (uint32_t word = 0; word < WORDS; word++) {
         plus[word] = pg_pattern_rows(WORDS, word, score);
@@ -33,7 +33,7 @@ static __device__ __forceinline__ uint32_t least_distance(const pg_plan &plan, u
         uint32_t rise = 0, fall = 0;
 #pragma unroll
         for (uint32_t word = 0; word < WORDS; word++) {
-            const uint32_t equal = __ldg(columns + (row + word) * plan.stride);
+            const uint32_t equal = __ldg(columns + (row + word) * plan.columns.stride);
             PG_MYERS_STEP(uint32_t, equal, plus[word], minus[word], rise, fall);
         }
         score += rise - fall;
@@ -108,10 +108,10 @@ bool pg_device_scan(pg_device *device, const pg_device_plan *tables, const pg_po
         filter<<<(to - from - 1) / THREADS + 1, THREADS, 0, device->stream>>>(plan, device->payloads, from,
                                                                               to, device->set);
     else
-        (plan.words == 1   ? launch_measure<1>
-         : plan.words == 2 ? launch_measure<2>
-         : plan.words == 4 ? launch_measure<4>
-                           : launch_measure<8>)(device, plan, from, to);
+        (plan.columns.words == 1   ? launch_measure<1>
+         : plan.columns.words == 2 ? launch_measure<2>
+         : plan.columns.words == 4 ? launch_measure<4>
+                                   : launch_measure<8>)(device, plan, from, to);
     return pg_device_end_run(device, error);
 }
 
@@ -120,10 +120,13 @@ pg_device_plan *pg_device_plan_create(int32_t gpu, const pg_plan *plan, pg_error
     const pg_pool *pool = &plan->queries.pool;
     copy->gpu = gpu;
     copy->plan = *plan;
+    pg_columns *columns = &copy->plan.columns;
+    if (!plan->few)
+        *columns = {};
     const pg_table tables[] = {
         {(void **)&copy->plan.queries.pool.bytes, (size_t)pool->starts[pool->count] + PG_POOL_MARGIN},
         {(void **)&copy->plan.queries.pool.starts, (pool->count + 1) * sizeof(uint32_t)},
-        {(void **)&copy->plan.equal, 256 * plan->words * plan->stride * sizeof(uint32_t)},
+        {(void **)&columns->equal, 256 * columns->words * columns->stride * sizeof(uint32_t)},
         {(void **)&copy->plan.gate, (size_t)1 << plan->gate_bits},
         {(void **)&copy->plan.buckets, (((size_t)1 << plan->bucket_bits) + 1) * sizeof(uint32_t)},
         {(void **)&copy->plan.pieces, pool->count * (plan->queries.errors + 1) * sizeof(pg_piece)}};

@@ -41,8 +41,7 @@ typedef struct pg_search_desc {
     const pg_patterns *patterns; /* borrowed */
     pg_backend backend;
     pg_engine engine;
-    /* Optional: sees just the matching packets, on their own lane and in its order, and is flushed with it.
-     */
+    /* Optional: sees just the matching packets, on their own lane and in order, and is flushed with it. */
     pg_tap matching;
 } pg_search_desc;
 

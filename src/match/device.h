@@ -42,6 +42,11 @@ bool pg_device_load_index(pg_device *device, const pg_fm *shards, uint32_t count
 bool pg_device_query(pg_device *device, const pg_queries *queries, uint32_t most_rows, uint64_t *rows,
                      pg_device_hits *hits, pg_error *error);
 
+/* The rest is host code, in device.c. The device at `place` in the back end's list, or 0 with no list. */
+int32_t pg_match_gpu(const pg_backend *backend, uint32_t place);
+/* After a CUDA fault: false if the search must fail; otherwise says, once, that it goes on with the CPU. */
+bool pg_match_may_fall_back(const pg_backend *backend, const pg_error *error);
+
 /* Finishes a scan that was started on all the loaded payloads, in smaller runs if its hits overflow. Whatever
  * the result, the sink has had the hits of just the first `*done` payloads. */
 bool pg_device_finish_scan(pg_device *device, const pg_device_plan *plan, const pg_pool *payloads,

@@ -5,8 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "portglow/decode.h"
 #include "search.h"
+#include "whole_capture.h"
+
+enum { NICER_BY = 5 };
 
 typedef struct question question;
 struct question {
@@ -15,11 +17,11 @@ struct question {
     pg_search *search;
     atomic_bool withdrawn;
     atomic_int_least64_t reached; /* the time up to which the capture has been read */
-    int64_t asked;
+    int64_t asked_at;
 
     /* Under the finder's lock. */
     pg_finder_status status;
-    uint32_t users;
+    uint32_t users; /* lanes that are searching for it just now */
     question *next; /* among the withdrawn */
 };
 
@@ -31,8 +33,7 @@ struct pg_finder {
     atomic_bool ending;
     pthread_t answerer, builder;
     bool has_builder;
-    pg_chunk chunk; /* these two are the builder's until the index is ready, and then the answerer's */
-    pg_fm_index *index;
+    pg_capture_index indexed; /* the builder's until it is ready, and then the answerer's */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -49,69 +50,13 @@ static void destroy_question(question *asked) {
 /* Leaves the processor to capture and drawing first. Threads that this one starts inherit that. */
 static void give_way(void) {
     const id_t thread = (id_t)gettid();
-    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + 5);
+    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + NICER_BY);
 }
 
-/* A reading of the capture whose times start at 0, however often the player has looped. */
-typedef struct reading {
-    pg_tap tap;
-    int64_t origin; /* negative until the first packet */
-} reading;
-
-static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    reading *pass = context;
-    int64_t times[64]; /* few, so that a slow search is soon called off */
-    for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
-        const pg_batch part = {batch->bytes, batch->slots + first, batch->stamps + first, times,
-                               PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times))};
-        pass->origin = pass->origin < 0 ? batch->times[0] : pass->origin;
-        for (uint32_t i = 0; i < part.count; i++)
-            times[i] = batch->times[first + i] - pass->origin;
-
-        if (!pass->tap.see(pass->tap.context, lane, &part, error))
-            return false;
-    }
-    return true;
-}
-
-static bool read_capture(pg_finder *finder, pg_tap tap, pg_error *error) {
-    return pg_player_scan(finder->player, 0, PG_FOREVER, (pg_tap){&(reading){tap, -1}, see_from_zero, NULL},
-                          error);
-}
-
-static bool gather(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane;
-    pg_finder *finder = context;
-    const pg_pool *payloads = &finder->chunk.payloads;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const pg_slot slot = batch->slots[i];
-        const pg_packet packet = pg_decode(batch->bytes + slot.offset, slot, finder->desc.backend.tunnels);
-        if (packet.payload_length == 0)
-            continue;
-        if (payloads->count == PG_INDEX_MOST_PAYLOADS ||
-            pg_pool_size(payloads) + packet.payload_length > PG_INDEX_MOST_BYTES)
-            return pg_fail(error, "the capture is too large to index");
-        pg_chunk_add(&finder->chunk, batch, i, &packet);
-    }
-    return !atomic_load(&finder->ending) || pg_fail(error, "the search was called off");
-}
-
-/* Whatever keeps an index from being built, the scan still answers, and reports any fault of the input. */
 static void *build_index(void *context) {
     pg_finder *finder = context;
-    const pg_backend *backend = &finder->desc.backend;
-    pg_error error;
-    finder->chunk = pg_chunk_create(PG_INDEX_MOST_PAYLOADS, PG_INDEX_MOST_BYTES);
-    finder->index = pg_fm_index_create(&(pg_fm_index_desc){
-        *backend, .gpu = backend->gpu_count ? backend->gpus[0] : 0, .threads = finder->desc.threads});
-    const bool built = read_capture(finder, (pg_tap){finder, gather, NULL}, &error) &&
-                       finder->chunk.payloads.count > 0 &&
-                       pg_fm_index_build(finder->index, &finder->chunk.payloads, &finder->ending, &error);
-    if (!built) {
-        pg_fm_index_destroy(finder->index);
-        finder->index = NULL;
-        pg_chunk_destroy(&finder->chunk);
-    }
+    const bool built =
+        pg_capture_index_build(&finder->indexed, finder->player, &finder->desc, &finder->ending);
     pthread_mutex_lock(&finder->lock);
     finder->index_state = built ? INDEX_READY : INDEX_IMPOSSIBLE;
     pthread_cond_broadcast(&finder->changed);
@@ -137,13 +82,13 @@ static bool see_capture(void *context, uint32_t lane, const pg_batch *batch, pg_
 
 static bool scan_capture(question *asked, pg_error *error) {
     pg_error later;
-    const bool read = read_capture(asked->finder, (pg_tap){asked, see_capture, NULL}, error);
+    const bool read = pg_capture_read(asked->finder->player, (pg_tap){asked, see_capture, NULL}, error);
     return pg_search_lane_flush(asked->search, 0, read ? error : &later) && read;
 }
 
 static void conclude(question *asked, const pg_error *fault) {
     asked->status.state = fault ? PG_FINDER_FAILED : PG_FINDER_DONE;
-    asked->status.took = pg_now() - asked->asked;
+    asked->status.took = pg_now() - asked->asked_at;
     if (fault)
         snprintf(asked->status.fault, sizeof asked->status.fault, "%.255s", fault->text);
 }
@@ -153,8 +98,8 @@ static void answer(pg_finder *finder, question *asked) {
     const bool by_index = finder->index_state == INDEX_READY;
     pg_error error;
     pthread_mutex_unlock(&finder->lock);
-    const bool ok = by_index ? pg_search_use_index(asked->search, finder->index, &finder->chunk,
-                                                   &asked->withdrawn, &error)
+    const bool ok = by_index ? pg_search_use_index(asked->search, finder->indexed.index,
+                                                   &finder->indexed.chunk, &asked->withdrawn, &error)
                              : scan_capture(asked, &error);
     pthread_mutex_lock(&finder->lock);
     conclude(asked, ok ? NULL : &error);
@@ -259,9 +204,9 @@ void pg_finder_destroy(pg_finder *finder) {
         pthread_join(finder->builder, NULL);
     for (question *unused; (unused = take_unused(finder));)
         destroy_question(unused);
-    pg_fm_index_destroy(finder->index);
-    pg_chunk_destroy(&finder->chunk);
+    pg_capture_index_destroy(&finder->indexed);
     pthread_cond_destroy(&finder->changed);
+    pthread_mutex_destroy(&finder->lock);
     free(finder);
 }
 
@@ -272,7 +217,7 @@ bool pg_finder_ask(pg_finder *finder, pg_player *player, const pg_patterns_desc 
     }
     question *asked = pg_alloc(1, sizeof *asked);
     asked->finder = finder;
-    asked->asked = pg_now();
+    asked->asked_at = pg_now();
     asked->patterns = pg_patterns_create(desc, error);
     if (asked->patterns)
         asked->search = pg_search_create(

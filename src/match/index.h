@@ -33,8 +33,5 @@ bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_si
                         const atomic_bool *stop, pg_error *error);
 
 bool pg_fm_index_uses_cuda(const pg_fm_index *index);
-uint32_t pg_fm_index_scanned(
-    const pg_fm_index *index); /* queries of the last search that went to the scan, in any shard */
-
-/* After a CUDA fault: false if the search must fail; otherwise says, once, that it goes on with the CPU. */
-bool pg_match_may_fall_back(const pg_backend *backend, const pg_error *error);
+/* How many queries of the last search went to the scan, in any shard. */
+uint32_t pg_fm_index_scanned(const pg_fm_index *index);

@@ -60,11 +60,10 @@ static pg_search_lane *create_lane(pg_search *search, uint32_t number) {
                              .cuda = backend->cuda,
                              .capacity = backend->cuda ? cuda_capacity : cpu_capacity,
                              .gpu = backend->gpu_count ? number % backend->gpu_count : 0};
-    /* An index takes far longer to build than a scan takes, so `auto` never builds one for a single question.
-     */
+    /* An index takes far longer to build than a scan takes, so `auto` builds none for one question. */
     if (search->desc.engine == PG_ENGINE_INDEX) {
-        lane->index = pg_fm_index_create(
-            &(pg_fm_index_desc){*backend, .gpu = backend->gpu_count ? backend->gpus[lane->gpu] : 0});
+        lane->index =
+            pg_fm_index_create(&(pg_fm_index_desc){*backend, .gpu = pg_match_gpu(backend, lane->gpu)});
         lane->capacity = index_capacity;
     }
     const uint32_t most = lane->capacity.payloads;
@@ -102,7 +101,7 @@ static bool leave_cuda(pg_search_lane *lane, const pg_error *error) {
 
 static bool open_device(pg_search_lane *lane, parcel *work, pg_error *error) {
     pg_search *search = lane->search;
-    const int32_t gpu = search->desc.backend.gpu_count ? search->desc.backend.gpus[lane->gpu] : 0;
+    const int32_t gpu = pg_match_gpu(&search->desc.backend, lane->gpu);
     pthread_mutex_lock(&search->lock);
     if (!search->device_plans[lane->gpu])
         search->device_plans[lane->gpu] = pg_device_plan_create(gpu, &search->plan, error);

@@ -1,3 +1,4 @@
+/* When packets matched, for the timeline and for stepping from hit to hit. */
 #include "results.h"
 
 static int64_t bin_of(const pg_moments *moments, int64_t time) {

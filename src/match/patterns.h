@@ -1,3 +1,4 @@
+/* The inside of a set of patterns. The engines see queries, which leave duplicates out. */
 #pragma once
 
 #include "pool.h"
@@ -5,6 +6,6 @@
 struct pg_patterns {
     pg_queries queries; /* each distinct pattern once */
     uint32_t count;
-    char **texts;
+    char **texts; /* these two by pattern */
     uint32_t *query_of;
 };

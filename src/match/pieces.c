@@ -60,8 +60,7 @@ static pg_piece cut_piece(const pg_pool *pool, uint32_t pattern, uint32_t offset
 static void choose(const census *seen, const pg_queries *queries, uint32_t pattern, pg_piece *pieces) {
     const uint8_t *bytes = queries->pool.bytes + queries->pool.starts[pattern];
     const uint32_t size = pg_pool_length(&queries->pool, pattern), wanted = queries->errors + 1;
-    /* The least frequency of so many pieces before `end`, and the length of one that ends just there, or 0.
-     */
+    /* The least frequency of so many pieces before `end`, and the length of one that ends there, or 0. */
     float least[PG_LONGEST_PATTERN + 1][PG_MOST_ERRORS + 2];
     uint8_t last[PG_LONGEST_PATTERN + 1][PG_MOST_ERRORS + 2] = {{0}};
     for (uint32_t count = 0; count < PG_COUNT(least[0]); count++)

@@ -32,11 +32,7 @@ static void add_columns(pg_plan *plan) {
     plan->columns = (pg_columns){pg_alloc((size_t)256 * words * stride, sizeof(uint32_t)), words, stride};
     for (uint32_t pattern = 0; pattern < count; pattern++)
         fill_column(plan, pattern);
-    if (count > FEW_PATTERNS)
-        return;
-    plan->equal = plan->columns.equal;
-    plan->words = words;
-    plan->stride = stride;
+    plan->few = count <= FEW_PATTERNS;
 }
 
 static void add_filter(pg_plan *plan) {
@@ -48,7 +44,7 @@ static void add_filter(pg_plan *plan) {
     for (plan->bucket_bits = 4; 1u << plan->bucket_bits < 2 * count;)
         plan->bucket_bits++;
     plan->gate_bits = PG_CLAMP(plan->bucket_bits + 4, 15u, 22u);
-    plan->gate_factor = UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * plan->shortest_piece);
+    plan->gate_factor = PG_HASH_FACTOR << (64 - 8 * plan->shortest_piece);
     plan->gate = pg_alloc((size_t)1 << plan->gate_bits, 1);
 
     const uint32_t buckets = 1u << plan->bucket_bits;

@@ -31,9 +31,10 @@ typedef struct pg_plan {
     pg_queries queries;
     uint32_t longest;
 
-    pg_columns columns; /* the CPU's way out of a busy filter; all zero with very many patterns */
-    uint32_t *equal;    /* these three repeat it for the GPU, and are zero with more than a few patterns */
-    uint32_t words, stride;
+    pg_columns columns; /* all zero with very many patterns */
+    /* Few enough patterns to do without the filter. With more, the columns are only the CPU's way out of a
+     * busy one, and the GPU has no copy of them. */
+    bool few;
 
     uint32_t shortest_piece;
     uint8_t *gate; /* by the hash of shortest_piece bytes: a bit for each length of piece that begins so */
@@ -45,8 +46,7 @@ typedef struct pg_plan {
 } pg_plan;
 
 PG_SHARED uint32_t pg_piece_hash(uint64_t bytes, uint32_t length, uint32_t bits) {
-    return (uint32_t)(((bytes & pg_first_bytes(length)) + length) * UINT64_C(0x9e3779b97f4a7c15) >>
-                      (64 - bits));
+    return (uint32_t)(((bytes & pg_first_bytes(length)) + length) * PG_HASH_FACTOR >> (64 - bits));
 }
 
 /* The bit that tells case is left out, and the factor's low zeros shift all but the shortest piece away. */
@@ -56,7 +56,7 @@ PG_SHARED size_t pg_gate_index(const pg_plan *plan, uint64_t bytes) {
 
 /* Pieces this short occur so often that it is quicker to work out every distance. */
 PG_SHARED bool pg_plan_filters_poorly(const pg_plan *plan) {
-    return plan->equal && plan->shortest_piece < 4;
+    return plan->few && plan->shortest_piece < 4;
 }
 
 /* The rows of a word that a pattern takes, which is also how they start out: each exceeds the one above. */
@@ -95,8 +95,7 @@ PG_SHARED bool pg_piece_fits(const pg_queries *queries, const pg_piece *piece, c
 }
 
 /* Whether all that a match through `at` could cover also stands a few bytes earlier in the payload, so that
- * nothing new can be found here. It keeps runs and short cycles from trying a crowded bucket at every byte.
- */
+ * nothing new can be found here. Runs and short cycles would otherwise try a crowded bucket at each byte. */
 PG_SHARED bool pg_place_repeats(const pg_plan *plan, const pg_pool *payloads, uint32_t payload, uint32_t at) {
     enum { LONGEST_CYCLE = 16 };
     const uint32_t reach = plan->longest + plan->queries.errors, depth = at - payloads->starts[payload];

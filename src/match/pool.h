@@ -1,5 +1,4 @@
-/* Strings packed end to end, which is how the engines take both payloads and patterns; and what they return.
- */
+/* What the engines take, payloads and patterns as strings packed end to end, and the hits that they give. */
 #pragma once
 
 #include <string.h>
@@ -9,6 +8,8 @@
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "payload search reads eight bytes at a time, in little-endian order"
 #endif
+
+#define PG_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15) /* 2^64 over the golden ratio */
 
 /* Bytes before the first string and after the last that may be read, whatever they hold. */
 enum { PG_POOL_MARGIN = 64 };
@@ -26,8 +27,7 @@ typedef struct pg_queries {
     bool ignore_case;
 } pg_queries;
 
-/* Payload, pattern and distance, from the highest bits down: the least of two hits of a pair is the closer.
- */
+/* Payload, pattern and distance, from the highest bits down, so the lesser hit of a pair is the closer. */
 typedef uint64_t pg_hit;
 
 /* Takes each pair of payload and pattern once at most, in no order. It may reorder the hits. */

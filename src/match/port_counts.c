@@ -1,9 +1,10 @@
+/* Matching packets by port, in an open-addressed table whose empty slots have no packets. */
 #include <stdlib.h>
 
 #include "results.h"
 
 static uint32_t hash(uint32_t key) {
-    return (uint32_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+    return (uint32_t)(key * PG_HASH_FACTOR >> 40);
 }
 
 static pg_match_port *find_slot(const pg_port_counts *counts, uint32_t key) {

@@ -5,6 +5,7 @@
 
 enum {
     STRIPES = 32,          /* locks that share out the patterns, so that lanes seldom wait for each other */
+    STRIPE_STEP = 7,       /* between the stripes that lanes start from, so that they do not queue in step */
     PORT_SLOTS = 16 << 20, /* for all patterns: 256 MiB */
     HITS_AT_ONCE = 16384   /* keeps each hold on a lock short */
 };
@@ -48,6 +49,9 @@ void pg_results_destroy(pg_results *results) {
         free(results->records[query].ports.slots);
         pg_positions_free(&results->records[query].positions);
     }
+    for (uint32_t stripe = 0; stripe < STRIPES; stripe++)
+        pthread_mutex_destroy(&results->stripes[stripe]);
+    pthread_mutex_destroy(&results->lock);
     free(results->records);
     free(results->ports.slots);
     free(results->moments.list);
@@ -85,7 +89,7 @@ static void count_by_stripe(pg_harvest *harvest, const pg_hit *hits, uint32_t co
     for (uint32_t i = count; i-- > 0;)
         sorted[--starts[pg_hit_pattern(hits[i]) % STRIPES]] = hits[i];
 
-    const uint32_t first = atomic_fetch_add(&harvest->results->first_stripe, 7);
+    const uint32_t first = atomic_fetch_add(&harvest->results->first_stripe, STRIPE_STEP);
     for (uint32_t turn = 0; turn < STRIPES; turn++) {
         const uint32_t stripe = (first + turn) % STRIPES;
         if (starts[stripe] == starts[stripe + 1])

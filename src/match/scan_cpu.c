@@ -9,6 +9,7 @@ enum {
     LANES = 8,
     VECTORS = PG_COLUMN_GROUP / LANES,
     PLACE_BITS = 10,
+    MEASURE_COST = 6, /* of measuring at a piece, in pieces tried */
     RESPITE = 3 /* payloads that skip the filter of a few patterns after it gave up: like follows like */
 };
 
@@ -49,8 +50,8 @@ static stretch condense(scan *job) {
     const uint8_t *bytes = job->payloads->bytes;
     const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
     const uint32_t reach = job->plan->longest + job->plan->queries.errors;
-    const uint32_t step =
-        PG_MOST_COLUMN_WORDS / job->plan->columns.words; /* looks harder where more is at stake */
+    /* It looks harder where more is at stake. */
+    const uint32_t step = PG_MOST_COLUMN_WORDS / job->plan->columns.words;
     uint32_t copied = start, length = 0;
     if (!job->condensed)
         job->condensed = pg_realloc(NULL, PG_LONGEST_RECORD, 1);
@@ -142,7 +143,7 @@ PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
             job->patience--;
             if (!pg_piece_fits(&plan->queries, piece, job->payloads->bytes + at, bytes))
                 continue;
-            job->patience -= 6;
+            job->patience -= MEASURE_COST;
             const uint32_t distance = pg_distance_through(&plan->queries, piece->pattern, piece->offset,
                                                           job->payloads, job->payload, at);
             if (distance <= plan->queries.errors)
@@ -155,7 +156,7 @@ PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
  * whose ordinary payloads must not be measured. */
 PG_SHARED int64_t patience_for(const pg_plan *plan, size_t length) {
     const int64_t cells = (int64_t)length * plan->columns.stride * plan->columns.words;
-    return cells == 0 ? INT64_MAX : 32 + cells / (plan->equal ? 256 : 16);
+    return cells == 0 ? INT64_MAX : 32 + cells / (plan->few ? 256 : 16);
 }
 
 /* Returns false where it ran out of patience. */
@@ -184,7 +185,7 @@ PG_SHARED void scan_payload(scan *job) {
     if (!pg_plan_filters_poorly(job->plan)) {
         if (job->respite == 0 && filter_payload(job))
             return;
-        job->respite = job->respite ? job->respite - 1 : job->plan->equal ? RESPITE : 0;
+        job->respite = job->respite ? job->respite - 1 : job->plan->few ? RESPITE : 0;
         text = condense(job);
     }
     measure_groups(job, text);

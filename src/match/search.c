@@ -9,7 +9,6 @@ pg_search *pg_search_create(const pg_search_desc *desc, pg_error *error) {
     }
     pg_search *search = pg_alloc(1, sizeof *search);
     search->desc = *desc;
-
     search->results = pg_results_create(&desc->patterns->queries);
     pthread_mutex_init(&search->lock, NULL);
     return search;
@@ -24,6 +23,7 @@ void pg_search_destroy(pg_search *search) {
         pg_device_plan_destroy(search->device_plans[gpu]);
     pg_results_destroy(search->results);
     pg_plan_destroy(&search->plan);
+    pthread_mutex_destroy(&search->lock);
     free(search);
 }
 

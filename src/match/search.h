@@ -11,7 +11,6 @@ typedef struct pg_search_lane pg_search_lane;
 
 struct pg_search {
     pg_search_desc desc;
-
     pg_results *results;
     atomic_bool left_cuda;
     atomic_uint_least64_t indexed_bytes;

@@ -1,3 +1,4 @@
+/* Payload search on CUDA, against plain dynamic programming. */
 #include "support/check.h"
 #include "support/search_cases.h"
 

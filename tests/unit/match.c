@@ -1,3 +1,4 @@
+/* Payload search on the CPU, against plain dynamic programming. */
 #include "src/match/plan.h"
 #include "support/check.h"
 #include "support/search_cases.h"
@@ -43,7 +44,7 @@ static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors, bool
     memset(found, (int)errors + 1, sizeof found);
     pg_plan used = plan;
     if (filter_alone) {
-        used.equal = NULL;
+        used.few = false;
         used.columns = (pg_columns){0};
     }
     pg_scan_cpu(&used, &payloads, 0, PAYLOADS, (pg_hit_sink){found, note_distances});
@@ -68,25 +69,9 @@ static void passing_over_cycles_changes_no_distance(void **state) {
     }
 }
 
-/* The GPU's copy of the table is sized by `words` and `stride`. */
-static void many_patterns_have_columns_on_the_host_alone(void **state) {
-    (void)state;
-    enum { MANY = 300 };
-    pg_queries queries = {pg_pool_create(MANY, MANY * sizeof(uint64_t)), 1, false};
-    for (uint64_t i = 0; i < MANY; i++)
-        pg_pool_add(&queries.pool, (const uint8_t *)&i, sizeof i);
-    pg_plan plan = pg_plan_create(&queries);
-    assert_non_null(plan.columns.equal);
-    assert_null(plan.equal);
-    assert_int_equal(plan.words * plan.stride, 0);
-    pg_plan_destroy(&plan);
-    pg_pool_destroy(&queries.pool);
-}
-
 int main(void) {
     pg_backend backend = {.cuda = false};
     const struct CMUnitTest tests[] = {SEARCH_CASES(&backend),
-                                       cmocka_unit_test(passing_over_cycles_changes_no_distance),
-                                       cmocka_unit_test(many_patterns_have_columns_on_the_host_alone)};
+                                       cmocka_unit_test(passing_over_cycles_changes_no_distance)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

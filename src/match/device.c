@@ -1,4 +1,18 @@
+/* The host's side of searching on a GPU, which is the same with or without the kernels. */
 #include "device.h"
+
+#include <stdatomic.h>
+
+int32_t pg_match_gpu(const pg_backend *backend, uint32_t place) {
+    return backend->gpu_count ? backend->gpus[place] : 0;
+}
+
+bool pg_match_may_fall_back(const pg_backend *backend, const pg_error *error) {
+    static atomic_bool said;
+    if (backend->may_fall_back && !atomic_exchange(&said, true))
+        pg_say("%s; searching on the CPU", error->text);
+    return backend->may_fall_back;
+}
 
 bool pg_device_finish_scan(pg_device *device, const pg_device_plan *plan, const pg_pool *payloads,
                            pg_hit_sink sink, uint32_t *done, pg_error *error) {
