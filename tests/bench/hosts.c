@@ -1,6 +1,7 @@
 /* Top hosts under a spoofed flood, and what the buffer and an open inspector cost live counting. The source
  * hands out packets from memory as fast as they are taken, so these costs are the worst that a link can
  * cause. */
+#include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,7 +151,7 @@ static void bench_live(const char *work, bool buffer, bool inspect) {
     pg_player_unlock(run.player);
     if (counted.packets != pg_player_describe(run.player).packets ||
         (inspect && run.answer.distinct[PG_SIDE_SRC].count != BATCH))
-        measure_fail("%s: the counts are wrong (the inspector saw %lu packets)", work,
+        measure_fail("%s: the counts are wrong (the inspector saw %" PRIu64 " packets)", work,
                      run.answer.total.packets);
     measure_note(work, measure_text(speed, 1e-6, "Mpps").text);
     pg_player_destroy(run.player);

@@ -3,6 +3,7 @@
  *
  * BENCH_INPUTS picks from text and random. BENCH_WORK picks from few, many, index, repetitive and rival, and
  * from cpu and cuda. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -97,7 +98,8 @@ static pg_search *search_file(const pg_patterns *patterns, int backend, const ca
 
 static void compare(const char *who, uint32_t pattern, uint64_t packets, uint64_t expected) {
     if (packets != expected)
-        measure_fail("%s: pattern %u is in %lu packets, not %lu", who, pattern, expected, packets);
+        measure_fail("%s: pattern %u is in %" PRIu64 " packets, not %" PRIu64, who, pattern, expected,
+                     packets);
 }
 
 static void check_with_rival(const input *in, const pg_patterns *patterns, rival *other,

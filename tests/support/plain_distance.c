@@ -1,5 +1,5 @@
+/* The textbook table of edit distances, which shares nothing with the engines that it checks. */
 #include <ctype.h>
-#include <string.h>
 
 #include "search_cases.h"
 
@@ -21,15 +21,4 @@ uint32_t plain_distance(const uint8_t *pattern, uint32_t pattern_length, const u
         least = PG_MIN(least, column[pattern_length]);
     }
     return whole ? column[pattern_length] : least;
-}
-
-uint32_t udp_frame_headers(uint8_t *frame, uint32_t src_port, uint32_t dst_port, uint32_t payload_length) {
-    const uint32_t fields[][2] = {{12, 0x0800},   {14, 0x4500},   {16, 28 + payload_length}, {22, 0x4011},
-                                  {34, src_port}, {36, dst_port}, {38, 8 + payload_length}};
-    memset(frame, 0, UDP_FRAME_HEADERS);
-    for (size_t i = 0; i < PG_COUNT(fields); i++) {
-        frame[fields[i][0]] = (uint8_t)(fields[i][1] >> 8);
-        frame[fields[i][0] + 1] = (uint8_t)fields[i][1];
-    }
-    return UDP_FRAME_HEADERS + payload_length;
 }
