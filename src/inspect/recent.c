@@ -10,18 +10,19 @@
 #include "portglow/decode.h"
 
 enum {
+    DEFAULT_BYTES = 64 << 20,
     CHUNK_SIZE = 192 << 10,
     HEADERS_A_CHUNK = 2304, /* these leave room for the usual TCP header, and for frames of some 250 bytes */
     FRAMES_A_CHUNK = 704,
     DESCRIPTOR_SIZE = sizeof(pg_slot) + 2 * sizeof(int64_t),
     PREFETCH_AHEAD = 512,
-    ICMP_HEADER_REST = 7,
+    ICMP_HEADER_REST = 7, /* the decoder reads only the type, and nothing of ARP */
     ARP_SIZE = 28
 };
 
 typedef struct chunk {
     struct chunk *next;
-    atomic_uint holds;
+    atomic_uint holds; /* the buffer's, and one for each excerpt */
     atomic_uint count; /* released by the lane after it stores packets, acquired in `hold` */
     uint32_t lane, used, room;
     uint64_t base; /* packets that the lane stored before these */
@@ -62,7 +63,7 @@ pg_recent *pg_recent_create(const pg_recent_desc *desc) {
     pg_recent *recent = pg_alloc(1, sizeof *recent);
     recent->desc = *desc;
     if (!desc->bytes)
-        recent->desc.bytes = 64 << 20;
+        recent->desc.bytes = DEFAULT_BYTES;
     recent->chunk_packets = desc->keep_payloads ? FRAMES_A_CHUNK : HEADERS_A_CHUNK;
     pthread_mutex_init(&recent->lock, NULL);
     return recent;
@@ -135,8 +136,9 @@ static __attribute__((noinline)) uint32_t end_of_headers(const uint8_t *bytes, p
     return PG_MIN(PG_MAX(packet.payload, packet.reach + unread), slot.captured);
 }
 
-/* The same, with the usual packet's path kept apart so that only the one field is worked out. */
-static inline uint32_t kept_of(const uint8_t *bytes, const pg_slot *slot, const pg_recent_desc *desc) {
+/* The same, with the usual packet's path kept apart so that only the one field is worked out. Left to
+ * itself the compiler does not inline it. */
+PG_SHARED uint32_t kept_of(const uint8_t *bytes, const pg_slot *slot, const pg_recent_desc *desc) {
     if (desc->keep_payloads)
         return slot->captured;
     pg_walk walk = pg_walk_start(bytes, *slot, desc->tunnels);
