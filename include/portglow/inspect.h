@@ -59,26 +59,18 @@ typedef struct pg_answer {
     uint32_t distinct_ports[PG_SIDES];
 } pg_answer;
 
+bool pg_selection_same(const pg_selection *one, const pg_selection *other);
 /* Words for a heading: "UDP destination port 53", "frames of 64-127 bytes, host 192.0.2.1". */
 void pg_selection_describe(const pg_selection *selection, char *text, size_t size);
 /* The tcpdump expression for the same packets; empty for everything. With `tagged` it also looks behind a
  * VLAN tag. PG_LONGEST_EXPRESSION bytes hold any. */
 void pg_selection_filter(const pg_selection *selection, bool tagged, char *text, size_t size);
 
-/* These two do their work on the calling thread, over times in [from, to). With `recent` they need no player.
- */
-bool pg_inspect_now(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
-                    pg_answer *answer, pg_error *error);
-
 typedef struct pg_saved {
     char path[1024];
     uint64_t packets, bytes; /* `bytes` is the size of the file */
-    bool cut;                /* `most_bytes`, or damage to the input, left later packets out */
+    bool cut;                /* a limit on its size, or damage to the input, left later packets out */
 } pg_saved;
-
-/* Never writes over a file. The file stays within `most_bytes`; 0 is no limit. */
-bool pg_inspect_save(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
-                     const char *path, uint64_t most_bytes, pg_saved *saved, pg_error *error);
 
 /* For pg_watch_desc, whose context is then a pg_past. */
 void pg_evidence_hosts(void *past, const pg_evidence *evidence,
@@ -86,7 +78,7 @@ void pg_evidence_hosts(void *past, const pg_evidence *evidence,
 bool pg_evidence_save(void *past, const pg_evidence *evidence, const char *path, uint64_t most_bytes,
                       pg_error *error);
 
-/* The same in the background, for a window. One thread makes all the calls, and only `settle` and `destroy`
+/* Answers in the background, for a window. One thread makes all the calls, and only `settle` and `destroy`
  * wait. Destroy it before the player and the buffer. */
 typedef struct pg_inspector pg_inspector;
 

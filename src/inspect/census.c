@@ -3,8 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "address.h"
+
 enum {
-    SAMPLES = 255,
+    SAMPLES = 255,      /* whose median divides the lighter half from the heavier */
     REGISTER_BITS = 14, /* a standard error of 0.81%, whence PG_DISTINCT_ERROR */
     REGISTERS = 1 << REGISTER_BITS,
     LOOK_AHEAD = 16
@@ -161,6 +163,7 @@ const void *pg_census_extra(const pg_census *census, const pg_address *address) 
 
 /* Forgetting starts past 65,536 hosts or so, where plain HyperLogLog has no bias to correct. */
 static uint64_t estimate(const pg_census *one, const pg_census *other) {
+    const double alpha = 0.7213; /* Flajolet and others 2007, for many registers */
     uint8_t registers[REGISTERS];
     for (uint32_t at = 0; at < REGISTERS; at++)
         registers[at] = PG_MAX(one->registers[at], other->registers[at]);
@@ -171,7 +174,7 @@ static uint64_t estimate(const pg_census *one, const pg_census *other) {
     double sum = 0;
     for (uint32_t at = 0; at < REGISTERS; at++)
         sum += ldexp(1, -registers[at]);
-    return (uint64_t)llround(0.7213 * REGISTERS * REGISTERS / sum);
+    return (uint64_t)llround(alpha * REGISTERS * REGISTERS / sum);
 }
 
 pg_distinct pg_census_distinct_in_either(const pg_census *one, const pg_census *other) {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "address.h"
 #include "census.h"
 #include "portglow/decode.h"
 

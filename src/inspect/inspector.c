@@ -1,5 +1,4 @@
-/* The inspector's thread. It sleeps until the window wants something, and holds the lock only to pass values.
- */
+/* The inspector's thread sleeps until the window wants something, and holds the lock only to pass values. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 #define SHORTEST_SPAN PG_MILLISECOND
 enum {
     MOST_PACKETS = 8 << 20, /* read from a file for one answer; a busier stretch is narrowed */
+    AHEAD_ONE_IN = 6,       /* the part of a span that lies past the playhead, in a file */
     REST = 3                /* times as long as an answer took, before the next */
 };
 
@@ -39,7 +39,7 @@ struct pg_inspector {
     pg_outcome save_outcome;
     pg_stretch to_save;
     uint64_t promised; /* packets */
-    char stem[sizeof(((pg_saved *)0)->path) - 32];
+    char stem[sizeof(((pg_saved *)0)->path) - sizeof "-4294967295.pcapng"];
     pg_saved saved;
     pg_error save_error;
 
@@ -52,13 +52,15 @@ static void discard(result *old) {
     old->outcome = PG_OUTCOME_NONE;
 }
 
+/* Halves the span while it holds too many packets, and lets it grow again for later answers where it holds
+ * few. */
 static void work_out(pg_inspector *inspector, const pg_selection *selection, int64_t span,
                      const pg_player_status *status, result *out) {
     const bool from_file = !inspector->past.recent;
     for (;;) {
         span = PG_MIN(span, inspector->affordable);
         const int64_t to =
-            status->pass_start + status->time + 1 + (from_file && !status->ended ? span / 6 : 0);
+            status->pass_start + status->time + 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
         pg_survey_limits limits = {.abandoned = &inspector->abandoned,
                                    .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
         out->stretch = pg_stretch_take(&inspector->past, selection, to - span, to);
@@ -142,11 +144,7 @@ pg_inspector *pg_inspector_create(const pg_past *past) {
     inspector->affordable = PG_FOREVER;
     pthread_mutex_init(&inspector->lock, NULL);
     pthread_cond_init(&inspector->changed, NULL);
-    if (pthread_create(&inspector->thread, NULL, run, inspector) != 0) {
-        inspector->quit = true;
-        inspector->shown.outcome = PG_OUTCOME_FAILED;
-        pg_fail(&inspector->shown.error, "cannot start the inspector's thread; raise the limit on processes");
-    }
+    inspector->thread = pg_thread_start(run, inspector);
     return inspector;
 }
 
@@ -155,12 +153,10 @@ void pg_inspector_destroy(pg_inspector *inspector) {
         return;
     pg_inspector_ask(inspector, NULL, 0);
     pthread_mutex_lock(&inspector->lock);
-    const bool running = !inspector->quit;
     inspector->quit = true;
     pthread_cond_broadcast(&inspector->changed);
     pthread_mutex_unlock(&inspector->lock);
-    if (running)
-        pthread_join(inspector->thread, NULL);
+    pthread_join(inspector->thread, NULL);
     pthread_cond_destroy(&inspector->changed);
     pthread_mutex_destroy(&inspector->lock);
     free(inspector);
@@ -172,7 +168,7 @@ void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, in
     const bool same = selection ? inspector->open && span == inspector->span &&
                                       pg_selection_same(selection, &inspector->selection)
                                 : !inspector->open;
-    if (!same && !inspector->quit) {
+    if (!same) {
         inspector->open = inspector->wanted = selection != NULL;
         inspector->selection = selection ? *selection : (pg_selection){0};
         inspector->span = span;

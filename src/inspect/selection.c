@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "census.h"
+#include "address.h"
 #include "stretch.h"
 
 static const struct {

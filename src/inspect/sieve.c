@@ -1,6 +1,5 @@
 /* The sieve's thread reads packets, a little ahead of the playhead where they come from a file, and queues
- * what each tick's accepted packets add up to. A tick enters the model once the moment shown has reached it.
- */
+ * what each tick's accepted packets add up to. A tick enters the model once the moment shown reaches it. */
 #include "portglow/sieve.h"
 
 #include <pthread.h>
@@ -32,8 +31,7 @@ struct pg_sieve {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool quit;
-    bool stale; /* the model is to be replaced, by one that counts from `since` */
-
+    bool stale;  /* the model is to be replaced, by one that counts from `since` */
     bool looped; /* what was read ahead is to be read again, from `pass_start` */
 
     pg_model *model;
@@ -106,12 +104,8 @@ static void count(pg_sieve *sieve, const uint8_t *bytes, pg_slot slot) {
     const pg_packet packet = pg_decode(bytes, slot, sieve->past.tunnels);
     pg_entry entries[PG_MOST_PACKET_KEYS];
     uint32_t used = 0;
-#define NOTE(key)                  \
-    entries[used++] = (pg_entry) { \
-        key, {                     \
-            1, slot.length         \
-        }                          \
-    }
+    const pg_cell cell = {1, slot.length};
+#define NOTE(key) (entries[used++] = (pg_entry){key, cell})
     PG_FOR_EACH_KEY(&packet, slot.length, NOTE);
 #undef NOTE
     pg_tally_add(sieve->tally, (pg_delta){entries, used});
@@ -211,22 +205,16 @@ static void *run(void *context) {
             pthread_cond_wait(&sieve->changed, &sieve->lock);
             continue;
         }
-        (sieve->stale ? replace_model : sieve->looped ? begin_pass : read_on)(sieve);
+        if (sieve->stale)
+            replace_model(sieve);
+        else if (sieve->looped)
+            begin_pass(sieve);
+        else
+            read_on(sieve);
         pthread_cond_broadcast(&sieve->changed);
     }
     pthread_mutex_unlock(&sieve->lock);
     return NULL;
-}
-
-static void release(pg_sieve *sieve) {
-    while (sieve->oldest)
-        drop_oldest(sieve);
-    pg_model_destroy(sieve->model);
-    pg_tally_destroy(sieve->tally);
-    pg_filter_destroy(sieve->filter);
-    pthread_cond_destroy(&sieve->changed);
-    pthread_mutex_destroy(&sieve->lock);
-    free(sieve);
 }
 
 pg_sieve *pg_sieve_create(const pg_past *past, const char *expression, pg_error *error) {
@@ -241,11 +229,8 @@ pg_sieve *pg_sieve_create(const pg_past *past, const char *expression, pg_error 
                         .tally = pg_tally_create()};
     pthread_mutex_init(&sieve->lock, NULL);
     pthread_cond_init(&sieve->changed, NULL);
-    if (pthread_create(&sieve->thread, NULL, run, sieve) == 0)
-        return sieve;
-    release(sieve);
-    pg_fail(error, "cannot start the display filter's thread; raise the limit on processes");
-    return NULL;
+    sieve->thread = pg_thread_start(run, sieve);
+    return sieve;
 }
 
 void pg_sieve_destroy(pg_sieve *sieve) {
@@ -256,10 +241,17 @@ void pg_sieve_destroy(pg_sieve *sieve) {
     pthread_cond_broadcast(&sieve->changed);
     pthread_mutex_unlock(&sieve->lock);
     pthread_join(sieve->thread, NULL);
-    release(sieve);
+    while (sieve->oldest)
+        drop_oldest(sieve);
+    pg_model_destroy(sieve->model);
+    pg_tally_destroy(sieve->tally);
+    pg_filter_destroy(sieve->filter);
+    pthread_cond_destroy(&sieve->changed);
+    pthread_mutex_destroy(&sieve->lock);
+    free(sieve);
 }
 
-/* Takes the lock. */
+/* Returns with the lock held. */
 static void follow(pg_sieve *sieve, int64_t time) {
     const int64_t pass_start = sieve->past.recent ? 0 : pg_player_describe(sieve->past.player).pass_start;
     pthread_mutex_lock(&sieve->lock);

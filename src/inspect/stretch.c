@@ -6,7 +6,6 @@
 #include "portglow/decode.h"
 #include "portglow/writer.h"
 
-enum { RST = 0x04, ACK = 0x10 };
 enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
 
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
@@ -32,7 +31,7 @@ bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error) {
 bool pg_stretch_holds(const pg_stretch *stretch, const uint8_t *bytes, const pg_packet *packet,
                       uint32_t length) {
     const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
-                            !(packet->detail & (ACK | RST));
+                            !(packet->detail & (PG_FLAG_ACK | PG_FLAG_RST));
     return (unprompted || !stretch->unprompted) &&
            pg_selection_holds(&stretch->selection, bytes, packet, length);
 }
@@ -74,20 +73,4 @@ bool pg_stretch_save(const pg_stretch *stretch, const char *path, uint64_t most_
     saved->cut = !pg_stretch_scan(stretch, (pg_tap){.context = &job, .see = save_selected}, error);
     saved->bytes = pg_writer_size(job.writer);
     return pg_writer_close(job.writer, error) && (!saved->cut || saved->packets);
-}
-
-bool pg_inspect_now(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
-                    pg_answer *answer, pg_error *error) {
-    const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
-    const bool whole = pg_stretch_survey(&stretch, &(pg_survey_limits){0}, answer, error);
-    pg_excerpt_destroy(stretch.excerpt);
-    return whole;
-}
-
-bool pg_inspect_save(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to,
-                     const char *path, uint64_t most_bytes, pg_saved *saved, pg_error *error) {
-    const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
-    const bool stored = pg_stretch_save(&stretch, path, most_bytes, saved, error);
-    pg_excerpt_destroy(stretch.excerpt);
-    return stored;
 }

@@ -5,6 +5,8 @@
 
 #include "portglow/inspect.h"
 
+enum { PG_FLAG_FIN = 0x01, PG_FLAG_SYN = 0x02, PG_FLAG_RST = 0x04, PG_FLAG_ACK = 0x10 }; /* of TCP */
+
 typedef struct pg_stretch {
     pg_past past;
     pg_selection selection;
@@ -14,7 +16,8 @@ typedef struct pg_stretch {
     pg_excerpt *excerpt; /* where the input cannot be read again */
 } pg_stretch;
 
-/* Release it with pg_excerpt_destroy on its excerpt. */
+/* Times in [from, to). With `recent` it needs no player. Release it with pg_excerpt_destroy on its excerpt.
+ */
 pg_stretch pg_stretch_take(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to);
 /* Shows the tap all of its packets, selected or not. */
 bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error);
@@ -30,11 +33,12 @@ typedef struct pg_survey_limits {
     int64_t reached;  /* and to the time of the last */
 } pg_survey_limits;
 
+/* These two work on the calling thread. Damage part of the way through is no failure: the result says so. */
 bool pg_stretch_survey(const pg_stretch *stretch, pg_survey_limits *limits, pg_answer *answer,
                        pg_error *error);
+/* Never writes over a file. The file stays within `most_bytes`; 0 is no limit. */
 bool pg_stretch_save(const pg_stretch *stretch, const char *path, uint64_t most_bytes, pg_saved *saved,
                      pg_error *error);
 
 bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, const pg_packet *packet,
                         uint32_t length);
-bool pg_selection_same(const pg_selection *one, const pg_selection *other);

@@ -1,11 +1,12 @@
 /* One pass over a stretch, which yields the inspector's answer. */
 #include <stdlib.h>
 
+#include "address.h"
 #include "census.h"
 #include "portglow/decode.h"
 #include "stretch.h"
 
-enum { SURVEY_HOSTS = 1 << 16, PORT_KEYS = PG_KEY_FRAME_LENGTHS, FIN = 0x01, SYN = 0x02, RST = 0x04 };
+enum { SURVEY_HOSTS = 1 << 16, PORT_KEYS = PG_KEY_FRAME_LENGTHS };
 
 /* Boyer and Moore's vote. The value has at least `lead` packets, and one that has three quarters of them all
  * leads by over half. */
@@ -68,9 +69,9 @@ static void count(survey *state, const uint8_t *bytes, const pg_packet *packet, 
     answer->tagged += packet->vlan != PG_ABSENT;
     if (packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT) {
         answer->tcp++;
-        answer->syn += (packet->detail & SYN) != 0;
-        answer->rst += (packet->detail & RST) != 0;
-        answer->fin += (packet->detail & FIN) != 0;
+        answer->syn += (packet->detail & PG_FLAG_SYN) != 0;
+        answer->rst += (packet->detail & PG_FLAG_RST) != 0;
+        answer->fin += (packet->detail & PG_FLAG_FIN) != 0;
     }
     bool inbound = false;
     for (pg_side side = 0; packet->addresses != PG_ABSENT && side < PG_SIDES; side++) {
@@ -80,6 +81,7 @@ static void count(survey *state, const uint8_t *bytes, const pg_packet *packet, 
         if (side == PG_SIDE_SRC)
             inbound = chosen->version && !pg_address_same(&address, chosen);
     }
+    /* With a host selected, its own port goes on the first side, whichever way the packet went. */
     for (pg_side side = 0; packet->has_ports && side < PG_SIDES; side++)
         pg_cell_add(&state->ports[pg_key_port(packet->transport, side, packet->port[side ^ inbound])], cell);
 }
@@ -147,13 +149,12 @@ static void rank_ports(const survey *state) {
 bool pg_stretch_survey(const pg_stretch *stretch, pg_survey_limits *limits, pg_answer *answer,
                        pg_error *error) {
     *answer = (pg_answer){.from = stretch->from, .to = stretch->to};
-    survey state = {
-        stretch,
-        limits,
-        answer,
-        {pg_census_create(SURVEY_HOSTS, sizeof(traits)), pg_census_create(SURVEY_HOSTS, sizeof(traits))},
-        pg_alloc(PORT_KEYS, sizeof(pg_cell)),
-        false};
+    survey state = {.stretch = stretch,
+                    .limits = limits,
+                    .answer = answer,
+                    .ports = pg_alloc(PORT_KEYS, sizeof(pg_cell))};
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        state.hosts[side] = pg_census_create(SURVEY_HOSTS, sizeof(traits));
     answer->cut_short = !pg_stretch_scan(stretch, (pg_tap){.context = &state, .see = see}, error);
     rank_ports(&state);
     answer->peers = pg_census_distinct_in_either(state.hosts[PG_SIDE_SRC], state.hosts[PG_SIDE_DST]);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/inspect.h"
+#include "src/inspect/stretch.h"
 #include "support/check.h"
 #include "support/crowd.h"
 #include "support/measure.h"
@@ -35,6 +35,15 @@ static pg_past past_of(const pg_batch *batch, pg_recent_desc desc) {
     const pg_past past = {.recent = pg_recent_create(&desc)};
     fill(past.recent, batch);
     return past;
+}
+
+static pg_answer survey(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
+    const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
+    pg_answer answer;
+    pg_error error;
+    assert_ok(pg_stretch_survey(&stretch, &(pg_survey_limits){0}, &answer, &error), error);
+    pg_excerpt_destroy(stretch.excerpt);
+    return answer;
 }
 
 static bool passes(const struct bpf_program *program, uint32_t at) {
@@ -118,11 +127,12 @@ static void check_saved(const char *path, const struct bpf_program *program, boo
 static void check_selection(const pg_selection *selection, bool payloads) {
     const char *path = measure_scratch("selection.pcapng");
     const pg_past past = past_of(&everything, (pg_recent_desc){.keep_payloads = payloads});
-    pg_answer answer;
+    const pg_answer answer = survey(&past, selection, packets[FROM].time, packets[TO].time);
+    const pg_stretch stretch = pg_stretch_take(&past, selection, answer.from, answer.to);
     pg_saved saved;
     pg_error error;
-    assert_ok(pg_inspect_now(&past, selection, packets[FROM].time, packets[TO].time, &answer, &error), error);
-    assert_ok(pg_inspect_save(&past, selection, answer.from, answer.to, path, 0, &saved, &error), error);
+    assert_ok(pg_stretch_save(&stretch, path, 0, &saved, &error), error);
+    pg_excerpt_destroy(stretch.excerpt);
     assert_int_equal(saved.packets, answer.total.packets);
 
     char text[PG_LONGEST_EXPRESSION];
@@ -192,11 +202,7 @@ static void a_scanner_shows_its_ports_and_its_peers(void **state) {
         (crowd_packet){PG_TRANSPORT_TCP, {21, 9}, .port = {22, 40000}, .flags = 0x12, .time = 5 * PG_SECOND};
     pg_batch batch = crowd_batch(scan, PG_COUNT(scan));
     pg_past past = past_of(&batch, (pg_recent_desc){0});
-    pg_answer answer;
-    pg_error error;
-    assert_ok(pg_inspect_now(&past, &(pg_selection){.host = crowd_address(9, false)}, 0, PG_FOREVER, &answer,
-                             &error),
-              error);
+    const pg_answer answer = survey(&past, &(pg_selection){.host = crowd_address(9, false)}, 0, PG_FOREVER);
     const pg_talker *scanner = &answer.talkers[PG_SIDE_SRC][0];
     assert_true(scanner->has_ports && scanner->port == 40000 && scanner->peer_port == PG_ABSENT &&
                 scanner->vlan == 12);
@@ -225,18 +231,19 @@ static void a_scanner_shows_its_ports_and_its_peers(void **state) {
 static void a_full_buffer_keeps_the_newest_and_says_from_when(void **state) {
     (void)state;
     const pg_past past = past_of(&everything, (pg_recent_desc){.bytes = 2 << 20, .keep_payloads = true});
-    pg_answer answer;
-    pg_saved saved;
-    pg_error error;
-    assert_ok(pg_inspect_now(&past, &(pg_selection){0}, 0, PG_FOREVER, &answer, &error), error);
+    const pg_answer answer = survey(&past, &(pg_selection){0}, 0, PG_FOREVER);
     assert_in_range(answer.total.bytes, 1 << 19, 2 << 20);
     assert_int_equal(answer.total.packets, PACKETS - (answer.from + PG_MILLISECOND - 1) / PG_MILLISECOND);
 
     const char *path = measure_scratch("capped.pcapng");
-    assert_ok(pg_inspect_save(&past, &(pg_selection){0}, 0, PG_FOREVER, path, 10000, &saved, &error), error);
+    const pg_stretch stretch = pg_stretch_take(&past, &(pg_selection){0}, 0, PG_FOREVER);
+    pg_saved saved;
+    pg_error error;
+    assert_ok(pg_stretch_save(&stretch, path, 10000, &saved, &error), error);
     assert_true(saved.cut);
     assert_in_range(saved.bytes, 9000, 10000);
-    assert_false(pg_inspect_save(&past, &(pg_selection){0}, 0, PG_FOREVER, path, 0, &saved, &error));
+    assert_false(pg_stretch_save(&stretch, path, 0, &saved, &error));
+    pg_excerpt_destroy(stretch.excerpt);
     pg_recent_destroy(past.recent);
 }
 
