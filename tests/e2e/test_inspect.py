@@ -3,12 +3,11 @@
 import re
 import subprocess
 import time
-import unittest
+from collections import Counter
 
-from harness import ROOT, Case, needs, pcap, run, tcp_frame, udp_frame, wait_for
+from harness import Case, needs, pcap, run, tcp_frame, udp_frame, wait_for
 from window import WindowCase
 
-PUBLIC_SCAN = ROOT.parent / "shared/captures/port-scan-syn.pcap"
 FLOOD_SOURCE = "203.0.113.123"
 SCANNER, VICTIM = (192, 0, 2, 66), (192, 0, 2, 9)
 
@@ -19,6 +18,15 @@ def scan():
     packets += [(at / 100, tcp_frame(at + 1, 61000, flags=0x14, src=VICTIM, dst=SCANNER)) for at in range(0, 1000, 4)]
     packets += [(at / 60, udp_frame(40000, 53, bytes(30), src=(198, 51, 100, at % 30))) for at in range(600)]
     return pcap(sorted(packets))
+
+
+def ends_by_tshark(path, display_filter):
+    """The outermost source and destination address of each packet that the filter passes."""
+    fields = [f"-e{name}" for name in ("ip.src", "ipv6.src", "ip.dst", "ipv6.dst")]
+    options = ["-oip.defragment:FALSE", "-oipv6.defragment:FALSE", "-Tfields", "-Eoccurrence=f"]
+    command = ["tshark", "-nr", path, "-Y", display_filter, *options, *fields]
+    rows = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    return [tuple(row.split()) for row in rows]
 
 
 class Inspect(WindowCase):
@@ -49,14 +57,19 @@ class Inspect(WindowCase):
         window.press("Enter")
         window.expect("Inspector closed")
 
-    @unittest.skipUnless(PUBLIC_SCAN.exists(), "the public captures are not beside the project")
-    def test_keys_find_the_scanner_of_a_public_capture(self):
-        """By tshark, 172.16.0.8 sends 1,994 SYNs, and 64.13.134.52 the other 17 packets."""
-        window = self.at_end(PUBLIC_SCAN)
+    @needs("tshark")
+    def test_keys_find_the_busiest_sender_of_an_office_as_tshark_does(self):
+        path = self.folder / "office.pcap"
+        run("--demo", "-c", 5000, "-w", path, "--report", "json", check=True)
+        with_ports = ends_by_tshark(path, "(tcp or udp or sctp) and not (icmp or icmpv6)")
+        ((busiest, _),) = Counter(src for src, _ in with_ports).most_common(1)
+        window = self.at_end(path)
         window.press("I")
-        window.expect("destination ports 0-65535: 2,011 packets, most from 172.16.0.8")
+        window.expect(re.escape(f"destination ports 0-65535: {len(with_ports):,} packets, most from {busiest}"))
+        with_ip = ends_by_tshark(path, "ip or ipv6")
+        ((busiest, _),) = Counter(src for src, _ in with_ip).most_common(1)
         window.press("6")
-        window.expect("host 172.16.0.8: 2,011 packets")
+        window.expect(re.escape(f"host {busiest}: {sum(busiest in ends for ends in with_ip):,} packets"))
 
     def test_one_key_finds_the_demos_flood_source(self):
         window = self.open("--demo", "--no-tour", "--paused", "--start", 88)
@@ -87,8 +100,7 @@ class Inspect(WindowCase):
         window.expect("UDP port 53: 600 packets, .*")
         window.press("j")
         window.expect("UDP port 53, host 198.51.100.0: 20 packets")
-        command = ["tshark", "-n", "-r", self.save(window)[1], "-T", "fields", "-e", "ip.src"]
-        self.assertEqual(subprocess.run(command, capture_output=True, text=True).stdout.split(), ["198.51.100.0"] * 20)
+        self.assertEqual(ends_by_tshark(self.save(window)[1], "frame"), [("198.51.100.0", "192.0.2.2")] * 20)
 
     def test_saving_replaces_no_file(self):
         window = self.scanned()
