@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,35 +41,6 @@ void pg_say(const char *format, ...) {
     pg_text_clean(clean, sizeof clean, line);
     /* On a terminal, first wipe any progress bar. */
     fprintf(stderr, "%sportglow: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", clean);
-}
-
-static void *insist(void *memory) {
-    if (!memory) {
-        fputs("portglow: out of memory\n", stderr);
-        abort();
-    }
-    return memory;
-}
-
-void *pg_alloc(size_t count, size_t size) {
-    return insist(calloc(PG_MAX(count, 1), PG_MAX(size, 1)));
-}
-
-void *pg_realloc(void *memory, size_t count, size_t size) {
-    return insist(reallocarray(memory, PG_MAX(count, 1), PG_MAX(size, 1)));
-}
-
-void *pg_alloc_table(size_t size) {
-    enum { HUGE_PAGE = 2 << 20 };
-    void *table = NULL;
-    insist(posix_memalign(&table, HUGE_PAGE, size) == 0 ? table : NULL);
-    madvise(table, size, MADV_HUGEPAGE); /* only a hint */
-    return memset(table, 0, size);
-}
-
-void *pg_copy(const void *memory, size_t size) {
-    void *copy = pg_realloc(NULL, size, 1);
-    return size ? memcpy(copy, memory, size) : copy;
 }
 
 pthread_t pg_thread_start(void *(*run)(void *context), void *context) {

@@ -93,8 +93,7 @@ static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
     for (pg_section_id id = 0; id < PG_SECTIONS; id++)
         if (is_looked_after(state, id))
             drop(&state->sections[id]);
-    /* Once glibc has freed one large block it takes the next from the heap, where later small ones pin it. */
-    malloc_trim(0);
+    malloc_trim(0); /* a good moment to give back the holes that merged history has left in the heap */
     return good;
 }
 

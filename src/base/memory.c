@@ -1,0 +1,52 @@
+/* Allocation. Most tables have a cell for every key, and cost only the pages that traffic has touched. */
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "portglow/base.h"
+
+enum { OWN_MAPPING = 1 << 20, HUGE_PAGE = 2 << 20 };
+
+/* Left to itself, glibc stops mapping blocks as large as the largest that was freed. A table made for each
+ * save or alert then comes from its thread's heap, which keeps the pages for good. */
+__attribute__((constructor)) static void keep_tables_off_the_heap(void) {
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING);
+    mallopt(M_TRIM_THRESHOLD, 2 * OWN_MAPPING);
+}
+
+static void *insist(void *memory) {
+    if (!memory) {
+        fputs("portglow: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *pg_alloc(size_t count, size_t size) {
+    uint8_t *memory = insist(calloc(PG_MAX(count, 1), PG_MAX(size, 1)));
+    /* Where huge pages are the default, as on Debian, one cell would make 2 MiB resident. */
+    if (count * size >= HUGE_PAGE) {
+        const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+        madvise(memory - lead, lead + count * size, MADV_NOHUGEPAGE);
+    }
+    return memory;
+}
+
+void *pg_realloc(void *memory, size_t count, size_t size) {
+    return insist(reallocarray(memory, PG_MAX(count, 1), PG_MAX(size, 1)));
+}
+
+void *pg_alloc_table(size_t size) {
+    void *table = NULL;
+    insist(posix_memalign(&table, HUGE_PAGE, size) == 0 ? table : NULL);
+    madvise(table, size, MADV_HUGEPAGE); /* only a hint */
+    return memset(table, 0, size);
+}
+
+void *pg_copy(const void *memory, size_t size) {
+    void *copy = pg_realloc(NULL, size, 1);
+    return size ? memcpy(copy, memory, size) : copy;
+}
