@@ -24,6 +24,8 @@ typedef struct pg_classifier pg_classifier; /* one thread at a time */
 
 PG_BEGIN_C
 
+pg_sink pg_sink_into(pg_cell *cells); /* adds to a table of PG_KEYS */
+
 pg_classifier *pg_classifier_create(const pg_backend *backend, uint32_t lane, pg_sink sink, pg_error *error);
 void pg_classifier_destroy(pg_classifier *classifier); /* accepts NULL; drops what was not flushed */
 

@@ -14,6 +14,16 @@ struct pg_classifier {
 
 static atomic_bool fell_back;
 
+static void add_to_cells(void *context, pg_delta delta) {
+    pg_cell *cells = context;
+    for (uint32_t index = 0; index < delta.count; index++)
+        pg_cell_add(&cells[delta.entries[index].key], delta.entries[index].cell);
+}
+
+pg_sink pg_sink_into(pg_cell *cells) {
+    return (pg_sink){cells, add_to_cells};
+}
+
 bool pg_classifier_fell_back(void) {
     return atomic_load(&fell_back);
 }

@@ -25,12 +25,6 @@ static const struct known {
     {70, 9000, PG_TRANSPORT_SCTP, {3868, 1}, {0x45, 0, 0x23, 0x28, [9] = 132, [20] = 0x0f, 0x1c, 0, 1}},
 };
 
-static void add_delta(void *context, pg_delta delta) {
-    pg_cell *cells = context;
-    for (uint32_t index = 0; index < delta.count; index++)
-        pg_cell_add(&cells[delta.entries[index].key], delta.entries[index].cell);
-}
-
 static bool count_known(const pg_backend *backend, pg_cell *cells, pg_error *error) {
     uint8_t bytes[PG_COUNT(known) * FRAME_ROOM];
     pg_slot slots[KNOWN_PACKETS];
@@ -42,7 +36,7 @@ static bool count_known(const pg_backend *backend, pg_cell *cells, pg_error *err
             slots[batch.count++] =
                 (pg_slot){row * FRAME_ROOM, FRAME_ROOM, known[row].length, PG_LINK_RAW, false};
     }
-    pg_classifier *classifier = pg_classifier_create(backend, 0, (pg_sink){cells, add_delta}, error);
+    pg_classifier *classifier = pg_classifier_create(backend, 0, pg_sink_into(cells), error);
     const bool counted =
         classifier && pg_classifier_add(classifier, &batch, error) && pg_classifier_flush(classifier, error);
     pg_classifier_destroy(classifier);

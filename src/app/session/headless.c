@@ -24,12 +24,6 @@ static bool ended_whole(const pg_session *session, pg_error *error) {
            pg_fail(error, "interrupted before the end of the input, which is counted only in part");
 }
 
-static void add_to_totals(void *context, pg_delta delta) {
-    pg_cell *totals = context;
-    for (uint32_t index = 0; index < delta.count; index++)
-        pg_cell_add(&totals[delta.entries[index].key], delta.entries[index].cell);
-}
-
 static bool count_totals(pg_session *session, pg_progress *progress, pg_error *error) {
     pg_pump_desc desc = {
         .lanes = &session->lanes, .backend = session->backend, .taps = pg_session_taps(session)};
@@ -42,7 +36,7 @@ static bool count_totals(pg_session *session, pg_progress *progress, pg_error *e
     session->totals = pg_alloc(PG_KEYS, sizeof(pg_cell));
     bool stopped = false;
     pg_step step;
-    while ((step = pg_pump_collect(pump, LONGEST_POLL, (pg_sink){session->totals, add_to_totals}, error)) ==
+    while ((step = pg_pump_collect(pump, LONGEST_POLL, pg_sink_into(session->totals), error)) ==
            PG_STEP_MORE) {
         show_progress(progress, session->lanes.list[0]);
         stopped = pg_interrupted();
