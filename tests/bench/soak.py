@@ -29,24 +29,32 @@ from window import Display
 MINUTES = float(os.environ.get("SOAK_MINUTES") or 1)
 WORK = f"{MINUTES:g} min live with the window open"
 METRICS_PORT = 9876
+FILLING_MINUTES = 6
+SERVICES = [("tcp", 443), ("udp", 53), ("tcp", 22)]
+
+Port = tuple[str, int]
 
 
 class Sender:
-    """About 2,000 packets a second from random client ports, and a flood for 4 s of every 50."""
+    """20,000 packets a second from random client ports, and a flood at a new port for 4 s of every 50."""
 
     def __init__(self, network: Network) -> None:
         self.network, self.random = network, random.Random(1)
-        self.ports: Counter[tuple[str, int]] = Counter()
+        self.ordinary = [self.packet(*service) for service in self.random.choices(SERVICES, k=100_000)]
+        self.ports: Counter[Port] = Counter()
         self.bytes = 0
 
+    def packet(self, transport: str, port: int) -> tuple[Port, bytes]:
+        make = tcp_frame if transport == "tcp" else udp_frame
+        return (transport, port), make(self.random.randrange(32768, 61000), port, bytes(self.random.randrange(18, 600)))
+
     def send_tenth(self, tenth: int) -> None:
-        flood = [("udp", 1000 + tenth // 500)] * 300 if 100 <= tenth % 500 < 140 else []
-        for transport, port in self.random.choices([("tcp", 443), ("udp", 53), ("tcp", 22)], k=200) + flood:
-            make = tcp_frame if transport == "tcp" else udp_frame
-            frame = make(self.random.randrange(32768, 61000), port, bytes(self.random.randrange(18, 600)))
-            self.network.send("wire0", [frame])
-            self.ports[transport, port] += 1
-            self.bytes += len(frame)
+        packets = self.random.choices(self.ordinary, k=2000)
+        if 100 <= tenth % 500 < 140:
+            packets += [self.packet("udp", 1000 + tenth // 500) for _ in range(300)]
+        self.network.send("wire0", (frame for _, frame in packets))
+        self.ports.update(port for port, _ in packets)
+        self.bytes += sum(len(frame) for _, frame in packets)
 
 
 def scrape(network: Network) -> int:
@@ -99,14 +107,19 @@ def judge_counts(folder: Path, sender: Sender) -> None:
 
 
 def judge_usage(samples: list[tuple[float, int]]) -> None:
-    quarter = max(len(samples) // 4, 1)
-    third, last = samples[-2 * quarter : -quarter], samples[-quarter:]
-    for index, (what, unit, slack) in enumerate([("memory", " MiB", 1.03), ("descriptors", "", 1)]):
-        before, after = (statistics.median_low(sample[index] for sample in part) for part in (third, last))
-        result = f"{before:.0f} then {after:.0f}{unit}"
-        measure.row(f"{WORK}: {what}, last two quarters", result, "flat", after <= before * slack)
-    tenths = [samples[(len(samples) - 1) * part // 10][0] for part in range(11)]
-    measure.note(f"{WORK}: MiB at each tenth", " ".join(f"{memory:.0f}" for memory in tenths))
+    """Medians of whole minutes, since each holds a save of the state and a turn through the views."""
+    minutes = [samples[first : first + 60] for first in range(0, len(samples), 60)]
+    memory, descriptors = ([statistics.median_low(row[at] for row in minute) for minute in minutes] for at in (0, 1))
+    measure.note(f"{WORK}: MiB in each minute", " ".join(f"{mib:.0f}" for mib in memory))
+    measure.note(f"{WORK}: most MiB in any second", f"{max(mib for mib, _ in samples):.0f}")
+    first, last = descriptors[0], descriptors[-1]
+    measure.row(f"{WORK}: descriptors, first and last minute", f"{first} and {last}", "flat", last <= first)
+    if len(minutes) <= FILLING_MINUTES + 1:
+        measure.skip(f"{WORK}: memory", f"history takes {FILLING_MINUTES} min to fill: raise SOAK_MINUTES")
+        return
+    least, most = min(memory[FILLING_MINUTES:]), max(memory[FILLING_MINUTES:])
+    result = f"{least:.1f} to {most:.1f} MiB"
+    measure.row(f"{WORK}: memory once history is full", result, "within 2%", most <= least * 1.02)
 
 
 def main() -> None:
