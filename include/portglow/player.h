@@ -67,6 +67,7 @@ typedef struct pg_player_status {
     bool failed;      /* it ended early: see pg_player_result */
     char fault[256];  /* why, for the screen */
     int64_t skipped;  /* length of a silence skipped in the last few seconds, or 0 */
+    int64_t pulse;    /* live input: every thread that captures has run since then, by the steady clock */
     uint64_t packets; /* counted so far, seeks included, for a packets-a-second figure */
 } pg_player_status;
 

@@ -23,6 +23,9 @@ void pg_pump_destroy(pg_pump *pump);
 /* Asks the threads to finish. Live lanes first count what had already arrived. */
 void pg_pump_stop(pg_pump *pump);
 
+/* When the slowest live lane last came round its loop, by the steady clock. Idle lanes come round too. */
+int64_t pg_pump_pulse(pg_pump *pump);
+
 /* Waits up to `wait` for the end, then gives the sink what was counted since the last call; live counts are
  * at most some 20 ms old. Returns PG_STEP_MORE, or END or FAILED with the last counts. One thread only. */
 pg_step pg_pump_collect(pg_pump *pump, int64_t wait, pg_sink sink, pg_error *error);

@@ -20,6 +20,7 @@ typedef struct worker {
     int64_t *times;
     uint32_t time_room;
     int64_t held_since; /* when the oldest unflushed batch came, or 0 */
+    _Atomic int64_t pulse;
 } worker;
 
 struct pg_pump {
@@ -121,6 +122,7 @@ static bool pump_live(worker *self, pg_error *error) {
             return result == PG_READ_END;
 
         const int64_t now = pg_now(), elapsed = now - pump->started;
+        atomic_store_explicit(&self->pulse, now, memory_order_relaxed);
         if (duration && elapsed >= duration)
             stop_as_of(pump, elapsed - duration);
         wanted =
@@ -196,6 +198,15 @@ void pg_pump_destroy(pg_pump *pump) {
     pg_tally_destroy(pump->filling);
     pg_tally_destroy(pump->spare);
     free(pump);
+}
+
+int64_t pg_pump_pulse(pg_pump *pump) {
+    int64_t slowest = PG_FOREVER;
+    for (worker *self = pump->workers; self != pump->workers + pump->worker_count; self++) {
+        const int64_t pulse = atomic_load_explicit(&self->pulse, memory_order_relaxed);
+        slowest = PG_MIN(slowest, pulse);
+    }
+    return slowest;
 }
 
 pg_step pg_pump_collect(pg_pump *pump, int64_t wait, pg_sink sink, pg_error *error) {

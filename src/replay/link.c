@@ -30,6 +30,7 @@ static void collect(link_driver *self, int64_t wait) {
     const pg_step step = pg_pump_collect(self->pump, wait, (pg_sink){self, take}, &self->driver.fault);
     status->ended = step != PG_STEP_MORE;
     status->failed = step == PG_STEP_FAILED;
+    status->pulse = pg_pump_pulse(self->pump);
     const int64_t due = pg_pace_due(&self->pace, pg_now());
     /* Following the wall clock keeps stamps true when it is set, or the machine sleeps. */
     self->scenery->origin = pg_stamp_now() - due;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "parts.h"
-#include "portglow/notify.h"
 #include "portglow/report.h"
+#include "watchdog.h"
 
 static pg_front_end front_end_for(const pg_options *options) {
     if (options->screenshot || options->video)
@@ -122,8 +122,7 @@ bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *
 }
 
 void pg_session_poll(pg_session *session) {
-    (void)session;
-    pg_notify_alive();
+    pg_watchdog_feed(session->player);
 }
 
 static bool write_report(pg_session *session, bool complete, pg_error *error) {
@@ -167,7 +166,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     outcome result = {0};
     pg_error error;
     note(&result, !fault, fault);
-    pg_notify_stopping();
+    pg_watchdog_dismiss();
     if (session->player) {
         pg_player_stop(session->player);
         note(&result, pg_player_result(session->player, &error), &error);
