@@ -20,9 +20,8 @@ typedef struct pg_player_desc {
     const pg_lanes *lanes; /* borrowed: one lane, or several live ones */
     pg_backend backend;
     pg_limits limits;
-    pg_taps taps;      /* see each packet that is played; after a seek back, again */
-    pg_taps once_taps; /* see no packet twice: only those past the furthest point played so far */
-    bool thorough;     /* they miss none either: a seek reads through packets that have not been played */
+    pg_taps taps;  /* see no packet twice: only those past the furthest point played so far */
+    bool thorough; /* they miss none either: a seek reads through packets that have not been played */
     uint64_t history_bytes;
     /* Saved state to go on from, which the player then owns, or NULL; and the stamp of its time 0. */
     pg_model *resume;

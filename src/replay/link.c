@@ -78,14 +78,7 @@ pg_driver *pg_link_create(pg_scenery *scenery, pg_error *error) {
     static const pg_driver_ops ops = {obey, turn, stop, destroy};
     const pg_player_desc *player = scenery->desc;
     const int64_t start = pg_model_time(scenery->present);
-    pg_pump_desc desc = {player->lanes, player->backend, player->taps, player->limits, start};
-    if (desc.taps.count + player->once_taps.count > PG_COUNT(desc.taps.list)) {
-        pg_fail(error, "too many things watch the packets at once; leave out an option");
-        return NULL;
-    }
-    for (uint32_t index = 0; index < player->once_taps.count; index++)
-        desc.taps.list[desc.taps.count++] = player->once_taps.list[index];
-
+    const pg_pump_desc desc = {player->lanes, player->backend, player->taps, player->limits, start};
     const pg_pace pace = {pg_now(), start, 1};
     pg_pump *pump = pg_pump_start(&desc, error);
     if (!pump)

@@ -4,19 +4,17 @@
 
 static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     pg_reel *reel = context;
-    const pg_player_desc *desc = reel->scenery->desc;
     const pg_batch all = pg_shifter_shift(&reel->shifter, batch, reel->pass.start);
     const uint32_t old = (uint32_t)PG_MIN(reel->furthest - PG_MIN(reel->tapped, reel->furthest), all.count);
     const pg_batch fresh = pg_batch_part(&all, old, all.count - old);
     reel->tapped += all.count;
     reel->furthest = PG_MAX(reel->furthest, reel->tapped);
-    return pg_taps_see(&desc->taps, lane, &all, error) &&
-           (fresh.count == 0 || pg_taps_see(&desc->once_taps, lane, &fresh, error));
+    return fresh.count == 0 || pg_taps_see(&reel->scenery->desc->taps, lane, &fresh, error);
 }
 
 static bool flush(void *context, uint32_t lane, pg_error *error) {
-    const pg_player_desc *desc = ((const pg_reel *)context)->scenery->desc;
-    return pg_taps_flush(&desc->taps, lane, error) && pg_taps_flush(&desc->once_taps, lane, error);
+    const pg_reel *reel = context;
+    return pg_taps_flush(&reel->scenery->desc->taps, lane, error);
 }
 
 static void take(void *context, int64_t tick, pg_delta delta) {
@@ -38,7 +36,7 @@ static bool create_feed(pg_reel *reel, pg_error *error) {
         .source = reel->scenery->source,
         .backend = player->backend,
         .limits = {.packets = limits_left(reel).packets},
-        .taps = {{{reel, see, flush}}, player->taps.count + player->once_taps.count > 0},
+        .taps = {{{reel, see, flush}}, player->taps.count > 0},
         .context = reel,
         .take = take,
     };
@@ -141,7 +139,7 @@ bool pg_reel_begin_next_pass(pg_reel *reel, pg_error *error) {
 /* How many of this pass's packets a seek may leave unread: thorough taps must have seen them. */
 static uint64_t may_jump_over(const pg_reel *reel) {
     const pg_player_desc *desc = reel->scenery->desc;
-    return desc->thorough && desc->once_taps.count ? reel->furthest - reel->pass.packets_before : UINT64_MAX;
+    return desc->thorough && desc->taps.count ? reel->furthest - reel->pass.packets_before : UINT64_MAX;
 }
 
 /* The counters come from `checkpoint`, and from the history that leads on to `waypoint`, if there is one. */

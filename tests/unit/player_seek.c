@@ -187,20 +187,17 @@ static void watch(void *context, const pg_tick *tick) {
 
 static void watchers_see_nothing_twice(void **state) {
     (void)state;
-    witness every = {0}, once = {0}, ticks = {0};
+    witness once = {0}, ticks = {0};
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {0};
     rig_start(&play, &recording, PG_SOURCE_FILE,
-              (pg_player_desc){.taps = {{{&every, see, NULL}}, 1},
-                               .once_taps = {{{&once, see, NULL}}, 1},
-                               .watch = watch,
-                               .watch_context = &ticks,
-                               .index = true});
+              (pg_player_desc){
+                  .taps = {{{&once, see, NULL}}, 1}, .watch = watch, .watch_context = &ticks, .index = true});
     rig_pass(&play, 50 * PG_SECOND + PG_TICK / 2);
     pg_player_seek(play.player, 10 * PG_SECOND);
     pg_player_set_speed(play.player, PG_SPEED_MAX);
     assert_true(rig_pass(&play, 0).ended);
-    assert_true(every.packets > PACKETS);
+    assert_true(pg_player_describe(play.player).packets > PACKETS); /* some were counted again */
     assert_int_equal(once.packets, PACKETS);
     assert_int_equal(ticks.packets, PACKETS);
     assert_int_equal(ticks.ticks_after_seek, 0);
@@ -213,7 +210,7 @@ static void thorough_taps_miss_nothing_that_a_seek_passes(void **state) {
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {0};
     rig_start(&play, &recording, PG_SOURCE_FILE,
-              (pg_player_desc){.once_taps = {{{&once, see, NULL}}, 1},
+              (pg_player_desc){.taps = {{{&once, see, NULL}}, 1},
                                .thorough = true,
                                .index = true,
                                .paused = true,

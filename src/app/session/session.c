@@ -98,7 +98,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
     return (pg_player_desc){.lanes = &session->lanes,
                             .backend = session->backend,
                             .limits = {options->count, options->duration},
-                            .once_taps = pg_session_taps(session),
+                            .taps = pg_session_taps(session),
                             .history_bytes = options->history_mib << 20,
                             .speed = options->speed,
                             .start = options->start,
