@@ -63,6 +63,7 @@ typedef struct pg_player_status {
     bool stalled;     /* a stream or link has given nothing for some seconds */
     bool behind;      /* the machine cannot hold the speed */
     bool ended;       /* the input is over, and all of it is shown */
+    bool limited;     /* it is over because of a limit on packets or time */
     bool failed;      /* it ended early: see pg_player_result */
     char fault[256];  /* why, for the screen */
     int64_t skipped;  /* length of a silence skipped in the last few seconds, or 0 */

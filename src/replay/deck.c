@@ -299,6 +299,8 @@ static void describe(deck *self, int64_t clock) {
     status->stamp = self->reel.place.origin ? self->scenery->origin + self->position : 0;
     status->seeking = self->seeking;
     status->ended = self->at_end;
+    status->limited =
+        self->at_end && (pg_reel_used_up(&self->reel) || pg_reel_next(&self->reel) != PG_FOREVER);
     status->packets = self->reel.counted;
     status->stalled = self->stream && !self->at_end && clock - self->fed_at > PG_STALL;
     status->behind = is_paced(self) && !self->settled &&

@@ -29,6 +29,7 @@ static void collect(link_driver *self, int64_t wait) {
     pg_player_status *status = &self->driver.status;
     const pg_step step = pg_pump_collect(self->pump, wait, (pg_sink){self, take}, &self->driver.fault);
     status->ended = step != PG_STEP_MORE;
+    status->limited = step == PG_STEP_END; /* a link has no end of its own */
     status->failed = step == PG_STEP_FAILED;
     status->pulse = pg_pump_pulse(self->pump);
     const int64_t due = pg_pace_due(&self->pace, pg_now());

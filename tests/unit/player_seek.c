@@ -204,6 +204,28 @@ static void watchers_see_nothing_twice(void **state) {
     rig_end(&play);
 }
 
+static void a_limit_is_told_from_the_end_of_the_input(void **state) {
+    (void)state;
+    const struct {
+        pg_limits limits;
+        bool limited;
+    } rows[] = {{{0}, false},
+                {{.packets = PACKETS - 1}, true},
+                {{.packets = PACKETS + 1}, false},
+                {{.duration = times[PACKETS - 1]}, true},
+                {{.duration = times[PACKETS - 1] + PG_SECOND}, false}};
+    for (size_t row = 0; row < PG_COUNT(rows); row++) {
+        tape recording = {.packets = packets, .count = PACKETS};
+        rig play = {0};
+        rig_start(&play, &recording, PG_SOURCE_FILE,
+                  (pg_player_desc){.limits = rows[row].limits, .speed = PG_SPEED_MAX});
+        const pg_player_status status = rig_pass(&play, 0);
+        assert_true(status.ended);
+        assert_int_equal(status.limited, rows[row].limited);
+        rig_end(&play);
+    }
+}
+
 static void thorough_taps_miss_nothing_that_a_seek_passes(void **state) {
     (void)state;
     witness once = {0};
@@ -263,6 +285,7 @@ int main(void) {
         cmocka_unit_test(orders_may_race_the_player_and_its_index),
         cmocka_unit_test(a_second_seek_may_land_between_a_packet_and_its_ticks_end),
         cmocka_unit_test(watchers_see_nothing_twice),
+        cmocka_unit_test(a_limit_is_told_from_the_end_of_the_input),
         cmocka_unit_test(thorough_taps_miss_nothing_that_a_seek_passes),
         cmocka_unit_test(a_seek_jumps_and_a_scan_leaves_the_player_be),
     };

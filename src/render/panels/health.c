@@ -6,7 +6,6 @@
 static void draw_state(pg_frame *frame, pg_rect *line) {
     const pg_player_status *status = &frame->scene->status;
     const pg_palette *palette = frame->palette;
-    const bool cut_short = status->source.progress >= 0 && status->source.progress < 0.99; /* by a limit */
     const struct {
         bool holds;
         const char *name;
@@ -14,7 +13,7 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
     } states[] = {{status->failed, "FAILED", palette->bad},
                   {frame->view->frozen, "FROZEN", palette->series[PG_TRANSPORT_TCP]},
                   {status->seeking, "SEEKING", palette->warning},
-                  {status->ended, cut_short ? "STOPPED" : "ENDED", palette->soft},
+                  {status->ended, status->limited ? "STOPPED" : "ENDED", palette->soft},
                   {status->paused, "PAUSED", palette->warning},
                   {status->rewound, "REWOUND", palette->warning},
                   {status->stalled, "STALLED", palette->bad},
