@@ -69,6 +69,8 @@ typedef enum pg_tunnels { PG_TUNNELS_OUTER, PG_TUNNELS_INNER } pg_tunnels;
 
 #define PG_ABSENT UINT32_MAX
 
+enum { PG_TCP_FIN = 0x01, PG_TCP_SYN = 0x02, PG_TCP_RST = 0x04, PG_TCP_PSH = 0x08, PG_TCP_ACK = 0x10 };
+
 /* Offsets count from the packet's first byte; whatever they point to was captured whole. */
 typedef struct pg_packet {
     pg_network network;

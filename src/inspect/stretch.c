@@ -31,7 +31,7 @@ bool pg_stretch_scan(const pg_stretch *stretch, pg_tap tap, pg_error *error) {
 bool pg_stretch_holds(const pg_stretch *stretch, const uint8_t *bytes, const pg_packet *packet,
                       uint32_t length) {
     const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
-                            !(packet->detail & (PG_FLAG_ACK | PG_FLAG_RST));
+                            !(packet->detail & (PG_TCP_ACK | PG_TCP_RST));
     return (unprompted || !stretch->unprompted) &&
            pg_selection_holds(&stretch->selection, bytes, packet, length);
 }

@@ -5,8 +5,6 @@
 
 #include "portglow/inspect.h"
 
-enum { PG_FLAG_FIN = 0x01, PG_FLAG_SYN = 0x02, PG_FLAG_RST = 0x04, PG_FLAG_ACK = 0x10 }; /* of TCP */
-
 typedef struct pg_stretch {
     pg_past past;
     pg_selection selection;

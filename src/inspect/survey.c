@@ -69,9 +69,9 @@ static void count(survey *state, const uint8_t *bytes, const pg_packet *packet, 
     answer->tagged += packet->vlan != PG_ABSENT;
     if (packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT) {
         answer->tcp++;
-        answer->syn += (packet->detail & PG_FLAG_SYN) != 0;
-        answer->rst += (packet->detail & PG_FLAG_RST) != 0;
-        answer->fin += (packet->detail & PG_FLAG_FIN) != 0;
+        answer->syn += (packet->detail & PG_TCP_SYN) != 0;
+        answer->rst += (packet->detail & PG_TCP_RST) != 0;
+        answer->fin += (packet->detail & PG_TCP_FIN) != 0;
     }
     bool inbound = false;
     for (pg_side side = 0; packet->addresses != PG_ABSENT && side < PG_SIDES; side++) {

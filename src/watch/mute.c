@@ -5,8 +5,8 @@
 #include <string.h>
 
 static uint8_t bits_of(pg_transport transport) {
-    return (uint32_t)transport < PG_PORT_TRANSPORTS ? (uint8_t)(1 << transport)
-                                                    : (1 << PG_PORT_TRANSPORTS) - 1;
+    return (uint8_t)((uint32_t)transport < PG_PORT_TRANSPORTS ? 1u << transport
+                                                              : (1u << PG_PORT_TRANSPORTS) - 1);
 }
 
 void pg_mutes_set(pg_mutes *mutes, pg_transport transport, uint32_t port, bool muted) {

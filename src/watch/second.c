@@ -4,7 +4,6 @@ enum {
     LEAP = 1000,      /* seconds: longer than anything is remembered */
     LONGEST_PAUSE = 3 /* seconds that do not break a run */
 };
-enum { SYN = 0x02, RST = 0x04, ACK = 0x10 };
 
 static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS; /* of a level, each second */
 
@@ -53,8 +52,8 @@ void pg_second_add(pg_second *second, const pg_tick *tick) {
             second->packets += entry.cell.packets;
         } else if (entry.key < PG_KEY_ICMP_TYPES) {
             const uint32_t flags = entry.key - PG_KEY_TCP_FLAGS;
-            second->syns += (flags & (SYN | ACK)) == SYN ? entry.cell.packets : 0;
-            second->resets += flags & RST ? entry.cell.packets : 0;
+            second->syns += (flags & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN ? entry.cell.packets : 0;
+            second->resets += flags & PG_TCP_RST ? entry.cell.packets : 0;
         }
     }
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 import measure
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from harness import pcap, udp_frame
+from harness import pcap, processor_ticks, udp_frame
 from window import Display, Window
 
 WATCHED = max(2 * measure.SECONDS, 1)
@@ -36,8 +36,7 @@ def frame_rate(display: Display, size: str, view: str) -> tuple[float, str]:
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return processor_ticks(pid) / os.sysconf("SC_CLK_TCK")
 
 
 def idle_share(display: Display) -> float:

@@ -40,6 +40,12 @@ def wait_for(condition: Callable[[], Value], what: str, seconds: float = 60) -> 
     return value
 
 
+def processor_ticks(pid: int) -> int:
+    """The processor time that a process has used, in the units of SC_CLK_TCK."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
 def ipv4_frame(protocol: int, body: bytes, src: Address = (192, 0, 2, 1), dst: Address = (192, 0, 2, 2)) -> bytes:
     ip = struct.pack(">BBHHHBBH", 0x45, 0, 20 + len(body), 0, 0, 64, protocol, 0) + bytes(src) + bytes(dst)
     return bytes.fromhex("020000000002 020000000001 0800") + ip + body

@@ -4,17 +4,15 @@ import gzip
 import json
 import os
 import random
-import re
 import resource
 import shutil
 import signal
 import struct
 import subprocess
-from pathlib import Path
 
 import capture_files
 import headers
-from harness import PORTGLOW, Case, pcap, run, udp_frame, wait_for
+from harness import PORTGLOW, Case, pcap, processor_ticks, run, udp_frame, wait_for
 
 FRAME = udp_frame(40000, 53, bytes(18))
 FORMATS = ("text", "json", "csv", "ias")
@@ -200,8 +198,3 @@ class BadInput(Case):
         with (self.folder / "report.json").open("w") as output:
             options = {"capture_output": False, "stdout": output, "stderr": subprocess.PIPE, "preexec_fn": limit}
             self.assert_one_line(run(path, "--report", "json", **options), 1, "too large")
-
-
-def processor_ticks(pid):
-    fields = re.sub(r".*\) ", "", Path(f"/proc/{pid}/stat").read_text()).split()
-    return int(fields[11]) + int(fields[12])

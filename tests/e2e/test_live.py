@@ -9,7 +9,7 @@ import signal
 import time
 from pathlib import Path
 
-from harness import PORTGLOW, needs, run, tcp_frame, udp_frame, wait_for
+from harness import PORTGLOW, needs, processor_ticks, run, tcp_frame, udp_frame, wait_for
 from network import Listener, NetworkCase
 
 COUNTS = ("packets", "bytes", "network", "transport", "ports", "frame_length", "udp_length", "signatures")
@@ -154,14 +154,10 @@ class Faults(NetworkCase):
         self.assertEqual(udp_ports(listener.report()), {53: 6})
 
     def test_waiting_takes_no_cpu(self):
-        def ticks():
-            fields = Path(f"/proc/{listener.process.pid}/stat").read_text().rpartition(")")[2].split()
-            return int(fields[11]) + int(fields[12])
-
         def rests():
-            before = ticks()
+            before = processor_ticks(listener.process.pid)
             time.sleep(0.5)
-            return ticks() - before <= 1
+            return processor_ticks(listener.process.pid) - before <= 1
 
         listener = self.listen("-i", "eth0", "--threads", 2)
         self.network.set_up("eth0", False)

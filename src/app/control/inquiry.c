@@ -24,13 +24,6 @@ static void put_away_if_left(pg_control *control) {
     pg_control_notice(control, "Closed, as nobody was looking");
 }
 
-static bool same_selection(const pg_selection *a, const pg_selection *b) {
-    return a->target.kind == b->target.kind && a->target.first == b->target.first &&
-           a->target.last == b->target.last && a->target.sides == b->target.sides &&
-           a->target.transports == b->target.transports && a->longest == b->longest &&
-           memcmp(&a->host, &b->host, sizeof a->host) == 0;
-}
-
 static void note_question(pg_control *control, pg_finding *finding, const pg_selection *selection) {
     pg_inquiry *inquiry = &control->inquiry;
     finding->outcome = selection ? PG_OUTCOME_PENDING : PG_OUTCOME_NONE;
@@ -57,7 +50,7 @@ static void ask(pg_control *control, pg_inspector **inspector, pg_finding *findi
     const bool asked = finding->outcome != PG_OUTCOME_NONE;
     const int64_t span = selection ? span_of(control) : 0;
     const bool changed =
-        selection ? !asked || span != finding->span || !same_selection(selection, &finding->selection)
+        selection ? !asked || span != finding->span || !pg_selection_same(selection, &finding->selection)
                   : asked;
     if (changed) {
         const pg_past past = pg_session_past(control->session);

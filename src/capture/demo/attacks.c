@@ -15,14 +15,14 @@ void pg_demo_scan(pg_talk *talk) {
         const bool listening = port == 22 || port == 80 || port == 443 || port == 9100;
         pg_talk_meet(talk, SCANNER, PG_LAB(pg_talk_steady(talk, 0, 7, 12)), port);
         talk->ports[PG_CLIENT] = (uint16_t)pg_talk_steady(talk, 1, 33000, 64000);
-        pg_talk_tcp(talk, PG_CLIENT, PG_SYN);
+        pg_talk_tcp(talk, PG_CLIENT, PG_TCP_SYN);
         pg_talk_pause(talk, 60, 100);
         if (!listening)
             talk->sequences[PG_SERVER] = 0;
-        pg_talk_tcp(talk, PG_SERVER, listening ? PG_SYN | PG_ACK : PG_RST | PG_ACK);
+        pg_talk_tcp(talk, PG_SERVER, listening ? PG_TCP_SYN | PG_TCP_ACK : PG_TCP_RST | PG_TCP_ACK);
         pg_talk_pause(talk, 110, 120);
         if (listening)
-            pg_talk_tcp(talk, PG_CLIENT, PG_RST);
+            pg_talk_tcp(talk, PG_CLIENT, PG_TCP_RST);
     }
 }
 

@@ -59,22 +59,22 @@ bool pg_talk_over(const pg_talk *talk) {
 }
 
 void pg_talk_connect(pg_talk *talk) {
-    pg_talk_tcp(talk, PG_CLIENT, PG_SYN);
+    pg_talk_tcp(talk, PG_CLIENT, PG_TCP_SYN);
     pg_talk_turn(talk);
-    pg_talk_tcp(talk, PG_SERVER, PG_SYN | PG_ACK);
+    pg_talk_tcp(talk, PG_SERVER, PG_TCP_SYN | PG_TCP_ACK);
     pg_talk_turn(talk);
-    pg_talk_tcp(talk, PG_CLIENT, PG_ACK);
+    pg_talk_tcp(talk, PG_CLIENT, PG_TCP_ACK);
 }
 
 void pg_talk_say(pg_talk *talk, pg_party side) {
-    pg_talk_tcp(talk, side, PG_PSH | PG_ACK);
+    pg_talk_tcp(talk, side, PG_TCP_PSH | PG_TCP_ACK);
     pg_talk_turn(talk);
 }
 
 void pg_talk_hang_up(pg_talk *talk) {
-    pg_talk_tcp(talk, PG_CLIENT, PG_FIN | PG_ACK);
+    pg_talk_tcp(talk, PG_CLIENT, PG_TCP_FIN | PG_TCP_ACK);
     pg_talk_turn(talk);
-    pg_talk_tcp(talk, PG_SERVER, PG_FIN | PG_ACK);
+    pg_talk_tcp(talk, PG_SERVER, PG_TCP_FIN | PG_TCP_ACK);
     pg_talk_turn(talk);
-    pg_talk_tcp(talk, PG_CLIENT, PG_ACK);
+    pg_talk_tcp(talk, PG_CLIENT, PG_TCP_ACK);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "body.h"
+#include "portglow/packet.h"
 
 #define PG_LAB(last) (UINT32_C(0xc6336400) + (last))      /* 198.51.100.0/24 */
 #define PG_CAMPUS(last) (UINT32_C(0xc0000200) + (last))   /* 192.0.2.0/24 */
@@ -20,7 +21,6 @@
 
 #define PG_DEMO_EPOCH INT64_C(1717405200) /* Monday 3 June 2024, 09:00 UTC */
 
-enum { PG_FIN = 1, PG_SYN = 2, PG_RST = 4, PG_PSH = 8, PG_ACK = 16 };
 typedef enum pg_party { PG_CLIENT, PG_SERVER } pg_party;
 
 typedef struct pg_demo_frame {

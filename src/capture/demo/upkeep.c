@@ -169,8 +169,8 @@ void pg_demo_stray(pg_talk *talk) {
     const uint32_t stranger = PG_INTERNET(pg_talk_roll(talk, 130, 239));
     const uint32_t target = PG_LAB(pg_talk_roll(talk, 4, 79));
     pg_talk_meet(talk, stranger, target, PG_TALK_PICK(talk, ports));
-    pg_talk_tcp(talk, PG_CLIENT, PG_SYN);
+    pg_talk_tcp(talk, PG_CLIENT, PG_TCP_SYN);
     pg_talk_pause(talk, 80, 400);
     talk->sequences[PG_SERVER] = 0;
-    pg_talk_tcp(talk, PG_SERVER, PG_RST | PG_ACK);
+    pg_talk_tcp(talk, PG_SERVER, PG_TCP_RST | PG_TCP_ACK);
 }

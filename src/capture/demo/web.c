@@ -31,7 +31,7 @@ const char *pg_demo_site(pg_talk *talk, uint32_t *address) {
 static void tls_record(pg_talk *talk, pg_party side, uint32_t size) {
     pg_body_put(&talk->body, "17 0303 W", size - 5);
     talk->body.noise = size - 5;
-    pg_talk_tcp(talk, side, size + 20 < FULL_SEGMENT ? PG_PSH | PG_ACK : PG_ACK);
+    pg_talk_tcp(talk, side, size + 20 < FULL_SEGMENT ? PG_TCP_PSH | PG_TCP_ACK : PG_TCP_ACK);
 }
 
 /* A record a segment, in windows that grow as in slow start. */
@@ -41,7 +41,7 @@ static void tls_transfer(pg_talk *talk, pg_party side, uint32_t segments) {
         tls_record(talk, side, full);
         pg_talk_pause(talk, 12, 300);
         if (sent % 2 == 0)
-            pg_talk_tcp(talk, !side, PG_ACK);
+            pg_talk_tcp(talk, !side, PG_TCP_ACK);
         if (sent == 10 || sent % 30 == 0)
             talk->at += talk->round_trip;
     }
@@ -59,7 +59,7 @@ static void tls_connect(pg_talk *talk, const char *name) {
     pg_talk_say(talk, PG_CLIENT);
     pg_body_put(&talk->body, "16 0303 [02 {0303 R () 1301 00 [002b [0304] 0033 [001d [R]]]}] 14 0303 [01]",
                 32, 32);
-    pg_talk_tcp(talk, PG_SERVER, PG_ACK);
+    pg_talk_tcp(talk, PG_SERVER, PG_TCP_ACK);
     tls_transfer(talk, PG_SERVER, pg_talk_roll(talk, 1, 3));
     tls_record(talk, PG_CLIENT, TLS_OVERHEAD + 36);
 }
@@ -70,7 +70,7 @@ static void tls_session(pg_talk *talk, const char *name, uint32_t most_segments)
         tls_record(talk, PG_CLIENT, pg_talk_skewed(talk, 90, 900));
         pg_talk_turn(talk);
         tls_transfer(talk, PG_SERVER, pg_talk_skewed(talk, 1, most_segments));
-        pg_talk_tcp(talk, PG_CLIENT, PG_ACK);
+        pg_talk_tcp(talk, PG_CLIENT, PG_TCP_ACK);
         pg_talk_pause(talk, 2000, 300000);
     }
     pg_talk_hang_up(talk);

@@ -178,15 +178,16 @@ void pg_talk_udp(pg_talk *talk, pg_party side) {
 
 void pg_talk_tcp(pg_talk *talk, pg_party side, uint8_t flags) {
     static const uint8_t syn_options[] = {2, 4, 0x05, 0xb4, 1, 3, 3, 7, 1, 1, 4, 2}; /* MSS, scale, SACK */
-    const uint32_t header = flags & PG_SYN ? 20 + sizeof syn_options : 20, sequence = talk->sequences[side];
-    talk->sequences[side] += body_length(talk) + (flags & (PG_SYN | PG_FIN) ? 1 : 0);
+    const uint32_t header = flags & PG_TCP_SYN ? 20 + sizeof syn_options : 20,
+                   sequence = talk->sequences[side];
+    talk->sequences[side] += body_length(talk) + (flags & (PG_TCP_SYN | PG_TCP_FIN) ? 1 : 0);
     const segment sent = send_ip(talk, side, IPPROTO_TCP, header);
     if (!sent.bytes)
         return;
     store_ports(sent.bytes, talk, side);
     pg_store(sent.bytes + 4, 4, sequence);
-    pg_store(sent.bytes + 8, 4, flags & PG_ACK ? talk->sequences[!side] : 0);
-    pg_store(sent.bytes + 12, 4, header << 26 | (uint32_t)flags << 16 | (flags & PG_RST ? 0 : 64240));
+    pg_store(sent.bytes + 8, 4, flags & PG_TCP_ACK ? talk->sequences[!side] : 0);
+    pg_store(sent.bytes + 12, 4, header << 26 | (uint32_t)flags << 16 | (flags & PG_TCP_RST ? 0 : 64240));
     memcpy(sent.bytes + 20, syn_options, header - 20);
     pg_store(sent.bytes + 16, 2, checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
 }

@@ -55,7 +55,7 @@ void pg_demo_typing(pg_talk *talk) {
         pg_talk_pause(talk, 0, 40000);
         say_noise(talk, PG_CLIENT, KEYSTROKE);
         say_noise(talk, PG_SERVER, KEYSTROKE);
-        pg_talk_tcp(talk, PG_CLIENT, PG_ACK);
+        pg_talk_tcp(talk, PG_CLIENT, PG_TCP_ACK);
     }
 }
 
@@ -72,7 +72,7 @@ void pg_demo_nfs(pg_talk *talk) {
     pg_body_put(&talk->body, "L L 00000001 Z Z L 00000000 L", 0x80000000 | (REPLY - 4), talk->number + 1, 16,
                 8, BLOCK, BLOCK);
     say_noise(talk, PG_SERVER, BLOCK);
-    pg_talk_tcp(talk, PG_CLIENT, PG_ACK);
+    pg_talk_tcp(talk, PG_CLIENT, PG_TCP_ACK);
 }
 
 /* SMB 3 with encryption: a transform header, then ciphertext. */

@@ -116,16 +116,15 @@ static void list_classes(const pg_frame *frame, list *rows) {
 }
 
 static void list_flags(const pg_frame *frame, list *rows) {
-    enum { FIN = 1, SYN = 2, RST = 4, PSH = 8, ACK = 16 };
     enum { ROW_SYN, ROW_SYN_ACK, ROW_ACK, ROW_PSH, ROW_FIN, ROW_RST, ROW_OTHER, ROWS };
     add_rows(rows, (const char *[ROWS]){"SYN", "SYN-ACK", "ACK", "PSH", "FIN", "RST", "Other"}, ROWS);
     for (uint32_t flags = 0; flags <= UINT8_MAX; flags++) {
-        const uint32_t at = flags & RST   ? ROW_RST
-                            : flags & SYN ? (flags & ACK ? ROW_SYN_ACK : ROW_SYN)
-                            : flags & FIN ? ROW_FIN
-                            : flags & PSH ? ROW_PSH
-                            : flags & ACK ? ROW_ACK
-                                          : ROW_OTHER;
+        const uint32_t at = flags & PG_TCP_RST   ? ROW_RST
+                            : flags & PG_TCP_SYN ? (flags & PG_TCP_ACK ? ROW_SYN_ACK : ROW_SYN)
+                            : flags & PG_TCP_FIN ? ROW_FIN
+                            : flags & PG_TCP_PSH ? ROW_PSH
+                            : flags & PG_TCP_ACK ? ROW_ACK
+                                                 : ROW_OTHER;
         pg_read_keys(frame, PG_KEY_TCP_FLAGS + flags, 1, &rows->rows[at].reading);
     }
 }
