@@ -4,9 +4,11 @@
 bool pg_session_open_watch(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
-    /* The buffer serves files too: reading one again for each alert would cost more. */
-    session->buffered.recent =
-        pg_recent_create(&(pg_recent_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
+    /* The buffer serves files too: reading one again for each alert would cost more. Under --private, only a
+     * display filter reads it. */
+    if (!options->is_private || pg_session_draws(session))
+        session->buffered.recent =
+            pg_recent_create(&(pg_recent_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
     session->buffered.tunnels = tunnels;
     const pg_watch_desc watch = {.mute = options->mute.list,
                                  .mute_count = options->mute.count,
