@@ -1,11 +1,11 @@
+/* Packs a model's counters, and shares its slices, so that it can be put back exactly. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "model_state.h"
 #include "varint.h"
 
-/* A packed cell is its key's gap from the last together with its state, its total, and what that state needs.
- */
+/* A packed cell is its key's gap from the last with its state, then its total, then what that state needs. */
 typedef enum cell_state {
     CELL_FADED,   /* nothing */
     CELL_FADING,  /* the fade's rate and age */

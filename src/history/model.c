@@ -1,3 +1,4 @@
+/* Counts ticks into totals and fades, and hands each finished one to the tiers. */
 #include <stdlib.h>
 #include <string.h>
 

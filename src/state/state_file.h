@@ -24,8 +24,7 @@ typedef enum pg_reading {
     PG_READING_REFUSED
 } pg_reading;
 
-/* The caller frees the sections whatever the result. For a damaged file, the error says only what is wrong.
- */
+/* Free the sections whatever the result. For a damaged file, the error says only what is wrong. */
 pg_reading pg_state_file_read(const char *path, pg_section sections[PG_SECTIONS], pg_error *error);
 /* On return the new file is on the disk, or the old one is untouched. `*size` is the new one's. */
 bool pg_state_file_write(const char *path, const pg_section sections[PG_SECTIONS], size_t *size,

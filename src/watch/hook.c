@@ -63,8 +63,7 @@ pg_hook *pg_hook_create(const char *program, pg_error *error) {
 }
 
 /* Its output goes to standard error, since standard output may hold a report. It gets a process group of its
- * own, so that its children can be stopped with it, and none of our descriptors, sockets or ignored signals.
- */
+ * own, so that its children can be stopped with it, and none of our descriptors or ignored signals. */
 static int spawn(const pg_hook *hook, job *work, int input, pid_t *child) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
