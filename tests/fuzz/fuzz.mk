@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 1200
 FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
-READER_SOURCES := $(addprefix src/base/,base.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
+READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     $(addprefix src/capture/,filter.c source.c) $(addprefix tests/support/,forge.c reading.c)
 PUMP_SOURCES := $(READER_SOURCES) src/base/gpu_emu.c src/capture/taps.c $(wildcard src/classify/*.c) \
     $(addprefix tests/support/,measure.c totals.c traffic.c)
@@ -17,7 +17,7 @@ $(BUILD)/fuzz/obj/%.o: %.c
 	@echo "$(FUZZ_CC) $<"
 	@$(FUZZ_CC) $(SLIM_OPTIONS) $(FUZZ_SANITIZE) $(if $(filter tests/support/%,$<),,-fsanitize=fuzzer-no-link) -c -o $@ $<
 
-$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o src/base/base.o src/base/text.o)
+$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o $(addprefix src/base/,base.o memory.o text.o))
 $(BUILD)/fuzz/reader: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/reader.c $(READER_SOURCES))
 $(BUILD)/fuzz/decoder $(BUILD)/fuzz/reader:
 	@$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm
