@@ -13,7 +13,7 @@ typedef struct pg_tick {
     int64_t stamp;    /* of its start */
     pg_delta delta;   /* the whole tick; may be empty */
     uint64_t dropped; /* packets lost during it */
-    bool after_seek;  /* the ticks before it were jumped over, rather than empty */
+    bool after_seek;  /* it does not follow from the last tick seen, and may be earlier */
 } pg_tick;
 
 typedef struct pg_player_desc {
@@ -34,8 +34,8 @@ typedef struct pg_player_desc {
      * nobody looking, and its time stands still while it is starved. */
     bool index;
 
-    /* Sees each tick once, in order, on the player's thread with the model unlocked. It may skip runs of
-     * empty ticks in a file. */
+    /* Sees each tick when it is first played, on the player's thread with the model unlocked. It may skip
+     * runs of empty ticks in a file. */
     void (*watch)(void *context, const pg_tick *tick);
     void *watch_context;
 

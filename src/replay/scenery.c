@@ -16,7 +16,8 @@ void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *
                      pg_timeline *timeline) {
     *scenery =
         (pg_scenery){.present = present, .desc = desc, .source = desc->lanes->list[0], .timeline = timeline};
-    scenery->next_tick = pg_model_time(present) / PG_TICK;
+    scenery->furthest = scenery->watched_to = pg_model_time(present) / PG_TICK;
+    scenery->unseen = pg_unseen_from(scenery->furthest);
     scenery->guard = (pg_guard){lock, unlock, scenery};
     pg_model_set_guard(present, scenery->guard);
     pthread_mutex_init(&scenery->changing, NULL);
@@ -74,24 +75,32 @@ static void watch(pg_scenery *scenery, int64_t tick, pg_delta delta) {
     scenery->desc->watch(scenery->desc->watch_context, &seen);
 }
 
+/* Of these ticks, only the present one has packets. */
+static void watch_run(pg_scenery *scenery, pg_ticks run, int64_t present) {
+    if (run.first == present)
+        watch(scenery, run.first++, pg_model_present_tick(scenery->present));
+    const bool live = scenery->source->kind == PG_SOURCE_LIVE;
+    if (run.end - run.first > (live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
+        run.first = run.end - 1;
+    while (run.first < run.end)
+        watch(scenery, run.first++, (pg_delta){0});
+}
+
 /* Hands on the present tick and the empty ones up to `end`, unless they have been played before. */
 static void hand_on(pg_scenery *scenery, int64_t end) {
     const int64_t tick = pg_model_time(scenery->present) / PG_TICK;
-    if (end <= PG_MAX(tick, scenery->next_tick))
+    if (end <= tick)
         return;
-    if (tick >= scenery->next_tick) {
-        const pg_delta delta = pg_model_present_tick(scenery->present);
-        pg_timeline_add(scenery->timeline, tick - scenery->pass_start / PG_TICK, pg_delta_packets(delta));
-        if (scenery->desc->watch)
-            watch(scenery, tick, delta);
+    if (tick >= scenery->furthest)
+        pg_timeline_add(scenery->timeline, tick - scenery->pass_start / PG_TICK,
+                        pg_delta_packets(pg_model_present_tick(scenery->present)));
+    scenery->furthest = PG_MAX(scenery->furthest, end);
+    for (pg_ticks run;
+         scenery->desc->watch && pg_unseen_take(&scenery->unseen, (pg_ticks){tick, end}, &run);) {
+        scenery->jumped |= run.first != scenery->watched_to;
+        scenery->watched_to = run.end;
+        watch_run(scenery, run, tick);
     }
-    int64_t empty = PG_MAX(tick + 1, scenery->next_tick);
-    const bool live = scenery->source->kind == PG_SOURCE_LIVE;
-    if (end - empty > (live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
-        empty = end - 1;
-    for (; scenery->desc->watch && empty < end; empty++)
-        watch(scenery, empty, (pg_delta){0});
-    scenery->next_tick = end;
 }
 
 void pg_scenery_add(pg_scenery *scenery, int64_t tick, pg_delta delta) {
@@ -127,11 +136,6 @@ void pg_scenery_restore(pg_scenery *scenery, const pg_keyframe *keyframe, const 
     if (history)
         pg_keyframe_go_on(history, scenery->present);
     pg_scenery_unlock(scenery);
-    const int64_t tick = pg_model_time(scenery->present) / PG_TICK;
-    if (tick > scenery->next_tick) {
-        scenery->next_tick = tick;
-        scenery->jumped = true;
-    }
 }
 
 void pg_scenery_set_reset(pg_scenery *scenery, bool reset) {

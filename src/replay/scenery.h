@@ -6,6 +6,7 @@
 #include "portglow/keyframe.h"
 #include "portglow/player.h"
 #include "timeline.h"
+#include "unseen.h"
 
 typedef struct pg_scenery {
     /* Turns are served in order, so that neither a player at full speed nor a reader can starve the other. */
@@ -24,8 +25,11 @@ typedef struct pg_scenery {
     pg_timeline *timeline;
     int64_t pass_start; /* the timeline's 0 */
     int64_t origin;     /* the stamp of time 0; 0 until known */
-    int64_t next_tick;  /* the first that has not been watched */
-    bool jumped;        /* a seek has passed over ticks since the last one watched */
+    int64_t furthest;   /* the first tick past all that were played */
+
+    pg_unseen unseen;
+    int64_t watched_to; /* the tick after the last one watched */
+    bool jumped;        /* the next one watched does not follow from it */
     uint64_t dropped;   /* packets that watched ticks have told of */
 } pg_scenery;
 

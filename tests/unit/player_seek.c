@@ -177,7 +177,7 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
 
 static void watch(void *context, const pg_tick *tick) {
     witness *seen = context;
-    assert_true(tick->tick >= seen->next_tick);
+    assert_true(tick->after_seek || tick->tick >= seen->next_tick);
     seen->next_tick = tick->tick + 1;
     seen->ticks_after_seek += tick->after_seek;
     for (uint32_t index = 0; index < tick->delta.count; index++)
@@ -201,6 +201,26 @@ static void watchers_see_nothing_twice(void **state) {
     assert_int_equal(once.packets, PACKETS);
     assert_int_equal(ticks.packets, PACKETS);
     assert_int_equal(ticks.ticks_after_seek, 0);
+    rig_end(&play);
+}
+
+static void watchers_catch_up_on_what_a_seek_jumped_over(void **state) {
+    (void)state;
+    witness ticks = {0};
+    tape recording = {.packets = packets, .count = PACKETS};
+    rig play = {0};
+    rig_start(&play, &recording, PG_SOURCE_FILE,
+              (pg_player_desc){.watch = watch, .watch_context = &ticks, .index = true, .paused = true});
+    rig_pass(&play, 0);
+    pg_player_go_to_end(play.player);
+    rig_pass(&play, 0);
+    assert_true(ticks.packets < PACKETS);
+    pg_player_seek(play.player, 0);
+    pg_player_set_speed(play.player, PG_SPEED_MAX);
+    pg_player_pause(play.player, false);
+    assert_true(rig_pass(&play, 0).ended);
+    assert_int_equal(ticks.packets, PACKETS);
+    assert_int_equal(ticks.ticks_after_seek, 2);
     rig_end(&play);
 }
 
@@ -285,6 +305,7 @@ int main(void) {
         cmocka_unit_test(orders_may_race_the_player_and_its_index),
         cmocka_unit_test(a_second_seek_may_land_between_a_packet_and_its_ticks_end),
         cmocka_unit_test(watchers_see_nothing_twice),
+        cmocka_unit_test(watchers_catch_up_on_what_a_seek_jumped_over),
         cmocka_unit_test(a_limit_is_told_from_the_end_of_the_input),
         cmocka_unit_test(thorough_taps_miss_nothing_that_a_seek_passes),
         cmocka_unit_test(a_seek_jumps_and_a_scan_leaves_the_player_be),

@@ -21,7 +21,14 @@ void pg_gatherer_close(pg_gatherer *gatherer) {
     free(gatherer->signals);
 }
 
-/* Drops the alerts that begin after `time`, and turns the rest newest first. */
+/* Seeks can have alerts raised out of their order. */
+static int newest_first(const void *one, const void *other) {
+    const pg_alert *a = one, *b = other;
+    return a->start != b->start ? (a->start < b->start) - (a->start > b->start)
+                                : (a->id < b->id) - (a->id > b->id);
+}
+
+/* Drops the alerts that begin after `time`, and sorts the rest. */
 static void keep_begun(pg_alarms *alarms, uint32_t count, int64_t time) {
     pg_alert *list = alarms->list;
     alarms->count = 0;
@@ -32,11 +39,7 @@ static void keep_begun(pg_alarms *alarms, uint32_t count, int64_t time) {
         list[at].end = PG_MIN(list[at].end, time);
         list[alarms->count++] = list[at];
     }
-    for (uint32_t at = 0; at < alarms->count / 2; at++) {
-        const pg_alert later = list[alarms->count - 1 - at];
-        list[alarms->count - 1 - at] = list[at];
-        list[at] = later;
-    }
+    qsort(list, alarms->count, sizeof *list, newest_first);
 }
 
 /* Returns whether the screen would now differ by more than the passing of time, which a digest of the alerts

@@ -117,7 +117,7 @@ void pg_draw_alerts(pg_frame *frame, pg_rect rect) {
         const pg_rect body = pg_card_draw(frame, rect, "Alerts", NULL).body;
         if (frame->summary.all.packets) /* or else the empty state has this place */
             pg_draw_advice(
-                frame, body, "No alerts so far",
+                frame, body, "No alerts in what has been played",
                 "Floods, port sweeps, newly busy ports, ports gone silent and capture loss are listed here.");
         return;
     }
