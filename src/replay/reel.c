@@ -2,6 +2,10 @@
 
 #include "pace.h"
 
+/* Watchers take each pass of a loop this long afresh. Shorter ones run together, or each would raise alerts.
+ */
+#define OWN_STORY (60 * PG_SECOND)
+
 static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     pg_reel *reel = context;
     const pg_batch all = pg_shifter_shift(&reel->shifter, batch, reel->pass.start);
@@ -127,6 +131,7 @@ bool pg_reel_begin_next_pass(pg_reel *reel, pg_error *error) {
     const pg_pass next = {reel->pass.number + 1, pg_reel_next_pass_start(reel),
                           reel->pass.packets_before + each};
     pg_scenery_advance(reel->scenery, next.start);
+    reel->scenery->jumped |= next.start - reel->pass.start >= OWN_STORY;
     pg_timeline_extend(reel->scenery->timeline, (pg_timeline_extent){reel->place.last_time + 1, 1});
     if (!move_feed(reel, next, most && most - next.packets_before <= each, NULL, error))
         return false;

@@ -39,6 +39,12 @@ class Alerts(Case):
                 self.assertEqual((flooding["side"], flooding["port"]), ("src", 123))
                 self.assertEqual(flooding["hosts"]["src"][0]["address"], "203.0.113.123")
 
+    def test_each_pass_of_the_demo_has_its_own_alerts(self):
+        ends = [line for line in self.log("--demo", "--loop", "--duration", 360) if line["event"] == "end"]
+        for kind, seconds in ("sweep", 15), ("flood", 20):
+            lengths = [line["end_seconds"] - line["start_seconds"] for line in ends if line["kind"] == kind]
+            self.assertEqual([abs(length - seconds) <= 2 for length in lengths], [True] * 3, lengths)
+
     def test_one_event_is_a_start_and_an_end(self):
         start, end = self.log(self.file("flood.pcap", pcap(flood())))
         self.assertEqual((start["event"], start["id"], start["end"]), ("start", 1, None))
