@@ -117,8 +117,12 @@ void pg_draw_alerts(pg_frame *frame, pg_rect rect) {
         const pg_rect body = pg_card_draw(frame, rect, "Alerts", NULL).body;
         if (frame->summary.all.packets) /* or else the empty state has this place */
             pg_draw_advice(
-                frame, body, "No alerts in what has been played",
-                "Floods, port sweeps, newly busy ports, ports gone silent and capture loss are listed here.");
+                frame, body, "No alerts so far",
+                pg_frame_is_live(frame)
+                    ? "Floods, port sweeps, newly busy ports, ports gone silent and capture loss are listed "
+                      "here."
+                    : "Floods, port sweeps, newly busy ports and ports gone silent are listed here.\n"
+                      "Only what is played is watched, not what a seek jumps over.");
         return;
     }
     pg_rect below = pg_take_bottom(frame, &rect, fminf(180 * frame->u, rect.h * 0.45f));
