@@ -9,8 +9,9 @@ enum {
     LONGEST_EVENT = 86400
 };
 
-pg_events *pg_events_create(pg_listener *listener, void *context) {
+pg_events *pg_events_create(const pg_mutes *mutes, pg_listener *listener, void *context) {
     pg_events *events = pg_alloc(1, sizeof *events);
+    events->mutes = mutes;
     events->listener = listener;
     events->context = context;
     return events;
@@ -62,6 +63,9 @@ pg_event *pg_events_begin(pg_events *events, pg_alert_kind kind, pg_transport tr
         if (!slot || it->active < slot->active)
             slot = it;
     }
+    /* A muted event has no id, and gives up its place. */
+    for (pg_event *it = NULL; !slot && (it = pg_events_next_open(events, it));)
+        slot = it->alert.id ? NULL : it;
     if (!slot)
         return NULL;
     const int64_t earlier = (seconds - 1) * PG_SECOND;

@@ -1,6 +1,7 @@
 /* Turns judged seconds into events, each with one start and one end. One thread at a time. */
 #pragma once
 
+#include "mute.h"
 #include "rules.h"
 
 typedef enum pg_news {
@@ -15,7 +16,8 @@ typedef void pg_listener(void *context, pg_news news, pg_alert *alert);
 
 typedef struct pg_events pg_events;
 
-pg_events *pg_events_create(pg_listener *listener, void *context); /* free() it */
+/* It borrows the mutes. free() it. */
+pg_events *pg_events_create(const pg_mutes *mutes, pg_listener *listener, void *context);
 /* The second runs from `start`, whose stamp is given, to `end`. */
 void pg_events_follow(pg_events *events, pg_second *second, const pg_baseline *baseline, int64_t start,
                       int64_t end, int64_t stamp);

@@ -15,6 +15,7 @@ typedef struct pg_event {
 } pg_event;
 
 struct pg_events {
+    const pg_mutes *mutes;
     pg_listener *listener;
     void *context;
     pg_event slots[PG_MOST_OPEN];

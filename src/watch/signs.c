@@ -104,15 +104,24 @@ static void look_for_call(pg_events *events) {
     raise_alert(events, PG_ALERT_BUSY, PG_TRANSPORT_UDP, second->busiest_call, CONFIRM);
 }
 
-/* Fragments, and ICMP errors sent in reply, belong to the flood or the sweep that causes them. */
+/* Fragments, and ICMP errors sent in reply, rise together with the flood or the sweep that causes them. */
+static bool accounts_for_spread(const pg_second *second, const pg_event *it, pg_transport transport) {
+    if (it->alert.kind != PG_ALERT_FLOOD && it->alert.kind != PG_ALERT_SWEEP)
+        return false;
+    const pg_track *track = &second->tracks[it->key];
+    const bool new_pulse =
+        track->grade == PG_GRADE_FLOOD && track->streak[PG_GRADE_FLOOD] <= CONFIRM + TOGETHER;
+    return second->clock - it->began <= TOGETHER || new_pulse ||
+           (!it->alert.has_port && it->alert.transport == transport);
+}
+
 static void look_for_spread_flood(pg_events *events, pg_transport transport) {
     const uint32_t key = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
     const pg_track *track = &events->second->tracks[key];
     if (!track->grade || track->streak[PG_GRADE_FLOOD] != CONFIRM)
         return;
     for (pg_event *it = NULL; (it = pg_events_next_open(events, it));)
-        if ((it->alert.kind == PG_ALERT_FLOOD || it->alert.kind == PG_ALERT_SWEEP) &&
-            (it->alert.transport == transport || events->second->clock - it->began <= TOGETHER))
+        if (accounts_for_spread(events->second, it, transport))
             return;
     raise_alert(events, PG_ALERT_FLOOD, transport, key, CONFIRM);
 }
@@ -141,7 +150,8 @@ static void look_for_silence(pg_events *events) {
             continue;
         track->regular = false;
         events->regulars[at] = events->regulars[--events->regular_count];
-        if (second->clock - track->seen > SILENCE || !pg_rules_is_missed(second, events->baseline, key))
+        if (pg_mutes_has(events->mutes, pg_key_transport(key), pg_key_port_number(key)) ||
+            second->clock - track->seen > SILENCE || !pg_rules_is_missed(second, events->baseline, key))
             continue;
         if (busiest == NO_KEY || track->level > second->tracks[busiest].level)
             busiest = key;

@@ -96,7 +96,7 @@ pg_watch *pg_watch_create(const pg_watch_desc *desc, pg_error *error) {
     watch->hide_hosts = !desc->find_hosts;
     watch->baseline = pg_baseline_create();
     watch->second = pg_second_create();
-    watch->events = pg_events_create(hear, watch);
+    watch->events = pg_events_create(&watch->mutes, hear, watch);
     bool good = true;
     for (uint32_t at = 0; good && at < desc->mute_count; at++)
         good = pg_mutes_add(&watch->mutes, desc->mute[at], error);

@@ -205,6 +205,51 @@ static void muted_ports_raise_nothing(void **state) {
     }
 }
 
+static void a_muted_port_does_not_hide_those_that_stop_with_it(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_watch *watch = create((pg_watch_desc){.mute = (const char *[]){"123"}, .mute_count = 1});
+    for (uint32_t second = 0; second < 100; second++) {
+        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
+        hold(&net, watch, 1, ntp(200));
+    }
+    hold(&net, watch, 30, ntp(0));
+    assert_int_equal(list(watch), 1);
+    assert_string_equal(alerts[0].text, "UDP destination port 514: silent for 30 s, normally 30 pps");
+    end(&net, watch);
+}
+
+static void an_open_flood_does_not_hide_a_later_one_between_random_ports(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_watch *watch = create((pg_watch_desc){.mute = (const char *[]){"123"}, .mute_count = 1});
+    hold(&net, watch, 600, ntp(5));
+    for (uint32_t second = 0; second < 30; second++) {
+        for (uint32_t port = 20000; second >= 20 && port < 30000; port++)
+            lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, port + 20000, port, 1, 500, 0});
+        hold(&net, watch, 1, ntp(1500));
+    }
+    assert_int_equal(list(watch), 1);
+    assert_true(alerts[0].kind == PG_ALERT_FLOOD && !alerts[0].has_port);
+    assert_int_equal(alerts[0].start, 620 * PG_SECOND);
+    end(&net, watch);
+}
+
+static void many_muted_events_leave_room_for_another(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_watch *watch = create((pg_watch_desc){.mute = (const char *[]){"tcp/8000-8099"}, .mute_count = 1});
+    hold(&net, watch, 600, ntp(5));
+    for (uint32_t second = 0; second < 10; second++) {
+        for (uint32_t port = 8000; port < 8050; port++)
+            lab_send(&net, (lab_flow){PG_TRANSPORT_TCP, port + 40000, port, 300, 1200, 0});
+        hold(&net, watch, 1, ntp(second < 5 ? 5 : 30000));
+    }
+    assert_int_equal(list(watch), 1);
+    assert_int_equal(alerts[0].port, 123);
+    end(&net, watch);
+}
+
 static void the_list_is_bounded_and_keeps_what_is_open(void **state) {
     (void)state;
     lab net = lab_create(1);
@@ -277,6 +322,9 @@ int main(void) {
         cmocka_unit_test(normal_depends_on_the_time_of_day),
         cmocka_unit_test(a_daily_flood_is_reported_twice_before_it_is_normal),
         cmocka_unit_test(muted_ports_raise_nothing),
+        cmocka_unit_test(a_muted_port_does_not_hide_those_that_stop_with_it),
+        cmocka_unit_test(an_open_flood_does_not_hide_a_later_one_between_random_ports),
+        cmocka_unit_test(many_muted_events_leave_room_for_another),
         cmocka_unit_test(the_list_is_bounded_and_keeps_what_is_open),
         cmocka_unit_test(a_gap_of_years_ends_what_was_open),
         cmocka_unit_test(slow_outputs_do_not_hold_up_ticks),
