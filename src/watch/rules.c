@@ -249,7 +249,7 @@ bool pg_rules_is_echo(const pg_second *second, const pg_baseline *baseline, uint
 
 bool pg_rules_is_missed(const pg_second *second, const pg_baseline *baseline, uint32_t key) {
     const pg_track *track = &second->tracks[key];
-    if (track->level < PG_NOTABLE_RATE / 2.0f)
+    if (track->level < PG_NOTABLE_RATE)
         return false;
     if (pg_baseline_knows(baseline, 0) && pg_baseline_knows(baseline, 1))
         return pg_baseline_steady(baseline, key);

@@ -2,7 +2,7 @@
 
 enum {
     LEAP = 1000,      /* seconds: longer than anything is remembered */
-    LONGEST_PAUSE = 3 /* seconds that do not break a run */
+    LONGEST_PAUSE = 1 /* seconds that do not break a run */
 };
 
 static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS; /* of a level, each second */

@@ -24,7 +24,8 @@ class Alerts(Case):
         return [json.loads(line) for line in path.read_text().splitlines()]
 
     def test_the_demo_under_several_seeds(self):
-        for seed in random.Random(9).sample(range(10**9), 3):
+        # Under the first two, a thin and bursty port pauses for over 5 s.
+        for seed in 77, 5001, *random.Random(9).sample(range(10**9), 3):
             with self.subTest(seed=seed):
                 call, scan, flooding = [line for line in self.log("--demo", "--seed", seed) if line["event"] == "end"]
                 for alert, kind, start, end in [
