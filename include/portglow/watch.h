@@ -45,7 +45,7 @@ typedef struct pg_alert {
     uint32_t port;
 
     float peak, normal; /* packets a second; for a sweep, ports a second */
-    pg_cell total;      /* over the event; for loss, the packets lost */
+    pg_cell total;      /* over the event; for loss, the packets lost; for a sweep, each second's ports */
     char text[160];     /* "UDP source port 123: 48.0 kpps, 310 times normal, mean 468 bytes" */
 
     pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]; /* most packets first, filled in soon after it is raised */

@@ -69,7 +69,9 @@ class Alerts(Case):
 
     def test_a_scan_that_is_over_in_a_moment(self):
         probes = [(port / 20000, tcp_frame(40000, port, flags=0x02)) for port in range(1, 1001)]
-        start, _ = self.log(self.file("scan.pcap", pcap(probes)))
+        scan = self.file("scan.pcap", pcap(probes))
+        start, _ = self.log(scan)
+        self.assertIn("\nalerts,tcp,,1,,,,", run(scan, "--alerts", "--report", "csv").stdout, "ports are no packets")
         self.assertEqual(start["text"], "TCP port sweep: 1,000 ports a second, normally 0")
 
     def test_private_and_mute(self):
