@@ -30,11 +30,12 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
 static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
     const pg_player_status *status = &frame->scene->status;
     const pg_label skipped = pg_format("skipped %s of silence", pg_text_duration(status->skipped).text);
+    const bool has_measure = frame->view->id != PG_VIEW_UNUSUAL && frame->view->id != PG_VIEW_ALERTS;
     const char *const remarks[] = {
         status->source.trouble, status->skipped ? skipped.text : "",
         status->behind ? "cannot keep this speed" : "",
         pg_model_gave_up_detail(frame->scene->model) ? "history gave up detail" : "",
-        frame->measure != frame->view->measure && has_packets ? "showing totals" : ""};
+        frame->measure != frame->view->measure && has_packets && has_measure ? "showing totals" : ""};
     const pg_style style = pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
     if (status->failed)
         pg_cut_left(

@@ -281,7 +281,7 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
     }
 }
 
-void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
+static void draw_panels(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const float side = rect.w >= 800 * u ? 372 * u : rect.w * 0.4f;
     const bool tall = rect.h >= 400 * u;
@@ -295,4 +295,18 @@ void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
     list = pg_take_right(frame, &below, side);
     draw_lengths(frame, below, &lengths);
     draw_list(frame, list, &lengths, false);
+}
+
+/* Both sides are shown while an open alert's port is on the one that is not. */
+void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
+    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
+    const pg_view *chosen = frame->view;
+    pg_view shown = *chosen;
+    for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++)
+        if (alert->open && !alert->muted && alert->has_port &&
+            chosen->sides != (alert->side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST))
+            shown.sides = PG_SHOW_BOTH;
+    frame->view = &shown;
+    draw_panels(frame, rect);
+    frame->view = chosen;
 }
