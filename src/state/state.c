@@ -18,6 +18,7 @@ enum {
     MOST_LINKS = 40,
     SHORTEST_WAIT = 60, /* seconds between saves */
     LONGEST_WAIT = 900,
+    PARTS_OF_WAIT = 20,
     BYTES_A_SECOND = 100000 /* written on average, to spare a kiosk's flash disk */
 };
 
@@ -211,21 +212,43 @@ bool pg_state_save(pg_state *state, pg_model *model, int64_t origin, pg_error *e
     return save(state, model, false, error);
 }
 
+static uint64_t alerts_raised(const pg_state *state) {
+    const pg_watch_status status =
+        state->desc.watch ? pg_watch_describe(state->desc.watch) : (pg_watch_status){0};
+    uint64_t raised = 0;
+    for (pg_alert_kind kind = 0; kind < PG_ALERT_KINDS; kind++)
+        raised += status.raised[kind];
+    return raised;
+}
+
+/* Returns false once the state is closing. A new alert shortens the wait, so that a crash does not lose it.
+ */
+static bool wait_to_save(pg_state *state, uint64_t *alerts_saved) {
+    const int64_t seconds = PG_CLAMP((int64_t)state->size / BYTES_A_SECOND, SHORTEST_WAIT, LONGEST_WAIT);
+    const int64_t wait = state->desc.interval ? state->desc.interval : seconds * PG_SECOND;
+    for (uint32_t part = 0; part < PARTS_OF_WAIT; part++) {
+        const int64_t due = pg_now() + wait / PARTS_OF_WAIT;
+        if (sem_clockwait(&state->closing, CLOCK_MONOTONIC,
+                          &(struct timespec){due / PG_SECOND, due % PG_SECOND}) == 0)
+            return false;
+        if (alerts_raised(state) != *alerts_saved)
+            break;
+    }
+    *alerts_saved = alerts_raised(state);
+    return true;
+}
+
 static void *save_periodically(void *context) {
     pg_state *state = context;
-    for (bool failing = false;;) {
-        const int64_t seconds = PG_CLAMP((int64_t)state->size / BYTES_A_SECOND, SHORTEST_WAIT, LONGEST_WAIT);
-        const int64_t wait = state->desc.interval ? state->desc.interval : seconds * PG_SECOND;
-        const int64_t due = pg_now() + wait;
-        const struct timespec until = {due / PG_SECOND, due % PG_SECOND};
-        if (sem_clockwait(&state->closing, CLOCK_MONOTONIC, &until) == 0)
-            return NULL;
+    uint64_t alerts_saved = 0;
+    for (bool failing = false; wait_to_save(state, &alerts_saved);) {
         pg_error error;
         const bool saved = save(state, NULL, false, &error);
         if (!saved && !failing)
             pg_say("%s (counting goes on, and it will be tried again)", error.text);
         failing = !saved;
     }
+    return NULL;
 }
 
 void pg_state_follow(pg_state *state, pg_player *player) {

@@ -5,8 +5,9 @@ import signal
 import struct
 import zlib
 
-from harness import ROOT, Case, pcap, run, udp_frame
+from harness import ROOT, Case, pcap, run, udp_frame, wait_for
 from probe import Probe
+from test_alerts import flood
 
 
 def sealed(body):
@@ -33,6 +34,17 @@ class State(Case):
         for runs in 1, 2, 3:
             report = self.count()
             self.assertEqual((report["bytes"], report["ports"]["udp"]["dst"]), (180 * runs, {"53": 3 * runs}))
+
+    def test_a_new_alert_is_saved_before_the_usual_minute_is_up(self):
+        probe = Probe(self, self.file("flood.pcap", pcap(flood())), "--state", self.state)
+        copy = self.folder / "copy"
+
+        def saved_alerts():
+            copy.write_bytes(self.state.read_bytes())
+            return self.report(self.capture, "--state", copy, "--alerts")["alerts"]
+
+        self.assertEqual([alert["id"] for alert in wait_for(saved_alerts, "the save", 50)], [1])
+        self.assertEqual(probe.stop(), 0)
 
     def test_version_1_is_read_for_ever(self):
         """The fixture was saved by a probe that had read test_alerts.flood()."""
