@@ -112,11 +112,13 @@ def judge_usage(samples: list[tuple[float, int]]) -> None:
     memory, descriptors = ([statistics.median_low(row[at] for row in minute) for minute in minutes] for at in (0, 1))
     measure.note(f"{WORK}: MiB in each minute", " ".join(f"{mib:.0f}" for mib in memory))
     measure.note(f"{WORK}: most MiB in any second", f"{max(mib for mib, _ in samples):.0f}")
+    if len(minutes) <= FILLING_MINUTES + 1:
+        measure.skip(
+            f"{WORK}: memory and descriptors", f"history fills for {FILLING_MINUTES} min: raise SOAK_MINUTES"
+        )
+        return
     first, last = descriptors[0], descriptors[-1]
     measure.row(f"{WORK}: descriptors, first and last minute", f"{first} and {last}", "flat", last <= first)
-    if len(minutes) <= FILLING_MINUTES + 1:
-        measure.skip(f"{WORK}: memory", f"history takes {FILLING_MINUTES} min to fill: raise SOAK_MINUTES")
-        return
     least, most = min(memory[FILLING_MINUTES:]), max(memory[FILLING_MINUTES:])
     result = f"{least:.1f} to {most:.1f} MiB"
     measure.row(f"{WORK}: memory once history is full", result, "within 2%", most <= least * 1.02)

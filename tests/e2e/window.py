@@ -23,7 +23,11 @@ def start_xvfb(size, flags=()):
     """Returns the server's process, which the caller ends, and its name for $DISPLAY."""
     command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", f"{size}x24", *flags]
     server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-    return server, ":" + server.stdout.readline().strip()
+    number = server.stdout.readline().strip()
+    if not number:
+        server.communicate()
+        raise unittest.SkipTest(f"Xvfb cannot start here: it ended with status {server.returncode}")
+    return server, f":{number}"
 
 
 class Display:
