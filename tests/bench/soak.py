@@ -113,9 +113,7 @@ def judge_usage(samples: list[tuple[float, int]]) -> None:
     measure.note(f"{WORK}: MiB in each minute", " ".join(f"{mib:.0f}" for mib in memory))
     measure.note(f"{WORK}: most MiB in any second", f"{max(mib for mib, _ in samples):.0f}")
     if len(minutes) <= FILLING_MINUTES + 1:
-        measure.skip(
-            f"{WORK}: memory and descriptors", f"history fills for {FILLING_MINUTES} min: raise SOAK_MINUTES"
-        )
+        measure.skip(f"{WORK}: memory and descriptors", f"history fills for {FILLING_MINUTES} min: raise SOAK_MINUTES")
         return
     first, last = descriptors[0], descriptors[-1]
     measure.row(f"{WORK}: descriptors, first and last minute", f"{first} and {last}", "flat", last <= first)

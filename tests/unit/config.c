@@ -82,6 +82,7 @@ static void mistakes_name_their_line_and_cure(void **state) {
     (void)state;
     const char *const rows[][3] = {
         {"lock\n\nfulscreen = yes", "line 3: ", "fullscreen"},
+        {"i = eth0", "line 1: ", "'interface'"},
         {"# note\r\nthreads = many", "line 2: ", "many"},
         {"rotate = 0.05", "line 1: ", "seconds from 0.1"},
         {"duration = 0", "line 1: ", "seconds above zero"},

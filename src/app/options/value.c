@@ -161,8 +161,9 @@ const pg_option *pg_option_find(const char *name, pg_error *error) {
         const uint32_t apart = distance(name, option->name);
         if (apart == 0)
             return option;
-        if (apart < least) {
-            least = apart;
+        const bool its_letter = name[0] && name[0] == option->letter && !name[1];
+        if (its_letter || apart < least) {
+            least = its_letter ? 0 : apart;
             nearest = option;
         }
     }
