@@ -178,7 +178,7 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
         view->id = id;
         assert_true(shows("FLOODUDP source port 123"));
     }
-    desk_press("8 s");
+    desk_press("8"); /* with destination ports chosen */
     assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("change123ntp"));
     desk_press("a j x 1");
     assert_false(shows("FLOOD"));
