@@ -179,7 +179,8 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
         assert_true(shows("FLOODUDP source port 123"));
     }
     desk_press("8"); /* with destination ports chosen */
-    assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("change123ntp"));
+    assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("123ntp") &&
+                shows("Source and destination ports"));
     desk_press("a j x 1");
     assert_false(shows("FLOOD"));
     desk_press("a j x j A");
