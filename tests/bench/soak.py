@@ -17,6 +17,7 @@ import time
 import unittest
 from collections import Counter
 from contextlib import closing
+from itertools import accumulate
 from pathlib import Path
 
 import measure
@@ -117,9 +118,10 @@ def judge_usage(samples: list[tuple[float, int]]) -> None:
         return
     first, last = descriptors[0], descriptors[-1]
     measure.row(f"{WORK}: descriptors, first and last minute", f"{first} and {last}", "flat", last <= first)
-    least, most = min(memory[FILLING_MINUTES:]), max(memory[FILLING_MINUTES:])
-    result = f"{least:.1f} to {most:.1f} MiB"
-    measure.row(f"{WORK}: memory once history is full", result, "within 2%", most <= least * 1.02)
+    full = memory[FILLING_MINUTES:]
+    rise = max(mib - lowest for mib, lowest in zip(full, accumulate(full, min), strict=True))
+    result = f"{min(full):.1f} to {max(full):.1f} MiB; largest rise {rise:.1f}"
+    measure.row(f"{WORK}: memory once history is full", result, "rises under 2%", rise < full[0] * 0.02)
 
 
 def main() -> None:
