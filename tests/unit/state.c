@@ -65,7 +65,7 @@ static void kill_9_leaves_a_file_that_opens(void **state) {
     uint64_t random = 5, packets = 0;
     for (uint32_t round = 0; round < 12 || packets == 0; round++) {
         int ready[2], status;
-        assert_true(round < 500 && pipe(ready) == 0);
+        assert_true(round < 30 && pipe(ready) == 0);
         const pid_t child = fork();
         assert_true(child >= 0);
         if (child == 0)
@@ -73,7 +73,8 @@ static void kill_9_leaves_a_file_that_opens(void **state) {
         close(ready[1]);
         assert_int_equal(read(ready[0], &(char){0}, 1), 1);
         close(ready[0]);
-        pg_sleep((int64_t)(pg_random(&random) % 200) * PG_MILLISECOND);
+        const uint64_t longest = round < 12 ? 200 : 1000 * round; /* a slow build needs time to save at all */
+        pg_sleep((int64_t)(pg_random(&random) % longest) * PG_MILLISECOND);
         for (const int64_t end = pg_now() + PG_SECOND;
              round % 2 && access(draft, F_OK) != 0 && pg_now() < end;)
             continue;
