@@ -25,6 +25,11 @@ typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
 typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
 typedef enum pg_sides { PG_SHOW_DST, PG_SHOW_SRC, PG_SHOW_BOTH /* side by side */ } pg_sides;
 typedef enum pg_transports { PG_SHOW_ALL, PG_SHOW_UDP, PG_SHOW_TCP, PG_SHOW_SCTP } pg_transports;
+
+/* The choice that shows a side alone. */
+static inline pg_sides pg_sides_of(pg_side side) {
+    return side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST;
+}
 typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL } pg_measure;
 typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
 typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;

@@ -11,7 +11,7 @@ static pg_stretch take(const pg_past *past, const pg_evidence *evidence) {
             (pg_target){.kind = PG_TARGET_PORTS,
                         .first = alert->port,
                         .last = alert->port,
-                        .sides = alert->side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST,
+                        .sides = pg_sides_of(alert->side),
                         .transports = (pg_transports)(PG_SHOW_UDP + (uint32_t)alert->transport)};
     else if (alert->kind != PG_ALERT_LOSS)
         selection.target = (pg_target){.kind = PG_TARGET_TRANSPORT, .first = alert->transport};

@@ -81,10 +81,6 @@ uint32_t pg_side_bits(pg_sides sides) {
     return (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC | (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
 }
 
-pg_sides pg_sides_of(pg_side side) {
-    return side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST;
-}
-
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum) {
     double packets = sum->rate.packets, bytes = sum->rate.bytes;
     for (uint32_t key = first; key < first + count; key++) {

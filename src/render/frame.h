@@ -87,7 +87,6 @@ void pg_frame_hit(pg_frame *frame, pg_hit hit);
 /* The view's choices as masks. */
 uint32_t pg_transport_bits(pg_transports transports);
 uint32_t pg_side_bits(pg_sides sides);
-pg_sides pg_sides_of(pg_side side); /* the choice that shows it alone */
 
 /* What some keys have counted. */
 typedef struct pg_reading {

@@ -31,7 +31,7 @@ static bool point_at_alert(pg_control *control) {
     control->view.cursor = (pg_target){.kind = PG_TARGET_PORTS,
                                        .first = alert->port,
                                        .last = alert->port,
-                                       .sides = alert->side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST,
+                                       .sides = pg_sides_of(alert->side),
                                        .transports = (pg_transports)(PG_SHOW_UDP + alert->transport)};
     return true;
 }

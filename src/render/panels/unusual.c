@@ -303,8 +303,7 @@ void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
     const pg_view *chosen = frame->view;
     pg_view shown = *chosen;
     for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++)
-        if (alert->open && !alert->muted && alert->has_port &&
-            chosen->sides != (alert->side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST))
+        if (alert->open && !alert->muted && alert->has_port && chosen->sides != pg_sides_of(alert->side))
             shown.sides = PG_SHOW_BOTH;
     frame->view = &shown;
     draw_panels(frame, rect);
