@@ -123,5 +123,8 @@ PG_SHARED float pg_unusual(float rate, float normal) {
 }
 
 const char *pg_alert_kind_name(pg_alert_kind kind);
+/* Whether those parts of its `total` are what their names say. */
+bool pg_alert_has_packets(const pg_alert *alert);
+bool pg_alert_has_bytes(const pg_alert *alert);
 /* The object that logs and reports hold, as a new jansson reference. */
 struct json_t *pg_alert_json(const pg_alert *alert);

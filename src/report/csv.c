@@ -70,12 +70,10 @@ static void put_match(FILE *out, pg_search *search, uint32_t pattern) {
 }
 
 static void put_alert(FILE *out, const pg_alert *alert) {
-    const bool has_packets = alert->kind != PG_ALERT_SWEEP,
-               has_bytes = has_packets && alert->kind != PG_ALERT_LOSS;
     fprintf(out, "alerts,%s,%s,%" PRIu64 ",%s,%s,,", pg_transport_name(alert->transport),
             alert->has_port ? pg_side_name(alert->side) : "", alert->id,
-            has_packets ? pg_format("%" PRIu64, alert->total.packets).text : "",
-            has_bytes ? pg_format("%" PRIu64, alert->total.bytes).text : "");
+            pg_alert_has_packets(alert) ? pg_format("%" PRIu64, alert->total.packets).text : "",
+            pg_alert_has_bytes(alert) ? pg_format("%" PRIu64, alert->total.bytes).text : "");
     put_text(out, alert->text);
     fprintf(out, "\nalert_kind,,,%" PRIu64 ",,,,%s\n", alert->id, pg_alert_kind_name(alert->kind));
     fprintf(out, "alert_start,,,%" PRIu64 ",,,,%s\n", alert->id, pg_report_date(alert->stamp).text);

@@ -14,6 +14,14 @@ const char *pg_alert_kind_name(pg_alert_kind kind) {
     return names[kind];
 }
 
+bool pg_alert_has_packets(const pg_alert *alert) {
+    return alert->kind != PG_ALERT_SWEEP;
+}
+
+bool pg_alert_has_bytes(const pg_alert *alert) {
+    return pg_alert_has_packets(alert) && alert->kind != PG_ALERT_LOSS;
+}
+
 static pg_label subject(const pg_alert *alert) {
     static const char *const transports[PG_TRANSPORTS] = {
         [PG_TRANSPORT_UDP] = "UDP",    [PG_TRANSPORT_TCP] = "TCP",       [PG_TRANSPORT_SCTP] = "SCTP",
@@ -83,7 +91,7 @@ static json_t *hosts_json(const pg_alert_host *hosts) {
 }
 
 json_t *pg_alert_json(const pg_alert *alert) {
-    const bool counts_packets = alert->kind != PG_ALERT_SWEEP, loss = alert->kind == PG_ALERT_LOSS;
+    const bool loss = alert->kind == PG_ALERT_LOSS;
     const struct {
         const char *name;
         json_t *value; /* NULL where it does not apply */
@@ -101,8 +109,8 @@ json_t *pg_alert_json(const pg_alert *alert) {
         {"port", alert->has_port ? json_integer(alert->port) : NULL},
         {"peak", json_integer((json_int_t)alert->peak)},
         {"normal", loss ? NULL : json_real(round(alert->normal * 64.0) / 64)},
-        {"packets", counts_packets ? json_integer((json_int_t)alert->total.packets) : NULL},
-        {"bytes", counts_packets && !loss ? json_integer((json_int_t)alert->total.bytes) : NULL},
+        {"packets", pg_alert_has_packets(alert) ? json_integer((json_int_t)alert->total.packets) : NULL},
+        {"bytes", pg_alert_has_bytes(alert) ? json_integer((json_int_t)alert->total.bytes) : NULL},
         {"hosts", json_pack("{so so}", "src", hosts_json(alert->hosts[PG_SIDE_SRC]), "dst",
                             hosts_json(alert->hosts[PG_SIDE_DST]))},
         {"capture", alert->capture[0] ? json_string(alert->capture) : NULL},

@@ -83,7 +83,7 @@ static void draw_figures(pg_frame *frame, pg_rect rect, const pg_alert *alert, b
     if (alert->kind != PG_ALERT_LOSS)
         write_figure(frame, &card.body, "normal", pg_rate_label(alert->normal, unit).text);
     write_figure(frame, &card.body, alert->kind == PG_ALERT_LOSS ? "lost" : "in all",
-                 pg_plural(alert->total.packets, alert->kind == PG_ALERT_SWEEP ? "probe" : "packet").text);
+                 pg_plural(alert->total.packets, pg_alert_has_packets(alert) ? "packet" : "probe").text);
     write_figure(frame, &card.body, "noticed",
                  pg_format("after %s", pg_text_duration(alert->raised - alert->start).text).text);
     if (*alert->capture)
