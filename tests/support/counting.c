@@ -21,8 +21,7 @@ static bench open_bench(void **state, uint32_t slots, size_t bytes) {
     pg_error error;
     bench self = {NULL, pg_alloc(PG_KEYS, sizeof(pg_cell)), pg_alloc(bytes, 1),
                   pg_alloc(slots, sizeof(pg_slot)), pg_alloc(slots, sizeof(int64_t))};
-    assert_ok(self.classifier = pg_classifier_create(backend, 0, (pg_sink){self.cells, traffic_take}, &error),
-              error);
+    assert_ok(self.classifier = pg_classifier_create(backend, 0, pg_sink_into(self.cells), &error), error);
     return self;
 }
 

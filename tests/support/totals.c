@@ -36,8 +36,7 @@ double totals_pass(void *context) {
         pg_file_open_lanes(&file, run->threads, &lanes, &error) ? pg_pump_start(&desc, &error) : NULL;
     pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
     while (step == PG_STEP_MORE) {
-        step = pg_pump_collect(pump, run->watch ? 2 * PG_MILLISECOND : PG_TICK,
-                               (pg_sink){cells, traffic_take}, &error);
+        step = pg_pump_collect(pump, run->watch ? 2 * PG_MILLISECOND : PG_TICK, pg_sink_into(cells), &error);
         if (run->watch)
             run->watch();
     }

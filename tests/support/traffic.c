@@ -204,8 +204,3 @@ void traffic_check(const char *who, const traffic_counts *counts, const pg_cell 
                counts->udp_lengths[length]);
     }
 }
-
-void traffic_take(void *cells, pg_delta delta) {
-    for (uint32_t at = 0; at < delta.count; at++)
-        pg_cell_add((pg_cell *)cells + delta.entries[at].key, delta.entries[at].cell);
-}

@@ -39,7 +39,5 @@ traffic_counts *traffic_write(const char *path, const traffic_desc *desc);
 
 /* Exits, naming `who`, unless the table of PG_KEYS cells has exactly these counts. */
 void traffic_check(const char *who, const traffic_counts *counts, const pg_cell *cells);
-/* For a pg_sink whose context is such a table. */
-void traffic_take(void *cells, pg_delta delta);
 
 PG_END_C

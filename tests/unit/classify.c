@@ -40,7 +40,7 @@ static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *er
     doomed gpu = {
         {doomed_count, doomed_drain, doomed_destroy}, pg_counter_create_cpu(PG_TUNNELS_OUTER), calls};
     const pg_backend backend = {.cuda = true, .may_fall_back = may_fall_back};
-    pg_classifier *classifier = pg_classifier_wrap(&gpu.base, &backend, (pg_sink){cells, traffic_take});
+    pg_classifier *classifier = pg_classifier_wrap(&gpu.base, &backend, pg_sink_into(cells));
     uint32_t counted = 0;
     for (; counted < BATCHES; counted++) {
         for (uint32_t index = 0; index < BATCH; index++) {
@@ -103,7 +103,7 @@ static void a_parcel_carries_headers_alone_and_counts_the_same(void **state) {
     const pg_batch carried = {
         .bytes = parcel.bytes, .slots = pg_parcel_slots(&parcel), .count = parcel.count};
     assert_ok(counter->count(counter, &carried, &error) && counter->drain(counter, &delta, &error), error);
-    traffic_take(cells, delta);
+    pg_sink_into(cells).take(cells, delta);
     traffic_check("the parcel", expected, cells);
     counter->destroy(counter);
     free(cells);

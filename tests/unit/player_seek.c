@@ -204,16 +204,20 @@ static void watchers_see_nothing_twice(void **state) {
     rig_end(&play);
 }
 
+static void jump_to_the_end(rig *play, tape *recording, witness *ticks) {
+    rig_start(play, recording, PG_SOURCE_FILE,
+              (pg_player_desc){.watch = watch, .watch_context = ticks, .index = true, .paused = true});
+    rig_pass(play, 0);
+    pg_player_go_to_end(play->player);
+    assert_true(rig_pass(play, 0).ended);
+}
+
 static void watchers_catch_up_on_what_a_seek_jumped_over(void **state) {
     (void)state;
     witness ticks = {0};
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {0};
-    rig_start(&play, &recording, PG_SOURCE_FILE,
-              (pg_player_desc){.watch = watch, .watch_context = &ticks, .index = true, .paused = true});
-    rig_pass(&play, 0);
-    pg_player_go_to_end(play.player);
-    rig_pass(&play, 0);
+    jump_to_the_end(&play, &recording, &ticks);
     assert_true(ticks.packets < PACKETS);
     pg_player_seek(play.player, 0);
     pg_player_set_speed(play.player, PG_SPEED_MAX);
@@ -278,11 +282,7 @@ static void a_seek_jumps_and_a_scan_leaves_the_player_be(void **state) {
     witness ticks = {0}, scanned = {0};
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {0};
-    rig_start(&play, &recording, PG_SOURCE_FILE,
-              (pg_player_desc){.watch = watch, .watch_context = &ticks, .index = true, .paused = true});
-    rig_pass(&play, 0);
-    pg_player_go_to_end(play.player);
-    assert_true(rig_pass(&play, 0).ended);
+    jump_to_the_end(&play, &recording, &ticks);
     const uint32_t reads = recording.reads;
     assert_true(reads < PACKETS / 64);
     assert_int_equal(ticks.ticks_after_seek, 1);
