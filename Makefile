@@ -26,7 +26,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow
 C_OPTIONS = -std=c11 -D_GNU_SOURCE -Iinclude -pthread $(LIBRARY_CFLAGS) $(CPPFLAGS)
 LINK_OPTIONS = -pthread $(SANITIZE) $(LDFLAGS) -Wl,--as-needed $(LIBRARY_LIBS) $(CUDA_LIBS) -lm $(LDLIBS)
 
-# A file named *_emu.c stands in for kernels in a build without CUDA.
+# A file named no_cuda.c stands in for kernels in a build without CUDA.
 HOST_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 ifneq ($(CUDA),)
 ARCHS := $(CUDA_ARCHS)
@@ -36,7 +36,7 @@ CUDA_OPTIONS := -Iinclude --threads 0 -Xcompiler -Wall,-Wextra,-fno-exceptions \
 CUDA_HOME := $(abspath $(dir $(realpath $(CUDA)))..)
 # The runtime is linked statically and the driver not at all, so the binary starts on any machine.
 CUDA_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -ldl -lrt
-SOURCES := $(filter-out %_emu.c,$(HOST_SOURCES)) $(wildcard kernels/*.cu)
+SOURCES := $(filter-out %no_cuda.c,$(HOST_SOURCES)) $(wildcard kernels/*.cu)
 else
 SOURCES := $(HOST_SOURCES)
 endif

@@ -2,7 +2,7 @@
  * have bins of their own, and ports and jumbo lengths share a small cache. What misses the cache is thinly
  * spread, so it goes straight to global memory with little contention. */
 #include "classify.cuh"
-#include "portglow/decode.h"
+#include "portglow/packet/decode.h"
 
 enum {
     THREADS = 512,
@@ -12,7 +12,7 @@ enum {
     LONGEST_BINNED = 65535, /* bytes; a longer packet passes the bins by */
 
     BINNED_LENGTHS = 1536,
-    FIXED_BINS = 2 * BINNED_LENGTHS + PG_KEYS - PG_KEY_KINDS,
+    FIXED_BINS = 2 * BINNED_LENGTHS + PG_KEYS - PG_KEY_PROTO_CLASSES,
     CACHE_BITS = 10,
     CACHE_BINS = 1 << CACHE_BITS,
     BINS = FIXED_BINS + CACHE_BINS
@@ -37,8 +37,8 @@ static_assert(MOST_A_BLOCK % THREADS == 0, "the grid's stride gives no block mor
 
 /* BINS where the key has none. */
 static __device__ __forceinline__ uint32_t bin_of(block_bins *bins, uint32_t key) {
-    if (key >= PG_KEY_KINDS)
-        return 2 * BINNED_LENGTHS + key - PG_KEY_KINDS;
+    if (key >= PG_KEY_PROTO_CLASSES)
+        return 2 * BINNED_LENGTHS + key - PG_KEY_PROTO_CLASSES;
     if (key - PG_KEY_FRAME_LENGTHS < BINNED_LENGTHS)
         return key - PG_KEY_FRAME_LENGTHS;
     if (key - PG_KEY_UDP_LENGTHS < BINNED_LENGTHS)
@@ -50,7 +50,7 @@ static __device__ __forceinline__ uint32_t bin_of(block_bins *bins, uint32_t key
 
 static __device__ __forceinline__ uint32_t key_of(const block_bins *bins, uint32_t bin) {
     return bin >= FIXED_BINS           ? bins->cached_keys[bin - FIXED_BINS]
-           : bin >= 2 * BINNED_LENGTHS ? PG_KEY_KINDS + bin - 2 * BINNED_LENGTHS
+           : bin >= 2 * BINNED_LENGTHS ? PG_KEY_PROTO_CLASSES + bin - 2 * BINNED_LENGTHS
            : bin >= BINNED_LENGTHS     ? PG_KEY_UDP_LENGTHS + bin - BINNED_LENGTHS
                                        : PG_KEY_FRAME_LENGTHS + bin;
 }
@@ -84,8 +84,8 @@ static __device__ __forceinline__ void add(block_bins *bins, uint64_t *packed, u
 }
 
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    classify_packets(const pg_slot *__restrict__ slots, const uint8_t *__restrict__ bytes, uint32_t count,
-                     pg_tunnels tunnels, uint64_t *packed) {
+    classify_packets(const pg_descriptor *__restrict__ descriptors, const uint8_t *__restrict__ bytes,
+                     uint32_t count, pg_tunnels tunnels, uint64_t *packed) {
     __shared__ block_bins bins;
     for (uint32_t bin = threadIdx.x; bin < BINS; bin += THREADS) {
         bins.packets[bin] = bins.bytes[bin] = 0;
@@ -95,10 +95,11 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     __syncthreads(); /* the bins are clear before anyone adds */
 
     for (uint32_t index = blockIdx.x * THREADS + threadIdx.x; index < count; index += gridDim.x * THREADS) {
-        const pg_slot slot = ((const pg_slot *)__builtin_assume_aligned(slots, 16))[index];
-        const pg_packet packet = pg_decode(bytes + slot.offset, slot, tunnels);
-#define ADD(key) add(&bins, packed, key, slot.length)
-        PG_FOR_EACH_KEY(&packet, slot.length, ADD);
+        const pg_descriptor descriptor =
+            ((const pg_descriptor *)__builtin_assume_aligned(descriptors, 16))[index];
+        const pg_decoded packet = pg_decode(bytes + descriptor.offset, descriptor, tunnels);
+#define ADD(key) add(&bins, packed, key, descriptor.length)
+        PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);
 #undef ADD
     }
     __syncthreads(); /* everyone has added before the bins are read */
@@ -108,11 +109,12 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
             add_global(packed, key_of(&bins, bin), bins.packets[bin], bins.bytes[bin]);
 }
 
-bool pg_classify_launch(const pg_slot *slots, const uint8_t *bytes, uint32_t count, pg_tunnels tunnels,
-                        uint64_t *packed, int32_t multiprocessors, cudaStream_t stream, pg_error *error) {
+bool pg_classify_launch(const pg_descriptor *descriptors, const uint8_t *bytes, uint32_t count,
+                        pg_tunnels tunnels, uint64_t *packed, int32_t multiprocessors, cudaStream_t stream,
+                        pg_error *error) {
     const uint32_t useful =
         PG_MIN(count / FEWEST_A_BLOCK, (uint32_t)multiprocessors * BLOCKS_A_MULTIPROCESSOR);
     const uint32_t blocks = PG_MAX(useful, count / MOST_A_BLOCK + 1);
-    classify_packets<<<blocks, THREADS, 0, stream>>>(slots, bytes, count, tunnels, packed);
+    classify_packets<<<blocks, THREADS, 0, stream>>>(descriptors, bytes, count, tunnels, packed);
     return pg_cuda_check(cudaGetLastError(), "the classify kernel", error);
 }

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 bool pg_cuda_check(cudaError_t status, const char *call, pg_error *error);
 

@@ -8,7 +8,7 @@ static __global__ void drain_counters(uint64_t *packed, pg_drained *drained) {
     const uint32_t key = blockIdx.x * THREADS + threadIdx.x;
     if (key >= PG_KEYS || packed[key] == 0)
         return;
-    drained->entries[atomicAdd(&drained->count, 1)] = pg_packed_entry(key, packed[key]);
+    drained->entries[atomicAdd(&drained->count, 1)] = pg_packed_update(key, packed[key]);
     packed[key] = 0;
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cuda_check.cuh"
-#include "portglow/gpu.h"
+#include "portglow/base/gpu.h"
 
 enum { OLDEST_CAPABILITY = 75 };
 

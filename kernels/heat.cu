@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "interop.cuh"
-#include "portglow/gpu.h"
-#include "portglow/heat.h"
-#include "portglow/timing.h"
+#include "portglow/base/gpu.h"
+#include "portglow/base/timing.h"
+#include "portglow/render/heat.h"
 
 enum { THREADS = 256, WARP = 32, TEXELS = PG_MAP_COLUMNS * PG_HEAT_ROWS };
 static_assert(PG_PORTS % THREADS == 0 && THREADS % WARP == 0, "the kernels have no partial block or warp");

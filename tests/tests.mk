@@ -9,7 +9,7 @@ $(BUILD)/obj/tests/%: WARNINGS := -Wall -Wextra -Wno-missing-field-initializers
 $(BUILD)/obj/tests/%: private C_OPTIONS += -I. -Itests
 $(BUILD)/obj/tests/%: CUDA_OPTIONS += -I. -Itests
 
-$(SUPPORT): $(call objects,$(filter-out $(if $(CUDA),%_emu.c,%.cu),$(wildcard tests/support/*.c tests/support/*.cu)))
+$(SUPPORT): $(call objects,$(filter-out $(if $(CUDA),%no_cuda.c,%.cu),$(wildcard tests/support/*.c tests/support/*.cu)))
 	@rm -f $@
 	@$(AR) rcs $@ $^
 

@@ -1,7 +1,7 @@
 #include "frame.h"
 
-#include "control/addresses.h"
-#include "portglow/offscreen.h"
+#include "../ui/redact.h"
+#include "portglow/render/offscreen.h"
 
 pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
@@ -16,36 +16,37 @@ pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
 /* What is typed may hold an address, and so may a complaint about it. */
 static const pg_view *veiled(const pg_view *view, pg_view *copy) {
     *copy = *view;
-    pg_addresses_veil(copy->filter);
-    pg_addresses_veil(copy->typed);
-    pg_addresses_veil(copy->typed_error);
+    pg_redact_addresses(copy->filter);
+    pg_redact_addresses(copy->typed);
+    pg_redact_addresses(copy->typed_error);
     return copy;
 }
 
-bool pg_frame_draw(const pg_control *control, pg_size size, pg_error *error) {
-    pg_player *player = control->session->player;
-    pg_sieve *sieve = control->inquiry.sieve;
+bool pg_frame_draw(const pg_ui *ui, pg_size size, pg_error *error) {
+    pg_player *player = ui->session->player;
+    pg_display_filter *display_filter = ui->inquiry.display_filter;
     pg_view copy;
     pg_scene scene = {
         .player = player,
         .model = pg_player_lock(player),
-        .signals = control->gatherer.signals,
-        .findings = &control->inquiry.findings,
-        .view = control->options->is_private ? veiled(&control->view, &copy) : &control->view,
-        .counted_on = pg_session_counted_on(control->session),
+        .signals = ui->gatherer.signals,
+        .findings = &ui->inquiry.findings,
+        .view = ui->options->is_private ? veiled(&ui->view, &copy) : &ui->view,
+        .counted_on = pg_session_counted_on(ui->session),
         .width = size.width,
         .height = size.height,
     };
     scene.status = pg_player_describe(player);
-    if (sieve) {
+    if (display_filter) {
         scene.whole = scene.model;
-        scene.model = pg_sieve_lock(sieve, pg_model_time(scene.whole), &(pg_sieve_status){0});
+        scene.model = pg_display_filter_lock(display_filter, pg_model_time(scene.whole),
+                                             &(pg_display_filter_status){0});
     }
-    pg_render_compose(control->renderer, &scene);
-    if (sieve)
-        pg_sieve_unlock(sieve);
+    pg_render_compose(ui->renderer, &scene);
+    if (display_filter)
+        pg_display_filter_unlock(display_filter);
     pg_player_unlock(player);
-    return pg_render_draw(control->renderer, error);
+    return pg_render_draw(ui->renderer, error);
 }
 
 uint8_t *pg_frame_read(pg_size size) {

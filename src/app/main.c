@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <string.h>
 
-#include "portglow/interrupt.h"
-#include "portglow/live.h"
-#include "portglow/session.h"
+#include "portglow/app/session.h"
+#include "portglow/base/interrupt.h"
+#include "portglow/capture/live.h"
 
 static int run_session(const pg_options *options) {
     static bool (*const front_ends[])(pg_session *, pg_error *) = {[PG_FRONT_WINDOW] = pg_window_run,
-                                                                   [PG_FRONT_FILM] = pg_film_run,
+                                                                   [PG_FRONT_EXPORT] = pg_export_run,
                                                                    [PG_FRONT_PROBE] = pg_headless_run,
                                                                    [PG_FRONT_BATCH] = pg_headless_run};
     pg_session session;

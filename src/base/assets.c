@@ -1,4 +1,4 @@
-#include "portglow/assets.h"
+#include "portglow/base/assets.h"
 
 #include <assert.h>
 #include <string.h>

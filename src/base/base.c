@@ -1,4 +1,4 @@
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 #include <sched.h>
 #include <stdarg.h>
@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "portglow/text.h"
+#include "portglow/base/text.h"
 
 static void describe(pg_error *error, bool usage, const char *format, va_list arguments) {
     pg_error fresh = {.usage = usage};

@@ -1,10 +1,10 @@
-#include "portglow/interrupt.h"
+#include "portglow/base/interrupt.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 static _Atomic int64_t interrupted_at;
 

@@ -1,4 +1,4 @@
-/* Allocation. Most tables have a cell for every key, and cost only the pages that traffic has touched. */
+/* Allocation. Most tables have a counter for every key, and cost only the pages that traffic has touched. */
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 enum { OWN_MAPPING = 1 << 20, HUGE_PAGE = 2 << 20 };
 
@@ -27,7 +27,7 @@ static void *insist(void *memory) {
 
 void *pg_alloc(size_t count, size_t size) {
     uint8_t *memory = insist(calloc(PG_MAX(count, 1), PG_MAX(size, 1)));
-    /* Where huge pages are the default, as on Debian, one cell would make 2 MiB resident. */
+    /* Where huge pages are the default, as on Debian, one counter would make 2 MiB resident. */
     if (count * size >= HUGE_PAGE) {
         const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
         madvise(memory - lead, lead + count * size, MADV_NOHUGEPAGE);

@@ -1,4 +1,4 @@
-#include "portglow/progress.h"
+#include "portglow/base/progress.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/text.h"
+#include "portglow/base/text.h"
 
 static char *read_whole(const char *path, size_t limit, size_t *size, pg_error *error) {
     FILE *file = fopen(path, "rbe");

@@ -1,4 +1,4 @@
-#include "portglow/timing.h"
+#include "portglow/base/timing.h"
 
 #include <stdatomic.h>
 

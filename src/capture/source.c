@@ -1,11 +1,11 @@
-#include "portglow/source.h"
+#include "portglow/capture/source.h"
 
 void pg_source_close(pg_source *source) {
     if (source)
         source->ops->close(source);
 }
 
-void pg_lanes_close(pg_lanes *lanes) {
+void pg_rx_queues_close(pg_rx_queues *lanes) {
     while (lanes->count > 0)
         pg_source_close(lanes->list[--lanes->count]);
 }

@@ -1,5 +1,5 @@
 /* libpcap's dumper writes one link type, in this machine's byte order, and hides write errors; hence this. */
-#include "portglow/writer.h"
+#include "portglow/capture/writer.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -80,37 +80,39 @@ static bool follows_file_order(uint16_t link) {
     return link == PG_LINK_NULL || link == PG_LINK_NFLOG || link == LINK_USB || link == LINK_USB_MAPPED;
 }
 
-static bool order_suits(const output *out, const pg_slot *slot) {
-    return !follows_file_order(slot->link) || out->big_endian == (slot->big_endian != 0);
+static bool order_suits(const output *out, const pg_descriptor *descriptor) {
+    return !follows_file_order(descriptor->link) || out->big_endian == (descriptor->big_endian != 0);
 }
 
-static void put_header(output *out, const pg_slot *slot) {
-    out->big_endian = follows_file_order(slot->link) && slot->big_endian;
-    out->links[0] = slot->link;
+static void put_header(output *out, const pg_descriptor *descriptor) {
+    out->big_endian = follows_file_order(descriptor->link) && descriptor->big_endian;
+    out->links[0] = descriptor->link;
     out->link_count = out->pcapng ? 0 : 1;
     if (out->pcapng)
         PUT_WORDS(out, BLOCK_SECTION, 28, 0x1a2b3c4d, pair(out, 1, 0), UINT32_MAX, UINT32_MAX, 28);
     else
-        PUT_WORDS(out, 0xa1b23c4d, pair(out, 2, 4), 0, 0, SNAPLEN, slot->link);
+        PUT_WORDS(out, 0xa1b23c4d, pair(out, 2, 4), 0, 0, SNAPLEN, descriptor->link);
 }
 
 /* The packet's interface, after any header or description that the file still lacks for it. */
-static uint32_t interface_for(output *out, const pg_slot *slot) {
-    if (!out->size || !order_suits(out, slot) || out->link_count == MOST_LINKS)
-        put_header(out, slot);
+static uint32_t interface_for(output *out, const pg_descriptor *descriptor) {
+    if (!out->size || !order_suits(out, descriptor) || out->link_count == MOST_LINKS)
+        put_header(out, descriptor);
     for (uint32_t at = 0; at < out->link_count; at++)
-        if (out->links[at] == slot->link)
+        if (out->links[at] == descriptor->link)
             return at;
-    PUT_WORDS(out, BLOCK_INTERFACE, 32, pair(out, slot->link, 0), SNAPLEN, pair(out, OPTION_RESOLUTION, 1));
+    PUT_WORDS(out, BLOCK_INTERFACE, 32, pair(out, descriptor->link, 0), SNAPLEN,
+              pair(out, OPTION_RESOLUTION, 1));
     put(out, (const uint8_t[4]){9 /* nanoseconds */}, 4);
     PUT_WORDS(out, 0, 32);
-    out->links[out->link_count] = slot->link;
+    out->links[out->link_count] = descriptor->link;
     return out->link_count++;
 }
 
-static void put_packet(output *out, const uint8_t *packet, const pg_slot *slot, uint64_t stamp) {
-    const uint32_t interface = interface_for(out, slot), captured = PG_MIN(slot->captured, (uint32_t)SNAPLEN);
-    const uint32_t length = pg_slot_file_length(slot);
+static void put_packet(output *out, const uint8_t *packet, const pg_descriptor *descriptor, uint64_t stamp) {
+    const uint32_t interface = interface_for(out, descriptor),
+                   captured = PG_MIN(descriptor->captured, (uint32_t)SNAPLEN);
+    const uint32_t length = pg_descriptor_file_length(descriptor);
     if (out->pcapng) {
         const uint32_t padding = -captured % 4, size = 32 + captured + padding;
         PUT_WORDS(out, BLOCK_PACKET, size, interface, (uint32_t)(stamp >> 32), (uint32_t)stamp, captured,
@@ -124,9 +126,9 @@ static void put_packet(output *out, const uint8_t *packet, const pg_slot *slot, 
     }
 }
 
-static bool fits_pcap(const output *out, const pg_slot *slot, uint64_t stamp) {
+static bool fits_pcap(const output *out, const pg_descriptor *descriptor, uint64_t stamp) {
     return stamp / PG_SECOND <= UINT32_MAX &&
-           (!out->size || (slot->link == out->links[0] && order_suits(out, slot)));
+           (!out->size || (descriptor->link == out->links[0] && order_suits(out, descriptor)));
 }
 
 static bool copy_packets(const output *from, const char *path, output *to) {
@@ -139,12 +141,12 @@ static bool copy_packets(const output *from, const char *path, output *to) {
     for (uint32_t words[4]; !ferror(to->file) && fread(words, sizeof words, 1, in) == 1;) {
         for (size_t at = 0; at < PG_COUNT(words); at++)
             words[at] = from->big_endian ? be32toh(words[at]) : le32toh(words[at]);
-        const pg_slot slot = {0, words[2], words[3] - pg_link_prefix(from->links[0]), from->links[0],
-                              from->big_endian};
-        if (slot.captured > SNAPLEN || fread(packet, 1, slot.captured, in) != slot.captured)
+        const pg_descriptor descriptor = {0, words[2], words[3] - pg_link_prefix(from->links[0]),
+                                          from->links[0], from->big_endian};
+        if (descriptor.captured > SNAPLEN || fread(packet, 1, descriptor.captured, in) != descriptor.captured)
             break;
-        put_packet(to, packet, &slot, words[0] * (uint64_t)PG_SECOND + words[1]);
-        done += sizeof words + slot.captured;
+        put_packet(to, packet, &descriptor, words[0] * (uint64_t)PG_SECOND + words[1]);
+        done += sizeof words + descriptor.captured;
     }
     free(packet);
     fclose(in);
@@ -225,13 +227,13 @@ pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error) {
 bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error) {
     pthread_mutex_lock(&writer->lock);
     for (uint32_t at = 0; at < batch->count && !writer->failed; at++) {
-        const pg_slot *slot = &batch->slots[at];
+        const pg_descriptor *descriptor = &batch->descriptors[at];
         const uint64_t stamp = (uint64_t)PG_MAX(batch->stamps[at], 0);
-        if (!writer->out.pcapng && !fits_pcap(&writer->out, slot, stamp) && !become_pcapng(writer)) {
+        if (!writer->out.pcapng && !fits_pcap(&writer->out, descriptor, stamp) && !become_pcapng(writer)) {
             fail(writer, "make pcapng of", "mixed link types need it, so end the name with .pcapng");
             break;
         }
-        put_packet(&writer->out, batch->bytes + slot->offset, slot, stamp);
+        put_packet(&writer->out, batch->bytes + descriptor->offset, descriptor, stamp);
         if (ferror_unlocked(writer->out.file))
             fail_to_write(writer);
     }
@@ -257,8 +259,8 @@ static bool flush(void *context, uint32_t lane, pg_error *error) {
     return stored;
 }
 
-pg_tap pg_writer_tap(pg_writer *writer) {
-    return (pg_tap){writer, see, flush};
+pg_batch_consumer pg_writer_consumer(pg_writer *writer) {
+    return (pg_batch_consumer){writer, see, flush};
 }
 
 uint64_t pg_writer_size(pg_writer *writer) {
@@ -273,7 +275,7 @@ bool pg_writer_close(pg_writer *writer, pg_error *error) {
         return true;
     /* Even a capture of no packets has to name a link type. */
     if (!writer->out.size)
-        interface_for(&writer->out, &(pg_slot){.link = PG_LINK_ETHERNET});
+        interface_for(&writer->out, &(pg_descriptor){.link = PG_LINK_ETHERNET});
     if (!detach(&writer->out))
         fail_to_write(writer);
     const bool stored = verdict(writer, error);

@@ -2,60 +2,62 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "portglow/backend.h"
+#include "portglow/classify/backend.h"
 
 struct pg_classifier {
-    pg_counter *counter;
-    pg_sink sink;
+    pg_backend_ops *ops;
+    pg_delta_consumer sink;
     pg_tunnels tunnels;
     bool may_fall_back;
-    pg_cell held; /* counted and not yet drained */
+    pg_counter held; /* counted and not yet drained */
 };
 
 static atomic_bool fell_back;
 
-static void add_to_cells(void *context, pg_delta delta) {
-    pg_cell *cells = context;
+static void add_to_counters(void *context, pg_delta delta) {
+    pg_counter *counters = context;
     for (uint32_t index = 0; index < delta.count; index++)
-        pg_cell_add(&cells[delta.entries[index].key], delta.entries[index].cell);
+        pg_counter_add(&counters[delta.entries[index].key], delta.entries[index].counter);
 }
 
-pg_sink pg_sink_into(pg_cell *cells) {
-    return (pg_sink){cells, add_to_cells};
+pg_delta_consumer pg_delta_consumer_into(pg_counter *counters) {
+    return (pg_delta_consumer){counters, add_to_counters};
 }
 
 bool pg_classifier_fell_back(void) {
     return atomic_load(&fell_back);
 }
 
-static pg_counter *fall_back(pg_tunnels tunnels, const pg_error *cause) {
+static pg_backend_ops *fall_back(pg_tunnels tunnels, const pg_error *cause) {
     if (!atomic_exchange(&fell_back, true))
         pg_say("%s; counting goes on with the CPU, and nothing was lost", cause->text);
-    return pg_counter_create_cpu(tunnels);
+    return pg_backend_create_cpu(tunnels);
 }
 
-pg_classifier *pg_classifier_wrap(pg_counter *counter, const pg_backend *backend, pg_sink sink) {
-    const pg_classifier classifier = {.counter = counter,
+pg_classifier *pg_classifier_wrap(pg_backend_ops *ops, const pg_backend_config *backend,
+                                  pg_delta_consumer sink) {
+    const pg_classifier classifier = {.ops = ops,
                                       .sink = sink,
                                       .tunnels = backend->tunnels,
                                       .may_fall_back = backend->cuda && backend->may_fall_back};
     return pg_copy(&classifier, sizeof classifier);
 }
 
-pg_classifier *pg_classifier_create(const pg_backend *backend, uint32_t lane, pg_sink sink, pg_error *error) {
-    const pg_backend cpu = {.tunnels = backend->tunnels};
+pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t lane, pg_delta_consumer sink,
+                                    pg_error *error) {
+    const pg_backend_config cpu = {.tunnels = backend->tunnels};
     if (!backend->cuda)
-        return pg_classifier_wrap(pg_counter_create_cpu(cpu.tunnels), &cpu, sink);
+        return pg_classifier_wrap(pg_backend_create_cpu(cpu.tunnels), &cpu, sink);
     const int32_t device = backend->gpu_count ? backend->gpus[lane % backend->gpu_count] : 0;
-    pg_counter *counter = pg_counter_create_cuda(device, backend->tunnels, error);
-    if (counter)
-        return pg_classifier_wrap(counter, backend, sink);
+    pg_backend_ops *ops = pg_backend_create_cuda(device, backend->tunnels, error);
+    if (ops)
+        return pg_classifier_wrap(ops, backend, sink);
     return backend->may_fall_back ? pg_classifier_wrap(fall_back(cpu.tunnels, error), &cpu, sink) : NULL;
 }
 
 void pg_classifier_destroy(pg_classifier *classifier) {
     if (classifier)
-        classifier->counter->destroy(classifier->counter);
+        classifier->ops->destroy(classifier->ops);
     free(classifier);
 }
 
@@ -67,8 +69,8 @@ static bool drain(pg_classifier *classifier, pg_error *error) {
     if (classifier->held.packets == 0)
         return true;
     pg_delta delta;
-    classifier->held = (pg_cell){0};
-    if (!classifier->counter->drain(classifier->counter, &delta, error))
+    classifier->held = (pg_counter){0};
+    if (!classifier->ops->drain(classifier->ops, &delta, error))
         return false;
     classifier->sink.take(classifier->sink.context, delta);
     return true;
@@ -80,22 +82,23 @@ bool pg_classifier_flush(pg_classifier *classifier, pg_error *error) {
 
 /* A GPU that may fail is drained while the packets are at hand, so that the CPU can count them again. */
 static bool count(pg_classifier *classifier, const pg_batch *batch, pg_error *error) {
-    const pg_cell held = classifier->held;
-    const bool counted = classifier->counter->count(classifier->counter, batch, error);
+    const pg_counter held = classifier->held;
+    const bool counted = classifier->ops->count(classifier->ops, batch, error);
     if (!classifier->may_fall_back)
         return counted || give_up(error);
     if (counted && drain(classifier, error))
         return true;
-    classifier->counter->destroy(classifier->counter);
-    classifier->counter = fall_back(classifier->tunnels, error);
+    classifier->ops->destroy(classifier->ops);
+    classifier->ops = fall_back(classifier->tunnels, error);
     classifier->may_fall_back = false;
     classifier->held = held;
-    return classifier->counter->count(classifier->counter, batch, error);
+    return classifier->ops->count(classifier->ops, batch, error);
 }
 
 bool pg_classifier_add(pg_classifier *classifier, const pg_batch *batch, pg_error *error) {
     for (uint32_t done = 0; done < batch->count;) {
-        const uint32_t fitting = pg_packed_admit(&classifier->held, batch->slots + done, batch->count - done);
+        const uint32_t fitting =
+            pg_packed_admit(&classifier->held, batch->descriptors + done, batch->count - done);
         const pg_batch part = pg_batch_part(batch, done, fitting);
         if (!(fitting ? count(classifier, &part, error) : pg_classifier_flush(classifier, error)))
             return false;

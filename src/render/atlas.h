@@ -1,4 +1,4 @@
-/* One grey picture that holds every glyph in use, and the few shapes that the canvas is made from. */
+/* One grey picture that holds every glyph in use, and the few shapes that the draw list is made from. */
 #pragma once
 
 #include "geometry.h"

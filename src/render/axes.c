@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "portglow/heat.h"
+#include "portglow/render/heat.h"
 
 enum {
     SQUARE = 256,
@@ -130,14 +130,14 @@ uint32_t pg_bin_at(pg_bins bins, double place) {
     return pg_bin_of(bins, (uint32_t)fmin(length, PG_LONGEST_FRAME));
 }
 
-pg_target pg_bin_target(const pg_view *view, pg_bins bins, uint32_t bin) {
+pg_pick pg_bin_pick(const pg_view *view, pg_bins bins, uint32_t bin) {
     const uint32_t longest = PG_LONGEST_FRAME - view->udp_lengths;
-    return (pg_target){.kind = view->udp_lengths ? PG_TARGET_UDP_LENGTHS : PG_TARGET_FRAME_LENGTHS,
-                       .first = PG_MIN(pg_bin_start(bins, bin), longest),
-                       .last = PG_MIN(pg_bin_start(bins, bin + 1) - 1, longest)};
+    return (pg_pick){.kind = view->udp_lengths ? PG_PICK_UDP_LENGTHS : PG_PICK_FRAME_LENGTHS,
+                     .first = PG_MIN(pg_bin_start(bins, bin), longest),
+                     .last = PG_MIN(pg_bin_start(bins, bin + 1) - 1, longest)};
 }
 
-pg_rect pg_sight_of(const pg_view *view) {
+pg_rect pg_viewport_of(const pg_view *view) {
     const pg_zoom zoom = view->zoom[view->id];
     const float size = 1 / fmaxf(zoom.scale, 1);
     return pg_keep_inside(pg_around((pg_point){zoom.x, zoom.y}, size, size), (pg_rect){0, 0, 1, 1});

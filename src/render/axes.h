@@ -2,7 +2,7 @@
 #pragma once
 
 #include "geometry.h"
-#include "portglow/view.h"
+#include "portglow/view/view.h"
 
 /* A port map's grid. Ports 0-1023 may take a block of cells each, in the first `large_rows` rows. */
 typedef struct pg_grid {
@@ -27,7 +27,7 @@ uint32_t pg_bin_start(pg_bins bins, uint32_t bin); /* pg_bin_count gives one mor
 uint32_t pg_bin_of(pg_bins bins, uint32_t length);
 double pg_length_place(pg_bins bins, double length);
 uint32_t pg_bin_at(pg_bins bins, double place);
-pg_target pg_bin_target(const pg_view *view, pg_bins bins, uint32_t bin);
+pg_pick pg_bin_pick(const pg_view *view, pg_bins bins, uint32_t bin);
 
 /* The part of the present view's chart that is in sight, within the unit square. */
-pg_rect pg_sight_of(const pg_view *view);
+pg_rect pg_viewport_of(const pg_view *view);

@@ -3,9 +3,9 @@
 
 bool pg_ruler_label(pg_frame *frame, pg_ruler *ruler, float at, const char *text) {
     const pg_style style =
-        pg_voice_style(frame, ruler->strong ? PG_BODY : PG_TINY, ruler->vertical ? PG_RIGHT : PG_CENTRE);
+        pg_voice_style(frame, ruler->strong ? PG_PAYLOAD : PG_TINY, ruler->vertical ? PG_RIGHT : PG_CENTRE);
     const pg_rect strip = ruler->strip;
-    const float width = pg_canvas_measure(frame->canvas, style, text),
+    const float width = pg_draw_list_measure(frame->draw_list, style, text),
                 along = at - (ruler->vertical ? strip.y : strip.x);
     /* A strip cut to whole pixels may be a little lower than the text, whose digits still fit. */
     if (along < -1 || along > (ruler->vertical ? strip.h : strip.w) + 1 || width > strip.w ||
@@ -19,7 +19,7 @@ bool pg_ruler_label(pg_frame *frame, pg_ruler *ruler, float at, const char *text
         if (pg_overlap(pg_inset(box, -8 * frame->u, -4 * frame->u), ruler->taken[other]))
             return false;
     ruler->taken[ruler->count++] = box;
-    pg_canvas_text(frame->canvas, box, style, text);
+    pg_draw_list_text(frame->draw_list, box, style, text);
     return true;
 }
 
@@ -35,8 +35,8 @@ static int32_t decades_of(pg_scale scale) {
 void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *unit) {
     const float u = frame->u;
     /* Its width depends on the unit alone, so the plot keeps still as the scale changes. */
-    const float width = pg_canvas_measure(frame->canvas, pg_voice_style(frame, PG_TINY, PG_LEFT),
-                                          pg_format("000 M%s", unit).text);
+    const float width = pg_draw_list_measure(frame->draw_list, pg_voice_style(frame, PG_TINY, PG_LEFT),
+                                             pg_format("000 M%s", unit).text);
     pg_ruler ruler = {.strip = pg_inset(pg_cut_left(plot, width + 2 * u), 0, -6 * u), .vertical = true};
     pg_cut_left(plot, 6 * u);
     const float room = fmaxf(floorf(plot->h / (26 * u)), 1), step = pg_round_up(scale.high / fminf(room, 6));
@@ -48,7 +48,8 @@ void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *u
         if (value > 0 && value < 0.99f && (*unit == '\0' || *unit == 'B'))
             continue; /* there is no part of a packet or a byte */
         if (pg_ruler_label(frame, &ruler, y, pg_round_label(value, value > 0 ? unit : "").text))
-            pg_canvas_rect(frame->canvas, (pg_rect){plot->x, y, plot->w, u * 0.7f}, frame->palette->grid);
+            pg_draw_list_rect(frame->draw_list, (pg_rect){plot->x, y, plot->w, u * 0.7f},
+                              frame->palette->grid);
     }
 }
 
@@ -98,22 +99,24 @@ void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit,
     for (uint32_t stop = 0; stop + 1 < PG_RAMP_STOPS; stop++) {
         const pg_color *colors = &frame->palette->ramps[PG_RAMP_HEAT][stop];
         const float width = strip.w / (PG_RAMP_STOPS - 1);
-        pg_canvas_gradient(frame->canvas, (pg_rect){strip.x + width * (float)stop, strip.y, width, strip.h},
-                           colors[0], colors[1]);
+        pg_draw_list_gradient(frame->draw_list,
+                              (pg_rect){strip.x + width * (float)stop, strip.y, width, strip.h}, colors[0],
+                              colors[1]);
     }
     pg_ruler ruler = {.strip = labels};
     const int32_t decades = decades_of(scale);
     for (int32_t turn = 0; turn <= decades; turn++) {
         const int32_t decade = turn == 0 ? decades : turn - 1; /* both ends come first */
         const float x = strip.x + (strip.w - u) * (float)decade / (float)decades;
-        pg_canvas_rect(frame->canvas, (pg_rect){x, pg_bottom(strip), u, 2 * u}, frame->palette->faint);
+        pg_draw_list_rect(frame->draw_list, (pg_rect){x, pg_bottom(strip), u, 2 * u}, frame->palette->faint);
         pg_ruler_label(frame, &ruler, x,
                        pg_round_label(scale.low * powf(10, (float)decade), turn == 0 ? unit : "").text);
     }
     pg_cut_right(line, 12 * u);
     if (embers && line->w >= 44 * u) {
         const pg_rect place = pg_cut_right(line, 44 * u);
-        pg_canvas_rect(frame->canvas, (pg_rect){place.x, strip.y, place.w, strip.h}, frame->palette->ember);
+        pg_draw_list_rect(frame->draw_list, (pg_rect){place.x, strip.y, place.w, strip.h},
+                          frame->palette->ember);
         pg_write(frame, (pg_rect){place.x, labels.y, place.w, labels.h}, PG_TINY, PG_CENTRE, "earlier");
     }
 }
@@ -137,12 +140,12 @@ void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
             bottoms[at] = tops[at];
             tops[at].y = fmaxf(tops[at].y - thickness, plot.y);
         }
-        pg_canvas_area(frame->canvas, tops, bottoms, points, pg_alpha(colors[row], 0.7f),
-                       pg_alpha(colors[row], 0.28f));
+        pg_draw_list_area(frame->draw_list, tops, bottoms, points, pg_alpha(colors[row], 0.7f),
+                          pg_alpha(colors[row], 0.28f));
         /* A line only where the layer has some depth, or the last layer would colour every edge. */
         for (uint32_t at = 0; at + 1 < points; at++)
             if (fmaxf(bottoms[at].y - tops[at].y, bottoms[at + 1].y - tops[at + 1].y) >
                 (row ? 0.75f * frame->u : 0))
-                pg_canvas_line(frame->canvas, tops + at, 2, 1.3f * frame->u, colors[row]);
+                pg_draw_list_line(frame->draw_list, tops + at, 2, 1.3f * frame->u, colors[row]);
     }
 }

@@ -7,15 +7,15 @@
 #define FEWEST_FADING 100.0f
 
 pg_rate pg_read_rates(const pg_model *model, int64_t time, pg_rate rates[PG_TRANSPORTS]) {
-    const pg_cell *totals = pg_model_totals(model);
-    const pg_fade *fades = pg_model_fades(model);
+    const pg_counter *totals = pg_model_totals(model);
+    const pg_ewma *fades = pg_model_ewmas(model);
     pg_rate all = {0};
     memset(rates, 0, PG_TRANSPORTS * sizeof *rates);
-    for (uint32_t key = PG_KEY_KINDS; key < PG_KEY_KINDS + PG_KINDS; key++) {
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++) {
         if (!totals[key].packets)
             continue;
-        const pg_rate rate = pg_fade_at(fades[key], time);
-        pg_rate *sum = &rates[pg_key_to_kind(key).transport];
+        const pg_rate rate = pg_ewma_at(fades[key], time);
+        pg_rate *sum = &rates[pg_key_to_proto_class(key).transport];
         *sum = (pg_rate){sum->packets + rate.packets, sum->bytes + rate.bytes};
         all = (pg_rate){all.packets + rate.packets, all.bytes + rate.bytes};
     }
@@ -37,15 +37,15 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     frame->view = view;
     frame->palette = pg_palette_of(view->theme);
     frame->totals = pg_model_totals(scene->model);
-    frame->fades = pg_model_fades(scene->model);
+    frame->fades = pg_model_ewmas(scene->model);
     frame->time = pg_model_time(scene->model);
     frame->u =
         fmaxf(fminf(bounds.w / 1280, bounds.h / 720), 0.6f) * (view->font_scale > 0 ? view->font_scale : 1);
     frame->summary = pg_summary_of(frame->totals);
     frame->rate = pg_read_rates(scene->model, frame->time, frame->rates);
-    const bool brief = (float)frame->time < PG_FADE_SECONDS * (float)PG_SECOND;
+    const bool brief = (float)frame->time < PG_EWMA_SECONDS * (float)PG_SECOND;
     const bool spent =
-        scene->status.ended && (brief || frame->rate.packets * PG_FADE_SECONDS < FEWEST_FADING);
+        scene->status.ended && (brief || frame->rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
     frame->measure = spent ? PG_MEASURE_TOTAL : view->measure;
     frame->order.job = (pg_heat_job){.time = frame->time,
                                      .measure = frame->measure,
@@ -56,7 +56,7 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     frame->hit_count = 0;
     frame->lively = view->timing || scene->status.seeking ||
                     (!scene->status.paused && !scene->status.ended && frame->rate.packets > PG_FAINTEST_PPS);
-    pg_canvas_begin(frame->canvas, bounds, frame->palette);
+    pg_draw_list_begin(frame->draw_list, bounds, frame->palette);
 }
 
 bool pg_frame_is_live(const pg_frame *frame) {
@@ -68,7 +68,7 @@ void pg_frame_hit(pg_frame *frame, pg_hit hit) {
         frame->hits[frame->hit_count++] = hit;
 }
 
-bool pg_same_target(pg_target a, pg_target b) {
+bool pg_same_pick(pg_pick a, pg_pick b) {
     return a.kind == b.kind && a.first == b.first && a.last == b.last && a.listed == b.listed &&
            a.transports == b.transports && a.sides == b.sides;
 }
@@ -86,23 +86,22 @@ void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_read
     for (uint32_t key = first; key < first + count; key++) {
         if (!frame->totals[key].packets)
             continue;
-        const pg_rate rate = pg_fade_at(frame->fades[key], frame->time);
+        const pg_rate rate = pg_ewma_at(frame->fades[key], frame->time);
         packets += rate.packets;
         bytes += rate.bytes;
-        pg_cell_add(&sum->total, frame->totals[key]);
+        pg_counter_add(&sum->total, frame->totals[key]);
     }
     sum->rate = (pg_rate){(float)packets, (float)bytes};
 }
 
-uint32_t pg_target_keys(pg_target target, pg_key_range *ranges) {
+uint32_t pg_pick_keys(pg_pick target, pg_key_range *ranges) {
     const uint32_t width = target.last - target.first + 1;
     uint32_t count = 0;
-    if (target.kind == PG_TARGET_FRAME_LENGTHS)
+    if (target.kind == PG_PICK_FRAME_LENGTHS)
         ranges[count++] = (pg_key_range){PG_KEY_FRAME_LENGTHS + target.first, width};
-    if (target.kind == PG_TARGET_UDP_LENGTHS)
+    if (target.kind == PG_PICK_UDP_LENGTHS)
         ranges[count++] = (pg_key_range){PG_KEY_UDP_LENGTHS + target.first, width};
-    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS && target.kind == PG_TARGET_PORTS;
-         transport++)
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS && target.kind == PG_PICK_PORTS; transport++)
         for (pg_side side = 0; side < PG_SIDES; side++)
             if ((pg_transport_bits(target.transports) >> transport & 1) &&
                 (pg_side_bits(target.sides) >> side & 1))
@@ -110,22 +109,22 @@ uint32_t pg_target_keys(pg_target target, pg_key_range *ranges) {
     return count;
 }
 
-pg_reading pg_read_target(const pg_frame *frame, pg_target target) {
-    if (target.kind == PG_TARGET_TRANSPORT)
+pg_reading pg_read_pick(const pg_frame *frame, pg_pick target) {
+    if (target.kind == PG_PICK_TRANSPORT)
         return pg_read_transport(frame, target.first);
     pg_key_range ranges[PG_MOST_TARGET_RANGES];
     pg_reading sum = {0};
-    for (uint32_t at = pg_target_keys(target, ranges); at-- > 0;)
+    for (uint32_t at = pg_pick_keys(target, ranges); at-- > 0;)
         pg_read_keys(frame, ranges[at].first, ranges[at].count, &sum);
     return sum;
 }
 
 pg_reading pg_read_port(const pg_frame *frame, pg_sides sides, uint32_t port) {
-    return pg_read_target(frame, (pg_target){.kind = PG_TARGET_PORTS,
-                                             .first = port,
-                                             .last = port,
-                                             .sides = sides,
-                                             .transports = frame->view->transports});
+    return pg_read_pick(frame, (pg_pick){.kind = PG_PICK_PORTS,
+                                         .first = port,
+                                         .last = port,
+                                         .sides = sides,
+                                         .transports = frame->view->transports});
 }
 
 pg_reading pg_read_transport(const pg_frame *frame, pg_transport transport) {
@@ -176,26 +175,26 @@ pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) 
     return (pg_span){to - length, to, step, first, (uint32_t)(end - first)};
 }
 
-void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_slice *slice),
+void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_bucket *bucket),
                      void *context) {
     pg_model_history(model, span.first * span.step, PG_MIN((span.first + span.count) * span.step, span.to),
                      visit, context);
 }
 
-void pg_span_steps(pg_span span, pg_slice_info slice, uint32_t *first, uint32_t *end) {
-    *first = (uint32_t)PG_CLAMP(slice.start / span.step - span.first, 0, span.count);
-    *end = (uint32_t)PG_CLAMP((slice.end - 1) / span.step + 1 - span.first, 0, span.count);
+void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end) {
+    *first = (uint32_t)PG_CLAMP(bucket.start / span.step - span.first, 0, span.count);
+    *end = (uint32_t)PG_CLAMP((bucket.end - 1) / span.step + 1 - span.first, 0, span.count);
 }
 
-void pg_span_spread(pg_span span, pg_slice_info slice, pg_cell cell, pg_unit unit, float *values) {
+void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter cell, pg_unit unit, float *values) {
     const pg_rate amount = {(float)cell.packets, (float)cell.bytes};
-    const float rate = pg_rate_amount(amount, unit) * (float)PG_SECOND / (float)(slice.end - slice.start);
+    const float rate = pg_rate_amount(amount, unit) * (float)PG_SECOND / (float)(bucket.end - bucket.start);
     uint32_t first, end;
-    pg_span_steps(span, slice, &first, &end);
+    pg_span_steps(span, bucket, &first, &end);
     for (uint32_t at = first; at < end; at++) {
         const int64_t from = (span.first + at) * span.step, to = PG_MIN(from + span.step, span.to);
         values[at] +=
-            rate * (float)PG_MAX(PG_MIN(to, slice.end) - PG_MAX(from, slice.start), 0) / (float)(to - from);
+            rate * (float)PG_MAX(PG_MIN(to, bucket.end) - PG_MAX(from, bucket.start), 0) / (float)(to - from);
     }
 }
 
@@ -204,9 +203,9 @@ typedef struct series_reader {
     pg_unit unit;
 } series_reader;
 
-static void add_slice(void *context, const pg_slice *slice) {
+static void add_bucket(void *context, const pg_bucket *bucket) {
     const series_reader *reader = context;
-    const pg_slice_info info = pg_slice_describe(slice);
+    const pg_bucket_info info = pg_bucket_describe(bucket);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
         if (info.transport[transport].packets)
             pg_span_spread(reader->series->span, info, info.transport[transport], reader->unit,
@@ -216,5 +215,5 @@ static void add_slice(void *context, const pg_slice *slice) {
 void pg_series_read(const pg_frame *frame, pg_series *series) {
     const pg_span span = pg_span_of(frame, 120 * PG_SECOND, PG_MOST_STEPS);
     *series = (pg_series){.span = span};
-    pg_span_history(frame->scene->model, span, add_slice, &(series_reader){series, frame->view->unit});
+    pg_span_history(frame->scene->model, span, add_bucket, &(series_reader){series, frame->view->unit});
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "axes.h"
-#include "canvas.h"
-#include "heater.h"
-#include "portglow/summary.h"
-#include "portglow/text.h"
+#include "draw_list.h"
+#include "heatmap_texture.h"
+#include "portglow/base/text.h"
+#include "portglow/counters/summary.h"
 
 #define PG_FAINTEST_PPS 0.01f /* one packet takes eight seconds to fade this far */
 
@@ -15,7 +15,7 @@ typedef enum pg_chart { PG_CHART_NONE, PG_CHART_MAP, PG_CHART_LENGTHS, PG_CHART_
 /* A part of the screen that can be pointed at. Later ones cover earlier ones. */
 typedef struct pg_hit {
     pg_rect rect;
-    pg_target target;
+    pg_pick target;
     pg_chart chart; /* where the target depends on the place within `sight` */
     pg_rect sight;
     bool zooms;
@@ -41,14 +41,14 @@ typedef struct pg_series {
 
 enum { PG_MOST_HITS = 256 };
 
-typedef struct pg_cascade pg_cascade;
+typedef struct pg_waterfall_cache pg_waterfall_cache;
 typedef struct pg_stage_log pg_stage_log;
 
 typedef struct pg_frame {
     /* Kept from one frame to the next. */
-    pg_canvas *canvas;
-    pg_heater *heater;
-    pg_cascade *cascade;
+    pg_draw_list *draw_list;
+    pg_heatmap_texture *heatmap;
+    pg_waterfall_cache *cascade;
     pg_stage_log *stage_log;
     pg_render_info info;
     bool hurried;                                   /* see pg_render_hurry */
@@ -60,8 +60,8 @@ typedef struct pg_frame {
     const pg_scene *scene;
     const pg_view *view;
     const pg_palette *palette;
-    const pg_cell *totals;
-    const pg_fade *fades;
+    const pg_counter *totals;
+    const pg_ewma *fades;
     int64_t time;
     float u;            /* pixels to a unit; a 1280x720 window at font scale 1 has one */
     pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
@@ -72,7 +72,7 @@ typedef struct pg_frame {
     bool caption_placed, notice_placed; /* in room of their own, so that they need not cover the stage */
 
     /* Kept until the next frame. */
-    pg_heat_order order;
+    pg_heat_request order;
     pg_hit hits[PG_MOST_HITS];
     uint32_t hit_count;
     bool lively;
@@ -81,7 +81,7 @@ typedef struct pg_frame {
 void pg_frame_begin(pg_frame *frame, const pg_scene *scene);
 bool pg_frame_is_live(const pg_frame *frame); /* its input is a link or a pipe */
 
-bool pg_same_target(pg_target a, pg_target b);
+bool pg_same_pick(pg_pick a, pg_pick b);
 void pg_frame_hit(pg_frame *frame, pg_hit hit);
 
 /* The view's choices as masks. */
@@ -91,7 +91,7 @@ uint32_t pg_side_bits(pg_sides sides);
 /* What some keys have counted. */
 typedef struct pg_reading {
     pg_rate rate;
-    pg_cell total;
+    pg_counter total;
 } pg_reading;
 
 /* Fills in each transport's rate, and returns their sum. */
@@ -100,8 +100,8 @@ void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_read
 pg_reading pg_read_port(const pg_frame *frame, pg_sides sides, uint32_t port); /* on the transports shown */
 pg_reading pg_read_transport(const pg_frame *frame, pg_transport transport);
 enum { PG_MOST_TARGET_RANGES = PG_PORT_TRANSPORTS * PG_SIDES };
-uint32_t pg_target_keys(pg_target target, pg_key_range *ranges); /* none for a transport; returns how many */
-pg_reading pg_read_target(const pg_frame *frame, pg_target target);
+uint32_t pg_pick_keys(pg_pick target, pg_key_range *ranges); /* none for a transport; returns how many */
+pg_reading pg_read_pick(const pg_frame *frame, pg_pick target);
 float pg_amount(const pg_frame *frame, pg_reading reading); /* in the frame's measure and the view's unit */
 
 const char *pg_rate_unit(const pg_frame *frame);
@@ -109,7 +109,7 @@ const char *pg_amount_unit(const pg_frame *frame);
 const char *pg_amount_name(const pg_frame *frame);     /* "packets a second" */
 pg_label pg_rate_label(double rate, const char *unit); /* shows a rate that has all but faded as 0 */
 pg_label pg_packets_label(uint64_t packets);           /* exact while that is as short as a rounded figure */
-pg_label pg_total_label(const pg_frame *frame, pg_cell total);
+pg_label pg_total_label(const pg_frame *frame, pg_counter total);
 pg_label pg_amount_label(const pg_frame *frame, float amount);
 pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */
 pg_label pg_share_label(double share);
@@ -131,10 +131,10 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
 /* Visits the history in a span's finished steps. Asking for more would have the unfinished tick packed. */
-void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_slice *slice),
+void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_bucket *bucket),
                      void *context);
 /* The steps that a stretch of history overlaps, as [*first, *end). */
-void pg_span_steps(pg_span span, pg_slice_info slice, uint32_t *first, uint32_t *end);
-/* Adds a cell counted over a slice to one value a step, as a rate. */
-void pg_span_spread(pg_span span, pg_slice_info slice, pg_cell cell, pg_unit unit, float *values);
+void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end);
+/* Adds a cell counted over a bucket to one value a step, as a rate. */
+void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter cell, pg_unit unit, float *values);
 void pg_series_read(const pg_frame *frame, pg_series *series);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 typedef struct pg_point {
     float x, y;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "panels.h"
-#include "portglow/findings.h"
+#include "portglow/view/findings.h"
 
 /* panels/inspector.c */
 void pg_draw_inspector(pg_frame *frame, pg_rect rect);
@@ -11,7 +11,7 @@ void pg_draw_hosts(pg_frame *frame, pg_rect rect);
 /* panels/talkers.c */
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);
 pg_label pg_distinct_label(pg_distinct distinct);
-pg_label pg_cell_label(const pg_frame *frame, pg_cell cell); /* to the packet, where that is short */
+pg_label pg_cell_label(const pg_frame *frame, pg_counter cell); /* to the packet, where that is short */
 /* True where there is an answer with packets. Otherwise it says why not, in `rect`. */
 bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding);
 

@@ -20,10 +20,10 @@ static uint32_t port_on_map(pg_layout layout, pg_point place) {
     return port_in_cell(grid, place.x * (float)grid->columns, place.y * (float)grid->rows);
 }
 
-static pg_target target_in(const pg_hit *hit, pg_point pixel) {
-    pg_target target = hit->target;
+static pg_pick target_in(const pg_hit *hit, pg_point pixel) {
+    pg_pick target = hit->target;
     const pg_point place = place_in(hit, pixel);
-    if (target.kind == PG_TARGET_TIMELINE) {
+    if (target.kind == PG_PICK_TIMELINE) {
         target.place = PG_CLAMP(place.x, 0, 1);
     } else if (hit->chart == PG_CHART_MAP) {
         target.first = target.last = port_on_map(hit->layout, place);
@@ -33,18 +33,18 @@ static pg_target target_in(const pg_hit *hit, pg_point pixel) {
         target.first = pg_port_at(start);
         target.last = PG_MAX(pg_port_at(start + dot * 0.999), target.first);
     } else if (hit->chart == PG_CHART_LENGTHS) {
-        const pg_view lengths = {.udp_lengths = target.kind == PG_TARGET_UDP_LENGTHS};
-        target = pg_bin_target(&lengths, hit->bins, pg_bin_at(hit->bins, place.x));
+        const pg_view lengths = {.udp_lengths = target.kind == PG_PICK_UDP_LENGTHS};
+        target = pg_bin_pick(&lengths, hit->bins, pg_bin_at(hit->bins, place.x));
     }
     return target;
 }
 
-pg_target pg_render_pick(const pg_renderer *renderer, float x, float y) {
+pg_pick pg_render_pick(const pg_renderer *renderer, float x, float y) {
     const pg_point pixel = {x, y};
     for (const pg_hit *hit = renderer->frame.hits + renderer->frame.hit_count; hit-- > renderer->frame.hits;)
         if (pg_contains(hit->rect, pixel))
             return target_in(hit, pixel);
-    return (pg_target){0};
+    return (pg_pick){0};
 }
 
 /* The chart under the pixel, or else the first. */
@@ -58,7 +58,7 @@ static const pg_hit *zooming_hit(const pg_frame *frame, pg_point pixel) {
 
 static void look_at(pg_view *view, float scale, pg_point centre) {
     view->zoom[view->id] = (pg_zoom){scale, centre.x, centre.y};
-    centre = pg_centre(pg_sight_of(view));
+    centre = pg_centre(pg_viewport_of(view));
     view->zoom[view->id] = (pg_zoom){scale, centre.x, centre.y};
 }
 
@@ -66,7 +66,7 @@ static void look_at(pg_view *view, float scale, pg_point centre) {
 static void zoom_about(pg_view *view, float factor, pg_point fixed) {
     const float before = fmaxf(view->zoom[view->id].scale, 1);
     const float after = PG_CLAMP(before * factor, 1, most_zoom[pg_chart_of(view->id)]), kept = before / after;
-    const pg_point centre = pg_centre(pg_sight_of(view));
+    const pg_point centre = pg_centre(pg_viewport_of(view));
     look_at(view, after,
             (pg_point){fixed.x + (centre.x - fixed.x) * kept, fixed.y + (centre.y - fixed.y) * kept});
 }
@@ -77,7 +77,7 @@ void pg_render_zoom(const pg_renderer *renderer, pg_view *view, float factor, fl
     if (!found)
         return;
     pg_hit hit = *found;
-    hit.sight = pg_sight_of(view); /* the wheel may turn several times in one frame */
+    hit.sight = pg_viewport_of(view); /* the wheel may turn several times in one frame */
     zoom_about(view, factor, pg_contains(hit.rect, pixel) ? place_in(&hit, pixel) : pg_centre(hit.sight));
 }
 
@@ -88,11 +88,11 @@ void pg_render_pan(const pg_renderer *renderer, pg_view *view, float dx, float d
 }
 
 void pg_render_step_cursor(const pg_renderer *renderer, pg_view *view, int32_t step) {
-    const pg_target *rows[PG_MOST_HITS];
+    const pg_pick *rows[PG_MOST_HITS];
     int32_t count = 0, at = -1;
     for (const pg_hit *hit = renderer->frame.hits; hit < renderer->frame.hits + renderer->frame.hit_count;
          hit++) {
-        if (at < 0 && hit->target.listed && pg_same_target(hit->target, view->cursor))
+        if (at < 0 && hit->target.listed && pg_same_pick(hit->target, view->cursor))
             at = count;
         if (hit->target.listed)
             rows[count++] = &hit->target;
@@ -103,17 +103,17 @@ void pg_render_step_cursor(const pg_renderer *renderer, pg_view *view, int32_t s
 
 /* Where the cursor is on the view's chart, if it is on it. */
 static bool cursor_place(const pg_view *view, pg_point *place) {
-    const pg_target cursor = view->cursor;
+    const pg_pick cursor = view->cursor;
     const pg_chart chart = pg_chart_of(view->id);
-    *place = pg_centre(pg_sight_of(view));
-    if (chart == PG_CHART_MAP && cursor.kind == PG_TARGET_PORTS) {
+    *place = pg_centre(pg_viewport_of(view));
+    if (chart == PG_CHART_MAP && cursor.kind == PG_PICK_PORTS) {
         const pg_grid *grid = pg_grid_of(view->layout);
         const pg_point cell = pg_centre(pg_grid_cells(view->layout, cursor.first));
         *place = (pg_point){cell.x / (float)grid->columns, cell.y / (float)grid->rows};
-    } else if (chart == PG_CHART_WATERFALL && cursor.kind == PG_TARGET_PORTS) {
+    } else if (chart == PG_CHART_WATERFALL && cursor.kind == PG_PICK_PORTS) {
         place->x = (float)pg_port_place((cursor.first + cursor.last + 1) / 2.0);
     } else if (chart == PG_CHART_LENGTHS &&
-               (cursor.kind == PG_TARGET_FRAME_LENGTHS || cursor.kind == PG_TARGET_UDP_LENGTHS)) {
+               (cursor.kind == PG_PICK_FRAME_LENGTHS || cursor.kind == PG_PICK_UDP_LENGTHS)) {
         place->x = (float)pg_length_place(view->bins, (cursor.first + cursor.last + 1) / 2.0);
     } else {
         return false;
@@ -131,14 +131,14 @@ void pg_view_zoom(pg_view *view, float factor) {
 }
 
 void pg_view_pan(pg_view *view, float dx, float dy) {
-    const pg_rect sight = pg_sight_of(view);
+    const pg_rect sight = pg_viewport_of(view);
     const pg_point centre = pg_centre(sight);
     look_at(view, fmaxf(view->zoom[view->id].scale, 1),
             (pg_point){centre.x + dx * sight.w, centre.y + dy * sight.h});
 }
 
 static void follow_cursor(pg_view *view) {
-    const pg_rect sight = pg_sight_of(view);
+    const pg_rect sight = pg_viewport_of(view);
     pg_point place;
     if (!cursor_place(view, &place))
         return;
@@ -147,15 +147,15 @@ static void follow_cursor(pg_view *view) {
 }
 
 static void point_at_port(pg_view *view, uint32_t port) {
-    const bool on_source = view->cursor.kind == PG_TARGET_PORTS && view->cursor.sides == PG_SHOW_SRC;
+    const bool on_source = view->cursor.kind == PG_PICK_PORTS && view->cursor.sides == PG_SHOW_SRC;
     const bool two_maps = view->sides == PG_SHOW_BOTH && pg_chart_of(view->id) == PG_CHART_MAP;
-    view->cursor = (pg_target){.kind = PG_TARGET_PORTS,
-                               .first = port,
-                               .last = port,
-                               .transports = view->transports,
-                               .sides = !two_maps   ? view->sides
-                                        : on_source ? PG_SHOW_SRC
-                                                    : PG_SHOW_DST};
+    view->cursor = (pg_pick){.kind = PG_PICK_PORTS,
+                             .first = port,
+                             .last = port,
+                             .transports = view->transports,
+                             .sides = !two_maps   ? view->sides
+                                      : on_source ? PG_SHOW_SRC
+                                                  : PG_SHOW_DST};
 }
 
 static uint32_t port_beside(pg_layout layout, uint32_t port, int32_t dx, int32_t dy) {
@@ -169,7 +169,7 @@ static uint32_t moved(uint32_t from, int64_t by, uint32_t count) {
 }
 
 void pg_view_move_cursor(pg_view *view, int32_t dx, int32_t dy) {
-    const pg_target cursor = view->cursor;
+    const pg_pick cursor = view->cursor;
     pg_point place;
     const bool placed = cursor_place(view, &place);
     switch (pg_chart_of(view->id)) {
@@ -183,16 +183,16 @@ void pg_view_move_cursor(pg_view *view, int32_t dx, int32_t dy) {
     case PG_CHART_LENGTHS: {
         const int32_t by = dx + dy * (view->bins == PG_BINS_EXACT ? 32 : 1);
         view->cursor =
-            pg_bin_target(view, view->bins,
-                          placed ? moved(pg_bin_of(view->bins, cursor.first), by, pg_bin_count(view->bins))
-                                 : pg_bin_at(view->bins, place.x));
+            pg_bin_pick(view, view->bins,
+                        placed ? moved(pg_bin_of(view->bins, cursor.first), by, pg_bin_count(view->bins))
+                               : pg_bin_at(view->bins, place.x));
         break;
     }
     case PG_CHART_NONE: {
         const uint32_t transport =
-            cursor.kind == PG_TARGET_TRANSPORT ? moved(cursor.first, dx + dy, PG_TRANSPORTS) : 0;
+            cursor.kind == PG_PICK_TRANSPORT ? moved(cursor.first, dx + dy, PG_TRANSPORTS) : 0;
         view->cursor =
-            (pg_target){.kind = PG_TARGET_TRANSPORT, .first = transport, .last = transport, .listed = true};
+            (pg_pick){.kind = PG_PICK_TRANSPORT, .first = transport, .last = transport, .listed = true};
         break;
     }
     }

@@ -1,4 +1,4 @@
-#include "portglow/offscreen.h"
+#include "portglow/render/offscreen.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 
-#include "painter.h"
+#include "gl_draw.h"
 
 enum { MOST_DEVICES = 32 };
 

@@ -6,7 +6,7 @@
 #include <GL/glew.h>
 #include <png.h>
 
-#include "portglow/offscreen.h"
+#include "portglow/render/offscreen.h"
 
 void pg_picture_read(uint32_t width, uint32_t height, uint8_t *rgb) {
     /* Drivers copy four bytes a pixel quickly, and convert to three slowly. */

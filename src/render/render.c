@@ -1,23 +1,24 @@
 #include <GL/glew.h>
 #include <stdlib.h>
 
-#include "cascade.h"
-#include "portglow/timing.h"
+#include "portglow/base/timing.h"
 #include "renderer.h"
+#include "waterfall_cache.h"
 
 pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
     if (!pg_gl_load(error))
         return NULL;
     pg_renderer *renderer = pg_alloc(1, sizeof *renderer);
     pg_frame *frame = &renderer->frame;
-    frame->canvas = pg_alloc(1, sizeof *frame->canvas);
-    pg_canvas_begin(frame->canvas, (pg_rect){0}, pg_palette_of(PG_THEME_DARK));
-    if (!(frame->canvas->atlas = pg_atlas_create(error)) || !(renderer->painter = pg_painter_create(error))) {
+    frame->draw_list = pg_alloc(1, sizeof *frame->draw_list);
+    pg_draw_list_begin(frame->draw_list, (pg_rect){0}, pg_palette_of(PG_THEME_DARK));
+    if (!(frame->draw_list->atlas = pg_atlas_create(error)) ||
+        !(renderer->painter = pg_gl_draw_create(error))) {
         pg_render_destroy(renderer);
         return NULL;
     }
-    frame->heater = pg_heater_create(desc);
-    frame->cascade = pg_cascade_create();
+    frame->heatmap = pg_heatmap_texture_create(desc);
+    frame->cascade = pg_waterfall_cache_create();
     frame->stage_log = pg_stage_log_create();
     snprintf(frame->info.gl_renderer, sizeof frame->info.gl_renderer, "%s", glGetString(GL_RENDERER));
     return renderer;
@@ -26,10 +27,10 @@ pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
 void pg_render_destroy(pg_renderer *renderer) {
     if (!renderer)
         return;
-    pg_heater_destroy(renderer->frame.heater);
-    pg_painter_destroy(renderer->painter);
-    pg_atlas_destroy(renderer->frame.canvas->atlas);
-    free(renderer->frame.canvas);
+    pg_heatmap_texture_destroy(renderer->frame.heatmap);
+    pg_gl_draw_destroy(renderer->painter);
+    pg_atlas_destroy(renderer->frame.draw_list->atlas);
+    free(renderer->frame.draw_list);
     free(renderer->frame.cascade);
     free(renderer->frame.stage_log);
     free(renderer);
@@ -37,7 +38,7 @@ void pg_render_destroy(pg_renderer *renderer) {
 
 pg_render_info pg_render_describe(const pg_renderer *renderer) {
     pg_render_info info = renderer->frame.info;
-    pg_heater_describe(renderer->frame.heater, &info);
+    pg_heatmap_texture_describe(renderer->frame.heatmap, &info);
     return info;
 }
 
@@ -45,24 +46,25 @@ void pg_render_compose(pg_renderer *renderer, const pg_scene *scene) {
     pg_frame *frame = &renderer->frame;
     const int64_t started = pg_now();
     frame->info = pg_render_describe(renderer);
-    pg_heater_follow(frame->heater, scene->model);
+    pg_heatmap_texture_follow(frame->heatmap, scene->model);
     pg_frame_begin(frame, scene);
     pg_draw_view(frame);
-    if (pg_atlas_recycle(frame->canvas->atlas)) {
+    if (pg_atlas_recycle(frame->draw_list->atlas)) {
         pg_frame_begin(frame, scene);
         pg_draw_view(frame);
     }
     pg_timing_add(PG_STAGE_DRAW, pg_now() - started);
-    pg_heater_mirror(frame->heater, scene->model, &frame->order);
+    pg_heatmap_texture_mirror(frame->heatmap, scene->model, &frame->order);
     renderer->heated = false;
 }
 
 bool pg_render_draw(pg_renderer *renderer, pg_error *error) {
     pg_frame *frame = &renderer->frame;
     if (!renderer->heated)
-        pg_heater_run(frame->heater, &frame->order);
+        pg_heatmap_texture_run(frame->heatmap, &frame->order);
     renderer->heated = true;
-    return pg_painter_draw(renderer->painter, frame->canvas, pg_heater_texture(frame->heater), error);
+    return pg_gl_draw_list(renderer->painter, frame->draw_list, pg_heatmap_texture_texture(frame->heatmap),
+                           error);
 }
 
 void pg_render_hurry(pg_renderer *renderer, bool hurried) {
@@ -76,10 +78,10 @@ bool pg_render_lively(const pg_renderer *renderer) {
 static pg_model *known_counters(void) {
     enum { ENTRIES = 4096 };
     pg_model *model = pg_model_create(16 << 20);
-    pg_entry *entries = pg_alloc(ENTRIES, sizeof *entries);
+    pg_counter_update *entries = pg_alloc(ENTRIES, sizeof *entries);
     for (uint32_t at = 0; at < ENTRIES; at++) {
         const uint64_t packets = UINT64_C(1) << at % 34;
-        entries[at] = (pg_entry){at * 127, {packets, packets * 100}};
+        entries[at] = (pg_counter_update){at * 127, {packets, packets * 100}};
     }
     pg_model_add(model, 0, (pg_delta){entries, ENTRIES});
     pg_model_advance(model, PG_SECOND);
@@ -88,10 +90,10 @@ static pg_model *known_counters(void) {
 }
 
 bool pg_render_check(pg_renderer *renderer, pg_error *error) {
-    pg_heater *heater = renderer->frame.heater;
+    pg_heatmap_texture *heatmap = renderer->frame.heatmap;
     const bool on_cuda = pg_render_describe(renderer).cuda;
     pg_model *model = known_counters();
-    pg_heat_order *order = pg_alloc(1, sizeof *order);
+    pg_heat_request *order = pg_alloc(1, sizeof *order);
     enum { BARS = 600 };
     for (uint32_t at = 0; at < BARS; at++)
         order->bars[at] = (pg_bar){PG_KEY_FRAME_LENGTHS + at * 100, 1 + at, at % 2 ? 128 : 1 + at};
@@ -109,10 +111,10 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
                                    .map_scale = {1, 1e10f},
                                    .bar_scale = {1, 1e12f},
                                    .bar_count = BARS};
-        pg_heater_follow(heater, model);
-        pg_heater_mirror(heater, model, order);
-        pg_heater_run(heater, order);
-        sound = pg_heater_verify(heater, order, error);
+        pg_heatmap_texture_follow(heatmap, model);
+        pg_heatmap_texture_mirror(heatmap, model, order);
+        pg_heatmap_texture_run(heatmap, order);
+        sound = pg_heatmap_texture_verify(heatmap, order, error);
     }
     free(order);
     pg_model_destroy(model);

@@ -1,11 +1,11 @@
 /* The inside of a renderer, for the files that share its work and for tests. */
 #pragma once
 
-#include "painter.h"
+#include "gl_draw.h"
 #include "panels.h"
 
 struct pg_renderer {
-    pg_painter *painter;
+    pg_gl_draw *painter;
     bool heated; /* the texture holds the composed frame's heat */
     pg_frame frame;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "panels.h"
-#include "portglow/signals.h"
+#include "portglow/view/signals.h"
 
 const pg_signals *pg_signals_of(const pg_frame *frame); /* empty ones where the scene has none */
 

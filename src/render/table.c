@@ -55,10 +55,11 @@ void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_
 void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color) {
     const float u = frame->u, height = rintf((row.h >= 22 * u ? 3.0f : 2.0f) * u);
     const pg_rect track = {row.x, rintf(pg_centre(row).y + 8 * u), row.w, height};
-    pg_canvas_rect(frame->canvas, track, pg_alpha(frame->palette->grid, 0.55f));
+    pg_draw_list_rect(frame->draw_list, track, pg_alpha(frame->palette->grid, 0.55f));
     if (share > 0)
-        pg_canvas_rect(frame->canvas,
-                       (pg_rect){track.x, track.y, fmaxf(track.w * fminf(share, 1), 2 * u), height}, color);
+        pg_draw_list_rect(frame->draw_list,
+                          (pg_rect){track.x, track.y, fmaxf(track.w * fminf(share, 1), 2 * u), height},
+                          color);
 }
 
 uint32_t pg_first_row(uint32_t chosen, uint32_t count, uint32_t room) {
@@ -70,22 +71,22 @@ uint32_t pg_rows_left(const pg_table *table) {
 }
 
 static void shade(pg_frame *frame, pg_rect row, float strength) {
-    pg_canvas_round(frame->canvas, pg_inset(row, -5 * frame->u, 0), 4 * frame->u,
-                    pg_alpha(frame->palette->text, strength));
+    pg_draw_list_round(frame->draw_list, pg_inset(row, -5 * frame->u, 0), 4 * frame->u,
+                       pg_alpha(frame->palette->text, strength));
 }
 
-void pg_cursor_row(pg_frame *frame, pg_rect row, pg_target target) {
+void pg_cursor_row(pg_frame *frame, pg_rect row, pg_pick target) {
     target.listed = true;
     pg_frame_hit(frame, (pg_hit){.rect = row, .target = target});
-    if (pg_same_target(target, frame->view->cursor) && frame->anchor.w == 0) {
+    if (pg_same_pick(target, frame->view->cursor) && frame->anchor.w == 0) {
         frame->anchor = pg_inset(row, -5 * frame->u, 0);
         shade(frame, row, CHOSEN_SHADE);
     }
 }
 
-void pg_choice_row(pg_frame *frame, pg_rect row, pg_target target, bool chosen) {
+void pg_choice_row(pg_frame *frame, pg_rect row, pg_pick target, bool chosen) {
     target.last = target.first;
     pg_frame_hit(frame, (pg_hit){.rect = row, .target = target});
-    if (chosen || pg_same_target(target, frame->view->cursor))
+    if (chosen || pg_same_pick(target, frame->view->cursor))
         shade(frame, row, chosen ? CHOSEN_SHADE : POINTED_SHADE);
 }

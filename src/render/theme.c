@@ -59,9 +59,9 @@ pg_color pg_mix(pg_color from, pg_color to, float share) {
 }
 
 pg_color pg_ramp_color(const pg_palette *palette, pg_ramp ramp, float level) {
-    if (level < (PG_EMBER + PG_LEAST_LEVEL) / 2)
+    if (level < (PG_AFTERGLOW + PG_LEAST_LEVEL) / 2)
         return pg_mix(palette->well, ramp == PG_RAMP_HEAT ? palette->ember : palette->usual,
-                      PG_CLAMP(level / PG_EMBER, 0.0f, 1.0f));
+                      PG_CLAMP(level / PG_AFTERGLOW, 0.0f, 1.0f));
     const float place =
         PG_CLAMP((level - PG_LEAST_LEVEL) / (1 - PG_LEAST_LEVEL), 0.0f, 1.0f) * (PG_RAMP_STOPS - 1);
     const uint32_t stop = PG_MIN((uint32_t)place, PG_RAMP_STOPS - 2u);

@@ -1,7 +1,7 @@
 /* Colours, and the colour maps. */
 #pragma once
 
-#include "portglow/heat.h"
+#include "portglow/render/heat.h"
 
 /* 0xRRGGBBAA, not premultiplied. */
 typedef uint32_t pg_color;

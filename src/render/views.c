@@ -70,7 +70,7 @@ pg_chart pg_chart_of(pg_view_id view) {
 
 void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
-    pg_rect rect = pg_inset(frame->canvas->bounds, rintf(10 * u), 0);
+    pg_rect rect = pg_inset(frame->draw_list->bounds, rintf(10 * u), 0);
     pg_draw_header(frame, pg_cut_top(&rect, 42 * u));
     pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);

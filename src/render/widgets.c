@@ -7,7 +7,7 @@ pg_style pg_voice_style(const pg_frame *frame, pg_voice voice, pg_align align) {
     const pg_palette *palette = frame->palette;
     const pg_style styles[] = {[PG_TINY] = {11, palette->faint, false, align},
                                [PG_SMALL] = {12, palette->soft, false, align},
-                               [PG_BODY] = {13, palette->text, false, align},
+                               [PG_PAYLOAD] = {13, palette->text, false, align},
                                [PG_STRONG] = {13, palette->text, true, align},
                                [PG_HEADING] = {14, palette->text, true, align},
                                [PG_LARGE] = {20, palette->text, true, align},
@@ -24,7 +24,7 @@ pg_style pg_tinted(pg_style style, pg_color color) {
 }
 
 float pg_write(pg_frame *frame, pg_rect box, pg_voice voice, pg_align align, const char *text) {
-    return pg_canvas_text(frame->canvas, box, pg_voice_style(frame, voice, align), text);
+    return pg_draw_list_text(frame->draw_list, box, pg_voice_style(frame, voice, align), text);
 }
 
 static pg_rect cut_end(pg_rect *line, pg_align align, float size) {
@@ -32,10 +32,10 @@ static pg_rect cut_end(pg_rect *line, pg_align align, float size) {
 }
 
 bool pg_write_next(pg_frame *frame, pg_rect *line, pg_style style, const char *text, float gap) {
-    const float width = pg_canvas_measure(frame->canvas, style, text);
+    const float width = pg_draw_list_measure(frame->draw_list, style, text);
     if (width > line->w)
         return false;
-    pg_canvas_text(frame->canvas, cut_end(line, style.align, width), style, text);
+    pg_draw_list_text(frame->draw_list, cut_end(line, style.align, width), style, text);
     cut_end(line, style.align, gap * frame->u);
     return true;
 }
@@ -44,12 +44,12 @@ pg_point pg_write_lines(pg_frame *frame, pg_rect box, pg_style style, float line
     pg_point extent = {0};
     while (*text) {
         char line[1024] = "";
-        const size_t length = pg_canvas_wrap(frame->canvas, style, text, box.w);
+        const size_t length = pg_draw_list_wrap(frame->draw_list, style, text, box.w);
         memcpy(line, text, PG_MIN(length, sizeof line - 1));
         if (extent.y + line_height <= box.h + 1)
-            pg_canvas_text(frame->canvas, (pg_rect){box.x, box.y + extent.y, box.w, line_height}, style,
-                           line);
-        extent = (pg_point){fmaxf(extent.x, pg_canvas_measure(frame->canvas, style, line)),
+            pg_draw_list_text(frame->draw_list, (pg_rect){box.x, box.y + extent.y, box.w, line_height}, style,
+                              line);
+        extent = (pg_point){fmaxf(extent.x, pg_draw_list_measure(frame->draw_list, style, line)),
                             extent.y + line_height};
         text += length + (text[length] == '\n' || text[length] == ' ');
     }
@@ -59,19 +59,19 @@ pg_point pg_write_lines(pg_frame *frame, pg_rect box, pg_style style, float line
 void pg_swatch(pg_frame *frame, pg_rect *line, pg_color color) {
     const float size = 2 * rintf(4 * frame->u);
     if (line->w >= size)
-        pg_canvas_round(frame->canvas, pg_around(pg_centre(pg_cut_left(line, size)), size, size), size,
-                        color);
+        pg_draw_list_round(frame->draw_list, pg_around(pg_centre(pg_cut_left(line, size)), size, size), size,
+                           color);
     pg_cut_left(line, 6 * frame->u);
 }
 
 bool pg_badge(pg_frame *frame, pg_rect *line, pg_align align, pg_color color, const char *text) {
     const pg_style style = {11 * frame->u, color, true, PG_CENTRE};
-    const float width = pg_canvas_measure(frame->canvas, style, text) + 14 * frame->u;
+    const float width = pg_draw_list_measure(frame->draw_list, style, text) + 14 * frame->u;
     if (width > line->w)
         return false;
     const pg_rect badge = pg_around(pg_centre(cut_end(line, align, width)), width, 19 * frame->u);
-    pg_canvas_round(frame->canvas, badge, 4 * frame->u, pg_alpha(color, 0.17f));
-    pg_canvas_text(frame->canvas, badge, style, text);
+    pg_draw_list_round(frame->draw_list, badge, 4 * frame->u, pg_alpha(color, 0.17f));
+    pg_draw_list_text(frame->draw_list, badge, style, text);
     cut_end(line, align, 8 * frame->u);
     return true;
 }
@@ -112,7 +112,7 @@ pg_rect pg_take_row(const pg_frame *frame, pg_rect *rect, uint32_t count) {
 
 pg_card pg_card_draw(pg_frame *frame, pg_rect rect, const char *title, const char *subtitle) {
     const float u = frame->u;
-    pg_canvas_round(frame->canvas, rect, 7 * u, frame->palette->card);
+    pg_draw_list_round(frame->draw_list, rect, 7 * u, frame->palette->card);
     pg_card card = {.body = pg_snap(pg_inset(rect, 12 * u, 8 * u))};
     if (!title)
         return card;
@@ -129,25 +129,26 @@ pg_card pg_card_draw(pg_frame *frame, pg_rect rect, const char *title, const cha
 pg_rect pg_overlay(pg_frame *frame, pg_rect rect, bool solid) {
     const float u = frame->u, edge = fmaxf(rintf(u), 1);
     rect = pg_snap(rect);
-    frame->canvas->layer++;
-    pg_canvas_round(frame->canvas, rect, 8 * u, pg_mix(frame->palette->edge, frame->palette->faint, 0.3f));
-    pg_canvas_round(frame->canvas, pg_inset(rect, edge, edge), 8 * u - edge, frame->palette->raised);
+    frame->draw_list->layer++;
+    pg_draw_list_round(frame->draw_list, rect, 8 * u,
+                       pg_mix(frame->palette->edge, frame->palette->faint, 0.3f));
+    pg_draw_list_round(frame->draw_list, pg_inset(rect, edge, edge), 8 * u - edge, frame->palette->raised);
     if (solid)
         pg_frame_hit(frame, (pg_hit){.rect = rect});
     return pg_inset(rect, rintf(14 * u), rintf(10 * u));
 }
 
 void pg_say_empty(pg_frame *frame, pg_rect rect, const char *text) {
-    pg_canvas_text(frame->canvas, rect,
-                   pg_tinted(pg_voice_style(frame, PG_SMALL, PG_CENTRE), frame->palette->faint), text);
+    pg_draw_list_text(frame->draw_list, rect,
+                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_CENTRE), frame->palette->faint), text);
 }
 
 void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {
     rect = pg_around(pg_centre(rect), rect.w, rintf(6 * frame->u));
-    pg_canvas_round(frame->canvas, rect, 2 * frame->u, frame->palette->grid);
+    pg_draw_list_round(frame->draw_list, rect, 2 * frame->u, frame->palette->grid);
     if (share > 0)
-        pg_canvas_round(frame->canvas, pg_cut_left(&rect, fmaxf(rect.w * share, 2 * frame->u)), 2 * frame->u,
-                        color);
+        pg_draw_list_round(frame->draw_list, pg_cut_left(&rect, fmaxf(rect.w * share, 2 * frame->u)),
+                           2 * frame->u, color);
 }
 
 void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
@@ -156,8 +157,8 @@ void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
     pg_style key = pg_tinted(action, frame->palette->soft);
     key.bold = true;
     for (; *pairs; pairs += 2) {
-        if (pg_canvas_measure(frame->canvas, key, pairs[0]) +
-                pg_canvas_measure(frame->canvas, action, pairs[1]) + 8 * frame->u >
+        if (pg_draw_list_measure(frame->draw_list, key, pairs[0]) +
+                pg_draw_list_measure(frame->draw_list, action, pairs[1]) + 8 * frame->u >
             line.w)
             return;
         pg_write_next(frame, &line, key, pairs[0], 6);
@@ -167,7 +168,7 @@ void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
 
 void pg_draw_advice(pg_frame *frame, pg_rect rect, const char *title, const char *lines) {
     const float u = frame->u, step = rintf(22 * u), width = fminf(620 * u, rect.w);
-    const pg_style style = pg_tinted(pg_voice_style(frame, PG_BODY, PG_CENTRE), frame->palette->soft);
+    const pg_style style = pg_tinted(pg_voice_style(frame, PG_PAYLOAD, PG_CENTRE), frame->palette->soft);
     const float height = pg_write_lines(frame, (pg_rect){.w = width}, style, step, lines).y + 42 * u;
     pg_rect box = pg_around(pg_centre(rect), width, fminf(height, rect.h));
     pg_write(frame, pg_cut_top(&box, 40 * u), PG_LARGE, PG_CENTRE, title);

@@ -9,7 +9,7 @@
 typedef enum pg_voice {
     PG_TINY,
     PG_SMALL,
-    PG_BODY,
+    PG_PAYLOAD,
     PG_STRONG,
     PG_HEADING,
     PG_LARGE,
@@ -87,10 +87,10 @@ uint32_t pg_first_row(uint32_t chosen, uint32_t count, uint32_t room);
 
 /* A row that the cursor can rest on, by pointer or keys, which shades it and puts the hover card beside it.
  */
-void pg_cursor_row(pg_frame *frame, pg_rect row, pg_target target);
+void pg_cursor_row(pg_frame *frame, pg_rect row, pg_pick target);
 /* Row `target.first` of a list with a choice of its own, which a click makes. Shaded if chosen or pointed at.
  */
-void pg_choice_row(pg_frame *frame, pg_rect row, pg_target target, bool chosen);
+void pg_choice_row(pg_frame *frame, pg_rect row, pg_pick target, bool chosen);
 /* A bar along the foot of a table's row, clear of its words. */
 void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color);
 

@@ -1,7 +1,7 @@
 /* Writes the bash completion from the table of options. It needs nothing from the bash-completion package. */
 #include <string.h>
 
-#include "portglow/options.h"
+#include "portglow/app/options.h"
 
 static const char opening[] = "# shellcheck shell=bash\n"
                               "_portglow() {\n"

@@ -1,8 +1,8 @@
 /* Writes the manual page from the tables of options and keys. */
 #include <string.h>
 
-#include "portglow/keys.h"
-#include "portglow/options.h"
+#include "portglow/app/options.h"
+#include "portglow/ui/keys.h"
 
 static const char opening[] =
     ".TH PORTGLOW 1 \"\" \"portglow " PG_VERSION "\" \"User Commands\"\n"

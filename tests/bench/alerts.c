@@ -1,8 +1,8 @@
 /* How many alerts simulated ordinary weeks raise, and how many events planted in them are caught. */
 #include <stdlib.h>
 
-#include "support/lab_events.h"
 #include "support/measure.h"
+#include "support/sim_events.h"
 
 enum { WEEKS = 6, FIRST_SEED = 1000, MOST_FALSE = 5 };
 
@@ -10,7 +10,7 @@ int main(void) {
     setenv("TZ", "UTC", 1);
     uint32_t least = UINT32_MAX, most = 0, planted = 0, caught = 0;
     for (uint32_t week = 0; week < 2 * WEEKS; week++) {
-        const week_result result = lab_watch_week(FIRST_SEED + week, week >= WEEKS, NULL);
+        const week_result result = lab_detector_week(FIRST_SEED + week, week >= WEEKS, NULL);
         least = PG_MIN(least, result.later);
         most = PG_MAX(most, result.later);
         planted += result.planted;

@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "portglow/gpu.h"
+#include "portglow/base/gpu.h"
+#include "support/bench_reference.h"
 #include "support/measure.h"
 #include "support/totals.h"
-#include "support/yardstick.h"
 
 enum { THREADS = 16, LIBPCAP_INPUT = 256 << 20 /* it is slow, and its rate does not depend on the size */ };
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/file.h"
-#include "portglow/offscreen.h"
-#include "portglow/render.h"
+#include "portglow/capture/file.h"
+#include "portglow/render/offscreen.h"
+#include "portglow/render/render.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -82,8 +82,8 @@ int main(void) {
     const bool cuda = pg_gpu_count(&error) > 0;
     const char *path = measure_scratch("frames.pcap");
     free(traffic_write(path, &(traffic_desc){.mix = TRAFFIC_SMALL, .size = measure_input_size() / 4}));
-    pg_lanes lanes = {.list = {pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)},
-                      .count = 1};
+    pg_rx_queues lanes = {.list = {pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)},
+                          .count = 1};
     const pg_player_desc desc = {
         .lanes = &lanes, .backend = {.cuda = cuda}, .speed = PG_SPEED_MAX, .loop = true, .index = true};
     pg_player *player = lanes.list[0] ? pg_player_start(&desc, &error) : NULL;
@@ -100,6 +100,6 @@ int main(void) {
         time_views(player, cuda, 1280, 720, false);
     }
     pg_player_destroy(player);
-    pg_lanes_close(&lanes);
+    pg_rx_queues_close(&lanes);
     return 0;
 }

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/inspect.h"
-#include "support/crowd.h"
+#include "portglow/query/inspector.h"
+#include "support/host_traffic.h"
 #include "support/measure.h"
 
 enum {
@@ -27,7 +27,7 @@ typedef struct flood {
 
 static void set_sender(const flood *link, uint32_t at, uint32_t host) {
     const pg_address address = crowd_address(host, false);
-    memcpy((uint8_t *)link->batch.bytes + link->batch.slots[at].offset + SOURCE_AT, address.bytes, 4);
+    memcpy((uint8_t *)link->batch.bytes + link->batch.descriptors[at].offset + SOURCE_AT, address.bytes, 4);
 }
 
 /* One packet of each batch is from a heavy sender. */
@@ -76,12 +76,12 @@ static double rank_flood(void *context) {
     flood link = open_flood(run->hosts);
     const double before = allocated();
     pg_hosts *hosts = pg_hosts_create(PG_TUNNELS_OUTER);
-    const pg_tap tap = pg_hosts_tap(hosts);
+    const pg_batch_consumer consumer = pg_hosts_consumer(hosts);
     double seconds = 0;
     while (link.sent < FLOOD) {
         next_senders(&link);
         const int64_t start = pg_now();
-        tap.see(tap.context, 0, &link.batch, NULL);
+        consumer.see(consumer.context, 0, &link.batch, NULL);
         seconds += measure_since(start);
     }
     const pg_ranking top = pg_hosts_rank(hosts, PG_SIDE_SRC, HEAVY);
@@ -90,10 +90,10 @@ static double rank_flood(void *context) {
     for (uint32_t at = 0; run->hosts == FLOOD && at < HEAVY; at++) {
         const pg_address address = crowd_address(at, false);
         if (memcmp(&top.list[at].address, &address, sizeof address) != 0 ||
-            top.list[at].cell.packets != HEAVY_PACKETS)
+            top.list[at].counter.packets != HEAVY_PACKETS)
             measure_fail("heavy sender %u was lost in the flood", at);
     }
-    if (run->hosts == USUAL_HOSTS && top.list[0].cell.packets != FLOOD / USUAL_HOSTS)
+    if (run->hosts == USUAL_HOSTS && top.list[0].counter.packets != FLOOD / USUAL_HOSTS)
         measure_fail("the top sender's count is wrong");
     free(top.list);
     pg_hosts_destroy(hosts);
@@ -117,7 +117,7 @@ static void bench_ranking(void) {
 typedef struct live_run {
     pg_player *player;
     pg_inspector *inspector;
-    pg_answer answer;
+    pg_query_result answer;
 } live_run;
 
 /* A second of a window's frames. */
@@ -133,20 +133,21 @@ static double count_live(void *context) {
 
 static void bench_live(const char *work, bool buffer, bool inspect) {
     flood link = open_flood(USUAL_HOSTS);
-    const pg_lanes lanes = {{&link.source}, 1};
-    pg_recent *recent = pg_recent_create(&(pg_recent_desc){0});
+    const pg_rx_queues lanes = {{&link.source}, 1};
+    pg_packet_ring *recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
     pg_error error;
     live_run run = {
         .player = pg_player_start(
-            &(pg_player_desc){.lanes = &lanes, .taps = {{pg_recent_tap(recent)}, buffer}}, &error)};
+            &(pg_player_desc){.lanes = &lanes, .consumers = {{pg_packet_ring_consumer(recent)}, buffer}},
+            &error)};
     if (!run.player)
         measure_fail("%s", error.text);
-    run.inspector = pg_inspector_create(&(pg_past){.player = run.player, .recent = recent});
+    run.inspector = pg_inspector_create(&(pg_packet_archive){.player = run.player, .recent = recent});
     pg_inspector_ask(run.inspector, inspect ? &(pg_selection){0} : NULL, 0);
     const measure speed = measure_repeat(count_live, &run);
     pg_inspector_destroy(run.inspector);
     pg_player_stop(run.player);
-    const pg_cell counted =
+    const pg_counter counted =
         pg_model_totals(pg_player_lock(run.player))[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 123)];
     pg_player_unlock(run.player);
     if (counted.packets != pg_player_describe(run.player).packets ||
@@ -155,7 +156,7 @@ static void bench_live(const char *work, bool buffer, bool inspect) {
                      run.answer.total.packets);
     measure_note(work, measure_text(speed, 1e-6, "Mpps").text);
     pg_player_destroy(run.player);
-    pg_recent_destroy(recent);
+    pg_packet_ring_destroy(recent);
     crowd_free(&link.batch);
 }
 

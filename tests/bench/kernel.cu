@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "kernels/classify.cuh"
-#include "portglow/decode.h"
-#include "portglow/parcel.h"
+#include "portglow/classify/header_block.h"
+#include "portglow/packet/decode.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -21,26 +21,27 @@ enum { PACKETS = 15 << 20 /* a gigabyte, far more than the cache */, LONGEST_HEA
 typedef struct resident {
     bool plain;
     int32_t multiprocessors;
-    uint8_t *parcel;
+    uint8_t *block;
     uint64_t *packed;
     cudaEvent_t start, end;
 } resident;
 
-static __global__ void thread_a_packet(const pg_slot *slots, const uint8_t *bytes, uint64_t *packed) {
-    const pg_slot slot = slots[blockIdx.x * blockDim.x + threadIdx.x];
-    const pg_packet packet = pg_decode(bytes + slot.offset, slot, PG_TUNNELS_OUTER);
-#define ADD(key) atomicAdd((unsigned long long *)&packed[key], PG_PACKED_PACKET + slot.length)
-    PG_FOR_EACH_KEY(&packet, slot.length, ADD);
+static __global__ void thread_a_packet(const pg_descriptor *descriptors, const uint8_t *bytes,
+                                       uint64_t *packed) {
+    const pg_descriptor descriptor = descriptors[blockIdx.x * blockDim.x + threadIdx.x];
+    const pg_decoded packet = pg_decode(bytes + descriptor.offset, descriptor, PG_TUNNELS_OUTER);
+#define ADD(key) atomicAdd((unsigned long long *)&packed[key], PG_PACKED_PACKET + descriptor.length)
+    PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);
 }
 
 static void launch(const resident *run) {
-    const pg_slot *slots = (const pg_slot *)run->parcel;
-    const uint8_t *bytes = (const uint8_t *)(slots + PACKETS);
+    const pg_descriptor *descriptors = (const pg_descriptor *)run->block;
+    const uint8_t *bytes = (const uint8_t *)(descriptors + PACKETS);
     if (run->plain)
-        thread_a_packet<<<PACKETS / 256, 256>>>(slots, bytes, run->packed);
+        thread_a_packet<<<PACKETS / 256, 256>>>(descriptors, bytes, run->packed);
     else
-        MUST(pg_classify_launch(slots, bytes, PACKETS, PG_TUNNELS_OUTER, run->packed, run->multiprocessors, 0,
-                                &error));
+        MUST(pg_classify_launch(descriptors, bytes, PACKETS, PG_TUNNELS_OUTER, run->packed,
+                                run->multiprocessors, 0, &error));
     MUST(PG_CUDA(cudaGetLastError(), &error));
 }
 
@@ -57,32 +58,32 @@ static double pass(void *context) {
 
 static measure check_and_time(resident *run, bool plain, const traffic_counts *counts) {
     uint64_t *packed = (uint64_t *)pg_alloc(PG_KEYS, sizeof *packed);
-    pg_cell *cells = (pg_cell *)pg_alloc(PG_KEYS, sizeof *cells);
+    pg_counter *counters = (pg_counter *)pg_alloc(PG_KEYS, sizeof *counters);
     run->plain = plain;
     MUST(PG_CUDA(cudaMemset(run->packed, 0, PG_KEYS * sizeof *packed), &error));
     launch(run);
     MUST(PG_CUDA(cudaMemcpy(packed, run->packed, PG_KEYS * sizeof *packed, cudaMemcpyDeviceToHost), &error));
     for (uint32_t key = 0; key < PG_KEYS; key++)
-        cells[key] = pg_packed_entry(key, packed[key]).cell;
-    traffic_check(plain ? "the plain kernel" : "the classify kernel", counts, cells);
-    free(cells);
+        counters[key] = pg_packed_update(key, packed[key]).counter;
+    traffic_check(plain ? "the plain kernel" : "the classify kernel", counts, counters);
+    free(counters);
     free(packed);
     return measure_repeat(pass, run);
 }
 
 static void run_mix(resident *run, traffic_mix mix, void *buffer) {
     traffic_counts *counts = (traffic_counts *)pg_alloc(1, sizeof *counts);
-    pg_parcel parcel = pg_parcel_in(buffer, PACKETS, PACKETS * LONGEST_HEAD);
+    pg_header_block block = pg_header_block_in(buffer, PACKETS, PACKETS * LONGEST_HEAD);
     for (uint32_t index = 0; index < PACKETS; index++) {
         uint8_t frame[TRAFFIC_LONGEST];
         const uint32_t length = traffic_frame(mix, index, frame, counts);
-        const pg_slot slot = {0, length, length, PG_LINK_ETHERNET, 0};
-        const pg_batch batch = {frame, &slot, NULL, NULL, 1};
-        pg_parcel_pack(&parcel, &batch, PG_TUNNELS_OUTER);
+        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
+        const pg_batch batch = {frame, &descriptor, NULL, NULL, 1};
+        pg_header_block_pack(&block, &batch, PG_TUNNELS_OUTER);
     }
-    MUST(PG_CUDA(
-        cudaMemcpy(run->parcel, pg_parcel_slots(&parcel), pg_parcel_filled(&parcel), cudaMemcpyHostToDevice),
-        &error));
+    MUST(PG_CUDA(cudaMemcpy(run->block, pg_header_block_descriptors(&block), pg_header_block_filled(&block),
+                            cudaMemcpyHostToDevice),
+                 &error));
     const measure ours = check_and_time(run, false, counts), plain = check_and_time(run, true, counts);
     const char *name = traffic_name(mix);
     measure_row(pg_format("%s: kernel only, resident", name).text, measure_text(ours, 1e-6, "Mpps").text,
@@ -103,9 +104,9 @@ int main(void) {
     }
     resident run = {};
     run.multiprocessors = gpu.multiprocessors;
-    const size_t size = pg_parcel_size(PACKETS, PACKETS * LONGEST_HEAD);
+    const size_t size = pg_header_block_size(PACKETS, PACKETS * LONGEST_HEAD);
     void *buffer = pg_alloc(size, 1);
-    MUST(PG_CUDA(cudaMalloc(&run.parcel, size), &error) &&
+    MUST(PG_CUDA(cudaMalloc(&run.block, size), &error) &&
          PG_CUDA(cudaMalloc(&run.packed, PG_KEYS * sizeof(uint64_t)), &error) &&
          PG_CUDA(cudaEventCreate(&run.start), &error) && PG_CUDA(cudaEventCreate(&run.end), &error));
     for (int mix = 0; mix < TRAFFIC_MIXES; mix++)

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "portglow/gpu.h"
+#include "portglow/base/gpu.h"
 #include "support/measure.h"
 #include "support/totals.h"
 

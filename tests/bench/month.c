@@ -1,4 +1,4 @@
-/* Thirty simulated days through the model, the watch, the metrics and the state file, which is read back
+/* Thirty simulated days through the model, the detector, the metrics and the state file, which is read back
  * every fifth night. Memory and descriptors must stay flat, and every counter exact. */
 #include <dirent.h>
 #include <malloc.h>
@@ -6,28 +6,28 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/state.h"
-#include "portglow/summary.h"
-#include "support/lab.h"
+#include "portglow/counters/summary.h"
+#include "portglow/output/state.h"
 #include "support/measure.h"
+#include "support/sim_network.h"
 
 enum { DAYS = 30, SETTLED_DAY = 14, SAVE_EVERY = 5, HISTORY_MIB = 16 };
 
 typedef struct station {
     pg_model *model;
-    pg_watch *watch;
+    pg_detector *detector;
     pg_metrics *metrics;
-    pg_cell *expected; /* plain sums, kept apart from everything under test */
+    pg_counter *expected; /* plain sums, kept apart from everything under test */
 } station;
 
 static void see(void *context, const pg_tick *tick) {
     station *all = context;
     pg_model_add(all->model, tick->tick, tick->delta);
     pg_model_advance(all->model, (tick->tick + 1) * PG_TICK);
-    pg_watch_tick(all->watch, tick);
+    pg_detector_tick(all->detector, tick);
     pg_metrics_tick(all->metrics, tick);
     for (uint32_t at = 0; at < tick->delta.count; at++)
-        pg_cell_add(&all->expected[tick->delta.entries[at].key], tick->delta.entries[at].cell);
+        pg_counter_add(&all->expected[tick->delta.entries[at].key], tick->delta.entries[at].counter);
 }
 
 static double resident_mib(void) {
@@ -57,40 +57,41 @@ static uint32_t descriptors(void) {
     return count;
 }
 
-static pg_watch *create_watch(const char *log) {
+static pg_detector *create_detector(const char *log) {
     pg_error error;
-    pg_watch *watch = pg_watch_create(&(pg_watch_desc){.log = log, .program = "true"}, &error);
-    if (!watch)
+    pg_detector *detector = pg_detector_create(&(pg_detector_desc){.log = log, .program = "true"}, &error);
+    if (!detector)
         measure_fail("%s", error.text);
-    return watch;
+    return detector;
 }
 
-static pg_state *open_state(const char *path, pg_watch *watch) {
+static pg_state *open_state(const char *path, pg_detector *detector) {
     pg_error error;
     pg_state *state = pg_state_open(
-        &(pg_state_desc){.path = path, .history_bytes = (uint64_t)HISTORY_MIB << 20, .watch = watch}, &error);
+        &(pg_state_desc){.path = path, .history_bytes = (uint64_t)HISTORY_MIB << 20, .detector = detector},
+        &error);
     if (!state)
         measure_fail("%s", error.text);
     return state;
 }
 
 static void check(const station *all, const pg_model *model, uint32_t day) {
-    if (!model || memcmp(pg_model_totals(model), all->expected, PG_KEYS * sizeof(pg_cell)) != 0)
+    if (!model || memcmp(pg_model_totals(model), all->expected, PG_KEYS * sizeof(pg_counter)) != 0)
         measure_fail("the totals are wrong after day %u", day);
 }
 
 /* Reads the file as a restart would. */
 static void check_saved(const station *all, const char *path, uint32_t day) {
-    pg_watch *watch = create_watch(NULL);
-    pg_state *state = open_state(path, watch);
+    pg_detector *detector = create_detector(NULL);
+    pg_state *state = open_state(path, detector);
     pg_player_desc desc = {0};
     pg_state_resume(state, &desc);
     check(all, desc.resume, day);
-    if (pg_watch_describe(watch).listed != pg_watch_describe(all->watch).listed)
+    if (pg_detector_describe(detector).listed != pg_detector_describe(all->detector).listed)
         measure_fail("alerts were lost after day %u", day);
     pg_model_destroy(desc.resume);
     pg_state_close(state, &(pg_error){0});
-    pg_watch_destroy(watch);
+    pg_detector_destroy(detector);
     malloc_trim(0); /* what this check used is no part of the run */
 }
 
@@ -110,9 +111,9 @@ int main(void) {
     setenv("TZ", "UTC", 1);
     const char *path = measure_scratch("state"), *copy = measure_scratch("copy");
     station all = {pg_model_create((uint64_t)HISTORY_MIB << 20),
-                   create_watch(measure_scratch("alerts.jsonl")), pg_metrics_create(),
-                   pg_alloc(PG_KEYS, sizeof(pg_cell))};
-    pg_state *state = open_state(path, all.watch);
+                   create_detector(measure_scratch("alerts.jsonl")), pg_metrics_create(),
+                   pg_alloc(PG_KEYS, sizeof(pg_counter))};
+    pg_state *state = open_state(path, all.detector);
     lab net = lab_create(30);
     double memory[DAYS + 1], allocated[DAYS + 1];
     uint32_t open_files[DAYS + 1];
@@ -127,7 +128,7 @@ int main(void) {
         if (day % SAVE_EVERY == 0)
             save_and_check(&all, state, path, copy, day);
     }
-    const pg_cell total = pg_summary_of(pg_model_totals(all.model)).all;
+    const pg_counter total = pg_summary_of(pg_model_totals(all.model)).all;
     if (total.packets != net.packets || total.bytes != net.bytes)
         measure_fail("%lu packets were made and %lu counted", net.packets, total.packets);
 
@@ -142,12 +143,13 @@ int main(void) {
     measure_row("30 simulated days: descriptors on days 1 and 30",
                 pg_format("%u and %u", open_files[1], open_files[DAYS]).text, "equal",
                 open_files[1] == open_files[DAYS]);
-    measure_note("30 simulated days: alerts", pg_format("%u", pg_watch_describe(all.watch).listed).text);
+    measure_note("30 simulated days: alerts",
+                 pg_format("%u", pg_detector_describe(all.detector).listed).text);
 
     pg_state_close(state, &(pg_error){0});
     lab_destroy(&net);
     pg_metrics_destroy(all.metrics);
-    pg_watch_destroy(all.watch);
+    pg_detector_destroy(all.detector);
     pg_model_destroy(all.model);
     free(all.expected);
     return 0;

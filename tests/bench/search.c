@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "portglow/decode.h"
-#include "portglow/file.h"
-#include "portglow/pump.h"
+#include "portglow/capture/file.h"
+#include "portglow/packet/decode.h"
+#include "portglow/pipeline/parallel_counter.h"
 #include "rivals/search_rivals.h"
-#include "src/match/search.h"
+#include "src/search/search.h"
 #include "support/measure.h"
 
 enum { FEW = 16, LONE_QUERIES = 64, SAMPLE_SIZE = 4 << 20, INDEXED_SIZE = 256000000 };
@@ -36,7 +36,7 @@ typedef struct input {
 
 typedef struct pass {
     const capture *file;
-    pg_tap tap;
+    pg_batch_consumer consumer;
     _Atomic int64_t first_batch;
 } pass;
 
@@ -62,21 +62,22 @@ static void drop_counts(void *context, pg_delta delta) {
 /* As --report does: the packets are also counted, on the CPU. Returns bits of payload a second. */
 static double read_file(void *context) {
     pass *work = context;
-    pg_lanes lanes = {0};
+    pg_rx_queues lanes = {0};
     pg_error error;
     work->first_batch = 0;
     insist(pg_file_open_lanes(&(pg_file_desc){&work->file->path, .path_count = 1, .whole_packets = true},
                               threads, &lanes, &error),
            &error);
-    pg_pump *pump =
-        pg_pump_start(&(pg_pump_desc){&lanes, .taps = {{{work, note_start, NULL}, work->tap}, 2}}, &error);
+    pg_parallel_counter *pump = pg_parallel_counter_start(
+        &(pg_parallel_counter_desc){&lanes, .consumers = {{{work, note_start, NULL}, work->consumer}, 2}},
+        &error);
     pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
     while (step == PG_STEP_MORE)
-        step = pg_pump_collect(pump, PG_TICK, (pg_sink){NULL, drop_counts}, &error);
+        step = pg_parallel_counter_collect(pump, PG_TICK, (pg_delta_consumer){NULL, drop_counts}, &error);
     insist(step == PG_STEP_END, &error);
     const double seconds = measure_since(work->first_batch);
-    pg_pump_destroy(pump);
-    pg_lanes_close(&lanes);
+    pg_parallel_counter_destroy(pump);
+    pg_rx_queues_close(&lanes);
     return 8.0 * (double)work->file->payload / seconds;
 }
 
@@ -90,7 +91,7 @@ static pg_search *create_search(const pg_patterns *patterns, int backend) {
 
 static pg_search *search_file(const pg_patterns *patterns, int backend, const capture *file) {
     pg_search *search = create_search(patterns, backend);
-    read_file(&(pass){file, .tap = pg_search_tap(search)});
+    read_file(&(pass){file, .consumer = pg_search_consumer(search)});
     if (pg_search_describe(search).payload_bytes != file->payload)
         measure_fail("%s did not search all of %s", backend_names[backend], file->path);
     return search;
@@ -104,7 +105,7 @@ static void compare(const char *who, uint32_t pattern, uint64_t packets, uint64_
 
 static void check_with_rival(const input *in, const pg_patterns *patterns, rival *other,
                              const capture *file) {
-    read_file(&(pass){file, .tap = rival_tap(other)});
+    read_file(&(pass){file, .consumer = rival_consumer(other)});
     for (int backend = 0; backend < BACKENDS; backend++) {
         pg_search *search = runs[backend] ? search_file(patterns, backend, file) : NULL;
         for (uint32_t i = 0; search && i < PG_MIN(pg_patterns_count(patterns), RIVAL_MOST_PATTERNS); i++)
@@ -122,7 +123,7 @@ static void check_with_edlib(const input *in, const pg_patterns *patterns) {
 static measure time_scan(const pg_patterns *patterns, int backend, const capture *file) {
     pg_search *search = search_file(patterns, backend, file);
     const uint64_t once = pg_search_describe(search).packets;
-    const measure rate = measure_repeat(read_file, &(pass){file, .tap = pg_search_tap(search)});
+    const measure rate = measure_repeat(read_file, &(pass){file, .consumer = pg_search_consumer(search)});
     compare(file->path, 0, pg_search_describe(search).packets, once * (rate.passes + 1));
     pg_search_destroy(search);
     return rate;
@@ -145,7 +146,7 @@ static double show_scan(const input *in, const pg_patterns *patterns, int backen
 static void race_hyperscan(const input *in, const pg_patterns *patterns, const double *ours) {
     rival *other = rival_create(in->corpus, FEW, true);
     check_with_rival(in, patterns, other, &in->small);
-    const measure rate = measure_repeat(read_file, &(pass){&in->small, .tap = rival_tap(other)});
+    const measure rate = measure_repeat(read_file, &(pass){&in->small, .consumer = rival_consumer(other)});
     measure_note(pg_format("%s: Hyperscan for %u patterns, edlib for %u", in->name,
                            FEW - rival_edlib_patterns(other), rival_edlib_patterns(other))
                      .text,
@@ -186,17 +187,17 @@ static void run_repetitive(const input *in, const double *ordinary) {
     pg_patterns_destroy(patterns);
 }
 
-static pg_chunk load_payloads(const capture *file) {
-    pg_chunk chunk = pg_chunk_create(PG_INDEX_MOST_PAYLOADS, file->payload);
+static pg_payload_batch load_payloads(const capture *file) {
+    pg_payload_batch chunk = pg_payload_batch_create(PG_INDEX_MOST_PAYLOADS, file->payload);
     pg_error error;
     pg_batch batch;
     pg_source *source = pg_file_open(&(pg_file_desc){&file->path, .path_count = 1}, &error);
     insist(source, &error);
     while (source && source->ops->read(source, &batch, PG_SECOND, &error) == PG_READ_PACKETS)
         for (uint32_t i = 0; i < batch.count; i++) {
-            const pg_packet packet =
-                pg_decode(batch.bytes + batch.slots[i].offset, batch.slots[i], PG_TUNNELS_OUTER);
-            pg_chunk_add(&chunk, &batch, i, &packet);
+            const pg_decoded packet =
+                pg_decode(batch.bytes + batch.descriptors[i].offset, batch.descriptors[i], PG_TUNNELS_OUTER);
+            pg_payload_batch_add(&chunk, &batch, i, &packet);
         }
     pg_source_close(source);
     return chunk;
@@ -205,7 +206,7 @@ static pg_chunk load_payloads(const capture *file) {
 typedef struct indexed {
     const input *in;
     int backend;
-    pg_chunk *chunk;
+    pg_payload_batch *chunk;
     pg_fm_index *index;
     pg_search *expected; /* the scan's results for all the patterns */
 } indexed;
@@ -284,11 +285,11 @@ static void run_many(const input *in) {
         if (runs[backend])
             show_scan(in, patterns, backend, backend == CUDA ? &in->large : &in->small, 40);
     if (wanted("index")) {
-        pg_chunk chunk = load_payloads(&in->small);
+        pg_payload_batch chunk = load_payloads(&in->small);
         for (int backend = 0; backend < BACKENDS; backend++)
             if (runs[backend])
                 show_index(&(indexed){in, backend, &chunk, .expected = expected});
-        pg_chunk_destroy(&chunk);
+        pg_payload_batch_destroy(&chunk);
     }
     pg_search_destroy(expected);
     pg_patterns_destroy(patterns);

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "portglow/file.h"
-#include "portglow/keyframe.h"
-#include "portglow/player.h"
-#include "portglow/summary.h"
+#include "portglow/capture/file.h"
+#include "portglow/counters/summary.h"
+#include "portglow/playback/player.h"
+#include "portglow/store/snapshot.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -30,7 +30,7 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     traffic.size = measure_input_size();
     traffic_counts *counts = traffic_write(path, &traffic);
     pg_error error;
-    pg_lanes lanes = {{pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)}, 1};
+    pg_rx_queues lanes = {{pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)}, 1};
     const int64_t start = pg_now();
     pg_player *player =
         lanes.list[0]
@@ -64,7 +64,7 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     measure_note("  in processor time", measure_text(measure_of(work, SEEKS), 1, "ms").text);
     measure_note("  indexing it", pg_format("%.2f s", indexing).text);
     pg_player_destroy(player);
-    pg_lanes_close(&lanes);
+    pg_rx_queues_close(&lanes);
     free(counts);
 }
 
@@ -89,12 +89,12 @@ static void measure_busy_model(void) {
     pg_model *model = pg_model_create(0);
     holds timed;
     pg_model_set_guard(model, (pg_guard){begin_hold, end_hold, &timed});
-    pg_entry *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof(pg_entry));
+    pg_counter_update *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof(pg_counter_update));
     uint64_t seed = 1;
     for (uint32_t tick = 0; tick < ticks; tick++) {
         for (uint32_t key = 0; key < PG_KEY_FRAME_LENGTHS; key++) {
             const uint64_t packets = 1 + pg_random(&seed) % 8;
-            entries[key] = (pg_entry){key, {packets, packets * 60}};
+            entries[key] = (pg_counter_update){key, {packets, packets * 60}};
         }
         timed.longest = 0;
         pg_model_add(model, tick, (pg_delta){entries, PG_KEY_FRAME_LENGTHS});

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/counters.h"
-#include "portglow/decode.h"
+#include "portglow/counters/counters.h"
+#include "portglow/packet/decode.h"
 
 enum { PREFIX = 4, INNER = 1, BIG_ENDIAN_HOST = 2, LENGTH_BELOW_CAPTURED = 4 };
 
@@ -14,8 +14,8 @@ typedef struct keys {
     uint32_t list[PG_MOST_PACKET_KEYS], count;
 } keys;
 
-static pg_packet decode(const uint8_t *bytes, pg_slot slot, pg_tunnels tunnels) {
-    return pg_decode(bytes, slot, tunnels);
+static pg_decoded decode(const uint8_t *bytes, pg_descriptor descriptor, pg_tunnels tunnels) {
+    return pg_decode(bytes, descriptor, tunnels);
 }
 
 static void add_key(keys *found, uint32_t key) {
@@ -25,7 +25,7 @@ static void add_key(keys *found, uint32_t key) {
     found->list[found->count++] = key;
 }
 
-static keys keys_of(const pg_packet *packet, uint32_t length) {
+static keys keys_of(const pg_decoded *packet, uint32_t length) {
     keys found = {0};
 #define ADD(key) add_key(&found, key)
     PG_FOR_EACH_KEY(packet, length, ADD);
@@ -33,14 +33,15 @@ static keys keys_of(const pg_packet *packet, uint32_t length) {
     return found;
 }
 
-static bool within(uint32_t offset, uint32_t size, pg_slot slot) {
-    return offset == PG_ABSENT || (uint64_t)offset + size <= slot.captured;
+static bool within(uint32_t offset, uint32_t size, pg_descriptor descriptor) {
+    return offset == PG_ABSENT || (uint64_t)offset + size <= descriptor.captured;
 }
 
-static void check_fields(const pg_packet *packet, pg_slot slot) {
+static void check_fields(const pg_decoded *packet, pg_descriptor descriptor) {
     const bool ipv6 = packet->network == PG_NETWORK_IPV6, ip = ipv6 || packet->network == PG_NETWORK_IPV4;
     const bool udp = packet->transport == PG_TRANSPORT_UDP;
-    assert(packet->network < PG_NETWORKS && packet->transport < PG_TRANSPORTS && packet->cast < PG_CASTS);
+    assert(packet->network < PG_NETWORKS && packet->transport < PG_TRANSPORTS &&
+           packet->dst_type < PG_DST_TYPES);
     assert(packet->reason < PG_REASONS && packet->signatures >> PG_SIGNATURES == 0);
     assert(ip == (packet->transport != PG_TRANSPORT_NONE));
     assert(!packet->has_ports ||
@@ -49,30 +50,31 @@ static void check_fields(const pg_packet *packet, pg_slot slot) {
     assert(packet->detail == PG_ABSENT || packet->detail < (udp ? 65536U : 256U));
     assert(packet->vlan == PG_ABSENT || packet->vlan < 4096);
     assert(!packet->signatures || (udp && packet->payload_length));
-    assert(within(packet->mac[PG_SIDE_SRC], 6, slot) && within(packet->mac[PG_SIDE_DST], 6, slot));
-    assert(packet->addresses == PG_ABSENT || (ip && within(packet->addresses, ipv6 ? 32 : 8, slot)));
+    assert(within(packet->mac[PG_SIDE_SRC], 6, descriptor) &&
+           within(packet->mac[PG_SIDE_DST], 6, descriptor));
+    assert(packet->addresses == PG_ABSENT || (ip && within(packet->addresses, ipv6 ? 32 : 8, descriptor)));
     assert(!packet->payload_length || (packet->has_ports && packet->transport != PG_TRANSPORT_SCTP &&
-                                       within(packet->payload, packet->payload_length, slot)));
-    assert(packet->reach <= slot.captured);
+                                       within(packet->payload, packet->payload_length, descriptor)));
+    assert(packet->reach <= descriptor.captured);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < PREFIX)
         return 0;
     const uint32_t captured = (uint32_t)size - PREFIX, flags = data[2];
-    const pg_slot slot = {.captured = captured,
-                          .length = flags & LENGTH_BELOW_CAPTURED ? data[3] : captured + data[3],
-                          .link = (uint16_t)(data[0] << 8 | data[1]),
-                          .big_endian = !!(flags & BIG_ENDIAN_HOST)};
+    const pg_descriptor descriptor = {.captured = captured,
+                                      .length = flags & LENGTH_BELOW_CAPTURED ? data[3] : captured + data[3],
+                                      .link = (uint16_t)(data[0] << 8 | data[1]),
+                                      .big_endian = !!(flags & BIG_ENDIAN_HOST)};
     const pg_tunnels tunnels = flags & INNER ? PG_TUNNELS_INNER : PG_TUNNELS_OUTER;
-    const pg_packet packet = decode(data + PREFIX, slot, tunnels);
-    check_fields(&packet, slot);
+    const pg_decoded packet = decode(data + PREFIX, descriptor, tunnels);
+    check_fields(&packet, descriptor);
 
     /* Only the head crosses the bus to a GPU. Here a read past it is one past an allocation. */
     uint8_t *head = pg_copy(data + PREFIX, packet.reach);
-    const pg_packet again = decode(head, slot, tunnels);
+    const pg_decoded again = decode(head, descriptor, tunnels);
     free(head);
-    const keys first = keys_of(&packet, slot.length), second = keys_of(&again, slot.length);
+    const keys first = keys_of(&packet, descriptor.length), second = keys_of(&again, descriptor.length);
     assert(!memcmp(&first, &second, sizeof first));
     assert(again.reach == packet.reach && again.payload_length == packet.payload_length);
     return 0;

@@ -8,8 +8,9 @@ FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
-    $(addprefix src/capture/,filter.c source.c) $(addprefix tests/support/,forge.c reading.c)
-PUMP_SOURCES := $(READER_SOURCES) src/base/gpu_emu.c src/capture/taps.c $(wildcard src/classify/*.c) \
+    src/packet/bpf.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reading.c)
+COUNTING_SOURCES := $(READER_SOURCES) src/base/no_cuda.c src/packet/batch_consumers.c \
+    $(wildcard src/counters/*.c src/classify/*.c src/pipeline/*.c) \
     $(addprefix tests/support/,measure.c totals.c traffic.c)
 
 $(BUILD)/fuzz/obj/%.o: %.c
@@ -27,7 +28,7 @@ $(BUILD)/races/obj/%.o: %.c
 	@echo "$(FUZZ_CC) $<"
 	@$(FUZZ_CC) $(SLIM_OPTIONS) -fsanitize=thread -c -o $@ $<
 
-$(BUILD)/races/file_lanes: $(patsubst %.c,$(BUILD)/races/obj/%.o,tests/unit/file_lanes.c $(PUMP_SOURCES))
+$(BUILD)/races/file_parallel: $(patsubst %.c,$(BUILD)/races/obj/%.o,tests/unit/file_parallel.c $(COUNTING_SOURCES))
 	@$(FUZZ_CC) -fsanitize=thread -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -lcmocka
 
 .PHONY: fuzz fuzz-seeds

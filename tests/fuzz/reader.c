@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "support/forge.h"
+#include "support/pcap_builder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     forge file = {.bytes = pg_copy(data, size), .size = size};

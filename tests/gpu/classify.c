@@ -1,8 +1,8 @@
-#include "portglow/classify.h"
+#include "portglow/classify/classifier.h"
 #include "support/counting.h"
 
 static int use_cuda(void **state) {
-    static pg_backend backend = {.cuda = true};
+    static pg_backend_config backend = {.cuda = true};
     *state = &backend;
     return 0;
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "support/check.h"
-#include "support/easel.h"
+#include "support/render_fixture.h"
 
 enum { WIDTH = 1280, HEIGHT = 720, BYTES = WIDTH * HEIGHT * 3, FRAMES = 6 };
 

@@ -1,7 +1,7 @@
 /* Two pinned buffers that take turns crossing to the GPU, for the ceiling that CUDA is measured against. */
 #pragma once
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 typedef struct bus bus;
 

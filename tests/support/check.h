@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "portglow/gpu.h"
+#include "portglow/base/gpu.h"
 
 /* fail_msg does not return, but is not declared so; abort tells the static analyser. */
 #define assert_ok(result, error)                       \

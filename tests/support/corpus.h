@@ -1,7 +1,7 @@
 /* Captures and patterns for the search benchmark. */
 #pragma once
 
-#include "portglow/match.h"
+#include "portglow/search/search.h"
 
 typedef enum corpus_kind {
     CORPUS_TEXT,   /* 20,000 words with English letter frequencies, used by Zipf's law */

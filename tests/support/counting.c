@@ -2,33 +2,35 @@
 
 #include <string.h>
 
-#include "portglow/classify.h"
-#include "portglow/summary.h"
+#include "portglow/classify/classifier.h"
+#include "portglow/counters/summary.h"
 #include "support/traffic.h"
 
 typedef struct bench {
     pg_classifier *classifier;
-    pg_cell *cells;
+    pg_counter *counters;
     uint8_t *bytes;
-    pg_slot *slots;
+    pg_descriptor *descriptors;
     int64_t *stamps;
 } bench;
 
-static bench open_bench(void **state, uint32_t slots, size_t bytes) {
-    const pg_backend *backend = *state;
+static bench open_bench(void **state, uint32_t descriptors, size_t bytes) {
+    const pg_backend_config *backend = *state;
     if (backend->cuda)
         require_gpu();
     pg_error error;
-    bench self = {NULL, pg_alloc(PG_KEYS, sizeof(pg_cell)), pg_alloc(bytes, 1),
-                  pg_alloc(slots, sizeof(pg_slot)), pg_alloc(slots, sizeof(int64_t))};
-    assert_ok(self.classifier = pg_classifier_create(backend, 0, pg_sink_into(self.cells), &error), error);
+    bench self = {NULL, pg_alloc(PG_KEYS, sizeof(pg_counter)), pg_alloc(bytes, 1),
+                  pg_alloc(descriptors, sizeof(pg_descriptor)), pg_alloc(descriptors, sizeof(int64_t))};
+    assert_ok(self.classifier =
+                  pg_classifier_create(backend, 0, pg_delta_consumer_into(self.counters), &error),
+              error);
     return self;
 }
 
 static void add(const bench *self, uint32_t count) {
     pg_error error;
     const pg_batch batch = {
-        .bytes = self->bytes, .slots = self->slots, .stamps = self->stamps, .count = count};
+        .bytes = self->bytes, .descriptors = self->descriptors, .stamps = self->stamps, .count = count};
     assert_ok(pg_classifier_add(self->classifier, &batch, &error), error);
 }
 
@@ -39,23 +41,24 @@ static void flush(const bench *self) {
 
 static void close_bench(const bench *self) {
     pg_classifier_destroy(self->classifier);
-    free(self->cells);
+    free(self->counters);
     free(self->bytes);
-    free(self->slots);
+    free(self->descriptors);
     free(self->stamps);
 }
 
-static void assert_cell(const bench *self, uint32_t key, uint64_t packets, uint64_t bytes) {
-    assert_int_equal(self->cells[key].packets, packets);
-    assert_int_equal(self->cells[key].bytes, bytes);
+static void assert_counter(const bench *self, uint32_t key, uint64_t packets, uint64_t bytes) {
+    assert_int_equal(self->counters[key].packets, packets);
+    assert_int_equal(self->counters[key].bytes, bytes);
 }
 
 /* Raw IPv4 and UDP, with the lengths left at 0 and 8. */
-static pg_slot put_udp(const bench *self, uint32_t offset, uint32_t src, uint32_t dst, uint32_t length) {
+static pg_descriptor put_udp(const bench *self, uint32_t offset, uint32_t src, uint32_t dst,
+                             uint32_t length) {
     const uint8_t packet[28] = {[0] = 0x45,      [9] = 17,          [20] = src >> 8, [21] = src & 0xff,
                                 [22] = dst >> 8, [23] = dst & 0xff, [25] = 8};
     memcpy(self->bytes + offset, packet, sizeof packet);
-    return (pg_slot){offset, sizeof packet, length, PG_LINK_RAW, 0};
+    return (pg_descriptor){offset, sizeof packet, length, PG_LINK_RAW, 0};
 }
 
 static void count_generated(void **state, traffic_mix mix, const uint32_t *sizes, size_t size_count) {
@@ -65,14 +68,14 @@ static void count_generated(void **state, traffic_mix mix, const uint32_t *sizes
     for (size_t turn = 0; turn < size_count; turn++) {
         for (uint32_t index = 0, offset = 0; index < sizes[turn]; index++) {
             const uint32_t length = traffic_frame(mix, expected->packets, self.bytes + offset, expected);
-            self.slots[index] = (pg_slot){offset, length, length, PG_LINK_ETHERNET, 0};
+            self.descriptors[index] = (pg_descriptor){offset, length, length, PG_LINK_ETHERNET, 0};
             offset += length;
         }
         add(&self, sizes[turn]);
         if (turn % 3 == 2) /* some batches share a flush */
             continue;
         flush(&self);
-        traffic_check("the back end", expected, self.cells);
+        traffic_check("the back end", expected, self.counters);
     }
     free(expected);
     close_bench(&self);
@@ -83,11 +86,11 @@ void counting_empty_batches(void **state) {
     flush(&self);
     add(&self, 0);
     flush(&self);
-    assert_int_equal(pg_cells_sum(self.cells, 0, PG_KEYS).packets, 0);
-    self.slots[0] = (pg_slot){.link = PG_LINK_ETHERNET};
+    assert_int_equal(pg_counters_sum(self.counters, 0, PG_KEYS).packets, 0);
+    self.descriptors[0] = (pg_descriptor){.link = PG_LINK_ETHERNET};
     add(&self, 1);
     flush(&self);
-    assert_cell(&self, pg_key_frame_length(0), 1, 0);
+    assert_counter(&self, pg_key_frame_length(0), 1, 0);
     close_bench(&self);
 }
 
@@ -105,19 +108,20 @@ void counting_one_flow(void **state) {
 void counting_every_port(void **state) {
     const bench self = open_bench(state, PG_PORTS, 28 * PG_PORTS);
     for (uint32_t port = 0; port < PG_PORTS; port++)
-        self.slots[port] = put_udp(&self, 28 * port, port, 65535 - port, 28 + port);
+        self.descriptors[port] = put_udp(&self, 28 * port, port, 65535 - port, 28 + port);
     add(&self, PG_PORTS);
     flush(&self);
     for (uint32_t port = 0; port < PG_PORTS; port++) {
-        assert_cell(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, port), 1, 28 + port);
-        assert_cell(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 65535 - port), 1, 28 + port);
-        assert_int_equal(self.cells[PG_KEY_FRAME_LENGTHS + port].packets, port >= 28);
+        assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, port), 1, 28 + port);
+        assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 65535 - port), 1, 28 + port);
+        assert_int_equal(self.counters[PG_KEY_FRAME_LENGTHS + port].packets, port >= 28);
     }
-    assert_int_equal(self.cells[PG_KEY_FRAME_LENGTHS + 65536].packets, 28);
-    const pg_summary summary = pg_summary_of(self.cells);
-    assert_int_equal(summary.quadrant[PG_TRANSPORT_UDP][PG_QUADRANT_SRC].packets, 1024);
-    assert_int_equal(summary.quadrant[PG_TRANSPORT_UDP][PG_QUADRANT_SRC].bytes, 28 * 1024 + 1023 * 512);
-    assert_int_equal(summary.quadrant[PG_TRANSPORT_UDP][PG_QUADRANT_NEITHER].packets, 65536 - 2048);
+    assert_int_equal(self.counters[PG_KEY_FRAME_LENGTHS + 65536].packets, 28);
+    const pg_summary summary = pg_summary_of(self.counters);
+    assert_int_equal(summary.low_port_side[PG_TRANSPORT_UDP][PG_LOW_PORT_SIDE_SRC].packets, 1024);
+    assert_int_equal(summary.low_port_side[PG_TRANSPORT_UDP][PG_LOW_PORT_SIDE_SRC].bytes,
+                     28 * 1024 + 1023 * 512);
+    assert_int_equal(summary.low_port_side[PG_TRANSPORT_UDP][PG_LOW_PORT_SIDE_NEITHER].packets, 65536 - 2048);
     close_bench(&self);
 }
 
@@ -129,11 +133,11 @@ void counting_huge_lengths(void **state) {
     for (uint32_t turn = 0; turn < PG_COUNT(lengths); turn++) {
         const uint32_t count = turn == 0 ? 1000 : COUNT;
         for (uint32_t index = 0; index < count; index++)
-            self.slots[index] = put_udp(&self, 0, turn, 9, lengths[turn]);
+            self.descriptors[index] = put_udp(&self, 0, turn, 9, lengths[turn]);
         add(&self, count);
         flush(&self);
-        assert_cell(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, turn), count,
-                    (uint64_t)count * lengths[turn]);
+        assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, turn), count,
+                       (uint64_t)count * lengths[turn]);
     }
     close_bench(&self);
 }
@@ -142,12 +146,12 @@ static void count_many(void **state, uint32_t batches) {
     enum { COUNT = 1 << 20 };
     const bench self = open_bench(state, COUNT, 28);
     for (uint32_t index = 0; index < COUNT; index++)
-        self.slots[index] = put_udp(&self, 0, 123, 9, 468);
+        self.descriptors[index] = put_udp(&self, 0, 123, 9, 468);
     for (uint32_t turn = 0; turn < batches; turn++)
         add(&self, COUNT);
     flush(&self);
-    assert_cell(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 123), (uint64_t)batches * COUNT,
-                (uint64_t)batches * COUNT * 468);
+    assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 123), (uint64_t)batches * COUNT,
+                   (uint64_t)batches * COUNT * 468);
     close_bench(&self);
 }
 
@@ -158,7 +162,7 @@ void counting_past_32_bits(void **state) {
 }
 
 /* A jumbogram whose ports lie behind two megabytes of extension headers, between two ordinary packets. */
-void counting_headers_longer_than_a_parcel(void **state) {
+void counting_headers_longer_than_a_block(void **state) {
     enum { HEADERS = 1000, LENGTH = 40 + HEADERS * 2048 + 8 };
     const bench self = open_bench(state, 3, LENGTH + 28);
     self.bytes[0] = 0x60;
@@ -167,11 +171,11 @@ void counting_headers_longer_than_a_parcel(void **state) {
         self.bytes[41 + header * 2048] = 255;
     }
     memcpy(self.bytes + LENGTH - 8, (uint8_t[]){0, 7, 0, 9, 0, 8, 0, 0}, 8);
-    self.slots[1] = (pg_slot){0, LENGTH, LENGTH, PG_LINK_RAW, 0};
-    self.slots[0] = self.slots[2] = put_udp(&self, LENGTH, 8, 9, 28);
+    self.descriptors[1] = (pg_descriptor){0, LENGTH, LENGTH, PG_LINK_RAW, 0};
+    self.descriptors[0] = self.descriptors[2] = put_udp(&self, LENGTH, 8, 9, 28);
     add(&self, 3);
     flush(&self);
-    assert_cell(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 7), 1, LENGTH);
-    assert_cell(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 9), 3, LENGTH + 56);
+    assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 7), 1, LENGTH);
+    assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 9), 3, LENGTH + 56);
     close_bench(&self);
 }

@@ -1,5 +1,5 @@
 /* The cases that every back end must count right, shared by the CPU's test and the GPU's. Expected counts
- * come from what each packet was built from, not from the decoder. The state is a pg_backend. */
+ * come from what each packet was built from, not from the decoder. The state is a pg_backend_config. */
 #pragma once
 
 #include "support/check.h"
@@ -10,9 +10,9 @@ void counting_one_flow(void **state);
 void counting_every_port(void **state);
 void counting_huge_lengths(void **state);
 void counting_past_32_bits(void **state);
-void counting_headers_longer_than_a_parcel(void **state);
+void counting_headers_longer_than_a_block(void **state);
 
 #define COUNTING_TESTS                                                                   \
     cmocka_unit_test(counting_empty_batches), cmocka_unit_test(counting_ragged_batches), \
         cmocka_unit_test(counting_one_flow), cmocka_unit_test(counting_every_port),      \
-        cmocka_unit_test(counting_huge_lengths), cmocka_unit_test(counting_headers_longer_than_a_parcel)
+        cmocka_unit_test(counting_huge_lengths), cmocka_unit_test(counting_headers_longer_than_a_block)

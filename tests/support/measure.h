@@ -1,11 +1,11 @@
 /* What every benchmark shares. tests/bench/measure.py is its twin, and docs/testing.md lists the settings. */
 #pragma once
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 PG_BEGIN_C
 
-#include "portglow/text.h"
+#include "portglow/base/text.h"
 
 typedef struct measure {
     double median, low, high;

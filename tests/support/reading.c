@@ -17,10 +17,10 @@ static void append(reading *all, reading_record record) {
     all->list[all->count++] = record;
 }
 
-void reading_add(reading *all, const uint8_t *packet, pg_slot slot, int64_t stamp) {
-    uint64_t hash = (uint64_t)slot.captured << 32 | slot.length;
-    hash = pg_random(&hash) ^ (uint64_t)slot.link << 1 ^ !!slot.big_endian;
-    for (uint32_t at = 0; at < slot.captured; at++)
+void reading_add(reading *all, const uint8_t *packet, pg_descriptor descriptor, int64_t stamp) {
+    uint64_t hash = (uint64_t)descriptor.captured << 32 | descriptor.length;
+    hash = pg_random(&hash) ^ (uint64_t)descriptor.link << 1 ^ !!descriptor.big_endian;
+    for (uint32_t at = 0; at < descriptor.captured; at++)
         hash = hash * UINT64_C(0x100000001b3) ^ packet[at];
     append(all, (reading_record){hash, stamp});
 }
@@ -34,7 +34,7 @@ bool reading_step(reading *all, pg_source *source) {
     pg_batch batch;
     const pg_read result = source->ops->read(source, &batch, PG_SECOND, &all->error);
     for (uint32_t at = 0; result == PG_READ_PACKETS && at < batch.count; at++)
-        reading_add(all, batch.bytes + batch.slots[at].offset, batch.slots[at], batch.stamps[at]);
+        reading_add(all, batch.bytes + batch.descriptors[at].offset, batch.descriptors[at], batch.stamps[at]);
     all->failed = result == PG_READ_FAILED;
     return result == PG_READ_PACKETS || result == PG_READ_IDLE;
 }
@@ -58,7 +58,7 @@ reading reading_ordered(const pg_file_desc *desc) {
 
 reading reading_parallel(const pg_file_desc *desc, uint32_t threads) {
     reading all = {0};
-    pg_lanes sources = {0};
+    pg_rx_queues sources = {0};
     all.failed = !pg_file_open_lanes(desc, threads, &sources, &all.error);
     if (all.failed)
         return all;
@@ -77,7 +77,7 @@ reading reading_parallel(const pg_file_desc *desc, uint32_t threads) {
         reading_free(part);
     }
     free(lanes);
-    pg_lanes_close(&sources);
+    pg_rx_queues_close(&sources);
     reading_sort(&all);
     return all;
 }

@@ -1,7 +1,7 @@
 /* Everything that a reader delivered, in a form that can be compared. */
 #pragma once
 
-#include "portglow/file.h"
+#include "portglow/capture/file.h"
 
 #define READING_ANY_STAMP INT64_MIN /* for a record that has none */
 
@@ -17,7 +17,7 @@ typedef struct reading {
     pg_error error;
 } reading;
 
-void reading_add(reading *all, const uint8_t *packet, pg_slot slot, int64_t stamp);
+void reading_add(reading *all, const uint8_t *packet, pg_descriptor descriptor, int64_t stamp);
 void reading_free(reading *all);
 
 bool reading_step(reading *all, pg_source *source); /* one read; false at the end or on failure */

@@ -2,10 +2,10 @@
 
 #include "src/render/renderer.h"
 
-const pg_canvas *screen_canvas(const pg_renderer *renderer) {
-    return renderer->frame.canvas;
+const pg_draw_list *screen_draw_list(const pg_renderer *renderer) {
+    return renderer->frame.draw_list;
 }
 
-const pg_cell *screen_totals(const pg_renderer *renderer) {
+const pg_counter *screen_totals(const pg_renderer *renderer) {
     return renderer->frame.totals;
 }

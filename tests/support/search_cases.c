@@ -8,8 +8,8 @@
 
 /* Payload i comes from port i, and three in a row share a stamp. */
 typedef struct lane_job {
-    const pg_pool *payloads;
-    pg_tap tap;
+    const pg_string_pool *payloads;
+    pg_batch_consumer consumer;
     uint32_t lane, lanes;
     bool ok;
     pg_error error;
@@ -20,26 +20,26 @@ static void *feed_lane(void *context) {
     uint8_t frame[UDP_FRAME_HEADERS + SAMPLE_LONGEST_PAYLOAD];
     job->ok = true;
     for (uint32_t i = job->lane; i < job->payloads->count && job->ok; i += job->lanes) {
-        const uint32_t size = pg_pool_length(job->payloads, i),
+        const uint32_t size = pg_string_pool_length(job->payloads, i),
                        length = udp_frame_headers(frame, i, 53, size);
         memcpy(frame + UDP_FRAME_HEADERS, job->payloads->bytes + job->payloads->starts[i], size);
-        const pg_slot slot = {0, length, length, PG_LINK_ETHERNET, 0};
+        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
         const int64_t stamp = i / 3;
-        job->ok = job->tap.see(job->tap.context, job->lane, &(pg_batch){frame, &slot, &stamp, NULL, 1},
-                               &job->error);
+        job->ok = job->consumer.see(job->consumer.context, job->lane,
+                                    &(pg_batch){frame, &descriptor, &stamp, NULL, 1}, &job->error);
     }
-    job->ok = job->ok && job->tap.flush(job->tap.context, job->lane, &job->error);
+    job->ok = job->ok && job->consumer.flush(job->consumer.context, job->lane, &job->error);
     return NULL;
 }
 
-static pg_search *search_lanes(const pg_search_desc *desc, const pg_pool *payloads, uint32_t lanes) {
+static pg_search *search_lanes(const pg_search_desc *desc, const pg_string_pool *payloads, uint32_t lanes) {
     pg_error error;
     pg_search *search = pg_search_create(desc, &error);
     assert_ok(search, error);
     lane_job jobs[4];
     pthread_t threads[4];
     for (uint32_t lane = 0; lane < lanes; lane++) {
-        jobs[lane] = (lane_job){payloads, pg_search_tap(search), lane, .lanes = lanes};
+        jobs[lane] = (lane_job){payloads, pg_search_consumer(search), lane, .lanes = lanes};
         assert_int_equal(pthread_create(&threads[lane], NULL, feed_lane, &jobs[lane]), 0);
     }
     for (uint32_t lane = 0; lane < lanes; lane++)
@@ -48,14 +48,15 @@ static pg_search *search_lanes(const pg_search_desc *desc, const pg_pool *payloa
         assert_ok(jobs[lane].ok, jobs[lane].error);
     assert_int_equal(pg_search_describe(search).cuda, desc->backend.cuda);
     assert_int_equal(pg_search_describe(search).indexed, desc->engine == PG_ENGINE_INDEX);
-    assert_int_equal(pg_search_describe(search).payload_bytes, pg_pool_size(payloads));
+    assert_int_equal(pg_search_describe(search).payload_bytes, pg_string_pool_size(payloads));
     return search;
 }
 
 static void check_position(const sample *made, uint32_t pattern, const pg_position *position) {
-    const uint32_t payload = position->port[PG_SIDE_SRC], length = pg_pool_length(&made->typed, pattern);
+    const uint32_t payload = position->port[PG_SIDE_SRC],
+                   length = pg_string_pool_length(&made->typed, pattern);
     assert_int_equal(position->distance, made->expected[payload * made->typed.count + pattern]);
-    assert_true(position->offset + position->length <= pg_pool_length(&made->payloads, payload));
+    assert_true(position->offset + position->length <= pg_string_pool_length(&made->payloads, payload));
     assert_memory_equal(position->bytes,
                         made->payloads.bytes + made->payloads.starts[payload] + position->offset,
                         position->length);
@@ -98,7 +99,7 @@ static void check_pattern(const sample *made, uint32_t pattern, pg_search *searc
     }
 }
 
-static void check_searches(sample *made, const pg_backend *backend) {
+static void check_searches(sample *made, const pg_backend_config *backend) {
     /* Lanes are slow to start under compute-sanitizer, so CUDA takes one number of errors for each recipe. */
     if (backend->cuda && made->errors != made->number % (PG_MOST_ERRORS + 1))
         return;
@@ -120,7 +121,7 @@ void searches_agree_on_any_number_of_lanes(void **backend) {
 static bool expect_next_port(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     uint32_t *next = context;
     for (uint32_t i = 0; i < batch->count; i++, *next += *next % 5 == 3 ? 2 : 1) {
-        const uint8_t *frame = batch->bytes + batch->slots[i].offset;
+        const uint8_t *frame = batch->bytes + batch->descriptors[i].offset;
         if (lane != 0 || batch->times || batch->stamps[i] != *next / 3 ||
             (uint32_t)(frame[34] << 8 | frame[35]) != *next)
             return pg_fail(error, "packet %u did not come next", *next);
@@ -128,23 +129,24 @@ static bool expect_next_port(void *context, uint32_t lane, const pg_batch *batch
     return true;
 }
 
-/* Four payloads in five hold every pattern: more hits than a device returns at once, in several parcels. */
+/* Four payloads in five hold every pattern: more hits than a device returns at once, in several blocks. */
 void very_many_hits_are_all_counted(void **backend) {
     enum { PATTERNS = 40, PAYLOADS = 20000, LENGTH = 12 };
     const uint8_t *letters = (const uint8_t *)"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    if (((pg_backend *)*backend)->cuda)
+    if (((pg_backend_config *)*backend)->cuda)
         require_gpu();
-    pg_pool typed = pg_pool_create(PATTERNS, (size_t)PATTERNS * LENGTH),
-            payloads = pg_pool_create(PAYLOADS, (size_t)PAYLOADS * 52);
+    pg_string_pool typed = pg_string_pool_create(PATTERNS, (size_t)PATTERNS * LENGTH),
+                   payloads = pg_string_pool_create(PAYLOADS, (size_t)PAYLOADS * 52);
     for (uint32_t i = 0; i < PATTERNS; i++)
-        pg_pool_add(&typed, letters + i, LENGTH);
+        pg_string_pool_add(&typed, letters + i, LENGTH);
     for (uint32_t i = 0; i < PAYLOADS; i++)
-        pg_pool_add(&payloads, letters, i % 5 == 4 ? LENGTH - 2 : 52);
+        pg_string_pool_add(&payloads, letters, i % 5 == 4 ? LENGTH - 2 : 52);
     pg_patterns *patterns = type_patterns(&typed, 1, false);
     for (pg_engine engine = PG_ENGINE_SCAN; engine <= PG_ENGINE_INDEX; engine++) {
         uint32_t next = 0;
         pg_search *search = search_lanes(
-            &(pg_search_desc){patterns, *(pg_backend *)*backend, engine, {&next, expect_next_port, NULL}},
+            &(pg_search_desc){
+                patterns, *(pg_backend_config *)*backend, engine, {&next, expect_next_port, NULL}},
             &payloads, 1);
         assert_int_equal(next, PAYLOADS);
         assert_int_equal(pg_search_describe(search).packets, PAYLOADS / 5 * 4);
@@ -153,31 +155,32 @@ void very_many_hits_are_all_counted(void **backend) {
         pg_search_destroy(search);
     }
     pg_patterns_destroy(patterns);
-    pg_pool_destroy(&typed);
-    pg_pool_destroy(&payloads);
+    pg_string_pool_destroy(&typed);
+    pg_string_pool_destroy(&payloads);
 }
 
 /* TCP with an IPv4 length of 0, as segmentation offload leaves it, between packets of the usual size. */
-void payloads_larger_than_a_parcel_are_searched(void **backend) {
+void payloads_larger_than_a_block_are_searched(void **backend) {
     enum { LARGE = 5 << 20, SMALL = 9000 };
-    if (((pg_backend *)*backend)->cuda)
+    if (((pg_backend_config *)*backend)->cuda)
         require_gpu();
     uint8_t *frame = pg_alloc(LARGE, 1);
     memcpy(frame + 12, (uint8_t[]){8, 0, 0x45, [11] = 6, [34] = 0x50}, 35);
     memcpy(frame + SMALL - 6, "needle", 6); // NOLINT(bugprone-not-null-terminated-result)
     memcpy(frame + LARGE - 6, "thread", 6); // NOLINT(bugprone-not-null-terminated-result)
-    const pg_slot small = {0, SMALL, SMALL, PG_LINK_ETHERNET, 0},
-                  slots[] = {small, {0, LARGE, LARGE, PG_LINK_ETHERNET, 0}, small};
+    const pg_descriptor small = {0, SMALL, SMALL, PG_LINK_ETHERNET, 0},
+                        descriptors[] = {small, {0, LARGE, LARGE, PG_LINK_ETHERNET, 0}, small};
     pg_error error;
     pg_patterns *patterns = pg_patterns_create(
         &(pg_patterns_desc){(const char *[]){"needle", "thread"}, .text_count = 2}, &error);
     for (pg_engine engine = PG_ENGINE_SCAN; engine <= PG_ENGINE_INDEX; engine++) {
-        pg_search *search =
-            pg_search_create(&(pg_search_desc){patterns, *(pg_backend *)*backend, .engine = engine}, &error);
-        const pg_tap tap = pg_search_tap(search);
-        assert_ok(tap.see(search, 7, &(pg_batch){frame, slots, (int64_t[]){1, 2, 3}, NULL, 3}, &error) &&
-                      tap.flush(search, 7, &error),
-                  error);
+        pg_search *search = pg_search_create(
+            &(pg_search_desc){patterns, *(pg_backend_config *)*backend, .engine = engine}, &error);
+        const pg_batch_consumer consumer = pg_search_consumer(search);
+        assert_ok(
+            consumer.see(search, 7, &(pg_batch){frame, descriptors, (int64_t[]){1, 2, 3}, NULL, 3}, &error) &&
+                consumer.flush(search, 7, &error),
+            error);
         pg_position position;
         assert_int_equal(pg_search_match(search, 0).packets, 3);
         assert_int_equal(pg_search_positions(search, 1, &position, 1), 1);

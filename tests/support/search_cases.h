@@ -1,8 +1,8 @@
 /* Seeded cases for payload search, checked against plain dynamic programming. tests/unit/match.c runs them on
- * the CPU and tests/gpu/match.c on CUDA; each test's state is the pg_backend. */
+ * the CPU and tests/gpu/match.c on CUDA; each test's state is the pg_backend_config. */
 #pragma once
 
-#include "portglow/match.h"
+#include "portglow/search/search.h"
 
 /* The least edit distance between the pattern and any stretch of the text; with `whole`, all of the text. */
 uint32_t plain_distance(const uint8_t *pattern, uint32_t pattern_length, const uint8_t *text,
@@ -17,7 +17,7 @@ void index_agrees_with_plain_distance(void **backend);
 void index_agrees_where_queries_go_to_the_scan(void **backend);
 void searches_agree_on_any_number_of_lanes(void **backend);
 void very_many_hits_are_all_counted(void **backend);
-void payloads_larger_than_a_parcel_are_searched(void **backend);
+void payloads_larger_than_a_block_are_searched(void **backend);
 
 /* clang-format off */
 #define SEARCH_CASES(backend) \
@@ -26,5 +26,5 @@ void payloads_larger_than_a_parcel_are_searched(void **backend);
     cmocka_unit_test_prestate(index_agrees_where_queries_go_to_the_scan, backend), \
     cmocka_unit_test_prestate(searches_agree_on_any_number_of_lanes, backend), \
     cmocka_unit_test_prestate(very_many_hits_are_all_counted, backend), \
-    cmocka_unit_test_prestate(payloads_larger_than_a_parcel_are_searched, backend)
+    cmocka_unit_test_prestate(payloads_larger_than_a_block_are_searched, backend)
 /* clang-format on */

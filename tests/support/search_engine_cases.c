@@ -2,15 +2,16 @@
 #include "check.h"
 #include "search_cases.h"
 #include "search_samples.h"
-#include "src/match/index.h"
+#include "src/search/index.h"
 
 /* A pair that comes twice is marked with a distance that none has. */
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
 static void take_hits(void *context, pg_hit *hits, uint32_t count) {
     sample *made = context;
     for (uint32_t i = 0; i < count; i++) {
-        uint8_t *cell = &made->found[pg_hit_payload(hits[i]) * made->typed.count + pg_hit_pattern(hits[i])];
-        *cell = *cell == made->errors + 1 ? pg_hit_distance(hits[i]) : 99;
+        uint8_t *counter =
+            &made->found[pg_hit_payload(hits[i]) * made->typed.count + pg_hit_pattern(hits[i])];
+        *counter = *counter == made->errors + 1 ? pg_hit_distance(hits[i]) : 99;
     }
 }
 
@@ -25,8 +26,8 @@ static void compare_hits(const sample *made) {
         }
 }
 
-static void check_scan(sample *made, const pg_backend *backend) {
-    pg_plan plan = pg_plan_create(&made->patterns->queries);
+static void check_scan(sample *made, const pg_backend_config *backend) {
+    pg_prefilter plan = pg_prefilter_create(&made->patterns->queries);
     const pg_hit_sink sink = {made, take_hits};
     if (backend->cuda) {
         pg_error error;
@@ -43,7 +44,7 @@ static void check_scan(sample *made, const pg_backend *backend) {
     } else {
         pg_scan_cpu(&plan, &made->payloads, 0, made->payloads.count, sink);
     }
-    pg_plan_destroy(&plan);
+    pg_prefilter_destroy(&plan);
     compare_hits(made);
 }
 
@@ -62,11 +63,11 @@ static void check_index(sample *made, const pg_fm_index_desc *desc) {
     compare_hits(made);
 }
 
-static void check_one_shard(sample *made, const pg_backend *backend) {
+static void check_one_shard(sample *made, const pg_backend_config *backend) {
     check_index(made, &(pg_fm_index_desc){*backend, .most_rows = 30000});
 }
 
-static void check_small_shards(sample *made, const pg_backend *backend) {
+static void check_small_shards(sample *made, const pg_backend_config *backend) {
     check_index(made, &(pg_fm_index_desc){*backend, .threads = 3, .shard = 4000, .most_rows = 20});
 }
 

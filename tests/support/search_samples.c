@@ -42,7 +42,7 @@ static void draw_bytes(sample *made, uint8_t *bytes, uint32_t length) {
 /* A pattern with up to one edit more than is allowed, and perhaps another case. */
 static uint32_t draw_variant(sample *made, uint8_t *bytes) {
     const uint32_t pattern = draw(made, made->typed.count);
-    uint32_t length = pg_pool_length(&made->typed, pattern);
+    uint32_t length = pg_string_pool_length(&made->typed, pattern);
     memcpy(bytes, made->typed.bytes + made->typed.starts[pattern], length);
     for (uint32_t edits = draw(made, made->errors + 2); edits > 0 && length > 1; edits--) {
         const uint32_t at = draw(made, 4) ? draw(made, length) : draw(made, 2) * (length - 1),
@@ -71,16 +71,16 @@ static void draw_payloads(sample *made) {
         if (place != 5)
             memcpy(bytes + at, variant, length);
         if (cut > 0)
-            pg_pool_add(&made->payloads, bytes, cut);
-        pg_pool_add(&made->payloads, bytes + cut, size - cut);
+            pg_string_pool_add(&made->payloads, bytes, cut);
+        pg_string_pool_add(&made->payloads, bytes + cut, size - cut);
     }
 }
 
-pg_patterns *type_patterns(const pg_pool *typed, uint32_t errors, bool ignore_case) {
+pg_patterns *type_patterns(const pg_string_pool *typed, uint32_t errors, bool ignore_case) {
     char **texts = pg_alloc(typed->count, sizeof *texts);
     for (uint32_t i = 0; i < typed->count; i++) {
-        texts[i] = pg_alloc(4 * pg_pool_length(typed, i) + 1, 1);
-        pg_match_escape(texts[i], typed->bytes + typed->starts[i], pg_pool_length(typed, i));
+        texts[i] = pg_alloc(4 * pg_string_pool_length(typed, i) + 1, 1);
+        pg_match_escape(texts[i], typed->bytes + typed->starts[i], pg_string_pool_length(typed, i));
     }
     pg_error error;
     pg_patterns *patterns =
@@ -97,32 +97,33 @@ pg_patterns *type_patterns(const pg_pool *typed, uint32_t errors, bool ignore_ca
 static sample make_sample(const recipe *from, uint32_t errors) {
     const char *seed = getenv("TEST_SEED");
     const uint32_t number = (uint32_t)(from - recipes);
-    sample made = {from,
-                   number,
-                   errors,
-                   (seed ? strtoull(seed, NULL, 10) << 16 : 0) + (uint64_t)number * 4 + errors,
-                   .typed = pg_pool_create(from->patterns, (size_t)from->patterns * PG_LONGEST_PATTERN),
-                   .payloads =
-                       pg_pool_create(from->payloads + 1, (size_t)from->payloads * SAMPLE_LONGEST_PAYLOAD)};
+    sample made = {
+        from,
+        number,
+        errors,
+        (seed ? strtoull(seed, NULL, 10) << 16 : 0) + (uint64_t)number * 4 + errors,
+        .typed = pg_string_pool_create(from->patterns, (size_t)from->patterns * PG_LONGEST_PATTERN),
+        .payloads =
+            pg_string_pool_create(from->payloads + 1, (size_t)from->payloads * SAMPLE_LONGEST_PAYLOAD)};
     while (made.typed.count < from->patterns) {
         uint8_t bytes[PG_LONGEST_PATTERN];
         const uint32_t shortest = PG_MAX(from->shortest, errors + 1),
                        length = shortest + draw(&made, from->longest - shortest + 1);
         draw_bytes(&made, bytes, length);
-        pg_pool_add(&made.typed, bytes, length);
+        pg_string_pool_add(&made.typed, bytes, length);
     }
     draw_payloads(&made);
     made.patterns = type_patterns(&made.typed, errors, from->ignore_case);
     made.expected = pg_alloc(made.payloads.count, from->patterns);
     made.found = pg_alloc(made.payloads.count, from->patterns);
     uint32_t matches = 0;
-    for (uint32_t cell = 0; cell < made.payloads.count * from->patterns; cell++) {
-        const uint32_t payload = cell / from->patterns, pattern = cell % from->patterns;
+    for (uint32_t counter = 0; counter < made.payloads.count * from->patterns; counter++) {
+        const uint32_t payload = counter / from->patterns, pattern = counter % from->patterns;
         const uint32_t distance = plain_distance(
-            made.typed.bytes + made.typed.starts[pattern], pg_pool_length(&made.typed, pattern),
-            made.payloads.bytes + made.payloads.starts[payload], pg_pool_length(&made.payloads, payload),
-            from->ignore_case, false);
-        made.expected[cell] = (uint8_t)PG_MIN(distance, errors + 1);
+            made.typed.bytes + made.typed.starts[pattern], pg_string_pool_length(&made.typed, pattern),
+            made.payloads.bytes + made.payloads.starts[payload],
+            pg_string_pool_length(&made.payloads, payload), from->ignore_case, false);
+        made.expected[counter] = (uint8_t)PG_MIN(distance, errors + 1);
         matches += distance <= errors;
     }
     assert_true(matches > 0);
@@ -130,7 +131,8 @@ static sample make_sample(const recipe *from, uint32_t errors) {
 }
 
 /* The samples are kept, since the plain distances take most of the time. */
-void for_each_sample(void (*check)(sample *made, const pg_backend *backend), const pg_backend *backend) {
+void for_each_sample(void (*check)(sample *made, const pg_backend_config *backend),
+                     const pg_backend_config *backend) {
     static sample samples[PG_COUNT(recipes)][PG_MOST_ERRORS + 1];
     if (backend->cuda)
         require_gpu();

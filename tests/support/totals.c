@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/pump.h"
+#include "portglow/pipeline/parallel_counter.h"
 #include "support/measure.h"
 
 static bool note_first_batch(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
@@ -18,25 +18,28 @@ static bool note_first_batch(void *context, uint32_t lane, const pg_batch *batch
 
 double totals_pass(void *context) {
     totals_run *run = context;
-    pg_cell *cells = pg_alloc(PG_KEYS, sizeof *cells);
-    explicit_bzero(cells, PG_KEYS * sizeof *cells); /* so that its page faults are not timed */
+    pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
+    explicit_bzero(counters, PG_KEYS * sizeof *counters); /* so that its page faults are not timed */
     _Atomic int64_t first = 0;
-    pg_lanes lanes = {0};
+    pg_rx_queues lanes = {0};
     pg_error error;
     const uint32_t plays = PG_MAX(run->plays, 1);
     const char *paths[plays];
     for (uint32_t play = 0; play < plays; play++)
         paths[play] = run->path;
     const pg_file_desc file = {.paths = paths, .path_count = plays, .filter = run->filter};
-    const pg_pump_desc desc = {.lanes = &lanes,
-                               .backend = {.cuda = run->cuda},
-                               .taps = {.list = {{.context = &first, .see = note_first_batch}}, .count = 1}};
+    const pg_parallel_counter_desc desc = {
+        .lanes = &lanes,
+        .backend = {.cuda = run->cuda},
+        .consumers = {.list = {{.context = &first, .see = note_first_batch}}, .count = 1}};
     const int64_t start = pg_now();
-    pg_pump *pump =
-        pg_file_open_lanes(&file, run->threads, &lanes, &error) ? pg_pump_start(&desc, &error) : NULL;
+    pg_parallel_counter *pump = pg_file_open_lanes(&file, run->threads, &lanes, &error)
+                                    ? pg_parallel_counter_start(&desc, &error)
+                                    : NULL;
     pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
     while (step == PG_STEP_MORE) {
-        step = pg_pump_collect(pump, run->watch ? 2 * PG_MILLISECOND : PG_TICK, pg_sink_into(cells), &error);
+        step = pg_parallel_counter_collect(pump, run->watch ? 2 * PG_MILLISECOND : PG_TICK,
+                                           pg_delta_consumer_into(counters), &error);
         if (run->watch)
             run->watch();
     }
@@ -44,14 +47,14 @@ double totals_pass(void *context) {
         measure_fail("%s", error.text);
     const double seconds = measure_since(first);
     run->start_up = (double)(first - start) / PG_SECOND;
-    pg_pump_destroy(pump);
-    pg_lanes_close(&lanes);
+    pg_parallel_counter_destroy(pump);
+    pg_rx_queues_close(&lanes);
     for (uint32_t key = 0; key < PG_KEYS; key++) {
-        if (cells[key].packets % plays || cells[key].bytes % plays)
+        if (counters[key].packets % plays || counters[key].bytes % plays)
             measure_fail("%s was not counted the same in each play", run->path);
-        cells[key] = (pg_cell){cells[key].packets / plays, cells[key].bytes / plays};
+        counters[key] = (pg_counter){counters[key].packets / plays, counters[key].bytes / plays};
     }
-    traffic_check(run->path, run->counts, cells);
-    free(cells);
+    traffic_check(run->path, run->counts, counters);
+    free(counters);
     return (double)run->counts->packets * plays / seconds;
 }

@@ -1,7 +1,7 @@
 /* File to counters, the way a plain report does it: lanes and a pump. */
 #pragma once
 
-#include "portglow/file.h"
+#include "portglow/capture/file.h"
 #include "support/traffic.h"
 
 typedef struct totals_run {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/summary.h"
+#include "portglow/counters/summary.h"
 #include "support/measure.h"
 
 enum { RUN = 1024 /* packets written at a time */, MOST_THREADS = 16, EPOCH = 1700000000 };
@@ -184,8 +184,8 @@ static void expect(const char *who, const char *what, uint32_t which, uint64_t c
                      generated);
 }
 
-void traffic_check(const char *who, const traffic_counts *counts, const pg_cell *cells) {
-    const pg_summary summary = pg_summary_of(cells);
+void traffic_check(const char *who, const traffic_counts *counts, const pg_counter *counters) {
+    const pg_summary summary = pg_summary_of(counters);
     expect(who, "packets", 0, summary.all.packets, counts->packets);
     expect(who, "bytes", 0, summary.all.bytes, counts->bytes);
     expect(who, "IP", 4, summary.network[PG_NETWORK_IPV4].packets, counts->packets - counts->ipv6);
@@ -194,13 +194,13 @@ void traffic_check(const char *who, const traffic_counts *counts, const pg_cell 
     expect(who, "protocol", 17, summary.transport[PG_TRANSPORT_UDP].packets, counts->packets - counts->tcp);
     expect(who, "not understood", 0, summary.not_understood.packets, 0);
     for (uint32_t key = PG_KEY_PORTS; key < pg_key_port(PG_TRANSPORT_SCTP, PG_SIDE_SRC, 0); key++)
-        expect(who, "port key", key, cells[key].packets,
+        expect(who, "port key", key, counters[key].packets,
                counts->ports[pg_key_transport(key)][pg_key_side(key)][pg_key_port_number(key)]);
     for (uint32_t length = 0; length <= TRAFFIC_LONGEST; length++) {
-        const pg_cell frames = cells[pg_key_frame_length(length)];
+        const pg_counter frames = counters[pg_key_frame_length(length)];
         expect(who, "frame length", length, frames.packets, counts->frame_lengths[length]);
         expect(who, "bytes of frame length", length, frames.bytes, counts->frame_lengths[length] * length);
-        expect(who, "UDP length", length, cells[PG_KEY_UDP_LENGTHS + length].packets,
+        expect(who, "UDP length", length, counters[PG_KEY_UDP_LENGTHS + length].packets,
                counts->udp_lengths[length]);
     }
 }

@@ -1,7 +1,7 @@
 /* Generated traffic whose counts are known without decoding it. A packet depends on its index alone. */
 #pragma once
 
-#include "portglow/counters.h"
+#include "portglow/counters/counters.h"
 
 typedef enum traffic_mix {
     TRAFFIC_SMALL,    /* 60-byte UDP frames with uniform ports */
@@ -37,7 +37,7 @@ uint32_t traffic_frame(traffic_mix mix, uint64_t index, uint8_t frame[TRAFFIC_LO
 /* Writes a capture on all cores, or exits. The caller frees the counts. */
 traffic_counts *traffic_write(const char *path, const traffic_desc *desc);
 
-/* Exits, naming `who`, unless the table of PG_KEYS cells has exactly these counts. */
-void traffic_check(const char *who, const traffic_counts *counts, const pg_cell *cells);
+/* Exits, naming `who`, unless the table of PG_KEYS counters has exactly these counts. */
+void traffic_check(const char *who, const traffic_counts *counts, const pg_counter *counters);
 
 PG_END_C

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "portglow/backend.h"
-#include "portglow/parcel.h"
-#include "portglow/summary.h"
+#include "portglow/classify/backend.h"
+#include "portglow/classify/header_block.h"
+#include "portglow/counters/summary.h"
 #include "support/counting.h"
 #include "support/traffic.h"
 
@@ -10,23 +10,23 @@ enum { BATCH = 100, BATCHES = 6 };
 
 /* A GPU that is lost at a chosen call, with whatever it held. */
 typedef struct doomed {
-    pg_counter base, *inner;
+    pg_backend_ops base, *inner;
     int32_t calls_left;
 } doomed;
 
-static bool doomed_count(pg_counter *base, const pg_batch *batch, pg_error *error) {
+static bool doomed_count(pg_backend_ops *base, const pg_batch *batch, pg_error *error) {
     doomed *self = (doomed *)base;
     return self->inner->count(self->inner, batch, error) &&
            (self->calls_left-- > 0 || pg_fail(error, "GPU lost"));
 }
 
-static bool doomed_drain(pg_counter *base, pg_delta *delta, pg_error *error) {
+static bool doomed_drain(pg_backend_ops *base, pg_delta *delta, pg_error *error) {
     doomed *self = (doomed *)base;
     return self->calls_left-- > 0 ? self->inner->drain(self->inner, delta, error)
                                   : pg_fail(error, "GPU lost");
 }
 
-static void doomed_destroy(pg_counter *base) {
+static void doomed_destroy(pg_backend_ops *base) {
     ((doomed *)base)->inner->destroy(((doomed *)base)->inner);
 }
 
@@ -34,30 +34,30 @@ static void doomed_destroy(pg_counter *base) {
 static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *error) {
     static uint8_t bytes[BATCH * TRAFFIC_LONGEST];
     static int64_t stamps[BATCH];
-    pg_slot slots[BATCH];
-    pg_cell *cells = pg_alloc(PG_KEYS, sizeof *cells);
+    pg_descriptor descriptors[BATCH];
+    pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
     traffic_counts *expected = pg_alloc(1, sizeof *expected);
     doomed gpu = {
-        {doomed_count, doomed_drain, doomed_destroy}, pg_counter_create_cpu(PG_TUNNELS_OUTER), calls};
-    const pg_backend backend = {.cuda = true, .may_fall_back = may_fall_back};
-    pg_classifier *classifier = pg_classifier_wrap(&gpu.base, &backend, pg_sink_into(cells));
+        {doomed_count, doomed_drain, doomed_destroy}, pg_backend_create_cpu(PG_TUNNELS_OUTER), calls};
+    const pg_backend_config backend = {.cuda = true, .may_fall_back = may_fall_back};
+    pg_classifier *classifier = pg_classifier_wrap(&gpu.base, &backend, pg_delta_consumer_into(counters));
     uint32_t counted = 0;
     for (; counted < BATCHES; counted++) {
         for (uint32_t index = 0; index < BATCH; index++) {
             const uint32_t at = index * TRAFFIC_LONGEST;
             const uint32_t length = traffic_frame(TRAFFIC_MIXED, counted * BATCH + index, bytes + at, NULL);
-            slots[index] = (pg_slot){at, length, length, PG_LINK_ETHERNET, 0};
+            descriptors[index] = (pg_descriptor){at, length, length, PG_LINK_ETHERNET, 0};
         }
-        const pg_batch batch = {.bytes = bytes, .slots = slots, .stamps = stamps, .count = BATCH};
+        const pg_batch batch = {.bytes = bytes, .descriptors = descriptors, .stamps = stamps, .count = BATCH};
         if (!pg_classifier_add(classifier, &batch, error) || !pg_classifier_flush(classifier, error))
             break;
     }
     for (uint32_t index = 0; index < counted * BATCH; index++)
         traffic_frame(TRAFFIC_MIXED, index, bytes, expected);
-    traffic_check("the classifier", expected, cells);
+    traffic_check("the classifier", expected, counters);
     pg_classifier_destroy(classifier);
     free(expected);
-    free(cells);
+    free(counters);
     return counted;
 }
 
@@ -78,41 +78,42 @@ static void under_auto_a_lost_gpu_loses_nothing(void **state) {
     assert_true(pg_classifier_fell_back());
 }
 
-static void a_parcel_carries_headers_alone_and_counts_the_same(void **state) {
+static void a_block_carries_headers_alone_and_counts_the_same(void **state) {
     (void)state;
-    enum { SLOTS = 5000, BYTES = 100000 };
-    void *buffer = pg_alloc(pg_parcel_size(SLOTS, BYTES), 1);
-    pg_parcel parcel = pg_parcel_in(buffer, SLOTS, BYTES);
+    enum { DESCRIPTORS = 5000, BYTES = 100000 };
+    void *buffer = pg_alloc(pg_header_block_size(DESCRIPTORS, BYTES), 1);
+    pg_header_block block = pg_header_block_in(buffer, DESCRIPTORS, BYTES);
     uint8_t frame[TRAFFIC_LONGEST];
     for (bool fitted = true; fitted;) {
-        const uint32_t length = traffic_frame(TRAFFIC_MIXED, parcel.count, frame, NULL);
-        const pg_batch one = {
-            .bytes = frame, .slots = &(pg_slot){0, length, length, PG_LINK_ETHERNET, 0}, .count = 1};
-        fitted = pg_parcel_pack(&parcel, &one, PG_TUNNELS_OUTER);
+        const uint32_t length = traffic_frame(TRAFFIC_MIXED, block.count, frame, NULL);
+        const pg_batch one = {.bytes = frame,
+                              .descriptors = &(pg_descriptor){0, length, length, PG_LINK_ETHERNET, 0},
+                              .count = 1};
+        fitted = pg_header_block_pack(&block, &one, PG_TUNNELS_OUTER);
     }
-    assert_in_range(parcel.used, BYTES - 72, BYTES);
-    assert_in_range(parcel.count, BYTES / 72, BYTES / 42);
+    assert_in_range(block.used, BYTES - 72, BYTES);
+    assert_in_range(block.count, BYTES / 72, BYTES / 42);
 
     traffic_counts *expected = pg_alloc(1, sizeof *expected);
-    for (uint32_t index = 0; index < parcel.count; index++)
+    for (uint32_t index = 0; index < block.count; index++)
         traffic_frame(TRAFFIC_MIXED, index, frame, expected);
-    pg_cell *cells = pg_alloc(PG_KEYS, sizeof *cells);
-    pg_counter *counter = pg_counter_create_cpu(PG_TUNNELS_OUTER);
+    pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
+    pg_backend_ops *ops = pg_backend_create_cpu(PG_TUNNELS_OUTER);
     pg_delta delta;
     pg_error error;
     const pg_batch carried = {
-        .bytes = parcel.bytes, .slots = pg_parcel_slots(&parcel), .count = parcel.count};
-    assert_ok(counter->count(counter, &carried, &error) && counter->drain(counter, &delta, &error), error);
-    pg_sink_into(cells).take(cells, delta);
-    traffic_check("the parcel", expected, cells);
-    counter->destroy(counter);
-    free(cells);
+        .bytes = block.bytes, .descriptors = pg_header_block_descriptors(&block), .count = block.count};
+    assert_ok(ops->count(ops, &carried, &error) && ops->drain(ops, &delta, &error), error);
+    pg_delta_consumer_into(counters).take(counters, delta);
+    traffic_check("the parcel", expected, counters);
+    ops->destroy(ops);
+    free(counters);
     free(expected);
     free(buffer);
 }
 
 static int use_cpu(void **state) {
-    static pg_backend backend;
+    static pg_backend_config backend;
     *state = &backend;
     return 0;
 }
@@ -121,6 +122,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {COUNTING_TESTS, cmocka_unit_test(counting_past_32_bits),
                                        cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
                                        cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
-                                       cmocka_unit_test(a_parcel_carries_headers_alone_and_counts_the_same)};
+                                       cmocka_unit_test(a_block_carries_headers_alone_and_counts_the_same)};
     return cmocka_run_group_tests(tests, use_cpu, NULL);
 }

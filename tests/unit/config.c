@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "portglow/options.h"
+#include "portglow/app/options.h"
 
 /* Parses `portglow --config FILE [word]`. The caller frees the options. */
 static bool load(pg_options *options, const char *text, char *word, pg_error *error) {

@@ -1,8 +1,9 @@
-/* What tshark cannot vouch for: reasons, offsets and casts. e2e/test_differential.py checks the counts. */
+/* What tshark cannot vouch for: reasons, offsets and dst types. e2e/test_differential.py checks the counts.
+ */
 #include <stdio.h>
 #include <string.h>
 
-#include "portglow/decode.h"
+#include "portglow/packet/decode.h"
 #include "support/check.h"
 
 #define MACS "020000000002020000000001"
@@ -52,12 +53,13 @@ static const row rows[] = {
      PG_TRANSPORT_OTHER, 0, 0},
 };
 
-static pg_packet decode_hex(const char *hex, uint16_t link, uint32_t missing) {
+static pg_decoded decode_hex(const char *hex, uint16_t link, uint32_t missing) {
     const uint32_t size = strlen(hex) / 2;
     uint8_t *bytes = pg_alloc(size, 1);
     for (uint32_t at = 0; at < size; at++)
         bytes[at] = strtoul((char[]){hex[2 * at], hex[2 * at + 1], '\0'}, NULL, 16);
-    const pg_packet packet = pg_decode(bytes, (pg_slot){0, size, size + missing, link, 0}, PG_TUNNELS_INNER);
+    const pg_decoded packet =
+        pg_decode(bytes, (pg_descriptor){0, size, size + missing, link, 0}, PG_TUNNELS_INNER);
     free(bytes);
     return packet;
 }
@@ -65,7 +67,7 @@ static pg_packet decode_hex(const char *hex, uint16_t link, uint32_t missing) {
 static void each_row_decodes_as_it_says(void **state) {
     (void)state;
     for (const row *want = rows; want != rows + PG_COUNT(rows); want++) {
-        const pg_packet got = decode_hex(want->hex, want->link, want->missing);
+        const pg_decoded got = decode_hex(want->hex, want->link, want->missing);
         if (got.reason != want->reason || got.transport != want->transport || got.payload != want->payload ||
             got.payload_length != want->payload_length)
             fail_msg("%s: %s, %s, payload %u + %u", want->name, pg_reason_name(got.reason),
@@ -75,7 +77,7 @@ static void each_row_decodes_as_it_says(void **state) {
 
 static void the_outermost_link_and_innermost_addresses_are_kept(void **state) {
     (void)state;
-    const pg_packet packet =
+    const pg_decoded packet =
         decode_hex("ffffffffffff020000000001"
                    "88a8f064"
                    "810000c8"
@@ -83,19 +85,20 @@ static void the_outermost_link_and_innermost_addresses_are_kept(void **state) {
                                                      "0800" IPV4("001c", "0000", "11") UDP("0008"),
                    PG_LINK_ETHERNET, 0);
     assert_int_equal(packet.reason, PG_REASON_NONE);
-    assert_int_equal(packet.cast, PG_CAST_BROADCAST);
+    assert_int_equal(packet.dst_type, PG_DST_TYPE_BROADCAST);
     assert_int_equal(packet.vlan, 100);
     assert_int_equal(packet.mac[PG_SIDE_SRC], 6);
     assert_int_equal(packet.addresses, 22 + 20 + 4 + 18 + 12);
-    assert_int_equal(decode_hex("01005e0000fb0200000000010806", PG_LINK_ETHERNET, 0).cast, PG_CAST_MULTICAST);
+    assert_int_equal(decode_hex("01005e0000fb0200000000010806", PG_LINK_ETHERNET, 0).dst_type,
+                     PG_DST_TYPE_MULTICAST);
     assert_int_equal(decode_hex(MACS "0806", PG_LINK_ETHERNET, 0).network, PG_NETWORK_ARP);
 }
 
-static void an_isl_frame_has_the_cast_of_the_frame_inside(void **state) {
+static void an_isl_frame_has_the_dst_type_of_the_frame_inside(void **state) {
     (void)state;
     const char *hex = "01000c0000000200000000030000aaaa0300000c000200010000" MACS "0806";
-    const pg_packet packet = decode_hex(hex, PG_LINK_ETHERNET, 0);
-    assert_int_equal(packet.cast, PG_CAST_UNICAST);
+    const pg_decoded packet = decode_hex(hex, PG_LINK_ETHERNET, 0);
+    assert_int_equal(packet.dst_type, PG_DST_TYPE_UNICAST);
     assert_int_equal(packet.mac[PG_SIDE_DST], 26);
 }
 
@@ -107,7 +110,7 @@ static void the_walk_stops_at_its_stated_depth(void **state) {
         for (uint32_t tag = 0; tag < tags; tag++)
             end = stpcpy(end, "81000001");
         stpcpy(end, "0800" IPV4("001c", "0000", "11") UDP("0008"));
-        const pg_packet packet = decode_hex(hex, PG_LINK_ETHERNET, 0);
+        const pg_decoded packet = decode_hex(hex, PG_LINK_ETHERNET, 0);
         assert_int_equal(packet.has_ports, tags + 3 <= PG_MOST_HEADERS);
         assert_int_equal(packet.reason, packet.has_ports ? PG_REASON_NONE : PG_REASON_TOO_DEEP);
     }
@@ -116,7 +119,7 @@ static void the_walk_stops_at_its_stated_depth(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_row_decodes_as_it_says),
                                        cmocka_unit_test(the_outermost_link_and_innermost_addresses_are_kept),
-                                       cmocka_unit_test(an_isl_frame_has_the_cast_of_the_frame_inside),
+                                       cmocka_unit_test(an_isl_frame_has_the_dst_type_of_the_frame_inside),
                                        cmocka_unit_test(the_walk_stops_at_its_stated_depth)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "portglow/decode.h"
-#include "portglow/demo.h"
+#include "portglow/capture/demo.h"
+#include "portglow/packet/decode.h"
 
 static pg_source *open_demo(uint64_t seed, const char *filter) {
     pg_error error;
@@ -26,7 +26,8 @@ static uLong digest(pg_source *source, uint32_t batches) {
     for (pg_batch batch; batches > 0 && next_batch(source, &batch); batches--) {
         sum = crc32(sum, (const Bytef *)batch.stamps, batch.count * sizeof *batch.stamps);
         for (uint32_t index = 0; index < batch.count; index++)
-            sum = crc32(sum, batch.bytes + batch.slots[index].offset, batch.slots[index].captured);
+            sum =
+                crc32(sum, batch.bytes + batch.descriptors[index].offset, batch.descriptors[index].captured);
     }
     return sum;
 }
@@ -47,7 +48,7 @@ static void seeks_and_clones_repeat_what_was_read(void **state) {
     pg_error error;
     pg_source *source = open_demo(1, NULL);
     const uLong opening = digest(source, 30), marked = digest(source, 1);
-    pg_mark *mark = source->ops->mark(source);
+    pg_seek_pos *mark = source->ops->mark(source);
     const uLong following = digest(source, 10);
     pg_source *readers[] = {source, source->ops->clone(source, &error)};
     assert_ok(readers[1], error);
@@ -67,7 +68,7 @@ static void seeks_and_clones_repeat_what_was_read(void **state) {
 
 static void seek_to_own_mark(pg_source *source) {
     pg_error error;
-    pg_mark *mark = source->ops->mark(source);
+    pg_seek_pos *mark = source->ops->mark(source);
     assert_ok(source->ops->seek(source, mark, &error), error);
     free(mark);
 }
@@ -96,7 +97,7 @@ static void a_filter_keeps_what_it_names(void **state) {
         pg_batch batch;
         assert_true(next_batch(all, &batch));
         for (uint32_t index = 0; index < batch.count; index++)
-            expected += memcmp(batch.bytes + batch.slots[index].offset + 12, "\x08\x06", 2) == 0;
+            expected += memcmp(batch.bytes + batch.descriptors[index].offset + 12, "\x08\x06", 2) == 0;
         assert_true(next_batch(filtered, &batch));
         kept += batch.count;
     }
@@ -126,8 +127,8 @@ static void note(scene *of, int64_t time) {
     of->last = time;
 }
 
-static void watch(tour *seen, const uint8_t *bytes, pg_slot slot, int64_t time) {
-    const pg_packet packet = pg_decode(bytes, slot, PG_TUNNELS_OUTER);
+static void watch(tour *seen, const uint8_t *bytes, pg_descriptor descriptor, int64_t time) {
+    const pg_decoded packet = pg_decode(bytes, descriptor, PG_TUNNELS_OUTER);
     const bool ipv4 = packet.network == PG_NETWORK_IPV4;
     const uint8_t *source = bytes + (ipv4 ? packet.addresses : 0);
     const in_addr_t scanner = inet_addr(PG_DEMO_SCANNER);
@@ -135,7 +136,7 @@ static void watch(tour *seen, const uint8_t *bytes, pg_slot slot, int64_t time) 
     assert_true(time >= seen->all.last);
     note(&seen->all, time);
     if (ipv4 && packet.transport == PG_TRANSPORT_UDP && packet.port[PG_SIDE_SRC] == 123 &&
-        slot.length == 482) {
+        descriptor.length == 482) {
         note(&seen->flood, time);
         seen->reflectors[source[2] == 113][source[3]]++;
     } else if (ipv4 && memcmp(source, &scanner, 4) == 0 && packet.detail == 0x02) {
@@ -144,9 +145,9 @@ static void watch(tour *seen, const uint8_t *bytes, pg_slot slot, int64_t time) 
     } else if (packet.transport == PG_TRANSPORT_UDP && packet.vlan == 40 &&
                packet.port[PG_SIDE_SRC] != 5060) {
         note(&seen->call, time);
-    } else if (memmem(bytes, slot.captured, PG_DEMO_LOOKALIKE, strlen(PG_DEMO_LOOKALIKE))) {
+    } else if (memmem(bytes, descriptor.captured, PG_DEMO_LOOKALIKE, strlen(PG_DEMO_LOOKALIKE))) {
         note(&seen->lookalike, time);
-    } else if (memmem(bytes, slot.captured, PG_DEMO_DOMAIN, strlen(PG_DEMO_DOMAIN))) {
+    } else if (memmem(bytes, descriptor.captured, PG_DEMO_DOMAIN, strlen(PG_DEMO_DOMAIN))) {
         note(&seen->domain, time);
     }
 }
@@ -164,7 +165,7 @@ static void the_scenes_are_where_the_header_says(void **state) {
     for (pg_batch batch; next_batch(source, &batch);) {
         origin = origin ? origin : batch.stamps[0];
         for (uint32_t index = 0; index < batch.count; index++)
-            watch(&seen, batch.bytes + batch.slots[index].offset, batch.slots[index],
+            watch(&seen, batch.bytes + batch.descriptors[index].offset, batch.descriptors[index],
                   batch.stamps[index] - origin);
     }
     pg_source_close(source);

@@ -3,7 +3,7 @@
 #include <pcap/pcap.h>
 
 #include "support/check.h"
-#include "support/forge.h"
+#include "support/pcap_builder.h"
 
 static const uint32_t CHUNK_SIZES[] = {64, 101, 256, 1000, 4096, 0};
 
@@ -32,10 +32,10 @@ static void expect_as_libpcap(forge *file) {
     reading theirs = {0};
     struct pcap_pkthdr *header;
     for (const uint8_t *packet; pcap_next_ex(capture, &header, &packet) == 1;) {
-        const pg_slot slot = {0, header->caplen, header->len, (uint16_t)pcap_datalink(capture),
-                              file->big_endian};
+        const pg_descriptor descriptor = {0, header->caplen, header->len, (uint16_t)pcap_datalink(capture),
+                                          file->big_endian};
         const int64_t stamp = header->ts.tv_sec * PG_SECOND + header->ts.tv_usec;
-        reading_add(&theirs, packet, slot, stamp ? stamp : READING_ANY_STAMP);
+        reading_add(&theirs, packet, descriptor, stamp ? stamp : READING_ANY_STAMP);
     }
     pcap_close(capture);
     expect_read(file->path, &theirs);

@@ -1,12 +1,12 @@
 /* A seek to any mark, by a reader or its clone, goes on with exactly the packets that followed the mark. */
 
 #include "support/check.h"
-#include "support/forge.h"
+#include "support/pcap_builder.h"
 
 enum { MOST_MARKS = 400, FILES = 4 };
 
 typedef struct place {
-    pg_mark *mark;
+    pg_seek_pos *mark;
     size_t first;
 } place;
 

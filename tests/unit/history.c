@@ -1,21 +1,21 @@
-/* The tiers of history, their cap, and the saved form. */
+/* The rollup of history, their cap, and the saved form. */
 #include <string.h>
 
-#include "portglow/keyframe.h"
+#include "portglow/store/snapshot.h"
 #include "support/check.h"
-#include "support/likeness.h"
+#include "support/model_hash.h"
 
 #define MINUTE (60 * PG_SECOND)
 #define DAY (24 * 60 * MINUTE)
 
 enum { BUSIEST = 4242, MIB = 1 << 20 };
 
-/* What history holds of a range of keys. Every survey checks that slices are in order and runs in range. */
+/* What history holds of a range of keys. Every survey checks that buckets are in order and runs in range. */
 typedef struct survey {
     uint32_t first_key, count;
     int64_t start, end, longest;
-    uint32_t slices, merged, last_key;
-    pg_cell all, exact;
+    uint32_t buckets, merged, last_key;
+    pg_counter all, exact;
 } survey;
 
 static void survey_run(void *context, const pg_run *run) {
@@ -23,42 +23,42 @@ static void survey_run(void *context, const pg_run *run) {
     assert_in_range(run->key, found->last_key, found->first_key + found->count - run->width);
     assert_in_range(run->active, 1, run->width);
     found->last_key = run->key;
-    pg_cell_add(&found->all, run->cell);
+    pg_counter_add(&found->all, run->counter);
     if (run->width == 1)
-        pg_cell_add(&found->exact, run->cell);
+        pg_counter_add(&found->exact, run->counter);
 }
 
-static void survey_slice(void *context, const pg_slice *slice) {
+static void survey_bucket(void *context, const pg_bucket *bucket) {
     survey *found = context;
-    const pg_slice_info info = pg_slice_describe(slice);
+    const pg_bucket_info info = pg_bucket_describe(bucket);
     assert_true(info.start >= found->end && info.end > info.start);
-    found->start = found->slices++ ? found->start : info.start;
+    found->start = found->buckets++ ? found->start : info.start;
     found->end = info.end;
     found->longest = PG_MAX(found->longest, info.end - info.start);
     found->merged += info.merged;
     found->last_key = found->first_key;
-    pg_slice_runs(slice, found->first_key, found->count, survey_run, found);
+    pg_bucket_runs(bucket, found->first_key, found->count, survey_run, found);
 }
 
 static survey survey_of(pg_model *model, int64_t from, uint32_t first_key, uint32_t count) {
     survey found = {.first_key = first_key, .count = count};
-    pg_model_history(model, from, PG_FOREVER, survey_slice, &found);
+    pg_model_history(model, from, PG_FOREVER, survey_bucket, &found);
     return found;
 }
 
 static void add(pg_model *model, int64_t time, uint32_t key, uint64_t packets) {
-    pg_model_add(model, time / PG_TICK, (pg_delta){&(pg_entry){key, {packets, packets * 1500}}, 1});
+    pg_model_add(model, time / PG_TICK, (pg_delta){&(pg_counter_update){key, {packets, packets * 1500}}, 1});
 }
 
 /* A packet for each `stride`-th port and length, and a thousand more for the busiest. */
 static void add_all_busy(pg_model *model, int64_t time, uint32_t stride) {
-    pg_entry *entries = pg_alloc(PG_KEY_KINDS, sizeof(pg_entry));
+    pg_counter_update *entries = pg_alloc(PG_KEY_PROTO_CLASSES, sizeof(pg_counter_update));
     uint32_t count = 0;
-    for (uint32_t key = 0; key < PG_KEY_KINDS; key += stride)
-        entries[count++] = (pg_entry){key, {1, 60}};
+    for (uint32_t key = 0; key < PG_KEY_PROTO_CLASSES; key += stride)
+        entries[count++] = (pg_counter_update){key, {1, 60}};
     pg_model_add(model, time / PG_TICK, (pg_delta){entries, count});
     add(model, time, BUSIEST, 1000);
-    add(model, time, PG_KEY_KINDS, 1000 + count);
+    add(model, time, PG_KEY_PROTO_CLASSES, 1000 + count);
     free(entries);
 }
 
@@ -69,12 +69,12 @@ static void assert_history_sums_to_totals(pg_model *model) {
                                       PG_KEY_FRAME_LENGTHS,
                                       PG_KEY_UDP_LENGTHS - 1,
                                       PG_KEY_UDP_LENGTHS,
-                                      PG_KEY_KINDS,
+                                      PG_KEY_PROTO_CLASSES,
                                       PG_KEYS};
     for (size_t table = 0; table + 1 < PG_COUNT(tables); table++) {
-        pg_cell total = {0};
+        pg_counter total = {0};
         for (uint32_t key = tables[table]; key < tables[table + 1]; key++)
-            pg_cell_add(&total, pg_model_totals(model)[key]);
+            pg_counter_add(&total, pg_model_totals(model)[key]);
         const survey found = survey_of(model, 0, tables[table], tables[table + 1] - tables[table]);
         assert_int_equal(found.all.packets, total.packets);
         assert_int_equal(found.all.bytes, total.bytes);
@@ -122,7 +122,7 @@ static void the_cap_holds_with_every_port_busy(void **state) {
     (void)state;
     pg_model *model = pg_model_create(8 * MIB);
     uint64_t ticks = 0;
-    /* The strides in time carry merged slices through every tier. */
+    /* The strides in time carry merged buckets through every level. */
     for (int64_t time = 0; time < 20 * DAY; time += ticks < 25 ? PG_TICK : time / 2, ticks++) {
         add_all_busy(model, time, 1);
         assert_in_range(pg_model_history_bytes(model), 0, 8 * MIB);
@@ -151,7 +151,7 @@ static void coarsening_that_falls_behind_loses_nothing(void **state) {
             assert_history_sums_to_totals(model);
     }
     assert_history_sums_to_totals(model);
-    assert_int_equal(survey_of(model, 0, 0, 1).slices, 31);
+    assert_int_equal(survey_of(model, 0, 0, 1).buckets, 31);
     assert_false(pg_model_gave_up_detail(model));
     pg_model_destroy(model);
 }
@@ -206,7 +206,7 @@ static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
     pg_model *same = load(file, MIB / 2), *smaller = load(file, MIB / 8);
     assert_true(same && smaller && pg_model_gave_up_detail(same));
     likeness before = likeness_of(model);
-    before.fades = likeness_of(same).fades;
+    before.ewmas = likeness_of(same).ewmas;
     assert_alike(before, likeness_of(same));
     assert_int_equal(likeness_of(smaller).totals, before.totals);
     assert_in_range(pg_model_history_bytes(smaller), 0, MIB / 8);
@@ -223,7 +223,7 @@ static const uint8_t example[] = {
     0x80, 0xe4, 0x97, 0xd0, 0x12, 0, 0,  /* 5 s; nothing let go or merged */
     54, 1, 60, 0,                        /* the present tick: key 53 */
     54, 4, 0xf0, 1, 27, 2, 120, 0,       /* totals: keys 53 and 80 */
-    2,                                   /* slices */
+    2,                                   /* buckets */
     1, 10, 10, 4, 54, 2, 120, 0, 6, 2, 120, 1, 0, /* second 1: key 53, and keys 80 to 95 */
     0, 30, 1, 0, 54, 1, 60, 0, 0,        /* tick 30 */
 };

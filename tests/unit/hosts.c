@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "support/check.h"
-#include "support/crowd.h"
+#include "support/host_traffic.h"
 #include "support/measure.h"
 
 enum { STEP = 5000, MOST_THREADS = 5 };
 
 typedef struct share {
-    pg_tap tap;
+    pg_batch_consumer consumer;
     const uint32_t *senders;
     uint32_t count, lane, lanes;
 } share;
@@ -24,7 +24,7 @@ static void *send_share(void *context) {
         for (uint32_t at = 0; at < count; at++)
             packets[at] = (crowd_packet){.host = {job->senders[first + at], 1}};
         pg_batch batch = crowd_batch(packets, count);
-        job->tap.see(job->tap.context, job->lane, &batch, &(pg_error){0});
+        job->consumer.see(job->consumer.context, job->lane, &batch, &(pg_error){0});
         crowd_free(&batch);
     }
     free(packets);
@@ -36,7 +36,7 @@ static pg_ranking rank_senders(const uint32_t *senders, uint32_t count, uint32_t
     pthread_t threads[MOST_THREADS];
     share jobs[MOST_THREADS];
     for (uint32_t lane = 0; lane < lanes; lane++) {
-        jobs[lane] = (share){pg_hosts_tap(hosts), senders, count, lane, lanes};
+        jobs[lane] = (share){pg_hosts_consumer(hosts), senders, count, lane, lanes};
         assert_int_equal(pthread_create(&threads[lane], NULL, send_share, &jobs[lane]), 0);
     }
     for (uint32_t lane = 0; lane < lanes; lane++)
@@ -44,7 +44,7 @@ static pg_ranking rank_senders(const uint32_t *senders, uint32_t count, uint32_t
     const pg_ranking ranking = pg_hosts_rank(hosts, PG_SIDE_SRC, most),
                      victim = pg_hosts_rank(hosts, PG_SIDE_DST, most);
     assert_int_equal(victim.count, count > 0);
-    assert_int_equal(victim.list[0].cell.packets, count);
+    assert_int_equal(victim.list[0].counter.packets, count);
     assert_int_equal(victim.list[0].error, 0);
     free(victim.list);
     pg_hosts_destroy(hosts);
@@ -82,8 +82,8 @@ static void exact_up_to_the_limit_on_any_number_of_lanes(void **state) {
         const pg_host *found[] = {&one.list[place], &many.list[place]};
         for (size_t at = 0; at < PG_COUNT(found); at++) {
             assert_int_equal(number_of(found[at]), best);
-            assert_int_equal(found[at]->cell.packets, truth[best]);
-            assert_int_equal(found[at]->cell.bytes, truth[best] * 42);
+            assert_int_equal(found[at]->counter.packets, truth[best]);
+            assert_int_equal(found[at]->counter.bytes, truth[best] * 42);
             assert_int_equal(found[at]->error, 0);
         }
         truth[best] = 0;
@@ -109,7 +109,7 @@ static void a_spoofed_flood_hides_no_heavy_sender(void **state) {
     for (uint32_t place = 0; place < TOP; place++) {
         const pg_host *host = &ranking.list[place];
         assert_int_equal(number_of(host) < HEAVY, place < HEAVY);
-        assert_in_range(truth[number_of(host)], host->cell.packets, host->cell.packets + host->error);
+        assert_in_range(truth[number_of(host)], host->counter.packets, host->counter.packets + host->error);
         assert_in_range(host->error, 0, 2 * PACKETS / PG_EXACT_HOSTS);
     }
     assert_false(ranking.distinct.exact);
@@ -119,25 +119,25 @@ static void a_spoofed_flood_hides_no_heavy_sender(void **state) {
     free(truth);
 }
 
-static pg_names *load(const char *text, pg_error *error) {
+static pg_hosts_file *load(const char *text, pg_error *error) {
     const char *path = measure_scratch("hosts");
     FILE *file = fopen(path, "w");
     fputs(text, file);
     fclose(file);
-    return pg_names_load(path, error);
+    return pg_hosts_file_load(path, error);
 }
 
-static const char *name_of(const pg_names *names, const char *text) {
+static const char *name_of(const pg_hosts_file *names, const char *text) {
     pg_address address;
     assert_true(pg_address_parse(text, &address));
-    const char *name = pg_names_find(names, &address);
+    const char *name = pg_hosts_file_find(names, &address);
     return name ? name : "(none)";
 }
 
 static void names_are_read_as_people_type_them(void **state) {
     (void)state;
     pg_error error;
-    pg_names *names =
+    pg_hosts_file *names =
         load("\xef\xbb\xbf# lab\r\n\r\n 192.0.2.1\tgateway gw # first\r\n192.0.2.1 second\r\n"
              "2001:DB8:0::1\xc2\xa0six\nfe80::1%lo0 local\n192.0.2.3 red\x1b[31m\n192.0.2.4 last#tight",
              &error);
@@ -148,7 +148,7 @@ static void names_are_read_as_people_type_them(void **state) {
                                           {"c000:201::", "(none)"}};
     for (size_t at = 0; at < PG_COUNT(rows); at++)
         assert_string_equal(name_of(names, rows[at][0]), rows[at][1]);
-    pg_names_destroy(names);
+    pg_hosts_file_destroy(names);
 }
 
 static void a_bad_line_is_refused_by_number(void **state) {

@@ -1,9 +1,9 @@
 /* The inspector, the hosts view and the display filter, from keys to the text that is drawn. */
 #include <regex.h>
 
-#include "portglow/offscreen.h"
+#include "portglow/render/offscreen.h"
 #include "src/app/frame.h"
-#include "support/desk.h"
+#include "support/app_fixture.h"
 #include "support/screen.h"
 
 /* The demo, paused. As a film, the controller waits for each answer. */
@@ -12,53 +12,54 @@
 
 enum { PATIENCE = 300 /* seconds, as docs/inspect.md promises */ };
 
-static pg_control *const control = &desk.control;
-static pg_view *const view = &desk.control.view;
-static pg_findings *const findings = &desk.control.inquiry.findings;
+static pg_ui *const ui = &desk.ui;
+static pg_view *const view = &desk.ui.view;
+static pg_findings *const findings = &desk.ui.inquiry.findings;
 static pg_offscreen *offscreen;
 
 static int stop(void **state) {
-    if (control->renderer)
-        pg_render_destroy(control->renderer);
+    if (ui->renderer)
+        pg_render_destroy(ui->renderer);
     pg_offscreen_destroy(offscreen);
     offscreen = NULL;
     return desk_close(state);
 }
 
-static const pg_canvas *draw_at(uint32_t width, uint32_t height) {
+static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
     pg_error error;
     if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, &error)))
         skip_because("there is no OpenGL");
-    assert_ok(control->renderer || (control->renderer = pg_frame_renderer(&desk.session, &error)), error);
-    assert_ok(pg_frame_draw(control, (pg_size){width, height}, &error), error);
-    return screen_canvas(control->renderer);
+    assert_ok(ui->renderer || (ui->renderer = pg_frame_renderer(&desk.session, &error)), error);
+    assert_ok(pg_frame_draw(ui, (pg_size){width, height}, &error), error);
+    return screen_draw_list(ui->renderer);
 }
 
 static const pg_written *on_screen(const char *pattern) {
-    const pg_canvas *canvas = draw_at(1280, 720);
+    const pg_draw_list *draw_list = draw_at(1280, 720);
     const pg_written *found = NULL;
     regex_t regex;
     assert_int_equal(regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB), 0);
-    for (uint32_t at = 0; at < canvas->written_count && !found; at++)
-        found = regexec(&regex, canvas->written[at].text, 0, NULL, 0) == 0 ? &canvas->written[at] : NULL;
+    for (uint32_t at = 0; at < draw_list->written_count && !found; at++)
+        found =
+            regexec(&regex, draw_list->written[at].text, 0, NULL, 0) == 0 ? &draw_list->written[at] : NULL;
     regfree(&regex);
     return found;
 }
 
-static pg_cell drawn(void) {
-    return pg_summary_of(screen_totals(control->renderer)).all;
+static pg_counter drawn(void) {
+    return pg_summary_of(screen_totals(ui->renderer)).all;
 }
 
 static bool shows_an_address(void) {
-    return on_screen("[0-9]+\\.[0-9]+\\.[0-9]+|2001:|::|02:00:5e") ||
-           strstr(control->last_notice, "198.51") || strstr(control->last_notice, "203.0");
+    return on_screen("[0-9]+\\.[0-9]+\\.[0-9]+|2001:|::|02:00:5e") || strstr(ui->last_notice, "198.51") ||
+           strstr(ui->last_notice, "203.0");
 }
 
 static void click(const pg_written *text) {
     assert_non_null(text);
     const pg_point centre = pg_centre(text->rect);
-    pg_pointer_button(control, true, centre.x, centre.y);
-    pg_pointer_button(control, false, centre.x, centre.y);
+    pg_pointer_button(ui, true, centre.x, centre.y);
+    pg_pointer_button(ui, false, centre.x, centre.y);
     desk_pass(0);
 }
 
@@ -83,22 +84,21 @@ static void commands_name_their_selection(void **state) {
     start("--no-tour");
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
         char filter[PG_LONGEST_EXPRESSION];
-        assert_ok(pg_control_command(control, rows[at][0], &error), error);
+        assert_ok(pg_ui_command(ui, rows[at][0], &error), error);
         desk_pass(0);
         pg_selection_filter(&findings->all.selection, false, filter, sizeof filter);
         assert_string_equal(filter, rows[at][1]);
     }
     for (size_t at = 0; at < PG_COUNT(refused); at++)
-        assert_false(pg_control_command(control, refused[at], &error));
+        assert_false(pg_ui_command(ui, refused[at], &error));
     assert_non_null(strstr(error.text, "not looked up"));
-    assert_false(pg_control_command(control, "filter host 192.0.2.1 or not localhost", &error));
+    assert_false(pg_ui_command(ui, "filter host 192.0.2.1 or not localhost", &error));
     assert_non_null(strstr(error.text, "not looked up"));
-    assert_ok(pg_control_command(
-                  control, "filter host 192.0.2.1 and tcp[tcpflags] & tcp-syn != 0x0 or port 53", &error),
-              error);
     assert_ok(
-        pg_control_command(control, "filter src or dst net 10.0.0.0/8 or ether src 2:0:5e:10:0:1", &error),
+        pg_ui_command(ui, "filter host 192.0.2.1 and tcp[tcpflags] & tcp-syn != 0x0 or port 53", &error),
         error);
+    assert_ok(pg_ui_command(ui, "filter src or dst net 10.0.0.0/8 or ether src 2:0:5e:10:0:1", &error),
+              error);
 }
 
 static void the_range_in_sight_follows_the_zoom(void **state) {
@@ -110,7 +110,7 @@ static void the_range_in_sight_follows_the_zoom(void **state) {
     desk_type("z");
     assert_false(view->inspection.open);
     desk_type("3I");
-    assert_int_equal(view->inspection.target.kind, PG_TARGET_FRAME_LENGTHS);
+    assert_int_equal(view->inspection.target.kind, PG_PICK_FRAME_LENGTHS);
     assert_int_equal(view->inspection.target.last, PG_LONGEST_FRAME);
 }
 
@@ -129,7 +129,7 @@ static void keys_and_clicks_choose_hosts(void **state) {
 
     desk_type("1");
     click(on_screen("^TCP$"));
-    assert_true(view->inspection.open && view->inspection.target.kind == PG_TARGET_TRANSPORT);
+    assert_true(view->inspection.open && view->inspection.target.kind == PG_PICK_TRANSPORT);
     const pg_label sender = ranked(PG_SIDE_SRC, 2);
     click(on_screen(pg_format("^%s$", sender.text).text));
     assert_string_equal(pg_address_text(&pg_findings_focus(findings)->selection.host).text, sender.text);
@@ -183,24 +183,24 @@ static void private_shows_no_address(void **state) {
         assert_false(shows_an_address());
     }
     assert_non_null(on_screen("^host \\*+ or host \\*+ or port 53$"));
-    assert_null(control->inquiry.all);
+    assert_null(ui->inquiry.all);
 }
 
 static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     (void)state;
     start("--no-tour", "--start", "5");
     draw_at(1280, 720);
-    const pg_cell all = drawn();
+    const pg_counter all = drawn();
     const uint32_t tcp = pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 443),
                    udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
-    const uint64_t web = screen_totals(control->renderer)[tcp].packets;
-    assert_true(web > 0 && screen_totals(control->renderer)[udp].packets > 0);
+    const uint64_t web = screen_totals(ui->renderer)[tcp].packets;
+    assert_true(web > 0 && screen_totals(ui->renderer)[udp].packets > 0);
     desk_type("ftcp dst prot 443\n");
     assert_non_null(on_screen("not looked up|bad filter"));
     desk_press("Ctrl+U");
     desk_type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
     assert_non_null(on_screen("^FILTERED$"));
-    assert_true(drawn().packets == web && screen_totals(control->renderer)[udp].packets == 0);
+    assert_true(drawn().packets == web && screen_totals(ui->renderer)[udp].packets == 0);
     assert_non_null(
         on_screen(pg_format("^%s$", pg_text_count(all.packets).text).text)); /* in the health line */
     desk_type("f");
@@ -218,7 +218,7 @@ static void a_script_is_undone_by_a_seek_back(void **state) {
     for (const int *at = seconds; at < seconds + PG_COUNT(seconds); at++) {
         desk_seek(*at);
         assert_int_equal(findings->all.outcome, *at == 1 || *at == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
-        assert_int_equal(control->inquiry.sieve != NULL, *at >= 2);
+        assert_int_equal(ui->inquiry.display_filter != NULL, *at >= 2);
     }
 }
 
@@ -228,7 +228,7 @@ static void the_widest_answer_fits(void **state) {
     static const char widest[] = "dddd:dddd:dddd:dddd:dddd:dddd:dddd:dddd";
     start("--no-tour", "--start", "5");
     desk_type(":filter ip\n:inspect all\n");
-    pg_answer *answer = &findings->all.answer;
+    pg_query_result *answer = &findings->all.answer;
     assert_true(pg_address_parse(widest, &answer->talkers[PG_SIDE_SRC][0].host.address));
     answer->talkers[PG_SIDE_SRC][0].host.error = 123456;
     answer->peers = (pg_distinct){1200000, false};
@@ -237,10 +237,11 @@ static void the_widest_answer_fits(void **state) {
                 on_screen("^VLAN$"));
     for (uint32_t round = 0; round < 24; round++) {
         view->font_scale = 0.5f * (float)(1 + round % 4);
-        const pg_canvas *canvas =
+        const pg_draw_list *draw_list =
             draw_at(640 * (1 + round / 4), round / 4 == 1 ? 1920 : 360 * (1 + round / 4));
-        for (const pg_written *one = canvas->written; one < canvas->written + canvas->written_count; one++)
-            for (const pg_written *other = canvas->written; other < one; other++)
+        for (const pg_written *one = draw_list->written; one < draw_list->written + draw_list->written_count;
+             one++)
+            for (const pg_written *other = draw_list->written; other < one; other++)
                 if (one->layer == other->layer && pg_overlap(pg_inset(one->rect, 0.5f, 0.5f), other->rect))
                     fail_msg("\"%s\" overlaps \"%s\" in round %u", one->text, other->text, round);
     }

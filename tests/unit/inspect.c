@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/inspect/stretch.h"
+#include "src/query/packet_query.h"
 #include "support/check.h"
-#include "support/crowd.h"
+#include "support/host_traffic.h"
 #include "support/measure.h"
 
 enum { PACKETS = 20000, FROM = 1000, TO = 19000, LANES = 3, HOSTS = 301 };
@@ -23,43 +23,45 @@ static int set_up(void **state) {
     return 0;
 }
 
-static void fill(pg_recent *recent, const pg_batch *batch) {
-    const pg_tap tap = pg_recent_tap(recent);
+static void fill(pg_packet_ring *recent, const pg_batch *batch) {
+    const pg_batch_consumer consumer = pg_packet_ring_consumer(recent);
     for (uint32_t first = 0; first < batch->count; first += 37) {
         const pg_batch part = pg_batch_part(batch, first, PG_MIN(batch->count - first, 37));
-        tap.see(tap.context, first % LANES, &part, &(pg_error){0});
+        consumer.see(consumer.context, first % LANES, &part, &(pg_error){0});
     }
 }
 
-static pg_past past_of(const pg_batch *batch, pg_recent_desc desc) {
-    const pg_past past = {.recent = pg_recent_create(&desc)};
+static pg_packet_archive past_of(const pg_batch *batch, pg_packet_ring_desc desc) {
+    const pg_packet_archive past = {.recent = pg_packet_ring_create(&desc)};
     fill(past.recent, batch);
     return past;
 }
 
-static pg_answer survey(const pg_past *past, const pg_selection *selection, int64_t from, int64_t to) {
-    const pg_stretch stretch = pg_stretch_take(past, selection, from, to);
-    pg_answer answer;
+static pg_query_result survey(const pg_packet_archive *past, const pg_selection *selection, int64_t from,
+                              int64_t to) {
+    const pg_packet_query stretch = pg_packet_query_take(past, selection, from, to);
+    pg_query_result answer;
     pg_error error;
-    assert_ok(pg_stretch_survey(&stretch, &(pg_survey_limits){0}, &answer, &error), error);
-    pg_excerpt_destroy(stretch.excerpt);
+    assert_ok(pg_packet_query_run(&stretch, &(pg_query_limits){0}, &answer, &error), error);
+    pg_packet_range_destroy(stretch.excerpt);
     return answer;
 }
 
 static bool passes(const struct bpf_program *program, uint32_t at) {
-    const pg_slot slot = everything.slots[at];
-    return pcap_offline_filter(program, &(struct pcap_pkthdr){.caplen = slot.captured, .len = slot.length},
-                               everything.bytes + slot.offset);
+    const pg_descriptor descriptor = everything.descriptors[at];
+    return pcap_offline_filter(program,
+                               &(struct pcap_pkthdr){.caplen = descriptor.captured, .len = descriptor.length},
+                               everything.bytes + descriptor.offset);
 }
 
 /* `sent` has the IPv4 hosts, then the IPv6 ones. */
-static void check_talkers(const pg_answer *answer, pg_side side, uint64_t *sent) {
+static void check_talkers(const pg_query_result *answer, pg_side side, uint64_t *sent) {
     uint32_t distinct = 0;
     for (uint32_t at = 0; at < 2 * HOSTS; at++)
         distinct += sent[at] > 0;
     assert_true(answer->distinct[side].exact);
     assert_int_equal(answer->distinct[side].count, distinct);
-    assert_int_equal(answer->talker_count[side], PG_MIN(distinct, PG_ANSWER_HOSTS));
+    assert_int_equal(answer->talker_count[side], PG_MIN(distinct, PG_QUERY_RESULT_HOSTS));
     for (uint32_t place = 0; place < answer->talker_count[side]; place++) {
         uint32_t best = 0;
         for (uint32_t at = 0; at < 2 * HOSTS; at++)
@@ -67,26 +69,26 @@ static void check_talkers(const pg_answer *answer, pg_side side, uint64_t *sent)
         const pg_address address = crowd_address(best % HOSTS, best / HOSTS);
         const pg_talker *talker = &answer->talkers[side][place];
         assert_memory_equal(&talker->host.address, &address, sizeof address);
-        assert_int_equal(talker->host.cell.packets, sent[best]);
+        assert_int_equal(talker->host.counter.packets, sent[best]);
         assert_int_equal(talker->mac[4] << 8 | talker->mac[5], best % HOSTS);
         sent[best] = 0;
     }
 }
 
-static void check_answer(const pg_answer *answer, const struct bpf_program *program) {
+static void check_answer(const pg_query_result *answer, const struct bpf_program *program) {
     static const uint32_t ends[] = {20, 40, 80, 160, 320, 640, 1280};
     uint64_t sent[PG_SIDES][2 * HOSTS] = {0};
-    pg_answer want = {0};
+    pg_query_result want = {0};
     for (uint32_t at = FROM; at < TO; at++) {
         const crowd_packet *packet = &packets[at];
         if (!passes(program, at))
             continue;
-        const pg_cell cell = {1, crowd_length(packet)};
+        const pg_counter counter = {1, crowd_length(packet)};
         uint32_t range = 0;
-        while (range < PG_COUNT(ends) && cell.bytes >= ends[range])
+        while (range < PG_COUNT(ends) && counter.bytes >= ends[range])
             range++;
-        pg_cell_add(&want.total, cell);
-        pg_cell_add(&want.lengths[range], cell);
+        pg_counter_add(&want.total, counter);
+        pg_counter_add(&want.lengths[range], counter);
         const bool tcp = packet->transport == PG_TRANSPORT_TCP;
         want.tcp += tcp;
         want.fin += tcp && (packet->flags & 1);
@@ -116,9 +118,9 @@ static void check_saved(const char *path, const struct bpf_program *program, boo
         const bool cut = !payloads && packets[at].transport != PG_TRANSPORT_NONE;
         assert_int_equal(pcap_next_ex(pcap, &header, &bytes), 1);
         assert_int_equal(header->ts.tv_sec * PG_SECOND + header->ts.tv_usec, everything.stamps[at]);
-        assert_int_equal(header->len, everything.slots[at].length);
+        assert_int_equal(header->len, everything.descriptors[at].length);
         assert_int_equal(header->caplen, header->len - (cut ? packets[at].payload : 0));
-        assert_memory_equal(bytes, everything.bytes + everything.slots[at].offset, header->caplen);
+        assert_memory_equal(bytes, everything.bytes + everything.descriptors[at].offset, header->caplen);
     }
     assert_int_equal(pcap_next_ex(pcap, &header, &bytes), PCAP_ERROR_BREAK);
     pcap_close(pcap);
@@ -126,13 +128,13 @@ static void check_saved(const char *path, const struct bpf_program *program, boo
 
 static void check_selection(const pg_selection *selection, bool payloads) {
     const char *path = measure_scratch("selection.pcapng");
-    const pg_past past = past_of(&everything, (pg_recent_desc){.keep_payloads = payloads});
-    const pg_answer answer = survey(&past, selection, packets[FROM].time, packets[TO].time);
-    const pg_stretch stretch = pg_stretch_take(&past, selection, answer.from, answer.to);
+    const pg_packet_archive past = past_of(&everything, (pg_packet_ring_desc){.keep_payloads = payloads});
+    const pg_query_result answer = survey(&past, selection, packets[FROM].time, packets[TO].time);
+    const pg_packet_query stretch = pg_packet_query_take(&past, selection, answer.from, answer.to);
     pg_saved saved;
     pg_error error;
-    assert_ok(pg_stretch_save(&stretch, path, 0, &saved, &error), error);
-    pg_excerpt_destroy(stretch.excerpt);
+    assert_ok(pg_packet_query_save(&stretch, path, 0, &saved, &error), error);
+    pg_packet_range_destroy(stretch.excerpt);
     assert_int_equal(saved.packets, answer.total.packets);
 
     char text[PG_LONGEST_EXPRESSION];
@@ -144,7 +146,7 @@ static void check_selection(const pg_selection *selection, bool payloads) {
     check_saved(path, &program, payloads);
     pcap_freecode(&program);
     pcap_close(dead);
-    pg_recent_destroy(past.recent);
+    pg_packet_ring_destroy(past.recent);
     unlink(path);
 }
 
@@ -155,31 +157,31 @@ static void answer_file_and_tcpdump_expression_agree(void **state) {
         const char *words, *filter;
     } rows[] = {
         {{.longest = 0}, "all traffic", ""},
-        {{.target = {PG_TARGET_PORTS, 53, 53, PG_SHOW_DST, PG_SHOW_UDP, 0}},
+        {{.target = {PG_PICK_PORTS, 53, 53, PG_SHOW_DST, PG_SHOW_UDP, 0}},
          "UDP destination port 53",
          "udp dst port 53"},
-        {{.target = {PG_TARGET_PORTS, 55, 60, PG_SHOW_SRC, PG_SHOW_TCP, 0}},
+        {{.target = {PG_PICK_PORTS, 55, 60, PG_SHOW_SRC, PG_SHOW_TCP, 0}},
          "TCP source ports 55-60",
          "tcp src portrange 55-60"},
-        {{.target = {PG_TARGET_PORTS, 70, 70, PG_SHOW_BOTH, PG_SHOW_ALL, 0}}, "port 70", "port 70"},
-        {{.target = {PG_TARGET_FRAME_LENGTHS, .first = 80, .last = 159}},
+        {{.target = {PG_PICK_PORTS, 70, 70, PG_SHOW_BOTH, PG_SHOW_ALL, 0}}, "port 70", "port 70"},
+        {{.target = {PG_PICK_FRAME_LENGTHS, .first = 80, .last = 159}},
          "frames of 80-159 bytes",
          "len >= 80 and len <= 159"},
-        {{.target = {PG_TARGET_FRAME_LENGTHS, .first = 400, .last = 65536}},
+        {{.target = {PG_PICK_FRAME_LENGTHS, .first = 400, .last = 65536}},
          "frames of 400 or more bytes",
          "len >= 400"},
-        {{.target = {PG_TARGET_UDP_LENGTHS, .first = 10, .last = 10}},
+        {{.target = {PG_PICK_UDP_LENGTHS, .first = 10, .last = 10}},
          "UDP length 10",
          "((udp[4:2] = 10) or (ip6[6] = 17 and ip6[44:2] = 10))"},
-        {{.target = {PG_TARGET_TRANSPORT, .first = PG_TRANSPORT_ICMP}}, "ICMP", "icmp"},
-        {{.target = {PG_TARGET_TRANSPORT, .first = PG_TRANSPORT_NONE}},
+        {{.target = {PG_PICK_TRANSPORT, .first = PG_TRANSPORT_ICMP}}, "ICMP", "icmp"},
+        {{.target = {PG_PICK_TRANSPORT, .first = PG_TRANSPORT_NONE}},
          "packets without IP",
          "not (ip or ip6)"},
-        {{.target = {PG_TARGET_TRANSPORT, .first = PG_TRANSPORT_TCP}, .longest = 90},
+        {{.target = {PG_PICK_TRANSPORT, .first = PG_TRANSPORT_TCP}, .longest = 90},
          "TCP, frames of up to 90 bytes",
          "tcp and len <= 90"},
         {{.host = crowd_address(2, false)}, "host 10.0.0.2", "ip host 10.0.0.2"},
-        {{.target = {PG_TARGET_PORTS, 50, 52, PG_SHOW_BOTH, PG_SHOW_ALL, 0}, .host = crowd_address(1, true)},
+        {{.target = {PG_PICK_PORTS, 50, 52, PG_SHOW_BOTH, PG_SHOW_ALL, 0}, .host = crowd_address(1, true)},
          "ports 50-52, host 2001:db8::1",
          "portrange 50-52 and ip6 host 2001:db8::1"}};
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
@@ -201,58 +203,60 @@ static void a_scanner_shows_its_ports_and_its_peers(void **state) {
     scan[201] =
         (crowd_packet){PG_TRANSPORT_TCP, {21, 9}, .port = {22, 40000}, .flags = 0x12, .time = 5 * PG_SECOND};
     pg_batch batch = crowd_batch(scan, PG_COUNT(scan));
-    pg_past past = past_of(&batch, (pg_recent_desc){0});
-    const pg_answer answer = survey(&past, &(pg_selection){.host = crowd_address(9, false)}, 0, PG_FOREVER);
+    pg_packet_archive past = past_of(&batch, (pg_packet_ring_desc){0});
+    const pg_query_result answer =
+        survey(&past, &(pg_selection){.host = crowd_address(9, false)}, 0, PG_FOREVER);
     const pg_talker *scanner = &answer.talkers[PG_SIDE_SRC][0];
     assert_true(scanner->has_ports && scanner->port == 40000 && scanner->peer_port == PG_ABSENT &&
                 scanner->vlan == 12);
     assert_float_equal(scanner->rate.packets, 50.25, 1e-3);
     assert_int_equal(answer.peers.count, 3);
     assert_true(answer.distinct_ports[0] == 1 && answer.ports[0][0].port == 40000 &&
-                answer.ports[0][0].cell.packets == 202);
+                answer.ports[0][0].counter.packets == 202);
     assert_true(answer.distinct_ports[1] == 201 && answer.ports[1][0].port == 22 &&
-                answer.ports[1][0].cell.packets == 2);
+                answer.ports[1][0].counter.packets == 2);
 
     const pg_alert sweep = {.kind = PG_ALERT_SWEEP, .transport = PG_TRANSPORT_TCP};
     pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS];
-    pg_evidence_hosts(&past, &(pg_evidence){&sweep, 0, PG_SECOND, 100, false}, hosts);
+    pg_alert_query_hosts(&past, &(pg_alert_query){&sweep, 0, PG_SECOND, 100, false}, hosts);
     assert_string_equal(hosts[PG_SIDE_SRC][0].address, "10.0.0.9");
     assert_int_equal(hosts[PG_SIDE_SRC][0].packets, 50);
     assert_string_equal(hosts[PG_SIDE_SRC][1].address, "");
     for (uint32_t unprompted = 0; unprompted < 2; unprompted++) {
-        pg_evidence_hosts(&past, &(pg_evidence){&sweep, 0, PG_FOREVER, 100, unprompted}, hosts);
+        pg_alert_query_hosts(&past, &(pg_alert_query){&sweep, 0, PG_FOREVER, 100, unprompted}, hosts);
         assert_int_equal(hosts[PG_SIDE_SRC][0].packets, 201);
         assert_string_equal(hosts[PG_SIDE_SRC][1].address, unprompted ? "" : "10.0.0.21");
     }
-    pg_recent_destroy(past.recent);
+    pg_packet_ring_destroy(past.recent);
     crowd_free(&batch);
 }
 
 static void a_full_buffer_keeps_the_newest_and_says_from_when(void **state) {
     (void)state;
-    const pg_past past = past_of(&everything, (pg_recent_desc){.bytes = 2 << 20, .keep_payloads = true});
-    const pg_answer answer = survey(&past, &(pg_selection){0}, 0, PG_FOREVER);
+    const pg_packet_archive past =
+        past_of(&everything, (pg_packet_ring_desc){.bytes = 2 << 20, .keep_payloads = true});
+    const pg_query_result answer = survey(&past, &(pg_selection){0}, 0, PG_FOREVER);
     assert_in_range(answer.total.bytes, 1 << 19, 2 << 20);
     assert_int_equal(answer.total.packets, PACKETS - (answer.from + PG_MILLISECOND - 1) / PG_MILLISECOND);
 
     const char *path = measure_scratch("capped.pcapng");
-    const pg_stretch stretch = pg_stretch_take(&past, &(pg_selection){0}, 0, PG_FOREVER);
+    const pg_packet_query stretch = pg_packet_query_take(&past, &(pg_selection){0}, 0, PG_FOREVER);
     pg_saved saved;
     pg_error error;
-    assert_ok(pg_stretch_save(&stretch, path, 10000, &saved, &error), error);
+    assert_ok(pg_packet_query_save(&stretch, path, 10000, &saved, &error), error);
     assert_true(saved.cut);
     assert_in_range(saved.bytes, 9000, 10000);
-    assert_false(pg_stretch_save(&stretch, path, 0, &saved, &error));
-    pg_excerpt_destroy(stretch.excerpt);
-    pg_recent_destroy(past.recent);
+    assert_false(pg_packet_query_save(&stretch, path, 0, &saved, &error));
+    pg_packet_range_destroy(stretch.excerpt);
+    pg_packet_ring_destroy(past.recent);
 }
 
 static bool verify(void *count, uint32_t lane, const pg_batch *batch, pg_error *error) {
     (void)lane, (void)error;
     for (uint32_t at = 0; at < batch->count; at++) {
-        const pg_slot source = everything.slots[batch->times[at] / PG_MILLISECOND];
-        assert_int_equal(batch->slots[at].length, source.length);
-        assert_memory_equal(batch->bytes + batch->slots[at].offset, everything.bytes + source.offset,
+        const pg_descriptor source = everything.descriptors[batch->times[at] / PG_MILLISECOND];
+        assert_int_equal(batch->descriptors[at].length, source.length);
+        assert_memory_equal(batch->bytes + batch->descriptors[at].offset, everything.bytes + source.offset,
                             source.captured);
     }
     *(uint64_t *)count += batch->count;
@@ -266,33 +270,34 @@ static void *capture(void *recent) {
 
 static void a_cursor_reads_each_packet_once_while_capture_goes_on(void **state) {
     (void)state;
-    pg_recent *recent = pg_recent_create(&(pg_recent_desc){.keep_payloads = true});
-    pg_recent_cursor cursor = {0};
+    pg_packet_ring *recent = pg_packet_ring_create(&(pg_packet_ring_desc){.keep_payloads = true});
+    pg_packet_ring_cursor cursor = {0};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, capture, recent), 0);
     uint64_t count = 0;
     for (bool running = true; running;) {
         running = pthread_tryjoin_np(thread, NULL) != 0;
-        pg_excerpt *excerpt = pg_recent_excerpt(recent, 0, PG_FOREVER, &cursor);
-        assert_true(pg_excerpt_scan(excerpt, (pg_tap){&count, verify, NULL}, NULL));
-        pg_excerpt_destroy(excerpt);
+        pg_packet_range *excerpt = pg_packet_ring_excerpt(recent, 0, PG_FOREVER, &cursor);
+        assert_true(pg_packet_range_scan(excerpt, (pg_batch_consumer){&count, verify, NULL}, NULL));
+        pg_packet_range_destroy(excerpt);
     }
     assert_int_equal(count, PACKETS);
-    pg_recent_destroy(recent);
+    pg_packet_ring_destroy(recent);
 }
 
 static void an_excerpt_keeps_packets_that_the_buffer_drops(void **state) {
     (void)state;
     const pg_batch early = pg_batch_part(&everything, 0, 1000),
                    late = pg_batch_part(&everything, 1000, PACKETS - 1000);
-    const pg_past past = past_of(&early, (pg_recent_desc){.bytes = 1 << 20, .keep_payloads = true});
-    pg_excerpt *excerpt = pg_recent_excerpt(past.recent, 0, PG_FOREVER, NULL);
+    const pg_packet_archive past =
+        past_of(&early, (pg_packet_ring_desc){.bytes = 1 << 20, .keep_payloads = true});
+    pg_packet_range *excerpt = pg_packet_ring_excerpt(past.recent, 0, PG_FOREVER, NULL);
     fill(past.recent, &late);
-    pg_recent_destroy(past.recent);
+    pg_packet_ring_destroy(past.recent);
     uint64_t count = 0;
-    assert_true(pg_excerpt_scan(excerpt, (pg_tap){&count, verify, NULL}, NULL));
+    assert_true(pg_packet_range_scan(excerpt, (pg_batch_consumer){&count, verify, NULL}, NULL));
     assert_int_equal(count, early.count);
-    pg_excerpt_destroy(excerpt);
+    pg_packet_range_destroy(excerpt);
 }
 
 int main(void) {

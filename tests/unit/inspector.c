@@ -3,12 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/file.h"
-#include "portglow/sieve.h"
-#include "portglow/summary.h"
-#include "portglow/writer.h"
+#include "portglow/capture/file.h"
+#include "portglow/capture/writer.h"
+#include "portglow/counters/summary.h"
+#include "portglow/query/display_filter.h"
 #include "support/check.h"
-#include "support/crowd.h"
+#include "support/host_traffic.h"
 #include "support/measure.h"
 
 enum { PACKETS = 10000, SECONDS = 100 };
@@ -16,12 +16,12 @@ enum { PACKETS = 10000, SECONDS = 100 };
 static crowd_packet packets[PACKETS];
 static pg_batch everything;
 static const char *path, *cut_path;
-static const pg_selection domain = {.target = {PG_TARGET_PORTS, 53, 53, PG_SHOW_DST, PG_SHOW_UDP, 0}};
+static const pg_selection domain = {.target = {PG_PICK_PORTS, 53, 53, PG_SHOW_DST, PG_SHOW_UDP, 0}};
 static const char domain_filter[] = "udp dst port 53 or (vlan and udp dst port 53)";
 
 typedef struct stage {
-    pg_lanes lanes;
-    pg_past past;
+    pg_rx_queues lanes;
+    pg_packet_archive past;
     int64_t now;
 } stage;
 
@@ -56,7 +56,7 @@ static int open_stage(void **state) {
     const char *const *input = strcmp(way, "cut") == 0 ? &cut_path : &path;
     stage *made = *state = pg_alloc(1, sizeof *made);
     pg_error error;
-    made->lanes = (pg_lanes){{pg_file_open(&(pg_file_desc){.paths = input, .path_count = 1}, &error)}, 1};
+    made->lanes = (pg_rx_queues){{pg_file_open(&(pg_file_desc){.paths = input, .path_count = 1}, &error)}, 1};
     assert_ok(made->lanes.list[0], error);
     const pg_player_desc desc = {.lanes = &made->lanes,
                                  .history_bytes = 16 << 20,
@@ -73,14 +73,14 @@ static int open_stage(void **state) {
 static int close_stage(void **state) {
     stage *made = *state;
     pg_player_destroy(made->past.player);
-    pg_lanes_close(&made->lanes);
-    pg_recent_destroy(made->past.recent);
+    pg_rx_queues_close(&made->lanes);
+    pg_packet_ring_destroy(made->past.recent);
     free(made);
     return 0;
 }
 
 /* Past the last second is the end. */
-static int64_t go_to(const pg_past *past, int64_t second) {
+static int64_t go_to(const pg_packet_archive *past, int64_t second) {
     pg_player_settle(past->player);
     if (second > SECONDS)
         pg_player_go_to_end(past->player);
@@ -98,8 +98,8 @@ static uint64_t to_domain(int64_t from, int64_t to) {
     return count;
 }
 
-static pg_answer shown(pg_inspector *inspector) {
-    pg_answer answer;
+static pg_query_result shown(pg_inspector *inspector) {
+    pg_query_result answer;
     pg_error error = {0};
     pg_inspector_settle(inspector);
     assert_ok(pg_inspector_read(inspector, &answer, &error) == PG_OUTCOME_DONE, error);
@@ -109,7 +109,7 @@ static pg_answer shown(pg_inspector *inspector) {
 }
 
 static void save_and_count(pg_inspector *inspector, const char *stem, const char *name,
-                           const pg_answer *answer) {
+                           const pg_query_result *answer) {
     pg_saved saved;
     pg_error error = {0};
     assert_true(pg_inspector_save(inspector, measure_scratch(stem)));
@@ -120,17 +120,17 @@ static void save_and_count(pg_inspector *inspector, const char *stem, const char
 
     pcap_t *pcap = pcap_open_offline(saved.path, error.text);
     assert_ok(pcap, error);
-    pg_cell read = {0};
+    pg_counter read = {0};
     for (struct pcap_pkthdr header; pcap_next(pcap, &header);)
-        pg_cell_add(&read, (pg_cell){1, header.len});
+        pg_counter_add(&read, (pg_counter){1, header.len});
     pcap_close(pcap);
     assert_memory_equal(&read, &answer->total, sizeof read);
 }
 
 static void the_answer_follows_the_playhead_and_a_save_is_the_answer_shown(void **state) {
-    const pg_past *past = &((stage *)*state)->past;
+    const pg_packet_archive *past = &((stage *)*state)->past;
     pg_inspector *inspector = pg_inspector_create(past);
-    pg_answer answer;
+    pg_query_result answer;
     assert_int_equal(pg_inspector_read(inspector, &answer, &(pg_error){0}), PG_OUTCOME_NONE);
     assert_false(pg_inspector_save(inspector, measure_scratch("early")));
 
@@ -151,49 +151,50 @@ static void the_answer_follows_the_playhead_and_a_save_is_the_answer_shown(void 
     pg_inspector_destroy(inspector);
 }
 
-static void capture(const pg_past *past, uint32_t first, uint32_t count) {
+static void capture(const pg_packet_archive *past, uint32_t first, uint32_t count) {
     const pg_batch part = pg_batch_part(&everything, first, count);
-    const pg_tap tap = pg_recent_tap(past->recent);
-    tap.see(tap.context, 0, &part, &(pg_error){0});
+    const pg_batch_consumer consumer = pg_packet_ring_consumer(past->recent);
+    consumer.see(consumer.context, 0, &part, &(pg_error){0});
 }
 
 static void a_live_answer_can_be_saved_after_the_buffer_has_dropped_it(void **state) {
-    pg_past *past = &((stage *)*state)->past;
-    past->recent = pg_recent_create(&(pg_recent_desc){.bytes = 512 << 10, .keep_payloads = true});
+    pg_packet_archive *past = &((stage *)*state)->past;
+    past->recent = pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = 512 << 10, .keep_payloads = true});
     capture(past, 0, 1000);
     go_to(past, 10);
     pg_inspector *inspector = pg_inspector_create(past);
     pg_inspector_ask(inspector, &domain, 0);
-    const pg_answer answer = shown(inspector);
+    const pg_query_result answer = shown(inspector);
     capture(past, 1000, PACKETS - 1000);
     save_and_count(inspector, "live", "live.pcapng", &answer);
     pg_inspector_destroy(inspector);
 }
 
-static void follow_seeks(const pg_past *past) {
+static void follow_seeks(const pg_packet_archive *past) {
     static const int64_t seconds[] = {20, 21, 90, 5, 0, 50, SECONDS + 1};
     pg_error error;
-    assert_null(pg_sieve_create(past, "udp prot 53", &error));
-    pg_sieve *sieve = pg_sieve_create(past, domain_filter, &error);
-    assert_ok(sieve, error);
+    assert_null(pg_display_filter_create(past, "udp prot 53", &error));
+    pg_display_filter *display_filter = pg_display_filter_create(past, domain_filter, &error);
+    assert_ok(display_filter, error);
     for (size_t at = 0; at < PG_COUNT(seconds); at++) {
         const int64_t time = go_to(past, seconds[at]);
-        pg_sieve_settle(sieve, time);
-        pg_sieve_status status;
-        const pg_model *whole = pg_player_lock(past->player), *narrow = pg_sieve_lock(sieve, time, &status);
+        pg_display_filter_settle(display_filter, time);
+        pg_display_filter_status status;
+        const pg_model *whole = pg_player_lock(past->player),
+                       *narrow = pg_display_filter_lock(display_filter, time, &status);
         const uint32_t key = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
         const uint64_t accepted = pg_summary_of(pg_model_totals(narrow)).all.packets;
         const uint64_t played = pg_summary_of(pg_model_totals(whole)).all.packets;
-        const float rate = pg_fade_at(pg_model_fades(narrow)[key], time).packets;
-        const float true_rate = pg_fade_at(pg_model_fades(whole)[key], time).packets;
-        pg_sieve_unlock(sieve);
+        const float rate = pg_ewma_at(pg_model_ewmas(narrow)[key], time).packets;
+        const float true_rate = pg_ewma_at(pg_model_ewmas(whole)[key], time).packets;
+        pg_display_filter_unlock(display_filter);
         pg_player_unlock(past->player);
         assert_true(status.since == 0 && !status.catching_up && !status.missed && !*status.fault);
         assert_int_equal(accepted, to_domain(0, seconds[at] * PG_SECOND));
         assert_int_equal(played, PG_MIN(seconds[at], SECONDS) * (PACKETS / SECONDS));
         assert_float_equal(rate, true_rate, 1e-3);
     }
-    pg_sieve_destroy(sieve);
+    pg_display_filter_destroy(display_filter);
 }
 
 static void the_display_filter_follows_a_file_through_seeks(void **state) {
@@ -201,19 +202,19 @@ static void the_display_filter_follows_a_file_through_seeks(void **state) {
 }
 
 static void the_display_filter_follows_the_buffer_through_rewinds(void **state) {
-    pg_past *past = &((stage *)*state)->past;
-    past->recent = pg_recent_create(&(pg_recent_desc){0});
+    pg_packet_archive *past = &((stage *)*state)->past;
+    past->recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
     capture(past, 0, PACKETS);
     follow_seeks(past);
 }
 
 static void a_file_that_is_cut_short_gives_what_can_be_read(void **state) {
-    const pg_past *past = &((stage *)*state)->past;
+    const pg_packet_archive *past = &((stage *)*state)->past;
     go_to(past, 99);
     pg_inspector *inspector = pg_inspector_create(past);
     pg_inspector_ask(inspector, &domain, 0);
     pg_inspector_settle(inspector);
-    pg_answer answer;
+    pg_query_result answer;
     pg_error error = {0};
     assert_ok(pg_inspector_read(inspector, &answer, &error) == PG_OUTCOME_DONE, error);
     assert_true(answer.cut_short);
@@ -227,10 +228,10 @@ static void both_carry_on_through_a_loop(void **state) {
     pg_player *player = made->past.player;
     go_to(&made->past, 95);
     pg_error error;
-    pg_sieve *sieve = pg_sieve_create(&made->past, domain_filter, &error);
+    pg_display_filter *display_filter = pg_display_filter_create(&made->past, domain_filter, &error);
     pg_inspector *inspector = pg_inspector_create(&made->past);
     pg_inspector_ask(inspector, &domain, 0);
-    const pg_answer before = shown(inspector);
+    const pg_query_result before = shown(inspector);
 
     pg_player_pause(player, false);
     for (uint32_t second = 0; second < 12; second++, made->now += PG_SECOND) {
@@ -240,21 +241,22 @@ static void both_carry_on_through_a_loop(void **state) {
         const int64_t time = pg_model_time(whole);
         const uint64_t played = pg_model_totals(whole)[key].packets;
         pg_player_unlock(player);
-        pg_sieve_settle(sieve, time);
+        pg_display_filter_settle(display_filter, time);
         const uint64_t accepted =
-            pg_model_totals(pg_sieve_lock(sieve, time, &(pg_sieve_status){0}))[key].packets;
-        pg_sieve_unlock(sieve);
+            pg_model_totals(pg_display_filter_lock(display_filter, time, &(pg_display_filter_status){0}))[key]
+                .packets;
+        pg_display_filter_unlock(display_filter);
         assert_int_equal(accepted, played);
     }
     const pg_player_status status = pg_player_describe(player);
     assert_int_equal(status.pass, 1);
     save_and_count(inspector, "loop", "loop.pcapng", &before);
-    pg_answer after;
+    pg_query_result after;
     assert_ok(pg_inspector_read(inspector, &after, &error) == PG_OUTCOME_DONE, error);
     assert_int_equal(after.from, status.pass_start);
     assert_int_equal(after.total.packets, to_domain(0, after.to - after.from));
     pg_inspector_destroy(inspector);
-    pg_sieve_destroy(sieve);
+    pg_display_filter_destroy(display_filter);
 }
 
 #define STAGED_AS(test, way) cmocka_unit_test_prestate_setup_teardown(test, open_stage, close_stage, way)

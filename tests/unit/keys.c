@@ -1,9 +1,9 @@
 /* The table of keys agrees with the commands, and with docs/keys.md. */
 #include <string.h>
 
-#include "portglow/keys.h"
-#include "portglow/text.h"
-#include "src/app/commands/commands.h"
+#include "portglow/base/text.h"
+#include "portglow/ui/keys.h"
+#include "src/ui/commands/commands.h"
 #include "support/check.h"
 
 static void every_key_has_one_command_that_parses(void **state) {

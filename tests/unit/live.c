@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "portglow/live.h"
+#include "portglow/capture/live.h"
 
 static uint32_t extra_drops;
 
@@ -30,11 +30,11 @@ static bool set_loopback(bool up) {
     return done;
 }
 
-static pg_lanes open_loopback(void) {
+static pg_rx_queues open_loopback(void) {
     static const char *const names[] = {"lo"};
     if ((unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) || !set_loopback(true))
         skip_because("cannot make a network namespace");
-    pg_lanes lanes = {0};
+    pg_rx_queues lanes = {0};
     pg_error error;
     assert_ok(pg_live_open(&(pg_live_desc){.interfaces = names, .interface_count = 1}, &lanes, &error),
               error);
@@ -52,19 +52,19 @@ static pg_source_status status_after_reading(pg_source *lane, int64_t wait) {
 
 static void drops_add_up_past_32_bits(void **state) {
     (void)state;
-    pg_lanes lanes = open_loopback();
+    pg_rx_queues lanes = open_loopback();
     for (uint64_t round = 1; round <= 3; round++) {
         extra_drops = 3000000000;
         const pg_source_status status = status_after_reading(lanes.list[0], 0);
         assert_true(status.drops_known);
         assert_int_equal(status.dropped, round * 3000000000);
     }
-    pg_lanes_close(&lanes);
+    pg_rx_queues_close(&lanes);
 }
 
 static void the_status_follows_the_interface(void **state) {
     (void)state;
-    pg_lanes lanes = open_loopback();
+    pg_rx_queues lanes = open_loopback();
     assert_string_equal(status_after_reading(lanes.list[0], 0).name, "lo");
     for (int up = 0; up <= 1; up++) {
         assert_true(set_loopback(up));
@@ -73,7 +73,7 @@ static void the_status_follows_the_interface(void **state) {
             status = status_after_reading(lanes.list[0], PG_TICK);
         assert_string_equal(status.trouble, up ? "" : "lo is down");
     }
-    pg_lanes_close(&lanes);
+    pg_rx_queues_close(&lanes);
 }
 
 int main(void) {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 enum { TABLE = 16 << 20, SMALLEST_PAGE = 4096 };
 

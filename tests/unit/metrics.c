@@ -1,13 +1,13 @@
 #include "support/check.h"
 
-#include "src/report/metrics_ledger.h"
-#include "support/lab.h"
+#include "src/output/metrics/counters.h"
+#include "support/sim_network.h"
 
 static void see(void *metrics, const pg_tick *tick) {
     pg_metrics_tick(metrics, tick);
 }
 
-static const pg_port_series *find(const pg_ledger *ledger, pg_transport transport, uint32_t port) {
+static const pg_port_series *find(const pg_metrics_counters *ledger, pg_transport transport, uint32_t port) {
     for (const pg_port_series *series = ledger->ports; series < ledger->ports + ledger->port_count; series++)
         if (series->transport == transport && series->port == port)
             return series;
@@ -15,7 +15,7 @@ static const pg_port_series *find(const pg_ledger *ledger, pg_transport transpor
 }
 
 /* Returns by how much the series grew together, and fails if one shrank. */
-static uint64_t growth(const pg_ledger *before, const pg_ledger *after, pg_side side) {
+static uint64_t growth(const pg_metrics_counters *before, const pg_metrics_counters *after, pg_side side) {
     assert_true(after->other[PG_TRANSPORT_UDP][side].packets >=
                 before->other[PG_TRANSPORT_UDP][side].packets);
     uint64_t grown =
@@ -35,7 +35,7 @@ static void port_series_are_bounded_only_grow_and_miss_nothing(void **state) {
     pg_metrics *metrics = pg_metrics_create();
     lab net = lab_create(3);
     while (net.second < 3 * LAB_HOUR) {
-        const pg_ledger before = metrics->ledger;
+        const pg_metrics_counters before = metrics->ledger;
         const uint32_t packets = lab_roll(&net, 200, 900);
         lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, lab_roll(&net, 32768, 65535),
                                   6000 + (uint32_t)net.second / 10, packets, 100, 0});

@@ -1,7 +1,7 @@
-/* Totals, fades, the change list and top ports. */
-#include "portglow/keyframe.h"
+/* Totals, ewmas, the change list and top ports. */
+#include "portglow/store/snapshot.h"
 #include "support/check.h"
-#include "support/likeness.h"
+#include "support/model_hash.h"
 
 static const pg_top_query udp_destinations = {1 << PG_TRANSPORT_UDP, 1 << PG_SIDE_DST, PG_UNIT_PACKETS,
                                               false};
@@ -11,18 +11,18 @@ static uint32_t port_key(uint32_t port) {
 }
 
 static void add(pg_model *model, int64_t tick, uint32_t key, uint64_t packets, uint64_t bytes) {
-    pg_model_add(model, tick, (pg_delta){&(pg_entry){key, {packets, bytes}}, 1});
+    pg_model_add(model, tick, (pg_delta){&(pg_counter_update){key, {packets, bytes}}, 1});
 }
 
-static void steady_traffic_settles_at_its_rate_then_fades(void **state) {
+static void steady_traffic_settles_at_its_rate_then_ewmas(void **state) {
     (void)state;
     pg_model *model = pg_model_create(0);
     for (int64_t tick = 0; tick < 400; tick++)
         add(model, tick, port_key(53), 50, 5000);
-    const pg_fade fade = pg_model_fades(model)[port_key(53)];
-    assert_float_equal(pg_fade_at(fade, 40 * PG_SECOND).packets, 500, 0.05);
-    assert_float_equal(pg_fade_at(fade, 40 * PG_SECOND).bytes, 50000, 5);
-    assert_float_equal(pg_fade_at(fade, 42 * PG_SECOND).packets, 500 / M_E, 0.05);
+    const pg_ewma ewma = pg_model_ewmas(model)[port_key(53)];
+    assert_float_equal(pg_ewma_at(ewma, 40 * PG_SECOND).packets, 500, 0.05);
+    assert_float_equal(pg_ewma_at(ewma, 40 * PG_SECOND).bytes, 50000, 5);
+    assert_float_equal(pg_ewma_at(ewma, 42 * PG_SECOND).packets, 500 / M_E, 0.05);
     assert_int_equal(pg_model_totals(model)[port_key(53)].bytes, 2000000);
     pg_model_destroy(model);
 }
@@ -42,10 +42,10 @@ static void parts_of_a_tick_make_no_difference(void **state) {
         add(split, tick, key, part, part * 61);
         pg_model_advance(split, tick * PG_TICK + PG_TICK / 2);
         if (round % 100 == 0) {
-            pg_keyframe *keyframe = pg_keyframe_take(split);
+            pg_snapshot *snapshot = pg_snapshot_take(split);
             add(split, tick + 7, port_key(999), 1, 60);
-            pg_keyframe_restore(keyframe, split);
-            pg_keyframe_destroy(keyframe);
+            pg_snapshot_restore(snapshot, split);
+            pg_snapshot_destroy(snapshot);
         }
         add(split, tick - 5, key, packets - part, (packets - part) * 61);
     }
@@ -74,10 +74,10 @@ static void changes_list_each_key_once(void **state) {
 
     assert_false(pg_model_changes(other, &cursor, &keys, &count));
     assert_false(pg_model_changes(model, &cursor, &keys, &count));
-    pg_keyframe *empty = pg_keyframe_take(other);
-    pg_keyframe_restore(empty, model);
+    pg_snapshot *empty = pg_snapshot_take(other);
+    pg_snapshot_restore(empty, model);
     assert_false(pg_model_changes(model, &cursor, &keys, &count));
-    pg_keyframe_destroy(empty);
+    pg_snapshot_destroy(empty);
     pg_model_destroy(model);
     pg_model_destroy(other);
 }
@@ -149,12 +149,12 @@ static void close_rivals_keep_their_order(void **state) {
 static void top_finds_the_busiest_of_all_ports(void **state) {
     (void)state;
     pg_model *model = pg_model_create(0);
-    pg_entry *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof(pg_entry));
+    pg_counter_update *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof(pg_counter_update));
     const pg_top_query all = {7, 1 << PG_SIDE_SRC, PG_UNIT_PACKETS, false};
     pg_top tops[PG_MOST_TOPS];
     for (int64_t tick = 0; tick < 4; tick++) {
         for (uint32_t key = 0; key < PG_KEY_FRAME_LENGTHS; key++)
-            entries[key] = (pg_entry){key, {1 + key % 5, 600}};
+            entries[key] = (pg_counter_update){key, {1 + key % 5, 600}};
         pg_model_add(model, tick, (pg_delta){entries, PG_KEY_FRAME_LENGTHS});
         assert_int_equal(pg_model_top(model, &all, tops, PG_MOST_TOPS), PG_MOST_TOPS);
     }
@@ -173,11 +173,12 @@ static void top_finds_the_busiest_of_all_ports(void **state) {
 /* Close rivals, bursts and many quiet ports. */
 static void add_crowd(pg_model *model, int64_t tick) {
     uint64_t seed = (uint64_t)tick;
-    pg_entry entries[400];
+    pg_counter_update entries[400];
     for (uint32_t index = 0; index < PG_COUNT(entries); index++) {
         const uint64_t luck = pg_random(&seed), packets = index < 40 ? 100 + index + luck % 50 : 1 + luck % 3;
         const uint32_t port = index < 40 ? index * 7 % 40 : index * 150 + (uint32_t)(luck >> 32) % 150;
-        entries[index] = (pg_entry){port_key(port), {packets * (luck % 997 ? 1 : 3000), 60 * packets}};
+        entries[index] =
+            (pg_counter_update){port_key(port), {packets * (luck % 997 ? 1 : 3000), 60 * packets}};
     }
     pg_model_add(model, tick, (pg_delta){entries, tick / 50 % 5 == 4 ? 3 : PG_COUNT(entries)});
 }
@@ -198,15 +199,15 @@ static void top_does_not_depend_on_who_looked_before(void **state) {
             if (tick % 41)
                 continue;
             pg_model *unseen = pg_model_create(cap);
-            pg_keyframe *keyframe = pg_keyframe_take(watched);
-            pg_keyframe_restore(keyframe, unseen);
+            pg_snapshot *snapshot = pg_snapshot_take(watched);
+            pg_snapshot_restore(snapshot, unseen);
             assert_int_equal(count, PG_MOST_TOPS);
             assert_int_equal(pg_model_top(unseen, &query, fresh, PG_MOST_TOPS), count);
             assert_memory_equal(seen, fresh, sizeof seen);
             for (uint32_t later = 1; later < count && !query.by_total; later++)
                 for (uint32_t earlier = 0; earlier < later; earlier++)
                     assert_true(seen[later].rates[1].packets <= 1.101f * seen[earlier].rates[1].packets + 1);
-            pg_keyframe_destroy(keyframe);
+            pg_snapshot_destroy(snapshot);
             pg_model_destroy(unseen);
         }
         assert_int_equal(pg_model_gave_up_detail(watched), cap != 0);
@@ -214,31 +215,31 @@ static void top_does_not_depend_on_who_looked_before(void **state) {
     }
 }
 
-static void history_carries_a_keyframe_on_while_it_is_whole(void **state) {
+static void history_carries_a_snapshot_on_while_it_is_whole(void **state) {
     (void)state;
     pg_model *played = pg_model_create(400000), *jumped = pg_model_create(400000);
-    pg_keyframe *keyframe = NULL;
+    pg_snapshot *snapshot = NULL;
     uint32_t reached = 0, refused = 0;
     for (int64_t tick = 0; tick < 900; tick += tick % 13 ? 1 : 4) {
         add_crowd(played, tick);
-        if (!keyframe)
-            keyframe = pg_keyframe_take(played);
+        if (!snapshot)
+            snapshot = pg_snapshot_take(played);
         add(played, tick, port_key(7), 5, 500);
         pg_model_advance(played, (tick + 1) * PG_TICK);
-        pg_keyframe *history = pg_keyframe_take_history(played);
-        if (!pg_keyframe_reaches(keyframe, history)) {
+        pg_snapshot *history = pg_snapshot_take_history(played);
+        if (!pg_snapshot_reaches(snapshot, history)) {
             refused++;
-            pg_keyframe_destroy(keyframe);
-            keyframe = NULL;
+            pg_snapshot_destroy(snapshot);
+            snapshot = NULL;
         } else if (reached++ % 37 == 0) {
-            pg_keyframe_restore(keyframe, jumped);
-            pg_keyframe_go_on(history, jumped);
+            pg_snapshot_restore(snapshot, jumped);
+            pg_snapshot_go_on(history, jumped);
             assert_alike(likeness_of(played), likeness_of(jumped));
         }
-        pg_keyframe_destroy(history);
+        pg_snapshot_destroy(history);
     }
     assert_true(reached > 300 && refused > 0);
-    pg_keyframe_destroy(keyframe);
+    pg_snapshot_destroy(snapshot);
     pg_model_destroy(jumped);
     pg_model_destroy(played);
 }
@@ -272,9 +273,9 @@ static void a_guarded_model_changes_only_under_the_lock_and_in_pieces(void **sta
     onlooker reader = {.model = pg_model_create(CAP)};
     reader.last = likeness_of(reader.model);
     pg_model_set_guard(reader.model, (pg_guard){lock, unlock, &reader});
-    pg_entry *entries = pg_alloc(KEYS, sizeof(pg_entry));
+    pg_counter_update *entries = pg_alloc(KEYS, sizeof(pg_counter_update));
     for (uint32_t key = 0; key < KEYS; key++)
-        entries[key] = (pg_entry){key, {1 + key % 7, 600}};
+        entries[key] = (pg_counter_update){key, {1 + key % 7, 600}};
     static const int64_t ticks[] = {0, 0, 1, 2, 12, 1300, 1301, 9000, 9001};
     for (uint32_t index = 0; index < PG_COUNT(ticks); index++) {
         reader.holds = 0;
@@ -291,7 +292,7 @@ static void a_guarded_model_changes_only_under_the_lock_and_in_pieces(void **sta
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(steady_traffic_settles_at_its_rate_then_fades),
+        cmocka_unit_test(steady_traffic_settles_at_its_rate_then_ewmas),
         cmocka_unit_test(parts_of_a_tick_make_no_difference),
         cmocka_unit_test(changes_list_each_key_once),
         cmocka_unit_test(top_rates_are_means_over_their_windows),
@@ -299,7 +300,7 @@ int main(void) {
         cmocka_unit_test(close_rivals_keep_their_order),
         cmocka_unit_test(top_finds_the_busiest_of_all_ports),
         cmocka_unit_test(top_does_not_depend_on_who_looked_before),
-        cmocka_unit_test(history_carries_a_keyframe_on_while_it_is_whole),
+        cmocka_unit_test(history_carries_a_snapshot_on_while_it_is_whole),
         cmocka_unit_test(a_guarded_model_changes_only_under_the_lock_and_in_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

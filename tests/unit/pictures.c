@@ -1,9 +1,9 @@
 /* That what is drawn is true. */
 #include <string.h>
 
-#include "portglow/signals.h"
+#include "portglow/view/signals.h"
 #include "support/check.h"
-#include "support/easel.h"
+#include "support/render_fixture.h"
 
 static int distance(pg_color a, pg_color b) {
     int most = 0;
@@ -14,7 +14,7 @@ static int distance(pg_color a, pg_color b) {
 
 /* A frame reads a transport's ports only once it has packets. */
 static void count_port(easel *self, pg_transport transport, uint32_t port, uint64_t packets) {
-    easel_count(self, pg_key_kind(&(pg_packet){.transport = transport, .has_ports = true}), packets);
+    easel_count(self, pg_key_proto_class(&(pg_decoded){.transport = transport, .has_ports = true}), packets);
     easel_count(self, pg_key_port(transport, PG_SIDE_DST, port), packets);
 }
 
@@ -26,10 +26,10 @@ static pg_rect chart_rect(const easel *self) {
 }
 
 static pg_rect text_rect(const easel *self, const char *text) {
-    const pg_canvas *canvas = self->renderer->frame.canvas;
-    for (uint32_t at = 0; at < canvas->written_count; at++)
-        if (strcmp(canvas->written[at].text, text) == 0)
-            return canvas->written[at].rect;
+    const pg_draw_list *draw_list = self->renderer->frame.draw_list;
+    for (uint32_t at = 0; at < draw_list->written_count; at++)
+        if (strcmp(draw_list->written[at].text, text) == 0)
+            return draw_list->written[at].rect;
     fail_msg("\"%s\" is not on the screen", text);
     abort();
 }
@@ -89,7 +89,7 @@ static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
 static void test_bar_heights_match_counts(void **state) {
     (void)state;
     easel *self = easel_open(1280, 720, (pg_render_desc){0});
-    easel_count(self, PG_KEY_KINDS, 1);
+    easel_count(self, PG_KEY_PROTO_CLASSES, 1);
     easel_count(self, pg_key_frame_length(60), 600);
     easel_count(self, pg_key_frame_length(79), 400);
     easel_count(self, pg_key_frame_length(80), 100);
@@ -134,7 +134,7 @@ static void test_text_never_overlaps(void **state) {
         pg_view_move_cursor(&self->view, 0, 0);
         pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : (float)(1 + (bits >> 25) % 48));
         easel_compose(self);
-        easel_assert_clear_text(self->renderer->frame.canvas);
+        easel_assert_clear_text(self->renderer->frame.draw_list);
     }
     easel_close(self);
 }
@@ -144,7 +144,7 @@ static void test_port_classes_add_up(void **state) {
     easel *self = easel_open(1280, 720, (pg_render_desc){0});
     static const uint32_t flows[][3] = {{1024, 1023, 700}, {49152, 49151, 230}, {65535, 65535, 41}};
     for (size_t at = 0; at < PG_COUNT(flows); at++) {
-        const pg_packet packet = {
+        const pg_decoded packet = {
             .has_ports = true, .port = {flows[at][0], flows[at][1]}, .detail = PG_ABSENT};
 #define COUNT(key) easel_count(self, key, flows[at][2])
         PG_FOR_EACH_KEY(&packet, 100, COUNT);
@@ -192,7 +192,7 @@ static void test_the_cursor_reaches_cells_and_rows(void **state) {
     pg_render_step_cursor(self->renderer, &self->view, 1);
     assert_true(self->view.cursor.first == 22 && self->view.cursor.transports == PG_SHOW_TCP);
     pg_render_step_cursor(self->renderer, &self->view, 1);
-    assert_int_equal(self->view.cursor.kind, PG_TARGET_TRANSPORT);
+    assert_int_equal(self->view.cursor.kind, PG_PICK_TRANSPORT);
     easel_close(self);
 }
 
@@ -218,13 +218,13 @@ static void test_a_hurried_waterfall_catches_up(void **state) {
     (void)state;
     enum { TICKS = 12 };
     easel *self = easel_open(768, 432, (pg_render_desc){0});
-    pg_entry *entries = pg_alloc(PG_PORTS + 1, sizeof *entries);
-    entries[PG_PORTS] = (pg_entry){PG_KEY_KINDS, {1, 100}};
+    pg_counter_update *entries = pg_alloc(PG_PORTS + 1, sizeof *entries);
+    entries[PG_PORTS] = (pg_counter_update){PG_KEY_PROTO_CLASSES, {1, 100}};
     /* Over 32 seconds a row has two ticks, so that frames end within rows too. */
     for (uint32_t tick = 400; tick < 400 + TICKS; tick++) {
         for (uint32_t port = 0; port < PG_PORTS; port++)
-            entries[port] = (pg_entry){pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port),
-                                       {1u << (port / 4096 + tick) % 16, 100}};
+            entries[port] = (pg_counter_update){pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port),
+                                                {1u << (port / 4096 + tick) % 16, 100}};
         pg_model_add(self->scene.model, tick, (pg_delta){entries, PG_PORTS + 1});
     }
     free(entries);
@@ -268,7 +268,7 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
 static void test_a_rare_length_shows_beside_a_flood(void **state) {
     (void)state;
     easel *self = easel_open(1280, 720, (pg_render_desc){0});
-    easel_count(self, PG_KEY_KINDS, 1);
+    easel_count(self, PG_KEY_PROTO_CLASSES, 1);
     easel_count(self, pg_key_frame_length(60), 10000000);
     easel_count(self, pg_key_frame_length(9000), 1);
     pg_model_advance(self->scene.model, 3 * PG_SECOND);
@@ -292,8 +292,9 @@ static void test_nothing_is_cut_short_at_the_usual_sizes(void **state) {
         self->scene.width = self->scene.height * 16 / 9;
         self->view = (pg_view){.id = round % 5, .unit = round / 5 & 1, .measure = round / 10 & 1};
         easel_compose(self);
-        const pg_canvas *canvas = self->renderer->frame.canvas;
-        for (const pg_written *each = canvas->written; each < canvas->written + canvas->written_count; each++)
+        const pg_draw_list *draw_list = self->renderer->frame.draw_list;
+        for (const pg_written *each = draw_list->written;
+             each < draw_list->written + draw_list->written_count; each++)
             if (each->elided)
                 fail_msg("\"%s\" is cut short in round %u", each->text, round);
     }
@@ -309,7 +310,7 @@ static void test_captions_and_notices_cover_nothing(void **state) {
     const pg_rect plot = chart_rect(self);
     assert_true(text_rect(self, "Above").y > pg_bottom(text_rect(self, "≥5120")));
     assert_true(text_rect(self, "Noted").y > pg_bottom(text_rect(self, "Below")));
-    easel_assert_clear_text(self->renderer->frame.canvas);
+    easel_assert_clear_text(self->renderer->frame.draw_list);
     /* The chart keeps still through a short gap, and has its room back after a long one. */
     *self->view.caption = '\0';
     pg_model_advance(self->scene.model, 4 * PG_SECOND);
@@ -331,9 +332,10 @@ static void test_the_legend_has_its_unit_at_every_size(void **state) {
     for (self->scene.height = 450; self->scene.height <= 1440; self->scene.height += 9) {
         self->scene.width = self->scene.height * 16 / 9;
         easel_compose(self);
-        const pg_canvas *canvas = self->renderer->frame.canvas;
+        const pg_draw_list *draw_list = self->renderer->frame.draw_list;
         bool found = false;
-        for (const pg_written *text = canvas->written; text < canvas->written + canvas->written_count; text++)
+        for (const pg_written *text = draw_list->written;
+             text < draw_list->written + draw_list->written_count; text++)
             found |= strstr(text->text, "pps") && text->rect.y < (float)self->scene.height / 4;
         if (!found)
             fail_msg("no unit at %ux%u", self->scene.width, self->scene.height);

@@ -1,6 +1,6 @@
 /* Input that is read once: pipes and links, and their past. */
-#include "src/replay/timeline.h"
-#include "support/rig.h"
+#include "src/playback/timeline.h"
+#include "support/player_fixture.h"
 
 enum { PACKETS = 100000 };
 
@@ -20,8 +20,8 @@ static int free_packets(void **state) {
 
 static float shown_rate(rig *play) {
     pg_model *model = pg_player_lock(play->player);
-    const pg_fade fade = pg_model_fades(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 40000)];
-    const float rate = pg_fade_at(fade, pg_model_time(model)).packets;
+    const pg_ewma fade = pg_model_ewmas(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 40000)];
+    const float rate = pg_ewma_at(fade, pg_model_time(model)).packets;
     pg_player_unlock(play->player);
     return rate;
 }
@@ -36,7 +36,7 @@ static void a_pipe_rewinds_through_every_tier_while_it_goes_on(void **state) {
     pg_player_pause(play.player, true);
     assert_true(rig_pass(&play, 5 * PG_SECOND).rewound);
     assert_int_equal(rig_likeness(&play).totals, before.totals);
-    assert_int_equal(rig_likeness(&play).fades, before.fades);
+    assert_int_equal(rig_likeness(&play).ewmas, before.ewmas);
     assert_int_equal(rig_present_packets(&play), 80505);
 
     static const int64_t moments[] = {7903, 7500, 4007, 4010, 500, 7990, 333};
@@ -96,7 +96,7 @@ static void totals_stay_true_in_a_past_that_lost_detail(void **state) {
     assert_int_equal(rig_packets(&play), 40000);
     pg_model *model = pg_player_lock(play.player);
     assert_true(pg_model_gave_up_detail(model));
-    const pg_cell *ports = &pg_model_totals(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 0)];
+    const pg_counter *ports = &pg_model_totals(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 0)];
     for (uint32_t port = 0; port < PG_PORTS; port++)
         assert_int_equal(ports[port].packets, port >= 1 && port <= 1000 ? 40 : 0);
     pg_player_unlock(play.player);
@@ -146,7 +146,7 @@ static void watch(void *context, const pg_tick *tick) {
     seen->in_order &= tick->tick == seen->next_tick++;
     for (uint32_t index = 0; index < tick->delta.count; index++)
         if (tick->delta.entries[index].key < PG_PORTS)
-            seen->packets += tick->delta.entries[index].cell.packets;
+            seen->packets += tick->delta.entries[index].counter.packets;
 }
 
 /* Returns a moment after the packets and before any later ones. */
@@ -164,7 +164,7 @@ static void a_link_is_counted_while_its_past_is_shown(void **state) {
     witness seen = {.in_order = true};
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {.threaded = true};
-    rig_start(&play, &recording, PG_SOURCE_LIVE, (pg_player_desc){.watch = watch, .watch_context = &seen});
+    rig_start(&play, &recording, PG_SOURCE_LIVE, (pg_player_desc){.on_tick = watch, .tick_context = &seen});
     const int64_t first = deliver(&play, &recording, 300);
     deliver(&play, &recording, 1000);
     pg_player_pause(play.player, true);
@@ -191,7 +191,7 @@ static void a_link_is_counted_while_its_past_is_shown(void **state) {
 static void a_resumed_link_leaves_a_gap_and_ends_at_its_duration(void **state) {
     (void)state;
     pg_model *saved = pg_model_create(0);
-    pg_model_add(saved, 10, (pg_delta){&(pg_entry){PG_KEY_KINDS, {5, 300}}, 1});
+    pg_model_add(saved, 10, (pg_delta){&(pg_counter_update){PG_KEY_PROTO_CLASSES, {5, 300}}, 1});
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {.threaded = true};
     rig_start(&play, &recording, PG_SOURCE_LIVE,
@@ -215,7 +215,7 @@ static void a_live_timeline_spans_the_last_month_for_ever(void **state) {
     /* On day N, from 0, the rate is 1 + N packets a second, which come once a minute. */
     for (int64_t today = 0; today < 200; today++) {
         for (int64_t time = today * day; time < (today + 1) * day; time += minute)
-            pg_timeline_add(timeline, time / PG_TICK, (pg_cell){60 * (1 + (uint64_t)today), 0});
+            pg_timeline_add(timeline, time / PG_TICK, (pg_counter){60 * (1 + (uint64_t)today), 0});
         pg_timeline_extend(timeline, (pg_timeline_extent){(today + 1) * day, 1});
         const int64_t days = PG_MIN(today + 1, 31), first = today + 1 - days;
         pg_rate rates[31];

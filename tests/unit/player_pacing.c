@@ -1,7 +1,7 @@
 /* Playing files on an injected clock: pace, loops, limits, silences, steps and the timeline. */
 #include <string.h>
 
-#include "support/rig.h"
+#include "support/player_fixture.h"
 
 #define TEN_YEARS (PG_SECOND * 86400 * 3652)
 
@@ -258,7 +258,7 @@ static void a_reset_hides_the_past_from_the_screen_alone(void **state) {
 static void a_resumed_file_goes_on_from_the_saved_model(void **state) {
     (void)state;
     pg_model *saved = pg_model_create(0);
-    pg_model_add(saved, 72, (pg_delta){&(pg_entry){PG_KEY_KINDS, {5, 300}}, 1});
+    pg_model_add(saved, 72, (pg_delta){&(pg_counter_update){PG_KEY_PROTO_CLASSES, {5, 300}}, 1});
     rig play = {0};
     rig_start(&play, &steady, PG_SOURCE_FILE, (pg_player_desc){.resume = saved, .index = true});
     assert_int_equal(rig_pass(&play, 3 * PG_SECOND).pass_start, 73 * PG_TICK);

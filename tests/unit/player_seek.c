@@ -1,5 +1,5 @@
 /* Whatever a player has been told to do, what it shows depends on the input and the position alone. */
-#include "support/rig.h"
+#include "support/player_fixture.h"
 
 enum { PACKETS = 50000, MIB = 1 << 20 };
 
@@ -31,16 +31,16 @@ static int make_packets(void **state) {
 }
 
 static void assert_counts_before(rig *play, int64_t time) {
-    pg_cell *expected = pg_alloc(2 * PG_PORTS, sizeof(pg_cell));
+    pg_counter *expected = pg_alloc(2 * PG_PORTS, sizeof(pg_counter));
     for (uint32_t index = 0; index < PACKETS; index++) {
         const uint64_t plays = (uint64_t)(time / period + (times[index] < time % period));
-        pg_cell_add(&expected[packets[index].src], (pg_cell){plays, plays * packets[index].length});
-        pg_cell_add(&expected[PG_PORTS + packets[index].dst],
-                    (pg_cell){plays, plays * packets[index].length});
+        pg_counter_add(&expected[packets[index].src], (pg_counter){plays, plays * packets[index].length});
+        pg_counter_add(&expected[PG_PORTS + packets[index].dst],
+                       (pg_counter){plays, plays * packets[index].length});
     }
-    const pg_cell *totals = pg_model_totals(pg_player_lock(play->player));
+    const pg_counter *totals = pg_model_totals(pg_player_lock(play->player));
     assert_memory_equal(&totals[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 0)], expected,
-                        2 * PG_PORTS * sizeof(pg_cell));
+                        2 * PG_PORTS * sizeof(pg_counter));
     pg_player_unlock(play->player);
     free(expected);
 }
@@ -182,7 +182,7 @@ static void watch(void *context, const pg_tick *tick) {
     seen->ticks_after_seek += tick->after_seek;
     for (uint32_t index = 0; index < tick->delta.count; index++)
         if (tick->delta.entries[index].key < PG_PORTS)
-            seen->packets += tick->delta.entries[index].cell.packets;
+            seen->packets += tick->delta.entries[index].counter.packets;
 }
 
 static void watchers_see_nothing_twice(void **state) {
@@ -190,9 +190,10 @@ static void watchers_see_nothing_twice(void **state) {
     witness once = {0}, ticks = {0};
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {0};
-    rig_start(&play, &recording, PG_SOURCE_FILE,
-              (pg_player_desc){
-                  .taps = {{{&once, see, NULL}}, 1}, .watch = watch, .watch_context = &ticks, .index = true});
+    rig_start(
+        &play, &recording, PG_SOURCE_FILE,
+        (pg_player_desc){
+            .consumers = {{{&once, see, NULL}}, 1}, .on_tick = watch, .tick_context = &ticks, .index = true});
     rig_pass(&play, 50 * PG_SECOND + PG_TICK / 2);
     pg_player_seek(play.player, 10 * PG_SECOND);
     pg_player_set_speed(play.player, PG_SPEED_MAX);
@@ -206,7 +207,7 @@ static void watchers_see_nothing_twice(void **state) {
 
 static void jump_to_the_end(rig *play, tape *recording, witness *ticks) {
     rig_start(play, recording, PG_SOURCE_FILE,
-              (pg_player_desc){.watch = watch, .watch_context = ticks, .index = true, .paused = true});
+              (pg_player_desc){.on_tick = watch, .tick_context = ticks, .index = true, .paused = true});
     rig_pass(play, 0);
     pg_player_go_to_end(play->player);
     assert_true(rig_pass(play, 0).ended);
@@ -250,13 +251,13 @@ static void a_limit_is_told_from_the_end_of_the_input(void **state) {
     }
 }
 
-static void thorough_taps_miss_nothing_that_a_seek_passes(void **state) {
+static void thorough_consumers_miss_nothing_that_a_seek_passes(void **state) {
     (void)state;
     witness once = {0};
     tape recording = {.packets = packets, .count = PACKETS};
     rig play = {0};
     rig_start(&play, &recording, PG_SOURCE_FILE,
-              (pg_player_desc){.taps = {{{&once, see, NULL}}, 1},
+              (pg_player_desc){.consumers = {{{&once, see, NULL}}, 1},
                                .thorough = true,
                                .index = true,
                                .paused = true,
@@ -292,7 +293,7 @@ static void a_seek_jumps_and_a_scan_leaves_the_player_be(void **state) {
     for (uint32_t index = 0; index < PACKETS; index++)
         expected += times[index] >= from && times[index] < to;
     pg_error error;
-    assert_ok(pg_player_scan(play.player, from, to, (pg_tap){&scanned, see, NULL}, &error), error);
+    assert_ok(pg_player_scan(play.player, from, to, (pg_batch_consumer){&scanned, see, NULL}, &error), error);
     assert_int_equal(scanned.packets, expected);
     assert_in_range(scanned.last_time, from, to - 1);
     assert_int_equal(recording.reads, reads);
@@ -307,7 +308,7 @@ int main(void) {
         cmocka_unit_test(watchers_see_nothing_twice),
         cmocka_unit_test(watchers_catch_up_on_what_a_seek_jumped_over),
         cmocka_unit_test(a_limit_is_told_from_the_end_of_the_input),
-        cmocka_unit_test(thorough_taps_miss_nothing_that_a_seek_passes),
+        cmocka_unit_test(thorough_consumers_miss_nothing_that_a_seek_passes),
         cmocka_unit_test(a_seek_jumps_and_a_scan_leaves_the_player_be),
     };
     return cmocka_run_group_tests(tests, make_packets, NULL);

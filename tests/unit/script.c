@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/text.h"
-#include "src/app/control/script.h"
+#include "portglow/base/text.h"
+#include "src/ui/script.h"
 #include "support/check.h"
 
 static bool parse(pg_script *script, const char *text, pg_error *error) {

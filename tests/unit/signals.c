@@ -2,19 +2,19 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/demo.h"
-#include "support/desk.h"
-#include "support/easel.h"
+#include "portglow/capture/demo.h"
+#include "support/app_fixture.h"
+#include "support/render_fixture.h"
 
-static pg_view *const view = &desk.control.view;
+static pg_view *const view = &desk.ui.view;
 static const pg_matches *matches;
 static const pg_alarms *alarms;
 static easel *stand;
 
 static void start_with(char *const *flags) {
     desk_open(true, flags);
-    matches = &desk.control.gatherer.signals->matches;
-    alarms = &desk.control.gatherer.signals->alarms;
+    matches = &desk.ui.gatherer.signals->matches;
+    alarms = &desk.ui.gatherer.signals->alarms;
 }
 
 #define start(...) start_with((char *[]){"--demo", __VA_ARGS__, NULL})
@@ -26,29 +26,29 @@ static int stop(void **state) {
     return desk_close(state);
 }
 
-static const pg_canvas *compose(uint32_t width, uint32_t height) {
+static const pg_draw_list *compose(uint32_t width, uint32_t height) {
     if (!stand)
         stand = easel_open(64, 64, (pg_render_desc){0});
     pg_scene scene = {.player = desk.session.player,
                       .model = pg_player_lock(desk.session.player),
                       .view = view,
-                      .signals = desk.control.gatherer.signals,
+                      .signals = desk.ui.gatherer.signals,
                       .width = width,
                       .height = height};
     scene.status = desk_status();
     pg_render_compose(stand->renderer, &scene);
     pg_player_unlock(desk.session.player);
-    return stand->renderer->frame.canvas;
+    return stand->renderer->frame.draw_list;
 }
 
 /* Every piece of text on the screen, joined with nothing between, so that a byte a cell reads as a word. */
 static bool shows(const char *text) {
     static char all[PG_MOST_WRITTEN * sizeof(((pg_written *)NULL)->text)];
-    const pg_canvas *canvas = compose(1920, 1080);
+    const pg_draw_list *draw_list = compose(1920, 1080);
     char *end = all;
     *end = '\0';
-    for (uint32_t at = 0; at < canvas->written_count; at++)
-        end = stpcpy(end, canvas->written[at].text);
+    for (uint32_t at = 0; at < draw_list->written_count; at++)
+        end = stpcpy(end, draw_list->written[at].text);
     return strstr(all, text) != NULL;
 }
 
@@ -66,7 +66,7 @@ static void a_wrong_pattern_is_explained_in_place(void **state) {
     assert_string_equal(view->prompt, "");
     assert_int_equal(matches->rows[0].errors, 1);
     desk_press("E");
-    assert_int_equal(matches->status.state, PG_FINDER_FAILED);
+    assert_int_equal(matches->status.state, PG_SEARCH_JOB_FAILED);
     assert_true(shows("Cannot search for that"));
 }
 
@@ -102,7 +102,7 @@ static void going_back_through_hits_skips_none_at_any_speed(void **state) {
     desk_press("Space");
     for (size_t speed = 0; speed < PG_COUNT(speeds); speed++) {
         pg_player_set_speed(desk.session.player, speeds[speed]);
-        pg_control_seek(&desk.control, hits[PG_COUNT(hits) - 1]);
+        pg_ui_seek(&desk.ui, hits[PG_COUNT(hits) - 1]);
         for (size_t at = PG_COUNT(hits) - 1; at-- > 0;) {
             desk_pass(0.5);
             desk_press("M");

@@ -5,26 +5,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "portglow/demo.h"
-#include "portglow/state.h"
-#include "portglow/summary.h"
-#include "support/lab.h"
+#include "portglow/capture/demo.h"
+#include "portglow/counters/summary.h"
+#include "portglow/output/state.h"
+#include "support/sim_network.h"
 
 enum { HISTORY = 16 << 20 };
 
 /* Plays the demo for ever, saving as fast as it can. */
 static void save_until_killed(const char *path, int ready) {
     pg_error error;
-    pg_watch *watch = pg_watch_create(&(pg_watch_desc){0}, &error);
+    pg_detector *detector = pg_detector_create(&(pg_detector_desc){0}, &error);
     pg_state *state = pg_state_open(
-        &(pg_state_desc){.path = path, .history_bytes = HISTORY, .watch = watch, .interval = 1}, &error);
-    pg_lanes lanes = {{pg_demo_open(&(pg_demo_desc){.seed = 1}, &error)}, 1};
+        &(pg_state_desc){.path = path, .history_bytes = HISTORY, .detector = detector, .interval = 1},
+        &error);
+    pg_rx_queues lanes = {{pg_demo_open(&(pg_demo_desc){.seed = 1}, &error)}, 1};
     pg_player_desc desc = {.lanes = &lanes,
                            .history_bytes = HISTORY,
                            .speed = 10,
                            .loop = true,
-                           .watch = pg_watch_tick,
-                           .watch_context = watch};
+                           .on_tick = pg_detector_tick,
+                           .tick_context = detector};
     if (!state)
         _exit(1);
     pg_state_resume(state, &desc);
@@ -36,21 +37,22 @@ static void save_until_killed(const char *path, int ready) {
 
 static uint64_t saved_packets(const char *path) {
     pg_error error;
-    pg_watch *watch = pg_watch_create(&(pg_watch_desc){0}, &error);
+    pg_detector *detector = pg_detector_create(&(pg_detector_desc){0}, &error);
     pg_state *state =
-        pg_state_open(&(pg_state_desc){.path = path, .history_bytes = HISTORY, .watch = watch}, &error);
+        pg_state_open(&(pg_state_desc){.path = path, .history_bytes = HISTORY, .detector = detector}, &error);
     assert_ok(state, error);
     pg_player_desc desc = {0};
     pg_state_resume(state, &desc);
     uint64_t packets = 0;
     if (desc.resume) {
-        const pg_cell *totals = pg_model_totals(desc.resume);
+        const pg_counter *totals = pg_model_totals(desc.resume);
         packets = pg_summary_of(totals).all.packets;
-        assert_int_equal(pg_cells_sum(totals, PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME + 1).packets, packets);
+        assert_int_equal(pg_counters_sum(totals, PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME + 1).packets,
+                         packets);
         pg_model_destroy(desc.resume);
     }
     assert_ok(pg_state_close(state, &error), error);
-    pg_watch_destroy(watch);
+    pg_detector_destroy(detector);
     return packets;
 }
 
@@ -87,58 +89,58 @@ static void kill_9_leaves_a_file_that_opens(void **state) {
     assert_true(unlink(path) == 0 && unlink(lock) == 0 && rmdir(folder) == 0);
 }
 
-static char *bytes_of(pg_watch *watch, size_t *size) {
+static char *bytes_of(pg_detector *detector, size_t *size) {
     char *bytes;
-    pg_wire wire = {.file = open_memstream(&bytes, size)};
-    pg_watch_transfer(watch, &wire);
-    assert_true(fclose(wire.file) == 0 && !wire.failed);
+    pg_serial serial = {.file = open_memstream(&bytes, size)};
+    pg_detector_serialize(detector, &serial);
+    assert_true(fclose(serial.file) == 0 && !serial.failed);
     return bytes;
 }
 
-static bool load_into(pg_watch *watch, char *bytes, size_t size) {
-    pg_wire wire = {fmemopen(bytes, size, "rb"), .reading = true};
-    pg_watch_transfer(watch, &wire);
-    fclose(wire.file);
-    return !wire.failed;
+static bool load_into(pg_detector *detector, char *bytes, size_t size) {
+    pg_serial serial = {fmemopen(bytes, size, "rb"), .reading = true};
+    pg_detector_serialize(detector, &serial);
+    fclose(serial.file);
+    return !serial.failed;
 }
 
-static void a_restored_watch_knows_what_the_saved_one_did(void **state) {
+static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
     (void)state;
     pg_error error;
-    pg_watch *first = pg_watch_create(&(pg_watch_desc){0}, &error),
-             *second = pg_watch_create(&(pg_watch_desc){0}, &error);
+    pg_detector *first = pg_detector_create(&(pg_detector_desc){0}, &error),
+                *second = pg_detector_create(&(pg_detector_desc){0}, &error);
     lab net = lab_create(2);
     while (net.second < 4 * LAB_HOUR + 1000) {
         lab_ordinary(&net);
-        lab_take(&net, pg_watch_tick, first);
+        lab_take(&net, pg_detector_tick, first);
     }
-    pg_watch_finish(first);
+    pg_detector_finish(first);
     size_t size;
     char *bytes = bytes_of(first, &size);
     assert_false(load_into(second, bytes, size - 1));
-    pg_watch_forget(second);
+    pg_detector_reset(second);
     assert_true(load_into(second, bytes, size));
 
     static float normals[2][PG_LEARNED_KEYS];
-    pg_watch_normals(first, 0, PG_LEARNED_KEYS, normals[0]);
-    pg_watch_normals(second, 0, PG_LEARNED_KEYS, normals[1]);
+    pg_detector_normals(first, 0, PG_LEARNED_KEYS, normals[0]);
+    pg_detector_normals(second, 0, PG_LEARNED_KEYS, normals[1]);
     assert_in_range(normals[1][pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, LAB_SYSLOG)], 40, 45);
     assert_memory_equal(normals[0], normals[1], sizeof normals[0]);
     pg_alert alerts[2];
-    assert_true(pg_watch_alerts(first, &alerts[0], 1) && pg_watch_alerts(second, &alerts[1], 1));
+    assert_true(pg_detector_alerts(first, &alerts[0], 1) && pg_detector_alerts(second, &alerts[1], 1));
     assert_string_equal(alerts[0].text, alerts[1].text);
     assert_true(alerts[0].id == alerts[1].id && alerts[0].end == alerts[1].end);
     free(bytes);
     lab_destroy(&net);
-    pg_watch_destroy(first);
-    pg_watch_destroy(second);
+    pg_detector_destroy(first);
+    pg_detector_destroy(second);
 }
 
 int main(void) {
     setenv("TZ", "UTC", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kill_9_leaves_a_file_that_opens),
-        cmocka_unit_test(a_restored_watch_knows_what_the_saved_one_did),
+        cmocka_unit_test(a_restored_detector_knows_what_the_saved_one_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

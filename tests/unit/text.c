@@ -1,4 +1,4 @@
-#include "portglow/text.h"
+#include "portglow/base/text.h"
 
 #include "support/check.h"
 

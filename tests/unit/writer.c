@@ -2,9 +2,9 @@
 #include <pcap/pcap.h>
 #include <string.h>
 
-#include "portglow/writer.h"
+#include "portglow/capture/writer.h"
 #include "support/check.h"
-#include "support/crowd.h"
+#include "support/host_traffic.h"
 #include "support/measure.h"
 
 enum { PACKETS = 500 };
@@ -30,15 +30,15 @@ static void write_and_read_back(const char *name, const pg_batch *batch, const c
     rewind(file);
     pcap_t *pcap = pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, text);
     assert_non_null(pcap);
-    assert_int_equal(pcap_datalink(pcap), batch->count ? batch->slots[0].link : DLT_EN10MB);
+    assert_int_equal(pcap_datalink(pcap), batch->count ? batch->descriptors[0].link : DLT_EN10MB);
     struct pcap_pkthdr *header;
     const uint8_t *bytes;
     for (uint32_t at = 0; at < batch->count; at++) {
         assert_int_equal(pcap_next_ex(pcap, &header, &bytes), 1);
         assert_int_equal(header->ts.tv_sec * PG_SECOND + header->ts.tv_usec, batch->stamps[at]);
-        assert_int_equal(header->len, batch->slots[at].length);
-        assert_int_equal(header->caplen, PG_MIN(batch->slots[at].captured, 262144));
-        assert_memory_equal(bytes, batch->bytes + batch->slots[at].offset, header->caplen);
+        assert_int_equal(header->len, batch->descriptors[at].length);
+        assert_int_equal(header->caplen, PG_MIN(batch->descriptors[at].captured, 262144));
+        assert_memory_equal(bytes, batch->bytes + batch->descriptors[at].offset, header->caplen);
     }
     assert_int_equal(pcap_next_ex(pcap, &header, &bytes), PCAP_ERROR_BREAK);
     pcap_close(pcap);
@@ -50,7 +50,7 @@ static void write_and_read_back(const char *name, const pg_batch *batch, const c
 static void both_formats_keep_bytes_lengths_and_nanoseconds(void **state) {
     (void)state;
     pg_batch batch = sample(4 * PG_SECOND);
-    ((pg_slot *)batch.slots)[1].captured = 15;
+    ((pg_descriptor *)batch.descriptors)[1].captured = 15;
     write_and_read_back("a.pcap", &batch, PCAP);
     write_and_read_back("a.PcapNG", &batch, PCAPNG);
     batch.count = 0;
@@ -69,8 +69,8 @@ static void a_late_packet_that_pcap_cannot_hold_turns_the_file_into_pcapng(void 
 static void host_order_headers_keep_their_order_and_long_records_are_cut(void **state) {
     (void)state;
     static const uint8_t bytes[300000] = {0, 0, 0, 2, 0x45};
-    const pg_slot slot = {0, sizeof bytes, sizeof bytes, PG_LINK_NULL, true};
-    const pg_batch batch = {bytes, &slot, &(int64_t){CROWD_EPOCH + 1}, NULL, 1};
+    const pg_descriptor descriptor = {0, sizeof bytes, sizeof bytes, PG_LINK_NULL, true};
+    const pg_batch batch = {bytes, &descriptor, &(int64_t){CROWD_EPOCH + 1}, NULL, 1};
     write_and_read_back("null.pcap", &batch, "\xa1\xb2\x3c\x4d");
     write_and_read_back("null.pcapng", &batch, PCAPNG);
 }

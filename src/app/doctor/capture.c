@@ -8,9 +8,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "portglow/decode.h"
-#include "portglow/interrupt.h"
-#include "portglow/live.h"
+#include "portglow/base/interrupt.h"
+#include "portglow/capture/live.h"
+#include "portglow/packet/decode.h"
 
 enum { LISTENING_SECONDS = 2 };
 
@@ -18,11 +18,11 @@ static uint32_t ask_driver(const char *name, uint32_t command) {
     struct ethtool_value value = {.cmd = command};
     struct ifreq request = {.ifr_data = (char *)&value};
     snprintf(request.ifr_name, IFNAMSIZ, "%s", name);
-    const int control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (control < 0)
+    const int ui = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (ui < 0)
         return 0;
-    const bool answered = ioctl(control, SIOCETHTOOL, &request) == 0;
-    close(control);
+    const bool answered = ioctl(ui, SIOCETHTOOL, &request) == 0;
+    close(ui);
     return answered ? value.data : 0;
 }
 
@@ -30,7 +30,7 @@ static void check_merging(pg_doctor *doctor, const char *name) {
     const bool gro = ask_driver(name, ETHTOOL_GGRO), lro = ask_driver(name, ETHTOOL_GFLAGS) & ETH_FLAG_LRO;
     if (!gro && !lro)
         return;
-    pg_doctor_find(doctor, name, PG_VERDICT_WARNING,
+    pg_doctor_find(doctor, name, PG_FINDING_LEVEL_WARNING,
                    "%s on, so received packets are merged: lengths come out too long and counts too low",
                    gro && lro ? "GRO and LRO are"
                    : gro      ? "GRO is"
@@ -51,10 +51,11 @@ static bool listen_to(pg_source *lane, hearing *heard, pg_error *error) {
         if (result == PG_READ_FAILED)
             return false;
         for (uint32_t index = 0; result == PG_READ_PACKETS && index < batch.count; index++) {
-            const pg_slot slot = batch.slots[index];
-            const pg_cast cast = pg_decode(batch.bytes + slot.offset, slot, PG_TUNNELS_OUTER).cast;
+            const pg_descriptor descriptor = batch.descriptors[index];
+            const pg_dst_type dst_type =
+                pg_decode(batch.bytes + descriptor.offset, descriptor, PG_TUNNELS_OUTER).dst_type;
             heard->packets++;
-            heard->unicast += cast != PG_CAST_MULTICAST && cast != PG_CAST_BROADCAST;
+            heard->unicast += dst_type != PG_DST_TYPE_MULTICAST && dst_type != PG_DST_TYPE_BROADCAST;
         }
     }
     lane->ops->status(lane, &heard->status);
@@ -63,16 +64,16 @@ static bool listen_to(pg_source *lane, hearing *heard, pg_error *error) {
 
 static void judge(pg_doctor *doctor, const char *name, const hearing *heard) {
     if (heard->unicast > 0) {
-        pg_doctor_find(doctor, name, PG_VERDICT_OK, "unicast traffic arrives");
+        pg_doctor_find(doctor, name, PG_FINDING_LEVEL_OK, "unicast traffic arrives");
     } else if (heard->status.trouble[0]) {
-        pg_doctor_find(doctor, name, PG_VERDICT_WARNING, "%s", heard->status.trouble);
+        pg_doctor_find(doctor, name, PG_FINDING_LEVEL_WARNING, "%s", heard->status.trouble);
         pg_doctor_advise("Check the cable, and run: sudo ip link set %s up", name);
     } else if (heard->packets > 0) {
-        pg_doctor_find(doctor, name, PG_VERDICT_WARNING,
+        pg_doctor_find(doctor, name, PG_FINDING_LEVEL_WARNING,
                        "no unicast traffic in %d seconds, only broadcast and multicast", LISTENING_SECONDS);
         pg_doctor_advise("To see other machines, mirror their switch ports to this one, and leave out -p.");
     } else {
-        pg_doctor_find(doctor, name, PG_VERDICT_WARNING, "no traffic at all in %d seconds",
+        pg_doctor_find(doctor, name, PG_FINDING_LEVEL_WARNING, "no traffic at all in %d seconds",
                        LISTENING_SECONDS);
         pg_doctor_advise("portglow -D shows which interfaces carry traffic.%s",
                          doctor->options->filter ? " The filter may also be too narrow." : "");
@@ -84,21 +85,21 @@ static void check_traffic(pg_doctor *doctor, const char *name) {
                                .interface_count = 1,
                                .filter = doctor->options->filter,
                                .no_promiscuous = doctor->options->no_promiscuous};
-    pg_lanes lanes = {0};
+    pg_rx_queues lanes = {0};
     pg_error error;
     hearing heard = {0};
     if (pg_live_open(&desc, &lanes, &error) && listen_to(lanes.list[0], &heard, &error))
         judge(doctor, name, &heard);
     else
-        pg_doctor_find(doctor, name, PG_VERDICT_FAILED, "%s", error.text);
-    pg_lanes_close(&lanes);
+        pg_doctor_find(doctor, name, PG_FINDING_LEVEL_FAILED, "%s", error.text);
+    pg_rx_queues_close(&lanes);
 }
 
 void pg_doctor_check_capture(pg_doctor *doctor) {
     if (pg_live_permitted()) {
-        pg_doctor_find(doctor, "Capture rights", PG_VERDICT_OK, "live capture is allowed");
+        pg_doctor_find(doctor, "Capture rights", PG_FINDING_LEVEL_OK, "live capture is allowed");
     } else {
-        pg_doctor_find(doctor, "Capture rights", PG_VERDICT_ABSENT,
+        pg_doctor_find(doctor, "Capture rights", PG_FINDING_LEVEL_ABSENT,
                        "files and the demo work, but -i needs this:");
         pg_doctor_advise("%s", pg_live_setcap_command().text);
     }

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "portglow/session.h"
-#include "portglow/text.h"
+#include "portglow/app/session.h"
+#include "portglow/base/text.h"
 
 static void print_line(const char *subject, const char *verdict, const char *format, va_list arguments) {
     char text[1024], clean[sizeof text], clean_subject[64];
@@ -23,12 +23,13 @@ static void print_line(const char *subject, const char *verdict, const char *for
     fflush(stdout);
 }
 
-void pg_doctor_find(pg_doctor *doctor, const char *subject, pg_verdict verdict, const char *format, ...) {
-    static const char *const words[] = {[PG_VERDICT_OK] = "ok",
-                                        [PG_VERDICT_ABSENT] = "absent",
-                                        [PG_VERDICT_WARNING] = "warning",
-                                        [PG_VERDICT_FAILED] = "FAILED"};
-    doctor->failures += verdict == PG_VERDICT_FAILED;
+void pg_doctor_find(pg_doctor *doctor, const char *subject, pg_finding_level verdict, const char *format,
+                    ...) {
+    static const char *const words[] = {[PG_FINDING_LEVEL_OK] = "ok",
+                                        [PG_FINDING_LEVEL_ABSENT] = "absent",
+                                        [PG_FINDING_LEVEL_WARNING] = "warning",
+                                        [PG_FINDING_LEVEL_FAILED] = "FAILED"};
+    doctor->failures += verdict == PG_FINDING_LEVEL_FAILED;
     va_list arguments;
     va_start(arguments, format);
     print_line(subject, words[verdict], format, arguments);
@@ -46,7 +47,7 @@ static void check_wsl(pg_doctor *doctor) {
     struct utsname system;
     if (!getenv("WSL_DISTRO_NAME") && (uname(&system) != 0 || !strcasestr(system.release, "microsoft")))
         return;
-    pg_doctor_find(doctor, "WSL2", PG_VERDICT_WARNING,
+    pg_doctor_find(doctor, "WSL2", PG_FINDING_LEVEL_WARNING,
                    "there is no interop here, and live capture sees only the Linux side's traffic");
     pg_doctor_advise("Install NVIDIA's driver in Windows, not in Linux. For Windows' own traffic:");
     pg_doctor_advise("dumpcap.exe -i Ethernet -w - | portglow -r -");
@@ -82,7 +83,7 @@ static bool has_two_gpus(void) {
 static void check_offload(pg_doctor *doctor) {
     if (doctor->window_on_nvidia || !has_two_gpus())
         return;
-    pg_doctor_find(doctor, "Two GPUs", PG_VERDICT_WARNING,
+    pg_doctor_find(doctor, "Two GPUs", PG_FINDING_LEVEL_WARNING,
                    "windows do not open on the NVIDIA GPU, which interop needs");
     pg_doctor_advise("__NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia portglow");
 }
@@ -97,10 +98,10 @@ static void check_ffmpeg(pg_doctor *doctor) {
     const bool found = posix_spawnp(&child, arguments[0], &quiet, NULL, arguments, environ) == 0;
     posix_spawn_file_actions_destroy(&quiet);
     if (found && waitpid(child, &status, 0) == child && status == 0) {
-        pg_doctor_find(doctor, "ffmpeg", PG_VERDICT_OK, "it runs, for --video in MP4, WebM and GIF");
+        pg_doctor_find(doctor, "ffmpeg", PG_FINDING_LEVEL_OK, "it runs, for --video in MP4, WebM and GIF");
         return;
     }
-    pg_doctor_find(doctor, "ffmpeg", found ? PG_VERDICT_FAILED : PG_VERDICT_ABSENT,
+    pg_doctor_find(doctor, "ffmpeg", found ? PG_FINDING_LEVEL_FAILED : PG_FINDING_LEVEL_ABSENT,
                    "%s, so --video writes only .y4m", found ? "it does not run" : "not on PATH");
     pg_doctor_advise("sudo apt %s ffmpeg", found ? "reinstall" : "install");
 }

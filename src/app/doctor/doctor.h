@@ -1,14 +1,14 @@
 /* --doctor's checks, each of which prints its findings on standard output. */
 #pragma once
 
-#include "portglow/options.h"
+#include "portglow/app/options.h"
 
-typedef enum pg_verdict {
-    PG_VERDICT_OK,
-    PG_VERDICT_ABSENT, /* portglow does without */
-    PG_VERDICT_WARNING,
-    PG_VERDICT_FAILED /* present, and does not work */
-} pg_verdict;
+typedef enum pg_finding_level {
+    PG_FINDING_LEVEL_OK,
+    PG_FINDING_LEVEL_ABSENT, /* portglow does without */
+    PG_FINDING_LEVEL_WARNING,
+    PG_FINDING_LEVEL_FAILED /* present, and does not work */
+} pg_finding_level;
 
 typedef struct pg_doctor {
     const pg_options *options;
@@ -18,7 +18,7 @@ typedef struct pg_doctor {
     bool window_on_nvidia;
 } pg_doctor;
 
-void pg_doctor_find(pg_doctor *doctor, const char *subject, pg_verdict verdict, const char *format, ...)
+void pg_doctor_find(pg_doctor *doctor, const char *subject, pg_finding_level verdict, const char *format, ...)
     PG_PRINTF(4);
 /* How to mend the last finding. */
 void pg_doctor_advise(const char *format, ...) PG_PRINTF(1);

@@ -5,16 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/offscreen.h"
-#include "portglow/render.h"
+#include "portglow/render/offscreen.h"
+#include "portglow/render/render.h"
 
 enum { SIDE = 64 };
 
 static void describe_interop(pg_doctor *doctor, const char *subject, const pg_render_info *info) {
     if (info->interop) {
-        pg_doctor_find(doctor, subject, PG_VERDICT_OK, "CUDA writes the textures through interop");
+        pg_doctor_find(doctor, subject, PG_FINDING_LEVEL_OK, "CUDA writes the textures through interop");
     } else if (doctor->cuda) {
-        pg_doctor_find(doctor, subject, PG_VERDICT_WARNING, "no interop: %s", info->why_not);
+        pg_doctor_find(doctor, subject, PG_FINDING_LEVEL_WARNING, "no interop: %s", info->why_not);
         pg_doctor_advise(
             "Heat goes through the host, for the same picture. Interop needs OpenGL on the NVIDIA GPU.");
     }
@@ -29,12 +29,12 @@ static bool check_renderer(pg_doctor *doctor, const char *subject, bool try_inte
     pg_render_info info = {0};
     if (renderer && pg_render_check(renderer, &error)) {
         info = pg_render_describe(renderer);
-        pg_doctor_find(doctor, subject, PG_VERDICT_OK, "OpenGL on %s; known textures read back right",
+        pg_doctor_find(doctor, subject, PG_FINDING_LEVEL_OK, "OpenGL on %s; known textures read back right",
                        info.gl_renderer);
         if (try_interop)
             describe_interop(doctor, subject, &info);
     } else {
-        pg_doctor_find(doctor, subject, PG_VERDICT_FAILED, "%s", error.text);
+        pg_doctor_find(doctor, subject, PG_FINDING_LEVEL_FAILED, "%s", error.text);
         pg_doctor_advise("Try --no-interop or --backend cpu, and update the graphics driver.");
     }
     if (renderer)
@@ -75,12 +75,12 @@ static bool check_glx(pg_doctor *doctor, Display *display) {
 
 static void describe_display(pg_doctor *doctor, Display *display) {
     const int screen = DefaultScreen(display);
-    pg_doctor_find(doctor, "Display", PG_VERDICT_OK, "%s, %dx%d", DisplayString(display),
+    pg_doctor_find(doctor, "Display", PG_FINDING_LEVEL_OK, "%s, %dx%d", DisplayString(display),
                    DisplayWidth(display, screen), DisplayHeight(display, screen));
     int opcode, event, fault;
     if (!XQueryExtension(display, "XWAYLAND", &opcode, &event, &fault) && !getenv("WAYLAND_DISPLAY"))
         return;
-    pg_doctor_find(doctor, "XWayland", PG_VERDICT_WARNING,
+    pg_doctor_find(doctor, "XWayland", PG_FINDING_LEVEL_WARNING,
                    "the window works, but the desktop may scale it or blank the screen over it");
     pg_doctor_advise(
         "For a wall display, set scaling to 100%% and blanking off, or log in to an X11 session.");
@@ -92,10 +92,10 @@ static bool check_display(pg_doctor *doctor) {
     Display *display = name[0] ? XOpenDisplay(name) : NULL;
     if (!display) {
         if (name[0])
-            pg_doctor_find(doctor, "Display", PG_VERDICT_ABSENT,
+            pg_doctor_find(doctor, "Display", PG_FINDING_LEVEL_ABSENT,
                            "cannot open %s; check DISPLAY and XAUTHORITY", name);
         else
-            pg_doctor_find(doctor, "Display", PG_VERDICT_ABSENT, "DISPLAY is not set; %s",
+            pg_doctor_find(doctor, "Display", PG_FINDING_LEVEL_ABSENT, "DISPLAY is not set; %s",
                            getenv("WAYLAND_DISPLAY") ? "under Wayland, install and enable XWayland"
                                                      : "for a window, run it from a desktop");
         pg_doctor_advise("--screenshot, --video, --report and --no-window need no display.");
@@ -104,7 +104,8 @@ static bool check_display(pg_doctor *doctor) {
     describe_display(doctor, display);
     const XErrorHandler previous = XSetErrorHandler(ignore_x_error);
     if (!check_glx(doctor, display)) {
-        pg_doctor_find(doctor, "Window", PG_VERDICT_FAILED, "the display offers no OpenGL 3.3 core context");
+        pg_doctor_find(doctor, "Window", PG_FINDING_LEVEL_FAILED,
+                       "the display offers no OpenGL 3.3 core context");
         pg_doctor_advise(
             "Install the GPU's driver, or for software: sudo apt install libgl1-mesa-dri libglx-mesa0");
     }
@@ -118,7 +119,7 @@ void pg_doctor_check_graphics(pg_doctor *doctor) {
     pg_error error;
     pg_offscreen *offscreen = pg_offscreen_create(SIDE, SIDE, &error);
     if (!offscreen) {
-        pg_doctor_find(doctor, "Offscreen", PG_VERDICT_ABSENT, "%s", error.text);
+        pg_doctor_find(doctor, "Offscreen", PG_FINDING_LEVEL_ABSENT, "%s", error.text);
         return;
     }
     /* Once CUDA has been asked about a GLX context, it finds no EGL one in the same process. */

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "portglow/options.h"
+#include "portglow/app/options.h"
 
 static bool is_dash(const char *path) {
     return path && strcmp(path, "-") == 0;

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/options.h"
-#include "portglow/text.h"
+#include "portglow/app/options.h"
+#include "portglow/base/text.h"
 
 enum { LARGEST_FILE = 1 << 20, LONGEST_NAME = 64 };
 

@@ -1,7 +1,7 @@
 /* --help, from the table of options. */
 #include <string.h>
 
-#include "portglow/options.h"
+#include "portglow/app/options.h"
 
 enum { HELP_COLUMN = 30, LINE_WIDTH = 100 };
 

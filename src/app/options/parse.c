@@ -1,5 +1,5 @@
 /* The command line. Long names are never abbreviated, so that a new option cannot break an old script. */
-#include "portglow/options.h"
+#include "portglow/app/options.h"
 
 #include <stdlib.h>
 #include <string.h>

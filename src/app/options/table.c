@@ -1,6 +1,6 @@
 /* Every option, in the order of --help and the manual page. */
-#include "portglow/options.h"
-#include "portglow/view.h"
+#include "portglow/app/options.h"
+#include "portglow/view/view.h"
 
 #define FIELD(type, member) .kind = PG_OPTION_##type, .field = offsetof(pg_options, member)
 #define VIEW_WORD(id, name) "|" name

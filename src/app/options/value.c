@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "portglow/options.h"
-#include "portglow/text.h"
+#include "portglow/app/options.h"
+#include "portglow/base/text.h"
 
 static void append(pg_strings *strings, const char *text) {
     strings->list = pg_realloc((void *)strings->list, strings->count + 1, sizeof(char *));

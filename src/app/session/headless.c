@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "parts.h"
-#include "portglow/interrupt.h"
-#include "portglow/progress.h"
-#include "portglow/text.h"
+#include "portglow/base/interrupt.h"
+#include "portglow/base/progress.h"
+#include "portglow/base/text.h"
 
 #define SHORTEST_POLL PG_MILLISECOND
 #define LONGEST_POLL (100 * PG_MILLISECOND)
@@ -25,25 +25,25 @@ static bool ended_whole(const pg_session *session, pg_error *error) {
 }
 
 static bool count_totals(pg_session *session, pg_progress *progress, pg_error *error) {
-    pg_pump_desc desc = {
-        .lanes = &session->lanes, .backend = session->backend, .taps = pg_session_taps(session)};
+    pg_parallel_counter_desc desc = {
+        .lanes = &session->lanes, .backend = session->backend, .consumers = pg_session_consumers(session)};
     /* Where `auto` took CUDA for the sake of a search, counting beside it is quicker on the CPU. */
     if (session->options->backend == PG_BACKEND_AUTO && !session->options->gpus.count)
         desc.backend.cuda = false;
-    pg_pump *pump = pg_pump_start(&desc, error);
+    pg_parallel_counter *pump = pg_parallel_counter_start(&desc, error);
     if (!pump)
         return false;
-    session->totals = pg_alloc(PG_KEYS, sizeof(pg_cell));
+    session->totals = pg_alloc(PG_KEYS, sizeof(pg_counter));
     bool stopped = false;
     pg_step step;
-    while ((step = pg_pump_collect(pump, LONGEST_POLL, pg_sink_into(session->totals), error)) ==
-           PG_STEP_MORE) {
+    while ((step = pg_parallel_counter_collect(pump, LONGEST_POLL, pg_delta_consumer_into(session->totals),
+                                               error)) == PG_STEP_MORE) {
         show_progress(progress, session->lanes.list[0]);
         stopped = pg_interrupted();
         if (stopped)
-            pg_pump_stop(pump);
+            pg_parallel_counter_stop(pump);
     }
-    pg_pump_destroy(pump);
+    pg_parallel_counter_destroy(pump);
     return step == PG_STEP_END && (!stopped || ended_whole(session, error));
 }
 
@@ -68,7 +68,7 @@ static bool play(pg_session *session, pg_progress *progress, pg_error *error) {
             return true;
         /* No later tick will come to end the alerts that the input left open. */
         if (status.ended && !judged)
-            pg_watch_finish(session->watch);
+            pg_detector_finish(session->detector);
         judged = status.ended;
         if (!probe)
             show_progress(progress, session->lanes.list[0]);

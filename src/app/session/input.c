@@ -1,17 +1,17 @@
 /* Chooses the input and the back end. */
 #include "parts.h"
-#include "portglow/demo.h"
-#include "portglow/file.h"
-#include "portglow/live.h"
+#include "portglow/capture/demo.h"
+#include "portglow/capture/file.h"
+#include "portglow/capture/live.h"
 
 /* More would gain little on a file, and each holds counters of its own. */
 enum { MOST_DEFAULT_THREADS = 16 };
 
 bool pg_session_draws(const pg_session *session) {
-    return session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_FILM;
+    return session->front_end == PG_FRONT_WINDOW || session->front_end == PG_FRONT_EXPORT;
 }
 
-bool pg_session_watches(const pg_session *session) {
+bool pg_session_detects(const pg_session *session) {
     const pg_options *options = session->options;
     return session->front_end != PG_FRONT_BATCH || options->interfaces.count || options->alerts ||
            options->state || options->metrics || options->alert_log || options->on_alert ||
@@ -20,7 +20,7 @@ bool pg_session_watches(const pg_session *session) {
 
 bool pg_session_totals_only(const pg_session *session) {
     const pg_options *options = session->options;
-    return !pg_session_watches(session) && !options->count && !options->duration;
+    return !pg_session_detects(session) && !options->count && !options->duration;
 }
 
 uint32_t pg_session_threads(const pg_session *session) {
@@ -31,7 +31,7 @@ uint32_t pg_session_threads(const pg_session *session) {
 
 bool pg_session_open_input(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
-    pg_lanes *lanes = &session->lanes;
+    pg_rx_queues *lanes = &session->lanes;
     if (options->interfaces.count) {
         /* A saved capture keeps its packets in order only if one thread sees them all. */
         const pg_live_desc live = {options->interfaces.list, options->interfaces.count, options->filter,
@@ -62,8 +62,8 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
 bool pg_session_choose_backend(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const bool automatic = options->backend == PG_BACKEND_AUTO;
-    pg_backend *backend = &session->backend;
-    *backend = (pg_backend){.tunnels = (pg_tunnels)options->tunnels, .may_fall_back = automatic};
+    pg_backend_config *backend = &session->backend;
+    *backend = (pg_backend_config){.tunnels = (pg_tunnels)options->tunnels, .may_fall_back = automatic};
     if (options->backend == PG_BACKEND_CPU ||
         (automatic && !pg_session_draws(session) && !session->patterns && !options->gpus.count))
         return true;

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "parts.h"
-#include "portglow/report.h"
+#include "portglow/output/report.h"
 #include "watchdog.h"
 
 static pg_front_end front_end_for(const pg_options *options) {
     if (options->screenshot || options->video)
-        return PG_FRONT_FILM;
+        return PG_FRONT_EXPORT;
     if (options->no_window)
         return PG_FRONT_PROBE;
     const bool only_saves = options->write && options->view < 0 && !options->fullscreen;
@@ -26,11 +26,11 @@ static bool load_typed_files(pg_session *session, pg_error *error) {
             return false;
     }
     if (options->hosts)
-        session->names = pg_names_load(options->hosts, error);
+        session->names = pg_hosts_file_load(options->hosts, error);
     return !options->hosts || session->names;
 }
 
-static bool open_taps(pg_session *session, pg_error *error) {
+static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
     const pg_engine engine = (pg_engine)options->search_engine;
@@ -38,12 +38,12 @@ static bool open_taps(pg_session *session, pg_error *error) {
         session->hosts = pg_hosts_create(tunnels);
     /* An index pays only for someone who goes on asking, as neither a film nor the demo's tour does. */
     const bool few_questions =
-        session->front_end == PG_FRONT_FILM || session->lanes.list[0]->kind == PG_SOURCE_DEMO;
-    const pg_finder_desc finder = {session->backend,
-                                   engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
-                                   pg_session_threads(session)};
+        session->front_end == PG_FRONT_EXPORT || session->lanes.list[0]->kind == PG_SOURCE_DEMO;
+    const pg_search_job_desc search_job = {
+        session->backend, engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
+        pg_session_threads(session)};
     if (pg_session_draws(session))
-        session->finder = pg_finder_create(&finder);
+        session->search_job = pg_search_job_create(&search_job);
     if (options->write) {
         session->writer = pg_writer_open(&(pg_writer_desc){.path = options->write}, error);
         if (!session->writer)
@@ -51,7 +51,8 @@ static bool open_taps(pg_session *session, pg_error *error) {
     }
     if (!session->patterns)
         return true;
-    const pg_tap matching = session->writer ? pg_writer_tap(session->writer) : (pg_tap){0};
+    const pg_batch_consumer matching =
+        session->writer ? pg_writer_consumer(session->writer) : (pg_batch_consumer){0};
     session->search =
         pg_search_create(&(pg_search_desc){session->patterns, session->backend, engine, matching}, error);
     return session->search != NULL;
@@ -62,33 +63,34 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
     /* The input comes before anything that starts a thread or writes a file, as root is given up there. */
     return load_typed_files(session, error) && pg_session_open_input(session, error) &&
            pg_session_choose_backend(session, error) &&
-           (!pg_session_watches(session) || pg_session_open_watch(session, error)) &&
-           open_taps(session, error);
+           (!pg_session_detects(session) || pg_session_open_detector(session, error)) &&
+           open_consumers(session, error);
 }
 
-pg_taps pg_session_taps(pg_session *session) {
-    pg_taps taps = {0};
+pg_batch_consumers pg_session_consumers(pg_session *session) {
+    pg_batch_consumers consumers = {0};
     if (session->search)
-        taps.list[taps.count++] = pg_search_tap(session->search);
+        consumers.list[consumers.count++] = pg_search_consumer(session->search);
     else if (session->writer)
-        taps.list[taps.count++] = pg_writer_tap(session->writer);
+        consumers.list[consumers.count++] = pg_writer_consumer(session->writer);
     if (session->hosts)
-        taps.list[taps.count++] = pg_hosts_tap(session->hosts);
+        consumers.list[consumers.count++] = pg_hosts_consumer(session->hosts);
     if (session->buffered.recent)
-        taps.list[taps.count++] = pg_recent_tap(session->buffered.recent);
-    if (session->finder)
-        taps.list[taps.count++] = pg_finder_tap(session->finder);
-    return taps;
+        consumers.list[consumers.count++] = pg_packet_ring_consumer(session->buffered.recent);
+    if (session->search_job)
+        consumers.list[consumers.count++] = pg_search_job_consumer(session->search_job);
+    return consumers;
 }
 
-pg_past pg_session_past(const pg_session *session) {
+pg_packet_archive pg_session_archive(const pg_session *session) {
     const bool rereadable = session->lanes.list[0]->ops->clone != NULL;
-    return (pg_past){session->player, rereadable ? NULL : session->buffered.recent, session->backend.tunnels};
+    return (pg_packet_archive){session->player, rereadable ? NULL : session->buffered.recent,
+                               session->backend.tunnels};
 }
 
 static void see_tick(void *context, const pg_tick *tick) {
     const pg_session *session = context;
-    pg_watch_tick(session->watch, tick);
+    pg_detector_tick(session->detector, tick);
     if (session->metrics)
         pg_metrics_tick(session->metrics, tick);
 }
@@ -98,7 +100,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
     return (pg_player_desc){.lanes = &session->lanes,
                             .backend = session->backend,
                             .limits = {options->count, options->duration},
-                            .taps = pg_session_taps(session),
+                            .consumers = pg_session_consumers(session),
                             .history_bytes = options->history_mib << 20,
                             .speed = options->speed,
                             .start = options->start,
@@ -107,8 +109,8 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .keep_silences = options->keep_silences,
                             .index = pg_session_draws(session),
                             .thorough = session->search || session->writer || session->hosts,
-                            .watch = session->watch ? see_tick : NULL,
-                            .watch_context = session};
+                            .on_tick = session->detector ? see_tick : NULL,
+                            .tick_context = session};
 }
 
 bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *error) {
@@ -141,7 +143,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .top_hosts = (uint32_t)options->top_hosts,
                               .names = session->names,
                               .search = session->search,
-                              .watch = session->watch};
+                              .detector = session->detector};
     const bool written = pg_report_write((pg_report_format)options->report, &report, stdout, error);
     if (session->player)
         pg_player_unlock(session->player);
@@ -171,8 +173,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
         pg_player_stop(session->player);
         note(&result, pg_player_result(session->player, &error), &error);
     }
-    if (session->watch)
-        pg_watch_finish(session->watch);
+    if (session->detector)
+        pg_detector_finish(session->detector);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
     if (counted && session->options->report != PG_FORMAT_NONE)
         note(&result, write_report(session, result.status == 0, &error), &error);
@@ -184,19 +186,19 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
 }
 
 void pg_session_close(pg_session *session) {
-    /* Stopping hands on the last tick, so it must come while those who watch ticks are still there. */
+    /* Stopping hands on the last tick, so it must come while those who detector ticks are still there. */
     if (session->player)
         pg_player_stop(session->player);
     pg_metrics_destroy(session->metrics);
-    pg_watch_destroy(session->watch);
-    pg_finder_destroy(session->finder);
+    pg_detector_destroy(session->detector);
+    pg_search_job_destroy(session->search_job);
     if (session->player)
         pg_player_destroy(session->player);
     pg_search_destroy(session->search);
     pg_patterns_destroy(session->patterns);
-    pg_recent_destroy(session->buffered.recent);
+    pg_packet_ring_destroy(session->buffered.recent);
     pg_hosts_destroy(session->hosts);
-    pg_names_destroy(session->names);
-    pg_lanes_close(&session->lanes);
+    pg_hosts_file_destroy(session->names);
+    pg_rx_queues_close(&session->lanes);
     free(session->totals);
 }

@@ -1,7 +1,7 @@
 /* Tells systemd that the program is well, for the units' watchdog. Does nothing outside systemd. */
 #pragma once
 
-#include "portglow/player.h"
+#include "portglow/playback/player.h"
 
 /* Call it from the front end's loop, however often. The first call reports that start-up is over. Live
  * capture that has hung or failed leaves the watchdog unfed, even though that loop goes on. */

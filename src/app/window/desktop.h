@@ -1,7 +1,7 @@
 /* What the window needs of X11 and GLUT does not offer: monitors, the screen saver, waiting, and failures. */
 #pragma once
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 typedef struct pg_area {
     int32_t x, y, width, height;

@@ -4,7 +4,7 @@
 
 enum { WHEEL_UP = 3, WHEEL_DOWN = 4 };
 
-static const char *const control_keys[] = {
+static const char *const ui_keys[] = {
     ['\b'] = "Backspace", ['\t'] = "Tab", ['\r'] = "Enter", [0x1b] = "Esc", [' '] = "Space"};
 
 static const char *const special_keys[] = {
@@ -13,9 +13,9 @@ static const char *const special_keys[] = {
     [GLUT_KEY_DOWN] = "Down", [GLUT_KEY_PAGE_UP] = "PageUp", [GLUT_KEY_PAGE_DOWN] = "PageDown",
     [GLUT_KEY_HOME] = "Home", [GLUT_KEY_END] = "End"};
 
-static void on_character(unsigned char code, int x, int y, void *control) {
+static void on_character(unsigned char code, int x, int y, void *ui) {
     (void)x, (void)y;
-    const char *name = code < PG_COUNT(control_keys) ? control_keys[code] : NULL;
+    const char *name = code < PG_COUNT(ui_keys) ? ui_keys[code] : NULL;
     char key[16];
     if (glutGetModifiers() & GLUT_ACTIVE_ALT)
         return;
@@ -29,10 +29,10 @@ static void on_character(unsigned char code, int x, int y, void *control) {
         snprintf(key, sizeof key, "%c%c", 0xc0 | code >> 6, 0x80 | (code & 0x3f));
     else
         return;
-    pg_control_key(control, key);
+    pg_ui_key(ui, key);
 }
 
-static void on_special(int code, int x, int y, void *control) {
+static void on_special(int code, int x, int y, void *ui) {
     (void)x, (void)y;
     const int held = glutGetModifiers();
     if ((size_t)code >= PG_COUNT(special_keys) || !special_keys[code] || held & GLUT_ACTIVE_ALT)
@@ -45,30 +45,30 @@ static void on_special(int code, int x, int y, void *control) {
              : arrow && held & GLUT_ACTIVE_SHIFT ? "Shift+"
                                                  : "",
              special_keys[code]);
-    pg_control_key(control, key);
+    pg_ui_key(ui, key);
 }
 
-static void on_button(int button, int state, int x, int y, void *control) {
+static void on_button(int button, int state, int x, int y, void *ui) {
     if (button == GLUT_LEFT_BUTTON)
-        pg_pointer_button(control, state == GLUT_DOWN, (float)x, (float)y);
+        pg_pointer_button(ui, state == GLUT_DOWN, (float)x, (float)y);
     else if ((button == WHEEL_UP || button == WHEEL_DOWN) && state == GLUT_DOWN)
-        pg_pointer_wheel(control, button == WHEEL_UP, (float)x, (float)y);
+        pg_pointer_wheel(ui, button == WHEEL_UP, (float)x, (float)y);
 }
 
-static void on_motion(int x, int y, void *control) {
-    pg_pointer_move(control, (float)x, (float)y);
+static void on_motion(int x, int y, void *ui) {
+    pg_pointer_move(ui, (float)x, (float)y);
 }
 
-static void on_entry(int state, void *control) {
+static void on_entry(int state, void *ui) {
     if (state == GLUT_LEFT)
-        pg_pointer_leave(control);
+        pg_pointer_leave(ui);
 }
 
-void pg_window_listen(pg_control *control) {
-    glutKeyboardFuncUcall(on_character, control);
-    glutSpecialFuncUcall(on_special, control);
-    glutMouseFuncUcall(on_button, control);
-    glutMotionFuncUcall(on_motion, control);
-    glutPassiveMotionFuncUcall(on_motion, control);
-    glutEntryFuncUcall(on_entry, control);
+void pg_window_listen(pg_ui *ui) {
+    glutKeyboardFuncUcall(on_character, ui);
+    glutSpecialFuncUcall(on_special, ui);
+    glutMouseFuncUcall(on_button, ui);
+    glutMotionFuncUcall(on_motion, ui);
+    glutPassiveMotionFuncUcall(on_motion, ui);
+    glutEntryFuncUcall(on_entry, ui);
 }

@@ -1,7 +1,7 @@
 /* When the window draws its next frame. Times are on any one steady clock. */
 #pragma once
 
-#include "portglow/base.h"
+#include "portglow/base/base.h"
 
 typedef struct pg_pacing {
     bool software; /* drawing takes the cores that capture needs */

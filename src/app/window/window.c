@@ -12,9 +12,9 @@
 #include "desktop.h"
 #include "input.h"
 #include "pacing.h"
-#include "portglow/interrupt.h"
-#include "portglow/text.h"
-#include "snapshot.h"
+#include "portglow/base/interrupt.h"
+#include "portglow/base/text.h"
+#include "screenshot.h"
 
 #define LOOK_PERIOD (100 * PG_MILLISECOND) /* between looks at the player while nothing is drawn */
 #define CHORE_PERIOD PG_SECOND
@@ -22,7 +22,7 @@
 
 typedef struct window {
     pg_session *session;
-    pg_control control;
+    pg_ui ui;
     pg_render_info info;
     int id;
     pg_size size;
@@ -68,10 +68,10 @@ static void on_visibility(int state, void *context) {
 /* The last moment at which the context exists, which the renderer needs to let go of CUDA's share in it. */
 static void on_close(void *context) {
     window *self = context;
-    if (self->control.renderer)
-        pg_render_destroy(self->control.renderer);
-    self->control.renderer = NULL;
-    self->control.quit = true;
+    if (self->ui.renderer)
+        pg_render_destroy(self->ui.renderer);
+    self->ui.renderer = NULL;
+    self->ui.quit = true;
     self->id = 0;
 }
 
@@ -108,11 +108,11 @@ static bool open_window(window *self, pg_error *error) {
     glutWindowStatusFuncUcall(on_visibility, self);
     glutCloseFuncUcall(on_close, self);
 
-    self->control.renderer = pg_frame_renderer(self->session, error);
-    if (!self->control.renderer)
+    self->ui.renderer = pg_frame_renderer(self->session, error);
+    if (!self->ui.renderer)
         return false;
     pg_desktop_attach();
-    self->info = pg_render_describe(self->control.renderer);
+    self->info = pg_render_describe(self->ui.renderer);
     self->pacing.software =
         strstr(self->info.gl_renderer, "llvmpipe") || strstr(self->info.gl_renderer, "softpipe");
     return true;
@@ -130,9 +130,9 @@ static void close_window(window *self) {
 
 /* A kiosk has no window manager, and without one GLUT would cover every monitor. */
 static void follow_fullscreen(window *self) {
-    if (self->fullscreen == self->control.fullscreen)
+    if (self->fullscreen == self->ui.fullscreen)
         return;
-    self->fullscreen = self->control.fullscreen;
+    self->fullscreen = self->ui.fullscreen;
     self->chores_due = 0;
     if (pg_desktop_has_manager()) {
         (self->fullscreen ? glutFullScreen : glutLeaveFullScreen)();
@@ -144,11 +144,11 @@ static void follow_fullscreen(window *self) {
 }
 
 static void follow_title(window *self) {
-    const pg_control *control = &self->control;
+    const pg_ui *ui = &self->ui;
     char name[128], title[sizeof self->title];
-    pg_text_clean(name, sizeof name, control->view.title ? control->view.title : "portglow");
-    snprintf(title, sizeof title, "%s - %s%s%s", name, pg_control_view_name(control),
-             *control->last_notice ? " - " : "", control->last_notice);
+    pg_text_clean(name, sizeof name, ui->view.title ? ui->view.title : "portglow");
+    snprintf(title, sizeof title, "%s - %s%s%s", name, pg_ui_view_name(ui), *ui->last_notice ? " - " : "",
+             ui->last_notice);
     if (strcmp(title, self->title) != 0)
         pg_desktop_set_title(memcpy(self->title, title, sizeof title));
 }
@@ -157,9 +157,9 @@ static void do_chores(window *self, int64_t now) {
     if (now < self->chores_due)
         return;
     self->chores_due = now + CHORE_PERIOD;
-    self->control.quit |= pg_desktop_window_gone();
+    self->ui.quit |= pg_desktop_window_gone();
     pg_desktop_keep_awake(self->fullscreen);
-    const bool unattended = self->fullscreen && pg_control_unattended(&self->control);
+    const bool unattended = self->fullscreen && pg_ui_unattended(&self->ui);
     glutSetCursor(unattended ? GLUT_CURSOR_NONE : GLUT_CURSOR_INHERIT);
 }
 
@@ -171,28 +171,28 @@ static bool has_news(const pg_player_status *was, const pg_player_status *is) {
 
 static pg_urgency urgency(window *self, const pg_player_status *status, int64_t now) {
     /* Both are copied as bytes, so their padding agrees. */
-    const void *drawn = &self->drawn_view, *wanted = &self->control.view;
-    if (self->damaged || self->control.wants_picture || memcmp(drawn, wanted, sizeof(pg_view)) != 0)
+    const void *drawn = &self->drawn_view, *wanted = &self->ui.view;
+    if (self->damaged || self->ui.wants_picture || memcmp(drawn, wanted, sizeof(pg_view)) != 0)
         return PG_URGENCY_LIVELY;
     if (status->source.dropped != self->drawn_status.source.dropped)
         self->yield_until = now + YIELD_TIME;
-    if (!pg_render_lively(self->control.renderer) && !has_news(&self->drawn_status, status))
+    if (!pg_render_lively(self->ui.renderer) && !has_news(&self->drawn_status, status))
         return PG_URGENCY_IDLE;
     return status->behind || now < self->yield_until ? PG_URGENCY_YIELDING : PG_URGENCY_LIVELY;
 }
 
 static bool draw(window *self, const pg_player_status *status, int64_t due, pg_error *error) {
-    pg_control *control = &self->control;
+    pg_ui *ui = &self->ui;
     const int64_t started = pg_now();
-    memcpy(&self->drawn_view, &control->view, sizeof self->drawn_view);
+    memcpy(&self->drawn_view, &ui->view, sizeof self->drawn_view);
     self->drawn_status = *status;
     self->damaged = false;
-    pg_render_hurry(control->renderer, !control->wants_picture);
-    if (!pg_frame_draw(control, self->size, error))
+    pg_render_hurry(ui->renderer, !ui->wants_picture);
+    if (!pg_frame_draw(ui, self->size, error))
         return false;
-    if (control->wants_picture)
-        pg_snapshot_take(control, self->size);
-    control->wants_picture = false;
+    if (ui->wants_picture)
+        pg_screenshot_take(ui, self->size);
+    ui->wants_picture = false;
     glutSwapBuffers();
     pg_pacing_drew(&self->pacing, due, started, pg_now());
     if (self->frames++ == 0)
@@ -201,11 +201,11 @@ static bool draw(window *self, const pg_player_status *status, int64_t due, pg_e
 }
 
 static bool run_loop(window *self, pg_error *error) {
-    pg_control *control = &self->control;
-    while (!control->quit && !pg_interrupted() && !pg_desktop_lost()) {
+    pg_ui *ui = &self->ui;
+    while (!ui->quit && !pg_interrupted() && !pg_desktop_lost()) {
         const int64_t now = pg_now();
         pg_session_poll(self->session);
-        pg_control_update(control, now - self->started);
+        pg_ui_update(ui, now - self->started);
         const pg_player_status status = pg_player_describe(self->session->player);
         const int64_t due = pg_pacing_next(&self->pacing, urgency(self, &status, now));
         const bool draws = now >= due && !self->hidden;
@@ -214,7 +214,7 @@ static bool run_loop(window *self, pg_error *error) {
         if (self->session->options->exit_at_end && (status.ended || status.failed))
             break;
         if (self->frames == 1 && draws)
-            pg_window_listen(control);
+            pg_window_listen(ui);
         follow_fullscreen(self);
         follow_title(self);
         do_chores(self, now);
@@ -244,11 +244,11 @@ static void report_timing(const window *self) {
 
 bool pg_window_run(pg_session *session, pg_error *error) {
     window self = {.session = session, .error = error, .started = pg_now()};
-    const bool done = pg_control_open(&self.control, session, error) &&
+    const bool done = pg_ui_open(&self.ui, session, error) &&
                       pg_desktop_find_monitor(session->options->monitor, &self.monitor, error) &&
                       open_window(&self, error) && play(&self, error) && run_loop(&self, error);
     report_timing(&self);
     close_window(&self);
-    pg_control_close(&self.control);
+    pg_ui_close(&self.ui);
     return done;
 }

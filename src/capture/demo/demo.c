@@ -1,7 +1,7 @@
 /* The demo as a source. A batch is one tick, and a tick is a function of the seed and its number alone. */
-#include "portglow/demo.h"
+#include "portglow/capture/demo.h"
 
-#include "portglow/filter.h"
+#include "portglow/packet/bpf.h"
 #include "scripts.h"
 
 #include <assert.h>
@@ -64,19 +64,19 @@ static const kind kinds[] = {
     {pg_demo_flood, CLOCKED, PG_DEMO_FLOOD_PERIOD, 2, PG_DEMO_FLOOD_START, PG_DEMO_FLOOD_END},
 };
 
-struct pg_mark {
+struct pg_seek_pos {
     uint32_t tick;
 };
 
 typedef struct demo {
     pg_source source;
     pg_demo_desc desc;
-    pg_filter *filter;
+    pg_bpf *filter;
     _Atomic uint32_t next_tick;
     uint32_t marked_tick; /* of the batch last read; after a seek or the end, the next */
     _Atomic uint64_t received;
     pg_demo_tick tick;
-    pg_slot *slots;
+    pg_descriptor *descriptors;
     int64_t *stamps;
 } demo;
 
@@ -86,17 +86,18 @@ static uint64_t mix(uint64_t seed, uint64_t value) {
 }
 
 static void hold_talk(pg_demo_tick *tick, const kind *of, uint64_t seed, int64_t number) {
-    pg_talk talk = {
+    pg_conversation talk = {
         .tick = tick, .seed = seed, .random = mix(seed, (uint64_t)number), .number = (uint32_t)number};
     talk.body.random = pg_random(&talk.random);
     talk.at = (of->start * 1000 + number * of->period) * 1000;
     if (of->rhythm != CLOCKED)
-        pg_talk_pause(&talk, 0, (uint32_t)of->period * 1000 - 1);
+        pg_conversation_pause(&talk, 0, (uint32_t)of->period * 1000 - 1);
     const uint32_t moment = 10000 + (uint32_t)(talk.at / 700000);
-    if (of->rhythm == BURSTY && !pg_talk_chance(&talk, pg_talk_steady(&talk, moment, 35, 100)))
+    if (of->rhythm == BURSTY &&
+        !pg_conversation_chance(&talk, pg_conversation_steady(&talk, moment, 35, 100)))
         return;
     const int64_t deadline = talk.at + of->lifetime * 1000;
-    if (deadline < tick->start || pg_talk_over(&talk))
+    if (deadline < tick->start || pg_conversation_over(&talk))
         return;
     of->script(&talk);
     assert(talk.at <= deadline);
@@ -132,20 +133,21 @@ static pg_read read_demo(pg_source *source, pg_batch *batch, int64_t wait, pg_er
     const uint32_t room = self->tick.frame_room;
     make_tick(&self->tick, self->desc.seed, self->next_tick++);
     if (room != self->tick.frame_room) {
-        self->slots = pg_realloc(self->slots, self->tick.frame_room, sizeof *self->slots);
+        self->descriptors = pg_realloc(self->descriptors, self->tick.frame_room, sizeof *self->descriptors);
         self->stamps = pg_realloc(self->stamps, self->tick.frame_room, sizeof *self->stamps);
     }
     uint32_t count = 0;
     for (uint32_t index = 0; index < self->tick.count; index++) {
         const pg_demo_frame *frame = &self->tick.frames[index];
-        self->slots[count] = (pg_slot){frame->offset, frame->length, frame->length, PG_LINK_ETHERNET, false};
+        self->descriptors[count] =
+            (pg_descriptor){frame->offset, frame->length, frame->length, PG_LINK_ETHERNET, false};
         self->stamps[count] = PG_DEMO_EPOCH * PG_SECOND + frame->at * 1000;
         if (!self->filter ||
-            pg_filter_accepts(self->filter, self->tick.bytes + frame->offset, &self->slots[count]))
+            pg_bpf_accepts(self->filter, self->tick.bytes + frame->offset, &self->descriptors[count]))
             count++;
     }
     self->received += count;
-    *batch = (pg_batch){self->tick.bytes, self->slots, self->stamps, NULL, count};
+    *batch = (pg_batch){self->tick.bytes, self->descriptors, self->stamps, NULL, count};
     return PG_READ_PACKETS;
 }
 
@@ -157,19 +159,19 @@ static void demo_status(pg_source *source, pg_source_status *status) {
 
 static void close_demo(pg_source *source) {
     demo *self = (demo *)source;
-    pg_filter_destroy(self->filter);
+    pg_bpf_destroy(self->filter);
     free(self->tick.bytes);
     free(self->tick.frames);
-    free(self->slots);
+    free(self->descriptors);
     free(self->stamps);
     free(self);
 }
 
-static pg_mark *mark_demo(pg_source *source) {
-    return pg_copy(&(pg_mark){((demo *)source)->marked_tick}, sizeof(pg_mark));
+static pg_seek_pos *mark_demo(pg_source *source) {
+    return pg_copy(&(pg_seek_pos){((demo *)source)->marked_tick}, sizeof(pg_seek_pos));
 }
 
-static bool seek_demo(pg_source *source, const pg_mark *mark, pg_error *error) {
+static bool seek_demo(pg_source *source, const pg_seek_pos *mark, pg_error *error) {
     (void)error;
     demo *self = (demo *)source;
     self->next_tick = self->marked_tick = mark ? mark->tick : 0;
@@ -186,8 +188,8 @@ pg_source *pg_demo_open(const pg_demo_desc *desc, pg_error *error) {
     self->source = (pg_source){&ops, PG_SOURCE_DEMO};
     self->desc = *desc;
     if (desc->filter) {
-        self->filter = pg_filter_create(desc->filter, error);
-        if (!self->filter || !pg_filter_prepare(self->filter, PG_LINK_ETHERNET, false, error)) {
+        self->filter = pg_bpf_create(desc->filter, error);
+        if (!self->filter || !pg_bpf_prepare(self->filter, PG_LINK_ETHERNET, false, error)) {
             close_demo(&self->source);
             return NULL;
         }

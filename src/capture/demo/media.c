@@ -3,49 +3,49 @@
 
 enum { VOICE_VLAN = 40, CALLERS = 4, VOICE_PORT = 16384, VIDEO_PORT = 24576, PCMU = 0, VIDEO = 96 };
 
-static void rtp_packet(pg_talk *talk, pg_party side, uint32_t type, uint32_t sequence, uint32_t clock,
+static void rtp_packet(pg_conversation *talk, pg_party side, uint32_t type, uint32_t sequence, uint32_t clock,
                        uint32_t size) {
-    pg_body_put(&talk->body, "80 B W L WW", type, sequence, clock, talk->ports[side], talk->ports[!side]);
+    pg_payload_put(&talk->body, "80 B W L WW", type, sequence, clock, talk->ports[side], talk->ports[!side]);
     talk->body.noise = size;
-    pg_talk_udp(talk, side);
+    pg_conversation_udp(talk, side);
 }
 
 /* Pictures have a fixed number of packets, so that sequence numbers follow from the talk's number. */
-static void picture(pg_talk *talk, pg_party side, uint32_t packets, uint32_t size) {
+static void picture(pg_conversation *talk, pg_party side, uint32_t packets, uint32_t size) {
     for (uint32_t packet = 0; packet < packets; packet++) {
         const uint32_t marker = packet + 1 == packets ? 0x80 : 0;
         rtp_packet(talk, side, VIDEO | marker, talk->number * packets + packet,
-                   talk->number * PG_DEMO_VIDEO_PERIOD * 90, pg_talk_roll(talk, size * 3 / 4, size));
-        pg_talk_pause(talk, 100, 900);
+                   talk->number * PG_DEMO_VIDEO_PERIOD * 90, pg_conversation_roll(talk, size * 3 / 4, size));
+        pg_conversation_pause(talk, 100, 900);
     }
 }
 
-void pg_demo_camera(pg_talk *talk) {
+void pg_demo_camera(pg_conversation *talk) {
     for (uint32_t camera = 0; camera < 2; camera++) {
-        pg_talk_meet(talk, PG_LAB(120 + camera), PG_STORAGE, 5004 + 2 * camera);
+        pg_conversation_meet(talk, PG_LAB(120 + camera), PG_STORAGE, 5004 + 2 * camera);
         talk->ports[PG_CLIENT] = (uint16_t)(30000 + 2048 * camera);
         talk->vlan = 30;
         picture(talk, PG_CLIENT, 1, 700);
     }
 }
 
-static void join_call(pg_talk *talk, uint32_t caller, uint32_t first_port) {
-    pg_talk_meet(talk, PG_LAB(140 + caller), PG_EXCHANGE, first_port + 1026 * caller);
+static void join_call(pg_conversation *talk, uint32_t caller, uint32_t first_port) {
+    pg_conversation_meet(talk, PG_LAB(140 + caller), PG_EXCHANGE, first_port + 1026 * caller);
     talk->ports[PG_CLIENT] = (uint16_t)(first_port + 4096 + 770 * caller);
     talk->vlan = VOICE_VLAN;
 }
 
-void pg_demo_voice(pg_talk *talk) {
+void pg_demo_voice(pg_conversation *talk) {
     for (uint32_t caller = 0; caller < CALLERS; caller++) {
         join_call(talk, caller, VOICE_PORT);
         for (pg_party side = PG_CLIENT; side <= PG_SERVER; side++) {
             rtp_packet(talk, side, PCMU, talk->number, talk->number * 160, 160);
-            pg_talk_pause(talk, 1500, 2200);
+            pg_conversation_pause(talk, 1500, 2200);
         }
     }
 }
 
-void pg_demo_video(pg_talk *talk) {
+void pg_demo_video(pg_conversation *talk) {
     for (uint32_t caller = 0; caller < CALLERS; caller++) {
         join_call(talk, caller, VIDEO_PORT);
         picture(talk, PG_CLIENT, 3, 1100);
@@ -53,34 +53,34 @@ void pg_demo_video(pg_talk *talk) {
     }
 }
 
-static void sip_message(pg_talk *talk, pg_party side, const char *first_line, const char *method,
-                        const pg_body *offer) {
+static void sip_message(pg_conversation *talk, pg_party side, const char *first_line, const char *method,
+                        const pg_payload *offer) {
     const uint32_t phone = talk->hosts[PG_CLIENT] & 0xff;
-    pg_body_print(&talk->body,
-                  "%s\r\nVia: SIP/2.0/UDP 198.51.100.%u;branch=z9hG4bK%s\r\n"
-                  "From: <sip:%u@lab.example>;tag=%u\r\nTo: <sip:standup@lab.example>\r\n"
-                  "Call-ID: standup-%u@lab.example\r\nCSeq: %u %s\r\n%sContent-Length: %u\r\n\r\n%.*s",
-                  first_line, phone, method, phone, phone, phone, talk->number + 1, method,
-                  offer->size ? "Content-Type: application/sdp\r\n" : "", offer->size, (int)offer->size,
-                  (const char *)offer->bytes);
-    pg_talk_udp(talk, side);
-    pg_talk_turn(talk);
+    pg_payload_print(&talk->body,
+                     "%s\r\nVia: SIP/2.0/UDP 198.51.100.%u;branch=z9hG4bK%s\r\n"
+                     "From: <sip:%u@lab.example>;tag=%u\r\nTo: <sip:standup@lab.example>\r\n"
+                     "Call-ID: standup-%u@lab.example\r\nCSeq: %u %s\r\n%sContent-Length: %u\r\n\r\n%.*s",
+                     first_line, phone, method, phone, phone, phone, talk->number + 1, method,
+                     offer->size ? "Content-Type: application/sdp\r\n" : "", offer->size, (int)offer->size,
+                     (const char *)offer->bytes);
+    pg_conversation_udp(talk, side);
+    pg_conversation_turn(talk);
 }
 
-static void describe_media(pg_talk *talk, uint32_t caller, pg_party side, pg_body *offer) {
+static void describe_media(pg_conversation *talk, uint32_t caller, pg_party side, pg_payload *offer) {
     join_call(talk, caller, VOICE_PORT);
     const uint32_t host = talk->hosts[side] & 0xff, port = talk->ports[side];
-    pg_body_print(offer,
-                  "v=0\r\no=- 1 1 IN IP4 198.51.100.%u\r\ns=-\r\nc=IN IP4 198.51.100.%u\r\nt=0 0\r\n"
-                  "m=audio %u RTP/AVP 0\r\nm=video %u RTP/AVP 96\r\na=rtpmap:96 AV1/90000\r\n",
-                  host, host, port, port + VIDEO_PORT - VOICE_PORT);
+    pg_payload_print(offer,
+                     "v=0\r\no=- 1 1 IN IP4 198.51.100.%u\r\ns=-\r\nc=IN IP4 198.51.100.%u\r\nt=0 0\r\n"
+                     "m=audio %u RTP/AVP 0\r\nm=video %u RTP/AVP 96\r\na=rtpmap:96 AV1/90000\r\n",
+                     host, host, port, port + VIDEO_PORT - VOICE_PORT);
 }
 
 /* The first talk opens the call, and the second ends it. */
-void pg_demo_sip(pg_talk *talk) {
-    const pg_body nothing = {0};
+void pg_demo_sip(pg_conversation *talk) {
+    const pg_payload nothing = {0};
     for (uint32_t caller = 0; caller < CALLERS; caller++) {
-        pg_body offer = {0}, answer = {0};
+        pg_payload offer = {0}, answer = {0};
         describe_media(talk, caller, PG_CLIENT, &offer);
         describe_media(talk, caller, PG_SERVER, &answer);
         talk->ports[PG_CLIENT] = talk->ports[PG_SERVER] = 5060;

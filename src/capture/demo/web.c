@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "portglow/demo.h"
+#include "portglow/capture/demo.h"
 
 enum { TLS_OVERHEAD = 5 + 17, FULL_SEGMENT = 1460 };
 
@@ -22,71 +22,72 @@ static const char *const agents[] = {
     "python-requests/2.31.0",
 };
 
-const char *pg_demo_site(pg_talk *talk, uint32_t *address) {
-    const uint32_t site = pg_talk_skewed(talk, 0, PG_COUNT(sites) - 1);
+const char *pg_demo_site(pg_conversation *talk, uint32_t *address) {
+    const uint32_t site = pg_conversation_skewed(talk, 0, PG_COUNT(sites) - 1);
     *address = PG_INTERNET(10 + 4 * site);
     return sites[site];
 }
 
-static void tls_record(pg_talk *talk, pg_party side, uint32_t size) {
-    pg_body_put(&talk->body, "17 0303 W", size - 5);
+static void tls_record(pg_conversation *talk, pg_party side, uint32_t size) {
+    pg_payload_put(&talk->body, "17 0303 W", size - 5);
     talk->body.noise = size - 5;
-    pg_talk_tcp(talk, side, size + 20 < FULL_SEGMENT ? PG_TCP_PSH | PG_TCP_ACK : PG_TCP_ACK);
+    pg_conversation_tcp(talk, side, size + 20 < FULL_SEGMENT ? PG_TCP_PSH | PG_TCP_ACK : PG_TCP_ACK);
 }
 
 /* A record a segment, in windows that grow as in slow start. */
-static void tls_transfer(pg_talk *talk, pg_party side, uint32_t segments) {
+static void tls_transfer(pg_conversation *talk, pg_party side, uint32_t segments) {
     const uint32_t full = talk->ipv6 ? FULL_SEGMENT - 20 : FULL_SEGMENT;
-    for (uint32_t sent = 1; sent < segments && !pg_talk_over(talk); sent++) {
+    for (uint32_t sent = 1; sent < segments && !pg_conversation_over(talk); sent++) {
         tls_record(talk, side, full);
-        pg_talk_pause(talk, 12, 300);
+        pg_conversation_pause(talk, 12, 300);
         if (sent % 2 == 0)
-            pg_talk_tcp(talk, !side, PG_TCP_ACK);
+            pg_conversation_tcp(talk, !side, PG_TCP_ACK);
         if (sent == 10 || sent % 30 == 0)
             talk->at += talk->round_trip;
     }
-    tls_record(talk, side, pg_talk_roll(talk, TLS_OVERHEAD + 10, full));
-    pg_talk_turn(talk);
+    tls_record(talk, side, pg_conversation_roll(talk, TLS_OVERHEAD + 10, full));
+    pg_conversation_turn(talk);
 }
 
 /* TLS 1.3 (RFC 8446), in which all that follows the hellos is encrypted. */
-static void tls_connect(pg_talk *talk, const char *name) {
-    pg_talk_connect(talk);
-    pg_body_put(&talk->body,
-                "16 0301 [01 {0303 R () [1301 1302 1303] (00) [0000 [[00 [S]]] 000a [[001d 0017]]"
-                "000d [[0403 0804 0401]] 002b [(0304)] 0033 [[001d [R]]] 002d [(01)] 0015 [Z]]}]",
-                32, name, 32, pg_talk_chance(talk, 70) ? 360 : 40);
-    pg_talk_say(talk, PG_CLIENT);
-    pg_body_put(&talk->body, "16 0303 [02 {0303 R () 1301 00 [002b [0304] 0033 [001d [R]]]}] 14 0303 [01]",
-                32, 32);
-    pg_talk_tcp(talk, PG_SERVER, PG_TCP_ACK);
-    tls_transfer(talk, PG_SERVER, pg_talk_roll(talk, 1, 3));
+static void tls_connect(pg_conversation *talk, const char *name) {
+    pg_conversation_connect(talk);
+    pg_payload_put(&talk->body,
+                   "16 0301 [01 {0303 R () [1301 1302 1303] (00) [0000 [[00 [S]]] 000a [[001d 0017]]"
+                   "000d [[0403 0804 0401]] 002b [(0304)] 0033 [[001d [R]]] 002d [(01)] 0015 [Z]]}]",
+                   32, name, 32, pg_conversation_chance(talk, 70) ? 360 : 40);
+    pg_conversation_say(talk, PG_CLIENT);
+    pg_payload_put(&talk->body, "16 0303 [02 {0303 R () 1301 00 [002b [0304] 0033 [001d [R]]]}] 14 0303 [01]",
+                   32, 32);
+    pg_conversation_tcp(talk, PG_SERVER, PG_TCP_ACK);
+    tls_transfer(talk, PG_SERVER, pg_conversation_roll(talk, 1, 3));
     tls_record(talk, PG_CLIENT, TLS_OVERHEAD + 36);
 }
 
-static void tls_session(pg_talk *talk, const char *name, uint32_t most_segments) {
+static void tls_session(pg_conversation *talk, const char *name, uint32_t most_segments) {
     tls_connect(talk, name);
-    for (uint32_t requests = pg_talk_roll(talk, 1, 4); requests > 0 && !pg_talk_over(talk); requests--) {
-        tls_record(talk, PG_CLIENT, pg_talk_skewed(talk, 90, 900));
-        pg_talk_turn(talk);
-        tls_transfer(talk, PG_SERVER, pg_talk_skewed(talk, 1, most_segments));
-        pg_talk_tcp(talk, PG_CLIENT, PG_TCP_ACK);
-        pg_talk_pause(talk, 2000, 300000);
+    for (uint32_t requests = pg_conversation_roll(talk, 1, 4); requests > 0 && !pg_conversation_over(talk);
+         requests--) {
+        tls_record(talk, PG_CLIENT, pg_conversation_skewed(talk, 90, 900));
+        pg_conversation_turn(talk);
+        tls_transfer(talk, PG_SERVER, pg_conversation_skewed(talk, 1, most_segments));
+        pg_conversation_tcp(talk, PG_CLIENT, PG_TCP_ACK);
+        pg_conversation_pause(talk, 2000, 300000);
     }
-    pg_talk_hang_up(talk);
+    pg_conversation_hang_up(talk);
 }
 
-void pg_demo_https(pg_talk *talk) {
+void pg_demo_https(pg_conversation *talk) {
     uint32_t address;
     const char *name = pg_demo_site(talk, &address);
-    const uint32_t client = pg_talk_desk(talk);
-    talk->ipv6 = pg_talk_chance(talk, 30);
+    const uint32_t client = pg_conversation_desk(talk);
+    talk->ipv6 = pg_conversation_chance(talk, 30);
     pg_demo_look_up(talk, client, name, address);
-    pg_talk_meet(talk, client, address, 443);
-    tls_session(talk, name, pg_talk_chance(talk, 6) ? 120 : 10);
+    pg_conversation_meet(talk, client, address, 443);
+    tls_session(talk, name, pg_conversation_chance(talk, 6) ? 120 : 10);
 }
 
-void pg_demo_tls_service(pg_talk *talk) {
+void pg_demo_tls_service(pg_conversation *talk) {
     static const struct service {
         uint16_t port;
         const char *name;
@@ -98,105 +99,110 @@ void pg_demo_tls_service(pg_talk *talk) {
         {2376, "registry.lab.example"}, {22000, "sync.lab.example"},   {5986, "manage.lab.example"},
         {8140, "config.lab.example"},   {26257, "ledger.lab.example"}, {19999, "charts.lab.example"},
     };
-    const struct service *service = &PG_TALK_PICK(talk, services);
-    pg_talk_meet(talk, pg_talk_desk(talk), PG_LAB(7 + service->port % 6u), service->port);
+    const struct service *service = &PG_CONVERSATION_PICK(talk, services);
+    pg_conversation_meet(talk, pg_conversation_desk(talk), PG_LAB(7 + service->port % 6u), service->port);
     tls_session(talk, service->name, 3);
 }
 
 /* Finishes the request that the body has begun, and answers it. */
-static void http_exchange(pg_talk *talk, const char *host, const char *agent, const char *form) {
+static void http_exchange(pg_conversation *talk, const char *host, const char *agent, const char *form) {
     static const char *const words[] = {"the",   "lab",     "network", "notes", "for",    "week",
                                         "bench", "results", "and",     "build", "status", "is",
                                         "green", "room",    "booking", "today"};
-    pg_body *body = &talk->body;
-    pg_body_print(body, " HTTP/1.1\r\nHost: %s\r\nUser-Agent: %s\r\nAccept: */*\r\n", host, agent);
+    pg_payload *body = &talk->body;
+    pg_payload_print(body, " HTTP/1.1\r\nHost: %s\r\nUser-Agent: %s\r\nAccept: */*\r\n", host, agent);
     if (form)
-        pg_body_print(body, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %zu\r\n",
-                      strlen(form));
-    pg_body_put(body, "0d0a S", form ? form : "");
-    pg_talk_say(talk, PG_CLIENT);
+        pg_payload_print(body, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %zu\r\n",
+                         strlen(form));
+    pg_payload_put(body, "0d0a S", form ? form : "");
+    pg_conversation_say(talk, PG_CLIENT);
 
-    const uint32_t length = pg_talk_skewed(talk, 40, 1200);
-    pg_body_print(body,
-                  "HTTP/1.1 200 OK\r\nServer: nginx\r\nContent-Type: text/plain\r\n"
-                  "Content-Length: %u\r\n\r\n",
-                  length);
+    const uint32_t length = pg_conversation_skewed(talk, 40, 1200);
+    pg_payload_print(body,
+                     "HTTP/1.1 200 OK\r\nServer: nginx\r\nContent-Type: text/plain\r\n"
+                     "Content-Length: %u\r\n\r\n",
+                     length);
     const uint32_t end = body->size + length;
     while (body->size < end)
-        pg_body_put(body, "S 20", PG_TALK_PICK(talk, words));
+        pg_payload_put(body, "S 20", PG_CONVERSATION_PICK(talk, words));
     body->size = end;
-    pg_talk_say(talk, PG_SERVER);
-    pg_talk_hang_up(talk);
+    pg_conversation_say(talk, PG_SERVER);
+    pg_conversation_hang_up(talk);
 }
 
-void pg_demo_http(pg_talk *talk) {
+void pg_demo_http(pg_conversation *talk) {
     static const char *const paths[] = {"/", "/debian/dists/stable/InRelease", "/generate_204", "/feed.txt"};
     uint32_t address;
     const char *name = pg_demo_site(talk, &address);
-    pg_talk_meet(talk, pg_talk_desk(talk), address, 80);
-    pg_talk_connect(talk);
-    pg_body_print(&talk->body, "GET %s", PG_TALK_PICK(talk, paths));
-    http_exchange(talk, name, PG_TALK_PICK(talk, agents), NULL);
+    pg_conversation_meet(talk, pg_conversation_desk(talk), address, 80);
+    pg_conversation_connect(talk);
+    pg_payload_print(&talk->body, "GET %s", PG_CONVERSATION_PICK(talk, paths));
+    http_exchange(talk, name, PG_CONVERSATION_PICK(talk, agents), NULL);
 }
 
-void pg_demo_scrape(pg_talk *talk) {
+void pg_demo_scrape(pg_conversation *talk) {
     static const uint16_t ports[] = {9100, 8080, 9090, 3000, 9200, 9400, 8086, 8888};
-    pg_talk_meet(talk, PG_MONITOR, PG_LAB(4 + talk->number % 9), PG_TALK_PICK(talk, ports));
-    pg_talk_connect(talk);
-    pg_body_print(&talk->body, "GET /status");
+    pg_conversation_meet(talk, PG_MONITOR, PG_LAB(4 + talk->number % 9), PG_CONVERSATION_PICK(talk, ports));
+    pg_conversation_connect(talk);
+    pg_payload_print(&talk->body, "GET /status");
     http_exchange(talk, "node.lab.example", "Prometheus/2.52.0", NULL);
 }
 
-void pg_demo_beacon(pg_talk *talk) {
-    pg_talk_meet(talk, PG_LAB(pg_talk_steady(talk, 0, 32, 79)), PG_INTERNET(99), 4444);
-    pg_talk_connect(talk);
-    pg_body_print(&talk->body, "GET /checkin?id=%08x&seq=%04u", pg_talk_steady(talk, 1, 0, UINT32_MAX),
-                  talk->number);
+void pg_demo_beacon(pg_conversation *talk) {
+    pg_conversation_meet(talk, PG_LAB(pg_conversation_steady(talk, 0, 32, 79)), PG_INTERNET(99), 4444);
+    pg_conversation_connect(talk);
+    pg_payload_print(&talk->body, "GET /checkin?id=%08x&seq=%04u",
+                     pg_conversation_steady(talk, 1, 0, UINT32_MAX), talk->number);
     http_exchange(talk, "status.agent.example", "UpdateAgent/1.0", NULL);
 }
 
-static void sign_in(pg_talk *talk, uint32_t client, const char *name, uint32_t address, uint32_t plain_port) {
+static void sign_in(pg_conversation *talk, uint32_t client, const char *name, uint32_t address,
+                    uint32_t plain_port) {
     pg_demo_look_up(talk, client, name, address);
-    if (pg_talk_chance(talk, 50)) {
-        pg_talk_meet(talk, client, address, 443);
+    if (pg_conversation_chance(talk, 50)) {
+        pg_conversation_meet(talk, client, address, 443);
         tls_session(talk, name, 6);
         return;
     }
-    pg_talk_meet(talk, client, address, plain_port);
-    pg_talk_connect(talk);
-    pg_body_print(&talk->body, "POST /signin");
+    pg_conversation_meet(talk, client, address, plain_port);
+    pg_conversation_connect(talk);
+    pg_payload_print(&talk->body, "POST /signin");
     http_exchange(talk, name, agents[client % 2], "step=1&next=%2Fhome");
 }
 
-void pg_demo_portal(pg_talk *talk) {
-    sign_in(talk, pg_talk_desk(talk), PG_DEMO_DOMAIN, PG_CAMPUS(20), 80);
+void pg_demo_portal(pg_conversation *talk) {
+    sign_in(talk, pg_conversation_desk(talk), PG_DEMO_DOMAIN, PG_CAMPUS(20), 80);
 }
 
 /* Three people have followed the same link. */
-void pg_demo_lookalike(pg_talk *talk) {
-    const uint32_t victim = PG_LAB(pg_talk_steady(talk, talk->number % 3, 20, 79));
+void pg_demo_lookalike(pg_conversation *talk) {
+    const uint32_t victim = PG_LAB(pg_conversation_steady(talk, talk->number % 3, 20, 79));
     sign_in(talk, victim, PG_DEMO_LOOKALIKE, PG_INTERNET(200), 8080);
 }
 
-static void quic_packet(pg_talk *talk, pg_party side, uint32_t size) {
-    pg_body_put(&talk->body, "B LL", pg_talk_roll(talk, 0x40, 0x7f), talk->sequences[side],
-                talk->sequences[side] * 31);
+static void quic_packet(pg_conversation *talk, pg_party side, uint32_t size) {
+    pg_payload_put(&talk->body, "B LL", pg_conversation_roll(talk, 0x40, 0x7f), talk->sequences[side],
+                   talk->sequences[side] * 31);
     talk->body.noise = size - talk->body.size;
-    pg_talk_udp(talk, side);
+    pg_conversation_udp(talk, side);
 }
 
 /* A player fetches its next stretch of video, on one of a few connections that predate the capture. */
-void pg_demo_quic(pg_talk *talk) {
-    const uint32_t viewer = pg_talk_skewed(talk, 0, 23);
-    pg_talk_meet(talk, PG_LAB(20 + 2 * viewer), PG_INTERNET(38 + viewer % 4), 443);
-    pg_talk_resume(talk, viewer, 0, 0);
+void pg_demo_quic(pg_conversation *talk) {
+    const uint32_t viewer = pg_conversation_skewed(talk, 0, 23);
+    pg_conversation_meet(talk, PG_LAB(20 + 2 * viewer), PG_INTERNET(38 + viewer % 4), 443);
+    pg_conversation_resume(talk, viewer, 0, 0);
     talk->ipv6 = viewer % 3 == 1;
-    quic_packet(talk, PG_CLIENT, pg_talk_roll(talk, 80, 500));
-    pg_talk_turn(talk);
-    for (uint32_t left = pg_talk_skewed(talk, 3, 90); left > 0 && !pg_talk_over(talk); left--) {
-        quic_packet(talk, PG_SERVER, left == 1 ? pg_talk_roll(talk, 60, 1200) : viewer % 2 ? 1350 : 1250);
-        pg_talk_pause(talk, 200, 5000);
+    quic_packet(talk, PG_CLIENT, pg_conversation_roll(talk, 80, 500));
+    pg_conversation_turn(talk);
+    for (uint32_t left = pg_conversation_skewed(talk, 3, 90); left > 0 && !pg_conversation_over(talk);
+         left--) {
+        quic_packet(talk, PG_SERVER,
+                    left == 1    ? pg_conversation_roll(talk, 60, 1200)
+                    : viewer % 2 ? 1350
+                                 : 1250);
+        pg_conversation_pause(talk, 200, 5000);
         if (left % 4 == 1)
-            quic_packet(talk, PG_CLIENT, pg_talk_roll(talk, 31, 45));
+            quic_packet(talk, PG_CLIENT, pg_conversation_roll(talk, 31, 45));
     }
 }

@@ -1,22 +1,22 @@
 #include "file_filter.h"
 
-#include "portglow/decode.h"
+#include "portglow/packet/decode.h"
 
 bool pg_file_filter_open(pg_file_filter *filter, const char *expression, pg_said *said, pg_error *error) {
     *filter = (pg_file_filter){.expression = expression, .said = said};
     if (!expression)
         return true;
-    filter->programs = pg_filter_create(expression, error);
+    filter->programs = pg_bpf_create(expression, error);
     return filter->programs != NULL;
 }
 
 void pg_file_filter_close(pg_file_filter *filter) {
-    pg_filter_destroy(filter->programs);
+    pg_bpf_destroy(filter->programs);
 }
 
 static bool fits(pg_file_filter *filter, const pg_section *section, uint32_t interface, pg_error *error) {
-    return !filter->programs || pg_filter_prepare(filter->programs, section->interfaces[interface].link,
-                                                  section->big_endian, error);
+    return !filter->programs ||
+           pg_bpf_prepare(filter->programs, section->interfaces[interface].link, section->big_endian, error);
 }
 
 bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_error *error) {
@@ -40,8 +40,8 @@ bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_
     return true;
 }
 
-static bool is_tagged(const uint8_t *packet, const pg_slot *slot) {
-    return slot->link == PG_LINK_ETHERNET && slot->captured >= 14 &&
+static bool is_tagged(const uint8_t *packet, const pg_descriptor *descriptor) {
+    return descriptor->link == PG_LINK_ETHERNET && descriptor->captured >= 14 &&
            pg_header_of_ethertype(pg_load16(packet + 12, true)) == PG_HEADER_VLAN;
 }
 
@@ -51,11 +51,11 @@ static void keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_recor
     bool passed_over_tag = false;
     uint32_t kept = 0;
     for (uint32_t index = 0; index < records->count; index++) {
-        const pg_slot slot = records->slots[index];
-        if (pg_filter_accepts(filter->programs, bytes + slot.offset, &slot)) {
-            records->slots[kept] = slot;
+        const pg_descriptor descriptor = records->descriptors[index];
+        if (pg_bpf_accepts(filter->programs, bytes + descriptor.offset, &descriptor)) {
+            records->descriptors[kept] = descriptor;
             records->stamps[kept++] = records->stamps[index];
-        } else if (watch_tags && is_tagged(bytes + slot.offset, &slot)) {
+        } else if (watch_tags && is_tagged(bytes + descriptor.offset, &descriptor)) {
             passed_over_tag = true;
         }
     }
@@ -69,6 +69,8 @@ static void keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_recor
 pg_batch pg_file_filter_apply(pg_file_filter *filter, const uint8_t *bytes, pg_records *records) {
     if (filter->programs)
         keep_accepted(filter, bytes, records);
-    return (pg_batch){
-        .bytes = bytes, .slots = records->slots, .stamps = records->stamps, .count = records->count};
+    return (pg_batch){.bytes = bytes,
+                      .descriptors = records->descriptors,
+                      .stamps = records->stamps,
+                      .count = records->count};
 }

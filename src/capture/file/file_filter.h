@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "format.h"
-#include "portglow/filter.h"
+#include "portglow/packet/bpf.h"
 
 /* What has been said already. Shared by all the lanes of an input. */
 typedef struct pg_said {
@@ -14,8 +14,8 @@ typedef struct pg_said {
 
 typedef struct pg_file_filter {
     const char *expression;
-    pg_filter *programs; /* NULL passes everything */
-    pg_said *said;       /* NULL says nothing */
+    pg_bpf *programs; /* NULL passes everything */
+    pg_said *said;    /* NULL says nothing */
 } pg_file_filter;
 
 bool pg_file_filter_open(pg_file_filter *filter, const char *expression, pg_said *said, pg_error *error);

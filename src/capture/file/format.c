@@ -18,11 +18,12 @@ bool pg_section_same(const pg_section *first, const pg_section *second) {
 
 pg_records pg_records_create(uint32_t span) {
     const size_t room = span / PG_SHORTEST_RECORD + 1;
-    return (pg_records){pg_realloc(NULL, room, sizeof(pg_slot)), pg_realloc(NULL, room, sizeof(int64_t)), 0};
+    return (pg_records){pg_realloc(NULL, room, sizeof(pg_descriptor)),
+                        pg_realloc(NULL, room, sizeof(int64_t)), 0};
 }
 
 void pg_records_destroy(pg_records *records) {
-    free(records->slots);
+    free(records->descriptors);
     free(records->stamps);
 }
 
@@ -40,11 +41,11 @@ static bool has_prefixed_link(const pg_section *section) {
 /* Lengths are corrected in a pass of their own, so that other link types pay nothing for it. */
 static pg_parsed parse_records(pg_parser *parser, pg_section *section, pg_records *records) {
     const bool prefixed = has_prefixed_link(section);
-    pg_slot *slot = records->slots + records->count;
+    pg_descriptor *descriptor = records->descriptors + records->count;
     const pg_parsed parsed =
         (section->format == PG_FILE_PCAP ? pg_pcap_parse : pg_pcapng_parse)(parser, section, records);
-    for (; prefixed && slot != records->slots + records->count; slot++)
-        slot->length -= PG_MIN(slot->length, pg_link_prefix(slot->link));
+    for (; prefixed && descriptor != records->descriptors + records->count; descriptor++)
+        descriptor->length -= PG_MIN(descriptor->length, pg_link_prefix(descriptor->link));
     return parsed;
 }
 
@@ -67,7 +68,7 @@ uint32_t pg_format_guess(const pg_parser *parser, const pg_section *section) {
 
 /* Each record's place comes from the one before, so a single walk waits out one cache miss after another.
  * This walks several stretches at once, from guessed starts, so that their misses overlap. */
-void pg_format_scout(const pg_parser *parser, const pg_section *section) {
+void pg_format_prefetch(const pg_parser *parser, const pg_section *section) {
     enum { SCOUTS = 12, LINE = 64, AHEAD = 2 * LINE };
     const bool classic = section->format == PG_FILE_PCAP;
     const uint32_t length_at = classic ? 8 : 4, header = classic ? section->record_header : 0;

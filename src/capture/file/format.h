@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "portglow/batch.h"
+#include "portglow/packet/batch.h"
 
 enum {
     PG_MOST_FILE_INTERFACES = 4096, /* in one section */
@@ -47,7 +47,7 @@ static inline void pg_section_reset(pg_section *section) {
 bool pg_section_same(const pg_section *first, const pg_section *second);
 
 typedef struct pg_records {
-    pg_slot *slots;
+    pg_descriptor *descriptors;
     int64_t *stamps;
     uint32_t count;
 } pg_records;
@@ -77,7 +77,7 @@ typedef struct pg_parser {
 pg_parsed pg_format_parse(pg_parser *parser, pg_section *section, pg_records *records);
 
 /* Brings the records' headers into the cache, for bytes that are not there yet. It changes no result. */
-void pg_format_scout(const pg_parser *parser, const pg_section *section);
+void pg_format_prefetch(const pg_parser *parser, const pg_section *section);
 
 /* The first offset from `at` to `stop` that looks like the start of a record, or `stop`. It may be wrong. */
 uint32_t pg_format_guess(const pg_parser *parser, const pg_section *section);

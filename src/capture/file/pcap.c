@@ -58,7 +58,7 @@ parse_records(pg_parser *parser, const pg_section *section, pg_records *records,
     const uint32_t header = section->record_header, longest = section->longest_record;
     const int64_t unit_time = (int64_t)section->interfaces[0].unit_time;
     const uint16_t link = section->interfaces[0].link;
-    pg_slot *const slots = records->slots;
+    pg_descriptor *const descriptors = records->descriptors;
     int64_t *const stamps = records->stamps;
     uint32_t at = parser->at, count = records->count, captured = 0;
 
@@ -68,7 +68,8 @@ parse_records(pg_parser *parser, const pg_section *section, pg_records *records,
         captured = at + header <= size ? pg_load32(record + 8, big_endian) : 0;
         if (captured > longest || at + header + captured > size)
             break;
-        slots[count] = (pg_slot){at + header, captured, pg_load32(record + 12, big_endian), link, big_endian};
+        descriptors[count] =
+            (pg_descriptor){at + header, captured, pg_load32(record + 12, big_endian), link, big_endian};
         stamps[count++] =
             pg_load32(record, big_endian) * PG_SECOND + pg_load32(record + 4, big_endian) * unit_time;
     }

@@ -99,8 +99,8 @@ static inline __attribute__((always_inline)) const char *add_packet(pg_section *
     const uint64_t count =
         (uint64_t)pg_load32(block + 12, big_endian) << 32 | pg_load32(block + 16, big_endian);
     const uint32_t index = records->count++;
-    records->slots[index] = (pg_slot){at + PACKET_HEADER, captured, pg_load32(block + 24, big_endian),
-                                      interface->link, big_endian};
+    records->descriptors[index] = (pg_descriptor){
+        at + PACKET_HEADER, captured, pg_load32(block + 24, big_endian), interface->link, big_endian};
     records->stamps[index] = section->last_stamp = stamp_of(interface, count);
     return NULL;
 }
@@ -114,8 +114,8 @@ static const char *add_simple_packet(const pg_section *section, pg_records *reco
     const uint32_t captured = interface->snaplen ? PG_MIN(original, interface->snaplen) : original;
     if (captured > PG_MIN(length - 16, PG_LONGEST_RECORD))
         return "a packet is longer than its block, or than 16 MiB";
-    records->slots[records->count] =
-        (pg_slot){at + 12, captured, original, interface->link, section->big_endian};
+    records->descriptors[records->count] =
+        (pg_descriptor){at + 12, captured, original, interface->link, section->big_endian};
     records->stamps[records->count++] = section->last_stamp;
     return NULL;
 }

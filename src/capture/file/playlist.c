@@ -3,19 +3,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "byte_stream.h"
 #include "file_filter.h"
-#include "input.h"
 
 /* Parses the headers before the first packet. A fault past the very first is left for the reader, which has
  * counts to report by then. */
-static bool look_at_headers(pg_input *input, const char *path, pg_file_filter *filter, pg_error *error) {
+static bool look_at_headers(pg_byte_stream *input, const char *path, pg_file_filter *filter,
+                            pg_error *error) {
     uint8_t bytes[PG_FIRST_CHUNK];
     pg_parser parser = {.bytes = bytes, .stop = PG_FIRST_CHUNK};
     int64_t count = 1;
     while (parser.size < PG_FIRST_CHUNK &&
-           (count = pg_input_read(input, bytes + parser.size, PG_FIRST_CHUNK - parser.size, 0, error)) > 0)
+           (count = pg_byte_stream_read(input, bytes + parser.size, PG_FIRST_CHUNK - parser.size, 0, error)) >
+               0)
         parser.size += (uint32_t)count;
-    if (count == PG_INPUT_FAILED)
+    if (count == PG_BYTE_STREAM_FAILED)
         return true;
 
     pg_section *section = pg_alloc(1, sizeof *section);
@@ -34,18 +36,18 @@ static bool look_at_headers(pg_input *input, const char *path, pg_file_filter *f
 static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_file_filter *filter, pg_error *error) {
     const char *path = playlist->desc.paths[file];
     playlist->starts[file + 1] = playlist->starts[file];
-    if (pg_input_is_pipe(path)) {
+    if (pg_byte_stream_is_pipe(path)) {
         playlist->any_pipe = true;
         playlist->all_plain = false;
         return true;
     }
-    pg_input *input = pg_input_open(path, error);
+    pg_byte_stream *input = pg_byte_stream_open(path, error);
     if (!input)
         return false;
-    playlist->starts[file + 1] += pg_input_size(input);
-    playlist->all_plain &= pg_input_kind_of(input) == PG_INPUT_PLAIN;
+    playlist->starts[file + 1] += pg_byte_stream_size(input);
+    playlist->all_plain &= pg_byte_stream_kind_of(input) == PG_BYTE_STREAM_PLAIN;
     const bool sound = look_at_headers(input, path, filter, error);
-    pg_input_close(input);
+    pg_byte_stream_close(input);
     return sound;
 }
 
@@ -72,7 +74,7 @@ void pg_playlist_close(pg_playlist *playlist) {
 
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed) {
     const uint32_t count = playlist->desc.path_count;
-    const char *path = pg_input_name(playlist->desc.paths[PG_MIN(file, count - 1)]),
+    const char *path = pg_byte_stream_name(playlist->desc.paths[PG_MIN(file, count - 1)]),
                *slash = strrchr(path, '/');
     const double done =
         (double)(playlist->starts[file] + consumed) / (double)PG_MAX(playlist->starts[count], 1);
@@ -82,11 +84,11 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
 }
 
 pg_source *pg_file_open(const pg_file_desc *desc, pg_error *error) {
-    pg_lanes lanes;
+    pg_rx_queues lanes;
     return pg_file_open_lanes(desc, 0, &lanes, error) ? lanes.list[0] : NULL;
 }
 
-bool pg_file_open_lanes(const pg_file_desc *desc, uint32_t threads, pg_lanes *lanes, pg_error *error) {
+bool pg_file_open_lanes(const pg_file_desc *desc, uint32_t threads, pg_rx_queues *lanes, pg_error *error) {
     pg_playlist playlist;
     lanes->count = 0;
     if (!pg_playlist_open(&playlist, desc, error)) {

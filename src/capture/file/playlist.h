@@ -1,7 +1,7 @@
 /* The files of an input, looked over before any is read so that a wrong name fails at once. */
 #pragma once
 
-#include "portglow/file.h"
+#include "portglow/capture/file.h"
 
 typedef struct pg_playlist {
     pg_file_desc desc; /* with the chunk size filled in */
@@ -19,4 +19,4 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
 
 /* The two readers. Each takes the playlist over, whatever the result. */
 pg_source *pg_file_open_ordered(pg_playlist playlist, bool quiet, pg_error *error);
-bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_lanes *lanes, pg_error *error);
+bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_rx_queues *lanes, pg_error *error);

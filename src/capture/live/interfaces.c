@@ -9,8 +9,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "portglow/decode.h"
-#include "portglow/filter.h"
+#include "portglow/packet/bpf.h"
+#include "portglow/packet/decode.h"
 
 static const char *const state_phrases[] = {[PG_INTERFACE_UP] = "is up",
                                             [PG_INTERFACE_NO_CARRIER] = "has no carrier",
@@ -48,39 +48,39 @@ static void warn_of_link(const char *name, uint16_t link) {
 }
 
 static pg_opening open_rings(pg_interfaces *interfaces, pg_interface *interface, pg_error *error) {
-    pg_ring *rings[PG_MOST_LANES];
+    pg_pcap_handle *rings[PG_MOST_WORKERS];
     const pg_opening opening =
-        pg_rings_open(&interfaces->desc, interface->name, rings, interfaces->lanes, error);
+        pg_pcap_handles_open(&interfaces->desc, interface->name, rings, interfaces->lanes, error);
     if (opening != PG_OPENING_DONE)
         return opening;
     warn_of_link(interface->name, rings[0]->link);
     for (uint32_t lane = 0; lane < interfaces->lanes; lane++) {
-        pg_seat *seat = &interface->seats[lane];
+        pg_queue_slot *seat = &interface->seats[lane];
         pthread_mutex_lock(&interfaces->lock);
         rings[lane] = atomic_exchange(&seat->reopened, rings[lane]);
         pthread_mutex_unlock(&interfaces->lock);
-        pg_ring_close(rings[lane]);
+        pg_pcap_handle_close(rings[lane]);
     }
     return opening;
 }
 
-void pg_interfaces_reseat(pg_interfaces *interfaces, pg_seat *seat) {
-    pg_ring *old = seat->ring;
+void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_queue_slot *seat) {
+    pg_pcap_handle *old = seat->ring;
     pthread_mutex_lock(&interfaces->lock);
     if (old)
-        interfaces->dropped += pg_ring_take_drops(old);
+        interfaces->dropped += pg_pcap_handle_take_drops(old);
     seat->ring = atomic_exchange(&seat->reopened, NULL);
     pthread_mutex_unlock(&interfaces->lock);
-    pg_ring_close(old);
+    pg_pcap_handle_close(old);
 }
 
 /* A ring survives its interface going down, and the kernel resumes it. Only a new interface needs another. */
 static void review(pg_interfaces *interfaces, pg_interface *interface) {
     int index = 0;
     pg_interface_state state = ask_kernel(interfaces, interface->name, &index);
-    const pg_seat *own = &interface->seats[0];
-    const pg_ring *newest = own->reopened ? own->reopened : own->ring;
-    if (state <= PG_INTERFACE_NO_CARRIER && (!newest || pg_ring_bound_index(newest) != index)) {
+    const pg_queue_slot *own = &interface->seats[0];
+    const pg_pcap_handle *newest = own->reopened ? own->reopened : own->ring;
+    if (state <= PG_INTERFACE_NO_CARRIER && (!newest || pg_pcap_handle_bound_index(newest) != index)) {
         pg_error error;
         const pg_opening opening = open_rings(interfaces, interface, &error);
         state = ask_kernel(interfaces, interface->name, &index);
@@ -99,9 +99,9 @@ static bool gather_drops(pg_interfaces *interfaces) {
     bool known = true;
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
         for (uint32_t lane = 0; lane < interfaces->lanes; lane++) {
-            const pg_ring *ring = interfaces->list[index].seats[lane].ring;
+            const pg_pcap_handle *ring = interfaces->list[index].seats[lane].ring;
             if (ring && ring->packet_socket)
-                interfaces->dropped += pg_ring_take_drops(ring);
+                interfaces->dropped += pg_pcap_handle_take_drops(ring);
             else if (ring)
                 known = false;
         }
@@ -118,7 +118,7 @@ static bool take_news(const pg_interfaces *interfaces) {
     return any;
 }
 
-void pg_interfaces_tend(pg_interfaces *interfaces) {
+void pg_interfaces_poll_links(pg_interfaces *interfaces) {
     if (take_news(interfaces) || pg_now() >= interfaces->next_retry) {
         interfaces->next_retry = PG_FOREVER;
         for (uint32_t index = 0; index < interfaces->desc.interface_count; index++)
@@ -175,10 +175,10 @@ static bool listen_for_news(pg_interfaces *interfaces, pg_error *error) {
 
 /* A filter is compiled when its interface opens, which may be hours away. A typing slip is refused now. */
 static bool check_filter(const char *expression, pg_error *error) {
-    pg_filter *filter = pg_filter_create(expression, error);
+    pg_bpf *filter = pg_bpf_create(expression, error);
     if (!filter)
         return false;
-    pg_filter_destroy(filter);
+    pg_bpf_destroy(filter);
     return true;
 }
 
@@ -189,7 +189,7 @@ static bool open_first(pg_interfaces *interfaces, pg_interface *interface, pg_er
     if (opening == PG_OPENING_DOWN)
         return !interfaces->desc.filter || check_filter(interfaces->desc.filter, error);
     for (uint32_t lane = 0; lane < interfaces->lanes; lane++)
-        pg_interfaces_reseat(interfaces, &interface->seats[lane]);
+        pg_interfaces_switch_handle(interfaces, &interface->seats[lane]);
     return opening == PG_OPENING_DONE;
 }
 
@@ -198,12 +198,12 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
         return NULL;
     pg_interfaces *interfaces = pg_alloc(1, sizeof *interfaces);
     interfaces->desc = *desc;
-    interfaces->lanes = PG_CLAMP(desc->threads, 1, PG_MOST_LANES);
+    interfaces->lanes = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
     pthread_mutex_init(&interfaces->lock, NULL);
     bool ok = listen_for_news(interfaces, error);
     for (uint32_t index = 0; index < desc->interface_count; index++) {
         interfaces->list[index].name = desc->interfaces[index];
-        interfaces->list[index].seats = pg_alloc(interfaces->lanes, sizeof(pg_seat));
+        interfaces->list[index].seats = pg_alloc(interfaces->lanes, sizeof(pg_queue_slot));
         ok = ok && open_first(interfaces, &interfaces->list[index], error);
     }
     if (ok)
@@ -214,10 +214,10 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
 
 void pg_interfaces_close(pg_interfaces *interfaces) {
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
-        pg_seat *seats = interfaces->list[index].seats;
+        pg_queue_slot *seats = interfaces->list[index].seats;
         for (uint32_t lane = 0; lane < interfaces->lanes; lane++) {
-            pg_ring_close(seats[lane].ring);
-            pg_ring_close(seats[lane].reopened);
+            pg_pcap_handle_close(seats[lane].ring);
+            pg_pcap_handle_close(seats[lane].reopened);
         }
         free(seats);
     }

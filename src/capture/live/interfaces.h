@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "ring.h"
+#include "pcap_handle.h"
 
 typedef enum pg_interface_state {
     PG_INTERFACE_UP,
@@ -14,16 +14,16 @@ typedef enum pg_interface_state {
 } pg_interface_state;
 
 /* One lane's place at one interface. A ring outlives its interface, until the lane has emptied it. */
-typedef struct pg_seat {
-    pg_ring *ring;             /* or NULL; its lane may read this without the lock, being the only writer */
-    pg_ring *_Atomic reopened; /* waits here to take its place */
-} pg_seat;
+typedef struct pg_queue_slot {
+    pg_pcap_handle *ring; /* or NULL; its lane may read this without the lock, being the only writer */
+    pg_pcap_handle *_Atomic reopened; /* waits here to take its place */
+} pg_queue_slot;
 
 typedef struct pg_interface {
     const char *name;
     bool watched; /* the kernel knows it by name, unlike `any` */
     pg_interface_state state;
-    pg_seat *seats; /* one a lane */
+    pg_queue_slot *seats; /* one a lane */
 } pg_interface;
 
 typedef struct pg_interfaces {
@@ -41,8 +41,8 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error);
 void pg_interfaces_close(pg_interfaces *interfaces);
 
 /* Lane 0's thread only. Notices changes, reopens what has returned, and gathers the kernel's drop counts. */
-void pg_interfaces_tend(pg_interfaces *interfaces);
+void pg_interfaces_poll_links(pg_interfaces *interfaces);
 /* The seat's lane only. Moves to the reopened ring. */
-void pg_interfaces_reseat(pg_interfaces *interfaces, pg_seat *seat);
+void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_queue_slot *seat);
 /* Any thread. */
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status);

@@ -1,5 +1,5 @@
 /* -D. Traffic comes from the kernel's own counters, so listing needs no rights. */
-#include "portglow/live.h"
+#include "portglow/capture/live.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -7,7 +7,7 @@
 #include <pcap/pcap.h>
 #include <string.h>
 
-#include "portglow/text.h"
+#include "portglow/base/text.h"
 
 #define SAMPLE (500 * PG_MILLISECOND)
 

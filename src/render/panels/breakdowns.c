@@ -8,7 +8,7 @@ enum { MOST_ROWS = 16 };
 typedef struct row {
     pg_label name;
     pg_reading reading;
-    pg_target target;
+    pg_pick target;
 } row;
 
 typedef struct list {
@@ -41,13 +41,13 @@ static void add_ranked(const pg_frame *frame, list *rows, uint32_t key, pg_label
 }
 
 /* Adds each kind of packet to the row that `row_of` gives, if there is one. */
-static void sum_kinds(const pg_frame *frame, list *rows, uint32_t (*row_of)(pg_kind kind)) {
-    for (uint32_t key = PG_KEY_KINDS; key < PG_KEY_KINDS + PG_KINDS; key++)
-        if (frame->totals[key].packets && row_of(pg_key_to_kind(key)) < rows->count)
-            pg_read_keys(frame, key, 1, &rows->rows[row_of(pg_key_to_kind(key))].reading);
+static void sum_kinds(const pg_frame *frame, list *rows, uint32_t (*row_of)(pg_proto_class kind)) {
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++)
+        if (frame->totals[key].packets && row_of(pg_key_to_proto_class(key)) < rows->count)
+            pg_read_keys(frame, key, 1, &rows->rows[row_of(pg_key_to_proto_class(key))].reading);
 }
 
-static uint32_t network_row(pg_kind kind) {
+static uint32_t network_row(pg_proto_class kind) {
     static const uint32_t order[PG_NETWORKS] = {
         [PG_NETWORK_IPV4] = 0, [PG_NETWORK_IPV6] = 1, [PG_NETWORK_ARP] = 2, [PG_NETWORK_OTHER] = 3};
     return order[kind.network];
@@ -58,24 +58,27 @@ static void list_networks(const pg_frame *frame, list *rows) {
     sum_kinds(frame, rows, network_row);
 }
 
-static uint32_t cast_row(pg_kind kind) {
-    static const uint32_t order[PG_CASTS] = {
-        [PG_CAST_UNICAST] = 0, [PG_CAST_MULTICAST] = 1, [PG_CAST_BROADCAST] = 2, [PG_CAST_UNKNOWN] = 3};
-    return order[kind.cast];
+static uint32_t dst_type_row(pg_proto_class kind) {
+    static const uint32_t order[PG_DST_TYPES] = {[PG_DST_TYPE_UNICAST] = 0,
+                                                 [PG_DST_TYPE_MULTICAST] = 1,
+                                                 [PG_DST_TYPE_BROADCAST] = 2,
+                                                 [PG_DST_TYPE_UNKNOWN] = 3};
+    return order[kind.dst_type];
 }
 
-static void list_casts(const pg_frame *frame, list *rows) {
-    add_rows(rows, (const char *[]){"Unicast", "Multicast", "Broadcast", "No link address"}, PG_CASTS);
-    sum_kinds(frame, rows, cast_row);
+static void list_dst_types(const pg_frame *frame, list *rows) {
+    add_rows(rows, (const char *[]){"Unicast", "Multicast", "Broadcast", "No link address"}, PG_DST_TYPES);
+    sum_kinds(frame, rows, dst_type_row);
 }
 
-static uint32_t quadrant_row(pg_kind kind) {
-    return kind.quadrant;
+static uint32_t low_port_side_row(pg_proto_class kind) {
+    return kind.low_port_side;
 }
 
-static void list_quadrants(const pg_frame *frame, list *rows) {
-    add_rows(rows, (const char *[]){"High → high", "Low → low", "High → low", "Low → high"}, PG_QUADRANTS);
-    sum_kinds(frame, rows, quadrant_row);
+static void list_low_port_sides(const pg_frame *frame, list *rows) {
+    add_rows(rows, (const char *[]){"High → high", "Low → low", "High → low", "Low → high"},
+             PG_LOW_PORT_SIDES);
+    sum_kinds(frame, rows, low_port_side_row);
 }
 
 /* Less than the rates' rounding is nothing. */
@@ -87,8 +90,8 @@ static float rate_left(float whole, float taken) {
  */
 static pg_reading remainder_of(const pg_frame *frame, pg_reading one, pg_reading other) {
     pg_reading all = {0};
-    for (uint32_t key = PG_KEY_KINDS; key < PG_KEY_KINDS + PG_KINDS; key++)
-        if (pg_key_to_kind(key).quadrant != PG_QUADRANT_NO_PORTS)
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++)
+        if (pg_key_to_proto_class(key).low_port_side != PG_LOW_PORT_SIDE_NO_PORTS)
             pg_read_keys(frame, key, 1, &all);
     return (pg_reading){{rate_left(all.rate.packets, one.rate.packets + other.rate.packets),
                          rate_left(all.rate.bytes, one.rate.bytes + other.rate.bytes)},
@@ -103,12 +106,12 @@ static void list_classes(const pg_frame *frame, list *rows) {
     for (pg_side side = PG_SIDES; side-- > 0;)
         for (pg_port_class port_class = 0; port_class < PG_CLASSES; port_class++) {
             row *added = add_row(rows, names[side][port_class]);
-            added->target = (pg_target){.kind = PG_TARGET_PORTS,
-                                        .first = pg_port_class_start(port_class),
-                                        .last = pg_port_class_start(port_class + 1) - 1,
-                                        .sides = pg_sides_of(side)};
+            added->target = (pg_pick){.kind = PG_PICK_PORTS,
+                                      .first = pg_port_class_start(port_class),
+                                      .last = pg_port_class_start(port_class + 1) - 1,
+                                      .sides = pg_sides_of(side)};
             if (port_class != PG_CLASS_USER)
-                added->reading = pg_read_target(frame, added->target);
+                added->reading = pg_read_pick(frame, added->target);
         }
     for (row *classes = rows->rows; classes < rows->rows + rows->count; classes += PG_CLASSES)
         classes[PG_CLASS_USER].reading =
@@ -192,8 +195,8 @@ static const struct breakdown {
     float wholes; /* how many times the rows count each packet; 0 takes shares of all traffic */
 } breakdowns[] = {
     {"Network", NULL, list_networks, 1},
-    {"Delivery", NULL, list_casts, 1},
-    {"Quadrants", "low is under 1024", list_quadrants, 1},
+    {"Delivery", NULL, list_dst_types, 1},
+    {"Quadrants", "low is under 1024", list_low_port_sides, 1},
     {"Signatures", NULL, list_signatures, 0},
     {"Port classes", NULL, list_classes, 2},
     {"TCP flags", NULL, list_flags, 1},
@@ -218,12 +221,14 @@ static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown
     pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows.count);
     for (const row *each = rows.rows; each < rows.rows + rows.count && pg_table_next(&table); each++) {
         const float amount = pg_amount(frame, each->reading), share = amount >= 0.005f ? amount / whole : 0;
-        if (each->target.kind != PG_TARGET_NONE)
+        if (each->target.kind != PG_PICK_NONE)
             pg_cursor_row(frame, table.row, each->target);
         pg_row_bar(frame, table.row, share, frame->palette->series[PG_TRANSPORT_OTHER]);
-        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_BODY : PG_MUTED, each->name.text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED, pg_amount_label(frame, amount).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
+        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_PAYLOAD : PG_MUTED,
+                       each->name.text);
+        pg_table_write(frame, &table, 1, share > 0 ? PG_PAYLOAD : PG_MUTED,
+                       pg_amount_label(frame, amount).text);
+        pg_table_write(frame, &table, 2, share > 0 ? PG_PAYLOAD : PG_MUTED, pg_share_label(share).text);
     }
 }
 

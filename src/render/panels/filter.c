@@ -2,24 +2,24 @@
 #include "../inspection.h"
 
 static void draw_remark(pg_frame *frame, pg_rect *line) {
-    const pg_sieve_status *sieve = &frame->scene->findings->sieve;
+    const pg_display_filter_status *display_filter = &frame->scene->findings->display_filter;
     const pg_player_status *status = &frame->scene->status;
     const pg_palette *palette = frame->palette;
     const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
     const pg_label passed = pg_text_count(frame->summary.all.packets);
-    if (*sieve->fault)
-        pg_canvas_text(frame->canvas, pg_cut_right(line, line->w / 2), pg_tinted(style, palette->bad),
-                       sieve->fault);
+    if (*display_filter->fault)
+        pg_draw_list_text(frame->draw_list, pg_cut_right(line, line->w / 2), pg_tinted(style, palette->bad),
+                          display_filter->fault);
     else if (pg_view_shows_hosts(frame->view))
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "hosts are not filtered", 14);
-    else if (sieve->catching_up && !frame->summary.all.packets)
+    else if (display_filter->catching_up && !frame->summary.all.packets)
         pg_write_next(frame, line, style, "reading…", 14);
-    else if (sieve->since > status->pass_start)
-        pg_write_next(
-            frame, line, style,
-            pg_format("%s packets since %s", passed.text, pg_moment_label(frame, sieve->since, false).text)
-                .text,
-            14);
+    else if (display_filter->since > status->pass_start)
+        pg_write_next(frame, line, style,
+                      pg_format("%s packets since %s", passed.text,
+                                pg_moment_label(frame, display_filter->since, false).text)
+                          .text,
+                      14);
     else
         pg_write_next(
             frame, line, style,
@@ -27,7 +27,7 @@ static void draw_remark(pg_frame *frame, pg_rect *line) {
                       pg_text_count(pg_summary_of(pg_model_totals(frame->scene->whole)).all.packets).text)
                 .text,
             14);
-    if (sieve->missed)
+    if (display_filter->missed)
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "missed some", 14);
 }
 
@@ -36,7 +36,8 @@ void pg_draw_filter(pg_frame *frame, pg_rect *rect) {
         return;
     const float u = frame->u;
     const pg_rect strip = pg_take_top(frame, rect, 30 * u);
-    pg_canvas_round(frame->canvas, strip, 7 * u, pg_mix(frame->palette->card, frame->palette->accent, 0.12f));
+    pg_draw_list_round(frame->draw_list, strip, 7 * u,
+                       pg_mix(frame->palette->card, frame->palette->accent, 0.12f));
     pg_rect line = pg_inset(strip, 8 * u, 0);
     pg_badge(frame, &line, PG_LEFT, frame->palette->accent, "FILTERED");
     pg_cut_right(&line, 4 * u);

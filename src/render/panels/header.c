@@ -9,9 +9,9 @@ static const char *const view_names[PG_VIEWS] = {PG_VIEW_LIST(NAME)};
 static void draw_mark(pg_frame *frame, pg_rect *line) {
     const float u = frame->u;
     const pg_point centre = pg_centre(pg_cut_left(line, 26 * u));
-    pg_canvas_glow(frame->canvas, centre, 20 * u,
-                   frame->palette->ramps[PG_RAMP_HEAT][frame->palette->luminous ? 4 : 1]);
-    pg_canvas_round(frame->canvas, pg_around(centre, 9 * u, 9 * u), 2 * u, frame->palette->accent);
+    pg_draw_list_glow(frame->draw_list, centre, 20 * u,
+                      frame->palette->ramps[PG_RAMP_HEAT][frame->palette->luminous ? 4 : 1]);
+    pg_draw_list_round(frame->draw_list, pg_around(centre, 9 * u, 9 * u), 2 * u, frame->palette->accent);
 }
 
 static void draw_clock(pg_frame *frame, pg_rect *line) {
@@ -22,7 +22,7 @@ static void draw_clock(pg_frame *frame, pg_rect *line) {
         return;
     strftime(day, sizeof day, "%Y-%m-%d %Z", &local);
     strftime(clock, sizeof clock, "%H:%M:%S", &local);
-    pg_style style = pg_voice_style(frame, PG_BODY, PG_RIGHT);
+    pg_style style = pg_voice_style(frame, PG_PAYLOAD, PG_RIGHT);
     style.size = 18 * frame->u;
     pg_write_next(frame, line, style, clock, 10);
     if (line->w > 900 * frame->u)
@@ -33,22 +33,22 @@ static void draw_clock(pg_frame *frame, pg_rect *line) {
 /* Where all the names do not fit, the other views show only their digits. */
 static void draw_tabs(pg_frame *frame, pg_rect line) {
     const float u = frame->u;
-    const pg_style style = pg_voice_style(frame, PG_BODY, PG_LEFT),
+    const pg_style style = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT),
                    digit = pg_voice_style(frame, PG_TINY, PG_LEFT);
     float needed = 0;
     for (pg_view_id id = 0; id < PG_VIEWS; id++)
-        needed += pg_canvas_measure(frame->canvas, style, view_names[id]) + 34 * u;
+        needed += pg_draw_list_measure(frame->draw_list, style, view_names[id]) + 34 * u;
     const bool named = needed <= line.w;
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
         const bool chosen = id == frame->view->id;
         const float width =
-            named || chosen ? pg_canvas_measure(frame->canvas, style, view_names[id]) + 32 * u : 22 * u;
+            named || chosen ? pg_draw_list_measure(frame->draw_list, style, view_names[id]) + 32 * u : 22 * u;
         if (width > line.w)
             return;
         pg_rect tab = pg_inset(pg_cut_left(&line, width), 0, 8 * u);
         if (chosen)
-            pg_canvas_round(frame->canvas, tab, 6 * u,
-                            frame->palette->luminous ? frame->palette->raised : frame->palette->card);
+            pg_draw_list_round(frame->draw_list, tab, 6 * u,
+                               frame->palette->luminous ? frame->palette->raised : frame->palette->card);
         pg_cut_left(&tab, 8 * u);
         pg_write_next(frame, &tab, chosen ? pg_tinted(digit, frame->palette->accent) : digit,
                       pg_format("%u", id + 1).text, 5);

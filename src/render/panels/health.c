@@ -38,9 +38,9 @@ static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
         frame->measure != frame->view->measure && has_packets && has_measure ? "showing totals" : ""};
     const pg_style style = pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
     if (status->failed)
-        pg_cut_left(
-            line, pg_canvas_text(frame->canvas, *line, pg_tinted(style, frame->palette->bad), status->fault) +
-                      14 * frame->u);
+        pg_cut_left(line, pg_draw_list_text(frame->draw_list, *line, pg_tinted(style, frame->palette->bad),
+                                            status->fault) +
+                              14 * frame->u);
     for (size_t at = 0; at < PG_COUNT(remarks); at++)
         if (*remarks[at])
             pg_write_next(frame, line, style, remarks[at], 14);
@@ -50,12 +50,12 @@ static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
 static void draw_notice(pg_frame *frame, pg_rect *line) {
     const float u = frame->u;
     const pg_style style = {14 * u, frame->palette->page, false, PG_CENTRE};
-    const float width = pg_canvas_measure(frame->canvas, style, frame->view->notice) + 20 * u;
+    const float width = pg_draw_list_measure(frame->draw_list, style, frame->view->notice) + 20 * u;
     if (!*frame->view->notice || width > line->w)
         return;
     const pg_rect pill = pg_inset(pg_take_left(frame, line, width), 0, 4 * u);
-    pg_canvas_round(frame->canvas, pill, 5 * u, frame->palette->text);
-    pg_canvas_text(frame->canvas, pill, style, frame->view->notice);
+    pg_draw_list_round(frame->draw_list, pill, 5 * u, frame->palette->text);
+    pg_draw_list_text(frame->draw_list, pill, style, frame->view->notice);
     frame->notice_placed = true;
 }
 
@@ -63,12 +63,13 @@ static void draw_notice(pg_frame *frame, pg_rect *line) {
 static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const char *value, float room,
                         pg_color color) {
     const pg_style style = pg_voice_style(frame, PG_TINY, PG_LEFT);
-    const float width = pg_canvas_measure(frame->canvas, style, name) + (6 + room) * frame->u;
+    const float width = pg_draw_list_measure(frame->draw_list, style, name) + (6 + room) * frame->u;
     if (width + 14 * frame->u > line->w)
         return;
     pg_rect place = pg_cut_right(line, width);
     pg_write_next(frame, &place, style, name, 5);
-    pg_canvas_text(frame->canvas, place, pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), color), value);
+    pg_draw_list_text(frame->draw_list, place, pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), color),
+                      value);
     pg_cut_right(line, 10 * frame->u);
 }
 
@@ -81,7 +82,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
     const uint64_t unclear = summary.not_understood.packets;
     const char *slash = strrchr(source->name, '/');
     draw_state(frame, &rect);
-    pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
+    pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_PAYLOAD, PG_LEFT,
                                 slash ? slash + 1 : source->name) +
                            14 * frame->u);
     if (rect.w > 900 * frame->u)

@@ -39,10 +39,10 @@ static uint32_t flow(pg_frame *frame, const sheet *page, const pg_rect *body) {
         const pg_rect keys = pg_cut_left(&row, page->keys_width - page->keys.size);
         pg_cut_left(&row, page->keys.size);
         if (heading)
-            pg_canvas_text(frame->canvas, (pg_rect){row.x, row.y - height, row.w, height}, page->group,
-                           view->help[at].group);
-        pg_canvas_text(frame->canvas, keys, page->keys, view->help[at].keys);
-        pg_canvas_text(frame->canvas, row, page->action, view->help[at].action);
+            pg_draw_list_text(frame->draw_list, (pg_rect){row.x, row.y - height, row.w, height}, page->group,
+                              view->help[at].group);
+        pg_draw_list_text(frame->draw_list, keys, page->keys, view->help[at].keys);
+        pg_draw_list_text(frame->draw_list, row, page->action, view->help[at].action);
     }
     return column + 1;
 }
@@ -59,9 +59,10 @@ static sheet lay_out(pg_frame *frame, pg_rect room, float size) {
     for (const pg_help_row *row = frame->view->help; row < frame->view->help + frame->view->help_count;
          row++) {
         page.keys_width =
-            fmaxf(page.keys_width, pg_canvas_measure(frame->canvas, page.keys, row->keys) + size);
-        page.column_width = fmaxf(page.column_width,
-                                  pg_canvas_measure(frame->canvas, page.action, row->action) + size * 1.5f);
+            fmaxf(page.keys_width, pg_draw_list_measure(frame->draw_list, page.keys, row->keys) + size);
+        page.column_width =
+            fmaxf(page.column_width,
+                  pg_draw_list_measure(frame->draw_list, page.action, row->action) + size * 1.5f);
     }
     page.column_width += page.keys_width;
     const uint32_t most = (uint32_t)fmaxf(room.w / page.column_width, 1);
@@ -75,14 +76,14 @@ void pg_draw_help(pg_frame *frame) {
     if (!frame->view->help)
         return;
     const float u = frame->u;
-    const pg_rect room = pg_inset(frame->canvas->bounds, 34 * u, 26 * u);
+    const pg_rect room = pg_inset(frame->draw_list->bounds, 34 * u, 26 * u);
     float size = rintf(14 * u);
     sheet page = lay_out(frame, room, size);
     while (size > 6 && ((float)page.lines * size * LINE > room.h || page.column_width > room.w))
         page = lay_out(frame, room, size -= fmaxf(floorf(size / 14), 1));
     const pg_rect body =
         pg_around(pg_centre(room), page.column_width * (float)page.columns, (float)page.lines * size * LINE);
-    pg_canvas_rect(frame->canvas, frame->canvas->bounds, pg_alpha(frame->palette->page, 0.7f));
+    pg_draw_list_rect(frame->draw_list, frame->draw_list->bounds, pg_alpha(frame->palette->page, 0.7f));
     pg_overlay(frame, pg_inset(body, -24 * u, -18 * u), true);
     flow(frame, &page, &body);
 }

@@ -48,7 +48,7 @@ static pg_scale scale_for(const pg_frame *frame, const chart *self) {
 static void draw_bars(pg_frame *frame, const chart *self) {
     const float least = fmaxf(rintf(1.6f * frame->u), 1);
     const uint32_t count = pg_bin_count(self->bins);
-    pg_heat_order *order = &frame->order;
+    pg_heat_request *order = &frame->order;
     for (uint32_t bin = pg_bin_at(self->bins, self->sight.x), end;
          bin < count && order->job.bar_count < PG_MOST_BARS; bin = end) {
         const float left = rintf(x_of(self, pg_bin_start(self->bins, bin)));
@@ -61,8 +61,8 @@ static void draw_bars(pg_frame *frame, const chart *self) {
         const float width = fmaxf(rintf(x_of(self, pg_bin_start(self->bins, end))) - left, least);
         const float gap = width >= 5 * frame->u ? ceilf(fminf(width * 0.12f, 8 * frame->u)) : 0;
         const float x = fminf(left + floorf(gap / 2), pg_right(self->plot) - least);
-        pg_canvas_bar(frame->canvas, (pg_rect){x, self->plot.y, width - gap, self->plot.h},
-                      order->job.bar_count);
+        pg_draw_list_bar(frame->draw_list, (pg_rect){x, self->plot.y, width - gap, self->plot.h},
+                         order->job.bar_count);
         order->bars[order->job.bar_count++] = bar;
     }
 }
@@ -70,9 +70,9 @@ static void draw_bars(pg_frame *frame, const chart *self) {
 static void label_length(pg_frame *frame, const chart *self, pg_ruler *ruler, float x, uint32_t length) {
     const float u = frame->u;
     if (pg_ruler_label(frame, ruler, x, pg_format("%u", length).text))
-        pg_canvas_rect(frame->canvas,
-                       (pg_rect){fminf(x, pg_right(self->plot) - u), pg_bottom(self->plot), u, 4 * u},
-                       frame->palette->faint);
+        pg_draw_list_rect(frame->draw_list,
+                          (pg_rect){fminf(x, pg_right(self->plot) - u), pg_bottom(self->plot), u, 4 * u},
+                          frame->palette->faint);
 }
 
 static void label_ranges(pg_frame *frame, const chart *self, pg_ruler *ruler) {
@@ -102,7 +102,7 @@ static void label_lengths(pg_frame *frame, const chart *self, pg_ruler *ruler) {
 static void shade_tail(pg_frame *frame, const chart *self, bool named) {
     pg_rect tail = self->plot;
     pg_cut_left(&tail, x_of(self, PG_JUMBO) - tail.x);
-    pg_canvas_rect(frame->canvas, tail, pg_alpha(frame->palette->faint, 0.07f));
+    pg_draw_list_rect(frame->draw_list, tail, pg_alpha(frame->palette->faint, 0.07f));
     tail = pg_inset(tail, 6 * frame->u, 0);
     tail = pg_cut_top(&tail, 20 * frame->u);
     if (named)
@@ -121,21 +121,21 @@ static void mark_figures(pg_frame *frame, const chart *self, pg_rect strip,
         const float x = x_of(self, fmin(marks[at].length, PG_LONGEST_FRAME) + 0.5), dash = 4 * frame->u;
         if (pg_ruler_label(frame, &ruler, x, marks[at].name))
             for (int32_t step = 0; (float)(2 * step + 1) * dash < self->plot.h; step++)
-                pg_canvas_rect(frame->canvas,
-                               (pg_rect){x, self->plot.y + 2 * (float)step * dash, frame->u, dash},
-                               pg_alpha(frame->palette->text, self->bins == PG_BINS_EXACT ? 0.25f : 0.6f));
+                pg_draw_list_rect(frame->draw_list,
+                                  (pg_rect){x, self->plot.y + 2 * (float)step * dash, frame->u, dash},
+                                  pg_alpha(frame->palette->text, self->bins == PG_BINS_EXACT ? 0.25f : 0.6f));
     }
 }
 
-static void draw_cursor(pg_frame *frame, const chart *self, pg_target_kind kind) {
-    const pg_target cursor = frame->view->cursor;
+static void draw_cursor(pg_frame *frame, const chart *self, pg_pick_kind kind) {
+    const pg_pick cursor = frame->view->cursor;
     if (cursor.kind != kind)
         return;
     const float left = x_of(self, cursor.first),
                 width = fmaxf(x_of(self, cursor.last + 1) - left, 2 * frame->u);
     const pg_rect column = {left, self->plot.y, width, self->plot.h};
-    pg_canvas_rect(frame->canvas, column,
-                   pg_alpha(frame->palette->text, width > 6 * frame->u ? 0.12f : 0.5f));
+    pg_draw_list_rect(frame->draw_list, column,
+                      pg_alpha(frame->palette->text, width > 6 * frame->u ? 0.12f : 0.5f));
     if (!cursor.listed && pg_overlap(column, self->plot))
         frame->anchor = column;
 }
@@ -144,8 +144,8 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     const float u = frame->u;
     const pg_view *view = frame->view;
     const pg_length_figures figures = pg_length_figures_of(frame);
-    const pg_target target = pg_bin_target(view, view->bins, 0);
-    chart self = {.bins = view->bins, .sight = main_chart ? pg_sight_of(view) : (pg_rect){0, 0, 1, 1}};
+    const pg_pick target = pg_bin_pick(view, view->bins, 0);
+    chart self = {.bins = view->bins, .sight = main_chart ? pg_viewport_of(view) : (pg_rect){0, 0, 1, 1}};
     static const char *const bin_names[] = {"Wireshark's ranges", "128-byte bins", "exact bytes"};
     const pg_label subtitle =
         main_chart ? pg_format("%s  ·  %s  ·  %s", pg_amount_name(frame), bin_names[self.bins],
@@ -168,8 +168,8 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     below.y += 3 * u;
     pg_write(frame, (pg_rect){below.x, below.y + u, self.plot.x - below.x - 5 * u, below.h}, PG_TINY, PG_LEFT,
              "bytes");
-    pg_canvas_rect(frame->canvas, (pg_rect){self.plot.x, pg_bottom(self.plot), self.plot.w, u},
-                   frame->palette->edge);
+    pg_draw_list_rect(frame->draw_list, (pg_rect){self.plot.x, pg_bottom(self.plot), self.plot.w, u},
+                      frame->palette->edge);
     pg_ruler ruler = {.strip = {self.plot.x, below.y + u, self.plot.w, below.h}};
     (self.bins == PG_BINS_WIRESHARK ? label_ranges : label_lengths)(frame, &self, &ruler);
     if (self.bins != PG_BINS_WIRESHARK)
@@ -177,10 +177,10 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     /* A line would hide a bar of one byte, and a wide bar would hide the line. */
     if (main_chart && figures.known && self.bins == PG_BINS_EXACT)
         mark_figures(frame, &self, above, &figures);
-    pg_canvas_clip(frame->canvas, self.plot);
+    pg_draw_list_clip(frame->draw_list, self.plot);
     draw_bars(frame, &self);
     draw_cursor(frame, &self, target.kind);
-    pg_canvas_clip(frame->canvas, frame->canvas->bounds);
+    pg_draw_list_clip(frame->draw_list, frame->draw_list->bounds);
     if (main_chart && figures.known && self.bins != PG_BINS_EXACT)
         mark_figures(frame, &self, above, &figures);
     pg_frame_hit(frame, (pg_hit){.rect = self.plot,

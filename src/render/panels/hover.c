@@ -3,7 +3,7 @@
 
 typedef struct history {
     const pg_frame *frame;
-    pg_target target;
+    pg_pick target;
     pg_span span;
     pg_key_range ranges[PG_MOST_TARGET_RANGES];
     uint32_t range_count;
@@ -11,23 +11,23 @@ typedef struct history {
 } history;
 
 static void add_run(void *sum, const pg_run *run) {
-    pg_cell_add(sum, run->cell);
+    pg_counter_add(sum, run->counter);
 }
 
-static void add_slice(void *context, const pg_slice *slice) {
+static void add_bucket(void *context, const pg_bucket *bucket) {
     history *self = context;
-    const pg_slice_info info = pg_slice_describe(slice);
-    pg_cell sum =
-        self->target.kind == PG_TARGET_TRANSPORT ? info.transport[self->target.first] : (pg_cell){0};
+    const pg_bucket_info info = pg_bucket_describe(bucket);
+    pg_counter sum =
+        self->target.kind == PG_PICK_TRANSPORT ? info.transport[self->target.first] : (pg_counter){0};
     for (uint32_t at = 0; at < self->range_count; at++)
-        pg_slice_runs(slice, self->ranges[at].first, self->ranges[at].count, add_run, &sum);
+        pg_bucket_runs(bucket, self->ranges[at].first, self->ranges[at].count, add_run, &sum);
     pg_span_spread(self->span, info, sum, self->frame->view->unit, self->values[0]);
 }
 
-static void draw_history(pg_frame *frame, pg_rect rect, pg_target target) {
+static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
     history self = {.frame = frame, .target = target, .span = pg_span_of(frame, 60 * PG_SECOND, 80)};
-    self.range_count = pg_target_keys(target, self.ranges);
-    pg_span_history(frame->scene->model, self.span, add_slice, &self);
+    self.range_count = pg_pick_keys(target, self.ranges);
+    pg_span_history(frame->scene->model, self.span, add_bucket, &self);
     float peak = 0;
     for (uint32_t step = 0; step < self.span.count; step++)
         peak = fmaxf(peak, self.values[0][step]);
@@ -36,24 +36,24 @@ static void draw_history(pg_frame *frame, pg_rect rect, pg_target target) {
                   pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 8);
     pg_write(frame, line, PG_TINY, PG_LEFT,
              pg_format("last %s", pg_text_duration(self.span.to - self.span.from).text).text);
-    pg_canvas_rect(frame->canvas, (pg_rect){rect.x, pg_bottom(rect), rect.w, frame->u},
-                   pg_alpha(frame->palette->faint, 0.4f));
+    pg_draw_list_rect(frame->draw_list, (pg_rect){rect.x, pg_bottom(rect), rect.w, frame->u},
+                      pg_alpha(frame->palette->faint, 0.4f));
     if (peak > 0)
         pg_plot_stack(frame, rect, self.span, peak, self.values, &frame->palette->accent, 1);
 }
 
 /* A wide range of ports would mean reading most of history for every frame. */
-static bool has_history(pg_target target) {
-    return target.kind != PG_TARGET_PORTS || target.last - target.first < 256;
+static bool has_history(pg_pick target) {
+    return target.kind != PG_PICK_PORTS || target.last - target.first < 256;
 }
 
-static void name_target(pg_target target, pg_label *title, pg_label *detail) {
+static void name_target(pg_pick target, pg_label *title, pg_label *detail) {
     const pg_label range = target.first == target.last ? pg_format("%u", target.first)
                                                        : pg_format("%u–%u", target.first, target.last);
-    if (target.kind == PG_TARGET_TRANSPORT) {
+    if (target.kind == PG_PICK_TRANSPORT) {
         *title = pg_format("%s", pg_transport_title(target.first));
         *detail = pg_format("Protocol");
-    } else if (target.kind == PG_TARGET_PORTS) {
+    } else if (target.kind == PG_PICK_PORTS) {
         const char *service =
             target.first == target.last ? pg_service_among(target.transports, target.first) : NULL;
         *title = pg_format("%s  %s", range.text, service ? service : "");
@@ -62,34 +62,34 @@ static void name_target(pg_target target, pg_label *title, pg_label *detail) {
     } else {
         *title = target.last == PG_LONGEST_FRAME ? pg_format("≥%u bytes", target.first)
                                                  : pg_format("%s bytes", range.text);
-        *detail = pg_format("%s length", target.kind == PG_TARGET_UDP_LENGTHS ? "UDP" : "Frame");
+        *detail = pg_format("%s length", target.kind == PG_PICK_UDP_LENGTHS ? "UDP" : "Frame");
     }
 }
 
 static void write_pair(pg_frame *frame, pg_rect *body, const char *name, pg_label packets, pg_label bytes) {
     pg_rect line = pg_cut_top(body, 20 * frame->u);
     pg_write(frame, pg_cut_left(&line, 36 * frame->u), PG_TINY, PG_LEFT, name);
-    pg_write(frame, pg_cut_right(&line, 92 * frame->u), PG_BODY, PG_RIGHT, bytes.text);
-    pg_write(frame, line, PG_BODY, PG_RIGHT, packets.text);
+    pg_write(frame, pg_cut_right(&line, 92 * frame->u), PG_PAYLOAD, PG_RIGHT, bytes.text);
+    pg_write(frame, line, PG_PAYLOAD, PG_RIGHT, packets.text);
 }
 
 void pg_draw_hover(pg_frame *frame) {
     const float u = frame->u;
-    const pg_target target = frame->view->cursor;
+    const pg_pick target = frame->view->cursor;
     const pg_rect anchor = frame->anchor;
-    if (anchor.w == 0 || target.kind == PG_TARGET_TIMELINE)
+    if (anchor.w == 0 || target.kind == PG_PICK_TIMELINE)
         return;
     pg_rect place = {pg_right(anchor) + 14 * u, anchor.y + fminf(anchor.h / 2, 20 * u), 264 * u,
                      (has_history(target) ? 166.0f : 108.0f) * u};
     if (pg_right(place) > pg_right(frame->stage))
         place.x = anchor.x - 14 * u - place.w;
     pg_rect body = pg_overlay(frame, pg_keep_inside(place, frame->stage), false);
-    const pg_reading reading = pg_read_target(frame, target);
+    const pg_reading reading = pg_read_pick(frame, target);
     pg_label title, detail;
     name_target(target, &title, &detail);
     pg_style style = pg_voice_style(frame, PG_LARGE, PG_LEFT);
     style.size = 17 * u;
-    pg_canvas_text(frame->canvas, pg_cut_top(&body, 24 * u), style, title.text);
+    pg_draw_list_text(frame->draw_list, pg_cut_top(&body, 24 * u), style, title.text);
     pg_write(frame, pg_cut_top(&body, 20 * u), PG_SMALL, PG_LEFT, detail.text);
     write_pair(frame, &body, "now", pg_rate_label(reading.rate.packets, "pps"),
                pg_rate_label(reading.rate.bytes * 8, "bit/s"));

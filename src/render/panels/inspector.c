@@ -6,15 +6,15 @@
 static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_label value) {
     const float u = frame->u;
     const pg_style style = pg_voice_style(frame, PG_LARGE, PG_RIGHT);
-    const float width = fmaxf(pg_canvas_measure(frame->canvas, style, value.text) + 24 * u, 96 * u);
+    const float width = fmaxf(pg_draw_list_measure(frame->draw_list, style, value.text) + 24 * u, 96 * u);
     if (line->w - width < 300 * u)
         return;
     pg_rect place = pg_cut_right(line, width);
-    pg_canvas_text(frame->canvas, pg_cut_top(&place, 28 * u), style, value.text);
+    pg_draw_list_text(frame->draw_list, pg_cut_top(&place, 28 * u), style, value.text);
     pg_write(frame, place, PG_TINY, PG_RIGHT, name);
 }
 
-static void draw_stretch(pg_frame *frame, pg_rect line, const pg_answer *answer) {
+static void draw_stretch(pg_frame *frame, pg_rect line, const pg_query_result *answer) {
     const pg_player_status *status = &frame->scene->status;
     const int64_t from = answer->from, to = PG_MAX(answer->to - 1, from);
     const int64_t end = !pg_frame_is_live(frame) && status->indexed >= 1
@@ -37,26 +37,26 @@ static void draw_stretch(pg_frame *frame, pg_rect line, const pg_answer *answer)
 }
 
 static void draw_title(pg_frame *frame, pg_rect line, const pg_selection *selection) {
-    const char *name = pg_names_find(frame->scene->findings->names, &selection->host);
-    const pg_target *target = &selection->target;
-    const char *service = target->kind == PG_TARGET_PORTS && target->first == target->last
+    const char *name = pg_hosts_file_find(frame->scene->findings->names, &selection->host);
+    const pg_pick *target = &selection->target;
+    const char *service = target->kind == PG_PICK_PORTS && target->first == target->last
                               ? pg_service_among(target->transports, target->first)
                               : NULL;
     char title[160];
     pg_selection_describe(selection, title, sizeof title);
     title[0] = (char)toupper((unsigned char)title[0]);
     pg_style style = pg_voice_style(frame, PG_LARGE, PG_LEFT);
-    const float width = pg_canvas_measure(frame->canvas, style, title);
+    const float width = pg_draw_list_measure(frame->draw_list, style, title);
     if (width > line.w)
         style.size = fmaxf(floorf(style.size * line.w / width) - 1, 12 * frame->u);
-    pg_cut_left(&line, pg_canvas_text(frame->canvas, line, style, title) + 12 * frame->u);
+    pg_cut_left(&line, pg_draw_list_text(frame->draw_list, line, style, title) + 12 * frame->u);
     style = (pg_style){16 * frame->u, frame->palette->accent, false, PG_LEFT};
     if (selection->host.version ? name : service)
         pg_write_next(frame, &line, style, selection->host.version ? name : service, 0);
 }
 
 static void draw_heading(pg_frame *frame, pg_rect rect, const pg_finding *focus) {
-    const pg_answer *answer = &focus->answer;
+    const pg_query_result *answer = &focus->answer;
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
     if (focus->outcome == PG_OUTCOME_DONE) {
         draw_figure(frame, &body, "packets", pg_text_count(answer->total.packets));
@@ -67,9 +67,9 @@ static void draw_heading(pg_frame *frame, pg_rect rect, const pg_finding *focus)
     if (focus->outcome == PG_OUTCOME_DONE)
         draw_stretch(frame, body, answer);
     else if (focus->outcome == PG_OUTCOME_FAILED)
-        pg_canvas_text(frame->canvas, body,
-                       pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->bad),
-                       focus->error.text);
+        pg_draw_list_text(frame->draw_list, body,
+                          pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->bad),
+                          focus->error.text);
 }
 
 static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus) {
@@ -83,9 +83,9 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus)
     char filter[PG_LONGEST_EXPRESSION];
     pg_selection_filter(&focus->selection, focus->outcome == PG_OUTCOME_DONE && focus->answer.tagged, filter,
                         sizeof filter);
-    pg_canvas_round(frame->canvas, rect, 7 * frame->u, frame->palette->card);
+    pg_draw_list_round(frame->draw_list, rect, 7 * frame->u, frame->palette->card);
     pg_rect line = pg_inset(rect, 12 * frame->u, 0);
-    const float kept = pg_canvas_measure(frame->canvas, plain, filter) + 220 * frame->u;
+    const float kept = pg_draw_list_measure(frame->draw_list, plain, filter) + 220 * frame->u;
     if (*saved) {
         pg_write_next(frame, &line,
                       pg_tinted(pg_voice_style(frame, PG_SMALL, PG_RIGHT), frame->palette->good), saved, 6);
@@ -126,8 +126,8 @@ static pg_rect draw_common(pg_frame *frame, pg_rect rect) {
 
 /* One destination port says nothing new, so its callers' ports are listed. */
 static pg_side telling_side(const pg_selection *selection) {
-    const pg_target *target = &selection->target;
-    const bool one_port = target->kind == PG_TARGET_PORTS && target->first == target->last;
+    const pg_pick *target = &selection->target;
+    const bool one_port = target->kind == PG_PICK_PORTS && target->first == target->last;
     return one_port && target->sides == PG_SHOW_DST && !selection->host.version ? PG_SIDE_SRC : PG_SIDE_DST;
 }
 

@@ -3,7 +3,7 @@
 
 pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last) {
     const bool udp = frame->view->udp_lengths;
-    const uint32_t end = PG_MIN(last + 1, pg_heater_length_limit(frame->heater, udp));
+    const uint32_t end = PG_MIN(last + 1, pg_heatmap_texture_length_limit(frame->heatmap, udp));
     first = PG_MIN(first, end);
     return (pg_key_range){(udp ? PG_KEY_UDP_LENGTHS : PG_KEY_FRAME_LENGTHS) + first, end - first};
 }
@@ -11,7 +11,7 @@ pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last
 static double weight_of(const pg_frame *frame, uint32_t key) {
     if (frame->measure == PG_MEASURE_TOTAL || !frame->totals[key].packets)
         return (double)frame->totals[key].packets;
-    const float rate = pg_fade_at(frame->fades[key], frame->time).packets;
+    const float rate = pg_ewma_at(frame->fades[key], frame->time).packets;
     return rate < 1e-3f ? 0 : rate;
 }
 
@@ -23,7 +23,7 @@ pg_length_figures pg_length_figures_of(const pg_frame *frame) {
         const double weight = weight_of(frame, keys.first + length);
         if (weight == 0)
             continue;
-        const pg_cell total = frame->totals[keys.first + length];
+        const pg_counter total = frame->totals[keys.first + length];
         figures.least = packets > 0 ? figures.least : length;
         figures.most = length;
         packets += weight;
@@ -69,7 +69,7 @@ void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
     const pg_rect body = pg_card_draw(frame, rect, "Ranges", pg_amount_name(frame)).body;
     float amounts[16], all = 0;
     for (uint32_t bin = 0; bin < count; bin++) {
-        const pg_target range = pg_bin_target(frame->view, PG_BINS_WIRESHARK, bin);
+        const pg_pick range = pg_bin_pick(frame->view, PG_BINS_WIRESHARK, bin);
         const pg_key_range keys = pg_length_keys(frame, range.first, range.last);
         pg_reading reading = {0};
         pg_read_keys(frame, keys.first, keys.count, &reading);
@@ -78,7 +78,7 @@ void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
     pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), count);
     const float spare = floorf(table.rest.h / (float)count) - table.row_height;
     for (uint32_t bin = 0; bin < count && pg_table_next(&table); bin++) {
-        const pg_target range = pg_bin_target(frame->view, PG_BINS_WIRESHARK, bin);
+        const pg_pick range = pg_bin_pick(frame->view, PG_BINS_WIRESHARK, bin);
         const pg_rect meter = pg_cut_top(&table.rest, fminf(spare, 26 * frame->u));
         const float share = amounts[bin] >= 0.005f ? amounts[bin] / all : 0;
         pg_cursor_row(frame, (pg_rect){table.row.x, table.row.y, table.row.w, table.row.h + meter.h * 0.7f},
@@ -87,9 +87,9 @@ void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
                        (bin + 1 < count ? pg_format("%u–%u", range.first, range.last)
                                         : pg_format("%u and up", range.first))
                            .text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED,
+        pg_table_write(frame, &table, 1, share > 0 ? PG_PAYLOAD : PG_MUTED,
                        pg_amount_label(frame, amounts[bin]).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
+        pg_table_write(frame, &table, 2, share > 0 ? PG_PAYLOAD : PG_MUTED, pg_share_label(share).text);
         if (meter.h >= 7 * frame->u)
             pg_meter(frame, (pg_rect){meter.x, meter.y, meter.w, 6 * frame->u}, share,
                      frame->palette->accent);

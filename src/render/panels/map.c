@@ -16,7 +16,7 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
     const float top = fmaxf((float)first, self->sight.y), bottom = fminf((float)end, pg_bottom(self->sight));
     const float size = fminf(block.x * self->cell.x, block.y * self->cell.y) / frame->u;
     const pg_rect sight = {self->sight.x, top, self->sight.w, bottom - top};
-    const pg_field field = {
+    const pg_heatmap field = {
         .levels = self->desc->levels ? frame->map_levels : NULL,
         .side = self->desc->side == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST,
         .columns = self->grid->columns,
@@ -25,7 +25,7 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
         .ramp = self->desc->ramp,
         .block = size >= 6 ? block : (pg_point){0},
         .halo = self->desc->levels || block.x > 1 ? 0 : 0.6f * PG_CLAMP((5 - size) / 3, 0, 1)};
-    pg_canvas_field(frame->canvas, pg_map_place(self, sight), &field);
+    pg_draw_list_heatmap(frame->draw_list, pg_map_place(self, sight), &field);
 }
 
 static void draw_cells(pg_frame *frame, const pg_map *self) {
@@ -53,8 +53,8 @@ static void draw_class_lines(pg_frame *frame, const pg_map *self) {
     const float width = fmaxf(rintf(frame->u * 0.8f), 1);
     const pg_rect system = pg_map_class(self, PG_CLASS_SYSTEM),
                   dynamic = pg_map_class(self, PG_CLASS_DYNAMIC);
-    pg_canvas_outline(frame->canvas, pg_inset(system, -width, -width), width, color);
-    pg_canvas_outline(frame->canvas, pg_inset(dynamic, -width, -width), width, color);
+    pg_draw_list_outline(frame->draw_list, pg_inset(system, -width, -width), width, color);
+    pg_draw_list_outline(frame->draw_list, pg_inset(dynamic, -width, -width), width, color);
 }
 
 /* The first port of some rows, at the left. */
@@ -100,40 +100,40 @@ static float glows_near(const pg_map *self, pg_point place, float radius) {
 
 static void draw_spots(pg_frame *frame, const pg_map *self) {
     const pg_spot *spots = self->desc->spots;
-    pg_canvas_clip(frame->canvas,
-                   frame->canvas->bounds); /* light spills over the edge, where 22 and 53 are */
+    pg_draw_list_clip(frame->draw_list,
+                      frame->draw_list->bounds); /* light spills over the edge, where 22 and 53 are */
     for (const pg_spot *spot = spots; spot < spots + self->desc->spot_count; spot++) {
         const pg_rect cell = pg_map_port(self, spot->port);
         const float radius =
             (8 + 44 * spot->strength * spot->strength) * frame->u + fminf(cell.w, cell.h) * 0.8f;
         if (spot->strength > 0 && !pg_map_names_cell(frame, cell) && pg_overlap(cell, self->rect))
-            pg_canvas_glow(frame->canvas, pg_centre(cell), radius,
-                           pg_alpha(spot->color, (0.4f + 0.55f * spot->strength) /
-                                                     glows_near(self, pg_centre(cell), radius)));
+            pg_draw_list_glow(frame->draw_list, pg_centre(cell), radius,
+                              pg_alpha(spot->color, (0.4f + 0.55f * spot->strength) /
+                                                        glows_near(self, pg_centre(cell), radius)));
     }
-    pg_canvas_clip(frame->canvas, self->rect);
+    pg_draw_list_clip(frame->draw_list, self->rect);
     /* Cores go over every glow, strongest last, so that they keep the legend's colour. */
     for (const pg_spot *spot = spots + self->desc->spot_count; spot-- > spots;) {
         const pg_rect core = pg_map_core(frame, self, spot);
         if (!pg_overlap(core, self->rect))
             continue;
         if (spot->strength > 0 && !pg_map_names_cell(frame, core))
-            pg_canvas_round(frame->canvas, core, core.w == core.h ? core.w : 2 * frame->u, spot->color);
+            pg_draw_list_round(frame->draw_list, core, core.w == core.h ? core.w : 2 * frame->u, spot->color);
         if (spot->ringed)
-            pg_canvas_outline(frame->canvas, pg_inset(core, -3 * frame->u, -3 * frame->u), 1.5f * frame->u,
-                              spot->color);
+            pg_draw_list_outline(frame->draw_list, pg_inset(core, -3 * frame->u, -3 * frame->u),
+                                 1.5f * frame->u, spot->color);
     }
 }
 
 static void draw_cursor(pg_frame *frame, const pg_map *self) {
-    const pg_target cursor = frame->view->cursor;
-    if (cursor.kind != PG_TARGET_PORTS)
+    const pg_pick cursor = frame->view->cursor;
+    if (cursor.kind != PG_PICK_PORTS)
         return;
     const pg_rect cell = pg_map_port(self, cursor.first);
     const float u = frame->u;
     const pg_rect ring =
         pg_around(pg_centre(cell), fmaxf(cell.w, 8 * u) + 4 * u, fmaxf(cell.h, 8 * u) + 4 * u);
-    pg_canvas_outline(frame->canvas, ring, 1.5f * u, frame->palette->text);
+    pg_draw_list_outline(frame->draw_list, ring, 1.5f * u, frame->palette->text);
     if (!cursor.listed && pg_overlap(cell, self->rect) &&
         (cursor.sides == self->desc->side || frame->anchor.w == 0))
         frame->anchor = ring;
@@ -141,7 +141,7 @@ static void draw_cursor(pg_frame *frame, const pg_map *self) {
 
 void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     const pg_view *view = frame->view;
-    const pg_rect sight = pg_sight_of(view);
+    const pg_rect sight = pg_viewport_of(view);
     const pg_rect strip =
         view->layout == PG_LAYOUT_HILBERT ? (pg_rect){0} : pg_cut_left(&rect, 42 * frame->u);
     if (rect.w < 1 || rect.h < 1)
@@ -157,16 +157,16 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
                  .sight = sight,
                  .zooms = true,
                  .layout = view->layout,
-                 .target = {.kind = PG_TARGET_PORTS, .sides = desc->side, .transports = view->transports}});
+                 .target = {.kind = PG_PICK_PORTS, .sides = desc->side, .transports = view->transports}});
     if (strip.w > 0)
         draw_row_axis(frame, &self, (pg_rect){strip.x, strip.y, strip.w - 5 * frame->u, strip.h});
-    pg_canvas_outline(frame->canvas, pg_inset(rect, -rintf(frame->u), -rintf(frame->u)), rintf(frame->u),
-                      frame->palette->edge);
-    pg_canvas_clip(frame->canvas, rect);
+    pg_draw_list_outline(frame->draw_list, pg_inset(rect, -rintf(frame->u), -rintf(frame->u)),
+                         rintf(frame->u), frame->palette->edge);
+    pg_draw_list_clip(frame->draw_list, rect);
     draw_cells(frame, &self);
     draw_class_lines(frame, &self);
     draw_spots(frame, &self);
     pg_map_draw_labels(frame, &self);
     draw_cursor(frame, &self);
-    pg_canvas_clip(frame->canvas, frame->canvas->bounds);
+    pg_draw_list_clip(frame->draw_list, frame->draw_list->bounds);
 }

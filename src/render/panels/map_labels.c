@@ -70,7 +70,7 @@ static void draw_class_names(pg_frame *frame, const pg_map *map, label_room *roo
     const pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
     for (pg_port_class port_class = 0; port_class < PG_CLASSES; port_class++) {
         const pg_rect whole = pg_map_class(map, port_class);
-        const float width = pg_canvas_measure(frame->canvas, style, class_names[port_class]) + 10 * u,
+        const float width = pg_draw_list_measure(frame->draw_list, style, class_names[port_class]) + 10 * u,
                     height = 16 * u;
         pg_rect corners[4];
         for (uint32_t corner = 0; corner < PG_COUNT(corners); corner++) {
@@ -82,8 +82,8 @@ static void draw_class_names(pg_frame *frame, const pg_map *map, label_room *roo
         if (!box || !pg_overlap(whole, map->rect))
             continue;
         take(room, *box);
-        pg_canvas_round(frame->canvas, *box, 3 * u, pg_alpha(frame->palette->well, 0.88f));
-        pg_canvas_text(frame->canvas, *box, style, class_names[port_class]);
+        pg_draw_list_round(frame->draw_list, *box, 3 * u, pg_alpha(frame->palette->well, 0.88f));
+        pg_draw_list_text(frame->draw_list, *box, style, class_names[port_class]);
     }
 }
 
@@ -105,11 +105,11 @@ static void name_cell(pg_frame *frame, const pg_map *map, uint32_t port) {
                                                        : 0;
     pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
     style.color = level > 0.55f ? frame->palette->well : level > 0 ? frame->palette->text : style.color;
-    pg_canvas_text(frame->canvas, pg_cut_top(&box, size + 3 * u),
-                   level > 0 ? (pg_style){size, style.color, size > 13 * u, PG_CENTRE} : style,
-                   pg_format("%u", port).text);
+    pg_draw_list_text(frame->draw_list, pg_cut_top(&box, size + 3 * u),
+                      level > 0 ? (pg_style){size, style.color, size > 13 * u, PG_CENTRE} : style,
+                      pg_format("%u", port).text);
     if (service)
-        pg_canvas_text(frame->canvas, box, style, service);
+        pg_draw_list_text(frame->draw_list, box, style, service);
 }
 
 /* Once cells are large enough, each carries its own number. */
@@ -140,7 +140,7 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     const float u = frame->u;
     const pg_rect core = pg_map_core(frame, map, spot);
     pg_style number = pg_voice_style(frame, PG_STRONG, PG_LEFT),
-             name = pg_voice_style(frame, PG_BODY, PG_LEFT);
+             name = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT);
     number.size = name.size = (leading ? 18.0f : 13.0f) * u;
     if (spot->strength == 0)
         number.color = name.color = frame->palette->faint;
@@ -148,8 +148,8 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
         name.color = frame->palette->soft;
     const pg_label port = pg_format("%u", spot->port);
     const float gap = *spot->name.text ? 5 * u : 0, height = number.size * 1.45f;
-    const float width = pg_canvas_measure(frame->canvas, number, port.text) + ceilf(gap) +
-                        pg_canvas_measure(frame->canvas, name, spot->name.text) + 10 * u;
+    const float width = pg_draw_list_measure(frame->draw_list, number, port.text) + ceilf(gap) +
+                        pg_draw_list_measure(frame->draw_list, name, spot->name.text) + 10 * u;
     pg_rect boxes[PG_COUNT(ways)];
     const pg_point centre = pg_centre(core);
     for (size_t at = 0; at < PG_COUNT(ways); at++) {
@@ -163,8 +163,9 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
         return false;
     take(room, pg_inset(*box, -u, -u));
     const pg_point end = nearest(pg_inset(*box, u, u), centre);
-    pg_canvas_line(frame->canvas, (pg_point[]){nearest(core, end), end}, 2, u, pg_alpha(number.color, 0.7f));
-    pg_canvas_round(frame->canvas, *box, 4 * u, pg_alpha(frame->palette->well, 0.8f));
+    pg_draw_list_line(frame->draw_list, (pg_point[]){nearest(core, end), end}, 2, u,
+                      pg_alpha(number.color, 0.7f));
+    pg_draw_list_round(frame->draw_list, *box, 4 * u, pg_alpha(frame->palette->well, 0.8f));
     pg_rect line = {box->x + 5 * u, box->y, box->w, box->h};
     pg_write_next(frame, &line, number, port.text, gap / u);
     pg_write_next(frame, &line, name, spot->name.text, 0);

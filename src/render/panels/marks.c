@@ -84,20 +84,22 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     const bool calm = is_calm(frame, lead);
     const pg_color color = calm ? frame->palette->faint : pg_alert_color(frame, lead);
     pg_rect line = pg_take_top(frame, stage, 42 * u);
-    pg_canvas_round(frame->canvas, line, 7 * u, pg_mix(frame->palette->card, color, calm ? 0.08f : 0.22f));
+    pg_draw_list_round(frame->draw_list, line, 7 * u,
+                       pg_mix(frame->palette->card, color, calm ? 0.08f : 0.22f));
     const pg_style kind = {17 * u, frame->palette->card, true, PG_CENTRE};
     const pg_label name = pg_alert_title(lead);
-    const pg_rect block = pg_cut_left(&line, pg_canvas_measure(frame->canvas, kind, name.text) + 36 * u);
-    pg_canvas_round(frame->canvas, block, 7 * u, color);
-    pg_canvas_text(frame->canvas, block, kind, name.text);
+    const pg_rect block =
+        pg_cut_left(&line, pg_draw_list_measure(frame->draw_list, kind, name.text) + 36 * u);
+    pg_draw_list_round(frame->draw_list, block, 7 * u, color);
+    pg_draw_list_text(frame->draw_list, block, kind, name.text);
     line = pg_inset(line, 14 * u, 0);
 
     /* The sentence comes first: it shrinks a little to fit, and the rest takes what is left. */
     pg_style sentence = {20 * u, calm ? frame->palette->soft : frame->palette->text, !calm, PG_LEFT};
-    if (pg_canvas_measure(frame->canvas, sentence, lead->text) > line.w - 150 * u)
+    if (pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
         sentence.size = 16 * u;
-    pg_cut_left(&line, pg_canvas_text(frame->canvas, line, sentence, lead->text) + 14 * u);
-    const pg_style aside = pg_tinted(pg_voice_style(frame, PG_BODY, PG_RIGHT), frame->palette->soft);
+    pg_cut_left(&line, pg_draw_list_text(frame->draw_list, line, sentence, lead->text) + 14 * u);
+    const pg_style aside = pg_tinted(pg_voice_style(frame, PG_PAYLOAD, PG_RIGHT), frame->palette->soft);
     const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;
     if (open > 1)
         pg_badge(frame, &line, PG_RIGHT, frame->palette->text, pg_format("+%u more", open - 1).text);
@@ -107,31 +109,31 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
 }
 
 void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
-    const pg_finder_status *status = &pg_signals_of(frame)->matches.status;
+    const pg_search_job_status *status = &pg_signals_of(frame)->matches.status;
     const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
-    if (status->state == PG_FINDER_FAILED) {
-        pg_canvas_text(frame->canvas, pg_cut_right(line, line->w * 0.7f),
-                       pg_tinted(style, frame->palette->bad), status->fault);
-    } else if (status->state == PG_FINDER_SEARCHING) {
+    if (status->state == PG_SEARCH_JOB_FAILED) {
+        pg_draw_list_text(frame->draw_list, pg_cut_right(line, line->w * 0.7f),
+                          pg_tinted(style, frame->palette->bad), status->fault);
+    } else if (status->state == PG_SEARCH_JOB_SEARCHING) {
         pg_write(frame, pg_cut_right(line, 40 * frame->u), PG_SMALL, PG_RIGHT,
                  pg_format("%.0f%%", floor(status->progress * 100)).text);
         pg_meter(frame, pg_cut_right(line, 120 * frame->u), (float)status->progress, frame->palette->good);
         pg_cut_right(line, 10 * frame->u);
         pg_write_next(frame, line, style, "searching", 14);
     } else {
-        pg_write_next(frame, line, pg_tinted(style, frame->palette->faint),
-                      status->state == PG_FINDER_DONE ? "whole capture searched" : "searching new traffic",
-                      14);
+        pg_write_next(
+            frame, line, pg_tinted(style, frame->palette->faint),
+            status->state == PG_SEARCH_JOB_DONE ? "whole capture searched" : "searching new traffic", 14);
     }
 }
 
 void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
     const pg_matches *matches = &pg_signals_of(frame)->matches;
-    if (matches->status.state == PG_FINDER_IDLE || frame->view->id == PG_VIEW_MATCHES)
+    if (matches->status.state == PG_SEARCH_JOB_IDLE || frame->view->id == PG_VIEW_MATCHES)
         return;
     const float u = frame->u;
     pg_rect line = pg_take_bottom(frame, stage, 28 * u);
-    pg_canvas_round(frame->canvas, line, 7 * u, frame->palette->card);
+    pg_draw_list_round(frame->draw_list, line, 7 * u, frame->palette->card);
     line = pg_inset(line, 12 * u, 0);
     pg_draw_search_status(frame, &line);
     pg_swatch(frame, &line, frame->palette->good);

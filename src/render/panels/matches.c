@@ -1,6 +1,6 @@
 /* The matches view: the patterns, with their counts and ports. */
 #include "../signal_panels.h"
-#include "portglow/services.h"
+#include "portglow/packet/services.h"
 
 enum { PATTERN, PACKETS, DISTANCE, GAP, PORTS, COLUMNS };
 
@@ -11,7 +11,7 @@ pg_label pg_allowance_label(const pg_pattern_row *row) {
 }
 
 static void draw_ports(pg_frame *frame, pg_rect line, const pg_pattern_row *row) {
-    const pg_style name = pg_voice_style(frame, PG_BODY, PG_LEFT),
+    const pg_style name = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT),
                    aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
     uint32_t shown = 0;
     for (; shown < PG_MIN(row->match.port_count, (uint32_t)PG_ROW_PORTS); shown++) {
@@ -23,8 +23,8 @@ static void draw_ports(pg_frame *frame, pg_rect line, const pg_pattern_row *row)
                                          pg_key_side(port->key) == PG_SIDE_SRC ? "from" : "to", number,
                                          service ? " " : "", service ? service : "");
         const pg_label count = pg_format("×%s", pg_text_count(port->packets).text);
-        if (pg_canvas_measure(frame->canvas, name, title.text) +
-                pg_canvas_measure(frame->canvas, aside, count.text) + 90 * frame->u >
+        if (pg_draw_list_measure(frame->draw_list, name, title.text) +
+                pg_draw_list_measure(frame->draw_list, aside, count.text) + 90 * frame->u >
             line.w)
             break;
         pg_write_next(frame, &line, name, title.text, 5);
@@ -49,10 +49,11 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_pattern_ro
     if (row->typed && several)
         pg_badge(frame, &name, PG_RIGHT, frame->palette->accent, "typed");
     pg_write(frame, name, hit ? PG_STRONG : PG_MUTED, PG_LEFT, row->text);
-    pg_table_write(frame, table, PACKETS, hit ? PG_BODY : PG_MUTED, pg_text_count(row->match.packets).text);
+    pg_table_write(frame, table, PACKETS, hit ? PG_PAYLOAD : PG_MUTED,
+                   pg_text_count(row->match.packets).text);
     if (!hit)
         return;
-    pg_table_write(frame, table, DISTANCE, PG_BODY,
+    pg_table_write(frame, table, DISTANCE, PG_PAYLOAD,
                    row->match.best_distance ? pg_plural(row->match.best_distance, "edit").text : "exact");
     draw_ports(frame, table->cells[PORTS], row);
 }
@@ -78,8 +79,8 @@ static void draw_list(pg_frame *frame, pg_rect rect) {
     const uint32_t chosen = matches->chosen - matches->first_row;
     for (uint32_t at = pg_first_row(chosen, matches->row_count, pg_rows_left(&table));
          at < matches->row_count && pg_table_next(&table); at++) {
-        pg_choice_row(frame, table.row,
-                      (pg_target){.kind = PG_TARGET_PATTERN, .first = matches->first_row + at}, at == chosen);
+        pg_choice_row(frame, table.row, (pg_pick){.kind = PG_PICK_PATTERN, .first = matches->first_row + at},
+                      at == chosen);
         draw_row(frame, &table, &matches->rows[at]);
     }
 }
@@ -88,7 +89,7 @@ void pg_draw_matches(pg_frame *frame, pg_rect rect) {
     const pg_matches *matches = &pg_signals_of(frame)->matches;
     if (matches->patterns == 0) {
         const pg_rect body = pg_card_draw(frame, rect, "Patterns", NULL).body;
-        if (matches->status.state == PG_FINDER_FAILED)
+        if (matches->status.state == PG_SEARCH_JOB_FAILED)
             pg_draw_advice(frame, body, "Cannot search for that", matches->status.fault);
         else if (frame->summary.all.packets) /* or else the empty state has this place */
             pg_draw_advice(

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "../panels.h"
-#include "portglow/findings.h"
+#include "portglow/view/findings.h"
 
 #define CAPTION_SIZE 19.0f
 #define CAPTION_LINGERS (6 * PG_SECOND)
@@ -21,8 +21,8 @@ static void draw_reason(pg_frame *frame, const char *title, const char *detail) 
 /* Empty charts would say nothing, now or later, so this covers them. */
 static void draw_empty_end(pg_frame *frame, const char *detail) {
     const float u = frame->u;
-    frame->canvas->layer++;
-    pg_canvas_rect(frame->canvas, pg_inset(frame->stage, -2 * u, -2 * u), frame->palette->page);
+    frame->draw_list->layer++;
+    pg_draw_list_rect(frame->draw_list, pg_inset(frame->stage, -2 * u, -2 * u), frame->palette->page);
     const pg_rect inside = pg_card_draw(frame, frame->stage, NULL, NULL).body;
     pg_frame_hit(frame, (pg_hit){.rect = frame->stage});
     write_reason(frame, pg_around(pg_centre(inside), inside.w, 64 * u), "No packets", detail);
@@ -37,12 +37,12 @@ void pg_draw_empty_state(pg_frame *frame) {
     const bool starting =
         frame->time < PG_SECOND / 2 && status->kind != PG_SOURCE_LIVE && !status->failed && !status->stalled;
     if (frame->scene->whole) {
-        if (!frame->scene->findings->sieve.catching_up)
+        if (!frame->scene->findings->display_filter.catching_up)
             draw_reason(frame, "Nothing passes the filter", "Press f to change or clear it.");
     } else if (status->ended) {
         draw_empty_end(frame, *trouble ? trouble : "The input ended with nothing to count.");
     } else if (!starting) {
-        pg_canvas_rect(frame->canvas, frame->stage, pg_alpha(frame->palette->page, 0.6f));
+        pg_draw_list_rect(frame->draw_list, frame->stage, pg_alpha(frame->palette->page, 0.6f));
         draw_reason(frame, "No traffic yet", *trouble ? trouble : "Ports will glow here as packets arrive.");
     }
 }
@@ -64,8 +64,8 @@ void pg_draw_caption(pg_frame *frame, pg_rect *rect) {
     if (frame->caption_lines == 0)
         return;
     const pg_rect band = pg_take_bottom(frame, rect, needed);
-    pg_canvas_round(frame->canvas, band, 7 * u,
-                    frame->palette->luminous ? frame->palette->raised : frame->palette->card);
+    pg_draw_list_round(frame->draw_list, band, 7 * u,
+                       frame->palette->luminous ? frame->palette->raised : frame->palette->card);
     pg_write_lines(frame, pg_around(pg_centre(band), widest, height), style, line, text);
     frame->caption_placed = true;
 }
@@ -86,7 +86,7 @@ static void draw_prompt(pg_frame *frame, pg_rect *room) {
     const float u = frame->u;
     const pg_view *view = frame->view;
     const float width = fminf(720 * u, room->w);
-    const pg_style complaint = pg_tinted(pg_voice_style(frame, PG_BODY, PG_LEFT), frame->palette->bad);
+    const pg_style complaint = pg_tinted(pg_voice_style(frame, PG_PAYLOAD, PG_LEFT), frame->palette->bad);
     const float more = pg_write_lines(frame, (pg_rect){.w = width - 2 * rintf(14 * u) - 1}, complaint,
                                       rintf(19 * u), view->typed_error)
                            .y;
@@ -97,15 +97,16 @@ static void draw_prompt(pg_frame *frame, pg_rect *room) {
     pg_write_next(frame, &line, style, view->prompt, 12);
     style = (pg_style){17 * u, frame->palette->text, false, PG_LEFT};
     const char *typed = view->typed; /* its end stays in sight */
-    for (float over = pg_canvas_measure(frame->canvas, style, typed) - (line.w - 6 * u);
+    for (float over = pg_draw_list_measure(frame->draw_list, style, typed) - (line.w - 6 * u);
          over > 0 && *typed;) {
-        typed += PG_MAX(pg_canvas_wrap(frame->canvas, style, typed, over), (size_t)1);
+        typed += PG_MAX(pg_draw_list_wrap(frame->draw_list, style, typed, over), (size_t)1);
         while ((*typed & 0xc0) == 0x80)
             typed++;
-        over = pg_canvas_measure(frame->canvas, style, typed) - (line.w - 6 * u);
+        over = pg_draw_list_measure(frame->draw_list, style, typed) - (line.w - 6 * u);
     }
     pg_write_next(frame, &line, style, typed, 1);
-    pg_canvas_rect(frame->canvas, pg_inset(pg_cut_left(&line, 2 * u), 0, 4 * u), frame->palette->accent);
+    pg_draw_list_rect(frame->draw_list, pg_inset(pg_cut_left(&line, 2 * u), 0, 4 * u),
+                      frame->palette->accent);
     pg_write_lines(frame, body, complaint, rintf(19 * u), view->typed_error);
 }
 

@@ -1,6 +1,6 @@
 /* The card of the traffic's port maps, with the legend that they share. */
 #include "../panels.h"
-#include "portglow/services.h"
+#include "portglow/packet/services.h"
 
 typedef struct busy {
     pg_top tops[PG_MOST_TOPS];

@@ -35,11 +35,12 @@ static void draw_byte(pg_frame *frame, pg_rect cell, const char *text, bool diff
     const float u = frame->u;
     pg_cut_right(&cell, cell.w > 3 ? floorf(fmaxf(u, 1)) : 0);
     const pg_rect face = pg_around(pg_centre(cell), cell.w, (*text ? 19.0f : 13.0f) * u);
-    pg_canvas_round(frame->canvas, face, 2 * u,
-                    differs ? palette->accent : pg_alpha(palette->good, *text ? 0.13f : 0.4f));
+    pg_draw_list_round(frame->draw_list, face, 2 * u,
+                       differs ? palette->accent : pg_alpha(palette->good, *text ? 0.13f : 0.4f));
     if (*text)
-        pg_canvas_text(frame->canvas, cell,
-                       (pg_style){13 * u, differs ? palette->card : palette->text, differs, PG_CENTRE}, text);
+        pg_draw_list_text(frame->draw_list, cell,
+                          (pg_style){13 * u, differs ? palette->card : palette->text, differs, PG_CENTRE},
+                          text);
 }
 
 /* A stretch too long for the line starts shortly before its first difference. */
@@ -75,21 +76,21 @@ static void draw_stretch(pg_frame *frame, pg_rect line, const pg_position *posit
 
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_position *position) {
     const int64_t time = PG_MAX(position->time, 0);
-    pg_table_write(frame, table, TIME, PG_BODY,
+    pg_table_write(frame, table, TIME, PG_PAYLOAD,
                    pg_format("%s.%03d", pg_clock_label(time).text, (int)(time / PG_MILLISECOND % 1000)).text);
     pg_table_write(frame, table, FLOW, PG_SMALL,
                    pg_format("%s %u to %u", pg_transport_title(position->transport),
                              position->port[PG_SIDE_SRC], position->port[PG_SIDE_DST])
                        .text);
     pg_table_write(frame, table, OFFSET, PG_SMALL, pg_text_count(position->offset).text);
-    pg_table_write(frame, table, DISTANCE, position->distance ? PG_BODY : PG_SMALL,
+    pg_table_write(frame, table, DISTANCE, position->distance ? PG_PAYLOAD : PG_SMALL,
                    position->distance ? pg_plural(position->distance, "edit").text : "exact");
     draw_stretch(frame, table->cells[STRETCH], position);
 }
 
 static void draw_key(pg_frame *frame, pg_rect *line, pg_color color, const char *text) {
     const pg_style style = pg_voice_style(frame, PG_TINY, PG_RIGHT);
-    if (line->w < pg_canvas_measure(frame->canvas, style, text) + 16 * frame->u)
+    if (line->w < pg_draw_list_measure(frame->draw_list, style, text) + 16 * frame->u)
         return;
     pg_write_next(frame, line, style, text, 0);
     pg_rect place = pg_cut_right(line, 14 * frame->u);
@@ -118,7 +119,7 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
         return; /* the empty state has this place */
     if (matches->position_count == 0) {
         pg_say_empty(frame, card.body,
-                     matches->status.state != PG_FINDER_DONE      ? "nothing found yet"
+                     matches->status.state != PG_SEARCH_JOB_DONE  ? "nothing found yet"
                      : row->typed && row->errors < PG_MOST_ERRORS ? "nothing found: E allows more errors"
                                                                   : "nothing found");
         return;
@@ -133,7 +134,7 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
     const uint32_t count = passed(frame, matches);
     for (uint32_t at = pg_first_row(count, matches->position_count, pg_rows_left(&table));
          at < matches->position_count && pg_table_next(&table); at++) {
-        pg_choice_row(frame, table.row, (pg_target){.kind = PG_TARGET_POSITION, .first = at},
+        pg_choice_row(frame, table.row, (pg_pick){.kind = PG_PICK_POSITION, .first = at},
                       at + 1 == count && count < PG_MOST_POSITIONS);
         draw_row(frame, &table, &matches->positions[at]);
     }

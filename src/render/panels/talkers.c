@@ -11,7 +11,7 @@ pg_label pg_distinct_label(pg_distinct distinct) {
     return pg_format("%s ±%.0f%%", pg_text_si((double)distinct.count, "").text, PG_DISTINCT_ERROR * 100);
 }
 
-pg_label pg_cell_label(const pg_frame *frame, pg_cell cell) {
+pg_label pg_cell_label(const pg_frame *frame, pg_counter cell) {
     const bool fits = frame->view->unit == PG_UNIT_PACKETS && cell.packets < 1000000;
     return fits ? pg_text_count(cell.packets) : pg_total_label(frame, cell);
 }
@@ -38,12 +38,12 @@ static pg_label mean_rate_label(const pg_frame *frame, pg_rate rate) {
                           : pg_rate_label(amount, pg_rate_unit(frame));
 }
 
-static float amount_of(const pg_frame *frame, pg_cell cell) {
+static float amount_of(const pg_frame *frame, pg_counter cell) {
     return pg_total_amount(cell, frame->view->unit);
 }
 
 static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address) {
-    const char *name = pg_names_find(frame->scene->findings->names, address);
+    const char *name = pg_hosts_file_find(frame->scene->findings->names, address);
     const pg_label text = pg_address_text(address);
     pg_cut_right(&line, 8 * frame->u);
     pg_cut_left(&line, pg_write(frame, line, PG_STRONG, PG_LEFT, name ? name : text.text) + 8 * frame->u);
@@ -51,7 +51,7 @@ static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address) 
         pg_write_next(frame, &line, pg_voice_style(frame, PG_SMALL, PG_LEFT), text.text, 0);
 }
 
-static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, pg_cell all) {
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, pg_counter all) {
     const uint8_t *mac = talker->mac;
     const pg_host *host = &talker->host;
     draw_host(frame, table->cells[HOST], &host->address);
@@ -64,18 +64,18 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *ta
                    talker->vlan == PG_ABSENT ? "–" : pg_format("%u", talker->vlan).text);
     pg_table_write(frame, table, PORT, PG_SMALL, port_label(talker, talker->port).text);
     pg_table_write(frame, table, PEER_PORT, PG_SMALL, port_label(talker, talker->peer_port).text);
-    pg_table_write(frame, table, RATE, PG_BODY, mean_rate_label(frame, talker->rate).text);
+    pg_table_write(frame, table, RATE, PG_PAYLOAD, mean_rate_label(frame, talker->rate).text);
     pg_rect total = table->cells[TOTAL];
     if (host->error)
         pg_write_next(frame, &total,
                       pg_tinted(pg_voice_style(frame, PG_TINY, PG_RIGHT), frame->palette->warning),
                       pg_format("+≤%s", pg_text_si((double)host->error, "").text).text, 4);
-    pg_write(frame, total, PG_BODY, PG_RIGHT, pg_cell_label(frame, host->cell).text);
+    pg_write(frame, total, PG_PAYLOAD, PG_RIGHT, pg_cell_label(frame, host->counter).text);
     pg_table_write(frame, table, SHARE, PG_SMALL,
-                   pg_share_label(amount_of(frame, host->cell) / fmaxf(amount_of(frame, all), 1)).text);
+                   pg_share_label(amount_of(frame, host->counter) / fmaxf(amount_of(frame, all), 1)).text);
 }
 
-static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg_side side) {
+static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *answer, pg_side side) {
     const pg_inspection *inspection = &frame->view->inspection;
     const pg_talker *talkers = answer->talkers[side];
     const uint32_t count = answer->talker_count[side];
@@ -83,7 +83,7 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg
     float highest = 1;
     for (uint32_t at = 0; at < count; at++) {
         estimated |= talkers[at].host.error > 0;
-        highest = fmaxf(highest, amount_of(frame, talkers[at].host.cell));
+        highest = fmaxf(highest, amount_of(frame, talkers[at].host.counter));
     }
     const pg_column columns[COLUMNS] = {
         {"host", PG_FREE(ADDRESS_WIDTH), PG_LEFT, 0},
@@ -102,9 +102,9 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_answer *answer, pg
     uint32_t at = first;
     for (; at < count && pg_table_next(&table); at++) {
         const bool is_chosen = (int32_t)at == chosen;
-        const pg_target target = {.kind = PG_TARGET_HOST, .first = at, .sides = pg_sides_of(side)};
+        const pg_pick target = {.kind = PG_PICK_HOST, .first = at, .sides = pg_sides_of(side)};
         pg_choice_row(frame, table.row, target, is_chosen);
-        pg_row_bar(frame, table.row, amount_of(frame, talkers[at].host.cell) / highest,
+        pg_row_bar(frame, table.row, amount_of(frame, talkers[at].host.counter) / highest,
                    is_chosen ? frame->palette->accent : pg_alpha(frame->palette->faint, 0.7f));
         draw_row(frame, &table, &talkers[at], answer->total);
     }

@@ -21,8 +21,8 @@ static void draw_rates(pg_frame *frame, pg_rect track) {
         const bool played = at + 0.5 <= status->place * count;
         const pg_color color = played ? frame->palette->accent : frame->palette->faint;
         pg_rect column = {track.x + width * (float)at, pg_bottom(track) - height, width, height};
-        pg_canvas_rect(frame->canvas, column, pg_alpha(color, 0.22f));
-        pg_canvas_rect(frame->canvas, pg_cut_top(&column, 1.3f * frame->u), pg_alpha(color, 0.85f));
+        pg_draw_list_rect(frame->draw_list, column, pg_alpha(color, 0.22f));
+        pg_draw_list_rect(frame->draw_list, pg_cut_top(&column, 1.3f * frame->u), pg_alpha(color, 0.85f));
     }
 }
 
@@ -38,10 +38,10 @@ static void draw_pointer(pg_frame *frame, pg_rect track) {
     const pg_label label =
         time_label(frame, pg_player_time_at(frame->scene->player, frame->view->cursor.place));
     const pg_rect tip =
-        pg_keep_inside((pg_rect){x - 40 * u, track.y - 26 * u, 80 * u, 24 * u}, frame->canvas->bounds);
-    pg_canvas_rect(frame->canvas, (pg_rect){x, track.y, u, track.h}, frame->palette->soft);
+        pg_keep_inside((pg_rect){x - 40 * u, track.y - 26 * u, 80 * u, 24 * u}, frame->draw_list->bounds);
+    pg_draw_list_rect(frame->draw_list, (pg_rect){x, track.y, u, track.h}, frame->palette->soft);
     pg_overlay(frame, tip, false);
-    pg_write(frame, tip, PG_BODY, PG_CENTRE, label.text);
+    pg_write(frame, tip, PG_PAYLOAD, PG_CENTRE, label.text);
 }
 
 void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *moments, uint32_t moment_count) {
@@ -50,29 +50,32 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *mom
     if (!scene->player)
         return;
     const pg_label length = time_label(frame, scene->status.length);
-    const float room =
-        fmaxf(pg_canvas_measure(frame->canvas, pg_voice_style(frame, PG_BODY, PG_LEFT), length.text) + 12 * u,
-              48 * u);
-    pg_write(frame, pg_cut_left(&rect, room), PG_BODY, PG_CENTRE, time_label(frame, scene->status.time).text);
+    const float room = fmaxf(
+        pg_draw_list_measure(frame->draw_list, pg_voice_style(frame, PG_PAYLOAD, PG_LEFT), length.text) +
+            12 * u,
+        48 * u);
+    pg_write(frame, pg_cut_left(&rect, room), PG_PAYLOAD, PG_CENTRE,
+             time_label(frame, scene->status.time).text);
     pg_write(frame, pg_cut_right(&rect, room), PG_SMALL, PG_CENTRE, length.text);
     const pg_rect track = pg_inset(rect, rintf(4 * u), rintf(2 * u));
-    pg_canvas_rect(frame->canvas, (pg_rect){track.x, pg_bottom(track), track.w, u}, frame->palette->edge);
+    pg_draw_list_rect(frame->draw_list, (pg_rect){track.x, pg_bottom(track), track.w, u},
+                      frame->palette->edge);
     draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
     for (const pg_timeline_mark *moment = moments; moment < moments + moment_count; moment++) {
         const float from = (float)pg_player_place_of(scene->player, moment->from - scene->status.pass_start),
                     to = (float)pg_player_place_of(scene->player, moment->to - scene->status.pass_start);
-        pg_canvas_rect(
-            frame->canvas,
+        pg_draw_list_rect(
+            frame->draw_list,
             (pg_rect){track.x + track.w * from, rect.y, fmaxf(track.w * (to - from), 2 * u), 4 * u},
             moment->color);
     }
-    pg_canvas_round(
-        frame->canvas,
+    pg_draw_list_round(
+        frame->draw_list,
         (pg_rect){track.x + track.w * (float)scene->status.place - 1.5f * u, rect.y, 3 * u, rect.h}, u,
         frame->palette->text);
     pg_frame_hit(frame, (pg_hit){.rect = {track.x, rect.y, track.w, rect.h},
-                                 .target = {.kind = PG_TARGET_TIMELINE},
+                                 .target = {.kind = PG_PICK_TIMELINE},
                                  .sight = {0, 0, 1, 1}});
-    if (frame->view->cursor.kind == PG_TARGET_TIMELINE)
+    if (frame->view->cursor.kind == PG_PICK_TIMELINE)
         draw_pointer(frame, track);
 }

@@ -10,19 +10,19 @@ static void draw_figure(pg_frame *frame, pg_rect rect, const char *name, pg_labe
         *unit++ = '\0';
     pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, name);
     pg_style large = pg_tinted(pg_voice_style(frame, PG_HUGE, PG_LEFT), color),
-             small = pg_voice_style(frame, PG_BODY, PG_LEFT);
+             small = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT);
     large.size = fminf(large.size, rect.w * 0.225f);
     small.size = large.size * 0.42f;
     pg_write_next(frame, &rect, large, figure.text, 5);
     rect.y += (large.size - small.size) * 0.365f; /* on the same baseline */
-    pg_canvas_text(frame->canvas, rect, pg_tinted(small, frame->palette->soft), unit);
+    pg_draw_list_text(frame->draw_list, rect, pg_tinted(small, frame->palette->soft), unit);
 }
 
 void pg_draw_rates(pg_frame *frame, pg_rect rect) {
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
     const pg_rect left = pg_take_column(frame, &body, 2);
     const pg_palette *palette = frame->palette;
-    const pg_cell all = frame->summary.all;
+    const pg_counter all = frame->summary.all;
     if (frame->measure == PG_MEASURE_TOTAL) {
         draw_figure(frame, left, "Packets in all", pg_packets_label(all.packets), palette->accent);
         draw_figure(frame, body, "Bytes in all", pg_text_si((double)all.bytes, "B"), palette->text);
@@ -57,12 +57,12 @@ void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title) {
 
 static void draw_shares(pg_frame *frame, pg_rect bar, const float *shares) {
     float start = 0;
-    pg_canvas_rect(frame->canvas, bar, frame->palette->grid);
+    pg_draw_list_rect(frame->draw_list, bar, frame->palette->grid);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; start += shares[transport++])
         if (bar.w * shares[transport] > 0.5f)
-            pg_canvas_rect(frame->canvas,
-                           (pg_rect){bar.x + bar.w * start, bar.y, bar.w * shares[transport], bar.h},
-                           frame->palette->series[transport]);
+            pg_draw_list_rect(frame->draw_list,
+                              (pg_rect){bar.x + bar.w * start, bar.y, bar.w * shares[transport], bar.h},
+                              frame->palette->series[transport]);
 }
 
 void pg_draw_mix(pg_frame *frame, pg_rect rect) {
@@ -91,12 +91,12 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
         const bool seen = shares[transport] > 1e-9f;
         pg_rect name = table.cells[0];
         pg_cursor_row(frame, table.row,
-                      (pg_target){.kind = PG_TARGET_TRANSPORT, .first = transport, .last = transport});
+                      (pg_pick){.kind = PG_PICK_TRANSPORT, .first = transport, .last = transport});
         pg_swatch(frame, &name, pg_alpha(frame->palette->series[transport], seen ? 1 : 0.35f));
-        pg_write(frame, name, seen ? PG_BODY : PG_MUTED, PG_LEFT, pg_transport_title(transport));
-        pg_table_write(frame, &table, 1, seen ? PG_BODY : PG_MUTED,
+        pg_write(frame, name, seen ? PG_PAYLOAD : PG_MUTED, PG_LEFT, pg_transport_title(transport));
+        pg_table_write(frame, &table, 1, seen ? PG_PAYLOAD : PG_MUTED,
                        pg_amount_label(frame, shares[transport] * all).text);
-        pg_table_write(frame, &table, 2, seen ? PG_BODY : PG_MUTED,
+        pg_table_write(frame, &table, 2, seen ? PG_PAYLOAD : PG_MUTED,
                        pg_share_label(seen ? shares[transport] : 0).text);
     }
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "../signal_panels.h"
-#include "portglow/services.h"
+#include "portglow/packet/services.h"
 
 #define WIDEST 6.0f         /* doublings from normal to either end of the scale */
 #define ORDINARY 1.0f       /* doublings within which nothing is coloured or listed */
@@ -26,8 +26,8 @@ typedef struct ranking {
 } ranking;
 
 static inline float rate_of(const pg_frame *frame, uint32_t key) {
-    const pg_fade fade = frame->fades[key];
-    return fade.rate.packets > 0 ? pg_fade_at(fade, frame->time).packets : 0;
+    const pg_ewma fade = frame->fades[key];
+    return fade.rate.packets > 0 ? pg_ewma_at(fade, frame->time).packets : 0;
 }
 
 static inline bool makes_list(const ranking *ranks, oddity odd) {
@@ -48,7 +48,7 @@ static void rank(ranking *ranks, oddity odd) {
 /* Ordinary traffic has the level that is grey on the diverging colour maps. */
 static float level_of(float doublings) {
     const float place = (fabsf(doublings) - ORDINARY) / (WIDEST - ORDINARY);
-    return place < 0 ? PG_EMBER
+    return place < 0 ? PG_AFTERGLOW
                      : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * PG_MIN(place, 1.0f), doublings);
 }
 
@@ -76,8 +76,9 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
     const pg_rect strip = pg_cut_top(&labels, 8 * u);
     for (int32_t part = 0; part < 2 * (int32_t)WIDEST; part++) {
         const float from = (float)part - WIDEST, width = strip.w / (2 * WIDEST);
-        pg_canvas_gradient(frame->canvas, (pg_rect){strip.x + width * (float)part, strip.y, width, strip.h},
-                           color_of(frame, from + 0.01f), color_of(frame, from + 0.99f));
+        pg_draw_list_gradient(frame->draw_list,
+                              (pg_rect){strip.x + width * (float)part, strip.y, width, strip.h},
+                              color_of(frame, from + 0.01f), color_of(frame, from + 0.99f));
     }
     pg_cut_top(&labels, 3 * u);
     pg_ruler ruler = {.strip = labels};
@@ -99,8 +100,8 @@ static void sum_ports(const pg_frame *frame, uint32_t first, float *restrict rat
     const pg_view *view = frame->view;
     const float *learned = pg_signals_of(frame)->normals;
     pg_key_range ranges[PG_MOST_TARGET_RANGES];
-    const uint32_t count = pg_target_keys(
-        (pg_target){.kind = PG_TARGET_PORTS, .sides = view->sides, .transports = view->transports}, ranges);
+    const uint32_t count = pg_pick_keys(
+        (pg_pick){.kind = PG_PICK_PORTS, .sides = view->sides, .transports = view->transports}, ranges);
     for (const pg_key_range *range = ranges; range < ranges + count; range++) {
         const uint32_t key = range->first + first;
         const float *more = learned + key;
@@ -138,7 +139,7 @@ static bool sweep_is_open(const pg_frame *frame) {
 
 /* Takes a line off the bottom of `*body` while the watch is learning. */
 static void draw_learning(pg_frame *frame, pg_rect *body) {
-    const pg_watch_status *status = &pg_signals_of(frame)->alarms.status;
+    const pg_detector_status *status = &pg_signals_of(frame)->alarms.status;
     if (!status->learning)
         return;
     pg_rect line = pg_cut_bottom(body, 26 * frame->u);
@@ -178,19 +179,19 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     free(levels);
 }
 
-static pg_target bin_target(const pg_frame *frame, uint32_t bin) {
+static pg_pick bin_target(const pg_frame *frame, uint32_t bin) {
     const bool udp = frame->view->udp_lengths;
-    return (pg_target){.kind = udp ? PG_TARGET_UDP_LENGTHS : PG_TARGET_FRAME_LENGTHS,
-                       .first = bin * BIN,
-                       .last = bin + 1 < BINS ? (bin + 1) * BIN - 1 : (uint32_t)PG_LONGEST_FRAME - udp};
+    return (pg_pick){.kind = udp ? PG_PICK_UDP_LENGTHS : PG_PICK_FRAME_LENGTHS,
+                     .first = bin * BIN,
+                     .last = bin + 1 < BINS ? (bin + 1) * BIN - 1 : (uint32_t)PG_LONGEST_FRAME - udp};
 }
 
 static oddity judge_bin(const pg_frame *frame, uint32_t bin) {
-    const pg_target target = bin_target(frame, bin);
+    const pg_pick target = bin_target(frame, bin);
     const float *normals = pg_signals_of(frame)->normals;
     oddity odd = {.index = bin};
     pg_key_range all;
-    pg_target_keys(target, &all);
+    pg_pick_keys(target, &all);
     for (uint32_t key = all.first; key < all.first + all.count; key++)
         odd.normal += normals[key];
     const pg_key_range seen = pg_length_keys(frame, target.first, target.last);
@@ -217,8 +218,8 @@ static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
     for (uint32_t at = 0; at < PG_COUNT(ticks); at++) {
         const float y = plot.y + plot.h * (float)at / 2;
         pg_ruler_label(frame, &left, y, ticks[at]);
-        pg_canvas_rect(frame->canvas, (pg_rect){plot.x, y, plot.w, u * 0.7f},
-                       at == 1 ? frame->palette->faint : frame->palette->grid);
+        pg_draw_list_rect(frame->draw_list, (pg_rect){plot.x, y, plot.w, u * 0.7f},
+                          at == 1 ? frame->palette->faint : frame->palette->grid);
     }
     pg_ruler lengths = {.strip = below};
     pg_ruler_label(frame, &lengths, pg_right(plot), pg_format("≥%u bytes", PG_JUMBO).text);
@@ -229,9 +230,9 @@ static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
             rank(ranks, odd);
         const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / WIDEST, 1);
         if (height >= 0.5f)
-            pg_canvas_rect(frame->canvas,
-                           (pg_rect){x, odd.doublings > 0 ? middle - height : middle, width - u, height},
-                           color_of(frame, odd.doublings));
+            pg_draw_list_rect(frame->draw_list,
+                              (pg_rect){x, odd.doublings > 0 ? middle - height : middle, width - u, height},
+                              color_of(frame, odd.doublings));
         if (bin * BIN % 256 == 0)
             pg_ruler_label(frame, &lengths, x, pg_format("%u", bin * BIN).text);
     }
@@ -257,12 +258,12 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
     pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns),
                                     (uint32_t)(card.body.h / (24 * frame->u)));
     for (const oddity *odd = ranks->list; odd < ranks->list + ranks->count && pg_table_next(&table); odd++) {
-        const pg_target target = !ports ? bin_target(frame, odd->index)
-                                        : (pg_target){.kind = PG_TARGET_PORTS,
-                                                      .first = odd->index,
-                                                      .last = odd->index,
-                                                      .sides = view->sides,
-                                                      .transports = view->transports};
+        const pg_pick target = !ports ? bin_target(frame, odd->index)
+                                      : (pg_pick){.kind = PG_PICK_PORTS,
+                                                  .first = odd->index,
+                                                  .last = odd->index,
+                                                  .sides = view->sides,
+                                                  .transports = view->transports};
         const char *service = ports ? pg_service_among(view->transports, odd->index) : NULL;
         const pg_label name = ports                    ? pg_format("%u", odd->index)
                               : odd->index + 1 == BINS ? pg_format("≥%u", target.first)
@@ -275,7 +276,7 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
         pg_write_next(frame, &line, pg_voice_style(frame, PG_STRONG, PG_LEFT), name.text, 8);
         if (service)
             pg_write(frame, line, PG_SMALL, PG_LEFT, service);
-        pg_table_write(frame, &table, 1, PG_BODY, pg_rate_label(odd->rate, "").text);
+        pg_table_write(frame, &table, 1, PG_PAYLOAD, pg_rate_label(odd->rate, "").text);
         pg_table_write(frame, &table, 2, PG_SMALL, pg_rate_label(odd->normal, "").text);
         pg_table_write(frame, &table, 3, PG_STRONG, ratio_label(odd).text);
     }

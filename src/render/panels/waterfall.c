@@ -1,8 +1,8 @@
 /* Port against time, newest at the top. */
 #include <stdlib.h>
 
-#include "../cascade.h"
 #include "../panels.h"
+#include "../waterfall_cache.h"
 
 enum { LONGEST_SECONDS = 60, MOST_NAMES = 12 };
 
@@ -11,8 +11,8 @@ static pg_scale scale_for(const pg_frame *frame, pg_span span) {
     const float one =
         (frame->view->unit == PG_UNIT_BITS ? 500.0f : 1.0f) * (float)PG_SECOND / (float)span.step;
     const float low = powf(10, floorf(log10f(one) - 0.99f));
-    return (pg_scale){low,
-                      powf(10, ceilf(log10f(fmaxf(pg_cascade_highest(frame->cascade), low * 1000)) - 1e-4f))};
+    return (pg_scale){
+        low, powf(10, ceilf(log10f(fmaxf(pg_waterfall_cache_highest(frame->cascade), low * 1000)) - 1e-4f))};
 }
 
 static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t columns, pg_scale scale) {
@@ -21,12 +21,12 @@ static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t colu
     const float rows = fmaxf((float)(span.to - span.from) / (float)span.step,
                              frame->scene->status.ended ? (float)span.count : 0);
     const float shown = fminf(rows, (float)span.count);
-    pg_canvas_field(frame->canvas, pg_cut_top(&plot, plot.h * shown / rows),
-                    &(pg_field){.levels = pg_cascade_levels(frame->cascade, scale),
-                                .columns = columns,
-                                .rows = span.count,
-                                .sight = {0, 0, (float)columns, shown}});
-    pg_canvas_rect(frame->canvas, plot, frame->palette->well);
+    pg_draw_list_heatmap(frame->draw_list, pg_cut_top(&plot, plot.h * shown / rows),
+                         &(pg_heatmap){.levels = pg_waterfall_cache_levels(frame->cascade, scale),
+                                       .columns = columns,
+                                       .rows = span.count,
+                                       .sight = {0, 0, (float)columns, shown}});
+    pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
 }
 
 static float x_of(pg_rect plot, pg_rect sight, double port) {
@@ -38,8 +38,8 @@ static void draw_port_axis(pg_frame *frame, pg_rect plot, pg_rect sight, pg_rect
     for (pg_port_class port_class = PG_CLASS_USER; port_class < PG_CLASSES; port_class++) {
         const float x = x_of(plot, sight, pg_port_class_start(port_class));
         if (pg_ruler_label(frame, &ruler, x, pg_format("%u", pg_port_class_start(port_class)).text))
-            pg_canvas_rect(frame->canvas, (pg_rect){x, plot.y, frame->u * 0.8f, plot.h + 3 * frame->u},
-                           pg_alpha(frame->palette->faint, 0.55f));
+            pg_draw_list_rect(frame->draw_list, (pg_rect){x, plot.y, frame->u * 0.8f, plot.h + 3 * frame->u},
+                              pg_alpha(frame->palette->faint, 0.55f));
     }
     for (uint32_t port = pg_port_at(sight.x), step; port <= pg_port_at(pg_right(sight));
          port = (port / step + 1) * step) {
@@ -48,8 +48,8 @@ static void draw_port_axis(pg_frame *frame, pg_rect plot, pg_rect sight, pg_rect
             step *= 2;
         const float x = x_of(plot, sight, port + 0.5);
         if (pg_ruler_label(frame, &ruler, x, pg_format("%u", port).text))
-            pg_canvas_rect(frame->canvas, (pg_rect){x, pg_bottom(plot), frame->u, 3 * frame->u},
-                           frame->palette->faint);
+            pg_draw_list_rect(frame->draw_list, (pg_rect){x, pg_bottom(plot), frame->u, 3 * frame->u},
+                              frame->palette->faint);
     }
 }
 
@@ -73,9 +73,9 @@ static uint32_t choose_names(pg_frame *frame, pg_rect plot, pg_rect sight, name 
         const char *service = pg_service_among(frame->view->transports, tops[at].port);
         name each = {.text = pg_format("%u%s%s", tops[at].port, service ? " " : "", service ? service : ""),
                      .x = x_of(plot, sight, tops[at].port + 0.5)};
-        each.width =
-            pg_canvas_measure(frame->canvas, pg_voice_style(frame, PG_BODY, PG_LEFT), each.text.text) +
-            14 * frame->u;
+        each.width = pg_draw_list_measure(frame->draw_list, pg_voice_style(frame, PG_PAYLOAD, PG_LEFT),
+                                          each.text.text) +
+                     14 * frame->u;
         bool named = false; /* a column has one name, though two services may share one */
         for (const name *other = names; other < names + count; other++)
             named |= other->x == each.x || (!service && fabsf(other->x - each.x) < 20 * frame->u);
@@ -117,19 +117,19 @@ static void name_ports(pg_frame *frame, pg_rect plot, pg_rect sight, pg_rect abo
     spread_names(names, count, above);
     for (const name *each = names; each < names + count; each++) {
         const float from = PG_CLAMP(each->x, each->left + 14 * u, each->left + each->width - 14 * u);
-        pg_write(frame, (pg_rect){each->left, bottom - 17 * u, each->width, 17 * u}, PG_BODY, PG_CENTRE,
+        pg_write(frame, (pg_rect){each->left, bottom - 17 * u, each->width, 17 * u}, PG_PAYLOAD, PG_CENTRE,
                  each->text.text);
-        pg_canvas_line(frame->canvas, (pg_point[]){{from, bottom}, {each->x, plot.y - 4 * u}}, 2, u,
-                       frame->palette->faint);
-        pg_canvas_rect(frame->canvas, (pg_rect){each->x - u, plot.y - 5 * u, 2 * u, 4 * u},
-                       frame->palette->accent);
+        pg_draw_list_line(frame->draw_list, (pg_point[]){{from, bottom}, {each->x, plot.y - 4 * u}}, 2, u,
+                          frame->palette->faint);
+        pg_draw_list_rect(frame->draw_list, (pg_rect){each->x - u, plot.y - 5 * u, 2 * u, 4 * u},
+                          frame->palette->accent);
     }
 }
 
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const pg_view *view = frame->view;
-    const pg_rect sight = pg_sight_of(view);
+    const pg_rect sight = pg_viewport_of(view);
     pg_card card = pg_card_draw(
         frame, rect,
         pg_format("%s ports over time", pg_selection_label(view->transports, view->sides).text).text,
@@ -139,17 +139,19 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
                   left = pg_cut_left(&plot, 54 * u);
     if (plot.w < 4 * u || plot.h < 1)
         return;
-    const uint32_t columns = PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_CASCADE_COLUMNS);
-    const pg_span span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, PG_CASCADE_ROWS);
-    const pg_cascade_shape shape = {
+    const uint32_t columns =
+        PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_CACHE_COLUMNS);
+    const pg_span span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, PG_WATERFALL_CACHE_ROWS);
+    const pg_waterfall_cache_shape shape = {
         span.step, sight.x, sight.w, columns, pg_transport_bits(view->transports), pg_side_bits(view->sides),
         view->unit};
-    const bool whole = pg_cascade_refresh(frame->cascade, frame->scene->model, span, shape, frame->hurried);
+    const bool whole =
+        pg_waterfall_cache_refresh(frame->cascade, frame->scene->model, span, shape, frame->hurried);
     const pg_scale scale = scale_for(frame, span);
     frame->lively |= !whole;
     draw_rows(frame, plot, span, columns, scale);
     pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
-    if (pg_cascade_unread(frame->cascade) > 2)
+    if (pg_waterfall_cache_unread(frame->cascade) > 2)
         pg_write_next(frame, &card.heading,
                       pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
                       "reading history…", 0);
@@ -159,9 +161,9 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     name_ports(frame, plot, sight, above);
     const float x = x_of(plot, sight, view->cursor.first),
                 width = fmaxf(x_of(plot, sight, view->cursor.last + 1) - x, 2 * u);
-    if (view->cursor.kind == PG_TARGET_PORTS && x >= plot.x - 1 && x < pg_right(plot)) {
+    if (view->cursor.kind == PG_PICK_PORTS && x >= plot.x - 1 && x < pg_right(plot)) {
         frame->anchor = (pg_rect){x - u, plot.y, fminf(width, pg_right(plot) - x) + 2 * u, plot.h};
-        pg_canvas_outline(frame->canvas, frame->anchor, u, pg_alpha(frame->palette->text, 0.6f));
+        pg_draw_list_outline(frame->draw_list, frame->anchor, u, pg_alpha(frame->palette->text, 0.6f));
     }
     pg_frame_hit(
         frame,
@@ -170,5 +172,5 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
                  .sight = sight,
                  .zooms = true,
                  .columns = columns,
-                 .target = {.kind = PG_TARGET_PORTS, .sides = view->sides, .transports = view->transports}});
+                 .target = {.kind = PG_PICK_PORTS, .sides = view->sides, .transports = view->transports}});
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "portglow/decode.h"
+#include "portglow/packet/decode.h"
 #include "support/measure.h"
 
 typedef struct lane_state {
@@ -17,7 +17,7 @@ struct rival {
     const corpus *made;
     hs_database_t *database;
     uint32_t by_edlib[RIVAL_MOST_PATTERNS], edlib_count;
-    lane_state lanes[PG_MOST_LANES];
+    lane_state lanes[PG_MOST_WORKERS];
 };
 
 /* Leaves one more pattern to edlib for each refusal. */
@@ -57,7 +57,7 @@ rival *rival_create(const corpus *made, uint32_t count, bool hyperscan) {
 }
 
 void rival_destroy(rival *other) {
-    for (uint32_t lane = 0; lane < PG_MOST_LANES; lane++)
+    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
         hs_free_scratch(other->lanes[lane].scratch);
     hs_free_database(other->database);
     free(other);
@@ -75,9 +75,10 @@ static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error 
     lane_state *lane = &other->lanes[number];
     if (other->database && !lane->scratch && hs_alloc_scratch(other->database, &lane->scratch) != HS_SUCCESS)
         return pg_fail(error, "Hyperscan has no memory");
-    for (const pg_slot *slot = batch->slots; slot < batch->slots + batch->count; slot++) {
-        const pg_packet packet = pg_decode(batch->bytes + slot->offset, *slot, PG_TUNNELS_OUTER);
-        const char *payload = (const char *)batch->bytes + slot->offset + packet.payload;
+    for (const pg_descriptor *descriptor = batch->descriptors; descriptor < batch->descriptors + batch->count;
+         descriptor++) {
+        const pg_decoded packet = pg_decode(batch->bytes + descriptor->offset, *descriptor, PG_TUNNELS_OUTER);
+        const char *payload = (const char *)batch->bytes + descriptor->offset + packet.payload;
         if (other->database && hs_scan(other->database, payload, packet.payload_length, 0, lane->scratch,
                                        count_match, lane) != HS_SUCCESS)
             return pg_fail(error, "Hyperscan failed");
@@ -94,13 +95,13 @@ static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error 
     return true;
 }
 
-pg_tap rival_tap(rival *other) {
-    return (pg_tap){other, see, NULL};
+pg_batch_consumer rival_consumer(rival *other) {
+    return (pg_batch_consumer){other, see, NULL};
 }
 
 uint64_t rival_packets(const rival *other, uint32_t pattern) {
     uint64_t packets = 0;
-    for (uint32_t lane = 0; lane < PG_MOST_LANES; lane++)
+    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
         packets += other->lanes[lane].packets[pattern];
     return packets;
 }

@@ -1,0 +1,70 @@
+/* One run of portglow: the input and everything that watches it, wired up as the options ask. */
+#pragma once
+
+#include "portglow/app/options.h"
+#include "portglow/capture/writer.h"
+#include "portglow/output/state.h"
+#include "portglow/playback/player.h"
+#include "portglow/query/inspector.h"
+#include "portglow/search/search_job.h"
+
+typedef enum pg_front_end {
+    PG_FRONT_WINDOW,
+    PG_FRONT_EXPORT, /* --screenshot and --video */
+    PG_FRONT_PROBE,  /* --no-window */
+    PG_FRONT_BATCH   /* --report or -w alone: as fast as the input can be read */
+} pg_front_end;
+
+typedef struct pg_session {
+    const pg_options *options;
+    pg_front_end front_end;
+    pg_rx_queues lanes;
+    pg_backend_config backend;
+    pg_gpu_info gpu;    /* where backend.cuda is set */
+    bool implied_demo;  /* no input was named */
+    pg_player *player;  /* set by pg_session_play */
+    pg_counter *totals; /* in place of a player, where a file is counted in no order */
+
+    /* Each is NULL unless the options and the front end call for it. */
+    pg_patterns *patterns;
+    pg_search *search;         /* of `patterns`, over what has been played */
+    pg_search_job *search_job; /* for patterns typed in a window */
+    pg_hosts *hosts;
+    pg_hosts_file *names;
+    pg_writer *writer;
+    pg_packet_archive buffered; /* the recent packets, with no player */
+    pg_detector *detector;
+    pg_metrics *metrics;
+    pg_state *state;
+} pg_session;
+
+/* Opens the input and chooses the back end. Finish and close the session whatever the result. */
+bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error);
+void pg_session_close(pg_session *session);
+
+/* Ends the input and completes every output, the report included. Says each fault, and returns the exit
+ * status. `fault` is the front end's, or NULL. */
+int pg_session_finish(pg_session *session, const pg_error *fault);
+
+/* Whatever wants to see each packet once. */
+pg_batch_consumers pg_session_consumers(pg_session *session);
+/* Where the inspector and the display filter find packets again, once the player has started. */
+pg_packet_archive pg_session_archive(const pg_session *session);
+
+/* The player as the options describe it. A front end may adjust the pace or give a clock, then plays it. */
+pg_player_desc pg_session_player_desc(pg_session *session);
+bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *error);
+
+/* Front ends call this from their loop, a few times a second or more, with the model unlocked. */
+void pg_session_poll(pg_session *session);
+
+const char *pg_session_counted_on(const pg_session *session); /* the device's name, or "CPU" */
+
+/* The front ends. Each starts the player, and returns at its end, on Esc or on pg_interrupted(). They fail
+ * only for faults of their own: the caller stops the player and asks it how the input ended. */
+bool pg_window_run(pg_session *session, pg_error *error);
+bool pg_export_run(pg_session *session, pg_error *error);
+bool pg_headless_run(pg_session *session, pg_error *error); /* a probe, or a batch */
+
+/* --doctor, which needs no session. Fails where something that is present does not work. */
+bool pg_doctor_run(const pg_options *options, pg_error *error);

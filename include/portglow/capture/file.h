@@ -1,0 +1,19 @@
+/* Capture files: pcap and pcapng, plain or compressed, from a path or a pipe. */
+#pragma once
+
+#include "portglow/capture/source.h"
+
+/* The strings must outlive the source. */
+typedef struct pg_file_desc {
+    const char *const *paths; /* a playlist; "-" is standard input */
+    uint32_t path_count;
+    const char *filter;  /* BPF, or NULL */
+    uint32_t chunk_size; /* bytes read at a time; 0 is the tuned default */
+    bool whole_packets;  /* a consumer will read every byte, so reading beats mapping */
+} pg_file_desc;
+
+/* Reads in order. Returns NULL on failure. */
+pg_source *pg_file_open(const pg_file_desc *desc, pg_error *error);
+
+/* Up to `threads` lanes that between them deliver every packet once, in no order. */
+bool pg_file_open_lanes(const pg_file_desc *desc, uint32_t threads, pg_rx_queues *lanes, pg_error *error);

@@ -1,0 +1,59 @@
+/* Files, interfaces and the demo behind one set of operations. */
+#pragma once
+
+#include "portglow/packet/batch.h"
+
+typedef enum pg_source_kind {
+    PG_SOURCE_FILE,   /* can be read again */
+    PG_SOURCE_DEMO,   /* likewise */
+    PG_SOURCE_STREAM, /* a pipe: paced by its timestamps, read once */
+    PG_SOURCE_LIVE
+} pg_source_kind;
+
+typedef enum pg_read {
+    PG_READ_PACKETS, /* a batch, which a filter may have left empty */
+    PG_READ_IDLE,    /* nothing came within the wait */
+    PG_READ_END,
+    PG_READ_FAILED /* cut short or damaged: all earlier batches stand */
+} pg_read;
+
+typedef struct pg_source_status {
+    char name[128];    /* the file now playing, "eth0, eth1" or "demo" */
+    char trouble[128]; /* "eth0 is down", or empty */
+    double progress;   /* 0 to 1, or negative where the end is unknown */
+    bool drops_known;
+    uint64_t received, dropped; /* packets delivered, and packets lost before delivery */
+} pg_source_status;
+
+/* A place in a source with all the state needed to go on from it. One flat allocation: free() it. */
+typedef struct pg_seek_pos pg_seek_pos;
+typedef struct pg_source pg_source;
+
+/* One thread at a time, except `status` and `clone`. */
+typedef struct pg_source_ops {
+    pg_read (*read)(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error);
+    /* Any thread. Any one lane answers for all the lanes that were opened with it. */
+    void (*status)(pg_source *source, pg_source_status *status);
+    void (*close)(pg_source *source);
+
+    /* Only for PG_SOURCE_FILE and PG_SOURCE_DEMO read in order; NULL otherwise. */
+    pg_seek_pos *(*mark)(pg_source *source); /* the start of the batch last read */
+    /* To a mark of this source or of a clone; NULL is the beginning. */
+    bool (*seek)(pg_source *source, const pg_seek_pos *mark, pg_error *error);
+    /* Another reader of the same input, at its beginning, which repeats no warnings. Any thread. */
+    pg_source *(*clone)(pg_source *source, pg_error *error);
+} pg_source_ops;
+
+struct pg_source {
+    const pg_source_ops *ops;
+    pg_source_kind kind;
+};
+
+/* Sources that share one input, each for a thread of its own. Close them last to first, once all are idle. */
+typedef struct pg_rx_queues {
+    pg_source *list[PG_MOST_WORKERS];
+    uint32_t count;
+} pg_rx_queues;
+
+void pg_source_close(pg_source *source); /* accepts NULL */
+void pg_rx_queues_close(pg_rx_queues *lanes);

@@ -1,0 +1,23 @@
+/* Writes packets to a capture file: pcap with nanosecond stamps, or pcapng where the name ends in .pcapng or
+ * link types are mixed. A pcap file is rewritten as pcapng when a second link type turns up. A pipe cannot be
+ * rewritten, so it gets pcapng from the start. */
+#pragma once
+
+#include "portglow/packet/batch.h"
+
+typedef struct pg_writer_desc {
+    const char *path;     /* "-" is standard output */
+    bool never_overwrite; /* fail where the path exists */
+} pg_writer_desc;
+
+typedef struct pg_writer pg_writer; /* any thread; packets are stored in the order of the calls */
+
+/* Returns NULL on failure. */
+pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error);
+/* Frees the writer, and fails where any packet could not be stored. Accepts NULL. */
+bool pg_writer_close(pg_writer *writer, pg_error *error);
+
+/* After one failure, every later call fails in the same way. */
+bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error);
+pg_batch_consumer pg_writer_consumer(pg_writer *writer);
+uint64_t pg_writer_size(pg_writer *writer); /* bytes so far */

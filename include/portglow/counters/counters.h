@@ -1,0 +1,132 @@
+/* The one table of counters. Every counter is a counter of packets and bytes, found by its key.
+ * Whatever can be summed from other counters is derived on reading: see summary.h. */
+#pragma once
+
+#include "portglow/packet/decoded.h"
+
+/* `bytes` is always the sum of the packets' original frame lengths. */
+typedef struct pg_counter {
+    uint64_t packets, bytes;
+} pg_counter;
+
+/* Which side of a packet has a port below 1024. */
+typedef enum pg_low_port_side {
+    PG_LOW_PORT_SIDE_NEITHER,
+    PG_LOW_PORT_SIDE_BOTH,
+    PG_LOW_PORT_SIDE_DST,
+    PG_LOW_PORT_SIDE_SRC,
+    PG_LOW_PORT_SIDES,
+    PG_LOW_PORT_SIDE_NO_PORTS = PG_LOW_PORT_SIDES
+} pg_low_port_side;
+
+enum {
+    PG_PORTS = 65536,
+    PG_PORT_TRANSPORTS = 3,   /* UDP, TCP and SCTP */
+    PG_LONGEST_FRAME = 65536, /* longer frames share its counter */
+    PG_PROTO_CLASSES = PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),
+
+    /* Saved state holds keys: add new blocks at the end. */
+    PG_KEY_PORTS = 0,
+    PG_KEY_FRAME_LENGTHS = PG_KEY_PORTS + PG_PORT_TRANSPORTS * PG_SIDES * PG_PORTS,
+    PG_KEY_UDP_LENGTHS = PG_KEY_FRAME_LENGTHS + PG_LONGEST_FRAME + 1,
+    PG_KEY_PROTO_CLASSES = PG_KEY_UDP_LENGTHS + 65536, /* every packet counts in exactly one of these */
+    PG_KEY_TCP_FLAGS = PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES,
+    PG_KEY_ICMP_TYPES = PG_KEY_TCP_FLAGS + 256,
+    PG_KEY_ICMPV6_TYPES = PG_KEY_ICMP_TYPES + 256,
+    PG_KEY_SIGNATURES = PG_KEY_ICMPV6_TYPES + 256,
+    PG_KEY_REASONS = PG_KEY_SIGNATURES + 16,
+    PG_KEYS = PG_KEY_REASONS + 32,
+
+    PG_MOST_PACKET_KEYS = 8
+};
+
+typedef struct pg_proto_class {
+    pg_dst_type dst_type;
+    pg_network network;
+    pg_transport transport;
+    pg_low_port_side low_port_side;
+} pg_proto_class;
+
+PG_SHARED uint32_t pg_key_port(pg_transport transport, pg_side side, uint32_t port) {
+    return PG_KEY_PORTS + ((uint32_t)transport * PG_SIDES + (uint32_t)side) * PG_PORTS + port;
+}
+
+/* These three take a key below PG_KEY_FRAME_LENGTHS apart. */
+PG_SHARED pg_transport pg_key_transport(uint32_t key) {
+    return (pg_transport)(key / PG_PORTS / PG_SIDES);
+}
+
+PG_SHARED pg_side pg_key_side(uint32_t key) {
+    return (pg_side)(key / PG_PORTS % PG_SIDES);
+}
+
+PG_SHARED uint32_t pg_key_port_number(uint32_t key) {
+    return key % PG_PORTS;
+}
+
+PG_SHARED uint32_t pg_key_frame_length(uint32_t length) {
+    return PG_KEY_FRAME_LENGTHS + PG_MIN(length, (uint32_t)PG_LONGEST_FRAME);
+}
+
+PG_SHARED uint32_t pg_key_proto_class(const pg_decoded *packet) {
+    const uint32_t src_low = packet->port[PG_SIDE_SRC] < 1024, dst_low = packet->port[PG_SIDE_DST] < 1024;
+    /* pg_low_port_side's order, without a branch. */
+    const uint32_t low_port_side =
+        packet->has_ports ? (src_low ^ dst_low) << 1 | src_low : (uint32_t)PG_LOW_PORT_SIDE_NO_PORTS;
+    const uint32_t stack =
+        ((uint32_t)packet->dst_type * PG_NETWORKS + (uint32_t)packet->network) * PG_TRANSPORTS +
+        (uint32_t)packet->transport;
+    return PG_KEY_PROTO_CLASSES + stack * (PG_LOW_PORT_SIDES + 1) + low_port_side;
+}
+
+PG_SHARED pg_proto_class pg_key_to_proto_class(uint32_t key) {
+    const uint32_t index = key - PG_KEY_PROTO_CLASSES, stack = index / (PG_LOW_PORT_SIDES + 1);
+    const pg_proto_class kind = {
+        (pg_dst_type)(stack / PG_TRANSPORTS / PG_NETWORKS), (pg_network)(stack / PG_TRANSPORTS % PG_NETWORKS),
+        (pg_transport)(stack % PG_TRANSPORTS), (pg_low_port_side)(index % (PG_LOW_PORT_SIDES + 1))};
+    return kind;
+}
+
+/* For a packet whose `detail` is present. */
+PG_SHARED uint32_t pg_key_detail(const pg_decoded *packet) {
+    const uint32_t block = packet->transport == PG_TRANSPORT_UDP    ? PG_KEY_UDP_LENGTHS
+                           : packet->transport == PG_TRANSPORT_TCP  ? PG_KEY_TCP_FLAGS
+                           : packet->transport == PG_TRANSPORT_ICMP ? PG_KEY_ICMP_TYPES
+                                                                    : PG_KEY_ICMPV6_TYPES;
+    return block + packet->detail;
+}
+
+/* Runs VISIT(key) for each counter that a packet adds to: at most PG_MOST_PACKET_KEYS, none twice.
+ * A macro, so that every back end's hot loop shares these rules and keeps the keys in registers. */
+#define PG_FOR_EACH_KEY(packet, length, VISIT)                                                 \
+    do {                                                                                       \
+        VISIT(pg_key_frame_length(length));                                                    \
+        VISIT(pg_key_proto_class(packet));                                                     \
+        if ((packet)->has_ports) {                                                             \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_SRC, (packet)->port[PG_SIDE_SRC])); \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_DST, (packet)->port[PG_SIDE_DST])); \
+        }                                                                                      \
+        if ((packet)->detail != PG_ABSENT)                                                     \
+            VISIT(pg_key_detail(packet));                                                      \
+        for (uint32_t pg_bit = 0; (packet)->signatures >> pg_bit; pg_bit++)                    \
+            if ((packet)->signatures >> pg_bit & 1)                                            \
+                VISIT(PG_KEY_SIGNATURES + pg_bit);                                             \
+        if ((packet)->reason != PG_REASON_NONE)                                                \
+            VISIT(PG_KEY_REASONS + (uint32_t)(packet)->reason);                                \
+    } while (0)
+
+typedef struct pg_counter_update {
+    uint32_t key;
+    pg_counter counter;
+} pg_counter_update;
+
+/* What some whole packets add to the counters: each key once, in no order. Borrowed for one call. */
+typedef struct pg_delta {
+    const pg_counter_update *entries;
+    uint32_t count;
+} pg_delta;
+
+PG_SHARED void pg_counter_add(pg_counter *sum, pg_counter counter) {
+    sum->packets += counter.packets;
+    sum->bytes += counter.bytes;
+}

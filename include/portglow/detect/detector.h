@@ -1,0 +1,130 @@
+/* Learns what is normal from the player's ticks, and raises alerts about what is not. See docs/alerts.md. */
+#pragma once
+
+#include "portglow/counters/serial.h"
+#include "portglow/playback/player.h"
+
+/* clang-format off */
+#define PG_ALERT_LIST(X) \
+    X(FLOOD, "flood") \
+    X(SWEEP, "sweep") \
+    X(BUSY, "busy") \
+    X(SILENT, "silent") \
+    X(LOSS, "loss")
+/* clang-format on */
+
+/* Saved state holds these numbers: add new kinds at the end. */
+#define PG_ENUMERATE(id, name) PG_ALERT_##id,
+typedef enum pg_alert_kind { PG_ALERT_LIST(PG_ENUMERATE) PG_ALERT_KINDS } pg_alert_kind;
+#undef PG_ENUMERATE
+
+enum {
+    PG_MOST_ALERTS = 1000, /* the oldest that has ended makes room */
+    PG_ALERT_HOSTS = 5,
+    PG_LEARNED_KEYS = PG_KEY_PROTO_CLASSES /* ports, frame lengths and UDP lengths have a normal rate */
+};
+
+typedef struct pg_alert_host {
+    char address[48]; /* empty in unused rows, which come last */
+    uint64_t packets;
+} pg_alert_host;
+
+/* One event, from its start to its end. */
+typedef struct pg_alert {
+    uint64_t id; /* counts from 1, and on across restarts with saved state */
+    pg_alert_kind kind;
+    bool open;          /* still going on: `end` is its last sign so far */
+    bool muted;         /* its port was muted after it was raised */
+    int64_t start, end; /* on the capture's clock */
+    int64_t raised;     /* when it was noticed */
+    int64_t stamp;      /* of `start` */
+
+    pg_transport transport; /* PG_TRANSPORT_NONE for loss, and for a flood with no IP header */
+    bool has_port;          /* false for sweeps, loss, and floods that no one port carries */
+    pg_side side;
+    uint32_t port;
+
+    float peak, normal; /* packets a second; for a sweep, ports a second */
+    pg_counter total;   /* over the event; for loss, the packets lost; for a sweep, each second's ports */
+    char text[160];     /* "UDP source port 123: 48.0 kpps, 310 times normal, mean 468 bytes" */
+
+    pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]; /* most packets first, filled in soon after it is raised */
+    char capture[64];                              /* the saved packets' file within the folder, or empty */
+} pg_alert;
+
+/* The packets that bear on an alert: those of its transport and, if it has one, its port on its side, with
+ * times in [from, to). For a sweep, only frames of at most `longest` bytes, which is otherwise UINT32_MAX. */
+typedef struct pg_alert_query {
+    const pg_alert *alert;
+    int64_t from, to;
+    uint32_t longest;
+    bool unprompted; /* only TCP packets with neither ACK nor RST: a scanner's, not its target's */
+} pg_alert_query;
+
+/* The strings must outlive the detector. */
+typedef struct pg_detector_desc {
+    const char *const *mute; /* "123", "udp/123", "tcp/8000-8099", or several with commas between */
+    uint32_t mute_count;
+    const char *log;      /* JSON lines are appended to it; "-" is standard output */
+    const char *program;  /* run for each alert */
+    const char *captures; /* a folder; needs `save_packets` */
+    uint64_t captures_bytes;
+    bool announce; /* also say each alert on standard error */
+
+    /* Both are optional, and run on the detector's own thread with nothing locked. */
+    void (*find_hosts)(void *context, const pg_alert_query *evidence,
+                       pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]);
+    /* Writes a pcapng file of at most `most_bytes`. */
+    bool (*save_packets)(void *context, const pg_alert_query *evidence, const char *path, uint64_t most_bytes,
+                         pg_error *error);
+    void *context;
+    /* A tick waits for those two. For input that is not live, whose recent packets would race away. */
+    bool patient;
+} pg_detector_desc;
+
+typedef struct pg_detector_status {
+    bool learning;  /* it has not yet seen every hour of the day */
+    double learned; /* 0 to 1 */
+    uint32_t listed, open;
+    uint32_t open_by_kind[PG_ALERT_KINDS];
+    uint64_t raised[PG_ALERT_KINDS]; /* since this program started */
+} pg_detector_status;
+
+typedef struct pg_detector pg_detector; /* every call is safe from any thread, with the model locked or not */
+
+pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error);
+/* For pg_player_desc.detector, with the detector as its context. One thread at a time. */
+void pg_detector_tick(void *context, const pg_tick *tick);
+/* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs.
+ * A second call does nothing. */
+void pg_detector_finish(pg_detector *detector);
+void pg_detector_destroy(pg_detector *detector); /* accepts NULL */
+
+pg_detector_status pg_detector_describe(pg_detector *detector);
+/* Copies the newest alerts, at most `most` of them, oldest first. Returns how many. */
+uint32_t pg_detector_alerts(pg_detector *detector, pg_alert *alerts, uint32_t most);
+
+/* A muted port raises no alerts. PG_TRANSPORT_NONE mutes it on every transport. */
+void pg_detector_mute(pg_detector *detector, pg_transport transport, uint32_t port, bool muted);
+bool pg_detector_muted(pg_detector *detector, pg_transport transport, uint32_t port);
+
+/* The normal packets a second, at this time of day, of `count` keys below PG_LEARNED_KEYS.
+ * They change once a second of capture time. */
+void pg_detector_normals(pg_detector *detector, uint32_t first_key, uint32_t count, float *normals);
+
+/* Writes or reads the baseline and the alerts, for the state file. Read only before the first tick. */
+void pg_detector_serialize(pg_detector *detector, pg_serial *serial);
+void pg_detector_reset(pg_detector *detector); /* undoes a read that failed part of the way */
+
+/* The difference from normal in doublings: 0 is normal, 3 is eight times it and -1 is half. The added
+ * quarter of a packet keeps idle ports at 0 and lets a single packet show. */
+PG_SHARED float pg_unusual(float rate, float normal) {
+    return log2f((rate + 0.25f) / (normal + 0.25f));
+}
+
+const char *pg_alert_kind_name(pg_alert_kind kind);
+/* Whether those parts of its `total` are what their names say. */
+bool pg_alert_has_packets(const pg_alert *alert);
+bool pg_alert_has_bytes(const pg_alert *alert);
+/* The object that logs and reports hold, as a new jansson reference. */
+struct json_t *pg_alert_json(const pg_alert *alert);

@@ -1,0 +1,25 @@
+/* The totals of a run, for people and for scripts. docs/reports.md describes each format. */
+#pragma once
+
+#include "portglow/app/options.h"
+#include "portglow/detect/detector.h"
+#include "portglow/query/hosts.h"
+#include "portglow/search/search.h"
+
+/* Everything is borrowed. */
+typedef struct pg_report {
+    const pg_counter *totals; /* PG_KEYS of them */
+    const char *backend;      /* "cpu" or "cuda" */
+    bool complete, drops_known;
+    uint64_t dropped;
+
+    /* Optional sections, left out where NULL. */
+    pg_hosts *hosts;
+    uint32_t top_hosts; /* how many of `hosts` to list on each side */
+    const pg_hosts_file *names;
+    pg_search *search;     /* with every lane flushed */
+    pg_detector *detector; /* finished */
+} pg_report;
+
+/* Flushes `out`, and fails where any of the report could not be written. */
+bool pg_report_write(pg_report_format format, const pg_report *report, FILE *out, pg_error *error);

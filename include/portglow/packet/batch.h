@@ -1,0 +1,88 @@
+/* Packets on their way from a source: descriptors and bytes. */
+#pragma once
+
+#include "portglow/base/base.h"
+
+enum { PG_LONGEST_RECORD = 16 << 20 /* captured bytes of one packet */ };
+
+/* Link types as files number them (LINKTYPE_, not DLT_). */
+typedef enum pg_link {
+    PG_LINK_NULL = 0,
+    PG_LINK_ETHERNET = 1,
+    PG_LINK_PPP = 9,
+    PG_LINK_RAW_OLD = 12, /* DLT_RAW, as some writers store it */
+    PG_LINK_RAW_OPENBSD = 14,
+    PG_LINK_PPP_HDLC = 50,
+    PG_LINK_PPPOE = 51,
+    PG_LINK_RAW = 101,
+    PG_LINK_CISCO_HDLC = 104,
+    PG_LINK_WIFI = 105,
+    PG_LINK_LOOP = 108,
+    PG_LINK_CISCO_HDLC_BSD = 112,
+    PG_LINK_SLL = 113,
+    PG_LINK_RADIOTAP = 127,
+    PG_LINK_PPP_DIRECTED = 204,
+    PG_LINK_IPV4 = 228,
+    PG_LINK_IPV6 = 229,
+    PG_LINK_NFLOG = 239,
+    PG_LINK_SLL2 = 276
+} pg_link;
+
+/* Bytes that a capture puts before a packet, and that never were on the wire. A file counts them in both of a
+ * record's lengths. A descriptor counts them in `captured` alone, as they are no part of Wireshark's frame
+ * length either. */
+PG_SHARED uint32_t pg_link_prefix(uint16_t link) {
+    return link == PG_LINK_PPP_DIRECTED ? 1 : 0;
+}
+
+typedef struct pg_descriptor {
+    uint32_t offset;     /* into the batch's bytes */
+    uint32_t captured;   /* bytes present */
+    uint32_t length;     /* on the wire; odd files put it below `captured` */
+    uint16_t link;       /* a pg_link, or any other LINKTYPE_ value */
+    uint16_t big_endian; /* of the capturing host, whose order NULL and NFLOG headers follow */
+} pg_descriptor;
+
+/* The length that a file gives this packet. */
+PG_SHARED uint32_t pg_descriptor_file_length(const pg_descriptor *descriptor) {
+    return descriptor->length + pg_link_prefix(descriptor->link);
+}
+
+/* A view of memory that the source owns, valid until its next read. Every captured byte is there. */
+typedef struct pg_batch {
+    const uint8_t *bytes;
+    const pg_descriptor *descriptors;
+    const int64_t *stamps;
+    const int64_t *times; /* set by the feed or the pump; NULL where a file is read out of order */
+    uint32_t count;
+} pg_batch;
+
+PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t count) {
+    const pg_batch part = {batch->bytes, batch->descriptors + first, batch->stamps + first,
+                           batch->times ? batch->times + first : NULL, count};
+    return part;
+}
+
+/* Sees every packet that is counted. `lane` is below PG_MOST_WORKERS: calls for one lane never overlap, calls
+ * for different lanes may. A failure ends the input. */
+enum { PG_MOST_WORKERS = 256 };
+
+typedef struct pg_batch_consumer {
+    void *context;
+    bool (*see)(void *context, uint32_t lane, const pg_batch *batch, pg_error *error);
+    /* Optional. Finishes what `see` put off: called whenever counts are handed on, and at the end. */
+    bool (*flush)(void *context, uint32_t lane, pg_error *error);
+} pg_batch_consumer;
+
+typedef struct pg_batch_consumers {
+    pg_batch_consumer list[8];
+    uint32_t count;
+} pg_batch_consumers;
+
+PG_BEGIN_C
+
+bool pg_batch_consumers_consume(const pg_batch_consumers *consumers, uint32_t lane, const pg_batch *batch,
+                                pg_error *error);
+bool pg_batch_consumers_flush(const pg_batch_consumers *consumers, uint32_t lane, pg_error *error);
+
+PG_END_C

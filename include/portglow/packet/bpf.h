@@ -1,0 +1,19 @@
+/* A BPF expression over packets of any link type, selecting what tcpdump selects from a file. */
+#pragma once
+
+#include "portglow/base/text.h"
+#include "portglow/packet/batch.h"
+
+typedef struct pg_bpf pg_bpf; /* one thread at a time */
+
+/* Returns NULL where the expression compiles for no link type. */
+pg_bpf *pg_bpf_create(const char *expression, pg_error *error);
+void pg_bpf_destroy(pg_bpf *filter);
+
+/* Compiles for one link type, unless that is done. Fails where the expression has no meaning on it. */
+bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *error);
+
+/* False as well on a link type for which the expression does not compile. */
+bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *descriptor);
+
+pg_label pg_link_name(uint16_t link); /* "113 (LINUX_SLL)" */

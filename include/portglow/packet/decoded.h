@@ -1,0 +1,101 @@
+/* What the decoder makes of one packet. */
+#pragma once
+
+#include "portglow/base/base.h"
+
+/* clang-format off */
+#define PG_NETWORK_LIST(X) \
+    X(OTHER, "other") \
+    X(ARP, "arp") \
+    X(IPV4, "ipv4") \
+    X(IPV6, "ipv6")
+
+/* The three with ports come first. */
+#define PG_TRANSPORT_LIST(X) \
+    X(UDP, "udp") \
+    X(TCP, "tcp") \
+    X(SCTP, "sctp") \
+    X(ICMP, "icmp") \
+    X(ICMPV6, "icmpv6") \
+    X(OTHER, "other") \
+    X(NONE, "none") /* no IP header */
+
+/* By the link's destination address. */
+#define PG_DST_TYPE_LIST(X) \
+    X(UNKNOWN, "unknown") \
+    X(UNICAST, "unicast") \
+    X(MULTICAST, "multicast") \
+    X(BROADCAST, "broadcast")
+
+#define PG_SIGNATURE_LIST(X) \
+    X(SKYPE_V2, "skype_v2") \
+    X(IKE_NATT, "ike_natt") \
+    X(NATT_KEEPALIVE, "natt_keepalive") \
+    X(ESP_IN_UDP, "esp_in_udp")
+
+/* Why a packet was not understood to its end. "Clipped" is the capture's doing, "malformed" the sender's. */
+#define PG_REASON_LIST(X) \
+    X(NONE, "none") \
+    X(LINK_UNKNOWN, "link_unknown") \
+    X(LINK_CLIPPED, "link_clipped") \
+    X(LINK_MALFORMED, "link_malformed") \
+    X(LINK_ENCRYPTED, "link_encrypted") \
+    X(IP_CLIPPED, "ip_clipped") \
+    X(IP_MALFORMED, "ip_malformed") \
+    X(TRANSPORT_CLIPPED, "transport_clipped") \
+    X(TRANSPORT_MALFORMED, "transport_malformed") \
+    X(TUNNEL_CLIPPED, "tunnel_clipped") \
+    X(TOO_DEEP, "too_deep")
+/* clang-format on */
+
+#define PG_ENUMERATE(id, name) PG_NETWORK_##id,
+typedef enum pg_network { PG_NETWORK_LIST(PG_ENUMERATE) PG_NETWORKS } pg_network;
+#undef PG_ENUMERATE
+#define PG_ENUMERATE(id, name) PG_TRANSPORT_##id,
+typedef enum pg_transport { PG_TRANSPORT_LIST(PG_ENUMERATE) PG_TRANSPORTS } pg_transport;
+#undef PG_ENUMERATE
+#define PG_ENUMERATE(id, name) PG_DST_TYPE_##id,
+typedef enum pg_dst_type { PG_DST_TYPE_LIST(PG_ENUMERATE) PG_DST_TYPES } pg_dst_type;
+#undef PG_ENUMERATE
+#define PG_ENUMERATE(id, name) PG_SIGNATURE_##id,
+typedef enum pg_signature { PG_SIGNATURE_LIST(PG_ENUMERATE) PG_SIGNATURES } pg_signature;
+#undef PG_ENUMERATE
+#define PG_ENUMERATE(id, name) PG_REASON_##id,
+typedef enum pg_reason { PG_REASON_LIST(PG_ENUMERATE) PG_REASONS } pg_reason;
+#undef PG_ENUMERATE
+
+typedef enum pg_side { PG_SIDE_SRC, PG_SIDE_DST, PG_SIDES } pg_side;
+typedef enum pg_tunnels { PG_TUNNELS_OUTER, PG_TUNNELS_INNER } pg_tunnels;
+
+#define PG_ABSENT UINT32_MAX
+
+enum { PG_TCP_FIN = 0x01, PG_TCP_SYN = 0x02, PG_TCP_RST = 0x04, PG_TCP_PSH = 0x08, PG_TCP_ACK = 0x10 };
+
+/* Offsets count from the packet's first byte; whatever they point to was captured whole. */
+typedef struct pg_decoded {
+    pg_network network;
+    pg_transport transport;
+    pg_dst_type dst_type;
+    pg_reason reason;
+    uint32_t signatures; /* a bit for each pg_signature */
+    bool has_ports;
+    uint32_t port[PG_SIDES];
+    uint32_t detail;        /* UDP length field, TCP flag byte or ICMP type; or PG_ABSENT */
+    uint32_t vlan;          /* outermost VLAN id, or PG_ABSENT */
+    uint32_t mac[PG_SIDES]; /* offsets of the outermost MAC addresses, or PG_ABSENT */
+    uint32_t addresses;     /* offset of the source IP address, which the destination follows; or PG_ABSENT */
+    uint32_t payload;       /* offset of the TCP or UDP payload */
+    uint32_t payload_length; /* as far as captured; 0 where there is none */
+    uint32_t reach;          /* the decoder read no byte at or past this offset */
+} pg_decoded;
+
+PG_BEGIN_C
+
+const char *pg_network_name(pg_network network);
+const char *pg_transport_name(pg_transport transport);
+const char *pg_dst_type_name(pg_dst_type dst_type);
+const char *pg_signature_name(pg_signature signature);
+const char *pg_reason_name(pg_reason reason);
+const char *pg_side_name(pg_side side); /* "src" or "dst" */
+
+PG_END_C

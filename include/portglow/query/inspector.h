@@ -1,0 +1,111 @@
+/* From a selection to the hosts behind it, and to its packets. Times are the model's: pass_start + time. */
+#pragma once
+
+#include "portglow/counters/length_ranges.h"
+#include "portglow/detect/detector.h"
+#include "portglow/playback/player.h"
+#include "portglow/query/hosts.h"
+#include "portglow/query/packet_ring.h"
+#include "portglow/view/view.h"
+
+enum { PG_QUERY_RESULT_HOSTS = 32, PG_QUERY_RESULT_PORTS = 16, PG_LONGEST_EXPRESSION = 640 };
+
+/* Where packets can be read again. Both are borrowed. */
+typedef struct pg_packet_archive {
+    pg_player *player;      /* gives files and the demo again, and says what moment is shown */
+    pg_packet_ring *recent; /* for live and stream input; NULL otherwise */
+    pg_tunnels tunnels;
+} pg_packet_archive;
+
+/* Packets that meet every condition. All zero is everything. */
+typedef struct pg_selection {
+    pg_pick target;   /* PG_PICK_NONE and PG_PICK_TIMELINE are no condition */
+    pg_address host;  /* to or from it; version 0 is no condition */
+    uint32_t longest; /* frame; 0 is no condition */
+} pg_selection;
+
+typedef struct pg_talker {
+    pg_host host;
+    pg_rate rate; /* from its first packet to its last, taken as a second at least */
+    bool has_mac; /* the MAC address and the VLAN are those of its last packet */
+    uint8_t mac[6];
+    uint32_t vlan;            /* or PG_ABSENT */
+    uint32_t port, peer_port; /* its own and the other end's, where most packets share one; else PG_ABSENT */
+    bool has_ports;           /* tells many ports from none */
+} pg_talker;
+
+typedef struct pg_port_use {
+    pg_transport transport;
+    uint32_t port;
+    pg_counter counter;
+} pg_port_use;
+
+/* A plain value. Arrays by pg_side have senders first, then receivers. */
+typedef struct pg_query_result {
+    int64_t from, to; /* the stretch of capture time that it covers */
+    bool cut_short;   /* the file is damaged within the stretch; the counts are of what came before */
+    pg_counter total;
+    pg_talker talkers[PG_SIDES][PG_QUERY_RESULT_HOSTS]; /* most packets first */
+    uint32_t talker_count[PG_SIDES];
+    pg_distinct distinct[PG_SIDES];
+    pg_distinct peers;                    /* on either side, less the selected host */
+    pg_counter lengths[PG_LENGTH_RANGES]; /* of frames */
+    uint64_t tcp, syn, rst, fin; /* packets whose TCP flags were captured, and those with each flag */
+    uint64_t tagged;             /* packets with a VLAN tag */
+
+    /* The busiest ports: source then destination; with a host selected, its own then its peers'. */
+    pg_port_use ports[PG_SIDES][PG_QUERY_RESULT_PORTS];
+    uint32_t port_count[PG_SIDES];
+    uint32_t distinct_ports[PG_SIDES];
+} pg_query_result;
+
+bool pg_selection_same(const pg_selection *one, const pg_selection *other);
+/* Words for a heading: "UDP destination port 53", "frames of 64-127 bytes, host 192.0.2.1". */
+void pg_selection_describe(const pg_selection *selection, char *text, size_t size);
+/* The tcpdump expression for the same packets; empty for everything. With `tagged` it also looks behind a
+ * VLAN tag. PG_LONGEST_EXPRESSION bytes hold any. */
+void pg_selection_filter(const pg_selection *selection, bool tagged, char *text, size_t size);
+
+typedef struct pg_saved {
+    char path[1024];
+    uint64_t packets, bytes; /* `bytes` is the size of the file */
+    bool cut;                /* a limit on its size, or damage to the input, left later packets out */
+} pg_saved;
+
+/* For pg_detector_desc, whose context is then a pg_packet_archive. */
+void pg_alert_query_hosts(void *past, const pg_alert_query *evidence,
+                          pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]);
+bool pg_alert_query_save(void *past, const pg_alert_query *evidence, const char *path, uint64_t most_bytes,
+                         pg_error *error);
+
+/* Answers in the background, for a window. One thread makes all the calls, and only `settle` and `destroy`
+ * wait. Destroy it before the player and the buffer. */
+typedef struct pg_inspector pg_inspector;
+
+typedef enum pg_outcome {
+    PG_OUTCOME_NONE,
+    PG_OUTCOME_PENDING,
+    PG_OUTCOME_DONE,
+    PG_OUTCOME_FAILED
+} pg_outcome;
+
+#define PG_INSPECT_SPAN (30 * PG_SECOND)
+
+pg_inspector *pg_inspector_create(const pg_packet_archive *past);
+void pg_inspector_destroy(pg_inspector *inspector); /* accepts NULL; finishes a save first */
+
+/* Sets the question; asking the same again changes nothing. NULL closes it, and all work stops. The answer
+ * covers up to `span` (0 means PG_INSPECT_SPAN): before the moment shown, or around it in a file. */
+void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, int64_t span);
+/* Call it for each frame. DONE gives the latest answer, which is from then on "the answer shown". A fresh one
+ * is worked out once this one has been read and time has moved. */
+pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, pg_error *error);
+
+/* Starts saving exactly the packets of the answer shown, as `stem`.pcapng, or `stem`-2.pcapng and so on where
+ * that exists. False where no answer has been shown, or a save is under way. */
+bool pg_inspector_save(pg_inspector *inspector, const char *stem);
+/* Gives DONE or FAILED once for each save, and NONE after that. */
+pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error *error);
+
+/* Waits for any save, and for an answer at the moment shown: for screenshots, with the model unlocked. */
+void pg_inspector_settle(pg_inspector *inspector);

@@ -1,0 +1,166 @@
+/* Counters into heat: the arithmetic that the CPU and the kernels share, and the CUDA side's interface. */
+#pragma once
+
+#include "portglow/view/view.h"
+
+/* A level places a value on the colour map. 0 is no traffic. Levels up to PG_AFTERGLOW are ports that were
+ * busy earlier, brighter the more recent. The scale itself runs from PG_LEAST_LEVEL to 1. */
+#define PG_AFTERGLOW 0.1f
+#define PG_LEAST_LEVEL 0.125f
+
+enum {
+    PG_MAP_COLUMNS = 512, /* no layout is larger */
+    PG_MAP_ROWS = 256,
+    PG_MOST_BARS = 4096,
+    /* One texture holds a map for each side, then a row of bars for every PG_MAP_COLUMNS of them. */
+    PG_BARS_ROW = PG_SIDES * PG_MAP_ROWS,
+    PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_MAP_COLUMNS,
+    PG_HEAT_KEYS = PG_KEY_PROTO_CLASSES /* ports and lengths */
+};
+
+typedef struct pg_scale {
+    float low, high; /* `low` is 0 for a linear scale, and above it for a logarithmic one */
+} pg_scale;
+
+/* A mirror holds whichever of the two the measure needs. */
+typedef union pg_mirrored {
+    pg_ewma ewma;
+    pg_counter total;
+} pg_mirrored;
+
+typedef struct pg_texel {
+    float level;
+    float halo; /* the highest level next to it, which makes a lone port larger than its cell */
+} pg_texel;
+
+/* `count` keys in bins of `bin`. Where several bins share a bar, it is as high as the highest. */
+typedef struct pg_bar {
+    uint32_t key, count, bin;
+} pg_bar;
+
+typedef struct pg_heat_job {
+    int64_t time;
+    pg_measure measure;
+    pg_unit unit;
+    uint32_t transports, sides; /* a bit each; no sides means no map */
+    uint32_t columns, rows;
+    pg_scale map_scale, bar_scale;
+    uint32_t bar_count;
+} pg_heat_job;
+
+/* From 0 at the scale's low end to 1 at its high end. */
+PG_SHARED float pg_scale_place(pg_scale scale, float value) {
+    if (value <= scale.low)
+        return 0;
+    const float place =
+        scale.low > 0 ? logf(value / scale.low) / logf(scale.high / scale.low) : value / scale.high;
+    return PG_MIN(place, 1.0f);
+}
+
+PG_SHARED float pg_scale_level(pg_scale scale, float value) {
+    return PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * pg_scale_place(scale, value);
+}
+
+/* Rates are in packets or bits a second, totals in packets or bytes. */
+PG_SHARED float pg_rate_amount(pg_rate rate, pg_unit unit) {
+    return unit == PG_UNIT_BITS ? rate.bytes * 8 : rate.packets;
+}
+
+PG_SHARED float pg_total_amount(pg_counter total, pg_unit unit) {
+    return (float)(unit == PG_UNIT_BITS ? total.bytes : total.packets);
+}
+
+PG_SHARED float pg_heat_amount(const pg_heat_job *job, const pg_mirrored *cell) {
+    if (job->measure == PG_MEASURE_TOTAL)
+        return pg_total_amount(cell->total, job->unit);
+    return cell->ewma.rate.packets > 0 ? pg_rate_amount(pg_ewma_at(cell->ewma, job->time), job->unit) : 0;
+}
+
+PG_SHARED float pg_heat_port(const pg_heat_job *job, const pg_mirrored *mirror, pg_side side, uint32_t port) {
+    float amount = 0;
+    int64_t last_tick = -1;
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++) {
+        if (!(job->transports >> transport & 1))
+            continue;
+        const pg_mirrored *cell = &mirror[pg_key_port((pg_transport)transport, side, port)];
+        amount += pg_heat_amount(job, cell);
+        if (job->measure == PG_MEASURE_RATE && cell->ewma.rate.packets > 0)
+            last_tick = PG_MAX(last_tick, cell->ewma.tick);
+    }
+    if (amount >= job->map_scale.low || (amount > 0 && job->measure == PG_MEASURE_TOTAL))
+        return pg_scale_level(job->map_scale, amount);
+    if (last_tick < 0)
+        return 0;
+    const float seconds = (float)(job->time - last_tick * PG_TICK) / (float)PG_SECOND;
+    return PG_AFTERGLOW * (0.3f + 0.7f / (1 + PG_MAX(seconds - 8, 0.0f) / 8));
+}
+
+/* `table` gives each cell's port, and `levels` each port's level. */
+PG_SHARED pg_texel pg_heat_gather(const pg_heat_job *job, const uint16_t *table, const float *levels,
+                                  uint32_t x, uint32_t y) {
+    const uint32_t left = x - (x > 0), right = x + (x + 1 < job->columns);
+    const uint16_t *row = table + y * job->columns;
+    const uint16_t *above = y > 0 ? row - job->columns : row,
+                   *below = y + 1 < job->rows ? row + job->columns : row;
+    const float own = levels[row[x]];
+    const float across = PG_MAX(levels[row[left]], levels[row[right]]);
+    const float along = PG_MAX(levels[above[x]], levels[below[x]]);
+    const float beside = PG_MAX(across, along);
+    const pg_texel texel = {own, PG_MAX(own, beside)};
+    return texel;
+}
+
+/* One of `lanes` shares of a bar's amount. pg_heat_bar_join puts two shares together. */
+PG_SHARED float pg_heat_bar_share(const pg_heat_job *job, const pg_mirrored *mirror, pg_bar bar,
+                                  uint32_t lane, uint32_t lanes) {
+    const bool one_bin = bar.count <= bar.bin;
+    const uint32_t run = one_bin ? 1 : bar.bin;
+    float share = 0;
+    for (uint32_t start = lane * run; start < bar.count; start += lanes * run) {
+        float sum = 0;
+        for (uint32_t at = start; at < PG_MIN(start + run, bar.count); at++)
+            sum += pg_heat_amount(job, &mirror[bar.key + at]);
+        share = one_bin ? share + sum : PG_MAX(share, sum);
+    }
+    return share;
+}
+
+PG_SHARED float pg_heat_bar_join(pg_bar bar, float one, float other) {
+    return bar.count <= bar.bin ? one + other : PG_MAX(one, other);
+}
+
+/* A bar's level is its height, from 0 to 1. Traffic below the scale keeps the least height that shows. */
+PG_SHARED pg_texel pg_heat_bar(const pg_heat_job *job, float amount) {
+    const float place = pg_scale_place(job->bar_scale, amount);
+    const pg_texel texel = {amount > 0 ? PG_MAX(place, 1e-5f) : 0, 0};
+    return texel;
+}
+
+typedef struct pg_key_range {
+    uint32_t first, count;
+} pg_key_range;
+
+/* One frame's work. Only the `changed` ranges of the mirror differ from the last frame's. */
+typedef struct pg_heat_work {
+    pg_heat_job job;
+    const pg_key_range *changed;
+    uint32_t changed_count;
+    const uint16_t *table; /* lives for ever, so that its address tells one layout from another */
+    const pg_bar *bars;
+} pg_heat_work;
+
+typedef struct pg_heat_cuda pg_heat_cuda; /* only on the thread that owns the GL context */
+
+PG_BEGIN_C
+
+/* Uses the device that GL is on, or else `gpu`. Pins `mirror`, PG_HEAT_KEYS cells that must outlive it. */
+pg_heat_cuda *pg_heat_cuda_create(int32_t gpu, pg_mirrored *mirror, pg_error *error);
+void pg_heat_cuda_destroy(pg_heat_cuda *cuda); /* accepts NULL */
+/* From now on, writes this RG32F texture of PG_MAP_COLUMNS by PG_HEAT_ROWS through interop. */
+bool pg_heat_cuda_share(pg_heat_cuda *cuda, uint32_t texture, pg_error *error);
+/* Writes the shared texture, or else `texels`. */
+bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_work *work, pg_texel *texels, pg_error *error);
+/* Waits until the last run has read the mirror, which by the next frame it long has. */
+bool pg_heat_cuda_release_mirror(pg_heat_cuda *cuda, pg_error *error);
+
+PG_END_C

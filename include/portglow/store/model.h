@@ -1,0 +1,117 @@
+/* All that is known of the traffic up to one moment: totals, fading rates, top ports and bounded history.
+ * It is a function of the ticks it was given and of its time, however the ticks were split into parts.
+ * One thread at a time. */
+#pragma once
+
+#include <math.h>
+#include <stdio.h>
+
+#include "portglow/counters/counters.h"
+
+#define PG_EWMA_SECONDS 2.0f /* a fading rate falls to 1/e in this time */
+#define PG_EWMA_FLOOR 1e-6f  /* packets a second, below which it is 0 */
+
+/* A model's time stops here, some 285 years in, so that sums of times cannot overflow. */
+#define PG_LATEST_TIME INT64_C(9000000000000000000)
+
+#define PG_HISTORY_BYTES (UINT64_C(256) << 20) /* the cap, where 0 is given */
+#define PG_HISTORY_SPAN (PG_SECOND * 60 * 60 * 24 * 31)
+
+typedef struct pg_rate {
+    float packets, bytes; /* a second */
+} pg_rate;
+
+/* A counter's fading rate as of the end of `tick`. It is only written when the counter counts a packet.
+ * Read it with pg_ewma_at: a seek may blank one that has run out. */
+typedef struct pg_ewma {
+    pg_rate rate;
+    int64_t tick;
+} pg_ewma;
+
+PG_SHARED pg_rate pg_ewma_at(pg_ewma ewma, int64_t time) {
+    const int64_t age = time - (ewma.tick + 1) * PG_TICK;
+    const float left = age <= 0 ? 1.0f : expf((float)age * (-1e-9f / PG_EWMA_SECONDS));
+    const pg_rate rate = {ewma.rate.packets * left, ewma.rate.bytes * left};
+    const pg_rate none = {0, 0};
+    return rate.packets < PG_EWMA_FLOOR ? none : rate;
+}
+
+typedef enum pg_unit { PG_UNIT_PACKETS, PG_UNIT_BITS } pg_unit;
+
+enum { PG_TOP_WINDOWS = 3 /* 2, 10 and 40 seconds */, PG_MOST_TOPS = 32 };
+
+typedef struct pg_top_query {
+    uint32_t transports; /* a bit for each pg_transport */
+    uint32_t sides;      /* a bit for each pg_side; with both, a port's two sides are summed */
+    pg_unit unit;
+    bool by_total; /* rank by total rather than by recent rate */
+} pg_top_query;
+
+typedef struct pg_top {
+    pg_transport transport;
+    uint32_t port;
+    pg_rate rates[PG_TOP_WINDOWS]; /* means over the last finished ticks, or as many as there have been */
+    pg_counter total;
+} pg_top;
+
+/* A run of keys in history. `width` is 1 unless memory ran short and neighbours were merged. The busiest keys
+ * within a wide run still have runs of their own, which it does not include. */
+typedef struct pg_run {
+    uint32_t key, width;
+    uint32_t active; /* at most this many of the keys counted anything */
+    pg_counter counter;
+} pg_run;
+
+/* One stretch of history: a tick when recent, longer with age. Stretches with no packets are left out. */
+typedef struct pg_bucket pg_bucket;
+
+typedef struct pg_bucket_info {
+    int64_t start, end;
+    uint64_t identity; /* differs between buckets whose contents differ, for caches */
+    pg_counter transport[PG_TRANSPORTS];
+    bool merged; /* some of its keys were merged into runs */
+} pg_bucket_info;
+
+typedef struct pg_model pg_model;
+
+PG_BEGIN_C
+
+pg_model *pg_model_create(uint64_t history_bytes);
+void pg_model_destroy(pg_model *model); /* accepts NULL */
+void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
+
+/* Time never goes back: a tick before the model's time counts in the present one. */
+void pg_model_add(pg_model *model, int64_t tick, pg_delta delta);
+void pg_model_advance(pg_model *model, int64_t time);
+
+int64_t pg_model_time(const pg_model *model);
+const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
+const pg_ewma *pg_model_ewmas(const pg_model *model);     /* PG_KEYS of them */
+bool pg_model_gave_up_detail(const pg_model *model);
+uint64_t pg_model_history_bytes(const pg_model *model);
+/* All that the present tick has counted so far. Valid until the model next changes. */
+pg_delta pg_model_present_tick(const pg_model *model);
+
+/* For the one reader that mirrors totals and ewmas: the keys changed since its last call, each once. Returns
+ * false where it must copy everything: at the first call, after a seek, or if `*cursor` came from another
+ * model. Start `*cursor` at 0. The keys are valid until the model next changes. */
+bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count);
+
+/* The busiest ports by their 10-second rate, in an order that does not flicker: one passes another only when
+ * it is a tenth ahead. Earlier calls make no difference to it. Cheap enough for every frame. Returns how
+ * many. */
+uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most);
+
+/* Visits the buckets that overlap [from, to), oldest first, the present tick included. */
+void pg_model_history(pg_model *model, int64_t from, int64_t to,
+                      void (*visit)(void *context, const pg_bucket *bucket), void *context);
+pg_bucket_info pg_bucket_describe(const pg_bucket *bucket);
+/* Visits the runs within `count` keys from `first_key`, in key order. A wide run is cut to that range. */
+void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
+                    void (*visit)(void *context, const pg_run *run), void *context);
+
+/* Totals and history, in a form that does not depend on the machine. Load into a new model. */
+bool pg_model_save(pg_model *model, FILE *out, pg_error *error);
+bool pg_model_load(pg_model *model, FILE *in, pg_error *error);
+
+PG_END_C

@@ -1,0 +1,120 @@
+/* What the user has chosen to see. The app changes it; the renderer only reads it. */
+#pragma once
+
+#include "portglow/query/hosts.h"
+#include "portglow/store/model.h"
+
+/* In the order of Tab and the digits. */
+/* clang-format off */
+#define PG_VIEW_LIST(X) \
+    X(OVERVIEW, "overview") \
+    X(PORTS, "ports") \
+    X(LENGTHS, "lengths") \
+    X(WATERFALL, "waterfall") \
+    X(PROTOCOLS, "protocols") \
+    X(HOSTS, "hosts") \
+    X(MATCHES, "matches") \
+    X(UNUSUAL, "unusual") \
+    X(ALERTS, "alerts")
+/* clang-format on */
+
+#define PG_ENUMERATE(id, name) PG_VIEW_##id,
+typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
+#undef PG_ENUMERATE
+
+typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
+typedef enum pg_sides { PG_SHOW_DST, PG_SHOW_SRC, PG_SHOW_BOTH /* side by side */ } pg_sides;
+typedef enum pg_transports { PG_SHOW_ALL, PG_SHOW_UDP, PG_SHOW_TCP, PG_SHOW_SCTP } pg_transports;
+
+/* The choice that shows a side alone. */
+static inline pg_sides pg_sides_of(pg_side side) {
+    return side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST;
+}
+typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL } pg_measure;
+typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
+typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;
+
+/* Something on the screen that can be pointed at. */
+typedef enum pg_pick_kind {
+    PG_PICK_NONE,
+    PG_PICK_PORTS,         /* `first` to `last`, on `sides` of `transports` */
+    PG_PICK_FRAME_LENGTHS, /* `first` to `last` */
+    PG_PICK_UDP_LENGTHS,
+    PG_PICK_TRANSPORT, /* `first` is a pg_transport */
+    PG_PICK_HOST,      /* `first` is its rank among senders (PG_SHOW_SRC) or receivers */
+    PG_PICK_PATTERN,   /* these three are row `first` of their lists */
+    PG_PICK_POSITION,
+    PG_PICK_ALERT,
+    PG_PICK_TIMELINE /* at `place` */
+} pg_pick_kind;
+
+typedef struct pg_pick {
+    pg_pick_kind kind;
+    uint32_t first, last;
+    pg_sides sides;
+    pg_transports transports;
+    double place;
+    bool listed; /* chosen in a list rather than on a chart */
+} pg_pick;
+
+/* The part of a chart in sight: `scale` 1 is all of it, and the centre runs from 0 to 1. */
+typedef struct pg_zoom {
+    float scale, x, y;
+} pg_zoom;
+
+typedef struct pg_help_row {
+    const char *group, *keys, *action;
+} pg_help_row;
+
+/* The inspector covers the view while it is open. */
+typedef struct pg_inspection {
+    bool open;
+    pg_pick target; /* with `host` and `longest`, its pg_selection */
+    pg_address host;
+    uint32_t longest;
+    pg_address chosen; /* in its lists, or the hosts view's; version 0 is none */
+    pg_side chosen_side;
+} pg_inspection;
+
+enum { PG_LONGEST_FILTER = 1024 };
+
+/* The search typed in the window, or named by a script. */
+typedef struct pg_search_input {
+    char text[1024]; /* empty where there is none */
+    int32_t errors;
+    bool ignore_case;
+} pg_search_input;
+
+typedef struct pg_view {
+    pg_view_id id;
+    pg_layout layout;
+    pg_sides sides;
+    pg_transports transports;
+    pg_unit unit;
+    pg_measure measure;
+    pg_bins bins;
+    bool udp_lengths; /* rather than frame lengths */
+    bool linear;      /* rather than log bars */
+    pg_theme theme;
+    float font_scale;
+    const char *title; /* or NULL */
+
+    pg_zoom zoom[PG_VIEWS];
+    pg_pick cursor; /* under the pointer, or moved there by keys */
+
+    pg_inspection inspection;
+    char filter[PG_LONGEST_FILTER]; /* the display filter; empty for none */
+    uint32_t findings_made;         /* changes when the scene's findings do, and so calls for a frame */
+
+    pg_search_input question;
+    uint32_t signal_changes; /* counts them, so that each leads to a frame */
+
+    bool timing, frozen;
+    const pg_help_row *help; /* the overlay's rows while it is open, else NULL */
+    uint32_t help_count;
+    char notice[256];  /* confirms a key; empty once it has expired */
+    char caption[512]; /* lines end with \n */
+    char prompt[32];   /* names what is being typed; empty when nothing is */
+    char typed[1024];
+    char typed_error[256];
+} pg_view;

@@ -1,0 +1,181 @@
+/* --screenshot and --video. The film's clock counts frames, so the same input and flags repeat them. */
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../../ui/words.h"
+#include "../frame.h"
+#include "portglow/base/interrupt.h"
+#include "portglow/base/progress.h"
+#include "portglow/render/offscreen.h"
+#include "video.h"
+
+#define POLL_TIME (20 * PG_MILLISECOND)
+
+typedef struct film {
+    pg_session *session;
+    pg_ui ui;
+    pg_size size;
+    pg_offscreen *offscreen;
+    pg_video *video;
+    pg_progress progress;
+    bool live;       /* the input keeps its own time */
+    int64_t started; /* on the steady clock, for live input */
+} film;
+
+/* The player keeps its clock until the session closes, which is after the film has gone. */
+static _Atomic int64_t film_time;
+
+static int64_t read_clock(void *context) {
+    (void)context;
+    return film_time;
+}
+
+/* Finding out after an hour of capture or rendering would lose it. */
+static bool check_writable(const char *path, pg_error *error) {
+    struct stat kind;
+    if (path && stat(path, &kind) == 0 && S_ISDIR(kind.st_mode))
+        return pg_fail(error, "cannot write %s, which is a folder: name a file in it", path);
+    if (!path || access(path, W_OK) == 0)
+        return true;
+    char *copy = pg_copy(path, strlen(path) + 1);
+    const bool writable = (errno == ENOENT && access(dirname(copy), W_OK | X_OK) == 0) ||
+                          pg_fail(error, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    return writable;
+}
+
+static bool check_speeds(const pg_ui *ui, pg_error *error) {
+    const pg_script *script = &ui->script_runner.script;
+    if (isinf(ui->options->speed))
+        return pg_fail_usage(
+            error, "--speed max would make a video of one frame: give a number, such as --speed 60");
+    for (uint32_t i = 0; i < script->count; i++)
+        if (script->cues[i].request.command && pg_request_is(&script->cues[i].request, "max"))
+            return pg_fail(error, "%s, line %u: speed max would end the video there; give a number",
+                           ui->options->script, script->cues[i].line);
+    return true;
+}
+
+static bool open_film(film *self, pg_error *error) {
+    const pg_options *options = self->session->options;
+    if (!pg_ui_open(&self->ui, self->session, error) || !check_writable(options->screenshot, error) ||
+        !check_writable(options->video, error) || (options->video && !check_speeds(&self->ui, error)))
+        return false;
+    self->offscreen = pg_offscreen_create(self->size.width, self->size.height, error);
+    self->ui.renderer = self->offscreen ? pg_frame_renderer(self->session, error) : NULL;
+    if (self->ui.renderer && options->video)
+        self->video = pg_video_open(options->video, self->size, (uint32_t)options->fps, error);
+    return self->ui.renderer && (self->video || !options->video);
+}
+
+static bool play(film *self, pg_error *error) {
+    const pg_options *options = self->session->options;
+    pg_player_desc desc = pg_session_player_desc(self->session);
+    desc.paused = false;
+    if (desc.loop && !options->duration) {
+        pg_say("with no --duration to end the loop, the input plays once");
+        desc.loop = false;
+    }
+    if (!self->video)
+        desc.speed = PG_SPEED_MAX;
+    if (!self->live)
+        desc.clock = read_clock;
+    film_time = 0;
+    self->started = pg_now();
+    return pg_session_play(self->session, &desc, error);
+}
+
+static void show_progress(film *self, const pg_player_status *status) {
+    const int64_t duration = self->session->options->duration;
+    double fraction = status->kind == PG_SOURCE_STREAM || self->live ? -1 : status->place;
+    if (duration && (fraction < 0 || duration < status->length))
+        fraction = (double)status->time / (double)duration;
+    pg_progress_show(&self->progress, fraction, pg_words_time(status->time, false).text);
+}
+
+/* Returns false once the input is over. */
+static bool advance(film *self, int64_t time) {
+    pg_player *player = self->session->player;
+    film_time = time;
+    if (!self->live)
+        pg_player_settle(player);
+    else if (self->started + time > pg_now())
+        pg_sleep(self->started + time - pg_now());
+    pg_session_poll(self->session);
+    const pg_player_status status = pg_player_describe(player);
+    show_progress(self, &status);
+    return !status.ended && !status.failed && !pg_interrupted();
+}
+
+static uint8_t *shoot(film *self, int64_t time, pg_error *error) {
+    pg_ui_update(&self->ui, time);
+    pg_gatherer_settle(&self->ui);
+    return pg_frame_draw(&self->ui, self->size, error) ? pg_frame_read(self->size) : NULL;
+}
+
+/* Frame k shows the end of its 1/fps of a second, so the last one shows the input's end. */
+static bool make_video(film *self, pg_error *error) {
+    const int64_t fps = (int64_t)self->session->options->fps;
+    advance(self, 0);
+    pg_ui_update(&self->ui, 0);
+    bool more = true, written = true;
+    for (int64_t frame = 1; more && written;) {
+        const int64_t time = frame / fps * PG_SECOND + frame % fps * PG_SECOND / fps;
+        more = advance(self, time);
+        uint8_t *rgb = shoot(self, time, error);
+        if (!rgb)
+            return false;
+        /* Live input does not wait, so a slow frame is repeated, for up to a second. */
+        const int64_t due = self->live ? (pg_now() - self->started) / (PG_SECOND / fps) : frame;
+        for (const int64_t last = PG_CLAMP(due, frame, frame + fps - 1); frame <= last && written; frame++)
+            written = pg_video_add(self->video, rgb);
+        free(rgb);
+    }
+    return true;
+}
+
+static void play_to_end(film *self) {
+    while (advance(self, film_time + POLL_TIME))
+        continue;
+    if (pg_interrupted())
+        pg_player_stop(self->session->player);
+    /* The picture names the speed that was asked for, not the one that got here. */
+    pg_player_set_speed(self->session->player, self->session->options->speed);
+}
+
+static bool take_screenshot(film *self, pg_error *error) {
+    uint8_t *rgb = shoot(self, self->ui.now, error);
+    const bool saved = rgb && pg_picture_save(self->session->options->screenshot, self->size.width,
+                                              self->size.height, rgb, error);
+    free(rgb);
+    return saved;
+}
+
+bool pg_export_run(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    film self = {
+        .session = session,
+        .size = pg_frame_size(options, (pg_size){1920, 1080}),
+        .live = session->lanes.list[0]->kind == PG_SOURCE_LIVE,
+        .progress = {.verb = options->video ? "rendering" : "reading"},
+    };
+    bool done = open_film(&self, error) && play(&self, error);
+    if (done && self.video)
+        done = make_video(&self, error);
+    else if (done)
+        play_to_end(&self);
+    done = done && (!options->screenshot || take_screenshot(&self, error));
+    pg_error later;
+    if (self.video && !pg_video_close(self.video, done ? error : &later))
+        done = false;
+    pg_progress_end(&self.progress);
+    if (self.ui.renderer)
+        pg_render_destroy(self.ui.renderer);
+    pg_offscreen_destroy(self.offscreen);
+    pg_ui_close(&self.ui);
+    return done;
+}

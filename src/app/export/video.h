@@ -1,0 +1,15 @@
+/* A video file, in the format that its extension names. */
+#pragma once
+
+#include "portglow/app/options.h"
+
+typedef struct pg_video pg_video;
+
+/* Borrows `path`. Returns NULL on failure. */
+pg_video *pg_video_open(const char *path, pg_size size, uint32_t fps, pg_error *error);
+
+/* `rgb` is as pg_picture_read gives it. A failure is explained by pg_video_close. */
+bool pg_video_add(pg_video *video, const uint8_t *rgb);
+
+/* Finishes the file, and frees the video whatever the result. */
+bool pg_video_close(pg_video *video, pg_error *error);

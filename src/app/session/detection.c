@@ -1,0 +1,42 @@
+/* Connects alerts, metrics and saved state to each other, and alerts to the recent packets. */
+#include "parts.h"
+
+bool pg_session_open_detector(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    const pg_tunnels tunnels = session->backend.tunnels;
+    /* The buffer serves files too: reading one again for each alert would cost more. Under --private, only a
+     * display filter reads it. */
+    if (!options->is_private || pg_session_draws(session))
+        session->buffered.recent = pg_packet_ring_create(
+            &(pg_packet_ring_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
+    session->buffered.tunnels = tunnels;
+    const pg_detector_desc detector = {.mute = options->mute.list,
+                                       .mute_count = options->mute.count,
+                                       .log = options->alert_log,
+                                       .program = options->on_alert,
+                                       .captures = options->alert_captures,
+                                       .captures_bytes = options->alert_captures_mib << 20,
+                                       .announce = session->front_end == PG_FRONT_PROBE,
+                                       .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
+                                       .save_packets = options->is_private ? NULL : pg_alert_query_save,
+                                       .context = &session->buffered,
+                                       .patient = session->lanes.list[0]->kind != PG_SOURCE_LIVE};
+    session->detector = pg_detector_create(&detector, error);
+    if (!session->detector)
+        return false;
+    if (options->metrics)
+        session->metrics = pg_metrics_create();
+    if (options->state) {
+        const pg_state_desc state = {.path = options->state,
+                                     .set_aside_damaged = options->set_aside_damaged,
+                                     .history_bytes = options->history_mib << 20,
+                                     .detector = session->detector,
+                                     .metrics = session->metrics};
+        session->state = pg_state_open(&state, error);
+        if (!session->state)
+            return false;
+    }
+    const pg_metrics_desc metrics = {options->metrics, session->lanes.list[0], session->detector,
+                                     pg_session_counted_on(session)};
+    return !session->metrics || pg_metrics_serve(session->metrics, &metrics, error);
+}

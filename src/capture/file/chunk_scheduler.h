@@ -1,0 +1,61 @@
+/* Deals out the chunks of a playlist, and proves in order where each one's records start. */
+#pragma once
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+#include "format.h"
+#include "playlist.h"
+
+typedef struct pg_chunk {
+    uint64_t turn;
+    uint32_t file;
+    uint64_t offset;
+    uint32_t size;
+} pg_chunk;
+
+typedef enum pg_verdict {
+    PG_VERDICT_PROVED,
+    PG_VERDICT_WRONG,   /* the claimant has the turn: it parses from `proved`, then calls
+                           pg_chunk_scheduler_resume */
+    PG_VERDICT_TOO_LATE /* the input ended at a fault before this chunk */
+} pg_verdict;
+
+/* "My chunk's records run from `start` to `end`, if the section is this one". */
+typedef struct pg_chunk_candidate {
+    pg_chunk chunk;
+    uint64_t start, end;       /* in the file */
+    const pg_section *section; /* NULL claims nothing */
+    pg_verdict verdict;
+    sem_t judged;
+} pg_chunk_candidate;
+
+typedef struct pg_chunk_scheduler {
+    pg_playlist playlist;
+    uint32_t spins; /* before a claimant sleeps */
+
+    pthread_mutex_t lock;
+    pg_chunk next;
+    uint64_t turn;
+    pg_chunk_candidate *waiting[PG_MOST_WORKERS]; /* by turn */
+    bool failed;
+
+    /* These belong to the lock, or after PG_VERDICT_WRONG to the claimant. */
+    uint64_t proved; /* where the next record starts */
+    pg_section section;
+
+    _Atomic uint32_t shown_file;
+    _Atomic uint64_t shown_offset;
+} pg_chunk_scheduler;
+
+/* For a zeroed chain. */
+void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t lanes);
+uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *chain, uint32_t file);
+
+/* The next chunk, of at most `size` bytes; false at the end. Every chunk dealt must be claimed. */
+bool pg_chunk_scheduler_deal(pg_chunk_scheduler *chain, uint32_t size, pg_chunk *chunk);
+/* Waits until all earlier chunks are settled. */
+pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *chain, pg_chunk_candidate *claim);
+void pg_chunk_scheduler_resume(pg_chunk_scheduler *chain);
+/* Ends the input. Returns false where it had failed already. */
+bool pg_chunk_scheduler_fail(pg_chunk_scheduler *chain);

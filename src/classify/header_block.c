@@ -1,0 +1,80 @@
+#include "portglow/classify/header_block.h"
+
+#include <string.h>
+
+#include "portglow/packet/decode.h"
+
+enum {
+    SMALL_PACKET = 64, /* carried whole: that is quicker than finding where its headers end */
+    WIDEST_GAP = 36,   /* a file's record header between small packets is carried with them */
+    USUAL_HEAD = 80,   /* copied as a fixed size; the buffer has this much to spare */
+    PREFETCH_AHEAD = 8
+};
+
+size_t pg_header_block_size(uint32_t descriptor_room, uint32_t byte_room) {
+    return descriptor_room * sizeof(pg_descriptor) + byte_room + USUAL_HEAD;
+}
+
+pg_header_block pg_header_block_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room) {
+    return (pg_header_block){(uint8_t *)buffer + descriptor_room * sizeof(pg_descriptor), descriptor_room,
+                             byte_room, 0, 0};
+}
+
+/* Small packets that lie in a row, in one copy: that writes whole cache lines without first fetching them. */
+static uint32_t pack_run(pg_header_block *block, const uint8_t *source, const pg_descriptor *descriptors,
+                         uint32_t most) {
+    const uint32_t start = descriptors->offset, room = block->byte_room - block->used,
+                   shift = block->used - start;
+    pg_descriptor *packed = pg_header_block_descriptors(block);
+    uint32_t end = start, count = 0;
+    for (; count < most; count++) {
+        pg_descriptor descriptor = descriptors[count];
+        if (descriptor.captured > SMALL_PACKET || descriptor.offset - end > WIDEST_GAP ||
+            descriptor.offset + descriptor.captured - start > room)
+            break;
+        end = descriptor.offset + descriptor.captured;
+        descriptor.offset += shift;
+        *--packed = descriptor;
+    }
+    memcpy(block->bytes + block->used, source + start, end - start);
+    block->count += count;
+    block->used += end - start;
+    return count;
+}
+
+static uint32_t pack_head(pg_header_block *block, const uint8_t *source, pg_descriptor descriptor,
+                          pg_tunnels tunnels) {
+    const uint8_t *packet = source + descriptor.offset;
+    pg_walk walk = pg_walk_start(packet, descriptor, tunnels);
+    const uint32_t reach = PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && pg_decode_usual(&walk))
+                               ? walk.packet.reach
+                               : pg_decode_any(packet, descriptor, tunnels).reach;
+    if (reach > block->byte_room - block->used)
+        return 0;
+    if (reach <= USUAL_HEAD && descriptor.captured >= USUAL_HEAD)
+        memcpy(block->bytes + block->used, packet, USUAL_HEAD);
+    else
+        memcpy(block->bytes + block->used, packet, reach);
+    descriptor.offset = block->used;
+    block->count++;
+    block->used += reach;
+    *pg_header_block_descriptors(block) = descriptor;
+    return 1;
+}
+
+uint32_t pg_header_block_pack(pg_header_block *block, const pg_batch *batch, pg_tunnels tunnels) {
+    const uint32_t most = PG_MIN(batch->count, block->descriptor_room - block->count);
+    const pg_descriptor *const descriptors = batch->descriptors;
+    pg_header_block filling = *block; /* a copy, which the compiler may keep in registers */
+    uint32_t done = 0;
+    for (uint32_t packed = 1; packed > 0 && done < most; done += packed) {
+        __builtin_prefetch(batch->bytes + descriptors[PG_MIN(done + PREFETCH_AHEAD, most - 1)].offset + 48);
+        __builtin_prefetch(
+            filling.bytes + PG_MIN(filling.used + PREFETCH_AHEAD * USUAL_HEAD, filling.byte_room), 1);
+        packed = descriptors[done].captured <= SMALL_PACKET
+                     ? pack_run(&filling, batch->bytes, descriptors + done, most - done)
+                     : pack_head(&filling, batch->bytes, descriptors[done], tunnels);
+    }
+    *block = filling;
+    return done;
+}

@@ -1,0 +1,51 @@
+/* What is normal for each key at each hour of the local day. One thread at a time. */
+#pragma once
+
+#include "portglow/detect/detector.h"
+
+/* Nested ranges of destination ports, in which sweeps are looked for. */
+typedef enum pg_port_range {
+    PG_PORT_RANGE_SYSTEM,
+    PG_PORT_RANGE_SERVERS,
+    PG_PORT_RANGE_ALL,
+    PG_PORT_RANGES
+} pg_port_range;
+
+/* Beside the counters' keys, the detector has some of its own. Saved state holds these numbers. */
+enum {
+    PG_KEY_TRANSPORT_SUMS = PG_LEARNED_KEYS,         /* all packets of a transport */
+    PG_KEY_CALLS = PG_KEY_TRANSPORT_SUMS + 15,       /* two-way UDP streams at the ports that calls use */
+    PG_KEY_SCAN_WIDTHS = PG_KEY_TRANSPORT_SUMS + 16, /* ports probed, by transport and band */
+    PG_TRACKED_KEYS = (PG_KEY_SCAN_WIDTHS + PG_PORT_TRANSPORTS * PG_PORT_RANGES + 255) / 256 * 256
+};
+
+/* One key's second. */
+typedef struct pg_sample {
+    float rate;
+    float peak;   /* what it may add to the ceiling */
+    bool suspect; /* part of a flood or a sweep, which must recur before it is normal */
+} pg_sample;
+
+typedef struct pg_baseline pg_baseline;
+
+pg_baseline *pg_baseline_create(void);
+void pg_baseline_destroy(pg_baseline *baseline);
+void pg_baseline_serialize(pg_baseline *baseline, pg_serial *serial);
+
+/* For each second that was watched: begin, then ask, then learn the keys that had packets, then end. */
+void pg_baseline_begin(pg_baseline *baseline, int64_t stamp);
+void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample lesson);
+void pg_baseline_end(pg_baseline *baseline);
+
+/* The mean at this hour of earlier days; on the first day, the mean of the last hour or so. */
+float pg_baseline_normal(const pg_baseline *baseline, uint32_t key);
+/* The highest rate lately seen at this hour and the two beside it. The hour under way is not among them. */
+float pg_baseline_ceiling(const pg_baseline *baseline, uint32_t key);
+float pg_baseline_peak_this_hour(const pg_baseline *baseline, uint32_t key);
+uint32_t pg_baseline_hours_above(const pg_baseline *baseline, uint32_t key, float rate); /* a bit for each */
+/* Whether it had packets nearly every second of this hour and the next, when they were last seen. */
+bool pg_baseline_steady(const pg_baseline *baseline, uint32_t key);
+
+bool pg_baseline_knows(const pg_baseline *baseline, uint32_t hours_ahead);
+bool pg_baseline_has_watched(const pg_baseline *baseline, uint32_t seconds);
+double pg_baseline_learned(const pg_baseline *baseline); /* 1 once it knows every hour */

@@ -1,0 +1,246 @@
+/* Cuts ticks into seconds, has each judged, and keeps the list of alerts. */
+#include "portglow/detect/detector.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alert.h"
+#include "mute.h"
+#include "notify.h"
+
+enum {
+    TICKS_A_SECOND = PG_SECOND / PG_TICK,
+    LONGEST_GAP = 120 /* empty seconds that are judged; the rest of a longer gap was not watched */
+};
+
+struct pg_detector {
+    pg_notify *outputs;
+    bool patient;
+    bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
+
+    /* The ticking thread's own. */
+    pg_interval *second;
+    pg_alert_state *events;
+    bool started;
+    int64_t next_tick;
+    int64_t origin; /* the stamp of time 0, as the last tick had it */
+
+    pthread_mutex_t lock; /* guards the rest */
+    pg_baseline *baseline;
+    pg_mutes mutes;
+    pg_alert alerts[PG_MOST_ALERTS]; /* oldest first */
+    uint32_t count;
+    uint64_t last_id;
+    uint64_t raised[PG_ALERT_KINDS];
+};
+
+static pg_alert *find(pg_detector *detector, uint64_t id) {
+    for (uint32_t at = detector->count; at-- > 0;)
+        if (detector->alerts[at].id == id)
+            return &detector->alerts[at];
+    return NULL;
+}
+
+static bool is_muted(const pg_detector *detector, const pg_alert *alert) {
+    return alert->has_port && pg_mutes_has(&detector->mutes, alert->transport, alert->port);
+}
+
+static void copy_findings(pg_alert *to, const pg_alert *from) {
+    memcpy(to->hosts, from->hosts, sizeof to->hosts);
+    memcpy(to->capture, from->capture, sizeof to->capture);
+}
+
+static void exchange(void *context, pg_alert *alert, bool found) {
+    pg_detector *detector = context;
+    pthread_mutex_lock(&detector->lock);
+    pg_alert *listed = find(detector, alert->id);
+    if (listed)
+        copy_findings(found ? listed : alert, found ? alert : listed);
+    pthread_mutex_unlock(&detector->lock);
+}
+
+static void enlist(pg_detector *detector, pg_alert *alert) {
+    if (detector->count == PG_MOST_ALERTS) {
+        pg_alert *oldest = detector->alerts;
+        while (oldest->open)
+            oldest++;
+        memmove(oldest, oldest + 1, (size_t)(detector->alerts + --detector->count - oldest) * sizeof *oldest);
+    }
+    alert->id = ++detector->last_id;
+    detector->alerts[detector->count++] = *alert;
+}
+
+/* With the lock held. */
+static void hear(void *context, pg_transition news, pg_alert *alert) {
+    pg_detector *detector = context;
+    if (news == PG_TRANSITION_START && is_muted(detector, alert))
+        return;
+    if (news == PG_TRANSITION_START)
+        enlist(detector, alert);
+    pg_alert *listed = find(detector, alert->id);
+    assert(listed); /* an open alert is never pushed out */
+    copy_findings(alert, listed);
+    *listed = *alert;
+    if (news == PG_TRANSITION_FIGURES || (news == PG_TRANSITION_WORSE && is_muted(detector, alert)))
+        return;
+    detector->raised[alert->kind] += news != PG_TRANSITION_END;
+    pg_notify_post(detector->outputs, news, alert);
+}
+
+pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
+    pg_detector *detector = pg_alloc(1, sizeof *detector);
+    pthread_mutex_init(&detector->lock, NULL);
+    detector->patient = desc->patient;
+    detector->hide_hosts = !desc->find_hosts;
+    detector->baseline = pg_baseline_create();
+    detector->second = pg_interval_create();
+    detector->events = pg_alert_state_create(&detector->mutes, hear, detector);
+    bool good = true;
+    for (uint32_t at = 0; good && at < desc->mute_count; at++)
+        good = pg_mutes_add(&detector->mutes, desc->mute[at], error);
+    if (good && (detector->outputs = pg_notify_create(desc, exchange, detector, error)))
+        return detector;
+    pg_detector_destroy(detector);
+    return NULL;
+}
+
+void pg_detector_destroy(pg_detector *detector) {
+    if (!detector)
+        return;
+    pg_notify_destroy(detector->outputs);
+    free(detector->events);
+    free(detector->second);
+    pg_baseline_destroy(detector->baseline);
+    pthread_mutex_destroy(&detector->lock);
+    free(detector);
+}
+
+/* Judges the second that ends with the tick before next_tick. Part of a second teaches nothing. */
+static void judge(pg_detector *detector) {
+    const int64_t end = detector->next_tick * PG_TICK, start = (end - 1) / PG_SECOND * PG_SECOND;
+    pg_interval_close(detector->second);
+    pthread_mutex_lock(&detector->lock);
+    pg_baseline_begin(detector->baseline, detector->origin + start);
+    pg_rules_evaluate(detector->second, detector->baseline);
+    pg_alert_state_follow(detector->events, detector->second, detector->baseline, start, end,
+                          detector->origin + start);
+    if (end - start == PG_SECOND) {
+        pg_rules_update_baseline(detector->second, detector->baseline);
+        pg_baseline_end(detector->baseline);
+    }
+    pthread_mutex_unlock(&detector->lock);
+    pg_interval_next(detector->second);
+    if (detector->patient)
+        pg_notify_wait(detector->outputs);
+}
+
+/* Ends a stretch of watching. */
+static void break_off(pg_detector *detector) {
+    if (detector->started && detector->next_tick % TICKS_A_SECOND)
+        judge(detector);
+    pthread_mutex_lock(&detector->lock);
+    pg_alert_state_end_all(detector->events);
+    pthread_mutex_unlock(&detector->lock);
+    pg_interval_leap(detector->second);
+    detector->started = false;
+}
+
+static void pass_empty_seconds(pg_detector *detector, int64_t until_tick) {
+    for (uint32_t passed = 0; detector->next_tick / TICKS_A_SECOND < until_tick / TICKS_A_SECOND; passed++) {
+        if (passed > LONGEST_GAP) {
+            break_off(detector);
+            return;
+        }
+        detector->next_tick = (detector->next_tick / TICKS_A_SECOND + 1) * TICKS_A_SECOND;
+        judge(detector);
+    }
+}
+
+void pg_detector_tick(void *context, const pg_tick *tick) {
+    pg_detector *detector = context;
+    if (detector->started && tick->after_seek)
+        break_off(detector);
+    else if (detector->started)
+        pass_empty_seconds(detector, tick->tick);
+    detector->started = true;
+    detector->next_tick = tick->tick + 1;
+    detector->origin = tick->stamp - tick->tick * PG_TICK;
+    pg_interval_add(detector->second, tick);
+    if (detector->next_tick % TICKS_A_SECOND == 0)
+        judge(detector);
+}
+
+void pg_detector_finish(pg_detector *detector) {
+    break_off(detector);
+    pg_notify_wait(detector->outputs);
+}
+
+pg_detector_status pg_detector_describe(pg_detector *detector) {
+    pthread_mutex_lock(&detector->lock);
+    pg_detector_status status = {.learned = pg_baseline_learned(detector->baseline),
+                                 .listed = detector->count};
+    status.learning = status.learned < 1;
+    memcpy(status.raised, detector->raised, sizeof status.raised);
+    for (const pg_alert *alert = detector->alerts; alert < detector->alerts + detector->count; alert++)
+        if (alert->open && !is_muted(detector, alert)) {
+            status.open++;
+            status.open_by_kind[alert->kind]++;
+        }
+    pthread_mutex_unlock(&detector->lock);
+    return status;
+}
+
+uint32_t pg_detector_alerts(pg_detector *detector, pg_alert *alerts, uint32_t most) {
+    pthread_mutex_lock(&detector->lock);
+    const uint32_t count = PG_MIN(most, detector->count);
+    for (uint32_t at = 0; at < count; at++) {
+        alerts[at] = detector->alerts[detector->count - count + at];
+        alerts[at].muted = is_muted(detector, &alerts[at]);
+        if (detector->hide_hosts)
+            memset(alerts[at].hosts, 0, sizeof alerts[at].hosts);
+    }
+    pthread_mutex_unlock(&detector->lock);
+    return count;
+}
+
+void pg_detector_mute(pg_detector *detector, pg_transport transport, uint32_t port, bool muted) {
+    pthread_mutex_lock(&detector->lock);
+    pg_mutes_set(&detector->mutes, transport, port, muted);
+    pthread_mutex_unlock(&detector->lock);
+}
+
+bool pg_detector_muted(pg_detector *detector, pg_transport transport, uint32_t port) {
+    pthread_mutex_lock(&detector->lock);
+    const bool muted = pg_mutes_has(&detector->mutes, transport, port);
+    pthread_mutex_unlock(&detector->lock);
+    return muted;
+}
+
+void pg_detector_normals(pg_detector *detector, uint32_t first_key, uint32_t count, float *normals) {
+    pthread_mutex_lock(&detector->lock);
+    for (uint32_t at = 0; at < count; at++)
+        normals[at] = pg_baseline_normal(detector->baseline, first_key + at);
+    pthread_mutex_unlock(&detector->lock);
+}
+
+/* An alert that was open comes back as ended, at its last sign. */
+void pg_detector_serialize(pg_detector *detector, pg_serial *serial) {
+    pthread_mutex_lock(&detector->lock);
+    pg_baseline_serialize(detector->baseline, serial);
+    pg_serial_u64(serial, &detector->last_id);
+    detector->count = pg_serial_below(serial, detector->count, PG_MOST_ALERTS + 1);
+    for (uint32_t at = 0; at < detector->count; at++)
+        pg_alert_serialize(&detector->alerts[at], serial);
+    pthread_mutex_unlock(&detector->lock);
+}
+
+void pg_detector_reset(pg_detector *detector) {
+    pthread_mutex_lock(&detector->lock);
+    pg_baseline_destroy(detector->baseline);
+    detector->baseline = pg_baseline_create();
+    detector->count = 0;
+    detector->last_id = 0;
+    pthread_mutex_unlock(&detector->lock);
+}

@@ -1,0 +1,15 @@
+/* Runs the user's program for each alert, a few at a time, and never waits for it. One thread at a time. */
+#pragma once
+
+#include "portglow/detect/detector.h"
+
+typedef struct pg_exec pg_exec;
+
+/* Returns NULL where the program cannot be run. The name must outlive the hook. */
+pg_exec *pg_exec_create(const char *program, pg_error *error);
+/* Gives waiting and running programs a few seconds, then leaves them to finish alone. Accepts NULL. */
+void pg_exec_destroy(pg_exec *hook);
+
+void pg_exec_add(pg_exec *hook, const pg_alert *alert, const char *json_line);
+/* Collects programs that have ended and starts waiting ones. Returns whether any are left. */
+bool pg_exec_poll(pg_exec *hook);

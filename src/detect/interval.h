@@ -1,0 +1,78 @@
+/* The second being judged, and the little that is remembered of those just before it. */
+#pragma once
+
+#include "baseline.h"
+
+enum {
+    PG_PROBE_BYTES = 160, /* sweeps are made of frames no longer than this, on average */
+    PG_SYSTEM_PORTS = 1024,
+    PG_CALL_PORTS = 16384,   /* calls take any UDP port from here to the clients' */
+    PG_CLIENT_PORTS = 32768, /* systems give clients the ports from here up */
+    PG_NOTABLE_RATE = 20,    /* packets a second, below which a port is of no interest to any detector */
+    PG_LEVEL_SECONDS = 10
+};
+
+/* How far beyond normal a key is. */
+typedef enum pg_severity { PG_SEVERITY_NONE, PG_SEVERITY_BUSY, PG_SEVERITY_FLOOD, PG_SEVERITIES } pg_severity;
+
+/* Times here are values of pg_interval.clock. */
+typedef struct pg_key_state {
+    pg_counter now;
+    float last;     /* packets in the second before */
+    float level;    /* mean of the PG_LEVEL_SECONDS or so before */
+    uint32_t seen;  /* its last second with packets, before this one */
+    uint32_t since; /* start of its unbroken run */
+    uint8_t grade;
+    uint8_t streak[PG_SEVERITIES]; /* seconds in a row at that grade or above */
+    bool regular;                  /* listed among the ports that would be missed */
+} pg_key_state;
+
+typedef struct pg_key_list {
+    uint32_t count;
+    uint32_t list[PG_TRACKED_KEYS];
+} pg_key_list;
+
+typedef struct pg_interval {
+    uint32_t clock;  /* counts seconds, and leaps over a gap */
+    uint32_t opened; /* when watching began or resumed */
+    uint64_t packets, dropped;
+    uint64_t syns, resets;                     /* TCP packets with SYN alone, and with RST */
+    uint32_t source_ports[PG_PORT_TRANSPORTS]; /* distinct */
+    uint32_t busiest_call;                     /* a key, where PG_KEY_CALLS has packets */
+    pg_key_list touched;
+    pg_key_list notable; /* ports at PG_NOTABLE_RATE or more */
+    pg_key_state tracks[PG_TRACKED_KEYS];
+} pg_interval;
+
+pg_interval *pg_interval_create(void); /* free() it */
+void pg_interval_add(pg_interval *second, const pg_tick *tick);
+/* After the last tick of a second: works out the detector's own keys and `notable`. */
+void pg_interval_close(pg_interval *second);
+void pg_interval_next(pg_interval *second);
+void pg_interval_leap(
+    pg_interval *second); /* between seconds: what came before says nothing of what follows */
+
+static inline float pg_key_state_rate(const pg_key_state *track) {
+    return (float)track->now.packets;
+}
+
+static inline float pg_key_state_rise(const pg_key_state *track) {
+    return pg_key_state_rate(track) - track->level;
+}
+
+static inline uint64_t pg_counter_mean(pg_counter counter) {
+    return counter.packets ? (counter.bytes + counter.packets / 2) / counter.packets : 0;
+}
+
+static inline bool pg_key_is_port(uint32_t key) {
+    return key < PG_KEY_FRAME_LENGTHS;
+}
+
+/* The same port on the other side. */
+static inline uint32_t pg_key_mirror(uint32_t key) {
+    return key ^ PG_PORTS;
+}
+
+static inline uint32_t pg_key_scan_width(pg_transport transport, pg_port_range band) {
+    return PG_KEY_SCAN_WIDTHS + (uint32_t)transport * PG_PORT_RANGES + (uint32_t)band;
+}

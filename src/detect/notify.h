@@ -1,0 +1,18 @@
+/* Everything slow that follows an alert: hosts, saved packets, the log and the user's program.
+ * They run in order on a thread of their own. */
+#pragma once
+
+#include "alert_state.h"
+
+/* Runs on the outputs' thread. Swaps notes with the list: `found` says whether the alert brings new hosts
+ * and a capture, or needs those that were found at its start. */
+typedef void pg_notify_exchange(void *context, pg_alert *alert, bool found);
+
+typedef struct pg_notify pg_notify;
+
+pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *exchange, void *context,
+                            pg_error *error);
+void pg_notify_destroy(pg_notify *outputs); /* finishes what was posted; accepts NULL */
+
+void pg_notify_post(pg_notify *outputs, pg_transition news, const pg_alert *alert); /* never waits */
+void pg_notify_wait(pg_notify *outputs); /* until all that was posted is done, bar running programs */

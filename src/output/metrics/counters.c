@@ -1,0 +1,144 @@
+/* The counters behind the metrics, and which ports have a series. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "counters.h"
+
+enum {
+    PROMOTION = 1000, /* packets in a minute that earn a port a series */
+    IDLE_MINUTES = 60 /* after which it may lose it to another */
+};
+
+const uint32_t pg_length_buckets[PG_LENGTH_BUCKETS - 1] = {64, 127, 255, 511, 1023, 1518, 4096, 9216, 65535};
+
+#define UDP(port) \
+    { PG_TRANSPORT_UDP, port }
+#define TCP(port) \
+    { PG_TRANSPORT_TCP, port }
+
+/* Every probe has these from its start and keeps them, so their sums over probes miss nothing. */
+static const struct {
+    pg_transport transport;
+    uint32_t port;
+} standing[] = {UDP(53),   UDP(67),   UDP(123),  UDP(137),  UDP(161),  UDP(443),  UDP(500),   UDP(514),
+                UDP(1900), UDP(3478), UDP(4500), UDP(4789), UDP(5060), UDP(5353), UDP(11211), UDP(51820),
+                TCP(22),   TCP(23),   TCP(25),   TCP(53),   TCP(80),   TCP(389),  TCP(443),   TCP(445),
+                TCP(853),  TCP(873),  TCP(993),  TCP(2049), TCP(3306), TCP(3389), TCP(5432),  TCP(8080)};
+
+static void begin_series(pg_metrics *metrics, uint32_t index, pg_transport transport, uint32_t port) {
+    metrics->ledger.ports[index] = (pg_port_series){.transport = transport, .port = port};
+    metrics->series_of[transport][port] = (uint8_t)(index + 1);
+}
+
+void pg_metrics_reset(pg_metrics *metrics) {
+    metrics->ledger = (pg_metrics_counters){.port_count = PG_COUNT(standing)};
+    memset(metrics->series_of, 0, sizeof metrics->series_of);
+    for (uint32_t at = 0; at < PG_COUNT(standing); at++)
+        begin_series(metrics, at, standing[at].transport, standing[at].port);
+}
+
+pg_metrics *pg_metrics_create(void) {
+    pg_metrics *metrics = pg_alloc(1, sizeof *metrics);
+    pthread_mutex_init(&metrics->lock, NULL);
+    pg_metrics_reset(metrics);
+    return metrics;
+}
+
+void pg_metrics_destroy(pg_metrics *metrics) {
+    if (!metrics)
+        return;
+    pg_metrics_stop(metrics);
+    pthread_mutex_destroy(&metrics->lock);
+    free(metrics);
+}
+
+static void promote(pg_metrics *metrics, pg_transport transport, uint32_t port) {
+    pg_metrics_counters *ledger = &metrics->ledger;
+    if (ledger->port_count < PG_MOST_PORT_SERIES) {
+        begin_series(metrics, ledger->port_count++, transport, port);
+        return;
+    }
+    uint32_t idlest = PG_COUNT(standing);
+    for (uint32_t at = idlest; at < ledger->port_count; at++)
+        if (ledger->ports[at].idle_minutes > ledger->ports[idlest].idle_minutes)
+            idlest = at;
+    const pg_port_series *old = &ledger->ports[idlest];
+    if (old->idle_minutes < IDLE_MINUTES)
+        return;
+    metrics->series_of[old->transport][old->port] = 0;
+    begin_series(metrics, idlest, transport, port);
+}
+
+static void count_port(pg_metrics *metrics, pg_counter_update entry) {
+    const pg_transport transport = pg_key_transport(entry.key);
+    const uint32_t port = pg_key_port_number(entry.key);
+    if (!metrics->series_of[transport][port] && port < PG_PROMOTED_PORTS) {
+        uint32_t *packets = &metrics->this_minute[transport][port];
+        const bool tried = *packets == PROMOTION;
+        *packets = (uint32_t)PG_MIN(*packets + entry.counter.packets, (uint64_t)PROMOTION);
+        if (!tried && *packets == PROMOTION)
+            promote(metrics, transport, port);
+    }
+    pg_counter *sides = metrics->ledger.other[transport];
+    if (metrics->series_of[transport][port]) {
+        pg_port_series *series = &metrics->ledger.ports[metrics->series_of[transport][port] - 1];
+        series->idle_minutes = 0;
+        sides = series->sides;
+    }
+    pg_counter_add(&sides[pg_key_side(entry.key)], entry.counter);
+}
+
+static void count(pg_metrics *metrics, pg_counter_update entry) {
+    if (entry.key < PG_KEY_FRAME_LENGTHS) {
+        count_port(metrics, entry);
+    } else if (entry.key < PG_KEY_UDP_LENGTHS) {
+        uint32_t bucket = 0;
+        while (bucket < PG_COUNT(pg_length_buckets) &&
+               entry.key - PG_KEY_FRAME_LENGTHS > pg_length_buckets[bucket])
+            bucket++;
+        metrics->ledger.lengths[bucket] += entry.counter.packets;
+    } else if (entry.key >= PG_KEY_PROTO_CLASSES) {
+        pg_counter_add(&metrics->ledger.kinds[entry.key - PG_KEY_PROTO_CLASSES], entry.counter);
+    }
+}
+
+void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
+    pthread_mutex_lock(&metrics->lock);
+    const int64_t minute = tick->tick / (60 * PG_SECOND / PG_TICK);
+    if (minute != metrics->minute) {
+        metrics->minute = minute;
+        memset(metrics->this_minute, 0, sizeof metrics->this_minute);
+        for (uint32_t at = 0; at < metrics->ledger.port_count; at++)
+            metrics->ledger.ports[at].idle_minutes++;
+    }
+    metrics->ledger.dropped += tick->dropped;
+    for (uint32_t at = 0; at < tick->delta.count; at++)
+        count(metrics, tick->delta.entries[at]);
+    pthread_mutex_unlock(&metrics->lock);
+}
+
+void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
+    pthread_mutex_lock(&metrics->lock);
+    pg_metrics_counters *ledger = &metrics->ledger;
+    const uint32_t kinds = pg_serial_below(serial, PG_COUNT(ledger->kinds), PG_COUNT(ledger->kinds) + 1);
+    for (uint32_t at = 0; at < kinds; at++)
+        pg_serial_counter(serial, &ledger->kinds[at]);
+    for (uint32_t bucket = 0; bucket < PG_LENGTH_BUCKETS; bucket++)
+        pg_serial_u64(serial, &ledger->lengths[bucket]);
+    pg_serial_u64(serial, &ledger->dropped);
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        for (pg_side side = 0; side < PG_SIDES; side++)
+            pg_serial_counter(serial, &ledger->other[transport][side]);
+
+    memset(metrics->series_of, 0, sizeof metrics->series_of);
+    ledger->port_count = pg_serial_below(serial, ledger->port_count, PG_MOST_PORT_SERIES + 1);
+    for (uint32_t at = 0; at < ledger->port_count; at++) {
+        pg_port_series *series = &ledger->ports[at];
+        series->transport = pg_serial_below(serial, series->transport, PG_PORT_TRANSPORTS);
+        series->port = pg_serial_below(serial, series->port, PG_PORTS);
+        for (pg_side side = 0; side < PG_SIDES; side++)
+            pg_serial_counter(serial, &series->sides[side]);
+        metrics->series_of[series->transport][series->port] = (uint8_t)(at + 1);
+    }
+    pthread_mutex_unlock(&metrics->lock);
+}

@@ -1,0 +1,47 @@
+/* What the three parts of the metrics share: the counters, their text and their server. */
+#pragma once
+
+#include <pthread.h>
+
+#include "portglow/output/metrics.h"
+
+enum {
+    PG_MOST_PORT_SERIES = 128,
+    PG_LENGTH_BUCKETS = 10,
+    PG_PROMOTED_PORTS = 32768 /* those above are clients' */
+};
+
+/* The longest frame in each bucket but the last, which has no limit. */
+extern const uint32_t pg_length_buckets[PG_LENGTH_BUCKETS - 1];
+
+typedef struct pg_port_series {
+    pg_transport transport;
+    uint32_t port;
+    uint32_t idle_minutes;
+    pg_counter sides[PG_SIDES];
+} pg_port_series;
+
+/* Every packet with ports counts in one series for each side, its port's or else `other`, and is never moved
+ * from one to the other. So each of them only grows, and together they add up to the transport's total. */
+typedef struct pg_metrics_counters {
+    pg_counter kinds[PG_KEYS - PG_KEY_PROTO_CLASSES]; /* the counters from PG_KEY_PROTO_CLASSES on */
+    uint64_t lengths[PG_LENGTH_BUCKETS];
+    uint64_t dropped;
+    pg_counter other[PG_PORT_TRANSPORTS][PG_SIDES];
+    uint32_t port_count;
+    pg_port_series ports[PG_MOST_PORT_SERIES];
+} pg_metrics_counters;
+
+struct pg_metrics {
+    pg_metrics_desc desc;
+    struct MHD_Daemon *server;
+
+    pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
+    pg_metrics_counters ledger;
+    uint8_t series_of[PG_PORT_TRANSPORTS][PG_PORTS]; /* index into ledger.ports plus one, or 0 */
+    int64_t minute;
+    uint32_t this_minute[PG_PORT_TRANSPORTS][PG_PROMOTED_PORTS]; /* packets of ports with no series */
+};
+
+void pg_metrics_write(pg_metrics *metrics, FILE *out);
+void pg_metrics_stop(pg_metrics *metrics);

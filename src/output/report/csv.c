@@ -1,0 +1,118 @@
+/* One table with a row for each figure, quoted as RFC 4180 asks. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats.h"
+#include "portglow/counters/summary.h"
+
+/* A spreadsheet runs a field that starts like a formula, quoted or not; an apostrophe in front stops that. */
+static void put_text(FILE *out, const char *text) {
+    const char first = text[strspn(text, " ")];
+    const bool formula = first && strchr("=+-@\t\r", first);
+    const bool quoted = formula || strpbrk(text, ",;\"\t\r\n");
+    fputs(formula ? "\"'" : quoted ? "\"" : "", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+}
+
+static void put_group(void *out, const pg_group *group) {
+    char start[64];
+    snprintf(start, sizeof start, "%s,%s,%s,", group->section, group->transport ? group->transport : "",
+             group->side ? group->side : "");
+    for (uint32_t at = 0; at < group->count; at++) {
+        const pg_counter counter = group->counters[at];
+        if (group->sparse && !counter.packets)
+            continue;
+        if (group->names)
+            fprintf(out, "%s%s,%" PRIu64 ",%" PRIu64 ",,\n", start, group->names[at], counter.packets,
+                    counter.bytes);
+        else
+            fprintf(out, "%s%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",,\n", start, at, counter.packets,
+                    counter.bytes);
+    }
+}
+
+static void put_hosts(FILE *out, const pg_report *report, pg_side side) {
+    const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
+    for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
+        const char *name = pg_hosts_file_find(report->names, &host->address);
+        fprintf(out, "hosts,,%s,%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", pg_side_name(side),
+                pg_address_text(&host->address).text, host->counter.packets, host->counter.bytes,
+                host->error);
+        put_text(out, name ? name : "");
+        fputc('\n', out);
+    }
+    fprintf(out, "distinct_hosts,,%s,%s,,,,%" PRIu64 "\n", pg_side_name(side),
+            ranking.distinct.exact ? "exact" : "estimate", ranking.distinct.count);
+    free(ranking.list);
+}
+
+static void put_match(FILE *out, pg_search *search, uint32_t pattern) {
+    const pg_match match = pg_search_match(search, pattern);
+    const pg_pattern_text typed = pg_report_pattern(search, pattern);
+    fprintf(out, "matches,,,%" PRIu32 ",%" PRIu64 ",,,", pattern + 1, match.packets);
+    put_text(out, typed.text);
+    fputc('\n', out);
+    if (match.packets)
+        fprintf(out, "match_distance,,,%" PRIu32 ",,,,%" PRIu32 "\n", pattern + 1, match.best_distance);
+    if (!match.ports_complete)
+        fprintf(out, "match_ports_complete,,,%" PRIu32 ",,,,false\n", pattern + 1);
+    uint32_t count;
+    pg_match_port *ports = pg_report_match_ports(search, pattern, &count);
+    for (const pg_match_port *port = ports; port < ports + count; port++)
+        fprintf(out, "match_ports,%s,%s,%" PRIu32 ",%" PRIu64 ",,,%" PRIu32 "\n",
+                pg_transport_name(pg_key_transport(port->key)), pg_side_name(pg_key_side(port->key)),
+                pattern + 1, port->packets, pg_key_port_number(port->key));
+    free(ports);
+}
+
+static void put_alert(FILE *out, const pg_alert *alert) {
+    fprintf(out, "alerts,%s,%s,%" PRIu64 ",%s,%s,,", pg_transport_name(alert->transport),
+            alert->has_port ? pg_side_name(alert->side) : "", alert->id,
+            pg_alert_has_packets(alert) ? pg_format("%" PRIu64, alert->total.packets).text : "",
+            pg_alert_has_bytes(alert) ? pg_format("%" PRIu64, alert->total.bytes).text : "");
+    put_text(out, alert->text);
+    fprintf(out, "\nalert_kind,,,%" PRIu64 ",,,,%s\n", alert->id, pg_alert_kind_name(alert->kind));
+    fprintf(out, "alert_start,,,%" PRIu64 ",,,,%s\n", alert->id, pg_report_date(alert->stamp).text);
+    fprintf(out, "alert_end,,,%" PRIu64 ",,,,%s\n", alert->id,
+            pg_report_date(alert->stamp + (alert->end - alert->start)).text);
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        for (uint32_t at = 0; at < PG_ALERT_HOSTS && *alert->hosts[side][at].address; at++) {
+            fprintf(out, "alert_hosts,,%s,%" PRIu64 ",%" PRIu64 ",,,", pg_side_name(side), alert->id,
+                    alert->hosts[side][at].packets);
+            put_text(out, alert->hosts[side][at].address);
+            fputc('\n', out);
+        }
+}
+
+static void put_alerts(FILE *out, pg_detector *detector) {
+    uint32_t count;
+    pg_alert *alerts = pg_report_alerts(detector, &count);
+    for (uint32_t at = 0; at < count; at++)
+        put_alert(out, &alerts[at]);
+    free(alerts);
+}
+
+void pg_report_csv(const pg_report *report, FILE *out) {
+    const pg_counter all = pg_summary_of(report->totals).all;
+    fputs("section,transport,side,key,packets,bytes,error,value\n", out);
+    fprintf(out, "run,,,backend,,,,%s\n", report->backend);
+    fprintf(out, "run,,,complete,,,,%s\n", report->complete ? "true" : "false");
+    if (report->drops_known)
+        fprintf(out, "run,,,dropped,%" PRIu64 ",,,\n", report->dropped);
+    else
+        fputs("run,,,dropped,,,,\n", out);
+    fprintf(out, "total,,,all,%" PRIu64 ",%" PRIu64 ",,\n", all.packets, all.bytes);
+    pg_report_groups(report->totals, put_group, out);
+    for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
+        put_hosts(out, report, side);
+    for (uint32_t at = 0; report->search && at < pg_patterns_count(pg_search_patterns(report->search)); at++)
+        put_match(out, report->search, at);
+    if (report->detector)
+        put_alerts(out, report->detector);
+}

@@ -1,0 +1,38 @@
+/* What the formats share. They write freely: pg_report_write checks the stream once, at the end. */
+#pragma once
+
+#include "portglow/output/report.h"
+
+/* Counters that belong together. JSON and CSV both come from these, so the two hold the same figures. */
+typedef struct pg_group {
+    const char *section;
+    const char *transport, *side; /* both NULL, or neither */
+    const pg_counter *counters;
+    uint32_t count;
+    const char *const *names; /* NULL where a counter goes by its number */
+    bool sparse;              /* empty counters are left out */
+} pg_group;
+
+/* A group is valid for the one call. */
+void pg_report_groups(const pg_counter *totals, void (*visit)(void *context, const pg_group *group),
+                      void *context);
+
+/* A TCP flag byte as "syn+ack", or "none". */
+pg_label pg_report_flag_set(uint32_t flags);
+
+/* These return lists for the caller to free. */
+pg_match_port *pg_report_match_ports(pg_search *search, uint32_t pattern, uint32_t *count);
+pg_alert *pg_report_alerts(pg_detector *detector, uint32_t *count);
+
+/* A pattern as typed, but with control characters and stray bytes as escapes, which mean the same. */
+typedef struct pg_pattern_text {
+    char text[4 * PG_LONGEST_PATTERN + 1];
+} pg_pattern_text;
+pg_pattern_text pg_report_pattern(pg_search *search, uint32_t pattern);
+
+pg_label pg_report_date(int64_t stamp); /* "2024-05-01T12:00:00Z" */
+
+void pg_report_text(const pg_report *report, FILE *out);
+void pg_report_json(const pg_report *report, FILE *out);
+void pg_report_csv(const pg_report *report, FILE *out);
+void pg_report_ias(const pg_report *report, FILE *out);

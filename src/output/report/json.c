@@ -1,0 +1,124 @@
+/* The report for scripts: every count, on one line. */
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats.h"
+#include "portglow/counters/summary.h"
+
+enum { FORMAT_VERSION = 1 };
+
+static json_t *number(uint64_t value) {
+    return json_integer((json_int_t)value);
+}
+
+static pg_label digits_of(uint32_t value) {
+    return pg_format("%" PRIu32, value);
+}
+
+static json_t *child(json_t *parent, const char *name) {
+    if (!json_object_get(parent, name))
+        json_object_set_new(parent, name, json_object());
+    return json_object_get(parent, name);
+}
+
+static void add_map(json_t *root, const char *section, const pg_group *group, bool bytes) {
+    json_t *map = child(root, section);
+    if (group->transport)
+        map = child(child(map, group->transport), group->side);
+    for (uint32_t at = 0; at < group->count; at++) {
+        const pg_counter counter = group->counters[at];
+        if (group->sparse && !counter.packets)
+            continue;
+        json_object_set_new_nocheck(map, group->names ? group->names[at] : digits_of(at).text,
+                                    number(bytes ? counter.bytes : counter.packets));
+    }
+}
+
+static void add_group(void *root, const pg_group *group) {
+    add_map(root, group->section, group, false);
+    if (strcmp(group->section, "ports") == 0)
+        add_map(root, "port_bytes", group, true);
+}
+
+static void add_hosts(json_t *root, const pg_report *report) {
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
+        json_t *list = json_array();
+        for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++)
+            json_array_append_new(
+                list, json_pack("{ss ss* so so sb so}", "address", pg_address_text(&host->address).text,
+                                "name", pg_hosts_file_find(report->names, &host->address), "packets",
+                                number(host->counter.packets), "bytes", number(host->counter.bytes), "exact",
+                                host->error == 0, "error", number(host->error)));
+        json_object_set_new(child(root, "hosts"), pg_side_name(side), list);
+        json_object_set_new(
+            child(root, "distinct_hosts"), pg_side_name(side),
+            json_pack("{so sb}", "count", number(ranking.distinct.count), "exact", ranking.distinct.exact));
+        free(ranking.list);
+    }
+}
+
+static json_t *match_ports(pg_search *search, uint32_t pattern) {
+    uint32_t count;
+    pg_match_port *ports = pg_report_match_ports(search, pattern, &count);
+    json_t *map = json_object();
+    for (const pg_match_port *port = ports; port < ports + count; port++) {
+        json_t *transport = child(map, pg_transport_name(pg_key_transport(port->key)));
+        json_object_set_new_nocheck(child(transport, pg_side_name(pg_key_side(port->key))),
+                                    digits_of(pg_key_port_number(port->key)).text, number(port->packets));
+    }
+    free(ports);
+    return map;
+}
+
+static json_t *matches(pg_search *search) {
+    const pg_patterns *patterns = pg_search_patterns(search);
+    json_t *list = json_array();
+    for (uint32_t at = 0; at < pg_patterns_count(patterns); at++) {
+        const pg_match match = pg_search_match(search, at);
+        /* JSON cannot hold a pattern that was not typed in UTF-8, so that one gets escapes. */
+        json_t *typed = json_string(pg_patterns_text(patterns, at));
+        json_array_append_new(list,
+                              json_pack("{so so so so sb}", "pattern",
+                                        typed ? typed : json_string(pg_report_pattern(search, at).text),
+                                        "packets", number(match.packets), "best_distance",
+                                        match.packets ? number(match.best_distance) : json_null(), "ports",
+                                        match_ports(search, at), "ports_complete", match.ports_complete));
+    }
+    return list;
+}
+
+static json_t *alerts(pg_detector *detector) {
+    uint32_t count;
+    pg_alert *raised = pg_report_alerts(detector, &count);
+    json_t *list = json_array();
+    for (uint32_t at = 0; at < count; at++)
+        json_array_append_new(list, pg_alert_json(&raised[at]));
+    free(raised);
+    return list;
+}
+
+/* Jansson hands over a few bytes at a time, too few to pay for the stream's lock. */
+static int put(const char *text, size_t size, void *out) {
+    return fwrite_unlocked(text, 1, size, out) == size ? 0 : -1;
+}
+
+void pg_report_json(const pg_report *report, FILE *out) {
+    const pg_counter all = pg_summary_of(report->totals).all;
+    json_t *root =
+        json_pack("{si ss sb so so so}", "format", FORMAT_VERSION, "backend", report->backend, "complete",
+                  report->complete, "dropped", report->drops_known ? number(report->dropped) : json_null(),
+                  "packets", number(all.packets), "bytes", number(all.bytes));
+    pg_report_groups(report->totals, add_group, root);
+    if (report->hosts)
+        add_hosts(root, report);
+    if (report->search)
+        json_object_set_new(root, "matches", matches(report->search));
+    if (report->detector)
+        json_object_set_new(root, "alerts", alerts(report->detector));
+    json_dump_callback(root, put, out, 0);
+    fputc('\n', out);
+    json_decref(root);
+}

@@ -1,0 +1,260 @@
+/* The report for people: the shape of the traffic on a page or two. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats.h"
+#include "portglow/counters/length_ranges.h"
+#include "portglow/counters/summary.h"
+#include "portglow/packet/services.h"
+
+enum { TOP_ROWS = 10, MATCH_PORTS = 4, LABEL_WIDTH = 39 /* the longest IPv6 address */ };
+
+typedef struct page {
+    FILE *out;
+    const pg_report *report;
+    pg_summary summary;
+    pg_label heading; /* printed above the next row, so that an empty table leaves no trace */
+} page;
+
+static void put_heading(page *to) {
+    if (*to->heading.text)
+        fprintf(to->out, "\n%-*s %15s %7s %10s\n", LABEL_WIDTH + 2, to->heading.text, "packets", "share",
+                "bytes");
+    *to->heading.text = '\0';
+}
+
+static void put_noted_row(page *to, const char *label, pg_counter counter, const char *note) {
+    if (!counter.packets)
+        return;
+    put_heading(to);
+    const double share = 100.0 * (double)counter.packets / (double)PG_MAX(to->summary.all.packets, 1);
+    fprintf(to->out, "  %-*s %15s %6.1f%% %10s%s%s\n", LABEL_WIDTH, label,
+            pg_text_count(counter.packets).text, share, pg_text_si((double)counter.bytes, "B").text,
+            *note ? "  " : "", note);
+}
+
+static void put_row(page *to, const char *label, pg_counter counter) {
+    put_noted_row(to, label, counter, "");
+}
+
+static void put_totals(const page *to) {
+    const pg_report *report = to->report;
+    const pg_counter all = to->summary.all;
+    fprintf(to->out, "Packets   %s\n", pg_text_count(all.packets).text);
+    fprintf(to->out, "Bytes     %s", pg_text_count(all.bytes).text);
+    if (all.packets)
+        fprintf(to->out, " (%s, mean frame %.0f B)", pg_text_si((double)all.bytes, "B").text,
+                (double)all.bytes / (double)all.packets);
+    fprintf(to->out, "\nDropped   %s\n",
+            report->drops_known ? pg_text_count(report->dropped).text : "unknown");
+    fprintf(to->out, "Input     %s\n", report->complete ? "complete" : "cut short: these counts are partial");
+    fprintf(to->out, "Back end  %s\n", report->backend);
+}
+
+static void put_protocols(page *to) {
+    static const char *const networks[PG_NETWORKS] = {[PG_NETWORK_OTHER] = "other",
+                                                      [PG_NETWORK_ARP] = "ARP",
+                                                      [PG_NETWORK_IPV4] = "IPv4",
+                                                      [PG_NETWORK_IPV6] = "IPv6"};
+    static const pg_network order[] = {PG_NETWORK_IPV4, PG_NETWORK_IPV6, PG_NETWORK_ARP, PG_NETWORK_OTHER};
+    static const char *const transports[PG_TRANSPORT_NONE] = {"UDP",  "TCP",    "SCTP",
+                                                              "ICMP", "ICMPv6", "other"};
+    to->heading = (pg_label){"Network"};
+    for (size_t at = 0; at < PG_COUNT(order); at++)
+        put_row(to, networks[order[at]], to->summary.network[order[at]]);
+    to->heading = (pg_label){"Transport"};
+    for (size_t at = 0; at < PG_COUNT(transports); at++)
+        put_row(to, transports[at], to->summary.transport[at]);
+    to->heading = (pg_label){"Link destination"};
+    for (pg_dst_type dst_type = PG_DST_TYPE_UNICAST; dst_type < PG_DST_TYPES; dst_type++)
+        put_row(to, pg_dst_type_name(dst_type), to->summary.dst_type[dst_type]);
+}
+
+/* The busiest of some runs of keys, and what the others add up to. */
+typedef struct leaders {
+    uint32_t keys[TOP_ROWS + 1], count;
+    uint32_t others;
+    pg_counter rest;
+} leaders;
+
+static void consider(leaders *top, const pg_counter *totals, uint32_t first_key, uint32_t count) {
+    for (uint32_t key = first_key; key < first_key + count; key++) {
+        if (!totals[key].packets)
+            continue;
+        uint32_t at = top->count;
+        for (; at > 0 && totals[top->keys[at - 1]].packets < totals[key].packets; at--)
+            top->keys[at] = top->keys[at - 1];
+        top->keys[at] = key;
+        if (top->count < TOP_ROWS) {
+            top->count++;
+        } else {
+            top->others++;
+            pg_counter_add(&top->rest, totals[top->keys[TOP_ROWS]]);
+        }
+    }
+}
+
+static void put_leaders(page *to, const leaders *top, pg_label (*name)(uint32_t key)) {
+    for (uint32_t at = 0; at < top->count; at++)
+        put_row(to, name(top->keys[at]).text, to->report->totals[top->keys[at]]);
+    put_row(to, pg_format("%s more", pg_text_count(top->others).text).text, top->rest);
+}
+
+static pg_label name_port(uint32_t key) {
+    const char *service = pg_service_name(pg_key_transport(key), pg_key_port_number(key));
+    return pg_format("%-4s %5" PRIu32 "  %s", pg_transport_name(pg_key_transport(key)),
+                     pg_key_port_number(key), service ? service : "");
+}
+
+static pg_label name_flag_set(uint32_t key) {
+    return pg_report_flag_set(key - PG_KEY_TCP_FLAGS);
+}
+
+static pg_label name_icmp_type(uint32_t key) {
+    static const char *const names[2][256] = {{[0] = "echo reply",
+                                               [3] = "unreachable",
+                                               [5] = "redirect",
+                                               [8] = "echo request",
+                                               [9] = "router advertisement",
+                                               [10] = "router solicitation",
+                                               [11] = "time exceeded",
+                                               [12] = "parameter problem",
+                                               [13] = "timestamp request",
+                                               [14] = "timestamp reply"},
+                                              {[1] = "unreachable",
+                                               [2] = "packet too big",
+                                               [3] = "time exceeded",
+                                               [4] = "parameter problem",
+                                               [128] = "echo request",
+                                               [129] = "echo reply",
+                                               [130] = "listener query",
+                                               [131] = "listener report",
+                                               [132] = "listener done",
+                                               [133] = "router solicitation",
+                                               [134] = "router advertisement",
+                                               [135] = "neighbour solicitation",
+                                               [136] = "neighbour advertisement",
+                                               [137] = "redirect",
+                                               [143] = "listener report v2"}};
+    const bool v6 = key >= PG_KEY_ICMPV6_TYPES;
+    const uint32_t type = key - (v6 ? PG_KEY_ICMPV6_TYPES : PG_KEY_ICMP_TYPES);
+    return pg_format("%-6s %3" PRIu32 "  %s", v6 ? "ICMPv6" : "ICMP", type,
+                     names[v6][type] ? names[v6][type] : "");
+}
+
+static void put_ports(page *to, pg_side side) {
+    leaders top = {0};
+    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
+        consider(&top, to->report->totals, pg_key_port(transport, side, 0), PG_PORTS);
+    to->heading = side == PG_SIDE_SRC ? (pg_label){"Top source ports"} : (pg_label){"Top destination ports"};
+    put_leaders(to, &top, name_port);
+}
+
+static void put_lengths(page *to) {
+    to->heading = (pg_label){"Frame length"};
+    for (uint32_t range = 0; range < PG_LENGTH_RANGES; range++) {
+        const uint32_t first = pg_length_range_start(range);
+        put_row(to, pg_length_range_name(range).text,
+                pg_counters_sum(to->report->totals, pg_key_frame_length(first),
+                                pg_length_range_start(range + 1) - first));
+    }
+}
+
+static void put_details(page *to) {
+    const pg_counter *totals = to->report->totals;
+    leaders flags = {0}, types = {0};
+    consider(&flags, totals, PG_KEY_TCP_FLAGS, 256);
+    to->heading = (pg_label){"TCP flags"};
+    put_leaders(to, &flags, name_flag_set);
+    consider(&types, totals, PG_KEY_ICMP_TYPES, 256);
+    consider(&types, totals, PG_KEY_ICMPV6_TYPES, 256);
+    to->heading = (pg_label){"ICMP types"};
+    put_leaders(to, &types, name_icmp_type);
+    to->heading = (pg_label){"Signatures"};
+    for (pg_signature each = 0; each < PG_SIGNATURES; each++)
+        put_row(to, pg_signature_name(each), totals[PG_KEY_SIGNATURES + each]);
+    to->heading = (pg_label){"Not understood to the end"};
+    for (pg_reason each = PG_REASON_NONE + 1; each < PG_REASONS; each++)
+        put_row(to, pg_reason_name(each), totals[PG_KEY_REASONS + each]);
+}
+
+static void put_hosts(page *to, pg_side side) {
+    const pg_ranking ranking = pg_hosts_rank(to->report->hosts, side, to->report->top_hosts);
+    to->heading =
+        pg_format("Top %s, of %s%s", side == PG_SIDE_SRC ? "senders" : "receivers",
+                  ranking.distinct.exact ? "" : "about ", pg_text_count(ranking.distinct.count).text);
+    for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
+        const char *name = pg_hosts_file_find(to->report->names, &host->address);
+        char note[400];
+        if (host->error)
+            snprintf(note, sizeof note, "%s%s(estimate: up to %s packets more)", name ? name : "",
+                     name ? " " : "", pg_text_count(host->error).text);
+        put_noted_row(to, pg_address_text(&host->address).text, host->counter,
+                      host->error ? note
+                      : name      ? name
+                                  : "");
+    }
+    free(ranking.list);
+}
+
+static void put_match(FILE *out, pg_search *search, uint32_t pattern, pg_match match) {
+    pg_match_port ports[MATCH_PORTS];
+    const uint32_t count = pg_search_ports(search, pattern, ports, MATCH_PORTS);
+    fprintf(out, "  \"%s\"\n    %s packet%s, best distance %" PRIu32, pg_report_pattern(search, pattern).text,
+            pg_text_count(match.packets).text, match.packets == 1 ? "" : "s", match.best_distance);
+    for (uint32_t at = 0; at < count; at++)
+        fprintf(out, "%s %s %s %" PRIu32 " (%s)", at ? "," : ";",
+                pg_transport_name(pg_key_transport(ports[at].key)), pg_side_name(pg_key_side(ports[at].key)),
+                pg_key_port_number(ports[at].key), pg_text_count(ports[at].packets).text);
+    fputs(match.port_count > count || !match.ports_complete ? " and more\n" : "\n", out);
+}
+
+/* Of a long list, only the patterns that matched are worth a line. */
+static void put_matches(FILE *out, pg_search *search) {
+    const uint32_t count = pg_patterns_count(pg_search_patterns(search));
+    uint32_t unlisted = 0;
+    fputs("\nMatches\n", out);
+    for (uint32_t at = 0; at < count; at++) {
+        const pg_match match = pg_search_match(search, at);
+        if (match.packets)
+            put_match(out, search, at, match);
+        else if (count <= TOP_ROWS)
+            fprintf(out, "  \"%s\"\n    no packets\n", pg_report_pattern(search, at).text);
+        else
+            unlisted++;
+    }
+    if (unlisted)
+        fprintf(out, "  No packet matched %s of the patterns.\n", pg_text_count(unlisted).text);
+}
+
+static void put_alerts(const page *to) {
+    uint32_t count;
+    pg_alert *alerts = pg_report_alerts(to->report->detector, &count);
+    fputs(count ? "\nAlerts\n" : "\nAlerts\n  none\n", to->out);
+    for (const pg_alert *alert = alerts; alert < alerts + count; alert++) {
+        fprintf(to->out, "  %s  %s for %s\n    %s\n", pg_report_date(alert->stamp).text,
+                pg_alert_kind_name(alert->kind), pg_text_duration(alert->end - alert->start).text,
+                alert->text);
+        if (*alert->hosts[PG_SIDE_SRC][0].address)
+            fprintf(to->out, "    top sender %s, top receiver %s\n", alert->hosts[PG_SIDE_SRC][0].address,
+                    alert->hosts[PG_SIDE_DST][0].address);
+    }
+    free(alerts);
+}
+
+void pg_report_text(const pg_report *report, FILE *out) {
+    page to = {.out = out, .report = report, .summary = pg_summary_of(report->totals)};
+    put_totals(&to);
+    put_protocols(&to);
+    put_ports(&to, PG_SIDE_DST);
+    put_ports(&to, PG_SIDE_SRC);
+    put_lengths(&to);
+    put_details(&to);
+    for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
+        put_hosts(&to, side);
+    if (report->search)
+        put_matches(out, report->search);
+    if (report->detector)
+        put_alerts(&to);
+}

@@ -1,0 +1,101 @@
+#include "portglow/packet/bpf.h"
+
+#include <endian.h>
+#include <pcap/pcap.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct link_program {
+    uint16_t link;
+    bool big_endian, compiled;
+    struct bpf_program code;
+    char why_not[PCAP_ERRBUF_SIZE];
+} link_program;
+
+struct pg_bpf {
+    char *expression;
+    link_program *programs;
+    uint32_t count, last_used;
+};
+
+/* A handle from pcap_open_dead would test this machine's address family for `ip6` on the NULL link type, and
+ * knows no byte order. So compile against a made-up file header, as tcpdump does against the real one. */
+static void compile(link_program *program, const char *expression) {
+    uint32_t header[6] = {0xa1b2c3d4,   program->big_endian ? 0x00020004 : 0x00040002, 0, 0, 262144,
+                          program->link};
+    for (size_t word = 0; word < PG_COUNT(header); word++)
+        header[word] = program->big_endian ? htobe32(header[word]) : htole32(header[word]);
+    FILE *file = fmemopen(header, sizeof header, "rb");
+    pcap_t *handle = file ? pcap_fopen_offline(file, program->why_not) : NULL;
+    if (!handle) {
+        if (file)
+            fclose(file);
+        return;
+    }
+    /* Looking up a protocol's or a network's name is not reentrant in every build of libpcap. */
+    static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&compiling);
+    program->compiled = pcap_compile(handle, &program->code, expression, 1, 0) == 0;
+    pthread_mutex_unlock(&compiling);
+    snprintf(program->why_not, sizeof program->why_not, "%s", pcap_geterr(handle));
+    pcap_close(handle);
+}
+
+static const link_program *program_for(pg_bpf *filter, uint16_t link, bool big_endian) {
+    for (uint32_t tried = 0; tried < filter->count; tried++) {
+        const link_program *known = &filter->programs[filter->last_used];
+        if (known->link == link && known->big_endian == big_endian)
+            return known;
+        filter->last_used = (filter->last_used + 1) % filter->count;
+    }
+    filter->programs = pg_realloc(filter->programs, filter->count + 1, sizeof(link_program));
+    filter->last_used = filter->count++;
+    link_program *added = &filter->programs[filter->last_used];
+    *added = (link_program){.link = link, .big_endian = big_endian};
+    compile(added, filter->expression);
+    return added;
+}
+
+pg_bpf *pg_bpf_create(const char *expression, pg_error *error) {
+    /* Between them, these accept every keyword that depends on a link type that portglow decodes. */
+    static const uint16_t links[] = {PG_LINK_ETHERNET, PG_LINK_RADIOTAP, PG_LINK_SLL2, PG_LINK_RAW,
+                                     PG_LINK_PPP};
+    pg_bpf *filter = pg_alloc(1, sizeof *filter);
+    filter->expression = pg_copy(expression, strlen(expression) + 1);
+    for (size_t index = 0; index < PG_COUNT(links); index++)
+        if (program_for(filter, links[index], false)->compiled)
+            return filter;
+    pg_fail_usage(error, "bad filter '%.200s': %s; see man pcap-filter", expression,
+                  filter->programs->why_not);
+    pg_bpf_destroy(filter);
+    return NULL;
+}
+
+void pg_bpf_destroy(pg_bpf *filter) {
+    if (!filter)
+        return;
+    for (uint32_t index = 0; index < filter->count; index++)
+        pcap_freecode(&filter->programs[index].code);
+    free(filter->programs);
+    free(filter->expression);
+    free(filter);
+}
+
+bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *error) {
+    const link_program *program = program_for(filter, link, big_endian);
+    return program->compiled ||
+           pg_fail_usage(error, "the filter '%.200s' does not fit link type %s: %s; change it",
+                         filter->expression, pg_link_name(link).text, program->why_not);
+}
+
+bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *descriptor) {
+    const link_program *program = program_for(filter, descriptor->link, descriptor->big_endian);
+    return program->compiled && bpf_filter(program->code.bf_insns, packet,
+                                           pg_descriptor_file_length(descriptor), descriptor->captured) != 0;
+}
+
+pg_label pg_link_name(uint16_t link) {
+    const char *name = pcap_datalink_val_to_name(link == PG_LINK_RAW ? DLT_RAW : link);
+    return name ? pg_format("%u (%s)", link, name) : pg_format("%u", link);
+}

@@ -1,0 +1,19 @@
+/* The ticks that watchers have yet to see: all those ahead, and the stretches that seeks jumped over. */
+#pragma once
+
+#include "portglow/base/base.h"
+
+enum { PG_MOST_RANGES = 64 /* stretches; the earliest is given up to make room */ };
+
+typedef struct pg_ticks {
+    int64_t first, end;
+} pg_ticks;
+
+typedef struct pg_range_set {
+    uint32_t count;
+    pg_ticks list[PG_MOST_RANGES + 1]; /* in order; the last has no end */
+} pg_range_set;
+
+pg_range_set pg_range_set_from(int64_t tick);
+/* Takes out the first run of unseen ticks within `range`. False where there is none. */
+bool pg_range_set_take(pg_range_set *unseen, pg_ticks range, pg_ticks *taken);

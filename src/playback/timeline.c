@@ -1,0 +1,276 @@
+/* A "spot" is a distance along the timeline in ticks, with silences cut. A "place" runs from 0 to 1. */
+#include "timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/store/snapshot.h"
+
+enum {
+    BINS = 4096,
+    /* A burst starts at a bin that has BURST_FACTOR times as much as both the one before it and the mean
+     * of the CALM_BINS before it. */
+    CALM_BINS = 20,
+    BURST_FACTOR = 3,
+    BUCKET_PARTS = 60 /* of saved history, lest an hour's packets stand in one bin */
+};
+
+/* Floors that keep the divisions by them finite. */
+#define LEAST_SHARE 1e-3
+#define LEAST_WIDTH 1e-9
+
+typedef struct bin {
+    int64_t tick;  /* at its first spot */
+    int64_t first; /* its first tick with packets */
+    pg_counter counter;
+} bin;
+
+struct pg_timeline {
+    pthread_mutex_t mutex;
+    bool live;
+    pg_timeline_extent extent;
+    int64_t width;                /* of a bin, in spots */
+    int64_t next_tick, next_spot; /* just after the last tick added */
+    uint32_t count;
+    bin bins[BINS];
+};
+
+pg_counter pg_delta_packets(pg_delta delta) {
+    pg_counter sum = {0};
+    for (uint32_t index = 0; index < delta.count; index++)
+        if (delta.entries[index].key - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES)
+            pg_counter_add(&sum, delta.entries[index].counter);
+    return sum;
+}
+
+pg_timeline *pg_timeline_create(void) {
+    pg_timeline *timeline = pg_alloc(1, sizeof(pg_timeline));
+    pthread_mutex_init(&timeline->mutex, NULL);
+    timeline->width = 1;
+    timeline->count = 1;
+    return timeline;
+}
+
+static void chart_bucket(void *timeline, const pg_bucket *bucket) {
+    const pg_bucket_info info = pg_bucket_describe(bucket);
+    pg_counter all = {0};
+    for (uint32_t transport = 0; transport < PG_TRANSPORTS; transport++)
+        pg_counter_add(&all, info.transport[transport]);
+    const int64_t ticks = (info.end - info.start) / PG_TICK, parts = PG_MIN(ticks, BUCKET_PARTS);
+    for (int64_t part = 0; part < parts; part++) {
+        const pg_counter counter = {all.packets / (uint64_t)(parts - part),
+                                    all.bytes / (uint64_t)(parts - part)};
+        pg_timeline_add(timeline, info.start / PG_TICK + ticks * part / parts, counter);
+        all = (pg_counter){all.packets - counter.packets, all.bytes - counter.bytes};
+    }
+}
+
+pg_timeline *pg_timeline_create_live(pg_model *past) {
+    pg_timeline *timeline = pg_timeline_create();
+    timeline->live = true;
+    timeline->bins[0].tick = timeline->next_tick = pg_model_earliest(past) / PG_TICK;
+    pg_model_history(past, 0, PG_FOREVER, chart_bucket, timeline);
+    return timeline;
+}
+
+void pg_timeline_destroy(pg_timeline *timeline) {
+    pthread_mutex_destroy(&timeline->mutex);
+    free(timeline);
+}
+
+/* Halves the bins in use: by pairs, or by dropping the older half once history no longer reaches it. */
+static void make_room(pg_timeline *timeline) {
+    if (timeline->live && timeline->width * (BINS / 2) > PG_HISTORY_SPAN / PG_TICK) {
+        memmove(timeline->bins, timeline->bins + BINS / 2, BINS / 2 * sizeof(bin));
+        timeline->next_spot -= timeline->width * (BINS / 2);
+    } else {
+        for (uint32_t index = 0; index < BINS / 2; index++) {
+            bin pair = timeline->bins[2 * index];
+            const bin *second = &timeline->bins[2 * index + 1];
+            pair.first = pair.counter.packets ? pair.first : second->first;
+            pg_counter_add(&pair.counter, second->counter);
+            timeline->bins[index] = pair;
+        }
+        timeline->width *= 2;
+    }
+    timeline->count = BINS / 2;
+}
+
+static void add_tick(pg_timeline *timeline, int64_t tick, pg_counter counter) {
+    int64_t gap = tick - timeline->next_tick;
+    if (!timeline->live && gap > PG_SILENCE / PG_TICK)
+        gap = (PG_LINGER + PG_RUN_UP) / PG_TICK;
+    while (timeline->count * timeline->width <= timeline->next_spot + gap) {
+        if (timeline->count == BINS) {
+            make_room(timeline);
+            continue;
+        }
+        const int64_t into_gap = timeline->count * timeline->width - timeline->next_spot;
+        timeline->bins[timeline->count++] =
+            (bin){.tick = into_gap < PG_LINGER / PG_TICK ? timeline->next_tick + into_gap
+                                                         : tick - (gap - into_gap)};
+    }
+    bin *last = &timeline->bins[timeline->count - 1];
+    if (!last->counter.packets)
+        last->first = tick;
+    pg_counter_add(&last->counter, counter);
+    timeline->next_spot += gap + 1;
+    timeline->next_tick = tick + 1;
+}
+
+void pg_timeline_add(pg_timeline *timeline, int64_t tick, pg_counter counter) {
+    pthread_mutex_lock(&timeline->mutex);
+    if (tick >= timeline->next_tick && counter.packets)
+        add_tick(timeline, tick, counter);
+    pthread_mutex_unlock(&timeline->mutex);
+}
+
+void pg_timeline_extend(pg_timeline *timeline, pg_timeline_extent extent) {
+    pthread_mutex_lock(&timeline->mutex);
+    timeline->extent.length = PG_MAX(timeline->extent.length, extent.length);
+    timeline->extent.known = PG_MAX(timeline->extent.known, extent.known);
+    pthread_mutex_unlock(&timeline->mutex);
+}
+
+pg_timeline_extent pg_timeline_measure(pg_timeline *timeline) {
+    pthread_mutex_lock(&timeline->mutex);
+    const pg_timeline_extent extent = timeline->extent;
+    pthread_mutex_unlock(&timeline->mutex);
+    return extent;
+}
+
+static uint32_t bin_of(const pg_timeline *timeline, int64_t tick) {
+    uint32_t low = 0;
+    for (uint32_t high = timeline->count - 1; low < high;) {
+        const uint32_t middle = (low + high + 1) / 2;
+        if (timeline->bins[middle].tick <= tick)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+static double ticks_since(int64_t tick, int64_t time) {
+    return (double)(time - tick * PG_TICK) / (double)PG_TICK;
+}
+
+static double spot_of(const pg_timeline *timeline, int64_t time) {
+    if (time / PG_TICK >= timeline->next_tick) {
+        /* After the last packet comes a silence, and after that whatever has not been read yet. */
+        const int64_t end = PG_MAX(timeline->extent.length, timeline->next_tick * PG_TICK);
+        const double quiet = ticks_since(timeline->next_tick, PG_MIN(time, end));
+        return (double)timeline->next_spot +
+               (timeline->live ? quiet : fmin(quiet, (double)PG_SILENCE / (double)PG_TICK)) +
+               ticks_since(0, PG_MAX(time - end, 0));
+    }
+    const uint32_t index = bin_of(timeline, time / PG_TICK);
+    const int64_t first = index * timeline->width;
+    return (double)first + PG_CLAMP(ticks_since(timeline->bins[index].tick, time), 0,
+                                    (double)PG_MIN(timeline->width, timeline->next_spot - first));
+}
+
+/* What is in sight, in spots. Until a file is all read, its width is guessed from the known share. */
+typedef struct sight {
+    double low, width;
+    double known; /* the end of the part that has been read */
+} sight;
+
+static sight sight_of(const pg_timeline *timeline) {
+    const pg_timeline_extent extent = timeline->extent;
+    const double low = timeline->live ? spot_of(timeline, PG_MAX(extent.length - PG_HISTORY_SPAN, 0)) : 0;
+    const double known = spot_of(timeline, extent.length);
+    return (sight){.low = low,
+                   .width = fmax((known - low) / fmax(extent.known, LEAST_SHARE), LEAST_WIDTH),
+                   .known = known};
+}
+
+static pg_rate rate_between(const pg_timeline *timeline, double from, double to) {
+    const double width = (double)timeline->width, end = (double)timeline->next_spot;
+    double packets = 0, bytes = 0;
+    for (uint32_t index = (uint32_t)fmin(from / width, BINS);
+         index < timeline->count && index * width < fmin(to, end); index++) {
+        const double start = index * width, stop = fmin(start + width, end);
+        const double share = fmax(fmin(to, stop) - fmax(from, start), 0) / (stop - start);
+        packets += share * (double)timeline->bins[index].counter.packets;
+        bytes += share * (double)timeline->bins[index].counter.bytes;
+    }
+    const double seconds = (to - from) * (double)PG_TICK / (double)PG_SECOND;
+    return (pg_rate){(float)(packets / seconds), (float)(bytes / seconds)};
+}
+
+void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count) {
+    pthread_mutex_lock(&timeline->mutex);
+    const sight seen = sight_of(timeline);
+    for (uint32_t index = 0; index < count; index++) {
+        const double from = seen.low + seen.width * index / count,
+                     to = seen.low + seen.width * (index + 1) / count;
+        const bool unread = timeline->extent.known < 1 && from >= seen.known;
+        rates[index] = unread      ? (pg_rate){-1, -1}
+                       : to > from ? rate_between(timeline, from, to)
+                                   : (pg_rate){0};
+    }
+    pthread_mutex_unlock(&timeline->mutex);
+}
+
+double pg_timeline_place_of(pg_timeline *timeline, int64_t time) {
+    pthread_mutex_lock(&timeline->mutex);
+    const sight seen = sight_of(timeline);
+    const double place = (spot_of(timeline, PG_MAX(time, 0)) - seen.low) / seen.width;
+    pthread_mutex_unlock(&timeline->mutex);
+    return PG_CLAMP(place, 0, 1);
+}
+
+static int64_t time_after(int64_t time, double ticks) {
+    return time +
+           llround(fmin(ticks * (double)PG_TICK, (double)(PG_LATEST_TIME - PG_MIN(time, PG_LATEST_TIME))));
+}
+
+static int64_t time_of(const pg_timeline *timeline, double spot) {
+    if (spot >= (double)timeline->next_spot)
+        return time_after(timeline->next_tick * PG_TICK, spot - (double)timeline->next_spot);
+    const int64_t index = (int64_t)spot / timeline->width;
+    return time_after(timeline->bins[index].tick * PG_TICK, spot - (double)(index * timeline->width));
+}
+
+int64_t pg_timeline_time_at(pg_timeline *timeline, double place) {
+    pthread_mutex_lock(&timeline->mutex);
+    const sight seen = sight_of(timeline);
+    const double spot = seen.low + fmin(fmax(place, 0), 1) * seen.width;
+    const int64_t time =
+        spot >= seen.known || place >= 1
+            ? time_after(timeline->extent.length, timeline->extent.known < 1 ? spot - seen.known : 0)
+            : time_of(timeline, spot);
+    pthread_mutex_unlock(&timeline->mutex);
+    return time;
+}
+
+int64_t pg_timeline_time_before(pg_timeline *timeline, int64_t time, int64_t by) {
+    const int64_t plain = PG_MAX(time - by, 0);
+    pthread_mutex_lock(&timeline->mutex);
+    const double spot = fmax(spot_of(timeline, time) - ticks_since(0, by), 0);
+    const bool cut = spot < spot_of(timeline, plain) - 1;
+    const int64_t found = cut ? PG_MIN(time_of(timeline, spot), plain) : plain;
+    pthread_mutex_unlock(&timeline->mutex);
+    return found;
+}
+
+static bool starts_burst(const pg_timeline *timeline, uint32_t index) {
+    const uint32_t calm = PG_MIN(index, (uint32_t)CALM_BINS);
+    uint64_t before = 0;
+    for (uint32_t back = 1; back <= calm; back++)
+        before += timeline->bins[index - back].counter.packets;
+    const uint64_t usual = PG_MAX((before + calm - 1) / calm, timeline->bins[index - 1].counter.packets);
+    return timeline->bins[index].counter.packets > BURST_FACTOR * usual;
+}
+
+int64_t pg_timeline_next_burst(pg_timeline *timeline, int64_t time) {
+    pthread_mutex_lock(&timeline->mutex);
+    uint32_t index = PG_MAX(bin_of(timeline, time / PG_TICK), 1);
+    while (index < timeline->count &&
+           !(timeline->bins[index].first >= time / PG_TICK && starts_burst(timeline, index)))
+        index++;
+    const int64_t found = index < timeline->count ? (timeline->bins[index].first + 1) * PG_TICK : -1;
+    pthread_mutex_unlock(&timeline->mutex);
+    return found;
+}

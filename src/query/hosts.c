@@ -1,0 +1,108 @@
+/* Each lane counts into small tables of its own, and empties them into the shared ones before they fill. Only
+ * the shared ones ever forget, so the limit of exactness is the same for any number of lanes. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "address.h"
+#include "heavy_hitters.h"
+#include "portglow/packet/decode.h"
+
+enum { LANE_HOSTS = 1 << 13 };
+
+typedef struct tables {
+    pthread_mutex_t lock; /* a lane's is taken before the shared one */
+    pg_heavy_hitters *sides[PG_SIDES];
+} tables;
+
+struct pg_hosts {
+    pg_tunnels tunnels;
+    tables shared, lanes[PG_MOST_WORKERS];
+};
+
+static void create_sides(tables *set, uint32_t capacity) {
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        set->sides[side] = pg_heavy_hitters_create(capacity, 0);
+}
+
+static void destroy_tables(tables *set) {
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        pg_heavy_hitters_destroy(set->sides[side]);
+    pthread_mutex_destroy(&set->lock);
+}
+
+pg_hosts *pg_hosts_create(pg_tunnels tunnels) {
+    pg_hosts *hosts = pg_alloc(1, sizeof *hosts);
+    hosts->tunnels = tunnels;
+    pthread_mutex_init(&hosts->shared.lock, NULL);
+    create_sides(&hosts->shared, PG_EXACT_HOSTS);
+    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
+        pthread_mutex_init(&hosts->lanes[lane].lock, NULL);
+    return hosts;
+}
+
+void pg_hosts_destroy(pg_hosts *hosts) {
+    if (!hosts)
+        return;
+    destroy_tables(&hosts->shared);
+    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
+        destroy_tables(&hosts->lanes[lane]);
+    free(hosts);
+}
+
+static void hand_on(pg_hosts *hosts, pg_heavy_hitters *part, pg_side side) {
+    pthread_mutex_lock(&hosts->shared.lock);
+    pg_heavy_hitters_merge(hosts->shared.sides[side], part);
+    pthread_mutex_unlock(&hosts->shared.lock);
+    pg_heavy_hitters_clear(part);
+}
+
+static void count(tables *lane, const pg_batch *batch, pg_tunnels tunnels) {
+    for (uint32_t at = 0; at < batch->count; at++) {
+        const pg_descriptor descriptor = batch->descriptors[at];
+        const uint8_t *bytes = batch->bytes + descriptor.offset;
+        const pg_decoded packet = pg_decode(bytes, descriptor, tunnels);
+        if (packet.addresses == PG_ABSENT)
+            continue;
+        for (pg_side side = 0; side < PG_SIDES; side++) {
+            pg_address address;
+            pg_address_read(&address, bytes, &packet, side);
+            pg_heavy_hitters_add(lane->sides[side], &address, (pg_counter){1, descriptor.length});
+        }
+    }
+}
+
+static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
+    (void)error;
+    pg_hosts *hosts = context;
+    tables *lane = &hosts->lanes[number];
+    pthread_mutex_lock(&lane->lock);
+    if (!lane->sides[0])
+        create_sides(lane, LANE_HOSTS);
+    for (uint32_t done = 0, step; done < batch->count; done += step) {
+        step = PG_MIN(batch->count - done, LANE_HOSTS / 8);
+        for (pg_side side = 0; side < PG_SIDES; side++)
+            if (pg_heavy_hitters_room(lane->sides[side]) < step)
+                hand_on(hosts, lane->sides[side], side);
+        const pg_batch part = pg_batch_part(batch, done, step);
+        count(lane, &part, hosts->tunnels);
+    }
+    pthread_mutex_unlock(&lane->lock);
+    return true;
+}
+
+pg_batch_consumer pg_hosts_consumer(pg_hosts *hosts) {
+    return (pg_batch_consumer){.context = hosts, .see = see};
+}
+
+pg_ranking pg_hosts_rank(pg_hosts *hosts, pg_side side, uint32_t most) {
+    for (tables *lane = hosts->lanes; lane < hosts->lanes + PG_MOST_WORKERS; lane++) {
+        pthread_mutex_lock(&lane->lock);
+        if (lane->sides[side])
+            hand_on(hosts, lane->sides[side], side);
+        pthread_mutex_unlock(&lane->lock);
+    }
+    pthread_mutex_lock(&hosts->shared.lock);
+    const pg_ranking ranking = pg_heavy_hitters_rank(hosts->shared.sides[side], most);
+    pthread_mutex_unlock(&hosts->shared.lock);
+    return ranking;
+}

@@ -1,0 +1,244 @@
+/* The inspector's thread sleeps until the window wants something, and holds the lock only to pass values. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "packet_query.h"
+
+#define REFRESH (500 * PG_MILLISECOND)
+#define SHORTEST_SPAN PG_MILLISECOND
+enum {
+    MOST_PACKETS = 8 << 20, /* read from a file for one answer; a busier stretch is narrowed */
+    AHEAD_ONE_IN = 6,       /* the part of a span that lies past the playhead, in a file */
+    REST = 3                /* times as long as an answer took, before the next */
+};
+
+typedef struct result {
+    pg_outcome outcome;
+    pg_packet_query stretch;
+    pg_query_result answer;
+    pg_error error;
+} result;
+
+struct pg_inspector {
+    pg_packet_archive past;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    atomic_bool abandoned; /* the answer being worked out is to an earlier question */
+    bool quit;
+
+    bool open, wanted, working;
+    pg_selection selection;
+    int64_t span;
+    bool answered;
+    int64_t answered_time, due;
+    result fresh, shown;
+
+    pg_outcome save_outcome;
+    pg_packet_query to_save;
+    uint64_t promised; /* packets */
+    char stem[sizeof(((pg_saved *)0)->path) - sizeof "-4294967295.pcapng"];
+    pg_saved saved;
+    pg_error save_error;
+
+    int64_t affordable; /* span; only the thread uses it */
+};
+
+static void discard(result *old) {
+    pg_packet_range_destroy(old->stretch.excerpt);
+    old->stretch.excerpt = NULL;
+    old->outcome = PG_OUTCOME_NONE;
+}
+
+/* Halves the span while it holds too many packets, and lets it grow again for later answers where it holds
+ * few. */
+static void work_out(pg_inspector *inspector, const pg_selection *selection, int64_t span,
+                     const pg_player_status *status, result *out) {
+    const bool from_file = !inspector->past.recent;
+    for (;;) {
+        span = PG_MIN(span, inspector->affordable);
+        const int64_t to =
+            status->pass_start + status->time + 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
+        pg_query_limits limits = {.abandoned = &inspector->abandoned,
+                                  .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
+        out->stretch = pg_packet_query_take(&inspector->past, selection, to - span, to);
+        const bool whole = pg_packet_query_run(&out->stretch, &limits, &out->answer, &out->error);
+        out->outcome = whole ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
+        if (whole && limits.packets < MOST_PACKETS / 4 && span == inspector->affordable &&
+            span < PG_FOREVER / 4)
+            inspector->affordable *= 2;
+        if (!limits.most_packets || limits.packets <= limits.most_packets)
+            return;
+        inspector->affordable = PG_MAX((limits.reached - out->stretch.from) / 2, SHORTEST_SPAN);
+    }
+}
+
+/* This and `save` are entered and left with the lock held. */
+static void refresh(pg_inspector *inspector) {
+    const pg_selection selection = inspector->selection;
+    const int64_t span = inspector->span, started = pg_now();
+    const int64_t known = inspector->answered ? inspector->answered_time : -1;
+    inspector->wanted = false;
+    inspector->working = true;
+    atomic_store(&inspector->abandoned, false);
+    pthread_mutex_unlock(&inspector->lock);
+
+    result made = {0};
+    const pg_player_status status = pg_player_describe(inspector->past.player);
+    const int64_t time = status.pass_start + status.time;
+    if (time != known)
+        work_out(inspector, &selection, span, &status, &made);
+
+    pthread_mutex_lock(&inspector->lock);
+    inspector->working = false;
+    if (made.outcome == PG_OUTCOME_NONE || atomic_load(&inspector->abandoned)) {
+        discard(&made);
+        return;
+    }
+    discard(&inspector->fresh);
+    inspector->fresh = made;
+    inspector->answered = true;
+    inspector->answered_time = time;
+    inspector->due = pg_now() + PG_MAX(REFRESH, REST * (pg_now() - started));
+}
+
+static void save(pg_inspector *inspector) {
+    pthread_mutex_unlock(&inspector->lock);
+    char path[sizeof inspector->saved.path];
+    struct stat status;
+    snprintf(path, sizeof path, "%s.pcapng", inspector->stem);
+    for (uint32_t number = 2; lstat(path, &status) == 0; number++)
+        snprintf(path, sizeof path, "%s-%" PRIu32 ".pcapng", inspector->stem, number);
+    bool stored =
+        pg_packet_query_save(&inspector->to_save, path, 0, &inspector->saved, &inspector->save_error);
+    if (stored && inspector->saved.packets != inspector->promised)
+        stored = pg_fail(&inspector->save_error,
+                         "%s does not hold the packets shown, as the input has changed; save again", path);
+    pg_packet_range_destroy(inspector->to_save.excerpt);
+    pthread_mutex_lock(&inspector->lock);
+    inspector->save_outcome = stored ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
+}
+
+static void *run(void *context) {
+    pg_inspector *inspector = context;
+    pthread_mutex_lock(&inspector->lock);
+    while (!inspector->quit || inspector->save_outcome == PG_OUTCOME_PENDING) {
+        if (inspector->save_outcome == PG_OUTCOME_PENDING) {
+            save(inspector);
+        } else if (inspector->wanted) {
+            refresh(inspector);
+        } else {
+            pthread_cond_wait(&inspector->changed, &inspector->lock);
+            continue;
+        }
+        pthread_cond_broadcast(&inspector->changed);
+    }
+    pthread_mutex_unlock(&inspector->lock);
+    return NULL;
+}
+
+pg_inspector *pg_inspector_create(const pg_packet_archive *past) {
+    pg_inspector *inspector = pg_alloc(1, sizeof *inspector);
+    inspector->past = *past;
+    inspector->affordable = PG_FOREVER;
+    pthread_mutex_init(&inspector->lock, NULL);
+    pthread_cond_init(&inspector->changed, NULL);
+    inspector->thread = pg_thread_start(run, inspector);
+    return inspector;
+}
+
+void pg_inspector_destroy(pg_inspector *inspector) {
+    if (!inspector)
+        return;
+    pg_inspector_ask(inspector, NULL, 0);
+    pthread_mutex_lock(&inspector->lock);
+    inspector->quit = true;
+    pthread_cond_broadcast(&inspector->changed);
+    pthread_mutex_unlock(&inspector->lock);
+    pthread_join(inspector->thread, NULL);
+    pthread_cond_destroy(&inspector->changed);
+    pthread_mutex_destroy(&inspector->lock);
+    free(inspector);
+}
+
+void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, int64_t span) {
+    span = span > 0 ? span : PG_INSPECT_SPAN;
+    pthread_mutex_lock(&inspector->lock);
+    const bool same = selection ? inspector->open && span == inspector->span &&
+                                      pg_selection_same(selection, &inspector->selection)
+                                : !inspector->open;
+    if (!same) {
+        inspector->open = inspector->wanted = selection != NULL;
+        inspector->selection = selection ? *selection : (pg_selection){0};
+        inspector->span = span;
+        inspector->answered = false;
+        discard(&inspector->fresh);
+        discard(&inspector->shown);
+        atomic_store(&inspector->abandoned, true);
+        pthread_cond_broadcast(&inspector->changed);
+    }
+    pthread_mutex_unlock(&inspector->lock);
+}
+
+pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, pg_error *error) {
+    pthread_mutex_lock(&inspector->lock);
+    if (inspector->fresh.outcome != PG_OUTCOME_NONE) {
+        discard(&inspector->shown);
+        inspector->shown = inspector->fresh;
+        inspector->fresh = (result){0};
+    }
+    if (inspector->open && !inspector->working && pg_now() >= inspector->due) {
+        inspector->wanted = true;
+        inspector->due = pg_now() + REFRESH;
+        pthread_cond_broadcast(&inspector->changed);
+    }
+    pg_outcome outcome = inspector->shown.outcome;
+    if (outcome == PG_OUTCOME_DONE)
+        *answer = inspector->shown.answer;
+    else if (outcome == PG_OUTCOME_FAILED)
+        *error = inspector->shown.error;
+    else if (inspector->open)
+        outcome = PG_OUTCOME_PENDING;
+    pthread_mutex_unlock(&inspector->lock);
+    return outcome;
+}
+
+bool pg_inspector_save(pg_inspector *inspector, const char *stem) {
+    pthread_mutex_lock(&inspector->lock);
+    const bool started =
+        inspector->shown.outcome == PG_OUTCOME_DONE && inspector->save_outcome != PG_OUTCOME_PENDING;
+    if (started) {
+        inspector->to_save = inspector->shown.stretch;
+        inspector->promised = inspector->shown.answer.total.packets;
+        pg_packet_range_share(inspector->to_save.excerpt);
+        snprintf(inspector->stem, sizeof inspector->stem, "%s", stem);
+        inspector->save_outcome = PG_OUTCOME_PENDING;
+        pthread_cond_broadcast(&inspector->changed);
+    }
+    pthread_mutex_unlock(&inspector->lock);
+    return started;
+}
+
+pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error *error) {
+    pthread_mutex_lock(&inspector->lock);
+    const pg_outcome outcome = inspector->save_outcome;
+    if (outcome == PG_OUTCOME_DONE)
+        *saved = inspector->saved;
+    else if (outcome == PG_OUTCOME_FAILED)
+        *error = inspector->save_error;
+    if (outcome != PG_OUTCOME_PENDING)
+        inspector->save_outcome = PG_OUTCOME_NONE;
+    pthread_mutex_unlock(&inspector->lock);
+    return outcome;
+}
+
+void pg_inspector_settle(pg_inspector *inspector) {
+    pthread_mutex_lock(&inspector->lock);
+    inspector->wanted = inspector->open;
+    pthread_cond_broadcast(&inspector->changed);
+    while (inspector->wanted || inspector->working || inspector->save_outcome == PG_OUTCOME_PENDING)
+        pthread_cond_wait(&inspector->changed, &inspector->lock);
+    pthread_mutex_unlock(&inspector->lock);
+}

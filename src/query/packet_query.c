@@ -1,0 +1,79 @@
+/* Reading the past again, and saving from it. */
+#include "packet_query.h"
+
+#include <stdio.h>
+
+#include "portglow/capture/writer.h"
+#include "portglow/packet/decode.h"
+
+enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
+
+pg_packet_query pg_packet_query_take(const pg_packet_archive *past, const pg_selection *selection,
+                                     int64_t from, int64_t to) {
+    pg_packet_query stretch = {.past = *past, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
+    if (past->recent) {
+        stretch.excerpt = pg_packet_ring_excerpt(past->recent, stretch.from, to, NULL);
+        stretch.from = pg_packet_range_start(stretch.excerpt);
+    } else {
+        stretch.pass_start = pg_player_describe(past->player).pass_start;
+        stretch.from = PG_MAX(from, stretch.pass_start);
+        stretch.to = PG_CLAMP(to, stretch.from, PG_LATEST_TIME);
+    }
+    return stretch;
+}
+
+bool pg_packet_query_scan(const pg_packet_query *stretch, pg_batch_consumer consumer, pg_error *error) {
+    if (stretch->excerpt)
+        return pg_packet_range_scan(stretch->excerpt, consumer, error);
+    const int64_t shift = pg_player_describe(stretch->past.player).pass_start - stretch->pass_start;
+    return pg_player_scan(stretch->past.player, stretch->from + shift, stretch->to + shift, consumer, error);
+}
+
+bool pg_packet_query_holds(const pg_packet_query *stretch, const uint8_t *bytes, const pg_decoded *packet,
+                           uint32_t length) {
+    const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
+                            !(packet->detail & (PG_TCP_ACK | PG_TCP_RST));
+    return (unprompted || !stretch->unprompted) &&
+           pg_selection_holds(&stretch->selection, bytes, packet, length);
+}
+
+typedef struct saving {
+    const pg_packet_query *stretch;
+    pg_writer *writer;
+    uint64_t most_bytes;
+    pg_saved *saved;
+} saving;
+
+static bool save_selected(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+    (void)lane;
+    const saving *job = context;
+    for (uint32_t at = 0; at < batch->count; at++) {
+        const pg_descriptor descriptor = batch->descriptors[at];
+        const uint8_t *bytes = batch->bytes + descriptor.offset;
+        const pg_decoded packet = pg_decode(bytes, descriptor, job->stretch->past.tunnels);
+        if (!pg_packet_query_holds(job->stretch, bytes, &packet, descriptor.length))
+            continue;
+        if (job->most_bytes &&
+            pg_writer_size(job->writer) + descriptor.captured + MOST_OVERHEAD > job->most_bytes)
+            return pg_fail(error, "the capture has reached its limit");
+        const pg_batch one = pg_batch_part(batch, at, 1);
+        if (!pg_writer_add(job->writer, &one, error))
+            return false;
+        job->saved->packets++;
+    }
+    return true;
+}
+
+bool pg_packet_query_save(const pg_packet_query *stretch, const char *path, uint64_t most_bytes,
+                          pg_saved *saved, pg_error *error) {
+    *saved = (pg_saved){0};
+    snprintf(saved->path, sizeof saved->path, "%s", path);
+    saving job = {stretch, pg_writer_open(&(pg_writer_desc){.path = path, .never_overwrite = true}, error),
+                  most_bytes, saved};
+    if (!job.writer)
+        return false;
+    saved->cut =
+        !pg_packet_query_scan(stretch, (pg_batch_consumer){.context = &job, .see = save_selected}, error);
+    saved->bytes = pg_writer_size(job.writer);
+    return pg_writer_close(job.writer, error) && (!saved->cut || saved->packets);
+}

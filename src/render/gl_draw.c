@@ -1,0 +1,262 @@
+#include "gl_draw.h"
+
+#include <GL/glew.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/base/assets.h"
+#include "portglow/base/timing.h"
+
+enum { RAMP_SIZE = 512, QUERIES = 4 };
+
+/* Each texture keeps the unit of its number. */
+typedef enum texture { ATLAS, RAMPS, LEVELS, OWN_TEXTURES, HEAT = OWN_TEXTURES } texture;
+
+static const struct {
+    const char *vertex, *fragment;
+} sources[PG_SHADERS] = {
+    [PG_SHADER_FLAT] = {"shaders/quad.vert", "shaders/flat.frag"},
+    [PG_SHADER_ATLAS] = {"shaders/quad.vert", "shaders/atlas.frag"},
+    [PG_SHADER_BARS] = {"shaders/bars.vert", "shaders/flat.frag"},
+    [PG_SHADER_HEATMAP] = {"shaders/quad.vert", "shaders/heatmap.frag"},
+};
+
+struct pg_gl_draw {
+    GLuint programs[PG_SHADERS], textures[OWN_TEXTURES], vertex_array, vertices, indices;
+    const pg_palette *palette; /* that the ramps were made for */
+    const float *levels;       /* that the LEVELS texture holds of the present frame, or NULL */
+    bool software;             /* which draws on the CPU, and has no meaningful timer */
+    GLuint queries[QUERIES];
+    uint64_t queries_begun, queries_read;
+};
+
+bool pg_gl_load(pg_error *error) {
+    glewExperimental = GL_TRUE;
+    const GLenum status = glewInit();
+    /* Under EGL the entry points are loaded before GLEW looks for GLX. */
+    if (status != GLEW_OK && status != GLEW_ERROR_NO_GLX_DISPLAY)
+        return pg_fail(error, "cannot load OpenGL (%s): run portglow --doctor", glewGetErrorString(status));
+    glGetError(); /* GLEW may ask for what a core context lacks */
+    return GLEW_VERSION_3_3 ||
+           pg_fail(error, "the display has OpenGL %s, and portglow needs 3.3: update the graphics driver",
+                   glGetString(GL_VERSION));
+}
+
+static bool attach(GLuint program, GLenum stage, const char *path, pg_error *error) {
+    const GLuint shader = glCreateShader(stage);
+    const char *source = pg_asset(path);
+    GLint compiled;
+    char log[800] = "";
+    glShaderSource(shader, 1, &source, NULL);
+    glCompileShader(shader);
+    glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
+    glGetShaderInfoLog(shader, sizeof log, NULL, log);
+    glAttachShader(program, shader);
+    glDeleteShader(shader);
+    return compiled || pg_fail(error, "the OpenGL driver cannot compile %s: %s", path, log);
+}
+
+static bool build_program(GLuint program, pg_shader brush, pg_error *error) {
+    if (!attach(program, GL_VERTEX_SHADER, sources[brush].vertex, error) ||
+        !attach(program, GL_FRAGMENT_SHADER, sources[brush].fragment, error))
+        return false;
+    GLint linked;
+    char log[800] = "";
+    glLinkProgram(program);
+    glGetProgramiv(program, GL_LINK_STATUS, &linked);
+    glGetProgramInfoLog(program, sizeof log, NULL, log);
+    if (!linked)
+        return pg_fail(error, "the OpenGL driver cannot link %s with %s: %s", sources[brush].vertex,
+                       sources[brush].fragment, log);
+    glUseProgram(program);
+    glUniform1i(glGetUniformLocation(program, "atlas"), ATLAS);
+    glUniform1i(glGetUniformLocation(program, "ramps"), RAMPS);
+    glUniform1i(glGetUniformLocation(program, "heat"), HEAT);
+    glUniform1i(glGetUniformLocation(program, "bars_row"), PG_BARS_ROW);
+    glUniform1f(glGetUniformLocation(program, "least_level"), PG_LEAST_LEVEL);
+    return true;
+}
+
+uint32_t pg_texture_create(int32_t filter) {
+    GLuint name;
+    glGenTextures(1, &name);
+    glBindTexture(GL_TEXTURE_2D, name);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, filter);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, filter);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
+    return name;
+}
+
+static void create_buffers(pg_gl_draw *painter) {
+    static const GLuint corners[6] = {0, 1, 2, 0, 2, 3};
+    GLuint *indices = pg_alloc(PG_MOST_QUADS, sizeof corners);
+    for (GLuint at = 0; at < PG_MOST_QUADS * 6; at++)
+        indices[at] = at / 6 * 4 + corners[at % 6];
+    glGenVertexArrays(1, &painter->vertex_array);
+    glBindVertexArray(painter->vertex_array);
+    glGenBuffers(1, &painter->indices);
+    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, painter->indices);
+    glBufferData(GL_ELEMENT_ARRAY_BUFFER, PG_MOST_QUADS * sizeof corners, indices, GL_STATIC_DRAW);
+    free(indices);
+    glGenBuffers(1, &painter->vertices);
+    glBindBuffer(GL_ARRAY_BUFFER, painter->vertices);
+    glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, sizeof(pg_vertex), NULL);
+    glVertexAttribIPointer(1, 1, GL_UNSIGNED_INT, sizeof(pg_vertex), (void *)offsetof(pg_vertex, color));
+    glEnableVertexAttribArray(0);
+    glEnableVertexAttribArray(1);
+}
+
+pg_gl_draw *pg_gl_draw_create(pg_error *error) {
+    pg_gl_draw *painter = pg_alloc(1, sizeof *painter);
+    painter->software = strstr((const char *)glGetString(GL_RENDERER), "llvmpipe") != NULL;
+    create_buffers(painter);
+    glGenQueries(QUERIES, painter->queries);
+    painter->textures[RAMPS] = pg_texture_create(GL_NEAREST);
+    painter->textures[LEVELS] = pg_texture_create(GL_NEAREST);
+    painter->textures[ATLAS] = pg_texture_create(GL_LINEAR);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, PG_ATLAS_SIZE, PG_ATLAS_SIZE, 0, GL_RED, GL_UNSIGNED_BYTE, NULL);
+    for (pg_shader brush = 0; brush < PG_SHADERS; brush++) {
+        painter->programs[brush] = glCreateProgram();
+        if (!build_program(painter->programs[brush], brush, error)) {
+            pg_gl_draw_destroy(painter);
+            return NULL;
+        }
+    }
+    return painter;
+}
+
+void pg_gl_draw_destroy(pg_gl_draw *painter) {
+    if (!painter)
+        return;
+    for (pg_shader brush = 0; brush < PG_SHADERS; brush++)
+        glDeleteProgram(painter->programs[brush]);
+    glDeleteTextures(OWN_TEXTURES, painter->textures);
+    glDeleteQueries(QUERIES, painter->queries);
+    glDeleteBuffers(1, &painter->vertices);
+    glDeleteBuffers(1, &painter->indices);
+    glDeleteVertexArrays(1, &painter->vertex_array);
+    free(painter);
+}
+
+static void bind(texture unit, GLuint name) {
+    glActiveTexture(GL_TEXTURE0 + unit);
+    glBindTexture(GL_TEXTURE_2D, name);
+}
+
+static void update_textures(pg_gl_draw *painter, const pg_draw_list *draw_list) {
+    uint32_t first, count;
+    const uint8_t *pixels = pg_atlas_take_changes(draw_list->atlas, &first, &count);
+    bind(ATLAS, painter->textures[ATLAS]);
+    if (count)
+        glTexSubImage2D(GL_TEXTURE_2D, 0, 0, (GLint)first, PG_ATLAS_SIZE, (GLsizei)count, GL_RED,
+                        GL_UNSIGNED_BYTE, pixels + first * PG_ATLAS_SIZE);
+    bind(RAMPS, painter->textures[RAMPS]);
+    if (painter->palette == draw_list->palette)
+        return;
+    painter->palette = draw_list->palette;
+    pg_color colors[PG_RAMPS][RAMP_SIZE];
+    for (pg_ramp ramp = 0; ramp < PG_RAMPS; ramp++)
+        for (uint32_t at = 0; at < RAMP_SIZE; at++)
+            colors[ramp][at] = pg_ramp_color(draw_list->palette, ramp, (float)at / (RAMP_SIZE - 1));
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, RAMP_SIZE, PG_RAMPS, 0, GL_RGBA, GL_UNSIGNED_INT_8_8_8_8,
+                 colors);
+}
+
+static void prepare_field(pg_gl_draw *painter, const pg_heatmap *field, const pg_vertex corners[4]) {
+    const GLuint program = painter->programs[PG_SHADER_HEATMAP];
+    if (field->levels && field->levels != painter->levels) {
+        painter->levels = field->levels;
+        bind(LEVELS, painter->textures[LEVELS]);
+        glTexImage2D(GL_TEXTURE_2D, 0, GL_R32F, (GLsizei)field->columns, (GLsizei)field->rows, 0, GL_RED,
+                     GL_FLOAT, field->levels);
+    }
+    glUniform1i(glGetUniformLocation(program, "cells"), field->levels ? LEVELS : HEAT);
+    glUniform1f(glGetUniformLocation(program, "first_row"),
+                field->levels ? 0 : (float)(field->side * PG_MAP_ROWS));
+    glUniform2f(glGetUniformLocation(program, "grid"), (float)field->columns, (float)field->rows);
+    glUniform2f(glGetUniformLocation(program, "pixel"), field->sight.w / (corners[2].x - corners[0].x),
+                field->sight.h / (corners[2].y - corners[0].y));
+    glUniform2f(glGetUniformLocation(program, "block"), field->block.x, field->block.y);
+    glUniform1i(glGetUniformLocation(program, "ramp"), (GLint)field->ramp);
+    glUniform1f(glGetUniformLocation(program, "halo"), field->halo);
+}
+
+static void clear(pg_color color) {
+    glClearColor((float)(color >> 24) / 255, (float)(color >> 16 & 0xff) / 255,
+                 (float)(color >> 8 & 0xff) / 255, 1);
+    glClear(GL_COLOR_BUFFER_BIT);
+}
+
+static void draw_batch(pg_gl_draw *painter, const pg_draw_list *draw_list, const pg_quads *batch) {
+    glScissor((GLint)batch->clip.x, (GLint)(draw_list->bounds.h - pg_bottom(batch->clip)),
+              (GLsizei)batch->clip.w, (GLsizei)batch->clip.h);
+    if (batch->clears) {
+        clear(draw_list->vertices[batch->first][0].color);
+        return;
+    }
+    glUseProgram(painter->programs[batch->brush]);
+    if (batch->brush == PG_SHADER_HEATMAP) {
+        prepare_field(painter, &batch->field, draw_list->vertices[batch->first]);
+        glDisable(GL_BLEND);
+    } else {
+        glEnable(GL_BLEND);
+    }
+    glDrawElements(GL_TRIANGLES, (GLsizei)batch->count * 6, GL_UNSIGNED_INT,
+                   (void *)(batch->first * 6 * sizeof(GLuint)));
+}
+
+static void draw_batches(pg_gl_draw *painter, const pg_draw_list *draw_list) {
+    painter->levels = NULL;
+    glViewport(0, 0, (GLsizei)draw_list->bounds.w, (GLsizei)draw_list->bounds.h);
+    clear(draw_list->palette->page);
+    glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
+    glEnable(GL_SCISSOR_TEST);
+    glBindVertexArray(painter->vertex_array);
+    glBindBuffer(GL_ARRAY_BUFFER, painter->vertices);
+    glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(draw_list->quad_count * sizeof draw_list->vertices[0]),
+                 draw_list->vertices, GL_STREAM_DRAW);
+    for (pg_shader brush = 0; brush < PG_SHADERS; brush++) {
+        glUseProgram(painter->programs[brush]);
+        glUniform2f(glGetUniformLocation(painter->programs[brush], "screen"), draw_list->bounds.w,
+                    draw_list->bounds.h);
+    }
+    for (uint32_t at = 0; at < draw_list->batch_count; at++)
+        draw_batch(painter, draw_list, &draw_list->batches[at]);
+    glDisable(GL_SCISSOR_TEST);
+}
+
+/* Reads the timers of earlier frames that have finished: a frame never waits for one. */
+static void collect_times(pg_gl_draw *painter) {
+    for (; painter->queries_read < painter->queries_begun; painter->queries_read++) {
+        const GLuint query = painter->queries[painter->queries_read % QUERIES];
+        GLint finished;
+        GLint64 elapsed;
+        glGetQueryObjectiv(query, GL_QUERY_RESULT_AVAILABLE, &finished);
+        if (!finished)
+            return;
+        glGetQueryObjecti64v(query, GL_QUERY_RESULT, &elapsed);
+        pg_timing_add(PG_STAGE_DRAW, elapsed);
+    }
+}
+
+bool pg_gl_draw_list(pg_gl_draw *painter, const pg_draw_list *draw_list, uint32_t heat_texture,
+                     pg_error *error) {
+    const int64_t started = pg_now();
+    collect_times(painter);
+    const bool timed = !painter->software && painter->queries_begun - painter->queries_read < QUERIES;
+    if (timed)
+        glBeginQuery(GL_TIME_ELAPSED, painter->queries[painter->queries_begun++ % QUERIES]);
+    update_textures(painter, draw_list);
+    bind(HEAT, heat_texture);
+    draw_batches(painter, draw_list);
+    if (timed)
+        glEndQuery(GL_TIME_ELAPSED);
+    if (painter->software) {
+        glFinish();
+        pg_timing_add(PG_STAGE_DRAW, pg_now() - started);
+    }
+    const GLenum status = glGetError();
+    return status == GL_NO_ERROR ||
+           pg_fail(error, "OpenGL failed with error 0x%04x: run portglow --doctor", status);
+}

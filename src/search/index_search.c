@@ -1,0 +1,212 @@
+/* Answers queries from an index: on the device if there is one, and otherwise a shard at a time. A query that
+ * leads to too many rows is left over for the scan. */
+#include <stdlib.h>
+
+#include "index_parts.h"
+
+enum {
+    CPU_FEW_ROWS = 32,
+    CPU_BRANCHINGS = 256,
+    /* Following a row takes about as long as scanning so many bytes. */
+    CPU_BYTES_A_ROW = 1024,
+    DEVICE_BYTES_A_ROW = 256,
+    ROWS_ALWAYS_ALLOWED = 256
+};
+
+typedef struct task {
+    pg_fm_index *index;
+    const atomic_bool *stop;
+    pg_queries queries;
+    uint32_t first_query; /* those before it are answered */
+    pthread_mutex_t lock; /* for the two below */
+    pg_hit_sink sink;
+    bool *scanned;
+} task;
+
+/* Queries that go to the scan, which numbers them afresh. */
+typedef struct leftovers {
+    task *work;
+    uint32_t *numbers;
+    uint32_t count;
+    pg_queries queries;
+    pg_prefilter plan;
+} leftovers;
+
+static void hand_on(task *work, pg_hit *hits, uint32_t count) {
+    pthread_mutex_lock(&work->lock);
+    work->sink.take(work->sink.context, hits, count);
+    pthread_mutex_unlock(&work->lock);
+}
+
+static void renumber(void *context, pg_hit *hits, uint32_t count) {
+    const leftovers *left = context;
+    for (uint32_t i = 0; i < count; i++)
+        hits[i] = pg_hit_make(pg_hit_payload(hits[i]), left->numbers[pg_hit_pattern(hits[i])],
+                              pg_hit_distance(hits[i]));
+    hand_on(left->work, hits, count);
+}
+
+static leftovers start_leftovers(task *work) {
+    return (leftovers){.work = work, .numbers = pg_realloc(NULL, work->queries.pool.count, sizeof(uint32_t))};
+}
+
+static void plan_leftovers(leftovers *left) {
+    const pg_string_pool *all = &left->work->queries.pool;
+    left->queries = left->work->queries;
+    left->queries.pool = pg_string_pool_create(left->count, pg_string_pool_size(all));
+    pthread_mutex_lock(&left->work->lock);
+    for (uint32_t i = 0; i < left->count; i++) {
+        pg_string_pool_add(&left->queries.pool, all->bytes + all->starts[left->numbers[i]],
+                           pg_string_pool_length(all, left->numbers[i]));
+        left->work->scanned[left->numbers[i]] = true;
+    }
+    pthread_mutex_unlock(&left->work->lock);
+    left->plan = pg_prefilter_create(&left->queries);
+}
+
+static void end_leftovers(leftovers *left) {
+    pg_prefilter_destroy(&left->plan);
+    pg_string_pool_destroy(&left->queries.pool);
+    free(left->numbers);
+}
+
+static int compare_hits(const void *a, const void *b) {
+    const pg_hit first = *(const pg_hit *)a, second = *(const pg_hit *)b;
+    return (first > second) - (first < second);
+}
+
+/* Returns how many leads there are, or PG_ABSENT where they have more than `most_rows` rows. */
+static uint32_t find_leads(const task *work, const pg_fm *fm, uint32_t query, uint32_t most_rows,
+                           pg_lead *leads) {
+    uint32_t count = 0, rows = 0;
+    for (uint32_t part = 0; part <= work->queries.errors; part++) {
+        pg_trail_frame stack[PG_MOST_ERRORS + 1];
+        pg_trail trail = pg_trail_start(fm, &work->queries, query, part,
+                                        (pg_trail_style){CPU_FEW_ROWS, CPU_BRANCHINGS, 0, 1}, stack);
+        for (; pg_trail_next(&trail, &leads[count]); count++)
+            if ((rows += leads[count].high - leads[count].low) > most_rows)
+                return PG_ABSENT;
+    }
+    return count;
+}
+
+static void follow_leads(task *work, const pg_fm *fm, uint32_t query, const pg_lead *leads, uint32_t count,
+                         pg_hit *hits) {
+    uint32_t found = 0, kept = 0;
+    for (const pg_lead *lead = leads; lead < leads + count; lead++)
+        for (uint32_t row = lead->low; row < lead->high; row++)
+            found +=
+                pg_lead_measure(fm, lead, row, &work->queries, query, work->index->payloads, &hits[found]);
+    qsort(hits, found, sizeof *hits, compare_hits);
+    for (uint32_t i = 0; i < found; i++)
+        if (kept == 0 || pg_hit_pair(hits[i]) != pg_hit_pair(hits[kept - 1]))
+            hits[kept++] = hits[i];
+    if (kept > 0)
+        hand_on(work, hits, kept);
+}
+
+static bool search_shard(void *context, uint32_t shard) {
+    task *work = context;
+    const pg_fm_index *index = work->index;
+    const pg_fm *fm = &index->shards[shard];
+    const uint32_t most_rows =
+        index->desc.most_rows ? index->desc.most_rows : fm->rows / CPU_BYTES_A_ROW + ROWS_ALWAYS_ALLOWED;
+    pg_lead *leads = pg_realloc(NULL, most_rows + 1, sizeof *leads);
+    pg_hit *hits = pg_realloc(NULL, most_rows + 1, sizeof *hits);
+    leftovers left = start_leftovers(work);
+    for (uint32_t query = work->first_query; query < work->queries.pool.count && !pg_stop_asked(work->stop);
+         query++) {
+        const uint32_t count = find_leads(work, fm, query, most_rows, leads);
+        if (count == PG_ABSENT)
+            left.numbers[left.count++] = query;
+        else
+            follow_leads(work, fm, query, leads, count, hits);
+    }
+    if (left.count > 0 && !pg_stop_asked(work->stop)) {
+        plan_leftovers(&left);
+        pg_scan_cpu(&left.plan, index->payloads, index->firsts[shard], index->firsts[shard + 1],
+                    (pg_hit_sink){&left, renumber});
+    }
+    end_leftovers(&left);
+    free(hits);
+    free(leads);
+    return !pg_stop_asked(work->stop);
+}
+
+/* Advances work->first_query past the queries that are answered or left over. */
+static bool query_device(task *work, leftovers *left, pg_error *error) {
+    const pg_fm_index *index = work->index;
+    const uint32_t count = work->queries.pool.count;
+    /* A scan for many queries costs little more than one for a few, so each is then allowed fewer rows. */
+    const uint32_t most_rows = index->desc.most_rows ? index->desc.most_rows
+                                                     : pg_string_pool_size(index->payloads) /
+                                                               DEVICE_BYTES_A_ROW / PG_MIN(count, 16u) +
+                                                           ROWS_ALWAYS_ALLOWED;
+    for (uint32_t run = PG_DEVICE_MOST_QUERIES; work->first_query < count && !pg_stop_asked(work->stop);) {
+        pg_queries some = work->queries;
+        some.pool.starts += work->first_query;
+        some.pool.count = PG_MIN(run, count - work->first_query);
+        uint64_t rows[PG_DEVICE_MOST_QUERIES];
+        pg_device_hits hits;
+        if (!pg_device_query(index->device, &some, most_rows, rows, &hits, error))
+            return false;
+        if (hits.overflowed && some.pool.count > 1) {
+            run = some.pool.count / 2;
+            continue;
+        }
+        for (uint32_t i = 0; i < hits.count; i++)
+            hits.list[i] += pg_hit_make(0, work->first_query, 0);
+        hand_on(work, hits.list, hits.count);
+        for (uint32_t i = 0; i < some.pool.count; i++, work->first_query++)
+            if (hits.overflowed || rows[i] > most_rows)
+                left->numbers[left->count++] = work->first_query;
+    }
+    return true;
+}
+
+static bool scan_device(leftovers *left, uint32_t *done, pg_error *error) {
+    const pg_fm_index *index = left->work->index;
+    pg_device_plan *plan = pg_device_plan_create(index->desc.gpu, &left->plan, error);
+    const bool ok = plan &&
+                    pg_device_scan(index->device, plan, index->payloads, 0, index->payloads->count, error) &&
+                    pg_device_finish_scan(index->device, plan, index->payloads, (pg_hit_sink){left, renumber},
+                                          done, error);
+    pg_device_plan_destroy(plan);
+    return ok;
+}
+
+static bool search_device(task *work, pg_error *error) {
+    pg_fm_index *index = work->index;
+    leftovers left = start_leftovers(work);
+    bool ok = query_device(work, &left, error) || pg_fm_index_leave_device(index, error);
+    if (ok && left.count > 0) {
+        uint32_t done = 0;
+        plan_leftovers(&left);
+        ok = !index->device || scan_device(&left, &done, error) || pg_fm_index_leave_device(index, error);
+        if (ok)
+            pg_scan_cpu(&left.plan, index->payloads, done, index->payloads->count,
+                        (pg_hit_sink){&left, renumber});
+    }
+    end_leftovers(&left);
+    return ok;
+}
+
+bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_sink sink,
+                        const atomic_bool *stop, pg_error *error) {
+    if (index->desc.backend.cuda && !index->device)
+        return pg_fail(error, "CUDA failed earlier in the search; restart, or give --backend cpu");
+    task work = {.index = index,
+                 .stop = stop,
+                 .queries = *queries,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .sink = sink,
+                 .scanned = pg_alloc(queries->pool.count, sizeof(bool))};
+    const bool ok = (!index->device || search_device(&work, error)) &&
+                    (work.first_query == queries->pool.count ||
+                     pg_fm_index_each_shard(index, &(pg_shard_work){search_shard, &work, stop}, error));
+    index->scanned = 0;
+    for (uint32_t query = 0; query < queries->pool.count; query++)
+        index->scanned += work.scanned[query];
+    free(work.scanned);
+    return ok;
+}

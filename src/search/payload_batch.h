@@ -1,0 +1,31 @@
+/* Payloads gathered for an engine, with what the results need to know of their packets. */
+#pragma once
+
+#include "string_pool.h"
+
+typedef struct pg_payload_meta {
+    int64_t stamp, time;
+    uint64_t digest; /* of payload and ports; 0 until it is needed */
+    uint16_t port[PG_SIDES];
+    pg_transport transport;
+} pg_payload_meta;
+
+typedef struct pg_payload_batch {
+    pg_string_pool payloads;
+    pg_payload_meta *notes;
+} pg_payload_batch;
+
+pg_payload_batch pg_payload_batch_create(uint32_t most_payloads, size_t most_bytes);
+void pg_payload_batch_destroy(pg_payload_batch *chunk);
+
+/* For a packet that has a payload, and a chunk that has room for it. */
+static inline void pg_payload_batch_add(pg_payload_batch *chunk, const pg_batch *batch, uint32_t i,
+                                        const pg_decoded *packet) {
+    chunk->notes[chunk->payloads.count] =
+        (pg_payload_meta){.stamp = batch->stamps[i],
+                          .time = batch->times ? batch->times[i] : -1,
+                          .port = {(uint16_t)packet->port[PG_SIDE_SRC], (uint16_t)packet->port[PG_SIDE_DST]},
+                          .transport = packet->transport};
+    pg_string_pool_add(&chunk->payloads, batch->bytes + batch->descriptors[i].offset + packet->payload,
+                       packet->payload_length);
+}

@@ -1,0 +1,178 @@
+/* The engines only say that a packet matches, and how closely. Where it does is worked out here, for the few
+ * matches that are kept. */
+#include <stdlib.h>
+
+#include "edit_distance.h"
+#include "results.h"
+
+enum { BUDGET = 256 << 20 /* bytes for all patterns */, BAND = PG_MOST_ERRORS, FAR = 2 * BAND + 2 };
+
+typedef struct pg_kept {
+    pg_payload_meta note;
+    uint32_t offset;
+    uint16_t length;
+    uint8_t distance;
+    uint8_t bytes[];
+} pg_kept;
+
+typedef struct needle {
+    const uint8_t *bytes;
+    uint32_t length;
+    bool ignore_case;
+} needle;
+
+/* The distance between `row` bytes of the pattern and `row + diagonal - BAND - 1` bytes of the stretch. The
+ * outermost diagonals are beyond reach. */
+typedef uint8_t band[PG_LONGEST_PATTERN + 1][2 * BAND + 3];
+
+static needle needle_of(const pg_queries *queries, uint32_t pattern) {
+    return (needle){queries->pool.bytes + queries->pool.starts[pattern],
+                    pg_string_pool_length(&queries->pool, pattern), queries->ignore_case};
+}
+
+static uint32_t differs(const needle *pattern, uint32_t i, uint8_t byte) {
+    return pattern->bytes[i] != (pattern->ignore_case ? pg_fold(byte) : byte);
+}
+
+/* Where the first stretch within `distance` ends. Rows that are past that distance are left out (Ukkonen). */
+static uint32_t first_end(const needle *pattern, const uint8_t *text, uint32_t length, uint32_t distance) {
+    uint32_t column[PG_LONGEST_PATTERN + 1] = {0}, last = distance, end = 0;
+    for (uint32_t row = 0; row <= pattern->length; row++)
+        column[row] = row;
+    for (; end < length && last < pattern->length; end++) {
+        last++;
+        for (uint32_t row = 1, diagonal = 0; row <= last; row++) {
+            const uint32_t gap = PG_MIN(column[row], column[row - 1]) + 1;
+            const uint32_t step = diagonal + differs(pattern, row - 1, text[end]);
+            diagonal = column[row];
+            column[row] = PG_MIN(gap, step);
+        }
+        while (last > 0 && column[last] > distance)
+            last--;
+    }
+    return end;
+}
+
+/* For a stretch whose length is within BAND of the pattern's. Exact up to BAND. */
+static uint32_t align(const needle *pattern, const uint8_t *text, uint32_t length, band counters) {
+    memset(counters, FAR, (pattern->length + 1) * sizeof counters[0]);
+    for (uint32_t row = 0; row <= pattern->length; row++)
+        for (uint32_t column = row > BAND ? row - BAND : 0; column <= PG_MIN(row + BAND, length); column++) {
+            const uint32_t at = column + BAND + 1 - row;
+            uint32_t counter = row + column;
+            if (row > 0 && column > 0) {
+                const uint32_t gap = PG_MIN(counters[row][at - 1], counters[row - 1][at + 1]) + 1u;
+                const uint32_t step = counters[row - 1][at] + differs(pattern, row - 1, text[column - 1]);
+                counter = PG_MIN(gap, step);
+            }
+            counters[row][at] = (uint8_t)PG_MIN(counter, (uint32_t)FAR);
+        }
+    return counters[pattern->length][length + BAND + 1 - pattern->length];
+}
+
+/* Of the closest stretches that end at about the first place, takes one as near the pattern's length as can
+ * be: "exampl3" reads better as a substitution than "exampl" does as a deletion. */
+static pg_kept *cut_stretch(const needle *pattern, const uint8_t *text, uint32_t size, uint32_t distance) {
+    const uint32_t earliest = first_end(pattern, text, size, distance);
+    pg_kept *kept = pg_alloc(1, sizeof *kept + pattern->length + distance);
+    kept->distance = (uint8_t)distance;
+    for (uint32_t trial = 0; trial <= 2 * distance; trial++) {
+        const uint32_t length = trial % 2 ? pattern->length + (trial + 1) / 2 : pattern->length - trial / 2;
+        for (uint32_t end = PG_MAX(earliest, length); end <= PG_MIN(earliest + distance, size); end++) {
+            band counters;
+            if (align(pattern, text + end - length, length, counters) == distance) {
+                kept->offset = end - length;
+                kept->length = (uint16_t)length;
+                memcpy(kept->bytes, text + kept->offset, length);
+                return kept;
+            }
+        }
+    }
+    return kept;
+}
+
+static uint64_t digest(const pg_payload_meta *note, const uint8_t *text, uint32_t size) {
+    uint64_t state = (uint64_t)size << 34 | (uint64_t)note->transport << 32 | (uint32_t)note->port[0] << 16 |
+                     note->port[1];
+    for (uint32_t at = 0; at < size; at += 8)
+        state = pg_random(&state) ^ (pg_load8(text + at, false) & pg_first_bytes(PG_MIN(size - at, 8u)));
+    return pg_random(&state) | 1;
+}
+
+/* Packets with one stamp go by their contents, so that the order in which lanes find them does not matter. */
+static bool precedes(const pg_payload_meta *a, const pg_payload_meta *b) {
+    return a->stamp != b->stamp     ? a->stamp < b->stamp
+           : a->digest != b->digest ? a->digest < b->digest
+                                    : a->time < b->time;
+}
+
+uint32_t pg_positions_allowed(const pg_queries *queries) {
+    const size_t overhead = sizeof(pg_kept) + sizeof(pg_kept *) + 16 /* the allocator's */;
+    const size_t fit = BUDGET / (queries->pool.count * overhead + pg_string_pool_size(&queries->pool));
+    return (uint32_t)PG_MIN(fit, (size_t)PG_MOST_POSITIONS);
+}
+
+void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
+                        pg_payload_batch *chunk, pg_hit hit) {
+    pg_payload_meta *note = &chunk->notes[pg_hit_payload(hit)];
+    const pg_payload_meta *last = positions->count == most ? &positions->list[most - 1]->note : NULL;
+    if (last && note->stamp > last->stamp)
+        return;
+    const uint8_t *text = chunk->payloads.bytes + chunk->payloads.starts[pg_hit_payload(hit)];
+    const uint32_t size = pg_string_pool_length(&chunk->payloads, pg_hit_payload(hit));
+    if (note->digest == 0)
+        note->digest = digest(note, text, size);
+    if (last && !precedes(note, last))
+        return;
+
+    if (last)
+        free(positions->list[--positions->count]);
+    if (!positions->list)
+        positions->list = pg_alloc(most, sizeof(pg_kept *));
+    uint32_t at = positions->count++;
+    for (; at > 0 && precedes(note, &positions->list[at - 1]->note); at--)
+        positions->list[at] = positions->list[at - 1];
+    const needle pattern = needle_of(queries, pg_hit_pattern(hit));
+    positions->list[at] = cut_stretch(&pattern, text, size, pg_hit_distance(hit));
+    positions->list[at]->note = *note;
+}
+
+static void mark_differences(const needle *pattern, pg_position *position) {
+    band counters;
+    align(pattern, position->bytes, position->length, counters);
+    for (uint32_t row = pattern->length, column = position->length; row > 0 || column > 0;) {
+        const uint32_t at = column + BAND + 1 - row;
+        const uint32_t changed =
+            row > 0 && column > 0 ? differs(pattern, row - 1, position->bytes[column - 1]) : FAR;
+        if (row > 0 && counters[row][at] == counters[row - 1][at] + changed) {
+            position->differs[--column] = changed;
+            row--;
+        } else if (row == 0 || (column > 0 && counters[row][at] == counters[row][at - 1] + 1)) {
+            position->differs[--column] = true;
+        } else {
+            position->missing++;
+            row--;
+        }
+    }
+}
+
+void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queries *queries, uint32_t pattern,
+                       pg_position *position) {
+    const pg_kept *kept = positions->list[i];
+    const needle wanted = needle_of(queries, pattern);
+    *position = (pg_position){.stamp = kept->note.stamp,
+                              .time = kept->note.time,
+                              .transport = kept->note.transport,
+                              .port = {kept->note.port[PG_SIDE_SRC], kept->note.port[PG_SIDE_DST]},
+                              .offset = kept->offset,
+                              .length = kept->length,
+                              .distance = kept->distance};
+    memcpy(position->bytes, kept->bytes, kept->length);
+    mark_differences(&wanted, position);
+}
+
+void pg_positions_free(pg_positions *positions) {
+    while (positions->count > 0)
+        free(positions->list[--positions->count]);
+    free(positions->list);
+}

@@ -1,0 +1,64 @@
+/* What a search has found, in bounded memory. The parts take no locks; pg_results does. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "payload_batch.h"
+
+/* Packets by port: a hash table that grows while `*spare` slots last. */
+typedef struct pg_port_counts {
+    pg_match_port *slots;
+    uint32_t count, room;
+    bool incomplete;
+} pg_port_counts;
+
+void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *note, atomic_int_least64_t *spare);
+void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_payload_meta *note);
+pg_match_port *pg_port_counts_copy(const pg_port_counts *counts); /* `count` of them; the caller frees it */
+void pg_match_ports_sort(pg_match_port *ports, uint32_t count);
+
+/* The earliest matches of one pattern. */
+typedef struct pg_positions {
+    struct pg_kept **list;
+    uint32_t count;
+} pg_positions;
+
+uint32_t pg_positions_allowed(const pg_queries *queries); /* for each pattern */
+void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
+                        pg_payload_batch *chunk, pg_hit hit);
+void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queries *queries, uint32_t pattern,
+                       pg_position *position);
+void pg_positions_free(pg_positions *positions);
+
+/* Matches by time, in order, in bins that double in width whenever there are too many. */
+typedef struct pg_hit_times {
+    pg_hit_time *list;
+    uint32_t count, doublings;
+} pg_hit_times;
+
+void pg_hit_times_add(pg_hit_times *moments, int64_t time);
+uint32_t pg_hit_times_before(const pg_hit_times *moments, int64_t time); /* how many are earlier */
+
+typedef struct pg_results pg_results; /* any thread */
+
+pg_results *pg_results_create(const pg_queries *queries);
+void pg_results_destroy(pg_results *results);
+
+/* Takes the hits in one chunk from an engine, on one thread at a time. */
+typedef struct pg_hit_collector {
+    pg_results *results;
+    pg_payload_batch *chunk;
+    uint64_t *matched; /* a bit a payload */
+} pg_hit_collector;
+
+pg_hit_sink pg_hit_collector_start(pg_hit_collector *harvest, pg_results *results, pg_payload_batch *chunk);
+/* Counts the packets that matched anything. Returns `matched`, for the caller to free. */
+uint64_t *pg_hit_collector_finish(pg_hit_collector *harvest);
+
+/* As the pg_search calls of the same names, but by query rather than by pattern as given. */
+pg_search_totals pg_results_describe(pg_results *results);
+pg_match pg_results_match(pg_results *results, uint32_t query);
+uint32_t pg_results_ports(pg_results *results, uint32_t query, pg_match_port *ports, uint32_t most);
+uint32_t pg_results_positions(pg_results *results, uint32_t query, pg_position *positions, uint32_t most);
+uint32_t pg_results_moments(pg_results *results, int64_t from, pg_hit_time *moments, uint32_t most);
+int64_t pg_results_previous(pg_results *results, int64_t time);

@@ -1,0 +1,225 @@
+/* The scan engine on the CPU. The filter goes first; where a payload keeps it so busy that working out every
+ * distance would be quicker, that is done instead. */
+#include <stdlib.h>
+
+#include "prefilter.h"
+
+enum {
+    HITS_AT_ONCE = 8192,
+    LANES = 8,
+    VECTORS = PG_COLUMN_GROUP / LANES,
+    PLACE_BITS = 10,
+    MEASURE_COST = 6, /* of measuring at a piece, in pieces tried */
+    RESPITE = 3 /* payloads that skip the filter of a few patterns after it gave up: like follows like */
+};
+
+typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
+
+typedef struct scan {
+    const pg_prefilter *plan;
+    const pg_string_pool *payloads;
+    uint32_t payload;
+    pg_hit *hits; /* with room for one more payload's, past HITS_AT_ONCE */
+    uint32_t count;
+    uint32_t *hit_of; /* by pattern: where its hit in this payload is, if it has one */
+    int64_t patience; /* pieces that the filter may still try in this payload */
+    uint32_t respite;
+    uint8_t *condensed;               /* room for any payload; NULL until it is needed */
+    uint32_t places[1 << PLACE_BITS]; /* by the hash of eight bytes: where in the pool they last stood */
+} scan;
+
+typedef struct stretch {
+    const uint8_t *bytes;
+    uint32_t length;
+} stretch;
+
+static void record(scan *job, uint32_t pattern, uint32_t distance) {
+    const pg_hit hit = pg_hit_make(job->payload, pattern, distance);
+    const uint32_t at = job->hit_of[pattern];
+    if (at < job->count && pg_hit_pair(job->hits[at]) == pg_hit_pair(hit)) {
+        job->hits[at] = PG_MIN(job->hits[at], hit);
+    } else {
+        job->hit_of[pattern] = job->count;
+        job->hits[job->count++] = hit;
+    }
+}
+
+/* The payload with whole cycles cut out of its runs and repeats. Each keeps a cycle and the length of the
+ * longest match, so the stretches that could match are the same as before. */
+static stretch condense(scan *job) {
+    const uint8_t *bytes = job->payloads->bytes;
+    const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
+    const uint32_t reach = job->plan->longest + job->plan->queries.errors;
+    /* It looks harder where more is at stake. */
+    const uint32_t step = PG_MOST_COLUMN_WORDS / job->plan->columns.words;
+    uint32_t copied = start, length = 0;
+    if (!job->condensed)
+        job->condensed = pg_realloc(NULL, PG_LONGEST_RECORD, 1);
+    for (uint32_t at = start; at + reach < end;) {
+        uint32_t *place = &job->places[pg_seed_hash(pg_load8(bytes + at, false), 8, PLACE_BITS)];
+        const uint32_t earlier = *place, cycle = at - earlier;
+        const int32_t rest = (int32_t)(end - at);
+        const pg_outlook outlook = {bytes + earlier, bytes + at, rest, rest, false, false};
+        const uint32_t repeated = earlier >= start && earlier < at ? (uint32_t)pg_slide(&outlook, 0, 0) : 0;
+        *place = at;
+        if (cycle > 0 && repeated >= reach + cycle) {
+            memcpy(job->condensed + length, bytes + copied, at - copied);
+            length += at - copied;
+            copied = at + (repeated - reach) / cycle * cycle;
+        }
+        at += PG_MAX(repeated, step);
+    }
+    memcpy(job->condensed + length, bytes + copied, end - copied);
+    return (stretch){job->condensed, length + end - copied};
+}
+
+PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t words) {
+    const pg_prefilter *plan = job->plan;
+    const uint32_t count = PG_MIN(plan->queries.pool.count - group, (uint32_t)PG_COLUMN_GROUP);
+    const size_t stride = plan->columns.stride;
+    uint32_t start[PG_MOST_COLUMN_WORDS + 1][PG_COLUMN_GROUP] = {{0}}, least[PG_COLUMN_GROUP];
+    uint32_t deepest = 0; /* no later row is within the errors yet, so their words can wait */
+    for (uint32_t i = 0; i < count; i++) {
+        start[words][i] = pg_string_pool_length(&plan->queries.pool, group + i);
+        deepest = PG_MAX(deepest, words * 32 - start[words][i] + plan->queries.errors);
+        for (uint32_t word = 0; word < words; word++)
+            start[word][i] = pg_pattern_rows(words, word, start[words][i]);
+    }
+    lanes plus[PG_MOST_COLUMN_WORDS][VECTORS], minus[PG_MOST_COLUMN_WORDS][VECTORS], score[VECTORS],
+        best[VECTORS];
+    memcpy(plus, start, words * sizeof plus[0]);
+    memset(minus, 0, words * sizeof minus[0]);
+    memcpy(score, start[words], sizeof score);
+    memcpy(best, score, sizeof best);
+
+    for (const uint8_t *at = text.bytes; at < text.bytes + text.length; at++, deepest++) {
+        const uint32_t *rows = plan->columns.equal + *at * words * stride + group;
+#pragma GCC unroll 2
+        for (uint32_t vector = 0; vector < VECTORS; vector++) {
+            lanes equal, rise = {0}, fall = {0};
+#pragma GCC unroll 8
+            for (uint32_t word = 0; word < words; word++) {
+                if (word * 32 > deepest)
+                    break;
+                memcpy(&equal, rows + word * stride + vector * LANES, sizeof equal);
+                PG_MYERS_STEP(lanes, equal, plus[word][vector], minus[word][vector], rise, fall);
+            }
+            score[vector] += rise - fall;
+            best[vector] -= (score[vector] - best[vector]) >> 31; /* a score falls by one at most */
+        }
+    }
+    memcpy(least, best, sizeof least);
+    for (uint32_t i = 0; i < count; i++)
+        if (least[i] <= plan->queries.errors)
+            record(job, group + i, least[i]);
+}
+
+/* The number of words is passed as a constant, which keeps the columns in registers. */
+PG_SHARED void measure_groups(scan *job, stretch text) {
+    for (uint32_t group = 0; group < job->plan->columns.stride; group += PG_COLUMN_GROUP) {
+        if (job->plan->columns.words == 1)
+            measure_group(job, text, group, 1);
+        else if (job->plan->columns.words == 2)
+            measure_group(job, text, group, 2);
+        else if (job->plan->columns.words == 4)
+            measure_group(job, text, group, 4);
+        else
+            measure_group(job, text, group, PG_MOST_COLUMN_WORDS);
+    }
+}
+
+PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
+    const pg_prefilter *plan = job->plan;
+    const uint64_t bytes = pg_load8(job->payloads->bytes + at, plan->queries.ignore_case);
+    for (; lengths; lengths &= lengths - 1) {
+        const uint32_t *bucket =
+            plan->buckets + pg_seed_hash(bytes, (uint32_t)__builtin_ctz(lengths) + 1, plan->bucket_bits);
+        job->patience--;
+        if (bucket[1] - bucket[0] > PG_CROWDED_BUCKET &&
+            pg_place_repeats(plan, job->payloads, job->payload, at))
+            return;
+        for (const pg_piece *piece = plan->pieces + bucket[0];
+             piece < plan->pieces + bucket[1] && job->patience >= 0; piece++) {
+            job->patience--;
+            if (!pg_seed_fits(&plan->queries, piece, job->payloads->bytes + at, bytes))
+                continue;
+            job->patience -= MEASURE_COST;
+            const uint32_t distance = pg_distance_through(&plan->queries, piece->pattern, piece->offset,
+                                                          job->payloads, job->payload, at);
+            if (distance <= plan->queries.errors)
+                record(job, piece->pattern, distance);
+        }
+    }
+}
+
+/* Allows the filter a fraction of the time that measuring would take, or about all of it for many patterns,
+ * whose ordinary payloads must not be measured. */
+PG_SHARED int64_t patience_for(const pg_prefilter *plan, size_t length) {
+    const int64_t cells = (int64_t)length * plan->columns.stride * plan->columns.words;
+    return cells == 0 ? INT64_MAX : 32 + cells / (plan->few ? 256 : 16);
+}
+
+/* Returns false where it ran out of patience. */
+PG_SHARED bool filter_payload(scan *job) {
+    const pg_prefilter plan = *job->plan;
+    const uint8_t *text = job->payloads->bytes;
+    const size_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
+    job->patience = patience_for(&plan, end - start);
+    for (size_t at = start; at < end && job->patience >= 0; at += 8) {
+        uint32_t any = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++)
+            any |= plan.gate[pg_gate_index(&plan, pg_load8(text + at + i, false))];
+        for (size_t place = at; any && place < PG_MIN(at + 8, end); place++) {
+            const uint32_t lengths = plan.gate[pg_gate_index(&plan, pg_load8(text + place, false))];
+            if (lengths)
+                try_pieces(job, (uint32_t)place, lengths);
+        }
+    }
+    return job->patience >= 0;
+}
+
+PG_SHARED void scan_payload(scan *job) {
+    stretch text = {job->payloads->bytes + job->payloads->starts[job->payload],
+                    pg_string_pool_length(job->payloads, job->payload)};
+    if (!pg_prefilter_filters_poorly(job->plan)) {
+        if (job->respite == 0 && filter_payload(job))
+            return;
+        job->respite = job->respite ? job->respite - 1 : job->plan->few ? RESPITE : 0;
+        text = condense(job);
+    }
+    measure_groups(job, text);
+}
+
+static void scan_plainly(scan *job) {
+    scan_payload(job);
+}
+
+#ifdef __x86_64__
+__attribute__((target("avx2,bmi,bmi2"))) static void scan_with_avx2(scan *job) {
+    scan_payload(job);
+}
+#endif
+
+void pg_scan_cpu(const pg_prefilter *plan, const pg_string_pool *payloads, uint32_t first, uint32_t end,
+                 pg_hit_sink sink) {
+    scan job = {.plan = plan,
+                .payloads = payloads,
+                .hits = pg_realloc(NULL, HITS_AT_ONCE + plan->queries.pool.count, sizeof(pg_hit)),
+                .hit_of = pg_alloc(plan->queries.pool.count, sizeof(uint32_t))};
+    void (*scan_one)(scan *) = scan_plainly;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        scan_one = scan_with_avx2;
+#endif
+    for (job.payload = first; job.payload < end; job.payload++) {
+        scan_one(&job);
+        if (job.count >= HITS_AT_ONCE || (job.count > 0 && job.payload + 1 == end)) {
+            sink.take(sink.context, job.hits, job.count);
+            job.count = 0;
+        }
+    }
+    free(job.condensed);
+    free(job.hits);
+    free(job.hit_of);
+}

@@ -1,0 +1,103 @@
+/* Reading buckets. */
+#include "bucket.h"
+
+#include <stdlib.h>
+
+pg_bucket *pg_bucket_retain(pg_bucket *bucket) {
+    atomic_fetch_add_explicit(&bucket->references, 1, memory_order_relaxed);
+    return bucket;
+}
+
+void pg_bucket_release(pg_bucket *bucket) {
+    /* Each holder's release orders its reads before the last holder's acquire, and so before the free. */
+    if (bucket && atomic_fetch_sub_explicit(&bucket->references, 1, memory_order_acq_rel) == 1)
+        free(bucket);
+}
+
+pg_bucket_info pg_bucket_describe(const pg_bucket *bucket) {
+    return bucket->info;
+}
+
+pg_bucket_reader pg_bucket_read_from(const pg_bucket *bucket, uint32_t place) {
+    const uint32_t skips = bucket->rows / PG_SKIP_INDEX_ENTRIES;
+    uint32_t passed = 0;
+    for (uint32_t high = skips; passed < high;) {
+        const uint32_t middle = (passed + high) / 2;
+        if (bucket->skips[middle].previous < place)
+            passed = middle + 1;
+        else
+            high = middle;
+    }
+    const pg_skip_index from = passed ? bucket->skips[passed - 1] : (pg_skip_index){0};
+    pg_bucket_reader reader = {(const uint8_t *)(bucket->skips + skips) + from.offset,
+                               bucket->rows - passed * PG_SKIP_INDEX_ENTRIES, from.previous, 0};
+    pg_bucket_entry row;
+    for (pg_bucket_reader ahead = reader; pg_bucket_entry_read(&ahead, &row) && row.place < place;)
+        reader = ahead;
+    return reader;
+}
+
+pg_run pg_bucket_entry_run(const pg_bucket_entry *row, uint32_t shift) {
+    if (row->place < PG_KEYS)
+        return (pg_run){row->place, 1, 1, row->counter};
+    const uint32_t first = (row->place - PG_KEYS) << shift;
+    return (pg_run){first + (first >= PG_KEY_UDP_LENGTHS - 1), 1u << shift, row->active, row->counter};
+}
+
+static bool find_row(const pg_bucket *bucket, uint32_t place, pg_bucket_entry *row) {
+    pg_bucket_reader reader = pg_bucket_read_from(bucket, place);
+    return pg_bucket_entry_read(&reader, row) && row->place == place;
+}
+
+pg_counter pg_bucket_counter(const pg_bucket *bucket, uint32_t key) {
+    pg_bucket_entry row;
+    if (find_row(bucket, key, &row))
+        return row.counter;
+    if (bucket->shift && pg_key_is_mergeable(key) &&
+        find_row(bucket, pg_key_block_place(key, bucket->shift), &row))
+        return (pg_counter){row.counter.packets / row.active, row.counter.bytes / row.active};
+    return (pg_counter){0};
+}
+
+/* The next block that has packets within [first, end), cut to that range. */
+static bool next_block(pg_bucket_reader *reader, uint32_t shift, uint32_t first, uint32_t end, pg_run *run) {
+    for (pg_bucket_entry row; pg_bucket_entry_read(reader, &row);) {
+        const pg_run whole = pg_bucket_entry_run(&row, shift);
+        if (whole.key >= end)
+            return false;
+        const uint32_t from = PG_MAX(whole.key, first) - whole.key, to = PG_MIN(whole.width, end - whole.key);
+        if (from >= to)
+            continue;
+        const pg_counter counter = {pg_even_share(whole.counter.packets, to, whole.width) -
+                                        pg_even_share(whole.counter.packets, from, whole.width),
+                                    pg_even_share(whole.counter.bytes, to, whole.width) -
+                                        pg_even_share(whole.counter.bytes, from, whole.width)};
+        *run = (pg_run){whole.key + from, to - from, PG_MIN(whole.active, to - from), counter};
+        if (counter.packets)
+            return true;
+    }
+    return false;
+}
+
+void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
+                    void (*visit)(void *context, const pg_run *run), void *context) {
+    if (first_key >= PG_KEYS)
+        return;
+    const uint32_t end = first_key + PG_MIN(count, PG_KEYS - first_key);
+    pg_bucket_reader keys = pg_bucket_read_from(bucket, first_key), blocks = {0};
+    if (bucket->shift)
+        blocks = pg_bucket_read_from(bucket, pg_key_block_place(first_key, bucket->shift));
+    pg_run block;
+    bool has_block = next_block(&blocks, bucket->shift, first_key, end, &block);
+    for (;;) {
+        pg_bucket_entry row;
+        const bool has_key = pg_bucket_entry_read(&keys, &row) && row.place < end;
+        while (has_block && (!has_key || block.key <= row.place)) {
+            visit(context, &block);
+            has_block = next_block(&blocks, bucket->shift, first_key, end, &block);
+        }
+        if (!has_key)
+            return;
+        visit(context, &(pg_run){row.place, 1, 1, row.counter});
+    }
+}

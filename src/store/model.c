@@ -1,0 +1,225 @@
+/* Counts ticks into totals and ewmas, and hands each finished one to the rollup. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_state.h"
+
+#define TICK_SECONDS ((double)PG_TICK / (double)PG_SECOND)
+
+enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */ };
+
+static pg_model *create_counters(void) {
+    pg_model *model = pg_alloc(1, sizeof(pg_model));
+    model->present = pg_delta_sum_create();
+    for (uint32_t ticks = 0; ticks < PG_EWMA_TICKS; ticks++)
+        model->left[ticks] = (float)exp(-(double)ticks * TICK_SECONDS / (double)PG_EWMA_SECONDS);
+    return model;
+}
+
+pg_model *pg_model_create(uint64_t history_bytes) {
+    pg_model *model = create_counters();
+    model->rollup = &model->own_rollup;
+    pg_rollup_init(model->rollup, history_bytes ? history_bytes : PG_HISTORY_BYTES);
+    return model;
+}
+
+pg_model *pg_model_create_overlay(pg_model *whole, int64_t since) {
+    pg_model *view = create_counters();
+    view->rollup = whole->rollup;
+    view->time = whole->time;
+    view->since = (since + PG_TICK - 1) / PG_TICK * PG_TICK;
+    return view;
+}
+
+void pg_model_destroy(pg_model *model) {
+    if (!model)
+        return;
+    pg_rankings_destroy(model->rankings);
+    pg_bucket_release(model->present_bucket);
+    pg_bucket_builder_destroy(model->present_builder);
+    pg_delta_sum_destroy(model->spare);
+    pg_delta_sum_destroy(model->present);
+    pg_rollup_free(&model->own_rollup);
+    free(model);
+}
+
+void pg_model_set_cap(pg_model *model, uint64_t history_bytes) {
+    model->rollup->cap = history_bytes;
+    pg_rollup_hold_cap(model->rollup);
+}
+
+void pg_model_set_guard(pg_model *model, pg_guard guard) {
+    model->own_rollup.guard = guard;
+}
+
+static void drop_present_bucket(pg_model *model) {
+    pg_bucket_release(model->present_bucket);
+    model->present_bucket = NULL;
+}
+
+void pg_model_clear_counters(pg_model *model) {
+    for (uint32_t page = 0; page < PG_PAGES; page++)
+        if (model->page_versions[page]) {
+            memset(&model->totals[page * PG_PAGE_KEYS], 0, PG_PAGE_KEYS * sizeof(pg_counter));
+            memset(&model->ewmas[page * PG_PAGE_KEYS], 0, PG_PAGE_KEYS * sizeof(pg_ewma));
+            memset(&model->carried[page * PG_PAGE_KEYS], 0, PG_PAGE_KEYS * sizeof(pg_rate));
+            model->page_versions[page] = 0;
+        }
+    pg_delta_sum_clear(model->present);
+    drop_present_bucket(model);
+    model->cursor = 0;
+    model->version++;
+}
+
+void pg_model_advance(pg_model *model, int64_t time) {
+    if (time <= model->time)
+        return;
+    time = PG_MIN(time, PG_LATEST_TIME);
+    const pg_guard *guard = &model->own_rollup.guard;
+    const pg_delta finished =
+        time / PG_TICK != model->time / PG_TICK ? pg_delta_sum_get(model->present) : (pg_delta){0};
+    if (finished.count && !pg_model_is_overlay(model))
+        pg_rollup_add_tick(model->rollup, model->time / PG_TICK, finished);
+    pg_delta_sum *full = guard->lock && finished.count > KEYS_A_HOLD ? model->present : NULL;
+    if (full && !model->spare)
+        model->spare = pg_delta_sum_create();
+
+    pg_guard_lock(guard);
+    if (full)
+        model->present = model->spare;
+    if (finished.count) {
+        pg_delta_sum_clear(model->present);
+        drop_present_bucket(model);
+    }
+    model->time = time;
+    pg_guard_unlock(guard);
+    if (full)
+        pg_delta_sum_clear(model->spare = full);
+}
+
+/* `sum` is all that the key has counted in `tick`. */
+static inline void set_ewma(pg_model *model, uint32_t key, int64_t tick, pg_counter sum, float gain) {
+    pg_ewma *ewma = &model->ewmas[key];
+    pg_rate *carried = &model->carried[key];
+    if (ewma->tick != tick)
+        *carried = pg_model_carry(model, *ewma, tick);
+    *ewma = (pg_ewma){
+        {carried->packets + (float)sum.packets * gain, carried->bytes + (float)sum.bytes * gain}, tick};
+    pg_model_touch(model, key);
+}
+
+/* With this gain, steady traffic settles at its true rate. */
+static float gain_of(const pg_model *model) {
+    return (1.0f - model->left[1]) / (float)TICK_SECONDS;
+}
+
+void pg_model_count(pg_model *model, pg_delta delta) {
+    const int64_t tick = model->time / PG_TICK;
+    const float gain = gain_of(model);
+    model->version++;
+    drop_present_bucket(model);
+    pg_delta_sum_add(model->present, delta);
+    for (const pg_counter_update *entry = delta.entries; entry != delta.entries + delta.count; entry++) {
+        set_ewma(model, entry->key, tick, pg_delta_sum_counter(model->present, entry->key), gain);
+        pg_counter_add(&model->totals[entry->key], entry->counter);
+    }
+}
+
+void pg_model_count_bucket(pg_model *model, const pg_bucket *bucket) {
+    const pg_delta counted = pg_delta_sum_get(model->present);
+    for (const pg_counter_update *entry = counted.entries; entry != counted.entries + counted.count;
+         entry++) {
+        model->totals[entry->key].packets -= entry->counter.packets;
+        model->totals[entry->key].bytes -= entry->counter.bytes;
+    }
+    pg_delta_sum_clear(model->present);
+    drop_present_bucket(model);
+    model->version++;
+    const int64_t tick = bucket->info.start / PG_TICK;
+    const float gain = gain_of(model);
+    pg_bucket_reader reader = pg_bucket_read_from(bucket, 0);
+    for (pg_bucket_entry row; pg_bucket_entry_read(&reader, &row);) {
+        set_ewma(model, row.place, tick, row.counter, gain);
+        pg_counter_add(&model->totals[row.place], row.counter);
+    }
+    model->time = bucket->info.end;
+}
+
+/* From the end, where the keys that sum all packets are, so that readers see no part above its whole. */
+void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
+    pg_model_advance(model, PG_CLAMP(tick, 0, PG_LATEST_TIME / PG_TICK) * PG_TICK);
+    for (uint32_t left = delta.count; left > 0;) {
+        const uint32_t count = PG_MIN(left, (uint32_t)KEYS_A_HOLD);
+        left -= count;
+        pg_guard_lock(&model->own_rollup.guard);
+        pg_model_count(model, (pg_delta){delta.entries + left, count});
+        pg_guard_unlock(&model->own_rollup.guard);
+    }
+}
+
+int64_t pg_model_time(const pg_model *model) {
+    return model->time;
+}
+
+int64_t pg_model_earliest(const pg_model *model) {
+    const int64_t earliest = PG_MAX(model->since, model->rollup->horizon);
+    pg_rollup_walk walk = pg_rollup_walk_from(model->rollup, earliest);
+    const pg_bucket *first = pg_rollup_next(&walk);
+    /* A bucket that has come to straddle a view's start belongs to neither side. */
+    return PG_MIN(first && first->info.start < earliest ? first->info.end : earliest, model->time);
+}
+
+const pg_counter *pg_model_totals(const pg_model *model) {
+    return model->totals;
+}
+
+const pg_ewma *pg_model_ewmas(const pg_model *model) {
+    return model->ewmas;
+}
+
+pg_delta pg_model_present_tick(const pg_model *model) {
+    return pg_delta_sum_get(model->present);
+}
+
+bool pg_model_gave_up_detail(const pg_model *model) {
+    const int64_t squeezed = model->rollup->squeezed;
+    return squeezed > model->since && squeezed > model->time - PG_HISTORY_SPAN;
+}
+
+uint64_t pg_model_history_bytes(const pg_model *model) {
+    return model->rollup->bytes;
+}
+
+bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count) {
+    static atomic_uint_fast64_t cursors;
+    const bool listed = *cursor != 0 && *cursor == model->cursor;
+    *cursor = model->cursor = atomic_fetch_add_explicit(&cursors, 1, memory_order_relaxed) + 1;
+    *keys = model->changes;
+    *count = listed ? model->change_count : 0;
+    for (uint32_t index = 0; index < model->change_count; index++)
+        model->changed[model->changes[index] / PG_PAGE_KEYS] = 0;
+    model->change_count = 0;
+    return listed;
+}
+
+void pg_model_history(pg_model *model, int64_t from, int64_t to,
+                      void (*visit)(void *context, const pg_bucket *bucket), void *context) {
+    /* The rollup of a view may run on past its time. */
+    const int64_t present = model->time / PG_TICK * PG_TICK;
+    pg_rollup_walk walk = pg_rollup_walk_from(model->rollup, from);
+    for (const pg_bucket *bucket;
+         (bucket = pg_rollup_next(&walk)) && bucket->info.start < PG_MIN(to, present);)
+        if (bucket->info.start >= model->since)
+            visit(context, bucket);
+
+    const pg_delta delta = pg_delta_sum_get(model->present);
+    if (delta.count == 0 || present >= to || present + PG_TICK <= from)
+        return;
+    if (!model->present_bucket) {
+        if (!model->present_builder)
+            model->present_builder = pg_bucket_builder_create();
+        pg_bucket_builder_add_delta(model->present_builder, delta);
+        model->present_bucket = pg_bucket_builder_pack(model->present_builder, present, present + PG_TICK);
+    }
+    visit(context, model->present_bucket);
+}

@@ -1,0 +1,74 @@
+/* The inside of a model, for the files that share its work. */
+#pragma once
+
+#include "portglow/counters/delta_sum.h"
+#include "portglow/store/snapshot.h"
+#include "rollup.h"
+
+enum {
+    PG_PAGE_KEYS = 64,
+    PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS,
+    PG_EWMA_TICKS = 1024 /* after which nothing is left of any rate */
+};
+
+typedef struct pg_rankings pg_rankings;
+
+struct pg_model {
+    int64_t time;
+    int64_t since;                      /* where a view's history starts */
+    pg_rollup *rollup;                  /* `own_rollup`, or for a view another model's */
+    pg_rollup own_rollup;               /* a view uses its guard alone */
+    pg_delta_sum *present;              /* the tick that `time` is in */
+    pg_bucket *present_bucket;          /* the same packed, or NULL until asked for */
+    pg_bucket_builder *present_builder; /* which readers pack it with; NULL until then */
+    pg_delta_sum *spare;                /* empty, or NULL: lets a long tally be cleared with the lock free */
+    pg_rankings *rankings;              /* NULL until asked for */
+
+    uint64_t version;                 /* rises whenever a counter changes */
+    uint64_t page_versions[PG_PAGES]; /* 0 for a page of keys that is all empty */
+
+    uint64_t cursor; /* given out last; 0 while nobody's mirror can be brought up to date by a list */
+    uint32_t change_count;
+    uint64_t changed[PG_PAGES];
+    uint32_t changes[PG_KEYS];
+
+    float left[PG_EWMA_TICKS]; /* of a rate, after so many ticks */
+    pg_counter totals[PG_PAGES * PG_PAGE_KEYS];
+    pg_ewma ewmas[PG_PAGES * PG_PAGE_KEYS];
+    /* For keys in the present tick, their ewma without it. Each part of a tick works the ewma out afresh from
+     * this and the tick's whole-number sum, so rounding cannot depend on the parts. */
+    pg_rate carried[PG_PAGES * PG_PAGE_KEYS];
+};
+
+/* Empties the counters and the present tick, and leaves the time and the finished buckets. */
+void pg_model_clear_counters(pg_model *model);
+/* Adds to the present tick. Takes no lock. */
+void pg_model_count(pg_model *model, pg_delta delta);
+/* Finishes the present tick or a later one, given all its counts, and leaves history be. Takes no lock. */
+void pg_model_count_bucket(pg_model *model, const pg_bucket *bucket);
+void pg_rankings_destroy(pg_rankings *rankings); /* accepts NULL */
+
+static inline bool pg_model_is_overlay(const pg_model *model) {
+    return model->rollup != &model->own_rollup;
+}
+
+static inline float pg_model_left(const pg_model *model, int64_t ticks) {
+    return ticks >= PG_EWMA_TICKS ? 0.0f : model->left[ticks > 0 ? ticks : 0];
+}
+
+/* What is left of a ewma at the end of `tick`. It runs out well below PG_EWMA_FLOOR, so that rounding cannot
+ * make pg_ewma_at see anything in one that has. */
+static inline pg_rate pg_model_carry(const pg_model *model, pg_ewma ewma, int64_t tick) {
+    const float left = pg_model_left(model, tick - ewma.tick), packets = ewma.rate.packets * left;
+    return packets < PG_EWMA_FLOOR / 2 ? (pg_rate){0} : (pg_rate){packets, ewma.rate.bytes * left};
+}
+
+/* Call for each key whose counter changes, after raising the model's version. */
+static inline void pg_model_touch(pg_model *model, uint32_t key) {
+    const uint64_t bit = UINT64_C(1) << key % PG_PAGE_KEYS;
+    model->page_versions[key / PG_PAGE_KEYS] = model->version;
+    if (model->cursor && !(model->changed[key / PG_PAGE_KEYS] & bit)) {
+        model->changed[key / PG_PAGE_KEYS] |= bit;
+        model->changes[model->change_count++] = key;
+    }
+}

@@ -1,0 +1,189 @@
+/* Packs a model's counters, and shares its buckets, so that it can be put back exactly. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "model_state.h"
+#include "varint.h"
+
+/* A packed counter is its key's gap from the last with its state, then its total, then what that state needs.
+ */
+typedef enum counter_state {
+    COUNTER_FADED,   /* nothing */
+    COUNTER_FADING,  /* the ewma's rate and age */
+    COUNTER_PRESENT, /* the carried rate and the present tick's count */
+    COUNTER_STATES = 4
+} counter_state;
+
+enum { LONGEST_COUNTER = 5 * PG_LONGEST_VARINT + sizeof(pg_rate) };
+
+struct pg_snapshot {
+    int64_t time, horizon, squeezed;
+    uint8_t *counters;
+    size_t counters_size;
+    uint32_t shelved[PG_ROLLUP_LEVELS], bucket_count;
+    pg_bucket *buckets[];
+};
+
+static uint8_t *put_counter(uint8_t *at, pg_counter counter) {
+    return pg_varint_put(pg_varint_put(at, counter.packets), counter.bytes);
+}
+
+static pg_counter get_counter(const uint8_t **at) {
+    const uint64_t packets = pg_varint_get(at);
+    return (pg_counter){packets, pg_varint_get(at)};
+}
+
+static uint8_t *pack_key(const pg_model *model, uint32_t key, uint32_t gap, uint8_t *at) {
+    const pg_ewma *ewma = &model->ewmas[key];
+    const int64_t tick = model->time / PG_TICK;
+    const pg_counter present =
+        ewma->tick == tick ? pg_delta_sum_counter(model->present, key) : (pg_counter){0};
+    const bool fading = pg_model_carry(model, *ewma, tick).packets > 0;
+    const counter_state state = present.packets ? COUNTER_PRESENT : fading ? COUNTER_FADING : COUNTER_FADED;
+    at = put_counter(pg_varint_put(at, gap * COUNTER_STATES + state), model->totals[key]);
+    if (state == COUNTER_FADED)
+        return at;
+    memcpy(at, state == COUNTER_PRESENT ? &model->carried[key] : &ewma->rate, sizeof(pg_rate));
+    at += sizeof(pg_rate);
+    return state == COUNTER_PRESENT ? put_counter(at, present)
+                                    : pg_varint_put(at, (uint64_t)(tick - ewma->tick));
+}
+
+static void pack_counters(const pg_model *model, pg_snapshot *snapshot) {
+    size_t pages = 0;
+    for (uint32_t page = 0; page < PG_PAGES; page++)
+        pages += model->page_versions[page] != 0;
+    uint8_t *const counters = pg_realloc(NULL, pages * PG_PAGE_KEYS + 1, LONGEST_COUNTER), *at = counters;
+    uint32_t previous = 0;
+    for (uint32_t first = 0; first < PG_KEYS; first += PG_PAGE_KEYS)
+        for (uint32_t key = first; model->page_versions[first / PG_PAGE_KEYS] && key < first + PG_PAGE_KEYS;
+             key++)
+            if (model->totals[key].packets) {
+                at = pack_key(model, key, key - previous, at);
+                previous = key;
+            }
+    snapshot->counters_size = (size_t)(at - counters);
+    snapshot->counters = pg_realloc(counters, snapshot->counters_size + 1, 1);
+}
+
+pg_snapshot *pg_snapshot_take_history(const pg_model *model) {
+    const pg_rollup *rollup = &model->own_rollup;
+    pg_snapshot *snapshot = pg_alloc(1, sizeof(pg_snapshot) + rollup->count * sizeof(pg_bucket *));
+    snapshot->time = model->time;
+    snapshot->horizon = rollup->horizon;
+    snapshot->squeezed = rollup->squeezed;
+    for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++) {
+        const pg_rollup_level *shelf = &rollup->levels[level];
+        snapshot->shelved[level] = shelf->end - shelf->first;
+        for (uint32_t index = shelf->first; index < shelf->end; index++)
+            snapshot->buckets[snapshot->bucket_count++] = pg_bucket_retain(shelf->buckets[index]);
+    }
+    return snapshot;
+}
+
+pg_snapshot *pg_snapshot_take(const pg_model *model) {
+    pg_snapshot *snapshot = pg_snapshot_take_history(model);
+    pack_counters(model, snapshot);
+    return snapshot;
+}
+
+void pg_snapshot_destroy(pg_snapshot *snapshot) {
+    if (!snapshot)
+        return;
+    for (uint32_t index = 0; index < snapshot->bucket_count; index++)
+        pg_bucket_release(snapshot->buckets[index]);
+    free(snapshot->counters);
+    free(snapshot);
+}
+
+static void unpack_counters(const pg_snapshot *snapshot, pg_model *model) {
+    const int64_t tick = snapshot->time / PG_TICK;
+    pg_counter_update present[256];
+    uint32_t key = 0, waiting = 0;
+    for (const uint8_t *at = snapshot->counters; at != snapshot->counters + snapshot->counters_size;) {
+        const uint32_t head = (uint32_t)pg_varint_get(&at);
+        const counter_state state = (counter_state)(head % COUNTER_STATES);
+        key += head / COUNTER_STATES;
+        pg_model_touch(model, key);
+        model->totals[key] = get_counter(&at);
+        if (state == COUNTER_FADED)
+            continue;
+        memcpy(state == COUNTER_PRESENT ? &model->carried[key] : &model->ewmas[key].rate, at,
+               sizeof(pg_rate));
+        at += sizeof(pg_rate);
+        if (state == COUNTER_FADING) {
+            model->ewmas[key].tick = tick - (int64_t)pg_varint_get(&at);
+            continue;
+        }
+        /* The present tick is counted again, which restores its tally and its ewmas. */
+        const pg_counter counter = get_counter(&at);
+        model->ewmas[key].tick = tick;
+        model->totals[key].packets -= counter.packets;
+        model->totals[key].bytes -= counter.bytes;
+        present[waiting++] = (pg_counter_update){key, counter};
+        if (waiting == PG_COUNT(present)) {
+            pg_model_count(model, (pg_delta){present, waiting});
+            waiting = 0;
+        }
+    }
+    pg_model_count(model, (pg_delta){present, waiting});
+}
+
+static void restore_history(const pg_snapshot *snapshot, pg_model *model) {
+    pg_rollup_clear(model->rollup);
+    model->rollup->horizon = snapshot->horizon;
+    model->rollup->squeezed = snapshot->squeezed;
+    pg_bucket *const *bucket = snapshot->buckets;
+    for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++)
+        for (uint32_t index = 0; index < snapshot->shelved[level]; index++)
+            pg_rollup_append(model->rollup, level, pg_bucket_retain(*bucket++));
+}
+
+void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model) {
+    pg_model_clear_counters(model);
+    model->time = snapshot->time;
+    unpack_counters(snapshot, model);
+    if (!pg_model_is_overlay(model))
+        restore_history(snapshot, model);
+}
+
+/* The finest level comes first. A bucket of a coarser one is never taken for a tick's own. */
+bool pg_snapshot_reaches(const pg_snapshot *snapshot, const pg_snapshot *history) {
+    const int64_t from = snapshot->time / PG_TICK * PG_TICK;
+    if (history->time < from + PG_TICK || history->horizon > from)
+        return false;
+    for (uint32_t index = 0; index < history->bucket_count; index++) {
+        const pg_bucket_info *info = &history->buckets[index]->info;
+        if (info->end > from && (info->merged || index >= history->shelved[0]))
+            return false;
+    }
+    return true;
+}
+
+void pg_snapshot_go_on(const pg_snapshot *history, pg_model *model) {
+    for (uint32_t index = 0; index < history->shelved[0]; index++)
+        if (history->buckets[index]->info.end > model->time)
+            pg_model_count_bucket(model, history->buckets[index]);
+    model->time = history->time;
+    restore_history(history, model);
+}
+
+static uint64_t own_bytes(const pg_snapshot *snapshot) {
+    return sizeof(pg_snapshot) + snapshot->bucket_count * sizeof(pg_bucket *) + snapshot->counters_size;
+}
+
+uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {
+    uint64_t bytes = own_bytes(snapshot);
+    for (uint32_t index = 0; index < snapshot->bucket_count; index++)
+        if (snapshot->buckets[index]->charges++ == 0)
+            bytes += pg_bucket_cost(snapshot->buckets[index]);
+    return bytes;
+}
+
+uint64_t pg_snapshot_refund(const pg_snapshot *snapshot) {
+    uint64_t bytes = own_bytes(snapshot);
+    for (uint32_t index = 0; index < snapshot->bucket_count; index++)
+        if (--snapshot->buckets[index]->charges == 0)
+            bytes += pg_bucket_cost(snapshot->buckets[index]);
+    return bytes;
+}

@@ -1,0 +1,60 @@
+/* Commands that set the display filter. */
+#include <strings.h>
+
+#include "../redact.h"
+#include "../ui.h"
+#include "../words.h"
+#include "portglow/packet/bpf.h"
+
+static bool clears(const char *text) {
+    return *text == '\0' || strcasecmp(text, "off") == 0;
+}
+
+static bool check_filter(const char *text, pg_error *error) {
+    if (clears(text))
+        return true;
+    pg_bpf *filter = pg_redact_check(text, error) ? pg_bpf_create(text, error) : NULL;
+    const bool compiles = filter != NULL;
+    pg_bpf_destroy(filter);
+    return compiles;
+}
+
+static void set_filter(pg_ui *ui, const char *text) {
+    const pg_source *source = ui->session->lanes.list[0];
+    if (!clears(text) && !source->ops->clone && !pg_session_archive(ui->session).recent) {
+        pg_ui_notice(ui, "A display filter needs recent packets, and none are kept: start with -f");
+        return;
+    }
+    snprintf(ui->view.filter, sizeof ui->view.filter, "%s", clears(text) ? "" : text);
+    pg_ui_notice(ui, "Display filter %s", clears(text) ? "off" : "on");
+}
+
+static void run_filter(pg_ui *ui, const pg_request *request) {
+    set_filter(ui, request->text);
+}
+
+static bool submit_filter(pg_ui *ui, const char *typed, pg_error *error) {
+    char copy[PG_LONGEST_FILTER];
+    snprintf(copy, sizeof copy, "%s", typed);
+    const char *text = pg_words_trim(copy);
+    if (!check_filter(text, error))
+        return false;
+    set_filter(ui, text);
+    return true;
+}
+
+static void run_ask_filter(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    pg_prompt_open(ui, "Display filter", ui->view.filter, submit_filter);
+}
+
+const pg_command pg_filter_commands[] = {
+    {.name = "filter",
+     .run = run_filter,
+     .check_text = check_filter,
+     .effect = PG_EFFECT_SETTING,
+     .field = offsetof(pg_view, filter),
+     .size = PG_LONGEST_FILTER},
+    {.name = "ask-filter", .run = run_ask_filter},
+    {0},
+};

@@ -1,0 +1,225 @@
+/* Commands that open the inspector, choose a host and save packets. */
+#include <strings.h>
+
+#include "../ui.h"
+#include "../words.h"
+
+#define SUBJECTS \
+    "a port or range (53, udp 1000-2000), length 64-127, a protocol, host ADDRESS, all, sight or off"
+
+typedef enum way { WAY_CURSOR, WAY_SIGHT, WAY_OFF, WAY_NAMED } way;
+
+/* `*rest` moves past the word where it is the next. */
+static bool take_word(char **rest, const char *word) {
+    const size_t length = strcspn(*rest, " ");
+    if (length != strlen(word) || strncasecmp(*rest, word, length) != 0)
+        return false;
+    pg_words_next(rest);
+    return true;
+}
+
+static bool read_bound(const char **text, uint32_t most, uint32_t *value) {
+    const char *start = *text;
+    for (*value = 0; **text >= '0' && **text <= '9' && *value <= most; ++*text)
+        *value = *value * 10 + (uint32_t)(**text - '0');
+    return *text > start && *value <= most;
+}
+
+static bool read_range(const char *text, uint32_t most, pg_pick *target) {
+    if (!read_bound(&text, most, &target->first))
+        return false;
+    target->last = target->first;
+    if (*text == '-' && (text++, !read_bound(&text, most, &target->last)))
+        return false;
+    return *text == '\0' && target->first <= target->last;
+}
+
+static bool read_selection(char *text, pg_selection *selection) {
+    pg_pick *target = &selection->target;
+    if (take_word(&text, "all"))
+        return *text == '\0';
+    if (take_word(&text, "host"))
+        return pg_address_parse(text, &selection->host);
+    if (take_word(&text, "length")) {
+        target->kind = PG_PICK_FRAME_LENGTHS;
+        return read_range(text, PG_LONGEST_FRAME, target);
+    }
+    uint32_t transport = 0;
+    while (transport < PG_TRANSPORTS && !take_word(&text, pg_transport_name(transport)))
+        transport++;
+    if (transport < PG_TRANSPORTS && *text == '\0') {
+        *target = (pg_pick){.kind = PG_PICK_TRANSPORT, .first = transport, .last = transport};
+        return true;
+    }
+    if (transport >= PG_PORT_TRANSPORTS && transport < PG_TRANSPORTS)
+        return false;
+    target->kind = PG_PICK_PORTS;
+    target->transports = transport < PG_TRANSPORTS ? PG_SHOW_UDP + transport : PG_SHOW_ALL;
+    target->sides = take_word(&text, "src")   ? PG_SHOW_SRC
+                    : take_word(&text, "dst") ? PG_SHOW_DST
+                                              : PG_SHOW_BOTH;
+    take_word(&text, "port");
+    return read_range(text, PG_PORTS - 1, target);
+}
+
+static bool read_subject(const char *text, way *how, pg_selection *selection) {
+    char words[PG_LONGEST_ARGUMENT];
+    snprintf(words, sizeof words, "%s", text);
+    *selection = (pg_selection){0};
+    *how = *text == '\0'                    ? WAY_CURSOR
+           : strcasecmp(text, "sight") == 0 ? WAY_SIGHT
+           : strcasecmp(text, "off") == 0   ? WAY_OFF
+                                            : WAY_NAMED;
+    return *how != WAY_NAMED || read_selection(words, selection);
+}
+
+static bool check_subject(const char *text, pg_error *error) {
+    way how;
+    pg_selection selection;
+    return read_subject(text, &how, &selection) ||
+           pg_fail(error, "inspect takes " SUBJECTS ", not \"%.40s\"", text);
+}
+
+static bool may_show_hosts(pg_ui *ui) {
+    if (ui->options->is_private)
+        pg_ui_notice(ui, "--private forbids showing or saving addresses");
+    return !ui->options->is_private;
+}
+
+static void open_inspector(pg_ui *ui, pg_selection selection) {
+    if (!may_show_hosts(ui))
+        return;
+    selection.target.listed = false;
+    ui->view.inspection = (pg_inspection){
+        .open = true, .target = selection.target, .host = selection.host, .longest = selection.longest};
+    ui->inquiry.announced = false;
+    ui->script_runner.user_has_view |= !ui->quiet;
+    ui->notice_ends = 0;
+}
+
+/* All traffic, where no port has had any. */
+static pg_pick busiest_port(pg_ui *ui) {
+    const pg_view *view = &ui->view;
+    pg_player *player = ui->session->player;
+    pg_display_filter *display_filter = ui->inquiry.display_filter;
+    pg_top_query query = {view->transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1
+                                                          : 1u << (view->transports - PG_SHOW_UDP),
+                          (uint32_t)(view->sides != PG_SHOW_DST) << PG_SIDE_SRC |
+                              (uint32_t)(view->sides != PG_SHOW_SRC) << PG_SIDE_DST,
+                          view->unit, view->measure == PG_MEASURE_TOTAL};
+    pg_model *model = pg_player_lock(player);
+    if (display_filter)
+        model = pg_display_filter_lock(display_filter, pg_model_time(model),
+                                       &ui->inquiry.findings.display_filter);
+    pg_top tops[PG_MOST_TOPS];
+    uint32_t count = pg_model_top(model, &query, tops, PG_MOST_TOPS);
+    query.by_total = true;
+    count = count ? count : pg_model_top(model, &query, tops, PG_MOST_TOPS);
+    if (display_filter)
+        pg_display_filter_unlock(display_filter);
+    pg_player_unlock(player);
+    if (!count)
+        return (pg_pick){0};
+    return (pg_pick){.kind = PG_PICK_PORTS,
+                     .first = tops->port,
+                     .last = tops->port,
+                     .sides = view->sides,
+                     .transports = (pg_transports)(PG_SHOW_UDP + tops->transport)};
+}
+
+static bool can_inspect(pg_pick target) {
+    return target.kind == PG_PICK_PORTS || target.kind == PG_PICK_FRAME_LENGTHS ||
+           target.kind == PG_PICK_UDP_LENGTHS || target.kind == PG_PICK_TRANSPORT;
+}
+
+static void open_at_cursor(pg_ui *ui) {
+    const pg_view *view = &ui->view;
+    if (view->id == PG_VIEW_HOSTS)
+        open_inspector(ui, (pg_selection){.host = view->inspection.chosen});
+    else
+        open_inspector(ui,
+                       (pg_selection){.target = can_inspect(view->cursor) ? view->cursor : busiest_port(ui)});
+}
+
+static void close_inspector(pg_ui *ui) {
+    pg_view *view = &ui->view;
+    if (view->inspection.open)
+        view->inspection = (pg_inspection){.chosen = view->inspection.host};
+    pg_ui_notice(ui, "Inspector closed");
+}
+
+static void run_inspect(pg_ui *ui, const pg_request *request) {
+    way how;
+    pg_selection selection;
+    read_subject(request->text, &how, &selection);
+    if (how == WAY_OFF || (how == WAY_CURSOR && ui->view.inspection.open))
+        close_inspector(ui);
+    else if (how == WAY_CURSOR)
+        open_at_cursor(ui);
+    else if (how == WAY_SIGHT)
+        open_inspector(ui, (pg_selection){.target = pg_view_visible_range(&ui->view)});
+    else
+        open_inspector(ui, selection);
+}
+
+static void run_save(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    if (!may_show_hosts(ui))
+        return;
+    if (!pg_view_shows_hosts(&ui->view))
+        open_at_cursor(ui);
+    ui->inquiry.wants_save = true;
+}
+
+/* A row past either end chooses none in the inspector, which then speaks of its whole selection again. */
+static void choose(pg_ui *ui, pg_side side, int32_t row) {
+    const pg_finding *all = &ui->inquiry.findings.all;
+    pg_inspection *inspection = &ui->view.inspection;
+    if (all->outcome != PG_OUTCOME_DONE || row >= (int32_t)all->answer.talker_count[side])
+        return;
+    if (row >= 0)
+        inspection->chosen = all->answer.talkers[side][row].host.address;
+    else if (inspection->open)
+        inspection->chosen = (pg_address){0};
+    inspection->chosen_side = side;
+}
+
+void pg_inquiry_click(pg_ui *ui, pg_pick target) {
+    pg_inspection *inspection = &ui->view.inspection;
+    const pg_side side = target.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
+    const bool again = side == inspection->chosen_side &&
+                       pg_findings_chosen_row(&ui->inquiry.findings, inspection) == (int32_t)target.first;
+    if (target.kind == PG_PICK_HOST)
+        choose(ui, side, again ? -1 : (int32_t)target.first);
+    else if (can_inspect(target))
+        open_inspector(ui, (pg_selection){.target = target});
+}
+
+bool pg_inquiry_takes(pg_ui *ui, const pg_request *request) {
+    pg_inspection *inspection = &ui->view.inspection;
+    if (!pg_view_shows_hosts(&ui->view))
+        return false;
+    if (pg_request_names(request, "row")) {
+        const int32_t row = pg_findings_chosen_row(&ui->inquiry.findings, inspection);
+        choose(ui, inspection->chosen_side, row + pg_request_down(request));
+        return true;
+    }
+    if (pg_request_names(request, "side") && request->turn) {
+        choose(ui, inspection->chosen_side == PG_SIDE_SRC ? PG_SIDE_DST : PG_SIDE_SRC, 0);
+        return true;
+    }
+    if (request->command->effect == PG_EFFECT_FOCUS && inspection->open)
+        close_inspector(ui);
+    return false;
+}
+
+const pg_command pg_inspect_commands[] = {
+    {.name = "inspect",
+     .run = run_inspect,
+     .check_text = check_subject,
+     .effect = PG_EFFECT_SETTING,
+     .field = offsetof(pg_view, inspection),
+     .size = sizeof(pg_inspection)},
+    {.name = "save", .run = run_save},
+    {0},
+};

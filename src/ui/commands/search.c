@@ -1,0 +1,122 @@
+/* Commands that search payloads, choose a pattern and visit its hits. */
+#include <string.h>
+
+#include "../ui.h"
+#include "../words.h"
+
+#define NO_SEARCH "No search: / starts one"
+
+static const pg_word ways[] = {{"previous", NULL}, {"next", NULL}, {0}};
+
+static void label_prompt(pg_view *view) {
+    static const char *const errors[] = {"exact", "1 error", "2 errors", "3 errors"};
+    snprintf(view->prompt, sizeof view->prompt, "Search, %s%s", errors[view->question.errors],
+             view->question.ignore_case ? ", any case" : "");
+}
+
+static void search_for(pg_ui *ui, const char *text) {
+    pg_search_input *question = &ui->view.question;
+    snprintf(question->text, sizeof question->text, "%s", text);
+    if (*text && ui->options->is_private)
+        pg_ui_notice(ui, "Searching");
+    else if (*text)
+        pg_ui_notice(ui, "Searching for %.100s", question->text);
+    else
+        pg_ui_notice(ui, "Search ended");
+}
+
+static void run_search(pg_ui *ui, const pg_request *request) {
+    search_for(ui, request->text);
+}
+
+static bool check_pattern(const char *text, pg_error *error) {
+    return *text == '\0' || pg_searches_check(text, 0, error);
+}
+
+static bool submit_search(pg_ui *ui, const char *text, pg_error *error) {
+    if (*text && !pg_searches_check(text, (uint32_t)ui->view.question.errors, error))
+        return false;
+    search_for(ui, text);
+    const pg_view_id id = ui->view.id;
+    if (*text) {
+        ui->view.inspection = (pg_inspection){0};
+        pg_ui_show(ui, id == PG_VIEW_OVERVIEW || id == PG_VIEW_PORTS ? id : PG_VIEW_MATCHES);
+    }
+    return true;
+}
+
+static void run_ask_search(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    ui->script_runner.user_has_search = true;
+    pg_prompt_open(ui, "", "", submit_search);
+    label_prompt(&ui->view);
+    pg_ui_notice(ui, "Tab changes the errors allowed%s",
+                 *ui->view.question.text ? ", and Enter alone ends the search" : "");
+}
+
+bool pg_matches_prompt_key(pg_ui *ui, const char *key) {
+    pg_view *view = &ui->view;
+    if (ui->submit != submit_search || strcmp(key, "Tab") != 0)
+        return false;
+    view->question.errors = (view->question.errors + 1) % (PG_MOST_ERRORS + 1);
+    view->typed_error[0] = '\0';
+    label_prompt(view);
+    return true;
+}
+
+static void go_to_hit(pg_ui *ui, int64_t time) {
+    pg_ui_seek(ui, time);
+    pg_ui_notice(ui, "Hit at %s", pg_words_time(time, true).text);
+}
+
+static void run_hit(pg_ui *ui, const pg_request *request) {
+    const pg_matches *matches = &ui->gatherer.signals->matches;
+    const bool after = pg_request_is(request, "next");
+    const int64_t from = after ? pg_player_describe(ui->session->player).time : pg_ui_going_back_from(ui);
+    const int64_t hit = pg_searches_hit(ui->gatherer.searches, from, after);
+    if (hit >= 0)
+        go_to_hit(ui, hit);
+    else if (matches->patterns == 0)
+        pg_ui_notice(ui, NO_SEARCH);
+    else
+        pg_ui_notice(ui, "No %s hit%s", after ? "later" : "earlier",
+                     matches->status.state == PG_SEARCH_JOB_DONE ? "" : " so far");
+}
+
+static void choose_pattern(pg_ui *ui, int64_t row) {
+    const pg_matches *matches = &ui->gatherer.signals->matches;
+    pg_searches_choose(ui->gatherer.searches, row);
+    pg_gatherer_update(ui, true);
+    if (matches->patterns)
+        pg_ui_notice(ui, "Pattern %u of %u", matches->chosen + 1, matches->patterns);
+    else
+        pg_ui_notice(ui, NO_SEARCH);
+}
+
+bool pg_matches_takes(pg_ui *ui, const pg_request *request) {
+    if (ui->view.id != PG_VIEW_MATCHES || ui->view.inspection.open || !pg_request_names(request, "row"))
+        return false;
+    pg_gatherer_update(ui, true); /* or a ranking that is due would undo the step */
+    choose_pattern(ui, (int64_t)ui->gatherer.signals->matches.chosen + pg_request_down(request));
+    return true;
+}
+
+void pg_matches_click(pg_ui *ui, pg_pick target) {
+    const pg_matches *matches = &ui->gatherer.signals->matches;
+    if (target.kind == PG_PICK_PATTERN)
+        choose_pattern(ui, target.first);
+    else if (target.kind == PG_PICK_POSITION && target.first < matches->position_count)
+        go_to_hit(ui, PG_MAX(matches->positions[target.first].time, 0));
+}
+
+const pg_command pg_search_commands[] = {
+    {.name = "search",
+     .run = run_search,
+     .check_text = check_pattern,
+     .effect = PG_EFFECT_SETTING,
+     .field = offsetof(pg_view, question.text),
+     .size = sizeof(((pg_search_input *)NULL)->text)},
+    {.name = "ask-search", .run = run_ask_search},
+    {.name = "hit", .run = run_hit, .words = ways},
+    {0},
+};

@@ -1,0 +1,53 @@
+/* Commands about the window itself. */
+#include "../ui.h"
+
+static void run_help(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    pg_view *view = &ui->view;
+    view->help = view->help ? NULL : ui->help;
+    view->help_count = view->help ? ui->help_count : 0;
+    pg_ui_notice(ui, "%s", view->help ? "Keys: h hides them" : "Keys hidden");
+}
+
+static void run_fullscreen(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    ui->fullscreen = !ui->fullscreen;
+    pg_ui_notice(ui, "Fullscreen %s", ui->fullscreen ? "on" : "off");
+}
+
+static void run_screenshot(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    ui->wants_picture = true;
+    ui->notice_ends = 0;
+}
+
+static bool submit_command(pg_ui *ui, const char *text, pg_error *error) {
+    return *text == '\0' || pg_ui_command(ui, text, error);
+}
+
+static void run_ask_command(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    pg_prompt_open(ui, "Command", "", submit_command);
+}
+
+static void run_lock(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    ui->locked = !ui->locked;
+    if (pg_ui_admits(ui))
+        pg_ui_notice(ui, "Unlocked");
+}
+
+static void run_quit(pg_ui *ui, const pg_request *request) {
+    (void)request;
+    ui->quit = true;
+}
+
+const pg_command pg_window_commands[] = {
+    {.name = "help", .run = run_help},
+    {.name = "fullscreen", .run = run_fullscreen},
+    {.name = "screenshot", .run = run_screenshot},
+    {.name = "ask-command", .run = run_ask_command},
+    {.name = "lock", .run = run_lock},
+    {.name = "quit", .run = run_quit},
+    {0},
+};

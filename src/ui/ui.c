@@ -1,0 +1,191 @@
+#include "ui.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/base/assets.h"
+#include "portglow/base/text.h"
+#include "portglow/ui/keys.h"
+
+#define NOTICE_TIME (2 * PG_SECOND)
+#define READING_TIME (40 * PG_MILLISECOND) /* more for each character */
+#define ATTENTION_TIME (5 * PG_SECOND)
+#define DEMO_HINT \
+    "This is a demo. For real traffic, run portglow -i INTERFACE (-D lists them) or portglow FILE"
+
+enum { LARGEST_FILE = 4000000 };
+
+static pg_view opening_view(const pg_options *options) {
+    /* A choice that was not given is -1, and the first value of each is its default. */
+    pg_view view = {
+        .id = (pg_view_id)PG_MAX(options->view, 0),
+        .layout = (pg_layout)PG_MAX(options->layout, 0),
+        .sides = (pg_sides)PG_MAX(options->sides, 0),
+        .transports = (pg_transports)PG_MAX(options->transports, 0),
+        .unit = (pg_unit)PG_MAX(options->unit, 0),
+        .measure = (pg_measure)PG_MAX(options->measure, 0),
+        .theme = (pg_theme)PG_MAX(options->theme, 0),
+        .font_scale = (float)options->font_scale,
+        .title = options->title,
+        .timing = options->timing,
+        .question = {.errors = (int32_t)options->errors, .ignore_case = options->ignore_case},
+    };
+    for (size_t i = 0; i < PG_VIEWS; i++)
+        view.zoom[i] = (pg_zoom){1, 0.5f, 0.5f};
+    return view;
+}
+
+static void list_keys(pg_ui *ui) {
+    const pg_key_row *rows = pg_keys_table();
+    while (rows[ui->help_count].group)
+        ui->help_count++;
+    ui->help = pg_alloc(ui->help_count, sizeof *ui->help);
+    for (uint32_t i = 0; i < ui->help_count; i++)
+        ui->help[i] = (pg_help_row){rows[i].group, pg_keys_label(&rows[i]), rows[i].action};
+}
+
+static char *load(const char *path, bool embedded, pg_error *error) {
+    if (!embedded)
+        return pg_text_load(path, LARGEST_FILE, error);
+    const char *text = pg_asset(path);
+    return pg_copy(text, strlen(text) + 1);
+}
+
+static bool load_captions(pg_captions *captions, const char *path, bool embedded, pg_error *error) {
+    char *text = load(path, embedded, error);
+    const bool loaded = text && pg_captions_parse(captions, path, text, error);
+    free(text);
+    return loaded;
+}
+
+static bool load_script(pg_script *script, const char *path, bool embedded, pg_error *error) {
+    char *text = load(path, embedded, error);
+    const bool loaded = text && pg_script_parse(script, path, text, error);
+    free(text);
+    return loaded;
+}
+
+bool pg_ui_open(pg_ui *ui, const pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    const bool tour = session->lanes.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour &&
+                      !options->captions && !options->script;
+    *ui = (pg_ui){
+        .session = session,
+        .options = options,
+        .view = opening_view(options),
+        .fullscreen = options->fullscreen,
+        .locked = options->lock,
+        .script_runner = {.is_tour = tour, .opening = opening_view(options)},
+    };
+    list_keys(ui);
+    pg_gatherer_open(&ui->gatherer, session);
+    const char *captions = tour ? "assets/tour.srt" : options->captions;
+    const char *script = tour ? "assets/tour.script" : options->script;
+    return (!captions || load_captions(&ui->captions, captions, tour, error)) &&
+           (!script || load_script(&ui->script_runner.script, script, tour, error));
+}
+
+void pg_ui_close(pg_ui *ui) {
+    pg_inquiry_close(&ui->inquiry);
+    pg_captions_free(&ui->captions);
+    pg_script_free(&ui->script_runner.script);
+    pg_gatherer_close(&ui->gatherer);
+    free(ui->help);
+}
+
+/* Passes over views with nothing to show, and over the hosts view, as nobody has asked for addresses. */
+static pg_view_id view_after(const pg_ui *ui, int64_t turns) {
+    pg_view_id round[PG_VIEWS];
+    uint32_t count = 0;
+    for (uint32_t step = 1; step <= PG_VIEWS; step++) {
+        round[count] = (pg_view_id)((ui->view.id + step) % PG_VIEWS);
+        count += round[count] != PG_VIEW_HOSTS && !pg_gatherer_is_blank(ui, round[count]);
+    }
+    return count ? round[(turns - 1) % count] : ui->view.id;
+}
+
+static void rotate(pg_ui *ui) {
+    pg_view *view = &ui->view;
+    const int64_t period = ui->options->rotate;
+    const bool asked_for = view->inspection.open || (view->id == PG_VIEW_HOSTS && ui->inquiry.attended);
+    if (!period || asked_for || view->prompt[0] || view->help || view->frozen || ui->drag.held) {
+        ui->rotated_at = ui->now;
+        return;
+    }
+    const int64_t turns = (ui->now - ui->rotated_at) / period;
+    if (turns > 0) {
+        ui->rotated_at += turns * period;
+        pg_ui_show(ui, view_after(ui, turns));
+    }
+}
+
+void pg_ui_update(pg_ui *ui, int64_t now) {
+    pg_view *view = &ui->view;
+    const pg_player_status status = pg_player_describe(ui->session->player);
+    ui->now = now;
+    rotate(ui);
+    pg_script_runner_follow(ui, &status);
+    pg_gatherer_update(ui, false);
+    pg_captions_at(&ui->captions, status.time, view->caption, sizeof view->caption);
+    if (now >= ui->notice_ends)
+        snprintf(view->notice, sizeof view->notice, "%s", ui->session->implied_demo ? DEMO_HINT : "");
+    pg_inquiry_follow(ui);
+}
+
+void pg_ui_notice(pg_ui *ui, const char *format, ...) {
+    if (ui->quiet)
+        return;
+    char text[sizeof ui->view.notice];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pg_text_clean(ui->view.notice, sizeof ui->view.notice, text);
+    memcpy(ui->last_notice, ui->view.notice, sizeof ui->last_notice);
+    ui->notice_ends = ui->now + NOTICE_TIME + (int64_t)strlen(text) * READING_TIME;
+}
+
+bool pg_ui_admits(pg_ui *ui) {
+    if (ui->locked)
+        pg_ui_notice(ui, "Locked: Ctrl+L unlocks");
+    else
+        ui->rotated_at = ui->touched_at = ui->now;
+    ui->inquiry.attended |= !ui->locked;
+    return !ui->locked;
+}
+
+bool pg_ui_unattended(const pg_ui *ui) {
+    return ui->now - ui->touched_at > ATTENTION_TIME;
+}
+
+bool pg_ui_command(pg_ui *ui, const char *text, pg_error *error) {
+    pg_request request;
+    if (!pg_request_parse(&request, text, error))
+        return false;
+    const pg_view_id before = ui->view.id;
+    if (!pg_inquiry_takes(ui, &request) && !pg_matches_takes(ui, &request) && !pg_alarms_takes(ui, &request))
+        request.command->run(ui, &request);
+    if (ui->view.id != before || pg_request_names(&request, "view")) {
+        ui->view.inspection = (pg_inspection){0};
+        pg_ui_show(ui, ui->view.id);
+    }
+    ui->script_runner.user_has_search |= pg_script_runner_is_search(request.command);
+    pg_gatherer_update(ui, false);
+    return true;
+}
+
+void pg_ui_key(pg_ui *ui, const char *key) {
+    if (ui->submit) {
+        if (!pg_matches_prompt_key(ui, key))
+            pg_prompt_key(ui, key);
+        return;
+    }
+    const char *command = pg_keys_command(key);
+    if (!command)
+        return;
+    pg_error error;
+    if ((strcmp(command, "quit") == 0 || strcmp(command, "lock") == 0 || pg_ui_admits(ui)) &&
+        !pg_ui_command(ui, command, &error))
+        pg_ui_notice(ui, "%s", error.text);
+}

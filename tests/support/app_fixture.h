@@ -1,0 +1,28 @@
+/* The app with no window, as a user at a desk drives it: a session on the CPU, its controller, and a clock
+ * that the test moves. There is one at a time. For cmocka tests. */
+#pragma once
+
+#include "src/ui/ui.h"
+#include "support/check.h"
+
+extern struct desk {
+    pg_options options;
+    pg_session session;
+    pg_ui ui;
+    int64_t now;
+} desk;
+
+/* `flags` are those of the command line, and end with NULL. `index` reads the input ahead, as a window does,
+ * which only tests of the timeline need. */
+void desk_open(bool index, char *const *flags);
+int desk_close(void **state); /* a cmocka teardown */
+
+void desk_script(const char *text); /* as if --script had named it */
+
+/* Each of these returns once the player, the script and any search have caught up. */
+void desk_pass(double seconds);
+void desk_seek(double seconds);
+void desk_press(const char *keys); /* named as in keys.h, with spaces between */
+void desk_type(const char *text);  /* a key a character; a line's end is Enter */
+
+pg_player_status desk_status(void);

@@ -1,0 +1,38 @@
+#include "support/model_hash.h"
+
+#include <string.h>
+
+static void stir(uint64_t *hash, uint64_t value) {
+    uint64_t state = *hash ^ value;
+    *hash = pg_random(&state);
+}
+
+static void stir_run(void *hash, const pg_run *run) {
+    stir(hash, (uint64_t)run->key << 40 ^ (uint64_t)run->width << 20 ^ run->active);
+    stir(hash, run->counter.packets << 32 ^ run->counter.bytes);
+}
+
+static void stir_bucket(void *hash, const pg_bucket *bucket) {
+    stir(hash, (uint64_t)pg_bucket_describe(bucket).start);
+    stir(hash, (uint64_t)pg_bucket_describe(bucket).end);
+    pg_bucket_runs(bucket, 0, PG_KEYS, stir_run, hash);
+}
+
+likeness likeness_of(pg_model *model) {
+    likeness like = {.time = pg_model_time(model)};
+    const pg_counter *totals = pg_model_totals(model);
+    const pg_ewma *ewmas = pg_model_ewmas(model);
+    for (uint32_t key = 0; key < PG_KEYS; key++) {
+        if (!totals[key].packets)
+            continue;
+        const pg_rate fading = pg_ewma_at(ewmas[key], like.time);
+        uint64_t rate;
+        memcpy(&rate, &fading, sizeof rate);
+        stir(&like.totals, key);
+        stir(&like.totals, totals[key].packets);
+        stir(&like.totals, totals[key].bytes);
+        stir(&like.ewmas, rate);
+    }
+    pg_model_history(model, 0, PG_FOREVER, stir_bucket, &like.history);
+    return like;
+}

@@ -1,0 +1,20 @@
+/* Fingerprints of all that a model shows, for telling whether two models are the same to the bit. */
+#pragma once
+
+#include "portglow/store/model.h"
+
+typedef struct likeness {
+    int64_t time;
+    uint64_t totals, ewmas, history;
+} likeness;
+
+likeness likeness_of(pg_model *model);
+
+#define assert_alike(one, other)                                \
+    do {                                                        \
+        const likeness one_like = (one), other_like = (other);  \
+        assert_int_equal(one_like.time, other_like.time);       \
+        assert_int_equal(one_like.totals, other_like.totals);   \
+        assert_int_equal(one_like.ewmas, other_like.ewmas);     \
+        assert_int_equal(one_like.history, other_like.history); \
+    } while (0)

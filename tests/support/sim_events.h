@@ -1,0 +1,28 @@
+/* Events to plant in the simulated lab, and the alerts that each should raise. */
+#pragma once
+
+#include "portglow/detect/detector.h"
+#include "sim_network.h"
+
+enum { EVENT_SECONDS = 40, EVENT_NO_PORT = PG_PORTS };
+
+typedef struct lab_event {
+    const char *name;
+    void (*send)(lab *net); /* one second of it */
+    pg_alert_kind kind;
+    pg_transport transport;
+    uint32_t port;
+    int64_t within; /* seconds */
+} lab_event;
+
+extern const lab_event lab_events[];
+extern const uint32_t lab_event_count;
+
+typedef struct week_result {
+    uint32_t first_day, later; /* alerts that no planted event accounts for */
+    uint32_t planted, caught;  /* caught: as exactly one alert, of the right kind and port, in time */
+} week_result;
+
+/* Watches a week. With `plant`, each event happens once at a random moment after the first day.
+ * Whatever was missed or not planted is written to `notes`, unless that is NULL. */
+week_result lab_detector_week(uint64_t seed, bool plant, FILE *notes);

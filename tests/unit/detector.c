@@ -1,0 +1,337 @@
+#include "support/check.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "support/sim_events.h"
+
+static pg_alert alerts[PG_MOST_ALERTS];
+
+static pg_detector *create(pg_detector_desc desc) {
+    pg_error error;
+    pg_detector *detector = pg_detector_create(&desc, &error);
+    assert_ok(detector, error);
+    return detector;
+}
+
+static uint32_t list(pg_detector *detector) {
+    return pg_detector_alerts(detector, alerts, PG_MOST_ALERTS);
+}
+
+static void hold(lab *net, pg_detector *detector, uint32_t seconds, lab_flow flow) {
+    while (seconds--) {
+        lab_send(net, flow);
+        lab_take(net, pg_detector_tick, detector);
+    }
+}
+
+static lab_flow ntp(uint32_t packets) {
+    return (lab_flow){PG_TRANSPORT_UDP, 123, 41000, packets, 468, 0};
+}
+
+static void end(lab *net, pg_detector *detector) {
+    pg_detector_destroy(detector);
+    lab_destroy(net);
+}
+
+static void a_flood_is_one_alert_with_its_numbers(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    hold(&net, detector, 60, ntp(155));
+    hold(&net, detector, 10, ntp(48000));
+    hold(&net, detector, 5, ntp(155));
+    hold(&net, detector, 10, ntp(48000));
+    assert_int_equal(pg_detector_describe(detector).open_by_kind[PG_ALERT_FLOOD], 1);
+    hold(&net, detector, 60, ntp(155));
+
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(alerts[0].text, "UDP source port 123: 48.0 kpps, 310 times normal, mean 468 bytes");
+    assert_false(alerts[0].open);
+    assert_int_equal(alerts[0].start, 60 * PG_SECOND);
+    assert_int_equal(alerts[0].raised, 62 * PG_SECOND);
+    assert_int_equal(alerts[0].end, 85 * PG_SECOND);
+    assert_int_equal(alerts[0].stamp, (LAB_MIDNIGHT + 60) * PG_SECOND);
+    assert_int_equal(alerts[0].total.packets, 20 * 48000);
+    end(&net, detector);
+}
+
+static void every_kind_of_event_is_caught_while_learning(void **state) {
+    (void)state;
+    for (const lab_event *event = lab_events; event < lab_events + lab_event_count; event++) {
+        lab net = lab_create(7);
+        pg_detector *detector = create((pg_detector_desc){0});
+        for (uint32_t second = 0; second < 200; second++) {
+            net.syslog_down = false;
+            if (second >= 120 && second < 130)
+                event->send(&net);
+            lab_ordinary(&net);
+            lab_take(&net, pg_detector_tick, detector);
+        }
+        const uint32_t count = list(detector);
+        if (count != 1 || alerts[0].kind != event->kind)
+            fail_msg("%s raised %u alerts, the first \"%s\"", event->name, count,
+                     count ? alerts[0].text : "");
+        assert_int_equal(alerts[0].has_port ? alerts[0].port : EVENT_NO_PORT, event->port);
+        assert_int_equal(alerts[0].start, 120 * PG_SECOND);
+        assert_int_equal(alerts[0].end, 130 * PG_SECOND);
+        assert_in_range(alerts[0].raised, 120 * PG_SECOND, (120 + event->within) * PG_SECOND);
+        end(&net, detector);
+    }
+}
+
+static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    hold(&net, detector, 600, ntp(1));
+    hold(&net, detector, 5, ntp(300));
+    assert_int_equal(list(detector), 1);
+    assert_int_equal(alerts[0].kind, PG_ALERT_BUSY);
+    hold(&net, detector, 5, ntp(30000));
+    assert_int_equal(list(detector), 1);
+    assert_int_equal(alerts[0].kind, PG_ALERT_FLOOD);
+    end(&net, detector);
+}
+
+static void a_new_port_is_not_lost_in_a_transfer_that_speeds_up(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t second = 0; second < 40; second++) {
+        if (second >= 30)
+            lab_send(&net, (lab_flow){PG_TRANSPORT_TCP, 51234, 4444, 400, 1200, 0});
+        hold(&net, detector, 1,
+             (lab_flow){PG_TRANSPORT_TCP, 22, 40000, second < 30 ? 70000 : 87000, 1514, 0});
+    }
+    assert_int_equal(list(detector), 1);
+    assert_int_equal(alerts[0].port, 4444);
+    end(&net, detector);
+}
+
+static void a_flood_in_pulses_does_not_raise_an_alert_for_each(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t pulse = 0; pulse < 20; pulse++) {
+        hold(&net, detector, 50, ntp(5));
+        hold(&net, detector, 5, ntp(30000));
+    }
+    assert_int_equal(list(detector), 2);
+    end(&net, detector);
+}
+
+static void ports_that_stop_together_are_one_alert(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t second = 0; second < 100; second++) {
+        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50000, 53, 40, 80, 0});
+        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 53, 50000, 40, 140, 0});
+        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
+        hold(&net, detector, 1, ntp(200));
+    }
+    hold(&net, detector, 30, ntp(0));
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(
+        alerts[0].text,
+        "UDP source port 123: silent for 30 s, normally 200 pps; 2 more ports stopped with it");
+    end(&net, detector);
+}
+
+/* A backup at 02:00 for three nights, and on the last day one more in the afternoon. */
+static void normal_depends_on_the_time_of_day(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    const uint32_t keys[] = {pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 873), pg_key_frame_length(1514)};
+    for (uint32_t hour = 0; hour < 3 * 24; hour++) {
+        const bool nightly = hour % 24 == 2;
+        const lab_flow backup = {
+            PG_TRANSPORT_TCP, 40000 + hour, 873, nightly || hour == 62 ? 50000 : 0, 1514, 0};
+        hold(&net, detector, LAB_HOUR / 2, backup);
+        assert_int_equal(pg_detector_describe(detector).learning, hour < 24);
+        for (size_t at = 0; hour >= 24 && at < PG_COUNT(keys); at++) {
+            float normal;
+            pg_detector_normals(detector, keys[at], 1, &normal);
+            assert_in_range(normal, nightly ? 23000 : 0, nightly ? 27000 : 0);
+        }
+        hold(&net, detector, LAB_HOUR / 2, ntp(0));
+    }
+    assert_int_equal(list(detector), 2);
+    assert_int_equal(alerts[0].start, 2 * LAB_HOUR * PG_SECOND);
+    assert_int_equal(alerts[1].start, 62 * LAB_HOUR * PG_SECOND);
+    end(&net, detector);
+}
+
+static void a_daily_flood_is_reported_twice_before_it_is_normal(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t day = 0; day < 4; day++) {
+        hold(&net, detector, LAB_DAY - 2000, ntp(2));
+        hold(&net, detector, 100, ntp(20000));
+        hold(&net, detector, 1900, ntp(2));
+    }
+    assert_int_equal(list(detector), 2);
+    end(&net, detector);
+}
+
+static void muted_ports_raise_nothing(void **state) {
+    (void)state;
+    const struct {
+        const char *text;
+        uint32_t alerts;
+    } rows[] = {{"123", 0},     {"udp/123", 0},        {"123/UDP", 0}, {"53, udp/100-200", 0},
+                {"tcp/123", 1}, {"0-122,124-65535", 1}};
+    for (size_t row = 0; row < PG_COUNT(rows); row++) {
+        lab net = lab_create(1);
+        pg_detector *detector = create((pg_detector_desc){.mute = &rows[row].text, .mute_count = 1});
+        hold(&net, detector, 20, ntp(5));
+        hold(&net, detector, 5, ntp(30000));
+        assert_int_equal(list(detector), rows[row].alerts);
+        pg_detector_mute(detector, PG_TRANSPORT_NONE, 123, true);
+        assert_true(list(detector) == 0 || alerts[0].muted);
+        assert_int_equal(pg_detector_describe(detector).open, 0);
+        pg_detector_mute(detector, PG_TRANSPORT_UDP, 123, false);
+        assert_false(pg_detector_muted(detector, PG_TRANSPORT_UDP, 123));
+        assert_true(pg_detector_muted(detector, PG_TRANSPORT_TCP, 123));
+        end(&net, detector);
+    }
+    const char *const wrong[] = {"65536", "icmp/1", "9-8", "udp/", "1-", "-1", "ntp", "18446744073709551617"};
+    for (size_t row = 0; row < PG_COUNT(wrong); row++) {
+        pg_error error;
+        assert_null(pg_detector_create(&(pg_detector_desc){.mute = &wrong[row], .mute_count = 1}, &error));
+        assert_true(error.usage && strstr(error.text, wrong[row]));
+    }
+}
+
+static void a_muted_port_does_not_hide_those_that_stop_with_it(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){.mute = (const char *[]){"123"}, .mute_count = 1});
+    for (uint32_t second = 0; second < 100; second++) {
+        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
+        hold(&net, detector, 1, ntp(200));
+    }
+    hold(&net, detector, 30, ntp(0));
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(alerts[0].text, "UDP destination port 514: silent for 30 s, normally 30 pps");
+    end(&net, detector);
+}
+
+static void an_open_flood_does_not_hide_a_later_one_between_random_ports(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){.mute = (const char *[]){"123"}, .mute_count = 1});
+    hold(&net, detector, 600, ntp(5));
+    for (uint32_t second = 0; second < 30; second++) {
+        for (uint32_t port = 20000; second >= 20 && port < 30000; port++)
+            lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, port + 20000, port, 1, 500, 0});
+        hold(&net, detector, 1, ntp(1500));
+    }
+    assert_int_equal(list(detector), 1);
+    assert_true(alerts[0].kind == PG_ALERT_FLOOD && !alerts[0].has_port);
+    assert_int_equal(alerts[0].start, 620 * PG_SECOND);
+    end(&net, detector);
+}
+
+static void many_muted_events_leave_room_for_another(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector =
+        create((pg_detector_desc){.mute = (const char *[]){"tcp/8000-8099"}, .mute_count = 1});
+    hold(&net, detector, 600, ntp(5));
+    for (uint32_t second = 0; second < 10; second++) {
+        for (uint32_t port = 8000; port < 8050; port++)
+            lab_send(&net, (lab_flow){PG_TRANSPORT_TCP, port + 40000, port, 300, 1200, 0});
+        hold(&net, detector, 1, ntp(second < 5 ? 5 : 30000));
+    }
+    assert_int_equal(list(detector), 1);
+    assert_int_equal(alerts[0].port, 123);
+    end(&net, detector);
+}
+
+static void the_list_is_bounded_and_keeps_what_is_open(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){.patient = true});
+    hold(&net, detector, 20, ntp(5));
+    for (uint32_t round = 0; round < 1100 * 20; round++) {
+        net.dropped = 100000;
+        hold(&net, detector, 1,
+             (lab_flow){PG_TRANSPORT_TCP, 50000, 2000 + round / 20, round % 20 < 3 ? 9000 : 0, 60, 0});
+    }
+    assert_int_equal(list(detector), PG_MOST_ALERTS);
+    assert_true(alerts[0].open && alerts[0].kind == PG_ALERT_LOSS);
+    assert_int_equal(alerts[PG_MOST_ALERTS - 1].id, 1101);
+    assert_int_equal(pg_detector_alerts(detector, alerts, 1), 1);
+    assert_int_equal(alerts[0].port, 3099);
+    end(&net, detector);
+}
+
+static void a_gap_of_years_ends_what_was_open(void **state) {
+    (void)state;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    hold(&net, detector, 20, ntp(5));
+    hold(&net, detector, 5, ntp(30000));
+    net.second += INT64_C(3650) * LAB_DAY;
+    hold(&net, detector, 1, ntp(5));
+    assert_int_equal(list(detector), 1);
+    assert_false(alerts[0].open);
+    assert_int_equal(alerts[0].end, 25 * PG_SECOND);
+    end(&net, detector);
+}
+
+static void find_slowly(void *released, const pg_alert_query *evidence,
+                        pg_alert_host hosts[][PG_ALERT_HOSTS]) {
+    while (!atomic_load((atomic_bool *)released))
+        pg_sleep(PG_MILLISECOND);
+    hosts[PG_SIDE_SRC][0] = (pg_alert_host){"192.0.2.9", (uint64_t)(evidence->to - evidence->from)};
+}
+
+static void slow_outputs_do_not_hold_up_ticks(void **state) {
+    (void)state;
+    atomic_bool released = false;
+    lab net = lab_create(1);
+    pg_detector *detector = create((pg_detector_desc){.find_hosts = find_slowly, .context = &released});
+    hold(&net, detector, 20, ntp(5));
+    hold(&net, detector, 100, ntp(30000));
+    atomic_store(&released, true);
+    pg_detector_finish(detector);
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(alerts[0].hosts[PG_SIDE_SRC][0].address, "192.0.2.9");
+    assert_int_equal(alerts[0].hosts[PG_SIDE_SRC][0].packets, 2 * PG_SECOND);
+    end(&net, detector);
+}
+
+static void an_ordinary_week_is_quiet_and_events_in_it_are_caught(void **state) {
+    (void)state;
+    const week_result week = lab_detector_week(20261, true, stdout);
+    assert_in_range(week.later, 0, 5);
+    assert_int_equal(week.caught, lab_event_count);
+}
+
+int main(void) {
+    setenv("TZ", "UTC", 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_flood_is_one_alert_with_its_numbers),
+        cmocka_unit_test(every_kind_of_event_is_caught_while_learning),
+        cmocka_unit_test(a_busy_port_that_becomes_a_flood_stays_one_alert),
+        cmocka_unit_test(a_new_port_is_not_lost_in_a_transfer_that_speeds_up),
+        cmocka_unit_test(a_flood_in_pulses_does_not_raise_an_alert_for_each),
+        cmocka_unit_test(ports_that_stop_together_are_one_alert),
+        cmocka_unit_test(normal_depends_on_the_time_of_day),
+        cmocka_unit_test(a_daily_flood_is_reported_twice_before_it_is_normal),
+        cmocka_unit_test(muted_ports_raise_nothing),
+        cmocka_unit_test(a_muted_port_does_not_hide_those_that_stop_with_it),
+        cmocka_unit_test(an_open_flood_does_not_hide_a_later_one_between_random_ports),
+        cmocka_unit_test(many_muted_events_leave_room_for_another),
+        cmocka_unit_test(the_list_is_bounded_and_keeps_what_is_open),
+        cmocka_unit_test(a_gap_of_years_ends_what_was_open),
+        cmocka_unit_test(slow_outputs_do_not_hold_up_ticks),
+        cmocka_unit_test(an_ordinary_week_is_quiet_and_events_in_it_are_caught),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,178 @@
+/* Parallel lanes against the ordered reader, on files made to mislead a guess at where a record starts. */
+
+#include <string.h>
+
+#include "portglow/pipeline/parallel_counter.h"
+#include "support/check.h"
+#include "support/measure.h"
+#include "support/pcap_builder.h"
+#include "support/totals.h"
+
+static const struct {
+    uint32_t chunk_size, threads;
+} SPLITS[] = {{64, 2}, {333, 3}, {1024, 8}, {4096, 1}, {4096, 4}, {30000, 16}, {0, 4}};
+
+/* Returns the ordered reading, sorted. `written`, where known, tells which records have no stamp. */
+static reading expect_agreement(pg_file_desc desc, const reading *written) {
+    reading ordered = reading_ordered(&desc);
+    reading_sort(&ordered);
+    for (size_t at = 0; at < PG_COUNT(SPLITS); at++) {
+        desc.chunk_size = SPLITS[at].chunk_size;
+        reading parallel = reading_parallel(&desc, SPLITS[at].threads);
+        if (!reading_same(&parallel, written ? written : &ordered, 0) || parallel.failed != ordered.failed)
+            fail_msg("%u threads with chunks of %u read %zu records (%s), not %zu (%s)", SPLITS[at].threads,
+                     desc.chunk_size, parallel.count, parallel.error.text, ordered.count, ordered.error.text);
+        if (ordered.failed)
+            assert_string_equal(parallel.error.text, ordered.error.text);
+        reading_free(&parallel);
+    }
+    return ordered;
+}
+
+static void expect_as_written(forge *file, bool damaged) {
+    const char *path = forge_save(file, false);
+    reading_sort(&file->written);
+    reading ordered = expect_agreement((pg_file_desc){.paths = &path, .path_count = 1}, &file->written);
+    assert_int_equal(ordered.failed, damaged);
+    assert_true(reading_same(&ordered, &file->written, 0));
+    reading_free(&ordered);
+    forge_free(file);
+}
+
+static void records_empty_ordinary_and_longer_than_a_chunk(void **state) {
+    (void)state;
+    forge file = {.dice = 1};
+    for (int variant = 0; variant < 4; variant++) {
+        forge_ethernet(&file, variant & 2, variant & 1);
+        forge_packets(&file, 300, 200);
+        forge_packets(&file, 3, 70000);
+        forge_packets(&file, 500, 0);
+        forge_packets(&file, 30, 1500);
+        expect_as_written(&file, false);
+    }
+}
+
+static void payloads_that_hold_captures_or_zeros(void **state) {
+    (void)state;
+    static const uint8_t zeros[3000];
+    forge file = {.dice = 2}, inner = {.dice = 3};
+    for (int variant = 0; variant < 4; variant++) {
+        forge_ethernet(&file, variant & 2, variant & 1);
+        for (int round = 0; round < 30; round++) {
+            /* The inner chain ends where the outer record does, so in a pcap it even rejoins the true one. */
+            forge_ethernet(&inner, variant & 2, variant & 1);
+            forge_packets(&inner, 1 + forge_roll(&inner, 60), 60);
+            forge_packet(&file, FORGE_ENHANCED, 0, inner.bytes, (uint32_t)inner.size);
+            if (file.pcapng)
+                forge_other_block(&file, 0xbad, inner.bytes, (uint32_t)inner.size);
+            forge_packet(&file, FORGE_ENHANCED, 0, zeros, forge_roll(&file, sizeof zeros));
+            forge_packets(&file, forge_roll(&file, 4), 100);
+            forge_free(&inner);
+        }
+        expect_as_written(&file, false);
+    }
+}
+
+static void interfaces_and_sections_late_in_the_file(void **state) {
+    (void)state;
+    forge file = {.dice = 4};
+    forge_ethernet(&file, true, false);
+    for (uint32_t round = 0; round < 24; round++) {
+        forge_packets(&file, forge_roll(&file, 100), 120);
+        forge_packet(&file, FORGE_SIMPLE, 0, NULL, 90);
+        if (round % 3 == 2)
+            forge_section(&file, round % 4 == 0);
+        const uint16_t link = (uint16_t[]){PG_LINK_RAW, PG_LINK_SLL, PG_LINK_NULL, PG_LINK_PPP}[round % 4];
+        forge_interface(&file, (forge_link){link, round % 2 * 80, (uint8_t)(round % 5 * 2), round});
+    }
+    expect_as_written(&file, false);
+}
+
+static void nothing_counts_after_damage(void **state) {
+    (void)state;
+    forge file = {.dice = 5};
+    for (int round = 0; round < 12; round++) {
+        forge_ethernet(&file, round & 2, round & 1);
+        forge_packets(&file, forge_roll(&file, 300), 120);
+        const size_t start = file.size, sound = file.written.count;
+        forge_packets(&file, 300, 120);
+        if (round < 8)
+            memset(file.bytes + start + (file.pcapng && round < 4 ? 4 : 8), 0xee, 4);
+        else
+            file.size = start + 9;
+        file.written.count = sound;
+        expect_as_written(&file, true);
+    }
+}
+
+static void random_damage(void **state) {
+    (void)state;
+    forge file = {.dice = 6};
+    for (int round = 0; round < 60; round++) {
+        forge_ethernet(&file, round & 2, round & 1);
+        const uint32_t header = (uint32_t)file.size;
+        forge_packets(&file, 150, 30);
+        for (int fault = 0; fault < 3; fault++) {
+            const uint32_t at = header + forge_roll(&file, (uint32_t)file.size - header);
+            file.bytes[at] ^= 1 << forge_roll(&file, 8);
+        }
+        const char *path = forge_save(&file, false);
+        reading ordered = expect_agreement((pg_file_desc){.paths = &path, .path_count = 1}, NULL);
+        reading_free(&ordered);
+        forge_free(&file);
+    }
+}
+
+static void filtered_playlist_with_a_compressed_file(void **state) {
+    (void)state;
+    forge files[4] = {0};
+    const char *paths[4];
+    for (int at = 0; at < 4; at++) {
+        files[at].dice = (uint64_t)at;
+        forge_ethernet(&files[at], at & 2, at & 1);
+        for (uint32_t packet = 0; packet < 400; packet++)
+            forge_packet(&files[at], FORGE_ENHANCED, 0, (uint8_t[60]){packet % 4}, 60);
+        paths[at] = forge_save(&files[at], at == 1);
+    }
+    reading ordered = expect_agreement((pg_file_desc){paths, 4, "ether[0] == 3", 0}, NULL);
+    assert_int_equal(ordered.count, 400);
+    reading_free(&ordered);
+    for (int at = 0; at < 4; at++)
+        forge_free(&files[at]);
+}
+
+static void pump_counts_exactly_and_can_be_left_early(void **state) {
+    (void)state;
+    const char *path = measure_scratch("mixed.pcapng");
+    traffic_counts *counts = traffic_write(path, &(traffic_desc){TRAFFIC_MIXED, true, 12 << 20, 0});
+    for (uint32_t threads = 1; threads < 8; threads += 3) {
+        totals_pass(&(totals_run){.path = path, .threads = threads, .counts = counts});
+        pg_rx_queues lanes = {0};
+        pg_error error;
+        assert_ok(pg_file_open_lanes(&(pg_file_desc){&path, 1, NULL, 4096}, threads, &lanes, &error), error);
+        pg_parallel_counter *pump =
+            pg_parallel_counter_start(&(pg_parallel_counter_desc){.lanes = &lanes}, &error);
+        assert_ok(pump, error);
+        pg_source_status status = {0};
+        for (const int64_t start = pg_now(); !status.received && measure_since(start) < 60;)
+            lanes.list[0]->ops->status(lanes.list[0], &status);
+        assert_in_range(status.received, 1, counts->packets);
+        pg_parallel_counter_stop(pump);
+        pg_parallel_counter_destroy(pump);
+        pg_rx_queues_close(&lanes);
+    }
+    free(counts);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_empty_ordinary_and_longer_than_a_chunk),
+        cmocka_unit_test(payloads_that_hold_captures_or_zeros),
+        cmocka_unit_test(interfaces_and_sections_late_in_the_file),
+        cmocka_unit_test(nothing_counts_after_damage),
+        cmocka_unit_test(random_damage),
+        cmocka_unit_test(filtered_playlist_with_a_compressed_file),
+        cmocka_unit_test(pump_counts_exactly_and_can_be_left_early),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,149 @@
+/* What a search keeps of its matches: positions, moments and ports, and their bounds. */
+#include "src/search/results.h"
+#include "support/check.h"
+#include "support/search_cases.h"
+
+typedef struct rig {
+    pg_patterns *patterns;
+    pg_search *search;
+} rig;
+
+static rig start(const char *text, uint32_t errors, pg_backend_config backend, pg_engine engine) {
+    pg_error error;
+    rig made = {.patterns = pg_patterns_create(&(pg_patterns_desc){&text, 1, .errors = errors}, &error)};
+    assert_ok(made.patterns, error);
+    made.search = pg_search_create(&(pg_search_desc){made.patterns, backend, .engine = engine}, &error);
+    assert_ok(made.search, error);
+    return made;
+}
+
+static bool send_packet(const rig *made, const char *payload, int64_t time, pg_error *error) {
+    uint8_t frame[UDP_FRAME_HEADERS + 128];
+    const uint32_t length = udp_frame_headers(frame, 40000, 53, strlen(payload));
+    memcpy(frame + UDP_FRAME_HEADERS, payload, strlen(payload) + 1);
+    const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
+    return pg_search_consumer(made->search)
+        .see(made->search, 0, &(pg_batch){frame, &descriptor, &time, &time, 1}, error);
+}
+
+static bool flush(const rig *made, pg_error *error) {
+    return pg_search_consumer(made->search).flush(made->search, 0, error);
+}
+
+static void finish(rig *made) {
+    pg_search_destroy(made->search);
+    pg_patterns_destroy(made->patterns);
+}
+
+static void positions_mark_the_bytes_that_differ(void **state) {
+    (void)state;
+    static const struct {
+        const char *payload, *stretch, *marks;
+        uint32_t offset, missing;
+    } rows[] = {{"an example.", "example", "       ", 3, 0},
+                {"an exampl3.", "exampl3", "      ^", 3, 0},
+                {"an 3xamp1e.", "3xamp1e", "^    ^ ", 3, 0},
+                {"an exa-mple.", "exa-mple", "   ^    ", 3, 0},
+                {"an exmple.", "exmple", "      ", 3, 1},
+                {"ample", "ample", "     ", 0, 2},
+                {"exemple, then example", "example", "       ", 14, 0}};
+    for (size_t row = 0; row < PG_COUNT(rows); row++) {
+        rig made = start("example", 2, (pg_backend_config){0}, PG_ENGINE_AUTO);
+        pg_error error;
+        pg_position position;
+        assert_ok(send_packet(&made, rows[row].payload, 5, &error) && flush(&made, &error), error);
+        assert_int_equal(pg_search_positions(made.search, 0, &position, 1), 1);
+        assert_int_equal(position.length, strlen(rows[row].stretch));
+        assert_memory_equal(position.bytes, rows[row].stretch, position.length);
+        for (uint32_t i = 0; i < position.length; i++)
+            assert_int_equal(position.differs[i], rows[row].marks[i] == '^');
+        assert_int_equal(position.offset, rows[row].offset);
+        assert_int_equal(position.missing, rows[row].missing);
+        assert_int_equal(position.time, 5);
+        assert_int_equal(position.port[PG_SIDE_DST], 53);
+        finish(&made);
+    }
+}
+
+static void moments_lead_from_hit_to_hit(void **state) {
+    (void)state;
+    rig made = start("hit", 0, (pg_backend_config){0}, PG_ENGINE_AUTO);
+    pg_error error;
+    const int64_t times[] = {9 * PG_SECOND, PG_SECOND + 7, PG_SECOND + 3, PG_SECOND + 9, 0};
+    for (size_t i = 0; i < PG_COUNT(times); i++)
+        assert_ok(send_packet(&made, "hit", times[i], &error) &&
+                      send_packet(&made, "miss", times[i] + PG_TICK, &error),
+                  error);
+    assert_ok(flush(&made, &error), error);
+    pg_hit_time moments[4];
+    assert_int_equal(pg_search_hit_times(made.search, 1, moments, 4), 2);
+    assert_int_equal(moments[0].packets, 3);
+    assert_int_equal(pg_search_next(made.search, -1), 0);
+    assert_int_equal(pg_search_next(made.search, 0), PG_SECOND + 3);
+    assert_int_equal(pg_search_next(made.search, PG_SECOND + 3), 9 * PG_SECOND);
+    assert_int_equal(pg_search_next(made.search, 9 * PG_SECOND), -1);
+    assert_int_equal(pg_search_previous(made.search, 9 * PG_SECOND), PG_SECOND + 3);
+    assert_int_equal(pg_search_previous(made.search, 0), -1);
+    pg_match_port ports[3];
+    assert_int_equal(pg_search_ports(made.search, PG_ANY_PATTERN, ports, 3), 2);
+    assert_int_equal(ports[1].key, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53));
+    assert_int_equal(ports[1].packets, 5);
+    finish(&made);
+}
+
+static void moments_coarsen_and_lose_no_packet(void **state) {
+    (void)state;
+    enum { HITS = 200000 };
+    pg_hit_times moments = {0};
+    for (int64_t i = 0; i < HITS; i++)
+        pg_hit_times_add(&moments, i * PG_SECOND);
+    uint64_t packets = 0;
+    assert_in_range(moments.count, PG_MOST_HIT_TIMES / 2, PG_MOST_HIT_TIMES);
+    for (uint32_t i = 0; i < moments.count; packets += moments.list[i++].packets)
+        assert_int_equal(moments.list[i].time, packets * PG_SECOND);
+    assert_int_equal(packets, HITS);
+    free(moments.list);
+}
+
+static void listed_ports_stay_exact_once_memory_runs_out(void **state) {
+    (void)state;
+    atomic_int_least64_t spare = 16;
+    pg_port_counts counts = {0};
+    for (uint32_t i = 0; i < 200; i++)
+        pg_port_counts_add(&counts, &(pg_payload_meta){.port = {(uint16_t)(i % 100), 53}}, &spare);
+    assert_true(counts.incomplete);
+    assert_in_range(counts.count, 2, 16);
+    pg_match_port *ports = pg_port_counts_copy(&counts);
+    pg_match_ports_sort(ports, counts.count);
+    for (uint32_t i = 0; i < counts.count; i++)
+        assert_int_equal(ports[i].packets, i == 0 ? 200 : 2);
+    free(ports);
+    free(counts.slots);
+}
+
+/* No machine has this device. */
+static void a_failing_gpu_loses_nothing_or_fails(void **state) {
+    (void)state;
+    for (uint32_t way = 0; way < 4; way++) {
+        const pg_backend_config backend = {
+            .cuda = true, .may_fall_back = way % 2, .gpus = {9999}, .gpu_count = 1};
+        rig made = start("needle", 1, backend, way / 2 ? PG_ENGINE_INDEX : PG_ENGINE_SCAN);
+        pg_error error;
+        bool ok = true;
+        for (int64_t i = 0; i < 20000 && ok; i++)
+            ok = send_packet(&made, i % 2 ? "hay, hay and a neadle" : "hay and more hay", i, &error);
+        assert_int_equal(ok && flush(&made, &error), backend.may_fall_back);
+        assert_int_equal(pg_search_match(made.search, 0).packets, backend.may_fall_back ? 10000 : 0);
+        assert_int_equal(pg_search_describe(made.search).cuda, !backend.may_fall_back);
+        finish(&made);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(positions_mark_the_bytes_that_differ),
+                                       cmocka_unit_test(moments_lead_from_hit_to_hit),
+                                       cmocka_unit_test(moments_coarsen_and_lose_no_packet),
+                                       cmocka_unit_test(listed_ports_stay_exact_once_memory_runs_out),
+                                       cmocka_unit_test(a_failing_gpu_loses_nothing_or_fails)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
