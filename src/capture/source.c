@@ -5,7 +5,7 @@ void pg_source_close(pg_source *source) {
         source->ops->close(source);
 }
 
-void pg_rx_queues_close(pg_rx_queues *lanes) {
-    while (lanes->count > 0)
-        pg_source_close(lanes->list[--lanes->count]);
+void pg_rx_queues_close(pg_rx_queues *queues) {
+    while (queues->count > 0)
+        pg_source_close(queues->list[--queues->count]);
 }

@@ -141,8 +141,8 @@ static bool copy_packets(const output *from, const char *path, output *to) {
     for (uint32_t words[4]; !ferror(to->file) && fread(words, sizeof words, 1, in) == 1;) {
         for (size_t at = 0; at < PG_COUNT(words); at++)
             words[at] = from->big_endian ? be32toh(words[at]) : le32toh(words[at]);
-        const pg_descriptor descriptor = {0, words[2], words[3] - pg_link_prefix(from->links[0]),
-                                          from->links[0], from->big_endian};
+        const pg_descriptor descriptor = {
+            0, words[2], words[3] - pg_link_prefix(from->links[0]), from->links[0], from->big_endian, 0};
         if (descriptor.captured > SNAPLEN || fread(packet, 1, descriptor.captured, in) != descriptor.captured)
             break;
         put_packet(to, packet, &descriptor, words[0] * (uint64_t)PG_SECOND + words[1]);
@@ -242,14 +242,14 @@ bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error) {
     return stored;
 }
 
-static bool see(void *writer, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane;
+static bool see(void *writer, uint32_t queue, const pg_batch *batch, pg_error *error) {
+    (void)queue;
     return pg_writer_add(writer, batch, error);
 }
 
 /* Lets a reader of the file or pipe keep up with live input. */
-static bool flush(void *context, uint32_t lane, pg_error *error) {
-    (void)lane;
+static bool flush(void *context, uint32_t queue, pg_error *error) {
+    (void)queue;
     pg_writer *writer = context;
     pthread_mutex_lock(&writer->lock);
     if (fflush(writer->out.file) != 0)

@@ -43,12 +43,12 @@ pg_classifier *pg_classifier_wrap(pg_backend_ops *ops, const pg_backend_config *
     return pg_copy(&classifier, sizeof classifier);
 }
 
-pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t lane, pg_delta_consumer sink,
+pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t worker, pg_delta_consumer sink,
                                     pg_error *error) {
     const pg_backend_config cpu = {.tunnels = backend->tunnels};
     if (!backend->cuda)
         return pg_classifier_wrap(pg_backend_create_cpu(cpu.tunnels), &cpu, sink);
-    const int32_t device = backend->gpu_count ? backend->gpus[lane % backend->gpu_count] : 0;
+    const int32_t device = backend->gpu_count ? backend->gpus[worker % backend->gpu_count] : 0;
     pg_backend_ops *ops = pg_backend_create_cuda(device, backend->tunnels, error);
     if (ops)
         return pg_classifier_wrap(ops, backend, sink);

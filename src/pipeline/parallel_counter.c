@@ -162,7 +162,7 @@ static void *work(void *context) {
 }
 
 pg_parallel_counter *pg_parallel_counter_start(const pg_parallel_counter_desc *desc, pg_error *error) {
-    const uint32_t lanes = desc->lanes->count;
+    const uint32_t lanes = desc->queues->count;
     pg_parallel_counter *pump = pg_alloc(1, sizeof *pump + lanes * sizeof(worker));
     pump->desc = *desc;
     pump->worker_count = pump->running = lanes;
@@ -172,7 +172,7 @@ pg_parallel_counter *pg_parallel_counter_start(const pg_parallel_counter_desc *d
     pthread_cond_init(&pump->finished, NULL);
     for (uint32_t lane = 0; lane < lanes; lane++) {
         worker *self = &pump->workers[lane];
-        *self = (worker){.pump = pump, .lane = lane, .source = desc->lanes->list[lane]};
+        *self = (worker){.pump = pump, .lane = lane, .source = desc->queues->list[lane]};
         self->classifier =
             pg_classifier_create(&desc->backend, lane, (pg_delta_consumer){pump, merge}, error);
         if (!self->classifier) {

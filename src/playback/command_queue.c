@@ -20,7 +20,7 @@ struct pg_command_queue {
 
 pg_command_queue *pg_command_queue_create(const pg_player_desc *desc) {
     pg_command_queue *queue = pg_alloc(1, sizeof(pg_command_queue));
-    queue->kind = desc->lanes->list[0]->kind;
+    queue->kind = desc->queues->list[0]->kind;
     queue->repeatable = desc->clock != NULL;
     queue->status.speed = desc->speed;
     queue->status.paused = desc->paused;

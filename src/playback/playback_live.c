@@ -80,7 +80,7 @@ pg_playback *pg_playback_live_create(pg_scenery *scenery, pg_error *error) {
     static const pg_playback_ops ops = {obey, turn, stop, destroy};
     const pg_player_desc *player = scenery->desc;
     const int64_t start = pg_model_time(scenery->present);
-    const pg_parallel_counter_desc desc = {player->lanes, player->backend, player->consumers, player->limits,
+    const pg_parallel_counter_desc desc = {player->queues, player->backend, player->consumers, player->limits,
                                            start};
     const pg_pace pace = {pg_now(), start, 1};
     pg_parallel_counter *pump = pg_parallel_counter_start(&desc, error);

@@ -117,7 +117,7 @@ pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
     pg_player *player = pg_alloc(1, sizeof(pg_player));
     pthread_mutex_init(&player->working, NULL);
     player->desc = *desc;
-    player->source = desc->lanes->list[0];
+    player->source = desc->queues->list[0];
     const bool live = player->source->kind == PG_SOURCE_LIVE;
     if (live)
         player->desc.clock = NULL;

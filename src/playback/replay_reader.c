@@ -6,7 +6,7 @@
  */
 #define OWN_STORY (60 * PG_SECOND)
 
-static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     pg_replay_reader *reel = context;
     const pg_batch all = pg_shifter_shift(&reel->shifter, batch, reel->pass.start);
     const uint32_t old = (uint32_t)PG_MIN(reel->furthest - PG_MIN(reel->tapped, reel->furthest), all.count);
@@ -14,12 +14,12 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
     reel->tapped += all.count;
     reel->furthest = PG_MAX(reel->furthest, reel->tapped);
     return fresh.count == 0 ||
-           pg_batch_consumers_consume(&reel->scenery->desc->consumers, lane, &fresh, error);
+           pg_batch_consumers_consume(&reel->scenery->desc->consumers, worker, &fresh, error);
 }
 
-static bool flush(void *context, uint32_t lane, pg_error *error) {
+static bool flush(void *context, uint32_t worker, pg_error *error) {
     const pg_replay_reader *reel = context;
-    return pg_batch_consumers_flush(&reel->scenery->desc->consumers, lane, error);
+    return pg_batch_consumers_flush(&reel->scenery->desc->consumers, worker, error);
 }
 
 static void take(void *context, int64_t tick, pg_delta delta) {

@@ -7,7 +7,7 @@ typedef struct scanner {
     pg_shifter shifter;
 } scanner;
 
-static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     scanner *self = context;
     uint32_t early = 0;
     while (early < batch->count && batch->times[early] < self->scan->from)
@@ -16,7 +16,7 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
         return true;
     const pg_batch part = pg_batch_part(batch, early, batch->count - early);
     const pg_batch shifted = pg_shifter_shift(&self->shifter, &part, self->scan->pass_start);
-    return self->scan->consumer.see(self->scan->consumer.context, lane, &shifted, error);
+    return self->scan->consumer.consume(self->scan->consumer.context, worker, &shifted, error);
 }
 
 static bool read_stretch(const pg_scan *scan, pg_ordered_counter *feed, pg_error *error) {

@@ -15,7 +15,7 @@ static void unlock(void *scenery) {
 void pg_scenery_init(pg_scenery *scenery, const pg_player_desc *desc, pg_model *present,
                      pg_timeline *timeline) {
     *scenery =
-        (pg_scenery){.present = present, .desc = desc, .source = desc->lanes->list[0], .timeline = timeline};
+        (pg_scenery){.present = present, .desc = desc, .source = desc->queues->list[0], .timeline = timeline};
     scenery->furthest = scenery->watched_to = pg_model_time(present) / PG_TICK;
     scenery->unseen = pg_range_set_from(scenery->furthest);
     scenery->guard = (pg_guard){lock, unlock, scenery};

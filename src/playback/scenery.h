@@ -21,7 +21,7 @@ typedef struct pg_scenery {
     pg_rewind *recall;     /* NULL unless rewound */
 
     const pg_player_desc *desc;
-    pg_source *source; /* the first lane */
+    pg_source *source; /* the first worker */
     pg_timeline *timeline;
     int64_t pass_start; /* the timeline's 0 */
     int64_t origin;     /* the stamp of time 0; 0 until known */

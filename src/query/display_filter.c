@@ -113,8 +113,8 @@ static void count(pg_display_filter *display_filter, const uint8_t *bytes, pg_de
     pg_delta_sum_add(display_filter->tally, (pg_delta){entries, used});
 }
 
-static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane;
+static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker;
     pg_display_filter *display_filter = context;
     for (uint32_t at = 0; at < batch->count; at++, display_filter->read++) {
         const int64_t tick = batch->times[at] / PG_TICK;
@@ -131,7 +131,7 @@ static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *e
     return true;
 }
 
-/* By the cursor and not by time alone, since a slow lane's packets arrive after later ones. */
+/* By the cursor and not by time alone, since a slow worker's packets arrive after later ones. */
 static bool scan_recent(pg_display_filter *display_filter, int64_t from, int64_t to, pg_error *error) {
     pg_packet_range *excerpt =
         pg_packet_ring_excerpt(display_filter->past.recent, 0, to, &display_filter->cursor);
@@ -142,7 +142,7 @@ static bool scan_recent(pg_display_filter *display_filter, int64_t from, int64_t
         display_filter->status.missed = true;
     pthread_mutex_unlock(&display_filter->lock);
     const bool whole =
-        pg_packet_range_scan(excerpt, (pg_batch_consumer){.context = display_filter, .see = see}, error);
+        pg_packet_range_scan(excerpt, (pg_batch_consumer){.context = display_filter, .consume = see}, error);
     pg_packet_range_destroy(excerpt);
     return whole;
 }
@@ -164,7 +164,7 @@ static void read_on(pg_display_filter *display_filter) {
         display_filter->past.recent
             ? scan_recent(display_filter, from, to, &error)
             : pg_player_scan(display_filter->past.player, from, to,
-                             (pg_batch_consumer){.context = display_filter, .see = see}, &error);
+                             (pg_batch_consumer){.context = display_filter, .consume = see}, &error);
     if (!display_filter->stopped)
         hand_on(display_filter, whole ? to : PG_FOREVER);
     pthread_mutex_lock(&display_filter->lock);

@@ -1,5 +1,5 @@
-/* Each lane counts into small tables of its own, and empties them into the shared ones before they fill. Only
- * the shared ones ever forget, so the limit of exactness is the same for any number of lanes. */
+/* Each worker counts into small tables of its own, and empties them into the shared ones before they fill.
+ * Only the shared ones ever forget, so the limit of exactness is the same for any number of workers. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -7,16 +7,16 @@
 #include "heavy_hitters.h"
 #include "portglow/packet/decode.h"
 
-enum { LANE_HOSTS = 1 << 13 };
+enum { WORKER_HOSTS = 1 << 13 };
 
 typedef struct tables {
-    pthread_mutex_t lock; /* a lane's is taken before the shared one */
+    pthread_mutex_t lock; /* a worker's is taken before the shared one */
     pg_heavy_hitters *sides[PG_SIDES];
 } tables;
 
 struct pg_hosts {
     pg_tunnels tunnels;
-    tables shared, lanes[PG_MOST_WORKERS];
+    tables shared, workers[PG_MOST_WORKERS];
 };
 
 static void create_sides(tables *set, uint32_t capacity) {
@@ -35,8 +35,8 @@ pg_hosts *pg_hosts_create(pg_tunnels tunnels) {
     hosts->tunnels = tunnels;
     pthread_mutex_init(&hosts->shared.lock, NULL);
     create_sides(&hosts->shared, PG_EXACT_HOSTS);
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        pthread_mutex_init(&hosts->lanes[lane].lock, NULL);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        pthread_mutex_init(&hosts->workers[worker].lock, NULL);
     return hosts;
 }
 
@@ -44,8 +44,8 @@ void pg_hosts_destroy(pg_hosts *hosts) {
     if (!hosts)
         return;
     destroy_tables(&hosts->shared);
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        destroy_tables(&hosts->lanes[lane]);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        destroy_tables(&hosts->workers[worker]);
     free(hosts);
 }
 
@@ -56,7 +56,7 @@ static void hand_on(pg_hosts *hosts, pg_heavy_hitters *part, pg_side side) {
     pg_heavy_hitters_clear(part);
 }
 
-static void count(tables *lane, const pg_batch *batch, pg_tunnels tunnels) {
+static void count(tables *worker, const pg_batch *batch, pg_tunnels tunnels) {
     for (uint32_t at = 0; at < batch->count; at++) {
         const pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
@@ -66,7 +66,7 @@ static void count(tables *lane, const pg_batch *batch, pg_tunnels tunnels) {
         for (pg_side side = 0; side < PG_SIDES; side++) {
             pg_address address;
             pg_address_read(&address, bytes, &packet, side);
-            pg_heavy_hitters_add(lane->sides[side], &address, (pg_counter){1, descriptor.length});
+            pg_heavy_hitters_add(worker->sides[side], &address, (pg_counter){1, descriptor.length});
         }
     }
 }
@@ -74,32 +74,32 @@ static void count(tables *lane, const pg_batch *batch, pg_tunnels tunnels) {
 static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
     (void)error;
     pg_hosts *hosts = context;
-    tables *lane = &hosts->lanes[number];
-    pthread_mutex_lock(&lane->lock);
-    if (!lane->sides[0])
-        create_sides(lane, LANE_HOSTS);
+    tables *worker = &hosts->workers[number];
+    pthread_mutex_lock(&worker->lock);
+    if (!worker->sides[0])
+        create_sides(worker, WORKER_HOSTS);
     for (uint32_t done = 0, step; done < batch->count; done += step) {
-        step = PG_MIN(batch->count - done, LANE_HOSTS / 8);
+        step = PG_MIN(batch->count - done, WORKER_HOSTS / 8);
         for (pg_side side = 0; side < PG_SIDES; side++)
-            if (pg_heavy_hitters_room(lane->sides[side]) < step)
-                hand_on(hosts, lane->sides[side], side);
+            if (pg_heavy_hitters_room(worker->sides[side]) < step)
+                hand_on(hosts, worker->sides[side], side);
         const pg_batch part = pg_batch_part(batch, done, step);
-        count(lane, &part, hosts->tunnels);
+        count(worker, &part, hosts->tunnels);
     }
-    pthread_mutex_unlock(&lane->lock);
+    pthread_mutex_unlock(&worker->lock);
     return true;
 }
 
 pg_batch_consumer pg_hosts_consumer(pg_hosts *hosts) {
-    return (pg_batch_consumer){.context = hosts, .see = see};
+    return (pg_batch_consumer){.context = hosts, .consume = see};
 }
 
 pg_ranking pg_hosts_rank(pg_hosts *hosts, pg_side side, uint32_t most) {
-    for (tables *lane = hosts->lanes; lane < hosts->lanes + PG_MOST_WORKERS; lane++) {
-        pthread_mutex_lock(&lane->lock);
-        if (lane->sides[side])
-            hand_on(hosts, lane->sides[side], side);
-        pthread_mutex_unlock(&lane->lock);
+    for (tables *worker = hosts->workers; worker < hosts->workers + PG_MOST_WORKERS; worker++) {
+        pthread_mutex_lock(&worker->lock);
+        if (worker->sides[side])
+            hand_on(hosts, worker->sides[side], side);
+        pthread_mutex_unlock(&worker->lock);
     }
     pthread_mutex_lock(&hosts->shared.lock);
     const pg_ranking ranking = pg_heavy_hitters_rank(hosts->shared.sides[side], most);

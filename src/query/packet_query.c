@@ -44,8 +44,8 @@ typedef struct saving {
     pg_saved *saved;
 } saving;
 
-static bool save_selected(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane;
+static bool save_selected(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker;
     const saving *job = context;
     for (uint32_t at = 0; at < batch->count; at++) {
         const pg_descriptor descriptor = batch->descriptors[at];
@@ -73,7 +73,7 @@ bool pg_packet_query_save(const pg_packet_query *stretch, const char *path, uint
     if (!job.writer)
         return false;
     saved->cut =
-        !pg_packet_query_scan(stretch, (pg_batch_consumer){.context = &job, .see = save_selected}, error);
+        !pg_packet_query_scan(stretch, (pg_batch_consumer){.context = &job, .consume = save_selected}, error);
     saved->bytes = pg_writer_size(job.writer);
     return pg_writer_close(job.writer, error) && (!saved->cut || saved->packets);
 }

@@ -1,4 +1,4 @@
-/* Each lane fills a chunk of its own with no lock, and takes the one lock only to exchange it for an empty
+/* Each worker fills a chunk of its own with no lock, and takes the one lock only to exchange it for an empty
  * one. Packets never change once stored, so an excerpt is just a hold on some chunks. */
 #include "portglow/query/packet_ring.h"
 
@@ -23,9 +23,9 @@ enum {
 typedef struct chunk {
     struct chunk *next;
     atomic_uint holds; /* the buffer's, and one for each excerpt */
-    atomic_uint count; /* released by the lane after it stores packets, acquired in `hold` */
-    uint32_t lane, used, room;
-    uint64_t base; /* packets that the lane stored before these */
+    atomic_uint count; /* released by the worker after it stores packets, acquired in `hold` */
+    uint32_t worker, used, room;
+    uint64_t base; /* packets that the worker stored before these */
     size_t size;
     int64_t *stamps, *times;
     uint8_t *bytes;
@@ -36,7 +36,7 @@ struct pg_packet_ring {
     pg_packet_ring_desc desc;
     uint32_t chunk_packets;
     pthread_mutex_t lock;
-    chunk *open[PG_MOST_WORKERS]; /* changed under the lock, and only by the lane itself */
+    chunk *open[PG_MOST_WORKERS]; /* changed under the lock, and only by the worker itself */
     chunk *oldest, *newest;       /* full ones, in the order in which they filled */
     uint64_t size;                /* of open and full ones together */
     int64_t whole_from;           /* no packet of this time or later has been dropped */
@@ -51,7 +51,7 @@ struct pg_packet_range {
     atomic_uint holds;
     int64_t start;
     uint32_t count;
-    piece pieces[]; /* by lane, then in order; none is empty */
+    piece pieces[]; /* by worker, then in order; none is empty */
 };
 
 static void release(chunk *held) {
@@ -76,8 +76,8 @@ void pg_packet_ring_destroy(pg_packet_ring *recent) {
         next = each->next;
         release(each);
     }
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        release(recent->open[lane]);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        release(recent->open[worker]);
     pthread_mutex_destroy(&recent->lock);
     free(recent);
 }
@@ -98,14 +98,14 @@ static chunk *make_room(pg_packet_ring *recent, size_t size) {
     return spare;
 }
 
-/* Gives the lane an empty chunk with room for a packet of `needed` bytes. */
-static chunk *exchange(pg_packet_ring *recent, uint32_t lane, uint32_t needed) {
+/* Gives the worker an empty chunk with room for a packet of `needed` bytes. */
+static chunk *exchange(pg_packet_ring *recent, uint32_t worker, uint32_t needed) {
     const uint32_t packets = recent->chunk_packets;
     const size_t head = sizeof(chunk) + (size_t)packets * DESCRIPTOR_SIZE;
     const size_t size = PG_MAX((size_t)CHUNK_SIZE, head + needed);
 
     pthread_mutex_lock(&recent->lock);
-    chunk *full = recent->open[lane];
+    chunk *full = recent->open[worker];
     const uint64_t base = full ? full->base + atomic_load(&full->count) : 0;
     if (full) {
         *(recent->oldest ? &recent->newest->next : &recent->oldest) = full;
@@ -114,11 +114,12 @@ static chunk *exchange(pg_packet_ring *recent, uint32_t lane, uint32_t needed) {
     chunk *fresh = make_room(recent, size);
     if (!fresh)
         fresh = pg_realloc(NULL, size, 1);
-    *fresh = (chunk){.holds = 1, .lane = lane, .room = (uint32_t)(size - head), .base = base, .size = size};
+    *fresh =
+        (chunk){.holds = 1, .worker = worker, .room = (uint32_t)(size - head), .base = base, .size = size};
     fresh->stamps = (int64_t *)(fresh->descriptors + packets);
     fresh->times = fresh->stamps + packets;
     fresh->bytes = (uint8_t *)(fresh->times + packets);
-    recent->open[lane] = fresh;
+    recent->open[worker] = fresh;
     pthread_mutex_unlock(&recent->lock);
     return fresh;
 }
@@ -179,23 +180,23 @@ static uint32_t fill(const pg_packet_ring *recent, chunk *open, const pg_batch *
     return count;
 }
 
-static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)error;
     pg_packet_ring *recent = context;
-    chunk *open = recent->open[lane];
+    chunk *open = recent->open[worker];
     for (uint32_t at = 0; at < batch->count;) {
         at += open ? fill(recent, open, batch, at) : 0;
         if (at < batch->count) {
             const pg_descriptor *descriptor = &batch->descriptors[at];
-            open =
-                exchange(recent, lane, kept_of(batch->bytes + descriptor->offset, descriptor, &recent->desc));
+            open = exchange(recent, worker,
+                            kept_of(batch->bytes + descriptor->offset, descriptor, &recent->desc));
         }
     }
     return true;
 }
 
 pg_batch_consumer pg_packet_ring_consumer(pg_packet_ring *recent) {
-    return (pg_batch_consumer){.context = recent, .see = see};
+    return (pg_batch_consumer){.context = recent, .consume = see};
 }
 
 /* The first packet of the piece at `time` or later. */
@@ -213,8 +214,8 @@ static uint32_t first_at(piece within, int64_t time) {
 static void hold(pg_packet_range *excerpt, chunk *each, int64_t from, int64_t to,
                  const pg_packet_ring_cursor *cursor) {
     piece part = {each, 0, atomic_load_explicit(&each->count, memory_order_acquire)};
-    if (cursor && cursor->packets[each->lane] > each->base)
-        part.first = (uint32_t)PG_MIN(cursor->packets[each->lane] - each->base, part.end);
+    if (cursor && cursor->packets[each->worker] > each->base)
+        part.first = (uint32_t)PG_MIN(cursor->packets[each->worker] - each->base, part.end);
     if (part.first < part.end && each->times[part.first] < from)
         part.first = first_at(part, from);
     if (part.first < part.end && each->times[part.end - 1] >= to)
@@ -225,9 +226,10 @@ static void hold(pg_packet_range *excerpt, chunk *each, int64_t from, int64_t to
     excerpt->pieces[excerpt->count++] = part;
 }
 
-static int by_lane_and_order(const void *one, const void *other) {
+static int by_worker_and_order(const void *one, const void *other) {
     const chunk *a = ((const piece *)one)->chunk, *b = ((const piece *)other)->chunk;
-    return a->lane != b->lane ? (int)a->lane - (int)b->lane : (a->base > b->base) - (a->base < b->base);
+    return a->worker != b->worker ? (int)a->worker - (int)b->worker
+                                  : (a->base > b->base) - (a->base < b->base);
 }
 
 pg_packet_range *pg_packet_ring_excerpt(pg_packet_ring *recent, int64_t from, int64_t to,
@@ -238,19 +240,19 @@ pg_packet_range *pg_packet_ring_excerpt(pg_packet_ring *recent, int64_t from, in
 
     pthread_mutex_lock(&recent->lock);
     excerpt->start = PG_MAX(from, PG_MIN(recent->whole_from, to));
-    /* A slow lane's chunk reaches further back than the others, and would be overweighted there. */
+    /* A slow worker's chunk reaches further back than the others, and would be overweighted there. */
     if (!cursor)
         from = excerpt->start;
     for (chunk *each = recent->oldest; each; each = each->next)
         hold(excerpt, each, from, to, cursor);
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        if (recent->open[lane])
-            hold(excerpt, recent->open[lane], from, to, cursor);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        if (recent->open[worker])
+            hold(excerpt, recent->open[worker], from, to, cursor);
     pthread_mutex_unlock(&recent->lock);
 
-    qsort(excerpt->pieces, excerpt->count, sizeof(piece), by_lane_and_order);
+    qsort(excerpt->pieces, excerpt->count, sizeof(piece), by_worker_and_order);
     for (const piece *part = excerpt->pieces; cursor && part < excerpt->pieces + excerpt->count; part++)
-        cursor->packets[part->chunk->lane] = part->chunk->base + part->end;
+        cursor->packets[part->chunk->worker] = part->chunk->base + part->end;
     return excerpt;
 }
 
@@ -272,45 +274,49 @@ int64_t pg_packet_range_start(const pg_packet_range *excerpt) {
     return excerpt->start;
 }
 
-/* Where a scan has got to in one lane. */
+/* Where a scan has got to in one worker. */
 typedef struct reader {
     piece left;
     const piece *next;
 } reader;
 
-static int64_t next_time(const reader *lane) {
-    return lane->left.chunk->times[lane->left.first];
+static int64_t next_time(const reader *worker) {
+    return worker->left.chunk->times[worker->left.first];
 }
 
-/* Merges the lanes: the one that is furthest behind goes on until it passes another. */
+/* Merges the workers: the one that is furthest behind goes on until it passes another. */
 bool pg_packet_range_scan(const pg_packet_range *excerpt, pg_batch_consumer consumer, pg_error *error) {
     const piece *const end = excerpt->pieces + excerpt->count;
-    reader lanes[PG_MOST_WORKERS];
+    reader workers[PG_MOST_WORKERS];
     uint32_t count = 0;
     for (const piece *part = excerpt->pieces; part < end; part++)
-        if (count == 0 || part->chunk->lane != part[-1].chunk->lane)
-            lanes[count++] = (reader){*part, part + 1};
+        if (count == 0 || part->chunk->worker != part[-1].chunk->worker)
+            workers[count++] = (reader){*part, part + 1};
     while (count) {
-        reader *lane = lanes;
+        reader *worker = workers;
         int64_t until = PG_FOREVER - 1;
-        for (reader *other = lanes + 1; other < lanes + count; other++) {
-            until = PG_MIN(until, PG_MAX(next_time(other), next_time(lane)));
-            if (next_time(other) < next_time(lane))
-                lane = other;
+        for (reader *other = workers + 1; other < workers + count; other++) {
+            until = PG_MIN(until, PG_MAX(next_time(other), next_time(worker)));
+            if (next_time(other) < next_time(worker))
+                worker = other;
         }
-        const chunk *source = lane->left.chunk;
-        const uint32_t stop = first_at(lane->left, until + 1);
-        const pg_batch whole = {source->bytes, source->descriptors, source->stamps, source->times, stop};
-        const pg_batch run = pg_batch_part(&whole, lane->left.first, stop - lane->left.first);
-        if (!consumer.see(consumer.context, 0, &run, error))
+        const chunk *source = worker->left.chunk;
+        const uint32_t stop = first_at(worker->left, until + 1);
+        const pg_batch whole = {.bytes = source->bytes,
+                                .descriptors = source->descriptors,
+                                .stamps = source->stamps,
+                                .times = source->times,
+                                .count = stop};
+        const pg_batch run = pg_batch_part(&whole, worker->left.first, stop - worker->left.first);
+        if (!consumer.consume(consumer.context, 0, &run, error))
             return false;
-        lane->left.first = stop;
-        if (stop < lane->left.end)
+        worker->left.first = stop;
+        if (stop < worker->left.end)
             continue;
-        if (lane->next < end && lane->next->chunk->lane == source->lane)
-            lane->left = *lane->next++;
+        if (worker->next < end && worker->next->chunk->worker == source->worker)
+            worker->left = *worker->next++;
         else
-            *lane = lanes[--count];
+            *worker = workers[--count];
     }
     return !consumer.flush || consumer.flush(consumer.context, 0, error);
 }

@@ -87,8 +87,8 @@ static void count(survey *state, const uint8_t *bytes, const pg_decoded *packet,
                        counter);
 }
 
-static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane;
+static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker;
     survey *state = context;
     pg_query_limits *limits = state->limits;
     for (uint32_t at = 0; at < batch->count; at++) {
@@ -157,7 +157,7 @@ bool pg_packet_query_run(const pg_packet_query *stretch, pg_query_limits *limits
     for (pg_side side = 0; side < PG_SIDES; side++)
         state.hosts[side] = pg_heavy_hitters_create(SURVEY_HOSTS, sizeof(traits));
     answer->cut_short =
-        !pg_packet_query_scan(stretch, (pg_batch_consumer){.context = &state, .see = see}, error);
+        !pg_packet_query_scan(stretch, (pg_batch_consumer){.context = &state, .consume = see}, error);
     rank_ports(&state);
     answer->peers = pg_heavy_hitters_distinct_in_either(state.hosts[PG_SIDE_SRC], state.hosts[PG_SIDE_DST]);
     answer->peers.count -= stretch->selection.host.version && answer->peers.count;

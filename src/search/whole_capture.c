@@ -11,12 +11,15 @@ static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, p
     reading *pass = context;
     int64_t times[64]; /* few, so that a slow search is soon called off */
     for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
-        const pg_batch part = {batch->bytes, batch->descriptors + first, batch->stamps + first, times,
-                               PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times))};
+        const pg_batch part = {.bytes = batch->bytes,
+                               .descriptors = batch->descriptors + first,
+                               .stamps = batch->stamps + first,
+                               .times = times,
+                               .count = PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times))};
         pass->origin = pass->origin < 0 ? batch->times[0] : pass->origin;
         for (uint32_t i = 0; i < part.count; i++)
             times[i] = batch->times[first + i] - pass->origin;
-        if (!pass->consumer.see(pass->consumer.context, lane, &part, error))
+        if (!pass->consumer.consume(pass->consumer.context, lane, &part, error))
             return false;
     }
     return true;

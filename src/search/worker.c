@@ -69,7 +69,7 @@ static pg_search_worker *create_lane(pg_search *search, uint32_t number) {
     const uint32_t most = lane->capacity.payloads;
     for (block *each = lane->blocks; each < lane->blocks + (lane->cuda ? 2 : 1); each++) {
         each->chunk = pg_payload_batch_create(most, PG_LONGEST_RECORD);
-        if (search->desc.matching.see)
+        if (search->desc.matching.consume)
             each->frames =
                 (frames){pg_realloc(NULL, PG_LONGEST_RECORD, 1), pg_alloc(most, sizeof(pg_descriptor)),
                          pg_alloc(most, sizeof(int64_t)), pg_alloc(most, sizeof(int64_t)), 0};
@@ -124,7 +124,11 @@ static bool launch(pg_search_worker *lane, block *work, pg_error *error) {
 static bool pass_on_matching(pg_search_worker *lane, block *work, const uint64_t *matched, pg_error *error) {
     const pg_batch_consumer *consumer = &lane->search->desc.matching;
     const frames *kept = &work->frames;
-    pg_batch batch = {kept->bytes, kept->descriptors, kept->stamps, kept->times, 0};
+    pg_batch batch = {.bytes = kept->bytes,
+                      .descriptors = kept->descriptors,
+                      .stamps = kept->stamps,
+                      .times = kept->times,
+                      .count = 0};
     for (uint32_t i = 0; i < work->chunk.payloads.count; i++) {
         if (!(matched[i / 64] >> i % 64 & 1))
             continue;
@@ -133,7 +137,7 @@ static bool pass_on_matching(pg_search_worker *lane, block *work, const uint64_t
         kept->times[batch.count++] = work->chunk.notes[i].time;
         batch.times = work->chunk.notes[i].time < 0 ? NULL : batch.times;
     }
-    return batch.count == 0 || consumer->see(consumer->context, lane->number, &batch, error);
+    return batch.count == 0 || consumer->consume(consumer->context, lane->number, &batch, error);
 }
 
 static bool search_by_index(pg_search_worker *lane, const pg_string_pool *payloads, pg_hit_sink sink,

@@ -8,8 +8,14 @@
 
 enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */ };
 
+static uint64_t new_epoch(void) {
+    static atomic_uint_fast64_t epochs;
+    return atomic_fetch_add_explicit(&epochs, 1, memory_order_relaxed) + 1;
+}
+
 static pg_model *create_counters(void) {
     pg_model *model = pg_alloc(1, sizeof(pg_model));
+    model->epoch = new_epoch();
     model->present = pg_delta_sum_create();
     for (uint32_t ticks = 0; ticks < PG_EWMA_TICKS; ticks++)
         model->left[ticks] = (float)exp(-(double)ticks * TICK_SECONDS / (double)PG_EWMA_SECONDS);
@@ -68,6 +74,7 @@ void pg_model_clear_counters(pg_model *model) {
     pg_delta_sum_clear(model->present);
     drop_present_bucket(model);
     model->cursor = 0;
+    model->epoch = new_epoch();
     model->version++;
 }
 
@@ -200,6 +207,18 @@ bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, 
         model->changed[model->changes[index] / PG_PAGE_KEYS] = 0;
     model->change_count = 0;
     return listed;
+}
+
+bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uint32_t pages[PG_PAGES],
+                            uint32_t *count) {
+    const bool follows = cursor->epoch == model->epoch;
+    const uint64_t known = follows ? cursor->version : 0;
+    *count = 0;
+    for (uint32_t page = 0; known != model->version && page < PG_PAGES; page++)
+        if (model->page_versions[page] > known)
+            pages[(*count)++] = page;
+    *cursor = (pg_change_cursor){model->epoch, model->version};
+    return follows;
 }
 
 void pg_model_history(pg_model *model, int64_t from, int64_t to,

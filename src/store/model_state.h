@@ -6,8 +6,6 @@
 #include "rollup.h"
 
 enum {
-    PG_PAGE_KEYS = 64,
-    PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS,
     PG_EWMA_TICKS = 1024 /* after which nothing is left of any rate */
 };
 
@@ -24,6 +22,7 @@ struct pg_model {
     pg_delta_sum *spare;                /* empty, or NULL: lets a long tally be cleared with the lock free */
     pg_rankings *rankings;              /* NULL until asked for */
 
+    uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */
     uint64_t version;                 /* rises whenever a counter changes */
     uint64_t page_versions[PG_PAGES]; /* 0 for a page of keys that is all empty */
 

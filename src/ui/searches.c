@@ -58,7 +58,7 @@ bool pg_searches_check(const char *text, uint32_t errors, pg_error *error) {
 static void start_listed(pg_searches *self) {
     const pg_session *session = self->session;
     self->each[LISTED] = session->search;
-    if (!session->search || !session->lanes.list[0]->ops->clone)
+    if (!session->search || !session->queues.list[0]->ops->clone)
         return;
     const uint32_t count = pg_patterns_count(session->patterns);
     const char **texts = pg_alloc(count, sizeof *texts);

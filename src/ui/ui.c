@@ -68,7 +68,7 @@ static bool load_script(pg_script *script, const char *path, bool embedded, pg_e
 
 bool pg_ui_open(pg_ui *ui, const pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
-    const bool tour = session->lanes.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour &&
+    const bool tour = session->queues.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour &&
                       !options->captions && !options->script;
     *ui = (pg_ui){
         .session = session,

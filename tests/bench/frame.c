@@ -82,11 +82,11 @@ int main(void) {
     const bool cuda = pg_gpu_count(&error) > 0;
     const char *path = measure_scratch("frames.pcap");
     free(traffic_write(path, &(traffic_desc){.mix = TRAFFIC_SMALL, .size = measure_input_size() / 4}));
-    pg_rx_queues lanes = {.list = {pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)},
-                          .count = 1};
+    pg_rx_queues queues = {.list = {pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)},
+                           .count = 1};
     const pg_player_desc desc = {
-        .lanes = &lanes, .backend = {.cuda = cuda}, .speed = PG_SPEED_MAX, .loop = true, .index = true};
-    pg_player *player = lanes.list[0] ? pg_player_start(&desc, &error) : NULL;
+        .queues = &queues, .backend = {.cuda = cuda}, .speed = PG_SPEED_MAX, .loop = true, .index = true};
+    pg_player *player = queues.list[0] ? pg_player_start(&desc, &error) : NULL;
     if (!player)
         measure_fail("%s", error.text);
     if (time_views(player, cuda, 3840, 2160, true)) {
@@ -100,6 +100,6 @@ int main(void) {
         time_views(player, cuda, 1280, 720, false);
     }
     pg_player_destroy(player);
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
     return 0;
 }

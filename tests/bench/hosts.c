@@ -81,7 +81,7 @@ static double rank_flood(void *context) {
     while (link.sent < FLOOD) {
         next_senders(&link);
         const int64_t start = pg_now();
-        consumer.see(consumer.context, 0, &link.batch, NULL);
+        consumer.consume(consumer.context, 0, &link.batch, NULL);
         seconds += measure_since(start);
     }
     const pg_ranking top = pg_hosts_rank(hosts, PG_SIDE_SRC, HEAVY);
@@ -133,12 +133,12 @@ static double count_live(void *context) {
 
 static void bench_live(const char *work, bool buffer, bool inspect) {
     flood link = open_flood(USUAL_HOSTS);
-    const pg_rx_queues lanes = {{&link.source}, 1};
+    const pg_rx_queues queues = {{&link.source}, 1};
     pg_packet_ring *recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
     pg_error error;
     live_run run = {
         .player = pg_player_start(
-            &(pg_player_desc){.lanes = &lanes, .consumers = {{pg_packet_ring_consumer(recent)}, buffer}},
+            &(pg_player_desc){.queues = &queues, .consumers = {{pg_packet_ring_consumer(recent)}, buffer}},
             &error)};
     if (!run.player)
         measure_fail("%s", error.text);

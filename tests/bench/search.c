@@ -49,8 +49,8 @@ static bool wanted(const char *work) {
     return measure_wants("BENCH_WORK", work);
 }
 
-static bool note_start(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane, (void)batch, (void)error;
+static bool note_start(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker, (void)batch, (void)error;
     atomic_compare_exchange_strong(&((pass *)context)->first_batch, &(int64_t){0}, pg_now());
     return true;
 }
@@ -62,14 +62,14 @@ static void drop_counts(void *context, pg_delta delta) {
 /* As --report does: the packets are also counted, on the CPU. Returns bits of payload a second. */
 static double read_file(void *context) {
     pass *work = context;
-    pg_rx_queues lanes = {0};
+    pg_rx_queues queues = {0};
     pg_error error;
     work->first_batch = 0;
-    insist(pg_file_open_lanes(&(pg_file_desc){&work->file->path, .path_count = 1, .whole_packets = true},
-                              threads, &lanes, &error),
+    insist(pg_file_open_queues(&(pg_file_desc){&work->file->path, .path_count = 1, .whole_packets = true},
+                               threads, &queues, &error),
            &error);
     pg_parallel_counter *pump = pg_parallel_counter_start(
-        &(pg_parallel_counter_desc){&lanes, .consumers = {{{work, note_start, NULL}, work->consumer}, 2}},
+        &(pg_parallel_counter_desc){&queues, .consumers = {{{work, note_start, NULL}, work->consumer}, 2}},
         &error);
     pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
     while (step == PG_STEP_MORE)
@@ -77,7 +77,7 @@ static double read_file(void *context) {
     insist(step == PG_STEP_END, &error);
     const double seconds = measure_since(work->first_batch);
     pg_parallel_counter_destroy(pump);
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
     return 8.0 * (double)work->file->payload / seconds;
 }
 

@@ -30,11 +30,11 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     traffic.size = measure_input_size();
     traffic_counts *counts = traffic_write(path, &traffic);
     pg_error error;
-    pg_rx_queues lanes = {{pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)}, 1};
+    pg_rx_queues queues = {{pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)}, 1};
     const int64_t start = pg_now();
     pg_player *player =
-        lanes.list[0]
-            ? pg_player_start(&(pg_player_desc){.lanes = &lanes, .paused = true, .index = true}, &error)
+        queues.list[0]
+            ? pg_player_start(&(pg_player_desc){.queues = &queues, .paused = true, .index = true}, &error)
             : NULL;
     if (!player)
         measure_fail("%s", error.text);
@@ -64,7 +64,7 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     measure_note("  in processor time", measure_text(measure_of(work, SEEKS), 1, "ms").text);
     measure_note("  indexing it", pg_format("%.2f s", indexing).text);
     pg_player_destroy(player);
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
     free(counts);
 }
 

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     assert(pieces.failed == whole.failed && reading_same(&pieces, &whole, 0));
 
     reading parallel = reading_parallel(&desc, 2);
-    /* A simple packet block borrows the stamp before it, which a lane need not have seen. */
+    /* A simple packet block borrows the stamp before it, which a worker need not have seen. */
     if (memmem(data, size, "\3\0\0\0", 4) || memmem(data, size, "\0\0\0\3", 4))
         for (size_t at = 0; at < whole.count; at++)
             whole.list[at].stamp = READING_ANY_STAMP;

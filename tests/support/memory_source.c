@@ -96,6 +96,6 @@ static reader *create(tape *recording, pg_source_kind kind) {
     return self;
 }
 
-void tape_open(tape *recording, pg_source_kind kind, pg_rx_queues *lanes) {
-    *lanes = (pg_rx_queues){{&create(recording, kind)->source}, 1};
+void tape_open(tape *recording, pg_source_kind kind, pg_rx_queues *queues) {
+    *queues = (pg_rx_queues){{&create(recording, kind)->source}, 1};
 }

@@ -22,5 +22,5 @@ typedef struct tape {
     atomic_uint reads; /* by the source itself, not by clones */
 } tape;
 
-/* The tape must outlive the lanes. */
-void tape_open(tape *recording, pg_source_kind kind, pg_rx_queues *lanes);
+/* The tape must outlive the queues. */
+void tape_open(tape *recording, pg_source_kind kind, pg_rx_queues *queues);

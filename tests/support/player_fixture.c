@@ -8,8 +8,8 @@ static int64_t read_clock(void *context) {
 
 void rig_start(rig *self, tape *recording, pg_source_kind kind, pg_player_desc desc) {
     pg_error error;
-    tape_open(recording, kind, &self->lanes);
-    desc.lanes = &self->lanes;
+    tape_open(recording, kind, &self->queues);
+    desc.queues = &self->queues;
     desc.clock = self->threaded ? NULL : read_clock;
     desc.clock_context = self;
     self->player = pg_player_start(&desc, &error);
@@ -18,7 +18,7 @@ void rig_start(rig *self, tape *recording, pg_source_kind kind, pg_player_desc d
 
 void rig_end(rig *self) {
     pg_player_destroy(self->player);
-    pg_rx_queues_close(&self->lanes);
+    pg_rx_queues_close(&self->queues);
 }
 
 pg_player_status rig_pass(rig *self, int64_t duration) {

@@ -9,7 +9,7 @@
 #define RIG_ORIGIN (INT64_C(1700000000) * PG_SECOND)
 
 typedef struct rig {
-    pg_rx_queues lanes;
+    pg_rx_queues queues;
     pg_player *player;
     int64_t clock;
     bool threaded; /* set before starting, for a player on the real clock */

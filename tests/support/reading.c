@@ -3,11 +3,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-typedef struct lane {
+typedef struct worker {
     pg_source *source;
     pthread_t thread;
     reading delivered;
-} lane;
+} worker;
 
 static void append(reading *all, reading_record record) {
     if (all->count == all->capacity) {
@@ -40,14 +40,14 @@ bool reading_step(reading *all, pg_source *source) {
 }
 
 static void *drain(void *context) {
-    lane *self = context;
+    worker *self = context;
     while (reading_step(&self->delivered, self->source))
         continue;
     return NULL;
 }
 
 reading reading_ordered(const pg_file_desc *desc) {
-    lane only = {0};
+    worker only = {0};
     only.source = pg_file_open(desc, &only.delivered.error);
     only.delivered.failed = !only.source;
     if (only.source)
@@ -59,24 +59,24 @@ reading reading_ordered(const pg_file_desc *desc) {
 reading reading_parallel(const pg_file_desc *desc, uint32_t threads) {
     reading all = {0};
     pg_rx_queues sources = {0};
-    all.failed = !pg_file_open_lanes(desc, threads, &sources, &all.error);
+    all.failed = !pg_file_open_queues(desc, threads, &sources, &all.error);
     if (all.failed)
         return all;
-    lane *lanes = pg_alloc(sources.count, sizeof *lanes);
+    worker *queues = pg_alloc(sources.count, sizeof *queues);
     for (uint32_t at = 0; at < sources.count; at++) {
-        lanes[at].source = sources.list[at];
-        lanes[at].thread = pg_thread_start(drain, &lanes[at]);
+        queues[at].source = sources.list[at];
+        queues[at].thread = pg_thread_start(drain, &queues[at]);
     }
     for (uint32_t at = 0; at < sources.count; at++) {
-        reading *part = &lanes[at].delivered;
-        pthread_join(lanes[at].thread, NULL);
+        reading *part = &queues[at].delivered;
+        pthread_join(queues[at].thread, NULL);
         for (size_t index = 0; index < part->count; index++)
             append(&all, part->list[index]);
         if (part->failed)
             all.failed = true, all.error = part->error;
         reading_free(part);
     }
-    free(lanes);
+    free(queues);
     pg_rx_queues_close(&sources);
     reading_sort(&all);
     return all;

@@ -7,45 +7,46 @@
 #include "search_samples.h"
 
 /* Payload i comes from port i, and three in a row share a stamp. */
-typedef struct lane_job {
+typedef struct worker_job {
     const pg_string_pool *payloads;
     pg_batch_consumer consumer;
-    uint32_t lane, lanes;
+    uint32_t worker, workers;
     bool ok;
     pg_error error;
-} lane_job;
+} worker_job;
 
-static void *feed_lane(void *context) {
-    lane_job *job = context;
+static void *feed_worker(void *context) {
+    worker_job *job = context;
     uint8_t frame[UDP_FRAME_HEADERS + SAMPLE_LONGEST_PAYLOAD];
     job->ok = true;
-    for (uint32_t i = job->lane; i < job->payloads->count && job->ok; i += job->lanes) {
+    for (uint32_t i = job->worker; i < job->payloads->count && job->ok; i += job->workers) {
         const uint32_t size = pg_string_pool_length(job->payloads, i),
                        length = udp_frame_headers(frame, i, 53, size);
         memcpy(frame + UDP_FRAME_HEADERS, job->payloads->bytes + job->payloads->starts[i], size);
         const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
         const int64_t stamp = i / 3;
-        job->ok = job->consumer.see(job->consumer.context, job->lane,
-                                    &(pg_batch){frame, &descriptor, &stamp, NULL, 1}, &job->error);
+        job->ok = job->consumer.consume(job->consumer.context, job->worker,
+                                        &(pg_batch){frame, &descriptor, &stamp, NULL, 1}, &job->error);
     }
-    job->ok = job->ok && job->consumer.flush(job->consumer.context, job->lane, &job->error);
+    job->ok = job->ok && job->consumer.flush(job->consumer.context, job->worker, &job->error);
     return NULL;
 }
 
-static pg_search *search_lanes(const pg_search_desc *desc, const pg_string_pool *payloads, uint32_t lanes) {
+static pg_search *search_workers(const pg_search_desc *desc, const pg_string_pool *payloads,
+                                 uint32_t workers) {
     pg_error error;
     pg_search *search = pg_search_create(desc, &error);
     assert_ok(search, error);
-    lane_job jobs[4];
+    worker_job jobs[4];
     pthread_t threads[4];
-    for (uint32_t lane = 0; lane < lanes; lane++) {
-        jobs[lane] = (lane_job){payloads, pg_search_consumer(search), lane, .lanes = lanes};
-        assert_int_equal(pthread_create(&threads[lane], NULL, feed_lane, &jobs[lane]), 0);
+    for (uint32_t worker = 0; worker < workers; worker++) {
+        jobs[worker] = (worker_job){payloads, pg_search_consumer(search), worker, .workers = workers};
+        assert_int_equal(pthread_create(&threads[worker], NULL, feed_worker, &jobs[worker]), 0);
     }
-    for (uint32_t lane = 0; lane < lanes; lane++)
-        pthread_join(threads[lane], NULL);
-    for (uint32_t lane = 0; lane < lanes; lane++)
-        assert_ok(jobs[lane].ok, jobs[lane].error);
+    for (uint32_t worker = 0; worker < workers; worker++)
+        pthread_join(threads[worker], NULL);
+    for (uint32_t worker = 0; worker < workers; worker++)
+        assert_ok(jobs[worker].ok, jobs[worker].error);
     assert_int_equal(pg_search_describe(search).cuda, desc->backend.cuda);
     assert_int_equal(pg_search_describe(search).indexed, desc->engine == PG_ENGINE_INDEX);
     assert_int_equal(pg_search_describe(search).payload_bytes, pg_string_pool_size(payloads));
@@ -100,29 +101,30 @@ static void check_pattern(const sample *made, uint32_t pattern, pg_search *searc
 }
 
 static void check_searches(sample *made, const pg_backend_config *backend) {
-    /* Lanes are slow to start under compute-sanitizer, so CUDA takes one number of errors for each recipe. */
+    /* Workers are slow to start under compute-sanitizer, so CUDA takes one number of errors for each recipe.
+     */
     if (backend->cuda && made->errors != made->number % (PG_MOST_ERRORS + 1))
         return;
-    pg_search *search = search_lanes(&(pg_search_desc){made->patterns, *backend, .engine = PG_ENGINE_SCAN},
-                                     &made->payloads, 1);
+    pg_search *search = search_workers(&(pg_search_desc){made->patterns, *backend, .engine = PG_ENGINE_SCAN},
+                                       &made->payloads, 1);
     const pg_engine engine = made->errors % 2 ? PG_ENGINE_INDEX : PG_ENGINE_AUTO;
     pg_search *twin =
-        search_lanes(&(pg_search_desc){made->patterns, *backend, .engine = engine}, &made->payloads, 3);
+        search_workers(&(pg_search_desc){made->patterns, *backend, .engine = engine}, &made->payloads, 3);
     for (uint32_t pattern = 0; pattern < made->typed.count; pattern++)
         check_pattern(made, pattern, search, twin);
     pg_search_destroy(search);
     pg_search_destroy(twin);
 }
 
-void searches_agree_on_any_number_of_lanes(void **backend) {
+void searches_agree_on_any_number_of_workers(void **backend) {
     for_each_sample(check_searches, *backend);
 }
 
-static bool expect_next_port(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+static bool expect_next_port(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     uint32_t *next = context;
     for (uint32_t i = 0; i < batch->count; i++, *next += *next % 5 == 3 ? 2 : 1) {
         const uint8_t *frame = batch->bytes + batch->descriptors[i].offset;
-        if (lane != 0 || batch->times || batch->stamps[i] != *next / 3 ||
+        if (worker != 0 || batch->times || batch->stamps[i] != *next / 3 ||
             (uint32_t)(frame[34] << 8 | frame[35]) != *next)
             return pg_fail(error, "packet %u did not come next", *next);
     }
@@ -144,7 +146,7 @@ void very_many_hits_are_all_counted(void **backend) {
     pg_patterns *patterns = type_patterns(&typed, 1, false);
     for (pg_engine engine = PG_ENGINE_SCAN; engine <= PG_ENGINE_INDEX; engine++) {
         uint32_t next = 0;
-        pg_search *search = search_lanes(
+        pg_search *search = search_workers(
             &(pg_search_desc){
                 patterns, *(pg_backend_config *)*backend, engine, {&next, expect_next_port, NULL}},
             &payloads, 1);
@@ -177,10 +179,10 @@ void payloads_larger_than_a_block_are_searched(void **backend) {
         pg_search *search = pg_search_create(
             &(pg_search_desc){patterns, *(pg_backend_config *)*backend, .engine = engine}, &error);
         const pg_batch_consumer consumer = pg_search_consumer(search);
-        assert_ok(
-            consumer.see(search, 7, &(pg_batch){frame, descriptors, (int64_t[]){1, 2, 3}, NULL, 3}, &error) &&
-                consumer.flush(search, 7, &error),
-            error);
+        assert_ok(consumer.consume(search, 7, &(pg_batch){frame, descriptors, (int64_t[]){1, 2, 3}, NULL, 3},
+                                   &error) &&
+                      consumer.flush(search, 7, &error),
+                  error);
         pg_position position;
         assert_int_equal(pg_search_match(search, 0).packets, 3);
         assert_int_equal(pg_search_positions(search, 1, &position, 1), 1);

@@ -15,7 +15,7 @@ uint32_t udp_frame_headers(uint8_t *frame, uint32_t src_port, uint32_t dst_port,
 void scan_agrees_with_plain_distance(void **backend);
 void index_agrees_with_plain_distance(void **backend);
 void index_agrees_where_queries_go_to_the_scan(void **backend);
-void searches_agree_on_any_number_of_lanes(void **backend);
+void searches_agree_on_any_number_of_workers(void **backend);
 void very_many_hits_are_all_counted(void **backend);
 void payloads_larger_than_a_block_are_searched(void **backend);
 
@@ -24,7 +24,7 @@ void payloads_larger_than_a_block_are_searched(void **backend);
     cmocka_unit_test_prestate(scan_agrees_with_plain_distance, backend), \
     cmocka_unit_test_prestate(index_agrees_with_plain_distance, backend), \
     cmocka_unit_test_prestate(index_agrees_where_queries_go_to_the_scan, backend), \
-    cmocka_unit_test_prestate(searches_agree_on_any_number_of_lanes, backend), \
+    cmocka_unit_test_prestate(searches_agree_on_any_number_of_workers, backend), \
     cmocka_unit_test_prestate(very_many_hits_are_all_counted, backend), \
     cmocka_unit_test_prestate(payloads_larger_than_a_block_are_searched, backend)
 /* clang-format on */

@@ -7,8 +7,8 @@
 #include "portglow/pipeline/parallel_counter.h"
 #include "support/measure.h"
 
-static bool note_first_batch(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane, (void)batch, (void)error;
+static bool note_first_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker, (void)batch, (void)error;
     _Atomic int64_t *first = context;
     int64_t never = 0;
     if (!atomic_load_explicit(first, memory_order_relaxed))
@@ -21,7 +21,7 @@ double totals_pass(void *context) {
     pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
     explicit_bzero(counters, PG_KEYS * sizeof *counters); /* so that its page faults are not timed */
     _Atomic int64_t first = 0;
-    pg_rx_queues lanes = {0};
+    pg_rx_queues queues = {0};
     pg_error error;
     const uint32_t plays = PG_MAX(run->plays, 1);
     const char *paths[plays];
@@ -29,11 +29,11 @@ double totals_pass(void *context) {
         paths[play] = run->path;
     const pg_file_desc file = {.paths = paths, .path_count = plays, .filter = run->filter};
     const pg_parallel_counter_desc desc = {
-        .lanes = &lanes,
+        .queues = &queues,
         .backend = {.cuda = run->cuda},
-        .consumers = {.list = {{.context = &first, .see = note_first_batch}}, .count = 1}};
+        .consumers = {.list = {{.context = &first, .consume = note_first_batch}}, .count = 1}};
     const int64_t start = pg_now();
-    pg_parallel_counter *pump = pg_file_open_lanes(&file, run->threads, &lanes, &error)
+    pg_parallel_counter *pump = pg_file_open_queues(&file, run->threads, &queues, &error)
                                     ? pg_parallel_counter_start(&desc, &error)
                                     : NULL;
     pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
@@ -48,7 +48,7 @@ double totals_pass(void *context) {
     const double seconds = measure_since(first);
     run->start_up = (double)(first - start) / PG_SECOND;
     pg_parallel_counter_destroy(pump);
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
     for (uint32_t key = 0; key < PG_KEYS; key++) {
         if (counters[key].packets % plays || counters[key].bytes % plays)
             measure_fail("%s was not counted the same in each play", run->path);

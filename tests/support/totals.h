@@ -1,4 +1,4 @@
-/* File to counters, the way a plain report does it: lanes and a pump. */
+/* File to counters, the way a plain report does it: workers and a pump. */
 #pragma once
 
 #include "portglow/capture/file.h"

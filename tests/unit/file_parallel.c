@@ -1,4 +1,4 @@
-/* Parallel lanes against the ordered reader, on files made to mislead a guess at where a record starts. */
+/* Parallel queues against the ordered reader, on files made to mislead a guess at where a record starts. */
 
 #include <string.h>
 
@@ -147,19 +147,20 @@ static void pump_counts_exactly_and_can_be_left_early(void **state) {
     traffic_counts *counts = traffic_write(path, &(traffic_desc){TRAFFIC_MIXED, true, 12 << 20, 0});
     for (uint32_t threads = 1; threads < 8; threads += 3) {
         totals_pass(&(totals_run){.path = path, .threads = threads, .counts = counts});
-        pg_rx_queues lanes = {0};
+        pg_rx_queues queues = {0};
         pg_error error;
-        assert_ok(pg_file_open_lanes(&(pg_file_desc){&path, 1, NULL, 4096}, threads, &lanes, &error), error);
+        assert_ok(pg_file_open_queues(&(pg_file_desc){&path, 1, NULL, 4096}, threads, &queues, &error),
+                  error);
         pg_parallel_counter *pump =
-            pg_parallel_counter_start(&(pg_parallel_counter_desc){.lanes = &lanes}, &error);
+            pg_parallel_counter_start(&(pg_parallel_counter_desc){.queues = &queues}, &error);
         assert_ok(pump, error);
         pg_source_status status = {0};
         for (const int64_t start = pg_now(); !status.received && measure_since(start) < 60;)
-            lanes.list[0]->ops->status(lanes.list[0], &status);
+            queues.list[0]->ops->status(queues.list[0], &status);
         assert_in_range(status.received, 1, counts->packets);
         pg_parallel_counter_stop(pump);
         pg_parallel_counter_destroy(pump);
-        pg_rx_queues_close(&lanes);
+        pg_rx_queues_close(&queues);
     }
     free(counts);
 }

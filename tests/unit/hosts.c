@@ -13,34 +13,34 @@ enum { STEP = 5000, MOST_THREADS = 5 };
 typedef struct share {
     pg_batch_consumer consumer;
     const uint32_t *senders;
-    uint32_t count, lane, lanes;
+    uint32_t count, worker, workers;
 } share;
 
 static void *send_share(void *context) {
     const share *job = context;
     crowd_packet *packets = pg_alloc(STEP, sizeof *packets);
-    for (uint32_t first = job->lane * STEP; first < job->count; first += job->lanes * STEP) {
+    for (uint32_t first = job->worker * STEP; first < job->count; first += job->workers * STEP) {
         const uint32_t count = PG_MIN(job->count - first, STEP);
         for (uint32_t at = 0; at < count; at++)
             packets[at] = (crowd_packet){.host = {job->senders[first + at], 1}};
         pg_batch batch = crowd_batch(packets, count);
-        job->consumer.see(job->consumer.context, job->lane, &batch, &(pg_error){0});
+        job->consumer.consume(job->consumer.context, job->worker, &batch, &(pg_error){0});
         crowd_free(&batch);
     }
     free(packets);
     return NULL;
 }
 
-static pg_ranking rank_senders(const uint32_t *senders, uint32_t count, uint32_t lanes, uint32_t most) {
+static pg_ranking rank_senders(const uint32_t *senders, uint32_t count, uint32_t workers, uint32_t most) {
     pg_hosts *hosts = pg_hosts_create(PG_TUNNELS_OUTER);
     pthread_t threads[MOST_THREADS];
     share jobs[MOST_THREADS];
-    for (uint32_t lane = 0; lane < lanes; lane++) {
-        jobs[lane] = (share){pg_hosts_consumer(hosts), senders, count, lane, lanes};
-        assert_int_equal(pthread_create(&threads[lane], NULL, send_share, &jobs[lane]), 0);
+    for (uint32_t worker = 0; worker < workers; worker++) {
+        jobs[worker] = (share){pg_hosts_consumer(hosts), senders, count, worker, workers};
+        assert_int_equal(pthread_create(&threads[worker], NULL, send_share, &jobs[worker]), 0);
     }
-    for (uint32_t lane = 0; lane < lanes; lane++)
-        pthread_join(threads[lane], NULL);
+    for (uint32_t worker = 0; worker < workers; worker++)
+        pthread_join(threads[worker], NULL);
     const pg_ranking ranking = pg_hosts_rank(hosts, PG_SIDE_SRC, most),
                      victim = pg_hosts_rank(hosts, PG_SIDE_DST, most);
     assert_int_equal(victim.count, count > 0);
@@ -63,7 +63,7 @@ static void no_packets_give_no_hosts(void **state) {
     free(ranking.list);
 }
 
-static void exact_up_to_the_limit_on_any_number_of_lanes(void **state) {
+static void exact_up_to_the_limit_on_any_number_of_workers(void **state) {
     (void)state;
     enum { PACKETS = 2 * PG_EXACT_HOSTS, TOP = 100 };
     uint32_t *senders = pg_alloc(PACKETS, sizeof *senders), *truth = pg_alloc(PG_EXACT_HOSTS, sizeof *truth);
@@ -166,7 +166,7 @@ static void a_bad_line_is_refused_by_number(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(no_packets_give_no_hosts),
-                                       cmocka_unit_test(exact_up_to_the_limit_on_any_number_of_lanes),
+                                       cmocka_unit_test(exact_up_to_the_limit_on_any_number_of_workers),
                                        cmocka_unit_test(a_spoofed_flood_hides_no_heavy_sender),
                                        cmocka_unit_test(names_are_read_as_people_type_them),
                                        cmocka_unit_test(a_bad_line_is_refused_by_number)};

@@ -9,7 +9,7 @@
 #include "support/host_traffic.h"
 #include "support/measure.h"
 
-enum { PACKETS = 20000, FROM = 1000, TO = 19000, LANES = 3, HOSTS = 301 };
+enum { PACKETS = 20000, FROM = 1000, TO = 19000, WORKERS = 3, HOSTS = 301 };
 
 static crowd_packet packets[PACKETS];
 static pg_batch everything;
@@ -27,7 +27,7 @@ static void fill(pg_packet_ring *recent, const pg_batch *batch) {
     const pg_batch_consumer consumer = pg_packet_ring_consumer(recent);
     for (uint32_t first = 0; first < batch->count; first += 37) {
         const pg_batch part = pg_batch_part(batch, first, PG_MIN(batch->count - first, 37));
-        consumer.see(consumer.context, first % LANES, &part, &(pg_error){0});
+        consumer.consume(consumer.context, first % WORKERS, &part, &(pg_error){0});
     }
 }
 
@@ -251,8 +251,8 @@ static void a_full_buffer_keeps_the_newest_and_says_from_when(void **state) {
     pg_packet_ring_destroy(past.recent);
 }
 
-static bool verify(void *count, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane, (void)error;
+static bool verify(void *count, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker, (void)error;
     for (uint32_t at = 0; at < batch->count; at++) {
         const pg_descriptor source = everything.descriptors[batch->times[at] / PG_MILLISECOND];
         assert_int_equal(batch->descriptors[at].length, source.length);

@@ -20,7 +20,7 @@ static const pg_selection domain = {.target = {PG_PICK_PORTS, 53, 53, PG_SHOW_DS
 static const char domain_filter[] = "udp dst port 53 or (vlan and udp dst port 53)";
 
 typedef struct stage {
-    pg_rx_queues lanes;
+    pg_rx_queues queues;
     pg_packet_archive past;
     int64_t now;
 } stage;
@@ -56,9 +56,10 @@ static int open_stage(void **state) {
     const char *const *input = strcmp(way, "cut") == 0 ? &cut_path : &path;
     stage *made = *state = pg_alloc(1, sizeof *made);
     pg_error error;
-    made->lanes = (pg_rx_queues){{pg_file_open(&(pg_file_desc){.paths = input, .path_count = 1}, &error)}, 1};
-    assert_ok(made->lanes.list[0], error);
-    const pg_player_desc desc = {.lanes = &made->lanes,
+    made->queues =
+        (pg_rx_queues){{pg_file_open(&(pg_file_desc){.paths = input, .path_count = 1}, &error)}, 1};
+    assert_ok(made->queues.list[0], error);
+    const pg_player_desc desc = {.queues = &made->queues,
                                  .history_bytes = 16 << 20,
                                  .paused = true,
                                  .index = true,
@@ -73,7 +74,7 @@ static int open_stage(void **state) {
 static int close_stage(void **state) {
     stage *made = *state;
     pg_player_destroy(made->past.player);
-    pg_rx_queues_close(&made->lanes);
+    pg_rx_queues_close(&made->queues);
     pg_packet_ring_destroy(made->past.recent);
     free(made);
     return 0;
@@ -154,7 +155,7 @@ static void the_answer_follows_the_playhead_and_a_save_is_the_answer_shown(void 
 static void capture(const pg_packet_archive *past, uint32_t first, uint32_t count) {
     const pg_batch part = pg_batch_part(&everything, first, count);
     const pg_batch_consumer consumer = pg_packet_ring_consumer(past->recent);
-    consumer.see(consumer.context, 0, &part, &(pg_error){0});
+    consumer.consume(consumer.context, 0, &part, &(pg_error){0});
 }
 
 static void a_live_answer_can_be_saved_after_the_buffer_has_dropped_it(void **state) {

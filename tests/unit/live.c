@@ -34,46 +34,46 @@ static pg_rx_queues open_loopback(void) {
     static const char *const names[] = {"lo"};
     if ((unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) || !set_loopback(true))
         skip_because("cannot make a network namespace");
-    pg_rx_queues lanes = {0};
+    pg_rx_queues queues = {0};
     pg_error error;
-    assert_ok(pg_live_open(&(pg_live_desc){.interfaces = names, .interface_count = 1}, &lanes, &error),
+    assert_ok(pg_live_open(&(pg_live_desc){.interfaces = names, .interface_count = 1}, &queues, &error),
               error);
-    return lanes;
+    return queues;
 }
 
-static pg_source_status status_after_reading(pg_source *lane, int64_t wait) {
+static pg_source_status status_after_reading(pg_source *worker, int64_t wait) {
     pg_batch batch;
     pg_error error;
-    assert_int_not_equal(lane->ops->read(lane, &batch, wait, &error), PG_READ_FAILED);
+    assert_int_not_equal(worker->ops->read(worker, &batch, wait, &error), PG_READ_FAILED);
     pg_source_status status;
-    lane->ops->status(lane, &status);
+    worker->ops->status(worker, &status);
     return status;
 }
 
 static void drops_add_up_past_32_bits(void **state) {
     (void)state;
-    pg_rx_queues lanes = open_loopback();
+    pg_rx_queues queues = open_loopback();
     for (uint64_t round = 1; round <= 3; round++) {
         extra_drops = 3000000000;
-        const pg_source_status status = status_after_reading(lanes.list[0], 0);
+        const pg_source_status status = status_after_reading(queues.list[0], 0);
         assert_true(status.drops_known);
         assert_int_equal(status.dropped, round * 3000000000);
     }
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
 }
 
 static void the_status_follows_the_interface(void **state) {
     (void)state;
-    pg_rx_queues lanes = open_loopback();
-    assert_string_equal(status_after_reading(lanes.list[0], 0).name, "lo");
+    pg_rx_queues queues = open_loopback();
+    assert_string_equal(status_after_reading(queues.list[0], 0).name, "lo");
     for (int up = 0; up <= 1; up++) {
         assert_true(set_loopback(up));
-        pg_source_status status = status_after_reading(lanes.list[0], PG_MILLISECOND);
+        pg_source_status status = status_after_reading(queues.list[0], PG_MILLISECOND);
         for (int tries = 0; tries < 600 && (status.trouble[0] == '\0') != up; tries++)
-            status = status_after_reading(lanes.list[0], PG_TICK);
+            status = status_after_reading(queues.list[0], PG_TICK);
         assert_string_equal(status.trouble, up ? "" : "lo is down");
     }
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
 }
 
 int main(void) {

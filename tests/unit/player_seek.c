@@ -167,9 +167,9 @@ typedef struct witness {
     int64_t last_time, next_tick;
 } witness;
 
-static bool see(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     witness *seen = context;
-    (void)lane, (void)error;
+    (void)worker, (void)error;
     seen->packets += batch->count;
     seen->last_time = batch->times[batch->count - 1];
     return true;

@@ -21,23 +21,23 @@ static pg_search_job *create_search_job(pg_engine engine) {
     return pg_search_job_create(&(pg_search_job_desc){{.cuda = pg_gpu_count(&error) > 0}, engine, 2});
 }
 
-static desk open_demo(pg_engine engine, int64_t duration, pg_rx_queues *lanes) {
+static desk open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) {
     pg_error error;
     desk at = {.search_job = create_search_job(engine)};
-    *lanes = (pg_rx_queues){{pg_demo_open(&(pg_demo_desc){0}, &error)}, 1};
-    assert_ok(lanes->list[0], error);
+    *queues = (pg_rx_queues){{pg_demo_open(&(pg_demo_desc){0}, &error)}, 1};
+    assert_ok(queues->list[0], error);
     at.rig.player = pg_player_start(
-        &(pg_player_desc){lanes, .limits.duration = duration, .history_bytes = 16 << 20, .paused = true},
+        &(pg_player_desc){queues, .limits.duration = duration, .history_bytes = 16 << 20, .paused = true},
         &error);
     assert_ok(at.rig.player, error);
     return at;
 }
 
-static void close_desk(desk *at, pg_rx_queues *lanes) {
+static void close_desk(desk *at, pg_rx_queues *queues) {
     pg_player_stop(at->rig.player);
     pg_search_job_destroy(at->search_job);
     pg_player_destroy(at->rig.player);
-    pg_rx_queues_close(lanes);
+    pg_rx_queues_close(queues);
 }
 
 static pg_search *ask(desk *at, const char *text, uint32_t errors) {
@@ -55,8 +55,8 @@ typedef struct plain_count {
     int64_t first;
 } plain_count;
 
-static bool count_plainly(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane, (void)error;
+static bool count_plainly(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker, (void)error;
     plain_count *count = context;
     for (uint32_t i = 0; i < batch->count; i++) {
         const uint8_t *frame = batch->bytes + batch->descriptors[i].offset;
@@ -91,13 +91,13 @@ static void expect_answer(desk *at, const char *text, uint32_t errors, bool inde
 static void each_engine_answers_for_the_whole_capture(void **state) {
     (void)state;
     for (pg_engine engine = PG_ENGINE_AUTO; engine <= PG_ENGINE_INDEX; engine++) {
-        pg_rx_queues lanes;
-        desk at = open_demo(engine, PG_SECOND, &lanes);
+        pg_rx_queues queues;
+        desk at = open_demo(engine, PG_SECOND, &queues);
         expect_answer(&at, "HTTQ/1.1", 1, engine == PG_ENGINE_INDEX);
         assert_int_equal(pg_search_job_describe(at.search_job).index_ready, engine != PG_ENGINE_SCAN);
         expect_answer(&at, "exampel", 2, engine != PG_ENGINE_SCAN);
         expect_answer(&at, "e", 0, engine != PG_ENGINE_SCAN);
-        close_desk(&at, &lanes);
+        close_desk(&at, &queues);
     }
 }
 
@@ -106,17 +106,17 @@ static void a_capture_too_large_to_index_is_scanned(void **state) {
 #ifdef __SANITIZE_THREAD__
     skip_because("scanning over 256 MiB takes minutes under ThreadSanitizer");
 #endif
-    pg_rx_queues lanes;
-    desk at = open_demo(PG_ENGINE_INDEX, 0, &lanes);
+    pg_rx_queues queues;
+    desk at = open_demo(PG_ENGINE_INDEX, 0, &queues);
     expect_answer(&at, "porta1-logim", 0, false);
     assert_true(pg_search_describe(pg_search_job_search(at.search_job)).payload_bytes > 256 << 20);
-    close_desk(&at, &lanes);
+    close_desk(&at, &queues);
 }
 
 static void questions_can_be_replaced_and_withdrawn_at_any_time(void **state) {
     (void)state;
-    pg_rx_queues lanes;
-    desk at = open_demo(PG_ENGINE_AUTO, PG_SECOND, &lanes);
+    pg_rx_queues queues;
+    desk at = open_demo(PG_ENGINE_AUTO, PG_SECOND, &queues);
     assert_int_equal(pg_search_job_describe(at.search_job).state, PG_SEARCH_JOB_IDLE);
     for (uint32_t i = 0; i < 20; i++)
         pg_search_describe(ask(&at, "superseded", i % 4));
@@ -131,7 +131,7 @@ static void questions_can_be_replaced_and_withdrawn_at_any_time(void **state) {
     pg_search_job_settle(at.search_job);
     expect_answer(&at, "example", 0, pg_search_job_describe(at.search_job).index_ready);
     ask(&at, "left unfinished", 3);
-    close_desk(&at, &lanes);
+    close_desk(&at, &queues);
 }
 
 /* The capture's packets are a microsecond apart, and every one has a space. */
@@ -142,11 +142,11 @@ static void times_stay_within_one_pass_of_a_loop(void **state) {
     corpus_write(text, path, 1);
     free(text);
     pg_error error;
-    pg_rx_queues lanes = {{pg_file_open(&(pg_file_desc){&path, .path_count = 1}, &error)}, 1};
-    assert_ok(lanes.list[0], error);
+    pg_rx_queues queues = {{pg_file_open(&(pg_file_desc){&path, .path_count = 1}, &error)}, 1};
+    assert_ok(queues.list[0], error);
     desk at = {.search_job = create_search_job(PG_ENGINE_AUTO)};
     at.rig.player =
-        pg_player_start(&(pg_player_desc){&lanes, .history_bytes = 16 << 20, .loop = true}, &error);
+        pg_player_start(&(pg_player_desc){&queues, .history_bytes = 16 << 20, .loop = true}, &error);
     assert_ok(at.rig.player, error);
     rig_wait_for(pg_player_describe(at.rig.player).pass_start > 0);
     for (uint32_t turn = 0; turn < 2; turn++) {
@@ -155,19 +155,19 @@ static void times_stay_within_one_pass_of_a_loop(void **state) {
         assert_int_equal(pg_search_match(search, 0).packets, 2048);
         assert_int_equal(pg_search_previous(search, PG_FOREVER), 2 * PG_MILLISECOND);
     }
-    close_desk(&at, &lanes);
+    close_desk(&at, &queues);
 }
 
-static void pass_by(pg_batch_consumer consumer, uint32_t lane, int64_t time) {
+static void pass_by(pg_batch_consumer consumer, uint32_t worker, int64_t time) {
     uint8_t frame[UDP_FRAME_HEADERS + 8];
     const uint32_t length = udp_frame_headers(frame, 40000, 53, 7);
     memcpy(frame + UDP_FRAME_HEADERS, "exampl3", 8);
     const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
     pg_error error;
-    assert_ok(
-        consumer.see(consumer.context, lane, &(pg_batch){frame, &descriptor, &time, &time, 1}, &error) &&
-            consumer.flush(consumer.context, lane, &error),
-        error);
+    assert_ok(consumer.consume(consumer.context, worker, &(pg_batch){frame, &descriptor, &time, &time, 1},
+                               &error) &&
+                  consumer.flush(consumer.context, worker, &error),
+              error);
 }
 
 static void live_traffic_is_searched_from_now_on(void **state) {

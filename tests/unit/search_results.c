@@ -23,7 +23,7 @@ static bool send_packet(const rig *made, const char *payload, int64_t time, pg_e
     memcpy(frame + UDP_FRAME_HEADERS, payload, strlen(payload) + 1);
     const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
     return pg_search_consumer(made->search)
-        .see(made->search, 0, &(pg_batch){frame, &descriptor, &time, &time, 1}, error);
+        .consume(made->search, 0, &(pg_batch){frame, &descriptor, &time, &time, 1}, error);
 }
 
 static bool flush(const rig *made, pg_error *error) {

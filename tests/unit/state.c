@@ -19,8 +19,8 @@ static void save_until_killed(const char *path, int ready) {
     pg_state *state = pg_state_open(
         &(pg_state_desc){.path = path, .history_bytes = HISTORY, .detector = detector, .interval = 1},
         &error);
-    pg_rx_queues lanes = {{pg_demo_open(&(pg_demo_desc){.seed = 1}, &error)}, 1};
-    pg_player_desc desc = {.lanes = &lanes,
+    pg_rx_queues queues = {{pg_demo_open(&(pg_demo_desc){.seed = 1}, &error)}, 1};
+    pg_player_desc desc = {.queues = &queues,
                            .history_bytes = HISTORY,
                            .speed = 10,
                            .loop = true,

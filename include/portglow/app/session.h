@@ -18,7 +18,7 @@ typedef enum pg_front_end {
 typedef struct pg_session {
     const pg_options *options;
     pg_front_end front_end;
-    pg_rx_queues lanes;
+    pg_rx_queues queues;
     pg_backend_config backend;
     pg_gpu_info gpu;    /* where backend.cuda is set */
     bool implied_demo;  /* no input was named */

@@ -15,5 +15,5 @@ typedef struct pg_file_desc {
 /* Reads in order. Returns NULL on failure. */
 pg_source *pg_file_open(const pg_file_desc *desc, pg_error *error);
 
-/* Up to `threads` lanes that between them deliver every packet once, in no order. */
-bool pg_file_open_lanes(const pg_file_desc *desc, uint32_t threads, pg_rx_queues *lanes, pg_error *error);
+/* Up to `threads` queues that between them deliver every packet once, in no order. */
+bool pg_file_open_queues(const pg_file_desc *desc, uint32_t threads, pg_rx_queues *queues, pg_error *error);

@@ -28,11 +28,12 @@ typedef struct pg_source_status {
 /* A place in a source with all the state needed to go on from it. One flat allocation: free() it. */
 typedef struct pg_seek_pos pg_seek_pos;
 typedef struct pg_source pg_source;
+typedef struct pg_rx_queues pg_rx_queues;
 
 /* One thread at a time, except `status` and `clone`. */
 typedef struct pg_source_ops {
     pg_read (*read)(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error);
-    /* Any thread. Any one lane answers for all the lanes that were opened with it. */
+    /* Any thread. Any one queue answers for all the queues that were opened with it. */
     void (*status)(pg_source *source, pg_source_status *status);
     void (*close)(pg_source *source);
 
@@ -50,10 +51,10 @@ struct pg_source {
 };
 
 /* Sources that share one input, each for a thread of its own. Close them last to first, once all are idle. */
-typedef struct pg_rx_queues {
+struct pg_rx_queues {
     pg_source *list[PG_MOST_WORKERS];
     uint32_t count;
-} pg_rx_queues;
+};
 
 void pg_source_close(pg_source *source); /* accepts NULL */
-void pg_rx_queues_close(pg_rx_queues *lanes);
+void pg_rx_queues_close(pg_rx_queues *queues);

@@ -10,7 +10,7 @@ typedef struct pg_backend_config {
     bool cuda;
     bool may_fall_back; /* if CUDA fails, say so and go on with the CPU, losing nothing */
     int32_t gpus[PG_MOST_GPUS];
-    uint32_t gpu_count; /* lanes take these devices in turn; none means device 0 */
+    uint32_t gpu_count; /* workers take these devices in turn; none means device 0 */
     pg_tunnels tunnels;
 } pg_backend_config;
 
@@ -26,7 +26,7 @@ PG_BEGIN_C
 
 pg_delta_consumer pg_delta_consumer_into(pg_counter *counters); /* adds to a table of PG_KEYS */
 
-pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t lane, pg_delta_consumer sink,
+pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t worker, pg_delta_consumer sink,
                                     pg_error *error);
 void pg_classifier_destroy(pg_classifier *classifier); /* accepts NULL; drops what was not flushed */
 

@@ -18,7 +18,7 @@ void pg_metrics_reset(pg_metrics *metrics); /* undoes a read that failed part of
 /* All borrowed until the metrics are destroyed. */
 typedef struct pg_metrics_desc {
     const char *address;    /* "[HOST:]PORT"; an IPv6 host goes in brackets; port 0 takes a free one */
-    pg_source *source;      /* any lane, for its status */
+    pg_source *source;      /* any worker, for its status */
     pg_detector *detector;  /* or NULL */
     const char *counted_on; /* "NVIDIA H100" or "CPU" */
 } pg_metrics_desc;

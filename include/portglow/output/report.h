@@ -17,7 +17,7 @@ typedef struct pg_report {
     pg_hosts *hosts;
     uint32_t top_hosts; /* how many of `hosts` to list on each side */
     const pg_hosts_file *names;
-    pg_search *search;     /* with every lane flushed */
+    pg_search *search;     /* with every worker flushed */
     pg_detector *detector; /* finished */
 } pg_report;
 

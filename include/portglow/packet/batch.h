@@ -3,7 +3,7 @@
 
 #include "portglow/base/base.h"
 
-enum { PG_LONGEST_RECORD = 16 << 20 /* captured bytes of one packet */ };
+enum { PG_LONGEST_RECORD = 16 << 20 /* captured bytes of one packet */, PG_MOST_BATCH_INTERFACES = 256 };
 
 /* Link types as files number them (LINKTYPE_, not DLT_). */
 typedef enum pg_link {
@@ -36,11 +36,12 @@ PG_SHARED uint32_t pg_link_prefix(uint16_t link) {
 }
 
 typedef struct pg_descriptor {
-    uint32_t offset;     /* into the batch's bytes */
-    uint32_t captured;   /* bytes present */
-    uint32_t length;     /* on the wire; odd files put it below `captured` */
-    uint16_t link;       /* a pg_link, or any other LINKTYPE_ value */
-    uint16_t big_endian; /* of the capturing host, whose order NULL and NFLOG headers follow */
+    uint32_t offset;    /* into the batch's bytes */
+    uint32_t captured;  /* bytes present */
+    uint32_t length;    /* on the wire; odd files put it below `captured` */
+    uint16_t link;      /* a pg_link, or any other LINKTYPE_ value */
+    uint8_t big_endian; /* of the capturing host, whose order NULL and NFLOG headers follow */
+    uint8_t interface;  /* within its input; those from PG_MOST_BATCH_INTERFACES - 1 on share that number */
 } pg_descriptor;
 
 /* The length that a file gives this packet. */
@@ -55,23 +56,28 @@ typedef struct pg_batch {
     const int64_t *stamps;
     const int64_t *times; /* set by the feed or the pump; NULL where a file is read out of order */
     uint32_t count;
+    uint32_t file;     /* its place in a playlist. Where it changes, `interface` numbers start afresh */
+    uint64_t sequence; /* where several queues share a file: the batch's place in it, from 0 at each seek */
 } pg_batch;
 
 PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t count) {
-    const pg_batch part = {batch->bytes, batch->descriptors + first, batch->stamps + first,
-                           batch->times ? batch->times + first : NULL, count};
+    pg_batch part = *batch;
+    part.descriptors += first;
+    part.stamps += first;
+    part.times = batch->times ? batch->times + first : NULL;
+    part.count = count;
     return part;
 }
 
-/* Sees every packet that is counted. `lane` is below PG_MOST_WORKERS: calls for one lane never overlap, calls
- * for different lanes may. A failure ends the input. */
+/* Sees every packet that is counted. `worker` is below PG_MOST_WORKERS: calls for one worker never overlap,
+ * calls for different workers may. A failure ends the input. */
 enum { PG_MOST_WORKERS = 256 };
 
 typedef struct pg_batch_consumer {
     void *context;
-    bool (*see)(void *context, uint32_t lane, const pg_batch *batch, pg_error *error);
-    /* Optional. Finishes what `see` put off: called whenever counts are handed on, and at the end. */
-    bool (*flush)(void *context, uint32_t lane, pg_error *error);
+    bool (*consume)(void *context, uint32_t worker, const pg_batch *batch, pg_error *error);
+    /* Optional. Finishes what `consume` put off: called whenever counts are handed on, and at the end. */
+    bool (*flush)(void *context, uint32_t worker, pg_error *error);
 } pg_batch_consumer;
 
 typedef struct pg_batch_consumers {
@@ -81,8 +87,8 @@ typedef struct pg_batch_consumers {
 
 PG_BEGIN_C
 
-bool pg_batch_consumers_consume(const pg_batch_consumers *consumers, uint32_t lane, const pg_batch *batch,
+bool pg_batch_consumers_consume(const pg_batch_consumers *consumers, uint32_t worker, const pg_batch *batch,
                                 pg_error *error);
-bool pg_batch_consumers_flush(const pg_batch_consumers *consumers, uint32_t lane, pg_error *error);
+bool pg_batch_consumers_flush(const pg_batch_consumers *consumers, uint32_t worker, pg_error *error);
 
 PG_END_C

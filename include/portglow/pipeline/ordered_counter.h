@@ -18,7 +18,7 @@ typedef struct pg_ordered_counter_desc {
     pg_source *source; /* borrowed */
     pg_backend_config backend;
     pg_limits limits;
-    pg_batch_consumers consumers; /* on lane 0 */
+    pg_batch_consumers consumers; /* on worker 0 */
     void *context;
     /* Ticks come in order; one may come in several parts. NULL counts nothing, for a feed that only
      * consumers. */

@@ -1,14 +1,14 @@
-/* Counts lanes flat out, a thread each, with no regard to order: live capture, and files when only totals
+/* Counts queues flat out, a thread each, with no regard to order: live capture, and files when only totals
  * are wanted. The threads never wait for whoever collects the counts. */
 #pragma once
 
 #include "portglow/pipeline/ordered_counter.h"
 
 typedef struct pg_parallel_counter_desc {
-    const pg_rx_queues *lanes; /* borrowed */
+    const pg_rx_queues *queues; /* borrowed */
     pg_backend_config backend;
     pg_batch_consumers consumers;
-    /* For live lanes only. A packet's time is start_time plus the steady clock's advance since the start. */
+    /* For live queues only. A packet's time is start_time plus the steady clock's advance since the start. */
     pg_limits limits;
     int64_t start_time;
 } pg_parallel_counter_desc;
@@ -20,10 +20,10 @@ pg_parallel_counter *pg_parallel_counter_start(const pg_parallel_counter_desc *d
 /* Stops and joins the threads, and drops what was not collected. Accepts NULL. */
 void pg_parallel_counter_destroy(pg_parallel_counter *pump);
 
-/* Asks the threads to finish. Live lanes first count what had already arrived. */
+/* Asks the threads to finish. Live queues first count what had already arrived. */
 void pg_parallel_counter_stop(pg_parallel_counter *pump);
 
-/* When the slowest live lane last came round its loop, by the steady clock. Idle lanes come round too. */
+/* When the slowest live worker last came round its loop, by the steady clock. Idle queues come round too. */
 int64_t pg_parallel_counter_pulse(pg_parallel_counter *pump);
 
 /* Waits up to `wait` for the end, then gives the sink what was counted since the last call; live counts are

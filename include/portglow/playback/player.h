@@ -17,7 +17,7 @@ typedef struct pg_tick {
 } pg_tick;
 
 typedef struct pg_player_desc {
-    const pg_rx_queues *lanes; /* borrowed: one lane, or several live ones */
+    const pg_rx_queues *queues; /* borrowed: one worker, or several live ones */
     pg_backend_config backend;
     pg_limits limits;
     pg_batch_consumers consumers; /* see no packet twice: only those past the furthest point played so far */
@@ -75,7 +75,7 @@ typedef struct pg_player_status {
 /* Every call is safe from any thread. With the lock held, do not stop, destroy, settle or lock again. */
 typedef struct pg_player pg_player;
 
-/* NULL on failure. The lanes, and the contexts of the consumers and callbacks, must outlive the player. */
+/* NULL on failure. The queues, and the contexts of the consumers and callbacks, must outlive the player. */
 pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error);
 /* Ends the input, with all that was read counted, and returns to the present. The model stays readable. */
 void pg_player_stop(pg_player *player);

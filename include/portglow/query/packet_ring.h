@@ -18,7 +18,7 @@ void pg_packet_ring_destroy(pg_packet_ring *recent); /* accepts NULL; excerpts m
 /* For batches that have times. It never waits for a reader. */
 pg_batch_consumer pg_packet_ring_consumer(pg_packet_ring *recent);
 
-/* How far a reader has got in each lane. Start it zeroed. */
+/* How far a reader has got in each worker. Start it zeroed. */
 typedef struct pg_packet_ring_cursor {
     uint64_t packets[PG_MOST_WORKERS];
 } pg_packet_ring_cursor;
@@ -32,5 +32,5 @@ pg_packet_range *pg_packet_range_share(pg_packet_range *excerpt);
 void pg_packet_range_destroy(pg_packet_range *excerpt); /* accepts NULL */
 /* `from`, or later where the buffer had already dropped some of the stretch. */
 int64_t pg_packet_range_start(const pg_packet_range *excerpt);
-/* Shows the consumer every packet, in order of time, on lane 0. */
+/* Shows the consumer every packet, in order of time, on worker 0. */
 bool pg_packet_range_scan(const pg_packet_range *excerpt, pg_batch_consumer consumer, pg_error *error);

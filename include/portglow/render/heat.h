@@ -110,13 +110,13 @@ PG_SHARED pg_texel pg_heat_gather(const pg_heat_job *job, const uint16_t *table,
     return texel;
 }
 
-/* One of `lanes` shares of a bar's amount. pg_heat_bar_join puts two shares together. */
+/* One of `workers` shares of a bar's amount. pg_heat_bar_join puts two shares together. */
 PG_SHARED float pg_heat_bar_share(const pg_heat_job *job, const pg_mirrored *mirror, pg_bar bar,
-                                  uint32_t lane, uint32_t lanes) {
+                                  uint32_t worker, uint32_t workers) {
     const bool one_bin = bar.count <= bar.bin;
     const uint32_t run = one_bin ? 1 : bar.bin;
     float share = 0;
-    for (uint32_t start = lane * run; start < bar.count; start += lanes * run) {
+    for (uint32_t start = worker * run; start < bar.count; start += workers * run) {
         float sum = 0;
         for (uint32_t at = start; at < PG_MIN(start + run, bar.count); at++)
             sum += pg_heat_amount(job, &mirror[bar.key + at]);

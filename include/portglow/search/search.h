@@ -41,14 +41,14 @@ typedef struct pg_search_desc {
     const pg_patterns *patterns; /* borrowed */
     pg_backend_config backend;
     pg_engine engine;
-    /* Optional: sees just the matching packets, on their own lane and in order, and is flushed with it. */
+    /* Optional: sees just the matching packets, on their own worker and in order, and is flushed with it. */
     pg_batch_consumer matching;
 } pg_search_desc;
 
-/* A lane starts CUDA at its first packets, so that is where a fault of the GPU shows. */
+/* A worker starts CUDA at its first packets, so that is where a fault of the GPU shows. */
 pg_search *pg_search_create(const pg_search_desc *desc, pg_error *error);
 void pg_search_destroy(pg_search *search); /* accepts NULL; drops what was not flushed */
-/* Counts a packet as often as it sees it. Results are whole once every lane has been flushed. */
+/* Counts a packet as often as it sees it. Results are whole once every worker has been flushed. */
 pg_batch_consumer pg_search_consumer(pg_search *search);
 const pg_patterns *pg_search_patterns(const pg_search *search);
 
@@ -100,7 +100,7 @@ pg_match pg_search_match(pg_search *search, uint32_t pattern);
 /* These three copy at most `most` items, and return how many.
  * Ports of one pattern or of PG_ANY_PATTERN: most packets first, then by key. */
 uint32_t pg_search_ports(pg_search *search, uint32_t pattern, pg_match_port *ports, uint32_t most);
-/* The earliest by stamp, in that order: the same ones whatever the engine, back end and number of lanes. */
+/* The earliest by stamp, in that order: the same ones whatever the engine, back end and number of workers. */
 uint32_t pg_search_positions(pg_search *search, uint32_t pattern, pg_position *positions, uint32_t most);
 /* Of any pattern, in order, from the time `from` on. Input that is read out of order has none. */
 uint32_t pg_search_hit_times(pg_search *search, int64_t from, pg_hit_time *moments, uint32_t most);

@@ -97,6 +97,20 @@ pg_delta pg_model_present_tick(const pg_model *model);
  * model. Start `*cursor` at 0. The keys are valid until the model next changes. */
 bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count);
 
+enum { PG_PAGE_KEYS = 64, PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS };
+
+/* How far one reader's copy of the totals and rates has got. Start it zeroed. */
+typedef struct pg_change_cursor {
+    uint64_t epoch, version;
+} pg_change_cursor;
+
+/* Lists, in order, the pages of PG_PAGE_KEYS keys that have changed since the cursor, and moves it on.
+ * Returns false where the reader must first empty its copy: at the first call, after a seek, or if the cursor
+ * came from another model. The list is then of every page in use. Totals and rates have room for whole pages.
+ */
+bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uint32_t pages[PG_PAGES],
+                            uint32_t *count);
+
 /* The busiest ports by their 10-second rate, in an order that does not flicker: one passes another only when
  * it is a tenth ahead. Earlier calls make no difference to it. Cheap enough for every frame. Returns how
  * many. */

@@ -43,11 +43,11 @@ typedef struct hearing {
     pg_source_status status;
 } hearing;
 
-static bool listen_to(pg_source *lane, hearing *heard, pg_error *error) {
+static bool listen_to(pg_source *worker, hearing *heard, pg_error *error) {
     const int64_t end = pg_now() + LISTENING_SECONDS * PG_SECOND;
     while (heard->unicast == 0 && pg_now() < end && !pg_interrupted()) {
         pg_batch batch;
-        const pg_read result = lane->ops->read(lane, &batch, PG_TICK, error);
+        const pg_read result = worker->ops->read(worker, &batch, PG_TICK, error);
         if (result == PG_READ_FAILED)
             return false;
         for (uint32_t index = 0; result == PG_READ_PACKETS && index < batch.count; index++) {
@@ -58,7 +58,7 @@ static bool listen_to(pg_source *lane, hearing *heard, pg_error *error) {
             heard->unicast += dst_type != PG_DST_TYPE_MULTICAST && dst_type != PG_DST_TYPE_BROADCAST;
         }
     }
-    lane->ops->status(lane, &heard->status);
+    worker->ops->status(worker, &heard->status);
     return true;
 }
 
@@ -85,14 +85,14 @@ static void check_traffic(pg_doctor *doctor, const char *name) {
                                .interface_count = 1,
                                .filter = doctor->options->filter,
                                .no_promiscuous = doctor->options->no_promiscuous};
-    pg_rx_queues lanes = {0};
+    pg_rx_queues queues = {0};
     pg_error error;
     hearing heard = {0};
-    if (pg_live_open(&desc, &lanes, &error) && listen_to(lanes.list[0], &heard, &error))
+    if (pg_live_open(&desc, &queues, &error) && listen_to(queues.list[0], &heard, &error))
         judge(doctor, name, &heard);
     else
         pg_doctor_find(doctor, name, PG_FINDING_LEVEL_FAILED, "%s", error.text);
-    pg_rx_queues_close(&lanes);
+    pg_rx_queues_close(&queues);
 }
 
 void pg_doctor_check_capture(pg_doctor *doctor) {

@@ -29,12 +29,13 @@ static bool count_known(const pg_backend_config *backend, pg_counter *counters, 
     uint8_t bytes[PG_COUNT(known) * FRAME_ROOM];
     pg_descriptor descriptors[KNOWN_PACKETS];
     const int64_t stamps[KNOWN_PACKETS] = {0};
-    pg_batch batch = {bytes, descriptors, stamps, stamps, 0};
+    pg_batch batch = {
+        .bytes = bytes, .descriptors = descriptors, .stamps = stamps, .times = stamps, .count = 0};
     for (uint32_t row = 0; row < PG_COUNT(known); row++) {
         memcpy(bytes + row * FRAME_ROOM, known[row].bytes, FRAME_ROOM);
         for (uint32_t copy = 0; copy < known[row].copies; copy++)
             descriptors[batch.count++] =
-                (pg_descriptor){row * FRAME_ROOM, FRAME_ROOM, known[row].length, PG_LINK_RAW, false};
+                (pg_descriptor){row * FRAME_ROOM, FRAME_ROOM, known[row].length, PG_LINK_RAW, false, 0};
     }
     pg_classifier *classifier = pg_classifier_create(backend, 0, pg_delta_consumer_into(counters), error);
     const bool counted =

@@ -160,7 +160,7 @@ bool pg_export_run(pg_session *session, pg_error *error) {
     film self = {
         .session = session,
         .size = pg_frame_size(options, (pg_size){1920, 1080}),
-        .live = session->lanes.list[0]->kind == PG_SOURCE_LIVE,
+        .live = session->queues.list[0]->kind == PG_SOURCE_LIVE,
         .progress = {.verb = options->video ? "rendering" : "reading"},
     };
     bool done = open_film(&self, error) && play(&self, error);

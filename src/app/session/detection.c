@@ -20,7 +20,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
                                        .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
                                        .save_packets = options->is_private ? NULL : pg_alert_query_save,
                                        .context = &session->buffered,
-                                       .patient = session->lanes.list[0]->kind != PG_SOURCE_LIVE};
+                                       .patient = session->queues.list[0]->kind != PG_SOURCE_LIVE};
     session->detector = pg_detector_create(&detector, error);
     if (!session->detector)
         return false;
@@ -36,7 +36,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
         if (!session->state)
             return false;
     }
-    const pg_metrics_desc metrics = {options->metrics, session->lanes.list[0], session->detector,
+    const pg_metrics_desc metrics = {options->metrics, session->queues.list[0], session->detector,
                                      pg_session_counted_on(session)};
     return !session->metrics || pg_metrics_serve(session->metrics, &metrics, error);
 }

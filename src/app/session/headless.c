@@ -19,14 +19,14 @@ static void show_progress(pg_progress *progress, pg_source *source) {
 
 /* Ctrl-C is the usual end of a link or a pipe, but it leaves a file's totals short. */
 static bool ended_whole(const pg_session *session, pg_error *error) {
-    const pg_source_kind kind = session->lanes.list[0]->kind;
+    const pg_source_kind kind = session->queues.list[0]->kind;
     return kind == PG_SOURCE_LIVE || kind == PG_SOURCE_STREAM || session->front_end == PG_FRONT_PROBE ||
            pg_fail(error, "interrupted before the end of the input, which is counted only in part");
 }
 
 static bool count_totals(pg_session *session, pg_progress *progress, pg_error *error) {
     pg_parallel_counter_desc desc = {
-        .lanes = &session->lanes, .backend = session->backend, .consumers = pg_session_consumers(session)};
+        .queues = &session->queues, .backend = session->backend, .consumers = pg_session_consumers(session)};
     /* Where `auto` took CUDA for the sake of a search, counting beside it is quicker on the CPU. */
     if (session->options->backend == PG_BACKEND_AUTO && !session->options->gpus.count)
         desc.backend.cuda = false;
@@ -38,7 +38,7 @@ static bool count_totals(pg_session *session, pg_progress *progress, pg_error *e
     pg_step step;
     while ((step = pg_parallel_counter_collect(pump, LONGEST_POLL, pg_delta_consumer_into(session->totals),
                                                error)) == PG_STEP_MORE) {
-        show_progress(progress, session->lanes.list[0]);
+        show_progress(progress, session->queues.list[0]);
         stopped = pg_interrupted();
         if (stopped)
             pg_parallel_counter_stop(pump);
@@ -71,14 +71,15 @@ static bool play(pg_session *session, pg_progress *progress, pg_error *error) {
             pg_detector_finish(session->detector);
         judged = status.ended;
         if (!probe)
-            show_progress(progress, session->lanes.list[0]);
+            show_progress(progress, session->queues.list[0]);
         pg_sleep(poll);
     }
     return ended_whole(session, error);
 }
 
 bool pg_headless_run(pg_session *session, pg_error *error) {
-    pg_progress progress = {.verb = session->lanes.list[0]->kind == PG_SOURCE_LIVE ? "capturing" : "reading"};
+    pg_progress progress = {.verb =
+                                session->queues.list[0]->kind == PG_SOURCE_LIVE ? "capturing" : "reading"};
     const bool well = (pg_session_totals_only(session) ? count_totals : play)(session, &progress, error);
     pg_progress_end(&progress);
     return well;

@@ -2,7 +2,6 @@
 #include "parts.h"
 #include "portglow/capture/demo.h"
 #include "portglow/capture/file.h"
-#include "portglow/capture/live.h"
 
 /* More would gain little on a file, and each holds counters of its own. */
 enum { MOST_DEFAULT_THREADS = 16 };
@@ -31,30 +30,26 @@ uint32_t pg_session_threads(const pg_session *session) {
 
 bool pg_session_open_input(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
-    pg_rx_queues *lanes = &session->lanes;
-    if (options->interfaces.count) {
-        /* A saved capture keeps its packets in order only if one thread sees them all. */
-        const pg_live_desc live = {options->interfaces.list, options->interfaces.count, options->filter,
-                                   options->no_promiscuous, options->write ? 1 : pg_session_threads(session)};
-        return pg_live_open(&live, lanes, error) && pg_live_drop_privileges(error);
-    }
+    pg_rx_queues *queues = &session->queues;
+    if (options->interfaces.count)
+        return pg_session_open_live(session, error);
     if (options->files.count) {
         const pg_file_desc file = {.paths = options->files.list,
                                    .path_count = options->files.count,
                                    .filter = options->filter,
                                    .whole_packets = session->patterns != NULL};
         if (pg_session_totals_only(session) && !options->write)
-            return pg_file_open_lanes(&file, pg_session_threads(session), lanes, error);
-        lanes->list[0] = pg_file_open(&file, error);
+            return pg_file_open_queues(&file, pg_session_threads(session), queues, error);
+        queues->list[0] = pg_file_open(&file, error);
     } else {
         session->implied_demo = !options->demo;
         if (session->implied_demo)
             pg_say("no input was named, so this is the demo; use -i NAME for an interface (-D lists them), "
                    "or name a capture file");
-        lanes->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter}, error);
+        queues->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter}, error);
     }
-    lanes->count = lanes->list[0] != NULL;
-    return lanes->count > 0;
+    queues->count = queues->list[0] != NULL;
+    return queues->count > 0;
 }
 
 /* Plain counting is bound by reading, which is the same work for both back ends, so it does not wait for CUDA

@@ -11,5 +11,6 @@ uint32_t pg_session_threads(const pg_session *session);
 
 /* Steps of opening it, in their order. */
 bool pg_session_open_input(pg_session *session, pg_error *error);
+bool pg_session_open_live(pg_session *session, pg_error *error); /* part of the step before */
 bool pg_session_choose_backend(pg_session *session, pg_error *error);
 bool pg_session_open_detector(pg_session *session, pg_error *error);

@@ -38,7 +38,7 @@ static bool open_consumers(pg_session *session, pg_error *error) {
         session->hosts = pg_hosts_create(tunnels);
     /* An index pays only for someone who goes on asking, as neither a film nor the demo's tour does. */
     const bool few_questions =
-        session->front_end == PG_FRONT_EXPORT || session->lanes.list[0]->kind == PG_SOURCE_DEMO;
+        session->front_end == PG_FRONT_EXPORT || session->queues.list[0]->kind == PG_SOURCE_DEMO;
     const pg_search_job_desc search_job = {
         session->backend, engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
         pg_session_threads(session)};
@@ -83,7 +83,7 @@ pg_batch_consumers pg_session_consumers(pg_session *session) {
 }
 
 pg_packet_archive pg_session_archive(const pg_session *session) {
-    const bool rereadable = session->lanes.list[0]->ops->clone != NULL;
+    const bool rereadable = session->queues.list[0]->ops->clone != NULL;
     return (pg_packet_archive){session->player, rereadable ? NULL : session->buffered.recent,
                                session->backend.tunnels};
 }
@@ -97,7 +97,7 @@ static void see_tick(void *context, const pg_tick *tick) {
 
 pg_player_desc pg_session_player_desc(pg_session *session) {
     const pg_options *options = session->options;
-    return (pg_player_desc){.lanes = &session->lanes,
+    return (pg_player_desc){.queues = &session->queues,
                             .backend = session->backend,
                             .limits = {options->count, options->duration},
                             .consumers = pg_session_consumers(session),
@@ -129,7 +129,7 @@ void pg_session_poll(pg_session *session) {
 
 static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const pg_options *options = session->options;
-    pg_source *source = session->lanes.list[0];
+    pg_source *source = session->queues.list[0];
     pg_source_status status;
     source->ops->status(source, &status);
     const pg_report report = {.totals = session->player
@@ -199,6 +199,6 @@ void pg_session_close(pg_session *session) {
     pg_packet_ring_destroy(session->buffered.recent);
     pg_hosts_destroy(session->hosts);
     pg_hosts_file_destroy(session->names);
-    pg_rx_queues_close(&session->lanes);
+    pg_rx_queues_close(&session->queues);
     free(session->totals);
 }

@@ -231,7 +231,7 @@ static bool play(window *self, pg_error *error) {
     const pg_options *options = self->session->options;
     pg_player_desc desc = pg_session_player_desc(self->session);
     const bool has_end = options->exit_at_end || options->duration || options->count;
-    desc.loop |= self->session->lanes.list[0]->kind == PG_SOURCE_DEMO && !has_end;
+    desc.loop |= self->session->queues.list[0]->kind == PG_SOURCE_DEMO && !has_end;
     return pg_session_play(self->session, &desc, error);
 }
 

@@ -140,14 +140,15 @@ static pg_read read_demo(pg_source *source, pg_batch *batch, int64_t wait, pg_er
     for (uint32_t index = 0; index < self->tick.count; index++) {
         const pg_demo_frame *frame = &self->tick.frames[index];
         self->descriptors[count] =
-            (pg_descriptor){frame->offset, frame->length, frame->length, PG_LINK_ETHERNET, false};
+            (pg_descriptor){frame->offset, frame->length, frame->length, PG_LINK_ETHERNET, false, 0};
         self->stamps[count] = PG_DEMO_EPOCH * PG_SECOND + frame->at * 1000;
         if (!self->filter ||
             pg_bpf_accepts(self->filter, self->tick.bytes + frame->offset, &self->descriptors[count]))
             count++;
     }
     self->received += count;
-    *batch = (pg_batch){self->tick.bytes, self->descriptors, self->stamps, NULL, count};
+    *batch = (pg_batch){
+        .bytes = self->tick.bytes, .descriptors = self->descriptors, .stamps = self->stamps, .count = count};
     return PG_READ_PACKETS;
 }
 

@@ -1,12 +1,12 @@
-/* Whoever brings the claim that the chain is waiting for also judges those queued behind it. Were each lane
+/* Whoever brings the claim that the chain is waiting for also judges those queued behind it. Were each queue
  * to judge its own in turn, the chain would advance no faster than threads can be woken one after another. */
 #include "chunk_scheduler.h"
 
 enum { SPINS = 2000 };
 
-void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t lanes) {
+void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t queues) {
     chain->playlist = playlist;
-    chain->spins = lanes <= pg_thread_cores() ? SPINS : 0;
+    chain->spins = queues <= pg_thread_cores() ? SPINS : 0;
     chain->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 

@@ -49,7 +49,7 @@ typedef struct pg_chunk_scheduler {
 } pg_chunk_scheduler;
 
 /* For a zeroed chain. */
-void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t lanes);
+void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t queues);
 uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *chain, uint32_t file);
 
 /* The next chunk, of at most `size` bytes; false at the end. Every chunk dealt must be claimed. */

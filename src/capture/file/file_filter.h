@@ -6,7 +6,7 @@
 #include "format.h"
 #include "portglow/packet/bpf.h"
 
-/* What has been said already. Shared by all the lanes of an input. */
+/* What has been said already. Shared by all the queues of an input. */
 typedef struct pg_said {
     atomic_bool tagged;
     atomic_bool link[UINT16_MAX + 1];

@@ -19,12 +19,12 @@ enum {
 
 typedef struct team {
     pg_chunk_scheduler chain;
-    uint32_t lanes_open;
+    uint32_t queues_open;
     _Atomic uint64_t received;
     pg_said said;
 } team;
 
-typedef struct lane {
+typedef struct queue {
     pg_source base;
     team *team;
     pg_file_filter filter;
@@ -35,12 +35,12 @@ typedef struct lane {
     bool faulty; /* `fault` is due once the records before it have been delivered */
     pg_error fault;
     pg_chunk_candidate claim;
-    /* What this lane believes of the file. It guesses only while `format` is set. */
+    /* What this queue believes of the file. It guesses only while `format` is set. */
     pg_section section;
-} lane;
+} queue;
 
 /* Parses on, widening the window for records of up to `longest` bytes. */
-static pg_parsed parse(lane *self, pg_parser *parser, pg_section *section, uint32_t longest) {
+static pg_parsed parse(queue *self, pg_parser *parser, pg_section *section, uint32_t longest) {
     for (;;) {
         parser->bytes = self->window.bytes;
         parser->size = self->window.size;
@@ -51,13 +51,13 @@ static pg_parsed parse(lane *self, pg_parser *parser, pg_section *section, uint3
     }
 }
 
-static void load(lane *self, bool mapped) {
+static void load(queue *self, bool mapped) {
     pg_file_view_move(&self->window, self->claim.chunk.offset, mapped);
     pg_file_view_grow(&self->window, self->claim.chunk.size + OVERLAP);
 }
 
 /* Fills in the claim, and the records that go with it. */
-static void guess(lane *self) {
+static void guess(queue *self) {
     pg_chunk_candidate *claim = &self->claim;
     pg_parser parser = {.bytes = self->window.bytes, .size = self->window.size, .stop = claim->chunk.size};
     if (self->window.mapped)
@@ -70,8 +70,8 @@ static void guess(lane *self) {
         claim->section = &self->section;
 }
 
-/* So that the lane's first guess in a file can be right. */
-static void read_headers(lane *self) {
+/* So that the queue's first guess in a file can be right. */
+static void read_headers(queue *self) {
     pg_parser parser = {.stop = PG_MIN(PG_FIRST_CHUNK, self->team->chain.playlist.desc.chunk_size)};
     pg_file_view_move(&self->window, 0, false);
     pg_file_view_grow(&self->window, parser.stop);
@@ -81,7 +81,7 @@ static void read_headers(lane *self) {
         continue;
 }
 
-static bool fail_parse(lane *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
+static bool fail_parse(queue *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
     const char *path = self->team->chain.playlist.desc.paths[self->file];
     if (self->window.failure)
         return pg_fail(&self->fault, "cannot read %s at byte %" PRIu64 ": %s; check the disk", path, offset,
@@ -93,7 +93,7 @@ static bool fail_parse(lane *self, const pg_parser *parser, pg_parsed parsed, ui
 
 /* With the turn: parses from the proved start, with the chain's own section. It reads rather than maps, since
  * a mapping of a truncated file shows zeros, which pass for records. */
-static bool parse_proved(lane *self, pg_chunk_scheduler *chain) {
+static bool parse_proved(queue *self, pg_chunk_scheduler *chain) {
     const pg_chunk *chunk = &self->claim.chunk;
     pg_parser parser = {.at = (uint32_t)(chain->proved - chunk->offset), .stop = chunk->size};
     self->records.count = 0;
@@ -113,14 +113,14 @@ static bool parse_proved(lane *self, pg_chunk_scheduler *chain) {
     }
 }
 
-static void correct(lane *self, pg_chunk_scheduler *chain) {
+static void correct(queue *self, pg_chunk_scheduler *chain) {
     if (!parse_proved(self, chain))
         self->faulty = pg_chunk_scheduler_fail(chain);
     memcpy(&self->section, &chain->section, pg_section_size(&chain->section));
     pg_chunk_scheduler_resume(chain);
 }
 
-static void take_chunk(lane *self) {
+static void take_chunk(queue *self) {
     pg_chunk_scheduler *chain = &self->team->chain;
     const pg_chunk *chunk = &self->claim.chunk;
     if (self->window.file < 0 || self->file != chunk->file) {
@@ -152,7 +152,7 @@ static void take_chunk(lane *self) {
 
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait;
-    lane *self = (lane *)source;
+    queue *self = (queue *)source;
     pg_chunk_scheduler *chain = &self->team->chain;
     /* The last batch was proved, and then the file lost bytes from under its mapping. */
     if (self->window.truncated && self->window.mapped && pg_chunk_scheduler_fail(chain))
@@ -174,45 +174,45 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
 }
 
 static void describe(pg_source *source, pg_source_status *status) {
-    team *shared = ((lane *)source)->team;
+    team *shared = ((queue *)source)->team;
     *status =
         pg_playlist_status(&shared->chain.playlist, shared->chain.shown_file, shared->chain.shown_offset);
     status->received = shared->received;
 }
 
-static void close_lane(pg_source *source) {
-    lane *self = (lane *)source;
+static void close_queue(pg_source *source) {
+    queue *self = (queue *)source;
     team *shared = self->team;
     pg_file_view_close(&self->window);
     pg_records_destroy(&self->records);
     pg_file_filter_close(&self->filter);
     sem_destroy(&self->claim.judged);
     free(self);
-    if (--shared->lanes_open > 0)
+    if (--shared->queues_open > 0)
         return;
     pg_playlist_close(&shared->chain.playlist);
     free(shared);
 }
 
-bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_rx_queues *lanes, pg_error *error) {
-    static const pg_source_ops ops = {.read = read_batch, .status = describe, .close = close_lane};
+bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_rx_queues *queues, pg_error *error) {
+    static const pg_source_ops ops = {.read = read_batch, .status = describe, .close = close_queue};
     const uint64_t chunks = playlist.starts[playlist.desc.path_count] / playlist.desc.chunk_size + 1;
     const uint32_t count = (uint32_t)PG_MIN(PG_MIN(threads, PG_MOST_WORKERS), chunks);
     team *shared = pg_alloc(1, sizeof *shared);
     pg_chunk_scheduler_start(&shared->chain, playlist, count);
     do {
-        lane *self = pg_alloc(1, sizeof *self);
+        queue *self = pg_alloc(1, sizeof *self);
         self->base = (pg_source){&ops, PG_SOURCE_FILE};
         self->team = shared;
         self->records = pg_records_create(playlist.desc.chunk_size * SPARSE_CHUNKS);
         self->window = PG_FILE_VIEW_CLOSED;
         sem_init(&self->claim.judged, 0, 0);
-        shared->lanes_open++;
-        lanes->list[lanes->count++] = &self->base;
+        shared->queues_open++;
+        queues->list[queues->count++] = &self->base;
         if (!pg_file_filter_open(&self->filter, playlist.desc.filter, &shared->said, error)) {
-            pg_rx_queues_close(lanes);
+            pg_rx_queues_close(queues);
             return false;
         }
-    } while (lanes->count < count);
+    } while (queues->count < count);
     return true;
 }

@@ -69,7 +69,7 @@ parse_records(pg_parser *parser, const pg_section *section, pg_records *records,
         if (captured > longest || at + header + captured > size)
             break;
         descriptors[count] =
-            (pg_descriptor){at + header, captured, pg_load32(record + 12, big_endian), link, big_endian};
+            (pg_descriptor){at + header, captured, pg_load32(record + 12, big_endian), link, big_endian, 0};
         stamps[count++] =
             pg_load32(record, big_endian) * PG_SECOND + pg_load32(record + 4, big_endian) * unit_time;
     }

@@ -100,7 +100,8 @@ static inline __attribute__((always_inline)) const char *add_packet(pg_section *
         (uint64_t)pg_load32(block + 12, big_endian) << 32 | pg_load32(block + 16, big_endian);
     const uint32_t index = records->count++;
     records->descriptors[index] = (pg_descriptor){
-        at + PACKET_HEADER, captured, pg_load32(block + 24, big_endian), interface->link, big_endian};
+        at + PACKET_HEADER, captured,   pg_load32(block + 24, big_endian),
+        interface->link,    big_endian, (uint8_t)PG_MIN(number, PG_MOST_BATCH_INTERFACES - 1)};
     records->stamps[index] = section->last_stamp = stamp_of(interface, count);
     return NULL;
 }
@@ -115,7 +116,7 @@ static const char *add_simple_packet(const pg_section *section, pg_records *reco
     if (captured > PG_MIN(length - 16, PG_LONGEST_RECORD))
         return "a packet is longer than its block, or than 16 MiB";
     records->descriptors[records->count] =
-        (pg_descriptor){at + 12, captured, original, interface->link, section->big_endian};
+        (pg_descriptor){at + 12, captured, original, interface->link, section->big_endian, 0};
     records->stamps[records->count++] = section->last_stamp;
     return NULL;
 }

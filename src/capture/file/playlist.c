@@ -84,20 +84,20 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
 }
 
 pg_source *pg_file_open(const pg_file_desc *desc, pg_error *error) {
-    pg_rx_queues lanes;
-    return pg_file_open_lanes(desc, 0, &lanes, error) ? lanes.list[0] : NULL;
+    pg_rx_queues queues;
+    return pg_file_open_queues(desc, 0, &queues, error) ? queues.list[0] : NULL;
 }
 
-bool pg_file_open_lanes(const pg_file_desc *desc, uint32_t threads, pg_rx_queues *lanes, pg_error *error) {
+bool pg_file_open_queues(const pg_file_desc *desc, uint32_t threads, pg_rx_queues *queues, pg_error *error) {
     pg_playlist playlist;
-    lanes->count = 0;
+    queues->count = 0;
     if (!pg_playlist_open(&playlist, desc, error)) {
         pg_playlist_close(&playlist);
         return false;
     }
     if (threads > 0 && playlist.all_plain)
-        return pg_file_open_parallel(playlist, threads, lanes, error);
-    lanes->list[0] = pg_file_open_ordered(playlist, false, error);
-    lanes->count = lanes->list[0] != NULL;
-    return lanes->count > 0;
+        return pg_file_open_parallel(playlist, threads, queues, error);
+    queues->list[0] = pg_file_open_ordered(playlist, false, error);
+    queues->count = queues->list[0] != NULL;
+    return queues->count > 0;
 }

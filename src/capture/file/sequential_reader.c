@@ -118,6 +118,7 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
     const pg_read result = next_records(reader, wait, error);
     if (result == PG_READ_PACKETS) {
         *batch = pg_file_filter_apply(&reader->filter, reader->buffer, &reader->records);
+        batch->file = reader->last.file;
         reader->next.received += batch->count;
     } else {
         memcpy(&reader->last, &reader->next, mark_size(&reader->next));

@@ -50,16 +50,16 @@ static void warn_of_link(const char *name, uint16_t link) {
 static pg_opening open_rings(pg_interfaces *interfaces, pg_interface *interface, pg_error *error) {
     pg_pcap_handle *rings[PG_MOST_WORKERS];
     const pg_opening opening =
-        pg_pcap_handles_open(&interfaces->desc, interface->name, rings, interfaces->lanes, error);
+        pg_pcap_handles_open(&interfaces->desc, interface->name, rings, interfaces->queues, error);
     if (opening != PG_OPENING_DONE)
         return opening;
     warn_of_link(interface->name, rings[0]->link);
-    for (uint32_t lane = 0; lane < interfaces->lanes; lane++) {
-        pg_queue_slot *seat = &interface->seats[lane];
+    for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
+        pg_queue_slot *seat = &interface->seats[queue];
         pthread_mutex_lock(&interfaces->lock);
-        rings[lane] = atomic_exchange(&seat->reopened, rings[lane]);
+        rings[queue] = atomic_exchange(&seat->reopened, rings[queue]);
         pthread_mutex_unlock(&interfaces->lock);
-        pg_pcap_handle_close(rings[lane]);
+        pg_pcap_handle_close(rings[queue]);
     }
     return opening;
 }
@@ -98,8 +98,8 @@ static void review(pg_interfaces *interfaces, pg_interface *interface) {
 static bool gather_drops(pg_interfaces *interfaces) {
     bool known = true;
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
-        for (uint32_t lane = 0; lane < interfaces->lanes; lane++) {
-            const pg_pcap_handle *ring = interfaces->list[index].seats[lane].ring;
+        for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
+            const pg_pcap_handle *ring = interfaces->list[index].seats[queue].ring;
             if (ring && ring->packet_socket)
                 interfaces->dropped += pg_pcap_handle_take_drops(ring);
             else if (ring)
@@ -188,8 +188,8 @@ static bool open_first(pg_interfaces *interfaces, pg_interface *interface, pg_er
     const pg_opening opening = open_rings(interfaces, interface, error);
     if (opening == PG_OPENING_DOWN)
         return !interfaces->desc.filter || check_filter(interfaces->desc.filter, error);
-    for (uint32_t lane = 0; lane < interfaces->lanes; lane++)
-        pg_interfaces_switch_handle(interfaces, &interface->seats[lane]);
+    for (uint32_t queue = 0; queue < interfaces->queues; queue++)
+        pg_interfaces_switch_handle(interfaces, &interface->seats[queue]);
     return opening == PG_OPENING_DONE;
 }
 
@@ -198,12 +198,12 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
         return NULL;
     pg_interfaces *interfaces = pg_alloc(1, sizeof *interfaces);
     interfaces->desc = *desc;
-    interfaces->lanes = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
+    interfaces->queues = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
     pthread_mutex_init(&interfaces->lock, NULL);
     bool ok = listen_for_news(interfaces, error);
     for (uint32_t index = 0; index < desc->interface_count; index++) {
         interfaces->list[index].name = desc->interfaces[index];
-        interfaces->list[index].seats = pg_alloc(interfaces->lanes, sizeof(pg_queue_slot));
+        interfaces->list[index].seats = pg_alloc(interfaces->queues, sizeof(pg_queue_slot));
         ok = ok && open_first(interfaces, &interfaces->list[index], error);
     }
     if (ok)
@@ -215,9 +215,9 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
 void pg_interfaces_close(pg_interfaces *interfaces) {
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
         pg_queue_slot *seats = interfaces->list[index].seats;
-        for (uint32_t lane = 0; lane < interfaces->lanes; lane++) {
-            pg_pcap_handle_close(seats[lane].ring);
-            pg_pcap_handle_close(seats[lane].reopened);
+        for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
+            pg_pcap_handle_close(seats[queue].ring);
+            pg_pcap_handle_close(seats[queue].reopened);
         }
         free(seats);
     }

@@ -127,13 +127,13 @@ static bool join_fanout(const pg_pcap_handle *ring, bool incoming_only, int *gro
 static pg_opening open_all(const pg_live_desc *desc, const char *name, pg_pcap_handle **rings, uint32_t count,
                            pg_error *error) {
     int group = -1;
-    for (uint32_t lane = 0; lane < count; lane++) {
-        rings[lane] = pg_alloc(1, sizeof **rings);
-        const pg_opening opening = open_ring(rings[lane], desc, name, count, error);
-        if (opening != PG_OPENING_DONE || !rings[lane]->packet_socket)
+    for (uint32_t queue = 0; queue < count; queue++) {
+        rings[queue] = pg_alloc(1, sizeof **rings);
+        const pg_opening opening = open_ring(rings[queue], desc, name, count, error);
+        if (opening != PG_OPENING_DONE || !rings[queue]->packet_socket)
             return opening;
-        const bool incoming_only = skip_loopback_copies(rings[lane]);
-        if (count > 1 && !join_fanout(rings[lane], incoming_only, &group)) {
+        const bool incoming_only = skip_loopback_copies(rings[queue]);
+        if (count > 1 && !join_fanout(rings[queue], incoming_only, &group)) {
             pg_fail(error, "cannot share %s among threads: %s; use --threads 1", name, strerror(errno));
             return PG_OPENING_FAILED;
         }
@@ -143,19 +143,19 @@ static pg_opening open_all(const pg_live_desc *desc, const char *name, pg_pcap_h
 
 pg_opening pg_pcap_handles_open(const pg_live_desc *desc, const char *name, pg_pcap_handle **rings,
                                 uint32_t count, pg_error *error) {
-    for (uint32_t lane = 0; lane < count; lane++)
-        rings[lane] = NULL;
+    for (uint32_t queue = 0; queue < count; queue++)
+        rings[queue] = NULL;
     const pg_opening opening = open_all(desc, name, rings, count, error);
 
     /* A socket hears everything until it joins its group, so capture begins only now, for all at once. */
     const int64_t since = pg_stamp_now();
-    for (uint32_t lane = 0; lane < count && rings[lane]; lane++) {
+    for (uint32_t queue = 0; queue < count && rings[queue]; queue++) {
         if (opening != PG_OPENING_DONE) {
-            pg_pcap_handle_close(rings[lane]);
-            rings[lane] = NULL;
-        } else if (rings[lane]->packet_socket) {
-            rings[lane]->since = since;
-            pg_pcap_handle_take_drops(rings[lane]);
+            pg_pcap_handle_close(rings[queue]);
+            rings[queue] = NULL;
+        } else if (rings[queue]->packet_socket) {
+            rings[queue]->since = since;
+            pg_pcap_handle_take_drops(rings[queue]);
         }
     }
     return opening;

@@ -1,4 +1,4 @@
-/* A live lane: one thread's share of every interface, as a source. */
+/* A live queue: one thread's share of every interface, as a source. */
 #include "interfaces.h"
 
 #include <poll.h>
@@ -8,9 +8,9 @@
 enum { BLOCK_PACKETS = 4096 /* more than a block of the ring holds */ };
 #define TENDING_PERIOD (250 * PG_MILLISECOND)
 
-typedef struct lane {
+typedef struct rx_queue {
     pg_source source;
-    pg_interfaces *interfaces; /* lane 0 owns them, and is closed last */
+    pg_interfaces *interfaces; /* queue 0 owns them, and is closed last */
     uint32_t number;
     int64_t next_tending;
 
@@ -19,10 +19,10 @@ typedef struct lane {
     pg_descriptor *descriptors;
     int64_t *stamps;
     uint32_t size, room, count;
-} lane;
+} rx_queue;
 
 static void take_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
-    lane *self = (lane *)(void *)context;
+    rx_queue *self = (rx_queue *)(void *)context;
     const int64_t stamp = header->ts.tv_sec * PG_SECOND + header->ts.tv_usec;
     if (self->ring->since) {
         /* The lower bound lets packets through if the wall clock has been set back since. */
@@ -36,7 +36,7 @@ static void take_packet(u_char *context, const struct pcap_pkthdr *header, const
     }
     memcpy(self->bytes + self->size, packet, header->caplen);
     self->descriptors[self->count] = (pg_descriptor){
-        self->size, header->caplen, header->len, self->ring->link, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+        self->size, header->caplen, header->len, self->ring->link, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, 0};
     self->stamps[self->count++] = stamp;
     self->size += header->caplen;
 }
@@ -47,7 +47,7 @@ static bool has_more(const pg_pcap_handle *ring) {
 }
 
 /* At most a block from each interface, which keeps the batch in cache and lets none starve the others. */
-static bool take_blocks(lane *self, pg_error *error) {
+static bool take_blocks(rx_queue *self, pg_error *error) {
     for (uint32_t index = 0; index < self->interfaces->desc.interface_count; index++) {
         const pg_interface *interface = &self->interfaces->list[index];
         pg_queue_slot *seat = &interface->seats[self->number];
@@ -67,7 +67,7 @@ static bool take_blocks(lane *self, pg_error *error) {
 
 /* Returns whether anything is ready. The timeout that libpcap asks for while an interface is down only serves
  * to notice its removal, which the netlink socket tells without waking a thousand times a second. */
-static bool await(lane *self, int64_t wait) {
+static bool await(rx_queue *self, int64_t wait) {
     struct pollfd wanted[PG_MOST_INTERFACES + 1] = {
         {self->number == 0 ? self->interfaces->news : -1, POLLIN, 0}};
     nfds_t count = 1;
@@ -83,8 +83,8 @@ static bool await(lane *self, int64_t wait) {
     return ready > 0;
 }
 
-static pg_read read_lane(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
-    lane *self = (lane *)source;
+static pg_read read_queue(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
+    rx_queue *self = (rx_queue *)source;
     const int64_t start = pg_now();
     self->size = self->count = 0;
     for (int64_t now = start;; now = pg_now()) {
@@ -104,16 +104,17 @@ static pg_read read_lane(pg_source *source, pg_batch *batch, int64_t wait, pg_er
             break;
     }
     self->interfaces->received += self->count;
-    *batch = (pg_batch){self->bytes, self->descriptors, self->stamps, NULL, self->count};
+    *batch = (pg_batch){
+        .bytes = self->bytes, .descriptors = self->descriptors, .stamps = self->stamps, .count = self->count};
     return PG_READ_PACKETS;
 }
 
-static void lane_status(pg_source *source, pg_source_status *status) {
-    pg_interfaces_status(((lane *)source)->interfaces, status);
+static void queue_status(pg_source *source, pg_source_status *status) {
+    pg_interfaces_status(((rx_queue *)source)->interfaces, status);
 }
 
-static void close_lane(pg_source *source) {
-    lane *self = (lane *)source;
+static void close_queue(pg_source *source) {
+    rx_queue *self = (rx_queue *)source;
     if (self->number == 0)
         pg_interfaces_close(self->interfaces);
     free(self->bytes);
@@ -122,27 +123,27 @@ static void close_lane(pg_source *source) {
     free(self);
 }
 
-static pg_source *create_lane(pg_interfaces *interfaces, uint32_t number) {
+static pg_source *create_queue(pg_interfaces *interfaces, uint32_t number) {
     enum { CACHE_LINES_APART = 128, FIRST_ROOM = 256 << 10 };
-    static const pg_source_ops ops = {.read = read_lane, .status = lane_status, .close = close_lane};
+    static const pg_source_ops ops = {.read = read_queue, .status = queue_status, .close = close_queue};
     const size_t most = (size_t)BLOCK_PACKETS * interfaces->desc.interface_count;
-    lane *self = pg_alloc(1, sizeof *self + CACHE_LINES_APART);
-    *self = (lane){.source = {&ops, PG_SOURCE_LIVE},
-                   .interfaces = interfaces,
-                   .number = number,
-                   .bytes = pg_alloc(FIRST_ROOM, 1),
-                   .room = FIRST_ROOM,
-                   .descriptors = pg_alloc(most, sizeof *self->descriptors),
-                   .stamps = pg_alloc(most, sizeof *self->stamps)};
+    rx_queue *self = pg_alloc(1, sizeof *self + CACHE_LINES_APART);
+    *self = (rx_queue){.source = {&ops, PG_SOURCE_LIVE},
+                       .interfaces = interfaces,
+                       .number = number,
+                       .bytes = pg_alloc(FIRST_ROOM, 1),
+                       .room = FIRST_ROOM,
+                       .descriptors = pg_alloc(most, sizeof *self->descriptors),
+                       .stamps = pg_alloc(most, sizeof *self->stamps)};
     return &self->source;
 }
 
-bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *lanes, pg_error *error) {
+bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *error) {
     pg_interfaces *interfaces = pg_interfaces_open(desc, error);
     if (!interfaces)
         return false;
-    for (lanes->count = 0; lanes->count < interfaces->lanes; lanes->count++)
-        lanes->list[lanes->count] = create_lane(interfaces, lanes->count);
+    for (queues->count = 0; queues->count < interfaces->queues; queues->count++)
+        queues->list[queues->count] = create_queue(interfaces, queues->count);
     pg_source_status status;
     pg_interfaces_status(interfaces, &status);
     pg_say("listening on %s", status.name);

@@ -8,16 +8,16 @@
 #include "portglow/packet/decode.h"
 #include "support/measure.h"
 
-typedef struct lane_state {
+typedef struct worker_state {
     hs_scratch_t *scratch;
     uint64_t packets[RIVAL_MOST_PATTERNS];
-} lane_state;
+} worker_state;
 
 struct rival {
     const corpus *made;
     hs_database_t *database;
     uint32_t by_edlib[RIVAL_MOST_PATTERNS], edlib_count;
-    lane_state lanes[PG_MOST_WORKERS];
+    worker_state workers[PG_MOST_WORKERS];
 };
 
 /* Leaves one more pattern to edlib for each refusal. */
@@ -57,30 +57,31 @@ rival *rival_create(const corpus *made, uint32_t count, bool hyperscan) {
 }
 
 void rival_destroy(rival *other) {
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        hs_free_scratch(other->lanes[lane].scratch);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        hs_free_scratch(other->workers[worker].scratch);
     hs_free_database(other->database);
     free(other);
 }
 
 static int count_match(unsigned pattern, unsigned long long from, unsigned long long to, unsigned flags,
-                       void *lane) {
+                       void *worker) {
     (void)from, (void)to, (void)flags;
-    ((lane_state *)lane)->packets[pattern]++;
+    ((worker_state *)worker)->packets[pattern]++;
     return 0;
 }
 
 static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
     rival *other = context;
-    lane_state *lane = &other->lanes[number];
-    if (other->database && !lane->scratch && hs_alloc_scratch(other->database, &lane->scratch) != HS_SUCCESS)
+    worker_state *worker = &other->workers[number];
+    if (other->database && !worker->scratch &&
+        hs_alloc_scratch(other->database, &worker->scratch) != HS_SUCCESS)
         return pg_fail(error, "Hyperscan has no memory");
     for (const pg_descriptor *descriptor = batch->descriptors; descriptor < batch->descriptors + batch->count;
          descriptor++) {
         const pg_decoded packet = pg_decode(batch->bytes + descriptor->offset, *descriptor, PG_TUNNELS_OUTER);
         const char *payload = (const char *)batch->bytes + descriptor->offset + packet.payload;
-        if (other->database && hs_scan(other->database, payload, packet.payload_length, 0, lane->scratch,
-                                       count_match, lane) != HS_SUCCESS)
+        if (other->database && hs_scan(other->database, payload, packet.payload_length, 0, worker->scratch,
+                                       count_match, worker) != HS_SUCCESS)
             return pg_fail(error, "Hyperscan failed");
         for (const uint32_t *pattern = other->by_edlib; pattern < other->by_edlib + other->edlib_count;
              pattern++) {
@@ -88,7 +89,7 @@ static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error 
                 edlibAlign((const char *)other->made->bytes[*pattern], (int)other->made->lengths[*pattern],
                            payload, (int)packet.payload_length,
                            edlibNewAlignConfig(CORPUS_ERRORS, EDLIB_MODE_HW, EDLIB_TASK_DISTANCE, NULL, 0));
-            lane->packets[*pattern] += result.editDistance >= 0;
+            worker->packets[*pattern] += result.editDistance >= 0;
             edlibFreeAlignResult(result);
         }
     }
@@ -101,8 +102,8 @@ pg_batch_consumer rival_consumer(rival *other) {
 
 uint64_t rival_packets(const rival *other, uint32_t pattern) {
     uint64_t packets = 0;
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        packets += other->lanes[lane].packets[pattern];
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        packets += other->workers[worker].packets[pattern];
     return packets;
 }
 

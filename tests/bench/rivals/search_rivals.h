@@ -11,5 +11,5 @@ typedef struct rival rival;
 rival *rival_create(const corpus *made, uint32_t count, bool hyperscan);
 void rival_destroy(rival *other);
 pg_batch_consumer rival_consumer(rival *other);
-uint64_t rival_packets(const rival *other, uint32_t pattern); /* while no lane is at work */
+uint64_t rival_packets(const rival *other, uint32_t pattern); /* while no worker is at work */
 uint32_t rival_edlib_patterns(const rival *other);
