@@ -5,7 +5,7 @@
 
 #include "classify.cuh"
 #include "portglow/base/timing.h"
-#include "portglow/classify/header_block.h"
+#include "portglow/classify/staging_buffer.h"
 
 enum {
     ROUTES = 2,
@@ -17,7 +17,7 @@ enum {
 #define QUICK_SIZE (offsetof(pg_drained, entries) + QUICK_ENTRIES * sizeof(pg_counter_update))
 
 typedef struct route {
-    pg_header_block block;
+    pg_staging_buffer block;
     uint8_t *on_device;
     cudaStream_t stream;
     cudaEvent_t started, copied, classified;
@@ -54,13 +54,13 @@ static bool await(route *self, pg_error *error) {
            add_time(PG_STAGE_CLASSIFY, self->copied, self->classified, error);
 }
 
-static bool send(cuda_counter *counter, route *self, const pg_header_block *block, uint8_t *on_device,
+static bool send(cuda_counter *counter, route *self, const pg_staging_buffer *block, uint8_t *on_device,
                  pg_error *error) {
     self->busy = true;
     return PG_CUDA(cudaSetDevice(counter->device), error) &&
            PG_CUDA(cudaEventRecord(self->started, self->stream), error) &&
-           PG_CUDA(cudaMemcpyAsync(on_device, pg_header_block_descriptors(block),
-                                   pg_header_block_filled(block), cudaMemcpyHostToDevice, self->stream),
+           PG_CUDA(cudaMemcpyAsync(on_device, pg_staging_buffer_descriptors(block),
+                                   pg_staging_buffer_filled(block), cudaMemcpyHostToDevice, self->stream),
                    error) &&
            PG_CUDA(cudaEventRecord(self->copied, self->stream), error) &&
            pg_classify_launch((const pg_descriptor *)on_device,
@@ -73,7 +73,7 @@ static bool send(cuda_counter *counter, route *self, const pg_header_block *bloc
 /* Sends the block that is being filled, and makes the other one ready to fill. */
 static bool send_filled(cuda_counter *counter, pg_error *error) {
     route *full = &counter->routes[counter->filling];
-    const pg_header_block block = full->block;
+    const pg_staging_buffer block = full->block;
     full->block.count = full->block.used = 0;
     counter->filling = (counter->filling + 1) % ROUTES;
     return (block.count == 0 || send(counter, full, &block, full->on_device, error)) &&
@@ -83,10 +83,10 @@ static bool send_filled(cuda_counter *counter, pg_error *error) {
 /* For one packet whose headers alone are larger than a block. */
 static bool send_alone(cuda_counter *counter, const pg_batch *batch, pg_error *error) {
     route *idle = &counter->routes[counter->filling];
-    const size_t size = pg_header_block_size(1, batch->descriptors->captured);
+    const size_t size = pg_staging_buffer_size(1, batch->descriptors->captured);
     void *buffer = pg_alloc(size, 1);
-    pg_header_block block = pg_header_block_in(buffer, 1, batch->descriptors->captured);
-    pg_header_block_pack(&block, batch, counter->tunnels);
+    pg_staging_buffer block = pg_staging_buffer_in(buffer, 1, batch->descriptors->captured);
+    pg_staging_buffer_pack(&block, batch, counter->tunnels);
     uint8_t *on_device = NULL;
     const bool sent = PG_CUDA(cudaSetDevice(counter->device), error) &&
                       PG_CUDA(cudaMalloc(&on_device, size), error) &&
@@ -100,9 +100,9 @@ static bool count(pg_backend_ops *base, const pg_batch *batch, pg_error *error) 
     cuda_counter *counter = (cuda_counter *)base;
     for (uint32_t done = 0; done < batch->count;) {
         const pg_batch rest = pg_batch_part(batch, done, batch->count - done);
-        pg_header_block *block = &counter->routes[counter->filling].block;
+        pg_staging_buffer *block = &counter->routes[counter->filling].block;
         const int64_t started = pg_now();
-        done += pg_header_block_pack(block, &rest, counter->tunnels);
+        done += pg_staging_buffer_pack(block, &rest, counter->tunnels);
         pg_timing_add(PG_STAGE_COPY, pg_now() - started);
         if (block->count == 0) {
             if (!send_alone(counter, &rest, error))
@@ -161,7 +161,7 @@ static void destroy(pg_backend_ops *base) {
 }
 
 static bool allocate(cuda_counter *counter, pg_error *error) {
-    const size_t block_size = pg_header_block_size(BLOCK_DESCRIPTORS, BLOCK_BYTES);
+    const size_t block_size = pg_staging_buffer_size(BLOCK_DESCRIPTORS, BLOCK_BYTES);
     if (!PG_CUDA(cudaSetDevice(counter->device), error) ||
         !PG_CUDA(cudaDeviceGetAttribute(&counter->multiprocessors, cudaDevAttrMultiProcessorCount,
                                         counter->device),
@@ -174,7 +174,7 @@ static bool allocate(cuda_counter *counter, pg_error *error) {
     for (uint32_t index = 0; index < ROUTES; index++) {
         route *self = &counter->routes[index];
         self->block =
-            pg_header_block_in(counter->pinned + index * block_size, BLOCK_DESCRIPTORS, BLOCK_BYTES);
+            pg_staging_buffer_in(counter->pinned + index * block_size, BLOCK_DESCRIPTORS, BLOCK_BYTES);
         if (!PG_CUDA(cudaMalloc(&self->on_device, block_size), error) ||
             !PG_CUDA(cudaStreamCreateWithFlags(&self->stream, cudaStreamNonBlocking), error) ||
             !PG_CUDA(cudaEventCreate(&self->started), error) ||

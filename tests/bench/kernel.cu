@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "kernels/classify.cuh"
-#include "portglow/classify/header_block.h"
+#include "portglow/classify/staging_buffer.h"
 #include "portglow/packet/decode.h"
 #include "support/measure.h"
 #include "support/traffic.h"
@@ -73,15 +73,15 @@ static measure check_and_time(resident *run, bool plain, const traffic_counts *c
 
 static void run_mix(resident *run, traffic_mix mix, void *buffer) {
     traffic_counts *counts = (traffic_counts *)pg_alloc(1, sizeof *counts);
-    pg_header_block block = pg_header_block_in(buffer, PACKETS, PACKETS * LONGEST_HEAD);
+    pg_staging_buffer block = pg_staging_buffer_in(buffer, PACKETS, PACKETS * LONGEST_HEAD);
     for (uint32_t index = 0; index < PACKETS; index++) {
         uint8_t frame[TRAFFIC_LONGEST];
         const uint32_t length = traffic_frame(mix, index, frame, counts);
         const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
         const pg_batch batch = {frame, &descriptor, NULL, NULL, 1};
-        pg_header_block_pack(&block, &batch, PG_TUNNELS_OUTER);
+        pg_staging_buffer_pack(&block, &batch, PG_TUNNELS_OUTER);
     }
-    MUST(PG_CUDA(cudaMemcpy(run->block, pg_header_block_descriptors(&block), pg_header_block_filled(&block),
+    MUST(PG_CUDA(cudaMemcpy(run->block, pg_staging_buffer_descriptors(&block), pg_staging_buffer_filled(&block),
                             cudaMemcpyHostToDevice),
                  &error));
     const measure ours = check_and_time(run, false, counts), plain = check_and_time(run, true, counts);
@@ -104,7 +104,7 @@ int main(void) {
     }
     resident run = {};
     run.multiprocessors = gpu.multiprocessors;
-    const size_t size = pg_header_block_size(PACKETS, PACKETS * LONGEST_HEAD);
+    const size_t size = pg_staging_buffer_size(PACKETS, PACKETS * LONGEST_HEAD);
     void *buffer = pg_alloc(size, 1);
     MUST(PG_CUDA(cudaMalloc(&run.block, size), &error) &&
          PG_CUDA(cudaMalloc(&run.packed, PG_KEYS * sizeof(uint64_t)), &error) &&

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "portglow/classify/backend.h"
-#include "portglow/classify/header_block.h"
+#include "portglow/classify/staging_buffer.h"
 #include "portglow/counters/summary.h"
 #include "support/counting.h"
 #include "support/traffic.h"
@@ -81,15 +81,15 @@ static void under_auto_a_lost_gpu_loses_nothing(void **state) {
 static void a_block_carries_headers_alone_and_counts_the_same(void **state) {
     (void)state;
     enum { DESCRIPTORS = 5000, BYTES = 100000 };
-    void *buffer = pg_alloc(pg_header_block_size(DESCRIPTORS, BYTES), 1);
-    pg_header_block block = pg_header_block_in(buffer, DESCRIPTORS, BYTES);
+    void *buffer = pg_alloc(pg_staging_buffer_size(DESCRIPTORS, BYTES), 1);
+    pg_staging_buffer block = pg_staging_buffer_in(buffer, DESCRIPTORS, BYTES);
     uint8_t frame[TRAFFIC_LONGEST];
     for (bool fitted = true; fitted;) {
         const uint32_t length = traffic_frame(TRAFFIC_MIXED, block.count, frame, NULL);
         const pg_batch one = {.bytes = frame,
                               .descriptors = &(pg_descriptor){0, length, length, PG_LINK_ETHERNET, 0},
                               .count = 1};
-        fitted = pg_header_block_pack(&block, &one, PG_TUNNELS_OUTER);
+        fitted = pg_staging_buffer_pack(&block, &one, PG_TUNNELS_OUTER);
     }
     assert_in_range(block.used, BYTES - 72, BYTES);
     assert_in_range(block.count, BYTES / 72, BYTES / 42);
@@ -102,7 +102,7 @@ static void a_block_carries_headers_alone_and_counts_the_same(void **state) {
     pg_delta delta;
     pg_error error;
     const pg_batch carried = {
-        .bytes = block.bytes, .descriptors = pg_header_block_descriptors(&block), .count = block.count};
+        .bytes = block.bytes, .descriptors = pg_staging_buffer_descriptors(&block), .count = block.count};
     assert_ok(ops->count(ops, &carried, &error) && ops->drain(ops, &delta, &error), error);
     pg_delta_consumer_into(counters).take(counters, delta);
     traffic_check("the parcel", expected, counters);

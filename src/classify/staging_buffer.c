@@ -1,4 +1,4 @@
-#include "portglow/classify/header_block.h"
+#include "portglow/classify/staging_buffer.h"
 
 #include <string.h>
 
@@ -11,21 +11,21 @@ enum {
     PREFETCH_AHEAD = 8
 };
 
-size_t pg_header_block_size(uint32_t descriptor_room, uint32_t byte_room) {
+size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room) {
     return descriptor_room * sizeof(pg_descriptor) + byte_room + USUAL_HEAD;
 }
 
-pg_header_block pg_header_block_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room) {
-    return (pg_header_block){(uint8_t *)buffer + descriptor_room * sizeof(pg_descriptor), descriptor_room,
+pg_staging_buffer pg_staging_buffer_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room) {
+    return (pg_staging_buffer){(uint8_t *)buffer + descriptor_room * sizeof(pg_descriptor), descriptor_room,
                              byte_room, 0, 0};
 }
 
 /* Small packets that lie in a row, in one copy: that writes whole cache lines without first fetching them. */
-static uint32_t pack_run(pg_header_block *block, const uint8_t *source, const pg_descriptor *descriptors,
+static uint32_t pack_run(pg_staging_buffer *block, const uint8_t *source, const pg_descriptor *descriptors,
                          uint32_t most) {
     const uint32_t start = descriptors->offset, room = block->byte_room - block->used,
                    shift = block->used - start;
-    pg_descriptor *packed = pg_header_block_descriptors(block);
+    pg_descriptor *packed = pg_staging_buffer_descriptors(block);
     uint32_t end = start, count = 0;
     for (; count < most; count++) {
         pg_descriptor descriptor = descriptors[count];
@@ -42,7 +42,7 @@ static uint32_t pack_run(pg_header_block *block, const uint8_t *source, const pg
     return count;
 }
 
-static uint32_t pack_head(pg_header_block *block, const uint8_t *source, pg_descriptor descriptor,
+static uint32_t pack_head(pg_staging_buffer *block, const uint8_t *source, pg_descriptor descriptor,
                           pg_tunnels tunnels) {
     const uint8_t *packet = source + descriptor.offset;
     pg_walk walk = pg_walk_start(packet, descriptor, tunnels);
@@ -58,14 +58,14 @@ static uint32_t pack_head(pg_header_block *block, const uint8_t *source, pg_desc
     descriptor.offset = block->used;
     block->count++;
     block->used += reach;
-    *pg_header_block_descriptors(block) = descriptor;
+    *pg_staging_buffer_descriptors(block) = descriptor;
     return 1;
 }
 
-uint32_t pg_header_block_pack(pg_header_block *block, const pg_batch *batch, pg_tunnels tunnels) {
+uint32_t pg_staging_buffer_pack(pg_staging_buffer *block, const pg_batch *batch, pg_tunnels tunnels) {
     const uint32_t most = PG_MIN(batch->count, block->descriptor_room - block->count);
     const pg_descriptor *const descriptors = batch->descriptors;
-    pg_header_block filling = *block; /* a copy, which the compiler may keep in registers */
+    pg_staging_buffer filling = *block; /* a copy, which the compiler may keep in registers */
     uint32_t done = 0;
     for (uint32_t packed = 1; packed > 0 && done < most; done += packed) {
         __builtin_prefetch(batch->bytes + descriptors[PG_MIN(done + PREFETCH_AHEAD, most - 1)].offset + 48);

@@ -5,28 +5,28 @@
 #include "portglow/packet/batch.h"
 #include "portglow/packet/decoded.h"
 
-typedef struct pg_header_block {
+typedef struct pg_staging_buffer {
     uint8_t *bytes; /* descriptors lie just below; their offsets count from here */
     uint32_t descriptor_room, byte_room;
     uint32_t count, used;
-} pg_header_block;
+} pg_staging_buffer;
 
 PG_BEGIN_C
 
 /* The size of a buffer for these rooms, and an empty block within it. `buffer` is aligned to 16 bytes. */
-size_t pg_header_block_size(uint32_t descriptor_room, uint32_t byte_room);
-pg_header_block pg_header_block_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room);
+size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room);
+pg_staging_buffer pg_staging_buffer_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room);
 
 /* Packs as many of the batch's first packets as fit, and returns how many. */
-uint32_t pg_header_block_pack(pg_header_block *block, const pg_batch *batch, pg_tunnels tunnels);
+uint32_t pg_staging_buffer_pack(pg_staging_buffer *block, const pg_batch *batch, pg_tunnels tunnels);
 
 PG_END_C
 
 /* The first of `count` descriptors. They are in reverse order, which counting does not mind. */
-PG_SHARED pg_descriptor *pg_header_block_descriptors(const pg_header_block *block) {
+PG_SHARED pg_descriptor *pg_staging_buffer_descriptors(const pg_staging_buffer *block) {
     return (pg_descriptor *)(void *)block->bytes - block->count;
 }
 
-PG_SHARED size_t pg_header_block_filled(const pg_header_block *block) {
+PG_SHARED size_t pg_staging_buffer_filled(const pg_staging_buffer *block) {
     return block->count * sizeof(pg_descriptor) + block->used;
 }
