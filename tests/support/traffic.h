@@ -22,8 +22,11 @@ typedef struct traffic_counts {
 typedef struct traffic_desc {
     traffic_mix mix;
     bool pcapng;
-    uint64_t size; /* the file has at least this many bytes, and few more */
-    int64_t gap;   /* between packets, rounded down to microseconds; 0 is one microsecond */
+    /* The mix's frames, as a million two-way TCP and UDP conversations whose sizes follow Zipf's law. */
+    bool conversations;
+    uint64_t size;    /* the file has at least this many bytes, and few more */
+    uint64_t packets; /* in place of `size`: exactly this many */
+    int64_t gap;      /* nanoseconds between packets; 0 is one microsecond */
 } traffic_desc;
 
 PG_BEGIN_C

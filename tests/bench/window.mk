@@ -1,0 +1,3 @@
+# The generator of the inputs of tests/bench/window.py.
+
+bench-programs: $(BUILD)/tests/bench/window/generate
