@@ -6,7 +6,7 @@
 #include "portglow/playback/player.h"
 #include "portglow/query/hosts.h"
 #include "portglow/query/packet_ring.h"
-#include "portglow/view/view.h"
+#include "portglow/query/pick.h"
 
 enum { PG_QUERY_RESULT_HOSTS = 32, PG_QUERY_RESULT_PORTS = 16, PG_LONGEST_EXPRESSION = 640 };
 

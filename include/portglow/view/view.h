@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portglow/query/hosts.h"
+#include "portglow/query/pick.h"
 #include "portglow/store/model.h"
 
 /* In the order of Tab and the digits. */
@@ -23,39 +24,9 @@ typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
 #undef PG_ENUMERATE
 
 typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
-typedef enum pg_sides { PG_SHOW_DST, PG_SHOW_SRC, PG_SHOW_BOTH /* side by side */ } pg_sides;
-typedef enum pg_transports { PG_SHOW_ALL, PG_SHOW_UDP, PG_SHOW_TCP, PG_SHOW_SCTP } pg_transports;
-
-/* The choice that shows a side alone. */
-static inline pg_sides pg_sides_of(pg_side side) {
-    return side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST;
-}
 typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL } pg_measure;
 typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
 typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;
-
-/* Something on the screen that can be pointed at. */
-typedef enum pg_pick_kind {
-    PG_PICK_NONE,
-    PG_PICK_PORTS,         /* `first` to `last`, on `sides` of `transports` */
-    PG_PICK_FRAME_LENGTHS, /* `first` to `last` */
-    PG_PICK_UDP_LENGTHS,
-    PG_PICK_TRANSPORT, /* `first` is a pg_transport */
-    PG_PICK_HOST,      /* `first` is its rank among senders (PG_SHOW_SRC) or receivers */
-    PG_PICK_PATTERN,   /* these three are row `first` of their lists */
-    PG_PICK_POSITION,
-    PG_PICK_ALERT,
-    PG_PICK_TIMELINE /* at `place` */
-} pg_pick_kind;
-
-typedef struct pg_pick {
-    pg_pick_kind kind;
-    uint32_t first, last;
-    pg_sides sides;
-    pg_transports transports;
-    double place;
-    bool listed; /* chosen in a list rather than on a chart */
-} pg_pick;
 
 /* The part of a chart in sight: `scale` 1 is all of it, and the centre runs from 0 to 1. */
 typedef struct pg_zoom {
