@@ -16,7 +16,7 @@ BUILD ?= build$(if $(san),/$(san),$(if $(dbg),/dbg,$(if $(emu),/emu)))
 CUDA := $(if $(emu)$(san),,$(NVCC))
 
 LIBRARIES := libpcap libarchive libcap glut glew egl x11 xrandr xscrnsaver freetype2 fontconfig libpng \
-    jansson libmicrohttpd inih libdivsufsort zlib libsystemd
+    jansson libmicrohttpd libdivsufsort zlib libsystemd
 # Expanded on first use, which is after `make demo` or `make test` has installed the packages.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)
 LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(shell pkg-config --libs $(LIBRARIES)))$(LIBRARY_LIBS)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "portglow/base/lexer.h"
 #include "portglow/query/hosts.h"
 
 enum { LONGEST_FILE = 64 << 20, LONGEST_NAME = 255 };
@@ -28,19 +29,16 @@ static int by_address_and_line(const void *one, const void *other) {
 }
 
 static bool read_line(pg_hosts_file *names, char *line, uint32_t number, pg_error *error) {
-    /* Text pasted from a web page has no-break spaces where the eye sees plain ones. */
-    for (char *space = line; (space = strstr(space, "\xc2\xa0"));)
-        memset(space, ' ', 2);
-    line[strcspn(line, "#")] = '\0';
-    char *rest, *text = strtok_r(line, " \t\f\v", &rest);
-    if (!text)
+    *pg_lexer_comment(line, "#", false) = '\0';
+    char *text = pg_lexer_word(&line);
+    if (!*text)
         return true;
-    const char *name = strtok_r(NULL, " \t\f\v", &rest);
+    const char *name = pg_lexer_word(&line);
     text[strcspn(text, "%")] = '\0'; /* packets carry no zone, as in fe80::1%lo0 */
     entry fresh = {.line = number};
     if (!pg_address_parse(text, &fresh.address))
         return pg_fail(error, "\"%.64s\" is not an IP address", text);
-    if (!name)
+    if (!*name)
         return pg_fail(error, "%s has no name", text);
 
     char clean[LONGEST_NAME + 1];
@@ -67,22 +65,22 @@ static void keep_first_names(pg_hosts_file *names) {
 }
 
 pg_hosts_file *pg_hosts_file_load(const char *path, pg_error *error) {
-    char *text = pg_text_load(path, LONGEST_FILE, error), *rest = text;
+    char *text = pg_lexer_load(path, LONGEST_FILE, error);
     if (!text)
         return NULL;
     pg_hosts_file *names = pg_alloc(1, sizeof *names);
     *names = (pg_hosts_file){.entries = pg_alloc(1, sizeof(entry)), .room = 1};
-    uint32_t number = 0;
+    pg_lexer lexer = {.rest = text};
     bool good = true;
-    for (char *line; good && (line = pg_text_line(&rest));)
-        good = read_line(names, line, ++number, error);
+    for (char *line; good && (line = pg_lexer_line(&lexer));)
+        good = read_line(names, line, lexer.number, error);
     free(text);
     if (good) {
         keep_first_names(names);
         return names;
     }
     pg_fail(error, "%s, line %" PRIu32 ": %s; write an address, a space and a name, or start the line with #",
-            path, number, error->text);
+            path, lexer.number, error->text);
     pg_hosts_file_destroy(names);
     return NULL;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "edit_distance.h"
+#include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
 
 enum {
@@ -89,20 +90,19 @@ static bool add_pattern(reader *from, const char *text, pg_error *error) {
 }
 
 static bool add_file(reader *from, const char *path, pg_error *error) {
-    char *text = pg_text_load(path, LARGEST_FILE, error), *rest = text;
+    char *text = pg_lexer_load(path, LARGEST_FILE, error);
     bool ok = text != NULL, warned = false;
-    for (uint32_t number = 1; ok && *rest; number++) {
-        const char *line = pg_text_line(&rest);
-        /* Files joined with cat keep their byte-order marks. */
-        line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    pg_lexer lexer = {.rest = text};
+    /* Raw lines, since spaces and a # within a line are part of a pattern. */
+    for (const char *line; ok && (line = pg_lexer_raw_line(&lexer));) {
         if (line[0] == '#' || line[strspn(line, " \t")] == '\0')
             continue;
         ok = add_pattern(from, line, error) ||
-             pg_fail_usage(error, "%s, line %u: %s", path, number, error->text);
+             pg_fail_usage(error, "%s, line %u: %s", path, lexer.number, error->text);
         if (ok && !warned && (isblank((uint8_t)line[0]) || isblank((uint8_t)line[strlen(line) - 1]))) {
             pg_say("%s, line %u: blanks at either end are part of a pattern; remove them, or write \\x20 "
                    "where one is meant",
-                   path, number);
+                   path, lexer.number);
             warned = true;
         }
     }

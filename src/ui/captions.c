@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
 #include "portglow/view/view.h"
-#include "words.h"
 
 #define DIGITS "0123456789"
 
@@ -82,7 +82,7 @@ static char *strip_styling(char *line) {
             *out++ = read_character(&at);
     }
     *out = '\0';
-    return pg_words_trim(line);
+    return pg_lexer_normalize(line);
 }
 
 static bool add_text(pg_caption *caption, char *line, pg_error *error) {
@@ -113,12 +113,12 @@ static bool add_caption(pg_captions *captions, char *line, pg_error *error) {
 
 /* Editors differ over blank lines and numbering, so it is the line of times that starts a caption. */
 bool pg_captions_parse(pg_captions *captions, const char *name, char *text, pg_error *error) {
-    pg_lines lines = pg_words_lines(text);
+    pg_lexer lines = {.rest = text};
     bool times_due = false;
     uint32_t previous = 0, spacing = 1; /* between the lines of a caption: 2 where line ends were doubled */
-    for (char *line = pg_words_line(&lines), *next; line; line = next) {
+    for (char *line = pg_lexer_normalize(pg_lexer_line(&lines)), *next; line; line = next) {
         const uint32_t number = lines.number;
-        next = pg_words_line(&lines);
+        next = pg_lexer_normalize(pg_lexer_line(&lines));
         const uint32_t count = captions->count;
         const bool starts_block = !count || (*captions->list[count - 1].text && number > previous + spacing);
         spacing = times_due ? number - previous : spacing;

@@ -1,8 +1,8 @@
 #include "inquiry.h"
 
+#include "portglow/base/format.h"
 #include "portglow/counters/summary.h"
 #include "ui.h"
-#include "words.h"
 
 #define FILM_REFRESH (500 * PG_MILLISECOND)
 enum { SMALL_CAPTURE = 1000000 /* packets */ };
@@ -119,7 +119,7 @@ static void start_save(pg_ui *ui) {
         return;
     }
     if (!pg_inspector_save(focus == &inquiry->findings.all ? inquiry->all : inquiry->chosen,
-                           pg_words_file_stem().text)) {
+                           pg_format_file_stem().text)) {
         pg_ui_notice(ui, "The last save is still under way");
         return;
     }

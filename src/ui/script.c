@@ -7,7 +7,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "words.h"
+#include "portglow/base/format.h"
+#include "portglow/base/lexer.h"
 
 /* The list doubles whenever its length reaches a power of two. */
 static void add_cue(pg_script *script, pg_script_step cue) {
@@ -32,27 +33,21 @@ static bool starts_with_word(const char *text, const char *word) {
     return strcspn(text, " ") == strlen(word) && strncasecmp(text, word, strlen(word)) == 0;
 }
 
-/* A # inside a word, or before a digit, is no comment: "C#", "flood #2". In a pattern "#ops" could be either,
- * and a wrong guess would search for something else. */
+/* In a pattern "#ops" could be a comment or not, and a wrong guess would search for something else. */
 static bool cut_comment(char *line, pg_error *error) {
     const char *command = line + strcspn(line, " ");
-    const bool has_pattern = *line != '#' && starts_with_word(command + strspn(command, " "), "search");
-    for (char *at = line; (at = strchr(at, '#')); at++) {
-        if (at > line && (at[-1] != ' ' || (at[1] >= '0' && at[1] <= '9')))
-            continue;
-        if (has_pattern && !strchr(" #", at[1]))
-            return pg_fail(error,
-                           "\"%.40s\" may be a comment or part of the pattern: put a space after the #, or "
-                           "write it as \\x23",
-                           at);
-        *at = '\0';
-        break;
-    }
+    char *comment = pg_lexer_comment(line, "#", true);
+    if (*comment && !strchr(" #", comment[1]) && starts_with_word(command + strspn(command, " "), "search"))
+        return pg_fail(error,
+                       "\"%.40s\" may be a comment or part of the pattern: put a space after the #, or write "
+                       "it as \\x23",
+                       comment);
+    *comment = '\0';
     return true;
 }
 
 static bool read_cue(pg_script_step *cue, char *line, pg_error *error) {
-    const char *time = pg_words_next(&line);
+    const char *time = pg_lexer_word(&line);
     if (!pg_text_seconds(time, &cue->time))
         return pg_fail(error, "\"%.40s\" is not a time; start the line with one such as 90, 1.5 or 1:30",
                        time);
@@ -60,7 +55,7 @@ static bool read_cue(pg_script_step *cue, char *line, pg_error *error) {
         return pg_fail(error, "the time needs a command after it, such as \"view ports\"");
     if (starts_with_word(line, "bookmark")) {
         char label[128];
-        pg_words_next(&line);
+        pg_lexer_word(&line);
         pg_text_clean(label, sizeof label, line);
         cue->label = pg_copy(label, strlen(label) + 1);
         return true;
@@ -77,20 +72,20 @@ static bool read_cue(pg_script_step *cue, char *line, pg_error *error) {
 }
 
 static bool read_line(pg_script *script, char *line, uint32_t number, pg_error *error) {
+    if (*line == '#')
+        return true;
     if (!cut_comment(line, error))
         return false;
-    if (*line == '\0')
-        return true;
     pg_script_step cue = {.line = number};
-    if (!read_cue(&cue, pg_words_trim(line), error))
+    if (!read_cue(&cue, pg_lexer_normalize(line), error))
         return false;
     add_cue(script, cue);
     return true;
 }
 
 bool pg_script_parse(pg_script *script, const char *name, char *text, pg_error *error) {
-    pg_lines lines = pg_words_lines(text);
-    for (char *line; (line = pg_words_line(&lines));)
+    pg_lexer lines = {.rest = text};
+    for (char *line; (line = pg_lexer_normalize(pg_lexer_line(&lines)));)
         if (!read_line(script, line, lines.number, error))
             return pg_fail(error, "%s, line %u: %s", name, lines.number, error->text);
     sort_cues(script);
@@ -155,7 +150,7 @@ bool pg_script_add_bookmark(pg_script *script, int64_t time, const char *path, p
         return pg_fail(error, "%s is not a file that can be added to", path);
     FILE *file = fopen(path, "a+e");
     const bool appended =
-        file && append_line(file, pg_format("\n%s bookmark\n", pg_words_script_time(time).text).text);
+        file && append_line(file, pg_format("\n%s bookmark\n", pg_format_script_time(time).text).text);
     if (file && fclose(file) == 0 && appended)
         return true;
     return pg_fail(error, "cannot write %s: %s", path, strerror(errno));

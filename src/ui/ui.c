@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "portglow/base/assets.h"
+#include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
 #include "portglow/ui/keys.h"
 
@@ -47,7 +48,7 @@ static void list_keys(pg_ui *ui) {
 
 static char *load(const char *path, bool embedded, pg_error *error) {
     if (!embedded)
-        return pg_text_load(path, LARGEST_FILE, error);
+        return pg_lexer_load(path, LARGEST_FILE, error);
     const char *text = pg_asset(path);
     return pg_copy(text, strlen(text) + 1);
 }

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "portglow/base/lexer.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -29,7 +30,7 @@ typedef struct racer {
 
 static bool output_has(const char *output, pg_label wanted) {
     pg_error error;
-    char *text = pg_text_load(output, 1 << 20, &error);
+    char *text = pg_lexer_load(output, 1 << 20, &error);
     const bool found = text && strstr(text, wanted.text);
     free(text);
     return found;

@@ -66,7 +66,7 @@ class Install(Case):
     def test_deb(self):
         package = self.make("deb").split()[-1]
         depends = call("dpkg-deb", "--field", package, "Depends")
-        for name in "libpcap", "libmicrohttpd", "libinih", "libc6", "fonts-dejavu-core":
+        for name in "libpcap", "libmicrohttpd", "libjansson", "libc6", "fonts-dejavu-core":
             self.assertIn(name, depends)
         self.assertNotRegex(depends, "cuda|nvidia")
         self.assertIn("/etc/portglow/kiosk.conf", call("dpkg-deb", "--info", package, "conffiles"))
@@ -75,7 +75,7 @@ class Install(Case):
 
     @needs("git", "cc", "pkg-config")
     def test_a_clone_installs_and_is_not_needed_afterwards(self):
-        if not (ROOT / ".git").exists() or subprocess.run(["pkg-config", "--exists", "libpcap", "inih"]).returncode:
+        if not (ROOT / ".git").exists() or subprocess.run(["pkg-config", "--exists", "libpcap", "jansson"]).returncode:
             self.skipTest("needs a git checkout and the libraries' headers")
         clone, prefix = self.folder / "clone", self.folder / "prefix"
         call("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone)

@@ -1,6 +1,7 @@
 /* The table of keys agrees with the commands, and with docs/keys.md. */
 #include <string.h>
 
+#include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
 #include "portglow/ui/keys.h"
 #include "src/ui/commands/commands.h"
@@ -33,8 +34,8 @@ static void write_row(FILE *out, const pg_key_row *row) {
 }
 
 /* The manual's next row of keys, noting the heading above it. */
-static const char *next_row(char **rest, const char **heading) {
-    for (const char *line; (line = pg_text_line(rest));) {
+static const char *next_row(pg_lexer *lines, const char **heading) {
+    for (const char *line; (line = pg_lexer_line(lines));) {
         if (strncmp(line, "## ", 3) == 0)
             *heading = line + 3;
         if (strncmp(line, "| `", 3) == 0 && strncmp(line, "| `--", 5) != 0)
@@ -46,19 +47,20 @@ static const char *next_row(char **rest, const char **heading) {
 static void the_manual_lists_the_table(void **state) {
     (void)state;
     pg_error error;
-    char *manual = pg_text_load("docs/keys.md", 1 << 20, &error), *rest = manual;
+    char *manual = pg_lexer_load("docs/keys.md", 1 << 20, &error);
     if (!manual)
         skip_because("docs/keys.md is found only from the project's root");
+    pg_lexer lines = {.rest = manual};
     const char *heading = "";
     for (const pg_key_row *row = pg_keys_table(); row->group; row++) {
         char expected[512] = "";
         FILE *out = fmemopen(expected, sizeof expected, "w");
         write_row(out, row);
         fclose(out);
-        assert_string_equal(next_row(&rest, &heading), expected);
+        assert_string_equal(next_row(&lines, &heading), expected);
         assert_string_equal(heading, row->group);
     }
-    assert_string_equal(next_row(&rest, &heading), "");
+    assert_string_equal(next_row(&lines, &heading), "");
     free(manual);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
 #include "src/ui/script.h"
 #include "support/check.h"
@@ -88,7 +89,7 @@ static void a_bookmark_is_appended_in_the_files_own_form(void **state) {
         pg_script script = {0};
         pg_error error;
         assert_ok(pg_script_add_bookmark(&script, INT64_C(363723456789000), path, &error), error);
-        char *text = pg_text_load(path, 1000, &error);
+        char *text = pg_lexer_load(path, 1000, &error);
         unlink(path);
         assert_ok(text, error);
         snprintf(expected, sizeof expected, "%s101:02:03.456 bookmark\n", files[i].after);

@@ -35,18 +35,9 @@ static void seconds_are_read_as_typed(void **state) {
         assert_false(pg_text_seconds(wrong[index], &duration));
 }
 
-static void lines_end_in_any_way(void **state) {
-    (void)state;
-    char text[] = "a\r\nb\rc\n\nd", *rest = text;
-    const char *const lines[] = {"a", "b", "c", "", "d"};
-    for (size_t index = 0; index < PG_COUNT(lines); index++)
-        assert_string_equal(pg_text_line(&rest), lines[index]);
-    assert_null(pg_text_line(&rest));
-}
-
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_keep_three_digits), cmocka_unit_test(text_stays_text),
-        cmocka_unit_test(seconds_are_read_as_typed), cmocka_unit_test(lines_end_in_any_way)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_keep_three_digits),
+                                       cmocka_unit_test(text_stays_text),
+                                       cmocka_unit_test(seconds_are_read_as_typed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Text that people type, and numbers that people read. */
+/* Short labels: numbers with their units, text made safe to show, and seconds read back. */
 #pragma once
 
 #include "portglow/base/base.h"
@@ -16,13 +16,6 @@ pg_label pg_text_duration(int64_t duration);         /* "250 ms", "4.2 s", "3 mi
 
 /* Copies `text` as valid UTF-8, with control characters and stray bytes as \xNN. Cuts it to fit. */
 void pg_text_clean(char *out, size_t size, const char *text);
-
-/* Reads a typed file whole, as UTF-8 with no byte-order mark; refuses one over `limit` bytes or not text.
- * Returns NULL on failure. The caller frees the result. */
-char *pg_text_load(const char *path, size_t limit, pg_error *error);
-
-/* Cuts the next line off `*rest` in place, without its LF, CRLF or CR. Returns NULL after the last. */
-char *pg_text_line(char **rest);
 
 /* Seconds as people type them: "90", "1.5", "1:30", "1:02:03.5". */
 bool pg_text_seconds(const char *text, int64_t *duration);

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../../ui/words.h"
 #include "../frame.h"
+#include "portglow/base/format.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/progress.h"
 #include "portglow/render/offscreen.h"
@@ -94,7 +94,7 @@ static void show_progress(film *self, const pg_player_status *status) {
     double fraction = status->kind == PG_SOURCE_STREAM || self->live ? -1 : status->place;
     if (duration && (fraction < 0 || duration < status->length))
         fraction = (double)status->time / (double)duration;
-    pg_progress_show(&self->progress, fraction, pg_words_time(status->time, false).text);
+    pg_progress_show(&self->progress, fraction, pg_format_time(status->time, false).text);
 }
 
 /* Returns false once the input is over. */

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../../ui/words.h"
+#include "portglow/base/lexer.h"
 
 enum { MOST_ARGUMENTS = 80, EXTRA_PIPE = 3 };
 
@@ -52,7 +52,7 @@ bool pg_ffmpeg_start(pg_ffmpeg *ffmpeg, const char *words, const char *last, pg_
     snprintf(line, sizeof line, "ffmpeg -nostdin -loglevel error -xerror -y %s", words);
     size_t count = 0;
     for (char *rest = line; *rest && count < MOST_ARGUMENTS;)
-        arguments[count++] = pg_words_next(&rest);
+        arguments[count++] = pg_lexer_word(&rest);
     arguments[count] = (char *)last;
 
     /* In memory, since a full disk is one of the things that it must tell. */

@@ -1,59 +1,27 @@
-/* --config. inih tells names from headings and comments. Values are taken from the line itself, since inih
- * knows no quotes and cuts a line at 200 bytes. */
+/* --config: lines of "name = value", with comments, and headings that mean nothing. */
 #include <ctype.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "portglow/app/options.h"
-#include "portglow/base/text.h"
+#include "portglow/base/lexer.h"
+
+#define COMMENT_MARKS "#;"
 
 enum { LARGEST_FILE = 1 << 20, LONGEST_NAME = 64 };
 
 typedef struct reader {
     pg_options *options;
     pg_error *error;
-    char *rest, *line;
-    uint32_t number;
-    bool failed;
+    pg_lexer lexer;
     struct earlier {
         uint32_t number;
         const char *value;
     } * earlier; /* for each option, where it was last set */
 } reader;
 
-/* A no-break space, as pasted from a web page, counts as a space. */
-static size_t space_at(const char *text) {
-    return *text == ' ' || *text == '\t' ? 1 : strncmp(text, "\u00a0", 2) == 0 ? 2 : 0;
-}
-
-static char *trim(char *text) {
-    while (space_at(text))
-        text += space_at(text);
-    char *end = text;
-    for (char *at = text; *at; at += PG_MAX(space_at(at), 1))
-        if (!space_at(at))
-            end = at + 1;
-    *end = '\0';
-    return text;
-}
-
-static char *next_line(char *buffer, int size, void *context) {
-    reader *in = context;
-    in->line = in->failed ? NULL : pg_text_line(&in->rest);
-    if (!in->line)
-        return NULL;
-    in->number++;
-    in->line = trim(in->line);
-    /* inih sees a name with no value, so that a flag may also stand alone. */
-    const bool setting = *in->line && !strchr("[#;", *in->line);
-    const int length = (int)(setting ? strcspn(in->line, "=:#;") : strlen(in->line));
-    snprintf(buffer, (size_t)size, "%.*s%s", PG_MIN(length, size - 3), in->line, setting ? "=" : "");
-    return buffer;
-}
-
 static bool is_comment_mark(char character) {
-    return character == '#' || character == ';';
+    return character && strchr(COMMENT_MARKS, character);
 }
 
 static const char *closing_quote(const char *value) {
@@ -68,7 +36,7 @@ static const char *closing_quote(const char *value) {
 static char *unquote(char *value, const char *quote, pg_error *error) {
     value += strlen(quote);
     char *end = strstr(value, quote);
-    const char *after = end ? trim(end + strlen(quote)) : NULL;
+    const char *after = end ? pg_lexer_trim(end + strlen(quote)) : NULL;
     if (!end || (*after && !is_comment_mark(*after))) {
         pg_fail(error, "%s: put the whole value in quotes of a kind that it does not hold",
                 end ? "there is text after the closing quote" : "the quote is not closed");
@@ -80,32 +48,27 @@ static char *unquote(char *value, const char *quote, pg_error *error) {
 
 /* In free text "a # b" has a comment, "a#b" and "Lab #3" have none, and "a #b" could be either. */
 static char *uncomment(char *value, bool free_text, pg_error *error) {
-    bool after_space = true;
-    for (char *at = value; *at; at += PG_MAX(space_at(at), 1)) {
-        if (is_comment_mark(*at)) {
-            const char *next = at + strspn(at, "#;");
-            if (!free_text || (after_space && (!*next || space_at(next)))) {
-                *at = '\0';
-                break;
-            }
-            if (after_space && !(*at == '#' && isdigit((uint8_t)*next))) {
-                pg_fail(error,
-                        "\"%.40s\" may be a comment or part of the value: put a space after the %c, or "
-                        "quotes around the value",
-                        at, *at);
-                return NULL;
-            }
+    char *comment = pg_lexer_comment(value, COMMENT_MARKS, free_text), *text;
+    while (free_text && *(text = comment + strspn(comment, COMMENT_MARKS)) && !pg_lexer_space(text)) {
+        if (*comment != '#' || !isdigit((uint8_t)*text)) {
+            pg_fail(error,
+                    "\"%.40s\" may be a comment or part of the value: put a space after the %c, or quotes "
+                    "around the value",
+                    comment, *comment);
+            return NULL;
         }
-        after_space = space_at(at) > 0;
+        comment = pg_lexer_comment(text, COMMENT_MARKS, true);
     }
-    return trim(value);
+    *comment = '\0';
+    return pg_lexer_trim(value);
 }
 
 /* "--Top_Hosts" is "top-hosts". */
-static const pg_option *find_option(const char *typed, pg_error *error) {
+static const pg_option *find_option(const char *typed, size_t length, pg_error *error) {
     char copy[LONGEST_NAME];
-    snprintf(copy, sizeof copy, "%s", typed + strspn(typed, "-"));
-    char *name = trim(copy);
+    const size_t dashes = strspn(typed, "-");
+    snprintf(copy, sizeof copy, "%.*s", (int)(length - dashes), typed + dashes);
+    char *name = pg_lexer_trim(copy);
     for (char *at = name; *at; at++)
         *at = (char)(*at == '_' ? '-' : tolower((uint8_t)*at));
     const pg_option *option = pg_option_find(name, error);
@@ -129,17 +92,17 @@ static bool set(pg_options *options, const pg_option *option, const char *value,
     return good;
 }
 
-static bool apply(reader *in, const char *name) {
+static bool read_setting(reader *in, char *line) {
     pg_error *error = in->error;
-    const pg_option *option = find_option(name, error);
+    char *mark = line + strcspn(line, "=:" COMMENT_MARKS), *value = NULL;
+    const pg_option *option = find_option(line, (size_t)(mark - line), error);
     if (!option)
         return false;
     if (option->field == offsetof(pg_options, config))
         return pg_fail(error, "one configuration file cannot name another: join the two");
 
-    char *mark = in->line + strcspn(in->line, "=:#;"), *value = NULL;
     if (*mark == '=' || *mark == ':') {
-        value = trim(mark + 1);
+        value = pg_lexer_trim(mark + 1);
         const char *quote = closing_quote(value);
         const bool free_text = option->kind == PG_OPTION_STRING || option->kind == PG_OPTION_STRINGS;
         value = quote ? unquote(value, quote, error) : uncomment(value, free_text, error);
@@ -156,31 +119,28 @@ static bool apply(reader *in, const char *name) {
     if (earlier->value && option->kind != PG_OPTION_STRINGS && strcmp(earlier->value, given) != 0)
         return pg_fail(error, "%s has another value on line %u: keep one of them", option->name,
                        earlier->number);
-    *earlier = (struct earlier){in->number, given};
+    *earlier = (struct earlier){in->lexer.number, given};
     return set(in->options, option, value, error);
 }
 
-static int handle(void *context, const char *heading, const char *name, const char *value) {
-    (void)heading, (void)value;
-    reader *in = context;
-    in->failed = name && !apply(in, name);
-    return !in->failed;
+static bool read_line(reader *in, char *line) {
+    if (*line == '[')
+        return strchr(line, ']') || pg_fail(in->error, "the heading needs a closing ]");
+    return is_comment_mark(*line) || read_setting(in, line);
 }
 
 bool pg_config_load(pg_options *options, const char *path, pg_error *error) {
-    char *text = pg_text_load(path, LARGEST_FILE, error);
+    char *text = pg_lexer_load(path, LARGEST_FILE, error);
     if (!text)
         return false;
     size_t option_count = 0;
     while (pg_option_table[option_count].name)
         option_count++;
-    reader in = {options, error, text, .earlier = pg_alloc(option_count + 1, sizeof *in.earlier)};
-    const int line = ini_parse_stream(next_line, &in, handle, &in);
+    reader in = {options, error, {.rest = text}, .earlier = pg_alloc(option_count + 1, sizeof *in.earlier)};
+    bool good = true;
+    for (char *line; good && (line = pg_lexer_line(&in.lexer));)
+        good = read_line(&in, line);
     free(in.earlier);
     free(text);
-    if (line == 0)
-        return true;
-    const bool ours = in.failed && (uint32_t)line == in.number;
-    return pg_fail_usage(error, "%s, line %d: %s", path, line,
-                         ours ? error->text : "the heading needs a closing ]");
+    return good || pg_fail_usage(error, "%s, line %u: %s", path, in.lexer.number, error->text);
 }

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../ui/words.h"
 #include "../frame.h"
+#include "portglow/base/format.h"
 #include "portglow/render/offscreen.h"
 
 enum { MOST_A_SECOND = 1000 };
 
 static FILE *create_new(char *name, size_t size) {
-    const size_t used = (size_t)snprintf(name, size, "%s", pg_words_file_stem().text);
+    const size_t used = (size_t)snprintf(name, size, "%s", pg_format_file_stem().text);
     for (uint32_t copy = 1; copy <= MOST_A_SECOND; copy++) {
         snprintf(name + used, size - used, copy > 1 ? "-%u.png" : ".png", copy);
         FILE *file = fopen(name, "wxe");

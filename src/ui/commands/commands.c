@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "../words.h"
+#include "portglow/base/lexer.h"
 
 static const pg_command *find_command(const char *name) {
     static const pg_command *const tables[] = {pg_view_commands,    pg_replay_commands, pg_window_commands,
@@ -69,8 +69,8 @@ static bool refuse_argument(const pg_command *command, const char *text, pg_erro
 }
 
 bool pg_request_parse(pg_request *request, const char *text, pg_error *error) {
-    char *copy = pg_copy(text, strlen(text) + 1), *argument = pg_words_trim(copy);
-    const char *name = pg_words_next(&argument);
+    char *copy = pg_copy(text, strlen(text) + 1), *argument = pg_lexer_normalize(copy);
+    const char *name = pg_lexer_word(&argument);
     *request = (pg_request){.command = find_command(name), .word = -1};
     bool parsed = false;
     if (request->command && request->command->check_text)

@@ -3,7 +3,7 @@
 
 #include "../redact.h"
 #include "../ui.h"
-#include "../words.h"
+#include "portglow/base/lexer.h"
 #include "portglow/packet/bpf.h"
 
 static bool clears(const char *text) {
@@ -36,7 +36,7 @@ static void run_filter(pg_ui *ui, const pg_request *request) {
 static bool submit_filter(pg_ui *ui, const char *typed, pg_error *error) {
     char copy[PG_LONGEST_FILTER];
     snprintf(copy, sizeof copy, "%s", typed);
-    const char *text = pg_words_trim(copy);
+    const char *text = pg_lexer_normalize(copy);
     if (!check_filter(text, error))
         return false;
     set_filter(ui, text);

@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "../ui.h"
-#include "../words.h"
+#include "portglow/base/lexer.h"
 
 #define SUBJECTS \
     "a port or range (53, udp 1000-2000), length 64-127, a protocol, host ADDRESS, all, sight or off"
@@ -14,7 +14,7 @@ static bool take_word(char **rest, const char *word) {
     const size_t length = strcspn(*rest, " ");
     if (length != strlen(word) || strncasecmp(*rest, word, length) != 0)
         return false;
-    pg_words_next(rest);
+    pg_lexer_word(rest);
     return true;
 }
 

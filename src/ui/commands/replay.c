@@ -1,6 +1,6 @@
 /* Commands that move the playhead. */
 #include "../ui.h"
-#include "../words.h"
+#include "portglow/base/format.h"
 
 #define REPEAT_TIME (2 * PG_SECOND) /* see pg_ui_going_back_from */
 
@@ -31,7 +31,7 @@ void pg_ui_seek(pg_ui *ui, int64_t time) {
     ui->last_seek.time = time;
     ui->last_seek.fresh_until = ui->now + REPEAT_TIME;
     if (!is_live(&status))
-        pg_ui_notice(ui, "At %s", pg_words_time(time, false).text);
+        pg_ui_notice(ui, "At %s", pg_format_time(time, false).text);
     else if (time < status.length)
         pg_ui_notice(ui, "%s ago: End returns to now", pg_text_duration(status.length - time).text);
     else
@@ -153,7 +153,7 @@ static void run_add_bookmark(pg_ui *ui, const pg_request *request) {
     const int64_t time = playhead(ui).time;
     pg_error error;
     if (pg_script_add_bookmark(&script_runner->script, time, path, &error))
-        pg_ui_notice(ui, "Bookmarked %s%s", pg_words_time(time, false).text,
+        pg_ui_notice(ui, "Bookmarked %s%s", pg_format_time(time, false).text,
                      path ? "" : " for this run: --script FILE would keep it");
     else
         pg_ui_notice(ui, "Bookmarked for this run only: %s", error.text);
@@ -167,7 +167,7 @@ static void go_to_bookmark(pg_ui *ui, const pg_script_step *bookmark) {
     pg_ui_seek(ui, bookmark->time);
     ui->script_runner.user_has_view = false;
     ui->script_runner.stale = true;
-    pg_ui_notice(ui, "Bookmark at %s%s%s", pg_words_time(bookmark->time, false).text,
+    pg_ui_notice(ui, "Bookmark at %s%s%s", pg_format_time(bookmark->time, false).text,
                  *bookmark->label ? ": " : "", bookmark->label);
 }
 

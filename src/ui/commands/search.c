@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "../ui.h"
-#include "../words.h"
+#include "portglow/base/format.h"
 
 #define NO_SEARCH "No search: / starts one"
 
@@ -66,7 +66,7 @@ bool pg_matches_prompt_key(pg_ui *ui, const char *key) {
 
 static void go_to_hit(pg_ui *ui, int64_t time) {
     pg_ui_seek(ui, time);
-    pg_ui_notice(ui, "Hit at %s", pg_words_time(time, true).text);
+    pg_ui_notice(ui, "Hit at %s", pg_format_time(time, true).text);
 }
 
 static void run_hit(pg_ui *ui, const pg_request *request) {
