@@ -56,6 +56,16 @@ def skip(work: str, why: str) -> None:
     print(work, why, "", "skipped", sep="\t", flush=True)
 
 
+def fail(work: str, why: str) -> None:
+    print(work, why, "", "failed", sep="\t", flush=True)
+
+
+def chosen(variable: str, known: Sequence[str]) -> list[str]:
+    """Those of `known` that the comma-separated list in an environment variable has. All where it is not set."""
+    words = os.environ.get(variable)
+    return [word for word in known if not words or word in words.split(",")]
+
+
 @functools.cache
 def scratch() -> Path:
     """A folder that is removed at exit."""
