@@ -49,7 +49,9 @@ PG_SHARED uint32_t pg_descriptor_file_length(const pg_descriptor *descriptor) {
     return descriptor->length + pg_link_prefix(descriptor->link);
 }
 
-/* A view of memory that the source owns, valid until its next read. Every captured byte is there. */
+typedef struct pg_header_block pg_header_block;
+
+/* A view of memory that the source owns, valid until its next read. */
 typedef struct pg_batch {
     const uint8_t *bytes;
     const pg_descriptor *descriptors;
@@ -58,6 +60,8 @@ typedef struct pg_batch {
     uint32_t count;
     uint32_t file;     /* its place in a playlist. Where it changes, `interface` numbers start afresh */
     uint64_t sequence; /* where several queues share a file: the batch's place in it, from 0 at each seek */
+    pg_header_block *block; /* where the descriptors, stamps and bytes lie, for keeping them; or NULL */
+    bool headers_only;      /* only what the decoder reads is there, and not every captured byte */
 } pg_batch;
 
 PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t count) {
