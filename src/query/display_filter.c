@@ -134,7 +134,7 @@ static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error 
 /* By the cursor and not by time alone, since a slow worker's packets arrive after later ones. */
 static bool scan_recent(pg_display_filter *display_filter, int64_t from, int64_t to, pg_error *error) {
     pg_packet_range *excerpt =
-        pg_packet_ring_excerpt(display_filter->past.recent, 0, to, &display_filter->cursor);
+        pg_packet_ring_range(display_filter->past.recent, 0, to, &display_filter->cursor);
     pthread_mutex_lock(&display_filter->lock);
     if (from == 0)
         display_filter->status.since = pg_packet_range_start(excerpt);

@@ -12,7 +12,7 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *past, const pg_sel
                                      int64_t from, int64_t to) {
     pg_packet_query stretch = {.past = *past, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
     if (past->recent) {
-        stretch.excerpt = pg_packet_ring_excerpt(past->recent, stretch.from, to, NULL);
+        stretch.excerpt = pg_packet_ring_range(past->recent, stretch.from, to, NULL);
         stretch.from = pg_packet_range_start(stretch.excerpt);
     } else {
         stretch.pass_start = pg_player_describe(past->player).pass_start;

@@ -277,7 +277,7 @@ static void a_cursor_reads_each_packet_once_while_capture_goes_on(void **state) 
     uint64_t count = 0;
     for (bool running = true; running;) {
         running = pthread_tryjoin_np(thread, NULL) != 0;
-        pg_packet_range *excerpt = pg_packet_ring_excerpt(recent, 0, PG_FOREVER, &cursor);
+        pg_packet_range *excerpt = pg_packet_ring_range(recent, 0, PG_FOREVER, &cursor);
         assert_true(pg_packet_range_scan(excerpt, (pg_batch_consumer){&count, verify, NULL}, NULL));
         pg_packet_range_destroy(excerpt);
     }
@@ -291,7 +291,7 @@ static void an_excerpt_keeps_packets_that_the_buffer_drops(void **state) {
                    late = pg_batch_part(&everything, 1000, PACKETS - 1000);
     const pg_packet_archive past =
         past_of(&early, (pg_packet_ring_desc){.bytes = 1 << 20, .keep_payloads = true});
-    pg_packet_range *excerpt = pg_packet_ring_excerpt(past.recent, 0, PG_FOREVER, NULL);
+    pg_packet_range *excerpt = pg_packet_ring_range(past.recent, 0, PG_FOREVER, NULL);
     fill(past.recent, &late);
     pg_packet_ring_destroy(past.recent);
     uint64_t count = 0;
