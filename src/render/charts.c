@@ -3,7 +3,7 @@
 
 bool pg_ruler_label(pg_frame *frame, pg_ruler *ruler, float at, const char *text) {
     const pg_style style =
-        pg_voice_style(frame, ruler->strong ? PG_PAYLOAD : PG_TINY, ruler->vertical ? PG_RIGHT : PG_CENTRE);
+        pg_text_style(frame, ruler->strong ? PG_BODY : PG_TINY, ruler->vertical ? PG_RIGHT : PG_CENTRE);
     const pg_rect strip = ruler->strip;
     const float width = pg_draw_list_measure(frame->draw_list, style, text),
                 along = at - (ruler->vertical ? strip.y : strip.x);
@@ -35,7 +35,7 @@ static int32_t decades_of(pg_scale scale) {
 void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *unit) {
     const float u = frame->u;
     /* Its width depends on the unit alone, so the plot keeps still as the scale changes. */
-    const float width = pg_draw_list_measure(frame->draw_list, pg_voice_style(frame, PG_TINY, PG_LEFT),
+    const float width = pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_TINY, PG_LEFT),
                                              pg_format("000 M%s", unit).text);
     pg_ruler ruler = {.strip = pg_inset(pg_cut_left(plot, width + 2 * u), 0, -6 * u), .vertical = true};
     pg_cut_left(plot, 6 * u);
@@ -87,7 +87,7 @@ void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
     }
 }
 
-void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool embers) {
+void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool afterglow) {
     const float u = frame->u;
     if (line->w < 110 * u)
         return;
@@ -113,10 +113,10 @@ void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit,
                        pg_round_label(scale.low * powf(10, (float)decade), turn == 0 ? unit : "").text);
     }
     pg_cut_right(line, 12 * u);
-    if (embers && line->w >= 44 * u) {
+    if (afterglow && line->w >= 44 * u) {
         const pg_rect place = pg_cut_right(line, 44 * u);
         pg_draw_list_rect(frame->draw_list, (pg_rect){place.x, strip.y, place.w, strip.h},
-                          frame->palette->ember);
+                          frame->palette->afterglow);
         pg_write(frame, (pg_rect){place.x, labels.y, place.w, labels.h}, PG_TINY, PG_CENTRE, "earlier");
     }
 }

@@ -22,46 +22,48 @@ void pg_draw_list_clip(pg_draw_list *draw_list, pg_rect clip) {
     draw_list->clip = pg_snap(clip);
 }
 
-static bool continues(const pg_quads *batch, pg_shader brush, pg_rect clip) {
-    return brush != PG_SHADER_HEATMAP && !batch->clears && batch->brush == brush && batch->clip.x == clip.x &&
-           batch->clip.y == clip.y && batch->clip.w == clip.w && batch->clip.h == clip.h;
+static bool continues(const pg_quads *batch, pg_shader shader, pg_rect clip) {
+    return shader != PG_SHADER_HEATMAP && !batch->clears && batch->shader == shader &&
+           batch->clip.x == clip.x && batch->clip.y == clip.y && batch->clip.w == clip.w &&
+           batch->clip.h == clip.h;
 }
 
 /* Corners go clockwise from the top left. Returns the batch that took the quad, or NULL. */
-static pg_quads *add_quad(pg_draw_list *draw_list, pg_shader brush, const pg_vertex corners[4]) {
+static pg_quads *add_quad(pg_draw_list *draw_list, pg_shader shader, const pg_vertex corners[4]) {
     if (draw_list->quad_count == PG_MOST_QUADS || draw_list->batch_count == PG_MOST_BATCHES)
         return NULL;
     if (draw_list->batch_count == 0 ||
-        !continues(&draw_list->batches[draw_list->batch_count - 1], brush, draw_list->clip))
+        !continues(&draw_list->batches[draw_list->batch_count - 1], shader, draw_list->clip))
         draw_list->batches[draw_list->batch_count++] =
-            (pg_quads){.brush = brush, .first = draw_list->quad_count, .clip = draw_list->clip};
+            (pg_quads){.shader = shader, .first = draw_list->quad_count, .clip = draw_list->clip};
     memcpy(draw_list->vertices[draw_list->quad_count++], corners, sizeof draw_list->vertices[0]);
     pg_quads *batch = &draw_list->batches[draw_list->batch_count - 1];
     batch->count++;
     return batch;
 }
 
-static pg_quads *add_rect(pg_draw_list *draw_list, pg_shader brush, pg_rect rect, pg_rect uv, pg_color left,
+static pg_quads *add_rect(pg_draw_list *draw_list, pg_shader shader, pg_rect rect, pg_rect uv, pg_color left,
                           pg_color right) {
     if (!(rect.w > 0 && rect.h > 0))
         return NULL;
-    return add_quad(draw_list, brush,
+    return add_quad(draw_list, shader,
                     (pg_vertex[]){{rect.x, rect.y, uv.x, uv.y, left},
                                   {pg_right(rect), rect.y, pg_right(uv), uv.y, right},
                                   {pg_right(rect), pg_bottom(rect), pg_right(uv), pg_bottom(uv), right},
                                   {rect.x, pg_bottom(rect), uv.x, pg_bottom(uv), left}});
 }
 
-/* The atlas brush draws solid colour where u is negative, so small shapes can join a batch of glyphs. The
- * flat brush is kept for large ones, where it saves software OpenGL a texture look-up a pixel. */
+/* The atlas shader draws solid colour where u is negative, so small shapes can join a batch of glyphs. The
+ * flat one is kept for large ones, where it saves software OpenGL a texture look-up a pixel. */
 static const pg_rect solid = {-1, -1, 0, 0};
 
-static pg_shader solid_brush(float area) {
+static pg_shader solid_shader(float area) {
     return area > 4096 ? PG_SHADER_FLAT : PG_SHADER_ATLAS;
 }
 
 void pg_draw_list_gradient(pg_draw_list *draw_list, pg_rect rect, pg_color left, pg_color right) {
-    add_rect(draw_list, solid_brush(rect.w * rect.h), rect, solid, premultiplied(left), premultiplied(right));
+    add_rect(draw_list, solid_shader(rect.w * rect.h), rect, solid, premultiplied(left),
+             premultiplied(right));
 }
 
 static void clear(pg_draw_list *draw_list, pg_rect rect, pg_color color) {
@@ -137,7 +139,7 @@ void pg_draw_list_area(pg_draw_list *draw_list, const pg_point *tops, const pg_p
     }
 }
 
-/* Each segment is a bucket through the middle of a disc, which gives it soft edges. */
+/* Each segment is a slice through the middle of a disc, which gives it soft edges. */
 void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t count, float width,
                        pg_color color) {
     const pg_rect disc = pg_atlas_sprite(draw_list->atlas, PG_SPRITE_DISC, (uint32_t)fmaxf(rintf(width), 2));
@@ -176,8 +178,8 @@ void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index) {
                            {rect.x, base, u, 0, 0}});
 }
 
-void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *field) {
-    pg_quads *batch = add_rect(draw_list, PG_SHADER_HEATMAP, rect, field->sight, 0, 0);
+void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *heatmap) {
+    pg_quads *batch = add_rect(draw_list, PG_SHADER_HEATMAP, rect, heatmap->viewport, 0, 0);
     if (batch)
-        batch->field = *field;
+        batch->heatmap = *heatmap;
 }

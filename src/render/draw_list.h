@@ -1,4 +1,4 @@
-/* A frame as a list of shapes, in the order drawn. It makes no GL calls: painter.h draws it. */
+/* A frame as a list of shapes, in the order drawn. It makes no GL calls: gl_draw.h draws it. */
 #pragma once
 
 #include "atlas.h"
@@ -23,17 +23,17 @@ typedef struct pg_heatmap {
     const float *levels; /* valid until the next frame; NULL for a map in the heat texture */
     pg_side side;        /* which of those */
     uint32_t columns, rows;
-    pg_rect sight;  /* the cells shown */
-    pg_ramp ramp;   /* PG_RAMP_ABOVE takes signed levels */
-    pg_point block; /* cells to each port, where ports are large enough to have gaps between them; or 0 */
-    float halo;     /* 0 to 1 */
+    pg_rect viewport; /* the cells shown */
+    pg_ramp ramp;     /* PG_RAMP_ABOVE takes signed levels */
+    pg_point block;   /* cells to each port, where ports are large enough to have gaps between them; or 0 */
+    float halo;       /* 0 to 1 */
 } pg_heatmap;
 
 typedef struct pg_quads {
-    pg_shader brush;
+    pg_shader shader;
     uint32_t first, count;
     pg_rect clip;
-    pg_heatmap field;
+    pg_heatmap heatmap;
     bool clears; /* one large opaque quad, the same as `clip`: a clear is far quicker than shading it */
 } pg_quads;
 
@@ -78,7 +78,7 @@ void pg_draw_list_sprite(pg_draw_list *draw_list, pg_rect rect, pg_rect in_atlas
 
 /* Fills `rect` from the bottom, as far as the heat texture's bar of that index says. */
 void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index);
-void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *field);
+void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *heatmap);
 
 typedef enum pg_align { PG_LEFT, PG_CENTRE, PG_RIGHT } pg_align;
 

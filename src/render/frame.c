@@ -8,13 +8,13 @@
 
 pg_rate pg_read_rates(const pg_model *model, int64_t time, pg_rate rates[PG_TRANSPORTS]) {
     const pg_counter *totals = pg_model_totals(model);
-    const pg_ewma *fades = pg_model_ewmas(model);
+    const pg_ewma *ewmas = pg_model_ewmas(model);
     pg_rate all = {0};
     memset(rates, 0, PG_TRANSPORTS * sizeof *rates);
     for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++) {
         if (!totals[key].packets)
             continue;
-        const pg_rate rate = pg_ewma_at(fades[key], time);
+        const pg_rate rate = pg_ewma_at(ewmas[key], time);
         pg_rate *sum = &rates[pg_key_to_proto_class(key).transport];
         *sum = (pg_rate){sum->packets + rate.packets, sum->bytes + rate.bytes};
         all = (pg_rate){all.packets + rate.packets, all.bytes + rate.bytes};
@@ -37,7 +37,7 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     frame->view = view;
     frame->palette = pg_palette_of(view->theme);
     frame->totals = pg_model_totals(scene->model);
-    frame->fades = pg_model_ewmas(scene->model);
+    frame->ewmas = pg_model_ewmas(scene->model);
     frame->time = pg_model_time(scene->model);
     frame->u =
         fmaxf(fminf(bounds.w / 1280, bounds.h / 720), 0.6f) * (view->font_scale > 0 ? view->font_scale : 1);
@@ -47,10 +47,10 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     const bool spent =
         scene->status.ended && (brief || frame->rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
     frame->measure = spent ? PG_MEASURE_TOTAL : view->measure;
-    frame->order.job = (pg_heat_job){.time = frame->time,
-                                     .measure = frame->measure,
-                                     .unit = view->unit,
-                                     .transports = transports_in_use(frame)};
+    frame->request.job = (pg_heat_job){.time = frame->time,
+                                       .measure = frame->measure,
+                                       .unit = view->unit,
+                                       .transports = transports_in_use(frame)};
     frame->anchor = (pg_rect){0};
     frame->caption_placed = frame->notice_placed = false;
     frame->hit_count = 0;
@@ -86,7 +86,7 @@ void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_read
     for (uint32_t key = first; key < first + count; key++) {
         if (!frame->totals[key].packets)
             continue;
-        const pg_rate rate = pg_ewma_at(frame->fades[key], frame->time);
+        const pg_rate rate = pg_ewma_at(frame->ewmas[key], frame->time);
         packets += rate.packets;
         bytes += rate.bytes;
         pg_counter_add(&sum->total, frame->totals[key]);

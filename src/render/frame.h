@@ -16,8 +16,8 @@ typedef enum pg_chart { PG_CHART_NONE, PG_CHART_MAP, PG_CHART_LENGTHS, PG_CHART_
 typedef struct pg_hit {
     pg_rect rect;
     pg_pick target;
-    pg_chart chart; /* where the target depends on the place within `sight` */
-    pg_rect sight;
+    pg_chart chart; /* where the target depends on the place within `viewport` */
+    pg_rect viewport;
     bool zooms;
     pg_layout layout;
     pg_bins bins;
@@ -48,7 +48,7 @@ typedef struct pg_frame {
     /* Kept from one frame to the next. */
     pg_draw_list *draw_list;
     pg_heatmap_texture *heatmap;
-    pg_waterfall_cache *cascade;
+    pg_waterfall_cache *waterfall;
     pg_stage_log *stage_log;
     pg_render_info info;
     bool hurried;                                   /* see pg_render_hurry */
@@ -61,7 +61,7 @@ typedef struct pg_frame {
     const pg_view *view;
     const pg_palette *palette;
     const pg_counter *totals;
-    const pg_ewma *fades;
+    const pg_ewma *ewmas;
     int64_t time;
     float u;            /* pixels to a unit; a 1280x720 window at font scale 1 has one */
     pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
@@ -72,7 +72,7 @@ typedef struct pg_frame {
     bool caption_placed, notice_placed; /* in room of their own, so that they need not cover the stage */
 
     /* Kept until the next frame. */
-    pg_heat_request order;
+    pg_heat_request request;
     pg_hit hits[PG_MOST_HITS];
     uint32_t hit_count;
     bool lively;

@@ -43,22 +43,22 @@ bool pg_gl_load(pg_error *error) {
 }
 
 static bool attach(GLuint program, GLenum stage, const char *path, pg_error *error) {
-    const GLuint shader = glCreateShader(stage);
+    const GLuint object = glCreateShader(stage);
     const char *source = pg_asset(path);
     GLint compiled;
     char log[800] = "";
-    glShaderSource(shader, 1, &source, NULL);
-    glCompileShader(shader);
-    glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
-    glGetShaderInfoLog(shader, sizeof log, NULL, log);
-    glAttachShader(program, shader);
-    glDeleteShader(shader);
+    glShaderSource(object, 1, &source, NULL);
+    glCompileShader(object);
+    glGetShaderiv(object, GL_COMPILE_STATUS, &compiled);
+    glGetShaderInfoLog(object, sizeof log, NULL, log);
+    glAttachShader(program, object);
+    glDeleteShader(object);
     return compiled || pg_fail(error, "the OpenGL driver cannot compile %s: %s", path, log);
 }
 
-static bool build_program(GLuint program, pg_shader brush, pg_error *error) {
-    if (!attach(program, GL_VERTEX_SHADER, sources[brush].vertex, error) ||
-        !attach(program, GL_FRAGMENT_SHADER, sources[brush].fragment, error))
+static bool build_program(GLuint program, pg_shader shader, pg_error *error) {
+    if (!attach(program, GL_VERTEX_SHADER, sources[shader].vertex, error) ||
+        !attach(program, GL_FRAGMENT_SHADER, sources[shader].fragment, error))
         return false;
     GLint linked;
     char log[800] = "";
@@ -66,8 +66,8 @@ static bool build_program(GLuint program, pg_shader brush, pg_error *error) {
     glGetProgramiv(program, GL_LINK_STATUS, &linked);
     glGetProgramInfoLog(program, sizeof log, NULL, log);
     if (!linked)
-        return pg_fail(error, "the OpenGL driver cannot link %s with %s: %s", sources[brush].vertex,
-                       sources[brush].fragment, log);
+        return pg_fail(error, "the OpenGL driver cannot link %s with %s: %s", sources[shader].vertex,
+                       sources[shader].fragment, log);
     glUseProgram(program);
     glUniform1i(glGetUniformLocation(program, "atlas"), ATLAS);
     glUniform1i(glGetUniformLocation(program, "ramps"), RAMPS);
@@ -88,19 +88,19 @@ uint32_t pg_texture_create(int32_t filter) {
     return name;
 }
 
-static void create_buffers(pg_gl_draw *painter) {
+static void create_buffers(pg_gl_draw *gl) {
     static const GLuint corners[6] = {0, 1, 2, 0, 2, 3};
     GLuint *indices = pg_alloc(PG_MOST_QUADS, sizeof corners);
     for (GLuint at = 0; at < PG_MOST_QUADS * 6; at++)
         indices[at] = at / 6 * 4 + corners[at % 6];
-    glGenVertexArrays(1, &painter->vertex_array);
-    glBindVertexArray(painter->vertex_array);
-    glGenBuffers(1, &painter->indices);
-    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, painter->indices);
+    glGenVertexArrays(1, &gl->vertex_array);
+    glBindVertexArray(gl->vertex_array);
+    glGenBuffers(1, &gl->indices);
+    glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, gl->indices);
     glBufferData(GL_ELEMENT_ARRAY_BUFFER, PG_MOST_QUADS * sizeof corners, indices, GL_STATIC_DRAW);
     free(indices);
-    glGenBuffers(1, &painter->vertices);
-    glBindBuffer(GL_ARRAY_BUFFER, painter->vertices);
+    glGenBuffers(1, &gl->vertices);
+    glBindBuffer(GL_ARRAY_BUFFER, gl->vertices);
     glVertexAttribPointer(0, 4, GL_FLOAT, GL_FALSE, sizeof(pg_vertex), NULL);
     glVertexAttribIPointer(1, 1, GL_UNSIGNED_INT, sizeof(pg_vertex), (void *)offsetof(pg_vertex, color));
     glEnableVertexAttribArray(0);
@@ -108,35 +108,35 @@ static void create_buffers(pg_gl_draw *painter) {
 }
 
 pg_gl_draw *pg_gl_draw_create(pg_error *error) {
-    pg_gl_draw *painter = pg_alloc(1, sizeof *painter);
-    painter->software = strstr((const char *)glGetString(GL_RENDERER), "llvmpipe") != NULL;
-    create_buffers(painter);
-    glGenQueries(QUERIES, painter->queries);
-    painter->textures[RAMPS] = pg_texture_create(GL_NEAREST);
-    painter->textures[LEVELS] = pg_texture_create(GL_NEAREST);
-    painter->textures[ATLAS] = pg_texture_create(GL_LINEAR);
+    pg_gl_draw *gl = pg_alloc(1, sizeof *gl);
+    gl->software = strstr((const char *)glGetString(GL_RENDERER), "llvmpipe") != NULL;
+    create_buffers(gl);
+    glGenQueries(QUERIES, gl->queries);
+    gl->textures[RAMPS] = pg_texture_create(GL_NEAREST);
+    gl->textures[LEVELS] = pg_texture_create(GL_NEAREST);
+    gl->textures[ATLAS] = pg_texture_create(GL_LINEAR);
     glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, PG_ATLAS_SIZE, PG_ATLAS_SIZE, 0, GL_RED, GL_UNSIGNED_BYTE, NULL);
-    for (pg_shader brush = 0; brush < PG_SHADERS; brush++) {
-        painter->programs[brush] = glCreateProgram();
-        if (!build_program(painter->programs[brush], brush, error)) {
-            pg_gl_draw_destroy(painter);
+    for (pg_shader shader = 0; shader < PG_SHADERS; shader++) {
+        gl->programs[shader] = glCreateProgram();
+        if (!build_program(gl->programs[shader], shader, error)) {
+            pg_gl_draw_destroy(gl);
             return NULL;
         }
     }
-    return painter;
+    return gl;
 }
 
-void pg_gl_draw_destroy(pg_gl_draw *painter) {
-    if (!painter)
+void pg_gl_draw_destroy(pg_gl_draw *gl) {
+    if (!gl)
         return;
-    for (pg_shader brush = 0; brush < PG_SHADERS; brush++)
-        glDeleteProgram(painter->programs[brush]);
-    glDeleteTextures(OWN_TEXTURES, painter->textures);
-    glDeleteQueries(QUERIES, painter->queries);
-    glDeleteBuffers(1, &painter->vertices);
-    glDeleteBuffers(1, &painter->indices);
-    glDeleteVertexArrays(1, &painter->vertex_array);
-    free(painter);
+    for (pg_shader shader = 0; shader < PG_SHADERS; shader++)
+        glDeleteProgram(gl->programs[shader]);
+    glDeleteTextures(OWN_TEXTURES, gl->textures);
+    glDeleteQueries(QUERIES, gl->queries);
+    glDeleteBuffers(1, &gl->vertices);
+    glDeleteBuffers(1, &gl->indices);
+    glDeleteVertexArrays(1, &gl->vertex_array);
+    free(gl);
 }
 
 static void bind(texture unit, GLuint name) {
@@ -144,17 +144,17 @@ static void bind(texture unit, GLuint name) {
     glBindTexture(GL_TEXTURE_2D, name);
 }
 
-static void update_textures(pg_gl_draw *painter, const pg_draw_list *draw_list) {
+static void update_textures(pg_gl_draw *gl, const pg_draw_list *draw_list) {
     uint32_t first, count;
     const uint8_t *pixels = pg_atlas_take_changes(draw_list->atlas, &first, &count);
-    bind(ATLAS, painter->textures[ATLAS]);
+    bind(ATLAS, gl->textures[ATLAS]);
     if (count)
         glTexSubImage2D(GL_TEXTURE_2D, 0, 0, (GLint)first, PG_ATLAS_SIZE, (GLsizei)count, GL_RED,
                         GL_UNSIGNED_BYTE, pixels + first * PG_ATLAS_SIZE);
-    bind(RAMPS, painter->textures[RAMPS]);
-    if (painter->palette == draw_list->palette)
+    bind(RAMPS, gl->textures[RAMPS]);
+    if (gl->palette == draw_list->palette)
         return;
-    painter->palette = draw_list->palette;
+    gl->palette = draw_list->palette;
     pg_color colors[PG_RAMPS][RAMP_SIZE];
     for (pg_ramp ramp = 0; ramp < PG_RAMPS; ramp++)
         for (uint32_t at = 0; at < RAMP_SIZE; at++)
@@ -163,23 +163,23 @@ static void update_textures(pg_gl_draw *painter, const pg_draw_list *draw_list) 
                  colors);
 }
 
-static void prepare_field(pg_gl_draw *painter, const pg_heatmap *field, const pg_vertex corners[4]) {
-    const GLuint program = painter->programs[PG_SHADER_HEATMAP];
-    if (field->levels && field->levels != painter->levels) {
-        painter->levels = field->levels;
-        bind(LEVELS, painter->textures[LEVELS]);
-        glTexImage2D(GL_TEXTURE_2D, 0, GL_R32F, (GLsizei)field->columns, (GLsizei)field->rows, 0, GL_RED,
-                     GL_FLOAT, field->levels);
+static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_vertex corners[4]) {
+    const GLuint program = gl->programs[PG_SHADER_HEATMAP];
+    if (heatmap->levels && heatmap->levels != gl->levels) {
+        gl->levels = heatmap->levels;
+        bind(LEVELS, gl->textures[LEVELS]);
+        glTexImage2D(GL_TEXTURE_2D, 0, GL_R32F, (GLsizei)heatmap->columns, (GLsizei)heatmap->rows, 0, GL_RED,
+                     GL_FLOAT, heatmap->levels);
     }
-    glUniform1i(glGetUniformLocation(program, "cells"), field->levels ? LEVELS : HEAT);
+    glUniform1i(glGetUniformLocation(program, "cells"), heatmap->levels ? LEVELS : HEAT);
     glUniform1f(glGetUniformLocation(program, "first_row"),
-                field->levels ? 0 : (float)(field->side * PG_MAP_ROWS));
-    glUniform2f(glGetUniformLocation(program, "grid"), (float)field->columns, (float)field->rows);
-    glUniform2f(glGetUniformLocation(program, "pixel"), field->sight.w / (corners[2].x - corners[0].x),
-                field->sight.h / (corners[2].y - corners[0].y));
-    glUniform2f(glGetUniformLocation(program, "block"), field->block.x, field->block.y);
-    glUniform1i(glGetUniformLocation(program, "ramp"), (GLint)field->ramp);
-    glUniform1f(glGetUniformLocation(program, "halo"), field->halo);
+                heatmap->levels ? 0 : (float)(heatmap->side * PG_MAP_ROWS));
+    glUniform2f(glGetUniformLocation(program, "grid"), (float)heatmap->columns, (float)heatmap->rows);
+    glUniform2f(glGetUniformLocation(program, "pixel"), heatmap->viewport.w / (corners[2].x - corners[0].x),
+                heatmap->viewport.h / (corners[2].y - corners[0].y));
+    glUniform2f(glGetUniformLocation(program, "block"), heatmap->block.x, heatmap->block.y);
+    glUniform1i(glGetUniformLocation(program, "ramp"), (GLint)heatmap->ramp);
+    glUniform1f(glGetUniformLocation(program, "halo"), heatmap->halo);
 }
 
 static void clear(pg_color color) {
@@ -188,16 +188,16 @@ static void clear(pg_color color) {
     glClear(GL_COLOR_BUFFER_BIT);
 }
 
-static void draw_batch(pg_gl_draw *painter, const pg_draw_list *draw_list, const pg_quads *batch) {
+static void draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, const pg_quads *batch) {
     glScissor((GLint)batch->clip.x, (GLint)(draw_list->bounds.h - pg_bottom(batch->clip)),
               (GLsizei)batch->clip.w, (GLsizei)batch->clip.h);
     if (batch->clears) {
         clear(draw_list->vertices[batch->first][0].color);
         return;
     }
-    glUseProgram(painter->programs[batch->brush]);
-    if (batch->brush == PG_SHADER_HEATMAP) {
-        prepare_field(painter, &batch->field, draw_list->vertices[batch->first]);
+    glUseProgram(gl->programs[batch->shader]);
+    if (batch->shader == PG_SHADER_HEATMAP) {
+        prepare_heatmap(gl, &batch->heatmap, draw_list->vertices[batch->first]);
         glDisable(GL_BLEND);
     } else {
         glEnable(GL_BLEND);
@@ -206,30 +206,30 @@ static void draw_batch(pg_gl_draw *painter, const pg_draw_list *draw_list, const
                    (void *)(batch->first * 6 * sizeof(GLuint)));
 }
 
-static void draw_batches(pg_gl_draw *painter, const pg_draw_list *draw_list) {
-    painter->levels = NULL;
+static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
+    gl->levels = NULL;
     glViewport(0, 0, (GLsizei)draw_list->bounds.w, (GLsizei)draw_list->bounds.h);
     clear(draw_list->palette->page);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
     glEnable(GL_SCISSOR_TEST);
-    glBindVertexArray(painter->vertex_array);
-    glBindBuffer(GL_ARRAY_BUFFER, painter->vertices);
+    glBindVertexArray(gl->vertex_array);
+    glBindBuffer(GL_ARRAY_BUFFER, gl->vertices);
     glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(draw_list->quad_count * sizeof draw_list->vertices[0]),
                  draw_list->vertices, GL_STREAM_DRAW);
-    for (pg_shader brush = 0; brush < PG_SHADERS; brush++) {
-        glUseProgram(painter->programs[brush]);
-        glUniform2f(glGetUniformLocation(painter->programs[brush], "screen"), draw_list->bounds.w,
+    for (pg_shader shader = 0; shader < PG_SHADERS; shader++) {
+        glUseProgram(gl->programs[shader]);
+        glUniform2f(glGetUniformLocation(gl->programs[shader], "screen"), draw_list->bounds.w,
                     draw_list->bounds.h);
     }
     for (uint32_t at = 0; at < draw_list->batch_count; at++)
-        draw_batch(painter, draw_list, &draw_list->batches[at]);
+        draw_batch(gl, draw_list, &draw_list->batches[at]);
     glDisable(GL_SCISSOR_TEST);
 }
 
 /* Reads the timers of earlier frames that have finished: a frame never waits for one. */
-static void collect_times(pg_gl_draw *painter) {
-    for (; painter->queries_read < painter->queries_begun; painter->queries_read++) {
-        const GLuint query = painter->queries[painter->queries_read % QUERIES];
+static void collect_times(pg_gl_draw *gl) {
+    for (; gl->queries_read < gl->queries_begun; gl->queries_read++) {
+        const GLuint query = gl->queries[gl->queries_read % QUERIES];
         GLint finished;
         GLint64 elapsed;
         glGetQueryObjectiv(query, GL_QUERY_RESULT_AVAILABLE, &finished);
@@ -240,19 +240,18 @@ static void collect_times(pg_gl_draw *painter) {
     }
 }
 
-bool pg_gl_draw_list(pg_gl_draw *painter, const pg_draw_list *draw_list, uint32_t heat_texture,
-                     pg_error *error) {
+bool pg_gl_draw_list(pg_gl_draw *gl, const pg_draw_list *draw_list, uint32_t heat_texture, pg_error *error) {
     const int64_t started = pg_now();
-    collect_times(painter);
-    const bool timed = !painter->software && painter->queries_begun - painter->queries_read < QUERIES;
+    collect_times(gl);
+    const bool timed = !gl->software && gl->queries_begun - gl->queries_read < QUERIES;
     if (timed)
-        glBeginQuery(GL_TIME_ELAPSED, painter->queries[painter->queries_begun++ % QUERIES]);
-    update_textures(painter, draw_list);
+        glBeginQuery(GL_TIME_ELAPSED, gl->queries[gl->queries_begun++ % QUERIES]);
+    update_textures(gl, draw_list);
     bind(HEAT, heat_texture);
-    draw_batches(painter, draw_list);
+    draw_batches(gl, draw_list);
     if (timed)
         glEndQuery(GL_TIME_ELAPSED);
-    if (painter->software) {
+    if (gl->software) {
         glFinish();
         pg_timing_add(PG_STAGE_DRAW, pg_now() - started);
     }

@@ -132,13 +132,13 @@ void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, pg_model *model) {
 }
 
 /* How many of a block's keys, from its first, the order reads. */
-static uint32_t keys_wanted(const pg_heat_request *order, uint32_t index) {
-    const pg_heat_job *job = &order->job;
+static uint32_t keys_wanted(const pg_heat_request *request, uint32_t index) {
+    const pg_heat_job *job = &request->job;
     if (index < FRAME_BLOCK)
         return (job->transports >> index / PG_SIDES & 1) && (job->sides >> index % PG_SIDES & 1) ? PG_PORTS
                                                                                                  : 0;
     uint32_t count = 0;
-    for (const pg_bar *bar = order->bars; bar < order->bars + job->bar_count; bar++)
+    for (const pg_bar *bar = request->bars; bar < request->bars + job->bar_count; bar++)
         if (block_of(bar->key) == index)
             count = PG_MAX(count, bar->key + bar->count - block_start(index));
     return count;
@@ -152,16 +152,16 @@ static void copy_keys(pg_heatmap_texture *heatmap, const void *source, uint32_t 
     changed->unsent_to = PG_MAX(changed->unsent_to, to);
 }
 
-void pg_heatmap_texture_mirror(pg_heatmap_texture *heatmap, pg_model *model, const pg_heat_request *order) {
+void pg_heatmap_texture_mirror(pg_heatmap_texture *heatmap, pg_model *model, const pg_heat_request *request) {
     const int64_t started = pg_now();
     if (heatmap->cuda && !pg_heat_cuda_release_mirror(heatmap->cuda, &heatmap->why_not))
         leave_cuda(heatmap);
-    const pg_measure measure = order->job.measure;
+    const pg_measure measure = request->job.measure;
     const void *source =
         measure == PG_MEASURE_TOTAL ? (const void *)pg_model_totals(model) : pg_model_ewmas(model);
     for (uint32_t index = 0; index < BLOCKS; index++) {
         block *each = &heatmap->blocks[index];
-        const uint32_t start = block_start(index), wanted = keys_wanted(order, index),
+        const uint32_t start = block_start(index), wanted = keys_wanted(request, index),
                        kept = measure == heatmap->measure ? each->current : 0;
         if (kept < wanted)
             copy_keys(heatmap, source, start + kept, start + wanted);
@@ -176,8 +176,8 @@ void pg_heatmap_texture_mirror(pg_heatmap_texture *heatmap, pg_model *model, con
     pg_timing_add(PG_STAGE_HEAT, pg_now() - started);
 }
 
-static void heat_on_cpu(pg_heatmap_texture *heatmap, const pg_heat_request *order) {
-    const pg_heat_job job = order->job;
+static void heat_on_cpu(pg_heatmap_texture *heatmap, const pg_heat_request *request) {
+    const pg_heat_job job = request->job;
     for (pg_side side = 0; side < PG_SIDES; side++) {
         if (!(job.sides >> side & 1))
             continue;
@@ -186,16 +186,17 @@ static void heat_on_cpu(pg_heatmap_texture *heatmap, const pg_heat_request *orde
         pg_texel *map = heatmap->texels + side * PG_MAP_ROWS * PG_MAP_COLUMNS;
         for (uint32_t y = 0; y < job.rows; y++)
             for (uint32_t x = 0; x < job.columns; x++)
-                map[y * PG_MAP_COLUMNS + x] = pg_heat_gather(&job, order->table, heatmap->levels, x, y);
+                map[y * PG_MAP_COLUMNS + x] = pg_heat_gather(&job, request->table, heatmap->levels, x, y);
     }
     for (uint32_t index = 0; index < job.bar_count; index++)
         heatmap->texels[PG_BARS_ROW * PG_MAP_COLUMNS + index] =
-            pg_heat_bar(&job, pg_heat_bar_share(&job, heatmap->mirror, order->bars[index], 0, 1));
+            pg_heat_bar(&job, pg_heat_bar_share(&job, heatmap->mirror, request->bars[index], 0, 1));
 }
 
-static void heat_on_cuda(pg_heatmap_texture *heatmap, const pg_heat_request *order) {
+static void heat_on_cuda(pg_heatmap_texture *heatmap, const pg_heat_request *request) {
     pg_key_range changed[BLOCKS];
-    pg_heat_work work = {.job = order->job, .changed = changed, .table = order->table, .bars = order->bars};
+    pg_heat_work work = {
+        .job = request->job, .changed = changed, .table = request->table, .bars = request->bars};
     for (block *each = heatmap->blocks; each < heatmap->blocks + BLOCKS; each++) {
         if (each->unsent_to)
             changed[work.changed_count++] =
@@ -214,42 +215,42 @@ static void upload_rows(const pg_heatmap_texture *heatmap, uint32_t first, uint3
                     heatmap->texels + first * PG_MAP_COLUMNS);
 }
 
-void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *order) {
-    if (!order->job.sides && !order->job.bar_count)
+void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *request) {
+    if (!request->job.sides && !request->job.bar_count)
         return;
     if (heatmap->cuda)
-        heat_on_cuda(heatmap, order);
+        heat_on_cuda(heatmap, request);
     if (heatmap->interop)
         return;
     const int64_t started = pg_now();
     if (!heatmap->cuda)
-        heat_on_cpu(heatmap, order);
+        heat_on_cpu(heatmap, request);
     const int64_t heated = pg_now();
     glBindTexture(GL_TEXTURE_2D, heatmap->texture);
     for (pg_side side = 0; side < PG_SIDES; side++)
-        if (order->job.sides >> side & 1)
-            upload_rows(heatmap, side * PG_MAP_ROWS, order->job.rows);
+        if (request->job.sides >> side & 1)
+            upload_rows(heatmap, side * PG_MAP_ROWS, request->job.rows);
     upload_rows(heatmap, PG_BARS_ROW, PG_HEAT_ROWS - PG_BARS_ROW);
     pg_timing_add(PG_STAGE_HEAT, heated - started);
     pg_timing_add(PG_STAGE_MAP, pg_now() - heated);
 }
 
-static bool is_ordered(const pg_heat_job *job, uint32_t texel) {
+static bool is_requested(const pg_heat_job *job, uint32_t texel) {
     const uint32_t x = texel % PG_MAP_COLUMNS, y = texel / PG_MAP_COLUMNS;
     if (y >= PG_BARS_ROW)
         return texel - PG_BARS_ROW * PG_MAP_COLUMNS < job->bar_count;
     return (job->sides >> y / PG_MAP_ROWS & 1) && x < job->columns && y % PG_MAP_ROWS < job->rows;
 }
 
-bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *order, pg_error *error) {
+bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *request, pg_error *error) {
     const float tolerance = 1e-4f; /* the devices round logarithms differently; a colour step is 4e-3 */
     pg_texel *seen = pg_alloc(TEXELS, sizeof *seen);
     glBindTexture(GL_TEXTURE_2D, heatmap->texture);
     glGetTexImage(GL_TEXTURE_2D, 0, GL_RG, GL_FLOAT, seen);
-    heat_on_cpu(heatmap, order);
+    heat_on_cpu(heatmap, request);
     uint32_t wrong = 0, lit = 0;
     for (uint32_t at = 0; at < TEXELS; at++) {
-        if (!is_ordered(&order->job, at))
+        if (!is_requested(&request->job, at))
             continue;
         const pg_texel expected = heatmap->texels[at];
         lit += expected.level > 0;

@@ -23,11 +23,11 @@ uint32_t pg_heatmap_texture_texture(const pg_heatmap_texture *heatmap);
  * changed; pg_heatmap_texture_mirror copies what the order needs of it; pg_heatmap_texture_run writes the
  * texture. */
 void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, pg_model *model);
-void pg_heatmap_texture_mirror(pg_heatmap_texture *heatmap, pg_model *model, const pg_heat_request *order);
-void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *order);
+void pg_heatmap_texture_mirror(pg_heatmap_texture *heatmap, pg_model *model, const pg_heat_request *request);
+void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *request);
 
 /* One more than the longest frame or UDP length counted, as of pg_heatmap_texture_follow. */
 uint32_t pg_heatmap_texture_length_limit(const pg_heatmap_texture *heatmap, bool udp);
 
 /* Compares the texture with what the CPU makes of the same order. */
-bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *order, pg_error *error);
+bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *request, pg_error *error);

@@ -6,8 +6,8 @@ static const float most_zoom[] = {
     [PG_CHART_NONE] = 1, [PG_CHART_MAP] = 48, [PG_CHART_LENGTHS] = 2048, [PG_CHART_WATERFALL] = 4096};
 
 static pg_point place_in(const pg_hit *hit, pg_point pixel) {
-    return (pg_point){hit->sight.x + hit->sight.w * (pixel.x - hit->rect.x) / hit->rect.w,
-                      hit->sight.y + hit->sight.h * (pixel.y - hit->rect.y) / hit->rect.h};
+    return (pg_point){hit->viewport.x + hit->viewport.w * (pixel.x - hit->rect.x) / hit->rect.w,
+                      hit->viewport.y + hit->viewport.h * (pixel.y - hit->rect.y) / hit->rect.h};
 }
 
 static uint32_t port_in_cell(const pg_grid *grid, float column, float row) {
@@ -28,8 +28,8 @@ static pg_pick target_in(const pg_hit *hit, pg_point pixel) {
     } else if (hit->chart == PG_CHART_MAP) {
         target.first = target.last = port_on_map(hit->layout, place);
     } else if (hit->chart == PG_CHART_WATERFALL) { /* the ports of the dot there */
-        const double dot = hit->sight.w / (double)hit->columns,
-                     start = floor((place.x - hit->sight.x) / dot) * dot + hit->sight.x;
+        const double dot = hit->viewport.w / (double)hit->columns,
+                     start = floor((place.x - hit->viewport.x) / dot) * dot + hit->viewport.x;
         target.first = pg_port_at(start);
         target.last = PG_MAX(pg_port_at(start + dot * 0.999), target.first);
     } else if (hit->chart == PG_CHART_LENGTHS) {
@@ -77,8 +77,8 @@ void pg_render_zoom(const pg_renderer *renderer, pg_view *view, float factor, fl
     if (!found)
         return;
     pg_hit hit = *found;
-    hit.sight = pg_viewport_of(view); /* the wheel may turn several times in one frame */
-    zoom_about(view, factor, pg_contains(hit.rect, pixel) ? place_in(&hit, pixel) : pg_centre(hit.sight));
+    hit.viewport = pg_viewport_of(view); /* the wheel may turn several times in one frame */
+    zoom_about(view, factor, pg_contains(hit.rect, pixel) ? place_in(&hit, pixel) : pg_centre(hit.viewport));
 }
 
 void pg_render_pan(const pg_renderer *renderer, pg_view *view, float dx, float dy) {
@@ -131,19 +131,20 @@ void pg_view_zoom(pg_view *view, float factor) {
 }
 
 void pg_view_pan(pg_view *view, float dx, float dy) {
-    const pg_rect sight = pg_viewport_of(view);
-    const pg_point centre = pg_centre(sight);
+    const pg_rect viewport = pg_viewport_of(view);
+    const pg_point centre = pg_centre(viewport);
     look_at(view, fmaxf(view->zoom[view->id].scale, 1),
-            (pg_point){centre.x + dx * sight.w, centre.y + dy * sight.h});
+            (pg_point){centre.x + dx * viewport.w, centre.y + dy * viewport.h});
 }
 
 static void follow_cursor(pg_view *view) {
-    const pg_rect sight = pg_viewport_of(view);
+    const pg_rect viewport = pg_viewport_of(view);
     pg_point place;
     if (!cursor_place(view, &place))
         return;
-    const pg_rect margin = pg_around(place, sight.w / 5, sight.h / 5), inside = pg_keep_inside(margin, sight);
-    pg_view_pan(view, (margin.x - inside.x) / sight.w, (margin.y - inside.y) / sight.h);
+    const pg_rect margin = pg_around(place, viewport.w / 5, viewport.h / 5),
+                  inside = pg_keep_inside(margin, viewport);
+    pg_view_pan(view, (margin.x - inside.x) / viewport.w, (margin.y - inside.y) / viewport.h);
 }
 
 static void point_at_port(pg_view *view, uint32_t port) {

@@ -62,7 +62,7 @@ typedef struct pg_timeline_mark {
     pg_color color;
 } pg_timeline_mark;
 
-void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *moments, uint32_t moment_count);
+void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *marks, uint32_t mark_count);
 
 /* Takes a band off the bottom while there are captions. */
 void pg_draw_caption(pg_frame *frame, pg_rect *rect);

@@ -12,13 +12,12 @@ pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
     pg_frame *frame = &renderer->frame;
     frame->draw_list = pg_alloc(1, sizeof *frame->draw_list);
     pg_draw_list_begin(frame->draw_list, (pg_rect){0}, pg_palette_of(PG_THEME_DARK));
-    if (!(frame->draw_list->atlas = pg_atlas_create(error)) ||
-        !(renderer->painter = pg_gl_draw_create(error))) {
+    if (!(frame->draw_list->atlas = pg_atlas_create(error)) || !(renderer->gl = pg_gl_draw_create(error))) {
         pg_render_destroy(renderer);
         return NULL;
     }
     frame->heatmap = pg_heatmap_texture_create(desc);
-    frame->cascade = pg_waterfall_cache_create();
+    frame->waterfall = pg_waterfall_cache_create();
     frame->stage_log = pg_stage_log_create();
     snprintf(frame->info.gl_renderer, sizeof frame->info.gl_renderer, "%s", glGetString(GL_RENDERER));
     return renderer;
@@ -28,10 +27,10 @@ void pg_render_destroy(pg_renderer *renderer) {
     if (!renderer)
         return;
     pg_heatmap_texture_destroy(renderer->frame.heatmap);
-    pg_gl_draw_destroy(renderer->painter);
+    pg_gl_draw_destroy(renderer->gl);
     pg_atlas_destroy(renderer->frame.draw_list->atlas);
     free(renderer->frame.draw_list);
-    free(renderer->frame.cascade);
+    free(renderer->frame.waterfall);
     free(renderer->frame.stage_log);
     free(renderer);
 }
@@ -54,17 +53,16 @@ void pg_render_compose(pg_renderer *renderer, const pg_scene *scene) {
         pg_draw_view(frame);
     }
     pg_timing_add(PG_STAGE_DRAW, pg_now() - started);
-    pg_heatmap_texture_mirror(frame->heatmap, scene->model, &frame->order);
+    pg_heatmap_texture_mirror(frame->heatmap, scene->model, &frame->request);
     renderer->heated = false;
 }
 
 bool pg_render_draw(pg_renderer *renderer, pg_error *error) {
     pg_frame *frame = &renderer->frame;
     if (!renderer->heated)
-        pg_heatmap_texture_run(frame->heatmap, &frame->order);
+        pg_heatmap_texture_run(frame->heatmap, &frame->request);
     renderer->heated = true;
-    return pg_gl_draw_list(renderer->painter, frame->draw_list, pg_heatmap_texture_texture(frame->heatmap),
-                           error);
+    return pg_gl_draw_list(renderer->gl, frame->draw_list, pg_heatmap_texture_texture(frame->heatmap), error);
 }
 
 void pg_render_hurry(pg_renderer *renderer, bool hurried) {
@@ -93,30 +91,30 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
     pg_heatmap_texture *heatmap = renderer->frame.heatmap;
     const bool on_cuda = pg_render_describe(renderer).cuda;
     pg_model *model = known_counters();
-    pg_heat_request *order = pg_alloc(1, sizeof *order);
+    pg_heat_request *request = pg_alloc(1, sizeof *request);
     enum { BARS = 600 };
     for (uint32_t at = 0; at < BARS; at++)
-        order->bars[at] = (pg_bar){PG_KEY_FRAME_LENGTHS + at * 100, 1 + at, at % 2 ? 128 : 1 + at};
+        request->bars[at] = (pg_bar){PG_KEY_FRAME_LENGTHS + at * 100, 1 + at, at % 2 ? 128 : 1 + at};
     bool sound = true;
     for (pg_layout layout = 0; layout < PG_LAYOUTS && sound; layout++) {
         const pg_grid *grid = pg_grid_of(layout);
-        order->table = grid->ports;
-        order->job = (pg_heat_job){.time = PG_SECOND,
-                                   .measure = layout % 2,
-                                   .unit = layout / 2,
-                                   .transports = pg_transport_bits(PG_SHOW_ALL),
-                                   .sides = pg_side_bits(PG_SHOW_BOTH),
-                                   .columns = grid->columns,
-                                   .rows = grid->rows,
-                                   .map_scale = {1, 1e10f},
-                                   .bar_scale = {1, 1e12f},
-                                   .bar_count = BARS};
+        request->table = grid->ports;
+        request->job = (pg_heat_job){.time = PG_SECOND,
+                                     .measure = layout % 2,
+                                     .unit = layout / 2,
+                                     .transports = pg_transport_bits(PG_SHOW_ALL),
+                                     .sides = pg_side_bits(PG_SHOW_BOTH),
+                                     .columns = grid->columns,
+                                     .rows = grid->rows,
+                                     .map_scale = {1, 1e10f},
+                                     .bar_scale = {1, 1e12f},
+                                     .bar_count = BARS};
         pg_heatmap_texture_follow(heatmap, model);
-        pg_heatmap_texture_mirror(heatmap, model, order);
-        pg_heatmap_texture_run(heatmap, order);
-        sound = pg_heatmap_texture_verify(heatmap, order, error);
+        pg_heatmap_texture_mirror(heatmap, model, request);
+        pg_heatmap_texture_run(heatmap, request);
+        sound = pg_heatmap_texture_verify(heatmap, request, error);
     }
-    free(order);
+    free(request);
     pg_model_destroy(model);
     const pg_render_info after = pg_render_describe(renderer);
     return sound && (after.cuda == on_cuda || pg_fail(error, "%s", after.why_not));

@@ -5,7 +5,7 @@
 #include "panels.h"
 
 struct pg_renderer {
-    pg_gl_draw *painter;
+    pg_gl_draw *gl;
     bool heated; /* the texture holds the composed frame's heat */
     pg_frame frame;
 };

@@ -47,9 +47,9 @@ bool pg_table_next(pg_table *table) {
     return true;
 }
 
-void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
+void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_text_role role,
                     const char *text) {
-    pg_write(frame, table->cells[column], voice, table->columns[column].align, text);
+    pg_write(frame, table->cells[column], role, table->columns[column].align, text);
 }
 
 void pg_row_bar(pg_frame *frame, pg_rect row, float share, pg_color color) {

@@ -8,7 +8,7 @@ static const pg_palette palettes[] = {
          .edge = 0x232838ff,
          .raised = 0x1e2333ff,
          .well = 0x07080eff,
-         .ember = 0x2b3550ff,
+         .afterglow = 0x2b3550ff,
          .usual = 0x3a3b3fff,
          .grid = 0x242a3bff,
          .text = 0xeef1f8ff,
@@ -29,7 +29,7 @@ static const pg_palette palettes[] = {
          .edge = 0xd0d5e0ff,
          .raised = 0xeff2f8ff,
          .well = 0xf8f9fcff,
-         .ember = 0xcfd6e6ff,
+         .afterglow = 0xcfd6e6ff,
          .usual = 0xd4d4d6ff,
          .grid = 0xdde1eaff,
          .text = 0x151926ff,
@@ -60,7 +60,7 @@ pg_color pg_mix(pg_color from, pg_color to, float share) {
 
 pg_color pg_ramp_color(const pg_palette *palette, pg_ramp ramp, float level) {
     if (level < (PG_AFTERGLOW + PG_LEAST_LEVEL) / 2)
-        return pg_mix(palette->well, ramp == PG_RAMP_HEAT ? palette->ember : palette->usual,
+        return pg_mix(palette->well, ramp == PG_RAMP_HEAT ? palette->afterglow : palette->usual,
                       PG_CLAMP(level / PG_AFTERGLOW, 0.0f, 1.0f));
     const float place =
         PG_CLAMP((level - PG_LEAST_LEVEL) / (1 - PG_LEAST_LEVEL), 0.0f, 1.0f) * (PG_RAMP_STOPS - 1);

@@ -1,7 +1,7 @@
 /* The table of views, and how each arranges its panels. Small windows and large fonts drop the lesser ones.
  */
-#include "inspection.h"
-#include "signal_panels.h"
+#include "host_panels.h"
+#include "search_alert_panels.h"
 
 static bool is_wide(const pg_frame *frame, pg_rect rect) {
     return rect.w >= 800 * frame->u;

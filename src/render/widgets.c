@@ -3,17 +3,17 @@
 
 #include <string.h>
 
-pg_style pg_voice_style(const pg_frame *frame, pg_voice voice, pg_align align) {
+pg_style pg_text_style(const pg_frame *frame, pg_text_role role, pg_align align) {
     const pg_palette *palette = frame->palette;
     const pg_style styles[] = {[PG_TINY] = {11, palette->faint, false, align},
                                [PG_SMALL] = {12, palette->soft, false, align},
-                               [PG_PAYLOAD] = {13, palette->text, false, align},
+                               [PG_BODY] = {13, palette->text, false, align},
                                [PG_STRONG] = {13, palette->text, true, align},
                                [PG_HEADING] = {14, palette->text, true, align},
                                [PG_LARGE] = {20, palette->text, true, align},
                                [PG_HUGE] = {38, palette->text, true, align},
                                [PG_MUTED] = {13, pg_alpha(palette->faint, 0.8f), false, align}};
-    pg_style style = styles[voice];
+    pg_style style = styles[role];
     style.size *= frame->u;
     return style;
 }
@@ -23,8 +23,8 @@ pg_style pg_tinted(pg_style style, pg_color color) {
     return style;
 }
 
-float pg_write(pg_frame *frame, pg_rect box, pg_voice voice, pg_align align, const char *text) {
-    return pg_draw_list_text(frame->draw_list, box, pg_voice_style(frame, voice, align), text);
+float pg_write(pg_frame *frame, pg_rect box, pg_text_role role, pg_align align, const char *text) {
+    return pg_draw_list_text(frame->draw_list, box, pg_text_style(frame, role, align), text);
 }
 
 static pg_rect cut_end(pg_rect *line, pg_align align, float size) {
@@ -121,7 +121,7 @@ pg_card pg_card_draw(pg_frame *frame, pg_rect rect, const char *title, const cha
     pg_cut_left(&card.heading, pg_write(frame, card.heading, PG_HEADING, PG_LEFT, title) + 10 * u);
     if (subtitle)
         pg_write_next(frame, &card.heading,
-                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->faint), subtitle,
+                      pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->faint), subtitle,
                       14);
     return card;
 }
@@ -140,7 +140,7 @@ pg_rect pg_overlay(pg_frame *frame, pg_rect rect, bool solid) {
 
 void pg_say_empty(pg_frame *frame, pg_rect rect, const char *text) {
     pg_draw_list_text(frame->draw_list, rect,
-                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_CENTRE), frame->palette->faint), text);
+                      pg_tinted(pg_text_style(frame, PG_SMALL, PG_CENTRE), frame->palette->faint), text);
 }
 
 void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {
@@ -153,7 +153,7 @@ void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {
 
 void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
     pg_rect line = pg_cut_bottom(body, 22 * frame->u);
-    const pg_style action = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    const pg_style action = pg_text_style(frame, PG_TINY, PG_LEFT);
     pg_style key = pg_tinted(action, frame->palette->soft);
     key.bold = true;
     for (; *pairs; pairs += 2) {
@@ -168,7 +168,7 @@ void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
 
 void pg_draw_advice(pg_frame *frame, pg_rect rect, const char *title, const char *lines) {
     const float u = frame->u, step = rintf(22 * u), width = fminf(620 * u, rect.w);
-    const pg_style style = pg_tinted(pg_voice_style(frame, PG_PAYLOAD, PG_CENTRE), frame->palette->soft);
+    const pg_style style = pg_tinted(pg_text_style(frame, PG_BODY, PG_CENTRE), frame->palette->soft);
     const float height = pg_write_lines(frame, (pg_rect){.w = width}, style, step, lines).y + 42 * u;
     pg_rect box = pg_around(pg_centre(rect), width, fminf(height, rect.h));
     pg_write(frame, pg_cut_top(&box, 40 * u), PG_LARGE, PG_CENTRE, title);

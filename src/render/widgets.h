@@ -6,20 +6,20 @@
 #define PG_GAP 8.0f /* between cards */
 
 /* The few kinds of text. */
-typedef enum pg_voice {
+typedef enum pg_text_role {
     PG_TINY,
     PG_SMALL,
-    PG_PAYLOAD,
+    PG_BODY,
     PG_STRONG,
     PG_HEADING,
     PG_LARGE,
     PG_HUGE,
     PG_MUTED /* a row with nothing in it */
-} pg_voice;
+} pg_text_role;
 
-pg_style pg_voice_style(const pg_frame *frame, pg_voice voice, pg_align align);
+pg_style pg_text_style(const pg_frame *frame, pg_text_role role, pg_align align);
 pg_style pg_tinted(pg_style style, pg_color color);
-float pg_write(pg_frame *frame, pg_rect box, pg_voice voice, pg_align align, const char *text);
+float pg_write(pg_frame *frame, pg_rect box, pg_text_role role, pg_align align, const char *text);
 /* Writes at the left or right end of `*line`, as the style aligns, and takes that and a gap off it. Text that
  * does not fit whole is left out. */
 bool pg_write_next(pg_frame *frame, pg_rect *line, pg_style style, const char *text, float gap);
@@ -79,7 +79,7 @@ typedef struct pg_table {
 pg_table pg_table_begin(pg_frame *frame, pg_rect rect, const pg_column *columns, uint32_t column_count,
                         uint32_t rows);
 bool pg_table_next(pg_table *table); /* false when no more rows fit */
-void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_voice voice,
+void pg_table_write(pg_frame *frame, const pg_table *table, uint32_t column, pg_text_role role,
                     const char *text);
 uint32_t pg_rows_left(const pg_table *table);
 /* The first row to show of `count`, so that `chosen` is in the middle of the `room` that fit. */
@@ -110,7 +110,7 @@ void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *u
  */
 void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span);
 /* The heat colours against their scale, taken off the right of `*line`. */
-void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool embers);
+void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool afterglow);
 /* Stacks `count` rows of a span's values, in those colours. */
 void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
                    const float (*values)[PG_MOST_STEPS], const pg_color *colors, uint32_t count);

@@ -11,22 +11,22 @@
 #include "portglow/base/lexer.h"
 
 /* The list doubles whenever its length reaches a power of two. */
-static void add_cue(pg_script *script, pg_script_step cue) {
+static void add_step(pg_script *script, pg_script_step step) {
     if ((script->count & (script->count - 1)) == 0)
-        script->cues = pg_realloc(script->cues, 2 * (size_t)script->count + 1, sizeof cue);
-    script->cues[script->count++] = cue;
+        script->steps = pg_realloc(script->steps, 2 * (size_t)script->count + 1, sizeof step);
+    script->steps[script->count++] = step;
 }
 
-static int compare_cues(const void *left, const void *right) {
+static int compare_steps(const void *left, const void *right) {
     const pg_script_step *a = left, *b = right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static void sort_cues(pg_script *script) {
+static void sort_steps(pg_script *script) {
     if (script->count)
-        qsort(script->cues, script->count, sizeof *script->cues, compare_cues);
+        qsort(script->steps, script->count, sizeof *script->steps, compare_steps);
 }
 
 static bool starts_with_word(const char *text, const char *word) {
@@ -46,9 +46,9 @@ static bool cut_comment(char *line, pg_error *error) {
     return true;
 }
 
-static bool read_cue(pg_script_step *cue, char *line, pg_error *error) {
+static bool read_step(pg_script_step *step, char *line, pg_error *error) {
     const char *time = pg_lexer_word(&line);
-    if (!pg_text_seconds(time, &cue->time))
+    if (!pg_text_seconds(time, &step->time))
         return pg_fail(error, "\"%.40s\" is not a time; start the line with one such as 90, 1.5 or 1:30",
                        time);
     if (*line == '\0')
@@ -57,12 +57,12 @@ static bool read_cue(pg_script_step *cue, char *line, pg_error *error) {
         char label[128];
         pg_lexer_word(&line);
         pg_text_clean(label, sizeof label, line);
-        cue->label = pg_copy(label, strlen(label) + 1);
+        step->label = pg_copy(label, strlen(label) + 1);
         return true;
     }
-    if (!pg_request_parse(&cue->request, line, error))
+    if (!pg_request_parse(&step->request, line, error))
         return false;
-    const pg_request *request = &cue->request;
+    const pg_request *request = &step->request;
     if (request->command->effect == PG_EFFECT_NONE)
         return pg_fail(error, "%s is for the keyboard; scripts change the view, zoom and speed",
                        request->command->name);
@@ -76,10 +76,10 @@ static bool read_line(pg_script *script, char *line, uint32_t number, pg_error *
         return true;
     if (!cut_comment(line, error))
         return false;
-    pg_script_step cue = {.line = number};
-    if (!read_cue(&cue, pg_lexer_normalize(line), error))
+    pg_script_step step = {.line = number};
+    if (!read_step(&step, pg_lexer_normalize(line), error))
         return false;
-    add_cue(script, cue);
+    add_step(script, step);
     return true;
 }
 
@@ -88,14 +88,14 @@ bool pg_script_parse(pg_script *script, const char *name, char *text, pg_error *
     for (char *line; (line = pg_lexer_normalize(pg_lexer_line(&lines)));)
         if (!read_line(script, line, lines.number, error))
             return pg_fail(error, "%s, line %u: %s", name, lines.number, error->text);
-    sort_cues(script);
+    sort_steps(script);
     return true;
 }
 
 void pg_script_free(pg_script *script) {
     for (uint32_t i = 0; i < script->count; i++)
-        free(script->cues[i].label);
-    free(script->cues);
+        free(script->steps[i].label);
+    free(script->steps);
     *script = (pg_script){0};
 }
 
@@ -103,7 +103,7 @@ uint32_t pg_script_due(const pg_script *script, int64_t time) {
     uint32_t low = 0, high = script->count;
     while (low < high) {
         const uint32_t middle = low + (high - low) / 2;
-        if (script->cues[middle].time <= time)
+        if (script->steps[middle].time <= time)
             low = middle + 1;
         else
             high = middle;
@@ -114,11 +114,11 @@ uint32_t pg_script_due(const pg_script *script, int64_t time) {
 const pg_script_step *pg_script_bookmark(const pg_script *script, int64_t time, bool after) {
     const pg_script_step *before = NULL;
     for (uint32_t i = 0; i < script->count; i++) {
-        const pg_script_step *cue = &script->cues[i];
-        if (cue->label && after && cue->time > time)
-            return cue;
-        if (cue->label && !after && cue->time < time)
-            before = cue;
+        const pg_script_step *step = &script->steps[i];
+        if (step->label && after && step->time > time)
+            return step;
+        if (step->label && !after && step->time < time)
+            before = step;
     }
     return before;
 }
@@ -140,9 +140,9 @@ static bool append_line(FILE *file, const char *line) {
 }
 
 bool pg_script_add_bookmark(pg_script *script, int64_t time, const char *path, pg_error *error) {
-    add_cue(script, (pg_script_step){
-                        .time = time - time % PG_MILLISECOND, .line = UINT32_MAX, .label = pg_alloc(1, 1)});
-    sort_cues(script);
+    add_step(script, (pg_script_step){
+                         .time = time - time % PG_MILLISECOND, .line = UINT32_MAX, .label = pg_alloc(1, 1)});
+    sort_steps(script);
     if (!path)
         return true;
     struct stat kind;

@@ -11,7 +11,7 @@ typedef struct pg_script_step {
 } pg_script_step;
 
 typedef struct pg_script {
-    pg_script_step *cues; /* by time, then by line */
+    pg_script_step *steps; /* by time, then by line */
     uint32_t count;
 } pg_script;
 
@@ -19,7 +19,7 @@ typedef struct pg_script {
 bool pg_script_parse(pg_script *script, const char *name, char *text, pg_error *error);
 void pg_script_free(pg_script *script);
 
-/* How many cues fall at or before `time`. */
+/* How many steps fall at or before `time`. */
 uint32_t pg_script_due(const pg_script *script, int64_t time);
 
 /* The nearest bookmark after `time`, or before it. NULL where there is none. */

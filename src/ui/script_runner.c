@@ -1,5 +1,5 @@
 /* What a script has done by some moment depends on that moment alone: after a jump back, whatever the script
- * touches returns to how it opened, and the cues are obeyed again from the first. */
+ * touches returns to how it opened, and the steps are applied again from the first. */
 #include <string.h>
 
 #include "ui.h"
@@ -9,9 +9,9 @@ static bool is_view(const pg_command *command) {
 }
 
 bool pg_script_runner_is_search(const pg_command *command) {
-    const size_t question = offsetof(pg_view, question);
-    return command->effect == PG_EFFECT_SETTING && command->field >= question &&
-           command->field < question + sizeof(pg_search_input);
+    const size_t search = offsetof(pg_view, search);
+    return command->effect == PG_EFFECT_SETTING && command->field >= search &&
+           command->field < search + sizeof(pg_search_input);
 }
 
 static bool view_is_taken(const pg_ui *ui) {
@@ -56,7 +56,7 @@ static void undo(pg_ui *ui, const pg_command *command) {
     }
 }
 
-static void obey(pg_ui *ui, const pg_request *request) {
+static void apply_step(pg_ui *ui, const pg_request *request) {
     pg_script_runner *script_runner = &ui->script_runner;
     const pg_command *command = request->command;
     const pg_view_id before = ui->view.id;
@@ -77,7 +77,7 @@ static bool start_over(pg_ui *ui) {
     pg_script_runner *script_runner = &ui->script_runner;
     bool sets_speed = false;
     for (uint32_t i = 0; i < script_runner->script.count; i++) {
-        const pg_command *command = script_runner->script.cues[i].request.command;
+        const pg_command *command = script_runner->script.steps[i].request.command;
         if (command && may_change(ui, command))
             undo(ui, command);
         sets_speed |= command && command->effect == PG_EFFECT_SPEED;
@@ -99,11 +99,11 @@ void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status) {
     double speed = back && start_over(ui) ? ui->options->speed : 0;
     ui->quiet = true;
     for (; script_runner->done < due; script_runner->done++) {
-        const pg_request *request = &script_runner->script.cues[script_runner->done].request;
+        const pg_request *request = &script_runner->script.steps[script_runner->done].request;
         if (request->command && request->command->effect == PG_EFFECT_SPEED)
             speed = pg_request_is(request, "max") ? PG_SPEED_MAX : request->number;
         else if (request->command)
-            obey(ui, request);
+            apply_step(ui, request);
     }
     ui->quiet = false;
     if (speed > 0)

@@ -76,7 +76,7 @@ static void start_listed(pg_searches *self) {
     free((void *)texts);
 }
 
-static bool same_question(const pg_search_input *a, const pg_search_input *b) {
+static bool same_search(const pg_search_input *a, const pg_search_input *b) {
     return strcmp(a->text, b->text) == 0 &&
            (!*a->text || (a->errors == b->errors && a->ignore_case == b->ignore_case));
 }
@@ -84,12 +84,12 @@ static bool same_question(const pg_search_input *a, const pg_search_input *b) {
 bool pg_searches_ask(pg_searches *self, const pg_view *view) {
     if (!self->started)
         start_listed(self);
-    else if (same_question(&self->asked, &view->question))
+    else if (same_search(&self->asked, &view->search))
         return false;
     pg_search_job *search_job = self->session->search_job;
     self->started = self->stale = true;
     self->has_choice = false;
-    self->asked = view->question;
+    self->asked = view->search;
     const char *text = self->asked.text;
     const pg_patterns_desc desc = {.texts = &text,
                                    .text_count = 1,

@@ -30,7 +30,7 @@ static pg_view opening_view(const pg_options *options) {
         .font_scale = (float)options->font_scale,
         .title = options->title,
         .timing = options->timing,
-        .question = {.errors = (int32_t)options->errors, .ignore_case = options->ignore_case},
+        .search = {.errors = (int32_t)options->errors, .ignore_case = options->ignore_case},
     };
     for (size_t i = 0; i < PG_VIEWS; i++)
         view.zoom[i] = (pg_zoom){1, 0.5f, 0.5f};

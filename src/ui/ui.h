@@ -16,12 +16,12 @@ typedef bool (*pg_prompt_submit)(pg_ui *ui, const char *text, pg_error *error);
 typedef struct pg_script_runner {
     pg_script script;
     bool is_tour;
-    pg_view opening; /* the view before any cue */
-    uint32_t done;   /* cues obeyed */
+    pg_view opening; /* the view before any step */
+    uint32_t done;   /* steps applied */
     uint64_t pass;
-    bool stale;           /* the cues must be obeyed afresh */
-    bool user_has_view;   /* a view key was pressed, so cues no longer switch views */
-    bool user_has_search; /* likewise, cues no longer search */
+    bool stale;           /* the steps must be applied afresh */
+    bool user_has_view;   /* a view key was pressed, so steps no longer switch views */
+    bool user_has_search; /* likewise, steps no longer search */
     bool in_other_view;   /* the script would be showing another view, which its zooms are meant for */
 } pg_script_runner;
 

@@ -32,7 +32,7 @@ def corner(path):
     return subprocess.run(command, capture_output=True, check=True).stdout[:3]
 
 
-class Film(Case):
+class Export(Case):
     def setUp(self):
         super().setUp()
         environment = mock.patch.dict(os.environ)
@@ -41,18 +41,18 @@ class Film(Case):
         os.environ.pop("DISPLAY", None)
         self.capture = self.file("sweep.pcap", SWEEP)
 
-    def film(self, *arguments, status=0, **options):
+    def export(self, *arguments, status=0, **options):
         result = run(*SMALL, *arguments, cwd=self.folder, **options)
         self.assertEqual(result.returncode, status, result.stderr)
         return result.stderr
 
     def shot(self, *arguments, **options):
-        self.film(*arguments, "--screenshot", "shot.png", **options)
+        self.export(*arguments, "--screenshot", "shot.png", **options)
         return (self.folder / "shot.png").read_bytes()
 
     def frames(self, *arguments, **options):
-        self.film(*arguments, "--video", "film.y4m", **options)
-        return y4m_frames(self.folder / "film.y4m")
+        self.export(*arguments, "--video", "video.y4m", **options)
+        return y4m_frames(self.folder / "video.y4m")
 
     def test_a_screenshot_shows_the_end_or_the_named_moment(self):
         script = ("--script", self.file("late.script", "1.5 theme light"))
@@ -95,7 +95,7 @@ class Film(Case):
     def test_a_cut_capture_is_drawn_and_reported(self):
         self.assertEqual(png_size(self.shot(self.file("cut.pcap", SWEEP[:-10]), status=1)), (321, 181))
 
-    def test_a_pipe_is_filmed_like_a_file(self):
+    def test_a_pipe_is_exported_like_a_file(self):
         self.assertEqual(len(self.frames("-r", "-", input=SWEEP, text=False)), 8)
 
     def test_an_open_pipe_is_drawn_once_interrupted(self):
@@ -119,7 +119,7 @@ class Film(Case):
             ("plain.y4m", ("rawvideo", 321, 181, 8)),
         ):
             with self.subTest(name=name):
-                self.film(self.capture, f"--video={name}")
+                self.export(self.capture, f"--video={name}")
                 self.assertEqual(probe(self.folder / name), expected)
                 for found, wanted in zip(corner(self.folder / name), background, strict=True):
                     self.assertAlmostEqual(found, wanted, delta=5)
@@ -139,14 +139,14 @@ class Film(Case):
 
     def test_a_missing_or_dead_ffmpeg_is_explained(self):
         os.environ["PATH"] = str(self.folder)
-        self.assertRegex(self.film(self.capture, "--video", "a.mp4", status=1), r"apt install ffmpeg.*\.y4m")
+        self.assertRegex(self.export(self.capture, "--video", "a.mp4", status=1), r"apt install ffmpeg.*\.y4m")
         for body, message in (("kill -9 $$", "ended by a signal"), ("exit 0", "Broken pipe"), ("exit 3", "status 3")):
             self.file("ffmpeg", f"#!/bin/sh\n{body}\n").chmod(0o755)
-            self.assertRegex(self.film(self.capture, "--video", "a.mp4", status=1), f"cannot write a.mp4: .*{message}")
+            self.assertRegex(self.export(self.capture, "--video", "a.mp4", status=1), f"cannot write a.mp4: .*{message}")
 
     def assert_full_disk_fails(self, flag, name):
         (self.folder / name).symlink_to("/dev/full")
-        self.assertRegex(self.film(self.capture, flag, name, status=1), f"cannot write {name}: .*No space left")
+        self.assertRegex(self.export(self.capture, flag, name, status=1), f"cannot write {name}: .*No space left")
 
     def test_a_full_disk_is_an_error(self):
         self.assert_full_disk_fails("--screenshot", "full.png")
@@ -167,5 +167,5 @@ class Film(Case):
             (("--video", "a.y4m", "--screenshot", "."), 1, "is a folder"),
         ):
             with self.subTest(flags=flags):
-                self.assertRegex(self.film(self.capture, *flags, status=status), message)
+                self.assertRegex(self.export(self.capture, *flags, status=status), message)
                 self.assertEqual(list(self.folder.glob("a.*")), [])

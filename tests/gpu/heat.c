@@ -7,12 +7,12 @@
 enum { WIDTH = 1280, HEIGHT = 720, BYTES = WIDTH * HEIGHT * 3, FRAMES = 6 };
 
 /* Each frame has new counts and other choices, so that the device's mirror is both patched and replaced. */
-static uint8_t *film(pg_render_desc desc) {
-    easel *self = easel_open(WIDTH, HEIGHT, desc);
+static uint8_t *draw_frames(pg_render_desc desc) {
+    render_fixture *self = fixture_open(WIDTH, HEIGHT, desc);
     const pg_render_info info = pg_render_describe(self->renderer);
     assert_int_equal(info.cuda, desc.cuda);
     if (desc.cuda && !desc.no_interop && !info.interop) {
-        easel_close(self);
+        fixture_close(self);
         skip_because(info.why_not);
     }
     pg_error error;
@@ -20,23 +20,23 @@ static uint8_t *film(pg_render_desc desc) {
     uint8_t *frames = pg_alloc(FRAMES, BYTES);
     uint64_t seed = 3;
     for (uint32_t frame = 0; frame < FRAMES; frame++) {
-        easel_play_tick(self, &seed);
+        fixture_play_tick(self, &seed);
         self->view = (pg_view){.layout = frame % PG_LAYOUTS,
                                .bins = frame % 3,
                                .sides = frame / 2,
                                .measure = frame > 3,
                                .unit = frame % 2};
-        easel_draw(self);
+        fixture_draw(self);
         memcpy(frames + frame * BYTES, self->rgb, BYTES);
     }
     assert_int_equal(pg_render_describe(self->renderer).cuda, desc.cuda);
-    easel_close(self);
+    fixture_close(self);
     return frames;
 }
 
 static void compare_with_cpu(pg_render_desc desc) {
     require_gpu();
-    uint8_t *seen = film(desc), *expected = film((pg_render_desc){0});
+    uint8_t *seen = draw_frames(desc), *expected = draw_frames((pg_render_desc){0});
     uint32_t different = 0;
     for (uint32_t at = 0; at < FRAMES * BYTES; at++)
         different +=

@@ -4,75 +4,75 @@
 
 enum { MOST_ARGUMENTS = 24 };
 
-struct desk desk;
+struct app app;
 
 static int64_t read_clock(void *context) {
     return *(const int64_t *)context;
 }
 
-void desk_open(bool index, char *const *flags) {
+void app_open(bool index, char *const *flags) {
     char *arguments[MOST_ARGUMENTS + 1] = {"portglow", "--backend=cpu"};
     int count = 2;
     for (; *flags && count < MOST_ARGUMENTS; flags++)
         arguments[count++] = *flags;
     assert_null(*flags);
     pg_error error;
-    assert_ok(pg_options_parse(&desk.options, count, arguments, &error), error);
-    assert_ok(pg_session_open(&desk.session, &desk.options, &error), error);
-    assert_ok(pg_ui_open(&desk.ui, &desk.session, &error), error);
-    pg_player_desc desc = pg_session_player_desc(&desk.session);
+    assert_ok(pg_options_parse(&app.options, count, arguments, &error), error);
+    assert_ok(pg_session_open(&app.session, &app.options, &error), error);
+    assert_ok(pg_ui_open(&app.ui, &app.session, &error), error);
+    pg_player_desc desc = pg_session_player_desc(&app.session);
     desc.clock = read_clock;
-    desc.clock_context = &desk.now;
+    desc.clock_context = &app.now;
     desc.index = index;
-    assert_ok(pg_session_play(&desk.session, &desc, &error), error);
-    desk_pass(0);
+    assert_ok(pg_session_play(&app.session, &desc, &error), error);
+    app_pass(0);
 }
 
-int desk_close(void **state) {
+int app_close(void **state) {
     (void)state;
-    pg_ui_close(&desk.ui);
-    pg_session_close(&desk.session);
-    pg_options_free(&desk.options);
-    memset(&desk, 0, sizeof desk);
+    pg_ui_close(&app.ui);
+    pg_session_close(&app.session);
+    pg_options_free(&app.options);
+    memset(&app, 0, sizeof app);
     return 0;
 }
 
-void desk_script(const char *text) {
+void app_script(const char *text) {
     char *copy = pg_copy(text, strlen(text) + 1);
     pg_error error;
-    assert_ok(pg_script_parse(&desk.ui.script_runner.script, "test", copy, &error), error);
+    assert_ok(pg_script_parse(&app.ui.script_runner.script, "test", copy, &error), error);
     free(copy);
-    desk_pass(0);
+    app_pass(0);
 }
 
-void desk_pass(double seconds) {
-    desk.now += llround(seconds * PG_SECOND);
-    pg_player_settle(desk.session.player);
-    pg_ui_update(&desk.ui, desk.now);
-    pg_gatherer_settle(&desk.ui);
+void app_pass(double seconds) {
+    app.now += llround(seconds * PG_SECOND);
+    pg_player_settle(app.session.player);
+    pg_ui_update(&app.ui, app.now);
+    pg_gatherer_settle(&app.ui);
 }
 
-void desk_seek(double seconds) {
-    pg_ui_seek(&desk.ui, llround(seconds * PG_SECOND));
-    desk_pass(0);
+void app_seek(double seconds) {
+    pg_ui_seek(&app.ui, llround(seconds * PG_SECOND));
+    app_pass(0);
 }
 
 static void press_one(const char *key) {
-    pg_ui_key(&desk.ui, key);
-    desk_pass(0);
+    pg_ui_key(&app.ui, key);
+    app_pass(0);
 }
 
-void desk_press(const char *keys) {
+void app_press(const char *keys) {
     char key[32];
     for (int used; sscanf(keys, "%31s%n", key, &used) == 1; keys += used)
         press_one(key);
 }
 
-void desk_type(const char *text) {
+void app_type(const char *text) {
     for (; *text; text++)
         press_one(*text == '\n' ? "Enter" : (char[]){*text, '\0'});
 }
 
-pg_player_status desk_status(void) {
-    return pg_player_describe(desk.session.player);
+pg_player_status app_status(void) {
+    return pg_player_describe(app.session.player);
 }

@@ -5,24 +5,24 @@
 #include "src/ui/ui.h"
 #include "support/check.h"
 
-extern struct desk {
+extern struct app {
     pg_options options;
     pg_session session;
     pg_ui ui;
     int64_t now;
-} desk;
+} app;
 
 /* `flags` are those of the command line, and end with NULL. `index` reads the input ahead, as a window does,
  * which only tests of the timeline need. */
-void desk_open(bool index, char *const *flags);
-int desk_close(void **state); /* a cmocka teardown */
+void app_open(bool index, char *const *flags);
+int app_close(void **state); /* a cmocka teardown */
 
-void desk_script(const char *text); /* as if --script had named it */
+void app_script(const char *text); /* as if --script had named it */
 
 /* Each of these returns once the player, the script and any search have caught up. */
-void desk_pass(double seconds);
-void desk_seek(double seconds);
-void desk_press(const char *keys); /* named as in keys.h, with spaces between */
-void desk_type(const char *text);  /* a key a character; a line's end is Enter */
+void app_pass(double seconds);
+void app_seek(double seconds);
+void app_press(const char *keys); /* named as in keys.h, with spaces between */
+void app_type(const char *text);  /* a key a character; a line's end is Enter */
 
-pg_player_status desk_status(void);
+pg_player_status app_status(void);

@@ -4,21 +4,22 @@
 
 #include "check.h"
 
-easel *easel_open(uint32_t width, uint32_t height, pg_render_desc desc) {
+render_fixture *fixture_open(uint32_t width, uint32_t height, pg_render_desc desc) {
     pg_error error;
     pg_offscreen *offscreen = pg_offscreen_create(width, height, &error);
     if (!offscreen)
         skip_because(error.text);
     pg_renderer *renderer = pg_render_create(&desc, &error);
     assert_ok(renderer, error);
-    easel *self = pg_alloc(1, sizeof *self);
-    *self = (easel){.offscreen = offscreen, .renderer = renderer, .rgb = pg_alloc(width * height, 3)};
+    render_fixture *self = pg_alloc(1, sizeof *self);
+    *self =
+        (render_fixture){.offscreen = offscreen, .renderer = renderer, .rgb = pg_alloc(width * height, 3)};
     self->scene =
         (pg_scene){.model = pg_model_create(0), .view = &self->view, .width = width, .height = height};
     return self;
 }
 
-void easel_close(easel *self) {
+void fixture_close(render_fixture *self) {
     pg_render_destroy(self->renderer);
     pg_offscreen_destroy(self->offscreen);
     pg_model_destroy(self->scene.model);
@@ -26,12 +27,12 @@ void easel_close(easel *self) {
     free(self);
 }
 
-void easel_count(easel *self, uint32_t key, uint64_t packets) {
+void fixture_count(render_fixture *self, uint32_t key, uint64_t packets) {
     pg_model_add(self->scene.model, pg_model_time(self->scene.model) / PG_TICK,
                  (pg_delta){&(pg_counter_update){key, {packets, packets * 100}}, 1});
 }
 
-void easel_play_tick(easel *self, uint64_t *seed) {
+void fixture_play_tick(render_fixture *self, uint64_t *seed) {
     for (uint32_t flow = 0; flow < 60; flow++) {
         const uint32_t port = pg_random(seed) % (flow % 2 ? 1024 : PG_PORTS),
                        length = pg_random(seed) % (flow % 9 ? 1500 : 65536);
@@ -41,41 +42,41 @@ void easel_play_tick(easel *self, uint64_t *seed) {
                                    .port = {65535 - port, port},
                                    .detail = length % 256};
         const uint64_t packets = UINT64_C(1) << pg_random(seed) % 20;
-#define COUNT(key) easel_count(self, key, packets)
+#define COUNT(key) fixture_count(self, key, packets)
         PG_FOR_EACH_KEY(&packet, length, COUNT);
     }
     pg_model_advance(self->scene.model, pg_model_time(self->scene.model) + PG_TICK);
 }
 
-void easel_compose(easel *self) {
+void fixture_compose(render_fixture *self) {
     pg_render_compose(self->renderer, &self->scene);
 }
 
-void easel_draw(easel *self) {
+void fixture_draw(render_fixture *self) {
     pg_error error;
-    easel_compose(self);
+    fixture_compose(self);
     assert_ok(pg_render_draw(self->renderer, &error), error);
     pg_picture_read(self->scene.width, self->scene.height, self->rgb);
 }
 
-void easel_assert_fresh(easel *self) {
+void fixture_assert_fresh(render_fixture *self) {
     const size_t size = (size_t)self->scene.width * self->scene.height * 3;
     uint8_t *first = pg_copy(self->rgb, size);
     pg_error error;
     pg_render_destroy(self->renderer);
     self->renderer = pg_render_create(&(pg_render_desc){0}, &error);
     assert_ok(self->renderer, error);
-    easel_draw(self);
+    fixture_draw(self);
     assert_true(memcmp(first, self->rgb, size) == 0);
     free(first);
 }
 
-pg_color easel_pixel(const easel *self, float x, float y) {
+pg_color fixture_pixel(const render_fixture *self, float x, float y) {
     const uint8_t *pixel = self->rgb + 3 * ((uint32_t)y * self->scene.width + (uint32_t)x);
     return (uint32_t)pixel[0] << 24 | pixel[1] << 16 | pixel[2] << 8 | 0xff;
 }
 
-void easel_assert_clear_text(const pg_draw_list *draw_list) {
+void fixture_assert_clear_text(const pg_draw_list *draw_list) {
     const pg_written *end = draw_list->written + draw_list->written_count;
     assert_true(draw_list->written_count > 10);
     for (const pg_written *one = draw_list->written; one < end; one++) {

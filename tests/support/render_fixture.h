@@ -4,25 +4,25 @@
 #include "portglow/render/offscreen.h"
 #include "src/render/renderer.h"
 
-typedef struct easel {
+typedef struct render_fixture {
     pg_offscreen *offscreen;
     pg_renderer *renderer;
     pg_view view;
     pg_scene scene; /* with a model of its own, and no player */
     uint8_t *rgb;
-} easel;
+} render_fixture;
 
 /* Skips the test where there is no OpenGL. */
-easel *easel_open(uint32_t width, uint32_t height, pg_render_desc desc);
-void easel_close(easel *self);
+render_fixture *fixture_open(uint32_t width, uint32_t height, pg_render_desc desc);
+void fixture_close(render_fixture *self);
 /* Counts packets of 100 bytes under a key, in the present tick. */
-void easel_count(easel *self, uint32_t key, uint64_t packets);
+void fixture_count(render_fixture *self, uint32_t key, uint64_t packets);
 /* One more tick of seeded traffic on ports, lengths and protocols. */
-void easel_play_tick(easel *self, uint64_t *seed);
-void easel_compose(easel *self);
-void easel_draw(easel *self); /* composes, draws and reads `rgb` back */
+void fixture_play_tick(render_fixture *self, uint64_t *seed);
+void fixture_compose(render_fixture *self);
+void fixture_draw(render_fixture *self); /* composes, draws and reads `rgb` back */
 /* Fails unless a new renderer draws what `rgb` holds. That renderer replaces the easel's. */
-void easel_assert_fresh(easel *self);
-pg_color easel_pixel(const easel *self, float x, float y);
+void fixture_assert_fresh(render_fixture *self);
+pg_color fixture_pixel(const render_fixture *self, float x, float y);
 /* No text leaves the window, or lies on other text of its own layer. */
-void easel_assert_clear_text(const pg_draw_list *draw_list);
+void fixture_assert_clear_text(const pg_draw_list *draw_list);

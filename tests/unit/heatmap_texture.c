@@ -60,22 +60,23 @@ static void test_the_cpu_makes_the_very_frame_that_failed(void **state) {
     (void)state;
     for (int round = 0; round < 12; round++) {
         device.calls_left = round / 2;
-        easel *self = easel_open(640, 360, (pg_render_desc){.cuda = true, .no_interop = round % 2});
+        render_fixture *self =
+            fixture_open(640, 360, (pg_render_desc){.cuda = true, .no_interop = round % 2});
         uint64_t seed = 4;
         do {
-            easel_play_tick(self, &seed);
-            easel_draw(self);
+            fixture_play_tick(self, &seed);
+            fixture_draw(self);
         } while (pg_render_describe(self->renderer).cuda && device.calls_left > -8);
         const pg_render_info info = pg_render_describe(self->renderer);
         assert_false(info.cuda || info.interop);
         assert_string_equal(info.why_not, "the device is lost");
         assert_int_equal(device.open, 0);
-        easel_assert_fresh(self);
-        easel_close(self);
+        fixture_assert_fresh(self);
+        fixture_close(self);
     }
 }
 
-static void assert_device_has(const easel *self, uint32_t first, uint32_t count) {
+static void assert_device_has(const render_fixture *self, uint32_t first, uint32_t count) {
     const pg_mirrored *cells = self->view.measure == PG_MEASURE_TOTAL
                                    ? (const void *)pg_model_totals(self->scene.model)
                                    : (const void *)pg_model_ewmas(self->scene.model);
@@ -85,14 +86,14 @@ static void assert_device_has(const easel *self, uint32_t first, uint32_t count)
 static void test_the_device_has_every_cell_that_it_reads(void **state) {
     (void)state;
     device.calls_left = INT_MAX;
-    easel *self = easel_open(320, 180, (pg_render_desc){.cuda = true});
+    render_fixture *self = fixture_open(320, 180, (pg_render_desc){.cuda = true});
     uint64_t seed = 6;
     for (uint32_t round = 0; round < 120; round++) {
         const uint64_t bits = pg_random(&seed);
         if (round < 40) /* the longest length rises, past cells that an earlier measure left */
-            easel_count(self, pg_key_frame_length(round * 50), 1);
+            fixture_count(self, pg_key_frame_length(round * 50), 1);
         else
-            easel_play_tick(self, &seed);
+            fixture_play_tick(self, &seed);
         if (bits % 3 == 0)
             self->view = (pg_view){.id = (bits >> 8) % 3,
                                    .sides = (bits >> 16) % 3,
@@ -102,7 +103,7 @@ static void test_the_device_has_every_cell_that_it_reads(void **state) {
                                    .udp_lengths = bits >> 41 & 1};
         pg_view_zoom(&self->view, bits >> 42 & 1 ? 8 : 0.125f);
         device.work.job = (pg_heat_job){0};
-        easel_draw(self);
+        fixture_draw(self);
         const pg_heat_job *job = &device.work.job;
         for (uint32_t key = 0; key < PG_KEY_FRAME_LENGTHS; key += PG_PORTS)
             if (job->transports >> pg_key_transport(key) & job->sides >> pg_key_side(key) & 1)
@@ -110,22 +111,22 @@ static void test_the_device_has_every_cell_that_it_reads(void **state) {
         for (uint32_t bar = 0; bar < job->bar_count; bar++)
             assert_device_has(self, device.work.bars[bar].key, device.work.bars[bar].count);
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_the_device_is_not_sent_what_never_had_traffic(void **state) {
     (void)state;
     device.calls_left = INT_MAX;
-    easel *self = easel_open(1280, 720, (pg_render_desc){.cuda = true});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){.cuda = true});
     const pg_decoded packet = {
         .transport = PG_TRANSPORT_TCP, .has_ports = true, .port = {40000, 22}, .detail = PG_ABSENT};
-#define COUNT(key) easel_count(self, key, 1)
+#define COUNT(key) fixture_count(self, key, 1)
     PG_FOR_EACH_KEY(&packet, 99, COUNT);
-    easel_draw(self);
+    fixture_draw(self);
     assert_int_equal(device.keys_sent, PG_PORTS + 100); /* TCP's destination ports, and lengths 0 to 99 */
-    easel_draw(self);
+    fixture_draw(self);
     assert_int_equal(device.keys_sent, 0);
-    easel_close(self);
+    fixture_close(self);
 }
 
 int main(void) {

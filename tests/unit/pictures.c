@@ -13,19 +13,20 @@ static int distance(pg_color a, pg_color b) {
 }
 
 /* A frame reads a transport's ports only once it has packets. */
-static void count_port(easel *self, pg_transport transport, uint32_t port, uint64_t packets) {
-    easel_count(self, pg_key_proto_class(&(pg_decoded){.transport = transport, .has_ports = true}), packets);
-    easel_count(self, pg_key_port(transport, PG_SIDE_DST, port), packets);
+static void count_port(render_fixture *self, pg_transport transport, uint32_t port, uint64_t packets) {
+    fixture_count(self, pg_key_proto_class(&(pg_decoded){.transport = transport, .has_ports = true}),
+                  packets);
+    fixture_count(self, pg_key_port(transport, PG_SIDE_DST, port), packets);
 }
 
-static pg_rect chart_rect(const easel *self) {
+static pg_rect chart_rect(const render_fixture *self) {
     const pg_hit *hit = self->renderer->frame.hits;
     while (!hit->zooms)
         hit++;
     return hit->rect;
 }
 
-static pg_rect text_rect(const easel *self, const char *text) {
+static pg_rect text_rect(const render_fixture *self, const char *text) {
     const pg_draw_list *draw_list = self->renderer->frame.draw_list;
     for (uint32_t at = 0; at < draw_list->written_count; at++)
         if (strcmp(draw_list->written[at].text, text) == 0)
@@ -58,7 +59,7 @@ static pg_point reference_place(pg_layout layout, uint32_t port) {
 static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
     (void)state;
     static const uint32_t ports[] = {1, 53, 700, 5060, 33333, 48000, 60001};
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     self->view = (pg_view){.id = PG_VIEW_PORTS, .measure = PG_MEASURE_TOTAL};
     /* More ports than get a glow are busier, so the cells below are the shader's own. */
     for (uint32_t port = 20480; port < 20480 + 64; port++)
@@ -67,59 +68,59 @@ static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
         count_port(self, PG_TRANSPORT_UDP, ports[at], at % 2 ? 1000 : 1);
     for (pg_layout layout = 0; layout < PG_LAYOUTS; layout++) {
         self->view.layout = layout;
-        easel_draw(self);
+        fixture_draw(self);
         const pg_rect map = chart_rect(self), tick = text_rect(self, "1 k");
-        const pg_color thousand = easel_pixel(self, pg_centre(tick).x, tick.y - 7);
-        const pg_color one = easel_pixel(self, pg_centre(tick).x - 149, tick.y - 7);
+        const pg_color thousand = fixture_pixel(self, pg_centre(tick).x, tick.y - 7);
+        const pg_color one = fixture_pixel(self, pg_centre(tick).x - 149, tick.y - 7);
         assert_true(distance(one, pg_palette_of(PG_THEME_DARK)->well) > 100);
         for (size_t at = 0; at < PG_COUNT(ports); at++) {
             const pg_point place = reference_place(layout, ports[at]);
             const float x = map.x + map.w * place.x, y = map.y + map.h * place.y;
             assert_int_equal(pg_render_pick(self->renderer, x, y).first, ports[at]);
             if (ports[at] > 1023 || layout == PG_LAYOUT_WELL_KNOWN) /* elsewhere a class's name covers them */
-                assert_in_range(distance(easel_pixel(self, x, y), at % 2 ? thousand : one), 0, 5);
+                assert_in_range(distance(fixture_pixel(self, x, y), at % 2 ? thousand : one), 0, 5);
         }
         const pg_point idle = reference_place(layout, 12345);
-        assert_int_equal(easel_pixel(self, map.x + map.w * idle.x, map.y + map.h * idle.y),
+        assert_int_equal(fixture_pixel(self, map.x + map.w * idle.x, map.y + map.h * idle.y),
                          pg_palette_of(PG_THEME_DARK)->well);
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_bar_heights_match_counts(void **state) {
     (void)state;
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
-    easel_count(self, PG_KEY_PROTO_CLASSES, 1);
-    easel_count(self, pg_key_frame_length(60), 600);
-    easel_count(self, pg_key_frame_length(79), 400);
-    easel_count(self, pg_key_frame_length(80), 100);
-    easel_count(self, pg_key_frame_length(9000), 10);
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    fixture_count(self, PG_KEY_PROTO_CLASSES, 1);
+    fixture_count(self, pg_key_frame_length(60), 600);
+    fixture_count(self, pg_key_frame_length(79), 400);
+    fixture_count(self, pg_key_frame_length(80), 100);
+    fixture_count(self, pg_key_frame_length(9000), 10);
     static const float shares[2][10] = {{[2] = 1, [3] = 0.75f, [9] = 0.5f},
                                         {[2] = 1, [3] = 0.1f, [9] = 0.01f}};
     for (int linear = 0; linear < 2; linear++) {
         self->view = (pg_view){
             .id = PG_VIEW_LENGTHS, .measure = PG_MEASURE_TOTAL, .bins = PG_BINS_WIRESHARK, .linear = linear};
-        easel_draw(self);
+        fixture_draw(self);
         const pg_rect plot = chart_rect(self);
         for (int bin = 0; bin < 10; bin++) {
             const float x = plot.x + plot.w * ((float)bin + 0.3f) / 10;
             int height = 0; /* every colour of a bar has more red than the card and its grid */
-            while (easel_pixel(self, x, pg_bottom(plot) - 1 - (float)height) >> 24 > 0x40)
+            while (fixture_pixel(self, x, pg_bottom(plot) - 1 - (float)height) >> 24 > 0x40)
                 height++;
             assert_in_range(abs(height - (int)lrintf(plot.h * shares[linear][bin])), 0, 1);
         }
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_text_never_overlaps(void **state) {
     (void)state;
     static const uint32_t sizes[][2] = {{1280, 720}, {1920, 1080}, {3840, 2160}, {1080, 1920}};
-    easel *self = easel_open(64, 64, (pg_render_desc){0});
+    render_fixture *self = fixture_open(64, 64, (pg_render_desc){0});
     uint64_t seed = 1;
     for (int round = 0; round < 600; round++) {
         if (round % 10 == 9)
-            easel_play_tick(self, &seed);
+            fixture_play_tick(self, &seed);
         const uint64_t bits = pg_random(&seed);
         self->scene.width = sizes[bits % 4][0];
         self->scene.height = sizes[bits % 4][1];
@@ -133,52 +134,52 @@ static void test_text_never_overlaps(void **state) {
                                .font_scale = 0.5f * (float)(1 + (bits >> 20) % 4)};
         pg_view_move_cursor(&self->view, 0, 0);
         pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : (float)(1 + (bits >> 25) % 48));
-        easel_compose(self);
-        easel_assert_clear_text(self->renderer->frame.draw_list);
+        fixture_compose(self);
+        fixture_assert_clear_text(self->renderer->frame.draw_list);
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_port_classes_add_up(void **state) {
     (void)state;
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     static const uint32_t flows[][3] = {{1024, 1023, 700}, {49152, 49151, 230}, {65535, 65535, 41}};
     for (size_t at = 0; at < PG_COUNT(flows); at++) {
         const pg_decoded packet = {
             .has_ports = true, .port = {flows[at][0], flows[at][1]}, .detail = PG_ABSENT};
-#define COUNT(key) easel_count(self, key, flows[at][2])
+#define COUNT(key) fixture_count(self, key, flows[at][2])
         PG_FOR_EACH_KEY(&packet, 100, COUNT);
     }
     self->view = (pg_view){.id = PG_VIEW_PROTOCOLS, .measure = PG_MEASURE_TOTAL};
-    easel_compose(self);
+    fixture_compose(self);
     assert_true(text_rect(self, "230").y > text_rect(self, "To registered").y - 3);
     assert_true(text_rect(self, "230").y < text_rect(self, "To dynamic").y - 3);
     assert_true(fabsf(text_rect(self, "41").y - text_rect(self, "To dynamic").y) < 3);
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_one_packet_shows_beside_a_flood_where_ports_share_pixels(void **state) {
     (void)state;
-    easel *self = easel_open(640, 360, (pg_render_desc){0});
+    render_fixture *self = fixture_open(640, 360, (pg_render_desc){0});
     for (uint32_t port = 0; port < 64; port++)
         count_port(self, PG_TRANSPORT_UDP, port, 1000000);
     for (uint32_t port = 20000; port < 40000; port += 1037)
         count_port(self, PG_TRANSPORT_TCP, port, 1);
     pg_model_advance(self->scene.model, PG_SECOND);
-    easel_draw(self);
+    fixture_draw(self);
     const pg_rect map = chart_rect(self);
     assert_true(map.w < 400);
     for (uint32_t port = 20000; port < 40000; port += 1037) {
         const pg_point place = reference_place(PG_LAYOUT_WELL_KNOWN, port);
-        const pg_color seen = easel_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
+        const pg_color seen = fixture_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
         assert_true(distance(seen, pg_palette_of(PG_THEME_DARK)->well) > 150);
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_the_cursor_reaches_cells_and_rows(void **state) {
     (void)state;
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     count_port(self, PG_TRANSPORT_TCP, 22, 5);
     pg_view_go_to_port(&self->view, 1000);
     pg_view_move_cursor(&self->view, 1, -1);
@@ -186,14 +187,14 @@ static void test_the_cursor_reaches_cells_and_rows(void **state) {
     pg_view_go_to_port(&self->view, 30000);
     pg_view_zoom(&self->view, 1000);
     pg_view_move_cursor(&self->view, 0, 20);
-    easel_compose(self);
+    fixture_compose(self);
     const pg_point cell = pg_centre(text_rect(self, "40240"));
     assert_int_equal(pg_render_pick(self->renderer, cell.x, cell.y).first, 30000 + 20 * 512);
     pg_render_step_cursor(self->renderer, &self->view, 1);
     assert_true(self->view.cursor.first == 22 && self->view.cursor.transports == PG_SHOW_TCP);
     pg_render_step_cursor(self->renderer, &self->view, 1);
     assert_int_equal(self->view.cursor.kind, PG_PICK_TRANSPORT);
-    easel_close(self);
+    fixture_close(self);
 }
 
 /* The mirror and the waterfall are kept between frames, and must not show it. */
@@ -201,23 +202,23 @@ static void test_a_new_renderer_draws_the_same_frame(void **state) {
     (void)state;
     enum { WIDTH = 768, HEIGHT = 432, TICKS = 8 };
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
-        easel *self = easel_open(WIDTH, HEIGHT, (pg_render_desc){0});
+        render_fixture *self = fixture_open(WIDTH, HEIGHT, (pg_render_desc){0});
         uint64_t seed = 2;
         for (int tick = 0; tick < TICKS; tick++) {
-            easel_play_tick(self, &seed);
+            fixture_play_tick(self, &seed);
             self->view = (pg_view){.id = id, .measure = tick == 2, .sides = tick == 4};
-            easel_compose(self);
+            fixture_compose(self);
         }
-        easel_draw(self);
-        easel_assert_fresh(self);
-        easel_close(self);
+        fixture_draw(self);
+        fixture_assert_fresh(self);
+        fixture_close(self);
     }
 }
 
 static void test_a_hurried_waterfall_catches_up(void **state) {
     (void)state;
     enum { TICKS = 12 };
-    easel *self = easel_open(768, 432, (pg_render_desc){0});
+    render_fixture *self = fixture_open(768, 432, (pg_render_desc){0});
     pg_counter_update *entries = pg_alloc(PG_PORTS + 1, sizeof *entries);
     entries[PG_PORTS] = (pg_counter_update){PG_KEY_PROTO_CLASSES, {1, 100}};
     /* Over 32 seconds a row has two ticks, so that frames end within rows too. */
@@ -232,21 +233,21 @@ static void test_a_hurried_waterfall_catches_up(void **state) {
     self->view.id = PG_VIEW_WATERFALL;
     self->scene.status.paused = true;
     pg_render_hurry(self->renderer, true);
-    easel_compose(self);
+    fixture_compose(self);
     text_rect(self, "reading history…");
     int frames = 1;
     for (; pg_render_lively(self->renderer) && frames < 100; frames++)
-        easel_compose(self);
+        fixture_compose(self);
     assert_in_range(frames, 4, 20);
-    easel_draw(self);
-    easel_assert_fresh(self);
-    easel_close(self);
+    fixture_draw(self);
+    fixture_assert_fresh(self);
+    fixture_close(self);
 }
 
 /* History older than two minutes is kept by the second rather than by the tick. */
 static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     (void)state;
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     for (int64_t tick = 0; tick < 4096; tick += 32) { /* one burst in each row of 3.2 seconds */
         pg_model_advance(self->scene.model, (tick + 15) * PG_TICK);
         count_port(self, PG_TRANSPORT_UDP, 512, 32);
@@ -256,82 +257,82 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     pg_model_advance(self->scene.model, 6400 * PG_TICK);
     self->view.id = PG_VIEW_WATERFALL;
     self->scene.status.ended = true;
-    easel_draw(self);
+    fixture_draw(self);
     const pg_rect plot = chart_rect(self), tick = text_rect(self, "10");
-    const pg_color ten = easel_pixel(self, pg_centre(tick).x, tick.y - 7);
+    const pg_color ten = fixture_pixel(self, pg_centre(tick).x, tick.y - 7);
     const float x = plot.x + plot.w * 0.2f * 512.9f / 1024;
-    assert_in_range(distance(easel_pixel(self, x, plot.y + 1), ten), 0, 5);
-    assert_in_range(distance(easel_pixel(self, x, plot.y + plot.h * 0.6f), ten), 0, 5);
-    easel_close(self);
+    assert_in_range(distance(fixture_pixel(self, x, plot.y + 1), ten), 0, 5);
+    assert_in_range(distance(fixture_pixel(self, x, plot.y + plot.h * 0.6f), ten), 0, 5);
+    fixture_close(self);
 }
 
 static void test_a_rare_length_shows_beside_a_flood(void **state) {
     (void)state;
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
-    easel_count(self, PG_KEY_PROTO_CLASSES, 1);
-    easel_count(self, pg_key_frame_length(60), 10000000);
-    easel_count(self, pg_key_frame_length(9000), 1);
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    fixture_count(self, PG_KEY_PROTO_CLASSES, 1);
+    fixture_count(self, pg_key_frame_length(60), 10000000);
+    fixture_count(self, pg_key_frame_length(9000), 1);
     pg_model_advance(self->scene.model, 3 * PG_SECOND);
     self->view.id = PG_VIEW_LENGTHS;
-    easel_draw(self);
+    fixture_draw(self);
     const pg_rect plot = chart_rect(self);
     const pg_color card = pg_palette_of(PG_THEME_DARK)->card;
-    assert_true(distance(easel_pixel(self, plot.x + plot.w * 0.95f, pg_bottom(plot) - 1), card) > 100);
-    assert_int_equal(easel_pixel(self, plot.x + plot.w * 0.85f, pg_bottom(plot) - 1), card);
-    easel_close(self);
+    assert_true(distance(fixture_pixel(self, plot.x + plot.w * 0.95f, pg_bottom(plot) - 1), card) > 100);
+    assert_int_equal(fixture_pixel(self, plot.x + plot.w * 0.85f, pg_bottom(plot) - 1), card);
+    fixture_close(self);
 }
 
 static void test_nothing_is_cut_short_at_the_usual_sizes(void **state) {
     (void)state;
-    easel *self = easel_open(64, 64, (pg_render_desc){0});
+    render_fixture *self = fixture_open(64, 64, (pg_render_desc){0});
     for (uint64_t seed = 3, tick = 0; tick < 5; tick++)
-        easel_play_tick(self, &seed);
+        fixture_play_tick(self, &seed);
     for (uint32_t round = 0; round < 5 * 4 * 3; round++) {
         static const uint32_t heights[] = {720, 1080, 2160};
         self->scene.height = heights[round / 20];
         self->scene.width = self->scene.height * 16 / 9;
         self->view = (pg_view){.id = round % 5, .unit = round / 5 & 1, .measure = round / 10 & 1};
-        easel_compose(self);
+        fixture_compose(self);
         const pg_draw_list *draw_list = self->renderer->frame.draw_list;
         for (const pg_written *each = draw_list->written;
              each < draw_list->written + draw_list->written_count; each++)
             if (each->elided)
                 fail_msg("\"%s\" is cut short in round %u", each->text, round);
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
 static void test_captions_and_notices_cover_nothing(void **state) {
     (void)state;
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
-    easel_play_tick(self, &(uint64_t){5});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    fixture_play_tick(self, &(uint64_t){5});
     self->view = (pg_view){.id = PG_VIEW_LENGTHS, .caption = "Above\nBelow", .notice = "Noted"};
-    easel_compose(self);
+    fixture_compose(self);
     const pg_rect plot = chart_rect(self);
     assert_true(text_rect(self, "Above").y > pg_bottom(text_rect(self, "≥5120")));
     assert_true(text_rect(self, "Noted").y > pg_bottom(text_rect(self, "Below")));
-    easel_assert_clear_text(self->renderer->frame.draw_list);
+    fixture_assert_clear_text(self->renderer->frame.draw_list);
     /* The chart keeps still through a short gap, and has its room back after a long one. */
     *self->view.caption = '\0';
     pg_model_advance(self->scene.model, 4 * PG_SECOND);
-    easel_compose(self);
+    fixture_compose(self);
     assert_true(chart_rect(self).h == plot.h);
     pg_model_advance(self->scene.model, 8 * PG_SECOND);
-    easel_compose(self);
+    fixture_compose(self);
     assert_true(chart_rect(self).h > plot.h + 40);
-    easel_close(self);
+    fixture_close(self);
 }
 
 /* Strips are cut to whole pixels, which at some sizes leaves one a little lower than its text. */
 static void test_the_legend_has_its_unit_at_every_size(void **state) {
     (void)state;
-    easel *self = easel_open(64, 64, (pg_render_desc){0});
+    render_fixture *self = fixture_open(64, 64, (pg_render_desc){0});
     uint64_t seed = 1;
-    easel_play_tick(self, &seed);
+    fixture_play_tick(self, &seed);
     self->view = (pg_view){.id = PG_VIEW_PORTS, .font_scale = 1};
     for (self->scene.height = 450; self->scene.height <= 1440; self->scene.height += 9) {
         self->scene.width = self->scene.height * 16 / 9;
-        easel_compose(self);
+        fixture_compose(self);
         const pg_draw_list *draw_list = self->renderer->frame.draw_list;
         bool found = false;
         for (const pg_written *text = draw_list->written;
@@ -340,13 +341,13 @@ static void test_the_legend_has_its_unit_at_every_size(void **state) {
         if (!found)
             fail_msg("no unit at %ux%u", self->scene.width, self->scene.height);
     }
-    easel_close(self);
+    fixture_close(self);
 }
 
-static pg_color map_pixel(const easel *self, uint32_t port) {
+static pg_color map_pixel(const render_fixture *self, uint32_t port) {
     const pg_rect map = chart_rect(self);
     const pg_point place = reference_place(PG_LAYOUT_WELL_KNOWN, port);
-    return easel_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
+    return fixture_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
 }
 
 static int warmth(pg_color color) {
@@ -357,7 +358,7 @@ static int warmth(pg_color color) {
 static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **state) {
     (void)state;
     enum { ABOVE = 100, SWEPT = 300, SILENT = 500, IDLE = 700, BUSY = 40 };
-    easel *self = easel_open(1280, 720, (pg_render_desc){0});
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
     pg_signals *signals = pg_alloc(1, sizeof *signals);
     float *normals = signals->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 0);
@@ -367,7 +368,7 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     count_port(self, PG_TRANSPORT_TCP, SWEPT, 1);
     normals[SWEPT] = 0.3f;
     normals[SILENT] = 1.5f;
-    easel_draw(self);
+    fixture_draw(self);
     assert_true(warmth(map_pixel(self, ABOVE)) > 40 && warmth(map_pixel(self, SILENT)) < -40);
     assert_in_range(distance(map_pixel(self, SWEPT), palette->usual), 0, 2);
     assert_int_equal(map_pixel(self, IDLE), palette->well);
@@ -375,7 +376,7 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     signals->alarms = (pg_alarms){.status = {.learning = true, .learned = 0.25},
                                   .count = 1,
                                   .list = {{.kind = PG_ALERT_SWEEP, .open = true}}};
-    easel_compose(self);
+    fixture_compose(self);
     text_rect(self, "25.0% of a day seen; normal is the recent mean, this sweep included");
     text_rect(self, "No single port stands out");
 
@@ -383,12 +384,12 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     for (uint32_t at = 0; at < BUSY; at++)
         count_port(self, PG_TRANSPORT_TCP, 20000 + at, 100 + 10 * at);
     for (uint32_t at = BUSY; at-- > BUSY - 5;) {
-        easel_compose(self);
+        fixture_compose(self);
         pg_render_step_cursor(self->renderer, &self->view, 1);
         assert_int_equal(self->view.cursor.first, 20000 + at);
     }
     free(signals);
-    easel_close(self);
+    fixture_close(self);
 }
 
 int main(void) {

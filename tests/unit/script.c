@@ -28,11 +28,11 @@ static void cues_are_ordered_by_time_then_line(void **state) {
             &error),
         error);
     assert_int_equal(script.count, 4);
-    assert_true(pg_request_is(&script.cues[0].request, "ports"));
-    assert_int_equal(script.cues[1].time, 2500 * PG_MILLISECOND);
-    assert_float_equal(script.cues[1].request.number, 53, 0);
-    assert_float_equal(script.cues[2].request.number, 0.5, 0);
-    assert_string_equal(script.cues[3].label, "Flood #2 in C#");
+    assert_true(pg_request_is(&script.steps[0].request, "ports"));
+    assert_int_equal(script.steps[1].time, 2500 * PG_MILLISECOND);
+    assert_float_equal(script.steps[1].request.number, 53, 0);
+    assert_float_equal(script.steps[2].request.number, 0.5, 0);
+    assert_string_equal(script.steps[3].label, "Flood #2 in C#");
     assert_int_equal(pg_script_due(&script, 0), 1);
     assert_int_equal(pg_script_due(&script, 90 * PG_SECOND - 1), 2);
     assert_int_equal(pg_script_due(&script, 90 * PG_SECOND), 4);
@@ -94,7 +94,7 @@ static void a_bookmark_is_appended_in_the_files_own_form(void **state) {
         assert_ok(text, error);
         snprintf(expected, sizeof expected, "%s101:02:03.456 bookmark\n", files[i].after);
         assert_string_equal(text, expected);
-        assert_int_equal(script.cues[0].time, INT64_C(363723456000000));
+        assert_int_equal(script.steps[0].time, INT64_C(363723456000000));
         free(text);
         pg_script_free(&script);
     }
@@ -108,8 +108,8 @@ static void a_pattern_keeps_what_is_plainly_no_comment(void **state) {
         parse(&script, "1 search a#b #2 # note #x\n2 search # none\n3 port 53 #dns\n#4 search #x", &error),
         error);
     assert_int_equal(script.count, 3);
-    assert_string_equal(script.cues[0].request.text, "a#b #2");
-    assert_string_equal(script.cues[1].request.text, "");
+    assert_string_equal(script.steps[0].request.text, "a#b #2");
+    assert_string_equal(script.steps[1].request.text, "");
     pg_script_free(&script);
 }
 

@@ -11,19 +11,19 @@
 #include "support/player_fixture.h"
 #include "support/search_cases.h"
 
-typedef struct desk {
+typedef struct app {
     rig rig;
     pg_search_job *search_job;
-} desk;
+} app;
 
 static pg_search_job *create_search_job(pg_engine engine) {
     pg_error error;
     return pg_search_job_create(&(pg_search_job_desc){{.cuda = pg_gpu_count(&error) > 0}, engine, 2});
 }
 
-static desk open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) {
+static app open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) {
     pg_error error;
-    desk at = {.search_job = create_search_job(engine)};
+    app at = {.search_job = create_search_job(engine)};
     *queues = (pg_rx_queues){{pg_demo_open(&(pg_demo_desc){0}, &error)}, 1};
     assert_ok(queues->list[0], error);
     at.rig.player = pg_player_start(
@@ -33,14 +33,14 @@ static desk open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) 
     return at;
 }
 
-static void close_desk(desk *at, pg_rx_queues *queues) {
+static void close_desk(app *at, pg_rx_queues *queues) {
     pg_player_stop(at->rig.player);
     pg_search_job_destroy(at->search_job);
     pg_player_destroy(at->rig.player);
     pg_rx_queues_close(queues);
 }
 
-static pg_search *ask(desk *at, const char *text, uint32_t errors) {
+static pg_search *ask(app *at, const char *text, uint32_t errors) {
     pg_error error;
     assert_ok(pg_search_job_ask(at->search_job, at->rig.player,
                                 &(pg_patterns_desc){&text, 1, .errors = errors}, &error),
@@ -73,7 +73,7 @@ static bool count_plainly(void *context, uint32_t worker, const pg_batch *batch,
     return true;
 }
 
-static void expect_answer(desk *at, const char *text, uint32_t errors, bool indexed) {
+static void expect_answer(app *at, const char *text, uint32_t errors, bool indexed) {
     pg_search *search = ask(at, text, errors);
     plain_count count = {text, .errors = errors};
     pg_error error;
@@ -92,7 +92,7 @@ static void each_engine_answers_for_the_whole_capture(void **state) {
     (void)state;
     for (pg_engine engine = PG_ENGINE_AUTO; engine <= PG_ENGINE_INDEX; engine++) {
         pg_rx_queues queues;
-        desk at = open_demo(engine, PG_SECOND, &queues);
+        app at = open_demo(engine, PG_SECOND, &queues);
         expect_answer(&at, "HTTQ/1.1", 1, engine == PG_ENGINE_INDEX);
         assert_int_equal(pg_search_job_describe(at.search_job).index_ready, engine != PG_ENGINE_SCAN);
         expect_answer(&at, "exampel", 2, engine != PG_ENGINE_SCAN);
@@ -107,7 +107,7 @@ static void a_capture_too_large_to_index_is_scanned(void **state) {
     skip_because("scanning over 256 MiB takes minutes under ThreadSanitizer");
 #endif
     pg_rx_queues queues;
-    desk at = open_demo(PG_ENGINE_INDEX, 0, &queues);
+    app at = open_demo(PG_ENGINE_INDEX, 0, &queues);
     expect_answer(&at, "porta1-logim", 0, false);
     assert_true(pg_search_describe(pg_search_job_search(at.search_job)).payload_bytes > 256 << 20);
     close_desk(&at, &queues);
@@ -116,7 +116,7 @@ static void a_capture_too_large_to_index_is_scanned(void **state) {
 static void questions_can_be_replaced_and_withdrawn_at_any_time(void **state) {
     (void)state;
     pg_rx_queues queues;
-    desk at = open_demo(PG_ENGINE_AUTO, PG_SECOND, &queues);
+    app at = open_demo(PG_ENGINE_AUTO, PG_SECOND, &queues);
     assert_int_equal(pg_search_job_describe(at.search_job).state, PG_SEARCH_JOB_IDLE);
     for (uint32_t i = 0; i < 20; i++)
         pg_search_describe(ask(&at, "superseded", i % 4));
@@ -144,7 +144,7 @@ static void times_stay_within_one_pass_of_a_loop(void **state) {
     pg_error error;
     pg_rx_queues queues = {{pg_file_open(&(pg_file_desc){&path, .path_count = 1}, &error)}, 1};
     assert_ok(queues.list[0], error);
-    desk at = {.search_job = create_search_job(PG_ENGINE_AUTO)};
+    app at = {.search_job = create_search_job(PG_ENGINE_AUTO)};
     at.rig.player =
         pg_player_start(&(pg_player_desc){&queues, .history_bytes = 16 << 20, .loop = true}, &error);
     assert_ok(at.rig.player, error);
@@ -173,7 +173,7 @@ static void pass_by(pg_batch_consumer consumer, uint32_t worker, int64_t time) {
 static void live_traffic_is_searched_from_now_on(void **state) {
     (void)state;
     tape silence = {0};
-    desk at = {.rig.threaded = true, .search_job = create_search_job(PG_ENGINE_AUTO)};
+    app at = {.rig.threaded = true, .search_job = create_search_job(PG_ENGINE_AUTO)};
     const pg_batch_consumer consumer = pg_search_job_consumer(at.search_job);
     rig_start(&at.rig, &silence, PG_SOURCE_LIVE, (pg_player_desc){0});
     for (int64_t turn = 0; turn < 2; turn++) {

@@ -4,15 +4,15 @@
 #include "portglow/capture/demo.h"
 #include "support/app_fixture.h"
 
-#define start(...) desk_open(false, (char *[]){__VA_ARGS__, NULL})
+#define start(...) app_open(false, (char *[]){__VA_ARGS__, NULL})
 
-static pg_ui *const ui = &desk.ui;
-static pg_view *const view = &desk.ui.view;
+static pg_ui *const ui = &app.ui;
+static pg_view *const view = &app.ui.view;
 
 static void settings_start_from_flags_and_go_round(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--layout", "hilbert", "--side", "src", "--theme", "light", "--timing");
-    desk_press("l s p p b c u i y d t : v i e w Space p r e v i o u s Enter");
+    app_press("l s p p b c u i y d t : v i e w Space p r e v i o u s Enter");
     assert_int_equal(view->layout, PG_LAYOUT_WELL_KNOWN);
     assert_int_equal(view->sides, PG_SHOW_BOTH);
     assert_int_equal(view->transports, PG_SHOW_TCP);
@@ -22,66 +22,66 @@ static void settings_start_from_flags_and_go_round(void **state) {
     assert_int_equal(view->theme, PG_THEME_DARK);
     assert_true(view->udp_lengths && view->linear && !view->timing);
     assert_int_equal(view->id, PG_VIEWS - 1);
-    desk_press("Tab");
+    app_press("Tab");
     assert_string_equal(view->notice, "View: overview");
-    desk_pass(3);
+    app_pass(3);
     assert_string_equal(view->notice, "");
 }
 
 static void a_prompt_shows_its_error_and_takes_a_correction(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--view", "lengths");
-    desk_press("g 7 0 0 0 0 Enter");
+    app_press("g 7 0 0 0 0 Enter");
     assert_string_equal(view->typed, "70000");
     assert_non_null(strstr(view->typed_error, "0 to 65535"));
-    desk_press("Backspace \u00e9 Left Backspace");
+    app_press("Backspace \u00e9 Left Backspace");
     assert_string_equal(view->typed, "7000");
     assert_string_equal(view->typed_error, "");
-    desk_press("Enter");
+    app_press("Enter");
     assert_string_equal(view->prompt, "");
     assert_int_equal(view->id, PG_VIEW_PORTS);
     assert_int_equal(view->cursor.first, 7000);
 
-    desk_press("g");
+    app_press("g");
     for (size_t i = 0; i < 2 * sizeof view->typed; i++)
         pg_ui_key(ui, "\u00e9");
     assert_int_equal(strlen(view->typed), sizeof view->typed - 2);
-    desk_press("Esc");
+    app_press("Esc");
     assert_false(ui->quit || *view->prompt);
-    desk_press("Esc");
+    app_press("Esc");
     assert_true(ui->quit);
 }
 
 static void replay_keys_move_the_playhead(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--paused");
-    desk_press("Right Right Left . . ,");
-    assert_int_equal(desk_status().time, 5 * PG_SECOND + PG_TICK);
-    desk_press("Space + +");
-    desk_pass(1);
-    assert_int_equal(desk_status().time, 9 * PG_SECOND + PG_TICK);
-    desk_press("e");
-    desk_pass(1);
+    app_press("Right Right Left . . ,");
+    assert_int_equal(app_status().time, 5 * PG_SECOND + PG_TICK);
+    app_press("Space + +");
+    app_pass(1);
+    assert_int_equal(app_status().time, 9 * PG_SECOND + PG_TICK);
+    app_press("e");
+    app_pass(1);
     assert_true(view->frozen);
-    assert_int_equal(desk_status().time, 9 * PG_SECOND + PG_TICK);
-    desk_press("e <");
-    assert_false(view->frozen || desk_status().paused);
-    assert_int_equal(desk_status().time, 0);
-    desk_press("Space");
+    assert_int_equal(app_status().time, 9 * PG_SECOND + PG_TICK);
+    app_press("e <");
+    assert_false(view->frozen || app_status().paused);
+    assert_int_equal(app_status().time, 0);
+    app_press("Space");
     for (int i = 0; i < 30; i++)
-        desk_press("+");
-    assert_true(isinf(desk_status().speed));
+        app_press("+");
+    assert_true(isinf(app_status().speed));
     for (int i = 0; i < 30; i++)
-        desk_press("-");
-    assert_true(desk_status().speed == 0.001);
+        app_press("-");
+    assert_true(app_status().speed == 0.001);
 }
 
 static void a_lock_lets_only_its_own_key_and_escape_through(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--lock");
-    desk_press("2 Space g");
-    assert_true(view->id == PG_VIEW_OVERVIEW && !desk_status().paused && !*view->prompt);
-    desk_press("Ctrl+L 2 Ctrl+L 3 Esc");
+    app_press("2 Space g");
+    assert_true(view->id == PG_VIEW_OVERVIEW && !app_status().paused && !*view->prompt);
+    app_press("Ctrl+L 2 Ctrl+L 3 Esc");
     assert_int_equal(view->id, PG_VIEW_PORTS);
     assert_true(ui->quit);
 }
@@ -89,16 +89,16 @@ static void a_lock_lets_only_its_own_key_and_escape_through(void **state) {
 static void rotation_waits_for_the_user(void **state) {
     (void)state;
     start("--demo", "--rotate", "10", "--paused");
-    desk_pass(10);
+    app_pass(10);
     assert_int_equal(view->id, PG_VIEW_PORTS);
-    desk_pass(9);
-    desk_press("b");
-    desk_pass(9);
+    app_pass(9);
+    app_press("b");
+    app_pass(9);
     assert_int_equal(view->id, PG_VIEW_PORTS);
-    desk_pass(1);
+    app_pass(1);
     assert_int_equal(view->id, PG_VIEW_LENGTHS);
-    desk_press("h");
-    desk_pass(60);
+    app_press("h");
+    app_pass(60);
     assert_int_equal(view->id, PG_VIEW_LENGTHS);
 }
 
@@ -112,66 +112,66 @@ static void any_seek_gives_what_playing_there_gives(void **state) {
     static pg_view played[STOPS];
     double speeds[STOPS];
     start("--demo", "--no-tour", "--unit", "bits");
-    desk_script(talk);
+    app_script(talk);
     for (int at = 0; at < STOPS; at++) {
-        assert_int_equal(desk_status().time, at * PG_SECOND / 2);
+        assert_int_equal(app_status().time, at * PG_SECOND / 2);
         played[at] = *view;
-        speeds[at] = desk_status().speed;
-        desk_pass(0.5 / speeds[at]);
+        speeds[at] = app_status().speed;
+        app_pass(0.5 / speeds[at]);
     }
     assert_true(played[6].zoom[PG_VIEW_PORTS].scale == 8 && speeds[6] == 2 &&
                 played[10].theme == PG_THEME_LIGHT);
     uint64_t seed = 1;
     for (int jump = 0; jump < 60; jump++) {
         const uint64_t at = pg_random(&seed) % STOPS;
-        desk_seek((double)at / 2);
+        app_seek((double)at / 2);
         assert_true(view->id == played[at].id && view->theme == played[at].theme &&
                     view->linear == played[at].linear);
         assert_memory_equal(view->zoom, played[at].zoom, sizeof view->zoom);
         assert_true(view->cursor.kind == played[at].cursor.kind &&
                     view->cursor.first == played[at].cursor.first);
-        assert_true(desk_status().speed == speeds[at]);
+        assert_true(app_status().speed == speeds[at]);
     }
-    desk_press("l");
-    desk_seek(7);
-    desk_seek(0);
+    app_press("l");
+    app_seek(7);
+    app_seek(0);
     assert_true(view->layout == PG_LAYOUT_ROWS && view->unit == PG_UNIT_BITS);
 }
 
 static void a_view_key_takes_the_view_until_a_bookmark(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--paused");
-    desk_script(talk);
-    desk_press("4");
-    desk_seek(5);
+    app_script(talk);
+    app_press("4");
+    app_seek(5);
     assert_int_equal(view->id, PG_VIEW_WATERFALL);
     assert_true(view->zoom[PG_VIEW_WATERFALL].scale == 1 && view->theme == PG_THEME_LIGHT);
-    desk_press("PageUp");
-    assert_true(desk_status().time == 2 * PG_SECOND && view->id == PG_VIEW_PORTS &&
+    app_press("PageUp");
+    assert_true(app_status().time == 2 * PG_SECOND && view->id == PG_VIEW_PORTS &&
                 view->theme == PG_THEME_DARK);
-    desk_press("PageDown");
+    app_press("PageDown");
     assert_string_equal(view->notice, "Bookmark at 0:05: Light");
-    desk_seek(6.5);
-    desk_press("B Home PageDown PageDown PageDown");
-    assert_int_equal(desk_status().time, 6500 * PG_MILLISECOND);
+    app_seek(6.5);
+    app_press("B Home PageDown PageDown PageDown");
+    assert_int_equal(app_status().time, 6500 * PG_MILLISECOND);
 }
 
 static void page_up_finds_the_last_bookmark_and_then_the_one_before(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--duration", "6", "--speed", "60");
-    desk_script("2 bookmark\n5 bookmark\n");
-    desk_pass(10);
-    assert_true(desk_status().ended);
-    desk_press("PageUp");
-    assert_int_equal(desk_status().time, 5 * PG_SECOND);
-    desk_pass(0.5);
-    desk_press("PageUp");
-    assert_int_equal(desk_status().time, 2 * PG_SECOND);
-    desk_press("End PageUp");
-    assert_int_equal(desk_status().time, 5 * PG_SECOND);
-    desk_pass(3);
-    desk_press("PageUp");
-    assert_int_equal(desk_status().time, 5 * PG_SECOND);
+    app_script("2 bookmark\n5 bookmark\n");
+    app_pass(10);
+    assert_true(app_status().ended);
+    app_press("PageUp");
+    assert_int_equal(app_status().time, 5 * PG_SECOND);
+    app_pass(0.5);
+    app_press("PageUp");
+    assert_int_equal(app_status().time, 2 * PG_SECOND);
+    app_press("End PageUp");
+    assert_int_equal(app_status().time, 5 * PG_SECOND);
+    app_pass(3);
+    app_press("PageUp");
+    assert_int_equal(app_status().time, 5 * PG_SECOND);
 }
 
 static void the_tour_follows_the_demos_scenes(void **state) {
@@ -182,8 +182,8 @@ static void the_tour_follows_the_demos_scenes(void **state) {
     start("--paused");
     assert_non_null(strstr(view->notice, "-i INTERFACE"));
     for (size_t i = 0; i < PG_COUNT(scenes); i++) {
-        desk_press("PageDown");
-        assert_int_equal(desk_status().time, scenes[i] * PG_SECOND);
+        app_press("PageDown");
+        assert_int_equal(app_status().time, scenes[i] * PG_SECOND);
         assert_non_null(strstr(view->caption, words[i]));
     }
 }
@@ -191,22 +191,22 @@ static void the_tour_follows_the_demos_scenes(void **state) {
 static void the_tour_leaves_a_chosen_view_alone(void **state) {
     (void)state;
     start("--demo", "--view", "ports", "--paused");
-    desk_press("PageDown PageDown PageDown");
+    app_press("PageDown PageDown PageDown");
     assert_true(view->id == PG_VIEW_PORTS && view->zoom[PG_VIEW_PORTS].scale == 1 && *view->caption);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(settings_start_from_flags_and_go_round, desk_close),
-        cmocka_unit_test_teardown(a_prompt_shows_its_error_and_takes_a_correction, desk_close),
-        cmocka_unit_test_teardown(replay_keys_move_the_playhead, desk_close),
-        cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_and_escape_through, desk_close),
-        cmocka_unit_test_teardown(rotation_waits_for_the_user, desk_close),
-        cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, desk_close),
-        cmocka_unit_test_teardown(a_view_key_takes_the_view_until_a_bookmark, desk_close),
-        cmocka_unit_test_teardown(page_up_finds_the_last_bookmark_and_then_the_one_before, desk_close),
-        cmocka_unit_test_teardown(the_tour_follows_the_demos_scenes, desk_close),
-        cmocka_unit_test_teardown(the_tour_leaves_a_chosen_view_alone, desk_close),
+        cmocka_unit_test_teardown(settings_start_from_flags_and_go_round, app_close),
+        cmocka_unit_test_teardown(a_prompt_shows_its_error_and_takes_a_correction, app_close),
+        cmocka_unit_test_teardown(replay_keys_move_the_playhead, app_close),
+        cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_and_escape_through, app_close),
+        cmocka_unit_test_teardown(rotation_waits_for_the_user, app_close),
+        cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, app_close),
+        cmocka_unit_test_teardown(a_view_key_takes_the_view_until_a_bookmark, app_close),
+        cmocka_unit_test_teardown(page_up_finds_the_last_bookmark_and_then_the_one_before, app_close),
+        cmocka_unit_test_teardown(the_tour_follows_the_demos_scenes, app_close),
+        cmocka_unit_test_teardown(the_tour_leaves_a_chosen_view_alone, app_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

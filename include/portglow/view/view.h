@@ -77,7 +77,7 @@ typedef struct pg_view {
     char filter[PG_LONGEST_FILTER]; /* the display filter; empty for none */
     uint32_t findings_made;         /* changes when the scene's findings do, and so calls for a frame */
 
-    pg_search_input question;
+    pg_search_input search;
     uint32_t signal_changes; /* counts them, so that each leads to a frame */
 
     bool timing, frozen;

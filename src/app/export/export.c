@@ -1,4 +1,4 @@
-/* --screenshot and --video. The film's clock counts frames, so the same input and flags repeat them. */
+/* --screenshot and --video. The export's clock counts frames, so the same input and flags repeat them. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 
 #define POLL_TIME (20 * PG_MILLISECOND)
 
-typedef struct film {
+typedef struct exporter {
     pg_session *session;
     pg_ui ui;
     pg_size size;
@@ -24,14 +24,14 @@ typedef struct film {
     pg_progress progress;
     bool live;       /* the input keeps its own time */
     int64_t started; /* on the steady clock, for live input */
-} film;
+} exporter;
 
-/* The player keeps its clock until the session closes, which is after the film has gone. */
-static _Atomic int64_t film_time;
+/* The player keeps its clock until the session closes, which is after the export has gone. */
+static _Atomic int64_t export_time;
 
 static int64_t read_clock(void *context) {
     (void)context;
-    return film_time;
+    return export_time;
 }
 
 /* Finding out after an hour of capture or rendering would lose it. */
@@ -54,13 +54,13 @@ static bool check_speeds(const pg_ui *ui, pg_error *error) {
         return pg_fail_usage(
             error, "--speed max would make a video of one frame: give a number, such as --speed 60");
     for (uint32_t i = 0; i < script->count; i++)
-        if (script->cues[i].request.command && pg_request_is(&script->cues[i].request, "max"))
+        if (script->steps[i].request.command && pg_request_is(&script->steps[i].request, "max"))
             return pg_fail(error, "%s, line %u: speed max would end the video there; give a number",
-                           ui->options->script, script->cues[i].line);
+                           ui->options->script, script->steps[i].line);
     return true;
 }
 
-static bool open_film(film *self, pg_error *error) {
+static bool open_export(exporter *self, pg_error *error) {
     const pg_options *options = self->session->options;
     if (!pg_ui_open(&self->ui, self->session, error) || !check_writable(options->screenshot, error) ||
         !check_writable(options->video, error) || (options->video && !check_speeds(&self->ui, error)))
@@ -72,7 +72,7 @@ static bool open_film(film *self, pg_error *error) {
     return self->ui.renderer && (self->video || !options->video);
 }
 
-static bool play(film *self, pg_error *error) {
+static bool play(exporter *self, pg_error *error) {
     const pg_options *options = self->session->options;
     pg_player_desc desc = pg_session_player_desc(self->session);
     desc.paused = false;
@@ -84,12 +84,12 @@ static bool play(film *self, pg_error *error) {
         desc.speed = PG_SPEED_MAX;
     if (!self->live)
         desc.clock = read_clock;
-    film_time = 0;
+    export_time = 0;
     self->started = pg_now();
     return pg_session_play(self->session, &desc, error);
 }
 
-static void show_progress(film *self, const pg_player_status *status) {
+static void show_progress(exporter *self, const pg_player_status *status) {
     const int64_t duration = self->session->options->duration;
     double fraction = status->kind == PG_SOURCE_STREAM || self->live ? -1 : status->place;
     if (duration && (fraction < 0 || duration < status->length))
@@ -98,9 +98,9 @@ static void show_progress(film *self, const pg_player_status *status) {
 }
 
 /* Returns false once the input is over. */
-static bool advance(film *self, int64_t time) {
+static bool advance(exporter *self, int64_t time) {
     pg_player *player = self->session->player;
-    film_time = time;
+    export_time = time;
     if (!self->live)
         pg_player_settle(player);
     else if (self->started + time > pg_now())
@@ -111,14 +111,14 @@ static bool advance(film *self, int64_t time) {
     return !status.ended && !status.failed && !pg_interrupted();
 }
 
-static uint8_t *shoot(film *self, int64_t time, pg_error *error) {
+static uint8_t *draw_frame(exporter *self, int64_t time, pg_error *error) {
     pg_ui_update(&self->ui, time);
     pg_gatherer_settle(&self->ui);
     return pg_frame_draw(&self->ui, self->size, error) ? pg_frame_read(self->size) : NULL;
 }
 
 /* Frame k shows the end of its 1/fps of a second, so the last one shows the input's end. */
-static bool make_video(film *self, pg_error *error) {
+static bool make_video(exporter *self, pg_error *error) {
     const int64_t fps = (int64_t)self->session->options->fps;
     advance(self, 0);
     pg_ui_update(&self->ui, 0);
@@ -126,7 +126,7 @@ static bool make_video(film *self, pg_error *error) {
     for (int64_t frame = 1; more && written;) {
         const int64_t time = frame / fps * PG_SECOND + frame % fps * PG_SECOND / fps;
         more = advance(self, time);
-        uint8_t *rgb = shoot(self, time, error);
+        uint8_t *rgb = draw_frame(self, time, error);
         if (!rgb)
             return false;
         /* Live input does not wait, so a slow frame is repeated, for up to a second. */
@@ -138,8 +138,8 @@ static bool make_video(film *self, pg_error *error) {
     return true;
 }
 
-static void play_to_end(film *self) {
-    while (advance(self, film_time + POLL_TIME))
+static void play_to_end(exporter *self) {
+    while (advance(self, export_time + POLL_TIME))
         continue;
     if (pg_interrupted())
         pg_player_stop(self->session->player);
@@ -147,8 +147,8 @@ static void play_to_end(film *self) {
     pg_player_set_speed(self->session->player, self->session->options->speed);
 }
 
-static bool take_screenshot(film *self, pg_error *error) {
-    uint8_t *rgb = shoot(self, self->ui.now, error);
+static bool take_screenshot(exporter *self, pg_error *error) {
+    uint8_t *rgb = draw_frame(self, self->ui.now, error);
     const bool saved = rgb && pg_picture_save(self->session->options->screenshot, self->size.width,
                                               self->size.height, rgb, error);
     free(rgb);
@@ -157,13 +157,13 @@ static bool take_screenshot(film *self, pg_error *error) {
 
 bool pg_export_run(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
-    film self = {
+    exporter self = {
         .session = session,
         .size = pg_frame_size(options, (pg_size){1920, 1080}),
         .live = session->queues.list[0]->kind == PG_SOURCE_LIVE,
         .progress = {.verb = options->video ? "rendering" : "reading"},
     };
-    bool done = open_film(&self, error) && play(&self, error);
+    bool done = open_export(&self, error) && play(&self, error);
     if (done && self.video)
         done = make_video(&self, error);
     else if (done)

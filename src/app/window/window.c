@@ -17,7 +17,7 @@
 #include "screenshot.h"
 
 #define LOOK_PERIOD (100 * PG_MILLISECOND) /* between looks at the player while nothing is drawn */
-#define CHORE_PERIOD PG_SECOND
+#define HOUSEKEEPING_PERIOD PG_SECOND
 #define YIELD_TIME (3 * PG_SECOND) /* after a drop */
 
 typedef struct window {
@@ -33,7 +33,7 @@ typedef struct window {
     pg_pacing pacing;
     pg_view drawn_view;
     pg_player_status drawn_status;
-    int64_t started, first_frame, chores_due, yield_until;
+    int64_t started, first_frame, housekeeping_due, yield_until;
     uint64_t frames;
 
     jmp_buf failed; /* GLUT's error handler must not return */
@@ -133,7 +133,7 @@ static void follow_fullscreen(window *self) {
     if (self->fullscreen == self->ui.fullscreen)
         return;
     self->fullscreen = self->ui.fullscreen;
-    self->chores_due = 0;
+    self->housekeeping_due = 0;
     if (pg_desktop_has_manager()) {
         (self->fullscreen ? glutFullScreen : glutLeaveFullScreen)();
     } else {
@@ -153,17 +153,17 @@ static void follow_title(window *self) {
         pg_desktop_set_title(memcpy(self->title, title, sizeof title));
 }
 
-static void do_chores(window *self, int64_t now) {
-    if (now < self->chores_due)
+static void do_housekeeping(window *self, int64_t now) {
+    if (now < self->housekeeping_due)
         return;
-    self->chores_due = now + CHORE_PERIOD;
+    self->housekeeping_due = now + HOUSEKEEPING_PERIOD;
     self->ui.quit |= pg_desktop_window_gone();
     pg_desktop_keep_awake(self->fullscreen);
     const bool unattended = self->fullscreen && pg_ui_unattended(&self->ui);
     glutSetCursor(unattended ? GLUT_CURSOR_NONE : GLUT_CURSOR_INHERIT);
 }
 
-static bool has_news(const pg_player_status *was, const pg_player_status *is) {
+static bool has_changed(const pg_player_status *was, const pg_player_status *is) {
     return is->packets != was->packets || is->paused != was->paused || is->seeking || was->seeking ||
            is->ended != was->ended || is->stalled != was->stalled || is->rewound != was->rewound ||
            is->indexed != was->indexed || (is->time != was->time && (is->paused || is->time < was->time));
@@ -176,7 +176,7 @@ static pg_urgency urgency(window *self, const pg_player_status *status, int64_t 
         return PG_URGENCY_LIVELY;
     if (status->source.dropped != self->drawn_status.source.dropped)
         self->yield_until = now + YIELD_TIME;
-    if (!pg_render_lively(self->ui.renderer) && !has_news(&self->drawn_status, status))
+    if (!pg_render_lively(self->ui.renderer) && !has_changed(&self->drawn_status, status))
         return PG_URGENCY_IDLE;
     return status->behind || now < self->yield_until ? PG_URGENCY_YIELDING : PG_URGENCY_LIVELY;
 }
@@ -217,7 +217,7 @@ static bool run_loop(window *self, pg_error *error) {
             pg_window_listen(ui);
         follow_fullscreen(self);
         follow_title(self);
-        do_chores(self, now);
+        do_housekeeping(self, now);
         if (!draws)
             pg_desktop_wait(self->hidden ? LOOK_PERIOD : PG_MIN(due - pg_now(), LOOK_PERIOD));
         if (!pg_desktop_lost())

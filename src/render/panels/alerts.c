@@ -1,7 +1,7 @@
 /* The alerts view: the list, and the chosen alert with its figures and hosts. */
 #include <ctype.h>
 
-#include "../signal_panels.h"
+#include "../search_alert_panels.h"
 
 enum { KIND, TEXT, START, END, LASTED, STATE, COLUMNS };
 
@@ -28,14 +28,14 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_alert *ale
     const int64_t lasted = alert->end - alert->start;
     pg_rect kind = table->cells[KIND];
     pg_badge(frame, &kind, PG_LEFT, color, pg_alert_title(alert).text);
-    pg_table_write(frame, table, TEXT, live ? PG_STRONG : alert->muted ? PG_MUTED : PG_PAYLOAD, alert->text);
-    pg_table_write(frame, table, START, alert->muted ? PG_MUTED : PG_PAYLOAD,
+    pg_table_write(frame, table, TEXT, live ? PG_STRONG : alert->muted ? PG_MUTED : PG_BODY, alert->text);
+    pg_table_write(frame, table, START, alert->muted ? PG_MUTED : PG_BODY,
                    pg_stamp_label(frame, alert->stamp).text);
     pg_table_write(frame, table, END, PG_SMALL,
                    alert->open ? "–" : pg_stamp_label(frame, alert->stamp + lasted).text);
     pg_table_write(frame, table, LASTED, PG_SMALL, pg_text_duration(lasted).text);
     pg_draw_list_text(frame->draw_list, table->cells[STATE],
-                      pg_tinted(pg_voice_style(frame, live ? PG_STRONG : PG_SMALL, PG_RIGHT),
+                      pg_tinted(pg_text_style(frame, live ? PG_STRONG : PG_SMALL, PG_RIGHT),
                                 live ? color : frame->palette->faint),
                       alert->muted  ? "muted"
                       : alert->open ? "open"
@@ -67,7 +67,7 @@ static void write_figure(pg_frame *frame, pg_rect *body, const char *name, const
         return;
     pg_rect line = pg_cut_top(body, 23 * frame->u);
     pg_write(frame, pg_cut_left(&line, 64 * frame->u), PG_TINY, PG_LEFT, name);
-    pg_write(frame, line, PG_PAYLOAD, PG_RIGHT, value);
+    pg_write(frame, line, PG_BODY, PG_RIGHT, value);
 }
 
 static void draw_figures(pg_frame *frame, pg_rect rect, const pg_alert *alert, bool chosen) {
@@ -104,8 +104,8 @@ static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alarms *alarms, p
     }
     pg_table table = pg_table_begin(frame, card.body, host_columns, PG_COUNT(host_columns), PG_ALERT_HOSTS);
     for (uint32_t at = 0; at < PG_ALERT_HOSTS && *hosts[at].address && pg_table_next(&table); at++) {
-        pg_table_write(frame, &table, 0, PG_PAYLOAD, hosts[at].address);
-        pg_table_write(frame, &table, 1, PG_PAYLOAD, pg_text_count(hosts[at].packets).text);
+        pg_table_write(frame, &table, 0, PG_BODY, hosts[at].address);
+        pg_table_write(frame, &table, 1, PG_BODY, pg_text_count(hosts[at].packets).text);
         pg_row_bar(frame, table.row, (float)hosts[at].packets / (float)hosts[0].packets,
                    frame->palette->accent);
     }

@@ -212,7 +212,7 @@ static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown
     pg_card card = pg_card_draw(frame, rect, breakdown->title, *pg_amount_unit(frame) ? NULL : "packets");
     const pg_rect body = card.body;
     if (breakdown->subtitle)
-        pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_TINY, PG_RIGHT), breakdown->subtitle, 0);
+        pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT), breakdown->subtitle, 0);
     float whole = breakdown->wholes > 0 ? 0 : pg_amount(frame, (pg_reading){frame->rate, frame->summary.all});
     for (uint32_t at = 0; at < rows.count && breakdown->wholes > 0; at++)
         whole += pg_amount(frame, rows.rows[at].reading) / breakdown->wholes;
@@ -224,11 +224,9 @@ static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown
         if (each->target.kind != PG_PICK_NONE)
             pg_cursor_row(frame, table.row, each->target);
         pg_row_bar(frame, table.row, share, frame->palette->series[PG_TRANSPORT_OTHER]);
-        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_PAYLOAD : PG_MUTED,
-                       each->name.text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_PAYLOAD : PG_MUTED,
-                       pg_amount_label(frame, amount).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_PAYLOAD : PG_MUTED, pg_share_label(share).text);
+        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_BODY : PG_MUTED, each->name.text);
+        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED, pg_amount_label(frame, amount).text);
+        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
     }
 }
 

@@ -1,11 +1,11 @@
 /* The strip that names the display filter, and says how much passes it. */
-#include "../inspection.h"
+#include "../host_panels.h"
 
 static void draw_remark(pg_frame *frame, pg_rect *line) {
     const pg_display_filter_status *display_filter = &frame->scene->findings->display_filter;
     const pg_player_status *status = &frame->scene->status;
     const pg_palette *palette = frame->palette;
-    const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
+    const pg_style style = pg_text_style(frame, PG_SMALL, PG_RIGHT);
     const pg_label passed = pg_text_count(frame->summary.all.packets);
     if (*display_filter->fault)
         pg_draw_list_text(frame->draw_list, pg_cut_right(line, line->w / 2), pg_tinted(style, palette->bad),
@@ -42,7 +42,7 @@ void pg_draw_filter(pg_frame *frame, pg_rect *rect) {
     pg_badge(frame, &line, PG_LEFT, frame->palette->accent, "FILTERED");
     pg_cut_right(&line, 4 * u);
     if (line.w > 700 * u)
-        pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_RIGHT), "f edits", 14);
+        pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT), "f edits", 14);
     draw_remark(frame, &line);
     pg_write(frame, line, PG_STRONG, PG_LEFT, frame->view->filter);
 }

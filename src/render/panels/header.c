@@ -22,19 +22,19 @@ static void draw_clock(pg_frame *frame, pg_rect *line) {
         return;
     strftime(day, sizeof day, "%Y-%m-%d %Z", &local);
     strftime(clock, sizeof clock, "%H:%M:%S", &local);
-    pg_style style = pg_voice_style(frame, PG_PAYLOAD, PG_RIGHT);
+    pg_style style = pg_text_style(frame, PG_BODY, PG_RIGHT);
     style.size = 18 * frame->u;
     pg_write_next(frame, line, style, clock, 10);
     if (line->w > 900 * frame->u)
-        pg_write_next(frame, line,
-                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_RIGHT), frame->palette->faint), day, 16);
+        pg_write_next(frame, line, pg_tinted(pg_text_style(frame, PG_SMALL, PG_RIGHT), frame->palette->faint),
+                      day, 16);
 }
 
 /* Where all the names do not fit, the other views show only their digits. */
 static void draw_tabs(pg_frame *frame, pg_rect line) {
     const float u = frame->u;
-    const pg_style style = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT),
-                   digit = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    const pg_style style = pg_text_style(frame, PG_BODY, PG_LEFT),
+                   digit = pg_text_style(frame, PG_TINY, PG_LEFT);
     float needed = 0;
     for (pg_view_id id = 0; id < PG_VIEWS; id++)
         needed += pg_draw_list_measure(frame->draw_list, style, view_names[id]) + 34 * u;

@@ -36,7 +36,7 @@ static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
         status->behind ? "cannot keep this speed" : "",
         pg_model_gave_up_detail(frame->scene->model) ? "history gave up detail" : "",
         frame->measure != frame->view->measure && has_packets && has_measure ? "showing totals" : ""};
-    const pg_style style = pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
+    const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
     if (status->failed)
         pg_cut_left(line, pg_draw_list_text(frame->draw_list, *line, pg_tinted(style, frame->palette->bad),
                                             status->fault) +
@@ -62,13 +62,13 @@ static void draw_notice(pg_frame *frame, pg_rect *line) {
 /* Each figure has room for its widest value, so that its neighbours keep still. */
 static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const char *value, float room,
                         pg_color color) {
-    const pg_style style = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    const pg_style style = pg_text_style(frame, PG_TINY, PG_LEFT);
     const float width = pg_draw_list_measure(frame->draw_list, style, name) + (6 + room) * frame->u;
     if (width + 14 * frame->u > line->w)
         return;
     pg_rect place = pg_cut_right(line, width);
     pg_write_next(frame, &place, style, name, 5);
-    pg_draw_list_text(frame->draw_list, place, pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), color),
+    pg_draw_list_text(frame->draw_list, place, pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), color),
                       value);
     pg_cut_right(line, 10 * frame->u);
 }
@@ -82,11 +82,11 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
     const uint64_t unclear = summary.not_understood.packets;
     const char *slash = strrchr(source->name, '/');
     draw_state(frame, &rect);
-    pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_PAYLOAD, PG_LEFT,
+    pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
                                 slash ? slash + 1 : source->name) +
                            14 * frame->u);
     if (rect.w > 900 * frame->u)
-        pg_write_next(frame, &rect, pg_voice_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
+        pg_write_next(frame, &rect, pg_text_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
     if (source->drops_known || pg_frame_is_live(frame))
         draw_figure(frame, &rect, "dropped",
                     source->drops_known ? pg_packets_label(source->dropped).text : "unknown",

@@ -4,13 +4,13 @@
 
 typedef struct chart {
     pg_bins bins;
-    pg_rect plot, sight;
+    pg_rect plot, viewport;
     pg_scale scale;
 } chart;
 
 static float x_of(const chart *self, double length) {
-    return self->plot.x +
-           self->plot.w * (float)((pg_length_place(self->bins, length) - self->sight.x) / self->sight.w);
+    return self->plot.x + self->plot.w * (float)((pg_length_place(self->bins, length) - self->viewport.x) /
+                                                 self->viewport.w);
 }
 
 static pg_bar bar_of(const pg_frame *frame, pg_bins bins, uint32_t first, uint32_t end) {
@@ -20,13 +20,13 @@ static pg_bar bar_of(const pg_frame *frame, pg_bins bins, uint32_t first, uint32
 }
 
 static float amount_of(const pg_frame *frame, pg_bar bar) {
-    const void *cells = frame->measure == PG_MEASURE_TOTAL ? (const void *)frame->totals : frame->fades;
-    return pg_heat_bar_share(&frame->order.job, cells, bar, 0, 1);
+    const void *cells = frame->measure == PG_MEASURE_TOTAL ? (const void *)frame->totals : frame->ewmas;
+    return pg_heat_bar_share(&frame->request.job, cells, bar, 0, 1);
 }
 
 static pg_scale scale_for(const pg_frame *frame, const chart *self) {
-    const uint32_t first = pg_bin_at(self->bins, self->sight.x),
-                   end = pg_bin_at(self->bins, pg_right(self->sight)) + 1;
+    const uint32_t first = pg_bin_at(self->bins, self->viewport.x),
+                   end = pg_bin_at(self->bins, pg_right(self->viewport)) + 1;
     float highest = 0;
     if (self->bins == PG_BINS_WIRESHARK)
         for (uint32_t bin = first; bin < end; bin++)
@@ -48,12 +48,12 @@ static pg_scale scale_for(const pg_frame *frame, const chart *self) {
 static void draw_bars(pg_frame *frame, const chart *self) {
     const float least = fmaxf(rintf(1.6f * frame->u), 1);
     const uint32_t count = pg_bin_count(self->bins);
-    pg_heat_request *order = &frame->order;
-    for (uint32_t bin = pg_bin_at(self->bins, self->sight.x), end;
-         bin < count && order->job.bar_count < PG_MOST_BARS; bin = end) {
+    pg_heat_request *request = &frame->request;
+    for (uint32_t bin = pg_bin_at(self->bins, self->viewport.x), end;
+         bin < count && request->job.bar_count < PG_MOST_BARS; bin = end) {
         const float left = rintf(x_of(self, pg_bin_start(self->bins, bin)));
         const double reach =
-            self->sight.x + (double)self->sight.w * (left + least - 0.5f - self->plot.x) / self->plot.w;
+            self->viewport.x + (double)self->viewport.w * (left + least - 0.5f - self->plot.x) / self->plot.w;
         end = PG_MAX(pg_bin_at(self->bins, reach), bin) + 1;
         const pg_bar bar = bar_of(frame, self->bins, bin, end);
         if (left >= pg_right(self->plot) || bar.count == 0)
@@ -62,8 +62,8 @@ static void draw_bars(pg_frame *frame, const chart *self) {
         const float gap = width >= 5 * frame->u ? ceilf(fminf(width * 0.12f, 8 * frame->u)) : 0;
         const float x = fminf(left + floorf(gap / 2), pg_right(self->plot) - least);
         pg_draw_list_bar(frame->draw_list, (pg_rect){x, self->plot.y, width - gap, self->plot.h},
-                         order->job.bar_count);
-        order->bars[order->job.bar_count++] = bar;
+                         request->job.bar_count);
+        request->bars[request->job.bar_count++] = bar;
     }
 }
 
@@ -88,9 +88,9 @@ static void label_ranges(pg_frame *frame, const chart *self, pg_ruler *ruler) {
 }
 
 static void label_lengths(pg_frame *frame, const chart *self, pg_ruler *ruler) {
-    const uint32_t end = pg_bin_start(self->bins, pg_bin_at(self->bins, pg_right(self->sight)) + 1);
+    const uint32_t end = pg_bin_start(self->bins, pg_bin_at(self->bins, pg_right(self->viewport)) + 1);
     const uint32_t least_step = pg_bin_start(self->bins, 1);
-    for (uint32_t length = pg_bin_start(self->bins, pg_bin_at(self->bins, self->sight.x)), step;
+    for (uint32_t length = pg_bin_start(self->bins, pg_bin_at(self->bins, self->viewport.x)), step;
          length <= end; length = (length / step + 1) * step) {
         for (step = least_step;
              step < PG_LONGEST_FRAME && x_of(self, length + step) - x_of(self, length) < 44 * frame->u;)
@@ -106,7 +106,7 @@ static void shade_tail(pg_frame *frame, const chart *self, bool named) {
     tail = pg_inset(tail, 6 * frame->u, 0);
     tail = pg_cut_top(&tail, 20 * frame->u);
     if (named)
-        pg_write_next(frame, &tail, pg_voice_style(frame, PG_TINY, PG_RIGHT), "jumbo, on a log axis", 0);
+        pg_write_next(frame, &tail, pg_text_style(frame, PG_TINY, PG_RIGHT), "jumbo, on a log axis", 0);
 }
 
 static void mark_figures(pg_frame *frame, const chart *self, pg_rect strip,
@@ -145,7 +145,7 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     const pg_view *view = frame->view;
     const pg_length_figures figures = pg_length_figures_of(frame);
     const pg_pick target = pg_bin_pick(view, view->bins, 0);
-    chart self = {.bins = view->bins, .sight = main_chart ? pg_viewport_of(view) : (pg_rect){0, 0, 1, 1}};
+    chart self = {.bins = view->bins, .viewport = main_chart ? pg_viewport_of(view) : (pg_rect){0, 0, 1, 1}};
     static const char *const bin_names[] = {"Wireshark's ranges", "128-byte bins", "exact bytes"};
     const pg_label subtitle =
         main_chart ? pg_format("%s  ·  %s  ·  %s", pg_amount_name(frame), bin_names[self.bins],
@@ -156,12 +156,12 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     if (main_chart && card.body.h > 260 * u)
         pg_draw_length_figures(frame, pg_inset(pg_take_top(frame, &card.body, 54 * u), 0, 4 * u), &figures);
     else if (figures.known)
-        pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
+        pg_write_next(frame, &card.heading, pg_text_style(frame, PG_SMALL, PG_RIGHT),
                       pg_format("mean %.0f B", figures.mean).text, 0);
     const pg_rect above = pg_cut_top(&card.body, (main_chart ? 18.0f : 6.0f) * u);
     pg_rect below = pg_cut_bottom(&card.body, 17 * u);
     self.plot = card.body;
-    self.scale = frame->order.job.bar_scale = scale_for(frame, &self);
+    self.scale = frame->request.job.bar_scale = scale_for(frame, &self);
     pg_value_axis(frame, &self.plot, self.scale, pg_amount_unit(frame));
     if (self.plot.w < 1 || self.plot.h < 1)
         return;
@@ -186,7 +186,7 @@ void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart) {
     pg_frame_hit(frame, (pg_hit){.rect = self.plot,
                                  .target = target,
                                  .chart = PG_CHART_LENGTHS,
-                                 .sight = self.sight,
+                                 .viewport = self.viewport,
                                  .zooms = main_chart,
                                  .bins = self.bins});
 }

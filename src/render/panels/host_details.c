@@ -1,5 +1,5 @@
 /* What a selection looks like: its lengths, its TCP flags and its ports. */
-#include "../inspection.h"
+#include "../host_panels.h"
 #include "portglow/packet/services.h"
 
 /* Short enough for a bar, and never rounded to none or all. */
@@ -15,7 +15,7 @@ void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect) {
     pg_card card = pg_card_draw(frame, rect, "Frame lengths", "bytes");
     if (!pg_has_packets(frame, card.body, focus))
         return;
-    pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
+    pg_write_next(frame, &card.heading, pg_text_style(frame, PG_SMALL, PG_RIGHT),
                   pg_format("mean %.0f", (double)answer->total.bytes / (double)answer->total.packets).text,
                   0);
     uint64_t highest = 1;
@@ -62,9 +62,9 @@ void pg_draw_selected_flags(pg_frame *frame, pg_rect rect) {
     pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns), PG_COUNT(flags));
     for (size_t at = 0; at < PG_COUNT(flags) && pg_table_next(&table); at++) {
         const double share = (double)flags[at].packets / (double)answer->tcp;
-        pg_table_write(frame, &table, 0, PG_PAYLOAD, flags[at].name);
+        pg_table_write(frame, &table, 0, PG_BODY, flags[at].name);
         pg_meter(frame, table.cells[1], (float)share, frame->palette->series[PG_TRANSPORT_TCP]);
-        pg_table_write(frame, &table, 2, PG_PAYLOAD, pg_share_label(share).text);
+        pg_table_write(frame, &table, 2, PG_BODY, pg_share_label(share).text);
     }
 }
 
@@ -84,7 +84,7 @@ void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side) {
         pg_say_empty(frame, card.body, "no ports");
         return;
     }
-    pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_TINY, PG_RIGHT),
+    pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT),
                   pg_format("%s in all", pg_text_count(answer->distinct_ports[side]).text).text, 0);
     float highest = 1;
     for (uint32_t at = 0; at < answer->port_count[side]; at++)
@@ -100,8 +100,8 @@ void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side) {
                    pg_alpha(color, 0.85f));
         pg_swatch(frame, &port, color);
         pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", use->port).text);
-        pg_table_write(frame, &table, 1, service ? PG_PAYLOAD : PG_MUTED,
+        pg_table_write(frame, &table, 1, service ? PG_BODY : PG_MUTED,
                        service ? service : pg_transport_name(use->transport));
-        pg_table_write(frame, &table, 2, PG_PAYLOAD, pg_cell_label(frame, use->counter).text);
+        pg_table_write(frame, &table, 2, PG_BODY, pg_counter_label(frame, use->counter).text);
     }
 }

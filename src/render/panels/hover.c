@@ -32,7 +32,7 @@ static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
     for (uint32_t step = 0; step < self.span.count; step++)
         peak = fmaxf(peak, self.values[0][step]);
     pg_rect line = pg_cut_bottom(&rect, 18 * frame->u);
-    pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_RIGHT),
+    pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT),
                   pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 8);
     pg_write(frame, line, PG_TINY, PG_LEFT,
              pg_format("last %s", pg_text_duration(self.span.to - self.span.from).text).text);
@@ -69,8 +69,8 @@ static void name_target(pg_pick target, pg_label *title, pg_label *detail) {
 static void write_pair(pg_frame *frame, pg_rect *body, const char *name, pg_label packets, pg_label bytes) {
     pg_rect line = pg_cut_top(body, 20 * frame->u);
     pg_write(frame, pg_cut_left(&line, 36 * frame->u), PG_TINY, PG_LEFT, name);
-    pg_write(frame, pg_cut_right(&line, 92 * frame->u), PG_PAYLOAD, PG_RIGHT, bytes.text);
-    pg_write(frame, line, PG_PAYLOAD, PG_RIGHT, packets.text);
+    pg_write(frame, pg_cut_right(&line, 92 * frame->u), PG_BODY, PG_RIGHT, bytes.text);
+    pg_write(frame, line, PG_BODY, PG_RIGHT, packets.text);
 }
 
 void pg_draw_hover(pg_frame *frame) {
@@ -87,7 +87,7 @@ void pg_draw_hover(pg_frame *frame) {
     const pg_reading reading = pg_read_pick(frame, target);
     pg_label title, detail;
     name_target(target, &title, &detail);
-    pg_style style = pg_voice_style(frame, PG_LARGE, PG_LEFT);
+    pg_style style = pg_text_style(frame, PG_LARGE, PG_LEFT);
     style.size = 17 * u;
     pg_draw_list_text(frame->draw_list, pg_cut_top(&body, 24 * u), style, title.text);
     pg_write(frame, pg_cut_top(&body, 20 * u), PG_SMALL, PG_LEFT, detail.text);

@@ -1,11 +1,11 @@
 /* The inspector and the hosts view: a heading, the lists of hosts, and the traits of the selection. */
 #include <ctype.h>
 
-#include "../inspection.h"
+#include "../host_panels.h"
 
 static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_label value) {
     const float u = frame->u;
-    const pg_style style = pg_voice_style(frame, PG_LARGE, PG_RIGHT);
+    const pg_style style = pg_text_style(frame, PG_LARGE, PG_RIGHT);
     const float width = fmaxf(pg_draw_list_measure(frame->draw_list, style, value.text) + 24 * u, 96 * u);
     if (line->w - width < 300 * u)
         return;
@@ -14,14 +14,14 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_lab
     pg_write(frame, place, PG_TINY, PG_RIGHT, name);
 }
 
-static void draw_stretch(pg_frame *frame, pg_rect line, const pg_query_result *answer) {
+static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *answer) {
     const pg_player_status *status = &frame->scene->status;
     const int64_t from = answer->from, to = PG_MAX(answer->to - 1, from);
     const int64_t end = !pg_frame_is_live(frame) && status->indexed >= 1
                             ? PG_CLAMP(status->pass_start + status->length, from, to)
                             : to;
     const bool dated = end - from > 12 * PG_SECOND * 3600;
-    const pg_style style = pg_voice_style(frame, PG_SMALL, PG_LEFT);
+    const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
     if (end == from && !answer->total.packets)
         return;
     pg_write_next(frame, &line, style, pg_format("%s of capture,", pg_text_duration(end - from).text).text,
@@ -45,7 +45,7 @@ static void draw_title(pg_frame *frame, pg_rect line, const pg_selection *select
     char title[160];
     pg_selection_describe(selection, title, sizeof title);
     title[0] = (char)toupper((unsigned char)title[0]);
-    pg_style style = pg_voice_style(frame, PG_LARGE, PG_LEFT);
+    pg_style style = pg_text_style(frame, PG_LARGE, PG_LEFT);
     const float width = pg_draw_list_measure(frame->draw_list, style, title);
     if (width > line.w)
         style.size = fmaxf(floorf(style.size * line.w / width) - 1, 12 * frame->u);
@@ -65,10 +65,10 @@ static void draw_heading(pg_frame *frame, pg_rect rect, const pg_finding *focus)
     }
     draw_title(frame, pg_cut_top(&body, 28 * frame->u), &focus->selection);
     if (focus->outcome == PG_OUTCOME_DONE)
-        draw_stretch(frame, body, answer);
+        draw_range(frame, body, answer);
     else if (focus->outcome == PG_OUTCOME_FAILED)
         pg_draw_list_text(frame->draw_list, body,
-                          pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->bad),
+                          pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->bad),
                           focus->error.text);
 }
 
@@ -78,8 +78,8 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus)
                                     {"w", "saves"},
                                     {"s", "other list"},
                                     {"j k", "choose a host"}};
-    const pg_style faint = pg_voice_style(frame, PG_TINY, PG_RIGHT),
-                   plain = pg_voice_style(frame, PG_SMALL, PG_LEFT);
+    const pg_style faint = pg_text_style(frame, PG_TINY, PG_RIGHT),
+                   plain = pg_text_style(frame, PG_SMALL, PG_LEFT);
     char filter[PG_LONGEST_EXPRESSION];
     pg_selection_filter(&focus->selection, focus->outcome == PG_OUTCOME_DONE && focus->answer.tagged, filter,
                         sizeof filter);
@@ -87,8 +87,8 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus)
     pg_rect line = pg_inset(rect, 12 * frame->u, 0);
     const float kept = pg_draw_list_measure(frame->draw_list, plain, filter) + 220 * frame->u;
     if (*saved) {
-        pg_write_next(frame, &line,
-                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_RIGHT), frame->palette->good), saved, 6);
+        pg_write_next(frame, &line, pg_tinted(pg_text_style(frame, PG_SMALL, PG_RIGHT), frame->palette->good),
+                      saved, 6);
         pg_write_next(frame, &line, faint, "saved as", 18);
     }
     for (size_t at = 0; at < PG_COUNT(hints) && line.w > kept; at++) {
@@ -96,7 +96,7 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus)
         pg_write_next(frame, &line, (pg_style){faint.size, frame->palette->soft, true, PG_RIGHT},
                       hints[at][0], 18);
     }
-    pg_write_next(frame, &line, pg_voice_style(frame, PG_TINY, PG_LEFT), "tcpdump filter", 8);
+    pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_LEFT), "tcpdump filter", 8);
     pg_write(frame, line, *filter ? PG_SMALL : PG_TINY, PG_LEFT, *filter ? filter : "none needed");
 }
 

@@ -11,7 +11,7 @@ pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last
 static double weight_of(const pg_frame *frame, uint32_t key) {
     if (frame->measure == PG_MEASURE_TOTAL || !frame->totals[key].packets)
         return (double)frame->totals[key].packets;
-    const float rate = pg_ewma_at(frame->fades[key], frame->time).packets;
+    const float rate = pg_ewma_at(frame->ewmas[key], frame->time).packets;
     return rate < 1e-3f ? 0 : rate;
 }
 
@@ -87,9 +87,9 @@ void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
                        (bin + 1 < count ? pg_format("%u–%u", range.first, range.last)
                                         : pg_format("%u and up", range.first))
                            .text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_PAYLOAD : PG_MUTED,
+        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED,
                        pg_amount_label(frame, amounts[bin]).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_PAYLOAD : PG_MUTED, pg_share_label(share).text);
+        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
         if (meter.h >= 7 * frame->u)
             pg_meter(frame, (pg_rect){meter.x, meter.y, meter.w, 6 * frame->u}, share,
                      frame->palette->accent);

@@ -2,8 +2,8 @@
 #include "map.h"
 
 pg_rect pg_map_place(const pg_map *self, pg_rect cells) {
-    return (pg_rect){self->rect.x + (cells.x - self->sight.x) * self->cell.x,
-                     self->rect.y + (cells.y - self->sight.y) * self->cell.y, cells.w * self->cell.x,
+    return (pg_rect){self->rect.x + (cells.x - self->viewport.x) * self->cell.x,
+                     self->rect.y + (cells.y - self->viewport.y) * self->cell.y, cells.w * self->cell.x,
                      cells.h * self->cell.y};
 }
 
@@ -13,19 +13,20 @@ pg_rect pg_map_port(const pg_map *self, uint32_t port) {
 
 /* Rows from `first` to `end` whose ports are all `block` cells in size. */
 static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint32_t end, pg_point block) {
-    const float top = fmaxf((float)first, self->sight.y), bottom = fminf((float)end, pg_bottom(self->sight));
+    const float top = fmaxf((float)first, self->viewport.y),
+                bottom = fminf((float)end, pg_bottom(self->viewport));
     const float size = fminf(block.x * self->cell.x, block.y * self->cell.y) / frame->u;
-    const pg_rect sight = {self->sight.x, top, self->sight.w, bottom - top};
-    const pg_heatmap field = {
+    const pg_rect viewport = {self->viewport.x, top, self->viewport.w, bottom - top};
+    const pg_heatmap heatmap = {
         .levels = self->desc->levels ? frame->map_levels : NULL,
         .side = self->desc->side == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST,
         .columns = self->grid->columns,
         .rows = self->grid->rows,
-        .sight = sight,
+        .viewport = viewport,
         .ramp = self->desc->ramp,
         .block = size >= 6 ? block : (pg_point){0},
         .halo = self->desc->levels || block.x > 1 ? 0 : 0.6f * PG_CLAMP((5 - size) / 3, 0, 1)};
-    pg_draw_list_heatmap(frame->draw_list, pg_map_place(self, sight), &field);
+    pg_draw_list_heatmap(frame->draw_list, pg_map_place(self, viewport), &heatmap);
 }
 
 static void draw_cells(pg_frame *frame, const pg_map *self) {
@@ -61,8 +62,8 @@ static void draw_class_lines(pg_frame *frame, const pg_map *self) {
 static void draw_row_axis(pg_frame *frame, const pg_map *self, pg_rect strip) {
     pg_ruler ruler = {.strip = strip, .vertical = true};
     const pg_grid *grid = self->grid;
-    const uint32_t first = (uint32_t)ceilf(self->sight.y),
-                   end = PG_MIN((uint32_t)ceilf(pg_bottom(self->sight)), grid->rows);
+    const uint32_t first = (uint32_t)ceilf(self->viewport.y),
+                   end = PG_MIN((uint32_t)ceilf(pg_bottom(self->viewport)), grid->rows);
     for (uint32_t turn = 0; turn < 2; turn++) /* class boundaries come first */
         for (uint32_t row = first; row < end; row++) {
             const uint32_t port = grid->ports[row * grid->columns];
@@ -141,20 +142,21 @@ static void draw_cursor(pg_frame *frame, const pg_map *self) {
 
 void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     const pg_view *view = frame->view;
-    const pg_rect sight = pg_viewport_of(view);
+    const pg_rect viewport = pg_viewport_of(view);
     const pg_rect strip =
         view->layout == PG_LAYOUT_HILBERT ? (pg_rect){0} : pg_cut_left(&rect, 42 * frame->u);
     if (rect.w < 1 || rect.h < 1)
         return;
     pg_map self = {.desc = desc, .layout = view->layout, .grid = pg_grid_of(view->layout), .rect = rect};
     const float columns = (float)self.grid->columns, rows = (float)self.grid->rows;
-    self.sight = (pg_rect){sight.x * columns, sight.y * rows, sight.w * columns, sight.h * rows};
-    self.cell = (pg_point){rect.w / self.sight.w, rect.h / self.sight.h};
+    self.viewport =
+        (pg_rect){viewport.x * columns, viewport.y * rows, viewport.w * columns, viewport.h * rows};
+    self.cell = (pg_point){rect.w / self.viewport.w, rect.h / self.viewport.h};
     pg_frame_hit(
         frame,
         (pg_hit){.rect = rect,
                  .chart = PG_CHART_MAP,
-                 .sight = sight,
+                 .viewport = viewport,
                  .zooms = true,
                  .layout = view->layout,
                  .target = {.kind = PG_PICK_PORTS, .sides = desc->side, .transports = view->transports}});

@@ -7,8 +7,8 @@ typedef struct pg_map {
     const pg_map_desc *desc;
     pg_layout layout;
     const pg_grid *grid;
-    pg_rect rect, sight; /* in pixels, and in cells */
-    pg_point cell;       /* pixels to a cell */
+    pg_rect rect, viewport; /* in pixels, and in cells */
+    pg_point cell;          /* pixels to a cell */
 } pg_map;
 
 /* Where things are, in pixels. They may be out of sight. */

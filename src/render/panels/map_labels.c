@@ -67,7 +67,7 @@ static const char *const class_names[PG_CLASSES] = {"well-known  0–1023", "reg
 /* Each name goes in a corner of its class that no port's label has taken. */
 static void draw_class_names(pg_frame *frame, const pg_map *map, label_room *room) {
     const float u = frame->u;
-    const pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
+    const pg_style style = pg_text_style(frame, PG_TINY, PG_CENTRE);
     for (pg_port_class port_class = 0; port_class < PG_CLASSES; port_class++) {
         const pg_rect whole = pg_map_class(map, port_class);
         const float width = pg_draw_list_measure(frame->draw_list, style, class_names[port_class]) + 10 * u,
@@ -98,12 +98,12 @@ static void name_cell(pg_frame *frame, const pg_map *map, uint32_t port) {
     if (!pg_contains(map->rect, centre) || fabsf(pg_centre(box).x - centre.x) > 2 * u ||
         fabsf(pg_centre(box).y - centre.y) > u)
         return;
-    const pg_heat_job *job = &frame->order.job;
+    const pg_heat_job *job = &frame->request.job;
     const float amount = pg_amount(frame, pg_read_port(frame, map->desc->side, port));
     const float level = map->desc->levels              ? fabsf(map->desc->levels[port])
                         : amount >= job->map_scale.low ? pg_scale_level(job->map_scale, amount)
                                                        : 0;
-    pg_style style = pg_voice_style(frame, PG_TINY, PG_CENTRE);
+    pg_style style = pg_text_style(frame, PG_TINY, PG_CENTRE);
     style.color = level > 0.55f ? frame->palette->well : level > 0 ? frame->palette->text : style.color;
     pg_draw_list_text(frame->draw_list, pg_cut_top(&box, size + 3 * u),
                       level > 0 ? (pg_style){size, style.color, size > 13 * u, PG_CENTRE} : style,
@@ -115,12 +115,12 @@ static void name_cell(pg_frame *frame, const pg_map *map, uint32_t port) {
 /* Once cells are large enough, each carries its own number. */
 static void name_cells(pg_frame *frame, const pg_map *map, label_room *room) {
     const pg_grid *grid = map->grid;
-    for (uint32_t y = (uint32_t)map->sight.y; (float)y < pg_bottom(map->sight) && y < grid->rows;) {
+    for (uint32_t y = (uint32_t)map->viewport.y; (float)y < pg_bottom(map->viewport) && y < grid->rows;) {
         const pg_rect cells = pg_grid_cells(map->layout, grid->ports[y * grid->columns]);
         const uint32_t across = (uint32_t)cells.w;
         if (pg_map_names_cell(frame, pg_map_place(map, cells)))
-            for (uint32_t x = (uint32_t)map->sight.x / across * across;
-                 (float)x < pg_right(map->sight) && x < grid->columns; x += across)
+            for (uint32_t x = (uint32_t)map->viewport.x / across * across;
+                 (float)x < pg_right(map->viewport) && x < grid->columns; x += across)
                 name_cell(frame, map, grid->ports[y * grid->columns + x]);
         y = (uint32_t)pg_bottom(cells);
     }
@@ -139,8 +139,7 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     static const pg_point ways[] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}};
     const float u = frame->u;
     const pg_rect core = pg_map_core(frame, map, spot);
-    pg_style number = pg_voice_style(frame, PG_STRONG, PG_LEFT),
-             name = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT);
+    pg_style number = pg_text_style(frame, PG_STRONG, PG_LEFT), name = pg_text_style(frame, PG_BODY, PG_LEFT);
     number.size = name.size = (leading ? 18.0f : 13.0f) * u;
     if (spot->strength == 0)
         number.color = name.color = frame->palette->faint;

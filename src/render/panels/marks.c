@@ -1,5 +1,5 @@
 /* What search and alerts add to every view: marks on the map and the timeline, a banner and a strip. */
-#include "../signal_panels.h"
+#include "../search_alert_panels.h"
 
 enum { MOST_NAMED = 8 };
 
@@ -99,7 +99,7 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     if (pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
         sentence.size = 16 * u;
     pg_cut_left(&line, pg_draw_list_text(frame->draw_list, line, sentence, lead->text) + 14 * u);
-    const pg_style aside = pg_tinted(pg_voice_style(frame, PG_PAYLOAD, PG_RIGHT), frame->palette->soft);
+    const pg_style aside = pg_tinted(pg_text_style(frame, PG_BODY, PG_RIGHT), frame->palette->soft);
     const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;
     if (open > 1)
         pg_badge(frame, &line, PG_RIGHT, frame->palette->text, pg_format("+%u more", open - 1).text);
@@ -110,7 +110,7 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
 
 void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
     const pg_search_job_status *status = &pg_signals_of(frame)->matches.status;
-    const pg_style style = pg_voice_style(frame, PG_SMALL, PG_RIGHT);
+    const pg_style style = pg_text_style(frame, PG_SMALL, PG_RIGHT);
     if (status->state == PG_SEARCH_JOB_FAILED) {
         pg_draw_list_text(frame->draw_list, pg_cut_right(line, line->w * 0.7f),
                           pg_tinted(style, frame->palette->bad), status->fault);
@@ -147,10 +147,10 @@ void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
     if (matches->patterns == 0)
         return;
     if (matches->patterns == 1)
-        pg_write_next(frame, &line, pg_voice_style(frame, PG_SMALL, PG_LEFT),
+        pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT),
                       pg_allowance_label(&matches->rows[0]).text, 18);
     pg_write_next(frame, &line,
-                  pg_tinted(pg_voice_style(frame, PG_STRONG, PG_LEFT),
+                  pg_tinted(pg_text_style(frame, PG_STRONG, PG_LEFT),
                             matches->packets ? frame->palette->good : frame->palette->faint),
                   matches->packets ? pg_plural(matches->packets, "hit").text : "no hits", 18);
     line = pg_around(pg_centre(line), line.w, 22 * u);

@@ -1,5 +1,5 @@
 /* The matches view: the patterns, with their counts and ports. */
-#include "../signal_panels.h"
+#include "../search_alert_panels.h"
 #include "portglow/packet/services.h"
 
 enum { PATTERN, PACKETS, DISTANCE, GAP, PORTS, COLUMNS };
@@ -11,8 +11,8 @@ pg_label pg_allowance_label(const pg_pattern_row *row) {
 }
 
 static void draw_ports(pg_frame *frame, pg_rect line, const pg_pattern_row *row) {
-    const pg_style name = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT),
-                   aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    const pg_style name = pg_text_style(frame, PG_BODY, PG_LEFT),
+                   aside = pg_text_style(frame, PG_TINY, PG_LEFT);
     uint32_t shown = 0;
     for (; shown < PG_MIN(row->match.port_count, (uint32_t)PG_ROW_PORTS); shown++) {
         const pg_match_port *port = &row->ports[shown];
@@ -49,11 +49,10 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_pattern_ro
     if (row->typed && several)
         pg_badge(frame, &name, PG_RIGHT, frame->palette->accent, "typed");
     pg_write(frame, name, hit ? PG_STRONG : PG_MUTED, PG_LEFT, row->text);
-    pg_table_write(frame, table, PACKETS, hit ? PG_PAYLOAD : PG_MUTED,
-                   pg_text_count(row->match.packets).text);
+    pg_table_write(frame, table, PACKETS, hit ? PG_BODY : PG_MUTED, pg_text_count(row->match.packets).text);
     if (!hit)
         return;
-    pg_table_write(frame, table, DISTANCE, PG_PAYLOAD,
+    pg_table_write(frame, table, DISTANCE, PG_BODY,
                    row->match.best_distance ? pg_plural(row->match.best_distance, "edit").text : "exact");
     draw_ports(frame, table->cells[PORTS], row);
 }

@@ -86,7 +86,7 @@ static void draw_prompt(pg_frame *frame, pg_rect *room) {
     const float u = frame->u;
     const pg_view *view = frame->view;
     const float width = fminf(720 * u, room->w);
-    const pg_style complaint = pg_tinted(pg_voice_style(frame, PG_PAYLOAD, PG_LEFT), frame->palette->bad);
+    const pg_style complaint = pg_tinted(pg_text_style(frame, PG_BODY, PG_LEFT), frame->palette->bad);
     const float more = pg_write_lines(frame, (pg_rect){.w = width - 2 * rintf(14 * u) - 1}, complaint,
                                       rintf(19 * u), view->typed_error)
                            .y;

@@ -23,7 +23,7 @@ static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
 }
 
 static pg_spot spot_of(const pg_frame *frame, const pg_top *top, float amount, float highest) {
-    const pg_scale scale = frame->order.job.map_scale;
+    const pg_scale scale = frame->request.job.map_scale;
     const char *service = pg_service_name(top->transport, top->port);
     /* Glows span the three decades below the busiest port, and die away at the foot of the scale. */
     const float strength = fminf(pg_scale_place((pg_scale){highest / 1000, highest}, amount),
@@ -56,7 +56,7 @@ static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highes
 void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count) {
     const pg_view *view = frame->view;
     const pg_grid *grid = pg_grid_of(view->layout);
-    pg_heat_job *job = &frame->order.job;
+    pg_heat_job *job = &frame->request.job;
     busy ports[PG_SIDES] = {0};
     float highest = 0;
     job->sides = pg_side_bits(view->sides);
@@ -66,7 +66,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     job->map_scale = pg_log_scale(frame, frame->measure, highest);
     job->columns = grid->columns;
     job->rows = grid->rows;
-    frame->order.table = grid->ports;
+    frame->request.table = grid->ports;
 
     const bool both = view->sides == PG_SHOW_BOTH, roomy = rect.w > 700 * frame->u;
     const float zoom = view->zoom[view->id].scale;

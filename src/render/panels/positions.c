@@ -1,5 +1,5 @@
 /* Where the chosen pattern matched: a row a packet, with the stretch as a cell a byte. */
-#include "../signal_panels.h"
+#include "../search_alert_panels.h"
 
 enum { TIME, FLOW, OFFSET, DISTANCE, GAP, STRETCH, COLUMNS };
 
@@ -44,9 +44,9 @@ static void draw_byte(pg_frame *frame, pg_rect cell, const char *text, bool diff
 }
 
 /* A stretch too long for the line starts shortly before its first difference. */
-static void draw_stretch(pg_frame *frame, pg_rect line, const pg_position *position) {
+static void draw_range(pg_frame *frame, pg_rect line, const pg_position *position) {
     const float u = frame->u;
-    const pg_style aside = pg_voice_style(frame, PG_TINY, PG_LEFT);
+    const pg_style aside = pg_text_style(frame, PG_TINY, PG_LEFT);
     const float spare = (position->missing ? 110.0f : 20.0f) * u;
     const float plain =
         pg_signals_of(frame)->matches.has_bytes
@@ -76,20 +76,20 @@ static void draw_stretch(pg_frame *frame, pg_rect line, const pg_position *posit
 
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_position *position) {
     const int64_t time = PG_MAX(position->time, 0);
-    pg_table_write(frame, table, TIME, PG_PAYLOAD,
+    pg_table_write(frame, table, TIME, PG_BODY,
                    pg_format("%s.%03d", pg_clock_label(time).text, (int)(time / PG_MILLISECOND % 1000)).text);
     pg_table_write(frame, table, FLOW, PG_SMALL,
                    pg_format("%s %u to %u", pg_transport_title(position->transport),
                              position->port[PG_SIDE_SRC], position->port[PG_SIDE_DST])
                        .text);
     pg_table_write(frame, table, OFFSET, PG_SMALL, pg_text_count(position->offset).text);
-    pg_table_write(frame, table, DISTANCE, position->distance ? PG_PAYLOAD : PG_SMALL,
+    pg_table_write(frame, table, DISTANCE, position->distance ? PG_BODY : PG_SMALL,
                    position->distance ? pg_plural(position->distance, "edit").text : "exact");
-    draw_stretch(frame, table->cells[STRETCH], position);
+    draw_range(frame, table->cells[STRETCH], position);
 }
 
 static void draw_key(pg_frame *frame, pg_rect *line, pg_color color, const char *text) {
-    const pg_style style = pg_voice_style(frame, PG_TINY, PG_RIGHT);
+    const pg_style style = pg_text_style(frame, PG_TINY, PG_RIGHT);
     if (line->w < pg_draw_list_measure(frame->draw_list, style, text) + 16 * frame->u)
         return;
     pg_write_next(frame, line, style, text, 0);
@@ -127,7 +127,7 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
     draw_key(frame, &card.heading, frame->palette->accent, "differs");
     draw_key(frame, &card.heading, pg_alpha(frame->palette->good, 0.5f), "as in the pattern");
     if (!matches->has_bytes)
-        pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_TINY, PG_RIGHT),
+        pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT),
                       "--show-payload shows the bytes", 0);
     pg_table table =
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (24 * frame->u)));

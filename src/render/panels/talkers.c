@@ -1,5 +1,5 @@
 /* The top senders or receivers. */
-#include "../inspection.h"
+#include "../host_panels.h"
 
 enum { HOST, MAC, VLAN, PORT, PEER_PORT, RATE, TOTAL, SHARE, COLUMNS };
 
@@ -11,7 +11,7 @@ pg_label pg_distinct_label(pg_distinct distinct) {
     return pg_format("%s ±%.0f%%", pg_text_si((double)distinct.count, "").text, PG_DISTINCT_ERROR * 100);
 }
 
-pg_label pg_cell_label(const pg_frame *frame, pg_counter cell) {
+pg_label pg_counter_label(const pg_frame *frame, pg_counter cell) {
     const bool fits = frame->view->unit == PG_UNIT_PACKETS && cell.packets < 1000000;
     return fits ? pg_text_count(cell.packets) : pg_total_label(frame, cell);
 }
@@ -48,7 +48,7 @@ static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address) 
     pg_cut_right(&line, 8 * frame->u);
     pg_cut_left(&line, pg_write(frame, line, PG_STRONG, PG_LEFT, name ? name : text.text) + 8 * frame->u);
     if (name)
-        pg_write_next(frame, &line, pg_voice_style(frame, PG_SMALL, PG_LEFT), text.text, 0);
+        pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), text.text, 0);
 }
 
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, pg_counter all) {
@@ -64,13 +64,13 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *ta
                    talker->vlan == PG_ABSENT ? "–" : pg_format("%u", talker->vlan).text);
     pg_table_write(frame, table, PORT, PG_SMALL, port_label(talker, talker->port).text);
     pg_table_write(frame, table, PEER_PORT, PG_SMALL, port_label(talker, talker->peer_port).text);
-    pg_table_write(frame, table, RATE, PG_PAYLOAD, mean_rate_label(frame, talker->rate).text);
+    pg_table_write(frame, table, RATE, PG_BODY, mean_rate_label(frame, talker->rate).text);
     pg_rect total = table->cells[TOTAL];
     if (host->error)
         pg_write_next(frame, &total,
-                      pg_tinted(pg_voice_style(frame, PG_TINY, PG_RIGHT), frame->palette->warning),
+                      pg_tinted(pg_text_style(frame, PG_TINY, PG_RIGHT), frame->palette->warning),
                       pg_format("+≤%s", pg_text_si((double)host->error, "").text).text, 4);
-    pg_write(frame, total, PG_PAYLOAD, PG_RIGHT, pg_cell_label(frame, host->counter).text);
+    pg_write(frame, total, PG_BODY, PG_RIGHT, pg_counter_label(frame, host->counter).text);
     pg_table_write(frame, table, SHARE, PG_SMALL,
                    pg_share_label(amount_of(frame, host->counter) / fmaxf(amount_of(frame, all), 1)).text);
 }
@@ -108,7 +108,7 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *answ
                    is_chosen ? frame->palette->accent : pg_alpha(frame->palette->faint, 0.7f));
         draw_row(frame, &table, &talkers[at], answer->total);
     }
-    const pg_style style = pg_voice_style(frame, PG_TINY, PG_RIGHT);
+    const pg_style style = pg_text_style(frame, PG_TINY, PG_RIGHT);
     const pg_label all = pg_distinct_label(answer->distinct[side]);
     if (at > first)
         pg_write_next(frame, &card.heading, style,

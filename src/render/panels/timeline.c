@@ -41,33 +41,31 @@ static void draw_pointer(pg_frame *frame, pg_rect track) {
         pg_keep_inside((pg_rect){x - 40 * u, track.y - 26 * u, 80 * u, 24 * u}, frame->draw_list->bounds);
     pg_draw_list_rect(frame->draw_list, (pg_rect){x, track.y, u, track.h}, frame->palette->soft);
     pg_overlay(frame, tip, false);
-    pg_write(frame, tip, PG_PAYLOAD, PG_CENTRE, label.text);
+    pg_write(frame, tip, PG_BODY, PG_CENTRE, label.text);
 }
 
-void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *moments, uint32_t moment_count) {
+void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *marks, uint32_t mark_count) {
     const float u = frame->u;
     const pg_scene *scene = frame->scene;
     if (!scene->player)
         return;
     const pg_label length = time_label(frame, scene->status.length);
     const float room = fmaxf(
-        pg_draw_list_measure(frame->draw_list, pg_voice_style(frame, PG_PAYLOAD, PG_LEFT), length.text) +
-            12 * u,
+        pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT), length.text) + 12 * u,
         48 * u);
-    pg_write(frame, pg_cut_left(&rect, room), PG_PAYLOAD, PG_CENTRE,
-             time_label(frame, scene->status.time).text);
+    pg_write(frame, pg_cut_left(&rect, room), PG_BODY, PG_CENTRE, time_label(frame, scene->status.time).text);
     pg_write(frame, pg_cut_right(&rect, room), PG_SMALL, PG_CENTRE, length.text);
     const pg_rect track = pg_inset(rect, rintf(4 * u), rintf(2 * u));
     pg_draw_list_rect(frame->draw_list, (pg_rect){track.x, pg_bottom(track), track.w, u},
                       frame->palette->edge);
     draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
-    for (const pg_timeline_mark *moment = moments; moment < moments + moment_count; moment++) {
-        const float from = (float)pg_player_place_of(scene->player, moment->from - scene->status.pass_start),
-                    to = (float)pg_player_place_of(scene->player, moment->to - scene->status.pass_start);
+    for (const pg_timeline_mark *mark = marks; mark < marks + mark_count; mark++) {
+        const float from = (float)pg_player_place_of(scene->player, mark->from - scene->status.pass_start),
+                    to = (float)pg_player_place_of(scene->player, mark->to - scene->status.pass_start);
         pg_draw_list_rect(
             frame->draw_list,
             (pg_rect){track.x + track.w * from, rect.y, fmaxf(track.w * (to - from), 2 * u), 4 * u},
-            moment->color);
+            mark->color);
     }
     pg_draw_list_round(
         frame->draw_list,
@@ -75,7 +73,7 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *mom
         frame->palette->text);
     pg_frame_hit(frame, (pg_hit){.rect = {track.x, rect.y, track.w, rect.h},
                                  .target = {.kind = PG_PICK_TIMELINE},
-                                 .sight = {0, 0, 1, 1}});
+                                 .viewport = {0, 0, 1, 1}});
     if (frame->view->cursor.kind == PG_PICK_TIMELINE)
         draw_pointer(frame, track);
 }

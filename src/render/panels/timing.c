@@ -38,9 +38,9 @@ static void write_row(pg_frame *frame, pg_table *table, const char *name, pg_col
     pg_rect cell = table->cells[0];
     qsort(times, count, sizeof *times, by_value);
     pg_swatch(frame, &cell, color);
-    pg_write(frame, cell, PG_PAYLOAD, PG_LEFT, name);
-    pg_table_write(frame, table, 1, PG_PAYLOAD, count ? pg_format("%.2f ms", times[count / 2]).text : "–");
-    pg_table_write(frame, table, 2, PG_PAYLOAD,
+    pg_write(frame, cell, PG_BODY, PG_LEFT, name);
+    pg_table_write(frame, table, 1, PG_BODY, count ? pg_format("%.2f ms", times[count / 2]).text : "–");
+    pg_table_write(frame, table, 2, PG_BODY,
                    count ? pg_format("%.2f ms", times[count * 99 / 100]).text : "–");
 }
 
@@ -95,9 +95,9 @@ void pg_draw_timing(pg_frame *frame) {
                            fminf(362 * u, frame->stage.h)};
     pg_rect body = pg_overlay(frame, pg_keep_inside(place, frame->stage), true),
             heading = pg_cut_top(&body, 24 * u);
-    pg_write_next(frame, &heading, pg_voice_style(frame, PG_HEADING, PG_LEFT), "Timing", 10);
+    pg_write_next(frame, &heading, pg_text_style(frame, PG_HEADING, PG_LEFT), "Timing", 10);
     if (frames)
-        pg_write(frame, heading, PG_PAYLOAD, PG_RIGHT,
+        pg_write(frame, heading, PG_BODY, PG_RIGHT,
                  pg_format("%.1f frames/s  ·  %s", frames / seconds,
                            pg_rate_label((double)(now->packets - then->packets) / seconds, "pps").text)
                      .text);

@@ -31,17 +31,17 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     pg_row_bar(frame, table->row, highest > 0 ? amount_of(frame, top) / highest : 0, pg_alpha(color, 0.85f));
     pg_swatch(frame, &port, color);
     pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", top->port).text);
-    pg_table_write(frame, table, SERVICE, service ? PG_PAYLOAD : PG_MUTED,
+    pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_MUTED,
                    service ? service : pg_transport_name(top->transport));
     if (frame->measure == PG_MEASURE_TOTAL) {
         const float all =
             pg_total_amount(frame->summary.all, unit) * (frame->view->sides == PG_SHOW_BOTH ? 2.0f : 1.0f);
-        pg_table_write(frame, table, RATES, PG_PAYLOAD, pg_total_label(frame, top->total).text);
+        pg_table_write(frame, table, RATES, PG_BODY, pg_total_label(frame, top->total).text);
         pg_table_write(frame, table, RATES + 1, PG_SMALL, pg_share_label(amount_of(frame, top) / all).text);
         return;
     }
     for (uint32_t window = 0; window < PG_TOP_WINDOWS; window++)
-        pg_table_write(frame, table, RATES + window, window ? PG_SMALL : PG_PAYLOAD,
+        pg_table_write(frame, table, RATES + window, window ? PG_SMALL : PG_BODY,
                        pg_rate_label(pg_rate_amount(top->rates[window], unit), "").text);
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }

@@ -9,8 +9,8 @@ static void draw_figure(pg_frame *frame, pg_rect rect, const char *name, pg_labe
     if (*unit)
         *unit++ = '\0';
     pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, name);
-    pg_style large = pg_tinted(pg_voice_style(frame, PG_HUGE, PG_LEFT), color),
-             small = pg_voice_style(frame, PG_PAYLOAD, PG_LEFT);
+    pg_style large = pg_tinted(pg_text_style(frame, PG_HUGE, PG_LEFT), color),
+             small = pg_text_style(frame, PG_BODY, PG_LEFT);
     large.size = fminf(large.size, rect.w * 0.225f);
     small.size = large.size * 0.42f;
     pg_write_next(frame, &rect, large, figure.text, 5);
@@ -43,7 +43,7 @@ void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title) {
         peak = fmaxf(peak, sum);
     }
     pg_card card = pg_card_draw(frame, rect, title, NULL);
-    pg_write_next(frame, &card.heading, pg_voice_style(frame, PG_SMALL, PG_RIGHT),
+    pg_write_next(frame, &card.heading, pg_text_style(frame, PG_SMALL, PG_RIGHT),
                   pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 0);
     const pg_rect strip = pg_cut_bottom(&card.body, 17 * frame->u);
     const pg_scale scale = {0, pg_round_up(fmaxf(peak, 1))};
@@ -93,10 +93,10 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
         pg_cursor_row(frame, table.row,
                       (pg_pick){.kind = PG_PICK_TRANSPORT, .first = transport, .last = transport});
         pg_swatch(frame, &name, pg_alpha(frame->palette->series[transport], seen ? 1 : 0.35f));
-        pg_write(frame, name, seen ? PG_PAYLOAD : PG_MUTED, PG_LEFT, pg_transport_title(transport));
-        pg_table_write(frame, &table, 1, seen ? PG_PAYLOAD : PG_MUTED,
+        pg_write(frame, name, seen ? PG_BODY : PG_MUTED, PG_LEFT, pg_transport_title(transport));
+        pg_table_write(frame, &table, 1, seen ? PG_BODY : PG_MUTED,
                        pg_amount_label(frame, shares[transport] * all).text);
-        pg_table_write(frame, &table, 2, seen ? PG_PAYLOAD : PG_MUTED,
+        pg_table_write(frame, &table, 2, seen ? PG_BODY : PG_MUTED,
                        pg_share_label(seen ? shares[transport] : 0).text);
     }
 }

@@ -1,7 +1,7 @@
 /* The unusual view: how far each port's and each length's packet rate is from its normal. */
 #include <stdlib.h>
 
-#include "../signal_panels.h"
+#include "../search_alert_panels.h"
 #include "portglow/packet/services.h"
 
 #define WIDEST 6.0f         /* doublings from normal to either end of the scale */
@@ -15,22 +15,22 @@ enum {
 };
 enum { MOST_LISTED = 32, BIN = 16, BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */ };
 
-typedef struct oddity {
+typedef struct deviation {
     uint32_t index; /* a port or a bin */
     float rate, normal, doublings;
-} oddity;
+} deviation;
 
 typedef struct ranking {
-    oddity list[MOST_LISTED];
+    deviation list[MOST_LISTED];
     uint32_t count;
 } ranking;
 
 static inline float rate_of(const pg_frame *frame, uint32_t key) {
-    const pg_ewma fade = frame->fades[key];
-    return fade.rate.packets > 0 ? pg_ewma_at(fade, frame->time).packets : 0;
+    const pg_ewma ewma = frame->ewmas[key];
+    return ewma.rate.packets > 0 ? pg_ewma_at(ewma, frame->time).packets : 0;
 }
 
-static inline bool makes_list(const ranking *ranks, oddity odd) {
+static inline bool makes_list(const ranking *ranks, deviation odd) {
     if (ranks->count == MOST_LISTED && fabsf(odd.doublings) <= fabsf(ranks->list[MOST_LISTED - 1].doublings))
         return false;
     /* A few packets more or fewer are chance, whatever their ratio. */
@@ -38,7 +38,7 @@ static inline bool makes_list(const ranking *ranks, oddity odd) {
 }
 
 /* Takes one that makes the list. */
-static void rank(ranking *ranks, oddity odd) {
+static void rank(ranking *ranks, deviation odd) {
     uint32_t at = ranks->count < MOST_LISTED ? ranks->count++ : MOST_LISTED - 1;
     for (; at > 0 && fabsf(ranks->list[at - 1].doublings) < fabsf(odd.doublings); at--)
         ranks->list[at] = ranks->list[at - 1];
@@ -57,7 +57,7 @@ static pg_color color_of(const pg_frame *frame, float doublings) {
                          fabsf(level_of(doublings)));
 }
 
-static pg_label ratio_label(const oddity *odd) {
+static pg_label ratio_label(const deviation *odd) {
     if (odd->normal < IDLE || odd->rate < IDLE)
         return pg_format("%s", odd->rate > odd->normal ? "new" : "silent");
     const float times = fmaxf(odd->rate / odd->normal, odd->normal / odd->rate);
@@ -88,7 +88,7 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
 }
 
 /* A client takes a new port for each conversation, so that its start and its end are no news. */
-static bool is_notable(const pg_frame *frame, const oddity *odd) {
+static bool is_notable(const pg_frame *frame, const deviation *odd) {
     if (fmaxf(odd->rate, odd->normal) >= BUSY_CLIENT || pg_service_among(frame->view->transports, odd->index))
         return true;
     return odd->index < FIRST_CLIENT_PORT &&
@@ -118,7 +118,7 @@ static void judge_ports(const pg_frame *frame, float *levels, ranking *ranks) {
         float rates[STRIDE] = {0}, normals[STRIDE] = {0};
         sum_ports(frame, first, rates, normals);
         for (uint32_t at = 0; at < STRIDE; at++) {
-            oddity odd = {first + at, rates[at], normals[at], 0};
+            deviation odd = {first + at, rates[at], normals[at], 0};
             if (fabsf(odd.rate - odd.normal) >= IDLE)
                 odd.doublings = pg_unusual(odd.rate, odd.normal);
             const bool shown = odd.rate >= PG_FAINTEST_PPS || odd.doublings <= -ORDINARY;
@@ -156,7 +156,7 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     judge_ports(frame, levels, ranks);
     pg_spot spots[MOST_LISTED];
     for (uint32_t at = 0; at < ranks->count; at++) {
-        const oddity *odd = &ranks->list[at];
+        const deviation *odd = &ranks->list[at];
         spots[at] = (pg_spot){.port = odd->index,
                               .color = color_of(frame, odd->doublings),
                               .strength = fminf(fabsf(odd->doublings) / (2 * WIDEST), 1),
@@ -186,10 +186,10 @@ static pg_pick bin_target(const pg_frame *frame, uint32_t bin) {
                      .last = bin + 1 < BINS ? (bin + 1) * BIN - 1 : (uint32_t)PG_LONGEST_FRAME - udp};
 }
 
-static oddity judge_bin(const pg_frame *frame, uint32_t bin) {
+static deviation judge_bin(const pg_frame *frame, uint32_t bin) {
     const pg_pick target = bin_target(frame, bin);
     const float *normals = pg_signals_of(frame)->normals;
-    oddity odd = {.index = bin};
+    deviation odd = {.index = bin};
     pg_key_range all;
     pg_pick_keys(target, &all);
     for (uint32_t key = all.first; key < all.first + all.count; key++)
@@ -225,7 +225,7 @@ static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
     pg_ruler_label(frame, &lengths, pg_right(plot), pg_format("≥%u bytes", PG_JUMBO).text);
     for (uint32_t bin = 0; bin < BINS; bin++) {
         const float x = plot.x + width * (float)bin;
-        const oddity odd = judge_bin(frame, bin);
+        const deviation odd = judge_bin(frame, bin);
         if (makes_list(ranks, odd))
             rank(ranks, odd);
         const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / WIDEST, 1);
@@ -257,7 +257,8 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
     }
     pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns),
                                     (uint32_t)(card.body.h / (24 * frame->u)));
-    for (const oddity *odd = ranks->list; odd < ranks->list + ranks->count && pg_table_next(&table); odd++) {
+    for (const deviation *odd = ranks->list; odd < ranks->list + ranks->count && pg_table_next(&table);
+         odd++) {
         const pg_pick target = !ports ? bin_target(frame, odd->index)
                                       : (pg_pick){.kind = PG_PICK_PORTS,
                                                   .first = odd->index,
@@ -273,10 +274,10 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
         pg_row_bar(frame, table.row, fabsf(odd->doublings) / WIDEST,
                    pg_alpha(color_of(frame, odd->doublings), 0.85f));
         pg_swatch(frame, &line, color_of(frame, odd->doublings));
-        pg_write_next(frame, &line, pg_voice_style(frame, PG_STRONG, PG_LEFT), name.text, 8);
+        pg_write_next(frame, &line, pg_text_style(frame, PG_STRONG, PG_LEFT), name.text, 8);
         if (service)
             pg_write(frame, line, PG_SMALL, PG_LEFT, service);
-        pg_table_write(frame, &table, 1, PG_PAYLOAD, pg_rate_label(odd->rate, "").text);
+        pg_table_write(frame, &table, 1, PG_BODY, pg_rate_label(odd->rate, "").text);
         pg_table_write(frame, &table, 2, PG_SMALL, pg_rate_label(odd->normal, "").text);
         pg_table_write(frame, &table, 3, PG_STRONG, ratio_label(odd).text);
     }

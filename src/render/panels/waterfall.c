@@ -12,7 +12,8 @@ static pg_scale scale_for(const pg_frame *frame, pg_span span) {
         (frame->view->unit == PG_UNIT_BITS ? 500.0f : 1.0f) * (float)PG_SECOND / (float)span.step;
     const float low = powf(10, floorf(log10f(one) - 0.99f));
     return (pg_scale){
-        low, powf(10, ceilf(log10f(fmaxf(pg_waterfall_cache_highest(frame->cascade), low * 1000)) - 1e-4f))};
+        low,
+        powf(10, ceilf(log10f(fmaxf(pg_waterfall_cache_highest(frame->waterfall), low * 1000)) - 1e-4f))};
 }
 
 static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t columns, pg_scale scale) {
@@ -22,31 +23,31 @@ static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t colu
                              frame->scene->status.ended ? (float)span.count : 0);
     const float shown = fminf(rows, (float)span.count);
     pg_draw_list_heatmap(frame->draw_list, pg_cut_top(&plot, plot.h * shown / rows),
-                         &(pg_heatmap){.levels = pg_waterfall_cache_levels(frame->cascade, scale),
+                         &(pg_heatmap){.levels = pg_waterfall_cache_levels(frame->waterfall, scale),
                                        .columns = columns,
                                        .rows = span.count,
-                                       .sight = {0, 0, (float)columns, shown}});
+                                       .viewport = {0, 0, (float)columns, shown}});
     pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
 }
 
-static float x_of(pg_rect plot, pg_rect sight, double port) {
-    return plot.x + plot.w * (float)((pg_port_place(port) - sight.x) / sight.w);
+static float x_of(pg_rect plot, pg_rect viewport, double port) {
+    return plot.x + plot.w * (float)((pg_port_place(port) - viewport.x) / viewport.w);
 }
 
-static void draw_port_axis(pg_frame *frame, pg_rect plot, pg_rect sight, pg_rect below) {
+static void draw_port_axis(pg_frame *frame, pg_rect plot, pg_rect viewport, pg_rect below) {
     pg_ruler ruler = {.strip = {plot.x, below.y, plot.w, below.h}};
     for (pg_port_class port_class = PG_CLASS_USER; port_class < PG_CLASSES; port_class++) {
-        const float x = x_of(plot, sight, pg_port_class_start(port_class));
+        const float x = x_of(plot, viewport, pg_port_class_start(port_class));
         if (pg_ruler_label(frame, &ruler, x, pg_format("%u", pg_port_class_start(port_class)).text))
             pg_draw_list_rect(frame->draw_list, (pg_rect){x, plot.y, frame->u * 0.8f, plot.h + 3 * frame->u},
                               pg_alpha(frame->palette->faint, 0.55f));
     }
-    for (uint32_t port = pg_port_at(sight.x), step; port <= pg_port_at(pg_right(sight));
+    for (uint32_t port = pg_port_at(viewport.x), step; port <= pg_port_at(pg_right(viewport));
          port = (port / step + 1) * step) {
-        for (step = 1;
-             step < PG_PORTS && x_of(plot, sight, port + step) - x_of(plot, sight, port) < 52 * frame->u;)
+        for (step = 1; step < PG_PORTS &&
+                       x_of(plot, viewport, port + step) - x_of(plot, viewport, port) < 52 * frame->u;)
             step *= 2;
-        const float x = x_of(plot, sight, port + 0.5);
+        const float x = x_of(plot, viewport, port + 0.5);
         if (pg_ruler_label(frame, &ruler, x, pg_format("%u", port).text))
             pg_draw_list_rect(frame->draw_list, (pg_rect){x, pg_bottom(plot), frame->u, 3 * frame->u},
                               frame->palette->faint);
@@ -63,7 +64,7 @@ static int by_column(const void *a, const void *b) {
 }
 
 /* The ports in sight that stand out, as many as fill two thirds of the width, from left to right. */
-static uint32_t choose_names(pg_frame *frame, pg_rect plot, pg_rect sight, name *names) {
+static uint32_t choose_names(pg_frame *frame, pg_rect plot, pg_rect viewport, name *names) {
     pg_top tops[PG_MOST_TOPS];
     const uint32_t found = pg_frame_tops(frame, pg_side_bits(frame->view->sides), tops, PG_MOST_TOPS);
     const uint64_t crowd = found == PG_MOST_TOPS ? tops[found - 1].total.packets : 0;
@@ -72,10 +73,10 @@ static uint32_t choose_names(pg_frame *frame, pg_rect plot, pg_rect sight, name 
     for (uint32_t at = 0; at < found && count < MOST_NAMES; at++) {
         const char *service = pg_service_among(frame->view->transports, tops[at].port);
         name each = {.text = pg_format("%u%s%s", tops[at].port, service ? " " : "", service ? service : ""),
-                     .x = x_of(plot, sight, tops[at].port + 0.5)};
-        each.width = pg_draw_list_measure(frame->draw_list, pg_voice_style(frame, PG_PAYLOAD, PG_LEFT),
-                                          each.text.text) +
-                     14 * frame->u;
+                     .x = x_of(plot, viewport, tops[at].port + 0.5)};
+        each.width =
+            pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT), each.text.text) +
+            14 * frame->u;
         bool named = false; /* a column has one name, though two services may share one */
         for (const name *other = names; other < names + count; other++)
             named |= other->x == each.x || (!service && fabsf(other->x - each.x) < 20 * frame->u);
@@ -110,14 +111,14 @@ static void spread_names(name *names, uint32_t count, pg_rect strip) {
 }
 
 /* Above the plot, each with a line to its column. */
-static void name_ports(pg_frame *frame, pg_rect plot, pg_rect sight, pg_rect above) {
+static void name_ports(pg_frame *frame, pg_rect plot, pg_rect viewport, pg_rect above) {
     const float u = frame->u, bottom = plot.y - 15 * u;
     name names[MOST_NAMES];
-    const uint32_t count = choose_names(frame, plot, sight, names);
+    const uint32_t count = choose_names(frame, plot, viewport, names);
     spread_names(names, count, above);
     for (const name *each = names; each < names + count; each++) {
         const float from = PG_CLAMP(each->x, each->left + 14 * u, each->left + each->width - 14 * u);
-        pg_write(frame, (pg_rect){each->left, bottom - 17 * u, each->width, 17 * u}, PG_PAYLOAD, PG_CENTRE,
+        pg_write(frame, (pg_rect){each->left, bottom - 17 * u, each->width, 17 * u}, PG_BODY, PG_CENTRE,
                  each->text.text);
         pg_draw_list_line(frame->draw_list, (pg_point[]){{from, bottom}, {each->x, plot.y - 4 * u}}, 2, u,
                           frame->palette->faint);
@@ -129,7 +130,7 @@ static void name_ports(pg_frame *frame, pg_rect plot, pg_rect sight, pg_rect abo
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const pg_view *view = frame->view;
-    const pg_rect sight = pg_viewport_of(view);
+    const pg_rect viewport = pg_viewport_of(view);
     pg_card card = pg_card_draw(
         frame, rect,
         pg_format("%s ports over time", pg_selection_label(view->transports, view->sides).text).text,
@@ -142,25 +143,29 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const uint32_t columns =
         PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_CACHE_COLUMNS);
     const pg_span span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, PG_WATERFALL_CACHE_ROWS);
-    const pg_waterfall_cache_shape shape = {
-        span.step, sight.x, sight.w, columns, pg_transport_bits(view->transports), pg_side_bits(view->sides),
-        view->unit};
+    const pg_waterfall_cache_shape shape = {span.step,
+                                            viewport.x,
+                                            viewport.w,
+                                            columns,
+                                            pg_transport_bits(view->transports),
+                                            pg_side_bits(view->sides),
+                                            view->unit};
     const bool whole =
-        pg_waterfall_cache_refresh(frame->cascade, frame->scene->model, span, shape, frame->hurried);
+        pg_waterfall_cache_refresh(frame->waterfall, frame->scene->model, span, shape, frame->hurried);
     const pg_scale scale = scale_for(frame, span);
     frame->lively |= !whole;
     draw_rows(frame, plot, span, columns, scale);
     pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
-    if (pg_waterfall_cache_unread(frame->cascade) > 2)
+    if (pg_waterfall_cache_unread(frame->waterfall) > 2)
         pg_write_next(frame, &card.heading,
-                      pg_tinted(pg_voice_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
+                      pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
                       "reading history…", 0);
     pg_time_axis(frame, (pg_rect){left.x, left.y, left.w - 6 * u, left.h}, true, span);
     pg_write(frame, (pg_rect){below.x, below.y + 3 * u, left.w - 10 * u, below.h}, PG_TINY, PG_RIGHT, "port");
-    draw_port_axis(frame, plot, sight, (pg_rect){below.x, below.y + 3 * u, below.w, below.h});
-    name_ports(frame, plot, sight, above);
-    const float x = x_of(plot, sight, view->cursor.first),
-                width = fmaxf(x_of(plot, sight, view->cursor.last + 1) - x, 2 * u);
+    draw_port_axis(frame, plot, viewport, (pg_rect){below.x, below.y + 3 * u, below.w, below.h});
+    name_ports(frame, plot, viewport, above);
+    const float x = x_of(plot, viewport, view->cursor.first),
+                width = fmaxf(x_of(plot, viewport, view->cursor.last + 1) - x, 2 * u);
     if (view->cursor.kind == PG_PICK_PORTS && x >= plot.x - 1 && x < pg_right(plot)) {
         frame->anchor = (pg_rect){x - u, plot.y, fminf(width, pg_right(plot) - x) + 2 * u, plot.h};
         pg_draw_list_outline(frame->draw_list, frame->anchor, u, pg_alpha(frame->palette->text, 0.6f));
@@ -169,7 +174,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
         frame,
         (pg_hit){.rect = plot,
                  .chart = PG_CHART_WATERFALL,
-                 .sight = sight,
+                 .viewport = viewport,
                  .zooms = true,
                  .columns = columns,
                  .target = {.kind = PG_PICK_PORTS, .sides = view->sides, .transports = view->transports}});

@@ -7,7 +7,7 @@
 #define SUBJECTS \
     "a port or range (53, udp 1000-2000), length 64-127, a protocol, host ADDRESS, all, sight or off"
 
-typedef enum way { WAY_CURSOR, WAY_SIGHT, WAY_OFF, WAY_NAMED } way;
+typedef enum way { WAY_CURSOR, WAY_VIEWPORT, WAY_OFF, WAY_NAMED } way;
 
 /* `*rest` moves past the word where it is the next. */
 static bool take_word(char **rest, const char *word) {
@@ -67,7 +67,7 @@ static bool read_subject(const char *text, way *how, pg_selection *selection) {
     snprintf(words, sizeof words, "%s", text);
     *selection = (pg_selection){0};
     *how = *text == '\0'                    ? WAY_CURSOR
-           : strcasecmp(text, "sight") == 0 ? WAY_SIGHT
+           : strcasecmp(text, "sight") == 0 ? WAY_VIEWPORT
            : strcasecmp(text, "off") == 0   ? WAY_OFF
                                             : WAY_NAMED;
     return *how != WAY_NAMED || read_selection(words, selection);
@@ -156,7 +156,7 @@ static void run_inspect(pg_ui *ui, const pg_request *request) {
         close_inspector(ui);
     else if (how == WAY_CURSOR)
         open_at_cursor(ui);
-    else if (how == WAY_SIGHT)
+    else if (how == WAY_VIEWPORT)
         open_inspector(ui, (pg_selection){.target = pg_view_visible_range(&ui->view)});
     else
         open_inspector(ui, selection);

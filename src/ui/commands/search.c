@@ -10,17 +10,17 @@ static const pg_word ways[] = {{"previous", NULL}, {"next", NULL}, {0}};
 
 static void label_prompt(pg_view *view) {
     static const char *const errors[] = {"exact", "1 error", "2 errors", "3 errors"};
-    snprintf(view->prompt, sizeof view->prompt, "Search, %s%s", errors[view->question.errors],
-             view->question.ignore_case ? ", any case" : "");
+    snprintf(view->prompt, sizeof view->prompt, "Search, %s%s", errors[view->search.errors],
+             view->search.ignore_case ? ", any case" : "");
 }
 
 static void search_for(pg_ui *ui, const char *text) {
-    pg_search_input *question = &ui->view.question;
-    snprintf(question->text, sizeof question->text, "%s", text);
+    pg_search_input *search = &ui->view.search;
+    snprintf(search->text, sizeof search->text, "%s", text);
     if (*text && ui->options->is_private)
         pg_ui_notice(ui, "Searching");
     else if (*text)
-        pg_ui_notice(ui, "Searching for %.100s", question->text);
+        pg_ui_notice(ui, "Searching for %.100s", search->text);
     else
         pg_ui_notice(ui, "Search ended");
 }
@@ -34,7 +34,7 @@ static bool check_pattern(const char *text, pg_error *error) {
 }
 
 static bool submit_search(pg_ui *ui, const char *text, pg_error *error) {
-    if (*text && !pg_searches_check(text, (uint32_t)ui->view.question.errors, error))
+    if (*text && !pg_searches_check(text, (uint32_t)ui->view.search.errors, error))
         return false;
     search_for(ui, text);
     const pg_view_id id = ui->view.id;
@@ -51,14 +51,14 @@ static void run_ask_search(pg_ui *ui, const pg_request *request) {
     pg_prompt_open(ui, "", "", submit_search);
     label_prompt(&ui->view);
     pg_ui_notice(ui, "Tab changes the errors allowed%s",
-                 *ui->view.question.text ? ", and Enter alone ends the search" : "");
+                 *ui->view.search.text ? ", and Enter alone ends the search" : "");
 }
 
 bool pg_matches_prompt_key(pg_ui *ui, const char *key) {
     pg_view *view = &ui->view;
     if (ui->submit != submit_search || strcmp(key, "Tab") != 0)
         return false;
-    view->question.errors = (view->question.errors + 1) % (PG_MOST_ERRORS + 1);
+    view->search.errors = (view->search.errors + 1) % (PG_MOST_ERRORS + 1);
     view->typed_error[0] = '\0';
     label_prompt(view);
     return true;
@@ -114,7 +114,7 @@ const pg_command pg_search_commands[] = {
      .run = run_search,
      .check_text = check_pattern,
      .effect = PG_EFFECT_SETTING,
-     .field = offsetof(pg_view, question.text),
+     .field = offsetof(pg_view, search.text),
      .size = sizeof(((pg_search_input *)NULL)->text)},
     {.name = "ask-search", .run = run_ask_search},
     {.name = "hit", .run = run_hit, .words = ways},

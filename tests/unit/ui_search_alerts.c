@@ -6,39 +6,39 @@
 #include "support/app_fixture.h"
 #include "support/render_fixture.h"
 
-static pg_view *const view = &desk.ui.view;
+static pg_view *const view = &app.ui.view;
 static const pg_matches *matches;
 static const pg_alarms *alarms;
-static easel *stand;
+static render_fixture *fixture;
 
 static void start_with(char *const *flags) {
-    desk_open(true, flags);
-    matches = &desk.ui.gatherer.signals->matches;
-    alarms = &desk.ui.gatherer.signals->alarms;
+    app_open(true, flags);
+    matches = &app.ui.gatherer.signals->matches;
+    alarms = &app.ui.gatherer.signals->alarms;
 }
 
 #define start(...) start_with((char *[]){"--demo", __VA_ARGS__, NULL})
 
 static int stop(void **state) {
-    if (stand)
-        easel_close(stand);
-    stand = NULL;
-    return desk_close(state);
+    if (fixture)
+        fixture_close(fixture);
+    fixture = NULL;
+    return app_close(state);
 }
 
 static const pg_draw_list *compose(uint32_t width, uint32_t height) {
-    if (!stand)
-        stand = easel_open(64, 64, (pg_render_desc){0});
-    pg_scene scene = {.player = desk.session.player,
-                      .model = pg_player_lock(desk.session.player),
+    if (!fixture)
+        fixture = fixture_open(64, 64, (pg_render_desc){0});
+    pg_scene scene = {.player = app.session.player,
+                      .model = pg_player_lock(app.session.player),
                       .view = view,
-                      .signals = desk.ui.gatherer.signals,
+                      .signals = app.ui.gatherer.signals,
                       .width = width,
                       .height = height};
-    scene.status = desk_status();
-    pg_render_compose(stand->renderer, &scene);
-    pg_player_unlock(desk.session.player);
-    return stand->renderer->frame.draw_list;
+    scene.status = app_status();
+    pg_render_compose(fixture->renderer, &scene);
+    pg_player_unlock(app.session.player);
+    return fixture->renderer->frame.draw_list;
 }
 
 /* Every piece of text on the screen, joined with nothing between, so that a byte a cell reads as a word. */
@@ -55,17 +55,17 @@ static bool shows(const char *text) {
 static void a_wrong_pattern_is_explained_in_place(void **state) {
     (void)state;
     start("--no-tour", "--duration", "9", "--errors", "2", "--paused");
-    desk_press("7 /");
+    app_press("7 /");
     assert_string_equal(view->prompt, "Search, 2 errors");
-    desk_type("ab");
-    desk_press("Enter");
+    app_type("ab");
+    app_press("Enter");
     assert_string_equal(view->typed, "ab");
     assert_non_null(strstr(view->typed_error, "error"));
     assert_int_equal(matches->patterns, 0);
-    desk_press("Tab Tab Tab Enter");
+    app_press("Tab Tab Tab Enter");
     assert_string_equal(view->prompt, "");
     assert_int_equal(matches->rows[0].errors, 1);
-    desk_press("E");
+    app_press("E");
     assert_int_equal(matches->status.state, PG_SEARCH_JOB_FAILED);
     assert_true(shows("Cannot search for that"));
 }
@@ -73,19 +73,19 @@ static void a_wrong_pattern_is_explained_in_place(void **state) {
 static void hits_are_visited_in_order_and_marked(void **state) {
     (void)state;
     start("--no-tour", "--duration", "63", "--paused", "--view", "ports");
-    desk_press("/");
-    desk_type("porta1-logim");
-    desk_press("Enter m");
-    const int64_t first = desk_status().time;
+    app_press("/");
+    app_type("porta1-logim");
+    app_press("Enter m");
+    const int64_t first = app_status().time;
     assert_in_range(first, PG_DEMO_LOOKALIKE_START * PG_SECOND, (PG_DEMO_LOOKALIKE_START + 1) * PG_SECOND);
     assert_int_equal(matches->times[0], first);
-    desk_press("m");
-    assert_true(desk_status().time > first);
-    desk_press("M M");
-    assert_int_equal(desk_status().time, first);
+    app_press("m");
+    assert_true(app_status().time > first);
+    app_press("M M");
+    assert_int_equal(app_status().time, first);
     assert_int_equal(view->id, PG_VIEW_PORTS);
     assert_true(shows("53· ") && shows("8080· "));
-    desk_press("p p");
+    app_press("p p");
     assert_true(!shows("53· ") && shows("8080· "));
 }
 
@@ -95,18 +95,18 @@ static void going_back_through_hits_skips_none_at_any_speed(void **state) {
     int64_t hits[4];
     start("--no-tour", "--duration", "63", "--paused", "--match", "porta1-logim");
     for (size_t at = 0; at < PG_COUNT(hits); at++) {
-        desk_press("m");
-        hits[at] = desk_status().time;
+        app_press("m");
+        hits[at] = app_status().time;
         assert_true(at == 0 || hits[at] > hits[at - 1]);
     }
-    desk_press("Space");
+    app_press("Space");
     for (size_t speed = 0; speed < PG_COUNT(speeds); speed++) {
-        pg_player_set_speed(desk.session.player, speeds[speed]);
-        pg_ui_seek(&desk.ui, hits[PG_COUNT(hits) - 1]);
+        pg_player_set_speed(app.session.player, speeds[speed]);
+        pg_ui_seek(&app.ui, hits[PG_COUNT(hits) - 1]);
         for (size_t at = PG_COUNT(hits) - 1; at-- > 0;) {
-            desk_pass(0.5);
-            desk_press("M");
-            assert_int_equal(desk_status().time, hits[at]);
+            app_pass(0.5);
+            app_press("M");
+            assert_int_equal(app_status().time, hits[at]);
         }
     }
 }
@@ -140,7 +140,7 @@ static void the_list_of_very_many_patterns_is_ranked_and_scrolls(void **state) {
     assert_int_equal(matches->matched, 1);
     assert_string_equal(matches->rows[0].text, "HTTP/1.1");
     for (int row = 0; row < 200; row++)
-        desk_press("j");
+        app_press("j");
     seed = 1;
     char wanted[32];
     for (int row = 0; row < 200; row++)
@@ -152,74 +152,74 @@ static void the_list_of_very_many_patterns_is_ranked_and_scrolls(void **state) {
 static void the_tour_searches_until_the_user_does(void **state) {
     (void)state;
     start("--duration", "75", "--paused");
-    desk_seek(68);
+    app_seek(68);
     assert_true(matches->packets > 0);
     assert_non_null(strstr(PG_DEMO_LOOKALIKE, matches->rows[0].text));
-    desk_seek(30);
+    app_seek(30);
     assert_int_equal(matches->patterns, 0);
-    desk_press("3");
-    desk_seek(68);
+    app_press("3");
+    app_seek(68);
     assert_int_equal(matches->patterns, 0);
-    desk_press("/");
-    desk_type("checkin");
-    desk_press("Enter");
-    desk_seek(68);
-    desk_seek(10);
+    app_press("/");
+    app_type("checkin");
+    app_press("Enter");
+    app_seek(68);
+    app_seek(10);
     assert_string_equal(matches->rows[0].text, "checkin");
 }
 
 static void alerts_are_those_of_the_moment_shown(void **state) {
     (void)state;
     start("--no-tour");
-    desk_pass(PG_DEMO_FLOOD_START + 5);
-    desk_press("Space");
+    app_pass(PG_DEMO_FLOOD_START + 5);
+    app_press("Space");
     assert_int_equal(alarms->list[0].kind, PG_ALERT_FLOOD);
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
         view->id = id;
         assert_true(shows("FLOODUDP source port 123"));
     }
-    desk_press("8"); /* with destination ports chosen */
+    app_press("8"); /* with destination ports chosen */
     assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("123ntp") &&
                 shows("Source and destination ports"));
-    desk_press("a j x 1");
+    app_press("a j x 1");
     assert_false(shows("FLOOD"));
-    desk_press("a j x j A");
-    assert_int_equal(desk_status().time, PG_DEMO_SCAN_START * PG_SECOND);
+    app_press("a j x j A");
+    assert_int_equal(app_status().time, PG_DEMO_SCAN_START * PG_SECOND);
     assert_int_equal(alarms->list[0].kind, PG_ALERT_SWEEP);
     assert_true(alarms->list[0].open && alarms->chosen == 0 && !shows("FLOOD"));
-    desk_seek(5);
+    app_seek(5);
     assert_true(shows("No alerts so far"));
 }
 
 static void hosts_show_only_while_somebody_has_chosen_them(void **state) {
     (void)state;
     start("--no-tour", "--view", "alerts");
-    desk_pass(PG_DEMO_SCAN_START + 5);
-    desk_press("Space");
+    app_pass(PG_DEMO_SCAN_START + 5);
+    app_press("Space");
     assert_false(shows(PG_DEMO_SCANNER));
-    desk_press("j");
+    app_press("j");
     assert_true(shows(PG_DEMO_SCANNER));
-    desk_press("1 a");
+    app_press("1 a");
     assert_false(shows(PG_DEMO_SCANNER));
-    desk_press("j");
-    desk_pass(61);
+    app_press("j");
+    app_pass(61);
     assert_false(shows(PG_DEMO_SCANNER));
     stop(NULL);
 
     start("--no-tour", "--view", "alerts", "--private", "--duration", "46");
-    desk_pass(PG_DEMO_SCAN_START + 5);
-    desk_press("j");
+    app_pass(PG_DEMO_SCAN_START + 5);
+    app_press("j");
     assert_true(shows("hidden by --private") && !shows(PG_DEMO_SCANNER));
-    desk_press("/");
-    desk_type("from " PG_DEMO_SCANNER);
-    desk_press("Enter");
+    app_press("/");
+    app_type("from " PG_DEMO_SCANNER);
+    app_press("Enter");
     assert_true(shows("from *") && !shows(PG_DEMO_SCANNER));
 }
 
 static uint32_t views_in_a_round(void) {
     uint32_t seen = 0;
     for (int turn = 0; turn < PG_VIEWS; turn++) {
-        desk_pass(1);
+        app_pass(1);
         seen |= 1u << view->id;
     }
     return seen;
@@ -230,8 +230,8 @@ static void rotation_skips_views_with_nothing_to_show(void **state) {
     start("--no-tour", "--rotate", "1", "--duration", "30");
     const uint32_t all = (1u << PG_VIEWS) - 1 - (1u << PG_VIEW_HOSTS);
     assert_int_equal(views_in_a_round(), all - (1u << PG_VIEW_MATCHES) - (1u << PG_VIEW_ALERTS));
-    desk_pass(PG_DEMO_CALL_START);
-    desk_press("/ a Enter");
+    app_pass(PG_DEMO_CALL_START);
+    app_press("/ a Enter");
     assert_int_equal(views_in_a_round(), all);
 }
 
@@ -240,13 +240,13 @@ static void text_never_overlaps(void **state) {
     static const uint32_t sizes[][2] = {{640, 360}, {1280, 720}, {1920, 1080}, {3840, 2160}, {1080, 1920}};
     start("--no-tour", "--duration", "45", "--show-payload", "--errors", "2", "--match",
           "porta1-login\\x07example", "--match", "GET /status");
-    desk_pass(44);
-    desk_press("a j");
+    app_pass(44);
+    app_press("a j");
     for (uint32_t round = 0; round < PG_COUNT(sizes) * 4 * PG_VIEWS; round++) {
         view->id = round % PG_VIEWS;
         view->font_scale = 0.5f * (float)(1 + round / PG_VIEWS % 4);
         const uint32_t *size = sizes[round / PG_VIEWS / 4];
-        easel_assert_clear_text(compose(size[0], size[1]));
+        fixture_assert_clear_text(compose(size[0], size[1]));
     }
 }
 

@@ -11,11 +11,11 @@ void pg_draw_hosts(pg_frame *frame, pg_rect rect);
 /* panels/talkers.c */
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);
 pg_label pg_distinct_label(pg_distinct distinct);
-pg_label pg_cell_label(const pg_frame *frame, pg_counter cell); /* to the packet, where that is short */
+pg_label pg_counter_label(const pg_frame *frame, pg_counter cell); /* to the packet, where that is short */
 /* True where there is an answer with packets. Otherwise it says why not, in `rect`. */
 bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding);
 
-/* panels/traits.c: of the finding in focus. */
+/* panels/host_details.c: of the finding in focus. */
 void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect);
 void pg_draw_selected_flags(pg_frame *frame, pg_rect rect);
 void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side);

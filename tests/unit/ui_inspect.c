@@ -8,13 +8,13 @@
 
 /* The demo, paused. As a film, the controller waits for each answer. */
 #define start(...) \
-    desk_open(false, (char *[]){"--demo", "--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
+    app_open(false, (char *[]){"--demo", "--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
 
 enum { PATIENCE = 300 /* seconds, as docs/inspect.md promises */ };
 
-static pg_ui *const ui = &desk.ui;
-static pg_view *const view = &desk.ui.view;
-static pg_findings *const findings = &desk.ui.inquiry.findings;
+static pg_ui *const ui = &app.ui;
+static pg_view *const view = &app.ui.view;
+static pg_findings *const findings = &app.ui.inquiry.findings;
 static pg_offscreen *offscreen;
 
 static int stop(void **state) {
@@ -22,14 +22,14 @@ static int stop(void **state) {
         pg_render_destroy(ui->renderer);
     pg_offscreen_destroy(offscreen);
     offscreen = NULL;
-    return desk_close(state);
+    return app_close(state);
 }
 
 static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
     pg_error error;
     if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, &error)))
         skip_because("there is no OpenGL");
-    assert_ok(ui->renderer || (ui->renderer = pg_frame_renderer(&desk.session, &error)), error);
+    assert_ok(ui->renderer || (ui->renderer = pg_frame_renderer(&app.session, &error)), error);
     assert_ok(pg_frame_draw(ui, (pg_size){width, height}, &error), error);
     return screen_draw_list(ui->renderer);
 }
@@ -60,7 +60,7 @@ static void click(const pg_written *text) {
     const pg_point centre = pg_centre(text->rect);
     pg_pointer_button(ui, true, centre.x, centre.y);
     pg_pointer_button(ui, false, centre.x, centre.y);
-    desk_pass(0);
+    app_pass(0);
 }
 
 static pg_label ranked(pg_side side, uint32_t row) {
@@ -85,7 +85,7 @@ static void commands_name_their_selection(void **state) {
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
         char filter[PG_LONGEST_EXPRESSION];
         assert_ok(pg_ui_command(ui, rows[at][0], &error), error);
-        desk_pass(0);
+        app_pass(0);
         pg_selection_filter(&findings->all.selection, false, filter, sizeof filter);
         assert_string_equal(filter, rows[at][1]);
     }
@@ -104,12 +104,12 @@ static void commands_name_their_selection(void **state) {
 static void the_range_in_sight_follows_the_zoom(void **state) {
     (void)state;
     start("--no-tour", "--layout", "rows", "--view", "ports");
-    desk_type("zzI");
+    app_type("zzI");
     assert_int_equal(view->inspection.target.first, 96 * 256 + 96);
     assert_int_equal(view->inspection.target.last, 159 * 256 + 159);
-    desk_type("z");
+    app_type("z");
     assert_false(view->inspection.open);
-    desk_type("3I");
+    app_type("3I");
     assert_int_equal(view->inspection.target.kind, PG_PICK_FRAME_LENGTHS);
     assert_int_equal(view->inspection.target.last, PG_LONGEST_FRAME);
 }
@@ -117,24 +117,24 @@ static void the_range_in_sight_follows_the_zoom(void **state) {
 static void keys_and_clicks_choose_hosts(void **state) {
     (void)state;
     start("--no-tour", "--start", "5");
-    desk_type("6");
+    app_type("6");
     assert_string_equal(pg_address_text(&findings->chosen.selection.host).text, ranked(PG_SIDE_SRC, 0).text);
-    desk_type("kjjjjjjjjjjjjjjjjjjjjk");
+    app_type("kjjjjjjjjjjjjjjjjjjjjk");
     assert_string_equal(pg_address_text(&view->inspection.chosen).text, ranked(PG_SIDE_SRC, 19).text);
     assert_non_null(on_screen("–20 of "));
-    desk_type("sj");
+    app_type("sj");
     const pg_label receiver = ranked(PG_SIDE_DST, 1);
-    desk_type("\n");
+    app_type("\n");
     assert_string_equal(pg_address_text(&findings->all.selection.host).text, receiver.text);
 
-    desk_type("1");
+    app_type("1");
     click(on_screen("^TCP$"));
     assert_true(view->inspection.open && view->inspection.target.kind == PG_PICK_TRANSPORT);
     const pg_label sender = ranked(PG_SIDE_SRC, 2);
     click(on_screen(pg_format("^%s$", sender.text).text));
     assert_string_equal(pg_address_text(&pg_findings_focus(findings)->selection.host).text, sender.text);
     assert_true(findings->chosen.answer.total.packets < findings->all.answer.total.packets);
-    desk_type("kkk");
+    app_type("kkk");
     assert_ptr_equal(pg_findings_focus(findings), &findings->all);
 }
 
@@ -144,14 +144,14 @@ static void addresses_go_when_nobody_looks(void **state) {
     for (int turn = 0; turn < 3 * PG_VIEWS; turn++) {
         const pg_view_id before = view->id;
         const int periods = 1 + turn / PG_VIEWS;
-        desk_pass(10 * periods);
+        app_pass(10 * periods);
         assert_true(view->id != PG_VIEW_HOSTS && view->id != before);
     }
     for (const char *keys = "6\n"; *keys; keys++) {
-        desk_type((char[]){'1', *keys, '\0'});
-        desk_pass(PATIENCE - 1);
+        app_type((char[]){'1', *keys, '\0'});
+        app_pass(PATIENCE - 1);
         assert_true(shows_an_address());
-        desk_pass(1);
+        app_pass(1);
         assert_false(shows_an_address());
         assert_int_equal(findings->all.outcome, PG_OUTCOME_NONE);
     }
@@ -160,8 +160,8 @@ static void addresses_go_when_nobody_looks(void **state) {
 static void the_hosts_flag_is_a_standing_request(void **state) {
     (void)state;
     start("--start", "5", "--view", "hosts");
-    desk_type("b");
-    desk_pass(2 * PATIENCE);
+    app_type("b");
+    app_pass(2 * PATIENCE);
     assert_true(shows_an_address());
 }
 
@@ -169,17 +169,17 @@ static void private_shows_no_address(void **state) {
     (void)state;
     start("--no-tour", "--start", "5", "--private");
     for (const char *keys = "\nIw"; *keys; keys++) {
-        desk_type((char[]){'1', *keys, '\0'});
+        app_type((char[]){'1', *keys, '\0'});
         assert_non_null(on_screen("--private forbids"));
         assert_false(shows_an_address());
     }
-    desk_type("6j");
+    app_type("6j");
     assert_non_null(on_screen("Addresses are hidden"));
-    desk_type("1");
+    app_type("1");
     for (const char *keys =
              "fhost 198.51.100.6 or host 2001:db8::1 or\n port 53\n:inspect host 198.51.100.6x\n";
          *keys; keys++) {
-        desk_type((char[]){*keys, '\0'});
+        app_type((char[]){*keys, '\0'});
         assert_false(shows_an_address());
     }
     assert_non_null(on_screen("^host \\*+ or host \\*+ or port 53$"));
@@ -195,17 +195,17 @@ static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
                    udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
     const uint64_t web = screen_totals(ui->renderer)[tcp].packets;
     assert_true(web > 0 && screen_totals(ui->renderer)[udp].packets > 0);
-    desk_type("ftcp dst prot 443\n");
+    app_type("ftcp dst prot 443\n");
     assert_non_null(on_screen("not looked up|bad filter"));
-    desk_press("Ctrl+U");
-    desk_type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
+    app_press("Ctrl+U");
+    app_type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
     assert_non_null(on_screen("^FILTERED$"));
     assert_true(drawn().packets == web && screen_totals(ui->renderer)[udp].packets == 0);
     assert_non_null(
         on_screen(pg_format("^%s$", pg_text_count(all.packets).text).text)); /* in the health line */
-    desk_type("f");
-    desk_press("Ctrl+U");
-    desk_type("\n");
+    app_type("f");
+    app_press("Ctrl+U");
+    app_type("\n");
     assert_null(on_screen("^FILTERED$"));
     assert_true(drawn().packets == all.packets && drawn().bytes == all.bytes);
 }
@@ -213,10 +213,10 @@ static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
 static void a_script_is_undone_by_a_seek_back(void **state) {
     (void)state;
     start("--no-tour");
-    desk_script("1 inspect udp 53\n2 filter udp\n3 inspect off\n");
+    app_script("1 inspect udp 53\n2 filter udp\n3 inspect off\n");
     static const int seconds[] = {2, 3, 1, 0};
     for (const int *at = seconds; at < seconds + PG_COUNT(seconds); at++) {
-        desk_seek(*at);
+        app_seek(*at);
         assert_int_equal(findings->all.outcome, *at == 1 || *at == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
         assert_int_equal(ui->inquiry.display_filter != NULL, *at >= 2);
     }
@@ -227,7 +227,7 @@ static void the_widest_answer_fits(void **state) {
     (void)state;
     static const char widest[] = "dddd:dddd:dddd:dddd:dddd:dddd:dddd:dddd";
     start("--no-tour", "--start", "5");
-    desk_type(":filter ip\n:inspect all\n");
+    app_type(":filter ip\n:inspect all\n");
     pg_query_result *answer = &findings->all.answer;
     assert_true(pg_address_parse(widest, &answer->talkers[PG_SIDE_SRC][0].host.address));
     answer->talkers[PG_SIDE_SRC][0].host.error = 123456;
