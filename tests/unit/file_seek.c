@@ -5,12 +5,12 @@
 
 enum { MOST_MARKS = 400, FILES = 4 };
 
-typedef struct place {
+typedef struct saved_mark {
     pg_seek_pos *mark;
     size_t first;
-} place;
+} saved_mark;
 
-static void expect_rest(pg_source *source, place from, const reading *whole) {
+static void expect_rest(pg_source *source, saved_mark from, const reading *whole) {
     reading rest = {0};
     assert_ok(source->ops->seek(source, from.mark, &rest.error), rest.error);
     while (reading_step(&rest, source))
@@ -26,28 +26,28 @@ static void expect_seeks(const pg_file_desc *desc, size_t packets) {
     pg_source *source = pg_file_open(desc, &whole.error);
     assert_ok(source, whole.error);
     assert_int_equal(source->kind, PG_SOURCE_FILE);
-    place places[MOST_MARKS] = {{NULL, 0}};
+    saved_mark marks[MOST_MARKS] = {{NULL, 0}};
     uint32_t count = 1;
     for (size_t first = 0; reading_step(&whole, source); first = whole.count)
         if (count < MOST_MARKS)
-            places[count++] = (place){source->ops->mark(source), first};
+            marks[count++] = (saved_mark){source->ops->mark(source), first};
     assert_int_equal(whole.count, packets);
     assert_true(count > 10);
     pg_source *clone = source->ops->clone(source, &whole.error);
     assert_ok(clone, whole.error);
     for (uint32_t at = count; at--;) {
-        expect_rest(source, places[at], &whole);
+        expect_rest(source, marks[at], &whole);
         /* The clone leaves from the middle of somewhere else, forwards as often as backwards. */
         reading elsewhere = {0};
-        assert_ok(clone->ops->seek(clone, places[at * 7 % count].mark, &elsewhere.error), elsewhere.error);
+        assert_ok(clone->ops->seek(clone, marks[at * 7 % count].mark, &elsewhere.error), elsewhere.error);
         reading_step(&elsewhere, clone);
         reading_free(&elsewhere);
-        expect_rest(clone, places[at], &whole);
+        expect_rest(clone, marks[at], &whole);
     }
     pg_source_close(clone);
     pg_source_close(source);
     while (count--)
-        free(places[count].mark);
+        free(marks[count].mark);
     reading_free(&whole);
 }
 

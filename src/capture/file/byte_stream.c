@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +26,8 @@ struct pg_byte_stream {
     uint64_t size, delivered;
     _Atomic uint64_t consumed;
 
-    gzFile inflated; /* of a packed file; it owns `file` */
-    bool unpacking;
+    gzFile inflated; /* of a compressed file; it owns `file` */
+    bool threaded;
     int reading_end, writing_end;
     pthread_t thread;
     atomic_bool faulty; /* set after `fault`, which it publishes */
@@ -48,43 +49,60 @@ bool pg_byte_stream_is_pipe(const char *path) {
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+pg_file_id pg_byte_stream_id(const char *path) {
+    struct stat status;
+    if ((is_standard_input(path) ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
+        return (pg_file_id){0};
+    return (pg_file_id){status.st_dev, status.st_ino};
+}
+
+/* Files that overlap are all open at once, and may be more than the usual soft limit of 1,024 allows. */
+static void keep_descriptors_spare(int newest) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest > limit.rlim_cur / 2 &&
+        limit.rlim_cur < limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){PG_MIN(2 * limit.rlim_cur, limit.rlim_max), limit.rlim_max});
+}
+
 /* The first fault is kept. */
-static void note_fault(pg_byte_stream *input, const char *cause) {
-    if (atomic_load(&input->faulty))
+static void note_fault(pg_byte_stream *stream, const char *cause) {
+    if (atomic_load(&stream->faulty))
         return;
-    pg_fail(&input->fault, "%s", cause ? cause : "it cannot be decompressed");
-    atomic_store(&input->faulty, true);
+    pg_fail(&stream->fault, "%s", cause ? cause : "it cannot be decompressed");
+    atomic_store(&stream->faulty, true);
 }
 
 /* A fault is passed on as the end of the file, so that libarchive gives up all that it has read ahead. */
 static la_ssize_t supply_file(struct archive *archive, void *context, const void **block) {
     (void)archive;
-    pg_byte_stream *input = context;
-    *block = input->block;
-    const int count = gzread(input->inflated, input->block, sizeof input->block);
+    pg_byte_stream *stream = context;
+    *block = stream->block;
+    const int count = gzread(stream->inflated, stream->block, sizeof stream->block);
     int status;
-    gzerror(input->inflated, &status);
+    gzerror(stream->inflated, &status);
     if (status != Z_OK)
-        note_fault(input, status == Z_ERRNO       ? strerror(errno)
-                          : status == Z_BUF_ERROR ? "its gzip data ends early"
-                                                  : "its gzip data or checksum is wrong");
+        note_fault(stream, status == Z_ERRNO       ? strerror(errno)
+                           : status == Z_BUF_ERROR ? "its gzip data ends early"
+                                                   : "its gzip data or checksum is wrong");
     if (count <= 0)
         return 0;
-    input->consumed = (uint64_t)gzoffset(input->inflated);
+    stream->consumed = (uint64_t)gzoffset(stream->inflated);
     return count;
 }
 
 static la_ssize_t supply_pipe(struct archive *archive, void *context, const void **block) {
-    pg_byte_stream *input = context;
-    *block = input->block;
+    pg_byte_stream *stream = context;
+    *block = stream->block;
     for (;;) {
         /* The second entry wakes when the reader hangs up. */
-        struct pollfd watched[] = {{.fd = input->file, .events = POLLIN}, {.fd = input->writing_end}};
+        struct pollfd watched[] = {{.fd = stream->file, .events = POLLIN}, {.fd = stream->writing_end}};
         if (poll(watched, PG_COUNT(watched), -1) <= 0)
             continue;
-        const ssize_t count = watched[1].revents ? 0 : read(input->file, input->block, sizeof input->block);
+        const ssize_t count =
+            watched[1].revents ? 0 : read(stream->file, stream->block, sizeof stream->block);
         if (count >= 0) {
-            input->consumed += (uint64_t)count;
+            stream->consumed += (uint64_t)count;
             return count;
         }
         if (errno != EAGAIN && errno != EINTR) {
@@ -104,8 +122,8 @@ static bool deliver(int socket, const uint8_t *bytes, size_t size) {
     return true;
 }
 
-static void *unpack(void *context) {
-    pg_byte_stream *input = context;
+static void *decompress(void *context) {
+    pg_byte_stream *stream = context;
     struct archive *archive = archive_read_new();
     archive_read_support_filter_gzip(archive);
     archive_read_support_filter_zstd(archive);
@@ -116,95 +134,98 @@ static void *unpack(void *context) {
     archive_read_support_format_empty(archive);
 
     struct archive_entry *entry;
-    int status = archive_read_open(archive, input, NULL, input->inflated ? supply_file : supply_pipe, NULL);
+    int status = archive_read_open(archive, stream, NULL, stream->inflated ? supply_file : supply_pipe, NULL);
     if (status == ARCHIVE_OK)
         status = archive_read_next_header(archive, &entry);
     const void *bytes = NULL;
     size_t size = 0;
     la_int64_t offset;
-    while (status == ARCHIVE_OK && deliver(input->writing_end, bytes, size))
+    while (status == ARCHIVE_OK && deliver(stream->writing_end, bytes, size))
         status = archive_read_data_block(archive, &bytes, &size, &offset);
     if (status < ARCHIVE_OK)
-        note_fault(input, archive_error_string(archive));
+        note_fault(stream, archive_error_string(archive));
     archive_read_free(archive);
-    shutdown(input->writing_end, SHUT_WR);
+    shutdown(stream->writing_end, SHUT_WR);
     return NULL;
 }
 
-static bool start_unpacking(pg_byte_stream *input, pg_error *error) {
-    if (input->kind == PG_BYTE_STREAM_PACKED && !(input->inflated = gzdopen(input->file, "rb")))
-        return pg_fail(error, "cannot read %s: out of memory; close other programs", input->path);
+static bool start_decompressing(pg_byte_stream *stream, pg_error *error) {
+    if (stream->kind == PG_BYTE_STREAM_COMPRESSED && !(stream->inflated = gzdopen(stream->file, "rb")))
+        return pg_fail(error, "cannot read %s: out of memory; close other programs", stream->path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return pg_fail(error, "cannot read %s: %s; raise ulimit -n", pg_byte_stream_name(input->path),
+        return pg_fail(error, "cannot read %s: %s; raise ulimit -n", pg_byte_stream_name(stream->path),
                        strerror(errno));
-    input->reading_end = ends[0];
-    input->writing_end = ends[1];
-    input->unpacking = true;
-    input->thread = pg_thread_start(unpack, input);
+    stream->reading_end = ends[0];
+    stream->writing_end = ends[1];
+    stream->threaded = true;
+    stream->thread = pg_thread_start(decompress, stream);
     return true;
 }
 
-static bool open_file(pg_byte_stream *input, pg_error *error) {
-    const char *path = input->path;
+static bool open_file(pg_byte_stream *stream, pg_error *error) {
+    const char *path = stream->path;
     if (is_standard_input(path) && isatty(STDIN_FILENO))
         return pg_fail_usage(error,
                              "standard input is a terminal: pipe a capture in, as from tcpdump -U -w -");
-    input->file = is_standard_input(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                          : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    stream->file = is_standard_input(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                           : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
-    if (input->file < 0 || fstat(input->file, &status) != 0)
+    if (stream->file < 0 || fstat(stream->file, &status) != 0)
         return pg_fail(error, "cannot open %s: %s; %s", pg_byte_stream_name(path), strerror(errno),
-                       errno == EACCES ? "ask its owner for read permission (chmod +r)" : "check the name");
+                       errno == EACCES   ? "ask its owner for read permission (chmod +r)"
+                       : errno == EMFILE ? "raise ulimit -n"
+                                         : "check the name");
+    keep_descriptors_spare(stream->file);
     if (S_ISDIR(status.st_mode))
         return pg_fail(error, "%s is a folder: name the captures in it, as in %s/*.pcap",
                        pg_byte_stream_name(path), is_standard_input(path) ? "FOLDER" : path);
 
     uint8_t start[4];
-    input->size = (uint64_t)status.st_size;
+    stream->size = (uint64_t)status.st_size;
     if (pg_byte_stream_is_pipe(path))
-        input->kind = PG_BYTE_STREAM_PIPE;
-    else if (pread(input->file, start, sizeof start, 0) != sizeof start || !pg_format_known(start))
-        input->kind = PG_BYTE_STREAM_PACKED;
-    return input->kind == PG_BYTE_STREAM_PLAIN || start_unpacking(input, error);
+        stream->kind = PG_BYTE_STREAM_PIPE;
+    else if (pread(stream->file, start, sizeof start, 0) != sizeof start || !pg_format_known(start))
+        stream->kind = PG_BYTE_STREAM_COMPRESSED;
+    return stream->kind == PG_BYTE_STREAM_PLAIN || start_decompressing(stream, error);
 }
 
 pg_byte_stream *pg_byte_stream_open(const char *path, pg_error *error) {
-    pg_byte_stream *input = pg_alloc(1, sizeof *input);
-    input->path = path;
-    input->file = -1;
-    if (open_file(input, error))
-        return input;
-    pg_byte_stream_close(input);
+    pg_byte_stream *stream = pg_alloc(1, sizeof *stream);
+    stream->path = path;
+    stream->file = -1;
+    if (open_file(stream, error))
+        return stream;
+    pg_byte_stream_close(stream);
     return NULL;
 }
 
-void pg_byte_stream_close(pg_byte_stream *input) {
-    if (!input)
+void pg_byte_stream_close(pg_byte_stream *stream) {
+    if (!stream)
         return;
-    if (input->unpacking) {
-        shutdown(input->reading_end, SHUT_RDWR);
-        pthread_join(input->thread, NULL);
-        close(input->reading_end);
-        close(input->writing_end);
+    if (stream->threaded) {
+        shutdown(stream->reading_end, SHUT_RDWR);
+        pthread_join(stream->thread, NULL);
+        close(stream->reading_end);
+        close(stream->writing_end);
     }
-    if (input->inflated)
-        gzclose(input->inflated);
-    else if (input->file >= 0)
-        close(input->file);
-    free(input);
+    if (stream->inflated)
+        gzclose(stream->inflated);
+    else if (stream->file >= 0)
+        close(stream->file);
+    free(stream);
 }
 
-pg_byte_stream_kind pg_byte_stream_kind_of(const pg_byte_stream *input) {
-    return input->kind;
+pg_byte_stream_kind pg_byte_stream_kind_of(const pg_byte_stream *stream) {
+    return stream->kind;
 }
 
-uint64_t pg_byte_stream_size(const pg_byte_stream *input) {
-    return input->size;
+uint64_t pg_byte_stream_size(const pg_byte_stream *stream) {
+    return stream->size;
 }
 
-uint64_t pg_byte_stream_consumed(const pg_byte_stream *input) {
-    return input->unpacking ? input->consumed : input->delivered;
+uint64_t pg_byte_stream_consumed(const pg_byte_stream *stream) {
+    return stream->threaded ? stream->consumed : stream->delivered;
 }
 
 bool pg_byte_stream_fail_truncated(const char *path, uint64_t offset, pg_error *error) {
@@ -214,44 +235,50 @@ bool pg_byte_stream_fail_truncated(const char *path, uint64_t offset, pg_error *
                    path, offset);
 }
 
-static bool ended_well(const pg_byte_stream *input, pg_error *error) {
-    if (atomic_load(&input->faulty))
+static bool ended_well(const pg_byte_stream *stream, pg_error *error) {
+    if (atomic_load(&stream->faulty))
         return pg_fail(error,
                        "%s is cut short or damaged (%s), and is counted up to decompressed byte %" PRIu64
                        ": copy it again",
-                       pg_byte_stream_name(input->path), input->fault.text, input->delivered);
-    if (input->kind != PG_BYTE_STREAM_PLAIN || input->delivered >= input->size)
+                       pg_byte_stream_name(stream->path), stream->fault.text, stream->delivered);
+    if (stream->kind != PG_BYTE_STREAM_PLAIN || stream->delivered >= stream->size)
         return true;
-    return pg_byte_stream_fail_truncated(input->path, input->delivered, error);
+    return pg_byte_stream_fail_truncated(stream->path, stream->delivered, error);
 }
 
-int64_t pg_byte_stream_read(pg_byte_stream *input, uint8_t *bytes, uint32_t size, int64_t wait,
-                            pg_error *error) {
-    struct pollfd watched = {.fd = input->unpacking ? input->reading_end : input->file, .events = POLLIN};
-    const struct timespec timeout = {wait / PG_SECOND, wait % PG_SECOND};
-    if (input->kind == PG_BYTE_STREAM_PIPE && ppoll(&watched, 1, &timeout, NULL) <= 0)
+void pg_byte_stream_wait(pg_byte_stream *const *pipes, uint32_t count, int64_t wait) {
+    struct pollfd *watched = pg_alloc(count, sizeof *watched);
+    for (uint32_t at = 0; at < count; at++)
+        watched[at] = (struct pollfd){.fd = pipes[at]->reading_end, .events = POLLIN};
+    ppoll(watched, count, &(struct timespec){wait / PG_SECOND, wait % PG_SECOND}, NULL);
+    free(watched);
+}
+
+int64_t pg_byte_stream_read(pg_byte_stream *stream, uint8_t *bytes, uint32_t size, pg_error *error) {
+    struct pollfd watched = {.fd = stream->threaded ? stream->reading_end : stream->file, .events = POLLIN};
+    if (stream->kind == PG_BYTE_STREAM_PIPE && poll(&watched, 1, 0) <= 0)
         return PG_BYTE_STREAM_IDLE;
     const ssize_t count = TEMP_FAILURE_RETRY(read(watched.fd, bytes, size));
     if (count < 0)
         pg_fail(error, "cannot read %s at byte %" PRIu64 ": %s; check the disk",
-                pg_byte_stream_name(input->path), input->delivered, strerror(errno));
-    if (count < 0 || (count == 0 && !ended_well(input, error)))
+                pg_byte_stream_name(stream->path), stream->delivered, strerror(errno));
+    if (count < 0 || (count == 0 && !ended_well(stream, error)))
         return PG_BYTE_STREAM_FAILED;
-    input->delivered += (uint64_t)count;
+    stream->delivered += (uint64_t)count;
     return count;
 }
 
-bool pg_byte_stream_skip(pg_byte_stream *input, uint64_t offset, pg_error *error) {
-    if (input->kind == PG_BYTE_STREAM_PLAIN && offset <= input->size &&
-        lseek(input->file, (off_t)offset, SEEK_SET) >= 0)
-        input->delivered = offset;
-    while (input->delivered < offset) {
+bool pg_byte_stream_skip(pg_byte_stream *stream, uint64_t offset, pg_error *error) {
+    if (stream->kind == PG_BYTE_STREAM_PLAIN && offset <= stream->size &&
+        lseek(stream->file, (off_t)offset, SEEK_SET) >= 0)
+        stream->delivered = offset;
+    while (stream->delivered < offset) {
         uint8_t passed[64 << 10];
-        const uint32_t size = (uint32_t)PG_MIN(sizeof passed, offset - input->delivered);
-        const int64_t count = pg_byte_stream_read(input, passed, size, 0, error);
+        const uint32_t size = (uint32_t)PG_MIN(sizeof passed, offset - stream->delivered);
+        const int64_t count = pg_byte_stream_read(stream, passed, size, error);
         if (count <= 0)
             return count == PG_BYTE_STREAM_END &&
-                   pg_byte_stream_fail_truncated(input->path, input->delivered, error);
+                   pg_byte_stream_fail_truncated(stream->path, stream->delivered, error);
     }
     return true;
 }

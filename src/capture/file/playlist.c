@@ -1,74 +1,135 @@
 #include "playlist.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "byte_stream.h"
-#include "file_filter.h"
+#include "file_probe.h"
+#include "stamps.h"
 
-/* Parses the headers before the first packet. A fault past the very first is left for the reader, which has
- * counts to report by then. */
-static bool look_at_headers(pg_byte_stream *input, const char *path, pg_file_filter *filter,
-                            pg_error *error) {
-    uint8_t bytes[PG_FIRST_CHUNK];
-    pg_parser parser = {.bytes = bytes, .stop = PG_FIRST_CHUNK};
-    int64_t count = 1;
-    while (parser.size < PG_FIRST_CHUNK &&
-           (count = pg_byte_stream_read(input, bytes + parser.size, PG_FIRST_CHUNK - parser.size, 0, error)) >
-               0)
-        parser.size += (uint32_t)count;
-    if (count == PG_BYTE_STREAM_FAILED)
-        return true;
+typedef struct entry {
+    pg_file_probe probe;
+    pg_file_id id;
+    uint32_t given;     /* its place on the command line */
+    uint32_t recording; /* the first such place among the files that it plays with */
+} entry;
 
-    pg_section *section = pg_alloc(1, sizeof *section);
-    pg_records records = pg_records_create(PG_FIRST_CHUNK);
-    pg_parsed parsed = PG_PARSED_HEADER;
-    while (parsed == PG_PARSED_HEADER)
-        parsed = pg_format_parse(&parser, section, &records);
-    const bool is_capture = parser.size >= 4 && pg_format_known(bytes);
-    const bool sound = is_capture ? pg_file_filter_check(filter, section, error)
-                                  : pg_format_fail(&parser, parsed, path, 0, error);
-    pg_records_destroy(&records);
-    free(section);
-    return sound;
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_id(const void *left, const void *right) {
+    const entry *a = left, *b = right;
+    return memcmp(&a->id, &b->id, sizeof a->id);
 }
 
-static bool look_at_file(pg_playlist *playlist, uint32_t file, pg_file_filter *filter, pg_error *error) {
-    const char *path = playlist->desc.paths[file];
-    playlist->starts[file + 1] = playlist->starts[file];
-    if (pg_byte_stream_is_pipe(path)) {
-        playlist->any_pipe = true;
-        playlist->all_plain = false;
-        return true;
+static int by_first_stamp(const void *left, const void *right) {
+    const entry *a = left, *b = right;
+    const int order = COMPARE(a->probe.first_stamp, b->probe.first_stamp);
+    return order ? order : COMPARE(a->given, b->given);
+}
+
+static int by_recording(const void *left, const void *right) {
+    const entry *a = left, *b = right;
+    return a->recording != b->recording ? COMPARE(a->recording, b->recording) : by_first_stamp(a, b);
+}
+
+static bool is_pipe(const entry *file) {
+    return file->probe.kind == PG_BYTE_STREAM_PIPE;
+}
+
+/* Looks among the pipes, or among the files. */
+static bool any_named_twice(entry *entries, uint32_t count, bool pipes) {
+    qsort(entries, count, sizeof *entries, by_id);
+    for (uint32_t at = 1; at < count; at++)
+        if (by_id(&entries[at - 1], &entries[at]) == 0 && is_pipe(&entries[at]) == pipes)
+            return true;
+    return false;
+}
+
+static void join_files(entry *entries, uint32_t count) {
+    qsort(entries, count, sizeof *entries, by_first_stamp);
+    for (uint32_t first = 0, end; first < count; first = end) {
+        uint32_t recording = entries[first].given;
+        for (end = first + 1;
+             end < count && entries[first].probe.first_stamp >= 0 &&
+             entries[end].probe.first_stamp - entries[end - 1].probe.first_stamp <= PG_STAMP_DAY;
+             end++)
+            recording = PG_MIN(recording, entries[end].given);
+        for (uint32_t at = first; at < end; at++)
+            entries[at].recording = recording;
     }
-    pg_byte_stream *input = pg_byte_stream_open(path, error);
-    if (!input)
-        return false;
-    playlist->starts[file + 1] += pg_byte_stream_size(input);
-    playlist->all_plain &= pg_byte_stream_kind_of(input) == PG_BYTE_STREAM_PLAIN;
-    const bool sound = look_at_headers(input, path, filter, error);
-    pg_byte_stream_close(input);
-    return sound;
+}
+
+static void join_pipes(entry *entries, uint32_t count) {
+    uint32_t recording = count;
+    for (uint32_t at = 0; at < count; at++)
+        if (is_pipe(&entries[at]))
+            recording = PG_MIN(recording, entries[at].given);
+    for (uint32_t at = 0; at < count; at++)
+        if (is_pipe(&entries[at]))
+            entries[at].recording = recording;
+}
+
+static void sort_for_play(entry *entries, uint32_t count) {
+    if (!any_named_twice(entries, count, false))
+        join_files(entries, count);
+    if (!any_named_twice(entries, count, true))
+        join_pipes(entries, count);
+    qsort(entries, count, sizeof *entries, by_recording);
+}
+
+static void list_files(pg_playlist *playlist, const entry *entries, const char **paths) {
+    int64_t recording_end = -1;
+    for (uint32_t at = 0; at < playlist->desc.path_count; at++) {
+        const pg_file_probe *probe = &entries[at].probe;
+        if (at > 0 && entries[at].recording != entries[at - 1].recording)
+            recording_end = -1;
+        const bool overlaps = probe->first_stamp < recording_end;
+        recording_end = PG_MAX(recording_end, probe->last_stamp);
+        paths[at] = playlist->desc.paths[entries[at].given];
+        playlist->files[at] =
+            (pg_playlist_file){probe->first_stamp, overlaps ? PG_MAX(probe->first_stamp, 0) : -1};
+        playlist->starts[at + 1] = playlist->starts[at] + probe->size;
+        playlist->any_pipe |= is_pipe(&entries[at]);
+        playlist->all_plain &= probe->kind == PG_BYTE_STREAM_PLAIN;
+        playlist->any_overlap |= overlaps;
+    }
 }
 
 bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error *error) {
-    *playlist = (pg_playlist){*desc, pg_alloc(desc->path_count + 1, sizeof(uint64_t)), .all_plain = true};
+    const uint32_t count = desc->path_count;
+    *playlist = (pg_playlist){.desc = *desc,
+                              .files = pg_alloc(count, sizeof(pg_playlist_file)),
+                              .starts = pg_alloc(count + 1, sizeof(uint64_t)),
+                              .all_plain = true};
     playlist->desc.chunk_size = desc->chunk_size ? (desc->chunk_size + 3) & ~3u : PG_DEFAULT_CHUNK;
+    const char **paths = pg_alloc(count, sizeof *paths);
+    entry *entries = pg_alloc(count, sizeof *entries);
     pg_file_filter filter;
     bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error);
-    for (uint32_t file = 0; sound && file < desc->path_count; file++)
-        sound = look_at_file(playlist, file, &filter, error);
+    for (uint32_t at = 0; sound && at < count; at++) {
+        entries[at] = (entry){.id = pg_byte_stream_id(desc->paths[at]), .given = at, .recording = at};
+        sound = pg_file_probe_run(&entries[at].probe, desc->paths[at], count > 1, &filter, error);
+    }
     pg_file_filter_close(&filter);
+    if (sound) {
+        sort_for_play(entries, count);
+        list_files(playlist, entries, paths);
+    }
+    playlist->desc.paths = paths;
+    free(entries);
     return sound;
 }
 
 pg_playlist pg_playlist_copy(const pg_playlist *playlist) {
+    const size_t count = playlist->desc.path_count;
     pg_playlist copy = *playlist;
-    copy.starts = pg_copy(playlist->starts, (playlist->desc.path_count + 1) * sizeof(uint64_t));
+    copy.desc.paths = pg_copy(playlist->desc.paths, count * sizeof(const char *));
+    copy.files = pg_copy(playlist->files, count * sizeof(pg_playlist_file));
+    copy.starts = pg_copy(playlist->starts, (count + 1) * sizeof(uint64_t));
     return copy;
 }
 
 void pg_playlist_close(pg_playlist *playlist) {
+    free((void *)playlist->desc.paths);
+    free(playlist->files);
     free(playlist->starts);
 }
 
@@ -95,9 +156,9 @@ bool pg_file_open_queues(const pg_file_desc *desc, uint32_t threads, pg_rx_queue
         pg_playlist_close(&playlist);
         return false;
     }
-    if (threads > 0 && playlist.all_plain)
+    if (threads > 0 && playlist.all_plain && (desc->any_order || !playlist.any_overlap))
         return pg_file_open_parallel(playlist, threads, queues, error);
-    queues->list[0] = pg_file_open_ordered(playlist, false, error);
+    queues->list[0] = pg_file_open_merging(playlist, false, error);
     queues->count = queues->list[0] != NULL;
     return queues->count > 0;
 }

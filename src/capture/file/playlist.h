@@ -1,12 +1,22 @@
-/* The files of an input, looked over before any is read so that a wrong name fails at once. */
+/* The files of an input in the order of play, looked over before any is read so that a wrong name fails at
+ * once. docs/files.md gives the rules of that order. */
 #pragma once
 
 #include "portglow/capture/file.h"
 
+typedef struct pg_playlist_file {
+    int64_t first_stamp; /* -1 for a pipe, an empty capture, and the only file of a list */
+    /* Its first stamp if it overlaps an earlier file of its recording, or may: the end of a compressed file
+     * is not known. 0 for a pipe that is read along with an earlier one. Otherwise -1, and it waits for every
+     * earlier file to end. */
+    int64_t overlap_start;
+} pg_playlist_file;
+
 typedef struct pg_playlist {
-    pg_file_desc desc; /* with the chunk size filled in */
-    uint64_t *starts;  /* bytes on disk before each file; one more entry holds the total */
-    bool any_pipe, all_plain;
+    pg_file_desc desc;       /* with the chunk size filled in, and an array of paths of its own */
+    pg_playlist_file *files; /* one for each path */
+    uint64_t *starts;        /* bytes on disk before each file; one more entry holds the total */
+    bool any_pipe, all_plain, any_overlap;
 } pg_playlist;
 
 /* Close it whatever the result. */
@@ -14,9 +24,9 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
 pg_playlist pg_playlist_copy(const pg_playlist *playlist);
 void pg_playlist_close(pg_playlist *playlist);
 
-/* Names the file, and gives the progress after so many of its bytes on disk. */
+/* Names the file, and gives the progress after so many bytes on disk from its start. */
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed);
 
 /* The two readers. Each takes the playlist over, whatever the result. */
-pg_source *pg_file_open_ordered(pg_playlist playlist, bool quiet, pg_error *error);
+pg_source *pg_file_open_merging(pg_playlist playlist, bool quiet, pg_error *error);
 bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_rx_queues *queues, pg_error *error);

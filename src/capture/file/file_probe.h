@@ -1,0 +1,17 @@
+/* What can be learned of a file from its two ends, without reading what lies between. */
+#pragma once
+
+#include "byte_stream.h"
+#include "file_filter.h"
+
+typedef struct pg_file_probe {
+    pg_byte_stream_kind kind;
+    uint64_t size;       /* on disk; 0 for a pipe */
+    int64_t first_stamp; /* -1 where no packet was found, or none was looked for */
+    int64_t last_stamp;  /* PG_FOREVER where only reading it all would tell */
+} pg_file_probe;
+
+/* Fails for what cannot be opened, is no capture, or does not fit the filter. Any other fault is left for the
+ * reader, which has counts to report by then. A pipe is not opened. */
+bool pg_file_probe_run(pg_file_probe *probe, const char *path, bool with_stamps, pg_file_filter *filter,
+                       pg_error *error);
