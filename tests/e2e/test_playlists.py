@@ -75,7 +75,8 @@ class Playlists(Case):
         for fifo in fifos:
             os.mkfifo(fifo)
         command = [PORTGLOW, *map(str, self.command(*fifos, *arguments))]
-        process = self.enterContext(subprocess.Popen(command, stdout=subprocess.PIPE))
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process, fifos
 

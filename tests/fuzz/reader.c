@@ -1,10 +1,25 @@
-/* The input is a capture file. However it is cut into chunks and shared out, it must read the same. */
+/* The input is a capture file. However it is cut into chunks, merged or shared out, it must read the same. */
 
 #undef NDEBUG
 #include <assert.h>
 #include <string.h>
 
 #include "support/pcap_builder.h"
+
+/* A copy overlaps its original, so the two are merged. */
+static void merge_with_copy(const char *path, const uint8_t *data, size_t size, const reading *alone) {
+    forge copy = {.bytes = pg_copy(data, size), .size = size};
+    const char *paths[] = {path, forge_save(&copy, false)};
+    pg_file_desc desc = {.paths = paths, .path_count = 2, .chunk_size = 1 << 16};
+    reading whole = reading_ordered(&desc);
+    assert(whole.failed == alone->failed && (whole.failed || whole.count == 2 * alone->count));
+    desc.chunk_size = 64 + (uint32_t)size % 191;
+    reading pieces = reading_ordered(&desc);
+    assert(pieces.failed == whole.failed && reading_same(&pieces, &whole, 0));
+    reading_free(&pieces);
+    reading_free(&whole);
+    forge_free(&copy);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     forge file = {.bytes = pg_copy(data, size), .size = size};
@@ -16,6 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     desc.chunk_size = 64 + (uint32_t)size % 191;
     reading pieces = reading_ordered(&desc);
     assert(pieces.failed == whole.failed && reading_same(&pieces, &whole, 0));
+
+    merge_with_copy(path, data, size, &whole);
 
     reading parallel = reading_parallel(&desc, 2);
     /* A simple packet block borrows the stamp before it, which a worker need not have seen. */
