@@ -4,11 +4,9 @@
 #include "baseline.h"
 
 enum {
-    PG_PROBE_BYTES = 160, /* sweeps are made of frames no longer than this, on average */
-    PG_SYSTEM_PORTS = 1024,
-    PG_CALL_PORTS = 16384,   /* calls take any UDP port from here to the clients' */
-    PG_CLIENT_PORTS = 32768, /* systems give clients the ports from here up */
-    PG_NOTABLE_RATE = 20,    /* packets a second, below which a port is of no interest to any detector */
+    PG_PROBE_BYTES = 160,  /* sweeps are made of frames no longer than this, on average */
+    PG_CALL_PORTS = 16384, /* calls take any UDP port from here to the clients' */
+    PG_NOTABLE_RATE = 20,  /* packets a second, below which a port is of no interest to any detector */
     PG_LEVEL_SECONDS = 10
 };
 

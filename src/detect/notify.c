@@ -9,6 +9,7 @@
 
 #include "captures.h"
 #include "exec.h"
+#include "portglow/base/worker.h"
 
 #define PROGRAM_POLL (50 * PG_MILLISECOND)
 
@@ -24,13 +25,10 @@ struct pg_notify {
     pg_notify_exchange *exchange;
     void *context;
     pg_exec *hook;
-    pthread_t thread;
 
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t changed;
+    pg_worker worker; /* its lock guards the rest */
     post posts[MOST_POSTED];
     uint64_t posted, done, lost;
-    bool stopping;
 };
 
 /* Opened for each line, so that the log can be rotated with no signal. */
@@ -94,29 +92,21 @@ static void deliver(pg_notify *outputs, post *item) {
     free(line);
 }
 
-static void *work(void *context) {
+static int64_t step(void *context) {
     pg_notify *outputs = context;
-    bool programs_running = false;
-    pthread_mutex_lock(&outputs->lock);
-    while (!outputs->stopping || outputs->done < outputs->posted) {
-        if (outputs->done == outputs->posted)
-            pg_thread_wait(&outputs->changed, &outputs->lock, programs_running ? PROGRAM_POLL : PG_FOREVER);
-        /* A slot is not reused until `done` has passed it. */
-        post *item = outputs->done < outputs->posted ? &outputs->posts[outputs->done % MOST_POSTED] : NULL;
-        const uint64_t lost = outputs->lost;
-        outputs->lost = 0;
-        pthread_mutex_unlock(&outputs->lock);
-        if (lost)
-            pg_say("%lu alert lines were left out because their outputs are too slow: check the disk", lost);
-        if (item)
-            deliver(outputs, item);
-        programs_running = outputs->hook && pg_exec_poll(outputs->hook);
-        pthread_mutex_lock(&outputs->lock);
-        outputs->done += item != NULL;
-        pthread_cond_broadcast(&outputs->changed);
-    }
-    pthread_mutex_unlock(&outputs->lock);
-    return NULL;
+    /* A slot is not reused until `done` has passed it. */
+    post *item = outputs->done < outputs->posted ? &outputs->posts[outputs->done % MOST_POSTED] : NULL;
+    const uint64_t lost = outputs->lost;
+    outputs->lost = 0;
+    pg_worker_unlock(&outputs->worker);
+    if (lost)
+        pg_say("%lu alert lines were left out because their outputs are too slow: check the disk", lost);
+    if (item)
+        deliver(outputs, item);
+    const bool programs_running = outputs->hook && pg_exec_poll(outputs->hook);
+    pg_worker_lock(&outputs->worker);
+    outputs->done += item != NULL;
+    return item ? 0 : programs_running ? PROGRAM_POLL : PG_FOREVER;
 }
 
 pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *exchange, void *context,
@@ -131,39 +121,30 @@ pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *ex
     outputs->exchange = exchange;
     outputs->context = context;
     outputs->hook = hook;
-    pthread_mutex_init(&outputs->lock, NULL);
-    pthread_cond_init(&outputs->changed, NULL);
-    outputs->thread = pg_thread_start(work, outputs);
+    pg_worker_init(&outputs->worker, step, outputs);
     return outputs;
 }
 
 void pg_notify_post(pg_notify *outputs, pg_transition news, const pg_alert *alert) {
-    pthread_mutex_lock(&outputs->lock);
+    pg_worker_lock(&outputs->worker);
     if (outputs->posted - outputs->done < MOST_POSTED)
         outputs->posts[outputs->posted++ % MOST_POSTED] = (post){news, *alert};
     else
         outputs->lost++;
-    pthread_cond_broadcast(&outputs->changed);
-    pthread_mutex_unlock(&outputs->lock);
+    pg_worker_wake(&outputs->worker);
+    pg_worker_unlock(&outputs->worker);
 }
 
 void pg_notify_wait(pg_notify *outputs) {
-    pthread_mutex_lock(&outputs->lock);
-    while (outputs->done < outputs->posted)
-        pthread_cond_wait(&outputs->changed, &outputs->lock);
-    pthread_mutex_unlock(&outputs->lock);
+    pg_worker_lock(&outputs->worker);
+    pg_worker_wait_idle(&outputs->worker);
+    pg_worker_unlock(&outputs->worker);
 }
 
 void pg_notify_destroy(pg_notify *outputs) {
     if (!outputs)
         return;
-    pthread_mutex_lock(&outputs->lock);
-    outputs->stopping = true;
-    pthread_cond_broadcast(&outputs->changed);
-    pthread_mutex_unlock(&outputs->lock);
-    pthread_join(outputs->thread, NULL);
+    pg_worker_stop(&outputs->worker);
     pg_exec_destroy(outputs->hook);
-    pthread_cond_destroy(&outputs->changed);
-    pthread_mutex_destroy(&outputs->lock);
     free(outputs);
 }

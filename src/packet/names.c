@@ -1,4 +1,4 @@
-/* The names of what packet.h enumerates. */
+/* The names of what decoded.h enumerates. */
 #include "portglow/packet/decoded.h"
 
 #define NAME(id, name) name,

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "portglow/base/assets.h"
-#include "portglow/counters/counters.h"
 
 enum { MOST_SERVICES = 512 };
 

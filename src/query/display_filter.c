@@ -3,10 +3,10 @@
  * it. */
 #include "portglow/query/display_filter.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "portglow/base/worker.h"
 #include "portglow/counters/delta_sum.h"
 #include "portglow/packet/bpf.h"
 #include "portglow/packet/decode.h"
@@ -28,10 +28,7 @@ typedef struct part {
 
 struct pg_display_filter {
     pg_packet_archive past;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool quit;
+    pg_worker worker;
     bool stale;  /* the model is to be replaced, by one that counts from `since` */
     bool looped; /* what was read ahead is to be read again, from `pass_start` */
 
@@ -84,7 +81,7 @@ static bool hand_on(pg_display_filter *display_filter, int64_t covered) {
         memcpy(fresh->entries, sum.entries, sum.count * sizeof(pg_counter_update));
         pg_delta_sum_clear(display_filter->tally);
     }
-    pthread_mutex_lock(&display_filter->lock);
+    pg_worker_lock(&display_filter->worker);
     if (fresh) {
         *(display_filter->oldest ? &display_filter->newest->next : &display_filter->oldest) = fresh;
         display_filter->newest = fresh;
@@ -96,9 +93,9 @@ static bool hand_on(pg_display_filter *display_filter, int64_t covered) {
     if (from_file && !display_filter->stale && display_filter->read > MOST_BACKLOG &&
         covered < display_filter->time - 2 * PG_INSPECT_SPAN)
         start_again(display_filter, (display_filter->time - PG_INSPECT_SPAN) / PG_TICK * PG_TICK);
-    const bool go_on = !display_filter->quit && !display_filter->stale && !display_filter->looped &&
-                       !(from_file && display_filter->queued > MOST_QUEUED);
-    pthread_mutex_unlock(&display_filter->lock);
+    const bool go_on = !display_filter->worker.stopping && !display_filter->stale &&
+                       !display_filter->looped && !(from_file && display_filter->queued > MOST_QUEUED);
+    pg_worker_unlock(&display_filter->worker);
     return go_on;
 }
 
@@ -135,12 +132,12 @@ static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error 
 static bool scan_recent(pg_display_filter *display_filter, int64_t from, int64_t to, pg_error *error) {
     pg_packet_range *excerpt =
         pg_packet_ring_range(display_filter->past.recent, 0, to, &display_filter->cursor);
-    pthread_mutex_lock(&display_filter->lock);
+    pg_worker_lock(&display_filter->worker);
     if (from == 0)
         display_filter->status.since = pg_packet_range_start(excerpt);
     else if (pg_packet_range_start(excerpt) > from)
         display_filter->status.missed = true;
-    pthread_mutex_unlock(&display_filter->lock);
+    pg_worker_unlock(&display_filter->worker);
     const bool whole =
         pg_packet_range_scan(excerpt, (pg_batch_consumer){.context = display_filter, .consume = see}, error);
     pg_packet_range_destroy(excerpt);
@@ -150,7 +147,7 @@ static bool scan_recent(pg_display_filter *display_filter, int64_t from, int64_t
 /* This and the next two are entered and left with the lock held. */
 static void read_on(pg_display_filter *display_filter) {
     const int64_t from = display_filter->covered, time = display_filter->time;
-    pthread_mutex_unlock(&display_filter->lock);
+    pg_worker_unlock(&display_filter->worker);
     int64_t lead = 0, to = time + 1;
     if (!display_filter->past.recent) {
         const double speed = pg_player_describe(display_filter->past.player).speed;
@@ -167,17 +164,17 @@ static void read_on(pg_display_filter *display_filter) {
                              (pg_batch_consumer){.context = display_filter, .consume = see}, &error);
     if (!display_filter->stopped)
         hand_on(display_filter, whole ? to : PG_FOREVER);
-    pthread_mutex_lock(&display_filter->lock);
+    pg_worker_lock(&display_filter->worker);
     display_filter->lead = lead;
     if (!whole && !display_filter->stopped)
         snprintf(display_filter->status.fault, sizeof display_filter->status.fault, "%.255s", error.text);
 }
 
 static void replace_model(pg_display_filter *display_filter) {
-    pthread_mutex_unlock(&display_filter->lock);
+    pg_worker_unlock(&display_filter->worker);
     pg_model *fresh = pg_model_create(HISTORY_BYTES);
     display_filter->cursor = (pg_packet_ring_cursor){0};
-    pthread_mutex_lock(&display_filter->lock);
+    pg_worker_lock(&display_filter->worker);
     pg_model_destroy(display_filter->model);
     display_filter->model = fresh;
     while (display_filter->oldest)
@@ -205,24 +202,17 @@ static bool has_work(const pg_display_filter *display_filter) {
             display_filter->queued < MOST_QUEUED / 2);
 }
 
-static void *run(void *context) {
+static int64_t step(void *context) {
     pg_display_filter *display_filter = context;
-    pthread_mutex_lock(&display_filter->lock);
-    while (!display_filter->quit) {
-        if (!has_work(display_filter)) {
-            pthread_cond_wait(&display_filter->changed, &display_filter->lock);
-            continue;
-        }
-        if (display_filter->stale)
-            replace_model(display_filter);
-        else if (display_filter->looped)
-            begin_pass(display_filter);
-        else
-            read_on(display_filter);
-        pthread_cond_broadcast(&display_filter->changed);
-    }
-    pthread_mutex_unlock(&display_filter->lock);
-    return NULL;
+    if (display_filter->worker.stopping || !has_work(display_filter))
+        return PG_FOREVER;
+    if (display_filter->stale)
+        replace_model(display_filter);
+    else if (display_filter->looped)
+        begin_pass(display_filter);
+    else
+        read_on(display_filter);
+    return 0;
 }
 
 pg_display_filter *pg_display_filter_create(const pg_packet_archive *past, const char *expression,
@@ -236,27 +226,19 @@ pg_display_filter *pg_display_filter_create(const pg_packet_archive *past, const
                                           .time = -1,
                                           .filter = filter,
                                           .tally = pg_delta_sum_create()};
-    pthread_mutex_init(&display_filter->lock, NULL);
-    pthread_cond_init(&display_filter->changed, NULL);
-    display_filter->thread = pg_thread_start(run, display_filter);
+    pg_worker_init(&display_filter->worker, step, display_filter);
     return display_filter;
 }
 
 void pg_display_filter_destroy(pg_display_filter *display_filter) {
     if (!display_filter)
         return;
-    pthread_mutex_lock(&display_filter->lock);
-    display_filter->quit = true;
-    pthread_cond_broadcast(&display_filter->changed);
-    pthread_mutex_unlock(&display_filter->lock);
-    pthread_join(display_filter->thread, NULL);
+    pg_worker_stop(&display_filter->worker);
     while (display_filter->oldest)
         drop_oldest(display_filter);
     pg_model_destroy(display_filter->model);
     pg_delta_sum_destroy(display_filter->tally);
     pg_bpf_destroy(display_filter->filter);
-    pthread_cond_destroy(&display_filter->changed);
-    pthread_mutex_destroy(&display_filter->lock);
     free(display_filter);
 }
 
@@ -264,7 +246,7 @@ void pg_display_filter_destroy(pg_display_filter *display_filter) {
 static void follow(pg_display_filter *display_filter, int64_t time) {
     const int64_t pass_start =
         display_filter->past.recent ? 0 : pg_player_describe(display_filter->past.player).pass_start;
-    pthread_mutex_lock(&display_filter->lock);
+    pg_worker_lock(&display_filter->worker);
     if (pass_start != display_filter->pass_start && time >= pass_start) {
         display_filter->pass_start = pass_start;
         display_filter->looped = true;
@@ -274,7 +256,7 @@ static void follow(pg_display_filter *display_filter, int64_t time) {
     display_filter->time = time;
     apply_due(display_filter);
     if (has_work(display_filter))
-        pthread_cond_broadcast(&display_filter->changed);
+        pg_worker_wake(&display_filter->worker);
 }
 
 pg_model *pg_display_filter_lock(pg_display_filter *display_filter, int64_t time,
@@ -287,12 +269,12 @@ pg_model *pg_display_filter_lock(pg_display_filter *display_filter, int64_t time
 }
 
 void pg_display_filter_unlock(pg_display_filter *display_filter) {
-    pthread_mutex_unlock(&display_filter->lock);
+    pg_worker_unlock(&display_filter->worker);
 }
 
 void pg_display_filter_settle(pg_display_filter *display_filter, int64_t time) {
     follow(display_filter, time);
     while (behind(display_filter))
-        pthread_cond_wait(&display_filter->changed, &display_filter->lock);
-    pthread_mutex_unlock(&display_filter->lock);
+        pg_worker_wait(&display_filter->worker);
+    pg_worker_unlock(&display_filter->worker);
 }

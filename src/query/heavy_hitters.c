@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "address.h"
-
 enum {
     SAMPLES = 255,      /* whose median divides the lighter half from the heavier */
     REGISTER_BITS = 14, /* a standard error of 0.81%, whence PG_DISTINCT_ERROR */

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "address.h"
 #include "heavy_hitters.h"
 #include "portglow/packet/decode.h"
 

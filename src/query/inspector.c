@@ -1,10 +1,10 @@
 /* The inspector's thread sleeps until the window wants something, and holds the lock only to pass values. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "packet_query.h"
+#include "portglow/base/worker.h"
 
 #define REFRESH (500 * PG_MILLISECOND)
 #define SHORTEST_SPAN PG_MILLISECOND
@@ -23,11 +23,8 @@ typedef struct result {
 
 struct pg_inspector {
     pg_packet_archive past;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pg_worker worker;
     atomic_bool abandoned; /* the answer being worked out is to an earlier question */
-    bool quit;
 
     bool open, wanted, working;
     pg_selection selection;
@@ -83,7 +80,7 @@ static void refresh(pg_inspector *inspector) {
     inspector->wanted = false;
     inspector->working = true;
     atomic_store(&inspector->abandoned, false);
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_unlock(&inspector->worker);
 
     result made = {0};
     const pg_player_status status = pg_player_describe(inspector->past.player);
@@ -91,7 +88,7 @@ static void refresh(pg_inspector *inspector) {
     if (time != known)
         work_out(inspector, &selection, span, &status, &made);
 
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     inspector->working = false;
     if (made.outcome == PG_OUTCOME_NONE || atomic_load(&inspector->abandoned)) {
         discard(&made);
@@ -105,7 +102,7 @@ static void refresh(pg_inspector *inspector) {
 }
 
 static void save(pg_inspector *inspector) {
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_unlock(&inspector->worker);
     char path[sizeof inspector->saved.path];
     struct stat status;
     snprintf(path, sizeof path, "%s.pcapng", inspector->stem);
@@ -117,35 +114,26 @@ static void save(pg_inspector *inspector) {
         stored = pg_fail(&inspector->save_error,
                          "%s does not hold the packets shown, as the input has changed; save again", path);
     pg_packet_range_destroy(inspector->to_save.excerpt);
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     inspector->save_outcome = stored ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
 }
 
-static void *run(void *context) {
+static int64_t step(void *context) {
     pg_inspector *inspector = context;
-    pthread_mutex_lock(&inspector->lock);
-    while (!inspector->quit || inspector->save_outcome == PG_OUTCOME_PENDING) {
-        if (inspector->save_outcome == PG_OUTCOME_PENDING) {
-            save(inspector);
-        } else if (inspector->wanted) {
-            refresh(inspector);
-        } else {
-            pthread_cond_wait(&inspector->changed, &inspector->lock);
-            continue;
-        }
-        pthread_cond_broadcast(&inspector->changed);
-    }
-    pthread_mutex_unlock(&inspector->lock);
-    return NULL;
+    if (inspector->save_outcome == PG_OUTCOME_PENDING)
+        save(inspector);
+    else if (inspector->wanted)
+        refresh(inspector);
+    else
+        return PG_FOREVER;
+    return 0;
 }
 
 pg_inspector *pg_inspector_create(const pg_packet_archive *past) {
     pg_inspector *inspector = pg_alloc(1, sizeof *inspector);
     inspector->past = *past;
     inspector->affordable = PG_FOREVER;
-    pthread_mutex_init(&inspector->lock, NULL);
-    pthread_cond_init(&inspector->changed, NULL);
-    inspector->thread = pg_thread_start(run, inspector);
+    pg_worker_init(&inspector->worker, step, inspector);
     return inspector;
 }
 
@@ -153,19 +141,13 @@ void pg_inspector_destroy(pg_inspector *inspector) {
     if (!inspector)
         return;
     pg_inspector_ask(inspector, NULL, 0);
-    pthread_mutex_lock(&inspector->lock);
-    inspector->quit = true;
-    pthread_cond_broadcast(&inspector->changed);
-    pthread_mutex_unlock(&inspector->lock);
-    pthread_join(inspector->thread, NULL);
-    pthread_cond_destroy(&inspector->changed);
-    pthread_mutex_destroy(&inspector->lock);
+    pg_worker_stop(&inspector->worker);
     free(inspector);
 }
 
 void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, int64_t span) {
     span = span > 0 ? span : PG_INSPECT_SPAN;
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     const bool same = selection ? inspector->open && span == inspector->span &&
                                       pg_selection_same(selection, &inspector->selection)
                                 : !inspector->open;
@@ -177,13 +159,13 @@ void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, in
         discard(&inspector->fresh);
         discard(&inspector->shown);
         atomic_store(&inspector->abandoned, true);
-        pthread_cond_broadcast(&inspector->changed);
+        pg_worker_wake(&inspector->worker);
     }
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_unlock(&inspector->worker);
 }
 
 pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, pg_error *error) {
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     if (inspector->fresh.outcome != PG_OUTCOME_NONE) {
         discard(&inspector->shown);
         inspector->shown = inspector->fresh;
@@ -192,7 +174,7 @@ pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, p
     if (inspector->open && !inspector->working && pg_now() >= inspector->due) {
         inspector->wanted = true;
         inspector->due = pg_now() + REFRESH;
-        pthread_cond_broadcast(&inspector->changed);
+        pg_worker_wake(&inspector->worker);
     }
     pg_outcome outcome = inspector->shown.outcome;
     if (outcome == PG_OUTCOME_DONE)
@@ -201,12 +183,12 @@ pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, p
         *error = inspector->shown.error;
     else if (inspector->open)
         outcome = PG_OUTCOME_PENDING;
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_unlock(&inspector->worker);
     return outcome;
 }
 
 bool pg_inspector_save(pg_inspector *inspector, const char *stem) {
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     const bool started =
         inspector->shown.outcome == PG_OUTCOME_DONE && inspector->save_outcome != PG_OUTCOME_PENDING;
     if (started) {
@@ -215,14 +197,14 @@ bool pg_inspector_save(pg_inspector *inspector, const char *stem) {
         pg_packet_range_share(inspector->to_save.excerpt);
         snprintf(inspector->stem, sizeof inspector->stem, "%s", stem);
         inspector->save_outcome = PG_OUTCOME_PENDING;
-        pthread_cond_broadcast(&inspector->changed);
+        pg_worker_wake(&inspector->worker);
     }
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_unlock(&inspector->worker);
     return started;
 }
 
 pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error *error) {
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     const pg_outcome outcome = inspector->save_outcome;
     if (outcome == PG_OUTCOME_DONE)
         *saved = inspector->saved;
@@ -230,15 +212,14 @@ pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error
         *error = inspector->save_error;
     if (outcome != PG_OUTCOME_PENDING)
         inspector->save_outcome = PG_OUTCOME_NONE;
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_unlock(&inspector->worker);
     return outcome;
 }
 
 void pg_inspector_settle(pg_inspector *inspector) {
-    pthread_mutex_lock(&inspector->lock);
+    pg_worker_lock(&inspector->worker);
     inspector->wanted = inspector->open;
-    pthread_cond_broadcast(&inspector->changed);
-    while (inspector->wanted || inspector->working || inspector->save_outcome == PG_OUTCOME_PENDING)
-        pthread_cond_wait(&inspector->changed, &inspector->lock);
-    pthread_mutex_unlock(&inspector->lock);
+    pg_worker_wake(&inspector->worker);
+    pg_worker_wait_idle(&inspector->worker);
+    pg_worker_unlock(&inspector->worker);
 }

@@ -1,9 +1,9 @@
 /* One pass over a stretch, which yields the inspector's answer. */
 #include <stdlib.h>
 
-#include "address.h"
 #include "heavy_hitters.h"
 #include "packet_query.h"
+#include "portglow/base/top.h"
 #include "portglow/packet/decode.h"
 
 enum { SURVEY_HOSTS = 1 << 16, PORT_KEYS = PG_KEY_FRAME_LENGTHS };
@@ -128,6 +128,10 @@ static void rank_talkers(const survey *state, pg_side side) {
     free(ranking.list);
 }
 
+static bool busier(const void *one, const void *other) {
+    return ((const pg_port_use *)one)->counter.packets > ((const pg_port_use *)other)->counter.packets;
+}
+
 static void rank_ports(const survey *state) {
     pg_query_result *answer = state->answer;
     for (uint32_t key = 0; key < PORT_KEYS; key++) {
@@ -135,15 +139,10 @@ static void rank_ports(const survey *state) {
         if (!counter.packets)
             continue;
         const pg_side side = pg_key_side(key);
-        pg_port_use *list = answer->ports[side];
-        uint32_t at = answer->port_count[side];
-        for (; at > 0 && list[at - 1].counter.packets < counter.packets; at--)
-            if (at < PG_QUERY_RESULT_PORTS)
-                list[at] = list[at - 1];
-        if (at < PG_QUERY_RESULT_PORTS)
-            list[at] = (pg_port_use){pg_key_transport(key), pg_key_port_number(key), counter};
+        const pg_port_use use = {pg_key_transport(key), pg_key_port_number(key), counter};
+        pg_top_insert(answer->ports[side], &answer->port_count[side], PG_QUERY_RESULT_PORTS, &use, sizeof use,
+                      busier);
         answer->distinct_ports[side]++;
-        answer->port_count[side] = PG_MIN(answer->distinct_ports[side], (uint32_t)PG_QUERY_RESULT_PORTS);
     }
 }
 

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "address.h"
 #include "packet_query.h"
 
 static const struct {

@@ -1,4 +1,4 @@
-/* When packets matched, for the timeline and for stepping from hit to hit. */
+/* When packets matched, for stepping from hit to hit. */
 #include "results.h"
 
 static int64_t bin_of(const pg_hit_times *moments, int64_t time) {

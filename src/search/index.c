@@ -109,7 +109,3 @@ bool pg_fm_index_build(pg_fm_index *index, const pg_string_pool *payloads, const
 bool pg_fm_index_uses_cuda(const pg_fm_index *index) {
     return index->desc.backend.cuda;
 }
-
-uint32_t pg_fm_index_scanned(const pg_fm_index *index) {
-    return index->scanned;
-}

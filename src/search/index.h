@@ -34,5 +34,3 @@ bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_si
                         const atomic_bool *stop, pg_error *error);
 
 bool pg_fm_index_uses_cuda(const pg_fm_index *index);
-/* How many queries of the last search went to the scan, in any shard. */
-uint32_t pg_fm_index_scanned(const pg_fm_index *index);

@@ -10,7 +10,7 @@ struct pg_fm_index {
     uint32_t *firsts; /* each shard's first payload, and the end of the last */
     uint32_t shard_count;
     pg_device *device;
-    uint32_t scanned;
+    uint32_t scanned; /* queries of the last search that went to the scan, in any shard */
 };
 
 typedef struct pg_shard_work {

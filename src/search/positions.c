@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "edit_distance.h"
+#include "portglow/base/top.h"
 #include "results.h"
 
 enum { BUDGET = 256 << 20 /* bytes for all patterns */, BAND = PG_MOST_ERRORS, FAR = 2 * BAND + 2 };
@@ -112,6 +113,10 @@ uint32_t pg_positions_allowed(const pg_queries *queries) {
     return (uint32_t)PG_MIN(fit, (size_t)PG_MOST_POSITIONS);
 }
 
+static bool kept_precedes(const void *one, const void *other) {
+    return precedes(&(*(pg_kept *const *)one)->note, &(*(pg_kept *const *)other)->note);
+}
+
 void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
                         pg_payload_batch *chunk, pg_hit hit) {
     pg_payload_meta *note = &chunk->notes[pg_hit_payload(hit)];
@@ -129,12 +134,10 @@ void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries
         free(positions->list[--positions->count]);
     if (!positions->list)
         positions->list = pg_alloc(most, sizeof(pg_kept *));
-    uint32_t at = positions->count++;
-    for (; at > 0 && precedes(note, &positions->list[at - 1]->note); at--)
-        positions->list[at] = positions->list[at - 1];
     const needle pattern = needle_of(queries, pg_hit_pattern(hit));
-    positions->list[at] = cut_stretch(&pattern, text, size, pg_hit_distance(hit));
-    positions->list[at]->note = *note;
+    pg_kept *kept = cut_stretch(&pattern, text, size, pg_hit_distance(hit));
+    kept->note = *note;
+    pg_top_insert(positions->list, &positions->count, most, &kept, sizeof(pg_kept *), kept_precedes);
 }
 
 static void mark_differences(const needle *pattern, pg_position *position) {

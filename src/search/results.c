@@ -172,14 +172,14 @@ uint32_t pg_results_positions(pg_results *results, uint32_t query, pg_position *
     return count;
 }
 
-uint32_t pg_results_moments(pg_results *results, int64_t from, pg_hit_time *moments, uint32_t most) {
+int64_t pg_results_next(pg_results *results, int64_t time) {
+    if (time == PG_FOREVER)
+        return -1;
     pthread_mutex_lock(&results->lock);
-    const uint32_t first = pg_hit_times_before(&results->moments, from);
-    const uint32_t count = PG_MIN(results->moments.count - first, most);
-    for (uint32_t i = 0; i < count; i++)
-        moments[i] = results->moments.list[first + i];
+    const uint32_t first = pg_hit_times_before(&results->moments, time + 1);
+    const int64_t next = first < results->moments.count ? results->moments.list[first].time : -1;
     pthread_mutex_unlock(&results->lock);
-    return count;
+    return next;
 }
 
 int64_t pg_results_previous(pg_results *results, int64_t time) {

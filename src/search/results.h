@@ -30,6 +30,14 @@ void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queri
                        pg_position *position);
 void pg_positions_free(pg_positions *positions);
 
+enum { PG_MOST_HIT_TIMES = 65536 };
+
+/* Matching packets close together in time: within a millisecond, or more once there are very many. */
+typedef struct pg_hit_time {
+    int64_t time; /* of the first */
+    uint64_t packets;
+} pg_hit_time;
+
 /* Matches by time, in order, in bins that double in width whenever there are too many. */
 typedef struct pg_hit_times {
     pg_hit_time *list;
@@ -60,5 +68,5 @@ pg_search_totals pg_results_describe(pg_results *results);
 pg_match pg_results_match(pg_results *results, uint32_t query);
 uint32_t pg_results_ports(pg_results *results, uint32_t query, pg_match_port *ports, uint32_t most);
 uint32_t pg_results_positions(pg_results *results, uint32_t query, pg_position *positions, uint32_t most);
-uint32_t pg_results_moments(pg_results *results, int64_t from, pg_hit_time *moments, uint32_t most);
+int64_t pg_results_next(pg_results *results, int64_t time);
 int64_t pg_results_previous(pg_results *results, int64_t time);

@@ -66,13 +66,8 @@ uint32_t pg_search_positions(pg_search *search, uint32_t pattern, pg_position *p
     return pg_results_positions(search->results, search->desc.patterns->query_of[pattern], positions, most);
 }
 
-uint32_t pg_search_hit_times(pg_search *search, int64_t from, pg_hit_time *moments, uint32_t most) {
-    return pg_results_moments(search->results, from, moments, most);
-}
-
 int64_t pg_search_next(pg_search *search, int64_t time) {
-    pg_hit_time next;
-    return time < PG_FOREVER && pg_results_moments(search->results, time + 1, &next, 1) ? next.time : -1;
+    return pg_results_next(search->results, time);
 }
 
 int64_t pg_search_previous(pg_search *search, int64_t time) {

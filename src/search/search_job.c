@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "portglow/base/worker.h"
 #include "search.h"
 #include "whole_capture.h"
 
@@ -29,14 +30,14 @@ typedef enum index_state { INDEX_UNWANTED, INDEX_BUILDING, INDEX_READY, INDEX_IM
 
 struct pg_search_job {
     pg_search_job_desc desc;
-    pg_player *player; /* NULL until the first question, which starts the answerer */
+    pg_player *player; /* NULL until the first question */
     atomic_bool ending;
-    pthread_t answerer, builder;
+    pthread_t builder;
     bool has_builder;
     pg_capture_index indexed; /* the builder's until it is ready, and then the answerer's */
+    bool gave_way;            /* only the answerer uses it */
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pg_worker worker; /* its lock guards the rest */
     question *standing, *withdrawn;
     index_state index_state;
 };
@@ -57,15 +58,16 @@ static void *build_index(void *context) {
     pg_search_job *search_job = context;
     const bool built = pg_capture_index_build(&search_job->indexed, search_job->player, &search_job->desc,
                                               &search_job->ending);
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     search_job->index_state = built ? INDEX_READY : INDEX_IMPOSSIBLE;
-    pthread_cond_broadcast(&search_job->changed);
-    pthread_mutex_unlock(&search_job->lock);
+    pg_worker_wake(&search_job->worker);
+    pg_worker_unlock(&search_job->worker);
     return NULL;
 }
 
 static void want_index(pg_search_job *search_job) {
-    if (search_job->index_state != INDEX_UNWANTED || search_job->desc.engine == PG_ENGINE_SCAN)
+    if (atomic_load(&search_job->ending) || search_job->index_state != INDEX_UNWANTED ||
+        search_job->desc.engine == PG_ENGINE_SCAN)
         return;
     search_job->index_state = INDEX_BUILDING;
     search_job->builder = pg_thread_start(build_index, search_job);
@@ -98,16 +100,15 @@ static void conclude(question *asked, const pg_error *fault) {
 static void answer(pg_search_job *search_job, question *asked) {
     const bool by_index = search_job->index_state == INDEX_READY;
     pg_error error;
-    pthread_mutex_unlock(&search_job->lock);
+    pg_worker_unlock(&search_job->worker);
     const bool ok = by_index ? pg_search_use_index(asked->search, search_job->indexed.index,
                                                    &search_job->indexed.chunk, &asked->withdrawn, &error)
                              : scan_capture(asked, &error);
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     conclude(asked, ok ? NULL : &error);
     /* Scanning answers the first question sooner than indexing could; the index is for the next. */
     if (ok)
         want_index(search_job);
-    pthread_cond_broadcast(&search_job->changed);
 }
 
 static question *take_unused(pg_search_job *search_job) {
@@ -120,51 +121,48 @@ static question *take_unused(pg_search_job *search_job) {
     return unused;
 }
 
-static void *answer_questions(void *context) {
+static int64_t step(void *context) {
     pg_search_job *search_job = context;
-    give_way();
-    pthread_mutex_lock(&search_job->lock);
-    while (!atomic_load(&search_job->ending)) {
-        const bool due =
-            search_job->standing && search_job->standing->status.state == PG_SEARCH_JOB_SEARCHING;
-        const bool needs_index = search_job->desc.engine == PG_ENGINE_INDEX;
-        if (due && needs_index)
-            want_index(search_job);
-        question *unused = take_unused(search_job);
-        if (unused) {
-            pthread_mutex_unlock(&search_job->lock);
-            destroy_question(unused);
-            pthread_mutex_lock(&search_job->lock);
-        } else if (due && !(needs_index && search_job->index_state == INDEX_BUILDING)) {
-            answer(search_job, search_job->standing);
-        } else {
-            pthread_cond_wait(&search_job->changed, &search_job->lock);
-        }
+    if (!search_job->gave_way)
+        give_way();
+    search_job->gave_way = true;
+    const bool due = search_job->standing && search_job->standing->status.state == PG_SEARCH_JOB_SEARCHING;
+    const bool needs_index = search_job->desc.engine == PG_ENGINE_INDEX;
+    if (due && needs_index)
+        want_index(search_job);
+    question *unused = take_unused(search_job);
+    if (unused) {
+        pg_worker_unlock(&search_job->worker);
+        destroy_question(unused);
+        pg_worker_lock(&search_job->worker);
+    } else if (due && !(needs_index && search_job->index_state == INDEX_BUILDING)) {
+        answer(search_job, search_job->standing);
+    } else {
+        return PG_FOREVER;
     }
-    pthread_mutex_unlock(&search_job->lock);
-    return NULL;
+    return 0;
 }
 
 /* Flushes where there is no batch. A fault ends the question, never the capture. */
 static bool follow(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
     pg_search_job *search_job = context;
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     question *asked = search_job->standing && search_job->standing->status.state == PG_SEARCH_JOB_FOLLOWING
                           ? search_job->standing
                           : NULL;
     if (asked)
         asked->users++;
-    pthread_mutex_unlock(&search_job->lock);
+    pg_worker_unlock(&search_job->worker);
     if (!asked)
         return true;
     const bool ok = batch ? pg_search_worker_see(asked->search, lane, batch, error)
                           : pg_search_worker_flush(asked->search, lane, error);
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     if (!ok)
         conclude(asked, error);
     if (--asked->users == 0 && asked != search_job->standing)
-        pthread_cond_broadcast(&search_job->changed);
-    pthread_mutex_unlock(&search_job->lock);
+        pg_worker_wake(&search_job->worker);
+    pg_worker_unlock(&search_job->worker);
     return true;
 }
 
@@ -177,22 +175,22 @@ pg_batch_consumer pg_search_job_consumer(pg_search_job *search_job) {
 }
 
 static void replace_question(pg_search_job *search_job, question *asked) {
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     if (search_job->standing) {
         atomic_store(&search_job->standing->withdrawn, true);
         search_job->standing->next = search_job->withdrawn;
         search_job->withdrawn = search_job->standing;
     }
     search_job->standing = asked;
-    pthread_cond_broadcast(&search_job->changed);
-    pthread_mutex_unlock(&search_job->lock);
+    if (search_job->standing || search_job->withdrawn)
+        pg_worker_wake(&search_job->worker);
+    pg_worker_unlock(&search_job->worker);
 }
 
 pg_search_job *pg_search_job_create(const pg_search_job_desc *desc) {
     pg_search_job *search_job = pg_alloc(1, sizeof *search_job);
     search_job->desc = *desc;
-    pthread_mutex_init(&search_job->lock, NULL);
-    pthread_cond_init(&search_job->changed, NULL);
+    pg_worker_init(&search_job->worker, step, search_job);
     return search_job;
 }
 
@@ -201,24 +199,18 @@ void pg_search_job_destroy(pg_search_job *search_job) {
         return;
     atomic_store(&search_job->ending, true);
     replace_question(search_job, NULL);
-    if (search_job->player)
-        pthread_join(search_job->answerer, NULL);
+    /* First, since it wakes the worker. None starts once `ending` is set and the lock has been taken. */
     if (search_job->has_builder)
         pthread_join(search_job->builder, NULL);
-    for (question *unused; (unused = take_unused(search_job));)
-        destroy_question(unused);
+    pg_worker_stop(&search_job->worker);
     pg_capture_index_destroy(&search_job->indexed);
-    pthread_cond_destroy(&search_job->changed);
-    pthread_mutex_destroy(&search_job->lock);
     free(search_job);
 }
 
 bool pg_search_job_ask(pg_search_job *search_job, pg_player *player, const pg_patterns_desc *desc,
                        pg_error *error) {
-    if (!search_job->player) {
+    if (!search_job->player)
         search_job->player = player;
-        search_job->answerer = pg_thread_start(answer_questions, search_job);
-    }
     question *asked = pg_alloc(1, sizeof *asked);
     asked->search_job = search_job;
     asked->asked_at = pg_now();
@@ -242,19 +234,19 @@ void pg_search_job_cancel(pg_search_job *search_job) {
 }
 
 void pg_search_job_settle(pg_search_job *search_job) {
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     while (search_job->index_state == INDEX_BUILDING ||
            (search_job->standing && search_job->standing->status.state == PG_SEARCH_JOB_SEARCHING))
-        pthread_cond_wait(&search_job->changed, &search_job->lock);
-    pthread_mutex_unlock(&search_job->lock);
+        pg_worker_wait(&search_job->worker);
+    pg_worker_unlock(&search_job->worker);
 }
 
 pg_search_job_status pg_search_job_describe(pg_search_job *search_job) {
-    pthread_mutex_lock(&search_job->lock);
+    pg_worker_lock(&search_job->worker);
     const question *asked = search_job->standing;
     pg_search_job_status status = asked ? asked->status : (pg_search_job_status){.state = PG_SEARCH_JOB_IDLE};
     status.index_ready = search_job->index_state == INDEX_READY;
-    pthread_mutex_unlock(&search_job->lock);
+    pg_worker_unlock(&search_job->worker);
     status.progress = status.state == PG_SEARCH_JOB_DONE;
     if (asked && status.state == PG_SEARCH_JOB_SEARCHING) {
         const double place = pg_player_place_of(search_job->player, atomic_load(&asked->reached));

@@ -254,9 +254,8 @@ static void show_index(indexed *with) {
     else
         measure_note(work.text, measure_text(lone, 1e3, "ms").text);
     const measure all = measure_repeat(ask_index_everything, with);
-    measure_note(
-        pg_format("%s: index, 10,000 (%u scanned)", name.text, pg_fm_index_scanned(with->index)).text,
-        measure_text(all, 1e-3, "k queries/s").text);
+    measure_note(pg_format("%s: index, 10,000 (%u scanned)", name.text, with->index->scanned).text,
+                 measure_text(all, 1e-3, "k queries/s").text);
     pg_fm_index_destroy(with->index);
 
     for (uint32_t count = 1; count <= CORPUS_PATTERNS; count *= CORPUS_PATTERNS) {

@@ -2,7 +2,7 @@
 #include "check.h"
 #include "search_cases.h"
 #include "search_samples.h"
-#include "src/search/index.h"
+#include "src/search/index_parts.h"
 
 /* A pair that comes twice is marked with a distance that none has. */
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
@@ -57,7 +57,7 @@ static void check_index(sample *made, const pg_fm_index_desc *desc) {
         pg_fm_index_build(index, &made->payloads, NULL, &error) &&
             pg_fm_index_search(index, &made->patterns->queries, (pg_hit_sink){made, take_hits}, NULL, &error),
         error);
-    scanned += pg_fm_index_scanned(index);
+    scanned += index->scanned;
     asked += made->patterns->queries.pool.count;
     pg_fm_index_destroy(index);
     compare_hits(made);

@@ -75,15 +75,13 @@ static void moments_lead_from_hit_to_hit(void **state) {
                       send_packet(&made, "miss", times[i] + PG_TICK, &error),
                   error);
     assert_ok(flush(&made, &error), error);
-    pg_hit_time moments[4];
-    assert_int_equal(pg_search_hit_times(made.search, 1, moments, 4), 2);
-    assert_int_equal(moments[0].packets, 3);
     assert_int_equal(pg_search_next(made.search, -1), 0);
     assert_int_equal(pg_search_next(made.search, 0), PG_SECOND + 3);
     assert_int_equal(pg_search_next(made.search, PG_SECOND + 3), 9 * PG_SECOND);
     assert_int_equal(pg_search_next(made.search, 9 * PG_SECOND), -1);
     assert_int_equal(pg_search_previous(made.search, 9 * PG_SECOND), PG_SECOND + 3);
     assert_int_equal(pg_search_previous(made.search, 0), -1);
+    assert_int_equal(pg_search_next(made.search, PG_FOREVER), -1);
     pg_match_port ports[3];
     assert_int_equal(pg_search_ports(made.search, PG_ANY_PATTERN, ports, 3), 2);
     assert_int_equal(ports[1].key, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53));
@@ -95,6 +93,12 @@ static void moments_coarsen_and_lose_no_packet(void **state) {
     (void)state;
     enum { HITS = 200000 };
     pg_hit_times moments = {0};
+    const int64_t close_together[] = {7, 3, 9};
+    for (size_t i = 0; i < PG_COUNT(close_together); i++)
+        pg_hit_times_add(&moments, close_together[i]);
+    assert_int_equal(moments.count, 1);
+    assert_int_equal(moments.list[0].packets, 3);
+    moments.count = 0;
     for (int64_t i = 0; i < HITS; i++)
         pg_hit_times_add(&moments, i * PG_SECOND);
     uint64_t packets = 0;

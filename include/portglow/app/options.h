@@ -7,14 +7,6 @@
 #include "portglow/base/gpu.h"
 
 typedef enum pg_backend_choice { PG_BACKEND_AUTO, PG_BACKEND_CUDA, PG_BACKEND_CPU } pg_backend_choice;
-typedef enum pg_report_format {
-    PG_FORMAT_NONE = -1,
-    PG_FORMAT_TEXT,
-    PG_FORMAT_JSON,
-    PG_FORMAT_CSV,
-    PG_FORMAT_IAS
-} pg_report_format;
-typedef enum pg_engine { PG_ENGINE_AUTO, PG_ENGINE_SCAN, PG_ENGINE_INDEX } pg_engine;
 
 typedef struct pg_strings {
     const char **list;

@@ -20,7 +20,6 @@ typedef enum pg_low_port_side {
 } pg_low_port_side;
 
 enum {
-    PG_PORTS = 65536,
     PG_PORT_TRANSPORTS = 3,   /* UDP, TCP and SCTP */
     PG_LONGEST_FRAME = 65536, /* longer frames share its counter */
     PG_PROTO_CLASSES = PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),

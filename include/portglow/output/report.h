@@ -1,10 +1,19 @@
 /* The totals of a run, for people and for scripts. docs/reports.md describes each format. */
 #pragma once
 
-#include "portglow/app/options.h"
+#include <stdio.h>
+
 #include "portglow/detect/detector.h"
 #include "portglow/query/hosts.h"
 #include "portglow/search/search.h"
+
+typedef enum pg_report_format {
+    PG_FORMAT_NONE = -1,
+    PG_FORMAT_TEXT,
+    PG_FORMAT_JSON,
+    PG_FORMAT_CSV,
+    PG_FORMAT_IAS
+} pg_report_format;
 
 /* Everything is borrowed. */
 typedef struct pg_report {

@@ -3,6 +3,12 @@
 
 #include "portglow/base/base.h"
 
+enum {
+    PG_SYSTEM_PORTS = 1024,  /* the ports below this are services' */
+    PG_CLIENT_PORTS = 32768, /* systems give clients the ports from here up */
+    PG_PORTS = 65536
+};
+
 /* clang-format off */
 #define PG_NETWORK_LIST(X) \
     X(OTHER, "other") \

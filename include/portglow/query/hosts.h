@@ -1,17 +1,11 @@
 /* Who sends and receives the most, in bounded memory, and the names that the user gives to addresses. */
 #pragma once
 
-#include "portglow/base/text.h"
 #include "portglow/counters/counters.h"
+#include "portglow/packet/address.h"
 #include "portglow/packet/batch.h"
 
 enum { PG_EXACT_HOSTS = 1 << 18 /* addresses a side that pg_hosts counts exactly */ };
-
-/* Unused bytes are zero, so two addresses compare with memcmp. */
-typedef struct pg_address {
-    uint8_t version; /* 4 or 6; 0 is no address */
-    uint8_t bytes[16];
-} pg_address;
 
 /* The host has at least `counter`, and at most `error` packets more. With no error the count is exact. */
 typedef struct pg_host {
@@ -33,9 +27,6 @@ typedef struct pg_ranking {
     uint32_t count;
     pg_distinct distinct;
 } pg_ranking;
-
-pg_label pg_address_text(const pg_address *address);
-bool pg_address_parse(const char *text, pg_address *address);
 
 typedef struct pg_hosts pg_hosts;
 

@@ -1,9 +1,8 @@
 /* Approximate payload search. A packet matches a pattern when some stretch of its TCP or UDP payload is
- * within `errors` insertions, deletions and substitutions of it. search job.h asks such questions from the
+ * within `errors` insertions, deletions and substitutions of it. search_job.h asks such questions from the
  * window. */
 #pragma once
 
-#include "portglow/app/options.h"
 #include "portglow/classify/classifier.h"
 
 enum {
@@ -11,9 +10,10 @@ enum {
     PG_LONGEST_PATTERN = 256,
     PG_MOST_ERRORS = 3,
     PG_LONGEST_STRETCH = PG_LONGEST_PATTERN + PG_MOST_ERRORS,
-    PG_MOST_POSITIONS = 50,
-    PG_MOST_HIT_TIMES = 65536
+    PG_MOST_POSITIONS = 50
 };
+
+typedef enum pg_engine { PG_ENGINE_AUTO, PG_ENGINE_SCAN, PG_ENGINE_INDEX } pg_engine;
 
 typedef struct pg_patterns pg_patterns; /* immutable */
 
@@ -86,26 +86,19 @@ typedef struct pg_position {
     bool differs[PG_LONGEST_STRETCH]; /* the byte was substituted or inserted */
 } pg_position;
 
-/* Matching packets close together in time: within a millisecond, or more once there are very many moments. */
-typedef struct pg_hit_time {
-    int64_t time; /* of the first */
-    uint64_t packets;
-} pg_hit_time;
-
 #define PG_ANY_PATTERN UINT32_MAX
 
 pg_search_totals pg_search_describe(pg_search *search);
 pg_match pg_search_match(pg_search *search, uint32_t pattern);
 
-/* These three copy at most `most` items, and return how many.
+/* These two copy at most `most` items, and return how many.
  * Ports of one pattern or of PG_ANY_PATTERN: most packets first, then by key. */
 uint32_t pg_search_ports(pg_search *search, uint32_t pattern, pg_match_port *ports, uint32_t most);
 /* The earliest by stamp, in that order: the same ones whatever the engine, back end and number of workers. */
 uint32_t pg_search_positions(pg_search *search, uint32_t pattern, pg_position *positions, uint32_t most);
-/* Of any pattern, in order, from the time `from` on. Input that is read out of order has none. */
-uint32_t pg_search_hit_times(pg_search *search, int64_t from, pg_hit_time *moments, uint32_t most);
 
-/* The time of the nearest moment strictly after, or before, `time`. Negative where there is none. */
+/* The time of the nearest match strictly after, or before, `time`; matches within a millisecond or so count
+ * as one. Negative where there is none, as in input that is read out of order. */
 int64_t pg_search_next(pg_search *search, int64_t time);
 int64_t pg_search_previous(pg_search *search, int64_t time);
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "portglow/app/options.h"
+#include "portglow/output/report.h"
 
 static bool is_dash(const char *path) {
     return path && strcmp(path, "-") == 0;

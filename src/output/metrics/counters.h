@@ -5,11 +5,7 @@
 
 #include "portglow/output/metrics.h"
 
-enum {
-    PG_MOST_PORT_SERIES = 128,
-    PG_LENGTH_BUCKETS = 10,
-    PG_PROMOTED_PORTS = 32768 /* those above are clients' */
-};
+enum { PG_MOST_PORT_SERIES = 128, PG_LENGTH_BUCKETS = 10, PG_PROMOTED_PORTS = PG_CLIENT_PORTS };
 
 /* The longest frame in each bucket but the last, which has no limit. */
 extern const uint32_t pg_length_buckets[PG_LENGTH_BUCKETS - 1];

@@ -10,7 +10,6 @@
 #define BUSY_CLIENT 1000.0f /* packets a second */
 
 enum {
-    FIRST_CLIENT_PORT = 32768,
     STRIDE = 1024 /* ports summed at a time, so that the sums stay in the cache */
 };
 enum { MOST_LISTED = 32, BIN = 16, BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */ };
@@ -91,7 +90,7 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
 static bool is_notable(const pg_frame *frame, const deviation *odd) {
     if (fmaxf(odd->rate, odd->normal) >= BUSY_CLIENT || pg_service_among(frame->view->transports, odd->index))
         return true;
-    return odd->index < FIRST_CLIENT_PORT &&
+    return odd->index < PG_CLIENT_PORTS &&
            (odd->doublings > 0 || !pg_signals_of(frame)->alarms.status.learning);
 }
 

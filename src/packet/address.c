@@ -1,4 +1,4 @@
-#include "address.h"
+#include "portglow/packet/address.h"
 
 #include <arpa/inet.h>
 

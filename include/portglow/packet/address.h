@@ -1,10 +1,20 @@
-/* The addresses of a packet. */
+/* IP addresses: read from a packet, compared, printed and parsed. */
 #pragma once
 
 #include <endian.h>
 #include <string.h>
 
-#include "portglow/query/hosts.h"
+#include "portglow/base/text.h"
+#include "portglow/packet/decoded.h"
+
+/* Unused bytes are zero, so two addresses compare with memcmp. */
+typedef struct pg_address {
+    uint8_t version; /* 4 or 6; 0 is no address */
+    uint8_t bytes[16];
+} pg_address;
+
+pg_label pg_address_text(const pg_address *address);
+bool pg_address_parse(const char *text, pg_address *address);
 
 enum { PG_IPV4_ADDRESSES = 12, PG_IPV4_OPTIONS = 20 }; /* offsets in the header */
 
