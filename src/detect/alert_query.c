@@ -26,7 +26,7 @@ void pg_alert_query_hosts(void *past, const pg_alert_query *evidence,
     pg_error error;
     /* The player reports a damaged file; the hosts of what could be read still stand. */
     pg_packet_query_run(&stretch, &(pg_query_limits){0}, &answer, &error);
-    pg_packet_range_destroy(stretch.excerpt);
+    pg_packet_range_destroy(stretch.range);
     for (pg_side side = 0; side < PG_SIDES; side++) {
         for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++) {
             const pg_host *host = &answer.talkers[side][at].host;
@@ -42,6 +42,6 @@ bool pg_alert_query_save(void *past, const pg_alert_query *evidence, const char 
     const pg_packet_query stretch = take(past, evidence);
     pg_saved saved;
     const bool stored = pg_packet_query_save(&stretch, path, most_bytes, &saved, error);
-    pg_packet_range_destroy(stretch.excerpt);
+    pg_packet_range_destroy(stretch.range);
     return stored;
 }

@@ -63,13 +63,13 @@ static void find_free_name(const char *folder, const pg_alert *alert, char *name
     }
 }
 
-bool pg_captures_save(const pg_detector_desc *desc, const pg_alert_query *evidence, char *name,
-                      size_t name_size, pg_error *error) {
+bool pg_captures_save(const pg_detector_desc *desc, const pg_alert_query *query, char *name, size_t name_size,
+                      pg_error *error) {
     const uint64_t share = desc->captures_bytes / SHARES;
     make_room(desc->captures, desc->captures_bytes - share);
     char path[PATH_MAX];
-    find_free_name(desc->captures, evidence->alert, name, name_size, path);
-    if (desc->save_packets(desc->context, evidence, path, share, error))
+    find_free_name(desc->captures, query->alert, name, name_size, path);
+    if (desc->save_packets(desc->context, query, path, share, error))
         return true;
     unlink(path);
     name[0] = '\0';

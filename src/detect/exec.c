@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_RUNNING = 4, MOST_WAITING = 64, LONGEST_SECONDS = 60, FAREWELL_SECONDS = 3 };
+enum { MOST_RUNNING = 4, MOST_WAITING = 64, LONGEST_SECONDS = 60, EXIT_GRACE_SECONDS = 3 };
 
 typedef struct job {
     pg_alert alert;
@@ -57,14 +57,14 @@ pg_exec *pg_exec_create(const char *program, pg_error *error) {
             program);
         return NULL;
     }
-    pg_exec *hook = pg_alloc(1, sizeof *hook);
-    hook->program = program;
-    return hook;
+    pg_exec *exec = pg_alloc(1, sizeof *exec);
+    exec->program = program;
+    return exec;
 }
 
 /* Its output goes to standard error, since standard output may hold a report. It gets a process group of its
  * own, so that its children can be stopped with it, and none of our descriptors or ignored signals. */
-static int spawn(const pg_exec *hook, job *work, int input, pid_t *child) {
+static int spawn(const pg_exec *exec, job *work, int input, pid_t *child) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -80,30 +80,30 @@ static int spawn(const pg_exec *hook, job *work, int input, pid_t *child) {
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
-    char *arguments[] = {(char *)hook->program, (char *)pg_alert_kind_name(work->alert.kind),
+    char *arguments[] = {(char *)exec->program, (char *)pg_alert_kind_name(work->alert.kind),
                          work->alert.text, NULL};
-    const int failure = posix_spawnp(child, hook->program, &actions, &attributes, arguments, environ);
+    const int failure = posix_spawnp(child, exec->program, &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 
 /* Standard input is a file in memory rather than a pipe, so a program that never reads it blocks nobody. */
-static pid_t start(const pg_exec *hook, job *work) {
+static pid_t start(const pg_exec *exec, job *work) {
     pid_t child = 0;
     const int input = memfd_create("alert", MFD_CLOEXEC);
     const bool ready = input >= 0 && pwrite(input, work->line, strlen(work->line), 0) > 0;
-    const int failure = ready ? spawn(hook, work, input, &child) : errno;
+    const int failure = ready ? spawn(exec, work, input, &child) : errno;
     if (input >= 0)
         close(input);
     free(work->line);
     if (failure)
         pg_say("cannot run %s: %s; check that it is a program, or a script that starts with #!",
-               hook->program, strerror(failure));
+               exec->program, strerror(failure));
     return failure ? 0 : child;
 }
 
-static bool has_ended(const pg_exec *hook, pid_t child, int64_t started) {
+static bool has_ended(const pg_exec *exec, pid_t child, int64_t started) {
     int status = 0;
     if (waitpid(child, &status, WNOHANG) == 0) {
         if (pg_now() - started > LONGEST_SECONDS * PG_SECOND)
@@ -111,47 +111,47 @@ static bool has_ended(const pg_exec *hook, pid_t child, int64_t started) {
         return false;
     }
     if (WIFSIGNALED(status))
-        pg_say("%s was ended by signal %d; a program for --on-alert has %d s", hook->program,
+        pg_say("%s was ended by signal %d; a program for --on-alert has %d s", exec->program,
                WTERMSIG(status), LONGEST_SECONDS);
     else if (WEXITSTATUS(status))
-        pg_say("%s failed with status %d", hook->program, WEXITSTATUS(status));
+        pg_say("%s failed with status %d", exec->program, WEXITSTATUS(status));
     return true;
 }
 
-bool pg_exec_poll(pg_exec *hook) {
+bool pg_exec_poll(pg_exec *exec) {
     bool busy = false;
     for (uint32_t slot = 0; slot < MOST_RUNNING; slot++) {
-        pid_t *child = &hook->running[slot].id;
-        if (*child && has_ended(hook, *child, hook->running[slot].started))
+        pid_t *child = &exec->running[slot].id;
+        if (*child && has_ended(exec, *child, exec->running[slot].started))
             *child = 0;
-        for (; !*child && hook->count; hook->count--, hook->first = (hook->first + 1) % MOST_WAITING) {
-            *child = start(hook, &hook->waiting[hook->first]);
-            hook->running[slot].started = pg_now();
+        for (; !*child && exec->count; exec->count--, exec->first = (exec->first + 1) % MOST_WAITING) {
+            *child = start(exec, &exec->waiting[exec->first]);
+            exec->running[slot].started = pg_now();
         }
         busy |= *child != 0;
     }
     return busy;
 }
 
-void pg_exec_add(pg_exec *hook, const pg_alert *alert, const char *json_line) {
-    if (hook->count == MOST_WAITING) {
-        pg_say("%s is %d alerts behind, so it is not run for this one: %s", hook->program, MOST_WAITING,
+void pg_exec_add(pg_exec *exec, const pg_alert *alert, const char *json_line) {
+    if (exec->count == MOST_WAITING) {
+        pg_say("%s is %d alerts behind, so it is not run for this one: %s", exec->program, MOST_WAITING,
                alert->text);
         return;
     }
-    hook->waiting[(hook->first + hook->count++) % MOST_WAITING] =
+    exec->waiting[(exec->first + exec->count++) % MOST_WAITING] =
         (job){*alert, pg_copy(json_line, strlen(json_line) + 1)};
-    pg_exec_poll(hook);
+    pg_exec_poll(exec);
 }
 
-void pg_exec_destroy(pg_exec *hook) {
-    if (!hook)
+void pg_exec_destroy(pg_exec *exec) {
+    if (!exec)
         return;
-    for (const int64_t end = pg_now() + FAREWELL_SECONDS * PG_SECOND; pg_exec_poll(hook) && pg_now() < end;)
+    for (const int64_t end = pg_now() + EXIT_GRACE_SECONDS * PG_SECOND; pg_exec_poll(exec) && pg_now() < end;)
         pg_sleep(5 * PG_MILLISECOND);
-    if (hook->count)
-        pg_say("%s was too slow to be run for the last %u alerts", hook->program, hook->count);
-    for (uint32_t at = 0; at < hook->count; at++)
-        free(hook->waiting[(hook->first + at) % MOST_WAITING].line);
-    free(hook);
+    if (exec->count)
+        pg_say("%s was too slow to be run for the last %u alerts", exec->program, exec->count);
+    for (uint32_t at = 0; at < exec->count; at++)
+        free(exec->waiting[(exec->first + at) % MOST_WAITING].line);
+    free(exec);
 }

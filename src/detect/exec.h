@@ -5,11 +5,11 @@
 
 typedef struct pg_exec pg_exec;
 
-/* Returns NULL where the program cannot be run. The name must outlive the hook. */
+/* Returns NULL where the program cannot be run. The name must outlive the result. */
 pg_exec *pg_exec_create(const char *program, pg_error *error);
 /* Gives waiting and running programs a few seconds, then leaves them to finish alone. Accepts NULL. */
-void pg_exec_destroy(pg_exec *hook);
+void pg_exec_destroy(pg_exec *exec);
 
-void pg_exec_add(pg_exec *hook, const pg_alert *alert, const char *json_line);
+void pg_exec_add(pg_exec *exec, const pg_alert *alert, const char *json_line);
 /* Collects programs that have ended and starts waiting ones. Returns whether any are left. */
-bool pg_exec_poll(pg_exec *hook);
+bool pg_exec_poll(pg_exec *exec);

@@ -12,7 +12,7 @@ typedef struct pg_notify pg_notify;
 
 pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *exchange, void *context,
                             pg_error *error);
-void pg_notify_destroy(pg_notify *outputs); /* finishes what was posted; accepts NULL */
+void pg_notify_destroy(pg_notify *notify); /* finishes what was posted; accepts NULL */
 
-void pg_notify_post(pg_notify *outputs, pg_transition news, const pg_alert *alert); /* never waits */
-void pg_notify_wait(pg_notify *outputs); /* until all that was posted is done, bar running programs */
+void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert); /* never waits */
+void pg_notify_wait(pg_notify *notify); /* until all that was posted is done, bar running programs */

@@ -20,42 +20,42 @@ struct pg_heavy_hitters {
     uint32_t *slots, mask;
     uint64_t secret; /* keeps senders from choosing addresses that collide */
     uint64_t floor;  /* no forgotten host had more packets; 0 until one is forgotten */
-    uint64_t dice;
+    uint64_t random;
     uint8_t registers[REGISTERS]; /* HyperLogLog of the forgotten hosts */
 };
 
 pg_heavy_hitters *pg_heavy_hitters_create(uint32_t capacity, size_t extra) {
-    pg_heavy_hitters *census = pg_alloc(1, sizeof *census);
-    census->capacity = capacity;
-    census->hosts = pg_alloc(capacity, sizeof *census->hosts);
-    census->extras = pg_alloc(capacity, extra);
-    census->extra = extra;
-    census->mask = 2 * capacity - 1;
-    census->slots = pg_alloc(census->mask + 1, sizeof *census->slots);
-    census->secret = (uint64_t)pg_now() ^ (uintptr_t)census;
-    return census;
+    pg_heavy_hitters *table = pg_alloc(1, sizeof *table);
+    table->capacity = capacity;
+    table->hosts = pg_alloc(capacity, sizeof *table->hosts);
+    table->extras = pg_alloc(capacity, extra);
+    table->extra = extra;
+    table->mask = 2 * capacity - 1;
+    table->slots = pg_alloc(table->mask + 1, sizeof *table->slots);
+    table->secret = (uint64_t)pg_now() ^ (uintptr_t)table;
+    return table;
 }
 
-void pg_heavy_hitters_destroy(pg_heavy_hitters *census) {
-    if (!census)
+void pg_heavy_hitters_destroy(pg_heavy_hitters *table) {
+    if (!table)
         return;
-    free(census->hosts);
-    free(census->extras);
-    free(census->slots);
-    free(census);
+    free(table->hosts);
+    free(table->extras);
+    free(table->slots);
+    free(table);
 }
 
-static void clear_slots(pg_heavy_hitters *census) {
-    memset(census->slots, 0, (census->mask + 1) * sizeof *census->slots);
-    census->count = 0;
+static void clear_slots(pg_heavy_hitters *table) {
+    memset(table->slots, 0, (table->mask + 1) * sizeof *table->slots);
+    table->count = 0;
 }
 
-void pg_heavy_hitters_clear(pg_heavy_hitters *census) {
-    if (census->count)
-        clear_slots(census);
-    if (census->floor)
-        memset(census->registers, 0, sizeof census->registers);
-    census->floor = census->dice = 0;
+void pg_heavy_hitters_clear(pg_heavy_hitters *table) {
+    if (table->count)
+        clear_slots(table);
+    if (table->floor)
+        memset(table->registers, 0, sizeof table->registers);
+    table->floor = table->random = 0;
 }
 
 static uint64_t hash_of(const pg_address *address, uint64_t key) {
@@ -69,18 +69,18 @@ static uint64_t hash_of(const pg_address *address, uint64_t key) {
     return pg_random(&state);
 }
 
-static uint32_t tag_of(const pg_heavy_hitters *census, uint64_t hash) {
-    return (uint32_t)(hash >> 32) & ~census->mask;
+static uint32_t tag_of(const pg_heavy_hitters *table, uint64_t hash) {
+    return (uint32_t)(hash >> 32) & ~table->mask;
 }
 
 /* The address's slot, or the empty one that it would take. */
-static uint32_t *find(const pg_heavy_hitters *census, const pg_address *address, uint64_t hash) {
-    const uint32_t tag = tag_of(census, hash), mask = census->mask;
+static uint32_t *find(const pg_heavy_hitters *table, const pg_address *address, uint64_t hash) {
+    const uint32_t tag = tag_of(table, hash), mask = table->mask;
     for (uint32_t at = (uint32_t)hash & mask;; at = (at + 1) & mask) {
-        const uint32_t slot = census->slots[at];
+        const uint32_t slot = table->slots[at];
         if (!slot ||
-            ((slot & ~mask) == tag && pg_address_same(&census->hosts[(slot & mask) - 1].address, address)))
-            return &census->slots[at];
+            ((slot & ~mask) == tag && pg_address_same(&table->hosts[(slot & mask) - 1].address, address)))
+            return &table->slots[at];
     }
 }
 
@@ -99,64 +99,63 @@ static uint64_t at_most(const pg_host *host) {
     return host->counter.packets + host->error;
 }
 
-static void forget_lighter_half(pg_heavy_hitters *census) {
+static void forget_lighter_half(pg_heavy_hitters *table) {
     uint64_t samples[SAMPLES];
     for (uint32_t at = 0; at < SAMPLES; at++)
-        samples[at] = at_most(&census->hosts[pg_random(&census->dice) % census->capacity]);
+        samples[at] = at_most(&table->hosts[pg_random(&table->random) % table->capacity]);
     qsort(samples, SAMPLES, sizeof *samples, ascending);
-    census->floor = samples[SAMPLES / 2];
+    table->floor = samples[SAMPLES / 2];
 
-    clear_slots(census);
-    for (uint32_t at = 0; at < census->capacity; at++) {
-        const pg_host host = census->hosts[at];
-        if (at_most(&host) <= census->floor) {
-            mark(census->registers, &host.address);
+    clear_slots(table);
+    for (uint32_t at = 0; at < table->capacity; at++) {
+        const pg_host host = table->hosts[at];
+        if (at_most(&host) <= table->floor) {
+            mark(table->registers, &host.address);
             continue;
         }
-        const uint64_t hash = hash_of(&host.address, census->secret);
-        uint32_t *slot = find(census, &host.address, hash);
-        census->hosts[census->count] = host;
-        memmove(census->extras + census->count * census->extra, census->extras + at * census->extra,
-                census->extra);
-        *slot = tag_of(census, hash) | ++census->count;
+        const uint64_t hash = hash_of(&host.address, table->secret);
+        uint32_t *slot = find(table, &host.address, hash);
+        table->hosts[table->count] = host;
+        memmove(table->extras + table->count * table->extra, table->extras + at * table->extra, table->extra);
+        *slot = tag_of(table, hash) | ++table->count;
     }
 }
 
-void *pg_heavy_hitters_add(pg_heavy_hitters *census, const pg_address *address, pg_counter counter) {
-    const uint64_t hash = hash_of(address, census->secret);
-    uint32_t *slot = find(census, address, hash);
+void *pg_heavy_hitters_add(pg_heavy_hitters *table, const pg_address *address, pg_counter counter) {
+    const uint64_t hash = hash_of(address, table->secret);
+    uint32_t *slot = find(table, address, hash);
     if (!*slot) {
-        if (census->count == census->capacity) {
-            forget_lighter_half(census);
-            slot = find(census, address, hash);
+        if (table->count == table->capacity) {
+            forget_lighter_half(table);
+            slot = find(table, address, hash);
         }
-        census->hosts[census->count] = (pg_host){.address = *address, .error = census->floor};
-        if (census->extra)
-            memset(census->extras + census->count * census->extra, 0, census->extra);
-        *slot = tag_of(census, hash) | ++census->count;
+        table->hosts[table->count] = (pg_host){.address = *address, .error = table->floor};
+        if (table->extra)
+            memset(table->extras + table->count * table->extra, 0, table->extra);
+        *slot = tag_of(table, hash) | ++table->count;
     }
-    const uint32_t number = (*slot & census->mask) - 1;
-    pg_counter_add(&census->hosts[number].counter, counter);
-    return census->extras + number * census->extra;
+    const uint32_t number = (*slot & table->mask) - 1;
+    pg_counter_add(&table->hosts[number].counter, counter);
+    return table->extras + number * table->extra;
 }
 
-void pg_heavy_hitters_merge(pg_heavy_hitters *census, const pg_heavy_hitters *part) {
+void pg_heavy_hitters_merge(pg_heavy_hitters *table, const pg_heavy_hitters *part) {
     for (uint32_t at = 0; at < part->count; at++) {
         if (at + LOOK_AHEAD < part->count) {
-            const uint64_t hash = hash_of(&part->hosts[at + LOOK_AHEAD].address, census->secret);
-            __builtin_prefetch(&census->slots[hash & census->mask]);
+            const uint64_t hash = hash_of(&part->hosts[at + LOOK_AHEAD].address, table->secret);
+            __builtin_prefetch(&table->slots[hash & table->mask]);
         }
-        pg_heavy_hitters_add(census, &part->hosts[at].address, part->hosts[at].counter);
+        pg_heavy_hitters_add(table, &part->hosts[at].address, part->hosts[at].counter);
     }
 }
 
-uint32_t pg_heavy_hitters_room(const pg_heavy_hitters *census) {
-    return census->capacity - census->count;
+uint32_t pg_heavy_hitters_room(const pg_heavy_hitters *table) {
+    return table->capacity - table->count;
 }
 
-const void *pg_heavy_hitters_extra(const pg_heavy_hitters *census, const pg_address *address) {
-    const uint32_t slot = *find(census, address, hash_of(address, census->secret));
-    return slot ? census->extras + ((slot & census->mask) - 1) * census->extra : NULL;
+const void *pg_heavy_hitters_extra(const pg_heavy_hitters *table, const pg_address *address) {
+    const uint32_t slot = *find(table, address, hash_of(address, table->secret));
+    return slot ? table->extras + ((slot & table->mask) - 1) * table->extra : NULL;
 }
 
 /* Forgetting starts past 65,536 hosts or so, where plain HyperLogLog has no bias to correct. */
@@ -191,15 +190,15 @@ static int busiest_first(const void *one, const void *other) {
 }
 
 /* Sorts whenever the list has grown to twice what is wanted; the last one kept then bars most of the rest. */
-pg_ranking pg_heavy_hitters_rank(const pg_heavy_hitters *census, uint32_t most) {
-    most = PG_MIN(most, census->count);
+pg_ranking pg_heavy_hitters_rank(const pg_heavy_hitters *table, uint32_t most) {
+    most = PG_MIN(most, table->count);
     pg_ranking ranking = {pg_alloc(2 * (size_t)most, sizeof(pg_host)), 0,
-                          pg_heavy_hitters_distinct_in_either(census, census)};
+                          pg_heavy_hitters_distinct_in_either(table, table)};
     bool barred = false;
-    for (uint32_t at = 0; most && at < census->count; at++) {
-        if (!barred || busiest_first(&census->hosts[at], &ranking.list[most - 1]) < 0)
-            ranking.list[ranking.count++] = census->hosts[at];
-        if (ranking.count == 2 * most || at + 1 == census->count) {
+    for (uint32_t at = 0; most && at < table->count; at++) {
+        if (!barred || busiest_first(&table->hosts[at], &ranking.list[most - 1]) < 0)
+            ranking.list[ranking.count++] = table->hosts[at];
+        if (ranking.count == 2 * most || at + 1 == table->count) {
             qsort(ranking.list, ranking.count, sizeof(pg_host), busiest_first);
             ranking.count = most;
             barred = true;

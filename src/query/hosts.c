@@ -48,7 +48,7 @@ void pg_hosts_destroy(pg_hosts *hosts) {
     free(hosts);
 }
 
-static void hand_on(pg_hosts *hosts, pg_heavy_hitters *part, pg_side side) {
+static void merge(pg_hosts *hosts, pg_heavy_hitters *part, pg_side side) {
     pthread_mutex_lock(&hosts->shared.lock);
     pg_heavy_hitters_merge(hosts->shared.sides[side], part);
     pthread_mutex_unlock(&hosts->shared.lock);
@@ -70,7 +70,7 @@ static void count(tables *worker, const pg_batch *batch, pg_tunnels tunnels) {
     }
 }
 
-static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
+static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
     (void)error;
     pg_hosts *hosts = context;
     tables *worker = &hosts->workers[number];
@@ -81,7 +81,7 @@ static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error 
         step = PG_MIN(batch->count - done, WORKER_HOSTS / 8);
         for (pg_side side = 0; side < PG_SIDES; side++)
             if (pg_heavy_hitters_room(worker->sides[side]) < step)
-                hand_on(hosts, worker->sides[side], side);
+                merge(hosts, worker->sides[side], side);
         const pg_batch part = pg_batch_part(batch, done, step);
         count(worker, &part, hosts->tunnels);
     }
@@ -90,14 +90,14 @@ static bool see(void *context, uint32_t number, const pg_batch *batch, pg_error 
 }
 
 pg_batch_consumer pg_hosts_consumer(pg_hosts *hosts) {
-    return (pg_batch_consumer){.context = hosts, .consume = see};
+    return (pg_batch_consumer){.context = hosts, .consume = consume};
 }
 
 pg_ranking pg_hosts_rank(pg_hosts *hosts, pg_side side, uint32_t most) {
     for (tables *worker = hosts->workers; worker < hosts->workers + PG_MOST_WORKERS; worker++) {
         pthread_mutex_lock(&worker->lock);
         if (worker->sides[side])
-            hand_on(hosts, worker->sides[side], side);
+            merge(hosts, worker->sides[side], side);
         pthread_mutex_unlock(&worker->lock);
     }
     pthread_mutex_lock(&hosts->shared.lock);

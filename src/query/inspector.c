@@ -9,29 +9,29 @@
 #define REFRESH (500 * PG_MILLISECOND)
 #define SHORTEST_SPAN PG_MILLISECOND
 enum {
-    MOST_PACKETS = 8 << 20, /* read from a file for one answer; a busier stretch is narrowed */
+    MOST_PACKETS = 8 << 20, /* read from a file for one result; a busier span is narrowed */
     AHEAD_ONE_IN = 6,       /* the part of a span that lies past the playhead, in a file */
-    REST = 3                /* times as long as an answer took, before the next */
+    REST = 3                /* times as long as an result took, before the next */
 };
 
-typedef struct result {
+typedef struct run_result {
     pg_outcome outcome;
-    pg_packet_query stretch;
-    pg_query_result answer;
+    pg_packet_query query;
+    pg_query_result result;
     pg_error error;
-} result;
+} run_result;
 
 struct pg_inspector {
-    pg_packet_archive past;
+    pg_packet_archive archive;
     pg_worker worker;
-    atomic_bool abandoned; /* the answer being worked out is to an earlier question */
+    atomic_bool abandoned; /* the result being worked out is to an earlier selection */
 
     bool open, wanted, working;
     pg_selection selection;
     int64_t span;
-    bool answered;
-    int64_t answered_time, due;
-    result fresh, shown;
+    bool has_result;
+    int64_t result_time, due;
+    run_result fresh, shown;
 
     pg_outcome save_outcome;
     pg_packet_query to_save;
@@ -43,32 +43,32 @@ struct pg_inspector {
     int64_t affordable; /* span; only the thread uses it */
 };
 
-static void discard(result *old) {
-    pg_packet_range_destroy(old->stretch.excerpt);
-    old->stretch.excerpt = NULL;
+static void discard(run_result *old) {
+    pg_packet_range_destroy(old->query.range);
+    old->query.range = NULL;
     old->outcome = PG_OUTCOME_NONE;
 }
 
 /* Halves the span while it holds too many packets, and lets it grow again for later answers where it holds
  * few. */
-static void work_out(pg_inspector *inspector, const pg_selection *selection, int64_t span,
-                     const pg_player_status *status, result *out) {
-    const bool from_file = !inspector->past.recent;
+static void run_query(pg_inspector *inspector, const pg_selection *selection, int64_t span,
+                      const pg_player_status *status, run_result *out) {
+    const bool from_file = !inspector->archive.recent;
     for (;;) {
         span = PG_MIN(span, inspector->affordable);
         const int64_t to =
             status->pass_start + status->time + 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
         pg_query_limits limits = {.abandoned = &inspector->abandoned,
                                   .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
-        out->stretch = pg_packet_query_take(&inspector->past, selection, to - span, to);
-        const bool whole = pg_packet_query_run(&out->stretch, &limits, &out->answer, &out->error);
+        out->query = pg_packet_query_take(&inspector->archive, selection, to - span, to);
+        const bool whole = pg_packet_query_run(&out->query, &limits, &out->result, &out->error);
         out->outcome = whole ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
         if (whole && limits.packets < MOST_PACKETS / 4 && span == inspector->affordable &&
             span < PG_FOREVER / 4)
             inspector->affordable *= 2;
         if (!limits.most_packets || limits.packets <= limits.most_packets)
             return;
-        inspector->affordable = PG_MAX((limits.reached - out->stretch.from) / 2, SHORTEST_SPAN);
+        inspector->affordable = PG_MAX((limits.reached - out->query.from) / 2, SHORTEST_SPAN);
     }
 }
 
@@ -76,17 +76,17 @@ static void work_out(pg_inspector *inspector, const pg_selection *selection, int
 static void refresh(pg_inspector *inspector) {
     const pg_selection selection = inspector->selection;
     const int64_t span = inspector->span, started = pg_now();
-    const int64_t known = inspector->answered ? inspector->answered_time : -1;
+    const int64_t known = inspector->has_result ? inspector->result_time : -1;
     inspector->wanted = false;
     inspector->working = true;
     atomic_store(&inspector->abandoned, false);
     pg_worker_unlock(&inspector->worker);
 
-    result made = {0};
-    const pg_player_status status = pg_player_describe(inspector->past.player);
+    run_result made = {0};
+    const pg_player_status status = pg_player_describe(inspector->archive.player);
     const int64_t time = status.pass_start + status.time;
     if (time != known)
-        work_out(inspector, &selection, span, &status, &made);
+        run_query(inspector, &selection, span, &status, &made);
 
     pg_worker_lock(&inspector->worker);
     inspector->working = false;
@@ -96,8 +96,8 @@ static void refresh(pg_inspector *inspector) {
     }
     discard(&inspector->fresh);
     inspector->fresh = made;
-    inspector->answered = true;
-    inspector->answered_time = time;
+    inspector->has_result = true;
+    inspector->result_time = time;
     inspector->due = pg_now() + PG_MAX(REFRESH, REST * (pg_now() - started));
 }
 
@@ -113,7 +113,7 @@ static void save(pg_inspector *inspector) {
     if (stored && inspector->saved.packets != inspector->promised)
         stored = pg_fail(&inspector->save_error,
                          "%s does not hold the packets shown, as the input has changed; save again", path);
-    pg_packet_range_destroy(inspector->to_save.excerpt);
+    pg_packet_range_destroy(inspector->to_save.range);
     pg_worker_lock(&inspector->worker);
     inspector->save_outcome = stored ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
 }
@@ -129,9 +129,9 @@ static int64_t step(void *context) {
     return 0;
 }
 
-pg_inspector *pg_inspector_create(const pg_packet_archive *past) {
+pg_inspector *pg_inspector_create(const pg_packet_archive *archive) {
     pg_inspector *inspector = pg_alloc(1, sizeof *inspector);
-    inspector->past = *past;
+    inspector->archive = *archive;
     inspector->affordable = PG_FOREVER;
     pg_worker_init(&inspector->worker, step, inspector);
     return inspector;
@@ -140,12 +140,12 @@ pg_inspector *pg_inspector_create(const pg_packet_archive *past) {
 void pg_inspector_destroy(pg_inspector *inspector) {
     if (!inspector)
         return;
-    pg_inspector_ask(inspector, NULL, 0);
+    pg_inspector_select(inspector, NULL, 0);
     pg_worker_stop(&inspector->worker);
     free(inspector);
 }
 
-void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, int64_t span) {
+void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span) {
     span = span > 0 ? span : PG_INSPECT_SPAN;
     pg_worker_lock(&inspector->worker);
     const bool same = selection ? inspector->open && span == inspector->span &&
@@ -155,7 +155,7 @@ void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, in
         inspector->open = inspector->wanted = selection != NULL;
         inspector->selection = selection ? *selection : (pg_selection){0};
         inspector->span = span;
-        inspector->answered = false;
+        inspector->has_result = false;
         discard(&inspector->fresh);
         discard(&inspector->shown);
         atomic_store(&inspector->abandoned, true);
@@ -164,12 +164,12 @@ void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, in
     pg_worker_unlock(&inspector->worker);
 }
 
-pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, pg_error *error) {
+pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *result, pg_error *error) {
     pg_worker_lock(&inspector->worker);
     if (inspector->fresh.outcome != PG_OUTCOME_NONE) {
         discard(&inspector->shown);
         inspector->shown = inspector->fresh;
-        inspector->fresh = (result){0};
+        inspector->fresh = (run_result){0};
     }
     if (inspector->open && !inspector->working && pg_now() >= inspector->due) {
         inspector->wanted = true;
@@ -178,7 +178,7 @@ pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, p
     }
     pg_outcome outcome = inspector->shown.outcome;
     if (outcome == PG_OUTCOME_DONE)
-        *answer = inspector->shown.answer;
+        *result = inspector->shown.result;
     else if (outcome == PG_OUTCOME_FAILED)
         *error = inspector->shown.error;
     else if (inspector->open)
@@ -192,9 +192,9 @@ bool pg_inspector_save(pg_inspector *inspector, const char *stem) {
     const bool started =
         inspector->shown.outcome == PG_OUTCOME_DONE && inspector->save_outcome != PG_OUTCOME_PENDING;
     if (started) {
-        inspector->to_save = inspector->shown.stretch;
-        inspector->promised = inspector->shown.answer.total.packets;
-        pg_packet_range_share(inspector->to_save.excerpt);
+        inspector->to_save = inspector->shown.query;
+        inspector->promised = inspector->shown.result.total.packets;
+        pg_packet_range_share(inspector->to_save.range);
         snprintf(inspector->stem, sizeof inspector->stem, "%s", stem);
         inspector->save_outcome = PG_OUTCOME_PENDING;
         pg_worker_wake(&inspector->worker);
@@ -216,7 +216,7 @@ pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error
     return outcome;
 }
 
-void pg_inspector_settle(pg_inspector *inspector) {
+void pg_inspector_wait_idle(pg_inspector *inspector) {
     pg_worker_lock(&inspector->worker);
     inspector->wanted = inspector->open;
     pg_worker_wake(&inspector->worker);

@@ -8,37 +8,36 @@
 
 enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
 
-pg_packet_query pg_packet_query_take(const pg_packet_archive *past, const pg_selection *selection,
+pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_selection *selection,
                                      int64_t from, int64_t to) {
-    pg_packet_query stretch = {.past = *past, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
-    if (past->recent) {
-        stretch.excerpt = pg_packet_ring_range(past->recent, stretch.from, to, NULL);
-        stretch.from = pg_packet_range_start(stretch.excerpt);
+    pg_packet_query query = {.archive = *archive, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
+    if (archive->recent) {
+        query.range = pg_packet_ring_range(archive->recent, query.from, to, NULL);
+        query.from = pg_packet_range_start(query.range);
     } else {
-        stretch.pass_start = pg_player_describe(past->player).pass_start;
-        stretch.from = PG_MAX(from, stretch.pass_start);
-        stretch.to = PG_CLAMP(to, stretch.from, PG_LATEST_TIME);
+        query.pass_start = pg_player_describe(archive->player).pass_start;
+        query.from = PG_MAX(from, query.pass_start);
+        query.to = PG_CLAMP(to, query.from, PG_LATEST_TIME);
     }
-    return stretch;
+    return query;
 }
 
-bool pg_packet_query_scan(const pg_packet_query *stretch, pg_batch_consumer consumer, pg_error *error) {
-    if (stretch->excerpt)
-        return pg_packet_range_scan(stretch->excerpt, consumer, error);
-    const int64_t shift = pg_player_describe(stretch->past.player).pass_start - stretch->pass_start;
-    return pg_player_scan(stretch->past.player, stretch->from + shift, stretch->to + shift, consumer, error);
+bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error) {
+    if (query->range)
+        return pg_packet_range_scan(query->range, consumer, error);
+    const int64_t shift = pg_player_describe(query->archive.player).pass_start - query->pass_start;
+    return pg_player_scan(query->archive.player, query->from + shift, query->to + shift, consumer, error);
 }
 
-bool pg_packet_query_holds(const pg_packet_query *stretch, const uint8_t *bytes, const pg_decoded *packet,
+bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
                            uint32_t length) {
     const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
                             !(packet->detail & (PG_TCP_ACK | PG_TCP_RST));
-    return (unprompted || !stretch->unprompted) &&
-           pg_selection_holds(&stretch->selection, bytes, packet, length);
+    return (unprompted || !query->unprompted) && pg_selection_holds(&query->selection, bytes, packet, length);
 }
 
 typedef struct saving {
-    const pg_packet_query *stretch;
+    const pg_packet_query *query;
     pg_writer *writer;
     uint64_t most_bytes;
     pg_saved *saved;
@@ -50,8 +49,8 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
     for (uint32_t at = 0; at < batch->count; at++) {
         const pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
-        const pg_decoded packet = pg_decode(bytes, descriptor, job->stretch->past.tunnels);
-        if (!pg_packet_query_holds(job->stretch, bytes, &packet, descriptor.length))
+        const pg_decoded packet = pg_decode(bytes, descriptor, job->query->archive.tunnels);
+        if (!pg_packet_query_holds(job->query, bytes, &packet, descriptor.length))
             continue;
         if (job->most_bytes &&
             pg_writer_size(job->writer) + descriptor.captured + MOST_OVERHEAD > job->most_bytes)
@@ -64,16 +63,16 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
     return true;
 }
 
-bool pg_packet_query_save(const pg_packet_query *stretch, const char *path, uint64_t most_bytes,
+bool pg_packet_query_save(const pg_packet_query *query, const char *path, uint64_t most_bytes,
                           pg_saved *saved, pg_error *error) {
     *saved = (pg_saved){0};
     snprintf(saved->path, sizeof saved->path, "%s", path);
-    saving job = {stretch, pg_writer_open(&(pg_writer_desc){.path = path, .never_overwrite = true}, error),
+    saving job = {query, pg_writer_open(&(pg_writer_desc){.path = path, .never_overwrite = true}, error),
                   most_bytes, saved};
     if (!job.writer)
         return false;
     saved->cut =
-        !pg_packet_query_scan(stretch, (pg_batch_consumer){.context = &job, .consume = save_selected}, error);
+        !pg_packet_query_scan(query, (pg_batch_consumer){.context = &job, .consume = save_selected}, error);
     saved->bytes = pg_writer_size(job.writer);
     return pg_writer_close(job.writer, error) && (!saved->cut || saved->packets);
 }

@@ -1,4 +1,4 @@
-/* A selection over a stretch of the past: the same packets each time that it is read. */
+/* A selection over a span of the past: the same packets each time that it is read. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,26 +6,26 @@
 #include "portglow/query/inspector.h"
 
 typedef struct pg_packet_query {
-    pg_packet_archive past;
+    pg_packet_archive archive;
     pg_selection selection;
     bool unprompted; /* narrows it to TCP packets with neither ACK nor RST */
     int64_t from, to;
-    int64_t pass_start;       /* of a file: a loop may have moved on by the time that it is read again */
-    pg_packet_range *excerpt; /* where the input cannot be read again */
+    int64_t pass_start;     /* of a file: a loop may have moved on by the time that it is read again */
+    pg_packet_range *range; /* where the input cannot be read again */
 } pg_packet_query;
 
 /* Times in [from, to). With `recent` it needs no player. Release it with pg_packet_range_destroy on its
- * excerpt.
+ * range.
  */
-pg_packet_query pg_packet_query_take(const pg_packet_archive *past, const pg_selection *selection,
+pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_selection *selection,
                                      int64_t from, int64_t to);
 /* Shows the consumer all of its packets, selected or not. */
-bool pg_packet_query_scan(const pg_packet_query *stretch, pg_batch_consumer consumer, pg_error *error);
+bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error);
 
-bool pg_packet_query_holds(const pg_packet_query *stretch, const uint8_t *bytes, const pg_decoded *packet,
+bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
                            uint32_t length);
 
-/* Ways for a survey to end early, which it does as a failure. All zero is none. */
+/* Ways for a run to end early, which it does as a failure. All zero is none. */
 typedef struct pg_query_limits {
     const atomic_bool *abandoned;
     uint64_t most_packets;
@@ -34,10 +34,10 @@ typedef struct pg_query_limits {
 } pg_query_limits;
 
 /* These two work on the calling thread. Damage part of the way through is no failure: the result says so. */
-bool pg_packet_query_run(const pg_packet_query *stretch, pg_query_limits *limits, pg_query_result *answer,
+bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, pg_query_result *result,
                          pg_error *error);
 /* Never writes over a file. The file stays within `most_bytes`; 0 is no limit. */
-bool pg_packet_query_save(const pg_packet_query *stretch, const char *path, uint64_t most_bytes,
+bool pg_packet_query_save(const pg_packet_query *query, const char *path, uint64_t most_bytes,
                           pg_saved *saved, pg_error *error);
 
 bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, const pg_decoded *packet,

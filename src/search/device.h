@@ -4,8 +4,8 @@
 #include "fm_index.h"
 #include "prefilter.h"
 
-typedef struct pg_device_plan pg_device_plan; /* immutable; shared by the workers of its device */
-typedef struct pg_device pg_device;           /* a stream and its memory; one thread at a time */
+typedef struct pg_device_prefilter pg_device_prefilter; /* immutable; shared by the workers of its device */
+typedef struct pg_device pg_device;                     /* a stream and its memory; one thread at a time */
 
 /* What a run found. The hits belong to the worker, until its next run. */
 typedef struct pg_device_hits {
@@ -18,8 +18,8 @@ enum { PG_DEVICE_MOST_QUERIES = 4096 };
 
 PG_BEGIN_C
 
-pg_device_plan *pg_device_plan_create(int32_t gpu, const pg_prefilter *plan, pg_error *error);
-void pg_device_plan_destroy(pg_device_plan *plan); /* accepts NULL */
+pg_device_prefilter *pg_device_prefilter_create(int32_t gpu, const pg_prefilter *prefilter, pg_error *error);
+void pg_device_prefilter_destroy(pg_device_prefilter *prefilter); /* accepts NULL */
 
 /* `most_hits` is a power of two, and no less than PG_MOST_PATTERNS, so that one payload's always fit. */
 pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error);
@@ -31,7 +31,7 @@ bool pg_device_pin(pg_device *device, const pg_string_pool *payloads, size_t mos
                    uint32_t most_payloads, pg_error *error);
 /* These only start their work: leave the payloads alone until pg_device_wait returns. */
 bool pg_device_load(pg_device *device, const pg_string_pool *payloads, pg_error *error);
-bool pg_device_scan(pg_device *device, const pg_device_plan *plan, const pg_string_pool *payloads,
+bool pg_device_scan(pg_device *device, const pg_device_prefilter *prefilter, const pg_string_pool *payloads,
                     uint32_t first, uint32_t end, pg_error *error);
 bool pg_device_wait(pg_device *device, pg_device_hits *hits, pg_error *error);
 
@@ -43,13 +43,14 @@ bool pg_device_query(pg_device *device, const pg_queries *queries, uint32_t most
                      pg_device_hits *hits, pg_error *error);
 
 /* The rest is host code, in device.c. The device at `place` in the back end's list, or 0 with no list. */
-int32_t pg_match_gpu(const pg_backend_config *backend, uint32_t place);
+int32_t pg_search_gpu(const pg_backend_config *backend, uint32_t place);
 /* After a CUDA fault: false if the search must fail; otherwise says, once, that it goes on with the CPU. */
-bool pg_match_may_fall_back(const pg_backend_config *backend, const pg_error *error);
+bool pg_search_may_fall_back(const pg_backend_config *backend, const pg_error *error);
 
 /* Finishes a scan that was started on all the loaded payloads, in smaller runs if its hits overflow. Whatever
- * the result, the sink has had the hits of just the first `*done` payloads. */
-bool pg_device_finish_scan(pg_device *device, const pg_device_plan *plan, const pg_string_pool *payloads,
-                           pg_hit_sink sink, uint32_t *done, pg_error *error);
+ * the result, the consumer has had the hits of just the first `*done` payloads. */
+bool pg_device_finish_scan(pg_device *device, const pg_device_prefilter *prefilter,
+                           const pg_string_pool *payloads, pg_hit_consumer consumer, uint32_t *done,
+                           pg_error *error);
 
 PG_END_C

@@ -113,7 +113,7 @@ PG_SHARED uint32_t pg_extend(const pg_outlook *outlook, uint32_t most) {
     return most + 1;
 }
 
-/* The distance of the closest stretch of a payload that puts the pattern's byte `offset` at `at`; or more
+/* The distance of the closest substring of a payload that puts the pattern's byte `offset` at `at`; or more
  * than the queries' errors. */
 PG_SHARED uint32_t pg_distance_through(const pg_queries *queries, uint32_t pattern, uint32_t offset,
                                        const pg_string_pool *payloads, uint32_t payload, uint32_t at) {

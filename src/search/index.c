@@ -15,7 +15,7 @@ typedef struct shared_work {
 bool pg_fm_index_leave_device(pg_fm_index *index, const pg_error *error) {
     pg_device_destroy(index->device);
     index->device = NULL;
-    index->desc.backend.cuda = !pg_match_may_fall_back(&index->desc.backend, error);
+    index->desc.backend.cuda = !pg_search_may_fall_back(&index->desc.backend, error);
     return !index->desc.backend.cuda;
 }
 

@@ -29,8 +29,8 @@ void pg_fm_index_destroy(pg_fm_index *index); /* accepts NULL */
  * NULL, is set meanwhile, this and the next fail without finishing. */
 bool pg_fm_index_build(pg_fm_index *index, const pg_string_pool *payloads, const atomic_bool *stop,
                        pg_error *error);
-/* The sink is called by one thread at a time. */
-bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_sink sink,
+/* The consumer is called by one thread at a time. */
+bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_consumer consumer,
                         const atomic_bool *stop, pg_error *error);
 
 bool pg_fm_index_uses_cuda(const pg_fm_index *index);

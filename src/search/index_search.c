@@ -19,7 +19,7 @@ typedef struct task {
     pg_queries queries;
     uint32_t first_query; /* those before it are answered */
     pthread_mutex_t lock; /* for the two below */
-    pg_hit_sink sink;
+    pg_hit_consumer consumer;
     bool *scanned;
 } task;
 
@@ -29,12 +29,12 @@ typedef struct leftovers {
     uint32_t *numbers;
     uint32_t count;
     pg_queries queries;
-    pg_prefilter plan;
+    pg_prefilter prefilter;
 } leftovers;
 
-static void hand_on(task *work, pg_hit *hits, uint32_t count) {
+static void deliver(task *work, pg_hit *hits, uint32_t count) {
     pthread_mutex_lock(&work->lock);
-    work->sink.take(work->sink.context, hits, count);
+    work->consumer.consume(work->consumer.context, hits, count);
     pthread_mutex_unlock(&work->lock);
 }
 
@@ -43,14 +43,14 @@ static void renumber(void *context, pg_hit *hits, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         hits[i] = pg_hit_make(pg_hit_payload(hits[i]), left->numbers[pg_hit_pattern(hits[i])],
                               pg_hit_distance(hits[i]));
-    hand_on(left->work, hits, count);
+    deliver(left->work, hits, count);
 }
 
 static leftovers start_leftovers(task *work) {
     return (leftovers){.work = work, .numbers = pg_realloc(NULL, work->queries.pool.count, sizeof(uint32_t))};
 }
 
-static void plan_leftovers(leftovers *left) {
+static void prefilter_leftovers(leftovers *left) {
     const pg_string_pool *all = &left->work->queries.pool;
     left->queries = left->work->queries;
     left->queries.pool = pg_string_pool_create(left->count, pg_string_pool_size(all));
@@ -61,11 +61,11 @@ static void plan_leftovers(leftovers *left) {
         left->work->scanned[left->numbers[i]] = true;
     }
     pthread_mutex_unlock(&left->work->lock);
-    left->plan = pg_prefilter_create(&left->queries);
+    left->prefilter = pg_prefilter_create(&left->queries);
 }
 
 static void end_leftovers(leftovers *left) {
-    pg_prefilter_destroy(&left->plan);
+    pg_prefilter_destroy(&left->prefilter);
     pg_string_pool_destroy(&left->queries.pool);
     free(left->numbers);
 }
@@ -102,7 +102,7 @@ static void follow_leads(task *work, const pg_fm *fm, uint32_t query, const pg_l
         if (kept == 0 || pg_hit_pair(hits[i]) != pg_hit_pair(hits[kept - 1]))
             hits[kept++] = hits[i];
     if (kept > 0)
-        hand_on(work, hits, kept);
+        deliver(work, hits, kept);
 }
 
 static bool search_shard(void *context, uint32_t shard) {
@@ -123,9 +123,9 @@ static bool search_shard(void *context, uint32_t shard) {
             follow_leads(work, fm, query, leads, count, hits);
     }
     if (left.count > 0 && !pg_stop_asked(work->stop)) {
-        plan_leftovers(&left);
-        pg_scan_cpu(&left.plan, index->payloads, index->firsts[shard], index->firsts[shard + 1],
-                    (pg_hit_sink){&left, renumber});
+        prefilter_leftovers(&left);
+        pg_scan_cpu(&left.prefilter, index->payloads, index->firsts[shard], index->firsts[shard + 1],
+                    (pg_hit_consumer){&left, renumber});
     }
     end_leftovers(&left);
     free(hits);
@@ -156,7 +156,7 @@ static bool query_device(task *work, leftovers *left, pg_error *error) {
         }
         for (uint32_t i = 0; i < hits.count; i++)
             hits.list[i] += pg_hit_make(0, work->first_query, 0);
-        hand_on(work, hits.list, hits.count);
+        deliver(work, hits.list, hits.count);
         for (uint32_t i = 0; i < some.pool.count; i++, work->first_query++)
             if (hits.overflowed || rows[i] > most_rows)
                 left->numbers[left->count++] = work->first_query;
@@ -166,12 +166,13 @@ static bool query_device(task *work, leftovers *left, pg_error *error) {
 
 static bool scan_device(leftovers *left, uint32_t *done, pg_error *error) {
     const pg_fm_index *index = left->work->index;
-    pg_device_plan *plan = pg_device_plan_create(index->desc.gpu, &left->plan, error);
-    const bool ok = plan &&
-                    pg_device_scan(index->device, plan, index->payloads, 0, index->payloads->count, error) &&
-                    pg_device_finish_scan(index->device, plan, index->payloads, (pg_hit_sink){left, renumber},
-                                          done, error);
-    pg_device_plan_destroy(plan);
+    pg_device_prefilter *prefilter = pg_device_prefilter_create(index->desc.gpu, &left->prefilter, error);
+    const bool ok =
+        prefilter &&
+        pg_device_scan(index->device, prefilter, index->payloads, 0, index->payloads->count, error) &&
+        pg_device_finish_scan(index->device, prefilter, index->payloads, (pg_hit_consumer){left, renumber},
+                              done, error);
+    pg_device_prefilter_destroy(prefilter);
     return ok;
 }
 
@@ -181,17 +182,17 @@ static bool search_device(task *work, pg_error *error) {
     bool ok = query_device(work, &left, error) || pg_fm_index_leave_device(index, error);
     if (ok && left.count > 0) {
         uint32_t done = 0;
-        plan_leftovers(&left);
+        prefilter_leftovers(&left);
         ok = !index->device || scan_device(&left, &done, error) || pg_fm_index_leave_device(index, error);
         if (ok)
-            pg_scan_cpu(&left.plan, index->payloads, done, index->payloads->count,
-                        (pg_hit_sink){&left, renumber});
+            pg_scan_cpu(&left.prefilter, index->payloads, done, index->payloads->count,
+                        (pg_hit_consumer){&left, renumber});
     }
     end_leftovers(&left);
     return ok;
 }
 
-bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_sink sink,
+bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_consumer consumer,
                         const atomic_bool *stop, pg_error *error) {
     if (index->desc.backend.cuda && !index->device)
         return pg_fail(error, "CUDA failed earlier in the search; restart, or give --backend cpu");
@@ -199,7 +200,7 @@ bool pg_fm_index_search(pg_fm_index *index, const pg_queries *queries, pg_hit_si
                  .stop = stop,
                  .queries = *queries,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                 .sink = sink,
+                 .consumer = consumer,
                  .scanned = pg_alloc(queries->pool.count, sizeof(bool))};
     const bool ok = (!index->device || search_device(&work, error)) &&
                     (work.first_query == queries->pool.count ||

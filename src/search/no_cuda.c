@@ -8,12 +8,12 @@ static bool refuse(pg_error *error) {
     return pg_gpu_count(error) > 0;
 }
 
-pg_device_plan *pg_device_plan_create(int32_t gpu, const pg_prefilter *plan, pg_error *error) {
+pg_device_prefilter *pg_device_prefilter_create(int32_t gpu, const pg_prefilter *prefilter, pg_error *error) {
     refuse(error);
     return NULL;
 }
 
-void pg_device_plan_destroy(pg_device_plan *plan) {
+void pg_device_prefilter_destroy(pg_device_prefilter *prefilter) {
 }
 
 pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error) {
@@ -33,7 +33,7 @@ bool pg_device_load(pg_device *device, const pg_string_pool *payloads, pg_error 
     return refuse(error);
 }
 
-bool pg_device_scan(pg_device *device, const pg_device_plan *plan, const pg_string_pool *payloads,
+bool pg_device_scan(pg_device *device, const pg_device_prefilter *prefilter, const pg_string_pool *payloads,
                     uint32_t first, uint32_t end, pg_error *error) {
     return refuse(error);
 }

@@ -7,8 +7,8 @@ pg_payload_batch pg_payload_batch_create(uint32_t most_payloads, size_t most_byt
                               pg_realloc(NULL, most_payloads, sizeof(pg_payload_meta))};
 }
 
-void pg_payload_batch_destroy(pg_payload_batch *chunk) {
-    pg_string_pool_destroy(&chunk->payloads);
-    free(chunk->notes);
-    chunk->notes = NULL;
+void pg_payload_batch_destroy(pg_payload_batch *batch) {
+    pg_string_pool_destroy(&batch->payloads);
+    free(batch->metas);
+    batch->metas = NULL;
 }

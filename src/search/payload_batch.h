@@ -12,20 +12,20 @@ typedef struct pg_payload_meta {
 
 typedef struct pg_payload_batch {
     pg_string_pool payloads;
-    pg_payload_meta *notes;
+    pg_payload_meta *metas;
 } pg_payload_batch;
 
 pg_payload_batch pg_payload_batch_create(uint32_t most_payloads, size_t most_bytes);
-void pg_payload_batch_destroy(pg_payload_batch *chunk);
+void pg_payload_batch_destroy(pg_payload_batch *gathered);
 
-/* For a packet that has a payload, and a chunk that has room for it. */
-static inline void pg_payload_batch_add(pg_payload_batch *chunk, const pg_batch *batch, uint32_t i,
+/* For a packet that has a payload, and a payload batch that has room for it. */
+static inline void pg_payload_batch_add(pg_payload_batch *gathered, const pg_batch *batch, uint32_t i,
                                         const pg_decoded *packet) {
-    chunk->notes[chunk->payloads.count] =
+    gathered->metas[gathered->payloads.count] =
         (pg_payload_meta){.stamp = batch->stamps[i],
                           .time = batch->times ? batch->times[i] : -1,
                           .port = {(uint16_t)packet->port[PG_SIDE_SRC], (uint16_t)packet->port[PG_SIDE_DST]},
                           .transport = packet->transport};
-    pg_string_pool_add(&chunk->payloads, batch->bytes + batch->descriptors[i].offset + packet->payload,
+    pg_string_pool_add(&gathered->payloads, batch->bytes + batch->descriptors[i].offset + packet->payload,
                        packet->payload_length);
 }

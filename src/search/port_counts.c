@@ -29,9 +29,9 @@ static bool grow(pg_port_counts *counts, atomic_int_least64_t *spare) {
     return true;
 }
 
-void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *note, atomic_int_least64_t *spare) {
+void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *meta, atomic_int_least64_t *spare) {
     for (pg_side side = PG_SIDE_SRC; side < PG_SIDES; side++) {
-        const uint32_t key = pg_key_port(note->transport, side, note->port[side]);
+        const uint32_t key = pg_key_port(meta->transport, side, meta->port[side]);
         pg_match_port *slot = counts->room ? find_slot(counts, key) : NULL;
         if (slot && slot->packets) {
             slot->packets++;
@@ -44,10 +44,10 @@ void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *note, ato
     }
 }
 
-void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_payload_meta *note) {
+void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_payload_meta *meta) {
     for (pg_side side = PG_SIDE_SRC; side < PG_SIDES && counts->room; side++)
         __builtin_prefetch(
-            &counts->slots[hash(pg_key_port(note->transport, side, note->port[side])) & (counts->room - 1)],
+            &counts->slots[hash(pg_key_port(meta->transport, side, meta->port[side])) & (counts->room - 1)],
             1);
 }
 

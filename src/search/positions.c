@@ -9,7 +9,7 @@
 enum { BUDGET = 256 << 20 /* bytes for all patterns */, BAND = PG_MOST_ERRORS, FAR = 2 * BAND + 2 };
 
 typedef struct pg_kept {
-    pg_payload_meta note;
+    pg_payload_meta meta;
     uint32_t offset;
     uint16_t length;
     uint8_t distance;
@@ -22,7 +22,7 @@ typedef struct needle {
     bool ignore_case;
 } needle;
 
-/* The distance between `row` bytes of the pattern and `row + diagonal - BAND - 1` bytes of the stretch. The
+/* The distance between `row` bytes of the pattern and `row + diagonal - BAND - 1` bytes of the substring. The
  * outermost diagonals are beyond reach. */
 typedef uint8_t band[PG_LONGEST_PATTERN + 1][2 * BAND + 3];
 
@@ -35,7 +35,8 @@ static uint32_t differs(const needle *pattern, uint32_t i, uint8_t byte) {
     return pattern->bytes[i] != (pattern->ignore_case ? pg_fold(byte) : byte);
 }
 
-/* Where the first stretch within `distance` ends. Rows that are past that distance are left out (Ukkonen). */
+/* Where the first substring within `distance` ends. Rows that are past that distance are left out (Ukkonen).
+ */
 static uint32_t first_end(const needle *pattern, const uint8_t *text, uint32_t length, uint32_t distance) {
     uint32_t column[PG_LONGEST_PATTERN + 1] = {0}, last = distance, end = 0;
     for (uint32_t row = 0; row <= pattern->length; row++)
@@ -54,7 +55,7 @@ static uint32_t first_end(const needle *pattern, const uint8_t *text, uint32_t l
     return end;
 }
 
-/* For a stretch whose length is within BAND of the pattern's. Exact up to BAND. */
+/* For a substring whose length is within BAND of the pattern's. Exact up to BAND. */
 static uint32_t align(const needle *pattern, const uint8_t *text, uint32_t length, band counters) {
     memset(counters, FAR, (pattern->length + 1) * sizeof counters[0]);
     for (uint32_t row = 0; row <= pattern->length; row++)
@@ -71,9 +72,9 @@ static uint32_t align(const needle *pattern, const uint8_t *text, uint32_t lengt
     return counters[pattern->length][length + BAND + 1 - pattern->length];
 }
 
-/* Of the closest stretches that end at about the first place, takes one as near the pattern's length as can
+/* Of the closest substrings that end at about the first place, takes one as near the pattern's length as can
  * be: "exampl3" reads better as a substitution than "exampl" does as a deletion. */
-static pg_kept *cut_stretch(const needle *pattern, const uint8_t *text, uint32_t size, uint32_t distance) {
+static pg_kept *cut_match(const needle *pattern, const uint8_t *text, uint32_t size, uint32_t distance) {
     const uint32_t earliest = first_end(pattern, text, size, distance);
     pg_kept *kept = pg_alloc(1, sizeof *kept + pattern->length + distance);
     kept->distance = (uint8_t)distance;
@@ -92,15 +93,16 @@ static pg_kept *cut_stretch(const needle *pattern, const uint8_t *text, uint32_t
     return kept;
 }
 
-static uint64_t digest(const pg_payload_meta *note, const uint8_t *text, uint32_t size) {
-    uint64_t state = (uint64_t)size << 34 | (uint64_t)note->transport << 32 | (uint32_t)note->port[0] << 16 |
-                     note->port[1];
+static uint64_t digest(const pg_payload_meta *meta, const uint8_t *text, uint32_t size) {
+    uint64_t state = (uint64_t)size << 34 | (uint64_t)meta->transport << 32 | (uint32_t)meta->port[0] << 16 |
+                     meta->port[1];
     for (uint32_t at = 0; at < size; at += 8)
         state = pg_random(&state) ^ (pg_load8(text + at, false) & pg_first_bytes(PG_MIN(size - at, 8u)));
     return pg_random(&state) | 1;
 }
 
-/* Packets with one stamp go by their contents, so that the order in which lanes find them does not matter. */
+/* Packets with one stamp go by their contents, so that the order in which workers find them does not matter.
+ */
 static bool precedes(const pg_payload_meta *a, const pg_payload_meta *b) {
     return a->stamp != b->stamp     ? a->stamp < b->stamp
            : a->digest != b->digest ? a->digest < b->digest
@@ -114,20 +116,20 @@ uint32_t pg_positions_allowed(const pg_queries *queries) {
 }
 
 static bool kept_precedes(const void *one, const void *other) {
-    return precedes(&(*(pg_kept *const *)one)->note, &(*(pg_kept *const *)other)->note);
+    return precedes(&(*(pg_kept *const *)one)->meta, &(*(pg_kept *const *)other)->meta);
 }
 
 void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
-                        pg_payload_batch *chunk, pg_hit hit) {
-    pg_payload_meta *note = &chunk->notes[pg_hit_payload(hit)];
-    const pg_payload_meta *last = positions->count == most ? &positions->list[most - 1]->note : NULL;
-    if (last && note->stamp > last->stamp)
+                        pg_payload_batch *batch, pg_hit hit) {
+    pg_payload_meta *meta = &batch->metas[pg_hit_payload(hit)];
+    const pg_payload_meta *last = positions->count == most ? &positions->list[most - 1]->meta : NULL;
+    if (last && meta->stamp > last->stamp)
         return;
-    const uint8_t *text = chunk->payloads.bytes + chunk->payloads.starts[pg_hit_payload(hit)];
-    const uint32_t size = pg_string_pool_length(&chunk->payloads, pg_hit_payload(hit));
-    if (note->digest == 0)
-        note->digest = digest(note, text, size);
-    if (last && !precedes(note, last))
+    const uint8_t *text = batch->payloads.bytes + batch->payloads.starts[pg_hit_payload(hit)];
+    const uint32_t size = pg_string_pool_length(&batch->payloads, pg_hit_payload(hit));
+    if (meta->digest == 0)
+        meta->digest = digest(meta, text, size);
+    if (last && !precedes(meta, last))
         return;
 
     if (last)
@@ -135,8 +137,8 @@ void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries
     if (!positions->list)
         positions->list = pg_alloc(most, sizeof(pg_kept *));
     const needle pattern = needle_of(queries, pg_hit_pattern(hit));
-    pg_kept *kept = cut_stretch(&pattern, text, size, pg_hit_distance(hit));
-    kept->note = *note;
+    pg_kept *kept = cut_match(&pattern, text, size, pg_hit_distance(hit));
+    kept->meta = *meta;
     pg_top_insert(positions->list, &positions->count, most, &kept, sizeof(pg_kept *), kept_precedes);
 }
 
@@ -163,10 +165,10 @@ void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queri
                        pg_position *position) {
     const pg_kept *kept = positions->list[i];
     const needle wanted = needle_of(queries, pattern);
-    *position = (pg_position){.stamp = kept->note.stamp,
-                              .time = kept->note.time,
-                              .transport = kept->note.transport,
-                              .port = {kept->note.port[PG_SIDE_SRC], kept->note.port[PG_SIDE_DST]},
+    *position = (pg_position){.stamp = kept->meta.stamp,
+                              .time = kept->meta.time,
+                              .transport = kept->meta.transport,
+                              .port = {kept->meta.port[PG_SIDE_SRC], kept->meta.port[PG_SIDE_DST]},
                               .offset = kept->offset,
                               .length = kept->length,
                               .distance = kept->distance};

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    STRIPES = 32,          /* locks that share out the patterns, so that lanes seldom wait for each other */
-    STRIPE_STEP = 7,       /* between the stripes that lanes start from, so that they do not queue in step */
+    STRIPES = 32,    /* locks that share out the patterns, so that workers seldom wait for each other */
+    STRIPE_STEP = 7, /* between the stripes that workers start from, so that they do not queue in step */
     PORT_SLOTS = 16 << 20, /* for all patterns: 256 MiB */
     HITS_AT_ONCE = 16384   /* keeps each hold on a lock short */
 };
@@ -15,7 +15,7 @@ typedef struct record {
     uint32_t best_distance;
     pg_port_counts ports;
     pg_positions positions;
-    uint8_t apart[64]; /* so that lanes at work on neighbouring patterns share no cache line */
+    uint8_t apart[64]; /* so that workers at work on neighbouring patterns share no cache line */
 } record;
 
 struct pg_results {
@@ -29,7 +29,7 @@ struct pg_results {
     pthread_mutex_t lock; /* for the rest */
     pg_search_totals totals;
     pg_port_counts ports;
-    pg_hit_times moments;
+    pg_hit_times hit_times;
 };
 
 pg_results *pg_results_create(const pg_queries *queries) {
@@ -54,33 +54,33 @@ void pg_results_destroy(pg_results *results) {
     pthread_mutex_destroy(&results->lock);
     free(results->records);
     free(results->ports.slots);
-    free(results->moments.list);
+    free(results->hit_times.list);
     free(results);
 }
 
-static void count_hit(pg_hit_collector *harvest, pg_hit hit) {
-    pg_results *results = harvest->results;
+static void count_hit(pg_hit_collector *collector, pg_hit hit) {
+    pg_results *results = collector->results;
     record *found = &results->records[pg_hit_pattern(hit)];
     const uint32_t payload = pg_hit_payload(hit);
     if (found->packets++ == 0 || pg_hit_distance(hit) < found->best_distance)
         found->best_distance = pg_hit_distance(hit);
-    pg_port_counts_add(&found->ports, &harvest->chunk->notes[payload], &results->spare_slots);
-    pg_positions_offer(&found->positions, results->most_positions, &results->queries, harvest->chunk, hit);
-    harvest->matched[payload / 64] |= UINT64_C(1) << payload % 64;
+    pg_port_counts_add(&found->ports, &collector->batch->metas[payload], &results->spare_slots);
+    pg_positions_offer(&found->positions, results->most_positions, &results->queries, collector->batch, hit);
+    collector->matched[payload / 64] |= UINT64_C(1) << payload % 64;
 }
 
 /* Another core has usually had a pattern's ports last, so they are sent for ahead. */
-static void count_hits(pg_hit_collector *harvest, const pg_hit *hits, uint32_t count) {
+static void count_hits(pg_hit_collector *collector, const pg_hit *hits, uint32_t count) {
     enum { AHEAD = 16 };
     for (uint32_t i = 0; i < count; i++) {
         const pg_hit coming = hits[PG_MIN(i + AHEAD, count - 1)];
-        pg_port_counts_prefetch(&harvest->results->records[pg_hit_pattern(coming)].ports,
-                                &harvest->chunk->notes[pg_hit_payload(coming)]);
-        count_hit(harvest, hits[i]);
+        pg_port_counts_prefetch(&collector->results->records[pg_hit_pattern(coming)].ports,
+                                &collector->batch->metas[pg_hit_payload(coming)]);
+        count_hit(collector, hits[i]);
     }
 }
 
-static void count_by_stripe(pg_hit_collector *harvest, const pg_hit *hits, uint32_t count, pg_hit *sorted) {
+static void count_by_stripe(pg_hit_collector *collector, const pg_hit *hits, uint32_t count, pg_hit *sorted) {
     uint32_t starts[STRIPES + 1] = {0};
     for (uint32_t i = 0; i < count; i++)
         starts[pg_hit_pattern(hits[i]) % STRIPES]++;
@@ -89,47 +89,49 @@ static void count_by_stripe(pg_hit_collector *harvest, const pg_hit *hits, uint3
     for (uint32_t i = count; i-- > 0;)
         sorted[--starts[pg_hit_pattern(hits[i]) % STRIPES]] = hits[i];
 
-    const uint32_t first = atomic_fetch_add(&harvest->results->first_stripe, STRIPE_STEP);
+    const uint32_t first = atomic_fetch_add(&collector->results->first_stripe, STRIPE_STEP);
     for (uint32_t turn = 0; turn < STRIPES; turn++) {
         const uint32_t stripe = (first + turn) % STRIPES;
         if (starts[stripe] == starts[stripe + 1])
             continue;
-        pthread_mutex_lock(&harvest->results->stripes[stripe]);
-        count_hits(harvest, sorted + starts[stripe], starts[stripe + 1] - starts[stripe]);
-        pthread_mutex_unlock(&harvest->results->stripes[stripe]);
+        pthread_mutex_lock(&collector->results->stripes[stripe]);
+        count_hits(collector, sorted + starts[stripe], starts[stripe + 1] - starts[stripe]);
+        pthread_mutex_unlock(&collector->results->stripes[stripe]);
     }
 }
 
-static void take_hits(void *context, pg_hit *hits, uint32_t count) {
+static void consume_hits(void *context, pg_hit *hits, uint32_t count) {
     pg_hit *sorted = pg_alloc(PG_MIN(count, (uint32_t)HITS_AT_ONCE), sizeof *sorted);
     for (uint32_t done = 0; done < count; done += HITS_AT_ONCE)
         count_by_stripe(context, hits + done, PG_MIN(count - done, (uint32_t)HITS_AT_ONCE), sorted);
     free(sorted);
 }
 
-pg_hit_sink pg_hit_collector_start(pg_hit_collector *harvest, pg_results *results, pg_payload_batch *chunk) {
-    *harvest = (pg_hit_collector){results, chunk, pg_alloc(chunk->payloads.count / 64 + 1, sizeof(uint64_t))};
-    return (pg_hit_sink){harvest, take_hits};
+pg_hit_consumer pg_hit_collector_start(pg_hit_collector *collector, pg_results *results,
+                                       pg_payload_batch *batch) {
+    *collector =
+        (pg_hit_collector){results, batch, pg_alloc(batch->payloads.count / 64 + 1, sizeof(uint64_t))};
+    return (pg_hit_consumer){collector, consume_hits};
 }
 
-uint64_t *pg_hit_collector_finish(pg_hit_collector *harvest) {
-    pg_results *results = harvest->results;
-    const uint32_t words = harvest->chunk->payloads.count / 64 + 1;
+uint64_t *pg_hit_collector_finish(pg_hit_collector *collector) {
+    pg_results *results = collector->results;
+    const uint32_t words = collector->batch->payloads.count / 64 + 1;
     for (uint32_t word = 0; word < words;) {
         pthread_mutex_lock(&results->lock);
-        results->totals.payload_bytes += word == 0 ? pg_string_pool_size(&harvest->chunk->payloads) : 0;
+        results->totals.payload_bytes += word == 0 ? pg_string_pool_size(&collector->batch->payloads) : 0;
         for (const uint32_t end = PG_MIN(word + HITS_AT_ONCE / 64, words); word < end; word++)
-            for (uint64_t bits = harvest->matched[word]; bits; bits &= bits - 1) {
-                const pg_payload_meta *note =
-                    &harvest->chunk->notes[word * 64 + (uint32_t)__builtin_ctzll(bits)];
+            for (uint64_t bits = collector->matched[word]; bits; bits &= bits - 1) {
+                const pg_payload_meta *meta =
+                    &collector->batch->metas[word * 64 + (uint32_t)__builtin_ctzll(bits)];
                 results->totals.packets++;
-                pg_port_counts_add(&results->ports, note, NULL);
-                if (note->time >= 0)
-                    pg_hit_times_add(&results->moments, note->time);
+                pg_port_counts_add(&results->ports, meta, NULL);
+                if (meta->time >= 0)
+                    pg_hit_times_add(&results->hit_times, meta->time);
             }
         pthread_mutex_unlock(&results->lock);
     }
-    return harvest->matched;
+    return collector->matched;
 }
 
 pg_search_totals pg_results_describe(pg_results *results) {
@@ -176,16 +178,16 @@ int64_t pg_results_next(pg_results *results, int64_t time) {
     if (time == PG_FOREVER)
         return -1;
     pthread_mutex_lock(&results->lock);
-    const uint32_t first = pg_hit_times_before(&results->moments, time + 1);
-    const int64_t next = first < results->moments.count ? results->moments.list[first].time : -1;
+    const uint32_t first = pg_hit_times_before(&results->hit_times, time + 1);
+    const int64_t next = first < results->hit_times.count ? results->hit_times.list[first].time : -1;
     pthread_mutex_unlock(&results->lock);
     return next;
 }
 
 int64_t pg_results_previous(pg_results *results, int64_t time) {
     pthread_mutex_lock(&results->lock);
-    const uint32_t earlier = pg_hit_times_before(&results->moments, time);
-    const int64_t previous = earlier ? results->moments.list[earlier - 1].time : -1;
+    const uint32_t earlier = pg_hit_times_before(&results->hit_times, time);
+    const int64_t previous = earlier ? results->hit_times.list[earlier - 1].time : -1;
     pthread_mutex_unlock(&results->lock);
     return previous;
 }

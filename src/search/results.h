@@ -12,8 +12,8 @@ typedef struct pg_port_counts {
     bool incomplete;
 } pg_port_counts;
 
-void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *note, atomic_int_least64_t *spare);
-void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_payload_meta *note);
+void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *meta, atomic_int_least64_t *spare);
+void pg_port_counts_prefetch(const pg_port_counts *counts, const pg_payload_meta *meta);
 pg_match_port *pg_port_counts_copy(const pg_port_counts *counts); /* `count` of them; the caller frees it */
 void pg_match_ports_sort(pg_match_port *ports, uint32_t count);
 
@@ -25,7 +25,7 @@ typedef struct pg_positions {
 
 uint32_t pg_positions_allowed(const pg_queries *queries); /* for each pattern */
 void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
-                        pg_payload_batch *chunk, pg_hit hit);
+                        pg_payload_batch *batch, pg_hit hit);
 void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queries *queries, uint32_t pattern,
                        pg_position *position);
 void pg_positions_free(pg_positions *positions);
@@ -44,24 +44,25 @@ typedef struct pg_hit_times {
     uint32_t count, doublings;
 } pg_hit_times;
 
-void pg_hit_times_add(pg_hit_times *moments, int64_t time);
-uint32_t pg_hit_times_before(const pg_hit_times *moments, int64_t time); /* how many are earlier */
+void pg_hit_times_add(pg_hit_times *hit_times, int64_t time);
+uint32_t pg_hit_times_before(const pg_hit_times *hit_times, int64_t time); /* how many are earlier */
 
 typedef struct pg_results pg_results; /* any thread */
 
 pg_results *pg_results_create(const pg_queries *queries);
 void pg_results_destroy(pg_results *results);
 
-/* Takes the hits in one chunk from an engine, on one thread at a time. */
+/* Takes the hits in one payload batch from an engine, on one thread at a time. */
 typedef struct pg_hit_collector {
     pg_results *results;
-    pg_payload_batch *chunk;
+    pg_payload_batch *batch;
     uint64_t *matched; /* a bit a payload */
 } pg_hit_collector;
 
-pg_hit_sink pg_hit_collector_start(pg_hit_collector *harvest, pg_results *results, pg_payload_batch *chunk);
+pg_hit_consumer pg_hit_collector_start(pg_hit_collector *collector, pg_results *results,
+                                       pg_payload_batch *batch);
 /* Counts the packets that matched anything. Returns `matched`, for the caller to free. */
-uint64_t *pg_hit_collector_finish(pg_hit_collector *harvest);
+uint64_t *pg_hit_collector_finish(pg_hit_collector *collector);
 
 /* As the pg_search calls of the same names, but by query rather than by pattern as given. */
 pg_search_totals pg_results_describe(pg_results *results);

@@ -9,20 +9,20 @@ enum {
     LANES = 8,
     VECTORS = PG_COLUMN_GROUP / LANES,
     PLACE_BITS = 10,
-    MEASURE_COST = 6, /* of measuring at a piece, in pieces tried */
+    MEASURE_COST = 6, /* of measuring at a seed, in seeds tried */
     RESPITE = 3 /* payloads that skip the filter of a few patterns after it gave up: like follows like */
 };
 
-typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
+typedef uint32_t workers __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
 typedef struct scan {
-    const pg_prefilter *plan;
+    const pg_prefilter *prefilter;
     const pg_string_pool *payloads;
     uint32_t payload;
     pg_hit *hits; /* with room for one more payload's, past HITS_AT_ONCE */
     uint32_t count;
     uint32_t *hit_of; /* by pattern: where its hit in this payload is, if it has one */
-    int64_t patience; /* pieces that the filter may still try in this payload */
+    int64_t patience; /* seeds that the filter may still try in this payload */
     uint32_t respite;
     uint8_t *condensed;               /* room for any payload; NULL until it is needed */
     uint32_t places[1 << PLACE_BITS]; /* by the hash of eight bytes: where in the pool they last stood */
@@ -45,13 +45,13 @@ static void record(scan *job, uint32_t pattern, uint32_t distance) {
 }
 
 /* The payload with whole cycles cut out of its runs and repeats. Each keeps a cycle and the length of the
- * longest match, so the stretches that could match are the same as before. */
+ * longest match, so the substrings that could match are the same as before. */
 static stretch condense(scan *job) {
     const uint8_t *bytes = job->payloads->bytes;
     const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
-    const uint32_t reach = job->plan->longest + job->plan->queries.errors;
+    const uint32_t reach = job->prefilter->longest + job->prefilter->queries.errors;
     /* It looks harder where more is at stake. */
-    const uint32_t step = PG_MOST_COLUMN_WORDS / job->plan->columns.words;
+    const uint32_t step = PG_MOST_COLUMN_WORDS / job->prefilter->columns.words;
     uint32_t copied = start, length = 0;
     if (!job->condensed)
         job->condensed = pg_realloc(NULL, PG_LONGEST_RECORD, 1);
@@ -74,18 +74,18 @@ static stretch condense(scan *job) {
 }
 
 PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t words) {
-    const pg_prefilter *plan = job->plan;
-    const uint32_t count = PG_MIN(plan->queries.pool.count - group, (uint32_t)PG_COLUMN_GROUP);
-    const size_t stride = plan->columns.stride;
+    const pg_prefilter *prefilter = job->prefilter;
+    const uint32_t count = PG_MIN(prefilter->queries.pool.count - group, (uint32_t)PG_COLUMN_GROUP);
+    const size_t stride = prefilter->columns.stride;
     uint32_t start[PG_MOST_COLUMN_WORDS + 1][PG_COLUMN_GROUP] = {{0}}, least[PG_COLUMN_GROUP];
     uint32_t deepest = 0; /* no later row is within the errors yet, so their words can wait */
     for (uint32_t i = 0; i < count; i++) {
-        start[words][i] = pg_string_pool_length(&plan->queries.pool, group + i);
-        deepest = PG_MAX(deepest, words * 32 - start[words][i] + plan->queries.errors);
+        start[words][i] = pg_string_pool_length(&prefilter->queries.pool, group + i);
+        deepest = PG_MAX(deepest, words * 32 - start[words][i] + prefilter->queries.errors);
         for (uint32_t word = 0; word < words; word++)
             start[word][i] = pg_pattern_rows(words, word, start[words][i]);
     }
-    lanes plus[PG_MOST_COLUMN_WORDS][VECTORS], minus[PG_MOST_COLUMN_WORDS][VECTORS], score[VECTORS],
+    workers plus[PG_MOST_COLUMN_WORDS][VECTORS], minus[PG_MOST_COLUMN_WORDS][VECTORS], score[VECTORS],
         best[VECTORS];
     memcpy(plus, start, words * sizeof plus[0]);
     memset(minus, 0, words * sizeof minus[0]);
@@ -93,16 +93,16 @@ PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t w
     memcpy(best, score, sizeof best);
 
     for (const uint8_t *at = text.bytes; at < text.bytes + text.length; at++, deepest++) {
-        const uint32_t *rows = plan->columns.equal + *at * words * stride + group;
+        const uint32_t *rows = prefilter->columns.equal + *at * words * stride + group;
 #pragma GCC unroll 2
         for (uint32_t vector = 0; vector < VECTORS; vector++) {
-            lanes equal, rise = {0}, fall = {0};
+            workers equal, rise = {0}, fall = {0};
 #pragma GCC unroll 8
             for (uint32_t word = 0; word < words; word++) {
                 if (word * 32 > deepest)
                     break;
                 memcpy(&equal, rows + word * stride + vector * LANES, sizeof equal);
-                PG_MYERS_STEP(lanes, equal, plus[word][vector], minus[word][vector], rise, fall);
+                PG_MYERS_STEP(workers, equal, plus[word][vector], minus[word][vector], rise, fall);
             }
             score[vector] += rise - fall;
             best[vector] -= (score[vector] - best[vector]) >> 31; /* a score falls by one at most */
@@ -110,70 +110,71 @@ PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t w
     }
     memcpy(least, best, sizeof least);
     for (uint32_t i = 0; i < count; i++)
-        if (least[i] <= plan->queries.errors)
+        if (least[i] <= prefilter->queries.errors)
             record(job, group + i, least[i]);
 }
 
 /* The number of words is passed as a constant, which keeps the columns in registers. */
 PG_SHARED void measure_groups(scan *job, stretch text) {
-    for (uint32_t group = 0; group < job->plan->columns.stride; group += PG_COLUMN_GROUP) {
-        if (job->plan->columns.words == 1)
+    for (uint32_t group = 0; group < job->prefilter->columns.stride; group += PG_COLUMN_GROUP) {
+        if (job->prefilter->columns.words == 1)
             measure_group(job, text, group, 1);
-        else if (job->plan->columns.words == 2)
+        else if (job->prefilter->columns.words == 2)
             measure_group(job, text, group, 2);
-        else if (job->plan->columns.words == 4)
+        else if (job->prefilter->columns.words == 4)
             measure_group(job, text, group, 4);
         else
             measure_group(job, text, group, PG_MOST_COLUMN_WORDS);
     }
 }
 
-PG_SHARED void try_pieces(scan *job, uint32_t at, uint32_t lengths) {
-    const pg_prefilter *plan = job->plan;
-    const uint64_t bytes = pg_load8(job->payloads->bytes + at, plan->queries.ignore_case);
+PG_SHARED void try_seeds(scan *job, uint32_t at, uint32_t lengths) {
+    const pg_prefilter *prefilter = job->prefilter;
+    const uint64_t bytes = pg_load8(job->payloads->bytes + at, prefilter->queries.ignore_case);
     for (; lengths; lengths &= lengths - 1) {
         const uint32_t *bucket =
-            plan->buckets + pg_seed_hash(bytes, (uint32_t)__builtin_ctz(lengths) + 1, plan->bucket_bits);
+            prefilter->buckets +
+            pg_seed_hash(bytes, (uint32_t)__builtin_ctz(lengths) + 1, prefilter->bucket_bits);
         job->patience--;
         if (bucket[1] - bucket[0] > PG_CROWDED_BUCKET &&
-            pg_place_repeats(plan, job->payloads, job->payload, at))
+            pg_place_repeats(prefilter, job->payloads, job->payload, at))
             return;
-        for (const pg_piece *piece = plan->pieces + bucket[0];
-             piece < plan->pieces + bucket[1] && job->patience >= 0; piece++) {
+        for (const pg_seed *seed = prefilter->seeds + bucket[0];
+             seed < prefilter->seeds + bucket[1] && job->patience >= 0; seed++) {
             job->patience--;
-            if (!pg_seed_fits(&plan->queries, piece, job->payloads->bytes + at, bytes))
+            if (!pg_seed_fits(&prefilter->queries, seed, job->payloads->bytes + at, bytes))
                 continue;
             job->patience -= MEASURE_COST;
-            const uint32_t distance = pg_distance_through(&plan->queries, piece->pattern, piece->offset,
+            const uint32_t distance = pg_distance_through(&prefilter->queries, seed->pattern, seed->offset,
                                                           job->payloads, job->payload, at);
-            if (distance <= plan->queries.errors)
-                record(job, piece->pattern, distance);
+            if (distance <= prefilter->queries.errors)
+                record(job, seed->pattern, distance);
         }
     }
 }
 
 /* Allows the filter a fraction of the time that measuring would take, or about all of it for many patterns,
  * whose ordinary payloads must not be measured. */
-PG_SHARED int64_t patience_for(const pg_prefilter *plan, size_t length) {
-    const int64_t cells = (int64_t)length * plan->columns.stride * plan->columns.words;
-    return cells == 0 ? INT64_MAX : 32 + cells / (plan->few ? 256 : 16);
+PG_SHARED int64_t patience_for(const pg_prefilter *prefilter, size_t length) {
+    const int64_t cells = (int64_t)length * prefilter->columns.stride * prefilter->columns.words;
+    return cells == 0 ? INT64_MAX : 32 + cells / (prefilter->few ? 256 : 16);
 }
 
 /* Returns false where it ran out of patience. */
 PG_SHARED bool filter_payload(scan *job) {
-    const pg_prefilter plan = *job->plan;
+    const pg_prefilter prefilter = *job->prefilter;
     const uint8_t *text = job->payloads->bytes;
     const size_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
-    job->patience = patience_for(&plan, end - start);
+    job->patience = patience_for(&prefilter, end - start);
     for (size_t at = start; at < end && job->patience >= 0; at += 8) {
         uint32_t any = 0;
 #pragma GCC unroll 8
         for (size_t i = 0; i < 8; i++)
-            any |= plan.gate[pg_gate_index(&plan, pg_load8(text + at + i, false))];
+            any |= prefilter.gate[pg_gate_index(&prefilter, pg_load8(text + at + i, false))];
         for (size_t place = at; any && place < PG_MIN(at + 8, end); place++) {
-            const uint32_t lengths = plan.gate[pg_gate_index(&plan, pg_load8(text + place, false))];
+            const uint32_t lengths = prefilter.gate[pg_gate_index(&prefilter, pg_load8(text + place, false))];
             if (lengths)
-                try_pieces(job, (uint32_t)place, lengths);
+                try_seeds(job, (uint32_t)place, lengths);
         }
     }
     return job->patience >= 0;
@@ -182,10 +183,10 @@ PG_SHARED bool filter_payload(scan *job) {
 PG_SHARED void scan_payload(scan *job) {
     stretch text = {job->payloads->bytes + job->payloads->starts[job->payload],
                     pg_string_pool_length(job->payloads, job->payload)};
-    if (!pg_prefilter_filters_poorly(job->plan)) {
+    if (!pg_prefilter_filters_poorly(job->prefilter)) {
         if (job->respite == 0 && filter_payload(job))
             return;
-        job->respite = job->respite ? job->respite - 1 : job->plan->few ? RESPITE : 0;
+        job->respite = job->respite ? job->respite - 1 : job->prefilter->few ? RESPITE : 0;
         text = condense(job);
     }
     measure_groups(job, text);
@@ -201,12 +202,12 @@ __attribute__((target("avx2,bmi,bmi2"))) static void scan_with_avx2(scan *job) {
 }
 #endif
 
-void pg_scan_cpu(const pg_prefilter *plan, const pg_string_pool *payloads, uint32_t first, uint32_t end,
-                 pg_hit_sink sink) {
-    scan job = {.plan = plan,
+void pg_scan_cpu(const pg_prefilter *prefilter, const pg_string_pool *payloads, uint32_t first, uint32_t end,
+                 pg_hit_consumer consumer) {
+    scan job = {.prefilter = prefilter,
                 .payloads = payloads,
-                .hits = pg_realloc(NULL, HITS_AT_ONCE + plan->queries.pool.count, sizeof(pg_hit)),
-                .hit_of = pg_alloc(plan->queries.pool.count, sizeof(uint32_t))};
+                .hits = pg_realloc(NULL, HITS_AT_ONCE + prefilter->queries.pool.count, sizeof(pg_hit)),
+                .hit_of = pg_alloc(prefilter->queries.pool.count, sizeof(uint32_t))};
     void (*scan_one)(scan *) = scan_plainly;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
@@ -215,7 +216,7 @@ void pg_scan_cpu(const pg_prefilter *plan, const pg_string_pool *payloads, uint3
     for (job.payload = first; job.payload < end; job.payload++) {
         scan_one(&job);
         if (job.count >= HITS_AT_ONCE || (job.count > 0 && job.payload + 1 == end)) {
-            sink.take(sink.context, job.hits, job.count);
+            consumer.consume(consumer.context, job.hits, job.count);
             job.count = 0;
         }
     }

@@ -17,27 +17,28 @@ pg_search *pg_search_create(const pg_search_desc *desc, pg_error *error) {
 void pg_search_destroy(pg_search *search) {
     if (!search)
         return;
-    for (uint32_t lane = 0; lane < PG_MOST_WORKERS; lane++)
-        pg_search_worker_destroy(search->lanes[lane]);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        pg_search_worker_destroy(search->workers[worker]);
     for (uint32_t gpu = 0; gpu < PG_MOST_GPUS; gpu++)
-        pg_device_plan_destroy(search->device_plans[gpu]);
+        pg_device_prefilter_destroy(search->device_prefilters[gpu]);
     pg_results_destroy(search->results);
-    pg_prefilter_destroy(&search->plan);
+    pg_prefilter_destroy(&search->prefilter);
     pthread_mutex_destroy(&search->lock);
     free(search);
 }
 
 pg_batch_consumer pg_search_consumer(pg_search *search) {
-    return (pg_batch_consumer){search, pg_search_worker_see, pg_search_worker_flush};
+    return (pg_batch_consumer){search, pg_search_worker_consume, pg_search_worker_flush};
 }
 
-bool pg_search_use_index(pg_search *search, pg_fm_index *index, pg_payload_batch *chunk,
+bool pg_search_use_index(pg_search *search, pg_fm_index *index, pg_payload_batch *batch,
                          const atomic_bool *stop, pg_error *error) {
-    pg_hit_collector harvest;
-    const bool ok = pg_fm_index_search(index, &search->desc.patterns->queries,
-                                       pg_hit_collector_start(&harvest, search->results, chunk), stop, error);
-    free(pg_hit_collector_finish(&harvest));
-    atomic_fetch_add(&search->indexed_bytes, pg_string_pool_size(&chunk->payloads));
+    pg_hit_collector collector;
+    const bool ok =
+        pg_fm_index_search(index, &search->desc.patterns->queries,
+                           pg_hit_collector_start(&collector, search->results, batch), stop, error);
+    free(pg_hit_collector_finish(&collector));
+    atomic_fetch_add(&search->indexed_bytes, pg_string_pool_size(&batch->payloads));
     atomic_store(&search->left_cuda, !pg_fm_index_uses_cuda(index));
     return ok;
 }

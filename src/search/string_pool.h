@@ -31,10 +31,10 @@ typedef struct pg_queries {
 typedef uint64_t pg_hit;
 
 /* Takes each pair of payload and pattern once at most, in no order. It may reorder the hits. */
-typedef struct pg_hit_sink {
+typedef struct pg_hit_consumer {
     void *context;
-    void (*take)(void *context, pg_hit *hits, uint32_t count);
-} pg_hit_sink;
+    void (*consume)(void *context, pg_hit *hits, uint32_t count);
+} pg_hit_consumer;
 
 PG_SHARED pg_hit pg_hit_make(uint32_t payload, uint32_t pattern, uint32_t distance) {
     return (uint64_t)payload << 32 | pattern << 2 | distance;

@@ -7,7 +7,7 @@ typedef struct reading {
     int64_t origin; /* negative until the first packet */
 } reading;
 
-static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
+static bool consume_from_zero(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     reading *pass = context;
     int64_t times[64]; /* few, so that a slow search is soon called off */
     for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
@@ -19,7 +19,7 @@ static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, p
         pass->origin = pass->origin < 0 ? batch->times[0] : pass->origin;
         for (uint32_t i = 0; i < part.count; i++)
             times[i] = batch->times[first + i] - pass->origin;
-        if (!pass->consumer.consume(pass->consumer.context, lane, &part, error))
+        if (!pass->consumer.consume(pass->consumer.context, worker, &part, error))
             return false;
     }
     return true;
@@ -27,19 +27,19 @@ static bool see_from_zero(void *context, uint32_t lane, const pg_batch *batch, p
 
 bool pg_capture_read(pg_player *player, pg_batch_consumer consumer, pg_error *error) {
     return pg_player_scan(player, 0, PG_FOREVER,
-                          (pg_batch_consumer){&(reading){consumer, -1}, see_from_zero, NULL}, error);
+                          (pg_batch_consumer){&(reading){consumer, -1}, consume_from_zero, NULL}, error);
 }
 
 typedef struct gathering {
-    pg_payload_batch *chunk;
+    pg_payload_batch *gathered;
     pg_tunnels tunnels;
     const atomic_bool *stop;
 } gathering;
 
-static bool gather(void *context, uint32_t lane, const pg_batch *batch, pg_error *error) {
-    (void)lane;
+static bool gather(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker;
     const gathering *job = context;
-    const pg_string_pool *payloads = &job->chunk->payloads;
+    const pg_string_pool *payloads = &job->gathered->payloads;
     for (uint32_t i = 0; i < batch->count; i++) {
         const pg_descriptor descriptor = batch->descriptors[i];
         const pg_decoded packet = pg_decode(batch->bytes + descriptor.offset, descriptor, job->tunnels);
@@ -48,18 +48,18 @@ static bool gather(void *context, uint32_t lane, const pg_batch *batch, pg_error
         if (payloads->count == PG_INDEX_MOST_PAYLOADS ||
             pg_string_pool_size(payloads) + packet.payload_length > PG_INDEX_MOST_BYTES)
             return pg_fail(error, "the capture is too large to index");
-        pg_payload_batch_add(job->chunk, batch, i, &packet);
+        pg_payload_batch_add(job->gathered, batch, i, &packet);
     }
     return !atomic_load(job->stop) || pg_fail(error, "the search was called off");
 }
 
 bool pg_capture_index_build(pg_capture_index *indexed, pg_player *player, const pg_search_job_desc *desc,
                             const atomic_bool *stop) {
-    indexed->chunk = pg_payload_batch_create(PG_INDEX_MOST_PAYLOADS, PG_INDEX_MOST_BYTES);
-    indexed->index = pg_fm_index_create(
-        &(pg_fm_index_desc){desc->backend, .gpu = pg_match_gpu(&desc->backend, 0), .threads = desc->threads});
-    const pg_string_pool *payloads = &indexed->chunk.payloads;
-    gathering job = {&indexed->chunk, desc->backend.tunnels, stop};
+    indexed->gathered = pg_payload_batch_create(PG_INDEX_MOST_PAYLOADS, PG_INDEX_MOST_BYTES);
+    indexed->index = pg_fm_index_create(&(pg_fm_index_desc){
+        desc->backend, .gpu = pg_search_gpu(&desc->backend, 0), .threads = desc->threads});
+    const pg_string_pool *payloads = &indexed->gathered.payloads;
+    gathering job = {&indexed->gathered, desc->backend.tunnels, stop};
     pg_error error;
     if (pg_capture_read(player, (pg_batch_consumer){&job, gather, NULL}, &error) && payloads->count > 0 &&
         pg_fm_index_build(indexed->index, payloads, stop, &error))
@@ -71,5 +71,5 @@ bool pg_capture_index_build(pg_capture_index *indexed, pg_player *player, const 
 void pg_capture_index_destroy(pg_capture_index *indexed) {
     pg_fm_index_destroy(indexed->index);
     indexed->index = NULL;
-    pg_payload_batch_destroy(&indexed->chunk);
+    pg_payload_batch_destroy(&indexed->gathered);
 }

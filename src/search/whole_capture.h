@@ -9,9 +9,9 @@
 /* On the calling thread. The consumer sees no empty batch, and is not flushed. */
 bool pg_capture_read(pg_player *player, pg_batch_consumer consumer, pg_error *error);
 
-/* It must not move once built, as the index points into the chunk. */
+/* It must not move once built, as the index points into the payload batch. */
 typedef struct pg_capture_index {
-    pg_payload_batch chunk;
+    pg_payload_batch gathered;
     pg_fm_index *index;
 } pg_capture_index;
 

@@ -55,14 +55,14 @@ static void ask(pg_ui *ui, pg_inspector **inspector, pg_finding *finding, const 
     if (changed) {
         const pg_packet_archive past = pg_session_archive(ui->session);
         *inspector = *inspector ? *inspector : pg_inspector_create(&past);
-        pg_inspector_ask(*inspector, selection, span);
+        pg_inspector_select(*inspector, selection, span);
         finding->span = span;
         note_question(ui, finding, selection);
     }
     if (!selection || !(changed || due))
         return;
     if (is_film(ui))
-        pg_inspector_settle(*inspector);
+        pg_inspector_wait_idle(*inspector);
     const pg_outcome before = finding->outcome;
     const int64_t to = finding->answer.to;
     finding->outcome = pg_inspector_read(*inspector, &finding->answer, &finding->error);
@@ -164,7 +164,7 @@ static void follow_filter(pg_ui *ui) {
     const int64_t time = pg_model_time(pg_player_lock(ui->session->player));
     pg_player_unlock(ui->session->player);
     if (is_film(ui))
-        pg_display_filter_settle(inquiry->display_filter, time);
+        pg_display_filter_wait(inquiry->display_filter, time);
     const bool was_catching_up = inquiry->findings.display_filter.catching_up;
     pg_display_filter_lock(inquiry->display_filter, time, &inquiry->findings.display_filter);
     pg_display_filter_unlock(inquiry->display_filter);

@@ -71,7 +71,7 @@ static void start_listed(pg_searches *self) {
     pg_error error;
     self->ahead =
         pg_search_job_create(&(pg_search_job_desc){.backend = session->backend, .engine = PG_ENGINE_SCAN});
-    if (pg_search_job_ask(self->ahead, session->player, &desc, &error))
+    if (pg_search_job_start(self->ahead, session->player, &desc, &error))
         self->each[LISTED] = pg_search_job_search(self->ahead);
     free((void *)texts);
 }
@@ -96,7 +96,7 @@ bool pg_searches_ask(pg_searches *self, const pg_view *view) {
                                    .errors = (uint32_t)self->asked.errors,
                                    .ignore_case = self->asked.ignore_case};
     self->refusal.text[0] = '\0';
-    if (!*text || !pg_search_job_ask(search_job, self->session->player, &desc, &self->refusal))
+    if (!*text || !pg_search_job_start(search_job, self->session->player, &desc, &self->refusal))
         pg_search_job_cancel(search_job);
     self->each[TYPED] = pg_search_job_search(search_job);
     memset((void *)self->read_texts, 0, sizeof self->read_texts);
@@ -104,9 +104,9 @@ bool pg_searches_ask(pg_searches *self, const pg_view *view) {
 }
 
 void pg_searches_settle(pg_searches *self) {
-    pg_search_job_settle(self->session->search_job);
+    pg_search_job_wait_idle(self->session->search_job);
     if (self->ahead)
-        pg_search_job_settle(self->ahead);
+        pg_search_job_wait_idle(self->ahead);
 }
 
 static int compare_entries(const void *left, const void *right) {

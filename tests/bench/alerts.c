@@ -10,7 +10,7 @@ int main(void) {
     setenv("TZ", "UTC", 1);
     uint32_t least = UINT32_MAX, most = 0, planted = 0, caught = 0;
     for (uint32_t week = 0; week < 2 * WEEKS; week++) {
-        const week_result result = lab_detector_week(FIRST_SEED + week, week >= WEEKS, NULL);
+        const week_result result = sim_run_week(FIRST_SEED + week, week >= WEEKS, NULL);
         least = PG_MIN(least, result.later);
         most = PG_MAX(most, result.later);
         planted += result.planted;

@@ -26,7 +26,7 @@ typedef struct flood {
 } flood;
 
 static void set_sender(const flood *link, uint32_t at, uint32_t host) {
-    const pg_address address = crowd_address(host, false);
+    const pg_address address = host_traffic_address(host, false);
     memcpy((uint8_t *)link->batch.bytes + link->batch.descriptors[at].offset + SOURCE_AT, address.bytes, 4);
 }
 
@@ -51,10 +51,10 @@ static void describe_flood(pg_source *source, pg_source_status *status) {
 
 static flood open_flood(uint32_t hosts) {
     static const pg_source_ops ops = {.read = read_flood, .status = describe_flood};
-    crowd_packet packets[BATCH];
+    host_packet packets[BATCH];
     for (uint32_t at = 0; at < BATCH; at++)
-        packets[at] = (crowd_packet){.host = {0, 1}, .port = {1024 + at, 123}, .payload = 18};
-    flood link = {{&ops, PG_SOURCE_LIVE}, crowd_batch(packets, BATCH), 0, hosts};
+        packets[at] = (host_packet){.host = {0, 1}, .port = {1024 + at, 123}, .payload = 18};
+    flood link = {{&ops, PG_SOURCE_LIVE}, host_traffic_batch(packets, BATCH), 0, hosts};
     next_senders(&link);
     link.sent = 0;
     return link;
@@ -88,7 +88,7 @@ static double rank_flood(void *context) {
     run->memory = allocated() - before;
     run->distinct = top.distinct;
     for (uint32_t at = 0; run->hosts == FLOOD && at < HEAVY; at++) {
-        const pg_address address = crowd_address(at, false);
+        const pg_address address = host_traffic_address(at, false);
         if (memcmp(&top.list[at].address, &address, sizeof address) != 0 ||
             top.list[at].counter.packets != HEAVY_PACKETS)
             measure_fail("heavy sender %u was lost in the flood", at);
@@ -97,7 +97,7 @@ static double rank_flood(void *context) {
         measure_fail("the top sender's count is wrong");
     free(top.list);
     pg_hosts_destroy(hosts);
-    crowd_free(&link.batch);
+    host_traffic_free(&link.batch);
     return FLOOD / seconds;
 }
 
@@ -143,7 +143,7 @@ static void bench_live(const char *work, bool buffer, bool inspect) {
     if (!run.player)
         measure_fail("%s", error.text);
     run.inspector = pg_inspector_create(&(pg_packet_archive){.player = run.player, .recent = recent});
-    pg_inspector_ask(run.inspector, inspect ? &(pg_selection){0} : NULL, 0);
+    pg_inspector_select(run.inspector, inspect ? &(pg_selection){0} : NULL, 0);
     const measure speed = measure_repeat(count_live, &run);
     pg_inspector_destroy(run.inspector);
     pg_player_stop(run.player);
@@ -157,7 +157,7 @@ static void bench_live(const char *work, bool buffer, bool inspect) {
     measure_note(work, measure_text(speed, 1e-6, "Mpps").text);
     pg_player_destroy(run.player);
     pg_packet_ring_destroy(recent);
-    crowd_free(&link.batch);
+    host_traffic_free(&link.batch);
 }
 
 int main(void) {

@@ -98,7 +98,7 @@ static void check_saved(const station *all, const char *path, uint32_t day) {
 static void save_and_check(const station *all, pg_state *state, const char *path, const char *copy,
                            uint32_t day) {
     pg_error error;
-    if (!pg_state_save(state, all->model, LAB_MIDNIGHT * PG_SECOND, &error))
+    if (!pg_state_save(state, all->model, SIM_MIDNIGHT * PG_SECOND, &error))
         measure_fail("%s", error.text);
     unlink(copy);
     if (link(path, copy) != 0)
@@ -114,13 +114,13 @@ int main(void) {
                    create_detector(measure_scratch("alerts.jsonl")), pg_metrics_create(),
                    pg_alloc(PG_KEYS, sizeof(pg_counter))};
     pg_state *state = open_state(path, all.detector);
-    lab net = lab_create(30);
+    sim_network net = sim_network_create(30);
     double memory[DAYS + 1], allocated[DAYS + 1];
     uint32_t open_files[DAYS + 1];
     for (uint32_t day = 1; day <= DAYS; day++) {
-        while (net.second < (int64_t)day * LAB_DAY) {
-            lab_ordinary(&net);
-            lab_take(&net, see, &all);
+        while (net.second < (int64_t)day * SIM_DAY) {
+            sim_send_ordinary(&net);
+            sim_end_second(&net, see, &all);
         }
         memory[day] = resident_mib();
         allocated[day] = allocated_mib();
@@ -147,7 +147,7 @@ int main(void) {
                  pg_format("%u", pg_detector_describe(all.detector).listed).text);
 
     pg_state_close(state, &(pg_error){0});
-    lab_destroy(&net);
+    sim_network_destroy(&net);
     pg_metrics_destroy(all.metrics);
     pg_detector_destroy(all.detector);
     pg_model_destroy(all.model);

@@ -188,7 +188,7 @@ static void run_repetitive(const input *in, const double *ordinary) {
 }
 
 static pg_payload_batch load_payloads(const capture *file) {
-    pg_payload_batch chunk = pg_payload_batch_create(PG_INDEX_MOST_PAYLOADS, file->payload);
+    pg_payload_batch gathered = pg_payload_batch_create(PG_INDEX_MOST_PAYLOADS, file->payload);
     pg_error error;
     pg_batch batch;
     pg_source *source = pg_file_open(&(pg_file_desc){&file->path, .path_count = 1}, &error);
@@ -197,16 +197,16 @@ static pg_payload_batch load_payloads(const capture *file) {
         for (uint32_t i = 0; i < batch.count; i++) {
             const pg_decoded packet =
                 pg_decode(batch.bytes + batch.descriptors[i].offset, batch.descriptors[i], PG_TUNNELS_OUTER);
-            pg_payload_batch_add(&chunk, &batch, i, &packet);
+            pg_payload_batch_add(&gathered, &batch, i, &packet);
         }
     pg_source_close(source);
-    return chunk;
+    return gathered;
 }
 
 typedef struct indexed {
     const input *in;
     int backend;
-    pg_payload_batch *chunk;
+    pg_payload_batch *gathered;
     pg_fm_index *index;
     pg_search *expected; /* the scan's results for all the patterns */
 } indexed;
@@ -217,7 +217,7 @@ static double ask_index(const indexed *with, uint32_t first, uint32_t count) {
     pg_error error;
     const int64_t start = pg_now();
     pg_search *search = create_search(patterns, with->backend);
-    insist(pg_search_use_index(search, with->index, with->chunk, NULL, &error), &error);
+    insist(pg_search_use_index(search, with->index, with->gathered, NULL, &error), &error);
     const double seconds = measure_since(start);
     for (uint32_t i = 0; i < count; i++)
         compare("the index", first + i, pg_search_match(search, i).packets,
@@ -239,7 +239,7 @@ static void show_index(indexed *with) {
     const int64_t start = pg_now();
     with->index =
         pg_fm_index_create(&(pg_fm_index_desc){.backend.cuda = with->backend == CUDA, .threads = threads});
-    insist(pg_fm_index_build(with->index, &with->chunk->payloads, NULL, &error), &error);
+    insist(pg_fm_index_build(with->index, &with->gathered->payloads, NULL, &error), &error);
     measure_note(pg_format("%s: build the index", name.text).text,
                  pg_format("%.2f s", measure_since(start)).text);
 
@@ -284,11 +284,11 @@ static void run_many(const input *in) {
         if (runs[backend])
             show_scan(in, patterns, backend, backend == CUDA ? &in->large : &in->small, 40);
     if (wanted("index")) {
-        pg_payload_batch chunk = load_payloads(&in->small);
+        pg_payload_batch gathered = load_payloads(&in->small);
         for (int backend = 0; backend < BACKENDS; backend++)
             if (runs[backend])
-                show_index(&(indexed){in, backend, &chunk, .expected = expected});
-        pg_payload_batch_destroy(&chunk);
+                show_index(&(indexed){in, backend, &gathered, .expected = expected});
+        pg_payload_batch_destroy(&gathered);
     }
     pg_search_destroy(expected);
     pg_patterns_destroy(patterns);

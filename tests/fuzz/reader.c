@@ -22,8 +22,8 @@ static void merge_with_copy(const char *path, const uint8_t *data, size_t size, 
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    forge file = {.bytes = pg_copy(data, size), .size = size};
-    const char *path = forge_save(&file, false);
+    pcap_builder file = {.bytes = pg_copy(data, size), .size = size};
+    const char *path = pcap_builder_save(&file, false);
     pg_file_desc desc = {.paths = &path, .path_count = 1, .chunk_size = 1 << 16};
     reading whole = reading_ordered(&desc);
     assert(!whole.failed || (*whole.error.text && !strchr(whole.error.text, '\n')));
@@ -45,6 +45,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reading_free(&parallel);
     reading_free(&pieces);
     reading_free(&whole);
-    forge_free(&file);
+    pcap_builder_free(&file);
     return 0;
 }

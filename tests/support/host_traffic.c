@@ -7,11 +7,11 @@ static uint32_t below(uint64_t *seed, uint32_t limit) {
     return (uint32_t)(pg_random(seed) % limit);
 }
 
-crowd_packet crowd_random(uint64_t *seed, int64_t time) {
+host_packet host_packet_random(uint64_t *seed, int64_t time) {
     static const pg_transport transports[] = {PG_TRANSPORT_UDP,  PG_TRANSPORT_UDP, PG_TRANSPORT_UDP,
                                               PG_TRANSPORT_TCP,  PG_TRANSPORT_TCP, PG_TRANSPORT_TCP,
                                               PG_TRANSPORT_ICMP, PG_TRANSPORT_NONE};
-    crowd_packet packet = {.transport = transports[below(seed, PG_COUNT(transports))], .time = time};
+    host_packet packet = {.transport = transports[below(seed, PG_COUNT(transports))], .time = time};
     packet.ipv6 = packet.transport <= PG_TRANSPORT_TCP && below(seed, 4) == 0;
     for (pg_side side = 0; side < PG_SIDES; side++) {
         packet.host[side] = 1 + below(seed, 1 + below(seed, 300));
@@ -29,7 +29,7 @@ static uint8_t *put(uint8_t *at, uint64_t value, uint32_t size) {
     return at;
 }
 
-pg_address crowd_address(uint32_t host, bool ipv6) {
+pg_address host_traffic_address(uint32_t host, bool ipv6) {
     pg_address address = {.version = ipv6 ? 6 : 4};
     if (ipv6)
         put(address.bytes, 0x20010db8, 4);
@@ -37,17 +37,17 @@ pg_address crowd_address(uint32_t host, bool ipv6) {
     return address;
 }
 
-static uint32_t transport_length(const crowd_packet *packet) {
+static uint32_t transport_length(const host_packet *packet) {
     return (packet->transport == PG_TRANSPORT_TCP ? 20 : 8) + packet->payload;
 }
 
-uint32_t crowd_length(const crowd_packet *packet) {
+uint32_t host_packet_length(const host_packet *packet) {
     return (packet->vlan ? 18 : 14) + (packet->transport == PG_TRANSPORT_NONE
                                            ? 28
                                            : (packet->ipv6 ? 40 : 20) + transport_length(packet));
 }
 
-static uint8_t *put_ip(uint8_t *at, const crowd_packet *packet) {
+static uint8_t *put_ip(uint8_t *at, const host_packet *packet) {
     const uint32_t protocol = packet->transport == PG_TRANSPORT_UDP   ? 17
                               : packet->transport == PG_TRANSPORT_TCP ? 6
                                                                       : 1;
@@ -57,13 +57,13 @@ static uint8_t *put_ip(uint8_t *at, const crowd_packet *packet) {
         at =
             put(put(put(put(at, 0x08004500, 4), 20 + transport_length(packet), 2), 64, 5), protocol << 16, 3);
     for (pg_side side = 0; side < PG_SIDES; side++) {
-        const pg_address address = crowd_address(packet->host[side], packet->ipv6);
+        const pg_address address = host_traffic_address(packet->host[side], packet->ipv6);
         at = mempcpy(at, address.bytes, packet->ipv6 ? 16 : 4);
     }
     return at;
 }
 
-static void put_frame(uint8_t *at, const crowd_packet *packet) {
+static void put_frame(uint8_t *at, const host_packet *packet) {
     at = put(put(at, 0x0200, 2), packet->host[PG_SIDE_DST], 4);
     at = put(put(at, 0x0200, 2), packet->host[PG_SIDE_SRC], 4);
     if (packet->vlan)
@@ -82,18 +82,18 @@ static void put_frame(uint8_t *at, const crowd_packet *packet) {
         at = put(put(at, ports, 4) + 8, 0x5000 | packet->flags, 2) + 6;
     else
         at = put(at, 8, 1) + 7;
-    memset(at, CROWD_FILLING, packet->payload);
+    memset(at, HOST_TRAFFIC_FILLING, packet->payload);
 }
 
-pg_batch crowd_batch(const crowd_packet *packets, uint32_t count) {
+pg_batch host_traffic_batch(const host_packet *packets, uint32_t count) {
     pg_descriptor *descriptors = pg_alloc(count, sizeof *descriptors);
     int64_t *stamps = pg_alloc(count, sizeof *stamps), *times = pg_alloc(count, sizeof *times);
     uint32_t size = 0;
     for (uint32_t at = 0; at < count; at++) {
-        const uint32_t length = crowd_length(&packets[at]);
+        const uint32_t length = host_packet_length(&packets[at]);
         descriptors[at] = (pg_descriptor){size, length, length, PG_LINK_ETHERNET, 0};
         times[at] = packets[at].time;
-        stamps[at] = CROWD_EPOCH + packets[at].time;
+        stamps[at] = HOST_TRAFFIC_EPOCH + packets[at].time;
         size += length;
     }
     uint8_t *bytes = pg_alloc(size, 1);
@@ -102,7 +102,7 @@ pg_batch crowd_batch(const crowd_packet *packets, uint32_t count) {
     return (pg_batch){bytes, descriptors, stamps, times, count};
 }
 
-void crowd_free(pg_batch *batch) {
+void host_traffic_free(pg_batch *batch) {
     free((void *)batch->bytes);
     free((void *)batch->descriptors);
     free((void *)batch->stamps);

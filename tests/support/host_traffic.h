@@ -3,27 +3,27 @@
 
 #include "portglow/query/hosts.h"
 
-#define CROWD_EPOCH (INT64_C(1700000000) * PG_SECOND)
+#define HOST_TRAFFIC_EPOCH (INT64_C(1700000000) * PG_SECOND)
 
-typedef struct crowd_packet {
+typedef struct host_packet {
     pg_transport transport;  /* UDP, TCP, ICMP, or NONE for ARP */
     uint32_t host[PG_SIDES]; /* the low bytes of the IP and the MAC addresses */
     bool ipv6;
     uint16_t port[PG_SIDES];
     uint16_t vlan; /* 0 is untagged */
     uint8_t flags;
-    uint16_t payload; /* bytes, all CROWD_FILLING */
+    uint16_t payload; /* bytes, all HOST_TRAFFIC_FILLING */
     int64_t time;
-} crowd_packet;
+} host_packet;
 
-enum { CROWD_FILLING = 0x5a };
+enum { HOST_TRAFFIC_FILLING = 0x5a };
 
 /* A seeded mix of a few hundred hosts and some dozen ports. */
-crowd_packet crowd_random(uint64_t *seed, int64_t time);
+host_packet host_packet_random(uint64_t *seed, int64_t time);
 
-pg_address crowd_address(uint32_t host, bool ipv6);
-uint32_t crowd_length(const crowd_packet *packet);
+pg_address host_traffic_address(uint32_t host, bool ipv6);
+uint32_t host_packet_length(const host_packet *packet);
 
-/* Builds the frames, with stamps from CROWD_EPOCH. */
-pg_batch crowd_batch(const crowd_packet *packets, uint32_t count);
-void crowd_free(pg_batch *batch);
+/* Builds the frames, with stamps from HOST_TRAFFIC_EPOCH. */
+pg_batch host_traffic_batch(const host_packet *packets, uint32_t count);
+void host_traffic_free(pg_batch *batch);

@@ -4,7 +4,8 @@
 
 #include "portglow/search/search.h"
 
-/* The least edit distance between the pattern and any stretch of the text; with `whole`, all of the text. */
+/* The least edit distance between the pattern and any substring of the text; with `whole`, all of the text.
+ */
 uint32_t plain_distance(const uint8_t *pattern, uint32_t pattern_length, const uint8_t *text,
                         uint32_t text_length, bool ignore_case, bool whole);
 

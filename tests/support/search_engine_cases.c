@@ -6,7 +6,7 @@
 
 /* A pair that comes twice is marked with a distance that none has. */
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
-static void take_hits(void *context, pg_hit *hits, uint32_t count) {
+static void consume_hits(void *context, pg_hit *hits, uint32_t count) {
     sample *made = context;
     for (uint32_t i = 0; i < count; i++) {
         uint8_t *counter =
@@ -27,24 +27,24 @@ static void compare_hits(const sample *made) {
 }
 
 static void check_scan(sample *made, const pg_backend_config *backend) {
-    pg_prefilter plan = pg_prefilter_create(&made->patterns->queries);
-    const pg_hit_sink sink = {made, take_hits};
+    pg_prefilter prefilter = pg_prefilter_create(&made->patterns->queries);
+    const pg_hit_consumer consumer = {made, consume_hits};
     if (backend->cuda) {
         pg_error error;
         uint32_t done;
-        pg_device_plan *tables = pg_device_plan_create(0, &plan, &error);
+        pg_device_prefilter *tables = pg_device_prefilter_create(0, &prefilter, &error);
         pg_device *device =
             tables ? pg_device_create(0, 512, &error) : NULL; /* so little that runs overflow */
         assert_ok(device && pg_device_load(device, &made->payloads, &error) &&
                       pg_device_scan(device, tables, &made->payloads, 0, made->payloads.count, &error) &&
-                      pg_device_finish_scan(device, tables, &made->payloads, sink, &done, &error),
+                      pg_device_finish_scan(device, tables, &made->payloads, consumer, &done, &error),
                   error);
         pg_device_destroy(device);
-        pg_device_plan_destroy(tables);
+        pg_device_prefilter_destroy(tables);
     } else {
-        pg_scan_cpu(&plan, &made->payloads, 0, made->payloads.count, sink);
+        pg_scan_cpu(&prefilter, &made->payloads, 0, made->payloads.count, consumer);
     }
-    pg_prefilter_destroy(&plan);
+    pg_prefilter_destroy(&prefilter);
     compare_hits(made);
 }
 
@@ -53,10 +53,10 @@ static uint32_t scanned, asked;
 static void check_index(sample *made, const pg_fm_index_desc *desc) {
     pg_error error;
     pg_fm_index *index = pg_fm_index_create(desc);
-    assert_ok(
-        pg_fm_index_build(index, &made->payloads, NULL, &error) &&
-            pg_fm_index_search(index, &made->patterns->queries, (pg_hit_sink){made, take_hits}, NULL, &error),
-        error);
+    assert_ok(pg_fm_index_build(index, &made->payloads, NULL, &error) &&
+                  pg_fm_index_search(index, &made->patterns->queries, (pg_hit_consumer){made, consume_hits},
+                                     NULL, &error),
+              error);
     scanned += index->scanned;
     asked += made->patterns->queries.pool.count;
     pg_fm_index_destroy(index);

@@ -61,7 +61,7 @@ static uint32_t draw_variant(sample *made, uint8_t *bytes) {
 
 /* Variants go at the start, at the end, inside, alone, and across two payloads. */
 static void draw_payloads(sample *made) {
-    uint8_t bytes[SAMPLE_LONGEST_PAYLOAD], variant[PG_LONGEST_STRETCH + 2];
+    uint8_t bytes[SAMPLE_LONGEST_PAYLOAD], variant[PG_LONGEST_MATCH + 2];
     while (made->payloads.count < made->recipe->payloads) {
         const uint32_t length = draw_variant(made, variant), place = draw(made, 6);
         const uint32_t size = place == 3 ? length : length + draw(made, made->recipe->longest_payload);

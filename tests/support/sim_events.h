@@ -6,17 +6,17 @@
 
 enum { EVENT_SECONDS = 40, EVENT_NO_PORT = PG_PORTS };
 
-typedef struct lab_event {
+typedef struct sim_event {
     const char *name;
-    void (*send)(lab *net); /* one second of it */
+    void (*send)(sim_network *net); /* one second of it */
     pg_alert_kind kind;
     pg_transport transport;
     uint32_t port;
     int64_t within; /* seconds */
-} lab_event;
+} sim_event;
 
-extern const lab_event lab_events[];
-extern const uint32_t lab_event_count;
+extern const sim_event sim_events[];
+extern const uint32_t sim_event_count;
 
 typedef struct week_result {
     uint32_t first_day, later; /* alerts that no planted event accounts for */
@@ -24,5 +24,5 @@ typedef struct week_result {
 } week_result;
 
 /* Watches a week. With `plant`, each event happens once at a random moment after the first day.
- * Whatever was missed or not planted is written to `notes`, unless that is NULL. */
-week_result lab_detector_week(uint64_t seed, bool plant, FILE *notes);
+ * Whatever was missed or not planted is written to `log`, unless that is NULL. */
+week_result sim_run_week(uint64_t seed, bool plant, FILE *log);

@@ -5,42 +5,42 @@
 #include "portglow/counters/delta_sum.h"
 #include "portglow/playback/player.h"
 
-#define LAB_MIDNIGHT INT64_C(1699833600) /* a Monday, in UTC */
-enum { LAB_HOUR = 3600, LAB_DAY = 24 * LAB_HOUR, LAB_WEEK = 7 * LAB_DAY, LAB_SYSLOG = 514 };
+#define SIM_MIDNIGHT INT64_C(1699833600) /* a Monday, in UTC */
+enum { SIM_HOUR = 3600, SIM_DAY = 24 * SIM_HOUR, SIM_WEEK = 7 * SIM_DAY, SIM_SYSLOG = 514 };
 
-typedef struct lab_flow {
+typedef struct sim_flow {
     pg_transport transport;
     uint32_t src, dst; /* ignored where the transport has no ports */
     uint32_t packets, length;
     uint32_t flags; /* TCP's; 0 means ACK */
-} lab_flow;
+} sim_flow;
 
 /* A transfer or a call that goes on for a while. */
-typedef struct lab_job {
-    lab_flow flow;
+typedef struct sim_job {
+    sim_flow flow;
     uint32_t answer_every, answer_length;
     int64_t start, end;
-} lab_job;
+} sim_job;
 
-typedef struct lab {
-    pg_delta_sum *tally;
+typedef struct sim_network {
+    pg_delta_sum *sum;
     uint64_t random;
     int64_t second; /* the one being made */
     uint64_t packets, bytes;
     uint64_t dropped;  /* in this second */
-    bool syslog_down;  /* the steady stream to UDP LAB_SYSLOG stops */
+    bool syslog_down;  /* the steady stream to UDP SIM_SYSLOG stops */
     double mood;       /* how busy today is */
     uint32_t browsers; /* web connections a second at the day's peak */
-    lab_job jobs[32];
-} lab;
+    sim_job jobs[32];
+} sim_network;
 
-lab lab_create(uint64_t seed);
-void lab_destroy(lab *net);
+sim_network sim_network_create(uint64_t seed);
+void sim_network_destroy(sim_network *net);
 
 /* A second is made by any calls of these two, and then taken. */
-void lab_ordinary(lab *net);
-void lab_send(lab *net, lab_flow flow);
-/* Gives `see` the second as its last tick, and starts the next. */
-void lab_take(lab *net, void (*see)(void *context, const pg_tick *tick), void *context);
+void sim_send_ordinary(sim_network *net);
+void sim_send(sim_network *net, sim_flow flow);
+/* Gives `consume` the second as its last tick, and starts the next. */
+void sim_end_second(sim_network *net, void (*consume)(void *context, const pg_tick *tick), void *context);
 
-uint32_t lab_roll(lab *net, uint32_t least, uint32_t most);
+uint32_t sim_random(sim_network *net, uint32_t least, uint32_t most);

@@ -18,25 +18,25 @@ static uint32_t list(pg_detector *detector) {
     return pg_detector_alerts(detector, alerts, PG_MOST_ALERTS);
 }
 
-static void hold(lab *net, pg_detector *detector, uint32_t seconds, lab_flow flow) {
+static void hold(sim_network *net, pg_detector *detector, uint32_t seconds, sim_flow flow) {
     while (seconds--) {
-        lab_send(net, flow);
-        lab_take(net, pg_detector_tick, detector);
+        sim_send(net, flow);
+        sim_end_second(net, pg_detector_tick, detector);
     }
 }
 
-static lab_flow ntp(uint32_t packets) {
-    return (lab_flow){PG_TRANSPORT_UDP, 123, 41000, packets, 468, 0};
+static sim_flow ntp(uint32_t packets) {
+    return (sim_flow){PG_TRANSPORT_UDP, 123, 41000, packets, 468, 0};
 }
 
-static void end(lab *net, pg_detector *detector) {
+static void end(sim_network *net, pg_detector *detector) {
     pg_detector_destroy(detector);
-    lab_destroy(net);
+    sim_network_destroy(net);
 }
 
 static void a_flood_is_one_alert_with_its_numbers(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     hold(&net, detector, 60, ntp(155));
     hold(&net, detector, 10, ntp(48000));
@@ -51,22 +51,22 @@ static void a_flood_is_one_alert_with_its_numbers(void **state) {
     assert_int_equal(alerts[0].start, 60 * PG_SECOND);
     assert_int_equal(alerts[0].raised, 62 * PG_SECOND);
     assert_int_equal(alerts[0].end, 85 * PG_SECOND);
-    assert_int_equal(alerts[0].stamp, (LAB_MIDNIGHT + 60) * PG_SECOND);
+    assert_int_equal(alerts[0].stamp, (SIM_MIDNIGHT + 60) * PG_SECOND);
     assert_int_equal(alerts[0].total.packets, 20 * 48000);
     end(&net, detector);
 }
 
 static void every_kind_of_event_is_caught_while_learning(void **state) {
     (void)state;
-    for (const lab_event *event = lab_events; event < lab_events + lab_event_count; event++) {
-        lab net = lab_create(7);
+    for (const sim_event *event = sim_events; event < sim_events + sim_event_count; event++) {
+        sim_network net = sim_network_create(7);
         pg_detector *detector = create((pg_detector_desc){0});
         for (uint32_t second = 0; second < 200; second++) {
             net.syslog_down = false;
             if (second >= 120 && second < 130)
                 event->send(&net);
-            lab_ordinary(&net);
-            lab_take(&net, pg_detector_tick, detector);
+            sim_send_ordinary(&net);
+            sim_end_second(&net, pg_detector_tick, detector);
         }
         const uint32_t count = list(detector);
         if (count != 1 || alerts[0].kind != event->kind)
@@ -82,7 +82,7 @@ static void every_kind_of_event_is_caught_while_learning(void **state) {
 
 static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     hold(&net, detector, 600, ntp(1));
     hold(&net, detector, 5, ntp(300));
@@ -96,13 +96,13 @@ static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
 
 static void a_new_port_is_not_lost_in_a_transfer_that_speeds_up(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     for (uint32_t second = 0; second < 40; second++) {
         if (second >= 30)
-            lab_send(&net, (lab_flow){PG_TRANSPORT_TCP, 51234, 4444, 400, 1200, 0});
+            sim_send(&net, (sim_flow){PG_TRANSPORT_TCP, 51234, 4444, 400, 1200, 0});
         hold(&net, detector, 1,
-             (lab_flow){PG_TRANSPORT_TCP, 22, 40000, second < 30 ? 70000 : 87000, 1514, 0});
+             (sim_flow){PG_TRANSPORT_TCP, 22, 40000, second < 30 ? 70000 : 87000, 1514, 0});
     }
     assert_int_equal(list(detector), 1);
     assert_int_equal(alerts[0].port, 4444);
@@ -111,7 +111,7 @@ static void a_new_port_is_not_lost_in_a_transfer_that_speeds_up(void **state) {
 
 static void a_flood_in_pulses_does_not_raise_an_alert_for_each(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     for (uint32_t pulse = 0; pulse < 20; pulse++) {
         hold(&net, detector, 50, ntp(5));
@@ -123,12 +123,12 @@ static void a_flood_in_pulses_does_not_raise_an_alert_for_each(void **state) {
 
 static void ports_that_stop_together_are_one_alert(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     for (uint32_t second = 0; second < 100; second++) {
-        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50000, 53, 40, 80, 0});
-        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 53, 50000, 40, 140, 0});
-        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, 50000, 53, 40, 80, 0});
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, 53, 50000, 40, 140, 0});
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
         hold(&net, detector, 1, ntp(200));
     }
     hold(&net, detector, 30, ntp(0));
@@ -142,34 +142,34 @@ static void ports_that_stop_together_are_one_alert(void **state) {
 /* A backup at 02:00 for three nights, and on the last day one more in the afternoon. */
 static void normal_depends_on_the_time_of_day(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     const uint32_t keys[] = {pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 873), pg_key_frame_length(1514)};
     for (uint32_t hour = 0; hour < 3 * 24; hour++) {
         const bool nightly = hour % 24 == 2;
-        const lab_flow backup = {
+        const sim_flow backup = {
             PG_TRANSPORT_TCP, 40000 + hour, 873, nightly || hour == 62 ? 50000 : 0, 1514, 0};
-        hold(&net, detector, LAB_HOUR / 2, backup);
+        hold(&net, detector, SIM_HOUR / 2, backup);
         assert_int_equal(pg_detector_describe(detector).learning, hour < 24);
         for (size_t at = 0; hour >= 24 && at < PG_COUNT(keys); at++) {
             float normal;
             pg_detector_normals(detector, keys[at], 1, &normal);
             assert_in_range(normal, nightly ? 23000 : 0, nightly ? 27000 : 0);
         }
-        hold(&net, detector, LAB_HOUR / 2, ntp(0));
+        hold(&net, detector, SIM_HOUR / 2, ntp(0));
     }
     assert_int_equal(list(detector), 2);
-    assert_int_equal(alerts[0].start, 2 * LAB_HOUR * PG_SECOND);
-    assert_int_equal(alerts[1].start, 62 * LAB_HOUR * PG_SECOND);
+    assert_int_equal(alerts[0].start, 2 * SIM_HOUR * PG_SECOND);
+    assert_int_equal(alerts[1].start, 62 * SIM_HOUR * PG_SECOND);
     end(&net, detector);
 }
 
 static void a_daily_flood_is_reported_twice_before_it_is_normal(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     for (uint32_t day = 0; day < 4; day++) {
-        hold(&net, detector, LAB_DAY - 2000, ntp(2));
+        hold(&net, detector, SIM_DAY - 2000, ntp(2));
         hold(&net, detector, 100, ntp(20000));
         hold(&net, detector, 1900, ntp(2));
     }
@@ -185,7 +185,7 @@ static void muted_ports_raise_nothing(void **state) {
     } rows[] = {{"123", 0},     {"udp/123", 0},        {"123/UDP", 0}, {"53, udp/100-200", 0},
                 {"tcp/123", 1}, {"0-122,124-65535", 1}};
     for (size_t row = 0; row < PG_COUNT(rows); row++) {
-        lab net = lab_create(1);
+        sim_network net = sim_network_create(1);
         pg_detector *detector = create((pg_detector_desc){.mute = &rows[row].text, .mute_count = 1});
         hold(&net, detector, 20, ntp(5));
         hold(&net, detector, 5, ntp(30000));
@@ -208,10 +208,10 @@ static void muted_ports_raise_nothing(void **state) {
 
 static void a_muted_port_does_not_hide_those_that_stop_with_it(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){.mute = (const char *[]){"123"}, .mute_count = 1});
     for (uint32_t second = 0; second < 100; second++) {
-        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, 50001, 514, 30, 200, 0});
         hold(&net, detector, 1, ntp(200));
     }
     hold(&net, detector, 30, ntp(0));
@@ -222,12 +222,12 @@ static void a_muted_port_does_not_hide_those_that_stop_with_it(void **state) {
 
 static void an_open_flood_does_not_hide_a_later_one_between_random_ports(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){.mute = (const char *[]){"123"}, .mute_count = 1});
     hold(&net, detector, 600, ntp(5));
     for (uint32_t second = 0; second < 30; second++) {
         for (uint32_t port = 20000; second >= 20 && port < 30000; port++)
-            lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, port + 20000, port, 1, 500, 0});
+            sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, port + 20000, port, 1, 500, 0});
         hold(&net, detector, 1, ntp(1500));
     }
     assert_int_equal(list(detector), 1);
@@ -238,13 +238,13 @@ static void an_open_flood_does_not_hide_a_later_one_between_random_ports(void **
 
 static void many_muted_events_leave_room_for_another(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector =
         create((pg_detector_desc){.mute = (const char *[]){"tcp/8000-8099"}, .mute_count = 1});
     hold(&net, detector, 600, ntp(5));
     for (uint32_t second = 0; second < 10; second++) {
         for (uint32_t port = 8000; port < 8050; port++)
-            lab_send(&net, (lab_flow){PG_TRANSPORT_TCP, port + 40000, port, 300, 1200, 0});
+            sim_send(&net, (sim_flow){PG_TRANSPORT_TCP, port + 40000, port, 300, 1200, 0});
         hold(&net, detector, 1, ntp(second < 5 ? 5 : 30000));
     }
     assert_int_equal(list(detector), 1);
@@ -254,13 +254,13 @@ static void many_muted_events_leave_room_for_another(void **state) {
 
 static void the_list_is_bounded_and_keeps_what_is_open(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){.patient = true});
     hold(&net, detector, 20, ntp(5));
     for (uint32_t round = 0; round < 1100 * 20; round++) {
         net.dropped = 100000;
         hold(&net, detector, 1,
-             (lab_flow){PG_TRANSPORT_TCP, 50000, 2000 + round / 20, round % 20 < 3 ? 9000 : 0, 60, 0});
+             (sim_flow){PG_TRANSPORT_TCP, 50000, 2000 + round / 20, round % 20 < 3 ? 9000 : 0, 60, 0});
     }
     assert_int_equal(list(detector), PG_MOST_ALERTS);
     assert_true(alerts[0].open && alerts[0].kind == PG_ALERT_LOSS);
@@ -272,11 +272,11 @@ static void the_list_is_bounded_and_keeps_what_is_open(void **state) {
 
 static void a_gap_of_years_ends_what_was_open(void **state) {
     (void)state;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
     hold(&net, detector, 20, ntp(5));
     hold(&net, detector, 5, ntp(30000));
-    net.second += INT64_C(3650) * LAB_DAY;
+    net.second += INT64_C(3650) * SIM_DAY;
     hold(&net, detector, 1, ntp(5));
     assert_int_equal(list(detector), 1);
     assert_false(alerts[0].open);
@@ -294,7 +294,7 @@ static void find_slowly(void *released, const pg_alert_query *evidence,
 static void slow_outputs_do_not_hold_up_ticks(void **state) {
     (void)state;
     atomic_bool released = false;
-    lab net = lab_create(1);
+    sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){.find_hosts = find_slowly, .context = &released});
     hold(&net, detector, 20, ntp(5));
     hold(&net, detector, 100, ntp(30000));
@@ -308,9 +308,9 @@ static void slow_outputs_do_not_hold_up_ticks(void **state) {
 
 static void an_ordinary_week_is_quiet_and_events_in_it_are_caught(void **state) {
     (void)state;
-    const week_result week = lab_detector_week(20261, true, stdout);
+    const week_result week = sim_run_week(20261, true, stdout);
     assert_in_range(week.later, 0, 5);
-    assert_int_equal(week.caught, lab_event_count);
+    assert_int_equal(week.caught, sim_event_count);
 }
 
 int main(void) {

@@ -29,25 +29,25 @@ static reading expect_agreement(pg_file_desc desc, const reading *written) {
     return ordered;
 }
 
-static void expect_as_written(forge *file, bool damaged) {
-    const char *path = forge_save(file, false);
+static void expect_as_written(pcap_builder *file, bool damaged) {
+    const char *path = pcap_builder_save(file, false);
     reading_sort(&file->written);
     reading ordered = expect_agreement((pg_file_desc){.paths = &path, .path_count = 1}, &file->written);
     assert_int_equal(ordered.failed, damaged);
     assert_true(reading_same(&ordered, &file->written, 0));
     reading_free(&ordered);
-    forge_free(file);
+    pcap_builder_free(file);
 }
 
 static void records_empty_ordinary_and_longer_than_a_chunk(void **state) {
     (void)state;
-    forge file = {.dice = 1};
+    pcap_builder file = {.random = 1};
     for (int variant = 0; variant < 4; variant++) {
-        forge_ethernet(&file, variant & 2, variant & 1);
-        forge_packets(&file, 300, 200);
-        forge_packets(&file, 3, 70000);
-        forge_packets(&file, 500, 0);
-        forge_packets(&file, 30, 1500);
+        pcap_builder_ethernet(&file, variant & 2, variant & 1);
+        pcap_builder_packets(&file, 300, 200);
+        pcap_builder_packets(&file, 3, 70000);
+        pcap_builder_packets(&file, 500, 0);
+        pcap_builder_packets(&file, 30, 1500);
         expect_as_written(&file, false);
     }
 }
@@ -55,19 +55,19 @@ static void records_empty_ordinary_and_longer_than_a_chunk(void **state) {
 static void payloads_that_hold_captures_or_zeros(void **state) {
     (void)state;
     static const uint8_t zeros[3000];
-    forge file = {.dice = 2}, inner = {.dice = 3};
+    pcap_builder file = {.random = 2}, inner = {.random = 3};
     for (int variant = 0; variant < 4; variant++) {
-        forge_ethernet(&file, variant & 2, variant & 1);
+        pcap_builder_ethernet(&file, variant & 2, variant & 1);
         for (int round = 0; round < 30; round++) {
             /* The inner chain ends where the outer record does, so in a pcap it even rejoins the true one. */
-            forge_ethernet(&inner, variant & 2, variant & 1);
-            forge_packets(&inner, 1 + forge_roll(&inner, 60), 60);
-            forge_packet(&file, FORGE_ENHANCED, 0, inner.bytes, (uint32_t)inner.size);
+            pcap_builder_ethernet(&inner, variant & 2, variant & 1);
+            pcap_builder_packets(&inner, 1 + pcap_builder_random(&inner, 60), 60);
+            pcap_builder_packet(&file, PCAPNG_ENHANCED, 0, inner.bytes, (uint32_t)inner.size);
             if (file.pcapng)
-                forge_other_block(&file, 0xbad, inner.bytes, (uint32_t)inner.size);
-            forge_packet(&file, FORGE_ENHANCED, 0, zeros, forge_roll(&file, sizeof zeros));
-            forge_packets(&file, forge_roll(&file, 4), 100);
-            forge_free(&inner);
+                pcap_builder_other_block(&file, 0xbad, inner.bytes, (uint32_t)inner.size);
+            pcap_builder_packet(&file, PCAPNG_ENHANCED, 0, zeros, pcap_builder_random(&file, sizeof zeros));
+            pcap_builder_packets(&file, pcap_builder_random(&file, 4), 100);
+            pcap_builder_free(&inner);
         }
         expect_as_written(&file, false);
     }
@@ -75,27 +75,28 @@ static void payloads_that_hold_captures_or_zeros(void **state) {
 
 static void interfaces_and_sections_late_in_the_file(void **state) {
     (void)state;
-    forge file = {.dice = 4};
-    forge_ethernet(&file, true, false);
+    pcap_builder file = {.random = 4};
+    pcap_builder_ethernet(&file, true, false);
     for (uint32_t round = 0; round < 24; round++) {
-        forge_packets(&file, forge_roll(&file, 100), 120);
-        forge_packet(&file, FORGE_SIMPLE, 0, NULL, 90);
+        pcap_builder_packets(&file, pcap_builder_random(&file, 100), 120);
+        pcap_builder_packet(&file, PCAPNG_SIMPLE, 0, NULL, 90);
         if (round % 3 == 2)
-            forge_section(&file, round % 4 == 0);
+            pcap_builder_section(&file, round % 4 == 0);
         const uint16_t link = (uint16_t[]){PG_LINK_RAW, PG_LINK_SLL, PG_LINK_NULL, PG_LINK_PPP}[round % 4];
-        forge_interface(&file, (forge_link){link, round % 2 * 80, (uint8_t)(round % 5 * 2), round});
+        pcap_builder_interface(&file,
+                               (pcap_builder_link){link, round % 2 * 80, (uint8_t)(round % 5 * 2), round});
     }
     expect_as_written(&file, false);
 }
 
 static void nothing_counts_after_damage(void **state) {
     (void)state;
-    forge file = {.dice = 5};
+    pcap_builder file = {.random = 5};
     for (int round = 0; round < 12; round++) {
-        forge_ethernet(&file, round & 2, round & 1);
-        forge_packets(&file, forge_roll(&file, 300), 120);
+        pcap_builder_ethernet(&file, round & 2, round & 1);
+        pcap_builder_packets(&file, pcap_builder_random(&file, 300), 120);
         const size_t start = file.size, sound = file.written.count;
-        forge_packets(&file, 300, 120);
+        pcap_builder_packets(&file, 300, 120);
         if (round < 8)
             memset(file.bytes + start + (file.pcapng && round < 4 ? 4 : 8), 0xee, 4);
         else
@@ -107,38 +108,38 @@ static void nothing_counts_after_damage(void **state) {
 
 static void random_damage(void **state) {
     (void)state;
-    forge file = {.dice = 6};
+    pcap_builder file = {.random = 6};
     for (int round = 0; round < 60; round++) {
-        forge_ethernet(&file, round & 2, round & 1);
+        pcap_builder_ethernet(&file, round & 2, round & 1);
         const uint32_t header = (uint32_t)file.size;
-        forge_packets(&file, 150, 30);
+        pcap_builder_packets(&file, 150, 30);
         for (int fault = 0; fault < 3; fault++) {
-            const uint32_t at = header + forge_roll(&file, (uint32_t)file.size - header);
-            file.bytes[at] ^= 1 << forge_roll(&file, 8);
+            const uint32_t at = header + pcap_builder_random(&file, (uint32_t)file.size - header);
+            file.bytes[at] ^= 1 << pcap_builder_random(&file, 8);
         }
-        const char *path = forge_save(&file, false);
+        const char *path = pcap_builder_save(&file, false);
         reading ordered = expect_agreement((pg_file_desc){.paths = &path, .path_count = 1}, NULL);
         reading_free(&ordered);
-        forge_free(&file);
+        pcap_builder_free(&file);
     }
 }
 
 static void filtered_playlist_with_a_compressed_file(void **state) {
     (void)state;
-    forge files[4] = {0};
+    pcap_builder files[4] = {0};
     const char *paths[4];
     for (int at = 0; at < 4; at++) {
-        files[at].dice = (uint64_t)at;
-        forge_ethernet(&files[at], at & 2, at & 1);
+        files[at].random = (uint64_t)at;
+        pcap_builder_ethernet(&files[at], at & 2, at & 1);
         for (uint32_t packet = 0; packet < 400; packet++)
-            forge_packet(&files[at], FORGE_ENHANCED, 0, (uint8_t[60]){packet % 4}, 60);
-        paths[at] = forge_save(&files[at], at == 1);
+            pcap_builder_packet(&files[at], PCAPNG_ENHANCED, 0, (uint8_t[60]){packet % 4}, 60);
+        paths[at] = pcap_builder_save(&files[at], at == 1);
     }
     reading ordered = expect_agreement((pg_file_desc){paths, 4, "ether[0] == 3", 0}, NULL);
     assert_int_equal(ordered.count, 400);
     reading_free(&ordered);
     for (int at = 0; at < 4; at++)
-        forge_free(&files[at]);
+        pcap_builder_free(&files[at]);
 }
 
 static void pump_counts_exactly_and_can_be_left_early(void **state) {

@@ -51,46 +51,47 @@ static void expect_seeks(const pg_file_desc *desc, size_t packets) {
     reading_free(&whole);
 }
 
-static void fill(forge *file, bool pcapng) {
+static void fill(pcap_builder *file, bool pcapng) {
     if (!pcapng) {
-        forge_pcap(file, true, true, PG_LINK_RAW);
-        forge_packets(file, 200, 150);
+        pcap_builder_classic(file, true, true, PG_LINK_RAW);
+        pcap_builder_packets(file, 200, 150);
     }
     for (uint32_t round = 0; pcapng && round < 9; round++) {
         if (round % 3 == 0)
-            forge_section(file, round % 2);
-        forge_interface(file, (forge_link){round % 2 ? PG_LINK_RAW : PG_LINK_SLL, 0, (uint8_t)round, round});
-        forge_packets(file, 20, 150);
-        forge_packet(file, FORGE_SIMPLE, 0, NULL, 40);
+            pcap_builder_section(file, round % 2);
+        pcap_builder_interface(
+            file, (pcap_builder_link){round % 2 ? PG_LINK_RAW : PG_LINK_SLL, 0, (uint8_t)round, round});
+        pcap_builder_packets(file, 20, 150);
+        pcap_builder_packet(file, PCAPNG_SIMPLE, 0, NULL, 40);
     }
 }
 
 static void each_format_and_all_as_a_playlist(void **state) {
     (void)state;
-    forge files[FILES] = {0};
+    pcap_builder files[FILES] = {0};
     const char *paths[FILES];
     size_t packets = 0;
     for (int at = 0; at < FILES; at++) {
-        files[at].dice = (uint64_t)at;
+        files[at].random = (uint64_t)at;
         fill(&files[at], at & 1);
-        paths[at] = forge_save(&files[at], at & 2);
+        paths[at] = pcap_builder_save(&files[at], at & 2);
         packets += files[at].written.count;
         expect_seeks(&(pg_file_desc){&paths[at], 1, NULL, 256}, files[at].written.count);
     }
     expect_seeks(&(pg_file_desc){paths, FILES, NULL, 1000}, packets);
     for (int at = 0; at < FILES; at++)
-        forge_free(&files[at]);
+        pcap_builder_free(&files[at]);
 }
 
 static void filter_that_empties_whole_batches(void **state) {
     (void)state;
-    forge file = {0};
-    forge_ethernet(&file, false, false);
+    pcap_builder file = {0};
+    pcap_builder_ethernet(&file, false, false);
     for (uint32_t packet = 0; packet < 500; packet++)
-        forge_packet(&file, FORGE_ENHANCED, 0, (uint8_t[60]){packet % 25}, 60);
-    const char *path = forge_save(&file, false);
+        pcap_builder_packet(&file, PCAPNG_ENHANCED, 0, (uint8_t[60]){packet % 25}, 60);
+    const char *path = pcap_builder_save(&file, false);
     expect_seeks(&(pg_file_desc){&path, 1, "ether[0] == 9", 512}, 20);
-    forge_free(&file);
+    pcap_builder_free(&file);
 }
 
 int main(void) {

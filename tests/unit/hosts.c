@@ -18,14 +18,14 @@ typedef struct share {
 
 static void *send_share(void *context) {
     const share *job = context;
-    crowd_packet *packets = pg_alloc(STEP, sizeof *packets);
+    host_packet *packets = pg_alloc(STEP, sizeof *packets);
     for (uint32_t first = job->worker * STEP; first < job->count; first += job->workers * STEP) {
         const uint32_t count = PG_MIN(job->count - first, STEP);
         for (uint32_t at = 0; at < count; at++)
-            packets[at] = (crowd_packet){.host = {job->senders[first + at], 1}};
-        pg_batch batch = crowd_batch(packets, count);
+            packets[at] = (host_packet){.host = {job->senders[first + at], 1}};
+        pg_batch batch = host_traffic_batch(packets, count);
         job->consumer.consume(job->consumer.context, job->worker, &batch, &(pg_error){0});
-        crowd_free(&batch);
+        host_traffic_free(&batch);
     }
     free(packets);
     return NULL;

@@ -13,26 +13,26 @@
 
 enum { PACKETS = 10000, SECONDS = 100 };
 
-static crowd_packet packets[PACKETS];
+static host_packet packets[PACKETS];
 static pg_batch everything;
 static const char *path, *cut_path;
 static const pg_selection domain = {.target = {PG_PICK_PORTS, 53, 53, PG_SHOW_DST, PG_SHOW_UDP, 0}};
 static const char domain_filter[] = "udp dst port 53 or (vlan and udp dst port 53)";
 
-typedef struct stage {
+typedef struct fixture {
     pg_rx_queues queues;
-    pg_packet_archive past;
+    pg_packet_archive archive;
     int64_t now;
-} stage;
+} fixture;
 
 static int write_capture(void **state) {
     *state = NULL;
     uint64_t seed = 8;
     for (uint32_t at = 0; at < PACKETS; at++)
-        packets[at] = crowd_random(&seed, at * (SECONDS * PG_SECOND / PACKETS));
+        packets[at] = host_packet_random(&seed, at * (SECONDS * PG_SECOND / PACKETS));
     /* The end of the input, and the start of a tick, at the very time of a packet that counts. */
-    packets[PACKETS - 1] = (crowd_packet){.port = {53, 53}, .time = SECONDS * PG_SECOND};
-    everything = crowd_batch(packets, PACKETS);
+    packets[PACKETS - 1] = (host_packet){.port = {53, 53}, .time = SECONDS * PG_SECOND};
+    everything = host_traffic_batch(packets, PACKETS);
     path = measure_scratch("played.pcap");
     cut_path = measure_scratch("cut.pcap");
     uint64_t size = 0;
@@ -54,7 +54,7 @@ static int64_t read_clock(void *now) {
 static int open_stage(void **state) {
     const char *way = *state ? *state : "";
     const char *const *input = strcmp(way, "cut") == 0 ? &cut_path : &path;
-    stage *made = *state = pg_alloc(1, sizeof *made);
+    fixture *made = *state = pg_alloc(1, sizeof *made);
     pg_error error;
     made->queues =
         (pg_rx_queues){{pg_file_open(&(pg_file_desc){.paths = input, .path_count = 1}, &error)}, 1};
@@ -66,55 +66,55 @@ static int open_stage(void **state) {
                                  .loop = strcmp(way, "loop") == 0,
                                  .clock = read_clock,
                                  .clock_context = &made->now};
-    made->past.player = pg_player_start(&desc, &error);
-    assert_ok(made->past.player, error);
+    made->archive.player = pg_player_start(&desc, &error);
+    assert_ok(made->archive.player, error);
     return 0;
 }
 
 static int close_stage(void **state) {
-    stage *made = *state;
-    pg_player_destroy(made->past.player);
+    fixture *made = *state;
+    pg_player_destroy(made->archive.player);
     pg_rx_queues_close(&made->queues);
-    pg_packet_ring_destroy(made->past.recent);
+    pg_packet_ring_destroy(made->archive.recent);
     free(made);
     return 0;
 }
 
 /* Past the last second is the end. */
-static int64_t go_to(const pg_packet_archive *past, int64_t second) {
-    pg_player_settle(past->player);
+static int64_t go_to(const pg_packet_archive *archive, int64_t second) {
+    pg_player_settle(archive->player);
     if (second > SECONDS)
-        pg_player_go_to_end(past->player);
+        pg_player_go_to_end(archive->player);
     else
-        pg_player_seek(past->player, second * PG_SECOND);
-    pg_player_settle(past->player);
-    return pg_player_describe(past->player).time;
+        pg_player_seek(archive->player, second * PG_SECOND);
+    pg_player_settle(archive->player);
+    return pg_player_describe(archive->player).time;
 }
 
 static uint64_t to_domain(int64_t from, int64_t to) {
     uint64_t count = 0;
-    for (const crowd_packet *packet = packets; packet < packets + PACKETS; packet++)
+    for (const host_packet *packet = packets; packet < packets + PACKETS; packet++)
         count += packet->time >= from && packet->time < to && packet->transport == PG_TRANSPORT_UDP &&
                  packet->port[PG_SIDE_DST] == 53;
     return count;
 }
 
 static pg_query_result shown(pg_inspector *inspector) {
-    pg_query_result answer;
+    pg_query_result result;
     pg_error error = {0};
-    pg_inspector_settle(inspector);
-    assert_ok(pg_inspector_read(inspector, &answer, &error) == PG_OUTCOME_DONE, error);
-    assert_int_equal(answer.total.packets, to_domain(answer.from, answer.to));
-    assert_true(answer.total.packets > 0);
-    return answer;
+    pg_inspector_wait_idle(inspector);
+    assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+    assert_int_equal(result.total.packets, to_domain(result.from, result.to));
+    assert_true(result.total.packets > 0);
+    return result;
 }
 
 static void save_and_count(pg_inspector *inspector, const char *stem, const char *name,
-                           const pg_query_result *answer) {
+                           const pg_query_result *result) {
     pg_saved saved;
     pg_error error = {0};
     assert_true(pg_inspector_save(inspector, measure_scratch(stem)));
-    pg_inspector_settle(inspector);
+    pg_inspector_wait_idle(inspector);
     assert_ok(pg_inspector_saved(inspector, &saved, &error) == PG_OUTCOME_DONE, error);
     assert_int_equal(pg_inspector_saved(inspector, &saved, &error), PG_OUTCOME_NONE);
     assert_string_equal(saved.path, measure_scratch(name));
@@ -125,63 +125,64 @@ static void save_and_count(pg_inspector *inspector, const char *stem, const char
     for (struct pcap_pkthdr header; pcap_next(pcap, &header);)
         pg_counter_add(&read, (pg_counter){1, header.len});
     pcap_close(pcap);
-    assert_memory_equal(&read, &answer->total, sizeof read);
+    assert_memory_equal(&read, &result->total, sizeof read);
 }
 
-static void the_answer_follows_the_playhead_and_a_save_is_the_answer_shown(void **state) {
-    const pg_packet_archive *past = &((stage *)*state)->past;
-    pg_inspector *inspector = pg_inspector_create(past);
-    pg_query_result answer;
-    assert_int_equal(pg_inspector_read(inspector, &answer, &(pg_error){0}), PG_OUTCOME_NONE);
+static void the_result_follows_the_playhead_and_a_save_is_the_result_shown(void **state) {
+    const pg_packet_archive *archive = &((fixture *)*state)->archive;
+    pg_inspector *inspector = pg_inspector_create(archive);
+    pg_query_result result;
+    assert_int_equal(pg_inspector_read(inspector, &result, &(pg_error){0}), PG_OUTCOME_NONE);
     assert_false(pg_inspector_save(inspector, measure_scratch("early")));
 
-    go_to(past, 60);
-    pg_inspector_ask(inspector, &(pg_selection){0}, 0);
-    pg_inspector_ask(inspector, &domain, 0);
-    answer = shown(inspector);
-    assert_true(answer.from / PG_SECOND == 35 && answer.to / PG_SECOND == 65);
-    go_to(past, 10);
-    pg_inspector_settle(inspector);
-    save_and_count(inspector, "file", "file.pcapng", &answer);
-    answer = shown(inspector);
-    assert_true(answer.from == 0 && answer.to / PG_SECOND == 15);
-    save_and_count(inspector, "file", "file-2.pcapng", &answer);
+    go_to(archive, 60);
+    pg_inspector_select(inspector, &(pg_selection){0}, 0);
+    pg_inspector_select(inspector, &domain, 0);
+    result = shown(inspector);
+    assert_true(result.from / PG_SECOND == 35 && result.to / PG_SECOND == 65);
+    go_to(archive, 10);
+    pg_inspector_wait_idle(inspector);
+    save_and_count(inspector, "file", "file.pcapng", &result);
+    result = shown(inspector);
+    assert_true(result.from == 0 && result.to / PG_SECOND == 15);
+    save_and_count(inspector, "file", "file-2.pcapng", &result);
 
-    pg_inspector_ask(inspector, NULL, 0);
-    assert_int_equal(pg_inspector_read(inspector, &answer, &(pg_error){0}), PG_OUTCOME_NONE);
+    pg_inspector_select(inspector, NULL, 0);
+    assert_int_equal(pg_inspector_read(inspector, &result, &(pg_error){0}), PG_OUTCOME_NONE);
     pg_inspector_destroy(inspector);
 }
 
-static void capture(const pg_packet_archive *past, uint32_t first, uint32_t count) {
+static void capture(const pg_packet_archive *archive, uint32_t first, uint32_t count) {
     const pg_batch part = pg_batch_part(&everything, first, count);
-    const pg_batch_consumer consumer = pg_packet_ring_consumer(past->recent);
+    const pg_batch_consumer consumer = pg_packet_ring_consumer(archive->recent);
     consumer.consume(consumer.context, 0, &part, &(pg_error){0});
 }
 
-static void a_live_answer_can_be_saved_after_the_buffer_has_dropped_it(void **state) {
-    pg_packet_archive *past = &((stage *)*state)->past;
-    past->recent = pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = 512 << 10, .keep_payloads = true});
-    capture(past, 0, 1000);
-    go_to(past, 10);
-    pg_inspector *inspector = pg_inspector_create(past);
-    pg_inspector_ask(inspector, &domain, 0);
-    const pg_query_result answer = shown(inspector);
-    capture(past, 1000, PACKETS - 1000);
-    save_and_count(inspector, "live", "live.pcapng", &answer);
+static void a_live_result_can_be_saved_after_the_buffer_has_dropped_it(void **state) {
+    pg_packet_archive *archive = &((fixture *)*state)->archive;
+    archive->recent =
+        pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = 512 << 10, .keep_payloads = true});
+    capture(archive, 0, 1000);
+    go_to(archive, 10);
+    pg_inspector *inspector = pg_inspector_create(archive);
+    pg_inspector_select(inspector, &domain, 0);
+    const pg_query_result result = shown(inspector);
+    capture(archive, 1000, PACKETS - 1000);
+    save_and_count(inspector, "live", "live.pcapng", &result);
     pg_inspector_destroy(inspector);
 }
 
-static void follow_seeks(const pg_packet_archive *past) {
+static void follow_seeks(const pg_packet_archive *archive) {
     static const int64_t seconds[] = {20, 21, 90, 5, 0, 50, SECONDS + 1};
     pg_error error;
-    assert_null(pg_display_filter_create(past, "udp prot 53", &error));
-    pg_display_filter *display_filter = pg_display_filter_create(past, domain_filter, &error);
+    assert_null(pg_display_filter_create(archive, "udp prot 53", &error));
+    pg_display_filter *display_filter = pg_display_filter_create(archive, domain_filter, &error);
     assert_ok(display_filter, error);
     for (size_t at = 0; at < PG_COUNT(seconds); at++) {
-        const int64_t time = go_to(past, seconds[at]);
-        pg_display_filter_settle(display_filter, time);
+        const int64_t time = go_to(archive, seconds[at]);
+        pg_display_filter_wait(display_filter, time);
         pg_display_filter_status status;
-        const pg_model *whole = pg_player_lock(past->player),
+        const pg_model *whole = pg_player_lock(archive->player),
                        *narrow = pg_display_filter_lock(display_filter, time, &status);
         const uint32_t key = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
         const uint64_t accepted = pg_summary_of(pg_model_totals(narrow)).all.packets;
@@ -189,7 +190,7 @@ static void follow_seeks(const pg_packet_archive *past) {
         const float rate = pg_ewma_at(pg_model_ewmas(narrow)[key], time).packets;
         const float true_rate = pg_ewma_at(pg_model_ewmas(whole)[key], time).packets;
         pg_display_filter_unlock(display_filter);
-        pg_player_unlock(past->player);
+        pg_player_unlock(archive->player);
         assert_true(status.since == 0 && !status.catching_up && !status.missed && !*status.fault);
         assert_int_equal(accepted, to_domain(0, seconds[at] * PG_SECOND));
         assert_int_equal(played, PG_MIN(seconds[at], SECONDS) * (PACKETS / SECONDS));
@@ -199,39 +200,39 @@ static void follow_seeks(const pg_packet_archive *past) {
 }
 
 static void the_display_filter_follows_a_file_through_seeks(void **state) {
-    follow_seeks(&((stage *)*state)->past);
+    follow_seeks(&((fixture *)*state)->archive);
 }
 
 static void the_display_filter_follows_the_buffer_through_rewinds(void **state) {
-    pg_packet_archive *past = &((stage *)*state)->past;
-    past->recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
-    capture(past, 0, PACKETS);
-    follow_seeks(past);
+    pg_packet_archive *archive = &((fixture *)*state)->archive;
+    archive->recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
+    capture(archive, 0, PACKETS);
+    follow_seeks(archive);
 }
 
 static void a_file_that_is_cut_short_gives_what_can_be_read(void **state) {
-    const pg_packet_archive *past = &((stage *)*state)->past;
-    go_to(past, 99);
-    pg_inspector *inspector = pg_inspector_create(past);
-    pg_inspector_ask(inspector, &domain, 0);
-    pg_inspector_settle(inspector);
-    pg_query_result answer;
+    const pg_packet_archive *archive = &((fixture *)*state)->archive;
+    go_to(archive, 99);
+    pg_inspector *inspector = pg_inspector_create(archive);
+    pg_inspector_select(inspector, &domain, 0);
+    pg_inspector_wait_idle(inspector);
+    pg_query_result result;
     pg_error error = {0};
-    assert_ok(pg_inspector_read(inspector, &answer, &error) == PG_OUTCOME_DONE, error);
-    assert_true(answer.cut_short);
-    assert_int_equal(answer.total.packets, to_domain(answer.from, answer.to) - 1);
-    save_and_count(inspector, "part", "part.pcapng", &answer);
+    assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+    assert_true(result.cut_short);
+    assert_int_equal(result.total.packets, to_domain(result.from, result.to) - 1);
+    save_and_count(inspector, "part", "part.pcapng", &result);
     pg_inspector_destroy(inspector);
 }
 
 static void both_carry_on_through_a_loop(void **state) {
-    stage *made = *state;
-    pg_player *player = made->past.player;
-    go_to(&made->past, 95);
+    fixture *made = *state;
+    pg_player *player = made->archive.player;
+    go_to(&made->archive, 95);
     pg_error error;
-    pg_display_filter *display_filter = pg_display_filter_create(&made->past, domain_filter, &error);
-    pg_inspector *inspector = pg_inspector_create(&made->past);
-    pg_inspector_ask(inspector, &domain, 0);
+    pg_display_filter *display_filter = pg_display_filter_create(&made->archive, domain_filter, &error);
+    pg_inspector *inspector = pg_inspector_create(&made->archive);
+    pg_inspector_select(inspector, &domain, 0);
     const pg_query_result before = shown(inspector);
 
     pg_player_pause(player, false);
@@ -242,7 +243,7 @@ static void both_carry_on_through_a_loop(void **state) {
         const int64_t time = pg_model_time(whole);
         const uint64_t played = pg_model_totals(whole)[key].packets;
         pg_player_unlock(player);
-        pg_display_filter_settle(display_filter, time);
+        pg_display_filter_wait(display_filter, time);
         const uint64_t accepted =
             pg_model_totals(pg_display_filter_lock(display_filter, time, &(pg_display_filter_status){0}))[key]
                 .packets;
@@ -264,8 +265,8 @@ static void both_carry_on_through_a_loop(void **state) {
 #define STAGED(test) STAGED_AS(test, NULL)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {STAGED(the_answer_follows_the_playhead_and_a_save_is_the_answer_shown),
-                                       STAGED(a_live_answer_can_be_saved_after_the_buffer_has_dropped_it),
+    const struct CMUnitTest tests[] = {STAGED(the_result_follows_the_playhead_and_a_save_is_the_result_shown),
+                                       STAGED(a_live_result_can_be_saved_after_the_buffer_has_dropped_it),
                                        STAGED(the_display_filter_follows_a_file_through_seeks),
                                        STAGED_AS(a_file_that_is_cut_short_gives_what_can_be_read, "cut"),
                                        STAGED_AS(both_carry_on_through_a_loop, "loop"),

@@ -33,13 +33,13 @@ static uint64_t growth(const pg_metrics_counters *before, const pg_metrics_count
 static void port_series_are_bounded_only_grow_and_miss_nothing(void **state) {
     (void)state;
     pg_metrics *metrics = pg_metrics_create();
-    lab net = lab_create(3);
-    while (net.second < 3 * LAB_HOUR) {
+    sim_network net = sim_network_create(3);
+    while (net.second < 3 * SIM_HOUR) {
         const pg_metrics_counters before = metrics->ledger;
-        const uint32_t packets = lab_roll(&net, 200, 900);
-        lab_send(&net, (lab_flow){PG_TRANSPORT_UDP, lab_roll(&net, 32768, 65535),
+        const uint32_t packets = sim_random(&net, 200, 900);
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, sim_random(&net, 32768, 65535),
                                   6000 + (uint32_t)net.second / 10, packets, 100, 0});
-        lab_take(&net, see, metrics);
+        sim_end_second(&net, see, metrics);
         assert_int_equal(growth(&before, &metrics->ledger, PG_SIDE_SRC), packets);
         assert_int_equal(growth(&before, &metrics->ledger, PG_SIDE_DST), packets);
     }
@@ -47,7 +47,7 @@ static void port_series_are_bounded_only_grow_and_miss_nothing(void **state) {
     assert_null(find(&metrics->ledger, PG_TRANSPORT_UDP, 6000));
     assert_non_null(find(&metrics->ledger, PG_TRANSPORT_UDP, 6000 + 2 * 360 + 30));
     assert_non_null(find(&metrics->ledger, PG_TRANSPORT_TCP, 22));
-    lab_destroy(&net);
+    sim_network_destroy(&net);
     pg_metrics_destroy(metrics);
 }
 

@@ -16,7 +16,7 @@ static bool parse(pg_script *script, const char *text, pg_error *error) {
     return parsed;
 }
 
-static void cues_are_ordered_by_time_then_line(void **state) {
+static void steps_are_ordered_by_time_then_line(void **state) {
     (void)state;
     pg_script script;
     pg_error error;
@@ -130,7 +130,7 @@ static void a_pipe_takes_no_bookmark(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cues_are_ordered_by_time_then_line),
+        cmocka_unit_test(steps_are_ordered_by_time_then_line),
         cmocka_unit_test(mistakes_are_refused_by_line),
         cmocka_unit_test(a_bookmark_is_appended_in_the_files_own_form),
         cmocka_unit_test(a_pattern_keeps_what_is_plainly_no_comment),

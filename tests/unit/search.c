@@ -19,7 +19,7 @@ static void draw_repeats(uint64_t *seed, uint8_t *bytes, uint32_t longest) {
     }
 }
 
-static void note_distances(void *context, pg_hit *hits, uint32_t count) {
+static void record_distances(void *context, pg_hit *hits, uint32_t count) {
     uint8_t(*found)[PATTERNS] = context;
     for (uint32_t i = 0; i < count; i++)
         found[pg_hit_payload(hits[i])][pg_hit_pattern(hits[i])] = (uint8_t)pg_hit_distance(hits[i]);
@@ -40,14 +40,14 @@ static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors, bool
             bytes[below(&seed, longest)] ^= 'a' ^ 'b';
         pg_string_pool_add(&queries.pool, bytes, longest);
     }
-    pg_prefilter plan = pg_prefilter_create(&queries);
+    pg_prefilter prefilter = pg_prefilter_create(&queries);
     memset(found, (int)errors + 1, sizeof found);
-    pg_prefilter used = plan;
+    pg_prefilter used = prefilter;
     if (filter_alone) {
         used.few = false;
         used.columns = (pg_columns){0};
     }
-    pg_scan_cpu(&used, &payloads, 0, PAYLOADS, (pg_hit_sink){found, note_distances});
+    pg_scan_cpu(&used, &payloads, 0, PAYLOADS, (pg_hit_consumer){found, record_distances});
     for (uint32_t payload = 0; payload < PAYLOADS; payload++)
         for (uint32_t pattern = 0; pattern < PATTERNS; pattern++) {
             const uint32_t distance =
@@ -55,7 +55,7 @@ static void check_repeats(uint64_t seed, uint32_t longest, uint32_t errors, bool
                                payloads.bytes + payloads.starts[payload], PAYLOAD, false, false);
             assert_int_equal(found[payload][pattern], PG_MIN(distance, errors + 1));
         }
-    pg_prefilter_destroy(&plan);
+    pg_prefilter_destroy(&prefilter);
     pg_string_pool_destroy(&queries.pool);
     pg_string_pool_destroy(&payloads);
 }

@@ -1,4 +1,4 @@
-/* The window's questions, on CUDA where there is a GPU. */
+/* The window's requests, on CUDA where there is a GPU. */
 #include "portglow/search/search_job.h"
 
 #include <string.h>
@@ -11,41 +11,41 @@
 #include "support/player_fixture.h"
 #include "support/search_cases.h"
 
-typedef struct app {
-    rig rig;
-    pg_search_job *search_job;
-} app;
+typedef struct setup {
+    rig fixture;
+    pg_search_job *job;
+} setup;
 
 static pg_search_job *create_search_job(pg_engine engine) {
     pg_error error;
     return pg_search_job_create(&(pg_search_job_desc){{.cuda = pg_gpu_count(&error) > 0}, engine, 2});
 }
 
-static app open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) {
+static setup open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) {
     pg_error error;
-    app at = {.search_job = create_search_job(engine)};
+    setup at = {.job = create_search_job(engine)};
     *queues = (pg_rx_queues){{pg_demo_open(&(pg_demo_desc){0}, &error)}, 1};
     assert_ok(queues->list[0], error);
-    at.rig.player = pg_player_start(
+    at.fixture.player = pg_player_start(
         &(pg_player_desc){queues, .limits.duration = duration, .history_bytes = 16 << 20, .paused = true},
         &error);
-    assert_ok(at.rig.player, error);
+    assert_ok(at.fixture.player, error);
     return at;
 }
 
-static void close_desk(app *at, pg_rx_queues *queues) {
-    pg_player_stop(at->rig.player);
-    pg_search_job_destroy(at->search_job);
-    pg_player_destroy(at->rig.player);
+static void close_setup(setup *at, pg_rx_queues *queues) {
+    pg_player_stop(at->fixture.player);
+    pg_search_job_destroy(at->job);
+    pg_player_destroy(at->fixture.player);
     pg_rx_queues_close(queues);
 }
 
-static pg_search *ask(app *at, const char *text, uint32_t errors) {
+static pg_search *start_search(setup *at, const char *text, uint32_t errors) {
     pg_error error;
-    assert_ok(pg_search_job_ask(at->search_job, at->rig.player,
-                                &(pg_patterns_desc){&text, 1, .errors = errors}, &error),
+    assert_ok(pg_search_job_start(at->job, at->fixture.player,
+                                  &(pg_patterns_desc){&text, 1, .errors = errors}, &error),
               error);
-    return pg_search_job_search(at->search_job);
+    return pg_search_job_search(at->job);
 }
 
 typedef struct plain_count {
@@ -73,31 +73,31 @@ static bool count_plainly(void *context, uint32_t worker, const pg_batch *batch,
     return true;
 }
 
-static void expect_answer(app *at, const char *text, uint32_t errors, bool indexed) {
-    pg_search *search = ask(at, text, errors);
+static void expect_result(setup *at, const char *text, uint32_t errors, bool indexed) {
+    pg_search *search = start_search(at, text, errors);
     plain_count count = {text, .errors = errors};
     pg_error error;
-    assert_ok(pg_player_scan(at->rig.player, 0, PG_FOREVER, (pg_batch_consumer){&count, count_plainly, NULL},
-                             &error),
+    assert_ok(pg_player_scan(at->fixture.player, 0, PG_FOREVER,
+                             (pg_batch_consumer){&count, count_plainly, NULL}, &error),
               error);
     assert_true(count.packets > 0);
-    pg_search_job_settle(at->search_job);
-    assert_int_equal(pg_search_job_describe(at->search_job).state, PG_SEARCH_JOB_DONE);
+    pg_search_job_wait_idle(at->job);
+    assert_int_equal(pg_search_job_describe(at->job).state, PG_SEARCH_JOB_DONE);
     assert_int_equal(pg_search_match(search, 0).packets, count.packets);
     assert_int_equal(pg_search_next(search, -1), count.first);
     assert_int_equal(pg_search_describe(search).indexed, indexed);
 }
 
-static void each_engine_answers_for_the_whole_capture(void **state) {
+static void each_engine_searches_the_whole_capture(void **state) {
     (void)state;
     for (pg_engine engine = PG_ENGINE_AUTO; engine <= PG_ENGINE_INDEX; engine++) {
         pg_rx_queues queues;
-        app at = open_demo(engine, PG_SECOND, &queues);
-        expect_answer(&at, "HTTQ/1.1", 1, engine == PG_ENGINE_INDEX);
-        assert_int_equal(pg_search_job_describe(at.search_job).index_ready, engine != PG_ENGINE_SCAN);
-        expect_answer(&at, "exampel", 2, engine != PG_ENGINE_SCAN);
-        expect_answer(&at, "e", 0, engine != PG_ENGINE_SCAN);
-        close_desk(&at, &queues);
+        setup at = open_demo(engine, PG_SECOND, &queues);
+        expect_result(&at, "HTTQ/1.1", 1, engine == PG_ENGINE_INDEX);
+        assert_int_equal(pg_search_job_describe(at.job).index_ready, engine != PG_ENGINE_SCAN);
+        expect_result(&at, "exampel", 2, engine != PG_ENGINE_SCAN);
+        expect_result(&at, "e", 0, engine != PG_ENGINE_SCAN);
+        close_setup(&at, &queues);
     }
 }
 
@@ -107,31 +107,31 @@ static void a_capture_too_large_to_index_is_scanned(void **state) {
     skip_because("scanning over 256 MiB takes minutes under ThreadSanitizer");
 #endif
     pg_rx_queues queues;
-    app at = open_demo(PG_ENGINE_INDEX, 0, &queues);
-    expect_answer(&at, "porta1-logim", 0, false);
-    assert_true(pg_search_describe(pg_search_job_search(at.search_job)).payload_bytes > 256 << 20);
-    close_desk(&at, &queues);
+    setup at = open_demo(PG_ENGINE_INDEX, 0, &queues);
+    expect_result(&at, "porta1-logim", 0, false);
+    assert_true(pg_search_describe(pg_search_job_search(at.job)).payload_bytes > 256 << 20);
+    close_setup(&at, &queues);
 }
 
-static void questions_can_be_replaced_and_withdrawn_at_any_time(void **state) {
+static void searches_can_be_replaced_and_cancelled_at_any_time(void **state) {
     (void)state;
     pg_rx_queues queues;
-    app at = open_demo(PG_ENGINE_AUTO, PG_SECOND, &queues);
-    assert_int_equal(pg_search_job_describe(at.search_job).state, PG_SEARCH_JOB_IDLE);
+    setup at = open_demo(PG_ENGINE_AUTO, PG_SECOND, &queues);
+    assert_int_equal(pg_search_job_describe(at.job).state, PG_SEARCH_JOB_IDLE);
     for (uint32_t i = 0; i < 20; i++)
-        pg_search_describe(ask(&at, "superseded", i % 4));
-    pg_search *standing = pg_search_job_search(at.search_job);
+        pg_search_describe(start_search(&at, "superseded", i % 4));
+    pg_search *current = pg_search_job_search(at.job);
     pg_error error;
-    assert_false(pg_search_job_ask(at.search_job, at.rig.player,
-                                   &(pg_patterns_desc){(const char *[]){"\\q"}, .text_count = 1}, &error));
-    assert_ptr_equal(pg_search_job_search(at.search_job), standing);
-    pg_search_job_cancel(at.search_job);
-    assert_null(pg_search_job_search(at.search_job));
-    assert_int_equal(pg_search_job_describe(at.search_job).state, PG_SEARCH_JOB_IDLE);
-    pg_search_job_settle(at.search_job);
-    expect_answer(&at, "example", 0, pg_search_job_describe(at.search_job).index_ready);
-    ask(&at, "left unfinished", 3);
-    close_desk(&at, &queues);
+    assert_false(pg_search_job_start(at.job, at.fixture.player,
+                                     &(pg_patterns_desc){(const char *[]){"\\q"}, .text_count = 1}, &error));
+    assert_ptr_equal(pg_search_job_search(at.job), current);
+    pg_search_job_cancel(at.job);
+    assert_null(pg_search_job_search(at.job));
+    assert_int_equal(pg_search_job_describe(at.job).state, PG_SEARCH_JOB_IDLE);
+    pg_search_job_wait_idle(at.job);
+    expect_result(&at, "example", 0, pg_search_job_describe(at.job).index_ready);
+    start_search(&at, "left unfinished", 3);
+    close_setup(&at, &queues);
 }
 
 /* The capture's packets are a microsecond apart, and every one has a space. */
@@ -144,18 +144,18 @@ static void times_stay_within_one_pass_of_a_loop(void **state) {
     pg_error error;
     pg_rx_queues queues = {{pg_file_open(&(pg_file_desc){&path, .path_count = 1}, &error)}, 1};
     assert_ok(queues.list[0], error);
-    app at = {.search_job = create_search_job(PG_ENGINE_AUTO)};
-    at.rig.player =
+    setup at = {.job = create_search_job(PG_ENGINE_AUTO)};
+    at.fixture.player =
         pg_player_start(&(pg_player_desc){&queues, .history_bytes = 16 << 20, .loop = true}, &error);
-    assert_ok(at.rig.player, error);
-    rig_wait_for(pg_player_describe(at.rig.player).pass_start > 0);
+    assert_ok(at.fixture.player, error);
+    rig_wait_for(pg_player_describe(at.fixture.player).pass_start > 0);
     for (uint32_t turn = 0; turn < 2; turn++) {
-        pg_search *search = ask(&at, " ", 0);
-        pg_search_job_settle(at.search_job);
+        pg_search *search = start_search(&at, " ", 0);
+        pg_search_job_wait_idle(at.job);
         assert_int_equal(pg_search_match(search, 0).packets, 2048);
         assert_int_equal(pg_search_previous(search, PG_FOREVER), 2 * PG_MILLISECOND);
     }
-    close_desk(&at, &queues);
+    close_setup(&at, &queues);
 }
 
 static void pass_by(pg_batch_consumer consumer, uint32_t worker, int64_t time) {
@@ -173,27 +173,27 @@ static void pass_by(pg_batch_consumer consumer, uint32_t worker, int64_t time) {
 static void live_traffic_is_searched_from_now_on(void **state) {
     (void)state;
     tape silence = {0};
-    app at = {.rig.threaded = true, .search_job = create_search_job(PG_ENGINE_AUTO)};
-    const pg_batch_consumer consumer = pg_search_job_consumer(at.search_job);
-    rig_start(&at.rig, &silence, PG_SOURCE_LIVE, (pg_player_desc){0});
+    setup at = {.fixture.threaded = true, .job = create_search_job(PG_ENGINE_AUTO)};
+    const pg_batch_consumer consumer = pg_search_job_consumer(at.job);
+    rig_start(&at.fixture, &silence, PG_SOURCE_LIVE, (pg_player_desc){0});
     for (int64_t turn = 0; turn < 2; turn++) {
         pass_by(consumer, 0, turn * PG_SECOND);
-        pg_search *search = ask(&at, "example", 1);
-        assert_int_equal(pg_search_job_describe(at.search_job).state, PG_SEARCH_JOB_FOLLOWING);
+        pg_search *search = start_search(&at, "example", 1);
+        assert_int_equal(pg_search_job_describe(at.job).state, PG_SEARCH_JOB_FOLLOWING);
         pass_by(consumer, 0, turn * PG_SECOND + PG_TICK);
         pass_by(consumer, 1, turn * PG_SECOND + 2 * PG_TICK);
         assert_int_equal(pg_search_match(search, 0).packets, 2);
         assert_int_equal(pg_search_next(search, -1), turn * PG_SECOND + PG_TICK);
     }
-    pg_player_stop(at.rig.player);
-    pg_search_job_destroy(at.search_job);
-    rig_end(&at.rig);
+    pg_player_stop(at.fixture.player);
+    pg_search_job_destroy(at.job);
+    rig_end(&at.fixture);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_engine_answers_for_the_whole_capture),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_engine_searches_the_whole_capture),
                                        cmocka_unit_test(a_capture_too_large_to_index_is_scanned),
-                                       cmocka_unit_test(questions_can_be_replaced_and_withdrawn_at_any_time),
+                                       cmocka_unit_test(searches_can_be_replaced_and_cancelled_at_any_time),
                                        cmocka_unit_test(times_stay_within_one_pass_of_a_loop),
                                        cmocka_unit_test(live_traffic_is_searched_from_now_on)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,23 +1,23 @@
-/* What a search keeps of its matches: positions, moments and ports, and their bounds. */
+/* What a search keeps of its matches: positions, hit times and ports, and their bounds. */
 #include "src/search/results.h"
 #include "support/check.h"
 #include "support/search_cases.h"
 
-typedef struct rig {
+typedef struct fixture {
     pg_patterns *patterns;
     pg_search *search;
-} rig;
+} fixture;
 
-static rig start(const char *text, uint32_t errors, pg_backend_config backend, pg_engine engine) {
+static fixture start(const char *text, uint32_t errors, pg_backend_config backend, pg_engine engine) {
     pg_error error;
-    rig made = {.patterns = pg_patterns_create(&(pg_patterns_desc){&text, 1, .errors = errors}, &error)};
+    fixture made = {.patterns = pg_patterns_create(&(pg_patterns_desc){&text, 1, .errors = errors}, &error)};
     assert_ok(made.patterns, error);
     made.search = pg_search_create(&(pg_search_desc){made.patterns, backend, .engine = engine}, &error);
     assert_ok(made.search, error);
     return made;
 }
 
-static bool send_packet(const rig *made, const char *payload, int64_t time, pg_error *error) {
+static bool send_packet(const fixture *made, const char *payload, int64_t time, pg_error *error) {
     uint8_t frame[UDP_FRAME_HEADERS + 128];
     const uint32_t length = udp_frame_headers(frame, 40000, 53, strlen(payload));
     memcpy(frame + UDP_FRAME_HEADERS, payload, strlen(payload) + 1);
@@ -26,11 +26,11 @@ static bool send_packet(const rig *made, const char *payload, int64_t time, pg_e
         .consume(made->search, 0, &(pg_batch){frame, &descriptor, &time, &time, 1}, error);
 }
 
-static bool flush(const rig *made, pg_error *error) {
+static bool flush(const fixture *made, pg_error *error) {
     return pg_search_consumer(made->search).flush(made->search, 0, error);
 }
 
-static void finish(rig *made) {
+static void finish(fixture *made) {
     pg_search_destroy(made->search);
     pg_patterns_destroy(made->patterns);
 }
@@ -48,7 +48,7 @@ static void positions_mark_the_bytes_that_differ(void **state) {
                 {"ample", "ample", "     ", 0, 2},
                 {"exemple, then example", "example", "       ", 14, 0}};
     for (size_t row = 0; row < PG_COUNT(rows); row++) {
-        rig made = start("example", 2, (pg_backend_config){0}, PG_ENGINE_AUTO);
+        fixture made = start("example", 2, (pg_backend_config){0}, PG_ENGINE_AUTO);
         pg_error error;
         pg_position position;
         assert_ok(send_packet(&made, rows[row].payload, 5, &error) && flush(&made, &error), error);
@@ -65,9 +65,9 @@ static void positions_mark_the_bytes_that_differ(void **state) {
     }
 }
 
-static void moments_lead_from_hit_to_hit(void **state) {
+static void hit_times_lead_from_hit_to_hit(void **state) {
     (void)state;
-    rig made = start("hit", 0, (pg_backend_config){0}, PG_ENGINE_AUTO);
+    fixture made = start("hit", 0, (pg_backend_config){0}, PG_ENGINE_AUTO);
     pg_error error;
     const int64_t times[] = {9 * PG_SECOND, PG_SECOND + 7, PG_SECOND + 3, PG_SECOND + 9, 0};
     for (size_t i = 0; i < PG_COUNT(times); i++)
@@ -89,24 +89,24 @@ static void moments_lead_from_hit_to_hit(void **state) {
     finish(&made);
 }
 
-static void moments_coarsen_and_lose_no_packet(void **state) {
+static void hit_times_coarsen_and_lose_no_packet(void **state) {
     (void)state;
     enum { HITS = 200000 };
-    pg_hit_times moments = {0};
+    pg_hit_times hit_times = {0};
     const int64_t close_together[] = {7, 3, 9};
     for (size_t i = 0; i < PG_COUNT(close_together); i++)
-        pg_hit_times_add(&moments, close_together[i]);
-    assert_int_equal(moments.count, 1);
-    assert_int_equal(moments.list[0].packets, 3);
-    moments.count = 0;
+        pg_hit_times_add(&hit_times, close_together[i]);
+    assert_int_equal(hit_times.count, 1);
+    assert_int_equal(hit_times.list[0].packets, 3);
+    hit_times.count = 0;
     for (int64_t i = 0; i < HITS; i++)
-        pg_hit_times_add(&moments, i * PG_SECOND);
+        pg_hit_times_add(&hit_times, i * PG_SECOND);
     uint64_t packets = 0;
-    assert_in_range(moments.count, PG_MOST_HIT_TIMES / 2, PG_MOST_HIT_TIMES);
-    for (uint32_t i = 0; i < moments.count; packets += moments.list[i++].packets)
-        assert_int_equal(moments.list[i].time, packets * PG_SECOND);
+    assert_in_range(hit_times.count, PG_MOST_HIT_TIMES / 2, PG_MOST_HIT_TIMES);
+    for (uint32_t i = 0; i < hit_times.count; packets += hit_times.list[i++].packets)
+        assert_int_equal(hit_times.list[i].time, packets * PG_SECOND);
     assert_int_equal(packets, HITS);
-    free(moments.list);
+    free(hit_times.list);
 }
 
 static void listed_ports_stay_exact_once_memory_runs_out(void **state) {
@@ -131,7 +131,7 @@ static void a_failing_gpu_loses_nothing_or_fails(void **state) {
     for (uint32_t way = 0; way < 4; way++) {
         const pg_backend_config backend = {
             .cuda = true, .may_fall_back = way % 2, .gpus = {9999}, .gpu_count = 1};
-        rig made = start("needle", 1, backend, way / 2 ? PG_ENGINE_INDEX : PG_ENGINE_SCAN);
+        fixture made = start("needle", 1, backend, way / 2 ? PG_ENGINE_INDEX : PG_ENGINE_SCAN);
         pg_error error;
         bool ok = true;
         for (int64_t i = 0; i < 20000 && ok; i++)
@@ -145,8 +145,8 @@ static void a_failing_gpu_loses_nothing_or_fails(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(positions_mark_the_bytes_that_differ),
-                                       cmocka_unit_test(moments_lead_from_hit_to_hit),
-                                       cmocka_unit_test(moments_coarsen_and_lose_no_packet),
+                                       cmocka_unit_test(hit_times_lead_from_hit_to_hit),
+                                       cmocka_unit_test(hit_times_coarsen_and_lose_no_packet),
                                        cmocka_unit_test(listed_ports_stay_exact_once_memory_runs_out),
                                        cmocka_unit_test(a_failing_gpu_loses_nothing_or_fails)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -109,10 +109,10 @@ static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
     pg_error error;
     pg_detector *first = pg_detector_create(&(pg_detector_desc){0}, &error),
                 *second = pg_detector_create(&(pg_detector_desc){0}, &error);
-    lab net = lab_create(2);
-    while (net.second < 4 * LAB_HOUR + 1000) {
-        lab_ordinary(&net);
-        lab_take(&net, pg_detector_tick, first);
+    sim_network net = sim_network_create(2);
+    while (net.second < 4 * SIM_HOUR + 1000) {
+        sim_send_ordinary(&net);
+        sim_end_second(&net, pg_detector_tick, first);
     }
     pg_detector_finish(first);
     size_t size;
@@ -124,14 +124,14 @@ static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
     static float normals[2][PG_LEARNED_KEYS];
     pg_detector_normals(first, 0, PG_LEARNED_KEYS, normals[0]);
     pg_detector_normals(second, 0, PG_LEARNED_KEYS, normals[1]);
-    assert_in_range(normals[1][pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, LAB_SYSLOG)], 40, 45);
+    assert_in_range(normals[1][pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, SIM_SYSLOG)], 40, 45);
     assert_memory_equal(normals[0], normals[1], sizeof normals[0]);
     pg_alert alerts[2];
     assert_true(pg_detector_alerts(first, &alerts[0], 1) && pg_detector_alerts(second, &alerts[1], 1));
     assert_string_equal(alerts[0].text, alerts[1].text);
     assert_true(alerts[0].id == alerts[1].id && alerts[0].end == alerts[1].end);
     free(bytes);
-    lab_destroy(&net);
+    sim_network_destroy(&net);
     pg_detector_destroy(first);
     pg_detector_destroy(second);
 }

@@ -10,11 +10,11 @@
 enum { PACKETS = 500 };
 
 static pg_batch sample(int64_t last_time) {
-    crowd_packet packets[PACKETS];
+    host_packet packets[PACKETS];
     uint64_t seed = 3;
     for (uint32_t at = 0; at < PACKETS; at++)
-        packets[at] = crowd_random(&seed, at + 1 < PACKETS ? at * INT64_C(7000001) : last_time);
-    return crowd_batch(packets, PACKETS);
+        packets[at] = host_packet_random(&seed, at + 1 < PACKETS ? at * INT64_C(7000001) : last_time);
+    return host_traffic_batch(packets, PACKETS);
 }
 
 static void write_and_read_back(const char *name, const pg_batch *batch, const char *magic) {
@@ -56,21 +56,21 @@ static void both_formats_keep_bytes_lengths_and_nanoseconds(void **state) {
     batch.count = 0;
     write_and_read_back("a.pcap", &batch, PCAP);
     write_and_read_back("a.pcapng", &batch, PCAPNG);
-    crowd_free(&batch);
+    host_traffic_free(&batch);
 }
 
 static void a_late_packet_that_pcap_cannot_hold_turns_the_file_into_pcapng(void **state) {
     (void)state;
     pg_batch batch = sample(INT64_C(3000000000) * PG_SECOND);
     write_and_read_back("late.pcap", &batch, PCAPNG);
-    crowd_free(&batch);
+    host_traffic_free(&batch);
 }
 
 static void host_order_headers_keep_their_order_and_long_records_are_cut(void **state) {
     (void)state;
     static const uint8_t bytes[300000] = {0, 0, 0, 2, 0x45};
     const pg_descriptor descriptor = {0, sizeof bytes, sizeof bytes, PG_LINK_NULL, true};
-    const pg_batch batch = {bytes, &descriptor, &(int64_t){CROWD_EPOCH + 1}, NULL, 1};
+    const pg_batch batch = {bytes, &descriptor, &(int64_t){HOST_TRAFFIC_EPOCH + 1}, NULL, 1};
     write_and_read_back("null.pcap", &batch, "\xa1\xb2\x3c\x4d");
     write_and_read_back("null.pcapng", &batch, PCAPNG);
 }

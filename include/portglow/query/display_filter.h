@@ -8,10 +8,10 @@
 typedef struct pg_display_filter pg_display_filter;
 
 /* Returns NULL for a bad expression. For another expression, make another display filter. */
-pg_display_filter *pg_display_filter_create(const pg_packet_archive *past, const char *expression,
+pg_display_filter *pg_display_filter_create(const pg_packet_archive *archive, const char *expression,
                                             pg_error *error);
 void pg_display_filter_destroy(
-    pg_display_filter *display_filter); /* accepts NULL; before the player and the buffer */
+    pg_display_filter *filter); /* accepts NULL; before the player and the buffer */
 
 typedef struct pg_display_filter_status {
     int64_t since;    /* the model's totals and history count from this time */
@@ -22,9 +22,8 @@ typedef struct pg_display_filter_status {
 
 /* The model to draw in place of the player's, brought up to `time`, that model's time. Hold it briefly. It
  * may be another model at each call, and is never NULL. The player's lock may be held. */
-pg_model *pg_display_filter_lock(pg_display_filter *display_filter, int64_t time,
-                                 pg_display_filter_status *status);
-void pg_display_filter_unlock(pg_display_filter *display_filter);
+pg_model *pg_display_filter_lock(pg_display_filter *filter, int64_t time, pg_display_filter_status *status);
+void pg_display_filter_unlock(pg_display_filter *filter);
 
 /* Waits until the model holds everything up to `time`: for screenshots, with both models unlocked. */
-void pg_display_filter_settle(pg_display_filter *display_filter, int64_t time);
+void pg_display_filter_wait(pg_display_filter *filter, int64_t time);

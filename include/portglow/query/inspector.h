@@ -42,8 +42,8 @@ typedef struct pg_port_use {
 
 /* A plain value. Arrays by pg_side have senders first, then receivers. */
 typedef struct pg_query_result {
-    int64_t from, to; /* the stretch of capture time that it covers */
-    bool cut_short;   /* the file is damaged within the stretch; the counts are of what came before */
+    int64_t from, to; /* the span of capture time that it covers */
+    bool cut_short;   /* the file is damaged within the span; the counts are of what came before */
     pg_counter total;
     pg_talker talkers[PG_SIDES][PG_QUERY_RESULT_HOSTS]; /* most packets first */
     uint32_t talker_count[PG_SIDES];
@@ -73,10 +73,10 @@ typedef struct pg_saved {
 } pg_saved;
 
 /* For pg_detector_desc, whose context is then a pg_packet_archive. */
-void pg_alert_query_hosts(void *past, const pg_alert_query *evidence,
+void pg_alert_query_hosts(void *archive, const pg_alert_query *alert_query,
                           pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]);
-bool pg_alert_query_save(void *past, const pg_alert_query *evidence, const char *path, uint64_t most_bytes,
-                         pg_error *error);
+bool pg_alert_query_save(void *archive, const pg_alert_query *alert_query, const char *path,
+                         uint64_t most_bytes, pg_error *error);
 
 /* Answers in the background, for a window. One thread makes all the calls, and only `settle` and `destroy`
  * wait. Destroy it before the player and the buffer. */
@@ -91,21 +91,21 @@ typedef enum pg_outcome {
 
 #define PG_INSPECT_SPAN (30 * PG_SECOND)
 
-pg_inspector *pg_inspector_create(const pg_packet_archive *past);
+pg_inspector *pg_inspector_create(const pg_packet_archive *archive);
 void pg_inspector_destroy(pg_inspector *inspector); /* accepts NULL; finishes a save first */
 
-/* Sets the question; asking the same again changes nothing. NULL closes it, and all work stops. The answer
+/* Sets the selection; asking the same again changes nothing. NULL closes it, and all work stops. The result
  * covers up to `span` (0 means PG_INSPECT_SPAN): before the moment shown, or around it in a file. */
-void pg_inspector_ask(pg_inspector *inspector, const pg_selection *selection, int64_t span);
-/* Call it for each frame. DONE gives the latest answer, which is from then on "the answer shown". A fresh one
+void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span);
+/* Call it for each frame. DONE gives the latest result, which is from then on "the result shown". A fresh one
  * is worked out once this one has been read and time has moved. */
-pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *answer, pg_error *error);
+pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *result, pg_error *error);
 
-/* Starts saving exactly the packets of the answer shown, as `stem`.pcapng, or `stem`-2.pcapng and so on where
- * that exists. False where no answer has been shown, or a save is under way. */
+/* Starts saving exactly the packets of the result shown, as `stem`.pcapng, or `stem`-2.pcapng and so on where
+ * that exists. False where no result has been shown, or a save is under way. */
 bool pg_inspector_save(pg_inspector *inspector, const char *stem);
 /* Gives DONE or FAILED once for each save, and NONE after that. */
 pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error *error);
 
-/* Waits for any save, and for an answer at the moment shown: for screenshots, with the model unlocked. */
-void pg_inspector_settle(pg_inspector *inspector);
+/* Waits for any save, and for an result at the moment shown: for screenshots, with the model unlocked. */
+void pg_inspector_wait_idle(pg_inspector *inspector);

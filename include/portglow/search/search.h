@@ -1,5 +1,5 @@
-/* Approximate payload search. A packet matches a pattern when some stretch of its TCP or UDP payload is
- * within `errors` insertions, deletions and substitutions of it. search_job.h asks such questions from the
+/* Approximate payload search. A packet matches a pattern when some substring of its TCP or UDP payload is
+ * within `errors` insertions, deletions and substitutions of it. search_job.h asks such searches from the
  * window. */
 #pragma once
 
@@ -9,7 +9,7 @@ enum {
     PG_MOST_PATTERNS = 100000,
     PG_LONGEST_PATTERN = 256,
     PG_MOST_ERRORS = 3,
-    PG_LONGEST_STRETCH = PG_LONGEST_PATTERN + PG_MOST_ERRORS,
+    PG_LONGEST_MATCH = PG_LONGEST_PATTERN + PG_MOST_ERRORS,
     PG_MOST_POSITIONS = 50
 };
 
@@ -72,7 +72,7 @@ typedef struct pg_match_port {
     uint64_t packets;
 } pg_match_port;
 
-/* The closest stretch of one matching packet; of several, the first. */
+/* The closest substring of one matching packet; of several, the first. */
 typedef struct pg_position {
     int64_t stamp;
     int64_t time; /* negative where the input was read out of order */
@@ -80,10 +80,10 @@ typedef struct pg_position {
     uint32_t port[PG_SIDES];
     uint32_t offset, length; /* within the payload */
     uint32_t distance;
-    uint32_t missing; /* bytes of the pattern that the stretch lacks */
+    uint32_t missing; /* bytes of the pattern that the substring lacks */
     /* Payload, to be shown only with --show-payload, and escaped. */
-    uint8_t bytes[PG_LONGEST_STRETCH];
-    bool differs[PG_LONGEST_STRETCH]; /* the byte was substituted or inserted */
+    uint8_t bytes[PG_LONGEST_MATCH];
+    bool differs[PG_LONGEST_MATCH]; /* the byte was substituted or inserted */
 } pg_position;
 
 #define PG_ANY_PATTERN UINT32_MAX

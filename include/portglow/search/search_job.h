@@ -1,6 +1,6 @@
 /* Answers a pattern typed in the window, in the background: over the whole capture where that can be read
  * again, and otherwise over the traffic from now on. All calls come from one thread, and none of them waits
- * for the search but pg_search_job_settle. */
+ * for the search but pg_search_job_wait_idle. */
 #pragma once
 
 #include "portglow/playback/player.h"
@@ -13,7 +13,7 @@ typedef struct pg_search_job_desc {
 } pg_search_job_desc;
 
 typedef enum pg_search_job_state {
-    PG_SEARCH_JOB_IDLE,      /* no question stands */
+    PG_SEARCH_JOB_IDLE,      /* no search stands */
     PG_SEARCH_JOB_SEARCHING, /* results grow meanwhile */
     PG_SEARCH_JOB_DONE,
     PG_SEARCH_JOB_FOLLOWING, /* live or stream input, which has no end */
@@ -24,27 +24,27 @@ typedef struct pg_search_job_status {
     pg_search_job_state state;
     double progress;  /* 0 to 1 while searching */
     int64_t took;     /* once done */
-    bool index_ready; /* further questions need not read the capture again */
+    bool index_ready; /* further searches need not read the capture again */
     char fault[256];
 } pg_search_job_status;
 
 typedef struct pg_search_job pg_search_job;
 
-/* Costs nothing until the first question. */
+/* Costs nothing until the first search. */
 pg_search_job *pg_search_job_create(const pg_search_job_desc *desc);
 /* After pg_player_stop and before pg_player_destroy. Accepts NULL. */
-void pg_search_job_destroy(pg_search_job *search_job);
+void pg_search_job_destroy(pg_search_job *job);
 /* For the player's `once_consumers`: how the search job sees live and stream input. */
-pg_batch_consumer pg_search_job_consumer(pg_search_job *search_job);
+pg_batch_consumer pg_search_job_consumer(pg_search_job *job);
 
-/* Replaces the last question, unless the patterns are wrong. `player` is the same at every call. */
-bool pg_search_job_ask(pg_search_job *search_job, pg_player *player, const pg_patterns_desc *desc,
-                       pg_error *error);
-void pg_search_job_cancel(pg_search_job *search_job); /* withdraws the question, and its results */
-void pg_search_job_settle(
-    pg_search_job *search_job); /* waits until nothing is left to do, for repeatable frames */
+/* Replaces the last search, unless the patterns are wrong. `player` is the same at every call. */
+bool pg_search_job_start(pg_search_job *job, pg_player *player, const pg_patterns_desc *desc,
+                         pg_error *error);
+void pg_search_job_cancel(pg_search_job *job); /* withdraws the search, and its results */
+void pg_search_job_wait_idle(
+    pg_search_job *job); /* waits until nothing is left to do, for repeatable frames */
 
-pg_search_job_status pg_search_job_describe(pg_search_job *search_job);
-/* The standing question's results, or NULL. Valid until the next ask or cancel. Their times are those that
+pg_search_job_status pg_search_job_describe(pg_search_job *job);
+/* The standing search's results, or NULL. Valid until the next ask or cancel. Their times are those that
  * pg_player_seek and pg_player_place_of take: within one pass, however often the player has looped. */
-pg_search *pg_search_job_search(pg_search_job *search_job);
+pg_search *pg_search_job_search(pg_search_job *job);

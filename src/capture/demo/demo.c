@@ -16,9 +16,9 @@ typedef enum rhythm {
 } rhythm;
 
 typedef struct kind {
-    pg_script *script;
+    pg_demo_script *script;
     rhythm rhythm;
-    int64_t period, lifetime; /* milliseconds; no talk outlasts its lifetime */
+    int64_t period, lifetime; /* milliseconds; no conversation outlasts its lifetime */
     int64_t start, end;       /* seconds */
 } kind;
 
@@ -59,7 +59,7 @@ static const kind kinds[] = {
     {pg_demo_voice, CLOCKED, PG_DEMO_VOICE_PERIOD, 20, PG_DEMO_CALL_START, PG_DEMO_CALL_END},
     {pg_demo_video, CLOCKED, PG_DEMO_VIDEO_PERIOD, 40, PG_DEMO_CALL_START, PG_DEMO_CALL_END},
     {pg_demo_scan, CLOCKED, PG_DEMO_SCAN_PERIOD, 15, PG_DEMO_SCAN_START, PG_DEMO_SCAN_END},
-    /* A talk names the domain in its first second. */
+    /* A conversation names the domain in its first second. */
     {pg_demo_lookalike, SCATTERED, 125, 2200, PG_DEMO_LOOKALIKE_START, PG_DEMO_LOOKALIKE_END - 1},
     {pg_demo_flood, CLOCKED, PG_DEMO_FLOOD_PERIOD, 2, PG_DEMO_FLOOD_START, PG_DEMO_FLOOD_END},
 };
@@ -85,22 +85,22 @@ static uint64_t mix(uint64_t seed, uint64_t value) {
     return pg_random(&state);
 }
 
-static void hold_talk(pg_demo_tick *tick, const kind *of, uint64_t seed, int64_t number) {
-    pg_conversation talk = {
+static void run_conversation(pg_demo_tick *tick, const kind *of, uint64_t seed, int64_t number) {
+    pg_conversation conv = {
         .tick = tick, .seed = seed, .random = mix(seed, (uint64_t)number), .number = (uint32_t)number};
-    talk.body.random = pg_random(&talk.random);
-    talk.at = (of->start * 1000 + number * of->period) * 1000;
+    conv.payload.random = pg_random(&conv.random);
+    conv.at = (of->start * 1000 + number * of->period) * 1000;
     if (of->rhythm != CLOCKED)
-        pg_conversation_pause(&talk, 0, (uint32_t)of->period * 1000 - 1);
-    const uint32_t moment = 10000 + (uint32_t)(talk.at / 700000);
+        pg_conversation_pause(&conv, 0, (uint32_t)of->period * 1000 - 1);
+    const uint32_t moment = 10000 + (uint32_t)(conv.at / 700000);
     if (of->rhythm == BURSTY &&
-        !pg_conversation_chance(&talk, pg_conversation_steady(&talk, moment, 35, 100)))
+        !pg_conversation_chance(&conv, pg_conversation_steady(&conv, moment, 35, 100)))
         return;
-    const int64_t deadline = talk.at + of->lifetime * 1000;
-    if (deadline < tick->start || pg_conversation_over(&talk))
+    const int64_t deadline = conv.at + of->lifetime * 1000;
+    if (deadline < tick->start || pg_conversation_over(&conv))
         return;
-    of->script(&talk);
-    assert(talk.at <= deadline);
+    of->script(&conv);
+    assert(conv.at <= deadline);
 }
 
 static int by_time(const void *left, const void *right) {
@@ -118,8 +118,8 @@ static void make_tick(pg_demo_tick *tick, uint64_t seed, int64_t number) {
         const kind *of = &kinds[index];
         const int64_t from = tick->start / 1000 - of->lifetime - of->start * 1000;
         const int64_t to = PG_MIN(tick->end / 1000, of->end * 1000) - of->start * 1000;
-        for (int64_t talk = PG_MAX(from, 0) / of->period; talk * of->period < to; talk++)
-            hold_talk(tick, of, mix(seed, index), talk);
+        for (int64_t conv = PG_MAX(from, 0) / of->period; conv * of->period < to; conv++)
+            run_conversation(tick, of, mix(seed, index), conv);
     }
     qsort(tick->frames, tick->count, sizeof *tick->frames, by_time);
 }

@@ -1,4 +1,4 @@
-/* A talk's bodies into frames, with true lengths and checksums. */
+/* A conversation's bodies into frames, with true lengths and checksums. */
 #include "conversation.h"
 
 #include <endian.h>
@@ -16,7 +16,7 @@ static bool is_remote(uint32_t host) {
 }
 
 static void store_mac(uint8_t *bytes, uint32_t host, bool ipv6) {
-    if (host == PG_EVERYONE) {
+    if (host == PG_BROADCAST) {
         memset(bytes, 0xff, MAC_SIZE);
     } else if (is_multicast(host)) {
         pg_store(bytes, 2, ipv6 ? 0x3333 : 0x0100);
@@ -34,14 +34,14 @@ static void store_ipv6(uint8_t *bytes, uint32_t host) {
     bytes[15] = (uint8_t)host;
 }
 
-void pg_conversation_put_mac(pg_conversation *talk, uint32_t host) {
-    pg_payload_put(&talk->body, "Z", MAC_SIZE);
-    store_mac(talk->body.bytes + talk->body.size - MAC_SIZE, host, false);
+void pg_conversation_put_mac(pg_conversation *conv, uint32_t host) {
+    pg_payload_put(&conv->payload, "Z", MAC_SIZE);
+    store_mac(conv->payload.bytes + conv->payload.size - MAC_SIZE, host, false);
 }
 
-void pg_conversation_put_ipv6(pg_conversation *talk, uint32_t host) {
-    pg_payload_put(&talk->body, "Z", IPV6_SIZE);
-    store_ipv6(talk->body.bytes + talk->body.size - IPV6_SIZE, host);
+void pg_conversation_put_ipv6(pg_conversation *conv, uint32_t host) {
+    pg_payload_put(&conv->payload, "Z", IPV6_SIZE);
+    store_ipv6(conv->payload.bytes + conv->payload.size - IPV6_SIZE, host);
 }
 
 /* RFC 1071: the sum may be taken in wide words of either byte order, and swapped at the end. */
@@ -91,35 +91,35 @@ static uint8_t *add_frame(pg_demo_tick *tick, int64_t at, uint32_t length) {
     return tick->bytes + tick->size - length;
 }
 
-static uint32_t body_length(const pg_conversation *talk) {
-    return talk->body.size + talk->body.noise;
+static uint32_t payload_length(const pg_conversation *conv) {
+    return conv->payload.size + conv->payload.noise;
 }
 
-/* Sends the body behind `headers` zeroed bytes, and returns those; NULL outside the tick. */
-static uint8_t *send_frame(pg_conversation *talk, pg_party side, uint16_t type, uint32_t headers) {
-    const uint32_t size = talk->body.size, noise = talk->body.noise;
-    const int64_t at = talk->at++;
-    talk->body.size = talk->body.noise = 0;
-    if (at < talk->tick->start || at >= talk->tick->end)
+/* Sends the payload behind `headers` zeroed bytes, and returns those; NULL outside the tick. */
+static uint8_t *send_frame(pg_conversation *conv, pg_party side, uint16_t type, uint32_t headers) {
+    const uint32_t size = conv->payload.size, noise = conv->payload.noise;
+    const int64_t at = conv->at++;
+    conv->payload.size = conv->payload.noise = 0;
+    if (at < conv->tick->start || at >= conv->tick->end)
         return NULL;
 
-    const uint32_t link = talk->vlan ? 18 : 14;
+    const uint32_t link = conv->vlan ? 18 : 14;
     const uint32_t length = link + headers + size + noise;
-    uint8_t *frame = add_frame(talk->tick, at, PG_MAX(length, SHORTEST_FRAME));
+    uint8_t *frame = add_frame(conv->tick, at, PG_MAX(length, SHORTEST_FRAME));
     memset(frame, 0, PG_MAX(link + headers, SHORTEST_FRAME));
-    store_mac(frame, talk->hosts[!side], talk->ipv6);
-    store_mac(frame + MAC_SIZE, talk->hosts[side], talk->ipv6);
-    if (talk->vlan)
-        pg_store(frame + 12, 4, 0x81000000 | talk->vlan);
+    store_mac(frame, conv->hosts[!side], conv->ipv6);
+    store_mac(frame + MAC_SIZE, conv->hosts[side], conv->ipv6);
+    if (conv->vlan)
+        pg_store(frame + 12, 4, 0x81000000 | conv->vlan);
     pg_store(frame + link - 2, 2, type);
-    memcpy(frame + link + headers, talk->body.bytes, size);
-    uint64_t random = talk->random ^ (uint64_t)at;
+    memcpy(frame + link + headers, conv->payload.bytes, size);
+    uint64_t random = conv->random ^ (uint64_t)at;
     pg_store_noise(frame + link + headers + size, noise, &random);
     return frame + link;
 }
 
-void pg_conversation_ethernet(pg_conversation *talk, pg_party side, uint16_t type) {
-    send_frame(talk, side, type, 0);
+void pg_conversation_ethernet(pg_conversation *conv, pg_party side, uint16_t type) {
+    send_frame(conv, side, type, 0);
 }
 
 typedef struct segment {
@@ -128,13 +128,13 @@ typedef struct segment {
     uint32_t pseudo_sum;
 } segment;
 
-static segment send_ip(pg_conversation *talk, pg_party side, uint8_t protocol, uint32_t header) {
-    const uint32_t length = header + body_length(talk), from = talk->hosts[side], to = talk->hosts[!side];
+static segment send_ip(pg_conversation *conv, pg_party side, uint8_t protocol, uint32_t header) {
+    const uint32_t length = header + payload_length(conv), from = conv->hosts[side], to = conv->hosts[!side];
     const uint8_t hops = is_remote(from) ? 54 : protocol == IPPROTO_ICMPV6 || is_multicast(to) ? 255 : 64;
-    uint8_t *ip = send_frame(talk, side, talk->ipv6 ? 0x86dd : 0x0800, (talk->ipv6 ? 40 : 20) + header);
+    uint8_t *ip = send_frame(conv, side, conv->ipv6 ? 0x86dd : 0x0800, (conv->ipv6 ? 40 : 20) + header);
     if (!ip)
         return (segment){NULL, 0, 0};
-    if (talk->ipv6) {
+    if (conv->ipv6) {
         ip[0] = 0x60;
         pg_store(ip + 4, 4, length << 16 | (uint32_t)protocol << 8 | hops);
         store_ipv6(ip + 8, from);
@@ -142,7 +142,7 @@ static segment send_ip(pg_conversation *talk, pg_party side, uint8_t protocol, u
         return (segment){ip + 40, length, sum_words(ip + 8, 32) + protocol + length};
     }
     pg_store(ip, 4, 0x45000000 | (20 + length));
-    pg_store(ip + 4, 4, (uint32_t)talk->at << 16 | 0x4000);
+    pg_store(ip + 4, 4, (uint32_t)conv->at << 16 | 0x4000);
     ip[8] = hops;
     ip[9] = protocol;
     pg_store(ip + 12, 4, from);
@@ -151,13 +151,13 @@ static segment send_ip(pg_conversation *talk, pg_party side, uint8_t protocol, u
     return (segment){ip + 20, length, sum_words(ip + 12, 8) + protocol + length};
 }
 
-static void store_ports(uint8_t *header, const pg_conversation *talk, pg_party side) {
-    pg_store(header, 2, talk->ports[side]);
-    pg_store(header + 2, 2, talk->ports[!side]);
+static void store_ports(uint8_t *header, const pg_conversation *conv, pg_party side) {
+    pg_store(header, 2, conv->ports[side]);
+    pg_store(header + 2, 2, conv->ports[!side]);
 }
 
-void pg_conversation_ip(pg_conversation *talk, pg_party side, uint8_t protocol) {
-    const segment sent = send_ip(talk, side, protocol, 0);
+void pg_conversation_ip(pg_conversation *conv, pg_party side, uint8_t protocol) {
+    const segment sent = send_ip(conv, side, protocol, 0);
     if (!sent.bytes)
         return;
     const uint32_t pseudo_sum = protocol == IPPROTO_ICMPV6 ? sent.pseudo_sum : 0;
@@ -167,26 +167,26 @@ void pg_conversation_ip(pg_conversation *talk, pg_party side, uint8_t protocol) 
         pg_store(sent.bytes + 2, 2, checksum(pseudo_sum + sum_words(sent.bytes, sent.length)));
 }
 
-void pg_conversation_udp(pg_conversation *talk, pg_party side) {
-    const segment sent = send_ip(talk, side, IPPROTO_UDP, 8);
+void pg_conversation_udp(pg_conversation *conv, pg_party side) {
+    const segment sent = send_ip(conv, side, IPPROTO_UDP, 8);
     if (!sent.bytes)
         return;
-    store_ports(sent.bytes, talk, side);
+    store_ports(sent.bytes, conv, side);
     pg_store(sent.bytes + 4, 2, sent.length);
     pg_store(sent.bytes + 6, 2, udp_checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
 }
 
-void pg_conversation_tcp(pg_conversation *talk, pg_party side, uint8_t flags) {
+void pg_conversation_tcp(pg_conversation *conv, pg_party side, uint8_t flags) {
     static const uint8_t syn_options[] = {2, 4, 0x05, 0xb4, 1, 3, 3, 7, 1, 1, 4, 2}; /* MSS, scale, SACK */
     const uint32_t header = flags & PG_TCP_SYN ? 20 + sizeof syn_options : 20,
-                   sequence = talk->sequences[side];
-    talk->sequences[side] += body_length(talk) + (flags & (PG_TCP_SYN | PG_TCP_FIN) ? 1 : 0);
-    const segment sent = send_ip(talk, side, IPPROTO_TCP, header);
+                   sequence = conv->sequences[side];
+    conv->sequences[side] += payload_length(conv) + (flags & (PG_TCP_SYN | PG_TCP_FIN) ? 1 : 0);
+    const segment sent = send_ip(conv, side, IPPROTO_TCP, header);
     if (!sent.bytes)
         return;
-    store_ports(sent.bytes, talk, side);
+    store_ports(sent.bytes, conv, side);
     pg_store(sent.bytes + 4, 4, sequence);
-    pg_store(sent.bytes + 8, 4, flags & PG_TCP_ACK ? talk->sequences[!side] : 0);
+    pg_store(sent.bytes + 8, 4, flags & PG_TCP_ACK ? conv->sequences[!side] : 0);
     pg_store(sent.bytes + 12, 4, header << 26 | (uint32_t)flags << 16 | (flags & PG_TCP_RST ? 0 : 64240));
     memcpy(sent.bytes + 20, syn_options, header - 20);
     pg_store(sent.bytes + 16, 2, checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));

@@ -1,27 +1,27 @@
-/* Every kind of talk. demo.c says when each is held. */
+/* Every kind of conversation. demo.c says when each is held. */
 #pragma once
 
 #include "conversation.h"
 
 /* upkeep.c */
-pg_script pg_demo_arp, pg_demo_neighbour, pg_demo_ping, pg_demo_dns, pg_demo_mdns, pg_demo_ssdp, pg_demo_dhcp,
-    pg_demo_ntp, pg_demo_syslog, pg_demo_snmp, pg_demo_stray;
-/* Leaves the talk's clock at the answer. */
-void pg_demo_look_up(pg_conversation *talk, uint32_t client, const char *name, uint32_t address);
+pg_demo_script pg_demo_arp, pg_demo_neighbour, pg_demo_ping, pg_demo_dns, pg_demo_mdns, pg_demo_ssdp,
+    pg_demo_dhcp, pg_demo_ntp, pg_demo_syslog, pg_demo_snmp, pg_demo_stray;
+/* Leaves the conversation's clock at the answer. */
+void pg_demo_look_up(pg_conversation *conv, uint32_t client, const char *name, uint32_t address);
 
 /* web.c */
-pg_script pg_demo_https, pg_demo_tls_service, pg_demo_http, pg_demo_scrape, pg_demo_quic, pg_demo_beacon,
+pg_demo_script pg_demo_https, pg_demo_tls_service, pg_demo_http, pg_demo_scrape, pg_demo_quic, pg_demo_beacon,
     pg_demo_portal, pg_demo_lookalike;
-const char *pg_demo_site(pg_conversation *talk, uint32_t *address);
+const char *pg_demo_site(pg_conversation *conv, uint32_t *address);
 
 /* work.c */
-pg_script pg_demo_ssh, pg_demo_typing, pg_demo_nfs, pg_demo_smb, pg_demo_database, pg_demo_sensor,
+pg_demo_script pg_demo_ssh, pg_demo_typing, pg_demo_nfs, pg_demo_smb, pg_demo_database, pg_demo_sensor,
     pg_demo_diameter, pg_demo_ike, pg_demo_esp, pg_demo_wireguard;
 
 /* media.c */
-pg_script pg_demo_camera, pg_demo_sip, pg_demo_voice, pg_demo_video;
+pg_demo_script pg_demo_camera, pg_demo_sip, pg_demo_voice, pg_demo_video;
 enum { PG_DEMO_VOICE_PERIOD = 20, PG_DEMO_VIDEO_PERIOD = 40 }; /* milliseconds */
 
 /* attacks.c */
-pg_script pg_demo_scan, pg_demo_flood;
+pg_demo_script pg_demo_scan, pg_demo_flood;
 enum { PG_DEMO_SCAN_PERIOD = 10, PG_DEMO_FLOOD_PERIOD = 1 };
