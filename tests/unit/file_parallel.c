@@ -145,7 +145,8 @@ static void filtered_playlist_with_a_compressed_file(void **state) {
 static void pump_counts_exactly_and_can_be_left_early(void **state) {
     (void)state;
     const char *path = measure_scratch("mixed.pcapng");
-    traffic_counts *counts = traffic_write(path, &(traffic_desc){TRAFFIC_MIXED, true, 12 << 20, 0});
+    traffic_counts *counts =
+        traffic_write(path, &(traffic_desc){TRAFFIC_MIXED, .pcapng = true, .size = 12 << 20});
     for (uint32_t threads = 1; threads < 8; threads += 3) {
         totals_pass(&(totals_run){.path = path, .threads = threads, .counts = counts});
         pg_rx_queues queues = {0};
