@@ -1,4 +1,4 @@
-/* A search worker: its stream, its copy of the payloads, and the way its hits come back. */
+/* One thread's share of a GPU: its stream, its copy of the payloads, and the way its hits come back. */
 #include <stdlib.h>
 
 #include "search_device.cuh"

@@ -1,4 +1,4 @@
-/* What the search kernels share: a worker's memory, and the set that gathers their hits. */
+/* What the search kernels share: a pg_device's memory, and the set that gathers their hits. */
 #pragma once
 
 #include "../src/search/device.h"

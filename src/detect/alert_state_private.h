@@ -1,4 +1,4 @@
-/* The inside of pg_alert_state, shared by alerts.c, which keeps alerts, and anomalies.c, which finds new
+/* The inside of pg_alert_state, shared by alert_state.c, which keeps alerts, and correlate.c, which finds new
  * ones. */
 #pragma once
 

@@ -1,12 +1,12 @@
-/* Which of a second's anomalies are news, and which belong to an alert that is already open. */
+/* Which of a second's anomalies are new, and which belong to an alert that is already open. */
 #include "alert_state_private.h"
 
 enum {
     NO_KEY = PG_TRACKED_KEYS,
     MOST_DECISIONS = 256, /* ports looked into in one second */
     /* The rest are seconds. */
-    CONFIRM = 2,  /* that a anomaly must last */
-    TOGETHER = 3, /* anomalies that start this close are one pg_tracked_alert */
+    CONFIRM = 2,  /* that an anomaly must last */
+    TOGETHER = 3, /* anomalies that start this close are one alert */
     SILENCE = 5,
     REGULAR_RUN = 60 /* after which a port would be missed */
 };

@@ -5,7 +5,7 @@
 
 typedef struct pg_exec pg_exec;
 
-/* Returns NULL where the program cannot be run. The name must outlive the result. */
+/* Returns NULL where the program cannot be run. Borrows the name. */
 pg_exec *pg_exec_create(const char *program, pg_error *error);
 /* Gives waiting and running programs a few seconds, then leaves them to finish alone. Accepts NULL. */
 void pg_exec_destroy(pg_exec *exec);

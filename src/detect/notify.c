@@ -68,7 +68,7 @@ static void find_hosts_and_save(const pg_detector_desc *desc, pg_alert *alert) {
 
     pg_error error;
     char name[sizeof alert->capture] = "";
-    query.unprompted = false; /* the answers show which ports were found open */
+    query.unprompted = false; /* the replies show which ports were found open */
     query.from -= SECONDS_BEFORE_START * PG_SECOND;
     if (desc->captures && !pg_captures_save(desc, &query, name, sizeof name, &error))
         pg_say("%s", error.text);

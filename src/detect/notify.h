@@ -4,15 +4,15 @@
 
 #include "alert_state.h"
 
-/* Runs on the outputs' thread. Swaps notes with the list: `found` says whether the alert brings new hosts
- * and a capture, or needs those that were found at its start. */
+/* Runs on the worker. Copies details to or from the detector's list: `found` says whether the alert brings
+ * new hosts and a capture, or needs those that were found at its start. */
 typedef void pg_notify_exchange(void *context, pg_alert *alert, bool found);
 
 typedef struct pg_notify pg_notify;
 
 pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *exchange, void *context,
                             pg_error *error);
-void pg_notify_destroy(pg_notify *notify); /* finishes what was posted; accepts NULL */
+void pg_notify_destroy(pg_notify *notify); /* finishes what was queued; accepts NULL */
 
 void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert); /* never waits */
-void pg_notify_wait(pg_notify *notify); /* until all that was posted is done, bar running programs */
+void pg_notify_wait(pg_notify *notify); /* until all that was queued is done, bar running programs */

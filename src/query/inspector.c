@@ -11,7 +11,7 @@
 enum {
     MOST_PACKETS = 8 << 20, /* read from a file for one result; a busier span is narrowed */
     AHEAD_ONE_IN = 6,       /* the part of a span that lies past the playhead, in a file */
-    REST = 3                /* times as long as an result took, before the next */
+    REST = 3                /* times as long as a result took, before the next */
 };
 
 typedef struct run_result {
@@ -24,7 +24,7 @@ typedef struct run_result {
 struct pg_inspector {
     pg_packet_archive archive;
     pg_worker worker;
-    atomic_bool abandoned; /* the result being worked out is to an earlier selection */
+    atomic_bool abandoned; /* the result being worked out is for an earlier selection */
 
     bool open, wanted, working;
     pg_selection selection;
@@ -49,7 +49,7 @@ static void discard(run_result *old) {
     old->outcome = PG_OUTCOME_NONE;
 }
 
-/* Halves the span while it holds too many packets, and lets it grow again for later answers where it holds
+/* Halves the span while it holds too many packets, and lets it grow again for later results where it holds
  * few. */
 static void run_query(pg_inspector *inspector, const pg_selection *selection, int64_t span,
                       const pg_player_status *status, run_result *out) {

@@ -1,4 +1,4 @@
-/* Reading the past again, and saving from it. */
+/* Reads a query's packets from the archive, and saves them. */
 #include "packet_query.h"
 
 #include <stdio.h>

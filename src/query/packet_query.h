@@ -1,4 +1,4 @@
-/* A selection over a span of the past: the same packets each time that it is read. */
+/* A selection over a span of the archive: the same packets each time that it is read. */
 #pragma once
 
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-/* One pass over a span, which yields the inspector's result. */
+/* One pass over a query's packets, which yields the inspector's result. */
 #include <stdlib.h>
 
 #include "heavy_hitters.h"

@@ -7,7 +7,7 @@
 typedef struct pg_device_prefilter pg_device_prefilter; /* immutable; shared by the workers of its device */
 typedef struct pg_device pg_device;                     /* a stream and its memory; one thread at a time */
 
-/* What a run found. The hits belong to the worker, until its next run. */
+/* What a run found. The hits belong to the pg_device, until its next run. */
 typedef struct pg_device_hits {
     pg_hit *list;
     uint32_t count;
@@ -25,7 +25,7 @@ void pg_device_prefilter_destroy(pg_device_prefilter *prefilter); /* accepts NUL
 pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error);
 void pg_device_destroy(pg_device *device); /* accepts NULL */
 
-/* Makes loading this pool quick, until the worker's end; once at most. The pool needs room to spare, where
+/* Makes loading this pool quick, until pg_device_destroy; once at most. The pool needs room to spare, where
  * loading puts a copy of its starts. */
 bool pg_device_pin(pg_device *device, const pg_string_pool *payloads, size_t most_bytes,
                    uint32_t most_payloads, pg_error *error);

@@ -1,7 +1,7 @@
 /* Cuts the payloads into shards, and builds each one's index on the host and on the device. */
 #include <stdlib.h>
 
-#include "index_parts.h"
+#include "index_private.h"
 
 enum { DEVICE_HITS = 1 << 20 };
 

@@ -2,7 +2,7 @@
  * leads to too many rows is left over for the scan. */
 #include <stdlib.h>
 
-#include "index_parts.h"
+#include "index_private.h"
 
 enum {
     CPU_FEW_ROWS = 32,

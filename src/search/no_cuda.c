@@ -1,4 +1,4 @@
-/* Without CUDA no worker can be created, so the calls that take one are never reached. */
+/* Without CUDA no pg_device can be created, so the calls that take one are never reached. */
 #include "device.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -56,20 +56,20 @@ static uint32_t first_end(const needle *pattern, const uint8_t *text, uint32_t l
 }
 
 /* For a substring whose length is within BAND of the pattern's. Exact up to BAND. */
-static uint32_t align(const needle *pattern, const uint8_t *text, uint32_t length, band counters) {
-    memset(counters, FAR, (pattern->length + 1) * sizeof counters[0]);
+static uint32_t align(const needle *pattern, const uint8_t *text, uint32_t length, band cells) {
+    memset(cells, FAR, (pattern->length + 1) * sizeof cells[0]);
     for (uint32_t row = 0; row <= pattern->length; row++)
         for (uint32_t column = row > BAND ? row - BAND : 0; column <= PG_MIN(row + BAND, length); column++) {
             const uint32_t at = column + BAND + 1 - row;
-            uint32_t counter = row + column;
+            uint32_t cell = row + column;
             if (row > 0 && column > 0) {
-                const uint32_t gap = PG_MIN(counters[row][at - 1], counters[row - 1][at + 1]) + 1u;
-                const uint32_t step = counters[row - 1][at] + differs(pattern, row - 1, text[column - 1]);
-                counter = PG_MIN(gap, step);
+                const uint32_t gap = PG_MIN(cells[row][at - 1], cells[row - 1][at + 1]) + 1u;
+                const uint32_t step = cells[row - 1][at] + differs(pattern, row - 1, text[column - 1]);
+                cell = PG_MIN(gap, step);
             }
-            counters[row][at] = (uint8_t)PG_MIN(counter, (uint32_t)FAR);
+            cells[row][at] = (uint8_t)PG_MIN(cell, (uint32_t)FAR);
         }
-    return counters[pattern->length][length + BAND + 1 - pattern->length];
+    return cells[pattern->length][length + BAND + 1 - pattern->length];
 }
 
 /* Of the closest substrings that end at about the first place, takes one as near the pattern's length as can
@@ -81,8 +81,8 @@ static pg_kept *cut_match(const needle *pattern, const uint8_t *text, uint32_t s
     for (uint32_t trial = 0; trial <= 2 * distance; trial++) {
         const uint32_t length = trial % 2 ? pattern->length + (trial + 1) / 2 : pattern->length - trial / 2;
         for (uint32_t end = PG_MAX(earliest, length); end <= PG_MIN(earliest + distance, size); end++) {
-            band counters;
-            if (align(pattern, text + end - length, length, counters) == distance) {
+            band cells;
+            if (align(pattern, text + end - length, length, cells) == distance) {
                 kept->offset = end - length;
                 kept->length = (uint16_t)length;
                 memcpy(kept->bytes, text + kept->offset, length);
@@ -143,16 +143,16 @@ void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries
 }
 
 static void mark_differences(const needle *pattern, pg_position *position) {
-    band counters;
-    align(pattern, position->bytes, position->length, counters);
+    band cells;
+    align(pattern, position->bytes, position->length, cells);
     for (uint32_t row = pattern->length, column = position->length; row > 0 || column > 0;) {
         const uint32_t at = column + BAND + 1 - row;
         const uint32_t changed =
             row > 0 && column > 0 ? differs(pattern, row - 1, position->bytes[column - 1]) : FAR;
-        if (row > 0 && counters[row][at] == counters[row - 1][at] + changed) {
+        if (row > 0 && cells[row][at] == cells[row - 1][at] + changed) {
             position->differs[--column] = changed;
             row--;
-        } else if (row == 0 || (column > 0 && counters[row][at] == counters[row][at - 1] + 1)) {
+        } else if (row == 0 || (column > 0 && cells[row][at] == cells[row][at - 1] + 1)) {
             position->differs[--column] = true;
         } else {
             position->missing++;

@@ -11,8 +11,8 @@ static void fill_column(pg_prefilter *prefilter, uint32_t pattern) {
     const pg_string_pool *pool = &prefilter->queries.pool;
     const uint32_t length = pg_string_pool_length(pool, pattern), words = prefilter->columns.words;
     uint32_t *equal = prefilter->columns.equal + pattern;
-    for (uint32_t counter = 0; counter < 256 * words; counter++)
-        equal[counter * prefilter->columns.stride] = ~pg_pattern_rows(words, counter % words, length);
+    for (uint32_t cell = 0; cell < 256 * words; cell++)
+        equal[cell * prefilter->columns.stride] = ~pg_pattern_rows(words, cell % words, length);
     for (uint32_t i = 0; i < length; i++) {
         const uint32_t row = words * 32 - length + i, byte = pool->bytes[pool->starts[pattern] + i];
         equal[(byte * words + row / 32) * prefilter->columns.stride] |= 1u << row % 32;

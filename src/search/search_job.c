@@ -1,4 +1,5 @@
-/* The window's requests. One thread answers them and frees the old ones; another builds the index. */
+/* The searches that the window requests. A worker runs them and frees the old ones; another thread builds the
+ * index. */
 #include "portglow/search/search_job.h"
 
 #include <stdlib.h>
@@ -103,7 +104,7 @@ static void run_request(pg_search_job *job, request *it) {
                              : scan_capture(it, &error);
     pg_worker_lock(&job->worker);
     finish(it, ok ? NULL : &error);
-    /* Scanning answers the first request sooner than indexing could; the index is for the next. */
+    /* Scanning serves the first request sooner than indexing could; the index is for the next. */
     if (ok)
         want_index(job);
 }

@@ -16,7 +16,7 @@ typedef struct pg_capture_index {
 } pg_capture_index;
 
 /* Fails, keeping nothing, where the capture is too large, empty or damaged, or `stop` is set meanwhile. It
- * gives no cause: the scan then answers instead, and reports any fault of the input. */
+ * gives no cause: the scan then serves instead, and reports any fault of the input. */
 bool pg_capture_index_build(pg_capture_index *indexed, pg_player *player, const pg_search_job_desc *desc,
                             const atomic_bool *stop);
 void pg_capture_index_destroy(pg_capture_index *indexed); /* accepts one that is all zero */

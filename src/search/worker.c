@@ -1,5 +1,5 @@
-/* One worker of a search: gathers payloads into a block, and hands each full one to an engine. On CUDA there
- * are two blocks, so that one fills while the other is copied and searched. */
+/* One thread's share of a search: gathers payloads into a block, and hands each full one to an engine. On
+ * CUDA there are two blocks, so that one fills while the other is copied and searched. */
 #include <stdlib.h>
 
 #include "portglow/packet/decode.h"

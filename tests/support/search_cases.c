@@ -15,7 +15,7 @@ typedef struct worker_job {
     pg_error error;
 } worker_job;
 
-static void *feed_worker(void *context) {
+static void *send_to_worker(void *context) {
     worker_job *job = context;
     uint8_t frame[UDP_FRAME_HEADERS + SAMPLE_LONGEST_PAYLOAD];
     job->ok = true;
@@ -41,7 +41,7 @@ static pg_search *search_workers(const pg_search_desc *desc, const pg_string_poo
     pthread_t threads[4];
     for (uint32_t worker = 0; worker < workers; worker++) {
         jobs[worker] = (worker_job){payloads, pg_search_consumer(search), worker, .workers = workers};
-        assert_int_equal(pthread_create(&threads[worker], NULL, feed_worker, &jobs[worker]), 0);
+        assert_int_equal(pthread_create(&threads[worker], NULL, send_to_worker, &jobs[worker]), 0);
     }
     for (uint32_t worker = 0; worker < workers; worker++)
         pthread_join(threads[worker], NULL);

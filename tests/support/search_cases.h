@@ -1,5 +1,5 @@
-/* Seeded cases for payload search, checked against plain dynamic programming. tests/unit/match.c runs them on
- * the CPU and tests/gpu/match.c on CUDA; each test's state is the pg_backend_config. */
+/* Seeded cases for payload search, checked against plain dynamic programming. tests/unit/search.c runs them
+ * on the CPU and tests/gpu/search.c on CUDA; each test's state is the pg_backend_config. */
 #pragma once
 
 #include "portglow/search/search.h"

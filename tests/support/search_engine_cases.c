@@ -2,16 +2,15 @@
 #include "check.h"
 #include "search_cases.h"
 #include "search_samples.h"
-#include "src/search/index_parts.h"
+#include "src/search/index_private.h"
 
 /* A pair that comes twice is marked with a distance that none has. */
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
 static void consume_hits(void *context, pg_hit *hits, uint32_t count) {
     sample *made = context;
     for (uint32_t i = 0; i < count; i++) {
-        uint8_t *counter =
-            &made->found[pg_hit_payload(hits[i]) * made->typed.count + pg_hit_pattern(hits[i])];
-        *counter = *counter == made->errors + 1 ? pg_hit_distance(hits[i]) : 99;
+        uint8_t *cell = &made->found[pg_hit_payload(hits[i]) * made->typed.count + pg_hit_pattern(hits[i])];
+        *cell = *cell == made->errors + 1 ? pg_hit_distance(hits[i]) : 99;
     }
 }
 

@@ -117,13 +117,13 @@ static sample make_sample(const recipe *from, uint32_t errors) {
     made.expected = pg_alloc(made.payloads.count, from->patterns);
     made.found = pg_alloc(made.payloads.count, from->patterns);
     uint32_t matches = 0;
-    for (uint32_t counter = 0; counter < made.payloads.count * from->patterns; counter++) {
-        const uint32_t payload = counter / from->patterns, pattern = counter % from->patterns;
+    for (uint32_t cell = 0; cell < made.payloads.count * from->patterns; cell++) {
+        const uint32_t payload = cell / from->patterns, pattern = cell % from->patterns;
         const uint32_t distance = plain_distance(
             made.typed.bytes + made.typed.starts[pattern], pg_string_pool_length(&made.typed, pattern),
             made.payloads.bytes + made.payloads.starts[payload],
             pg_string_pool_length(&made.payloads, payload), from->ignore_case, false);
-        made.expected[counter] = (uint8_t)PG_MIN(distance, errors + 1);
+        made.expected[cell] = (uint8_t)PG_MIN(distance, errors + 1);
         matches += distance <= errors;
     }
     assert_true(matches > 0);

@@ -1,4 +1,4 @@
-/* Events to plant in the simulated lab, and the alerts that each should raise. */
+/* Events to plant in the simulated network, and the alerts that each should raise. */
 #pragma once
 
 #include "portglow/detect/detector.h"
@@ -23,6 +23,6 @@ typedef struct week_result {
     uint32_t planted, caught;  /* caught: as exactly one alert, of the right kind and port, in time */
 } week_result;
 
-/* Watches a week. With `plant`, each event happens once at a random moment after the first day.
+/* Runs the detector for a week. With `plant`, each event happens once at a random moment after the first day.
  * Whatever was missed or not planted is written to `log`, unless that is NULL. */
 week_result sim_run_week(uint64_t seed, bool plant, FILE *log);

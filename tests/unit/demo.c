@@ -1,3 +1,4 @@
+/* The demo's packets, as a source gives them. */
 #include "support/check.h"
 
 #include <arpa/inet.h>

@@ -1,3 +1,4 @@
+/* Allocation. */
 #include "support/check.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Labels, clean text and typed seconds. */
 #include "portglow/base/text.h"
 
 #include "support/check.h"

@@ -56,7 +56,7 @@ typedef struct pg_batch {
     const uint8_t *bytes;
     const pg_descriptor *descriptors;
     const int64_t *stamps;
-    const int64_t *times; /* set by the feed or the pump; NULL where a file is read out of order */
+    const int64_t *times; /* set by the pipeline; NULL where a file is read out of order */
     uint32_t count;
     uint32_t file;     /* its place in a playlist. Where it changes, `interface` numbers start afresh */
     uint64_t sequence; /* where several queues share a file: the batch's place in it, from 0 at each seek */

@@ -78,8 +78,8 @@ void pg_alert_query_hosts(void *archive, const pg_alert_query *alert_query,
 bool pg_alert_query_save(void *archive, const pg_alert_query *alert_query, const char *path,
                          uint64_t most_bytes, pg_error *error);
 
-/* Answers in the background, for a window. One thread makes all the calls, and only `settle` and `destroy`
- * wait. Destroy it before the player and the buffer. */
+/* Runs queries in the background, for a window. One thread makes all the calls, and only `wait_idle` and
+ * `destroy` wait. Destroy it before the player and the buffer. */
 typedef struct pg_inspector pg_inspector;
 
 typedef enum pg_outcome {
@@ -94,7 +94,7 @@ typedef enum pg_outcome {
 pg_inspector *pg_inspector_create(const pg_packet_archive *archive);
 void pg_inspector_destroy(pg_inspector *inspector); /* accepts NULL; finishes a save first */
 
-/* Sets the selection; asking the same again changes nothing. NULL closes it, and all work stops. The result
+/* Sets the selection; setting the same again changes nothing. NULL closes it, and all work stops. The result
  * covers up to `span` (0 means PG_INSPECT_SPAN): before the moment shown, or around it in a file. */
 void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span);
 /* Call it for each frame. DONE gives the latest result, which is from then on "the result shown". A fresh one
@@ -107,5 +107,5 @@ bool pg_inspector_save(pg_inspector *inspector, const char *stem);
 /* Gives DONE or FAILED once for each save, and NONE after that. */
 pg_outcome pg_inspector_saved(pg_inspector *inspector, pg_saved *saved, pg_error *error);
 
-/* Waits for any save, and for an result at the moment shown: for screenshots, with the model unlocked. */
+/* Waits for any save, and for a result at the moment shown: for screenshots, with the model unlocked. */
 void pg_inspector_wait_idle(pg_inspector *inspector);

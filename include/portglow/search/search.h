@@ -1,5 +1,5 @@
 /* Approximate payload search. A packet matches a pattern when some substring of its TCP or UDP payload is
- * within `errors` insertions, deletions and substitutions of it. search_job.h asks such searches from the
+ * within `errors` insertions, deletions and substitutions of it. search_job.h runs such searches from the
  * window. */
 #pragma once
 

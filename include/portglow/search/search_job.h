@@ -1,6 +1,6 @@
-/* Answers a pattern typed in the window, in the background: over the whole capture where that can be read
- * again, and otherwise over the traffic from now on. All calls come from one thread, and none of them waits
- * for the search but pg_search_job_wait_idle. */
+/* Searches for a pattern typed in the window, in the background: over the whole capture where that can be
+ * read again, and otherwise over the traffic from now on. All calls come from one thread, and none of them
+ * waits for the search but pg_search_job_wait_idle. */
 #pragma once
 
 #include "portglow/playback/player.h"
@@ -13,7 +13,7 @@ typedef struct pg_search_job_desc {
 } pg_search_job_desc;
 
 typedef enum pg_search_job_state {
-    PG_SEARCH_JOB_IDLE,      /* no search stands */
+    PG_SEARCH_JOB_IDLE,      /* there is no search */
     PG_SEARCH_JOB_SEARCHING, /* results grow meanwhile */
     PG_SEARCH_JOB_DONE,
     PG_SEARCH_JOB_FOLLOWING, /* live or stream input, which has no end */
@@ -40,11 +40,11 @@ pg_batch_consumer pg_search_job_consumer(pg_search_job *job);
 /* Replaces the last search, unless the patterns are wrong. `player` is the same at every call. */
 bool pg_search_job_start(pg_search_job *job, pg_player *player, const pg_patterns_desc *desc,
                          pg_error *error);
-void pg_search_job_cancel(pg_search_job *job); /* withdraws the search, and its results */
+void pg_search_job_cancel(pg_search_job *job); /* drops the search, and its results */
 void pg_search_job_wait_idle(
     pg_search_job *job); /* waits until nothing is left to do, for repeatable frames */
 
 pg_search_job_status pg_search_job_describe(pg_search_job *job);
-/* The standing search's results, or NULL. Valid until the next ask or cancel. Their times are those that
+/* The current search's results, or NULL. Valid until the next start or cancel. Their times are those that
  * pg_player_seek and pg_player_place_of take: within one pass, however often the player has looped. */
 pg_search *pg_search_job_search(pg_search_job *job);

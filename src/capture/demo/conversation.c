@@ -1,4 +1,4 @@
-/* Chance, time and TCP's manners. */
+/* A conversation's random numbers and clock, and TCP's handshakes. */
 #include "conversation.h"
 
 static uint32_t within(uint64_t random, uint32_t least, uint32_t most) {

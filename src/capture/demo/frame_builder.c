@@ -1,4 +1,4 @@
-/* A conversation's bodies into frames, with true lengths and checksums. */
+/* A conversation's payloads into frames, with true lengths and checksums. */
 #include "conversation.h"
 
 #include <endian.h>

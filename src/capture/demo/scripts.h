@@ -1,9 +1,9 @@
-/* Every kind of conversation. demo.c says when each is held. */
+/* Every kind of conversation. demo.c says when each runs. */
 #pragma once
 
 #include "conversation.h"
 
-/* upkeep.c */
+/* background.c */
 pg_demo_script pg_demo_arp, pg_demo_neighbour, pg_demo_ping, pg_demo_dns, pg_demo_mdns, pg_demo_ssdp,
     pg_demo_dhcp, pg_demo_ntp, pg_demo_syslog, pg_demo_snmp, pg_demo_stray;
 /* Leaves the conversation's clock at the answer. */
@@ -14,7 +14,7 @@ pg_demo_script pg_demo_https, pg_demo_tls_service, pg_demo_http, pg_demo_scrape,
     pg_demo_portal, pg_demo_lookalike;
 const char *pg_demo_site(pg_conversation *conv, uint32_t *address);
 
-/* work.c */
+/* office.c */
 pg_demo_script pg_demo_ssh, pg_demo_typing, pg_demo_nfs, pg_demo_smb, pg_demo_database, pg_demo_sensor,
     pg_demo_diameter, pg_demo_ike, pg_demo_esp, pg_demo_wireguard;
 
