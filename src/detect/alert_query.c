@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "../query/packet_query.h"
+#include "portglow/detect/alert_query.h"
 
 static pg_packet_query take(const pg_packet_archive *past, const pg_alert_query *evidence) {
     const pg_alert *alert = evidence->alert;

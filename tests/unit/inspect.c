@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "portglow/detect/alert_query.h"
 #include "src/query/packet_query.h"
 #include "support/check.h"
 #include "support/host_traffic.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "portglow/counters/length_ranges.h"
-#include "portglow/detect/detector.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/hosts.h"
 #include "portglow/query/packet_ring.h"
@@ -71,12 +70,6 @@ typedef struct pg_saved {
     uint64_t packets, bytes; /* `bytes` is the size of the file */
     bool cut;                /* a limit on its size, or damage to the input, left later packets out */
 } pg_saved;
-
-/* For pg_detector_desc, whose context is then a pg_packet_archive. */
-void pg_alert_query_hosts(void *archive, const pg_alert_query *alert_query,
-                          pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]);
-bool pg_alert_query_save(void *archive, const pg_alert_query *alert_query, const char *path,
-                         uint64_t most_bytes, pg_error *error);
 
 /* Runs queries in the background, for a window. One thread makes all the calls, and only `wait_idle` and
  * `destroy` wait. Destroy it before the player and the buffer. */

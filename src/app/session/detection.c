@@ -1,5 +1,6 @@
 /* Connects alerts, metrics and saved state to each other, and alerts to the recent packets. */
 #include "parts.h"
+#include "portglow/detect/alert_query.h"
 
 bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
