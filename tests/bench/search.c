@@ -11,6 +11,7 @@
 #include "portglow/packet/decode.h"
 #include "portglow/pipeline/parallel_counter.h"
 #include "rivals/search_rivals.h"
+#include "src/search/index_private.h"
 #include "src/search/search.h"
 #include "support/measure.h"
 

@@ -8,8 +8,8 @@
 
 /* A copy overlaps its original, so the two are merged. */
 static void merge_with_copy(const char *path, const uint8_t *data, size_t size, const reading *alone) {
-    forge copy = {.bytes = pg_copy(data, size), .size = size};
-    const char *paths[] = {path, forge_save(&copy, false)};
+    pcap_builder copy = {.bytes = pg_copy(data, size), .size = size};
+    const char *paths[] = {path, pcap_builder_save(&copy, false)};
     pg_file_desc desc = {.paths = paths, .path_count = 2, .chunk_size = 1 << 16};
     reading whole = reading_ordered(&desc);
     assert(whole.failed == alone->failed && (whole.failed || whole.count == 2 * alone->count));
@@ -18,7 +18,7 @@ static void merge_with_copy(const char *path, const uint8_t *data, size_t size, 
     assert(pieces.failed == whole.failed && reading_same(&pieces, &whole, 0));
     reading_free(&pieces);
     reading_free(&whole);
-    forge_free(&copy);
+    pcap_builder_free(&copy);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -8,7 +8,7 @@
 enum { MOST_FILES = 300, FRAME = 60, START = 1700000000 };
 
 typedef struct fixture {
-    forge files[MOST_FILES];
+    pcap_builder files[MOST_FILES];
     const char *paths[MOST_FILES];
     pg_file_desc desc;
 } fixture;
@@ -22,7 +22,7 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     fixture *list = *state;
     for (uint32_t at = 0; at < list->desc.path_count; at++)
-        forge_free(&list->files[at]);
+        pcap_builder_free(&list->files[at]);
     free(list);
     return 0;
 }
@@ -31,17 +31,17 @@ static int tear_down(void **state) {
  * interface's number. Every `stray_every`th is stamped ten years on. */
 static void add_file(fixture *list, uint32_t first, uint32_t count, uint32_t stray_every, bool gzip) {
     const uint32_t index = list->desc.path_count++;
-    forge *file = &list->files[index];
-    forge_ethernet(file, true, false);
-    forge_interface(file, (forge_link){.link = PG_LINK_ETHERNET});
+    pcap_builder *file = &list->files[index];
+    pcap_builder_ethernet(file, true, false);
+    pcap_builder_interface(file, (pcap_builder_link){.link = PG_LINK_ETHERNET});
     for (uint32_t at = 0; at < count; at++) {
         const bool stray = stray_every && at % stray_every == stray_every - 1;
         const uint64_t time = (uint64_t)(START + first + at + (stray ? 315360000 : 0)) * 1000000;
         const uint32_t body[5 + FRAME / 4] = {at % 2, (uint32_t)(time >> 32), (uint32_t)time, FRAME,
                                               FRAME,  2 * index + at % 2};
-        forge_other_block(file, FORGE_ENHANCED, (const uint8_t *)body, sizeof body);
+        pcap_builder_other_block(file, PCAPNG_ENHANCED, (const uint8_t *)body, sizeof body);
     }
-    list->paths[index] = forge_save(file, gzip);
+    list->paths[index] = pcap_builder_save(file, gzip);
 }
 
 static uint32_t queues_for(const fixture *list) {
@@ -152,8 +152,8 @@ static void order_is_the_same_for_every_chunk_size(void **state) {
     fixture *list = *state;
     for (uint32_t at = 0; at < 6; at++) {
         add_file(list, 40 * at, 200, 3 + 11 * at, false);
-        forge_packets(&list->files[at], 200, 300); /* stamped at random */
-        list->paths[at] = forge_save(&list->files[at], at == 2);
+        pcap_builder_packets(&list->files[at], 200, 300); /* stamped at random */
+        list->paths[at] = pcap_builder_save(&list->files[at], at == 2);
     }
     list->desc.chunk_size = 0;
     reading whole = reading_ordered(&list->desc);
