@@ -9,6 +9,7 @@
 enum {
     FEW_INPUTS = 4,           /* up to so many read whole chunks */
     CROWDED_CHUNK = 32 << 10, /* for the others, to spare memory and the cache */
+    CACHE_LINE = 64,
     SHARED_NUMBER = PG_MOST_BATCH_INTERFACES - 1
 };
 
@@ -120,13 +121,15 @@ static bool plays_alone(const merger *self) {
     return self->now.open_count == 1 && key_limit(self) == PG_FOREVER;
 }
 
+/* By key, then by file, with no branch: which input is next is hard to predict. No key is negative. */
 static inline bool comes_before(const heap_node *a, const heap_node *b) {
-    return a->key < b->key || (a->key == b->key && a->file < b->file);
+    return (uint64_t)a->key < (uint64_t)b->key + (a->file < b->file);
 }
 
 static inline void sift_down(heap_node *heap, uint32_t count, uint32_t at, heap_node node) {
     for (uint32_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
+        if (child + 1 < count)
+            child += comes_before(&heap[child + 1], &heap[child]);
         if (!comes_before(&heap[child], &node))
             break;
         heap[at] = heap[child];
@@ -239,6 +242,10 @@ static pg_batch merge(merger *self) {
         if (size + captured >= self->room)
             self->bytes = pg_realloc(self->bytes, self->room = 2 * chunk_size + captured, 1);
         memcpy(self->bytes + size, reader->bytes + from->offset, captured);
+        /* Many inputs are more streams than the processor follows by itself. */
+        __builtin_prefetch(reader->bytes + from->offset + captured + CACHE_LINE);
+        __builtin_prefetch((const uint8_t *)from + CACHE_LINE);
+        __builtin_prefetch((const uint8_t *)&reader->records.stamps[input->state.taken] + CACHE_LINE);
         pg_descriptor *to = &merged.descriptors[merged.count];
         *to = *from;
         to->offset = size;

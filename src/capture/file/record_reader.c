@@ -10,6 +10,7 @@ pg_record_reader *pg_record_reader_create(const char *path, uint32_t chunk_size,
     memset(reader, 0, offsetof(pg_record_reader, pos.section.interfaces));
     reader->path = path;
     reader->chunk_size = chunk_size;
+    reader->bytes = pg_realloc(NULL, reader->room = chunk_size, 1);
     reader->records = pg_records_create(chunk_size);
     if (from)
         memcpy(&reader->pos, from, pg_record_pos_size(from));
