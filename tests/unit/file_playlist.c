@@ -102,7 +102,7 @@ static void file_changes_only_between_merges(void **state) {
     pg_error error;
     pg_source *source = pg_file_open(&list->desc, &error);
     assert_ok(source, error);
-    origin origins[400];
+    origin origins[400] = {0};
     assert_int_equal(read_origins(source, origins), 400);
     for (uint32_t at = 0; at < 400; at++) {
         static const uint32_t files[] = {0, 0, 1, 1, 1, 1, 3, 3}, interfaces[] = {0, 1, 0, 1, 2, 3, 0, 1};
