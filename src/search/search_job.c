@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "portglow/base/worker.h"
+#include "portglow/capture/live.h"
 #include "search.h"
 #include "whole_capture.h"
 
@@ -144,6 +145,8 @@ static int64_t step(void *context) {
 /* Flushes where there is no batch. A fault ends the request, never the capture. */
 static bool follow(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     pg_search_job *job = context;
+    if (batch && batch->headers_only) /* read before the search began */
+        return true;
     pg_worker_lock(&job->worker);
     request *it = job->current && job->current->status.state == PG_SEARCH_JOB_FOLLOWING ? job->current : NULL;
     if (it)
@@ -171,6 +174,8 @@ pg_batch_consumer pg_search_job_consumer(pg_search_job *job) {
 }
 
 static void replace_request(pg_search_job *job, request *it) {
+    if (job->desc.live)
+        pg_live_want_payloads(job->desc.live, it != NULL);
     pg_worker_lock(&job->worker);
     if (job->current) {
         atomic_store(&job->current->cancelled, true);

@@ -1,11 +1,12 @@
-/* Top hosts under a spoofed flood, and what the buffer and an open inspector cost live counting. The source
- * hands out packets from memory as fast as they are taken, so these costs are the worst that a link can
- * cause. */
+/* Top hosts under a spoofed flood, and what the packet ring and an open inspector cost a thread of live
+ * counting. The source copies packets out of memory, as an rx queue does out of the kernel's ring, but with no
+ * sender to wait for and without libpcap's own work, so these costs are the worst that a link can cause. */
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "portglow/packet/header_block.h"
 #include "portglow/query/inspector.h"
 #include "support/host_traffic.h"
 #include "support/measure.h"
@@ -20,7 +21,6 @@ enum {
 };
 
 typedef struct flood {
-    pg_source source;
     pg_batch batch;
     uint32_t sent, hosts; /* the senders' addresses repeat after `hosts` */
 } flood;
@@ -38,23 +38,11 @@ static void next_senders(flood *link) {
     link->sent += BATCH;
 }
 
-static pg_read read_flood(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
-    (void)wait, (void)error;
-    *batch = ((const flood *)source)->batch;
-    return PG_READ_PACKETS;
-}
-
-static void describe_flood(pg_source *source, pg_source_status *status) {
-    (void)source;
-    *status = (pg_source_status){.name = "flood", .progress = -1};
-}
-
 static flood open_flood(uint32_t hosts) {
-    static const pg_source_ops ops = {.read = read_flood, .status = describe_flood};
     host_packet packets[BATCH];
     for (uint32_t at = 0; at < BATCH; at++)
         packets[at] = (host_packet){.host = {0, 1}, .port = {1024 + at, 123}, .payload = 18};
-    flood link = {{&ops, PG_SOURCE_LIVE}, host_traffic_batch(packets, BATCH), 0, hosts};
+    flood link = {host_traffic_batch(packets, BATCH), 0, hosts};
     next_senders(&link);
     link.sent = 0;
     return link;
@@ -114,6 +102,65 @@ static void bench_ranking(void) {
                 pg_format("off by %.2f%%", 100 * off).text, "within 2.1%", off < PG_DISTINCT_ERROR);
 }
 
+enum { KERNEL_RING = 64 << 20, KERNEL_HEADER = 84 };
+
+/* Frames laid out as in a full ring of the kernel's. */
+typedef struct ring_source {
+    pg_source source;
+    uint8_t *ring;
+    pg_descriptor descriptor;
+    uint32_t stride, frames, next;
+    pg_header_block *block;
+} ring_source;
+
+static pg_read read_ring(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
+    (void)wait, (void)error;
+    ring_source *self = (ring_source *)source;
+    if (self->block->count + BATCH > self->block->capacity) {
+        pg_header_block_release(self->block);
+        self->block = pg_header_block_create(false, 0);
+    }
+    pg_header_block *const block = self->block;
+    const pg_descriptor descriptor = self->descriptor;
+    const uint32_t first = block->count, stride = self->stride;
+    const uint8_t *frame = self->ring + (size_t)self->next * stride + KERNEL_HEADER;
+    for (uint32_t index = 0; index < BATCH; index++, frame += stride) {
+        const uint32_t bytes = pg_header_bytes(frame, descriptor, PG_TUNNELS_OUTER);
+        if (!pg_header_block_fits(block, bytes))
+            measure_fail("a header block is too small for the benchmark's frames");
+        pg_header_block_append(block, frame, bytes, descriptor, 0);
+    }
+    self->next = (self->next + BATCH) % self->frames;
+    *batch = pg_header_block_batch(block, first, block->count);
+    return PG_READ_PACKETS;
+}
+
+static void describe_ring(pg_source *source, pg_source_status *status) {
+    (void)source;
+    *status = (pg_source_status){.name = "ring", .progress = -1};
+}
+
+static ring_source open_ring(uint16_t payload) {
+    static const pg_source_ops ops = {.read = read_ring, .status = describe_ring};
+    host_packet packets[BATCH];
+    for (uint32_t at = 0; at < BATCH; at++)
+        packets[at] = (host_packet){.host = {at, 1}, .port = {1024 + at, 123}, .payload = payload};
+    pg_batch batch = host_traffic_batch(packets, BATCH);
+    const pg_descriptor descriptor = batch.descriptors[0];
+    const uint32_t stride = (KERNEL_HEADER + descriptor.captured + 7) / 8 * 8;
+    const ring_source self = {.source = {&ops, PG_SOURCE_LIVE},
+                              .ring = pg_alloc(KERNEL_RING, 1),
+                              .descriptor = descriptor,
+                              .stride = stride,
+                              .frames = KERNEL_RING / stride / BATCH * BATCH,
+                              .block = pg_header_block_create(false, 0)};
+    for (size_t at = 0; at < self.frames; at++)
+        memcpy(self.ring + at * stride + KERNEL_HEADER, batch.bytes + batch.descriptors[at % BATCH].offset,
+               descriptor.captured);
+    host_traffic_free(&batch);
+    return self;
+}
+
 typedef struct live_run {
     pg_player *player;
     pg_inspector *inspector;
@@ -131,8 +178,8 @@ static double count_live(void *context) {
     return (double)(pg_player_describe(run->player).packets - before) / measure_since(start);
 }
 
-static void bench_live(const char *work, bool buffer, bool inspect) {
-    flood link = open_flood(USUAL_HOSTS);
+static measure measure_live(uint16_t payload, bool buffer, bool inspect) {
+    ring_source link = open_ring(payload);
     const pg_rx_queues queues = {{&link.source}, 1};
     pg_packet_ring *recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
     pg_error error;
@@ -152,18 +199,29 @@ static void bench_live(const char *work, bool buffer, bool inspect) {
     pg_player_unlock(run.player);
     if (counted.packets != pg_player_describe(run.player).packets ||
         (inspect && run.answer.distinct[PG_SIDE_SRC].count != BATCH))
-        measure_fail("%s: the counts are wrong (the inspector saw %" PRIu64 " packets)", work,
+        measure_fail("the live counts are wrong (the inspector saw %" PRIu64 " packets)",
                      run.answer.total.packets);
-    measure_note(work, measure_text(speed, 1e-6, "Mpps").text);
     pg_player_destroy(run.player);
     pg_packet_ring_destroy(recent);
-    host_traffic_free(&link.batch);
+    pg_header_block_release(link.block);
+    free(link.ring);
+    return speed;
+}
+
+static void bench_live(uint16_t payload) {
+    const pg_label work = pg_format("live, 1 thread, %u-byte frames", 42u + payload);
+    const measure without = measure_live(payload, false, false), with = measure_live(payload, true, false);
+    measure_note(pg_format("%s, no packets kept", work.text).text, measure_text(without, 1e-6, "Mpps").text);
+    measure_row(pg_format("%s, recent packets kept", work.text).text, measure_text(with, 1e-6, "Mpps").text,
+                pg_format("85%% of that: %.1f Mpps", 0.85e-6 * without.median).text,
+                with.median >= 0.85 * without.median);
+    measure_note(pg_format("%s, kept and inspected", work.text).text,
+                 measure_text(measure_live(payload, true, true), 1e-6, "Mpps").text);
 }
 
 int main(void) {
     bench_ranking();
-    bench_live("live counting, 1 thread, no buffer", false, false);
-    bench_live("live counting, 1 thread, buffer of headers", true, false);
-    bench_live("live counting, 1 thread, buffer and open inspector", true, true);
+    bench_live(18);
+    bench_live(728);
     return 0;
 }

@@ -21,7 +21,7 @@ from network import Listener, Network  # noqa: E402
 
 SENDER = measure.BUILD / "tests" / "bench" / "live" / "sender"
 SENDERS = max(1, measure.CORES * 3 // 4)
-LANES = max(2, SENDERS)
+THREADS = max(2, SENDERS)
 SECONDS = min(measure.SECONDS, 1.5)
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 0)  # of the sender's own top rate; 0 is flat out
 
@@ -45,9 +45,9 @@ class Link:
             self.network.set_up("lo")
             self.kind, self.near, self.far = "loopback", "lo", "lo"
 
-    def offer(self, rate: float, seconds: float = SECONDS) -> tuple[int, float]:
+    def offer(self, rate: float, seconds: float = SECONDS, senders: int = SENDERS) -> tuple[int, float]:
         """How many packets went, and at what rate."""
-        sent, taken = self.network.run(SENDER, self.far, SENDERS, rate, seconds, check=True).stdout.split()
+        sent, taken = self.network.run(SENDER, self.far, senders, rate, seconds, check=True).stdout.split()
         return int(sent), int(sent) / float(taken)
 
     def portglow(self, threads: int, rate: float) -> Trial:
@@ -94,10 +94,10 @@ def compare(link: Link) -> None:
     top = link.offer(0, SECONDS / 2)[1]
     measure.note(f"{work}: {SENDERS}-thread sender, nothing listening", f"{top / 1e6:.2f} Mpps")
     single = sweep(lambda rate: link.portglow(1, rate), top)
-    fanout = sweep(lambda rate: link.portglow(LANES, rate), top)
+    fanout = sweep(lambda rate: link.portglow(THREADS, rate), top)
     measure.note(f"{work}: loss-free rate, 1 thread", describe_loss_free(single))
     if not shutil.which("tcpdump"):
-        measure.note(f"{work}: loss-free rate, {LANES} threads", describe_loss_free(fanout))
+        measure.note(f"{work}: loss-free rate, {THREADS} threads", describe_loss_free(fanout))
         measure.skip(f"{work}: against tcpdump", "tcpdump is not installed")
         return
 
@@ -106,7 +106,7 @@ def compare(link: Link) -> None:
         offered = f"{top * share / 1e6:.2f} Mpps offered" if share else "flat out"
         measure.row(f"{work}: loss, 1 thread, {offered}", str(ours), f"tcpdump: {theirs}", ours.loss <= theirs.loss)
     measure.note(f"{work}: loss-free rate, tcpdump", describe_loss_free(rival))
-    work, result = f"{work}: loss-free rate, {LANES} threads", describe_loss_free(fanout)
+    work, result = f"{work}: loss-free rate, {THREADS} threads", describe_loss_free(fanout)
     if measure.CORES < 16:
         measure.note(work, result)
     else:

@@ -7,9 +7,7 @@ Runs for $SOAK_MINUTES (default 1). Memory and descriptors must stay flat, and e
 import json
 import os
 import random
-import re
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -21,6 +19,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import measure
+from live_metrics import METRICS_PORT, scrape
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import tcp_frame, udp_frame, wait_for
@@ -29,7 +28,6 @@ from window import Display
 
 MINUTES = float(os.environ.get("SOAK_MINUTES") or 1)
 WORK = f"{MINUTES:g} min live with the window open"
-METRICS_PORT = 9876
 FILLING_MINUTES = 6
 SERVICES = [("tcp", 443), ("udp", 53), ("tcp", 22)]
 
@@ -58,16 +56,6 @@ class Sender:
         self.bytes += sum(len(frame) for _, frame in packets)
 
 
-def scrape(network: Network) -> int:
-    """Packets counted or dropped so far."""
-    with network.socket(socket.AF_INET, socket.SOCK_STREAM) as client:
-        client.settimeout(60)
-        client.connect(("127.0.0.1", METRICS_PORT))
-        client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
-        text = b"".join(iter(lambda: client.recv(1 << 16), b"")).decode()
-    return sum(map(int, re.findall(r"^portglow_(?:dropped_)?packets_total (\d+)", text, re.M)))
-
-
 def usage(process: subprocess.Popen[bytes]) -> tuple[float, int]:
     """Resident MiB, and open descriptors."""
     pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
@@ -90,7 +78,7 @@ def soak(network: Network, display: Display) -> None:
             if tenth % 10 == 0:
                 samples.append(usage(program.process))
                 scrape(network)
-        wait_for(lambda: scrape(network) >= sender.ports.total(), "the last packets")
+        wait_for(lambda: sum(scrape(network)) >= sender.ports.total(), "the last packets")
         program.finish(signal.SIGTERM)
     judge_usage(samples)
     judge_counts(folder, sender)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import PORTGLOW, needs, processor_ticks, run, tcp_frame, udp_frame, wait_for
 from network import Listener, NetworkCase
+from window import Display, Window
 
 COUNTS = ("packets", "bytes", "network", "transport", "ports", "frame_length", "udp_length", "signatures")
 
@@ -29,6 +30,32 @@ def status_of(process):
     return [dict(re.findall(r"^(\w+):\s*(.*)", text, re.M)) for text in texts]
 
 
+def packet_sockets(process):
+    """Those of its network that listen, which leaves out the test's own."""
+    rows = [line.split() for line in Path(f"/proc/{process.pid}/net/packet").read_text().splitlines()[1:]]
+    return sum(row[3] == "0003" for row in rows)
+
+
+def send_while_stopped(network, listener, wire, frames):
+    listener.process.send_signal(signal.SIGSTOP)
+    os.waitpid(listener.process.pid, os.WUNTRACED)
+    network.send(wire, frames)
+    listener.process.send_signal(signal.SIGCONT)
+
+
+def overload(network, listener):
+    """Half fills the first ring, with frames to port 2, and returns how many."""
+    send_while_stopped(network, listener, "wire0", [udp_frame(1, 2, bytes(8000))] * 4000)
+    return 4000
+
+
+def under_sudo(case):
+    if not case.network.privileged:
+        case.skipTest("changing user needs root")
+    user = pwd.getpwnam("nobody")
+    return {**os.environ, "SUDO_UID": str(user.pw_uid), "SUDO_GID": str(user.pw_gid)}
+
+
 class Counting(NetworkCase):
     @needs("tcpreplay")
     def test_a_replayed_capture_gives_the_counts_of_the_file(self):
@@ -36,9 +63,9 @@ class Counting(NetworkCase):
         run("--demo", "-c", 6000, "-w", path, "--report", "json", check=True)
         expected = self.report("-r", path)
         self.assertEqual(expected["packets"], 6000)
-        for threads in (1, 3):
-            with self.subTest(threads=threads):
-                listener = self.listen("-i", "eth0", "--threads", threads)
+        for flags in ([], ["--threads", 1], ["--threads", 3], ["--keep-payloads"]):
+            with self.subTest(flags=flags):
+                listener = self.listen("-i", "eth0", *flags)
                 self.network.run("tcpreplay", "--pps", 30000, "-i", "wire0", path, check=True)
                 report = listener.report()
                 self.assertEqual({key: report[key] for key in COUNTS}, {key: expected[key] for key in COUNTS})
@@ -104,10 +131,7 @@ class Counting(NetworkCase):
         for name, wire, threads in (("eth0", "wire0", 1), ("eth0", "wire0", 2), ("lo", "lo", 1)):
             with self.subTest(name=name, threads=threads):
                 listener = self.listen("-i", name, "--threads", threads)
-                listener.process.send_signal(signal.SIGSTOP)
-                os.waitpid(listener.process.pid, os.WUNTRACED)
-                self.network.send(wire, [udp_frame(1, 2, bytes(8000))] * 20000)
-                listener.process.send_signal(signal.SIGCONT)
+                send_while_stopped(self.network, listener, wire, [udp_frame(1, 2, bytes(8000))] * 20000)
                 report = listener.report()
                 self.assertGreater(report["dropped"], 0)
                 self.assertEqual(report["packets"] + report["dropped"], 20000)
@@ -117,6 +141,82 @@ class Counting(NetworkCase):
         for flags, expected in ((["-p"], "promiscuity 0"), ([], "promiscuity 1")):
             self.listen("-i", "eth0", *flags)
             self.assertIn(expected, self.network.run("ip", "-d", "link", "show", "eth0").stdout)
+
+
+class Payloads(NetworkCase):
+    FRAME = udp_frame(40000, 53, bytes(900) + b"needle-in-the-haystack")
+
+    def test_match_and_write_see_whole_packets(self):
+        path = self.folder / "saved.pcap"
+        matching, writing = self.listen("-i", "eth0", "--match", "needle-in"), self.listen("-i", "eth0", "-w", path)
+        self.network.send("wire0", [self.FRAME] * 300 + to_port(53, 5))
+        self.assertEqual(matching.report()["matches"][0]["packets"], 300)
+        self.assertEqual(writing.report()["packets"], 305)
+        self.assertEqual(path.read_bytes().count(self.FRAME), 300)
+
+    def test_a_search_typed_in_the_window_sees_payloads_from_then_on(self):
+        display = Display()
+        self.addCleanup(display.close)
+        window = Window(display, self.folder, "-i", "eth0", "--size", "640x360", preexec_fn=self.network.enter)
+        self.addCleanup(window.close)
+        window.type("/needle-in\n")
+        window.expect("Searching for needle-in")
+
+        def finds_one():
+            self.network.send("wire0", [self.FRAME])
+            window.step("b", "Bits|Packets")  # so that the last try's notice is not taken for this one's
+            return window.step("M", "Hit at .*|No .* hit.*").group().startswith("Hit")
+
+        wait_for(finds_one, "a hit")
+
+
+class AddedThreads(NetworkCase):
+    ADDED = "capture threads were added"
+
+    def setUp(self):
+        super().setUp()
+        if len(os.sched_getaffinity(0)) < 2:
+            self.skipTest("one core gets one thread")
+
+    def test_a_backlog_adds_threads_and_every_packet_counts_once(self):
+        listener = self.listen("-i", "eth0", "-f", "udp")
+        self.network.send("wire0", to_port(1, 100))
+        self.assertEqual(packet_sockets(listener.process), 1)
+        sent = overload(self.network, listener)
+        numbered = 2
+        while self.ADDED not in listener.said() and numbered < 65535:
+            numbered += 1
+            self.network.send("wire0", [udp_frame(1, numbered), tcp_frame(1, 1)])
+        listener.wait_to_say(self.ADDED)
+        self.assertGreater(packet_sockets(listener.process), 1)
+        self.network.send("wire0", to_port(1, 100) + [tcp_frame(1, 1)] * 100)
+        report = listener.report()
+        self.assertEqual(udp_ports(report), {1: 200, 2: sent} | dict.fromkeys(range(3, numbered + 1), 1))
+        self.assertEqual((report["transport"]["tcp"], report["dropped"], listener.said().count(self.ADDED)), (0, 0, 1))
+
+    def test_without_root_and_on_an_interface_that_returns(self):
+        def replace_interface():
+            listener.expect("eth0 is gone", lambda: self.network.remove("eth0"))
+            listener.expect("eth0 is up", lambda: self.network.add_veth("eth0", "wire0"))
+
+        listener = self.listen("-i", "eth0", env=under_sudo(self))
+        replace_interface()
+        sent = overload(self.network, listener)
+        listener.wait_to_say(self.ADDED)
+        replace_interface()
+        self.assertGreater(packet_sockets(listener.process), 1)
+        self.network.send("wire0", to_port(1, 100))
+        self.assertEqual(udp_ports(listener.report()), {1: 100, 2: sent})
+
+    def test_threads_and_write_keep_their_number(self):
+        for flags in (["--threads", 1], ["-w", self.folder / "saved.pcap"]):
+            with self.subTest(flags=flags):
+                listener = self.listen("-i", "eth0", *flags)
+                sent = overload(self.network, listener)
+                time.sleep(0.5)
+                self.assertEqual(packet_sockets(listener.process), 1)
+                self.assertEqual(listener.report()["packets"], sent)
+                self.assertNotIn(self.ADDED, listener.said())
 
 
 class Faults(NetworkCase):
@@ -186,14 +286,14 @@ class Refusals(NetworkCase):
             self.assertIn("filter", self.refusal("-i", name, "-f", "prot 53", status=2))
 
     @needs("setpriv")
-    def test_without_rights_it_prints_the_setcap_command(self):
+    def test_without_the_capability_it_prints_the_setcap_command(self):
         copy = shutil.copy(PORTGLOW, self.folder / "port glow's")
         message = self.refusal("-i", "eth0", status=1, program=("setpriv", "--bounding-set=-net_raw", copy))
         command = shlex.split(message[message.index("sudo setcap") :])
         self.assertEqual(command, ["sudo", "setcap", "cap_net_raw=ep", str(Path(copy).resolve())])
 
 
-class Rights(NetworkCase):
+class Privileges(NetworkCase):
     def setUp(self):
         super().setUp()
         if not self.network.privileged:
@@ -204,8 +304,7 @@ class Rights(NetworkCase):
         def unprivileged():
             return all(thread["Uid"].split() == [str(self.user.pw_uid)] * 4 for thread in status_of(listener.process))
 
-        sudo = {**os.environ, "SUDO_UID": str(self.user.pw_uid), "SUDO_GID": str(self.user.pw_gid)}
-        listener = self.listen("-i", "eth0", "--threads", 2, env=sudo)
+        listener = self.listen("-i", "eth0", "--threads", 2, env=under_sudo(self))
         wait_for(unprivileged, "root to be given up")
         self.network.remove("eth0")
         listener.wait_to_say("eth0 is gone")

@@ -18,7 +18,7 @@ typedef struct setup {
 
 static pg_search_job *create_search_job(pg_engine engine) {
     pg_error error;
-    return pg_search_job_create(&(pg_search_job_desc){{.cuda = pg_gpu_count(&error) > 0}, engine, 2});
+    return pg_search_job_create(&(pg_search_job_desc){{.cuda = pg_gpu_count(&error) > 0}, engine, 2, NULL});
 }
 
 static setup open_demo(pg_engine engine, int64_t duration, pg_rx_queues *queues) {

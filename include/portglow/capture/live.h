@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portglow/capture/source.h"
+#include "portglow/packet/decoded.h"
 
 enum { PG_MOST_INTERFACES = 64 };
 
@@ -11,15 +12,21 @@ typedef struct pg_live_desc {
     uint32_t interface_count;
     const char *filter; /* BPF, or NULL */
     bool no_promiscuous;
-    uint32_t threads; /* queues; more than one share the traffic by fanout */
+    uint32_t threads;      /* queues that share the traffic from the start; 0 means 1 */
+    uint32_t most_threads; /* if higher, the further queues are idle until those cannot keep up */
+    bool whole_packets;    /* otherwise batches have headers only, except while payloads are wanted */
+    pg_tunnels tunnels;    /* which decides where headers end */
 } pg_live_desc;
 
-/* An interface that is down is waited for; one that does not exist is an error. Queue 0 looks after the
- * interfaces, so keep reading it for as long as any other. */
+/* An interface that is down is waited for; one that does not exist is an error. Keep reading every
+ * queue, each on a thread of its own. Their batches lie in header blocks. */
 bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *error);
 
+/* Packets read from now on are whole for as long as this is set. Any thread, and any one queue for them all. */
+void pg_live_want_payloads(pg_source *queue, bool wanted);
+
 /* Under sudo, becomes the invoking user and keeps only what reopening an interface needs.
- * Capabilities belong to a thread, so call it before any other thread starts. */
+ * Capabilities belong to a thread, so call it before any other thread starts, and before the first read. */
 bool pg_live_drop_privileges(pg_error *error);
 
 typedef struct pg_shell_command {

@@ -41,7 +41,7 @@ static bool open_consumers(pg_session *session, pg_error *error) {
         session->front_end == PG_FRONT_EXPORT || session->queues.list[0]->kind == PG_SOURCE_DEMO;
     const pg_search_job_desc search_job = {
         session->backend, engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
-        pg_session_threads(session)};
+        pg_session_threads(session), options->interfaces.count ? session->queues.list[0] : NULL};
     if (pg_session_draws(session))
         session->search_job = pg_search_job_create(&search_job);
     if (options->write) {

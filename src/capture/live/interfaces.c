@@ -3,14 +3,16 @@
 #include <errno.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "portglow/packet/bpf.h"
 #include "portglow/packet/decode.h"
+
+enum { ALL_RINGS_MIB = 128, SMALLEST_RING_MIB = 8, LARGEST_RING_MIB = 64 };
 
 static const char *const state_phrases[] = {[PG_INTERFACE_UP] = "is up",
                                             [PG_INTERFACE_NO_CARRIER] = "has no carrier",
@@ -18,13 +20,13 @@ static const char *const state_phrases[] = {[PG_INTERFACE_UP] = "is up",
                                             [PG_INTERFACE_GONE] = "is gone",
                                             [PG_INTERFACE_UNUSABLE] = "cannot be opened"};
 
-static pg_interface_state ask_kernel(const pg_interfaces *interfaces, const char *name, int *index) {
+static pg_interface_state kernel_state(const pg_interfaces *interfaces, const char *name, int *index) {
     struct ifreq request = {0};
     if (snprintf(request.ifr_name, IFNAMSIZ, "%s", name) >= IFNAMSIZ ||
-        ioctl(interfaces->news, SIOCGIFINDEX, &request) != 0)
+        ioctl(interfaces->netlink, SIOCGIFINDEX, &request) != 0)
         return PG_INTERFACE_GONE;
     *index = request.ifr_ifindex;
-    if (ioctl(interfaces->news, SIOCGIFFLAGS, &request) != 0)
+    if (ioctl(interfaces->netlink, SIOCGIFFLAGS, &request) != 0)
         return PG_INTERFACE_GONE;
     if (!(request.ifr_flags & IFF_UP))
         return PG_INTERFACE_DOWN;
@@ -47,87 +49,110 @@ static void warn_of_link(const char *name, uint16_t link) {
                link, pcap_datalink_val_to_description_or_dlt(link));
 }
 
-static pg_opening open_rings(pg_interfaces *interfaces, pg_interface *interface, pg_error *error) {
-    pg_pcap_handle *rings[PG_MOST_WORKERS];
+/* Grows `fanout`, which then becomes the interface's, and leaves each new handle for its queue. */
+static pg_opening add_handles(pg_interfaces *interfaces, pg_interface *interface, pg_fanout fanout,
+                              uint32_t queues, uint32_t ring_mib, pg_error *error) {
+    pg_pcap_handle *handles[PG_MOST_WORKERS];
+    const uint32_t before = fanout.members;
     const pg_opening opening =
-        pg_pcap_handles_open(&interfaces->desc, interface->name, rings, interfaces->queues, error);
+        pg_fanout_grow(&fanout, &interfaces->desc, interface->name, queues, ring_mib, handles, error);
     if (opening != PG_OPENING_DONE)
         return opening;
-    warn_of_link(interface->name, rings[0]->link);
-    for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
-        pg_queue_slot *seat = &interface->seats[queue];
+    interface->fanout = fanout;
+    for (uint32_t queue = before; queue < fanout.members; queue++) {
         pthread_mutex_lock(&interfaces->lock);
-        rings[queue] = atomic_exchange(&seat->reopened, rings[queue]);
+        pg_pcap_handle *unread = atomic_exchange(&interface->slots[queue].next, handles[queue]);
+        if (unread) {
+            pg_pcap_stats lost = {0};
+            pg_pcap_handle_add_stats(unread, &lost);
+            interface->stats.dropped += lost.offered;
+        }
         pthread_mutex_unlock(&interfaces->lock);
-        pg_pcap_handle_close(rings[queue]);
+        pg_pcap_handle_close(unread);
+        eventfd_write(interfaces->wake_fds[queue], 1);
     }
     return opening;
 }
 
-void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_queue_slot *seat) {
-    pg_pcap_handle *old = seat->ring;
+/* An interface that returns is shared among as many queues as before. */
+static pg_opening open_interface(pg_interfaces *interfaces, pg_interface *interface, pg_error *error) {
+    const uint32_t queues = PG_MAX(interface->fanout.members, interfaces->desc.threads);
+    const uint32_t share = ALL_RINGS_MIB / (queues * interfaces->desc.interface_count);
+    const pg_opening opening =
+        add_handles(interfaces, interface, (pg_fanout){.spread = PG_MAX(interface->fanout.spread, 1)}, queues,
+                    PG_CLAMP(share, SMALLEST_RING_MIB, LARGEST_RING_MIB), error);
+    if (opening == PG_OPENING_DONE)
+        warn_of_link(interface->name, interface->fanout.first->link);
+    return opening;
+}
+
+bool pg_interfaces_share(pg_interfaces *interfaces, pg_interface *interface, uint32_t queues, uint32_t spread,
+                         uint32_t ring_mib, pg_error *error) {
+    pg_fanout fanout = interface->fanout;
+    fanout.spread = spread;
+    return add_handles(interfaces, interface, fanout, queues, ring_mib, error) == PG_OPENING_DONE;
+}
+
+void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interface, pg_queue_slot *slot) {
+    pg_pcap_handle *old = slot->handle;
     pthread_mutex_lock(&interfaces->lock);
     if (old)
-        interfaces->dropped += pg_pcap_handle_take_drops(old);
-    seat->ring = atomic_exchange(&seat->reopened, NULL);
+        pg_pcap_handle_add_stats(old, &interface->stats);
+    slot->handle = atomic_exchange(&slot->next, NULL);
     pthread_mutex_unlock(&interfaces->lock);
     pg_pcap_handle_close(old);
 }
 
-/* A ring survives its interface going down, and the kernel resumes it. Only a new interface needs another. */
-static void review(pg_interfaces *interfaces, pg_interface *interface) {
+/* A handle survives its interface going down, and the kernel resumes it. Only a new interface needs another. */
+static void poll_link(pg_interfaces *interfaces, pg_interface *interface) {
     int index = 0;
-    pg_interface_state state = ask_kernel(interfaces, interface->name, &index);
-    const pg_queue_slot *own = &interface->seats[0];
-    const pg_pcap_handle *newest = own->reopened ? own->reopened : own->ring;
+    pg_interface_state state = kernel_state(interfaces, interface->name, &index);
+    const pg_pcap_handle *newest = interface->fanout.first;
     if (state <= PG_INTERFACE_NO_CARRIER && (!newest || pg_pcap_handle_bound_index(newest) != index)) {
         pg_error error;
-        const pg_opening opening = open_rings(interfaces, interface, &error);
-        state = ask_kernel(interfaces, interface->name, &index);
+        const pg_opening opening = open_interface(interfaces, interface, &error);
+        state = kernel_state(interfaces, interface->name, &index);
         if (opening != PG_OPENING_DONE && state <= PG_INTERFACE_NO_CARRIER) {
             if (interface->state != PG_INTERFACE_UNUSABLE)
                 pg_say("%s", error.text);
             state = PG_INTERFACE_UNUSABLE;
-            interfaces->next_retry = pg_now() + 2 * PG_SECOND;
         }
     }
     set_state(interfaces, interface, state);
 }
 
-/* Returns whether every ring can tell. Hold the lock. */
-static bool gather_drops(pg_interfaces *interfaces) {
-    bool known = true;
+bool pg_interfaces_poll_links(pg_interfaces *interfaces) {
+    /* The messages are only a prompt to look. */
+    for (char byte; recv(interfaces->netlink, &byte, 1, MSG_DONTWAIT) > 0 || errno == ENOBUFS;)
+        continue;
+    bool settled = true;
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
-        for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
-            const pg_pcap_handle *ring = interfaces->list[index].seats[queue].ring;
-            if (ring && ring->packet_socket)
-                interfaces->dropped += pg_pcap_handle_take_drops(ring);
-            else if (ring)
-                known = false;
-        }
+        if (interfaces->list[index].watched)
+            poll_link(interfaces, &interfaces->list[index]);
+        settled &= interfaces->list[index].state != PG_INTERFACE_UNUSABLE;
+    }
+    return settled;
+}
+
+/* Returns whether every handle can tell. Hold the lock. */
+static bool gather_stats(const pg_interfaces *interfaces, pg_interface *interface) {
+    bool known = true;
+    for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
+        const pg_pcap_handle *handle = interface->slots[queue].handle;
+        if (handle && handle->packet_socket)
+            pg_pcap_handle_add_stats(handle, &interface->stats);
+        else if (handle)
+            known = false;
     }
     return known;
 }
 
-/* The news is only a prompt to look. Asking on a timer would have the kernel search for a missing interface's
- * driver every time. */
-static bool take_news(const pg_interfaces *interfaces) {
-    bool any = false;
-    for (char byte; recv(interfaces->news, &byte, 1, MSG_DONTWAIT) > 0 || errno == ENOBUFS;)
-        any = true;
-    return any;
-}
-
-void pg_interfaces_poll_links(pg_interfaces *interfaces) {
-    if (take_news(interfaces) || pg_now() >= interfaces->next_retry) {
-        interfaces->next_retry = PG_FOREVER;
-        for (uint32_t index = 0; index < interfaces->desc.interface_count; index++)
-            if (interfaces->list[index].watched)
-                review(interfaces, &interfaces->list[index]);
-    }
+pg_pcap_stats pg_interfaces_stats(pg_interfaces *interfaces, pg_interface *interface) {
     pthread_mutex_lock(&interfaces->lock);
-    gather_drops(interfaces);
+    gather_stats(interfaces, interface);
+    const pg_pcap_stats stats = interface->stats;
     pthread_mutex_unlock(&interfaces->lock);
+    return stats;
 }
 
 static void append(char *text, size_t size, const char *name, const char *phrase) {
@@ -136,12 +161,12 @@ static void append(char *text, size_t size, const char *name, const char *phrase
 }
 
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status) {
-    *status = (pg_source_status){.progress = -1, .received = interfaces->received};
+    *status = (pg_source_status){.progress = -1, .drops_known = true, .received = interfaces->received};
     pthread_mutex_lock(&interfaces->lock);
-    status->drops_known = gather_drops(interfaces);
-    status->dropped = interfaces->dropped;
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
-        const pg_interface *interface = &interfaces->list[index];
+        pg_interface *interface = &interfaces->list[index];
+        status->drops_known &= gather_stats(interfaces, interface);
+        status->dropped += interface->stats.dropped;
         append(status->name, sizeof status->name, interface->name, "");
         if (interface->state != PG_INTERFACE_UP)
             append(status->trouble, sizeof status->trouble, interface->name, state_phrases[interface->state]);
@@ -164,12 +189,21 @@ static bool check_request(const pg_live_desc *desc, pg_error *error) {
     return true;
 }
 
-static bool listen_for_news(pg_interfaces *interfaces, pg_error *error) {
+static bool open_netlink(pg_interfaces *interfaces, pg_error *error) {
     const struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK};
-    interfaces->news = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-    if (interfaces->news < 0 ||
-        bind(interfaces->news, (const struct sockaddr *)&address, sizeof address) != 0)
+    interfaces->netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (interfaces->netlink < 0 ||
+        bind(interfaces->netlink, (const struct sockaddr *)&address, sizeof address) != 0)
         return pg_fail(error, "cannot watch the interfaces: %s; allow netlink sockets", strerror(errno));
+    return true;
+}
+
+static bool open_wake_fds(pg_interfaces *interfaces, pg_error *error) {
+    const uint32_t wanted = PG_CLAMP(interfaces->desc.most_threads, interfaces->desc.threads, PG_MOST_WORKERS);
+    for (; interfaces->queues < wanted; interfaces->queues++)
+        if ((interfaces->wake_fds[interfaces->queues] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+            return pg_fail(error, "cannot capture on %u threads: %s; lower --threads, or raise ulimit -n", wanted,
+                           strerror(errno));
     return true;
 }
 
@@ -184,12 +218,12 @@ static bool check_filter(const char *expression, pg_error *error) {
 
 static bool open_first(pg_interfaces *interfaces, pg_interface *interface, pg_error *error) {
     int index;
-    interface->watched = ask_kernel(interfaces, interface->name, &index) != PG_INTERFACE_GONE;
-    const pg_opening opening = open_rings(interfaces, interface, error);
+    interface->watched = kernel_state(interfaces, interface->name, &index) != PG_INTERFACE_GONE;
+    const pg_opening opening = open_interface(interfaces, interface, error);
     if (opening == PG_OPENING_DOWN)
         return !interfaces->desc.filter || check_filter(interfaces->desc.filter, error);
     for (uint32_t queue = 0; queue < interfaces->queues; queue++)
-        pg_interfaces_switch_handle(interfaces, &interface->seats[queue]);
+        pg_interfaces_switch_handle(interfaces, interface, &interface->slots[queue]);
     return opening == PG_OPENING_DONE;
 }
 
@@ -198,12 +232,12 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
         return NULL;
     pg_interfaces *interfaces = pg_alloc(1, sizeof *interfaces);
     interfaces->desc = *desc;
-    interfaces->queues = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
+    interfaces->desc.threads = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
     pthread_mutex_init(&interfaces->lock, NULL);
-    bool ok = listen_for_news(interfaces, error);
+    bool ok = open_netlink(interfaces, error) && open_wake_fds(interfaces, error);
     for (uint32_t index = 0; index < desc->interface_count; index++) {
         interfaces->list[index].name = desc->interfaces[index];
-        interfaces->list[index].seats = pg_alloc(interfaces->queues, sizeof(pg_queue_slot));
+        interfaces->list[index].slots = pg_alloc(interfaces->queues, sizeof(pg_queue_slot));
         ok = ok && open_first(interfaces, &interfaces->list[index], error);
     }
     if (ok)
@@ -214,15 +248,17 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
 
 void pg_interfaces_close(pg_interfaces *interfaces) {
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
-        pg_queue_slot *seats = interfaces->list[index].seats;
+        pg_queue_slot *slots = interfaces->list[index].slots;
         for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
-            pg_pcap_handle_close(seats[queue].ring);
-            pg_pcap_handle_close(seats[queue].reopened);
+            pg_pcap_handle_close(slots[queue].handle);
+            pg_pcap_handle_close(slots[queue].next);
         }
-        free(seats);
+        free(slots);
     }
-    if (interfaces->news >= 0)
-        close(interfaces->news);
+    for (uint32_t queue = 0; queue < interfaces->queues; queue++)
+        close(interfaces->wake_fds[queue]);
+    if (interfaces->netlink >= 0)
+        close(interfaces->netlink);
     pthread_mutex_destroy(&interfaces->lock);
     free(interfaces);
 }

@@ -1,9 +1,9 @@
-/* The interfaces that one set of queues shares: their state, their rings and their losses. */
+/* The interfaces that one set of rx queues shares: their state, their handles and their losses. */
 #pragma once
 
-#include <pthread.h>
+#include <stdatomic.h>
 
-#include "pcap_handle.h"
+#include "fanout.h"
 
 typedef enum pg_interface_state {
     PG_INTERFACE_UP,
@@ -13,36 +13,47 @@ typedef enum pg_interface_state {
     PG_INTERFACE_UNUSABLE /* back, but it could not be opened */
 } pg_interface_state;
 
-/* One queue's place at one interface. A ring outlives its interface, until the queue has emptied it. */
+/* One queue's handle on one interface. A handle outlives its interface, until the queue has emptied it. */
 typedef struct pg_queue_slot {
-    pg_pcap_handle *ring; /* or NULL; its queue may read this without the lock, being the only writer */
-    pg_pcap_handle *_Atomic reopened; /* waits here to take its place */
+    pg_pcap_handle *handle;       /* or NULL; its queue may read this without the lock, being the only writer */
+    pg_pcap_handle *_Atomic next; /* waits here to take its place */
 } pg_queue_slot;
 
 typedef struct pg_interface {
     const char *name;
     bool watched; /* the kernel knows it by name, unlike `any` */
     pg_interface_state state;
-    pg_queue_slot *seats; /* one a rx_queue */
+    pg_pcap_stats stats;
+    pg_queue_slot *slots; /* one for each queue */
+    atomic_bool backlog;  /* some queue is falling behind */
+    pg_fanout fanout;     /* only for the thread that opens handles */
 } pg_interface;
 
 typedef struct pg_interfaces {
     pg_live_desc desc;
     pg_interface list[PG_MOST_INTERFACES];
     uint32_t queues;
-    int news; /* a netlink socket, readable when some interface has changed */
-    int64_t next_retry;
-    pthread_mutex_t lock; /* for the states, the seats and `dropped` */
-    uint64_t dropped;
+    int wake_fds[PG_MOST_WORKERS]; /* an eventfd for each queue, written when a handle waits for it */
+    int netlink;                   /* readable when some interface has changed */
+    pthread_mutex_t lock;          /* for the states, the stats and the slots */
     _Atomic uint64_t received;
+    atomic_bool payloads_wanted;
 } pg_interfaces;
 
 pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error);
 void pg_interfaces_close(pg_interfaces *interfaces);
 
-/* Queue 0's thread only. Notices changes, reopens what has returned, and gathers the kernel's drop counts. */
-void pg_interfaces_poll_links(pg_interfaces *interfaces);
-/* The seat's queue only. Moves to the reopened ring. */
-void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_queue_slot *seat);
+/* These open handles, which takes tens of milliseconds each. One thread at a time. */
+
+/* Notices changes of state, and reopens what has returned. Returns false where that should be tried again. */
+bool pg_interfaces_poll_links(pg_interfaces *interfaces);
+/* Shares the interface among its first `queues`, and the packets of each CPU among `spread` of those. */
+bool pg_interfaces_share(pg_interfaces *interfaces, pg_interface *interface, uint32_t queues, uint32_t spread,
+                         uint32_t ring_mib, pg_error *error);
+
+/* The slot's queue only. Moves to the next handle. */
+void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interface, pg_queue_slot *slot);
+
 /* Any thread. */
+pg_pcap_stats pg_interfaces_stats(pg_interfaces *interfaces, pg_interface *interface);
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status);

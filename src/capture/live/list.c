@@ -1,4 +1,4 @@
-/* -D. Traffic comes from the kernel's own counters, so listing needs no rights. */
+/* -D. Traffic comes from the kernel's own counters, so listing needs no privileges. */
 #include "portglow/capture/live.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* The right to capture: having it, asking for it, and keeping nothing more. */
+/* The capability to capture: testing for it, saying how to get it, and dropping every other privilege. */
 #include "portglow/capture/live.h"
 
 #include <errno.h>

@@ -1,0 +1,90 @@
+/* A socket hears every packet until it joins its group, so it must join muted. Whatever the group dealt to it
+ * while muted would vanish uncounted, so the dealing is done by a program of ours, which leaves new members
+ * out until they have started. */
+#include "fanout.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/if_packet.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { FANOUT_IGNORE_OUTGOING = 0x4000 /* Linux 6.2; earlier kernels ignore the bit, and their headers lack it */ };
+
+static bool may_grow(const pg_live_desc *desc) {
+    return desc->most_threads > PG_MAX(desc->threads, 1);
+}
+
+/* The first to join has the kernel choose a free id. Rollover sends a packet on when its ring is full, even
+ * to a muted member, so only a group that never grows has it. */
+static bool join(pg_fanout *fanout, const pg_live_desc *desc, const pg_pcap_handle *handle) {
+    const uint32_t mode = PACKET_FANOUT_CBPF | (may_grow(desc) ? 0 : PACKET_FANOUT_FLAG_ROLLOVER) |
+                          (handle->incoming_only ? FANOUT_IGNORE_OUTGOING : 0) |
+                          (fanout->grouped ? 0 : PACKET_FANOUT_FLAG_UNIQUEID);
+    uint32_t request = mode << 16 | fanout->id;
+    socklen_t size = sizeof request;
+    if (setsockopt(handle->fd, SOL_PACKET, PACKET_FANOUT, &request, size) != 0 ||
+        getsockopt(handle->fd, SOL_PACKET, PACKET_FANOUT, &request, &size) != 0)
+        return false;
+    fanout->id = (uint16_t)request;
+    fanout->grouped = true;
+    return true;
+}
+
+/* A packet goes to member (cpu + random % spread) % members. With a spread of 1, CPUs share no ring's lock
+ * while there are enough rings. Replacing a program also waits for every packet that is being delivered. */
+static bool deal_among(const pg_fanout *fanout, uint32_t members) {
+    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_RANDOM)),
+                                  BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, fanout->spread),
+                                  BPF_STMT(BPF_MISC | BPF_TAX, 0),
+                                  BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_CPU)),
+                                  BPF_STMT(BPF_ALU | BPF_ADD | BPF_X, 0),
+                                  BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, members),
+                                  BPF_STMT(BPF_RET | BPF_A, 0)};
+    const struct sock_fprog program = {PG_COUNT(steps), steps};
+    return setsockopt(fanout->first->fd, SOL_PACKET, PACKET_FANOUT_DATA, &program, sizeof program) == 0;
+}
+
+static bool fail_to_share(const char *name, pg_error *error) {
+    return pg_fail(error, "cannot share %s among threads: %s; use --threads 1", name, strerror(errno));
+}
+
+static pg_opening add_member(pg_fanout *fanout, const pg_live_desc *desc, const char *name, uint32_t ring_mib,
+                             pg_pcap_handle **handle, pg_error *error) {
+    const pg_opening opening = pg_pcap_handle_open(desc, name, ring_mib, handle, error);
+    const bool first = fanout->members++ == 0, needed = !first || desc->threads > 1;
+    if (first)
+        fanout->first = *handle;
+    if (opening != PG_OPENING_DONE || !(*handle)->packet_socket || !(needed || may_grow(desc)))
+        return opening;
+    if (join(fanout, desc, *handle) ? !first || deal_among(fanout, 1) : !needed)
+        return PG_OPENING_DONE;
+    fail_to_share(name, error);
+    return PG_OPENING_FAILED;
+}
+
+static bool start_members(const pg_fanout *fanout, const char *name, uint32_t before,
+                          pg_pcap_handle **handles, pg_error *error) {
+    /* A packet may still be on its way to a member from before that one joined. */
+    if (fanout->grouped && !deal_among(fanout, PG_MAX(before, 1)))
+        return fail_to_share(name, error);
+    for (uint32_t index = before; index < fanout->members; index++)
+        if (!pg_pcap_handle_start(handles[index], name, error))
+            return false;
+    return fanout->members == 1 || deal_among(fanout, fanout->members) || fail_to_share(name, error);
+}
+
+pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_live_desc *desc, const char *name, uint32_t members,
+                          uint32_t ring_mib, pg_pcap_handle **handles, pg_error *error) {
+    pg_fanout grown = *fanout;
+    pg_opening opening = PG_OPENING_DONE;
+    while (opening == PG_OPENING_DONE && grown.members < members && (grown.grouped || !grown.members))
+        opening = add_member(&grown, desc, name, ring_mib, &handles[grown.members], error);
+    if (opening == PG_OPENING_DONE && !start_members(&grown, name, fanout->members, handles, error))
+        opening = PG_OPENING_FAILED;
+    if (opening == PG_OPENING_DONE)
+        *fanout = grown;
+    while (grown.members > fanout->members)
+        pg_pcap_handle_close(handles[--grown.members]);
+    return opening;
+}
