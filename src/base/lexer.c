@@ -65,6 +65,10 @@ char *pg_lexer_load(const char *path, size_t limit, pg_error *error) {
     return memmove(text, start, strlen(start) + 1);
 }
 
+pg_lexer pg_lexer_start(char *text) {
+    return (pg_lexer){text, 0};
+}
+
 char *pg_lexer_raw_line(pg_lexer *lexer) {
     char *line = lexer->rest;
     if (*line == '\0')

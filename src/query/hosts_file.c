@@ -70,7 +70,7 @@ pg_hosts_file *pg_hosts_file_load(const char *path, pg_error *error) {
         return NULL;
     pg_hosts_file *names = pg_alloc(1, sizeof *names);
     *names = (pg_hosts_file){.entries = pg_alloc(1, sizeof(entry)), .room = 1};
-    pg_lexer lexer = {.rest = text};
+    pg_lexer lexer = pg_lexer_start(text);
     bool good = true;
     for (char *line; good && (line = pg_lexer_line(&lexer));)
         good = read_line(names, line, lexer.number, error);

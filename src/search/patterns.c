@@ -92,7 +92,7 @@ static bool add_pattern(reader *from, const char *text, pg_error *error) {
 static bool add_file(reader *from, const char *path, pg_error *error) {
     char *text = pg_lexer_load(path, LARGEST_FILE, error);
     bool ok = text != NULL, warned = false;
-    pg_lexer lexer = {.rest = text};
+    pg_lexer lexer = pg_lexer_start(text);
     /* Raw lines, since spaces and a # within a line are part of a pattern. */
     for (const char *line; ok && (line = pg_lexer_raw_line(&lexer));) {
         if (line[0] == '#' || line[strspn(line, " \t")] == '\0')

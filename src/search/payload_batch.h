@@ -16,7 +16,7 @@ typedef struct pg_payload_batch {
 } pg_payload_batch;
 
 pg_payload_batch pg_payload_batch_create(uint32_t most_payloads, size_t most_bytes);
-void pg_payload_batch_destroy(pg_payload_batch *gathered);
+void pg_payload_batch_destroy(pg_payload_batch *batch);
 
 /* For a packet that has a payload, and a payload batch that has room for it. */
 static inline void pg_payload_batch_add(pg_payload_batch *gathered, const pg_batch *batch, uint32_t i,

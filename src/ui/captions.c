@@ -113,7 +113,7 @@ static bool add_caption(pg_captions *captions, char *line, pg_error *error) {
 
 /* Editors differ over blank lines and numbering, so it is the line of times that starts a caption. */
 bool pg_captions_parse(pg_captions *captions, const char *name, char *text, pg_error *error) {
-    pg_lexer lines = {.rest = text};
+    pg_lexer lines = pg_lexer_start(text);
     bool times_due = false;
     uint32_t previous = 0, spacing = 1; /* between the lines of a caption: 2 where line ends were doubled */
     for (char *line = pg_lexer_normalize(pg_lexer_line(&lines)), *next; line; line = next) {

@@ -84,7 +84,7 @@ static bool read_line(pg_script *script, char *line, uint32_t number, pg_error *
 }
 
 bool pg_script_parse(pg_script *script, const char *name, char *text, pg_error *error) {
-    pg_lexer lines = {.rest = text};
+    pg_lexer lines = pg_lexer_start(text);
     for (char *line; (line = pg_lexer_normalize(pg_lexer_line(&lines)));)
         if (!read_line(script, line, lines.number, error))
             return pg_fail(error, "%s, line %u: %s", name, lines.number, error->text);

@@ -49,7 +49,7 @@ static void seeks_and_clones_repeat_what_was_read(void **state) {
     pg_error error;
     pg_source *source = open_demo(1, NULL);
     const uLong opening = digest(source, 30), marked = digest(source, 1);
-    pg_seek_pos *mark = source->ops->mark(source);
+    pg_seek_pos *pos = source->ops->mark(source);
     const uLong following = digest(source, 10);
     pg_source *readers[] = {source, source->ops->clone(source, &error)};
     assert_ok(readers[1], error);
@@ -59,22 +59,22 @@ static void seeks_and_clones_repeat_what_was_read(void **state) {
         assert_ok(reader->ops->seek(reader, NULL, &error), error);
         assert_int_equal(digest(reader, 30), opening);
         digest(reader, 5);
-        assert_ok(reader->ops->seek(reader, mark, &error), error);
+        assert_ok(reader->ops->seek(reader, pos, &error), error);
         assert_int_equal(digest(reader, 1), marked);
         assert_int_equal(digest(reader, 10), following);
         pg_source_close(reader);
     }
-    free(mark);
+    free(pos);
 }
 
 static void seek_to_own_mark(pg_source *source) {
     pg_error error;
-    pg_seek_pos *mark = source->ops->mark(source);
-    assert_ok(source->ops->seek(source, mark, &error), error);
-    free(mark);
+    pg_seek_pos *pos = source->ops->mark(source);
+    assert_ok(source->ops->seek(source, pos, &error), error);
+    free(pos);
 }
 
-static void a_mark_after_a_seek_or_the_end_repeats_nothing(void **state) {
+static void a_position_after_a_seek_or_the_end_repeats_nothing(void **state) {
     (void)state;
     pg_source *source = open_demo(1, NULL);
     digest(source, 3);
@@ -194,7 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_seed_alone_decides_the_packets),
         cmocka_unit_test(seeks_and_clones_repeat_what_was_read),
-        cmocka_unit_test(a_mark_after_a_seek_or_the_end_repeats_nothing),
+        cmocka_unit_test(a_position_after_a_seek_or_the_end_repeats_nothing),
         cmocka_unit_test(a_filter_keeps_what_it_names),
         cmocka_unit_test(the_scenes_are_where_the_header_says),
     };

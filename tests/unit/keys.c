@@ -50,7 +50,7 @@ static void the_manual_lists_the_table(void **state) {
     char *manual = pg_lexer_load("docs/keys.md", 1 << 20, &error);
     if (!manual)
         skip_because("docs/keys.md is found only from the project's root");
-    pg_lexer lines = {.rest = manual};
+    pg_lexer lines = pg_lexer_start(manual);
     const char *heading = "";
     for (const pg_key_row *row = pg_keys_table(); row->group; row++) {
         char expected[512] = "";

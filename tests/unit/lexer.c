@@ -5,7 +5,7 @@
 
 static void lines_end_in_any_way(void **state) {
     (void)state;
-    pg_lexer lexer = {.rest = (char[]){"a\r\n\ufeffb\r c \n\nd"}};
+    pg_lexer lexer = pg_lexer_start((char[]){"a\r\n\ufeffb\r c \n\nd"});
     const char *const lines[] = {"a", "b", " c ", "", "d"};
     for (size_t index = 0; index < PG_COUNT(lines); index++)
         assert_string_equal(pg_lexer_raw_line(&lexer), lines[index]);
@@ -14,7 +14,7 @@ static void lines_end_in_any_way(void **state) {
 
 static void blank_lines_are_skipped_but_counted(void **state) {
     (void)state;
-    pg_lexer lexer = {.rest = (char[]){"\n\u00a0\t\r\n\ufeff\u00a0one\ttwo \n \n"}};
+    pg_lexer lexer = pg_lexer_start((char[]){"\n\u00a0\t\r\n\ufeff\u00a0one\ttwo \n \n"});
     assert_string_equal(pg_lexer_line(&lexer), "one\ttwo");
     assert_int_equal(lexer.number, 3);
     assert_null(pg_lexer_line(&lexer));

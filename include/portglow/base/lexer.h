@@ -5,7 +5,6 @@
 
 #include "portglow/base/base.h"
 
-/* Starts as {text}. */
 typedef struct pg_lexer {
     char *rest;
     uint32_t number; /* of the line last returned */
@@ -15,6 +14,7 @@ typedef struct pg_lexer {
  * Returns NULL on failure. The caller frees the result. */
 char *pg_lexer_load(const char *path, size_t limit, pg_error *error);
 
+pg_lexer pg_lexer_start(char *text);
 /* The next line as typed, less its LF, CRLF or CR and any byte-order mark; NULL after the last. */
 char *pg_lexer_raw_line(pg_lexer *lexer);
 /* The next line that is not blank, trimmed; NULL after the last. */

@@ -136,7 +136,8 @@ bool pg_config_load(pg_options *options, const char *path, pg_error *error) {
     size_t option_count = 0;
     while (pg_option_table[option_count].name)
         option_count++;
-    reader in = {options, error, {.rest = text}, .earlier = pg_alloc(option_count + 1, sizeof *in.earlier)};
+    reader in = {options, error, pg_lexer_start(text),
+                 .earlier = pg_alloc(option_count + 1, sizeof *in.earlier)};
     bool good = true;
     for (char *line; good && (line = pg_lexer_line(&in.lexer));)
         good = read_line(&in, line);

@@ -73,7 +73,7 @@ typedef struct demo {
     pg_demo_desc desc;
     pg_bpf *filter;
     _Atomic uint32_t next_tick;
-    uint32_t marked_tick; /* of the batch last read; after a seek or the end, the next */
+    uint32_t pos_tick; /* of the batch last read; after a seek or the end, the next */
     _Atomic uint64_t received;
     pg_demo_tick tick;
     pg_descriptor *descriptors;
@@ -127,7 +127,7 @@ static void make_tick(pg_demo_tick *tick, uint64_t seed, int64_t number) {
 static pg_read read_demo(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait, (void)error;
     demo *self = (demo *)source;
-    self->marked_tick = self->next_tick;
+    self->pos_tick = self->next_tick;
     if (self->next_tick == TICKS)
         return PG_READ_END;
     const uint32_t room = self->tick.frame_room;
@@ -168,14 +168,14 @@ static void close_demo(pg_source *source) {
     free(self);
 }
 
-static pg_seek_pos *mark_demo(pg_source *source) {
-    return pg_copy(&(pg_seek_pos){((demo *)source)->marked_tick}, sizeof(pg_seek_pos));
+static pg_seek_pos *tell_demo(pg_source *source) {
+    return pg_copy(&(pg_seek_pos){((demo *)source)->pos_tick}, sizeof(pg_seek_pos));
 }
 
-static bool seek_demo(pg_source *source, const pg_seek_pos *mark, pg_error *error) {
+static bool seek_demo(pg_source *source, const pg_seek_pos *pos, pg_error *error) {
     (void)error;
     demo *self = (demo *)source;
-    self->next_tick = self->marked_tick = mark ? mark->tick : 0;
+    self->next_tick = self->pos_tick = pos ? pos->tick : 0;
     return true;
 }
 
@@ -184,7 +184,7 @@ static pg_source *clone_demo(pg_source *source, pg_error *error) {
 }
 
 pg_source *pg_demo_open(const pg_demo_desc *desc, pg_error *error) {
-    static const pg_source_ops ops = {read_demo, demo_status, close_demo, mark_demo, seek_demo, clone_demo};
+    static const pg_source_ops ops = {read_demo, demo_status, close_demo, tell_demo, seek_demo, clone_demo};
     demo *self = pg_alloc(1, sizeof *self);
     self->source = (pg_source){&ops, PG_SOURCE_DEMO};
     self->desc = *desc;
