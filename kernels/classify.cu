@@ -7,15 +7,13 @@
 enum {
     THREADS = 512,
     BLOCKS_A_MULTIPROCESSOR = 3,
-    FEWEST_A_BLOCK = 4 * THREADS, /* fewer packets would not repay clearing and merging the bins */
+    FEWEST_A_BLOCK = 2 * THREADS, /* fewer packets would not repay clearing and merging the bins */
     MOST_A_BLOCK = 65536,
     LONGEST_BINNED = 65535, /* bytes; a longer packet passes the bins by */
 
-    BINNED_LENGTHS = 1536,
-    FIXED_BINS = 2 * BINNED_LENGTHS + PG_KEYS - PG_KEY_PROTO_CLASSES,
     CACHE_BITS = 10,
     CACHE_BINS = 1 << CACHE_BITS,
-    BINS = FIXED_BINS + CACHE_BINS
+    BINS = PG_BINNED_KEYS + CACHE_BINS
 };
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
@@ -33,36 +31,82 @@ typedef struct block_bins {
 
 static_assert(sizeof(block_bins) <= 48 << 10, "every GPU gives a block this much without being asked");
 static_assert((uint64_t)MOST_A_BLOCK * LONGEST_BINNED <= UINT32_MAX, "a bin's bytes cannot overflow");
-static_assert(MOST_A_BLOCK % THREADS == 0, "the grid's stride gives no block more than MOST_A_BLOCK");
+static_assert(MOST_A_BLOCK % THREADS == 0, "a tile is a whole number of turns");
 
 /* BINS where the key has none. */
 static __device__ __forceinline__ uint32_t bin_of(block_bins *bins, uint32_t key) {
-    if (key >= PG_KEY_PROTO_CLASSES)
-        return 2 * BINNED_LENGTHS + key - PG_KEY_PROTO_CLASSES;
-    if (key - PG_KEY_FRAME_LENGTHS < BINNED_LENGTHS)
-        return key - PG_KEY_FRAME_LENGTHS;
-    if (key - PG_KEY_UDP_LENGTHS < BINNED_LENGTHS)
-        return BINNED_LENGTHS + key - PG_KEY_UDP_LENGTHS;
+    uint32_t first_bin = 0;
+#define TRY(name, keys, binned, uses)                    \
+    if ((uint64_t)(key - PG_KEY_##name) + 1 <= (binned)) \
+        return first_bin + key - PG_KEY_##name;          \
+    first_bin += (binned);
+    PG_BLOCK_LIST(TRY)
+#undef TRY
     const uint32_t place = key * 0x9e3779b1u >> (32 - CACHE_BITS);
     const uint32_t keeper = atomicCAS(&bins->cached_keys[place], NO_KEY, key);
-    return keeper == NO_KEY || keeper == key ? FIXED_BINS + place : (uint32_t)BINS;
+    return keeper == NO_KEY || keeper == key ? first_bin + place : (uint32_t)BINS;
 }
 
 static __device__ __forceinline__ uint32_t key_of(const block_bins *bins, uint32_t bin) {
-    return bin >= FIXED_BINS           ? bins->cached_keys[bin - FIXED_BINS]
-           : bin >= 2 * BINNED_LENGTHS ? PG_KEY_PROTO_CLASSES + bin - 2 * BINNED_LENGTHS
-           : bin >= BINNED_LENGTHS     ? PG_KEY_UDP_LENGTHS + bin - BINNED_LENGTHS
-                                       : PG_KEY_FRAME_LENGTHS + bin;
+#define TRY(name, keys, binned, uses) \
+    if (bin + 1 <= (binned))          \
+        return PG_KEY_##name + bin;   \
+    bin -= (binned);
+    PG_BLOCK_LIST(TRY)
+#undef TRY
+    return bins->cached_keys[bin];
 }
 
-static __device__ __forceinline__ void add_global(uint64_t *packed, uint32_t key, uint32_t packets,
+/* A block's packets, all of one group, and where that group's counts go. */
+typedef struct tile {
+    uint32_t first, end;
+    uint32_t *bits;
+    const uint32_t *before;
+    uint64_t *values;
+} tile;
+
+static __device__ __forceinline__ tile tile_of(const pg_classify_job &job, uint32_t block) {
+    uint32_t group = 0, first = 0;
+    for (uint32_t blocks; block >= (blocks = (job.ends[group] - first + job.tile - 1) / job.tile);
+         block -= blocks)
+        first = job.ends[group++];
+    const uint32_t start = first + block * job.tile;
+    const tile found = {start, PG_MIN(start + job.tile, job.ends[group]), job.ranks->bits[group],
+                        job.ranks->before[group], job.work.values + first * PG_MOST_PACKET_KEYS};
+    return found;
+}
+
+static __device__ __forceinline__ pg_descriptor descriptor_of(const uint8_t *bytes, uint32_t packet) {
+    return *((const pg_descriptor *)__builtin_assume_aligned(bytes, 16) - 1 - packet);
+}
+
+/* A stale look at the word only costs an atomic that was not needed. */
+static __device__ __forceinline__ void mark(uint32_t *bits, uint32_t key) {
+    if (!(__ldca(&bits[key / 32]) >> key % 32 & 1))
+        atomicOr(&bits[key / 32], 1u << key % 32);
+}
+
+static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) mark_keys(const pg_classify_job job) {
+    const tile mine = tile_of(job, blockIdx.x);
+    for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
+        const pg_descriptor descriptor = descriptor_of(job.bytes, index);
+        const pg_decoded packet = pg_decode(job.bytes + descriptor.offset, descriptor, job.tunnels);
+#define MARK(key) mark(mine.bits, key)
+        PG_FOR_EACH_KEY(&packet, descriptor.length, MARK);
+#undef MARK
+    }
+}
+
+static __device__ __forceinline__ void add_global(const tile *mine, uint32_t key, uint32_t packets,
                                                   uint64_t bytes) {
-    atomicAdd((unsigned long long *)&packed[key], packets * PG_PACKED_PACKET + bytes);
+    const uint32_t below = __ldg(&mine->bits[key / 32]) & ((1u << key % 32) - 1);
+    const uint32_t rank = __ldg(&mine->before[key / 32]) + (uint32_t)__popc(below);
+    atomicAdd((unsigned long long *)&mine->values[rank], packets * PG_PACKED_PACKET + bytes);
 }
 
 /* Threads that add to one address take turns, so in a flood the first of a warp adds for all that are like
  * it. */
-static __device__ __forceinline__ void add(block_bins *bins, uint64_t *packed, uint32_t key,
+static __device__ __forceinline__ void add(block_bins *bins, const tile *mine, uint32_t key,
                                            uint32_t length) {
     const uint32_t active = __activemask();
     const int32_t first = __ffs((int)active) - 1;
@@ -76,16 +120,15 @@ static __device__ __forceinline__ void add(block_bins *bins, uint64_t *packed, u
     const uint32_t packets = alike ? alike_count : 1;
     const uint32_t bin = length <= LONGEST_BINNED ? bin_of(bins, key) : (uint32_t)BINS;
     if (bin == BINS) {
-        add_global(packed, key, packets, (uint64_t)packets * length);
+        add_global(mine, key, packets, (uint64_t)packets * length);
         return;
     }
     atomicAdd(&bins->packets[bin], packets);
     atomicAdd(&bins->bytes[bin], packets * length);
 }
 
-static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    classify_packets(const pg_descriptor *__restrict__ descriptors, const uint8_t *__restrict__ bytes,
-                     uint32_t count, pg_tunnels tunnels, uint64_t *packed) {
+static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) count_keys(const pg_classify_job job) {
+    const tile mine = tile_of(job, blockIdx.x);
     __shared__ block_bins bins;
     for (uint32_t bin = threadIdx.x; bin < BINS; bin += THREADS) {
         bins.packets[bin] = bins.bytes[bin] = 0;
@@ -94,11 +137,10 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     }
     __syncthreads(); /* the bins are clear before anyone adds */
 
-    for (uint32_t index = blockIdx.x * THREADS + threadIdx.x; index < count; index += gridDim.x * THREADS) {
-        const pg_descriptor descriptor =
-            ((const pg_descriptor *)__builtin_assume_aligned(descriptors, 16))[index];
-        const pg_decoded packet = pg_decode(bytes + descriptor.offset, descriptor, tunnels);
-#define ADD(key) add(&bins, packed, key, descriptor.length)
+    for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
+        const pg_descriptor descriptor = descriptor_of(job.bytes, index);
+        const pg_decoded packet = pg_decode(job.bytes + descriptor.offset, descriptor, job.tunnels);
+#define ADD(key) add(&bins, &mine, key, descriptor.length)
         PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);
 #undef ADD
     }
@@ -106,15 +148,22 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 
     for (uint32_t bin = threadIdx.x; bin < BINS; bin += THREADS)
         if (bins.packets[bin])
-            add_global(packed, key_of(&bins, bin), bins.packets[bin], bins.bytes[bin]);
+            add_global(&mine, key_of(&bins, bin), bins.packets[bin], bins.bytes[bin]);
 }
 
-bool pg_classify_launch(const pg_descriptor *descriptors, const uint8_t *bytes, uint32_t count,
-                        pg_tunnels tunnels, uint64_t *packed, int32_t multiprocessors, cudaStream_t stream,
-                        pg_error *error) {
-    const uint32_t useful =
-        PG_MIN(count / FEWEST_A_BLOCK, (uint32_t)multiprocessors * BLOCKS_A_MULTIPROCESSOR);
-    const uint32_t blocks = PG_MAX(useful, count / MOST_A_BLOCK + 1);
-    classify_packets<<<blocks, THREADS, 0, stream>>>(descriptors, bytes, count, tunnels, packed);
-    return pg_cuda_check(cudaGetLastError(), "the classify kernel", error);
+bool pg_classify_launch(pg_classify_job job, int32_t multiprocessors, cudaStream_t stream, pg_error *error) {
+    const uint32_t share =
+        job.ends[job.groups - 1] / ((uint32_t)multiprocessors * BLOCKS_A_MULTIPROCESSOR) + 1;
+    job.tile =
+        PG_CLAMP((share + THREADS - 1) / THREADS * THREADS, (uint32_t)FEWEST_A_BLOCK, (uint32_t)MOST_A_BLOCK);
+    uint32_t blocks = 0;
+    for (uint32_t group = 0; group < job.groups; group++)
+        blocks += (job.ends[group] - pg_classify_job_first(&job, group) + job.tile - 1) / job.tile;
+    mark_keys<<<blocks, THREADS, 0, stream>>>(job);
+    if (!pg_cuda_check(cudaGetLastError(), "the kernel that marks keys", error) ||
+        !pg_rank_keys_launch(&job, stream, error))
+        return false;
+    count_keys<<<blocks, THREADS, 0, stream>>>(job);
+    return pg_cuda_check(cudaGetLastError(), "the kernel that counts keys", error) &&
+           pg_copy_deltas_launch(&job, stream, error);
 }

@@ -1,19 +1,48 @@
-/* The kernels of the CUDA back end. All pointers are to device memory; each launch is checked. */
+/* The kernels of the CUDA back end: packets in, and a delta in key order for each group of them out.
+ *
+ * No table has a counter for every key, so a launch costs what its packets touch. One pass marks the keys in
+ * a bitmap for each group, a second ranks the marks, a third counts each key at its rank, and the last copies
+ * the result out and clears up. */
 #pragma once
 
 #include "cuda_check.cuh"
-#include "portglow/classify/backend.h"
+#include "portglow/classify/device.h"
 
-/* What a drain leaves: the keys that were not zero, in no order. */
-typedef struct pg_drained {
-    uint32_t count;
-    pg_counter_update entries[PG_KEYS];
-} pg_drained;
+enum { PG_BITMAP_WORDS = (PG_KEYS + 31) / 32 };
 
-/* Adds the packets to PG_KEYS packed counters. Several launches may add to the same ones at once. */
-bool pg_classify_launch(const pg_descriptor *descriptors, const uint8_t *bytes, uint32_t count,
-                        pg_tunnels tunnels, uint64_t *packed, int32_t multiprocessors, cudaStream_t stream,
-                        pg_error *error);
+/* Device memory that one launch at a time works in. Start it zeroed, as each launch leaves it. */
+typedef struct pg_key_ranks {
+    uint32_t bits[PG_LAUNCH_GROUPS][PG_BITMAP_WORDS];
+    uint32_t before[PG_LAUNCH_GROUPS][PG_BITMAP_WORDS]; /* marks in the earlier words */
+    uint32_t counts[PG_LAUNCH_GROUPS];
+} pg_key_ranks;
 
-/* Moves the counters to `drained` and zeroes them. Nothing may be adding to them meanwhile. */
-bool pg_drain_launch(uint64_t *packed, pg_drained *drained, cudaStream_t stream, pg_error *error);
+/* Each has room for PG_MOST_PACKET_KEYS entries a packet. A group's start at that many times its first
+ * packet's number. */
+typedef struct pg_delta_arrays {
+    uint32_t *keys;
+    uint64_t *values;
+} pg_delta_arrays;
+
+typedef struct pg_classify_job {
+    const uint8_t *bytes; /* the device's copy of a staging buffer, whose descriptors lie just below */
+    pg_tunnels tunnels;
+    uint32_t groups, ends[PG_LAUNCH_GROUPS];
+    uint32_t tile; /* packets a block; set by the launcher */
+
+    pg_key_ranks *ranks;
+    pg_delta_arrays work; /* on the device; start the values zeroed, as each launch leaves them */
+    pg_delta_arrays out;  /* this and `out_counts` may be the host's memory, mapped */
+    uint32_t *out_counts; /* entries, by group */
+} pg_classify_job;
+
+PG_SHARED uint32_t pg_classify_job_first(const pg_classify_job *job, uint32_t group) {
+    return group ? job->ends[group - 1] : 0;
+}
+
+/* All four passes. Each launch is checked. */
+bool pg_classify_launch(pg_classify_job job, int32_t multiprocessors, cudaStream_t stream, pg_error *error);
+
+/* The second and the last, in key_ranks.cu. */
+bool pg_rank_keys_launch(const pg_classify_job *job, cudaStream_t stream, pg_error *error);
+bool pg_copy_deltas_launch(const pg_classify_job *job, cudaStream_t stream, pg_error *error);

@@ -1,6 +1,7 @@
 #include "portglow/base/timing.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 static _Atomic int64_t totals[PG_STAGES];
 
@@ -16,4 +17,10 @@ void pg_timing_add(pg_stage stage, int64_t duration) {
 
 int64_t pg_timing_total(pg_stage stage) {
     return atomic_load_explicit(&totals[stage], memory_order_relaxed);
+}
+
+int64_t pg_processor_time(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * PG_SECOND + used.tv_nsec;
 }

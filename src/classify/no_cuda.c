@@ -1,8 +1,9 @@
-/* Stands in for kernels/counter.cu in a build without CUDA. */
-#include "portglow/classify/backend.h"
+/* Stands in for kernels/classify_device.cu in a build without CUDA. */
+#include "portglow/base/gpu.h"
+#include "portglow/classify/device.h"
 
-pg_backend_ops *pg_backend_create_cuda(int32_t device, pg_tunnels tunnels, pg_error *error) {
+pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, pg_error *error) {
     (void)tunnels;
-    pg_gpu_open(device, &(pg_gpu_info){0}, error);
+    pg_gpu_open(gpu, &(pg_gpu_info){0}, error);
     return NULL;
 }

@@ -15,17 +15,17 @@ size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room) {
     return descriptor_room * sizeof(pg_descriptor) + byte_room + USUAL_HEAD;
 }
 
-pg_staging_buffer pg_staging_buffer_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room) {
-    return (pg_staging_buffer){(uint8_t *)buffer + descriptor_room * sizeof(pg_descriptor), descriptor_room,
-                             byte_room, 0, 0};
+pg_staging_buffer pg_staging_buffer_in(void *memory, uint32_t descriptor_room, uint32_t byte_room) {
+    return (pg_staging_buffer){(uint8_t *)memory + descriptor_room * sizeof(pg_descriptor), descriptor_room,
+                               byte_room, 0, 0};
 }
 
 /* Small packets that lie in a row, in one copy: that writes whole cache lines without first fetching them. */
-static uint32_t pack_run(pg_staging_buffer *block, const uint8_t *source, const pg_descriptor *descriptors,
+static uint32_t pack_run(pg_staging_buffer *buffer, const uint8_t *source, const pg_descriptor *descriptors,
                          uint32_t most) {
-    const uint32_t start = descriptors->offset, room = block->byte_room - block->used,
-                   shift = block->used - start;
-    pg_descriptor *packed = pg_staging_buffer_descriptors(block);
+    const uint32_t start = descriptors->offset, room = buffer->byte_room - buffer->used,
+                   shift = buffer->used - start;
+    pg_descriptor *packed = pg_staging_buffer_descriptors(buffer);
     uint32_t end = start, count = 0;
     for (; count < most; count++) {
         pg_descriptor descriptor = descriptors[count];
@@ -36,36 +36,36 @@ static uint32_t pack_run(pg_staging_buffer *block, const uint8_t *source, const 
         descriptor.offset += shift;
         *--packed = descriptor;
     }
-    memcpy(block->bytes + block->used, source + start, end - start);
-    block->count += count;
-    block->used += end - start;
+    memcpy(buffer->bytes + buffer->used, source + start, end - start);
+    buffer->count += count;
+    buffer->used += end - start;
     return count;
 }
 
-static uint32_t pack_head(pg_staging_buffer *block, const uint8_t *source, pg_descriptor descriptor,
+static uint32_t pack_head(pg_staging_buffer *buffer, const uint8_t *source, pg_descriptor descriptor,
                           pg_tunnels tunnels) {
     const uint8_t *packet = source + descriptor.offset;
     pg_walk walk = pg_walk_start(packet, descriptor, tunnels);
     const uint32_t reach = PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && pg_decode_usual(&walk))
                                ? walk.packet.reach
                                : pg_decode_any(packet, descriptor, tunnels).reach;
-    if (reach > block->byte_room - block->used)
+    if (reach > buffer->byte_room - buffer->used)
         return 0;
     if (reach <= USUAL_HEAD && descriptor.captured >= USUAL_HEAD)
-        memcpy(block->bytes + block->used, packet, USUAL_HEAD);
+        memcpy(buffer->bytes + buffer->used, packet, USUAL_HEAD);
     else
-        memcpy(block->bytes + block->used, packet, reach);
-    descriptor.offset = block->used;
-    block->count++;
-    block->used += reach;
-    *pg_staging_buffer_descriptors(block) = descriptor;
+        memcpy(buffer->bytes + buffer->used, packet, reach);
+    descriptor.offset = buffer->used;
+    buffer->count++;
+    buffer->used += reach;
+    *pg_staging_buffer_descriptors(buffer) = descriptor;
     return 1;
 }
 
-uint32_t pg_staging_buffer_pack(pg_staging_buffer *block, const pg_batch *batch, pg_tunnels tunnels) {
-    const uint32_t most = PG_MIN(batch->count, block->descriptor_room - block->count);
+uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch, pg_tunnels tunnels) {
+    const uint32_t most = PG_MIN(batch->count, buffer->descriptor_room - buffer->count);
     const pg_descriptor *const descriptors = batch->descriptors;
-    pg_staging_buffer filling = *block; /* a copy, which the compiler may keep in registers */
+    pg_staging_buffer filling = *buffer; /* a copy, which the compiler may keep in registers */
     uint32_t done = 0;
     for (uint32_t packed = 1; packed > 0 && done < most; done += packed) {
         __builtin_prefetch(batch->bytes + descriptors[PG_MIN(done + PREFETCH_AHEAD, most - 1)].offset + 48);
@@ -75,6 +75,6 @@ uint32_t pg_staging_buffer_pack(pg_staging_buffer *block, const pg_batch *batch,
                      ? pack_run(&filling, batch->bytes, descriptors + done, most - done)
                      : pack_head(&filling, batch->bytes, descriptors[done], tunnels);
     }
-    *block = filling;
+    *buffer = filling;
     return done;
 }

@@ -1,4 +1,4 @@
-/* Cuts ticks into seconds, has each judged, and keeps the list of alerts. */
+/* Cuts ticks into seconds, has each evaluated, and keeps the list of alerts. */
 #include "portglow/detect/detector.h"
 
 #include <assert.h>
@@ -9,20 +9,27 @@
 #include "alert.h"
 #include "mute.h"
 #include "notify.h"
+#include "portglow/base/time_sum.h"
 
 enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,
-    LONGEST_GAP = 120 /* empty seconds that are judged; the rest of a longer gap was not watched */
+    RECENT_TICKS = 256,
+    LONGEST_GAP = 120 /* empty seconds that are evaluated; the rest of a longer gap was not watched */
 };
 
 struct pg_detector {
-    pg_notify *outputs;
+    pg_notify *notify;
     bool patient;
     bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
 
     /* The ticking thread's own. */
-    pg_interval *second;
-    pg_alert_state *events;
+    pg_interval *interval;
+    pg_alert_state *state;
+    uint64_t most_packets, busy_ticks;
+    struct {
+        int64_t tick;
+        uint64_t packets;
+    } recent[RECENT_TICKS]; /* the last that had packets */
     bool started;
     int64_t next_tick;
     int64_t origin; /* the stamp of time 0, as the last tick had it */
@@ -61,7 +68,7 @@ static void exchange(void *context, pg_alert *alert, bool found) {
     pthread_mutex_unlock(&detector->lock);
 }
 
-static void enlist(pg_detector *detector, pg_alert *alert) {
+static void add_to_list(pg_detector *detector, pg_alert *alert) {
     if (detector->count == PG_MOST_ALERTS) {
         pg_alert *oldest = detector->alerts;
         while (oldest->open)
@@ -72,35 +79,50 @@ static void enlist(pg_detector *detector, pg_alert *alert) {
     detector->alerts[detector->count++] = *alert;
 }
 
+/* The start of the ticks that an alert's query can afford: one at least. */
+static int64_t earliest_affordable(const pg_detector *detector) {
+    uint64_t packets = 0;
+    for (uint64_t back = 1; detector->most_packets && back <= PG_MIN(detector->busy_ticks, RECENT_TICKS);
+         back++) {
+        const uint64_t at = (detector->busy_ticks - back) % RECENT_TICKS;
+        packets += detector->recent[at].packets;
+        if (packets >= detector->most_packets)
+            return detector->recent[at].tick * PG_TICK;
+    }
+    return 0;
+}
+
 /* With the lock held. */
-static void hear(void *context, pg_transition news, pg_alert *alert) {
+static void on_transition(void *context, pg_transition transition, pg_alert *alert) {
     pg_detector *detector = context;
-    if (news == PG_TRANSITION_START && is_muted(detector, alert))
+    if (transition == PG_TRANSITION_START && is_muted(detector, alert))
         return;
-    if (news == PG_TRANSITION_START)
-        enlist(detector, alert);
+    if (transition == PG_TRANSITION_START)
+        add_to_list(detector, alert);
     pg_alert *listed = find(detector, alert->id);
     assert(listed); /* an open alert is never pushed out */
     copy_findings(alert, listed);
     *listed = *alert;
-    if (news == PG_TRANSITION_FIGURES || (news == PG_TRANSITION_WORSE && is_muted(detector, alert)))
+    if (transition == PG_TRANSITION_FIGURES ||
+        (transition == PG_TRANSITION_WORSE && is_muted(detector, alert)))
         return;
-    detector->raised[alert->kind] += news != PG_TRANSITION_END;
-    pg_notify_post(detector->outputs, news, alert);
+    detector->raised[alert->kind] += transition != PG_TRANSITION_END;
+    pg_notify_post(detector->notify, transition, alert, earliest_affordable(detector));
 }
 
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     pg_detector *detector = pg_alloc(1, sizeof *detector);
     pthread_mutex_init(&detector->lock, NULL);
+    detector->most_packets = desc->most_packets;
     detector->patient = desc->patient;
     detector->hide_hosts = !desc->find_hosts;
     detector->baseline = pg_baseline_create();
-    detector->second = pg_interval_create();
-    detector->events = pg_alert_state_create(&detector->mutes, hear, detector);
+    detector->interval = pg_interval_create();
+    detector->state = pg_alert_state_create(&detector->mutes, on_transition, detector);
     bool good = true;
     for (uint32_t at = 0; good && at < desc->mute_count; at++)
         good = pg_mutes_add(&detector->mutes, desc->mute[at], error);
-    if (good && (detector->outputs = pg_notify_create(desc, exchange, detector, error)))
+    if (good && (detector->notify = pg_notify_create(desc, exchange, detector, error)))
         return detector;
     pg_detector_destroy(detector);
     return NULL;
@@ -109,72 +131,80 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
 void pg_detector_destroy(pg_detector *detector) {
     if (!detector)
         return;
-    pg_notify_destroy(detector->outputs);
-    free(detector->events);
-    free(detector->second);
+    pg_notify_destroy(detector->notify);
+    free(detector->state);
+    free(detector->interval);
     pg_baseline_destroy(detector->baseline);
     pthread_mutex_destroy(&detector->lock);
     free(detector);
 }
 
-/* Judges the second that ends with the tick before next_tick. Part of a second teaches nothing. */
-static void judge(pg_detector *detector) {
+/* Evaluates the second that ends with the tick before next_tick. Part of a second adds nothing to the
+ * baseline. */
+static void evaluate(pg_detector *detector) {
     const int64_t end = detector->next_tick * PG_TICK, start = (end - 1) / PG_SECOND * PG_SECOND;
-    pg_interval_close(detector->second);
+    pg_interval_close(detector->interval);
     pthread_mutex_lock(&detector->lock);
-    pg_baseline_begin(detector->baseline, detector->origin + start);
-    pg_rules_evaluate(detector->second, detector->baseline);
-    pg_alert_state_follow(detector->events, detector->second, detector->baseline, start, end,
-                          detector->origin + start);
+    pg_baseline_begin(detector->baseline, pg_stamp_sum(detector->origin, start));
+    pg_rules_evaluate(detector->interval, detector->baseline);
+    pg_alert_state_follow(detector->state, detector->interval, detector->baseline, start, end,
+                          pg_stamp_sum(detector->origin, start));
     if (end - start == PG_SECOND) {
-        pg_rules_update_baseline(detector->second, detector->baseline);
+        pg_rules_update_baseline(detector->interval, detector->baseline);
         pg_baseline_end(detector->baseline);
     }
     pthread_mutex_unlock(&detector->lock);
-    pg_interval_next(detector->second);
+    pg_interval_next(detector->interval);
     if (detector->patient)
-        pg_notify_wait(detector->outputs);
+        pg_notify_wait(detector->notify);
 }
 
 /* Ends a stretch of watching. */
-static void break_off(pg_detector *detector) {
+static void end_stretch(pg_detector *detector) {
     if (detector->started && detector->next_tick % TICKS_A_SECOND)
-        judge(detector);
+        evaluate(detector);
     pthread_mutex_lock(&detector->lock);
-    pg_alert_state_end_all(detector->events);
+    pg_alert_state_end_all(detector->state);
     pthread_mutex_unlock(&detector->lock);
-    pg_interval_leap(detector->second);
+    pg_interval_leap(detector->interval);
     detector->started = false;
+    detector->busy_ticks = 0;
 }
 
 static void pass_empty_seconds(pg_detector *detector, int64_t until_tick) {
     for (uint32_t passed = 0; detector->next_tick / TICKS_A_SECOND < until_tick / TICKS_A_SECOND; passed++) {
         if (passed > LONGEST_GAP) {
-            break_off(detector);
+            end_stretch(detector);
             return;
         }
         detector->next_tick = (detector->next_tick / TICKS_A_SECOND + 1) * TICKS_A_SECOND;
-        judge(detector);
+        evaluate(detector);
     }
 }
 
 void pg_detector_tick(void *context, const pg_tick *tick) {
     pg_detector *detector = context;
     if (detector->started && tick->after_seek)
-        break_off(detector);
+        end_stretch(detector);
     else if (detector->started)
         pass_empty_seconds(detector, tick->tick);
     detector->started = true;
     detector->next_tick = tick->tick + 1;
-    detector->origin = tick->stamp - tick->tick * PG_TICK;
-    pg_interval_add(detector->second, tick);
+    detector->origin = pg_stamp_sum(tick->stamp, -tick->tick * PG_TICK);
+    const uint64_t before = detector->interval->packets;
+    pg_interval_add(detector->interval, tick);
+    if (tick->delta.count) {
+        detector->recent[detector->busy_ticks % RECENT_TICKS].tick = tick->tick;
+        detector->recent[detector->busy_ticks++ % RECENT_TICKS].packets =
+            detector->interval->packets - before;
+    }
     if (detector->next_tick % TICKS_A_SECOND == 0)
-        judge(detector);
+        evaluate(detector);
 }
 
 void pg_detector_finish(pg_detector *detector) {
-    break_off(detector);
-    pg_notify_wait(detector->outputs);
+    end_stretch(detector);
+    pg_notify_wait(detector->notify);
 }
 
 pg_detector_status pg_detector_describe(pg_detector *detector) {
@@ -233,6 +263,16 @@ void pg_detector_serialize(pg_detector *detector, pg_serial *serial) {
     detector->count = pg_serial_below(serial, detector->count, PG_MOST_ALERTS + 1);
     for (uint32_t at = 0; at < detector->count; at++)
         pg_alert_serialize(&detector->alerts[at], serial);
+    pthread_mutex_unlock(&detector->lock);
+}
+
+void pg_detector_set_clock_back(pg_detector *detector, int64_t by) {
+    pthread_mutex_lock(&detector->lock);
+    for (pg_alert *alert = detector->alerts; alert != detector->alerts + detector->count; alert++) {
+        alert->start = PG_MAX(alert->start, by) - by;
+        alert->end = PG_MAX(alert->end, by) - by;
+        alert->raised = PG_MAX(alert->raised, by) - by;
+    }
     pthread_mutex_unlock(&detector->lock);
 }
 

@@ -18,6 +18,7 @@ enum { MOST_QUEUED = 256, SECONDS_BEFORE_SILENCE = 10, SECONDS_BEFORE_START = 2 
 typedef struct notification {
     pg_transition transition;
     pg_alert alert;
+    int64_t earliest;
 } notification;
 
 struct pg_notify {
@@ -57,19 +58,20 @@ static char *json_line(pg_transition transition, const pg_alert *alert) {
     return line;
 }
 
-static void find_hosts_and_save(const pg_detector_desc *desc, pg_alert *alert) {
+static void find_hosts_and_save(const pg_detector_desc *desc, pg_alert *alert, int64_t earliest) {
     const bool sweep = alert->kind == PG_ALERT_SWEEP;
     pg_alert_query query = {alert, alert->start, alert->raised, sweep ? PG_PROBE_BYTES : UINT32_MAX,
                             .unprompted = sweep && alert->transport == PG_TRANSPORT_TCP};
     if (alert->kind == PG_ALERT_SILENT)
         query.from -= SECONDS_BEFORE_SILENCE * PG_SECOND;
+    query.from = PG_MAX(query.from, earliest);
     if (desc->find_hosts)
         desc->find_hosts(desc->context, &query, alert->hosts);
 
     pg_error error;
     char name[sizeof alert->capture] = "";
     query.unprompted = false; /* the replies show which ports were found open */
-    query.from -= SECONDS_BEFORE_START * PG_SECOND;
+    query.from = PG_MAX(query.from - SECONDS_BEFORE_START * PG_SECOND, earliest);
     if (desc->captures && !pg_captures_save(desc, &query, name, sizeof name, &error))
         pg_say("%s", error.text);
     memcpy(alert->capture, name, sizeof name);
@@ -78,7 +80,7 @@ static void find_hosts_and_save(const pg_detector_desc *desc, pg_alert *alert) {
 static void deliver(pg_notify *notify, notification *item) {
     const pg_detector_desc *desc = &notify->desc;
     if (item->transition == PG_TRANSITION_START)
-        find_hosts_and_save(desc, &item->alert);
+        find_hosts_and_save(desc, &item->alert, item->earliest);
     notify->exchange(notify->context, &item->alert, item->transition == PG_TRANSITION_START);
 
     char *line = json_line(item->transition, &item->alert);
@@ -125,10 +127,10 @@ pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *ex
     return notify;
 }
 
-void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert) {
+void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert, int64_t earliest) {
     pg_worker_lock(&notify->worker);
     if (notify->queued - notify->done < MOST_QUEUED)
-        notify->queue[notify->queued++ % MOST_QUEUED] = (notification){transition, *alert};
+        notify->queue[notify->queued++ % MOST_QUEUED] = (notification){transition, *alert, earliest};
     else
         notify->lost++;
     pg_worker_wake(&notify->worker);

@@ -14,5 +14,6 @@ pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *ex
                             pg_error *error);
 void pg_notify_destroy(pg_notify *notify); /* finishes what was queued; accepts NULL */
 
-void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert); /* never waits */
+/* Never waits. No packet before `earliest` is looked at. */
+void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert, int64_t earliest);
 void pg_notify_wait(pg_notify *notify); /* until all that was queued is done, bar running programs */

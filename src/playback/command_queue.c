@@ -7,12 +7,12 @@
 
 struct pg_command_queue {
     pg_source_kind kind;
-    bool repeatable; /* on the caller's clock, where every order counts */
+    bool repeatable; /* on the caller's clock, where every command counts */
 
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t wake;
-    pg_player_command *orders;
-    uint32_t order_count, order_room;
+    pg_player_command *commands;
+    uint32_t command_count, command_room;
     bool closed;
     pg_player_status status;
     pg_error fault;
@@ -32,42 +32,43 @@ pg_command_queue *pg_command_queue_create(const pg_player_desc *desc) {
 void pg_command_queue_destroy(pg_command_queue *queue) {
     pthread_cond_destroy(&queue->wake);
     pthread_mutex_destroy(&queue->mutex);
-    free(queue->orders);
+    free(queue->commands);
     free(queue);
 }
 
-static void foretell(pg_command_queue *queue, const pg_player_command *order) {
+static void predict_status(pg_command_queue *queue, const pg_player_command *command) {
     pg_player_status *status = &queue->status;
-    const bool to_present = !pg_can_read_again(queue->kind) &&
-                            (order->kind == PG_PLAYER_COMMAND_END || order->kind == PG_PLAYER_COMMAND_RESET);
-    if (order->kind == PG_PLAYER_COMMAND_PAUSE || order->kind == PG_PLAYER_COMMAND_STEP)
+    const bool to_present =
+        !pg_source_can_read_again(queue->kind) &&
+        (command->kind == PG_PLAYER_COMMAND_END || command->kind == PG_PLAYER_COMMAND_RESET);
+    if (command->kind == PG_PLAYER_COMMAND_PAUSE || command->kind == PG_PLAYER_COMMAND_STEP)
         status->paused = true;
-    if (order->kind == PG_PLAYER_COMMAND_PLAY || to_present)
+    if (command->kind == PG_PLAYER_COMMAND_PLAY || to_present)
         status->paused = false;
-    if (order->kind == PG_PLAYER_COMMAND_SPEED)
-        status->speed = order->speed;
-    if (order->kind == PG_PLAYER_COMMAND_SEEK || order->kind == PG_PLAYER_COMMAND_END)
-        status->time = order->time;
-    if (order->kind == PG_PLAYER_COMMAND_SEEK || order->kind == PG_PLAYER_COMMAND_END ||
-        order->kind == PG_PLAYER_COMMAND_NEXT_ACTIVITY) {
+    if (command->kind == PG_PLAYER_COMMAND_SPEED)
+        status->speed = command->speed;
+    if (command->kind == PG_PLAYER_COMMAND_SEEK || command->kind == PG_PLAYER_COMMAND_END)
+        status->time = command->time;
+    if (command->kind == PG_PLAYER_COMMAND_SEEK || command->kind == PG_PLAYER_COMMAND_END ||
+        command->kind == PG_PLAYER_COMMAND_NEXT_ACTIVITY) {
         status->seeking = true;
         status->ended = false;
     }
 }
 
-void pg_command_queue_give(pg_command_queue *queue, pg_player_command order) {
+void pg_command_queue_give(pg_command_queue *queue, pg_player_command command) {
     pthread_mutex_lock(&queue->mutex);
     if (!queue->closed) {
         /* Dragging along the timeline asks for many seeks, of which only the last matters. */
-        if (!queue->repeatable && order.kind == PG_PLAYER_COMMAND_SEEK && queue->order_count > 0 &&
-            queue->orders[queue->order_count - 1].kind == PG_PLAYER_COMMAND_SEEK)
-            queue->order_count--;
-        if (queue->order_count == queue->order_room) {
-            queue->order_room = 2 * queue->order_room + 16;
-            queue->orders = pg_realloc(queue->orders, queue->order_room, sizeof(pg_player_command));
+        if (!queue->repeatable && command.kind == PG_PLAYER_COMMAND_SEEK && queue->command_count > 0 &&
+            queue->commands[queue->command_count - 1].kind == PG_PLAYER_COMMAND_SEEK)
+            queue->command_count--;
+        if (queue->command_count == queue->command_room) {
+            queue->command_room = 2 * queue->command_room + 16;
+            queue->commands = pg_realloc(queue->commands, queue->command_room, sizeof(pg_player_command));
         }
-        queue->orders[queue->order_count++] = order;
-        foretell(queue, &order);
+        queue->commands[queue->command_count++] = command;
+        predict_status(queue, &command);
         pthread_cond_signal(&queue->wake);
     }
     pthread_mutex_unlock(&queue->mutex);
@@ -95,18 +96,18 @@ bool pg_command_queue_close(pg_command_queue *queue) {
     pthread_mutex_lock(&queue->mutex);
     const bool first = !queue->closed;
     queue->closed = true;
-    queue->order_count = 0;
+    queue->command_count = 0;
     pthread_cond_signal(&queue->wake);
     pthread_mutex_unlock(&queue->mutex);
     return first;
 }
 
-bool pg_command_queue_take(pg_command_queue *queue, pg_player_command *order) {
+bool pg_command_queue_take(pg_command_queue *queue, pg_player_command *command) {
     pthread_mutex_lock(&queue->mutex);
-    const bool found = queue->order_count > 0;
+    const bool found = queue->command_count > 0;
     if (found) {
-        *order = queue->orders[0];
-        memmove(queue->orders, queue->orders + 1, --queue->order_count * sizeof(pg_player_command));
+        *command = queue->commands[0];
+        memmove(queue->commands, queue->commands + 1, --queue->command_count * sizeof(pg_player_command));
     }
     pthread_mutex_unlock(&queue->mutex);
     return found;
@@ -114,27 +115,27 @@ bool pg_command_queue_take(pg_command_queue *queue, pg_player_command *order) {
 
 bool pg_command_queue_wait(pg_command_queue *queue, int64_t wait) {
     pthread_mutex_lock(&queue->mutex);
-    if (wait > 0 && queue->order_count == 0 && !queue->closed)
+    if (wait > 0 && queue->command_count == 0 && !queue->closed)
         pg_thread_wait(&queue->wake, &queue->mutex, wait);
     const bool open = !queue->closed;
     pthread_mutex_unlock(&queue->mutex);
     return open;
 }
 
-/* What callers have asked for stands in the status until the driver has heard of it. */
-void pg_command_queue_publish(pg_command_queue *queue, const pg_playback *driver) {
-    pg_player_status status = driver->status;
+/* What callers have asked for stands in the status until the playback has heard of it. */
+void pg_command_queue_publish(pg_command_queue *queue, const pg_playback *playback) {
+    pg_player_status status = playback->status;
     pthread_mutex_lock(&queue->mutex);
     status.paused = queue->status.paused;
-    if (queue->kind != PG_SOURCE_LIVE || queue->order_count > 0)
+    if (queue->kind != PG_SOURCE_LIVE || queue->command_count > 0)
         status.speed = queue->status.speed;
-    if (queue->order_count > 0 && queue->status.seeking) {
+    if (queue->command_count > 0 && queue->status.seeking) {
         status.seeking = true;
         status.time = queue->status.time;
         status.ended = false;
     }
     if (status.failed && !queue->status.failed)
-        queue->fault = driver->fault;
+        queue->fault = playback->fault;
     queue->status = status;
     pthread_mutex_unlock(&queue->mutex);
 }

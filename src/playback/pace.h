@@ -8,11 +8,6 @@ typedef struct pg_pace {
     double speed;
 } pg_pace;
 
-/* Stops at the clock's end. */
-static inline int64_t pg_time_sum(int64_t time, int64_t more) {
-    return more >= PG_LATEST_TIME - time ? PG_LATEST_TIME : time + more;
-}
-
 static inline int64_t pg_pace_due(const pg_pace *pace, int64_t clock) {
     if (isinf(pace->speed))
         return PG_LATEST_TIME;

@@ -1,20 +1,18 @@
-/* A driver moves a player's models through the input. It is run by one thread at a time. The player's parts:
+/* A playback moves the store through the input. It is run by one thread at a time. The player's parts:
  *
- *   queue    passes callers' orders to the driver, and its status back
- *   deck       the driver for a file, a stream or the demo: it decides what time is due
- *   reel       reads that input up to the deck's time, and jumps about in it
- *   index      reads a file ahead, to fill the timeline and leave checkpoints for those jumps
- *   link       the driver for live capture
- *   rewinder   a driver in front of a link or a stream's deck, which shows their past from history
- *   scenery    the models that drivers fill and frames read, and their lock */
+ *   command_queue    passes callers' commands to the playback, and its status back
+ *   playback_file    for a file, a pipe or the demo: decides what time is due
+ *   replay_reader    counts that input up to that time, loops it, and jumps about in it
+ *   seek_index       keeps checkpoints for those jumps, and reads ahead for more while play is paced
+ *   playback_live    for live capture
+ *   timeshift        in front of a playback of live input or a pipe: shows its past from history */
 #pragma once
 
-#include "pace.h"
-#include "scenery.h"
-#include "seek_index.h"
+#include "portglow/pipeline/tick_dispatch.h"
+#include "portglow/playback/player.h"
 
-#define PG_FRAME_WAIT (8 * PG_MILLISECOND) /* between turns, while the picture moves */
-#define PG_STALL (5 * PG_SECOND) /* with no packets, after which a stream or link shows as stalled */
+#define PG_FRAME_WAIT (8 * PG_MILLISECOND) /* between steps, while the picture moves */
+#define PG_STALL (5 * PG_SECOND)           /* with no packets, after which a pipe or link shows as stalled */
 
 typedef enum pg_player_command_kind {
     PG_PLAYER_COMMAND_PAUSE,
@@ -34,33 +32,45 @@ typedef struct pg_player_command {
     double speed;
 } pg_player_command;
 
+/* What a playback works on. The player owns it all. */
+typedef struct pg_playback_parts {
+    const pg_player_desc *desc;
+    pg_source *source; /* the first rx queue */
+    pg_store *store;
+    pg_timeline *timeline;
+    pg_tick_dispatch *dispatch;
+    pg_recording *recording;
+    struct pg_seek_index *index; /* or NULL */
+} pg_playback_parts;
+
+static inline int64_t pg_present_time(const pg_playback_parts *parts) {
+    return pg_model_time(pg_store_present(parts->store));
+}
+
 typedef struct pg_playback pg_playback;
 
 typedef struct pg_playback_ops {
-    void (*obey)(pg_playback *driver, const pg_player_command *order);
+    void (*apply)(pg_playback *playback, const pg_player_command *command);
     /* Works for a few milliseconds, and may wait for input up to `patience`. Returns how long until there is
-     * more to do: 0 while work is due, PG_FOREVER where only an order can bring any. */
-    int64_t (*turn)(pg_playback *driver, int64_t clock, int64_t patience);
-    void (*stop)(pg_playback *driver); /* ends the input, with all that was read counted */
-    void (*destroy)(pg_playback *driver);
+     * more to do: 0 while work is due, PG_FOREVER where only a command can bring any. */
+    int64_t (*step)(pg_playback *playback, int64_t clock, int64_t patience);
+    void (*stop)(pg_playback *playback); /* ends the input, with all that was read counted */
+    void (*destroy)(pg_playback *playback);
 } pg_playback_ops;
 
 struct pg_playback {
     const pg_playback_ops *ops;
-    /* Up to date after each turn, but for `kind`, `source`, `length`, `place`, `indexed` and
-     * `paused`, and `speed` unless the input is live. */
+    /* Up to date after each step, but for `kind`, `source`, `length`, `place`, `indexed` and `paused`, and
+     * `speed` unless the input is live. */
     pg_player_status status;
     pg_error fault; /* where status.failed */
 };
 
-/* A file or the demo, rather than a stream or a link. */
-static inline bool pg_can_read_again(pg_source_kind kind) {
-    return kind == PG_SOURCE_FILE || kind == PG_SOURCE_DEMO;
-}
+/* They borrow `parts`. The first two return NULL on failure. */
+pg_playback *pg_playback_file_create(const pg_playback_parts *parts, pg_error *error);
+pg_playback *pg_playback_live_create(const pg_playback_parts *parts, pg_error *error);
+pg_playback *pg_timeshift_create(const pg_playback_parts *parts, pg_playback *head); /* takes over `head` */
 
-/* They borrow `scenery` and `index`, which may be NULL. The first two return NULL on failure. */
-pg_playback *pg_playback_file_create(pg_scenery *scenery, pg_seek_index *index, int64_t clock,
-                                     pg_error *error);
-pg_playback *pg_playback_live_create(pg_scenery *scenery, pg_error *error);
-pg_playback *pg_timeshift_create(pg_scenery *scenery, pg_playback *head,
-                                 int64_t clock); /* takes over `head` */
+static inline int64_t pg_playback_clock(const pg_player_desc *desc) {
+    return desc->clock ? desc->clock(desc->clock_context) : pg_now();
+}

@@ -1,32 +1,44 @@
-/* Puts a player together and runs its thread. driver.h has a map of the parts. */
+/* Puts a player together and runs its thread. playback_ops.h has a map of the parts. */
 #include <stdlib.h>
 
 #include "command_queue.h"
 #include "portglow/base/interrupt.h"
-#include "scan.h"
+#include "portglow/base/timing.h"
+#include "seek_index.h"
 
-#define PATIENCE (50 * PG_MILLISECOND) /* for a stream's packets, and so the longest that an order waits */
+#define PATIENCE (50 * PG_MILLISECOND) /* for a stream's packets, and so the longest that a command waits */
 #define RANKING_WAIT (15 * PG_MILLISECOND) /* at least, between rankings of top ports */
 
 struct pg_player {
     pg_player_desc desc;
-    pg_source *source;
+    pg_playback_parts parts;
     pg_command_queue *queue;
-    pg_timeline *timeline;
-    pg_seek_index *index; /* or NULL */
     bool has_thread;
     pthread_t thread;
 
-    /* Whoever holds `working` runs the driver: the thread, or else pg_player_settle. */
+    /* Whoever holds `working` runs the playback: the thread, or else pg_player_settle. */
     pthread_mutex_t working;
-    pg_scenery scenery;
-    pg_playback *driver;
+    pg_playback *playback;
     int64_t settled_at, next_ranking;
     bool stopped;
+    int64_t started, started_cpu; /* the steady clock and the processor's, when counting began */
+    int64_t took, took_cpu;       /* until it first ended, or 0 */
 };
 
-static int64_t read_clock(const pg_player *player) {
-    return player->desc.clock ? player->desc.clock(player->desc.clock_context) : pg_now();
+static void publish(pg_player *player) {
+    pg_player_status *status = &player->playback->status;
+    if (status->ended && !player->took) {
+        player->took = pg_now() - player->started;
+        player->took_cpu = pg_processor_time() - player->started_cpu;
+    }
+    status->counting_took = player->took;
+    status->counting_cpu = player->took_cpu;
+    pg_command_queue_publish(player->queue, player->playback);
+    const pg_player_status shown = pg_command_queue_status(player->queue);
+    const int64_t length = pg_timeline_measure(player->parts.timeline).length;
+    pg_recording_set_playhead(player->parts.recording,
+                              (pg_playhead){status->seeking ? PG_MIN(status->time, length) : status->time,
+                                            status->pass_start, length, shown.speed, status->ended});
 }
 
 /* Spares frames the work of finding top ports. While turns follow closely, it gets a quarter of the time at
@@ -35,20 +47,20 @@ static void rank_ahead(pg_player *player, int64_t wait) {
     const int64_t began = pg_now();
     if (wait < PG_TICK / 2 && began < player->next_ranking)
         return;
-    pg_model_rank_ahead(pg_scenery_shown(&player->scenery), &player->scenery.guard);
+    pg_store_rank_ahead(player->parts.store);
     player->next_ranking = began + PG_MAX(4 * (pg_now() - began), RANKING_WAIT);
 }
 
 static void *run(void *context) {
     pg_player *player = context;
-    pg_playback *driver = player->driver;
+    pg_playback *playback = player->playback;
     pthread_mutex_lock(&player->working);
     for (int64_t wait = 0; pg_command_queue_wait(player->queue, wait);) {
-        for (pg_player_command order; pg_command_queue_take(player->queue, &order);)
-            driver->ops->obey(driver, &order);
-        wait = driver->ops->turn(driver, pg_now(), PATIENCE);
+        for (pg_player_command command; pg_command_queue_take(player->queue, &command);)
+            playback->ops->apply(playback, &command);
+        wait = playback->ops->step(playback, pg_now(), PATIENCE);
         rank_ahead(player, wait);
-        pg_command_queue_publish(player->queue, player->driver);
+        publish(player);
     }
     pthread_mutex_unlock(&player->working);
     return NULL;
@@ -56,8 +68,8 @@ static void *run(void *context) {
 
 static void work_until(pg_player *player, int64_t clock) {
     for (bool more = true; more && !pg_interrupted() && pg_command_queue_wait(player->queue, 0);) {
-        more = player->driver->ops->turn(player->driver, clock, PATIENCE) == 0;
-        pg_command_queue_publish(player->queue, player->driver);
+        more = player->playback->ops->step(player->playback, clock, PATIENCE) == 0;
+        publish(player);
     }
     player->settled_at = clock;
 }
@@ -66,14 +78,14 @@ void pg_player_settle(pg_player *player) {
     if (!player->desc.clock)
         return;
     pthread_mutex_lock(&player->working);
-    for (pg_player_command order; !player->stopped && pg_command_queue_take(player->queue, &order);) {
-        if (order.clock > player->settled_at)
-            work_until(player, order.clock);
-        player->driver->ops->obey(player->driver, &order);
+    for (pg_player_command command; !player->stopped && pg_command_queue_take(player->queue, &command);) {
+        if (command.clock > player->settled_at)
+            work_until(player, command.clock);
+        player->playback->ops->apply(player->playback, &command);
     }
-    work_until(player, read_clock(player));
-    if (player->index)
-        pg_seek_index_work(player->index);
+    work_until(player, pg_playback_clock(&player->desc));
+    if (player->parts.index)
+        pg_seek_index_wait_idle(player->parts.index);
     pthread_mutex_unlock(&player->working);
 }
 
@@ -91,22 +103,25 @@ static pg_model *open_model(const pg_player_desc *desc, uint64_t history_bytes, 
 
 /* A file's history gets a quarter of the cap. Checkpoints get the rest, and the latest of them holds the
  * index's own history. */
-static void set_scenery(pg_player *player) {
+static void create_parts(pg_player *player) {
     const pg_player_desc *desc = &player->desc;
-    const bool live = player->source->kind == PG_SOURCE_LIVE, file = pg_can_read_again(player->source->kind);
+    pg_playback_parts *parts = &player->parts;
+    const bool live = parts->source->kind == PG_SOURCE_LIVE,
+               file = pg_source_can_read_again(parts->source->kind);
     const uint64_t cap = desc->history_bytes ? desc->history_bytes : PG_HISTORY_BYTES;
     const uint64_t history_bytes = file ? PG_MAX(cap / 4, 1) : cap;
     pg_model *model = open_model(desc, history_bytes, live);
-    player->timeline = live ? pg_timeline_create_live(model) : pg_timeline_create();
-    pg_scenery_init(&player->scenery, desc, model, player->timeline);
-    player->scenery.pass_start = live ? 0 : pg_model_time(model);
+    parts->desc = desc;
+    parts->timeline = live ? pg_timeline_create_live(model) : pg_timeline_create();
+    parts->store = pg_store_create(model);
+    parts->dispatch = pg_tick_dispatch_create(&(pg_tick_dispatch_desc){.store = parts->store,
+                                                                       .timeline = parts->timeline,
+                                                                       .live = live ? parts->source : NULL,
+                                                                       .listener = desc->on_tick,
+                                                                       .context = desc->tick_context});
+    parts->recording = desc->recording ? desc->recording : pg_recording_create(parts->source, desc->limits);
     if (desc->index && file)
-        player->index = pg_seek_index_create(&(pg_seek_index_desc){.source = player->source,
-                                                                   .tunnels = desc->backend.tunnels,
-                                                                   .timeline = player->timeline,
-                                                                   .history_bytes = history_bytes,
-                                                                   .checkpoint_bytes = cap - history_bytes,
-                                                                   .threaded = !desc->clock});
+        parts->index = pg_seek_index_create(parts, history_bytes, cap - history_bytes);
 }
 
 static double sound_speed(double speed) {
@@ -117,24 +132,25 @@ pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
     pg_player *player = pg_alloc(1, sizeof(pg_player));
     pthread_mutex_init(&player->working, NULL);
     player->desc = *desc;
-    player->source = desc->queues->list[0];
-    const bool live = player->source->kind == PG_SOURCE_LIVE;
+    player->parts.source = desc->queues->list[0];
+    const bool live = player->parts.source->kind == PG_SOURCE_LIVE;
     if (live)
         player->desc.clock = NULL;
     player->desc.speed = sound_speed(desc->speed);
     player->queue = pg_command_queue_create(&player->desc);
-    set_scenery(player);
+    create_parts(player);
 
-    const int64_t clock = player->settled_at = read_clock(player);
-    player->driver = live ? pg_playback_live_create(&player->scenery, error)
-                          : pg_playback_file_create(&player->scenery, player->index, clock, error);
-    if (!player->driver) {
+    player->playback = (live ? pg_playback_live_create : pg_playback_file_create)(&player->parts, error);
+    player->settled_at = pg_playback_clock(&player->desc);
+    player->started = pg_now();
+    player->started_cpu = pg_processor_time();
+    if (!player->playback) {
         pg_player_destroy(player);
         return NULL;
     }
-    if (!pg_can_read_again(player->source->kind))
-        player->driver = pg_timeshift_create(&player->scenery, player->driver, clock);
-    pg_command_queue_publish(player->queue, player->driver);
+    if (!pg_source_can_read_again(player->parts.source->kind))
+        player->playback = pg_timeshift_create(&player->parts, player->playback);
+    publish(player);
     player->has_thread = !player->desc.clock;
     if (player->has_thread)
         player->thread = pg_thread_start(run, player);
@@ -145,10 +161,10 @@ void pg_player_stop(pg_player *player) {
     if (pg_command_queue_close(player->queue) && player->has_thread)
         pthread_join(player->thread, NULL);
     pthread_mutex_lock(&player->working);
-    if (player->driver && !player->stopped) {
-        player->driver->ops->stop(player->driver);
+    if (player->playback && !player->stopped) {
+        player->playback->ops->stop(player->playback);
         rank_ahead(player, PG_FOREVER);
-        pg_command_queue_publish(player->queue, player->driver);
+        publish(player);
     }
     player->stopped = true;
     pthread_mutex_unlock(&player->working);
@@ -158,11 +174,14 @@ void pg_player_destroy(pg_player *player) {
     if (!player)
         return;
     pg_player_stop(player);
-    if (player->driver)
-        player->driver->ops->destroy(player->driver);
-    pg_seek_index_destroy(player->index);
-    pg_scenery_free(&player->scenery);
-    pg_timeline_destroy(player->timeline);
+    if (player->playback)
+        player->playback->ops->destroy(player->playback);
+    pg_seek_index_destroy(player->parts.index);
+    if (!player->desc.recording)
+        pg_recording_destroy(player->parts.recording);
+    pg_tick_dispatch_destroy(player->parts.dispatch);
+    pg_store_destroy(player->parts.store);
+    pg_timeline_destroy(player->parts.timeline);
     pg_command_queue_destroy(player->queue);
     pthread_mutex_destroy(&player->working);
     free(player);
@@ -173,35 +192,37 @@ bool pg_player_result(pg_player *player, pg_error *error) {
 }
 
 pg_model *pg_player_lock(pg_player *player) {
-    pg_scenery_lock(&player->scenery);
-    return pg_scenery_shown(&player->scenery);
+    return pg_store_lock(player->parts.store);
 }
 
 pg_model *pg_player_lock_present(pg_player *player) {
-    pg_scenery_lock_whole(&player->scenery);
-    return player->scenery.present;
+    return pg_store_lock_present(player->parts.store);
 }
 
 void pg_player_unlock(pg_player *player) {
-    pg_scenery_unlock(&player->scenery);
+    pg_store_unlock(player->parts.store);
 }
 
 pg_player_status pg_player_describe(pg_player *player) {
     pg_player_status status = pg_command_queue_status(player->queue);
-    const pg_timeline_extent extent = pg_timeline_measure(player->timeline);
+    const pg_timeline_extent extent = pg_timeline_measure(player->parts.timeline);
     if (status.seeking && (extent.known >= 1 || status.time >= PG_LATEST_TIME))
         status.time = PG_MIN(status.time, extent.length);
-    status.kind = player->source->kind;
-    player->source->ops->status(player->source, &status.source);
+    status.kind = player->parts.source->kind;
+    player->parts.source->ops->status(player->parts.source, &status.source);
+    if (player->parts.source->ops->name_file)
+        player->parts.source->ops->name_file(player->parts.source, status.file, &status.source);
     status.length = extent.length;
     status.indexed = extent.known;
-    status.place = pg_timeline_place_of(player->timeline, status.time);
+    const int64_t indexed_at = player->parts.index ? pg_seek_index_completed_at(player->parts.index) : 0;
+    status.indexing_took = indexed_at ? indexed_at - player->started : 0;
+    status.place = pg_timeline_place_of(player->parts.timeline, status.time);
     return status;
 }
 
-static void give(pg_player *player, pg_player_command order) {
-    order.clock = read_clock(player);
-    pg_command_queue_give(player->queue, order);
+static void give(pg_player *player, pg_player_command command) {
+    command.clock = pg_playback_clock(&player->desc);
+    pg_command_queue_give(player->queue, command);
 }
 
 void pg_player_pause(pg_player *player, bool paused) {
@@ -234,36 +255,22 @@ void pg_player_reset(pg_player *player) {
 }
 
 void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count) {
-    pg_timeline_rates(player->timeline, rates, count);
+    pg_timeline_rates(player->parts.timeline, rates, count);
 }
 
 double pg_player_place_of(pg_player *player, int64_t time) {
-    return pg_timeline_place_of(player->timeline, time);
+    return pg_timeline_place_of(player->parts.timeline, time);
 }
 
 int64_t pg_player_time_at(pg_player *player, double place) {
-    return pg_timeline_time_at(player->timeline, place);
+    return pg_timeline_time_at(player->parts.timeline, place);
 }
 
 int64_t pg_player_time_before(pg_player *player, int64_t time, int64_t by) {
     return player->desc.keep_silences ? PG_MAX(time - by, 0)
-                                      : pg_timeline_time_before(player->timeline, time, by);
+                                      : pg_timeline_time_before(player->parts.timeline, time, by);
 }
 
-bool pg_player_scan(pg_player *player, int64_t from, int64_t to, pg_batch_consumer consumer,
-                    pg_error *error) {
-    if (!pg_can_read_again(player->source->kind))
-        return pg_fail(error,
-                       "live input and pipes cannot be read again; save them with -w and open the file");
-    const pg_limits limits = player->desc.limits;
-    const int64_t start = pg_command_queue_status(player->queue).pass_start;
-    const int64_t end = limits.duration ? limits.duration : PG_FOREVER;
-    const pg_scan scan = {.source = player->source,
-                          .index = player->index,
-                          .most_packets = limits.packets,
-                          .pass_start = start,
-                          .from = PG_MAX(from, start) - start,
-                          .to = PG_MIN(PG_MAX(to, start) - start, end),
-                          .consumer = consumer};
-    return pg_scan_run(&scan, error);
+pg_recording *pg_player_recording(pg_player *player) {
+    return player->parts.recording;
 }

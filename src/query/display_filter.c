@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "portglow/base/worker.h"
+#include "portglow/classify/classifier.h"
 #include "portglow/counters/delta_sum.h"
 #include "portglow/packet/bpf.h"
-#include "portglow/packet/decode.h"
 
 #define LEAD (4 * PG_SECOND) /* read ahead at speed 1 */
 #define FASTEST 16.0         /* the lead grows with the speed up to this */
@@ -42,6 +42,7 @@ struct pg_display_filter {
 
     /* Only the thread uses these. */
     pg_bpf *bpf;
+    pg_classifier *classifier; /* which counts into the sum */
     pg_delta_sum *tick_sum;
     int64_t tick; /* of what the sum holds */
     uint64_t read;
@@ -73,6 +74,8 @@ static void start_again(pg_display_filter *filter, int64_t since) {
 
 /* Queues the sum, and returns whether to read on. Every packet before `covered` has been read. */
 static bool queue_tick(pg_display_filter *filter, int64_t covered) {
+    pg_error error;
+    pg_classifier_flush(filter->classifier, &error); /* the CPU's cannot fail */
     const pg_delta sum = pg_delta_sum_get(filter->tick_sum);
     queued_tick *fresh = NULL;
     if (sum.count) {
@@ -99,21 +102,18 @@ static bool queue_tick(pg_display_filter *filter, int64_t covered) {
     return go_on;
 }
 
-static void count(pg_display_filter *filter, const uint8_t *bytes, pg_descriptor descriptor) {
-    const pg_decoded packet = pg_decode(bytes, descriptor, filter->archive.tunnels);
-    pg_counter_update entries[PG_MOST_PACKET_KEYS];
-    uint32_t used = 0;
-    const pg_counter counter = {1, descriptor.length};
-#define ADD_KEY(key) (entries[used++] = (pg_counter_update){key, counter})
-    PG_FOR_EACH_KEY(&packet, descriptor.length, ADD_KEY);
-#undef ADD_KEY
-    pg_delta_sum_add(filter->tick_sum, (pg_delta){entries, used});
+static void add_to_sum(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
+    (void)group, (void)packets;
+    for (uint32_t at = 0; at < delta.count; at++)
+        pg_delta_sum_add(
+            context,
+            (pg_delta){&(pg_counter_update){delta.keys[at], pg_packed_counter(delta.values[at])}, 1});
 }
 
 static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)worker;
     pg_display_filter *filter = context;
-    for (uint32_t at = 0; at < batch->count; at++, filter->read++) {
+    for (uint32_t at = 0; at < batch->count;) {
         const int64_t tick = batch->times[at] / PG_TICK;
         if (tick != filter->tick) {
             filter->stopped = !queue_tick(filter, tick * PG_TICK);
@@ -121,9 +121,16 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
                 return pg_fail(error, "the display filter stopped reading");
             filter->tick = tick;
         }
-        const uint8_t *bytes = batch->bytes + batch->descriptors[at].offset;
-        if (pg_bpf_accepts(filter->bpf, bytes, &batch->descriptors[at]))
-            count(filter, bytes, batch->descriptors[at]);
+        pg_descriptor descriptors[1024];
+        pg_batch accepted = {.bytes = batch->bytes, .descriptors = descriptors};
+        for (; at < batch->count && accepted.count < PG_COUNT(descriptors) &&
+               batch->times[at] / PG_TICK == tick;
+             at++, filter->read++)
+            if (pg_bpf_accepts(filter->bpf, batch->bytes + batch->descriptors[at].offset,
+                               &batch->descriptors[at]))
+                descriptors[accepted.count++] = batch->descriptors[at];
+        if (!pg_classifier_add(filter->classifier, &accepted, 0, error))
+            return false;
     }
     return true;
 }
@@ -145,11 +152,11 @@ static bool scan_ring(pg_display_filter *filter, int64_t from, int64_t to, pg_er
 
 /* This and the next two are entered and left with the lock held. */
 static void read_on(pg_display_filter *filter) {
-    const int64_t from = filter->covered, time = filter->time;
+    const int64_t from = filter->covered, time = filter->time, pass_start = filter->pass_start;
     pg_worker_unlock(&filter->worker);
     int64_t lead = 0, to = time + 1;
     if (!filter->archive.recent) {
-        const double speed = pg_player_describe(filter->archive.player).speed;
+        const double speed = pg_recording_playhead(filter->archive.recording).speed;
         lead = (int64_t)((double)LEAD * PG_CLAMP(speed, 1.0, FASTEST));
         to = PG_MAX(time + lead, from + PG_TICK) / PG_TICK * PG_TICK;
     }
@@ -159,8 +166,8 @@ static void read_on(pg_display_filter *filter) {
     const bool whole =
         filter->archive.recent
             ? scan_ring(filter, from, to, &error)
-            : pg_player_scan(filter->archive.player, from, to,
-                             (pg_batch_consumer){.context = filter, .consume = consume}, &error);
+            : pg_recording_read(filter->archive.recording, pass_start, from, to,
+                                (pg_batch_consumer){.context = filter, .consume = consume}, &error);
     if (!filter->stopped)
         queue_tick(filter, whole ? to : PG_FOREVER);
     pg_worker_lock(&filter->worker);
@@ -223,6 +230,8 @@ pg_display_filter *pg_display_filter_create(const pg_packet_archive *archive, co
                                   .time = -1,
                                   .bpf = bpf,
                                   .tick_sum = pg_delta_sum_create()};
+    filter->classifier = pg_classifier_create(&(pg_backend_config){.tunnels = archive->tunnels}, 0,
+                                              (pg_delta_consumer){filter->tick_sum, add_to_sum}, error);
     pg_worker_init(&filter->worker, step, filter);
     return filter;
 }
@@ -234,6 +243,7 @@ void pg_display_filter_destroy(pg_display_filter *filter) {
     while (filter->oldest)
         drop_oldest(filter);
     pg_model_destroy(filter->model);
+    pg_classifier_destroy(filter->classifier);
     pg_delta_sum_destroy(filter->tick_sum);
     pg_bpf_destroy(filter->bpf);
     free(filter);
@@ -242,7 +252,7 @@ void pg_display_filter_destroy(pg_display_filter *filter) {
 /* Returns with the lock held. */
 static void follow(pg_display_filter *filter, int64_t time) {
     const int64_t pass_start =
-        filter->archive.recent ? 0 : pg_player_describe(filter->archive.player).pass_start;
+        filter->archive.recent ? 0 : pg_recording_playhead(filter->archive.recording).pass_start;
     pg_worker_lock(&filter->worker);
     if (pass_start != filter->pass_start && time >= pass_start) {
         filter->pass_start = pass_start;

@@ -52,7 +52,7 @@ static void discard(run_result *old) {
 /* Halves the span while it holds too many packets, and lets it grow again for later results where it holds
  * few. */
 static void run_query(pg_inspector *inspector, const pg_selection *selection, int64_t span,
-                      const pg_player_status *status, run_result *out) {
+                      const pg_playhead *status, run_result *out) {
     const bool from_file = !inspector->archive.recent;
     for (;;) {
         span = PG_MIN(span, inspector->affordable);
@@ -83,7 +83,7 @@ static void refresh(pg_inspector *inspector) {
     pg_worker_unlock(&inspector->worker);
 
     run_result made = {0};
-    const pg_player_status status = pg_player_describe(inspector->archive.player);
+    const pg_playhead status = pg_recording_playhead(inspector->archive.recording);
     const int64_t time = status.pass_start + status.time;
     if (time != known)
         run_query(inspector, &selection, span, &status, &made);

@@ -5,6 +5,7 @@
 
 #include "portglow/capture/writer.h"
 #include "portglow/packet/decode.h"
+#include "portglow/packet/header_block.h"
 
 enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
 
@@ -15,7 +16,7 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_
         query.range = pg_packet_ring_range(archive->recent, query.from, to, NULL);
         query.from = pg_packet_range_start(query.range);
     } else {
-        query.pass_start = pg_player_describe(archive->player).pass_start;
+        query.pass_start = pg_recording_playhead(archive->recording).pass_start;
         query.from = PG_MAX(from, query.pass_start);
         query.to = PG_CLAMP(to, query.from, PG_LATEST_TIME);
     }
@@ -25,8 +26,8 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_
 bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error) {
     if (query->range)
         return pg_packet_range_scan(query->range, consumer, error);
-    const int64_t shift = pg_player_describe(query->archive.player).pass_start - query->pass_start;
-    return pg_player_scan(query->archive.player, query->from + shift, query->to + shift, consumer, error);
+    return pg_recording_read(query->archive.recording, query->pass_start, query->from, query->to, consumer,
+                             error);
 }
 
 bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
@@ -47,15 +48,18 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
     (void)worker;
     const saving *job = context;
     for (uint32_t at = 0; at < batch->count; at++) {
-        const pg_descriptor descriptor = batch->descriptors[at];
+        pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
         const pg_decoded packet = pg_decode(bytes, descriptor, job->query->archive.tunnels);
         if (!pg_packet_query_holds(job->query, bytes, &packet, descriptor.length))
             continue;
+        if (job->query->archive.headers_only)
+            descriptor.captured = pg_headers_end(bytes, descriptor, job->query->archive.tunnels);
         if (job->most_bytes &&
             pg_writer_size(job->writer) + descriptor.captured + MOST_OVERHEAD > job->most_bytes)
             return pg_fail(error, "the capture has reached its limit");
-        const pg_batch one = pg_batch_part(batch, at, 1);
+        pg_batch one = pg_batch_part(batch, at, 1);
+        one.descriptors = &descriptor;
         if (!pg_writer_add(job->writer, &one, error))
             return false;
         job->saved->packets++;

@@ -14,7 +14,7 @@ typedef struct pg_packet_query {
     pg_packet_range *range; /* where the input cannot be read again */
 } pg_packet_query;
 
-/* Times in [from, to). With `recent` it needs no player. Release it with pg_packet_range_destroy on its
+/* Times in [from, to). Release it with pg_packet_range_destroy on its
  * range.
  */
 pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_selection *selection,

@@ -27,7 +27,7 @@ struct pg_heatmap_texture {
     pg_error why_not;
     GLuint texture;
 
-    uint64_t cursor;
+    pg_change_cursor cursor;
     const uint32_t *changes; /* the model's, between follow and mirror */
     uint32_t change_count;
     uint32_t length_limit[2]; /* of frame and of UDP lengths */
@@ -118,15 +118,10 @@ static void find_length_limits(pg_heatmap_texture *heatmap, const pg_counter *to
 }
 
 void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, pg_model *model) {
-    const bool listed = pg_model_changes(model, &heatmap->cursor, &heatmap->changes, &heatmap->change_count);
-    if (!listed)
-        find_length_limits(heatmap, pg_model_totals(model));
-    for (const uint32_t *key = heatmap->changes, *end = key + heatmap->change_count; key < end; key++)
-        if (*key >= PG_KEY_FRAME_LENGTHS && *key < PG_HEAT_KEYS)
-            note_length(heatmap, *key);
-    if (listed && heatmap->change_count <= MOST_PATCHES)
+    uint32_t pages[PG_PAGES], count;
+    if (pg_model_changed_pages(model, &heatmap->cursor, pages, &count) && count == 0)
         return;
-    heatmap->change_count = 0;
+    find_length_limits(heatmap, pg_model_totals(model));
     for (uint32_t index = 0; index < BLOCKS; index++)
         heatmap->blocks[index].current = 0;
 }

@@ -32,7 +32,7 @@ typedef enum index_state { INDEX_UNWANTED, INDEX_BUILDING, INDEX_READY, INDEX_IM
 
 struct pg_search_job {
     pg_search_job_desc desc;
-    pg_player *player; /* NULL until the first request */
+    pg_recording *recording; /* NULL until the first request */
     atomic_bool ending;
     pthread_t builder;
     bool has_builder;
@@ -58,7 +58,7 @@ static void lower_priority(void) {
 
 static void *build_index(void *context) {
     pg_search_job *job = context;
-    const bool built = pg_capture_index_build(&job->indexed, job->player, &job->desc, &job->ending);
+    const bool built = pg_capture_index_build(&job->indexed, job->recording, &job->desc, &job->ending);
     pg_worker_lock(&job->worker);
     job->index_state = built ? INDEX_READY : INDEX_IMPOSSIBLE;
     pg_worker_wake(&job->worker);
@@ -84,7 +84,8 @@ static bool consume_capture(void *context, uint32_t worker, const pg_batch *batc
 
 static bool scan_capture(request *it, pg_error *error) {
     pg_error later;
-    const bool read = pg_capture_read(it->job->player, (pg_batch_consumer){it, consume_capture, NULL}, error);
+    const bool read =
+        pg_capture_read(it->job->recording, (pg_batch_consumer){it, consume_capture, NULL}, error);
     return pg_search_worker_flush(it->search, 0, read ? error : &later) && read;
 }
 
@@ -208,10 +209,10 @@ void pg_search_job_destroy(pg_search_job *job) {
     free(job);
 }
 
-bool pg_search_job_start(pg_search_job *job, pg_player *player, const pg_patterns_desc *desc,
+bool pg_search_job_start(pg_search_job *job, pg_recording *recording, const pg_patterns_desc *desc,
                          pg_error *error) {
-    if (!job->player)
-        job->player = player;
+    if (!job->recording)
+        job->recording = recording;
     request *it = pg_alloc(1, sizeof *it);
     it->job = job;
     it->started = pg_now();
@@ -223,9 +224,8 @@ bool pg_search_job_start(pg_search_job *job, pg_player *player, const pg_pattern
         destroy_request(it);
         return false;
     }
-    const pg_source_kind kind = pg_player_describe(player).kind;
     it->status.state =
-        kind == PG_SOURCE_FILE || kind == PG_SOURCE_DEMO ? PG_SEARCH_JOB_SEARCHING : PG_SEARCH_JOB_FOLLOWING;
+        pg_recording_can_read_again(recording) ? PG_SEARCH_JOB_SEARCHING : PG_SEARCH_JOB_FOLLOWING;
     replace_request(job, it);
     return true;
 }
@@ -250,7 +250,8 @@ pg_search_job_status pg_search_job_describe(pg_search_job *job) {
     pg_worker_unlock(&job->worker);
     status.progress = status.state == PG_SEARCH_JOB_DONE;
     if (it && status.state == PG_SEARCH_JOB_SEARCHING) {
-        const double place = pg_player_place_of(job->player, atomic_load(&it->reached));
+        const double place =
+            (double)atomic_load(&it->reached) / (double)(pg_recording_playhead(job->recording).length + 1);
         status.progress = PG_CLAMP(place, 0.0, 1.0);
     }
     return status;

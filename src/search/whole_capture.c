@@ -2,32 +2,21 @@
 
 #include "portglow/packet/decode.h"
 
-typedef struct reading {
-    pg_batch_consumer consumer;
-    int64_t origin; /* negative until the first packet */
-} reading;
-
-static bool consume_from_zero(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
-    reading *pass = context;
-    int64_t times[64]; /* few, so that a slow search is soon called off */
-    for (uint32_t first = 0; first < batch->count; first += PG_COUNT(times)) {
-        const pg_batch part = {.bytes = batch->bytes,
-                               .descriptors = batch->descriptors + first,
-                               .stamps = batch->stamps + first,
-                               .times = times,
-                               .count = PG_MIN(batch->count - first, (uint32_t)PG_COUNT(times))};
-        pass->origin = pass->origin < 0 ? batch->times[0] : pass->origin;
-        for (uint32_t i = 0; i < part.count; i++)
-            times[i] = batch->times[first + i] - pass->origin;
-        if (!pass->consumer.consume(pass->consumer.context, worker, &part, error))
+/* Parts are small, so that a slow search is soon called off. */
+static bool consume_in_parts(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    enum { PART = 64 };
+    const pg_batch_consumer *consumer = context;
+    for (uint32_t first = 0; first < batch->count; first += PART) {
+        const pg_batch part = pg_batch_part(batch, first, PG_MIN(batch->count - first, (uint32_t)PART));
+        if (!consumer->consume(consumer->context, worker, &part, error))
             return false;
     }
     return true;
 }
 
-bool pg_capture_read(pg_player *player, pg_batch_consumer consumer, pg_error *error) {
-    return pg_player_scan(player, 0, PG_FOREVER,
-                          (pg_batch_consumer){&(reading){consumer, -1}, consume_from_zero, NULL}, error);
+bool pg_capture_read(pg_recording *recording, pg_batch_consumer consumer, pg_error *error) {
+    return pg_recording_read(recording, 0, 0, PG_FOREVER,
+                             (pg_batch_consumer){&consumer, consume_in_parts, NULL}, error);
 }
 
 typedef struct gathering {
@@ -53,15 +42,15 @@ static bool gather(void *context, uint32_t worker, const pg_batch *batch, pg_err
     return !atomic_load(job->stop) || pg_fail(error, "the search was called off");
 }
 
-bool pg_capture_index_build(pg_capture_index *indexed, pg_player *player, const pg_search_job_desc *desc,
-                            const atomic_bool *stop) {
+bool pg_capture_index_build(pg_capture_index *indexed, pg_recording *recording,
+                            const pg_search_job_desc *desc, const atomic_bool *stop) {
     indexed->gathered = pg_payload_batch_create(PG_INDEX_MOST_PAYLOADS, PG_INDEX_MOST_BYTES);
     indexed->index = pg_fm_index_create(&(pg_fm_index_desc){
         desc->backend, .gpu = pg_search_gpu(&desc->backend, 0), .threads = desc->threads});
     const pg_string_pool *payloads = &indexed->gathered.payloads;
     gathering job = {&indexed->gathered, desc->backend.tunnels, stop};
     pg_error error;
-    if (pg_capture_read(player, (pg_batch_consumer){&job, gather, NULL}, &error) && payloads->count > 0 &&
+    if (pg_capture_read(recording, (pg_batch_consumer){&job, gather, NULL}, &error) && payloads->count > 0 &&
         pg_fm_index_build(indexed->index, payloads, stop, &error))
         return true;
     pg_capture_index_destroy(indexed);

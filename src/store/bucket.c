@@ -19,7 +19,7 @@ pg_bucket_info pg_bucket_describe(const pg_bucket *bucket) {
 }
 
 pg_bucket_reader pg_bucket_read_from(const pg_bucket *bucket, uint32_t place) {
-    const uint32_t skips = bucket->rows / PG_SKIP_INDEX_ENTRIES;
+    const uint32_t skips = bucket->entries / PG_SKIP_INDEX_ENTRIES;
     uint32_t passed = 0;
     for (uint32_t high = skips; passed < high;) {
         const uint32_t middle = (passed + high) / 2;
@@ -30,39 +30,39 @@ pg_bucket_reader pg_bucket_read_from(const pg_bucket *bucket, uint32_t place) {
     }
     const pg_skip_index from = passed ? bucket->skips[passed - 1] : (pg_skip_index){0};
     pg_bucket_reader reader = {(const uint8_t *)(bucket->skips + skips) + from.offset,
-                               bucket->rows - passed * PG_SKIP_INDEX_ENTRIES, from.previous, 0};
-    pg_bucket_entry row;
-    for (pg_bucket_reader ahead = reader; pg_bucket_entry_read(&ahead, &row) && row.place < place;)
+                               bucket->entries - passed * PG_SKIP_INDEX_ENTRIES, from.previous, 0};
+    pg_bucket_entry entry;
+    for (pg_bucket_reader ahead = reader; pg_bucket_entry_read(&ahead, &entry) && entry.place < place;)
         reader = ahead;
     return reader;
 }
 
-pg_run pg_bucket_entry_run(const pg_bucket_entry *row, uint32_t shift) {
-    if (row->place < PG_KEYS)
-        return (pg_run){row->place, 1, 1, row->counter};
-    const uint32_t first = (row->place - PG_KEYS) << shift;
-    return (pg_run){first + (first >= PG_KEY_UDP_LENGTHS - 1), 1u << shift, row->active, row->counter};
+pg_run pg_bucket_entry_run(const pg_bucket_entry *entry, uint32_t shift) {
+    if (entry->place < PG_KEYS)
+        return (pg_run){entry->place, 1, 1, entry->counter};
+    const uint32_t first = (entry->place - PG_KEYS) << shift;
+    return (pg_run){pg_key_at_index(first, PG_BLOCK_MERGED), 1u << shift, entry->active, entry->counter};
 }
 
-static bool find_row(const pg_bucket *bucket, uint32_t place, pg_bucket_entry *row) {
+static bool find_entry(const pg_bucket *bucket, uint32_t place, pg_bucket_entry *entry) {
     pg_bucket_reader reader = pg_bucket_read_from(bucket, place);
-    return pg_bucket_entry_read(&reader, row) && row->place == place;
+    return pg_bucket_entry_read(&reader, entry) && entry->place == place;
 }
 
 pg_counter pg_bucket_counter(const pg_bucket *bucket, uint32_t key) {
-    pg_bucket_entry row;
-    if (find_row(bucket, key, &row))
-        return row.counter;
+    pg_bucket_entry entry;
+    if (find_entry(bucket, key, &entry))
+        return entry.counter;
     if (bucket->shift && pg_key_is_mergeable(key) &&
-        find_row(bucket, pg_key_block_place(key, bucket->shift), &row))
-        return (pg_counter){row.counter.packets / row.active, row.counter.bytes / row.active};
+        find_entry(bucket, pg_key_block_place(key, bucket->shift), &entry))
+        return (pg_counter){entry.counter.packets / entry.active, entry.counter.bytes / entry.active};
     return (pg_counter){0};
 }
 
 /* The next block that has packets within [first, end), cut to that range. */
 static bool next_block(pg_bucket_reader *reader, uint32_t shift, uint32_t first, uint32_t end, pg_run *run) {
-    for (pg_bucket_entry row; pg_bucket_entry_read(reader, &row);) {
-        const pg_run whole = pg_bucket_entry_run(&row, shift);
+    for (pg_bucket_entry entry; pg_bucket_entry_read(reader, &entry);) {
+        const pg_run whole = pg_bucket_entry_run(&entry, shift);
         if (whole.key >= end)
             return false;
         const uint32_t from = PG_MAX(whole.key, first) - whole.key, to = PG_MIN(whole.width, end - whole.key);
@@ -86,18 +86,19 @@ void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
     const uint32_t end = first_key + PG_MIN(count, PG_KEYS - first_key);
     pg_bucket_reader keys = pg_bucket_read_from(bucket, first_key), blocks = {0};
     if (bucket->shift)
-        blocks = pg_bucket_read_from(bucket, pg_key_block_place(first_key, bucket->shift));
+        blocks = pg_bucket_read_from(
+            bucket, pg_key_is_mergeable(first_key) ? pg_key_block_place(first_key, bucket->shift) : PG_KEYS);
     pg_run block;
     bool has_block = next_block(&blocks, bucket->shift, first_key, end, &block);
     for (;;) {
-        pg_bucket_entry row;
-        const bool has_key = pg_bucket_entry_read(&keys, &row) && row.place < end;
-        while (has_block && (!has_key || block.key <= row.place)) {
+        pg_bucket_entry entry;
+        const bool has_key = pg_bucket_entry_read(&keys, &entry) && entry.place < end;
+        while (has_block && (!has_key || block.key <= entry.place)) {
             visit(context, &block);
             has_block = next_block(&blocks, bucket->shift, first_key, end, &block);
         }
         if (!has_key)
             return;
-        visit(context, &(pg_run){row.place, 1, 1, row.counter});
+        visit(context, &(pg_run){entry.place, 1, 1, entry.counter});
     }
 }

@@ -2,11 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bucket_builder.h"
 #include "model_state.h"
 
 #define TICK_SECONDS ((double)PG_TICK / (double)PG_SECOND)
 
-enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */ };
+enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */, PREFETCH_AHEAD = 16 };
 
 static uint64_t new_epoch(void) {
     static atomic_uint_fast64_t epochs;
@@ -25,16 +26,16 @@ static pg_model *create_counters(void) {
 pg_model *pg_model_create(uint64_t history_bytes) {
     pg_model *model = create_counters();
     model->rollup = &model->own_rollup;
-    pg_rollup_init(model->rollup, history_bytes ? history_bytes : PG_HISTORY_BYTES);
+    model->rollup->cap = history_bytes ? history_bytes : PG_HISTORY_BYTES;
     return model;
 }
 
 pg_model *pg_model_create_overlay(pg_model *whole, int64_t since) {
-    pg_model *view = create_counters();
-    view->rollup = whole->rollup;
-    view->time = whole->time;
-    view->since = (since + PG_TICK - 1) / PG_TICK * PG_TICK;
-    return view;
+    pg_model *overlay = create_counters();
+    overlay->rollup = whole->rollup;
+    overlay->time = whole->time;
+    overlay->since = (since + PG_TICK - 1) / PG_TICK * PG_TICK;
+    return overlay;
 }
 
 void pg_model_destroy(pg_model *model) {
@@ -42,7 +43,6 @@ void pg_model_destroy(pg_model *model) {
         return;
     pg_rankings_destroy(model->rankings);
     pg_bucket_release(model->present_bucket);
-    pg_bucket_builder_destroy(model->present_builder);
     pg_delta_sum_destroy(model->spare);
     pg_delta_sum_destroy(model->present);
     pg_rollup_free(&model->own_rollup);
@@ -52,10 +52,6 @@ void pg_model_destroy(pg_model *model) {
 void pg_model_set_cap(pg_model *model, uint64_t history_bytes) {
     model->rollup->cap = history_bytes;
     pg_rollup_hold_cap(model->rollup);
-}
-
-void pg_model_set_guard(pg_model *model, pg_guard guard) {
-    model->own_rollup.guard = guard;
 }
 
 static void drop_present_bucket(pg_model *model) {
@@ -73,7 +69,6 @@ void pg_model_clear_counters(pg_model *model) {
         }
     pg_delta_sum_clear(model->present);
     drop_present_bucket(model);
-    model->cursor = 0;
     model->epoch = new_epoch();
     model->version++;
 }
@@ -82,16 +77,18 @@ void pg_model_advance(pg_model *model, int64_t time) {
     if (time <= model->time)
         return;
     time = PG_MIN(time, PG_LATEST_TIME);
-    const pg_guard *guard = &model->own_rollup.guard;
-    const pg_delta finished =
-        time / PG_TICK != model->time / PG_TICK ? pg_delta_sum_get(model->present) : (pg_delta){0};
-    if (finished.count && !pg_model_is_overlay(model))
-        pg_rollup_add_tick(model->rollup, model->time / PG_TICK, finished);
-    pg_delta_sum *full = guard->lock && finished.count > KEYS_A_HOLD ? model->present : NULL;
+    pg_ticket_lock *lock = model->own_rollup.lock;
+    const int64_t tick = model->time / PG_TICK;
+    const pg_delta finished = time / PG_TICK != tick ? pg_delta_sum_get(model->present) : (pg_delta){0};
+    pg_bucket *bucket =
+        finished.count && !pg_model_is_overlay(model) ? pg_bucket_from_unsorted(finished, tick) : NULL;
+    pg_delta_sum *full = lock && finished.count > KEYS_A_HOLD ? model->present : NULL;
     if (full && !model->spare)
         model->spare = pg_delta_sum_create();
 
-    pg_guard_lock(guard);
+    pg_ticket_lock_take(lock);
+    if (bucket)
+        pg_rollup_append(model->rollup, 0, bucket);
     if (full)
         model->present = model->spare;
     if (finished.count) {
@@ -99,19 +96,25 @@ void pg_model_advance(pg_model *model, int64_t time) {
         drop_present_bucket(model);
     }
     model->time = time;
-    pg_guard_unlock(guard);
+    pg_ticket_lock_release(lock);
     if (full)
         pg_delta_sum_clear(model->spare = full);
+    if (bucket)
+        pg_rollup_age(model->rollup, (tick + 1) * PG_TICK);
 }
 
-/* `sum` is all that the key has counted in `tick`. */
+/* `sum` is all that the key has counted in `tick`. Signed numbers convert without a branch. */
+static inline pg_ewma ewma_after(pg_rate carried, pg_counter sum, float gain, int64_t tick) {
+    return (pg_ewma){{carried.packets + (float)(int64_t)sum.packets * gain,
+                      carried.bytes + (float)(int64_t)sum.bytes * gain},
+                     tick};
+}
+
 static inline void set_ewma(pg_model *model, uint32_t key, int64_t tick, pg_counter sum, float gain) {
     pg_ewma *ewma = &model->ewmas[key];
-    pg_rate *carried = &model->carried[key];
     if (ewma->tick != tick)
-        *carried = pg_model_carry(model, *ewma, tick);
-    *ewma = (pg_ewma){
-        {carried->packets + (float)sum.packets * gain, carried->bytes + (float)sum.bytes * gain}, tick};
+        model->carried[key] = pg_model_carry(model, *ewma, tick);
+    *ewma = ewma_after(model->carried[key], sum, gain, tick);
     pg_model_touch(model, key);
 }
 
@@ -132,35 +135,53 @@ void pg_model_count(pg_model *model, pg_delta delta) {
     }
 }
 
-void pg_model_count_bucket(pg_model *model, const pg_bucket *bucket) {
-    const pg_delta counted = pg_delta_sum_get(model->present);
-    for (const pg_counter_update *entry = counted.entries; entry != counted.entries + counted.count;
-         entry++) {
-        model->totals[entry->key].packets -= entry->counter.packets;
-        model->totals[entry->key].bytes -= entry->counter.bytes;
-    }
-    pg_delta_sum_clear(model->present);
-    drop_present_bucket(model);
-    model->version++;
-    const int64_t tick = bucket->info.start / PG_TICK;
+/* With the whole tick at hand, neither the present sum nor the carried rates are needed. */
+static void count_whole(pg_model *model, pg_delta delta, int64_t tick) {
     const float gain = gain_of(model);
-    pg_bucket_reader reader = pg_bucket_read_from(bucket, 0);
-    for (pg_bucket_entry row; pg_bucket_entry_read(&reader, &row);) {
-        set_ewma(model, row.place, tick, row.counter, gain);
-        pg_counter_add(&model->totals[row.place], row.counter);
+    const uint64_t version = ++model->version;
+    for (uint32_t index = 0; index < delta.count; index++) {
+        const uint32_t ahead = delta.entries[PG_MIN(index + PREFETCH_AHEAD, delta.count - 1)].key;
+        __builtin_prefetch(&model->ewmas[ahead], 1);
+        __builtin_prefetch(&model->totals[ahead], 1);
+        const pg_counter_update entry = delta.entries[index];
+        pg_ewma *ewma = &model->ewmas[entry.key];
+        *ewma = ewma_after(pg_model_carry(model, *ewma, tick), entry.counter, gain, tick);
+        pg_counter_add(&model->totals[entry.key], entry.counter);
+        model->page_versions[entry.key / PG_PAGE_KEYS] = version;
     }
-    model->time = bucket->info.end;
 }
 
-/* From the end, where the keys that sum all packets are, so that readers see no part above its whole. */
+/* Both ways of adding go from the end, where the keys that sum all packets are, so that readers see no part
+ * above its whole. */
+static pg_delta take_last_part(pg_delta *delta) {
+    const uint32_t count = PG_MIN(delta->count, (uint32_t)KEYS_A_HOLD);
+    delta->count -= count;
+    return (pg_delta){delta->entries + delta->count, count};
+}
+
+void pg_model_add_tick(pg_model *model, pg_delta delta, pg_bucket *bucket) {
+    const pg_bucket_info *info = &bucket->info;
+    const bool keeps = !pg_model_is_overlay(model);
+    pg_model_advance(model, info->start);
+    do {
+        pg_ticket_lock_take(model->own_rollup.lock);
+        count_whole(model, take_last_part(&delta), info->start / PG_TICK);
+        if (delta.count == 0 && keeps)
+            pg_rollup_append(model->rollup, 0, pg_bucket_retain(bucket));
+        if (delta.count == 0)
+            model->time = info->end;
+        pg_ticket_lock_release(model->own_rollup.lock);
+    } while (delta.count > 0);
+    if (keeps)
+        pg_rollup_age(model->rollup, info->end);
+}
+
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
     pg_model_advance(model, PG_CLAMP(tick, 0, PG_LATEST_TIME / PG_TICK) * PG_TICK);
-    for (uint32_t left = delta.count; left > 0;) {
-        const uint32_t count = PG_MIN(left, (uint32_t)KEYS_A_HOLD);
-        left -= count;
-        pg_guard_lock(&model->own_rollup.guard);
-        pg_model_count(model, (pg_delta){delta.entries + left, count});
-        pg_guard_unlock(&model->own_rollup.guard);
+    while (delta.count > 0) {
+        pg_ticket_lock_take(model->own_rollup.lock);
+        pg_model_count(model, take_last_part(&delta));
+        pg_ticket_lock_release(model->own_rollup.lock);
     }
 }
 
@@ -172,7 +193,7 @@ int64_t pg_model_earliest(const pg_model *model) {
     const int64_t earliest = PG_MAX(model->since, model->rollup->horizon);
     pg_rollup_walk walk = pg_rollup_walk_from(model->rollup, earliest);
     const pg_bucket *first = pg_rollup_next(&walk);
-    /* A bucket that has come to straddle a view's start belongs to neither side. */
+    /* A bucket that has come to straddle an overlay's start belongs to neither side. */
     return PG_MIN(first && first->info.start < earliest ? first->info.end : earliest, model->time);
 }
 
@@ -193,22 +214,6 @@ bool pg_model_gave_up_detail(const pg_model *model) {
     return squeezed > model->since && squeezed > model->time - PG_HISTORY_SPAN;
 }
 
-uint64_t pg_model_history_bytes(const pg_model *model) {
-    return model->rollup->bytes;
-}
-
-bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count) {
-    static atomic_uint_fast64_t cursors;
-    const bool listed = *cursor != 0 && *cursor == model->cursor;
-    *cursor = model->cursor = atomic_fetch_add_explicit(&cursors, 1, memory_order_relaxed) + 1;
-    *keys = model->changes;
-    *count = listed ? model->change_count : 0;
-    for (uint32_t index = 0; index < model->change_count; index++)
-        model->changed[model->changes[index] / PG_PAGE_KEYS] = 0;
-    model->change_count = 0;
-    return listed;
-}
-
 bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uint32_t pages[PG_PAGES],
                             uint32_t *count) {
     const bool follows = cursor->epoch == model->epoch;
@@ -223,7 +228,7 @@ bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uin
 
 void pg_model_history(pg_model *model, int64_t from, int64_t to,
                       void (*visit)(void *context, const pg_bucket *bucket), void *context) {
-    /* The rollup of a view may run on past its time. */
+    /* The rollup of an overlay may run on past its time. */
     const int64_t present = model->time / PG_TICK * PG_TICK;
     pg_rollup_walk walk = pg_rollup_walk_from(model->rollup, from);
     for (const pg_bucket *bucket;
@@ -234,11 +239,7 @@ void pg_model_history(pg_model *model, int64_t from, int64_t to,
     const pg_delta delta = pg_delta_sum_get(model->present);
     if (delta.count == 0 || present >= to || present + PG_TICK <= from)
         return;
-    if (!model->present_bucket) {
-        if (!model->present_builder)
-            model->present_builder = pg_bucket_builder_create();
-        pg_bucket_builder_add_delta(model->present_builder, delta);
-        model->present_bucket = pg_bucket_builder_pack(model->present_builder, present, present + PG_TICK);
-    }
+    if (!model->present_bucket)
+        model->present_bucket = pg_bucket_from_unsorted(delta, present / PG_TICK);
     visit(context, model->present_bucket);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bucket_builder.h"
 #include "model_state.h"
 #include "varint.h"
 
@@ -15,7 +16,7 @@ static void put(FILE *out, uint64_t value) {
         putc_unlocked(*at, out);
 }
 
-static void put_row(FILE *out, uint32_t *next, uint32_t number, pg_counter counter) {
+static void put_entry(FILE *out, uint32_t *next, uint32_t number, pg_counter counter) {
     put(out, number - *next + 1);
     put(out, counter.packets);
     put(out, counter.bytes);
@@ -32,7 +33,7 @@ static void put_counters(FILE *out, const pg_model *model, bool present) {
             const pg_counter counter =
                 present ? pg_delta_sum_counter(model->present, key) : model->totals[key];
             if (counter.packets)
-                put_row(out, &next, key, counter);
+                put_entry(out, &next, key, counter);
         }
     put(out, 0);
 }
@@ -43,14 +44,14 @@ static void put_bucket(FILE *out, uint32_t level, const pg_bucket *bucket) {
     put(out, (uint64_t)((bucket->info.end - bucket->info.start) / PG_TICK));
     put(out, bucket->shift);
     pg_bucket_reader reader = pg_bucket_read_from(bucket, 0);
-    pg_bucket_entry row = {0};
-    bool more = pg_bucket_entry_read(&reader, &row);
-    for (uint32_t next = 0; more && row.place < PG_KEYS; more = pg_bucket_entry_read(&reader, &row))
-        put_row(out, &next, row.place, row.counter);
+    pg_bucket_entry entry = {0};
+    bool more = pg_bucket_entry_read(&reader, &entry);
+    for (uint32_t next = 0; more && entry.place < PG_KEYS; more = pg_bucket_entry_read(&reader, &entry))
+        put_entry(out, &next, entry.place, entry.counter);
     put(out, 0);
-    for (uint32_t next = 0; more; more = pg_bucket_entry_read(&reader, &row)) {
-        put_row(out, &next, row.place - PG_KEYS, row.counter);
-        put(out, row.active);
+    for (uint32_t next = 0; more; more = pg_bucket_entry_read(&reader, &entry)) {
+        put_entry(out, &next, entry.place - PG_KEYS, entry.counter);
+        put(out, entry.active);
     }
     put(out, 0);
 }
@@ -96,34 +97,34 @@ static uint64_t get(loader *load, uint64_t most, const char *fault) {
 }
 
 /* Rows are numbered below `limit`. `*next` starts at 0. */
-static bool get_row(loader *load, uint32_t *next, uint32_t limit, pg_bucket_entry *row) {
+static bool get_entry(loader *load, uint32_t *next, uint32_t limit, pg_bucket_entry *entry) {
     const uint32_t gap = (uint32_t)get(load, limit - *next, "a counter's number is out of range");
     if (gap == 0)
         return false;
     *next += gap;
-    *row = (pg_bucket_entry){.place = *next - 1, .active = 1};
-    row->counter.packets = get(load, UINT64_MAX, NULL);
-    row->counter.bytes = get(load, UINT64_MAX, NULL);
-    require(load, row->counter.packets > 0, "a counter is listed with no packets");
+    *entry = (pg_bucket_entry){.place = *next - 1, .active = 1};
+    entry->counter.packets = get(load, UINT64_MAX, NULL);
+    entry->counter.bytes = get(load, UINT64_MAX, NULL);
+    require(load, entry->counter.packets > 0, "a counter is listed with no packets");
     return !load->fault;
 }
 
 static void get_counters(loader *load, pg_model *model) {
-    pg_bucket_entry row = {0};
-    for (uint32_t next = 0; get_row(load, &next, PG_KEYS, &row);)
-        pg_model_add(model, 0, (pg_delta){&(pg_counter_update){row.place, row.counter}, 1});
+    pg_bucket_entry entry = {0};
+    for (uint32_t next = 0; get_entry(load, &next, PG_KEYS, &entry);)
+        pg_model_add(model, 0, (pg_delta){&(pg_counter_update){entry.place, entry.counter}, 1});
     model->version++;
-    for (uint32_t next = 0; get_row(load, &next, PG_KEYS, &row);) {
-        require(load, row.counter.packets >= model->totals[row.place].packets,
+    for (uint32_t next = 0; get_entry(load, &next, PG_KEYS, &entry);) {
+        require(load, entry.counter.packets >= model->totals[entry.place].packets,
                 "a total is less than its last tick");
-        model->totals[row.place] = row.counter;
-        pg_model_touch(model, row.place);
+        model->totals[entry.place] = entry.counter;
+        pg_model_touch(model, entry.place);
     }
 }
 
 /* `*level` and `*end`, in ticks, are those of the bucket before. */
 static void get_bucket(loader *load, pg_model *model, uint32_t *level, uint64_t *end) {
-    static const char *const misplaced = "a slice of history is out of place";
+    static const char *const misplaced = "a bucket of history is out of place";
     const uint64_t now = (uint64_t)(model->time / PG_TICK);
     *level = (uint32_t)get(load, *level, misplaced);
     const uint64_t span = (uint64_t)(pg_rollup_span(*level) / PG_TICK), start = get(load, now, misplaced);
@@ -133,18 +134,19 @@ static void get_bucket(loader *load, pg_model *model, uint32_t *level, uint64_t 
 
     const uint32_t shift = (uint32_t)get(load, PG_MOST_SHIFT, "a block is too wide");
     require(load, shift == 0 || shift >= PG_LEAST_SHIFT, "a block is too narrow");
-    pg_bucket_entry row = {0};
-    for (uint32_t next = 0; get_row(load, &next, PG_KEYS, &row);)
-        pg_bucket_builder_add_entry(model->rollup->builder, &row, 0);
-    for (uint32_t next = 0; get_row(load, &next, shift ? (uint32_t)PG_BLOCK_KEYS >> shift : 0, &row);) {
-        row.place += PG_KEYS;
-        row.active = (uint32_t)get(load, UINT64_C(1) << shift, "a block has more keys than its width");
-        require(load, row.active > 0, "a block has no keys");
+    pg_bucket_entry entry = {0};
+    pg_bucket_builder builder = pg_bucket_builder_start(PG_PLACES);
+    for (uint32_t next = 0; get_entry(load, &next, PG_KEYS, &entry);)
+        pg_bucket_builder_add(&builder, entry);
+    for (uint32_t next = 0; get_entry(load, &next, shift ? (uint32_t)PG_MERGED_KEYS >> shift : 0, &entry);) {
+        entry.place += PG_KEYS;
+        entry.active = (uint32_t)get(load, UINT64_C(1) << shift, "a block has more keys than its width");
+        require(load, entry.active > 0, "a block has no keys");
         if (!load->fault)
-            pg_bucket_builder_add_entry(model->rollup->builder, &row, shift);
+            pg_bucket_builder_add(&builder, entry);
     }
     pg_bucket *bucket =
-        pg_bucket_builder_pack(model->rollup->builder, (int64_t)start * PG_TICK, (int64_t)*end * PG_TICK);
+        pg_bucket_builder_finish(&builder, shift, (int64_t)start * PG_TICK, (int64_t)*end * PG_TICK);
     if (load->fault)
         pg_bucket_release(bucket);
     else
@@ -161,7 +163,7 @@ bool pg_model_load(pg_model *model, FILE *in, pg_error *error) {
     model->rollup->squeezed = (int64_t)get(&load, (uint64_t)(model->time / PG_TICK), late) * PG_TICK;
     get_counters(&load, model);
     uint32_t level = PG_ROLLUP_LEVELS - 1;
-    for (uint64_t left = get(&load, MOST_BUCKETS, "there are too many slices"); left > 0 && !load.fault;
+    for (uint64_t left = get(&load, MOST_BUCKETS, "there are too many buckets"); left > 0 && !load.fault;
          left--) {
         get_bucket(&load, model, &level, &end);
         pg_rollup_hold_cap(model->rollup);
@@ -170,4 +172,17 @@ bool pg_model_load(pg_model *model, FILE *in, pg_error *error) {
     if (ferror(in))
         return pg_fail(error, "cannot read the totals and history: %s", strerror(errno));
     return !load.fault || pg_fail(error, "the totals and history are damaged: %s", load.fault);
+}
+
+int64_t pg_model_set_clock_back(pg_model *model) {
+    const int64_t widest = pg_rollup_span(PG_ROLLUP_LEVELS - 1);
+    if (model->time < PG_LATEST_TIME / 3)
+        return 0;
+    const int64_t by = (model->time - 2 * PG_HISTORY_SPAN) / widest * widest;
+    const pg_delta present = pg_delta_sum_get(model->present);
+    for (uint32_t index = 0; index < present.count; index++)
+        model->ewmas[present.entries[index].key].tick -= by / PG_TICK;
+    pg_rollup_move_back(model->rollup, by);
+    model->time -= by;
+    return by;
 }

@@ -1,4 +1,5 @@
-/* The inside of a model, for the files that share its work. */
+/* The inside of a model, for the files that share its work. Where its own rollup has a lock, which readers
+ * hold, adding and advancing take that lock briefly and do their heavy work without it. */
 #pragma once
 
 #include "portglow/counters/delta_sum.h"
@@ -13,23 +14,17 @@ typedef struct pg_rankings pg_rankings;
 
 struct pg_model {
     int64_t time;
-    int64_t since;                      /* where a view's history starts */
-    pg_rollup *rollup;                  /* `own_rollup`, or for a view another model's */
-    pg_rollup own_rollup;               /* a view uses its guard alone */
-    pg_delta_sum *present;              /* the tick that `time` is in */
-    pg_bucket *present_bucket;          /* the same packed, or NULL until asked for */
-    pg_bucket_builder *present_builder; /* which readers pack it with; NULL until then */
-    pg_delta_sum *spare;                /* empty, or NULL: lets a long tally be cleared with the lock free */
-    pg_rankings *rankings;              /* NULL until asked for */
+    int64_t since;             /* where an overlay's history starts */
+    pg_rollup *rollup;         /* `own_rollup`, or for an overlay another model's */
+    pg_rollup own_rollup;      /* an overlay uses its lock alone */
+    pg_delta_sum *present;     /* the tick that `time` is in */
+    pg_bucket *present_bucket; /* the same packed, or NULL until asked for */
+    pg_delta_sum *spare;       /* empty, or NULL: lets a long tally be cleared with the lock free */
+    pg_rankings *rankings;     /* NULL until asked for */
 
     uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */
     uint64_t version;                 /* rises whenever a counter changes */
     uint64_t page_versions[PG_PAGES]; /* 0 for a page of keys that is all empty */
-
-    uint64_t cursor; /* given out last; 0 while nobody's mirror can be brought up to date by a list */
-    uint32_t change_count;
-    uint64_t changed[PG_PAGES];
-    uint32_t changes[PG_KEYS];
 
     float left[PG_EWMA_TICKS]; /* of a rate, after so many ticks */
     pg_counter totals[PG_PAGES * PG_PAGE_KEYS];
@@ -43,9 +38,12 @@ struct pg_model {
 void pg_model_clear_counters(pg_model *model);
 /* Adds to the present tick. Takes no lock. */
 void pg_model_count(pg_model *model, pg_delta delta);
-/* Finishes the present tick or a later one, given all its counts, and leaves history be. Takes no lock. */
-void pg_model_count_bucket(pg_model *model, const pg_bucket *bucket);
-void pg_rankings_destroy(pg_rankings *rankings); /* accepts NULL */
+
+/* An overlay has counters of its own, starting empty at `whole`'s time, and shows `whole`'s history from
+ * `since` up to its own time. It must not outlive `whole`, and shares its one thread at a time. */
+pg_model *pg_model_create_overlay(pg_model *whole, int64_t since);
+void pg_model_rank_ahead(pg_model *model, pg_ticket_lock *lock); /* see pg_store_rank_ahead */
+void pg_rankings_destroy(pg_rankings *rankings);                 /* accepts NULL */
 
 static inline bool pg_model_is_overlay(const pg_model *model) {
     return model->rollup != &model->own_rollup;
@@ -64,10 +62,5 @@ static inline pg_rate pg_model_carry(const pg_model *model, pg_ewma ewma, int64_
 
 /* Call for each key whose counter changes, after raising the model's version. */
 static inline void pg_model_touch(pg_model *model, uint32_t key) {
-    const uint64_t bit = UINT64_C(1) << key % PG_PAGE_KEYS;
     model->page_versions[key / PG_PAGE_KEYS] = model->version;
-    if (model->cursor && !(model->changed[key / PG_PAGE_KEYS] & bit)) {
-        model->changed[key / PG_PAGE_KEYS] |= bit;
-        model->changes[model->change_count++] = key;
-    }
 }

@@ -2,22 +2,24 @@
  * buckets of the seconds before. A bucket longer than a tick plays at an even rate. */
 #include <stdlib.h>
 
+#include "bucket_builder.h"
 #include "model_state.h"
+#include "rewind.h"
 
 #define LEAD_IN (10 * (int64_t)PG_EWMA_SECONDS * PG_SECOND)
 
 enum { STEP_KEYS = 1 << 19 /* worked on in one call */ };
 
 struct pg_rewind {
-    pg_model *front, *view;
-    bool built;       /* false while the view is still the copy that it began as */
-    int64_t played;   /* the view counts history up to here */
+    pg_model *front, *overlay;
+    bool built;       /* false while the overlay is still the copy that it began as */
+    int64_t played;   /* the overlay counts history up to here */
     uint64_t partial; /* the identity of the bucket that `played` falls inside, if any */
 
-    /* Buckets still to be taken off the totals. They are held, since the rollup move on between calls. */
+    /* Buckets still to be taken off the totals, or NULL. They are held, since the rollup moves on between
+     * calls. */
     pg_bucket **later;
     uint32_t later_count;
-    pg_bucket_builder *builder;
     pg_counter *totals; /* the front's, when those buckets were listed */
     int64_t listed_from;
 };
@@ -25,9 +27,9 @@ struct pg_rewind {
 pg_rewind *pg_rewind_create(pg_model *front) {
     pg_rewind *rewind = pg_alloc(1, sizeof(pg_rewind));
     rewind->front = front;
-    rewind->view = pg_model_create_overlay(front, front->since);
+    rewind->overlay = pg_model_create_overlay(front, front->since);
     pg_snapshot *copy = pg_snapshot_take(front);
-    pg_snapshot_restore(copy, rewind->view);
+    pg_snapshot_restore(copy, rewind->overlay);
     pg_snapshot_destroy(copy);
     return rewind;
 }
@@ -37,22 +39,20 @@ static void end_rebuild(pg_rewind *rewind) {
         pg_bucket_release(rewind->later[--rewind->later_count]);
     free(rewind->later);
     free(rewind->totals);
-    pg_bucket_builder_destroy(rewind->builder);
     rewind->later = NULL;
     rewind->totals = NULL;
-    rewind->builder = NULL;
 }
 
 void pg_rewind_destroy(pg_rewind *rewind) {
     if (!rewind)
         return;
     end_rebuild(rewind);
-    pg_model_destroy(rewind->view);
+    pg_model_destroy(rewind->overlay);
     free(rewind);
 }
 
 pg_model *pg_rewind_model(const pg_rewind *rewind) {
-    return rewind->view;
+    return rewind->overlay;
 }
 
 /* Of `parts` even parts of a counter, those in [from, to). All the parts add up to it exactly. */
@@ -72,8 +72,8 @@ static uint64_t for_each_key(pg_rewind *rewind, const pg_bucket *bucket, key_vis
     const pg_counter *ever = rewind->front->totals;
     uint64_t work = 0;
     pg_bucket_reader reader = pg_bucket_read_from(bucket, 0);
-    for (pg_bucket_entry row; pg_bucket_entry_read(&reader, &row);) {
-        const pg_run run = pg_bucket_entry_run(&row, bucket->shift);
+    for (pg_bucket_entry entry; pg_bucket_entry_read(&reader, &entry);) {
+        const pg_run run = pg_bucket_entry_run(&entry, bucket->shift);
         uint64_t keys = 0, done = 0;
         for (uint32_t key = run.key; key < run.key + run.width; key++)
             keys += ever[key].packets > 0;
@@ -97,9 +97,8 @@ static void take_off(pg_rewind *rewind, uint32_t key, pg_counter counter, const 
 static void begin_rebuild(pg_rewind *rewind, int64_t time) {
     const pg_model *front = rewind->front;
     rewind->totals = pg_copy(front->totals, sizeof front->totals);
-    rewind->builder = pg_bucket_builder_create();
-    pg_bucket_builder_add_delta(rewind->builder, pg_delta_sum_get(front->present));
     rewind->later = pg_alloc(front->rollup->count + 1, sizeof(pg_bucket *));
+    rewind->later[rewind->later_count++] = pg_bucket_from_unsorted(pg_delta_sum_get(front->present), 0);
     rewind->listed_from = PG_MAX(time - LEAD_IN, pg_model_earliest(front)) / PG_TICK * PG_TICK;
     pg_rollup_walk walk = pg_rollup_walk_from(front->rollup, rewind->listed_from);
     for (pg_bucket *bucket; (bucket = pg_rollup_next(&walk));) {
@@ -109,60 +108,59 @@ static void begin_rebuild(pg_rewind *rewind, int64_t time) {
 }
 
 static void go_on_rebuilding(pg_rewind *rewind) {
-    for (uint64_t work = 0; rewind->later_count > 0;) {
-        if (work > STEP_KEYS)
-            return;
-        pg_bucket *bucket = rewind->later[--rewind->later_count];
-        pg_bucket_builder_add_bucket(rewind->builder, bucket);
-        work += bucket->rows;
-        pg_bucket_release(bucket);
-    }
-    pg_bucket *sum = pg_bucket_builder_pack(rewind->builder, 0, 0);
+    uint32_t first = rewind->later_count - 1;
+    for (uint64_t work = 0; first > 0 && work <= STEP_KEYS;)
+        work += rewind->later[--first]->entries;
+    pg_bucket *sum = pg_bucket_merge(rewind->later + first, rewind->later_count - first, 0, 0);
+    while (rewind->later_count > first)
+        pg_bucket_release(rewind->later[--rewind->later_count]);
+    rewind->later[rewind->later_count++] = sum;
+    if (first > 0)
+        return;
     for_each_key(rewind, sum, take_off, NULL);
-    pg_bucket_release(sum);
 
-    pg_model *view = rewind->view;
-    pg_model_clear_counters(view);
+    pg_model *overlay = rewind->overlay;
+    pg_model_clear_counters(overlay);
     for (uint32_t key = 0; key < PG_KEYS; key++)
         if (rewind->totals[key].packets) {
-            view->totals[key] = rewind->totals[key];
-            pg_model_touch(view, key);
+            overlay->totals[key] = rewind->totals[key];
+            pg_model_touch(overlay, key);
         }
-    view->time = rewind->played = rewind->listed_from;
+    overlay->time = rewind->played = rewind->listed_from;
     rewind->partial = 0;
     rewind->built = true;
     end_rebuild(rewind);
 }
 
 /* The ticks [from, to) of a bucket of `ticks`. */
-typedef struct stretch {
+typedef struct tick_range {
     uint64_t from, to, ticks;
     int64_t last_tick;
-    float gain; /* what one packet of the whole bucket adds to a ewma by the end of the stretch */
-} stretch;
+    float gain; /* what one packet of the whole bucket adds to a ewma by the end of the tick_range */
+} tick_range;
 
 static void play_key(pg_rewind *rewind, uint32_t key, pg_counter counter, const void *context) {
-    const stretch *part = context;
-    pg_model *view = rewind->view;
-    pg_ewma *ewma = &view->ewmas[key];
-    const float left = pg_model_left(view, part->last_tick - ewma->tick);
+    const tick_range *part = context;
+    pg_model *overlay = rewind->overlay;
+    pg_ewma *ewma = &overlay->ewmas[key];
+    const float left = pg_model_left(overlay, part->last_tick - ewma->tick);
     *ewma = (pg_ewma){{ewma->rate.packets * left + (float)counter.packets * part->gain,
                        ewma->rate.bytes * left + (float)counter.bytes * part->gain},
                       part->last_tick};
-    pg_counter_add(&view->totals[key], portion(counter, part->from, part->to, part->ticks));
-    pg_model_touch(view, key);
+    pg_counter_add(&overlay->totals[key], portion(counter, part->from, part->to, part->ticks));
+    pg_model_touch(overlay, key);
 }
 
 static uint64_t play_bucket(pg_rewind *rewind, const pg_bucket *bucket, int64_t time) {
     const pg_bucket_info *info = &bucket->info;
     const int64_t from = PG_MAX(rewind->played, info->start), to = PG_MIN(time, info->end);
     const float seconds = (float)(info->end - info->start) / (float)PG_SECOND;
-    const stretch part = {(uint64_t)((from - info->start) / PG_TICK),
-                          (uint64_t)((to - info->start) / PG_TICK),
-                          (uint64_t)((info->end - info->start) / PG_TICK), to / PG_TICK - 1,
-                          (1.0f - pg_model_left(rewind->view, (to - from) / PG_TICK)) / seconds};
-    rewind->view->version++;
-    rewind->view->time = rewind->played = to;
+    const tick_range part = {(uint64_t)((from - info->start) / PG_TICK),
+                             (uint64_t)((to - info->start) / PG_TICK),
+                             (uint64_t)((info->end - info->start) / PG_TICK), to / PG_TICK - 1,
+                             (1.0f - pg_model_left(rewind->overlay, (to - from) / PG_TICK)) / seconds};
+    rewind->overlay->version++;
+    rewind->overlay->time = rewind->played = to;
     rewind->partial = to < info->end ? info->identity : 0;
     return for_each_key(rewind, bucket, play_key, &part);
 }
@@ -183,13 +181,13 @@ static bool can_play_on(const pg_rewind *rewind, int64_t time) {
 bool pg_rewind_move(pg_rewind *rewind, int64_t time) {
     time = PG_CLAMP(time, pg_model_earliest(rewind->front), rewind->front->time);
     const int64_t whole = time / PG_TICK * PG_TICK;
-    if (!rewind->builder && !rewind->built && whole == rewind->view->time / PG_TICK * PG_TICK) {
-        rewind->view->time = time;
+    if (!rewind->later && !rewind->built && whole == rewind->overlay->time / PG_TICK * PG_TICK) {
+        rewind->overlay->time = time;
         return true;
     }
-    if (!rewind->builder && !can_play_on(rewind, whole))
+    if (!rewind->later && !can_play_on(rewind, whole))
         begin_rebuild(rewind, whole);
-    if (rewind->builder) {
+    if (rewind->later) {
         go_on_rebuilding(rewind);
         return false;
     }
@@ -202,6 +200,6 @@ bool pg_rewind_move(pg_rewind *rewind, int64_t time) {
         work += play_bucket(rewind, bucket, whole);
     }
     rewind->played = whole;
-    rewind->view->time = time;
+    rewind->overlay->time = time;
     return true;
 }

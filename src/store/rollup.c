@@ -3,15 +3,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bucket_builder.h"
+#include "portglow/base/parallel.h"
+
 #define MINUTE (60 * PG_SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
+/* Merging and shrinking wait until there is enough to share among cores, but not so long that it holds the
+ * picture up. */
 enum {
-    BUCKET_OVERHEAD = 48,       /* the allocator's share, and the shelf's */
-    COARSENING_BYTES = 2 << 20, /* read for one tick: a few milliseconds */
-    ROW_BYTES = 8               /* a generous mean */
+    BUCKET_OVERHEAD = 48, /* the allocator's share, and the level's */
+    ENTRY_BYTES = 8,      /* a generous mean */
+    MOST_JOBS = 16,
+    OVERDUE_SPANS = 8,
+    OVERDUE_BYTES = 4 << 20,
+    SHARED_BYTES = 64 << 10, /* fewer are not worth waking a thread for */
+    FREED_SHARE = 16         /* shrinking aims at one part in this many below the cap */
 };
+
+/* Makes one bucket from some neighbours. */
+typedef struct job {
+    pg_bucket **sources;
+    uint32_t count;
+    int64_t start, end; /* for a merge */
+    uint32_t entries;   /* for a shrink */
+    pg_bucket *made;
+} job;
 
 /* A bucket moves on once the next level's span around it is older than `keep`. Each span divides the next. */
 static const struct {
@@ -29,10 +47,6 @@ uint64_t pg_bucket_cost(const pg_bucket *bucket) {
     return (uint64_t)bucket->size + BUCKET_OVERHEAD;
 }
 
-void pg_rollup_init(pg_rollup *rollup, uint64_t cap) {
-    *rollup = (pg_rollup){.cap = cap, .builder = pg_bucket_builder_create()};
-}
-
 static void discard(pg_rollup *rollup, pg_bucket *bucket) {
     rollup->bytes -= pg_bucket_cost(bucket);
     rollup->count--;
@@ -40,9 +54,9 @@ static void discard(pg_rollup *rollup, pg_bucket *bucket) {
 }
 
 void pg_rollup_clear(pg_rollup *rollup) {
-    for (pg_rollup_level *shelf = rollup->levels; shelf != rollup->levels + PG_ROLLUP_LEVELS; shelf++)
-        while (shelf->first < shelf->end)
-            discard(rollup, shelf->buckets[shelf->first++]);
+    for (pg_rollup_level *list = rollup->levels; list != rollup->levels + PG_ROLLUP_LEVELS; list++)
+        while (list->first < list->end)
+            discard(rollup, list->buckets[list->first++]);
     rollup->horizon = rollup->squeezed = 0;
 }
 
@@ -50,36 +64,35 @@ void pg_rollup_free(pg_rollup *rollup) {
     pg_rollup_clear(rollup);
     for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++)
         free(rollup->levels[level].buckets);
-    pg_bucket_builder_destroy(rollup->builder);
 }
 
 void pg_rollup_append(pg_rollup *rollup, uint32_t level, pg_bucket *bucket) {
-    pg_rollup_level *shelf = &rollup->levels[level];
-    if (shelf->end == shelf->room) {
-        shelf->end -= shelf->first;
-        if (shelf->first)
-            memmove(shelf->buckets, shelf->buckets + shelf->first, shelf->end * sizeof(pg_bucket *));
-        shelf->first = 0;
-        shelf->room = 2 * shelf->end + 32;
-        shelf->buckets = pg_realloc(shelf->buckets, shelf->room, sizeof(pg_bucket *));
+    pg_rollup_level *list = &rollup->levels[level];
+    if (list->end == list->room) {
+        list->end -= list->first;
+        if (list->first)
+            memmove(list->buckets, list->buckets + list->first, list->end * sizeof(pg_bucket *));
+        list->first = 0;
+        list->room = 2 * list->end + 32;
+        list->buckets = pg_realloc(list->buckets, list->room, sizeof(pg_bucket *));
     }
-    shelf->buckets[shelf->end++] = bucket;
+    list->buckets[list->end++] = bucket;
     rollup->bytes += pg_bucket_cost(bucket);
     rollup->count++;
 }
 
 pg_rollup_walk pg_rollup_walk_from(const pg_rollup *rollup, int64_t time) {
     for (uint32_t level = PG_ROLLUP_LEVELS - 1;; level--) {
-        const pg_rollup_level *shelf = &rollup->levels[level];
-        uint32_t low = shelf->first;
-        for (uint32_t high = shelf->end; low < high;) {
+        const pg_rollup_level *list = &rollup->levels[level];
+        uint32_t low = list->first;
+        for (uint32_t high = list->end; low < high;) {
             const uint32_t middle = (low + high) / 2;
-            if (shelf->buckets[middle]->info.end <= time)
+            if (list->buckets[middle]->info.end <= time)
                 low = middle + 1;
             else
                 high = middle;
         }
-        if (low < shelf->end || level == 0)
+        if (low < list->end || level == 0)
             return (pg_rollup_walk){rollup, level, low};
     }
 }
@@ -93,7 +106,7 @@ pg_bucket *pg_rollup_next(pg_rollup_walk *walk) {
     return walk->rollup->levels[walk->level].buckets[walk->index++];
 }
 
-/* The end of the last bucket on this shelf before `index`, or else on an older one. */
+/* The end of the last bucket on this level before `index`, or else on an older one. */
 static int64_t end_before(const pg_rollup *rollup, uint32_t level, uint32_t index) {
     for (; index == rollup->levels[level].first; index = rollup->levels[level].end)
         if (++level == PG_ROLLUP_LEVELS)
@@ -101,106 +114,139 @@ static int64_t end_before(const pg_rollup *rollup, uint32_t level, uint32_t inde
     return rollup->levels[level].buckets[index - 1]->info.end;
 }
 
-static void mix(pg_rollup *rollup, const pg_bucket *bucket, int64_t *budget) {
-    pg_bucket_builder_add_bucket(rollup->builder, bucket);
-    *budget -= bucket->size;
+static void merge(void *context, uint32_t index) {
+    job *self = (job *)context + index;
+    self->made = pg_bucket_merge(self->sources, self->count, self->start, self->end);
 }
 
-/* Moves a shelf's oldest buckets into the next level's bucket for [start, end). When the budget runs out,
- * that bucket stops short and a later call goes on with it. Two at least are moved, to outpace new ticks. */
-static void promote(pg_rollup *rollup, uint32_t level, int64_t start, int64_t end, int64_t *budget) {
-    pg_rollup_level *from = &rollup->levels[level], *to = from + 1;
-    const bool begun = to->first < to->end && to->buckets[to->end - 1]->info.start >= start;
-    if (begun)
-        mix(rollup, to->buckets[to->end - 1], budget);
-    uint32_t stop = from->first;
-    while (stop < from->end && from->buckets[stop]->info.start < end &&
-           (stop - from->first < 2 || *budget > 0))
-        mix(rollup, from->buckets[stop++], budget);
-    const pg_bucket *next = pg_rollup_next(&(pg_rollup_walk){rollup, level, stop});
-    pg_bucket *merged =
-        pg_bucket_builder_pack(rollup->builder, PG_MAX(start, end_before(rollup, level + 1, to->end - begun)),
-                               next ? PG_MIN(end, next->info.start) : end);
-    pg_guard_lock(&rollup->guard);
-    if (begun)
-        discard(rollup, to->buckets[--to->end]);
-    while (from->first < stop)
-        discard(rollup, from->buckets[from->first++]);
-    pg_rollup_append(rollup, level + 1, merged);
-    pg_guard_unlock(&rollup->guard);
-}
-
-static void coarsen(pg_rollup *rollup, uint32_t level, int64_t now, int64_t *budget) {
-    const pg_rollup_level *shelf = &rollup->levels[level];
-    const int64_t span = level_table[level + 1].span, due = now - level_table[level].keep;
-    while (shelf->first < shelf->end && shelf->buckets[shelf->first]->info.end <= due) {
-        const int64_t start = shelf->buckets[shelf->first]->info.start / span * span;
+/* Lists a level's oldest spans that end by `due`, and returns how many. */
+static uint32_t plan_merges(const pg_rollup *rollup, uint32_t level, int64_t due, job *jobs,
+                            uint64_t *bytes) {
+    const pg_rollup_level *from = &rollup->levels[level];
+    const int64_t span = level_table[level + 1].span;
+    int64_t earliest = end_before(rollup, level, from->first);
+    uint32_t count = 0;
+    for (uint32_t first = from->first, stop = first; count < MOST_JOBS && first < from->end; first = stop) {
+        const int64_t start = from->buckets[first]->info.start / span * span;
         if (start + span > due)
-            return;
-        promote(rollup, level, start, start + span, budget);
-        if (*budget <= 0)
-            return;
+            break;
+        for (; stop < from->end && from->buckets[stop]->info.start < start + span; stop++)
+            *bytes += from->buckets[stop]->size;
+        const pg_bucket *next = pg_rollup_next(&(pg_rollup_walk){rollup, level, stop});
+        jobs[count] = (job){.sources = from->buckets + first,
+                            .count = stop - first,
+                            .start = PG_MAX(start, earliest),
+                            .end = next ? PG_MIN(start + span, next->info.start) : start + span};
+        earliest = jobs[count++].end;
     }
+    return count;
+}
+
+/* Merges a level's oldest buckets into the next level's, a span each. False where none is due. */
+static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t now) {
+    pg_rollup_level *from = &rollup->levels[level];
+    const int64_t due = now - level_table[level].keep;
+    if (from->first == from->end || from->buckets[from->first]->info.end > due)
+        return false;
+    job jobs[MOST_JOBS];
+    uint64_t bytes = 0;
+    const uint32_t count = plan_merges(rollup, level, due, jobs, &bytes);
+    if (count == 0 ||
+        (bytes < OVERDUE_BYTES && due - jobs->start < OVERDUE_SPANS * level_table[level + 1].span))
+        return false;
+    pg_parallel_for(count, bytes >= SHARED_BYTES, merge, jobs);
+    pg_ticket_lock_take(rollup->lock);
+    for (const job *done = jobs; done != jobs + count; done++) {
+        for (uint32_t index = 0; index < done->count; index++)
+            discard(rollup, from->buckets[from->first++]);
+        pg_rollup_append(rollup, level + 1, done->made);
+    }
+    pg_ticket_lock_release(rollup->lock);
+    return true;
 }
 
 /* Lets the oldest bucket go, if it ends by `time`. */
-static bool forget_oldest(pg_rollup *rollup, int64_t time) {
+static bool drop_oldest(pg_rollup *rollup, int64_t time) {
     for (uint32_t level = PG_ROLLUP_LEVELS; level-- > 0;) {
-        pg_rollup_level *shelf = &rollup->levels[level];
-        if (shelf->first == shelf->end)
+        pg_rollup_level *list = &rollup->levels[level];
+        if (list->first == list->end)
             continue;
-        if (shelf->buckets[shelf->first]->info.end > time)
+        if (list->buckets[list->first]->info.end > time)
             return false;
-        rollup->horizon = shelf->buckets[shelf->first]->info.end;
-        discard(rollup, shelf->buckets[shelf->first++]);
+        rollup->horizon = list->buckets[list->first]->info.end;
+        discard(rollup, list->buckets[list->first++]);
         return true;
     }
     return false;
 }
 
-/* Shrinks the oldest bucket that takes more than an equal share to half of one, which leaves room for the
+static void shrink(void *context, uint32_t index) {
+    job *self = (job *)context + index;
+    self->made = pg_bucket_shrink(*self->sources, self->entries);
+}
+
+/* Shrinks the oldest buckets that take more than an equal share to half of one, which leaves room for the
  * newest to stay whole. */
 static bool shrink_oldest(pg_rollup *rollup) {
     const uint64_t equal_share = rollup->cap / rollup->count;
-    const uint32_t rows = (uint32_t)PG_CLAMP(equal_share / 2 / ROW_BYTES, PG_FEWEST_ROWS, PG_PLACES);
+    const uint64_t excess = rollup->bytes - rollup->cap + rollup->cap / FREED_SHARE;
+    const uint32_t entries = (uint32_t)PG_CLAMP(equal_share / 2 / ENTRY_BYTES, PG_FEWEST_ENTRIES, PG_PLACES);
+    job jobs[MOST_JOBS];
+    uint32_t count = 0;
+    uint64_t bytes = 0;
     pg_rollup_walk walk = pg_rollup_walk_from(rollup, 0);
-    for (pg_bucket *bucket; (bucket = pg_rollup_next(&walk));) {
-        if (pg_bucket_cost(bucket) <= equal_share || bucket->mergeable <= PG_FEWEST_ROWS)
+    for (pg_bucket *bucket; count < MOST_JOBS && bytes < excess && (bucket = pg_rollup_next(&walk));) {
+        if (pg_bucket_cost(bucket) <= equal_share || bucket->mergeable <= PG_FEWEST_ENTRIES)
             continue;
-        pg_bucket *small = pg_bucket_builder_shrink(
-            rollup->builder, bucket, PG_CLAMP(bucket->mergeable / 2, (uint32_t)PG_FEWEST_ROWS, rows));
-        pg_guard_lock(&rollup->guard);
-        rollup->levels[walk.level].buckets[walk.index - 1] = small;
-        rollup->bytes += pg_bucket_cost(small) - pg_bucket_cost(bucket);
-        rollup->squeezed = PG_MAX(rollup->squeezed, small->info.end);
-        pg_guard_unlock(&rollup->guard);
-        pg_bucket_release(bucket);
-        return true;
+        jobs[count++] =
+            (job){.sources = &rollup->levels[walk.level].buckets[walk.index - 1],
+                  .entries = PG_CLAMP(bucket->mergeable / 2, (uint32_t)PG_FEWEST_ENTRIES, entries)};
+        bytes += bucket->size;
     }
-    return false;
+    pg_parallel_for(count, bytes >= SHARED_BYTES, shrink, jobs);
+    pg_ticket_lock_take(rollup->lock);
+    for (const job *done = jobs; done != jobs + count; done++) {
+        rollup->bytes += pg_bucket_cost(done->made) - pg_bucket_cost(*done->sources);
+        rollup->squeezed = PG_MAX(rollup->squeezed, done->made->info.end);
+        pg_bucket_release(*done->sources);
+        *done->sources = done->made;
+    }
+    pg_ticket_lock_release(rollup->lock);
+    return count > 0;
 }
 
 void pg_rollup_hold_cap(pg_rollup *rollup) {
     while (rollup->bytes > rollup->cap)
         if (!shrink_oldest(rollup)) {
-            pg_guard_lock(&rollup->guard);
-            forget_oldest(rollup, PG_FOREVER);
+            pg_ticket_lock_take(rollup->lock);
+            drop_oldest(rollup, PG_FOREVER);
             rollup->squeezed = PG_MAX(rollup->squeezed, rollup->horizon);
-            pg_guard_unlock(&rollup->guard);
+            pg_ticket_lock_release(rollup->lock);
         }
 }
 
-void pg_rollup_add_tick(pg_rollup *rollup, int64_t tick, pg_delta delta) {
-    const int64_t now = (tick + 1) * PG_TICK;
-    pg_bucket_builder_add_delta(rollup->builder, delta);
-    pg_bucket *bucket = pg_bucket_builder_pack(rollup->builder, now - PG_TICK, now);
-    pg_guard_lock(&rollup->guard);
-    pg_rollup_append(rollup, 0, bucket);
-    while (forget_oldest(rollup, now - level_table[PG_ROLLUP_LEVELS - 1].keep - HOUR)) {
+void pg_rollup_age(pg_rollup *rollup, int64_t now) {
+    const int64_t expired = now - level_table[PG_ROLLUP_LEVELS - 1].keep - HOUR;
+    if (rollup->horizon < expired) {
+        pg_ticket_lock_take(rollup->lock);
+        while (drop_oldest(rollup, expired))
+            continue;
+        pg_ticket_lock_release(rollup->lock);
     }
-    pg_guard_unlock(&rollup->guard);
-    int64_t budget = COARSENING_BYTES;
     for (uint32_t level = 0; level + 1 < PG_ROLLUP_LEVELS; level++)
-        coarsen(rollup, level, now, &budget);
+        while (coarsen(rollup, level, now))
+            continue;
     pg_rollup_hold_cap(rollup);
+}
+
+void pg_rollup_move_back(pg_rollup *rollup, int64_t by) {
+    while (drop_oldest(rollup, by))
+        continue;
+    pg_rollup_walk walk = pg_rollup_walk_from(rollup, 0);
+    for (pg_bucket *bucket; (bucket = pg_rollup_next(&walk));) {
+        bucket->info.start -= by;
+        bucket->info.end -= by;
+    }
+    rollup->horizon = PG_MAX(rollup->horizon - by, 0);
+    rollup->squeezed = PG_MAX(rollup->squeezed - by, 0);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bucket.h"
-#include "portglow/store/snapshot.h"
+#include "portglow/base/ticket_lock.h"
 
 enum { PG_ROLLUP_LEVELS = 6 };
 
@@ -14,35 +14,35 @@ typedef struct pg_rollup_level {
 } pg_rollup_level;
 
 typedef struct pg_rollup {
-    pg_rollup_level
-        levels[PG_ROLLUP_LEVELS]; /* ticks first; every bucket is later than all those on later levels */
+    /* Ticks first; every bucket is later than all those on later levels. */
+    pg_rollup_level levels[PG_ROLLUP_LEVELS];
     uint64_t cap, bytes;
     uint32_t count;
-    int64_t horizon;            /* buckets before this time have been let go */
-    int64_t squeezed;           /* the end of the latest bucket that the cap has cost detail, or 0 */
-    pg_bucket_builder *builder; /* not for readers */
-    pg_guard guard; /* taken by pg_rollup_hold_cap and pg_rollup_add_tick, around each change to the levels */
+    int64_t horizon;      /* buckets before this time have been let go */
+    int64_t squeezed;     /* the end of the latest bucket that the cap has cost detail, or 0 */
+    pg_ticket_lock *lock; /* or NULL; taken by pg_rollup_hold_cap and pg_rollup_age around each change */
 } pg_rollup;
 
-void pg_rollup_init(pg_rollup *rollup, uint64_t cap);
 void pg_rollup_clear(pg_rollup *rollup);
 void pg_rollup_free(pg_rollup *rollup);
 
 int64_t pg_rollup_span(uint32_t level);
 uint64_t pg_bucket_cost(const pg_bucket *bucket);
 
-/* Takes over a reference, and puts the bucket last on its shelf. */
+/* Takes over a reference, and puts the bucket last on its level. */
 void pg_rollup_append(pg_rollup *rollup, uint32_t level, pg_bucket *bucket);
 void pg_rollup_hold_cap(pg_rollup *rollup);
-/* Levels a finished tick, then does a bounded amount of coarsening and holds the cap. */
-void pg_rollup_add_tick(pg_rollup *rollup, int64_t tick, pg_delta delta);
+/* After each tick is appended: merges and drops what has grown old by its end, and holds the cap. */
+void pg_rollup_age(pg_rollup *rollup, int64_t now);
+/* Moves buckets that nothing else shares back in time, and drops those that would start before 0. */
+void pg_rollup_move_back(pg_rollup *rollup, int64_t by);
 
-/* Walks the buckets oldest first, for as long as the rollup do not change. */
+/* Walks the buckets oldest first, for as long as the rollup does not change. */
 typedef struct pg_rollup_walk {
     const pg_rollup *rollup;
     uint32_t level, index;
 } pg_rollup_walk;
 
-pg_rollup_walk pg_rollup_walk_from(const pg_rollup *rollup,
-                                   int64_t time); /* the first that ends after `time` */
-pg_bucket *pg_rollup_next(pg_rollup_walk *walk);  /* borrowed; NULL after the last */
+/* From the first that ends after `time`. */
+pg_rollup_walk pg_rollup_walk_from(const pg_rollup *rollup, int64_t time);
+pg_bucket *pg_rollup_next(pg_rollup_walk *walk); /* borrowed; NULL after the last */

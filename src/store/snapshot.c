@@ -20,7 +20,7 @@ struct pg_snapshot {
     int64_t time, horizon, squeezed;
     uint8_t *counters;
     size_t counters_size;
-    uint32_t shelved[PG_ROLLUP_LEVELS], bucket_count;
+    uint32_t level_counts[PG_ROLLUP_LEVELS], bucket_count;
     pg_bucket *buckets[];
 };
 
@@ -66,23 +66,18 @@ static void pack_counters(const pg_model *model, pg_snapshot *snapshot) {
     snapshot->counters = pg_realloc(counters, snapshot->counters_size + 1, 1);
 }
 
-pg_snapshot *pg_snapshot_take_history(const pg_model *model) {
+pg_snapshot *pg_snapshot_take(const pg_model *model) {
     const pg_rollup *rollup = &model->own_rollup;
     pg_snapshot *snapshot = pg_alloc(1, sizeof(pg_snapshot) + rollup->count * sizeof(pg_bucket *));
     snapshot->time = model->time;
     snapshot->horizon = rollup->horizon;
     snapshot->squeezed = rollup->squeezed;
     for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++) {
-        const pg_rollup_level *shelf = &rollup->levels[level];
-        snapshot->shelved[level] = shelf->end - shelf->first;
-        for (uint32_t index = shelf->first; index < shelf->end; index++)
-            snapshot->buckets[snapshot->bucket_count++] = pg_bucket_retain(shelf->buckets[index]);
+        const pg_rollup_level *list = &rollup->levels[level];
+        snapshot->level_counts[level] = list->end - list->first;
+        for (uint32_t index = list->first; index < list->end; index++)
+            snapshot->buckets[snapshot->bucket_count++] = pg_bucket_retain(list->buckets[index]);
     }
-    return snapshot;
-}
-
-pg_snapshot *pg_snapshot_take(const pg_model *model) {
-    pg_snapshot *snapshot = pg_snapshot_take_history(model);
     pack_counters(model, snapshot);
     return snapshot;
 }
@@ -135,7 +130,7 @@ static void restore_history(const pg_snapshot *snapshot, pg_model *model) {
     model->rollup->squeezed = snapshot->squeezed;
     pg_bucket *const *bucket = snapshot->buckets;
     for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++)
-        for (uint32_t index = 0; index < snapshot->shelved[level]; index++)
+        for (uint32_t index = 0; index < snapshot->level_counts[level]; index++)
             pg_rollup_append(model->rollup, level, pg_bucket_retain(*bucket++));
 }
 
@@ -145,27 +140,6 @@ void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model) {
     unpack_counters(snapshot, model);
     if (!pg_model_is_overlay(model))
         restore_history(snapshot, model);
-}
-
-/* The finest level comes first. A bucket of a coarser one is never taken for a tick's own. */
-bool pg_snapshot_reaches(const pg_snapshot *snapshot, const pg_snapshot *history) {
-    const int64_t from = snapshot->time / PG_TICK * PG_TICK;
-    if (history->time < from + PG_TICK || history->horizon > from)
-        return false;
-    for (uint32_t index = 0; index < history->bucket_count; index++) {
-        const pg_bucket_info *info = &history->buckets[index]->info;
-        if (info->end > from && (info->merged || index >= history->shelved[0]))
-            return false;
-    }
-    return true;
-}
-
-void pg_snapshot_go_on(const pg_snapshot *history, pg_model *model) {
-    for (uint32_t index = 0; index < history->shelved[0]; index++)
-        if (history->buckets[index]->info.end > model->time)
-            pg_model_count_bucket(model, history->buckets[index]);
-    model->time = history->time;
-    restore_history(history, model);
 }
 
 static uint64_t own_bytes(const pg_snapshot *snapshot) {

@@ -1,9 +1,10 @@
-/* Ewmas nominate candidates, and history gives their true mean rates. */
+/* Moving averages pick the candidates, and history gives their true mean rates. */
 #include "top_ports.h"
 
 #include <stdlib.h>
 
 #include "model_state.h"
+#include "portglow/base/top.h"
 
 enum {
     CANDIDATES = PG_MOST_TOPS + 16,
@@ -16,10 +17,10 @@ static const int64_t window_ticks[PG_TOP_WINDOWS] = {20, RANKING_WINDOW, LONGEST
 static const double lead_to_pass = 1.1;
 
 /* A port of one transport: the transport times PG_PORTS, plus its number. */
-typedef struct nominee {
+typedef struct scored_port {
     uint32_t id;
     double score;
-} nominee;
+} scored_port;
 
 typedef struct candidate {
     uint32_t id;
@@ -56,8 +57,8 @@ static uint32_t key_of(uint32_t id, uint32_t side) {
     return pg_key_port((pg_transport)(id / PG_PORTS), (pg_side)side, id % PG_PORTS);
 }
 
-static inline double nomination_score(const pg_model *model, const pg_top_query *query, uint32_t id,
-                                      int64_t tick) {
+static inline double candidate_score(const pg_model *model, const pg_top_query *query, uint32_t id,
+                                     int64_t tick) {
     const bool packets = query->unit == PG_UNIT_PACKETS;
     double score = 0;
     for (uint32_t side = 0; side < PG_SIDES; side++) {
@@ -74,29 +75,27 @@ static inline double nomination_score(const pg_model *model, const pg_top_query 
     return score;
 }
 
-static bool beats(nominee one, nominee other) {
-    return one.score > other.score || (one.score == other.score && one.id < other.id);
+static bool beats(const void *first, const void *second) {
+    const scored_port *one = first, *other = second;
+    return one->score > other->score || (one->score == other->score && one->id < other->id);
 }
 
 typedef struct shortlist {
-    nominee list[CANDIDATES]; /* best first */
+    scored_port list[CANDIDATES]; /* best first */
     uint32_t count;
 } shortlist;
 
-static inline bool makes_list(const shortlist *best, nominee offered) {
-    return best->count == CANDIDATES ? beats(offered, best->list[CANDIDATES - 1]) : offered.score > 0;
+static inline bool makes_list(const shortlist *best, scored_port offered) {
+    return best->count == CANDIDATES ? beats(&offered, &best->list[CANDIDATES - 1]) : offered.score > 0;
 }
 
-static inline void offer(shortlist *best, nominee offered) {
+static inline void offer(shortlist *best, scored_port offered) {
     if (!makes_list(best, offered))
         return;
     for (uint32_t index = 0; index < best->count; index++)
         if (best->list[index].id == offered.id)
             return;
-    uint32_t place = best->count < CANDIDATES ? best->count++ : CANDIDATES - 1;
-    for (; place > 0 && beats(offered, best->list[place - 1]); place--)
-        best->list[place] = best->list[place - 1];
-    best->list[place] = offered;
+    pg_top_insert(best->list, &best->count, CANDIDATES, &offered, sizeof offered, beats);
 }
 
 static uint64_t page_version(const pg_model *model, uint32_t sides, uint32_t first_id) {
@@ -108,22 +107,22 @@ static uint64_t page_version(const pg_model *model, uint32_t sides, uint32_t fir
 }
 
 /* The last candidates are offered first only to raise the bar, so that most pages need no look. */
-static void nominate(const pg_model *model, ranking *rank, int64_t tick, shortlist *best) {
+static void pick_candidates(const pg_model *model, ranking *rank, int64_t tick, shortlist *best) {
     const pg_top_query query = rank->query;
     for (uint32_t index = 0; index < rank->count; index++) {
         const uint32_t id = rank->order[index]->id;
-        offer(best, (nominee){id, nomination_score(model, &query, id, tick)});
+        offer(best, (scored_port){id, candidate_score(model, &query, id, tick)});
     }
     for (uint32_t first = 0; first < PG_PORT_TRANSPORTS * PG_PORTS; first += PG_PAGE_KEYS) {
         const uint64_t version =
             query.transports >> first / PG_PORTS & 1 ? page_version(model, query.sides, first) : 0;
         double *ceiling = &rank->ceilings[first / PG_PAGE_KEYS], highest = 0;
-        if (version == 0 || (version <= rank->version && !makes_list(best, (nominee){first, *ceiling})))
+        if (version == 0 || (version <= rank->version && !makes_list(best, (scored_port){first, *ceiling})))
             continue;
         for (uint32_t id = first; id < first + PG_PAGE_KEYS; id++) {
-            const double score = nomination_score(model, &query, id, tick);
+            const double score = candidate_score(model, &query, id, tick);
             highest = PG_MAX(highest, score);
-            offer(best, (nominee){id, score});
+            offer(best, (scored_port){id, score});
         }
         *ceiling = highest;
     }
@@ -131,8 +130,8 @@ static void nominate(const pg_model *model, ranking *rank, int64_t tick, shortli
 }
 
 /* Those who stay keep their slots, and so what was read of their history. */
-static void seat(ranking *rank, const shortlist *best) {
-    bool seated[CANDIDATES] = {0};
+static void update_candidates(ranking *rank, const shortlist *best) {
+    bool kept[CANDIDATES] = {0};
     uint32_t count = 0;
     for (uint32_t index = 0; index < rank->count; index++) {
         candidate *member = rank->order[index];
@@ -141,12 +140,12 @@ static void seat(ranking *rank, const shortlist *best) {
             place++;
         if (place == best->count)
             continue;
-        seated[place] = true;
+        kept[place] = true;
         rank->order[index] = rank->order[count];
         rank->order[count++] = member;
     }
     for (uint32_t place = 0; place < best->count; place++)
-        if (!seated[place]) {
+        if (!kept[place]) {
             rank->order[count]->id = best->list[place].id;
             rank->order[count++]->known = false;
         }
@@ -250,14 +249,14 @@ static double amount_at(const ranking *rank, const candidate *member, int64_t at
                                                         : member->recent[at].bytes);
 }
 
-static void line_up(ranking *rank) {
+static void order_by_port(ranking *rank) {
     for (uint32_t index = 0; index < rank->count; index++)
         rank->order[index]->score = PG_PORT_TRANSPORTS * PG_PORTS - rank->order[index]->id;
     sort(rank, 1);
 }
 
-/* An order kept from call to call would depend on who had looked and when, so the race is run again. */
-static void run_race(ranking *rank, int64_t end, int64_t ticks) {
+/* An order kept from call to call would depend on who had looked and when, so it is worked out afresh. */
+static void replay_ordering(ranking *rank, int64_t end, int64_t ticks) {
     for (uint32_t index = 0; index < rank->count; index++)
         rank->order[index]->score = 0;
     for (int64_t run = 0; run < ticks; run++) {
@@ -294,12 +293,12 @@ uint32_t pg_ranker_rank(pg_ranker *ranker, const pg_model *model, const pg_top_q
     ranking *rank = find_ranking(ranker, query);
     rank->used = ++ranker->uses;
     shortlist best = {.count = 0};
-    nominate(model, rank, tick, &best);
-    seat(rank, &best);
+    pick_candidates(model, rank, tick, &best);
+    update_candidates(rank, &best);
     read_history(model, rank, tick, ticks);
-    line_up(rank);
+    order_by_port(rank);
     if (!query->by_total)
-        run_race(rank, tick, ticks);
+        replay_ordering(rank, tick, ticks);
     for (uint32_t index = 0; index < rank->count; index++)
         measure(model, query, rank->order[index], tick, ticks);
     sort(rank, query->by_total ? 1 : lead_to_pass);

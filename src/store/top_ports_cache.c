@@ -7,19 +7,19 @@
 
 enum { MOST_UNREAD = 32 /* rankings ahead, before a query is taken to be off the screen */ };
 
-typedef struct answer {
+typedef struct cached_top {
     pg_top_query query;
     uint64_t version, used;
     int64_t tick;
     bool kept_up;
     uint32_t unread, count;
     pg_top tops[PG_MOST_TOPS];
-} answer;
+} cached_top;
 
 struct pg_rankings {
     pg_ranker *readers, *writers;
     uint64_t uses;
-    answer list[PG_RANKED_QUERIES];
+    cached_top list[PG_RANKED_QUERIES];
 };
 
 void pg_rankings_destroy(pg_rankings *rankings) {
@@ -30,7 +30,7 @@ void pg_rankings_destroy(pg_rankings *rankings) {
     free(rankings);
 }
 
-static void refresh(pg_ranker **ranker, const pg_model *model, answer *given) {
+static void refresh(pg_ranker **ranker, const pg_model *model, cached_top *given) {
     if (given->version == model->version && given->tick == model->time / PG_TICK)
         return;
     if (!*ranker)
@@ -40,22 +40,22 @@ static void refresh(pg_ranker **ranker, const pg_model *model, answer *given) {
     given->tick = model->time / PG_TICK;
 }
 
-static answer *find_answer(pg_rankings *rankings, const pg_top_query *query) {
-    answer *stalest = rankings->list;
-    for (answer *given = rankings->list; given != rankings->list + PG_RANKED_QUERIES; given++) {
+static cached_top *find_cached(pg_rankings *rankings, const pg_top_query *query) {
+    cached_top *stalest = rankings->list;
+    for (cached_top *given = rankings->list; given != rankings->list + PG_RANKED_QUERIES; given++) {
         if (given->used && pg_top_query_equal(&given->query, query))
             return given;
         if (given->used < stalest->used)
             stalest = given;
     }
-    *stalest = (answer){.query = *query, .tick = -1};
+    *stalest = (cached_top){.query = *query, .tick = -1};
     return stalest;
 }
 
 uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most) {
     if (!model->rankings)
         model->rankings = pg_alloc(1, sizeof(pg_rankings));
-    answer *given = find_answer(model->rankings, query);
+    cached_top *given = find_cached(model->rankings, query);
     given->used = ++model->rankings->uses;
     given->unread = 0;
     if (!given->kept_up)
@@ -65,33 +65,33 @@ uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, 
     return count;
 }
 
-void pg_model_rank_ahead(pg_model *model, const pg_guard *guard) {
-    answer wanted[PG_RANKED_QUERIES];
-    pg_guard_lock(guard);
+void pg_model_rank_ahead(pg_model *model, pg_ticket_lock *lock) {
+    cached_top wanted[PG_RANKED_QUERIES];
+    pg_ticket_lock_take(lock);
     pg_rankings *rankings = model->rankings;
     for (uint32_t index = 0; index < PG_RANKED_QUERIES; index++) {
         wanted[index].kept_up = false;
         if (!rankings)
             continue;
-        answer *given = &rankings->list[index];
+        cached_top *given = &rankings->list[index];
         given->kept_up = given->used && given->unread < MOST_UNREAD;
         given->unread += given->kept_up;
         wanted[index] = *given;
     }
-    pg_guard_unlock(guard);
+    pg_ticket_lock_release(lock);
 
     for (uint32_t index = 0; index < PG_RANKED_QUERIES; index++) {
-        answer *made = &wanted[index];
+        cached_top *made = &wanted[index];
         if (!made->kept_up)
             continue;
         refresh(&rankings->writers, model, made);
-        pg_guard_lock(guard);
-        answer *given = &rankings->list[index];
+        pg_ticket_lock_take(lock);
+        cached_top *given = &rankings->list[index];
         if (pg_top_query_equal(&given->query, &made->query)) {
             made->used = given->used;
             made->unread = given->unread;
             *given = *made;
         }
-        pg_guard_unlock(guard);
+        pg_ticket_lock_release(lock);
     }
 }

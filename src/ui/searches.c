@@ -58,7 +58,7 @@ bool pg_searches_check(const char *text, uint32_t errors, pg_error *error) {
 static void start_listed(pg_searches *self) {
     const pg_session *session = self->session;
     self->each[LISTED] = session->search;
-    if (!session->search || !session->queues.list[0]->ops->clone)
+    if (!session->search || !pg_recording_can_read_again(session->recording))
         return;
     const uint32_t count = pg_patterns_count(session->patterns);
     const char **texts = pg_alloc(count, sizeof *texts);
@@ -71,7 +71,7 @@ static void start_listed(pg_searches *self) {
     pg_error error;
     self->ahead =
         pg_search_job_create(&(pg_search_job_desc){.backend = session->backend, .engine = PG_ENGINE_SCAN});
-    if (pg_search_job_start(self->ahead, session->player, &desc, &error))
+    if (pg_search_job_start(self->ahead, session->recording, &desc, &error))
         self->each[LISTED] = pg_search_job_search(self->ahead);
     free((void *)texts);
 }
@@ -96,7 +96,7 @@ bool pg_searches_ask(pg_searches *self, const pg_view *view) {
                                    .errors = (uint32_t)self->asked.errors,
                                    .ignore_case = self->asked.ignore_case};
     self->refusal.text[0] = '\0';
-    if (!*text || !pg_search_job_start(search_job, self->session->player, &desc, &self->refusal))
+    if (!*text || !pg_search_job_start(search_job, self->session->recording, &desc, &self->refusal))
         pg_search_job_cancel(search_job);
     self->each[TYPED] = pg_search_job_search(search_job);
     memset((void *)self->read_texts, 0, sizeof self->read_texts);

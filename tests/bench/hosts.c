@@ -1,12 +1,14 @@
 /* Top hosts under a spoofed flood, and what the packet ring and an open inspector cost a thread of live
- * counting. The source copies packets out of memory, as an rx queue does out of the kernel's ring, but with no
- * sender to wait for and without libpcap's own work, so these costs are the worst that a link can cause. */
+ * counting. The source copies packets out of memory, as an rx queue does out of the kernel's ring, but with
+ * no sender to wait for and without libpcap's own work, so these costs are the worst that a link can cause.
+ */
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "portglow/packet/header_block.h"
+#include "portglow/playback/player.h"
 #include "portglow/query/inspector.h"
 #include "support/host_traffic.h"
 #include "support/measure.h"
@@ -189,7 +191,8 @@ static measure measure_live(uint16_t payload, bool buffer, bool inspect) {
             &error)};
     if (!run.player)
         measure_fail("%s", error.text);
-    run.inspector = pg_inspector_create(&(pg_packet_archive){.player = run.player, .recent = recent});
+    run.inspector = pg_inspector_create(
+        &(pg_packet_archive){.recording = pg_player_recording(run.player), .recent = recent});
     pg_inspector_select(run.inspector, inspect ? &(pg_selection){0} : NULL, 0);
     const measure speed = measure_repeat(count_live, &run);
     pg_inspector_destroy(run.inspector);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/classify.cuh"
+#include "portglow/base/gpu.h"
 #include "portglow/classify/staging_buffer.h"
 #include "portglow/packet/decode.h"
 #include "support/measure.h"
@@ -23,6 +24,7 @@ typedef struct resident {
     int32_t multiprocessors;
     uint8_t *block;
     uint64_t *packed;
+    pg_classify_job job;
     cudaEvent_t start, end;
 } resident;
 
@@ -40,8 +42,7 @@ static void launch(const resident *run) {
     if (run->plain)
         thread_a_packet<<<PACKETS / 256, 256>>>(descriptors, bytes, run->packed);
     else
-        MUST(pg_classify_launch(descriptors, bytes, PACKETS, PG_TUNNELS_OUTER, run->packed,
-                                run->multiprocessors, 0, &error));
+        MUST(pg_classify_launch(run->job, run->multiprocessors, 0, &error));
     MUST(PG_CUDA(cudaGetLastError(), &error));
 }
 
@@ -62,9 +63,17 @@ static measure check_and_time(resident *run, bool plain, const traffic_counts *c
     run->plain = plain;
     MUST(PG_CUDA(cudaMemset(run->packed, 0, PG_KEYS * sizeof *packed), &error));
     launch(run);
-    MUST(PG_CUDA(cudaMemcpy(packed, run->packed, PG_KEYS * sizeof *packed, cudaMemcpyDeviceToHost), &error));
+    uint32_t *keys = (uint32_t *)pg_alloc(PG_KEYS, sizeof *keys), count = PG_KEYS;
     for (uint32_t key = 0; key < PG_KEYS; key++)
-        counters[key] = pg_packed_update(key, packed[key]).counter;
+        keys[key] = key;
+    if (!plain)
+        MUST(PG_CUDA(cudaMemcpy(&count, run->job.out_counts, sizeof count, cudaMemcpyDefault), &error) &&
+             PG_CUDA(cudaMemcpy(keys, run->job.out.keys, count * sizeof *keys, cudaMemcpyDefault), &error));
+    MUST(PG_CUDA(cudaMemcpy(packed, plain ? run->packed : run->job.out.values, count * sizeof *packed,
+                            cudaMemcpyDefault),
+                 &error));
+    pg_packed_add_to(counters, {keys, packed, count});
+    free(keys);
     traffic_check(plain ? "the plain kernel" : "the classify kernel", counts, counters);
     free(counters);
     free(packed);
@@ -81,8 +90,8 @@ static void run_mix(resident *run, traffic_mix mix, void *buffer) {
         const pg_batch batch = {frame, &descriptor, NULL, NULL, 1};
         pg_staging_buffer_pack(&block, &batch, PG_TUNNELS_OUTER);
     }
-    MUST(PG_CUDA(cudaMemcpy(run->block, pg_staging_buffer_descriptors(&block), pg_staging_buffer_filled(&block),
-                            cudaMemcpyHostToDevice),
+    MUST(PG_CUDA(cudaMemcpy(run->block, pg_staging_buffer_descriptors(&block),
+                            pg_staging_buffer_filled(&block), cudaMemcpyHostToDevice),
                  &error));
     const measure ours = check_and_time(run, false, counts), plain = check_and_time(run, true, counts);
     const char *name = traffic_name(mix);
@@ -93,6 +102,27 @@ static void run_mix(resident *run, traffic_mix mix, void *buffer) {
     measure_row(pg_format("%s: kernel against that", name).text,
                 pg_format("%.1fx", ours.median / plain.median).text, "4x", ours.median >= 4 * plain.median);
     free(counts);
+}
+
+static void *zeroed(size_t size) {
+    void *memory = NULL;
+    MUST(PG_CUDA(cudaMalloc(&memory, size), &error) && PG_CUDA(cudaMemset(memory, 0, size), &error));
+    return memory;
+}
+
+/* One group, which has no more entries than there are keys. */
+static pg_classify_job job_over(const uint8_t *block) {
+    pg_classify_job job = {};
+    job.bytes = block + PACKETS * sizeof(pg_descriptor);
+    job.groups = 1;
+    job.ends[0] = PACKETS;
+    job.ranks = (pg_key_ranks *)zeroed(sizeof(pg_key_ranks));
+    job.work = {(uint32_t *)zeroed(PG_KEYS * sizeof(uint32_t)),
+                (uint64_t *)zeroed(PG_KEYS * sizeof(uint64_t))};
+    job.out = {(uint32_t *)zeroed(PG_KEYS * sizeof(uint32_t)),
+               (uint64_t *)zeroed(PG_KEYS * sizeof(uint64_t))};
+    job.out_counts = (uint32_t *)zeroed(sizeof(uint32_t));
+    return job;
 }
 
 int main(void) {
@@ -109,6 +139,7 @@ int main(void) {
     MUST(PG_CUDA(cudaMalloc(&run.block, size), &error) &&
          PG_CUDA(cudaMalloc(&run.packed, PG_KEYS * sizeof(uint64_t)), &error) &&
          PG_CUDA(cudaEventCreate(&run.start), &error) && PG_CUDA(cudaEventCreate(&run.end), &error));
+    run.job = job_over(run.block);
     for (int mix = 0; mix < TRAFFIC_MIXES; mix++)
         run_mix(&run, (traffic_mix)mix, buffer);
     free(buffer);

@@ -9,7 +9,7 @@
 
 #include "portglow/capture/file.h"
 #include "portglow/packet/decode.h"
-#include "portglow/pipeline/parallel_counter.h"
+#include "portglow/pipeline/pipeline.h"
 #include "rivals/search_rivals.h"
 #include "src/search/index_private.h"
 #include "src/search/search.h"
@@ -56,8 +56,8 @@ static bool note_start(void *context, uint32_t worker, const pg_batch *batch, pg
     return true;
 }
 
-static void drop_counts(void *context, pg_delta delta) {
-    (void)context, (void)delta;
+static void drop_counts(void *context, const pg_segment *const *segments, uint32_t count) {
+    (void)context, (void)segments, (void)count;
 }
 
 /* As --report does: the packets are also counted, on the CPU. Returns bits of payload a second. */
@@ -69,15 +69,16 @@ static double read_file(void *context) {
     insist(pg_file_open_queues(&(pg_file_desc){&work->file->path, .path_count = 1, .whole_packets = true},
                                threads, &queues, &error),
            &error);
-    pg_parallel_counter *pump = pg_parallel_counter_start(
-        &(pg_parallel_counter_desc){&queues, .consumers = {{{work, note_start, NULL}, work->consumer}, 2}},
-        &error);
-    pg_step step = pump ? PG_STEP_MORE : PG_STEP_FAILED;
+    pg_pipeline *pipeline =
+        pg_pipeline_create(&(pg_pipeline_desc){&queues, .totals_only = true, .consume = drop_counts,
+                                               .consumers = {{{work, note_start, NULL}, work->consumer}, 2}},
+                           &error);
+    pg_step step = pipeline ? PG_STEP_MORE : PG_STEP_FAILED;
     while (step == PG_STEP_MORE)
-        step = pg_parallel_counter_collect(pump, PG_TICK, (pg_delta_consumer){NULL, drop_counts}, &error);
+        step = pg_pipeline_step(pipeline, PG_FOREVER, 0, &error);
     insist(step == PG_STEP_END, &error);
     const double seconds = measure_since(work->first_batch);
-    pg_parallel_counter_destroy(pump);
+    pg_pipeline_destroy(pipeline);
     pg_rx_queues_close(&queues);
     return 8.0 * (double)work->file->payload / seconds;
 }

@@ -5,8 +5,9 @@
 #include "portglow/capture/file.h"
 #include "portglow/counters/summary.h"
 #include "portglow/playback/player.h"
-#include "portglow/store/snapshot.h"
+#include "portglow/store/store.h"
 #include "support/measure.h"
+#include "support/model_hash.h"
 #include "support/traffic.h"
 
 #define POLL (PG_MILLISECOND / 5)
@@ -68,27 +69,30 @@ static void measure_seeks(const char *name, traffic_desc traffic) {
     free(counts);
 }
 
-/* In processor time, since no other thread runs. */
-typedef struct holds {
-    clock_t began;
-    double longest;
-} holds;
+/* A thread that takes the store's lock as often as it can, as frames would at their worst. */
+typedef struct reader {
+    pg_store *store;
+    _Atomic int64_t longest_wait;
+    _Atomic bool done;
+} reader;
 
-static void begin_hold(void *context) {
-    ((holds *)context)->began = clock();
-}
-
-static void end_hold(void *context) {
-    holds *timed = context;
-    timed->longest = fmax(timed->longest, (double)(clock() - timed->began) * 1e3 / CLOCKS_PER_SEC);
+static void *read_often(void *context) {
+    for (reader *self = context; !self->done; pg_sleep(PG_MILLISECOND / 10)) {
+        const int64_t began = pg_now();
+        pg_store_lock(self->store);
+        const int64_t waited = pg_now() - began;
+        pg_store_unlock(self->store);
+        self->longest_wait = PG_MAX(self->longest_wait, waited);
+    }
+    return NULL;
 }
 
 static void measure_busy_model(void) {
     static double closing[BUSY_TICKS], ranking[BUSY_TICKS], holding[BUSY_TICKS];
     const uint32_t ticks = measure_seconds() < 2 ? BUSY_TICKS / 5 : BUSY_TICKS;
     pg_model *model = pg_model_create(0);
-    holds timed;
-    pg_model_set_guard(model, (pg_guard){begin_hold, end_hold, &timed});
+    reader frames = {pg_store_create(model)};
+    const pthread_t thread = pg_thread_start(read_often, &frames);
     pg_counter_update *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof(pg_counter_update));
     uint64_t seed = 1;
     for (uint32_t tick = 0; tick < ticks; tick++) {
@@ -96,28 +100,30 @@ static void measure_busy_model(void) {
             const uint64_t packets = 1 + pg_random(&seed) % 8;
             entries[key] = (pg_counter_update){key, {packets, packets * 60}};
         }
-        timed.longest = 0;
+        frames.longest_wait = 0;
         pg_model_add(model, tick, (pg_delta){entries, PG_KEY_FRAME_LENGTHS});
         int64_t start = pg_now();
         pg_model_advance(model, (tick + 1) * PG_TICK);
         closing[tick] = milliseconds_since(start);
-        holding[tick] = timed.longest;
+        holding[tick] = (double)frames.longest_wait / PG_MILLISECOND;
         pg_top tops[PG_MOST_TOPS];
         start = pg_now();
         if (pg_model_top(model, &(pg_top_query){7, 3, PG_UNIT_PACKETS, false}, tops, PG_MOST_TOPS) !=
             PG_MOST_TOPS)
             measure_fail("top ports are missing");
         ranking[tick] = milliseconds_since(start);
-        if (pg_model_history_bytes(model) > PG_HISTORY_BYTES)
+        if (history_bytes(model) > PG_HISTORY_BYTES)
             measure_fail("history is over its cap");
     }
     measure_note("Finishing a tick, every port busy", measure_text(measure_of(closing, ticks), 1, "ms").text);
-    measure_note("  its longest hold of the frame's lock",
+    measure_note("  a frame's longest wait for the lock meanwhile",
                  measure_text(measure_of(holding, ticks), 1, "ms").text);
     measure_note("Top ports of a new tick, every port busy",
                  measure_text(measure_of(ranking, ticks), 1, "ms").text);
     free(entries);
-    pg_model_destroy(model);
+    frames.done = true;
+    pthread_join(thread, NULL);
+    pg_store_destroy(frames.store);
 }
 
 int main(void) {

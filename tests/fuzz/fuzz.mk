@@ -10,7 +10,8 @@ SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reading.c)
 COUNTING_SOURCES := $(READER_SOURCES) src/base/no_cuda.c src/packet/batch_consumers.c \
-    $(wildcard src/counters/*.c src/classify/*.c src/pipeline/*.c) \
+    src/base/parallel.c src/base/ticket_lock.c \
+    $(wildcard src/counters/*.c src/classify/*.c src/store/*.c src/pipeline/*.c) \
     $(addprefix tests/support/,measure.c totals.c traffic.c)
 
 $(BUILD)/fuzz/obj/%.o: %.c

@@ -31,7 +31,7 @@ static void add(const bench *self, uint32_t count) {
     pg_error error;
     const pg_batch batch = {
         .bytes = self->bytes, .descriptors = self->descriptors, .stamps = self->stamps, .count = count};
-    assert_ok(pg_classifier_add(self->classifier, &batch, &error), error);
+    assert_ok(pg_classifier_add(self->classifier, &batch, 0, &error), error);
 }
 
 static void flush(const bench *self) {
@@ -98,6 +98,51 @@ void counting_ragged_batches(void **state) {
     static const uint32_t sizes[] = {1, 31, 32, 33, 511, 513, 2047, 4097, 16384, 16385, 70001};
     count_generated(state, TRAFFIC_MIXED, sizes, PG_COUNT(sizes));
     count_generated(state, TRAFFIC_SMALL, sizes, PG_COUNT(sizes));
+}
+
+typedef struct grouped {
+    uint64_t packets[300], bytes[300], said[300];
+} grouped;
+
+/* Group g has source port g, so no other group's delta may hold that. */
+static void check_group(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
+    grouped *got = context;
+    got->said[group] += packets;
+    for (uint32_t at = 0; at < delta.count; at++) {
+        assert_true(at == 0 || delta.keys[at - 1] < delta.keys[at]);
+        if (delta.keys[at] >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 0))
+            continue;
+        assert_int_equal(delta.keys[at], pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, group));
+        got->packets[group] += pg_packed_counter(delta.values[at]).packets;
+        got->bytes[group] += pg_packed_counter(delta.values[at]).bytes;
+    }
+}
+
+void counting_groups_apart(void **state) {
+    enum { MOST = 40000 };
+    bench self = open_bench(state, MOST, 28 * MOST);
+    grouped got = {0};
+    pg_error error;
+    pg_classifier_destroy(self.classifier);
+    assert_ok(self.classifier =
+                  pg_classifier_create(*state, 0, (pg_delta_consumer){&got, check_group}, &error),
+              error);
+    uint64_t seed = 7, sizes[PG_COUNT(got.said)];
+    for (uint32_t group = 0; group < PG_COUNT(sizes); group++) {
+        sizes[group] = 1 + pg_random(&seed) % (group % 100 == 50 ? MOST : group < 100 ? 3 : 1500);
+        for (uint32_t index = 0; index < sizes[group]; index++)
+            self.descriptors[index] =
+                put_udp(&self, 28 * index, group, pg_random(&seed) % PG_PORTS, 100 + group);
+        const pg_batch batch = {.bytes = self.bytes, .descriptors = self.descriptors, .count = sizes[group]};
+        assert_ok(pg_classifier_add(self.classifier, &batch, group, &error), error);
+    }
+    flush(&self);
+    for (uint32_t group = 0; group < PG_COUNT(sizes); group++) {
+        assert_int_equal(got.said[group], sizes[group]);
+        assert_int_equal(got.packets[group], sizes[group]);
+        assert_int_equal(got.bytes[group], sizes[group] * (100 + group));
+    }
+    close_bench(&self);
 }
 
 void counting_one_flow(void **state) {

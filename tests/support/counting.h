@@ -6,6 +6,7 @@
 
 void counting_empty_batches(void **state);
 void counting_ragged_batches(void **state);
+void counting_groups_apart(void **state);
 void counting_one_flow(void **state);
 void counting_every_port(void **state);
 void counting_huge_lengths(void **state);
@@ -14,5 +15,6 @@ void counting_headers_longer_than_a_block(void **state);
 
 #define COUNTING_TESTS                                                                   \
     cmocka_unit_test(counting_empty_batches), cmocka_unit_test(counting_ragged_batches), \
-        cmocka_unit_test(counting_one_flow), cmocka_unit_test(counting_every_port),      \
-        cmocka_unit_test(counting_huge_lengths), cmocka_unit_test(counting_headers_longer_than_a_block)
+        cmocka_unit_test(counting_groups_apart), cmocka_unit_test(counting_one_flow),    \
+        cmocka_unit_test(counting_every_port), cmocka_unit_test(counting_huge_lengths),  \
+        cmocka_unit_test(counting_headers_longer_than_a_block)

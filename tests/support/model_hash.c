@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "src/store/model_state.h"
+
 static void stir(uint64_t *hash, uint64_t value) {
     uint64_t state = *hash ^ value;
     *hash = pg_random(&state);
@@ -35,4 +37,8 @@ likeness likeness_of(pg_model *model) {
     }
     pg_model_history(model, 0, PG_FOREVER, stir_bucket, &like.history);
     return like;
+}
+
+uint64_t history_bytes(const pg_model *model) {
+    return model->rollup->bytes;
 }

@@ -18,3 +18,5 @@ likeness likeness_of(pg_model *model);
         assert_int_equal(one_like.ewmas, other_like.ewmas);     \
         assert_int_equal(one_like.history, other_like.history); \
     } while (0)
+
+uint64_t history_bytes(const pg_model *model); /* that count against its cap */

@@ -1,7 +1,8 @@
-/* File to counters, the way a plain report does it: workers and a pump. */
+/* File to counters, the way a plain report does it. */
 #pragma once
 
 #include "portglow/capture/file.h"
+#include "portglow/pipeline/pipeline.h"
 #include "support/traffic.h"
 
 typedef struct totals_run {
@@ -17,3 +18,5 @@ typedef struct totals_run {
 /* A measure_pass over a totals_run, giving packets a second from the first packets to the merged totals.
  * Exits where the counts are wrong. */
 double totals_pass(void *context);
+/* For pg_pipeline_desc.consume, with a table of PG_KEYS counters as its context. */
+void totals_add(void *context, const pg_segment *const *segments, uint32_t count);

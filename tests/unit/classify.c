@@ -1,84 +1,140 @@
+/* The CPU back end, and the host's side of the CUDA one over a pretended device. */
 #include <string.h>
 
-#include "portglow/classify/backend.h"
-#include "portglow/classify/staging_buffer.h"
 #include "portglow/counters/summary.h"
+#include "src/classify/backends.h"
 #include "support/counting.h"
 #include "support/traffic.h"
 
-enum { BATCH = 100, BATCHES = 6 };
+enum { BATCH = 1000, BATCHES = 60, BATCHES_A_GROUP = 7 };
 
-/* A GPU that is lost at a chosen call, with whatever it held. */
-typedef struct doomed {
-    pg_backend_ops base, *inner;
+/* Counts with the CPU, and is lost at a chosen call. */
+typedef struct pretended_device {
+    pg_classify_device base;
     int32_t calls_left;
-} doomed;
+    void *memory[PG_DEVICE_STREAMS];
+    uint32_t keys[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS], used;
+    uint64_t values[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS];
+    pg_packed_delta *deltas;
+} pretended_device;
 
-static bool doomed_count(pg_backend_ops *base, const pg_batch *batch, pg_error *error) {
-    doomed *self = (doomed *)base;
-    return self->inner->count(self->inner, batch, error) &&
-           (self->calls_left-- > 0 || pg_fail(error, "GPU lost"));
+static bool start_launch(pg_classify_device *base, uint32_t stream, const pg_launch *launch,
+                         pg_error *error) {
+    (void)stream, (void)launch;
+    return ((pretended_device *)base)->calls_left-- > 0 || pg_fail(error, "GPU lost");
 }
 
-static bool doomed_drain(pg_backend_ops *base, pg_delta *delta, pg_error *error) {
-    doomed *self = (doomed *)base;
-    return self->calls_left-- > 0 ? self->inner->drain(self->inner, delta, error)
-                                  : pg_fail(error, "GPU lost");
+static void keep_delta(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
+    (void)packets;
+    pretended_device *self = context;
+    self->deltas[group] =
+        (pg_packed_delta){memcpy(self->keys + self->used, delta.keys, delta.count * 4),
+                          memcpy(self->values + self->used, delta.values, delta.count * 8), delta.count};
+    self->used += delta.count;
 }
 
-static void doomed_destroy(pg_backend_ops *base) {
-    ((doomed *)base)->inner->destroy(((doomed *)base)->inner);
+static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_launch *launch,
+                          pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
+    pretended_device *self = (pretended_device *)base;
+    if (!start_launch(base, stream, launch, error))
+        return false;
+    self->deltas = deltas;
+    self->used = 0;
+    pg_classifier *cpu = pg_cpu_backend_create(PG_TUNNELS_OUTER, (pg_delta_consumer){self, keep_delta});
+    for (uint32_t group = 0; group < launch->groups; group++) {
+        const pg_batch batch = pg_staging_buffer_batch(&launch->buffer, group ? launch->ends[group - 1] : 0,
+                                                       launch->ends[group]);
+        pg_classifier_add(cpu, &batch, group, error);
+    }
+    pg_classifier_flush(cpu, error);
+    pg_classifier_destroy(cpu);
+    return true;
 }
 
-/* Adds and flushes batches until one fails. Checks that just the others were counted; returns how many. */
+static void destroy_device(pg_classify_device *base) {
+    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
+        free(((pretended_device *)base)->memory[stream]);
+    free(base);
+}
+
+static pg_classify_device *pretend_device(int32_t calls) {
+    pretended_device *self = pg_alloc(1, sizeof *self);
+    self->base =
+        (pg_classify_device){.start = start_launch, .finish = finish_launch, .destroy = destroy_device};
+    self->calls_left = calls;
+    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++) {
+        self->memory[stream] = pg_alloc(pg_staging_buffer_size(PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES), 1);
+        self->base.buffers[stream] =
+            pg_staging_buffer_in(self->memory[stream], PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES);
+    }
+    return &self->base;
+}
+
+typedef struct received {
+    pg_counter *counters;
+    uint32_t by_group[BATCHES], packets;
+} received;
+
+static void receive(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
+    received *got = context;
+    pg_packed_add_to(got->counters, delta);
+    got->by_group[group] += packets;
+    got->packets += packets;
+}
+
+/* Adds batches until that fails. Checks that what came out is the first packets, whole; returns how many. */
 static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *error) {
     static uint8_t bytes[BATCH * TRAFFIC_LONGEST];
-    static int64_t stamps[BATCH];
     pg_descriptor descriptors[BATCH];
-    pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
+    received got = {pg_alloc(PG_KEYS, sizeof(pg_counter))};
     traffic_counts *expected = pg_alloc(1, sizeof *expected);
-    doomed gpu = {
-        {doomed_count, doomed_drain, doomed_destroy}, pg_backend_create_cpu(PG_TUNNELS_OUTER), calls};
     const pg_backend_config backend = {.cuda = true, .may_fall_back = may_fall_back};
-    pg_classifier *classifier = pg_classifier_wrap(&gpu.base, &backend, pg_delta_consumer_into(counters));
-    uint32_t counted = 0;
-    for (; counted < BATCHES; counted++) {
+    pg_classifier *classifier =
+        pg_gpu_backend_create(pretend_device(calls), &backend, (pg_delta_consumer){&got, receive});
+    bool well = true;
+    for (uint32_t number = 0; well && number < BATCHES; number++) {
         for (uint32_t index = 0; index < BATCH; index++) {
             const uint32_t at = index * TRAFFIC_LONGEST;
-            const uint32_t length = traffic_frame(TRAFFIC_MIXED, counted * BATCH + index, bytes + at, NULL);
+            const uint32_t length = traffic_frame(TRAFFIC_MIXED, number * BATCH + index, bytes + at, NULL);
             descriptors[index] = (pg_descriptor){at, length, length, PG_LINK_ETHERNET, 0};
         }
-        const pg_batch batch = {.bytes = bytes, .descriptors = descriptors, .stamps = stamps, .count = BATCH};
-        if (!pg_classifier_add(classifier, &batch, error) || !pg_classifier_flush(classifier, error))
-            break;
+        const pg_batch batch = {.bytes = bytes, .descriptors = descriptors, .count = BATCH};
+        well = pg_classifier_add(classifier, &batch, number / BATCHES_A_GROUP, error);
     }
-    for (uint32_t index = 0; index < counted * BATCH; index++)
+    if (well && pg_classifier_flush(classifier, error))
+        for (uint32_t group = 0; group < BATCHES / BATCHES_A_GROUP; group++)
+            assert_int_equal(got.by_group[group], BATCHES_A_GROUP * BATCH);
+    for (uint32_t index = 0; index < got.packets; index++)
         traffic_frame(TRAFFIC_MIXED, index, bytes, expected);
-    traffic_check("the classifier", expected, counters);
+    traffic_check("the classifier", expected, got.counters);
     pg_classifier_destroy(classifier);
     free(expected);
-    free(counters);
-    return counted;
+    free(got.counters);
+    return got.packets;
 }
+
+enum { CALLS = 2 * (BATCHES * BATCH / PG_LAUNCH_PACKETS + 1) };
 
 static void a_lost_gpu_ends_the_run_with_what_was_counted(void **state) {
     (void)state;
-    for (int32_t calls = 0; calls < 2 * BATCHES; calls++) {
+    for (int32_t calls = 0; calls < CALLS; calls++) {
         pg_error error;
-        assert_int_equal(count_until_lost(calls, false, &error), calls / 2);
+        assert_int_equal(count_until_lost(calls, false, &error),
+                         PG_MAX(calls - 1, 0) / 2 * PG_LAUNCH_PACKETS);
         assert_non_null(strstr(error.text, "GPU lost"));
     }
+    assert_int_equal(count_until_lost(CALLS, false, &(pg_error){0}), BATCHES * BATCH);
     assert_false(pg_classifier_fell_back());
 }
 
 static void under_auto_a_lost_gpu_loses_nothing(void **state) {
     (void)state;
-    for (int32_t calls = 0; calls < 2 * BATCHES; calls++)
-        assert_int_equal(count_until_lost(calls, true, &(pg_error){0}), BATCHES);
+    for (int32_t calls = 0; calls < CALLS; calls++)
+        assert_int_equal(count_until_lost(calls, true, &(pg_error){0}), BATCHES * BATCH);
     assert_true(pg_classifier_fell_back());
 }
 
-static void a_block_carries_headers_alone_and_counts_the_same(void **state) {
+static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **state) {
     (void)state;
     enum { DESCRIPTORS = 5000, BYTES = 100000 };
     void *buffer = pg_alloc(pg_staging_buffer_size(DESCRIPTORS, BYTES), 1);
@@ -98,15 +154,12 @@ static void a_block_carries_headers_alone_and_counts_the_same(void **state) {
     for (uint32_t index = 0; index < block.count; index++)
         traffic_frame(TRAFFIC_MIXED, index, frame, expected);
     pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
-    pg_backend_ops *ops = pg_backend_create_cpu(PG_TUNNELS_OUTER);
-    pg_delta delta;
+    pg_classifier *cpu = pg_cpu_backend_create(PG_TUNNELS_OUTER, pg_delta_consumer_into(counters));
     pg_error error;
-    const pg_batch carried = {
-        .bytes = block.bytes, .descriptors = pg_staging_buffer_descriptors(&block), .count = block.count};
-    assert_ok(ops->count(ops, &carried, &error) && ops->drain(ops, &delta, &error), error);
-    pg_delta_consumer_into(counters).take(counters, delta);
-    traffic_check("the parcel", expected, counters);
-    ops->destroy(ops);
+    const pg_batch carried = pg_staging_buffer_batch(&block, 0, block.count);
+    assert_ok(pg_classifier_add(cpu, &carried, 0, &error) && pg_classifier_flush(cpu, &error), error);
+    traffic_check("the staging buffer", expected, counters);
+    pg_classifier_destroy(cpu);
     free(counters);
     free(expected);
     free(buffer);
@@ -119,9 +172,10 @@ static int use_cpu(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {COUNTING_TESTS, cmocka_unit_test(counting_past_32_bits),
-                                       cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
-                                       cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
-                                       cmocka_unit_test(a_block_carries_headers_alone_and_counts_the_same)};
+    const struct CMUnitTest tests[] = {
+        COUNTING_TESTS, cmocka_unit_test(counting_past_32_bits),
+        cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
+        cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
+        cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same)};
     return cmocka_run_group_tests(tests, use_cpu, NULL);
 }

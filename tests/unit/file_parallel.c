@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "portglow/pipeline/parallel_counter.h"
+#include "portglow/pipeline/pipeline.h"
 #include "support/check.h"
 #include "support/measure.h"
 #include "support/pcap_builder.h"
@@ -142,7 +142,7 @@ static void filtered_playlist_with_a_compressed_file(void **state) {
         pcap_builder_free(&files[at]);
 }
 
-static void pump_counts_exactly_and_can_be_left_early(void **state) {
+static void totals_count_exactly_and_can_be_left_early(void **state) {
     (void)state;
     const char *path = measure_scratch("mixed.pcapng");
     traffic_counts *counts =
@@ -153,15 +153,12 @@ static void pump_counts_exactly_and_can_be_left_early(void **state) {
         pg_error error;
         assert_ok(pg_file_open_queues(&(pg_file_desc){&path, 1, NULL, 4096}, threads, &queues, &error),
                   error);
-        pg_parallel_counter *pump =
-            pg_parallel_counter_start(&(pg_parallel_counter_desc){.queues = &queues}, &error);
-        assert_ok(pump, error);
-        pg_source_status status = {0};
-        for (const int64_t start = pg_now(); !status.received && measure_since(start) < 60;)
-            queues.list[0]->ops->status(queues.list[0], &status);
-        assert_in_range(status.received, 1, counts->packets);
-        pg_parallel_counter_stop(pump);
-        pg_parallel_counter_destroy(pump);
+        pg_pipeline *pipeline = pg_pipeline_create(&(pg_pipeline_desc){.queues = &queues}, &error);
+        assert_ok(pipeline, error);
+        while (pg_pipeline_describe(pipeline).packets == 0)
+            assert_int_equal(pg_pipeline_step(pipeline, PG_FOREVER, 0, &error), PG_STEP_MORE);
+        assert_in_range(pg_pipeline_describe(pipeline).packets, 1, counts->packets);
+        pg_pipeline_destroy(pipeline);
         pg_rx_queues_close(&queues);
     }
     free(counts);
@@ -175,7 +172,7 @@ int main(void) {
         cmocka_unit_test(nothing_counts_after_damage),
         cmocka_unit_test(random_damage),
         cmocka_unit_test(filtered_playlist_with_a_compressed_file),
-        cmocka_unit_test(pump_counts_exactly_and_can_be_left_early),
+        cmocka_unit_test(totals_count_exactly_and_can_be_left_early),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* The rollup of history, their cap, and the saved form. */
+/* The levels of history, its cap, and the saved form. */
 #include <string.h>
 
 #include "portglow/store/snapshot.h"
@@ -91,9 +91,9 @@ static void a_month_is_kept_and_grows_no_further(void **state) {
         if (time == 31 * DAY)
             assert_history_sums_to_totals(model);
         if (time == 32 * DAY)
-            after_a_month = pg_model_history_bytes(model);
+            after_a_month = history_bytes(model);
     }
-    assert_in_range(pg_model_history_bytes(model), after_a_month * 9 / 10, after_a_month * 11 / 10);
+    assert_in_range(history_bytes(model), after_a_month * 9 / 10, after_a_month * 11 / 10);
     assert_int_equal(pg_model_totals(model)[53].packets, (UINT64_C(1) << 33) * 40 * 24 * 180);
     for (; time < 40 * DAY + 20 * MINUTE; time += PG_TICK)
         add(model, time, 53, 1);
@@ -114,7 +114,7 @@ static void gaps_of_years_cost_nothing(void **state) {
     pg_model_advance(model, PG_FOREVER);
     add(model, PG_FOREVER, 53, 1);
     assert_int_equal(pg_model_totals(model)[53].packets, 21);
-    assert_in_range(pg_model_history_bytes(model), 1, 1000);
+    assert_in_range(history_bytes(model), 1, 1000);
     pg_model_destroy(model);
 }
 
@@ -125,7 +125,7 @@ static void the_cap_holds_with_every_port_busy(void **state) {
     /* The strides in time carry merged buckets through every level. */
     for (int64_t time = 0; time < 20 * DAY; time += ticks < 25 ? PG_TICK : time / 2, ticks++) {
         add_all_busy(model, time, 1);
-        assert_in_range(pg_model_history_bytes(model), 0, 8 * MIB);
+        assert_in_range(history_bytes(model), 0, 8 * MIB);
     }
     assert_true(pg_model_gave_up_detail(model));
     assert_history_sums_to_totals(model);
@@ -161,7 +161,7 @@ static void a_tiny_cap_drops_the_oldest(void **state) {
     pg_model *model = pg_model_create(10000);
     for (int64_t tick = 0; tick < 500; tick++)
         add(model, tick * PG_TICK, 53, 1);
-    assert_in_range(pg_model_history_bytes(model), 5000, 10000);
+    assert_in_range(history_bytes(model), 5000, 10000);
     assert_int_equal(survey_of(model, 0, 0, PG_KEYS).start, pg_model_earliest(model));
     assert_true(pg_model_gave_up_detail(model));
     pg_model_destroy(model);
@@ -209,7 +209,7 @@ static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
     before.ewmas = likeness_of(same).ewmas;
     assert_alike(before, likeness_of(same));
     assert_int_equal(likeness_of(smaller).totals, before.totals);
-    assert_in_range(pg_model_history_bytes(smaller), 0, MIB / 8);
+    assert_in_range(history_bytes(smaller), 0, MIB / 8);
     assert_history_sums_to_totals(smaller);
     free(file.bytes);
     pg_model_destroy(model);

@@ -6,6 +6,7 @@
 #include "portglow/capture/file.h"
 #include "portglow/capture/writer.h"
 #include "portglow/counters/summary.h"
+#include "portglow/playback/player.h"
 #include "portglow/query/display_filter.h"
 #include "support/check.h"
 #include "support/host_traffic.h"
@@ -21,6 +22,7 @@ static const char domain_filter[] = "udp dst port 53 or (vlan and udp dst port 5
 
 typedef struct fixture {
     pg_rx_queues queues;
+    pg_player *player;
     pg_packet_archive archive;
     int64_t now;
 } fixture;
@@ -66,14 +68,15 @@ static int open_stage(void **state) {
                                  .loop = strcmp(way, "loop") == 0,
                                  .clock = read_clock,
                                  .clock_context = &made->now};
-    made->archive.player = pg_player_start(&desc, &error);
-    assert_ok(made->archive.player, error);
+    made->player = pg_player_start(&desc, &error);
+    made->archive.recording = made->player ? pg_player_recording(made->player) : NULL;
+    assert_ok(made->player, error);
     return 0;
 }
 
 static int close_stage(void **state) {
     fixture *made = *state;
-    pg_player_destroy(made->archive.player);
+    pg_player_destroy(made->player);
     pg_rx_queues_close(&made->queues);
     pg_packet_ring_destroy(made->archive.recent);
     free(made);
@@ -81,14 +84,14 @@ static int close_stage(void **state) {
 }
 
 /* Past the last second is the end. */
-static int64_t go_to(const pg_packet_archive *archive, int64_t second) {
-    pg_player_settle(archive->player);
+static int64_t go_to(pg_player *player, int64_t second) {
+    pg_player_settle(player);
     if (second > SECONDS)
-        pg_player_go_to_end(archive->player);
+        pg_player_go_to_end(player);
     else
-        pg_player_seek(archive->player, second * PG_SECOND);
-    pg_player_settle(archive->player);
-    return pg_player_describe(archive->player).time;
+        pg_player_seek(player, second * PG_SECOND);
+    pg_player_settle(player);
+    return pg_player_describe(player).time;
 }
 
 static uint64_t to_domain(int64_t from, int64_t to) {
@@ -130,17 +133,18 @@ static void save_and_count(pg_inspector *inspector, const char *stem, const char
 
 static void the_result_follows_the_playhead_and_a_save_is_the_result_shown(void **state) {
     const pg_packet_archive *archive = &((fixture *)*state)->archive;
+    pg_player *player = ((fixture *)*state)->player;
     pg_inspector *inspector = pg_inspector_create(archive);
     pg_query_result result;
     assert_int_equal(pg_inspector_read(inspector, &result, &(pg_error){0}), PG_OUTCOME_NONE);
     assert_false(pg_inspector_save(inspector, measure_scratch("early")));
 
-    go_to(archive, 60);
+    go_to(player, 60);
     pg_inspector_select(inspector, &(pg_selection){0}, 0);
     pg_inspector_select(inspector, &domain, 0);
     result = shown(inspector);
     assert_true(result.from / PG_SECOND == 35 && result.to / PG_SECOND == 65);
-    go_to(archive, 10);
+    go_to(player, 10);
     pg_inspector_wait_idle(inspector);
     save_and_count(inspector, "file", "file.pcapng", &result);
     result = shown(inspector);
@@ -160,10 +164,11 @@ static void capture(const pg_packet_archive *archive, uint32_t first, uint32_t c
 
 static void a_live_result_can_be_saved_after_the_buffer_has_dropped_it(void **state) {
     pg_packet_archive *archive = &((fixture *)*state)->archive;
+    pg_player *player = ((fixture *)*state)->player;
     archive->recent =
         pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = 512 << 10, .keep_payloads = true});
     capture(archive, 0, 1000);
-    go_to(archive, 10);
+    go_to(player, 10);
     pg_inspector *inspector = pg_inspector_create(archive);
     pg_inspector_select(inspector, &domain, 0);
     const pg_query_result result = shown(inspector);
@@ -172,17 +177,17 @@ static void a_live_result_can_be_saved_after_the_buffer_has_dropped_it(void **st
     pg_inspector_destroy(inspector);
 }
 
-static void follow_seeks(const pg_packet_archive *archive) {
+static void follow_seeks(pg_player *player, const pg_packet_archive *archive) {
     static const int64_t seconds[] = {20, 21, 90, 5, 0, 50, SECONDS + 1};
     pg_error error;
     assert_null(pg_display_filter_create(archive, "udp prot 53", &error));
     pg_display_filter *display_filter = pg_display_filter_create(archive, domain_filter, &error);
     assert_ok(display_filter, error);
     for (size_t at = 0; at < PG_COUNT(seconds); at++) {
-        const int64_t time = go_to(archive, seconds[at]);
+        const int64_t time = go_to(player, seconds[at]);
         pg_display_filter_wait(display_filter, time);
         pg_display_filter_status status;
-        const pg_model *whole = pg_player_lock(archive->player),
+        const pg_model *whole = pg_player_lock(player),
                        *narrow = pg_display_filter_lock(display_filter, time, &status);
         const uint32_t key = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
         const uint64_t accepted = pg_summary_of(pg_model_totals(narrow)).all.packets;
@@ -190,7 +195,7 @@ static void follow_seeks(const pg_packet_archive *archive) {
         const float rate = pg_ewma_at(pg_model_ewmas(narrow)[key], time).packets;
         const float true_rate = pg_ewma_at(pg_model_ewmas(whole)[key], time).packets;
         pg_display_filter_unlock(display_filter);
-        pg_player_unlock(archive->player);
+        pg_player_unlock(player);
         assert_true(status.since == 0 && !status.catching_up && !status.missed && !*status.fault);
         assert_int_equal(accepted, to_domain(0, seconds[at] * PG_SECOND));
         assert_int_equal(played, PG_MIN(seconds[at], SECONDS) * (PACKETS / SECONDS));
@@ -200,19 +205,21 @@ static void follow_seeks(const pg_packet_archive *archive) {
 }
 
 static void the_display_filter_follows_a_file_through_seeks(void **state) {
-    follow_seeks(&((fixture *)*state)->archive);
+    follow_seeks(((fixture *)*state)->player, &((fixture *)*state)->archive);
 }
 
 static void the_display_filter_follows_the_buffer_through_rewinds(void **state) {
     pg_packet_archive *archive = &((fixture *)*state)->archive;
+    pg_player *player = ((fixture *)*state)->player;
     archive->recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
     capture(archive, 0, PACKETS);
-    follow_seeks(archive);
+    follow_seeks(player, archive);
 }
 
 static void a_file_that_is_cut_short_gives_what_can_be_read(void **state) {
     const pg_packet_archive *archive = &((fixture *)*state)->archive;
-    go_to(archive, 99);
+    pg_player *player = ((fixture *)*state)->player;
+    go_to(player, 99);
     pg_inspector *inspector = pg_inspector_create(archive);
     pg_inspector_select(inspector, &domain, 0);
     pg_inspector_wait_idle(inspector);
@@ -227,8 +234,8 @@ static void a_file_that_is_cut_short_gives_what_can_be_read(void **state) {
 
 static void both_carry_on_through_a_loop(void **state) {
     fixture *made = *state;
-    pg_player *player = made->archive.player;
-    go_to(&made->archive, 95);
+    pg_player *player = made->player;
+    go_to(made->player, 95);
     pg_error error;
     pg_display_filter *display_filter = pg_display_filter_create(&made->archive, domain_filter, &error);
     pg_inspector *inspector = pg_inspector_create(&made->archive);

@@ -1,5 +1,6 @@
-/* Totals, ewmas, the change list and top ports. */
-#include "portglow/store/snapshot.h"
+/* Totals, fading rates, changed pages and top ports. */
+#include "portglow/store/store.h"
+#include "src/store/model_state.h"
 #include "support/check.h"
 #include "support/model_hash.h"
 
@@ -14,7 +15,7 @@ static void add(pg_model *model, int64_t tick, uint32_t key, uint64_t packets, u
     pg_model_add(model, tick, (pg_delta){&(pg_counter_update){key, {packets, bytes}}, 1});
 }
 
-static void steady_traffic_settles_at_its_rate_then_ewmas(void **state) {
+static void steady_traffic_settles_at_its_rate_then_fades(void **state) {
     (void)state;
     pg_model *model = pg_model_create(0);
     for (int64_t tick = 0; tick < 400; tick++)
@@ -55,28 +56,30 @@ static void parts_of_a_tick_make_no_difference(void **state) {
     pg_model_destroy(split);
 }
 
-static void changes_list_each_key_once(void **state) {
+static void each_reader_learns_of_its_own_changed_pages(void **state) {
     (void)state;
     pg_model *model = pg_model_create(0), *other = pg_model_create(0);
-    uint64_t cursor = 0;
-    const uint32_t *keys;
-    uint32_t count;
-    assert_false(pg_model_changes(model, &cursor, &keys, &count));
+    pg_change_cursor often = {0}, seldom = {0};
+    uint32_t pages[PG_PAGES], count;
+    assert_false(pg_model_changed_pages(model, &often, pages, &count));
+    assert_false(pg_model_changed_pages(model, &seldom, pages, &count));
     add(model, 0, 7, 1, 60);
-    add(model, 1, 9, 1, 60);
-    add(model, 2, 7, 1, 60);
-    assert_true(pg_model_changes(model, &cursor, &keys, &count));
+    add(model, 1, 9 * PG_PAGE_KEYS, 1, 60);
+    add(model, 2, 8, 1, 60);
+    assert_true(pg_model_changed_pages(model, &often, pages, &count));
     assert_int_equal(count, 2);
-    assert_memory_equal(keys, ((uint32_t[]){7, 9}), 2 * sizeof(uint32_t));
-    add(model, 2, 7, 1, 60);
-    assert_true(pg_model_changes(model, &cursor, &keys, &count));
+    assert_memory_equal(pages, ((uint32_t[]){0, 9}), 2 * sizeof(uint32_t));
+    add(model, 2, 3 * PG_PAGE_KEYS, 1, 60);
+    assert_true(pg_model_changed_pages(model, &often, pages, &count));
     assert_int_equal(count, 1);
+    assert_true(pg_model_changed_pages(model, &seldom, pages, &count));
+    assert_int_equal(count, 3);
 
-    assert_false(pg_model_changes(other, &cursor, &keys, &count));
-    assert_false(pg_model_changes(model, &cursor, &keys, &count));
+    assert_false(pg_model_changed_pages(other, &often, pages, &count));
     pg_snapshot *empty = pg_snapshot_take(other);
     pg_snapshot_restore(empty, model);
-    assert_false(pg_model_changes(model, &cursor, &keys, &count));
+    assert_false(pg_model_changed_pages(model, &seldom, pages, &count));
+    assert_int_equal(count, 0);
     pg_snapshot_destroy(empty);
     pg_model_destroy(model);
     pg_model_destroy(other);
@@ -194,7 +197,7 @@ static void top_does_not_depend_on_who_looked_before(void **state) {
             pg_top seen[PG_MOST_TOPS], fresh[PG_MOST_TOPS];
             add_crowd(watched, tick);
             if (run == 3)
-                pg_model_rank_ahead(watched, &(pg_guard){0});
+                pg_model_rank_ahead(watched, NULL);
             const uint32_t count = pg_model_top(watched, &query, seen, PG_MOST_TOPS);
             if (tick % 41)
                 continue;
@@ -215,93 +218,84 @@ static void top_does_not_depend_on_who_looked_before(void **state) {
     }
 }
 
-static void history_carries_a_snapshot_on_while_it_is_whole(void **state) {
+static void a_whole_tick_is_the_same_as_its_parts(void **state) {
     (void)state;
-    pg_model *played = pg_model_create(400000), *jumped = pg_model_create(400000);
-    pg_snapshot *snapshot = NULL;
-    uint32_t reached = 0, refused = 0;
-    for (int64_t tick = 0; tick < 900; tick += tick % 13 ? 1 : 4) {
-        add_crowd(played, tick);
-        if (!snapshot)
-            snapshot = pg_snapshot_take(played);
-        add(played, tick, port_key(7), 5, 500);
-        pg_model_advance(played, (tick + 1) * PG_TICK);
-        pg_snapshot *history = pg_snapshot_take_history(played);
-        if (!pg_snapshot_reaches(snapshot, history)) {
-            refused++;
-            pg_snapshot_destroy(snapshot);
-            snapshot = NULL;
-        } else if (reached++ % 37 == 0) {
-            pg_snapshot_restore(snapshot, jumped);
-            pg_snapshot_go_on(history, jumped);
-            assert_alike(likeness_of(played), likeness_of(jumped));
-        }
-        pg_snapshot_destroy(history);
+    pg_model *in_parts = pg_model_create(400000), *whole = pg_model_create(400000);
+    pg_counter_update *sorted = pg_alloc(PG_KEYS, sizeof *sorted);
+    for (int64_t tick = 0; tick < 1500; tick += tick % 13 ? 1 : 4) {
+        add_crowd(in_parts, tick);
+        add(in_parts, tick, port_key(7), 5, 500);
+        const pg_delta delta = {sorted, pg_model_present_tick(in_parts).count};
+        pg_delta_sort(pg_model_present_tick(in_parts), sorted);
+        pg_model_advance(in_parts, (tick + 1) * PG_TICK);
+        pg_bucket *bucket = pg_bucket_from_tick(delta, tick);
+        pg_model_add_tick(whole, delta, bucket);
+        pg_bucket_release(bucket);
+        if (tick % 37 == 0)
+            assert_alike(likeness_of(in_parts), likeness_of(whole));
     }
-    assert_true(reached > 300 && refused > 0);
-    pg_snapshot_destroy(snapshot);
-    pg_model_destroy(jumped);
-    pg_model_destroy(played);
+    assert_alike(likeness_of(in_parts), likeness_of(whole));
+    assert_true(pg_model_gave_up_detail(whole));
+    free(sorted);
+    pg_model_destroy(whole);
+    pg_model_destroy(in_parts);
 }
 
-typedef struct onlooker {
-    pg_model *model;
-    bool held;
-    likeness last;
-    uint32_t holds;
-} onlooker;
+typedef struct reader {
+    pg_store *store;
+    atomic_bool done;
+    atomic_uint looks, changes_seen;
+} reader;
 
-static void lock(void *context) {
-    onlooker *self = context;
-    assert_false(self->held);
-    assert_alike(self->last, likeness_of(self->model));
-    self->held = true;
-    self->holds++;
+static void *look_twice_at_each_hold(void *context) {
+    for (reader *self = context; !self->done; self->looks++) {
+        pg_model *model = pg_store_lock(self->store);
+        const likeness first = likeness_of(model), second = likeness_of(model);
+        pg_store_unlock(self->store);
+        self->changes_seen += first.totals != second.totals || first.history != second.history;
+    }
+    return NULL;
 }
 
-static void unlock(void *context) {
-    onlooker *self = context;
-    assert_true(self->held);
-    self->held = false;
-    self->last = likeness_of(self->model);
-}
-
-static void a_guarded_model_changes_only_under_the_lock_and_in_pieces(void **state) {
+static void a_store_changes_only_under_its_lock(void **state) {
     (void)state;
     enum { KEYS = 20000, CAP = 150000 };
     pg_model *plain = pg_model_create(CAP);
-    onlooker reader = {.model = pg_model_create(CAP)};
-    reader.last = likeness_of(reader.model);
-    pg_model_set_guard(reader.model, (pg_guard){lock, unlock, &reader});
+    reader frames = {.store = pg_store_create(pg_model_create(CAP))};
+    const pthread_t thread = pg_thread_start(look_twice_at_each_hold, &frames);
     pg_counter_update *entries = pg_alloc(KEYS, sizeof(pg_counter_update));
     for (uint32_t key = 0; key < KEYS; key++)
         entries[key] = (pg_counter_update){key, {1 + key % 7, 600}};
+    while (frames.looks == 0)
+        pg_sleep(PG_MILLISECOND);
     static const int64_t ticks[] = {0, 0, 1, 2, 12, 1300, 1301, 9000, 9001};
     for (uint32_t index = 0; index < PG_COUNT(ticks); index++) {
-        reader.holds = 0;
-        pg_model_add(reader.model, ticks[index], (pg_delta){entries, KEYS});
+        pg_store_add(frames.store, ticks[index], (pg_delta){entries, KEYS});
         pg_model_add(plain, ticks[index], (pg_delta){entries, KEYS});
-        assert_true(reader.holds >= 3 && !reader.held);
-        assert_alike(likeness_of(plain), reader.last);
     }
-    assert_true(pg_model_gave_up_detail(reader.model));
+    frames.done = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(frames.changes_seen, 0);
+    assert_true(pg_model_gave_up_detail(plain));
+    assert_alike(likeness_of(plain), likeness_of(pg_store_lock(frames.store)));
+    pg_store_unlock(frames.store);
     free(entries);
-    pg_model_destroy(reader.model);
+    pg_store_destroy(frames.store);
     pg_model_destroy(plain);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(steady_traffic_settles_at_its_rate_then_ewmas),
+        cmocka_unit_test(steady_traffic_settles_at_its_rate_then_fades),
         cmocka_unit_test(parts_of_a_tick_make_no_difference),
-        cmocka_unit_test(changes_list_each_key_once),
+        cmocka_unit_test(each_reader_learns_of_its_own_changed_pages),
         cmocka_unit_test(top_rates_are_means_over_their_windows),
         cmocka_unit_test(top_sums_sides_and_ranks_by_unit),
         cmocka_unit_test(close_rivals_keep_their_order),
         cmocka_unit_test(top_finds_the_busiest_of_all_ports),
         cmocka_unit_test(top_does_not_depend_on_who_looked_before),
-        cmocka_unit_test(history_carries_a_snapshot_on_while_it_is_whole),
-        cmocka_unit_test(a_guarded_model_changes_only_under_the_lock_and_in_pieces),
+        cmocka_unit_test(a_whole_tick_is_the_same_as_its_parts),
+        cmocka_unit_test(a_store_changes_only_under_its_lock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

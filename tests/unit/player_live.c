@@ -1,5 +1,5 @@
 /* Input that is read once: pipes and links, and their past. */
-#include "src/playback/timeline.h"
+#include "portglow/store/timeline.h"
 #include "support/player_fixture.h"
 
 enum { PACKETS = 100000 };

@@ -128,14 +128,14 @@ static void empty_and_broken_inputs_end(void **state) {
     rig_end(&play);
 }
 
-/* Times: 0, 1 s, 1 s, ten years and 1 s, the same again after the jump back, and a second more. */
+/* Times: 0, 1 s, 1 s, ten years and 1 s, the same again for a stamp far behind, and a second more. */
 static const tape_packet gaps[] = {
     {RIG_ORIGIN, 1, 1, 60},
     {RIG_ORIGIN + PG_SECOND, 1, 2, 60},
     {RIG_ORIGIN + PG_SECOND / 2, 1, 3, 60},
     {RIG_ORIGIN + TEN_YEARS + PG_SECOND, 1, 4, 60},
     {RIG_ORIGIN - TEN_YEARS, 1, 5, 60},
-    {RIG_ORIGIN - TEN_YEARS + PG_SECOND, 1, 6, 60},
+    {RIG_ORIGIN + TEN_YEARS + 2 * PG_SECOND, 1, 6, 60},
 };
 
 static void silences_are_skipped_alike_at_any_frame_rate(void **state) {

@@ -11,13 +11,17 @@ static int make_packets(void **state) {
     (void)state;
     uint64_t seed = 6;
     int64_t time = 0, origin = RIG_ORIGIN;
-    for (uint32_t index = 0; index < PACKETS; index++) {
+    for (uint32_t index = 0, still = 0; index < PACKETS; index++) {
         const uint64_t luck = pg_random(&seed), ports = pg_random(&seed);
         int64_t late = 0;
-        if (index > 0 && luck % 8000 == 0)
+        if (still > 0)
+            still--;
+        else if (index > 0 && luck % 8000 == 0)
             time += (int64_t)(luck % 4001) * PG_SECOND;
-        else if (index > 0 && luck % 8000 == 1)
-            origin -= 3600 * PG_SECOND;
+        else if (index > 0 && luck % 8000 == 1) /* a step back lasts from its 1,000th packet */
+            origin -= 3600 * PG_SECOND, still = 999;
+        else if (index > 0 && luck % 500 == 3) /* a stray */
+            late = -20000 * PG_SECOND, still = 1;
         else if (index > 0 && luck % 100 == 2)
             late = PG_SECOND / 2;
         else if (index > 0 && luck % 3)
@@ -293,7 +297,9 @@ static void a_seek_jumps_and_a_scan_leaves_the_player_be(void **state) {
     for (uint32_t index = 0; index < PACKETS; index++)
         expected += times[index] >= from && times[index] < to;
     pg_error error;
-    assert_ok(pg_player_scan(play.player, from, to, (pg_batch_consumer){&scanned, see, NULL}, &error), error);
+    assert_ok(pg_recording_read(pg_player_recording(play.player), 0, from, to,
+                                (pg_batch_consumer){&scanned, see, NULL}, &error),
+              error);
     assert_int_equal(scanned.packets, expected);
     assert_in_range(scanned.last_time, from, to - 1);
     assert_int_equal(recording.reads, reads);

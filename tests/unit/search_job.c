@@ -42,7 +42,7 @@ static void close_setup(setup *at, pg_rx_queues *queues) {
 
 static pg_search *start_search(setup *at, const char *text, uint32_t errors) {
     pg_error error;
-    assert_ok(pg_search_job_start(at->job, at->fixture.player,
+    assert_ok(pg_search_job_start(at->job, pg_player_recording(at->fixture.player),
                                   &(pg_patterns_desc){&text, 1, .errors = errors}, &error),
               error);
     return pg_search_job_search(at->job);
@@ -77,8 +77,8 @@ static void expect_result(setup *at, const char *text, uint32_t errors, bool ind
     pg_search *search = start_search(at, text, errors);
     plain_count count = {text, .errors = errors};
     pg_error error;
-    assert_ok(pg_player_scan(at->fixture.player, 0, PG_FOREVER,
-                             (pg_batch_consumer){&count, count_plainly, NULL}, &error),
+    assert_ok(pg_recording_read(pg_player_recording(at->fixture.player), 0, 0, PG_FOREVER,
+                                (pg_batch_consumer){&count, count_plainly, NULL}, &error),
               error);
     assert_true(count.packets > 0);
     pg_search_job_wait_idle(at->job);
@@ -122,7 +122,7 @@ static void searches_can_be_replaced_and_cancelled_at_any_time(void **state) {
         pg_search_describe(start_search(&at, "superseded", i % 4));
     pg_search *current = pg_search_job_search(at.job);
     pg_error error;
-    assert_false(pg_search_job_start(at.job, at.fixture.player,
+    assert_false(pg_search_job_start(at.job, pg_player_recording(at.fixture.player),
                                      &(pg_patterns_desc){(const char *[]){"\\q"}, .text_count = 1}, &error));
     assert_ptr_equal(pg_search_job_search(at.job), current);
     pg_search_job_cancel(at.job);

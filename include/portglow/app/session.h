@@ -20,10 +20,13 @@ typedef struct pg_session {
     pg_front_end front_end;
     pg_rx_queues queues;
     pg_backend_config backend;
-    pg_gpu_info gpu;    /* where backend.cuda is set */
-    bool implied_demo;  /* no input was named */
-    pg_player *player;  /* set by pg_session_play */
-    pg_counter *totals; /* in place of a player, where a file is counted in no order */
+    pg_gpu_info gpu;   /* where backend.cuda is set */
+    bool implied_demo; /* no input was named */
+    pg_player *player; /* set by pg_session_play */
+    pg_recording *recording;
+    pg_counter *totals;        /* in place of a player, where nothing but totals is wanted */
+    pg_player_status totalled; /* the figures that a player would give then */
+    bool told_of_index;
 
     /* Each is NULL unless the options and the front end call for it. */
     pg_patterns *patterns;
@@ -32,7 +35,7 @@ typedef struct pg_session {
     pg_hosts *hosts;
     pg_hosts_file *names;
     pg_writer *writer;
-    pg_packet_archive buffered; /* the recent packets, with no player */
+    pg_packet_archive buffered; /* where alerts find their packets */
     pg_detector *detector;
     pg_metrics *metrics;
     pg_state *state;

@@ -23,4 +23,6 @@ const char *pg_stage_name(pg_stage stage);
 void pg_timing_add(pg_stage stage, int64_t duration);
 int64_t pg_timing_total(pg_stage stage);
 
+int64_t pg_processor_time(void); /* that all the threads of this process have used */
+
 PG_END_C

@@ -10,6 +10,10 @@ typedef enum pg_source_kind {
     PG_SOURCE_LIVE
 } pg_source_kind;
 
+static inline bool pg_source_can_read_again(pg_source_kind kind) {
+    return kind == PG_SOURCE_FILE || kind == PG_SOURCE_DEMO;
+}
+
 typedef enum pg_read {
     PG_READ_PACKETS, /* a batch, which a filter may have left empty */
     PG_READ_IDLE,    /* nothing came within the wait */
@@ -37,12 +41,19 @@ typedef struct pg_source_ops {
     void (*status)(pg_source *source, pg_source_status *status);
     void (*close)(pg_source *source);
 
-    /* Only for PG_SOURCE_FILE and PG_SOURCE_DEMO read in order; NULL otherwise. */
+    /* Only for PG_SOURCE_FILE and PG_SOURCE_DEMO; NULL otherwise. */
     pg_seek_pos *(*mark)(pg_source *source); /* the start of the batch last read */
-    /* To a mark of this source or of a clone; NULL is the beginning. */
+    /* To a mark of this source or of a clone; NULL is the beginning. It moves all the queues that were opened
+     * with this one, which must be idle. */
     bool (*seek)(pg_source *source, const pg_seek_pos *mark, pg_error *error);
     /* Another reader of the same input, at its beginning, which repeats no warnings. Any thread. */
     pg_source *(*clone)(pg_source *source, pg_error *error);
+    /* In place of `clone`, for plain files: they can be read from any place, and by several queues at once.
+     */
+    bool (*clone_queues)(pg_source *source, uint32_t threads, pg_rx_queues *queues, pg_error *error);
+    /* Optional, for queues that read far ahead of what is shown: puts that file's name in a status. Any
+     * thread. */
+    void (*name_file)(pg_source *source, uint32_t file, pg_source_status *status);
 } pg_source_ops;
 
 struct pg_source {
@@ -56,5 +67,7 @@ struct pg_rx_queues {
     uint32_t count;
 };
 
+/* By whichever way it has, as up to `threads` queues. */
+bool pg_source_clone(pg_source *source, uint32_t threads, pg_rx_queues *queues, pg_error *error);
 void pg_source_close(pg_source *source); /* accepts NULL */
 void pg_rx_queues_close(pg_rx_queues *queues);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "portglow/base/gpu.h"
-#include "portglow/counters/counters.h"
-#include "portglow/packet/batch.h"
+#include "portglow/counters/packed.h"
 
 /* Where to count. */
 typedef struct pg_backend_config {
@@ -14,24 +13,37 @@ typedef struct pg_backend_config {
     pg_tunnels tunnels;
 } pg_backend_config;
 
-/* Takes a delta, on the thread that is using the classifier. */
+/* Takes the counts of some `packets` of one group, on the thread that is using the classifier. A group may
+ * come in several parts. The delta lasts for the call. */
 typedef struct pg_delta_consumer {
     void *context;
-    void (*take)(void *context, pg_delta delta);
+    void (*consume)(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta);
 } pg_delta_consumer;
 
-typedef struct pg_classifier pg_classifier; /* one thread at a time */
+/* One thread at a time. */
+typedef struct pg_classifier pg_classifier;
+
+typedef struct pg_backend_ops {
+    bool (*add)(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error);
+    bool (*flush)(pg_classifier *classifier, pg_error *error);
+    void (*destroy)(pg_classifier *classifier);
+} pg_backend_ops;
+
+struct pg_classifier {
+    const pg_backend_ops *ops;
+};
 
 PG_BEGIN_C
 
-pg_delta_consumer pg_delta_consumer_into(pg_counter *counters); /* adds to a table of PG_KEYS */
+pg_delta_consumer pg_delta_consumer_into(pg_counter *counters); /* adds every group to a table of PG_KEYS */
 
-pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t worker, pg_delta_consumer sink,
-                                    pg_error *error);
+pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t worker,
+                                    pg_delta_consumer consumer, pg_error *error);
 void pg_classifier_destroy(pg_classifier *classifier); /* accepts NULL; drops what was not flushed */
 
-/* The batch is free again on return. Its counts reach the sink by the next flush, and may do so sooner. */
-bool pg_classifier_add(pg_classifier *classifier, const pg_batch *batch, pg_error *error);
+/* Packets of different groups, such as ticks, are counted apart. The batch is free again on return. Its
+ * counts reach the consumer by the next flush, and may do so sooner. After a failure, only destroy it. */
+bool pg_classifier_add(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error);
 bool pg_classifier_flush(pg_classifier *classifier, pg_error *error);
 
 /* True once any classifier in this process has had to leave CUDA for the CPU. */

@@ -2,6 +2,8 @@
  * down from a point in the buffer and bytes grow up from it, so one copy carries both. */
 #pragma once
 
+#include <string.h>
+
 #include "portglow/packet/batch.h"
 #include "portglow/packet/decoded.h"
 
@@ -13,20 +15,31 @@ typedef struct pg_staging_buffer {
 
 PG_BEGIN_C
 
-/* The size of a buffer for these rooms, and an empty block within it. `buffer` is aligned to 16 bytes. */
+/* The memory needed for these rooms, and an empty buffer within it. `memory` is aligned to 16 bytes. */
 size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room);
-pg_staging_buffer pg_staging_buffer_in(void *buffer, uint32_t descriptor_room, uint32_t byte_room);
+pg_staging_buffer pg_staging_buffer_in(void *memory, uint32_t descriptor_room, uint32_t byte_room);
 
 /* Packs as many of the batch's first packets as fit, and returns how many. */
-uint32_t pg_staging_buffer_pack(pg_staging_buffer *block, const pg_batch *batch, pg_tunnels tunnels);
+uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch, pg_tunnels tunnels);
 
 PG_END_C
 
 /* The first of `count` descriptors. They are in reverse order, which counting does not mind. */
-PG_SHARED pg_descriptor *pg_staging_buffer_descriptors(const pg_staging_buffer *block) {
-    return (pg_descriptor *)(void *)block->bytes - block->count;
+PG_SHARED pg_descriptor *pg_staging_buffer_descriptors(const pg_staging_buffer *buffer) {
+    return (pg_descriptor *)(void *)buffer->bytes - buffer->count;
 }
 
-PG_SHARED size_t pg_staging_buffer_filled(const pg_staging_buffer *block) {
-    return block->count * sizeof(pg_descriptor) + block->used;
+PG_SHARED size_t pg_staging_buffer_filled(const pg_staging_buffer *buffer) {
+    return buffer->count * sizeof(pg_descriptor) + buffer->used;
+}
+
+/* The packets that were packed from the `first` up to the `end`, with no stamps. */
+PG_SHARED pg_batch pg_staging_buffer_batch(const pg_staging_buffer *buffer, uint32_t first, uint32_t end) {
+    const pg_descriptor *descriptors = (const pg_descriptor *)(const void *)buffer->bytes - end;
+    pg_batch batch;
+    memset(&batch, 0, sizeof batch);
+    batch.bytes = buffer->bytes;
+    batch.descriptors = descriptors;
+    batch.count = end - first;
+    return batch;
 }

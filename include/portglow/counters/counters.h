@@ -1,8 +1,8 @@
-/* The one table of counters. Every counter is a counter of packets and bytes, found by its key.
- * Whatever can be summed from other counters is derived on reading: see summary.h. */
+/* Counters of packets and bytes, each found by its key in one table, and the rules for which a packet adds
+ * to. Whatever can be summed from other counters is derived on reading: see summary.h. */
 #pragma once
 
-#include "portglow/packet/decoded.h"
+#include "portglow/counters/blocks.h"
 
 /* `bytes` is always the sum of the packets' original frame lengths. */
 typedef struct pg_counter {
@@ -19,25 +19,7 @@ typedef enum pg_low_port_side {
     PG_LOW_PORT_SIDE_NO_PORTS = PG_LOW_PORT_SIDES
 } pg_low_port_side;
 
-enum {
-    PG_PORT_TRANSPORTS = 3,   /* UDP, TCP and SCTP */
-    PG_LONGEST_FRAME = 65536, /* longer frames share its counter */
-    PG_PROTO_CLASSES = PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),
-
-    /* Saved state holds keys: add new blocks at the end. */
-    PG_KEY_PORTS = 0,
-    PG_KEY_FRAME_LENGTHS = PG_KEY_PORTS + PG_PORT_TRANSPORTS * PG_SIDES * PG_PORTS,
-    PG_KEY_UDP_LENGTHS = PG_KEY_FRAME_LENGTHS + PG_LONGEST_FRAME + 1,
-    PG_KEY_PROTO_CLASSES = PG_KEY_UDP_LENGTHS + 65536, /* every packet counts in exactly one of these */
-    PG_KEY_TCP_FLAGS = PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES,
-    PG_KEY_ICMP_TYPES = PG_KEY_TCP_FLAGS + 256,
-    PG_KEY_ICMPV6_TYPES = PG_KEY_ICMP_TYPES + 256,
-    PG_KEY_SIGNATURES = PG_KEY_ICMPV6_TYPES + 256,
-    PG_KEY_REASONS = PG_KEY_SIGNATURES + 16,
-    PG_KEYS = PG_KEY_REASONS + 32,
-
-    PG_MOST_PACKET_KEYS = 8
-};
+enum { PG_MOST_PACKET_KEYS = 8 };
 
 typedef struct pg_proto_class {
     pg_dst_type dst_type;
@@ -119,7 +101,7 @@ typedef struct pg_counter_update {
     pg_counter counter;
 } pg_counter_update;
 
-/* What some whole packets add to the counters: each key once, in no order. Borrowed for one call. */
+/* What some whole packets add to the counters: each key once. A view of memory that is not its own. */
 typedef struct pg_delta {
     const pg_counter_update *entries;
     uint32_t count;
@@ -129,3 +111,11 @@ PG_SHARED void pg_counter_add(pg_counter *sum, pg_counter counter) {
     sum->packets += counter.packets;
     sum->bytes += counter.bytes;
 }
+
+PG_BEGIN_C
+
+pg_counter pg_delta_packets(pg_delta delta); /* the packets and bytes that it counts, each once */
+/* Writes the delta's entries to `sorted`, in key order. */
+void pg_delta_sort(pg_delta delta, pg_counter_update *sorted);
+
+PG_END_C

@@ -1,8 +1,10 @@
 /* Learns what is normal from the player's ticks, and raises alerts about what is not. See docs/alerts.md. */
 #pragma once
 
+#include <math.h>
+
 #include "portglow/counters/serial.h"
-#include "portglow/playback/player.h"
+#include "portglow/pipeline/tick.h"
 
 /* clang-format off */
 #define PG_ALERT_LIST(X) \
@@ -20,8 +22,7 @@ typedef enum pg_alert_kind { PG_ALERT_LIST(PG_ENUMERATE) PG_ALERT_KINDS } pg_ale
 
 enum {
     PG_MOST_ALERTS = 1000, /* the oldest that has ended makes room */
-    PG_ALERT_HOSTS = 5,
-    PG_LEARNED_KEYS = PG_KEY_PROTO_CLASSES /* ports, frame lengths and UDP lengths have a normal rate */
+    PG_ALERT_HOSTS = 5
 };
 
 typedef struct pg_alert_host {
@@ -72,14 +73,15 @@ typedef struct pg_detector_desc {
     bool announce; /* also say each alert on standard error */
 
     /* Both are optional, and run on the detector's own thread with nothing locked. */
-    void (*find_hosts)(void *context, const pg_alert_query *evidence,
+    void (*find_hosts)(void *context, const pg_alert_query *query,
                        pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]);
     /* Writes a pcapng file of at most `most_bytes`. */
-    bool (*save_packets)(void *context, const pg_alert_query *evidence, const char *path, uint64_t most_bytes,
+    bool (*save_packets)(void *context, const pg_alert_query *query, const char *path, uint64_t most_bytes,
                          pg_error *error);
     void *context;
     /* A tick waits for those two. For input that is not live, whose recent packets would race away. */
     bool patient;
+    uint64_t most_packets; /* that they are asked to look back over, in whole ticks; 0 is no limit */
 } pg_detector_desc;
 
 typedef struct pg_detector_status {
@@ -93,7 +95,7 @@ typedef struct pg_detector_status {
 typedef struct pg_detector pg_detector; /* every call is safe from any thread, with the model locked or not */
 
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error);
-/* For pg_player_desc.detector, with the detector as its context. One thread at a time. */
+/* A pg_tick_listener, with the detector as its context. One thread at a time. */
 void pg_detector_tick(void *context, const pg_tick *tick);
 /* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs.
  * A second call does nothing. */
@@ -114,6 +116,8 @@ void pg_detector_normals(pg_detector *detector, uint32_t first_key, uint32_t cou
 
 /* Writes or reads the baseline and the alerts, for the state file. Read only before the first tick. */
 void pg_detector_serialize(pg_detector *detector, pg_serial *serial);
+void pg_detector_set_clock_back(pg_detector *detector,
+                                int64_t by);   /* after a read: see pg_model_set_clock_back */
 void pg_detector_reset(pg_detector *detector); /* undoes a read that failed part of the way */
 
 /* The difference from normal in doublings: 0 is normal, 3 is eight times it and -1 is half. The added

@@ -1,6 +1,7 @@
 /* Counters for Prometheus, and the server that offers them at /metrics. See docs/monitoring.md. */
 #pragma once
 
+#include "portglow/capture/source.h"
 #include "portglow/detect/detector.h"
 
 typedef struct pg_metrics pg_metrics;
@@ -8,7 +9,7 @@ typedef struct pg_metrics pg_metrics;
 pg_metrics *pg_metrics_create(void);
 void pg_metrics_destroy(pg_metrics *metrics); /* stops serving; accepts NULL */
 
-/* Give it every tick, from pg_player_desc.detector. It never waits for a client. */
+/* Give it every tick, as a pg_tick_listener. It never waits for a client. */
 void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick);
 
 /* Writes or reads the counters, for the state file. Read only before the first tick. */

@@ -21,6 +21,8 @@ typedef struct pg_report {
     const char *backend;      /* "cpu" or "cuda" */
     bool complete, drops_known;
     uint64_t dropped;
+    bool timed;                    /* this run had packets, so the next two have a meaning */
+    int64_t first_stamp, duration; /* on the capture's clock */
 
     /* Optional sections, left out where NULL. */
     pg_hosts *hosts;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portglow/output/metrics.h"
+#include "portglow/playback/player.h"
 
 /* All borrowed until the state is closed. */
 typedef struct pg_state_desc {

@@ -56,10 +56,13 @@ typedef struct pg_batch {
     const uint8_t *bytes;
     const pg_descriptor *descriptors;
     const int64_t *stamps;
-    const int64_t *times; /* set by the pipeline; NULL where a file is read out of order */
+    const int64_t *times; /* set by the pipeline; NULL where only totals are wanted */
     uint32_t count;
     uint32_t file;     /* its place in a playlist. Where it changes, `interface` numbers start afresh */
     uint64_t sequence; /* where several queues share a file: the batch's place in it, from 0 at each seek */
+    /* Not 0 where only totals are wanted, and this file is not merged with an earlier one that it overlaps:
+     * its first stamp. */
+    int64_t overlap_start;
     pg_header_block *block; /* where the descriptors, stamps and bytes lie, for keeping them; or NULL */
     bool headers_only;      /* only what the decoder reads is there, and not every captured byte */
 } pg_batch;
@@ -67,7 +70,7 @@ typedef struct pg_batch {
 PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t count) {
     pg_batch part = *batch;
     part.descriptors += first;
-    part.stamps += first;
+    part.stamps = batch->stamps ? batch->stamps + first : NULL;
     part.times = batch->times ? batch->times + first : NULL;
     part.count = count;
     return part;

@@ -1,23 +1,15 @@
 /* Plays an input into a model: pacing, pausing and seeking for files, rewinding for live input. */
 #pragma once
 
-#include "portglow/pipeline/parallel_counter.h"
-#include "portglow/store/model.h"
+#include "portglow/pipeline/recording.h"
+#include "portglow/pipeline/tick.h"
 
 #define PG_SPEED_LEAST 0.001
 #define PG_SPEED_MAX ((double)INFINITY)
 
-/* A finished tick, for whoever watches the traffic. */
-typedef struct pg_tick {
-    int64_t tick;
-    int64_t stamp;    /* of its start */
-    pg_delta delta;   /* the whole tick; may be empty */
-    uint64_t dropped; /* packets lost during it */
-    bool after_seek;  /* it does not follow from the last tick seen, and may be earlier */
-} pg_tick;
-
 typedef struct pg_player_desc {
-    const pg_rx_queues *queues; /* borrowed: one worker, or several live ones */
+    const pg_rx_queues *queues; /* borrowed */
+    pg_recording *recording;    /* of those queues and limits, borrowed; NULL has the player make its own */
     pg_backend_config backend;
     pg_limits limits;
     pg_batch_consumers consumers; /* see no packet twice: only those past the furthest point played so far */
@@ -34,9 +26,7 @@ typedef struct pg_player_desc {
      * nobody looking, and its time stands still while it is starved. */
     bool index;
 
-    /* Sees each tick when it is first played, on the player's thread with the model unlocked. It may skip
-     * runs of empty ticks in a file. */
-    void (*on_tick)(void *context, const pg_tick *tick);
+    pg_tick_listener *on_tick; /* or NULL */
     void *tick_context;
 
     /* A steady clock of the caller's. With one, the player starts no thread and works only in
@@ -61,15 +51,21 @@ typedef struct pg_player_status {
     bool paused;
     bool rewound; /* live or stream input, showing the past */
     bool seeking;
-    bool stalled;     /* a stream or link has given nothing for some seconds */
-    bool behind;      /* the machine cannot hold the speed */
-    bool ended;       /* the input is over, and all of it is shown */
-    bool limited;     /* it is over because of a limit on packets or time */
-    bool failed;      /* it ended early: see pg_player_result */
-    char fault[256];  /* why, for the screen */
-    int64_t skipped;  /* length of a silence skipped in the last few seconds, or 0 */
-    int64_t pulse;    /* live input: every thread that captures has run since then, by the steady clock */
-    uint64_t packets; /* counted so far, seeks included, for a packets-a-second figure */
+    bool stalled;        /* a stream or link has given nothing for some seconds */
+    bool behind;         /* the machine cannot hold the speed */
+    bool ended;          /* the input is over, and all of it is shown */
+    bool limited;        /* it is over because of a limit on packets or time */
+    bool failed;         /* it ended early: see pg_player_result */
+    char fault[256];     /* why, for the screen */
+    int64_t skipped;     /* length of a silence skipped in the last few seconds, or 0 */
+    int64_t heartbeat;   /* live input: every thread that captures has run since then, by the steady clock */
+    uint64_t packets;    /* counted so far, seeks included, for a packets-a-second figure */
+    uint32_t file;       /* of a playlist */
+    int64_t first_stamp; /* of this run's time 0 */
+    int64_t played;      /* from then to the last packet counted; for live input, to the present */
+
+    /* From the start of counting, each 0 until that work has first come to its end. */
+    int64_t counting_took, counting_cpu, indexing_took;
 } pg_player_status;
 
 /* Every call is safe from any thread. With the lock held, do not stop, destroy, settle or lock again. */
@@ -113,6 +109,4 @@ int64_t pg_player_time_at(pg_player *player, double place);
  * forward again. */
 int64_t pg_player_time_before(pg_player *player, int64_t time, int64_t by);
 
-/* Reads the pass's packets with model times in [from, to) again, on the calling thread, while play goes on.
- * For files and the demo only. A consumer's failure ends it early. */
-bool pg_player_scan(pg_player *player, int64_t from, int64_t to, pg_batch_consumer consumer, pg_error *error);
+pg_recording *pg_player_recording(pg_player *player); /* lasts as long as the player */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "portglow/counters/length_ranges.h"
-#include "portglow/playback/player.h"
+#include "portglow/pipeline/recording.h"
 #include "portglow/query/hosts.h"
 #include "portglow/query/packet_ring.h"
 #include "portglow/query/pick.h"
@@ -11,9 +11,10 @@ enum { PG_QUERY_RESULT_HOSTS = 32, PG_QUERY_RESULT_PORTS = 16, PG_LONGEST_EXPRES
 
 /* Where packets can be read again. Both are borrowed. */
 typedef struct pg_packet_archive {
-    pg_player *player;      /* gives files and the demo again, and says what moment is shown */
-    pg_packet_ring *recent; /* for live and stream input; NULL otherwise */
+    pg_recording *recording; /* gives files and the demo again, and says what moment is shown */
+    pg_packet_ring *recent;  /* for live and stream input; NULL otherwise */
     pg_tunnels tunnels;
+    bool headers_only; /* what is saved from a file is cut as the recent packets would be */
 } pg_packet_archive;
 
 /* Packets that meet every condition. All zero is everything. */

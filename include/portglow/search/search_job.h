@@ -3,7 +3,7 @@
  * waits for the search but pg_search_job_wait_idle. */
 #pragma once
 
-#include "portglow/playback/player.h"
+#include "portglow/pipeline/recording.h"
 #include "portglow/search/search.h"
 
 typedef struct pg_search_job_desc {
@@ -33,13 +33,13 @@ typedef struct pg_search_job pg_search_job;
 
 /* Costs nothing until the first search. */
 pg_search_job *pg_search_job_create(const pg_search_job_desc *desc);
-/* After pg_player_stop and before pg_player_destroy. Accepts NULL. */
+/* Once the input has stopped, and before its recording goes. Accepts NULL. */
 void pg_search_job_destroy(pg_search_job *job);
-/* For the player's `once_consumers`: how the search job sees live and stream input. */
+/* For the pipeline: how the search job sees live and stream input. */
 pg_batch_consumer pg_search_job_consumer(pg_search_job *job);
 
-/* Replaces the last search, unless the patterns are wrong. `player` is the same at every call. */
-bool pg_search_job_start(pg_search_job *job, pg_player *player, const pg_patterns_desc *desc,
+/* Replaces the last search, unless the patterns are wrong. `recording` is the same at every call. */
+bool pg_search_job_start(pg_search_job *job, pg_recording *recording, const pg_patterns_desc *desc,
                          pg_error *error);
 void pg_search_job_cancel(pg_search_job *job); /* drops the search, and its results */
 void pg_search_job_wait_idle(

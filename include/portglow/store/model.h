@@ -6,13 +6,11 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "portglow/base/time_sum.h"
 #include "portglow/counters/counters.h"
 
 #define PG_EWMA_SECONDS 2.0f /* a fading rate falls to 1/e in this time */
 #define PG_EWMA_FLOOR 1e-6f  /* packets a second, below which it is 0 */
-
-/* A model's time stops here, some 285 years in, so that sums of times cannot overflow. */
-#define PG_LATEST_TIME INT64_C(9000000000000000000)
 
 #define PG_HISTORY_BYTES (UINT64_C(256) << 20) /* the cap, where 0 is given */
 #define PG_HISTORY_SPAN (PG_SECOND * 60 * 60 * 24 * 31)
@@ -83,19 +81,17 @@ void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
 /* Time never goes back: a tick before the model's time counts in the present one. */
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta);
 void pg_model_advance(pg_model *model, int64_t time);
+/* The quick way to do both for a whole tick, which leaves the model at the tick's end. The model has counted
+ * nothing in that tick, and is not past it. `bucket` is the delta's, and is borrowed. */
+void pg_model_add_tick(pg_model *model, pg_delta delta, pg_bucket *bucket);
 
 int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
 const pg_ewma *pg_model_ewmas(const pg_model *model);     /* PG_KEYS of them */
 bool pg_model_gave_up_detail(const pg_model *model);
-uint64_t pg_model_history_bytes(const pg_model *model);
+int64_t pg_model_earliest(const pg_model *model); /* time that history can show */
 /* All that the present tick has counted so far. Valid until the model next changes. */
 pg_delta pg_model_present_tick(const pg_model *model);
-
-/* For the one reader that mirrors totals and ewmas: the keys changed since its last call, each once. Returns
- * false where it must copy everything: at the first call, after a seek, or if `*cursor` came from another
- * model. Start `*cursor` at 0. The keys are valid until the model next changes. */
-bool pg_model_changes(pg_model *model, uint64_t *cursor, const uint32_t **keys, uint32_t *count);
 
 enum { PG_PAGE_KEYS = 64, PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS };
 
@@ -119,6 +115,10 @@ uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, 
 /* Visits the buckets that overlap [from, to), oldest first, the present tick included. */
 void pg_model_history(pg_model *model, int64_t from, int64_t to,
                       void (*visit)(void *context, const pg_bucket *bucket), void *context);
+/* Buckets never change, so any thread may make, hold and read one. */
+pg_bucket *pg_bucket_from_tick(pg_delta sorted, int64_t tick);
+pg_bucket *pg_bucket_retain(pg_bucket *bucket);
+void pg_bucket_release(pg_bucket *bucket); /* accepts NULL */
 pg_bucket_info pg_bucket_describe(const pg_bucket *bucket);
 /* Visits the runs within `count` keys from `first_key`, in key order. A wide run is cut to that range. */
 void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
@@ -127,5 +127,8 @@ void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
 /* Totals and history, in a form that does not depend on the machine. Load into a new model. */
 bool pg_model_save(pg_model *model, FILE *out, pg_error *error);
 bool pg_model_load(pg_model *model, FILE *in, pg_error *error);
+/* For a model just loaded whose clock has run far: sets the clock back, with all the history that is still
+ * due to be kept. Returns by how much, which is 0 for a clock with plenty of time left. */
+int64_t pg_model_set_clock_back(pg_model *model);
 
 PG_END_C

@@ -38,8 +38,8 @@ static bool count_known(const pg_backend_config *backend, pg_counter *counters, 
                 (pg_descriptor){row * FRAME_ROOM, FRAME_ROOM, known[row].length, PG_LINK_RAW, false, 0};
     }
     pg_classifier *classifier = pg_classifier_create(backend, 0, pg_delta_consumer_into(counters), error);
-    const bool counted =
-        classifier && pg_classifier_add(classifier, &batch, error) && pg_classifier_flush(classifier, error);
+    const bool counted = classifier && pg_classifier_add(classifier, &batch, 0, error) &&
+                         pg_classifier_flush(classifier, error);
     pg_classifier_destroy(classifier);
     return counted;
 }

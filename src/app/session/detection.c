@@ -2,15 +2,19 @@
 #include "parts.h"
 #include "portglow/detect/alert_query.h"
 
+enum { BUFFERED_PACKET = 80 /* bytes, with its descriptor and times */ };
+
 bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
-    /* The buffer serves files too: reading one again for each alert would cost more. Under --private, only a
-     * display filter reads it. */
-    if (!options->is_private || pg_session_draws(session))
+    /* A plain file is read again for each alert, as far back as the buffer would reach. Under --private, only
+     * a display filter reads the buffer. */
+    const bool reads_again = session->queues.list[0]->ops->clone_queues != NULL;
+    session->buffered =
+        (pg_packet_archive){session->recording, NULL, tunnels, reads_again && !options->keep_payloads};
+    if (!reads_again && (!options->is_private || pg_session_draws(session)))
         session->buffered.recent = pg_packet_ring_create(
             &(pg_packet_ring_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
-    session->buffered.tunnels = tunnels;
     const pg_detector_desc detector = {.mute = options->mute.list,
                                        .mute_count = options->mute.count,
                                        .log = options->alert_log,
@@ -21,7 +25,9 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
                                        .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
                                        .save_packets = options->is_private ? NULL : pg_alert_query_save,
                                        .context = &session->buffered,
-                                       .patient = session->queues.list[0]->kind != PG_SOURCE_LIVE};
+                                       .patient = session->queues.list[0]->kind != PG_SOURCE_LIVE,
+                                       .most_packets =
+                                           reads_again ? (options->buffer_mib << 20) / BUFFERED_PACKET : 0};
     session->detector = pg_detector_create(&detector, error);
     if (!session->detector)
         return false;

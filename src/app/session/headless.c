@@ -1,10 +1,12 @@
 /* The front ends that draw nothing: a probe, and a batch run that ends in a report or a saved capture. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "parts.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/progress.h"
 #include "portglow/base/text.h"
+#include "portglow/base/timing.h"
 
 #define SHORTEST_POLL PG_MILLISECOND
 #define LONGEST_POLL (100 * PG_MILLISECOND)
@@ -24,27 +26,58 @@ static bool ended_whole(const pg_session *session, pg_error *error) {
            pg_fail(error, "interrupted before the end of the input, which is counted only in part");
 }
 
+static void add_to_totals(void *context, const pg_segment *const *segments, uint32_t count) {
+    pg_counter *totals = context;
+    for (uint32_t index = 0; index < count; index++) {
+        const pg_delta delta = segments[index]->delta;
+        for (const pg_counter_update *entry = delta.entries; entry != delta.entries + delta.count; entry++)
+            pg_counter_add(&totals[entry->key], entry->counter);
+    }
+}
+
+static pg_step run_pipeline(pg_session *session, pg_pipeline *pipeline, pg_progress *progress,
+                            pg_error *error) {
+    pg_source *source = session->queues.list[0];
+    pg_step step = PG_STEP_MORE;
+    for (int64_t shown = 0; (step == PG_STEP_MORE || step == PG_STEP_IDLE) && !pg_interrupted();) {
+        step = pg_pipeline_step(pipeline, PG_FOREVER, LONGEST_POLL, error);
+        if (pg_now() - shown >= LONGEST_POLL) {
+            shown = pg_now();
+            show_progress(progress, source);
+        }
+    }
+    if (step == PG_STEP_END || step == PG_STEP_FAILED)
+        return step;
+    return pg_pipeline_finish(pipeline, PG_FOREVER, source->kind == PG_SOURCE_STREAM ? PG_TICK : 0, error);
+}
+
 static bool count_totals(pg_session *session, pg_progress *progress, pg_error *error) {
-    pg_parallel_counter_desc desc = {
-        .queues = &session->queues, .backend = session->backend, .consumers = pg_session_consumers(session)};
+    pg_counter *totals = pg_alloc(PG_KEYS, sizeof *totals);
+    pg_pipeline_desc desc = {.queues = &session->queues,
+                             .backend = session->backend,
+                             .consumers = pg_session_consumers(session),
+                             .totals_only = true,
+                             .consume = add_to_totals,
+                             .context = totals};
     /* Where `auto` took CUDA for the sake of a search, counting beside it is quicker on the CPU. */
     if (session->options->backend == PG_BACKEND_AUTO && !session->options->gpus.count)
         desc.backend.cuda = false;
-    pg_parallel_counter *pump = pg_parallel_counter_start(&desc, error);
-    if (!pump)
+    pg_pipeline *pipeline = pg_pipeline_create(&desc, error);
+    if (!pipeline) {
+        free(totals);
         return false;
-    session->totals = pg_alloc(PG_KEYS, sizeof(pg_counter));
-    bool stopped = false;
-    pg_step step;
-    while ((step = pg_parallel_counter_collect(pump, LONGEST_POLL, pg_delta_consumer_into(session->totals),
-                                               error)) == PG_STEP_MORE) {
-        show_progress(progress, session->queues.list[0]);
-        stopped = pg_interrupted();
-        if (stopped)
-            pg_parallel_counter_stop(pump);
     }
-    pg_parallel_counter_destroy(pump);
-    return step == PG_STEP_END && (!stopped || ended_whole(session, error));
+    const int64_t started = pg_now(), started_cpu = pg_processor_time();
+    const pg_step step = run_pipeline(session, pipeline, progress, error);
+    const pg_pipeline_progress counted = pg_pipeline_describe(pipeline);
+    session->totals = totals;
+    session->totalled = (pg_player_status){.packets = counted.packets,
+                                           .first_stamp = counted.first_stamp,
+                                           .played = counted.last_time,
+                                           .counting_took = pg_now() - started,
+                                           .counting_cpu = pg_processor_time() - started_cpu};
+    pg_pipeline_destroy(pipeline);
+    return step == PG_STEP_END || (step != PG_STEP_FAILED && ended_whole(session, error));
 }
 
 static bool play(pg_session *session, pg_progress *progress, pg_error *error) {

@@ -28,6 +28,16 @@ uint32_t pg_session_threads(const pg_session *session) {
     return options->threads ? (uint32_t)options->threads : PG_MAX(usual, options->gpus.count);
 }
 
+/* A worker that loses its core holds up all the others, so on a large machine some cores are left for the
+ * store, the detector and the frames. */
+static uint32_t file_threads(const pg_session *session) {
+    const uint32_t threads = pg_session_threads(session), cores = pg_thread_cores();
+    if (session->options->threads || pg_session_totals_only(session) || cores < 8)
+        return threads;
+    const uint32_t spare = 1u + pg_session_detects(session) + (session->front_end == PG_FRONT_WINDOW);
+    return PG_MAX(PG_MIN(threads, cores - spare), session->options->gpus.count);
+}
+
 bool pg_session_open_input(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     pg_rx_queues *queues = &session->queues;
@@ -37,17 +47,16 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
         const pg_file_desc file = {.paths = options->files.list,
                                    .path_count = options->files.count,
                                    .filter = options->filter,
-                                   .whole_packets = session->patterns != NULL};
-        if (pg_session_totals_only(session) && !options->write)
-            return pg_file_open_queues(&file, pg_session_threads(session), queues, error);
-        queues->list[0] = pg_file_open(&file, error);
-    } else {
-        session->implied_demo = !options->demo;
-        if (session->implied_demo)
-            pg_say("no input was named, so this is the demo; use -i NAME for an interface (-D lists them), "
-                   "or name a capture file");
-        queues->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter}, error);
+                                   .whole_packets = session->patterns != NULL,
+                                   .any_order = pg_session_totals_only(session) && !options->write};
+        /* A saved capture keeps its packets in order only if one thread sees them all. */
+        return pg_file_open_queues(&file, options->write ? 1 : file_threads(session), queues, error);
     }
+    session->implied_demo = !options->demo;
+    if (session->implied_demo)
+        pg_say("no input was named, so this is the demo; use -i NAME for an interface (-D lists them), "
+               "or name a capture file");
+    queues->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter}, error);
     queues->count = queues->list[0] != NULL;
     return queues->count > 0;
 }

@@ -36,7 +36,7 @@ static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_engine engine = (pg_engine)options->search_engine;
     if (options->top_hosts)
         session->hosts = pg_hosts_create(tunnels);
-    /* An index pays only for someone who goes on asking, as neither a film nor the demo's tour does. */
+    /* An index pays only for someone who goes on asking, as neither a video nor the demo's tour does. */
     const bool few_questions =
         session->front_end == PG_FRONT_EXPORT || session->queues.list[0]->kind == PG_SOURCE_DEMO;
     const pg_search_job_desc search_job = {
@@ -61,8 +61,11 @@ static bool open_consumers(pg_session *session, pg_error *error) {
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error) {
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
     /* The input comes before anything that starts a thread or writes a file, as root is given up there. */
-    return load_typed_files(session, error) && pg_session_open_input(session, error) &&
-           pg_session_choose_backend(session, error) &&
+    if (!load_typed_files(session, error) || !pg_session_open_input(session, error))
+        return false;
+    session->recording =
+        pg_recording_create(session->queues.list[0], (pg_limits){options->count, options->duration});
+    return pg_session_choose_backend(session, error) &&
            (!pg_session_detects(session) || pg_session_open_detector(session, error)) &&
            open_consumers(session, error);
 }
@@ -77,18 +80,19 @@ pg_batch_consumers pg_session_consumers(pg_session *session) {
         consumers.list[consumers.count++] = pg_hosts_consumer(session->hosts);
     if (session->buffered.recent)
         consumers.list[consumers.count++] = pg_packet_ring_consumer(session->buffered.recent);
-    if (session->search_job)
+    if (session->search_job && !pg_recording_can_read_again(session->recording))
         consumers.list[consumers.count++] = pg_search_job_consumer(session->search_job);
     return consumers;
 }
 
 pg_packet_archive pg_session_archive(const pg_session *session) {
-    const bool rereadable = session->queues.list[0]->ops->clone != NULL;
-    return (pg_packet_archive){session->player, rereadable ? NULL : session->buffered.recent,
-                               session->backend.tunnels};
+    return (pg_packet_archive){
+        .recording = session->recording,
+        .recent = pg_recording_can_read_again(session->recording) ? NULL : session->buffered.recent,
+        .tunnels = session->backend.tunnels};
 }
 
-static void see_tick(void *context, const pg_tick *tick) {
+static void on_tick(void *context, const pg_tick *tick) {
     const pg_session *session = context;
     pg_detector_tick(session->detector, tick);
     if (session->metrics)
@@ -98,6 +102,7 @@ static void see_tick(void *context, const pg_tick *tick) {
 pg_player_desc pg_session_player_desc(pg_session *session) {
     const pg_options *options = session->options;
     return (pg_player_desc){.queues = &session->queues,
+                            .recording = session->recording,
                             .backend = session->backend,
                             .limits = {options->count, options->duration},
                             .consumers = pg_session_consumers(session),
@@ -107,9 +112,9 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .paused = options->paused,
                             .loop = options->loop,
                             .keep_silences = options->keep_silences,
-                            .index = pg_session_draws(session),
+                            .index = session->front_end == PG_FRONT_WINDOW || options->video,
                             .thorough = session->search || session->writer || session->hosts,
-                            .on_tick = session->detector ? see_tick : NULL,
+                            .on_tick = session->detector ? on_tick : NULL,
                             .tick_context = session};
 }
 
@@ -123,7 +128,33 @@ bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *
     return session->player != NULL;
 }
 
+static double seconds(int64_t duration) {
+    return (double)duration / PG_SECOND;
+}
+
+static void tell_of_index(pg_session *session) {
+    if (!session->options->timing || session->told_of_index)
+        return;
+    const int64_t took = pg_player_describe(session->player).indexing_took;
+    session->told_of_index = took != 0;
+    if (took)
+        pg_say("indexed the file in %.3f s", seconds(took));
+}
+
+static pg_player_status final_status(pg_session *session) {
+    return session->player ? pg_player_describe(session->player) : session->totalled;
+}
+
+static void tell_of_counting(pg_session *session) {
+    const pg_player_status status = final_status(session);
+    if (session->player)
+        tell_of_index(session);
+    pg_say("counted %lu packets in %.3f s, using %.3f s of processor time", status.packets,
+           seconds(status.counting_took), seconds(status.counting_cpu));
+}
+
 void pg_session_poll(pg_session *session) {
+    tell_of_index(session);
     pg_watchdog_feed(session->player);
 }
 
@@ -132,11 +163,15 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     pg_source *source = session->queues.list[0];
     pg_source_status status;
     source->ops->status(source, &status);
+    const pg_player_status counted = final_status(session);
     const pg_report report = {.totals = session->player
                                             ? pg_model_totals(pg_player_lock_present(session->player))
                                             : session->totals,
                               .backend = session->backend.cuda && !pg_classifier_fell_back() ? "cuda" : "cpu",
                               .complete = complete,
+                              .timed = counted.packets > 0,
+                              .first_stamp = counted.first_stamp,
+                              .duration = counted.played,
                               .drops_known = status.drops_known,
                               .dropped = status.dropped,
                               .hosts = session->hosts,
@@ -176,6 +211,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     if (session->detector)
         pg_detector_finish(session->detector);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
+    if (counted && session->options->timing)
+        tell_of_counting(session);
     if (counted && session->options->report != PG_FORMAT_NONE)
         note(&result, write_report(session, result.status == 0, &error), &error);
     note(&result, pg_writer_close(session->writer, &error), &error);
@@ -199,6 +236,7 @@ void pg_session_close(pg_session *session) {
     pg_packet_ring_destroy(session->buffered.recent);
     pg_hosts_destroy(session->hosts);
     pg_hosts_file_destroy(session->names);
+    pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);
     free(session->totals);
 }

@@ -8,7 +8,8 @@ void pg_watchdog_feed(pg_player *player) {
     if (fed && now - fed < PG_SECOND)
         return;
     const pg_player_status status = pg_player_describe(player);
-    const bool stuck = status.kind == PG_SOURCE_LIVE && (status.ended ? status.failed : status.pulse < fed);
+    const bool stuck =
+        status.kind == PG_SOURCE_LIVE && (status.ended ? status.failed : status.heartbeat < fed);
     if (fed && stuck)
         return;
     fed = now;

@@ -184,7 +184,12 @@ static pg_source *clone_demo(pg_source *source, pg_error *error) {
 }
 
 pg_source *pg_demo_open(const pg_demo_desc *desc, pg_error *error) {
-    static const pg_source_ops ops = {read_demo, demo_status, close_demo, tell_demo, seek_demo, clone_demo};
+    static const pg_source_ops ops = {.read = read_demo,
+                                      .status = demo_status,
+                                      .close = close_demo,
+                                      .mark = tell_demo,
+                                      .seek = seek_demo,
+                                      .clone = clone_demo};
     demo *self = pg_alloc(1, sizeof *self);
     self->source = (pg_source){&ops, PG_SOURCE_DEMO};
     self->desc = *desc;

@@ -1,89 +1,108 @@
-/* Whoever brings the claim that the chain is waiting for also judges those queued behind it. Were each queue
- * to judge its own in turn, the chain would advance no faster than threads can be woken one after another. */
+/* Whoever brings the candidate that the scheduler is waiting for also judges those queued behind it. Were
+ * each queue to judge its own in turn, the scheduler would advance no faster than threads can be woken one
+ * after another. */
 #include "chunk_scheduler.h"
 
 enum { SPINS = 2000 };
 
-void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t queues) {
-    chain->playlist = playlist;
-    chain->spins = queues <= pg_thread_cores() ? SPINS : 0;
-    chain->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+void pg_chunk_scheduler_start(pg_chunk_scheduler *scheduler, pg_playlist playlist, uint32_t queues) {
+    scheduler->playlist = playlist;
+    scheduler->spins = queues <= pg_thread_cores() ? SPINS : 0;
+    scheduler->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
-uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *chain, uint32_t file) {
-    return chain->playlist.starts[file + 1] - chain->playlist.starts[file];
+uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *scheduler, uint32_t file) {
+    return scheduler->playlist.starts[file + 1] - scheduler->playlist.starts[file];
 }
 
-bool pg_chunk_scheduler_deal(pg_chunk_scheduler *chain, uint32_t size, pg_chunk *chunk) {
-    pthread_mutex_lock(&chain->lock);
-    pg_chunk *next = &chain->next;
-    const bool any = next->file < chain->playlist.desc.path_count && !chain->failed;
+void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint64_t offset,
+                             const pg_section *section) {
+    scheduler->next =
+        (pg_chunk){.file = file, .offset = offset & ~UINT64_C(3)}; /* as pcapng's guesses need */
+    scheduler->turn = 0;
+    scheduler->failed = false;
+    scheduler->proved = scheduler->shown_offset = offset;
+    scheduler->shown_file = file;
+    if (section)
+        memcpy(&scheduler->section, section, pg_section_size(section));
+}
+
+bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_chunk *chunk) {
+    pthread_mutex_lock(&scheduler->lock);
+    pg_chunk *next = &scheduler->next;
+    const bool any = next->file < scheduler->playlist.desc.path_count && !scheduler->failed;
     if (any) {
         /* Chunks end at multiples of their size, as the page cache's large pages do. */
-        const uint64_t left = pg_chunk_scheduler_file_size(chain, next->file) - next->offset;
+        const uint64_t left = pg_chunk_scheduler_file_size(scheduler, next->file) - next->offset;
         next->size =
             (uint32_t)PG_MIN(left, next->offset ? size - next->offset % size : PG_MIN(size, PG_FIRST_CHUNK));
         *chunk = *next;
         *next = next->size < left ? (pg_chunk){next->turn + 1, next->file, next->offset + next->size, 0}
                                   : (pg_chunk){next->turn + 1, next->file + 1, 0, 0};
     }
-    pthread_mutex_unlock(&chain->lock);
+    pthread_mutex_unlock(&scheduler->lock);
     return any;
 }
 
-static pg_verdict verdict_on(pg_chunk_scheduler *chain, const pg_chunk_candidate *claim) {
-    if (chain->failed)
+static pg_verdict verdict_on(pg_chunk_scheduler *scheduler, pg_chunk_candidate *candidate) {
+    if (scheduler->failed)
         return PG_VERDICT_TOO_LATE;
-    if (claim->chunk.offset == 0) {
-        chain->proved = 0;
-        pg_section_reset(&chain->section);
+    if (candidate->chunk.offset == 0) {
+        scheduler->proved = 0;
+        pg_section_reset(&scheduler->section);
     }
-    atomic_store_explicit(&chain->shown_file, claim->chunk.file, memory_order_relaxed);
-    atomic_store_explicit(&chain->shown_offset, chain->proved, memory_order_relaxed);
-    if (!claim->section || claim->start != chain->proved || !pg_section_same(claim->section, &chain->section))
+    atomic_store_explicit(&scheduler->shown_file, candidate->chunk.file, memory_order_relaxed);
+    atomic_store_explicit(&scheduler->shown_offset, scheduler->proved, memory_order_relaxed);
+    if (!candidate->section || candidate->start != scheduler->proved ||
+        !pg_section_same(candidate->section, &scheduler->section))
         return PG_VERDICT_WRONG;
-    chain->proved = claim->end;
+    scheduler->proved = candidate->end;
+    candidate->stamp_before = scheduler->section.last_stamp;
+    if (candidate->section->last_stamp != PG_STAMP_UNKNOWN)
+        scheduler->section.last_stamp = candidate->section->last_stamp;
     return PG_VERDICT_PROVED;
 }
 
-/* With the lock held. A wrong claim leaves its place empty, which halts this until pg_chunk_scheduler_resume.
+/* With the lock held. A wrong candidate leaves its place empty, which halts this until
+ * pg_chunk_scheduler_resume.
  */
-static void judge_waiting(pg_chunk_scheduler *chain) {
-    for (pg_chunk_candidate *claim; (claim = chain->waiting[chain->turn % PG_MOST_WORKERS]);) {
-        chain->waiting[chain->turn % PG_MOST_WORKERS] = NULL;
-        claim->verdict = verdict_on(chain, claim);
-        chain->turn += claim->verdict != PG_VERDICT_WRONG;
-        sem_post(&claim->judged);
+static void judge_waiting(pg_chunk_scheduler *scheduler) {
+    for (pg_chunk_candidate *candidate;
+         (candidate = scheduler->waiting[scheduler->turn % PG_MOST_WORKERS]);) {
+        scheduler->waiting[scheduler->turn % PG_MOST_WORKERS] = NULL;
+        candidate->verdict = verdict_on(scheduler, candidate);
+        scheduler->turn += candidate->verdict != PG_VERDICT_WRONG;
+        sem_post(&candidate->judged);
     }
 }
 
-pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *chain, pg_chunk_candidate *claim) {
-    pthread_mutex_lock(&chain->lock);
-    chain->waiting[claim->chunk.turn % PG_MOST_WORKERS] = claim;
-    judge_waiting(chain);
-    pthread_mutex_unlock(&chain->lock);
+pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *scheduler, pg_chunk_candidate *candidate) {
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->waiting[candidate->chunk.turn % PG_MOST_WORKERS] = candidate;
+    judge_waiting(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
     /* The wait is usually shorter than a sleep and a waking. */
-    for (uint32_t spin = 0; spin < chain->spins; spin++) {
-        if (sem_trywait(&claim->judged) == 0)
-            return claim->verdict;
+    for (uint32_t spin = 0; spin < scheduler->spins; spin++) {
+        if (sem_trywait(&candidate->judged) == 0)
+            return candidate->verdict;
         PG_RELAX();
     }
-    while (sem_wait(&claim->judged) != 0)
+    while (sem_wait(&candidate->judged) != 0)
         continue;
-    return claim->verdict;
+    return candidate->verdict;
 }
 
-void pg_chunk_scheduler_resume(pg_chunk_scheduler *chain) {
-    pthread_mutex_lock(&chain->lock);
-    chain->turn++;
-    judge_waiting(chain);
-    pthread_mutex_unlock(&chain->lock);
+void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    scheduler->turn++;
+    judge_waiting(scheduler);
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
-bool pg_chunk_scheduler_fail(pg_chunk_scheduler *chain) {
-    pthread_mutex_lock(&chain->lock);
-    const bool first = !chain->failed;
-    chain->failed = true;
-    pthread_mutex_unlock(&chain->lock);
+bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    const bool first = !scheduler->failed;
+    scheduler->failed = true;
+    pthread_mutex_unlock(&scheduler->lock);
     return first;
 }

@@ -7,6 +7,9 @@
 #include "format.h"
 #include "playlist.h"
 
+/* What a guess gives a simple packet block, until the stamp before its chunk is known. */
+#define PG_STAMP_UNKNOWN INT64_C(-1)
+
 typedef struct pg_chunk {
     uint64_t turn;
     uint32_t file;
@@ -16,7 +19,7 @@ typedef struct pg_chunk {
 
 typedef enum pg_verdict {
     PG_VERDICT_PROVED,
-    PG_VERDICT_WRONG,   /* the claimant has the turn: it parses from `proved`, then calls
+    PG_VERDICT_WRONG,   /* the candidate's owner has the turn: it parses from `proved`, then calls
                            pg_chunk_scheduler_resume */
     PG_VERDICT_TOO_LATE /* the input ended at a fault before this chunk */
 } pg_verdict;
@@ -25,14 +28,15 @@ typedef enum pg_verdict {
 typedef struct pg_chunk_candidate {
     pg_chunk chunk;
     uint64_t start, end;       /* in the file */
-    const pg_section *section; /* NULL claims nothing */
+    const pg_section *section; /* NULL for no guess */
+    int64_t stamp_before;      /* once proved: of the packet before the chunk */
     pg_verdict verdict;
     sem_t judged;
 } pg_chunk_candidate;
 
 typedef struct pg_chunk_scheduler {
     pg_playlist playlist;
-    uint32_t spins; /* before a claimant sleeps */
+    uint32_t spins; /* before a candidate's owner sleeps */
 
     pthread_mutex_t lock;
     pg_chunk next;
@@ -40,7 +44,7 @@ typedef struct pg_chunk_scheduler {
     pg_chunk_candidate *waiting[PG_MOST_WORKERS]; /* by turn */
     bool failed;
 
-    /* These belong to the lock, or after PG_VERDICT_WRONG to the claimant. */
+    /* These belong to the lock, or after PG_VERDICT_WRONG to the candidate's owner. */
     uint64_t proved; /* where the next record starts */
     pg_section section;
 
@@ -48,14 +52,18 @@ typedef struct pg_chunk_scheduler {
     _Atomic uint64_t shown_offset;
 } pg_chunk_scheduler;
 
-/* For a zeroed chain. */
-void pg_chunk_scheduler_start(pg_chunk_scheduler *chain, pg_playlist playlist, uint32_t queues);
-uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *chain, uint32_t file);
+/* For a zeroed scheduler. */
+void pg_chunk_scheduler_start(pg_chunk_scheduler *scheduler, pg_playlist playlist, uint32_t queues);
+uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *scheduler, uint32_t file);
 
-/* The next chunk, of at most `size` bytes; false at the end. Every chunk dealt must be claimed. */
-bool pg_chunk_scheduler_deal(pg_chunk_scheduler *chain, uint32_t size, pg_chunk *chunk);
+/* With no chunk out: goes on from a record's start, with turn 0. A NULL section is the start of the file. */
+void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint64_t offset,
+                             const pg_section *section);
+
+/* The next chunk, of at most `size` bytes; false at the end. Every chunk dealt must be judged. */
+bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_chunk *chunk);
 /* Waits until all earlier chunks are settled. */
-pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *chain, pg_chunk_candidate *claim);
-void pg_chunk_scheduler_resume(pg_chunk_scheduler *chain);
+pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *scheduler, pg_chunk_candidate *candidate);
+void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler);
 /* Ends the input. Returns false where it had failed already. */
-bool pg_chunk_scheduler_fail(pg_chunk_scheduler *chain);
+bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler);

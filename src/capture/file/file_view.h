@@ -21,14 +21,14 @@ typedef struct pg_file_view {
 #define PG_FILE_VIEW_CLOSED ((pg_file_view){.file = -1})
 
 /* Closes any earlier file. Where this one cannot be opened, `failure` says why. */
-void pg_file_view_open(pg_file_view *window, const char *path, uint64_t file_size);
-void pg_file_view_close(pg_file_view *window);
+void pg_file_view_open(pg_file_view *view, const char *path, uint64_t file_size);
+void pg_file_view_close(pg_file_view *view);
 
-/* Makes the window start at `offset`, empty. Mapping pays where few of the bytes will be read. */
-void pg_file_view_move(pg_file_view *window, uint64_t offset, bool mapped);
+/* Makes the view start at `offset`, empty. Mapping pays where few of the bytes will be read. */
+void pg_file_view_move(pg_file_view *view, uint64_t offset, bool mapped);
 
 /* Grows it to `size` bytes; false where the file has fewer. `bytes` may change. */
-bool pg_file_view_grow(pg_file_view *window, uint32_t size);
+bool pg_file_view_grow(pg_file_view *view, uint32_t size);
 
-/* Gives up the bytes, so that a mapping holds no more of the file than one window. */
-void pg_file_view_release(pg_file_view *window);
+/* Gives up the bytes, so that a mapping holds no more of the file than one view. */
+void pg_file_view_release(pg_file_view *view);

@@ -69,26 +69,26 @@ uint32_t pg_format_guess(const pg_parser *parser, const pg_section *section) {
 /* Each record's place comes from the one before, so a single walk waits out one cache miss after another.
  * This walks several stretches at once, from guessed starts, so that their misses overlap. */
 void pg_format_prefetch(const pg_parser *parser, const pg_section *section) {
-    enum { SCOUTS = 12, LINE = 64, AHEAD = 2 * LINE };
+    enum { WALKERS = 12, LINE = 64, AHEAD = 2 * LINE };
     const bool classic = section->format == PG_FILE_PCAP;
     const uint32_t length_at = classic ? 8 : 4, header = classic ? section->record_header : 0;
-    const uint32_t stretch = PG_MIN(parser->stop, parser->size - PG_MIN(parser->size, AHEAD)) / SCOUTS & ~3u;
-    uint64_t at[SCOUTS];
-    for (uint32_t scout = 0; scout < SCOUTS; scout++) {
+    const uint32_t stretch = PG_MIN(parser->stop, parser->size - PG_MIN(parser->size, AHEAD)) / WALKERS & ~3u;
+    uint64_t at[WALKERS];
+    for (uint32_t walker = 0; walker < WALKERS; walker++) {
         const pg_parser part = {.bytes = parser->bytes,
                                 .size = parser->size,
-                                .at = scout * stretch,
-                                .stop = (scout + 1) * stretch};
-        at[scout] = pg_format_guess(&part, section);
+                                .at = walker * stretch,
+                                .stop = (walker + 1) * stretch};
+        at[walker] = pg_format_guess(&part, section);
     }
     for (bool moved = true; moved;) {
         moved = false;
-        for (uint32_t scout = 0; scout < SCOUTS; scout++) {
-            if (at[scout] >= (scout + 1) * stretch)
+        for (uint32_t walker = 0; walker < WALKERS; walker++) {
+            if (at[walker] >= (walker + 1) * stretch)
                 continue;
-            const uint32_t length = pg_load32(parser->bytes + at[scout] + length_at, section->big_endian);
-            at[scout] += (uint64_t)header + PG_MAX(length, 1);
-            const uint8_t *next = parser->bytes + PG_MIN(at[scout], SCOUTS * stretch);
+            const uint32_t length = pg_load32(parser->bytes + at[walker] + length_at, section->big_endian);
+            at[walker] += (uint64_t)header + PG_MAX(length, 1);
+            const uint8_t *next = parser->bytes + PG_MIN(at[walker], WALKERS * stretch);
             __builtin_prefetch(next);
             __builtin_prefetch(next + LINE);
             moved = true;

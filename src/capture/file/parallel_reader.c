@@ -17,64 +17,75 @@ enum {
     SPARSE_CHUNKS = 8           /* taken at once then, since little of them has to fit the cache */
 };
 
-typedef struct team {
-    pg_chunk_scheduler chain;
+typedef struct shared_input {
+    pg_chunk_scheduler scheduler;
     uint32_t queues_open;
     _Atomic uint64_t received;
+    uint64_t seeks;
     pg_said said;
-} team;
+} shared_input;
+
+/* Only the used part of `section` is allocated in one that is handed out. */
+struct pg_seek_pos {
+    uint32_t file;
+    uint64_t offset;
+    pg_section section;
+};
 
 typedef struct queue {
     pg_source base;
-    team *team;
+    shared_input *shared;
     pg_file_filter filter;
     pg_records records;
-    pg_file_view window;
+    pg_file_view view;
     uint32_t file;
     bool sparse; /* the last chunk's records were large */
     bool faulty; /* `fault` is due once the records before it have been delivered */
     pg_error fault;
-    pg_chunk_candidate claim;
+    pg_chunk_candidate candidate;
     /* What this queue believes of the file. It guesses only while `format` is set. */
     pg_section section;
+    pg_seek_pos start; /* of the batch last read */
+    uint64_t seeks;    /* that it has caught up with */
 } queue;
 
-/* Parses on, widening the window for records of up to `longest` bytes. */
+/* Parses on, widening the view for records of up to `longest` bytes. */
 static pg_parsed parse(queue *self, pg_parser *parser, pg_section *section, uint32_t longest) {
     for (;;) {
-        parser->bytes = self->window.bytes;
-        parser->size = self->window.size;
+        parser->bytes = self->view.bytes;
+        parser->size = self->view.size;
         const pg_parsed parsed = pg_format_parse(parser, section, &self->records);
         if (parsed != PG_PARSED_SHORT || parser->needed > longest ||
-            !pg_file_view_grow(&self->window, parser->at + parser->needed))
+            !pg_file_view_grow(&self->view, parser->at + parser->needed))
             return parsed;
     }
 }
 
 static void load(queue *self, bool mapped) {
-    pg_file_view_move(&self->window, self->claim.chunk.offset, mapped);
-    pg_file_view_grow(&self->window, self->claim.chunk.size + OVERLAP);
+    pg_file_view_move(&self->view, self->candidate.chunk.offset, mapped);
+    pg_file_view_grow(&self->view, self->candidate.chunk.size + OVERLAP);
 }
 
-/* Fills in the claim, and the records that go with it. */
+/* Fills in the candidate, and the records that go with it. */
 static void guess(queue *self) {
-    pg_chunk_candidate *claim = &self->claim;
-    pg_parser parser = {.bytes = self->window.bytes, .size = self->window.size, .stop = claim->chunk.size};
-    if (self->window.mapped)
+    pg_chunk_candidate *candidate = &self->candidate;
+    pg_parser parser = {.bytes = self->view.bytes, .size = self->view.size, .stop = candidate->chunk.size};
+    if (self->view.mapped)
         pg_format_prefetch(&parser, &self->section);
     parser.at = pg_format_guess(&parser, &self->section);
-    claim->start = claim->chunk.offset + parser.at;
+    self->section.last_stamp = PG_STAMP_UNKNOWN;
+    candidate->start = candidate->chunk.offset + parser.at;
     const pg_parsed parsed = parse(self, &parser, &self->section, LONGEST_UNPROVED);
-    claim->end = claim->chunk.offset + parser.at;
-    if (parsed == PG_PARSED_ALL && !self->window.truncated)
-        claim->section = &self->section;
+    candidate->end = candidate->chunk.offset + parser.at;
+    if (parsed == PG_PARSED_ALL && !self->view.truncated)
+        candidate->section = &self->section;
 }
 
 /* So that the queue's first guess in a file can be right. */
 static void read_headers(queue *self) {
-    pg_parser parser = {.stop = PG_MIN(PG_FIRST_CHUNK, self->team->chain.playlist.desc.chunk_size)};
-    pg_file_view_move(&self->window, 0, false);
-    pg_file_view_grow(&self->window, parser.stop);
+    pg_parser parser = {.stop = PG_MIN(PG_FIRST_CHUNK, self->shared->scheduler.playlist.desc.chunk_size)};
+    pg_file_view_move(&self->view, 0, false);
+    pg_file_view_grow(&self->view, parser.stop);
     pg_section_reset(&self->section);
     self->records.count = 0;
     while (parse(self, &parser, &self->section, 0) == PG_PARSED_HEADER)
@@ -82,134 +93,189 @@ static void read_headers(queue *self) {
 }
 
 static bool fail_parse(queue *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
-    const char *path = self->team->chain.playlist.desc.paths[self->file];
-    if (self->window.failure)
+    const char *path = self->shared->scheduler.playlist.desc.paths[self->file];
+    if (self->view.failure)
         return pg_fail(&self->fault, "cannot read %s at byte %" PRIu64 ": %s; check the disk", path, offset,
-                       strerror(self->window.failure));
-    if (self->window.truncated)
+                       strerror(self->view.failure));
+    if (self->view.truncated)
         return pg_byte_stream_fail_truncated(path, offset, &self->fault);
     return pg_format_fail(parser, parsed, path, offset, &self->fault);
 }
 
-/* With the turn: parses from the proved start, with the chain's own section. It reads rather than maps, since
- * a mapping of a truncated file shows zeros, which pass for records. */
-static bool parse_proved(queue *self, pg_chunk_scheduler *chain) {
-    const pg_chunk *chunk = &self->claim.chunk;
-    pg_parser parser = {.at = (uint32_t)(chain->proved - chunk->offset), .stop = chunk->size};
+/* With the turn: parses from the proved start, with the scheduler's own section. It reads rather than maps,
+ * since a mapping of a truncated file shows zeros, which pass for records. */
+static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler) {
+    const pg_chunk *chunk = &self->candidate.chunk;
+    pg_parser parser = {.at = (uint32_t)(scheduler->proved - chunk->offset), .stop = chunk->size};
     self->records.count = 0;
-    if (self->window.mapped && parser.at < parser.stop)
+    if (self->view.mapped && parser.at < parser.stop)
         load(self, false);
     for (;;) {
         const uint32_t before = self->records.count;
-        const pg_parsed parsed = parse(self, &parser, &chain->section, PG_LONGEST_BLOCK);
-        chain->proved = chunk->offset + parser.at;
+        const pg_parsed parsed = parse(self, &parser, &scheduler->section, PG_LONGEST_BLOCK);
+        scheduler->proved = chunk->offset + parser.at;
         if (self->records.count > before &&
-            !pg_file_filter_check(&self->filter, &chain->section, &self->fault)) {
+            !pg_file_filter_check(&self->filter, &scheduler->section, &self->fault)) {
             self->records.count = before;
             return false;
         }
         if (parsed != PG_PARSED_HEADER)
-            return parsed == PG_PARSED_ALL || fail_parse(self, &parser, parsed, chain->proved);
+            return parsed == PG_PARSED_ALL || fail_parse(self, &parser, parsed, scheduler->proved);
     }
 }
 
-static void correct(queue *self, pg_chunk_scheduler *chain) {
-    if (!parse_proved(self, chain))
-        self->faulty = pg_chunk_scheduler_fail(chain);
-    memcpy(&self->section, &chain->section, pg_section_size(&chain->section));
-    pg_chunk_scheduler_resume(chain);
+static void note_start(queue *self, uint64_t offset, const pg_section *section) {
+    self->start.file = self->file;
+    self->start.offset = offset;
+    memcpy(&self->start.section, section, pg_section_size(section));
+}
+
+static void accept_guess(queue *self) {
+    note_start(self, self->candidate.start, &self->section);
+    self->start.section.last_stamp = self->candidate.stamp_before;
+    for (uint32_t index = 0; index < self->records.count && self->records.stamps[index] == PG_STAMP_UNKNOWN;
+         index++)
+        self->records.stamps[index] = self->candidate.stamp_before;
+    if (self->records.count > 0 && !pg_file_filter_check(&self->filter, &self->section, &self->fault)) {
+        self->records.count = 0;
+        self->faulty = pg_chunk_scheduler_fail(&self->shared->scheduler);
+    }
+}
+
+static void correct(queue *self, pg_chunk_scheduler *scheduler) {
+    note_start(self, scheduler->proved, &scheduler->section);
+    if (!parse_proved(self, scheduler))
+        self->faulty = pg_chunk_scheduler_fail(scheduler);
+    memcpy(&self->section, &scheduler->section, pg_section_size(&scheduler->section));
+    pg_chunk_scheduler_resume(scheduler);
 }
 
 static void take_chunk(queue *self) {
-    pg_chunk_scheduler *chain = &self->team->chain;
-    const pg_chunk *chunk = &self->claim.chunk;
-    if (self->window.file < 0 || self->file != chunk->file) {
+    pg_chunk_scheduler *scheduler = &self->shared->scheduler;
+    const pg_chunk *chunk = &self->candidate.chunk;
+    if (self->view.file < 0 || self->file != chunk->file) {
         self->file = chunk->file;
-        pg_file_view_open(&self->window, chain->playlist.desc.paths[chunk->file],
-                          pg_chunk_scheduler_file_size(chain, chunk->file));
+        pg_file_view_open(&self->view, scheduler->playlist.desc.paths[chunk->file],
+                          pg_chunk_scheduler_file_size(scheduler, chunk->file));
         read_headers(self);
     }
     const bool guessing = chunk->offset > 0 && self->section.format != PG_FILE_UNREAD;
     self->records.count = 0;
-    self->claim.section = NULL;
+    self->candidate.section = NULL;
     load(self, guessing && self->sparse);
     if (guessing)
         guess(self);
 
-    const pg_verdict verdict = pg_chunk_scheduler_judge(chain, &self->claim);
-    if (verdict == PG_VERDICT_WRONG) {
-        correct(self, chain);
-    } else if (verdict == PG_VERDICT_TOO_LATE) {
+    const pg_verdict verdict = pg_chunk_scheduler_judge(scheduler, &self->candidate);
+    if (verdict == PG_VERDICT_WRONG)
+        correct(self, scheduler);
+    else if (verdict == PG_VERDICT_PROVED)
+        accept_guess(self);
+    else
         self->records.count = 0;
-    } else if (self->records.count > 0 &&
-               !pg_file_filter_check(&self->filter, &self->section, &self->fault)) {
-        self->records.count = 0;
-        self->faulty = pg_chunk_scheduler_fail(chain);
-    }
-    self->sparse =
-        !chain->playlist.desc.whole_packets && (uint64_t)self->records.count * SPARSE_RECORD < chunk->size;
+    self->sparse = !scheduler->playlist.desc.whole_packets &&
+                   (uint64_t)self->records.count * SPARSE_RECORD < chunk->size;
 }
 
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait;
     queue *self = (queue *)source;
-    pg_chunk_scheduler *chain = &self->team->chain;
+    pg_chunk_scheduler *scheduler = &self->shared->scheduler;
+    if (self->seeks != self->shared->seeks && (self->faulty || self->view.truncated)) {
+        self->faulty = false;
+        pg_file_view_close(&self->view);
+    }
+    self->seeks = self->shared->seeks;
     /* The last batch was proved, and then the file lost bytes from under its mapping. */
-    if (self->window.truncated && self->window.mapped && pg_chunk_scheduler_fail(chain))
-        self->faulty = !fail_parse(self, NULL, PG_PARSED_SHORT, self->window.offset);
+    if (self->view.truncated && self->view.mapped && pg_chunk_scheduler_fail(scheduler))
+        self->faulty = !fail_parse(self, NULL, PG_PARSED_SHORT, self->view.offset);
     if (self->faulty) {
         *error = self->fault;
         return PG_READ_FAILED;
     }
-    pg_file_view_release(&self->window); /* before the next chunk, which others may come to wait for */
-    const uint32_t size = chain->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
-    if (!pg_chunk_scheduler_deal(chain, size, &self->claim.chunk))
+    pg_file_view_release(&self->view); /* before the next chunk, which others may come to wait for */
+    const uint32_t size = scheduler->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
+    if (!pg_chunk_scheduler_deal(scheduler, size, &self->candidate.chunk))
         return PG_READ_END;
     const int64_t started = pg_now();
     take_chunk(self);
-    *batch = pg_file_filter_apply(&self->filter, self->window.bytes, &self->records);
-    self->team->received += batch->count;
+    *batch = pg_file_filter_apply(&self->filter, self->view.bytes, &self->records);
+    batch->file = self->file;
+    batch->sequence = self->candidate.chunk.turn;
+    batch->overlap_start = PG_MAX(scheduler->playlist.files[self->file].overlap_start, 0);
+    self->shared->received += batch->count;
     pg_timing_add(PG_STAGE_READ, pg_now() - started);
     return PG_READ_PACKETS;
 }
 
 static void describe(pg_source *source, pg_source_status *status) {
-    team *shared = ((queue *)source)->team;
-    *status =
-        pg_playlist_status(&shared->chain.playlist, shared->chain.shown_file, shared->chain.shown_offset);
+    shared_input *shared = ((queue *)source)->shared;
+    *status = pg_playlist_status(&shared->scheduler.playlist, shared->scheduler.shown_file,
+                                 shared->scheduler.shown_offset);
     status->received = shared->received;
 }
 
 static void close_queue(pg_source *source) {
     queue *self = (queue *)source;
-    team *shared = self->team;
-    pg_file_view_close(&self->window);
+    shared_input *shared = self->shared;
+    pg_file_view_close(&self->view);
     pg_records_destroy(&self->records);
     pg_file_filter_close(&self->filter);
-    sem_destroy(&self->claim.judged);
+    sem_destroy(&self->candidate.judged);
     free(self);
     if (--shared->queues_open > 0)
         return;
-    pg_playlist_close(&shared->chain.playlist);
+    pg_playlist_close(&shared->scheduler.playlist);
     free(shared);
 }
 
-bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_rx_queues *queues, pg_error *error) {
-    static const pg_source_ops ops = {.read = read_batch, .status = describe, .close = close_queue};
+static void name_file(pg_source *source, uint32_t file, pg_source_status *status) {
+    const pg_source_status then = pg_playlist_status(&((queue *)source)->shared->scheduler.playlist, file, 0);
+    memcpy(status->name, then.name, sizeof status->name);
+}
+
+static pg_seek_pos *mark_batch(pg_source *source) {
+    const pg_seek_pos *start = &((queue *)source)->start;
+    return pg_copy(start, offsetof(pg_seek_pos, section) + pg_section_size(&start->section));
+}
+
+static bool seek(pg_source *source, const pg_seek_pos *mark, pg_error *error) {
+    (void)error;
+    shared_input *shared = ((queue *)source)->shared;
+    shared->seeks++;
+    pg_chunk_scheduler_seek(&shared->scheduler, mark ? mark->file : 0, mark ? mark->offset : 0,
+                            mark ? &mark->section : NULL);
+    return true;
+}
+
+static bool clone_queues(pg_source *source, uint32_t threads, pg_rx_queues *queues, pg_error *error) {
+    return pg_file_open_parallel(pg_playlist_copy(&((queue *)source)->shared->scheduler.playlist), threads,
+                                 true, queues, error);
+}
+
+bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, bool quiet, pg_rx_queues *queues,
+                           pg_error *error) {
+    static const pg_source_ops ops = {.read = read_batch,
+                                      .status = describe,
+                                      .close = close_queue,
+                                      .mark = mark_batch,
+                                      .seek = seek,
+                                      .clone_queues = clone_queues,
+                                      .name_file = name_file};
     const uint64_t chunks = playlist.starts[playlist.desc.path_count] / playlist.desc.chunk_size + 1;
     const uint32_t count = (uint32_t)PG_MIN(PG_MIN(threads, PG_MOST_WORKERS), chunks);
-    team *shared = pg_alloc(1, sizeof *shared);
-    pg_chunk_scheduler_start(&shared->chain, playlist, count);
+    shared_input *shared = pg_alloc(1, sizeof *shared);
+    pg_chunk_scheduler_start(&shared->scheduler, playlist, count);
     do {
         queue *self = pg_alloc(1, sizeof *self);
         self->base = (pg_source){&ops, PG_SOURCE_FILE};
-        self->team = shared;
+        self->shared = shared;
         self->records = pg_records_create(playlist.desc.chunk_size * SPARSE_CHUNKS);
-        self->window = PG_FILE_VIEW_CLOSED;
-        sem_init(&self->claim.judged, 0, 0);
+        self->view = PG_FILE_VIEW_CLOSED;
+        sem_init(&self->candidate.judged, 0, 0);
         shared->queues_open++;
         queues->list[queues->count++] = &self->base;
-        if (!pg_file_filter_open(&self->filter, playlist.desc.filter, &shared->said, error)) {
+        if (!pg_file_filter_open(&self->filter, playlist.desc.filter, quiet ? NULL : &shared->said, error)) {
             pg_rx_queues_close(queues);
             return false;
         }

@@ -157,7 +157,7 @@ bool pg_file_open_queues(const pg_file_desc *desc, uint32_t threads, pg_rx_queue
         return false;
     }
     if (threads > 0 && playlist.all_plain && (desc->any_order || !playlist.any_overlap))
-        return pg_file_open_parallel(playlist, threads, queues, error);
+        return pg_file_open_parallel(playlist, threads, false, queues, error);
     queues->list[0] = pg_file_open_merging(playlist, false, error);
     queues->count = queues->list[0] != NULL;
     return queues->count > 0;

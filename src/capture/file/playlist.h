@@ -29,4 +29,5 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
 
 /* The two readers. Each takes the playlist over, whatever the result. */
 pg_source *pg_file_open_merging(pg_playlist playlist, bool quiet, pg_error *error);
-bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, pg_rx_queues *queues, pg_error *error);
+bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, bool quiet, pg_rx_queues *queues,
+                           pg_error *error);

@@ -30,7 +30,8 @@ typedef struct pg_pattern_text {
 } pg_pattern_text;
 pg_pattern_text pg_report_pattern(pg_search *search, uint32_t pattern);
 
-pg_label pg_report_date(int64_t stamp); /* "2024-05-01T12:00:00Z" */
+pg_label pg_report_date(int64_t stamp);       /* "2024-05-01T12:00:00Z" */
+pg_label pg_report_exact_date(int64_t stamp); /* the same, to the nanosecond */
 
 void pg_report_text(const pg_report *report, FILE *out);
 void pg_report_json(const pg_report *report, FILE *out);

@@ -111,6 +111,10 @@ void pg_report_json(const pg_report *report, FILE *out) {
         json_pack("{si ss sb so so so}", "format", FORMAT_VERSION, "backend", report->backend, "complete",
                   report->complete, "dropped", report->drops_known ? number(report->dropped) : json_null(),
                   "packets", number(all.packets), "bytes", number(all.bytes));
+    json_object_set_new(root, "first_time",
+                        report->timed ? json_string(pg_report_exact_date(report->first_stamp).text)
+                                      : json_null());
+    json_object_set_new(root, "duration", json_real((double)report->duration / PG_SECOND));
     pg_report_groups(report->totals, add_group, root);
     if (report->hosts)
         add_hosts(root, report);
@@ -118,7 +122,7 @@ void pg_report_json(const pg_report *report, FILE *out) {
         json_object_set_new(root, "matches", matches(report->search));
     if (report->detector)
         json_object_set_new(root, "alerts", alerts(report->detector));
-    json_dump_callback(root, put, out, 0);
+    json_dump_callback(root, put, out, JSON_REAL_PRECISION(15));
     fputc('\n', out);
     json_decref(root);
 }

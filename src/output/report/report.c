@@ -32,6 +32,12 @@ pg_label pg_report_date(int64_t stamp) {
     return label;
 }
 
+pg_label pg_report_exact_date(int64_t stamp) {
+    const pg_label date = pg_report_date(PG_MAX(stamp, 0));
+    return pg_format("%.*s.%09dZ", (int)strcspn(date.text, "Z"), date.text,
+                     (int)(PG_MAX(stamp, 0) % PG_SECOND));
+}
+
 bool pg_report_write(pg_report_format format, const pg_report *report, FILE *out, pg_error *error) {
     static void (*const formats[])(const pg_report *, FILE *) = {[PG_FORMAT_TEXT] = pg_report_text,
                                                                  [PG_FORMAT_JSON] = pg_report_json,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formats.h"
+#include "portglow/base/top.h"
 #include "portglow/counters/length_ranges.h"
 #include "portglow/counters/summary.h"
 #include "portglow/packet/services.h"
@@ -73,31 +74,32 @@ static void put_protocols(page *to) {
 
 /* The busiest of some runs of keys, and what the others add up to. */
 typedef struct leaders {
-    uint32_t keys[TOP_ROWS + 1], count;
-    uint32_t others;
+    pg_counter_update list[TOP_ROWS + 1];
+    uint32_t count, others;
     pg_counter rest;
 } leaders;
+
+static bool has_more_packets(const void *one, const void *other) {
+    return ((const pg_counter_update *)one)->counter.packets >
+           ((const pg_counter_update *)other)->counter.packets;
+}
 
 static void consider(leaders *top, const pg_counter *totals, uint32_t first_key, uint32_t count) {
     for (uint32_t key = first_key; key < first_key + count; key++) {
         if (!totals[key].packets)
             continue;
-        uint32_t at = top->count;
-        for (; at > 0 && totals[top->keys[at - 1]].packets < totals[key].packets; at--)
-            top->keys[at] = top->keys[at - 1];
-        top->keys[at] = key;
-        if (top->count < TOP_ROWS) {
-            top->count++;
-        } else {
+        pg_top_insert(top->list, &top->count, TOP_ROWS + 1, &(pg_counter_update){key, totals[key]},
+                      sizeof *top->list, has_more_packets);
+        if (top->count > TOP_ROWS) {
             top->others++;
-            pg_counter_add(&top->rest, totals[top->keys[TOP_ROWS]]);
+            pg_counter_add(&top->rest, top->list[--top->count].counter);
         }
     }
 }
 
 static void put_leaders(page *to, const leaders *top, pg_label (*name)(uint32_t key)) {
     for (uint32_t at = 0; at < top->count; at++)
-        put_row(to, name(top->keys[at]).text, to->report->totals[top->keys[at]]);
+        put_row(to, name(top->list[at].key).text, top->list[at].counter);
     put_row(to, pg_format("%s more", pg_text_count(top->others).text).text, top->rest);
 }
 

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
-#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "portglow/base/worker.h"
 #include "portglow/store/snapshot.h"
 #include "state_file.h"
 
@@ -34,8 +34,10 @@ struct pg_state {
     size_t size;
 
     pg_player *player; /* set while the thread that saves runs */
-    pthread_t thread;
-    sem_t closing; /* posted to end that thread */
+    pg_worker saver;
+    uint32_t parts_waited; /* since the last save */
+    uint64_t alerts_saved;
+    bool failing;
 };
 
 static void drop(pg_state_section *section) {
@@ -48,8 +50,8 @@ static bool is_looked_after(const pg_state *state, pg_state_section_id id) {
            (id != PG_STATE_SECTION_METRICS || state->desc.metrics);
 }
 
-static bool transfer(pg_state *state, pg_state_section_id id, pg_model *model, bool reading,
-                     pg_error *error) {
+static bool serialize(pg_state *state, pg_state_section_id id, pg_model *model, bool reading,
+                      pg_error *error) {
     pg_state_section *section = &state->sections[id];
     pg_serial serial = {reading ? fmemopen(section->bytes, section->size, "rb")
                                 : open_memstream(&section->bytes, &section->size),
@@ -72,13 +74,13 @@ static bool transfer(pg_state *state, pg_state_section_id id, pg_model *model, b
 static bool gather_played_model(pg_state *state, pg_error *error) {
     const pg_player_status status = pg_player_describe(state->player);
     if (status.stamp)
-        state->origin = status.stamp - status.pass_start - status.time;
+        state->origin = pg_stamp_sum(status.stamp, -pg_time_sum(status.pass_start, status.time));
     pg_snapshot *snapshot = pg_snapshot_take(pg_player_lock_present(state->player));
     pg_player_unlock(state->player);
     pg_model *copy = pg_model_create(state->desc.history_bytes);
     pg_snapshot_restore(snapshot, copy);
     pg_snapshot_destroy(snapshot);
-    const bool gathered = transfer(state, PG_STATE_SECTION_MODEL, copy, false, error);
+    const bool gathered = serialize(state, PG_STATE_SECTION_MODEL, copy, false, error);
     pg_model_destroy(copy);
     return gathered;
 }
@@ -87,11 +89,11 @@ static bool gather_played_model(pg_state *state, pg_error *error) {
  * and Prometheus would take the whole value for new traffic; so they start again from zero instead. */
 static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
     bool good =
-        (model ? transfer(state, PG_STATE_SECTION_MODEL, model, false, error)
+        (model ? serialize(state, PG_STATE_SECTION_MODEL, model, false, error)
                : gather_played_model(state, error)) &&
-        transfer(state, PG_STATE_SECTION_CLOCK, NULL, false, error) &&
-        (!state->desc.detector || transfer(state, PG_STATE_SECTION_DETECTOR, NULL, false, error)) &&
-        (!state->desc.metrics || !last || transfer(state, PG_STATE_SECTION_METRICS, NULL, false, error));
+        serialize(state, PG_STATE_SECTION_CLOCK, NULL, false, error) &&
+        (!state->desc.detector || serialize(state, PG_STATE_SECTION_DETECTOR, NULL, false, error)) &&
+        (!state->desc.metrics || !last || serialize(state, PG_STATE_SECTION_METRICS, NULL, false, error));
     if (!good)
         pg_fail(error, "cannot save %s: %s", state->desc.path, error->text);
     good = good && pg_state_file_write(state->path, state->sections, &state->size, error);
@@ -141,7 +143,7 @@ static pg_load_result load(pg_state *state, pg_error *error) {
     }
     for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++) {
         const bool wanted = is_looked_after(state, id) && state->sections[id].bytes;
-        if (wanted && reading == PG_LOAD_RESULT_GOOD && !transfer(state, id, state->model, true, error))
+        if (wanted && reading == PG_LOAD_RESULT_GOOD && !serialize(state, id, state->model, true, error))
             reading = PG_LOAD_RESULT_DAMAGED;
         if (wanted)
             drop(&state->sections[id]);
@@ -149,7 +151,7 @@ static pg_load_result load(pg_state *state, pg_error *error) {
     return reading;
 }
 
-static void forget(pg_state *state) {
+static void reset(pg_state *state) {
     for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++)
         drop(&state->sections[id]);
     pg_model_destroy(state->model);
@@ -177,7 +179,7 @@ static bool set_aside(pg_state *state, pg_error *error) {
                        strerror(errno));
     pg_say("%s is damaged (%s): it is now %s, and learning starts afresh", state->desc.path, error->text,
            aside);
-    forget(state);
+    reset(state);
     return true;
 }
 
@@ -188,6 +190,10 @@ static bool begin(pg_state *state, pg_error *error) {
     if (reading == PG_LOAD_RESULT_REFUSED || (reading == PG_LOAD_RESULT_DAMAGED && !set_aside(state, error)))
         return false;
     state->loaded = reading == PG_LOAD_RESULT_GOOD && state->origin != 0;
+    const int64_t set_back = pg_model_set_clock_back(state->model);
+    state->origin = pg_stamp_sum(state->origin, set_back);
+    if (state->desc.detector)
+        pg_detector_set_clock_back(state->desc.detector, set_back);
     /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
     return save(state, state->model, false, error);
 }
@@ -225,50 +231,38 @@ static uint64_t alerts_raised(const pg_state *state) {
     return raised;
 }
 
-/* Returns false once the state is closing. A new alert shortens the wait, so that a crash does not lose it.
- */
-static bool wait_to_save(pg_state *state, uint64_t *alerts_saved) {
-    const int64_t seconds = PG_CLAMP((int64_t)state->size / BYTES_A_SECOND, SHORTEST_WAIT, LONGEST_WAIT);
-    const int64_t wait = state->desc.interval ? state->desc.interval : seconds * PG_SECOND;
-    for (uint32_t part = 0; part < PARTS_OF_WAIT; part++) {
-        const int64_t due = pg_now() + wait / PARTS_OF_WAIT;
-        if (sem_clockwait(&state->closing, CLOCK_MONOTONIC,
-                          &(struct timespec){due / PG_SECOND, due % PG_SECOND}) == 0)
-            return false;
-        if (alerts_raised(state) != *alerts_saved)
-            break;
-    }
-    *alerts_saved = alerts_raised(state);
-    return true;
-}
-
-static void *save_periodically(void *context) {
+/* A new alert shortens the wait, so that a crash does not lose it. */
+static int64_t save_when_due(void *context) {
     pg_state *state = context;
-    uint64_t alerts_saved = 0;
-    for (bool failing = false; wait_to_save(state, &alerts_saved);) {
+    const uint64_t alerts = alerts_raised(state);
+    if (!state->saver.stopping && (state->parts_waited++ == PARTS_OF_WAIT || alerts != state->alerts_saved)) {
+        state->parts_waited = 1;
+        state->alerts_saved = alerts;
         pg_error error;
+        pg_worker_unlock(&state->saver);
         const bool saved = save(state, NULL, false, &error);
-        if (!saved && !failing)
+        pg_worker_lock(&state->saver);
+        if (!saved && !state->failing)
             pg_say("%s (counting goes on, and it will be tried again)", error.text);
-        failing = !saved;
+        state->failing = !saved;
     }
-    return NULL;
+    const int64_t seconds = PG_CLAMP((int64_t)state->size / BYTES_A_SECOND, SHORTEST_WAIT, LONGEST_WAIT);
+    return (state->desc.interval ? state->desc.interval : seconds * PG_SECOND) / PARTS_OF_WAIT;
 }
 
 void pg_state_follow(pg_state *state, pg_player *player) {
     state->player = player;
-    sem_init(&state->closing, 0, 0);
-    state->thread = pg_thread_start(save_periodically, state);
+    pg_worker_init(&state->saver, save_when_due, state);
+    pg_worker_lock(&state->saver);
+    pg_worker_wake(&state->saver);
+    pg_worker_unlock(&state->saver);
 }
 
 bool pg_state_close(pg_state *state, pg_error *error) {
     if (!state)
         return true;
-    if (state->player) {
-        sem_post(&state->closing);
-        pthread_join(state->thread, NULL);
-        sem_destroy(&state->closing);
-    }
+    if (state->player)
+        pg_worker_stop(&state->saver);
     /* The caller's error may hold the cause of an earlier failure. */
     pg_error failure = {0};
     const bool saved = !state->player || save(state, NULL, true, &failure);

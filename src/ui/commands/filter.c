@@ -21,7 +21,7 @@ static bool check_filter(const char *text, pg_error *error) {
 
 static void set_filter(pg_ui *ui, const char *text) {
     const pg_source *source = ui->session->queues.list[0];
-    if (!clears(text) && !source->ops->clone && !pg_session_archive(ui->session).recent) {
+    if (!clears(text) && !pg_source_can_read_again(source->kind) && !pg_session_archive(ui->session).recent) {
         pg_ui_notice(ui, "A display filter needs recent packets, and none are kept: start with -f");
         return;
     }

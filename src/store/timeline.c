@@ -1,10 +1,8 @@
-/* A "spot" is a distance along the timeline in ticks, with silences cut. A "place" runs from 0 to 1. */
-#include "timeline.h"
+/* An "offset" is a distance along the timeline in ticks, with silences cut. A "place" runs from 0 to 1. */
+#include "portglow/store/timeline.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "portglow/store/snapshot.h"
 
 enum {
     BINS = 4096,
@@ -20,7 +18,7 @@ enum {
 #define LEAST_WIDTH 1e-9
 
 typedef struct bin {
-    int64_t tick;  /* at its first spot */
+    int64_t tick;  /* at its first offset */
     int64_t first; /* its first tick with packets */
     pg_counter counter;
 } bin;
@@ -29,19 +27,11 @@ struct pg_timeline {
     pthread_mutex_t mutex;
     bool live;
     pg_timeline_extent extent;
-    int64_t width;                /* of a bin, in spots */
-    int64_t next_tick, next_spot; /* just after the last tick added */
+    int64_t width;                  /* of a bin, in offsets */
+    int64_t next_tick, next_offset; /* just after the last tick added */
     uint32_t count;
     bin bins[BINS];
 };
-
-pg_counter pg_delta_packets(pg_delta delta) {
-    pg_counter sum = {0};
-    for (uint32_t index = 0; index < delta.count; index++)
-        if (delta.entries[index].key - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES)
-            pg_counter_add(&sum, delta.entries[index].counter);
-    return sum;
-}
 
 pg_timeline *pg_timeline_create(void) {
     pg_timeline *timeline = pg_alloc(1, sizeof(pg_timeline));
@@ -51,7 +41,7 @@ pg_timeline *pg_timeline_create(void) {
     return timeline;
 }
 
-static void chart_bucket(void *timeline, const pg_bucket *bucket) {
+static void add_bucket(void *timeline, const pg_bucket *bucket) {
     const pg_bucket_info info = pg_bucket_describe(bucket);
     pg_counter all = {0};
     for (uint32_t transport = 0; transport < PG_TRANSPORTS; transport++)
@@ -69,7 +59,7 @@ pg_timeline *pg_timeline_create_live(pg_model *past) {
     pg_timeline *timeline = pg_timeline_create();
     timeline->live = true;
     timeline->bins[0].tick = timeline->next_tick = pg_model_earliest(past) / PG_TICK;
-    pg_model_history(past, 0, PG_FOREVER, chart_bucket, timeline);
+    pg_model_history(past, 0, PG_FOREVER, add_bucket, timeline);
     return timeline;
 }
 
@@ -82,7 +72,7 @@ void pg_timeline_destroy(pg_timeline *timeline) {
 static void make_room(pg_timeline *timeline) {
     if (timeline->live && timeline->width * (BINS / 2) > PG_HISTORY_SPAN / PG_TICK) {
         memmove(timeline->bins, timeline->bins + BINS / 2, BINS / 2 * sizeof(bin));
-        timeline->next_spot -= timeline->width * (BINS / 2);
+        timeline->next_offset -= timeline->width * (BINS / 2);
     } else {
         for (uint32_t index = 0; index < BINS / 2; index++) {
             bin pair = timeline->bins[2 * index];
@@ -100,12 +90,12 @@ static void add_tick(pg_timeline *timeline, int64_t tick, pg_counter counter) {
     int64_t gap = tick - timeline->next_tick;
     if (!timeline->live && gap > PG_SILENCE / PG_TICK)
         gap = (PG_LINGER + PG_RUN_UP) / PG_TICK;
-    while (timeline->count * timeline->width <= timeline->next_spot + gap) {
+    while (timeline->count * timeline->width <= timeline->next_offset + gap) {
         if (timeline->count == BINS) {
             make_room(timeline);
             continue;
         }
-        const int64_t into_gap = timeline->count * timeline->width - timeline->next_spot;
+        const int64_t into_gap = timeline->count * timeline->width - timeline->next_offset;
         timeline->bins[timeline->count++] =
             (bin){.tick = into_gap < PG_LINGER / PG_TICK ? timeline->next_tick + into_gap
                                                          : tick - (gap - into_gap)};
@@ -114,7 +104,7 @@ static void add_tick(pg_timeline *timeline, int64_t tick, pg_counter counter) {
     if (!last->counter.packets)
         last->first = tick;
     pg_counter_add(&last->counter, counter);
-    timeline->next_spot += gap + 1;
+    timeline->next_offset += gap + 1;
     timeline->next_tick = tick + 1;
 }
 
@@ -155,38 +145,38 @@ static double ticks_since(int64_t tick, int64_t time) {
     return (double)(time - tick * PG_TICK) / (double)PG_TICK;
 }
 
-static double spot_of(const pg_timeline *timeline, int64_t time) {
+static double offset_of(const pg_timeline *timeline, int64_t time) {
     if (time / PG_TICK >= timeline->next_tick) {
         /* After the last packet comes a silence, and after that whatever has not been read yet. */
         const int64_t end = PG_MAX(timeline->extent.length, timeline->next_tick * PG_TICK);
         const double quiet = ticks_since(timeline->next_tick, PG_MIN(time, end));
-        return (double)timeline->next_spot +
+        return (double)timeline->next_offset +
                (timeline->live ? quiet : fmin(quiet, (double)PG_SILENCE / (double)PG_TICK)) +
                ticks_since(0, PG_MAX(time - end, 0));
     }
     const uint32_t index = bin_of(timeline, time / PG_TICK);
     const int64_t first = index * timeline->width;
     return (double)first + PG_CLAMP(ticks_since(timeline->bins[index].tick, time), 0,
-                                    (double)PG_MIN(timeline->width, timeline->next_spot - first));
+                                    (double)PG_MIN(timeline->width, timeline->next_offset - first));
 }
 
-/* What is in sight, in spots. Until a file is all read, its width is guessed from the known share. */
-typedef struct sight {
+/* What is shown, in offsets. Until a file is all read, its width is guessed from the known share. */
+typedef struct viewport {
     double low, width;
     double known; /* the end of the part that has been read */
-} sight;
+} viewport;
 
-static sight sight_of(const pg_timeline *timeline) {
+static viewport viewport_of(const pg_timeline *timeline) {
     const pg_timeline_extent extent = timeline->extent;
-    const double low = timeline->live ? spot_of(timeline, PG_MAX(extent.length - PG_HISTORY_SPAN, 0)) : 0;
-    const double known = spot_of(timeline, extent.length);
-    return (sight){.low = low,
-                   .width = fmax((known - low) / fmax(extent.known, LEAST_SHARE), LEAST_WIDTH),
-                   .known = known};
+    const double low = timeline->live ? offset_of(timeline, PG_MAX(extent.length - PG_HISTORY_SPAN, 0)) : 0;
+    const double known = offset_of(timeline, extent.length);
+    return (viewport){.low = low,
+                      .width = fmax((known - low) / fmax(extent.known, LEAST_SHARE), LEAST_WIDTH),
+                      .known = known};
 }
 
 static pg_rate rate_between(const pg_timeline *timeline, double from, double to) {
-    const double width = (double)timeline->width, end = (double)timeline->next_spot;
+    const double width = (double)timeline->width, end = (double)timeline->next_offset;
     double packets = 0, bytes = 0;
     for (uint32_t index = (uint32_t)fmin(from / width, BINS);
          index < timeline->count && index * width < fmin(to, end); index++) {
@@ -201,7 +191,7 @@ static pg_rate rate_between(const pg_timeline *timeline, double from, double to)
 
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count) {
     pthread_mutex_lock(&timeline->mutex);
-    const sight seen = sight_of(timeline);
+    const viewport seen = viewport_of(timeline);
     for (uint32_t index = 0; index < count; index++) {
         const double from = seen.low + seen.width * index / count,
                      to = seen.low + seen.width * (index + 1) / count;
@@ -215,8 +205,8 @@ void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count) {
 
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time) {
     pthread_mutex_lock(&timeline->mutex);
-    const sight seen = sight_of(timeline);
-    const double place = (spot_of(timeline, PG_MAX(time, 0)) - seen.low) / seen.width;
+    const viewport seen = viewport_of(timeline);
+    const double place = (offset_of(timeline, PG_MAX(time, 0)) - seen.low) / seen.width;
     pthread_mutex_unlock(&timeline->mutex);
     return PG_CLAMP(place, 0, 1);
 }
@@ -226,21 +216,21 @@ static int64_t time_after(int64_t time, double ticks) {
            llround(fmin(ticks * (double)PG_TICK, (double)(PG_LATEST_TIME - PG_MIN(time, PG_LATEST_TIME))));
 }
 
-static int64_t time_of(const pg_timeline *timeline, double spot) {
-    if (spot >= (double)timeline->next_spot)
-        return time_after(timeline->next_tick * PG_TICK, spot - (double)timeline->next_spot);
-    const int64_t index = (int64_t)spot / timeline->width;
-    return time_after(timeline->bins[index].tick * PG_TICK, spot - (double)(index * timeline->width));
+static int64_t time_of(const pg_timeline *timeline, double offset) {
+    if (offset >= (double)timeline->next_offset)
+        return time_after(timeline->next_tick * PG_TICK, offset - (double)timeline->next_offset);
+    const int64_t index = (int64_t)offset / timeline->width;
+    return time_after(timeline->bins[index].tick * PG_TICK, offset - (double)(index * timeline->width));
 }
 
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place) {
     pthread_mutex_lock(&timeline->mutex);
-    const sight seen = sight_of(timeline);
-    const double spot = seen.low + fmin(fmax(place, 0), 1) * seen.width;
+    const viewport seen = viewport_of(timeline);
+    const double offset = seen.low + fmin(fmax(place, 0), 1) * seen.width;
     const int64_t time =
-        spot >= seen.known || place >= 1
-            ? time_after(timeline->extent.length, timeline->extent.known < 1 ? spot - seen.known : 0)
-            : time_of(timeline, spot);
+        offset >= seen.known || place >= 1
+            ? time_after(timeline->extent.length, timeline->extent.known < 1 ? offset - seen.known : 0)
+            : time_of(timeline, offset);
     pthread_mutex_unlock(&timeline->mutex);
     return time;
 }
@@ -248,9 +238,9 @@ int64_t pg_timeline_time_at(pg_timeline *timeline, double place) {
 int64_t pg_timeline_time_before(pg_timeline *timeline, int64_t time, int64_t by) {
     const int64_t plain = PG_MAX(time - by, 0);
     pthread_mutex_lock(&timeline->mutex);
-    const double spot = fmax(spot_of(timeline, time) - ticks_since(0, by), 0);
-    const bool cut = spot < spot_of(timeline, plain) - 1;
-    const int64_t found = cut ? PG_MIN(time_of(timeline, spot), plain) : plain;
+    const double offset = fmax(offset_of(timeline, time) - ticks_since(0, by), 0);
+    const bool cut = offset < offset_of(timeline, plain) - 1;
+    const int64_t found = cut ? PG_MIN(time_of(timeline, offset), plain) : plain;
     pthread_mutex_unlock(&timeline->mutex);
     return found;
 }

@@ -29,7 +29,7 @@ void pg_timeline_add(pg_timeline *timeline, int64_t tick, pg_counter counter);
 void pg_timeline_extend(pg_timeline *timeline, pg_timeline_extent extent);
 pg_timeline_extent pg_timeline_measure(pg_timeline *timeline);
 
-/* See pg_player_timeline and those after it. */
+/* A place on the timeline runs from 0 to 1. A rate is negative where it is not yet known. */
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count);
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time);
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place);
@@ -38,5 +38,3 @@ int64_t pg_timeline_time_before(pg_timeline *timeline, int64_t time, int64_t by)
 
 /* The end of the first tick of the next burst that starts after `time`, or -1. */
 int64_t pg_timeline_next_burst(pg_timeline *timeline, int64_t time);
-
-pg_counter pg_delta_packets(pg_delta delta); /* the packets and bytes that it counts, each once */

@@ -1,4 +1,4 @@
-/* The ticks that watchers have yet to see: all those ahead, and the stretches that seeks jumped over. */
+/* The ticks that a listener has yet to hear of: all those ahead, and the stretches that seeks jumped over. */
 #pragma once
 
 #include "portglow/base/base.h"
@@ -15,5 +15,5 @@ typedef struct pg_range_set {
 } pg_range_set;
 
 pg_range_set pg_range_set_from(int64_t tick);
-/* Takes out the first run of unseen ticks within `range`. False where there is none. */
-bool pg_range_set_take(pg_range_set *unseen, pg_ticks range, pg_ticks *taken);
+/* Takes out the first run of its ticks within `range`. False where there is none. */
+bool pg_range_set_take(pg_range_set *set, pg_ticks range, pg_ticks *taken);

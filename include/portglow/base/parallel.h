@@ -1,0 +1,10 @@
+/* A loop whose turns run on several cores. */
+#pragma once
+
+#include "portglow/base/base.h"
+
+/* Calls `job` for each index below `count`, on the caller's thread and on shared ones, and returns when all
+ * are done. Any thread, a job's included. Waking a thread takes tens of microseconds, so with `worthwhile`
+ * false the caller does everything itself. */
+void pg_parallel_for(uint32_t count, bool worthwhile, void (*job)(void *context, uint32_t index),
+                     void *context);

@@ -1,0 +1,41 @@
+/* What a GPU offers its back end: a few streams, each of which counts one staging buffer at a time while the
+ * host fills another. A launch leaves nothing on the device, so a lost GPU loses no more than its buffers,
+ * which the host still has. One thread at a time. */
+#pragma once
+
+#include "portglow/classify/staging_buffer.h"
+#include "portglow/counters/packed.h"
+
+enum {
+    PG_DEVICE_STREAMS = 2,
+    PG_LAUNCH_PACKETS = 16 << 10,
+    PG_LAUNCH_BYTES = PG_LAUNCH_PACKETS * 76,
+    PG_LAUNCH_GROUPS = 32
+};
+
+/* A buffer's packets, in the order packed, are cut into groups that are counted apart. */
+typedef struct pg_launch {
+    pg_staging_buffer buffer;
+    uint32_t groups;
+    uint32_t ends[PG_LAUNCH_GROUPS]; /* packets up to the end of each */
+} pg_launch;
+
+typedef struct pg_classify_device pg_classify_device;
+
+struct pg_classify_device {
+    /* Empty, for PG_LAUNCH_PACKETS and PG_LAUNCH_BYTES. They outlive any fault, until `destroy`. */
+    pg_staging_buffer buffers[PG_DEVICE_STREAMS];
+    /* Returns at once. */
+    bool (*start)(pg_classify_device *device, uint32_t stream, const pg_launch *launch, pg_error *error);
+    /* Waits, and gives a delta for each group. They last until the stream's next start. */
+    bool (*finish)(pg_classify_device *device, uint32_t stream, const pg_launch *launch,
+                   pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error);
+    void (*destroy)(pg_classify_device *device);
+};
+
+PG_BEGIN_C
+
+/* Returns NULL on failure. */
+pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, pg_error *error);
+
+PG_END_C

@@ -1,0 +1,70 @@
+/* The table of counter blocks. A new counter is a row here, a rule in PG_FOR_EACH_KEY and a panel. */
+#pragma once
+
+#include "portglow/packet/decoded.h"
+
+enum {
+    PG_PORT_TRANSPORTS = 3,                                           /* UDP, TCP and SCTP */
+    PG_LONGEST_FRAME = 65536,                                         /* longer frames share its counter */
+    PG_PROTO_CLASSES = PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * 5 /* see pg_proto_class */
+};
+
+typedef enum pg_block_use {
+    PG_BLOCK_MERGED = 1,  /* history may sum neighbouring keys when short of memory */
+    PG_BLOCK_LEARNED = 2, /* each key has a baseline */
+    PG_BLOCK_DRAWN = 4    /* the display device has a copy, to make heat from */
+} pg_block_use;
+
+#define PG_BLOCK_HEAT (PG_BLOCK_LEARNED | PG_BLOCK_DRAWN)
+
+/* X(name, keys, binned, uses). The first `binned` keys are common enough for bins in the GPU's shared memory.
+ * Saved state holds keys, so new rows go at the end. */
+/* clang-format off */
+#define PG_BLOCK_LIST(X) \
+    X(PORTS, PG_PORT_TRANSPORTS * PG_SIDES * PG_PORTS, 0, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
+    X(FRAME_LENGTHS, PG_LONGEST_FRAME, 1536, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
+    X(LONG_FRAMES, 1, 0, PG_BLOCK_HEAT) \
+    X(UDP_LENGTHS, 65536, 1536, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
+    X(PROTO_CLASSES, PG_PROTO_CLASSES, PG_PROTO_CLASSES, 0) /* every packet counts in exactly one */ \
+    X(TCP_FLAGS, 256, 256, 0) \
+    X(ICMP_TYPES, 256, 256, 0) \
+    X(ICMPV6_TYPES, 256, 256, 0) \
+    X(SIGNATURES, 16, 16, 0) \
+    X(REASONS, 32, 32, 0)
+
+/* PG_KEY_NAME is a block's first key, and PG_LAST_KEY_NAME its last. */
+#define PG_FIRST_AND_LAST(name, keys, binned, uses) PG_KEY_##name, PG_LAST_KEY_##name = PG_KEY_##name + (keys) - 1,
+#define PG_PLUS_MERGED(name, keys, binned, uses) + ((uses) & PG_BLOCK_MERGED ? (keys) : 0)
+#define PG_PLUS_LEARNED(name, keys, binned, uses) + ((uses) & PG_BLOCK_LEARNED ? (keys) : 0)
+#define PG_PLUS_DRAWN(name, keys, binned, uses) + ((uses) & PG_BLOCK_DRAWN ? (keys) : 0)
+#define PG_PLUS_BINNED(name, keys, binned, uses) + (binned)
+enum {
+    PG_BLOCK_LIST(PG_FIRST_AND_LAST)
+    PG_KEYS,
+    PG_MERGED_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_MERGED),
+    PG_LEARNED_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_LEARNED),
+    PG_DRAWN_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_DRAWN),
+    PG_BINNED_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_BINNED)
+};
+/* clang-format on */
+
+/* The keys of all blocks with one use are numbered from 0, in key order, so that a table for that use has no
+ * holes. With a constant `use` these fold to a comparison or two. PG_ABSENT where the key lacks the use. */
+PG_SHARED uint32_t pg_key_index(uint32_t key, pg_block_use use) {
+    uint32_t left_out = 0;
+#define PG_TRY(name, keys, binned, uses)                \
+    if (key <= PG_LAST_KEY_##name)                      \
+        return (uses)&use ? key - left_out : PG_ABSENT; \
+    left_out += (uses)&use ? 0 : (keys);
+    PG_BLOCK_LIST(PG_TRY)
+#undef PG_TRY
+    (void)left_out;
+    return PG_ABSENT;
+}
+
+PG_SHARED uint32_t pg_key_at_index(uint32_t index, pg_block_use use) {
+#define PG_SKIP(name, keys, binned, uses) index += !((uses)&use) && index + 1 > PG_KEY_##name ? (keys) : 0;
+    PG_BLOCK_LIST(PG_SKIP)
+#undef PG_SKIP
+    return index;
+}

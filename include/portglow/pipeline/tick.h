@@ -1,0 +1,16 @@
+/* A finished tick, for whoever follows the traffic: alerts and metrics. */
+#pragma once
+
+#include "portglow/counters/counters.h"
+
+typedef struct pg_tick {
+    int64_t tick;
+    int64_t stamp;    /* of its start */
+    pg_delta delta;   /* the whole tick, in key order; may be empty */
+    uint64_t dropped; /* packets lost during it */
+    bool after_seek;  /* it does not follow from the last tick seen, and may be earlier */
+} pg_tick;
+
+/* Hears of each tick when it is first played. Calls never overlap, but may come on different threads, while
+ * the store is taking the same ticks. Runs of empty ticks in a file may be skipped. */
+typedef void pg_tick_listener(void *context, const pg_tick *tick);

@@ -1,0 +1,32 @@
+/* Adds a pipeline's segments to the store, and tells the timeline and a listener of each tick as it ends. For
+ * the store's writer only. */
+#pragma once
+
+#include "portglow/pipeline/pipeline.h"
+#include "portglow/pipeline/tick.h"
+#include "portglow/store/store.h"
+#include "portglow/store/timeline.h"
+
+/* Everything is borrowed. */
+typedef struct pg_tick_dispatch_desc {
+    pg_store *store;
+    pg_timeline *timeline;
+    int64_t timeline_start;     /* the time of the timeline's 0 */
+    pg_source *live;            /* for its drops; NULL unless the input is live */
+    pg_tick_listener *listener; /* or NULL */
+    void *context;
+} pg_tick_dispatch_desc;
+
+typedef struct pg_tick_dispatch pg_tick_dispatch;
+
+pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc);
+void pg_tick_dispatch_destroy(pg_tick_dispatch *dispatch); /* accepts NULL */
+
+/* For pg_pipeline_desc.consume, with the dispatch as its context. */
+void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, uint32_t count);
+/* Every packet before `time` has been added. */
+void pg_tick_dispatch_advance(pg_tick_dispatch *dispatch, int64_t time);
+/* At the input's end, tells of the tick that will never be finished. */
+void pg_tick_dispatch_finish(pg_tick_dispatch *dispatch);
+/* A loop goes on at `start`. With `afresh`, the listener takes that as a seek. */
+void pg_tick_dispatch_begin_pass(pg_tick_dispatch *dispatch, int64_t start, bool afresh);

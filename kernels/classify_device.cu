@@ -1,0 +1,172 @@
+/* The streams and the memory through which one thread counts on a GPU. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "classify.cuh"
+#include "portglow/base/timing.h"
+
+enum {
+    MOST_ENTRIES = PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS,
+    TIMED_EVERY = 16 /* launches: every thread's calls to the driver take turns, so each call counts */
+};
+
+/* The buffer's bytes are followed by what pg_staging_buffer_size adds. */
+typedef struct staged_packets {
+    alignas(256) pg_descriptor descriptors[PG_LAUNCH_PACKETS];
+    uint8_t bytes[PG_LAUNCH_BYTES + 256];
+} staged_packets;
+
+typedef struct delta_room {
+    uint64_t values[MOST_ENTRIES];
+    uint32_t keys[MOST_ENTRIES];
+    uint32_t counts[PG_LAUNCH_GROUPS];
+} delta_room;
+
+typedef struct host_memory {
+    staged_packets packets;
+    delta_room deltas;
+} host_memory;
+
+typedef struct device_memory {
+    staged_packets packets;
+    delta_room deltas;
+    pg_key_ranks ranks;
+} device_memory;
+
+typedef struct stream_state {
+    cudaStream_t stream;
+    cudaEvent_t started, copied, finished;
+    uint32_t launches;
+} stream_state;
+
+typedef struct cuda_device {
+    pg_classify_device base;
+    int32_t gpu, multiprocessors;
+    pg_tunnels tunnels;
+    stream_state streams[PG_DEVICE_STREAMS];
+    /* One of each for every stream. The host's is our own and only registered, so it outlives a lost GPU. */
+    host_memory *host, *mapped;
+    device_memory *memory;
+} cuda_device;
+
+static bool is_timed(const stream_state *state) {
+    return state->launches % TIMED_EVERY == 0;
+}
+
+static bool start(pg_classify_device *base, uint32_t index, const pg_launch *launch, pg_error *error) {
+    cuda_device *self = (cuda_device *)base;
+    const stream_state *state = &self->streams[index];
+    device_memory *memory = &self->memory[index];
+    delta_room *out = &self->mapped[index].deltas;
+    pg_classify_job job = {};
+    job.bytes = memory->packets.bytes;
+    job.tunnels = self->tunnels;
+    job.groups = launch->groups;
+    memcpy(job.ends, launch->ends, sizeof job.ends);
+    job.ranks = &memory->ranks;
+    job.work = {memory->deltas.keys, memory->deltas.values};
+    job.out = {out->keys, out->values};
+    job.out_counts = out->counts;
+    const pg_staging_buffer *buffer = &launch->buffer;
+    return PG_CUDA(cudaSetDevice(self->gpu), error) &&
+           (!is_timed(state) || PG_CUDA(cudaEventRecord(state->started, state->stream), error)) &&
+           PG_CUDA(cudaMemcpyAsync(memory->packets.descriptors + (PG_LAUNCH_PACKETS - buffer->count),
+                                   pg_staging_buffer_descriptors(buffer), pg_staging_buffer_filled(buffer),
+                                   cudaMemcpyHostToDevice, state->stream),
+                   error) &&
+           (!is_timed(state) || PG_CUDA(cudaEventRecord(state->copied, state->stream), error)) &&
+           pg_classify_launch(job, self->multiprocessors, state->stream, error) &&
+           PG_CUDA(cudaEventRecord(state->finished, state->stream), error);
+}
+
+static bool add_time(pg_stage stage, cudaEvent_t from, cudaEvent_t to, pg_error *error) {
+    float milliseconds = 0;
+    const bool timed = PG_CUDA(cudaEventElapsedTime(&milliseconds, from, to), error);
+    pg_timing_add(stage, (int64_t)(milliseconds * 1e6f) * TIMED_EVERY);
+    return timed;
+}
+
+static bool finish(pg_classify_device *base, uint32_t index, const pg_launch *launch,
+                   pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
+    cuda_device *self = (cuda_device *)base;
+    stream_state *state = &self->streams[index];
+    if (!PG_CUDA(cudaEventSynchronize(state->finished), error) ||
+        (is_timed(state) && !(add_time(PG_STAGE_COPY, state->started, state->copied, error) &&
+                              add_time(PG_STAGE_CLASSIFY, state->copied, state->finished, error))))
+        return false;
+    state->launches++;
+    const delta_room *room = &self->host[index].deltas;
+    for (uint32_t group = 0; group < launch->groups; group++) {
+        const uint32_t first = (group ? launch->ends[group - 1] : 0) * PG_MOST_PACKET_KEYS;
+        deltas[group] = {room->keys + first, room->values + first, room->counts[group]};
+    }
+    return true;
+}
+
+/* Statuses go unchecked here alone: this is also the way out from a device that has failed. */
+static void destroy(pg_classify_device *base) {
+    cuda_device *self = (cuda_device *)base;
+    cudaSetDevice(self->gpu);
+    for (stream_state *state = self->streams; state != self->streams + PG_DEVICE_STREAMS; state++) {
+        if (state->stream) {
+            cudaStreamSynchronize(state->stream);
+            cudaStreamDestroy(state->stream);
+        }
+        const cudaEvent_t events[] = {state->started, state->copied, state->finished};
+        for (size_t index = 0; index < PG_COUNT(events); index++)
+            if (events[index])
+                cudaEventDestroy(events[index]);
+    }
+    cudaFree(self->memory);
+    if (self->mapped)
+        cudaHostUnregister(self->host);
+    cudaGetLastError();
+    free(self->host);
+    free(self);
+}
+
+/* The first launch loads the kernels, which shows now if this build has no code for the device. */
+static bool try_launch(cuda_device *self, pg_error *error) {
+    pg_launch launch = {self->base.buffers[0], 1, {1}};
+    pg_packed_delta deltas[PG_LAUNCH_GROUPS];
+    launch.buffer.count = 1;
+    return start(&self->base, 0, &launch, error) && finish(&self->base, 0, &launch, deltas, error);
+}
+
+static bool allocate(cuda_device *self, pg_error *error) {
+    const size_t host_size = PG_DEVICE_STREAMS * sizeof(host_memory);
+    self->host = (host_memory *)pg_alloc_table(host_size);
+    if (!PG_CUDA(cudaSetDevice(self->gpu), error) ||
+        !PG_CUDA(cudaDeviceGetAttribute(&self->multiprocessors, cudaDevAttrMultiProcessorCount, self->gpu),
+                 error) ||
+        !PG_CUDA(cudaHostRegister(self->host, host_size, cudaHostRegisterMapped), error) ||
+        !PG_CUDA(cudaHostGetDevicePointer(&self->mapped, self->host, 0), error) ||
+        !PG_CUDA(cudaMalloc(&self->memory, PG_DEVICE_STREAMS * sizeof(device_memory)), error))
+        return false;
+    for (uint32_t index = 0; index < PG_DEVICE_STREAMS; index++) {
+        stream_state *state = &self->streams[index];
+        state->launches = 1;
+        self->base.buffers[index] =
+            pg_staging_buffer_in(&self->host[index].packets, PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES);
+        if (!PG_CUDA(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking), error) ||
+            !PG_CUDA(cudaEventCreate(&state->started), error) ||
+            !PG_CUDA(cudaEventCreate(&state->copied), error) ||
+            !PG_CUDA(cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync), error) ||
+            !PG_CUDA(cudaMemsetAsync(&self->memory[index], 0, sizeof(device_memory), state->stream), error))
+            return false;
+    }
+    return try_launch(self, error);
+}
+
+pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, pg_error *error) {
+    cuda_device *self = (cuda_device *)pg_alloc(1, sizeof *self);
+    self->base.start = start;
+    self->base.finish = finish;
+    self->base.destroy = destroy;
+    self->gpu = gpu;
+    self->tunnels = tunnels;
+    if (allocate(self, error))
+        return &self->base;
+    destroy(&self->base);
+    return NULL;
+}

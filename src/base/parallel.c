@@ -1,0 +1,68 @@
+/* The shared threads start when first needed, and sleep between loops for as long as the program runs. */
+#include "portglow/base/parallel.h"
+
+enum { MOST_THREADS = 8 };
+
+typedef struct loop {
+    struct loop *next;
+    void (*job)(void *context, uint32_t index);
+    void *context;
+    uint32_t count, started, finished;
+} loop;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest, and every loop */
+static pthread_cond_t loop_added = PTHREAD_COND_INITIALIZER, loop_finished = PTHREAD_COND_INITIALIZER;
+static loop *open_loops; /* those with a turn that has not been started */
+static uint32_t threads, idle_threads;
+
+/* Entered and left with the lock held. */
+static void run_next(loop *self) {
+    const uint32_t index = self->started++;
+    for (loop **link = &open_loops; self->started == self->count && *link; link = &(*link)->next)
+        if (*link == self) {
+            *link = self->next;
+            break;
+        }
+    pthread_mutex_unlock(&lock);
+    self->job(self->context, index);
+    pthread_mutex_lock(&lock);
+    if (++self->finished == self->count)
+        pthread_cond_broadcast(&loop_finished);
+}
+
+static void *help(void *context) {
+    pthread_mutex_lock(&lock);
+    for (;;) {
+        for (idle_threads++; !open_loops;)
+            pthread_cond_wait(&loop_added, &lock);
+        idle_threads--;
+        run_next(open_loops);
+    }
+    return context;
+}
+
+void pg_parallel_for(uint32_t count, bool worthwhile, void (*job)(void *context, uint32_t index),
+                     void *context) {
+    if (count < 2 || !worthwhile) {
+        for (uint32_t index = 0; index < count; index++)
+            job(context, index);
+        return;
+    }
+    const uint32_t cores = pg_thread_cores(), most = PG_MIN(cores - 1, (uint32_t)MOST_THREADS);
+    pthread_mutex_lock(&lock);
+    loop self = {.next = open_loops, .job = job, .context = context, .count = count};
+    open_loops = &self;
+    for (uint32_t helper = 0; helper + 1 < count; helper++) {
+        if (helper < idle_threads) {
+            pthread_cond_signal(&loop_added);
+        } else if (threads < most) {
+            threads++;
+            pthread_detach(pg_thread_start(help, NULL));
+        }
+    }
+    while (self.started < count)
+        run_next(&self);
+    while (self.finished < count)
+        pthread_cond_wait(&loop_finished, &lock);
+    pthread_mutex_unlock(&lock);
+} // NOLINT(clang-analyzer-core.StackAddressEscape): the loop's last turn takes it off the list

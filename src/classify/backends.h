@@ -1,0 +1,13 @@
+/* The two back ends, of which classifier.c chooses one. */
+#pragma once
+
+#include "portglow/classify/classifier.h"
+#include "portglow/classify/device.h"
+
+pg_classifier *pg_cpu_backend_create(pg_tunnels tunnels, pg_delta_consumer consumer);
+/* Takes over the device. */
+pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
+                                     pg_delta_consumer consumer);
+
+/* Says, once in a process, that the CPU is taking over. */
+void pg_classifier_note_fall_back(const pg_error *cause);

@@ -1,0 +1,139 @@
+/* The host's side of the CUDA back end. It packs many groups into a launch, and waits for a stream only when
+ * it needs that stream's buffer again. If the GPU is lost, the CPU counts the buffers that were in flight. */
+#include <stdlib.h>
+
+#include "backends.h"
+#include "portglow/base/timing.h"
+
+typedef struct stream_slot {
+    pg_launch launch;
+    uint64_t groups[PG_LAUNCH_GROUPS];
+    pg_counter held; /* at least what the last group has */
+    bool started;
+} stream_slot;
+
+typedef struct gpu_backend {
+    pg_classifier base;
+    pg_backend_config config;
+    pg_delta_consumer consumer;
+    pg_classify_device *device; /* NULL once it has been given up */
+    pg_classifier *cpu;         /* NULL until needed */
+    stream_slot slots[PG_DEVICE_STREAMS];
+    uint32_t filling;
+} gpu_backend;
+
+static uint32_t group_start(const pg_launch *launch, uint32_t group) {
+    return group ? launch->ends[group - 1] : 0;
+}
+
+static pg_classifier *cpu_of(gpu_backend *self) {
+    if (!self->cpu)
+        self->cpu = pg_cpu_backend_create(self->config.tunnels, self->consumer);
+    return self->cpu;
+}
+
+static bool survive_loss(gpu_backend *self, pg_error *error) {
+    if (!self->config.may_fall_back)
+        return pg_fail(error, "%s; the counts end there. Use --backend auto to go on with the CPU",
+                       error->text);
+    pg_classifier_note_fall_back(error);
+    for (const stream_slot *slot = self->slots; slot != self->slots + PG_DEVICE_STREAMS; slot++)
+        for (uint32_t group = 0; group < slot->launch.groups; group++) {
+            const pg_batch batch = pg_staging_buffer_batch(
+                &slot->launch.buffer, group_start(&slot->launch, group), slot->launch.ends[group]);
+            pg_classifier_add(cpu_of(self), &batch, slot->groups[group], error);
+        }
+    self->device->destroy(self->device);
+    self->device = NULL;
+    return true;
+}
+
+static bool finish(gpu_backend *self, uint32_t stream, pg_error *error) {
+    stream_slot *slot = &self->slots[stream];
+    pg_packed_delta deltas[PG_LAUNCH_GROUPS];
+    if (!slot->started)
+        return true;
+    if (!self->device->finish(self->device, stream, &slot->launch, deltas, error))
+        return false;
+    for (uint32_t group = 0; group < slot->launch.groups; group++)
+        self->consumer.consume(self->consumer.context, slot->groups[group],
+                               slot->launch.ends[group] - group_start(&slot->launch, group), deltas[group]);
+    *slot = (stream_slot){.launch.buffer = self->device->buffers[stream]};
+    return true;
+}
+
+/* Starts the buffer that is being filled, and makes the next one ready to fill. */
+static bool rotate(gpu_backend *self, pg_error *error) {
+    stream_slot *full = &self->slots[self->filling];
+    full->started = full->launch.groups > 0;
+    if (full->started && !self->device->start(self->device, self->filling, &full->launch, error))
+        return false;
+    self->filling = (self->filling + 1) % PG_DEVICE_STREAMS;
+    return finish(self, self->filling, error);
+}
+
+/* Returns how many of the batch's first packets it took. */
+static uint32_t pack(stream_slot *slot, const pg_batch *batch, uint64_t group, pg_tunnels tunnels) {
+    pg_launch *launch = &slot->launch;
+    const bool new_group = launch->groups == 0 || slot->groups[launch->groups - 1] != group;
+    if (new_group && launch->groups == PG_LAUNCH_GROUPS)
+        return 0;
+    if (new_group)
+        slot->held = (pg_counter){0};
+    const int64_t started = pg_now();
+    const uint32_t offered = PG_MIN(batch->count, PG_LAUNCH_PACKETS - launch->buffer.count);
+    const pg_batch fitting =
+        pg_batch_part(batch, 0, pg_packed_admit(&slot->held, batch->descriptors, offered));
+    const uint32_t packed = pg_staging_buffer_pack(&launch->buffer, &fitting, tunnels);
+    pg_timing_add(PG_STAGE_COPY, pg_now() - started);
+    if (packed == 0)
+        return 0;
+    launch->groups += new_group;
+    slot->groups[launch->groups - 1] = group;
+    launch->ends[launch->groups - 1] = launch->buffer.count;
+    return packed;
+}
+
+static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error) {
+    gpu_backend *self = (gpu_backend *)classifier;
+    pg_batch rest = *batch;
+    while (rest.count > 0 && self->device) {
+        stream_slot *slot = &self->slots[self->filling];
+        uint32_t taken = pack(slot, &rest, group, self->config.tunnels);
+        if (slot->launch.groups == 0) { /* this packet's headers alone are larger than a buffer */
+            const pg_batch one = pg_batch_part(&rest, 0, taken = 1);
+            pg_classifier_add(cpu_of(self), &one, group, error);
+            pg_classifier_flush(self->cpu, error);
+        } else if (taken < rest.count && !rotate(self, error) && !survive_loss(self, error)) {
+            return false;
+        }
+        rest = pg_batch_part(&rest, taken, rest.count - taken);
+    }
+    return rest.count == 0 || pg_classifier_add(cpu_of(self), &rest, group, error);
+}
+
+static bool flush(pg_classifier *classifier, pg_error *error) {
+    gpu_backend *self = (gpu_backend *)classifier;
+    for (uint32_t turn = 0; self->device && turn < PG_DEVICE_STREAMS; turn++)
+        if (!rotate(self, error) && !survive_loss(self, error))
+            return false;
+    return !self->cpu || pg_classifier_flush(self->cpu, error);
+}
+
+static void destroy(pg_classifier *classifier) {
+    gpu_backend *self = (gpu_backend *)classifier;
+    if (self->device)
+        self->device->destroy(self->device);
+    pg_classifier_destroy(self->cpu);
+    free(self);
+}
+
+pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
+                                     pg_delta_consumer consumer) {
+    static const pg_backend_ops ops = {add_batch, flush, destroy};
+    gpu_backend *self = pg_alloc(1, sizeof *self);
+    *self = (gpu_backend){.base.ops = &ops, .config = *backend, .consumer = consumer, .device = device};
+    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
+        self->slots[stream].launch.buffer = device->buffers[stream];
+    return &self->base;
+}

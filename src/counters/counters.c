@@ -1,0 +1,54 @@
+#include "portglow/counters/counters.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static_assert(PG_KEY_FRAME_LENGTHS == 393216 && PG_KEY_UDP_LENGTHS == 458753 &&
+                  PG_KEY_PROTO_CLASSES == 524289 && PG_KEY_TCP_FLAGS == 524849 && PG_KEY_REASONS == 525633,
+              "state files hold these keys");
+static_assert(PG_PROTO_CLASSES == PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),
+              "a protocol class for each combination");
+
+pg_counter pg_delta_packets(pg_delta delta) {
+    pg_counter sum = {0};
+    for (uint32_t index = 0; index < delta.count; index++)
+        if (delta.entries[index].key - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES)
+            pg_counter_add(&sum, delta.entries[index].counter);
+    return sum;
+}
+
+enum { FEW_ENTRIES = 48, WORDS = (PG_KEYS + 63) / 64 };
+
+static void insertion_sort(pg_delta delta, pg_counter_update *sorted) {
+    for (uint32_t index = 0; index < delta.count; index++) {
+        uint32_t place = index;
+        for (; place > 0 && sorted[place - 1].key > delta.entries[index].key; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = delta.entries[index];
+    }
+}
+
+/* Keys are distinct, so a key's place is the number of bits below its own in a bitmap of them. */
+void pg_delta_sort(pg_delta delta, pg_counter_update *sorted) {
+    if (delta.count <= FEW_ENTRIES) {
+        insertion_sort(delta, sorted);
+        return;
+    }
+    struct {
+        uint64_t bits[WORDS];
+        uint32_t before[WORDS];
+    } *map = pg_alloc(1, sizeof *map);
+    const pg_counter_update *const end = delta.entries + delta.count;
+    for (const pg_counter_update *entry = delta.entries; entry != end; entry++)
+        map->bits[entry->key / 64] |= UINT64_C(1) << entry->key % 64;
+    for (uint32_t word = 0, sum = 0; word < WORDS; word++)
+        if (map->bits[word]) {
+            map->before[word] = sum;
+            sum += (uint32_t)__builtin_popcountll(map->bits[word]);
+        }
+    for (const pg_counter_update *entry = delta.entries; entry != end; entry++) {
+        const uint64_t below = map->bits[entry->key / 64] & ((UINT64_C(1) << entry->key % 64) - 1);
+        sorted[map->before[entry->key / 64] + (uint32_t)__builtin_popcountll(below)] = *entry;
+    }
+    free(map);
+}

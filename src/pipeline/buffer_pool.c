@@ -1,0 +1,73 @@
+#include "buffer_pool.h"
+
+#include <stdlib.h>
+
+enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, MOST_IDLE_BYTES = 128 << 20 };
+
+typedef struct header {
+    struct header *next;
+    uint64_t size_class;
+} header;
+
+struct pg_buffer_pool {
+    pthread_mutex_t lock;
+    header *idle[SIZE_CLASSES];
+    size_t idle_bytes;
+};
+
+static size_t size_of(uint64_t size_class) {
+    return (size_t)1 << (size_class + SMALLEST_SHIFT);
+}
+
+pg_buffer_pool *pg_buffer_pool_create(void) {
+    pg_buffer_pool *pool = pg_alloc(1, sizeof *pool);
+    pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    return pool;
+}
+
+void pg_buffer_pool_trim(pg_buffer_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    for (header **list = pool->idle; list != pool->idle + SIZE_CLASSES; list++)
+        for (header *first; (first = *list); free(first))
+            *list = first->next;
+    pool->idle_bytes = 0;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pg_buffer_pool_destroy(pg_buffer_pool *pool) {
+    pg_buffer_pool_trim(pool);
+    free(pool);
+}
+
+void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) {
+    uint64_t size_class = 0;
+    while (size_of(size_class) < size + sizeof(header))
+        size_class++;
+    pthread_mutex_lock(&pool->lock);
+    header *found = pool->idle[size_class];
+    if (found) {
+        pool->idle[size_class] = found->next;
+        pool->idle_bytes -= size_of(size_class);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (!found)
+        found = pg_realloc(NULL, size_of(size_class), 1);
+    found->size_class = size_class;
+    return found + 1;
+}
+
+void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer) {
+    if (!buffer)
+        return;
+    header *given = (header *)buffer - 1;
+    pthread_mutex_lock(&pool->lock);
+    const bool kept = pool->idle_bytes + size_of(given->size_class) <= MOST_IDLE_BYTES;
+    if (kept) {
+        given->next = pool->idle[given->size_class];
+        pool->idle[given->size_class] = given;
+        pool->idle_bytes += size_of(given->size_class);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (!kept)
+        free(given);
+}

@@ -1,0 +1,310 @@
+#include "counting_worker.h"
+
+#include <stdlib.h>
+
+#define HOLDING_WAIT (10 * PG_MILLISECOND) /* for more packets, before counts are handed in */
+#define LONGEST_UNDECIDED PG_SECOND        /* that a pipe's packets wait for the clock */
+/* The kernel holds a part-filled block of live packets back for a moment: wait that long for the last one. */
+#define DRAIN_QUIET (60 * PG_MILLISECOND)
+#define DRAIN_LONGEST (2 * PG_SECOND)
+
+void pg_counting_worker_init(pg_counting_worker *self, pg_worker_pool *pool, uint32_t number) {
+    *self = (pg_counting_worker){.pool = pool, .number = number, .source = pool->desc.queues->list[number]};
+    pthread_cond_init(&self->submission.wake, NULL);
+}
+
+void pg_counting_worker_free(pg_counting_worker *self) {
+    pg_classifier_destroy(self->classifier);
+    pthread_cond_destroy(&self->submission.wake);
+    free(self->submission.runs.list);
+    free(self->submission.each_time);
+    free(self->submission.each_origin);
+    free(self->runs.list);
+    free(self->room);
+    free(self->times);
+}
+
+void pg_counting_worker_restart(pg_counting_worker *self) {
+    self->submitted = self->input_over = self->finished = self->back_end_failed = self->consumers_failed =
+        false;
+    self->flushed = self->last_packets = pg_now();
+}
+
+void pg_worker_pool_stop_live(pg_worker_pool *pool, int64_t ago) {
+    int64_t running = 0;
+    atomic_compare_exchange_strong(&pool->stop_stamp, &running, pg_stamp_now() - ago);
+}
+
+/* The first fault is kept. One in the input leaves the batches before it to be counted. */
+static void fail(pg_worker_pool *pool, const pg_error *error, bool at_once) {
+    pthread_mutex_lock(&pool->sequencer.lock);
+    if (!pool->failed)
+        pool->fault = *error;
+    pool->failed = true;
+    if (at_once)
+        pg_sequencer_end(&pool->sequencer);
+    pthread_mutex_unlock(&pool->sequencer.lock);
+    pg_worker_pool_stop_live(pool, 0);
+}
+
+static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_delta delta) {
+    pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
+    pg_sequencer *sequencer = &pool->sequencer;
+    pg_pending_segment *segment = pg_sequencer_segment(sequencer, number);
+    pthread_mutex_lock(&sequencer->lock);
+    if (delta.count && (segment->state == PG_SEGMENT_OPEN || segment->uncounted > packets)) {
+        pthread_mutex_unlock(&sequencer->lock);
+        pg_segment_part *part = pg_segment_part_create(pool->buffers, delta);
+        delta.count = 0;
+        pthread_mutex_lock(&sequencer->lock);
+        pg_segment_add_part(segment, part);
+    }
+    segment->uncounted -= packets;
+    if (pg_segment_is_complete(segment)) {
+        segment->state = PG_SEGMENT_SUMMING;
+        pthread_mutex_unlock(&sequencer->lock);
+        pg_segment_sum(segment, pool->buffers, delta);
+        pthread_mutex_lock(&sequencer->lock);
+        segment->state = PG_SEGMENT_READY;
+        sequencer->ready_entries += segment->result.delta.count;
+        if (number == sequencer->first_segment)
+            pthread_cond_signal(&sequencer->progress);
+    }
+    pthread_mutex_unlock(&sequencer->lock);
+}
+
+bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error) {
+    const pg_pipeline_desc *desc = &self->pool->desc;
+    if (!self->classifier && desc->consume)
+        self->classifier =
+            pg_classifier_create(&desc->backend, self->number, (pg_delta_consumer){self, hand_in}, error);
+    return self->classifier || !desc->consume;
+}
+
+static void lose_back_end(pg_counting_worker *self, const pg_error *error) {
+    pg_classifier_destroy(self->classifier);
+    self->classifier = NULL;
+    self->back_end_failed = true;
+    fail(self->pool, error, true);
+}
+
+/* Batch consumers go first, so that their work is done by the time that the caller sees the counts. */
+static void flush(pg_counting_worker *self) {
+    pg_error error;
+    self->flushed = pg_now();
+    if (!self->holding)
+        return;
+    self->holding = false;
+    if (!self->consumers_failed &&
+        !pg_batch_consumers_flush(&self->pool->desc.consumers, self->number, &error)) {
+        self->consumers_failed = true;
+        fail(self->pool, &error, true);
+    }
+    if (self->classifier && !pg_classifier_flush(self->classifier, &error))
+        lose_back_end(self, &error);
+}
+
+static int64_t *with_room(int64_t **room, uint32_t *size, uint32_t count) {
+    if (count > *size)
+        *room = pg_realloc(*room, *size = count, sizeof **room);
+    return *room;
+}
+
+static void show_consumers(pg_counting_worker *self, uint32_t first, uint32_t end) {
+    const pg_submission *submission = &self->submission;
+    const pg_pipeline_pass *pass = &self->pool->sequencer.pass;
+    const uint64_t seen = pass->seen_packets - PG_MIN(submission->first_packet, pass->seen_packets);
+    if (self->pool->desc.consumers.count == 0 || self->consumers_failed || seen >= end)
+        return;
+    first = PG_MAX(first, (uint32_t)seen);
+    pg_batch part = pg_batch_part(&submission->batch, first, end - first);
+    if (!self->pool->desc.totals_only) {
+        int64_t *const times = with_room(&self->times, &self->times_size, part.count);
+        const pg_batch_times within = submission->times;
+        const int64_t start = pass->start, latest = PG_LATEST_TIME - start;
+        for (uint32_t index = 0; index < part.count; index++)
+            times[index] = start + PG_MIN(pg_batch_time(&within, first + index), latest);
+        part.times = times;
+    }
+    pg_error error;
+    self->consumers_failed =
+        !pg_batch_consumers_consume(&self->pool->desc.consumers, self->number, &part, &error);
+    if (self->consumers_failed)
+        fail(self->pool, &error, true);
+}
+
+static void count_runs(pg_counting_worker *self) {
+    const pg_admitted_run *run = self->runs.list, *const end = run + self->runs.count;
+    if (!self->holding)
+        self->flushed = pg_now();
+    self->holding = true;
+    show_consumers(self, run->first, end[-1].end);
+    for (pg_error error; run != end && !self->back_end_failed; run++) {
+        const pg_batch part = pg_batch_part(&self->submission.batch, run->first, run->end - run->first);
+        if (!self->pool->desc.consume)
+            hand_in(self, run->segment, part.count, (pg_packed_delta){0});
+        else if (!pg_counting_worker_open_back_end(self, &error) ||
+                 !pg_classifier_add(self->classifier, &part, run->segment, &error))
+            lose_back_end(self, &error);
+    }
+    self->runs.count = 0;
+}
+
+/* Reads up to the moment at which the input was told to end. */
+static pg_read read_live(pg_counting_worker *self, pg_batch *batch, int64_t wait, pg_error *error) {
+    pg_worker_pool *pool = self->pool;
+    if (!self->draining_since && atomic_load(&pool->stop_stamp))
+        self->draining_since = pg_now();
+    if (self->draining_since && pg_now() - self->draining_since >= DRAIN_LONGEST)
+        return PG_READ_END;
+    const pg_read result =
+        self->source->ops->read(self->source, batch, self->draining_since ? DRAIN_QUIET : wait, error);
+    const int64_t now = pg_now(), past_end = now - pool->sequencer.live_start - pool->desc.live_duration;
+    if (pool->desc.live_duration && past_end >= 0)
+        pg_worker_pool_stop_live(pool, past_end);
+    if (result == PG_READ_IDLE && self->draining_since && now - self->draining_since >= DRAIN_QUIET)
+        return PG_READ_END;
+    const int64_t stop_stamp = result == PG_READ_PACKETS ? atomic_load(&pool->stop_stamp) : 0;
+    for (; stop_stamp && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp; batch->count--)
+        self->draining_since = now - DRAIN_LONGEST;
+    return result;
+}
+
+static void submit(pg_counting_worker *self, const pg_batch *batch, bool decide) {
+    const pg_worker_pool *pool = self->pool;
+    pg_sequencer *sequencer = &self->pool->sequencer;
+    pg_submission *submission = &self->submission;
+    const pg_source_kind kind = self->source->kind;
+    submission->batch = *batch;
+    submission->decide = decide;
+    if (batch->count && kind != PG_SOURCE_LIVE) {
+        submission->summary =
+            pg_clock_summarize(batch, with_room(&self->room, &self->room_size, batch->count));
+        submission->source = pool->desc.seekable ? self->source->ops->mark(self->source) : NULL;
+    }
+    if (batch->count && kind == PG_SOURCE_STREAM) {
+        submission->waited = pg_now() - self->last_packets;
+        self->last_packets += submission->waited;
+    }
+    const bool numbered = pool->desc.queues->count > 1 && kind != PG_SOURCE_LIVE && !decide;
+    pthread_mutex_lock(&sequencer->lock);
+    sequencer->input_over |= self->input_over;
+    pg_sequencer_submit(sequencer, submission, numbered ? batch->sequence : sequencer->submitted);
+    pthread_mutex_unlock(&sequencer->lock);
+    self->submitted = true;
+}
+
+/* The last worker to meet the end has the clock decide about the packets that are waiting. */
+static void meet_end(pg_counting_worker *self) {
+    self->input_over = true;
+    pthread_mutex_lock(&self->pool->sequencer.lock);
+    const bool last = --self->pool->reading == 0;
+    pthread_mutex_unlock(&self->pool->sequencer.lock);
+    if (last)
+        submit(self, &(pg_batch){0}, true);
+}
+
+/* A pipe has one worker, so nobody else uses the clock. */
+static int64_t time_to_decide(const pg_counting_worker *self) {
+    const pg_sequencer *sequencer = &self->pool->sequencer;
+    if (self->source->kind != PG_SOURCE_STREAM || sequencer->waiting.count == 0)
+        return PG_FOREVER;
+    const int64_t left = sequencer->waiting_since + LONGEST_UNDECIDED - pg_now();
+    return self->pool->closing ? 0 : PG_MAX(left, 0);
+}
+
+static pg_worker_state read_next(pg_counting_worker *self, int64_t wait) {
+    pg_sequencer *sequencer = &self->pool->sequencer;
+    const int64_t undecided = time_to_decide(self);
+    wait = PG_MIN(PG_MIN(wait, undecided), self->holding ? HOLDING_WAIT : PG_FOREVER);
+    pg_batch batch = {0};
+    pg_error error;
+    const pg_read result = self->source->kind == PG_SOURCE_LIVE
+                               ? read_live(self, &batch, wait, &error)
+                               : self->source->ops->read(self->source, &batch, wait, &error);
+    if (result == PG_READ_FAILED)
+        fail(self->pool, &error, false);
+    if (result == PG_READ_FAILED || result == PG_READ_END) {
+        meet_end(self);
+    } else if (result == PG_READ_PACKETS) {
+        submit(self, &batch, undecided == 0 && batch.count < PG_CLOCK_LOOKAHEAD);
+    } else if (undecided == 0) {
+        submit(self, &(pg_batch){0}, true);
+    } else {
+        pthread_mutex_lock(&sequencer->lock);
+        if (self->holding)
+            pg_sequencer_close_segment(sequencer);
+        self->input_over = sequencer->hold_up == PG_HOLD_UP_END;
+        pthread_mutex_unlock(&sequencer->lock);
+        const bool idle = !self->holding;
+        flush(self);
+        return idle ? PG_WORKER_IDLE : PG_WORKER_BUSY;
+    }
+    return PG_WORKER_BUSY;
+}
+
+/* The wait for a turn is usually shorter than a sleep and a waking. Entered and left with the lock held. */
+static void wait_for_call(pg_counting_worker *self) {
+    pg_sequencer *sequencer = &self->pool->sequencer;
+    pg_submission *submission = &self->submission;
+    submission->holds_counts = self->holding;
+    atomic_store_explicit(&submission->called, false, memory_order_relaxed);
+    if (sequencer->hold_up == PG_HOLD_UP_NONE) {
+        pthread_mutex_unlock(&sequencer->lock);
+        for (uint32_t spin = self->pool->spins;
+             spin && !atomic_load_explicit(&submission->called, memory_order_relaxed); spin--)
+            PG_RELAX();
+        pthread_mutex_lock(&sequencer->lock);
+    }
+    while (!atomic_load_explicit(&submission->called, memory_order_relaxed))
+        pthread_cond_wait(&submission->wake, &sequencer->lock);
+    submission->holds_counts = false;
+}
+
+static pg_worker_state count_submitted(pg_counting_worker *self, bool may_block) {
+    pg_sequencer *sequencer = &self->pool->sequencer;
+    pg_submission *submission = &self->submission;
+    pthread_mutex_lock(&sequencer->lock);
+    while (may_block && !submission->runs.count && !submission->released &&
+           !(self->holding && sequencer->hold_up != PG_HOLD_UP_NONE))
+        wait_for_call(self);
+    const pg_run_list spare = self->runs;
+    self->runs = submission->runs;
+    submission->runs = spare;
+    const bool released = submission->released;
+    const pg_hold_up hold_up = sequencer->hold_up;
+    pthread_mutex_unlock(&sequencer->lock);
+
+    const bool busy = self->runs.count || self->holding || released;
+    if (self->runs.count)
+        count_runs(self);
+    if (hold_up != PG_HOLD_UP_NONE || pg_now() - self->flushed >= sequencer->longest_open)
+        flush(self);
+    if (released) {
+        self->submitted = false;
+        self->input_over |= hold_up == PG_HOLD_UP_END;
+        pg_packet_copy_clear(&submission->joined);
+        free(submission->source);
+        submission->source = NULL;
+    }
+    return busy ? PG_WORKER_BUSY : PG_WORKER_HELD_UP;
+}
+
+pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, bool may_block) {
+    if (self->finished)
+        return PG_WORKER_FINISHED;
+    atomic_store_explicit(&self->heartbeat, pg_now(), memory_order_relaxed);
+    const pg_worker_state state =
+        self->submitted || self->input_over ? PG_WORKER_BUSY : read_next(self, wait);
+    if (self->submitted)
+        return count_submitted(self, may_block);
+    if (!self->input_over)
+        return state;
+    flush(self);
+    self->finished = true;
+    pthread_mutex_lock(&self->pool->sequencer.lock);
+    self->pool->running--;
+    pthread_cond_signal(&self->pool->sequencer.progress);
+    pthread_mutex_unlock(&self->pool->sequencer.lock);
+    return PG_WORKER_FINISHED;
+}

@@ -1,0 +1,279 @@
+/* The caller's side of a pipeline: starts and stops the workers, and hands their segments on in order. */
+#include <stdlib.h>
+
+#include "counting_worker.h"
+
+#define IDLE_WAIT (100 * PG_MILLISECOND)
+#define STEP_WAIT (8 * PG_MILLISECOND) /* for a file's workers, before the caller gets its thread back */
+/* How long counts may gather before they are handed on. */
+#define LIVE_OPEN (20 * PG_MILLISECOND)
+#define TICKS_OPEN (200 * PG_MILLISECOND)
+#define TOTALS_OPEN PG_SECOND
+
+enum { SPINS = 2000, STEP_SEGMENTS = 512, STEP_ENTRIES = 400000 };
+
+struct pg_pipeline {
+    pg_worker_pool pool;
+    bool threaded, started;
+    pg_input_position position;
+    uint32_t worker_count;
+    pg_counting_worker *workers;
+    void *worker_memory;
+};
+
+static bool is_live(const pg_pipeline *pipeline) {
+    return pipeline->pool.desc.queues->list[0]->kind == PG_SOURCE_LIVE;
+}
+
+static void *run_worker(void *worker) {
+    while (pg_counting_worker_step(worker, IDLE_WAIT, true) != PG_WORKER_FINISHED)
+        continue;
+    return NULL;
+}
+
+static void start_workers(pg_pipeline *pipeline) {
+    pipeline->started = true;
+    pipeline->pool.reading = pipeline->pool.running = pipeline->worker_count;
+    for (uint32_t number = 0; number < pipeline->worker_count; number++) {
+        pg_counting_worker *worker = &pipeline->workers[number];
+        pg_counting_worker_restart(worker);
+        if (pipeline->threaded)
+            worker->thread = pg_thread_start(run_worker, worker);
+    }
+}
+
+static void stop_workers(pg_pipeline *pipeline) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    if (!pipeline->started)
+        return;
+    pipeline->started = false;
+    pthread_mutex_lock(&sequencer->lock);
+    pg_sequencer_end(sequencer);
+    pthread_mutex_unlock(&sequencer->lock);
+    for (uint32_t number = 0; pipeline->threaded && number < pipeline->worker_count; number++)
+        pthread_join(pipeline->workers[number].thread, NULL);
+    pipeline->workers->input_over = true;
+    run_worker(pipeline->workers);
+}
+
+static void move_to(pg_pipeline *pipeline, const pg_input_position *position) {
+    pg_resume_point *old = pipeline->position.resume;
+    pipeline->position = position ? *position : (pg_input_position){.progress.next_time = PG_FOREVER};
+    pg_resume_point_retain(pipeline->position.resume);
+    pg_resume_point_release(old);
+}
+
+pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
+    pg_pipeline *pipeline = pg_alloc(1, sizeof *pipeline);
+    pg_worker_pool *pool = &pipeline->pool;
+    pg_sequencer *sequencer = &pool->sequencer;
+    const uint32_t count = pipeline->worker_count = desc->queues->count;
+    pool->desc = *desc;
+    pool->buffers = pg_buffer_pool_create();
+    pool->spins = count <= pg_thread_cores() ? SPINS : 0;
+    const bool live = is_live(pipeline);
+    pipeline->threaded = live || count > 1;
+    pipeline->worker_memory = pg_alloc(count + 1, sizeof(pg_counting_worker));
+    pipeline->workers =
+        (pg_counting_worker *)((uint8_t *)pipeline->worker_memory +
+                               -(uintptr_t)pipeline->worker_memory % _Alignof(pg_counting_worker));
+    for (uint32_t number = 0; number < count; number++)
+        pg_counting_worker_init(&pipeline->workers[number], pool, number);
+    sequencer->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    pthread_cond_init(&sequencer->progress, NULL);
+
+    /* A GPU that cannot be used fails the start. Other back ends wait for their worker's first packets. */
+    for (uint32_t number = 0; desc->backend.cuda && number < (live ? 1 : count); number++)
+        if (!pg_counting_worker_open_back_end(&pipeline->workers[number], error)) {
+            pg_pipeline_destroy(pipeline);
+            return NULL;
+        }
+    sequencer->pass = desc->pass;
+    sequencer->totals_only = desc->totals_only;
+    sequencer->longest_open = live ? LIVE_OPEN : desc->totals_only ? TOTALS_OPEN : TICKS_OPEN;
+    sequencer->live_start = live ? pg_now() : 0;
+    sequencer->live_duration = desc->live_duration;
+    pg_sequencer_restart(sequencer, NULL, pool->buffers);
+    move_to(pipeline, NULL);
+    if (live)
+        start_workers(pipeline);
+    return pipeline;
+}
+
+void pg_pipeline_destroy(pg_pipeline *pipeline) {
+    if (!pipeline)
+        return;
+    stop_workers(pipeline);
+    pg_sequencer_restart(&pipeline->pool.sequencer, NULL, pipeline->pool.buffers);
+    move_to(pipeline, NULL);
+    for (uint32_t number = 0; number < pipeline->worker_count; number++)
+        pg_counting_worker_free(&pipeline->workers[number]);
+    pg_buffer_pool_destroy(pipeline->pool.buffers);
+    pthread_cond_destroy(&pipeline->pool.sequencer.progress);
+    free(pipeline->worker_memory);
+    free(pipeline);
+}
+
+/* Hands on the first segments, if they are done. Entered and left with the lock held. */
+static bool hand_on(pg_pipeline *pipeline) {
+    pg_worker_pool *pool = &pipeline->pool;
+    pg_sequencer *sequencer = &pool->sequencer;
+    pg_pending_segment *taken[STEP_SEGMENTS];
+    const pg_segment *results[STEP_SEGMENTS];
+    uint32_t count = 0;
+    uint64_t entries = 0;
+    for (; count < PG_MIN(sequencer->end_segment - sequencer->first_segment, STEP_SEGMENTS) &&
+           entries < STEP_ENTRIES;
+         count++) {
+        pg_pending_segment *next = taken[count] =
+            pg_sequencer_segment(sequencer, sequencer->first_segment + count);
+        if (next->state != PG_SEGMENT_READY && !pg_segment_is_complete(next))
+            break;
+        entries += next->result.delta.count;
+        results[count] = &next->result;
+    }
+    if (count == 0)
+        return false;
+    pthread_mutex_unlock(&sequencer->lock);
+
+    /* A segment that was closed after its last part came has had nobody to sum it. */
+    for (uint32_t index = 0; index < count; index++)
+        if (taken[index]->state != PG_SEGMENT_READY)
+            pg_segment_sum(taken[index], pool->buffers, (pg_packed_delta){0});
+    move_to(pipeline, &taken[count - 1]->end);
+    if (pool->desc.consume)
+        pool->desc.consume(pool->desc.context, results, count);
+    for (uint32_t index = 0; index < count; index++)
+        pg_segment_free(taken[index], pool->buffers);
+
+    pthread_mutex_lock(&sequencer->lock);
+    sequencer->first_segment += count;
+    sequencer->ready_entries -= entries;
+    if (sequencer->hold_up == PG_HOLD_UP_BACKLOG)
+        pg_sequencer_admit(sequencer);
+    return true;
+}
+
+static bool has_segments(const pg_sequencer *sequencer) {
+    return sequencer->first_segment < sequencer->end_segment;
+}
+
+/* Lets the workers get on for a moment. Entered and left with the lock held. False where the input is idle.
+ */
+static bool await_workers(pg_pipeline *pipeline, int64_t wait) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    if (pipeline->threaded) {
+        pg_thread_wait(&sequencer->progress, &sequencer->lock, is_live(pipeline) ? wait : STEP_WAIT);
+        return !is_live(pipeline);
+    }
+    pthread_mutex_unlock(&sequencer->lock);
+    const pg_worker_state state = pg_counting_worker_step(pipeline->workers, wait, false);
+    pthread_mutex_lock(&sequencer->lock);
+    return state != PG_WORKER_IDLE;
+}
+
+static void note_next_packet(pg_pipeline *pipeline) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    pg_pipeline_progress *progress = &pipeline->position.progress;
+    progress->next_time = has_segments(sequencer)
+                              ? pg_sequencer_segment(sequencer, sequencer->first_segment)->first_time
+                              : sequencer->admitted.next_time;
+    if (progress->packets == 0)
+        progress->origin = sequencer->admitted.origin;
+}
+
+pg_step pg_pipeline_step(pg_pipeline *pipeline, int64_t until, int64_t wait, pg_error *error) {
+    pg_worker_pool *pool = &pipeline->pool;
+    pg_sequencer *sequencer = &pool->sequencer;
+    if (!pipeline->started)
+        start_workers(pipeline);
+    pthread_mutex_lock(&sequencer->lock);
+    sequencer->until = until;
+    sequencer->paused = false;
+    pg_sequencer_admit(sequencer);
+    pg_step step = PG_STEP_MORE;
+    if (!hand_on(pipeline)) {
+        if (pool->running == 0)
+            step = pool->failed ? PG_STEP_FAILED : PG_STEP_END;
+        else if (sequencer->hold_up == PG_HOLD_UP_UNTIL && !has_segments(sequencer))
+            step = PG_STEP_REACHED;
+        else if (!await_workers(pipeline, wait) && !hand_on(pipeline))
+            step = PG_STEP_IDLE;
+    }
+    note_next_packet(pipeline);
+    if (step == PG_STEP_FAILED)
+        *error = pool->fault;
+    pthread_mutex_unlock(&sequencer->lock);
+    if (step == PG_STEP_END || step == PG_STEP_FAILED) {
+        pipeline->position.progress.next_time = PG_FOREVER;
+        pg_buffer_pool_trim(pool->buffers);
+    }
+    return step;
+}
+
+void pg_pipeline_pause(pg_pipeline *pipeline) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    pthread_mutex_lock(&sequencer->lock);
+    sequencer->paused = true;
+    pg_sequencer_admit(sequencer);
+    while (has_segments(sequencer))
+        if (!hand_on(pipeline)) {
+            if (pipeline->pool.running == 0)
+                break;
+            await_workers(pipeline, 0);
+        }
+    note_next_packet(pipeline);
+    pthread_mutex_unlock(&sequencer->lock);
+}
+
+pg_step pg_pipeline_finish(pg_pipeline *pipeline, int64_t until, int64_t spell, pg_error *error) {
+    pg_step step = PG_STEP_MORE;
+    pipeline->pool.closing = true;
+    for (const int64_t deadline = pg_now() + spell; step == PG_STEP_MORE && pg_now() < deadline;)
+        step = pg_pipeline_step(pipeline, until, 0, error);
+    pg_pipeline_pause(pipeline);
+    return step;
+}
+
+pg_pipeline_progress pg_pipeline_describe(const pg_pipeline *pipeline) {
+    return pipeline->position.progress;
+}
+
+void pg_pipeline_stop_live(pg_pipeline *pipeline) {
+    pg_worker_pool_stop_live(&pipeline->pool, 0);
+}
+
+int64_t pg_pipeline_live_time(pg_pipeline *pipeline) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    pthread_mutex_lock(&sequencer->lock);
+    note_next_packet(pipeline);
+    const int64_t time = PG_MIN(pg_sequencer_live_time(sequencer), pipeline->position.progress.next_time);
+    pthread_mutex_unlock(&sequencer->lock);
+    return time;
+}
+
+int64_t pg_pipeline_heartbeat(pg_pipeline *pipeline) {
+    int64_t slowest = PG_FOREVER;
+    for (uint32_t number = 0; number < pipeline->worker_count; number++) {
+        const int64_t heartbeat =
+            atomic_load_explicit(&pipeline->workers[number].heartbeat, memory_order_relaxed);
+        slowest = PG_MIN(slowest, heartbeat);
+    }
+    return slowest;
+}
+
+pg_input_position *pg_pipeline_position(const pg_pipeline *pipeline) {
+    return pipeline->position.resume ? pg_input_position_copy(&pipeline->position) : NULL;
+}
+
+bool pg_pipeline_seek(pg_pipeline *pipeline, const pg_input_position *position, pg_pipeline_pass pass,
+                      pg_error *error) {
+    pg_worker_pool *pool = &pipeline->pool;
+    pg_source *source = pool->desc.queues->list[0];
+    stop_workers(pipeline);
+    pool->failed = false;
+    pool->sequencer.pass = pass;
+    pg_sequencer_restart(&pool->sequencer, position, pool->buffers);
+    move_to(pipeline, position);
+    return source->ops->seek(source, position ? position->resume->source : NULL, error);
+}

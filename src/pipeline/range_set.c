@@ -1,0 +1,31 @@
+#include "range_set.h"
+
+#include <string.h>
+
+pg_range_set pg_range_set_from(int64_t tick) {
+    return (pg_range_set){1, {{tick, PG_FOREVER}}};
+}
+
+static void drop(pg_range_set *set, uint32_t at) {
+    memmove(&set->list[at], &set->list[at + 1], (--set->count - at) * sizeof(pg_ticks));
+}
+
+bool pg_range_set_take(pg_range_set *set, pg_ticks range, pg_ticks *taken) {
+    uint32_t at = set->count - 1;
+    while (at > 0 && set->list[at - 1].end > range.first)
+        at--;
+    pg_ticks *whole = &set->list[at];
+    *taken = (pg_ticks){PG_MAX(whole->first, range.first), PG_MIN(whole->end, range.end)};
+    if (taken->first >= taken->end)
+        return false;
+    if (whole->first < taken->first) {
+        memmove(whole + 1, whole, (set->count++ - at++) * sizeof(pg_ticks));
+        whole++->end = taken->first;
+    }
+    whole->first = taken->end;
+    if (whole->first == whole->end)
+        drop(set, at);
+    if (set->count > PG_MOST_RANGES)
+        drop(set, 0);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* A segment while it is being counted. Each worker that had some of its packets adds a part, and whoever
+ * finds it complete sums them. */
+#pragma once
+
+#include "buffer_pool.h"
+#include "resume_point.h"
+
+typedef struct pg_segment_part pg_segment_part;
+
+typedef enum pg_segment_state {
+    PG_SEGMENT_OPEN,    /* more packets may join it */
+    PG_SEGMENT_CLOSED,  /* it waits for parts, or for somebody to sum them */
+    PG_SEGMENT_SUMMING, /* by a thread that has it to itself */
+    PG_SEGMENT_READY
+} pg_segment_state;
+
+typedef struct pg_pending_segment {
+    pg_segment result;
+    pg_segment_state state;
+    bool starts_tick, ends_tick;
+    uint64_t uncounted; /* packets */
+    int64_t first_time; /* within the pass */
+    int64_t opened;     /* on the steady clock */
+    pg_input_position end;
+    pg_segment_part *parts;
+} pg_pending_segment;
+
+static inline bool pg_segment_is_complete(const pg_pending_segment *segment) {
+    return segment->state == PG_SEGMENT_CLOSED && segment->uncounted == 0;
+}
+
+pg_segment_part *pg_segment_part_create(pg_buffer_pool *pool, pg_packed_delta delta);
+void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part);
+/* Fills in the result from the parts, and from `last`, which may be empty. */
+void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last);
+void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool);

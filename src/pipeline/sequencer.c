@@ -1,0 +1,278 @@
+#include "sequencer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_READY_ENTRIES = 1500000 /* some 36 MB */ };
+
+static void call(pg_submission *submission) {
+    atomic_store_explicit(&submission->called, true, memory_order_relaxed);
+    pthread_cond_signal(&submission->wake);
+}
+
+void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position, pg_buffer_pool *pool) {
+    while (self->first_segment < self->end_segment)
+        pg_segment_free(pg_sequencer_segment(self, self->first_segment++), pool);
+    pg_packet_copy_clear(&self->waiting);
+    pg_resume_point_release(self->resume);
+    memset(&self->clock, 0, offsetof(pg_clock, interfaces));
+    self->submitted = self->timed = self->released = self->timed_packets = self->ready_entries = 0;
+    self->resume = NULL;
+    self->admitted = (pg_pipeline_progress){.next_time = PG_FOREVER};
+    self->until = self->live_start ? PG_FOREVER : 0;
+    self->paused = self->input_over = false;
+    self->hold_up = PG_HOLD_UP_NONE;
+    if (!position)
+        return;
+    self->resume = pg_resume_point_retain(position->resume);
+    memcpy(&self->clock, &self->resume->clock, pg_clock_size(&self->resume->clock));
+    self->waiting = pg_packet_copy_clone(&self->resume->waiting);
+    self->timed_packets = self->resume->packets;
+    self->admitted = position->progress;
+}
+
+int64_t pg_sequencer_live_time(const pg_sequencer *self) {
+    const int64_t elapsed = pg_now() - self->live_start;
+    return self->live_duration ? PG_MIN(elapsed, self->live_duration - 1) : elapsed;
+}
+
+static void time_live(pg_sequencer *self, pg_submission *next) {
+    const int64_t time = pg_sequencer_live_time(self);
+    /* Following the wall clock keeps stamps true when it is set, or the machine sleeps. */
+    next->times = (pg_batch_times){.floor = time, .origin = pg_stamp_now() - (pg_now() - self->live_start)};
+    if (!self->clock.running)
+        self->clock.first_stamp = next->times.origin;
+    self->clock.running = true;
+}
+
+/* A pipe that was silent for as long as its stamps say has no more to explain. */
+static bool waited_out_step(const pg_sequencer *self, const pg_submission *next) {
+    return next->waited >= PG_SECOND && next->batch.count > 0 && self->waiting.count == 0 &&
+           pg_stamp_sum(*next->batch.stamps, -self->clock.origin) <=
+               self->clock.time + next->waited + PG_SECOND;
+}
+
+static void time_each(pg_sequencer *self, pg_submission *next) {
+    pg_batch *batch = &next->batch;
+    pg_clock_input input = {.batch = batch, .last = next->decide || waited_out_step(self, next)};
+    const uint32_t waiting = self->waiting.count;
+    if (waiting) {
+        const pg_batch own = *batch;
+        next->joined = self->waiting;
+        self->waiting = (pg_packet_copy){0};
+        pg_packet_copy_append(&next->joined, &own, NULL, 0);
+        *batch = pg_packet_copy_batch(&next->joined);
+        batch->file = own.file;
+        batch->overlap_start = own.overlap_start;
+        input.files = next->joined.files;
+    }
+    if (batch->count > next->each_room) {
+        next->each_room = batch->count;
+        next->each_time = pg_realloc(next->each_time, batch->count, sizeof(int64_t));
+        next->each_origin = pg_realloc(next->each_origin, batch->count, sizeof(int64_t));
+    }
+    const uint32_t timed = pg_clock_time_each(&self->clock, &input, next->each_time, next->each_origin);
+    pg_packet_copy_append(&self->waiting, batch, input.files, timed);
+    if (timed >= waiting)
+        self->waiting_since = pg_now();
+    batch->count = timed;
+    next->times = (pg_batch_times){.values = next->each_time, .origins = next->each_origin};
+}
+
+static void time_batch(pg_sequencer *self, pg_submission *next) {
+    if (next->source) {
+        pg_resume_point_release(self->resume);
+        self->resume =
+            pg_resume_point_create(next->source, &self->clock, &self->waiting, self->timed_packets);
+        next->source = NULL;
+    }
+    next->resume = pg_resume_point_retain(self->resume);
+    if (self->live_start)
+        time_live(self, next);
+    else if (self->waiting.count ? next->batch.count || next->decide
+                                 : next->batch.count && !pg_clock_time_regular(&self->clock, &next->batch,
+                                                                               &next->summary, &next->times))
+        time_each(self, next);
+    next->first_packet = self->timed_packets;
+    self->timed_packets += next->batch.count;
+    /* After a seek, the packets before the position are passed over. */
+    const uint64_t passed = self->admitted.packets - PG_MIN(next->first_packet, self->admitted.packets);
+    next->admitted = (uint32_t)PG_MIN(passed, next->batch.count);
+}
+
+static pg_pending_segment *open_segment(pg_sequencer *self) {
+    pg_pending_segment *last = pg_sequencer_segment(self, self->end_segment - 1);
+    return self->first_segment < self->end_segment && last->state == PG_SEGMENT_OPEN ? last : NULL;
+}
+
+void pg_sequencer_close_segment(pg_sequencer *self) {
+    pg_pending_segment *open = open_segment(self);
+    if (!open)
+        return;
+    open->state = PG_SEGMENT_CLOSED;
+    if (open->uncounted == 0)
+        pthread_cond_signal(&self->progress);
+}
+
+static int64_t tick_of(const pg_sequencer *self, int64_t time) {
+    return self->totals_only ? 0 : pg_time_sum(self->pass.start, time) / PG_TICK;
+}
+
+/* For a packet at `time`. */
+static pg_pending_segment *segment_for(pg_sequencer *self, int64_t time, int64_t now) {
+    const int64_t tick = tick_of(self, time);
+    pg_pending_segment *open = open_segment(self);
+    if (open && open->result.tick == tick)
+        return open;
+    if (open)
+        open->ends_tick = true;
+    pg_sequencer_close_segment(self);
+    open = pg_sequencer_segment(self, self->end_segment++);
+    *open = (pg_pending_segment){.result.tick = tick,
+                                 .starts_tick = !self->admitted.packets ||
+                                                tick_of(self, self->admitted.last_time) < tick,
+                                 .first_time = time,
+                                 .opened = now};
+    return open;
+}
+
+/* The first of the batch's packets still to be admitted that is at `time` or later. The next is before it. */
+static uint32_t first_at(const pg_submission *head, int64_t time) {
+    uint32_t low = head->admitted + 1, high = head->batch.count;
+    if (pg_batch_time(&head->times, high - 1) < time)
+        return high;
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (pg_batch_time(&head->times, middle) < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int64_t origin_at(const pg_submission *head, uint32_t packet) {
+    return head->times.origins ? head->times.origins[packet] : head->times.origin;
+}
+
+static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int64_t now) {
+    pg_pending_segment *segment = segment_for(self, time, now);
+    const int64_t tick_end = (segment->result.tick + 1) * PG_TICK - self->pass.start;
+    uint32_t end = self->totals_only ? head->batch.count : first_at(head, PG_MIN(self->until, tick_end));
+    if (self->pass.most_packets)
+        end = (uint32_t)PG_MIN(end, self->pass.most_packets - head->first_packet);
+
+    pg_run_list *runs = &head->runs;
+    if (runs->count == runs->room)
+        runs->list = pg_realloc(runs->list, runs->room = 2 * runs->room + 16, sizeof *runs->list);
+    runs->list[runs->count++] = (pg_admitted_run){self->end_segment - 1, head->admitted, end};
+    segment->uncounted += end - head->admitted;
+    head->admitted = end;
+
+    const int64_t last_time = PG_MAX(pg_batch_time(&head->times, end - 1), self->clock.furthest);
+    self->admitted =
+        (pg_pipeline_progress){.packets = head->first_packet + end,
+                               .last_time = last_time,
+                               .next_time = PG_FOREVER,
+                               .origin = origin_at(head, end - 1),
+                               .first_stamp = self->clock.first_stamp,
+                               .file = head->joined.count ? head->joined.files[end - 1] : head->batch.file};
+    segment->result.origin = pg_stamp_sum(self->admitted.origin, -self->pass.start);
+    segment->end.progress = self->admitted;
+    if (segment->end.resume != head->resume) {
+        pg_resume_point_release(segment->end.resume);
+        segment->end.resume = pg_resume_point_retain(head->resume);
+    }
+}
+
+/* Once held up it waits until half is gone, since every hold-up makes the workers hand in part of a tick. */
+static bool has_backlog(const pg_sequencer *self) {
+    const uint32_t halvings = self->hold_up == PG_HOLD_UP_BACKLOG;
+    return self->end_segment - self->first_segment >= (uint64_t)PG_MOST_SEGMENTS >> halvings ||
+           self->ready_entries >= (uint64_t)MOST_READY_ENTRIES >> halvings;
+}
+
+static bool is_used_up(const pg_sequencer *self) {
+    return self->pass.most_packets && self->admitted.packets >= self->pass.most_packets;
+}
+
+/* As much of the batch as may be. */
+static pg_hold_up admit_batch(pg_sequencer *self, pg_submission *head, int64_t now) {
+    while (head->admitted < head->batch.count && !is_used_up(self)) {
+        const int64_t time = self->admitted.next_time = pg_batch_time(&head->times, head->admitted);
+        if (self->admitted.packets == 0)
+            self->admitted.origin = origin_at(head, head->admitted);
+        if (self->paused)
+            return PG_HOLD_UP_PAUSE;
+        if (time >= self->until)
+            return PG_HOLD_UP_UNTIL;
+        if (has_backlog(self))
+            return PG_HOLD_UP_BACKLOG;
+        admit_run(self, head, time, now);
+    }
+    return PG_HOLD_UP_NONE;
+}
+
+static void release(pg_sequencer *self, uint64_t sequence) {
+    pg_submission *done = self->queue[sequence % PG_MOST_WORKERS];
+    self->queue[sequence % PG_MOST_WORKERS] = NULL;
+    pg_resume_point_release(done->resume);
+    done->resume = NULL;
+    done->released = true;
+    call(done);
+}
+
+static void set_hold_up(pg_sequencer *self, pg_hold_up hold_up) {
+    const bool changed = hold_up != self->hold_up;
+    self->hold_up = hold_up;
+    if (hold_up > PG_HOLD_UP_BACKLOG)
+        pg_sequencer_close_segment(self);
+    if (!changed || hold_up == PG_HOLD_UP_NONE)
+        return;
+    for (uint32_t place = 0; place < PG_MOST_WORKERS; place++)
+        if (self->queue[place] && self->queue[place]->holds_counts)
+            call(self->queue[place]);
+    pthread_cond_signal(&self->progress);
+}
+
+void pg_sequencer_end(pg_sequencer *self) {
+    set_hold_up(self, PG_HOLD_UP_END);
+    for (uint32_t place = 0; place < PG_MOST_WORKERS; place++)
+        if (self->queue[place])
+            release(self, place);
+}
+
+void pg_sequencer_admit(pg_sequencer *self) {
+    if (self->hold_up == PG_HOLD_UP_END)
+        return;
+    const int64_t now = pg_now();
+    const pg_pending_segment *open = open_segment(self);
+    if (open && now - open->opened >= self->longest_open)
+        pg_sequencer_close_segment(self);
+
+    pg_hold_up hold_up = PG_HOLD_UP_NONE;
+    while (hold_up == PG_HOLD_UP_NONE && self->released < self->timed && !is_used_up(self)) {
+        pg_submission *head = self->queue[self->released % PG_MOST_WORKERS];
+        hold_up = admit_batch(self, head, now);
+        if (hold_up == PG_HOLD_UP_NONE)
+            release(self, self->released++);
+        else if (head->runs.count)
+            call(head);
+    }
+    if (is_used_up(self) || (self->input_over && self->released == self->submitted))
+        pg_sequencer_end(self);
+    else
+        set_hold_up(self, self->paused ? PG_HOLD_UP_PAUSE : hold_up);
+}
+
+void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t sequence) {
+    submission->released = self->hold_up == PG_HOLD_UP_END;
+    if (submission->released)
+        return;
+    self->submitted++;
+    self->queue[sequence % PG_MOST_WORKERS] = submission;
+    for (pg_submission *next;
+         self->timed < self->submitted && (next = self->queue[self->timed % PG_MOST_WORKERS]); self->timed++)
+        time_batch(self, next);
+    pg_sequencer_admit(self);
+}

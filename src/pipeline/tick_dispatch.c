@@ -1,0 +1,153 @@
+#include "portglow/pipeline/tick_dispatch.h"
+
+#include <stdlib.h>
+
+#include "portglow/base/parallel.h"
+#include "range_set.h"
+
+enum {
+    /* Of longer runs of empty ticks the listener hears the last alone. Live ones are so long only after the
+     * process was stopped. */
+    MOST_EMPTY_TICKS = 20,
+    MOST_EMPTY_LIVE_TICKS = 36000,
+    SHARED_ENTRIES = 16384 /* fewer are not worth a second thread */
+};
+
+struct pg_tick_dispatch {
+    pg_tick_dispatch_desc desc;
+    int64_t furthest;     /* the first tick past all that were played */
+    pg_range_set unheard; /* by the listener */
+    int64_t heard_to;     /* the tick after the last one that it heard of */
+    bool jumped;          /* the next one does not follow from that */
+    uint64_t dropped;     /* packets that it has been told of */
+    pg_counter_update *sorted;
+};
+
+static const pg_model *present_of(const pg_tick_dispatch *self) {
+    return pg_store_present(self->desc.store);
+}
+
+static int64_t present_tick(const pg_tick_dispatch *self) {
+    return pg_model_time(present_of(self)) / PG_TICK;
+}
+
+pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc) {
+    pg_tick_dispatch *self = pg_alloc(1, sizeof *self);
+    self->desc = *desc;
+    self->furthest = self->heard_to = present_tick(self);
+    self->unheard = pg_range_set_from(self->furthest);
+    self->sorted = pg_alloc(PG_KEYS, sizeof *self->sorted);
+    return self;
+}
+
+void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
+    if (self)
+        free(self->sorted);
+    free(self);
+}
+
+static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, int64_t origin) {
+    pg_tick told = {tick, pg_stamp_sum(origin, tick * PG_TICK), delta, 0, self->jumped};
+    if (self->desc.live) {
+        pg_source_status status = {0};
+        self->desc.live->ops->status(self->desc.live, &status);
+        told.dropped = status.dropped - PG_MIN(self->dropped, status.dropped);
+        self->dropped += told.dropped;
+    }
+    self->jumped = false;
+    self->desc.listener(self->desc.context, &told);
+}
+
+/* Tells of these ticks, unless they have been played before. Only the first has packets. */
+static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, int64_t origin) {
+    if (ticks.first >= ticks.end)
+        return;
+    if (ticks.first >= self->furthest)
+        pg_timeline_add(self->desc.timeline, ticks.first - self->desc.timeline_start / PG_TICK,
+                        pg_delta_packets(sorted));
+    self->furthest = PG_MAX(self->furthest, ticks.end);
+    for (pg_ticks run; self->desc.listener && pg_range_set_take(&self->unheard, ticks, &run);) {
+        self->jumped |= run.first != self->heard_to;
+        self->heard_to = run.end;
+        if (run.first == ticks.first)
+            tell(self, run.first++, sorted, origin);
+        if (run.end - run.first > (self->desc.live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
+            run.first = run.end - 1;
+        while (run.first < run.end)
+            tell(self, run.first++, (pg_delta){0}, origin);
+    }
+}
+
+/* The store's present tick, and the empty ones up to `end`. */
+static void end_present_tick(pg_tick_dispatch *self, int64_t end) {
+    pg_delta delta = pg_model_present_tick(present_of(self));
+    if (end <= present_tick(self))
+        return;
+    if (self->desc.listener) {
+        pg_delta_sort(delta, self->sorted);
+        delta.entries = self->sorted;
+    }
+    end_ticks(self, (pg_ticks){present_tick(self), end}, delta, pg_store_origin(self->desc.store));
+}
+
+/* Segments that are each a whole tick, which the store and the listener take side by side. */
+typedef struct whole_ticks {
+    pg_tick_dispatch *dispatch;
+    const pg_segment *const *list;
+    uint32_t count;
+} whole_ticks;
+
+static void take_whole_ticks(void *context, uint32_t for_listener) {
+    const whole_ticks *ticks = context;
+    for (uint32_t index = 0; index < ticks->count; index++) {
+        const pg_segment *segment = ticks->list[index];
+        const int64_t end = index + 1 < ticks->count ? ticks->list[index + 1]->tick : segment->tick + 1;
+        if (for_listener)
+            end_ticks(ticks->dispatch, (pg_ticks){segment->tick, end}, segment->delta, segment->origin);
+        else
+            pg_store_add_tick(ticks->dispatch->desc.store, segment->delta, segment->bucket);
+    }
+}
+
+/* The store may be ahead of a pipe's packets, which then count in its present tick. */
+static bool can_take_whole(const pg_tick_dispatch *self, const pg_segment *segment) {
+    const bool begun = pg_model_present_tick(present_of(self)).count > 0;
+    return segment->bucket && segment->tick >= present_tick(self) + begun;
+}
+
+void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, uint32_t count) {
+    pg_tick_dispatch *self = context;
+    pg_store *store = self->desc.store;
+    for (uint32_t done = 0; done < count;) {
+        const pg_segment *first = segments[done];
+        if (!pg_store_origin(store))
+            pg_store_set_origin(store, first->origin);
+        end_present_tick(self, first->tick);
+        whole_ticks ticks = {self, segments + done, 0};
+        uint64_t entries = 0;
+        for (; done < count && can_take_whole(self, segments[done]); done++, ticks.count++)
+            entries += segments[done]->delta.count;
+        if (ticks.count)
+            pg_parallel_for(2, self->desc.listener && entries >= SHARED_ENTRIES, take_whole_ticks, &ticks);
+        else
+            pg_store_add(store, first->tick, segments[done++]->delta);
+        pg_store_set_origin(store, segments[done - 1]->origin);
+    }
+}
+
+void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time) {
+    if (time <= pg_model_time(present_of(self)))
+        return;
+    end_present_tick(self, time / PG_TICK);
+    pg_store_advance(self->desc.store, time);
+}
+
+void pg_tick_dispatch_finish(pg_tick_dispatch *self) {
+    if (pg_model_time(present_of(self)) % PG_TICK || pg_model_present_tick(present_of(self)).count)
+        end_present_tick(self, present_tick(self) + 1);
+}
+
+void pg_tick_dispatch_begin_pass(pg_tick_dispatch *self, int64_t start, bool afresh) {
+    self->desc.timeline_start = start;
+    self->jumped |= afresh;
+}
