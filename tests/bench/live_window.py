@@ -7,8 +7,6 @@ the sending CPUs; the `hosts` benchmark has the cost of the buffer to a thread t
 """
 
 import os
-import random
-import string
 import sys
 import unittest
 from contextlib import closing
@@ -27,7 +25,7 @@ from window import Display
 WORK = "Live into the window"
 RAMP_SECONDS = 1.5  # in which threads are added
 SHARE = 0.85
-PATTERNS = 64
+PATTERNS = 32
 
 
 @dataclass(frozen=True)
@@ -82,13 +80,13 @@ def compare_flags(link: Link, display: Display) -> None:
 
 
 def compare_on_one_cpu(link: Link, display: Display) -> None:
-    """A search for many short patterns slows a thread to below what one CPU sends."""
+    """A search for patterns that all match the sender's zeros slows a thread to below what one CPU sends."""
     work = f"{WORK}, one sending CPU and a slow search"
     if measure.CORES < 8:
         measure.skip(work, "needs 8 cores")
         return
-    letters, patterns = random.Random(1), measure.scratch() / "patterns"
-    patterns.write_text("".join("".join(letters.choices(string.ascii_lowercase, k=5)) + "\n" for _ in range(PATTERNS)))
+    patterns = measure.scratch() / "patterns"
+    patterns.write_text("".join("\\x00" * 6 + f"{number:02}\n" for number in range(PATTERNS)))
     flags = ("--backend", "cpu", "--match-file", patterns, "--errors", 3)
     single, default = trial(link, display, *flags, "--threads", 1, senders=1), trial(link, display, *flags, senders=1)
     measure.note(f"{work}, --threads 1", str(single))
