@@ -139,7 +139,8 @@ static uint32_t fill(pg_packet_ring_desc desc, entry *open, pg_batch batch, uint
         if (!pg_header_block_fits(block, bytes))
             break;
         const pg_descriptor descriptor = batch.descriptors[index];
-        pg_header_block_append(block, batch.bytes + descriptor.offset, bytes, descriptor, batch.stamps[index]);
+        pg_header_block_append(block, batch.bytes + descriptor.offset, bytes, descriptor,
+                               batch.stamps[index]);
     }
     publish(open, batch.times + first, index - first);
     return index - first;

@@ -1,7 +1,6 @@
 /* Top hosts under a spoofed flood, and what the packet ring and an open inspector cost a thread of live
  * counting. The source copies packets out of memory, as an rx queue does out of the kernel's ring, but with
- * no sender to wait for and without libpcap's own work, so these costs are the worst that a link can cause.
- */
+ * no sender to wait for and without libpcap's own work, so no link can make these costs greater. */
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>

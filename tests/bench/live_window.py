@@ -68,9 +68,7 @@ def compare_flags(link: Link, display: Display) -> None:
     unbuffered = trial(link, display, "--buffer-mib", 1)
     measure.note(f"{WORK}, --buffer-mib 1", str(unbuffered))
     target = SHARE * unbuffered.rate
-    measure.row(
-        f"{WORK}, default flags", str(default), f"85% of that: {target / 1e6:.2f} Mpps", default.rate >= target
-    )
+    measure.row(f"{WORK}, default flags", str(default), f"85% of that: {target / 1e6:.2f} Mpps", default.rate >= target)
     measure.note(f"{WORK}, --threads 1", str(trial(link, display, "--threads", 1)))
     if SENDERS > 1:
         fixed = trial(link, display, "--threads", SENDERS)

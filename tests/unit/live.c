@@ -148,7 +148,8 @@ static uint32_t packets_read(const reader *readers, uint32_t *busy_readers) {
 static uint32_t send_until_shared(const reader *readers, uint64_t *made_up) {
     cpu_set_t allowed, one = {0};
     CPU_SET((size_t)sched_getcpu(), &one);
-    assert_true(sched_getaffinity(0, sizeof allowed, &allowed) == 0 && sched_setaffinity(0, sizeof one, &one) == 0);
+    assert_true(sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                sched_setaffinity(0, sizeof one, &one) == 0);
     uint8_t frame[TRAFFIC_LONGEST];
     traffic_frame(TRAFFIC_ONE_FLOW, 0, frame, NULL);
     const int sender = open_sender();
@@ -181,7 +182,8 @@ static void queues_join_in_a_flood_from_one_cpu_and_each_packet_is_accounted_for
     const uint32_t sent = send_until_shared(readers, &made_up);
     uint32_t busy;
     pg_source_status status = {0};
-    for (int tries = 0; tries < 300 && packets_read(readers, &busy) + status.dropped < sent + made_up; tries++) {
+    for (int tries = 0; tries < 300 && packets_read(readers, &busy) + status.dropped < sent + made_up;
+         tries++) {
         pg_sleep(PG_TICK);
         queues.list[0]->ops->status(queues.list[0], &status);
     }

@@ -32,7 +32,8 @@ static pg_decoded check_stored_bytes(const uint8_t *packet, pg_descriptor descri
     uint8_t *copy = pg_copy(packet, descriptor.captured);
     for (uint32_t offset = stored; offset < descriptor.captured; offset++)
         copy[offset] ^= 0xff;
-    const pg_decoded want = pg_decode(packet, descriptor, tunnels), got = pg_decode(copy, descriptor, tunnels);
+    const pg_decoded want = pg_decode(packet, descriptor, tunnels),
+                     got = pg_decode(copy, descriptor, tunnels);
     assert_true(want.reach <= stored && got.network == want.network && got.transport == want.transport &&
                 got.reason == want.reason && got.signatures == want.signatures && got.detail == want.detail &&
                 got.port[0] == want.port[0] && got.port[1] == want.port[1]);
@@ -88,7 +89,8 @@ static pg_batch produce(producer *self, uint32_t first, uint32_t end) {
         }
         pg_header_block_append(self->block, packet, bytes, descriptor, everything.stamps[index]);
     }
-    pg_batch batch = pg_header_block_batch(self->block, self->block->count - (index - first), self->block->count);
+    pg_batch batch =
+        pg_header_block_batch(self->block, self->block->count - (index - first), self->block->count);
     batch.times = everything.times + first;
     return batch;
 }

@@ -22,7 +22,7 @@ typedef struct pg_live_desc {
  * queue, each on a thread of its own. Their batches lie in header blocks. */
 bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *error);
 
-/* Packets read from now on are whole for as long as this is set. Any thread, and any one queue for them all. */
+/* Packets read from now on are whole while this is set. Any thread, and any one queue for them all. */
 void pg_live_want_payloads(pg_source *queue, bool wanted);
 
 /* Under sudo, becomes the invoking user and keeps only what reopening an interface needs.

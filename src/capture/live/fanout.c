@@ -9,7 +9,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { FANOUT_IGNORE_OUTGOING = 0x4000 /* Linux 6.2; earlier kernels ignore the bit, and their headers lack it */ };
+enum {
+    FANOUT_IGNORE_OUTGOING = 0x4000 /* Linux 6.2; earlier kernels ignore the bit, and their headers lack it */
+};
 
 static bool may_grow(const pg_live_desc *desc) {
     return desc->most_threads > PG_MAX(desc->threads, 1);

@@ -103,7 +103,7 @@ void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interf
     pg_pcap_handle_close(old);
 }
 
-/* A handle survives its interface going down, and the kernel resumes it. Only a new interface needs another. */
+/* A handle survives its interface going down, and the kernel resumes it. Only a new one needs another. */
 static void poll_link(pg_interfaces *interfaces, pg_interface *interface) {
     int index = 0;
     pg_interface_state state = kernel_state(interfaces, interface->name, &index);
@@ -199,11 +199,12 @@ static bool open_netlink(pg_interfaces *interfaces, pg_error *error) {
 }
 
 static bool open_wake_fds(pg_interfaces *interfaces, pg_error *error) {
-    const uint32_t wanted = PG_CLAMP(interfaces->desc.most_threads, interfaces->desc.threads, PG_MOST_WORKERS);
+    const uint32_t wanted =
+        PG_CLAMP(interfaces->desc.most_threads, interfaces->desc.threads, PG_MOST_WORKERS);
     for (; interfaces->queues < wanted; interfaces->queues++)
         if ((interfaces->wake_fds[interfaces->queues] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
-            return pg_fail(error, "cannot capture on %u threads: %s; lower --threads, or raise ulimit -n", wanted,
-                           strerror(errno));
+            return pg_fail(error, "cannot capture on %u threads: %s; lower --threads, or raise ulimit -n",
+                           wanted, strerror(errno));
     return true;
 }
 

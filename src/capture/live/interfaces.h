@@ -15,7 +15,7 @@ typedef enum pg_interface_state {
 
 /* One queue's handle on one interface. A handle outlives its interface, until the queue has emptied it. */
 typedef struct pg_queue_slot {
-    pg_pcap_handle *handle;       /* or NULL; its queue may read this without the lock, being the only writer */
+    pg_pcap_handle *handle; /* or NULL; its queue may read this without the lock, being the only writer */
     pg_pcap_handle *_Atomic next; /* waits here to take its place */
 } pg_queue_slot;
 

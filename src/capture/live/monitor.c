@@ -16,12 +16,14 @@ enum {
     ALL_ADDED_RINGS_MIB = 256
 };
 #define LOAD_PERIOD (100 * PG_MILLISECOND)
-#define SETTLING_TIME (200 * PG_MILLISECOND) /* for new threads to start, and for a backlog to shrink */
+#define OVERLOAD_TIME (200 * PG_MILLISECOND)    /* longer than a new thread takes to start */
+#define CATCHING_UP_TIME (300 * PG_MILLISECOND) /* with no sign of a backlog, which ends an overload */
 #define RETRY_PERIOD (2 * PG_SECOND)
 
 typedef struct interface_load {
     pg_pcap_stats stats; /* when last measured */
-    int64_t measured, settled, next_try;
+    int64_t measured, next_try;
+    int64_t first_behind, last_behind; /* of the present overload, since the last change */
     bool failure_said;
 } interface_load;
 
@@ -60,28 +62,43 @@ static void add_queues(pg_monitor *monitor, pg_interface *interface, interface_l
     if (queues > before && monitor->added_mib == 0)
         pg_say("%s is busy, so capture threads were added; --threads sets a fixed number", interface->name);
     monitor->added_mib += (queues - before) * ring_mib;
-    load->settled = pg_now() + SETTLING_TIME;
+    load->first_behind = load->last_behind = pg_now();
 }
 
-/* A high rate calls for more rings. A thread that falls behind may be getting all the packets of one CPU, so
- * that calls for spreading each CPU's packets more widely. */
+/* Returns packets a second, or 0 where it is too soon to tell. Sets `*behind` if any were dropped. */
+static double measure_rate(pg_monitor *monitor, pg_interface *interface, interface_load *load, int64_t now,
+                           bool *behind) {
+    if (now - load->measured < LOAD_PERIOD)
+        return 0;
+    const pg_pcap_stats stats = pg_interfaces_stats(monitor->interfaces, interface);
+    const double rate =
+        (double)(stats.offered - load->stats.offered) * PG_SECOND / (double)(now - load->measured);
+    *behind |= stats.dropped > load->stats.dropped;
+    load->stats = stats;
+    load->measured = now;
+    return rate;
+}
+
+/* Whether queues have kept falling behind, unlike after one stall. */
+static bool stays_behind(interface_load *load, int64_t now) {
+    if (now - load->last_behind > CATCHING_UP_TIME)
+        load->first_behind = now;
+    load->last_behind = now;
+    return now - load->first_behind >= OVERLOAD_TIME;
+}
+
+/* A high rate calls for more rings. A thread that stays behind may be getting all the packets of one CPU, so
+ * that calls for spreading each CPU's packets more widely, although CPUs then share the rings' locks. */
 static void check_load(pg_monitor *monitor, pg_interface *interface, interface_load *load) {
-    const int64_t now = pg_now(), elapsed = now - load->measured;
+    const int64_t now = pg_now();
     bool behind = atomic_exchange(&interface->backlog, false);
-    double rate = 0;
-    if (elapsed >= LOAD_PERIOD) {
-        const pg_pcap_stats stats = pg_interfaces_stats(monitor->interfaces, interface);
-        rate = (double)(stats.offered - load->stats.offered) * PG_SECOND / (double)elapsed;
-        behind |= stats.dropped > load->stats.dropped;
-        load->stats = stats;
-        load->measured = now;
-    }
+    const double rate = measure_rate(monitor, interface, load, now, &behind);
     const pg_fanout *fanout = &interface->fanout;
     if (!fanout->grouped || interface->state != PG_INTERFACE_UP || now < load->next_try)
         return;
-    const uint32_t spread = behind && now >= load->settled ? 2 * fanout->spread : fanout->spread;
-    const uint32_t for_rate = (uint32_t)(rate / PACKETS_A_SECOND_A_RING) + 1;
-    const uint32_t wanted = for_rate > fanout->members ? PG_MAX(for_rate, 2 * fanout->members) : fanout->members;
+    const uint32_t spread = behind && stays_behind(load, now) ? 2 * fanout->spread : fanout->spread;
+    const uint32_t needed = PG_MAX((uint32_t)(rate / PACKETS_A_SECOND_A_RING) + 1, behind ? 2 : 1);
+    const uint32_t wanted = needed > fanout->members ? PG_MAX(needed, 2 * fanout->members) : fanout->members;
     add_queues(monitor, interface, load, PG_MIN(PG_MAX(wanted, spread), monitor->interfaces->queues), spread);
 }
 

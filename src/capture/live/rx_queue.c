@@ -86,7 +86,7 @@ static bool has_more(const pg_pcap_handle *handle) {
     return poll(&wanted, 1, 0) > 0 && wanted.revents & POLLIN;
 }
 
-/* At most a block of each interface's ring, which keeps the packets in cache and lets none starve the rest. */
+/* At most a block of each kernel ring, which keeps the packets in cache and lets none starve the rest. */
 static bool read_interfaces(rx_queue *self, pg_error *error) {
     bool any = false;
     for (uint32_t index = 0; index < self->interfaces->desc.interface_count; index++) {
@@ -181,8 +181,7 @@ static void close_queue(pg_source *source) {
 }
 
 bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *error) {
-    static const pg_source_ops ops = {
-        .read = read_queue, .status = queue_status, .close = close_queue};
+    static const pg_source_ops ops = {.read = read_queue, .status = queue_status, .close = close_queue};
     pg_interfaces *interfaces = pg_interfaces_open(desc, error);
     if (!interfaces)
         return false;
