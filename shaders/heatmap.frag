@@ -1,19 +1,21 @@
 #version 330 core
-// A grid of levels through a colour map: the port maps and the waterfall.
+// A grid of levels through a colour map: the port maps and the waterfall. A compute GPU has few texture units
+// for graphics, so sizes come as uniforms, and halos and gaps are read only where they show.
 
 in vec2 uv; // in cells
-uniform sampler2D cells, ramps;
-uniform float first_row; // of this grid within `cells`
-uniform vec2 grid;       // columns and rows
-uniform vec2 pixel;      // cells to a pixel
-uniform vec2 block;      // cells to a port where gaps are drawn between ports, or 0
+uniform sampler2D heat, ramps;
+uniform vec2 heat_size;
+uniform float last_color; // the index of a ramp's
+uniform float first_row;  // of this grid within `heat`
+uniform vec2 grid;        // columns and rows
+uniform vec2 pixel;       // cells to a pixel
+uniform vec2 block;       // cells to a port where gaps are drawn between ports, or 0
 uniform int ramp;
 uniform float halo, least_level;
 out vec4 result;
 
 vec3 color_of(float level) {
-    int column = int(abs(level) * float(textureSize(ramps, 0).x - 1) + 0.5);
-    return texelFetch(ramps, ivec2(column, level < 0.0 ? ramp + 1 : ramp), 0).rgb;
+    return texelFetch(ramps, ivec2(abs(level) * last_color + 0.5, level < 0.0 ? ramp + 1 : ramp), 0).rgb;
 }
 
 // Where cells are smaller than pixels, each pixel takes the strongest of those whose centres it covers.
@@ -24,7 +26,7 @@ float strongest() {
     float best = 0.0;
     for (int y = first.y; y <= last.y; y++)
         for (int x = first.x; x <= last.x; x++) {
-            float level = texelFetch(cells, ivec2(x, y + int(first_row)), 0).r;
+            float level = texelFetch(heat, ivec2(x, y + int(first_row)), 0).r;
             best = abs(level) > abs(best) ? level : best;
         }
     return best;
@@ -32,18 +34,17 @@ float strongest() {
 
 void main() {
     bool crowded = max(pixel.x, pixel.y) > 1.0;
-    float level = crowded ? strongest() : texelFetch(cells, ivec2(min(uv, grid - 0.5) + vec2(0, first_row)), 0).r;
+    float level = crowded ? strongest() : texelFetch(heat, ivec2(min(uv, grid - 0.5) + vec2(0, first_row)), 0).r;
     vec3 color = color_of(level);
-    if (halo > 0.0) {
+    if (halo > 0.0 && level < least_level * 0.9) {
         vec2 at = clamp(uv, vec2(0.5), grid - 0.5) + vec2(0, first_row);
-        float near = textureLod(cells, at / vec2(textureSize(cells, 0)), 0.0).g;
-        float unlit = float(level < least_level * 0.9);
-        color = mix(color, color_of(max(near, least_level)), halo * unlit * smoothstep(least_level * 0.8, least_level * 2.5, near));
+        float near = textureLod(heat, at / heat_size, 0.0).g;
+        color = mix(color, color_of(max(near, least_level)), halo * smoothstep(least_level * 0.8, least_level * 2.5, near));
     }
     if (block.x > 0.0) {
         vec2 inside = mod(uv, block) / pixel;
-        vec3 empty = color_of(0.0), line = mix(empty, color_of(least_level * 0.8), 0.3);
-        color = min(inside.x, inside.y) < 1.0 ? mix(line, color, 0.25) : color;
+        if (min(inside.x, inside.y) < 1.0)
+            color = mix(mix(color_of(0.0), color_of(least_level * 0.8), 0.3), color, 0.25);
     }
     result = vec4(color, 1);
 }

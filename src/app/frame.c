@@ -1,7 +1,50 @@
 #include "frame.h"
 
-#include "../ui/redact.h"
 #include "portglow/render/offscreen.h"
+
+bool pg_frame_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    const pg_ui_desc desc = {
+        .given = {options->view, options->layout, options->sides, options->transports, options->unit,
+                  options->measure, options->theme},
+        .title = options->title,
+        .font_scale = (float)options->font_scale,
+        .errors = (uint32_t)options->errors,
+        .ignore_case = options->ignore_case,
+        .timing = options->timing,
+        .fullscreen = options->fullscreen,
+        .locked = options->lock,
+        .rotate = options->rotate,
+        .speed = options->speed,
+        .captions = options->captions,
+        .script = options->script,
+        .tour = session->queues.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour && !options->captions &&
+                !options->script,
+        .demo_hint = session->implied_demo,
+    };
+    return pg_ui_open(ui, &desc, error);
+}
+
+bool pg_frame_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
+    if (!pg_session_play(session, desc, error))
+        return false;
+    const pg_collector_desc inputs = {
+        .player = session->player,
+        .detector = session->detector,
+        .archive = pg_session_archive(session),
+        .rereadable = session->queues.list[0]->ops->clone != NULL,
+        .search_job = session->search_job,
+        .patterns = session->patterns,
+        .search = session->search,
+        .backend = session->backend,
+        .names = session->names,
+        .is_private = session->options->is_private,
+        .show_payload = session->options->show_payload,
+        .repeatable = session->front_end == PG_FRONT_EXPORT,
+    };
+    pg_ui_attach(ui, &inputs);
+    return true;
+}
 
 pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
@@ -13,40 +56,19 @@ pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
     return pg_render_create(&desc, error);
 }
 
-/* What is typed may hold an address, and so may a complaint about it. */
-static const pg_view *veiled(const pg_view *view, pg_view *copy) {
-    *copy = *view;
-    pg_redact_addresses(copy->filter);
-    pg_redact_addresses(copy->typed);
-    pg_redact_addresses(copy->typed_error);
-    return copy;
-}
-
-bool pg_frame_draw(const pg_ui *ui, pg_size size, pg_error *error) {
-    pg_player *player = ui->session->player;
-    pg_display_filter *display_filter = ui->inquiry.display_filter;
-    pg_view copy;
-    pg_scene scene = {
-        .player = player,
-        .model = pg_player_lock(player),
-        .signals = ui->gatherer.signals,
-        .findings = &ui->inquiry.findings,
-        .view = ui->options->is_private ? veiled(&ui->view, &copy) : &ui->view,
-        .counted_on = pg_session_counted_on(ui->session),
+bool pg_frame_draw(pg_ui *ui, const pg_session *session, pg_size size, pg_error *error) {
+    const pg_frame_desc desc = {
+        .view = &ui->view,
         .width = size.width,
         .height = size.height,
+        .timeline_columns = pg_render_timeline_columns(ui->renderer, &ui->view, size.width, size.height,
+                                                       ui->data->status.length),
+        .counted_on = pg_session_counted_on(session),
     };
-    scene.status = pg_player_describe(player);
-    if (display_filter) {
-        scene.whole = scene.model;
-        scene.model = pg_display_filter_lock(display_filter, pg_model_time(scene.whole),
-                                             &(pg_display_filter_status){0});
-    }
-    pg_render_compose(ui->renderer, &scene);
-    if (display_filter)
-        pg_display_filter_unlock(display_filter);
-    pg_player_unlock(player);
-    return pg_render_draw(ui->renderer, error);
+    pg_render_compose(ui->renderer, pg_collector_begin_frame(ui->collector, &desc));
+    const bool drawn = pg_render_draw(ui->renderer, error);
+    pg_collector_end_frame(ui->collector);
+    return drawn;
 }
 
 uint8_t *pg_frame_read(pg_size size) {

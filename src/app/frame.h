@@ -1,11 +1,18 @@
-/* One frame of a session, as the window and the film both draw it. A GL context must be current. */
+/* Joins a session to the ui and the renderer, as the window and exports both do. */
 #pragma once
 
-#include "../ui/ui.h"
+#include "portglow/app/session.h"
+#include "portglow/ui/ui.h"
 
-/* NULL on failure. Release it with pg_render_destroy, while the context is still current. */
+/* pg_ui_open, as the options ask. */
+bool pg_frame_open_ui(pg_ui *ui, const pg_session *session, pg_error *error);
+/* Starts the player, and attaches the ui to it. */
+bool pg_frame_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error);
+
+/* The rest need a current GL context. NULL on failure. Release the renderer with pg_render_destroy, while the
+ * context is still current. */
 pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error);
-bool pg_frame_draw(const pg_ui *ui, pg_size size, pg_error *error);
+bool pg_frame_draw(pg_ui *ui, const pg_session *session, pg_size size, pg_error *error);
 
 /* The frame just drawn, as pg_picture_read gives it. The caller frees it. */
 uint8_t *pg_frame_read(pg_size size);

@@ -74,7 +74,7 @@ void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
     const double length = (double)(span.to - span.from) / PG_SECOND;
     const double room = fmax((vertical ? strip.h / 56 : strip.w / 76) / frame->u, 1);
     const time_step step = time_step_for(length / room);
-    const bool ended = frame->scene->status.ended;
+    const bool ended = frame->data->status.ended;
     pg_ruler ruler = {.strip = strip, .vertical = vertical};
     for (uint32_t tick = 0; tick * step.seconds <= length * 1.0001; tick++) {
         const double seconds = tick * step.seconds;

@@ -20,8 +20,7 @@ typedef enum pg_shader {
 
 /* A grid of levels, drawn through a colour map. Where cells share a pixel, the strongest shows. */
 typedef struct pg_heatmap {
-    const float *levels; /* valid until the next frame; NULL for a map in the heat texture */
-    pg_side side;        /* which of those */
+    uint32_t first_row; /* in the heat texture */
     uint32_t columns, rows;
     pg_rect viewport; /* the cells shown */
     pg_ramp ramp;     /* PG_RAMP_ABOVE takes signed levels */

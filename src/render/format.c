@@ -69,7 +69,7 @@ pg_label pg_clock_label(int64_t time) {
 }
 
 pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
-    const pg_player_status *status = &frame->scene->status;
+    const pg_player_status *status = &frame->data->status;
     const time_t seconds = (time_t)((status->stamp + (time - status->pass_start - status->time)) / PG_SECOND);
     pg_label label = pg_clock_label(time - status->pass_start);
     struct tm local;
@@ -79,7 +79,7 @@ pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
 }
 
 pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp) {
-    const time_t then = (time_t)(stamp / PG_SECOND), now = (time_t)(frame->scene->status.stamp / PG_SECOND);
+    const time_t then = (time_t)(stamp / PG_SECOND), now = (time_t)(frame->data->status.stamp / PG_SECOND);
     struct tm local, today;
     pg_label label = {""};
     if (!localtime_r(&then, &local) || !localtime_r(&now, &today))

@@ -1,26 +1,8 @@
 /* What every panel needs to know of the model. */
 #include "frame.h"
 
+#include <float.h>
 #include <string.h>
-
-/* An ended input with fewer packets than this still fading is better shown by its totals. */
-#define FEWEST_FADING 100.0f
-
-pg_rate pg_read_rates(const pg_model *model, int64_t time, pg_rate rates[PG_TRANSPORTS]) {
-    const pg_counter *totals = pg_model_totals(model);
-    const pg_ewma *ewmas = pg_model_ewmas(model);
-    pg_rate all = {0};
-    memset(rates, 0, PG_TRANSPORTS * sizeof *rates);
-    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++) {
-        if (!totals[key].packets)
-            continue;
-        const pg_rate rate = pg_ewma_at(ewmas[key], time);
-        pg_rate *sum = &rates[pg_key_to_proto_class(key).transport];
-        *sum = (pg_rate){sum->packets + rate.packets, sum->bytes + rate.bytes};
-        all = (pg_rate){all.packets + rate.packets, all.bytes + rate.bytes};
-    }
-    return all;
-}
 
 /* Those that the view shows, less any with no packets, whose 65,536 cells a side need not be read. */
 static uint32_t transports_in_use(const pg_frame *frame) {
@@ -30,23 +12,29 @@ static uint32_t transports_in_use(const pg_frame *frame) {
     return bits & pg_transport_bits(frame->view->transports);
 }
 
-void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
-    const pg_view *view = scene->view;
-    const pg_rect bounds = {0, 0, (float)scene->width, (float)scene->height};
-    frame->scene = scene;
-    frame->view = view;
+void pg_frame_set_scale(pg_frame *frame, const pg_view *view, uint32_t width, uint32_t height) {
     frame->palette = pg_palette_of(view->theme);
-    frame->totals = pg_model_totals(scene->model);
-    frame->ewmas = pg_model_ewmas(scene->model);
-    frame->time = pg_model_time(scene->model);
-    frame->u =
-        fmaxf(fminf(bounds.w / 1280, bounds.h / 720), 0.6f) * (view->font_scale > 0 ? view->font_scale : 1);
-    frame->summary = pg_summary_of(frame->totals);
-    frame->rate = pg_read_rates(scene->model, frame->time, frame->rates);
-    const bool brief = (float)frame->time < PG_EWMA_SECONDS * (float)PG_SECOND;
-    const bool spent =
-        scene->status.ended && (brief || frame->rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
-    frame->measure = spent ? PG_MEASURE_TOTAL : view->measure;
+    frame->u = fmaxf(fminf((float)width / 1280, (float)height / 720), 0.6f) *
+               (view->font_scale > 0 ? view->font_scale : 1);
+}
+
+void pg_frame_begin(pg_frame *frame, const pg_frame_data *data) {
+    const pg_view *view = &data->view;
+    const pg_model_copy *model = &data->model;
+    const pg_rect bounds = {0, 0, (float)data->width, (float)data->height};
+    pg_frame_set_scale(frame, view, data->width, data->height);
+    frame->data = data;
+    frame->view = view;
+    frame->model = model;
+    frame->totals = model->totals;
+    frame->ewmas = model->ewmas;
+    frame->time = model->time;
+    frame->measure = model->measure;
+    frame->summary = model->sums.summary;
+    frame->rate = model->sums.rate;
+    memcpy(frame->rates, model->sums.rates, sizeof frame->rates);
+    frame->request.unusual = false;
+    frame->request.waterfall.rows = 0;
     frame->request.job = (pg_heat_job){.time = frame->time,
                                        .measure = frame->measure,
                                        .unit = view->unit,
@@ -54,13 +42,13 @@ void pg_frame_begin(pg_frame *frame, const pg_scene *scene) {
     frame->anchor = (pg_rect){0};
     frame->caption_placed = frame->notice_placed = false;
     frame->hit_count = 0;
-    frame->lively = view->timing || scene->status.seeking ||
-                    (!scene->status.paused && !scene->status.ended && frame->rate.packets > PG_FAINTEST_PPS);
+    frame->lively = view->timing || data->status.seeking ||
+                    (!data->status.paused && !data->status.ended && frame->rate.packets > PG_FAINTEST_PPS);
     pg_draw_list_begin(frame->draw_list, bounds, frame->palette);
 }
 
 bool pg_frame_is_live(const pg_frame *frame) {
-    return frame->scene->status.kind == PG_SOURCE_LIVE || frame->scene->status.kind == PG_SOURCE_STREAM;
+    return frame->data->status.kind == PG_SOURCE_LIVE || frame->data->status.kind == PG_SOURCE_STREAM;
 }
 
 void pg_frame_hit(pg_frame *frame, pg_hit hit) {
@@ -73,46 +61,37 @@ bool pg_same_pick(pg_pick a, pg_pick b) {
            a.transports == b.transports && a.sides == b.sides;
 }
 
-uint32_t pg_transport_bits(pg_transports transports) {
-    return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
-}
-
-uint32_t pg_side_bits(pg_sides sides) {
-    return (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC | (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
-}
-
+/* Most keys of a wide range were last counted in one of a few ticks, whose decay is worked out once. */
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum) {
+    enum { REMEMBERED = 64 };
+    int64_t ticks[REMEMBERED];
+    float decays[REMEMBERED];
+    uint64_t known = 0;
     double packets = sum->rate.packets, bytes = sum->rate.bytes;
+    pg_counter total = sum->total;
     for (uint32_t key = first; key < first + count; key++) {
-        if (!frame->totals[key].packets)
+        const pg_ewma ewma = frame->ewmas[key];
+        pg_counter_add(&total, frame->totals[key]);
+        if (ewma.rate.packets == 0)
             continue;
-        const pg_rate rate = pg_ewma_at(frame->ewmas[key], frame->time);
-        packets += rate.packets;
-        bytes += rate.bytes;
-        pg_counter_add(&sum->total, frame->totals[key]);
+        const uint64_t at = (uint64_t)ewma.tick % REMEMBERED;
+        if (!(known >> at & 1) || ticks[at] != ewma.tick) {
+            known |= UINT64_C(1) << at;
+            ticks[at] = ewma.tick;
+            decays[at] = pg_ewma_at((pg_ewma){{FLT_MAX, 1}, ewma.tick}, frame->time).bytes;
+        }
+        if (ewma.rate.packets * decays[at] >= PG_EWMA_FLOOR) {
+            packets += ewma.rate.packets * decays[at];
+            bytes += ewma.rate.bytes * decays[at];
+        }
     }
-    sum->rate = (pg_rate){(float)packets, (float)bytes};
-}
-
-uint32_t pg_pick_keys(pg_pick target, pg_key_range *ranges) {
-    const uint32_t width = target.last - target.first + 1;
-    uint32_t count = 0;
-    if (target.kind == PG_PICK_FRAME_LENGTHS)
-        ranges[count++] = (pg_key_range){PG_KEY_FRAME_LENGTHS + target.first, width};
-    if (target.kind == PG_PICK_UDP_LENGTHS)
-        ranges[count++] = (pg_key_range){PG_KEY_UDP_LENGTHS + target.first, width};
-    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS && target.kind == PG_PICK_PORTS; transport++)
-        for (pg_side side = 0; side < PG_SIDES; side++)
-            if ((pg_transport_bits(target.transports) >> transport & 1) &&
-                (pg_side_bits(target.sides) >> side & 1))
-                ranges[count++] = (pg_key_range){pg_key_port(transport, side, target.first), width};
-    return count;
+    *sum = (pg_reading){{(float)packets, (float)bytes}, total};
 }
 
 pg_reading pg_read_pick(const pg_frame *frame, pg_pick target) {
     if (target.kind == PG_PICK_TRANSPORT)
         return pg_read_transport(frame, target.first);
-    pg_key_range ranges[PG_MOST_TARGET_RANGES];
+    pg_key_range ranges[PG_MOST_PICK_RANGES];
     pg_reading sum = {0};
     for (uint32_t at = pg_pick_keys(target, ranges); at-- > 0;)
         pg_read_keys(frame, ranges[at].first, ranges[at].count, &sum);
@@ -136,25 +115,6 @@ float pg_amount(const pg_frame *frame, pg_reading reading) {
                                               : pg_rate_amount(reading.rate, frame->view->unit);
 }
 
-uint32_t pg_frame_tops(const pg_frame *frame, uint32_t sides, pg_top *tops, uint32_t most) {
-    pg_top_query query = {pg_transport_bits(frame->view->transports), sides, frame->view->unit,
-                          frame->measure == PG_MEASURE_TOTAL};
-    uint32_t count = pg_model_top(frame->scene->model, &query, tops, most);
-    if (count == most || query.by_total)
-        return count;
-    pg_top largest[PG_MOST_TOPS];
-    query.by_total = true;
-    const uint32_t more = pg_model_top(frame->scene->model, &query, largest, most);
-    for (const pg_top *top = largest; top < largest + more && count < most; top++) {
-        uint32_t at = 0;
-        while (at < count && (tops[at].port != top->port || tops[at].transport != top->transport))
-            at++;
-        if (at == count)
-            tops[count++] = *top;
-    }
-    return count;
-}
-
 pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest) {
     const bool bits = frame->view->unit == PG_UNIT_BITS;
     const float low = bits ? 10 : measure == PG_MEASURE_TOTAL ? 1 : PG_FAINTEST_PPS;
@@ -163,7 +123,7 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest) 
 }
 
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) {
-    const bool ended = frame->scene->status.ended;
+    const bool ended = frame->data->status.ended;
     /* The last tick is finished too, once nothing more can come. */
     const int64_t to = ended && frame->time % PG_TICK ? frame->time / PG_TICK * PG_TICK + PG_TICK
                                                       : PG_MAX(frame->time, ended * PG_TICK);
@@ -175,10 +135,23 @@ pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) 
     return (pg_span){to - length, to, step, first, (uint32_t)(end - first)};
 }
 
-void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_bucket *bucket),
-                     void *context) {
-    pg_model_history(model, span.first * span.step, PG_MIN((span.first + span.count) * span.step, span.to),
-                     visit, context);
+/* How many buckets lie before `time`: wholly, or with `started` even in part. */
+static uint32_t buckets_before(const pg_model_copy *model, int64_t time, bool started) {
+    uint32_t low = 0;
+    for (uint32_t high = model->bucket_count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        const pg_bucket_info info = pg_bucket_describe(model->buckets[middle]);
+        if (started ? info.start < time : info.end <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end) {
+    *first = buckets_before(model, span.first * span.step, false);
+    *end = buckets_before(model, PG_MIN((span.first + span.count) * span.step, span.to), true);
 }
 
 void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end) {
@@ -186,8 +159,8 @@ void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_
     *end = (uint32_t)PG_CLAMP((bucket.end - 1) / span.step + 1 - span.first, 0, span.count);
 }
 
-void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter cell, pg_unit unit, float *values) {
-    const pg_rate amount = {(float)cell.packets, (float)cell.bytes};
+void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values) {
+    const pg_rate amount = {(float)counter.packets, (float)counter.bytes};
     const float rate = pg_rate_amount(amount, unit) * (float)PG_SECOND / (float)(bucket.end - bucket.start);
     uint32_t first, end;
     pg_span_steps(span, bucket, &first, &end);
@@ -198,22 +171,15 @@ void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter cell, pg_uni
     }
 }
 
-typedef struct series_reader {
-    pg_series *series;
-    pg_unit unit;
-} series_reader;
-
-static void add_bucket(void *context, const pg_bucket *bucket) {
-    const series_reader *reader = context;
-    const pg_bucket_info info = pg_bucket_describe(bucket);
-    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-        if (info.transport[transport].packets)
-            pg_span_spread(reader->series->span, info, info.transport[transport], reader->unit,
-                           reader->series->values[transport]);
-}
-
 void pg_series_read(const pg_frame *frame, pg_series *series) {
     const pg_span span = pg_span_of(frame, 120 * PG_SECOND, PG_MOST_STEPS);
     *series = (pg_series){.span = span};
-    pg_span_history(frame->scene->model, span, add_bucket, &(series_reader){series, frame->view->unit});
+    uint32_t at, end;
+    for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
+        const pg_bucket_info info = pg_bucket_describe(frame->model->buckets[at]);
+        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+            if (info.transport[transport].packets)
+                pg_span_spread(span, info, info.transport[transport], frame->view->unit,
+                               series->values[transport]);
+    }
 }

@@ -7,8 +7,6 @@
 #include "portglow/base/text.h"
 #include "portglow/counters/summary.h"
 
-#define PG_FAINTEST_PPS 0.01f /* one packet takes eight seconds to fade this far */
-
 /* The chart that a view zooms, and that the keyboard's cursor moves on. */
 typedef enum pg_chart { PG_CHART_NONE, PG_CHART_MAP, PG_CHART_LENGTHS, PG_CHART_WATERFALL } pg_chart;
 
@@ -51,20 +49,22 @@ typedef struct pg_frame {
     pg_waterfall_cache *waterfall;
     pg_stage_log *stage_log;
     pg_render_info info;
-    bool hurried;                                   /* see pg_render_hurry */
-    float caption_lines;                            /* that the band has room for; 0 without one */
-    int64_t caption_time;                           /* when it last held words */
-    float map_levels[PG_MAP_COLUMNS * PG_MAP_ROWS]; /* for a map of the caller's own levels */
+    bool hurried;                   /* see pg_render_hurry */
+    float caption_lines;            /* that the band has room for; 0 without one */
+    int64_t caption_time;           /* when it last held words */
+    pg_transports named_transports; /* whose services the staging has, once `named` */
+    bool named;
 
     /* Only while composing. */
-    const pg_scene *scene;
+    const pg_frame_data *data;
     const pg_view *view;
+    const pg_model_copy *model;
     const pg_palette *palette;
     const pg_counter *totals;
     const pg_ewma *ewmas;
     int64_t time;
-    float u;            /* pixels to a unit; a 1280x720 window at font scale 1 has one */
-    pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
+    float u; /* pixels to a unit; a 1280x720 window at font scale 1 has one */
+    pg_measure measure;
     pg_summary summary;
     pg_rate rate, rates[PG_TRANSPORTS];
     pg_rect stage;                      /* between the header and the timeline: where overlays go */
@@ -78,15 +78,12 @@ typedef struct pg_frame {
     bool lively;
 } pg_frame;
 
-void pg_frame_begin(pg_frame *frame, const pg_scene *scene);
+void pg_frame_set_scale(pg_frame *frame, const pg_view *view, uint32_t width, uint32_t height);
+void pg_frame_begin(pg_frame *frame, const pg_frame_data *data);
 bool pg_frame_is_live(const pg_frame *frame); /* its input is a link or a pipe */
 
 bool pg_same_pick(pg_pick a, pg_pick b);
 void pg_frame_hit(pg_frame *frame, pg_hit hit);
-
-/* The view's choices as masks. */
-uint32_t pg_transport_bits(pg_transports transports);
-uint32_t pg_side_bits(pg_sides sides);
 
 /* What some keys have counted. */
 typedef struct pg_reading {
@@ -94,13 +91,10 @@ typedef struct pg_reading {
     pg_counter total;
 } pg_reading;
 
-/* Fills in each transport's rate, and returns their sum. */
-pg_rate pg_read_rates(const pg_model *model, int64_t time, pg_rate rates[PG_TRANSPORTS]);
+/* Of ports, only what the model's copy has up to date is meaningful. */
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum);
 pg_reading pg_read_port(const pg_frame *frame, pg_sides sides, uint32_t port); /* on the transports shown */
 pg_reading pg_read_transport(const pg_frame *frame, pg_transport transport);
-enum { PG_MOST_TARGET_RANGES = PG_PORT_TRANSPORTS * PG_SIDES };
-uint32_t pg_pick_keys(pg_pick target, pg_key_range *ranges); /* none for a transport; returns how many */
 pg_reading pg_read_pick(const pg_frame *frame, pg_pick target);
 float pg_amount(const pg_frame *frame, pg_reading reading); /* in the frame's measure and the view's unit */
 
@@ -123,18 +117,15 @@ const char *pg_transport_title(pg_transport transport);
 pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
 const char *pg_service_among(pg_transports transports, uint32_t port);
 
-/* The busiest ports by the frame's measure, then those with the largest totals, to make up the number. */
-uint32_t pg_frame_tops(const pg_frame *frame, uint32_t sides, pg_top *tops, uint32_t most);
 /* A logarithmic scale of whole decades, from the faintest amount worth showing to `highest` or more. */
 pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
-/* Visits the history in a span's finished steps. Asking for more would have the unfinished tick packed. */
-void pg_span_history(pg_model *model, pg_span span, void (*visit)(void *context, const pg_bucket *bucket),
-                     void *context);
+/* The copy's buckets that overlap a span's finished steps, as [*first, *end). */
+void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end);
 /* The steps that a stretch of history overlaps, as [*first, *end). */
 void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end);
-/* Adds a cell counted over a bucket to one value a step, as a rate. */
-void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter cell, pg_unit unit, float *values);
+/* Adds what was counted over a bucket to one value a step, as a rate. */
+void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values);
 void pg_series_read(const pg_frame *frame, pg_series *series);

@@ -10,7 +10,7 @@
 enum { RAMP_SIZE = 512, QUERIES = 4 };
 
 /* Each texture keeps the unit of its number. */
-typedef enum texture { ATLAS, RAMPS, LEVELS, OWN_TEXTURES, HEAT = OWN_TEXTURES } texture;
+typedef enum texture { ATLAS, RAMPS, OWN_TEXTURES, HEAT = OWN_TEXTURES } texture;
 
 static const struct {
     const char *vertex, *fragment;
@@ -24,7 +24,6 @@ static const struct {
 struct pg_gl_draw {
     GLuint programs[PG_SHADERS], textures[OWN_TEXTURES], vertex_array, vertices, indices;
     const pg_palette *palette; /* that the ramps were made for */
-    const float *levels;       /* that the LEVELS texture holds of the present frame, or NULL */
     bool software;             /* which draws on the CPU, and has no meaningful timer */
     GLuint queries[QUERIES];
     uint64_t queries_begun, queries_read;
@@ -72,6 +71,9 @@ static bool build_program(GLuint program, pg_shader shader, pg_error *error) {
     glUniform1i(glGetUniformLocation(program, "atlas"), ATLAS);
     glUniform1i(glGetUniformLocation(program, "ramps"), RAMPS);
     glUniform1i(glGetUniformLocation(program, "heat"), HEAT);
+    glUniform1f(glGetUniformLocation(program, "atlas_texel"), 1.0f / PG_ATLAS_SIZE);
+    glUniform2f(glGetUniformLocation(program, "heat_size"), PG_HEAT_COLUMNS, PG_HEAT_ROWS);
+    glUniform1f(glGetUniformLocation(program, "last_color"), RAMP_SIZE - 1);
     glUniform1i(glGetUniformLocation(program, "bars_row"), PG_BARS_ROW);
     glUniform1f(glGetUniformLocation(program, "least_level"), PG_LEAST_LEVEL);
     return true;
@@ -113,7 +115,6 @@ pg_gl_draw *pg_gl_draw_create(pg_error *error) {
     create_buffers(gl);
     glGenQueries(QUERIES, gl->queries);
     gl->textures[RAMPS] = pg_texture_create(GL_NEAREST);
-    gl->textures[LEVELS] = pg_texture_create(GL_NEAREST);
     gl->textures[ATLAS] = pg_texture_create(GL_LINEAR);
     glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, PG_ATLAS_SIZE, PG_ATLAS_SIZE, 0, GL_RED, GL_UNSIGNED_BYTE, NULL);
     for (pg_shader shader = 0; shader < PG_SHADERS; shader++) {
@@ -165,15 +166,7 @@ static void update_textures(pg_gl_draw *gl, const pg_draw_list *draw_list) {
 
 static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_vertex corners[4]) {
     const GLuint program = gl->programs[PG_SHADER_HEATMAP];
-    if (heatmap->levels && heatmap->levels != gl->levels) {
-        gl->levels = heatmap->levels;
-        bind(LEVELS, gl->textures[LEVELS]);
-        glTexImage2D(GL_TEXTURE_2D, 0, GL_R32F, (GLsizei)heatmap->columns, (GLsizei)heatmap->rows, 0, GL_RED,
-                     GL_FLOAT, heatmap->levels);
-    }
-    glUniform1i(glGetUniformLocation(program, "cells"), heatmap->levels ? LEVELS : HEAT);
-    glUniform1f(glGetUniformLocation(program, "first_row"),
-                heatmap->levels ? 0 : (float)(heatmap->side * PG_MAP_ROWS));
+    glUniform1f(glGetUniformLocation(program, "first_row"), (float)heatmap->first_row);
     glUniform2f(glGetUniformLocation(program, "grid"), (float)heatmap->columns, (float)heatmap->rows);
     glUniform2f(glGetUniformLocation(program, "pixel"), heatmap->viewport.w / (corners[2].x - corners[0].x),
                 heatmap->viewport.h / (corners[2].y - corners[0].y));
@@ -207,7 +200,6 @@ static void draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, const pg_q
 }
 
 static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
-    gl->levels = NULL;
     glViewport(0, 0, (GLsizei)draw_list->bounds.w, (GLsizei)draw_list->bounds.h);
     clear(draw_list->palette->page);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);

@@ -1,33 +1,39 @@
 /* Keeps the heat texture up to date: by CUDA through interop, by CUDA through the host, or on the CPU. */
 #pragma once
 
-#include "portglow/render/heat.h"
+#include "portglow/render/heat_cuda.h"
 #include "portglow/render/render.h"
-
-/* What one frame's panels want in the texture. */
-typedef struct pg_heat_request {
-    pg_heat_job job;
-    const uint16_t *table;
-    pg_bar bars[PG_MOST_BARS]; /* each within the frame lengths, or within the UDP lengths */
-} pg_heat_request;
 
 typedef struct pg_heatmap_texture pg_heatmap_texture;
 
-/* Where CUDA cannot start, says so and uses the CPU. */
+/* Where CUDA cannot start, or fails later, says so and uses the CPU. All that the device held is then lost,
+ * so the frame in hand must be made again, and the waterfall's rows. */
 pg_heatmap_texture *pg_heatmap_texture_create(const pg_render_desc *desc);
 void pg_heatmap_texture_destroy(pg_heatmap_texture *heatmap);
 void pg_heatmap_texture_describe(const pg_heatmap_texture *heatmap, pg_render_info *info);
-uint32_t pg_heatmap_texture_texture(const pg_heatmap_texture *heatmap);
+bool pg_heatmap_texture_on_cuda(const pg_heatmap_texture *heatmap);
+uint32_t pg_heatmap_texture_name(const pg_heatmap_texture *heatmap); /* OpenGL's */
 
-/* A frame takes three calls, the first two with the model locked. pg_heatmap_texture_follow learns what has
- * changed; pg_heatmap_texture_mirror copies what the order needs of it; pg_heatmap_texture_run writes the
- * texture. */
-void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, pg_model *model);
-void pg_heatmap_texture_mirror(pg_heatmap_texture *heatmap, pg_model *model, const pg_heat_request *request);
-void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *request);
+/* Starts a frame, after which the staging may be written. */
+void pg_heatmap_texture_begin(pg_heatmap_texture *heatmap);
+pg_heat_staging *pg_heatmap_texture_staging(pg_heatmap_texture *heatmap);
 
-/* One more than the longest frame or UDP length counted, as of pg_heatmap_texture_follow. */
-uint32_t pg_heatmap_texture_length_limit(const pg_heatmap_texture *heatmap, bool udp);
+/* Works out every port's level for an unusual map, and fills the staging's `scores`. */
+void pg_heatmap_texture_judge(pg_heatmap_texture *heatmap, const pg_frame_data *data,
+                              const pg_unusual_job *job);
 
-/* Compares the texture with what the CPU makes of the same order. */
-bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *request, pg_error *error);
+/* `column_of` must stay as it is until the next call. */
+void pg_heatmap_texture_set_columns(pg_heatmap_texture *heatmap, const uint16_t column_of[PG_PORTS + 1]);
+/* Makes waterfall rows of the staging's `batch`, and fills its `highest`. */
+void pg_heatmap_texture_make_rows(pg_heatmap_texture *heatmap, const pg_waterfall_job *job);
+
+/* The time that judging and making rows have taken since the last call. */
+int64_t pg_heatmap_texture_take_time(pg_heatmap_texture *heatmap);
+
+/* Ends a frame: writes the texture. */
+void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_model_copy *model,
+                            const pg_heat_request *request);
+
+/* Compares the texture with what the CPU makes of the same request, which is for maps of traffic and bars. */
+bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_model_copy *model,
+                               const pg_heat_request *request, pg_error *error);

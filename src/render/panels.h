@@ -15,11 +15,9 @@ typedef struct pg_spot {
 } pg_spot;
 
 typedef struct pg_map_desc {
-    pg_sides side; /* PG_SHOW_BOTH only with `levels` */
-    /* A level for each port in place of the traffic's heat, signed for PG_RAMP_ABOVE. One such map a frame.
-     */
-    const float *levels;
-    pg_ramp ramp;
+    pg_sides side; /* PG_SHOW_BOTH only with `unusual` */
+    const pg_unusual_job
+        *unusual;         /* already judged: its levels show in place of the traffic's. One a frame. */
     const pg_spot *spots; /* earlier ones get their labels first */
     uint32_t spot_count;
 } pg_map_desc;
@@ -56,13 +54,8 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
 void pg_draw_header(pg_frame *frame, pg_rect rect);
 void pg_draw_health(pg_frame *frame, pg_rect rect); /* of all traffic, whatever the display filter */
 
-/* Something that happened from one time to another, for the timeline. */
-typedef struct pg_timeline_mark {
-    int64_t from, to;
-    pg_color color;
-} pg_timeline_mark;
-
-void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *marks, uint32_t mark_count);
+void pg_draw_timeline(pg_frame *frame, pg_rect rect); /* with the marks of alerts and search hits */
+uint32_t pg_timeline_columns(pg_frame *frame, pg_rect rect, int64_t length);
 
 /* Takes a band off the bottom while there are captions. */
 void pg_draw_caption(pg_frame *frame, pg_rect *rect);
@@ -76,4 +69,5 @@ pg_stage_log *pg_stage_log_create(void); /* free() it */
 void pg_draw_timing(pg_frame *frame);
 
 pg_chart pg_chart_of(pg_view_id view);
-void pg_draw_view(pg_frame *frame); /* the whole frame */
+pg_rect pg_page_of(const pg_frame *frame, pg_rect window); /* within its margins */
+void pg_draw_view(pg_frame *frame);                        /* the whole frame */

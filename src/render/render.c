@@ -41,28 +41,44 @@ pg_render_info pg_render_describe(const pg_renderer *renderer) {
     return info;
 }
 
-void pg_render_compose(pg_renderer *renderer, const pg_scene *scene) {
+uint32_t pg_render_timeline_columns(pg_renderer *renderer, const pg_view *view, uint32_t width,
+                                    uint32_t height, int64_t length) {
+    pg_frame *frame = &renderer->frame;
+    pg_frame_set_scale(frame, view, width, height);
+    return pg_timeline_columns(frame, pg_page_of(frame, (pg_rect){.w = (float)width}), length);
+}
+
+static void lay_out(pg_renderer *renderer, const pg_frame_data *data) {
     pg_frame *frame = &renderer->frame;
     const int64_t started = pg_now();
-    frame->info = pg_render_describe(renderer);
-    pg_heatmap_texture_follow(frame->heatmap, scene->model);
-    pg_frame_begin(frame, scene);
+    pg_frame_begin(frame, data);
     pg_draw_view(frame);
     if (pg_atlas_recycle(frame->draw_list->atlas)) {
-        pg_frame_begin(frame, scene);
+        pg_frame_begin(frame, data);
         pg_draw_view(frame);
     }
-    pg_timing_add(PG_STAGE_DRAW, pg_now() - started);
-    pg_heatmap_texture_mirror(frame->heatmap, scene->model, &frame->request);
-    renderer->heated = false;
+    const int64_t heating = pg_heatmap_texture_take_time(frame->heatmap);
+    pg_timing_add(PG_STAGE_HEAT, heating);
+    pg_timing_add(PG_STAGE_DRAW, pg_now() - started - heating);
+}
+
+/* A frame during which the device is lost is made again, on the CPU. */
+void pg_render_compose(pg_renderer *renderer, const pg_frame_data *data) {
+    pg_frame *frame = &renderer->frame;
+    for (bool lost = true; lost;) {
+        frame->info = pg_render_describe(renderer);
+        pg_heatmap_texture_begin(frame->heatmap);
+        lay_out(renderer, data);
+        pg_heatmap_texture_run(frame->heatmap, &data->model, &frame->request);
+        lost = frame->info.cuda && !pg_heatmap_texture_on_cuda(frame->heatmap);
+        if (lost)
+            pg_waterfall_cache_forget(frame->waterfall);
+    }
 }
 
 bool pg_render_draw(pg_renderer *renderer, pg_error *error) {
-    pg_frame *frame = &renderer->frame;
-    if (!renderer->heated)
-        pg_heatmap_texture_run(frame->heatmap, &frame->request);
-    renderer->heated = true;
-    return pg_gl_draw_list(renderer->gl, frame->draw_list, pg_heatmap_texture_texture(frame->heatmap), error);
+    const pg_frame *frame = &renderer->frame;
+    return pg_gl_draw_list(renderer->gl, frame->draw_list, pg_heatmap_texture_name(frame->heatmap), error);
 }
 
 void pg_render_hurry(pg_renderer *renderer, bool hurried) {
@@ -92,6 +108,7 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
     const bool on_cuda = pg_render_describe(renderer).cuda;
     pg_model *model = known_counters();
     pg_heat_request *request = pg_alloc(1, sizeof *request);
+    pg_model_copy *copy = pg_alloc(1, sizeof *copy);
     enum { BARS = 600 };
     for (uint32_t at = 0; at < BARS; at++)
         request->bars[at] = (pg_bar){PG_KEY_FRAME_LENGTHS + at * 100, 1 + at, at % 2 ? 128 : 1 + at};
@@ -109,11 +126,14 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
                                      .map_scale = {1, 1e10f},
                                      .bar_scale = {1, 1e12f},
                                      .bar_count = BARS};
-        pg_heatmap_texture_follow(heatmap, model);
-        pg_heatmap_texture_mirror(heatmap, model, request);
-        pg_heatmap_texture_run(heatmap, request);
-        sound = pg_heatmap_texture_verify(heatmap, request, error);
+        const pg_view view = {.id = PG_VIEW_PORTS, .sides = PG_SHOW_BOTH, .measure = request->job.measure};
+        pg_model_copy_update(copy, model, &view, false);
+        pg_heatmap_texture_begin(heatmap);
+        pg_heatmap_texture_run(heatmap, copy, request);
+        sound = pg_heatmap_texture_verify(heatmap, copy, request, error);
     }
+    pg_model_copy_release(copy);
+    free(copy);
     free(request);
     pg_model_destroy(model);
     const pg_render_info after = pg_render_describe(renderer);

@@ -6,6 +6,5 @@
 
 struct pg_renderer {
     pg_gl_draw *gl;
-    bool heated; /* the texture holds the composed frame's heat */
     pg_frame frame;
 };

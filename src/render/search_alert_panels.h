@@ -1,10 +1,7 @@
-/* The panels of search, of what is unusual and of alerts. They show the scene's signals. */
+/* The panels of search, of what is unusual and of alerts. */
 #pragma once
 
 #include "panels.h"
-#include "portglow/view/signals.h"
-
-const pg_signals *pg_signals_of(const pg_frame *frame); /* empty ones where the scene has none */
 
 void pg_draw_matches(pg_frame *frame, pg_rect rect);
 void pg_draw_positions(pg_frame *frame, pg_rect rect);
@@ -13,10 +10,8 @@ void pg_draw_search_status(pg_frame *frame, pg_rect *line); /* taken off the lin
 void pg_draw_unusual(pg_frame *frame, pg_rect rect);
 void pg_draw_alerts(pg_frame *frame, pg_rect rect);
 pg_color pg_alert_color(const pg_frame *frame, const pg_alert *alert);
-pg_label pg_alert_title(const pg_alert *alert); /* "FLOOD" */
 
 /* On every view. These two take their room off the stage, so that they cover nothing. */
 void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage);
 void pg_draw_search_strip(pg_frame *frame, pg_rect *stage);
-void pg_draw_marked_ports(pg_frame *frame, pg_rect rect);    /* with the search's hits */
-void pg_draw_marked_timeline(pg_frame *frame, pg_rect rect); /* with those, and alerts */
+void pg_draw_marked_ports(pg_frame *frame, pg_rect rect); /* with the search's hits */

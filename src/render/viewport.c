@@ -1,6 +1,5 @@
 /* What is in sight, as a selection. */
 #include "panels.h"
-#include "portglow/view/findings.h"
 
 static void ports_on_map(pg_layout layout, pg_rect viewport, pg_pick *target) {
     const pg_grid *grid = pg_grid_of(layout);

@@ -68,9 +68,13 @@ pg_chart pg_chart_of(pg_view_id view) {
     return views[view].chart;
 }
 
+pg_rect pg_page_of(const pg_frame *frame, pg_rect window) {
+    return pg_inset(window, rintf(10 * frame->u), 0);
+}
+
 void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
-    pg_rect rect = pg_inset(frame->draw_list->bounds, rintf(10 * u), 0);
+    pg_rect rect = pg_page_of(frame, frame->draw_list->bounds);
     pg_draw_header(frame, pg_cut_top(&rect, 42 * u));
     pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
@@ -81,7 +85,7 @@ void pg_draw_view(pg_frame *frame) {
     pg_draw_search_strip(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
-    pg_draw_marked_timeline(frame, timeline);
+    pg_draw_timeline(frame, timeline);
     for (size_t at = 0; at < PG_COUNT(overlays); at++)
         overlays[at](frame);
 }

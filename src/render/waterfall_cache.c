@@ -2,44 +2,57 @@
 
 #include <string.h>
 
-#define NO_TRAFFIC (-100.0f)
+/* The CPU's batches are counted in entries of history, so that a frame does not depend on the clock. The
+ * device's are bounded by their bytes alone. */
+enum { CPU_BATCH_ENTRIES = 150000, ENTRIES_A_ROW = 1000 /* what clearing and finishing one costs */ };
 
-/* Work is counted in runs of history read, so that a frame does not depend on the clock. */
-enum { HURRIED_RUNS = 150000, RUNS_A_ROW = 1000 /* what clearing and finishing one costs */ };
+/* A bucket has an excerpt for each transport and side, of single ports and of merged ones. */
+enum { BUCKET_EXCERPTS = PG_PORT_TRANSPORTS * PG_SIDES * 2 };
+
+_Static_assert((int)PG_LARGEST_PORT_EXCERPT <= (int)PG_BATCH_BYTES, "an empty batch takes any excerpt");
 
 typedef struct row {
     int64_t number;    /* of its step, or -1 */
     uint64_t identity; /* of its step and the buckets that it was made from */
-    float highest;
-    float decades[PG_WATERFALL_CACHE_COLUMNS]; /* log10 of the rate; NO_TRAFFIC where there was none */
+    float highest;     /* in decades */
 } row;
 
-/* The row being made, which may take several frames. */
-typedef struct draft {
+/* What one step has in this frame. */
+typedef struct step_history {
     uint64_t identity;
-    int64_t from, to, read_to;
-    float rates[2][PG_PORTS]; /* of single ports, and of merged runs by their first port */
-    float peaks[PG_WATERFALL_CACHE_COLUMNS];
-} draft;
+    uint32_t first_bucket, bucket_count;
+} step_history;
 
 struct pg_waterfall_cache {
-    pg_waterfall_cache_shape shape;
+    pg_waterfall_shape shape;
     pg_span span;
-    uint32_t first_port, last_port;               /* in sight */
-    uint16_t column_of[PG_PORTS + 1];             /* where each of those starts */
-    uint64_t identities[PG_WATERFALL_CACHE_ROWS]; /* this frame's, by step within the span */
-    row rows[PG_WATERFALL_CACHE_ROWS];            /* by step, as a ring */
-    draft draft;
-    float weight; /* turns an amount in the bucket being read into a rate in the draft */
-    int64_t runs_left;
-    float levels[PG_WATERFALL_CACHE_ROWS * PG_WATERFALL_CACHE_COLUMNS];
+    uint32_t first_port, last_port;   /* in sight */
+    uint16_t column_of[PG_PORTS + 1]; /* where each of those starts */
+    step_history steps[PG_WATERFALL_ROWS];
+    row rows[PG_WATERFALL_ROWS]; /* by step, as a ring */
+
+    /* The row that the last batch left unfinished, or 0, and how many of its excerpts are done. */
+    uint64_t unfinished;
+    uint32_t excerpts_done;
 };
+
+typedef struct batch_builder {
+    pg_waterfall_job job;
+    pg_waterfall_batch *batch;
+    const pg_model_copy *model;
+    int64_t entries_left;
+    uint32_t steps[PG_WATERFALL_ROWS]; /* of its rows */
+} batch_builder;
 
 pg_waterfall_cache *pg_waterfall_cache_create(void) {
     return pg_alloc(1, sizeof(pg_waterfall_cache));
 }
 
-static void reshape(pg_waterfall_cache *self, pg_waterfall_cache_shape wanted) {
+void pg_waterfall_cache_forget(pg_waterfall_cache *self) {
+    self->shape = (pg_waterfall_shape){0};
+}
+
+static void reshape(pg_waterfall_cache *self, pg_heatmap_texture *heatmap, pg_waterfall_shape wanted) {
     if (memcmp(&wanted, &self->shape, sizeof wanted) == 0) /* NOLINT(bugprone-suspicious-memory-comparison) */
         return;
     self->shape = wanted;
@@ -49,143 +62,168 @@ static void reshape(pg_waterfall_cache *self, pg_waterfall_cache_shape wanted) {
         const double column = (pg_port_place(port) - wanted.left) / wanted.width * wanted.columns;
         self->column_of[port] = (uint16_t)PG_CLAMP(column, 0, wanted.columns);
     }
-    for (row *line = self->rows; line < self->rows + PG_WATERFALL_CACHE_ROWS; line++) {
-        line->number = -1;
-        line->identity = 0;
-    }
-    self->draft.identity = 0;
+    pg_heatmap_texture_set_columns(heatmap, self->column_of);
+    for (row *line = self->rows; line < self->rows + PG_WATERFALL_ROWS; line++)
+        *line = (row){.number = -1};
+    self->unfinished = 0;
 }
 
-/* NULL for a step that has not been read. One whose history has since changed still shows. */
-static const row *row_shown(const pg_waterfall_cache *self, uint32_t step) {
-    const row *line = &self->rows[(self->span.first + step) % PG_WATERFALL_CACHE_ROWS];
-    return line->number == self->span.first + step ? line : NULL;
+static uint32_t slot_of(const pg_waterfall_cache *self, uint32_t step) {
+    return (uint32_t)((self->span.first + step) % PG_WATERFALL_ROWS);
+}
+
+/* A row whose history has changed since it was made still shows. */
+static bool is_shown(const pg_waterfall_cache *self, uint32_t step) {
+    return self->rows[slot_of(self, step)].number == self->span.first + step;
+}
+
+static bool is_current(const pg_waterfall_cache *self, uint32_t step) {
+    return self->rows[slot_of(self, step)].identity == self->steps[step].identity;
 }
 
 static int64_t end_of(pg_span span, uint32_t step) {
     return PG_MIN((span.first + step + 1) * span.step, span.to);
 }
 
-static void identify(void *context, const pg_bucket *bucket) {
-    pg_waterfall_cache *self = context;
-    const pg_bucket_info info = pg_bucket_describe(bucket);
-    uint32_t first, end;
-    pg_span_steps(self->span, info, &first, &end);
-    for (uint32_t step = first; step < end; step++) {
-        uint64_t mixed = self->identities[step] ^ info.identity;
-        self->identities[step] = pg_random(&mixed);
+static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
+    for (uint32_t step = 0; step < self->span.count; step++)
+        self->steps[step] =
+            (step_history){.identity = pg_random(&(uint64_t){(uint64_t)end_of(self->span, step)})};
+    uint32_t at, end_bucket;
+    for (pg_span_buckets(model, self->span, &at, &end_bucket); at < end_bucket; at++) {
+        const pg_bucket_info info = pg_bucket_describe(model->buckets[at]);
+        uint32_t first, end;
+        pg_span_steps(self->span, info, &first, &end);
+        for (step_history *step = self->steps + first; step < self->steps + end; step++) {
+            step->identity = pg_random(&(uint64_t){step->identity ^ info.identity});
+            if (step->bucket_count++ == 0)
+                step->first_bucket = at;
+        }
     }
 }
 
-/* Merged ports each count as their mean. */
-static void add_run(void *context, const pg_run *run) {
-    pg_waterfall_cache *self = context;
-    const uint32_t port = pg_key_port_number(run->key), first = self->column_of[port];
-    const uint32_t end = self->column_of[PG_MIN(port + run->width, self->last_port + 1)];
-    float amount =
-        (float)(int64_t)(self->shape.unit == PG_UNIT_BITS ? run->counter.bytes * 8 : run->counter.packets);
-    if (run->active > 1)
-        amount /= (float)run->active;
-    float *rate = &self->draft.rates[run->width > 1][port];
-    *rate += amount * self->weight;
-    for (uint32_t column = first; column < PG_MIN(PG_MAX(end, first + 1), self->shape.columns); column++)
-        self->draft.peaks[column] = PG_MAX(self->draft.peaks[column], *rate);
-    self->runs_left--;
-}
-
-/* Leaves `runs_left` negative only if the bucket had to wait. */
-static void read_bucket(void *context, const pg_bucket *bucket) {
-    pg_waterfall_cache *self = context;
-    draft *made = &self->draft;
-    if (self->runs_left <= 0) {
-        self->runs_left = -1;
-        return;
-    }
+/* Turns an amount in a bucket into a rate over a step. */
+static float weight_of(pg_span span, uint32_t step, const pg_bucket *bucket) {
     const pg_bucket_info info = pg_bucket_describe(bucket);
-    const int64_t shared = PG_MIN(info.end, made->to) - PG_MAX(info.start, made->from);
-    self->weight =
-        (float)shared / (float)(info.end - info.start) * (float)PG_SECOND / (float)(made->to - made->from);
-    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
-        for (pg_side side = 0; side < PG_SIDES; side++)
-            if ((self->shape.transports >> transport & 1) && (self->shape.sides >> side & 1))
-                pg_bucket_runs(bucket, pg_key_port(transport, side, self->first_port),
-                               self->last_port - self->first_port + 1, add_run, self);
-    made->read_to = info.end;
-    self->runs_left = PG_MAX(self->runs_left, 0);
+    const int64_t from = (span.first + step) * span.step, to = end_of(span, step);
+    const int64_t shared = PG_MIN(info.end, to) - PG_MAX(info.start, from);
+    return (float)shared / (float)(info.end - info.start) * (float)PG_SECOND / (float)(to - from);
 }
 
-/* Returns false where the frame's work ran out first. */
-static bool make_row(pg_waterfall_cache *self, pg_model *model, uint32_t step) {
-    const int64_t number = self->span.first + step;
-    row *line = &self->rows[number % PG_WATERFALL_CACHE_ROWS];
-    draft *made = &self->draft;
-    if (line->identity == self->identities[step])
+/* `index` counts through the excerpts of the step's buckets. Returns false where the batch is full. */
+static bool add_excerpt(const pg_waterfall_cache *self, batch_builder *builder, uint32_t step,
+                        uint32_t index) {
+    const uint32_t block = index % BUCKET_EXCERPTS / 2, transport = block / PG_SIDES, side = block % PG_SIDES;
+    if (!(self->shape.transports >> transport & self->shape.sides >> side & 1))
         return true;
-    if (self->runs_left <= 0)
+    pg_waterfall_job *job = &builder->job;
+    if (builder->entries_left <= 0 || job->part_count == PG_BATCH_PARTS)
         return false;
-    if (made->identity != self->identities[step]) {
-        memset(made, 0, sizeof *made);
-        made->identity = self->identities[step];
-        made->from = made->read_to = number * self->span.step;
-        made->to = end_of(self->span, step);
-    }
-    pg_model_history(model, made->read_to, made->to, read_bucket, self);
-    if (self->runs_left < 0)
-        return false;
-    *line = (row){.number = number, .identity = made->identity, .highest = NO_TRAFFIC};
-    for (uint32_t column = 0; column < self->shape.columns; column++) {
-        line->decades[column] = made->peaks[column] > 0 ? log10f(made->peaks[column]) : NO_TRAFFIC;
-        line->highest = PG_MAX(line->highest, line->decades[column]);
-    }
-    made->identity = 0;
-    self->runs_left -= RUNS_A_ROW;
+    const pg_bucket *bucket =
+        builder->model->buckets[self->steps[step].first_bucket + index / BUCKET_EXCERPTS];
+    pg_excerpt *excerpt = (pg_excerpt *)(builder->batch->excerpts + job->size / sizeof(uint64_t));
+    const size_t room = PG_BATCH_BYTES - job->size;
+    const size_t size = pg_bucket_excerpt(bucket, pg_key_port(transport, side, self->first_port),
+                                          self->last_port - self->first_port + 1, index % 2, excerpt, room);
+    if (size == 0 || size > room)
+        return size == 0;
+    builder->batch->parts[job->part_count++] =
+        (pg_waterfall_part){job->size, weight_of(self->span, step, bucket)};
+    job->size += (uint32_t)size;
+    builder->entries_left -= excerpt->entries;
     return true;
 }
 
-bool pg_waterfall_cache_refresh(pg_waterfall_cache *self, pg_model *model, pg_span span,
-                                pg_waterfall_cache_shape shape, bool hurried) {
-    reshape(self, shape);
-    self->span = span;
-    self->runs_left = hurried ? HURRIED_RUNS : INT64_MAX;
-    for (uint32_t step = 0; step < span.count; step++)
-        self->identities[step] = pg_random(&(uint64_t){(uint64_t)end_of(span, step)});
-    pg_span_history(model, span, identify, self);
+/* Returns false where the batch is full. A row that does not fit is begun only if it is the first. */
+static bool add_row(pg_waterfall_cache *self, batch_builder *builder, uint32_t step) {
+    pg_waterfall_job *job = &builder->job;
+    const pg_waterfall_job before = *job;
+    const bool resumes = job->row_count == 0 && self->steps[step].identity == self->unfinished;
+    const uint32_t end = self->steps[step].bucket_count * BUCKET_EXCERPTS;
+    uint32_t index = resumes ? self->excerpts_done : 0;
+    while (index < end && add_excerpt(self, builder, step, index))
+        index++;
+    if (index < end && job->row_count > 0) {
+        *job = before;
+        return false;
+    }
+    if (job->row_count == 0) {
+        job->resumes = resumes;
+        job->unfinished = index < end;
+        self->unfinished = job->unfinished ? self->steps[step].identity : 0;
+        self->excerpts_done = index;
+    }
+    builder->steps[job->row_count] = step;
+    builder->batch->rows[job->row_count++] =
+        (pg_waterfall_row){slot_of(self, step), before.part_count, job->part_count - before.part_count};
+    builder->entries_left -= ENTRIES_A_ROW;
+    return index == end && builder->entries_left > 0;
+}
+
+static void make_batch(pg_waterfall_cache *self, const pg_frame *frame) {
+    pg_heat_staging *staging = pg_heatmap_texture_staging(frame->heatmap);
+    batch_builder builder = {
+        .job = {.unit = self->shape.unit, .columns = self->shape.columns, .last_port = self->last_port},
+        .batch = &staging->batch,
+        .model = frame->model,
+        .entries_left = pg_heatmap_texture_on_cuda(frame->heatmap) ? INT64_MAX : CPU_BATCH_ENTRIES};
     /* A row that was begun comes first, or newer ones could keep any from being finished. */
-    for (uint32_t step = 0; step < span.count; step++)
-        if (self->identities[step] == self->draft.identity)
-            make_row(self, model, step);
-    for (uint32_t step = span.count; step-- > 0;)
-        if (!make_row(self, model, step))
+    uint32_t begun = 0;
+    while (begun < self->span.count && self->steps[begun].identity != self->unfinished)
+        begun++;
+    bool has_room = begun == self->span.count || add_row(self, &builder, begun);
+    for (uint32_t step = self->span.count; has_room && step-- > 0;)
+        if (step != begun && !is_current(self, step))
+            has_room = add_row(self, &builder, step);
+    pg_heatmap_texture_make_rows(frame->heatmap, &builder.job);
+    for (uint32_t at = 0; at < builder.job.row_count && !builder.job.unfinished; at++) {
+        const uint32_t step = builder.steps[at];
+        self->rows[slot_of(self, step)] =
+            (row){self->span.first + step, self->steps[step].identity, staging->highest[at]};
+    }
+}
+
+static bool is_whole(const pg_waterfall_cache *self) {
+    for (uint32_t step = 0; step < self->span.count; step++)
+        if (!is_current(self, step))
             return false;
     return true;
+}
+
+bool pg_waterfall_cache_refresh(pg_waterfall_cache *self, const pg_frame *frame, pg_span span,
+                                pg_waterfall_shape shape) {
+    reshape(self, frame->heatmap, shape);
+    self->span = span;
+    find_history(self, frame->model);
+    for (bool may_work = true; may_work && !is_whole(self); may_work = !frame->hurried)
+        make_batch(self, frame);
+    return is_whole(self);
 }
 
 uint32_t pg_waterfall_cache_unread(const pg_waterfall_cache *self) {
     uint32_t count = 0;
     for (uint32_t step = 0; step < self->span.count; step++)
-        count += !row_shown(self, step);
+        count += !is_shown(self, step);
     return count;
 }
 
 float pg_waterfall_cache_highest(const pg_waterfall_cache *self) {
-    float highest = NO_TRAFFIC;
+    float highest = PG_NO_TRAFFIC;
     for (uint32_t step = 0; step < self->span.count; step++)
-        if (row_shown(self, step))
-            highest = fmaxf(highest, row_shown(self, step)->highest);
+        if (is_shown(self, step))
+            highest = fmaxf(highest, self->rows[slot_of(self, step)].highest);
     return powf(10, highest);
 }
 
-const float *pg_waterfall_cache_levels(pg_waterfall_cache *self, pg_scale scale) {
-    const uint32_t columns = self->shape.columns;
-    const float low = log10f(scale.low), gain = (1 - PG_LEAST_LEVEL) / (log10f(scale.high) - low);
-    for (uint32_t step = 0; step < self->span.count; step++) {
-        const row *line = row_shown(self, step);
-        float *levels = self->levels + (self->span.count - 1 - step) * columns;
-        for (uint32_t column = 0; column < columns; column++)
-            levels[column] = !line ? PG_AFTERGLOW
-                             : line->decades[column] == NO_TRAFFIC
-                                 ? 0
-                                 : PG_LEAST_LEVEL + PG_MAX(line->decades[column] - low, 0.0f) * gain;
-    }
-    return self->levels;
+pg_waterfall_picture pg_waterfall_cache_picture(const pg_waterfall_cache *self, pg_scale scale) {
+    const uint32_t rows = self->span.count;
+    const float low = log10f(scale.low);
+    pg_waterfall_picture picture = {.columns = self->shape.columns,
+                                    .rows = rows,
+                                    .newest_slot = rows ? slot_of(self, rows - 1) : 0,
+                                    .low = low,
+                                    .gain = (1 - PG_LEAST_LEVEL) / (log10f(scale.high) - low)};
+    for (uint32_t y = 0; y < rows; y++)
+        picture.unread[y / 32] |= (uint32_t)!is_shown(self, rows - 1 - y) << y % 32;
+    return picture;
 }

@@ -1,4 +1,4 @@
-#include "captions.h"
+#include "portglow/ui/captions.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* What the mouse does: hover, click, drag and wheel. */
-#include "ui.h"
+#include "portglow/ui/ui.h"
 
 #define WHEEL_FACTOR 1.4f
 #define CLICK_SLACK 4.0f /* pixels that a press may wander and still be a click */
 
 static void seek_to_place(pg_ui *ui, double place) {
-    pg_ui_seek(ui, pg_player_time_at(ui->session->player, place));
+    pg_ui_seek(ui, pg_player_time_at(ui->inputs.player, place));
 }
 
 /* A drag keeps hold of the timeline when the pointer strays above it or past its ends. */
@@ -43,9 +43,9 @@ void pg_pointer_button(pg_ui *ui, bool down, float x, float y) {
     if (!down) {
         if (drag->held && !drag->moved) {
             ui->view.cursor = drag->target;
-            pg_inquiry_click(ui, drag->target);
-            pg_matches_click(ui, drag->target);
-            pg_alarms_click(ui, drag->target);
+            pg_host_list_click(ui, drag->target);
+            pg_pattern_list_click(ui, drag->target);
+            pg_alert_list_click(ui, drag->target);
         }
         drag->held = false;
     } else if (pg_ui_admits(ui)) {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "portglow/base/text.h"
-#include "ui.h"
+#include "portglow/ui/ui.h"
 
 static void close_prompt(pg_ui *ui) {
     ui->submit = NULL;

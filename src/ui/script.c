@@ -1,4 +1,4 @@
-#include "script.h"
+#include "portglow/ui/script.h"
 
 #include <errno.h>
 #include <stdio.h>

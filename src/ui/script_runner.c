@@ -2,7 +2,7 @@
  * touches returns to how it opened, and the steps are applied again from the first. */
 #include <string.h>
 
-#include "ui.h"
+#include "portglow/ui/ui.h"
 
 static bool is_view(const pg_command *command) {
     return command->effect == PG_EFFECT_SETTING && command->field == offsetof(pg_view, id);
@@ -15,19 +15,19 @@ bool pg_script_runner_is_search(const pg_command *command) {
 }
 
 static bool view_is_taken(const pg_ui *ui) {
-    return ui->options->view >= 0 || ui->options->rotate || ui->script_runner.user_has_view;
+    return ui->desc.given.view >= 0 || ui->desc.rotate || ui->script_runner.user_has_view;
 }
 
 /* The tour also yields to the flags that name its settings; a user's own script does not. */
 static bool tour_yields(const pg_ui *ui, const pg_command *command) {
-    const pg_options *options = ui->options;
+    const pg_view_choices *given = &ui->desc.given;
     const struct {
         size_t field;
         int32_t given;
     } flags[] = {
-        {offsetof(pg_view, layout), options->layout},         {offsetof(pg_view, sides), options->sides},
-        {offsetof(pg_view, transports), options->transports}, {offsetof(pg_view, unit), options->unit},
-        {offsetof(pg_view, measure), options->measure},       {offsetof(pg_view, theme), options->theme}};
+        {offsetof(pg_view, layout), given->layout},         {offsetof(pg_view, sides), given->sides},
+        {offsetof(pg_view, transports), given->transports}, {offsetof(pg_view, unit), given->unit},
+        {offsetof(pg_view, measure), given->measure},       {offsetof(pg_view, theme), given->theme}};
     for (size_t i = 0; i < PG_COUNT(flags); i++)
         if (command->effect == PG_EFFECT_SETTING && command->field == flags[i].field && flags[i].given >= 0)
             return true;
@@ -37,7 +37,7 @@ static bool tour_yields(const pg_ui *ui, const pg_command *command) {
 static bool may_change(const pg_ui *ui, const pg_command *command) {
     if (pg_script_runner_is_search(command))
         return !ui->script_runner.user_has_search &&
-               !(ui->script_runner.is_tour && (ui->session->patterns || ui->options->errors));
+               !(ui->script_runner.is_tour && (ui->inputs.patterns || ui->desc.errors));
     if (ui->script_runner.is_tour)
         return !tour_yields(ui, command);
     return !(is_view(command) && view_is_taken(ui));
@@ -96,7 +96,7 @@ void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status) {
         return;
     script_runner->pass = status->pass;
     /* Only the last speed reaches the player, which would act on each at once. */
-    double speed = back && start_over(ui) ? ui->options->speed : 0;
+    double speed = back && start_over(ui) ? ui->desc.speed : 0;
     ui->quiet = true;
     for (; script_runner->done < due; script_runner->done++) {
         const pg_request *request = &script_runner->script.steps[script_runner->done].request;
@@ -107,5 +107,5 @@ void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status) {
     }
     ui->quiet = false;
     if (speed > 0)
-        pg_player_set_speed(ui->session->player, speed);
+        pg_player_set_speed(ui->inputs.player, speed);
 }

@@ -1,4 +1,4 @@
-#include "ui.h"
+#include "portglow/ui/ui.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,25 +12,27 @@
 #define NOTICE_TIME (2 * PG_SECOND)
 #define READING_TIME (40 * PG_MILLISECOND) /* more for each character */
 #define ATTENTION_TIME (5 * PG_SECOND)
+#define ALERT_HOSTS_TIME (60 * PG_SECOND) /* they leave a screen that nobody has touched for this long */
 #define DEMO_HINT \
     "This is a demo. For real traffic, run portglow -i INTERFACE (-D lists them) or portglow FILE"
 
 enum { LARGEST_FILE = 4000000 };
 
-static pg_view opening_view(const pg_options *options) {
-    /* A choice that was not given is -1, and the first value of each is its default. */
+static pg_view opening_view(const pg_ui_desc *desc) {
+    /* The first value of each choice is its default. */
+    const pg_view_choices *given = &desc->given;
     pg_view view = {
-        .id = (pg_view_id)PG_MAX(options->view, 0),
-        .layout = (pg_layout)PG_MAX(options->layout, 0),
-        .sides = (pg_sides)PG_MAX(options->sides, 0),
-        .transports = (pg_transports)PG_MAX(options->transports, 0),
-        .unit = (pg_unit)PG_MAX(options->unit, 0),
-        .measure = (pg_measure)PG_MAX(options->measure, 0),
-        .theme = (pg_theme)PG_MAX(options->theme, 0),
-        .font_scale = (float)options->font_scale,
-        .title = options->title,
-        .timing = options->timing,
-        .search = {.errors = (int32_t)options->errors, .ignore_case = options->ignore_case},
+        .id = (pg_view_id)PG_MAX(given->view, 0),
+        .layout = (pg_layout)PG_MAX(given->layout, 0),
+        .sides = (pg_sides)PG_MAX(given->sides, 0),
+        .transports = (pg_transports)PG_MAX(given->transports, 0),
+        .unit = (pg_unit)PG_MAX(given->unit, 0),
+        .measure = (pg_measure)PG_MAX(given->measure, 0),
+        .theme = (pg_theme)PG_MAX(given->theme, 0),
+        .font_scale = desc->font_scale,
+        .title = desc->title,
+        .timing = desc->timing,
+        .search = {.errors = (int32_t)desc->errors, .ignore_case = desc->ignore_case},
     };
     for (size_t i = 0; i < PG_VIEWS; i++)
         view.zoom[i] = (pg_zoom){1, 0.5f, 0.5f};
@@ -67,32 +69,38 @@ static bool load_script(pg_script *script, const char *path, bool embedded, pg_e
     return loaded;
 }
 
-bool pg_ui_open(pg_ui *ui, const pg_session *session, pg_error *error) {
-    const pg_options *options = session->options;
-    const bool tour = session->queues.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour &&
-                      !options->captions && !options->script;
+bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
+    const bool tour = desc->tour;
     *ui = (pg_ui){
-        .session = session,
-        .options = options,
-        .view = opening_view(options),
-        .fullscreen = options->fullscreen,
-        .locked = options->lock,
-        .script_runner = {.is_tour = tour, .opening = opening_view(options)},
+        .desc = *desc,
+        .view = opening_view(desc),
+        .fullscreen = desc->fullscreen,
+        .locked = desc->locked,
+        .script_runner = {.is_tour = tour, .opening = opening_view(desc)},
     };
     list_keys(ui);
-    pg_gatherer_open(&ui->gatherer, session);
-    const char *captions = tour ? "assets/tour.srt" : options->captions;
-    const char *script = tour ? "assets/tour.script" : options->script;
+    const char *captions = tour ? "assets/tour.srt" : desc->captions;
+    const char *script = tour ? "assets/tour.script" : desc->script;
     return (!captions || load_captions(&ui->captions, captions, tour, error)) &&
            (!script || load_script(&ui->script_runner.script, script, tour, error));
 }
 
+void pg_ui_attach(pg_ui *ui, const pg_collector_desc *inputs) {
+    ui->inputs = *inputs;
+    ui->collector = pg_collector_create(inputs);
+    ui->data = pg_collector_data(ui->collector);
+}
+
 void pg_ui_close(pg_ui *ui) {
-    pg_inquiry_close(&ui->inquiry);
+    pg_collector_destroy(ui->collector);
     pg_captions_free(&ui->captions);
     pg_script_free(&ui->script_runner.script);
-    pg_gatherer_close(&ui->gatherer);
     free(ui->help);
+}
+
+static bool is_blank(const pg_ui *ui, pg_view_id id) {
+    return (id == PG_VIEW_MATCHES && ui->data->search.patterns == 0) ||
+           (id == PG_VIEW_ALERTS && ui->data->alerts.count == 0);
 }
 
 /* Passes over views with nothing to show, and over the hosts view, as nobody has asked for addresses. */
@@ -101,15 +109,15 @@ static pg_view_id view_after(const pg_ui *ui, int64_t turns) {
     uint32_t count = 0;
     for (uint32_t step = 1; step <= PG_VIEWS; step++) {
         round[count] = (pg_view_id)((ui->view.id + step) % PG_VIEWS);
-        count += round[count] != PG_VIEW_HOSTS && !pg_gatherer_is_blank(ui, round[count]);
+        count += round[count] != PG_VIEW_HOSTS && !is_blank(ui, round[count]);
     }
     return count ? round[(turns - 1) % count] : ui->view.id;
 }
 
 static void rotate(pg_ui *ui) {
     pg_view *view = &ui->view;
-    const int64_t period = ui->options->rotate;
-    const bool asked_for = view->inspection.open || (view->id == PG_VIEW_HOSTS && ui->inquiry.attended);
+    const int64_t period = ui->desc.rotate;
+    const bool asked_for = view->inspection.open || (view->id == PG_VIEW_HOSTS && ui->inspector.attended);
     if (!period || asked_for || view->prompt[0] || view->help || view->frozen || ui->drag.held) {
         ui->rotated_at = ui->now;
         return;
@@ -121,17 +129,32 @@ static void rotate(pg_ui *ui) {
     }
 }
 
+static void collect(pg_ui *ui) {
+    if (ui->view.id != PG_VIEW_ALERTS || ui->now - ui->touched_at > ALERT_HOSTS_TIME)
+        ui->view.chosen_alert = 0;
+    pg_collector_update(ui->collector, &ui->view, ui->now, false);
+}
+
 void pg_ui_update(pg_ui *ui, int64_t now) {
     pg_view *view = &ui->view;
-    const pg_player_status status = pg_player_describe(ui->session->player);
+    const pg_player_status status = pg_player_describe(ui->inputs.player);
     ui->now = now;
     rotate(ui);
     pg_script_runner_follow(ui, &status);
-    pg_gatherer_update(ui, false);
+    collect(ui);
     pg_captions_at(&ui->captions, status.time, view->caption, sizeof view->caption);
     if (now >= ui->notice_ends)
-        snprintf(view->notice, sizeof view->notice, "%s", ui->session->implied_demo ? DEMO_HINT : "");
-    pg_inquiry_follow(ui);
+        snprintf(view->notice, sizeof view->notice, "%s", ui->desc.demo_hint ? DEMO_HINT : "");
+    pg_inspector_ui_update(ui);
+    pg_error error;
+    if (!pg_collector_update_filter(ui->collector, view->filter, &error)) {
+        view->filter[0] = '\0';
+        pg_ui_notice(ui, "%s", error.text);
+    }
+}
+
+void pg_ui_settle(pg_ui *ui) {
+    pg_collector_settle(ui->collector, &ui->view, ui->now);
 }
 
 void pg_ui_notice(pg_ui *ui, const char *format, ...) {
@@ -152,7 +175,7 @@ bool pg_ui_admits(pg_ui *ui) {
         pg_ui_notice(ui, "Locked: Ctrl+L unlocks");
     else
         ui->rotated_at = ui->touched_at = ui->now;
-    ui->inquiry.attended |= !ui->locked;
+    ui->inspector.attended |= !ui->locked;
     return !ui->locked;
 }
 
@@ -165,20 +188,21 @@ bool pg_ui_command(pg_ui *ui, const char *text, pg_error *error) {
     if (!pg_request_parse(&request, text, error))
         return false;
     const pg_view_id before = ui->view.id;
-    if (!pg_inquiry_takes(ui, &request) && !pg_matches_takes(ui, &request) && !pg_alarms_takes(ui, &request))
+    if (!pg_host_list_takes(ui, &request) && !pg_pattern_list_takes(ui, &request) &&
+        !pg_alert_list_takes(ui, &request))
         request.command->run(ui, &request);
     if (ui->view.id != before || pg_request_names(&request, "view")) {
         ui->view.inspection = (pg_inspection){0};
         pg_ui_show(ui, ui->view.id);
     }
     ui->script_runner.user_has_search |= pg_script_runner_is_search(request.command);
-    pg_gatherer_update(ui, false);
+    collect(ui);
     return true;
 }
 
 void pg_ui_key(pg_ui *ui, const char *key) {
     if (ui->submit) {
-        if (!pg_matches_prompt_key(ui, key))
+        if (!pg_search_prompt_key(ui, key))
             pg_prompt_key(ui, key);
         return;
     }

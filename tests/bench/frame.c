@@ -1,12 +1,11 @@
-/* The time of a whole frame, drawn to its last pixel, while a player classifies flat out with every port
- * busy. */
+/* The time of a whole frame as the window makes it, drawn to its last pixel, while a capture plays flat out
+ * with alerts on. */
 #include <GL/glew.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/capture/file.h"
 #include "portglow/render/offscreen.h"
-#include "portglow/render/render.h"
+#include "src/app/frame.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -15,91 +14,132 @@ enum { WARM_UP = 10, MOST_FRAMES = 20000 };
 #define NAME(id, name) name,
 static const char *const view_names[PG_VIEWS] = {PG_VIEW_LIST(NAME)};
 
-typedef enum part { LOCK, COMPOSE, DRAW, PARTS } part;
+typedef enum part { UPDATE, COPY, COMPOSE, DRAW, PARTS } part;
 
-static double time_frame(pg_renderer *renderer, pg_scene *scene, double sums[PARTS]) {
+typedef struct bench {
+    const char *input;
+    pg_options options;
+    pg_session session;
+    pg_ui ui;
+    pg_size size;
+    bool software;
+    int64_t started;
+} bench;
+
+/* pg_frame_draw, with a time for each of its parts. */
+static double time_frame(bench *self, double times[PARTS]) {
+    pg_ui *ui = &self->ui;
     pg_error error;
     const int64_t started = pg_now();
-    scene->model = pg_player_lock(scene->player);
-    scene->status = pg_player_describe(scene->player);
-    const double locked = measure_since(started);
-    pg_render_compose(renderer, scene);
-    const double composed = measure_since(started);
-    pg_player_unlock(scene->player);
-    if (!pg_render_draw(renderer, &error))
+    pg_ui_update(ui, started - self->started);
+    times[UPDATE] = measure_since(started);
+    const uint32_t columns = pg_render_timeline_columns(ui->renderer, &ui->view, self->size.width,
+                                                        self->size.height, ui->data->status.length);
+    const pg_frame_data *data = pg_collector_begin_frame(
+        ui->collector, &(pg_frame_desc){&ui->view, self->size.width, self->size.height, columns});
+    times[COPY] = measure_since(started);
+    pg_render_compose(ui->renderer, data);
+    times[COMPOSE] = measure_since(started);
+    if (!pg_render_draw(ui->renderer, &error))
         measure_fail("%s", error.text);
+    pg_collector_end_frame(ui->collector);
     glFinish();
-    const double drawn = measure_since(started);
-    sums[LOCK] += locked;
-    sums[COMPOSE] += composed - locked;
-    sums[DRAW] += drawn - composed;
-    return drawn;
+    const double whole = times[DRAW] = measure_since(started);
+    for (part at = DRAW; at > UPDATE; at--)
+        times[at] -= times[at - 1];
+    return whole;
 }
 
-static void time_view(pg_renderer *renderer, pg_scene scene, pg_view_id id, bool software) {
-    static double times[MOST_FRAMES];
-    scene.view = &(pg_view){.id = id};
+static void time_view(bench *self, pg_view_id id) {
+    static double wholes[MOST_FRAMES], parts[PARTS][MOST_FRAMES];
+    double times[PARTS];
+    self->ui.view.id = id;
     for (uint32_t frame = 0; frame < WARM_UP; frame++)
-        time_frame(renderer, &scene, (double[PARTS]){0});
-    double sums[PARTS] = {0};
+        time_frame(self, times);
     uint32_t count = 0;
     for (const int64_t started = pg_now();
          count < MOST_FRAMES && (count < 3 || measure_since(started) < measure_seconds()); count++) {
-        times[count] = time_frame(renderer, &scene, sums);
-        pg_sleep((int64_t)(fmax(1.0 / 120 - times[count], 0) *
-                           PG_SECOND)); /* as a display would, so counts pile up */
+        wholes[count] = time_frame(self, times);
+        for (part at = 0; at < PARTS; at++)
+            parts[at][count] = times[at] * 1e3;
+        pg_session_poll(&self->session);
+        /* As a display would, so that counts pile up. */
+        pg_sleep((int64_t)(fmax(1.0 / 60 - wholes[count], 0) * PG_SECOND));
     }
-    const double median = measure_of(times, count).median, slow = times[count * 99 / 100];
-    const pg_label work = pg_format("Frame, %s, %ux%u, %s", view_names[id], scene.width, scene.height,
-                                    software ? "software" : "GPU");
-    const pg_label result = pg_format("%.2f ms median, %.2f ms at 99%%", median * 1e3, slow * 1e3);
-    measure_row(work.text, result.text, software ? "50 ms median" : "4 ms at 99%",
-                software ? median <= 0.05 : slow <= 0.004);
-    measure_note("  mean of lock, compose, draw",
-                 pg_format("%.2f, %.2f, %.2f ms", sums[LOCK] / count * 1e3, sums[COMPOSE] / count * 1e3,
-                           sums[DRAW] / count * 1e3)
+    const uint32_t slow = count * 99 / 100;
+    const double median = measure_of(wholes, count).median;
+    const pg_label work = pg_format("Frame, %s, %s, %ux%u, %s", view_names[id], self->input, self->size.width,
+                                    self->size.height, self->software ? "software" : "GPU");
+    const pg_label result = pg_format("%.2f ms median, %.2f ms at 99%%", median * 1e3, wholes[slow] * 1e3);
+    measure_row(work.text, result.text, self->software ? "50 ms median" : "4 ms at 99%",
+                self->software ? median <= 0.05 : wholes[slow] <= 0.004);
+    pg_label texts[PARTS];
+    for (part at = 0; at < PARTS; at++) {
+        const double middle = measure_of(parts[at], count).median;
+        texts[at] = pg_format("%.2f/%.2f", middle, parts[at][slow]);
+    }
+    measure_note("  update, lock and copy, compose, draw: median/99%",
+                 pg_format("%s, %s, %s, %s ms", texts[UPDATE].text, texts[COPY].text, texts[COMPOSE].text,
+                           texts[DRAW].text)
                      .text);
 }
 
-/* Returns false, having timed nothing, where the size is for a GPU and OpenGL is in software. */
-static bool time_views(pg_player *player, bool cuda, uint32_t width, uint32_t height, bool needs_gpu) {
+static void time_views(bench *self) {
+    for (pg_view_id id = 0; id < PG_VIEWS; id++)
+        if (measure_wants("BENCH_VIEWS", view_names[id]))
+            time_view(self, id);
+}
+
+static void time_input(const char *input, traffic_desc traffic, pg_size size, bool software) {
+    bench *self = pg_alloc(1, sizeof *self);
+    *self = (bench){.input = input, .size = size, .software = software, .started = pg_now()};
+    const char *path = measure_scratch("frames.pcap");
+    traffic.size = measure_input_size() / 4;
+    free(traffic_write(path, &traffic));
+    /* In software, flat out would leave no core to draw on. */
+    char *arguments[] = {"portglow", "-r", (char *)path, "--loop", "--speed", software ? "1" : "max", NULL};
     pg_error error;
-    pg_offscreen *offscreen = pg_offscreen_create(width, height, &error);
-    pg_renderer *renderer = offscreen ? pg_render_create(&(pg_render_desc){.cuda = cuda}, &error) : NULL;
-    if (!renderer || !pg_render_check(renderer, &error))
+    if (!pg_options_parse(&self->options, PG_COUNT(arguments) - 1, arguments, &error) ||
+        !pg_session_open(&self->session, &self->options, &error) ||
+        !pg_frame_open_ui(&self->ui, &self->session, &error) ||
+        !(self->ui.renderer = pg_frame_renderer(&self->session, &error)) ||
+        !pg_render_check(self->ui.renderer, &error))
         measure_fail("%s", error.text);
-    pg_render_hurry(renderer, true); /* as the window does */
-    const bool software = strstr(pg_render_describe(renderer).gl_renderer, "llvmpipe");
-    for (pg_view_id id = 0; id < PG_VIEWS && !(needs_gpu && software); id++)
-        time_view(renderer, (pg_scene){.player = player, .width = width, .height = height}, id, software);
-    pg_render_destroy(renderer);
-    pg_offscreen_destroy(offscreen);
-    return !(needs_gpu && software);
+    const pg_player_desc desc = pg_session_player_desc(&self->session);
+    if (!pg_frame_play(&self->ui, &self->session, &desc, &error))
+        measure_fail("%s", error.text);
+    pg_render_hurry(self->ui.renderer, true); /* as the window does */
+    time_views(self);
+    pg_render_destroy(self->ui.renderer);
+    pg_ui_close(&self->ui);
+    pg_session_close(&self->session);
+    pg_options_free(&self->options);
+    free(self);
+}
+
+static pg_offscreen *open_offscreen(pg_size size) {
+    pg_error error;
+    pg_offscreen *offscreen = pg_offscreen_create(size.width, size.height, &error);
+    if (!offscreen)
+        measure_fail("%s", error.text);
+    return offscreen;
 }
 
 int main(void) {
-    pg_error error;
-    const bool cuda = pg_gpu_count(&error) > 0;
-    const char *path = measure_scratch("frames.pcap");
-    free(traffic_write(path, &(traffic_desc){.mix = TRAFFIC_SMALL, .size = measure_input_size() / 4}));
-    pg_rx_queues queues = {.list = {pg_file_open(&(pg_file_desc){.paths = &path, .path_count = 1}, &error)},
-                           .count = 1};
-    const pg_player_desc desc = {
-        .queues = &queues, .backend = {.cuda = cuda}, .speed = PG_SPEED_MAX, .loop = true, .index = true};
-    pg_player *player = queues.list[0] ? pg_player_start(&desc, &error) : NULL;
-    if (!player)
-        measure_fail("%s", error.text);
-    if (time_views(player, cuda, 3840, 2160, true)) {
-        measure_note("The same with the player paused", "");
-        pg_player_pause(player, true);
-        time_views(player, cuda, 3840, 2160, true);
-    } else {
+    pg_size size = {3840, 2160};
+    pg_offscreen *offscreen = open_offscreen(size);
+    const bool software = strstr((const char *)glGetString(GL_RENDERER), "llvmpipe");
+    if (software) {
         measure_skip("Frame, 3840x2160, GPU", "OpenGL is in software");
-        pg_player_set_speed(player,
-                            1); /* a million packets a second: flat out would leave no core to draw on */
-        time_views(player, cuda, 1280, 720, false);
+        pg_offscreen_destroy(offscreen);
+        offscreen = open_offscreen(size = (pg_size){1280, 720});
     }
-    pg_player_destroy(player);
-    pg_rx_queues_close(&queues);
+    /* With the first every port changes between two frames, and with the second all of the history. */
+    time_input("small", (traffic_desc){.mix = TRAFFIC_SMALL, .conversations = true, .gap = 200}, size,
+               software);
+    if (!software)
+        time_input("long", (traffic_desc){.mix = TRAFFIC_SMALL, .conversations = true, .gap = 100000}, size,
+                   software);
+    pg_offscreen_destroy(offscreen);
     return 0;
 }

@@ -6,8 +6,55 @@
 
 enum { WIDTH = 1280, HEIGHT = 720, BYTES = WIDTH * HEIGHT * 3, FRAMES = 6 };
 
-/* Each frame has new counts and other choices, so that the device's mirror is both patched and replaced. */
-static uint8_t *draw_frames(pg_render_desc desc) {
+/* Sets up one of the frames, given those before it. */
+typedef void frame_setup(render_fixture *self, uint32_t frame, uint64_t *seed);
+
+/* Each frame has new counts and other choices, so that the device's counters are both patched and replaced.
+ */
+static void maps_and_bars(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    fixture_play_tick(self, seed);
+    self->view = (pg_view){.layout = frame % PG_LAYOUTS,
+                           .bins = frame % 3,
+                           .sides = frame / 2,
+                           .measure = frame > 3,
+                           .unit = frame % 2};
+}
+
+static void unusual(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    fixture_play_tick(self, seed);
+    if (frame % 2)
+        fixture_learn_normals(self, seed);
+    self->data->alerts.status.learning = frame == 3;
+    self->view = (pg_view){
+        .id = PG_VIEW_UNUSUAL, .layout = frame % PG_LAYOUTS, .sides = frame / 2, .transports = frame % 4};
+}
+
+static void sparse_waterfall(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    for (uint32_t tick = 0; tick < 70; tick++)
+        fixture_play_tick(self, seed);
+    self->view = (pg_view){.id = PG_VIEW_WATERFALL, .sides = frame / 2, .unit = frame == 5};
+}
+
+/* Every port is busy: a row takes several batches, and from the fourth frame on history has merged ports. */
+static void dense_waterfall(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    pg_counter_update *entries = pg_alloc(PG_KEY_FRAME_LENGTHS + 1, sizeof *entries);
+    entries[PG_KEY_FRAME_LENGTHS] = (pg_counter_update){PG_KEY_PROTO_CLASSES, {1, 100}};
+    if (frame == 3)
+        pg_model_set_cap(self->model, 4 << 20);
+    for (uint32_t tick = 400 + 2 * frame; tick < 402 + 2 * frame; tick++) {
+        for (uint32_t key = 0; key < PG_KEY_FRAME_LENGTHS; key++) {
+            const uint64_t packets = 1 + pg_random(seed) % (UINT64_C(2) << (key / 1000 + tick) % 20);
+            entries[key] = (pg_counter_update){key, {packets, packets * 700}};
+        }
+        pg_model_add(self->model, tick, (pg_delta){entries, PG_KEY_FRAME_LENGTHS + 1});
+    }
+    free(entries);
+    pg_model_advance(self->model, (402 + 2 * frame) * PG_TICK);
+    self->view = (pg_view){.id = PG_VIEW_WATERFALL, .sides = frame == 2 ? PG_SHOW_DST : PG_SHOW_BOTH};
+    pg_view_zoom(&self->view, frame == 1 || frame == 5 ? 7 : 1);
+}
+
+static uint8_t *draw_frames(pg_render_desc desc, frame_setup *setup) {
     render_fixture *self = fixture_open(WIDTH, HEIGHT, desc);
     const pg_render_info info = pg_render_describe(self->renderer);
     assert_int_equal(info.cuda, desc.cuda);
@@ -20,30 +67,30 @@ static uint8_t *draw_frames(pg_render_desc desc) {
     uint8_t *frames = pg_alloc(FRAMES, BYTES);
     uint64_t seed = 3;
     for (uint32_t frame = 0; frame < FRAMES; frame++) {
-        fixture_play_tick(self, &seed);
-        self->view = (pg_view){.layout = frame % PG_LAYOUTS,
-                               .bins = frame % 3,
-                               .sides = frame / 2,
-                               .measure = frame > 3,
-                               .unit = frame % 2};
+        setup(self, frame, &seed);
         fixture_draw(self);
         memcpy(frames + frame * BYTES, self->rgb, BYTES);
     }
     assert_int_equal(pg_render_describe(self->renderer).cuda, desc.cuda);
+    assert_int_equal(pg_model_gave_up_detail(self->model), setup == dense_waterfall);
     fixture_close(self);
     return frames;
 }
 
 static void compare_with_cpu(pg_render_desc desc) {
+    static frame_setup *const setups[] = {maps_and_bars, unusual, sparse_waterfall, dense_waterfall};
     require_gpu();
-    uint8_t *seen = draw_frames(desc), *expected = draw_frames((pg_render_desc){0});
-    uint32_t different = 0;
-    for (uint32_t at = 0; at < FRAMES * BYTES; at++)
-        different +=
-            abs(seen[at] - expected[at]) > 2; /* a logarithm's last bit may move a colour by one step */
-    free(seen);
-    free(expected);
-    assert_int_equal(different, 0);
+    for (size_t which = 0; which < PG_COUNT(setups); which++) {
+        uint8_t *seen = draw_frames(desc, setups[which]),
+                *expected = draw_frames((pg_render_desc){0}, setups[which]);
+        /* A logarithm's last bit may move a colour by one step. */
+        for (uint32_t at = 0; at < FRAMES * BYTES; at++)
+            if (abs(seen[at] - expected[at]) > 2)
+                fail_msg("case %zu, frame %u, differs at %u, %u", which, at / BYTES, at / 3 % WIDTH,
+                         at % BYTES / 3 / WIDTH);
+        free(seen);
+        free(expected);
+    }
 }
 
 static void test_interop_draws_what_the_cpu_does(void **state) {

@@ -19,12 +19,12 @@ void app_open(bool index, char *const *flags) {
     pg_error error;
     assert_ok(pg_options_parse(&app.options, count, arguments, &error), error);
     assert_ok(pg_session_open(&app.session, &app.options, &error), error);
-    assert_ok(pg_ui_open(&app.ui, &app.session, &error), error);
+    assert_ok(pg_frame_open_ui(&app.ui, &app.session, &error), error);
     pg_player_desc desc = pg_session_player_desc(&app.session);
     desc.clock = read_clock;
     desc.clock_context = &app.now;
     desc.index = index;
-    assert_ok(pg_session_play(&app.session, &desc, &error), error);
+    assert_ok(pg_frame_play(&app.ui, &app.session, &desc, &error), error);
     app_pass(0);
 }
 
@@ -49,7 +49,7 @@ void app_pass(double seconds) {
     app.now += llround(seconds * PG_SECOND);
     pg_player_settle(app.session.player);
     pg_ui_update(&app.ui, app.now);
-    pg_gatherer_settle(&app.ui);
+    pg_ui_settle(&app.ui);
 }
 
 void app_seek(double seconds) {

@@ -1,8 +1,8 @@
-/* The app with no window, as a user at a desk drives it: a session on the CPU, its controller, and a clock
+/* The app with no window, as a user drives it: a session on the CPU, its ui, and a clock
  * that the test moves. There is one at a time. For cmocka tests. */
 #pragma once
 
-#include "src/ui/ui.h"
+#include "src/app/frame.h"
 #include "support/check.h"
 
 extern struct app {

@@ -14,21 +14,26 @@ render_fixture *fixture_open(uint32_t width, uint32_t height, pg_render_desc des
     render_fixture *self = pg_alloc(1, sizeof *self);
     *self =
         (render_fixture){.offscreen = offscreen, .renderer = renderer, .rgb = pg_alloc(width * height, 3)};
-    self->scene =
-        (pg_scene){.model = pg_model_create(0), .view = &self->view, .width = width, .height = height};
+    self->model = pg_model_create(0);
+    self->data = pg_frame_data_create();
+    self->data->width = width;
+    self->data->height = height;
+    self->data->alerts.normals = self->normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float));
     return self;
 }
 
 void fixture_close(render_fixture *self) {
     pg_render_destroy(self->renderer);
     pg_offscreen_destroy(self->offscreen);
-    pg_model_destroy(self->scene.model);
+    pg_model_destroy(self->model);
+    pg_frame_data_destroy(self->data);
+    free(self->normals);
     free(self->rgb);
     free(self);
 }
 
 void fixture_count(render_fixture *self, uint32_t key, uint64_t packets) {
-    pg_model_add(self->scene.model, pg_model_time(self->scene.model) / PG_TICK,
+    pg_model_add(self->model, pg_model_time(self->model) / PG_TICK,
                  (pg_delta){&(pg_counter_update){key, {packets, packets * 100}}, 1});
 }
 
@@ -45,34 +50,55 @@ void fixture_play_tick(render_fixture *self, uint64_t *seed) {
 #define COUNT(key) fixture_count(self, key, packets)
         PG_FOR_EACH_KEY(&packet, length, COUNT);
     }
-    pg_model_advance(self->scene.model, pg_model_time(self->scene.model) + PG_TICK);
+    pg_model_advance(self->model, pg_model_time(self->model) + PG_TICK);
+}
+
+void fixture_learn_normals(render_fixture *self, uint64_t *seed) {
+    for (uint32_t key = 0; key < PG_LEARNED_KEYS; key += 1 + (uint32_t)(pg_random(seed) % 40))
+        self->normals[key] = ldexpf(0.01f, (int)(pg_random(seed) % 16));
+    self->data->alerts.normals_version++;
 }
 
 void fixture_compose(render_fixture *self) {
-    pg_render_compose(self->renderer, &self->scene);
+    pg_frame_data_read_models(self->data, &self->view, self->model, NULL);
+    pg_render_compose(self->renderer, self->data);
+}
+
+static void draw(pg_renderer *renderer, const pg_frame_data *data, uint8_t *rgb) {
+    pg_error error;
+    assert_ok(pg_render_draw(renderer, &error), error);
+    pg_picture_read(data->width, data->height, rgb);
 }
 
 void fixture_draw(render_fixture *self) {
-    pg_error error;
     fixture_compose(self);
-    assert_ok(pg_render_draw(self->renderer, &error), error);
-    pg_picture_read(self->scene.width, self->scene.height, self->rgb);
+    draw(self->renderer, self->data, self->rgb);
 }
 
 void fixture_assert_fresh(render_fixture *self) {
-    const size_t size = (size_t)self->scene.width * self->scene.height * 3;
-    uint8_t *first = pg_copy(self->rgb, size);
+    const size_t size = (size_t)self->data->width * self->data->height * 3;
+    uint8_t *fresh = pg_alloc(size, 1);
+    pg_frame_data *data = pg_frame_data_create();
+    data->width = self->data->width;
+    data->height = self->data->height;
+    data->status = self->data->status;
+    data->alerts = self->data->alerts;
+    pg_frame_data_read_models(data, &self->view, self->model, NULL);
+    memcpy(data->model.totals, pg_model_totals(self->model), PG_KEYS * sizeof(pg_counter));
+    memcpy(data->model.ewmas, pg_model_ewmas(self->model), PG_KEYS * sizeof(pg_ewma));
     pg_error error;
-    pg_render_destroy(self->renderer);
-    self->renderer = pg_render_create(&(pg_render_desc){0}, &error);
-    assert_ok(self->renderer, error);
-    fixture_draw(self);
-    assert_true(memcmp(first, self->rgb, size) == 0);
-    free(first);
+    pg_renderer *renderer = pg_render_create(&(pg_render_desc){0}, &error);
+    assert_ok(renderer, error);
+    pg_render_compose(renderer, data);
+    draw(renderer, data, fresh);
+    assert_true(memcmp(fresh, self->rgb, size) == 0);
+    pg_render_destroy(renderer);
+    pg_frame_data_destroy(data);
+    free(fresh);
 }
 
 pg_color fixture_pixel(const render_fixture *self, float x, float y) {
-    const uint8_t *pixel = self->rgb + 3 * ((uint32_t)y * self->scene.width + (uint32_t)x);
+    const uint8_t *pixel = self->rgb + 3 * ((uint32_t)y * self->data->width + (uint32_t)x);
     return (uint32_t)pixel[0] << 24 | pixel[1] << 16 | pixel[2] << 8 | 0xff;
 }
 

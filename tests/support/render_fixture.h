@@ -8,7 +8,9 @@ typedef struct render_fixture {
     pg_offscreen *offscreen;
     pg_renderer *renderer;
     pg_view view;
-    pg_scene scene; /* with a model of its own, and no player */
+    pg_model *model;
+    pg_frame_data *data; /* with no player, and so no timeline */
+    float *normals;      /* the data's */
     uint8_t *rgb;
 } render_fixture;
 
@@ -19,9 +21,11 @@ void fixture_close(render_fixture *self);
 void fixture_count(render_fixture *self, uint32_t key, uint64_t packets);
 /* One more tick of seeded traffic on ports, lengths and protocols. */
 void fixture_play_tick(render_fixture *self, uint64_t *seed);
+/* Gives some ports and lengths new, seeded normal rates. */
+void fixture_learn_normals(render_fixture *self, uint64_t *seed);
 void fixture_compose(render_fixture *self);
 void fixture_draw(render_fixture *self); /* composes, draws and reads `rgb` back */
-/* Fails unless a new renderer draws what `rgb` holds. That renderer replaces the easel's. */
+/* Fails unless a new renderer on the CPU, given every counter of the model, draws what `rgb` holds. */
 void fixture_assert_fresh(render_fixture *self);
 pg_color fixture_pixel(const render_fixture *self, float x, float y);
 /* No text leaves the window, or lies on other text of its own layer. */

@@ -5,7 +5,3 @@
 const pg_draw_list *screen_draw_list(const pg_renderer *renderer) {
     return renderer->frame.draw_list;
 }
-
-const pg_counter *screen_totals(const pg_renderer *renderer) {
-    return renderer->frame.totals;
-}

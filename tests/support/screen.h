@@ -1,9 +1,7 @@
 /* The frame last composed, for tests of the app, whose headers cannot be mixed with the renderer's own. */
 #pragma once
 
-#include "portglow/counters/summary.h"
 #include "portglow/render/render.h"
 #include "src/render/draw_list.h"
 
 const pg_draw_list *screen_draw_list(const pg_renderer *renderer);
-const pg_counter *screen_totals(const pg_renderer *renderer); /* of the model drawn, until it changes */

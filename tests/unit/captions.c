@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "src/ui/captions.h"
+#include "portglow/ui/captions.h"
 #include "support/check.h"
 
 static bool parse(pg_captions *captions, const char *text, pg_error *error) {

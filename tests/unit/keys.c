@@ -3,8 +3,8 @@
 
 #include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
+#include "portglow/ui/commands.h"
 #include "portglow/ui/keys.h"
-#include "src/ui/commands/commands.h"
 #include "support/check.h"
 
 static void every_key_has_one_command_that_parses(void **state) {

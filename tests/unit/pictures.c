@@ -1,7 +1,6 @@
 /* That what is drawn is true. */
 #include <string.h>
 
-#include "portglow/view/signals.h"
 #include "support/check.h"
 #include "support/render_fixture.h"
 
@@ -122,8 +121,8 @@ static void test_text_never_overlaps(void **state) {
         if (round % 10 == 9)
             fixture_play_tick(self, &seed);
         const uint64_t bits = pg_random(&seed);
-        self->scene.width = sizes[bits % 4][0];
-        self->scene.height = sizes[bits % 4][1];
+        self->data->width = sizes[bits % 4][0];
+        self->data->height = sizes[bits % 4][1];
         self->view = (pg_view){.id = round % PG_VIEWS,
                                .layout = (bits >> 4) % 3,
                                .sides = (bits >> 8) % 3,
@@ -165,7 +164,7 @@ static void test_one_packet_shows_beside_a_flood_where_ports_share_pixels(void *
         count_port(self, PG_TRANSPORT_UDP, port, 1000000);
     for (uint32_t port = 20000; port < 40000; port += 1037)
         count_port(self, PG_TRANSPORT_TCP, port, 1);
-    pg_model_advance(self->scene.model, PG_SECOND);
+    pg_model_advance(self->model, PG_SECOND);
     fixture_draw(self);
     const pg_rect map = chart_rect(self);
     assert_true(map.w < 400);
@@ -226,12 +225,12 @@ static void test_a_hurried_waterfall_catches_up(void **state) {
         for (uint32_t port = 0; port < PG_PORTS; port++)
             entries[port] = (pg_counter_update){pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port),
                                                 {1u << (port / 4096 + tick) % 16, 100}};
-        pg_model_add(self->scene.model, tick, (pg_delta){entries, PG_PORTS + 1});
+        pg_model_add(self->model, tick, (pg_delta){entries, PG_PORTS + 1});
     }
     free(entries);
-    pg_model_advance(self->scene.model, (400 + TICKS) * PG_TICK);
+    pg_model_advance(self->model, (400 + TICKS) * PG_TICK);
     self->view.id = PG_VIEW_WATERFALL;
-    self->scene.status.paused = true;
+    self->data->status.paused = true;
     pg_render_hurry(self->renderer, true);
     fixture_compose(self);
     text_rect(self, "reading history…");
@@ -249,14 +248,14 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     (void)state;
     render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     for (int64_t tick = 0; tick < 4096; tick += 32) { /* one burst in each row of 3.2 seconds */
-        pg_model_advance(self->scene.model, (tick + 15) * PG_TICK);
+        pg_model_advance(self->model, (tick + 15) * PG_TICK);
         count_port(self, PG_TRANSPORT_UDP, 512, 32);
     }
-    pg_model_advance(self->scene.model, 6400 * PG_TICK - PG_TICK);
+    pg_model_advance(self->model, 6400 * PG_TICK - PG_TICK);
     count_port(self, PG_TRANSPORT_UDP, 512, 32);
-    pg_model_advance(self->scene.model, 6400 * PG_TICK);
+    pg_model_advance(self->model, 6400 * PG_TICK);
     self->view.id = PG_VIEW_WATERFALL;
-    self->scene.status.ended = true;
+    self->data->status.ended = true;
     fixture_draw(self);
     const pg_rect plot = chart_rect(self), tick = text_rect(self, "10");
     const pg_color ten = fixture_pixel(self, pg_centre(tick).x, tick.y - 7);
@@ -272,7 +271,7 @@ static void test_a_rare_length_shows_beside_a_flood(void **state) {
     fixture_count(self, PG_KEY_PROTO_CLASSES, 1);
     fixture_count(self, pg_key_frame_length(60), 10000000);
     fixture_count(self, pg_key_frame_length(9000), 1);
-    pg_model_advance(self->scene.model, 3 * PG_SECOND);
+    pg_model_advance(self->model, 3 * PG_SECOND);
     self->view.id = PG_VIEW_LENGTHS;
     fixture_draw(self);
     const pg_rect plot = chart_rect(self);
@@ -289,8 +288,8 @@ static void test_nothing_is_cut_short_at_the_usual_sizes(void **state) {
         fixture_play_tick(self, &seed);
     for (uint32_t round = 0; round < 5 * 4 * 3; round++) {
         static const uint32_t heights[] = {720, 1080, 2160};
-        self->scene.height = heights[round / 20];
-        self->scene.width = self->scene.height * 16 / 9;
+        self->data->height = heights[round / 20];
+        self->data->width = self->data->height * 16 / 9;
         self->view = (pg_view){.id = round % 5, .unit = round / 5 & 1, .measure = round / 10 & 1};
         fixture_compose(self);
         const pg_draw_list *draw_list = self->renderer->frame.draw_list;
@@ -314,10 +313,10 @@ static void test_captions_and_notices_cover_nothing(void **state) {
     fixture_assert_clear_text(self->renderer->frame.draw_list);
     /* The chart keeps still through a short gap, and has its room back after a long one. */
     *self->view.caption = '\0';
-    pg_model_advance(self->scene.model, 4 * PG_SECOND);
+    pg_model_advance(self->model, 4 * PG_SECOND);
     fixture_compose(self);
     assert_true(chart_rect(self).h == plot.h);
-    pg_model_advance(self->scene.model, 8 * PG_SECOND);
+    pg_model_advance(self->model, 8 * PG_SECOND);
     fixture_compose(self);
     assert_true(chart_rect(self).h > plot.h + 40);
     fixture_close(self);
@@ -330,16 +329,16 @@ static void test_the_legend_has_its_unit_at_every_size(void **state) {
     uint64_t seed = 1;
     fixture_play_tick(self, &seed);
     self->view = (pg_view){.id = PG_VIEW_PORTS, .font_scale = 1};
-    for (self->scene.height = 450; self->scene.height <= 1440; self->scene.height += 9) {
-        self->scene.width = self->scene.height * 16 / 9;
+    for (self->data->height = 450; self->data->height <= 1440; self->data->height += 9) {
+        self->data->width = self->data->height * 16 / 9;
         fixture_compose(self);
         const pg_draw_list *draw_list = self->renderer->frame.draw_list;
         bool found = false;
         for (const pg_written *text = draw_list->written;
              text < draw_list->written + draw_list->written_count; text++)
-            found |= strstr(text->text, "pps") && text->rect.y < (float)self->scene.height / 4;
+            found |= strstr(text->text, "pps") && text->rect.y < (float)self->data->height / 4;
         if (!found)
-            fail_msg("no unit at %ux%u", self->scene.width, self->scene.height);
+            fail_msg("no unit at %ux%u", self->data->width, self->data->height);
     }
     fixture_close(self);
 }
@@ -360,9 +359,7 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     enum { ABOVE = 100, SWEPT = 300, SILENT = 500, IDLE = 700, BUSY = 40 };
     render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
-    pg_signals *signals = pg_alloc(1, sizeof *signals);
-    float *normals = signals->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 0);
-    self->scene.signals = signals;
+    float *normals = self->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 0);
     self->view.id = PG_VIEW_UNUSUAL;
     count_port(self, PG_TRANSPORT_TCP, ABOVE, 3);
     count_port(self, PG_TRANSPORT_TCP, SWEPT, 1);
@@ -373,9 +370,9 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     assert_in_range(distance(map_pixel(self, SWEPT), palette->usual), 0, 2);
     assert_int_equal(map_pixel(self, IDLE), palette->well);
 
-    signals->alarms = (pg_alarms){.status = {.learning = true, .learned = 0.25},
-                                  .count = 1,
-                                  .list = {{.kind = PG_ALERT_SWEEP, .open = true}}};
+    pg_alert_data *alerts = &self->data->alerts;
+    alerts->status = (pg_detector_status){.learning = true, .learned = 0.25};
+    alerts->list[alerts->count++] = (pg_alert){.kind = PG_ALERT_SWEEP, .open = true};
     fixture_compose(self);
     text_rect(self, "25.0% of a day seen; normal is the recent mean, this sweep included");
     text_rect(self, "No single port stands out");
@@ -388,7 +385,6 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
         pg_render_step_cursor(self->renderer, &self->view, 1);
         assert_int_equal(self->view.cursor.first, 20000 + at);
     }
-    free(signals);
     fixture_close(self);
 }
 

@@ -5,7 +5,7 @@
 
 #include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
-#include "src/ui/script.h"
+#include "portglow/ui/script.h"
 #include "support/check.h"
 
 static bool parse(pg_script *script, const char *text, pg_error *error) {

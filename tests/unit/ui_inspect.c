@@ -2,11 +2,10 @@
 #include <regex.h>
 
 #include "portglow/render/offscreen.h"
-#include "src/app/frame.h"
 #include "support/app_fixture.h"
 #include "support/screen.h"
 
-/* The demo, paused. As a film, the controller waits for each answer. */
+/* The demo, paused. As in an export, the ui waits for each answer. */
 #define start(...) \
     app_open(false, (char *[]){"--demo", "--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
 
@@ -14,7 +13,6 @@ enum { PATIENCE = 300 /* seconds, as docs/inspect.md promises */ };
 
 static pg_ui *const ui = &app.ui;
 static pg_view *const view = &app.ui.view;
-static pg_findings *const findings = &app.ui.inquiry.findings;
 static pg_offscreen *offscreen;
 
 static int stop(void **state) {
@@ -30,7 +28,7 @@ static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
     if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, &error)))
         skip_because("there is no OpenGL");
     assert_ok(ui->renderer || (ui->renderer = pg_frame_renderer(&app.session, &error)), error);
-    assert_ok(pg_frame_draw(ui, (pg_size){width, height}, &error), error);
+    assert_ok(pg_frame_draw(ui, &app.session, (pg_size){width, height}, &error), error);
     return screen_draw_list(ui->renderer);
 }
 
@@ -47,7 +45,7 @@ static const pg_written *on_screen(const char *pattern) {
 }
 
 static pg_counter drawn(void) {
-    return pg_summary_of(screen_totals(ui->renderer)).all;
+    return pg_summary_of(ui->data->model.totals).all;
 }
 
 static bool shows_an_address(void) {
@@ -64,7 +62,7 @@ static void click(const pg_written *text) {
 }
 
 static pg_label ranked(pg_side side, uint32_t row) {
-    return pg_address_text(&findings->all.answer.talkers[side][row].host.address);
+    return pg_address_text(&ui->data->hosts.all.result.talkers[side][row].host.address);
 }
 
 static void commands_name_their_selection(void **state) {
@@ -86,7 +84,7 @@ static void commands_name_their_selection(void **state) {
         char filter[PG_LONGEST_EXPRESSION];
         assert_ok(pg_ui_command(ui, rows[at][0], &error), error);
         app_pass(0);
-        pg_selection_filter(&findings->all.selection, false, filter, sizeof filter);
+        pg_selection_filter(&ui->data->hosts.all.selection, false, filter, sizeof filter);
         assert_string_equal(filter, rows[at][1]);
     }
     for (size_t at = 0; at < PG_COUNT(refused); at++)
@@ -118,24 +116,26 @@ static void keys_and_clicks_choose_hosts(void **state) {
     (void)state;
     start("--no-tour", "--start", "5");
     app_type("6");
-    assert_string_equal(pg_address_text(&findings->chosen.selection.host).text, ranked(PG_SIDE_SRC, 0).text);
+    assert_string_equal(pg_address_text(&ui->data->hosts.chosen.selection.host).text,
+                        ranked(PG_SIDE_SRC, 0).text);
     app_type("kjjjjjjjjjjjjjjjjjjjjk");
     assert_string_equal(pg_address_text(&view->inspection.chosen).text, ranked(PG_SIDE_SRC, 19).text);
     assert_non_null(on_screen("–20 of "));
     app_type("sj");
     const pg_label receiver = ranked(PG_SIDE_DST, 1);
     app_type("\n");
-    assert_string_equal(pg_address_text(&findings->all.selection.host).text, receiver.text);
+    assert_string_equal(pg_address_text(&ui->data->hosts.all.selection.host).text, receiver.text);
 
     app_type("1");
     click(on_screen("^TCP$"));
     assert_true(view->inspection.open && view->inspection.target.kind == PG_PICK_TRANSPORT);
     const pg_label sender = ranked(PG_SIDE_SRC, 2);
     click(on_screen(pg_format("^%s$", sender.text).text));
-    assert_string_equal(pg_address_text(&pg_findings_focus(findings)->selection.host).text, sender.text);
-    assert_true(findings->chosen.answer.total.packets < findings->all.answer.total.packets);
+    assert_string_equal(pg_address_text(&pg_host_data_focus(&ui->data->hosts)->selection.host).text,
+                        sender.text);
+    assert_true(ui->data->hosts.chosen.result.total.packets < ui->data->hosts.all.result.total.packets);
     app_type("kkk");
-    assert_ptr_equal(pg_findings_focus(findings), &findings->all);
+    assert_ptr_equal(pg_host_data_focus(&ui->data->hosts), &ui->data->hosts.all);
 }
 
 static void addresses_go_when_nobody_looks(void **state) {
@@ -153,7 +153,7 @@ static void addresses_go_when_nobody_looks(void **state) {
         assert_true(shows_an_address());
         app_pass(1);
         assert_false(shows_an_address());
-        assert_int_equal(findings->all.outcome, PG_OUTCOME_NONE);
+        assert_int_equal(ui->data->hosts.all.outcome, PG_OUTCOME_NONE);
     }
 }
 
@@ -183,7 +183,7 @@ static void private_shows_no_address(void **state) {
         assert_false(shows_an_address());
     }
     assert_non_null(on_screen("^host \\*+ or host \\*+ or port 53$"));
-    assert_null(ui->inquiry.all);
+    assert_int_equal(ui->data->hosts.all.outcome, PG_OUTCOME_NONE);
 }
 
 static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
@@ -193,14 +193,14 @@ static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     const pg_counter all = drawn();
     const uint32_t tcp = pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 443),
                    udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
-    const uint64_t web = screen_totals(ui->renderer)[tcp].packets;
-    assert_true(web > 0 && screen_totals(ui->renderer)[udp].packets > 0);
+    const uint64_t web = ui->data->model.totals[tcp].packets;
+    assert_true(web > 0 && ui->data->model.totals[udp].packets > 0);
     app_type("ftcp dst prot 443\n");
     assert_non_null(on_screen("not looked up|bad filter"));
     app_press("Ctrl+U");
     app_type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
     assert_non_null(on_screen("^FILTERED$"));
-    assert_true(drawn().packets == web && screen_totals(ui->renderer)[udp].packets == 0);
+    assert_true(drawn().packets == web && ui->data->model.totals[udp].packets == 0);
     assert_non_null(
         on_screen(pg_format("^%s$", pg_text_count(all.packets).text).text)); /* in the health line */
     app_type("f");
@@ -217,8 +217,9 @@ static void a_script_is_undone_by_a_seek_back(void **state) {
     static const int seconds[] = {2, 3, 1, 0};
     for (const int *at = seconds; at < seconds + PG_COUNT(seconds); at++) {
         app_seek(*at);
-        assert_int_equal(findings->all.outcome, *at == 1 || *at == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
-        assert_int_equal(ui->inquiry.display_filter != NULL, *at >= 2);
+        assert_int_equal(ui->data->hosts.all.outcome,
+                         *at == 1 || *at == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
+        assert_int_equal(ui->data->filter.on, *at >= 2);
     }
 }
 
@@ -228,10 +229,10 @@ static void the_widest_answer_fits(void **state) {
     static const char widest[] = "dddd:dddd:dddd:dddd:dddd:dddd:dddd:dddd";
     start("--no-tour", "--start", "5");
     app_type(":filter ip\n:inspect all\n");
-    pg_query_result *answer = &findings->all.answer;
-    assert_true(pg_address_parse(widest, &answer->talkers[PG_SIDE_SRC][0].host.address));
-    answer->talkers[PG_SIDE_SRC][0].host.error = 123456;
-    answer->peers = (pg_distinct){1200000, false};
+    pg_query_result *result = &pg_collector_data(ui->collector)->hosts.all.result;
+    assert_true(pg_address_parse(widest, &result->talkers[PG_SIDE_SRC][0].host.address));
+    result->talkers[PG_SIDE_SRC][0].host.error = 123456;
+    result->peers = (pg_distinct){1200000, false};
     assert_false(on_screen(widest)->elided);
     assert_true(on_screen("^\\+≤123 k") && on_screen("^1.20 M ?±2%$") && on_screen("^MAC$") &&
                 on_screen("^VLAN$"));

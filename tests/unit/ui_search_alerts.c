@@ -7,14 +7,14 @@
 #include "support/render_fixture.h"
 
 static pg_view *const view = &app.ui.view;
-static const pg_matches *matches;
-static const pg_alarms *alarms;
+static const pg_search_data *matches;
+static const pg_alert_data *alerts;
 static render_fixture *fixture;
 
 static void start_with(char *const *flags) {
     app_open(true, flags);
-    matches = &app.ui.gatherer.signals->matches;
-    alarms = &app.ui.gatherer.signals->alarms;
+    matches = &app.ui.data->search;
+    alerts = &app.ui.data->alerts;
 }
 
 #define start(...) start_with((char *[]){"--demo", __VA_ARGS__, NULL})
@@ -29,15 +29,9 @@ static int stop(void **state) {
 static const pg_draw_list *compose(uint32_t width, uint32_t height) {
     if (!fixture)
         fixture = fixture_open(64, 64, (pg_render_desc){0});
-    pg_scene scene = {.player = app.session.player,
-                      .model = pg_player_lock(app.session.player),
-                      .view = view,
-                      .signals = app.ui.gatherer.signals,
-                      .width = width,
-                      .height = height};
-    scene.status = app_status();
-    pg_render_compose(fixture->renderer, &scene);
-    pg_player_unlock(app.session.player);
+    pg_error error;
+    app.ui.renderer = fixture->renderer;
+    assert_ok(pg_frame_draw(&app.ui, &app.session, (pg_size){width, height}, &error), error);
     return fixture->renderer->frame.draw_list;
 }
 
@@ -173,7 +167,7 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
     start("--no-tour");
     app_pass(PG_DEMO_FLOOD_START + 5);
     app_press("Space");
-    assert_int_equal(alarms->list[0].kind, PG_ALERT_FLOOD);
+    assert_int_equal(alerts->list[0].kind, PG_ALERT_FLOOD);
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
         view->id = id;
         assert_true(shows("FLOODUDP source port 123"));
@@ -185,8 +179,8 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
     assert_false(shows("FLOOD"));
     app_press("a j x j A");
     assert_int_equal(app_status().time, PG_DEMO_SCAN_START * PG_SECOND);
-    assert_int_equal(alarms->list[0].kind, PG_ALERT_SWEEP);
-    assert_true(alarms->list[0].open && alarms->chosen == 0 && !shows("FLOOD"));
+    assert_int_equal(alerts->list[0].kind, PG_ALERT_SWEEP);
+    assert_true(alerts->list[0].open && alerts->chosen == 0 && !shows("FLOOD"));
     app_seek(5);
     assert_true(shows("No alerts so far"));
 }

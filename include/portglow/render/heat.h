@@ -1,4 +1,4 @@
-/* Counters into heat: the arithmetic that the CPU and the kernels share, and the CUDA side's interface. */
+/* Counters into heat: the arithmetic that the CPU and the kernels share for port maps and bars. */
 #pragma once
 
 #include "portglow/view/view.h"
@@ -7,14 +7,16 @@
  * busy earlier, brighter the more recent. The scale itself runs from PG_LEAST_LEVEL to 1. */
 #define PG_AFTERGLOW 0.1f
 #define PG_LEAST_LEVEL 0.125f
+#define PG_FAINTEST_PPS 0.01f /* one packet takes eight seconds to fade this far */
 
 enum {
     PG_MAP_COLUMNS = 512, /* no layout is larger */
     PG_MAP_ROWS = 256,
     PG_MOST_BARS = 4096,
-    /* One texture holds a map for each side, then a row of bars for every PG_MAP_COLUMNS of them. */
+    /* One texture holds a map for each side, or else the waterfall, and then rows of bars. */
+    PG_HEAT_COLUMNS = 1024,
     PG_BARS_ROW = PG_SIDES * PG_MAP_ROWS,
-    PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_MAP_COLUMNS,
+    PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_HEAT_COLUMNS,
     PG_HEAT_KEYS = PG_KEY_PROTO_CLASSES /* ports and lengths */
 };
 
@@ -135,32 +137,3 @@ PG_SHARED pg_texel pg_heat_bar(const pg_heat_job *job, float amount) {
     const pg_texel texel = {amount > 0 ? PG_MAX(place, 1e-5f) : 0, 0};
     return texel;
 }
-
-typedef struct pg_key_range {
-    uint32_t first, count;
-} pg_key_range;
-
-/* One frame's work. Only the `changed` ranges of the mirror differ from the last frame's. */
-typedef struct pg_heat_work {
-    pg_heat_job job;
-    const pg_key_range *changed;
-    uint32_t changed_count;
-    const uint16_t *table; /* lives for ever, so that its address tells one layout from another */
-    const pg_bar *bars;
-} pg_heat_work;
-
-typedef struct pg_heat_cuda pg_heat_cuda; /* only on the thread that owns the GL context */
-
-PG_BEGIN_C
-
-/* Uses the device that GL is on, or else `gpu`. Pins `mirror`, PG_HEAT_KEYS cells that must outlive it. */
-pg_heat_cuda *pg_heat_cuda_create(int32_t gpu, pg_mirrored *mirror, pg_error *error);
-void pg_heat_cuda_destroy(pg_heat_cuda *cuda); /* accepts NULL */
-/* From now on, writes this RG32F texture of PG_MAP_COLUMNS by PG_HEAT_ROWS through interop. */
-bool pg_heat_cuda_share(pg_heat_cuda *cuda, uint32_t texture, pg_error *error);
-/* Writes the shared texture, or else `texels`. */
-bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_work *work, pg_texel *texels, pg_error *error);
-/* Waits until the last run has read the mirror, which by the next frame it long has. */
-bool pg_heat_cuda_release_mirror(pg_heat_cuda *cuda, pg_error *error);
-
-PG_END_C

@@ -1,28 +1,13 @@
-/* Draws a view of the model into the current OpenGL 3.3 core context. Only on the thread that owns it. */
+/* Draws frame data into the current OpenGL 3.3 core context. Only on the thread that owns it. */
 #pragma once
 
-#include "portglow/playback/player.h"
-#include "portglow/view/view.h"
+#include "portglow/view/frame_data.h"
 
 typedef struct pg_render_desc {
     bool cuda;       /* make heat on a CUDA device, through interop where the context allows it */
     int32_t gpu;     /* the device to use where GL is on none that CUDA knows */
     bool no_interop; /* go through the host even so */
 } pg_render_desc;
-
-typedef struct pg_findings pg_findings; /* see findings.h */
-
-typedef struct pg_scene {
-    pg_player *player; /* for the timeline */
-    pg_model *model;   /* locked by the caller */
-    pg_model *whole;   /* the player's, locked too, where `model` is a display filter's; else NULL */
-    const pg_findings *findings; /* may be NULL */
-    pg_player_status status;
-    const pg_view *view;
-    const struct pg_signals *signals; /* or NULL */
-    const char *counted_on;           /* "NVIDIA H100" or "CPU", for the timing overlay */
-    uint32_t width, height;
-} pg_scene;
 
 typedef struct pg_render_info {
     char gl_renderer[128];
@@ -37,9 +22,13 @@ pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error);
 void pg_render_destroy(pg_renderer *renderer);
 pg_render_info pg_render_describe(const pg_renderer *renderer);
 
-/* A frame takes two calls. The first reads the model and lays the frame out, so hold the model's lock. The
- * second draws that frame into the bound framebuffer, needs no lock, and may be repeated. */
-void pg_render_compose(pg_renderer *renderer, const pg_scene *scene);
+/* How many columns a timeline of that length has room for. */
+uint32_t pg_render_timeline_columns(pg_renderer *renderer, const pg_view *view, uint32_t width,
+                                    uint32_t height, int64_t length);
+
+/* A frame takes two calls. The first lays it out and makes its heat. The second draws it into the bound
+ * framebuffer, no longer needs the data, and may be repeated. */
+void pg_render_compose(pg_renderer *renderer, const pg_frame_data *data);
 bool pg_render_draw(pg_renderer *renderer, pg_error *error);
 
 /* From now on, lets a frame leave slow work to later ones, as suits a window. The frame then says so and is
@@ -62,6 +51,9 @@ void pg_view_zoom(pg_view *view, float factor);                  /* about the cu
 void pg_view_pan(pg_view *view, float dx, float dy);             /* in fractions of what is in sight */
 void pg_view_move_cursor(pg_view *view, int32_t dx, int32_t dy); /* by a cell, a bar or a row; pans along */
 void pg_view_go_to_port(pg_view *view, uint32_t port);           /* sets the cursor and brings it in sight */
+
+/* The ports or lengths from the least to the greatest in sight on the view's chart, or no pick. */
+pg_pick pg_view_visible_range(const pg_view *view);
 
 /* Sends known counters through the heat path, reads the textures back and compares them with the host's. */
 bool pg_render_check(pg_renderer *renderer, pg_error *error);

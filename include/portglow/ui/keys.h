@@ -1,4 +1,4 @@
-/* Every key, bound once in src/app/control/keys.c. The help overlay and the manual page come from that table,
+/* Every key, bound once in src/ui/keys.c. The help overlay and the manual page come from that table,
  * and a test holds docs/keys.md to it. All that is returned is static; any thread. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the user has chosen to see. The app changes it; the renderer only reads it. */
+/* What the user has chosen to see. Keys and scripts change it; the renderer only reads it. */
 #pragma once
 
 #include "portglow/query/hosts.h"
@@ -24,7 +24,7 @@ typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
 #undef PG_ENUMERATE
 
 typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
-typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL } pg_measure;
+typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL, PG_MEASURES } pg_measure;
 typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
 typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;
 
@@ -75,10 +75,9 @@ typedef struct pg_view {
 
     pg_inspection inspection;
     char filter[PG_LONGEST_FILTER]; /* the display filter; empty for none */
-    uint32_t findings_made;         /* changes when the scene's findings do, and so calls for a frame */
 
     pg_search_input search;
-    uint32_t signal_changes; /* counts them, so that each leads to a frame */
+    uint64_t chosen_alert; /* its id, or 0 */
 
     bool timing, frozen;
     const pg_help_row *help; /* the overlay's rows while it is open, else NULL */
@@ -89,3 +88,17 @@ typedef struct pg_view {
     char typed[1024];
     char typed_error[256];
 } pg_view;
+
+bool pg_view_shows_hosts(const pg_view *view);
+
+/* The view's choices as masks: a bit for each pg_transport, or pg_side. */
+uint32_t pg_transport_bits(pg_transports transports);
+uint32_t pg_side_bits(pg_sides sides);
+
+typedef struct pg_key_range {
+    uint32_t first, count;
+} pg_key_range;
+
+/* The counters of picked ports or lengths. Returns how many ranges; none for any other pick. */
+enum { PG_MOST_PICK_RANGES = PG_PORT_TRANSPORTS * PG_SIDES };
+uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]);

@@ -50,19 +50,19 @@ static bool check_writable(const char *path, pg_error *error) {
 
 static bool check_speeds(const pg_ui *ui, pg_error *error) {
     const pg_script *script = &ui->script_runner.script;
-    if (isinf(ui->options->speed))
+    if (isinf(ui->desc.speed))
         return pg_fail_usage(
             error, "--speed max would make a video of one frame: give a number, such as --speed 60");
     for (uint32_t i = 0; i < script->count; i++)
         if (script->steps[i].request.command && pg_request_is(&script->steps[i].request, "max"))
             return pg_fail(error, "%s, line %u: speed max would end the video there; give a number",
-                           ui->options->script, script->steps[i].line);
+                           ui->desc.script, script->steps[i].line);
     return true;
 }
 
 static bool open_export(exporter *self, pg_error *error) {
     const pg_options *options = self->session->options;
-    if (!pg_ui_open(&self->ui, self->session, error) || !check_writable(options->screenshot, error) ||
+    if (!pg_frame_open_ui(&self->ui, self->session, error) || !check_writable(options->screenshot, error) ||
         !check_writable(options->video, error) || (options->video && !check_speeds(&self->ui, error)))
         return false;
     self->offscreen = pg_offscreen_create(self->size.width, self->size.height, error);
@@ -86,7 +86,7 @@ static bool play(exporter *self, pg_error *error) {
         desc.clock = read_clock;
     export_time = 0;
     self->started = pg_now();
-    return pg_session_play(self->session, &desc, error);
+    return pg_frame_play(&self->ui, self->session, &desc, error);
 }
 
 static void show_progress(exporter *self, const pg_player_status *status) {
@@ -113,8 +113,8 @@ static bool advance(exporter *self, int64_t time) {
 
 static uint8_t *draw_frame(exporter *self, int64_t time, pg_error *error) {
     pg_ui_update(&self->ui, time);
-    pg_gatherer_settle(&self->ui);
-    return pg_frame_draw(&self->ui, self->size, error) ? pg_frame_read(self->size) : NULL;
+    pg_ui_settle(&self->ui);
+    return pg_frame_draw(&self->ui, self->session, self->size, error) ? pg_frame_read(self->size) : NULL;
 }
 
 /* Frame k shows the end of its 1/fps of a second, so the last one shows the input's end. */

@@ -32,6 +32,7 @@ typedef struct window {
 
     pg_pacing pacing;
     pg_view drawn_view;
+    uint64_t drawn_changes;
     pg_player_status drawn_status;
     int64_t started, first_frame, housekeeping_due, yield_until;
     uint64_t frames;
@@ -172,7 +173,8 @@ static bool has_changed(const pg_player_status *was, const pg_player_status *is)
 static pg_urgency urgency(window *self, const pg_player_status *status, int64_t now) {
     /* Both are copied as bytes, so their padding agrees. */
     const void *drawn = &self->drawn_view, *wanted = &self->ui.view;
-    if (self->damaged || self->ui.wants_picture || memcmp(drawn, wanted, sizeof(pg_view)) != 0)
+    if (self->damaged || self->ui.wants_picture || self->drawn_changes != self->ui.data->changes ||
+        memcmp(drawn, wanted, sizeof(pg_view)) != 0)
         return PG_URGENCY_LIVELY;
     if (status->source.dropped != self->drawn_status.source.dropped)
         self->yield_until = now + YIELD_TIME;
@@ -185,10 +187,11 @@ static bool draw(window *self, const pg_player_status *status, int64_t due, pg_e
     pg_ui *ui = &self->ui;
     const int64_t started = pg_now();
     memcpy(&self->drawn_view, &ui->view, sizeof self->drawn_view);
+    self->drawn_changes = ui->data->changes;
     self->drawn_status = *status;
     self->damaged = false;
     pg_render_hurry(ui->renderer, !ui->wants_picture);
-    if (!pg_frame_draw(ui, self->size, error))
+    if (!pg_frame_draw(ui, self->session, self->size, error))
         return false;
     if (ui->wants_picture)
         pg_screenshot_take(ui, self->size);
@@ -206,7 +209,7 @@ static bool run_loop(window *self, pg_error *error) {
         const int64_t now = pg_now();
         pg_session_poll(self->session);
         pg_ui_update(ui, now - self->started);
-        const pg_player_status status = pg_player_describe(self->session->player);
+        const pg_player_status status = ui->data->status;
         const int64_t due = pg_pacing_next(&self->pacing, urgency(self, &status, now));
         const bool draws = now >= due && !self->hidden;
         if (draws && !draw(self, &status, due, error))
@@ -232,7 +235,7 @@ static bool play(window *self, pg_error *error) {
     pg_player_desc desc = pg_session_player_desc(self->session);
     const bool has_end = options->exit_at_end || options->duration || options->count;
     desc.loop |= self->session->queues.list[0]->kind == PG_SOURCE_DEMO && !has_end;
-    return pg_session_play(self->session, &desc, error);
+    return pg_frame_play(&self->ui, self->session, &desc, error);
 }
 
 static void report_timing(const window *self) {
@@ -244,7 +247,7 @@ static void report_timing(const window *self) {
 
 bool pg_window_run(pg_session *session, pg_error *error) {
     window self = {.session = session, .error = error, .started = pg_now()};
-    const bool done = pg_ui_open(&self.ui, session, error) &&
+    const bool done = pg_frame_open_ui(&self.ui, session, error) &&
                       pg_desktop_find_monitor(session->options->monitor, &self.monitor, error) &&
                       open_window(&self, error) && play(&self, error) && run_loop(&self, error);
     report_timing(&self);

@@ -1,6 +1,4 @@
 /* The alerts view: the list, and the chosen alert with its figures and hosts. */
-#include <ctype.h>
-
 #include "../search_alert_panels.h"
 
 enum { KIND, TEXT, START, END, LASTED, STATE, COLUMNS };
@@ -13,13 +11,6 @@ static const pg_column columns[COLUMNS] = {
 pg_color pg_alert_color(const pg_frame *frame, const pg_alert *alert) {
     return alert->kind == PG_ALERT_BUSY || alert->kind == PG_ALERT_SILENT ? frame->palette->warning
                                                                           : frame->palette->bad;
-}
-
-pg_label pg_alert_title(const pg_alert *alert) {
-    pg_label label = pg_format("%s", pg_alert_kind_name(alert->kind));
-    for (char *at = label.text; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
-    return label;
 }
 
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_alert *alert) {
@@ -42,23 +33,23 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_alert *ale
                                     : "ended");
 }
 
-static void draw_list(pg_frame *frame, pg_rect rect, const pg_alarms *alarms) {
+static void draw_list(pg_frame *frame, pg_rect rect, const pg_alert_data *alerts) {
     uint32_t open = 0;
-    for (uint32_t at = 0; at < alarms->count; at++)
-        open += alarms->list[at].open && !alarms->list[at].muted;
+    for (uint32_t at = 0; at < alerts->count; at++)
+        open += alerts->list[at].open && !alerts->list[at].muted;
     pg_card card =
         pg_card_draw(frame, rect, "Alerts",
-                     pg_format("%u open of %s, newest first", open, pg_text_count(alarms->count).text).text);
+                     pg_format("%u open of %s, newest first", open, pg_text_count(alerts->count).text).text);
     pg_draw_hints(frame, &card.body,
                   (const char *const[]){"j k", "choose", "A", "go to its start", "Enter", "inspect its port",
                                         "x", "mute or unmute its port", NULL});
     pg_table table =
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (28 * frame->u)));
-    for (uint32_t at = pg_first_row((uint32_t)PG_MAX(alarms->chosen, 0), alarms->count, pg_rows_left(&table));
-         at < alarms->count && pg_table_next(&table); at++) {
+    for (uint32_t at = pg_first_row((uint32_t)PG_MAX(alerts->chosen, 0), alerts->count, pg_rows_left(&table));
+         at < alerts->count && pg_table_next(&table); at++) {
         pg_choice_row(frame, table.row, (pg_pick){.kind = PG_PICK_ALERT, .first = at},
-                      (int32_t)at == alarms->chosen);
-        draw_row(frame, &table, &alarms->list[at]);
+                      (int32_t)at == alerts->chosen);
+        draw_row(frame, &table, &alerts->list[at]);
     }
 }
 
@@ -83,23 +74,23 @@ static void draw_figures(pg_frame *frame, pg_rect rect, const pg_alert *alert, b
     if (alert->kind != PG_ALERT_LOSS)
         write_figure(frame, &card.body, "normal", pg_rate_label(alert->normal, unit).text);
     write_figure(frame, &card.body, alert->kind == PG_ALERT_LOSS ? "lost" : "in all",
-                 pg_plural(alert->total.packets, pg_alert_has_packets(alert) ? "packet" : "probe").text);
+                 pg_plural(alert->total.packets, pg_alert_noun(alert)).text);
     write_figure(frame, &card.body, "noticed",
                  pg_format("after %s", pg_text_duration(alert->raised - alert->start).text).text);
     if (*alert->capture)
         write_figure(frame, &card.body, "saved as", alert->capture);
 }
 
-static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alarms *alarms, pg_side side) {
+static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alert_data *alerts, pg_side side) {
     static const pg_column host_columns[] = {{NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 76, PG_RIGHT, 0}};
-    const pg_alert_host *hosts = alarms->hosts[side];
+    const pg_alert_host *hosts = alerts->list[PG_MAX(alerts->chosen, 0)].hosts[side];
     const pg_card card = pg_card_draw(frame, rect, side == PG_SIDE_SRC ? "Top senders" : "Top receivers",
                                       "packets in its first seconds");
-    if (!alarms->has_hosts || !*hosts[0].address) {
+    if (!*hosts[0].address) {
         pg_say_empty(frame, card.body,
-                     alarms->is_private  ? "hidden by --private"
-                     : alarms->has_hosts ? "none known"
-                                         : "choose an alert with j or k to see them");
+                     frame->data->is_private ? "hidden by --private"
+                     : alerts->chosen >= 0   ? "none known"
+                                             : "choose an alert with j or k to see them");
         return;
     }
     pg_table table = pg_table_begin(frame, card.body, host_columns, PG_COUNT(host_columns), PG_ALERT_HOSTS);
@@ -112,8 +103,8 @@ static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alarms *alarms, p
 }
 
 void pg_draw_alerts(pg_frame *frame, pg_rect rect) {
-    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
-    if (alarms->count == 0) {
+    const pg_alert_data *alerts = &frame->data->alerts;
+    if (alerts->count == 0) {
         const pg_rect body = pg_card_draw(frame, rect, "Alerts", NULL).body;
         if (frame->summary.all.packets) /* or else the empty state has this place */
             pg_draw_advice(
@@ -126,9 +117,9 @@ void pg_draw_alerts(pg_frame *frame, pg_rect rect) {
         return;
     }
     pg_rect below = pg_take_bottom(frame, &rect, fminf(180 * frame->u, rect.h * 0.45f));
-    draw_list(frame, rect, alarms);
-    draw_figures(frame, pg_take_column(frame, &below, 3), &alarms->list[PG_MAX(alarms->chosen, 0)],
-                 alarms->chosen >= 0);
-    draw_hosts(frame, pg_take_column(frame, &below, 2), alarms, PG_SIDE_SRC);
-    draw_hosts(frame, below, alarms, PG_SIDE_DST);
+    draw_list(frame, rect, alerts);
+    draw_figures(frame, pg_take_column(frame, &below, 3), &alerts->list[PG_MAX(alerts->chosen, 0)],
+                 alerts->chosen >= 0);
+    draw_hosts(frame, pg_take_column(frame, &below, 2), alerts, PG_SIDE_SRC);
+    draw_hosts(frame, below, alerts, PG_SIDE_DST);
 }

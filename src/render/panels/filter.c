@@ -2,8 +2,8 @@
 #include "../host_panels.h"
 
 static void draw_remark(pg_frame *frame, pg_rect *line) {
-    const pg_display_filter_status *display_filter = &frame->scene->findings->display_filter;
-    const pg_player_status *status = &frame->scene->status;
+    const pg_display_filter_status *display_filter = &frame->data->filter.status;
+    const pg_player_status *status = &frame->data->status;
     const pg_palette *palette = frame->palette;
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_RIGHT);
     const pg_label passed = pg_text_count(frame->summary.all.packets);
@@ -21,18 +21,17 @@ static void draw_remark(pg_frame *frame, pg_rect *line) {
                           .text,
                       14);
     else
-        pg_write_next(
-            frame, line, style,
-            pg_format("%s of %s packets", passed.text,
-                      pg_text_count(pg_summary_of(pg_model_totals(frame->scene->whole)).all.packets).text)
-                .text,
-            14);
+        pg_write_next(frame, line, style,
+                      pg_format("%s of %s packets", passed.text,
+                                pg_text_count(frame->data->unfiltered.summary.all.packets).text)
+                          .text,
+                      14);
     if (display_filter->missed)
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "missed some", 14);
 }
 
 void pg_draw_filter(pg_frame *frame, pg_rect *rect) {
-    if (!frame->scene->whole)
+    if (!frame->data->filter.on)
         return;
     const float u = frame->u;
     const pg_rect strip = pg_take_top(frame, rect, 30 * u);

@@ -15,10 +15,10 @@ static void draw_mark(pg_frame *frame, pg_rect *line) {
 }
 
 static void draw_clock(pg_frame *frame, pg_rect *line) {
-    const time_t seconds = (time_t)(frame->scene->status.stamp / PG_SECOND);
+    const time_t seconds = (time_t)(frame->data->status.stamp / PG_SECOND);
     struct tm local;
     char day[32], clock[32];
-    if (frame->scene->status.stamp == 0 || !localtime_r(&seconds, &local))
+    if (frame->data->status.stamp == 0 || !localtime_r(&seconds, &local))
         return;
     strftime(day, sizeof day, "%Y-%m-%d %Z", &local);
     strftime(clock, sizeof clock, "%H:%M:%S", &local);
@@ -65,7 +65,7 @@ void pg_draw_header(pg_frame *frame, pg_rect rect) {
     pg_cut_left(&rect,
                 pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.45f, rect.h}, PG_LARGE, PG_LEFT, title) +
                     12 * frame->u);
-    if (frame->scene->status.kind == PG_SOURCE_DEMO)
+    if (frame->data->status.kind == PG_SOURCE_DEMO)
         pg_badge(frame, &rect, PG_LEFT, frame->palette->accent, "DEMO");
     pg_cut_left(&rect, 8 * frame->u);
     draw_tabs(frame, rect);

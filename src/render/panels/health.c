@@ -4,7 +4,7 @@
 #include "../panels.h"
 
 static void draw_state(pg_frame *frame, pg_rect *line) {
-    const pg_player_status *status = &frame->scene->status;
+    const pg_player_status *status = &frame->data->status;
     const pg_palette *palette = frame->palette;
     const struct {
         bool holds;
@@ -28,13 +28,13 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
 }
 
 static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
-    const pg_player_status *status = &frame->scene->status;
+    const pg_player_status *status = &frame->data->status;
     const pg_label skipped = pg_format("skipped %s of silence", pg_text_duration(status->skipped).text);
     const bool has_measure = frame->view->id != PG_VIEW_UNUSUAL && frame->view->id != PG_VIEW_ALERTS;
     const char *const remarks[] = {
         status->source.trouble, status->skipped ? skipped.text : "",
         status->behind ? "cannot keep this speed" : "",
-        pg_model_gave_up_detail(frame->scene->model) ? "history gave up detail" : "",
+        frame->model->gave_up_detail ? "history gave up detail" : "",
         frame->measure != frame->view->measure && has_packets && has_measure ? "showing totals" : ""};
     const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
     if (status->failed)
@@ -74,11 +74,10 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const 
 }
 
 void pg_draw_health(pg_frame *frame, pg_rect rect) {
-    const pg_source_status *source = &frame->scene->status.source;
+    const pg_source_status *source = &frame->data->status.source;
     const pg_palette *palette = frame->palette;
-    const pg_model *whole = frame->scene->whole ? frame->scene->whole : frame->scene->model;
-    const pg_summary summary = pg_summary_of(pg_model_totals(whole));
-    const pg_rate rate = pg_read_rates(whole, frame->time, (pg_rate[PG_TRANSPORTS]){0});
+    const pg_summary summary = frame->data->unfiltered.summary;
+    const pg_rate rate = frame->data->unfiltered.rate;
     const uint64_t unclear = summary.not_understood.packets;
     const char *slash = strrchr(source->name, '/');
     draw_state(frame, &rect);
@@ -99,7 +98,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
     draw_figure(frame, &rect, "not understood", pg_packets_label(unclear).text, 46,
                 unclear ? palette->warning : palette->soft);
     draw_figure(frame, &rect, "packets", pg_packets_label(summary.all.packets).text, 46, palette->soft);
-    if (frame->scene->status.ended && frame->measure == PG_MEASURE_TOTAL)
+    if (frame->data->status.ended && frame->measure == PG_MEASURE_TOTAL)
         return;
     draw_figure(frame, &rect, "", pg_rate_label(rate.bytes * 8, "bit/s").text, 74, palette->soft);
     draw_figure(frame, &rect, "", pg_rate_label(rate.packets, "pps").text, 68, palette->soft);

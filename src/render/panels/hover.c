@@ -5,7 +5,7 @@ typedef struct history {
     const pg_frame *frame;
     pg_pick target;
     pg_span span;
-    pg_key_range ranges[PG_MOST_TARGET_RANGES];
+    pg_key_range ranges[PG_MOST_PICK_RANGES];
     uint32_t range_count;
     float values[1][PG_MOST_STEPS];
 } history;
@@ -14,8 +14,7 @@ static void add_run(void *sum, const pg_run *run) {
     pg_counter_add(sum, run->counter);
 }
 
-static void add_bucket(void *context, const pg_bucket *bucket) {
-    history *self = context;
+static void add_bucket(history *self, const pg_bucket *bucket) {
     const pg_bucket_info info = pg_bucket_describe(bucket);
     pg_counter sum =
         self->target.kind == PG_PICK_TRANSPORT ? info.transport[self->target.first] : (pg_counter){0};
@@ -27,7 +26,9 @@ static void add_bucket(void *context, const pg_bucket *bucket) {
 static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
     history self = {.frame = frame, .target = target, .span = pg_span_of(frame, 60 * PG_SECOND, 80)};
     self.range_count = pg_pick_keys(target, self.ranges);
-    pg_span_history(frame->scene->model, self.span, add_bucket, &self);
+    uint32_t at, end;
+    for (pg_span_buckets(frame->model, self.span, &at, &end); at < end; at++)
+        add_bucket(&self, frame->model->buckets[at]);
     float peak = 0;
     for (uint32_t step = 0; step < self.span.count; step++)
         peak = fmaxf(peak, self.values[0][step]);

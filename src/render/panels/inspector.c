@@ -1,5 +1,6 @@
 /* The inspector and the hosts view: a heading, the lists of hosts, and the traits of the selection. */
 #include <ctype.h>
+#include <string.h>
 
 #include "../host_panels.h"
 
@@ -14,15 +15,15 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, pg_lab
     pg_write(frame, place, PG_TINY, PG_RIGHT, name);
 }
 
-static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *answer) {
-    const pg_player_status *status = &frame->scene->status;
-    const int64_t from = answer->from, to = PG_MAX(answer->to - 1, from);
+static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *result) {
+    const pg_player_status *status = &frame->data->status;
+    const int64_t from = result->from, to = PG_MAX(result->to - 1, from);
     const int64_t end = !pg_frame_is_live(frame) && status->indexed >= 1
                             ? PG_CLAMP(status->pass_start + status->length, from, to)
                             : to;
     const bool dated = end - from > 12 * PG_SECOND * 3600;
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
-    if (end == from && !answer->total.packets)
+    if (end == from && !result->total.packets)
         return;
     pg_write_next(frame, &line, style, pg_format("%s of capture,", pg_text_duration(end - from).text).text,
                   4);
@@ -31,19 +32,20 @@ static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *ans
                             pg_moment_label(frame, end, dated).text)
                       .text,
                   12);
-    if (answer->cut_short)
+    if (result->cut_short)
         pg_write_next(frame, &line, pg_tinted(style, frame->palette->warning),
                       "cut short by damage to the file", 12);
 }
 
-static void draw_title(pg_frame *frame, pg_rect line, const pg_selection *selection) {
-    const char *name = pg_hosts_file_find(frame->scene->findings->names, &selection->host);
+static void draw_title(pg_frame *frame, pg_rect line, const pg_host_query *query) {
+    const pg_selection *selection = &query->selection;
+    const char *name = query->host_name;
     const pg_pick *target = &selection->target;
     const char *service = target->kind == PG_PICK_PORTS && target->first == target->last
                               ? pg_service_among(target->transports, target->first)
                               : NULL;
-    char title[160];
-    pg_selection_describe(selection, title, sizeof title);
+    char title[sizeof query->title];
+    memcpy(title, query->title, sizeof title);
     title[0] = (char)toupper((unsigned char)title[0]);
     pg_style style = pg_text_style(frame, PG_LARGE, PG_LEFT);
     const float width = pg_draw_list_measure(frame->draw_list, style, title);
@@ -55,34 +57,32 @@ static void draw_title(pg_frame *frame, pg_rect line, const pg_selection *select
         pg_write_next(frame, &line, style, selection->host.version ? name : service, 0);
 }
 
-static void draw_heading(pg_frame *frame, pg_rect rect, const pg_finding *focus) {
-    const pg_query_result *answer = &focus->answer;
+static void draw_heading(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
+    const pg_query_result *result = &focus->result;
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
     if (focus->outcome == PG_OUTCOME_DONE) {
-        draw_figure(frame, &body, "packets", pg_text_count(answer->total.packets));
-        draw_figure(frame, &body, "bytes", pg_text_si((double)answer->total.bytes, "B"));
-        draw_figure(frame, &body, "distinct peers", pg_distinct_label(answer->peers));
+        draw_figure(frame, &body, "packets", pg_text_count(result->total.packets));
+        draw_figure(frame, &body, "bytes", pg_text_si((double)result->total.bytes, "B"));
+        draw_figure(frame, &body, "distinct peers", pg_distinct_label(result->peers));
     }
-    draw_title(frame, pg_cut_top(&body, 28 * frame->u), &focus->selection);
+    draw_title(frame, pg_cut_top(&body, 28 * frame->u), focus);
     if (focus->outcome == PG_OUTCOME_DONE)
-        draw_range(frame, body, answer);
+        draw_range(frame, body, result);
     else if (focus->outcome == PG_OUTCOME_FAILED)
         pg_draw_list_text(frame->draw_list, body,
                           pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->bad),
                           focus->error.text);
 }
 
-static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus) {
-    const char *saved = frame->scene->findings->saved;
+static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
+    const char *saved = frame->data->hosts.saved;
     const char *const hints[][2] = {{"Enter", frame->view->inspection.open ? "closes" : "inspects"},
                                     {"w", "saves"},
                                     {"s", "other list"},
                                     {"j k", "choose a host"}};
     const pg_style faint = pg_text_style(frame, PG_TINY, PG_RIGHT),
                    plain = pg_text_style(frame, PG_SMALL, PG_LEFT);
-    char filter[PG_LONGEST_EXPRESSION];
-    pg_selection_filter(&focus->selection, focus->outcome == PG_OUTCOME_DONE && focus->answer.tagged, filter,
-                        sizeof filter);
+    const char *filter = focus->expression;
     pg_draw_list_round(frame->draw_list, rect, 7 * frame->u, frame->palette->card);
     pg_rect line = pg_inset(rect, 12 * frame->u, 0);
     const float kept = pg_draw_list_measure(frame->draw_list, plain, filter) + 220 * frame->u;
@@ -101,19 +101,18 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_finding *focus)
 }
 
 static bool draw_refusal(pg_frame *frame, pg_rect rect) {
-    const pg_findings *findings = frame->scene->findings;
-    if (findings && !findings->forbidden)
+    if (!frame->data->is_private)
         return false;
     pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
                    "portglow was started with --private.");
     return true;
 }
 
-/* Returns the column that is left for traits, which has no width in a narrow window. A low one shows one list
- * at a time. */
+/* Returns the column that is left for details, which has no width in a narrow window. A low one shows one
+ * list at a time. */
 static pg_rect draw_common(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
-    const pg_finding *focus = pg_findings_focus(frame->scene->findings);
+    const pg_host_query *focus = pg_host_data_focus(&frame->data->hosts);
     draw_heading(frame, pg_take_top(frame, &rect, 64 * u), focus);
     draw_footing(frame, pg_take_bottom(frame, &rect, 28 * u), focus);
     const pg_rect side = rect.w >= 800 * u ? pg_take_right(frame, &rect, 340 * u) : (pg_rect){0};
@@ -136,7 +135,7 @@ void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
     if (side.w == 0)
         return;
     pg_rect upper = pg_take_row(frame, &side, 2);
-    pg_draw_selected_ports(frame, side, telling_side(&pg_findings_focus(frame->scene->findings)->selection));
+    pg_draw_selected_ports(frame, side, telling_side(&pg_host_data_focus(&frame->data->hosts)->selection));
     if (upper.h >= 220 * frame->u)
         pg_draw_selected_flags(frame, pg_take_bottom(frame, &upper, 102 * frame->u));
     pg_draw_selected_lengths(frame, upper);

@@ -3,7 +3,7 @@
 
 pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last) {
     const bool udp = frame->view->udp_lengths;
-    const uint32_t end = PG_MIN(last + 1, pg_heatmap_texture_length_limit(frame->heatmap, udp));
+    const uint32_t end = PG_MIN(last + 1, frame->model->length_limits[udp]);
     first = PG_MIN(first, end);
     return (pg_key_range){(udp ? PG_KEY_UDP_LENGTHS : PG_KEY_FRAME_LENGTHS) + first, end - first};
 }

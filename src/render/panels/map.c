@@ -11,6 +11,11 @@ pg_rect pg_map_port(const pg_map *self, uint32_t port) {
     return pg_map_place(self, pg_grid_cells(self->layout, port));
 }
 
+/* Which of the heat texture's maps it has. */
+static pg_side side_of(const pg_map *self) {
+    return self->desc->side == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
+}
+
 /* Rows from `first` to `end` whose ports are all `block` cells in size. */
 static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint32_t end, pg_point block) {
     const float top = fmaxf((float)first, self->viewport.y),
@@ -18,22 +23,24 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
     const float size = fminf(block.x * self->cell.x, block.y * self->cell.y) / frame->u;
     const pg_rect viewport = {self->viewport.x, top, self->viewport.w, bottom - top};
     const pg_heatmap heatmap = {
-        .levels = self->desc->levels ? frame->map_levels : NULL,
-        .side = self->desc->side == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST,
+        .first_row = side_of(self) * PG_MAP_ROWS,
         .columns = self->grid->columns,
         .rows = self->grid->rows,
         .viewport = viewport,
-        .ramp = self->desc->ramp,
+        .ramp = self->desc->unusual ? PG_RAMP_ABOVE : PG_RAMP_HEAT,
         .block = size >= 6 ? block : (pg_point){0},
-        .halo = self->desc->levels || block.x > 1 ? 0 : 0.6f * PG_CLAMP((5 - size) / 3, 0, 1)};
+        .halo = self->desc->unusual || block.x > 1 ? 0 : 0.6f * PG_CLAMP((5 - size) / 3, 0, 1)};
     pg_draw_list_heatmap(frame->draw_list, pg_map_place(self, viewport), &heatmap);
 }
 
 static void draw_cells(pg_frame *frame, const pg_map *self) {
     const pg_grid *grid = self->grid;
-    if (self->desc->levels)
-        for (uint32_t cell = 0; cell < grid->columns * grid->rows; cell++)
-            frame->map_levels[cell] = self->desc->levels[grid->ports[cell]];
+    pg_heat_request *request = &frame->request;
+    request->job.sides |= 1u << side_of(self);
+    request->job.columns = grid->columns;
+    request->job.rows = grid->rows;
+    request->table = grid->ports;
+    request->unusual = self->desc->unusual != NULL;
     draw_band(frame, self, 0, grid->large_rows, grid->block);
     draw_band(frame, self, grid->large_rows, grid->rows, (pg_point){1, 1});
 }

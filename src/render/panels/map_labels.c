@@ -27,11 +27,16 @@ static bool is_free(const pg_map *map, const label_room *room, pg_rect rect) {
            room->taken_count < MOST_TAKEN;
 }
 
+static float unusual_level(const pg_frame *frame, const pg_map *map, uint32_t port) {
+    return pg_deviation_level(
+        pg_port_deviation(map->desc->unusual, frame->ewmas, frame->data->alerts.normals, port));
+}
+
 /* Notes the large cells that have had traffic, for labels to keep off. Totals keep their places steady. */
 static void find_lit(const pg_frame *frame, const pg_map *map, label_room *room) {
     for (uint32_t port = 0; map->grid->large_rows && port < LARGE_PORTS; port++)
-        if (map->desc->levels ? map->desc->levels[port] != 0
-                              : pg_read_port(frame, map->desc->side, port).total.packets > 0)
+        if (map->desc->unusual ? unusual_level(frame, map, port) != 0
+                               : pg_read_port(frame, map->desc->side, port).total.packets > 0)
             room->lit[room->lit_count++] = pg_map_port(map, port);
 }
 
@@ -100,7 +105,7 @@ static void name_cell(pg_frame *frame, const pg_map *map, uint32_t port) {
         return;
     const pg_heat_job *job = &frame->request.job;
     const float amount = pg_amount(frame, pg_read_port(frame, map->desc->side, port));
-    const float level = map->desc->levels              ? fabsf(map->desc->levels[port])
+    const float level = map->desc->unusual             ? fabsf(unusual_level(frame, map, port))
                         : amount >= job->map_scale.low ? pg_scale_level(job->map_scale, amount)
                                                        : 0;
     pg_style style = pg_text_style(frame, PG_TINY, PG_CENTRE);

@@ -1,4 +1,4 @@
-/* What search and alerts add to every view: marks on the map and the timeline, a banner and a strip. */
+/* What search and alerts add to every view: marks on the map, a banner and a strip. */
 #include "../search_alert_panels.h"
 
 enum { MOST_NAMED = 8 };
@@ -6,13 +6,8 @@ enum { MOST_NAMED = 8 };
 /* An open alert waits for calm before it ends. The banner dims once that has lasted this long. */
 #define CALM (3 * PG_SECOND)
 
-const pg_signals *pg_signals_of(const pg_frame *frame) {
-    static pg_signals none; /* not const, which would put its megabytes in the program file */
-    return frame->scene->signals ? frame->scene->signals : &none;
-}
-
 void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
-    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_search_data *matches = &frame->data->search;
     const uint32_t transports = pg_transport_bits(frame->view->transports),
                    sides = pg_side_bits(frame->view->sides);
     pg_spot spots[PG_MOST_MARKS];
@@ -41,24 +36,6 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
     pg_draw_ports(frame, rect, spots, count);
 }
 
-void pg_draw_marked_timeline(pg_frame *frame, pg_rect rect) {
-    const pg_signals *signals = pg_signals_of(frame);
-    const int64_t start = frame->scene->status.pass_start;
-    const int64_t earliest = start + (frame->scene->player ? pg_player_time_at(frame->scene->player, 0) : 0);
-    pg_timeline_mark marks[PG_MOST_ALERTS + PG_MARKED_TIMES];
-    uint32_t count = 0;
-    for (const pg_alert *alert = signals->alarms.list + signals->alarms.count;
-         alert-- > signals->alarms.list;)
-        if (alert->end > earliest && !alert->muted)
-            marks[count++] =
-                (pg_timeline_mark){PG_MAX(alert->start, earliest), alert->end, pg_alert_color(frame, alert)};
-    for (uint32_t at = 0; at < signals->matches.time_count; at++) {
-        const int64_t time = start + signals->matches.times[at];
-        marks[count++] = (pg_timeline_mark){time, time, frame->palette->good};
-    }
-    pg_draw_timeline(frame, rect, marks, count);
-}
-
 static bool is_calm(const pg_frame *frame, const pg_alert *alert) {
     return frame->time - alert->end > CALM;
 }
@@ -68,10 +45,10 @@ static uint32_t weight_of(const pg_frame *frame, const pg_alert *alert) {
 }
 
 void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
-    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
+    const pg_alert_data *alerts = &frame->data->alerts;
     const pg_alert *lead = NULL;
     uint32_t open = 0;
-    for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++) {
+    for (const pg_alert *alert = alerts->list; alert < alerts->list + alerts->count; alert++) {
         if (!alert->open || alert->muted)
             continue;
         open++;
@@ -109,7 +86,7 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
 }
 
 void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
-    const pg_search_job_status *status = &pg_signals_of(frame)->matches.status;
+    const pg_search_job_status *status = &frame->data->search.status;
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_RIGHT);
     if (status->state == PG_SEARCH_JOB_FAILED) {
         pg_draw_list_text(frame->draw_list, pg_cut_right(line, line->w * 0.7f),
@@ -128,7 +105,7 @@ void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
 }
 
 void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
-    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_search_data *matches = &frame->data->search;
     if (matches->status.state == PG_SEARCH_JOB_IDLE || frame->view->id == PG_VIEW_MATCHES)
         return;
     const float u = frame->u;

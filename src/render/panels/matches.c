@@ -39,7 +39,7 @@ static void draw_ports(pg_frame *frame, pg_rect line, const pg_pattern_row *row)
 }
 
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_pattern_row *row) {
-    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_search_data *matches = &frame->data->search;
     const bool hit = row->match.packets > 0, several = matches->patterns > 1;
     pg_rect name = table->cells[PATTERN];
     if (several)
@@ -58,7 +58,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_pattern_ro
 }
 
 static void draw_list(pg_frame *frame, pg_rect rect) {
-    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_search_data *matches = &frame->data->search;
     const pg_label subtitle = pg_format("%s of %s found", pg_text_count(matches->matched).text,
                                         pg_text_count(matches->patterns).text);
     pg_card card = pg_card_draw(frame, rect, "Patterns", matches->patterns > 1 ? subtitle.text : NULL);
@@ -85,7 +85,7 @@ static void draw_list(pg_frame *frame, pg_rect rect) {
 }
 
 void pg_draw_matches(pg_frame *frame, pg_rect rect) {
-    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_search_data *matches = &frame->data->search;
     if (matches->patterns == 0) {
         const pg_rect body = pg_card_draw(frame, rect, "Patterns", NULL).body;
         if (matches->status.state == PG_SEARCH_JOB_FAILED)

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "../panels.h"
-#include "portglow/view/findings.h"
 
 #define CAPTION_SIZE 19.0f
 #define CAPTION_LINGERS (6 * PG_SECOND)
@@ -29,15 +28,15 @@ static void draw_empty_end(pg_frame *frame, const char *detail) {
 }
 
 void pg_draw_empty_state(pg_frame *frame) {
-    const pg_player_status *status = &frame->scene->status;
+    const pg_player_status *status = &frame->data->status;
     if (frame->summary.all.packets || pg_view_shows_hosts(frame->view))
         return;
     const char *trouble = status->failed ? status->fault : status->source.trouble;
     /* A file's first packets are a moment away, and words would only flash. */
     const bool starting =
         frame->time < PG_SECOND / 2 && status->kind != PG_SOURCE_LIVE && !status->failed && !status->stalled;
-    if (frame->scene->whole) {
-        if (!frame->scene->findings->display_filter.catching_up)
+    if (frame->data->filter.on) {
+        if (!frame->data->filter.status.catching_up)
             draw_reason(frame, "Nothing passes the filter", "Press f to change or clear it.");
     } else if (status->ended) {
         draw_empty_end(frame, *trouble ? trouble : "The input ended with nothing to count.");

@@ -3,7 +3,7 @@
 #include "portglow/packet/services.h"
 
 typedef struct busy {
-    pg_top tops[PG_MOST_TOPS];
+    const pg_top *tops;
     float amounts[PG_MOST_TOPS]; /* as the map shows them: every chosen transport together */
     uint32_t count;
 } busy;
@@ -11,7 +11,9 @@ typedef struct busy {
 /* Returns the highest amount, or a slower average where that is higher, so that the scale seldom steps. */
 static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
     float highest = 0;
-    ports->count = pg_frame_tops(frame, 1u << side, ports->tops, PG_MOST_TOPS);
+    const pg_top_list *tops = &frame->model->tops[pg_sides_of(side)];
+    ports->tops = tops->list;
+    ports->count = tops->count;
     for (uint32_t at = 0; at < ports->count; at++) {
         const pg_top *top = &ports->tops[at];
         ports->amounts[at] = pg_amount(frame, pg_read_port(frame, pg_sides_of(side), top->port));
@@ -55,18 +57,14 @@ static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highes
 
 void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count) {
     const pg_view *view = frame->view;
-    const pg_grid *grid = pg_grid_of(view->layout);
     pg_heat_job *job = &frame->request.job;
     busy ports[PG_SIDES] = {0};
     float highest = 0;
-    job->sides = pg_side_bits(view->sides);
+    const uint32_t sides = pg_side_bits(view->sides);
     for (pg_side side = 0; side < PG_SIDES; side++)
-        if (job->sides >> side & 1)
+        if (sides >> side & 1)
             highest = fmaxf(highest, find_busy(frame, side, &ports[side]));
     job->map_scale = pg_log_scale(frame, frame->measure, highest);
-    job->columns = grid->columns;
-    job->rows = grid->rows;
-    frame->request.table = grid->ports;
 
     const bool both = view->sides == PG_SHOW_BOTH, roomy = rect.w > 700 * frame->u;
     const float zoom = view->zoom[view->id].scale;
@@ -78,7 +76,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     pg_cut_top(&card.body, 5 * frame->u);
     pg_cut_bottom(&card.body, 3 * frame->u);
     for (pg_side side = 0; side < PG_SIDES; side++) {
-        if (!(job->sides >> side & 1))
+        if (!(sides >> side & 1))
             continue;
         pg_spot spots[PG_MOST_MARKS + PG_MOST_TOPS] = {0};
         pg_map_desc desc = {.side = pg_sides_of(side), .spots = spots};

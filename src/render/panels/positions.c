@@ -15,8 +15,8 @@ typedef struct glyph {
 /* A hidden byte's cell says nothing of it, not even by its width. */
 static glyph glyph_of(const pg_frame *frame, const pg_position *position, uint32_t at, float plain) {
     glyph result = {"", plain};
-    if (pg_signals_of(frame)->matches.has_bytes)
-        pg_match_escape(result.text, &position->bytes[at], 1);
+    if (frame->data->search.has_bytes)
+        snprintf(result.text, sizeof result.text, "%.4s", pg_payload_byte_label(position->bytes[at]).text);
     if (*result.text && result.text[1])
         result.width = rintf((result.text[2] ? 38.0f : 16.0f) * frame->u);
     return result;
@@ -49,7 +49,7 @@ static void draw_range(pg_frame *frame, pg_rect line, const pg_position *positio
     const pg_style aside = pg_text_style(frame, PG_TINY, PG_LEFT);
     const float spare = (position->missing ? 110.0f : 20.0f) * u;
     const float plain =
-        pg_signals_of(frame)->matches.has_bytes
+        frame->data->search.has_bytes
             ? rintf(15 * u)
             : PG_CLAMP(floorf((line.w - spare) / (float)PG_MAX(position->length, 1u)), 2, rintf(15 * u));
     uint32_t at = 0, difference = 0;
@@ -99,15 +99,15 @@ static void draw_key(pg_frame *frame, pg_rect *line, pg_color color, const char 
 }
 
 /* How many positions replay has passed. The list follows it. */
-static uint32_t passed(const pg_frame *frame, const pg_matches *matches) {
+static uint32_t passed(const pg_frame *frame, const pg_search_data *matches) {
     uint32_t count = 0;
-    while (count < matches->position_count && matches->positions[count].time <= frame->scene->status.time)
+    while (count < matches->position_count && matches->positions[count].time <= frame->data->status.time)
         count++;
     return count;
 }
 
 void pg_draw_positions(pg_frame *frame, pg_rect rect) {
-    const pg_matches *matches = &pg_signals_of(frame)->matches;
+    const pg_search_data *matches = &frame->data->search;
     const pg_pattern_row *row = &matches->rows[matches->chosen - matches->first_row];
     const pg_label subtitle = matches->position_count < row->match.packets
                                   ? pg_format("the first %u of %s", matches->position_count,

@@ -16,14 +16,14 @@ pg_label pg_counter_label(const pg_frame *frame, pg_counter cell) {
     return fits ? pg_text_count(cell.packets) : pg_total_label(frame, cell);
 }
 
-bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_finding *finding) {
-    const bool done = finding->outcome == PG_OUTCOME_DONE;
-    if (done && finding->answer.total.packets)
+bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_host_query *query) {
+    const bool done = query->outcome == PG_OUTCOME_DONE;
+    if (done && query->result.total.packets)
         return true;
     pg_say_empty(frame, rect,
-                 done                                    ? "no packets"
-                 : finding->outcome == PG_OUTCOME_FAILED ? "unknown"
-                                                         : "reading…");
+                 done                                  ? "no packets"
+                 : query->outcome == PG_OUTCOME_FAILED ? "unknown"
+                                                       : "reading…");
     return false;
 }
 
@@ -42,8 +42,7 @@ static float amount_of(const pg_frame *frame, pg_counter cell) {
     return pg_total_amount(cell, frame->view->unit);
 }
 
-static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address) {
-    const char *name = pg_hosts_file_find(frame->scene->findings->names, address);
+static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address, const char *name) {
     const pg_label text = pg_address_text(address);
     pg_cut_right(&line, 8 * frame->u);
     pg_cut_left(&line, pg_write(frame, line, PG_STRONG, PG_LEFT, name ? name : text.text) + 8 * frame->u);
@@ -51,10 +50,11 @@ static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address) 
         pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), text.text, 0);
 }
 
-static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, pg_counter all) {
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, const char *name,
+                     pg_counter all) {
     const uint8_t *mac = talker->mac;
     const pg_host *host = &talker->host;
-    draw_host(frame, table->cells[HOST], &host->address);
+    draw_host(frame, table->cells[HOST], &host->address, name);
     pg_table_write(
         frame, table, MAC, PG_SMALL,
         talker->has_mac
@@ -75,10 +75,10 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *ta
                    pg_share_label(amount_of(frame, host->counter) / fmaxf(amount_of(frame, all), 1)).text);
 }
 
-static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *answer, pg_side side) {
+static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *result, pg_side side) {
     const pg_inspection *inspection = &frame->view->inspection;
-    const pg_talker *talkers = answer->talkers[side];
-    const uint32_t count = answer->talker_count[side];
+    const pg_talker *talkers = result->talkers[side];
+    const uint32_t count = result->talker_count[side];
     bool estimated = false;
     float highest = 1;
     for (uint32_t at = 0; at < count; at++) {
@@ -97,7 +97,7 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *answ
     pg_table table =
         pg_table_begin(frame, card.body, columns, COLUMNS, (uint32_t)(card.body.h / (23 * frame->u)));
     const int32_t chosen =
-        side == inspection->chosen_side ? pg_findings_chosen_row(frame->scene->findings, inspection) : -1;
+        side == inspection->chosen_side ? pg_host_data_chosen_row(&frame->data->hosts, inspection) : -1;
     const uint32_t first = (uint32_t)PG_MAX(chosen + 1 - (int32_t)pg_rows_left(&table), 0);
     uint32_t at = first;
     for (; at < count && pg_table_next(&table); at++) {
@@ -106,13 +106,13 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *answ
         pg_choice_row(frame, table.row, target, is_chosen);
         pg_row_bar(frame, table.row, amount_of(frame, talkers[at].host.counter) / highest,
                    is_chosen ? frame->palette->accent : pg_alpha(frame->palette->faint, 0.7f));
-        draw_row(frame, &table, &talkers[at], answer->total);
+        draw_row(frame, &table, &talkers[at], frame->data->hosts.all.names[side][at], result->total);
     }
     const pg_style style = pg_text_style(frame, PG_TINY, PG_RIGHT);
-    const pg_label all = pg_distinct_label(answer->distinct[side]);
+    const pg_label all = pg_distinct_label(result->distinct[side]);
     if (at > first)
         pg_write_next(frame, &card.heading, style,
-                      at - first == answer->distinct[side].count
+                      at - first == result->distinct[side].count
                           ? pg_format("all %s", all.text).text
                           : pg_format("%u–%u of %s", first + 1, at, all.text).text,
                       14);
@@ -122,13 +122,13 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *answ
 }
 
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side) {
-    const pg_finding *all = &frame->scene->findings->all;
+    const pg_host_query *all = &frame->data->hosts.all;
     const pg_card card =
         pg_card_draw(frame, rect, side == PG_SIDE_SRC ? "Senders" : "Receivers", "most packets first");
     if (!pg_has_packets(frame, card.body, all))
         return;
-    if (all->answer.talker_count[side])
-        draw_rows(frame, card, &all->answer, side);
+    if (all->result.talker_count[side])
+        draw_rows(frame, card, &all->result, side);
     else
         pg_say_empty(frame, card.body, "these packets have no IP addresses");
 }

@@ -1,13 +1,10 @@
 /* The replay timeline: the whole capture's rate, and the playhead. */
-#include "../panels.h"
-
-enum { MOST_COLUMNS = 512 };
+#include "../search_alert_panels.h"
 
 static void draw_rates(pg_frame *frame, pg_rect track) {
-    const pg_player_status *status = &frame->scene->status;
-    const uint32_t count = PG_CLAMP((uint32_t)(track.w / (4 * frame->u)), 1u, (uint32_t)MOST_COLUMNS);
-    pg_rate rates[MOST_COLUMNS];
-    pg_player_timeline(frame->scene->player, rates, count);
+    const pg_player_status *status = &frame->data->status;
+    const uint32_t count = frame->data->timeline.column_count;
+    const pg_rate *rates = frame->data->timeline.rates;
     float highest = 0;
     for (uint32_t at = 0; at < count; at++)
         highest = fmaxf(highest, pg_rate_amount(rates[at], frame->view->unit));
@@ -26,8 +23,7 @@ static void draw_rates(pg_frame *frame, pg_rect track) {
     }
 }
 
-static pg_label time_label(const pg_frame *frame, int64_t time) {
-    const int64_t length = frame->scene->status.length;
+static pg_label time_label(int64_t time, int64_t length) {
     return length < 10 * PG_SECOND && time < 10 * PG_SECOND
                ? pg_format("%.*f s", length < PG_SECOND ? 3 : 1, (double)time / PG_SECOND)
                : pg_clock_label(time);
@@ -35,8 +31,7 @@ static pg_label time_label(const pg_frame *frame, int64_t time) {
 
 static void draw_pointer(pg_frame *frame, pg_rect track) {
     const float u = frame->u, x = track.x + track.w * (float)frame->view->cursor.place;
-    const pg_label label =
-        time_label(frame, pg_player_time_at(frame->scene->player, frame->view->cursor.place));
+    const pg_label label = time_label(frame->data->timeline.cursor_time, frame->data->status.length);
     const pg_rect tip =
         pg_keep_inside((pg_rect){x - 40 * u, track.y - 26 * u, 80 * u, 24 * u}, frame->draw_list->bounds);
     pg_draw_list_rect(frame->draw_list, (pg_rect){x, track.y, u, track.h}, frame->palette->soft);
@@ -44,33 +39,45 @@ static void draw_pointer(pg_frame *frame, pg_rect track) {
     pg_write(frame, tip, PG_BODY, PG_CENTRE, label.text);
 }
 
-void pg_draw_timeline(pg_frame *frame, pg_rect rect, const pg_timeline_mark *marks, uint32_t mark_count) {
+/* Takes the room for the time shown, and for the length, off either end of `*rect`. Returns the track. */
+static pg_rect cut_ends(pg_frame *frame, pg_rect *rect, int64_t length, pg_rect ends[2]) {
     const float u = frame->u;
-    const pg_scene *scene = frame->scene;
-    if (!scene->player)
+    const float text = pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT),
+                                            time_label(length, length).text);
+    const float room = fmaxf(text + 12 * u, 48 * u);
+    ends[0] = pg_cut_left(rect, room);
+    ends[1] = pg_cut_right(rect, room);
+    return pg_inset(*rect, rintf(4 * u), rintf(2 * u));
+}
+
+uint32_t pg_timeline_columns(pg_frame *frame, pg_rect rect, int64_t length) {
+    const pg_rect track = cut_ends(frame, &rect, length, (pg_rect[2]){0});
+    return PG_CLAMP((uint32_t)(track.w / (4 * frame->u)), 1u, (uint32_t)PG_MOST_TIMELINE_COLUMNS);
+}
+
+void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
+    const float u = frame->u;
+    const pg_player_status *status = &frame->data->status;
+    const pg_timeline_data *timeline = &frame->data->timeline;
+    if (timeline->column_count == 0)
         return;
-    const pg_label length = time_label(frame, scene->status.length);
-    const float room = fmaxf(
-        pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT), length.text) + 12 * u,
-        48 * u);
-    pg_write(frame, pg_cut_left(&rect, room), PG_BODY, PG_CENTRE, time_label(frame, scene->status.time).text);
-    pg_write(frame, pg_cut_right(&rect, room), PG_SMALL, PG_CENTRE, length.text);
-    const pg_rect track = pg_inset(rect, rintf(4 * u), rintf(2 * u));
+    pg_rect ends[2];
+    const pg_rect track = cut_ends(frame, &rect, status->length, ends);
+    pg_write(frame, ends[0], PG_BODY, PG_CENTRE, time_label(status->time, status->length).text);
+    pg_write(frame, ends[1], PG_SMALL, PG_CENTRE, time_label(status->length, status->length).text);
     pg_draw_list_rect(frame->draw_list, (pg_rect){track.x, pg_bottom(track), track.w, u},
                       frame->palette->edge);
     draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
-    for (const pg_timeline_mark *mark = marks; mark < marks + mark_count; mark++) {
-        const float from = (float)pg_player_place_of(scene->player, mark->from - scene->status.pass_start),
-                    to = (float)pg_player_place_of(scene->player, mark->to - scene->status.pass_start);
-        pg_draw_list_rect(
-            frame->draw_list,
-            (pg_rect){track.x + track.w * from, rect.y, fmaxf(track.w * (to - from), 2 * u), 4 * u},
-            mark->color);
-    }
-    pg_draw_list_round(
-        frame->draw_list,
-        (pg_rect){track.x + track.w * (float)scene->status.place - 1.5f * u, rect.y, 3 * u, rect.h}, u,
-        frame->palette->text);
+    for (const pg_timeline_mark *mark = timeline->marks; mark < timeline->marks + timeline->mark_count;
+         mark++)
+        pg_draw_list_rect(frame->draw_list,
+                          (pg_rect){track.x + track.w * mark->from, rect.y,
+                                    fmaxf(track.w * (mark->to - mark->from), 2 * u), 4 * u},
+                          mark->alert < 0 ? frame->palette->good
+                                          : pg_alert_color(frame, &frame->data->alerts.list[mark->alert]));
+    pg_draw_list_round(frame->draw_list,
+                       (pg_rect){track.x + track.w * (float)status->place - 1.5f * u, rect.y, 3 * u, rect.h},
+                       u, frame->palette->text);
     pg_frame_hit(frame, (pg_hit){.rect = {track.x, rect.y, track.w, rect.h},
                                  .target = {.kind = PG_PICK_TIMELINE},
                                  .viewport = {0, 0, 1, 1}});

@@ -83,7 +83,7 @@ void pg_draw_timing(pg_frame *frame) {
         return;
     }
     sample *now = &log->samples[log->count++ % (SAMPLES + 1)];
-    *now = (sample){.when = pg_now(), .packets = frame->scene->status.packets};
+    *now = (sample){.when = pg_now(), .packets = frame->data->status.packets};
     for (pg_stage stage = 0; stage < PG_STAGES; stage++)
         now->totals[stage] = pg_timing_total(stage);
 
@@ -103,7 +103,7 @@ void pg_draw_timing(pg_frame *frame) {
                      .text);
     char interop[320];
     snprintf(interop, sizeof interop, "%s%s", frame->info.interop ? "in use" : "no: ", frame->info.why_not);
-    write_fact(frame, &body, "counted on", frame->scene->counted_on ? frame->scene->counted_on : "unknown");
+    write_fact(frame, &body, "counted on", frame->data->counted_on ? frame->data->counted_on : "unknown");
     write_fact(frame, &body, "drawn on", frame->info.gl_renderer);
     write_fact(frame, &body, "interop", interop);
     draw_stages(frame, body, frames);

@@ -1,63 +1,44 @@
 /* The unusual view: how far each port's and each length's packet rate is from its normal. */
-#include <stdlib.h>
+#include <string.h>
 
 #include "../search_alert_panels.h"
-#include "portglow/packet/services.h"
-
-#define WIDEST 6.0f         /* doublings from normal to either end of the scale */
-#define ORDINARY 1.0f       /* doublings within which nothing is coloured or listed */
-#define IDLE 0.25f          /* packets a second, below which a ratio would mean little */
-#define BUSY_CLIENT 1000.0f /* packets a second */
+#include "portglow/base/top.h"
 
 enum {
-    STRIDE = 1024 /* ports summed at a time, so that the sums stay in the cache */
+    MOST_LISTED = 32,
+    RANKED_GROUPS = MOST_LISTED + 8, /* the spares allow for a device that rounds its scores differently */
+    BIN = 16,
+    BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */
 };
-enum { MOST_LISTED = 32, BIN = 16, BINS = PG_JUMBO / BIN + 1 /* the last has all that are longer */ };
 
-typedef struct deviation {
-    uint32_t index; /* a port or a bin */
-    float rate, normal, doublings;
-} deviation;
+typedef struct ranked {
+    uint32_t index; /* a port, a group of ports or a bin */
+    float score;
+    pg_deviation deviation;
+} ranked;
 
 typedef struct ranking {
-    deviation list[MOST_LISTED];
+    ranked list[RANKED_GROUPS];
     uint32_t count;
 } ranking;
 
-static inline float rate_of(const pg_frame *frame, uint32_t key) {
-    const pg_ewma ewma = frame->ewmas[key];
-    return ewma.rate.packets > 0 ? pg_ewma_at(ewma, frame->time).packets : 0;
+static bool beats(const void *one, const void *other) {
+    const ranked *a = one, *b = other;
+    return a->score != b->score ? a->score > b->score : a->index < b->index;
 }
 
-static inline bool makes_list(const ranking *ranks, deviation odd) {
-    if (ranks->count == MOST_LISTED && fabsf(odd.doublings) <= fabsf(ranks->list[MOST_LISTED - 1].doublings))
-        return false;
-    /* A few packets more or fewer are chance, whatever their ratio. */
-    return fabsf(odd.doublings) >= ORDINARY && fabsf(odd.rate - odd.normal) >= 2 + 2 * sqrtf(odd.normal);
-}
-
-/* Takes one that makes the list. */
-static void rank(ranking *ranks, deviation odd) {
-    uint32_t at = ranks->count < MOST_LISTED ? ranks->count++ : MOST_LISTED - 1;
-    for (; at > 0 && fabsf(ranks->list[at - 1].doublings) < fabsf(odd.doublings); at--)
-        ranks->list[at] = ranks->list[at - 1];
-    ranks->list[at] = odd;
-}
-
-/* Ordinary traffic has the level that is grey on the diverging colour maps. */
-static float level_of(float doublings) {
-    const float place = (fabsf(doublings) - ORDINARY) / (WIDEST - ORDINARY);
-    return place < 0 ? PG_AFTERGLOW
-                     : copysignf(PG_LEAST_LEVEL + (1 - PG_LEAST_LEVEL) * PG_MIN(place, 1.0f), doublings);
+static void rank(ranking *ranks, uint32_t most, ranked item) {
+    if (item.score > 0)
+        pg_top_insert(ranks->list, &ranks->count, most, &item, sizeof item, beats);
 }
 
 static pg_color color_of(const pg_frame *frame, float doublings) {
     return pg_ramp_color(frame->palette, doublings < 0 ? PG_RAMP_BELOW : PG_RAMP_ABOVE,
-                         fabsf(level_of(doublings)));
+                         fabsf(pg_doublings_level(doublings)));
 }
 
-static pg_label ratio_label(const deviation *odd) {
-    if (odd->normal < IDLE || odd->rate < IDLE)
+static pg_label ratio_label(const pg_deviation *odd) {
+    if (odd->normal < PG_IDLE_PPS || odd->rate < PG_IDLE_PPS)
         return pg_format("%s", odd->rate > odd->normal ? "new" : "silent");
     const float times = fmaxf(odd->rate / odd->normal, odd->normal / odd->rate);
     const pg_label figure =
@@ -73,8 +54,8 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
     pg_rect labels = pg_cut_right(line, 320 * u);
     labels = pg_snap(pg_around(pg_centre(labels), labels.w, 24 * u));
     const pg_rect strip = pg_cut_top(&labels, 8 * u);
-    for (int32_t part = 0; part < 2 * (int32_t)WIDEST; part++) {
-        const float from = (float)part - WIDEST, width = strip.w / (2 * WIDEST);
+    for (int32_t part = 0; part < 2 * (int32_t)PG_WIDEST_DOUBLINGS; part++) {
+        const float from = (float)part - PG_WIDEST_DOUBLINGS, width = strip.w / (2 * PG_WIDEST_DOUBLINGS);
         pg_draw_list_gradient(frame->draw_list,
                               (pg_rect){strip.x + width * (float)part, strip.y, width, strip.h},
                               color_of(frame, from + 0.01f), color_of(frame, from + 0.99f));
@@ -86,59 +67,48 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
     pg_cut_right(line, 14 * u);
 }
 
-/* A client takes a new port for each conversation, so that its start and its end are no news. */
-static bool is_notable(const pg_frame *frame, const deviation *odd) {
-    if (fmaxf(odd->rate, odd->normal) >= BUSY_CLIENT || pg_service_among(frame->view->transports, odd->index))
-        return true;
-    return odd->index < PG_CLIENT_PORTS &&
-           (odd->doublings > 0 || !pg_signals_of(frame)->alarms.status.learning);
+static const uint32_t *find_services(pg_frame *frame) {
+    const pg_transports transports = frame->view->transports;
+    uint32_t *services = pg_heatmap_texture_staging(frame->heatmap)->services;
+    if (frame->named && frame->named_transports == transports)
+        return services;
+    memset(services, 0, PG_PORTS / 8);
+    for (uint32_t port = 0; port < PG_PORTS; port++)
+        services[port / 32] |= (uint32_t)(pg_service_among(transports, port) != NULL) << port % 32;
+    frame->named = true;
+    frame->named_transports = transports;
+    return services;
 }
 
-/* Adds up STRIDE ports from `first`, over the transports and sides shown. */
-static void sum_ports(const pg_frame *frame, uint32_t first, float *restrict rates, float *restrict normals) {
-    const pg_view *view = frame->view;
-    const float *learned = pg_signals_of(frame)->normals;
-    pg_key_range ranges[PG_MOST_TARGET_RANGES];
-    const uint32_t count = pg_pick_keys(
-        (pg_pick){.kind = PG_PICK_PORTS, .sides = view->sides, .transports = view->transports}, ranges);
-    for (const pg_key_range *range = ranges; range < ranges + count; range++) {
-        const uint32_t key = range->first + first;
-        const float *more = learned + key;
-        for (uint32_t at = 0; at < STRIDE; at++)
-            normals[at] += more[at];
-        if (frame->summary.transport[pg_key_transport(key)].packets)
-            for (uint32_t at = 0; at < STRIDE; at++)
-                rates[at] += rate_of(frame, key + at);
-    }
-}
-
-static void judge_ports(const pg_frame *frame, float *levels, ranking *ranks) {
-    for (uint32_t first = 0; first < PG_PORTS; first += STRIDE) {
-        float rates[STRIDE] = {0}, normals[STRIDE] = {0};
-        sum_ports(frame, first, rates, normals);
-        for (uint32_t at = 0; at < STRIDE; at++) {
-            deviation odd = {first + at, rates[at], normals[at], 0};
-            if (fabsf(odd.rate - odd.normal) >= IDLE)
-                odd.doublings = pg_unusual(odd.rate, odd.normal);
-            const bool shown = odd.rate >= PG_FAINTEST_PPS || odd.doublings <= -ORDINARY;
-            levels[odd.index] = shown ? level_of(odd.doublings) : 0;
-            if (makes_list(ranks, odd) && is_notable(frame, &odd))
-                rank(ranks, odd);
+/* The host works the best groups out again, so that the list has the same figures on every back end. */
+static void judge_ports(pg_frame *frame, const pg_unusual_job *job, ranking *ranks) {
+    const uint32_t *services = find_services(frame);
+    const float *scores = pg_heatmap_texture_staging(frame->heatmap)->scores;
+    pg_heatmap_texture_judge(frame->heatmap, frame->data, job);
+    ranking groups = {0};
+    for (uint32_t group = 0; group < PG_PORT_GROUPS; group++)
+        rank(&groups, RANKED_GROUPS, (ranked){.index = group, .score = scores[group]});
+    for (const ranked *group = groups.list; group < groups.list + groups.count; group++)
+        for (uint32_t port = group->index * PG_GROUP_PORTS; port < (group->index + 1) * PG_GROUP_PORTS;
+             port++) {
+            const pg_deviation deviation =
+                pg_port_deviation(job, frame->ewmas, frame->data->alerts.normals, port);
+            rank(ranks, MOST_LISTED,
+                 (ranked){port, pg_port_score(job, services, port, deviation), deviation});
         }
-    }
 }
 
 static bool sweep_is_open(const pg_frame *frame) {
-    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
-    for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++)
+    const pg_alert_data *alerts = &frame->data->alerts;
+    for (const pg_alert *alert = alerts->list; alert < alerts->list + alerts->count; alert++)
         if (alert->kind == PG_ALERT_SWEEP && alert->open)
             return true;
     return false;
 }
 
-/* Takes a line off the bottom of `*body` while the watch is learning. */
+/* Takes a line off the bottom of `*body` while the detector is learning. */
 static void draw_learning(pg_frame *frame, pg_rect *body) {
-    const pg_detector_status *status = &pg_signals_of(frame)->alarms.status;
+    const pg_detector_status *status = &frame->data->alerts.status;
     if (!status->learning)
         return;
     pg_rect line = pg_cut_bottom(body, 26 * frame->u);
@@ -151,14 +121,18 @@ static void draw_learning(pg_frame *frame, pg_rect *body) {
 
 static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     const pg_view *view = frame->view;
-    float *levels = pg_realloc(NULL, PG_PORTS, sizeof *levels);
-    judge_ports(frame, levels, ranks);
+    const pg_unusual_job job = {.time = frame->time,
+                                .transports = pg_transport_bits(view->transports),
+                                .sides = pg_side_bits(view->sides),
+                                .counted = frame->request.job.transports,
+                                .learning = frame->data->alerts.status.learning};
+    judge_ports(frame, &job, ranks);
     pg_spot spots[MOST_LISTED];
     for (uint32_t at = 0; at < ranks->count; at++) {
-        const deviation *odd = &ranks->list[at];
-        spots[at] = (pg_spot){.port = odd->index,
+        const pg_deviation *odd = &ranks->list[at].deviation;
+        spots[at] = (pg_spot){.port = ranks->list[at].index,
                               .color = color_of(frame, odd->doublings),
-                              .strength = fminf(fabsf(odd->doublings) / (2 * WIDEST), 1),
+                              .strength = fminf(fabsf(odd->doublings) / (2 * PG_WIDEST_DOUBLINGS), 1),
                               .name = pg_format("· %s", ratio_label(odd).text)};
     }
     pg_card card = pg_card_draw(
@@ -171,11 +145,10 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     draw_learning(frame, &card.body);
     pg_draw_map(frame, pg_inset(card.body, 0, 3 * frame->u),
                 &(pg_map_desc){.side = view->sides,
-                               .levels = levels,
-                               .ramp = PG_RAMP_ABOVE,
+                               .unusual = &job,
+
                                .spots = spots,
                                .spot_count = PG_MIN(ranks->count, 12u)});
-    free(levels);
 }
 
 static pg_pick bin_target(const pg_frame *frame, uint32_t bin) {
@@ -185,18 +158,19 @@ static pg_pick bin_target(const pg_frame *frame, uint32_t bin) {
                      .last = bin + 1 < BINS ? (bin + 1) * BIN - 1 : (uint32_t)PG_LONGEST_FRAME - udp};
 }
 
-static deviation judge_bin(const pg_frame *frame, uint32_t bin) {
+static pg_deviation judge_bin(const pg_frame *frame, uint32_t bin) {
     const pg_pick target = bin_target(frame, bin);
-    const float *normals = pg_signals_of(frame)->normals;
-    deviation odd = {.index = bin};
-    pg_key_range all;
-    pg_pick_keys(target, &all);
+    const float *normals = frame->data->alerts.normals;
+    pg_deviation odd = {0};
+    pg_key_range ranges[PG_MOST_PICK_RANGES];
+    pg_pick_keys(target, ranges);
+    const pg_key_range all = ranges[0];
     for (uint32_t key = all.first; key < all.first + all.count; key++)
         odd.normal += normals[key];
     const pg_key_range seen = pg_length_keys(frame, target.first, target.last);
     for (uint32_t key = seen.first; key < seen.first + seen.count; key++)
-        odd.rate += rate_of(frame, key);
-    odd.doublings = pg_unusual(odd.rate, odd.normal);
+        odd.rate += pg_packet_rate(frame->ewmas[key], frame->time);
+    odd.doublings = pg_doublings(odd.rate, odd.normal);
     return odd;
 }
 
@@ -224,10 +198,9 @@ static void draw_lengths(pg_frame *frame, pg_rect rect, ranking *ranks) {
     pg_ruler_label(frame, &lengths, pg_right(plot), pg_format("≥%u bytes", PG_JUMBO).text);
     for (uint32_t bin = 0; bin < BINS; bin++) {
         const float x = plot.x + width * (float)bin;
-        const deviation odd = judge_bin(frame, bin);
-        if (makes_list(ranks, odd))
-            rank(ranks, odd);
-        const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / WIDEST, 1);
+        const pg_deviation odd = judge_bin(frame, bin);
+        rank(ranks, MOST_LISTED, (ranked){bin, pg_deviation_score(odd), odd});
+        const float height = plot.h / 2 * fminf(fabsf(odd.doublings) / PG_WIDEST_DOUBLINGS, 1);
         if (height >= 0.5f)
             pg_draw_list_rect(frame->draw_list,
                               (pg_rect){x, odd.doublings > 0 ? middle - height : middle, width - u, height},
@@ -256,21 +229,22 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
     }
     pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns),
                                     (uint32_t)(card.body.h / (24 * frame->u)));
-    for (const deviation *odd = ranks->list; odd < ranks->list + ranks->count && pg_table_next(&table);
-         odd++) {
-        const pg_pick target = !ports ? bin_target(frame, odd->index)
+    for (const ranked *item = ranks->list; item < ranks->list + ranks->count && pg_table_next(&table);
+         item++) {
+        const pg_deviation *odd = &item->deviation;
+        const pg_pick target = !ports ? bin_target(frame, item->index)
                                       : (pg_pick){.kind = PG_PICK_PORTS,
-                                                  .first = odd->index,
-                                                  .last = odd->index,
+                                                  .first = item->index,
+                                                  .last = item->index,
                                                   .sides = view->sides,
                                                   .transports = view->transports};
-        const char *service = ports ? pg_service_among(view->transports, odd->index) : NULL;
-        const pg_label name = ports                    ? pg_format("%u", odd->index)
-                              : odd->index + 1 == BINS ? pg_format("≥%u", target.first)
-                                                       : pg_format("%u–%u", target.first, target.last);
+        const char *service = ports ? pg_service_among(view->transports, item->index) : NULL;
+        const pg_label name = ports                     ? pg_format("%u", item->index)
+                              : item->index + 1 == BINS ? pg_format("≥%u", target.first)
+                                                        : pg_format("%u–%u", target.first, target.last);
         pg_rect line = table.cells[0];
         pg_cursor_row(frame, table.row, target);
-        pg_row_bar(frame, table.row, fabsf(odd->doublings) / WIDEST,
+        pg_row_bar(frame, table.row, fabsf(odd->doublings) / PG_WIDEST_DOUBLINGS,
                    pg_alpha(color_of(frame, odd->doublings), 0.85f));
         pg_swatch(frame, &line, color_of(frame, odd->doublings));
         pg_write_next(frame, &line, pg_text_style(frame, PG_STRONG, PG_LEFT), name.text, 8);
@@ -282,7 +256,7 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
     }
 }
 
-static void draw_panels(pg_frame *frame, pg_rect rect) {
+void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const float side = rect.w >= 800 * u ? 372 * u : rect.w * 0.4f;
     const bool tall = rect.h >= 400 * u;
@@ -296,17 +270,4 @@ static void draw_panels(pg_frame *frame, pg_rect rect) {
     list = pg_take_right(frame, &below, side);
     draw_lengths(frame, below, &lengths);
     draw_list(frame, list, &lengths, false);
-}
-
-/* Both sides are shown while an open alert's port is on the one that is not. */
-void pg_draw_unusual(pg_frame *frame, pg_rect rect) {
-    const pg_alarms *alarms = &pg_signals_of(frame)->alarms;
-    const pg_view *chosen = frame->view;
-    pg_view shown = *chosen;
-    for (const pg_alert *alert = alarms->list; alert < alarms->list + alarms->count; alert++)
-        if (alert->open && !alert->muted && alert->has_port && chosen->sides != pg_sides_of(alert->side))
-            shown.sides = PG_SHOW_BOTH;
-    frame->view = &shown;
-    draw_panels(frame, rect);
-    frame->view = chosen;
 }

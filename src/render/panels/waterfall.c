@@ -20,13 +20,12 @@ static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t colu
     /* The newest finished row is always at the top, so the picture moves by whole rows and does not shimmer.
      */
     const float rows = fmaxf((float)(span.to - span.from) / (float)span.step,
-                             frame->scene->status.ended ? (float)span.count : 0);
+                             frame->data->status.ended ? (float)span.count : 0);
     const float shown = fminf(rows, (float)span.count);
-    pg_draw_list_heatmap(frame->draw_list, pg_cut_top(&plot, plot.h * shown / rows),
-                         &(pg_heatmap){.levels = pg_waterfall_cache_levels(frame->waterfall, scale),
-                                       .columns = columns,
-                                       .rows = span.count,
-                                       .viewport = {0, 0, (float)columns, shown}});
+    frame->request.waterfall = pg_waterfall_cache_picture(frame->waterfall, scale);
+    pg_draw_list_heatmap(
+        frame->draw_list, pg_cut_top(&plot, plot.h * shown / rows),
+        &(pg_heatmap){.columns = columns, .rows = span.count, .viewport = {0, 0, (float)columns, shown}});
     pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
 }
 
@@ -65,8 +64,8 @@ static int by_column(const void *a, const void *b) {
 
 /* The ports in sight that stand out, as many as fill two thirds of the width, from left to right. */
 static uint32_t choose_names(pg_frame *frame, pg_rect plot, pg_rect viewport, name *names) {
-    pg_top tops[PG_MOST_TOPS];
-    const uint32_t found = pg_frame_tops(frame, pg_side_bits(frame->view->sides), tops, PG_MOST_TOPS);
+    const pg_top *tops = frame->model->tops[frame->view->sides].list;
+    const uint32_t found = frame->model->tops[frame->view->sides].count;
     const uint64_t crowd = found == PG_MOST_TOPS ? tops[found - 1].total.packets : 0;
     float room = plot.w * 2 / 3;
     uint32_t count = 0;
@@ -140,18 +139,16 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
                   left = pg_cut_left(&plot, 54 * u);
     if (plot.w < 4 * u || plot.h < 1)
         return;
-    const uint32_t columns =
-        PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_CACHE_COLUMNS);
-    const pg_span span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, PG_WATERFALL_CACHE_ROWS);
-    const pg_waterfall_cache_shape shape = {span.step,
-                                            viewport.x,
-                                            viewport.w,
-                                            columns,
-                                            pg_transport_bits(view->transports),
-                                            pg_side_bits(view->sides),
-                                            view->unit};
-    const bool whole =
-        pg_waterfall_cache_refresh(frame->waterfall, frame->scene->model, span, shape, frame->hurried);
+    const uint32_t columns = PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_COLUMNS);
+    const pg_span span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, PG_WATERFALL_ROWS);
+    const pg_waterfall_shape shape = {span.step,
+                                      viewport.x,
+                                      viewport.w,
+                                      columns,
+                                      pg_transport_bits(view->transports),
+                                      pg_side_bits(view->sides),
+                                      view->unit};
+    const bool whole = pg_waterfall_cache_refresh(frame->waterfall, frame, span, shape);
     const pg_scale scale = scale_for(frame, span);
     frame->lively |= !whole;
     draw_rows(frame, plot, span, columns, scale);

@@ -1,20 +1,20 @@
 /* Commands that choose, mute and visit alerts. */
-#include "../ui.h"
+#include "portglow/ui/ui.h"
 
 static const pg_alert *chosen_alert(const pg_ui *ui) {
-    const pg_alarms *alarms = &ui->gatherer.signals->alarms;
-    return alarms->chosen >= 0 ? &alarms->list[alarms->chosen] : NULL;
+    const pg_alert_data *alerts = &ui->data->alerts;
+    return alerts->chosen >= 0 ? &alerts->list[alerts->chosen] : NULL;
 }
 
 static void choose_alert(pg_ui *ui, int64_t row) {
-    const pg_alarms *alarms = &ui->gatherer.signals->alarms;
-    if (alarms->count == 0) {
+    const pg_alert_data *alerts = &ui->data->alerts;
+    if (alerts->count == 0) {
         pg_ui_notice(ui, "No alerts so far");
         return;
     }
-    const uint32_t at = (uint32_t)PG_CLAMP(row, 0, (int64_t)alarms->count - 1);
-    ui->gatherer.chosen_alert = alarms->list[at].id;
-    pg_ui_notice(ui, "Alert %u of %u: %s", at + 1, alarms->count, pg_alert_kind_name(alarms->list[at].kind));
+    const uint32_t at = (uint32_t)PG_CLAMP(row, 0, (int64_t)alerts->count - 1);
+    ui->view.chosen_alert = alerts->list[at].id;
+    pg_ui_notice(ui, "Alert %u of %u: %s", at + 1, alerts->count, pg_alert_kind_name(alerts->list[at].kind));
 }
 
 /* In the alerts view, puts the cursor on the chosen alert's port. False, with a notice, if it has none. */
@@ -34,20 +34,20 @@ static bool point_at_alert(pg_ui *ui) {
     return true;
 }
 
-bool pg_alarms_takes(pg_ui *ui, const pg_request *request) {
-    const pg_alarms *alarms = &ui->gatherer.signals->alarms;
+bool pg_alert_list_takes(pg_ui *ui, const pg_request *request) {
+    const pg_alert_data *alerts = &ui->data->alerts;
     if (ui->view.id != PG_VIEW_ALERTS || ui->view.inspection.open)
         return false;
     if (pg_request_names(request, "row")) {
-        pg_gatherer_update(ui, true);
-        choose_alert(ui, alarms->chosen < 0 ? 0 : alarms->chosen + pg_request_down(request));
+        pg_collector_update(ui->collector, &ui->view, ui->now, true);
+        choose_alert(ui, alerts->chosen < 0 ? 0 : alerts->chosen + pg_request_down(request));
         return true;
     }
     /* Enter goes on to inspect the cursor, once that is on the alert's port. */
     return pg_request_names(request, "inspect") && *request->text == '\0' && !point_at_alert(ui);
 }
 
-void pg_alarms_click(pg_ui *ui, pg_pick target) {
+void pg_alert_list_click(pg_ui *ui, pg_pick target) {
     if (target.kind == PG_PICK_ALERT)
         choose_alert(ui, target.first);
 }
@@ -61,7 +61,7 @@ static void run_mute(pg_ui *ui, const pg_request *request) {
         pg_ui_notice(ui, "Point at one port to mute it");
         return;
     }
-    pg_detector *detector = ui->session->detector;
+    pg_detector *detector = ui->inputs.detector;
     const bool all = cursor->transports == PG_SHOW_ALL;
     const pg_transport transport = all ? PG_TRANSPORT_NONE : (pg_transport)(cursor->transports - PG_SHOW_UDP);
     const bool muted = !pg_detector_muted(detector, transport, cursor->first);
@@ -72,12 +72,12 @@ static void run_mute(pg_ui *ui, const pg_request *request) {
 
 static void run_go_to_alert(pg_ui *ui, const pg_request *request) {
     (void)request;
-    const pg_alarms *alarms = &ui->gatherer.signals->alarms;
-    const pg_alert *alert = &alarms->list[PG_MAX(alarms->chosen, 0)];
-    const int64_t start = pg_player_describe(ui->session->player).pass_start;
-    if (alarms->count == 0)
+    const pg_alert_data *alerts = &ui->data->alerts;
+    const pg_alert *alert = &alerts->list[PG_MAX(alerts->chosen, 0)];
+    const int64_t start = pg_player_describe(ui->inputs.player).pass_start;
+    if (alerts->count == 0)
         pg_ui_notice(ui, "No alerts so far");
-    else if (alert->start - start < pg_player_time_at(ui->session->player, 0))
+    else if (alert->start - start < pg_player_time_at(ui->inputs.player, 0))
         pg_ui_notice(ui, "That alert began before the timeline does");
     else
         pg_ui_seek(ui, alert->start - start);

@@ -1,4 +1,4 @@
-#include "commands.h"
+#include "portglow/ui/commands.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* Commands that set the display filter. */
 #include <strings.h>
 
-#include "../redact.h"
-#include "../ui.h"
 #include "portglow/base/lexer.h"
 #include "portglow/packet/bpf.h"
+#include "portglow/ui/ui.h"
+#include "portglow/view/typed_addresses.h"
 
 static bool clears(const char *text) {
     return *text == '\0' || strcasecmp(text, "off") == 0;
@@ -13,15 +13,14 @@ static bool clears(const char *text) {
 static bool check_filter(const char *text, pg_error *error) {
     if (clears(text))
         return true;
-    pg_bpf *filter = pg_redact_check(text, error) ? pg_bpf_create(text, error) : NULL;
+    pg_bpf *filter = pg_refuse_host_names(text, error) ? pg_bpf_create(text, error) : NULL;
     const bool compiles = filter != NULL;
     pg_bpf_destroy(filter);
     return compiles;
 }
 
 static void set_filter(pg_ui *ui, const char *text) {
-    const pg_source *source = ui->session->queues.list[0];
-    if (!clears(text) && !pg_source_can_read_again(source->kind) && !pg_session_archive(ui->session).recent) {
+    if (!clears(text) && !ui->inputs.rereadable && !ui->inputs.archive.recent) {
         pg_ui_notice(ui, "A display filter needs recent packets, and none are kept: start with -f");
         return;
     }

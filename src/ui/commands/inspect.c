@@ -1,8 +1,8 @@
 /* Commands that open the inspector, choose a host and save packets. */
 #include <strings.h>
 
-#include "../ui.h"
 #include "portglow/base/lexer.h"
+#include "portglow/ui/ui.h"
 
 #define SUBJECTS \
     "a port or range (53, udp 1000-2000), length 64-127, a protocol, host ADDRESS, all, sight or off"
@@ -81,9 +81,9 @@ static bool check_subject(const char *text, pg_error *error) {
 }
 
 static bool may_show_hosts(pg_ui *ui) {
-    if (ui->options->is_private)
+    if (ui->inputs.is_private)
         pg_ui_notice(ui, "--private forbids showing or saving addresses");
-    return !ui->options->is_private;
+    return !ui->inputs.is_private;
 }
 
 static void open_inspector(pg_ui *ui, pg_selection selection) {
@@ -92,39 +92,9 @@ static void open_inspector(pg_ui *ui, pg_selection selection) {
     selection.target.listed = false;
     ui->view.inspection = (pg_inspection){
         .open = true, .target = selection.target, .host = selection.host, .longest = selection.longest};
-    ui->inquiry.announced = false;
+    ui->inspector.announced = false;
     ui->script_runner.user_has_view |= !ui->quiet;
     ui->notice_ends = 0;
-}
-
-/* All traffic, where no port has had any. */
-static pg_pick busiest_port(pg_ui *ui) {
-    const pg_view *view = &ui->view;
-    pg_player *player = ui->session->player;
-    pg_display_filter *display_filter = ui->inquiry.display_filter;
-    pg_top_query query = {view->transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1
-                                                          : 1u << (view->transports - PG_SHOW_UDP),
-                          (uint32_t)(view->sides != PG_SHOW_DST) << PG_SIDE_SRC |
-                              (uint32_t)(view->sides != PG_SHOW_SRC) << PG_SIDE_DST,
-                          view->unit, view->measure == PG_MEASURE_TOTAL};
-    pg_model *model = pg_player_lock(player);
-    if (display_filter)
-        model = pg_display_filter_lock(display_filter, pg_model_time(model),
-                                       &ui->inquiry.findings.display_filter);
-    pg_top tops[PG_MOST_TOPS];
-    uint32_t count = pg_model_top(model, &query, tops, PG_MOST_TOPS);
-    query.by_total = true;
-    count = count ? count : pg_model_top(model, &query, tops, PG_MOST_TOPS);
-    if (display_filter)
-        pg_display_filter_unlock(display_filter);
-    pg_player_unlock(player);
-    if (!count)
-        return (pg_pick){0};
-    return (pg_pick){.kind = PG_PICK_PORTS,
-                     .first = tops->port,
-                     .last = tops->port,
-                     .sides = view->sides,
-                     .transports = (pg_transports)(PG_SHOW_UDP + tops->transport)};
 }
 
 static bool can_inspect(pg_pick target) {
@@ -137,8 +107,9 @@ static void open_at_cursor(pg_ui *ui) {
     if (view->id == PG_VIEW_HOSTS)
         open_inspector(ui, (pg_selection){.host = view->inspection.chosen});
     else
-        open_inspector(ui,
-                       (pg_selection){.target = can_inspect(view->cursor) ? view->cursor : busiest_port(ui)});
+        open_inspector(ui, (pg_selection){.target = can_inspect(view->cursor)
+                                                        ? view->cursor
+                                                        : pg_collector_busiest_port(ui->collector, view)});
 }
 
 static void close_inspector(pg_ui *ui) {
@@ -168,39 +139,39 @@ static void run_save(pg_ui *ui, const pg_request *request) {
         return;
     if (!pg_view_shows_hosts(&ui->view))
         open_at_cursor(ui);
-    ui->inquiry.wants_save = true;
+    ui->inspector.wants_save = true;
 }
 
 /* A row past either end chooses none in the inspector, which then speaks of its whole selection again. */
 static void choose(pg_ui *ui, pg_side side, int32_t row) {
-    const pg_finding *all = &ui->inquiry.findings.all;
+    const pg_host_query *all = &ui->data->hosts.all;
     pg_inspection *inspection = &ui->view.inspection;
-    if (all->outcome != PG_OUTCOME_DONE || row >= (int32_t)all->answer.talker_count[side])
+    if (all->outcome != PG_OUTCOME_DONE || row >= (int32_t)all->result.talker_count[side])
         return;
     if (row >= 0)
-        inspection->chosen = all->answer.talkers[side][row].host.address;
+        inspection->chosen = all->result.talkers[side][row].host.address;
     else if (inspection->open)
         inspection->chosen = (pg_address){0};
     inspection->chosen_side = side;
 }
 
-void pg_inquiry_click(pg_ui *ui, pg_pick target) {
+void pg_host_list_click(pg_ui *ui, pg_pick target) {
     pg_inspection *inspection = &ui->view.inspection;
     const pg_side side = target.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
     const bool again = side == inspection->chosen_side &&
-                       pg_findings_chosen_row(&ui->inquiry.findings, inspection) == (int32_t)target.first;
+                       pg_host_data_chosen_row(&ui->data->hosts, inspection) == (int32_t)target.first;
     if (target.kind == PG_PICK_HOST)
         choose(ui, side, again ? -1 : (int32_t)target.first);
     else if (can_inspect(target))
         open_inspector(ui, (pg_selection){.target = target});
 }
 
-bool pg_inquiry_takes(pg_ui *ui, const pg_request *request) {
+bool pg_host_list_takes(pg_ui *ui, const pg_request *request) {
     pg_inspection *inspection = &ui->view.inspection;
     if (!pg_view_shows_hosts(&ui->view))
         return false;
     if (pg_request_names(request, "row")) {
-        const int32_t row = pg_findings_chosen_row(&ui->inquiry.findings, inspection);
+        const int32_t row = pg_host_data_chosen_row(&ui->data->hosts, inspection);
         choose(ui, inspection->chosen_side, row + pg_request_down(request));
         return true;
     }

@@ -1,6 +1,6 @@
 /* Commands that move the playhead. */
-#include "../ui.h"
 #include "portglow/base/format.h"
+#include "portglow/ui/ui.h"
 
 #define REPEAT_TIME (2 * PG_SECOND) /* see pg_ui_going_back_from */
 
@@ -11,7 +11,7 @@ static const pg_word speed_words[] = {{"slower", NULL}, {"faster", NULL}, {"max"
 static const pg_word step_words[] = {{"back", NULL}, {"on", NULL}, {0}};
 
 static pg_player_status playhead(const pg_ui *ui) {
-    return pg_player_describe(ui->session->player);
+    return pg_player_describe(ui->inputs.player);
 }
 
 static bool is_live(const pg_player_status *status) {
@@ -20,14 +20,14 @@ static bool is_live(const pg_player_status *status) {
 
 static void set_paused(pg_ui *ui, bool paused) {
     ui->view.frozen = false;
-    pg_player_pause(ui->session->player, paused);
+    pg_player_pause(ui->inputs.player, paused);
 }
 
 void pg_ui_seek(pg_ui *ui, int64_t time) {
     const pg_player_status status = playhead(ui);
     const bool length_known = is_live(&status) || status.indexed >= 1;
     time = PG_CLAMP(time, 0, length_known ? status.length : PG_FOREVER);
-    pg_player_seek(ui->session->player, time);
+    pg_player_seek(ui->inputs.player, time);
     ui->last_seek.time = time;
     ui->last_seek.fresh_until = ui->now + REPEAT_TIME;
     if (!is_live(&status))
@@ -46,7 +46,7 @@ int64_t pg_ui_going_back_from(const pg_ui *ui) {
 
 static void go_to_end(pg_ui *ui) {
     ui->last_seek.fresh_until = 0;
-    pg_player_go_to_end(ui->session->player);
+    pg_player_go_to_end(ui->inputs.player);
 }
 
 static void run_seek(pg_ui *ui, const pg_request *request) {
@@ -54,7 +54,7 @@ static void run_seek(pg_ui *ui, const pg_request *request) {
 }
 
 static void run_back(pg_ui *ui, const pg_request *request) {
-    pg_ui_seek(ui, pg_player_time_before(ui->session->player, playhead(ui).time, request->time));
+    pg_ui_seek(ui, pg_player_time_before(ui->inputs.player, playhead(ui).time, request->time));
 }
 
 static void run_forward(pg_ui *ui, const pg_request *request) {
@@ -78,7 +78,7 @@ static void run_step(pg_ui *ui, const pg_request *request) {
     if (pg_request_is(request, "back"))
         pg_ui_seek(ui, status.time - (int64_t)(PG_TICK * PG_MIN(status.speed, 1)));
     else
-        pg_player_step(ui->session->player);
+        pg_player_step(ui->inputs.player);
     pg_ui_notice(ui, "Step %s", step_words[request->word].word);
 }
 
@@ -95,7 +95,7 @@ static void run_speed(pg_ui *ui, const pg_request *request) {
         speed = PG_SPEED_MAX;
     else if (request->word >= 0)
         speed = next_speed(playhead(ui).speed, pg_request_is(request, "faster"));
-    pg_player_set_speed(ui->session->player, speed);
+    pg_player_set_speed(ui->inputs.player, speed);
     if (isinf(speed))
         pg_ui_notice(ui, "Speed: flat out");
     else
@@ -105,13 +105,13 @@ static void run_speed(pg_ui *ui, const pg_request *request) {
 static void run_next_activity(pg_ui *ui, const pg_request *request) {
     (void)request;
     ui->last_seek.fresh_until = 0;
-    pg_player_next_activity(ui->session->player);
+    pg_player_next_activity(ui->inputs.player);
     pg_ui_notice(ui, "Next activity");
 }
 
 static void run_restart(pg_ui *ui, const pg_request *request) {
     (void)request;
-    pg_ui_seek(ui, pg_player_time_at(ui->session->player, 0));
+    pg_ui_seek(ui, pg_player_time_at(ui->inputs.player, 0));
     ui->script_runner.stale = true;
     pg_ui_notice(ui, "From the start");
 }
@@ -142,14 +142,14 @@ static void run_reset(pg_ui *ui, const pg_request *request) {
     (void)request;
     const pg_player_status status = playhead(ui);
     ui->view.frozen &= !is_live(&status);
-    pg_player_reset(ui->session->player);
+    pg_player_reset(ui->inputs.player);
     pg_ui_notice(ui, "Totals and history reset");
 }
 
 static void run_add_bookmark(pg_ui *ui, const pg_request *request) {
     (void)request;
     pg_script_runner *script_runner = &ui->script_runner;
-    const char *path = ui->options->script;
+    const char *path = ui->desc.script;
     const int64_t time = playhead(ui).time;
     pg_error error;
     if (pg_script_add_bookmark(&script_runner->script, time, path, &error))

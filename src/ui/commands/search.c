@@ -1,8 +1,8 @@
 /* Commands that search payloads, choose a pattern and visit its hits. */
 #include <string.h>
 
-#include "../ui.h"
 #include "portglow/base/format.h"
+#include "portglow/ui/ui.h"
 
 #define NO_SEARCH "No search: / starts one"
 
@@ -17,7 +17,7 @@ static void label_prompt(pg_view *view) {
 static void search_for(pg_ui *ui, const char *text) {
     pg_search_input *search = &ui->view.search;
     snprintf(search->text, sizeof search->text, "%s", text);
-    if (*text && ui->options->is_private)
+    if (*text && ui->inputs.is_private)
         pg_ui_notice(ui, "Searching");
     else if (*text)
         pg_ui_notice(ui, "Searching for %.100s", search->text);
@@ -29,12 +29,20 @@ static void run_search(pg_ui *ui, const pg_request *request) {
     search_for(ui, request->text);
 }
 
+static bool check_with_errors(const char *text, uint32_t errors, pg_error *error) {
+    pg_patterns *patterns =
+        pg_patterns_create(&(pg_patterns_desc){.texts = &text, .text_count = 1, .errors = errors}, error);
+    const bool good = patterns != NULL;
+    pg_patterns_destroy(patterns);
+    return good;
+}
+
 static bool check_pattern(const char *text, pg_error *error) {
-    return *text == '\0' || pg_searches_check(text, 0, error);
+    return *text == '\0' || check_with_errors(text, 0, error);
 }
 
 static bool submit_search(pg_ui *ui, const char *text, pg_error *error) {
-    if (*text && !pg_searches_check(text, (uint32_t)ui->view.search.errors, error))
+    if (*text && !check_with_errors(text, (uint32_t)ui->view.search.errors, error))
         return false;
     search_for(ui, text);
     const pg_view_id id = ui->view.id;
@@ -54,7 +62,7 @@ static void run_ask_search(pg_ui *ui, const pg_request *request) {
                  *ui->view.search.text ? ", and Enter alone ends the search" : "");
 }
 
-bool pg_matches_prompt_key(pg_ui *ui, const char *key) {
+bool pg_search_prompt_key(pg_ui *ui, const char *key) {
     pg_view *view = &ui->view;
     if (ui->submit != submit_search || strcmp(key, "Tab") != 0)
         return false;
@@ -70,10 +78,10 @@ static void go_to_hit(pg_ui *ui, int64_t time) {
 }
 
 static void run_hit(pg_ui *ui, const pg_request *request) {
-    const pg_matches *matches = &ui->gatherer.signals->matches;
+    const pg_search_data *matches = &ui->data->search;
     const bool after = pg_request_is(request, "next");
-    const int64_t from = after ? pg_player_describe(ui->session->player).time : pg_ui_going_back_from(ui);
-    const int64_t hit = pg_searches_hit(ui->gatherer.searches, from, after);
+    const int64_t from = after ? pg_player_describe(ui->inputs.player).time : pg_ui_going_back_from(ui);
+    const int64_t hit = pg_collector_nearest_hit(ui->collector, from, after);
     if (hit >= 0)
         go_to_hit(ui, hit);
     else if (matches->patterns == 0)
@@ -84,25 +92,26 @@ static void run_hit(pg_ui *ui, const pg_request *request) {
 }
 
 static void choose_pattern(pg_ui *ui, int64_t row) {
-    const pg_matches *matches = &ui->gatherer.signals->matches;
-    pg_searches_choose(ui->gatherer.searches, row);
-    pg_gatherer_update(ui, true);
+    const pg_search_data *matches = &ui->data->search;
+    pg_collector_choose_pattern(ui->collector, row);
+    pg_collector_update(ui->collector, &ui->view, ui->now, true);
     if (matches->patterns)
         pg_ui_notice(ui, "Pattern %u of %u", matches->chosen + 1, matches->patterns);
     else
         pg_ui_notice(ui, NO_SEARCH);
 }
 
-bool pg_matches_takes(pg_ui *ui, const pg_request *request) {
+bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request) {
     if (ui->view.id != PG_VIEW_MATCHES || ui->view.inspection.open || !pg_request_names(request, "row"))
         return false;
-    pg_gatherer_update(ui, true); /* or a ranking that is due would undo the step */
-    choose_pattern(ui, (int64_t)ui->gatherer.signals->matches.chosen + pg_request_down(request));
+    pg_collector_update(ui->collector, &ui->view, ui->now,
+                        true); /* or a ranking that is due would undo the step */
+    choose_pattern(ui, (int64_t)ui->data->search.chosen + pg_request_down(request));
     return true;
 }
 
-void pg_matches_click(pg_ui *ui, pg_pick target) {
-    const pg_matches *matches = &ui->gatherer.signals->matches;
+void pg_pattern_list_click(pg_ui *ui, pg_pick target) {
+    const pg_search_data *matches = &ui->data->search;
     if (target.kind == PG_PICK_PATTERN)
         choose_pattern(ui, target.first);
     else if (target.kind == PG_PICK_POSITION && target.first < matches->position_count)

@@ -1,8 +1,8 @@
 /* Commands that choose what is shown. */
 #include <string.h>
 
-#include "../ui.h"
 #include "portglow/packet/services.h"
+#include "portglow/ui/ui.h"
 
 #define PAN_STEP 0.2f
 #define ZOOM_STEP 2.0f

@@ -1,5 +1,5 @@
 /* Commands about the window itself. */
-#include "../ui.h"
+#include "portglow/ui/ui.h"
 
 static void run_help(pg_ui *ui, const pg_request *request) {
     (void)request;

@@ -1,10 +1,9 @@
-#include "searches.h"
-
+/* The results of the view's own search and of --match, as one ranked list. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "redact.h"
+#include "collector_parts.h"
 
 enum { TYPED, LISTED, SEARCHES };
 
@@ -13,13 +12,13 @@ typedef struct entry {
     uint32_t search, pattern;
 } entry;
 
-struct pg_searches {
-    const pg_session *session;
-    /* The session's own search sees only what has been played, so this one reads a file ahead. */
+struct pg_search_reader {
+    const pg_collector_desc *inputs;
+    /* The search that was given sees only what has been played, so this one reads a file ahead. */
     pg_search_job *ahead;
     bool started;
     pg_search_input asked;
-    pg_error refusal; /* of the question asked, or empty */
+    pg_error refusal; /* of the pattern asked for, or empty */
     pg_search *each[SEARCHES];
 
     bool stale, moved;
@@ -32,46 +31,36 @@ struct pg_searches {
     const char *read_texts[PG_PATTERN_ROWS];
 };
 
-pg_searches *pg_searches_create(const pg_session *session) {
-    pg_searches *self = pg_alloc(1, sizeof *self);
-    self->session = session;
-    self->order = pg_alloc(1 + (session->patterns ? pg_patterns_count(session->patterns) : 0), sizeof(entry));
+pg_search_reader *pg_search_reader_create(const pg_collector_desc *inputs) {
+    pg_search_reader *self = pg_alloc(1, sizeof *self);
+    self->inputs = inputs;
+    self->order = pg_alloc(1 + (inputs->patterns ? pg_patterns_count(inputs->patterns) : 0), sizeof(entry));
     return self;
 }
 
-void pg_searches_destroy(pg_searches *self) {
-    if (!self)
-        return;
+void pg_search_reader_destroy(pg_search_reader *self) {
     pg_search_job_destroy(self->ahead);
     free(self->order);
     free(self);
 }
 
-bool pg_searches_check(const char *text, uint32_t errors, pg_error *error) {
-    pg_patterns *patterns =
-        pg_patterns_create(&(pg_patterns_desc){.texts = &text, .text_count = 1, .errors = errors}, error);
-    const bool good = patterns != NULL;
-    pg_patterns_destroy(patterns);
-    return good;
-}
-
-static void start_listed(pg_searches *self) {
-    const pg_session *session = self->session;
-    self->each[LISTED] = session->search;
-    if (!session->search || !pg_recording_can_read_again(session->recording))
+static void start_listed(pg_search_reader *self) {
+    const pg_collector_desc *inputs = self->inputs;
+    self->each[LISTED] = inputs->search;
+    if (!inputs->search || !inputs->rereadable)
         return;
-    const uint32_t count = pg_patterns_count(session->patterns);
+    const uint32_t count = pg_patterns_count(inputs->patterns);
     const char **texts = pg_alloc(count, sizeof *texts);
     for (uint32_t at = 0; at < count; at++)
-        texts[at] = pg_patterns_text(session->patterns, at);
+        texts[at] = pg_patterns_text(inputs->patterns, at);
     const pg_patterns_desc desc = {.texts = texts,
                                    .text_count = count,
-                                   .errors = pg_patterns_errors(session->patterns),
-                                   .ignore_case = pg_patterns_ignore_case(session->patterns)};
+                                   .errors = pg_patterns_errors(inputs->patterns),
+                                   .ignore_case = pg_patterns_ignore_case(inputs->patterns)};
     pg_error error;
     self->ahead =
-        pg_search_job_create(&(pg_search_job_desc){.backend = session->backend, .engine = PG_ENGINE_SCAN});
-    if (pg_search_job_start(self->ahead, session->recording, &desc, &error))
+        pg_search_job_create(&(pg_search_job_desc){.backend = inputs->backend, .engine = PG_ENGINE_SCAN});
+    if (pg_search_job_start(self->ahead, inputs->player, &desc, &error))
         self->each[LISTED] = pg_search_job_search(self->ahead);
     free((void *)texts);
 }
@@ -81,12 +70,12 @@ static bool same_search(const pg_search_input *a, const pg_search_input *b) {
            (!*a->text || (a->errors == b->errors && a->ignore_case == b->ignore_case));
 }
 
-bool pg_searches_ask(pg_searches *self, const pg_view *view) {
+bool pg_search_reader_ask(pg_search_reader *self, const pg_view *view) {
     if (!self->started)
         start_listed(self);
     else if (same_search(&self->asked, &view->search))
         return false;
-    pg_search_job *search_job = self->session->search_job;
+    pg_search_job *search_job = self->inputs->search_job;
     self->started = self->stale = true;
     self->has_choice = false;
     self->asked = view->search;
@@ -96,15 +85,15 @@ bool pg_searches_ask(pg_searches *self, const pg_view *view) {
                                    .errors = (uint32_t)self->asked.errors,
                                    .ignore_case = self->asked.ignore_case};
     self->refusal.text[0] = '\0';
-    if (!*text || !pg_search_job_start(search_job, self->session->recording, &desc, &self->refusal))
+    if (!*text || !pg_search_job_start(search_job, self->inputs->player, &desc, &self->refusal))
         pg_search_job_cancel(search_job);
     self->each[TYPED] = pg_search_job_search(search_job);
     memset((void *)self->read_texts, 0, sizeof self->read_texts);
     return true;
 }
 
-void pg_searches_settle(pg_searches *self) {
-    pg_search_job_wait_idle(self->session->search_job);
+void pg_search_reader_settle(pg_search_reader *self) {
+    pg_search_job_wait_idle(self->inputs->search_job);
     if (self->ahead)
         pg_search_job_wait_idle(self->ahead);
 }
@@ -116,15 +105,15 @@ static int compare_entries(const void *left, const void *right) {
     return (a->pattern > b->pattern) - (a->pattern < b->pattern);
 }
 
-static void rank(pg_searches *self, pg_matches *matches) {
-    self->count = self->chosen = matches->matched = 0;
+static void rank(pg_search_reader *self, pg_search_data *data) {
+    self->count = self->chosen = data->matched = 0;
     for (uint32_t which = 0; which < SEARCHES; which++) {
         pg_search *search = self->each[which];
         entry *first = self->order + self->count;
         const uint32_t count = search ? pg_patterns_count(pg_search_patterns(search)) : 0;
         for (uint32_t at = 0; at < count; at++) {
             first[at] = (entry){pg_search_match(search, at).packets, which, at};
-            matches->matched += first[at].packets > 0;
+            data->matched += first[at].packets > 0;
         }
         qsort(first, count, sizeof *first, compare_entries);
         self->count += count;
@@ -133,10 +122,10 @@ static void rank(pg_searches *self, pg_matches *matches) {
         if (self->order[row].search == self->choice.search &&
             self->order[row].pattern == self->choice.pattern)
             self->chosen = row;
-    matches->patterns = self->count;
+    data->patterns = self->count;
 }
 
-static pg_pattern_row read_row(pg_searches *self, uint32_t row) {
+static pg_pattern_row read_row(pg_search_reader *self, uint32_t row) {
     const entry *listed = &self->order[row];
     pg_search *search = self->each[listed->search];
     const pg_patterns *patterns = pg_search_patterns(search);
@@ -149,100 +138,33 @@ static pg_pattern_row read_row(pg_searches *self, uint32_t row) {
                                  .ignore_case = pg_patterns_ignore_case(patterns),
                                  .match = pg_search_match(search, listed->pattern)};
         snprintf(kept->text, sizeof kept->text, "%s", text);
-        if (self->session->options->is_private)
-            pg_redact_addresses(kept->text);
         pg_search_ports(search, listed->pattern, kept->ports, PG_ROW_PORTS);
     }
     return *kept;
 }
 
-static void read_chosen(pg_searches *self, pg_matches *matches) {
-    matches->chosen = self->chosen;
-    matches->row_count = PG_MIN(self->count, (uint32_t)PG_PATTERN_ROWS);
-    matches->first_row = (uint32_t)PG_CLAMP((int64_t)self->chosen - PG_PATTERN_ROWS / 2, 0,
-                                            (int64_t)(self->count - matches->row_count));
-    for (uint32_t at = 0; at < matches->row_count; at++)
-        matches->rows[at] = read_row(self, matches->first_row + at);
+static void read_chosen(pg_search_reader *self, pg_search_data *data) {
+    data->chosen = self->chosen;
+    data->row_count = PG_MIN(self->count, (uint32_t)PG_PATTERN_ROWS);
+    data->first_row = (uint32_t)PG_CLAMP((int64_t)self->chosen - PG_PATTERN_ROWS / 2, 0,
+                                         (int64_t)(self->count - data->row_count));
+    for (uint32_t at = 0; at < data->row_count; at++)
+        data->rows[at] = read_row(self, data->first_row + at);
     const entry *chosen = &self->order[self->chosen];
-    matches->position_count = self->count ? pg_search_positions(self->each[chosen->search], chosen->pattern,
-                                                                matches->positions, PG_MOST_POSITIONS)
-                                          : 0;
-    matches->has_bytes = self->session->options->show_payload;
-    for (uint32_t at = 0; at < matches->position_count && !matches->has_bytes; at++)
-        memset(matches->positions[at].bytes, 0, sizeof matches->positions[at].bytes);
+    data->position_count = self->count ? pg_search_positions(self->each[chosen->search], chosen->pattern,
+                                                             data->positions, PG_MOST_POSITIONS)
+                                       : 0;
 }
 
-static void read_ports(const pg_searches *self, pg_matches *matches) {
-    matches->port_count = 0;
+static void read_ports(const pg_search_reader *self, pg_search_data *data) {
+    data->port_count = 0;
     for (uint32_t which = 0; which < SEARCHES; which++)
         if (self->each[which])
-            matches->port_count += pg_search_ports(self->each[which], PG_ANY_PATTERN,
-                                                   matches->ports + matches->port_count, PG_MARKED_PORTS);
+            data->port_count += pg_search_ports(self->each[which], PG_ANY_PATTERN,
+                                                data->ports + data->port_count, PG_MARKED_PORTS);
 }
 
-/* Live input's timeline slides, so this is needed even when nothing new has matched. */
-static void read_times(const pg_searches *self, pg_matches *matches) {
-    pg_player *player = self->session->player;
-    matches->time_count = 0;
-    int64_t last = -1;
-    for (uint32_t part = 0; part < PG_MARKED_TIMES && matches->packets; part++) {
-        const int64_t from = pg_player_time_at(player, (double)part / PG_MARKED_TIMES);
-        if (from <= last)
-            continue;
-        last = pg_searches_hit(self, from - 1, true);
-        if (last < 0)
-            return;
-        matches->times[matches->time_count++] = last;
-    }
-}
-
-static pg_search_job_status status_of(const pg_searches *self) {
-    pg_search_job_status typed = pg_search_job_describe(self->session->search_job), listed = {0};
-    if (*self->refusal.text) {
-        typed.state = PG_SEARCH_JOB_FAILED;
-        snprintf(typed.fault, sizeof typed.fault, "%.*s", (int)sizeof typed.fault - 1, self->refusal.text);
-        if (self->session->options->is_private)
-            pg_redact_addresses(typed.fault);
-    }
-    if (self->ahead)
-        listed = pg_search_job_describe(self->ahead);
-    if (self->each[LISTED] && listed.state == PG_SEARCH_JOB_IDLE)
-        listed.state = PG_SEARCH_JOB_FOLLOWING;
-    const bool busy = listed.state == PG_SEARCH_JOB_SEARCHING || listed.state == PG_SEARCH_JOB_FAILED;
-    return typed.state == PG_SEARCH_JOB_IDLE || (typed.state == PG_SEARCH_JOB_DONE && busy) ? listed : typed;
-}
-
-bool pg_searches_gather(pg_searches *self, pg_matches *matches) {
-    /* The status is read first, so that a search that is said to be done has all of its results. */
-    const pg_search_job_status status = status_of(self);
-    uint64_t packets = 0;
-    for (uint32_t which = 0; which < SEARCHES; which++)
-        packets += self->each[which] ? pg_search_describe(self->each[which]).packets : 0;
-    const bool ended = status.state != matches->status.state;
-    const bool grown = self->stale || ended || packets != matches->packets;
-    const bool changed = grown || self->moved || status.progress != matches->status.progress;
-    matches->status = status;
-    matches->packets = packets;
-    if (grown) {
-        rank(self, matches);
-        read_ports(self, matches);
-    }
-    if (grown || self->moved)
-        read_chosen(self, matches);
-    read_times(self, matches);
-    self->stale = self->moved = false;
-    return changed;
-}
-
-void pg_searches_choose(pg_searches *self, int64_t row) {
-    if (self->count == 0)
-        return;
-    self->chosen = (uint32_t)PG_CLAMP(row, 0, (int64_t)self->count - 1);
-    self->choice = self->order[self->chosen];
-    self->has_choice = self->moved = true;
-}
-
-int64_t pg_searches_hit(const pg_searches *self, int64_t time, bool after) {
+static int64_t nearest_hit(const pg_search_reader *self, int64_t time, bool after) {
     int64_t nearest = -1;
     for (uint32_t which = 0; which < SEARCHES; which++) {
         pg_search *search = self->each[which];
@@ -253,4 +175,69 @@ int64_t pg_searches_hit(const pg_searches *self, int64_t time, bool after) {
             nearest = hit;
     }
     return nearest;
+}
+
+/* Live input's timeline slides, so this is needed even when nothing new has matched. */
+static void read_times(const pg_search_reader *self, pg_search_data *data) {
+    pg_player *player = self->inputs->player;
+    data->time_count = 0;
+    int64_t last = -1;
+    for (uint32_t part = 0; part < PG_MARKED_TIMES && data->packets; part++) {
+        const int64_t from = pg_player_time_at(player, (double)part / PG_MARKED_TIMES);
+        if (from <= last)
+            continue;
+        last = nearest_hit(self, from - 1, true);
+        if (last < 0)
+            return;
+        data->times[data->time_count++] = last;
+    }
+}
+
+static pg_search_job_status status_of(const pg_search_reader *self) {
+    pg_search_job_status typed = pg_search_job_describe(self->inputs->search_job), listed = {0};
+    if (*self->refusal.text) {
+        typed.state = PG_SEARCH_JOB_FAILED;
+        snprintf(typed.fault, sizeof typed.fault, "%.*s", (int)sizeof typed.fault - 1, self->refusal.text);
+    }
+    if (self->ahead)
+        listed = pg_search_job_describe(self->ahead);
+    if (self->each[LISTED] && listed.state == PG_SEARCH_JOB_IDLE)
+        listed.state = PG_SEARCH_JOB_FOLLOWING;
+    const bool busy = listed.state == PG_SEARCH_JOB_SEARCHING || listed.state == PG_SEARCH_JOB_FAILED;
+    return typed.state == PG_SEARCH_JOB_IDLE || (typed.state == PG_SEARCH_JOB_DONE && busy) ? listed : typed;
+}
+
+bool pg_search_reader_read(pg_search_reader *self, pg_search_data *data) {
+    /* The status is read first, so that a search that is said to be done has all of its results. */
+    const pg_search_job_status status = status_of(self);
+    uint64_t packets = 0;
+    for (uint32_t which = 0; which < SEARCHES; which++)
+        packets += self->each[which] ? pg_search_describe(self->each[which]).packets : 0;
+    const bool ended = status.state != data->status.state;
+    const bool grown = self->stale || ended || packets != data->packets;
+    const bool changed = grown || self->moved || status.progress != data->status.progress;
+    data->status = status;
+    data->packets = packets;
+    if (grown) {
+        rank(self, data);
+        read_ports(self, data);
+    }
+    if (grown || self->moved)
+        read_chosen(self, data);
+    read_times(self, data);
+    self->stale = self->moved = false;
+    return changed;
+}
+
+void pg_collector_choose_pattern(pg_collector *collector, int64_t row) {
+    pg_search_reader *self = collector->search;
+    if (self->count == 0)
+        return;
+    self->chosen = (uint32_t)PG_CLAMP(row, 0, (int64_t)self->count - 1);
+    self->choice = self->order[self->chosen];
+    self->has_choice = self->moved = true;
+}
+
+int64_t pg_collector_nearest_hit(const pg_collector *collector, int64_t time, bool after) {
+    return nearest_hit(collector->search, time, after);
 }

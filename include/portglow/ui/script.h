@@ -1,7 +1,7 @@
 /* Scripts: lines of a time and a command, and bookmarks. Times are on the capture's clock. */
 #pragma once
 
-#include "commands/commands.h"
+#include "portglow/ui/commands.h"
 
 typedef struct pg_script_step {
     int64_t time;

@@ -3,8 +3,8 @@
 
 #include "portglow/base/base.h"
 
-/* For --private: turns each word that may be an address into asterisks. */
-void pg_redact_addresses(char *text);
+/* Turns each word that may be an address into asterisks. */
+void pg_mask_addresses(char *text);
 
 /* Refuses a filter that names a host: libpcap would ask DNS, and the window would hang until it answered. */
-bool pg_redact_check(const char *text, pg_error *error);
+bool pg_refuse_host_names(const char *text, pg_error *error);

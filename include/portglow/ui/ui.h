@@ -1,13 +1,30 @@
 /* All that lies between the user and the picture, with no window: view state, keys, prompts, notices,
- * captions, script and rotation. The window and the film share it. One thread. */
+ * captions, script and rotation. The window and exports share it. One thread. */
 #pragma once
 
-#include "captions.h"
-#include "gatherer.h"
-#include "inquiry.h"
-#include "portglow/app/session.h"
 #include "portglow/render/render.h"
-#include "script.h"
+#include "portglow/ui/captions.h"
+#include "portglow/ui/script.h"
+#include "portglow/view/collector.h"
+
+/* The view's first settings. Each is the value of its enum, or -1 where the user gave none. */
+typedef struct pg_view_choices {
+    int32_t view, layout, sides, transports, unit, measure, theme;
+} pg_view_choices;
+
+/* The strings must outlive the ui, and may be NULL. */
+typedef struct pg_ui_desc {
+    pg_view_choices given;
+    const char *title;
+    float font_scale;
+    uint32_t errors; /* for searches */
+    bool ignore_case, timing, fullscreen, locked;
+    int64_t rotate; /* how long each view shows, or 0 */
+    double speed;   /* that a script returns to */
+    const char *captions, *script;
+    bool tour;      /* the demo's, in place of those two */
+    bool demo_hint; /* no input was named */
+} pg_ui_desc;
 
 /* Takes what was typed. On failure the prompt stays open and shows the error. */
 typedef bool (*pg_prompt_submit)(pg_ui *ui, const char *text, pg_error *error);
@@ -31,9 +48,20 @@ typedef struct pg_drag {
     float press_x, press_y, x, y;
 } pg_drag;
 
+/* The user's side of the inspector and the hosts view. */
+typedef struct pg_inspector_ui {
+    char saved_expression[PG_LONGEST_EXPRESSION];
+    bool showing;   /* addresses, as of the last update */
+    bool attended;  /* something has been touched since addresses were last put away */
+    bool announced; /* the window's title has summed up the answer */
+    bool wants_save;
+} pg_inspector_ui;
+
 struct pg_ui {
-    const pg_session *session;
-    const pg_options *options;
+    pg_ui_desc desc;
+    pg_collector_desc inputs; /* these three are set by pg_ui_attach */
+    pg_collector *collector;
+    const pg_frame_data *data;
     pg_renderer *renderer; /* the front end sets it, and owns it */
     pg_view view;
     int64_t now; /* the front end's clock, as of the last update */
@@ -55,17 +83,18 @@ struct pg_ui {
     pg_captions captions;
     pg_script_runner script_runner;
     pg_drag drag;
-    pg_gatherer gatherer;
-    pg_inquiry inquiry;
+    pg_inspector_ui inspector;
 };
 
-/* ui.c. Opening reads the captions and the script, and needs no player yet; the rest do. Close the
- * ui whatever the result. */
-bool pg_ui_open(pg_ui *ui, const pg_session *session, pg_error *error);
+/* ui.c. Opening reads the captions and the script, and needs no player yet; the rest need one attached.
+ * Close the ui whatever the result, and before its inputs. */
+bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error);
+void pg_ui_attach(pg_ui *ui, const pg_collector_desc *inputs);
 void pg_ui_close(pg_ui *ui);
 
 /* Before each frame and each burst of input. `now` is any steady clock that starts at 0. */
 void pg_ui_update(pg_ui *ui, int64_t now);
+void pg_ui_settle(pg_ui *ui); /* waits for searches and the detector, so that exported frames repeat */
 
 /* `key` is named as in keys.h. */
 void pg_ui_key(pg_ui *ui, const char *key);
@@ -86,7 +115,10 @@ void pg_pointer_button(pg_ui *ui, bool down, float x, float y);
 void pg_pointer_wheel(pg_ui *ui, bool closer, float x, float y);
 void pg_pointer_leave(pg_ui *ui);
 
-/* script runner.c */
+/* inspector.c. Keys and scripts only change the view; this then asks what the view wants to know. */
+void pg_inspector_ui_update(pg_ui *ui);
+
+/* script_runner.c */
 bool pg_script_runner_is_search(const pg_command *command);
 void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status);
 
@@ -104,10 +136,10 @@ int64_t pg_ui_going_back_from(const pg_ui *ui);
 /* commands/inspect.c, search.c and alerts.c. A list of hosts, patterns or alerts takes some commands from the
  * view, such as `row`: true where the request has been dealt with. Each ignores a click on another's target.
  */
-bool pg_inquiry_takes(pg_ui *ui, const pg_request *request);
-bool pg_matches_takes(pg_ui *ui, const pg_request *request);
-bool pg_alarms_takes(pg_ui *ui, const pg_request *request);
-void pg_inquiry_click(pg_ui *ui, pg_pick target);
-void pg_matches_click(pg_ui *ui, pg_pick target);
-void pg_alarms_click(pg_ui *ui, pg_pick target);
-bool pg_matches_prompt_key(pg_ui *ui, const char *key); /* likewise, Tab in the search prompt */
+bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
+bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
+bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
+void pg_host_list_click(pg_ui *ui, pg_pick target);
+void pg_pattern_list_click(pg_ui *ui, pg_pick target);
+void pg_alert_list_click(pg_ui *ui, pg_pick target);
+bool pg_search_prompt_key(pg_ui *ui, const char *key); /* likewise, Tab in the search prompt */

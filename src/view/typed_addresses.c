@@ -1,4 +1,4 @@
-#include "redact.h"
+#include "portglow/view/typed_addresses.h"
 
 #include <string.h>
 #include <strings.h>
@@ -22,7 +22,7 @@ static size_t count_of(const char *at, size_t length, const char *characters) {
     return count;
 }
 
-/* Errs towards yes, since half an address must be veiled while it is being typed. */
+/* Errs towards yes, since half an address must be masked while it is being typed. */
 static bool may_be_address(const char *at, size_t length) {
     const size_t digits = count_of(at, length, DIGITS), marks = count_of(at, length, ".:"),
                  dashes = count_of(at, length, "-");
@@ -32,7 +32,7 @@ static bool may_be_address(const char *at, size_t length) {
     return punctuated || too_long_for_a_port;
 }
 
-void pg_redact_addresses(char *text) {
+void pg_mask_addresses(char *text) {
     for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
         length = strcspn(text, BREAKS);
         if (may_be_address(text, length))
@@ -57,7 +57,7 @@ static bool is_keyword(const char *at, size_t length) {
 }
 
 /* A word with no keyword of its own takes the last one: in "host 192.0.2.1 or printer" both are hosts. */
-bool pg_redact_check(const char *text, pg_error *error) {
+bool pg_refuse_host_names(const char *text, pg_error *error) {
     bool of_hosts = false;
     for (size_t length; *(text += strspn(text, BREAKS)); text += length) {
         length = strcspn(text, BREAKS);

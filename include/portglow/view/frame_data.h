@@ -1,0 +1,130 @@
+/* All that one frame shows, as plain values. The collector fills it and redacts it; the renderer reads it and
+ * nothing else. The modules named below lend their value types, and the renderer calls none of them. */
+#pragma once
+
+#include "portglow/detect/detector.h"
+#include "portglow/playback/player.h"
+#include "portglow/query/display_filter.h"
+#include "portglow/query/inspector.h"
+#include "portglow/search/search_job.h"
+#include "portglow/view/model_copy.h"
+
+enum {
+    PG_PATTERN_ROWS = 128,
+    PG_ROW_PORTS = 4,
+    PG_MARKED_PORTS = 1024,
+    PG_MARKED_TIMES = 512,
+    PG_MOST_TIMELINE_COLUMNS = 512
+};
+
+typedef struct pg_pattern_row {
+    char text[256]; /* as typed, but cut short */
+    bool typed;     /* in the window or a script, rather than on the command line */
+    uint32_t errors;
+    bool ignore_case;
+    pg_match match;
+    pg_match_port ports[PG_ROW_PORTS]; /* the first of match.port_count */
+} pg_pattern_row;
+
+/* Times are within the pass, as the player's seek takes them. */
+typedef struct pg_search_data {
+    uint32_t patterns, matched;  /* no patterns means no search */
+    pg_search_job_status status; /* of whichever search has the most to say */
+    uint64_t packets;            /* one that matches both a typed and a listed pattern counts twice */
+
+    /* The list has the typed pattern first, then the others by packets. These are the rows near `chosen`. */
+    uint32_t chosen, first_row, row_count;
+    pg_pattern_row rows[PG_PATTERN_ROWS];
+
+    bool has_bytes; /* otherwise every position's bytes are zeroes */
+    uint32_t position_count;
+    pg_position positions[PG_MOST_POSITIONS]; /* of the chosen pattern */
+
+    uint32_t port_count, time_count;
+    pg_match_port ports[2 * PG_MARKED_PORTS]; /* of any pattern; a key may come twice */
+    int64_t times[PG_MARKED_TIMES];           /* one hit in each part of the timeline that has any */
+} pg_search_data;
+
+typedef struct pg_alert_data {
+    pg_detector_status status;
+    /* Those begun by the moment shown, newest first, and `open` as of that moment. */
+    uint32_t count;
+    pg_alert list[PG_MOST_ALERTS];
+    int32_t chosen; /* an index, or -1. No other alert has its hosts. */
+
+    /* PG_LEARNED_KEYS rates, kept up only while the view shows them. The version changes when they do. */
+    const float *normals;
+    uint64_t normals_version;
+} pg_alert_data;
+
+/* A question to the inspector, and its answer. */
+typedef struct pg_host_query {
+    pg_outcome outcome;
+    pg_selection selection;
+    int64_t span;           /* as asked for */
+    pg_query_result result; /* where DONE */
+    pg_error error;         /* where FAILED */
+
+    char title[160], expression[PG_LONGEST_EXPRESSION]; /* the selection in words, and for tcpdump */
+    /* From --hosts, or NULL: of the selected host, and of each one listed. */
+    const char *host_name, *names[PG_SIDES][PG_QUERY_RESULT_HOSTS];
+} pg_host_query;
+
+typedef struct pg_host_data {
+    pg_host_query all;    /* of the inspector's selection, or of all traffic in the hosts view */
+    pg_host_query chosen; /* the same, narrowed to the chosen host; NONE with no such host */
+    char saved[96];       /* the file last saved from this selection, or empty */
+} pg_host_data;
+
+typedef struct pg_filter_data {
+    bool on;
+    pg_display_filter_status status;
+} pg_filter_data;
+
+/* Places on the timeline run from 0 to 1. */
+typedef struct pg_timeline_mark {
+    float from, to;
+    int32_t alert; /* its index, or -1 for a search hit */
+} pg_timeline_mark;
+
+typedef struct pg_timeline_data {
+    uint32_t column_count;                   /* 0 means no timeline */
+    pg_rate rates[PG_MOST_TIMELINE_COLUMNS]; /* negative where not yet known */
+    uint32_t mark_count;
+    pg_timeline_mark marks[PG_MOST_ALERTS + PG_MARKED_TIMES];
+    int64_t cursor_time; /* where the cursor is on the timeline */
+} pg_timeline_data;
+
+typedef struct pg_frame_data {
+    uint32_t width, height;
+    pg_view view;
+    pg_player_status status;
+    const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing overlay; or NULL */
+    bool is_private;        /* it holds no address */
+    uint64_t changes;       /* rises when search, alerts, hosts or the filter call for a new frame */
+
+    pg_model_copy model;        /* the display filter's, while one is on */
+    pg_traffic_sums unfiltered; /* of all traffic */
+    pg_filter_data filter;
+    pg_timeline_data timeline;
+    pg_search_data search;
+    pg_alert_data alerts;
+    pg_host_data hosts;
+} pg_frame_data;
+
+/* With nothing to show, and no normals learned. */
+pg_frame_data *pg_frame_data_create(void);
+void pg_frame_data_destroy(pg_frame_data *data); /* accepts NULL */
+
+/* Takes the view, and what it shows of the models, which are locked. `filtered` may be NULL. Set the status
+ * and the alerts first. */
+void pg_frame_data_read_models(pg_frame_data *data, const pg_view *view, pg_model *all, pg_model *filtered);
+
+/* The query whose figures are shown, and whose packets are saved. */
+const pg_host_query *pg_host_data_focus(const pg_host_data *hosts);
+/* The chosen host's rank on its side, or -1. */
+int32_t pg_host_data_chosen_row(const pg_host_data *hosts, const pg_inspection *inspection);
+
+pg_label pg_alert_title(const pg_alert *alert);   /* "FLOOD" */
+const char *pg_alert_noun(const pg_alert *alert); /* what its total counts: "packet" or "probe" */
+pg_label pg_payload_byte_label(uint8_t byte);     /* as it would be typed in a pattern */

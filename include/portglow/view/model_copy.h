@@ -1,0 +1,52 @@
+/* What one frame shows of a model, copied while the model is locked so that drawing needs no lock. Only what
+ * the view shows is copied, and of that only what has changed. One thread. */
+#pragma once
+
+#include "portglow/counters/summary.h"
+#include "portglow/view/view.h"
+
+/* No chart may reach further back than this, until the input has ended. */
+#define PG_COPIED_HISTORY (125 * PG_SECOND)
+
+typedef struct pg_traffic_sums {
+    pg_summary summary;
+    pg_rate rate, rates[PG_TRANSPORTS];
+} pg_traffic_sums;
+
+/* The busiest ports by the copy's measure, then those with the largest totals, to make up the number. */
+typedef struct pg_top_list {
+    pg_top list[PG_MOST_TOPS];
+    uint32_t count;
+} pg_top_list;
+
+/* Start it zeroed. */
+typedef struct pg_model_copy {
+    int64_t time;
+    pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
+    bool gave_up_detail;
+    pg_traffic_sums sums;
+    uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */
+    pg_top_list tops[PG_SHOW_BOTH + 1]; /* by pg_sides */
+
+    const pg_bucket **buckets; /* oldest first */
+    uint32_t bucket_count, bucket_room;
+
+    /* Ports are up to date only where the view shows them: see `needs` in model_copy.c. */
+    pg_counter totals[PG_PAGES * PG_PAGE_KEYS];
+    pg_ewma ewmas[PG_PAGES * PG_PAGE_KEYS];
+    /* By pg_measure, for mirrors of these two. Pages with the same number and version are the same, in any
+     * copy; version 0 is all zeroes. */
+    uint64_t versions[PG_MEASURES][PG_PAGES];
+
+    pg_change_cursor cursor;
+    bool stale[PG_MEASURES][PG_PAGES];
+} pg_model_copy;
+
+/* With the model locked. `ended` is the input's state. */
+void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended);
+/* Lets go of the history, once the frame is drawn and before the copy is freed. */
+void pg_model_copy_release(pg_model_copy *copy);
+
+/* With the model locked. */
+pg_traffic_sums pg_traffic_sums_of(const pg_model *model, int64_t time);
+pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides, pg_measure measure);

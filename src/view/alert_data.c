@@ -1,0 +1,151 @@
+/* Alerts and normal rates. The detector's lock is busy while counting runs flat out, so a worker waits for it
+ * and a frame takes the worker's latest copy. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector_parts.h"
+#include "portglow/base/worker.h"
+
+#define ALERTS_PERIOD (50 * PG_MILLISECOND)
+#define NORMALS_PERIOD (250 * PG_MILLISECOND)
+enum { NORMALS_A_HOLD = 16384 /* of the detector's lock */ };
+
+typedef struct alert_list {
+    pg_detector_status status;
+    uint32_t count;
+    pg_alert list[PG_MOST_ALERTS]; /* newest first */
+} alert_list;
+
+typedef enum copy_state { COPY_IDLE, COPY_WANTED, COPY_READY } copy_state;
+
+struct pg_alert_reader {
+    pg_detector *detector;
+    alert_list *alerts;
+    float *normals;
+    int64_t alerts_due, normals_due; /* on the steady clock */
+    int64_t normals_second;          /* of capture time, or -1 where they must be read again */
+    bool shows_normals;
+    uint64_t digest;
+
+    /* The worker has the spares from when a copy is wanted until it is ready. */
+    pg_worker worker;
+    copy_state state;
+    bool with_normals;
+    alert_list *spare_alerts;
+    float *spare_normals;
+};
+
+/* Seeks can have alerts raised out of their order. */
+static int newest_first(const void *one, const void *other) {
+    const pg_alert *a = one, *b = other;
+    return a->start != b->start ? (a->start < b->start) - (a->start > b->start)
+                                : (a->id < b->id) - (a->id > b->id);
+}
+
+static int64_t copy_detector(void *context) {
+    pg_alert_reader *self = context;
+    if (self->state != COPY_WANTED)
+        return PG_FOREVER;
+    pg_worker_unlock(&self->worker);
+    alert_list *alerts = self->spare_alerts;
+    alerts->status = pg_detector_describe(self->detector);
+    alerts->count = pg_detector_alerts(self->detector, alerts->list, PG_MOST_ALERTS);
+    qsort(alerts->list, alerts->count, sizeof *alerts->list, newest_first);
+    for (uint32_t key = 0; self->with_normals && key < PG_LEARNED_KEYS; key += NORMALS_A_HOLD)
+        pg_detector_normals(self->detector, key, PG_MIN((uint32_t)NORMALS_A_HOLD, PG_LEARNED_KEYS - key),
+                            self->spare_normals + key);
+    pg_worker_lock(&self->worker);
+    self->state = COPY_READY;
+    return PG_FOREVER;
+}
+
+pg_alert_reader *pg_alert_reader_create(pg_detector *detector) {
+    pg_alert_reader *self = pg_alloc(1, sizeof *self);
+    *self = (pg_alert_reader){.detector = detector,
+                              .alerts = pg_alloc(1, sizeof(alert_list)),
+                              .spare_alerts = pg_alloc(1, sizeof(alert_list)),
+                              .normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float)),
+                              .spare_normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float))};
+    pg_worker_init(&self->worker, copy_detector, self);
+    return self;
+}
+
+void pg_alert_reader_destroy(pg_alert_reader *self) {
+    pg_worker_stop(&self->worker);
+    free(self->alerts);
+    free(self->spare_alerts);
+    free(self->normals);
+    free(self->spare_normals);
+    free(self);
+}
+
+/* With the worker locked. */
+static void take_copy(pg_alert_reader *self, pg_alert_data *data, bool waits) {
+    if (waits && self->state == COPY_WANTED)
+        pg_worker_wait_idle(&self->worker);
+    if (self->state != COPY_READY)
+        return;
+    self->state = COPY_IDLE;
+    alert_list *alerts = self->spare_alerts;
+    self->spare_alerts = self->alerts;
+    self->alerts = alerts;
+    if (!self->with_normals)
+        return;
+    float *normals = self->spare_normals;
+    self->spare_normals = self->normals;
+    data->normals = self->normals = normals;
+    data->normals_version++;
+}
+
+/* Normals change once a second of capture time. Old ones would colour the view's first frame wrongly, so that
+ * one waits. */
+static void follow_detector(pg_alert_reader *self, pg_frame_data *data, bool shows_normals, bool at_once) {
+    const int64_t now = pg_now(), second = (data->status.pass_start + data->status.time) / PG_SECOND;
+    if (shows_normals && !self->shows_normals) {
+        self->normals_second = -1;
+        at_once = true;
+    }
+    self->shows_normals = shows_normals;
+    pg_worker_lock(&self->worker);
+    take_copy(self, &data->alerts, at_once);
+    if (self->state == COPY_IDLE && (at_once || now >= self->alerts_due)) {
+        self->alerts_due = now + ALERTS_PERIOD;
+        self->with_normals =
+            shows_normals && second != self->normals_second && (at_once || now >= self->normals_due);
+        if (self->with_normals) {
+            self->normals_due = now + NORMALS_PERIOD;
+            /* While seeking, the time is the target's and the detector has yet to get there. */
+            self->normals_second = data->status.seeking ? -1 : second;
+        }
+        self->state = COPY_WANTED;
+        pg_worker_wake(&self->worker);
+        take_copy(self, &data->alerts, at_once);
+    }
+    pg_worker_unlock(&self->worker);
+}
+
+bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_view *view, bool at_once) {
+    pg_alert_data *shown = &data->alerts;
+    const int64_t time = data->status.pass_start + data->status.time;
+    follow_detector(self, data, view->id == PG_VIEW_UNUSUAL, at_once);
+    shown->status = self->alerts->status;
+    shown->count = 0;
+    shown->chosen = -1;
+    uint64_t digest = view->chosen_alert + shown->normals_version;
+    for (uint32_t at = 0; at < self->alerts->count; at++) {
+        if (self->alerts->list[at].start > time)
+            continue;
+        pg_alert *alert = &shown->list[shown->count++];
+        *alert = self->alerts->list[at];
+        alert->open |= alert->end > time && alert->start < alert->end;
+        alert->end = PG_MIN(alert->end, time);
+        digest = pg_random(&digest) + (alert->id << 2 | (uint64_t)alert->open << 1 | alert->muted);
+        if (alert->id == view->chosen_alert) {
+            shown->chosen = (int32_t)shown->count - 1;
+            digest += alert->hosts[0][0].packets;
+        }
+    }
+    const bool changed = digest != self->digest;
+    self->digest = digest;
+    return changed;
+}

@@ -1,0 +1,123 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector_parts.h"
+
+#define SEARCH_PERIOD (200 * PG_MILLISECOND)
+#define SEARCH_SHARE 10 /* ranking very many patterns takes at most a tenth of the time */
+
+pg_collector *pg_collector_create(const pg_collector_desc *desc) {
+    pg_collector *collector = pg_alloc(1, sizeof *collector);
+    collector->desc = *desc;
+    collector->data = pg_frame_data_create();
+    collector->search = pg_search_reader_create(&collector->desc);
+    collector->alerts = pg_alert_reader_create(desc->detector);
+    return collector;
+}
+
+void pg_collector_destroy(pg_collector *collector) {
+    if (!collector)
+        return;
+    pg_inspector_destroy(collector->all_hosts);
+    pg_inspector_destroy(collector->chosen_host);
+    pg_display_filter_destroy(collector->filter);
+    pg_alert_reader_destroy(collector->alerts);
+    pg_search_reader_destroy(collector->search);
+    pg_frame_data_destroy(collector->data);
+    free(collector);
+}
+
+pg_frame_data *pg_collector_data(pg_collector *collector) {
+    return collector->data;
+}
+
+void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t now, bool at_once) {
+    pg_frame_data *data = collector->data;
+    data->status = pg_player_describe(collector->desc.player);
+    data->changes += pg_alert_reader_read(collector->alerts, data, view, at_once);
+    if (pg_search_reader_ask(collector->search, view) || at_once || now >= collector->search_due) {
+        const int64_t started = pg_now();
+        data->changes += pg_search_reader_read(collector->search, &data->search);
+        collector->search_due = now + PG_MAX(SEARCH_PERIOD, (pg_now() - started) * SEARCH_SHARE);
+    }
+    pg_frame_data_redact(data, &collector->desc);
+}
+
+void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t now) {
+    pg_search_reader_ask(collector->search, view);
+    pg_search_reader_settle(collector->search);
+    pg_collector_update(collector, view, now, true);
+}
+
+bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error) {
+    pg_filter_data *filter = &collector->data->filter;
+    if (strcmp(expression, collector->filter_expression) != 0) {
+        pg_display_filter_destroy(collector->filter);
+        collector->filter =
+            *expression ? pg_display_filter_create(&collector->desc.archive, expression, error) : NULL;
+        filter->on = collector->filter != NULL;
+        snprintf(collector->filter_expression, sizeof collector->filter_expression, "%s",
+                 filter->on ? expression : "");
+    }
+    if (!filter->on)
+        return *expression == '\0';
+    const int64_t time = pg_model_time(pg_player_lock(collector->desc.player));
+    pg_player_unlock(collector->desc.player);
+    if (collector->desc.repeatable)
+        pg_display_filter_wait(collector->filter, time);
+    const bool was_catching_up = filter->status.catching_up;
+    pg_display_filter_lock(collector->filter, time, &filter->status);
+    pg_display_filter_unlock(collector->filter);
+    collector->data->changes += was_catching_up || filter->status.catching_up;
+    return true;
+}
+
+typedef struct models {
+    pg_model *all, *filtered;
+} models;
+
+static models lock_models(pg_collector *collector) {
+    models locked = {.all = pg_player_lock(collector->desc.player)};
+    if (collector->filter)
+        locked.filtered = pg_display_filter_lock(collector->filter, pg_model_time(locked.all),
+                                                 &(pg_display_filter_status){0});
+    return locked;
+}
+
+static void unlock_models(pg_collector *collector) {
+    if (collector->filter)
+        pg_display_filter_unlock(collector->filter);
+    pg_player_unlock(collector->desc.player);
+}
+
+const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_frame_desc *desc) {
+    pg_frame_data *data = collector->data;
+    data->width = desc->width;
+    data->height = desc->height;
+    data->counted_on = desc->counted_on;
+    const models locked = lock_models(collector);
+    data->status = pg_player_describe(collector->desc.player);
+    pg_frame_data_read_models(data, desc->view, locked.all, locked.filtered);
+    unlock_models(collector);
+    pg_timeline_data_read(data, collector->desc.player, desc->timeline_columns);
+    pg_frame_data_redact(data, &collector->desc);
+    return data;
+}
+
+void pg_collector_end_frame(pg_collector *collector) {
+    pg_model_copy_release(&collector->data->model);
+}
+
+pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view) {
+    const models locked = lock_models(collector);
+    const pg_top_list tops =
+        pg_top_list_of(locked.filtered ? locked.filtered : locked.all, view, view->sides, view->measure);
+    unlock_models(collector);
+    if (tops.count == 0)
+        return (pg_pick){0};
+    return (pg_pick){.kind = PG_PICK_PORTS,
+                     .first = tops.list->port,
+                     .last = tops.list->port,
+                     .sides = view->sides,
+                     .transports = (pg_transports)(PG_SHOW_UDP + tops.list->transport)};
+}

@@ -1,0 +1,38 @@
+/* The inside of a collector, for the files that fill each part of the frame data. */
+#pragma once
+
+#include "portglow/view/collector.h"
+
+typedef struct pg_search_reader pg_search_reader;
+typedef struct pg_alert_reader pg_alert_reader;
+
+struct pg_collector {
+    pg_collector_desc desc;
+    pg_frame_data *data;
+    pg_search_reader *search;
+    int64_t search_due;
+    pg_alert_reader *alerts;
+
+    pg_inspector *all_hosts, *chosen_host; /* made when first needed */
+    int64_t hosts_read_at;
+    pg_display_filter *filter;
+    char filter_expression[PG_LONGEST_FILTER];
+};
+
+/* search_data.c: the view's own search, and that of --match. Both calls return whether anything changed. */
+pg_search_reader *pg_search_reader_create(const pg_collector_desc *desc);
+void pg_search_reader_destroy(pg_search_reader *self);
+bool pg_search_reader_ask(pg_search_reader *self, const pg_view *view); /* starts or withdraws the view's */
+bool pg_search_reader_read(pg_search_reader *self, pg_search_data *search);
+void pg_search_reader_settle(pg_search_reader *self);
+
+/* alert_data.c. Returns whether the screen would differ by more than the passing of time. */
+pg_alert_reader *pg_alert_reader_create(pg_detector *detector);
+void pg_alert_reader_destroy(pg_alert_reader *self);
+bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_view *view, bool at_once);
+
+/* timeline_data.c. Needs the rest of the data. */
+void pg_timeline_data_read(pg_frame_data *data, pg_player *player, uint32_t columns);
+
+/* redact.c */
+void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc);

@@ -1,0 +1,66 @@
+#include "portglow/view/frame_data.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+pg_frame_data *pg_frame_data_create(void) {
+    static float none[PG_LEARNED_KEYS]; /* not const, which would put its megabytes in the program file */
+    pg_frame_data *data = pg_alloc(1, sizeof *data);
+    data->alerts.chosen = -1;
+    data->alerts.normals = none;
+    return data;
+}
+
+void pg_frame_data_destroy(pg_frame_data *data) {
+    if (data)
+        pg_model_copy_release(&data->model);
+    free(data);
+}
+
+/* The unusual view shows both sides while an open alert's port is on the one that was not chosen. */
+static pg_sides sides_shown(const pg_view *view, const pg_alert_data *alerts) {
+    for (uint32_t at = 0; view->id == PG_VIEW_UNUSUAL && at < alerts->count; at++) {
+        const pg_alert *alert = &alerts->list[at];
+        if (alert->open && !alert->muted && alert->has_port && view->sides != pg_sides_of(alert->side))
+            return PG_SHOW_BOTH;
+    }
+    return view->sides;
+}
+
+void pg_frame_data_read_models(pg_frame_data *data, const pg_view *view, pg_model *all, pg_model *filtered) {
+    data->view = *view;
+    data->view.sides = sides_shown(view, &data->alerts);
+    pg_model_copy_update(&data->model, filtered ? filtered : all, &data->view, data->status.ended);
+    data->unfiltered = filtered ? pg_traffic_sums_of(all, data->model.time) : data->model.sums;
+}
+
+const pg_host_query *pg_host_data_focus(const pg_host_data *hosts) {
+    return hosts->chosen.outcome == PG_OUTCOME_NONE ? &hosts->all : &hosts->chosen;
+}
+
+int32_t pg_host_data_chosen_row(const pg_host_data *hosts, const pg_inspection *inspection) {
+    const pg_query_result *result = &hosts->all.result;
+    const pg_side side = inspection->chosen_side;
+    for (uint32_t row = 0; hosts->all.outcome == PG_OUTCOME_DONE && row < result->talker_count[side]; row++)
+        if (memcmp(&result->talkers[side][row].host.address, &inspection->chosen, sizeof(pg_address)) == 0)
+            return (int32_t)row;
+    return -1;
+}
+
+pg_label pg_alert_title(const pg_alert *alert) {
+    pg_label label = pg_format("%s", pg_alert_kind_name(alert->kind));
+    for (char *at = label.text; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    return label;
+}
+
+const char *pg_alert_noun(const pg_alert *alert) {
+    return pg_alert_has_packets(alert) ? "packet" : "probe";
+}
+
+pg_label pg_payload_byte_label(uint8_t byte) {
+    pg_label label = {""};
+    pg_match_escape(label.text, &byte, 1);
+    return label;
+}

@@ -1,0 +1,98 @@
+/* The queries behind the inspector and the hosts view. */
+#include "collector_parts.h"
+
+#define REPEATABLE_PERIOD (500 * PG_MILLISECOND)
+enum { SMALL_CAPTURE = 1000000 /* packets */ };
+
+/* An input that has ended is mostly shown by its totals, so a small one is inspected whole. */
+static int64_t span_of(pg_player *player) {
+    const pg_player_status status = pg_player_describe(player);
+    if (!status.ended || status.kind == PG_SOURCE_DEMO)
+        return PG_INSPECT_SPAN;
+    const uint64_t packets = pg_summary_of(pg_model_totals(pg_player_lock(player))).all.packets;
+    pg_player_unlock(player);
+    return packets <= SMALL_CAPTURE ? PG_MAX(status.time + 1, PG_INSPECT_SPAN) : PG_INSPECT_SPAN;
+}
+
+static void describe(pg_host_query *query, const pg_hosts_file *names) {
+    const pg_query_result *result = &query->result;
+    pg_selection_describe(&query->selection, query->title, sizeof query->title);
+    pg_selection_filter(&query->selection, query->outcome == PG_OUTCOME_DONE && result->tagged,
+                        query->expression, sizeof query->expression);
+    query->host_name = pg_hosts_file_find(names, &query->selection.host);
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        for (uint32_t row = 0; row < result->talker_count[side]; row++)
+            query->names[side][row] = pg_hosts_file_find(names, &result->talkers[side][row].host.address);
+}
+
+/* Returns whether the query is new. */
+static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_host_query *query,
+                         const pg_selection *selection, bool due) {
+    pg_frame_data *data = collector->data;
+    const bool asked = query->outcome != PG_OUTCOME_NONE;
+    const int64_t span = selection ? span_of(collector->desc.player) : 0;
+    const bool changed =
+        selection ? !asked || span != query->span || !pg_selection_same(selection, &query->selection) : asked;
+    if (changed) {
+        *inspector = *inspector ? *inspector : pg_inspector_create(&collector->desc.archive);
+        pg_inspector_select(*inspector, selection, span);
+        query->span = span;
+        query->outcome = selection ? PG_OUTCOME_PENDING : PG_OUTCOME_NONE;
+        query->selection = selection ? *selection : (pg_selection){0};
+        data->hosts.saved[0] = '\0';
+        data->changes++;
+    }
+    if (!selection || !(changed || due))
+        return changed;
+    if (collector->desc.repeatable)
+        pg_inspector_wait_idle(*inspector);
+    const pg_outcome before = query->outcome;
+    const int64_t to = query->result.to;
+    query->outcome = pg_inspector_read(*inspector, &query->result, &query->error);
+    describe(query, collector->desc.names);
+    data->changes += query->outcome != before || query->result.to != to;
+    return changed;
+}
+
+bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, int64_t now) {
+    pg_host_data *hosts = &collector->data->hosts;
+    /* Repeatable frames take new answers by their own clock, as each must be waited for. */
+    const bool due = !collector->desc.repeatable || now - collector->hosts_read_at >= REPEATABLE_PERIOD ||
+                     collector->data->status.ended;
+    collector->hosts_read_at = due ? now : collector->hosts_read_at;
+    pg_selection selection = {0};
+    if (inspection)
+        selection = (pg_selection){inspection->target, inspection->host, inspection->longest};
+    bool changed =
+        follow_query(collector, &collector->all_hosts, &hosts->all, inspection ? &selection : NULL, due);
+
+    const pg_query_result *result = &hosts->all.result;
+    if (inspection && !inspection->open && !inspection->chosen.version &&
+        hosts->all.outcome == PG_OUTCOME_DONE && result->talker_count[PG_SIDE_SRC]) {
+        inspection->chosen = result->talkers[PG_SIDE_SRC][0].host.address;
+        inspection->chosen_side = PG_SIDE_SRC;
+    }
+    selection.host = inspection ? inspection->chosen : (pg_address){0};
+    changed |= follow_query(collector, &collector->chosen_host, &hosts->chosen,
+                            selection.host.version ? &selection : NULL, due);
+    pg_frame_data_redact(collector->data, &collector->desc);
+    return changed;
+}
+
+bool pg_collector_save(pg_collector *collector, const char *stem) {
+    const pg_host_data *hosts = &collector->data->hosts;
+    return pg_inspector_save(
+        pg_host_data_focus(hosts) == &hosts->all ? collector->all_hosts : collector->chosen_host, stem);
+}
+
+pg_outcome pg_collector_saved(pg_collector *collector, pg_saved *saved, pg_error *error) {
+    pg_inspector *const inspectors[] = {collector->all_hosts, collector->chosen_host};
+    pg_host_data *hosts = &collector->data->hosts;
+    pg_outcome outcome = PG_OUTCOME_NONE;
+    for (size_t at = 0; at < PG_COUNT(inspectors); at++)
+        if (inspectors[at] && outcome != PG_OUTCOME_DONE && outcome != PG_OUTCOME_FAILED)
+            outcome = pg_inspector_saved(inspectors[at], saved, error);
+    if (outcome == PG_OUTCOME_DONE)
+        snprintf(hosts->saved, sizeof hosts->saved, "%.95s", saved->path);
+    return outcome;
+}

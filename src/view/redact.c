@@ -1,0 +1,33 @@
+/* The one place that decides what stays off the screen. */
+#include <string.h>
+
+#include "collector_parts.h"
+#include "portglow/view/typed_addresses.h"
+
+/* What is typed may hold an address, and so may a complaint about it. */
+static void mask_typed_text(pg_frame_data *data) {
+    pg_mask_addresses(data->view.filter);
+    pg_mask_addresses(data->view.typed);
+    pg_mask_addresses(data->view.typed_error);
+    pg_mask_addresses(data->search.status.fault);
+    for (uint32_t at = 0; at < data->search.row_count; at++)
+        pg_mask_addresses(data->search.rows[at].text);
+}
+
+void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc) {
+    pg_search_data *search = &data->search;
+    search->has_bytes = desc->show_payload;
+    for (uint32_t at = 0; at < search->position_count && !search->has_bytes; at++)
+        memset(search->positions[at].bytes, 0, sizeof search->positions[at].bytes);
+
+    pg_alert_data *alerts = &data->alerts;
+    for (uint32_t at = 0; at < alerts->count; at++)
+        if (desc->is_private || (int32_t)at != alerts->chosen)
+            memset(alerts->list[at].hosts, 0, sizeof alerts->list[at].hosts);
+
+    data->is_private = desc->is_private;
+    if (desc->is_private) {
+        memset(&data->hosts, 0, sizeof data->hosts);
+        mask_typed_text(data);
+    }
+}

@@ -1,0 +1,28 @@
+#include "portglow/view/view.h"
+
+bool pg_view_shows_hosts(const pg_view *view) {
+    return view->inspection.open || view->id == PG_VIEW_HOSTS;
+}
+
+uint32_t pg_transport_bits(pg_transports transports) {
+    return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
+}
+
+uint32_t pg_side_bits(pg_sides sides) {
+    return (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC | (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
+}
+
+uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]) {
+    const uint32_t width = pick.last - pick.first + 1;
+    uint32_t count = 0;
+    if (pick.kind == PG_PICK_FRAME_LENGTHS)
+        ranges[count++] = (pg_key_range){PG_KEY_FRAME_LENGTHS + pick.first, width};
+    if (pick.kind == PG_PICK_UDP_LENGTHS)
+        ranges[count++] = (pg_key_range){PG_KEY_UDP_LENGTHS + pick.first, width};
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS && pick.kind == PG_PICK_PORTS; transport++)
+        for (pg_side side = 0; side < PG_SIDES; side++)
+            if ((pg_transport_bits(pick.transports) >> transport & 1) &&
+                (pg_side_bits(pick.sides) >> side & 1))
+                ranges[count++] = (pg_key_range){pg_key_port(transport, side, pick.first), width};
+    return count;
+}
