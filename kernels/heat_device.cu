@@ -13,7 +13,7 @@ static bool allocate(pg_heat_cuda *cuda, pg_heat_staging *staging, pg_error *err
         return false;
     cuda->pinned = staging;
     for (cudaEvent_t &event : cuda->events)
-        if (!PG_CUDA(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), error))
+        if (!PG_CUDA(cudaEventCreate(&event), error))
             return false;
     return PG_CUDA(cudaHostGetDevicePointer(&cuda->staging, staging, 0), error) &&
            PG_CUDA(cudaMalloc(&cuda->memory, sizeof *cuda->memory), error) &&
@@ -35,6 +35,9 @@ void pg_heat_cuda_destroy(pg_heat_cuda *cuda) {
     pg_error ignored; /* after a lost device nothing can be released */
     if (cuda && cuda->stream && PG_CUDA(cudaSetDevice(cuda->device), &ignored)) {
         PG_CUDA(cudaStreamSynchronize(cuda->stream), &ignored);
+        if (cuda->mapped)
+            pg_interop_unmap(&cuda->interop, cuda->stream, &ignored);
+        pg_heat_cuda_pin(cuda, NULL, &ignored);
         pg_interop_unregister(&cuda->interop);
         PG_CUDA(cudaFree(cuda->memory), &ignored);
         for (cudaEvent_t event : cuda->events)
@@ -52,17 +55,34 @@ bool pg_heat_cuda_share(pg_heat_cuda *cuda, uint32_t texture, pg_error *error) {
     return pg_interop_device(&device, error) && pg_interop_register(&cuda->interop, texture, error);
 }
 
-static bool collect_times(pg_heat_cuda *cuda, pg_error *error) {
-    const cudaEvent_t *events = cuda->events;
-    float heat, map;
-    cuda->timing_pending = false;
-    if (!PG_CUDA(cudaEventSynchronize(events[PG_HEAT_WRITTEN]), error) ||
-        !PG_CUDA(cudaEventElapsedTime(&heat, events[PG_HEAT_STARTED], events[PG_HEAT_HEATED]), error) ||
-        !PG_CUDA(cudaEventElapsedTime(&map, events[PG_HEAT_HEATED], events[PG_HEAT_WRITTEN]), error))
+bool pg_heat_cuda_pin(pg_heat_cuda *cuda, const pg_model_copy *model, pg_error *error) {
+    pg_model_copy *const last = cuda->pinned_model;
+    cuda->pinned_model = NULL;
+    if (last && !PG_CUDA(cudaHostUnregister(last), error))
         return false;
-    pg_timing_add(PG_STAGE_HEAT, (int64_t)(heat * (float)PG_MILLISECOND));
-    pg_timing_add(PG_STAGE_MAP, (int64_t)(map * (float)PG_MILLISECOND));
+    if (!model)
+        return true;
+    if (!PG_CUDA(cudaHostRegister((void *)model, sizeof *model, cudaHostRegisterMapped), error))
+        return false;
+    cuda->pinned_model = (pg_model_copy *)model;
+    return PG_CUDA(cudaHostGetDevicePointer(&cuda->model, cuda->pinned_model, 0), error);
+}
+
+static bool add_time(const pg_heat_cuda *cuda, pg_stage stage, pg_heat_event from, pg_heat_event to,
+                     pg_error *error) {
+    float milliseconds;
+    if (!PG_CUDA(cudaEventElapsedTime(&milliseconds, cuda->events[from], cuda->events[to]), error))
+        return false;
+    pg_timing_add(stage, (int64_t)(milliseconds * (float)PG_MILLISECOND));
     return true;
+}
+
+static bool collect_times(pg_heat_cuda *cuda, pg_error *error) {
+    cuda->timing_pending = false;
+    return PG_CUDA(cudaEventSynchronize(cuda->events[PG_HEAT_WRITTEN]), error) &&
+           add_time(cuda, PG_STAGE_HEAT, PG_HEAT_STARTED, PG_HEAT_SENT, error) &&
+           add_time(cuda, PG_STAGE_HEAT, PG_HEAT_RESUMED, PG_HEAT_HEATED, error) &&
+           add_time(cuda, PG_STAGE_MAP, PG_HEAT_HEATED, PG_HEAT_WRITTEN, error);
 }
 
 bool pg_heat_cuda_wait(pg_heat_cuda *cuda, pg_error *error) {
@@ -74,19 +94,32 @@ bool pg_heat_send(pg_heat_cuda *cuda, void *to, const void *from, size_t size, p
     return PG_CUDA(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, cuda->stream), error);
 }
 
-/* A block a page, read straight from the host. */
-static __global__ void scatter_kernel(const pg_heat_staging *staging, pg_mirrored *counters) {
-    static_assert(sizeof(pg_mirrored) == sizeof(uint4), "a thread moves one counter");
-    const uint4 counter = ((const uint4 *)staging->pages[blockIdx.x])[threadIdx.x];
-    ((uint4 *)counters)[staging->page_numbers[blockIdx.x] * PG_PAGE_KEYS + threadIdx.x] = counter;
+static bool record(pg_heat_cuda *cuda, pg_heat_event event, pg_error *error) {
+    return PG_CUDA(cudaEventRecord(cuda->events[event], cuda->stream), error);
 }
 
-bool pg_heat_cuda_send_pages(pg_heat_cuda *cuda, uint32_t count, pg_error *error) {
-    if (!PG_CUDA(cudaEventRecord(cuda->events[PG_HEAT_STARTED], cuda->stream), error))
+/* A block a page, read straight from the host. */
+static __global__ void fetch_kernel(const uint32_t *pages, const ulonglong2 *table, pg_mirrored *counters) {
+    static_assert(sizeof(pg_mirrored) == sizeof(ulonglong2), "a thread moves one counter");
+    const uint32_t key = pages[blockIdx.x] * PG_PAGE_KEYS + threadIdx.x;
+    ((ulonglong2 *)counters)[key] = table[key];
+}
+
+/* The GPU takes a quarter of a millisecond to switch between OpenGL and CUDA. Mapping the texture first makes
+ * it switch once each way, and the first time while the host lays the frame out. */
+bool pg_heat_cuda_begin(pg_heat_cuda *cuda, pg_measure table, uint32_t page_count, pg_error *error) {
+    static_assert(offsetof(pg_model_copy, totals) % sizeof(ulonglong2) == 0 &&
+                      offsetof(pg_model_copy, ewmas) % sizeof(ulonglong2) == 0,
+                  "counters are read whole");
+    if (cuda->interop.resource && !(cuda->mapped = pg_interop_map(&cuda->interop, cuda->stream, error)))
         return false;
-    if (count)
-        scatter_kernel<<<count, PG_PAGE_KEYS, 0, cuda->stream>>>(cuda->staging, cuda->memory->counters);
-    return PG_CUDA(cudaGetLastError(), error);
+    if (!record(cuda, PG_HEAT_STARTED, error))
+        return false;
+    const void *from = table == PG_MEASURE_TOTAL ? (const void *)cuda->model->totals : cuda->model->ewmas;
+    if (page_count)
+        fetch_kernel<<<page_count, PG_PAGE_KEYS, 0, cuda->stream>>>(
+            cuda->staging->pages, (const ulonglong2 *)from, cuda->memory->counters);
+    return PG_CUDA(cudaGetLastError(), error) && record(cuda, PG_HEAT_SENT, error);
 }
 
 static bool make_levels(pg_heat_cuda *cuda, const pg_heat_request *request, pg_error *error) {
@@ -109,9 +142,8 @@ static bool launch_writers(pg_heat_cuda *cuda, const pg_heat_request *request, p
 }
 
 static bool write_texture(pg_heat_cuda *cuda, const pg_heat_request *request, pg_error *error) {
-    if (!pg_interop_map(&cuda->interop, cuda->stream, error))
-        return false;
     const bool launched = launch_writers(cuda, request, pg_heat_target{cuda->interop.surface, NULL}, error);
+    cuda->mapped = false;
     return pg_interop_unmap(&cuda->interop, cuda->stream, error) && launched;
 }
 
@@ -133,10 +165,11 @@ static bool write_host(pg_heat_cuda *cuda, const pg_heat_request *request, pg_te
 }
 
 bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_request *request, pg_texel *texels, pg_error *error) {
-    cuda->timing_pending = make_levels(cuda, request, error) &&
-                           PG_CUDA(cudaEventRecord(cuda->events[PG_HEAT_HEATED], cuda->stream), error) &&
-                           (cuda->interop.resource ? write_texture(cuda, request, error)
-                                                   : write_host(cuda, request, texels, error)) &&
-                           PG_CUDA(cudaEventRecord(cuda->events[PG_HEAT_WRITTEN], cuda->stream), error);
+    cuda->timing_pending =
+        record(cuda, PG_HEAT_RESUMED, error) && make_levels(cuda, request, error) &&
+        record(cuda, PG_HEAT_HEATED, error) &&
+        (cuda->mapped ? write_texture(cuda, request, error) : write_host(cuda, request, texels, error)) &&
+        record(cuda, PG_HEAT_WRITTEN, error) &&
+        PG_CUDA(cudaEventSynchronize(cuda->events[PG_HEAT_SENT]), error);
     return cuda->timing_pending;
 }

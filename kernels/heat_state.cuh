@@ -27,15 +27,23 @@ struct pg_heat_memory {
     uint16_t column_of[PG_PORTS + 1];
 };
 
-enum pg_heat_event { PG_HEAT_STARTED, PG_HEAT_HEATED, PG_HEAT_WRITTEN, PG_HEAT_EVENTS };
+enum pg_heat_event {
+    PG_HEAT_STARTED,
+    PG_HEAT_SENT,
+    PG_HEAT_RESUMED,
+    PG_HEAT_HEATED,
+    PG_HEAT_WRITTEN,
+    PG_HEAT_EVENTS
+};
 
 struct pg_heat_cuda {
     int32_t device;
     cudaStream_t stream;
     cudaEvent_t events[PG_HEAT_EVENTS];
-    bool timing_pending;
+    bool timing_pending, mapped;
     pg_interop interop;
-    pg_heat_staging *pinned, *staging; /* the same memory, as the host and as kernels address it */
+    pg_heat_staging *pinned, *staging;   /* the same memory, as the host and as kernels address it */
+    pg_model_copy *pinned_model, *model; /* likewise; both may be NULL */
     pg_heat_memory *memory;
     const uint16_t *table_sent;
 };

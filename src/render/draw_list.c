@@ -70,8 +70,10 @@ static void clear(pg_draw_list *draw_list, pg_rect rect, pg_color color) {
     const pg_rect clip = draw_list->clip;
     draw_list->clip = rect;
     pg_quads *batch = add_rect(draw_list, PG_SHADER_FLAT, rect, solid, color, color);
-    if (batch)
+    if (batch) {
         batch->clears = true;
+        batch->covers = rect;
+    }
     draw_list->clip = clip;
 }
 
@@ -180,6 +182,10 @@ void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index) {
 
 void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *heatmap) {
     pg_quads *batch = add_rect(draw_list, PG_SHADER_HEATMAP, rect, heatmap->viewport, 0, 0);
-    if (batch)
-        batch->heatmap = *heatmap;
+    if (!batch)
+        return;
+    const float x = ceilf(rect.x), y = ceilf(rect.y);
+    batch->heatmap = *heatmap;
+    batch->covers = pg_intersection((pg_rect){x, y, floorf(pg_right(rect)) - x, floorf(pg_bottom(rect)) - y},
+                                    batch->clip);
 }

@@ -33,7 +33,8 @@ typedef struct pg_quads {
     uint32_t first, count;
     pg_rect clip;
     pg_heatmap heatmap;
-    bool clears; /* one large opaque quad, the same as `clip`: a clear is far quicker than shading it */
+    pg_rect covers; /* whole pixels that it leaves nothing to be seen beneath; may be empty */
+    bool clears;    /* one large opaque quad, the same as `clip`: a clear is far quicker than shading it */
 } pg_quads;
 
 /* Where a piece of text went, for tests. Text may cover text only on a lower layer. */

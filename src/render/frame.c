@@ -33,6 +33,9 @@ void pg_frame_begin(pg_frame *frame, const pg_frame_data *data) {
     frame->summary = model->sums.summary;
     frame->rate = model->sums.rate;
     memcpy(frame->rates, model->sums.rates, sizeof frame->rates);
+    for (int64_t age = 0; age < PG_DECAY_TICKS; age++)
+        frame->decays[age] =
+            pg_ewma_at((pg_ewma){{FLT_MAX, 1}, frame->time / PG_TICK - age}, frame->time).bytes;
     frame->request.unusual = false;
     frame->request.waterfall.rows = 0;
     frame->request.job = (pg_heat_job){.time = frame->time,
@@ -61,29 +64,18 @@ bool pg_same_pick(pg_pick a, pg_pick b) {
            a.transports == b.transports && a.sides == b.sides;
 }
 
-/* Most keys of a wide range were last counted in one of a few ticks, whose decay is worked out once. */
+/* As pg_ewma_at, with no branch and no exponential: the port classes have 100,000 keys. */
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum) {
-    enum { REMEMBERED = 64 };
-    int64_t ticks[REMEMBERED];
-    float decays[REMEMBERED];
-    uint64_t known = 0;
+    const int64_t tick = frame->time / PG_TICK;
     double packets = sum->rate.packets, bytes = sum->rate.bytes;
     pg_counter total = sum->total;
     for (uint32_t key = first; key < first + count; key++) {
         const pg_ewma ewma = frame->ewmas[key];
+        const float decay = frame->decays[PG_CLAMP(tick - ewma.tick, 0, PG_DECAY_TICKS - 1)];
+        const float kept = decay * (float)(ewma.rate.packets * decay >= PG_EWMA_FLOOR);
+        packets += ewma.rate.packets * kept;
+        bytes += ewma.rate.bytes * kept;
         pg_counter_add(&total, frame->totals[key]);
-        if (ewma.rate.packets == 0)
-            continue;
-        const uint64_t at = (uint64_t)ewma.tick % REMEMBERED;
-        if (!(known >> at & 1) || ticks[at] != ewma.tick) {
-            known |= UINT64_C(1) << at;
-            ticks[at] = ewma.tick;
-            decays[at] = pg_ewma_at((pg_ewma){{FLT_MAX, 1}, ewma.tick}, frame->time).bytes;
-        }
-        if (ewma.rate.packets * decays[at] >= PG_EWMA_FLOOR) {
-            packets += ewma.rate.packets * decays[at];
-            bytes += ewma.rate.bytes * decays[at];
-        }
     }
     *sum = (pg_reading){{(float)packets, (float)bytes}, total};
 }

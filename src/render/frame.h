@@ -37,7 +37,7 @@ typedef struct pg_series {
     float values[PG_TRANSPORTS][PG_MOST_STEPS];
 } pg_series;
 
-enum { PG_MOST_HITS = 256 };
+enum { PG_MOST_HITS = 256, PG_DECAY_TICKS = 1024 /* after which nothing is left of any rate */ };
 
 typedef struct pg_waterfall_cache pg_waterfall_cache;
 typedef struct pg_stage_log pg_stage_log;
@@ -63,7 +63,8 @@ typedef struct pg_frame {
     const pg_counter *totals;
     const pg_ewma *ewmas;
     int64_t time;
-    float u; /* pixels to a unit; a 1280x720 window at font scale 1 has one */
+    float decays[PG_DECAY_TICKS]; /* what is left of a rate from so many ticks ago */
+    float u;                      /* pixels to a unit; a 1280x720 window at font scale 1 has one */
     pg_measure measure;
     pg_summary summary;
     pg_rate rate, rates[PG_TRANSPORTS];

@@ -46,6 +46,13 @@ PG_SHARED bool pg_overlap(pg_rect a, pg_rect b) {
     return a.x < pg_right(b) && b.x < pg_right(a) && a.y < pg_bottom(b) && b.y < pg_bottom(a);
 }
 
+/* With no width or no height where they do not overlap. */
+PG_SHARED pg_rect pg_intersection(pg_rect a, pg_rect b) {
+    const float x = PG_MAX(a.x, b.x), y = PG_MAX(a.y, b.y);
+    const float right = PG_MIN(pg_right(a), pg_right(b)), bottom = PG_MIN(pg_bottom(a), pg_bottom(b));
+    return (pg_rect){x, y, PG_MAX(right - x, 0.0f), PG_MAX(bottom - y, 0.0f)};
+}
+
 /* `rect` moved the least that brings it inside `bounds`. */
 PG_SHARED pg_rect pg_keep_inside(pg_rect rect, pg_rect bounds) {
     rect.x = fmaxf(fminf(rect.x, pg_right(bounds) - rect.w), bounds.x);

@@ -7,7 +7,7 @@
 #include "portglow/base/assets.h"
 #include "portglow/base/timing.h"
 
-enum { RAMP_SIZE = 512, QUERIES = 4 };
+enum { RAMP_SIZE = 512, QUERIES = 4, LEAST_COVER = 65536 /* pixels that are worth some more calls */ };
 
 /* Each texture keeps the unit of its number. */
 typedef enum texture { ATLAS, RAMPS, OWN_TEXTURES, HEAT = OWN_TEXTURES } texture;
@@ -175,19 +175,43 @@ static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_
     glUniform1f(glGetUniformLocation(program, "halo"), heatmap->halo);
 }
 
-static void clear(pg_color color) {
-    glClearColor((float)(color >> 24) / 255, (float)(color >> 16 & 0xff) / 255,
-                 (float)(color >> 8 & 0xff) / 255, 1);
+static void scissor(const pg_draw_list *draw_list, pg_rect rect) {
+    glScissor((GLint)rect.x, (GLint)(draw_list->bounds.h - pg_bottom(rect)), (GLsizei)rect.w,
+              (GLsizei)rect.h);
+}
+
+/* Leaves out what the batches from `next` on will cover: some GPUs take 0.6 ms to fill a 4K frame once. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than there are batches */
+static void clear_uncovered(const pg_draw_list *draw_list, pg_rect rect, uint32_t next) {
+    if (!(rect.w > 0 && rect.h > 0))
+        return;
+    for (; next < draw_list->batch_count && rect.w * rect.h >= LEAST_COVER; next++) {
+        const pg_rect cover = pg_intersection(rect, draw_list->batches[next].covers);
+        if (cover.w * cover.h < LEAST_COVER)
+            continue;
+        clear_uncovered(draw_list, pg_cut_top(&rect, cover.y - rect.y), next + 1);
+        clear_uncovered(draw_list, pg_cut_bottom(&rect, pg_bottom(rect) - pg_bottom(cover)), next + 1);
+        clear_uncovered(draw_list, pg_cut_left(&rect, cover.x - rect.x), next + 1);
+        clear_uncovered(draw_list, pg_cut_right(&rect, pg_right(rect) - pg_right(cover)), next + 1);
+        return;
+    }
+    scissor(draw_list, rect);
     glClear(GL_COLOR_BUFFER_BIT);
 }
 
-static void draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, const pg_quads *batch) {
-    glScissor((GLint)batch->clip.x, (GLint)(draw_list->bounds.h - pg_bottom(batch->clip)),
-              (GLsizei)batch->clip.w, (GLsizei)batch->clip.h);
+static void clear(const pg_draw_list *draw_list, pg_rect rect, pg_color color, uint32_t next) {
+    glClearColor((float)(color >> 24) / 255, (float)(color >> 16 & 0xff) / 255,
+                 (float)(color >> 8 & 0xff) / 255, 1);
+    clear_uncovered(draw_list, rect, next);
+}
+
+static void draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, uint32_t index) {
+    const pg_quads *batch = &draw_list->batches[index];
     if (batch->clears) {
-        clear(draw_list->vertices[batch->first][0].color);
+        clear(draw_list, batch->clip, draw_list->vertices[batch->first][0].color, index + 1);
         return;
     }
+    scissor(draw_list, batch->clip);
     glUseProgram(gl->programs[batch->shader]);
     if (batch->shader == PG_SHADER_HEATMAP) {
         prepare_heatmap(gl, &batch->heatmap, draw_list->vertices[batch->first]);
@@ -201,9 +225,9 @@ static void draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, const pg_q
 
 static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
     glViewport(0, 0, (GLsizei)draw_list->bounds.w, (GLsizei)draw_list->bounds.h);
-    clear(draw_list->palette->page);
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
     glEnable(GL_SCISSOR_TEST);
+    clear(draw_list, draw_list->bounds, draw_list->palette->page, 0);
     glBindVertexArray(gl->vertex_array);
     glBindBuffer(GL_ARRAY_BUFFER, gl->vertices);
     glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(draw_list->quad_count * sizeof draw_list->vertices[0]),
@@ -214,7 +238,7 @@ static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
                     draw_list->bounds.h);
     }
     for (uint32_t at = 0; at < draw_list->batch_count; at++)
-        draw_batch(gl, draw_list, &draw_list->batches[at]);
+        draw_batch(gl, draw_list, at);
     glDisable(GL_SCISSOR_TEST);
 }
 

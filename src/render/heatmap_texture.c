@@ -15,12 +15,12 @@ struct pg_heatmap_texture {
     bool interop;
     pg_error why_not;
     GLuint texture;
+    const pg_model_copy *model;
     const uint16_t *column_of;
     int64_t spent;
 
     /* The versions of what the device has. */
     uint64_t pages_sent[PG_HEAT_PAGES], normals_sent[PORT_BLOCKS];
-    uint32_t staged; /* pages */
 
     pg_heat_staging *staging;
     pg_heat_cpu cpu;
@@ -84,9 +84,25 @@ uint32_t pg_heatmap_texture_name(const pg_heatmap_texture *heatmap) {
     return heatmap->texture;
 }
 
-void pg_heatmap_texture_begin(pg_heatmap_texture *heatmap) {
+void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, const pg_model_copy *model) {
     if (heatmap->cuda)
-        check(heatmap, pg_heat_cuda_wait(heatmap->cuda, &heatmap->why_not));
+        check(heatmap,
+              pg_heat_cuda_wait(heatmap->cuda, &heatmap->why_not) &&
+                  (model == heatmap->model || pg_heat_cuda_pin(heatmap->cuda, model, &heatmap->why_not)));
+    heatmap->model = model;
+}
+
+void pg_heatmap_texture_begin(pg_heatmap_texture *heatmap, pg_measure table) {
+    if (!heatmap->cuda)
+        return;
+    const uint64_t *versions = heatmap->model->versions[table];
+    uint32_t count = 0;
+    for (uint32_t page = 0; page < PG_HEAT_PAGES; page++)
+        if (heatmap->pages_sent[page] != versions[page]) {
+            heatmap->pages_sent[page] = versions[page];
+            heatmap->staging->pages[count++] = page;
+        }
+    check(heatmap, pg_heat_cuda_begin(heatmap->cuda, table, count, &heatmap->why_not));
 }
 
 pg_heat_staging *pg_heatmap_texture_staging(pg_heatmap_texture *heatmap) {
@@ -98,41 +114,10 @@ static const pg_mirrored *counters_of(const pg_model_copy *model, pg_measure mea
     return measure == PG_MEASURE_TOTAL ? (const void *)model->totals : (const void *)model->ewmas;
 }
 
-static void stage_keys(pg_heatmap_texture *heatmap, const pg_model_copy *model, pg_measure measure,
-                       pg_key_range keys) {
-    pg_heat_staging *staging = heatmap->staging;
-    const uint32_t end = (keys.first + keys.count + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS;
-    for (uint32_t page = keys.first / PG_PAGE_KEYS; page < end; page++) {
-        if (heatmap->pages_sent[page] == model->versions[measure][page])
-            continue;
-        heatmap->pages_sent[page] = model->versions[measure][page];
-        staging->page_numbers[heatmap->staged] = page;
-        memcpy(staging->pages[heatmap->staged++], counters_of(model, measure) + page * PG_PAGE_KEYS,
-               sizeof staging->pages[0]);
-    }
-}
-
-static bool has_block(uint32_t transports, uint32_t sides, uint32_t block) {
-    return transports >> block / PG_SIDES & sides >> block % PG_SIDES & 1;
-}
-
-static void stage_ports(pg_heatmap_texture *heatmap, const pg_model_copy *model, pg_measure measure,
-                        uint32_t transports, uint32_t sides) {
-    for (uint32_t block = 0; block < PORT_BLOCKS; block++)
-        if (has_block(transports, sides, block))
-            stage_keys(heatmap, model, measure, (pg_key_range){PG_KEY_PORTS + block * PG_PORTS, PG_PORTS});
-}
-
-static bool send_staged(pg_heatmap_texture *heatmap) {
-    const uint32_t count = heatmap->staged;
-    heatmap->staged = 0;
-    return pg_heat_cuda_send_pages(heatmap->cuda, count, &heatmap->why_not);
-}
-
 static bool send_normals(pg_heatmap_texture *heatmap, const pg_alert_data *alerts,
                          const pg_unusual_job *job) {
     for (uint32_t block = 0; block < PORT_BLOCKS; block++) {
-        if (!has_block(job->transports, job->sides, block) ||
+        if (!(job->transports >> block / PG_SIDES & job->sides >> block % PG_SIDES & 1) ||
             heatmap->normals_sent[block] == alerts->normals_version)
             continue;
         heatmap->normals_sent[block] = alerts->normals_version;
@@ -143,15 +128,14 @@ static bool send_normals(pg_heatmap_texture *heatmap, const pg_alert_data *alert
     return true;
 }
 
-void pg_heatmap_texture_judge(pg_heatmap_texture *heatmap, const pg_frame_data *data,
+void pg_heatmap_texture_judge(pg_heatmap_texture *heatmap, const pg_alert_data *alerts,
                               const pg_unusual_job *job) {
     const int64_t started = pg_now();
     if (heatmap->cuda) {
-        stage_ports(heatmap, &data->model, PG_MEASURE_RATE, job->counted, job->sides);
-        check(heatmap, send_staged(heatmap) && send_normals(heatmap, &data->alerts, job) &&
+        check(heatmap, send_normals(heatmap, alerts, job) &&
                            pg_heat_cuda_judge(heatmap->cuda, job, &heatmap->why_not));
     } else {
-        pg_heat_cpu_judge(&heatmap->cpu, job, data->model.ewmas, data->alerts.normals, heatmap->staging);
+        pg_heat_cpu_judge(&heatmap->cpu, job, heatmap->model->ewmas, alerts->normals, heatmap->staging);
     }
     heatmap->spent += pg_now() - started;
 }
@@ -171,18 +155,6 @@ void pg_heatmap_texture_make_rows(pg_heatmap_texture *heatmap, const pg_waterfal
     heatmap->spent += pg_now() - started;
 }
 
-static void run_on_cuda(pg_heatmap_texture *heatmap, const pg_model_copy *model,
-                        const pg_heat_request *request) {
-    const pg_heat_job *job = &request->job;
-    if (!request->unusual)
-        stage_ports(heatmap, model, job->measure, job->transports, job->sides);
-    for (const pg_bar *bar = request->bars; bar < request->bars + job->bar_count; bar++)
-        stage_keys(heatmap, model, job->measure, (pg_key_range){bar->key, bar->count});
-    memcpy(heatmap->staging->bars, request->bars, job->bar_count * sizeof(pg_bar));
-    check(heatmap, send_staged(heatmap) &&
-                       pg_heat_cuda_run(heatmap->cuda, request, heatmap->texels, &heatmap->why_not));
-}
-
 static void upload(const pg_heatmap_texture *heatmap, const pg_texel_rect *rects, uint32_t count) {
     glBindTexture(GL_TEXTURE_2D, heatmap->texture);
     glPixelStorei(GL_UNPACK_ROW_LENGTH, PG_HEAT_COLUMNS);
@@ -192,17 +164,16 @@ static void upload(const pg_heatmap_texture *heatmap, const pg_texel_rect *rects
     glPixelStorei(GL_UNPACK_ROW_LENGTH, 0);
 }
 
-void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_model_copy *model,
-                            const pg_heat_request *request) {
+void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *request) {
     pg_texel_rect rects[PG_MOST_HEAT_RECTS];
     const uint32_t count = pg_heat_rects(request, rects);
-    if (count == 0)
-        return;
     const int64_t started = pg_now();
     if (heatmap->cuda) {
-        run_on_cuda(heatmap, model, request);
+        memcpy(heatmap->staging->bars, request->bars, request->job.bar_count * sizeof(pg_bar));
+        check(heatmap, pg_heat_cuda_run(heatmap->cuda, request, heatmap->texels, &heatmap->why_not));
     } else {
-        pg_heat_cpu_run(&heatmap->cpu, request, counters_of(model, request->job.measure), heatmap->texels);
+        pg_heat_cpu_run(&heatmap->cpu, request, counters_of(heatmap->model, request->job.measure),
+                        heatmap->texels);
         pg_timing_add(PG_STAGE_HEAT, pg_now() - started);
     }
     if (heatmap->interop)
@@ -225,13 +196,13 @@ static bool is_requested(const pg_heat_job *job, uint32_t texel) {
     return (job->sides >> y / PG_MAP_ROWS & 1) && x < job->columns && y % PG_MAP_ROWS < job->rows;
 }
 
-bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_model_copy *model,
-                               const pg_heat_request *request, pg_error *error) {
+bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *request, pg_error *error) {
     const float tolerance = 1e-4f; /* the devices round logarithms differently; a colour step is 4e-3 */
     pg_texel *seen = pg_alloc(TEXELS, sizeof *seen);
     glBindTexture(GL_TEXTURE_2D, heatmap->texture);
     glGetTexImage(GL_TEXTURE_2D, 0, GL_RG, GL_FLOAT, seen);
-    pg_heat_cpu_run(&heatmap->cpu, request, counters_of(model, request->job.measure), heatmap->texels);
+    pg_heat_cpu_run(&heatmap->cpu, request, counters_of(heatmap->model, request->job.measure),
+                    heatmap->texels);
     uint32_t wrong = 0, lit = 0;
     for (uint32_t at = 0; at < TEXELS; at++) {
         if (!is_requested(&request->job, at))

@@ -14,12 +14,17 @@ void pg_heatmap_texture_describe(const pg_heatmap_texture *heatmap, pg_render_in
 bool pg_heatmap_texture_on_cuda(const pg_heatmap_texture *heatmap);
 uint32_t pg_heatmap_texture_name(const pg_heatmap_texture *heatmap); /* OpenGL's */
 
-/* Starts a frame, after which the staging may be written. */
-void pg_heatmap_texture_begin(pg_heatmap_texture *heatmap);
+/* Names the counters to read. They must last until the next call, which may give NULL, or until the texture
+ * is destroyed. */
+void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, const pg_model_copy *model);
+
+/* After that, starts a frame that reads one of their tables. The calls below come between this and
+ * pg_heatmap_texture_run, and meanwhile OpenGL must leave the texture alone. */
+void pg_heatmap_texture_begin(pg_heatmap_texture *heatmap, pg_measure table);
 pg_heat_staging *pg_heatmap_texture_staging(pg_heatmap_texture *heatmap);
 
 /* Works out every port's level for an unusual map, and fills the staging's `scores`. */
-void pg_heatmap_texture_judge(pg_heatmap_texture *heatmap, const pg_frame_data *data,
+void pg_heatmap_texture_judge(pg_heatmap_texture *heatmap, const pg_alert_data *alerts,
                               const pg_unusual_job *job);
 
 /* `column_of` must stay as it is until the next call. */
@@ -31,9 +36,7 @@ void pg_heatmap_texture_make_rows(pg_heatmap_texture *heatmap, const pg_waterfal
 int64_t pg_heatmap_texture_take_time(pg_heatmap_texture *heatmap);
 
 /* Ends a frame: writes the texture. */
-void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_model_copy *model,
-                            const pg_heat_request *request);
+void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *request);
 
 /* Compares the texture with what the CPU makes of the same request, which is for maps of traffic and bars. */
-bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_model_copy *model,
-                               const pg_heat_request *request, pg_error *error);
+bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *request, pg_error *error);

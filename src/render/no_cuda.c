@@ -17,13 +17,18 @@ bool pg_heat_cuda_share(pg_heat_cuda *cuda, uint32_t texture, pg_error *error) {
     return pg_gpu_count(error) > 0;
 }
 
+bool pg_heat_cuda_pin(pg_heat_cuda *cuda, const pg_model_copy *model, pg_error *error) {
+    (void)cuda, (void)model;
+    return pg_gpu_count(error) > 0;
+}
+
 bool pg_heat_cuda_wait(pg_heat_cuda *cuda, pg_error *error) {
     (void)cuda;
     return pg_gpu_count(error) > 0;
 }
 
-bool pg_heat_cuda_send_pages(pg_heat_cuda *cuda, uint32_t count, pg_error *error) {
-    (void)cuda, (void)count;
+bool pg_heat_cuda_begin(pg_heat_cuda *cuda, pg_measure table, uint32_t page_count, pg_error *error) {
+    (void)cuda, (void)table, (void)page_count;
     return pg_gpu_count(error) > 0;
 }
 

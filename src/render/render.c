@@ -65,11 +65,17 @@ static void lay_out(pg_renderer *renderer, const pg_frame_data *data) {
 /* A frame during which the device is lost is made again, on the CPU. */
 void pg_render_compose(pg_renderer *renderer, const pg_frame_data *data) {
     pg_frame *frame = &renderer->frame;
+    /* Only a view's chart, and the overview's histogram beside it, come from the heat texture. */
+    const bool has_heat = !data->view.inspection.open && pg_chart_of(data->view.id) != PG_CHART_NONE;
+    const pg_measure table = data->view.id == PG_VIEW_UNUSUAL ? PG_MEASURE_RATE : data->model.measure;
     for (bool lost = true; lost;) {
         frame->info = pg_render_describe(renderer);
-        pg_heatmap_texture_begin(frame->heatmap);
+        pg_heatmap_texture_follow(frame->heatmap, &data->model);
+        if (has_heat)
+            pg_heatmap_texture_begin(frame->heatmap, table);
         lay_out(renderer, data);
-        pg_heatmap_texture_run(frame->heatmap, &data->model, &frame->request);
+        if (has_heat)
+            pg_heatmap_texture_run(frame->heatmap, &frame->request);
         lost = frame->info.cuda && !pg_heatmap_texture_on_cuda(frame->heatmap);
         if (lost)
             pg_waterfall_cache_forget(frame->waterfall);
@@ -128,10 +134,12 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
                                      .bar_count = BARS};
         const pg_view view = {.id = PG_VIEW_PORTS, .sides = PG_SHOW_BOTH, .measure = request->job.measure};
         pg_model_copy_update(copy, model, &view, false);
-        pg_heatmap_texture_begin(heatmap);
-        pg_heatmap_texture_run(heatmap, copy, request);
-        sound = pg_heatmap_texture_verify(heatmap, copy, request, error);
+        pg_heatmap_texture_follow(heatmap, copy);
+        pg_heatmap_texture_begin(heatmap, view.measure);
+        pg_heatmap_texture_run(heatmap, request);
+        sound = pg_heatmap_texture_verify(heatmap, request, error);
     }
+    pg_heatmap_texture_follow(heatmap, NULL);
     pg_model_copy_release(copy);
     free(copy);
     free(request);

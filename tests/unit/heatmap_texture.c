@@ -9,6 +9,7 @@
 
 struct pg_heat_cuda {
     pg_heat_staging *staging;
+    const pg_model_copy *model;
     pg_mirrored counters[PG_HEAT_PAGES * PG_PAGE_KEYS];
     float normals[PG_KEY_FRAME_LENGTHS];
     uint16_t column_of[PG_PORTS + 1];
@@ -48,11 +49,19 @@ bool pg_heat_cuda_wait(pg_heat_cuda *cuda, pg_error *error) {
     return works(error);
 }
 
-bool pg_heat_cuda_send_pages(pg_heat_cuda *cuda, uint32_t count, pg_error *error) {
-    for (uint32_t at = 0; at < count; at++)
-        memcpy(cuda->counters + cuda->staging->page_numbers[at] * PG_PAGE_KEYS, cuda->staging->pages[at],
-               sizeof cuda->staging->pages[at]);
-    pages_sent += count;
+bool pg_heat_cuda_pin(pg_heat_cuda *cuda, const pg_model_copy *model, pg_error *error) {
+    cuda->model = model;
+    return works(error);
+}
+
+bool pg_heat_cuda_begin(pg_heat_cuda *cuda, pg_measure table, uint32_t page_count, pg_error *error) {
+    const pg_mirrored *from =
+        table == PG_MEASURE_TOTAL ? (const void *)cuda->model->totals : (const void *)cuda->model->ewmas;
+    for (uint32_t at = 0; at < page_count; at++) {
+        const uint32_t key = cuda->staging->pages[at] * PG_PAGE_KEYS;
+        memcpy(cuda->counters + key, from + key, PG_PAGE_KEYS * sizeof *from);
+    }
+    pages_sent += page_count;
     return works(error);
 }
 
@@ -89,7 +98,7 @@ bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_request *request, pg_tex
 static void test_the_cpu_makes_the_very_frame_that_failed(void **state) {
     (void)state;
     static const pg_view_id views[] = {PG_VIEW_OVERVIEW, PG_VIEW_WATERFALL, PG_VIEW_UNUSUAL};
-    for (int round = 0; round < 30; round++) {
+    for (int round = 0; round < 36; round++) {
         calls_left = round / 3;
         render_fixture *self =
             fixture_open(640, 360, (pg_render_desc){.cuda = true, .no_interop = round % 2});
@@ -151,9 +160,9 @@ static void test_the_device_is_sent_only_what_is_shown_and_has_changed(void **st
     PG_FOR_EACH_KEY(&packet, 99, COUNT);
     pages_sent = 0;
     fixture_draw(self);
-    assert_int_equal(pages_sent, 2); /* those of the destination port and of the length */
+    assert_int_equal(pages_sent, 3); /* the port, the length, and the last, shared with protocol classes */
     fixture_draw(self);
-    assert_int_equal(pages_sent, 2);
+    assert_int_equal(pages_sent, 3);
     fixture_close(self);
 }
 

@@ -4,6 +4,7 @@
 
 #include "portglow/render/unusual.h"
 #include "portglow/render/waterfall.h"
+#include "portglow/view/model_copy.h"
 
 /* What one frame's panels want in the texture. The waterfall and the maps share its rows, so a frame has one
  * or the other. */
@@ -39,8 +40,7 @@ PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect r
 /* Host memory that the device reads and writes. After a call, change it only once pg_heat_cuda_wait returns.
  */
 typedef struct pg_heat_staging {
-    pg_mirrored pages[PG_HEAT_PAGES][PG_PAGE_KEYS]; /* those to be sent, one after another */
-    uint32_t page_numbers[PG_HEAT_PAGES];
+    uint32_t pages[PG_HEAT_PAGES]; /* the numbers of those to be sent */
     pg_bar bars[PG_MOST_BARS];
     uint32_t services[PG_PORTS / 32];
     pg_waterfall_batch batch;
@@ -59,11 +59,14 @@ pg_heat_cuda *pg_heat_cuda_create(int32_t gpu, pg_heat_staging *staging, pg_erro
 void pg_heat_cuda_destroy(pg_heat_cuda *cuda); /* accepts NULL */
 /* From now on, writes this RG32F texture of PG_HEAT_COLUMNS by PG_HEAT_ROWS through interop. */
 bool pg_heat_cuda_share(pg_heat_cuda *cuda, uint32_t texture, pg_error *error);
-/* Starts each frame: makes the device current, and waits for the last frame, which has long been done. */
-bool pg_heat_cuda_wait(pg_heat_cuda *cuda, pg_error *error);
+/* Lets the device read a copy's counters, in place of the last one's. NULL only lets go of that. */
+bool pg_heat_cuda_pin(pg_heat_cuda *cuda, const pg_model_copy *model, pg_error *error);
 
-/* Before each call of pg_heat_cuda_judge and pg_heat_cuda_run, even with no pages. */
-bool pg_heat_cuda_send_pages(pg_heat_cuda *cuda, uint32_t count, pg_error *error);
+/* Waits for the last frame, which has long been done. */
+bool pg_heat_cuda_wait(pg_heat_cuda *cuda, pg_error *error);
+/* Starts a frame: takes the texture from OpenGL, and sends the staging's `pages` of one of the pinned tables.
+ * The calls below come between this and pg_heat_cuda_run. */
+bool pg_heat_cuda_begin(pg_heat_cuda *cuda, pg_measure table, uint32_t page_count, pg_error *error);
 /* Those of the PG_PORTS keys from `first_key`. */
 bool pg_heat_cuda_send_normals(pg_heat_cuda *cuda, const float *normals, uint32_t first_key, pg_error *error);
 bool pg_heat_cuda_send_columns(pg_heat_cuda *cuda, const uint16_t column_of[PG_PORTS + 1], pg_error *error);
@@ -72,7 +75,8 @@ bool pg_heat_cuda_send_columns(pg_heat_cuda *cuda, const uint16_t column_of[PG_P
 bool pg_heat_cuda_judge(pg_heat_cuda *cuda, const pg_unusual_job *job, pg_error *error);
 bool pg_heat_cuda_make_rows(pg_heat_cuda *cuda, const pg_waterfall_job *job, pg_error *error);
 
-/* Writes the shared texture, or else `texels`. Reads the bars from the staging. */
+/* Writes the shared texture, or else `texels`. Reads the bars from the staging. On return the device has
+ * read the pinned counters. */
 bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_request *request, pg_texel *texels, pg_error *error);
 
 PG_END_C

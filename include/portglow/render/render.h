@@ -27,7 +27,8 @@ uint32_t pg_render_timeline_columns(pg_renderer *renderer, const pg_view *view, 
                                     uint32_t height, int64_t length);
 
 /* A frame takes two calls. The first lays it out and makes its heat. The second draws it into the bound
- * framebuffer, no longer needs the data, and may be repeated. */
+ * framebuffer, and may be repeated. The data may change as soon as the first returns, but a
+ * device keeps its memory pinned: it must last until the renderer has other data or is destroyed. */
 void pg_render_compose(pg_renderer *renderer, const pg_frame_data *data);
 bool pg_render_draw(pg_renderer *renderer, pg_error *error);
 

@@ -21,6 +21,10 @@ typedef struct pg_top_list {
 
 /* Start it zeroed. */
 typedef struct pg_model_copy {
+    /* Ports are up to date only where the view shows them: see `needs` in model_copy.c. */
+    pg_counter totals[PG_PAGES * PG_PAGE_KEYS];
+    pg_ewma ewmas[PG_PAGES * PG_PAGE_KEYS];
+
     int64_t time;
     pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
     bool gave_up_detail;
@@ -31,11 +35,8 @@ typedef struct pg_model_copy {
     const pg_bucket **buckets; /* oldest first */
     uint32_t bucket_count, bucket_room;
 
-    /* Ports are up to date only where the view shows them: see `needs` in model_copy.c. */
-    pg_counter totals[PG_PAGES * PG_PAGE_KEYS];
-    pg_ewma ewmas[PG_PAGES * PG_PAGE_KEYS];
-    /* By pg_measure, for mirrors of these two. Pages with the same number and version are the same, in any
-     * copy; version 0 is all zeroes. */
+    /* By pg_measure, for mirrors of the rates and totals. Pages with the same number and version are the
+     * same, in any copy; version 0 is all zeroes. */
     uint64_t versions[PG_MEASURES][PG_PAGES];
 
     pg_change_cursor cursor;

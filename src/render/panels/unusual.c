@@ -84,7 +84,7 @@ static const uint32_t *find_services(pg_frame *frame) {
 static void judge_ports(pg_frame *frame, const pg_unusual_job *job, ranking *ranks) {
     const uint32_t *services = find_services(frame);
     const float *scores = pg_heatmap_texture_staging(frame->heatmap)->scores;
-    pg_heatmap_texture_judge(frame->heatmap, frame->data, job);
+    pg_heatmap_texture_judge(frame->heatmap, &frame->data->alerts, job);
     ranking groups = {0};
     for (uint32_t group = 0; group < PG_PORT_GROUPS; group++)
         rank(&groups, RANKED_GROUPS, (ranked){.index = group, .score = scores[group]});
