@@ -14,7 +14,7 @@ struct pg_heat_target {
 
 /* All of it is on the device. */
 struct pg_heat_memory {
-    pg_mirrored counters[PG_HEAT_PAGES * PG_PAGE_KEYS];
+    pg_mirrored counters[PG_PAGES * PG_PAGE_KEYS];
     float normals[PG_KEY_FRAME_LENGTHS];
     float levels[PG_SIDES][PG_PORTS];
     uint16_t table[PG_MAP_COLUMNS * PG_MAP_ROWS];

@@ -32,7 +32,7 @@ bool pg_frame_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, p
         .player = session->player,
         .detector = session->detector,
         .archive = pg_session_archive(session),
-        .rereadable = session->queues.list[0]->ops->clone != NULL,
+        .recording = session->recording,
         .search_job = session->search_job,
         .patterns = session->patterns,
         .search = session->search,

@@ -20,7 +20,7 @@ struct pg_heatmap_texture {
     int64_t spent;
 
     /* The versions of what the device has. */
-    uint64_t pages_sent[PG_HEAT_PAGES], normals_sent[PORT_BLOCKS];
+    uint64_t pages_sent[PG_PAGES], normals_sent[PORT_BLOCKS];
 
     pg_heat_staging *staging;
     pg_heat_cpu cpu;
@@ -92,13 +92,20 @@ void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, const pg_model_copy 
     heatmap->model = model;
 }
 
+static bool is_drawn(uint32_t page) {
+    for (uint32_t key = page * PG_PAGE_KEYS; key < (page + 1) * PG_PAGE_KEYS; key++)
+        if (pg_key_index(key, PG_BLOCK_DRAWN) != PG_ABSENT)
+            return true;
+    return false;
+}
+
 void pg_heatmap_texture_begin(pg_heatmap_texture *heatmap, pg_measure table) {
     if (!heatmap->cuda)
         return;
     const uint64_t *versions = heatmap->model->versions[table];
     uint32_t count = 0;
-    for (uint32_t page = 0; page < PG_HEAT_PAGES; page++)
-        if (heatmap->pages_sent[page] != versions[page]) {
+    for (uint32_t page = 0; page < PG_PAGES; page++)
+        if (heatmap->pages_sent[page] != versions[page] && is_drawn(page)) {
             heatmap->pages_sent[page] = versions[page];
             heatmap->staging->pages[count++] = page;
         }

@@ -8,18 +8,9 @@ _Static_assert((int)PG_EXCERPT_CHUNK_ENTRIES == (int)PG_SKIP_INDEX_ENTRIES &&
                    (int)PG_EXCERPT_SHORT_COUNTS == (int)PG_SHORT_COUNTS,
                "an excerpt has the bucket's own bytes");
 
-/* The count of references is no part of what `const` promises. */
-const pg_bucket *pg_bucket_keep(const pg_bucket *bucket) {
-    return pg_bucket_retain((pg_bucket *)bucket);
-}
-
-void pg_bucket_drop(const pg_bucket *bucket) {
-    pg_bucket_release((pg_bucket *)bucket);
-}
-
 /* The first chunk, from `low` on, that may have an entry at `place` or beyond. */
 static uint32_t chunk_of(const pg_bucket *bucket, uint32_t low, uint32_t place) {
-    for (uint32_t high = bucket->rows / PG_SKIP_INDEX_ENTRIES; low < high;) {
+    for (uint32_t high = bucket->entries / PG_SKIP_INDEX_ENTRIES; low < high;) {
         const uint32_t middle = (low + high) / 2;
         if (bucket->skips[middle].previous < place)
             low = middle + 1;
@@ -45,10 +36,10 @@ size_t pg_bucket_excerpt(const pg_bucket *bucket, uint32_t first_key, uint32_t c
     }
     const uint32_t first = chunk_of(bucket, 0, head.first_place),
                    end = chunk_of(bucket, first, head.end_place - 1) + 1;
-    head.entries = PG_MIN(end * PG_SKIP_INDEX_ENTRIES, bucket->rows) - first * PG_SKIP_INDEX_ENTRIES;
+    head.entries = PG_MIN(end * PG_SKIP_INDEX_ENTRIES, bucket->entries) - first * PG_SKIP_INDEX_ENTRIES;
     if (head.entries == 0)
         return 0;
-    const uint32_t skips = bucket->rows / PG_SKIP_INDEX_ENTRIES, chunks = pg_excerpt_chunk_count(&head);
+    const uint32_t skips = bucket->entries / PG_SKIP_INDEX_ENTRIES, chunks = pg_excerpt_chunk_count(&head);
     const uint8_t *entries = (const uint8_t *)(bucket->skips + skips);
     const uint32_t from = start_of(bucket, first).offset,
                    to = end <= skips ? start_of(bucket, end).offset

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/store/bucket_excerpt.h"
-
 /* An ended input with fewer packets than this still fading is better shown by its totals. */
 #define FEWEST_FADING 100.0f
 
@@ -134,9 +132,9 @@ static void keep_bucket(void *context, const pg_bucket *bucket) {
     pg_model_copy *copy = context;
     if (copy->bucket_count == copy->bucket_room) {
         copy->bucket_room = PG_MAX(2 * copy->bucket_room, 2048u);
-        copy->buckets = pg_realloc((void *)copy->buckets, copy->bucket_room, sizeof *copy->buckets);
+        copy->buckets = pg_realloc(copy->buckets, copy->bucket_room, sizeof(pg_bucket *));
     }
-    copy->buckets[copy->bucket_count++] = pg_bucket_keep(bucket);
+    copy->buckets[copy->bucket_count++] = pg_bucket_retain((pg_bucket *)bucket);
 }
 
 /* The present tick would have to be packed, so it is left out until nothing more can come. */
@@ -171,8 +169,8 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
 
 void pg_model_copy_release(pg_model_copy *copy) {
     for (uint32_t at = 0; at < copy->bucket_count; at++)
-        pg_bucket_drop(copy->buckets[at]);
-    free((void *)copy->buckets);
+        pg_bucket_release(copy->buckets[at]);
+    free(copy->buckets);
     copy->buckets = NULL;
     copy->bucket_count = copy->bucket_room = 0;
 }

@@ -47,7 +47,7 @@ void pg_search_reader_destroy(pg_search_reader *self) {
 static void start_listed(pg_search_reader *self) {
     const pg_collector_desc *inputs = self->inputs;
     self->each[LISTED] = inputs->search;
-    if (!inputs->search || !inputs->rereadable)
+    if (!inputs->search || !pg_recording_can_read_again(inputs->recording))
         return;
     const uint32_t count = pg_patterns_count(inputs->patterns);
     const char **texts = pg_alloc(count, sizeof *texts);
@@ -60,7 +60,7 @@ static void start_listed(pg_search_reader *self) {
     pg_error error;
     self->ahead =
         pg_search_job_create(&(pg_search_job_desc){.backend = inputs->backend, .engine = PG_ENGINE_SCAN});
-    if (pg_search_job_start(self->ahead, inputs->player, &desc, &error))
+    if (pg_search_job_start(self->ahead, inputs->recording, &desc, &error))
         self->each[LISTED] = pg_search_job_search(self->ahead);
     free((void *)texts);
 }
@@ -85,7 +85,7 @@ bool pg_search_reader_ask(pg_search_reader *self, const pg_view *view) {
                                    .errors = (uint32_t)self->asked.errors,
                                    .ignore_case = self->asked.ignore_case};
     self->refusal.text[0] = '\0';
-    if (!*text || !pg_search_job_start(search_job, self->inputs->player, &desc, &self->refusal))
+    if (!*text || !pg_search_job_start(search_job, self->inputs->recording, &desc, &self->refusal))
         pg_search_job_cancel(search_job);
     self->each[TYPED] = pg_search_job_search(search_job);
     memset((void *)self->read_texts, 0, sizeof self->read_texts);

@@ -10,7 +10,7 @@
 struct pg_heat_cuda {
     pg_heat_staging *staging;
     const pg_model_copy *model;
-    pg_mirrored counters[PG_HEAT_PAGES * PG_PAGE_KEYS];
+    pg_mirrored counters[PG_PAGES * PG_PAGE_KEYS];
     float normals[PG_KEY_FRAME_LENGTHS];
     uint16_t column_of[PG_PORTS + 1];
     pg_heat_cpu kernels;

@@ -16,8 +16,7 @@ enum {
     /* One texture holds a map for each side, or else the waterfall, and then rows of bars. */
     PG_HEAT_COLUMNS = 1024,
     PG_BARS_ROW = PG_SIDES * PG_MAP_ROWS,
-    PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_HEAT_COLUMNS,
-    PG_HEAT_KEYS = PG_KEY_PROTO_CLASSES /* ports and lengths */
+    PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_HEAT_COLUMNS
 };
 
 typedef struct pg_scale {

@@ -20,7 +20,7 @@ typedef struct pg_texel_rect {
     uint32_t row, columns, rows; /* from the left edge */
 } pg_texel_rect;
 
-enum { PG_MOST_HEAT_RECTS = PG_SIDES + 2, PG_HEAT_PAGES = (PG_HEAT_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS };
+enum { PG_MOST_HEAT_RECTS = PG_SIDES + 2 };
 
 /* The parts of the texture that a request writes. Returns how many. */
 PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect rects[PG_MOST_HEAT_RECTS]) {
@@ -40,7 +40,7 @@ PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect r
 /* Host memory that the device reads and writes. After a call, change it only once pg_heat_cuda_wait returns.
  */
 typedef struct pg_heat_staging {
-    uint32_t pages[PG_HEAT_PAGES]; /* the numbers of those to be sent */
+    uint32_t pages[PG_PAGES]; /* the numbers of those to be sent */
     pg_bar bars[PG_MOST_BARS];
     uint32_t services[PG_PORTS / 32];
     pg_waterfall_batch batch;

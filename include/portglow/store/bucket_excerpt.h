@@ -1,5 +1,4 @@
-/* Reading history with the model unlocked, or on a device: a bucket that is kept, and packed copies of its
- * parts. Any thread. */
+/* Packed copies of the ports in a bucket, which a device can read as well as the host. Any thread. */
 #pragma once
 
 #include "portglow/store/model.h"
@@ -32,10 +31,6 @@ typedef struct pg_excerpt_reader {
 } pg_excerpt_reader;
 
 PG_BEGIN_C
-
-/* With the model locked. The bucket then lasts until it is dropped, whatever becomes of the model. */
-const pg_bucket *pg_bucket_keep(const pg_bucket *bucket);
-void pg_bucket_drop(const pg_bucket *bucket);
 
 /* Copies what a bucket has of `count` port keys: the merged runs, or else the single keys. Returns the size,
  * a multiple of 8, or 0 where there is nothing. Where that is above `room`, nothing is written. */

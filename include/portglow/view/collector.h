@@ -9,7 +9,7 @@ typedef struct pg_collector_desc {
     pg_player *player;
     pg_detector *detector;
     pg_packet_archive archive;
-    bool rereadable;             /* the input is a file or the demo */
+    pg_recording *recording;
     pg_search_job *search_job;   /* for the view's own pattern */
     const pg_patterns *patterns; /* of --match, or NULL */
     pg_search *search;           /* of those, over what has been played */

@@ -32,7 +32,7 @@ typedef struct pg_model_copy {
     uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */
     pg_top_list tops[PG_SHOW_BOTH + 1]; /* by pg_sides */
 
-    const pg_bucket **buckets; /* oldest first */
+    pg_bucket **buckets; /* retained, oldest first */
     uint32_t bucket_count, bucket_room;
 
     /* By pg_measure, for mirrors of the rates and totals. Pages with the same number and version are the

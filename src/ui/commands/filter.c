@@ -20,7 +20,7 @@ static bool check_filter(const char *text, pg_error *error) {
 }
 
 static void set_filter(pg_ui *ui, const char *text) {
-    if (!clears(text) && !ui->inputs.rereadable && !ui->inputs.archive.recent) {
+    if (!clears(text) && !pg_recording_can_read_again(ui->inputs.recording) && !ui->inputs.archive.recent) {
         pg_ui_notice(ui, "A display filter needs recent packets, and none are kept: start with -f");
         return;
     }
