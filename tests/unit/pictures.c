@@ -253,6 +253,7 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     }
     pg_model_advance(self->model, 6400 * PG_TICK - PG_TICK);
     count_port(self, PG_TRANSPORT_UDP, 512, 32);
+    count_port(self, PG_TRANSPORT_UDP, 30000, 100); /* so that the legend goes past ten a second */
     pg_model_advance(self->model, 6400 * PG_TICK);
     self->view.id = PG_VIEW_WATERFALL;
     self->data->status.ended = true;
