@@ -46,6 +46,11 @@ void *pg_alloc_table(size_t size) {
     return memset(table, 0, size);
 }
 
+void pg_use_huge_pages(void *memory, size_t size) {
+    const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+    madvise((uint8_t *)memory - lead, lead + size, MADV_HUGEPAGE);
+}
+
 void *pg_copy(const void *memory, size_t size) {
     void *copy = pg_realloc(NULL, size, 1);
     return size ? memcpy(copy, memory, size) : copy;

@@ -9,14 +9,6 @@ static_assert(PG_KEY_FRAME_LENGTHS == 393216 && PG_KEY_UDP_LENGTHS == 458753 &&
 static_assert(PG_PROTO_CLASSES == PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),
               "a protocol class for each combination");
 
-pg_counter pg_delta_packets(pg_delta delta) {
-    pg_counter sum = {0};
-    for (uint32_t index = 0; index < delta.count; index++)
-        if (delta.entries[index].key - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES)
-            pg_counter_add(&sum, delta.entries[index].counter);
-    return sum;
-}
-
 enum { FEW_ENTRIES = 48, WORDS = (PG_KEYS + 63) / 64 };
 
 static void insertion_sort(pg_delta delta, pg_counter_update *sorted) {

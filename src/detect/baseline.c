@@ -34,8 +34,10 @@ struct pg_baseline {
     uint8_t mean[HOURS][PG_TRACKED_KEYS], peak[HOURS][PG_TRACKED_KEYS];
 };
 
-pg_baseline *pg_baseline_create(void) {
+pg_baseline *pg_baseline_create(bool dense) {
     pg_baseline *baseline = pg_alloc(1, sizeof *baseline);
+    if (dense)
+        pg_use_huge_pages(baseline->now, sizeof baseline->now);
     baseline->previous = HOURS;
     baseline->minute = INT64_MIN;
     for (uint32_t code = 1; code < PG_COUNT(baseline->rates); code++)
@@ -105,6 +107,19 @@ void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample lesson) {
     now->sum += usual;
     now->excess += lesson.rate - usual;
     now->active++;
+}
+
+void pg_baseline_learn_quiet(pg_baseline *baseline, const pg_quiet_sample *samples, uint32_t count) {
+    enum { PREFETCH_AHEAD = 24 };
+    for (uint32_t at = 0; at < count; at++) {
+        const hour_sums *ahead = &baseline->now[samples[PG_MIN(at + PREFETCH_AHEAD, count - 1)].key];
+        __builtin_prefetch(&ahead->sum, 1);
+        __builtin_prefetch(&ahead->active, 1);
+        hour_sums *now = &baseline->now[samples[at].key];
+        now->peak = PG_MAX(now->peak, samples[at].peak);
+        now->sum += samples[at].rate;
+        now->active++;
+    }
 }
 
 void pg_baseline_end(pg_baseline *baseline) {

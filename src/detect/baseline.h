@@ -26,15 +26,22 @@ typedef struct pg_sample {
     bool suspect; /* part of a flood or a sweep, which must recur before it is normal */
 } pg_sample;
 
+/* The same for a port so quiet that no rule looks at it. */
+typedef struct pg_quiet_sample {
+    uint32_t key;
+    float rate, peak;
+} pg_quiet_sample;
+
 typedef struct pg_baseline pg_baseline;
 
-pg_baseline *pg_baseline_create(void);
+pg_baseline *pg_baseline_create(bool dense);
 void pg_baseline_destroy(pg_baseline *baseline);
 void pg_baseline_serialize(pg_baseline *baseline, pg_serial *serial);
 
 /* For each second that was watched: begin, then ask, then learn the keys that had packets, then end. */
 void pg_baseline_begin(pg_baseline *baseline, int64_t stamp);
 void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample lesson);
+void pg_baseline_learn_quiet(pg_baseline *baseline, const pg_quiet_sample *samples, uint32_t count);
 void pg_baseline_end(pg_baseline *baseline);
 
 /* The mean at this hour of earlier days; on the first day, the mean of the last hour or so. */

@@ -19,7 +19,7 @@ enum {
 
 struct pg_detector {
     pg_notify *notify;
-    bool patient;
+    pg_detector_wait wait;
     bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
 
     /* The ticking thread's own. */
@@ -114,10 +114,10 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     pg_detector *detector = pg_alloc(1, sizeof *detector);
     pthread_mutex_init(&detector->lock, NULL);
     detector->most_packets = desc->most_packets;
-    detector->patient = desc->patient;
+    detector->wait = desc->wait;
     detector->hide_hosts = !desc->find_hosts;
-    detector->baseline = pg_baseline_create();
-    detector->interval = pg_interval_create();
+    detector->baseline = pg_baseline_create(desc->dense);
+    detector->interval = pg_interval_create(desc->dense);
     detector->state = pg_alert_state_create(&detector->mutes, on_transition, detector);
     bool good = true;
     for (uint32_t at = 0; good && at < desc->mute_count; at++)
@@ -155,7 +155,7 @@ static void evaluate(pg_detector *detector) {
     }
     pthread_mutex_unlock(&detector->lock);
     pg_interval_next(detector->interval);
-    if (detector->patient)
+    if (detector->wait == PG_DETECTOR_WAIT_ALWAYS || (detector->wait == PG_DETECTOR_WAIT_FOR_ROOM && pg_notify_is_filling(detector->notify)))
         pg_notify_wait(detector->notify);
 }
 
@@ -200,6 +200,10 @@ void pg_detector_tick(void *context, const pg_tick *tick) {
     }
     if (detector->next_tick % TICKS_A_SECOND == 0)
         evaluate(detector);
+}
+
+void pg_detector_wait_idle(pg_detector *detector) {
+    pg_notify_wait(detector->notify);
 }
 
 void pg_detector_finish(pg_detector *detector) {
@@ -279,7 +283,7 @@ void pg_detector_set_clock_back(pg_detector *detector, int64_t by) {
 void pg_detector_reset(pg_detector *detector) {
     pthread_mutex_lock(&detector->lock);
     pg_baseline_destroy(detector->baseline);
-    detector->baseline = pg_baseline_create();
+    detector->baseline = pg_baseline_create(false);
     detector->count = 0;
     detector->last_id = 0;
     pthread_mutex_unlock(&detector->lock);

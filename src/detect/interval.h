@@ -7,7 +7,8 @@ enum {
     PG_PROBE_BYTES = 160,  /* sweeps are made of frames no longer than this, on average */
     PG_CALL_PORTS = 16384, /* calls take any UDP port from here to the clients' */
     PG_NOTABLE_RATE = 20,  /* packets a second, below which a port is of no interest to any detector */
-    PG_LEVEL_SECONDS = 10
+    PG_LEVEL_SECONDS = 10,
+    PG_LEVEL_MEMORY = 100 /* seconds, after which nothing is left of a level */
 };
 
 /* How far beyond normal a key is. */
@@ -37,12 +38,19 @@ typedef struct pg_interval {
     uint64_t syns, resets;                     /* TCP packets with SYN alone, and with RST */
     uint32_t source_ports[PG_PORT_TRANSPORTS]; /* distinct */
     uint32_t busiest_call;                     /* a key, where PG_KEY_CALLS has packets */
-    pg_key_list touched;
+    /* A bit for each key with packets, and one for each word of those bits that is not 0. */
+    uint64_t touched[PG_TRACKED_KEYS / 64], touched_words[PG_TRACKED_KEYS / 64 / 64 + 1];
+    float level_left[PG_LEVEL_MEMORY + 1]; /* after so many seconds with no packets */
+
+    /* Once it is closed, every key with packets is in one of these, in order. */
+    uint32_t quiet_count;
+    pg_quiet_sample quiet[PG_TRACKED_KEYS]; /* ports below PG_NOTABLE_RATE, which are nearly all */
+    pg_key_list others;                     /* keys that are not ports */
     pg_key_list notable; /* ports at PG_NOTABLE_RATE or more */
     pg_key_state tracks[PG_TRACKED_KEYS];
 } pg_interval;
 
-pg_interval *pg_interval_create(void); /* free() it */
+pg_interval *pg_interval_create(bool dense); /* free() it */
 void pg_interval_add(pg_interval *second, const pg_tick *tick);
 /* After the last tick of a second: works out the detector's own keys and `notable`. */
 void pg_interval_close(pg_interval *second);

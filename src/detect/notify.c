@@ -137,6 +137,13 @@ void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert 
     pg_worker_unlock(&notify->worker);
 }
 
+bool pg_notify_is_filling(pg_notify *notify) {
+    pg_worker_lock(&notify->worker);
+    const bool filling = notify->queued - notify->done >= MOST_QUEUED / 8;
+    pg_worker_unlock(&notify->worker);
+    return filling;
+}
+
 void pg_notify_wait(pg_notify *notify) {
     pg_worker_lock(&notify->worker);
     pg_worker_wait_idle(&notify->worker);

@@ -173,19 +173,18 @@ void pg_rules_evaluate(pg_interval *second, const pg_baseline *baseline) {
 }
 
 /* Whether a flood or a sweep makes up most of the second, and so of the lengths and sums that rise in it. */
-static bool is_swamped(const pg_interval *second) {
-    for (uint32_t at = 0; at < second->touched.count; at++) {
-        const pg_key_state *track = &second->tracks[second->touched.list[at]];
+static bool is_swamped(const pg_interval *second, const pg_key_list *keys) {
+    for (uint32_t at = 0; at < keys->count; at++) {
+        const pg_key_state *track = &second->tracks[keys->list[at]];
         if (track->grade == PG_SEVERITY_FLOOD && track->now.packets * 4 >= second->packets)
             return true;
     }
     return false;
 }
 
-void pg_rules_update_baseline(const pg_interval *second, pg_baseline *baseline) {
-    const bool swamped = is_swamped(second);
-    for (uint32_t at = 0; at < second->touched.count; at++) {
-        const uint32_t key = second->touched.list[at];
+static void learn_keys(const pg_interval *second, const pg_key_list *keys, bool swamped, pg_baseline *baseline) {
+    for (uint32_t at = 0; at < keys->count; at++) {
+        const uint32_t key = keys->list[at];
         const pg_key_state *track = &second->tracks[key];
         const float rate = pg_key_state_rate(track);
         /* An alert takes two seconds, so a ceiling does too; but a sweep can be over in one. */
@@ -200,6 +199,13 @@ void pg_rules_update_baseline(const pg_interval *second, pg_baseline *baseline) 
         pg_baseline_learn(baseline, key,
                           (pg_sample){rate, peak, track->grade == PG_SEVERITY_FLOOD || carried_along});
     }
+}
+
+void pg_rules_update_baseline(const pg_interval *second, pg_baseline *baseline) {
+    const bool swamped = is_swamped(second, &second->notable) || is_swamped(second, &second->others);
+    learn_keys(second, &second->notable, swamped, baseline);
+    learn_keys(second, &second->others, swamped, baseline);
+    pg_baseline_learn_quiet(baseline, second->quiet, second->quiet_count);
 }
 
 static bool says_more(const pg_interval *second, const pg_baseline *baseline, uint32_t partner,

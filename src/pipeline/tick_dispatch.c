@@ -58,13 +58,22 @@ static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, int64_t o
     self->desc.listener(self->desc.context, &told);
 }
 
+/* Every packet counts in one protocol class, and in key order those come near the end. */
+static pg_counter packets_of(pg_delta sorted) {
+    pg_counter sum = {0};
+    for (uint32_t at = sorted.count; at-- > 0 && sorted.entries[at].key >= PG_KEY_PROTO_CLASSES;)
+        if (sorted.entries[at].key <= PG_LAST_KEY_PROTO_CLASSES)
+            pg_counter_add(&sum, sorted.entries[at].counter);
+    return sum;
+}
+
 /* Tells of these ticks, unless they have been played before. Only the first has packets. */
 static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, int64_t origin) {
     if (ticks.first >= ticks.end)
         return;
     if (ticks.first >= self->furthest)
         pg_timeline_add(self->desc.timeline, ticks.first - self->desc.timeline_start / PG_TICK,
-                        pg_delta_packets(sorted));
+                        packets_of(sorted));
     self->furthest = PG_MAX(self->furthest, ticks.end);
     for (pg_ticks run; self->desc.listener && pg_range_set_take(&self->unheard, ticks, &run);) {
         self->jumped |= run.first != self->heard_to;
@@ -83,10 +92,8 @@ static void end_present_tick(pg_tick_dispatch *self, int64_t end) {
     pg_delta delta = pg_model_present_tick(present_of(self));
     if (end <= present_tick(self))
         return;
-    if (self->desc.listener) {
-        pg_delta_sort(delta, self->sorted);
-        delta.entries = self->sorted;
-    }
+    pg_delta_sort(delta, self->sorted);
+    delta.entries = self->sorted;
     end_ticks(self, (pg_ticks){present_tick(self), end}, delta, pg_store_origin(self->desc.store));
 }
 

@@ -111,6 +111,8 @@ static void create_parts(pg_player *player) {
     const uint64_t cap = desc->history_bytes ? desc->history_bytes : PG_HISTORY_BYTES;
     const uint64_t history_bytes = file ? PG_MAX(cap / 4, 1) : cap;
     pg_model *model = open_model(desc, history_bytes, live);
+    if (parts->source->kind == PG_SOURCE_FILE)
+        pg_model_set_dense(model);
     parts->desc = desc;
     parts->timeline = live ? pg_timeline_create_live(model) : pg_timeline_create();
     parts->store = pg_store_create(model);

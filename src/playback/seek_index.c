@@ -44,7 +44,9 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
     const pg_playback_parts *parts = index->parts;
     second_reader *reader = index->reader = pg_alloc(1, sizeof *reader);
     pg_checkpoint *last = pg_checkpoints_borrow(index->checkpoints, PG_FOREVER, UINT64_MAX);
-    reader->store = pg_store_create(pg_model_create(index->history_bytes));
+    pg_model *model = pg_model_create(index->history_bytes);
+    pg_model_set_dense(model);
+    reader->store = pg_store_create(model);
     pg_store_restore(reader->store, last ? last->snapshot : index->base);
     reader->dispatch = pg_tick_dispatch_create(&(pg_tick_dispatch_desc){
         .store = reader->store, .timeline = parts->timeline, .timeline_start = index->pass_start});

@@ -49,6 +49,10 @@ void pg_model_destroy(pg_model *model) {
     free(model);
 }
 
+void pg_model_set_dense(pg_model *model) {
+    pg_use_huge_pages(model->totals, sizeof model->totals + sizeof model->ewmas);
+}
+
 void pg_model_set_cap(pg_model *model, uint64_t history_bytes) {
     model->rollup->cap = history_bytes;
     pg_rollup_hold_cap(model->rollup);

@@ -255,7 +255,7 @@ static void many_muted_events_leave_room_for_another(void **state) {
 static void the_list_is_bounded_and_keeps_what_is_open(void **state) {
     (void)state;
     sim_network net = sim_network_create(1);
-    pg_detector *detector = create((pg_detector_desc){.patient = true});
+    pg_detector *detector = create((pg_detector_desc){.wait = PG_DETECTOR_WAIT_ALWAYS});
     hold(&net, detector, 20, ntp(5));
     for (uint32_t round = 0; round < 1100 * 20; round++) {
         net.dropped = 100000;

@@ -114,7 +114,6 @@ PG_SHARED void pg_counter_add(pg_counter *sum, pg_counter counter) {
 
 PG_BEGIN_C
 
-pg_counter pg_delta_packets(pg_delta delta); /* the packets and bytes that it counts, each once */
 /* Writes the delta's entries to `sorted`, in key order. */
 void pg_delta_sort(pg_delta delta, pg_counter_update *sorted);
 

@@ -62,6 +62,13 @@ typedef struct pg_alert_query {
     bool unprompted; /* only TCP packets with neither ACK nor RST: a scanner's, not its target's */
 } pg_alert_query;
 
+/* Whether a tick waits for the hosts, saved packets and outputs of the alerts that it raises. */
+typedef enum pg_detector_wait {
+    PG_DETECTOR_WAIT_NEVER,    /* live input */
+    PG_DETECTOR_WAIT_FOR_ROOM, /* only so that none is lost */
+    PG_DETECTOR_WAIT_ALWAYS    /* the packets would be gone otherwise */
+} pg_detector_wait;
+
 /* The strings must outlive the detector. */
 typedef struct pg_detector_desc {
     const char *const *mute; /* "123", "udp/123", "tcp/8000-8099", or several with commas between */
@@ -79,8 +86,8 @@ typedef struct pg_detector_desc {
     bool (*save_packets)(void *context, const pg_alert_query *query, const char *path, uint64_t most_bytes,
                          pg_error *error);
     void *context;
-    /* A tick waits for those two. For input that is not live, whose recent packets would race away. */
-    bool patient;
+    pg_detector_wait wait;
+    bool dense; /* ticks may come flat out, so speed matters more than the memory of unused keys */
     uint64_t most_packets; /* that they are asked to look back over, in whole ticks; 0 is no limit */
 } pg_detector_desc;
 
@@ -100,6 +107,7 @@ void pg_detector_tick(void *context, const pg_tick *tick);
 /* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs.
  * A second call does nothing. */
 void pg_detector_finish(pg_detector *detector);
+void pg_detector_wait_idle(pg_detector *detector); /* for the outputs of the alerts so far */
 void pg_detector_destroy(pg_detector *detector); /* accepts NULL */
 
 pg_detector_status pg_detector_describe(pg_detector *detector);

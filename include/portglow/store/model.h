@@ -76,6 +76,8 @@ PG_BEGIN_C
 
 pg_model *pg_model_create(uint64_t history_bytes);
 void pg_model_destroy(pg_model *model); /* accepts NULL */
+/* For a model that may be filled flat out, where speed matters more than the memory of unused keys. */
+void pg_model_set_dense(pg_model *model);
 void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
 
 /* Time never goes back: a tick before the model's time counts in the present one. */

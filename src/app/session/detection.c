@@ -25,7 +25,8 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
                                        .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
                                        .save_packets = options->is_private ? NULL : pg_alert_query_save,
                                        .context = &session->buffered,
-                                       .patient = session->queues.list[0]->kind != PG_SOURCE_LIVE,
+                                       .dense = reads_again,
+.wait = session->queues.list[0]->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER : reads_again && !options->loop ? PG_DETECTOR_WAIT_FOR_ROOM : PG_DETECTOR_WAIT_ALWAYS,
                                        .most_packets =
                                            reads_again ? (options->buffer_mib << 20) / BUFFERED_PACKET : 0};
     session->detector = pg_detector_create(&detector, error);

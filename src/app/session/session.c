@@ -154,6 +154,9 @@ static void tell_of_counting(pg_session *session) {
 }
 
 void pg_session_poll(pg_session *session) {
+    /* A picture shows its alerts' hosts, and must be the same every time. */
+    if (session->front_end == PG_FRONT_EXPORT && session->queues.list[0]->kind != PG_SOURCE_LIVE)
+        pg_detector_wait_idle(session->detector);
     tell_of_index(session);
     pg_watchdog_feed(session->player);
 }
