@@ -62,18 +62,23 @@ typedef struct tile {
     uint32_t first, end;
     uint32_t *bits;
     const uint32_t *before;
-    uint64_t *values;
+    pg_delta_arrays delta;
 } tile;
 
+/* Empty for a block that this launch has no use for. */
 static __device__ __forceinline__ tile tile_of(const pg_classify_job &job, uint32_t block) {
-    uint32_t group = 0, first = 0;
-    for (uint32_t blocks; block >= (blocks = (job.ends[group] - first + job.tile - 1) / job.tile);
-         block -= blocks)
-        first = job.ends[group++];
-    const uint32_t start = first + block * job.tile;
-    const tile found = {start, PG_MIN(start + job.tile, job.ends[group]), job.ranks->bits[group],
-                        job.ranks->before[group], job.work.values + first * PG_MOST_PACKET_KEYS};
-    return found;
+    for (uint32_t group = 0, first = 0; group < job.header->groups; first = job.header->ends[group++]) {
+        const uint32_t end = job.header->ends[group], blocks = (end - first + job.tile - 1) / job.tile;
+        const uint32_t start = first + block * job.tile, entry = pg_first_entry(job, group);
+        if (block < blocks)
+            return {start,
+                    PG_MIN(start + job.tile, end),
+                    job.ranks->bits[group],
+                    job.ranks->before[group],
+                    {job.work.keys + entry, job.work.values + entry}};
+        block -= blocks;
+    }
+    return {};
 }
 
 static __device__ __forceinline__ pg_descriptor descriptor_of(const uint8_t *bytes, uint32_t packet) {
@@ -101,7 +106,8 @@ static __device__ __forceinline__ void add_global(const tile *mine, uint32_t key
                                                   uint64_t bytes) {
     const uint32_t below = __ldg(&mine->bits[key / 32]) & ((1u << key % 32) - 1);
     const uint32_t rank = __ldg(&mine->before[key / 32]) + (uint32_t)__popc(below);
-    atomicAdd((unsigned long long *)&mine->values[rank], packets * PG_PACKED_PACKET + bytes);
+    if (atomicAdd((unsigned long long *)&mine->delta.values[rank], packets * PG_PACKED_PACKET + bytes) == 0)
+        mine->delta.keys[rank] = key;
 }
 
 /* Threads that add to one address take turns, so in a flood the first of a warp adds for all that are like
@@ -130,6 +136,8 @@ static __device__ __forceinline__ void add(block_bins *bins, const tile *mine, u
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) count_keys(const pg_classify_job job) {
     const tile mine = tile_of(job, blockIdx.x);
     __shared__ block_bins bins;
+    if (mine.first == mine.end)
+        return;
     for (uint32_t bin = threadIdx.x; bin < BINS; bin += THREADS) {
         bins.packets[bin] = bins.bytes[bin] = 0;
         if (bin < CACHE_BINS)
@@ -152,13 +160,10 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) count_keys(co
 }
 
 bool pg_classify_launch(pg_classify_job job, int32_t multiprocessors, cudaStream_t stream, pg_error *error) {
-    const uint32_t share =
-        job.ends[job.groups - 1] / ((uint32_t)multiprocessors * BLOCKS_A_MULTIPROCESSOR) + 1;
+    const uint32_t share = job.most_packets / ((uint32_t)multiprocessors * BLOCKS_A_MULTIPROCESSOR) + 1;
     job.tile =
         PG_CLAMP((share + THREADS - 1) / THREADS * THREADS, (uint32_t)FEWEST_A_BLOCK, (uint32_t)MOST_A_BLOCK);
-    uint32_t blocks = 0;
-    for (uint32_t group = 0; group < job.groups; group++)
-        blocks += (job.ends[group] - pg_classify_job_first(&job, group) + job.tile - 1) / job.tile;
+    const uint32_t blocks = job.most_packets / job.tile + PG_LAUNCH_GROUPS;
     mark_keys<<<blocks, THREADS, 0, stream>>>(job);
     if (!pg_cuda_check(cudaGetLastError(), "the kernel that marks keys", error) ||
         !pg_rank_keys_launch(&job, stream, error))

@@ -15,6 +15,7 @@ typedef struct pg_key_ranks {
     uint32_t bits[PG_LAUNCH_GROUPS][PG_BITMAP_WORDS];
     uint32_t before[PG_LAUNCH_GROUPS][PG_BITMAP_WORDS]; /* marks in the earlier words */
     uint32_t counts[PG_LAUNCH_GROUPS];
+    uint32_t blocks_done;
 } pg_key_ranks;
 
 /* Each has room for PG_MOST_PACKET_KEYS entries a packet. A group's start at that many times its first
@@ -24,20 +25,29 @@ typedef struct pg_delta_arrays {
     uint64_t *values;
 } pg_delta_arrays;
 
+/* What differs from one launch to the next. It crosses the bus with the packets, so that a launch's own
+ * arguments never change and it can be replayed as a graph. */
+typedef struct pg_launch_header {
+    uint32_t groups, ends[PG_LAUNCH_GROUPS];
+    uint32_t number; /* written to `done` last of all */
+} pg_launch_header;
+
 typedef struct pg_classify_job {
+    const pg_launch_header *header;
     const uint8_t *bytes; /* the device's copy of a staging buffer, whose descriptors lie just below */
     pg_tunnels tunnels;
-    uint32_t groups, ends[PG_LAUNCH_GROUPS];
+    uint32_t most_packets;
     uint32_t tile; /* packets a block; set by the launcher */
 
     pg_key_ranks *ranks;
     pg_delta_arrays work; /* on the device; start the values zeroed, as each launch leaves them */
-    pg_delta_arrays out;  /* this and `out_counts` may be the host's memory, mapped */
+    pg_delta_arrays out;  /* these three may be the host's memory, mapped */
     uint32_t *out_counts; /* entries, by group */
+    uint32_t *done;
 } pg_classify_job;
 
-PG_SHARED uint32_t pg_classify_job_first(const pg_classify_job *job, uint32_t group) {
-    return group ? job->ends[group - 1] : 0;
+static __device__ __forceinline__ uint32_t pg_first_entry(const pg_classify_job &job, uint32_t group) {
+    return group ? job.header->ends[group - 1] * PG_MOST_PACKET_KEYS : 0;
 }
 
 /* All four passes. Each launch is checked. */

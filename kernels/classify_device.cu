@@ -1,4 +1,5 @@
-/* The streams and the memory through which one thread counts on a GPU. */
+/* The streams and the memory through which one thread counts on a GPU. Every thread's calls to the driver
+ * take turns, so a launch makes two: a copy, and a graph of the kernels. Its end shows in mapped memory. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,19 +8,24 @@
 
 enum {
     MOST_ENTRIES = PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS,
-    TIMED_EVERY = 16 /* launches: every thread's calls to the driver take turns, so each call counts */
+    HEADER_ROOM = 256, /* at the start of a buffer's bytes */
+    TIMED_EVERY = 16   /* launches */
 };
+
+static_assert(sizeof(pg_launch_header) <= HEADER_ROOM, "the header fits before the packets");
+
+#define POLL_WAIT (PG_MILLISECOND / 50)
 
 /* The buffer's bytes are followed by what pg_staging_buffer_size adds. */
 typedef struct staged_packets {
     alignas(256) pg_descriptor descriptors[PG_LAUNCH_PACKETS];
-    uint8_t bytes[PG_LAUNCH_BYTES + 256];
+    uint8_t bytes[HEADER_ROOM + PG_LAUNCH_BYTES + 256];
 } staged_packets;
 
 typedef struct delta_room {
     uint64_t values[MOST_ENTRIES];
     uint32_t keys[MOST_ENTRIES];
-    uint32_t counts[PG_LAUNCH_GROUPS];
+    uint32_t counts[PG_LAUNCH_GROUPS], done;
 } delta_room;
 
 typedef struct host_memory {
@@ -35,6 +41,7 @@ typedef struct device_memory {
 
 typedef struct stream_state {
     cudaStream_t stream;
+    cudaGraphExec_t kernels;
     cudaEvent_t started, copied, finished;
     uint32_t launches;
 } stream_state;
@@ -53,30 +60,37 @@ static bool is_timed(const stream_state *state) {
     return state->launches % TIMED_EVERY == 0;
 }
 
+static bool mark_time(const stream_state *state, cudaEvent_t event, pg_error *error) {
+    return !is_timed(state) || PG_CUDA(cudaEventRecord(event, state->stream), error);
+}
+
 static bool start(pg_classify_device *base, uint32_t index, const pg_launch *launch, pg_error *error) {
     cuda_device *self = (cuda_device *)base;
-    const stream_state *state = &self->streams[index];
-    device_memory *memory = &self->memory[index];
-    delta_room *out = &self->mapped[index].deltas;
-    pg_classify_job job = {};
-    job.bytes = memory->packets.bytes;
-    job.tunnels = self->tunnels;
-    job.groups = launch->groups;
-    memcpy(job.ends, launch->ends, sizeof job.ends);
-    job.ranks = &memory->ranks;
-    job.work = {memory->deltas.keys, memory->deltas.values};
-    job.out = {out->keys, out->values};
-    job.out_counts = out->counts;
+    stream_state *state = &self->streams[index];
     const pg_staging_buffer *buffer = &launch->buffer;
-    return PG_CUDA(cudaSetDevice(self->gpu), error) &&
-           (!is_timed(state) || PG_CUDA(cudaEventRecord(state->started, state->stream), error)) &&
-           PG_CUDA(cudaMemcpyAsync(memory->packets.descriptors + (PG_LAUNCH_PACKETS - buffer->count),
-                                   pg_staging_buffer_descriptors(buffer), pg_staging_buffer_filled(buffer),
-                                   cudaMemcpyHostToDevice, state->stream),
-                   error) &&
-           (!is_timed(state) || PG_CUDA(cudaEventRecord(state->copied, state->stream), error)) &&
-           pg_classify_launch(job, self->multiprocessors, state->stream, error) &&
-           PG_CUDA(cudaEventRecord(state->finished, state->stream), error);
+    pg_launch_header header = {launch->groups, {}, ++state->launches};
+    memcpy(header.ends, launch->ends, sizeof header.ends);
+    memcpy(buffer->bytes, &header, sizeof header);
+    return PG_CUDA(cudaSetDevice(self->gpu), error) && mark_time(state, state->started, error) &&
+           PG_CUDA(
+               cudaMemcpyAsync(self->memory[index].packets.descriptors + (PG_LAUNCH_PACKETS - buffer->count),
+                               pg_staging_buffer_descriptors(buffer), pg_staging_buffer_filled(buffer),
+                               cudaMemcpyHostToDevice, state->stream),
+               error) &&
+           mark_time(state, state->copied, error) &&
+           PG_CUDA(cudaGraphLaunch(state->kernels, state->stream), error) &&
+           mark_time(state, state->finished, error);
+}
+
+/* Only the driver can tell of a fault, so it is asked now and then. */
+static bool await(const stream_state *state, const uint32_t *done, pg_error *error) {
+    for (uint32_t polls = 1; __atomic_load_n(done, __ATOMIC_ACQUIRE) != state->launches; polls++) {
+        const cudaError_t status = polls % 16 ? cudaErrorNotReady : cudaStreamQuery(state->stream);
+        if (status != cudaErrorNotReady)
+            return pg_cuda_check(status, "the kernels that count", error);
+        pg_sleep(POLL_WAIT);
+    }
+    return true;
 }
 
 static bool add_time(pg_stage stage, cudaEvent_t from, cudaEvent_t to, pg_error *error) {
@@ -90,11 +104,11 @@ static bool finish(pg_classify_device *base, uint32_t index, const pg_launch *la
                    pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
     cuda_device *self = (cuda_device *)base;
     stream_state *state = &self->streams[index];
-    if (!PG_CUDA(cudaEventSynchronize(state->finished), error) ||
-        (is_timed(state) && !(add_time(PG_STAGE_COPY, state->started, state->copied, error) &&
+    if (!await(state, &self->host[index].deltas.done, error) ||
+        (is_timed(state) && !(PG_CUDA(cudaEventSynchronize(state->finished), error) &&
+                              add_time(PG_STAGE_COPY, state->started, state->copied, error) &&
                               add_time(PG_STAGE_CLASSIFY, state->copied, state->finished, error))))
         return false;
-    state->launches++;
     const delta_room *room = &self->host[index].deltas;
     for (uint32_t group = 0; group < launch->groups; group++) {
         const uint32_t first = (group ? launch->ends[group - 1] : 0) * PG_MOST_PACKET_KEYS;
@@ -112,6 +126,8 @@ static void destroy(pg_classify_device *base) {
             cudaStreamSynchronize(state->stream);
             cudaStreamDestroy(state->stream);
         }
+        if (state->kernels)
+            cudaGraphExecDestroy(state->kernels);
         const cudaEvent_t events[] = {state->started, state->copied, state->finished};
         for (size_t index = 0; index < PG_COUNT(events); index++)
             if (events[index])
@@ -123,6 +139,32 @@ static void destroy(pg_classify_device *base) {
     cudaGetLastError();
     free(self->host);
     free(self);
+}
+
+static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
+    stream_state *state = &self->streams[index];
+    device_memory *memory = &self->memory[index];
+    delta_room *out = &self->mapped[index].deltas;
+    pg_classify_job job = {};
+    job.header = (const pg_launch_header *)memory->packets.bytes;
+    job.bytes = memory->packets.bytes;
+    job.tunnels = self->tunnels;
+    job.most_packets = PG_LAUNCH_PACKETS;
+    job.ranks = &memory->ranks;
+    job.work = {memory->deltas.keys, memory->deltas.values};
+    job.out = {out->keys, out->values};
+    job.out_counts = out->counts;
+    job.done = &out->done;
+    if (!PG_CUDA(cudaStreamBeginCapture(state->stream, cudaStreamCaptureModeRelaxed), error))
+        return false;
+    const bool launched = pg_classify_launch(job, self->multiprocessors, state->stream, error);
+    cudaGraph_t graph = NULL;
+    const cudaError_t captured = cudaStreamEndCapture(state->stream, &graph);
+    const bool recorded = launched && pg_cuda_check(captured, "cudaStreamEndCapture", error) &&
+                          PG_CUDA(cudaGraphInstantiateWithFlags(&state->kernels, graph, 0), error);
+    if (graph)
+        cudaGraphDestroy(graph);
+    return recorded;
 }
 
 /* The first launch loads the kernels, which shows now if this build has no code for the device. */
@@ -145,14 +187,15 @@ static bool allocate(cuda_device *self, pg_error *error) {
         return false;
     for (uint32_t index = 0; index < PG_DEVICE_STREAMS; index++) {
         stream_state *state = &self->streams[index];
-        state->launches = 1;
-        self->base.buffers[index] =
-            pg_staging_buffer_in(&self->host[index].packets, PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES);
+        self->base.buffers[index] = pg_staging_buffer_in(&self->host[index].packets, PG_LAUNCH_PACKETS,
+                                                         HEADER_ROOM + PG_LAUNCH_BYTES);
+        self->base.buffers[index].used = HEADER_ROOM;
         if (!PG_CUDA(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking), error) ||
             !PG_CUDA(cudaEventCreate(&state->started), error) ||
             !PG_CUDA(cudaEventCreate(&state->copied), error) ||
-            !PG_CUDA(cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync), error) ||
-            !PG_CUDA(cudaMemsetAsync(&self->memory[index], 0, sizeof(device_memory), state->stream), error))
+            !PG_CUDA(cudaEventCreate(&state->finished), error) ||
+            !PG_CUDA(cudaMemsetAsync(&self->memory[index], 0, sizeof(device_memory), state->stream), error) ||
+            !record_kernels(self, index, error))
             return false;
     }
     return try_launch(self, error);

@@ -1,7 +1,7 @@
 /* The shared threads start when first needed, and sleep between loops for as long as the program runs. */
 #include "portglow/base/parallel.h"
 
-enum { MOST_THREADS = 8 };
+enum { MOST_THREADS = 15 };
 
 typedef struct loop {
     struct loop *next;

@@ -1,5 +1,6 @@
-/* On an ordinary link nearly every key of a second is a client's port with a packet or two, so the loops here are
- * bound by the cache and by branches that cannot be foretold. They go in key order, and without such branches. */
+/* On an ordinary link nearly every key of a second is a client's port with a packet or two, so the loops here
+ * are bound by the cache and by branches that cannot be foretold. They go in key order, and without such
+ * branches. */
 #include "interval.h"
 
 #include <string.h>
@@ -27,6 +28,11 @@ void pg_interval_leap(pg_interval *second) {
     second->opened = second->clock;
 }
 
+static inline void prefetch(const pg_key_state *track) {
+    __builtin_prefetch(&track->now, 1);
+    __builtin_prefetch(&track->regular, 1);
+}
+
 static inline void add(pg_interval *second, uint32_t index, pg_counter counter) {
     pg_counter_add(&second->tracks[index].now, counter);
     second->touched[index / 64] |= (uint64_t)(counter.packets != 0) << index % 64;
@@ -38,15 +44,14 @@ void pg_interval_add(pg_interval *second, const pg_tick *tick) {
     second->dropped += tick->dropped;
     for (uint32_t at = 0; at < delta.count; at++) {
         const uint32_t ahead = delta.entries[PG_MIN(at + PREFETCH_AHEAD, delta.count - 1)].key;
-        const pg_key_state *coming = &second->tracks[PG_MIN(ahead, PG_LEARNED_KEYS - 1u)];
-        __builtin_prefetch(&coming->now, 1);
-        __builtin_prefetch(&coming->regular, 1);
+        prefetch(&second->tracks[PG_MIN(ahead, PG_LEARNED_KEYS - 1u)]);
         const pg_counter_update entry = delta.entries[at];
         const uint32_t learned = pg_key_index(entry.key, PG_BLOCK_LEARNED);
         if (PG_LIKELY(learned != PG_ABSENT)) {
             add(second, learned, entry.counter);
         } else if (entry.key <= PG_LAST_KEY_PROTO_CLASSES) {
-            add(second, PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_to_proto_class(entry.key).transport, entry.counter);
+            add(second, PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_to_proto_class(entry.key).transport,
+                entry.counter);
             second->packets += entry.counter.packets;
         } else if (entry.key <= PG_LAST_KEY_TCP_FLAGS) {
             const uint32_t flags = entry.key - PG_KEY_TCP_FLAGS;
@@ -74,7 +79,8 @@ static void note(pg_interval *second, uint32_t key, pg_counter now) {
     if (!both_talk || key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CALL_PORTS) ||
         key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CLIENT_PORTS))
         return;
-    if (!second->tracks[PG_KEY_CALLS].now.packets || now.bytes > second->tracks[second->busiest_call].now.bytes)
+    if (!second->tracks[PG_KEY_CALLS].now.packets ||
+        now.bytes > second->tracks[second->busiest_call].now.bytes)
         second->busiest_call = key;
     add(second, PG_KEY_CALLS, now);
 }
@@ -92,9 +98,12 @@ enum { GROUP_KEYS = 1024, GROUP_WORDS = GROUP_KEYS / 64 };
 /* Takes the keys with packets among GROUP_KEYS from `first`. Returns how many. */
 static uint32_t take_touched(pg_interval *second, uint32_t first, uint32_t keys[GROUP_KEYS]) {
     uint32_t count = 0;
-    for (uint32_t word = first / 64; word < PG_MIN(first + GROUP_KEYS, (uint32_t)PG_TRACKED_KEYS) / 64; word++) {
-        for (uint64_t bits = second->touched[word]; bits; bits &= bits - 1)
-            keys[count++] = word * 64 + (uint32_t)__builtin_ctzll(bits);
+    for (uint32_t word = first / 64; word < PG_MIN(first + GROUP_KEYS, (uint32_t)PG_TRACKED_KEYS) / 64;
+         word++) {
+        for (uint64_t bits = second->touched[word]; bits; bits &= bits - 1) {
+            keys[count] = word * 64 + (uint32_t)__builtin_ctzll(bits);
+            prefetch(&second->tracks[keys[count++]]);
+        }
         second->touched[word] = 0;
     }
     return count;
@@ -115,7 +124,8 @@ static void close_ports(pg_interval *second, const uint32_t *keys, uint32_t coun
         if (PG_LIKELY(now.packets < PG_NOTABLE_RATE)) {
             const float rate = (float)(int32_t)now.packets;
             *quiet++ = (pg_quiet_sample){*key, rate, PG_MIN(rate, track->last)};
-            probed.bytes += destinations ? (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets : 0;
+            probed.bytes +=
+                destinations ? (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets : 0;
         } else {
             note(second, *key, now);
             probed.bytes += small ? pg_counter_mean(now) : 0;

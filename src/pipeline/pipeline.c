@@ -10,12 +10,15 @@
 #define TICKS_OPEN (200 * PG_MILLISECOND)
 #define TOTALS_OPEN PG_SECOND
 
-enum { SPINS = 2000, STEP_SEGMENTS = 512, STEP_ENTRIES = 400000 };
+enum { SPINS = 2000, STEP_ENTRIES = 400000 };
 
 struct pg_pipeline {
     pg_worker_pool pool;
     bool threaded, started;
     pg_input_position position;
+    uint32_t lent_count; /* segments that the consumer may still be reading */
+    pg_pending_segment lent[2][PG_STEP_SEGMENTS];
+    bool lent_second;
     uint32_t worker_count;
     pg_counting_worker *workers;
     void *worker_memory;
@@ -42,11 +45,23 @@ static void start_workers(pg_pipeline *pipeline) {
     }
 }
 
+/* The consumer is done with the segments of the last call once this one returns. */
+static void lend(pg_pipeline *pipeline, const pg_segment *const *segments, uint32_t count) {
+    pg_worker_pool *pool = &pipeline->pool;
+    if (pool->desc.consume && count + pipeline->lent_count > 0)
+        pool->desc.consume(pool->desc.context, segments, count);
+    while (pipeline->lent_count > 0)
+        pg_segment_free(&pipeline->lent[pipeline->lent_second][--pipeline->lent_count], pool->buffers);
+    pipeline->lent_second ^= true;
+    pipeline->lent_count = count;
+}
+
 static void stop_workers(pg_pipeline *pipeline) {
     pg_sequencer *sequencer = &pipeline->pool.sequencer;
     if (!pipeline->started)
         return;
     pipeline->started = false;
+    lend(pipeline, NULL, 0);
     pthread_mutex_lock(&sequencer->lock);
     pg_sequencer_end(sequencer);
     pthread_mutex_unlock(&sequencer->lock);
@@ -114,48 +129,43 @@ void pg_pipeline_destroy(pg_pipeline *pipeline) {
     free(pipeline);
 }
 
+static bool has_segments(const pg_sequencer *sequencer) {
+    return sequencer->first_segment < sequencer->end_segment;
+}
+
 /* Hands on the first segments, if they are done. Entered and left with the lock held. */
 static bool hand_on(pg_pipeline *pipeline) {
     pg_worker_pool *pool = &pipeline->pool;
     pg_sequencer *sequencer = &pool->sequencer;
-    pg_pending_segment *taken[STEP_SEGMENTS];
-    const pg_segment *results[STEP_SEGMENTS];
+    pg_pending_segment *taken = pipeline->lent[!pipeline->lent_second];
     uint32_t count = 0;
     uint64_t entries = 0;
-    for (; count < PG_MIN(sequencer->end_segment - sequencer->first_segment, STEP_SEGMENTS) &&
-           entries < STEP_ENTRIES;
-         count++) {
-        pg_pending_segment *next = taken[count] =
-            pg_sequencer_segment(sequencer, sequencer->first_segment + count);
+    for (; count < PG_STEP_SEGMENTS && entries < STEP_ENTRIES && has_segments(sequencer);
+         sequencer->first_segment++) {
+        const pg_pending_segment *next = pg_sequencer_segment(sequencer, sequencer->first_segment);
         if (next->state != PG_SEGMENT_READY && !pg_segment_is_complete(next))
             break;
         entries += next->result.delta.count;
-        results[count] = &next->result;
+        taken[count++] = *next;
     }
     if (count == 0)
         return false;
-    pthread_mutex_unlock(&sequencer->lock);
-
-    /* A segment that was closed after its last part came has had nobody to sum it. */
-    for (uint32_t index = 0; index < count; index++)
-        if (taken[index]->state != PG_SEGMENT_READY)
-            pg_segment_sum(taken[index], pool->buffers, (pg_packed_delta){0});
-    move_to(pipeline, &taken[count - 1]->end);
-    if (pool->desc.consume)
-        pool->desc.consume(pool->desc.context, results, count);
-    for (uint32_t index = 0; index < count; index++)
-        pg_segment_free(taken[index], pool->buffers);
-
-    pthread_mutex_lock(&sequencer->lock);
-    sequencer->first_segment += count;
     sequencer->ready_entries -= entries;
     if (sequencer->hold_up == PG_HOLD_UP_BACKLOG)
         pg_sequencer_admit(sequencer);
-    return true;
-}
+    pthread_mutex_unlock(&sequencer->lock);
 
-static bool has_segments(const pg_sequencer *sequencer) {
-    return sequencer->first_segment < sequencer->end_segment;
+    const pg_segment *results[PG_STEP_SEGMENTS];
+    for (uint32_t index = 0; index < count; index++) {
+        /* One that was closed after its last part came has had nobody to sum it. */
+        if (taken[index].state != PG_SEGMENT_READY)
+            pg_segment_sum(&taken[index], pool->buffers, (pg_packed_delta){0});
+        results[index] = &taken[index].result;
+    }
+    move_to(pipeline, &taken[count - 1].end);
+    lend(pipeline, results, count);
+    pthread_mutex_lock(&sequencer->lock);
+    return true;
 }
 
 /* Lets the workers get on for a moment. Entered and left with the lock held. False where the input is idle.
@@ -204,6 +214,8 @@ pg_step pg_pipeline_step(pg_pipeline *pipeline, int64_t until, int64_t wait, pg_
     if (step == PG_STEP_FAILED)
         *error = pool->fault;
     pthread_mutex_unlock(&sequencer->lock);
+    if (step != PG_STEP_MORE)
+        lend(pipeline, NULL, 0);
     if (step == PG_STEP_END || step == PG_STEP_FAILED) {
         pipeline->position.progress.next_time = PG_FOREVER;
         pg_buffer_pool_trim(pool->buffers);
@@ -224,6 +236,7 @@ void pg_pipeline_pause(pg_pipeline *pipeline) {
         }
     note_next_packet(pipeline);
     pthread_mutex_unlock(&sequencer->lock);
+    lend(pipeline, NULL, 0);
 }
 
 pg_step pg_pipeline_finish(pg_pipeline *pipeline, int64_t until, int64_t spell, pg_error *error) {

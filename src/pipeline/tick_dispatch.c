@@ -1,8 +1,9 @@
 #include "portglow/pipeline/tick_dispatch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "portglow/base/parallel.h"
+#include "portglow/base/worker.h"
 #include "range_set.h"
 
 enum {
@@ -13,8 +14,19 @@ enum {
     SHARED_ENTRIES = 16384 /* fewer are not worth a second thread */
 };
 
+/* Segments that are each a whole tick. The listener hears of them while the store takes the next. */
+typedef struct whole_ticks {
+    int64_t first; /* tick, which may be an empty one before them */
+    uint32_t count;
+    const pg_segment *list[PG_STEP_SEGMENTS];
+} whole_ticks;
+
 struct pg_tick_dispatch {
     pg_tick_dispatch_desc desc;
+    pg_worker worker; /* while it has `telling`, the rest is its own */
+    whole_ticks telling;
+    bool untold;          /* the worker has yet to start on it */
+    bool worker_woken;    /* and not yet waited for; the writer's */
     int64_t furthest;     /* the first tick past all that were played */
     pg_range_set unheard; /* by the listener */
     int64_t heard_to;     /* the tick after the last one that it heard of */
@@ -31,18 +43,32 @@ static int64_t present_tick(const pg_tick_dispatch *self) {
     return pg_model_time(present_of(self)) / PG_TICK;
 }
 
+static int64_t tell_in_background(void *context);
+
+static void wait_for_listener(pg_tick_dispatch *self) {
+    if (!self->worker_woken)
+        return;
+    self->worker_woken = false;
+    pg_worker_lock(&self->worker);
+    pg_worker_wait_idle(&self->worker);
+    pg_worker_unlock(&self->worker);
+}
+
 pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc) {
     pg_tick_dispatch *self = pg_alloc(1, sizeof *self);
     self->desc = *desc;
     self->furthest = self->heard_to = present_tick(self);
     self->unheard = pg_range_set_from(self->furthest);
     self->sorted = pg_alloc(PG_KEYS, sizeof *self->sorted);
+    pg_worker_init(&self->worker, tell_in_background, self);
     return self;
 }
 
 void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
-    if (self)
-        free(self->sorted);
+    if (!self)
+        return;
+    pg_worker_stop(&self->worker);
+    free(self->sorted);
     free(self);
 }
 
@@ -92,28 +118,57 @@ static void end_present_tick(pg_tick_dispatch *self, int64_t end) {
     pg_delta delta = pg_model_present_tick(present_of(self));
     if (end <= present_tick(self))
         return;
+    wait_for_listener(self);
     pg_delta_sort(delta, self->sorted);
     delta.entries = self->sorted;
     end_ticks(self, (pg_ticks){present_tick(self), end}, delta, pg_store_origin(self->desc.store));
 }
 
-/* Segments that are each a whole tick, which the store and the listener take side by side. */
-typedef struct whole_ticks {
-    pg_tick_dispatch *dispatch;
-    const pg_segment *const *list;
-    uint32_t count;
-} whole_ticks;
-
-static void take_whole_ticks(void *context, uint32_t for_listener) {
-    const whole_ticks *ticks = context;
+static void tell_whole_ticks(pg_tick_dispatch *self) {
+    const whole_ticks *ticks = &self->telling;
+    end_ticks(self, (pg_ticks){ticks->first, ticks->list[0]->tick}, (pg_delta){0}, ticks->list[0]->origin);
     for (uint32_t index = 0; index < ticks->count; index++) {
         const pg_segment *segment = ticks->list[index];
         const int64_t end = index + 1 < ticks->count ? ticks->list[index + 1]->tick : segment->tick + 1;
-        if (for_listener)
-            end_ticks(ticks->dispatch, (pg_ticks){segment->tick, end}, segment->delta, segment->origin);
-        else
-            pg_store_add_tick(ticks->dispatch->desc.store, segment->delta, segment->bucket);
+        end_ticks(self, (pg_ticks){segment->tick, end}, segment->delta, segment->origin);
     }
+}
+
+static int64_t tell_in_background(void *context) {
+    pg_tick_dispatch *self = context;
+    if (self->untold) {
+        self->untold = false;
+        pg_worker_unlock(&self->worker);
+        tell_whole_ticks(self);
+        pg_worker_lock(&self->worker);
+    }
+    return PG_FOREVER;
+}
+
+static void add_whole_ticks(pg_tick_dispatch *self, const pg_segment *const *segments, uint32_t count) {
+    if (pg_model_present_tick(present_of(self)).count)
+        end_present_tick(self, present_tick(self) + 1);
+    const int64_t first = present_tick(self) + (pg_model_present_tick(present_of(self)).count > 0);
+    pg_whole_tick ticks[PG_STEP_SEGMENTS];
+    uint64_t entries = 0;
+    for (uint32_t index = 0; index < count; index++) {
+        ticks[index] = (pg_whole_tick){segments[index]->delta, segments[index]->bucket};
+        entries += ticks[index].delta.count;
+    }
+    pg_store_add_ticks(self->desc.store, ticks, count);
+
+    wait_for_listener(self);
+    self->telling.first = first;
+    self->telling.count = count;
+    memcpy(self->telling.list, segments, count * sizeof(const pg_segment *));
+    if (!self->desc.listener || !self->desc.background || entries < SHARED_ENTRIES) {
+        tell_whole_ticks(self);
+        return;
+    }
+    pg_worker_lock(&self->worker);
+    self->untold = self->worker_woken = true;
+    pg_worker_wake(&self->worker);
+    pg_worker_unlock(&self->worker);
 }
 
 /* The store may be ahead of a pipe's packets, which then count in its present tick. */
@@ -125,21 +180,23 @@ static bool can_take_whole(const pg_tick_dispatch *self, const pg_segment *segme
 void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, uint32_t count) {
     pg_tick_dispatch *self = context;
     pg_store *store = self->desc.store;
-    for (uint32_t done = 0; done < count;) {
-        const pg_segment *first = segments[done];
+    bool any_whole = false;
+    for (uint32_t done = 0, end = 0; done < count; done = end) {
         if (!pg_store_origin(store))
-            pg_store_set_origin(store, first->origin);
-        end_present_tick(self, first->tick);
-        whole_ticks ticks = {self, segments + done, 0};
-        uint64_t entries = 0;
-        for (; done < count && can_take_whole(self, segments[done]); done++, ticks.count++)
-            entries += segments[done]->delta.count;
-        if (ticks.count)
-            pg_parallel_for(2, self->desc.listener && entries >= SHARED_ENTRIES, take_whole_ticks, &ticks);
-        else
-            pg_store_add(store, first->tick, segments[done++]->delta);
-        pg_store_set_origin(store, segments[done - 1]->origin);
+            pg_store_set_origin(store, segments[done]->origin);
+        while (end < count && can_take_whole(self, segments[end]))
+            end++;
+        if (end > done) {
+            add_whole_ticks(self, segments + done, end - done);
+            any_whole = true;
+        } else {
+            end_present_tick(self, segments[done]->tick);
+            pg_store_add(store, segments[done]->tick, segments[end++]->delta);
+        }
+        pg_store_set_origin(store, segments[end - 1]->origin);
     }
+    if (!any_whole)
+        wait_for_listener(self); /* which may still be reading the last call's segments */
 }
 
 void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time) {
@@ -150,11 +207,13 @@ void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time) {
 }
 
 void pg_tick_dispatch_finish(pg_tick_dispatch *self) {
+    wait_for_listener(self);
     if (pg_model_time(present_of(self)) % PG_TICK || pg_model_present_tick(present_of(self)).count)
         end_present_tick(self, present_tick(self) + 1);
 }
 
 void pg_tick_dispatch_begin_pass(pg_tick_dispatch *self, int64_t start, bool afresh) {
+    wait_for_listener(self);
     self->desc.timeline_start = start;
     self->jumped |= afresh;
 }

@@ -116,11 +116,13 @@ static void create_parts(pg_player *player) {
     parts->desc = desc;
     parts->timeline = live ? pg_timeline_create_live(model) : pg_timeline_create();
     parts->store = pg_store_create(model);
-    parts->dispatch = pg_tick_dispatch_create(&(pg_tick_dispatch_desc){.store = parts->store,
-                                                                       .timeline = parts->timeline,
-                                                                       .live = live ? parts->source : NULL,
-                                                                       .listener = desc->on_tick,
-                                                                       .context = desc->tick_context});
+    parts->dispatch =
+        pg_tick_dispatch_create(&(pg_tick_dispatch_desc){.store = parts->store,
+                                                         .timeline = parts->timeline,
+                                                         .live = live ? parts->source : NULL,
+                                                         .listener = desc->on_tick,
+                                                         .context = desc->tick_context,
+                                                         .background = file && desc->queues->count > 1});
     parts->recording = desc->recording ? desc->recording : pg_recording_create(parts->source, desc->limits);
     if (desc->index && file)
         parts->index = pg_seek_index_create(parts, history_bytes, cap - history_bytes);

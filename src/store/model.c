@@ -5,9 +5,7 @@
 #include "bucket_builder.h"
 #include "model_state.h"
 
-#define TICK_SECONDS ((double)PG_TICK / (double)PG_SECOND)
-
-enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */, PREFETCH_AHEAD = 16 };
+enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */ };
 
 static uint64_t new_epoch(void) {
     static atomic_uint_fast64_t epochs;
@@ -19,7 +17,7 @@ static pg_model *create_counters(void) {
     model->epoch = new_epoch();
     model->present = pg_delta_sum_create();
     for (uint32_t ticks = 0; ticks < PG_EWMA_TICKS; ticks++)
-        model->left[ticks] = (float)exp(-(double)ticks * TICK_SECONDS / (double)PG_EWMA_SECONDS);
+        model->left[ticks] = (float)exp(-(double)ticks * PG_TICK_SECONDS / (double)PG_EWMA_SECONDS);
     return model;
 }
 
@@ -107,29 +105,17 @@ void pg_model_advance(pg_model *model, int64_t time) {
         pg_rollup_age(model->rollup, (tick + 1) * PG_TICK);
 }
 
-/* `sum` is all that the key has counted in `tick`. Signed numbers convert without a branch. */
-static inline pg_ewma ewma_after(pg_rate carried, pg_counter sum, float gain, int64_t tick) {
-    return (pg_ewma){{carried.packets + (float)(int64_t)sum.packets * gain,
-                      carried.bytes + (float)(int64_t)sum.bytes * gain},
-                     tick};
-}
-
 static inline void set_ewma(pg_model *model, uint32_t key, int64_t tick, pg_counter sum, float gain) {
     pg_ewma *ewma = &model->ewmas[key];
     if (ewma->tick != tick)
         model->carried[key] = pg_model_carry(model, *ewma, tick);
-    *ewma = ewma_after(model->carried[key], sum, gain, tick);
+    *ewma = pg_ewma_after(model->carried[key], sum, gain, tick);
     pg_model_touch(model, key);
-}
-
-/* With this gain, steady traffic settles at its true rate. */
-static float gain_of(const pg_model *model) {
-    return (1.0f - model->left[1]) / (float)TICK_SECONDS;
 }
 
 void pg_model_count(pg_model *model, pg_delta delta) {
     const int64_t tick = model->time / PG_TICK;
-    const float gain = gain_of(model);
+    const float gain = pg_model_gain(model);
     model->version++;
     drop_present_bucket(model);
     pg_delta_sum_add(model->present, delta);
@@ -139,52 +125,14 @@ void pg_model_count(pg_model *model, pg_delta delta) {
     }
 }
 
-/* With the whole tick at hand, neither the present sum nor the carried rates are needed. */
-static void count_whole(pg_model *model, pg_delta delta, int64_t tick) {
-    const float gain = gain_of(model);
-    const uint64_t version = ++model->version;
-    for (uint32_t index = 0; index < delta.count; index++) {
-        const uint32_t ahead = delta.entries[PG_MIN(index + PREFETCH_AHEAD, delta.count - 1)].key;
-        __builtin_prefetch(&model->ewmas[ahead], 1);
-        __builtin_prefetch(&model->totals[ahead], 1);
-        const pg_counter_update entry = delta.entries[index];
-        pg_ewma *ewma = &model->ewmas[entry.key];
-        *ewma = ewma_after(pg_model_carry(model, *ewma, tick), entry.counter, gain, tick);
-        pg_counter_add(&model->totals[entry.key], entry.counter);
-        model->page_versions[entry.key / PG_PAGE_KEYS] = version;
-    }
-}
-
-/* Both ways of adding go from the end, where the keys that sum all packets are, so that readers see no part
- * above its whole. */
-static pg_delta take_last_part(pg_delta *delta) {
-    const uint32_t count = PG_MIN(delta->count, (uint32_t)KEYS_A_HOLD);
-    delta->count -= count;
-    return (pg_delta){delta->entries + delta->count, count};
-}
-
-void pg_model_add_tick(pg_model *model, pg_delta delta, pg_bucket *bucket) {
-    const pg_bucket_info *info = &bucket->info;
-    const bool keeps = !pg_model_is_overlay(model);
-    pg_model_advance(model, info->start);
-    do {
-        pg_ticket_lock_take(model->own_rollup.lock);
-        count_whole(model, take_last_part(&delta), info->start / PG_TICK);
-        if (delta.count == 0 && keeps)
-            pg_rollup_append(model->rollup, 0, pg_bucket_retain(bucket));
-        if (delta.count == 0)
-            model->time = info->end;
-        pg_ticket_lock_release(model->own_rollup.lock);
-    } while (delta.count > 0);
-    if (keeps)
-        pg_rollup_age(model->rollup, info->end);
-}
-
+/* From the end, where the keys that sum all packets are, so that readers see no part above its whole. */
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
     pg_model_advance(model, PG_CLAMP(tick, 0, PG_LATEST_TIME / PG_TICK) * PG_TICK);
     while (delta.count > 0) {
+        const uint32_t count = PG_MIN(delta.count, (uint32_t)KEYS_A_HOLD);
+        delta.count -= count;
         pg_ticket_lock_take(model->own_rollup.lock);
-        pg_model_count(model, take_last_part(&delta));
+        pg_model_count(model, (pg_delta){delta.entries + delta.count, count});
         pg_ticket_lock_release(model->own_rollup.lock);
     }
 }

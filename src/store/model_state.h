@@ -64,3 +64,17 @@ static inline pg_rate pg_model_carry(const pg_model *model, pg_ewma ewma, int64_
 static inline void pg_model_touch(pg_model *model, uint32_t key) {
     model->page_versions[key / PG_PAGE_KEYS] = model->version;
 }
+
+#define PG_TICK_SECONDS ((double)PG_TICK / (double)PG_SECOND)
+
+/* With this gain, steady traffic settles at its true rate. */
+static inline float pg_model_gain(const pg_model *model) {
+    return (1.0f - model->left[1]) / (float)PG_TICK_SECONDS;
+}
+
+/* `sum` is all that the key has counted in `tick`. Signed numbers convert without a branch. */
+static inline pg_ewma pg_ewma_after(pg_rate carried, pg_counter sum, float gain, int64_t tick) {
+    return (pg_ewma){{carried.packets + (float)(int64_t)sum.packets * gain,
+                      carried.bytes + (float)(int64_t)sum.bytes * gain},
+                     tick};
+}

@@ -16,7 +16,7 @@ enum {
     BUCKET_OVERHEAD = 48, /* the allocator's share, and the level's */
     ENTRY_BYTES = 8,      /* a generous mean */
     MOST_JOBS = 16,
-    OVERDUE_SPANS = 8,
+    OVERDUE_SPANS = 12,
     OVERDUE_BYTES = 4 << 20,
     SHARED_BYTES = 64 << 10, /* fewer are not worth waking a thread for */
     FREED_SHARE = 16         /* shrinking aims at one part in this many below the cap */

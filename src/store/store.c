@@ -76,11 +76,11 @@ void pg_store_add(pg_store *store, int64_t tick, pg_delta delta) {
     pg_ticket_lock_release(&store->changing);
 }
 
-void pg_store_add_tick(pg_store *store, pg_delta delta, pg_bucket *bucket) {
+void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t count) {
     pg_ticket_lock_take(&store->changing);
-    pg_model_add_tick(store->present, delta, bucket);
+    pg_model_add_ticks(store->present, ticks, count);
     if (store->since_reset)
-        pg_model_add_tick(store->since_reset, delta, bucket);
+        pg_model_add_ticks(store->since_reset, ticks, count);
     pg_ticket_lock_release(&store->changing);
 }
 

@@ -86,8 +86,11 @@ static void run_mix(resident *run, traffic_mix mix, void *buffer) {
     for (uint32_t index = 0; index < PACKETS; index++) {
         uint8_t frame[TRAFFIC_LONGEST];
         const uint32_t length = traffic_frame(mix, index, frame, counts);
-        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0};
-        const pg_batch batch = {frame, &descriptor, NULL, NULL, 1};
+        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0, 0};
+        pg_batch batch = {};
+        batch.bytes = frame;
+        batch.descriptors = &descriptor;
+        batch.count = 1;
         pg_staging_buffer_pack(&block, &batch, PG_TUNNELS_OUTER);
     }
     MUST(PG_CUDA(cudaMemcpy(run->block, pg_staging_buffer_descriptors(&block),
@@ -114,8 +117,12 @@ static void *zeroed(size_t size) {
 static pg_classify_job job_over(const uint8_t *block) {
     pg_classify_job job = {};
     job.bytes = block + PACKETS * sizeof(pg_descriptor);
-    job.groups = 1;
-    job.ends[0] = PACKETS;
+    const pg_launch_header header = {1, {PACKETS}, 1};
+    void *on_device = zeroed(sizeof header);
+    MUST(PG_CUDA(cudaMemcpy(on_device, &header, sizeof header, cudaMemcpyDefault), &error));
+    job.header = (const pg_launch_header *)on_device;
+    job.most_packets = PACKETS;
+    job.done = (uint32_t *)zeroed(sizeof(uint32_t));
     job.ranks = (pg_key_ranks *)zeroed(sizeof(pg_key_ranks));
     job.work = {(uint32_t *)zeroed(PG_KEYS * sizeof(uint32_t)),
                 (uint64_t *)zeroed(PG_KEYS * sizeof(uint64_t))};

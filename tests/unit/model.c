@@ -229,7 +229,7 @@ static void a_whole_tick_is_the_same_as_its_parts(void **state) {
         pg_delta_sort(pg_model_present_tick(in_parts), sorted);
         pg_model_advance(in_parts, (tick + 1) * PG_TICK);
         pg_bucket *bucket = pg_bucket_from_tick(delta, tick);
-        pg_model_add_tick(whole, delta, bucket);
+        pg_model_add_ticks(whole, &(pg_whole_tick){delta, bucket}, 1);
         pg_bucket_release(bucket);
         if (tick % 37 == 0)
             assert_alike(likeness_of(in_parts), likeness_of(whole));

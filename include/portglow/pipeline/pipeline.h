@@ -25,6 +25,8 @@ typedef struct pg_segment {
         *bucket; /* the same for history, where it is the whole tick and a later one has begun; or NULL */
 } pg_segment;
 
+enum { PG_STEP_SEGMENTS = 512 };
+
 /* One time through the input. */
 typedef struct pg_pipeline_pass {
     int64_t start; /* added to the times of segments and batches; a whole number of ticks unless live */
@@ -40,8 +42,9 @@ typedef struct pg_pipeline_desc {
     int64_t live_duration; /* or 0 */
     bool totals_only;      /* all is counted in tick 0, and batches have no times */
     bool seekable;         /* positions will be asked for */
-    /* Takes segments in order, which last for the call. NULL counts nothing, for a run that is only for its
-     * batch consumers. */
+    /* Takes segments in order, at most PG_STEP_SEGMENTS. They last until the next call returns, which may
+     * bring none: that comes before any step that is not PG_STEP_MORE, and at a pause. NULL counts nothing,
+     * for a run that is only for its batch consumers. */
     void (*consume)(void *context, const pg_segment *const *segments, uint32_t count);
     void *context;
 } pg_pipeline_desc;

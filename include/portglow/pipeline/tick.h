@@ -11,6 +11,6 @@ typedef struct pg_tick {
     bool after_seek;  /* it does not follow from the last tick seen, and may be earlier */
 } pg_tick;
 
-/* Hears of each tick when it is first played. Calls never overlap, but may come on different threads, while
- * the store is taking the same ticks. Runs of empty ticks in a file may be skipped. */
+/* Hears of each tick when it is first played. Calls never overlap, but may come on different threads, and a
+ * little after the store has taken the tick. Runs of empty ticks in a file may be skipped. */
 typedef void pg_tick_listener(void *context, const pg_tick *tick);

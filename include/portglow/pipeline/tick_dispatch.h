@@ -15,6 +15,7 @@ typedef struct pg_tick_dispatch_desc {
     pg_source *live;            /* for its drops; NULL unless the input is live */
     pg_tick_listener *listener; /* or NULL */
     void *context;
+    bool background; /* the listener may trail the input, on a thread of its own */
 } pg_tick_dispatch_desc;
 
 typedef struct pg_tick_dispatch pg_tick_dispatch;

@@ -70,6 +70,12 @@ typedef struct pg_bucket_info {
     bool merged; /* some of its keys were merged into runs */
 } pg_bucket_info;
 
+/* Both are borrowed. */
+typedef struct pg_whole_tick {
+    pg_delta delta;    /* in key order */
+    pg_bucket *bucket; /* made from it */
+} pg_whole_tick;
+
 typedef struct pg_model pg_model;
 
 PG_BEGIN_C
@@ -83,9 +89,9 @@ void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
 /* Time never goes back: a tick before the model's time counts in the present one. */
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta);
 void pg_model_advance(pg_model *model, int64_t time);
-/* The quick way to do both for a whole tick, which leaves the model at the tick's end. The model has counted
- * nothing in that tick, and is not past it. `bucket` is the delta's, and is borrowed. */
-void pg_model_add_tick(pg_model *model, pg_delta delta, pg_bucket *bucket);
+/* The quick way to do both, for whole ticks in order. It leaves the model at the last one's end. The model
+ * has counted nothing in the first, and is not past it. */
+void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count);
 
 int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */

@@ -23,9 +23,9 @@ int64_t pg_store_origin(pg_store *store);
 const pg_model *pg_store_present(const pg_store *store);
 void pg_store_set_origin(pg_store *store, int64_t origin);
 
-/* As pg_model_add, pg_model_add_tick and pg_model_advance. */
+/* As pg_model_add, pg_model_add_ticks and pg_model_advance. */
 void pg_store_add(pg_store *store, int64_t tick, pg_delta delta);
-void pg_store_add_tick(pg_store *store, pg_delta delta, pg_bucket *bucket);
+void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t count);
 void pg_store_advance(pg_store *store, int64_t time);
 void pg_store_restore(pg_store *store, const pg_snapshot *snapshot);
 /* Answers the top queries that readers have lately asked, which spares their frames the work. They get those

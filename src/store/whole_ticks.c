@@ -1,0 +1,82 @@
+/* Adds whole ticks to a model, for input that comes flat out. With a whole tick at hand, neither the present
+ * sum nor the carried rates are needed. The work is a cache miss or two for each entry, so ranges of keys are
+ * shared among threads. */
+#include "model_state.h"
+#include "portglow/base/parallel.h"
+
+enum {
+    ENTRIES_A_HOLD = 100000, /* of the readers' lock, unless one tick has more */
+    ENTRIES_A_RANGE = 16384,
+    MOST_RANGES = 8,
+    PREFETCH_AHEAD = 16
+};
+
+typedef struct tick_group {
+    pg_model *model;
+    const pg_whole_tick *ticks;
+    uint32_t count;
+    uint32_t first_keys[MOST_RANGES + 1]; /* of each range; whole pages */
+} tick_group;
+
+static const pg_counter_update *first_at(pg_delta delta, uint32_t key) {
+    while (delta.count > 0) {
+        const uint32_t half = delta.count / 2;
+        delta = delta.entries[half].key < key ? (pg_delta){delta.entries + half + 1, delta.count - half - 1}
+                                              : (pg_delta){delta.entries, half};
+    }
+    return delta.entries;
+}
+
+static void count_range(void *context, uint32_t range) {
+    const tick_group *group = context;
+    pg_model *model = group->model;
+    const float gain = pg_model_gain(model);
+    const uint64_t version = model->version;
+    for (const pg_whole_tick *whole = group->ticks; whole != group->ticks + group->count; whole++) {
+        const int64_t tick = whole->bucket->info.start / PG_TICK;
+        const pg_counter_update *entry = first_at(whole->delta, group->first_keys[range]),
+                                *const end = first_at(whole->delta, group->first_keys[range + 1]);
+        for (; entry != end; entry++) {
+            const uint32_t key = entry->key, ahead = entry[PG_MIN(PREFETCH_AHEAD, end - entry - 1)].key;
+            __builtin_prefetch(&model->ewmas[ahead], 1);
+            __builtin_prefetch(&model->totals[ahead], 1);
+            model->ewmas[key] =
+                pg_ewma_after(pg_model_carry(model, model->ewmas[key], tick), entry->counter, gain, tick);
+            pg_counter_add(&model->totals[key], entry->counter);
+            model->page_versions[key / PG_PAGE_KEYS] = version;
+        }
+    }
+}
+
+/* The first tick is taken to show how the keys of all are spread. */
+static void count_group(pg_model *model, const pg_whole_tick *ticks, uint32_t count, uint32_t entries) {
+    const uint32_t ranges = PG_CLAMP(entries / ENTRIES_A_RANGE, 1, (uint32_t)MOST_RANGES);
+    tick_group group = {model, ticks, count, {0}};
+    for (uint32_t range = 1; range < ranges; range++)
+        group.first_keys[range] =
+            ticks->delta.entries[ticks->delta.count * range / ranges].key / PG_PAGE_KEYS * PG_PAGE_KEYS;
+    group.first_keys[ranges] = PG_KEYS;
+    pg_ticket_lock_take(model->own_rollup.lock);
+    model->version++;
+    pg_parallel_for(ranges, true, count_range, &group);
+    model->time = ticks[count - 1].bucket->info.end;
+    pg_ticket_lock_release(model->own_rollup.lock);
+}
+
+/* History goes first, since readers look no further into it than the model's time. */
+void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
+    pg_model_advance(model, ticks->bucket->info.start);
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        uint32_t entries = 0;
+        for (; end < count && entries < ENTRIES_A_HOLD; end++) {
+            entries += ticks[end].delta.count;
+            if (pg_model_is_overlay(model))
+                continue;
+            pg_ticket_lock_take(model->own_rollup.lock);
+            pg_rollup_append(model->rollup, 0, pg_bucket_retain(ticks[end].bucket));
+            pg_ticket_lock_release(model->own_rollup.lock);
+            pg_rollup_age(model->rollup, ticks[end].bucket->info.end);
+        }
+        count_group(model, ticks + first, end - first, entries);
+    }
+}
