@@ -20,6 +20,7 @@ pg_segment_part *pg_segment_part_create(pg_buffer_pool *pool, pg_packed_delta de
 void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part) {
     part->next = segment->parts;
     segment->parts = part;
+    segment->part_entries += part->delta.count;
 }
 
 static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {

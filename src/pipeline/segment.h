@@ -23,6 +23,7 @@ typedef struct pg_pending_segment {
     int64_t opened;     /* on the steady clock */
     pg_input_position end;
     pg_segment_part *parts;
+    uint64_t part_entries;
 } pg_pending_segment;
 
 static inline bool pg_segment_is_complete(const pg_pending_segment *segment) {

@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_READY_ENTRIES = 1500000 /* some 36 MB */ };
+enum {
+    MOST_READY_ENTRIES = 1500000, /* some 36 MB */
+    MOST_PART_ENTRIES = 2000000 /* that one segment gathers: 24 MB */
+};
 
 static void call(pg_submission *submission) {
     atomic_store_explicit(&submission->called, true, memory_order_relaxed);
@@ -247,7 +250,7 @@ void pg_sequencer_admit(pg_sequencer *self) {
         return;
     const int64_t now = pg_now();
     const pg_pending_segment *open = open_segment(self);
-    if (open && now - open->opened >= self->longest_open)
+    if (open && (now - open->opened >= self->longest_open || open->part_entries >= MOST_PART_ENTRIES))
         pg_sequencer_close_segment(self);
 
     pg_hold_up hold_up = PG_HOLD_UP_NONE;
