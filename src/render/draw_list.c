@@ -24,8 +24,7 @@ void pg_draw_list_clip(pg_draw_list *draw_list, pg_rect clip) {
 
 static bool continues(const pg_quads *batch, pg_shader shader, pg_rect clip) {
     return shader != PG_SHADER_HEATMAP && !batch->clears && batch->shader == shader &&
-           batch->clip.x == clip.x && batch->clip.y == clip.y && batch->clip.w == clip.w &&
-           batch->clip.h == clip.h;
+           pg_same_rect(batch->clip, clip);
 }
 
 /* Corners go clockwise from the top left. Returns the batch that took the quad, or NULL. */
@@ -134,7 +133,7 @@ void pg_draw_list_area(pg_draw_list *draw_list, const pg_point *tops, const pg_p
         pg_vertex corners[4];
         for (uint32_t corner = 0; corner < 4; corner++) {
             const float depth = PG_CLAMP((points[corner].y - highest) / (lowest - highest), 0.0f, 1.0f);
-            corners[corner] = (pg_vertex){points[corner].x, points[corner].y, 0, 0,
+            corners[corner] = (pg_vertex){points[corner].x, points[corner].y, solid.x, solid.y,
                                           premultiplied(pg_mix(upper, lower, depth))};
         }
         add_quad(draw_list, PG_SHADER_FLAT, corners);

@@ -1,7 +1,6 @@
 /* What every panel needs to know of the model. */
 #include "frame.h"
 
-#include <float.h>
 #include <string.h>
 
 /* Those that the view shows, less any with no packets, whose 65,536 cells a side need not be read. */
@@ -33,9 +32,6 @@ void pg_frame_begin(pg_frame *frame, const pg_frame_data *data) {
     frame->summary = model->sums.summary;
     frame->rate = model->sums.rate;
     memcpy(frame->rates, model->sums.rates, sizeof frame->rates);
-    for (int64_t age = 0; age < PG_DECAY_TICKS; age++)
-        frame->decays[age] =
-            pg_ewma_at((pg_ewma){{FLT_MAX, 1}, frame->time / PG_TICK - age}, frame->time).bytes;
     frame->request.unusual = false;
     frame->request.waterfall.rows = 0;
     frame->request.job = (pg_heat_job){.time = frame->time,
@@ -64,20 +60,8 @@ bool pg_same_pick(pg_pick a, pg_pick b) {
            a.transports == b.transports && a.sides == b.sides;
 }
 
-/* As pg_ewma_at, with no branch and no exponential: the port classes have 100,000 keys. */
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum) {
-    const int64_t tick = frame->time / PG_TICK;
-    double packets = sum->rate.packets, bytes = sum->rate.bytes;
-    pg_counter total = sum->total;
-    for (uint32_t key = first; key < first + count; key++) {
-        const pg_ewma ewma = frame->ewmas[key];
-        const float decay = frame->decays[PG_CLAMP(tick - ewma.tick, 0, PG_DECAY_TICKS - 1)];
-        const float kept = decay * (float)(ewma.rate.packets * decay >= PG_EWMA_FLOOR);
-        packets += ewma.rate.packets * kept;
-        bytes += ewma.rate.bytes * kept;
-        pg_counter_add(&total, frame->totals[key]);
-    }
-    *sum = (pg_reading){{(float)packets, (float)bytes}, total};
+    pg_model_copy_read(frame->model, (pg_key_range){first, count}, sum);
 }
 
 pg_reading pg_read_pick(const pg_frame *frame, pg_pick target) {
@@ -130,9 +114,9 @@ pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) 
 /* How many buckets lie before `time`: wholly, or with `started` even in part. */
 static uint32_t buckets_before(const pg_model_copy *model, int64_t time, bool started) {
     uint32_t low = 0;
-    for (uint32_t high = model->bucket_count; low < high;) {
+    for (uint32_t high = model->history_count; low < high;) {
         const uint32_t middle = (low + high) / 2;
-        const pg_bucket_info info = pg_bucket_describe(model->buckets[middle]);
+        const pg_bucket_info info = model->history[middle].info;
         if (started ? info.start < time : info.end <= time)
             low = middle + 1;
         else
@@ -164,11 +148,11 @@ void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_
 }
 
 void pg_series_read(const pg_frame *frame, pg_series *series) {
-    const pg_span span = pg_span_of(frame, 120 * PG_SECOND, PG_MOST_STEPS);
+    const pg_span span = pg_span_of(frame, PG_TRANSPORT_HISTORY, PG_MOST_STEPS);
     *series = (pg_series){.span = span};
     uint32_t at, end;
     for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
-        const pg_bucket_info info = pg_bucket_describe(frame->model->buckets[at]);
+        const pg_bucket_info info = frame->model->history[at].info;
         for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
             if (info.transport[transport].packets)
                 pg_span_spread(span, info, info.transport[transport], frame->view->unit,

@@ -37,7 +37,7 @@ typedef struct pg_series {
     float values[PG_TRANSPORTS][PG_MOST_STEPS];
 } pg_series;
 
-enum { PG_MOST_HITS = 256, PG_DECAY_TICKS = 1024 /* after which nothing is left of any rate */ };
+enum { PG_MOST_HITS = 256 };
 
 typedef struct pg_waterfall_cache pg_waterfall_cache;
 typedef struct pg_stage_log pg_stage_log;
@@ -63,8 +63,7 @@ typedef struct pg_frame {
     const pg_counter *totals;
     const pg_ewma *ewmas;
     int64_t time;
-    float decays[PG_DECAY_TICKS]; /* what is left of a rate from so many ticks ago */
-    float u;                      /* pixels to a unit; a 1280x720 window at font scale 1 has one */
+    float u; /* pixels to a unit; a 1280x720 window at font scale 1 has one */
     pg_measure measure;
     pg_summary summary;
     pg_rate rate, rates[PG_TRANSPORTS];
@@ -85,12 +84,6 @@ bool pg_frame_is_live(const pg_frame *frame); /* its input is a link or a pipe *
 
 bool pg_same_pick(pg_pick a, pg_pick b);
 void pg_frame_hit(pg_frame *frame, pg_hit hit);
-
-/* What some keys have counted. */
-typedef struct pg_reading {
-    pg_rate rate;
-    pg_counter total;
-} pg_reading;
 
 /* Of ports, only what the model's copy has up to date is meaningful. */
 void pg_read_keys(const pg_frame *frame, uint32_t first, uint32_t count, pg_reading *sum);
@@ -123,7 +116,7 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
-/* The copy's buckets that overlap a span's finished steps, as [*first, *end). */
+/* The items of the copy's history that overlap a span's finished steps, as [*first, *end). */
 void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end);
 /* The steps that a stretch of history overlaps, as [*first, *end). */
 void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end);

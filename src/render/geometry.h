@@ -46,6 +46,10 @@ PG_SHARED bool pg_overlap(pg_rect a, pg_rect b) {
     return a.x < pg_right(b) && b.x < pg_right(a) && a.y < pg_bottom(b) && b.y < pg_bottom(a);
 }
 
+PG_SHARED bool pg_same_rect(pg_rect a, pg_rect b) {
+    return a.x == b.x && a.y == b.y && a.w == b.w && a.h == b.h;
+}
+
 /* With no width or no height where they do not overlap. */
 PG_SHARED pg_rect pg_intersection(pg_rect a, pg_rect b) {
     const float x = PG_MAX(a.x, b.x), y = PG_MAX(a.y, b.y);

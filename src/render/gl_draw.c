@@ -205,22 +205,45 @@ static void clear(const pg_draw_list *draw_list, pg_rect rect, pg_color color, u
     clear_uncovered(draw_list, rect, next);
 }
 
-static void draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, uint32_t index) {
-    const pg_quads *batch = &draw_list->batches[index];
+/* Lets the GPU switch back from CUDA, or fill a heat map, while the host makes the remaining calls. */
+static void start_gpu(const pg_gl_draw *gl) {
+    if (!gl->software)
+        glFlush();
+}
+
+/* The atlas shader draws flat colour too. Only in software is a shader of its own worth more calls. */
+static pg_shader shader_of(const pg_gl_draw *gl, const pg_quads *batch) {
+    return batch->shader == PG_SHADER_FLAT && !gl->software ? PG_SHADER_ATLAS : batch->shader;
+}
+
+/* Draws a batch, with those after it that can share its call, and returns the next. */
+static uint32_t draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, uint32_t index) {
+    const pg_quads *batch = &draw_list->batches[index++];
     if (batch->clears) {
-        clear(draw_list, batch->clip, draw_list->vertices[batch->first][0].color, index + 1);
-        return;
+        clear(draw_list, batch->clip, draw_list->vertices[batch->first][0].color, index);
+        return index;
+    }
+    const pg_shader shader = shader_of(gl, batch);
+    uint32_t count = batch->count;
+    for (; index < draw_list->batch_count && shader == PG_SHADER_ATLAS; index++) {
+        const pg_quads *next = &draw_list->batches[index];
+        if (next->clears || shader_of(gl, next) != shader || !pg_same_rect(next->clip, batch->clip))
+            break;
+        count += next->count;
     }
     scissor(draw_list, batch->clip);
-    glUseProgram(gl->programs[batch->shader]);
-    if (batch->shader == PG_SHADER_HEATMAP) {
+    glUseProgram(gl->programs[shader]);
+    if (shader == PG_SHADER_HEATMAP) {
         prepare_heatmap(gl, &batch->heatmap, draw_list->vertices[batch->first]);
         glDisable(GL_BLEND);
     } else {
         glEnable(GL_BLEND);
     }
-    glDrawElements(GL_TRIANGLES, (GLsizei)batch->count * 6, GL_UNSIGNED_INT,
+    glDrawElements(GL_TRIANGLES, (GLsizei)count * 6, GL_UNSIGNED_INT,
                    (void *)(batch->first * 6 * sizeof(GLuint)));
+    if (shader == PG_SHADER_HEATMAP)
+        start_gpu(gl);
+    return index;
 }
 
 static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
@@ -228,6 +251,7 @@ static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
     glBlendFunc(GL_ONE, GL_ONE_MINUS_SRC_ALPHA);
     glEnable(GL_SCISSOR_TEST);
     clear(draw_list, draw_list->bounds, draw_list->palette->page, 0);
+    start_gpu(gl);
     glBindVertexArray(gl->vertex_array);
     glBindBuffer(GL_ARRAY_BUFFER, gl->vertices);
     glBufferData(GL_ARRAY_BUFFER, (GLsizeiptr)(draw_list->quad_count * sizeof draw_list->vertices[0]),
@@ -237,8 +261,8 @@ static void draw_batches(pg_gl_draw *gl, const pg_draw_list *draw_list) {
         glUniform2f(glGetUniformLocation(gl->programs[shader], "screen"), draw_list->bounds.w,
                     draw_list->bounds.h);
     }
-    for (uint32_t at = 0; at < draw_list->batch_count; at++)
-        draw_batch(gl, draw_list, at);
+    for (uint32_t at = 0; at < draw_list->batch_count;)
+        at = draw_batch(gl, draw_list, at);
     glDisable(GL_SCISSOR_TEST);
 }
 

@@ -140,7 +140,7 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
         sound = pg_heatmap_texture_verify(heatmap, request, error);
     }
     pg_heatmap_texture_follow(heatmap, NULL);
-    pg_model_copy_release(copy);
+    pg_model_copy_free(copy);
     free(copy);
     free(request);
     pg_model_destroy(model);

@@ -6,6 +6,9 @@
  * device's are bounded by their bytes alone. */
 enum { CPU_BATCH_ENTRIES = 150000, ENTRIES_A_ROW = 1000 /* what clearing and finishing one costs */ };
 
+/* A row that already shows can wait, when history has shrunk many buckets at once. */
+enum { REMAKING_BYTES = 256 << 10 };
+
 /* A bucket has an excerpt for each transport and side, of single ports and of merged ones. */
 enum { BUCKET_EXCERPTS = PG_PORT_TRANSPORTS * PG_SIDES * 2 };
 
@@ -91,7 +94,7 @@ static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
             (step_history){.identity = pg_random(&(uint64_t){(uint64_t)end_of(self->span, step)})};
     uint32_t at, end_bucket;
     for (pg_span_buckets(model, self->span, &at, &end_bucket); at < end_bucket; at++) {
-        const pg_bucket_info info = pg_bucket_describe(model->buckets[at]);
+        const pg_bucket_info info = model->history[at].info;
         uint32_t first, end;
         pg_span_steps(self->span, info, &first, &end);
         for (step_history *step = self->steps + first; step < self->steps + end; step++) {
@@ -103,8 +106,7 @@ static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
 }
 
 /* Turns an amount in a bucket into a rate over a step. */
-static float weight_of(pg_span span, uint32_t step, const pg_bucket *bucket) {
-    const pg_bucket_info info = pg_bucket_describe(bucket);
+static float weight_of(pg_span span, uint32_t step, pg_bucket_info info) {
     const int64_t from = (span.first + step) * span.step, to = end_of(span, step);
     const int64_t shared = PG_MIN(info.end, to) - PG_MAX(info.start, from);
     return (float)shared / (float)(info.end - info.start) * (float)PG_SECOND / (float)(to - from);
@@ -119,16 +121,16 @@ static bool add_excerpt(const pg_waterfall_cache *self, batch_builder *builder, 
     pg_waterfall_job *job = &builder->job;
     if (builder->entries_left <= 0 || job->part_count == PG_BATCH_PARTS)
         return false;
-    const pg_bucket *bucket =
-        builder->model->buckets[self->steps[step].first_bucket + index / BUCKET_EXCERPTS];
+    const pg_history_item *item =
+        &builder->model->history[self->steps[step].first_bucket + index / BUCKET_EXCERPTS];
     pg_excerpt *excerpt = (pg_excerpt *)(builder->batch->excerpts + job->size / sizeof(uint64_t));
     const size_t room = PG_BATCH_BYTES - job->size;
-    const size_t size = pg_bucket_excerpt(bucket, pg_key_port(transport, side, self->first_port),
+    const size_t size = pg_bucket_excerpt(item->bucket, pg_key_port(transport, side, self->first_port),
                                           self->last_port - self->first_port + 1, index % 2, excerpt, room);
     if (size == 0 || size > room)
         return size == 0;
     builder->batch->parts[job->part_count++] =
-        (pg_waterfall_part){job->size, weight_of(self->span, step, bucket)};
+        (pg_waterfall_part){job->size, weight_of(self->span, step, item->info)};
     job->size += (uint32_t)size;
     builder->entries_left -= excerpt->entries;
     return true;
@@ -173,7 +175,8 @@ static void make_batch(pg_waterfall_cache *self, const pg_frame *frame) {
         begun++;
     bool has_room = begun == self->span.count || add_row(self, &builder, begun);
     for (uint32_t step = self->span.count; has_room && step-- > 0;)
-        if (step != begun && !is_current(self, step))
+        if (step != begun && !is_current(self, step) &&
+            !(frame->hurried && is_shown(self, step) && builder.job.size > REMAKING_BYTES))
             has_room = add_row(self, &builder, step);
     pg_heatmap_texture_make_rows(frame->heatmap, &builder.job);
     for (uint32_t at = 0; at < builder.job.row_count && !builder.job.unfinished; at++) {

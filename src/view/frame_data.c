@@ -14,7 +14,7 @@ pg_frame_data *pg_frame_data_create(void) {
 
 void pg_frame_data_destroy(pg_frame_data *data) {
     if (data)
-        pg_model_copy_release(&data->model);
+        pg_model_copy_free(&data->model);
     free(data);
 }
 

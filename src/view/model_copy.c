@@ -1,5 +1,6 @@
 #include "portglow/view/model_copy.h"
 
+#include <float.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,17 +8,21 @@
 /* An ended input with fewer packets than this still fading is better shown by its totals. */
 #define FEWEST_FADING 100.0f
 
+#define HISTORY_MARGIN (2 * PG_SECOND) /* a chart starts on a whole step */
+
+enum { PAGES_AHEAD = 4 };
+
 /* What each view reads, besides the counters that are not ports, and whatever the cursor is on. */
 static const struct needs {
-    bool port_map;     /* the ports shown, in the measure shown, and each side's busiest */
-    bool port_rates;   /* the ports shown, whatever the measure */
-    bool port_classes; /* the lowest and highest class, of every transport and side */
-    bool top_ports, history;
+    bool port_map;   /* the ports shown, in the measure shown, and each side's busiest */
+    bool port_rates; /* the ports shown, whatever the measure */
+    bool port_classes, top_ports;
+    bool transport_history, counter_history;
 } needs[PG_VIEWS] = {
-    [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .history = true},
+    [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .transport_history = true},
     [PG_VIEW_PORTS] = {.port_map = true},
-    [PG_VIEW_WATERFALL] = {.top_ports = true, .history = true},
-    [PG_VIEW_PROTOCOLS] = {.port_classes = true, .history = true},
+    [PG_VIEW_WATERFALL] = {.top_ports = true, .counter_history = true},
+    [PG_VIEW_PROTOCOLS] = {.port_classes = true, .transport_history = true},
     [PG_VIEW_UNUSUAL] = {.port_rates = true},
 };
 
@@ -68,21 +73,37 @@ static void mark_stale_pages(pg_model_copy *copy, const pg_model *model) {
     }
 }
 
+/* Another core has just written the page, so the wait for memory is all the cost. */
+static void copy_page(char *to, const char *from, bool fetch_ahead) {
+    enum { SIZE = PG_PAGE_KEYS * sizeof(pg_counter), LINE = 64 };
+    _Static_assert(sizeof(pg_counter) == sizeof(pg_ewma), "both tables have pages of one size");
+    for (size_t at = 0; at < SIZE; at += LINE) {
+        if (fetch_ahead) {
+            __builtin_prefetch(from + PAGES_AHEAD * SIZE + at, 0, 2);
+            __builtin_prefetch(to + PAGES_AHEAD * SIZE + at, 1, 2);
+        }
+        memcpy(to + at, from + at, LINE);
+    }
+}
+
 static void copy_keys(pg_model_copy *copy, const pg_model *model, pg_measure table, pg_key_range keys) {
     static atomic_uint_fast64_t versions;
     const uint64_t version = atomic_fetch_add_explicit(&versions, 1, memory_order_relaxed) + 1;
+    const pg_counter *totals = pg_model_totals(model);
+    const pg_ewma *ewmas = pg_model_ewmas(model);
     const uint32_t end = (keys.first + keys.count + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS;
+    bool *stale = copy->stale[table];
     for (uint32_t page = keys.first / PG_PAGE_KEYS; page < end; page++) {
-        const uint32_t first = page * PG_PAGE_KEYS;
-        for (; page < end && copy->stale[table][page]; page++) {
-            copy->stale[table][page] = false;
-            copy->versions[table][page] = version;
-        }
-        const size_t count = page * PG_PAGE_KEYS - first;
-        if (count && table == PG_MEASURE_TOTAL)
-            memcpy(copy->totals + first, pg_model_totals(model) + first, count * sizeof(pg_counter));
-        else if (count)
-            memcpy(copy->ewmas + first, pg_model_ewmas(model) + first, count * sizeof(pg_ewma));
+        if (!stale[page])
+            continue;
+        const uint32_t key = page * PG_PAGE_KEYS;
+        const bool fetch_ahead = page + PAGES_AHEAD < end && stale[page + PAGES_AHEAD];
+        if (table == PG_MEASURE_TOTAL)
+            copy_page((char *)&copy->totals[key], (const char *)&totals[key], fetch_ahead);
+        else
+            copy_page((char *)&copy->ewmas[key], (const char *)&ewmas[key], fetch_ahead);
+        stale[page] = false;
+        copy->versions[table][page] = version;
     }
 }
 
@@ -108,10 +129,6 @@ static void copy_counters(pg_model_copy *copy, const pg_model *model, const pg_v
     for (pg_measure table = 0; table < PG_MEASURES; table++) {
         copy_keys(copy, model, table, (pg_key_range){PG_KEY_FRAME_LENGTHS, PG_KEYS - PG_KEY_FRAME_LENGTHS});
         copy_pick(copy, model, table, view->cursor);
-        if (need.port_classes) {
-            copy_pick(copy, model, table, port_class(PG_CLASS_SYSTEM, PG_SHOW_BOTH, PG_SHOW_ALL));
-            copy_pick(copy, model, table, port_class(PG_CLASS_DYNAMIC, PG_SHOW_BOTH, PG_SHOW_ALL));
-        }
     }
     if (need.port_rates)
         copy_pick(copy, model, PG_MEASURE_RATE, ports);
@@ -128,25 +145,96 @@ static uint32_t length_limit(const pg_model_copy *copy, uint32_t first, uint32_t
     return PG_MAX(end, first) - first;
 }
 
-static void keep_bucket(void *context, const pg_bucket *bucket) {
-    pg_model_copy *copy = context;
-    if (copy->bucket_count == copy->bucket_room) {
-        copy->bucket_room = PG_MAX(2 * copy->bucket_room, 2048u);
-        copy->buckets = pg_realloc(copy->buckets, copy->bucket_room, sizeof(pg_bucket *));
+/* As pg_ewma_at, with no branch and no exponential. */
+static void read_keys(const pg_model_copy *copy, const pg_counter *totals, const pg_ewma *ewmas,
+                      pg_key_range keys, pg_reading *sum) {
+    enum { KEYS_AHEAD = 2 * PG_PAGE_KEYS };
+    const int64_t tick = copy->time / PG_TICK;
+    const uint32_t end = keys.first + keys.count;
+    double packets = sum->rate.packets, bytes = sum->rate.bytes;
+    pg_counter total = sum->total;
+    for (uint32_t key = keys.first; key < end; key++) {
+        __builtin_prefetch(&totals[PG_MIN(key + KEYS_AHEAD, end)]);
+        __builtin_prefetch(&ewmas[PG_MIN(key + KEYS_AHEAD, end)]);
+        const pg_ewma ewma = ewmas[key];
+        const float decay = copy->decays[PG_CLAMP(tick - ewma.tick, 0, PG_DECAY_TICKS - 1)];
+        const float kept = decay * (float)(ewma.rate.packets * decay >= PG_EWMA_FLOOR);
+        packets += ewma.rate.packets * kept;
+        bytes += ewma.rate.bytes * kept;
+        pg_counter_add(&total, totals[key]);
     }
-    copy->buckets[copy->bucket_count++] = pg_bucket_retain((pg_bucket *)bucket);
+    *sum = (pg_reading){{(float)packets, (float)bytes}, total};
+}
+
+void pg_model_copy_read(const pg_model_copy *copy, pg_key_range keys, pg_reading *sum) {
+    read_keys(copy, copy->totals, copy->ewmas, keys, sum);
+}
+
+/* Less than the rates' rounding is nothing. */
+static float rate_left(float whole, float taken) {
+    return whole - taken > whole * 1e-5f ? whole - taken : 0;
+}
+
+/* Summing them where they are is quicker than copying them. The registered class is three quarters of all
+ * ports, so it is what the other two leave. */
+static void sum_port_classes(pg_model_copy *copy, const pg_model *model) {
+    pg_reading all = {0};
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++)
+        if (pg_key_to_proto_class(key).low_port_side != PG_LOW_PORT_SIDE_NO_PORTS)
+            pg_model_copy_read(copy, (pg_key_range){key, 1}, &all);
+    memset(copy->port_classes, 0, sizeof copy->port_classes);
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        pg_reading *classes = copy->port_classes[side];
+        for (pg_port_class which = PG_CLASS_SYSTEM; which < PG_CLASSES; which += PG_CLASS_DYNAMIC) {
+            pg_key_range ranges[PG_MOST_PICK_RANGES];
+            for (uint32_t at = pg_pick_keys(port_class(which, pg_sides_of(side), PG_SHOW_ALL), ranges);
+                 at-- > 0;)
+                if (copy->sums.summary.transport[pg_key_transport(ranges[at].first)].packets)
+                    read_keys(copy, pg_model_totals(model), pg_model_ewmas(model), ranges[at],
+                              &classes[which]);
+        }
+        const pg_reading low = classes[PG_CLASS_SYSTEM], high = classes[PG_CLASS_DYNAMIC];
+        classes[PG_CLASS_USER] =
+            (pg_reading){{rate_left(all.rate.packets, low.rate.packets + high.rate.packets),
+                          rate_left(all.rate.bytes, low.rate.bytes + high.rate.bytes)},
+                         {all.total.packets - low.total.packets - high.total.packets,
+                          all.total.bytes - low.total.bytes - high.total.bytes}};
+    }
+}
+
+static void list_bucket(void *context, const pg_bucket *bucket) {
+    pg_model_copy *copy = context;
+    if (copy->history_count == copy->history_room) {
+        copy->history_room = PG_MAX(2 * copy->history_room, 2048u);
+        copy->history = pg_realloc(copy->history, copy->history_room, sizeof *copy->history);
+    }
+    copy->history[copy->history_count++] = (pg_history_item){pg_bucket_describe(bucket), (pg_bucket *)bucket};
+}
+
+static int64_t history_start(const pg_model_copy *copy, int64_t span, bool ended) {
+    return ended ? 0 : PG_MAX(copy->time - span - HISTORY_MARGIN, 0);
 }
 
 /* The present tick would have to be packed, so it is left out until nothing more can come. */
-static void keep_history(pg_model_copy *copy, pg_model *model, bool ended) {
-    const int64_t from = ended ? 0 : PG_MAX(copy->time - PG_COPIED_HISTORY, 0);
+static void copy_history(pg_model_copy *copy, pg_model *model, struct needs need, bool ended) {
+    const int64_t counters_from = history_start(copy, PG_COUNTER_HISTORY, ended);
+    const int64_t from =
+        need.transport_history ? history_start(copy, PG_TRANSPORT_HISTORY, ended) : counters_from;
     const int64_t to = ended ? PG_MAX(copy->time, 1) : copy->time / PG_TICK * PG_TICK;
-    pg_model_history(model, from, to, keep_bucket, copy);
+    pg_model_history(model, from, to, list_bucket, copy);
+    for (uint32_t at = 0; at < copy->history_count; at++) {
+        pg_history_item *item = &copy->history[at];
+        item->bucket =
+            need.counter_history && item->info.end > counters_from ? pg_bucket_retain(item->bucket) : NULL;
+    }
 }
 
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended) {
-    const struct needs need = view->inspection.open ? (struct needs){0} : needs[view->id];
+    struct needs need = view->inspection.open ? (struct needs){0} : needs[view->id];
+    need.counter_history |= view->cursor.kind != PG_PICK_NONE;
     copy->time = pg_model_time(model);
+    for (int64_t age = 0; age < PG_DECAY_TICKS; age++)
+        copy->decays[age] = pg_ewma_at((pg_ewma){{FLT_MAX, 1}, copy->time / PG_TICK - age}, copy->time).bytes;
     copy->gave_up_detail = pg_model_gave_up_detail(model);
     copy->sums = pg_traffic_sums_of(model, copy->time);
     const bool brief = (float)copy->time < PG_EWMA_SECONDS * (float)PG_SECOND;
@@ -162,15 +250,20 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
         if ((need.port_map && mapped) || (need.top_ports && sides == view->sides))
             copy->tops[sides] = pg_top_list_of(model, view, sides, copy->measure);
     }
+    if (need.port_classes)
+        sum_port_classes(copy, model);
     pg_model_copy_release(copy);
-    if (need.history || view->cursor.kind != PG_PICK_NONE)
-        keep_history(copy, model, ended);
+    if (need.transport_history || need.counter_history)
+        copy_history(copy, model, need, ended);
 }
 
 void pg_model_copy_release(pg_model_copy *copy) {
-    for (uint32_t at = 0; at < copy->bucket_count; at++)
-        pg_bucket_release(copy->buckets[at]);
-    free(copy->buckets);
-    copy->buckets = NULL;
-    copy->bucket_count = copy->bucket_room = 0;
+    for (uint32_t at = 0; at < copy->history_count; at++)
+        pg_bucket_release(copy->history[at].bucket);
+    copy->history_count = 0;
+}
+
+void pg_model_copy_free(pg_model_copy *copy) {
+    pg_model_copy_release(copy);
+    free(copy->history);
 }

@@ -128,12 +128,6 @@ void pg_detector_set_clock_back(pg_detector *detector,
                                 int64_t by);   /* after a read: see pg_model_set_clock_back */
 void pg_detector_reset(pg_detector *detector); /* undoes a read that failed part of the way */
 
-/* The difference from normal in doublings: 0 is normal, 3 is eight times it and -1 is half. The added
- * quarter of a packet keeps idle ports at 0 and lets a single packet show. */
-PG_SHARED float pg_unusual(float rate, float normal) {
-    return log2f((rate + 0.25f) / (normal + 0.25f));
-}
-
 const char *pg_alert_kind_name(pg_alert_kind kind);
 /* Whether those parts of its `total` are what their names say. */
 bool pg_alert_has_packets(const pg_alert *alert);

@@ -8,7 +8,7 @@
 
 #define PG_NO_TRAFFIC (-100.0f) /* in place of a logarithm */
 
-enum { PG_WATERFALL_COLUMNS = 768, PG_WATERFALL_ROWS = 320, PG_BATCH_PARTS = 8192, PG_BATCH_BYTES = 3 << 20 };
+enum { PG_WATERFALL_COLUMNS = 768, PG_WATERFALL_ROWS = 320, PG_BATCH_PARTS = 8192, PG_BATCH_BYTES = 2 << 20 };
 
 /* One excerpt of a bucket. */
 typedef struct pg_waterfall_part {

@@ -103,7 +103,7 @@ typedef struct pg_frame_data {
     bool is_private;        /* it holds no address */
     uint64_t changes;       /* rises when search, alerts, hosts or the filter call for a new frame */
 
-    _Alignas(16) pg_model_copy model; /* the display filter's, while one is on */
+    _Alignas(64) pg_model_copy model; /* the display filter's, while one is on */
     pg_traffic_sums unfiltered;       /* of all traffic */
     pg_filter_data filter;
     pg_timeline_data timeline;

@@ -5,8 +5,22 @@
 #include "portglow/counters/summary.h"
 #include "portglow/view/view.h"
 
-/* No chart may reach further back than this, until the input has ended. */
-#define PG_COPIED_HISTORY (125 * PG_SECOND)
+/* How far back charts may reach, until the input has ended: of transports, and of single counters. */
+#define PG_TRANSPORT_HISTORY (120 * PG_SECOND)
+#define PG_COUNTER_HISTORY (60 * PG_SECOND)
+
+enum { PG_DECAY_TICKS = 1024 /* after which nothing is left of any rate */ };
+
+/* What some keys have counted. */
+typedef struct pg_reading {
+    pg_rate rate;
+    pg_counter total;
+} pg_reading;
+
+typedef struct pg_history_item {
+    pg_bucket_info info;
+    pg_bucket *bucket; /* retained; NULL where the view reads no counter of it */
+} pg_history_item;
 
 typedef struct pg_traffic_sums {
     pg_summary summary;
@@ -32,8 +46,11 @@ typedef struct pg_model_copy {
     uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */
     pg_top_list tops[PG_SHOW_BOTH + 1]; /* by pg_sides */
 
-    pg_bucket **buckets; /* retained, oldest first */
-    uint32_t bucket_count, bucket_room;
+    pg_reading port_classes[PG_SIDES][PG_CLASSES];
+    float decays[PG_DECAY_TICKS]; /* what is left of a rate from so many ticks ago */
+
+    pg_history_item *history; /* oldest first */
+    uint32_t history_count, history_room;
 
     /* By pg_measure, for mirrors of the rates and totals. Pages with the same number and version are the
      * same, in any copy; version 0 is all zeroes. */
@@ -45,8 +62,11 @@ typedef struct pg_model_copy {
 
 /* With the model locked. `ended` is the input's state. */
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended);
-/* Lets go of the history, once the frame is drawn and before the copy is freed. */
-void pg_model_copy_release(pg_model_copy *copy);
+void pg_model_copy_release(pg_model_copy *copy); /* lets go of the history, once the frame is drawn */
+void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the copy itself */
+
+/* Adds some of the copy's counters to `sum`. */
+void pg_model_copy_read(const pg_model_copy *copy, pg_key_range keys, pg_reading *sum);
 
 /* With the model locked. */
 pg_traffic_sums pg_traffic_sums_of(const pg_model *model, int64_t time);

@@ -81,24 +81,6 @@ static void list_low_port_sides(const pg_frame *frame, list *rows) {
     sum_kinds(frame, rows, low_port_side_row);
 }
 
-/* Less than the rates' rounding is nothing. */
-static float rate_left(float whole, float taken) {
-    return whole - taken > whole * 1e-5f ? whole - taken : 0;
-}
-
-/* The registered class is three quarters of all ports, so it is what the other two leave rather than a sum.
- */
-static pg_reading remainder_of(const pg_frame *frame, pg_reading one, pg_reading other) {
-    pg_reading all = {0};
-    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEY_PROTO_CLASSES + PG_PROTO_CLASSES; key++)
-        if (pg_key_to_proto_class(key).low_port_side != PG_LOW_PORT_SIDE_NO_PORTS)
-            pg_read_keys(frame, key, 1, &all);
-    return (pg_reading){{rate_left(all.rate.packets, one.rate.packets + other.rate.packets),
-                         rate_left(all.rate.bytes, one.rate.bytes + other.rate.bytes)},
-                        {all.total.packets - one.total.packets - other.total.packets,
-                         all.total.bytes - one.total.bytes - other.total.bytes}};
-}
-
 static void list_classes(const pg_frame *frame, list *rows) {
     static const char *const names[PG_SIDES][PG_CLASSES] = {
         {"From well-known", "From registered", "From dynamic"},
@@ -110,12 +92,8 @@ static void list_classes(const pg_frame *frame, list *rows) {
                                       .first = pg_port_class_start(port_class),
                                       .last = pg_port_class_start(port_class + 1) - 1,
                                       .sides = pg_sides_of(side)};
-            if (port_class != PG_CLASS_USER)
-                added->reading = pg_read_pick(frame, added->target);
+            added->reading = frame->model->port_classes[side][port_class];
         }
-    for (row *classes = rows->rows; classes < rows->rows + rows->count; classes += PG_CLASSES)
-        classes[PG_CLASS_USER].reading =
-            remainder_of(frame, classes[PG_CLASS_SYSTEM].reading, classes[PG_CLASS_DYNAMIC].reading);
 }
 
 static void list_flags(const pg_frame *frame, list *rows) {

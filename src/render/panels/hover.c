@@ -14,21 +14,21 @@ static void add_run(void *sum, const pg_run *run) {
     pg_counter_add(sum, run->counter);
 }
 
-static void add_bucket(history *self, const pg_bucket *bucket) {
-    const pg_bucket_info info = pg_bucket_describe(bucket);
+static void add_bucket(history *self, const pg_history_item *item) {
+    const pg_bucket_info info = item->info;
     pg_counter sum =
         self->target.kind == PG_PICK_TRANSPORT ? info.transport[self->target.first] : (pg_counter){0};
     for (uint32_t at = 0; at < self->range_count; at++)
-        pg_bucket_runs(bucket, self->ranges[at].first, self->ranges[at].count, add_run, &sum);
+        pg_bucket_runs(item->bucket, self->ranges[at].first, self->ranges[at].count, add_run, &sum);
     pg_span_spread(self->span, info, sum, self->frame->view->unit, self->values[0]);
 }
 
 static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
-    history self = {.frame = frame, .target = target, .span = pg_span_of(frame, 60 * PG_SECOND, 80)};
+    history self = {.frame = frame, .target = target, .span = pg_span_of(frame, PG_COUNTER_HISTORY, 80)};
     self.range_count = pg_pick_keys(target, self.ranges);
     uint32_t at, end;
     for (pg_span_buckets(frame->model, self.span, &at, &end); at < end; at++)
-        add_bucket(&self, frame->model->buckets[at]);
+        add_bucket(&self, &frame->model->history[at]);
     float peak = 0;
     for (uint32_t step = 0; step < self.span.count; step++)
         peak = fmaxf(peak, self.values[0][step]);

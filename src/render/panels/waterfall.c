@@ -4,7 +4,7 @@
 #include "../panels.h"
 #include "../waterfall_cache.h"
 
-enum { LONGEST_SECONDS = 60, MOST_NAMES = 12 };
+enum { MOST_NAMES = 12 };
 
 /* From a decade or more below one packet a row, so that a scan is bright enough to follow. */
 static pg_scale scale_for(const pg_frame *frame, pg_span span) {
@@ -140,7 +140,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     if (plot.w < 4 * u || plot.h < 1)
         return;
     const uint32_t columns = PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_COLUMNS);
-    const pg_span span = pg_span_of(frame, LONGEST_SECONDS * PG_SECOND, PG_WATERFALL_ROWS);
+    const pg_span span = pg_span_of(frame, PG_COUNTER_HISTORY, PG_WATERFALL_ROWS);
     const pg_waterfall_shape shape = {span.step,
                                       viewport.x,
                                       viewport.w,
