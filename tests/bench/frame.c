@@ -9,7 +9,7 @@
 #include "support/measure.h"
 #include "support/traffic.h"
 
-enum { WARM_UP = 10, MOST_FRAMES = 20000 };
+enum { WARM_UP = 10, FEWEST_FRAMES = 200 /* for a 99th percentile */, MOST_FRAMES = 20000 };
 
 #define NAME(id, name) name,
 static const char *const view_names[PG_VIEWS] = {PG_VIEW_LIST(NAME)};
@@ -56,9 +56,10 @@ static void time_view(bench *self, pg_view_id id) {
     self->ui.view.id = id;
     for (uint32_t frame = 0; frame < WARM_UP; frame++)
         time_frame(self, times);
+    const uint32_t fewest = self->software ? 3 : FEWEST_FRAMES;
     uint32_t count = 0;
     for (const int64_t started = pg_now();
-         count < MOST_FRAMES && (count < 3 || measure_since(started) < measure_seconds()); count++) {
+         count < MOST_FRAMES && (count < fewest || measure_since(started) < measure_seconds()); count++) {
         wholes[count] = time_frame(self, times);
         for (part at = 0; at < PARTS; at++)
             parts[at][count] = times[at] * 1e3;
@@ -66,7 +67,7 @@ static void time_view(bench *self, pg_view_id id) {
         /* As a display would, so that counts pile up. */
         pg_sleep((int64_t)(fmax(1.0 / 60 - wholes[count], 0) * PG_SECOND));
     }
-    const uint32_t slow = count * 99 / 100;
+    const uint32_t slow = (count * 99 + 99) / 100 - 1;
     const double median = measure_of(wholes, count).median;
     const pg_label work = pg_format("Frame, %s, %s, %ux%u, %s", view_names[id], self->input, self->size.width,
                                     self->size.height, self->software ? "software" : "GPU");

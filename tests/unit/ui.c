@@ -1,4 +1,4 @@
-/* The controller over a real player of the demo, with a clock that the test moves. */
+/* The ui over a real player of the demo, with a clock that the test moves. */
 #include <string.h>
 
 #include "portglow/capture/demo.h"

@@ -27,7 +27,7 @@ void pg_collector_destroy(pg_collector *collector);        /* accepts NULL */
 pg_frame_data *pg_collector_data(pg_collector *collector); /* the same one for as long as it lives */
 
 /* Between frames. `now` is any steady clock. Unless `at_once`, the detector and a running search are read
- * only a few times a second, and the detector's lock is never waited for. */
+ * only a few times a second, and the detector is waited for only as the unusual view opens. */
 void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t now, bool at_once);
 void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t now); /* waits for searches */
 /* NULL closes the queries. Outside the inspector, chooses the busiest sender where no host is chosen. Returns

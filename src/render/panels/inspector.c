@@ -1,4 +1,4 @@
-/* The inspector and the hosts view: a heading, the lists of hosts, and the traits of the selection. */
+/* The inspector and the hosts view: a heading, the lists of hosts, and the details of the selection. */
 #include <ctype.h>
 #include <string.h>
 

@@ -157,7 +157,7 @@ static void run_add_bookmark(pg_ui *ui, const pg_request *request) {
                      path ? "" : " for this run: --script FILE would keep it");
     else
         pg_ui_notice(ui, "Bookmarked for this run only: %s", error.text);
-    /* The new cue is among those obeyed, unless it comes after them all. */
+    /* The new step is among those applied, unless it comes after them all. */
     script_runner->done +=
         pg_script_due(&script_runner->script, time - time % PG_MILLISECOND) <= script_runner->done;
 }
