@@ -119,11 +119,14 @@ static bool open_window(window *self, pg_error *error) {
     return true;
 }
 
+/* With the server gone GLUT keeps its window until exit, and must not call back then. */
 static void close_window(window *self) {
-    if (self->id && !pg_desktop_lost()) {
-        const int id = self->id;
-        glutCloseFunc(NULL);
-        on_close(self);
+    const int id = self->id;
+    if (!id)
+        return;
+    glutCloseFunc(NULL);
+    on_close(self);
+    if (!pg_desktop_lost()) {
         glutDestroyWindow(id);
         glutExit();
     }
