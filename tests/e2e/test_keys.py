@@ -152,7 +152,7 @@ class Keys(WindowCase):
         self.assertEqual(script.read_text(), "1:10.000 bookmark\n0:09.900 bookmark\n")
 
     def test_a_time_after_a_gap_of_years_is_given_in_days(self):
-        window = self.open(self.file("gap.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 2e8))), "--paused")
+        window = self.open(self.file("gap.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 1, 2e8))), "--paused")
         for typed, notice in (
             ("99:59:59", "At 99:59:59"),
             ("120:00:05", "At 5 days 0:00:05"),
