@@ -2,14 +2,13 @@
 
 #include <string.h>
 
-void pg_heat_cpu_judge(pg_heat_cpu *cpu, const pg_unusual_job *given, const pg_ewma *ewmas,
+void pg_heat_cpu_judge(pg_heat_cpu *cpu, const pg_unusual_job *job, const pg_ewma *ewmas,
                        const float *normals, pg_heat_staging *staging) {
-    const pg_unusual_job job = *given;
     for (uint32_t group = 0; group < PG_PORT_GROUPS; group++) {
         float best = 0;
         for (uint32_t port = group * PG_GROUP_PORTS; port < (group + 1) * PG_GROUP_PORTS; port++) {
-            const pg_deviation deviation = pg_port_deviation(&job, ewmas, normals, port);
-            const float score = pg_port_score(&job, staging->services, port, deviation);
+            const pg_deviation deviation = pg_port_deviation(job, ewmas, normals, port);
+            const float score = pg_port_score(job, staging->services, port, deviation);
             cpu->levels[port] = pg_deviation_level(deviation);
             best = PG_MAX(best, score);
         }

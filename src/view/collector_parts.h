@@ -20,7 +20,7 @@ struct pg_collector {
 };
 
 /* search_data.c: the view's own search, and that of --match. Both calls return whether anything changed. */
-pg_search_reader *pg_search_reader_create(const pg_collector_desc *desc);
+pg_search_reader *pg_search_reader_create(const pg_collector_desc *inputs);
 void pg_search_reader_destroy(pg_search_reader *self);
 bool pg_search_reader_ask(pg_search_reader *self, const pg_view *view); /* starts or withdraws the view's */
 bool pg_search_reader_read(pg_search_reader *self, pg_search_data *search);

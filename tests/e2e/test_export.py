@@ -142,7 +142,9 @@ class Export(Case):
         self.assertRegex(self.export(self.capture, "--video", "a.mp4", status=1), r"apt install ffmpeg.*\.y4m")
         for body, message in (("kill -9 $$", "ended by a signal"), ("exit 0", "Broken pipe"), ("exit 3", "status 3")):
             self.file("ffmpeg", f"#!/bin/sh\n{body}\n").chmod(0o755)
-            self.assertRegex(self.export(self.capture, "--video", "a.mp4", status=1), f"cannot write a.mp4: .*{message}")
+            self.assertRegex(
+                self.export(self.capture, "--video", "a.mp4", status=1), f"cannot write a.mp4: .*{message}"
+            )
 
     def assert_full_disk_fails(self, flag, name):
         (self.folder / name).symlink_to("/dev/full")
