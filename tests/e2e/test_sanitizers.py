@@ -47,6 +47,7 @@ class Sanitizers(Case):
         self.fuzz("reader", 2_000)
 
     def test_threads_do_not_race(self):
-        result = execute(*self.build("races/file_parallel", "thread", "int main(void) { return 0; }"))
-        self.assertEqual(result.returncode, 0, result.stdout[-6000:])
-        self.assertIn("PASSED", result.stdout)
+        for program in ("races/file_parallel", "races/pipeline"):
+            result = execute(*self.build(program, "thread", "int main(void) { return 0; }"))
+            self.assertEqual(result.returncode, 0, result.stdout[-6000:])
+            self.assertIn("PASSED", result.stdout)

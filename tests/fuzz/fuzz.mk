@@ -9,10 +9,9 @@ FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reading.c)
-COUNTING_SOURCES := $(READER_SOURCES) src/base/no_cuda.c src/packet/batch_consumers.c \
-    src/base/parallel.c src/base/ticket_lock.c \
-    $(wildcard src/counters/*.c src/classify/*.c src/store/*.c src/pipeline/*.c) \
-    $(addprefix tests/support/,measure.c totals.c traffic.c)
+COUNTING_SOURCES := $(sort $(READER_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c ticket_lock.c worker.c) \
+    src/packet/batch_consumers.c $(wildcard $(patsubst %,src/%/*.c,counters classify store pipeline playback)) \
+    $(addprefix tests/support/,irregular_capture.c measure.c model_hash.c totals.c traffic.c))
 
 $(BUILD)/fuzz/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -29,7 +28,8 @@ $(BUILD)/races/obj/%.o: %.c
 	@echo "$(FUZZ_CC) $<"
 	@$(FUZZ_CC) $(SLIM_OPTIONS) -fsanitize=thread -c -o $@ $<
 
-$(BUILD)/races/file_parallel: $(patsubst %.c,$(BUILD)/races/obj/%.o,tests/unit/file_parallel.c $(COUNTING_SOURCES))
+$(BUILD)/races/file_parallel $(BUILD)/races/pipeline: $(BUILD)/races/%: $(BUILD)/races/obj/tests/unit/%.o \
+    $(patsubst %.c,$(BUILD)/races/obj/%.o,$(COUNTING_SOURCES))
 	@$(FUZZ_CC) -fsanitize=thread -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -lcmocka
 
 .PHONY: fuzz fuzz-seeds
