@@ -34,7 +34,7 @@ const pg_option pg_option_table[] = {
     {.name = "gpu", FIELD(GPUS, gpus), .value = "LIST",
      .help = "CUDA devices to share the work, such as 0,1."},
     {.name = "threads", FIELD(COUNT, threads), .value = "N", .least = 1, .most = 256,
-     .help = "Host threads. A file's report takes one a core, up to 16; live capture adds them as needed."},
+     .help = "Host threads. A file takes about one a core, up to 16; live capture adds them as needed."},
 
     {.group = "Output with no window", .name = "report", FIELD(CHOICE, report), .value = "text|json|csv|ias",
      .help = "Read at full speed and print the totals. Live input ends at -c, --duration or Ctrl-C."},
@@ -70,7 +70,7 @@ const pg_option pg_option_table[] = {
     {.name = "font-scale", FIELD(REAL, font_scale), .value = "X", .preset = "1", .least = 0.5, .most = 2,
      .help = "Enlarge or shrink all text."},
     {.name = "timing", FIELD(FLAG, timing),
-     .help = "Start with the timing overlay shown."},
+     .help = "Start with the timing overlay shown, and say how long counting took."},
     {.name = "no-interop", FIELD(FLAG, no_interop),
      .help = "Copy textures through the host, as without interop."},
 

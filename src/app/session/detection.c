@@ -2,7 +2,7 @@
 #include "parts.h"
 #include "portglow/detect/alert_query.h"
 
-enum { BUFFERED_PACKET = 80 /* bytes, with its descriptor and times */ };
+enum { BUFFERED_PACKET = 96 /* bytes, with its descriptor and times */ };
 
 bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
