@@ -12,32 +12,32 @@ pg_delta_sum *pg_delta_sum_create(void) {
     return pg_alloc(1, sizeof(pg_delta_sum));
 }
 
-void pg_delta_sum_destroy(pg_delta_sum *tally) {
-    free(tally);
+void pg_delta_sum_destroy(pg_delta_sum *sum) {
+    free(sum);
 }
 
-void pg_delta_sum_add(pg_delta_sum *tally, pg_delta delta) {
+void pg_delta_sum_add(pg_delta_sum *sum, pg_delta delta) {
     for (const pg_counter_update *entry = delta.entries; entry != delta.entries + delta.count; entry++) {
-        uint32_t *place = &tally->places[entry->key];
+        uint32_t *place = &sum->places[entry->key];
         if (*place) {
-            pg_counter_add(&tally->entries[*place - 1].counter, entry->counter);
+            pg_counter_add(&sum->entries[*place - 1].counter, entry->counter);
         } else {
-            tally->entries[tally->count] = *entry;
-            *place = ++tally->count;
+            sum->entries[sum->count] = *entry;
+            *place = ++sum->count;
         }
     }
 }
 
-pg_counter pg_delta_sum_counter(const pg_delta_sum *tally, uint32_t key) {
-    return tally->places[key] ? tally->entries[tally->places[key] - 1].counter : (pg_counter){0};
+pg_counter pg_delta_sum_counter(const pg_delta_sum *sum, uint32_t key) {
+    return sum->places[key] ? sum->entries[sum->places[key] - 1].counter : (pg_counter){0};
 }
 
-pg_delta pg_delta_sum_get(const pg_delta_sum *tally) {
-    return (pg_delta){tally->entries, tally->count};
+pg_delta pg_delta_sum_get(const pg_delta_sum *sum) {
+    return (pg_delta){sum->entries, sum->count};
 }
 
-void pg_delta_sum_clear(pg_delta_sum *tally) {
-    for (uint32_t index = 0; index < tally->count; index++)
-        tally->places[tally->entries[index].key] = 0;
-    tally->count = 0;
+void pg_delta_sum_clear(pg_delta_sum *sum) {
+    for (uint32_t index = 0; index < sum->count; index++)
+        sum->places[sum->entries[index].key] = 0;
+    sum->count = 0;
 }

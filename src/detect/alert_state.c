@@ -42,7 +42,7 @@ static void measure(pg_alert_state *state, pg_tracked_alert *tracked) {
     alert->end = state->end;
     if (alert->kind == PG_ALERT_SILENT)
         return;
-    pg_counter now = interval->tracks[tracked->key].now;
+    pg_counter now = interval->keys[tracked->key].now;
     if (alert->kind == PG_ALERT_LOSS) {
         now = (pg_counter){interval->dropped, 0};
         tracked->delivered += interval->packets;
@@ -86,7 +86,7 @@ pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind
     measure(state, slot);
     if (kind != PG_ALERT_SILENT && seconds > 1) {
         /* Only the number of the first second's packets is remembered, so they count at this one's length. */
-        const pg_key_state *key_state = &interval->tracks[key];
+        const pg_key_state *key_state = &interval->keys[key];
         const uint64_t packets = (uint64_t)key_state->last;
         pg_counter_add(&slot->alert.total, (pg_counter){packets, packets * pg_counter_mean(key_state->now)});
         slot->alert.peak = fmaxf(slot->alert.peak, key_state->last);
@@ -95,7 +95,7 @@ pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind
 }
 
 static bool is_active(const pg_interval *interval, const pg_tracked_alert *tracked) {
-    const pg_key_state *key_state = &interval->tracks[tracked->key];
+    const pg_key_state *key_state = &interval->keys[tracked->key];
     switch (tracked->alert.kind) {
     case PG_ALERT_SWEEP:
         return pg_rules_is_sweeping(interval, tracked->alert.transport);
@@ -107,7 +107,7 @@ static bool is_active(const pg_interval *interval, const pg_tracked_alert *track
     case PG_ALERT_LOSS:
         return pg_rules_is_loss(interval);
     default:
-        return key_state->grade == PG_SEVERITY_FLOOD;
+        return key_state->severity == PG_SEVERITY_FLOOD;
     }
 }
 

@@ -99,13 +99,13 @@ void pg_baseline_begin(pg_baseline *baseline, int64_t stamp) {
     baseline->hour = (uint32_t)local.tm_hour;
 }
 
-void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample lesson) {
+void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample sample) {
     hour_sums *now = &baseline->now[key];
-    const float usual = lesson.suspect ? fminf(lesson.rate, pg_baseline_normal(baseline, key)) : lesson.rate;
-    float *peak = lesson.suspect ? &now->suspect_peak : &now->peak;
-    *peak = PG_MAX(*peak, lesson.peak);
+    const float usual = sample.suspect ? fminf(sample.rate, pg_baseline_normal(baseline, key)) : sample.rate;
+    float *peak = sample.suspect ? &now->suspect_peak : &now->peak;
+    *peak = PG_MAX(*peak, sample.peak);
     now->sum += usual;
-    now->excess += lesson.rate - usual;
+    now->excess += sample.rate - usual;
     now->active++;
 }
 

@@ -40,7 +40,7 @@ void pg_baseline_serialize(pg_baseline *baseline, pg_serial *serial);
 
 /* For each second that was watched: begin, then ask, then learn the keys that had packets, then end. */
 void pg_baseline_begin(pg_baseline *baseline, int64_t stamp);
-void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample lesson);
+void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample sample);
 void pg_baseline_learn_quiet(pg_baseline *baseline, const pg_quiet_sample *samples, uint32_t count);
 void pg_baseline_end(pg_baseline *baseline);
 

@@ -28,11 +28,10 @@ static pg_tracked_alert *find_open(pg_alert_state *state, pg_alert_kind kind, pg
 static void look_for_sweep(pg_alert_state *state, pg_transport transport) {
     const pg_interval *interval = state->interval;
     for (pg_port_range range = 0; range < PG_PORT_RANGES; range++) {
-        const uint32_t streak =
-            interval->tracks[pg_key_scan_width(transport, range)].streak[PG_SEVERITY_FLOOD];
+        const uint32_t streak = interval->keys[pg_key_scan_width(transport, range)].streak[PG_SEVERITY_FLOOD];
         const bool sure =
             streak == CONFIRM || (streak == 1 && pg_rules_is_plain_sweep(interval, transport, range));
-        if (interval->tracks[pg_key_scan_width(transport, range)].grade && sure &&
+        if (interval->keys[pg_key_scan_width(transport, range)].severity && sure &&
             !find_open(state, PG_ALERT_SWEEP, transport))
             raise_alert(state, PG_ALERT_SWEEP, transport, pg_key_scan_width(transport, PG_PORT_RANGE_ALL),
                         streak);
@@ -41,14 +40,14 @@ static void look_for_sweep(pg_alert_state *state, pg_transport transport) {
 
 /* Whether most of a port's packets must be an open alert's too, as the transport has too few for both. */
 static bool is_within_open_alert(pg_alert_state *state, uint32_t key) {
-    const pg_key_state *tracks = state->interval->tracks;
-    const float all = pg_key_state_rate(&tracks[PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_transport(key)]);
+    const pg_key_state *states = state->interval->keys;
+    const float all = pg_key_state_rate(&states[PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_transport(key)]);
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));) {
         if (!tracked->alert.has_port || tracked->alert.transport != pg_key_transport(key))
             continue;
         const uint32_t opposite =
             tracked->alert.side == pg_key_side(key) ? pg_key_mirror(tracked->key) : tracked->key;
-        if (pg_key_state_rate(&tracks[opposite]) + pg_key_state_rate(&tracks[key]) / 2 >= all)
+        if (pg_key_state_rate(&states[opposite]) + pg_key_state_rate(&states[key]) / 2 >= all)
             return true;
     }
     return false;
@@ -56,7 +55,7 @@ static bool is_within_open_alert(pg_alert_state *state, uint32_t key) {
 
 static void look_into_port(pg_alert_state *state, uint32_t key) {
     const pg_interval *interval = state->interval;
-    const pg_key_state *key_state = &interval->tracks[key], *mirror = &interval->tracks[pg_key_mirror(key)];
+    const pg_key_state *key_state = &interval->keys[key], *mirror = &interval->keys[pg_key_mirror(key)];
     const bool flood = key_state->streak[PG_SEVERITY_FLOOD] == CONFIRM;
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));) {
         if (!tracked->alert.has_port || (tracked->key != key && tracked->key != pg_key_mirror(key)))
@@ -71,7 +70,8 @@ static void look_into_port(pg_alert_state *state, uint32_t key) {
         return;
     }
     /* A port's two sides are one alert, named after the heavier. */
-    const bool lighter = mirror->grade >= key_state->grade && mirror->streak[key_state->grade] == CONFIRM &&
+    const bool lighter = mirror->severity >= key_state->severity &&
+                         mirror->streak[key_state->severity] == CONFIRM &&
                          mirror->now.bytes + (pg_key_side(key) == PG_SIDE_SRC) > key_state->now.bytes;
     const bool scanner = pg_rules_is_sweeping(interval, pg_key_transport(key)) &&
                          pg_counter_mean(key_state->now) <= PG_PROBE_BYTES &&
@@ -85,9 +85,9 @@ static void look_at_ports(pg_alert_state *state) {
     const pg_interval *interval = state->interval;
     for (uint32_t at = 0, decisions = 0; at < interval->notable.count && decisions < MOST_DECISIONS; at++) {
         const uint32_t key = interval->notable.list[at];
-        const pg_key_state *key_state = &interval->tracks[key];
+        const pg_key_state *key_state = &interval->keys[key];
         /* A port that has just reached a flood's rate waits a second, to be named for what it is. */
-        if (key_state->grade && key_state->streak[key_state->grade] == CONFIRM) {
+        if (key_state->severity && key_state->streak[key_state->severity] == CONFIRM) {
             look_into_port(state, key);
             decisions++;
         }
@@ -97,8 +97,8 @@ static void look_at_ports(pg_alert_state *state) {
 /* A flood between random ports makes some of them look like calls, so this comes after the floods. */
 static void look_for_call(pg_alert_state *state) {
     const pg_interval *interval = state->interval;
-    const pg_key_state *calls = &interval->tracks[PG_KEY_CALLS];
-    if (!calls->grade || calls->streak[PG_SEVERITY_BUSY] != CONFIRM ||
+    const pg_key_state *calls = &interval->keys[PG_KEY_CALLS];
+    if (!calls->severity || calls->streak[PG_SEVERITY_BUSY] != CONFIRM ||
         is_within_open_alert(state, interval->busiest_call))
         return;
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
@@ -113,17 +113,17 @@ static bool explains_transport_flood(const pg_interval *interval, const pg_track
                                      pg_transport transport) {
     if (tracked->alert.kind != PG_ALERT_FLOOD && tracked->alert.kind != PG_ALERT_SWEEP)
         return false;
-    const pg_key_state *key_state = &interval->tracks[tracked->key];
-    const bool new_pulse =
-        key_state->grade == PG_SEVERITY_FLOOD && key_state->streak[PG_SEVERITY_FLOOD] <= CONFIRM + TOGETHER;
+    const pg_key_state *key_state = &interval->keys[tracked->key];
+    const bool new_pulse = key_state->severity == PG_SEVERITY_FLOOD &&
+                           key_state->streak[PG_SEVERITY_FLOOD] <= CONFIRM + TOGETHER;
     return interval->clock - tracked->began <= TOGETHER || new_pulse ||
            (!tracked->alert.has_port && tracked->alert.transport == transport);
 }
 
 static void look_for_transport_flood(pg_alert_state *state, pg_transport transport) {
     const uint32_t key = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
-    const pg_key_state *key_state = &state->interval->tracks[key];
-    if (!key_state->grade || key_state->streak[PG_SEVERITY_FLOOD] != CONFIRM)
+    const pg_key_state *key_state = &state->interval->keys[key];
+    if (!key_state->severity || key_state->streak[PG_SEVERITY_FLOOD] != CONFIRM)
         return;
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
         if (explains_transport_flood(state->interval, tracked, transport))
@@ -135,7 +135,7 @@ static void list_regulars(pg_alert_state *state) {
     pg_interval *interval = state->interval;
     for (uint32_t at = 0; at < interval->notable.count && state->regular_count < PG_MOST_REGULARS; at++) {
         const uint32_t key = interval->notable.list[at];
-        pg_key_state *key_state = &interval->tracks[key];
+        pg_key_state *key_state = &interval->keys[key];
         if (!key_state->regular && interval->clock - key_state->since >= REGULAR_RUN &&
             pg_key_port_number(key) < PG_CLIENT_PORTS) {
             key_state->regular = true;
@@ -150,7 +150,7 @@ static void look_for_silence(pg_alert_state *state) {
     uint32_t busiest = NO_KEY, ports = 0;
     for (uint32_t at = state->regular_count; at-- > 0;) {
         const uint32_t key = state->regulars[at];
-        pg_key_state *key_state = &interval->tracks[key];
+        pg_key_state *key_state = &interval->keys[key];
         if (key_state->now.packets || interval->clock - key_state->seen < SILENCE)
             continue;
         key_state->regular = false;
@@ -159,9 +159,9 @@ static void look_for_silence(pg_alert_state *state) {
             interval->clock - key_state->seen > SILENCE ||
             !pg_rules_is_missed(interval, state->baseline, key))
             continue;
-        if (busiest == NO_KEY || key_state->level > interval->tracks[busiest].level)
+        if (busiest == NO_KEY || key_state->level > interval->keys[busiest].level)
             busiest = key;
-        const pg_key_state *mirror = &interval->tracks[pg_key_mirror(key)];
+        const pg_key_state *mirror = &interval->keys[pg_key_mirror(key)];
         ports += !mirror->regular || mirror->now.packets || mirror->seen != key_state->seen;
     }
     if (busiest == NO_KEY)
@@ -176,7 +176,7 @@ static void look_for_silence(pg_alert_state *state) {
         pg_alert_state_begin(state, PG_ALERT_SILENT, pg_key_transport(busiest), busiest, SILENCE);
     if (tracked) {
         tracked->others = ports - 1;
-        tracked->alert.normal = interval->tracks[busiest].level;
+        tracked->alert.normal = interval->keys[busiest].level;
         pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
     }
 }

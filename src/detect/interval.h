@@ -21,8 +21,8 @@ typedef struct pg_key_state {
     float level;    /* mean of the PG_LEVEL_SECONDS or so before */
     uint32_t seen;  /* its last second with packets, before this one */
     uint32_t since; /* start of its unbroken run */
-    uint8_t grade;
-    uint8_t streak[PG_SEVERITIES]; /* seconds in a row at that grade or above */
+    uint8_t severity;
+    uint8_t streak[PG_SEVERITIES]; /* seconds in a row at that severity or above */
     bool regular;                  /* listed among the ports that would be missed */
 } pg_key_state;
 
@@ -46,24 +46,24 @@ typedef struct pg_interval {
     uint32_t quiet_count;
     pg_quiet_sample quiet[PG_TRACKED_KEYS]; /* ports below PG_NOTABLE_RATE, which are nearly all */
     pg_key_list others;                     /* keys that are not ports */
-    pg_key_list notable; /* ports at PG_NOTABLE_RATE or more */
-    pg_key_state tracks[PG_TRACKED_KEYS];
+    pg_key_list notable;                    /* ports at PG_NOTABLE_RATE or more */
+    pg_key_state keys[PG_TRACKED_KEYS];
 } pg_interval;
 
 pg_interval *pg_interval_create(bool dense); /* free() it */
-void pg_interval_add(pg_interval *second, const pg_tick *tick);
+void pg_interval_add(pg_interval *interval, const pg_tick *tick);
 /* After the last tick of a second: works out the detector's own keys and `notable`. */
-void pg_interval_close(pg_interval *second);
-void pg_interval_next(pg_interval *second);
+void pg_interval_close(pg_interval *interval);
+void pg_interval_next(pg_interval *interval);
 void pg_interval_leap(
-    pg_interval *second); /* between seconds: what came before says nothing of what follows */
+    pg_interval *interval); /* between seconds: what came before says nothing of what follows */
 
-static inline float pg_key_state_rate(const pg_key_state *track) {
-    return (float)track->now.packets;
+static inline float pg_key_state_rate(const pg_key_state *state) {
+    return (float)state->now.packets;
 }
 
-static inline float pg_key_state_rise(const pg_key_state *track) {
-    return pg_key_state_rate(track) - track->level;
+static inline float pg_key_state_rise(const pg_key_state *state) {
+    return pg_key_state_rate(state) - state->level;
 }
 
 static inline uint64_t pg_counter_mean(pg_counter counter) {
@@ -79,6 +79,6 @@ static inline uint32_t pg_key_mirror(uint32_t key) {
     return key ^ PG_PORTS;
 }
 
-static inline uint32_t pg_key_scan_width(pg_transport transport, pg_port_range band) {
-    return PG_KEY_SCAN_WIDTHS + (uint32_t)transport * PG_PORT_RANGES + (uint32_t)band;
+static inline uint32_t pg_key_scan_width(pg_transport transport, pg_port_range range) {
+    return PG_KEY_SCAN_WIDTHS + (uint32_t)transport * PG_PORT_RANGES + (uint32_t)range;
 }

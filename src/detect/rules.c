@@ -13,7 +13,7 @@ enum {
     TCP_TRANSFER_BYTES = 700, /* mean frame */
     TRANSFER_BYTES = 900,     /* the same for other transports */
     PACKETS_AN_ANSWER = 50,   /* at most, in a UDP transfer */
-    SYN_SCAN_PORTS = 100,     /* a second, that are enough in any band */
+    SYN_SCAN_PORTS = 100,     /* a second, that are enough in any range */
     HABIT_HOURS = 5,
     MAIN_PORT_SHARE = 20, /* a port with one in this many of a transport's packets is not part of a spread */
     FEWEST_LOST = 10,     /* packets in a second that count as loss, if they are also one in LOST_SHARE */
@@ -35,8 +35,8 @@ static bool carries_transfer(pg_transport transport, pg_counter data, pg_counter
 }
 
 /* Full frames that are acknowledged, or their acknowledgements: a download or a backup, however fast. */
-static bool is_transfer(const pg_interval *second, uint32_t key) {
-    const pg_counter here = second->tracks[key].now, there = second->tracks[pg_key_mirror(key)].now;
+static bool is_transfer(const pg_interval *interval, uint32_t key) {
+    const pg_counter here = interval->keys[key].now, there = interval->keys[pg_key_mirror(key)].now;
     const pg_transport transport = pg_key_transport(key);
     return carries_transfer(transport, here, there) ||
            (there.packets * 2 >= here.packets && carries_transfer(transport, there, here));
@@ -67,156 +67,158 @@ static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate)
            pg_baseline_has_watched(baseline, BUSY_WARM_SECONDS) && !is_often_busy(baseline, key);
 }
 
-static void set_grade(pg_key_state *track, pg_severity grade) {
-    track->grade = (uint8_t)grade;
+static void set_severity(pg_key_state *state, pg_severity severity) {
+    state->severity = (uint8_t)severity;
     for (pg_severity level = PG_SEVERITY_BUSY; level < PG_SEVERITIES; level++)
-        track->streak[level] = grade >= level ? (uint8_t)PG_MIN(track->streak[level] + 1, UINT8_MAX) : 0;
+        state->streak[level] = severity >= level ? (uint8_t)PG_MIN(state->streak[level] + 1, UINT8_MAX) : 0;
 }
 
-static pg_severity port_grade(const pg_interval *second, const pg_baseline *baseline, uint32_t key) {
-    const float rate = pg_key_state_rate(&second->tracks[key]);
+static pg_severity port_severity(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const float rate = pg_key_state_rate(&interval->keys[key]);
     if (rate < PG_BUSY_RATE)
         return PG_SEVERITY_NONE;
-    if (rate >= PG_FLOOD_RATE && !is_transfer(second, key) && is_far_above(baseline, key, rate))
+    if (rate >= PG_FLOOD_RATE && !is_transfer(interval, key) && is_far_above(baseline, key, rate))
         return PG_SEVERITY_FLOOD;
     return is_newly_busy(baseline, key, rate) ? PG_SEVERITY_BUSY : PG_SEVERITY_NONE;
 }
 
 /* A transport's sum is only of interest where no single port accounts for it. */
-static bool is_spread_flood(const pg_interval *second, const pg_baseline *baseline, pg_transport transport) {
+static bool is_spread_flood(const pg_interval *interval, const pg_baseline *baseline,
+                            pg_transport transport) {
     const uint32_t sum = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
-    const float rate = pg_key_state_rate(&second->tracks[sum]);
+    const float rate = pg_key_state_rate(&interval->keys[sum]);
     if (rate < PG_FLOOD_RATE || !is_far_above(baseline, sum, rate))
         return false;
     float by_side[PG_SIDES] = {0};
-    for (uint32_t at = 0; at < second->notable.count; at++) {
-        const uint32_t key = second->notable.list[at];
-        const float at_port = pg_key_state_rate(&second->tracks[key]);
+    for (uint32_t at = 0; at < interval->notable.count; at++) {
+        const uint32_t key = interval->notable.list[at];
+        const float at_port = pg_key_state_rate(&interval->keys[key]);
         if (pg_key_transport(key) == transport &&
-            (at_port >= rate / MAIN_PORT_SHARE || is_transfer(second, key)))
+            (at_port >= rate / MAIN_PORT_SHARE || is_transfer(interval, key)))
             by_side[pg_key_side(key)] += at_port;
     }
     /* Transports with no ports include tunnels, whose full frames are somebody's transfer. */
     const bool tunnel =
-        transport == PG_TRANSPORT_OTHER && pg_counter_mean(second->tracks[sum].now) >= TCP_TRANSFER_BYTES;
+        transport == PG_TRANSPORT_OTHER && pg_counter_mean(interval->keys[sum].now) >= TCP_TRANSFER_BYTES;
     return !tunnel && fmaxf(by_side[PG_SIDE_SRC], by_side[PG_SIDE_DST]) < rate / 3;
 }
 
 /* Many ports tried with SYN, which either refuse or say nothing. Ordinary traffic never looks like this. */
-static bool is_syn_scan(const pg_interval *second, pg_transport transport, uint64_t ports) {
-    return transport == PG_TRANSPORT_TCP && second->syns * 2 >= ports &&
-           (second->resets * 2 >= ports || ports >= (uint64_t)second->source_ports[transport] * 4);
+static bool is_syn_scan(const pg_interval *interval, pg_transport transport, uint64_t ports) {
+    return transport == PG_TRANSPORT_TCP && interval->syns * 2 >= ports &&
+           (interval->resets * 2 >= ports || ports >= (uint64_t)interval->source_ports[transport] * 4);
 }
 
-bool pg_rules_is_plain_sweep(const pg_interval *second, pg_transport transport, pg_port_range band) {
-    return band == PG_PORT_RANGE_SYSTEM ||
-           is_syn_scan(second, transport, second->tracks[pg_key_scan_width(transport, band)].now.packets);
+bool pg_rules_is_plain_sweep(const pg_interval *interval, pg_transport transport, pg_port_range range) {
+    return range == PG_PORT_RANGE_SYSTEM ||
+           is_syn_scan(interval, transport, interval->keys[pg_key_scan_width(transport, range)].now.packets);
 }
 
-bool pg_rules_is_sweeping(const pg_interval *second, pg_transport transport) {
-    for (pg_port_range band = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && band < PG_PORT_RANGES; band++)
-        if (second->tracks[pg_key_scan_width(transport, band)].grade)
+bool pg_rules_is_sweeping(const pg_interval *interval, pg_transport transport) {
+    for (pg_port_range range = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && range < PG_PORT_RANGES; range++)
+        if (interval->keys[pg_key_scan_width(transport, range)].severity)
             return true;
     return false;
 }
 
 /* A server that answers many clients reaches many ports too, and so does a flood from one service. */
-static bool is_from_one_service(const pg_interval *second, const pg_baseline *baseline,
-                                pg_transport transport, pg_port_range band, float ports) {
-    for (uint32_t at = 0; at < second->notable.count; at++) {
-        const uint32_t key = second->notable.list[at];
-        const pg_key_state *track = &second->tracks[key];
+static bool is_from_one_service(const pg_interval *interval, const pg_baseline *baseline,
+                                pg_transport transport, pg_port_range range, float ports) {
+    for (uint32_t at = 0; at < interval->notable.count; at++) {
+        const uint32_t key = interval->notable.list[at];
+        const pg_key_state *state = &interval->keys[key];
         if (pg_key_transport(key) != transport || pg_key_side(key) != PG_SIDE_SRC ||
-            pg_key_state_rate(track) - pg_baseline_normal(baseline, key) < ports / 2 ||
+            pg_key_state_rate(state) - pg_baseline_normal(baseline, key) < ports / 2 ||
             !pg_rules_is_service(key))
             continue;
         const bool answers =
-            pg_counter_mean(track->now) <= 2 * (uint64_t)PG_PROBE_BYTES && !is_transfer(second, key);
-        if (track->grade == PG_SEVERITY_FLOOD ||
-            (answers && !pg_rules_is_plain_sweep(second, transport, band)))
+            pg_counter_mean(state->now) <= 2 * (uint64_t)PG_PROBE_BYTES && !is_transfer(interval, key);
+        if (state->severity == PG_SEVERITY_FLOOD ||
+            (answers && !pg_rules_is_plain_sweep(interval, transport, range)))
             return true;
     }
     return false;
 }
 
-static bool is_sweep(const pg_interval *second, const pg_baseline *baseline, pg_transport transport,
-                     pg_port_range band) {
-    const uint32_t key = pg_key_scan_width(transport, band);
-    const pg_key_state *track = &second->tracks[key];
-    const float ports = pg_key_state_rate(track);
-    const bool syn_scan = is_syn_scan(second, transport, track->now.packets);
-    if (ports < (syn_scan ? fminf(sweep_floors[band], SYN_SCAN_PORTS) : sweep_floors[band]) ||
+static bool is_sweep(const pg_interval *interval, const pg_baseline *baseline, pg_transport transport,
+                     pg_port_range range) {
+    const uint32_t key = pg_key_scan_width(transport, range);
+    const pg_key_state *state = &interval->keys[key];
+    const float ports = pg_key_state_rate(state);
+    const bool syn_scan = is_syn_scan(interval, transport, state->now.packets);
+    if (ports < (syn_scan ? fminf(sweep_floors[range], SYN_SCAN_PORTS) : sweep_floors[range]) ||
         ports < TIMES_CEILING * pg_baseline_ceiling(baseline, key))
         return false;
     const bool needs_no_normal =
-        syn_scan || (band == PG_PORT_RANGE_SYSTEM && !pg_baseline_has_watched(baseline, WARM_SECONDS));
+        syn_scan || (range == PG_PORT_RANGE_SYSTEM && !pg_baseline_has_watched(baseline, WARM_SECONDS));
     return (needs_no_normal || is_far_above(baseline, key, ports)) &&
-           !is_from_one_service(second, baseline, transport, band, ports);
+           !is_from_one_service(interval, baseline, transport, range, ports);
 }
 
-void pg_rules_evaluate(pg_interval *second, const pg_baseline *baseline) {
-    for (uint32_t at = 0; at < second->notable.count; at++) {
-        const uint32_t key = second->notable.list[at];
-        set_grade(&second->tracks[key], port_grade(second, baseline, key));
+void pg_rules_evaluate(pg_interval *interval, const pg_baseline *baseline) {
+    for (uint32_t at = 0; at < interval->notable.count; at++) {
+        const uint32_t key = interval->notable.list[at];
+        set_severity(&interval->keys[key], port_severity(interval, baseline, key));
     }
-    /* Each call has new ports, so they are judged together: it is news only where calls are. */
-    if (is_newly_busy(baseline, PG_KEY_CALLS, pg_key_state_rate(&second->tracks[PG_KEY_CALLS])))
-        set_grade(&second->tracks[PG_KEY_CALLS], PG_SEVERITY_BUSY);
+    /* Each call has new ports, so they are judged together: it is worth an alert only where calls are. */
+    if (is_newly_busy(baseline, PG_KEY_CALLS, pg_key_state_rate(&interval->keys[PG_KEY_CALLS])))
+        set_severity(&interval->keys[PG_KEY_CALLS], PG_SEVERITY_BUSY);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
-        if (is_spread_flood(second, baseline, transport))
-            set_grade(&second->tracks[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_SEVERITY_FLOOD);
-        for (pg_port_range band = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && band < PG_PORT_RANGES;
-             band++)
-            if (is_sweep(second, baseline, transport, band))
-                set_grade(&second->tracks[pg_key_scan_width(transport, band)], PG_SEVERITY_FLOOD);
+        if (is_spread_flood(interval, baseline, transport))
+            set_severity(&interval->keys[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_SEVERITY_FLOOD);
+        for (pg_port_range range = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && range < PG_PORT_RANGES;
+             range++)
+            if (is_sweep(interval, baseline, transport, range))
+                set_severity(&interval->keys[pg_key_scan_width(transport, range)], PG_SEVERITY_FLOOD);
     }
 }
 
 /* Whether a flood or a sweep makes up most of the second, and so of the lengths and sums that rise in it. */
-static bool is_swamped(const pg_interval *second, const pg_key_list *keys) {
+static bool is_swamped(const pg_interval *interval, const pg_key_list *keys) {
     for (uint32_t at = 0; at < keys->count; at++) {
-        const pg_key_state *track = &second->tracks[keys->list[at]];
-        if (track->grade == PG_SEVERITY_FLOOD && track->now.packets * 4 >= second->packets)
+        const pg_key_state *state = &interval->keys[keys->list[at]];
+        if (state->severity == PG_SEVERITY_FLOOD && state->now.packets * 4 >= interval->packets)
             return true;
     }
     return false;
 }
 
-static void learn_keys(const pg_interval *second, const pg_key_list *keys, bool swamped, pg_baseline *baseline) {
+static void learn_keys(const pg_interval *interval, const pg_key_list *keys, bool swamped,
+                       pg_baseline *baseline) {
     for (uint32_t at = 0; at < keys->count; at++) {
         const uint32_t key = keys->list[at];
-        const pg_key_state *track = &second->tracks[key];
-        const float rate = pg_key_state_rate(track);
+        const pg_key_state *state = &interval->keys[key];
+        const float rate = pg_key_state_rate(state);
         /* An alert takes two seconds, so a ceiling does too; but a sweep can be over in one. */
-        float peak = key >= PG_KEY_SCAN_WIDTHS ? rate : PG_MIN(rate, track->last);
-        if (peak > TRANSFER_PEAK && (pg_key_is_port(key) ? is_transfer(second, key)
-                                                         : pg_counter_mean(track->now) >= TCP_TRANSFER_BYTES))
+        float peak = key >= PG_KEY_SCAN_WIDTHS ? rate : PG_MIN(rate, state->last);
+        if (peak > TRANSFER_PEAK && (pg_key_is_port(key) ? is_transfer(interval, key)
+                                                         : pg_counter_mean(state->now) >= TCP_TRANSFER_BYTES))
             peak = TRANSFER_PEAK;
         const bool carried_along =
             swamped && !pg_key_is_port(key) && rate >= TIMES_NORMAL * pg_baseline_normal(baseline, key);
-        if (carried_along && !track->grade)
+        if (carried_along && !state->severity)
             peak = 0;
         pg_baseline_learn(baseline, key,
-                          (pg_sample){rate, peak, track->grade == PG_SEVERITY_FLOOD || carried_along});
+                          (pg_sample){rate, peak, state->severity == PG_SEVERITY_FLOOD || carried_along});
     }
 }
 
-void pg_rules_update_baseline(const pg_interval *second, pg_baseline *baseline) {
-    const bool swamped = is_swamped(second, &second->notable) || is_swamped(second, &second->others);
-    learn_keys(second, &second->notable, swamped, baseline);
-    learn_keys(second, &second->others, swamped, baseline);
-    pg_baseline_learn_quiet(baseline, second->quiet, second->quiet_count);
+void pg_rules_update_baseline(const pg_interval *interval, pg_baseline *baseline) {
+    const bool swamped = is_swamped(interval, &interval->notable) || is_swamped(interval, &interval->others);
+    learn_keys(interval, &interval->notable, swamped, baseline);
+    learn_keys(interval, &interval->others, swamped, baseline);
+    pg_baseline_learn_quiet(baseline, interval->quiet, interval->quiet_count);
 }
 
-static bool says_more(const pg_interval *second, const pg_baseline *baseline, uint32_t partner,
+static bool says_more(const pg_interval *interval, const pg_baseline *baseline, uint32_t partner,
                       uint32_t key) {
-    const pg_key_state *track = &second->tracks[key], *other = &second->tracks[partner];
+    const pg_key_state *state = &interval->keys[key], *other = &interval->keys[partner];
     const bool service = pg_rules_is_service(key);
     const bool partner_service =
         pg_rules_is_service(partner) || pg_baseline_ceiling(baseline, partner) >= PG_BUSY_RATE;
-    if (other->grade == PG_SEVERITY_NONE)
+    if (other->severity == PG_SEVERITY_NONE)
         return partner_service && !service;
-    if (pg_key_state_rate(other) >= 1.5f * pg_key_state_rate(track))
+    if (pg_key_state_rate(other) >= 1.5f * pg_key_state_rate(state))
         return true;
     if (service != pg_rules_is_service(partner))
         return !service;
@@ -227,28 +229,28 @@ static bool says_more(const pg_interval *second, const pg_baseline *baseline, ui
 
 /* Whether the partner can be where the key's new packets come from or go to. A busy server's rate says little
  * about one more transfer, so for that it need only be high enough. */
-static bool can_account_for(const pg_interval *second, uint32_t partner, uint32_t key) {
-    const pg_key_state *track = &second->tracks[key], *other = &second->tracks[partner];
-    const float rate = pg_key_state_rate(track), slack = 0.3f * rate;
+static bool can_account_for(const pg_interval *interval, uint32_t partner, uint32_t key) {
+    const pg_key_state *state = &interval->keys[key], *other = &interval->keys[partner];
+    const float rate = pg_key_state_rate(state), slack = 0.3f * rate;
     if (pg_key_state_rate(other) < rate - slack)
         return false;
-    return pg_key_state_rise(other) >= pg_key_state_rise(track) - slack ||
-           (is_transfer(second, key) && is_transfer(second, partner) &&
+    return pg_key_state_rise(other) >= pg_key_state_rise(state) - slack ||
+           (is_transfer(interval, key) && is_transfer(interval, partner) &&
             (pg_key_port_number(key) >= PG_CALL_PORTS || pg_key_state_rate(other) <= rate + slack));
 }
 
 /* A port with the very same packets and bytes is the other end for certain, and overrules any guess. */
-bool pg_rules_is_echo(const pg_interval *second, const pg_baseline *baseline, uint32_t key) {
-    const pg_counter here = second->tracks[key].now;
+bool pg_rules_is_echo(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const pg_counter here = interval->keys[key].now;
     bool has_twin = false, guessed = false;
-    for (uint32_t at = 0; at < PG_MIN(second->notable.count, (uint32_t)MOST_PARTNERS); at++) {
-        const uint32_t partner = second->notable.list[at];
+    for (uint32_t at = 0; at < PG_MIN(interval->notable.count, (uint32_t)MOST_PARTNERS); at++) {
+        const uint32_t partner = interval->notable.list[at];
         if (pg_key_transport(partner) != pg_key_transport(key) || pg_key_side(partner) == pg_key_side(key) ||
-            partner == pg_key_mirror(key) || !can_account_for(second, partner, key))
+            partner == pg_key_mirror(key) || !can_account_for(interval, partner, key))
             continue;
-        const pg_counter there = second->tracks[partner].now;
+        const pg_counter there = interval->keys[partner].now;
         const bool twin = there.packets == here.packets && there.bytes == here.bytes;
-        const bool better = says_more(second, baseline, partner, key);
+        const bool better = says_more(interval, baseline, partner, key);
         if (twin && better)
             return true;
         has_twin |= twin;
@@ -257,16 +259,16 @@ bool pg_rules_is_echo(const pg_interval *second, const pg_baseline *baseline, ui
     return guessed && !has_twin;
 }
 
-bool pg_rules_is_missed(const pg_interval *second, const pg_baseline *baseline, uint32_t key) {
-    const pg_key_state *track = &second->tracks[key];
-    if (track->level < PG_NOTABLE_RATE)
+bool pg_rules_is_missed(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const pg_key_state *state = &interval->keys[key];
+    if (state->level < PG_NOTABLE_RATE)
         return false;
     if (pg_baseline_knows(baseline, 0) && pg_baseline_knows(baseline, 1))
         return pg_baseline_steady(baseline, key);
-    return pg_key_port_number(key) < PG_CALL_PORTS && track->since - second->opened <= WARM_SECONDS;
+    return pg_key_port_number(key) < PG_CALL_PORTS && state->since - interval->opened <= WARM_SECONDS;
 }
 
-bool pg_rules_is_loss(const pg_interval *second) {
-    return second->dropped >= FEWEST_LOST &&
-           second->dropped * LOST_SHARE >= second->packets + second->dropped;
+bool pg_rules_is_loss(const pg_interval *interval) {
+    return interval->dropped >= FEWEST_LOST &&
+           interval->dropped * LOST_SHARE >= interval->packets + interval->dropped;
 }

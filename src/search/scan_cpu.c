@@ -13,7 +13,7 @@ enum {
     RESPITE = 3 /* payloads that skip the filter of a few patterns after it gave up: like follows like */
 };
 
-typedef uint32_t workers __attribute__((vector_size(LANES * sizeof(uint32_t))));
+typedef uint32_t lanes __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
 typedef struct scan {
     const pg_prefilter *prefilter;
@@ -85,7 +85,7 @@ PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t w
         for (uint32_t word = 0; word < words; word++)
             start[word][i] = pg_pattern_rows(words, word, start[words][i]);
     }
-    workers plus[PG_MOST_COLUMN_WORDS][VECTORS], minus[PG_MOST_COLUMN_WORDS][VECTORS], score[VECTORS],
+    lanes plus[PG_MOST_COLUMN_WORDS][VECTORS], minus[PG_MOST_COLUMN_WORDS][VECTORS], score[VECTORS],
         best[VECTORS];
     memcpy(plus, start, words * sizeof plus[0]);
     memset(minus, 0, words * sizeof minus[0]);
@@ -96,13 +96,13 @@ PG_SHARED void measure_group(scan *job, stretch text, uint32_t group, uint32_t w
         const uint32_t *rows = prefilter->columns.equal + *at * words * stride + group;
 #pragma GCC unroll 2
         for (uint32_t vector = 0; vector < VECTORS; vector++) {
-            workers equal, rise = {0}, fall = {0};
+            lanes equal, rise = {0}, fall = {0};
 #pragma GCC unroll 8
             for (uint32_t word = 0; word < words; word++) {
                 if (word * 32 > deepest)
                     break;
                 memcpy(&equal, rows + word * stride + vector * LANES, sizeof equal);
-                PG_MYERS_STEP(workers, equal, plus[word][vector], minus[word][vector], rise, fall);
+                PG_MYERS_STEP(lanes, equal, plus[word][vector], minus[word][vector], rise, fall);
             }
             score[vector] += rise - fall;
             best[vector] -= (score[vector] - best[vector]) >> 31; /* a score falls by one at most */

@@ -19,7 +19,7 @@ struct pg_model {
     pg_rollup own_rollup;      /* an overlay uses its lock alone */
     pg_delta_sum *present;     /* the tick that `time` is in */
     pg_bucket *present_bucket; /* the same packed, or NULL until asked for */
-    pg_delta_sum *spare;       /* empty, or NULL: lets a long tally be cleared with the lock free */
+    pg_delta_sum *spare;       /* empty, or NULL: lets a long sum be cleared with the lock free */
     pg_rankings *rankings;     /* NULL until asked for */
 
     uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */

@@ -110,7 +110,7 @@ static void unpack_counters(const pg_snapshot *snapshot, pg_model *model) {
             model->ewmas[key].tick = tick - (int64_t)pg_varint_get(&at);
             continue;
         }
-        /* The present tick is counted again, which restores its tally and its ewmas. */
+        /* The present tick is counted again, which restores its sum and its ewmas. */
         const pg_counter counter = get_counter(&at);
         model->ewmas[key].tick = tick;
         model->totals[key].packets -= counter.packets;

@@ -45,24 +45,24 @@ static double show_rate(pg_label work, measure_pass *pass, void *context) {
     return rate.median;
 }
 
-static double yardstick_rate(const input *in, const char *what, yardstick_method method, uint32_t threads) {
-    yardstick stick = {method, in->path, in->desc.pcapng, threads, in->counts};
-    return show_rate(on_threads(in, what, threads), yardstick_pass, &stick);
+static double reference_rate(const input *in, const char *what, reference_method method, uint32_t threads) {
+    reference stick = {method, in->path, in->desc.pcapng, threads, in->counts};
+    return show_rate(on_threads(in, what, threads), reference_pass, &stick);
 }
 
 static double libpcap_rate(const input *whole) {
     input in = *whole;
     in.desc.size = PG_MIN(in.desc.size, (uint64_t)LIBPCAP_INPUT);
     in.counts = traffic_write(in.path, &in.desc);
-    const double rate = yardstick_rate(&in, "libpcap loop", YARDSTICK_LIBPCAP, 1);
+    const double rate = reference_rate(&in, "libpcap loop", YARDSTICK_LIBPCAP, 1);
     free(in.counts);
     return rate;
 }
 
 static double best_ceiling(const input *in, bool has_gpu) {
-    const double mapped = yardstick_rate(in, "ceiling, mmap, walk, count", YARDSTICK_MMAP, in->threads);
+    const double mapped = reference_rate(in, "ceiling, mmap, walk, count", YARDSTICK_MMAP, in->threads);
     const double read =
-        has_gpu ? yardstick_rate(in, "ceiling, pread, walk, copy to GPU", YARDSTICK_PINNED, in->threads) : 0;
+        has_gpu ? reference_rate(in, "ceiling, pread, walk, copy to GPU", YARDSTICK_PINNED, in->threads) : 0;
     return PG_MAX(mapped, read);
 }
 

@@ -29,7 +29,7 @@ static double resident(void) {
     return strtod(strchr(line, ' '), NULL) * (double)getpagesize() / (1 << 20);
 }
 
-static void watch(void) {
+static void poll(void) {
     const double now = resident();
     outcome->peak = PG_MAX(outcome->peak, now);
 }
@@ -63,7 +63,7 @@ int main(void) {
         runs[large] = (totals_run){.path = path,
                                    .threads = PG_MIN(measure_cores(), 16U),
                                    .counts = traffic_write(path, &desc),
-                                   .watch = watch};
+                                   .poll = poll};
     }
     for (int cuda = 0; cuda < 2; cuda++) {
         const pg_label work =

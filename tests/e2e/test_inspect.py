@@ -166,7 +166,7 @@ class Inspect(WindowCase):
         self.assertEqual(list(self.folder.glob("*.pcapng")), [])
 
 
-class Films(Case):
+class Videos(Case):
     def shot(self, script):
         path = self.folder / "shot.png"
         capture, script = self.file("scan.pcap", scan()), self.file("a.script", script)

@@ -26,7 +26,7 @@ typedef struct tables {
 } tables;
 
 typedef struct input {
-    const yardstick *stick;
+    const reference *stick;
     int file;
     uint64_t size;
     const uint8_t *mapping;
@@ -103,7 +103,7 @@ static void *walk_chunks(void *context) {
     return NULL;
 }
 
-static double time_threads(const yardstick *stick, worker *workers) {
+static double time_threads(const reference *stick, worker *workers) {
     input in = {.stick = stick, .file = open(stick->path, O_RDONLY | O_CLOEXEC)};
     if (in.file < 0)
         measure_fail("cannot open %s: %m", stick->path);
@@ -129,7 +129,7 @@ static double time_threads(const yardstick *stick, worker *workers) {
     return seconds;
 }
 
-static double time_libpcap(const yardstick *stick, tables *counted) {
+static double time_libpcap(const reference *stick, tables *counted) {
     char trouble[PCAP_ERRBUF_SIZE];
     pcap_t *capture = pcap_open_offline(stick->path, trouble);
     if (!capture)
@@ -145,7 +145,7 @@ static double time_libpcap(const yardstick *stick, tables *counted) {
     return seconds;
 }
 
-static bool counts_agree(const yardstick *stick, const worker *workers) {
+static bool counts_agree(const reference *stick, const worker *workers) {
     pg_counter all = {0};
     for (uint32_t at = 0; at < stick->threads; at++)
         pg_counter_add(&all, workers[at].counted.all);
@@ -160,8 +160,8 @@ static bool counts_agree(const yardstick *stick, const worker *workers) {
     return agree;
 }
 
-double yardstick_pass(void *context) {
-    const yardstick *stick = context;
+double reference_pass(void *context) {
+    const reference *stick = context;
     worker *workers = pg_realloc(NULL, stick->threads, sizeof *workers);
     for (uint32_t at = 0; at < stick->threads; at++) {
         /* Touches every page now, so that the faults are not timed. */
@@ -171,7 +171,7 @@ double yardstick_pass(void *context) {
     const double seconds = stick->method == YARDSTICK_LIBPCAP ? time_libpcap(stick, &workers->counted)
                                                               : time_threads(stick, workers);
     if (!counts_agree(stick, workers))
-        measure_fail("yardstick %d has wrong counts for %s", stick->method, stick->path);
+        measure_fail("reference %d has wrong counts for %s", stick->method, stick->path);
     for (uint32_t at = 0; at < stick->threads && workers[at].bus; at++)
         bus_close(workers[at].bus);
     free(workers);

@@ -3,7 +3,7 @@
 
 #include "support/traffic.h"
 
-typedef enum yardstick_method {
+typedef enum reference_method {
     /* A read loop that counts ports and lengths, on one thread. */
     YARDSTICK_LIBPCAP,
     /* Threads find the records in a mapping, and count ports and lengths. */
@@ -11,15 +11,15 @@ typedef enum yardstick_method {
     /* Threads read chunks into pinned memory, find the records, count only packets and bytes, and copy the
      * chunks to the GPU. */
     YARDSTICK_PINNED
-} yardstick_method;
+} reference_method;
 
-typedef struct yardstick {
-    yardstick_method method;
+typedef struct reference {
+    reference_method method;
     const char *path;
     bool pcapng;
     uint32_t threads;
     const traffic_counts *counts;
-} yardstick;
+} reference;
 
-/* A measure_pass over a yardstick, giving packets a second. Exits where the counts are wrong. */
-double yardstick_pass(void *context);
+/* A measure_pass over a reference, giving packets a second. Exits where the counts are wrong. */
+double reference_pass(void *context);

@@ -7,7 +7,7 @@ enum { FRAME = 42, MOST = 256 };
 
 typedef struct reader {
     pg_source source;
-    tape *recording;
+    memory_source *recording;
     bool clone;
     uint32_t first; /* of the batch last read */
     atomic_uint next;
@@ -21,7 +21,7 @@ static void put16(uint8_t *at, uint32_t value) {
     at[1] = (uint8_t)value;
 }
 
-static void write_frame(uint8_t frame[FRAME], const tape_packet *packet) {
+static void write_frame(uint8_t frame[FRAME], const memory_packet *packet) {
     static const uint8_t blank[FRAME] = {[12] = 0x08, [14] = 0x45, [22] = 64, [23] = 17};
     memcpy(frame, blank, FRAME);
     put16(frame + 16, packet->length - 14);
@@ -30,9 +30,9 @@ static void write_frame(uint8_t frame[FRAME], const tape_packet *packet) {
     put16(frame + 38, packet->length - 34);
 }
 
-static pg_read read_tape(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
+static pg_read read_source(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     reader *self = (reader *)source;
-    tape *recording = self->recording;
+    memory_source *recording = self->recording;
     const bool whole = source->kind == PG_SOURCE_FILE || recording->closed;
     const uint32_t left = (whole ? recording->count : recording->arrived) - self->next;
     recording->reads += !self->clone;
@@ -41,12 +41,12 @@ static pg_read read_tape(pg_source *source, pg_batch *batch, int64_t wait, pg_er
         return PG_READ_IDLE;
     }
     if (left == 0)
-        return !recording->cut_short || pg_fail(error, "the tape is cut short") ? PG_READ_END
-                                                                                : PG_READ_FAILED;
+        return !recording->cut_short || pg_fail(error, "the memory source is cut short") ? PG_READ_END
+                                                                                         : PG_READ_FAILED;
     const uint32_t count = PG_MIN(left, recording->batch ? recording->batch : 64);
     self->first = self->next;
     for (uint32_t index = 0; index < count; index++) {
-        const tape_packet *packet = &recording->packets[self->first + index];
+        const memory_packet *packet = &recording->packets[self->first + index];
         write_frame(self->bytes[index], packet);
         self->descriptors[index] = (pg_descriptor){index * FRAME, FRAME, packet->length, PG_LINK_ETHERNET, 0};
         self->stamps[index] = packet->stamp;
@@ -59,11 +59,12 @@ static pg_read read_tape(pg_source *source, pg_batch *batch, int64_t wait, pg_er
 static void describe(pg_source *source, pg_source_status *status) {
     const reader *self = (const reader *)source;
     const double progress = (double)self->next / PG_MAX(self->recording->count, 1);
-    *status = (pg_source_status){
-        .name = "tape", .progress = source->kind == PG_SOURCE_FILE ? progress : -1, .received = self->next};
+    *status = (pg_source_status){.name = "memory_source",
+                                 .progress = source->kind == PG_SOURCE_FILE ? progress : -1,
+                                 .received = self->next};
 }
 
-static void close_tape(pg_source *source) {
+static void close_source(pg_source *source) {
     free(source);
 }
 
@@ -78,24 +79,24 @@ static bool seek(pg_source *source, const pg_seek_pos *place, pg_error *error) {
     return true;
 }
 
-static reader *create(tape *recording, pg_source_kind kind);
+static reader *create(memory_source *recording, pg_source_kind kind);
 
-static pg_source *clone_tape(pg_source *source, pg_error *error) {
+static pg_source *clone_source(pg_source *source, pg_error *error) {
     reader *copy = create(((reader *)source)->recording, source->kind);
     (void)error;
     copy->clone = true;
     return &copy->source;
 }
 
-static reader *create(tape *recording, pg_source_kind kind) {
-    static const pg_source_ops once = {.read = read_tape, .status = describe, .close = close_tape};
-    static const pg_source_ops again = {read_tape, describe, close_tape, mark, seek, clone_tape};
+static reader *create(memory_source *recording, pg_source_kind kind) {
+    static const pg_source_ops once = {.read = read_source, .status = describe, .close = close_source};
+    static const pg_source_ops again = {read_source, describe, close_source, mark, seek, clone_source};
     reader *self = pg_alloc(1, sizeof(reader));
     self->source = (pg_source){kind == PG_SOURCE_FILE ? &again : &once, kind};
     self->recording = recording;
     return self;
 }
 
-void tape_open(tape *recording, pg_source_kind kind, pg_rx_queues *queues) {
+void memory_source_open(memory_source *recording, pg_source_kind kind, pg_rx_queues *queues) {
     *queues = (pg_rx_queues){{&create(recording, kind)->source}, 1};
 }

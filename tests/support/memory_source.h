@@ -5,14 +5,14 @@
 
 #include "portglow/capture/source.h"
 
-typedef struct tape_packet {
+typedef struct memory_packet {
     int64_t stamp;
     uint16_t src, dst;
     uint32_t length; /* 42 to 65,535 */
-} tape_packet;
+} memory_packet;
 
-typedef struct tape {
-    const tape_packet *packets;
+typedef struct memory_source {
+    const memory_packet *packets;
     uint32_t count;
     uint32_t batch; /* packets in one read, at most 256; 0 is 64 */
     bool cut_short; /* it fails where it would end */
@@ -20,7 +20,7 @@ typedef struct tape {
     atomic_uint arrived;
     atomic_bool closed;
     atomic_uint reads; /* by the source itself, not by clones */
-} tape;
+} memory_source;
 
-/* The tape must outlive the queues. */
-void tape_open(tape *recording, pg_source_kind kind, pg_rx_queues *queues);
+/* The memory source must outlive the queues. */
+void memory_source_open(memory_source *recording, pg_source_kind kind, pg_rx_queues *queues);

@@ -20,8 +20,8 @@ static void stir_bucket(void *hash, const pg_bucket *bucket) {
     pg_bucket_runs(bucket, 0, PG_KEYS, stir_run, hash);
 }
 
-likeness likeness_of(pg_model *model) {
-    likeness like = {.time = pg_model_time(model)};
+model_hash model_hash_of(pg_model *model) {
+    model_hash like = {.time = pg_model_time(model)};
     const pg_counter *totals = pg_model_totals(model);
     const pg_ewma *ewmas = pg_model_ewmas(model);
     for (uint32_t key = 0; key < PG_KEYS; key++) {

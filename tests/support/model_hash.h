@@ -3,20 +3,20 @@
 
 #include "portglow/store/model.h"
 
-typedef struct likeness {
+typedef struct model_hash {
     int64_t time;
     uint64_t totals, ewmas, history;
-} likeness;
+} model_hash;
 
-likeness likeness_of(pg_model *model);
+model_hash model_hash_of(pg_model *model);
 
-#define assert_alike(one, other)                                \
-    do {                                                        \
-        const likeness one_like = (one), other_like = (other);  \
-        assert_int_equal(one_like.time, other_like.time);       \
-        assert_int_equal(one_like.totals, other_like.totals);   \
-        assert_int_equal(one_like.ewmas, other_like.ewmas);     \
-        assert_int_equal(one_like.history, other_like.history); \
+#define assert_same_hash(one, other)                             \
+    do {                                                         \
+        const model_hash one_like = (one), other_like = (other); \
+        assert_int_equal(one_like.time, other_like.time);        \
+        assert_int_equal(one_like.totals, other_like.totals);    \
+        assert_int_equal(one_like.ewmas, other_like.ewmas);      \
+        assert_int_equal(one_like.history, other_like.history);  \
     } while (0)
 
 uint64_t history_bytes(const pg_model *model); /* that count against its cap */

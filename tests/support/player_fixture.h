@@ -1,4 +1,4 @@
-/* A player on a tape, with a clock that the test moves. For cmocka tests. */
+/* A player on a memory source, with a clock that the test moves. For cmocka tests. */
 #pragma once
 
 #include "portglow/playback/player.h"
@@ -6,30 +6,32 @@
 #include "support/memory_source.h"
 #include "support/model_hash.h"
 
-#define RIG_ORIGIN (INT64_C(1700000000) * PG_SECOND)
+#define FIRST_STAMP (INT64_C(1700000000) * PG_SECOND)
 
-typedef struct rig {
+typedef struct player_fixture {
     pg_rx_queues queues;
     pg_player *player;
     int64_t clock;
     bool threaded; /* set before starting, for a player on the real clock */
-} rig;
+} player_fixture;
 
-void rig_start(rig *self, tape *recording, pg_source_kind kind, pg_player_desc desc);
-void rig_end(rig *self);
+void player_fixture_start(player_fixture *self, memory_source *recording, pg_source_kind kind,
+                          pg_player_desc desc);
+void player_fixture_end(player_fixture *self);
 
 /* Moves the clock on and lets the player settle. */
-pg_player_status rig_pass(rig *self, int64_t duration);
+pg_player_status player_fixture_advance(player_fixture *self, int64_t duration);
 
-uint64_t rig_packets(rig *self); /* shown */
-uint64_t rig_present_packets(rig *self);
-likeness rig_likeness(rig *self);
+uint64_t player_fixture_packets(player_fixture *self); /* shown */
+uint64_t player_fixture_present_packets(player_fixture *self);
+model_hash player_fixture_model_hash(player_fixture *self);
 
-/* A packet each `gap` from RIG_ORIGIN on, to destination port 1 + its index modulo 1,000. Free the result. */
-tape_packet *rig_steady_packets(uint32_t count, int64_t gap);
+/* A packet each `gap` from FIRST_STAMP on, to destination port 1 + its index modulo 1,000. Free the result.
+ */
+memory_packet *player_fixture_steady_packets(uint32_t count, int64_t gap);
 
 /* For threaded players. The bound only keeps a broken one from hanging the test. */
-#define rig_wait_for(condition)                                               \
+#define player_fixture_wait_for(condition)                                    \
     for (const int64_t give_up = pg_now() + 120 * PG_SECOND; !(condition);) { \
         assert_true(pg_now() < give_up);                                      \
         pg_sleep(PG_MILLISECOND);                                             \

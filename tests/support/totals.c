@@ -49,8 +49,8 @@ double totals_pass(void *context) {
     pg_step step = pipeline ? PG_STEP_MORE : PG_STEP_FAILED;
     while (step == PG_STEP_MORE) {
         step = pg_pipeline_step(pipeline, PG_FOREVER, 0, &error);
-        if (run->watch)
-            run->watch();
+        if (run->poll)
+            run->poll();
     }
     if (step != PG_STEP_END)
         measure_fail("%s", error.text);

@@ -11,8 +11,8 @@ typedef struct totals_run {
     uint32_t plays; /* of the file, as one playlist; 0 means 1 */
     bool cuda;
     const traffic_counts *counts;
-    void (*watch)(void); /* optional: called every few milliseconds, and once before anything is freed */
-    double start_up;     /* result: seconds from opening the file to its first packets */
+    void (*poll)(void); /* optional: called every few milliseconds, and once before anything is freed */
+    double start_up;    /* result: seconds from opening the file to its first packets */
 } totals_run;
 
 /* A measure_pass over a totals_run, giving packets a second from the first packets to the merged totals.

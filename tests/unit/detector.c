@@ -284,11 +284,10 @@ static void a_gap_of_years_ends_what_was_open(void **state) {
     end(&net, detector);
 }
 
-static void find_slowly(void *released, const pg_alert_query *evidence,
-                        pg_alert_host hosts[][PG_ALERT_HOSTS]) {
+static void find_slowly(void *released, const pg_alert_query *query, pg_alert_host hosts[][PG_ALERT_HOSTS]) {
     while (!atomic_load((atomic_bool *)released))
         pg_sleep(PG_MILLISECOND);
-    hosts[PG_SIDE_SRC][0] = (pg_alert_host){"192.0.2.9", (uint64_t)(evidence->to - evidence->from)};
+    hosts[PG_SIDE_SRC][0] = (pg_alert_host){"192.0.2.9", (uint64_t)(query->to - query->from)};
 }
 
 static void slow_outputs_do_not_hold_up_ticks(void **state) {

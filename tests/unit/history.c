@@ -10,16 +10,16 @@
 
 enum { BUSIEST = 4242, MIB = 1 << 20 };
 
-/* What history holds of a range of keys. Every survey checks that buckets are in order and runs in range. */
-typedef struct survey {
+/* What history holds of a range of keys. Every summary checks that buckets are in order and runs in range. */
+typedef struct summary {
     uint32_t first_key, count;
     int64_t start, end, longest;
     uint32_t buckets, merged, last_key;
     pg_counter all, exact;
-} survey;
+} summary;
 
-static void survey_run(void *context, const pg_run *run) {
-    survey *found = context;
+static void summary_run(void *context, const pg_run *run) {
+    summary *found = context;
     assert_in_range(run->key, found->last_key, found->first_key + found->count - run->width);
     assert_in_range(run->active, 1, run->width);
     found->last_key = run->key;
@@ -28,8 +28,8 @@ static void survey_run(void *context, const pg_run *run) {
         pg_counter_add(&found->exact, run->counter);
 }
 
-static void survey_bucket(void *context, const pg_bucket *bucket) {
-    survey *found = context;
+static void summary_bucket(void *context, const pg_bucket *bucket) {
+    summary *found = context;
     const pg_bucket_info info = pg_bucket_describe(bucket);
     assert_true(info.start >= found->end && info.end > info.start);
     found->start = found->buckets++ ? found->start : info.start;
@@ -37,12 +37,12 @@ static void survey_bucket(void *context, const pg_bucket *bucket) {
     found->longest = PG_MAX(found->longest, info.end - info.start);
     found->merged += info.merged;
     found->last_key = found->first_key;
-    pg_bucket_runs(bucket, found->first_key, found->count, survey_run, found);
+    pg_bucket_runs(bucket, found->first_key, found->count, summary_run, found);
 }
 
-static survey survey_of(pg_model *model, int64_t from, uint32_t first_key, uint32_t count) {
-    survey found = {.first_key = first_key, .count = count};
-    pg_model_history(model, from, PG_FOREVER, survey_bucket, &found);
+static summary summary_of(pg_model *model, int64_t from, uint32_t first_key, uint32_t count) {
+    summary found = {.first_key = first_key, .count = count};
+    pg_model_history(model, from, PG_FOREVER, summary_bucket, &found);
     return found;
 }
 
@@ -75,7 +75,7 @@ static void assert_history_sums_to_totals(pg_model *model) {
         pg_counter total = {0};
         for (uint32_t key = tables[table]; key < tables[table + 1]; key++)
             pg_counter_add(&total, pg_model_totals(model)[key]);
-        const survey found = survey_of(model, 0, tables[table], tables[table + 1] - tables[table]);
+        const summary found = summary_of(model, 0, tables[table], tables[table + 1] - tables[table]);
         assert_int_equal(found.all.packets, total.packets);
         assert_int_equal(found.all.bytes, total.bytes);
     }
@@ -97,11 +97,11 @@ static void a_month_is_kept_and_grows_no_further(void **state) {
     assert_int_equal(pg_model_totals(model)[53].packets, (UINT64_C(1) << 33) * 40 * 24 * 180);
     for (; time < 40 * DAY + 20 * MINUTE; time += PG_TICK)
         add(model, time, 53, 1);
-    assert_int_equal(survey_of(model, time - 2 * MINUTE, 0, PG_KEYS).longest, PG_TICK);
-    const survey recent = survey_of(model, time - 10 * MINUTE, 0, PG_KEYS);
+    assert_int_equal(summary_of(model, time - 2 * MINUTE, 0, PG_KEYS).longest, PG_TICK);
+    const summary recent = summary_of(model, time - 10 * MINUTE, 0, PG_KEYS);
     assert_int_equal(recent.longest, PG_SECOND);
     assert_int_equal(recent.exact.packets, 6000);
-    assert_in_range(time - survey_of(model, 0, 0, PG_KEYS).start, 31 * DAY, 32 * DAY);
+    assert_in_range(time - summary_of(model, 0, 0, PG_KEYS).start, 31 * DAY, 32 * DAY);
     assert_false(pg_model_gave_up_detail(model));
     pg_model_destroy(model);
 }
@@ -129,13 +129,13 @@ static void the_cap_holds_with_every_port_busy(void **state) {
     }
     assert_true(pg_model_gave_up_detail(model));
     assert_history_sums_to_totals(model);
-    const survey around = survey_of(model, 0, 0, PG_PORTS),
-                 recent = survey_of(model, pg_model_time(model) / 2, 0, PG_PORTS);
+    const summary around = summary_of(model, 0, 0, PG_PORTS),
+                  recent = summary_of(model, pg_model_time(model) / 2, 0, PG_PORTS);
     assert_true(around.merged > 0 && recent.merged == 0);
     assert_true(around.exact.packets >= ticks * 1001);
-    assert_in_range(survey_of(model, 0, BUSIEST, 1).exact.packets, ticks * 1001, ticks * 1002);
-    assert_int_equal(survey_of(model, 0, 0, 1001).all.packets +
-                         survey_of(model, 0, 1001, PG_PORTS - 1001).all.packets,
+    assert_in_range(summary_of(model, 0, BUSIEST, 1).exact.packets, ticks * 1001, ticks * 1002);
+    assert_int_equal(summary_of(model, 0, 0, 1001).all.packets +
+                         summary_of(model, 0, 1001, PG_PORTS - 1001).all.packets,
                      around.all.packets);
     pg_model_destroy(model);
 }
@@ -151,7 +151,7 @@ static void coarsening_that_falls_behind_loses_nothing(void **state) {
             assert_history_sums_to_totals(model);
     }
     assert_history_sums_to_totals(model);
-    assert_int_equal(survey_of(model, 0, 0, 1).buckets, 31);
+    assert_int_equal(summary_of(model, 0, 0, 1).buckets, 31);
     assert_false(pg_model_gave_up_detail(model));
     pg_model_destroy(model);
 }
@@ -162,7 +162,7 @@ static void a_tiny_cap_drops_the_oldest(void **state) {
     for (int64_t tick = 0; tick < 500; tick++)
         add(model, tick * PG_TICK, 53, 1);
     assert_in_range(history_bytes(model), 5000, 10000);
-    assert_int_equal(survey_of(model, 0, 0, PG_KEYS).start, pg_model_earliest(model));
+    assert_int_equal(summary_of(model, 0, 0, PG_KEYS).start, pg_model_earliest(model));
     assert_true(pg_model_gave_up_detail(model));
     pg_model_destroy(model);
 }
@@ -205,10 +205,10 @@ static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
     const saved file = save(model);
     pg_model *same = load(file, MIB / 2), *smaller = load(file, MIB / 8);
     assert_true(same && smaller && pg_model_gave_up_detail(same));
-    likeness before = likeness_of(model);
-    before.ewmas = likeness_of(same).ewmas;
-    assert_alike(before, likeness_of(same));
-    assert_int_equal(likeness_of(smaller).totals, before.totals);
+    model_hash before = model_hash_of(model);
+    before.ewmas = model_hash_of(same).ewmas;
+    assert_same_hash(before, model_hash_of(same));
+    assert_int_equal(model_hash_of(smaller).totals, before.totals);
     assert_in_range(history_bytes(smaller), 0, MIB / 8);
     assert_history_sums_to_totals(smaller);
     free(file.bytes);
@@ -235,9 +235,9 @@ static void the_saved_form_is_as_documented(void **state) {
     assert_non_null(model);
     assert_int_equal(pg_model_time(model), 5 * PG_SECOND);
     assert_int_equal(pg_model_totals(model)[53].bytes, 240);
-    assert_int_equal(survey_of(model, 0, 53, 1).exact.packets, 4);
-    assert_int_equal(survey_of(model, 0, 80, 16).all.bytes, 120);
-    assert_int_equal(survey_of(model, 0, 0, PG_KEYS).start, PG_SECOND);
+    assert_int_equal(summary_of(model, 0, 53, 1).exact.packets, 4);
+    assert_int_equal(summary_of(model, 0, 80, 16).all.bytes, 120);
+    assert_int_equal(summary_of(model, 0, 0, PG_KEYS).start, PG_SECOND);
     const saved again = save(model);
     assert_int_equal(again.size, sizeof example);
     assert_memory_equal(again.bytes, example, sizeof example);
@@ -261,7 +261,7 @@ static void damaged_state_is_refused_or_harmless(void **state) {
                 continue;
             add(model, DAY, 53, 1);
             add(model, 2 * DAY, 53, 1);
-            survey_of(model, 0, 0, PG_KEYS);
+            summary_of(model, 0, 0, PG_KEYS);
             pg_model_destroy(model);
         }
     assert_true(refused > sizeof example);

@@ -7,8 +7,10 @@ static void see(void *metrics, const pg_tick *tick) {
     pg_metrics_tick(metrics, tick);
 }
 
-static const pg_port_series *find(const pg_metrics_counters *ledger, pg_transport transport, uint32_t port) {
-    for (const pg_port_series *series = ledger->ports; series < ledger->ports + ledger->port_count; series++)
+static const pg_port_series *find(const pg_metrics_counters *counters, pg_transport transport,
+                                  uint32_t port) {
+    for (const pg_port_series *series = counters->ports; series < counters->ports + counters->port_count;
+         series++)
         if (series->transport == transport && series->port == port)
             return series;
     return NULL;
@@ -35,18 +37,18 @@ static void port_series_are_bounded_only_grow_and_miss_nothing(void **state) {
     pg_metrics *metrics = pg_metrics_create();
     sim_network net = sim_network_create(3);
     while (net.second < 3 * SIM_HOUR) {
-        const pg_metrics_counters before = metrics->ledger;
+        const pg_metrics_counters before = metrics->counters;
         const uint32_t packets = sim_random(&net, 200, 900);
         sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, sim_random(&net, 32768, 65535),
                                   6000 + (uint32_t)net.second / 10, packets, 100, 0});
         sim_end_second(&net, see, metrics);
-        assert_int_equal(growth(&before, &metrics->ledger, PG_SIDE_SRC), packets);
-        assert_int_equal(growth(&before, &metrics->ledger, PG_SIDE_DST), packets);
+        assert_int_equal(growth(&before, &metrics->counters, PG_SIDE_SRC), packets);
+        assert_int_equal(growth(&before, &metrics->counters, PG_SIDE_DST), packets);
     }
-    assert_int_equal(metrics->ledger.port_count, PG_MOST_PORT_SERIES);
-    assert_null(find(&metrics->ledger, PG_TRANSPORT_UDP, 6000));
-    assert_non_null(find(&metrics->ledger, PG_TRANSPORT_UDP, 6000 + 2 * 360 + 30));
-    assert_non_null(find(&metrics->ledger, PG_TRANSPORT_TCP, 22));
+    assert_int_equal(metrics->counters.port_count, PG_MOST_PORT_SERIES);
+    assert_null(find(&metrics->counters, PG_TRANSPORT_UDP, 6000));
+    assert_non_null(find(&metrics->counters, PG_TRANSPORT_UDP, 6000 + 2 * 360 + 30));
+    assert_non_null(find(&metrics->counters, PG_TRANSPORT_TCP, 22));
     sim_network_destroy(&net);
     pg_metrics_destroy(metrics);
 }

@@ -51,7 +51,7 @@ static void parts_of_a_tick_make_no_difference(void **state) {
         add(split, tick - 5, key, packets - part, (packets - part) * 61);
     }
     pg_model_advance(whole, pg_model_time(split));
-    assert_alike(likeness_of(whole), likeness_of(split));
+    assert_same_hash(model_hash_of(whole), model_hash_of(split));
     pg_model_destroy(whole);
     pg_model_destroy(split);
 }
@@ -232,9 +232,9 @@ static void a_whole_tick_is_the_same_as_its_parts(void **state) {
         pg_model_add_ticks(whole, &(pg_whole_tick){delta, bucket}, 1);
         pg_bucket_release(bucket);
         if (tick % 37 == 0)
-            assert_alike(likeness_of(in_parts), likeness_of(whole));
+            assert_same_hash(model_hash_of(in_parts), model_hash_of(whole));
     }
-    assert_alike(likeness_of(in_parts), likeness_of(whole));
+    assert_same_hash(model_hash_of(in_parts), model_hash_of(whole));
     assert_true(pg_model_gave_up_detail(whole));
     free(sorted);
     pg_model_destroy(whole);
@@ -250,7 +250,7 @@ typedef struct reader {
 static void *look_twice_at_each_hold(void *context) {
     for (reader *self = context; !self->done; self->looks++) {
         pg_model *model = pg_store_lock(self->store);
-        const likeness first = likeness_of(model), second = likeness_of(model);
+        const model_hash first = model_hash_of(model), second = model_hash_of(model);
         pg_store_unlock(self->store);
         self->changes_seen += first.totals != second.totals || first.history != second.history;
     }
@@ -277,7 +277,7 @@ static void a_store_changes_only_under_its_lock(void **state) {
     pthread_join(thread, NULL);
     assert_int_equal(frames.changes_seen, 0);
     assert_true(pg_model_gave_up_detail(plain));
-    assert_alike(likeness_of(plain), likeness_of(pg_store_lock(frames.store)));
+    assert_same_hash(model_hash_of(plain), model_hash_of(pg_store_lock(frames.store)));
     pg_store_unlock(frames.store);
     free(entries);
     pg_store_destroy(frames.store);

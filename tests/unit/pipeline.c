@@ -144,10 +144,10 @@ static void check_the_store(bool cuda) {
     const irregular_capture *capture = irregular_capture_write();
     const int64_t moments[] = {capture->times[IRREGULAR_PACKETS - 1] + 1, capture->times[50000],
                                capture->times[99999] + 1, capture->times[7000]};
-    likeness expected[PG_COUNT(moments)];
+    model_hash expected[PG_COUNT(moments)];
     for (size_t moment = 0; moment < PG_COUNT(moments); moment++) {
         pg_model *plain = irregular_capture_model(capture, moments[moment], HISTORY_BYTES);
-        expected[moment] = likeness_of(plain);
+        expected[moment] = model_hash_of(plain);
         assert_true(moment > 0 || pg_model_gave_up_detail(plain));
         pg_model_destroy(plain);
     }
@@ -172,7 +172,7 @@ static void check_the_store(bool cuda) {
                 pg_player_seek(player, moments[moment]);
             }
             pg_player_settle(player);
-            assert_alike(expected[moment], likeness_of(pg_player_lock(player)));
+            assert_same_hash(expected[moment], model_hash_of(pg_player_lock(player)));
             pg_player_unlock(player);
         }
         pg_player_destroy(player);

@@ -4,11 +4,11 @@
 
 enum { PACKETS = 100000 };
 
-static tape_packet *packets; /* a hundred a second, for 1,000 s */
+static memory_packet *packets; /* a hundred a second, for 1,000 s */
 
 static int make_packets(void **state) {
     (void)state;
-    packets = rig_steady_packets(PACKETS, 10 * PG_MILLISECOND);
+    packets = player_fixture_steady_packets(PACKETS, 10 * PG_MILLISECOND);
     return 0;
 }
 
@@ -18,7 +18,7 @@ static int free_packets(void **state) {
     return 0;
 }
 
-static float shown_rate(rig *play) {
+static float shown_rate(player_fixture *play) {
     pg_model *model = pg_player_lock(play->player);
     const pg_ewma fade = pg_model_ewmas(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 40000)];
     const float rate = pg_ewma_at(fade, pg_model_time(model)).packets;
@@ -28,111 +28,111 @@ static float shown_rate(rig *play) {
 
 static void a_pipe_rewinds_through_every_tier_while_it_goes_on(void **state) {
     (void)state;
-    tape recording = {.packets = packets, .count = PACKETS, .closed = true};
-    rig play = {0};
-    rig_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){0});
-    rig_pass(&play, 800 * PG_SECOND + 50 * PG_MILLISECOND);
-    const likeness before = rig_likeness(&play);
+    memory_source recording = {.packets = packets, .count = PACKETS, .closed = true};
+    player_fixture play = {0};
+    player_fixture_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){0});
+    player_fixture_advance(&play, 800 * PG_SECOND + 50 * PG_MILLISECOND);
+    const model_hash before = player_fixture_model_hash(&play);
     pg_player_pause(play.player, true);
-    assert_true(rig_pass(&play, 5 * PG_SECOND).rewound);
-    assert_int_equal(rig_likeness(&play).totals, before.totals);
-    assert_int_equal(rig_likeness(&play).ewmas, before.ewmas);
-    assert_int_equal(rig_present_packets(&play), 80505);
+    assert_true(player_fixture_advance(&play, 5 * PG_SECOND).rewound);
+    assert_int_equal(player_fixture_model_hash(&play).totals, before.totals);
+    assert_int_equal(player_fixture_model_hash(&play).ewmas, before.ewmas);
+    assert_int_equal(player_fixture_present_packets(&play), 80505);
 
     static const int64_t moments[] = {7903, 7500, 4007, 4010, 500, 7990, 333};
     for (size_t row = 0; row < PG_COUNT(moments); row++) {
         pg_player_seek(play.player, moments[row] * PG_TICK);
-        const pg_player_status status = rig_pass(&play, PG_SECOND);
+        const pg_player_status status = player_fixture_advance(&play, PG_SECOND);
         assert_true(status.rewound && !status.seeking);
-        assert_int_equal(status.stamp, RIG_ORIGIN + moments[row] * PG_TICK);
-        assert_int_equal(rig_packets(&play), moments[row] * 10);
+        assert_int_equal(status.stamp, FIRST_STAMP + moments[row] * PG_TICK);
+        assert_int_equal(player_fixture_packets(&play), moments[row] * 10);
         assert_float_equal(shown_rate(&play), 100, 0.1);
     }
 
     pg_player_set_speed(play.player, 10);
     pg_player_pause(play.player, false);
     for (int64_t frame = 1; frame <= 160; frame++) {
-        assert_int_equal(rig_pass(&play, PG_SECOND / 2).time, (333 + frame * 50) * PG_TICK);
-        assert_int_equal(rig_packets(&play), 3330 + frame * 500);
+        assert_int_equal(player_fixture_advance(&play, PG_SECOND / 2).time, (333 + frame * 50) * PG_TICK);
+        assert_int_equal(player_fixture_packets(&play), 3330 + frame * 500);
     }
-    assert_false(rig_pass(&play, 10 * PG_SECOND).rewound);
-    assert_int_equal(rig_packets(&play), rig_present_packets(&play));
+    assert_false(player_fixture_advance(&play, 10 * PG_SECOND).rewound);
+    assert_int_equal(player_fixture_packets(&play), player_fixture_present_packets(&play));
     pg_player_seek(play.player, 0);
-    assert_true(rig_pass(&play, 0).rewound && rig_packets(&play) == 0);
+    assert_true(player_fixture_advance(&play, 0).rewound && player_fixture_packets(&play) == 0);
     pg_player_stop(play.player);
     assert_false(pg_player_describe(play.player).rewound);
-    rig_end(&play);
+    player_fixture_end(&play);
 }
 
 static void a_rewind_respects_a_reset_until_it_passes_it(void **state) {
     (void)state;
-    tape recording = {.packets = packets, .count = PACKETS, .closed = true};
-    rig play = {0};
-    rig_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){0});
-    rig_pass(&play, 10 * PG_SECOND);
+    memory_source recording = {.packets = packets, .count = PACKETS, .closed = true};
+    player_fixture play = {0};
+    player_fixture_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){0});
+    player_fixture_advance(&play, 10 * PG_SECOND);
     pg_player_reset(play.player);
-    rig_pass(&play, 10 * PG_SECOND);
+    player_fixture_advance(&play, 10 * PG_SECOND);
     pg_player_seek(play.player, 12 * PG_SECOND);
-    rig_pass(&play, 0);
-    assert_int_equal(rig_packets(&play), 200);
+    player_fixture_advance(&play, 0);
+    assert_int_equal(player_fixture_packets(&play), 200);
     pg_player_seek(play.player, 3 * PG_SECOND);
-    rig_pass(&play, 0);
-    assert_int_equal(rig_packets(&play), 300);
+    player_fixture_advance(&play, 0);
+    assert_int_equal(player_fixture_packets(&play), 300);
     pg_player_go_to_end(play.player);
-    assert_false(rig_pass(&play, 0).rewound);
-    assert_int_equal(rig_packets(&play), 2000);
-    rig_end(&play);
+    assert_false(player_fixture_advance(&play, 0).rewound);
+    assert_int_equal(player_fixture_packets(&play), 2000);
+    player_fixture_end(&play);
 }
 
 static void totals_stay_true_in_a_past_that_lost_detail(void **state) {
     (void)state;
-    tape_packet *dense = rig_steady_packets(PACKETS, PG_MILLISECOND / 10);
-    tape recording = {.packets = dense, .count = PACKETS, .closed = true};
-    rig play = {0};
-    rig_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){.history_bytes = 100000});
-    assert_true(rig_pass(&play, 20 * PG_SECOND).ended);
+    memory_packet *dense = player_fixture_steady_packets(PACKETS, PG_MILLISECOND / 10);
+    memory_source recording = {.packets = dense, .count = PACKETS, .closed = true};
+    player_fixture play = {0};
+    player_fixture_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){.history_bytes = 100000});
+    assert_true(player_fixture_advance(&play, 20 * PG_SECOND).ended);
     pg_player_seek(play.player, 4 * PG_SECOND);
-    assert_false(rig_pass(&play, 0).ended);
-    assert_int_equal(rig_packets(&play), 40000);
+    assert_false(player_fixture_advance(&play, 0).ended);
+    assert_int_equal(player_fixture_packets(&play), 40000);
     pg_model *model = pg_player_lock(play.player);
     assert_true(pg_model_gave_up_detail(model));
     const pg_counter *ports = &pg_model_totals(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 0)];
     for (uint32_t port = 0; port < PG_PORTS; port++)
         assert_int_equal(ports[port].packets, port >= 1 && port <= 1000 ? 40 : 0);
     pg_player_unlock(play.player);
-    rig_end(&play);
+    player_fixture_end(&play);
     free(dense);
 }
 
 static void a_starved_pipe_keeps_time_and_then_catches_up(void **state) {
     (void)state;
-    tape recording = {.packets = packets, .count = PACKETS, .arrived = 1};
-    rig play = {.threaded = true};
-    rig_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){.index = true});
-    rig_wait_for(pg_player_describe(play.player).time > 3 * PG_SECOND / 2);
-    assert_int_equal(rig_packets(&play), 1);
+    memory_source recording = {.packets = packets, .count = PACKETS, .arrived = 1};
+    player_fixture play = {.threaded = true};
+    player_fixture_start(&play, &recording, PG_SOURCE_STREAM, (pg_player_desc){.index = true});
+    player_fixture_wait_for(pg_player_describe(play.player).time > 3 * PG_SECOND / 2);
+    assert_int_equal(player_fixture_packets(&play), 1);
     /* Each burst is five seconds long, so the lot would outlast the wait if it were paced. */
     for (uint32_t burst = 1; burst <= 40; burst++) {
         recording.arrived = burst * 500;
-        rig_wait_for(rig_packets(&play) == burst * 500);
+        player_fixture_wait_for(player_fixture_packets(&play) == burst * 500);
         const uint32_t reads = recording.reads;
-        rig_wait_for(recording.reads > reads + 1);
+        player_fixture_wait_for(recording.reads > reads + 1);
     }
-    rig_end(&play);
+    player_fixture_end(&play);
 }
 
 static void a_report_reads_a_pipe_on_capture_time_alone(void **state) {
     (void)state;
-    tape recording = {.packets = packets, .count = PACKETS, .arrived = 10};
-    rig play = {.threaded = true};
-    rig_start(&play, &recording, PG_SOURCE_STREAM,
-              (pg_player_desc){.speed = PG_SPEED_MAX, .limits.duration = 200 * PG_MILLISECOND});
-    rig_wait_for(recording.reads > 200);
+    memory_source recording = {.packets = packets, .count = PACKETS, .arrived = 10};
+    player_fixture play = {.threaded = true};
+    player_fixture_start(&play, &recording, PG_SOURCE_STREAM,
+                         (pg_player_desc){.speed = PG_SPEED_MAX, .limits.duration = 200 * PG_MILLISECOND});
+    player_fixture_wait_for(recording.reads > 200);
     assert_false(pg_player_describe(play.player).ended);
     recording.arrived = 50;
-    rig_wait_for(pg_player_describe(play.player).ended);
-    assert_int_equal(rig_packets(&play), 20);
-    rig_end(&play);
+    player_fixture_wait_for(pg_player_describe(play.player).ended);
+    assert_int_equal(player_fixture_packets(&play), 20);
+    player_fixture_end(&play);
 }
 
 typedef struct witness {
@@ -141,7 +141,7 @@ typedef struct witness {
     bool in_order;
 } witness;
 
-static void watch(void *context, const pg_tick *tick) {
+static void listen_to(void *context, const pg_tick *tick) {
     witness *seen = context;
     seen->in_order &= tick->tick == seen->next_tick++;
     for (uint32_t index = 0; index < tick->delta.count; index++)
@@ -150,61 +150,62 @@ static void watch(void *context, const pg_tick *tick) {
 }
 
 /* Returns a moment after the packets and before any later ones. */
-static int64_t deliver(rig *play, tape *recording, uint32_t count) {
+static int64_t deliver(player_fixture *play, memory_source *recording, uint32_t count) {
     recording->arrived = count;
-    rig_wait_for(rig_present_packets(play) == count);
+    player_fixture_wait_for(player_fixture_present_packets(play) == count);
     const int64_t moment = (pg_model_time(pg_player_lock_present(play->player)) / PG_TICK + 1) * PG_TICK;
     pg_player_unlock(play->player);
-    rig_wait_for(pg_player_describe(play->player).length > moment);
+    player_fixture_wait_for(pg_player_describe(play->player).length > moment);
     return moment;
 }
 
 static void a_link_is_counted_while_its_past_is_shown(void **state) {
     (void)state;
     witness seen = {.in_order = true};
-    tape recording = {.packets = packets, .count = PACKETS};
-    rig play = {.threaded = true};
-    rig_start(&play, &recording, PG_SOURCE_LIVE, (pg_player_desc){.on_tick = watch, .tick_context = &seen});
+    memory_source recording = {.packets = packets, .count = PACKETS};
+    player_fixture play = {.threaded = true};
+    player_fixture_start(&play, &recording, PG_SOURCE_LIVE,
+                         (pg_player_desc){.on_tick = listen_to, .tick_context = &seen});
     const int64_t first = deliver(&play, &recording, 300);
     deliver(&play, &recording, 1000);
     pg_player_pause(play.player, true);
-    rig_wait_for(pg_player_describe(play.player).rewound);
+    player_fixture_wait_for(pg_player_describe(play.player).rewound);
     deliver(&play, &recording, 5000);
-    assert_int_equal(rig_packets(&play), 1000);
+    assert_int_equal(player_fixture_packets(&play), 1000);
     pg_player_seek(play.player, first);
-    rig_wait_for(!pg_player_describe(play.player).seeking);
-    assert_int_equal(rig_packets(&play), 300);
+    player_fixture_wait_for(!pg_player_describe(play.player).seeking);
+    assert_int_equal(player_fixture_packets(&play), 300);
     pg_player_set_speed(play.player, 16);
     assert_true(pg_player_describe(play.player).speed == 16);
     pg_player_go_to_end(play.player);
-    rig_wait_for(!pg_player_describe(play.player).rewound);
+    player_fixture_wait_for(!pg_player_describe(play.player).rewound);
     assert_true(pg_player_describe(play.player).speed == 1);
-    assert_int_equal(rig_packets(&play), 5000);
+    assert_int_equal(player_fixture_packets(&play), 5000);
 
     recording.arrived = 5100;
     pg_player_stop(play.player);
-    assert_int_equal(rig_packets(&play), 5100);
+    assert_int_equal(player_fixture_packets(&play), 5100);
     assert_true(seen.in_order && seen.packets == 5100);
-    rig_end(&play);
+    player_fixture_end(&play);
 }
 
 static void a_resumed_link_leaves_a_gap_and_ends_at_its_duration(void **state) {
     (void)state;
     pg_model *saved = pg_model_create(0);
     pg_model_add(saved, 10, (pg_delta){&(pg_counter_update){PG_KEY_PROTO_CLASSES, {5, 300}}, 1});
-    tape recording = {.packets = packets, .count = PACKETS};
-    rig play = {.threaded = true};
-    rig_start(&play, &recording, PG_SOURCE_LIVE,
-              (pg_player_desc){.resume = saved,
-                               .resume_origin = pg_stamp_now() - 86400 * PG_SECOND,
-                               .limits.duration = 2 * PG_TICK});
-    rig_wait_for(pg_player_describe(play.player).ended);
+    memory_source recording = {.packets = packets, .count = PACKETS};
+    player_fixture play = {.threaded = true};
+    player_fixture_start(&play, &recording, PG_SOURCE_LIVE,
+                         (pg_player_desc){.resume = saved,
+                                          .resume_origin = pg_stamp_now() - 86400 * PG_SECOND,
+                                          .limits.duration = 2 * PG_TICK});
+    player_fixture_wait_for(pg_player_describe(play.player).ended);
     assert_in_range(pg_player_describe(play.player).time, 86400 * PG_SECOND, 86500 * PG_SECOND);
-    assert_int_equal(rig_packets(&play), 5);
+    assert_int_equal(player_fixture_packets(&play), 5);
     pg_rate rates[2];
     pg_player_timeline(play.player, rates, 2);
     assert_true(rates[0].packets > 0 && rates[1].packets == 0);
-    rig_end(&play);
+    player_fixture_end(&play);
 }
 
 static void a_live_timeline_spans_the_last_month_for_ever(void **state) {

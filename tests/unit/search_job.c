@@ -12,7 +12,7 @@
 #include "support/search_cases.h"
 
 typedef struct setup {
-    rig fixture;
+    player_fixture fixture;
     pg_search_job *job;
 } setup;
 
@@ -148,7 +148,7 @@ static void times_stay_within_one_pass_of_a_loop(void **state) {
     at.fixture.player =
         pg_player_start(&(pg_player_desc){&queues, .history_bytes = 16 << 20, .loop = true}, &error);
     assert_ok(at.fixture.player, error);
-    rig_wait_for(pg_player_describe(at.fixture.player).pass_start > 0);
+    player_fixture_wait_for(pg_player_describe(at.fixture.player).pass_start > 0);
     for (uint32_t turn = 0; turn < 2; turn++) {
         pg_search *search = start_search(&at, " ", 0);
         pg_search_job_wait_idle(at.job);
@@ -172,10 +172,10 @@ static void pass_by(pg_batch_consumer consumer, uint32_t worker, int64_t time) {
 
 static void live_traffic_is_searched_from_now_on(void **state) {
     (void)state;
-    tape silence = {0};
+    memory_source silence = {0};
     setup at = {.fixture.threaded = true, .job = create_search_job(PG_ENGINE_AUTO)};
     const pg_batch_consumer consumer = pg_search_job_consumer(at.job);
-    rig_start(&at.fixture, &silence, PG_SOURCE_LIVE, (pg_player_desc){0});
+    player_fixture_start(&at.fixture, &silence, PG_SOURCE_LIVE, (pg_player_desc){0});
     for (int64_t turn = 0; turn < 2; turn++) {
         pass_by(consumer, 0, turn * PG_SECOND);
         pg_search *search = start_search(&at, "example", 1);
@@ -187,7 +187,7 @@ static void live_traffic_is_searched_from_now_on(void **state) {
     }
     pg_player_stop(at.fixture.player);
     pg_search_job_destroy(at.job);
-    rig_end(&at.fixture);
+    player_fixture_end(&at.fixture);
 }
 
 int main(void) {

@@ -6,10 +6,10 @@
 typedef struct pg_delta_sum pg_delta_sum;
 
 pg_delta_sum *pg_delta_sum_create(void);
-void pg_delta_sum_destroy(pg_delta_sum *tally);
-void pg_delta_sum_add(pg_delta_sum *tally, pg_delta delta);
-pg_counter pg_delta_sum_counter(const pg_delta_sum *tally, uint32_t key);
+void pg_delta_sum_destroy(pg_delta_sum *sum);
+void pg_delta_sum_add(pg_delta_sum *sum, pg_delta delta);
+pg_counter pg_delta_sum_counter(const pg_delta_sum *sum, uint32_t key);
 
-/* The sum so far, valid until the tally is next changed. */
-pg_delta pg_delta_sum_get(const pg_delta_sum *tally);
-void pg_delta_sum_clear(pg_delta_sum *tally);
+/* The sum so far, valid until the sum is next changed. */
+pg_delta pg_delta_sum_get(const pg_delta_sum *sum);
+void pg_delta_sum_clear(pg_delta_sum *sum);

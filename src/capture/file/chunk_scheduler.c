@@ -21,7 +21,8 @@ void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint6
         (pg_chunk){.file = file, .offset = offset & ~UINT64_C(3)}; /* as pcapng's guesses need */
     scheduler->turn = 0;
     scheduler->failed = false;
-    scheduler->proved = scheduler->shown_offset = offset;
+    scheduler->proved = offset;
+    scheduler->shown_offset = offset;
     scheduler->shown_file = file;
     if (section)
         memcpy(&scheduler->section, section, pg_section_size(section));

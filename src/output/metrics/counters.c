@@ -26,12 +26,12 @@ static const struct {
                 TCP(853),  TCP(873),  TCP(993),  TCP(2049), TCP(3306), TCP(3389), TCP(5432),  TCP(8080)};
 
 static void begin_series(pg_metrics *metrics, uint32_t index, pg_transport transport, uint32_t port) {
-    metrics->ledger.ports[index] = (pg_port_series){.transport = transport, .port = port};
+    metrics->counters.ports[index] = (pg_port_series){.transport = transport, .port = port};
     metrics->series_of[transport][port] = (uint8_t)(index + 1);
 }
 
 void pg_metrics_reset(pg_metrics *metrics) {
-    metrics->ledger = (pg_metrics_counters){.port_count = PG_COUNT(standing)};
+    metrics->counters = (pg_metrics_counters){.port_count = PG_COUNT(standing)};
     memset(metrics->series_of, 0, sizeof metrics->series_of);
     for (uint32_t at = 0; at < PG_COUNT(standing); at++)
         begin_series(metrics, at, standing[at].transport, standing[at].port);
@@ -53,16 +53,16 @@ void pg_metrics_destroy(pg_metrics *metrics) {
 }
 
 static void promote(pg_metrics *metrics, pg_transport transport, uint32_t port) {
-    pg_metrics_counters *ledger = &metrics->ledger;
-    if (ledger->port_count < PG_MOST_PORT_SERIES) {
-        begin_series(metrics, ledger->port_count++, transport, port);
+    pg_metrics_counters *counters = &metrics->counters;
+    if (counters->port_count < PG_MOST_PORT_SERIES) {
+        begin_series(metrics, counters->port_count++, transport, port);
         return;
     }
     uint32_t idlest = PG_COUNT(standing);
-    for (uint32_t at = idlest; at < ledger->port_count; at++)
-        if (ledger->ports[at].idle_minutes > ledger->ports[idlest].idle_minutes)
+    for (uint32_t at = idlest; at < counters->port_count; at++)
+        if (counters->ports[at].idle_minutes > counters->ports[idlest].idle_minutes)
             idlest = at;
-    const pg_port_series *old = &ledger->ports[idlest];
+    const pg_port_series *old = &counters->ports[idlest];
     if (old->idle_minutes < IDLE_MINUTES)
         return;
     metrics->series_of[old->transport][old->port] = 0;
@@ -79,9 +79,9 @@ static void count_port(pg_metrics *metrics, pg_counter_update entry) {
         if (!tried && *packets == PROMOTION)
             promote(metrics, transport, port);
     }
-    pg_counter *sides = metrics->ledger.other[transport];
+    pg_counter *sides = metrics->counters.other[transport];
     if (metrics->series_of[transport][port]) {
-        pg_port_series *series = &metrics->ledger.ports[metrics->series_of[transport][port] - 1];
+        pg_port_series *series = &metrics->counters.ports[metrics->series_of[transport][port] - 1];
         series->idle_minutes = 0;
         sides = series->sides;
     }
@@ -96,9 +96,9 @@ static void count(pg_metrics *metrics, pg_counter_update entry) {
         while (bucket < PG_COUNT(pg_length_buckets) &&
                entry.key - PG_KEY_FRAME_LENGTHS > pg_length_buckets[bucket])
             bucket++;
-        metrics->ledger.lengths[bucket] += entry.counter.packets;
+        metrics->counters.lengths[bucket] += entry.counter.packets;
     } else if (entry.key >= PG_KEY_PROTO_CLASSES) {
-        pg_counter_add(&metrics->ledger.kinds[entry.key - PG_KEY_PROTO_CLASSES], entry.counter);
+        pg_counter_add(&metrics->counters.kinds[entry.key - PG_KEY_PROTO_CLASSES], entry.counter);
     }
 }
 
@@ -108,10 +108,10 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
     if (minute != metrics->minute) {
         metrics->minute = minute;
         memset(metrics->this_minute, 0, sizeof metrics->this_minute);
-        for (uint32_t at = 0; at < metrics->ledger.port_count; at++)
-            metrics->ledger.ports[at].idle_minutes++;
+        for (uint32_t at = 0; at < metrics->counters.port_count; at++)
+            metrics->counters.ports[at].idle_minutes++;
     }
-    metrics->ledger.dropped += tick->dropped;
+    metrics->counters.dropped += tick->dropped;
     for (uint32_t at = 0; at < tick->delta.count; at++)
         count(metrics, tick->delta.entries[at]);
     pthread_mutex_unlock(&metrics->lock);
@@ -119,21 +119,21 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
 
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);
-    pg_metrics_counters *ledger = &metrics->ledger;
-    const uint32_t kinds = pg_serial_below(serial, PG_COUNT(ledger->kinds), PG_COUNT(ledger->kinds) + 1);
+    pg_metrics_counters *counters = &metrics->counters;
+    const uint32_t kinds = pg_serial_below(serial, PG_COUNT(counters->kinds), PG_COUNT(counters->kinds) + 1);
     for (uint32_t at = 0; at < kinds; at++)
-        pg_serial_counter(serial, &ledger->kinds[at]);
+        pg_serial_counter(serial, &counters->kinds[at]);
     for (uint32_t bucket = 0; bucket < PG_LENGTH_BUCKETS; bucket++)
-        pg_serial_u64(serial, &ledger->lengths[bucket]);
-    pg_serial_u64(serial, &ledger->dropped);
+        pg_serial_u64(serial, &counters->lengths[bucket]);
+    pg_serial_u64(serial, &counters->dropped);
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
         for (pg_side side = 0; side < PG_SIDES; side++)
-            pg_serial_counter(serial, &ledger->other[transport][side]);
+            pg_serial_counter(serial, &counters->other[transport][side]);
 
     memset(metrics->series_of, 0, sizeof metrics->series_of);
-    ledger->port_count = pg_serial_below(serial, ledger->port_count, PG_MOST_PORT_SERIES + 1);
-    for (uint32_t at = 0; at < ledger->port_count; at++) {
-        pg_port_series *series = &ledger->ports[at];
+    counters->port_count = pg_serial_below(serial, counters->port_count, PG_MOST_PORT_SERIES + 1);
+    for (uint32_t at = 0; at < counters->port_count; at++) {
+        pg_port_series *series = &counters->ports[at];
         series->transport = pg_serial_below(serial, series->transport, PG_PORT_TRANSPORTS);
         series->port = pg_serial_below(serial, series->port, PG_PORTS);
         for (pg_side side = 0; side < PG_SIDES; side++)

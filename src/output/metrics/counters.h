@@ -33,8 +33,8 @@ struct pg_metrics {
     struct MHD_Daemon *server;
 
     pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
-    pg_metrics_counters ledger;
-    uint8_t series_of[PG_PORT_TRANSPORTS][PG_PORTS]; /* index into ledger.ports plus one, or 0 */
+    pg_metrics_counters counters;
+    uint8_t series_of[PG_PORT_TRANSPORTS][PG_PORTS]; /* index into counters.ports plus one, or 0 */
     int64_t minute;
     uint32_t this_minute[PG_PORT_TRANSPORTS][PG_PROMOTED_PORTS]; /* packets of ports with no series */
 };

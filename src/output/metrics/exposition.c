@@ -57,35 +57,36 @@ static void write_sides(FILE *out, const char *name, pg_transport transport, con
                 pg_transport_name(transport), pg_side_name(side), port, amount(sides[side], in));
 }
 
-static void write_ports(FILE *out, const pg_metrics_counters *ledger, const unit *in) {
+static void write_ports(FILE *out, const pg_metrics_counters *counters, const unit *in) {
     const pg_label name = counter_heading(out, "port_", in, "by port; other is all ports with no series");
-    for (const pg_port_series *series = ledger->ports; series < ledger->ports + ledger->port_count; series++)
+    for (const pg_port_series *series = counters->ports; series < counters->ports + counters->port_count;
+         series++)
         write_sides(out, name.text, series->transport, pg_format("%" PRIu32, series->port).text,
                     series->sides, in);
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
-        write_sides(out, name.text, transport, "other", ledger->other[transport], in);
+        write_sides(out, name.text, transport, "other", counters->other[transport], in);
 }
 
-static void write_details(FILE *out, const pg_metrics_counters *ledger) {
+static void write_details(FILE *out, const pg_metrics_counters *counters) {
     pg_label name =
         counter_heading(out, "not_understood_", units, "that were clipped or malformed, by reason");
     for (pg_reason reason = PG_REASON_NONE + 1; reason < PG_REASONS; reason++)
         sample(out, name.text, "reason", pg_reason_name(reason),
-               ledger->kinds[PG_KEY_REASONS - PG_KEY_PROTO_CLASSES + reason].packets);
+               counters->kinds[PG_KEY_REASONS - PG_KEY_PROTO_CLASSES + reason].packets);
     name = counter_heading(out, "signature_", units, "that match a UDP signature");
     for (pg_signature signature = 0; signature < PG_SIGNATURES; signature++)
         sample(out, name.text, "signature", pg_signature_name(signature),
-               ledger->kinds[PG_KEY_SIGNATURES - PG_KEY_PROTO_CLASSES + signature].packets);
+               counters->kinds[PG_KEY_SIGNATURES - PG_KEY_PROTO_CLASSES + signature].packets);
 }
 
-static void write_lengths(FILE *out, const pg_metrics_counters *ledger, uint64_t bytes) {
+static void write_lengths(FILE *out, const pg_metrics_counters *counters, uint64_t bytes) {
     heading(out, "frame_length_bytes", "histogram", "Lengths of frames on the wire.");
     uint64_t packets = 0;
     for (uint32_t bucket = 0; bucket < PG_LENGTH_BUCKETS; bucket++) {
         char bound[16] = "+Inf";
         if (bucket < PG_COUNT(pg_length_buckets))
             snprintf(bound, sizeof bound, "%" PRIu32, pg_length_buckets[bucket]);
-        sample(out, "frame_length_bytes_bucket", "le", bound, packets += ledger->lengths[bucket]);
+        sample(out, "frame_length_bytes_bucket", "le", bound, packets += counters->lengths[bucket]);
     }
     sample(out, "frame_length_bytes_sum", NULL, NULL, bytes);
     sample(out, "frame_length_bytes_count", NULL, NULL, packets);
@@ -132,20 +133,20 @@ static void write_alerts(FILE *out, pg_detector_status status) {
 
 void pg_metrics_write(pg_metrics *metrics, FILE *out) {
     pthread_mutex_lock(&metrics->lock);
-    pg_metrics_counters *ledger = pg_copy(&metrics->ledger, sizeof *ledger);
+    pg_metrics_counters *counters = pg_copy(&metrics->counters, sizeof *counters);
     pthread_mutex_unlock(&metrics->lock);
 
     pg_summary summary = {0};
-    for (uint32_t at = 0; at < PG_COUNT(ledger->kinds); at++)
-        pg_summary_add(&summary, PG_KEY_PROTO_CLASSES + at, ledger->kinds[at]);
-    write_probe(out, &metrics->desc, ledger->dropped);
+    for (uint32_t at = 0; at < PG_COUNT(counters->kinds); at++)
+        pg_summary_add(&summary, PG_KEY_PROTO_CLASSES + at, counters->kinds[at]);
+    write_probe(out, &metrics->desc, counters->dropped);
     for (const unit *in = units; in < units + PG_COUNT(units); in++) {
         write_protocols(out, &summary, in);
-        write_ports(out, ledger, in);
+        write_ports(out, counters, in);
     }
-    write_lengths(out, ledger, summary.all.bytes);
-    write_details(out, ledger);
+    write_lengths(out, counters, summary.all.bytes);
+    write_details(out, counters);
     if (metrics->desc.detector)
         write_alerts(out, pg_detector_describe(metrics->desc.detector));
-    free(ledger);
+    free(counters);
 }

@@ -1,4 +1,4 @@
-"""Search and alerts through a real window, and in films."""
+"""Search and alerts through a real window, and in videos."""
 
 import subprocess
 
@@ -86,7 +86,7 @@ class Keys(WindowCase):
         window.step("x", "Muted port 53")
 
 
-class Films(Case):
+class Videos(Case):
     def picture(self, name, *flags):
         capture, picture = self.file("dns.pcap", lookups(name)), self.file("picture.png", b"")
         script = self.file("search.script", "0 errors 1\n0 search portal-login\n0 view matches\n")
