@@ -81,8 +81,7 @@ static bool collect_times(pg_heat_cuda *cuda, pg_error *error) {
     cuda->timing_pending = false;
     return PG_CUDA(cudaEventSynchronize(cuda->events[PG_HEAT_WRITTEN]), error) &&
            add_time(cuda, PG_STAGE_HEAT, PG_HEAT_STARTED, PG_HEAT_SENT, error) &&
-           add_time(cuda, PG_STAGE_HEAT, PG_HEAT_RESUMED, PG_HEAT_HEATED, error) &&
-           add_time(cuda, PG_STAGE_MAP, PG_HEAT_HEATED, PG_HEAT_WRITTEN, error);
+           add_time(cuda, PG_STAGE_MAP, PG_HEAT_RESUMED, PG_HEAT_WRITTEN, error);
 }
 
 bool pg_heat_cuda_wait(pg_heat_cuda *cuda, pg_error *error) {
@@ -94,12 +93,25 @@ bool pg_heat_send(pg_heat_cuda *cuda, void *to, const void *from, size_t size, p
     return PG_CUDA(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, cuda->stream), error);
 }
 
+static __global__ void fetch_kernel(uint64_t *to, const uint64_t *from, uint32_t count) {
+    const uint32_t at = blockIdx.x * blockDim.x + threadIdx.x;
+    if (at < count)
+        to[at] = from[at];
+}
+
+void pg_launch_fetch(const pg_heat_cuda *cuda, void *to, const void *from, size_t size) {
+    const uint32_t threads = 256, count = (uint32_t)(size / sizeof(uint64_t));
+    fetch_kernel<<<(count + threads - 1) / threads, threads, 0, cuda->stream>>>(
+        (uint64_t *)to, (const uint64_t *)from, count);
+}
+
 static bool record(pg_heat_cuda *cuda, pg_heat_event event, pg_error *error) {
     return PG_CUDA(cudaEventRecord(cuda->events[event], cuda->stream), error);
 }
 
 /* A block a page, read straight from the host. */
-static __global__ void fetch_kernel(const uint32_t *pages, const ulonglong2 *table, pg_mirrored *counters) {
+static __global__ void fetch_pages_kernel(const uint32_t *pages, const ulonglong2 *table,
+                                          pg_mirrored *counters) {
     static_assert(sizeof(pg_mirrored) == sizeof(ulonglong2), "a thread moves one counter");
     const uint32_t key = pages[blockIdx.x] * PG_PAGE_KEYS + threadIdx.x;
     ((ulonglong2 *)counters)[key] = table[key];
@@ -117,7 +129,7 @@ bool pg_heat_cuda_begin(pg_heat_cuda *cuda, pg_measure table, uint32_t page_coun
         return false;
     const void *from = table == PG_MEASURE_TOTAL ? (const void *)cuda->model->totals : cuda->model->ewmas;
     if (page_count)
-        fetch_kernel<<<page_count, PG_PAGE_KEYS, 0, cuda->stream>>>(
+        fetch_pages_kernel<<<page_count, PG_PAGE_KEYS, 0, cuda->stream>>>(
             cuda->staging->pages, (const ulonglong2 *)from, cuda->memory->counters);
     return PG_CUDA(cudaGetLastError(), error) && record(cuda, PG_HEAT_SENT, error);
 }
@@ -167,7 +179,6 @@ static bool write_host(pg_heat_cuda *cuda, const pg_heat_request *request, pg_te
 bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_request *request, pg_texel *texels, pg_error *error) {
     cuda->timing_pending =
         record(cuda, PG_HEAT_RESUMED, error) && make_levels(cuda, request, error) &&
-        record(cuda, PG_HEAT_HEATED, error) &&
         (cuda->mapped ? write_texture(cuda, request, error) : write_host(cuda, request, texels, error)) &&
         record(cuda, PG_HEAT_WRITTEN, error) &&
         PG_CUDA(cudaEventSynchronize(cuda->events[PG_HEAT_SENT]), error);

@@ -27,14 +27,7 @@ struct pg_heat_memory {
     uint16_t column_of[PG_PORTS + 1];
 };
 
-enum pg_heat_event {
-    PG_HEAT_STARTED,
-    PG_HEAT_SENT,
-    PG_HEAT_RESUMED,
-    PG_HEAT_HEATED,
-    PG_HEAT_WRITTEN,
-    PG_HEAT_EVENTS
-};
+enum pg_heat_event { PG_HEAT_STARTED, PG_HEAT_SENT, PG_HEAT_RESUMED, PG_HEAT_WRITTEN, PG_HEAT_EVENTS };
 
 struct pg_heat_cuda {
     int32_t device;
@@ -63,6 +56,9 @@ static __device__ __forceinline__ float pg_warp_max(float value) {
 }
 
 /* heat_device.cu */
+/* From the staging, as kernels address it, in whole aligned words of 8 bytes. Copy engines would have it
+ * queue behind batches of packets. */
+void pg_launch_fetch(const pg_heat_cuda *cuda, void *to, const void *from, size_t size);
 bool pg_heat_send(pg_heat_cuda *cuda, void *to, const void *from, size_t size, pg_error *error);
 
 /* heat.cu and waterfall.cu. The caller checks the launches. */

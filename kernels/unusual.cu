@@ -1,4 +1,6 @@
 /* Every port's rate against its normal: levels for the map, and scores for the list. */
+#include <string.h>
+
 #include "heat_state.cuh"
 
 enum { THREADS = 256 };
@@ -15,8 +17,10 @@ static __global__ void judge_kernel(pg_unusual_job job, pg_heat_memory *memory, 
 
 bool pg_heat_cuda_send_normals(pg_heat_cuda *cuda, const float *normals, uint32_t first_key,
                                pg_error *error) {
-    return pg_heat_send(cuda, cuda->memory->normals + first_key, normals + first_key,
-                        PG_PORTS * sizeof(float), error);
+    const size_t size = PG_PORTS * sizeof(float);
+    memcpy(cuda->pinned->normals + first_key, normals + first_key, size);
+    pg_launch_fetch(cuda, cuda->memory->normals + first_key, cuda->staging->normals + first_key, size);
+    return PG_CUDA(cudaGetLastError(), error);
 }
 
 bool pg_heat_cuda_judge(pg_heat_cuda *cuda, const pg_unusual_job *job, pg_error *error) {

@@ -97,8 +97,8 @@ bool pg_heat_cuda_send_columns(pg_heat_cuda *cuda, const uint16_t column_of[PG_P
 bool pg_heat_cuda_make_rows(pg_heat_cuda *cuda, const pg_waterfall_job *job, pg_error *error) {
     pg_heat_memory *memory = cuda->memory;
     const size_t size = offsetof(pg_waterfall_batch, excerpts) + job->size;
-    if (!pg_heat_send(cuda, &memory->batch, &cuda->pinned->batch, size, error) ||
-        !PG_CUDA(cudaMemsetAsync(memory->peaks + job->resumes, 0,
+    pg_launch_fetch(cuda, &memory->batch, &cuda->staging->batch, size);
+    if (!PG_CUDA(cudaMemsetAsync(memory->peaks + job->resumes, 0,
                                  (job->row_count - job->resumes) * sizeof memory->peaks[0], cuda->stream),
                  error))
         return false;

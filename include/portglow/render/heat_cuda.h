@@ -44,6 +44,7 @@ typedef struct pg_heat_staging {
     pg_bar bars[PG_MOST_BARS];
     uint32_t services[PG_PORTS / 32];
     pg_waterfall_batch batch;
+    float normals[PG_KEY_FRAME_LENGTHS];
 
     float scores[PG_PORT_GROUPS];
     float highest[PG_WATERFALL_ROWS]; /* of the batch's rows, in decades */
