@@ -5,9 +5,9 @@
 #include "portglow/base/parallel.h"
 
 enum {
-    ENTRIES_A_HOLD = 100000, /* of the readers' lock, unless one tick has more */
-    ENTRIES_A_RANGE = 16384,
-    MOST_RANGES = 8,
+    ENTRIES_A_RANGE = 8192,
+    RANGES_A_HOLD = 8, /* of the readers' lock */
+    MOST_RANGES = PG_KEYS / ENTRIES_A_RANGE + 1,
     PREFETCH_AHEAD = 16
 };
 
@@ -15,6 +15,7 @@ typedef struct tick_group {
     pg_model *model;
     const pg_whole_tick *ticks;
     uint32_t count;
+    uint32_t first_range;                 /* of this hold */
     uint32_t first_keys[MOST_RANGES + 1]; /* of each range; whole pages */
 } tick_group;
 
@@ -30,6 +31,7 @@ static const pg_counter_update *first_at(pg_delta delta, uint32_t key) {
 static void count_range(void *context, uint32_t range) {
     const tick_group *group = context;
     pg_model *model = group->model;
+    range += group->first_range;
     const float gain = pg_model_gain(model);
     const uint64_t version = model->version;
     for (const pg_whole_tick *whole = group->ticks; whole != group->ticks + group->count; whole++) {
@@ -48,19 +50,24 @@ static void count_range(void *context, uint32_t range) {
     }
 }
 
-/* The first tick is taken to show how the keys of all are spread. */
+/* The first tick is taken to show how the keys of all are spread. Only a lone tick needs several holds, which
+ * go from the end as in pg_model_add. */
 static void count_group(pg_model *model, const pg_whole_tick *ticks, uint32_t count, uint32_t entries) {
-    const uint32_t ranges = PG_CLAMP(entries / ENTRIES_A_RANGE, 1, (uint32_t)MOST_RANGES);
-    tick_group group = {model, ticks, count, {0}};
+    const uint32_t ranges = (entries + ENTRIES_A_RANGE - 1) / ENTRIES_A_RANGE;
+    tick_group group = {model, ticks, count, 0, {0}};
     for (uint32_t range = 1; range < ranges; range++)
         group.first_keys[range] =
             ticks->delta.entries[ticks->delta.count * range / ranges].key / PG_PAGE_KEYS * PG_PAGE_KEYS;
     group.first_keys[ranges] = PG_KEYS;
-    pg_ticket_lock_take(model->own_rollup.lock);
-    model->version++;
-    pg_parallel_for(ranges, true, count_range, &group);
-    model->time = ticks[count - 1].bucket->info.end;
-    pg_ticket_lock_release(model->own_rollup.lock);
+    for (uint32_t end = ranges; end > 0; end = group.first_range) {
+        group.first_range = end - PG_MIN(end, (uint32_t)RANGES_A_HOLD);
+        pg_ticket_lock_take(model->own_rollup.lock);
+        model->version++;
+        pg_parallel_for(end - group.first_range, true, count_range, &group);
+        if (group.first_range == 0)
+            model->time = ticks[count - 1].bucket->info.end;
+        pg_ticket_lock_release(model->own_rollup.lock);
+    }
 }
 
 /* History goes first, since readers look no further into it than the model's time. */
@@ -68,7 +75,9 @@ void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t co
     pg_model_advance(model, ticks->bucket->info.start);
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         uint32_t entries = 0;
-        for (; end < count && entries < ENTRIES_A_HOLD; end++) {
+        for (; end < count &&
+               (end == first || entries + ticks[end].delta.count <= RANGES_A_HOLD * ENTRIES_A_RANGE);
+             end++) {
             entries += ticks[end].delta.count;
             if (pg_model_is_overlay(model))
                 continue;
