@@ -92,23 +92,43 @@ static int64_t offset_of(const pg_clock *clock, uint32_t number) {
 
 /* What the packets after a step forward say of it. */
 typedef struct lookahead {
-    uint32_t own, own_back, others_back;
+    uint32_t own, own_back, others, others_back;
     bool complete;
 } lookahead;
 
-/* "Back" is nearer to where the clock is than to where the step would take it. */
+static bool joins_others(const pg_clock *clock, const pg_interface_clock *own) {
+    return !own->known && clock->lead != PG_MOST_BATCH_INTERFACES;
+}
+
+/* A file that overlaps the last, or starts again, says nothing of a step in that one. */
+static bool starts_afresh(const pg_clock *clock, const pg_clock_input *input, uint32_t packet) {
+    return input->files && input->files[packet] != input->files[packet - 1] &&
+           (input->batch->overlap_start ||
+            time_of(input->batch->stamps[packet], clock->origin) <= clock->time);
+}
+
+/* "Back" is nearer to where the clock is than to where the step would take it. A new interface may begin with
+ * a burst, so the look goes further, until another is heard. */
 static lookahead look_ahead(const pg_clock *clock, const pg_clock_input *input, uint32_t packet,
                             int64_t step) {
     const pg_batch *batch = input->batch;
-    const uint32_t end = PG_MIN(packet + 1 + PG_CLOCK_LOOKAHEAD, batch->count);
-    lookahead seen = {.complete = input->last || end - packet > PG_CLOCK_LOOKAHEAD};
-    for (uint32_t later = packet + 1; later < end; later++) {
+    const uint32_t stepper = batch->descriptors[packet].interface;
+    const bool joins = joins_others(clock, &clock->interfaces[stepper]);
+    lookahead seen = {.complete = true};
+    for (uint32_t distance = 1;
+         distance <= (joins && !seen.others ? PG_CLOCK_LONGEST_LOOKAHEAD : PG_CLOCK_LOOKAHEAD); distance++) {
+        const uint32_t later = packet + distance;
+        if (later == batch->count)
+            seen.complete = input->last;
+        if (later == batch->count || starts_afresh(clock, input, later))
+            break;
         const uint32_t number = batch->descriptors[later].interface;
         const int64_t ahead = time_of(batch->stamps[later], offset_of(clock, number)) - clock->time;
         const bool back = ahead <= step / 2 && -ahead <= PG_CLAMP(step / 2, STEP, LASTING_SPAN);
-        const bool own = number == batch->descriptors[packet].interface;
+        const bool own = number == stepper;
         seen.own += own;
-        seen.own_back += own && back;
+        seen.own_back += own && back && distance <= PG_CLOCK_LOOKAHEAD;
+        seen.others += !own;
         seen.others_back += !own && back;
     }
     return seen;
@@ -123,7 +143,8 @@ static step_verdict judge_step(const pg_clock *clock, const pg_clock_input *inpu
     /* After one stamp alone, or zeroes, there is no telling where the stamps were: the majority decides. */
     if (own->known && own->highest == own->first && step >= YEAR)
         return !seen.complete ? UNDECIDED : seen.own_back * 2 > seen.own ? STRAY : CLOCK_OFF;
-    return seen.own_back ? STRAY : !seen.complete ? UNDECIDED : seen.others_back ? CLOCK_OFF : FOLLOWED;
+    const bool off = seen.others_back || (joins_others(clock, own) && !seen.others && step >= YEAR);
+    return seen.own_back ? STRAY : !seen.complete ? UNDECIDED : off ? CLOCK_OFF : FOLLOWED;
 }
 
 /* No one jump within the run counts for its whole span, or a zeroed stamp and a late one would. */

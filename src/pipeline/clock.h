@@ -4,7 +4,10 @@
 
 #include "portglow/packet/batch.h"
 
-enum { PG_CLOCK_LOOKAHEAD = 64 /* packets, that decide whether a step forward was a stray */ };
+enum {
+    PG_CLOCK_LOOKAHEAD = 64,          /* packets, that decide whether a step forward was a stray */
+    PG_CLOCK_LONGEST_LOOKAHEAD = 4096 /* for the first packet of an interface */
+};
 
 /* Packets in a row whose stamps are more than a second behind. */
 typedef struct pg_late_run {
@@ -70,5 +73,5 @@ typedef struct pg_clock_input {
 } pg_clock_input;
 
 /* Returns how many it timed. It stops at a step forward that only later packets can explain, with at most
- * PG_CLOCK_LOOKAHEAD left: give those again, with the next batch behind them. */
+ * PG_CLOCK_LONGEST_LOOKAHEAD left: give those again, with the next batch behind them. */
 uint32_t pg_clock_time_each(pg_clock *clock, const pg_clock_input *input, int64_t *times, int64_t *origins);

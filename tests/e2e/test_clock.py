@@ -169,6 +169,20 @@ class Gaps(ClockCase):
     def test_a_gap_before_every_packet(self):
         self.check(pcap(range(START, START + 1000 * SECOND, 5 * SECOND)), 995, {101: 21})
 
+    def test_the_next_file_s_start_makes_no_stray_of_a_gap(self):
+        sparse = self.file("sparse.pcap", pcap(range(START, START + 200 * SECOND, 20 * SECOND)))
+        later = self.file("later.pcap", pcap([START + 10 * SECOND, START + 30 * SECOND]))
+        for flags in (), ("--alerts",):
+            with self.subTest(flags=flags):
+                self.assertAlmostEqual(self.report(sparse, sparse, sparse, *flags)["duration"], 540, delta=0.01)
+                self.assertAlmostEqual(self.report(sparse, later, *flags)["duration"], 180, delta=0.01)
+        self.assertEqual(self.report(sparse, sparse, "--duration", 90)["packets"], 5)
+
+    def test_a_stray_at_the_end_of_a_file_is_shown_up_by_the_next(self):
+        stamps = shifted(steady(20, 50), 3 * DAY, 498, 1)
+        files = self.file("a.pcap", pcap(stamps[:500])), self.file("b.pcap", pcap(stamps[500:]))
+        self.assertAlmostEqual(self.report(*files, "--alerts")["duration"], 19.98, delta=0.001)
+
     def test_a_stray_just_after_a_gap(self):
         stamps = shifted(shifted(steady(20, 50), HOUR, 500), 9 * HOUR, 510, 1)
         self.check(pcap(stamps), 3619.98, {3615: 750})
@@ -192,6 +206,19 @@ class Interfaces(ClockCase):
         for skew in 5 * HOUR, -5 * HOUR, -START:
             with self.subTest(skew=skew):
                 self.check(self.capture(skew), (39.9, 41), {25: (4800, 5020)}, first=None)
+
+    def test_nor_does_one_that_is_written_in_bursts(self):
+        for skew in 30 * SECOND, HOUR:
+            with self.subTest(skew=skew):
+                numbers = [n // 500 % 2 for n in range(len(self.STAMPS))]
+                packets = [(number, stamp + skew * number) for number, stamp in zip(numbers, self.STAMPS, strict=True)]
+                self.check(pcapng(packets), (39.9, 40), {25: (5000, 5002)})
+
+    def test_one_that_comes_last_follows_a_gap_unless_that_is_years(self):
+        for gap, duration in (HOUR, 3639.995), (900 * DAY, 39.99):
+            with self.subTest(gap=gap):
+                stamps = shifted(self.STAMPS, gap, 7900)
+                self.check(pcapng((int(n >= 7900), stamp) for n, stamp in enumerate(stamps)), duration, {25: 5000})
 
     def test_nor_does_one_that_is_set_in_the_middle(self):
         for skew in HOUR, -HOUR:

@@ -52,7 +52,9 @@ class Write(Case):
         self.assertEqual(self.out.read_bytes()[:4], PCAPNG)
         rows = {path: tshark(path) for path in set(inputs)}
         self.assertEqual(tshark(self.out), [row for path in inputs for row in rows[path]])
-        self.assertEqual(self.report(self.out), self.report(*inputs))
+        # The last input starts over: a new file goes on from the present, where a step back in one has to last.
+        untimed = {"duration": None}
+        self.assertEqual(self.report(self.out) | untimed, self.report(*inputs) | untimed)
         self.assertEqual(list(self.folder.glob("out.pcap.*")), [])
 
     def test_a_direction_byte_counts_in_the_lengths_that_filters_and_files_see(self):
