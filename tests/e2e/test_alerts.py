@@ -58,6 +58,15 @@ class Alerts(Case):
         )
         self.assertEqual([alert["text"] for alert in self.counts["alerts"]], [SENTENCE])
 
+    def test_an_alert_at_the_end_of_a_pass_of_a_loop_has_its_hosts(self):
+        """The flood's second second ends in the next pass, so that is where it is raised."""
+        capture = self.file("flood.pcap", pcap(flood()[: 25 + 3000]))
+        start = self.log(capture, "--loop", "--duration", 10)[0]
+        self.assertEqual(
+            [(host["address"], host["packets"]) for host in start["hosts"]["src"][:2]],
+            [("203.0.113.7", 2250), ("203.0.113.8", 750)],
+        )
+
     def test_a_probe_ends_its_alerts_with_its_input(self):
         log = self.folder / "alerts.jsonl"
         probe = Probe(self, self.file("flood.pcap", pcap(flood())), "--alert-log", log)

@@ -7,9 +7,10 @@ enum { BUFFERED_PACKET = 96 /* bytes, with its descriptor and times */ };
 bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
-    /* A plain file is read again for each alert, as far back as the buffer would reach. Under --private, only
-     * a display filter reads the buffer. */
-    const bool reads_again = session->queues.list[0]->ops->clone_queues != NULL;
+    /* A plain file is read again for each alert, as far back as the buffer would reach; but a loop's alerts
+     * span its passes. Under --private, only a display filter reads the buffer. */
+    const pg_source *source = session->queues.list[0];
+    const bool plain_file = source->ops->clone_queues != NULL, reads_again = plain_file && !options->loop;
     session->buffered =
         (pg_packet_archive){session->recording, NULL, tunnels, reads_again && !options->keep_payloads};
     if (!reads_again && (!options->is_private || pg_session_draws(session)))
@@ -25,8 +26,10 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
                                        .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
                                        .save_packets = options->is_private ? NULL : pg_alert_query_save,
                                        .context = &session->buffered,
-                                       .dense = reads_again,
-.wait = session->queues.list[0]->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER : reads_again && !options->loop ? PG_DETECTOR_WAIT_FOR_ROOM : PG_DETECTOR_WAIT_ALWAYS,
+                                       .dense = plain_file,
+                                       .wait = source->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER
+                                               : reads_again                  ? PG_DETECTOR_WAIT_FOR_ROOM
+                                                                              : PG_DETECTOR_WAIT_ALWAYS,
                                        .most_packets =
                                            reads_again ? (options->buffer_mib << 20) / BUFFERED_PACKET : 0};
     session->detector = pg_detector_create(&detector, error);
