@@ -138,20 +138,27 @@ static void close_ports(pg_interval *interval, const uint32_t *keys, uint32_t co
         interval->source_ports[pg_key_transport(*keys)] += count;
 }
 
+static void close_group(pg_interval *interval, uint32_t first) {
+    uint32_t keys[GROUP_KEYS];
+    const uint32_t count = take_touched(interval, first, keys);
+    if (count && pg_key_is_port(first))
+        close_ports(interval, keys, count);
+    for (uint32_t at = 0; !pg_key_is_port(first) && at < count; at++) {
+        catch_up(interval, interval->clock, &interval->keys[keys[at]]);
+        interval->others.list[interval->others.count++] = keys[at];
+    }
+}
+
 /* The detector's own keys come last, by when the ports have added to them. */
 void pg_interval_close(pg_interval *interval) {
-    for (uint32_t first = 0; first < PG_TRACKED_KEYS; first += GROUP_KEYS) {
-        uint32_t keys[GROUP_KEYS];
-        const bool any = interval->touched_words[first / 4096] >> first / 64 % 64 & ((1u << GROUP_WORDS) - 1);
-        const uint32_t count = any ? take_touched(interval, first, keys) : 0;
-        if (count && pg_key_is_port(first))
-            close_ports(interval, keys, count);
-        for (uint32_t at = 0; !pg_key_is_port(first) && at < count; at++) {
-            catch_up(interval, interval->clock, &interval->keys[keys[at]]);
-            interval->others.list[interval->others.count++] = keys[at];
+    for (uint32_t at = 0; at < PG_COUNT(interval->touched_words); at++) {
+        while (interval->touched_words[at]) {
+            const uint32_t word =
+                (uint32_t)__builtin_ctzll(interval->touched_words[at]) / GROUP_WORDS * GROUP_WORDS;
+            close_group(interval, (at * 64 + word) * 64);
+            interval->touched_words[at] &= ~(((UINT64_C(1) << GROUP_WORDS) - 1) << word);
         }
     }
-    memset(interval->touched_words, 0, sizeof interval->touched_words);
 }
 
 static inline void end_second(pg_key_state *state, float rate, uint32_t clock) {

@@ -9,7 +9,8 @@ struct pg_recording {
     pg_limits limits;
     pthread_mutex_t lock; /* guards the rest */
     pg_playhead playhead;
-    uint64_t spacing, next_wanted; /* in packets */
+    uint64_t spacing, next_wanted;   /* in packets */
+    int64_t time_spacing, next_time; /* since under a filter, few packets may stand for much of the file */
     uint32_t count;
     pg_input_position *positions[MOST_POSITIONS]; /* in order */
 };
@@ -20,6 +21,7 @@ pg_recording *pg_recording_create(pg_source *source, pg_limits limits) {
     recording->limits = limits;
     recording->playhead.speed = 1;
     recording->spacing = recording->next_wanted = FIRST_SPACING;
+    recording->time_spacing = recording->next_time = PG_SECOND;
     pthread_mutex_init(&recording->lock, NULL);
     return recording;
 }
@@ -56,18 +58,21 @@ static void drop_every_other(pg_recording *recording) {
         recording->positions[index] = recording->positions[2 * index + 1];
     }
     recording->count = MOST_POSITIONS / 2;
-    recording->spacing = recording->next_wanted / recording->count;
+    recording->spacing = PG_MAX(recording->spacing, recording->next_wanted / recording->count);
+    recording->time_spacing = PG_MAX(recording->time_spacing, recording->next_time / recording->count);
 }
 
 void pg_recording_note_position(pg_recording *recording, const pg_pipeline *pipeline) {
-    const uint64_t packets = pg_pipeline_describe(pipeline).packets;
+    const pg_pipeline_progress progress = pg_pipeline_describe(pipeline);
     pthread_mutex_lock(&recording->lock);
-    pg_input_position *position = packets >= recording->next_wanted ? pg_pipeline_position(pipeline) : NULL;
+    const bool due = progress.packets >= recording->next_wanted || progress.last_time >= recording->next_time;
+    pg_input_position *position = due ? pg_pipeline_position(pipeline) : NULL;
     if (position) {
         if (recording->count == MOST_POSITIONS)
             drop_every_other(recording);
         recording->positions[recording->count++] = position;
-        recording->next_wanted = packets + recording->spacing;
+        recording->next_wanted = progress.packets + recording->spacing;
+        recording->next_time = progress.last_time + recording->time_spacing;
     }
     pthread_mutex_unlock(&recording->lock);
 }
