@@ -155,7 +155,8 @@ static void evaluate(pg_detector *detector) {
     }
     pthread_mutex_unlock(&detector->lock);
     pg_interval_next(detector->interval);
-    if (detector->wait == PG_DETECTOR_WAIT_ALWAYS || (detector->wait == PG_DETECTOR_WAIT_FOR_ROOM && pg_notify_is_filling(detector->notify)))
+    if (detector->wait == PG_DETECTOR_WAIT_ALWAYS ||
+        (detector->wait == PG_DETECTOR_WAIT_FOR_ROOM && pg_notify_is_filling(detector->notify)))
         pg_notify_wait(detector->notify);
 }
 

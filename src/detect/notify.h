@@ -17,4 +17,4 @@ void pg_notify_destroy(pg_notify *notify); /* finishes what was queued; accepts 
 /* Never waits. No packet before `earliest` is looked at. */
 void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert, int64_t earliest);
 bool pg_notify_is_filling(pg_notify *notify); /* so far that more should wait, or some might be lost */
-void pg_notify_wait(pg_notify *notify); /* until all that was queued is done, bar running programs */
+void pg_notify_wait(pg_notify *notify);       /* until all that was queued is done, bar running programs */

@@ -5,7 +5,7 @@
 
 enum {
     MOST_READY_ENTRIES = 1500000, /* some 36 MB */
-    MOST_PART_ENTRIES = 2000000 /* that one segment gathers: 24 MB */
+    MOST_PART_ENTRIES = 2000000   /* that one segment gathers: 24 MB */
 };
 
 static void call(pg_submission *submission) {

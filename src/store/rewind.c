@@ -136,7 +136,7 @@ static void go_on_rebuilding(pg_rewind *rewind) {
 typedef struct tick_range {
     uint64_t from, to, ticks;
     int64_t last_tick;
-    float gain; /* what one packet of the whole bucket adds to a ewma by the end of the tick_range */
+    float gain; /* what one packet of the whole bucket adds to an EWMA by the end of the range */
 } tick_range;
 
 static void play_key(pg_rewind *rewind, uint32_t key, pg_counter counter, const void *context) {

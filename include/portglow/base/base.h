@@ -72,7 +72,8 @@ void *pg_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc
 void *pg_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and on huge pages where the system has them: for a table that is used all over, at random. */
 void *pg_alloc_table(size_t size) __attribute__((returns_nonnull, malloc));
-/* For part of what pg_alloc gave, before it is used: the same speed, for 2 MiB of memory wherever it is touched. */
+/* For part of what pg_alloc gave, before it is used: the same speed, for 2 MiB of memory wherever it is
+ * touched. */
 void pg_use_huge_pages(void *memory, size_t size);
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 

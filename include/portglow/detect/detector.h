@@ -87,7 +87,7 @@ typedef struct pg_detector_desc {
                          pg_error *error);
     void *context;
     pg_detector_wait wait;
-    bool dense; /* ticks may come flat out, so speed matters more than the memory of unused keys */
+    bool dense;            /* ticks may come flat out, so speed matters more than the memory of unused keys */
     uint64_t most_packets; /* that they are asked to look back over, in whole ticks; 0 is no limit */
 } pg_detector_desc;
 
@@ -108,7 +108,7 @@ void pg_detector_tick(void *context, const pg_tick *tick);
  * A second call does nothing. */
 void pg_detector_finish(pg_detector *detector);
 void pg_detector_wait_idle(pg_detector *detector); /* for the outputs of the alerts so far */
-void pg_detector_destroy(pg_detector *detector); /* accepts NULL */
+void pg_detector_destroy(pg_detector *detector);   /* accepts NULL */
 
 pg_detector_status pg_detector_describe(pg_detector *detector);
 /* Copies the newest alerts, at most `most` of them, oldest first. Returns how many. */

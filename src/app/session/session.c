@@ -226,7 +226,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
 }
 
 void pg_session_close(pg_session *session) {
-    /* Stopping hands on the last tick, so it must come while those who detector ticks are still there. */
+    /* Stopping hands on the last tick, so it must come while its listeners are still there. */
     if (session->player)
         pg_player_stop(session->player);
     pg_metrics_destroy(session->metrics);
