@@ -1,7 +1,9 @@
 /* The shared threads start when first needed, and sleep between loops for as long as the program runs. */
 #include "portglow/base/parallel.h"
 
-enum { MOST_THREADS = 15 };
+#include <stdatomic.h>
+
+enum { MOST_THREADS = 15, OTHER_CORES = 3 /* for the caller, the detector and the frames */ };
 
 typedef struct loop {
     struct loop *next;
@@ -9,6 +11,8 @@ typedef struct loop {
     void *context;
     uint32_t count, started, finished;
 } loop;
+
+static _Atomic int32_t busy_cores;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest, and every loop */
 static pthread_cond_t loop_added = PTHREAD_COND_INITIALIZER, loop_finished = PTHREAD_COND_INITIALIZER;
@@ -41,6 +45,10 @@ static void *help(void *context) {
     return context;
 }
 
+void pg_parallel_note_busy(bool busy) {
+    atomic_fetch_add_explicit(&busy_cores, busy ? 1 : -1, memory_order_relaxed);
+}
+
 void pg_parallel_for(uint32_t count, bool worthwhile, void (*job)(void *context, uint32_t index),
                      void *context) {
     if (count < 2 || !worthwhile) {
@@ -49,10 +57,13 @@ void pg_parallel_for(uint32_t count, bool worthwhile, void (*job)(void *context,
         return;
     }
     const uint32_t cores = pg_thread_cores(), most = PG_MIN(cores - 1, (uint32_t)MOST_THREADS);
+    const int32_t free_cores =
+        (int32_t)cores - OTHER_CORES - atomic_load_explicit(&busy_cores, memory_order_relaxed);
+    const uint32_t helpers = PG_MIN(count - 1, (uint32_t)PG_MAX(free_cores, 1));
     pthread_mutex_lock(&lock);
     loop self = {.next = open_loops, .job = job, .context = context, .count = count};
     open_loops = &self;
-    for (uint32_t helper = 0; helper + 1 < count; helper++) {
+    for (uint32_t helper = 0; helper < helpers; helper++) {
         if (helper < idle_threads) {
             pthread_cond_signal(&loop_added);
         } else if (threads < most) {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "portglow/base/parallel.h"
+
 #define HOLDING_WAIT (10 * PG_MILLISECOND) /* for more packets, before counts are handed in */
 #define LONGEST_UNDECIDED PG_SECOND        /* that a pipe's packets wait for the clock */
 /* The kernel holds a part-filled block of live packets back for a moment: wait that long for the last one. */
@@ -256,8 +258,11 @@ static void wait_for_call(pg_counting_worker *self) {
             PG_RELAX();
         pthread_mutex_lock(&sequencer->lock);
     }
-    while (!atomic_load_explicit(&submission->called, memory_order_relaxed))
+    while (!atomic_load_explicit(&submission->called, memory_order_relaxed)) {
+        pg_parallel_note_busy(false);
         pthread_cond_wait(&submission->wake, &sequencer->lock);
+        pg_parallel_note_busy(true);
+    }
     submission->holds_counts = false;
 }
 

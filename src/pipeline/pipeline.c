@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "counting_worker.h"
+#include "portglow/base/parallel.h"
 
 #define IDLE_WAIT (100 * PG_MILLISECOND)
 #define STEP_WAIT (8 * PG_MILLISECOND) /* for a file's workers, before the caller gets its thread back */
@@ -29,8 +30,10 @@ static bool is_live(const pg_pipeline *pipeline) {
 }
 
 static void *run_worker(void *worker) {
+    pg_parallel_note_busy(true);
     while (pg_counting_worker_step(worker, IDLE_WAIT, true) != PG_WORKER_FINISHED)
         continue;
+    pg_parallel_note_busy(false);
     return NULL;
 }
 
