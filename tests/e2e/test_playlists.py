@@ -146,10 +146,11 @@ class Playlists(Case):
                 with self.subTest(place=place, stray=stray):
                     self.assert_order([restamp(one, {place: stray}), other], expected)
 
-    def test_more_files_overlap_than_the_soft_limit_on_descriptors(self):
+    def test_more_files_overlap_than_the_limit_on_descriptors(self):
         lists = [packets(at, [at / 1000, 1 + at / 1000]) for at in range(300)]
-        paths = self.save(*lists)
-        self.assert_plays(paths, by_time(*lists), preexec_fn=limit_descriptors(64, 512))
+        self.assert_plays(self.save(*lists), by_time(*lists), preexec_fn=limit_descriptors(64, 64))
+        paths = self.save(*lists[:100], compress=True)
+        self.assert_plays(paths, by_time(*lists[:100]), preexec_fn=limit_descriptors(64, 512))
         result = run(*self.command(*paths), preexec_fn=limit_descriptors(64, 64))
         self.assertEqual(result.returncode, 1)
         self.assertIn("raise ulimit -n", result.stderr)

@@ -1,8 +1,10 @@
 /* What a playlist tells the rest of the program: which reader it needs, and whose each packet is. */
 
+#include <stdio.h>
 #include <string.h>
 
 #include "support/check.h"
+#include "support/measure.h"
 #include "support/pcap_builder.h"
 
 enum { MOST_FILES = 300, FRAME = 60, START = 1700000000 };
@@ -167,6 +169,72 @@ static void order_is_the_same_for_every_chunk_size(void **state) {
     reading_free(&whole);
 }
 
+/* Moves a small file from memory to the disk, where it can be renamed. */
+static void give_name(fixture *list, uint32_t file, const char *name) {
+    static uint8_t bytes[1 << 16];
+    FILE *from = fopen(list->paths[file], "rb");
+    list->paths[file] = measure_scratch(name);
+    FILE *to = fopen(list->paths[file], "wb");
+    assert_true(from && to);
+    assert_int_equal(fwrite(bytes, fread(bytes, 1, sizeof bytes, from), 1, to), 1);
+    fclose(from);
+    assert_int_equal(fclose(to), 0);
+}
+
+static void expect_clone_to_read(pg_source *source, uint32_t packets) {
+    pg_rx_queues clone;
+    reading all = {0};
+    assert_ok(pg_source_clone(source, 1, &clone, &all.error), all.error);
+    while (reading_step(&all, clone.list[0]))
+        continue;
+    assert_ok(!all.failed, all.error);
+    assert_int_equal(all.count, packets);
+    reading_free(&all);
+    pg_rx_queues_close(&clone);
+}
+
+static void clones_read_the_files_that_were_opened(void **state) {
+    fixture *list = *state;
+    add_file(list, 0, 100, 0, false);
+    add_file(list, 200, 30, 0, false);
+    add_file(list, 50, 7, 0, true);
+    give_name(list, 0, "first");
+    give_name(list, 1, "second");
+    give_name(list, 2, "compressed");
+    pg_error error;
+    pg_rx_queues parallel;
+    const pg_file_desc plain = {.paths = list->paths, .path_count = 2};
+    assert_ok(pg_file_open_queues(&plain, 1, &parallel, &error), error);
+    pg_source *merging = pg_file_open(&list->desc, &error);
+    assert_ok(merging, error);
+    /* The first is replaced, and the others are gone. */
+    assert_int_equal(rename(list->paths[1], list->paths[0]), 0);
+    assert_int_equal(remove(list->paths[2]), 0);
+    expect_clone_to_read(parallel.list[0], 130);
+    expect_clone_to_read(merging, 137);
+    pg_source_close(merging);
+    pg_rx_queues_close(&parallel);
+}
+
+static void a_replaced_file_that_was_not_held_open_is_a_fault(void **state) {
+    fixture *list = *state;
+    for (uint32_t at = 0; at < MOST_FILES; at++)
+        add_file(list, 10 * at, 3, 0, false);
+    give_name(list, 5, "replaced");
+    give_name(list, 9, "replacement");
+    reading all = {0};
+    pg_source *source = pg_file_open(&list->desc, &all.error);
+    assert_ok(source, all.error);
+    assert_int_equal(rename(list->paths[9], list->paths[5]), 0);
+    while (reading_step(&all, source))
+        continue;
+    assert_true(all.failed);
+    assert_non_null(strstr(all.error.text, "another file has taken its name"));
+    assert_int_equal(all.count, 5 * 3);
+    reading_free(&all);
+    pg_source_close(source);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(only_overlap_takes_plain_files_off_the_parallel_reader, set_up,
@@ -174,6 +242,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(file_changes_only_between_merges, set_up, tear_down),
         cmocka_unit_test_setup_teardown(interface_numbers_stay_apart_and_survive_seeks, set_up, tear_down),
         cmocka_unit_test_setup_teardown(order_is_the_same_for_every_chunk_size, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(clones_read_the_files_that_were_opened, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_replaced_file_that_was_not_held_open_is_a_fault, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

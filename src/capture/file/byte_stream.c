@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -22,7 +23,9 @@
 struct pg_byte_stream {
     const char *path;
     pg_byte_stream_kind kind;
-    int file;
+    pg_shared_file *shared;
+    int file;      /* -1 while a plain file is given back */
+    bool borrowed; /* `file` belongs to `shared` */
     uint64_t size, delivered;
     _Atomic uint64_t consumed;
 
@@ -56,7 +59,7 @@ pg_file_id pg_byte_stream_id(const char *path) {
     return (pg_file_id){status.st_dev, status.st_ino};
 }
 
-/* Files that overlap are all open at once, and may be more than the usual soft limit of 1,024 allows. */
+/* Compressed files that overlap are all open at once, and may be more than the usual soft limit allows. */
 static void keep_descriptors_spare(int newest) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest > limit.rlim_cur / 2 &&
@@ -163,36 +166,73 @@ static bool start_decompressing(pg_byte_stream *stream, pg_error *error) {
     return true;
 }
 
-static bool open_file(pg_byte_stream *stream, pg_error *error) {
+static bool borrow(pg_byte_stream *stream, pg_error *error) {
+    if (!stream->borrowed)
+        stream->file = pg_shared_file_borrow(stream->shared);
+    stream->borrowed = stream->file >= 0;
+    return stream->borrowed || pg_file_fail_open(stream->path, errno, error);
+}
+
+static void give_back(pg_byte_stream *stream) {
+    pg_shared_file_give_back(stream->shared);
+    stream->borrowed = false;
+    stream->file = -1;
+}
+
+static bool take_descriptor(pg_byte_stream *stream, int file, pg_error *error) {
+    if (file < 0)
+        return pg_file_fail_open(pg_byte_stream_name(stream->path), errno, error);
+    if (stream->borrowed)
+        give_back(stream);
+    stream->file = file;
+    keep_descriptors_spare(file);
+    return true;
+}
+
+static bool open_pipe(pg_byte_stream *stream, pg_error *error) {
     const char *path = stream->path;
-    if (is_standard_input(path) && isatty(STDIN_FILENO))
+    stream->kind = PG_BYTE_STREAM_PIPE;
+    if (!is_standard_input(path))
+        return take_descriptor(stream, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), error);
+    if (isatty(STDIN_FILENO))
         return pg_fail_usage(error,
                              "standard input is a terminal: pipe a capture in, as from tcpdump -U -w -");
-    stream->file = is_standard_input(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                           : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    return take_descriptor(stream, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), error);
+}
+
+/* zlib needs a file position of its own, which a duplicate of the shared descriptor would not have. */
+static bool open_compressed(pg_byte_stream *stream, pg_error *error) {
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", stream->file);
+    const int file = open(link, O_RDONLY | O_CLOEXEC);
+    stream->kind = PG_BYTE_STREAM_COMPRESSED;
+    return take_descriptor(stream, file >= 0 ? file : open(stream->path, O_RDONLY | O_CLOEXEC), error);
+}
+
+static bool open_file(pg_byte_stream *stream, pg_error *error) {
+    const char *path = stream->path;
+    if (!(pg_byte_stream_is_pipe(path) ? open_pipe(stream, error) : borrow(stream, error)))
+        return false;
     struct stat status;
-    if (stream->file < 0 || fstat(stream->file, &status) != 0)
-        return pg_fail(error, "cannot open %s: %s; %s", pg_byte_stream_name(path), strerror(errno),
-                       errno == EACCES   ? "ask its owner for read permission (chmod +r)"
-                       : errno == EMFILE ? "raise ulimit -n"
-                                         : "check the name");
-    keep_descriptors_spare(stream->file);
+    if (fstat(stream->file, &status) != 0)
+        return pg_file_fail_open(pg_byte_stream_name(path), errno, error);
     if (S_ISDIR(status.st_mode))
         return pg_fail(error, "%s is a folder: name the captures in it, as in %s/*.pcap",
                        pg_byte_stream_name(path), is_standard_input(path) ? "FOLDER" : path);
 
     uint8_t start[4];
     stream->size = (uint64_t)status.st_size;
-    if (pg_byte_stream_is_pipe(path))
-        stream->kind = PG_BYTE_STREAM_PIPE;
-    else if (pread(stream->file, start, sizeof start, 0) != sizeof start || !pg_format_known(start))
-        stream->kind = PG_BYTE_STREAM_COMPRESSED;
-    return stream->kind == PG_BYTE_STREAM_PLAIN || start_decompressing(stream, error);
+    if (stream->kind == PG_BYTE_STREAM_PIPE)
+        return start_decompressing(stream, error);
+    if (pread(stream->file, start, sizeof start, 0) == sizeof start && pg_format_known(start))
+        return true;
+    return open_compressed(stream, error) && start_decompressing(stream, error);
 }
 
-pg_byte_stream *pg_byte_stream_open(const char *path, pg_error *error) {
+pg_byte_stream *pg_byte_stream_open(pg_shared_file *shared, pg_error *error) {
     pg_byte_stream *stream = pg_alloc(1, sizeof *stream);
-    stream->path = path;
+    stream->shared = shared;
+    stream->path = pg_shared_file_path(shared);
     stream->file = -1;
     if (open_file(stream, error))
         return stream;
@@ -211,6 +251,8 @@ void pg_byte_stream_close(pg_byte_stream *stream) {
     }
     if (stream->inflated)
         gzclose(stream->inflated);
+    else if (stream->borrowed)
+        give_back(stream);
     else if (stream->file >= 0)
         close(stream->file);
     free(stream);
@@ -255,13 +297,19 @@ void pg_byte_stream_wait(pg_byte_stream *const *pipes, uint32_t count, int64_t w
 }
 
 int64_t pg_byte_stream_read(pg_byte_stream *stream, uint8_t *bytes, uint32_t size, pg_error *error) {
-    struct pollfd watched = {.fd = stream->threaded ? stream->reading_end : stream->file, .events = POLLIN};
+    struct pollfd watched = {.fd = stream->reading_end, .events = POLLIN};
     if (stream->kind == PG_BYTE_STREAM_PIPE && poll(&watched, 1, 0) <= 0)
         return PG_BYTE_STREAM_IDLE;
-    const ssize_t count = TEMP_FAILURE_RETRY(read(watched.fd, bytes, size));
+    if (!stream->threaded && !borrow(stream, error))
+        return PG_BYTE_STREAM_FAILED;
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(stream->threaded ? read(stream->reading_end, bytes, size)
+                                            : pread(stream->file, bytes, size, (off_t)stream->delivered));
     if (count < 0)
         pg_fail(error, "cannot read %s at byte %" PRIu64 ": %s; check the disk",
                 pg_byte_stream_name(stream->path), stream->delivered, strerror(errno));
+    if (stream->borrowed && pg_shared_file_is_crowded(stream->shared))
+        give_back(stream);
     if (count < 0 || (count == 0 && !ended_well(stream, error)))
         return PG_BYTE_STREAM_FAILED;
     stream->delivered += (uint64_t)count;
@@ -269,8 +317,7 @@ int64_t pg_byte_stream_read(pg_byte_stream *stream, uint8_t *bytes, uint32_t siz
 }
 
 bool pg_byte_stream_skip(pg_byte_stream *stream, uint64_t offset, pg_error *error) {
-    if (stream->kind == PG_BYTE_STREAM_PLAIN && offset <= stream->size &&
-        lseek(stream->file, (off_t)offset, SEEK_SET) >= 0)
+    if (stream->kind == PG_BYTE_STREAM_PLAIN && offset <= stream->size)
         stream->delivered = offset;
     while (stream->delivered < offset) {
         uint8_t passed[64 << 10];

@@ -1,7 +1,7 @@
 /* The bytes of one file or pipe, in order and decompressed. */
 #pragma once
 
-#include "portglow/base/base.h"
+#include "file_table.h"
 
 typedef enum pg_byte_stream_kind {
     PG_BYTE_STREAM_PLAIN, /* a capture file that can be read at any offset */
@@ -13,14 +13,9 @@ typedef struct pg_byte_stream pg_byte_stream; /* one thread at a time */
 
 const char *pg_byte_stream_name(const char *path); /* for messages */
 
-/* Never waits, not even for a FIFO's writer. `path` must outlive the stream. Returns NULL on failure. */
-pg_byte_stream *pg_byte_stream_open(const char *path, pg_error *error);
+/* Never waits, not even for a FIFO's writer. Returns NULL on failure. */
+pg_byte_stream *pg_byte_stream_open(pg_shared_file *shared, pg_error *error);
 void pg_byte_stream_close(pg_byte_stream *stream); /* accepts NULL */
-
-/* The same for every path and link to one file. */
-typedef struct pg_file_id {
-    uint64_t device, inode;
-} pg_file_id;
 
 /* Neither opens it, which would disturb a FIFO's writer. */
 bool pg_byte_stream_is_pipe(const char *path);

@@ -99,12 +99,12 @@ static bool probe_open_file(pg_file_probe *probe, pg_record_reader *reader, bool
     return true;
 }
 
-bool pg_file_probe_run(pg_file_probe *probe, const char *path, bool with_stamps, pg_file_filter *filter,
+bool pg_file_probe_run(pg_file_probe *probe, pg_shared_file *file, bool with_stamps, pg_file_filter *filter,
                        pg_error *error) {
     *probe = (pg_file_probe){.kind = PG_BYTE_STREAM_PIPE, .first_stamp = -1, .last_stamp = PG_FOREVER};
-    if (pg_byte_stream_is_pipe(path))
+    if (pg_byte_stream_is_pipe(pg_shared_file_path(file)))
         return true;
-    pg_record_reader *reader = pg_record_reader_create(path, PG_FIRST_CHUNK, NULL);
+    pg_record_reader *reader = pg_record_reader_create(file, PG_FIRST_CHUNK, NULL);
     const bool sound =
         pg_record_reader_open(reader, error) && probe_open_file(probe, reader, with_stamps, filter, error);
     pg_record_reader_destroy(reader);

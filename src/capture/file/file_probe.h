@@ -13,5 +13,5 @@ typedef struct pg_file_probe {
 
 /* Fails for what cannot be opened, is no capture, or does not fit the filter. Any other fault is left for the
  * reader, which has counts to report by then. A pipe is not opened. */
-bool pg_file_probe_run(pg_file_probe *probe, const char *path, bool with_stamps, pg_file_filter *filter,
+bool pg_file_probe_run(pg_file_probe *probe, pg_shared_file *file, bool with_stamps, pg_file_filter *filter,
                        pg_error *error);

@@ -1,7 +1,6 @@
 #include "file_view.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -49,14 +48,15 @@ static void unmap(pg_file_view *view) {
 void pg_file_view_close(pg_file_view *view) {
     unmap(view);
     if (view->file >= 0)
-        close(view->file);
+        pg_shared_file_give_back(view->shared);
     free(view->buffer);
     *view = PG_FILE_VIEW_CLOSED;
 }
 
-void pg_file_view_open(pg_file_view *view, const char *path, uint64_t file_size) {
+void pg_file_view_open(pg_file_view *view, pg_shared_file *shared, uint64_t file_size) {
     pg_file_view_close(view);
-    view->file = open(path, O_RDONLY | O_CLOEXEC);
+    view->shared = shared;
+    view->file = pg_shared_file_borrow(shared);
     view->failure = view->file < 0 ? errno : 0;
     view->file_size = file_size;
 }

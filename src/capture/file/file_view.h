@@ -1,7 +1,7 @@
 /* A stretch of a plain file in memory, for one thread: either read into a buffer or mapped. */
 #pragma once
 
-#include "portglow/base/base.h"
+#include "file_table.h"
 
 typedef struct pg_file_view {
     const uint8_t *bytes;
@@ -9,7 +9,8 @@ typedef struct pg_file_view {
     bool truncated; /* the file has turned out shorter than it was */
     int failure;    /* an errno value, or 0 */
 
-    int file;
+    pg_shared_file *shared;
+    int file; /* borrowed from it */
     uint64_t file_size, offset;
     uint8_t *buffer;
     uint32_t room;
@@ -21,7 +22,7 @@ typedef struct pg_file_view {
 #define PG_FILE_VIEW_CLOSED ((pg_file_view){.file = -1})
 
 /* Closes any earlier file. Where this one cannot be opened, `failure` says why. */
-void pg_file_view_open(pg_file_view *view, const char *path, uint64_t file_size);
+void pg_file_view_open(pg_file_view *view, pg_shared_file *shared, uint64_t file_size);
 void pg_file_view_close(pg_file_view *view);
 
 /* Makes the view start at `offset`, empty. Mapping pays where few of the bytes will be read. */

@@ -7,11 +7,11 @@
 #define MOST_PATIENCE PG_SECOND
 #define PATIENCE_PER_BYTE (PG_SECOND / 1000000)
 
-pg_merge_input *pg_merge_input_create(const char *path, uint32_t chunk_size, const pg_merge_state *state,
+pg_merge_input *pg_merge_input_create(pg_shared_file *file, uint32_t chunk_size, const pg_merge_state *state,
                                       const pg_record_pos *pos) {
     pg_merge_input *input = pg_alloc(1, sizeof *input);
     input->state = *state;
-    input->reader = pg_record_reader_create(path, chunk_size, pos);
+    input->reader = pg_record_reader_create(file, chunk_size, pos);
     input->status = PG_READ_IDLE;
     input->patience = MOST_PATIENCE;
     return input;

@@ -26,7 +26,7 @@ typedef struct pg_merge_input {
 } pg_merge_input;
 
 /* Touches no file. A NULL `pos` is its start. */
-pg_merge_input *pg_merge_input_create(const char *path, uint32_t chunk_size, const pg_merge_state *state,
+pg_merge_input *pg_merge_input_create(pg_shared_file *file, uint32_t chunk_size, const pg_merge_state *state,
                                       const pg_record_pos *pos);
 void pg_merge_input_destroy(pg_merge_input *input);
 

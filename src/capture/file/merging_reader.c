@@ -57,7 +57,7 @@ static void add_input(merger *self, const pg_merge_state *state, const pg_record
     const uint32_t chunk_size =
         self->now.open_count < FEW_INPUTS ? desc->chunk_size : PG_MIN(desc->chunk_size, CROWDED_CHUNK);
     self->open[self->now.open_count++] =
-        pg_merge_input_create(desc->paths[state->file], chunk_size, state, pos);
+        pg_merge_input_create(self->playlist.files[state->file].shared, chunk_size, state, pos);
 }
 
 static void add_next_file(merger *self) {

@@ -94,6 +94,8 @@ static void read_headers(queue *self) {
 
 static bool fail_parse(queue *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
     const char *path = self->shared->scheduler.playlist.desc.paths[self->file];
+    if (self->view.file < 0)
+        return pg_file_fail_open(path, self->view.failure, &self->fault);
     if (self->view.failure)
         return pg_fail(&self->fault, "cannot read %s at byte %" PRIu64 ": %s; check the disk", path, offset,
                        strerror(self->view.failure));
@@ -155,7 +157,7 @@ static void take_chunk(queue *self) {
     const pg_chunk *chunk = &self->candidate.chunk;
     if (self->view.file < 0 || self->file != chunk->file) {
         self->file = chunk->file;
-        pg_file_view_open(&self->view, scheduler->playlist.desc.paths[chunk->file],
+        pg_file_view_open(&self->view, scheduler->playlist.files[chunk->file].shared,
                           pg_chunk_scheduler_file_size(scheduler, chunk->file));
         read_headers(self);
     }

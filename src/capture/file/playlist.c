@@ -85,7 +85,8 @@ static void list_files(pg_playlist *playlist, const entry *entries, const char *
         recording_end = PG_MAX(recording_end, probe->last_stamp);
         paths[at] = playlist->desc.paths[entries[at].given];
         playlist->files[at] =
-            (pg_playlist_file){probe->first_stamp, overlaps ? PG_MAX(probe->first_stamp, 0) : -1};
+            (pg_playlist_file){probe->first_stamp, overlaps ? PG_MAX(probe->first_stamp, 0) : -1,
+                               pg_file_table_at(playlist->table, entries[at].given)};
         playlist->starts[at + 1] = playlist->starts[at] + probe->size;
         playlist->any_pipe |= is_pipe(&entries[at]);
         playlist->all_plain &= probe->kind == PG_BYTE_STREAM_PLAIN;
@@ -98,6 +99,7 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
     *playlist = (pg_playlist){.desc = *desc,
                               .files = pg_alloc(count, sizeof(pg_playlist_file)),
                               .starts = pg_alloc(count + 1, sizeof(uint64_t)),
+                              .table = pg_file_table_create(desc->paths, count),
                               .all_plain = true};
     playlist->desc.chunk_size = desc->chunk_size ? (desc->chunk_size + 3) & ~3u : PG_DEFAULT_CHUNK;
     const char **paths = pg_alloc(count, sizeof *paths);
@@ -106,7 +108,8 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
     bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error);
     for (uint32_t at = 0; sound && at < count; at++) {
         entries[at] = (entry){.id = pg_byte_stream_id(desc->paths[at]), .given = at, .recording = at};
-        sound = pg_file_probe_run(&entries[at].probe, desc->paths[at], count > 1, &filter, error);
+        sound = pg_file_probe_run(&entries[at].probe, pg_file_table_at(playlist->table, at), count > 1,
+                                  &filter, error);
     }
     pg_file_filter_close(&filter);
     if (sound) {
@@ -124,6 +127,7 @@ pg_playlist pg_playlist_copy(const pg_playlist *playlist) {
     copy.desc.paths = pg_copy(playlist->desc.paths, count * sizeof(const char *));
     copy.files = pg_copy(playlist->files, count * sizeof(pg_playlist_file));
     copy.starts = pg_copy(playlist->starts, (count + 1) * sizeof(uint64_t));
+    pg_file_table_share(copy.table);
     return copy;
 }
 
@@ -131,6 +135,7 @@ void pg_playlist_close(pg_playlist *playlist) {
     free((void *)playlist->desc.paths);
     free(playlist->files);
     free(playlist->starts);
+    pg_file_table_close(playlist->table);
 }
 
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed) {

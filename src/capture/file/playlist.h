@@ -2,6 +2,7 @@
  * once. docs/files.md gives the rules of that order. */
 #pragma once
 
+#include "file_table.h"
 #include "portglow/capture/file.h"
 
 typedef struct pg_playlist_file {
@@ -10,12 +11,14 @@ typedef struct pg_playlist_file {
      * is not known. 0 for a pipe that is read along with an earlier one. Otherwise -1, and it waits for every
      * earlier file to end. */
     int64_t overlap_start;
+    pg_shared_file *shared;
 } pg_playlist_file;
 
 typedef struct pg_playlist {
     pg_file_desc desc;       /* with the chunk size filled in, and an array of paths of its own */
     pg_playlist_file *files; /* one for each path */
     uint64_t *starts;        /* bytes on disk before each file; one more entry holds the total */
+    pg_file_table *table;    /* shared with its copies */
     bool any_pipe, all_plain, any_overlap;
 } pg_playlist;
 

@@ -4,11 +4,13 @@
 
 enum { LONGEST_PEEK = 2 * PG_LONGEST_RECORD /* bytes */ };
 
-pg_record_reader *pg_record_reader_create(const char *path, uint32_t chunk_size, const pg_record_pos *from) {
+pg_record_reader *pg_record_reader_create(pg_shared_file *file, uint32_t chunk_size,
+                                          const pg_record_pos *from) {
     /* Not zeroed as a whole: few of a section's interfaces are ever used, so most pages stay untouched. */
     pg_record_reader *reader = pg_realloc(NULL, 1, sizeof *reader);
     memset(reader, 0, offsetof(pg_record_reader, pos.section.interfaces));
-    reader->path = path;
+    reader->file = file;
+    reader->path = pg_shared_file_path(file);
     reader->chunk_size = chunk_size;
     reader->bytes = pg_realloc(NULL, reader->room = chunk_size, 1);
     reader->records = pg_records_create(chunk_size);
@@ -26,7 +28,7 @@ void pg_record_reader_destroy(pg_record_reader *reader) {
 }
 
 bool pg_record_reader_open(pg_record_reader *reader, pg_error *error) {
-    reader->stream = pg_byte_stream_open(reader->path, error);
+    reader->stream = pg_byte_stream_open(reader->file, error);
     return reader->stream && pg_byte_stream_skip(reader->stream, reader->next.offset, error);
 }
 

@@ -19,6 +19,7 @@ static inline size_t pg_record_pos_size(const pg_record_pos *pos) {
 
 /* One thread at a time. */
 typedef struct pg_record_reader {
+    pg_shared_file *file;
     const char *path;
     uint32_t chunk_size;
     pg_byte_stream *stream; /* NULL until it is opened */
@@ -34,8 +35,9 @@ typedef struct pg_record_reader {
     bool ahead_known;
 } pg_record_reader;
 
-/* Touches no file. `path` must outlive the reader, and a NULL `from` is the start. */
-pg_record_reader *pg_record_reader_create(const char *path, uint32_t chunk_size, const pg_record_pos *from);
+/* Touches no file. A NULL `from` is the start. */
+pg_record_reader *pg_record_reader_create(pg_shared_file *file, uint32_t chunk_size,
+                                          const pg_record_pos *from);
 void pg_record_reader_destroy(pg_record_reader *reader);
 
 /* The first read does this where the caller has not. */
