@@ -155,13 +155,30 @@ class Playlists(Case):
         self.assertEqual(result.returncode, 1)
         self.assertIn("raise ulimit -n", result.stderr)
 
-    def test_damage_in_a_merge_names_its_file_and_lets_the_open_ones_finish(self):
-        good, cut, later = packets(1, range(0, 40, 2)), packets(2, range(1, 11, 2)), packets(3, [30])
-        paths = self.save(good, cut, later)
+    def test_damage_in_a_merge_names_its_file_and_lets_those_that_overlap_finish(self):
+        good, cut = packets(1, range(0, 40, 2)), packets(2, range(1, 11, 2))
+        later, apart = packets(3, [31]), packets(4, [50])
+        paths = self.save(good, cut, later, apart)
         paths[1].write_bytes(pcap(cut)[:-1])
-        result = self.assert_plays(paths, by_time(good, cut[:-1]), status=1)
+        result = self.assert_plays(paths, by_time(good, cut[:-1], later), status=1)
         self.assertRegex(result.stderr, rf"cap1 is cut short.* {len(pcap(cut[:-1]))}\b")
         self.assertFalse(json.loads(result.stdout)["complete"])
+
+    def test_totals_after_damage_are_the_same_however_the_files_are_read(self):
+        # The third begins after both faults, and overlaps only the part of the first that is lost.
+        spans = [(0, 30), (5, 15), (25, 40), (35, 45), (50, 51)]
+        lists = [packets(at, [tick / 1000 for tick in range(a * 1000, b * 1000)]) for at, (a, b) in enumerate(spans)]
+        paths = self.save(*lists)
+        damaged, place = bytearray(pcap(lists[0])), len(pcap(lists[0][:12_000]))
+        damaged[place + 8 : place + 12] = b"\xff" * 4
+        paths[0].write_bytes(damaged)
+        paths[1].write_bytes(pcap(lists[1])[:-1])
+        for flags in (["--threads", 1], ["--threads", 4], ["--alerts"], ["-c", 10**6]):
+            with self.subTest(flags=flags):
+                result = run(*paths, *flags, "--backend", "cpu", "--report", "json")
+                self.assertEqual(result.returncode, 1)
+                self.assertRegex(result.stderr, rf"cap0 .* {place}\b")
+                self.assertEqual(json.loads(result.stdout)["packets"], 12_000 + 9_999 + 15_000 + 10_000)
 
     def test_pipes_are_merged(self):
         lists = [packets(at, [tick / 1000 + at / 1e4 for tick in range(20_000)]) for at in range(3)]

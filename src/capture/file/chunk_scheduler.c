@@ -28,10 +28,15 @@ void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint6
         memcpy(&scheduler->section, section, pg_section_size(section));
 }
 
+static bool is_past_fault(const pg_chunk_scheduler *scheduler, uint32_t file) {
+    return scheduler->failed && (file == scheduler->failed_file || file >= scheduler->end_file);
+}
+
 bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_chunk *chunk) {
     pthread_mutex_lock(&scheduler->lock);
     pg_chunk *next = &scheduler->next;
-    const bool any = next->file < scheduler->playlist.desc.path_count && !scheduler->failed;
+    const bool any =
+        next->file < scheduler->playlist.desc.path_count && !is_past_fault(scheduler, next->file);
     if (any) {
         /* Chunks end at multiples of their size, as the page cache's large pages do. */
         const uint64_t left = pg_chunk_scheduler_file_size(scheduler, next->file) - next->offset;
@@ -46,7 +51,7 @@ bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_ch
 }
 
 static pg_verdict verdict_on(pg_chunk_scheduler *scheduler, pg_chunk_candidate *candidate) {
-    if (scheduler->failed)
+    if (is_past_fault(scheduler, candidate->chunk.file))
         return PG_VERDICT_TOO_LATE;
     if (candidate->chunk.offset == 0) {
         scheduler->proved = 0;
@@ -100,10 +105,19 @@ void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler) {
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler) {
+bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler, uint32_t file) {
     pthread_mutex_lock(&scheduler->lock);
     const bool first = !scheduler->failed;
+    if (first || file < scheduler->failed_file) {
+        uint32_t end = file + 1;
+        while (pg_playlist_overlaps_earlier(&scheduler->playlist, end))
+            end++;
+        scheduler->end_file = first ? end : PG_MIN(end, scheduler->end_file);
+    }
+    scheduler->failed_file = first ? file : PG_MAX(file, scheduler->failed_file);
     scheduler->failed = true;
+    if (scheduler->next.file == file)
+        scheduler->next = (pg_chunk){.turn = scheduler->next.turn, .file = file + 1};
     pthread_mutex_unlock(&scheduler->lock);
     return first;
 }

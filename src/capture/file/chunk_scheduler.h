@@ -21,7 +21,7 @@ typedef enum pg_verdict {
     PG_VERDICT_PROVED,
     PG_VERDICT_WRONG,   /* the candidate's owner has the turn: it parses from `proved`, then calls
                            pg_chunk_scheduler_resume */
-    PG_VERDICT_TOO_LATE /* the input ended at a fault before this chunk */
+    PG_VERDICT_TOO_LATE /* its file or the input ended at a fault before this chunk */
 } pg_verdict;
 
 /* "My chunk's records run from `start` to `end`, if the section is this one". */
@@ -43,6 +43,7 @@ typedef struct pg_chunk_scheduler {
     uint64_t turn;
     pg_chunk_candidate *waiting[PG_MOST_WORKERS]; /* by turn */
     bool failed;
+    uint32_t failed_file, end_file; /* then: the last with a fault, and the first that is not to be read */
 
     /* These belong to the lock, or after PG_VERDICT_WRONG to the candidate's owner. */
     uint64_t proved; /* where the next record starts */
@@ -65,5 +66,5 @@ bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_ch
 /* Waits until all earlier chunks are settled. */
 pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *scheduler, pg_chunk_candidate *candidate);
 void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler);
-/* Ends the input. Returns false where it had failed already. */
-bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler);
+/* Ends a file, and the input after the files that overlap. Returns false where there was an earlier fault. */
+bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler, uint32_t file);

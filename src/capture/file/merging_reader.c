@@ -105,13 +105,9 @@ static inline void renumber(merger *self, pg_merge_input *input, pg_descriptor *
     descriptor->interface = (uint8_t)(*number - 1);
 }
 
-static bool overlaps_earlier(const merger *self, uint32_t file) {
-    return file < self->playlist.desc.path_count && self->playlist.files[file].overlap_start >= 0;
-}
-
 /* The last key that may be delivered before another file is opened. */
 static int64_t key_limit(const merger *self) {
-    return !self->failed && overlaps_earlier(self, self->now.next_file)
+    return pg_playlist_overlaps_earlier(&self->playlist, self->now.next_file)
                ? self->playlist.files[self->now.next_file].first_stamp
                : PG_FOREVER;
 }
@@ -163,6 +159,8 @@ static void fill_inputs(merger *self) {
 static bool next_file_is_due(const merger *self) {
     if (self->now.open_count == 0)
         return self->now.next_file < self->playlist.desc.path_count;
+    if (self->failed && self->ready == 0)
+        return key_limit(self) != PG_FOREVER;
     return (self->ready > 0 ? self->heap[0].key : 0) > key_limit(self);
 }
 
@@ -186,8 +184,8 @@ static bool wait_for_pipes(merger *self, int64_t wait) {
     return longest > 0;
 }
 
-/* Gets to where the top of the heap is the next packet. After a fault no file is opened, and those that are
- * open are read to their ends; but a pipe may have none. */
+/* Gets to where the top of the heap is the next packet. After a fault the files that overlap are read to
+ * their ends; but a pipe may have none. */
 static pg_read prepare(merger *self, int64_t wait, int64_t started, pg_error *error) {
     for (;;) {
         for (fill_inputs(self); next_file_is_due(self); fill_inputs(self))
@@ -221,7 +219,8 @@ static pg_batch pass_through(merger *self) {
             continue;
 
     pg_records part = {all->descriptors + first, all->stamps + first, input->state.taken - first};
-    if (input->state.file != self->now.batch_file || overlaps_earlier(self, input->state.file + 1))
+    if (input->state.file != self->now.batch_file ||
+        pg_playlist_overlaps_earlier(&self->playlist, input->state.file + 1))
         for (uint32_t at = 0; at < part.count; at++)
             renumber(self, input, &part.descriptors[at]);
     return pg_file_filter_apply(&self->filter, input->reader->bytes, &part);

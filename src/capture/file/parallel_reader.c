@@ -40,7 +40,7 @@ typedef struct queue {
     pg_file_view view;
     uint32_t file;
     bool sparse; /* the last chunk's records were large */
-    bool faulty; /* `fault` is due once the records before it have been delivered */
+    bool faulty; /* `fault` is due once there are no more chunks */
     pg_error fault;
     pg_chunk_candidate candidate;
     /* What this queue believes of the file. It guesses only while `format` is set. */
@@ -92,21 +92,29 @@ static void read_headers(queue *self) {
         continue;
 }
 
-static bool fail_parse(queue *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset) {
+static void end_file(queue *self, const pg_error *fault) {
+    if (!pg_chunk_scheduler_fail(&self->shared->scheduler, self->file))
+        return;
+    self->faulty = true;
+    self->fault = *fault;
+}
+
+static bool fail_parse(const queue *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset,
+                       pg_error *fault) {
     const char *path = self->shared->scheduler.playlist.desc.paths[self->file];
     if (self->view.file < 0)
-        return pg_file_fail_open(path, self->view.failure, &self->fault);
+        return pg_file_fail_open(path, self->view.failure, fault);
     if (self->view.failure)
-        return pg_fail(&self->fault, "cannot read %s at byte %" PRIu64 ": %s; check the disk", path, offset,
+        return pg_fail(fault, "cannot read %s at byte %" PRIu64 ": %s; check the disk", path, offset,
                        strerror(self->view.failure));
     if (self->view.truncated)
-        return pg_byte_stream_fail_truncated(path, offset, &self->fault);
-    return pg_format_fail(parser, parsed, path, offset, &self->fault);
+        return pg_byte_stream_fail_truncated(path, offset, fault);
+    return pg_format_fail(parser, parsed, path, offset, fault);
 }
 
 /* With the turn: parses from the proved start, with the scheduler's own section. It reads rather than maps,
  * since a mapping of a truncated file shows zeros, which pass for records. */
-static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler) {
+static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler, pg_error *fault) {
     const pg_chunk *chunk = &self->candidate.chunk;
     pg_parser parser = {.at = (uint32_t)(scheduler->proved - chunk->offset), .stop = chunk->size};
     self->records.count = 0;
@@ -117,12 +125,12 @@ static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler) {
         const pg_parsed parsed = parse(self, &parser, &scheduler->section, PG_LONGEST_BLOCK);
         scheduler->proved = chunk->offset + parser.at;
         if (self->records.count > before &&
-            !pg_file_filter_check(&self->filter, &scheduler->section, &self->fault)) {
+            !pg_file_filter_check(&self->filter, &scheduler->section, fault)) {
             self->records.count = before;
             return false;
         }
         if (parsed != PG_PARSED_HEADER)
-            return parsed == PG_PARSED_ALL || fail_parse(self, &parser, parsed, scheduler->proved);
+            return parsed == PG_PARSED_ALL || fail_parse(self, &parser, parsed, scheduler->proved, fault);
     }
 }
 
@@ -138,16 +146,18 @@ static void accept_guess(queue *self) {
     for (uint32_t index = 0; index < self->records.count && self->records.stamps[index] == PG_STAMP_UNKNOWN;
          index++)
         self->records.stamps[index] = self->candidate.stamp_before;
-    if (self->records.count > 0 && !pg_file_filter_check(&self->filter, &self->section, &self->fault)) {
+    pg_error fault;
+    if (self->records.count > 0 && !pg_file_filter_check(&self->filter, &self->section, &fault)) {
         self->records.count = 0;
-        self->faulty = pg_chunk_scheduler_fail(&self->shared->scheduler);
+        end_file(self, &fault);
     }
 }
 
 static void correct(queue *self, pg_chunk_scheduler *scheduler) {
     note_start(self, scheduler->proved, &scheduler->section);
-    if (!parse_proved(self, scheduler))
-        self->faulty = pg_chunk_scheduler_fail(scheduler);
+    pg_error fault;
+    if (!parse_proved(self, scheduler, &fault))
+        end_file(self, &fault);
     memcpy(&self->section, &scheduler->section, pg_section_size(&scheduler->section));
     pg_chunk_scheduler_resume(scheduler);
 }
@@ -189,16 +199,18 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
     }
     self->seeks = self->shared->seeks;
     /* The last batch was proved, and then the file lost bytes from under its mapping. */
-    if (self->view.truncated && self->view.mapped && pg_chunk_scheduler_fail(scheduler))
-        self->faulty = !fail_parse(self, NULL, PG_PARSED_SHORT, self->view.offset);
-    if (self->faulty) {
-        *error = self->fault;
-        return PG_READ_FAILED;
+    if (self->view.truncated && self->view.mapped) {
+        pg_error fault;
+        fail_parse(self, NULL, PG_PARSED_SHORT, self->view.offset, &fault);
+        end_file(self, &fault);
     }
     pg_file_view_release(&self->view); /* before the next chunk, which others may come to wait for */
     const uint32_t size = scheduler->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
-    if (!pg_chunk_scheduler_deal(scheduler, size, &self->candidate.chunk))
-        return PG_READ_END;
+    if (!pg_chunk_scheduler_deal(scheduler, size, &self->candidate.chunk)) {
+        if (self->faulty)
+            *error = self->fault;
+        return self->faulty ? PG_READ_FAILED : PG_READ_END;
+    }
     const int64_t started = pg_now();
     take_chunk(self);
     *batch = pg_file_filter_apply(&self->filter, self->view.bytes, &self->records);

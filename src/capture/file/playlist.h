@@ -27,6 +27,12 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
 pg_playlist pg_playlist_copy(const pg_playlist *playlist);
 void pg_playlist_close(pg_playlist *playlist);
 
+/* Whether there is such a file, and it plays along with earlier ones. After a fault, the input ends at the
+ * first later file that does not. */
+static inline bool pg_playlist_overlaps_earlier(const pg_playlist *playlist, uint32_t file) {
+    return file < playlist->desc.path_count && playlist->files[file].overlap_start >= 0;
+}
+
 /* Names the file, and gives the progress after so many bytes on disk from its start. */
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed);
 
