@@ -169,6 +169,41 @@ static void order_is_the_same_for_every_chunk_size(void **state) {
     reading_free(&whole);
 }
 
+/* All the files are open at once. Each begins, and later ends, between two packets of the others. */
+static void batches_go_on_while_files_begin_and_end(void **state) {
+    enum { EACH = MOST_FILES + 10, PACKETS = EACH * MOST_FILES };
+    fixture *list = *state;
+    for (uint32_t at = 0; at < MOST_FILES; at++)
+        add_file(list, at, EACH, 0, false);
+    list->desc.chunk_size = 0;
+    pg_error error;
+    pg_source *source = pg_file_open(&list->desc, &error);
+    assert_ok(source, error);
+    static origin whole[PACKETS], rest[PACKETS];
+    assert_int_equal(read_origins(source, whole), PACKETS);
+    for (uint32_t second = 0, at = 0; at < PACKETS; second++)
+        for (uint32_t file = 0; file < MOST_FILES; file++)
+            if (second >= file && second < file + EACH)
+                assert_int_equal(whole[at++].sender, 2 * file + (second - file) % 2);
+
+    pg_source *clone = source->ops->clone(source, &error);
+    assert_ok(clone, error);
+    pg_batch batch;
+    uint32_t batches = 0;
+    for (uint32_t first = 0; clone->ops->read(clone, &batch, 0, &error) == PG_READ_PACKETS;
+         first += batch.count) {
+        /* The packets fill 22 chunks. */
+        assert_in_range(++batches, 1, 30);
+        pg_seek_pos *mark = clone->ops->mark(clone);
+        assert_ok(source->ops->seek(source, mark, &error), error);
+        free(mark);
+        assert_int_equal(read_origins(source, rest), PACKETS - first);
+        assert_memory_equal(rest, whole + first, (PACKETS - first) * sizeof *rest);
+    }
+    pg_source_close(clone);
+    pg_source_close(source);
+}
+
 /* Moves a small file from memory to the disk, where it can be renamed. */
 static void give_name(fixture *list, uint32_t file, const char *name) {
     static uint8_t bytes[1 << 16];
@@ -242,6 +277,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(file_changes_only_between_merges, set_up, tear_down),
         cmocka_unit_test_setup_teardown(interface_numbers_stay_apart_and_survive_seeks, set_up, tear_down),
         cmocka_unit_test_setup_teardown(order_is_the_same_for_every_chunk_size, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(batches_go_on_while_files_begin_and_end, set_up, tear_down),
         cmocka_unit_test_setup_teardown(clones_read_the_files_that_were_opened, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_replaced_file_that_was_not_held_open_is_a_fault, set_up, tear_down),
     };

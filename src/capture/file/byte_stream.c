@@ -20,6 +20,8 @@
 
 #include "format.h"
 
+enum { INPUT_BLOCK = 64 << 10 };
+
 struct pg_byte_stream {
     const char *path;
     pg_byte_stream_kind kind;
@@ -35,7 +37,7 @@ struct pg_byte_stream {
     pthread_t thread;
     atomic_bool faulty; /* set after `fault`, which it publishes */
     pg_error fault;
-    uint8_t block[64 << 10];
+    uint8_t *block; /* INPUT_BLOCK bytes, for the thread */
 };
 
 static bool is_standard_input(const char *path) {
@@ -81,7 +83,7 @@ static la_ssize_t supply_file(struct archive *archive, void *context, const void
     (void)archive;
     pg_byte_stream *stream = context;
     *block = stream->block;
-    const int count = gzread(stream->inflated, stream->block, sizeof stream->block);
+    const int count = gzread(stream->inflated, stream->block, INPUT_BLOCK);
     int status;
     gzerror(stream->inflated, &status);
     if (status != Z_OK)
@@ -102,8 +104,7 @@ static la_ssize_t supply_pipe(struct archive *archive, void *context, const void
         struct pollfd watched[] = {{.fd = stream->file, .events = POLLIN}, {.fd = stream->writing_end}};
         if (poll(watched, PG_COUNT(watched), -1) <= 0)
             continue;
-        const ssize_t count =
-            watched[1].revents ? 0 : read(stream->file, stream->block, sizeof stream->block);
+        const ssize_t count = watched[1].revents ? 0 : read(stream->file, stream->block, INPUT_BLOCK);
         if (count >= 0) {
             stream->consumed += (uint64_t)count;
             return count;
@@ -161,6 +162,7 @@ static bool start_decompressing(pg_byte_stream *stream, pg_error *error) {
                        strerror(errno));
     stream->reading_end = ends[0];
     stream->writing_end = ends[1];
+    stream->block = pg_realloc(NULL, INPUT_BLOCK, 1);
     stream->threaded = true;
     stream->thread = pg_thread_start(decompress, stream);
     return true;
@@ -255,6 +257,7 @@ void pg_byte_stream_close(pg_byte_stream *stream) {
         give_back(stream);
     else if (stream->file >= 0)
         close(stream->file);
+    free(stream->block);
     free(stream);
 }
 

@@ -10,7 +10,7 @@
 pg_merge_input *pg_merge_input_create(pg_shared_file *file, uint32_t chunk_size, const pg_merge_state *state,
                                       const pg_record_pos *pos) {
     pg_merge_input *input = pg_alloc(1, sizeof *input);
-    input->state = *state;
+    memcpy(&input->state, state, pg_merge_state_size(state));
     input->reader = pg_record_reader_create(file, chunk_size, pos);
     input->status = PG_READ_IDLE;
     input->patience = MOST_PATIENCE;
@@ -18,7 +18,8 @@ pg_merge_input *pg_merge_input_create(pg_shared_file *file, uint32_t chunk_size,
 }
 
 void pg_merge_input_destroy(pg_merge_input *input) {
-    pg_record_reader_destroy(input->reader);
+    if (input->reader)
+        pg_record_reader_destroy(input->reader);
     free(input);
 }
 
@@ -49,6 +50,10 @@ bool pg_merge_input_fill(pg_merge_input *input, pg_file_filter *filter) {
         if (input->status == PG_READ_PACKETS &&
             !pg_file_filter_check(filter, &reader->pos.section, &input->fault))
             input->status = PG_READ_FAILED;
+        if (input->status == PG_READ_END) {
+            pg_record_reader_destroy(reader);
+            input->reader = NULL;
+        }
         if (input->status != PG_READ_PACKETS)
             return false;
         note_arrival(input);

@@ -6,17 +6,23 @@
 
 /* With the position of the reader, all that is needed to go on from a packet. */
 typedef struct pg_merge_state {
-    uint32_t file;  /* in the playlist */
-    uint32_t taken; /* records from that position on that have been delivered */
-    int64_t latest; /* the highest stamp delivered, strays apart; -1 until a pipe has sent one */
-    uint16_t
-        numbers[PG_MOST_BATCH_INTERFACES]; /* of its interfaces in the merge, plus 1; 0 until one is seen */
+    uint32_t file;         /* in the playlist */
+    uint32_t taken;        /* records from that position on that have been delivered */
+    int64_t latest;        /* the highest stamp delivered, strays apart; -1 until a pipe has sent one */
+    uint32_t number_count; /* none from here on is set */
+    /* Of its interfaces in the merge, plus 1; 0 until one is seen. */
+    uint16_t numbers[PG_MOST_BATCH_INTERFACES];
 } pg_merge_state;
+
+/* The part in use, which is all that a copy needs, in whole words. */
+static inline size_t pg_merge_state_size(const pg_merge_state *state) {
+    return (offsetof(pg_merge_state, numbers) + state->number_count * sizeof(uint16_t) + 7) & ~(size_t)7;
+}
 
 typedef struct pg_merge_input {
     pg_merge_state state;
-    pg_record_reader *reader;
-    pg_read status; /* PG_READ_PACKETS while there is a next packet. An end or a failure is final */
+    pg_record_reader *reader; /* NULL once it has ended */
+    pg_read status;           /* PG_READ_PACKETS while there is a next packet. An end or a failure is final */
     pg_error fault;
     int64_t key; /* of the next packet: its stamp, or for a stray the stamp before it */
 

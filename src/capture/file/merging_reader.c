@@ -9,11 +9,14 @@
 enum {
     FEW_INPUTS = 4,           /* up to so many read whole chunks */
     CROWDED_CHUNK = 32 << 10, /* for the others, to spare memory and the cache */
+    /* Each batch costs a visit to every open file, so it grows by a chunk for so many of them. */
+    INPUTS_PER_CHUNK = 256,
+    MOST_BATCH_CHUNKS = 8,
     CACHE_LINE = 64,
     SHARED_NUMBER = PG_MOST_BATCH_INTERFACES - 1
 };
 
-/* In a mark, a pg_merge_state and the used part of a pg_record_pos follow for each open file. */
+/* In a mark, the used parts of a pg_merge_state and a pg_record_pos follow for each open file. */
 struct pg_seek_pos {
     uint64_t received;
     uint32_t next_file;   /* the first that has not been opened */
@@ -54,8 +57,10 @@ typedef struct merger {
 
 static void add_input(merger *self, const pg_merge_state *state, const pg_record_pos *pos) {
     const pg_file_desc *desc = &self->playlist.desc;
-    const uint32_t chunk_size =
-        self->now.open_count < FEW_INPUTS ? desc->chunk_size : PG_MIN(desc->chunk_size, CROWDED_CHUNK);
+    const uint64_t size = self->playlist.starts[state->file + 1] - self->playlist.starts[state->file];
+    uint32_t chunk_size = desc->chunk_size;
+    if (self->now.open_count >= FEW_INPUTS)
+        chunk_size = PG_MIN(chunk_size, size > 0 && size < PG_FIRST_CHUNK ? PG_FIRST_CHUNK : CROWDED_CHUNK);
     self->open[self->now.open_count++] =
         pg_merge_input_create(self->playlist.files[state->file].shared, chunk_size, state, pos);
 }
@@ -70,13 +75,19 @@ static void add_next_file(merger *self) {
 }
 
 static void set_numbers_used(merger *self, const pg_merge_input *input, bool used) {
-    for (uint32_t interface = 0; interface < PG_MOST_BATCH_INTERFACES; interface++)
+    for (uint32_t interface = 0; interface < input->state.number_count; interface++)
         if (input->state.numbers[interface])
             self->number_used[input->state.numbers[interface] - 1] = used;
 }
 
-static void close_input(merger *self, pg_merge_input *input) {
+static void release_numbers(merger *self, pg_merge_input *input) {
     set_numbers_used(self, input, false);
+    memset(input->state.numbers, 0, input->state.number_count * sizeof *input->state.numbers);
+    input->state.number_count = 0;
+}
+
+static void close_input(merger *self, pg_merge_input *input) {
+    release_numbers(self, input);
     pg_merge_input_destroy(input);
 }
 
@@ -100,8 +111,10 @@ static uint32_t take_number(merger *self) {
 
 static inline void renumber(merger *self, pg_merge_input *input, pg_descriptor *descriptor) {
     uint16_t *number = &input->state.numbers[descriptor->interface];
-    if (!*number)
+    if (!*number) {
         *number = (uint16_t)(take_number(self) + 1);
+        input->state.number_count = PG_MAX(input->state.number_count, descriptor->interface + 1u);
+    }
     descriptor->interface = (uint8_t)(*number - 1);
 }
 
@@ -133,23 +146,47 @@ static inline void sift_down(heap_node *heap, uint32_t count, uint32_t at, heap_
     heap[at] = node;
 }
 
-/* Reads where need be, closes the inputs that have ended, and makes the heap of those with a packet. */
-static void fill_inputs(merger *self) {
+static void push(merger *self, pg_merge_input *input) {
+    const heap_node node = {pg_merge_input_find_key(input), input->state.file, input};
+    uint32_t at = self->ready++;
+    for (; at > 0 && comes_before(&node, &self->heap[(at - 1) / 2]); at = (at - 1) / 2)
+        self->heap[at] = self->heap[(at - 1) / 2];
+    self->heap[at] = node;
+}
+
+/* Returns whether the input has a next packet. One that never will gives up its numbers at once, so that
+ * they do not depend on where batches end. */
+static bool fill(merger *self, pg_merge_input *input) {
+    if (pg_merge_input_fill(input, &self->filter))
+        return true;
+    if (input->status != PG_READ_IDLE)
+        release_numbers(self, input);
+    return false;
+}
+
+/* Of those that have failed, the first stays for its message. */
+static void close_ended_inputs(merger *self) {
     uint32_t kept = 0;
-    self->ready = 0;
     self->failed = NULL;
     for (uint32_t at = 0; at < self->now.open_count; at++) {
         pg_merge_input *input = self->open[at];
-        if (pg_merge_input_fill(input, &self->filter))
-            self->heap[self->ready++] = (heap_node){0, input->state.file, input};
         if (input->status == PG_READ_FAILED && !self->failed)
             self->failed = input;
-        if (input->status == PG_READ_END)
+        if (input->status == PG_READ_END || (input->status == PG_READ_FAILED && input != self->failed))
             close_input(self, input);
         else
             self->open[kept++] = input;
     }
     self->now.open_count = kept;
+}
+
+/* Reads where need be, closes the inputs that have ended, and makes the heap of those with a packet. */
+static void fill_inputs(merger *self) {
+    self->ready = 0;
+    for (uint32_t at = 0; at < self->now.open_count; at++)
+        if (fill(self, self->open[at]))
+            self->heap[self->ready++] = (heap_node){0, self->open[at]->state.file, self->open[at]};
+    close_ended_inputs(self);
     for (uint32_t at = 0; at < self->ready && !plays_alone(self); at++)
         self->heap[at].key = pg_merge_input_find_key(self->heap[at].input);
     for (uint32_t at = self->ready / 2; at-- > 0;)
@@ -226,10 +263,31 @@ static pg_batch pass_through(merger *self) {
     return pg_file_filter_apply(&self->filter, input->reader->bytes, &part);
 }
 
-/* Copies packets in order until the batch is full, a file is due, or an input has no more. */
+/* Takes the top of the heap, which has no next packet, out of it. Returns whether the batch can go on: a pipe
+ * may have to be waited for, or end the input. */
+static bool drop_first(merger *self) {
+    const pg_merge_input *input = self->heap[0].input;
+    self->ready--;
+    sift_down(self->heap, self->ready, 0, self->heap[self->ready]);
+    return self->ready > 1 && (input->status == PG_READ_END || !self->playlist.any_pipe);
+}
+
+/* Returns the new key_limit. */
+static int64_t open_due_files(merger *self) {
+    while (self->heap[0].key > key_limit(self)) {
+        add_next_file(self);
+        pg_merge_input *input = self->open[self->now.open_count - 1];
+        if (fill(self, input))
+            push(self, input);
+    }
+    return key_limit(self);
+}
+
+/* Copies packets in order, while files begin and end, until the batch is full or one input is left. */
 static pg_batch merge(merger *self) {
-    const uint32_t chunk_size = self->playlist.desc.chunk_size, most = chunk_size / PG_SHORTEST_RECORD + 1;
-    const int64_t limit = key_limit(self);
+    const uint32_t chunks = PG_MIN(self->ready / INPUTS_PER_CHUNK + 1, MOST_BATCH_CHUNKS);
+    const uint32_t span = chunks * self->playlist.desc.chunk_size, most = span / PG_SHORTEST_RECORD + 1;
+    int64_t limit = key_limit(self);
     heap_node *const heap = self->heap;
     pg_records merged = self->records;
     uint32_t size = 0;
@@ -239,7 +297,7 @@ static pg_batch merge(merger *self) {
         const pg_descriptor *from = &reader->records.descriptors[input->state.taken];
         const uint32_t captured = from->captured;
         if (size + captured >= self->room)
-            self->bytes = pg_realloc(self->bytes, self->room = 2 * chunk_size + captured, 1);
+            self->bytes = pg_realloc(self->bytes, self->room = 2 * span + captured, 1);
         memcpy(self->bytes + size, reader->bytes + from->offset, captured);
         /* Many inputs are more streams than the processor follows by itself. */
         __builtin_prefetch(reader->bytes + from->offset + captured + CACHE_LINE);
@@ -251,11 +309,15 @@ static pg_batch merge(merger *self) {
         renumber(self, input, to);
         merged.stamps[merged.count++] = reader->records.stamps[input->state.taken];
         size += captured;
-        if (!pg_merge_input_advance(input) && !pg_merge_input_fill(input, &self->filter))
+        if (pg_merge_input_advance(input) || fill(self, input))
+            sift_down(heap, self->ready, 0,
+                      (heap_node){pg_merge_input_find_key(input), input->state.file, input});
+        else if (!drop_first(self))
             break;
-        sift_down(heap, self->ready, 0,
-                  (heap_node){pg_merge_input_find_key(input), input->state.file, input});
-    } while (heap[0].key <= limit && size < chunk_size && merged.count < most);
+        if (heap[0].key > limit)
+            limit = open_due_files(self);
+    } while (size < span && merged.count < most);
+    close_ended_inputs(self);
     return pg_file_filter_apply(&self->filter, self->bytes, &merged);
 }
 
@@ -271,7 +333,7 @@ static void save_mark(merger *self) {
     append_to_mark(self, &self->now, sizeof self->now);
     for (uint32_t at = 0; at < self->now.open_count; at++) {
         const pg_merge_input *input = self->open[at];
-        append_to_mark(self, &input->state, sizeof input->state);
+        append_to_mark(self, &input->state, pg_merge_state_size(&input->state));
         append_to_mark(self, &input->reader->pos, pg_record_pos_size(&input->reader->pos));
     }
 }
@@ -341,10 +403,10 @@ static bool seek(pg_source *source, const pg_seek_pos *mark, pg_error *error) {
     self->now.open_count = 0;
     for (size_t at = sizeof *mark; mark && self->now.open_count < mark->open_count;) {
         const pg_merge_state *state = (const void *)((const uint8_t *)mark + at);
-        const pg_record_pos *pos = (const void *)(state + 1);
+        const pg_record_pos *pos = (const void *)((const uint8_t *)state + pg_merge_state_size(state));
         add_input(self, state, pos);
         set_numbers_used(self, self->open[self->now.open_count - 1], true);
-        at += sizeof *state + pg_record_pos_size(pos);
+        at += pg_merge_state_size(state) + pg_record_pos_size(pos);
     }
     save_mark(self);
     publish_status(self);
@@ -369,7 +431,7 @@ pg_source *pg_file_open_merging(pg_playlist playlist, bool quiet, pg_error *erro
     self->playlist = playlist;
     self->open = pg_alloc(playlist.desc.path_count, sizeof(pg_merge_input *));
     self->heap = pg_alloc(playlist.desc.path_count, sizeof *self->heap);
-    self->records = pg_records_create(playlist.desc.chunk_size);
+    self->records = pg_records_create(playlist.desc.chunk_size * MOST_BATCH_CHUNKS);
     save_mark(self);
     add_next_file(self);
     if (pg_file_filter_open(&self->filter, playlist.desc.filter, quiet ? NULL : &self->said, error) &&
