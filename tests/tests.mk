@@ -22,7 +22,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.cu.o $(SUPPORT) $(CORE)
 	@$(CC) -o $@ $^ $(LINK_OPTIONS)
 
 ifeq ($(san),address)
-$(PROGRAM) $(TEST_PROGRAMS): $(call objects,tests/support/address/mesa_leaks.c)
+$(PROGRAM) $(TEST_PROGRAMS): $(call objects,tests/support/address_sanitizer/mesa_leaks.c)
 endif
 
 .PHONY: test test-programs bench bench-programs lint

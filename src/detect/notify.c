@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "captures.h"
+#include "alert_captures.h"
 #include "exec.h"
 #include "portglow/base/worker.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "frame.h"
+#include "panel_context.h"
 #include "portglow/packet/services.h"
 
 const char *pg_rate_unit(const pg_frame *frame) {

@@ -1,5 +1,5 @@
 /* Pointing, zooming, panning and the keyboard's cursor. */
-#include "renderer.h"
+#include "render_state.h"
 
 /* Far enough for single, labelled ports and lengths. */
 static const float most_zoom[] = {

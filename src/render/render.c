@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "portglow/base/timing.h"
-#include "renderer.h"
+#include "render_state.h"
 #include "waterfall_cache.h"
 
 pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {

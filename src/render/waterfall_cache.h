@@ -1,7 +1,7 @@
 /* Knows which of the waterfall's rows are made, and gathers the history for those that are not. */
 #pragma once
 
-#include "frame.h"
+#include "panel_context.h"
 
 /* Rows are kept while none of this changes. Compared as bytes, so it has no padding. */
 typedef struct pg_waterfall_shape {

@@ -1,7 +1,7 @@
 /* The pieces that panels are made of. Sizes are in units (pg_frame.u) unless they are rectangles. */
 #pragma once
 
-#include "frame.h"
+#include "panel_context.h"
 
 #define PG_GAP 8.0f /* between cards */
 

@@ -1,6 +1,6 @@
-# Programs that tests/bench/process.c races against.
+# Programs that tests/bench/against_rivals.c races against.
 
-$(BUILD)/tests/bench/process: | $(BUILD)/tests/bench/rivals/tins_count
+$(BUILD)/tests/bench/against_rivals: | $(BUILD)/tests/bench/rivals/tins_count
 
 $(BUILD)/tests/bench/rivals/tins_count: tests/bench/rivals/tins_count.cpp
 	@mkdir -p $(@D)

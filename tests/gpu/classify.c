@@ -1,5 +1,5 @@
 #include "portglow/classify/classifier.h"
-#include "support/counting.h"
+#include "support/backend_cases.h"
 
 static int use_cuda(void **state) {
     static pg_backend_config backend = {.cuda = true};

@@ -19,12 +19,12 @@ void app_open(bool index, char *const *flags) {
     pg_error error;
     assert_ok(pg_options_parse(&app.options, count, arguments, &error), error);
     assert_ok(pg_session_open(&app.session, &app.options, &error), error);
-    assert_ok(pg_frame_open_ui(&app.ui, &app.session, &error), error);
+    assert_ok(pg_presentation_open_ui(&app.ui, &app.session, &error), error);
     pg_player_desc desc = pg_session_player_desc(&app.session);
     desc.clock = read_clock;
     desc.clock_context = &app.now;
     desc.index = index;
-    assert_ok(pg_frame_play(&app.ui, &app.session, &desc, &error), error);
+    assert_ok(pg_presentation_play(&app.ui, &app.session, &desc, &error), error);
     app_pass(0);
 }
 

@@ -2,7 +2,7 @@
  * that the test moves. There is one at a time. For cmocka tests. */
 #pragma once
 
-#include "src/app/frame.h"
+#include "src/app/presentation.h"
 #include "support/check.h"
 
 extern struct app {

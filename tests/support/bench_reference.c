@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "support/bus.h"
+#include "support/gpu_copy_ceiling.h"
 #include "support/measure.h"
 
 enum { CHUNK = 1 << 20, OVERLAP = 4096 /* more than two records */ };

@@ -1,4 +1,4 @@
-#include "support/bus.h"
+#include "support/gpu_copy_ceiling.h"
 #include "support/measure.h"
 
 /* With no CUDA there is never a bus to give to the others. */

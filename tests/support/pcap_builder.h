@@ -1,7 +1,7 @@
 /* Builds capture files in memory, and remembers what a reader should find in them. */
 #pragma once
 
-#include "support/reading.h"
+#include "support/reader_output.h"
 
 typedef enum pcapng_block { PCAPNG_OBSOLETE = 2, PCAPNG_SIMPLE = 3, PCAPNG_ENHANCED = 6 } pcapng_block;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "portglow/render/offscreen.h"
-#include "src/render/renderer.h"
+#include "src/render/render_state.h"
 
 typedef struct render_fixture {
     pg_offscreen *offscreen;

@@ -3,7 +3,7 @@
 
 #include "portglow/counters/summary.h"
 #include "src/classify/backends.h"
-#include "support/counting.h"
+#include "support/backend_cases.h"
 #include "support/traffic.h"
 
 enum { BATCH = 1000, BATCHES = 60, BATCHES_A_GROUP = 7 };

@@ -3,7 +3,7 @@
 
 #include "portglow/render/offscreen.h"
 #include "support/app_fixture.h"
-#include "support/screen.h"
+#include "support/composed_frame.h"
 
 /* The demo, paused. As in an export, the ui waits for each answer. */
 #define start(...) \
@@ -27,8 +27,8 @@ static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
     pg_error error;
     if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, &error)))
         skip_because("there is no OpenGL");
-    assert_ok(ui->renderer || (ui->renderer = pg_frame_renderer(&app.session, &error)), error);
-    assert_ok(pg_frame_draw(ui, &app.session, (pg_size){width, height}, &error), error);
+    assert_ok(ui->renderer || (ui->renderer = pg_presentation_renderer(&app.session, &error)), error);
+    assert_ok(pg_presentation_draw(ui, &app.session, (pg_size){width, height}, &error), error);
     return screen_draw_list(ui->renderer);
 }
 

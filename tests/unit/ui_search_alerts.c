@@ -31,7 +31,7 @@ static const pg_draw_list *compose(uint32_t width, uint32_t height) {
         fixture = fixture_open(64, 64, (pg_render_desc){0});
     pg_error error;
     app.ui.renderer = fixture->renderer;
-    assert_ok(pg_frame_draw(&app.ui, &app.session, (pg_size){width, height}, &error), error);
+    assert_ok(pg_presentation_draw(&app.ui, &app.session, (pg_size){width, height}, &error), error);
     return fixture->renderer->frame.draw_list;
 }
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "portglow/counters/serial.h"
+#include "portglow/counters/serialize.h"
 #include "portglow/pipeline/tick.h"
 
 /* clang-format off */

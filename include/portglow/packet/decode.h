@@ -2,9 +2,9 @@
  * and give it a row in PG_HEADER_LIST. */
 #pragma once
 
-#include "portglow/packet/decode/carriers.h"
 #include "portglow/packet/decode/ethernet.h"
 #include "portglow/packet/decode/ip.h"
+#include "portglow/packet/decode/layer2_encapsulation.h"
 #include "portglow/packet/decode/links.h"
 #include "portglow/packet/decode/transport.h"
 #include "portglow/packet/decode/tunnels.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../frame.h"
+#include "../presentation.h"
 #include "portglow/base/format.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/progress.h"
@@ -62,11 +62,12 @@ static bool check_speeds(const pg_ui *ui, pg_error *error) {
 
 static bool open_export(exporter *self, pg_error *error) {
     const pg_options *options = self->session->options;
-    if (!pg_frame_open_ui(&self->ui, self->session, error) || !check_writable(options->screenshot, error) ||
-        !check_writable(options->video, error) || (options->video && !check_speeds(&self->ui, error)))
+    if (!pg_presentation_open_ui(&self->ui, self->session, error) ||
+        !check_writable(options->screenshot, error) || !check_writable(options->video, error) ||
+        (options->video && !check_speeds(&self->ui, error)))
         return false;
     self->offscreen = pg_offscreen_create(self->size.width, self->size.height, error);
-    self->ui.renderer = self->offscreen ? pg_frame_renderer(self->session, error) : NULL;
+    self->ui.renderer = self->offscreen ? pg_presentation_renderer(self->session, error) : NULL;
     if (self->ui.renderer && options->video)
         self->video = pg_video_open(options->video, self->size, (uint32_t)options->fps, error);
     return self->ui.renderer && (self->video || !options->video);
@@ -86,7 +87,7 @@ static bool play(exporter *self, pg_error *error) {
         desc.clock = read_clock;
     export_time = 0;
     self->started = pg_now();
-    return pg_frame_play(&self->ui, self->session, &desc, error);
+    return pg_presentation_play(&self->ui, self->session, &desc, error);
 }
 
 static void show_progress(exporter *self, const pg_player_status *status) {
@@ -114,7 +115,9 @@ static bool advance(exporter *self, int64_t time) {
 static uint8_t *draw_frame(exporter *self, int64_t time, pg_error *error) {
     pg_ui_update(&self->ui, time);
     pg_ui_settle(&self->ui);
-    return pg_frame_draw(&self->ui, self->session, self->size, error) ? pg_frame_read(self->size) : NULL;
+    return pg_presentation_draw(&self->ui, self->session, self->size, error)
+               ? pg_presentation_read(self->size)
+               : NULL;
 }
 
 /* Frame k shows the end of its 1/fps of a second, so the last one shows the input's end. */
@@ -159,7 +162,7 @@ bool pg_export_run(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     exporter self = {
         .session = session,
-        .size = pg_frame_size(options, (pg_size){1920, 1080}),
+        .size = pg_presentation_size(options, (pg_size){1920, 1080}),
         .live = session->queues.list[0]->kind == PG_SOURCE_LIVE,
         .progress = {.verb = options->video ? "rendering" : "reading"},
     };

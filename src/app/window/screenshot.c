@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../frame.h"
+#include "../presentation.h"
 #include "portglow/base/format.h"
 #include "portglow/render/offscreen.h"
 
@@ -28,7 +28,7 @@ void pg_screenshot_take(pg_ui *ui, pg_size size) {
         pg_ui_notice(ui, "Cannot save a screenshot in the working folder: %s", strerror(errno));
         return;
     }
-    uint8_t *rgb = pg_frame_read(size);
+    uint8_t *rgb = pg_presentation_read(size);
     pg_error error;
     if (pg_picture_write(file, name, size.width, size.height, rgb, &error)) {
         pg_ui_notice(ui, "Saved %s", name);

@@ -8,7 +8,7 @@
 
 #include <GL/freeglut.h>
 
-#include "../frame.h"
+#include "../presentation.h"
 #include "desktop.h"
 #include "input.h"
 #include "pacing.h"
@@ -80,7 +80,7 @@ static pg_area first_place(const window *self) {
     const pg_area *monitor = &self->monitor;
     const int32_t width = PG_MIN(PG_MAX(1280, monitor->width * 2 / 3), monitor->width);
     const pg_size size =
-        pg_frame_size(self->session->options, (pg_size){(uint32_t)width, (uint32_t)width * 9 / 16});
+        pg_presentation_size(self->session->options, (pg_size){(uint32_t)width, (uint32_t)width * 9 / 16});
     pg_area place = {.width = (int32_t)size.width, .height = (int32_t)size.height};
     place.x = monitor->x + PG_MAX(monitor->width - place.width, 0) / 2;
     place.y = monitor->y + PG_MAX(monitor->height - place.height, 0) / 2;
@@ -109,7 +109,7 @@ static bool open_window(window *self, pg_error *error) {
     glutWindowStatusFuncUcall(on_visibility, self);
     glutCloseFuncUcall(on_close, self);
 
-    self->ui.renderer = pg_frame_renderer(self->session, error);
+    self->ui.renderer = pg_presentation_renderer(self->session, error);
     if (!self->ui.renderer)
         return false;
     pg_desktop_attach();
@@ -194,7 +194,7 @@ static bool draw(window *self, const pg_player_status *status, int64_t due, pg_e
     self->drawn_status = *status;
     self->damaged = false;
     pg_render_hurry(ui->renderer, !ui->wants_picture);
-    if (!pg_frame_draw(ui, self->session, self->size, error))
+    if (!pg_presentation_draw(ui, self->session, self->size, error))
         return false;
     if (ui->wants_picture)
         pg_screenshot_take(ui, self->size);
@@ -238,7 +238,7 @@ static bool play(window *self, pg_error *error) {
     pg_player_desc desc = pg_session_player_desc(self->session);
     const bool has_end = options->exit_at_end || options->duration || options->count;
     desc.loop |= self->session->queues.list[0]->kind == PG_SOURCE_DEMO && !has_end;
-    return pg_frame_play(&self->ui, self->session, &desc, error);
+    return pg_presentation_play(&self->ui, self->session, &desc, error);
 }
 
 static void report_timing(const window *self) {
@@ -250,7 +250,7 @@ static void report_timing(const window *self) {
 
 bool pg_window_run(pg_session *session, pg_error *error) {
     window self = {.session = session, .error = error, .started = pg_now()};
-    const bool done = pg_frame_open_ui(&self.ui, session, error) &&
+    const bool done = pg_presentation_open_ui(&self.ui, session, error) &&
                       pg_desktop_find_monitor(session->options->monitor, &self.monitor, error) &&
                       open_window(&self, error) && play(&self, error) && run_loop(&self, error);
     report_timing(&self);

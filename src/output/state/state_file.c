@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "portglow/counters/serial.h"
+#include "portglow/counters/serialize.h"
 
 enum { VERSION = 1, MAGIC_SIZE = 8, WORD = 4, BEST_RATIO = 1032 /* that deflate can reach */ };
 

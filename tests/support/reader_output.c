@@ -1,4 +1,4 @@
-#include "support/reading.h"
+#include "support/reader_output.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "captures.h"
+#include "alert_captures.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "support/counting.h"
+#include "support/backend_cases.h"
 
 #include <string.h>
 

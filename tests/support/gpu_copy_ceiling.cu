@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "kernels/cuda_check.cuh"
-#include "support/bus.h"
+#include "support/gpu_copy_ceiling.h"
 #include "support/measure.h"
 
 struct bus {

@@ -1,4 +1,4 @@
-#include "portglow/counters/serial.h"
+#include "portglow/counters/serialize.h"
 
 #include <endian.h>
 #include <string.h>

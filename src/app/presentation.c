@@ -1,8 +1,8 @@
-#include "frame.h"
+#include "presentation.h"
 
 #include "portglow/render/offscreen.h"
 
-bool pg_frame_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
+bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_ui_desc desc = {
         .given = {options->view, options->layout, options->sides, options->transports, options->unit,
@@ -25,7 +25,7 @@ bool pg_frame_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
     return pg_ui_open(ui, &desc, error);
 }
 
-bool pg_frame_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
+bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
     if (!pg_session_play(session, desc, error))
         return false;
     const pg_collector_desc inputs = {
@@ -46,7 +46,7 @@ bool pg_frame_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, p
     return true;
 }
 
-pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
+pg_renderer *pg_presentation_renderer(const pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_render_desc desc = {
         .cuda = session->backend.cuda,
@@ -56,7 +56,7 @@ pg_renderer *pg_frame_renderer(const pg_session *session, pg_error *error) {
     return pg_render_create(&desc, error);
 }
 
-bool pg_frame_draw(pg_ui *ui, const pg_session *session, pg_size size, pg_error *error) {
+bool pg_presentation_draw(pg_ui *ui, const pg_session *session, pg_size size, pg_error *error) {
     const pg_frame_desc desc = {
         .view = &ui->view,
         .width = size.width,
@@ -71,12 +71,12 @@ bool pg_frame_draw(pg_ui *ui, const pg_session *session, pg_size size, pg_error 
     return drawn;
 }
 
-uint8_t *pg_frame_read(pg_size size) {
+uint8_t *pg_presentation_read(pg_size size) {
     uint8_t *rgb = pg_realloc(NULL, (size_t)size.width * size.height, 3);
     pg_picture_read(size.width, size.height, rgb);
     return rgb;
 }
 
-pg_size pg_frame_size(const pg_options *options, pg_size usual) {
+pg_size pg_presentation_size(const pg_options *options, pg_size usual) {
     return options->size.width ? options->size : usual;
 }

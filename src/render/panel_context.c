@@ -1,5 +1,5 @@
 /* What every panel needs to know of the model. */
-#include "frame.h"
+#include "panel_context.h"
 
 #include <string.h>
 

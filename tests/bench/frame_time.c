@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "portglow/render/offscreen.h"
-#include "src/app/frame.h"
+#include "src/app/presentation.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -26,7 +26,7 @@ typedef struct bench {
     int64_t started;
 } bench;
 
-/* pg_frame_draw, with a time for each of its parts. */
+/* pg_presentation_draw, with a time for each of its parts. */
 static double time_frame(bench *self, double times[PARTS]) {
     pg_ui *ui = &self->ui;
     pg_error error;
@@ -102,12 +102,12 @@ static void time_input(const char *input, traffic_desc traffic, pg_size size, bo
     pg_error error;
     if (!pg_options_parse(&self->options, PG_COUNT(arguments) - 1, arguments, &error) ||
         !pg_session_open(&self->session, &self->options, &error) ||
-        !pg_frame_open_ui(&self->ui, &self->session, &error) ||
-        !(self->ui.renderer = pg_frame_renderer(&self->session, &error)) ||
+        !pg_presentation_open_ui(&self->ui, &self->session, &error) ||
+        !(self->ui.renderer = pg_presentation_renderer(&self->session, &error)) ||
         !pg_render_check(self->ui.renderer, &error))
         measure_fail("%s", error.text);
     const pg_player_desc desc = pg_session_player_desc(&self->session);
-    if (!pg_frame_play(&self->ui, &self->session, &desc, &error))
+    if (!pg_presentation_play(&self->ui, &self->session, &desc, &error))
         measure_fail("%s", error.text);
     pg_render_hurry(self->ui.renderer, true); /* as the window does */
     time_views(self);
