@@ -46,13 +46,13 @@ typedef enum pg_worker_state {
     PG_WORKER_FINISHED
 } pg_worker_state;
 
-void pg_counting_worker_init(pg_counting_worker *worker, pg_worker_pool *pool, uint32_t number);
-void pg_counting_worker_free(pg_counting_worker *worker);
-void pg_counting_worker_restart(pg_counting_worker *worker); /* once it has finished, or before it begins */
-bool pg_counting_worker_open_back_end(pg_counting_worker *worker, pg_error *error);
+void pg_counting_worker_init(pg_counting_worker *self, pg_worker_pool *pool, uint32_t number);
+void pg_counting_worker_free(pg_counting_worker *self);
+void pg_counting_worker_restart(pg_counting_worker *self); /* once it has finished, or before it begins */
+bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error);
 
 /* Reads or counts about one batch. `wait` is for the source, and `may_block` for the sequencer. */
-pg_worker_state pg_counting_worker_step(pg_counting_worker *worker, int64_t wait, bool may_block);
+pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, bool may_block);
 
 /* Has live workers count what arrived until `ago`, and then finish. Any thread. */
 void pg_worker_pool_stop_live(pg_worker_pool *pool, int64_t ago);

@@ -82,17 +82,17 @@ typedef struct pg_sequencer {
     uint64_t ready_entries;
 } pg_sequencer;
 
-static inline pg_pending_segment *pg_sequencer_segment(pg_sequencer *sequencer, uint64_t number) {
-    return &sequencer->segments[number % PG_MOST_SEGMENTS];
+static inline pg_pending_segment *pg_sequencer_segment(pg_sequencer *self, uint64_t number) {
+    return &self->segments[number % PG_MOST_SEGMENTS];
 }
 
 /* With no worker running. The position may be NULL. */
-void pg_sequencer_restart(pg_sequencer *sequencer, const pg_input_position *position, pg_buffer_pool *pool);
+void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position, pg_buffer_pool *pool);
 
 /* `sequence` is the batch's place in the input. */
-void pg_sequencer_submit(pg_sequencer *sequencer, pg_submission *submission, uint64_t sequence);
+void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t sequence);
 /* Call it after changing `until`, `paused` or `input_over`, and after handing segments on. */
-void pg_sequencer_admit(pg_sequencer *sequencer);
-void pg_sequencer_close_segment(pg_sequencer *sequencer); /* the open one, if any */
-void pg_sequencer_end(pg_sequencer *sequencer);           /* admits nothing more, and releases every batch */
-int64_t pg_sequencer_live_time(const pg_sequencer *sequencer);
+void pg_sequencer_admit(pg_sequencer *self);
+void pg_sequencer_close_segment(pg_sequencer *self); /* the open one, if any */
+void pg_sequencer_end(pg_sequencer *self);           /* admits nothing more, and releases every batch */
+int64_t pg_sequencer_live_time(const pg_sequencer *self);

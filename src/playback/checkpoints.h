@@ -18,8 +18,8 @@ typedef struct pg_checkpoints pg_checkpoints;
 
 /* The cap counts the buckets of history that checkpoints hold. */
 pg_checkpoints *pg_checkpoints_create(uint64_t cap);
-void pg_checkpoints_destroy(pg_checkpoints *checkpoints); /* once everything borrowed is given back */
-void pg_checkpoints_clear(pg_checkpoints *checkpoints);
+void pg_checkpoints_destroy(pg_checkpoints *self); /* once everything borrowed is given back */
+void pg_checkpoints_clear(pg_checkpoints *self);
 
 /* Kept by each reader of the file. Zero it at a jump. */
 typedef struct pg_reading_effort {
@@ -28,11 +28,10 @@ typedef struct pg_reading_effort {
 } pg_reading_effort;
 
 /* Adds a checkpoint of the model that the pipeline has filled, if one is due and none lies further on. */
-void pg_checkpoints_offer(pg_checkpoints *checkpoints, const pg_pipeline *pipeline, const pg_model *model,
+void pg_checkpoints_offer(pg_checkpoints *self, const pg_pipeline *pipeline, const pg_model *model,
                           int64_t pass_start, pg_reading_effort *effort);
 
 /* The last with at most `packets` of the pass, all before `time`, or NULL. It lasts until it is given back.
  */
-pg_checkpoint *pg_checkpoints_borrow(pg_checkpoints *checkpoints, int64_t time, uint64_t packets);
-void pg_checkpoints_give_back(pg_checkpoints *checkpoints,
-                              pg_checkpoint *checkpoint); /* accepts a NULL one */
+pg_checkpoint *pg_checkpoints_borrow(pg_checkpoints *self, int64_t time, uint64_t packets);
+void pg_checkpoints_give_back(pg_checkpoints *self, pg_checkpoint *checkpoint); /* accepts a NULL one */

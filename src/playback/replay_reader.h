@@ -27,22 +27,22 @@ typedef struct pg_replay_reader {
 } pg_replay_reader;
 
 /* The first pass starts at the model's time. Close it whatever the result. */
-bool pg_replay_reader_open(pg_replay_reader *reader, const pg_playback_parts *parts, pg_error *error);
-void pg_replay_reader_close(pg_replay_reader *reader);
+bool pg_replay_reader_open(pg_replay_reader *self, const pg_playback_parts *parts, pg_error *error);
+void pg_replay_reader_close(pg_replay_reader *self);
 
 /* As those of the pipeline. The last returns false at a fault. */
-pg_step pg_replay_reader_step(pg_replay_reader *reader, int64_t until, int64_t wait, pg_error *error);
-void pg_replay_reader_pause(pg_replay_reader *reader);
-bool pg_replay_reader_finish(pg_replay_reader *reader, int64_t spell, pg_error *error);
+pg_step pg_replay_reader_step(pg_replay_reader *self, int64_t until, int64_t wait, pg_error *error);
+void pg_replay_reader_pause(pg_replay_reader *self);
+bool pg_replay_reader_finish(pg_replay_reader *self, int64_t spell, pg_error *error);
 
-int64_t pg_replay_reader_counted_to(const pg_replay_reader *reader); /* just after the last packet counted */
-int64_t pg_replay_reader_next(const pg_replay_reader *reader); /* the next packet's time, or PG_FOREVER */
-bool pg_replay_reader_used_up(const pg_replay_reader *reader); /* the limit on packets is reached */
+int64_t pg_replay_reader_counted_to(const pg_replay_reader *self); /* just after the last packet counted */
+int64_t pg_replay_reader_next(const pg_replay_reader *self);       /* the next packet's time, or PG_FOREVER */
+bool pg_replay_reader_used_up(const pg_replay_reader *self);       /* the limit on packets is reached */
 
 /* At the end of a pass. */
-int64_t pg_replay_reader_next_pass_start(const pg_replay_reader *reader);
-bool pg_replay_reader_begin_next_pass(pg_replay_reader *reader, pg_error *error);
+int64_t pg_replay_reader_next_pass_start(const pg_replay_reader *self);
+bool pg_replay_reader_begin_next_pass(pg_replay_reader *self, pg_error *error);
 
 /* Once paused: jumps to the best place from which to read up to `time` in this pass. Unless it must go
  * `back`, that may be where it is. */
-bool pg_replay_reader_jump(pg_replay_reader *reader, int64_t time, bool back, pg_error *error);
+bool pg_replay_reader_jump(pg_replay_reader *self, int64_t time, bool back, pg_error *error);

@@ -36,14 +36,12 @@ typedef enum pg_block_use {
 #define PG_FIRST_AND_LAST(name, keys, binned, uses) PG_KEY_##name, PG_LAST_KEY_##name = PG_KEY_##name + (keys) - 1,
 #define PG_PLUS_MERGED(name, keys, binned, uses) + ((uses) & PG_BLOCK_MERGED ? (keys) : 0)
 #define PG_PLUS_LEARNED(name, keys, binned, uses) + ((uses) & PG_BLOCK_LEARNED ? (keys) : 0)
-#define PG_PLUS_DRAWN(name, keys, binned, uses) + ((uses) & PG_BLOCK_DRAWN ? (keys) : 0)
 #define PG_PLUS_BINNED(name, keys, binned, uses) + (binned)
 enum {
     PG_BLOCK_LIST(PG_FIRST_AND_LAST)
     PG_KEYS,
     PG_MERGED_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_MERGED),
     PG_LEARNED_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_LEARNED),
-    PG_DRAWN_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_DRAWN),
     PG_BINNED_KEYS = 0 PG_BLOCK_LIST(PG_PLUS_BINNED)
 };
 /* clang-format on */

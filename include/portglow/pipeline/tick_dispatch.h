@@ -21,13 +21,13 @@ typedef struct pg_tick_dispatch_desc {
 typedef struct pg_tick_dispatch pg_tick_dispatch;
 
 pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc);
-void pg_tick_dispatch_destroy(pg_tick_dispatch *dispatch); /* accepts NULL */
+void pg_tick_dispatch_destroy(pg_tick_dispatch *self); /* accepts NULL */
 
 /* For pg_pipeline_desc.consume, with the dispatch as its context. */
 void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, uint32_t count);
 /* Every packet before `time` has been added. */
-void pg_tick_dispatch_advance(pg_tick_dispatch *dispatch, int64_t time);
+void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time);
 /* At the input's end, tells of the tick that will never be finished. */
-void pg_tick_dispatch_finish(pg_tick_dispatch *dispatch);
+void pg_tick_dispatch_finish(pg_tick_dispatch *self);
 /* A loop goes on at `start`. With `afresh`, the listener takes that as a seek. */
-void pg_tick_dispatch_begin_pass(pg_tick_dispatch *dispatch, int64_t start, bool afresh);
+void pg_tick_dispatch_begin_pass(pg_tick_dispatch *self, int64_t start, bool afresh);
