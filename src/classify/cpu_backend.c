@@ -1,31 +1,17 @@
 /* The CPU back end. Each thread has one of these to itself, so nothing here is atomic. */
-#include <endian.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backends.h"
+#include "packed_table.h"
 #include "portglow/base/timing.h"
 #include "portglow/packet/decode.h"
 
-enum {
-    BURST = 128,
-    PREFETCH_AHEAD = 8,
-    LINE_KEYS = 8, /* in a cache line */
-    LINES = (PG_KEYS + 8 * LINE_KEYS - 1) / (8 * LINE_KEYS) * 8
-};
+enum { BURST = 128, PREFETCH_AHEAD = 8 };
 
 typedef struct cpu_backend {
     pg_classifier base;
     pg_tunnels tunnels;
-    pg_delta_consumer consumer;
-    uint64_t group;
-    pg_counter held; /* counted and not yet drained */
-    uint64_t *packed;
-    uint32_t *keys; /* these two have room for every key, of which only the pages in use take memory */
-    uint64_t *values;
-    /* Marks the lines that a drain must look at. A list of keys would be exact, but where it is stored would
-     * depend on a counter's old value, and so make each packet wait for the last one's cache miss. */
-    bool touched[LINES];
+    pg_packed_table table;
 } cpu_backend;
 
 /* A port's counter is seldom in the cache. It is fetched at once and added to a little later. */
@@ -34,14 +20,13 @@ typedef struct deferred {
 } deferred;
 
 static inline void add(cpu_backend *self, uint64_t *packed, size_t key, uint32_t length) {
-    packed[key] += PG_PACKED_PACKET + length;
-    self->touched[key / LINE_KEYS] = true;
+    pg_packed_table_add(&self->table, packed, key, PG_PACKED_PACKET + length);
 }
 
 static __attribute__((noinline)) void add_any(cpu_backend *self, const uint8_t *bytes,
                                               const pg_descriptor *descriptor) {
     const pg_decoded packet = pg_decode_any(bytes, *descriptor, self->tunnels);
-#define ADD(key) add(self, self->packed, key, descriptor->length)
+#define ADD(key) add(self, self->table.packed, key, descriptor->length)
     PG_FOR_EACH_KEY(&packet, descriptor->length, ADD);
 #undef ADD
 }
@@ -61,7 +46,7 @@ static inline deferred *add_or_defer(cpu_backend *self, uint64_t *packed, deferr
 static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descriptor *descriptor,
                         uint32_t count, uint32_t ahead) {
     const pg_tunnels tunnels = self->tunnels;
-    uint64_t *const packed = self->packed;
+    uint64_t *const packed = self->table.packed;
     deferred ports[BURST * PG_SIDES], *later = ports;
     for (const pg_descriptor *end = descriptor + count; descriptor != end; descriptor++) {
         __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
@@ -88,74 +73,31 @@ static void count(cpu_backend *self, const pg_batch *batch) {
     pg_timing_add(PG_STAGE_CLASSIFY, pg_now() - started);
 }
 
-/* Without a branch, since which of a line's counters are in use cannot be foretold. */
-static inline uint32_t drain_line(uint64_t *packed, uint32_t line, uint32_t *keys, uint64_t *values,
-                                  uint32_t found) {
-#pragma GCC unroll 8
-    for (uint32_t place = 0; place < LINE_KEYS; place++) {
-        const uint32_t key = line * LINE_KEYS + place;
-        const uint64_t value = packed[key];
-        keys[found] = key;
-        values[found] = value;
-        found += value != 0;
-    }
-    memset(&packed[line * LINE_KEYS], 0, LINE_KEYS * sizeof *packed);
-    return found;
-}
-
-static void drain(cpu_backend *self) {
-    if (self->held.packets == 0)
-        return;
-    uint32_t found = 0;
-    for (uint32_t line = 0; line < LINES; line += 8) {
-        uint64_t marks;
-        memcpy(&marks, &self->touched[line], sizeof marks);
-        if (!marks) {
-            const bool *next = memchr(&self->touched[line], true, LINES - line);
-            if (!next)
-                break;
-            line = (uint32_t)(next - self->touched) / 8 * 8;
-            memcpy(&marks, &self->touched[line], sizeof marks);
-        }
-        memset(&self->touched[line], 0, sizeof marks);
-        for (marks = le64toh(marks); marks; marks &= marks - 1)
-            found = drain_line(self->packed, line + (uint32_t)__builtin_ctzll(marks) / 8, self->keys,
-                               self->values, found);
-    }
-    const uint32_t packets = (uint32_t)self->held.packets;
-    self->held = (pg_counter){0};
-    self->consumer.consume(self->consumer.context, self->group, packets,
-                           (pg_packed_delta){self->keys, self->values, found});
-}
-
 static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error) {
     (void)error;
     cpu_backend *self = (cpu_backend *)classifier;
-    if (group != self->group)
-        drain(self);
-    self->group = group;
+    pg_packed_table_set_group(&self->table, group);
     for (uint32_t done = 0; done < batch->count;) {
-        const uint32_t fitting = pg_packed_admit(&self->held, batch->descriptors + done, batch->count - done);
+        const uint32_t fitting =
+            pg_packed_admit(&self->table.held, batch->descriptors + done, batch->count - done);
         const pg_batch part = pg_batch_part(batch, done, fitting);
         count(self, &part);
         done += fitting;
         if (done < batch->count)
-            drain(self);
+            pg_packed_table_drain(&self->table);
     }
     return true;
 }
 
 static bool flush(pg_classifier *classifier, pg_error *error) {
     (void)error;
-    drain((cpu_backend *)classifier);
+    pg_packed_table_drain(&((cpu_backend *)classifier)->table);
     return true;
 }
 
 static void destroy(pg_classifier *classifier) {
     cpu_backend *self = (cpu_backend *)classifier;
-    free(self->values);
-    free(self->keys);
-    free(self->packed);
+    pg_packed_table_free(&self->table);
     free(self);
 }
 
@@ -164,9 +106,6 @@ pg_classifier *pg_cpu_backend_create(pg_tunnels tunnels, pg_delta_consumer consu
     cpu_backend *self = pg_alloc(1, sizeof *self);
     self->base.ops = &ops;
     self->tunnels = tunnels;
-    self->consumer = consumer;
-    self->packed = pg_alloc_table(LINES * LINE_KEYS * sizeof(uint64_t));
-    self->keys = pg_alloc(LINES * LINE_KEYS, sizeof(uint32_t));
-    self->values = pg_alloc(LINES * LINE_KEYS, sizeof(uint64_t));
+    pg_packed_table_init(&self->table, consumer, true);
     return &self->base;
 }

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 
 #include "backends.h"
+#include "packed_table.h"
 #include "portglow/base/timing.h"
 
 typedef struct stream_slot {
     pg_launch launch;
     uint64_t groups[PG_LAUNCH_GROUPS];
-    pg_counter held; /* at least what the last group has */
+    pg_counter held[PG_LAUNCH_GROUPS]; /* at least what each group has */
     bool started;
 } stream_slot;
 
@@ -20,6 +21,7 @@ typedef struct gpu_backend {
     pg_classifier *cpu;         /* NULL until needed */
     stream_slot slots[PG_DEVICE_STREAMS];
     uint32_t filling;
+    pg_packed_table sum; /* of launches, where groups are long */
 } gpu_backend;
 
 static uint32_t group_start(const pg_launch *launch, uint32_t group) {
@@ -33,6 +35,7 @@ static pg_classifier *cpu_of(gpu_backend *self) {
 }
 
 static bool survive_loss(gpu_backend *self, pg_error *error) {
+    pg_packed_table_drain(&self->sum);
     if (!self->config.may_fall_back)
         return pg_fail(error, "%s; the counts end there. Use --backend auto to go on with the CPU",
                        error->text);
@@ -48,6 +51,16 @@ static bool survive_loss(gpu_backend *self, pg_error *error) {
     return true;
 }
 
+static void hand_on(gpu_backend *self, const stream_slot *slot, uint32_t group, pg_packed_delta delta) {
+    const uint32_t packets = slot->launch.ends[group] - group_start(&slot->launch, group);
+    if (!self->config.long_groups) {
+        self->consumer.consume(self->consumer.context, slot->groups[group], packets, delta);
+        return;
+    }
+    pg_packed_table_set_group(&self->sum, slot->groups[group]);
+    pg_packed_table_add_delta(&self->sum, (pg_counter){packets, slot->held[group].bytes}, delta);
+}
+
 static bool finish(gpu_backend *self, uint32_t stream, pg_error *error) {
     stream_slot *slot = &self->slots[stream];
     pg_packed_delta deltas[PG_LAUNCH_GROUPS];
@@ -56,8 +69,7 @@ static bool finish(gpu_backend *self, uint32_t stream, pg_error *error) {
     if (!self->device->finish(self->device, stream, &slot->launch, deltas, error))
         return false;
     for (uint32_t group = 0; group < slot->launch.groups; group++)
-        self->consumer.consume(self->consumer.context, slot->groups[group],
-                               slot->launch.ends[group] - group_start(&slot->launch, group), deltas[group]);
+        hand_on(self, slot, group, deltas[group]);
     *slot = (stream_slot){.launch.buffer = self->device->buffers[stream]};
     return true;
 }
@@ -78,12 +90,12 @@ static uint32_t pack(stream_slot *slot, const pg_batch *batch, uint64_t group, p
     const bool new_group = launch->groups == 0 || slot->groups[launch->groups - 1] != group;
     if (new_group && launch->groups == PG_LAUNCH_GROUPS)
         return 0;
+    pg_counter *held = &slot->held[launch->groups - !new_group];
     if (new_group)
-        slot->held = (pg_counter){0};
+        *held = (pg_counter){0};
     const int64_t started = pg_now();
     const uint32_t offered = PG_MIN(batch->count, PG_LAUNCH_PACKETS - launch->buffer.count);
-    const pg_batch fitting =
-        pg_batch_part(batch, 0, pg_packed_admit(&slot->held, batch->descriptors, offered));
+    const pg_batch fitting = pg_batch_part(batch, 0, pg_packed_admit(held, batch->descriptors, offered));
     const uint32_t packed = pg_staging_buffer_pack(&launch->buffer, &fitting, tunnels);
     pg_timing_add(PG_STAGE_COPY, pg_now() - started);
     if (packed == 0)
@@ -117,6 +129,7 @@ static bool flush(pg_classifier *classifier, pg_error *error) {
     for (uint32_t turn = 0; self->device && turn < PG_DEVICE_STREAMS; turn++)
         if (!rotate(self, error) && !survive_loss(self, error))
             return false;
+    pg_packed_table_drain(&self->sum);
     return !self->cpu || pg_classifier_flush(self->cpu, error);
 }
 
@@ -125,6 +138,7 @@ static void destroy(pg_classifier *classifier) {
     if (self->device)
         self->device->destroy(self->device);
     pg_classifier_destroy(self->cpu);
+    pg_packed_table_free(&self->sum);
     free(self);
 }
 
@@ -133,6 +147,8 @@ pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backen
     static const pg_backend_ops ops = {add_batch, flush, destroy};
     gpu_backend *self = pg_alloc(1, sizeof *self);
     *self = (gpu_backend){.base.ops = &ops, .config = *backend, .consumer = consumer, .device = device};
+    if (backend->long_groups)
+        pg_packed_table_init(&self->sum, consumer, false);
     for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
         self->slots[stream].launch.buffer = device->buffers[stream];
     return &self->base;

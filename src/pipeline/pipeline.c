@@ -87,6 +87,7 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     pg_sequencer *sequencer = &pool->sequencer;
     const uint32_t count = pipeline->worker_count = desc->queues->count;
     pool->desc = *desc;
+    pool->desc.backend.long_groups = desc->totals_only;
     pool->buffers = pg_buffer_pool_create();
     pool->spins = count <= pg_thread_cores() ? SPINS : 0;
     const bool live = is_live(pipeline);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "portglow/classify/classifier.h"
 #include "portglow/counters/summary.h"
 #include "support/traffic.h"
 
@@ -14,16 +13,20 @@ typedef struct bench {
     int64_t *stamps;
 } bench;
 
-static bench open_bench(void **state, uint32_t descriptors, size_t bytes) {
-    const pg_backend_config *backend = *state;
-    if (backend->cuda)
-        require_gpu();
+static pg_classifier *create(const tested_backend *backend, pg_delta_consumer consumer) {
     pg_error error;
+    pg_classifier *classifier = backend->create(&backend->config, 0, consumer, &error);
+    assert_ok(classifier, error);
+    return classifier;
+}
+
+static bench open_bench(void **state, uint32_t descriptors, size_t bytes) {
+    const tested_backend *backend = *state;
+    if (backend->config.cuda)
+        require_gpu();
     bench self = {NULL, pg_alloc(PG_KEYS, sizeof(pg_counter)), pg_alloc(bytes, 1),
                   pg_alloc(descriptors, sizeof(pg_descriptor)), pg_alloc(descriptors, sizeof(int64_t))};
-    assert_ok(self.classifier =
-                  pg_classifier_create(backend, 0, pg_delta_consumer_into(self.counters), &error),
-              error);
+    self.classifier = create(backend, pg_delta_consumer_into(self.counters));
     return self;
 }
 
@@ -124,9 +127,7 @@ void counting_groups_apart(void **state) {
     grouped got = {0};
     pg_error error;
     pg_classifier_destroy(self.classifier);
-    assert_ok(self.classifier =
-                  pg_classifier_create(*state, 0, (pg_delta_consumer){&got, check_group}, &error),
-              error);
+    self.classifier = create(*state, (pg_delta_consumer){&got, check_group});
     uint64_t seed = 7, sizes[PG_COUNT(got.said)];
     for (uint32_t group = 0; group < PG_COUNT(sizes); group++) {
         sizes[group] = 1 + pg_random(&seed) % (group % 100 == 50 ? MOST : group < 100 ? 3 : 1500);

@@ -1,8 +1,15 @@
 /* The cases that every back end must count right, shared by the CPU's test and the GPU's. Expected counts
- * come from what each packet was built from, not from the decoder. The state is a pg_backend_config. */
+ * come from what each packet was built from, not from the decoder. The state is a tested_backend. */
 #pragma once
 
+#include "portglow/classify/classifier.h"
 #include "support/check.h"
+
+typedef struct tested_backend {
+    pg_backend_config config;
+    pg_classifier *(*create)(const pg_backend_config *backend, uint32_t worker, pg_delta_consumer consumer,
+                             pg_error *error);
+} tested_backend;
 
 void counting_empty_batches(void **state);
 void counting_ragged_batches(void **state);

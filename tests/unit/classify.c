@@ -72,7 +72,7 @@ static pg_classify_device *pretend_device(int32_t calls) {
 
 typedef struct received {
     pg_counter *counters;
-    uint32_t by_group[BATCHES], packets;
+    uint32_t by_group[BATCHES], packets, deltas;
 } received;
 
 static void receive(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
@@ -80,15 +80,15 @@ static void receive(void *context, uint64_t group, uint32_t packets, pg_packed_d
     pg_packed_add_to(got->counters, delta);
     got->by_group[group] += packets;
     got->packets += packets;
+    got->deltas++;
 }
 
-/* Adds batches until that fails. Checks that what came out is the first packets, whole; returns how many. */
-static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *error) {
+/* Adds batches until that fails. Checks that what came out is the first packets, whole. */
+static received count_until_lost(int32_t calls, pg_backend_config backend, pg_error *error) {
     static uint8_t bytes[BATCH * TRAFFIC_LONGEST];
     pg_descriptor descriptors[BATCH];
     received got = {pg_alloc(PG_KEYS, sizeof(pg_counter))};
     traffic_counts *expected = pg_alloc(1, sizeof *expected);
-    const pg_backend_config backend = {.cuda = true, .may_fall_back = may_fall_back};
     pg_classifier *classifier =
         pg_gpu_backend_create(pretend_device(calls), &backend, (pg_delta_consumer){&got, receive});
     bool well = true;
@@ -110,28 +110,45 @@ static uint32_t count_until_lost(int32_t calls, bool may_fall_back, pg_error *er
     pg_classifier_destroy(classifier);
     free(expected);
     free(got.counters);
-    return got.packets;
+    got.counters = NULL;
+    return got;
 }
 
 enum { CALLS = 2 * (BATCHES * BATCH / PG_LAUNCH_PACKETS + 1) };
 
 static void a_lost_gpu_ends_the_run_with_what_was_counted(void **state) {
     (void)state;
-    for (int32_t calls = 0; calls < CALLS; calls++) {
-        pg_error error;
-        assert_int_equal(count_until_lost(calls, false, &error),
-                         PG_MAX(calls - 1, 0) / 2 * PG_LAUNCH_PACKETS);
-        assert_non_null(strstr(error.text, "GPU lost"));
+    for (int long_groups = 0; long_groups < 2; long_groups++) {
+        const pg_backend_config backend = {.long_groups = long_groups};
+        for (int32_t calls = 0; calls < CALLS; calls++) {
+            pg_error error;
+            assert_int_equal(count_until_lost(calls, backend, &error).packets,
+                             PG_MAX(calls - 1, 0) / 2 * PG_LAUNCH_PACKETS);
+            assert_non_null(strstr(error.text, "GPU lost"));
+        }
+        assert_int_equal(count_until_lost(CALLS, backend, &(pg_error){0}).packets, BATCHES * BATCH);
     }
-    assert_int_equal(count_until_lost(CALLS, false, &(pg_error){0}), BATCHES * BATCH);
     assert_false(pg_classifier_fell_back());
 }
 
 static void under_auto_a_lost_gpu_loses_nothing(void **state) {
     (void)state;
-    for (int32_t calls = 0; calls < CALLS; calls++)
-        assert_int_equal(count_until_lost(calls, true, &(pg_error){0}), BATCHES * BATCH);
+    for (int long_groups = 0; long_groups < 2; long_groups++) {
+        const pg_backend_config backend = {.may_fall_back = true, .long_groups = long_groups};
+        for (int32_t calls = 0; calls < CALLS; calls++)
+            assert_int_equal(count_until_lost(calls, backend, &(pg_error){0}).packets, BATCHES * BATCH);
+    }
     assert_true(pg_classifier_fell_back());
+}
+
+static void a_long_group_is_handed_on_once_whatever_its_launches(void **state) {
+    (void)state;
+    const uint32_t groups = (BATCHES + BATCHES_A_GROUP - 1) / BATCHES_A_GROUP;
+    const uint32_t cuts = BATCHES * BATCH / PG_LAUNCH_PACKETS;
+    pg_error error;
+    assert_int_equal(count_until_lost(CALLS, (pg_backend_config){0}, &error).deltas, groups + cuts);
+    assert_int_equal(count_until_lost(CALLS, (pg_backend_config){.long_groups = true}, &error).deltas,
+                     groups);
 }
 
 static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **state) {
@@ -165,17 +182,32 @@ static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **st
     free(buffer);
 }
 
+static pg_classifier *create_pretended(const pg_backend_config *backend, uint32_t worker,
+                                       pg_delta_consumer consumer, pg_error *error) {
+    (void)worker, (void)error;
+    return pg_gpu_backend_create(pretend_device(INT32_MAX), backend, consumer);
+}
+
 static int use_cpu(void **state) {
-    static pg_backend_config backend;
+    static tested_backend backend = {.create = pg_classifier_create};
+    *state = &backend;
+    return 0;
+}
+
+static int use_summed_launches(void **state) {
+    static tested_backend backend = {{.long_groups = true}, create_pretended};
     *state = &backend;
     return 0;
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        COUNTING_TESTS, cmocka_unit_test(counting_past_32_bits),
+    const struct CMUnitTest counting[] = {COUNTING_TESTS, cmocka_unit_test(counting_past_32_bits)};
+    const struct CMUnitTest launches[] = {
         cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
+        cmocka_unit_test(a_long_group_is_handed_on_once_whatever_its_launches),
         cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same)};
-    return cmocka_run_group_tests(tests, use_cpu, NULL);
+    return cmocka_run_group_tests_name("cpu", counting, use_cpu, NULL) +
+           cmocka_run_group_tests_name("summed launches", counting, use_summed_launches, NULL) +
+           cmocka_run_group_tests(launches, NULL, NULL);
 }

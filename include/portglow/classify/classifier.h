@@ -11,6 +11,8 @@ typedef struct pg_backend_config {
     int32_t gpus[PG_MOST_GPUS];
     uint32_t gpu_count; /* workers take these devices in turn; none means device 0 */
     pg_tunnels tunnels;
+    bool long_groups; /* each lasts for many launches, whose deltas are then summed before they are handed on
+                       */
 } pg_backend_config;
 
 /* Takes the counts of some `packets` of one group, on the thread that is using the classifier. A group may
