@@ -233,6 +233,7 @@ pg_display_filter *pg_display_filter_create(const pg_packet_archive *archive, co
     filter->classifier = pg_classifier_create(&(pg_backend_config){.tunnels = archive->tunnels}, 0,
                                               (pg_delta_consumer){filter->tick_sum, add_to_sum}, error);
     pg_worker_init(&filter->worker, step, filter);
+    pg_worker_set_batch(&filter->worker);
     return filter;
 }
 

@@ -67,6 +67,7 @@ pg_alert_reader *pg_alert_reader_create(pg_detector *detector) {
                               .normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float)),
                               .spare_normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float))};
     pg_worker_init(&self->worker, copy_detector, self);
+    pg_worker_set_batch(&self->worker);
     return self;
 }
 
