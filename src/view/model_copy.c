@@ -145,6 +145,15 @@ static uint32_t length_limit(const pg_model_copy *copy, uint32_t first, uint32_t
     return PG_MAX(end, first) - first;
 }
 
+/* By a mask, since a compiler turns a product with the comparison back into a branch. */
+static inline float if_true(bool condition, float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= -(uint32_t)condition;
+    memcpy(&value, &bits, sizeof bits);
+    return value;
+}
+
 /* As pg_ewma_at, with no branch and no exponential. */
 static void read_keys(const pg_model_copy *copy, const pg_counter *totals, const pg_ewma *ewmas,
                       pg_key_range keys, pg_reading *sum) {
@@ -158,7 +167,7 @@ static void read_keys(const pg_model_copy *copy, const pg_counter *totals, const
         __builtin_prefetch(&ewmas[PG_MIN(key + KEYS_AHEAD, end)]);
         const pg_ewma ewma = ewmas[key];
         const float decay = copy->decays[PG_CLAMP(tick - ewma.tick, 0, PG_DECAY_TICKS - 1)];
-        const float kept = decay * (float)(ewma.rate.packets * decay >= PG_EWMA_FLOOR);
+        const float kept = if_true(ewma.rate.packets * decay >= PG_EWMA_FLOOR, decay);
         packets += ewma.rate.packets * kept;
         bytes += ewma.rate.bytes * kept;
         pg_counter_add(&total, totals[key]);

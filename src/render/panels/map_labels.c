@@ -3,14 +3,13 @@
 
 enum {
     MOST_TAKEN = 160,
-    LARGE_PORTS = 1024,
     WORST_COST = 3 /* past a few cells hidden, as after a scan, one place is as bad as another */
 };
 
-/* Where labels may not go, and where they had better not. */
+/* Where labels may not go. */
 typedef struct label_room {
-    pg_rect taken[MOST_TAKEN], lit[LARGE_PORTS];
-    uint32_t taken_count, lit_count;
+    pg_rect taken[MOST_TAKEN];
+    uint32_t taken_count;
 } label_room;
 
 static void take(label_room *room, pg_rect rect) {
@@ -32,22 +31,43 @@ static float unusual_level(const pg_frame *frame, const pg_map *map, uint32_t po
         pg_port_deviation(map->desc->unusual, frame->ewmas, frame->data->alerts.normals, port));
 }
 
-/* Notes the large cells that have had traffic, for labels to keep off. Totals keep their places steady. */
-static void find_lit(const pg_frame *frame, const pg_map *map, label_room *room) {
-    for (uint32_t port = 0; map->grid->large_rows && port < LARGE_PORTS; port++)
-        if (map->desc->unusual ? unusual_level(frame, map, port) != 0
-                               : pg_read_port(frame, map->desc->side, port).total.packets > 0)
-            room->lit[room->lit_count++] = pg_map_port(map, port);
+/* Totals keep the labels' places steady. */
+static bool is_lit(const pg_frame *frame, const pg_map *map, uint32_t port) {
+    return map->desc->unusual ? unusual_level(frame, map, port) != 0
+                              : pg_read_port(frame, map->desc->side, port).total.packets > 0;
+}
+
+/* The first cell of the block that is `pixels` from the map's edge, less a little for rounding. */
+static uint32_t block_at(float pixels, float cell, float viewport, float block) {
+    return (uint32_t)PG_MAX((pixels / cell + viewport) / block - 0.01f, 0.0f) * (uint32_t)block;
+}
+
+/* The large cells with traffic that `rect` would cover, up to WORST_COST. */
+static uint32_t lit_under(const pg_frame *frame, const pg_map *map, pg_rect rect) {
+    const pg_grid *grid = map->grid;
+    if (grid->large_rows == 0)
+        return 0;
+    const uint32_t left = block_at(rect.x - map->rect.x, map->cell.x, map->viewport.x, grid->block.x),
+                   top = block_at(rect.y - map->rect.y, map->cell.y, map->viewport.y, grid->block.y);
+    uint32_t count = 0;
+    for (uint32_t y = top; y < grid->large_rows; y += (uint32_t)grid->block.y)
+        for (uint32_t x = left; x < grid->columns; x += (uint32_t)grid->block.x) {
+            const uint32_t port = grid->ports[y * grid->columns + x];
+            const pg_rect cell = pg_map_port(map, port);
+            if (cell.y >= pg_bottom(rect) || count == WORST_COST)
+                return count;
+            if (cell.x >= pg_right(rect))
+                break;
+            count += pg_overlap(rect, cell) && is_lit(frame, map, port);
+        }
+    return count;
 }
 
 /* How many ports a label would hide, or be taken to name in place of `own`. */
-static uint32_t cost_of(const pg_frame *frame, const pg_map *map, const label_room *room, pg_rect rect,
-                        const pg_spot *own) {
+static uint32_t cost_of(const pg_frame *frame, const pg_map *map, pg_rect rect, const pg_spot *own) {
     const pg_rect near = pg_inset(rect, -12 * frame->u, -7 * frame->u);
     const pg_spot *spots = map->desc->spots;
-    uint32_t cost = 0;
-    for (uint32_t at = 0; at < room->lit_count && cost < WORST_COST; at++)
-        cost += pg_overlap(rect, room->lit[at]);
+    uint32_t cost = lit_under(frame, map, rect);
     for (const pg_spot *spot = spots; spot < spots + map->desc->spot_count && cost < WORST_COST; spot++)
         cost += spot != own && pg_overlap(near, pg_map_port(map, spot->port));
     return cost;
@@ -59,7 +79,7 @@ static const pg_rect *best_box(const pg_frame *frame, const pg_map *map, const l
     const pg_rect *best = NULL;
     uint32_t least = UINT32_MAX;
     for (const pg_rect *box = boxes; box < boxes + count && least > 0; box++) {
-        const uint32_t cost = is_free(map, room, *box) ? cost_of(frame, map, room, *box, own) : UINT32_MAX;
+        const uint32_t cost = is_free(map, room, *box) ? cost_of(frame, map, *box, own) : UINT32_MAX;
         best = cost < least ? box : best;
         least = PG_MIN(least, cost);
     }
@@ -180,7 +200,6 @@ void pg_map_draw_labels(pg_frame *frame, const pg_map *map) {
     const pg_spot *spots = map->desc->spots;
     const uint32_t count = map->desc->spot_count;
     label_room room = {0};
-    find_lit(frame, map, &room);
     for (uint32_t at = 0; at < count; at++) {
         const pg_rect core = pg_map_core(frame, map, &spots[at]);
         if (pg_overlap(core, map->rect))
