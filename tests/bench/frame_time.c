@@ -3,6 +3,7 @@
 #include <GL/glew.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "portglow/render/offscreen.h"
 #include "src/app/presentation.h"
@@ -15,6 +16,11 @@ enum { WARM_UP = 10, FEWEST_FRAMES = 200 /* for a 99th percentile */, MOST_FRAME
 static const char *const view_names[PG_VIEWS] = {PG_VIEW_LIST(NAME)};
 
 typedef enum part { UPDATE, COPY, COMPOSE, DRAW, PARTS } part;
+
+/* Seconds, of which the rest were spent blocked, on a lock or on the GPU. */
+typedef struct thread_times {
+    double whole, running, runnable;
+} thread_times;
 
 typedef struct bench {
     const char *input;
@@ -50,8 +56,40 @@ static double time_frame(bench *self, double times[PARTS]) {
     return whole;
 }
 
+/* `runnable` is not a number where the kernel does not keep it. */
+static thread_times read_thread_times(void) {
+    thread_times times = {.runnable = NAN};
+    char line[128];
+    FILE *file = fopen("/proc/thread-self/schedstat", "re");
+    if (file && fgets(line, sizeof line, file))
+        times.runnable = strtod(strchrnul(line, ' '), NULL) / PG_SECOND;
+    if (file)
+        fclose(file);
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    times.running = (double)used.tv_sec + (double)used.tv_nsec / PG_SECOND;
+    return times;
+}
+
+/* Tells work that is slow from a thread that was kept from it. */
+static void explain_slow_frames(const thread_times *frames, uint32_t count, double least) {
+    thread_times sum = {0};
+    uint32_t slow = 0;
+    for (const thread_times *frame = frames; frame != frames + count; frame++)
+        if (frame->whole >= least) {
+            sum = (thread_times){sum.whole + frame->whole, sum.running + frame->running,
+                                 sum.runnable + frame->runnable};
+            slow++;
+        }
+    const double blocked = fdim(sum.whole, sum.running + sum.runnable), scale = 1e3 / slow;
+    measure_note(
+        "  the slowest 5%: running, waiting for a core, blocked",
+        pg_format("%.2f, %.2f, %.2f ms", sum.running * scale, sum.runnable * scale, blocked * scale).text);
+}
+
 static void time_view(bench *self, pg_view_id id) {
     static double wholes[MOST_FRAMES], parts[PARTS][MOST_FRAMES];
+    static thread_times frames[MOST_FRAMES];
     double times[PARTS];
     self->ui.view.id = id;
     for (uint32_t frame = 0; frame < WARM_UP; frame++)
@@ -60,7 +98,11 @@ static void time_view(bench *self, pg_view_id id) {
     uint32_t count = 0;
     for (const int64_t started = pg_now();
          count < MOST_FRAMES && (count < fewest || measure_since(started) < measure_seconds()); count++) {
+        const thread_times before = read_thread_times();
         wholes[count] = time_frame(self, times);
+        const thread_times after = read_thread_times();
+        frames[count] =
+            (thread_times){wholes[count], after.running - before.running, after.runnable - before.runnable};
         for (part at = 0; at < PARTS; at++)
             parts[at][count] = times[at] * 1e3;
         pg_session_poll(&self->session);
@@ -83,6 +125,7 @@ static void time_view(bench *self, pg_view_id id) {
                  pg_format("%s, %s, %s, %s ms", texts[UPDATE].text, texts[COPY].text, texts[COMPOSE].text,
                            texts[DRAW].text)
                      .text);
+    explain_slow_frames(frames, count, wholes[count * 95 / 100]);
 }
 
 static void time_views(bench *self) {
