@@ -188,6 +188,23 @@ void counting_huge_lengths(void **state) {
     close_bench(&self);
 }
 
+/* The two groups share a launch, and only the second comes near what a packed counter holds. */
+void counting_huge_lengths_after_a_small_group(void **state) {
+    enum { COUNT = 1000 };
+    const bench self = open_bench(state, COUNT, 28);
+    self.descriptors[0] = put_udp(&self, 0, 7, 9, 28);
+    add(&self, 1);
+    for (uint32_t index = 0; index < COUNT; index++)
+        self.descriptors[index] = put_udp(&self, 0, 8, 9, UINT32_MAX);
+    pg_error error;
+    const pg_batch batch = {.bytes = self.bytes, .descriptors = self.descriptors, .count = COUNT};
+    assert_ok(pg_classifier_add(self.classifier, &batch, 1, &error), error);
+    flush(&self);
+    assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 7), 1, 28);
+    assert_counter(&self, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 8), COUNT, (uint64_t)COUNT * UINT32_MAX);
+    close_bench(&self);
+}
+
 static void count_many(void **state, uint32_t batches) {
     enum { COUNT = 1 << 20 };
     const bench self = open_bench(state, COUNT, 28);

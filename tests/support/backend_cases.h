@@ -17,6 +17,7 @@ void counting_groups_apart(void **state);
 void counting_one_flow(void **state);
 void counting_every_port(void **state);
 void counting_huge_lengths(void **state);
+void counting_huge_lengths_after_a_small_group(void **state);
 void counting_past_32_bits(void **state);
 void counting_headers_longer_than_a_block(void **state);
 
@@ -24,4 +25,5 @@ void counting_headers_longer_than_a_block(void **state);
     cmocka_unit_test(counting_empty_batches), cmocka_unit_test(counting_ragged_batches), \
         cmocka_unit_test(counting_groups_apart), cmocka_unit_test(counting_one_flow),    \
         cmocka_unit_test(counting_every_port), cmocka_unit_test(counting_huge_lengths),  \
+        cmocka_unit_test(counting_huge_lengths_after_a_small_group),                     \
         cmocka_unit_test(counting_headers_longer_than_a_block)
