@@ -10,6 +10,7 @@ pg_collector *pg_collector_create(const pg_collector_desc *desc) {
     pg_collector *collector = pg_alloc(1, sizeof *collector);
     collector->desc = *desc;
     collector->data = pg_frame_data_create();
+    collector->model = pg_model_reader_create(desc, &collector->data->model);
     collector->search = pg_search_reader_create(&collector->desc);
     collector->alerts = pg_alert_reader_create(desc->detector);
     return collector;
@@ -23,6 +24,7 @@ void pg_collector_destroy(pg_collector *collector) {
     pg_display_filter_destroy(collector->filter);
     pg_alert_reader_destroy(collector->alerts);
     pg_search_reader_destroy(collector->search);
+    pg_model_reader_destroy(collector->model);
     pg_frame_data_destroy(collector->data);
     free(collector);
 }
@@ -72,47 +74,27 @@ bool pg_collector_update_filter(pg_collector *collector, const char *expression,
     return true;
 }
 
-typedef struct models {
-    pg_model *all, *filtered;
-} models;
-
-static models lock_models(pg_collector *collector) {
-    models locked = {.all = pg_player_lock(collector->desc.player)};
-    if (collector->filter)
-        locked.filtered = pg_display_filter_lock(collector->filter, pg_model_time(locked.all),
-                                                 &(pg_display_filter_status){0});
-    return locked;
-}
-
-static void unlock_models(pg_collector *collector) {
-    if (collector->filter)
-        pg_display_filter_unlock(collector->filter);
-    pg_player_unlock(collector->desc.player);
-}
-
 const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_frame_desc *desc) {
     pg_frame_data *data = collector->data;
     data->width = desc->width;
     data->height = desc->height;
     data->counted_on = desc->counted_on;
-    const models locked = lock_models(collector);
-    data->status = pg_player_describe(collector->desc.player);
-    pg_frame_data_read_models(data, desc->view, locked.all, locked.filtered);
-    unlock_models(collector);
+    pg_frame_data_set_view(data, desc->view);
+    pg_model_reader_read(collector->model, data, collector->filter);
     pg_timeline_data_read(data, collector->desc.player, desc->timeline_columns);
     pg_frame_data_redact(data, &collector->desc);
     return data;
 }
 
 void pg_collector_end_frame(pg_collector *collector) {
-    pg_model_copy_release(&collector->data->model);
+    pg_model_reader_end_frame(collector->model, collector->data);
 }
 
 pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view) {
-    const models locked = lock_models(collector);
+    const pg_shown_models locked = pg_shown_models_lock(collector->desc.player, collector->filter);
     const pg_top_list tops =
         pg_top_list_of(locked.filtered ? locked.filtered : locked.all, view, view->sides, view->measure);
-    unlock_models(collector);
+    pg_shown_models_unlock(collector->desc.player, collector->filter);
     if (tops.count == 0)
         return (pg_pick){0};
     return (pg_pick){.kind = PG_PICK_PORTS,

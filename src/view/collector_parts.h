@@ -3,12 +3,14 @@
 
 #include "portglow/view/collector.h"
 
+typedef struct pg_model_reader pg_model_reader;
 typedef struct pg_search_reader pg_search_reader;
 typedef struct pg_alert_reader pg_alert_reader;
 
 struct pg_collector {
     pg_collector_desc desc;
     pg_frame_data *data;
+    pg_model_reader *model;
     pg_search_reader *search;
     int64_t search_due;
     pg_alert_reader *alerts;
@@ -18,6 +20,20 @@ struct pg_collector {
     pg_display_filter *filter;
     char filter_expression[PG_LONGEST_FILTER];
 };
+
+/* model_reader.c. From the end of one frame to the reading for the next, the copy is the reader's alone. A
+ * filter may be NULL. */
+pg_model_reader *pg_model_reader_create(const pg_collector_desc *inputs, pg_model_copy *copy);
+void pg_model_reader_destroy(pg_model_reader *self);
+void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_display_filter *filter);
+void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data);
+
+typedef struct pg_shown_models {
+    pg_model *all, *filtered;
+} pg_shown_models;
+
+pg_shown_models pg_shown_models_lock(pg_player *player, pg_display_filter *filter);
+void pg_shown_models_unlock(pg_player *player, pg_display_filter *filter);
 
 /* search_data.c: the view's own search, and that of --match. Both calls return whether anything changed. */
 pg_search_reader *pg_search_reader_create(const pg_collector_desc *inputs);

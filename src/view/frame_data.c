@@ -28,9 +28,12 @@ static pg_sides sides_shown(const pg_view *view, const pg_alert_data *alerts) {
     return view->sides;
 }
 
-void pg_frame_data_read_models(pg_frame_data *data, const pg_view *view, pg_model *all, pg_model *filtered) {
-    data->view = *view;
+void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view) {
+    memcpy(&data->view, view, sizeof data->view);
     data->view.sides = sides_shown(view, &data->alerts);
+}
+
+void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *filtered) {
     pg_model_copy_update(&data->model, filtered ? filtered : all, &data->view, data->status.ended);
     data->unfiltered = filtered ? pg_traffic_sums_of(all, data->model.time) : data->model.sums;
 }

@@ -65,6 +65,7 @@ pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides,
 static void mark_stale_pages(pg_model_copy *copy, const pg_model *model) {
     uint32_t pages[PG_PAGES], count;
     const bool follows = pg_model_changed_pages(model, &copy->cursor, pages, &count);
+    copy->changed_pages = count;
     for (pg_measure table = 0; table < PG_MEASURES; table++) {
         for (uint32_t page = 0; !follows && page < PG_PAGES; page++)
             copy->stale[table][page] = copy->versions[table][page] != 0;

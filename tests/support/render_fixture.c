@@ -60,7 +60,8 @@ void fixture_learn_normals(render_fixture *self, uint64_t *seed) {
 }
 
 void fixture_compose(render_fixture *self) {
-    pg_frame_data_read_models(self->data, &self->view, self->model, NULL);
+    pg_frame_data_set_view(self->data, &self->view);
+    pg_frame_data_read_models(self->data, self->model, NULL);
     pg_render_compose(self->renderer, self->data);
 }
 
@@ -83,7 +84,8 @@ void fixture_assert_fresh(render_fixture *self) {
     data->height = self->data->height;
     data->status = self->data->status;
     data->alerts = self->data->alerts;
-    pg_frame_data_read_models(data, &self->view, self->model, NULL);
+    pg_frame_data_set_view(data, &self->view);
+    pg_frame_data_read_models(data, self->model, NULL);
     memcpy(data->model.totals, pg_model_totals(self->model), PG_KEYS * sizeof(pg_counter));
     memcpy(data->model.ewmas, pg_model_ewmas(self->model), PG_KEYS * sizeof(pg_ewma));
     pg_error error;

@@ -44,7 +44,7 @@ typedef struct pg_frame_desc {
 } pg_frame_desc;
 
 /* Completes the data for one frame, with the models locked only while they are copied. End the frame once it
- * is drawn. */
+ * is drawn; until the next begins, its `model` is not to be read. */
 const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_frame_desc *desc);
 void pg_collector_end_frame(pg_collector *collector);
 

@@ -116,9 +116,9 @@ typedef struct pg_frame_data {
 pg_frame_data *pg_frame_data_create(void);
 void pg_frame_data_destroy(pg_frame_data *data); /* accepts NULL */
 
-/* Takes the view, and what it shows of the models, which are locked. `filtered` may be NULL. Set the status
- * and the alerts first. */
-void pg_frame_data_read_models(pg_frame_data *data, const pg_view *view, pg_model *all, pg_model *filtered);
+void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view); /* after the alerts */
+/* Takes what the view shows of the models, which are locked. `filtered` may be NULL. Set the status first. */
+void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *filtered);
 
 /* The query whose figures are shown, and whose packets are saved. */
 const pg_host_query *pg_host_data_focus(const pg_host_data *hosts);

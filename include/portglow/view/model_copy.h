@@ -1,5 +1,5 @@
 /* What one frame shows of a model, copied while the model is locked so that drawing needs no lock. Only what
- * the view shows is copied, and of that only what has changed. One thread. */
+ * the view shows is copied, and of that only what has changed. One thread at a time. */
 #pragma once
 
 #include "portglow/counters/summary.h"
@@ -57,6 +57,7 @@ typedef struct pg_model_copy {
     uint64_t versions[PG_MEASURES][PG_PAGES];
 
     pg_change_cursor cursor;
+    uint32_t changed_pages; /* of the model, between the last two updates */
     bool stale[PG_MEASURES][PG_PAGES];
 } pg_model_copy;
 

@@ -34,7 +34,8 @@ static uint32_t file_threads(const pg_session *session) {
     const uint32_t threads = pg_session_threads(session), cores = pg_thread_cores();
     if (session->options->threads || pg_session_totals_only(session) || cores < 8)
         return threads;
-    const uint32_t spare = 1u + pg_session_detects(session) + (session->front_end == PG_FRONT_WINDOW);
+    const uint32_t for_frames = session->front_end != PG_FRONT_WINDOW ? 0 : cores < 12 ? 1 : 2;
+    const uint32_t spare = 1u + pg_session_detects(session) + for_frames;
     return PG_MAX(PG_MIN(threads, cores - spare), session->options->gpus.count);
 }
 

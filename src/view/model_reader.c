@@ -1,0 +1,111 @@
+/* Copies the model for each frame. While much of it changes between frames, a worker makes the next frame's
+ * copy as soon as one is drawn: that frame then waits neither for the store's lock nor for memory, and shows
+ * the moment one frame earlier. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector_parts.h"
+#include "portglow/base/worker.h"
+
+#define OLDEST_COPY (50 * PG_MILLISECOND)
+enum { MANY_PAGES = 512 }; /* changed, which take about a tenth of a millisecond to copy */
+
+typedef enum copy_state { COPY_NONE, COPY_WANTED, COPY_READY } copy_state;
+
+struct pg_model_reader {
+    pg_player *player;
+    pg_model_copy *copy;
+    bool repeatable;
+    int64_t drawn_at; /* the steady clock at the end of the last frame */
+
+    /* The worker has these, and the copy, from when a copy is wanted until it is ready. */
+    pg_worker worker;
+    copy_state state;
+    pg_view view;
+    pg_player_status status;
+};
+
+pg_shown_models pg_shown_models_lock(pg_player *player, pg_display_filter *filter) {
+    pg_shown_models locked = {.all = pg_player_lock(player)};
+    if (filter)
+        locked.filtered =
+            pg_display_filter_lock(filter, pg_model_time(locked.all), &(pg_display_filter_status){0});
+    return locked;
+}
+
+void pg_shown_models_unlock(pg_player *player, pg_display_filter *filter) {
+    if (filter)
+        pg_display_filter_unlock(filter);
+    pg_player_unlock(player);
+}
+
+static int64_t copy_ahead(void *context) {
+    pg_model_reader *self = context;
+    if (self->state != COPY_WANTED)
+        return PG_FOREVER;
+    pg_worker_unlock(&self->worker);
+    pg_model *model = pg_player_lock(self->player);
+    self->status = pg_player_describe(self->player);
+    pg_model_copy_update(self->copy, model, &self->view, self->status.ended);
+    pg_player_unlock(self->player);
+    pg_worker_lock(&self->worker);
+    self->state = COPY_READY;
+    return PG_FOREVER;
+}
+
+pg_model_reader *pg_model_reader_create(const pg_collector_desc *inputs, pg_model_copy *copy) {
+    pg_model_reader *self = pg_alloc(1, sizeof *self);
+    *self = (pg_model_reader){.player = inputs->player, .copy = copy, .repeatable = inputs->repeatable};
+    pg_worker_init(&self->worker, copy_ahead, self);
+    pg_worker_set_batch(&self->worker);
+    return self;
+}
+
+void pg_model_reader_destroy(pg_model_reader *self) {
+    pg_worker_stop(&self->worker);
+    free(self);
+}
+
+static bool is_playing(const pg_player_status *status) {
+    return !status->paused && !status->ended && !status->seeking;
+}
+
+static bool take_copy_made_ahead(pg_model_reader *self, pg_frame_data *data) {
+    pg_worker_lock(&self->worker);
+    pg_worker_wait_idle(&self->worker);
+    const bool ready = self->state == COPY_READY;
+    self->state = COPY_NONE;
+    pg_worker_unlock(&self->worker);
+    const pg_player_status now = pg_player_describe(self->player);
+    /* Both are copied as bytes, so their padding agrees. */
+    const void *copied = &self->view, *wanted = &data->view;
+    if (!ready || pg_now() - self->drawn_at > OLDEST_COPY || !is_playing(&now) || !is_playing(&self->status) ||
+        memcmp(copied, wanted, sizeof(pg_view)) != 0)
+        return false;
+    data->status = self->status;
+    data->unfiltered = self->copy->sums;
+    return true;
+}
+
+void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_display_filter *filter) {
+    if (take_copy_made_ahead(self, data) && !filter)
+        return;
+    const pg_shown_models locked = pg_shown_models_lock(self->player, filter);
+    data->status = pg_player_describe(self->player);
+    pg_frame_data_read_models(data, locked.all, locked.filtered);
+    pg_shown_models_unlock(self->player, filter);
+}
+
+void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data) {
+    pg_model_copy_release(self->copy);
+    const int64_t now = pg_now(), period = now - self->drawn_at;
+    self->drawn_at = now;
+    if (self->repeatable || data->filter.on || !is_playing(&data->status) || period > OLDEST_COPY ||
+        self->copy->changed_pages < MANY_PAGES)
+        return;
+    pg_worker_lock(&self->worker);
+    memcpy(&self->view, &data->view, sizeof self->view);
+    self->state = COPY_WANTED;
+    pg_worker_wake(&self->worker);
+    pg_worker_unlock(&self->worker);
+}
