@@ -1,5 +1,6 @@
 /* Allocation. Most tables have a counter for every key, and cost only the pages that traffic has touched. */
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,14 @@ void *pg_alloc_table(size_t size) {
 void pg_use_huge_pages(void *memory, size_t size) {
     const size_t lead = (uintptr_t)memory % (size_t)getpagesize();
     madvise((uint8_t *)memory - lead, lead + size, MADV_HUGEPAGE);
+}
+
+void pg_return_free_pages(void) {
+    static _Atomic int64_t due;
+    const int64_t now = pg_now();
+    int64_t was = due;
+    if (now >= was && atomic_compare_exchange_strong(&due, &was, now + PG_SECOND / 2))
+        malloc_trim(0);
 }
 
 void *pg_copy(const void *memory, size_t size) {

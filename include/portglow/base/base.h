@@ -75,6 +75,9 @@ void *pg_alloc_table(size_t size) __attribute__((returns_nonnull, malloc));
 /* For part of what pg_alloc gave, before it is used: the same speed, for 2 MiB of memory wherever it is
  * touched. */
 void pg_use_huge_pages(void *memory, size_t size);
+/* Gives the system the free pages that lie between live blocks, which each thread's heap would otherwise keep.
+ * Call it freely, with no lock held: it acts twice a second at most. */
+void pg_return_free_pages(void);
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 
 /* Aborts likewise where the system has no thread left. Join the result. */
