@@ -61,6 +61,7 @@ static void *run(void *context) {
         wait = playback->ops->step(playback, pg_now(), PATIENCE);
         rank_ahead(player, wait);
         publish(player);
+        pg_return_free_pages(); /* which history leaves as it ages */
     }
     pthread_mutex_unlock(&player->working);
     return NULL;

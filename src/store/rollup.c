@@ -237,7 +237,6 @@ void pg_rollup_age(pg_rollup *rollup, int64_t now) {
         while (coarsen(rollup, level, now))
             continue;
     pg_rollup_hold_cap(rollup);
-    pg_return_free_pages();
 }
 
 void pg_rollup_move_back(pg_rollup *rollup, int64_t by) {

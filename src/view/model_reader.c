@@ -79,8 +79,8 @@ static bool take_copy_made_ahead(pg_model_reader *self, pg_frame_data *data) {
     const pg_player_status now = pg_player_describe(self->player);
     /* Both are copied as bytes, so their padding agrees. */
     const void *copied = &self->view, *wanted = &data->view;
-    if (!ready || pg_now() - self->drawn_at > OLDEST_COPY || !is_playing(&now) || !is_playing(&self->status) ||
-        memcmp(copied, wanted, sizeof(pg_view)) != 0)
+    if (!ready || pg_now() - self->drawn_at > OLDEST_COPY || !is_playing(&now) ||
+        !is_playing(&self->status) || memcmp(copied, wanted, sizeof(pg_view)) != 0)
         return false;
     data->status = self->status;
     data->unfiltered = self->copy->sums;

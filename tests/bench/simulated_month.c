@@ -122,6 +122,7 @@ int main(void) {
             sim_send_ordinary(&net);
             sim_end_second(&net, see, &all);
         }
+        pg_return_free_pages(); /* as the player does */
         memory[day] = resident_mib();
         allocated[day] = allocated_mib();
         open_files[day] = descriptors();

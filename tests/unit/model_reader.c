@@ -26,33 +26,53 @@ static uint64_t draw(void) {
         pg_collector_begin_frame(app.ui.collector, &(pg_frame_desc){&app.ui.view, 1280, 720});
     const pg_side side = app.ui.view.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
     pg_reading ports = {0};
-    pg_model_copy_read(&data->model, (pg_key_range){pg_key_port(PG_TRANSPORT_UDP, side, 0), PG_PORTS}, &ports);
+    pg_model_copy_read(&data->model, (pg_key_range){pg_key_port(PG_TRANSPORT_UDP, side, 0), PG_PORTS},
+                       &ports);
     const uint64_t shown = data->model.sums.summary.all.packets;
     assert_int_equal(ports.total.packets, shown);
-    assert_int_equal(data->status.packets, shown);
-    assert_int_equal(data->unfiltered.summary.all.packets, shown);
+    if (!data->filter.on)
+        assert_int_equal(data->unfiltered.summary.all.packets, shown);
     pg_collector_end_frame(app.ui.collector);
     return shown;
 }
 
-/* Which frames are a step behind is for the scheduler to say, so this plays until one is. */
-static void play_until_a_frame_is_behind(void) {
-    app_open(false, (char *[]){path, "--loop", "--measure=total", NULL});
-    for (uint32_t frames = 0;; frames++) {
-        assert_true(frames < 10000);
-        const uint64_t before = app_status().packets;
-        app_pass(0.02);
-        const uint64_t shown = draw();
-        assert_in_range(shown, before, app_status().packets);
-        if (shown < app_status().packets)
-            return;
+/* Two frames with many changes between them ask for a copy, which is given time before the input moves on.
+ * Returns the packets in that copy. */
+static uint64_t leave_a_copy_behind(void) {
+    draw();
+    app_pass(0.02);
+    draw();
+    app_pass(0.02);
+    draw();
+    pg_sleep(10 * PG_MILLISECOND);
+    const uint64_t copied = app_status().packets;
+    app_pass(0.02);
+    return copied;
+}
+
+static void start(char *flag) {
+    app_open(false, (char *[]){path, "--loop", "--measure=total", flag, NULL});
+    app_pass(0.1);
+}
+
+/* A machine that is slow at the wrong moment copies afresh, so there are several tries. */
+static void a_busy_frame_shows_the_moment_before(void **state) {
+    (void)state;
+    start(NULL);
+    uint32_t tries = 0;
+    for (; tries < 200; tries++) {
+        const uint64_t copied = leave_a_copy_behind(), shown = draw();
+        assert_in_range(shown, copied, app_status().packets);
+        if (shown == copied)
+            break;
     }
+    assert_true(tries < 200);
 }
 
 static void a_pause_shows_the_present(void **state) {
     (void)state;
-    play_until_a_frame_is_behind();
-    app_pass(0.02);
+    start(NULL);
+    leave_a_copy_behind();
     pg_player_pause(app.session.player, true);
     app_pass(0);
     assert_int_equal(draw(), app_status().packets);
@@ -60,25 +80,44 @@ static void a_pause_shows_the_present(void **state) {
 
 static void a_new_choice_shows_at_once(void **state) {
     (void)state;
-    play_until_a_frame_is_behind();
-    app_pass(0.02);
+    start(NULL);
+    leave_a_copy_behind();
     app.ui.view.sides = PG_SHOW_SRC;
     assert_int_equal(draw(), app_status().packets);
 }
 
 static void a_late_frame_shows_the_present(void **state) {
     (void)state;
-    play_until_a_frame_is_behind();
+    start(NULL);
+    leave_a_copy_behind();
     pg_sleep(100 * PG_MILLISECOND);
-    app_pass(0.02);
     assert_int_equal(draw(), app_status().packets);
+}
+
+static void an_export_shows_the_present(void **state) {
+    (void)state;
+    start("--screenshot=unused.png");
+    leave_a_copy_behind();
+    assert_int_equal(draw(), app_status().packets);
+}
+
+static void a_filter_shows_none_of_what_it_rejects(void **state) {
+    (void)state;
+    pg_error error;
+    start(NULL);
+    leave_a_copy_behind();
+    assert_ok(pg_collector_update_filter(app.ui.collector, "tcp", &error), error);
+    assert_int_equal(draw(), 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_busy_frame_shows_the_moment_before, app_close),
         cmocka_unit_test_teardown(a_pause_shows_the_present, app_close),
         cmocka_unit_test_teardown(a_new_choice_shows_at_once, app_close),
         cmocka_unit_test_teardown(a_late_frame_shows_the_present, app_close),
+        cmocka_unit_test_teardown(an_export_shows_the_present, app_close),
+        cmocka_unit_test_teardown(a_filter_shows_none_of_what_it_rejects, app_close),
     };
     return cmocka_run_group_tests(tests, write_input, remove_input);
 }

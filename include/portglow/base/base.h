@@ -75,8 +75,8 @@ void *pg_alloc_table(size_t size) __attribute__((returns_nonnull, malloc));
 /* For part of what pg_alloc gave, before it is used: the same speed, for 2 MiB of memory wherever it is
  * touched. */
 void pg_use_huge_pages(void *memory, size_t size);
-/* Gives the system the free pages that lie between live blocks, which each thread's heap would otherwise keep.
- * Call it freely, with no lock held: it acts twice a second at most. */
+/* Gives the system the free pages that lie between live blocks, which each thread's heap would otherwise
+ * keep. It acts twice a second at most, and may then take milliseconds. */
 void pg_return_free_pages(void);
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 
