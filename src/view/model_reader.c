@@ -8,6 +8,7 @@
 #include "portglow/base/worker.h"
 
 #define OLDEST_COPY (50 * PG_MILLISECOND)
+#define BUSY_SPELL (250 * PG_MILLISECOND) /* counts come in bursts, and one frame may fall between two */
 enum { MANY_PAGES = 512 }; /* changed, which take about a tenth of a millisecond to copy */
 
 typedef enum copy_state { COPY_NONE, COPY_WANTED, COPY_READY } copy_state;
@@ -16,7 +17,7 @@ struct pg_model_reader {
     pg_player *player;
     pg_model_copy *copy;
     bool repeatable;
-    int64_t drawn_at; /* the steady clock at the end of the last frame */
+    int64_t drawn_at, busy_until; /* on the steady clock */
 
     /* The worker has these, and the copy, from when a copy is wanted until it is ready. */
     pg_worker worker;
@@ -100,8 +101,10 @@ void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data)
     pg_model_copy_release(self->copy);
     const int64_t now = pg_now(), period = now - self->drawn_at;
     self->drawn_at = now;
+    if (self->copy->changed_pages >= MANY_PAGES)
+        self->busy_until = now + BUSY_SPELL;
     if (self->repeatable || data->filter.on || !is_playing(&data->status) || period > OLDEST_COPY ||
-        self->copy->changed_pages < MANY_PAGES)
+        now >= self->busy_until)
         return;
     pg_worker_lock(&self->worker);
     memcpy(&self->view, &data->view, sizeof self->view);

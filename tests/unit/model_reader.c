@@ -42,8 +42,6 @@ static uint64_t leave_a_copy_behind(void) {
     draw();
     app_pass(0.02);
     draw();
-    app_pass(0.02);
-    draw();
     pg_sleep(10 * PG_MILLISECOND);
     const uint64_t copied = app_status().packets;
     app_pass(0.02);
