@@ -37,6 +37,7 @@ typedef struct device_memory {
     staged_packets packets;
     delta_room deltas;
     pg_key_ranks ranks;
+    pg_tunnel_ports tunnel_ports;
 } device_memory;
 
 typedef struct stream_state {
@@ -141,6 +142,13 @@ static void destroy(pg_classify_device *base) {
     free(self);
 }
 
+static bool copy_tunnel_ports(cuda_device *self, uint32_t index, pg_error *error) {
+    return !self->tunnels ||
+           PG_CUDA(cudaMemcpyAsync(&self->memory[index].tunnel_ports, self->tunnels, sizeof *self->tunnels,
+                                   cudaMemcpyHostToDevice, self->streams[index].stream),
+                   error);
+}
+
 static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
     stream_state *state = &self->streams[index];
     device_memory *memory = &self->memory[index];
@@ -148,7 +156,7 @@ static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
     pg_classify_job job = {};
     job.header = (const pg_launch_header *)memory->packets.bytes;
     job.bytes = memory->packets.bytes;
-    job.tunnels = self->tunnels;
+    job.tunnels = self->tunnels ? &memory->tunnel_ports : PG_TUNNELS_OUTER;
     job.most_packets = PG_LAUNCH_PACKETS;
     job.ranks = &memory->ranks;
     job.work = {memory->deltas.keys, memory->deltas.values};
@@ -195,7 +203,7 @@ static bool allocate(cuda_device *self, pg_error *error) {
             !PG_CUDA(cudaEventCreate(&state->copied), error) ||
             !PG_CUDA(cudaEventCreate(&state->finished), error) ||
             !PG_CUDA(cudaMemsetAsync(&self->memory[index], 0, sizeof(device_memory), state->stream), error) ||
-            !record_kernels(self, index, error))
+            !copy_tunnel_ports(self, index, error) || !record_kernels(self, index, error))
             return false;
     }
     return try_launch(self, error);

@@ -6,9 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "portglow/packet/decode.h"
+#include "unwrap.h"
+
 typedef struct link_program {
     uint16_t link;
-    bool big_endian, compiled;
+    bool big_endian, compiled, wraps;
     struct bpf_program code;
     char why_not[PCAP_ERRBUF_SIZE];
 } link_program;
@@ -17,6 +20,7 @@ struct pg_bpf {
     char *expression;
     link_program *programs;
     uint32_t count, last_used;
+    pg_unwrapped inside;
 };
 
 /* A handle from pcap_open_dead would test this machine's address family for `ip6` on the NULL link type, and
@@ -52,15 +56,15 @@ static const link_program *program_for(pg_bpf *filter, uint16_t link, bool big_e
     filter->programs = pg_realloc(filter->programs, filter->count + 1, sizeof(link_program));
     filter->last_used = filter->count++;
     link_program *added = &filter->programs[filter->last_used];
-    *added = (link_program){.link = link, .big_endian = big_endian};
+    *added = (link_program){.link = link, .big_endian = big_endian, .wraps = pg_link_wraps(link)};
     compile(added, filter->expression);
     return added;
 }
 
 pg_bpf *pg_bpf_create(const char *expression, pg_error *error) {
     /* Between them, these accept every keyword that depends on a link type that portglow decodes. */
-    static const uint16_t links[] = {PG_LINK_ETHERNET, PG_LINK_RADIOTAP, PG_LINK_SLL2, PG_LINK_RAW,
-                                     PG_LINK_PPP};
+    static const uint16_t links[] = {PG_LINK_ETHERNET, PG_LINK_RADIOTAP, PG_LINK_SLL2,
+                                     PG_LINK_RAW,      PG_LINK_PPP,      PG_LINK_PFLOG};
     pg_bpf *filter = pg_alloc(1, sizeof *filter);
     filter->expression = pg_copy(expression, strlen(expression) + 1);
     for (size_t index = 0; index < PG_COUNT(links); index++)
@@ -78,11 +82,15 @@ void pg_bpf_destroy(pg_bpf *filter) {
     for (uint32_t index = 0; index < filter->count; index++)
         pcap_freecode(&filter->programs[index].code);
     free(filter->programs);
+    free(filter->inside.copy);
     free(filter->expression);
     free(filter);
 }
 
 bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *error) {
+    if (pg_link_wraps(link) && (program_for(filter, PG_LINK_ETHERNET, big_endian)->compiled ||
+                                program_for(filter, PG_LINK_RADIOTAP, big_endian)->compiled))
+        return true;
     const link_program *program = program_for(filter, link, big_endian);
     return program->compiled ||
            pg_fail_usage(error, "the filter '%.200s' does not fit link type %s: %s; change it",
@@ -91,8 +99,18 @@ bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *er
 
 bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *descriptor) {
     const link_program *program = program_for(filter, descriptor->link, descriptor->big_endian);
+    if (program->wraps) {
+        pg_unwrapped *inside = &filter->inside;
+        pg_unwrap(packet, *descriptor, inside);
+        program = program_for(filter, inside->link, descriptor->big_endian);
+        if (program->compiled)
+            return bpf_filter(program->code.bf_insns, inside->bytes, descriptor->length, inside->captured) !=
+                   0;
+        program =
+            program_for(filter, descriptor->link, descriptor->big_endian); /* for words such as `inbound` */
+    }
     return program->compiled && bpf_filter(program->code.bf_insns, packet,
-                                           pg_descriptor_file_length(descriptor), descriptor->captured) != 0;
+                                           pg_file_length(packet, *descriptor), descriptor->captured) != 0;
 }
 
 pg_label pg_link_name(uint16_t link) {

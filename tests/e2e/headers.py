@@ -1,6 +1,7 @@
 """Seeded builders of each header that the decoder walks. `dice` is a Random, and decides what is not given."""
 
 import struct
+import zlib
 from typing import NamedTuple
 
 ETHERTYPE = {4: 0x0800, 6: 0x86DD}
@@ -13,6 +14,8 @@ class Packet(NamedTuple):
     link: int
     frame: bytes
     length: int
+    # Where tshark cannot read the frame, it is shown this Ethernet frame, which ends with the same datagram.
+    stand_in: bytes | None = None
 
 
 def pack(layout, *values):
@@ -20,7 +23,7 @@ def pack(layout, *values):
 
 
 def port(dice):
-    return dice.choice(EDGE_PORTS) if dice.random() < 0.3 else dice.randrange(7000, 65536)
+    return dice.choice(EDGE_PORTS) if dice.random() < 0.3 else dice.choice((dice.randrange(9000, 37000), dice.randrange(38000, 65536)))
 
 
 # Transports: each gives a protocol number and its bytes.
@@ -209,6 +212,88 @@ def sll2(dice, version, ip):
     return pack("HxxIHBB8s", kind, 3, 1, dice.randrange(5), 6, SOURCE) + body
 
 
+def pflog(dice, version, ip):
+    """The lengths of old and new FreeBSD, and of OpenBSD."""
+    length = dice.choice((61, 69, 100))
+    return pack("4B16s", length, family_number(dice, version), 0, 0, b"em0").ljust(length + -length % 4, b"\0") + ip
+
+
+def enc(dice, version, ip):
+    return struct.pack("<I", 2 if version == 4 else 24) + pack("II", 256, 0) + ip
+
+
+def held(dice, version, ip, names):
+    """A packet of another link type, with the number that a system gives that type."""
+    link, build = LINKS[dice.choice(names)]
+    return 12 if link == 101 else link, build(dice, version, ip)
+
+
+def pktap(dice, version, ip):
+    link, frame = held(dice, version, ip, ("ethernet", "ethernet", "raw", "null", "ppp"))
+    length = dice.choice((108, 156))
+    return struct.pack("<3I24s", length, 1, link, b"en0").ljust(length, b"\0") + frame
+
+
+def ppi(dice, version, ip):
+    link, frame = held(dice, version, ip, ("ethernet", "wifi", "radiotap", "sll"))
+    fields = struct.pack("<HHI", 8, 4, 1) * dice.randrange(3)
+    return struct.pack("<xxHI", 8 + len(fields), link) + fields + frame
+
+
+def juniper(dice, version, ip):
+    extensions = b"\3\1\1" * dice.randrange(3)
+    extended = dice.choice((b"", pack("H", len(extensions)) + extensions))
+    flags, body = dice.choice(
+        (
+            (0, ethernet(*typed(dice, version, ip))),
+            (2, struct.pack("<I", (2 if version == 4 else 6) + dice.randrange(2)) + ip),
+            (2, struct.pack("<I", dice.choice((4, 5, 8))) + labels(dice) + ip),
+        )
+    )
+    return b"MGC" + bytes([bool(extended) << 7 | flags | dice.randrange(2)]) + extended + body
+
+
+def erf(dice, version, ip):
+    kind, padding, frame = dice.choice(
+        (
+            (dice.choice((2, 11, 16, 20)), bytes(2), ethernet(*typed(dice, version, ip))),
+            (dice.choice((1, 10, 15, 19)), b"", LINKS[dice.choice(("cisco_hdlc", "ppp_hdlc"))][1](dice, version, ip)),
+            (22 if version == 4 else 23, b"", ip),
+        )
+    )
+    count = dice.randrange(3)
+    body = b"".join(pack("B7x", (at < count - 1) << 7 | 16) for at in range(count)) + padding + frame
+    return pack("8xBBHHH", bool(count) << 7 | kind, 4, 16 + len(body), 0, len(frame)) + body
+
+
+def exported_pdu(dice, version, ip):
+    frame = ethernet(*typed(dice, version, ip))
+    name, body = dice.choice(((b"ip" if version == 4 else b"ipv6", ip), (b"eth_withoutfcs", frame)))
+    name += bytes(dice.choice((0, -len(name) % 4, 4)))
+    tags = [pack("HH", 12, len(name)) + name, *[pack("HHI", 30, 4, 7)] * dice.randrange(2)]
+    return b"".join(dice.sample(tags, len(tags))) + bytes(4) + body
+
+
+def mpacket(dice, version, ip):
+    frame = ethernet(*typed(dice, version, ip))
+    delimiter = dice.choice((0xD5, 0xD5, 0xE6, 0x4C, 0x7F, 0xB3))
+    return b"\x55" * dice.choice((7, 7, 5)) + bytes([delimiter]) + frame + struct.pack("<I", zlib.crc32(frame))
+
+
+def arista(dice, version, ip):
+    kind, body = typed(dice, version, ip)
+    form, size = dice.choice(((0x10, 8), (0x20, 6)))
+    return ethernet(0xD28B, pack("HBB", 1, dice.randrange(2), form) + bytes(size) + pack("H", kind) + body)
+
+
+def switch_tag(size, at=12):
+    def build(dice, version, ip):
+        frame = ethernet(ETHERTYPE[version], ip)
+        return frame[:at] + dice.randbytes(size) + frame[at:]
+
+    return build
+
+
 LINKS = {
     "ethernet": (1, lambda dice, *ip: ethernet(*typed(dice, *ip))),
     "snap": (1, lambda dice, *ip: ethernet(*tagged(dice, *llc(dice, *ip)))),
@@ -230,7 +315,24 @@ LINKS = {
     "nflog": (239, nflog),
     "wifi": (105, wifi),
     "radiotap": (127, radiotap),
+    "null_ethertype": (0, lambda dice, v, ip: pack("HH", dice.choice((0, 0xF00)), ETHERTYPE[v]) + ip),
+    "pflog": (117, pflog),
+    "enc": (109, enc),
+    "ipoib": (242, lambda dice, v, ip: pack("40xHxx", ETHERTYPE[v]) + ip),
+    "pktap": (258, pktap),
+    "pktap_darwin": (149, pktap),
+    "ppi": (192, ppi),
+    "juniper": (178, juniper),
+    "erf": (197, erf),
+    "exported_pdu": (252, exported_pdu),
+    "mpacket": (274, mpacket),
+    "arista": (1, arista),
+    "dsa_broadcom": (281, switch_tag(4)),
+    "dsa_broadcom_prepended": (282, switch_tag(4, at=0)),
+    "dsa_marvell": (284, switch_tag(4)),
+    "dsa_marvell_typed": (285, switch_tag(8)),
 }
+UNKNOWN_TO_TSHARK = (281, 282, 284, 285)
 
 
 def whole(link, frame):
@@ -239,7 +341,8 @@ def whole(link, frame):
 
 def over(name, dice, version, ip):
     link, build = LINKS[name]
-    return whole({4: 228, 6: 229}[version] if link is None else link, build(dice, version, ip))
+    packet = whole({4: 228, 6: 229}[version] if link is None else link, build(dice, version, ip))
+    return packet._replace(stand_in=ethernet(ETHERTYPE[version], ip)) if link in UNKNOWN_TO_TSHARK else packet
 
 
 def on_wire(version, ip, padding=b""):
@@ -290,15 +393,63 @@ def gtp(dice, version, ip):
     return to_port(dice, 2152, pack("BBHI", 0x30 | flags, 255, len(body), 9) + body)
 
 
+def vxlan(dice, version, ip, number=None):
+    return to_port(dice, number or dice.choice((4789, 8472)), pack("II", 8 << 24, 7 << 8) + bridged(dice, version, ip))
+
+
+def vxlan_gpe(dice, version, ip):
+    kind, body = dice.choice(((1 if version == 4 else 2, ip), (3, bridged(dice, version, ip)), (5, labels(dice) + ip)))
+    for _ in range(dice.choice((0, 0, 1, 2))):
+        kind, body = 4, pack("HBBI", 0xFC2, 2, kind, 1) + body
+    return to_port(dice, 4790, pack("BxxBI", 0x0C, kind, 7 << 8) + body)
+
+
+def capwap(dice, version, ip, swapped=True):
+    """tshark expects the 802.11 frame control field with its bytes swapped, as Cisco sends it."""
+    native, wireless = dice.randrange(2), dice.choice((b"", b"\4" + bytes(7)))
+    frame = bridged(dice, version, ip)
+    if native:
+        control = bytes((dice.choice((0x08, 0x88)), dice.choice((1, 2, 9, 0x12))))
+        frame = bytes(2) + UNICAST + SOURCE * 2 + bytes(4 if control[0] == 0x88 else 2) + snap(ETHERTYPE[version], ip)
+        frame = (control[::-1] if swapped else control) + frame
+    word = (2 + len(wireless) // 4) << 19 | 1 << 9 | native << 8 | bool(wireless) << 5
+    return to_port(dice, 5247, pack("II", word, 0) + wireless + frame)
+
+
+def tzsp(dice, version, ip):
+    kind, name = dice.choice(((1, "ethernet"), (1, "ethernet"), (4, "ppp"), (7, "raw"), (18, "wifi"), (126, "radiotap")))
+    tags = b"".join(dice.choices((b"\0", b"\x0a\1\1", b"\x29\2\0\1"), k=dice.randrange(4))) + b"\1"
+    return to_port(dice, 37008, pack("BBH", 1, dice.randrange(2), kind) + tags + LINKS[name][1](dice, version, ip))
+
+
+def l2tp(dice, version, ip):
+    sized, numbered, offset = dice.randrange(2), dice.randrange(2), dice.choice((None, None, 0, 3))
+    body = pack("HH", 1, 1) + bytes(4 * numbered) + (b"" if offset is None else pack("H", offset) + bytes(offset))
+    body += ppp(dice, version, ip)
+    flags = sized << 14 | numbered << 11 | (offset is not None) << 9 | 2
+    # tshark takes the other port for L2TP's from then on, so it is one that no other packet has.
+    ports = dice.sample((1701, dice.randrange(7000, 8000)), 2)
+    return udp(dice, pack("H", flags) + pack("H", 4 + len(body)) * sized + body, ports)
+
+
 TUNNELS = {
     "ip_in_ip": lambda dice, version, ip: ({4: 4, 6: 41}[version], ip),
     "gre": lambda dice, *ip: gre(dice, *dice.choice((bare, bare, mpls))(dice, *ip)),
     "gre_bridge": lambda dice, *ip: gre(dice, 0x6558, bridged(dice, *ip)),
     "gre_ppp": pptp,
     "erspan": erspan,
-    "vxlan": lambda dice, *ip: to_port(dice, 4789, pack("II", 8 << 24, 7 << 8) + bridged(dice, *ip)),
+    "vxlan": vxlan,
     "geneve": geneve,
     "gtp": gtp,
+    "vxlan_gpe": vxlan_gpe,
+    "mpls_in_udp": lambda dice, *ip: to_port(dice, 6635, mpls(dice, *ip)[1]),
+    "mpls_in_ip": lambda dice, *ip: (137, dice.choice((mpls, pseudowire))(dice, *ip)[1]),
+    "gre_in_udp": lambda dice, *ip: to_port(dice, 4754, gre(dice, *bare(dice, *ip))[1]),
+    "capwap": capwap,
+    "tzsp": tzsp,
+    "l2tp": l2tp,
+    "etherip": lambda dice, *ip: (97, b"\x30\0" + bridged(dice, *ip)),
+    "ethernet_in_ip": lambda dice, *ip: (143, bridged(dice, *ip)),
 }
 ARP = pack("HHBBH", 1, 0x800, 6, 4, 1) + SOURCE + bytes(14)
 

@@ -32,7 +32,9 @@ DISSECTED = {
     *LAYER_FIELDS,
     *"""frame eth ethertype llc vlan ieee8021ad mpls pwethheuristic pwethcw pppoed pppoes pppoe ppp ppp_hdlc chdlc
     null raw sll nflog wlan wlan_aggregate wlan_radio radiotap gre erspan vxlan geneve gtp icmp icmpv6 data
-    vntag hsr ieee8021cb etag cmd macsec isl ieee8021ah cfp trill nsh pwach pwethnocw mp bcp_bpdu""".split(),
+    vntag hsr ieee8021cb etag cmd macsec isl ieee8021ah cfp trill nsh pwach pwethnocw mp bcp_bpdu
+    pflog enc ipoib pktap pcap_pktdata ppi juniper erf exported_pdu fpp avsp
+    vxlan_gpe capwap.data tzsp l2tp etherip""".split(),
 }
 
 
@@ -45,7 +47,7 @@ def dissect(path):
         known = {line.split("\t")[2] for line in listing.splitlines()}
         Path(profile, "disabled_protos").write_text("".join(f"{name}\n" for name in known - DISSECTED))
         Path(profile, "preferences").write_text("ip.defragment: FALSE\nipv6.defragment: FALSE\n")
-        command = ["tshark", "-n", "-r", path, "-T", "fields", *(f"-e{field}" for field in FIELDS)]
+        command = ["tshark", "-n", "-r", path, "-dudp.port==8472,vxlan", "-T", "fields", *(f"-e{field}" for field in FIELDS)]
         lines = subprocess.run(command, **options).stdout.splitlines()
     for line in lines:
         # A field's values come in the order of its layers.

@@ -108,7 +108,10 @@ def tunnels_without_ip(dice):
 
 def empty_ipv6_lengths(dice):
     protocol, body = dice.choice((udp, tcp))(dice)
-    yield on_wire(*ipv6(dice, protocol, body, length=0))
+    offloaded = on_wire(*ipv6(dice, protocol, body, length=0))
+    offloaded = offloaded._replace(stand_in=on_wire(*ipv6(dice, protocol, body)).frame)
+    yield offloaded
+    yield offloaded._replace(length=dice.choice((65536, 185_000)))
     jumbogram = on_wire(*ipv6(dice, 0, pack("4BI", protocol, 0, 0xC2, 4, 70_000) + body, length=0))
     yield jumbogram._replace(length=70_054)
 
@@ -199,7 +202,10 @@ def clipped(family):
 
     def cuts(dice):
         packet = dice.choice(list(family(dice)))
-        return [packet._replace(frame=packet.frame[:kept]) for kept in range(len(packet.frame))]
+        return [
+            packet._replace(frame=packet.frame[:-lost], stand_in=packet.stand_in and packet.stand_in[:-lost])
+            for lost in range(len(packet.frame), 0, -1)
+        ]
 
     return cuts
 

@@ -24,11 +24,22 @@ def family(name):
     return packets
 
 
-def tshark_gives_up_early(packet):
+def tshark_gives_up_early(packet, layers=()):
     """Clipped packets that count as far as they were understood, which is further than tshark goes."""
     if len(packet.frame) == packet.length:
         return False
-    return len(packet.frame) < {101: 8, 104: 5, 204: 1, 239: packet.length}.get(packet.link, 0)
+    stopped_at = layers[-1][0] if layers else None
+    return stopped_at in ("raw", "chdlc") or len(packet.frame) < {197: 34, 204: 1, 239: packet.length}.get(packet.link, 0)
+
+
+def shown(packet):
+    """What tshark is given in the packet's place. It knows PKTAP by one number, and no mPacket that is clipped."""
+    frame = packet.stand_in
+    if packet.link == 274 and len(packet.frame) < packet.length:
+        frame = packet.frame.lstrip(b"\x55")[1:]
+    if frame is not None:
+        return packet._replace(link=1, frame=frame, length=packet.length + 14)
+    return packet._replace(link=258) if packet.link == 149 else packet
 
 
 @needs("tshark")
@@ -39,8 +50,12 @@ class AgainstTshark(Case):
         super().setUp()
         if AgainstTshark.rows is None:
             named = [(name, one) for name in stacks.FAMILIES for one in family(name) if not tshark_gives_up_early(one)]
-            seen = oracle.dissect(self.file("all.pcapng", capture_files.pcapng(packet for _, packet in named)))
-            AgainstTshark.rows = [(*row, view) for row, view in zip(named, seen, strict=True)]
+            seen = oracle.dissect(self.file("all.pcapng", capture_files.pcapng(shown(one) for _, one in named)))
+            AgainstTshark.rows = [
+                (name, one, (length if shown(one) is one else one.length, layers))
+                for (name, one), (length, layers) in zip(named, seen, strict=True)
+                if not tshark_gives_up_early(one, layers)
+            ]
 
     def difference(self, rows, tunnels, options):
         path = self.file("part.pcapng", capture_files.pcapng(packet for _, packet, _ in rows))

@@ -8,7 +8,7 @@ FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
-    src/packet/bpf.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reader_output.c)
+    src/packet/bpf.c src/packet/unwrap.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reader_output.c)
 COUNTING_SOURCES := $(sort $(READER_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c ticket_lock.c worker.c) \
     src/packet/batch_consumers.c $(wildcard $(patsubst %,src/%/*.c,counters classify store pipeline playback)) \
     $(addprefix tests/support/,irregular_capture.c measure.c model_hash.c totals.c traffic.c))
@@ -18,7 +18,8 @@ $(BUILD)/fuzz/obj/%.o: %.c
 	@echo "$(FUZZ_CC) $<"
 	@$(FUZZ_CC) $(SLIM_OPTIONS) $(FUZZ_SANITIZE) $(if $(filter tests/support/%,$<),,-fsanitize=fuzzer-no-link) -c -o $@ $<
 
-$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o $(addprefix src/base/,base.o memory.o text.o))
+$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o src/packet/tunnel_ports.o \
+    $(addprefix src/base/,base.o memory.o text.o))
 $(BUILD)/fuzz/reader: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/reader.c $(READER_SOURCES))
 $(BUILD)/fuzz/decoder $(BUILD)/fuzz/reader:
 	@$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm

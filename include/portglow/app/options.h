@@ -5,8 +5,11 @@
 #include <stdio.h>
 
 #include "portglow/base/gpu.h"
+#include "portglow/packet/decoded.h"
 
 typedef enum pg_backend_choice { PG_BACKEND_AUTO, PG_BACKEND_CUDA, PG_BACKEND_CPU } pg_backend_choice;
+
+typedef enum pg_tunnel_choice { PG_TUNNEL_CHOICE_OUTER, PG_TUNNEL_CHOICE_INNER } pg_tunnel_choice;
 
 typedef struct pg_strings {
     const char **list;
@@ -30,7 +33,9 @@ typedef struct pg_options {
     uint64_t seed, count;
     int64_t duration;
     const char *filter;
-    int32_t tunnels; /* pg_tunnels */
+    int32_t tunnel_choice; /* pg_tunnel_choice */
+    pg_strings tunnel_ports;
+    pg_tunnel_ports *tunnels; /* what those two come to, as a pg_tunnels */
 
     int32_t backend; /* pg_backend_choice */
     pg_gpu_list gpus;

@@ -18,14 +18,28 @@ typedef enum pg_link {
     PG_LINK_CISCO_HDLC = 104,
     PG_LINK_WIFI = 105,
     PG_LINK_LOOP = 108,
+    PG_LINK_ENC = 109,
     PG_LINK_CISCO_HDLC_BSD = 112,
     PG_LINK_SLL = 113,
+    PG_LINK_PFLOG = 117,
     PG_LINK_RADIOTAP = 127,
+    PG_LINK_PKTAP_DARWIN = 149, /* USER2, as macOS stores PKTAP */
+    PG_LINK_JUNIPER_ETHERNET = 178,
+    PG_LINK_PPI = 192,
+    PG_LINK_ERF = 197,
     PG_LINK_PPP_DIRECTED = 204,
     PG_LINK_IPV4 = 228,
     PG_LINK_IPV6 = 229,
     PG_LINK_NFLOG = 239,
-    PG_LINK_SLL2 = 276
+    PG_LINK_IPOIB = 242,
+    PG_LINK_EXPORTED_PDU = 252,
+    PG_LINK_PKTAP = 258,
+    PG_LINK_MPACKET = 274,
+    PG_LINK_SLL2 = 276,
+    PG_LINK_DSA_BROADCOM = 281,
+    PG_LINK_DSA_BROADCOM_PREPENDED = 282,
+    PG_LINK_DSA_MARVELL = 284,
+    PG_LINK_DSA_MARVELL_TYPED = 285
 } pg_link;
 
 /* Bytes that a capture puts before a packet, and that never were on the wire. A file counts them in both of a

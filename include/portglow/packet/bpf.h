@@ -1,4 +1,5 @@
-/* A BPF expression over packets of any link type, selecting what tcpdump selects from a file. */
+/* A BPF expression over packets of any link type, selecting what tcpdump selects from a file. Behind a
+ * capture header or a switch's tag, it applies to the packet inside. */
 #pragma once
 
 #include "portglow/base/text.h"

@@ -2,69 +2,30 @@
  * and give it a row in PG_HEADER_LIST. */
 #pragma once
 
+#include "portglow/packet/decode/capture_headers.h"
 #include "portglow/packet/decode/ethernet.h"
 #include "portglow/packet/decode/ip.h"
 #include "portglow/packet/decode/layer2_encapsulation.h"
+#include "portglow/packet/decode/link_types.h"
 #include "portglow/packet/decode/links.h"
+#include "portglow/packet/decode/switch_tags.h"
 #include "portglow/packet/decode/transport.h"
 #include "portglow/packet/decode/tunnels.h"
 #include "portglow/packet/decode/wifi.h"
 
 enum { PG_MOST_HEADERS = 256 /* in one packet; a chain of extension headers is one */ };
 
-PG_SHARED pg_header pg_header_of_link(uint16_t link) {
-    switch (link) {
-    case PG_LINK_ETHERNET:
-        return PG_HEADER_ETHERNET;
-    case PG_LINK_NULL:
-    case PG_LINK_LOOP:
-        return PG_HEADER_LOOPBACK;
-    case PG_LINK_PPP:
-    case PG_LINK_PPP_HDLC:
-    case PG_LINK_PPP_DIRECTED:
-        return PG_HEADER_PPP_FRAME;
-    case PG_LINK_PPPOE:
-        return PG_HEADER_PPPOE;
-    case PG_LINK_RAW:
-    case PG_LINK_RAW_OLD:
-    case PG_LINK_RAW_OPENBSD:
-        return PG_HEADER_RAW;
-    case PG_LINK_IPV4:
-        return PG_HEADER_IP;
-    case PG_LINK_IPV6:
-        return PG_HEADER_IPV6;
-    case PG_LINK_CISCO_HDLC:
-    case PG_LINK_CISCO_HDLC_BSD:
-        return PG_HEADER_CISCO_HDLC;
-    case PG_LINK_WIFI:
-        return PG_HEADER_WIFI;
-    case PG_LINK_RADIOTAP:
-        return PG_HEADER_RADIOTAP;
-    case PG_LINK_SLL:
-        return PG_HEADER_SLL;
-    case PG_LINK_SLL2:
-        return PG_HEADER_SLL2;
-    case PG_LINK_NFLOG:
-        return PG_HEADER_NFLOG;
-    default:
-        return PG_HEADER_NONE;
-    }
-}
-
-PG_SHARED bool pg_decode_knows_link(uint16_t link) {
-    return pg_header_of_link(link) != PG_HEADER_NONE;
-}
-
 PG_SHARED pg_walk pg_walk_start(const uint8_t *packet, pg_descriptor descriptor, pg_tunnels tunnels) {
     const pg_walk walk = {.bytes = packet,
+                          .tunnels = tunnels,
                           .at = 0,
                           .end = descriptor.captured,
                           .declared = PG_MAX(descriptor.length, descriptor.captured),
                           .protocol = 0,
-                          .inner = tunnels == PG_TUNNELS_INNER,
                           .big_endian = descriptor.big_endian != 0,
                           .fragment = false,
                           .wifi_padded = false,
+                          .wifi_swapped = false,
                           .packet = {.network = PG_NETWORK_OTHER,
                                      .transport = PG_TRANSPORT_NONE,
                                      .dst_type = PG_DST_TYPE_UNKNOWN,
@@ -82,20 +43,37 @@ PG_SHARED pg_walk pg_walk_start(const uint8_t *packet, pg_descriptor descriptor,
     return walk;
 }
 
+/* Whether a capture puts bytes before a packet that are no part of Wireshark's frame length. A file counts
+ * them in both of a record's lengths, and a descriptor in `captured` alone. */
+PG_SHARED bool pg_link_has_prefix(uint16_t link) {
+    return link == PG_LINK_PPP_DIRECTED || link == PG_LINK_ERF;
+}
+
+/* How many. The decoder reads all that this does. */
+PG_SHARED uint32_t pg_prefix_length(const uint8_t *packet, pg_descriptor descriptor) {
+    if (PG_LIKELY(descriptor.link != PG_LINK_ERF))
+        return pg_link_has_prefix(descriptor.link);
+    pg_walk walk = pg_walk_start(packet, descriptor, PG_TUNNELS_OUTER);
+    pg_decode_erf(&walk);
+    return walk.at;
+}
+
+/* The length that a file gives this packet. */
+PG_SHARED uint32_t pg_file_length(const uint8_t *packet, pg_descriptor descriptor) {
+    return descriptor.length + pg_prefix_length(packet, descriptor);
+}
+
 /* Any packet, a header at a time. Out of line, so that it costs the usual packet no registers. */
 PG_SHARED_CALL pg_decoded pg_decode_any(const uint8_t *packet, pg_descriptor descriptor, pg_tunnels tunnels) {
-    descriptor.length = pg_descriptor_file_length(&descriptor); /* offsets count from before any prefix */
+    descriptor.length = pg_file_length(packet, descriptor); /* offsets count from before any prefix */
     pg_walk walk = pg_walk_start(packet, descriptor, tunnels);
-    walk.at = pg_link_prefix(descriptor.link);
-    pg_header next = pg_header_of_link(descriptor.link);
-    if (next == PG_HEADER_NONE)
-        pg_walk_fault(&walk, PG_REASON_LINK_UNKNOWN);
+    pg_header next = pg_walk_to_link(&walk, 0, descriptor.link);
     for (uint32_t depth = 0; next != PG_HEADER_NONE; depth++) {
         if (walk.at > walk.end) { /* the last header's optional part is missing, so it leads nowhere */
             pg_walk_short_link(&walk, 0);
             break;
         }
-        switch (depth < PG_MOST_HEADERS ? next : PG_HEADER_NONE) {
+        switch (depth <= PG_MOST_HEADERS ? next : PG_HEADER_NONE) { /* the first step is no header */
 #define PG_DISPATCH(id, name)           \
     case PG_HEADER_##id:                \
         next = pg_decode_##name(&walk); \

@@ -71,7 +71,17 @@ typedef enum pg_reason { PG_REASON_LIST(PG_ENUMERATE) PG_REASONS } pg_reason;
 #undef PG_ENUMERATE
 
 typedef enum pg_side { PG_SIDE_SRC, PG_SIDE_DST, PG_SIDES } pg_side;
-typedef enum pg_tunnels { PG_TUNNELS_OUTER, PG_TUNNELS_INNER } pg_tunnels;
+
+/* For each UDP port, the pg_header that starts its payload; 0 where the port is no tunnel's. */
+typedef struct pg_tunnel_ports {
+    uint8_t header[PG_PORTS];
+} pg_tunnel_ports;
+
+/* Which headers count: the outer ones where this is NULL, and otherwise those inside the tunnels, found by
+ * these ports. The table must outlive its users and never change. A GPU is given a copy. */
+typedef const pg_tunnel_ports *pg_tunnels;
+#define PG_TUNNELS_OUTER ((pg_tunnels)NULL)
+#define PG_TUNNELS_INNER (&pg_standard_tunnel_ports)
 
 #define PG_ABSENT UINT32_MAX
 
@@ -96,6 +106,11 @@ typedef struct pg_decoded {
 } pg_decoded;
 
 PG_BEGIN_C
+
+extern const pg_tunnel_ports pg_standard_tunnel_ports;
+
+/* Applies a setting such as "vxlan=4790". The error says what a setting looks like. */
+bool pg_tunnel_ports_set(pg_tunnel_ports *ports, const char *setting, pg_error *error);
 
 const char *pg_network_name(pg_network network);
 const char *pg_transport_name(pg_transport transport);

@@ -25,6 +25,7 @@ void pg_options_free(pg_options *options) {
     for (uint32_t index = 0; index < options->owned.count; index++)
         free((void *)options->owned.list[index]);
     free((void *)options->owned.list);
+    free(options->tunnels);
 }
 
 /* Takes the value from the next word where none was attached. `*words` is left at the last word used. */
@@ -88,6 +89,18 @@ static void yield_to(pg_options *options, pg_options *typed) {
     }
 }
 
+static bool choose_tunnels(pg_options *options, pg_error *error) {
+    const pg_strings *settings = &options->tunnel_ports;
+    pg_tunnel_ports ports = pg_standard_tunnel_ports;
+    for (uint32_t index = 0; index < settings->count; index++)
+        if (!pg_tunnel_ports_set(&ports, settings->list[index], error))
+            return pg_fail_usage(error, "--tunnel-port cannot be '%.80s': give %s", settings->list[index],
+                                 error->text);
+    if (options->tunnel_choice == PG_TUNNEL_CHOICE_INNER || (options->tunnel_choice < 0 && settings->count))
+        options->tunnels = pg_copy(&ports, sizeof ports);
+    return true;
+}
+
 bool pg_options_parse(pg_options *options, int argc, char **argv, pg_error *error) {
     char **words = argv + (argc > 0);
     set_defaults(options);
@@ -96,12 +109,13 @@ bool pg_options_parse(pg_options *options, int argc, char **argv, pg_error *erro
     if (options->help || options->version)
         return true;
     if (!options->config)
-        return pg_options_check(options, error);
+        return choose_tunnels(options, error) && pg_options_check(options, error);
 
     pg_options typed = *options;
     set_defaults(options);
     const bool loaded = pg_config_load(options, typed.config, error);
     yield_to(options, &typed);
     pg_options_free(&typed);
-    return loaded && apply_words(options, words, error) && pg_options_check(options, error);
+    return loaded && apply_words(options, words, error) && choose_tunnels(options, error) &&
+           pg_options_check(options, error);
 }

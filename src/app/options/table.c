@@ -25,8 +25,11 @@ const pg_option pg_option_table[] = {
      .help = "Stop after so many packets."},
     {.name = "duration", FIELD(SECONDS, duration), .value = "SECONDS", .least = 1e-9, .most = 4e9,
      .help = "Stop after so much capture time."},
-    {.name = "tunnels", FIELD(CHOICE, tunnels), .value = "outer|inner", .preset = "outer",
-     .help = "Which headers of a tunnel count."},
+    {.name = "tunnels", FIELD(CHOICE, tunnel_choice), .value = "outer|inner",
+     .help = "Which headers of a tunnel count. The default is outer, or inner with --tunnel-port."},
+    {.name = "tunnel-port", FIELD(STRINGS, tunnel_ports), .value = "KIND=PORT",
+     .help = "Look inside a tunnel on this UDP port too, such as vxlan=4790. May be repeated. KIND is vxlan, "
+             "vxlan-gpe, geneve, gtp-u, mpls, gre, capwap, tzsp, l2tp or none."},
 
     {.group = "Counting", .name = "backend", FIELD(CHOICE, backend), .value = "auto|cuda|cpu",
      .preset = "auto",

@@ -25,6 +25,7 @@ enum {
     PG_TYPE_E_TAG = 0x893f,
     PG_TYPE_NSH = 0x894f,
     PG_TYPE_OLD_SERVICE_VLAN = 0x9100,
+    PG_TYPE_ARISTA = 0xd28b,
     PG_TYPE_R_TAG = 0xf1c1
 };
 
@@ -58,7 +59,19 @@ PG_SHARED pg_header pg_header_of_ethertype(uint32_t type) {
            : type == PG_TYPE_FABRICPATH                                             ? PG_HEADER_FABRICPATH
            : type == PG_TYPE_TRILL                                                  ? PG_HEADER_TRILL
            : type == PG_TYPE_NSH                                                    ? PG_HEADER_NSH
+           : type == PG_TYPE_ARISTA                                                 ? PG_HEADER_ARISTA
                                                                                     : PG_HEADER_NONE;
+}
+
+/* As NSH and VXLAN-GPE number what follows them. */
+PG_SHARED pg_header pg_header_of_next_protocol(uint32_t next) {
+    enum { IPV4 = 1, IPV6, ETHERNET, NSH, MPLS };
+    return next == IPV4       ? PG_HEADER_IP
+           : next == IPV6     ? PG_HEADER_IPV6
+           : next == ETHERNET ? PG_HEADER_ETHERNET
+           : next == NSH      ? PG_HEADER_NSH
+           : next == MPLS     ? PG_HEADER_MPLS
+                              : PG_HEADER_NONE;
 }
 
 /* Moves past a header of `length` bytes that ends with a type or an 802.3 length. */
@@ -127,15 +140,18 @@ PG_SHARED pg_header pg_decode_llc(pg_walk *walk) {
     return pg_walk_on(walk, 5, typed ? pg_header_of_ethertype(pg_walk_be16(walk, 3)) : PG_HEADER_NONE);
 }
 
+/* Whether the four bytes at this offset are IP's EtherType and the start of that version's header. */
+PG_SHARED bool pg_walk_ip_type_at(const pg_walk *walk, uint32_t offset) {
+    const uint32_t type_and_version = pg_walk_be32(walk, offset) >> 12;
+    return type_and_version == (PG_TYPE_IPV4 << 4 | 4) || type_and_version == (PG_TYPE_IPV6 << 4 | 6);
+}
+
 /* A pseudowire's control word starts with a zero byte, but so do many MAC addresses. The frame has none if IP
  * is where it would then be, and no known type is where a control word would put it. */
 PG_SHARED pg_header pg_walk_pseudowire(pg_walk *walk) {
     const bool unsure = pg_walk_has(walk, 18) && pg_walk_u8(walk, 0) == 0 &&
                         pg_header_of_ethertype(pg_walk_be16(walk, 16)) == PG_HEADER_NONE;
-    const uint32_t type_and_version = unsure ? pg_walk_be32(walk, 12) >> 12 : 0;
-    const bool bare =
-        type_and_version == (PG_TYPE_IPV4 << 4 | 4) || type_and_version == (PG_TYPE_IPV6 << 4 | 6);
-    return pg_walk_on(walk, bare ? 0 : 4, PG_HEADER_ETHERNET);
+    return pg_walk_on(walk, unsure && pg_walk_ip_type_at(walk, 12) ? 0 : 4, PG_HEADER_ETHERNET);
 }
 
 /* An associated channel names its protocol with PPP's numbers. */

@@ -16,8 +16,12 @@ enum {
     PG_IP_AH = 51,
     PG_IP_ICMPV6 = 58,
     PG_IP_OPTIONS = 60,
+    PG_IP_ETHERIP = 97,
+    PG_IP_L2TP = 115,
     PG_IP_SCTP = 132,
-    PG_IP_SHIM6 = 140
+    PG_IP_MPLS = 137,
+    PG_IP_SHIM6 = 140,
+    PG_IP_ETHERNET = 143
 };
 
 PG_SHARED pg_header pg_walk_short_ip(pg_walk *walk, uint32_t needed) {
@@ -63,11 +67,15 @@ PG_SHARED pg_header pg_walk_protocol(pg_walk *walk, uint32_t protocol) {
     }
     if (pg_walk_at_extension(walk))
         return PG_HEADER_EXTENSIONS;
-    return !walk->inner || walk->fragment ? PG_HEADER_NONE
-           : protocol == PG_IP_IPV4       ? PG_HEADER_IP
-           : protocol == PG_IP_IPV6       ? PG_HEADER_IPV6
-           : protocol == PG_IP_GRE        ? PG_HEADER_GRE
-                                          : PG_HEADER_NONE;
+    return !walk->tunnels || walk->fragment ? PG_HEADER_NONE
+           : protocol == PG_IP_IPV4         ? PG_HEADER_IP
+           : protocol == PG_IP_IPV6         ? PG_HEADER_IPV6
+           : protocol == PG_IP_GRE          ? PG_HEADER_GRE
+           : protocol == PG_IP_ETHERIP      ? PG_HEADER_ETHERIP
+           : protocol == PG_IP_L2TP         ? PG_HEADER_L2TP_SESSION
+           : protocol == PG_IP_MPLS         ? PG_HEADER_MPLS
+           : protocol == PG_IP_ETHERNET     ? PG_HEADER_ETHERNET
+                                            : PG_HEADER_NONE;
 }
 
 /* Either version. */
@@ -118,10 +126,12 @@ PG_SHARED pg_header pg_decode_ipv6(pg_walk *walk) {
     if (!pg_walk_has(walk, 40))
         return pg_walk_short_ip(walk, 40);
     walk->packet.addresses = walk->at + 8;
-    /* A jumbogram has a payload length of 0, and its real one in a hop-by-hop option (RFC 2675). */
+    /* A payload length of 0 is a jumbogram's, which has its real one in a hop-by-hop option (RFC 2675), or
+     * comes from segmentation offload (BIG TCP). */
     if (!PG_LIKELY(!pg_walk_overruns(walk, 40 + payload)))
         pg_walk_fault(walk, PG_REASON_IP_MALFORMED);
-    else if (PG_LIKELY(payload || walk->protocol != PG_IP_HOP_BY_HOP))
+    else if (PG_LIKELY(payload) ||
+             (walk->protocol != PG_IP_HOP_BY_HOP && next != PG_HEADER_TCP && next != PG_HEADER_UDP))
         pg_walk_limit(walk, 40 + payload);
     return pg_walk_on(walk, 40, next);
 }

@@ -60,18 +60,24 @@ PG_SHARED pg_header pg_decode_trill(pg_walk *walk) {
 
 /* The network service header (RFC 8300). */
 PG_SHARED pg_header pg_decode_nsh(pg_walk *walk) {
-    enum { NEXT_IPV4 = 1, NEXT_IPV6 = 2, NEXT_ETHERNET = 3, NEXT_MPLS = 5 };
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 8);
     const uint32_t length = (pg_walk_u8(walk, 1) & 0x3f) * 4, next = pg_walk_u8(walk, 3);
     if (length < 8)
         return pg_walk_fault(walk, PG_REASON_LINK_MALFORMED);
-    return pg_walk_on(walk, length,
-                      next == NEXT_IPV4       ? PG_HEADER_IP
-                      : next == NEXT_IPV6     ? PG_HEADER_IPV6
-                      : next == NEXT_ETHERNET ? PG_HEADER_ETHERNET
-                      : next == NEXT_MPLS     ? PG_HEADER_MPLS
-                                              : PG_HEADER_NONE);
+    return pg_walk_on(walk, length, pg_header_of_next_protocol(next));
+}
+
+/* Arista's timestamp header. The version's high byte is the timescale, and its low byte the stamp's format.
+ */
+PG_SHARED pg_header pg_decode_arista(pg_walk *walk) {
+    enum { TIMESTAMP = 1, TIMESCALE_UTC = 0x100, BITS_64 = 0x10, BITS_48 = 0x20 };
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    const uint32_t format = pg_walk_be16(walk, 2) & ~(uint32_t)TIMESCALE_UTC;
+    if (pg_walk_be16(walk, 0) != TIMESTAMP || (format != BITS_64 && format != BITS_48))
+        return PG_HEADER_NONE;
+    return pg_walk_typed(walk, format == BITS_64 ? 14 : 12);
 }
 
 /* Multilink PPP with long sequence numbers (RFC 1990). Fragments are not entered. */

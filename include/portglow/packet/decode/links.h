@@ -12,6 +12,13 @@ enum {
     PG_FAMILY_IPV6_DARWIN = 30
 };
 
+/* The BSDs agree on IPv4's number alone. */
+PG_SHARED pg_header pg_header_of_bsd_family(uint32_t family) {
+    const bool ipv6 = family == PG_FAMILY_IPV6_NETBSD || family == PG_FAMILY_IPV6_FREEBSD ||
+                      family == PG_FAMILY_IPV6_DARWIN;
+    return family == PG_FAMILY_IPV4 ? PG_HEADER_IP : ipv6 ? PG_HEADER_IPV6 : PG_HEADER_NONE;
+}
+
 /* PPP with or without its address and control bytes. Some routers send Cisco HDLC on the same link type. */
 PG_SHARED pg_header pg_decode_ppp_frame(pg_walk *walk) {
     enum { CISCO_UNICAST = 0x0f, CISCO_BROADCAST = 0x8f, ALL_STATIONS = 0xff };
@@ -21,6 +28,10 @@ PG_SHARED pg_header pg_decode_ppp_frame(pg_walk *walk) {
     if (address == CISCO_UNICAST || address == CISCO_BROADCAST)
         return PG_HEADER_CISCO_HDLC;
     return pg_walk_on(walk, address == ALL_STATIONS ? 2 : 0, PG_HEADER_PPP);
+}
+
+PG_SHARED pg_header pg_decode_ppp_directed(pg_walk *walk) {
+    return pg_walk_on(walk, 1, PG_HEADER_PPP_FRAME);
 }
 
 PG_SHARED pg_header pg_decode_cisco_hdlc(pg_walk *walk) {
@@ -75,22 +86,46 @@ PG_SHARED pg_header pg_decode_sll2(pg_walk *walk) {
     return pg_walk_cooked(walk, field);
 }
 
-/* NULL and LOOP: an address family in either byte order, since files are often converted without it. */
+/* A 32-bit address family in either byte order, since files are often converted without it. */
+PG_SHARED uint32_t pg_walk_family(const pg_walk *walk) {
+    return pg_walk_be16(walk, 2) ? pg_walk_be32(walk, 0) : pg_walk_le16(walk, 0);
+}
+
+/* NULL and LOOP. Some systems put an EtherType in the family's low half, and anything in the other. */
 PG_SHARED pg_header pg_decode_loopback(pg_walk *walk) {
     if (!pg_walk_has(walk, 4))
         return pg_walk_short_link(walk, 4);
-    const uint32_t first = pg_walk_be16(walk, 0);
-    if (first == 0xff03) /* PPP's address and control bytes */
+    if (pg_walk_be16(walk, 0) == 0xff03) /* PPP's address and control bytes */
         return PG_HEADER_PPP_FRAME;
-    const uint32_t family = first ? pg_walk_le16(walk, 0) : pg_walk_be16(walk, 2);
-    if (first && pg_walk_be16(walk, 2))
-        return PG_HEADER_NONE;
-    const bool ipv6 = family == PG_FAMILY_IPV6_NETBSD || family == PG_FAMILY_IPV6_FREEBSD ||
-                      family == PG_FAMILY_IPV6_DARWIN;
+    const uint32_t family = pg_walk_family(walk);
     return pg_walk_on(walk, 4,
-                      family == PG_FAMILY_IPV4 ? PG_HEADER_IP
-                      : ipv6                   ? PG_HEADER_IPV6
-                                               : pg_header_of_ethertype(family));
+                      family > PG_LONGEST_802_3 ? pg_header_of_ethertype(family & 0xffff)
+                                                : pg_header_of_bsd_family(family));
+}
+
+/* The log of the BSDs' packet filter. Its length differs by system, and leaves out the padding. */
+PG_SHARED pg_header pg_decode_pflog(pg_walk *walk) {
+    enum { SHORTEST = 45 };
+    if (!pg_walk_has(walk, 2))
+        return pg_walk_short_link(walk, SHORTEST);
+    const uint32_t length = pg_walk_u8(walk, 0);
+    if (length < SHORTEST)
+        return pg_walk_fault(walk, PG_REASON_LINK_MALFORMED);
+    return pg_walk_on(walk, (length + 3) & ~3u, pg_header_of_bsd_family(pg_walk_u8(walk, 1)));
+}
+
+/* The BSDs' IPsec interface, which shows packets in the clear. */
+PG_SHARED pg_header pg_decode_enc(pg_walk *walk) {
+    if (!pg_walk_has(walk, 12))
+        return pg_walk_short_link(walk, 12);
+    return pg_walk_on(walk, 12, pg_header_of_bsd_family(pg_walk_family(walk)));
+}
+
+/* IP over InfiniBand: 40 bytes of addresses from Linux, then the header of RFC 4391. */
+PG_SHARED pg_header pg_decode_ipoib(pg_walk *walk) {
+    if (!pg_walk_has(walk, 44))
+        return pg_walk_short_link(walk, 44);
+    return pg_walk_on(walk, 44, pg_header_of_ethertype(pg_walk_be16(walk, 40)));
 }
 
 /* A family, then attributes in the capturing host's byte order, one of which holds the packet. */

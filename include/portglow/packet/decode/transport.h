@@ -3,7 +3,23 @@
 
 #include "portglow/packet/decode/walk.h"
 
-enum { PG_PORT_GTP_U = 2152, PG_PORT_NAT_T = 4500, PG_PORT_VXLAN = 4789, PG_PORT_GENEVE = 6081 };
+/* clang-format off */
+#define PG_TUNNEL_PORT_LIST(X) \
+    X(L2TP, 1701, L2TP) \
+    X(GTP_U, 2152, GTP) \
+    X(GRE, 4754, GRE) \
+    X(VXLAN, 4789, VXLAN) \
+    X(VXLAN_GPE, 4790, VXLAN_GPE) \
+    X(CAPWAP_DATA, 5247, CAPWAP) \
+    X(GENEVE, 6081, GENEVE) \
+    X(MPLS, 6635, MPLS) \
+    X(VXLAN_LINUX, 8472, VXLAN) \
+    X(TZSP, 37008, TZSP)
+/* clang-format on */
+
+#define PG_ENUMERATE(id, port, kind) PG_PORT_##id = (port),
+enum { PG_TUNNEL_PORT_LIST(PG_ENUMERATE) PG_PORT_NAT_T = 4500 };
+#undef PG_ENUMERATE
 
 PG_SHARED pg_header pg_walk_short_transport(pg_walk *walk, uint32_t needed) {
     return pg_walk_short(walk, needed, PG_REASON_TRANSPORT_CLIPPED, PG_REASON_TRANSPORT_MALFORMED);
@@ -42,11 +58,19 @@ PG_SHARED uint32_t pg_walk_signatures(pg_walk *walk) {
     return found;
 }
 
-PG_SHARED pg_header pg_header_of_port(uint32_t port) {
-    return port == PG_PORT_GTP_U    ? PG_HEADER_GTP
-           : port == PG_PORT_VXLAN  ? PG_HEADER_VXLAN
-           : port == PG_PORT_GENEVE ? PG_HEADER_GENEVE
-                                    : PG_HEADER_NONE;
+/* A tunnel's source port is often a hash, which may happen to be another tunnel's port. */
+PG_SHARED pg_header pg_walk_udp_tunnel(const pg_walk *walk) {
+    const uint8_t named = walk->tunnels->header[walk->packet.port[PG_SIDE_DST]];
+    return (pg_header)(named ? named : walk->tunnels->header[walk->packet.port[PG_SIDE_SRC]]);
+}
+
+/* A UDP length of 0 is a jumbogram's, or that of a tunnel whose packets are yet to be segmented. */
+PG_SHARED bool pg_walk_udp_may_lack_length(const pg_walk *walk) {
+    if (walk->packet.network == PG_NETWORK_IPV6)
+        return true;
+#define PG_ON_PORT(id, port, kind) || pg_walk_on_port(walk, port)
+    return walk->tunnels ? pg_walk_udp_tunnel(walk) != PG_HEADER_NONE : false PG_TUNNEL_PORT_LIST(PG_ON_PORT);
+#undef PG_ON_PORT
 }
 
 PG_SHARED pg_header pg_decode_udp(pg_walk *walk) {
@@ -62,16 +86,12 @@ PG_SHARED pg_header pg_decode_udp(pg_walk *walk) {
         if (!PG_LIKELY(!pg_walk_overruns(walk, length) || walk->fragment))
             pg_walk_fault(walk, PG_REASON_TRANSPORT_MALFORMED);
         pg_walk_limit(walk, length);
-    } else if (length != 0 || walk->packet.network != PG_NETWORK_IPV6) { /* 0 is a jumbogram's */
+    } else if (length != 0 || !pg_walk_udp_may_lack_length(walk)) {
         return pg_walk_fault(walk, PG_REASON_TRANSPORT_MALFORMED);
     }
     pg_walk_payload(walk, 8);
     walk->packet.signatures = pg_walk_signatures(walk);
-    if (PG_LIKELY(!walk->inner) || walk->fragment)
-        return PG_HEADER_NONE;
-    /* A tunnel's source port is often a hash, which may happen to be another tunnel's port. */
-    const pg_header named = pg_header_of_port(walk->packet.port[PG_SIDE_DST]);
-    return named != PG_HEADER_NONE ? named : pg_header_of_port(walk->packet.port[PG_SIDE_SRC]);
+    return PG_LIKELY(!walk->tunnels) || walk->fragment ? PG_HEADER_NONE : pg_walk_udp_tunnel(walk);
 }
 
 PG_SHARED pg_header pg_decode_tcp(pg_walk *walk) {

@@ -1,4 +1,5 @@
-/* Tunnels, reached only with PG_TUNNELS_INNER. One that holds no IP header leaves the packet as it stands. */
+/* Tunnels, entered only where inner headers count. One that holds no IP header leaves the packet as it
+ * stands. */
 #pragma once
 
 #include "portglow/packet/decode/ethernet.h"
@@ -57,6 +58,20 @@ PG_SHARED pg_header pg_decode_vxlan(pg_walk *walk) {
     return pg_walk_on(walk, 8, PG_HEADER_ETHERNET);
 }
 
+PG_SHARED pg_header pg_decode_vxlan_gpe(pg_walk *walk) {
+    enum { HAS_PROTOCOL = 0x04 };
+    if (!pg_walk_has(walk, 8))
+        return pg_walk_short_link(walk, 8);
+    const uint32_t next = pg_walk_u8(walk, 3);
+    const bool named = next || (pg_walk_u8(walk, 0) & HAS_PROTOCOL);
+    return pg_walk_on(walk, 8, named ? pg_header_of_next_protocol(next) : PG_HEADER_ETHERNET);
+}
+
+/* RFC 3378. */
+PG_SHARED pg_header pg_decode_etherip(pg_walk *walk) {
+    return pg_walk_on(walk, 2, PG_HEADER_ETHERNET);
+}
+
 PG_SHARED pg_header pg_decode_geneve(pg_walk *walk) {
     if (!pg_walk_has(walk, 8))
         return pg_walk_short_link(walk, 8);
@@ -84,4 +99,85 @@ PG_SHARED pg_header pg_decode_gtp(pg_walk *walk) {
         length += first * 4;
     }
     return pg_walk_short_link(walk, length + 1);
+}
+
+/* The data channel between an access point and its controller (RFC 5415), unless DTLS hides it. */
+PG_SHARED pg_header pg_decode_capwap(pg_walk *walk) {
+    enum { NATIVE_FRAME = 0x100, FRAGMENT = 0x80, KEEP_ALIVE = 0x08, BINDING_WIFI = 1, DS_BITS = 0x03 };
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 8);
+    const uint32_t word = pg_walk_be32(walk, 0), length = (word >> 19 & 0x1f) * 4;
+    if (word >> 24 || length < 8 || (word & (FRAGMENT | KEEP_ALIVE)))
+        return PG_HEADER_NONE;
+    walk->at += length;
+    if (!(word & NATIVE_FRAME))
+        return PG_HEADER_ETHERNET;
+    if ((word >> 9 & 0x1f) != BINDING_WIFI)
+        return PG_HEADER_NONE;
+    /* Cisco swaps the first two bytes. In the right order, the second has a data frame's direction in the
+     * bits where the first has the version, which is 0. */
+    walk->wifi_swapped = pg_walk_has(walk, 2) && !(pg_walk_u8(walk, 1) & DS_BITS);
+    walk->wifi_padded = false;
+    return PG_HEADER_WIFI;
+}
+
+/* The TaZmen Sniffer Protocol, in which MikroTik's routers send what they capture. */
+PG_SHARED pg_header pg_decode_tzsp(pg_walk *walk) {
+    enum { VERSION = 1, LAST_TYPE_WITH_PACKET = 1, TAG_PADDING = 0, TAG_END = 1 };
+    enum { ETHERNET = 1, PPP = 4, RAW = 7, WIFI = 18, RADIOTAP = 126 };
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    const uint32_t link = pg_walk_be16(walk, 2);
+    const pg_header next = link == ETHERNET   ? PG_HEADER_ETHERNET
+                           : link == PPP      ? PG_HEADER_PPP_FRAME
+                           : link == RAW      ? PG_HEADER_RAW
+                           : link == WIFI     ? PG_HEADER_WIFI
+                           : link == RADIOTAP ? PG_HEADER_RADIOTAP
+                                              : PG_HEADER_NONE;
+    if (pg_walk_u8(walk, 0) != VERSION || pg_walk_u8(walk, 1) > LAST_TYPE_WITH_PACKET ||
+        next == PG_HEADER_NONE)
+        return PG_HEADER_NONE;
+    walk->wifi_swapped = walk->wifi_padded = false;
+    for (walk->at += 4; pg_walk_has(walk, 1);) {
+        const uint32_t tag = pg_walk_u8(walk, 0);
+        if (tag == TAG_END)
+            return pg_walk_on(walk, 1, next);
+        walk->at += tag != TAG_PADDING && pg_walk_has(walk, 2) ? 2 + pg_walk_u8(walk, 1) : 1;
+    }
+    return pg_walk_short_link(walk, 1);
+}
+
+/* Over UDP. Version 2 carries PPP (RFC 2661). */
+PG_SHARED pg_header pg_decode_l2tp(pg_walk *walk) {
+    enum { CONTROL = 0x8000, LENGTH = 0x4000, SEQUENCE = 0x0800, OFFSET = 0x0200, VERSION = 0x000f };
+    if (!pg_walk_has(walk, 2))
+        return pg_walk_short_link(walk, 6);
+    const uint32_t flags = pg_walk_be16(walk, 0);
+    if ((flags & (CONTROL | VERSION)) == 3)
+        return pg_walk_on(walk, 4, PG_HEADER_L2TP_SESSION);
+    if ((flags & (CONTROL | VERSION)) != 2)
+        return PG_HEADER_NONE;
+    walk->at += 6 + (flags & LENGTH ? 2u : 0) + (flags & SEQUENCE ? 4u : 0);
+    if (!(flags & OFFSET))
+        return PG_HEADER_PPP_FRAME;
+    return pg_walk_has(walk, 2) ? pg_walk_on(walk, 2 + pg_walk_be16(walk, 0), PG_HEADER_PPP_FRAME)
+                                : pg_walk_short_link(walk, 2);
+}
+
+/* Version 3 (RFC 3931): a session's number, then a cookie and a sublayer of up to 12 bytes, whose sizes only
+ * the two ends know. So this looks at each place for an Ethernet frame that holds IP, with one tag at most.
+ */
+PG_SHARED pg_header pg_decode_l2tp_session(pg_walk *walk) {
+    if (!pg_walk_has(walk, 4))
+        return pg_walk_short_link(walk, 4);
+    if (pg_walk_be32(walk, 0) == 0) /* a control message */
+        return PG_HEADER_NONE;
+    for (uint32_t skipped = 0; skipped <= 12; skipped += 4) {
+        walk->at += 4;
+        if (!pg_walk_has(walk, 20))
+            return pg_walk_overruns(walk, 20) ? PG_HEADER_NONE : pg_walk_short_link(walk, 20);
+        if (pg_walk_ip_type_at(walk, pg_walk_be16(walk, 12) == PG_TYPE_VLAN ? 16 : 12))
+            return PG_HEADER_ETHERNET;
+    }
+    return PG_HEADER_NONE;
 }

@@ -13,6 +13,7 @@
     X(MPLS, mpls) \
     X(PPPOE, pppoe) \
     X(PPP_FRAME, ppp_frame) \
+    X(PPP_DIRECTED, ppp_directed) \
     X(PPP, ppp) \
     X(SHORT_TAG, short_tag) \
     X(LONG_TAG, long_tag) \
@@ -22,6 +23,12 @@
     X(FABRICPATH, fabricpath) \
     X(TRILL, trill) \
     X(NSH, nsh) \
+    X(ARISTA, arista) \
+    X(BROADCOM_TAG, broadcom_tag) \
+    X(BROADCOM_PREFIX, broadcom_prefix) \
+    X(MARVELL_TAG, marvell_tag) \
+    X(MARVELL_TYPED_TAG, marvell_typed_tag) \
+    X(MPACKET, mpacket) \
     X(MULTILINK, multilink) \
     X(PPP_BRIDGE, ppp_bridge) \
     X(CISCO_HDLC, cisco_hdlc) \
@@ -29,6 +36,15 @@
     X(SLL2, sll2) \
     X(LOOPBACK, loopback) \
     X(NFLOG, nflog) \
+    X(PFLOG, pflog) \
+    X(ENC, enc) \
+    X(IPOIB, ipoib) \
+    X(PKTAP, pktap) \
+    X(PPI, ppi) \
+    X(JUNIPER, juniper) \
+    X(ERF, erf) \
+    X(EXPORTED_PDU, exported_pdu) \
+    X(LINK, link) \
     X(RADIOTAP, radiotap) \
     X(WIFI, wifi) \
     X(ARP, arp) \
@@ -45,6 +61,12 @@
     X(WCCP, wccp) \
     X(ERSPAN, erspan) \
     X(VXLAN, vxlan) \
+    X(ETHERIP, etherip) \
+    X(VXLAN_GPE, vxlan_gpe) \
+    X(CAPWAP, capwap) \
+    X(TZSP, tzsp) \
+    X(L2TP, l2tp) \
+    X(L2TP_SESSION, l2tp_session) \
     X(GENEVE, geneve) \
     X(GTP, gtp)
 /* clang-format on */
@@ -55,13 +77,15 @@ typedef enum pg_header { PG_HEADER_NONE, PG_HEADER_LIST(PG_ENUMERATE) } pg_heade
 
 typedef struct pg_walk {
     const uint8_t *bytes;
+    pg_tunnels tunnels;
     uint32_t at;       /* the current header; may lie past `end` */
     uint32_t end;      /* of what is both captured and declared */
     uint32_t declared; /* end of the packet by the lengths seen so far */
-    uint32_t protocol; /* the IP protocol number of the current header */
-    bool inner, big_endian;
-    bool fragment;    /* the counted IP header is a fragment's */
-    bool wifi_padded; /* radiotap says that the 802.11 header is padded to four bytes */
+    uint32_t protocol; /* the IP protocol number of the current header, or its link type */
+    bool big_endian;
+    bool fragment;     /* the counted IP header is a fragment's */
+    bool wifi_padded;  /* radiotap says that the 802.11 header is padded to four bytes */
+    bool wifi_swapped; /* the two bytes of its frame control field are swapped */
     pg_decoded packet;
 } pg_walk;
 
@@ -89,6 +113,10 @@ PG_SHARED uint32_t pg_walk_le16(const pg_walk *walk, uint32_t offset) {
 
 PG_SHARED uint32_t pg_walk_be32(const pg_walk *walk, uint32_t offset) {
     return pg_walk_be16(walk, offset) << 16 | pg_walk_be16(walk, offset + 2);
+}
+
+PG_SHARED uint32_t pg_walk_le32(const pg_walk *walk, uint32_t offset) {
+    return pg_walk_le16(walk, offset + 2) << 16 | pg_walk_le16(walk, offset);
 }
 
 /* A length field says that the packet ends `length` bytes from here. It can only shorten it. */

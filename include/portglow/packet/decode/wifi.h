@@ -54,7 +54,7 @@ PG_SHARED pg_header pg_decode_wifi(pg_walk *walk) {
     enum { TO_DS = 0x01, FROM_DS = 0x02, PROTECTED = 0x40, ORDERED = 0x80, AGGREGATE = 0x80 };
     if (!pg_walk_has(walk, 2))
         return pg_walk_short_link(walk, 2);
-    const uint32_t type = pg_walk_u8(walk, 0), flags = pg_walk_u8(walk, 1);
+    const uint32_t type = pg_walk_u8(walk, walk->wifi_swapped), flags = pg_walk_u8(walk, !walk->wifi_swapped);
     if ((type & VERSION_AND_TYPE) != DATA || (type & NO_BODY))
         return PG_HEADER_NONE;
 
@@ -65,7 +65,8 @@ PG_SHARED pg_header pg_decode_wifi(pg_walk *walk) {
     pg_walk_macs(walk, !(flags & FROM_DS) ? 10 : flags & TO_DS ? 24 : 16, flags & TO_DS ? 16 : 4);
     if (flags & PROTECTED)
         return pg_walk_fault(walk, PG_REASON_LINK_ENCRYPTED);
-    if (pg_walk_u8(walk, 22) & 0x0f) /* a later fragment */
+    /* A later fragment. The access points that swap bytes send whole frames, with any number here. */
+    if (!walk->wifi_swapped && (pg_walk_u8(walk, 22) & 0x0f))
         return PG_HEADER_NONE;
 
     const bool aggregate = (type & QOS) && (pg_walk_u8(walk, addressed) & AGGREGATE);
