@@ -23,7 +23,11 @@ def pack(layout, *values):
 
 
 def port(dice):
-    return dice.choice(EDGE_PORTS) if dice.random() < 0.3 else dice.choice((dice.randrange(9000, 37000), dice.randrange(38000, 65536)))
+    return (
+        dice.choice(EDGE_PORTS)
+        if dice.random() < 0.3
+        else dice.choice((dice.randrange(9000, 37000), dice.randrange(38000, 65536)))
+    )
 
 
 # Transports: each gives a protocol number and its bytes.
@@ -417,7 +421,9 @@ def capwap(dice, version, ip, swapped=True):
 
 
 def tzsp(dice, version, ip):
-    kind, name = dice.choice(((1, "ethernet"), (1, "ethernet"), (4, "ppp"), (7, "raw"), (18, "wifi"), (126, "radiotap")))
+    kind, name = dice.choice(
+        ((1, "ethernet"), (1, "ethernet"), (4, "ppp"), (7, "raw"), (18, "wifi"), (126, "radiotap"))
+    )
     tags = b"".join(dice.choices((b"\0", b"\x0a\1\1", b"\x29\2\0\1"), k=dice.randrange(4))) + b"\1"
     return to_port(dice, 37008, pack("BBH", 1, dice.randrange(2), kind) + tags + LINKS[name][1](dice, version, ip))
 

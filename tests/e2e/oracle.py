@@ -47,7 +47,16 @@ def dissect(path):
         known = {line.split("\t")[2] for line in listing.splitlines()}
         Path(profile, "disabled_protos").write_text("".join(f"{name}\n" for name in known - DISSECTED))
         Path(profile, "preferences").write_text("ip.defragment: FALSE\nipv6.defragment: FALSE\n")
-        command = ["tshark", "-n", "-r", path, "-dudp.port==8472,vxlan", "-T", "fields", *(f"-e{field}" for field in FIELDS)]
+        command = [
+            "tshark",
+            "-n",
+            "-r",
+            path,
+            "-dudp.port==8472,vxlan",
+            "-T",
+            "fields",
+            *(f"-e{field}" for field in FIELDS),
+        ]
         lines = subprocess.run(command, **options).stdout.splitlines()
     for line in lines:
         # A field's values come in the order of its layers.

@@ -11,6 +11,7 @@ from headers import (
     any_tunnel,
     bare,
     bridged,
+    capwap,
     chain,
     ethernet,
     extension,
@@ -31,6 +32,7 @@ from headers import (
     to_port,
     transport,
     udp,
+    vxlan,
     whole,
 )
 
@@ -98,6 +100,8 @@ def tunnels_without_ip(dice):
     for segment in (
         gre(dice, 0x6558, frame),
         gre(dice, 0, b""),
+        (97, b"\x30\0" + frame),
+        (143, frame),
         to_port(dice, 4789, pack("II", 8 << 24, 7 << 8) + frame),
         to_port(dice, 6081, pack("BBHI", 0, 0, 0x6558, 7 << 8) + frame),
         to_port(dice, 2152, pack("BBHII", 0x32, 1, 4, 0, 0)),
@@ -182,6 +186,83 @@ def odd_tunnels(dice):
         yield on_wire(*network(dice, segment))
 
 
+def srv6(dice):
+    protocol, frame = TUNNELS["ethernet_in_ip"](dice, *network(dice))
+    yield on_wire(*ipv6(dice, 43, pack("4BI", protocol, 2, 4, 0, 0) + b"\x20" * 16 + frame))
+
+
+def l2tp_version_3(dice, version, ip):
+    """Each size of cookie and sublayer, over IP or UDP."""
+    frame = ethernet(ETHERTYPE[version], ip)
+    frame = dice.choice((frame, frame[:12] + b"\x81\0\0\7" + frame[12:]))
+    session = pack("I", 9) + dice.randbytes(dice.choice((0, 4, 8))) + bytes(dice.choice((0, 4))) + frame
+    return dice.choice(((115, session), to_port(dice, 1701, pack("HH", 3, 0) + session)))
+
+
+def vxlan_gpe_without_protocol(dice, version, ip):
+    return vxlan(dice, version, ip, 4790)
+
+
+def offloaded_tunnel(dice, version, ip):
+    protocol, body = TUNNELS[dice.choice(("vxlan", "geneve"))](dice, version, ip)
+    return protocol, body[:4] + bytes(2) + body[6:]
+
+
+def standard_capwap(dice, version, ip):
+    return capwap(dice, version, ip, swapped=False)
+
+
+# test_protocols.py judges these by how they were built.
+TUNNELS_BEYOND_TSHARK = (l2tp_version_3, vxlan_gpe_without_protocol, offloaded_tunnel, standard_capwap)
+
+
+def changed(packet, at, *values):
+    return packet._replace(frame=packet.frame[:at] + bytes(values) + packet.frame[at + len(values) :])
+
+
+def malformed_links(dice):
+    """Lengths that are too short or too long, and kinds that hold no IP."""
+    for name, at, *values in (
+        ("pktap", 0, 8),
+        ("pktap", 1, 0x40),
+        ("pktap", 3, 0xFF),
+        ("pktap", 4, 0),
+        ("pktap", 8, 147),
+        ("ppi", 3, 0x40),
+        ("ppi", 4, 147),
+        ("pflog", 1, 7),
+        ("enc", 0, 7),
+        ("ipoib", 40, 0x08, 0x06),
+        ("juniper", 3, 0x80, 0x40),
+        ("exported_pdu", 2, 0x40),
+        ("exported_pdu", 0, 0, 0, 0, 0),
+        ("mpacket", 0, *b"\x55" * 7, dice.choice((0x07, 0x19))),
+        ("arista", 15, 9),
+        ("arista", 17, 0x30),
+        ("null_ethertype", 2, 0x88, 0xB5),
+    ):
+        yield changed(over(name, dice, *network(dice)), at, *values)
+    yield whole(252, pack("HH8s4x", 12, 8, dice.choice((b"ipx", b"ipv6.x", b"etherip"))) + network(dice)[1])
+    yield whole(197, pack("8xBBHHH", 27, 4, 24, 0, 8) + bytes(8))
+
+
+def malformed_tunnels(dice):
+    """Control messages, other versions, fragments, and lengths past the end."""
+    for name, at, *values in (
+        ("vxlan_gpe", 3, 0x7F),
+        ("capwap", 0, 1),
+        ("capwap", 3, 0x08),
+        ("capwap", 3, 0x80, 0, 1, 0, 8),
+        ("tzsp", 1, 4),
+        ("tzsp", 3, 99),
+        ("l2tp", 0, 0xC8),
+        ("l2tp", 1, 7),
+        ("l2tp", 0, 2, 2, 0, 1, 0, 1, 0x40),
+        ("gre_in_udp", 2, 0x88, 0xB5),
+    ):
+        yield changed(on_wire(*ipv4(dice, *TUNNELS[name](dice, *network(dice)))), 14 + 20 + 8 + at, *values)
+
+
 def nested(dice):
     ip = network(dice)
     for _ in range(dice.randint(2, 4)):
@@ -219,12 +300,14 @@ STACKS = {
     **{f"link_{name}": link_family(name) for name in LINKS},
     **{f"tunnel_{name}": tunnel_family(name) for name in TUNNELS},
     "extensions": extensions,
+    "tunnel_srv6": srv6,
     "fragments": fragments,
     "signatures": signatures,
 }
 ODDITIES = (
     *(no_ip, deep, offloaded, aggregated_wifi, other_devices, carriers, odd_wifi, odd_tunnels),
     *(wrong_udp_lengths, wrong_ip_lengths, empty_ipv6_lengths, tunnels_without_ip, nested),
+    *(malformed_links, malformed_tunnels),
 )
 FAMILIES = {
     **STACKS,

@@ -29,7 +29,9 @@ def tshark_gives_up_early(packet, layers=()):
     if len(packet.frame) == packet.length:
         return False
     stopped_at = layers[-1][0] if layers else None
-    return stopped_at in ("raw", "chdlc") or len(packet.frame) < {197: 34, 204: 1, 239: packet.length}.get(packet.link, 0)
+    return stopped_at in ("raw", "chdlc", "nsh") or len(packet.frame) < {197: 34, 204: 1, 239: packet.length}.get(
+        packet.link, 0
+    )
 
 
 def shown(packet):
@@ -131,7 +133,7 @@ class Filters(Case):
     @needs("tcpdump")
     def test_selects_what_tcpdump_selects(self):
         selective = 0
-        for link in ("ethernet", "null", "loop", "ppp", "cisco_hdlc", "raw", "sll", "sll2", "wifi", "radiotap"):
+        for link in "ethernet null loop ppp cisco_hdlc raw sll sll2 wifi radiotap pflog enc".split():
             packets = family(f"link_{link}") + family(f"clipped_link_{link}")
             capture = capture_files.classic(packets + family("fragments") if link == "ethernet" else packets)
             path = self.file("all.pcap", capture)

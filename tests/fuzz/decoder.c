@@ -7,6 +7,7 @@
 
 #include "portglow/counters/counters.h"
 #include "portglow/packet/decode.h"
+#include "src/packet/unwrap.h"
 
 enum { PREFIX = 4, INNER = 1, BIG_ENDIAN_HOST = 2, LENGTH_BELOW_CAPTURED = 4 };
 
@@ -58,6 +59,17 @@ static void check_fields(const pg_decoded *packet, pg_descriptor descriptor) {
     assert(packet->reach <= descriptor.captured);
 }
 
+/* What a filter is given must lie within the packet, or be all of a copy. */
+static void check_unwrapped(const uint8_t *bytes, pg_descriptor descriptor) {
+    pg_unwrapped inside = {0};
+    pg_unwrap(bytes, descriptor, &inside);
+    assert(inside.copy
+               ? inside.bytes == inside.copy && inside.captured == inside.copy_room
+               : inside.bytes >= bytes && inside.bytes + inside.captured == bytes + descriptor.captured);
+    assert(pg_decode_knows_link(inside.link) && !pg_link_wraps(inside.link));
+    free(inside.copy);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < PREFIX)
         return 0;
@@ -69,6 +81,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const pg_tunnels tunnels = flags & INNER ? PG_TUNNELS_INNER : PG_TUNNELS_OUTER;
     const pg_decoded packet = decode(data + PREFIX, descriptor, tunnels);
     check_fields(&packet, descriptor);
+    if (pg_link_wraps(descriptor.link))
+        check_unwrapped(data + PREFIX, descriptor);
 
     /* Only the head crosses the bus to a GPU. Here a read past it is one past an allocation. */
     uint8_t *head = pg_copy(data + PREFIX, packet.reach);

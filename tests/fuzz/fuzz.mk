@@ -18,7 +18,7 @@ $(BUILD)/fuzz/obj/%.o: %.c
 	@echo "$(FUZZ_CC) $<"
 	@$(FUZZ_CC) $(SLIM_OPTIONS) $(FUZZ_SANITIZE) $(if $(filter tests/support/%,$<),,-fsanitize=fuzzer-no-link) -c -o $@ $<
 
-$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o src/packet/tunnel_ports.o \
+$(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o src/packet/tunnel_ports.o src/packet/unwrap.o \
     $(addprefix src/base/,base.o memory.o text.o))
 $(BUILD)/fuzz/reader: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/reader.c $(READER_SOURCES))
 $(BUILD)/fuzz/decoder $(BUILD)/fuzz/reader:

@@ -18,9 +18,11 @@ import stacks
 
 
 def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
-    for family in stacks.FAMILIES.values():
-        for _ in range(6):
-            packet = dice.choice(list(family(dice)))
+    for _ in range(6):
+        packets = [dice.choice(list(family(dice))) for family in stacks.FAMILIES.values()]
+        for tunnel in stacks.TUNNELS_BEYOND_TSHARK:
+            packets.append(headers.on_wire(*headers.network(dice, tunnel(dice, *headers.network(dice)))))
+        for packet in packets:
             yield struct.pack(">HBB", packet.link, 1, min(packet.length - len(packet.frame), 255)) + packet.frame
 
 

@@ -8,6 +8,7 @@
 
 #define MACS "020000000002020000000001"
 #define IPV4(total, fragment, protocol) "4500" total "0000" fragment "40" protocol "0000c0000201c0000202"
+#define IPV6_ADDRESSES "20010db800000000000000000000000120010db8000000000000000000000002"
 #define UDP(length) "00350009" length "0000"
 #define TCP(offset) "005004d20000000100000001" offset "12ffff00000000"
 
@@ -49,6 +50,31 @@ static const row rows[] = {
      PG_REASON_TRANSPORT_MALFORMED, PG_TRANSPORT_UDP, 0, 0},
     {"TCP shorter than its header", IPV4("0028", "0000", "06") TCP("40"), PG_LINK_RAW, 0,
      PG_REASON_TRANSPORT_MALFORMED, PG_TRANSPORT_TCP, 0, 0},
+    {"BIG TCP", "6000000000000640" IPV6_ADDRESSES TCP("50") "abcdef", PG_LINK_RAW, 100000, PG_REASON_NONE,
+     PG_TRANSPORT_TCP, 60, 3},
+    {"the first part of a preempted frame",
+     "55555555555555e6" MACS "0800" IPV4("0064", "0000", "11") UDP("0050") "abcd"
+                                                                           "c0c1c2c3",
+     PG_LINK_MPACKET, 0, PG_REASON_NONE, PG_TRANSPORT_UDP, 50, 2},
+    {"a later part of a preempted frame",
+     "55555555555561e6" MACS "0800" IPV4("001c", "0000", "11") UDP("0008") "c0c1c2c3", PG_LINK_MPACKET, 0,
+     PG_REASON_NONE, PG_TRANSPORT_NONE, 0, 0},
+    {"PPI shorter than its header", "0000040065000000" IPV4("001c", "0000", "11") UDP("0008"), PG_LINK_PPI, 0,
+     PG_REASON_LINK_MALFORMED, PG_TRANSPORT_NONE, 0, 0},
+    {"PPI around an unknown link", "000008009300000000", PG_LINK_PPI, 0, PG_REASON_LINK_UNKNOWN,
+     PG_TRANSPORT_NONE, 0, 0},
+    {"pflog shorter than its header", "0402ffff" IPV4("001c", "0000", "11") UDP("0008"), PG_LINK_PFLOG, 0,
+     PG_REASON_LINK_MALFORMED, PG_TRANSPORT_NONE, 0, 0},
+    {"a runt with a switch's tag", MACS "c00a0000", PG_LINK_DSA_MARVELL, 0, PG_REASON_LINK_MALFORMED,
+     PG_TRANSPORT_NONE, 0, 0},
+    {"clipped ERF", "0000000000000000820400600000004090", PG_LINK_ERF, 64, PG_REASON_LINK_CLIPPED,
+     PG_TRANSPORT_NONE, 0, 0},
+    {"other traffic from TZSP's port",
+     IPV4("0022", "0000", "11") "90900035000e0000"
+                                "020000070145",
+     PG_LINK_RAW, 0, PG_REASON_NONE, PG_TRANSPORT_UDP, 28, 6},
+    {"Juniper without its magic number", "00474300" MACS "0806", PG_LINK_JUNIPER_ETHERNET, 0,
+     PG_REASON_LINK_MALFORMED, PG_TRANSPORT_NONE, 0, 0},
     {"clipped GRE", IPV4("0064", "0000", "2f") "0000", PG_LINK_RAW, 78, PG_REASON_TUNNEL_CLIPPED,
      PG_TRANSPORT_OTHER, 0, 0},
 };
@@ -102,6 +128,14 @@ static void an_isl_frame_has_the_dst_type_of_the_frame_inside(void **state) {
     assert_int_equal(packet.mac[PG_SIDE_DST], 26);
 }
 
+static void a_marvell_tag_stands_for_a_vlan_tag_where_it_says_so(void **state) {
+    (void)state;
+    assert_int_equal(decode_hex(MACS "e00aa5390806", PG_LINK_DSA_MARVELL, 0).vlan, 0x539);
+    assert_int_equal(decode_hex(MACS "dada0000e00aa5390806", PG_LINK_DSA_MARVELL_TYPED, 0).vlan, 0x539);
+    assert_int_equal(decode_hex(MACS "c00aa5390806", PG_LINK_DSA_MARVELL, 0).vlan, PG_ABSENT);
+    assert_int_equal(decode_hex(MACS "e00aa5390806", PG_LINK_DSA_BROADCOM, 0).vlan, PG_ABSENT);
+}
+
 static void the_walk_stops_at_its_stated_depth(void **state) {
     (void)state;
     for (uint32_t tags = PG_MOST_HEADERS - 3; tags <= PG_MOST_HEADERS - 2; tags++) {
@@ -120,6 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_row_decodes_as_it_says),
                                        cmocka_unit_test(the_outermost_link_and_innermost_addresses_are_kept),
                                        cmocka_unit_test(an_isl_frame_has_the_dst_type_of_the_frame_inside),
+                                       cmocka_unit_test(a_marvell_tag_stands_for_a_vlan_tag_where_it_says_so),
                                        cmocka_unit_test(the_walk_stops_at_its_stated_depth)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
