@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "portglow/packet/decode.h"
+
 enum {
     SNAPLEN = 262144, /* libpcap and Wireshark refuse a longer record */
     BUFFER_SIZE = 1 << 20,
@@ -77,7 +79,8 @@ static uint32_t pair(const output *out, uint32_t first, uint32_t second) {
 
 /* Readers take these links' headers to be in the byte order of the file. */
 static bool follows_file_order(uint16_t link) {
-    return link == PG_LINK_NULL || link == PG_LINK_NFLOG || link == LINK_USB || link == LINK_USB_MAPPED;
+    return link == PG_LINK_NULL || link == PG_LINK_ENC || link == PG_LINK_PFLOG || link == PG_LINK_NFLOG ||
+           link == LINK_USB || link == LINK_USB_MAPPED;
 }
 
 static bool order_suits(const output *out, const pg_descriptor *descriptor) {
@@ -112,7 +115,7 @@ static uint32_t interface_for(output *out, const pg_descriptor *descriptor) {
 static void put_packet(output *out, const uint8_t *packet, const pg_descriptor *descriptor, uint64_t stamp) {
     const uint32_t interface = interface_for(out, descriptor),
                    captured = PG_MIN(descriptor->captured, (uint32_t)SNAPLEN);
-    const uint32_t length = pg_descriptor_file_length(descriptor);
+    const uint32_t length = pg_file_length(packet, *descriptor);
     if (out->pcapng) {
         const uint32_t padding = -captured % 4, size = 32 + captured + padding;
         PUT_WORDS(out, BLOCK_PACKET, size, interface, (uint32_t)(stamp >> 32), (uint32_t)stamp, captured,
@@ -141,10 +144,10 @@ static bool copy_packets(const output *from, const char *path, output *to) {
     for (uint32_t words[4]; !ferror(to->file) && fread(words, sizeof words, 1, in) == 1;) {
         for (size_t at = 0; at < PG_COUNT(words); at++)
             words[at] = from->big_endian ? be32toh(words[at]) : le32toh(words[at]);
-        const pg_descriptor descriptor = {
-            0, words[2], words[3] - pg_link_prefix(from->links[0]), from->links[0], from->big_endian, 0};
+        pg_descriptor descriptor = {0, words[2], words[3], from->links[0], from->big_endian, 0};
         if (descriptor.captured > SNAPLEN || fread(packet, 1, descriptor.captured, in) != descriptor.captured)
             break;
+        descriptor.length -= pg_prefix_length(packet, descriptor);
         put_packet(to, packet, &descriptor, words[0] * (uint64_t)PG_SECOND + words[1]);
         done += sizeof words + descriptor.captured;
     }

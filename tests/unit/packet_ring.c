@@ -54,7 +54,8 @@ static void the_decoder_finds_every_byte_that_it_reads(void **state) {
         packet[UDP_PORT_AT] = (uint8_t)(ports[index / 2 % PG_COUNT(ports)] >> 8);
         packet[UDP_PORT_AT + 1] = (uint8_t)ports[index / 2 % PG_COUNT(ports)];
         for (uint32_t changes = 0; changes < 3; changes++) {
-            const pg_decoded decoded = check_stored_bytes(packet, descriptor, (pg_tunnels)(index % 2));
+            const pg_decoded decoded =
+                check_stored_bytes(packet, descriptor, index % 2 ? PG_TUNNELS_INNER : PG_TUNNELS_OUTER);
             signatures += decoded.signatures && descriptor.captured > HEADERS;
             faults += decoded.reason != PG_REASON_NONE;
             packet[pg_random(&seed) % PG_MIN(descriptor.captured, HEADERS)] = (uint8_t)pg_random(&seed);

@@ -42,13 +42,6 @@ typedef enum pg_link {
     PG_LINK_DSA_MARVELL_TYPED = 285
 } pg_link;
 
-/* Bytes that a capture puts before a packet, and that never were on the wire. A file counts them in both of a
- * record's lengths. A descriptor counts them in `captured` alone, as they are no part of Wireshark's frame
- * length either. */
-PG_SHARED uint32_t pg_link_prefix(uint16_t link) {
-    return link == PG_LINK_PPP_DIRECTED ? 1 : 0;
-}
-
 typedef struct pg_descriptor {
     uint32_t offset;    /* into the batch's bytes */
     uint32_t captured;  /* bytes present */
@@ -57,11 +50,6 @@ typedef struct pg_descriptor {
     uint8_t big_endian; /* of the capturing host, whose order NULL and NFLOG headers follow */
     uint8_t interface;  /* within its input; those from PG_MOST_BATCH_INTERFACES - 1 on share that number */
 } pg_descriptor;
-
-/* The length that a file gives this packet. */
-PG_SHARED uint32_t pg_descriptor_file_length(const pg_descriptor *descriptor) {
-    return descriptor->length + pg_link_prefix(descriptor->link);
-}
 
 typedef struct pg_header_block pg_header_block;
 

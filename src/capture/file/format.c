@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "portglow/packet/decode.h"
+
 bool pg_section_same(const pg_section *first, const pg_section *second) {
     bool same = first->format == second->format && first->big_endian == second->big_endian &&
                 first->record_header == second->record_header &&
@@ -33,7 +35,7 @@ bool pg_format_known(const uint8_t *start) {
 
 static bool has_prefixed_link(const pg_section *section) {
     for (uint32_t index = 0; index < section->interface_count; index++)
-        if (pg_link_prefix(section->interfaces[index].link))
+        if (pg_link_has_prefix(section->interfaces[index].link))
             return true;
     return false;
 }
@@ -45,7 +47,8 @@ static pg_parsed parse_records(pg_parser *parser, pg_section *section, pg_record
     const pg_parsed parsed =
         (section->format == PG_FILE_PCAP ? pg_pcap_parse : pg_pcapng_parse)(parser, section, records);
     for (; prefixed && descriptor != records->descriptors + records->count; descriptor++)
-        descriptor->length -= PG_MIN(descriptor->length, pg_link_prefix(descriptor->link));
+        descriptor->length -=
+            PG_MIN(descriptor->length, pg_prefix_length(parser->bytes + descriptor->offset, *descriptor));
     return parsed;
 }
 
