@@ -1,26 +1,21 @@
-/* Plain files are read directly. All else goes through libarchive on a thread of its own and arrives over a
- * socket, which puts decompression on another core and lets the reader wait with a timeout. A file passes
- * through zlib first, since libarchive ignores gzip's checksum and drops the last block of a cut file. */
+/* Plain files are read directly. All else is decompressed on a thread of its own and arrives over a socket,
+ * which puts that work on another core and lets the reader wait with a timeout. */
 #include "byte_stream.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "decompressor.h"
 #include "format.h"
-
-enum { INPUT_BLOCK = 64 << 10 };
 
 struct pg_byte_stream {
     const char *path;
@@ -31,13 +26,11 @@ struct pg_byte_stream {
     uint64_t size, delivered;
     _Atomic uint64_t consumed;
 
-    gzFile inflated; /* of a compressed file; it owns `file` */
     bool threaded;
     int reading_end, writing_end;
     pthread_t thread;
     atomic_bool faulty; /* set after `fault`, which it publishes */
-    pg_error fault;
-    uint8_t *block; /* INPUT_BLOCK bytes, for the thread */
+    pg_decompress_fault fault;
 };
 
 static bool is_standard_input(const char *path) {
@@ -70,49 +63,24 @@ static void keep_descriptors_spare(int newest) {
                   &(struct rlimit){PG_MIN(2 * limit.rlim_cur, limit.rlim_max), limit.rlim_max});
 }
 
-/* The first fault is kept. */
-static void note_fault(pg_byte_stream *stream, const char *cause) {
-    if (atomic_load(&stream->faulty))
-        return;
-    pg_fail(&stream->fault, "%s", cause ? cause : "it cannot be decompressed");
-    atomic_store(&stream->faulty, true);
-}
-
-/* A fault is passed on as the end of the file, so that libarchive gives up all that it has read ahead. */
-static la_ssize_t supply_file(struct archive *archive, void *context, const void **block) {
-    (void)archive;
+static int64_t supply_file(void *context, uint8_t *bytes, size_t size) {
     pg_byte_stream *stream = context;
-    *block = stream->block;
-    const int count = gzread(stream->inflated, stream->block, INPUT_BLOCK);
-    int status;
-    gzerror(stream->inflated, &status);
-    if (status != Z_OK)
-        note_fault(stream, status == Z_ERRNO       ? strerror(errno)
-                           : status == Z_BUF_ERROR ? "its gzip data ends early"
-                                                   : "its gzip data or checksum is wrong");
-    if (count <= 0)
-        return 0;
-    stream->consumed = (uint64_t)gzoffset(stream->inflated);
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(stream->file, bytes, size, (off_t)stream->consumed));
+    stream->consumed += (uint64_t)PG_MAX(count, 0);
     return count;
 }
 
-static la_ssize_t supply_pipe(struct archive *archive, void *context, const void **block) {
+static int64_t supply_pipe(void *context, uint8_t *bytes, size_t size) {
     pg_byte_stream *stream = context;
-    *block = stream->block;
     for (;;) {
         /* The second entry wakes when the reader hangs up. */
         struct pollfd watched[] = {{.fd = stream->file, .events = POLLIN}, {.fd = stream->writing_end}};
         if (poll(watched, PG_COUNT(watched), -1) <= 0)
             continue;
-        const ssize_t count = watched[1].revents ? 0 : read(stream->file, stream->block, INPUT_BLOCK);
-        if (count >= 0) {
-            stream->consumed += (uint64_t)count;
+        const ssize_t count = watched[1].revents ? 0 : read(stream->file, bytes, size);
+        stream->consumed += (uint64_t)PG_MAX(count, 0);
+        if (count >= 0 || (errno != EAGAIN && errno != EINTR))
             return count;
-        }
-        if (errno != EAGAIN && errno != EINTR) {
-            archive_set_error(archive, errno, "%s", strerror(errno));
-            return ARCHIVE_FATAL;
-        }
     }
 }
 
@@ -128,41 +96,28 @@ static bool deliver(int socket, const uint8_t *bytes, size_t size) {
 
 static void *decompress(void *context) {
     pg_byte_stream *stream = context;
-    struct archive *archive = archive_read_new();
-    archive_read_support_filter_gzip(archive);
-    archive_read_support_filter_zstd(archive);
-    archive_read_support_filter_lz4(archive);
-    archive_read_support_filter_xz(archive);
-    archive_read_support_filter_bzip2(archive);
-    archive_read_support_format_raw(archive);
-    archive_read_support_format_empty(archive);
-
-    struct archive_entry *entry;
-    int status = archive_read_open(archive, stream, NULL, stream->inflated ? supply_file : supply_pipe, NULL);
-    if (status == ARCHIVE_OK)
-        status = archive_read_next_header(archive, &entry);
-    const void *bytes = NULL;
-    size_t size = 0;
-    la_int64_t offset;
-    while (status == ARCHIVE_OK && deliver(stream->writing_end, bytes, size))
-        status = archive_read_data_block(archive, &bytes, &size, &offset);
-    if (status < ARCHIVE_OK)
-        note_fault(stream, archive_error_string(archive));
-    archive_read_free(archive);
+    pg_decompressor *decompressor =
+        pg_decompressor_create(stream->kind == PG_BYTE_STREAM_PIPE ? supply_pipe : supply_file, stream);
+    const uint8_t *bytes;
+    for (size_t size = 1; size > 0;) {
+        size = pg_decompressor_read(decompressor, &bytes);
+        if (!deliver(stream->writing_end, bytes, size))
+            break;
+    }
+    stream->fault = pg_decompressor_fault(decompressor);
+    atomic_store(&stream->faulty, *stream->fault.cause != '\0');
+    pg_decompressor_destroy(decompressor);
     shutdown(stream->writing_end, SHUT_WR);
     return NULL;
 }
 
 static bool start_decompressing(pg_byte_stream *stream, pg_error *error) {
-    if (stream->kind == PG_BYTE_STREAM_COMPRESSED && !(stream->inflated = gzdopen(stream->file, "rb")))
-        return pg_fail(error, "cannot read %s: out of memory; close other programs", stream->path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return pg_fail(error, "cannot read %s: %s; raise ulimit -n", pg_byte_stream_name(stream->path),
                        strerror(errno));
     stream->reading_end = ends[0];
     stream->writing_end = ends[1];
-    stream->block = pg_realloc(NULL, INPUT_BLOCK, 1);
     stream->threaded = true;
     stream->thread = pg_thread_start(decompress, stream);
     return true;
@@ -202,13 +157,10 @@ static bool open_pipe(pg_byte_stream *stream, pg_error *error) {
     return take_descriptor(stream, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), error);
 }
 
-/* zlib needs a file position of its own, which a duplicate of the shared descriptor would not have. */
+/* The thread cannot give the shared descriptor back between reads, so it has one of its own. */
 static bool open_compressed(pg_byte_stream *stream, pg_error *error) {
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", stream->file);
-    const int file = open(link, O_RDONLY | O_CLOEXEC);
     stream->kind = PG_BYTE_STREAM_COMPRESSED;
-    return take_descriptor(stream, file >= 0 ? file : open(stream->path, O_RDONLY | O_CLOEXEC), error);
+    return take_descriptor(stream, fcntl(stream->file, F_DUPFD_CLOEXEC, 0), error);
 }
 
 static bool open_file(pg_byte_stream *stream, pg_error *error) {
@@ -251,13 +203,10 @@ void pg_byte_stream_close(pg_byte_stream *stream) {
         close(stream->reading_end);
         close(stream->writing_end);
     }
-    if (stream->inflated)
-        gzclose(stream->inflated);
-    else if (stream->borrowed)
+    if (stream->borrowed)
         give_back(stream);
     else if (stream->file >= 0)
         close(stream->file);
-    free(stream->block);
     free(stream);
 }
 
@@ -282,11 +231,10 @@ bool pg_byte_stream_fail_truncated(const char *path, uint64_t offset, pg_error *
 
 static bool ended_well(const pg_byte_stream *stream, pg_error *error) {
     if (atomic_load(&stream->faulty))
-        return pg_fail(error,
-                       "%s is cut short or damaged (%s), and is counted up to decompressed byte %" PRIu64
-                       ": copy it again",
-                       pg_byte_stream_name(stream->path), stream->fault.text, stream->delivered);
-    if (stream->kind != PG_BYTE_STREAM_PLAIN || stream->delivered >= stream->size)
+        return pg_fail(error, "%s %s, and is counted up to decompressed byte %" PRIu64 ": %s",
+                       pg_byte_stream_name(stream->path), stream->fault.cause, stream->delivered,
+                       stream->fault.cure);
+    if (stream->kind == PG_BYTE_STREAM_PIPE || pg_byte_stream_consumed(stream) >= stream->size)
         return true;
     return pg_byte_stream_fail_truncated(stream->path, stream->delivered, error);
 }
