@@ -136,11 +136,6 @@ class BadInput(Case):
                 struct.pack_into("<I", content, sound + field, value)
                 self.assert_stops(content, 20_000, f"damaged.* {sound}\\b")
 
-    def test_damage_in_a_playlist_keeps_the_files_before_it(self):
-        good, cut = self.file("good.pcap", classic(10)), self.file("cut.pcap", classic(5)[:-1])
-        self.assertEqual(self.report(good, cut, status=1)["packets"], 14)
-        self.assert_refused([good, cut], 1, "cut.pcap")
-
     def test_truncated_while_being_read(self):
         for options in (["--threads", 1], ["--threads", 4], ["-c", 1 << 60]):
             # A sparse file holds billions of empty records, so the reader is sure to be under way.

@@ -52,7 +52,16 @@ class Compression(Case):
         self.assertGreaterEqual(report["packets"], fewest)
 
     def test_several_frames_and_empty_ones(self):
-        pieces = (b"", CAPTURE[:2], CAPTURE[2:82], b"", b"", CAPTURE[82 : 82 + (128 << 10)], CAPTURE[82 + (128 << 10) :], b"")
+        pieces = (
+            b"",
+            CAPTURE[:2],
+            CAPTURE[2:82],
+            b"",
+            b"",
+            CAPTURE[82 : 82 + (128 << 10)],
+            CAPTURE[82 + (128 << 10) :],
+            b"",
+        )
         for tool in TOOLS:
             with self.subTest(tool):
                 self.assert_whole(b"".join(compress(tool, piece) for piece in pieces))

@@ -155,12 +155,12 @@ class Playlists(Case):
         self.assertEqual(result.returncode, 1)
         self.assertIn("raise ulimit -n", result.stderr)
 
-    def test_damage_in_a_merge_names_its_file_and_lets_those_that_overlap_finish(self):
+    def test_damage_in_a_merge_names_its_file_and_lets_the_others_finish(self):
         good, cut = packets(1, range(0, 40, 2)), packets(2, range(1, 11, 2))
         later, apart = packets(3, [31]), packets(4, [50])
         paths = self.save(good, cut, later, apart)
         paths[1].write_bytes(pcap(cut)[:-1])
-        result = self.assert_plays(paths, by_time(good, cut[:-1], later), status=1)
+        result = self.assert_plays(paths, by_time(good, cut[:-1], later, apart), status=1)
         self.assertRegex(result.stderr, rf"cap1 is cut short.* {len(pcap(cut[:-1]))}\b")
         self.assertFalse(json.loads(result.stdout)["complete"])
 
@@ -178,7 +178,45 @@ class Playlists(Case):
                 result = run(*paths, *flags, "--backend", "cpu", "--report", "json")
                 self.assertEqual(result.returncode, 1)
                 self.assertRegex(result.stderr, rf"cap0 .* {place}\b")
-                self.assertEqual(json.loads(result.stdout)["packets"], 12_000 + 9_999 + 15_000 + 10_000)
+                self.assertEqual(json.loads(result.stdout)["packets"], 12_000 + 9_999 + 15_000 + 10_000 + 1000)
+
+    def test_files_that_are_empty_cut_or_no_captures_are_named_and_lose_no_other(self):
+        lists = [packets(at, range(at * 100, at * 100 + 50)) for at in range(4)]
+        for compress in (False, True):
+            paths = self.save(*lists, compress=compress)
+            paths[1].write_bytes(gzip.compress(pcap(lists[1]))[:-1] if compress else pcap(lists[1]) + b"?")
+            bad = [
+                self.file(name, content)
+                for name, content in (("zero", b""), ("stump", pcap([])[:9]), ("notes", "Notes"))
+            ]
+            for flags in (["--threads", 1], ["--threads", 4], ["--alerts"]):
+                with self.subTest(compress=compress, flags=flags):
+                    result = run(bad[0], *paths[:2], *bad[1:], *paths[2:], *flags, "--report", "json")
+                    report = json.loads(result.stdout)
+                    self.assertEqual((result.returncode, report["packets"], report["complete"]), (1, 200, False))
+                    for fault in ("zero is empty", "stump is cut short", "notes is not a pcap", "cap1 is cut short"):
+                        self.assertEqual(result.stderr.count(fault), 1, result.stderr)
+                    self.assertIn("zero and 3 more", result.stderr)
+            self.assert_plays([*bad, *paths], frames(*lists), status=1)
+        result = run(bad[0], bad[2], "--report", "json")
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+
+    def test_a_limit_after_a_fault_does_not_hide_it(self):
+        paths = self.save(packets(1, range(10)), packets(2, [20 + at / 1000 for at in range(50_000)]))
+        paths[0].write_bytes(paths[0].read_bytes()[:-1])
+        for threads in (1, 4):
+            for limit in (["-c", 1009], ["--duration", 21]):
+                report = self.report(*paths, *limit, "--threads", threads, status=1)
+                self.assertEqual((report["packets"], report["complete"]), (1009, False))
+            self.assertTrue(self.report(*paths, "--duration", 5, "--threads", threads)["complete"])
+
+    def test_fifos_that_are_written_in_turn_are_all_read_even_after_a_cut_one(self):
+        lists = [packets(at, [at * 10 + tick / 1000 for tick in range(5000)]) for at in range(3)]
+        process, fifos = self.start_on_fifos(3)
+        for fifo, content in zip(fifos, (pcap(lists[0])[:-1], pcap(lists[1]), pcap(lists[2])), strict=True):
+            fifo.write_bytes(content)
+        self.assertEqual(process.wait(60), 1)
+        self.assert_frames(frames(lists[0][:-1], *lists[1:]))
 
     def test_pipes_are_merged(self):
         lists = [packets(at, [tick / 1000 + at / 1e4 for tick in range(20_000)]) for at in range(3)]

@@ -50,8 +50,10 @@ reading reading_ordered(const pg_file_desc *desc) {
     worker only = {0};
     only.source = pg_file_open(desc, &only.delivered.error);
     only.delivered.failed = !only.source;
-    if (only.source)
+    if (only.source) {
         drain(&only);
+        only.source->ops->losses(only.source, UINT64_MAX, &only.delivered.drops, NULL);
+    }
     pg_source_close(only.source);
     return only.delivered;
 }
@@ -77,6 +79,7 @@ reading reading_parallel(const pg_file_desc *desc, uint32_t threads) {
         reading_free(part);
     }
     free(queues);
+    sources.list[0]->ops->losses(sources.list[0], UINT64_MAX, &all.drops, NULL);
     pg_rx_queues_close(&sources);
     reading_sort(&all);
     return all;

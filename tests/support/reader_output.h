@@ -13,6 +13,7 @@ typedef struct reading_record {
 typedef struct reading {
     reading_record *list;
     size_t count, capacity;
+    pg_drops drops; /* only from the two functions that read a whole input */
     bool failed;
     pg_error error;
 } reading;

@@ -264,8 +264,8 @@ static void a_replaced_file_that_was_not_held_open_is_a_fault(void **state) {
     while (reading_step(&all, source))
         continue;
     assert_true(all.failed);
-    assert_non_null(strstr(all.error.text, "another file has taken its name"));
-    assert_int_equal(all.count, 5 * 3);
+    assert_non_null(strstr(all.error.text, "replaced and 1 more"));
+    assert_int_equal(all.count, (MOST_FILES - 2) * 3);
     reading_free(&all);
     pg_source_close(source);
 }

@@ -94,10 +94,63 @@ static void filter_that_empties_whole_batches(void **state) {
     pcap_builder_free(&file);
 }
 
+enum { DROPPING_PACKETS = 600 };
+
+/* Each packet is a second later than the last, and follows one drop. */
+static const char *save_dropping(pcap_builder *file, uint32_t first_second) {
+    pcap_builder_ethernet(file, true, false);
+    for (uint32_t at = 0; at < DROPPING_PACKETS / 2; at++) {
+        const uint64_t time = (UINT64_C(1700000000) + first_second + at) * 1000000;
+        const uint32_t body[] = {0, (uint32_t)(time >> 32), (uint32_t)time, 4, 4, 0, 8 << 16 | 4, 1, 0};
+        pcap_builder_other_block(file, PCAPNG_ENHANCED, (const uint8_t *)body, sizeof body);
+    }
+    return pcap_builder_save(file, false);
+}
+
+/* Two readers take turns: each goes back to the start, then to the other's mark, and reads on from there. */
+static void drops_keep_their_places_whoever_reads_them_first(void **state) {
+    (void)state;
+    for (uint32_t overlap = 0; overlap < 200; overlap += 100) {
+        pcap_builder files[2] = {0};
+        const char *paths[] = {save_dropping(&files[0], 0), save_dropping(&files[1], 300 - overlap)};
+        pg_rx_queues readers[2];
+        reading all = {0};
+        assert_ok(pg_file_open_queues(&(pg_file_desc){paths, 2, NULL, 256}, 1, &readers[0], &all.error),
+                  all.error);
+        assert_ok(pg_source_clone(readers[0].list[0], 1, &readers[1], &all.error), all.error);
+        pg_seek_pos *mark = NULL;
+        for (uint32_t turn = 0, more = true; more; turn++) {
+            pg_source *source = readers[turn % 2].list[0];
+            assert_ok(source->ops->seek(source, NULL, &all.error), all.error);
+            reading_step(&all, source);
+            assert_ok(source->ops->seek(source, mark, &all.error), all.error);
+            for (uint32_t step = 0; more && step < 3; step++)
+                more = reading_step(&all, source);
+            free(mark);
+            mark = source->ops->mark(source);
+        }
+        pg_source *source = readers[0].list[0];
+        for (uint64_t packets = 1; packets <= DROPPING_PACKETS + 1; packets++) {
+            pg_drops drops;
+            assert_ok(source->ops->losses(source, packets, &drops, &all.error), all.error);
+            const uint64_t expected = PG_MIN(packets, DROPPING_PACKETS);
+            /* In a merge, those at the start of a chunk count as soon as it is read. */
+            assert_in_range(drops.count, expected, PG_MIN(expected + (overlap > 0), DROPPING_PACKETS));
+        }
+        free(mark);
+        reading_free(&all);
+        for (uint32_t at = 2; at-- > 0;) {
+            pg_rx_queues_close(&readers[at]);
+            pcap_builder_free(&files[at]);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_format_and_all_as_a_playlist),
         cmocka_unit_test(filter_that_empties_whole_batches),
+        cmocka_unit_test(drops_keep_their_places_whoever_reads_them_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

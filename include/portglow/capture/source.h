@@ -29,6 +29,17 @@ typedef struct pg_source_status {
     uint64_t received, dropped; /* packets delivered, and packets lost before delivery */
 } pg_source_status;
 
+typedef struct pg_drops {
+    bool known;
+    uint64_t count;
+} pg_drops;
+
+/* A file may claim any number, so sums stop at the most that a report can hold. */
+static inline uint64_t pg_drops_sum(uint64_t first, uint64_t second) {
+    uint64_t sum;
+    return __builtin_add_overflow(first, second, &sum) || sum > INT64_MAX ? INT64_MAX : sum;
+}
+
 /* A place in a source with all the state needed to go on from it. One flat allocation: free() it. */
 typedef struct pg_seek_pos pg_seek_pos;
 typedef struct pg_source pg_source;
@@ -54,6 +65,10 @@ typedef struct pg_source_ops {
     /* Optional, for queues that read far ahead of what is shown: puts that file's name in a status. Any
      * thread. */
     void (*name_file)(pg_source *source, uint32_t file, pg_source_status *status);
+    /* Optional, for files and pipes, whose `status` has the drops of all that was ever read. Gives those that
+     * they record before the last of the first so many packets, and fails if a file had a fault before that
+     * packet. A NULL `error` leaves faults out. Any thread. */
+    bool (*losses)(pg_source *source, uint64_t packets, pg_drops *drops, pg_error *error);
 } pg_source_ops;
 
 struct pg_source {

@@ -3,24 +3,33 @@
  * after another. */
 #include "chunk_scheduler.h"
 
+#include <stdlib.h>
+
 enum { SPINS = 2000 };
 
 void pg_chunk_scheduler_start(pg_chunk_scheduler *scheduler, pg_playlist playlist, uint32_t queues) {
     scheduler->playlist = playlist;
     scheduler->spins = queues <= pg_thread_cores() ? SPINS : 0;
     scheduler->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    scheduler->failed = pg_alloc(playlist.desc.path_count, sizeof *scheduler->failed);
+}
+
+void pg_chunk_scheduler_close(pg_chunk_scheduler *scheduler) {
+    pg_playlist_close(&scheduler->playlist);
+    free(scheduler->failed);
 }
 
 uint64_t pg_chunk_scheduler_file_size(const pg_chunk_scheduler *scheduler, uint32_t file) {
     return scheduler->playlist.starts[file + 1] - scheduler->playlist.starts[file];
 }
 
-void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint64_t offset,
+void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint64_t offset, uint64_t packets,
                              const pg_section *section) {
     scheduler->next =
         (pg_chunk){.file = file, .offset = offset & ~UINT64_C(3)}; /* as pcapng's guesses need */
     scheduler->turn = 0;
-    scheduler->failed = false;
+    memset(scheduler->failed, 0, scheduler->playlist.desc.path_count * sizeof *scheduler->failed);
+    scheduler->packets = packets;
     scheduler->proved = offset;
     scheduler->shown_offset = offset;
     scheduler->shown_file = file;
@@ -28,15 +37,10 @@ void pg_chunk_scheduler_seek(pg_chunk_scheduler *scheduler, uint32_t file, uint6
         memcpy(&scheduler->section, section, pg_section_size(section));
 }
 
-static bool is_past_fault(const pg_chunk_scheduler *scheduler, uint32_t file) {
-    return scheduler->failed && (file == scheduler->failed_file || file >= scheduler->end_file);
-}
-
 bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_chunk *chunk) {
     pthread_mutex_lock(&scheduler->lock);
     pg_chunk *next = &scheduler->next;
-    const bool any =
-        next->file < scheduler->playlist.desc.path_count && !is_past_fault(scheduler, next->file);
+    const bool any = next->file < scheduler->playlist.desc.path_count;
     if (any) {
         /* Chunks end at multiples of their size, as the page cache's large pages do. */
         const uint64_t left = pg_chunk_scheduler_file_size(scheduler, next->file) - next->offset;
@@ -50,8 +54,14 @@ bool pg_chunk_scheduler_deal(pg_chunk_scheduler *scheduler, uint32_t size, pg_ch
     return any;
 }
 
+static void count_candidate(pg_chunk_scheduler *scheduler, const pg_chunk_candidate *candidate) {
+    pg_loss_log_add_drops(scheduler->playlist.losses, candidate->drops, scheduler->packets);
+    scheduler->packets += candidate->packets;
+}
+
 static pg_verdict verdict_on(pg_chunk_scheduler *scheduler, pg_chunk_candidate *candidate) {
-    if (is_past_fault(scheduler, candidate->chunk.file))
+    candidate->packets_before = scheduler->packets;
+    if (scheduler->failed[candidate->chunk.file])
         return PG_VERDICT_TOO_LATE;
     if (candidate->chunk.offset == 0) {
         scheduler->proved = 0;
@@ -63,6 +73,7 @@ static pg_verdict verdict_on(pg_chunk_scheduler *scheduler, pg_chunk_candidate *
         !pg_section_same(candidate->section, &scheduler->section))
         return PG_VERDICT_WRONG;
     scheduler->proved = candidate->end;
+    count_candidate(scheduler, candidate);
     candidate->stamp_before = scheduler->section.last_stamp;
     if (candidate->section->last_stamp != PG_STAMP_UNKNOWN)
         scheduler->section.last_stamp = candidate->section->last_stamp;
@@ -98,26 +109,27 @@ pg_verdict pg_chunk_scheduler_judge(pg_chunk_scheduler *scheduler, pg_chunk_cand
     return candidate->verdict;
 }
 
-void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler) {
+void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler, const pg_chunk_candidate *candidate) {
     pthread_mutex_lock(&scheduler->lock);
+    count_candidate(scheduler, candidate);
     scheduler->turn++;
     judge_waiting(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-bool pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler, uint32_t file) {
+void pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler, uint32_t file, const pg_error *fault,
+                             uint64_t packets) {
+    pg_playlist_log_fault(&scheduler->playlist, file, fault, packets);
     pthread_mutex_lock(&scheduler->lock);
-    const bool first = !scheduler->failed;
-    if (first || file < scheduler->failed_file) {
-        uint32_t end = file + 1;
-        while (pg_playlist_overlaps_earlier(&scheduler->playlist, end))
-            end++;
-        scheduler->end_file = first ? end : PG_MIN(end, scheduler->end_file);
-    }
-    scheduler->failed_file = first ? file : PG_MAX(file, scheduler->failed_file);
-    scheduler->failed = true;
+    scheduler->failed[file] = true;
     if (scheduler->next.file == file)
         scheduler->next = (pg_chunk){.turn = scheduler->next.turn, .file = file + 1};
     pthread_mutex_unlock(&scheduler->lock);
-    return first;
+}
+
+pg_read pg_chunk_scheduler_outcome(pg_chunk_scheduler *scheduler, pg_error *error) {
+    pthread_mutex_lock(&scheduler->lock);
+    const bool settled = scheduler->turn == scheduler->next.turn;
+    pthread_mutex_unlock(&scheduler->lock);
+    return settled ? pg_playlist_outcome(&scheduler->playlist, error) : PG_READ_END;
 }

@@ -15,8 +15,8 @@ typedef struct pg_decompress_fault {
 typedef struct pg_decompressor pg_decompressor; /* one thread at a time */
 
 pg_decompressor *pg_decompressor_create(pg_byte_supply supply, void *context);
-void pg_decompressor_destroy(pg_decompressor *decompressor);
+void pg_decompressor_destroy(pg_decompressor *self);
 
 /* The next bytes, valid until the next call. Returns 0 at the end, and after all that precedes a fault. */
-size_t pg_decompressor_read(pg_decompressor *decompressor, const uint8_t **bytes);
-pg_decompress_fault pg_decompressor_fault(const pg_decompressor *decompressor);
+size_t pg_decompressor_read(pg_decompressor *self, const uint8_t **bytes);
+pg_decompress_fault pg_decompressor_fault(const pg_decompressor *self);

@@ -19,6 +19,11 @@ static bool fits(pg_file_filter *filter, const pg_section *section, uint32_t int
            pg_bpf_prepare(filter->programs, section->interfaces[interface].link, section->big_endian, error);
 }
 
+static bool change_warning(pg_file_filter *filter, uint16_t link, pg_link_warning from, pg_link_warning to) {
+    uint8_t expected = (uint8_t)from;
+    return atomic_compare_exchange_strong(&filter->said->link[link], &expected, (uint8_t)to);
+}
+
 bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_error *error) {
     bool fits_any = section->interface_count == 0;
     for (uint32_t interface = 0; interface < section->interface_count && !fits_any; interface++)
@@ -28,14 +33,36 @@ bool pg_file_filter_check(pg_file_filter *filter, const pg_section *section, pg_
 
     for (uint32_t interface = 0; filter->said && interface < section->interface_count; interface++) {
         const uint16_t link = section->interfaces[interface].link;
-        pg_error misfit;
-        if (atomic_load(&filter->said->link[link]) || atomic_exchange(&filter->said->link[link], true))
+        if (atomic_load(&filter->said->link[link]) != PG_LINK_WARNING_UNJUDGED)
             continue;
-        if (!fits(filter, section, interface, &misfit))
+        pg_error misfit;
+        const bool due = !fits(filter, section, interface, &misfit) || !pg_decode_knows_link(link);
+        /* Counted first, so that no queue sees it due while none is counted. */
+        filter->said->links_due += due;
+        if (!change_warning(filter, link, PG_LINK_WARNING_UNJUDGED,
+                            due ? PG_LINK_WARNING_DUE : PG_LINK_WARNING_NONE))
+            filter->said->links_due -= due;
+    }
+    return true;
+}
+
+static bool warn_of_links(pg_file_filter *filter, const pg_records *records, bool guessed) {
+    for (uint32_t index = 0; index < records->count; index++) {
+        const pg_descriptor *packet = &records->descriptors[index];
+        if (atomic_load_explicit(&filter->said->link[packet->link], memory_order_relaxed) !=
+            PG_LINK_WARNING_DUE)
+            continue;
+        if (guessed)
+            return false;
+        if (!change_warning(filter, packet->link, PG_LINK_WARNING_DUE, PG_LINK_WARNING_NONE))
+            continue;
+        filter->said->links_due--;
+        pg_error misfit;
+        if (filter->programs && !pg_bpf_prepare(filter->programs, packet->link, packet->big_endian, &misfit))
             pg_say("%s to select packets of that type too", misfit.text);
-        else if (!pg_decode_knows_link(link))
+        else
             pg_say("link type %s is not decoded: its packets count, with their lengths, but give no ports",
-                   pg_link_name(link).text);
+                   pg_link_name(packet->link).text);
     }
     return true;
 }
@@ -45,12 +72,16 @@ static bool is_tagged(const uint8_t *packet, const pg_descriptor *descriptor) {
            pg_header_of_ethertype(pg_load16(packet + 12, true)) == PG_HEADER_VLAN;
 }
 
-static void keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_records *records) {
+static bool keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_records *records,
+                          pg_drop_records *drops, bool guessed) {
     const bool watch_tags =
         filter->said && !atomic_load(&filter->said->tagged) && !strstr(filter->expression, "vlan");
     bool passed_over_tag = false;
     uint32_t kept = 0;
+    size_t drop = 0;
     for (uint32_t index = 0; index < records->count; index++) {
+        while (drop < drops->count && drops->list[drop].before <= index)
+            drops->list[drop++].before = kept;
         const pg_descriptor descriptor = records->descriptors[index];
         if (pg_bpf_accepts(filter->programs, bytes + descriptor.offset, &descriptor)) {
             records->descriptors[kept] = descriptor;
@@ -60,17 +91,20 @@ static void keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_recor
         }
     }
     records->count = kept;
+    while (drop < drops->count)
+        drops->list[drop++].before = kept;
+    if (passed_over_tag && guessed)
+        return false;
     if (passed_over_tag && !atomic_exchange(&filter->said->tagged, true))
         pg_say("the filter passes over VLAN-tagged frames, as in tcpdump; to look inside them too, "
                "write '(%s) or (vlan and (%s))'",
                filter->expression, filter->expression);
+    return true;
 }
 
-pg_batch pg_file_filter_apply(pg_file_filter *filter, const uint8_t *bytes, pg_records *records) {
-    if (filter->programs)
-        keep_accepted(filter, bytes, records);
-    return (pg_batch){.bytes = bytes,
-                      .descriptors = records->descriptors,
-                      .stamps = records->stamps,
-                      .count = records->count};
+bool pg_file_filter_apply(pg_file_filter *filter, const uint8_t *bytes, pg_records *records,
+                          pg_drop_records *drops, bool guessed) {
+    if (filter->said && filter->said->links_due > 0 && !warn_of_links(filter, records, guessed))
+        return false;
+    return !filter->programs || keep_accepted(filter, bytes, records, drops, guessed);
 }

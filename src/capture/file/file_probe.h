@@ -9,6 +9,7 @@ typedef struct pg_file_probe {
     uint64_t size;       /* on disk; 0 for a pipe */
     int64_t first_stamp; /* -1 where no packet was found, or none was looked for */
     int64_t last_stamp;  /* PG_FOREVER where only reading it all would tell */
+    bool not_a_capture;  /* why the probe failed: the file is empty, or starts as no capture does */
 } pg_file_probe;
 
 /* Fails for what cannot be opened, is no capture, or does not fit the filter. Any other fault is left for the

@@ -27,6 +27,12 @@ void pg_records_destroy(pg_records *records) {
     free(records->stamps);
 }
 
+void pg_drop_records_add(pg_drop_records *drops, pg_drop_record record) {
+    if (drops->count == drops->room)
+        drops->list = pg_realloc(drops->list, drops->room = 2 * drops->room + 4, sizeof record);
+    drops->list[drops->count++] = record;
+}
+
 bool pg_format_known(const uint8_t *start) {
     return pg_pcap_known(start) || pg_pcapng_known(start);
 }

@@ -56,6 +56,38 @@ typedef struct pg_records {
 pg_records pg_records_create(uint32_t span);
 void pg_records_destroy(pg_records *records);
 
+static inline pg_batch pg_records_batch(const pg_records *records, const uint8_t *bytes) {
+    return (pg_batch){.bytes = bytes,
+                      .descriptors = records->descriptors,
+                      .stamps = records->stamps,
+                      .count = records->count};
+}
+
+typedef enum pg_drop_kind {
+    PG_DROP_BEFORE_PACKET, /* since the interface's packet before */
+    PG_DROP_BY_INTERFACE,  /* these two since the capture began */
+    PG_DROP_BY_SYSTEM,
+    PG_DROP_SECTION /* no count: the interfaces after it are others */
+} pg_drop_kind;
+
+/* What a pcapng says of packets that it lacks. */
+typedef struct pg_drop_record {
+    uint64_t offset; /* in its file, where no other has the same */
+    uint64_t count;
+    uint32_t file;   /* its place on the command line */
+    uint32_t before; /* the packet record that it precedes, or is part of */
+    uint32_t interface;
+    pg_drop_kind kind;
+} pg_drop_record;
+
+typedef struct pg_drop_records {
+    pg_drop_record *list; /* free() it */
+    size_t count, room;
+    uint32_t file; /* for those that a parser adds */
+} pg_drop_records;
+
+void pg_drop_records_add(pg_drop_records *drops, pg_drop_record record);
+
 typedef enum pg_parsed {
     PG_PARSED_ALL,    /* `at` has reached `stop` */
     PG_PARSED_HEADER, /* a header has changed the section; call again */
@@ -71,6 +103,9 @@ typedef struct pg_parser {
     uint32_t needed;
     const char *damage;
     bool past_limit; /* the "damage" may be a sound file that is past a limit */
+
+    pg_drop_records *drops; /* NULL where they are not wanted */
+    uint64_t offset;        /* for them: of `bytes` in the file */
 } pg_parser;
 
 /* Appends records, with offsets from parser->bytes. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "file_filter.h"
+#include "playlist.h"
 #include "record_reader.h"
 
 /* With the position of the reader, all that is needed to go on from a packet. */
@@ -21,10 +22,14 @@ static inline size_t pg_merge_state_size(const pg_merge_state *state) {
 
 typedef struct pg_merge_input {
     pg_merge_state state;
-    pg_record_reader *reader; /* NULL once it has ended */
+    pg_record_reader *reader; /* NULL once it has ended or failed */
     pg_read status;           /* PG_READ_PACKETS while there is a next packet. An end or a failure is final */
     pg_error fault;
     int64_t key; /* of the next packet: its stamp, or for a stray the stamp before it */
+
+    pg_drop_records drops; /* that the reader has met, numbered by its records */
+    size_t drops_taken;
+    uint32_t drops_before; /* of the first that is not taken, or UINT32_MAX */
 
     /* Pipes only. */
     int64_t patience;      /* how much longer others may be kept waiting for it */
@@ -32,13 +37,17 @@ typedef struct pg_merge_input {
 } pg_merge_input;
 
 /* Touches no file. A NULL `pos` is its start. */
-pg_merge_input *pg_merge_input_create(pg_shared_file *file, uint32_t chunk_size, const pg_merge_state *state,
-                                      const pg_record_pos *pos);
+pg_merge_input *pg_merge_input_create(const pg_playlist_file *file, uint32_t chunk_size,
+                                      const pg_merge_state *state, const pg_record_pos *pos);
 void pg_merge_input_destroy(pg_merge_input *input);
 
 /* Reads on if every record has been taken, without waiting for a pipe. Sets `status`, and returns whether
  * there is a next packet. */
 bool pg_merge_input_fill(pg_merge_input *input, pg_file_filter *filter);
+
+/* Moves the drop records that precede `record`, or are part of it, to `into`, to precede `before` there. */
+void pg_merge_input_take_drops(pg_merge_input *input, uint32_t record, pg_drop_records *into,
+                               uint32_t before);
 
 /* How much longer the others' packets are to wait for this idle pipe, whose next may come before them. */
 int64_t pg_merge_input_await(pg_merge_input *input, int64_t now);

@@ -40,12 +40,12 @@ typedef struct merger {
     pg_merge_input **open; /* in the playlist's order */
     heap_node *heap;       /* those that have a packet, the earliest first */
     uint32_t ready;
-    const pg_merge_input *failed; /* the first of `open` that has */
     bool number_used[PG_MOST_BATCH_INTERFACES];
 
     uint8_t *bytes; /* of a merged batch */
     uint32_t room;
     pg_records records;
+    pg_drop_records drops; /* of the batch being made, merged or not */
 
     uint8_t *mark; /* the start of the batch last read */
     size_t mark_size, mark_room;
@@ -62,7 +62,7 @@ static void add_input(merger *self, const pg_merge_state *state, const pg_record
     if (self->now.open_count >= FEW_INPUTS)
         chunk_size = PG_MIN(chunk_size, size > 0 && size < PG_FIRST_CHUNK ? PG_FIRST_CHUNK : CROWDED_CHUNK);
     self->open[self->now.open_count++] =
-        pg_merge_input_create(self->playlist.files[state->file].shared, chunk_size, state, pos);
+        pg_merge_input_create(&self->playlist.files[state->file], chunk_size, state, pos);
 }
 
 static void add_next_file(merger *self) {
@@ -155,27 +155,25 @@ static void push(merger *self, pg_merge_input *input) {
 }
 
 /* Returns whether the input has a next packet. One that never will gives up its numbers at once, so that
- * they do not depend on where batches end. */
-static bool fill(merger *self, pg_merge_input *input) {
-    if (pg_merge_input_fill(input, &self->filter))
-        return true;
-    if (input->status != PG_READ_IDLE)
+ * they do not depend on where batches end. The batch has `count` packets so far. */
+static bool fill(merger *self, pg_merge_input *input, uint32_t count) {
+    const bool filled = pg_merge_input_fill(input, &self->filter);
+    pg_merge_input_take_drops(input, filled ? input->state.taken : UINT32_MAX, &self->drops, count);
+    if (!filled && input->status != PG_READ_IDLE)
         release_numbers(self, input);
-    return false;
+    return filled;
 }
 
-/* Of those that have failed, the first stays for its message. */
 static void close_ended_inputs(merger *self) {
     uint32_t kept = 0;
-    self->failed = NULL;
     for (uint32_t at = 0; at < self->now.open_count; at++) {
         pg_merge_input *input = self->open[at];
-        if (input->status == PG_READ_FAILED && !self->failed)
-            self->failed = input;
-        if (input->status == PG_READ_END || (input->status == PG_READ_FAILED && input != self->failed))
-            close_input(self, input);
-        else
+        if (input->status == PG_READ_FAILED)
+            pg_playlist_log_fault(&self->playlist, input->state.file, &input->fault, self->now.received);
+        if (input->reader)
             self->open[kept++] = input;
+        else
+            close_input(self, input);
     }
     self->now.open_count = kept;
 }
@@ -184,7 +182,7 @@ static void close_ended_inputs(merger *self) {
 static void fill_inputs(merger *self) {
     self->ready = 0;
     for (uint32_t at = 0; at < self->now.open_count; at++)
-        if (fill(self, self->open[at]))
+        if (fill(self, self->open[at], 0))
             self->heap[self->ready++] = (heap_node){0, self->open[at]->state.file, self->open[at]};
     close_ended_inputs(self);
     for (uint32_t at = 0; at < self->ready && !plays_alone(self); at++)
@@ -196,8 +194,6 @@ static void fill_inputs(merger *self) {
 static bool next_file_is_due(const merger *self) {
     if (self->now.open_count == 0)
         return self->now.next_file < self->playlist.desc.path_count;
-    if (self->failed && self->ready == 0)
-        return key_limit(self) != PG_FOREVER;
     return (self->ready > 0 ? self->heap[0].key : 0) > key_limit(self);
 }
 
@@ -221,19 +217,14 @@ static bool wait_for_pipes(merger *self, int64_t wait) {
     return longest > 0;
 }
 
-/* Gets to where the top of the heap is the next packet. After a fault the files that overlap are read to
- * their ends; but a pipe may have none. */
+/* Gets to where the top of the heap is the next packet. */
 static pg_read prepare(merger *self, int64_t wait, int64_t started, pg_error *error) {
     for (;;) {
         for (fill_inputs(self); next_file_is_due(self); fill_inputs(self))
             add_next_file(self);
         if (self->now.open_count == 0)
-            return PG_READ_END;
-        if (self->failed && (self->ready == 0 || pg_byte_stream_is_pipe(self->failed->reader->path))) {
-            *error = self->failed->fault;
-            return PG_READ_FAILED;
-        }
-        if (self->failed || self->ready == self->now.open_count)
+            return pg_playlist_outcome(&self->playlist, error);
+        if (self->ready == self->now.open_count)
             return PG_READ_PACKETS;
         const int64_t left = wait - (pg_now() - started);
         if (!wait_for_pipes(self, PG_MAX(left, 0)))
@@ -241,6 +232,18 @@ static pg_read prepare(merger *self, int64_t wait, int64_t started, pg_error *er
         if (left <= 0)
             return PG_READ_IDLE;
     }
+}
+
+static void log_drops(merger *self) {
+    pg_loss_log_add_drops(self->playlist.losses, &self->drops, self->now.received);
+    self->drops.count = 0;
+}
+
+static pg_batch finish_batch(merger *self, const uint8_t *bytes, pg_records *records) {
+    pg_file_filter_apply(&self->filter, bytes, records, &self->drops, false);
+    log_drops(self);
+    self->now.received += records->count;
+    return pg_records_batch(records, bytes);
 }
 
 /* The records of the only input that has any, where they lie. */
@@ -260,24 +263,26 @@ static pg_batch pass_through(merger *self) {
         pg_playlist_overlaps_earlier(&self->playlist, input->state.file + 1))
         for (uint32_t at = 0; at < part.count; at++)
             renumber(self, input, &part.descriptors[at]);
-    return pg_file_filter_apply(&self->filter, input->reader->bytes, &part);
+    while (input->drops_before < input->state.taken)
+        pg_merge_input_take_drops(input, input->drops_before, &self->drops, input->drops_before - first);
+    return finish_batch(self, input->reader->bytes, &part);
 }
 
 /* Takes the top of the heap, which has no next packet, out of it. Returns whether the batch can go on: a pipe
- * may have to be waited for, or end the input. */
+ * may have to be waited for, and a fault is logged where the batch ends. */
 static bool drop_first(merger *self) {
     const pg_merge_input *input = self->heap[0].input;
     self->ready--;
     sift_down(self->heap, self->ready, 0, self->heap[self->ready]);
-    return self->ready > 1 && (input->status == PG_READ_END || !self->playlist.any_pipe);
+    return self->ready > 1 && input->status == PG_READ_END;
 }
 
 /* Returns the new key_limit. */
-static int64_t open_due_files(merger *self) {
+static int64_t open_due_files(merger *self, uint32_t count) {
     while (self->heap[0].key > key_limit(self)) {
         add_next_file(self);
         pg_merge_input *input = self->open[self->now.open_count - 1];
-        if (fill(self, input))
+        if (fill(self, input, count))
             push(self, input);
     }
     return key_limit(self);
@@ -296,6 +301,8 @@ static pg_batch merge(merger *self) {
         const pg_record_reader *reader = input->reader;
         const pg_descriptor *from = &reader->records.descriptors[input->state.taken];
         const uint32_t captured = from->captured;
+        if (!PG_LIKELY(input->drops_before > input->state.taken))
+            pg_merge_input_take_drops(input, input->state.taken, &self->drops, merged.count);
         if (size + captured >= self->room)
             self->bytes = pg_realloc(self->bytes, self->room = 2 * span + captured, 1);
         memcpy(self->bytes + size, reader->bytes + from->offset, captured);
@@ -309,16 +316,17 @@ static pg_batch merge(merger *self) {
         renumber(self, input, to);
         merged.stamps[merged.count++] = reader->records.stamps[input->state.taken];
         size += captured;
-        if (pg_merge_input_advance(input) || fill(self, input))
+        if (pg_merge_input_advance(input) || fill(self, input, merged.count))
             sift_down(heap, self->ready, 0,
                       (heap_node){pg_merge_input_find_key(input), input->state.file, input});
         else if (!drop_first(self))
             break;
         if (heap[0].key > limit)
-            limit = open_due_files(self);
+            limit = open_due_files(self, merged.count);
     } while (size < span && merged.count < most);
+    const pg_batch batch = finish_batch(self, self->bytes, &merged);
     close_ended_inputs(self);
-    return pg_file_filter_apply(&self->filter, self->bytes, &merged);
+    return batch;
 }
 
 static void append_to_mark(merger *self, const void *part, size_t size) {
@@ -357,11 +365,11 @@ static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_e
     merger *self = (merger *)source;
     const int64_t started = pg_now();
     const pg_read result = prepare(self, wait, started, error);
+    log_drops(self);
     save_mark(self);
     if (result == PG_READ_PACKETS) {
         *batch = self->ready == 1 ? pass_through(self) : merge(self);
         batch->file = self->now.batch_file;
-        self->now.received += batch->count;
     }
     publish_status(self);
     if (source->kind == PG_SOURCE_FILE) /* a pipe's time is nearly all waiting */
@@ -376,6 +384,10 @@ static void describe(pg_source *source, pg_source_status *status) {
     status->received = self->shown_received;
 }
 
+static bool find_losses(pg_source *source, uint64_t packets, pg_drops *drops, pg_error *error) {
+    return pg_loss_log_before(((merger *)source)->playlist.losses, packets, drops, error);
+}
+
 static void close_merger(pg_source *source) {
     merger *self = (merger *)source;
     close_inputs(self);
@@ -385,6 +397,7 @@ static void close_merger(pg_source *source) {
     free(self->open);
     free(self->heap);
     free(self->bytes);
+    free(self->drops.list);
     free(self->mark);
     free(self);
 }
@@ -423,8 +436,10 @@ pg_source *pg_file_open_merging(pg_playlist playlist, bool quiet, pg_error *erro
                                            .close = close_merger,
                                            .mark = mark_batch,
                                            .seek = seek,
-                                           .clone = clone_merger};
-    static const pg_source_ops stream_ops = {.read = read_batch, .status = describe, .close = close_merger};
+                                           .clone = clone_merger,
+                                           .losses = find_losses};
+    static const pg_source_ops stream_ops = {
+        .read = read_batch, .status = describe, .close = close_merger, .losses = find_losses};
     merger *self = pg_alloc(1, sizeof *self);
     self->base = playlist.any_pipe ? (pg_source){&stream_ops, PG_SOURCE_STREAM}
                                    : (pg_source){&file_ops, PG_SOURCE_FILE};

@@ -28,7 +28,7 @@ typedef struct shared_input {
 /* Only the used part of `section` is allocated in one that is handed out. */
 struct pg_seek_pos {
     uint32_t file;
-    uint64_t offset;
+    uint64_t offset, packets;
     pg_section section;
 };
 
@@ -37,11 +37,11 @@ typedef struct queue {
     shared_input *shared;
     pg_file_filter filter;
     pg_records records;
+    pg_drop_records drops;
     pg_file_view view;
     uint32_t file;
-    bool sparse; /* the last chunk's records were large */
-    bool faulty; /* `fault` is due once there are no more chunks */
-    pg_error fault;
+    uint32_t parsed; /* records of the last chunk, before the filter */
+    bool sparse;     /* the last chunk's records were large */
     pg_chunk_candidate candidate;
     /* What this queue believes of the file. It guesses only while `format` is set. */
     pg_section section;
@@ -54,6 +54,7 @@ static pg_parsed parse(queue *self, pg_parser *parser, pg_section *section, uint
     for (;;) {
         parser->bytes = self->view.bytes;
         parser->size = self->view.size;
+        parser->offset = self->view.offset;
         const pg_parsed parsed = pg_format_parse(parser, section, &self->records);
         if (parsed != PG_PARSED_SHORT || parser->needed > longest ||
             !pg_file_view_grow(&self->view, parser->at + parser->needed))
@@ -69,7 +70,10 @@ static void load(queue *self, bool mapped) {
 /* Fills in the candidate, and the records that go with it. */
 static void guess(queue *self) {
     pg_chunk_candidate *candidate = &self->candidate;
-    pg_parser parser = {.bytes = self->view.bytes, .size = self->view.size, .stop = candidate->chunk.size};
+    pg_parser parser = {.bytes = self->view.bytes,
+                        .size = self->view.size,
+                        .stop = candidate->chunk.size,
+                        .drops = &self->drops};
     if (self->view.mapped)
         pg_format_prefetch(&parser, &self->section);
     parser.at = pg_format_guess(&parser, &self->section);
@@ -77,8 +81,13 @@ static void guess(queue *self) {
     candidate->start = candidate->chunk.offset + parser.at;
     const pg_parsed parsed = parse(self, &parser, &self->section, LONGEST_UNPROVED);
     candidate->end = candidate->chunk.offset + parser.at;
-    if (parsed == PG_PARSED_ALL && !self->view.truncated)
+    self->parsed = self->records.count;
+    pg_error misfit;
+    if (parsed == PG_PARSED_ALL && pg_file_filter_check(&self->filter, &self->section, &misfit) &&
+        pg_file_filter_apply(&self->filter, self->view.bytes, &self->records, &self->drops, true) &&
+        !self->view.truncated)
         candidate->section = &self->section;
+    candidate->packets = self->records.count;
 }
 
 /* So that the queue's first guess in a file can be right. */
@@ -90,13 +99,6 @@ static void read_headers(queue *self) {
     self->records.count = 0;
     while (parse(self, &parser, &self->section, 0) == PG_PARSED_HEADER)
         continue;
-}
-
-static void end_file(queue *self, const pg_error *fault) {
-    if (!pg_chunk_scheduler_fail(&self->shared->scheduler, self->file))
-        return;
-    self->faulty = true;
-    self->fault = *fault;
 }
 
 static bool fail_parse(const queue *self, const pg_parser *parser, pg_parsed parsed, uint64_t offset,
@@ -116,8 +118,10 @@ static bool fail_parse(const queue *self, const pg_parser *parser, pg_parsed par
  * since a mapping of a truncated file shows zeros, which pass for records. */
 static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler, pg_error *fault) {
     const pg_chunk *chunk = &self->candidate.chunk;
-    pg_parser parser = {.at = (uint32_t)(scheduler->proved - chunk->offset), .stop = chunk->size};
+    pg_parser parser = {
+        .at = (uint32_t)(scheduler->proved - chunk->offset), .stop = chunk->size, .drops = &self->drops};
     self->records.count = 0;
+    self->drops.count = 0;
     if (self->view.mapped && parser.at < parser.stop)
         load(self, false);
     for (;;) {
@@ -137,6 +141,7 @@ static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler, pg_error *f
 static void note_start(queue *self, uint64_t offset, const pg_section *section) {
     self->start.file = self->file;
     self->start.offset = offset;
+    self->start.packets = self->candidate.packets_before;
     memcpy(&self->start.section, section, pg_section_size(section));
 }
 
@@ -146,20 +151,19 @@ static void accept_guess(queue *self) {
     for (uint32_t index = 0; index < self->records.count && self->records.stamps[index] == PG_STAMP_UNKNOWN;
          index++)
         self->records.stamps[index] = self->candidate.stamp_before;
-    pg_error fault;
-    if (self->records.count > 0 && !pg_file_filter_check(&self->filter, &self->section, &fault)) {
-        self->records.count = 0;
-        end_file(self, &fault);
-    }
 }
 
 static void correct(queue *self, pg_chunk_scheduler *scheduler) {
     note_start(self, scheduler->proved, &scheduler->section);
     pg_error fault;
-    if (!parse_proved(self, scheduler, &fault))
-        end_file(self, &fault);
+    const bool sound = parse_proved(self, scheduler, &fault);
+    self->parsed = self->records.count;
+    pg_file_filter_apply(&self->filter, self->view.bytes, &self->records, &self->drops, false);
+    self->candidate.packets = self->records.count;
+    if (!sound)
+        pg_chunk_scheduler_fail(scheduler, self->file, &fault, scheduler->packets + self->records.count);
     memcpy(&self->section, &scheduler->section, pg_section_size(&scheduler->section));
-    pg_chunk_scheduler_resume(scheduler);
+    pg_chunk_scheduler_resume(scheduler, &self->candidate);
 }
 
 static void take_chunk(queue *self) {
@@ -167,12 +171,15 @@ static void take_chunk(queue *self) {
     const pg_chunk *chunk = &self->candidate.chunk;
     if (self->view.file < 0 || self->file != chunk->file) {
         self->file = chunk->file;
+        self->drops.file = scheduler->playlist.files[chunk->file].given;
         pg_file_view_open(&self->view, scheduler->playlist.files[chunk->file].shared,
                           pg_chunk_scheduler_file_size(scheduler, chunk->file));
         read_headers(self);
     }
     const bool guessing = chunk->offset > 0 && self->section.format != PG_FILE_UNREAD;
     self->records.count = 0;
+    self->drops.count = 0;
+    self->parsed = 0;
     self->candidate.section = NULL;
     load(self, guessing && self->sparse);
     if (guessing)
@@ -185,35 +192,30 @@ static void take_chunk(queue *self) {
         accept_guess(self);
     else
         self->records.count = 0;
-    self->sparse = !scheduler->playlist.desc.whole_packets &&
-                   (uint64_t)self->records.count * SPARSE_RECORD < chunk->size;
+    self->sparse =
+        !scheduler->playlist.desc.whole_packets && (uint64_t)self->parsed * SPARSE_RECORD < chunk->size;
 }
 
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait;
     queue *self = (queue *)source;
     pg_chunk_scheduler *scheduler = &self->shared->scheduler;
-    if (self->seeks != self->shared->seeks && (self->faulty || self->view.truncated)) {
-        self->faulty = false;
+    if (self->seeks != self->shared->seeks && (self->view.failure || self->view.truncated))
         pg_file_view_close(&self->view);
-    }
     self->seeks = self->shared->seeks;
     /* The last batch was proved, and then the file lost bytes from under its mapping. */
     if (self->view.truncated && self->view.mapped) {
         pg_error fault;
         fail_parse(self, NULL, PG_PARSED_SHORT, self->view.offset, &fault);
-        end_file(self, &fault);
+        pg_chunk_scheduler_fail(scheduler, self->file, &fault, self->candidate.packets_before);
     }
     pg_file_view_release(&self->view); /* before the next chunk, which others may come to wait for */
     const uint32_t size = scheduler->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
-    if (!pg_chunk_scheduler_deal(scheduler, size, &self->candidate.chunk)) {
-        if (self->faulty)
-            *error = self->fault;
-        return self->faulty ? PG_READ_FAILED : PG_READ_END;
-    }
+    if (!pg_chunk_scheduler_deal(scheduler, size, &self->candidate.chunk))
+        return pg_chunk_scheduler_outcome(scheduler, error);
     const int64_t started = pg_now();
     take_chunk(self);
-    *batch = pg_file_filter_apply(&self->filter, self->view.bytes, &self->records);
+    *batch = pg_records_batch(&self->records, self->view.bytes);
     batch->file = self->file;
     batch->sequence = self->candidate.chunk.turn;
     batch->overlap_start = PG_MAX(scheduler->playlist.files[self->file].overlap_start, 0);
@@ -229,17 +231,22 @@ static void describe(pg_source *source, pg_source_status *status) {
     status->received = shared->received;
 }
 
+static bool find_losses(pg_source *source, uint64_t packets, pg_drops *drops, pg_error *error) {
+    return pg_loss_log_before(((queue *)source)->shared->scheduler.playlist.losses, packets, drops, error);
+}
+
 static void close_queue(pg_source *source) {
     queue *self = (queue *)source;
     shared_input *shared = self->shared;
     pg_file_view_close(&self->view);
     pg_records_destroy(&self->records);
     pg_file_filter_close(&self->filter);
+    free(self->drops.list);
     sem_destroy(&self->candidate.judged);
     free(self);
     if (--shared->queues_open > 0)
         return;
-    pg_playlist_close(&shared->scheduler.playlist);
+    pg_chunk_scheduler_close(&shared->scheduler);
     free(shared);
 }
 
@@ -258,7 +265,7 @@ static bool seek(pg_source *source, const pg_seek_pos *mark, pg_error *error) {
     shared_input *shared = ((queue *)source)->shared;
     shared->seeks++;
     pg_chunk_scheduler_seek(&shared->scheduler, mark ? mark->file : 0, mark ? mark->offset : 0,
-                            mark ? &mark->section : NULL);
+                            mark ? mark->packets : 0, mark ? &mark->section : NULL);
     return true;
 }
 
@@ -275,7 +282,8 @@ bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, bool quiet, p
                                       .mark = mark_batch,
                                       .seek = seek,
                                       .clone_queues = clone_queues,
-                                      .name_file = name_file};
+                                      .name_file = name_file,
+                                      .losses = find_losses};
     const uint64_t chunks = playlist.starts[playlist.desc.path_count] / playlist.desc.chunk_size + 1;
     const uint32_t count = (uint32_t)PG_MIN(PG_MIN(threads, PG_MOST_WORKERS), chunks);
     shared_input *shared = pg_alloc(1, sizeof *shared);
@@ -286,6 +294,7 @@ bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, bool quiet, p
         self->shared = shared;
         self->records = pg_records_create(playlist.desc.chunk_size * SPARSE_CHUNKS);
         self->view = PG_FILE_VIEW_CLOSED;
+        self->candidate.drops = &self->drops;
         sem_init(&self->candidate.judged, 0, 0);
         shared->queues_open++;
         queues->list[queues->count++] = &self->base;

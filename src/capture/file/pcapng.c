@@ -5,19 +5,30 @@ enum {
     BLOCK_INTERFACE = 1,
     BLOCK_OBSOLETE_PACKET = 2,
     BLOCK_SIMPLE_PACKET = 3,
+    BLOCK_STATISTICS = 5,
     BLOCK_PACKET = 6,
     BLOCK_SECTION = 0x0a0d0d0a,
     BYTE_ORDER_MAGIC = 0x1a2b3c4d,
     OPTION_END = 0,
+    OPTION_PACKET_DROPS = 4,
+    OPTION_INTERFACE_DROPS = 5,
+    OPTION_SYSTEM_DROPS = 7,
     OPTION_RESOLUTION = 9,
     OPTION_OFFSET = 14,
     SHORTEST_BLOCK = 12,
     PACKET_HEADER = 28,
+    STATISTICS_HEADER = 20,
+    COUNT_OPTION = 12,
     TRAILER = 4
 };
 
 bool pg_pcapng_known(const uint8_t *start) {
     return pg_load32(start, false) == BLOCK_SECTION;
+}
+
+static uint64_t load64(const uint8_t *bytes, bool big_endian) {
+    return (uint64_t)pg_load32(bytes + (big_endian ? 0 : 4), big_endian) << 32 |
+           pg_load32(bytes + (big_endian ? 4 : 0), big_endian);
 }
 
 /* Units in a second: a power of ten, or with the top bit set a power of two. 0 where it is too fine. */
@@ -49,8 +60,7 @@ static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uin
         if (code == OPTION_RESOLUTION && size == 1)
             interface.units = units_of(*value);
         if (code == OPTION_OFFSET && size == 8)
-            interface.offset = (int64_t)((uint64_t)pg_load32(value + (big_endian ? 0 : 4), big_endian) << 32 |
-                                         pg_load32(value + (big_endian ? 4 : 0), big_endian));
+            interface.offset = (int64_t)load64(value, big_endian);
         at += 4 + ((size + 3) & ~3u);
     }
     if (interface.units == 0)
@@ -58,6 +68,41 @@ static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uin
     interface.unit_time = PG_SECOND % interface.units ? 0 : PG_SECOND / interface.units;
     section->interfaces[section->interface_count++] = interface;
     return PG_PARSED_HEADER;
+}
+
+/* Some writers give every packet a count of 0, of which one is enough to show that drops are known. */
+static void add_drops(const pg_parser *parser, const uint8_t *field, pg_drop_record record) {
+    pg_drop_records *drops = parser->drops;
+    if (!drops || (record.kind == PG_DROP_BEFORE_PACKET && record.count == 0 && drops->count > 0 &&
+                   drops->list[drops->count - 1].kind != PG_DROP_SECTION))
+        return;
+    record.offset = parser->offset + (uint64_t)(field - parser->bytes);
+    record.file = drops->file;
+    pg_drop_records_add(drops, record);
+}
+
+/* From the options of a packet or statistics block, which start at `at`. A count of all ones is unknown. */
+static void add_drop_options(const pg_parser *parser, const uint8_t *block, uint32_t at, uint32_t before,
+                             bool big_endian) {
+    const bool statistics = pg_load32(block, big_endian) == BLOCK_STATISTICS;
+    const uint32_t end = pg_load32(block + 4, big_endian) - TRAILER;
+    for (uint32_t size; at + COUNT_OPTION <= end; at += 4 + ((size + 3) & ~3u)) {
+        const uint32_t code = pg_load16(block + at, big_endian);
+        size = pg_load16(block + at + 2, big_endian);
+        if (code == OPTION_END)
+            return;
+        const bool counts = statistics ? code == OPTION_INTERFACE_DROPS || code == OPTION_SYSTEM_DROPS
+                                       : code == OPTION_PACKET_DROPS;
+        const uint64_t count = counts && size == 8 ? load64(block + at + 4, big_endian) : UINT64_MAX;
+        if (count != UINT64_MAX)
+            add_drops(parser, block + at,
+                      (pg_drop_record){.count = count,
+                                       .before = before,
+                                       .interface = pg_load32(block + 8, big_endian),
+                                       .kind = !statistics                   ? PG_DROP_BEFORE_PACKET
+                                               : code == OPTION_SYSTEM_DROPS ? PG_DROP_BY_SYSTEM
+                                                                             : PG_DROP_BY_INTERFACE});
+    }
 }
 
 static pg_parsed begin_section(pg_parser *parser, pg_section *section, const uint8_t *block, uint32_t length,
@@ -82,10 +127,9 @@ static inline int64_t stamp_of(const pg_file_interface *interface, uint64_t coun
     return (int64_t)PG_CLAMP(exact, 0, INT64_MAX);
 }
 
-static inline __attribute__((always_inline)) const char *add_packet(pg_section *section, pg_records *records,
-                                                                    const uint8_t *block, uint32_t at,
-                                                                    uint32_t length, uint32_t type,
-                                                                    bool big_endian) {
+static inline __attribute__((always_inline)) const char *
+add_packet(const pg_parser *parser, pg_section *section, pg_records *records, const uint8_t *block,
+           uint32_t at, uint32_t length, uint32_t type, bool big_endian) {
     if (length < PACKET_HEADER + TRAILER)
         return "a packet block is too short";
     const uint32_t number =
@@ -103,6 +147,14 @@ static inline __attribute__((always_inline)) const char *add_packet(pg_section *
         at + PACKET_HEADER, captured,   pg_load32(block + 24, big_endian),
         interface->link,    big_endian, (uint8_t)PG_MIN(number, PG_MOST_BATCH_INTERFACES - 1)};
     records->stamps[index] = section->last_stamp = stamp_of(interface, count);
+    if (type == BLOCK_OBSOLETE_PACKET && pg_load16(block + 10, big_endian) != UINT16_MAX)
+        add_drops(parser, block,
+                  (pg_drop_record){.count = pg_load16(block + 10, big_endian),
+                                   .before = index,
+                                   .interface = number,
+                                   .kind = PG_DROP_BEFORE_PACKET});
+    if (type == BLOCK_PACKET && !PG_LIKELY(length - captured < PACKET_HEADER + COUNT_OPTION + TRAILER))
+        add_drop_options(parser, block, PACKET_HEADER + ((captured + 3) & ~3u), index, big_endian);
     return NULL;
 }
 
@@ -146,11 +198,15 @@ static pg_parsed parse_block(pg_parser *parser, pg_section *section, pg_records 
     else if (type == BLOCK_INTERFACE)
         parsed = add_interface(parser, section, block, length);
     else if (type == BLOCK_PACKET || type == BLOCK_OBSOLETE_PACKET)
-        damage = add_packet(section, records, block, parser->at, length, type, big_endian);
+        damage = add_packet(parser, section, records, block, parser->at, length, type, big_endian);
     else if (type == BLOCK_SIMPLE_PACKET)
         damage = add_simple_packet(section, records, block, parser->at, length);
+    else if (type == BLOCK_STATISTICS && pg_load32(block + 8, big_endian) < section->interface_count)
+        add_drop_options(parser, block, STATISTICS_HEADER, records->count, big_endian);
     if (damage)
         return pg_parser_damage(parser, damage);
+    if (type == BLOCK_SECTION)
+        add_drops(parser, block, (pg_drop_record){.before = records->count, .kind = PG_DROP_SECTION});
     if (parsed != PG_PARSED_DAMAGE)
         parser->at += length;
     return parsed;
@@ -175,7 +231,7 @@ static void parse_little_endian_packets(pg_parser *parser, pg_section *section, 
     while (at < stop) {
         __builtin_prefetch(bytes + at + PG_PARSE_AHEAD);
         const uint32_t length = packet_block_at(bytes, size, at, false);
-        if (add_packet(section, &found, bytes + at, at, length, BLOCK_PACKET, false))
+        if (add_packet(parser, section, &found, bytes + at, at, length, BLOCK_PACKET, false))
             break;
         at += length;
     }

@@ -58,7 +58,7 @@ static void join_files(entry *entries, uint32_t count) {
 }
 
 static void join_pipes(entry *entries, uint32_t count) {
-    uint32_t recording = count;
+    uint32_t recording = UINT32_MAX;
     for (uint32_t at = 0; at < count; at++)
         if (is_pipe(&entries[at]))
             recording = PG_MIN(recording, entries[at].given);
@@ -86,12 +86,38 @@ static void list_files(pg_playlist *playlist, const entry *entries, const char *
         paths[at] = playlist->desc.paths[entries[at].given];
         playlist->files[at] =
             (pg_playlist_file){probe->first_stamp, overlaps ? PG_MAX(probe->first_stamp, 0) : -1,
-                               pg_file_table_at(playlist->table, entries[at].given)};
+                               pg_file_table_at(playlist->table, entries[at].given), entries[at].given};
         playlist->starts[at + 1] = playlist->starts[at] + probe->size;
         playlist->any_pipe |= is_pipe(&entries[at]);
         playlist->all_plain &= probe->kind == PG_BYTE_STREAM_PLAIN;
         playlist->any_overlap |= overlaps;
     }
+}
+
+/* Fills `entries`, and counts them in the playlist. Among several files, one that is no capture is left out.
+ */
+static bool probe_files(pg_playlist *playlist, const pg_file_desc *desc, pg_file_filter *filter,
+                        entry *entries, pg_error *error) {
+    const bool several = desc->path_count > 1;
+    for (uint32_t at = 0; at < desc->path_count; at++) {
+        entry *file = &entries[playlist->desc.path_count];
+        *file = (entry){.id = pg_byte_stream_id(desc->paths[at]), .given = at, .recording = at};
+        if (pg_file_probe_run(&file->probe, pg_file_table_at(playlist->table, at), several, filter, error))
+            playlist->desc.path_count++;
+        else if (several && file->probe.not_a_capture)
+            pg_loss_log_add_fault(playlist->losses, at, desc->paths[at], error, 0);
+        else
+            return false;
+    }
+    return playlist->desc.path_count > 0 ||
+           pg_fail(error, "none of the files is a capture: check their names");
+}
+
+static bool names_pipe(const pg_file_desc *desc) {
+    for (uint32_t at = 0; at < desc->path_count; at++)
+        if (pg_byte_stream_is_pipe(desc->paths[at]))
+            return true;
+    return false;
 }
 
 bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error *error) {
@@ -100,20 +126,18 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
                               .files = pg_alloc(count, sizeof(pg_playlist_file)),
                               .starts = pg_alloc(count + 1, sizeof(uint64_t)),
                               .table = pg_file_table_create(desc->paths, count),
+                              .losses = pg_loss_log_create(count, names_pipe(desc)),
                               .all_plain = true};
+    playlist->desc.path_count = 0;
     playlist->desc.chunk_size = desc->chunk_size ? (desc->chunk_size + 3) & ~3u : PG_DEFAULT_CHUNK;
     const char **paths = pg_alloc(count, sizeof *paths);
     entry *entries = pg_alloc(count, sizeof *entries);
     pg_file_filter filter;
-    bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error);
-    for (uint32_t at = 0; sound && at < count; at++) {
-        entries[at] = (entry){.id = pg_byte_stream_id(desc->paths[at]), .given = at, .recording = at};
-        sound = pg_file_probe_run(&entries[at].probe, pg_file_table_at(playlist->table, at), count > 1,
-                                  &filter, error);
-    }
+    const bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error) &&
+                       probe_files(playlist, desc, &filter, entries, error);
     pg_file_filter_close(&filter);
     if (sound) {
-        sort_for_play(entries, count);
+        sort_for_play(entries, playlist->desc.path_count);
         list_files(playlist, entries, paths);
     }
     playlist->desc.paths = paths;
@@ -127,7 +151,9 @@ pg_playlist pg_playlist_copy(const pg_playlist *playlist) {
     copy.desc.paths = pg_copy(playlist->desc.paths, count * sizeof(const char *));
     copy.files = pg_copy(playlist->files, count * sizeof(pg_playlist_file));
     copy.starts = pg_copy(playlist->starts, (count + 1) * sizeof(uint64_t));
+    copy.is_copy = true;
     pg_file_table_share(copy.table);
+    pg_loss_log_share(copy.losses);
     return copy;
 }
 
@@ -136,6 +162,21 @@ void pg_playlist_close(pg_playlist *playlist) {
     free(playlist->files);
     free(playlist->starts);
     pg_file_table_close(playlist->table);
+    pg_loss_log_close(playlist->losses);
+}
+
+void pg_playlist_log_fault(const pg_playlist *playlist, uint32_t file, const pg_error *fault,
+                           uint64_t packets) {
+    pg_loss_log_add_fault(playlist->losses, playlist->files[file].given,
+                          pg_byte_stream_name(playlist->desc.paths[file]), fault, packets);
+}
+
+/* A clone reads a stretch again for a question, which a fault in some other file must not fail. */
+pg_read pg_playlist_outcome(const pg_playlist *playlist, pg_error *error) {
+    pg_drops drops;
+    const bool excused = playlist->is_copy && pg_loss_log_says_faults(playlist->losses);
+    return excused || pg_loss_log_before(playlist->losses, UINT64_MAX, &drops, error) ? PG_READ_END
+                                                                                      : PG_READ_FAILED;
 }
 
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed) {
@@ -144,7 +185,11 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
                *slash = strrchr(path, '/');
     const double done =
         (double)(playlist->starts[file] + consumed) / (double)PG_MAX(playlist->starts[count], 1);
-    pg_source_status status = {.progress = playlist->any_pipe ? -1 : PG_MIN(done, 1)};
+    pg_drops drops;
+    pg_loss_log_before(playlist->losses, UINT64_MAX, &drops, NULL);
+    pg_source_status status = {.progress = playlist->any_pipe ? -1 : PG_MIN(done, 1),
+                               .drops_known = drops.known,
+                               .dropped = drops.count};
     pg_text_clean(status.name, sizeof status.name, slash ? slash + 1 : path);
     return status;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "file_table.h"
+#include "loss_log.h"
 #include "portglow/capture/file.h"
 
 typedef struct pg_playlist_file {
@@ -12,14 +13,16 @@ typedef struct pg_playlist_file {
      * earlier file to end. */
     int64_t overlap_start;
     pg_shared_file *shared;
+    uint32_t given; /* its place on the command line */
 } pg_playlist_file;
 
 typedef struct pg_playlist {
-    pg_file_desc desc;       /* with the chunk size filled in, and an array of paths of its own */
+    pg_file_desc desc;       /* with the chunk size filled in, and its own array of the captures' paths */
     pg_playlist_file *files; /* one for each path */
     uint64_t *starts;        /* bytes on disk before each file; one more entry holds the total */
     pg_file_table *table;    /* shared with its copies */
-    bool any_pipe, all_plain, any_overlap;
+    pg_loss_log *losses;     /* likewise */
+    bool any_pipe, all_plain, any_overlap, is_copy;
 } pg_playlist;
 
 /* Close it whatever the result. */
@@ -27,13 +30,19 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
 pg_playlist pg_playlist_copy(const pg_playlist *playlist);
 void pg_playlist_close(pg_playlist *playlist);
 
-/* Whether there is such a file, and it plays along with earlier ones. After a fault, the input ends at the
- * first later file that does not. */
+/* Whether there is such a file, and it plays along with earlier ones. */
 static inline bool pg_playlist_overlaps_earlier(const pg_playlist *playlist, uint32_t file) {
     return file < playlist->desc.path_count && playlist->files[file].overlap_start >= 0;
 }
 
-/* Names the file, and gives the progress after so many bytes on disk from its start. */
+/* The file is read no further, after so many packets of the input. */
+void pg_playlist_log_fault(const pg_playlist *playlist, uint32_t file, const pg_error *fault,
+                           uint64_t packets);
+
+/* What a reader returns when it has no more: the end, or a failure if a file had a fault. */
+pg_read pg_playlist_outcome(const pg_playlist *playlist, pg_error *error);
+
+/* Names the file, and gives the drops, and the progress after so many bytes on disk from its start. */
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed);
 
 /* The two readers. Each takes the playlist over, whatever the result. */

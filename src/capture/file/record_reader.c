@@ -56,7 +56,9 @@ static pg_parsed parse_chunk(pg_record_reader *reader, pg_parser *parser) {
     *parser = (pg_parser){.bytes = reader->bytes,
                           .size = reader->filled,
                           .at = reader->start,
-                          .stop = reader->start + reader->chunk_size};
+                          .stop = reader->start + reader->chunk_size,
+                          .drops = reader->drops,
+                          .offset = reader->next.offset - reader->start};
     const pg_parsed parsed = pg_format_parse(parser, &reader->next.section, &reader->records);
     reader->next.offset += parser->at - reader->start;
     reader->start = parser->at;
