@@ -1,19 +1,24 @@
 """--metrics: exact counters, through restarts, and summed by a real Prometheus."""
 
+import http.client
 import json
 import os
 import re
 import signal
 import socket
+import struct
 import subprocess
 import urllib.error
 import urllib.parse
 
+import capture_files
 from harness import ROOT, Case, needs, pcap, run, tcp_frame, udp_frame, wait_for
 from probe import Probe, fetch
 
 MONITORING = ROOT / "assets" / "monitoring"
 DNS = 'port_packets_total{transport="udp",side="dst",port="53"}'
+
+BURST = 'port_packets_total{transport="udp",side="dst",port="7777"}'
 
 
 class Metrics(Case):
@@ -74,6 +79,64 @@ class Metrics(Case):
         probe.counted(probe.samples()["packets_total"] + 10000)
         self.assertEqual(probe.stop(), 0)
 
+    def test_more_stuck_clients_than_there_is_room_for_lock_no_scrape_out(self):
+        probe = Probe(self, self.capture("a.pcap", 1, 1))
+        host, port = probe.address.split(":")
+        clients = []
+        for request in (b"", b"GET /metr", b"GET /metrics HTTP/1.1\r\nHost: a\r\n\r\n") * 250:
+            clients.append(socket.create_connection((host, int(port)), timeout=60))
+            self.addCleanup(clients[-1].close)
+            clients[-1].sendall(request)
+        # The server's own timeout is far longer than this waits.
+        self.assertEqual(probe.counted(3)[DNS], 1)
+        self.assertEqual(clients[0].recv(1), b"")
+        self.assertEqual(probe.stop(), 0)
+
+    def probe_on_fifo(self, name, header):
+        fifo = self.folder / name
+        os.mkfifo(fifo)
+        stream = open(os.open(fifo, os.O_RDWR), "wb")  # noqa: SIM115
+        self.addCleanup(stream.close)
+        stream.write(header)
+        stream.flush()
+        return Probe(self, "-r", fifo), stream
+
+    def send_burst(self, stream):
+        stream.write(pcap((at / 10**6, udp_frame(40000, 7777)) for at in range(50_000))[24:])
+        stream.close()
+
+    def test_each_scraper_first_sees_a_new_series_at_zero(self):
+        probe, stream = self.probe_on_fifo("fifo", pcap([]))
+
+        def scrape(connection, agent):
+            connection.request("GET", "/metrics", headers={"User-Agent": agent})
+            found = re.search(re.escape(BURST) + r" (\d+)", connection.getresponse().read().decode())
+            return found and int(found[1])
+
+        def connect():
+            connection = http.client.HTTPConnection(probe.address, timeout=60)
+            self.addCleanup(connection.close)
+            return connection
+
+        twins = connect(), connect()
+
+        def scrape_all():
+            return [*(scrape(twin, "twin") for twin in twins), scrape(connect(), "connects each time")]
+
+        self.assertEqual(scrape_all(), [None] * 3)
+        self.send_burst(stream)
+        probe.counted(50_000)
+        self.assertEqual([scrape_all(), scrape_all()], [[0] * 3, [50_000] * 3])
+        self.assertEqual(scrape(connect(), "newcomer"), 50_000)
+
+    def test_drops_that_a_pcapng_records(self):
+        probe, stream = self.probe_on_fifo("fifo", capture_files.section() + capture_files.interface(1))
+        self.assertNotIn("dropped_packets_total", probe.samples())
+        stream.write(capture_files.block(5, struct.pack("<3IHHQ", 0, 0, 0, 5, 8, 520)))
+        stream.flush()
+        first = wait_for(lambda: [value for name, value in probe.samples().items() if "dropped" in name], "drops")
+        self.assertEqual((first, probe.samples()["dropped_packets_total"]), ([0], 520))
+
     def test_other_paths_and_methods(self):
         probe = Probe(self, self.capture("a.pcap", 1, 1))
         for path, body, status in [("/", None, 404), ("/metrics", b"", 405)]:
@@ -124,15 +187,20 @@ class Metrics(Case):
         return ask
 
     @needs("prometheus")
+    def test_prometheus_sees_all_of_a_burst_on_a_new_port(self):
+        probe, stream = self.probe_on_fifo("fifo", pcap([]))
+        ask = self.start_prometheus([probe])
+        wait_for(lambda: ask("count(portglow_packets_total)"), "the first scrape")
+        self.send_burst(stream)
+        wait_for(lambda: ask(f"sum(portglow_{BURST})") == {"": 50_000}, "the burst")
+        # increase() stretches its samples over a little more time, so what it is made of is checked exactly.
+        series = 'portglow_port_packets_total{side="dst"}[5m]'
+        self.assertEqual(ask(f"sum(max_over_time({series}) - min_over_time({series}))"), {"": 50_000})
+        self.assertGreaterEqual(ask(f"sum(increase(portglow_{BURST}[5m]))")[""], 50_000)
+
+    @needs("prometheus")
     def test_the_dashboard_sums_two_probes(self):
-        fifos = [self.folder / "one", self.folder / "two"]
-        probes, inputs = [], []
-        for fifo in fifos:
-            os.mkfifo(fifo)
-            inputs.append(open(fifo, "r+b", buffering=0))  # noqa: SIM115
-            self.addCleanup(inputs[-1].close)
-            inputs[-1].write(pcap([]))
-            probes.append(Probe(self, "-r", fifo))
+        probes, inputs = zip(*(self.probe_on_fifo(name, pcap([])) for name in ("one", "two")), strict=True)
         ask = self.start_prometheus(probes)
         wait_for(lambda: ask("count(portglow_packets_total)") == {"": 2}, "the first scrapes")
         for stream, queries in zip(inputs, (30, 500), strict=True):

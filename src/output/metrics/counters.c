@@ -25,8 +25,9 @@ static const struct {
                 TCP(22),   TCP(23),   TCP(25),   TCP(53),   TCP(80),   TCP(389),  TCP(443),   TCP(445),
                 TCP(853),  TCP(873),  TCP(993),  TCP(2049), TCP(3306), TCP(3389), TCP(5432),  TCP(8080)};
 
-static void begin_series(pg_metrics *metrics, uint32_t index, pg_transport transport, uint32_t port) {
-    metrics->counters.ports[index] = (pg_port_series){.transport = transport, .port = port};
+static void begin_series(pg_metrics *metrics, uint32_t index, pg_transport transport, uint32_t port,
+                         int64_t now) {
+    metrics->counters.ports[index] = (pg_port_series){.transport = transport, .port = port, .begun = now};
     metrics->series_of[transport][port] = (uint8_t)(index + 1);
 }
 
@@ -34,7 +35,7 @@ void pg_metrics_reset(pg_metrics *metrics) {
     metrics->counters = (pg_metrics_counters){.port_count = PG_COUNT(standing)};
     memset(metrics->series_of, 0, sizeof metrics->series_of);
     for (uint32_t at = 0; at < PG_COUNT(standing); at++)
-        begin_series(metrics, at, standing[at].transport, standing[at].port);
+        begin_series(metrics, at, standing[at].transport, standing[at].port, 0);
 }
 
 pg_metrics *pg_metrics_create(void) {
@@ -55,7 +56,7 @@ void pg_metrics_destroy(pg_metrics *metrics) {
 static void promote(pg_metrics *metrics, pg_transport transport, uint32_t port) {
     pg_metrics_counters *counters = &metrics->counters;
     if (counters->port_count < PG_MOST_PORT_SERIES) {
-        begin_series(metrics, counters->port_count++, transport, port);
+        begin_series(metrics, counters->port_count++, transport, port, pg_now());
         return;
     }
     uint32_t idlest = PG_COUNT(standing);
@@ -66,7 +67,7 @@ static void promote(pg_metrics *metrics, pg_transport transport, uint32_t port) 
     if (old->idle_minutes < IDLE_MINUTES)
         return;
     metrics->series_of[old->transport][old->port] = 0;
-    begin_series(metrics, idlest, transport, port);
+    begin_series(metrics, idlest, transport, port, pg_now());
 }
 
 static void count_port(pg_metrics *metrics, pg_counter_update entry) {

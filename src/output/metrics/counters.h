@@ -1,4 +1,4 @@
-/* What the three parts of the metrics share: the counters, their text and their server. */
+/* What the parts of the metrics share: the counters, their text and their server. */
 #pragma once
 
 #include <pthread.h>
@@ -14,6 +14,7 @@ typedef struct pg_port_series {
     pg_transport transport;
     uint32_t port;
     uint32_t idle_minutes;
+    int64_t begun; /* on the steady clock; 0 for one that the run started with */
     pg_counter sides[PG_SIDES];
 } pg_port_series;
 
@@ -31,6 +32,8 @@ typedef struct pg_metrics_counters {
 struct pg_metrics {
     pg_metrics_desc desc;
     struct MHD_Daemon *server;
+    struct pg_metrics_clients *clients;
+    int64_t drops_begun; /* of a file or pipe, as for a port; the server's */
 
     pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
     pg_metrics_counters counters;
@@ -39,5 +42,7 @@ struct pg_metrics {
     uint32_t this_minute[PG_PORT_TRANSPORTS][PG_PROMOTED_PORTS]; /* packets of ports with no series */
 };
 
-void pg_metrics_write(pg_metrics *metrics, FILE *out);
+/* Prometheus counts only what a series gains after its first sample. So one that has begun since the client's
+ * last scrape, at `since`, is written as 0. Returns the time of this scrape. */
+int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, FILE *out);
 void pg_metrics_stop(pg_metrics *metrics);

@@ -1,6 +1,7 @@
 /* The Prometheus text format, version 0.0.4. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "counters.h"
 #include "portglow/base/text.h"
@@ -101,7 +102,15 @@ static void write_label(FILE *out, const char *name, const char *value) {
     fputc('"', out);
 }
 
-static void write_probe(FILE *out, const pg_metrics_desc *desc, uint64_t dropped) {
+/* A pcapng may come to record drops at any time, and its ticks carry none. */
+static uint64_t recorded_drops(pg_metrics *metrics, uint64_t dropped, int64_t since, int64_t now) {
+    if (!metrics->drops_begun)
+        metrics->drops_begun = now;
+    return metrics->drops_begun > since ? 0 : dropped;
+}
+
+static void write_probe(FILE *out, pg_metrics *metrics, uint64_t dropped, int64_t since, int64_t now) {
+    const pg_metrics_desc *desc = &metrics->desc;
     pg_source_status status = {0};
     desc->source->ops->status(desc->source, &status);
     heading(out, "info", "gauge", "The version, the input and the device that counts.");
@@ -113,7 +122,9 @@ static void write_probe(FILE *out, const pg_metrics_desc *desc, uint64_t dropped
     sample(out, "input_up", NULL, NULL, status.trouble[0] == '\0');
     if (status.drops_known)
         sample(out, counter_heading(out, "dropped_", units, "lost before they could be counted").text, NULL,
-               NULL, dropped);
+               NULL,
+               desc->source->kind == PG_SOURCE_LIVE ? dropped
+                                                    : recorded_drops(metrics, status.dropped, since, now));
     heading(out, "stage_seconds_total", "counter", "Time spent in each stage, summed over threads.");
     for (pg_stage stage = 0; stage < PG_STAGES; stage++)
         fprintf(out, "portglow_stage_seconds_total{stage=\"%s\"} %.6f\n", pg_stage_name(stage),
@@ -131,15 +142,19 @@ static void write_alerts(FILE *out, pg_detector_status status) {
     fprintf(out, "portglow_baseline_learned_ratio %.4f\n", status.learned);
 }
 
-void pg_metrics_write(pg_metrics *metrics, FILE *out) {
+int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, FILE *out) {
     pthread_mutex_lock(&metrics->lock);
     pg_metrics_counters *counters = pg_copy(&metrics->counters, sizeof *counters);
+    const int64_t now = pg_now();
     pthread_mutex_unlock(&metrics->lock);
+    for (pg_port_series *series = counters->ports; series < counters->ports + counters->port_count; series++)
+        if (series->begun > since)
+            memset(series->sides, 0, sizeof series->sides);
 
     pg_summary summary = {0};
     for (uint32_t at = 0; at < PG_COUNT(counters->kinds); at++)
         pg_summary_add(&summary, PG_KEY_PROTO_CLASSES + at, counters->kinds[at]);
-    write_probe(out, &metrics->desc, counters->dropped);
+    write_probe(out, metrics, counters->dropped, since, now);
     for (const unit *in = units; in < units + PG_COUNT(units); in++) {
         write_protocols(out, &summary, in);
         write_ports(out, counters, in);
@@ -149,4 +164,5 @@ void pg_metrics_write(pg_metrics *metrics, FILE *out) {
     if (metrics->desc.detector)
         write_alerts(out, pg_detector_describe(metrics->desc.detector));
     free(counters);
+    return now;
 }

@@ -7,10 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clients.h"
 #include "counters.h"
 
-/* One thread serves every client without blocking, so a slow one costs a connection and nothing else. */
-enum { MOST_CLIENTS = 512, IDLE_SECONDS = 10 };
+/* One thread serves every client without blocking, so a slow one costs a connection and nothing else. A
+ * scraper is best known by its connection, which therefore lasts from one scrape to the next. */
+enum { IDLE_SECONDS = 330 };
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, char *text, size_t size) {
     struct MHD_Response *response = MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_COPY);
@@ -23,23 +25,35 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
     return result;
 }
 
-static enum MHD_Result
-answer(void *metrics, struct MHD_Connection *connection, const char *path, const char *method,
-       const char *version, const char *upload,
-       size_t *upload_size, // NOLINT(readability-non-const-parameter): the library's type
-       void **request) {
-    (void)version, (void)upload, (void)upload_size, (void)request;
+static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **request) {
+    (void)version, (void)upload;
+    pg_metrics *metrics = context;
     static char hint[] = "portglow serves GET /metrics\n";
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, hint, strlen(hint));
     if (strcmp(path, "/metrics") != 0)
         return reply(connection, MHD_HTTP_NOT_FOUND, hint, strlen(hint));
+    /* An answer to the first call, which comes before the request is known to have ended, closes the
+     * connection. */
+    if (!*request) {
+        *request = connection;
+        return MHD_YES;
+    }
+    if (*upload_size > 0) {
+        *upload_size = 0;
+        return MHD_YES;
+    }
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return MHD_NO;
-    pg_metrics_write(metrics, out);
+    const int64_t now =
+        pg_metrics_write(metrics, pg_metrics_clients_last_scrape(metrics->clients, connection), out);
+    if (strcmp(method, "GET") == 0)
+        pg_metrics_clients_note_scrape(metrics->clients, connection, now);
     const enum MHD_Result result = fclose(out) == 0 ? reply(connection, MHD_HTTP_OK, text, size) : MHD_NO;
     free(text);
     return result;
@@ -110,10 +124,12 @@ bool pg_metrics_serve(pg_metrics *metrics, const pg_metrics_desc *desc, pg_error
         return false;
 
     metrics->desc = *desc;
-    metrics->server =
-        MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, metrics,
-                         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, MOST_CLIENTS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    metrics->clients = pg_metrics_clients_create();
+    metrics->server = MHD_start_daemon(
+        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, metrics, MHD_OPTION_LISTEN_SOCKET,
+        listener, MHD_OPTION_CONNECTION_LIMIT, pg_metrics_clients_limit(metrics->clients),
+        MHD_OPTION_NOTIFY_CONNECTION, pg_metrics_clients_notify, metrics->clients,
+        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
     if (!metrics->server)
         return pg_fail(error,
                        "cannot start the metrics server: raise the limits on processes and open files");
@@ -124,4 +140,5 @@ bool pg_metrics_serve(pg_metrics *metrics, const pg_metrics_desc *desc, pg_error
 void pg_metrics_stop(pg_metrics *metrics) {
     if (metrics->server)
         MHD_stop_daemon(metrics->server);
+    free(metrics->clients);
 }
