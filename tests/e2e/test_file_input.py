@@ -135,6 +135,14 @@ class FileInput(Case):
             process.send_signal(number)
             self.assertEqual(self.finish(process)["packets"], 5)
 
+    def test_a_signal_does_not_hide_a_bad_file_beside_a_pipe(self):
+        for flags in ([], ["--alerts"]):
+            process = self.start(self.file("zero", b""), "-", *flags, stderr=subprocess.DEVNULL)
+            for part in (pcap([(0, FRAMES[0])] * 5), b"\0"):
+                write_and_wait(process, part)
+            process.send_signal(signal.SIGINT)
+            self.assertFalse(self.finish(process, status=1)["complete"])
+
     def test_a_playlist_mixes_formats_and_standard_input(self):
         contents = (CLASSIC, pcap([]), gzip.compress(CLASSIC, 1), NEXT_GENERATION)
         paths = [self.file(f"part {at}", content) for at, content in enumerate(contents)]

@@ -210,6 +210,11 @@ class Playlists(Case):
                 self.assertEqual((report["packets"], report["complete"]), (1009, False))
             self.assertTrue(self.report(*paths, "--duration", 5, "--threads", threads)["complete"])
 
+    def test_a_fault_past_a_limit_is_none_on_any_threads(self):
+        cut = self.file("cut", pcap(packets(1, [at / 1000 for at in range(9000)]))[:-1])
+        for threads in (1, 4):
+            self.assertTrue(self.report(cut, "-c", 6000, "--threads", threads)["complete"])
+
     def test_fifos_that_are_written_in_turn_are_all_read_even_after_a_cut_one(self):
         lists = [packets(at, [at * 10 + tick / 1000 for tick in range(5000)]) for at in range(3)]
         process, fifos = self.start_on_fifos(3)

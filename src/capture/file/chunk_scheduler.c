@@ -127,9 +127,9 @@ void pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler, uint32_t file, const
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-pg_read pg_chunk_scheduler_outcome(pg_chunk_scheduler *scheduler, pg_error *error) {
+bool pg_chunk_scheduler_was_last(pg_chunk_scheduler *scheduler, const pg_chunk *chunk) {
     pthread_mutex_lock(&scheduler->lock);
-    const bool settled = scheduler->turn == scheduler->next.turn;
+    const bool last = chunk->turn + 1 == scheduler->next.turn;
     pthread_mutex_unlock(&scheduler->lock);
-    return settled ? pg_playlist_outcome(&scheduler->playlist, error) : PG_READ_END;
+    return last;
 }

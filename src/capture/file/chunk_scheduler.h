@@ -74,5 +74,5 @@ void pg_chunk_scheduler_resume(pg_chunk_scheduler *scheduler, const pg_chunk_can
 /* Ends a file, after so many packets of the input. */
 void pg_chunk_scheduler_fail(pg_chunk_scheduler *scheduler, uint32_t file, const pg_error *fault,
                              uint64_t packets);
-/* For a queue that was dealt no chunk. Faults are reported by one that finds every chunk settled. */
-pg_read pg_chunk_scheduler_outcome(pg_chunk_scheduler *scheduler, pg_error *error);
+/* Once no more are dealt: whether this was the last. */
+bool pg_chunk_scheduler_was_last(pg_chunk_scheduler *scheduler, const pg_chunk *chunk);

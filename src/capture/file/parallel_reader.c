@@ -40,8 +40,10 @@ typedef struct queue {
     pg_drop_records drops;
     pg_file_view view;
     uint32_t file;
-    uint32_t parsed; /* records of the last chunk, before the filter */
-    bool sparse;     /* the last chunk's records were large */
+    uint32_t parsed;   /* records of the last chunk, before the filter */
+    bool dealt;        /* a chunk, since the last seek */
+    bool lost_mapping; /* likewise */
+    bool sparse;       /* the last chunk's records were large */
     pg_chunk_candidate candidate;
     /* What this queue believes of the file. It guesses only while `format` is set. */
     pg_section section;
@@ -196,23 +198,36 @@ static void take_chunk(queue *self) {
         !scheduler->playlist.desc.whole_packets && (uint64_t)self->parsed * SPARSE_RECORD < chunk->size;
 }
 
+/* Faults are reported by the queue that had the last chunk. It knows of all but a mapping lost later, and it
+ * does not come back for more where a limit has ended the run before them. */
+static pg_read meet_end(queue *self, pg_error *error) {
+    pg_chunk_scheduler *scheduler = &self->shared->scheduler;
+    const bool last = self->dealt && pg_chunk_scheduler_was_last(scheduler, &self->candidate.chunk);
+    return last || self->lost_mapping ? pg_playlist_outcome(&scheduler->playlist, error) : PG_READ_END;
+}
+
 static pg_read read_batch(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
     (void)wait;
     queue *self = (queue *)source;
     pg_chunk_scheduler *scheduler = &self->shared->scheduler;
-    if (self->seeks != self->shared->seeks && (self->view.failure || self->view.truncated))
-        pg_file_view_close(&self->view);
+    if (self->seeks != self->shared->seeks) {
+        self->dealt = self->lost_mapping = false;
+        if (self->view.failure || self->view.truncated)
+            pg_file_view_close(&self->view);
+    }
     self->seeks = self->shared->seeks;
     /* The last batch was proved, and then the file lost bytes from under its mapping. */
     if (self->view.truncated && self->view.mapped) {
         pg_error fault;
         fail_parse(self, NULL, PG_PARSED_SHORT, self->view.offset, &fault);
         pg_chunk_scheduler_fail(scheduler, self->file, &fault, self->candidate.packets_before);
+        self->lost_mapping = true;
     }
     pg_file_view_release(&self->view); /* before the next chunk, which others may come to wait for */
     const uint32_t size = scheduler->playlist.desc.chunk_size * (self->sparse ? SPARSE_CHUNKS : 1);
     if (!pg_chunk_scheduler_deal(scheduler, size, &self->candidate.chunk))
-        return pg_chunk_scheduler_outcome(scheduler, error);
+        return meet_end(self, error);
+    self->dealt = true;
     const int64_t started = pg_now();
     take_chunk(self);
     *batch = pg_records_batch(&self->records, self->view.bytes);
