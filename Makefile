@@ -15,11 +15,12 @@ CUDA_ARCHS ?= $(filter $(subst sm_,,$(shell $(NVCC) --list-gpu-code)),75 80 90 1
 BUILD ?= build$(if $(san),/$(san),$(if $(dbg),/dbg,$(if $(emu),/emu)))
 CUDA := $(if $(emu)$(san),,$(NVCC))
 
-LIBRARIES := libpcap libarchive libcap glut glew egl x11 xrandr xscrnsaver freetype2 fontconfig libpng \
-    jansson libmicrohttpd libdivsufsort zlib libsystemd
+LIBRARIES := libpcap libcap glut glew egl x11 xrandr xscrnsaver freetype2 fontconfig libpng \
+    jansson libmicrohttpd libdivsufsort zlib libzstd liblz4 liblzma libsystemd
 # Expanded on first use, which is after `make demo` or `make test` has installed the packages.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)
-LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(shell pkg-config --libs $(LIBRARIES)))$(LIBRARY_LIBS)
+# libbz2 has no pkg-config file on Debian or Ubuntu.
+LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(shell pkg-config --libs $(LIBRARIES)) -lbz2)$(LIBRARY_LIBS)
 
 SANITIZE := $(if $(san),-fsanitize=$(san)$(if $(filter address,$(san)), -fsanitize=undefined) -fno-sanitize-recover=all)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow

@@ -304,6 +304,25 @@ static void extend_timeline(file_playback *self) {
                                             whole ? 1 : fmin(status.progress, PG_NEARLY_KNOWN)});
 }
 
+/* Readers run ahead, so losses go by the packets counted. A limit may end play between a fault and the end of
+ * the input, where the readers would have reported it. */
+static void describe_losses(file_playback *self) {
+    pg_source *source = self->parts->source;
+    pg_player_status *status = &self->base.status;
+    if (!source->ops->losses)
+        return;
+    const bool past_last =
+        pg_replay_reader_next(&self->reader) == PG_FOREVER && !pg_replay_reader_used_up(&self->reader);
+    pg_drops present, whole;
+    pg_error *fault = self->at_end && !status->failed ? &self->base.fault : NULL;
+    status->failed |=
+        !source->ops->losses(source, self->reader.progress.packets + past_last, &present, fault);
+    source->ops->losses(source, self->reader.pass.number ? UINT64_MAX : 0, &whole, NULL);
+    if (__builtin_mul_overflow(whole.count, self->reader.pass.number, &whole.count))
+        whole.count = UINT64_MAX;
+    status->recorded = (pg_drops){present.known || whole.known, pg_drops_sum(present.count, whole.count)};
+}
+
 static void describe(file_playback *self, int64_t clock) {
     pg_player_status *status = &self->base.status;
     if (self->at_end) {
@@ -311,6 +330,7 @@ static void describe(file_playback *self, int64_t clock) {
         pg_tick_dispatch_finish(self->parts->dispatch);
     }
     extend_timeline(self);
+    describe_losses(self);
     status->pass = self->seeking ? self->target_pass : self->reader.pass.number;
     status->pass_start = self->reader.pass.start;
     status->time = self->seeking && !self->stream ? self->target : self->position - status->pass_start;

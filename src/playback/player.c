@@ -217,6 +217,10 @@ pg_player_status pg_player_describe(pg_player *player) {
     player->parts.source->ops->status(player->parts.source, &status.source);
     if (player->parts.source->ops->name_file)
         player->parts.source->ops->name_file(player->parts.source, status.file, &status.source);
+    if (player->parts.source->ops->losses) {
+        status.source.drops_known = status.recorded.known;
+        status.source.dropped = status.recorded.count;
+    }
     status.length = extent.length;
     status.indexed = extent.known;
     const int64_t indexed_at = player->parts.index ? pg_seek_index_completed_at(player->parts.index) : 0;

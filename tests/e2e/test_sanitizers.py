@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, Case, needs
 
-LIBRARIES = ["libpcap", "libarchive", "zlib", "cmocka"]
+LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "cmocka"]
 
 
 def execute(*command, **options):
@@ -36,7 +36,7 @@ class Sanitizers(Case):
         command = self.build(f"fuzz/{target}", "fuzzer,address,undefined", probe)
         self.assertEqual(execute(ROOT / "tests/fuzz/seeds.py", self.folder).returncode, 0)
         options = ["-seed=1", f"-runs={runs}", "-close_fd_mask=2", f"-artifact_prefix={BUILD}/fuzz/{target}-"]
-        result = execute(*command, *options, self.folder / target)
+        result = execute(*command, *options, "-malloc_limit_mb=8192", self.folder / target)
         self.assertEqual(result.returncode, 0, result.stdout[-6000:])
         self.assertIn(f"Done {runs} runs", result.stdout)
 

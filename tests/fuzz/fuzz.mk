@@ -40,7 +40,9 @@ fuzz-seeds:
 	@tests/fuzz/seeds.py $(BUILD)/fuzz/corpus
 
 # The reader's warnings about its input are closed off; the sanitizers keep their own standard error.
+# A zstd or xz header may ask for a window of gigabytes, which stays untouched.
 fuzz-run-%: $(BUILD)/fuzz/% fuzz-seeds
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -close_fd_mask=2 -artifact_prefix=$<- $(BUILD)/fuzz/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -malloc_limit_mb=8192 -close_fd_mask=2 \
+	    -artifact_prefix=$<- $(BUILD)/fuzz/corpus/$*
 
 -include $(wildcard $(foreach kind,fuzz races,$(addprefix $(BUILD)/$(kind)/obj/,*/*/*.d */*/*/*.d)))

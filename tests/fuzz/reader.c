@@ -41,6 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             whole.list[at].stamp = READING_ANY_STAMP;
     reading_sort(&whole);
     assert(parallel.failed == whole.failed && reading_same(&parallel, &whole, 0));
+    assert(pieces.drops.known == whole.drops.known && pieces.drops.count == whole.drops.count);
+    assert(parallel.drops.known == whole.drops.known && parallel.drops.count == whole.drops.count);
 
     reading_free(&parallel);
     reading_free(&pieces);

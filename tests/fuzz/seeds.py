@@ -4,7 +4,9 @@
 tests/fuzz/seeds.py FOLDER
 """
 
+import bz2
 import gzip
+import lzma
 import random
 import struct
 import sys
@@ -41,6 +43,19 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
         yield capture + b"".join(capture_files.block(kind, body, order) for kind, body in blocks)
         yield capture + capture_files.pcapng([*packets, headers.whole(1, capture)])
         yield gzip.compress(capture, mtime=0)
+        counted = struct.pack(order + "5IHHQ", 0, 0, 0, 0, 0, 4, 8, 3)
+        stated = struct.pack(order + "3IHHQHHQ", 0, 0, 0, 5, 8, 20, 7, 8, 1)
+        yield (capture + capture_files.block(6, counted, order) + capture_files.block(5, stated, order)) * 2
+    yield bz2.compress(capture[:99], 1) + lzma.compress(capture[99:], preset=0)
+    # Stored blocks: a zstd frame, a skippable one, an lz4 frame, and what lz4 -l writes.
+    yield b"".join(
+        (
+            bytes.fromhex("28b52ffd 0000 410000") + capture[:8],
+            bytes.fromhex("502a4d18 00000000"),
+            bytes.fromhex("04224d18 604082 08000080") + capture[8:16] + bytes(4),
+            bytes.fromhex("02214c18 0d000000 c0") + capture[16:28],
+        )
+    )
 
 
 def main(folder: Path) -> None:

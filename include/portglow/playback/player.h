@@ -61,6 +61,7 @@ typedef struct pg_player_status {
     int64_t heartbeat;   /* live input: every thread that captures has run since then, by the steady clock */
     uint64_t packets;    /* counted so far, seeks included, for a packets-a-second figure */
     uint32_t file;       /* of a playlist */
+    pg_drops recorded;   /* by files and pipes, up to the last packet counted and over all passes */
     int64_t first_stamp; /* of this run's time 0 */
     int64_t played;      /* from then to the last packet counted; for live input, to the present */
 

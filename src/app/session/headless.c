@@ -26,6 +26,12 @@ static bool ended_whole(const pg_session *session, pg_error *error) {
            pg_fail(error, "interrupted before the end of the input, which is counted only in part");
 }
 
+/* Ctrl-C may end a list of pipes before its reader has reported the faults in it. */
+static bool had_no_fault(pg_source *source, pg_error *error) {
+    pg_drops drops;
+    return !source->ops->losses || source->ops->losses(source, UINT64_MAX, &drops, error);
+}
+
 static void add_to_totals(void *context, const pg_segment *const *segments, uint32_t count) {
     pg_counter *totals = context;
     for (uint32_t index = 0; index < count; index++) {
@@ -77,7 +83,8 @@ static bool count_totals(pg_session *session, pg_progress *progress, pg_error *e
                                            .counting_took = pg_now() - started,
                                            .counting_cpu = pg_processor_time() - started_cpu};
     pg_pipeline_destroy(pipeline);
-    return step == PG_STEP_END || (step != PG_STEP_FAILED && ended_whole(session, error));
+    return step == PG_STEP_END || (step != PG_STEP_FAILED && ended_whole(session, error) &&
+                                   had_no_fault(session->queues.list[0], error));
 }
 
 static bool play(pg_session *session, pg_progress *progress, pg_error *error) {

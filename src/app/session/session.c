@@ -167,6 +167,8 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     pg_source_status status;
     source->ops->status(source, &status);
     const pg_player_status counted = final_status(session);
+    if (session->player)
+        status = counted.source;
     const pg_report report = {.totals = session->player
                                             ? pg_model_totals(pg_player_lock_present(session->player))
                                             : session->totals,
