@@ -19,6 +19,8 @@ typedef enum pg_report_format {
 typedef struct pg_report {
     const pg_counter *totals; /* PG_KEYS of them */
     const char *backend;      /* "cpu" or "cuda" */
+    bool resumed;             /* they go on from saved state, though all else but alerts is this run's */
+    pg_counter earlier;       /* the part of them that it brought */
     bool complete, drops_known;
     uint64_t dropped;
     bool timed;                    /* this run had packets, so the next two have a meaning */

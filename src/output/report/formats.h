@@ -17,6 +17,8 @@ typedef struct pg_group {
 void pg_report_groups(const pg_counter *totals, void (*visit)(void *context, const pg_group *group),
                       void *context);
 
+pg_counter pg_report_this_run(const pg_report *report);
+
 /* A TCP flag byte as "syn+ack", or "none". */
 pg_label pg_report_flag_set(uint32_t flags);
 

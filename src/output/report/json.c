@@ -73,21 +73,15 @@ static json_t *match_ports(pg_search *search, uint32_t pattern) {
     return map;
 }
 
-static json_t *matches(pg_search *search) {
-    const pg_patterns *patterns = pg_search_patterns(search);
-    json_t *list = json_array();
-    for (uint32_t at = 0; at < pg_patterns_count(patterns); at++) {
-        const pg_match match = pg_search_match(search, at);
-        /* JSON cannot hold a pattern that was not typed in UTF-8, so that one gets escapes. */
-        json_t *typed = json_string(pg_patterns_text(patterns, at));
-        json_array_append_new(list,
-                              json_pack("{so so so so sb}", "pattern",
-                                        typed ? typed : json_string(pg_report_pattern(search, at).text),
-                                        "packets", number(match.packets), "best_distance",
-                                        match.packets ? number(match.best_distance) : json_null(), "ports",
-                                        match_ports(search, at), "ports_complete", match.ports_complete));
-    }
-    return list;
+static json_t *match(pg_search *search, uint32_t pattern) {
+    const pg_match found = pg_search_match(search, pattern);
+    /* JSON cannot hold a pattern that was not typed in UTF-8, so that one gets escapes. */
+    json_t *typed = json_string(pg_patterns_text(pg_search_patterns(search), pattern));
+    return json_pack("{so so so so sb}", "pattern",
+                     typed ? typed : json_string(pg_report_pattern(search, pattern).text), "packets",
+                     number(found.packets), "best_distance",
+                     found.packets ? number(found.best_distance) : json_null(), "ports",
+                     match_ports(search, pattern), "ports_complete", found.ports_complete);
 }
 
 static json_t *alerts(pg_detector *detector) {
@@ -105,12 +99,32 @@ static int put(const char *text, size_t size, void *out) {
     return fwrite_unlocked(text, 1, size, out) == size ? 0 : -1;
 }
 
+/* Takes the value's reference. */
+static void print(json_t *value, size_t flags, FILE *out) {
+    json_dump_callback(value, put, out, JSON_REAL_PRECISION(15) | flags);
+    json_decref(value);
+}
+
+/* One at a time, since a port takes ten times the room in a tree that it takes in print. */
+static void print_matches(pg_search *search, FILE *out) {
+    fputs(", \"matches\": [", out);
+    for (uint32_t at = 0; at < pg_patterns_count(pg_search_patterns(search)); at++) {
+        fputs(at ? ", " : "", out);
+        print(match(search, at), 0, out);
+    }
+    fputc(']', out);
+}
+
 void pg_report_json(const pg_report *report, FILE *out) {
     const pg_counter all = pg_summary_of(report->totals).all;
     json_t *root =
         json_pack("{si ss sb so so so}", "format", FORMAT_VERSION, "backend", report->backend, "complete",
                   report->complete, "dropped", report->drops_known ? number(report->dropped) : json_null(),
                   "packets", number(all.packets), "bytes", number(all.bytes));
+    const pg_counter own = pg_report_this_run(report);
+    if (report->resumed)
+        json_object_set_new(root, "this_run",
+                            json_pack("{so so}", "packets", number(own.packets), "bytes", number(own.bytes)));
     json_object_set_new(root, "first_time",
                         report->timed ? json_string(pg_report_exact_date(report->first_stamp).text)
                                       : json_null());
@@ -118,11 +132,13 @@ void pg_report_json(const pg_report *report, FILE *out) {
     pg_report_groups(report->totals, add_group, root);
     if (report->hosts)
         add_hosts(root, report);
+    fputc('{', out);
+    print(root, JSON_EMBED, out);
     if (report->search)
-        json_object_set_new(root, "matches", matches(report->search));
-    if (report->detector)
-        json_object_set_new(root, "alerts", alerts(report->detector));
-    json_dump_callback(root, put, out, JSON_REAL_PRECISION(15));
-    fputc('\n', out);
-    json_decref(root);
+        print_matches(report->search, out);
+    if (report->detector) {
+        fputs(", \"alerts\": ", out);
+        print(alerts(report->detector), 0, out);
+    }
+    fputs("}\n", out);
 }

@@ -4,6 +4,13 @@
 #include <time.h>
 
 #include "formats.h"
+#include "portglow/counters/summary.h"
+
+pg_counter pg_report_this_run(const pg_report *report) {
+    const pg_counter all = pg_summary_of(report->totals).all;
+    return (pg_counter){.packets = all.packets - report->earlier.packets,
+                        .bytes = all.bytes - report->earlier.bytes};
+}
 
 pg_match_port *pg_report_match_ports(pg_search *search, uint32_t pattern, uint32_t *count) {
     const uint32_t most = pg_search_match(search, pattern).port_count;

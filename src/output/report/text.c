@@ -15,6 +15,7 @@ typedef struct page {
     FILE *out;
     const pg_report *report;
     pg_summary summary;
+    uint64_t whole;   /* the packets that shares are taken of */
     pg_label heading; /* printed above the next row, so that an empty table leaves no trace */
 } page;
 
@@ -29,7 +30,7 @@ static void put_noted_row(page *to, const char *label, pg_counter counter, const
     if (!counter.packets)
         return;
     put_heading(to);
-    const double share = 100.0 * (double)counter.packets / (double)PG_MAX(to->summary.all.packets, 1);
+    const double share = 100.0 * (double)counter.packets / (double)PG_MAX(to->whole, 1);
     fprintf(to->out, "  %-*s %15s %6.1f%% %10s%s%s\n", LABEL_WIDTH, label,
             pg_text_count(counter.packets).text, share, pg_text_si((double)counter.bytes, "B").text,
             *note ? "  " : "", note);
@@ -37,6 +38,11 @@ static void put_noted_row(page *to, const char *label, pg_counter counter, const
 
 static void put_row(page *to, const char *label, pg_counter counter) {
     put_noted_row(to, label, counter, "");
+}
+
+/* For what saved state does not keep. */
+static const char *scope(const pg_report *report) {
+    return report->resumed ? " in this run" : "";
 }
 
 static void put_totals(const page *to) {
@@ -47,8 +53,13 @@ static void put_totals(const page *to) {
     if (all.packets)
         fprintf(to->out, " (%s, mean frame %.0f B)", pg_text_si((double)all.bytes, "B").text,
                 (double)all.bytes / (double)all.packets);
-    fprintf(to->out, "\nDropped   %s\n",
-            report->drops_known ? pg_text_count(report->dropped).text : "unknown");
+    const pg_counter own = pg_report_this_run(report);
+    if (report->resumed)
+        fprintf(to->out, "\nThis run  %s packet%s, %s bytes", pg_text_count(own.packets).text,
+                own.packets == 1 ? "" : "s", pg_text_count(own.bytes).text);
+    fprintf(to->out, "\nDropped   %s%s\n",
+            report->drops_known ? pg_text_count(report->dropped).text : "unknown",
+            report->drops_known ? scope(report) : "");
     fprintf(to->out, "Input     %s\n", report->complete ? "complete" : "cut short: these counts are partial");
     fprintf(to->out, "Back end  %s\n", report->backend);
 }
@@ -184,7 +195,7 @@ static void put_details(page *to) {
 static void put_hosts(page *to, pg_side side) {
     const pg_ranking ranking = pg_hosts_rank(to->report->hosts, side, to->report->top_hosts);
     to->heading =
-        pg_format("Top %s, of %s%s", side == PG_SIDE_SRC ? "senders" : "receivers",
+        pg_format("Top %s%s, of %s%s", side == PG_SIDE_SRC ? "senders" : "receivers", scope(to->report),
                   ranking.distinct.exact ? "" : "about ", pg_text_count(ranking.distinct.count).text);
     for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
         const char *name = pg_hosts_file_find(to->report->names, &host->address);
@@ -213,10 +224,11 @@ static void put_match(FILE *out, pg_search *search, uint32_t pattern, pg_match m
 }
 
 /* Of a long list, only the patterns that matched are worth a line. */
-static void put_matches(FILE *out, pg_search *search) {
+static void put_matches(FILE *out, const pg_report *report) {
+    pg_search *search = report->search;
     const uint32_t count = pg_patterns_count(pg_search_patterns(search));
     uint32_t unlisted = 0;
-    fputs("\nMatches\n", out);
+    fprintf(out, "\nMatches%s\n", scope(report));
     for (uint32_t at = 0; at < count; at++) {
         const pg_match match = pg_search_match(search, at);
         if (match.packets)
@@ -247,16 +259,18 @@ static void put_alerts(const page *to) {
 
 void pg_report_text(const pg_report *report, FILE *out) {
     page to = {.out = out, .report = report, .summary = pg_summary_of(report->totals)};
+    to.whole = to.summary.all.packets;
     put_totals(&to);
     put_protocols(&to);
     put_ports(&to, PG_SIDE_DST);
     put_ports(&to, PG_SIDE_SRC);
     put_lengths(&to);
     put_details(&to);
+    to.whole = pg_report_this_run(report).packets;
     for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
         put_hosts(&to, side);
     if (report->search)
-        put_matches(out, report->search);
+        put_matches(out, report);
     if (report->detector)
         put_alerts(&to);
 }
