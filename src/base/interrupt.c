@@ -24,7 +24,9 @@ void pg_interrupt_install(void) {
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup has its way */
         sigaction(SIGHUP, &action, NULL);
+    /* A write that fails is reported, and does not end the program within a line. */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 }
 
 bool pg_interrupted(void) {

@@ -38,7 +38,10 @@ typedef struct output {
 struct pg_writer {
     pthread_mutex_t lock;
     char *path;
+    bool never_overwrite;
     output out;
+    bool made;     /* the file did not exist */
+    bool replaced; /* what it held is gone */
     bool failed;
     pg_error fault;
 };
@@ -181,10 +184,14 @@ static bool become_pcapng(pg_writer *writer) {
     return true;
 }
 
+static bool is_standard(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
 static void fail(pg_writer *writer, const char *action, const char *cure) {
     if (!writer->failed)
         pg_fail(&writer->fault, "cannot %s %s: %s; %s", action,
-                strcmp(writer->path, "-") ? writer->path : "standard output", strerror(errno), cure);
+                is_standard(writer->path) ? "standard output" : writer->path, strerror(errno), cure);
     writer->failed = true;
 }
 
@@ -199,33 +206,61 @@ static bool verdict(const pg_writer *writer, pg_error *error) {
     return !writer->failed;
 }
 
-pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error) {
-    const bool standard = strcmp(desc->path, "-") == 0;
-    if (standard && isatty(STDOUT_FILENO)) {
+static bool is_plain_file(const pg_writer *writer) {
+    struct stat status;
+    return !is_standard(writer->path) && fstat(fileno(writer->out.file), &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
+pg_writer *pg_writer_create(const pg_writer_desc *desc, pg_error *error) {
+    if (is_standard(desc->path) && isatty(STDOUT_FILENO)) {
         pg_fail_usage(error, "packets cannot go to a terminal; give -w a file name, or add a pipe");
         return NULL;
     }
-    output out = {0};
-    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (desc->never_overwrite ? O_EXCL : O_TRUNC);
-    if (!attach(&out, standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(desc->path, flags, 0666))) {
-        pg_fail(error, "cannot create %s: %s; %s", desc->path, strerror(errno),
-                errno == EEXIST ? "choose another name" : "check the folder and its permissions");
-        return NULL;
-    }
-    struct stat status;
-    const char *suffix = strrchr(desc->path, '.');
-    out.pcapng = standard || (suffix && strcasecmp(suffix, ".pcapng") == 0) ||
-                 fstat(fileno(out.file), &status) != 0 || !S_ISREG(status.st_mode);
-
     pg_writer *writer = pg_alloc(1, sizeof *writer);
     pthread_mutex_init(&writer->lock, NULL);
     writer->path = pg_copy(desc->path, strlen(desc->path) + 1);
-    writer->out = out;
+    writer->never_overwrite = desc->never_overwrite;
     return writer;
+}
+
+bool pg_writer_start(pg_writer *writer, pg_error *error) {
+    const bool standard = is_standard(writer->path);
+    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (writer->never_overwrite ? O_EXCL : 0);
+    writer->made = !standard && access(writer->path, F_OK) != 0;
+    if (!attach(&writer->out,
+                standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(writer->path, flags, 0666)))
+        return pg_fail(error, "cannot create %s: %s; %s", writer->path, strerror(errno),
+                       errno == EEXIST ? "choose another name" : "check the folder and its permissions");
+    const char *suffix = strrchr(writer->path, '.');
+    writer->out.pcapng = (suffix && strcasecmp(suffix, ".pcapng") == 0) || !is_plain_file(writer);
+    return true;
+}
+
+pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error) {
+    pg_writer *writer = pg_writer_create(desc, error);
+    if (!writer || pg_writer_start(writer, error))
+        return writer;
+    pg_writer_close(writer, error);
+    return NULL;
+}
+
+static void replace(pg_writer *writer) {
+    if (!writer->replaced && is_plain_file(writer) && ftruncate(fileno(writer->out.file), 0) != 0)
+        fail_to_write(writer);
+    writer->replaced = true;
+}
+
+void pg_writer_replace(pg_writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    replace(writer);
+    pthread_mutex_unlock(&writer->lock);
 }
 
 bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error) {
     pthread_mutex_lock(&writer->lock);
+    if (batch->count)
+        replace(writer);
     for (uint32_t at = 0; at < batch->count && !writer->failed; at++) {
         const pg_descriptor *descriptor = &batch->descriptors[at];
         const uint64_t stamp = (uint64_t)PG_MAX(batch->stamps[at], 0);
@@ -270,11 +305,23 @@ uint64_t pg_writer_size(pg_writer *writer) {
     return size;
 }
 
+void pg_writer_abandon(pg_writer *writer) {
+    if (writer->replaced || !writer->out.file)
+        return;
+    char path[PATH_MAX];
+    if (writer->made && realpath(writer->path, path))
+        unlink(path);
+    detach(&writer->out);
+    writer->out = (output){0};
+}
+
 bool pg_writer_close(pg_writer *writer, pg_error *error) {
     if (!writer)
         return true;
+    if (writer->out.file)
+        replace(writer);
     /* Even a capture of no packets has to name a link type. */
-    if (!writer->out.size)
+    if (writer->out.file && !writer->out.size && !writer->failed)
         interface_for(&writer->out, &(pg_descriptor){.link = PG_LINK_ETHERNET});
     if (!detach(&writer->out))
         fail_to_write(writer);

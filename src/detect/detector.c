@@ -128,6 +128,14 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     return NULL;
 }
 
+bool pg_detector_start(pg_detector *detector, pg_error *error) {
+    return pg_notify_start(detector->notify, error);
+}
+
+bool pg_detector_close_outputs(pg_detector *detector, pg_error *error) {
+    return pg_notify_close(detector->notify, error);
+}
+
 void pg_detector_destroy(pg_detector *detector) {
     if (!detector)
         return;

@@ -21,6 +21,7 @@ struct pg_exec {
     const char *program;
     job waiting[MOST_WAITING];
     uint32_t first, count;
+    uint64_t missed; /* alerts that it was not run for */
     struct {
         pid_t id; /* 0 in a free slot */
         int64_t started;
@@ -76,6 +77,7 @@ static int spawn(const pg_exec *exec, job *work, int input, pid_t *child) {
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
@@ -127,6 +129,7 @@ bool pg_exec_poll(pg_exec *exec) {
         for (; !*child && exec->count; exec->count--, exec->first = (exec->first + 1) % MOST_WAITING) {
             *child = start(exec, &exec->waiting[exec->first]);
             exec->running[slot].started = pg_now();
+            exec->missed += !*child;
         }
         busy |= *child != 0;
     }
@@ -137,6 +140,7 @@ void pg_exec_add(pg_exec *exec, const pg_alert *alert, const char *json_line) {
     if (exec->count == MOST_WAITING) {
         pg_say("%s is %d alerts behind, so it is not run for this one: %s", exec->program, MOST_WAITING,
                alert->text);
+        exec->missed++;
         return;
     }
     exec->waiting[(exec->first + exec->count++) % MOST_WAITING] =
@@ -144,14 +148,17 @@ void pg_exec_add(pg_exec *exec, const pg_alert *alert, const char *json_line) {
     pg_exec_poll(exec);
 }
 
-void pg_exec_destroy(pg_exec *exec) {
+bool pg_exec_close(pg_exec *exec, pg_error *error) {
     if (!exec)
-        return;
+        return true;
     for (const int64_t end = pg_now() + EXIT_GRACE_SECONDS * PG_SECOND; pg_exec_poll(exec) && pg_now() < end;)
         pg_sleep(5 * PG_MILLISECOND);
-    if (exec->count)
-        pg_say("%s was too slow to be run for the last %u alerts", exec->program, exec->count);
+    const uint64_t missed = exec->missed + exec->count;
+    if (missed)
+        pg_fail(error, "%s was not run for %lu of the alerts: see that it starts, and ends sooner",
+                exec->program, missed);
     for (uint32_t at = 0; at < exec->count; at++)
         free(exec->waiting[(exec->first + at) % MOST_WAITING].line);
     free(exec);
+    return !missed;
 }

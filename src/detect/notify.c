@@ -1,13 +1,11 @@
 #include "notify.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "alert_captures.h"
+#include "alert_log.h"
 #include "exec.h"
 #include "portglow/base/worker.h"
 
@@ -26,24 +24,14 @@ struct pg_notify {
     pg_notify_exchange *exchange;
     void *context;
     pg_exec *exec;
+    pg_alert_log *log;
+    bool closed;
+    pg_error fault; /* the worker's last loss, other than in the log */
 
     pg_worker worker; /* its lock guards the rest */
     notification queue[MOST_QUEUED];
     uint64_t queued, done, lost;
 };
-
-/* Opened for each line, so that the log can be rotated with no signal. */
-static bool append(const char *path, const char *line, pg_error *error) {
-    const int file = strcmp(path, "-") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                            : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0640);
-    const bool written = file >= 0 && dprintf(file, "%s", line) >= 0;
-    if (!written)
-        pg_fail(error, "cannot write the alert log %s: %s; check its folder, permissions and free space",
-                path, strerror(errno));
-    if (file >= 0)
-        close(file);
-    return written;
-}
 
 static char *json_line(pg_transition transition, const pg_alert *alert) {
     static const char *const names[] = {
@@ -58,7 +46,8 @@ static char *json_line(pg_transition transition, const pg_alert *alert) {
     return line;
 }
 
-static void find_hosts_and_save(const pg_detector_desc *desc, pg_alert *alert, int64_t earliest) {
+static void find_hosts_and_save(pg_notify *notify, pg_alert *alert, int64_t earliest) {
+    const pg_detector_desc *desc = &notify->desc;
     const bool sweep = alert->kind == PG_ALERT_SWEEP;
     pg_alert_query query = {alert, alert->start, alert->raised, sweep ? PG_PROBE_BYTES : UINT32_MAX,
                             .unprompted = sweep && alert->transport == PG_TRANSPORT_TCP};
@@ -72,21 +61,23 @@ static void find_hosts_and_save(const pg_detector_desc *desc, pg_alert *alert, i
     char name[sizeof alert->capture] = "";
     query.unprompted = false; /* the replies show which ports were found open */
     query.from = PG_MAX(query.from - SECONDS_BEFORE_START * PG_SECOND, earliest);
-    if (desc->captures && !pg_captures_save(desc, &query, name, sizeof name, &error))
+    if (desc->captures && !pg_captures_save(desc, &query, name, sizeof name, &error)) {
         pg_say("%s", error.text);
+        pg_fail(&notify->fault, "the packets of an alert are missing from %s, for the reason given above",
+                desc->captures);
+    }
     memcpy(alert->capture, name, sizeof name);
 }
 
 static void deliver(pg_notify *notify, notification *item) {
     const pg_detector_desc *desc = &notify->desc;
     if (item->transition == PG_TRANSITION_START)
-        find_hosts_and_save(desc, &item->alert, item->earliest);
+        find_hosts_and_save(notify, &item->alert, item->earliest);
     notify->exchange(notify->context, &item->alert, item->transition == PG_TRANSITION_START);
 
     char *line = json_line(item->transition, &item->alert);
-    pg_error error;
-    if (desc->log && !append(desc->log, line, &error))
-        pg_say("%s", error.text);
+    if (notify->log)
+        pg_alert_log_add(notify->log, line);
     if (desc->announce)
         pg_say("%s: %s", item->transition == PG_TRANSITION_END ? "over" : "alert", item->alert.text);
     if (notify->exec && item->transition != PG_TRANSITION_END)
@@ -101,8 +92,11 @@ static int64_t step(void *context) {
     const uint64_t lost = notify->lost;
     notify->lost = 0;
     pg_worker_unlock(&notify->worker);
-    if (lost)
+    if (lost) {
         pg_say("%lu alert lines were left out because their outputs are too slow: check the disk", lost);
+        pg_fail(&notify->fault,
+                "some alerts never reached their outputs, which were too slow: check the disk");
+    }
     if (item)
         deliver(notify, item);
     const bool programs_running = notify->exec && pg_exec_poll(notify->exec);
@@ -114,17 +108,31 @@ static int64_t step(void *context) {
 pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *exchange, void *context,
                             pg_error *error) {
     pg_exec *exec = NULL;
-    if ((desc->captures && !pg_captures_prepare(desc, error)) ||
-        (desc->log && !append(desc->log, "", error)) ||
-        (desc->program && !(exec = pg_exec_create(desc->program, error))))
+    if (desc->program && !(exec = pg_exec_create(desc->program, error)))
         return NULL;
     pg_notify *notify = pg_alloc(1, sizeof *notify);
     notify->desc = *desc;
     notify->exchange = exchange;
     notify->context = context;
     notify->exec = exec;
+    notify->log = desc->log ? pg_alert_log_create(desc->log) : NULL;
     pg_worker_init(&notify->worker, step, notify);
     return notify;
+}
+
+bool pg_notify_start(pg_notify *notify, pg_error *error) {
+    return (!notify->desc.captures || pg_captures_prepare(notify->desc.captures, error)) &&
+           (!notify->log || pg_alert_log_start(notify->log, error));
+}
+
+bool pg_notify_close(pg_notify *notify, pg_error *error) {
+    pg_notify_wait(notify);
+    /* The worker goes on starting programs while the log waits for its reader. */
+    const bool logged = pg_alert_log_close(notify->log, error);
+    pg_worker_stop(&notify->worker);
+    notify->closed = true;
+    const bool run = pg_exec_close(notify->exec, logged ? error : &(pg_error){0});
+    return logged && run && (!*notify->fault.text || pg_fail(error, "%s", notify->fault.text));
 }
 
 void pg_notify_post(pg_notify *notify, pg_transition transition, const pg_alert *alert, int64_t earliest) {
@@ -153,7 +161,7 @@ void pg_notify_wait(pg_notify *notify) {
 void pg_notify_destroy(pg_notify *notify) {
     if (!notify)
         return;
-    pg_worker_stop(&notify->worker);
-    pg_exec_destroy(notify->exec);
+    if (!notify->closed)
+        pg_notify_close(notify, &(pg_error){0});
     free(notify);
 }

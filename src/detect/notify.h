@@ -12,6 +12,9 @@ typedef struct pg_notify pg_notify;
 
 pg_notify *pg_notify_create(const pg_detector_desc *desc, pg_notify_exchange *exchange, void *context,
                             pg_error *error);
+bool pg_notify_start(pg_notify *notify, pg_error *error); /* makes the files */
+bool pg_notify_close(pg_notify *notify,
+                     pg_error *error);     /* after the last post; false where anything was lost */
 void pg_notify_destroy(pg_notify *notify); /* finishes what was queued; accepts NULL */
 
 /* Never waits. No packet before `earliest` is looked at. */

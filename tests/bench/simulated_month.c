@@ -70,7 +70,7 @@ static pg_state *open_state(const char *path, pg_detector *detector) {
     pg_state *state = pg_state_open(
         &(pg_state_desc){.path = path, .history_bytes = (uint64_t)HISTORY_MIB << 20, .detector = detector},
         &error);
-    if (!state)
+    if (!state || !pg_state_start(state, &error))
         measure_fail("%s", error.text);
     return state;
 }

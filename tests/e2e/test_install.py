@@ -121,7 +121,7 @@ class Install(Case):
         unit.read(self.installed() / f"lib/systemd/system/portglow-{name}.service")
         self.assertEqual((unit["Service"]["Restart"], unit["Unit"]["StartLimitIntervalSec"]), ("always", "0"))
         command = shlex.split(unit["Service"]["ExecStart"]) + ["--demo", "--loop", "--metrics", "0"]
-        command += ["--state", self.file("state", "damaged"), "--alert-log", self.folder / "log"]
+        command += ["--state", self.file("state", "PGSTATE\ndamaged"), "--alert-log", self.folder / "log"]
         notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.addCleanup(notices.close)
         notices.bind(str(self.folder / "notices"))

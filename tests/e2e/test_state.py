@@ -82,7 +82,7 @@ class State(Case):
         cut = [good[:size] for size in (0, 5, 12, len(good) // 2, len(good) - 1)]
         huge = good[:12] + struct.pack("<IQQ", 0, 1 << 60, 0)
         well_sealed = [sealed(good[:12]), sealed(good[:-30]), sealed(huge), sealed(good[:-4] + good[12:-4])]
-        for content in [*flipped, *cut, *well_sealed, good + b"\n", self.capture.read_bytes()]:
+        for content in [*flipped, *cut, *well_sealed, good + b"\n", bytes(len(good))]:
             self.refused(content, "damaged")
 
     def test_a_newer_file_is_never_set_aside(self):
@@ -92,10 +92,28 @@ class State(Case):
 
     def test_damaged_files_are_set_aside_when_asked(self):
         for number in 1, 2:
-            self.state.write_text(f"damage {number}")
+            self.state.write_text(f"PGSTATE\ndamage {number}")
             self.assertEqual(self.count("--set-aside-damaged")["packets"], 3)
         for number in 1, 2:
-            self.assertEqual((self.folder / f"wall.state.damaged-{number}").read_text(), f"damage {number}")
+            self.assertEqual((self.folder / f"wall.state.damaged-{number}").read_text(), f"PGSTATE\ndamage {number}")
+
+    def test_what_never_was_state_is_not_set_aside(self):
+        for content in self.capture.read_bytes(), b"x", b"my notes\n", bytes(32768) + b"CD001":
+            self.refused(content, "not a state file", "--set-aside-damaged")
+            self.assertEqual(list(self.folder.glob("wall.state.*")), [])
+
+    def test_a_report_gives_this_run_beside_the_totals(self):
+        self.assertNotIn("this_run", self.report(self.capture))
+        self.assertEqual(self.count()["this_run"], {"packets": 3, "bytes": 180})
+        report = self.count("-c", 2)
+        self.assertEqual((report["packets"], report["this_run"]), (5, {"packets": 2, "bytes": 120}))
+        rows = run(self.capture, "--state", self.state, "--report", "csv").stdout
+        self.assertIn("\ntotal,,,all,8,480,,\nthis_run,,,all,3,180,,\n", rows)
+        text = run(self.capture, "--state", self.state, "--report", "text", "--top-hosts", 1, "--match", "x").stdout
+        self.assertIn("\nThis run  3 packets, 180 bytes", text)
+        self.assertRegex(text, r"udp +53 +\S* +11 +100\.0%")
+        self.assertRegex(text, r"Top senders in this run.*\n +192\.0\.2\.1 +3 +100\.0%")
+        self.assertIn("\nMatches in this run\n", text)
 
     def test_two_processes_cannot_share_a_file_even_through_a_link(self):
         probe = Probe(self, self.capture, "--state", self.state)

@@ -26,7 +26,7 @@ static void save_until_killed(const char *path, int ready) {
                            .loop = true,
                            .on_tick = pg_detector_tick,
                            .tick_context = detector};
-    if (!state)
+    if (!state || !pg_state_start(state, &error))
         _exit(1);
     pg_state_resume(state, &desc);
     pg_state_follow(state, pg_player_start(&desc, &error));
@@ -40,7 +40,7 @@ static uint64_t saved_packets(const char *path) {
     pg_detector *detector = pg_detector_create(&(pg_detector_desc){0}, &error);
     pg_state *state =
         pg_state_open(&(pg_state_desc){.path = path, .history_bytes = HISTORY, .detector = detector}, &error);
-    assert_ok(state, error);
+    assert_ok(state && pg_state_start(state, &error), error);
     pg_player_desc desc = {0};
     pg_state_resume(state, &desc);
     uint64_t packets = 0;
@@ -62,7 +62,7 @@ static void kill_9_leaves_a_file_that_opens(void **state) {
     char folder[] = "/tmp/portglow-XXXXXX", path[64], draft[64], lock[64];
     assert_non_null(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/state", folder);
-    snprintf(draft, sizeof draft, "%s/state.new", folder);
+    snprintf(draft, sizeof draft, "%s/state.portglow-draft", folder);
     snprintf(lock, sizeof lock, "%s/state.lock", folder);
     uint64_t random = 5, packets = 0;
     for (uint32_t round = 0; round < 12 || packets == 0; round++) {

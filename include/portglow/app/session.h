@@ -18,6 +18,7 @@ typedef enum pg_front_end {
 typedef struct pg_session {
     const pg_options *options;
     pg_front_end front_end;
+    struct pg_run_files *files;
     pg_rx_queues queues;
     pg_backend_config backend;
     pg_gpu_info gpu;   /* where backend.cuda is set */
@@ -41,7 +42,8 @@ typedef struct pg_session {
     pg_state *state;
 } pg_session;
 
-/* Opens the input and chooses the back end. Finish and close the session whatever the result. */
+/* Opens the input and chooses the back end, but makes and changes no file. Finish and close the session
+ * whatever the result. */
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error);
 void pg_session_close(pg_session *session);
 
@@ -54,7 +56,8 @@ pg_batch_consumers pg_session_consumers(pg_session *session);
 /* Where the inspector and the display filter find packets again, once the player has started. */
 pg_packet_archive pg_session_archive(const pg_session *session);
 
-/* The player as the options describe it. A front end may adjust the pace or give a clock, then plays it. */
+/* The player as the options describe it. A front end may adjust the pace or give a clock, then plays it. That
+ * is when the outputs are made, so it should be the last step of a start that can fail. */
 pg_player_desc pg_session_player_desc(pg_session *session);
 bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *error);
 

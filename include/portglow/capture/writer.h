@@ -12,8 +12,15 @@ typedef struct pg_writer_desc {
 
 typedef struct pg_writer pg_writer; /* any thread; packets are stored in the order of the calls */
 
-/* Returns NULL on failure. */
-pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error);
+/* Touches no file. Returns NULL on failure. */
+pg_writer *pg_writer_create(const pg_writer_desc *desc, pg_error *error);
+/* Opens or makes the file. What it holds stays until the first packet, pg_writer_replace or pg_writer_close.
+ */
+bool pg_writer_start(pg_writer *writer, pg_error *error);
+pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error); /* both of those */
+void pg_writer_replace(pg_writer *writer);
+/* Before closing, for an input that failed: with no packet written, the file is left as it was found. */
+void pg_writer_abandon(pg_writer *writer);
 /* Frees the writer, and fails where any packet could not be stored. Accepts NULL. */
 bool pg_writer_close(pg_writer *writer, pg_error *error);
 

@@ -77,6 +77,9 @@ typedef struct pg_detector_desc {
     const char *program;  /* run for each alert */
     const char *captures; /* a folder; needs `save_packets` */
     uint64_t captures_bytes;
+    /* Optional: whether a file in that folder is one that the run needs, and must not be deleted. */
+    bool (*in_use)(const void *context, const char *path);
+    const void *in_use_context;
     bool announce; /* also say each alert on standard error */
 
     /* Both are optional, and run on the detector's own thread with nothing locked. */
@@ -101,12 +104,16 @@ typedef struct pg_detector_status {
 
 typedef struct pg_detector pg_detector; /* every call is safe from any thread, with the model locked or not */
 
+/* Touches no file. */
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error);
+bool pg_detector_start(pg_detector *detector, pg_error *error); /* makes the log and the folder of captures */
 /* A pg_tick_listener, with the detector as its context. One thread at a time. */
 void pg_detector_tick(void *context, const pg_tick *tick);
 /* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs.
  * A second call does nothing. */
 void pg_detector_finish(pg_detector *detector);
+/* Once, with no tick or finish to follow. Fails where an alert missed the log, the program or the folder. */
+bool pg_detector_close_outputs(pg_detector *detector, pg_error *error);
 void pg_detector_wait_idle(pg_detector *detector); /* for the outputs of the alerts so far */
 void pg_detector_destroy(pg_detector *detector);   /* accepts NULL */
 

@@ -1,12 +1,8 @@
 /* --screenshot and --video. The export's clock counts frames, so the same input and flags repeat them. */
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "../presentation.h"
+#include "portglow/app/input_choice.h"
 #include "portglow/base/format.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/progress.h"
@@ -34,20 +30,6 @@ static int64_t read_clock(void *context) {
     return export_time;
 }
 
-/* Finding out after an hour of capture or rendering would lose it. */
-static bool check_writable(const char *path, pg_error *error) {
-    struct stat kind;
-    if (path && stat(path, &kind) == 0 && S_ISDIR(kind.st_mode))
-        return pg_fail(error, "cannot write %s, which is a folder: name a file in it", path);
-    if (!path || access(path, W_OK) == 0)
-        return true;
-    char *copy = pg_copy(path, strlen(path) + 1);
-    const bool writable = (errno == ENOENT && access(dirname(copy), W_OK | X_OK) == 0) ||
-                          pg_fail(error, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
-    return writable;
-}
-
 static bool check_speeds(const pg_ui *ui, pg_error *error) {
     const pg_script *script = &ui->script_runner.script;
     if (isinf(ui->desc.speed))
@@ -63,7 +45,6 @@ static bool check_speeds(const pg_ui *ui, pg_error *error) {
 static bool open_export(exporter *self, pg_error *error) {
     const pg_options *options = self->session->options;
     if (!pg_presentation_open_ui(&self->ui, self->session, error) ||
-        !check_writable(options->screenshot, error) || !check_writable(options->video, error) ||
         (options->video && !check_speeds(&self->ui, error)))
         return false;
     self->offscreen = pg_offscreen_create(self->size.width, self->size.height, error);
@@ -150,7 +131,21 @@ static void play_to_end(exporter *self) {
     pg_player_set_speed(self->session->player, self->session->options->speed);
 }
 
+/* Saved history starts at its end, so the moment that --duration names lies behind. */
+static void rewind_history(exporter *self) {
+    pg_player *player = self->session->player;
+    const int64_t moment = self->session->options->duration;
+    if (!moment || moment >= pg_player_describe(player).time)
+        return;
+    pg_player_pause(player, true);
+    pg_player_seek(player, moment);
+    pg_player_settle(player);
+}
+
 static bool take_screenshot(exporter *self, pg_error *error) {
+    /* An input that failed before its first packet has nothing to put in an earlier picture's place. */
+    if (!pg_player_describe(self->session->player).packets && !pg_player_result(self->session->player, error))
+        return false;
     uint8_t *rgb = draw_frame(self, self->ui.now, error);
     const bool saved = rgb && pg_picture_save(self->session->options->screenshot, self->size.width,
                                               self->size.height, rgb, error);
@@ -171,6 +166,8 @@ bool pg_export_run(pg_session *session, pg_error *error) {
         done = make_video(&self, error);
     else if (done)
         play_to_end(&self);
+    if (done && pg_options_only_look(options))
+        rewind_history(&self);
     done = done && (!options->screenshot || take_screenshot(&self, error));
     pg_error later;
     if (self.video && !pg_video_close(self.video, done ? error : &later))

@@ -1,37 +1,26 @@
 /* Options that are each sound, but not together. */
 #include <string.h>
-#include <sys/stat.h>
 
-#include "portglow/app/options.h"
+#include "portglow/app/input_choice.h"
 #include "portglow/output/report.h"
 
 static bool is_dash(const char *path) {
     return path && strcmp(path, "-") == 0;
 }
 
-static bool same_file(const char *path, const char *other) {
-    struct stat first, second;
-    return path && stat(path, &first) == 0 && S_ISREG(first.st_mode) &&
-           (is_dash(other) ? fstat(0, &second) : stat(other, &second)) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool inputs_are_safe(const pg_options *options, pg_error *error) {
-    const char *const outputs[] = {options->write, options->screenshot, options->video, options->alert_log};
+static uint32_t count_dashes(pg_strings files) {
     uint32_t dashes = 0;
-    for (uint32_t file = 0; file < options->files.count; file++) {
-        dashes += is_dash(options->files.list[file]);
-        for (size_t output = 0; output < PG_COUNT(outputs); output++)
-            if (same_file(outputs[output], options->files.list[file]))
-                return pg_fail_usage(error, "%s is an input, and would be overwritten: write to another name",
-                                     outputs[output]);
-    }
-    return dashes <= 1 || pg_fail_usage(error, "standard input can be read only once: give -r - once");
+    for (uint32_t file = 0; file < files.count; file++)
+        dashes += is_dash(files.list[file]);
+    return dashes;
 }
 
 bool pg_options_check(const pg_options *options, pg_error *error) {
     const bool live = options->interfaces.count > 0, report = options->report != PG_FORMAT_NONE;
     const bool hidden = options->is_private;
+    const bool runs = !options->doctor && !options->list_interfaces;
+    const bool no_input = runs && !pg_options_name_input(options),
+               looks = runs && pg_options_only_look(options);
     const struct {
         bool broken;
         const char *message;
@@ -52,9 +41,18 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {hidden && options->show_payload, "--private forbids the bytes that --show-payload shows: drop one"},
         {hidden && (options->write || options->alert_captures),
          "--private forbids saving packets, which hold addresses: drop it, or -w and --alert-captures"},
+        {count_dashes(options->files) > 1, "standard input can be read only once: give -r - once"},
+        {no_input && options->write, "-w saves packets, and no input was named: to read a capture use -r; to "
+                                     "save one add -i NAME, a file or --demo"},
+        {no_input && !looks && (options->alert_log || options->alert_captures),
+         "no input was named, and the demo's alerts are saved only when asked: add -i NAME, a file or "
+         "--demo"},
+        {looks && (options->no_window || options->video),
+         "with no input, --state shows its history in a window, a screenshot or a report: add -i NAME, a "
+         "file or --demo"},
     };
     for (size_t rule = 0; rule < PG_COUNT(rules); rule++)
         if (rules[rule].broken)
             return pg_fail_usage(error, "%s", rules[rule].message);
-    return inputs_are_safe(options, error);
+    return true;
 }

@@ -1,8 +1,14 @@
 /* Connects alerts, metrics and saved state to each other, and alerts to the recent packets. */
 #include "parts.h"
+#include "portglow/app/input_choice.h"
 #include "portglow/detect/alert_query.h"
+#include "run_files.h"
 
 enum { BUFFERED_PACKET = 96 /* bytes, with its descriptor and times */ };
+
+static bool is_run_file(const void *files, const char *path) {
+    return pg_run_files_include(files, path);
+}
 
 bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
@@ -16,12 +22,15 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     if (!reads_again && (!options->is_private || pg_session_draws(session)))
         session->buffered.recent = pg_packet_ring_create(
             &(pg_packet_ring_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
+    const bool looks = pg_options_only_look(options);
     const pg_detector_desc detector = {.mute = options->mute.list,
                                        .mute_count = options->mute.count,
-                                       .log = options->alert_log,
-                                       .program = options->on_alert,
-                                       .captures = options->alert_captures,
+                                       .log = looks ? NULL : options->alert_log,
+                                       .program = looks ? NULL : options->on_alert,
+                                       .captures = looks ? NULL : options->alert_captures,
                                        .captures_bytes = options->alert_captures_mib << 20,
+                                       .in_use = is_run_file,
+                                       .in_use_context = session->files,
                                        .announce = session->front_end == PG_FRONT_PROBE,
                                        .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
                                        .save_packets = options->is_private ? NULL : pg_alert_query_save,
@@ -39,6 +48,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
         session->metrics = pg_metrics_create();
     if (options->state) {
         const pg_state_desc state = {.path = options->state,
+                                     .read_only = looks,
                                      .set_aside_damaged = options->set_aside_damaged,
                                      .history_bytes = options->history_mib << 20,
                                      .detector = session->detector,

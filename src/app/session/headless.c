@@ -52,6 +52,8 @@ static pg_step run_pipeline(pg_session *session, pg_pipeline *pipeline, pg_progr
 }
 
 static bool count_totals(pg_session *session, pg_progress *progress, pg_error *error) {
+    if (!pg_session_start_outputs(session, error))
+        return false;
     pg_counter *totals = pg_alloc(PG_KEYS, sizeof *totals);
     pg_pipeline_desc desc = {.queues = &session->queues,
                              .backend = session->backend,

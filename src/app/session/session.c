@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "parts.h"
+#include "portglow/app/input_choice.h"
 #include "portglow/output/report.h"
+#include "run_files.h"
 #include "watchdog.h"
 
 static pg_front_end front_end_for(const pg_options *options) {
@@ -45,7 +47,7 @@ static bool open_consumers(pg_session *session, pg_error *error) {
     if (pg_session_draws(session))
         session->search_job = pg_search_job_create(&search_job);
     if (options->write) {
-        session->writer = pg_writer_open(&(pg_writer_desc){.path = options->write}, error);
+        session->writer = pg_writer_create(&(pg_writer_desc){.path = options->write}, error);
         if (!session->writer)
             return false;
     }
@@ -60,14 +62,33 @@ static bool open_consumers(pg_session *session, pg_error *error) {
 
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error) {
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
-    /* The input comes before anything that starts a thread or writes a file, as root is given up there. */
-    if (!load_typed_files(session, error) || !pg_session_open_input(session, error))
+    session->files = pg_run_files_create(options);
+    if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error))
+        return false;
+    /* The input comes before anything that starts a thread or needs the user's rights, as root is given up
+     * there. */
+    if (pg_options_only_look(options))
+        pg_session_open_saved(session);
+    else if (!pg_session_open_input(session, error))
+        return false;
+    if (!pg_run_files_check_writable(session->files, error))
         return false;
     session->recording =
         pg_recording_create(session->queues.list[0], (pg_limits){options->count, options->duration});
     return pg_session_choose_backend(session, error) &&
            (!pg_session_detects(session) || pg_session_open_detector(session, error)) &&
            open_consumers(session, error);
+}
+
+/* The folder of captures may hold the others. */
+bool pg_session_start_outputs(pg_session *session, pg_error *error) {
+    if ((session->detector && !pg_detector_start(session->detector, error)) ||
+        (session->writer && !pg_writer_start(session->writer, error)) ||
+        (session->state && !pg_state_start(session->state, error)))
+        return false;
+    if (session->metrics)
+        pg_metrics_announce(session->metrics);
+    return true;
 }
 
 pg_batch_consumers pg_session_consumers(pg_session *session) {
@@ -119,13 +140,22 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
 }
 
 bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *error) {
+    if (!pg_session_start_outputs(session, error))
+        return false;
     pg_player_desc resumed = *desc;
     if (session->state)
         pg_state_resume(session->state, &resumed);
     session->player = pg_player_start(&resumed, error);
-    if (session->player && session->state)
+    if (!session->player)
+        return false;
+    if (session->state)
         pg_state_follow(session->state, session->player);
-    return session->player != NULL;
+    /* A link may be quiet for long, and the last capture must not pass for this one's meanwhile. */
+    if (session->writer && session->queues.list[0]->kind == PG_SOURCE_LIVE)
+        pg_writer_replace(session->writer);
+    if (resumed.resume_only && resumed.start)
+        pg_player_seek(session->player, resumed.start);
+    return true;
 }
 
 static double seconds(int64_t duration) {
@@ -172,6 +202,8 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                                             : session->totals,
                               .backend = session->backend.cuda && !pg_classifier_fell_back() ? "cuda" : "cpu",
                               .complete = complete,
+                              .resumed = session->state != NULL,
+                              .earlier = session->state ? pg_state_earlier(session->state) : (pg_counter){0},
                               .timed = counted.packets > 0,
                               .first_stamp = counted.first_stamp,
                               .duration = counted.played,
@@ -214,12 +246,16 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     if (session->detector)
         pg_detector_finish(session->detector);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
+    if (session->writer && result.status)
+        pg_writer_abandon(session->writer);
     if (counted && session->options->timing)
         tell_of_counting(session);
     if (counted && session->options->report != PG_FORMAT_NONE)
         note(&result, write_report(session, result.status == 0, &error), &error);
     note(&result, pg_writer_close(session->writer, &error), &error);
     note(&result, pg_state_close(session->state, &error), &error);
+    if (session->detector)
+        note(&result, pg_detector_close_outputs(session->detector, &error), &error);
     session->writer = NULL;
     session->state = NULL;
     return result.status;
@@ -241,5 +277,6 @@ void pg_session_close(pg_session *session) {
     pg_hosts_file_destroy(session->names);
     pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);
+    pg_run_files_destroy(session->files);
     free(session->totals);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +10,11 @@
 #include <unistd.h>
 
 #include "portglow/base/worker.h"
+#include "portglow/counters/summary.h"
 #include "portglow/store/snapshot.h"
 #include "state_file.h"
 
 enum {
-    MOST_LINKS = 40,
     SHORTEST_WAIT = 60, /* seconds between saves */
     LONGEST_WAIT = 900,
     PARTS_OF_WAIT = 20,
@@ -24,8 +23,11 @@ enum {
 
 struct pg_state {
     pg_state_desc desc;
-    char path[PATH_MAX]; /* links followed, so that two names share one lock and a link stays a link */
+    pg_state_names names;
     int lock;
+    struct stat found; /* the file when it was read; zeros where there was none */
+    pg_error damage;   /* what is wrong with it, if it is to be set aside */
+    pg_counter earlier;
     pg_model *model; /* until the player takes it */
     bool loaded;
     int64_t origin;
@@ -96,7 +98,7 @@ static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
         (!state->desc.metrics || !last || serialize(state, PG_STATE_SECTION_METRICS, NULL, false, error));
     if (!good)
         pg_fail(error, "cannot save %s: %s", state->desc.path, error->text);
-    good = good && pg_state_file_write(state->path, state->sections, &state->size, error);
+    good = good && pg_state_file_write(&state->names, state->sections, &state->size, error);
     for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++)
         if (is_looked_after(state, id))
             drop(&state->sections[id]);
@@ -104,29 +106,11 @@ static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
     return good;
 }
 
-/* Unlike realpath, this also follows a link to a file that is yet to be made. False for a loop of links. */
-static bool follow_links(const char *name, char path[PATH_MAX]) {
-    snprintf(path, PATH_MAX, "%s", name);
-    for (uint32_t followed = 0; followed < MOST_LINKS; followed++) {
-        char target[PATH_MAX] = "";
-        if (readlink(path, target, sizeof target - 1) < 0)
-            return true;
-        const char *slash = strrchr(path, '/');
-        const size_t folder = slash && *target != '/' ? (size_t)(slash + 1 - path) : 0;
-        snprintf(path + folder, PATH_MAX - folder, "%s", target);
-    }
-    return false;
-}
-
-static bool take_lock(pg_state *state, pg_error *error) {
+/* Without O_CREAT, a lock file that does not exist is left for later. */
+static bool take_lock(pg_state *state, int create, pg_error *error) {
     const char *name = state->desc.path;
-    struct stat status;
-    if (!*name || (stat(name, &status) == 0 && !S_ISREG(status.st_mode)) || !follow_links(name, state->path))
-        return pg_fail(error, "\"%s\" is not a plain file: give --state the name of a file", name);
-    char lock[PATH_MAX + 8];
-    snprintf(lock, sizeof lock, "%s.lock", state->path);
-    state->lock = open(lock, O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
-    if (state->lock >= 0 && flock(state->lock, LOCK_EX | LOCK_NB) == 0)
+    state->lock = open(state->names.lock.text, O_RDONLY | create | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
+    if (state->lock >= 0 ? flock(state->lock, LOCK_EX | LOCK_NB) == 0 : !create && errno == ENOENT)
         return true;
     if (errno == EWOULDBLOCK)
         return pg_fail(error, "%s is in use by another portglow: stop that one, or name another file", name);
@@ -135,7 +119,7 @@ static bool take_lock(pg_state *state, pg_error *error) {
 }
 
 static pg_load_result load(pg_state *state, pg_error *error) {
-    pg_load_result reading = pg_state_file_read(state->path, state->sections, error);
+    pg_load_result reading = pg_state_file_read(state->names.file.text, state->sections, error);
     if (reading == PG_LOAD_RESULT_GOOD &&
         !(state->sections[PG_STATE_SECTION_CLOCK].bytes && state->sections[PG_STATE_SECTION_MODEL].bytes)) {
         pg_fail(error, "it holds no totals");
@@ -164,38 +148,43 @@ static void reset(pg_state *state) {
 }
 
 /* `error` comes in saying what is wrong with the file. */
-static bool set_aside(pg_state *state, pg_error *error) {
+static bool start_afresh(pg_state *state, pg_error *error) {
+    if (state->desc.read_only)
+        return pg_fail(error, "%s is damaged (%s), and was left as it is: look at a copy from a backup",
+                       state->desc.path, error->text);
     if (!state->desc.set_aside_damaged)
         return pg_fail(error,
                        "%s is damaged (%s), and was left as it is: move it away, or add --set-aside-damaged",
                        state->desc.path, error->text);
-    char aside[PATH_MAX + 32];
-    uint32_t number = 0;
-    do
-        snprintf(aside, sizeof aside, "%s.damaged-%u", state->path, ++number);
-    while (lstat(aside, &(struct stat){0}) == 0);
-    if (rename(state->path, aside) != 0)
-        return pg_fail(error, "%s is damaged and cannot be set aside: %s; move it away", state->desc.path,
-                       strerror(errno));
-    pg_say("%s is damaged (%s): it is now %s, and learning starts afresh", state->desc.path, error->text,
-           aside);
+    state->damage = *error;
     reset(state);
     return true;
 }
 
-static bool begin(pg_state *state, pg_error *error) {
-    if (!take_lock(state, error))
+static bool read_file(pg_state *state, pg_error *error) {
+    const char *name = state->desc.path;
+    struct stat kind;
+    if ((stat(name, &kind) == 0 && !S_ISREG(kind.st_mode)) || !pg_state_names_of(name, &state->names))
+        return pg_fail(error, "\"%s\" is not a plain file: give --state the name of a file", name);
+    if (!state->desc.read_only && !take_lock(state, 0, error))
         return false;
+    stat(state->names.file.text, &state->found);
     const pg_load_result reading = load(state, error);
-    if (reading == PG_LOAD_RESULT_REFUSED || (reading == PG_LOAD_RESULT_DAMAGED && !set_aside(state, error)))
+    if (reading == PG_LOAD_RESULT_ABSENT && state->desc.read_only)
+        return pg_fail(error,
+                       "%s does not exist, so there is no history to look at: to begin one, add -i NAME, a "
+                       "file or --demo",
+                       name);
+    if (reading == PG_LOAD_RESULT_REFUSED ||
+        (reading == PG_LOAD_RESULT_DAMAGED && !start_afresh(state, error)))
         return false;
-    state->loaded = reading == PG_LOAD_RESULT_GOOD && state->origin != 0;
+    state->earlier = pg_summary_of(pg_model_totals(state->model)).all;
+    state->loaded = reading == PG_LOAD_RESULT_GOOD && (state->origin != 0 || state->earlier.packets);
     const int64_t set_back = pg_model_set_clock_back(state->model);
     state->origin = pg_stamp_sum(state->origin, set_back);
     if (state->desc.detector)
         pg_detector_set_clock_back(state->desc.detector, set_back);
-    /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
-    return save(state, state->model, false, error);
+    return true;
 }
 
 pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error) {
@@ -203,13 +192,46 @@ pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error) {
     state->desc = *desc;
     state->lock = -1;
     state->model = pg_model_create(desc->history_bytes);
-    if (begin(state, error))
+    if (read_file(state, error))
         return state;
     pg_state_close(state, error);
     return NULL;
 }
 
+static bool is_as_found(const pg_state *state) {
+    struct stat now = {0};
+    stat(state->names.file.text, &now);
+    return now.st_ino == state->found.st_ino && now.st_mtim.tv_sec == state->found.st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == state->found.st_mtim.tv_nsec;
+}
+
+static bool set_aside(pg_state *state, pg_error *error) {
+    if (rename(state->names.file.text, state->names.aside.text) != 0)
+        return pg_fail(error, "%s is damaged and cannot be set aside: %s; move it away", state->desc.path,
+                       strerror(errno));
+    pg_say("%s is damaged (%s): it is now %s, and learning starts afresh", state->desc.path,
+           state->damage.text, state->names.aside.text);
+    return true;
+}
+
+bool pg_state_start(pg_state *state, pg_error *error) {
+    if (state->desc.read_only)
+        return true;
+    if (state->lock < 0 && !take_lock(state, O_CREAT, error))
+        return false;
+    if (!is_as_found(state))
+        return pg_fail(error, "%s was changed by another program during the start: try again",
+                       state->desc.path);
+    /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
+    return (!*state->damage.text || set_aside(state, error)) && save(state, state->model, false, error);
+}
+
+pg_counter pg_state_earlier(const pg_state *state) {
+    return state->earlier;
+}
+
 void pg_state_resume(pg_state *state, pg_player_desc *desc) {
+    desc->resume_only = state->desc.read_only;
     if (!state->loaded)
         return;
     desc->resume = state->model;
@@ -251,6 +273,8 @@ static int64_t save_when_due(void *context) {
 }
 
 void pg_state_follow(pg_state *state, pg_player *player) {
+    if (state->desc.read_only)
+        return;
     state->player = player;
     pg_worker_init(&state->saver, save_when_due, state);
     pg_worker_lock(&state->saver);

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,7 +12,7 @@
 
 enum { VERSION = 1, MAGIC_SIZE = 8, WORD = 4, BEST_RATIO = 1032 /* that deflate can reach */ };
 
-static const char magic[MAGIC_SIZE] = "PGSTATE\n";
+static const char magic[MAGIC_SIZE] = PG_STATE_MAGIC;
 
 static uint32_t checksum(const char *bytes, size_t size) {
     return (uint32_t)crc32_z(0, (const Bytef *)bytes, size);
@@ -74,14 +72,34 @@ static pg_load_result unreadable(const char *path, pg_error *error) {
     return PG_LOAD_RESULT_REFUSED;
 }
 
+/* Of a file that starts otherwise: one byte is wrong, or the disk has lost everything and left zeros. */
+static bool was_state(const char *start, size_t size, FILE *file) {
+    uint32_t wrong = 0;
+    for (size_t at = 0; at < size; at++)
+        wrong += start[at] != magic[at];
+    if (size == MAGIC_SIZE && wrong == 1)
+        return true;
+    int byte = fseek(file, 0, SEEK_SET) == 0 ? 0 : 1;
+    while (byte == 0)
+        byte = getc(file);
+    return byte == EOF && !ferror(file);
+}
+
 static pg_load_result read_open(const char *path, FILE *file, size_t size,
                                 pg_state_section sections[PG_STATE_SECTIONS], pg_error *error) {
     char start[MAGIC_SIZE];
     const size_t got = fread(start, 1, MAGIC_SIZE, file);
     if (ferror(file))
         return unreadable(path, error);
-    if (memcmp(start, magic, got) != 0)
+    if (memcmp(start, magic, got) != 0 && was_state(start, got, file))
         return damaged(error, "it does not start as a state file does");
+    if (memcmp(start, magic, got) != 0) {
+        pg_fail(error,
+                "%s is not a state file, or is too damaged to be known as one, and was left as it is: "
+                "name another file, or move it away",
+                path);
+        return PG_LOAD_RESULT_REFUSED;
+    }
     if (size < MAGIC_SIZE + WORD + WORD)
         return damaged(error, size ? "it is cut short" : "it is empty");
     char *bytes = pg_alloc(size, 1);
@@ -94,13 +112,14 @@ static pg_load_result read_open(const char *path, FILE *file, size_t size,
 
 pg_load_result pg_state_file_read(const char *path, pg_state_section sections[PG_STATE_SECTIONS],
                                   pg_error *error) {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return errno == ENOENT ? PG_LOAD_RESULT_ABSENT : unreadable(path, error);
     FILE *file = fopen(path, "rbe");
     if (!file)
-        return unreadable(path, error);
-    const pg_load_result reading = read_open(path, file, (size_t)status.st_size, sections, error);
+        return errno == ENOENT ? PG_LOAD_RESULT_ABSENT : unreadable(path, error);
+    /* The size is the open file's, since a running portglow may put a new one under the name. */
+    struct stat status;
+    const pg_load_result reading = fstat(fileno(file), &status) == 0
+                                       ? read_open(path, file, (size_t)status.st_size, sections, error)
+                                       : unreadable(path, error);
     fclose(file);
     return reading;
 }
@@ -150,19 +169,16 @@ static bool write_draft(const char *draft, const char *path, pg_state_section wh
 
 /* The new name only survives a power cut once its folder is on the disk too. */
 static void sync_folder(const char *path) {
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", path);
-    const int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int folder = open(pg_path_folder(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return;
     fsync(folder);
     close(folder);
 }
 
-bool pg_state_file_write(const char *path, const pg_state_section sections[PG_STATE_SECTIONS], size_t *size,
-                         pg_error *error) {
-    char draft[PATH_MAX + 8];
-    snprintf(draft, sizeof draft, "%s.new", path);
+bool pg_state_file_write(const pg_state_names *names, const pg_state_section sections[PG_STATE_SECTIONS],
+                         size_t *size, pg_error *error) {
+    const char *path = names->file.text, *draft = names->draft.text;
     pg_state_section whole = {0};
     const bool saved = pack(sections, &whole) && write_draft(draft, path, whole) && rename(draft, path) == 0;
     if (saved) {

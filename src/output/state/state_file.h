@@ -1,7 +1,7 @@
 /* The state file's container: tagged sections under a version and a checksum, replaced atomically. */
 #pragma once
 
-#include "portglow/base/base.h"
+#include "portglow/output/state.h"
 
 /* The numbers are stored. */
 typedef enum pg_state_section_id {
@@ -28,5 +28,5 @@ typedef enum pg_load_result {
 pg_load_result pg_state_file_read(const char *path, pg_state_section sections[PG_STATE_SECTIONS],
                                   pg_error *error);
 /* On return the new file is on the disk, or the old one is untouched. `*size` is the new one's. */
-bool pg_state_file_write(const char *path, const pg_state_section sections[PG_STATE_SECTIONS], size_t *size,
-                         pg_error *error);
+bool pg_state_file_write(const pg_state_names *names, const pg_state_section sections[PG_STATE_SECTIONS],
+                         size_t *size, pg_error *error);

@@ -1,0 +1,13 @@
+/* What the options mean where they name no input. */
+#pragma once
+
+#include "portglow/app/options.h"
+
+static inline bool pg_options_name_input(const pg_options *options) {
+    return options->files.count || options->interfaces.count || options->demo;
+}
+
+/* Whether the run shows saved history, and writes to none of the files that would add to it. */
+static inline bool pg_options_only_look(const pg_options *options) {
+    return options->state && !pg_options_name_input(options);
+}
