@@ -5,6 +5,7 @@
  *   replay_reader    counts that input up to that time, loops it, and jumps about in it
  *   seek_index       keeps checkpoints for those jumps, and reads ahead for more while play is paced
  *   playback_live    for live capture
+ *   playback_saved   for saved history with no input
  *   timeshift        in front of a playback of live input or a pipe: shows its past from history */
 #pragma once
 
@@ -69,6 +70,7 @@ struct pg_playback {
 /* They borrow `parts`. The first two return NULL on failure. */
 pg_playback *pg_playback_file_create(const pg_playback_parts *parts, pg_error *error);
 pg_playback *pg_playback_live_create(const pg_playback_parts *parts, pg_error *error);
+pg_playback *pg_playback_saved_create(const pg_playback_parts *parts);
 pg_playback *pg_timeshift_create(const pg_playback_parts *parts, pg_playback *head); /* takes over `head` */
 
 static inline int64_t pg_playback_clock(const pg_player_desc *desc) {

@@ -115,7 +115,7 @@ static void create_parts(pg_player *player) {
     if (parts->source->kind == PG_SOURCE_FILE)
         pg_model_set_dense(model);
     parts->desc = desc;
-    parts->timeline = live ? pg_timeline_create_live(model) : pg_timeline_create();
+    parts->timeline = live || desc->resume_only ? pg_timeline_create_live(model) : pg_timeline_create();
     parts->store = pg_store_create(model);
     parts->dispatch =
         pg_tick_dispatch_create(&(pg_tick_dispatch_desc){.store = parts->store,
@@ -145,7 +145,10 @@ pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
     player->queue = pg_command_queue_create(&player->desc);
     create_parts(player);
 
-    player->playback = (live ? pg_playback_live_create : pg_playback_file_create)(&player->parts, error);
+    if (desc->resume_only)
+        player->playback = pg_playback_saved_create(&player->parts);
+    else
+        player->playback = (live ? pg_playback_live_create : pg_playback_file_create)(&player->parts, error);
     player->settled_at = pg_playback_clock(&player->desc);
     player->started = pg_now();
     player->started_cpu = pg_processor_time();

@@ -24,5 +24,6 @@ typedef struct pg_metrics_desc {
     const char *counted_on; /* "NVIDIA H100" or "CPU" */
 } pg_metrics_desc;
 
-/* Serves on a thread of its own, and says where. Call it after pg_state_open. */
+/* Serves on a thread of its own. Call it after pg_state_open. */
 bool pg_metrics_serve(pg_metrics *metrics, const pg_metrics_desc *desc, pg_error *error);
+void pg_metrics_announce(pg_metrics *metrics); /* says where it serves */

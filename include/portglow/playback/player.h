@@ -18,6 +18,7 @@ typedef struct pg_player_desc {
     /* Saved state to go on from, which the player then owns, or NULL; and the stamp of its time 0. */
     pg_model *resume;
     int64_t resume_origin;
+    bool resume_only; /* show that history, and read nothing; the queue must be a stream */
 
     double speed; /* 0 means 1 */
     int64_t start;

@@ -96,7 +96,8 @@ static int listen_at(const struct addrinfo *place) {
     return -1;
 }
 
-static void say_where(int listener) {
+void pg_metrics_announce(pg_metrics *metrics) {
+    const int listener = MHD_get_daemon_info(metrics->server, MHD_DAEMON_INFO_LISTEN_FD)->listen_fd;
     struct sockaddr_storage place = {0};
     socklen_t size = sizeof place;
     char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
@@ -133,7 +134,6 @@ bool pg_metrics_serve(pg_metrics *metrics, const pg_metrics_desc *desc, pg_error
     if (!metrics->server)
         return pg_fail(error,
                        "cannot start the metrics server: raise the limits on processes and open files");
-    say_where(listener);
     return true;
 }
 
