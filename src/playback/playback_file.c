@@ -262,6 +262,8 @@ static bool play_some(file_playback *self, int64_t clock, int64_t patience) {
         follow_stream(self, clock, packets == 0, goal);
     switch (result) {
     case PG_STEP_MORE:
+        /* Rates need the time that the counts so far have taken. More packets may have the last one's. */
+        pg_tick_dispatch_advance(self->parts->dispatch, pg_replay_reader_counted_to(&self->reader) - 1);
         return true;
     case PG_STEP_IDLE:
         starve(self, clock);

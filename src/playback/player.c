@@ -19,7 +19,7 @@ struct pg_player {
     /* Whoever holds `working` runs the playback: the thread, or else pg_player_settle. */
     pthread_mutex_t working;
     pg_playback *playback;
-    int64_t settled_at, next_ranking;
+    int64_t run_start, settled_at, next_ranking;
     bool stopped;
     int64_t started, started_cpu; /* the steady clock and the processor's, when counting began */
     int64_t took, took_cpu;       /* until it first ended, or 0 */
@@ -96,9 +96,9 @@ static pg_model *open_model(const pg_player_desc *desc, uint64_t history_bytes, 
     if (!model)
         return pg_model_create(history_bytes);
     pg_model_set_cap(model, history_bytes);
-    pg_model_advance(model, (pg_model_time(model) / PG_TICK + 1) * PG_TICK);
-    if (live && desc->resume_origin > 0)
-        pg_model_advance(model, pg_stamp_now() - desc->resume_origin);
+    const int64_t next_tick = (pg_model_time(model) / PG_TICK + 1) * PG_TICK;
+    const int64_t now = live && desc->resume_origin > 0 ? pg_stamp_now() - desc->resume_origin : 0;
+    pg_model_resume(model, PG_MAX(next_tick, now));
     return model;
 }
 
@@ -114,6 +114,7 @@ static void create_parts(pg_player *player) {
     pg_model *model = open_model(desc, history_bytes, live);
     if (parts->source->kind == PG_SOURCE_FILE)
         pg_model_set_dense(model);
+    player->run_start = pg_model_time(model);
     parts->desc = desc;
     parts->timeline = live ? pg_timeline_create_live(model) : pg_timeline_create();
     parts->store = pg_store_create(model);
@@ -217,6 +218,7 @@ pg_player_status pg_player_describe(pg_player *player) {
     player->parts.source->ops->status(player->parts.source, &status.source);
     if (player->parts.source->ops->name_file)
         player->parts.source->ops->name_file(player->parts.source, status.file, &status.source);
+    status.run_start = player->run_start;
     status.length = extent.length;
     status.indexed = extent.known;
     const int64_t indexed_at = player->parts.index ? pg_seek_index_completed_at(player->parts.index) : 0;

@@ -37,6 +37,7 @@ struct pg_display_filter {
     int64_t time;    /* the moment shown; negative until it is known */
     int64_t covered; /* packets before this time are in the model or the queue */
     int64_t lead, pass_start;
+    int64_t end; /* of a file, as far as is known */
     queued_tick *oldest, *newest;
     uint64_t queued;
 
@@ -44,7 +45,8 @@ struct pg_display_filter {
     pg_bpf *bpf;
     pg_classifier *classifier; /* which counts into the sum */
     pg_delta_sum *tick_sum;
-    int64_t tick; /* of what the sum holds */
+    int64_t tick;        /* of what the sum holds */
+    int64_t first, last; /* times: of the earliest packet to count, and of the last one read */
     uint64_t read;
     bool stopped; /* the scan under way was ended on purpose */
     pg_packet_ring_cursor cursor;
@@ -63,8 +65,13 @@ static void apply_due(pg_display_filter *filter) {
     for (const queued_tick *due; (due = filter->oldest) && due->tick * PG_TICK < filter->time;
          drop_oldest(filter))
         pg_model_add(filter->model, due->tick, (pg_delta){due->entries, due->count});
-    if (filter->time >= 0)
-        pg_model_advance(filter->model, PG_MIN(filter->time, filter->covered));
+    if (filter->time < 0)
+        return;
+    pg_model_advance(filter->model, PG_MIN(filter->time, filter->covered));
+    /* A file's tick enters whole. */
+    const int64_t time = pg_model_time(filter->model), tick_end = (time + PG_TICK - 1) / PG_TICK * PG_TICK;
+    if (!filter->archive.recent)
+        pg_model_set_counted_to(filter->model, PG_CLAMP(filter->end, time, tick_end));
 }
 
 static void start_again(pg_display_filter *filter, int64_t since) {
@@ -91,6 +98,7 @@ static bool queue_tick(pg_display_filter *filter, int64_t covered) {
         filter->queued += fresh->count;
     }
     filter->covered = PG_MAX(filter->covered, covered);
+    filter->end = PG_MAX(filter->end, filter->last + 1);
     apply_due(filter);
     const bool from_file = !filter->archive.recent;
     if (from_file && !filter->stale && filter->read > MOST_BACKLOG &&
@@ -126,9 +134,11 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
         for (; at < batch->count && accepted.count < PG_COUNT(descriptors) &&
                batch->times[at] / PG_TICK == tick;
              at++, filter->read++)
-            if (pg_bpf_accepts(filter->bpf, batch->bytes + batch->descriptors[at].offset,
+            if (batch->times[at] >= filter->first &&
+                pg_bpf_accepts(filter->bpf, batch->bytes + batch->descriptors[at].offset,
                                &batch->descriptors[at]))
                 descriptors[accepted.count++] = batch->descriptors[at];
+        filter->last = batch->times[at - 1];
         if (!pg_classifier_add(filter->classifier, &accepted, 0, error))
             return false;
     }
@@ -139,10 +149,13 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
 static bool scan_ring(pg_display_filter *filter, int64_t from, int64_t to, pg_error *error) {
     pg_packet_range *range = pg_packet_ring_range(filter->archive.recent, 0, to, &filter->cursor);
     pg_worker_lock(&filter->worker);
-    if (from == 0)
-        filter->status.since = pg_packet_range_start(range);
-    else if (pg_packet_range_start(range) > from)
+    const int64_t kept_from = PG_MAX(pg_packet_range_start(range), PG_MIN(filter->archive.start, to));
+    if (from <= filter->status.since) { /* nothing has been counted yet */
+        filter->first = filter->status.since = kept_from;
+        pg_model_start_at(filter->model, kept_from);
+    } else if (kept_from > from) {
         filter->status.missed = true;
+    }
     pg_worker_unlock(&filter->worker);
     const bool whole =
         pg_packet_range_scan(range, (pg_batch_consumer){.context = filter, .consume = consume}, error);
@@ -180,12 +193,14 @@ static void replace_model(pg_display_filter *filter) {
     pg_worker_unlock(&filter->worker);
     pg_model *fresh = pg_model_create(HISTORY_BYTES);
     filter->cursor = (pg_packet_ring_cursor){0};
+    filter->first = filter->last = 0;
     pg_worker_lock(&filter->worker);
     pg_model_destroy(filter->model);
     filter->model = fresh;
     while (filter->oldest)
         drop_oldest(filter);
-    filter->covered = filter->status.since;
+    filter->covered = filter->end = filter->status.since;
+    pg_model_start_at(fresh, filter->status.since);
     filter->stale = false;
 }
 
@@ -193,7 +208,7 @@ static void begin_pass(pg_display_filter *filter) {
     for (const queued_tick *old; (old = filter->oldest); drop_oldest(filter))
         if (old->tick * PG_TICK < filter->pass_start)
             pg_model_add(filter->model, old->tick, (pg_delta){old->entries, old->count});
-    filter->covered = PG_MAX(filter->pass_start, filter->status.since);
+    filter->covered = filter->end = PG_MAX(filter->pass_start, filter->status.since);
     filter->looped = false;
 }
 
@@ -252,8 +267,9 @@ void pg_display_filter_destroy(pg_display_filter *filter) {
 
 /* Returns with the lock held. */
 static void follow(pg_display_filter *filter, int64_t time) {
-    const int64_t pass_start =
-        filter->archive.recent ? 0 : pg_recording_playhead(filter->archive.recording).pass_start;
+    const pg_playhead playhead =
+        filter->archive.recent ? (pg_playhead){0} : pg_recording_playhead(filter->archive.recording);
+    const int64_t pass_start = playhead.pass_start;
     pg_worker_lock(&filter->worker);
     if (pass_start != filter->pass_start && time >= pass_start) {
         filter->pass_start = pass_start;
@@ -262,6 +278,7 @@ static void follow(pg_display_filter *filter, int64_t time) {
     if (time < filter->time || (filter->time < 0 && filter->looped))
         start_again(filter, filter->pass_start);
     filter->time = time;
+    filter->end = PG_MAX(filter->end, pass_start + playhead.length);
     apply_due(filter);
     if (has_work(filter))
         pg_worker_wake(&filter->worker);

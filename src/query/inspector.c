@@ -28,7 +28,7 @@ struct pg_inspector {
 
     bool open, wanted, working;
     pg_selection selection;
-    int64_t span;
+    int64_t span, pinned;
     bool has_result;
     int64_t result_time, due;
     run_result fresh, shown;
@@ -75,7 +75,7 @@ static void run_query(pg_inspector *inspector, const pg_selection *selection, in
 /* This and `save` are entered and left with the lock held. */
 static void refresh(pg_inspector *inspector) {
     const pg_selection selection = inspector->selection;
-    const int64_t span = inspector->span, started = pg_now();
+    const int64_t span = inspector->span, pinned = inspector->pinned, started = pg_now();
     const int64_t known = inspector->has_result ? inspector->result_time : -1;
     inspector->wanted = false;
     inspector->working = true;
@@ -83,7 +83,11 @@ static void refresh(pg_inspector *inspector) {
     pg_worker_unlock(&inspector->worker);
 
     run_result made = {0};
-    const pg_playhead status = pg_recording_playhead(inspector->archive.recording);
+    pg_playhead status = pg_recording_playhead(inspector->archive.recording);
+    if (pinned >= 0) {
+        status.time = pinned;
+        status.ended = false;
+    }
     const int64_t time = status.pass_start + status.time;
     if (time != known)
         run_query(inspector, &selection, span, &status, &made);
@@ -133,6 +137,7 @@ pg_inspector *pg_inspector_create(const pg_packet_archive *archive) {
     pg_inspector *inspector = pg_alloc(1, sizeof *inspector);
     inspector->archive = *archive;
     inspector->affordable = PG_FOREVER;
+    inspector->pinned = -1;
     pg_worker_init(&inspector->worker, step, inspector);
     pg_worker_set_batch(&inspector->worker);
     return inspector;
@@ -146,6 +151,25 @@ void pg_inspector_destroy(pg_inspector *inspector) {
     free(inspector);
 }
 
+/* With the lock held. */
+static void start_afresh(pg_inspector *inspector) {
+    inspector->wanted = inspector->open;
+    inspector->has_result = false;
+    discard(&inspector->fresh);
+    discard(&inspector->shown);
+    atomic_store(&inspector->abandoned, true);
+    pg_worker_wake(&inspector->worker);
+}
+
+void pg_inspector_pin(pg_inspector *inspector, int64_t time) {
+    pg_worker_lock(&inspector->worker);
+    if (time != inspector->pinned) {
+        inspector->pinned = time;
+        start_afresh(inspector);
+    }
+    pg_worker_unlock(&inspector->worker);
+}
+
 void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span) {
     span = span > 0 ? span : PG_INSPECT_SPAN;
     pg_worker_lock(&inspector->worker);
@@ -153,14 +177,10 @@ void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection,
                                       pg_selection_same(selection, &inspector->selection)
                                 : !inspector->open;
     if (!same) {
-        inspector->open = inspector->wanted = selection != NULL;
+        inspector->open = selection != NULL;
         inspector->selection = selection ? *selection : (pg_selection){0};
         inspector->span = span;
-        inspector->has_result = false;
-        discard(&inspector->fresh);
-        discard(&inspector->shown);
-        atomic_store(&inspector->abandoned, true);
-        pg_worker_wake(&inspector->worker);
+        start_afresh(inspector);
     }
     pg_worker_unlock(&inspector->worker);
 }

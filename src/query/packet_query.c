@@ -14,7 +14,8 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_
     pg_packet_query query = {.archive = *archive, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
     if (archive->recent) {
         query.range = pg_packet_ring_range(archive->recent, query.from, to, NULL);
-        query.from = pg_packet_range_start(query.range);
+        query.from = PG_MAX(pg_packet_range_start(query.range), PG_MIN(archive->start, to));
+        query.dropped = query.from == to || pg_packet_range_start(query.range) > PG_MAX(from, archive->start);
     } else {
         query.pass_start = pg_recording_playhead(archive->recording).pass_start;
         query.from = PG_MAX(from, query.pass_start);

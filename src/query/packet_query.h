@@ -10,6 +10,7 @@ typedef struct pg_packet_query {
     pg_selection selection;
     bool unprompted; /* narrows it to TCP packets with neither ACK nor RST */
     int64_t from, to;
+    bool dropped;           /* see pg_query_result */
     int64_t pass_start;     /* of a file: a loop may have moved on by the time that it is read again */
     pg_packet_range *range; /* where the input cannot be read again */
 } pg_packet_query;

@@ -5,6 +5,7 @@
 #include "packet_query.h"
 #include "portglow/base/top.h"
 #include "portglow/packet/decode.h"
+#include "portglow/store/coverage.h"
 
 enum { QUERY_HOSTS = 1 << 16, PORT_KEYS = PG_KEY_FRAME_LENGTHS };
 
@@ -107,12 +108,23 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
     return !state->stopped || pg_fail(error, "the inspector stopped reading");
 }
 
+/* Of the span, as far as the input goes. */
+static int64_t duration_of(const query_run *state) {
+    const pg_packet_query *query = state->query;
+    const int64_t end =
+        query->range ? query->to
+                     : PG_MAX(query->pass_start + pg_recording_playhead(query->archive.recording).length,
+                              state->limits->reached);
+    return pg_rate_duration(state->limits->packets, PG_MIN(end, query->to) - query->from);
+}
+
 static void rank_talkers(const query_run *state, pg_side side) {
+    const int64_t shortest = PG_MIN(duration_of(state), PG_SECOND);
     const pg_ranking ranking = pg_heavy_hitters_rank(state->hosts[side], PG_QUERY_RESULT_HOSTS);
     for (uint32_t at = 0; at < ranking.count; at++) {
         const pg_host *host = &ranking.list[at];
         const host_details *seen = pg_heavy_hitters_extra(state->hosts[side], &host->address);
-        const float seconds = (float)PG_MAX(seen->last - seen->first, PG_SECOND) / (float)PG_SECOND;
+        const float seconds = (float)PG_MAX(seen->last - seen->first, shortest) / (float)PG_SECOND;
         pg_talker *talker = &state->result->talkers[side][at];
         *talker = (pg_talker){
             .host = *host,
@@ -149,7 +161,10 @@ static void rank_ports(const query_run *state) {
 
 bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, pg_query_result *result,
                          pg_error *error) {
-    *result = (pg_query_result){.from = query->from, .to = query->to};
+    *result = (pg_query_result){.from = query->from,
+                                .to = query->to,
+                                .dropped = query->dropped,
+                                .gone = query->dropped && query->from == query->to};
     query_run state = {
         .query = query, .limits = limits, .result = result, .ports = pg_alloc(PORT_KEYS, sizeof(pg_counter))};
     for (pg_side side = 0; side < PG_SIDES; side++)

@@ -60,10 +60,12 @@ typedef struct time_step {
 
 static time_step time_step_for(double least) {
     static const time_step steps[] = {
-        {0.1, 1, "s"},      {0.2, 1, "s"},      {0.5, 1, "s"},     {1, 1, "s"},       {2, 1, "s"},
-        {5, 1, "s"},        {10, 1, "s"},       {15, 1, "s"},      {30, 1, "s"},      {60, 60, "min"},
-        {120, 60, "min"},   {300, 60, "min"},   {600, 60, "min"},  {1800, 60, "min"}, {3600, 3600, "h"},
-        {10800, 3600, "h"}, {21600, 3600, "h"}, {43200, 3600, "h"}};
+        {0.001, 0.001, "ms"}, {0.002, 0.001, "ms"}, {0.005, 0.001, "ms"}, {0.01, 0.001, "ms"},
+        {0.02, 0.001, "ms"},  {0.05, 0.001, "ms"},  {0.1, 1, "s"},        {0.2, 1, "s"},
+        {0.5, 1, "s"},        {1, 1, "s"},          {2, 1, "s"},          {5, 1, "s"},
+        {10, 1, "s"},         {15, 1, "s"},         {30, 1, "s"},         {60, 60, "min"},
+        {120, 60, "min"},     {300, 60, "min"},     {600, 60, "min"},     {1800, 60, "min"},
+        {3600, 3600, "h"},    {10800, 3600, "h"},   {21600, 3600, "h"},   {43200, 3600, "h"}};
     for (size_t at = 0; at < PG_COUNT(steps); at++)
         if (steps[at].seconds >= least)
             return steps[at];
@@ -74,14 +76,14 @@ void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
     const double length = (double)(span.to - span.from) / PG_SECOND;
     const double room = fmax((vertical ? strip.h / 56 : strip.w / 76) / frame->u, 1);
     const time_step step = time_step_for(length / room);
-    const bool ended = frame->data->status.ended;
+    const bool ended = frame->data->status.ended, from_start = ended && span.from == 0;
     pg_ruler ruler = {.strip = strip, .vertical = vertical};
     for (uint32_t tick = 0; tick * step.seconds <= length * 1.0001; tick++) {
         const double seconds = tick * step.seconds;
-        const float place = (float)(ended ? seconds / length : 1 - seconds / length);
-        const pg_label label = !ended && tick == 0
-                                   ? pg_format("now")
-                                   : pg_format("%s%g %s", ended ? "" : "−", seconds / step.unit, step.name);
+        const float place = (float)(from_start ? seconds / length : 1 - seconds / length);
+        const pg_label label = !from_start && tick == 0 ? pg_format("%s", ended ? "end" : "now")
+                                                        : pg_format("%s%g %s", from_start ? "" : "−",
+                                                                    seconds / step.unit, step.name);
         pg_ruler_label(frame, &ruler,
                        vertical ? pg_bottom(strip) - place * strip.h : strip.x + place * strip.w, label.text);
     }
@@ -121,11 +123,23 @@ void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit,
     }
 }
 
+static bool is_counted(pg_span span, uint32_t step) {
+    const pg_time_range window = pg_span_window(span, step);
+    return !span.coverage || pg_coverage_within(span.coverage, window.from, window.to) > 0;
+}
+
 void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
                    const float (*values)[PG_MOST_STEPS], const pg_color *colors, uint32_t count) {
     if (span.count == 0 || plot.h <= 0)
         return;
-    /* A point in the middle of each step, and one more at either end. */
+    /* A point in the middle of each step, and one more at either end. A step with no counted time has a
+     * neighbour's values, so that the line runs level up to its hatching. */
+    uint32_t shown[PG_MOST_STEPS];
+    for (uint32_t step = 0; step < span.count; step++)
+        shown[step] = is_counted(span, step)                                ? step
+                      : step > 0 && is_counted(span, step - 1)              ? step - 1
+                      : step + 1 < span.count && is_counted(span, step + 1) ? step + 1
+                                                                            : step;
     const uint32_t points = span.count + 2;
     pg_point tops[PG_MOST_STEPS + 2], bottoms[PG_MOST_STEPS + 2];
     for (uint32_t at = 0; at < points; at++) {
@@ -136,7 +150,7 @@ void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
     }
     for (uint32_t row = 0; row < count; row++) {
         for (uint32_t at = 0; at < points; at++) {
-            const float thickness = plot.h * values[row][PG_CLAMP(at, 1, span.count) - 1] / high;
+            const float thickness = plot.h * values[row][shown[PG_CLAMP(at, 1, span.count) - 1]] / high;
             bottoms[at] = tops[at];
             tops[at].y = fmaxf(tops[at].y - thickness, plot.y);
         }

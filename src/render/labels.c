@@ -28,6 +28,12 @@ pg_label pg_rate_label(double rate, const char *unit) {
     return pg_text_si(rate < 0.005 ? 0 : nextafter(rate, INFINITY), unit);
 }
 
+pg_label pg_peak_label(const pg_frame *frame, float peak, bool known) {
+    if (known && peak > 0 && peak < PG_FAINTEST_PPS)
+        return pg_format("peak <%g %s", (double)PG_FAINTEST_PPS, pg_rate_unit(frame));
+    return pg_format("peak %s", known ? pg_rate_label(peak, pg_rate_unit(frame)).text : "unknown");
+}
+
 pg_label pg_packets_label(uint64_t packets) {
     return packets < 100000 ? pg_text_count(packets) : pg_text_si((double)packets, "");
 }

@@ -28,13 +28,14 @@ void pg_frame_begin(pg_frame *frame, const pg_frame_data *data) {
     frame->totals = model->totals;
     frame->ewmas = model->ewmas;
     frame->time = model->time;
+    frame->gap = pg_gaps_find(&model->coverage.gaps, model->coverage.to);
     frame->measure = model->measure;
     frame->summary = model->sums.summary;
     frame->rate = model->sums.rate;
     memcpy(frame->rates, model->sums.rates, sizeof frame->rates);
     frame->request.unusual = false;
     frame->request.waterfall.rows = 0;
-    frame->request.job = (pg_heat_job){.time = frame->time,
+    frame->request.job = (pg_heat_job){.time = model->rate_time,
                                        .measure = frame->measure,
                                        .unit = view->unit,
                                        .transports = transports_in_use(frame)};
@@ -96,66 +97,4 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest) 
     const float low = bits ? 10 : measure == PG_MEASURE_TOTAL ? 1 : PG_FAINTEST_PPS;
     const float least_high = low * (measure == PG_MEASURE_TOTAL ? 10.0f : 100.0f);
     return (pg_scale){low, powf(10, ceilf(log10f(fmaxf(highest, least_high)) - 1e-4f))};
-}
-
-pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) {
-    const bool ended = frame->data->status.ended;
-    /* The last tick is finished too, once nothing more can come. */
-    const int64_t to = ended && frame->time % PG_TICK ? frame->time / PG_TICK * PG_TICK + PG_TICK
-                                                      : PG_MAX(frame->time, ended * PG_TICK);
-    const int64_t length = ended ? to : PG_CLAMP(to, longest / 4, longest);
-    int64_t step = PG_TICK;
-    while (length / step + 3 > most_steps)
-        step *= 2;
-    const int64_t first = PG_MAX(to - length, 0) / step, end = to / step + (ended && to % step);
-    return (pg_span){to - length, to, step, first, (uint32_t)(end - first)};
-}
-
-/* How many buckets lie before `time`: wholly, or with `started` even in part. */
-static uint32_t buckets_before(const pg_model_copy *model, int64_t time, bool started) {
-    uint32_t low = 0;
-    for (uint32_t high = model->history_count; low < high;) {
-        const uint32_t middle = (low + high) / 2;
-        const pg_bucket_info info = model->history[middle].info;
-        if (started ? info.start < time : info.end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end) {
-    *first = buckets_before(model, span.first * span.step, false);
-    *end = buckets_before(model, PG_MIN((span.first + span.count) * span.step, span.to), true);
-}
-
-void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end) {
-    *first = (uint32_t)PG_CLAMP(bucket.start / span.step - span.first, 0, span.count);
-    *end = (uint32_t)PG_CLAMP((bucket.end - 1) / span.step + 1 - span.first, 0, span.count);
-}
-
-void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values) {
-    const pg_rate amount = {(float)counter.packets, (float)counter.bytes};
-    const float rate = pg_rate_amount(amount, unit) * (float)PG_SECOND / (float)(bucket.end - bucket.start);
-    uint32_t first, end;
-    pg_span_steps(span, bucket, &first, &end);
-    for (uint32_t at = first; at < end; at++) {
-        const int64_t from = (span.first + at) * span.step, to = PG_MIN(from + span.step, span.to);
-        values[at] +=
-            rate * (float)PG_MAX(PG_MIN(to, bucket.end) - PG_MAX(from, bucket.start), 0) / (float)(to - from);
-    }
-}
-
-void pg_series_read(const pg_frame *frame, pg_series *series) {
-    const pg_span span = pg_span_of(frame, PG_TRANSPORT_HISTORY, PG_MOST_STEPS);
-    *series = (pg_series){.span = span};
-    uint32_t at, end;
-    for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
-        const pg_bucket_info info = frame->model->history[at].info;
-        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-            if (info.transport[transport].packets)
-                pg_span_spread(span, info, info.transport[transport], frame->view->unit,
-                               series->values[transport]);
-    }
 }

@@ -29,8 +29,14 @@ typedef struct pg_span {
     int64_t from, to; /* shown; `from` may be negative */
     int64_t step;     /* whole ticks */
     int64_t first;    /* the first step's number: step k starts at k * step */
-    uint32_t count;   /* finished steps from there */
+    uint32_t count;   /* steps from there: the finished ones, unless it is young or its input has ended */
+    int64_t end;      /* of the last of them */
+    const pg_coverage *coverage; /* NULL for steps that are not of history */
 } pg_span;
+
+typedef struct pg_time_range {
+    int64_t from, to;
+} pg_time_range;
 
 typedef struct pg_series {
     pg_span span;
@@ -63,7 +69,8 @@ typedef struct pg_frame {
     const pg_counter *totals;
     const pg_ewma *ewmas;
     int64_t time;
-    float u; /* pixels to a unit; a 1280x720 window at font scale 1 has one */
+    const pg_gap *gap; /* that the moment shown is in, or NULL */
+    float u;           /* pixels to a unit; a 1280x720 window at font scale 1 has one */
     pg_measure measure;
     pg_summary summary;
     pg_rate rate, rates[PG_TRANSPORTS];
@@ -96,7 +103,8 @@ const char *pg_rate_unit(const pg_frame *frame);
 const char *pg_amount_unit(const pg_frame *frame);
 const char *pg_amount_name(const pg_frame *frame);     /* "packets a second" */
 pg_label pg_rate_label(double rate, const char *unit); /* shows a rate that has all but faded as 0 */
-pg_label pg_packets_label(uint64_t packets);           /* exact while that is as short as a rounded figure */
+pg_label pg_peak_label(const pg_frame *frame, float peak, bool known);
+pg_label pg_packets_label(uint64_t packets); /* exact while that is as short as a rounded figure */
 pg_label pg_total_label(const pg_frame *frame, pg_counter total);
 pg_label pg_amount_label(const pg_frame *frame, float amount);
 pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */
@@ -116,9 +124,14 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
-/* The items of the copy's history that overlap a span's finished steps, as [*first, *end). */
+/* The items of the copy's history that overlap a span's steps, as [*first, *end). */
 void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end);
-/* The steps that a stretch of history overlaps, as [*first, *end). */
+/* What a step's rate is taken over. An unfinished one reaches back into the one before, to be as long. */
+pg_time_range pg_span_window(pg_span span, uint32_t step);
+bool pg_span_is_counted(pg_span span); /* in any part */
+/* Turns an amount in a bucket into a rate over a step. */
+float pg_span_weight(pg_span span, uint32_t step, pg_bucket_info bucket);
+/* The steps whose windows a stretch of history overlaps, as [*first, *end). */
 void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end);
 /* Adds what was counted over a bucket to one value a step, as a rate. */
 void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values);

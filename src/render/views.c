@@ -61,7 +61,10 @@ static const struct {
 
 /* Bottom to top. */
 static void (*const overlays[])(pg_frame *frame) = {
-    pg_draw_empty_state, pg_draw_timing, pg_draw_hover, pg_draw_help, pg_draw_messages,
+    pg_draw_timing,
+    pg_draw_hover,
+    pg_draw_help,
+    pg_draw_messages,
 };
 
 pg_chart pg_chart_of(pg_view_id view) {
@@ -85,6 +88,7 @@ void pg_draw_view(pg_frame *frame) {
     pg_draw_search_strip(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
+    pg_draw_empty_state(frame);
     pg_draw_timeline(frame, timeline);
     for (size_t at = 0; at < PG_COUNT(overlays); at++)
         overlays[at](frame);

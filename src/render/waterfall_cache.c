@@ -84,14 +84,13 @@ static bool is_current(const pg_waterfall_cache *self, uint32_t step) {
     return self->rows[slot_of(self, step)].identity == self->steps[step].identity;
 }
 
-static int64_t end_of(pg_span span, uint32_t step) {
-    return PG_MIN((span.first + step + 1) * span.step, span.to);
-}
-
 static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
-    for (uint32_t step = 0; step < self->span.count; step++)
-        self->steps[step] =
-            (step_history){.identity = pg_random(&(uint64_t){(uint64_t)end_of(self->span, step)})};
+    for (uint32_t step = 0; step < self->span.count; step++) {
+        const pg_time_range window = pg_span_window(self->span, step);
+        const uint64_t end = pg_random(&(uint64_t){(uint64_t)window.to}),
+                       divisor = (uint64_t)pg_coverage_divisor(self->span.coverage, window.from, window.to);
+        self->steps[step] = (step_history){.identity = pg_random(&(uint64_t){end ^ divisor})};
+    }
     uint32_t at, end_bucket;
     for (pg_span_buckets(model, self->span, &at, &end_bucket); at < end_bucket; at++) {
         const pg_bucket_info info = model->history[at].info;
@@ -103,13 +102,6 @@ static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
                 step->first_bucket = at;
         }
     }
-}
-
-/* Turns an amount in a bucket into a rate over a step. */
-static float weight_of(pg_span span, uint32_t step, pg_bucket_info info) {
-    const int64_t from = (span.first + step) * span.step, to = end_of(span, step);
-    const int64_t shared = PG_MIN(info.end, to) - PG_MAX(info.start, from);
-    return (float)shared / (float)(info.end - info.start) * (float)PG_SECOND / (float)(to - from);
 }
 
 /* `index` counts through the excerpts of the step's buckets. Returns false where the batch is full. */
@@ -130,7 +122,7 @@ static bool add_excerpt(const pg_waterfall_cache *self, batch_builder *builder, 
     if (size == 0 || size > room)
         return size == 0;
     builder->batch->parts[job->part_count++] =
-        (pg_waterfall_part){job->size, weight_of(self->span, step, item->info)};
+        (pg_waterfall_part){job->size, pg_span_weight(self->span, step, item->info)};
     job->size += (uint32_t)size;
     builder->entries_left -= excerpt->entries;
     return true;

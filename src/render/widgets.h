@@ -114,3 +114,14 @@ void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit,
 /* Stacks `count` rows of a span's values, in those colours. */
 void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
                    const float (*values)[PG_MOST_STEPS], const pg_color *colors, uint32_t count);
+
+#define PG_NOT_RUNNING "not running"
+#define PG_NOT_KEPT "no longer kept"
+
+/* Marks an area as unknown, and gives the reason where that fits. */
+void pg_hatch(pg_frame *frame, pg_rect rect, const char *reason);
+/* The same for a part of a span, in a plot with pg_time_axis. */
+void pg_hatch_time(pg_frame *frame, pg_rect plot, bool vertical, pg_span span, pg_time_range range,
+                   const char *reason);
+/* And for all the parts that history does not cover. */
+void pg_hatch_uncounted(pg_frame *frame, pg_rect plot, bool vertical, pg_span span);

@@ -59,6 +59,19 @@ pg_counter pg_bucket_counter(const pg_bucket *bucket, uint32_t key) {
     return (pg_counter){0};
 }
 
+/* Whether a block with packets has keys on both sides of the start of `key`. */
+static bool is_cut_at(const pg_bucket *bucket, uint32_t key) {
+    pg_bucket_entry entry;
+    return pg_key_is_mergeable(key) && find_entry(bucket, pg_key_block_place(key, bucket->shift), &entry) &&
+           pg_bucket_entry_run(&entry, bucket->shift).key != key;
+}
+
+bool pg_bucket_is_exact(const pg_bucket *bucket, uint32_t first_key, uint32_t count) {
+    pg_bucket_entry entry;
+    return !bucket->shift || (count == 1 && find_entry(bucket, first_key, &entry)) ||
+           !(is_cut_at(bucket, first_key) || is_cut_at(bucket, first_key + count));
+}
+
 /* The next block that has packets within [first, end), cut to that range. */
 static bool next_block(pg_bucket_reader *reader, uint32_t shift, uint32_t first, uint32_t end, pg_run *run) {
     for (pg_bucket_entry entry; pg_bucket_entry_read(reader, &entry);) {

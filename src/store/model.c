@@ -32,7 +32,7 @@ pg_model *pg_model_create_overlay(pg_model *whole, int64_t since) {
     pg_model *overlay = create_counters();
     overlay->rollup = whole->rollup;
     overlay->time = whole->time;
-    overlay->since = (since + PG_TICK - 1) / PG_TICK * PG_TICK;
+    pg_model_start_at(overlay, since);
     return overlay;
 }
 
@@ -105,6 +105,33 @@ void pg_model_advance(pg_model *model, int64_t time) {
         pg_rollup_age(model->rollup, (tick + 1) * PG_TICK);
 }
 
+void pg_model_resume(pg_model *model, int64_t time) {
+    pg_gaps *gaps = &model->rollup->gaps;
+    const int64_t stopped = model->time;
+    const pg_delta last = pg_delta_sum_get(model->present); /* the only keys that loading gives an ewma */
+    model->version++;
+    for (uint32_t at = 0; at < last.count; at++) {
+        model->ewmas[last.entries[at].key] = (pg_ewma){0};
+        pg_model_touch(model, last.entries[at].key);
+    }
+    pg_model_advance(model, time);
+    pg_gaps_move_back(gaps, 0, model->rollup->horizon);
+    /* A tick that holds packets keeps some time for them. */
+    const int64_t from = stopped + (last.count && stopped % PG_TICK == 0);
+    if (from < model->time)
+        pg_gaps_add(gaps, (pg_gap){from, model->time});
+    model->counted_from = model->time;
+}
+
+void pg_model_start_at(pg_model *model, int64_t time) {
+    model->counted_from = time;
+    model->since = pg_tick_ceiling(time);
+}
+
+void pg_model_set_counted_to(pg_model *model, int64_t time) {
+    model->lead = time - model->time;
+}
+
 static inline void set_ewma(pg_model *model, uint32_t key, int64_t tick, pg_counter sum, float gain) {
     pg_ewma *ewma = &model->ewmas[key];
     if (ewma->tick != tick)
@@ -159,6 +186,15 @@ const pg_ewma *pg_model_ewmas(const pg_model *model) {
 
 pg_delta pg_model_present_tick(const pg_model *model) {
     return pg_delta_sum_get(model->present);
+}
+
+pg_bucket_info pg_model_describe_present(const pg_model *model) {
+    const int64_t start = model->time / PG_TICK * PG_TICK;
+    pg_bucket_info info = {.start = start, .end = start + PG_TICK};
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key <= PG_LAST_KEY_PROTO_CLASSES; key++)
+        pg_counter_add(&info.transport[pg_key_to_proto_class(key).transport],
+                       pg_delta_sum_counter(model->present, key));
+    return info;
 }
 
 bool pg_model_gave_up_detail(const pg_model *model) {

@@ -56,6 +56,15 @@ static void put_bucket(FILE *out, uint32_t level, const pg_bucket *bucket) {
     put(out, 0);
 }
 
+static void put_gaps(FILE *out, const pg_gaps *gaps) {
+    if (gaps->count)
+        put(out, gaps->count);
+    for (const pg_gap *gap = gaps->list; gap != gaps->list + gaps->count; gap++) {
+        put(out, (uint64_t)gap->from);
+        put(out, (uint64_t)gap->to);
+    }
+}
+
 bool pg_model_save(pg_model *model, FILE *out, pg_error *error) {
     flockfile(out);
     put(out, (uint64_t)model->time);
@@ -67,6 +76,7 @@ bool pg_model_save(pg_model *model, FILE *out, pg_error *error) {
     pg_rollup_walk walk = pg_rollup_walk_from(&model->own_rollup, 0);
     for (const pg_bucket *bucket; (bucket = pg_rollup_next(&walk));)
         put_bucket(out, walk.level, bucket);
+    put_gaps(out, &model->own_rollup.gaps);
     funlockfile(out);
     return !ferror(out) || pg_fail(error, "cannot write the totals and history: %s", strerror(errno));
 }
@@ -153,6 +163,22 @@ static void get_bucket(loader *load, pg_model *model, uint32_t *level, uint64_t 
         pg_rollup_append(model->rollup, *level, bucket);
 }
 
+/* A history with no gaps ends before them. */
+static void get_gaps(loader *load, pg_model *model) {
+    static const char *const misplaced = "a gap in history is out of place";
+    if (load->fault || ungetc(getc_unlocked(load->in), load->in) == EOF)
+        return;
+    pg_gap gap = {0};
+    for (uint64_t left = get(load, PG_MOST_GAPS, "there are too many gaps"); left > 0; left--) {
+        const int64_t end = gap.to;
+        gap.from = (int64_t)get(load, (uint64_t)model->time, misplaced);
+        gap.to = (int64_t)get(load, (uint64_t)model->time, misplaced);
+        require(load, end <= gap.from && gap.from < gap.to, misplaced);
+        if (!load->fault)
+            pg_gaps_add(&model->rollup->gaps, gap);
+    }
+}
+
 bool pg_model_load(pg_model *model, FILE *in, pg_error *error) {
     static const char *const late = "a time is out of range";
     loader load = {.in = in};
@@ -168,6 +194,7 @@ bool pg_model_load(pg_model *model, FILE *in, pg_error *error) {
         get_bucket(&load, model, &level, &end);
         pg_rollup_hold_cap(model->rollup);
     }
+    get_gaps(&load, model);
     funlockfile(in);
     if (ferror(in))
         return pg_fail(error, "cannot read the totals and history: %s", strerror(errno));

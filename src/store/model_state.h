@@ -14,7 +14,9 @@ typedef struct pg_rankings pg_rankings;
 
 struct pg_model {
     int64_t time;
-    int64_t since;             /* where an overlay's history starts */
+    int64_t lead;              /* see pg_model_set_counted_to */
+    int64_t counted_from;      /* its ewmas have nothing earlier */
+    int64_t since;             /* the whole tick from which it shows history */
     pg_rollup *rollup;         /* `own_rollup`, or for an overlay another model's */
     pg_rollup own_rollup;      /* an overlay uses its lock alone */
     pg_delta_sum *present;     /* the tick that `time` is in */
@@ -44,6 +46,14 @@ void pg_model_count(pg_model *model, pg_delta delta);
 pg_model *pg_model_create_overlay(pg_model *whole, int64_t since);
 void pg_model_rank_ahead(pg_model *model, pg_ticket_lock *lock); /* see pg_store_rank_ahead */
 void pg_rankings_destroy(pg_rankings *rankings);                 /* accepts NULL */
+
+int64_t pg_model_rates_from(const pg_model *model); /* see pg_coverage */
+/* The ewma of one packet a second through [from, to), as of the end of the last tick in that. */
+double pg_ewma_weight(int64_t from, int64_t to);
+
+static inline int64_t pg_tick_ceiling(int64_t time) {
+    return (time + PG_TICK - 1) / PG_TICK * PG_TICK;
+}
 
 static inline bool pg_model_is_overlay(const pg_model *model) {
     return model->rollup != &model->own_rollup;

@@ -12,9 +12,10 @@ enum { STEP_KEYS = 1 << 19 /* worked on in one call */ };
 
 struct pg_rewind {
     pg_model *front, *overlay;
-    bool built;       /* false while the overlay is still the copy that it began as */
-    int64_t played;   /* the overlay counts history up to here */
-    uint64_t partial; /* the identity of the bucket that `played` falls inside, if any */
+    bool built;        /* false while the overlay is still the copy that it began as */
+    int64_t played;    /* the overlay counts history up to here */
+    int64_t run_start; /* of the run that it was built to show; earlier buckets give no rates */
+    uint64_t partial;  /* the identity of the bucket that `played` falls inside, if any */
 
     /* Buckets still to be taken off the totals, or NULL. They are held, since the rollup moves on between
      * calls. */
@@ -99,6 +100,7 @@ static void begin_rebuild(pg_rewind *rewind, int64_t time) {
     rewind->totals = pg_copy(front->totals, sizeof front->totals);
     rewind->later = pg_alloc(front->rollup->count + 1, sizeof(pg_bucket *));
     rewind->later[rewind->later_count++] = pg_bucket_from_unsorted(pg_delta_sum_get(front->present), 0);
+    rewind->run_start = pg_gaps_run_start(&front->rollup->gaps, time);
     rewind->listed_from = PG_MAX(time - LEAD_IN, pg_model_earliest(front)) / PG_TICK * PG_TICK;
     pg_rollup_walk walk = pg_rollup_walk_from(front->rollup, rewind->listed_from);
     for (pg_bucket *bucket; (bucket = pg_rollup_next(&walk));) {
@@ -127,12 +129,14 @@ static void go_on_rebuilding(pg_rewind *rewind) {
             pg_model_touch(overlay, key);
         }
     overlay->time = rewind->played = rewind->listed_from;
+    overlay->lead = 0;
+    overlay->counted_from = PG_MIN(pg_model_earliest(rewind->front), rewind->listed_from);
     rewind->partial = 0;
     rewind->built = true;
     end_rebuild(rewind);
 }
 
-/* The ticks [from, to) of a bucket of `ticks`. */
+/* The ticks [from, to) of a bucket of `ticks`, not counting gaps. */
 typedef struct tick_range {
     uint64_t from, to, ticks;
     int64_t last_tick;
@@ -151,23 +155,32 @@ static void play_key(pg_rewind *rewind, uint32_t key, pg_counter counter, const 
     pg_model_touch(overlay, key);
 }
 
+static uint64_t ticks_before(const pg_gaps *gaps, const pg_bucket_info *info, int64_t time) {
+    const uint64_t ticks =
+        (uint64_t)(pg_tick_ceiling(pg_gaps_time_outside(gaps, info->start, time)) / PG_TICK);
+    return PG_MAX(ticks, (uint64_t)(time == info->end));
+}
+
 static uint64_t play_bucket(pg_rewind *rewind, const pg_bucket *bucket, int64_t time) {
     const pg_bucket_info *info = &bucket->info;
     const int64_t from = PG_MAX(rewind->played, info->start), to = PG_MIN(time, info->end);
-    const float seconds = (float)(info->end - info->start) / (float)PG_SECOND;
-    const tick_range part = {(uint64_t)((from - info->start) / PG_TICK),
-                             (uint64_t)((to - info->start) / PG_TICK),
-                             (uint64_t)((info->end - info->start) / PG_TICK), to / PG_TICK - 1,
-                             (1.0f - pg_model_left(rewind->overlay, (to - from) / PG_TICK)) / seconds};
+    const pg_gaps *gaps = &rewind->front->rollup->gaps;
+    const double seconds =
+        (double)PG_MAX(pg_gaps_time_outside(gaps, info->start, info->end), 1) / (double)PG_SECOND;
+    const tick_range part = {ticks_before(gaps, info, from), ticks_before(gaps, info, to),
+                             ticks_before(gaps, info, info->end), to / PG_TICK - 1,
+                             (float)(pg_ewma_weight(PG_MAX(from, rewind->run_start), to) / seconds)};
     rewind->overlay->version++;
     rewind->overlay->time = rewind->played = to;
+    rewind->overlay->lead = 0;
     rewind->partial = to < info->end ? info->identity : 0;
     return for_each_key(rewind, bucket, play_key, &part);
 }
 
 /* False where coarsening has merged what was played with what was not. */
 static bool can_play_on(const pg_rewind *rewind, int64_t time) {
-    if (!rewind->built || time < rewind->played || rewind->played < rewind->front->rollup->horizon)
+    if (!rewind->built || time < rewind->played || rewind->played < rewind->front->rollup->horizon ||
+        rewind->run_start != pg_gaps_run_start(&rewind->front->rollup->gaps, time))
         return false;
     pg_rollup_walk walk = pg_rollup_walk_from(rewind->front->rollup, rewind->played);
     const pg_bucket *next = pg_rollup_next(&walk);
@@ -182,7 +195,9 @@ bool pg_rewind_move(pg_rewind *rewind, int64_t time) {
     time = PG_CLAMP(time, pg_model_earliest(rewind->front), rewind->front->time);
     const int64_t whole = time / PG_TICK * PG_TICK;
     if (!rewind->later && !rewind->built && whole == rewind->overlay->time / PG_TICK * PG_TICK) {
+        const int64_t copied_at = rewind->overlay->time + rewind->overlay->lead;
         rewind->overlay->time = time;
+        pg_model_set_counted_to(rewind->overlay, copied_at);
         return true;
     }
     if (!rewind->later && !can_play_on(rewind, whole))
@@ -201,5 +216,6 @@ bool pg_rewind_move(pg_rewind *rewind, int64_t time) {
     }
     rewind->played = whole;
     rewind->overlay->time = time;
+    pg_model_set_counted_to(rewind->overlay, whole);
     return true;
 }

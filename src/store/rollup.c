@@ -249,4 +249,5 @@ void pg_rollup_move_back(pg_rollup *rollup, int64_t by) {
     }
     rollup->horizon = PG_MAX(rollup->horizon - by, 0);
     rollup->squeezed = PG_MAX(rollup->squeezed - by, 0);
+    pg_gaps_move_back(&rollup->gaps, by, by);
 }

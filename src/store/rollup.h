@@ -18,8 +18,9 @@ typedef struct pg_rollup {
     pg_rollup_level levels[PG_ROLLUP_LEVELS];
     uint64_t cap, bytes;
     uint32_t count;
-    int64_t horizon;      /* buckets before this time have been let go */
-    int64_t squeezed;     /* the end of the latest bucket that the cap has cost detail, or 0 */
+    int64_t horizon;  /* buckets before this time have been let go */
+    int64_t squeezed; /* the end of the latest bucket that the cap has cost detail, or 0 */
+    pg_gaps gaps;
     pg_ticket_lock *lock; /* or NULL; taken by pg_rollup_hold_cap and pg_rollup_age around each change */
 } pg_rollup;
 
@@ -36,6 +37,9 @@ void pg_rollup_hold_cap(pg_rollup *rollup);
 void pg_rollup_age(pg_rollup *rollup, int64_t now);
 /* Moves buckets that nothing else shares back in time, and drops those that would start before 0. */
 void pg_rollup_move_back(pg_rollup *rollup, int64_t by);
+
+/* The same for gaps. It drops those that end by `kept_from`, which is no less than `by`. */
+void pg_gaps_move_back(pg_gaps *gaps, int64_t by, int64_t kept_from);
 
 /* Walks the buckets oldest first, for as long as the rollup does not change. */
 typedef struct pg_rollup_walk {

@@ -17,7 +17,9 @@ typedef enum counter_state {
 enum { LONGEST_COUNTER = 5 * PG_LONGEST_VARINT + sizeof(pg_rate) };
 
 struct pg_snapshot {
-    int64_t time, horizon, squeezed;
+    int64_t time, counted_from, horizon, squeezed;
+    pg_gap *gaps;
+    uint32_t gap_count;
     uint8_t *counters;
     size_t counters_size;
     uint32_t level_counts[PG_ROLLUP_LEVELS], bucket_count;
@@ -70,6 +72,10 @@ pg_snapshot *pg_snapshot_take(const pg_model *model) {
     const pg_rollup *rollup = &model->own_rollup;
     pg_snapshot *snapshot = pg_alloc(1, sizeof(pg_snapshot) + rollup->count * sizeof(pg_bucket *));
     snapshot->time = model->time;
+    snapshot->counted_from = model->counted_from;
+    snapshot->gap_count = rollup->gaps.count;
+    if (snapshot->gap_count)
+        snapshot->gaps = pg_copy(rollup->gaps.list, snapshot->gap_count * sizeof(pg_gap));
     snapshot->horizon = rollup->horizon;
     snapshot->squeezed = rollup->squeezed;
     for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++) {
@@ -88,6 +94,7 @@ void pg_snapshot_destroy(pg_snapshot *snapshot) {
     for (uint32_t index = 0; index < snapshot->bucket_count; index++)
         pg_bucket_release(snapshot->buckets[index]);
     free(snapshot->counters);
+    free(snapshot->gaps);
     free(snapshot);
 }
 
@@ -128,6 +135,9 @@ static void restore_history(const pg_snapshot *snapshot, pg_model *model) {
     pg_rollup_clear(model->rollup);
     model->rollup->horizon = snapshot->horizon;
     model->rollup->squeezed = snapshot->squeezed;
+    model->rollup->gaps.count = 0;
+    for (uint32_t at = 0; at < snapshot->gap_count; at++)
+        pg_gaps_add(&model->rollup->gaps, snapshot->gaps[at]);
     pg_bucket *const *bucket = snapshot->buckets;
     for (uint32_t level = 0; level < PG_ROLLUP_LEVELS; level++)
         for (uint32_t index = 0; index < snapshot->level_counts[level]; index++)
@@ -137,13 +147,15 @@ static void restore_history(const pg_snapshot *snapshot, pg_model *model) {
 void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model) {
     pg_model_clear_counters(model);
     model->time = snapshot->time;
+    model->counted_from = snapshot->counted_from;
     unpack_counters(snapshot, model);
     if (!pg_model_is_overlay(model))
         restore_history(snapshot, model);
 }
 
 static uint64_t own_bytes(const pg_snapshot *snapshot) {
-    return sizeof(pg_snapshot) + snapshot->bucket_count * sizeof(pg_bucket *) + snapshot->counters_size;
+    return sizeof(pg_snapshot) + snapshot->bucket_count * sizeof(pg_bucket *) +
+           snapshot->gap_count * sizeof(pg_gap) + snapshot->counters_size;
 }
 
 uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {

@@ -17,6 +17,8 @@ enum {
 #define LEAST_SHARE 1e-3
 #define LEAST_WIDTH 1e-9
 
+#define SLIVER 0.5 /* of a tick: a packet in less time than this would make a false peak */
+
 typedef struct bin {
     int64_t tick;  /* at its first offset */
     int64_t first; /* its first tick with packets */
@@ -29,6 +31,7 @@ struct pg_timeline {
     pg_timeline_extent extent;
     int64_t width;                  /* of a bin, in offsets */
     int64_t next_tick, next_offset; /* just after the last tick added */
+    pg_gaps gaps;                   /* of a live one */
     uint32_t count;
     bin bins[BINS];
 };
@@ -41,22 +44,33 @@ pg_timeline *pg_timeline_create(void) {
     return timeline;
 }
 
-static void add_bucket(void *timeline, const pg_bucket *bucket) {
+static void add_bucket(void *context, const pg_bucket *bucket) {
+    pg_timeline *timeline = context;
     const pg_bucket_info info = pg_bucket_describe(bucket);
     pg_counter all = {0};
     for (uint32_t transport = 0; transport < PG_TRANSPORTS; transport++)
         pg_counter_add(&all, info.transport[transport]);
     const int64_t ticks = (info.end - info.start) / PG_TICK, parts = PG_MIN(ticks, BUCKET_PARTS);
     for (int64_t part = 0; part < parts; part++) {
-        const pg_counter counter = {all.packets / (uint64_t)(parts - part),
-                                    all.bytes / (uint64_t)(parts - part)};
-        pg_timeline_add(timeline, info.start / PG_TICK + ticks * part / parts, counter);
+        const int64_t from = info.start + ticks * part / parts * PG_TICK,
+                      to = info.start + ticks * (part + 1) / parts * PG_TICK;
+        const int64_t own = pg_gaps_time_outside(&timeline->gaps, from, to),
+                      left = pg_gaps_time_outside(&timeline->gaps, from, info.end);
+        const double share = own < left ? (double)own / (double)left : 1;
+        const pg_counter counter = share < 1 ? (pg_counter){(uint64_t)((double)all.packets * share),
+                                                            (uint64_t)((double)all.bytes * share)}
+                                             : all;
+        const pg_gap *gap = pg_gaps_find(&timeline->gaps, from + 1);
+        pg_timeline_add(timeline, (gap && gap->to < to ? gap->to : from) / PG_TICK, counter);
         all = (pg_counter){all.packets - counter.packets, all.bytes - counter.bytes};
     }
 }
 
 pg_timeline *pg_timeline_create_live(pg_model *past) {
     pg_timeline *timeline = pg_timeline_create();
+    pg_coverage coverage;
+    pg_model_coverage(past, &coverage);
+    timeline->gaps = coverage.gaps;
     timeline->live = true;
     timeline->bins[0].tick = timeline->next_tick = pg_model_earliest(past) / PG_TICK;
     pg_model_history(past, 0, PG_FOREVER, add_bucket, timeline);
@@ -175,31 +189,50 @@ static viewport viewport_of(const pg_timeline *timeline) {
                       .known = known};
 }
 
-static pg_rate rate_between(const pg_timeline *timeline, double from, double to) {
-    const double width = (double)timeline->width, end = (double)timeline->next_offset;
+/* The ticks between two offsets that are in no gap. */
+static double ticks_counted(const pg_timeline *timeline, double from, double to) {
+    if (timeline->gaps.count == 0)
+        return fmax(to - from, 0);
+    const int64_t zero = timeline->bins[0].tick * PG_TICK; /* a live timeline cuts no silences */
+    return ticks_since(0, pg_gaps_time_outside(&timeline->gaps, zero + llround(from * (double)PG_TICK),
+                                               zero + llround(to * (double)PG_TICK)));
+}
+
+/* The last tick's packets lie before `end`. */
+static pg_rate rate_between(const pg_timeline *timeline, double from, double to, double end) {
+    const double width = (double)timeline->width;
+    const double seconds = ticks_counted(timeline, from, to) * (double)PG_TICK / (double)PG_SECOND;
     double packets = 0, bytes = 0;
     for (uint32_t index = (uint32_t)fmin(from / width, BINS);
          index < timeline->count && index * width < fmin(to, end); index++) {
         const double start = index * width, stop = fmin(start + width, end);
-        const double share = fmax(fmin(to, stop) - fmax(from, start), 0) / (stop - start);
+        const double share = ticks_counted(timeline, fmax(from, start), fmin(to, stop)) /
+                             fmax(ticks_counted(timeline, start, stop), fmin(end, SLIVER));
         packets += share * (double)timeline->bins[index].counter.packets;
         bytes += share * (double)timeline->bins[index].counter.bytes;
     }
-    const double seconds = (to - from) * (double)PG_TICK / (double)PG_SECOND;
-    return (pg_rate){(float)(packets / seconds), (float)(bytes / seconds)};
+    return seconds > 0 ? (pg_rate){(float)(packets / seconds), (float)(bytes / seconds)} : (pg_rate){0};
+}
+
+/* A tick is added when it ends, or when the input does. Until then it looks like the one before. */
+static pg_rate column_rate(const pg_timeline *timeline, viewport seen, double from, double to) {
+    const double added = (double)timeline->next_offset, finished = floor(seen.known + LEAST_WIDTH);
+    if (timeline->extent.known < 1)
+        return from >= seen.known ? (pg_rate){PG_RATE_UNREAD, PG_RATE_UNREAD}
+                                  : rate_between(timeline, from, to, added);
+    if (timeline->gaps.count && ticks_counted(timeline, from, to) == 0)
+        return (pg_rate){PG_RATE_GAP, PG_RATE_GAP};
+    if (seen.known < added || to <= finished)
+        return rate_between(timeline, from, to, fmin(added, seen.known));
+    return rate_between(timeline, fmax(fmin(from, finished - 1), 0), finished, added);
 }
 
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count) {
     pthread_mutex_lock(&timeline->mutex);
     const viewport seen = viewport_of(timeline);
-    for (uint32_t index = 0; index < count; index++) {
-        const double from = seen.low + seen.width * index / count,
-                     to = seen.low + seen.width * (index + 1) / count;
-        const bool unread = timeline->extent.known < 1 && from >= seen.known;
-        rates[index] = unread      ? (pg_rate){-1, -1}
-                       : to > from ? rate_between(timeline, from, to)
-                                   : (pg_rate){0};
-    }
+    for (uint32_t index = 0; index < count; index++)
+        rates[index] = column_rate(timeline, seen, seen.low + seen.width * index / count,
+                                   seen.low + seen.width * (index + 1) / count);
     pthread_mutex_unlock(&timeline->mutex);
 }
 

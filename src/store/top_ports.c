@@ -200,21 +200,35 @@ static void find_means(const candidate *member, int64_t tick, int64_t ticks, pg_
     }
 }
 
+int64_t pg_ranker_ticks(const pg_model *model) {
+    const int64_t from = PG_MAX(pg_tick_ceiling(pg_model_rates_from(model)), model->rollup->horizon);
+    return PG_CLAMP(model->time / PG_TICK - from / PG_TICK, 0, LONGEST_WINDOW);
+}
+
 static void measure(const pg_model *model, const pg_top_query *query, candidate *member, int64_t tick,
-                    int64_t ticks) {
+                    int64_t ticks, int64_t rate_time) {
     pg_rate means[PG_TOP_WINDOWS];
     find_means(member, tick, ticks, means);
     pg_top *top = &member->top;
     *top = (pg_top){.transport = (pg_transport)(member->id / PG_PORTS), .port = member->id % PG_PORTS};
     pg_counter present = {0};
+    pg_rate fading = {0};
     for (uint32_t side = 0; side < PG_SIDES; side++)
         if (query->sides >> side & 1) {
-            pg_counter_add(&top->total, model->totals[key_of(member->id, side)]);
-            pg_counter_add(&present, pg_delta_sum_counter(model->present, key_of(member->id, side)));
+            const uint32_t key = key_of(member->id, side);
+            const pg_counter total = model->totals[key];
+            const pg_rate rate = pg_ewma_at(model->ewmas[key], rate_time);
+            top->lesser_side = (pg_counter){PG_MIN(top->total.packets, total.packets),
+                                            PG_MIN(top->total.bytes, total.bytes)};
+            pg_counter_add(&top->total, total);
+            pg_counter_add(&present, pg_delta_sum_counter(model->present, key));
+            fading = (pg_rate){fading.packets + rate.packets, fading.bytes + rate.bytes};
         }
-    /* Finished ticks keep the figures still between frames. A port with none shows the present one. */
+    /* Finished ticks keep the figures still between frames. A port with none shows the present one. Until
+     * any has finished, too little has faded to tell the fading rate from a mean. */
     for (uint32_t window = 0; window < PG_TOP_WINDOWS; window++)
-        top->rates[window] = means[window].packets > 0
+        top->rates[window] = ticks == 0 ? fading
+                             : means[window].packets > 0
                                  ? means[window]
                                  : mean_over((double)present.packets, (double)present.bytes,
                                              PG_MIN(ticks + 1, window_ticks[window]));
@@ -288,8 +302,8 @@ static ranking *find_ranking(pg_ranker *ranker, const pg_top_query *query) {
 
 uint32_t pg_ranker_rank(pg_ranker *ranker, const pg_model *model, const pg_top_query *query,
                         pg_top tops[PG_MOST_TOPS]) {
-    const int64_t tick = model->time / PG_TICK,
-                  ticks = PG_CLAMP(tick - model->since / PG_TICK, 0, LONGEST_WINDOW);
+    const int64_t tick = model->time / PG_TICK, ticks = pg_ranker_ticks(model),
+                  rate_time = pg_model_rate_time(model);
     ranking *rank = find_ranking(ranker, query);
     rank->used = ++ranker->uses;
     shortlist best = {.count = 0};
@@ -300,7 +314,7 @@ uint32_t pg_ranker_rank(pg_ranker *ranker, const pg_model *model, const pg_top_q
     if (!query->by_total)
         replay_ordering(rank, tick, ticks);
     for (uint32_t index = 0; index < rank->count; index++)
-        measure(model, query, rank->order[index], tick, ticks);
+        measure(model, query, rank->order[index], tick, ticks, rate_time);
     sort(rank, query->by_total ? 1 : lead_to_pass);
     uint32_t count = 0;
     for (; count < PG_MIN(rank->count, (uint32_t)PG_MOST_TOPS) && rank->order[count]->score > 0; count++)

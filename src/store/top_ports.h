@@ -11,6 +11,9 @@ pg_ranker *pg_ranker_create(void);
 void pg_ranker_destroy(pg_ranker *ranker); /* accepts NULL */
 uint32_t pg_ranker_rank(pg_ranker *ranker, const pg_model *model, const pg_top_query *query,
                         pg_top tops[PG_MOST_TOPS]);
+/* The finished ticks that means are taken over. With none, an answer changes with the time within the tick.
+ */
+int64_t pg_ranker_ticks(const pg_model *model);
 
 static inline bool pg_top_query_equal(const pg_top_query *one, const pg_top_query *other) {
     return one->transports == other->transports && one->sides == other->sides && one->unit == other->unit &&

@@ -10,7 +10,7 @@ enum { MOST_UNREAD = 32 /* rankings ahead, before a query is taken to be off the
 typedef struct cached_top {
     pg_top_query query;
     uint64_t version, used;
-    int64_t tick;
+    int64_t tick, rate_time; /* the latter only where the answer depends on it */
     bool kept_up;
     uint32_t unread, count;
     pg_top tops[PG_MOST_TOPS];
@@ -31,13 +31,16 @@ void pg_rankings_destroy(pg_rankings *rankings) {
 }
 
 static void refresh(pg_ranker **ranker, const pg_model *model, cached_top *given) {
-    if (given->version == model->version && given->tick == model->time / PG_TICK)
+    const int64_t rate_time = pg_ranker_ticks(model) ? 0 : pg_model_rate_time(model);
+    if (given->version == model->version && given->tick == model->time / PG_TICK &&
+        given->rate_time == rate_time)
         return;
     if (!*ranker)
         *ranker = pg_ranker_create();
     given->count = pg_ranker_rank(*ranker, model, &given->query, given->tops);
     given->version = model->version;
     given->tick = model->time / PG_TICK;
+    given->rate_time = rate_time;
 }
 
 static cached_top *find_cached(pg_rankings *rankings, const pg_top_query *query) {

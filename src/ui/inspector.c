@@ -20,6 +20,10 @@ static void put_away_if_left(pg_ui *ui) {
     pg_ui_notice(ui, "Closed, as nobody was looking");
 }
 
+static bool has_none_kept(const pg_host_query *query) {
+    return query->outcome == PG_OUTCOME_DONE && query->result.dropped && !query->result.total.packets;
+}
+
 /* The screen has the whole answer, so its summary goes to the window's title alone. */
 static void announce(pg_ui *ui) {
     pg_inspector_ui *self = &ui->inspector;
@@ -28,6 +32,11 @@ static void announce(pg_ui *ui) {
     if (self->announced || focus->outcome != PG_OUTCOME_DONE)
         return;
     self->announced = true;
+    if (has_none_kept(focus)) {
+        snprintf(ui->last_notice, sizeof ui->last_notice, "%.127s: no packets among those still kept",
+                 focus->title);
+        return;
+    }
     const bool blames = result->talker_count[PG_SIDE_SRC] && !focus->selection.host.version;
     snprintf(ui->last_notice, sizeof ui->last_notice, "%.127s: %.26s packet%s%s%.46s", focus->title,
              pg_text_count(result->total.packets).text, result->total.packets == 1 ? "" : "s",
@@ -42,7 +51,7 @@ static void start_save(pg_ui *ui) {
         return;
     self->wants_save = false;
     if (focus->outcome != PG_OUTCOME_DONE || !focus->result.total.packets) {
-        pg_ui_notice(ui, "No packets to save");
+        pg_ui_notice(ui, "No packets to save%s", has_none_kept(focus) ? " among those still kept" : "");
         return;
     }
     if (!pg_collector_save(ui->collector, pg_format_file_stem().text)) {

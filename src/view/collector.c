@@ -9,6 +9,7 @@
 pg_collector *pg_collector_create(const pg_collector_desc *desc) {
     pg_collector *collector = pg_alloc(1, sizeof *collector);
     collector->desc = *desc;
+    collector->desc.archive.start = pg_player_describe(desc->player).run_start;
     collector->data = pg_frame_data_create();
     collector->model = pg_model_reader_create(desc, &collector->data->model);
     collector->search = pg_search_reader_create(&collector->desc);

@@ -27,15 +27,18 @@ static void describe(pg_host_query *query, const pg_hosts_file *names) {
 
 /* Returns whether the query is new. */
 static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_host_query *query,
-                         const pg_selection *selection, bool due) {
+                         const pg_selection *selection, int64_t pinned, bool due) {
     pg_frame_data *data = collector->data;
     const bool asked = query->outcome != PG_OUTCOME_NONE;
     const int64_t span = selection ? span_of(collector->desc.player) : 0;
-    const bool changed =
-        selection ? !asked || span != query->span || !pg_selection_same(selection, &query->selection) : asked;
+    const bool changed = selection ? !asked || span != query->span || pinned != query->pinned ||
+                                         !pg_selection_same(selection, &query->selection)
+                                   : asked;
     if (changed) {
         *inspector = *inspector ? *inspector : pg_inspector_create(&collector->desc.archive);
+        pg_inspector_pin(*inspector, pinned);
         pg_inspector_select(*inspector, selection, span);
+        query->pinned = pinned;
         query->span = span;
         query->outcome = selection ? PG_OUTCOME_PENDING : PG_OUTCOME_NONE;
         query->selection = selection ? *selection : (pg_selection){0};
@@ -63,8 +66,9 @@ bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspectio
     pg_selection selection = {0};
     if (inspection)
         selection = (pg_selection){inspection->target, inspection->host, inspection->longest};
-    bool changed =
-        follow_query(collector, &collector->all_hosts, &hosts->all, inspection ? &selection : NULL, due);
+    const int64_t pinned = inspection && inspection->pinned ? inspection->pinned_time : -1;
+    bool changed = follow_query(collector, &collector->all_hosts, &hosts->all, inspection ? &selection : NULL,
+                                pinned, due);
 
     const pg_query_result *result = &hosts->all.result;
     if (inspection && !inspection->open && !inspection->chosen.version &&
@@ -74,7 +78,7 @@ bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspectio
     }
     selection.host = inspection ? inspection->chosen : (pg_address){0};
     changed |= follow_query(collector, &collector->chosen_host, &hosts->chosen,
-                            selection.host.version ? &selection : NULL, due);
+                            selection.host.version ? &selection : NULL, pinned, due);
     pg_frame_data_redact(collector->data, &collector->desc);
     return changed;
 }

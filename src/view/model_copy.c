@@ -26,7 +26,8 @@ static const struct needs {
     [PG_VIEW_UNUSUAL] = {.port_rates = true},
 };
 
-pg_traffic_sums pg_traffic_sums_of(const pg_model *model, int64_t time) {
+pg_traffic_sums pg_traffic_sums_of(const pg_model *model) {
+    const int64_t time = pg_model_rate_time(model);
     const pg_counter *totals = pg_model_totals(model);
     const pg_ewma *ewmas = pg_model_ewmas(model);
     pg_traffic_sums sums = {.summary = pg_summary_of(totals)};
@@ -212,26 +213,44 @@ static void sum_port_classes(pg_model_copy *copy, const pg_model *model) {
     }
 }
 
-static void list_bucket(void *context, const pg_bucket *bucket) {
-    pg_model_copy *copy = context;
+static void list_item(pg_model_copy *copy, pg_history_item item) {
     if (copy->history_count == copy->history_room) {
         copy->history_room = PG_MAX(2 * copy->history_room, 2048u);
         copy->history = pg_realloc(copy->history, copy->history_room, sizeof *copy->history);
     }
-    copy->history[copy->history_count++] = (pg_history_item){pg_bucket_describe(bucket), (pg_bucket *)bucket};
+    copy->history[copy->history_count++] = item;
+}
+
+static void list_bucket(void *copy, const pg_bucket *bucket) {
+    list_item(copy, (pg_history_item){pg_bucket_describe(bucket), (pg_bucket *)bucket});
 }
 
 static int64_t history_start(const pg_model_copy *copy, int64_t span, bool ended) {
     return ended ? 0 : PG_MAX(copy->time - span - HISTORY_MARGIN, 0);
 }
 
-/* The present tick would have to be packed, so it is left out until nothing more can come. */
+/* The present tick would have to be packed, so it is left out while there are finished ones to show
+ * and more can come. */
 static void copy_history(pg_model_copy *copy, pg_model *model, struct needs need, bool ended) {
     const int64_t counters_from = history_start(copy, PG_COUNTER_HISTORY, ended);
     const int64_t from =
         need.transport_history ? history_start(copy, PG_TRANSPORT_HISTORY, ended) : counters_from;
-    const int64_t to = ended ? PG_MAX(copy->time, 1) : copy->time / PG_TICK * PG_TICK;
-    pg_model_history(model, from, to, list_bucket, copy);
+    const pg_coverage *coverage = &copy->coverage;
+    const int64_t present = copy->time / PG_TICK * PG_TICK;
+    const bool with_present = ended || pg_coverage_is_young(coverage, present);
+    copy->history_end = with_present
+                            ? PG_MAX(coverage->to, present + (ended && pg_model_present_tick(model).count))
+                            : present;
+    pg_model_history(model, from, present, list_bucket, copy);
+    if (with_present && pg_model_present_tick(model).count) {
+        if (need.counter_history)
+            pg_model_history(model, present, present + 1, list_bucket, copy);
+        else
+            list_item(copy, (pg_history_item){.info = pg_model_describe_present(model)});
+        pg_bucket_info *info = &copy->history[copy->history_count - 1].info;
+        info->start = PG_MAX(present, coverage->from);
+        info->end = PG_MAX(copy->history_end, info->start + 1);
+    }
     for (uint32_t at = 0; at < copy->history_count; at++) {
         pg_history_item *item = &copy->history[at];
         item->bucket =
@@ -243,10 +262,13 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
     struct needs need = view->inspection.open ? (struct needs){0} : needs[view->id];
     need.counter_history |= view->cursor.kind != PG_PICK_NONE;
     copy->time = pg_model_time(model);
+    copy->rate_time = pg_model_rate_time(model);
+    pg_model_coverage(model, &copy->coverage);
     for (int64_t age = 0; age < PG_DECAY_TICKS; age++)
-        copy->decays[age] = pg_ewma_at((pg_ewma){{FLT_MAX, 1}, copy->time / PG_TICK - age}, copy->time).bytes;
+        copy->decays[age] =
+            pg_ewma_at((pg_ewma){{FLT_MAX, 1}, copy->time / PG_TICK - age}, copy->rate_time).bytes;
     copy->gave_up_detail = pg_model_gave_up_detail(model);
-    copy->sums = pg_traffic_sums_of(model, copy->time);
+    copy->sums = pg_traffic_sums_of(model);
     const bool brief = (float)copy->time < PG_EWMA_SECONDS * (float)PG_SECOND;
     const bool spent = ended && (brief || copy->sums.rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
     copy->measure = spent ? PG_MEASURE_TOTAL : view->measure;

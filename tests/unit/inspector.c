@@ -177,6 +177,43 @@ static void a_live_result_can_be_saved_after_the_buffer_has_dropped_it(void **st
     pg_inspector_destroy(inspector);
 }
 
+static void assert_not_kept(pg_player *player, const pg_packet_archive *archive, int64_t seconds, bool gone) {
+    const int64_t time = go_to(player, seconds);
+    pg_inspector *inspector = pg_inspector_create(archive);
+    pg_inspector_select(inspector, &domain, 0);
+    pg_inspector_wait_idle(inspector);
+    pg_error error;
+    pg_query_result result;
+    assert_int_equal(pg_inspector_read(inspector, &result, &error), PG_OUTCOME_DONE);
+    pg_inspector_destroy(inspector);
+    assert_int_equal(result.gone, gone);
+
+    pg_display_filter_status status;
+    pg_display_filter *display_filter = pg_display_filter_create(archive, domain_filter, &error);
+    assert_ok(display_filter, error);
+    pg_display_filter_wait(display_filter, time);
+    pg_coverage coverage;
+    pg_model_coverage(pg_display_filter_lock(display_filter, time, &status), &coverage);
+    pg_display_filter_unlock(display_filter);
+    pg_display_filter_destroy(display_filter);
+    assert_int_equal(status.since > time, gone);
+    assert_true(coverage.rates_from == status.since && (gone || status.since >= archive->start));
+}
+
+static void packets_that_the_buffer_lacks_are_not_taken_for_none(void **state) {
+    pg_packet_archive *archive = &((fixture *)*state)->archive;
+    pg_player *player = ((fixture *)*state)->player;
+    archive->recent =
+        pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = 512 << 10, .keep_payloads = true});
+    archive->start = 50 * PG_SECOND; /* as after saved state */
+    assert_not_kept(player, archive, 10, true);
+    assert_not_kept(player, archive, 60, false);
+    archive->start = 0;
+    capture(archive, 0, PACKETS);
+    assert_not_kept(player, archive, 10, true);
+    assert_not_kept(player, archive, SECONDS, false);
+}
+
 static void follow_seeks(pg_player *player, const pg_packet_archive *archive) {
     static const int64_t seconds[] = {20, 21, 90, 5, 0, 50, SECONDS + 1};
     pg_error error;
@@ -274,6 +311,7 @@ static void both_carry_on_through_a_loop(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {STAGED(the_result_follows_the_playhead_and_a_save_is_the_result_shown),
                                        STAGED(a_live_result_can_be_saved_after_the_buffer_has_dropped_it),
+                                       STAGED(packets_that_the_buffer_lacks_are_not_taken_for_none),
                                        STAGED(the_display_filter_follows_a_file_through_seeks),
                                        STAGED_AS(a_file_that_is_cut_short_gives_what_can_be_read, "cut"),
                                        STAGED_AS(both_carry_on_through_a_loop, "loop"),

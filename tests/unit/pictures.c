@@ -362,6 +362,7 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
     float *normals = self->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 0);
     self->view.id = PG_VIEW_UNUSUAL;
+    pg_model_advance(self->model, 20 * PG_SECOND);
     count_port(self, PG_TRANSPORT_TCP, ABOVE, 3);
     count_port(self, PG_TRANSPORT_TCP, SWEPT, 1);
     normals[SWEPT] = 0.3f;

@@ -21,7 +21,7 @@ static int free_packets(void **state) {
 static float shown_rate(player_fixture *play) {
     pg_model *model = pg_player_lock(play->player);
     const pg_ewma fade = pg_model_ewmas(model)[pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SRC, 40000)];
-    const float rate = pg_ewma_at(fade, pg_model_time(model)).packets;
+    const float rate = pg_ewma_at(fade, pg_model_rate_time(model)).packets;
     pg_player_unlock(play->player);
     return rate;
 }

@@ -3,6 +3,7 @@
 
 #include "portglow/pipeline/recording.h"
 #include "portglow/pipeline/tick.h"
+#include "portglow/store/timeline.h"
 
 #define PG_SPEED_LEAST 0.001
 #define PG_SPEED_MAX ((double)INFINITY)
@@ -43,6 +44,7 @@ typedef struct pg_player_status {
     int64_t stamp;      /* the same on the capture's wall clock; 0 until known */
     int64_t pass_start; /* add it to `time` for that of the model, ticks and consumers, which runs across
                            passes */
+    int64_t run_start;  /* the model's time at which this run took over from saved state, or 0 */
     int64_t length;     /* of one pass, as far as known; for live input, the present */
     double speed;
     double place;   /* of `time` on the timeline, 0 to 1 */
@@ -101,7 +103,7 @@ void pg_player_go_to_end(pg_player *player); /* for live input, the present */
 void pg_player_reset(pg_player *player);     /* until a seek, show totals and history from now on only */
 
 /* The timeline spans the whole capture with long silences squeezed out, or live input's history. */
-void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* negative where not yet known */
+void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* as pg_timeline_rates */
 /* A place on it runs from 0 to 1. */
 double pg_player_place_of(pg_player *player, int64_t time);
 int64_t pg_player_time_at(pg_player *player, double place);

@@ -15,6 +15,7 @@ typedef struct pg_packet_archive {
     pg_packet_ring *recent;  /* for live and stream input; NULL otherwise */
     pg_tunnels tunnels;
     bool headers_only; /* what is saved from a file is cut as the recent packets would be */
+    int64_t start;     /* of this run: saved state keeps no packets of earlier ones */
 } pg_packet_archive;
 
 /* Packets that meet every condition. All zero is everything. */
@@ -26,7 +27,7 @@ typedef struct pg_selection {
 
 typedef struct pg_talker {
     pg_host host;
-    pg_rate rate; /* from its first packet to its last, taken as a second at least */
+    pg_rate rate; /* from its first packet to its last, taken as a second at least, or the whole span */
     bool has_mac; /* the MAC address and the VLAN are those of its last packet */
     uint8_t mac[6];
     uint32_t vlan;            /* or PG_ABSENT */
@@ -43,6 +44,8 @@ typedef struct pg_port_use {
 /* A plain value. Arrays by pg_side have senders first, then receivers. */
 typedef struct pg_query_result {
     int64_t from, to; /* the span of capture time that it covers */
+    bool dropped;     /* the span was to start earlier, but those packets are no longer kept */
+    bool gone;        /* nor are any of the span's, so its zeroes say nothing */
     bool cut_short;   /* the file is damaged within the span; the counts are of what came before */
     pg_counter total;
     pg_talker talkers[PG_SIDES][PG_QUERY_RESULT_HOSTS]; /* most packets first */
@@ -91,6 +94,8 @@ void pg_inspector_destroy(pg_inspector *inspector); /* accepts NULL; finishes a 
 /* Sets the selection; setting the same again changes nothing. NULL closes it, and all work stops. The result
  * covers up to `span` (0 means PG_INSPECT_SPAN): before the moment shown, or around it in a file. */
 void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span);
+/* Holds the span at a time within the pass, in place of the moment shown. Negative lets it go. */
+void pg_inspector_pin(pg_inspector *inspector, int64_t time);
 /* Call it for each frame. DONE gives the latest result, which is from then on "the result shown". A fresh one
  * is worked out once this one has been read and time has moved. */
 pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *result, pg_error *error);

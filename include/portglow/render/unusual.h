@@ -20,6 +20,7 @@ typedef struct pg_unusual_job {
     uint32_t transports, sides; /* shown, a bit each */
     uint32_t counted;           /* those of the transports that have had packets */
     bool learning;
+    bool no_normals; /* not one second has been learned, so nothing is far from normal */
 } pg_unusual_job;
 
 typedef struct pg_deviation {
@@ -47,7 +48,7 @@ PG_SHARED pg_deviation pg_port_deviation(const pg_unusual_job *job, const pg_ewm
             if (job->counted >> transport & job->sides >> side & 1)
                 sum.rate += pg_packet_rate(ewmas[key], job->time);
         }
-    if (fabsf(sum.rate - sum.normal) >= PG_IDLE_PPS)
+    if (!job->no_normals && fabsf(sum.rate - sum.normal) >= PG_IDLE_PPS)
         sum.doublings = pg_doublings(sum.rate, sum.normal);
     return sum;
 }

@@ -8,9 +8,11 @@
 
 #include "portglow/base/time_sum.h"
 #include "portglow/counters/counters.h"
+#include "portglow/store/coverage.h"
 
-#define PG_EWMA_SECONDS 2.0f /* a fading rate falls to 1/e in this time */
-#define PG_EWMA_FLOOR 1e-6f  /* packets a second, below which it is 0 */
+#define PG_EWMA_SECONDS 2.0f                /* a fading rate falls to 1/e in this time */
+#define PG_EWMA_FLOOR 1e-6f                 /* packets a second, below which it is 0 */
+#define PG_EWMA_MOST_EARLY (40 * PG_SECOND) /* that one is ever read, before the end of its tick */
 
 #define PG_HISTORY_BYTES (UINT64_C(256) << 20) /* the cap, where 0 is given */
 #define PG_HISTORY_SPAN (PG_SECOND * 60 * 60 * 24 * 31)
@@ -20,7 +22,7 @@ typedef struct pg_rate {
 } pg_rate;
 
 /* A counter's fading rate as of the end of `tick`. It is only written when the counter counts a packet.
- * Read it with pg_ewma_at: a seek may blank one that has run out. */
+ * Read it with pg_ewma_at, at pg_model_rate_time: a seek may blank one that has run out. */
 typedef struct pg_ewma {
     pg_rate rate;
     int64_t tick;
@@ -28,7 +30,7 @@ typedef struct pg_ewma {
 
 PG_SHARED pg_rate pg_ewma_at(pg_ewma ewma, int64_t time) {
     const int64_t age = time - (ewma.tick + 1) * PG_TICK;
-    const float left = age <= 0 ? 1.0f : expf((float)age * (-1e-9f / PG_EWMA_SECONDS));
+    const float left = expf((float)PG_MAX(age, -PG_EWMA_MOST_EARLY) * (-1e-9f / PG_EWMA_SECONDS));
     const pg_rate rate = {ewma.rate.packets * left, ewma.rate.bytes * left};
     const pg_rate none = {0, 0};
     return rate.packets < PG_EWMA_FLOOR ? none : rate;
@@ -50,6 +52,7 @@ typedef struct pg_top {
     uint32_t port;
     pg_rate rates[PG_TOP_WINDOWS]; /* means over the last finished ticks, or as many as there have been */
     pg_counter total;
+    pg_counter lesser_side; /* of a total over both sides: no more than this was counted on both */
 } pg_top;
 
 /* A run of keys in history. `width` is 1 unless memory ran short and neighbours were merged. The busiest keys
@@ -93,13 +96,29 @@ void pg_model_advance(pg_model *model, int64_t time);
  * has counted nothing in the first, and is not past it. */
 void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count);
 
+/* For a model just loaded. Counting goes on from `time`, which is in a later tick; rates start afresh there,
+ * and the time between is a gap. */
+void pg_model_resume(pg_model *model, int64_t time);
+/* For a model that has counted nothing, and will be given no packet from before `time`. */
+void pg_model_start_at(pg_model *model, int64_t time);
+/* Where the model has every packet before some other moment of its tick than its time. Set it after each
+ * move. */
+void pg_model_set_counted_to(pg_model *model, int64_t time);
+
 int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
 const pg_ewma *pg_model_ewmas(const pg_model *model);     /* PG_KEYS of them */
 bool pg_model_gave_up_detail(const pg_model *model);
 int64_t pg_model_earliest(const pg_model *model); /* time that history can show */
+void pg_model_coverage(const pg_model *model, pg_coverage *coverage);
+/* The time to give pg_ewma_at. An ewma lacks the rest of the present tick, and the time before rates began.
+ * Both lower every ewma by the same factor, and reading them this much earlier makes up for it. In a gap,
+ * nothing is left of them. */
+int64_t pg_model_rate_time(const pg_model *model);
 /* All that the present tick has counted so far. Valid until the model next changes. */
 pg_delta pg_model_present_tick(const pg_model *model);
+/* The same by transport, without the work of packing it. It has no identity. */
+pg_bucket_info pg_model_describe_present(const pg_model *model);
 
 enum { PG_PAGE_KEYS = 64, PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS };
 
@@ -131,6 +150,8 @@ pg_bucket_info pg_bucket_describe(const pg_bucket *bucket);
 /* Visits the runs within `count` keys from `first_key`, in key order. A wide run is cut to that range. */
 void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
                     void (*visit)(void *context, const pg_run *run), void *context);
+/* False where some of those keys were merged with keys outside them, so that their own count is lost. */
+bool pg_bucket_is_exact(const pg_bucket *bucket, uint32_t first_key, uint32_t count);
 
 /* Totals and history, in a form that does not depend on the machine. Load into a new model. */
 bool pg_model_save(pg_model *model, FILE *out, pg_error *error);

@@ -29,7 +29,11 @@ void pg_timeline_add(pg_timeline *timeline, int64_t tick, pg_counter counter);
 void pg_timeline_extend(pg_timeline *timeline, pg_timeline_extent extent);
 pg_timeline_extent pg_timeline_measure(pg_timeline *timeline);
 
-/* A place on the timeline runs from 0 to 1. A rate is negative where it is not yet known. */
+/* In place of a rate. */
+#define PG_RATE_UNREAD (-1.0f)
+#define PG_RATE_GAP (-2.0f) /* between two runs */
+
+/* A place on the timeline runs from 0 to 1. */
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count);
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time);
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place);

@@ -61,7 +61,7 @@ typedef struct pg_alert_data {
 typedef struct pg_host_query {
     pg_outcome outcome;
     pg_selection selection;
-    int64_t span;           /* as asked for */
+    int64_t span, pinned;   /* as asked for */
     pg_query_result result; /* where DONE */
     pg_error error;         /* where FAILED */
 
@@ -89,7 +89,7 @@ typedef struct pg_timeline_mark {
 
 typedef struct pg_timeline_data {
     uint32_t column_count;                   /* 0 means no timeline */
-    pg_rate rates[PG_MOST_TIMELINE_COLUMNS]; /* negative where not yet known */
+    pg_rate rates[PG_MOST_TIMELINE_COLUMNS]; /* or PG_RATE_UNREAD or PG_RATE_GAP */
     uint32_t mark_count;
     pg_timeline_mark marks[PG_MOST_ALERTS + PG_MARKED_TIMES];
     int64_t cursor_time; /* where the cursor is on the timeline */

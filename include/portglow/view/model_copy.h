@@ -39,8 +39,10 @@ typedef struct pg_model_copy {
     pg_counter totals[PG_PAGES * PG_PAGE_KEYS];
     pg_ewma ewmas[PG_PAGES * PG_PAGE_KEYS];
 
-    int64_t time;
-    pg_measure measure; /* the view's, or totals where the input ended with too little left to fade */
+    int64_t time, rate_time; /* see pg_model_rate_time */
+    pg_coverage coverage;
+    int64_t history_end; /* the present tick is left out, unless it is all that there is, or the last */
+    pg_measure measure;  /* the view's, or totals where the input ended with too little left to fade */
     bool gave_up_detail;
     pg_traffic_sums sums;
     uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */
@@ -70,5 +72,5 @@ void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the c
 void pg_model_copy_read(const pg_model_copy *copy, pg_key_range keys, pg_reading *sum);
 
 /* With the model locked. */
-pg_traffic_sums pg_traffic_sums_of(const pg_model *model, int64_t time);
+pg_traffic_sums pg_traffic_sums_of(const pg_model *model);
 pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides, pg_measure measure);

@@ -43,6 +43,8 @@ typedef struct pg_inspection {
     pg_pick target; /* with `host` and `longest`, its pg_selection */
     pg_address host;
     uint32_t longest;
+    bool pinned; /* to the span around `pinned_time`, within the pass, rather than the moment shown */
+    int64_t pinned_time;
     pg_address chosen; /* in its lists, or the hosts view's; version 0 is none */
     pg_side chosen_side;
 } pg_inspection;

@@ -6,7 +6,9 @@ static void draw_remark(pg_frame *frame, pg_rect *line) {
     const pg_player_status *status = &frame->data->status;
     const pg_palette *palette = frame->palette;
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_RIGHT);
-    const pg_label passed = pg_text_count(frame->summary.all.packets);
+    /* A file's present tick is filtered whole, ahead of the playhead. */
+    const uint64_t played = frame->data->unfiltered.summary.all.packets;
+    const pg_label passed = pg_text_count(PG_MIN(frame->summary.all.packets, played));
     if (*display_filter->fault)
         pg_draw_list_text(frame->draw_list, pg_cut_right(line, line->w / 2), pg_tinted(style, palette->bad),
                           display_filter->fault);
@@ -14,6 +16,8 @@ static void draw_remark(pg_frame *frame, pg_rect *line) {
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "hosts are not filtered", 14);
     else if (display_filter->catching_up && !frame->summary.all.packets)
         pg_write_next(frame, line, style, "reading…", 14);
+    else if (display_filter->since > frame->time && !frame->summary.all.packets)
+        pg_write_next(frame, line, pg_tinted(style, palette->warning), PG_NOT_KEPT, 14);
     else if (display_filter->since > status->pass_start)
         pg_write_next(frame, line, style,
                       pg_format("%s packets since %s", passed.text,

@@ -98,7 +98,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
     draw_figure(frame, &rect, "not understood", pg_packets_label(unclear).text, 46,
                 unclear ? palette->warning : palette->soft);
     draw_figure(frame, &rect, "packets", pg_packets_label(summary.all.packets).text, 46, palette->soft);
-    if (frame->data->status.ended && frame->measure == PG_MEASURE_TOTAL)
+    if (frame->gap || (frame->data->status.ended && frame->measure == PG_MEASURE_TOTAL))
         return;
     draw_figure(frame, &rect, "", pg_rate_label(rate.bytes * 8, "bit/s").text, 74, palette->soft);
     draw_figure(frame, &rect, "", pg_rate_label(rate.packets, "pps").text, 68, palette->soft);

@@ -8,6 +8,7 @@ typedef struct history {
     pg_key_range ranges[PG_MOST_PICK_RANGES];
     uint32_t range_count;
     float values[1][PG_MOST_STEPS];
+    bool merged[PG_MOST_STEPS]; /* the target's own count is lost */
 } history;
 
 static void add_run(void *sum, const pg_run *run) {
@@ -18,9 +19,27 @@ static void add_bucket(history *self, const pg_history_item *item) {
     const pg_bucket_info info = item->info;
     pg_counter sum =
         self->target.kind == PG_PICK_TRANSPORT ? info.transport[self->target.first] : (pg_counter){0};
-    for (uint32_t at = 0; at < self->range_count; at++)
-        pg_bucket_runs(item->bucket, self->ranges[at].first, self->ranges[at].count, add_run, &sum);
+    bool exact = true;
+    for (const pg_key_range *keys = self->ranges; keys != self->ranges + self->range_count; keys++)
+        if (pg_bucket_is_exact(item->bucket, keys->first, keys->count))
+            pg_bucket_runs(item->bucket, keys->first, keys->count, add_run, &sum);
+        else
+            exact = false;
     pg_span_spread(self->span, info, sum, self->frame->view->unit, self->values[0]);
+    uint32_t step, end;
+    for (pg_span_steps(self->span, info, &step, &end); step < end && !exact; step++)
+        self->merged[step] = true;
+}
+
+static void hatch_merged(pg_frame *frame, pg_rect rect, const history *self) {
+    const pg_span span = self->span;
+    for (uint32_t first = 0, end = 0; first < span.count; first = end + 1) {
+        for (end = first; end < span.count && self->merged[end];)
+            end++;
+        pg_hatch_time(frame, rect, false, span,
+                      (pg_time_range){(span.first + first) * span.step, (span.first + end) * span.step},
+                      "detail " PG_NOT_KEPT);
+    }
 }
 
 static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
@@ -30,17 +49,22 @@ static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
     for (pg_span_buckets(frame->model, self.span, &at, &end); at < end; at++)
         add_bucket(&self, &frame->model->history[at]);
     float peak = 0;
-    for (uint32_t step = 0; step < self.span.count; step++)
+    bool merged = false;
+    for (uint32_t step = 0; step < self.span.count; step++) {
         peak = fmaxf(peak, self.values[0][step]);
+        merged |= self.merged[step];
+    }
     pg_rect line = pg_cut_bottom(&rect, 18 * frame->u);
     pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT),
-                  pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 8);
+                  pg_peak_label(frame, peak, pg_span_is_counted(self.span) && (peak > 0 || !merged)).text, 8);
     pg_write(frame, line, PG_TINY, PG_LEFT,
              pg_format("last %s", pg_text_duration(self.span.to - self.span.from).text).text);
     pg_draw_list_rect(frame->draw_list, (pg_rect){rect.x, pg_bottom(rect), rect.w, frame->u},
                       pg_alpha(frame->palette->faint, 0.4f));
     if (peak > 0)
         pg_plot_stack(frame, rect, self.span, peak, self.values, &frame->palette->accent, 1);
+    hatch_merged(frame, rect, &self);
+    pg_hatch_uncounted(frame, rect, false, self.span);
 }
 
 /* A wide range of ports would mean reading most of history for every frame. */
@@ -92,8 +116,9 @@ void pg_draw_hover(pg_frame *frame) {
     style.size = 17 * u;
     pg_draw_list_text(frame->draw_list, pg_cut_top(&body, 24 * u), style, title.text);
     pg_write(frame, pg_cut_top(&body, 20 * u), PG_SMALL, PG_LEFT, detail.text);
-    write_pair(frame, &body, "now", pg_rate_label(reading.rate.packets, "pps"),
-               pg_rate_label(reading.rate.bytes * 8, "bit/s"));
+    write_pair(frame, &body, "now",
+               frame->gap ? pg_format(PG_NOT_RUNNING) : pg_rate_label(reading.rate.packets, "pps"),
+               frame->gap ? pg_format("–") : pg_rate_label(reading.rate.bytes * 8, "bit/s"));
     write_pair(frame, &body, "total",
                pg_format("%s packet%s", pg_packets_label(reading.total.packets).text,
                          reading.total.packets == 1 ? "" : "s"),

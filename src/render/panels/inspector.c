@@ -23,6 +23,9 @@ static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *res
                             : to;
     const bool dated = end - from > 12 * PG_SECOND * 3600;
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
+    if (result->gone)
+        pg_write_next(frame, &line, pg_tinted(style, frame->palette->warning),
+                      "The packets of this moment are " PG_NOT_KEPT ".", 12);
     if (end == from && !result->total.packets)
         return;
     pg_write_next(frame, &line, style, pg_format("%s of capture,", pg_text_duration(end - from).text).text,
@@ -32,6 +35,9 @@ static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *res
                             pg_moment_label(frame, end, dated).text)
                       .text,
                   12);
+    if (result->dropped)
+        pg_write_next(frame, &line, pg_tinted(style, frame->palette->faint),
+                      "earlier packets are " PG_NOT_KEPT, 12);
     if (result->cut_short)
         pg_write_next(frame, &line, pg_tinted(style, frame->palette->warning),
                       "cut short by damage to the file", 12);
@@ -60,7 +66,7 @@ static void draw_title(pg_frame *frame, pg_rect line, const pg_host_query *query
 static void draw_heading(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
     const pg_query_result *result = &focus->result;
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
-    if (focus->outcome == PG_OUTCOME_DONE) {
+    if (focus->outcome == PG_OUTCOME_DONE && !result->gone) {
         draw_figure(frame, &body, "packets", pg_text_count(result->total.packets));
         draw_figure(frame, &body, "bytes", pg_text_si((double)result->total.bytes, "B"));
         draw_figure(frame, &body, "distinct peers", pg_distinct_label(result->peers));

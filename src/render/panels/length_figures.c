@@ -11,7 +11,7 @@ pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last
 static double weight_of(const pg_frame *frame, uint32_t key) {
     if (frame->measure == PG_MEASURE_TOTAL || !frame->totals[key].packets)
         return (double)frame->totals[key].packets;
-    const float rate = pg_ewma_at(frame->ewmas[key], frame->time).packets;
+    const float rate = pg_ewma_at(frame->ewmas[key], frame->model->rate_time).packets;
     return rate < 1e-3f ? 0 : rate;
 }
 

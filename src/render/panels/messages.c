@@ -17,18 +17,40 @@ static void draw_reason(pg_frame *frame, const char *title, const char *detail) 
     write_reason(frame, pg_overlay(frame, place, false), title, detail);
 }
 
-/* Empty charts would say nothing, now or later, so this covers them. */
-static void draw_empty_end(pg_frame *frame, const char *detail) {
+/* In place of charts that have nothing to say. */
+static void draw_cover(pg_frame *frame, const char *title, const char *detail) {
     const float u = frame->u;
     frame->draw_list->layer++;
     pg_draw_list_rect(frame->draw_list, pg_inset(frame->stage, -2 * u, -2 * u), frame->palette->page);
     const pg_rect inside = pg_card_draw(frame, frame->stage, NULL, NULL).body;
     pg_frame_hit(frame, (pg_hit){.rect = frame->stage});
-    write_reason(frame, pg_around(pg_centre(inside), inside.w, 64 * u), "No packets", detail);
+    frame->anchor = (pg_rect){0};
+    write_reason(frame, pg_around(pg_centre(inside), inside.w, 64 * u), title, detail);
+}
+
+/* Charts of the moment would show a quiet network, so this covers them. */
+static void draw_gap(pg_frame *frame) {
+    const pg_gap *gap = frame->gap;
+    const bool dated = frame->data->status.length - gap->from > 12 * PG_SECOND * 3600;
+    char detail[3 * sizeof(pg_label) + 48];
+    snprintf(detail, sizeof detail, "Nothing was counted for %s, from %s to %s.",
+             pg_text_duration(gap->to - gap->from).text, pg_moment_label(frame, gap->from, dated).text,
+             pg_moment_label(frame, gap->to, dated).text);
+    draw_cover(frame, "portglow was not running", detail);
+}
+
+/* Those views have something true to say about a gap, or about other times. */
+static bool outlasts_gap(const pg_view *view) {
+    return !view->inspection.open &&
+           (view->id == PG_VIEW_WATERFALL || view->id == PG_VIEW_MATCHES || view->id == PG_VIEW_ALERTS);
 }
 
 void pg_draw_empty_state(pg_frame *frame) {
     const pg_player_status *status = &frame->data->status;
+    if (frame->gap && !outlasts_gap(frame->view)) {
+        draw_gap(frame);
+        return;
+    }
     if (frame->summary.all.packets || pg_view_shows_hosts(frame->view))
         return;
     const char *trouble = status->failed ? status->fault : status->source.trouble;
@@ -36,10 +58,13 @@ void pg_draw_empty_state(pg_frame *frame) {
     const bool starting =
         frame->time < PG_SECOND / 2 && status->kind != PG_SOURCE_LIVE && !status->failed && !status->stalled;
     if (frame->data->filter.on) {
-        if (!frame->data->filter.status.catching_up)
+        if (frame->data->filter.status.since > frame->time)
+            draw_cover(frame, "These packets are " PG_NOT_KEPT,
+                       "The filter reads recent packets only. Press f to clear it, or End for the present.");
+        else if (!frame->data->filter.status.catching_up)
             draw_reason(frame, "Nothing passes the filter", "Press f to change or clear it.");
     } else if (status->ended) {
-        draw_empty_end(frame, *trouble ? trouble : "The input ended with nothing to count.");
+        draw_cover(frame, "No packets", *trouble ? trouble : "The input ended with nothing to count.");
     } else if (!starting) {
         pg_draw_list_rect(frame->draw_list, frame->stage, pg_alpha(frame->palette->page, 0.6f));
         draw_reason(frame, "No traffic yet", *trouble ? trouble : "Ports will glow here as packets arrive.");

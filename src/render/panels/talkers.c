@@ -20,10 +20,10 @@ bool pg_has_packets(pg_frame *frame, pg_rect rect, const pg_host_query *query) {
     const bool done = query->outcome == PG_OUTCOME_DONE;
     if (done && query->result.total.packets)
         return true;
-    pg_say_empty(frame, rect,
-                 done                                  ? "no packets"
-                 : query->outcome == PG_OUTCOME_FAILED ? "unknown"
-                                                       : "reading…");
+    const char *none = !query->result.dropped ? "no packets"
+                       : query->result.gone   ? PG_NOT_KEPT
+                                              : "none among those still kept";
+    pg_say_empty(frame, rect, done ? none : query->outcome == PG_OUTCOME_FAILED ? "unknown" : "reading…");
     return false;
 }
 

@@ -23,6 +23,18 @@ static void draw_rates(pg_frame *frame, pg_rect track) {
     }
 }
 
+static void draw_gaps(pg_frame *frame, pg_rect track) {
+    const pg_timeline_data *timeline = &frame->data->timeline;
+    const float width = track.w / (float)timeline->column_count;
+    for (uint32_t first = 0, end = 0; first < timeline->column_count; first = end + 1) {
+        for (end = first; end < timeline->column_count && timeline->rates[end].packets == PG_RATE_GAP;)
+            end++;
+        pg_hatch(frame,
+                 (pg_rect){track.x + width * (float)first, track.y, width * (float)(end - first), track.h},
+                 PG_NOT_RUNNING);
+    }
+}
+
 static pg_label time_label(int64_t time, int64_t length) {
     return length < 10 * PG_SECOND && time < 10 * PG_SECOND
                ? pg_format("%.*f s", length < PG_SECOND ? 3 : 1, (double)time / PG_SECOND)
@@ -67,6 +79,7 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
     pg_write(frame, ends[1], PG_SMALL, PG_CENTRE, time_label(status->length, status->length).text);
     pg_draw_list_rect(frame->draw_list, (pg_rect){track.x, pg_bottom(track), track.w, u},
                       frame->palette->edge);
+    draw_gaps(frame, track);
     draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
     for (const pg_timeline_mark *mark = timeline->marks; mark < timeline->marks + timeline->mark_count;
          mark++)

@@ -44,7 +44,10 @@ void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title) {
     }
     pg_card card = pg_card_draw(frame, rect, title, NULL);
     pg_write_next(frame, &card.heading, pg_text_style(frame, PG_SMALL, PG_RIGHT),
-                  pg_format("peak %s", pg_rate_label(peak, pg_rate_unit(frame)).text).text, 0);
+                  pg_peak_label(frame, peak, pg_span_is_counted(series.span)).text, 8);
+    if (series.span.step > PG_SECOND)
+        pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT),
+                      pg_format("means of %s,", pg_text_duration(series.span.step).text).text, 0);
     const pg_rect strip = pg_cut_bottom(&card.body, 17 * frame->u);
     const pg_scale scale = {0, pg_round_up(fmaxf(peak, 1))};
     pg_cut_top(&card.body, 6 * frame->u);
@@ -53,6 +56,7 @@ void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title) {
                  series.span);
     pg_plot_stack(frame, card.body, series.span, scale.high, series.values, frame->palette->series,
                   PG_TRANSPORTS);
+    pg_hatch_uncounted(frame, card.body, false, series.span);
 }
 
 static void draw_shares(pg_frame *frame, pg_rect bar, const float *shares) {

@@ -98,6 +98,10 @@ static void judge_ports(pg_frame *frame, const pg_unusual_job *job, ranking *ran
         }
 }
 
+static bool has_no_normals(const pg_frame *frame) {
+    return frame->data->alerts.status.learning && frame->data->alerts.status.learned == 0;
+}
+
 static bool sweep_is_open(const pg_frame *frame) {
     const pg_alert_data *alerts = &frame->data->alerts;
     for (const pg_alert *alert = alerts->list; alert < alerts->list + alerts->count; alert++)
@@ -121,11 +125,12 @@ static void draw_learning(pg_frame *frame, pg_rect *body) {
 
 static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
     const pg_view *view = frame->view;
-    const pg_unusual_job job = {.time = frame->time,
+    const pg_unusual_job job = {.time = frame->model->rate_time,
                                 .transports = pg_transport_bits(view->transports),
                                 .sides = pg_side_bits(view->sides),
                                 .counted = frame->request.job.transports,
-                                .learning = frame->data->alerts.status.learning};
+                                .learning = frame->data->alerts.status.learning,
+                                .no_normals = has_no_normals(frame)};
     judge_ports(frame, &job, ranks);
     pg_spot spots[MOST_LISTED];
     for (uint32_t at = 0; at < ranks->count; at++) {
@@ -169,8 +174,8 @@ static pg_deviation judge_bin(const pg_frame *frame, uint32_t bin) {
         odd.normal += normals[key];
     const pg_key_range seen = pg_length_keys(frame, target.first, target.last);
     for (uint32_t key = seen.first; key < seen.first + seen.count; key++)
-        odd.rate += pg_packet_rate(frame->ewmas[key], frame->time);
-    odd.doublings = pg_doublings(odd.rate, odd.normal);
+        odd.rate += pg_packet_rate(frame->ewmas[key], frame->model->rate_time);
+    odd.doublings = has_no_normals(frame) ? 0 : pg_doublings(odd.rate, odd.normal);
     return odd;
 }
 
@@ -224,7 +229,9 @@ static void draw_list(pg_frame *frame, pg_rect rect, const ranking *ranks, bool 
         return;
     }
     if (ranks->count == 0) {
-        pg_say_empty(frame, card.body, "none is far from normal");
+        pg_say_empty(frame, card.body,
+                     has_no_normals(frame) ? "a normal takes a second of traffic"
+                                           : "none is far from normal");
         return;
     }
     pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns),

@@ -29,6 +29,39 @@ static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t colu
     pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
 }
 
+/* A line down the plot's left edge, beside rows that show quieter ports as the mean of their neighbours.
+ * Returns whether there are any. */
+static bool mark_merged_rows(pg_frame *frame, pg_rect plot, pg_span span) {
+    const pg_history_item *history = frame->model->history;
+    const float row = plot.h * (float)span.step / (float)(span.to - span.from);
+    bool any = false;
+    uint32_t at, end;
+    for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
+        uint32_t first, last;
+        if (!history[at].info.merged)
+            continue;
+        pg_span_steps(span, history[at].info, &first, &last);
+        while (at + 1 < end && history[at + 1].info.merged)
+            at++;
+        pg_span_steps(span, history[at].info, &(uint32_t){0}, &last);
+        const float top = fminf(row * (float)(span.count - last), plot.h),
+                    bottom = fminf(row * (float)(span.count - first), plot.h);
+        pg_draw_list_rect(frame->draw_list,
+                          (pg_rect){plot.x - 4 * frame->u, plot.y + top, 2 * frame->u, bottom - top},
+                          frame->palette->warning);
+        any = true;
+    }
+    return any;
+}
+
+/* As the rows are drawn: the last one ends at the top. */
+static pg_span span_of_rows(const pg_frame *frame, pg_span span) {
+    const int64_t top = (span.first + span.count) * span.step;
+    span.from = frame->data->status.ended ? span.first * span.step : top - (span.to - span.from);
+    span.to = top;
+    return span;
+}
+
 static float x_of(pg_rect plot, pg_rect viewport, double port) {
     return plot.x + plot.w * (float)((pg_port_place(port) - viewport.x) / viewport.w);
 }
@@ -152,7 +185,12 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const pg_scale scale = scale_for(frame, span);
     frame->lively |= !whole;
     draw_rows(frame, plot, span, columns, scale);
+    pg_hatch_uncounted(frame, plot, true, span_of_rows(frame, span));
     pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
+    if (mark_merged_rows(frame, plot, span_of_rows(frame, span)))
+        pg_write_next(frame, &card.heading,
+                      pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
+                      "marked rows average their quieter ports", 14);
     if (pg_waterfall_cache_unread(frame->waterfall) > 2)
         pg_write_next(frame, &card.heading,
                       pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),

@@ -1,0 +1,100 @@
+/* History in steps of equal length, as charts show it. */
+#include "panel_context.h"
+
+/* All of it, unless it is longer than history is kept for: then what is kept would be a sliver. */
+static int64_t ended_length(const pg_model_copy *model, int64_t to) {
+    return to > PG_HISTORY_SPAN && model->history_count ? to - model->history->info.start : to;
+}
+
+pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) {
+    const bool ended = frame->data->status.ended;
+    const pg_model_copy *model = frame->model;
+    const int64_t to = ended ? PG_MAX(model->history_end, 1) : frame->time;
+    const int64_t length = ended ? ended_length(model, to) : PG_CLAMP(to, longest / 4, longest);
+    int64_t step = PG_TICK;
+    while (length / step + 3 > most_steps)
+        step *= 2;
+    const int64_t finished = to / step * step;
+    const int64_t end = ended || pg_coverage_is_young(&model->coverage, finished)
+                            ? PG_CLAMP(model->history_end, finished, finished + step)
+                            : finished;
+    const int64_t first = PG_MAX(to - length, 0) / step;
+    return (pg_span){.from = to - length,
+                     .to = to,
+                     .step = step,
+                     .first = first,
+                     .count = (uint32_t)((end + step - 1) / step - first),
+                     .end = end,
+                     .coverage = &model->coverage};
+}
+
+pg_time_range pg_span_window(pg_span span, uint32_t step) {
+    const int64_t to = PG_MIN((span.first + step + 1) * span.step, span.end);
+    return (pg_time_range){PG_MAX(to - span.step, span.first * span.step), to};
+}
+
+/* How many buckets lie before `time`: wholly, or with `started` even in part. */
+static uint32_t buckets_before(const pg_model_copy *model, int64_t time, bool started) {
+    uint32_t low = 0;
+    for (uint32_t high = model->history_count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        const pg_bucket_info info = model->history[middle].info;
+        if (started ? info.start < time : info.end <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end) {
+    *first = buckets_before(model, span.first * span.step, false);
+    *end = buckets_before(model, span.end, true);
+}
+
+void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end) {
+    *first = (uint32_t)PG_CLAMP(bucket.start / span.step - span.first, 0, span.count);
+    *end = (uint32_t)PG_CLAMP((bucket.end - 1) / span.step + 1 - span.first, 0, span.count);
+    if (*end + 1 == span.count && bucket.end > pg_span_window(span, *end).from)
+        ++*end;
+}
+
+float pg_span_weight(pg_span span, uint32_t step, pg_bucket_info bucket) {
+    const pg_gaps *gaps = &span.coverage->gaps;
+    const pg_time_range window = pg_span_window(span, step);
+    const int64_t shared =
+        pg_gaps_time_outside(gaps, PG_MAX(bucket.start, window.from), PG_MIN(bucket.end, window.to));
+    const int64_t whole = PG_MAX(pg_gaps_time_outside(gaps, bucket.start, bucket.end), 1);
+    return (float)shared / (float)whole * (float)PG_SECOND /
+           (float)pg_coverage_divisor(span.coverage, window.from, window.to);
+}
+
+static float amount_of(pg_counter counter, pg_unit unit) {
+    return pg_rate_amount((pg_rate){(float)(int64_t)counter.packets, (float)(int64_t)counter.bytes}, unit);
+}
+
+void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values) {
+    uint32_t at, end;
+    for (pg_span_steps(span, bucket, &at, &end); at < end; at++)
+        values[at] += amount_of(counter, unit) * pg_span_weight(span, at, bucket);
+}
+
+bool pg_span_is_counted(pg_span span) {
+    return pg_coverage_within(span.coverage, span.first * span.step, span.end) > 0;
+}
+
+void pg_series_read(const pg_frame *frame, pg_series *series) {
+    const pg_span span = pg_span_of(frame, PG_TRANSPORT_HISTORY, PG_MOST_STEPS);
+    *series = (pg_series){.span = span};
+    uint32_t at, end;
+    for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
+        const pg_bucket_info info = frame->model->history[at].info;
+        uint32_t step, end_step;
+        for (pg_span_steps(span, info, &step, &end_step); step < end_step; step++) {
+            const float weight = pg_span_weight(span, step, info);
+            for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+                series->values[transport][step] +=
+                    amount_of(info.transport[transport], frame->view->unit) * weight;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+#include "portglow/store/coverage.h"
+
+#include <string.h>
+
+#include "model_state.h"
+
+/* A packet in a sliver of time beside a gap would make a false peak. */
+#define SLIVER (PG_TICK / 2)
+#define FINEST_STAMP (PG_MILLISECOND / 1000)
+
+static int64_t length_of(pg_gap gap) {
+    return gap.to - gap.from;
+}
+
+void pg_gaps_add(pg_gaps *gaps, pg_gap gap) {
+    if (gaps->count == PG_MOST_GAPS) {
+        uint32_t least = 0;
+        for (uint32_t at = 1; at < gaps->count; at++)
+            least = length_of(gaps->list[at]) < length_of(gaps->list[least]) ? at : least;
+        memmove(gaps->list + least, gaps->list + least + 1, (--gaps->count - least) * sizeof gap);
+    }
+    gaps->list[gaps->count++] = gap;
+}
+
+static uint32_t ended_by(const pg_gaps *gaps, int64_t time) {
+    uint32_t low = 0;
+    for (uint32_t high = gaps->count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        if (gaps->list[middle].to <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void pg_gaps_move_back(pg_gaps *gaps, int64_t by, int64_t kept_from) {
+    const uint32_t gone = ended_by(gaps, kept_from);
+    gaps->count -= gone;
+    for (uint32_t at = 0; at < gaps->count; at++)
+        gaps->list[at] = (pg_gap){PG_MAX(gaps->list[gone + at].from - by, 0), gaps->list[gone + at].to - by};
+}
+
+int64_t pg_gaps_time_outside(const pg_gaps *gaps, int64_t from, int64_t to) {
+    if (to <= from)
+        return 0;
+    int64_t time = to - from;
+    for (uint32_t at = ended_by(gaps, from); at < gaps->count && gaps->list[at].from < to; at++)
+        time -= PG_MIN(gaps->list[at].to, to) - PG_MAX(gaps->list[at].from, from);
+    return time;
+}
+
+const pg_gap *pg_gaps_find(const pg_gaps *gaps, int64_t time) {
+    const uint32_t at = ended_by(gaps, time);
+    return at < gaps->count && gaps->list[at].from < time ? &gaps->list[at] : NULL;
+}
+
+int64_t pg_gaps_run_start(const pg_gaps *gaps, int64_t time) {
+    const uint32_t count = ended_by(gaps, time);
+    return count ? gaps->list[count - 1].to : 0;
+}
+
+int64_t pg_coverage_within(const pg_coverage *coverage, int64_t from, int64_t to) {
+    return pg_gaps_time_outside(&coverage->gaps, PG_MAX(from, coverage->from), PG_MIN(to, coverage->to));
+}
+
+bool pg_coverage_is_young(const pg_coverage *coverage, int64_t time) {
+    return time - PG_MAX(coverage->from, coverage->rates_from) < SLIVER;
+}
+
+int64_t pg_coverage_divisor(const pg_coverage *coverage, int64_t from, int64_t to) {
+    return PG_MAX(pg_coverage_within(coverage, from, to),
+                  to > coverage->rates_from ? coverage->shortest : SLIVER);
+}
+
+int64_t pg_rate_duration(uint64_t packets, int64_t duration) {
+    return packets == 1 || duration < FINEST_STAMP ? PG_MAX(duration, PG_SECOND) : duration;
+}
+
+double pg_ewma_weight(int64_t from, int64_t to) {
+    if (to <= from)
+        return 0;
+    const int64_t first = from / PG_TICK, last = (to - 1) / PG_TICK;
+    const double fade = -PG_TICK_SECONDS / (double)PG_EWMA_SECONDS, left = exp(fade),
+                 gain = (1 - left) / (double)PG_TICK;
+    if (first == last)
+        return gain * (double)(to - from);
+    const double first_left = exp(fade * (double)(last - first));
+    return gain * (double)(to - last * PG_TICK) + (left - first_left) +
+           gain * (double)((first + 1) * PG_TICK - from) * first_left;
+}
+
+static int64_t counted_to(const pg_model *model) {
+    return model->time + model->lead;
+}
+
+int64_t pg_model_rates_from(const pg_model *model) {
+    return PG_MAX(model->counted_from, pg_gaps_run_start(&model->rollup->gaps, counted_to(model)));
+}
+
+/* Whether rates are under a second old and rest on one packet, or on one instant. */
+static bool is_too_brief(const pg_model *model, int64_t duration) {
+    if (duration >= PG_SECOND)
+        return false;
+    float sum = 0;
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key <= PG_LAST_KEY_PROTO_CLASSES; key++)
+        sum += model->ewmas[key].rate.packets;
+    /* Within a second, a packet keeps over half of its weight. */
+    const uint64_t packets = (uint64_t)ceilf(sum / pg_model_gain(model) * 0.999f);
+    return pg_rate_duration(packets, duration) != duration;
+}
+
+int64_t pg_model_rate_time(const pg_model *model) {
+    const int64_t from = pg_model_rates_from(model), to = PG_MAX(counted_to(model), from + 1);
+    if (pg_gaps_find(&model->rollup->gaps, to))
+        return pg_time_sum(to, PG_EWMA_TICKS * PG_TICK);
+    double weight = pg_ewma_weight(from, to);
+    if (is_too_brief(model, to - from))
+        weight *= (double)PG_SECOND / (double)(to - from);
+    return pg_tick_ceiling(to) + llround(log(weight) * (double)PG_EWMA_SECONDS * (double)PG_SECOND);
+}
+
+void pg_model_coverage(const pg_model *model, pg_coverage *coverage) {
+    const pg_rollup *rollup = model->rollup;
+    /* In the tick that it starts in, a model has only its present tick to show. */
+    coverage->from = model->time < model->since ? model->counted_from : pg_model_earliest(model);
+    coverage->to = counted_to(model);
+    coverage->dropped = rollup->horizon > model->since;
+    coverage->rates_from = pg_model_rates_from(model);
+    coverage->shortest =
+        is_too_brief(model, coverage->to - coverage->rates_from)
+            ? PG_SECOND
+            : PG_CLAMP(coverage->to - PG_MAX(coverage->from, coverage->rates_from), 1, SLIVER);
+    coverage->gaps = rollup->gaps;
+}
