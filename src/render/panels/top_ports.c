@@ -17,6 +17,31 @@ static float amount_of(const pg_frame *frame, const pg_top *top) {
     return pg_amount(frame, (pg_reading){top->rates[0], top->total});
 }
 
+/* Of a port's packets, the most that can have it on both sides: those have both ports low, or both high. */
+static float most_on_both_sides(const pg_frame *frame, const pg_top *top) {
+    const pg_low_port_side quadrant =
+        pg_port_class_of(top->port) == PG_CLASS_SYSTEM ? PG_LOW_PORT_SIDE_BOTH : PG_LOW_PORT_SIDE_NEITHER;
+    pg_counter alike = {0};
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; top->lesser_side.packets && key <= PG_LAST_KEY_PROTO_CLASSES;
+         key++) {
+        const pg_proto_class kind = pg_key_to_proto_class(key);
+        if (kind.transport == top->transport && kind.low_port_side == quadrant)
+            pg_counter_add(&alike, frame->totals[key]);
+    }
+    return fminf(pg_total_amount(alike, frame->view->unit),
+                 pg_total_amount(top->lesser_side, frame->view->unit));
+}
+
+/* Of all traffic, what has the port on a side shown. A packet with it on both is in its total twice, so the
+ * share is then only a bound. */
+static pg_label share_label(const pg_frame *frame, const pg_top *top) {
+    const pg_unit unit = frame->view->unit;
+    const float all = pg_total_amount(frame->summary.all, unit), total = pg_total_amount(top->total, unit);
+    const float most = fminf(total, pg_total_amount(frame->summary.transport[top->transport], unit)),
+                least = total - most_on_both_sides(frame, top);
+    return pg_format("%s%s", most - least >= all * 0.001f ? "≤" : "", pg_share_label(most / all).text);
+}
+
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, float highest) {
     const pg_unit unit = frame->view->unit;
     const pg_color color = frame->palette->series[top->transport];
@@ -34,10 +59,8 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_MUTED,
                    service ? service : pg_transport_name(top->transport));
     if (frame->measure == PG_MEASURE_TOTAL) {
-        const float all =
-            pg_total_amount(frame->summary.all, unit) * (frame->view->sides == PG_SHOW_BOTH ? 2.0f : 1.0f);
         pg_table_write(frame, table, RATES, PG_BODY, pg_total_label(frame, top->total).text);
-        pg_table_write(frame, table, RATES + 1, PG_SMALL, pg_share_label(amount_of(frame, top) / all).text);
+        pg_table_write(frame, table, RATES + 1, PG_SMALL, share_label(frame, top).text);
         return;
     }
     for (uint32_t window = 0; window < PG_TOP_WINDOWS; window++)
