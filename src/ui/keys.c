@@ -34,7 +34,7 @@ static pg_key_row table[] = {
     {"Look closer", "Freeze the picture", {{"e", "freeze"}}, NULL},
     {"Look closer", "Reset totals and history", {{"r", "reset"}}, NULL},
 
-    {"Inspect", "Inspect the cursor or busiest port", {{"Enter", "inspect"}}, NULL},
+    {"Inspect", "Inspect the cursor, hit or top port", {{"Enter", "inspect"}}, NULL},
     {"Inspect", "Inspect the range in sight", {{"I", "inspect sight"}}, NULL},
     {"Inspect", "Close the inspector", {{"Backspace", "inspect off"}}, NULL},
     {"Inspect", "Save the selection's packets", {{"w", "save"}}, NULL},

@@ -143,6 +143,12 @@ static pg_pattern_row read_row(pg_search_reader *self, uint32_t row) {
     return *kept;
 }
 
+/* Results for input that cannot be read again have the model's times, which saved state starts late. */
+static int64_t pass_offset(const pg_search_reader *self) {
+    pg_recording *recording = self->inputs->recording;
+    return pg_recording_can_read_again(recording) ? 0 : pg_recording_playhead(recording).pass_start;
+}
+
 static void read_chosen(pg_search_reader *self, pg_search_data *data) {
     data->chosen = self->chosen;
     data->row_count = PG_MIN(self->count, (uint32_t)PG_PATTERN_ROWS);
@@ -154,6 +160,8 @@ static void read_chosen(pg_search_reader *self, pg_search_data *data) {
     data->position_count = self->count ? pg_search_positions(self->each[chosen->search], chosen->pattern,
                                                              data->positions, PG_MOST_POSITIONS)
                                        : 0;
+    for (uint32_t at = 0; at < data->position_count; at++)
+        data->positions[at].time -= pass_offset(self);
 }
 
 static void read_ports(const pg_search_reader *self, pg_search_data *data) {
@@ -165,7 +173,9 @@ static void read_ports(const pg_search_reader *self, pg_search_data *data) {
 }
 
 static int64_t nearest_hit(const pg_search_reader *self, int64_t time, bool after) {
+    const int64_t offset = pass_offset(self);
     int64_t nearest = -1;
+    time = pg_time_sum(time, offset);
     for (uint32_t which = 0; which < SEARCHES; which++) {
         pg_search *search = self->each[which];
         const int64_t hit = !search ? -1
@@ -174,7 +184,7 @@ static int64_t nearest_hit(const pg_search_reader *self, int64_t time, bool afte
         if (hit >= 0 && (nearest < 0 || (hit < nearest) == after))
             nearest = hit;
     }
-    return nearest;
+    return nearest < 0 ? -1 : nearest - offset;
 }
 
 /* Live input's timeline slides, so this is needed even when nothing new has matched. */
@@ -238,6 +248,16 @@ void pg_collector_choose_pattern(pg_collector *collector, int64_t row) {
     self->has_choice = self->moved = true;
 }
 
-int64_t pg_collector_nearest_hit(const pg_collector *collector, int64_t time, bool after) {
-    return nearest_hit(collector->search, time, after);
+pg_search_hit pg_collector_nearest_hit(const pg_collector *collector, int64_t time, bool after) {
+    const pg_search_reader *self = collector->search;
+    /* A search under way may put an earlier packet in the place of the one found. */
+    for (int64_t found; (found = nearest_hit(self, time, after)) >= 0;)
+        for (uint32_t which = 0; which < SEARCHES; which++) {
+            uint32_t keys[PG_SIDES];
+            if (self->each[which] && pg_search_ports_at(self->each[which], found + pass_offset(self), keys))
+                return (pg_search_hit){found,
+                                       pg_key_transport(keys[0]),
+                                       {pg_key_port_number(keys[0]), pg_key_port_number(keys[1])}};
+        }
+    return (pg_search_hit){.time = -1};
 }

@@ -77,6 +77,8 @@ struct pg_ui {
     struct {
         int64_t time, fresh_until; /* on the capture's clock, and on the front end's */
     } last_seek;
+    bool at_hit; /* the last seek was to `hit`, of the present search */
+    pg_search_hit hit;
     pg_prompt_submit submit;
     pg_help_row *help;
     uint32_t help_count;
@@ -139,7 +141,11 @@ int64_t pg_ui_going_back_from(const pg_ui *ui);
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
+void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
+/* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one
+ * marked in the matches view. Its time is negative where there is none. */
+pg_search_hit pg_ui_chosen_hit(pg_ui *ui);
 void pg_pattern_list_click(pg_ui *ui, pg_pick target);
 void pg_alert_list_click(pg_ui *ui, pg_pick target);
 bool pg_search_prompt_key(pg_ui *ui, const char *key); /* likewise, Tab in the search prompt */

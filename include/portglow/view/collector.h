@@ -53,8 +53,15 @@ pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view);
 
 /* Moves through the list of patterns. The choice stays with its pattern as the order changes. */
 void pg_collector_choose_pattern(pg_collector *collector, int64_t row);
-/* The nearest search hit strictly after, or before, `time`. Negative where there is none. */
-int64_t pg_collector_nearest_hit(const pg_collector *collector, int64_t time, bool after);
+/* A packet that a search has found. */
+typedef struct pg_search_hit {
+    int64_t time; /* within the pass; negative where there is no hit */
+    pg_transport transport;
+    uint32_t port[PG_SIDES];
+} pg_search_hit;
+
+/* The nearest strictly after, or before, `time`. */
+pg_search_hit pg_collector_nearest_hit(const pg_collector *collector, int64_t time, bool after);
 
 /* As pg_inspector_save and pg_inspector_saved, for the query in focus. */
 bool pg_collector_save(pg_collector *collector, const char *stem);

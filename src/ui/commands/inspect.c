@@ -2,6 +2,7 @@
 #include <strings.h>
 
 #include "portglow/base/lexer.h"
+#include "portglow/packet/services.h"
 #include "portglow/ui/ui.h"
 
 #define SUBJECTS \
@@ -102,14 +103,37 @@ static bool can_inspect(pg_pick target) {
            target.kind == PG_PICK_UDP_LENGTHS || target.kind == PG_PICK_TRANSPORT;
 }
 
+/* The port more likely to be the service's: a named one, and otherwise the lower. */
+static pg_side service_side(pg_search_hit hit) {
+    const uint32_t from = hit.port[PG_SIDE_SRC], to = hit.port[PG_SIDE_DST];
+    const bool from_named = pg_service_name(hit.transport, from),
+               to_named = pg_service_name(hit.transport, to);
+    return (from_named != to_named ? from_named : from < to) ? PG_SIDE_SRC : PG_SIDE_DST;
+}
+
+void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit) {
+    const pg_side side = service_side(hit);
+    open_inspector(ui,
+                   (pg_selection){.target = {.kind = PG_PICK_PORTS,
+                                             .first = hit.port[side],
+                                             .last = hit.port[side],
+                                             .sides = pg_sides_of(side),
+                                             .transports = (pg_transports)(PG_SHOW_UDP + hit.transport)}});
+    ui->view.inspection.pinned = ui->view.inspection.open;
+    ui->view.inspection.pinned_time = hit.time;
+}
+
 static void open_at_cursor(pg_ui *ui) {
     const pg_view *view = &ui->view;
+    const pg_search_hit hit = pg_ui_chosen_hit(ui);
     if (view->id == PG_VIEW_HOSTS)
         open_inspector(ui, (pg_selection){.host = view->inspection.chosen});
+    else if (can_inspect(view->cursor) && view->id != PG_VIEW_MATCHES)
+        open_inspector(ui, (pg_selection){.target = view->cursor});
+    else if (hit.time >= 0)
+        pg_ui_inspect_hit(ui, hit);
     else
-        open_inspector(ui, (pg_selection){.target = can_inspect(view->cursor)
-                                                        ? view->cursor
-                                                        : pg_collector_busiest_port(ui->collector, view)});
+        open_inspector(ui, (pg_selection){.target = pg_collector_busiest_port(ui->collector, view)});
 }
 
 static void close_inspector(pg_ui *ui) {

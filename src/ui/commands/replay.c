@@ -28,6 +28,7 @@ void pg_ui_seek(pg_ui *ui, int64_t time) {
     const bool length_known = is_live(&status) || status.indexed >= 1;
     time = PG_CLAMP(time, 0, length_known ? status.length : PG_FOREVER);
     pg_player_seek(ui->inputs.player, time);
+    ui->at_hit = ui->view.inspection.pinned = false;
     ui->last_seek.time = time;
     ui->last_seek.fresh_until = ui->now + REPEAT_TIME;
     if (!is_live(&status))

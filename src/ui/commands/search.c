@@ -5,6 +5,7 @@
 #include "portglow/ui/ui.h"
 
 #define NO_SEARCH "No search: / starts one"
+#define HIT_LINGERS (10 * PG_SECOND) /* of replay, during which Enter still means the hit gone to */
 
 static const pg_word ways[] = {{"previous", NULL}, {"next", NULL}, {0}};
 
@@ -16,6 +17,7 @@ static void label_prompt(pg_view *view) {
 
 static void search_for(pg_ui *ui, const char *text) {
     pg_search_input *search = &ui->view.search;
+    ui->at_hit = false;
     snprintf(search->text, sizeof search->text, "%s", text);
     if (*text && ui->inputs.is_private)
         pg_ui_notice(ui, "Searching");
@@ -72,17 +74,47 @@ bool pg_search_prompt_key(pg_ui *ui, const char *key) {
     return true;
 }
 
-static void go_to_hit(pg_ui *ui, int64_t time) {
-    pg_ui_seek(ui, time);
-    pg_ui_notice(ui, "Hit at %s", pg_format_time(time, true).text);
+static pg_search_hit hit_of(const pg_position *position) {
+    return (pg_search_hit){PG_MAX(position->time, 0),
+                           position->transport,
+                           {position->port[PG_SIDE_SRC], position->port[PG_SIDE_DST]}};
+}
+
+/* The cursor is given up, or Enter would take what it happens to rest on. */
+static void go_to_hit(pg_ui *ui, pg_search_hit hit) {
+    pg_ui_seek(ui, hit.time);
+    ui->hit = hit;
+    ui->at_hit = true;
+    ui->view.cursor = (pg_pick){0};
+    if (ui->view.inspection.open)
+        pg_ui_inspect_hit(ui, hit);
+    pg_ui_notice(ui, "Hit at %s", pg_format_time(hit.time, true).text);
+}
+
+pg_search_hit pg_ui_chosen_hit(pg_ui *ui) {
+    const pg_search_data *matches = &ui->data->search;
+    const pg_pick cursor = ui->view.cursor;
+    const bool listed = ui->view.id == PG_VIEW_MATCHES;
+    const int64_t time = pg_player_describe(ui->inputs.player).time;
+    if (listed && cursor.kind == PG_PICK_POSITION && cursor.first < matches->position_count)
+        return hit_of(&matches->positions[cursor.first]);
+    if (ui->at_hit &&
+        (ui->now < ui->last_seek.fresh_until || (time >= ui->hit.time && time - ui->hit.time < HIT_LINGERS)))
+        return ui->hit;
+    if (!listed || matches->position_count == 0)
+        return (pg_search_hit){.time = -1};
+    uint32_t at = 0;
+    while (at + 1 < matches->position_count && matches->positions[at + 1].time <= time)
+        at++;
+    return hit_of(&matches->positions[at]);
 }
 
 static void run_hit(pg_ui *ui, const pg_request *request) {
     const pg_search_data *matches = &ui->data->search;
     const bool after = pg_request_is(request, "next");
     const int64_t from = after ? pg_player_describe(ui->inputs.player).time : pg_ui_going_back_from(ui);
-    const int64_t hit = pg_collector_nearest_hit(ui->collector, from, after);
-    if (hit >= 0)
+    const pg_search_hit hit = pg_collector_nearest_hit(ui->collector, from, after);
+    if (hit.time >= 0)
         go_to_hit(ui, hit);
     else if (matches->patterns == 0)
         pg_ui_notice(ui, NO_SEARCH);
@@ -93,6 +125,7 @@ static void run_hit(pg_ui *ui, const pg_request *request) {
 
 static void choose_pattern(pg_ui *ui, int64_t row) {
     const pg_search_data *matches = &ui->data->search;
+    ui->at_hit = false;
     pg_collector_choose_pattern(ui->collector, row);
     pg_collector_update(ui->collector, &ui->view, ui->now, true);
     if (matches->patterns)
@@ -115,7 +148,7 @@ void pg_pattern_list_click(pg_ui *ui, pg_pick target) {
     if (target.kind == PG_PICK_PATTERN)
         choose_pattern(ui, target.first);
     else if (target.kind == PG_PICK_POSITION && target.first < matches->position_count)
-        go_to_hit(ui, PG_MAX(matches->positions[target.first].time, 0));
+        go_to_hit(ui, hit_of(&matches->positions[target.first]));
 }
 
 const pg_command pg_search_commands[] = {
