@@ -129,8 +129,6 @@ pg_device_prefilter *pg_device_prefilter_create(int32_t gpu, const pg_prefilter 
     copy->gpu = gpu;
     copy->prefilter = *prefilter;
     pg_columns *columns = &copy->prefilter.columns;
-    if (!prefilter->few)
-        *columns = {};
     const pg_table tables[] = {
         {(void **)&copy->prefilter.queries.pool.bytes,
          (size_t)pool->starts[pool->count] + PG_STRING_POOL_MARGIN},

@@ -21,7 +21,7 @@ PG_BEGIN_C
 pg_device_prefilter *pg_device_prefilter_create(int32_t gpu, const pg_prefilter *prefilter, pg_error *error);
 void pg_device_prefilter_destroy(pg_device_prefilter *prefilter); /* accepts NULL */
 
-/* `most_hits` is a power of two, and no less than PG_MOST_PATTERNS, so that one payload's always fit. */
+/* `most_hits` is a power of two, and no less than the number of queries, so that one payload's always fit. */
 pg_device *pg_device_create(int32_t gpu, uint32_t most_hits, pg_error *error);
 void pg_device_destroy(pg_device *device); /* accepts NULL */
 

@@ -1,7 +1,8 @@
 /* Answers queries from an index: on the device if there is one, and otherwise a shard at a time. A query that
- * leads to too many rows is left over for the scan. */
+ * leads to too many rows is left over for the scan. The two queries of a domain name stay together. */
 #include <stdlib.h>
 
+#include "dns_names.h"
 #include "index_private.h"
 
 enum {
@@ -53,6 +54,7 @@ static leftovers start_leftovers(task *work) {
 static void prefilter_leftovers(leftovers *left) {
     const pg_string_pool *all = &left->work->queries.pool;
     left->queries = left->work->queries;
+    left->queries.dns = NULL;
     left->queries.pool = pg_string_pool_create(left->count, pg_string_pool_size(all));
     pthread_mutex_lock(&left->work->lock);
     for (uint32_t i = 0; i < left->count; i++) {
@@ -90,8 +92,9 @@ static uint32_t find_leads(const task *work, const pg_fm *fm, uint32_t query, ui
     return count;
 }
 
-static void follow_leads(task *work, const pg_fm *fm, uint32_t query, const pg_lead *leads, uint32_t count,
-                         pg_hit *hits) {
+/* Returns how many hits there are. */
+static uint32_t follow_leads(const task *work, const pg_fm *fm, uint32_t query, const pg_lead *leads,
+                             uint32_t count, pg_hit *hits) {
     uint32_t found = 0, kept = 0;
     for (const pg_lead *lead = leads; lead < leads + count; lead++)
         for (uint32_t row = lead->low; row < lead->high; row++)
@@ -101,8 +104,28 @@ static void follow_leads(task *work, const pg_fm *fm, uint32_t query, const pg_l
     for (uint32_t i = 0; i < found; i++)
         if (kept == 0 || pg_hit_pair(hits[i]) != pg_hit_pair(hits[kept - 1]))
             hits[kept++] = hits[i];
-    if (kept > 0)
-        deliver(work, hits, kept);
+    return kept;
+}
+
+/* Delivers the hits of one pattern's queries. Returns false, with none delivered, where one is for the scan.
+ */
+static bool answer(task *work, const pg_fm *fm, uint32_t first, uint32_t most_rows, pg_lead *leads,
+                   pg_hit *hits) {
+    uint32_t found = 0;
+    for (uint32_t query = first; query < pg_query_end(&work->queries, first); query++) {
+        const uint32_t count = find_leads(work, fm, query, most_rows, leads);
+        if (count == PG_ABSENT)
+            return false;
+        found += follow_leads(work, fm, query, leads, count, hits + found);
+    }
+    if (found > 0)
+        deliver(work, hits, found);
+    return true;
+}
+
+static void leave_over(leftovers *left, uint32_t first) {
+    for (uint32_t query = first; query < pg_query_end(&left->work->queries, first); query++)
+        left->numbers[left->count++] = query;
 }
 
 static bool search_shard(void *context, uint32_t shard) {
@@ -112,16 +135,12 @@ static bool search_shard(void *context, uint32_t shard) {
     const uint32_t most_rows =
         index->desc.most_rows ? index->desc.most_rows : fm->rows / CPU_BYTES_A_ROW + ROWS_ALWAYS_ALLOWED;
     pg_lead *leads = pg_realloc(NULL, most_rows + 1, sizeof *leads);
-    pg_hit *hits = pg_realloc(NULL, most_rows + 1, sizeof *hits);
+    pg_hit *hits = pg_realloc(NULL, 2 * (size_t)most_rows + 1, sizeof *hits);
     leftovers left = start_leftovers(work);
     for (uint32_t query = work->first_query; query < work->queries.pool.count && !pg_stop_asked(work->stop);
-         query++) {
-        const uint32_t count = find_leads(work, fm, query, most_rows, leads);
-        if (count == PG_ABSENT)
-            left.numbers[left.count++] = query;
-        else
-            follow_leads(work, fm, query, leads, count, hits);
-    }
+         query = pg_query_end(&work->queries, query))
+        if (!answer(work, fm, query, most_rows, leads, hits))
+            leave_over(&left, query);
     if (left.count > 0 && !pg_stop_asked(work->stop)) {
         prefilter_leftovers(&left);
         pg_scan_cpu(&left.prefilter, index->payloads, index->firsts[shard], index->firsts[shard + 1],
@@ -131,6 +150,12 @@ static bool search_shard(void *context, uint32_t shard) {
     free(hits);
     free(leads);
     return !pg_stop_asked(work->stop);
+}
+
+/* Whether the device gave up any query of this one's pattern. `rows` starts at work->first_query. */
+static bool given_up(const task *work, uint32_t query, const uint64_t *rows, uint32_t most_rows) {
+    return rows[pg_query_first(&work->queries, query) - work->first_query] > most_rows ||
+           rows[pg_query_end(&work->queries, query) - 1 - work->first_query] > most_rows;
 }
 
 /* Advances work->first_query past the queries that are answered or left over. */
@@ -145,21 +170,30 @@ static bool query_device(task *work, leftovers *left, pg_error *error) {
     for (uint32_t run = PG_DEVICE_MOST_QUERIES; work->first_query < count && !pg_stop_asked(work->stop);) {
         pg_queries some = work->queries;
         some.pool.starts += work->first_query;
-        some.pool.count = PG_MIN(run, count - work->first_query);
+        const uint32_t least = pg_query_end(&work->queries, work->first_query),
+                       end = PG_MAX(pg_query_first(&work->queries, PG_MIN(work->first_query + run, count)),
+                                    least);
+        some.pool.count = end - work->first_query;
+        some.dns = NULL;
         uint64_t rows[PG_DEVICE_MOST_QUERIES];
         pg_device_hits hits;
         if (!pg_device_query(index->device, &some, most_rows, rows, &hits, error))
             return false;
-        if (hits.overflowed && some.pool.count > 1) {
+        if (hits.overflowed && end > least) {
             run = some.pool.count / 2;
             continue;
         }
-        for (uint32_t i = 0; i < hits.count; i++)
-            hits.list[i] += pg_hit_make(0, work->first_query, 0);
-        deliver(work, hits.list, hits.count);
-        for (uint32_t i = 0; i < some.pool.count; i++, work->first_query++)
-            if (hits.overflowed || rows[i] > most_rows)
-                left->numbers[left->count++] = work->first_query;
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < hits.count; i++) {
+            const pg_hit hit = hits.list[i] + pg_hit_make(0, work->first_query, 0);
+            if (!given_up(work, pg_hit_pattern(hit), rows, most_rows))
+                hits.list[kept++] = hit;
+        }
+        deliver(work, hits.list, kept);
+        for (uint32_t query = work->first_query; query < end; query = pg_query_end(&work->queries, query))
+            if (hits.overflowed || given_up(work, query, rows, most_rows))
+                leave_over(left, query);
+        work->first_query = end;
     }
     return true;
 }

@@ -1,16 +1,26 @@
 /* The engines only say that a packet matches, and how closely. Where it does is worked out here, for the few
- * matches that are kept. */
+ * matches that are kept. That costs far more than finding them, and most are never looked at. So while there
+ * is room, they only share a copy of their payload, and are worked out when they are read. */
 #include <stdlib.h>
 
+#include "dns_names.h"
 #include "edit_distance.h"
 #include "portglow/base/top.h"
 #include "results.h"
 
 enum { BUDGET = 256 << 20 /* bytes for all patterns */, BAND = PG_MOST_ERRORS, FAR = 2 * BAND + 2 };
 
+typedef struct pg_payload_copy {
+    atomic_uint holders;
+    uint32_t payload, size; /* the first is its number in its batch */
+    atomic_int_least64_t *spare;
+    uint8_t bytes[];
+} pg_payload_copy;
+
 typedef struct pg_kept {
     pg_payload_meta meta;
-    uint32_t offset;
+    pg_payload_copy *whole; /* until the offset, length and bytes are worked out */
+    uint32_t query, offset;
     uint16_t length;
     uint8_t distance;
     uint8_t bytes[];
@@ -74,10 +84,13 @@ static uint32_t align(const needle *pattern, const uint8_t *text, uint32_t lengt
 
 /* Of the closest substrings that end at about the first place, takes one as near the pattern's length as can
  * be: "exampl3" reads better as a substitution than "exampl" does as a deletion. */
-static pg_kept *cut_match(const needle *pattern, const uint8_t *text, uint32_t size, uint32_t distance) {
+static pg_kept *cut_match(const pg_queries *queries, const pg_kept *uncut, const uint8_t *text,
+                          uint32_t size) {
+    const needle wanted = needle_of(queries, uncut->query), *pattern = &wanted;
+    const uint32_t distance = uncut->distance;
     const uint32_t earliest = first_end(pattern, text, size, distance);
     pg_kept *kept = pg_alloc(1, sizeof *kept + pattern->length + distance);
-    kept->distance = (uint8_t)distance;
+    *kept = (pg_kept){.meta = uncut->meta, .query = uncut->query, .distance = uncut->distance};
     for (uint32_t trial = 0; trial <= 2 * distance; trial++) {
         const uint32_t length = trial % 2 ? pattern->length + (trial + 1) / 2 : pattern->length - trial / 2;
         for (uint32_t end = PG_MAX(earliest, length); end <= PG_MIN(earliest + distance, size); end++) {
@@ -111,20 +124,57 @@ static bool precedes(const pg_payload_meta *a, const pg_payload_meta *b) {
 
 uint32_t pg_positions_allowed(const pg_queries *queries) {
     const size_t overhead = sizeof(pg_kept) + sizeof(pg_kept *) + 16 /* the allocator's */;
-    const size_t fit = BUDGET / (queries->pool.count * overhead + pg_string_pool_size(&queries->pool));
-    return (uint32_t)PG_MIN(fit, (size_t)PG_MOST_POSITIONS);
+    size_t one_each = 0;
+    for (uint32_t query = 0; query < queries->pool.count; query = pg_query_end(queries, query))
+        one_each += overhead + pg_string_pool_length(&queries->pool, query);
+    return (uint32_t)PG_MIN(BUDGET / PG_MAX(one_each, overhead), (size_t)PG_MOST_POSITIONS);
 }
 
 static bool kept_precedes(const void *one, const void *other) {
     return precedes(&(*(pg_kept *const *)one)->meta, &(*(pg_kept *const *)other)->meta);
 }
 
-void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
-                        pg_payload_batch *batch, pg_hit hit) {
-    pg_payload_meta *meta = &batch->metas[pg_hit_payload(hit)];
-    const pg_payload_meta *last = positions->count == most ? &positions->list[most - 1]->meta : NULL;
-    if (last && meta->stamp > last->stamp)
+static void release(pg_payload_copy *copy) {
+    if (!copy || atomic_fetch_sub(&copy->holders, 1) > 1)
         return;
+    atomic_fetch_add(copy->spare, (int64_t)(sizeof *copy + copy->size));
+    free(copy);
+}
+
+static void free_kept(pg_kept *kept) {
+    release(kept->whole);
+    free(kept);
+}
+
+/* For the caller to release. NULL where there is no room. */
+static pg_payload_copy *share_payload(pg_payload_copies *copies, uint32_t payload, const uint8_t *text,
+                                      uint32_t size) {
+    pg_payload_copy **slot = &copies->recent[payload % PG_COUNT(copies->recent)];
+    if (!*slot || (*slot)->payload != payload) {
+        const size_t cost = sizeof **slot + size;
+        if (atomic_load(copies->spare) < (int64_t)cost)
+            return NULL;
+        atomic_fetch_sub(copies->spare, (int64_t)cost);
+        release(*slot);
+        *slot = pg_alloc(1, cost);
+        **slot = (pg_payload_copy){1, payload, size, copies->spare};
+        memcpy((*slot)->bytes, text, size);
+    }
+    atomic_fetch_add(&(*slot)->holders, 1);
+    return *slot;
+}
+
+void pg_payload_copies_release(pg_payload_copies *copies) {
+    for (size_t i = 0; i < PG_COUNT(copies->recent); i++)
+        release(copies->recent[i]);
+}
+
+void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
+                        pg_payload_batch *batch, pg_payload_copies *copies, pg_hit hit) {
+    pg_payload_meta *meta = &batch->metas[pg_hit_payload(hit)];
+    if (positions->count == most && meta->stamp > positions->last_stamp)
+        return;
+    const pg_payload_meta *last = positions->count == most ? &positions->list[most - 1]->meta : NULL;
     const uint8_t *text = batch->payloads.bytes + batch->payloads.starts[pg_hit_payload(hit)];
     const uint32_t size = pg_string_pool_length(&batch->payloads, pg_hit_payload(hit));
     if (meta->digest == 0)
@@ -133,13 +183,16 @@ void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries
         return;
 
     if (last)
-        free(positions->list[--positions->count]);
+        free_kept(positions->list[--positions->count]);
     if (!positions->list)
         positions->list = pg_alloc(most, sizeof(pg_kept *));
-    const needle pattern = needle_of(queries, pg_hit_pattern(hit));
-    pg_kept *kept = cut_match(&pattern, text, size, pg_hit_distance(hit));
-    kept->meta = *meta;
+    const pg_kept uncut = {.meta = *meta,
+                           .whole = share_payload(copies, pg_hit_payload(hit), text, size),
+                           .query = pg_hit_pattern(hit),
+                           .distance = (uint8_t)pg_hit_distance(hit)};
+    pg_kept *kept = uncut.whole ? pg_copy(&uncut, sizeof uncut) : cut_match(queries, &uncut, text, size);
     pg_top_insert(positions->list, &positions->count, most, &kept, sizeof(pg_kept *), kept_precedes);
+    positions->last_stamp = positions->list[positions->count - 1]->meta.stamp;
 }
 
 static void mark_differences(const needle *pattern, pg_position *position) {
@@ -161,10 +214,15 @@ static void mark_differences(const needle *pattern, pg_position *position) {
     }
 }
 
-void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queries *queries, uint32_t pattern,
+void pg_positions_read(pg_positions *positions, uint32_t i, const pg_queries *queries,
                        pg_position *position) {
+    pg_kept *uncut = positions->list[i];
+    if (uncut->whole) {
+        positions->list[i] = cut_match(queries, uncut, uncut->whole->bytes, uncut->whole->size);
+        free_kept(uncut);
+    }
     const pg_kept *kept = positions->list[i];
-    const needle wanted = needle_of(queries, pattern);
+    const needle wanted = needle_of(queries, kept->query);
     *position = (pg_position){.stamp = kept->meta.stamp,
                               .time = kept->meta.time,
                               .transport = kept->meta.transport,
@@ -178,6 +236,6 @@ void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queri
 
 void pg_positions_free(pg_positions *positions) {
     while (positions->count > 0)
-        free(positions->list[--positions->count]);
+        free_kept(positions->list[--positions->count]);
     free(positions->list);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "dns_names.h"
 #include "edit_distance.h"
 #include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
@@ -49,8 +50,11 @@ static bool unescape(const char *text, uint8_t *bytes, uint32_t *length, pg_erro
     return *length > 0 || pg_fail(error, "the pattern is empty; give 1 to %d bytes", PG_LONGEST_PATTERN);
 }
 
-static uint32_t find_or_add_query(reader *from, const uint8_t *bytes, uint32_t length) {
-    pg_string_pool *pool = &from->patterns->queries.pool;
+/* `encoded` is NULL unless the pattern is a domain name. */
+static uint32_t find_or_add_query(reader *from, const uint8_t *bytes, const uint8_t *encoded,
+                                  uint32_t length) {
+    pg_queries *queries = &from->patterns->queries;
+    pg_string_pool *pool = &queries->pool;
     uint64_t hash = 0;
     for (uint32_t i = 0; i < length; i++)
         hash = pg_random(&(uint64_t){hash + bytes[i]});
@@ -59,17 +63,22 @@ static uint32_t find_or_add_query(reader *from, const uint8_t *bytes, uint32_t l
         if (*slot == 0) {
             pg_string_pool_add(pool, bytes, length);
             *slot = pool->count;
+            if (encoded) {
+                queries->dns[pool->count] = true;
+                pg_string_pool_add(pool, encoded, length);
+            }
         }
         const uint32_t query = *slot - 1;
         if (pg_string_pool_length(pool, query) == length &&
-            !memcmp(pool->bytes + pool->starts[query], bytes, length))
+            !memcmp(pool->bytes + pool->starts[query], bytes, length) &&
+            pg_query_is_dns(queries, query + 1) == (encoded != NULL))
             return query;
     }
 }
 
 static bool add_pattern(reader *from, const char *text, pg_error *error) {
     pg_patterns *patterns = from->patterns;
-    uint8_t bytes[PG_LONGEST_PATTERN];
+    uint8_t bytes[PG_LONGEST_PATTERN], encoded[PG_LONGEST_PATTERN];
     uint32_t length;
     if (patterns->count == PG_MOST_PATTERNS)
         return pg_fail(error, "there are more than %s patterns; search for them in several runs",
@@ -84,7 +93,8 @@ static bool add_pattern(reader *from, const char *text, pg_error *error) {
                        length == 1 ? "" : "s");
     for (uint32_t i = 0; patterns->queries.ignore_case && i < length; i++)
         bytes[i] = pg_fold(bytes[i]);
-    patterns->query_of[patterns->count] = find_or_add_query(from, bytes, length);
+    const bool name = !strchr(text, '\\') && pg_dns_name_encode(bytes, length, encoded);
+    patterns->query_of[patterns->count] = find_or_add_query(from, bytes, name ? encoded : NULL, length);
     patterns->texts[patterns->count++] = pg_copy(text, strlen(text) + 1);
     return true;
 }
@@ -131,8 +141,9 @@ pg_patterns *pg_patterns_create(const pg_patterns_desc *desc, pg_error *error) {
     const uint32_t most =
         desc->file_count ? PG_MOST_PATTERNS : PG_MIN(desc->text_count, (uint32_t)PG_MOST_PATTERNS);
     pg_patterns *patterns = pg_alloc(1, sizeof *patterns);
-    patterns->queries = (pg_queries){pg_string_pool_create(most, (size_t)most * PG_LONGEST_PATTERN),
-                                     desc->errors, desc->ignore_case};
+    patterns->queries =
+        (pg_queries){pg_string_pool_create(2 * most, (size_t)2 * most * PG_LONGEST_PATTERN), desc->errors,
+                     desc->ignore_case, pg_alloc((size_t)2 * most, sizeof(bool))};
     patterns->texts = pg_alloc(most, sizeof(char *));
     patterns->query_of = pg_alloc(most, sizeof(uint32_t));
 
@@ -151,6 +162,7 @@ void pg_patterns_destroy(pg_patterns *patterns) {
     for (uint32_t i = 0; i < patterns->count; i++)
         free(patterns->texts[i]);
     pg_string_pool_destroy(&patterns->queries.pool);
+    free(patterns->queries.dns);
     free(patterns->texts);
     free(patterns->query_of);
     free(patterns);

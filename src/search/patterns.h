@@ -4,8 +4,8 @@
 #include "string_pool.h"
 
 struct pg_patterns {
-    pg_queries queries; /* each distinct pattern once */
+    pg_queries queries; /* each distinct pattern once, and a domain name twice */
     uint32_t count;
-    char **texts; /* these two by pattern */
-    uint32_t *query_of;
+    char **texts;       /* these two by pattern */
+    uint32_t *query_of; /* the first */
 };

@@ -9,7 +9,7 @@ enum {
     DEVICE_HITS = 1 << 17,
     LEAST_DEVICE_BYTES = 8 << 10 /* the CPU is through with less before a kernel would have started */
 };
-_Static_assert((int)DEVICE_HITS >= (int)PG_MOST_PATTERNS, "one payload's hits must fit");
+_Static_assert(2 * (int)DEVICE_HITS >= (int)PG_MOST_QUERIES, "one payload's hits must fit");
 
 /* When a block is full. A lone payload may be larger. */
 typedef struct capacity {
@@ -108,7 +108,9 @@ static bool open_device(pg_search_worker *worker, block *work, pg_error *error) 
         search->device_prefilters[worker->gpu] = pg_device_prefilter_create(gpu, &search->prefilter, error);
     worker->device_prefilter = search->device_prefilters[worker->gpu];
     pthread_mutex_unlock(&search->lock);
-    return worker->device_prefilter && (work->device = pg_device_create(gpu, DEVICE_HITS, error)) &&
+    const uint32_t most_hits =
+        search->prefilter.queries.pool.count > DEVICE_HITS ? 2 * DEVICE_HITS : DEVICE_HITS;
+    return worker->device_prefilter && (work->device = pg_device_create(gpu, most_hits, error)) &&
            pg_device_pin(work->device, &work->gathered.payloads, worker->capacity.bytes,
                          worker->capacity.payloads, error);
 }

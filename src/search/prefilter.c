@@ -2,10 +2,7 @@
 
 #include <stdlib.h>
 
-enum {
-    FEW_PATTERNS = 256, /* with more, even a poor filter is tried first */
-    MOST_WORDS = 16384  /* of all patterns together, at a KiB each */
-};
+enum { FEW_PATTERNS = 256 /* with more, even a poor filter is tried first */ };
 
 static void fill_column(pg_prefilter *prefilter, uint32_t pattern) {
     const pg_string_pool *pool = &prefilter->queries.pool;
@@ -27,13 +24,10 @@ static void add_columns(pg_prefilter *prefilter) {
     uint32_t words = 1;
     while (words * 32 < prefilter->longest)
         words *= 2;
-    if (count * words > MOST_WORDS)
-        return;
     prefilter->columns =
         (pg_columns){pg_alloc((size_t)256 * words * stride, sizeof(uint32_t)), words, stride};
     for (uint32_t pattern = 0; pattern < count; pattern++)
         fill_column(prefilter, pattern);
-    prefilter->few = count <= FEW_PATTERNS;
 }
 
 static void add_filter(pg_prefilter *prefilter) {
@@ -64,16 +58,20 @@ static void add_filter(pg_prefilter *prefilter) {
 }
 
 pg_prefilter pg_prefilter_create(const pg_queries *queries) {
-    pg_prefilter prefilter = {.queries = *queries};
+    pg_prefilter prefilter = {.queries = *queries, .few = queries->pool.count <= FEW_PATTERNS};
     for (uint32_t pattern = 0; pattern < queries->pool.count; pattern++)
         prefilter.longest = PG_MAX(prefilter.longest, pg_string_pool_length(&queries->pool, pattern));
-    add_columns(&prefilter);
+    if (prefilter.few)
+        add_columns(&prefilter);
+    else
+        prefilter.trie = pg_pattern_trie_create(&queries->pool);
     add_filter(&prefilter);
     return prefilter;
 }
 
 void pg_prefilter_destroy(pg_prefilter *prefilter) {
     free(prefilter->columns.equal);
+    free(prefilter->trie.leaves);
     free(prefilter->gate);
     free(prefilter->buckets);
     free(prefilter->seeds);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "edit_distance.h"
+#include "pattern_trie.h"
 
 enum {
     PG_LONGEST_SEED = 8,
@@ -31,10 +32,11 @@ typedef struct pg_prefilter {
     pg_queries queries;
     uint32_t longest;
 
-    pg_columns columns; /* all zero with very many patterns */
-    /* Few enough patterns to do without the filter. With more, the columns are only the CPU's way out of a
-     * busy one, and the GPU has no copy of them. */
+    /* Few enough patterns to do without the filter. Those have columns, and more have a trie. Either is the
+     * CPU's way out of a busy filter. */
     bool few;
+    pg_columns columns;
+    pg_pattern_trie trie; /* on the host */
 
     uint32_t shortest_seed;
     uint8_t *gate; /* by the hash of shortest_seed bytes: a bit for each length of seed that begins so */

@@ -3,11 +3,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "dns_names.h"
+
 enum {
     STRIPES = 32,    /* locks that share out the patterns, so that workers seldom wait for each other */
     STRIPE_STEP = 7, /* between the stripes that workers start from, so that they do not queue in step */
-    PORT_SLOTS = 16 << 20, /* for all patterns: 256 MiB */
-    HITS_AT_ONCE = 16384   /* keeps each hold on a lock short */
+    PORT_SLOTS = 16 << 20,   /* for all patterns: 256 MiB */
+    COPIED_BYTES = 16 << 20, /* of payloads whose positions are not worked out yet */
+    HITS_AT_ONCE = 16384     /* keeps each hold on a lock short */
 };
 
 typedef struct record {
@@ -21,7 +24,7 @@ typedef struct record {
 struct pg_results {
     pg_queries queries;
     uint32_t most_positions;
-    atomic_int_least64_t spare_slots;
+    atomic_int_least64_t spare_slots, spare_bytes;
     atomic_uint first_stripe;
     pthread_mutex_t stripes[STRIPES];
     record *records;
@@ -37,6 +40,7 @@ pg_results *pg_results_create(const pg_queries *queries) {
     results->queries = *queries;
     results->most_positions = pg_positions_allowed(queries);
     atomic_init(&results->spare_slots, PORT_SLOTS);
+    atomic_init(&results->spare_bytes, COPIED_BYTES);
     results->records = pg_alloc(queries->pool.count, sizeof(record));
     for (uint32_t stripe = 0; stripe < STRIPES; stripe++)
         pthread_mutex_init(&results->stripes[stripe], NULL);
@@ -58,14 +62,20 @@ void pg_results_destroy(pg_results *results) {
     free(results);
 }
 
+/* A domain name's two queries share the first one's record. */
+static uint32_t record_of(const pg_hit_collector *collector, pg_hit hit) {
+    return pg_query_first(&collector->results->queries, pg_hit_pattern(hit));
+}
+
 static void count_hit(pg_hit_collector *collector, pg_hit hit) {
     pg_results *results = collector->results;
-    record *found = &results->records[pg_hit_pattern(hit)];
+    record *found = &results->records[record_of(collector, hit)];
     const uint32_t payload = pg_hit_payload(hit);
     if (found->packets++ == 0 || pg_hit_distance(hit) < found->best_distance)
         found->best_distance = pg_hit_distance(hit);
     pg_port_counts_add(&found->ports, &collector->batch->metas[payload], &results->spare_slots);
-    pg_positions_offer(&found->positions, results->most_positions, &results->queries, collector->batch, hit);
+    pg_positions_offer(&found->positions, results->most_positions, &results->queries, collector->batch,
+                       &collector->copies, hit);
     collector->matched[payload / 64] |= UINT64_C(1) << payload % 64;
 }
 
@@ -74,7 +84,7 @@ static void count_hits(pg_hit_collector *collector, const pg_hit *hits, uint32_t
     enum { AHEAD = 16 };
     for (uint32_t i = 0; i < count; i++) {
         const pg_hit coming = hits[PG_MIN(i + AHEAD, count - 1)];
-        pg_port_counts_prefetch(&collector->results->records[pg_hit_pattern(coming)].ports,
+        pg_port_counts_prefetch(&collector->results->records[record_of(collector, coming)].ports,
                                 &collector->batch->metas[pg_hit_payload(coming)]);
         count_hit(collector, hits[i]);
     }
@@ -83,11 +93,11 @@ static void count_hits(pg_hit_collector *collector, const pg_hit *hits, uint32_t
 static void count_by_stripe(pg_hit_collector *collector, const pg_hit *hits, uint32_t count, pg_hit *sorted) {
     uint32_t starts[STRIPES + 1] = {0};
     for (uint32_t i = 0; i < count; i++)
-        starts[pg_hit_pattern(hits[i]) % STRIPES]++;
+        starts[record_of(collector, hits[i]) % STRIPES]++;
     for (uint32_t stripe = 1; stripe <= STRIPES; stripe++)
         starts[stripe] += starts[stripe - 1];
     for (uint32_t i = count; i-- > 0;)
-        sorted[--starts[pg_hit_pattern(hits[i]) % STRIPES]] = hits[i];
+        sorted[--starts[record_of(collector, hits[i]) % STRIPES]] = hits[i];
 
     const uint32_t first = atomic_fetch_add(&collector->results->first_stripe, STRIPE_STEP);
     for (uint32_t turn = 0; turn < STRIPES; turn++) {
@@ -101,16 +111,20 @@ static void count_by_stripe(pg_hit_collector *collector, const pg_hit *hits, uin
 }
 
 static void consume_hits(void *context, pg_hit *hits, uint32_t count) {
+    pg_hit_collector *collector = context;
+    count = pg_dns_hits_merge(&collector->results->queries, hits, count);
     pg_hit *sorted = pg_alloc(PG_MIN(count, (uint32_t)HITS_AT_ONCE), sizeof *sorted);
     for (uint32_t done = 0; done < count; done += HITS_AT_ONCE)
-        count_by_stripe(context, hits + done, PG_MIN(count - done, (uint32_t)HITS_AT_ONCE), sorted);
+        count_by_stripe(collector, hits + done, PG_MIN(count - done, (uint32_t)HITS_AT_ONCE), sorted);
     free(sorted);
 }
 
 pg_hit_consumer pg_hit_collector_start(pg_hit_collector *collector, pg_results *results,
                                        pg_payload_batch *batch) {
-    *collector =
-        (pg_hit_collector){results, batch, pg_alloc(batch->payloads.count / 64 + 1, sizeof(uint64_t))};
+    *collector = (pg_hit_collector){results,
+                                    batch,
+                                    pg_alloc(batch->payloads.count / 64 + 1, sizeof(uint64_t)),
+                                    {.spare = &results->spare_bytes}};
     return (pg_hit_consumer){collector, consume_hits};
 }
 
@@ -131,6 +145,7 @@ uint64_t *pg_hit_collector_finish(pg_hit_collector *collector) {
             }
         pthread_mutex_unlock(&results->lock);
     }
+    pg_payload_copies_release(&collector->copies);
     return collector->matched;
 }
 
@@ -165,11 +180,11 @@ uint32_t pg_results_ports(pg_results *results, uint32_t query, pg_match_port *po
 }
 
 uint32_t pg_results_positions(pg_results *results, uint32_t query, pg_position *positions, uint32_t most) {
-    const pg_positions *kept = &results->records[query].positions;
+    pg_positions *kept = &results->records[query].positions;
     pthread_mutex_lock(&results->stripes[query % STRIPES]);
     const uint32_t count = PG_MIN(kept->count, most);
     for (uint32_t i = 0; i < count; i++)
-        pg_positions_read(kept, i, &results->queries, query, &positions[i]);
+        pg_positions_read(kept, i, &results->queries, &positions[i]);
     pthread_mutex_unlock(&results->stripes[query % STRIPES]);
     return count;
 }

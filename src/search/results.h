@@ -21,13 +21,21 @@ void pg_match_ports_sort(pg_match_port *ports, uint32_t count);
 typedef struct pg_positions {
     struct pg_kept **list;
     uint32_t count;
+    int64_t last_stamp; /* of the last in the list, which most matches are turned away by */
 } pg_positions;
+
+/* Copies of one batch's payloads for positions to share, which are made while `*spare` bytes last. */
+typedef struct pg_payload_copies {
+    atomic_int_least64_t *spare;
+    struct pg_payload_copy *recent[256];
+} pg_payload_copies;
+
+void pg_payload_copies_release(pg_payload_copies *copies); /* positions keep those that they hold */
 
 uint32_t pg_positions_allowed(const pg_queries *queries); /* for each pattern */
 void pg_positions_offer(pg_positions *positions, uint32_t most, const pg_queries *queries,
-                        pg_payload_batch *batch, pg_hit hit);
-void pg_positions_read(const pg_positions *positions, uint32_t i, const pg_queries *queries, uint32_t pattern,
-                       pg_position *position);
+                        pg_payload_batch *batch, pg_payload_copies *copies, pg_hit hit);
+void pg_positions_read(pg_positions *positions, uint32_t i, const pg_queries *queries, pg_position *position);
 void pg_positions_free(pg_positions *positions);
 
 enum { PG_MOST_HIT_TIMES = 65536 };
@@ -57,6 +65,7 @@ typedef struct pg_hit_collector {
     pg_results *results;
     pg_payload_batch *batch;
     uint64_t *matched; /* a bit a payload */
+    pg_payload_copies copies;
 } pg_hit_collector;
 
 pg_hit_consumer pg_hit_collector_start(pg_hit_collector *collector, pg_results *results,

@@ -24,6 +24,7 @@ typedef struct scan {
     uint32_t *hit_of; /* by pattern: where its hit in this payload is, if it has one */
     int64_t patience; /* seeds that the filter may still try in this payload */
     uint32_t respite;
+    pg_trie_scan *trie_scan;          /* NULL until it is needed */
     uint8_t *condensed;               /* room for any payload; NULL until it is needed */
     uint32_t places[1 << PLACE_BITS]; /* by the hash of eight bytes: where in the pool they last stood */
 } scan;
@@ -33,7 +34,8 @@ typedef struct stretch {
     uint32_t length;
 } stretch;
 
-static void record(scan *job, uint32_t pattern, uint32_t distance) {
+static void record(void *context, uint32_t pattern, uint32_t distance) {
+    scan *job = context;
     const pg_hit hit = pg_hit_make(job->payload, pattern, distance);
     const uint32_t at = job->hit_of[pattern];
     if (at < job->count && pg_hit_pair(job->hits[at]) == pg_hit_pair(hit)) {
@@ -51,7 +53,7 @@ static stretch condense(scan *job) {
     const uint32_t start = job->payloads->starts[job->payload], end = job->payloads->starts[job->payload + 1];
     const uint32_t reach = job->prefilter->longest + job->prefilter->queries.errors;
     /* It looks harder where more is at stake. */
-    const uint32_t step = PG_MOST_COLUMN_WORDS / job->prefilter->columns.words;
+    const uint32_t step = job->prefilter->few ? PG_MOST_COLUMN_WORDS / job->prefilter->columns.words : 1;
     uint32_t copied = start, length = 0;
     if (!job->condensed)
         job->condensed = pg_realloc(NULL, PG_LONGEST_RECORD, 1);
@@ -153,11 +155,18 @@ PG_SHARED void try_seeds(scan *job, uint32_t at, uint32_t lengths) {
     }
 }
 
-/* Allows the filter a fraction of the time that measuring would take, or about all of it for many patterns,
- * whose ordinary payloads must not be measured. */
+static void measure_by_trie(scan *job, stretch text) {
+    if (!job->trie_scan)
+        job->trie_scan = pg_trie_scan_create(&job->prefilter->trie, &job->prefilter->queries,
+                                             (pg_distance_consumer){job, record});
+    pg_trie_scan_text(job->trie_scan, text.bytes, text.length);
+}
+
+/* Allows the filter a fraction of the time that measuring would take at worst. */
 PG_SHARED int64_t patience_for(const pg_prefilter *prefilter, size_t length) {
-    const int64_t cells = (int64_t)length * prefilter->columns.stride * prefilter->columns.words;
-    return cells == 0 ? INT64_MAX : 32 + cells / (prefilter->few ? 256 : 16);
+    if (prefilter->few)
+        return 32 + (int64_t)length * prefilter->columns.stride * prefilter->columns.words / 256;
+    return 32 + (int64_t)((length + 256) * prefilter->trie.nodes * (prefilter->queries.errors + 1) / 8192);
 }
 
 /* Returns false where it ran out of patience. */
@@ -189,7 +198,10 @@ PG_SHARED void scan_payload(scan *job) {
         job->respite = job->respite ? job->respite - 1 : job->prefilter->few ? RESPITE : 0;
         text = condense(job);
     }
-    measure_groups(job, text);
+    if (job->prefilter->few)
+        measure_groups(job, text);
+    else
+        measure_by_trie(job, text);
 }
 
 static void scan_plainly(scan *job) {
@@ -220,6 +232,7 @@ void pg_scan_cpu(const pg_prefilter *prefilter, const pg_string_pool *payloads, 
             job.count = 0;
         }
     }
+    free(job.trie_scan);
     free(job.condensed);
     free(job.hits);
     free(job.hit_of);

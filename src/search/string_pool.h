@@ -21,16 +21,20 @@ typedef struct pg_string_pool {
     uint32_t count;
 } pg_string_pool;
 
+enum { PG_MOST_QUERIES = 2 * PG_MOST_PATTERNS };
+
 typedef struct pg_queries {
     pg_string_pool pool; /* in lower case where case is ignored */
     uint32_t errors;
     bool ignore_case;
+    bool *dns; /* on the host, or NULL: whether a query is the one before it as DNS writes it */
 } pg_queries;
 
 /* Payload, pattern and distance, from the highest bits down, so the lesser hit of a pair is the closer. */
 typedef uint64_t pg_hit;
 
-/* Takes each pair of payload and pattern once at most, in no order. It may reorder the hits. */
+/* Takes each pair of payload and pattern once at most, in no order, but the hits of a domain name's two
+ * queries in one payload in the same call. It may overwrite the hits. */
 typedef struct pg_hit_consumer {
     void *context;
     void (*consume)(void *context, pg_hit *hits, uint32_t count);

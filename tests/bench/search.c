@@ -1,8 +1,8 @@
 /* Payload search: the scan from a file in steady state, against Hyperscan, and the index against the scan.
  * Every engine's counts are checked against edlib's or Hyperscan's, or against an engine that has been.
  *
- * BENCH_INPUTS picks from text and random. BENCH_WORK picks from few, many, index, repetitive and rival, and
- * from cpu and cuda. */
+ * BENCH_INPUTS picks from text and random. BENCH_WORK picks from few, many, index, repetitive, alike and
+ * rival, and from cpu and cuda. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -317,6 +317,23 @@ static void run_input(corpus_kind kind, double *ordinary) {
     free(in.corpus);
 }
 
+/* Every pattern very nearly matches every 28 bytes, so the filter rules out nothing. */
+static void run_alike(void) {
+    input in = {corpus_create(CORPUS_ALIKE), .name = "alike"};
+    in.sample = write_capture(in.corpus, "sample.pcap", SAMPLE_SIZE);
+    pg_patterns *patterns = corpus_patterns(in.corpus, 0, CORPUS_PATTERNS);
+    check_with_edlib(&in, patterns);
+    for (int backend = 0; backend < BACKENDS; backend++) {
+        if (!runs[backend])
+            continue;
+        const measure rate = time_scan(patterns, backend, &in.sample);
+        measure_row(pg_format("scan, 10,000 near-identical patterns, %s", backend_names[backend]).text,
+                    measure_text(rate, 1e-6 / 8, "MB/s").text, "1 MB/s", rate.median >= 8e6);
+    }
+    pg_patterns_destroy(patterns);
+    free(in.corpus);
+}
+
 int main(void) {
     pg_error error;
     pg_gpu_info gpu;
@@ -330,5 +347,7 @@ int main(void) {
         if (kind >= CORPUS_RUN ? wanted("repetitive") && wanted("few")
                                : measure_wants("BENCH_INPUTS", kind_names[kind]))
             run_input(kind, ordinary);
+    if (wanted("alike"))
+        run_alike();
     return 0;
 }

@@ -1,5 +1,6 @@
 """The search flags, against plain dynamic programming."""
 
+import itertools
 import json
 import random
 import re
@@ -63,6 +64,41 @@ class Search(Case):
                 with self.subTest(errors=errors, engine=engine):
                     matches = self.report(capture, *typed, "--errors", errors, "--search-engine", engine)["matches"]
                     self.assertEqual([(m["packets"], m["best_distance"], m["ports"]) for m in matches], expected)
+
+    def test_domain_names_match_as_dns_writes_them(self):
+        question = b"\x12\x34\1\0\0\1\0\0\0\0\0\0%s\0\0\1\0\1"
+        payloads = [
+            question % b"\3www\7example\3org",
+            question % b"\3WwW\7eXample\3org",
+            question % b"\3www\7examp1e\3org",
+            question % b"\7example\3org\4evil\3net",
+            b"Host: www.example.org",
+            b"www.example.org \3www\7example\3org",
+            b"\3www\7example\3org www.exbmple.org",
+            b"10\0010\0010\0011 a b\3org",
+        ]
+        forms = {
+            "www.example.org": [b"www.example.org", b"www\7example\3org"],
+            r"www\x2eexample.org": [b"www.example.org"],
+            r"www\x07example\x03org": [b"www\7example\3org"],
+            "example.org": [b"example.org", b"example\3org"],
+            ".example.org.": [b".example.org.", b"\7example\3org\0"],
+            "10.0.0.1": [b"10.0.0.1"],
+            "a b.org": [b"a b.org"],
+        }
+        capture = self.capture([udp_frame(40000, 53, payload) for payload in payloads])
+        listed = self.file("p", "\n".join(forms))
+        for engine, errors, any_case in itertools.product(ENGINES[1:], range(4), (False, True)):
+            texts = [payload.lower() if any_case else payload for payload in payloads]
+            rows = [[min(distance(form, text) for form in each) for text in texts] for each in forms.values()]
+            near = [[edits for edits in row if edits <= errors] for row in rows]
+            flags = ["--errors", errors, "--search-engine", engine, *["--ignore-case"] * any_case]
+            with self.subTest(flags=flags):
+                matches = self.report(capture, "--match-file", listed, *flags)["matches"]
+                self.assertEqual(
+                    [(match["packets"], match["best_distance"]) for match in matches],
+                    [(len(row), min(row, default=None)) for row in near],
+                )
 
     def test_only_payloads_are_searched(self):
         frames = [

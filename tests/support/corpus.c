@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@ enum {
 
 static struct { uint8_t letters[SPILL - 1], length; } words[WORDS];
 static uint16_t word_draws[DRAWS];
+static const char alike_path[] = "GET /downloads/release-";
+enum { ALIKE_PATH = sizeof alike_path - 1, ALIKE_LENGTH = ALIKE_PATH + 5 };
 
 /* Common words are short, as in a language. */
 static void make_words(void) {
@@ -49,6 +52,10 @@ static void fill(corpus_kind kind, uint8_t *bytes, uint32_t length, uint64_t *se
         } else if (kind == CORPUS_RANDOM) {
             memcpy(bytes + at, &draw, sizeof draw);
             at += sizeof draw;
+        } else if (kind == CORPUS_ALIKE) {
+            const uint32_t place = at % ALIKE_LENGTH;
+            bytes[at++] =
+                (uint8_t)(place < ALIKE_PATH ? alike_path[place] : 'a' + (int)(pg_random(seed) % 26));
         } else {
             bytes[at] = (uint8_t)(kind == CORPUS_RUN ? 'a' : 'a' + (at + phase) % 19);
             at++;
@@ -65,8 +72,12 @@ corpus *corpus_create(corpus_kind kind) {
         uint8_t bytes[CORPUS_LONGEST + SPILL];
         made->lengths[i] = 16 + i % 17;
         fill(kind, bytes, CORPUS_LONGEST, &seed);
-        for (uint32_t change = 0; kind >= CORPUS_RUN && change < i % 4; change++)
-            bytes[change * 5 + pg_random(&seed) % 5] = '#';
+        if (kind == CORPUS_ALIKE)
+            made->lengths[i] =
+                (uint32_t)snprintf((char *)bytes, sizeof bytes, "%s%05u", alike_path, i * 7919 % 100000);
+        else
+            for (uint32_t change = 0; kind >= CORPUS_RUN && change < i % 4; change++)
+                bytes[change * 5 + pg_random(&seed) % 5] = '#';
         memcpy(made->bytes[i], bytes, CORPUS_LONGEST);
     }
     return made;

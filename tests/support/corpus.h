@@ -7,7 +7,8 @@ typedef enum corpus_kind {
     CORPUS_TEXT,   /* 20,000 words with English letter frequencies, used by Zipf's law */
     CORPUS_RANDOM, /* uniform bytes */
     CORPUS_RUN,    /* one byte throughout */
-    CORPUS_CYCLE   /* 19 bytes over and over */
+    CORPUS_CYCLE,  /* 19 bytes over and over */
+    CORPUS_ALIKE   /* a path over and over, each time with other letters where the patterns have a number */
 } corpus_kind;
 
 enum { CORPUS_PATTERNS = 10000, CORPUS_ERRORS = 2, CORPUS_LONGEST = 32 };

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "check.h"
+#include "portglow/base/text.h"
 #include "search_samples.h"
 
 /* Payload i comes from port i, and three in a row share a stamp. */
@@ -118,6 +119,47 @@ static void check_searches(sample *made, const pg_backend_config *backend) {
 
 void searches_agree_on_any_number_of_workers(void **backend) {
     for_each_sample(check_searches, *backend);
+}
+
+/* One plain pattern comes first, so that a name's two queries straddle the end of a device's run. Some names
+ * are so common in one form that the index leaves that form to the scan. */
+void a_name_counts_once_in_either_form(void **backend) {
+    enum { NAMES = 2100, COMMON = 600, LENGTH = 12 };
+    if (((pg_backend_config *)*backend)->cuda)
+        require_gpu();
+    pg_string_pool typed = pg_string_pool_create(NAMES + 1, (size_t)(NAMES + 1) * LENGTH),
+                   payloads = pg_string_pool_create(3 * NAMES + COMMON, (size_t)(3 * NAMES + COMMON) * 32);
+    pg_string_pool_add(&typed, (const uint8_t *)"plain", 5);
+    for (uint32_t i = 0; i < NAMES; i++) {
+        const pg_label text = pg_format("n%04u.ab.org", i), dns = pg_format("n%04u\2ab\3org", i);
+        pg_string_pool_add(&typed, (const uint8_t *)text.text, LENGTH);
+        pg_string_pool_add(&payloads, (const uint8_t *)dns.text, LENGTH);
+        pg_string_pool_add(&payloads, (const uint8_t *)text.text, LENGTH);
+        pg_string_pool_add(&payloads, (const uint8_t *)pg_format("%s%s", dns.text, text.text).text,
+                           2 * LENGTH);
+    }
+    for (uint32_t i = 0; i < COMMON; i++)
+        pg_string_pool_add(&payloads, (const uint8_t *)"n0000.ab.orgn0001\2ab\3org", 2 * LENGTH);
+    pg_patterns *patterns = type_patterns(&typed, 0, false);
+    for (pg_engine engine = PG_ENGINE_SCAN; engine <= PG_ENGINE_INDEX; engine++) {
+        pg_search *search = search_workers(
+            &(pg_search_desc){patterns, *(pg_backend_config *)*backend, .engine = engine}, &payloads, 1);
+        for (uint32_t i = 0; i < NAMES; i++) {
+            pg_position positions[3];
+            assert_int_equal(pg_search_match(search, 1 + i).packets, i < 2 ? 3 + COMMON : 3);
+            assert_int_equal(pg_search_positions(search, 1 + i, positions, 3), 3);
+            for (const pg_position *at = positions; at < positions + 3; at++) {
+                const uint32_t kind = at->port[PG_SIDE_SRC] - 3 * i;
+                assert_int_equal(at->bytes[5], kind == 0 ? 2 : '.');
+                assert_int_equal(at->offset, kind == 2 ? LENGTH : 0);
+                assert_false(at->differs[5]);
+            }
+        }
+        pg_search_destroy(search);
+    }
+    pg_patterns_destroy(patterns);
+    pg_string_pool_destroy(&typed);
+    pg_string_pool_destroy(&payloads);
 }
 
 static bool expect_next_port(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {

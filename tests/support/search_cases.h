@@ -17,6 +17,7 @@ void scan_agrees_with_plain_distance(void **backend);
 void index_agrees_with_plain_distance(void **backend);
 void index_agrees_where_queries_go_to_the_scan(void **backend);
 void searches_agree_on_any_number_of_workers(void **backend);
+void a_name_counts_once_in_either_form(void **backend);
 void very_many_hits_are_all_counted(void **backend);
 void payloads_larger_than_a_block_are_searched(void **backend);
 
@@ -26,6 +27,7 @@ void payloads_larger_than_a_block_are_searched(void **backend);
     cmocka_unit_test_prestate(index_agrees_with_plain_distance, backend), \
     cmocka_unit_test_prestate(index_agrees_where_queries_go_to_the_scan, backend), \
     cmocka_unit_test_prestate(searches_agree_on_any_number_of_workers, backend), \
+    cmocka_unit_test_prestate(a_name_counts_once_in_either_form, backend), \
     cmocka_unit_test_prestate(very_many_hits_are_all_counted, backend), \
     cmocka_unit_test_prestate(payloads_larger_than_a_block_are_searched, backend)
 /* clang-format on */

@@ -65,6 +65,33 @@ static void positions_mark_the_bytes_that_differ(void **state) {
     }
 }
 
+/* TCP with an IPv4 length of 0, and more of it than positions may keep copies of. */
+static void positions_are_the_same_once_copies_have_no_room(void **state) {
+    (void)state;
+    enum { SIZE = 1 << 20, PACKETS = 20, HEADERS = 54 };
+    fixture made = start("needle", 1, (pg_backend_config){0}, PG_ENGINE_AUTO);
+    const pg_descriptor descriptor = {0, SIZE, SIZE, PG_LINK_ETHERNET, 0};
+    pg_error error;
+    for (int64_t i = 0; i < PACKETS; i++) {
+        uint8_t *frame = pg_alloc(SIZE, 1);
+        memcpy(frame + 12, (uint8_t[]){8, 0, 0x45, [11] = 6, [34] = 0x50}, 35);
+        memcpy(frame + HEADERS + i, "neXdle", 7);
+        assert_ok(pg_search_consumer(made.search)
+                      .consume(made.search, 0, &(pg_batch){frame, &descriptor, &i, &i, 1}, &error),
+                  error);
+        free(frame);
+    }
+    assert_ok(flush(&made, &error), error);
+    pg_position positions[PACKETS];
+    assert_int_equal(pg_search_positions(made.search, 0, positions, PACKETS), PACKETS);
+    for (uint32_t i = 0; i < PACKETS; i++) {
+        assert_int_equal(positions[i].offset, i);
+        assert_int_equal(positions[i].stamp, i);
+        assert_memory_equal(positions[i].bytes, "neXdle", 6);
+    }
+    finish(&made);
+}
+
 static void hit_times_lead_from_hit_to_hit(void **state) {
     (void)state;
     fixture made = start("hit", 0, (pg_backend_config){0}, PG_ENGINE_AUTO);
@@ -145,6 +172,7 @@ static void a_failing_gpu_loses_nothing_or_fails(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(positions_mark_the_bytes_that_differ),
+                                       cmocka_unit_test(positions_are_the_same_once_copies_have_no_room),
                                        cmocka_unit_test(hit_times_lead_from_hit_to_hit),
                                        cmocka_unit_test(hit_times_coarsen_and_lose_no_packet),
                                        cmocka_unit_test(listed_ports_stay_exact_once_memory_runs_out),

@@ -1,6 +1,6 @@
 /* Approximate payload search. A packet matches a pattern when some substring of its TCP or UDP payload is
- * within `errors` insertions, deletions and substitutions of it. search_job.h runs such searches from the
- * window. */
+ * within `errors` insertions, deletions and substitutions of it, or of a domain name as DNS writes it.
+ * search_job.h runs such searches from the window. */
 #pragma once
 
 #include "portglow/classify/classifier.h"
