@@ -1,14 +1,10 @@
 #include "doctor.h"
 
-#include <fcntl.h>
 #include <glob.h>
-#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "portglow/app/session.h"
 #include "portglow/base/text.h"
@@ -88,31 +84,13 @@ static void check_offload(pg_doctor *doctor) {
     pg_doctor_advise("__NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia portglow");
 }
 
-static void check_ffmpeg(pg_doctor *doctor) {
-    char *const arguments[] = {"ffmpeg", "-version", NULL};
-    posix_spawn_file_actions_t quiet;
-    posix_spawn_file_actions_init(&quiet);
-    posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t child;
-    int status = 0;
-    const bool found = posix_spawnp(&child, arguments[0], &quiet, NULL, arguments, environ) == 0;
-    posix_spawn_file_actions_destroy(&quiet);
-    if (found && waitpid(child, &status, 0) == child && status == 0) {
-        pg_doctor_find(doctor, "ffmpeg", PG_FINDING_LEVEL_OK, "it runs, for --video in MP4, WebM and GIF");
-        return;
-    }
-    pg_doctor_find(doctor, "ffmpeg", found ? PG_FINDING_LEVEL_FAILED : PG_FINDING_LEVEL_ABSENT,
-                   "%s, so --video writes only .y4m", found ? "it does not run" : "not on PATH");
-    pg_doctor_advise("sudo apt %s ffmpeg", found ? "reinstall" : "install");
-}
-
 bool pg_doctor_run(const pg_options *options, pg_error *error) {
     pg_doctor doctor = {.options = options};
     pg_doctor_check_counting(&doctor);
     pg_doctor_check_graphics(&doctor);
     check_offload(&doctor);
     check_wsl(&doctor);
-    check_ffmpeg(&doctor);
+    pg_doctor_check_video(&doctor);
     pg_doctor_check_capture(&doctor);
     return doctor.failures == 0 ||
            pg_fail(error, "%u of the checks failed; each says above how to mend it", doctor.failures);

@@ -26,4 +26,5 @@ void pg_doctor_advise(const char *format, ...) PG_PRINTF(1);
 /* In this order: later checks use what earlier ones found. */
 void pg_doctor_check_counting(pg_doctor *doctor);
 void pg_doctor_check_graphics(pg_doctor *doctor);
+void pg_doctor_check_video(pg_doctor *doctor);
 void pg_doctor_check_capture(pg_doctor *doctor);

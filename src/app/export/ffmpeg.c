@@ -31,7 +31,8 @@ static int spawn(pg_ffmpeg *ffmpeg, char *const *arguments, pg_ffmpeg_pipes pipe
     const int messages = fileno(ffmpeg->messages);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, pipes.input, STDIN_FILENO);
+    if (pipes.input >= 0)
+        posix_spawn_file_actions_adddup2(&actions, pipes.input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, pipes.output >= 0 ? pipes.output : messages, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
     if (pipes.extra >= 0)
@@ -49,7 +50,7 @@ static int spawn(pg_ffmpeg *ffmpeg, char *const *arguments, pg_ffmpeg_pipes pipe
 bool pg_ffmpeg_start(pg_ffmpeg *ffmpeg, const char *words, const char *last, pg_ffmpeg_pipes pipes,
                      pg_error *error) {
     char line[1024], *arguments[MOST_ARGUMENTS + 2] = {0};
-    snprintf(line, sizeof line, "ffmpeg -nostdin -loglevel error -xerror -y %s", words);
+    snprintf(line, sizeof line, "ffmpeg -nostdin -loglevel level+error -xerror -y %s", words);
     size_t count = 0;
     for (char *rest = line; *rest && count < MOST_ARGUMENTS;)
         arguments[count++] = pg_lexer_word(&rest);
@@ -69,19 +70,38 @@ bool pg_ffmpeg_start(pg_ffmpeg *ffmpeg, const char *words, const char *last, pg_
                    strerror(failure));
 }
 
+/* Looks for the first error of ffmpeg's own, which it marks with its level; libraries and wrappers write here
+ * too. Where there is none, `said` is the last line. */
+static bool find_error(FILE *messages, char *said, size_t size) {
+    static const char *const levels[] = {"[error] ", "[fatal] ", "[panic] "};
+    if (fseek(messages, 0, SEEK_SET) != 0)
+        return false;
+    while (fgets(said, (int)size, messages)) {
+        said[strcspn(said, "\r\n")] = '\0';
+        for (size_t i = 0; i < PG_COUNT(levels); i++) {
+            char *level = strstr(said, levels[i]);
+            if (level) {
+                const char *rest = level + strlen(levels[i]);
+                memmove(level, rest, strlen(rest) + 1);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool pg_ffmpeg_wait(pg_ffmpeg *ffmpeg, pg_error *error) {
     int status = 0;
     while (waitpid(ffmpeg->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     char said[512] = "";
-    if (fseek(ffmpeg->messages, 0, SEEK_SET) == 0 && fgets(said, sizeof said, ffmpeg->messages))
-        said[strcspn(said, "\r\n")] = '\0';
+    const bool erred = find_error(ffmpeg->messages, said, sizeof said);
     fclose(ffmpeg->messages);
     *ffmpeg = (pg_ffmpeg){0};
     if (WIFSIGNALED(status))
         return pg_fail(error, "ffmpeg was ended by a signal (%s)", strsignal(WTERMSIG(status)));
     /* It reports some failures to write only in words, with a status of 0. */
-    if (*said)
+    if (erred || (status != 0 && *said))
         return pg_fail(error, "ffmpeg says: %s", said);
     return status == 0 || pg_fail(error, "ffmpeg ended with status %d", WEXITSTATUS(status));
 }

@@ -11,7 +11,7 @@ typedef struct pg_ffmpeg {
     FILE *messages;
 } pg_ffmpeg;
 
-/* The descriptors that ffmpeg knows as pipe:0, pipe:1 and pipe:3. The last two may be -1. */
+/* The descriptors that ffmpeg knows as pipe:0, pipe:1 and pipe:3. Each is -1 where it is not used. */
 typedef struct pg_ffmpeg_pipes {
     int input, output, extra;
 } pg_ffmpeg_pipes;

@@ -4,38 +4,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "ffmpeg.h"
-
-/* Players need 4:2:0 and its matrix named. */
-#define TO_BT709 \
-    "scale=out_color_matrix=bt709,format=yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709"
-
-typedef struct video_format {
-    const char *extension;
-    const char *encode; /* ffmpeg's arguments; NULL where we write the file ourselves */
-    /* A GIF's palette comes from all its frames. To hold them on disk rather than in memory, `encode` writes
-     * them to pipe:1 and the palette to pipe:3, and this second run makes the file of the two. */
-    const char *finish;
-} video_format;
-
-static const video_format formats[] = {
-    {".mp4",
-     "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2," TO_BT709
-     " -c:v libx264 -preset fast -crf 18 -movflags +faststart -fflags +bitexact -f mp4",
-     NULL},
-    {".webm",
-     "-vf " TO_BT709 " -c:v libvpx-vp9 -crf 28 -b:v 0 -cpu-used 5 -row-mt 1 -fflags +bitexact -f webm", NULL},
-    {".gif", "-c:v ffv1 -f nut pipe:1 -vf palettegen=max_colors=128 -c:v png -f image2pipe pipe:3",
-     "-f nut -i pipe:0 -f png_pipe -i pipe:3 -lavfi paletteuse=dither=none:diff_mode=rectangle -f gif"},
-    {".y4m", NULL, NULL},
-};
+#include "video_formats.h"
 
 struct pg_video {
     const char *path;
-    const video_format *format;
+    const pg_video_format *format;
     size_t pixels;
     FILE *out;       /* the file, or ffmpeg's input */
     int write_error; /* an errno */
@@ -44,14 +20,6 @@ struct pg_video {
     pg_ffmpeg ffmpeg;
     FILE *frames, *palette;
 };
-
-static const video_format *find_format(const char *path) {
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < PG_COUNT(formats); i++)
-        if (strcasecmp(extension, formats[i].extension) == 0)
-            return &formats[i];
-    return NULL;
-}
 
 static bool start_y4m(pg_video *video, pg_size size, uint32_t fps, pg_error *error) {
     video->out = fopen(video->path, "we");
@@ -63,6 +31,13 @@ static bool start_y4m(pg_video *video, pg_size size, uint32_t fps, pg_error *err
 }
 
 static bool start_ffmpeg(pg_video *video, pg_size size, uint32_t fps, pg_error *error) {
+    const pg_video_encoder *encoder = pg_video_format_encoder(video->format, error);
+    if (!encoder)
+        return pg_fail(error, "cannot write %s: %s; --doctor lists the formats that work", video->path,
+                       error->text);
+    if (encoder != video->format->encoders)
+        pg_say("this ffmpeg cannot encode with %s, so %s gets %s", video->format->encoders->name, video->path,
+               encoder->name);
     const size_t url_size = sizeof "file:" + strlen(video->path);
     video->url = pg_alloc(url_size, 1);
     snprintf(video->url, url_size, "file:%s", video->path);
@@ -75,8 +50,8 @@ static bool start_ffmpeg(pg_video *video, pg_size size, uint32_t fps, pg_error *
     video->out = fdopen(ends[1], "w");
     char words[512];
     snprintf(words, sizeof words,
-             "-f rawvideo -pixel_format rgb24 -video_size %ux%u -framerate %u -i pipe:0 %s", size.width,
-             size.height, fps, video->format->encode);
+             "-f rawvideo -pixel_format rgb24 -video_size %ux%u -framerate %u -i pipe:0 %s %s", size.width,
+             size.height, fps, encoder->arguments, video->format->output);
     const pg_ffmpeg_pipes pipes = {ends[0], twice ? fileno(video->frames) : -1,
                                    twice ? fileno(video->palette) : -1};
     const bool started = pg_ffmpeg_start(&video->ffmpeg, words, twice ? NULL : video->url, pipes, error);
@@ -95,14 +70,14 @@ static void destroy(pg_video *video) {
 }
 
 pg_video *pg_video_open(const char *path, pg_size size, uint32_t fps, pg_error *error) {
-    const video_format *format = find_format(path);
+    const pg_video_format *format = pg_video_format_find(path);
     if (!format) {
         pg_fail_usage(error, "--video %s: end the name with .mp4, .webm, .gif or .y4m", path);
         return NULL;
     }
     pg_video *video = pg_alloc(1, sizeof *video);
     *video = (pg_video){.path = path, .format = format, .pixels = (size_t)size.width * size.height};
-    if ((format->encode ? start_ffmpeg : start_y4m)(video, size, fps, error))
+    if ((format->output ? start_ffmpeg : start_y4m)(video, size, fps, error))
         return video;
     destroy(video);
     return NULL;
