@@ -48,21 +48,32 @@ static bool try_display(pg_offscreen *offscreen, EGLenum platform, void *device)
     return false;
 }
 
-/* NVIDIA's devices are the ones that can share textures with CUDA. */
-static bool try_nvidia(pg_offscreen *offscreen) {
+static bool is_cuda_device(EGLDeviceEXT device, int32_t gpu) {
+    const PFNEGLQUERYDEVICEATTRIBEXTPROC query =
+        (PFNEGLQUERYDEVICEATTRIBEXTPROC)eglGetProcAddress("eglQueryDeviceAttribEXT");
+    EGLAttrib number;
+    return query && query(device, EGL_CUDA_DEVICE_NV, &number) && number == gpu;
+}
+
+/* NVIDIA's devices are the ones that can share textures with CUDA. EGL lists them in an order of its own. */
+static bool try_nvidia(pg_offscreen *offscreen, int32_t gpu) {
     const PFNEGLQUERYDEVICESEXTPROC list = (PFNEGLQUERYDEVICESEXTPROC)eglGetProcAddress("eglQueryDevicesEXT");
     const PFNEGLQUERYDEVICESTRINGEXTPROC query =
         (PFNEGLQUERYDEVICESTRINGEXTPROC)eglGetProcAddress("eglQueryDeviceStringEXT");
     EGLDeviceEXT devices[MOST_DEVICES];
-    EGLint count = 0;
-    if (!list || !query || !list(MOST_DEVICES, devices, &count))
+    EGLint listed = 0, count = 0, wanted = 0;
+    if (!list || !query || !list(MOST_DEVICES, devices, &listed))
         return false;
-    for (EGLint i = 0; i < count; i++) {
+    for (EGLint i = 0; i < listed; i++) {
         const char *extensions = query(devices[i], EGL_EXTENSIONS);
-        if (extensions && strstr(extensions, "EGL_NV_device_cuda") &&
-            try_display(offscreen, EGL_PLATFORM_DEVICE_EXT, devices[i]))
-            return true;
+        if (extensions && strstr(extensions, "EGL_NV_device_cuda"))
+            devices[count++] = devices[i];
     }
+    while (count > 1 && wanted < count && !is_cuda_device(devices[wanted], gpu))
+        wanted++;
+    for (EGLint i = 0; i < count; i++)
+        if (try_display(offscreen, EGL_PLATFORM_DEVICE_EXT, devices[(wanted + i) % count]))
+            return true;
     return false;
 }
 
@@ -80,10 +91,11 @@ static bool bind_framebuffer(pg_offscreen *offscreen, uint32_t width, uint32_t h
     return true;
 }
 
-pg_offscreen *pg_offscreen_create(uint32_t width, uint32_t height, pg_error *error) {
+pg_offscreen *pg_offscreen_create(uint32_t width, uint32_t height, int32_t gpu, pg_error *error) {
     pg_offscreen *offscreen = pg_alloc(1, sizeof *offscreen);
     /* Mesa's surfaceless platform takes any other GPU, or else draws in software. */
-    if (!try_nvidia(offscreen) && !try_display(offscreen, EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY))
+    if (!try_nvidia(offscreen, gpu) &&
+        !try_display(offscreen, EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY))
         pg_fail(error, "EGL offers no OpenGL 3.3: install your GPU's driver, or Mesa "
                        "(sudo apt install libegl-mesa0 libgl1-mesa-dri)");
     else if (pg_gl_load(error) && bind_framebuffer(offscreen, width, height, error))

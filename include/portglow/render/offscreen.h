@@ -7,9 +7,9 @@
 
 typedef struct pg_offscreen pg_offscreen;
 
-/* Makes the context current with a framebuffer of that size bound: on a GPU if there is one, else in
- * software. */
-pg_offscreen *pg_offscreen_create(uint32_t width, uint32_t height, pg_error *error);
+/* Makes the context current with a framebuffer of that size bound: on CUDA's device `gpu` if that can draw,
+ * else on another GPU, else in software. */
+pg_offscreen *pg_offscreen_create(uint32_t width, uint32_t height, int32_t gpu, pg_error *error);
 void pg_offscreen_destroy(pg_offscreen *offscreen); /* on the thread that created it; accepts NULL */
 
 /* Three bytes a pixel, top row first, from the bound framebuffer. */

@@ -117,7 +117,7 @@ static bool check_display(pg_doctor *doctor) {
 void pg_doctor_check_graphics(pg_doctor *doctor) {
     const bool has_display = check_display(doctor);
     pg_error error;
-    pg_offscreen *offscreen = pg_offscreen_create(SIDE, SIDE, &error);
+    pg_offscreen *offscreen = pg_offscreen_create(SIDE, SIDE, doctor->gpu, &error);
     if (!offscreen) {
         pg_doctor_find(doctor, "Offscreen", PG_FINDING_LEVEL_ABSENT, "%s", error.text);
         return;
