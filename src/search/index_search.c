@@ -53,9 +53,8 @@ static leftovers start_leftovers(task *work) {
 
 static void prefilter_leftovers(leftovers *left) {
     const pg_string_pool *all = &left->work->queries.pool;
-    left->queries = left->work->queries;
-    left->queries.dns = NULL;
-    left->queries.pool = pg_string_pool_create(left->count, pg_string_pool_size(all));
+    left->queries = (pg_queries){pg_string_pool_create(left->count, pg_string_pool_size(all)),
+                                 left->work->queries.errors, left->work->queries.ignore_case, NULL};
     pthread_mutex_lock(&left->work->lock);
     for (uint32_t i = 0; i < left->count; i++) {
         pg_string_pool_add(&left->queries.pool, all->bytes + all->starts[left->numbers[i]],
