@@ -9,17 +9,19 @@ LAST_NVCC = $(filter %/nvcc,$(file <$(BUILD)/settings))
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(LAST_NVCC) /usr/local/cuda/bin/nvcc))
 CFLAGS ?= $(if $(dbg),-O0 -g3,-O2 -g)
 NVCCFLAGS ?= $(if $(dbg),-g -G,-O3 -lineinfo)
-# Machine code for each generation that this nvcc knows, and PTX for later ones.
-CUDA_ARCHS ?= $(filter $(subst sm_,,$(shell $(NVCC) --list-gpu-code)),75 80 90 100 120)
+# The first of each generation that this nvcc knows, from 7.5: the others of a generation run its machine code.
+CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$$/\1/p' | sort -n | \
+    awk '$$1 >= 75 && !seen[int($$1 / 10)]++')
 
 BUILD ?= build$(if $(san),/$(san),$(if $(dbg),/dbg,$(if $(emu),/emu)))
 CUDA := $(if $(emu)$(san),,$(NVCC))
 
-LIBRARIES := libpcap libarchive libcap glut glew egl x11 xrandr xscrnsaver freetype2 fontconfig libpng \
+LIBRARIES := libpcap libarchive libcap glew egl x11 xrandr xscrnsaver freetype2 fontconfig libpng \
     jansson libmicrohttpd libdivsufsort zlib libsystemd
 # Expanded on first use, which is after `make demo` or `make test` has installed the packages.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)
-LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(shell pkg-config --libs $(LIBRARIES)))$(LIBRARY_LIBS)
+# freeglut 2.8 has no pkg-config file.
+LIBRARY_LIBS = $(eval LIBRARY_LIBS := -lglut $(shell pkg-config --libs $(LIBRARIES)))$(LIBRARY_LIBS)
 
 SANITIZE := $(if $(san),-fsanitize=$(san)$(if $(filter address,$(san)), -fsanitize=undefined) -fno-sanitize-recover=all)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow
@@ -30,9 +32,10 @@ LINK_OPTIONS = -pthread $(SANITIZE) $(LDFLAGS) -Wl,--as-needed $(LIBRARY_LIBS) $
 HOST_SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 ifneq ($(CUDA),)
 ARCHS := $(CUDA_ARCHS)
+# The last PTX is for later GPUs. The first is for Jetson boards, which run no other GPU's machine code.
 CUDA_OPTIONS := -Iinclude --threads 0 -Xcompiler -Wall,-Wextra,-fno-exceptions \
     $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-    -gencode arch=compute_$(lastword $(ARCHS)),code=compute_$(lastword $(ARCHS))
+    $(foreach arch,$(sort $(firstword $(ARCHS)) $(lastword $(ARCHS))),-gencode arch=compute_$(arch),code=compute_$(arch))
 CUDA_HOME := $(abspath $(dir $(realpath $(CUDA)))..)
 # The runtime is linked statically and the driver not at all, so the binary starts on any machine.
 CUDA_LIBS := -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -ldl -lrt

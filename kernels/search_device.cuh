@@ -4,6 +4,11 @@
 #include "../src/search/device.h"
 #include "cuda_check.cuh"
 
+/* It only saves copying a kernel's parameter whose address is taken, and came with CUDA 11.7. */
+#if CUDART_VERSION < 11070
+#define __grid_constant__
+#endif
+
 /* Device memory that grows as needed, and starts as zeros. */
 struct pg_device_buffer {
     void *memory;

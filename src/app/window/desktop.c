@@ -119,6 +119,12 @@ bool pg_desktop_has_manager(void) {
     return XGetSelectionOwner(desktop.display, XInternAtom(desktop.display, selection, False)) != None;
 }
 
+/* freeglut 2.8 would put off the resizing until it next called for a frame. */
+void pg_desktop_place(const pg_area *area) {
+    XMoveResizeWindow(desktop.display, desktop.window, area->x, area->y, (uint32_t)area->width,
+                      (uint32_t)area->height);
+}
+
 /* Suspending the saver also holds off DPMS, and lapses by itself if we die. */
 void pg_desktop_keep_awake(bool awake) {
     int ignored;

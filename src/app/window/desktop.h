@@ -19,6 +19,7 @@ void pg_desktop_attach(void);
 bool pg_desktop_lost(void);        /* the server has gone: make no more GL calls */
 bool pg_desktop_window_gone(void); /* another program destroyed the window */
 bool pg_desktop_has_manager(void);
+void pg_desktop_place(const pg_area *area);
 void pg_desktop_keep_awake(bool awake);
 void pg_desktop_set_title(const char *title);
 

@@ -4,6 +4,9 @@
 
 enum { WHEEL_UP = 3, WHEEL_DOWN = 4 };
 
+/* GLUT's callbacks take no context, and there is one window. */
+static pg_ui *listener;
+
 static const char *const ui_keys[] = {
     ['\b'] = "Backspace", ['\t'] = "Tab", ['\r'] = "Enter", [0x1b] = "Esc", [' '] = "Space"};
 
@@ -13,7 +16,7 @@ static const char *const special_keys[] = {
     [GLUT_KEY_DOWN] = "Down", [GLUT_KEY_PAGE_UP] = "PageUp", [GLUT_KEY_PAGE_DOWN] = "PageDown",
     [GLUT_KEY_HOME] = "Home", [GLUT_KEY_END] = "End"};
 
-static void on_character(unsigned char code, int x, int y, void *ui) {
+static void on_character(unsigned char code, int x, int y) {
     (void)x, (void)y;
     const char *name = code < PG_COUNT(ui_keys) ? ui_keys[code] : NULL;
     char key[16];
@@ -29,10 +32,10 @@ static void on_character(unsigned char code, int x, int y, void *ui) {
         snprintf(key, sizeof key, "%c%c", 0xc0 | code >> 6, 0x80 | (code & 0x3f));
     else
         return;
-    pg_ui_key(ui, key);
+    pg_ui_key(listener, key);
 }
 
-static void on_special(int code, int x, int y, void *ui) {
+static void on_special(int code, int x, int y) {
     (void)x, (void)y;
     const int held = glutGetModifiers();
     if ((size_t)code >= PG_COUNT(special_keys) || !special_keys[code] || held & GLUT_ACTIVE_ALT)
@@ -45,30 +48,31 @@ static void on_special(int code, int x, int y, void *ui) {
              : arrow && held & GLUT_ACTIVE_SHIFT ? "Shift+"
                                                  : "",
              special_keys[code]);
-    pg_ui_key(ui, key);
+    pg_ui_key(listener, key);
 }
 
-static void on_button(int button, int state, int x, int y, void *ui) {
+static void on_button(int button, int state, int x, int y) {
     if (button == GLUT_LEFT_BUTTON)
-        pg_pointer_button(ui, state == GLUT_DOWN, (float)x, (float)y);
+        pg_pointer_button(listener, state == GLUT_DOWN, (float)x, (float)y);
     else if ((button == WHEEL_UP || button == WHEEL_DOWN) && state == GLUT_DOWN)
-        pg_pointer_wheel(ui, button == WHEEL_UP, (float)x, (float)y);
+        pg_pointer_wheel(listener, button == WHEEL_UP, (float)x, (float)y);
 }
 
-static void on_motion(int x, int y, void *ui) {
-    pg_pointer_move(ui, (float)x, (float)y);
+static void on_motion(int x, int y) {
+    pg_pointer_move(listener, (float)x, (float)y);
 }
 
-static void on_entry(int state, void *ui) {
+static void on_entry(int state) {
     if (state == GLUT_LEFT)
-        pg_pointer_leave(ui);
+        pg_pointer_leave(listener);
 }
 
 void pg_window_listen(pg_ui *ui) {
-    glutKeyboardFuncUcall(on_character, ui);
-    glutSpecialFuncUcall(on_special, ui);
-    glutMouseFuncUcall(on_button, ui);
-    glutMotionFuncUcall(on_motion, ui);
-    glutPassiveMotionFuncUcall(on_motion, ui);
-    glutEntryFuncUcall(on_entry, ui);
+    listener = ui;
+    glutKeyboardFunc(on_character);
+    glutSpecialFunc(on_special);
+    glutMouseFunc(on_button);
+    glutMotionFunc(on_motion);
+    glutPassiveMotionFunc(on_motion);
+    glutEntryFunc(on_entry);
 }

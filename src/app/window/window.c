@@ -41,39 +41,39 @@ typedef struct window {
     pg_error *error;
 } window;
 
-static void on_glut_error(const char *format, va_list arguments, void *context) {
-    window *self = context;
+/* For GLUT's callbacks, which take no context. There is one window. */
+static window *opened;
+
+static void on_glut_error(const char *format, va_list arguments) {
     char said[256];
     vsnprintf(said, sizeof said, format, arguments);
     pg_fail(
-        self->error,
+        opened->error,
         "cannot open a window with OpenGL 3.3 (%s): install your GPU's driver or Mesa, or use --screenshot",
         said);
-    longjmp(self->failed, 1);
+    longjmp(opened->failed, 1);
 }
 
-static void on_display(void *context) {
-    ((window *)context)->damaged = true;
+static void on_display(void) {
+    opened->damaged = true;
 }
 
-static void on_reshape(int width, int height, void *context) {
-    window *self = context;
-    self->size = (pg_size){(uint32_t)PG_MAX(width, 1), (uint32_t)PG_MAX(height, 1)};
-    self->damaged = true;
+static void on_reshape(int width, int height) {
+    opened->size = (pg_size){(uint32_t)PG_MAX(width, 1), (uint32_t)PG_MAX(height, 1)};
+    opened->damaged = true;
 }
 
-static void on_visibility(int state, void *context) {
-    ((window *)context)->hidden = state == GLUT_HIDDEN;
+static void on_visibility(int state) {
+    opened->hidden = state == GLUT_HIDDEN;
 }
 
 /* The last moment at which the context exists, which the renderer needs to let go of CUDA's share in it. */
-static void on_close(void *context) {
-    window *self = context;
-    if (self->ui.renderer)
-        pg_render_destroy(self->ui.renderer);
-    self->ui.renderer = NULL;
-    self->ui.quit = true;
-    self->id = 0;
+static void on_close(void) {
+    if (opened->ui.renderer)
+        pg_render_destroy(opened->ui.renderer);
+    opened->ui.renderer = NULL;
+    opened->ui.quit = true;
+    opened->id = 0;
 }
 
 static pg_area first_place(const window *self) {
@@ -90,8 +90,9 @@ static pg_area first_place(const window *self) {
 static bool open_window(window *self, pg_error *error) {
     const pg_area place = self->windowed = first_place(self);
     self->size = (pg_size){(uint32_t)place.width, (uint32_t)place.height};
+    opened = self;
     pg_desktop_catch_errors();
-    glutInitErrorFuncUcall(on_glut_error, self);
+    glutInitErrorFunc(on_glut_error);
     if (setjmp(self->failed))
         return false;
     /* GLUT would take some of our flags for its own. */
@@ -104,10 +105,10 @@ static bool open_window(window *self, pg_error *error) {
     glutInitWindowSize(place.width, place.height);
     self->id = glutCreateWindow("portglow");
     glutInitErrorFunc(NULL);
-    glutDisplayFuncUcall(on_display, self);
-    glutReshapeFuncUcall(on_reshape, self);
-    glutWindowStatusFuncUcall(on_visibility, self);
-    glutCloseFuncUcall(on_close, self);
+    glutDisplayFunc(on_display);
+    glutReshapeFunc(on_reshape);
+    glutWindowStatusFunc(on_visibility);
+    glutCloseFunc(on_close);
 
     self->ui.renderer = pg_presentation_renderer(self->session, error);
     if (!self->ui.renderer)
@@ -125,7 +126,7 @@ static void close_window(window *self) {
     if (!id)
         return;
     glutCloseFunc(NULL);
-    on_close(self);
+    on_close();
     if (!pg_desktop_lost()) {
         glutDestroyWindow(id);
         glutExit();
@@ -138,13 +139,10 @@ static void follow_fullscreen(window *self) {
         return;
     self->fullscreen = self->ui.fullscreen;
     self->housekeeping_due = 0;
-    if (pg_desktop_has_manager()) {
+    if (pg_desktop_has_manager())
         (self->fullscreen ? glutFullScreen : glutLeaveFullScreen)();
-    } else {
-        const pg_area *place = self->fullscreen ? &self->monitor : &self->windowed;
-        glutPositionWindow(place->x, place->y);
-        glutReshapeWindow(place->width, place->height);
-    }
+    else
+        pg_desktop_place(self->fullscreen ? &self->monitor : &self->windowed);
 }
 
 static void follow_title(window *self) {
@@ -255,6 +253,7 @@ bool pg_window_run(pg_session *session, pg_error *error) {
                       open_window(&self, error) && play(&self, error) && run_loop(&self, error);
     report_timing(&self);
     close_window(&self);
+    opened = NULL;
     pg_ui_close(&self.ui);
     return done;
 }
