@@ -31,7 +31,15 @@ uint32_t pg_hit_times_before(const pg_hit_times *hit_times, int64_t time) {
     return low;
 }
 
-void pg_hit_times_add(pg_hit_times *hit_times, int64_t time) {
+static pg_hit_time starting_with(const pg_payload_meta *meta, uint64_t packets) {
+    return (pg_hit_time){meta->time,
+                         packets,
+                         {pg_key_port(meta->transport, PG_SIDE_SRC, meta->port[PG_SIDE_SRC]),
+                          pg_key_port(meta->transport, PG_SIDE_DST, meta->port[PG_SIDE_DST])}};
+}
+
+void pg_hit_times_add(pg_hit_times *hit_times, const pg_payload_meta *meta) {
+    const int64_t time = meta->time;
     if (!hit_times->list)
         hit_times->list = pg_realloc(NULL, PG_MOST_HIT_TIMES + 1, sizeof *hit_times->list);
     const uint32_t earlier = pg_hit_times_before(hit_times, time);
@@ -39,10 +47,10 @@ void pg_hit_times_add(pg_hit_times *hit_times, int64_t time) {
     if (earlier > 0 && bin_of(hit_times, next[-1].time) == bin_of(hit_times, time)) {
         next[-1].packets++;
     } else if (earlier < hit_times->count && bin_of(hit_times, next->time) == bin_of(hit_times, time)) {
-        *next = (pg_hit_time){time, next->packets + 1};
+        *next = starting_with(meta, next->packets + 1);
     } else {
         memmove(next + 1, next, (hit_times->count++ - earlier) * sizeof *next);
-        *next = (pg_hit_time){time, 1};
+        *next = starting_with(meta, 1);
     }
     while (hit_times->count > PG_MOST_HIT_TIMES)
         double_bins(hit_times);

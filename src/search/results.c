@@ -141,7 +141,7 @@ uint64_t *pg_hit_collector_finish(pg_hit_collector *collector) {
                 results->totals.packets++;
                 pg_port_counts_add(&results->ports, meta, NULL);
                 if (meta->time >= 0)
-                    pg_hit_times_add(&results->hit_times, meta->time);
+                    pg_hit_times_add(&results->hit_times, meta);
             }
         pthread_mutex_unlock(&results->lock);
     }
@@ -197,6 +197,16 @@ int64_t pg_results_next(pg_results *results, int64_t time) {
     const int64_t next = first < results->hit_times.count ? results->hit_times.list[first].time : -1;
     pthread_mutex_unlock(&results->lock);
     return next;
+}
+
+bool pg_results_ports_at(pg_results *results, int64_t time, uint32_t keys[PG_SIDES]) {
+    pthread_mutex_lock(&results->lock);
+    const uint32_t at = pg_hit_times_before(&results->hit_times, time);
+    const bool found = at < results->hit_times.count && results->hit_times.list[at].time == time;
+    for (pg_side side = 0; found && side < PG_SIDES; side++)
+        keys[side] = results->hit_times.list[at].keys[side];
+    pthread_mutex_unlock(&results->lock);
+    return found;
 }
 
 int64_t pg_results_previous(pg_results *results, int64_t time) {

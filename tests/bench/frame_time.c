@@ -163,7 +163,7 @@ static void time_input(const char *input, traffic_desc traffic, pg_size size, bo
 
 static pg_offscreen *open_offscreen(pg_size size) {
     pg_error error;
-    pg_offscreen *offscreen = pg_offscreen_create(size.width, size.height, &error);
+    pg_offscreen *offscreen = pg_offscreen_create(size.width, size.height, 0, &error);
     if (!offscreen)
         measure_fail("%s", error.text);
     return offscreen;

@@ -6,7 +6,7 @@
 
 render_fixture *fixture_open(uint32_t width, uint32_t height, pg_render_desc desc) {
     pg_error error;
-    pg_offscreen *offscreen = pg_offscreen_create(width, height, &error);
+    pg_offscreen *offscreen = pg_offscreen_create(width, height, 0, &error);
     if (!offscreen)
         skip_because(error.text);
     pg_renderer *renderer = pg_render_create(&desc, &error);

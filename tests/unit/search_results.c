@@ -122,12 +122,12 @@ static void hit_times_coarsen_and_lose_no_packet(void **state) {
     pg_hit_times hit_times = {0};
     const int64_t close_together[] = {7, 3, 9};
     for (size_t i = 0; i < PG_COUNT(close_together); i++)
-        pg_hit_times_add(&hit_times, close_together[i]);
+        pg_hit_times_add(&hit_times, &(pg_payload_meta){.time = close_together[i]});
     assert_int_equal(hit_times.count, 1);
     assert_int_equal(hit_times.list[0].packets, 3);
     hit_times.count = 0;
     for (int64_t i = 0; i < HITS; i++)
-        pg_hit_times_add(&hit_times, i * PG_SECOND);
+        pg_hit_times_add(&hit_times, &(pg_payload_meta){.time = i * PG_SECOND});
     uint64_t packets = 0;
     assert_in_range(hit_times.count, PG_MOST_HIT_TIMES / 2, PG_MOST_HIT_TIMES);
     for (uint32_t i = 0; i < hit_times.count; packets += hit_times.list[i++].packets)

@@ -25,7 +25,7 @@ static int stop(void **state) {
 
 static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
     pg_error error;
-    if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, &error)))
+    if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, 0, &error)))
         skip_because("there is no OpenGL");
     assert_ok(ui->renderer || (ui->renderer = pg_presentation_renderer(&app.session, &error)), error);
     assert_ok(pg_presentation_draw(ui, &app.session, (pg_size){width, height}, &error), error);

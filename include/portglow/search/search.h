@@ -101,6 +101,8 @@ uint32_t pg_search_positions(pg_search *search, uint32_t pattern, pg_position *p
  * as one. Negative where there is none, as in input that is read out of order. */
 int64_t pg_search_next(pg_search *search, int64_t time);
 int64_t pg_search_previous(pg_search *search, int64_t time);
+/* For a time that those gave: the matching packet's ports, as pg_key_port makes them. False for any other. */
+bool pg_search_ports_at(pg_search *search, int64_t time, uint32_t keys[PG_SIDES]);
 
 /* Writes bytes as a pattern would be typed, in printable ASCII. `out` has room for 4 * length + 1. */
 void pg_match_escape(char *out, const uint8_t *bytes, uint32_t length);

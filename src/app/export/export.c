@@ -47,7 +47,7 @@ static bool open_export(exporter *self, pg_error *error) {
     if (!pg_presentation_open_ui(&self->ui, self->session, error) ||
         (options->video && !check_speeds(&self->ui, error)))
         return false;
-    self->offscreen = pg_offscreen_create(self->size.width, self->size.height, error);
+    self->offscreen = pg_offscreen_create(self->size.width, self->size.height, options->gpus.list[0], error);
     self->ui.renderer = self->offscreen ? pg_presentation_renderer(self->session, error) : NULL;
     if (self->ui.renderer && options->video)
         self->video = pg_video_open(options->video, self->size, (uint32_t)options->fps, error);

@@ -17,8 +17,9 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
      * span its passes. Under --private, only a display filter reads the buffer. */
     const pg_source *source = session->queues.list[0];
     const bool plain_file = source->ops->clone_queues != NULL, reads_again = plain_file && !options->loop;
-    session->buffered =
-        (pg_packet_archive){session->recording, NULL, tunnels, reads_again && !options->keep_payloads};
+    session->buffered = (pg_packet_archive){.recording = session->recording,
+                                            .tunnels = tunnels,
+                                            .headers_only = reads_again && !options->keep_payloads};
     if (!reads_again && (!options->is_private || pg_session_draws(session)))
         session->buffered.recent = pg_packet_ring_create(
             &(pg_packet_ring_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
