@@ -145,7 +145,9 @@ class FailedStarts(Files):
 
     def test_an_input_that_gives_no_packet_replaces_nothing(self):
         self.succeeds("a.pcap", "--screenshot", "shot.png", *SMALL)
-        for output in ("-w", "a.pcap"), ("-w", "new.pcap"), ("--screenshot", "shot.png", *SMALL):
+        self.succeeds("a.pcap", "--video", "film.y4m", "--speed", "60", *SMALL)
+        pictures = ("--screenshot", "shot.png", *SMALL), ("--video", "film.y4m", *SMALL)
+        for output in ("-w", "a.pcap"), ("-w", "new.pcap"), *pictures:
             self.changes_nothing(1, "standard input", "-r", "-", *output, input="ssh: connection refused\n" * 9)
 
 

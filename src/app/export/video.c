@@ -12,7 +12,11 @@
 struct pg_video {
     const char *path;
     const pg_video_format *format;
+    const pg_video_encoder *encoder; /* NULL where ffmpeg is not needed */
+    pg_size size;
+    uint32_t fps;
     size_t pixels;
+    bool started;
     FILE *out;       /* the file, or ffmpeg's input */
     int write_error; /* an errno */
     uint8_t *planes;
@@ -21,23 +25,28 @@ struct pg_video {
     FILE *frames, *palette;
 };
 
-static bool start_y4m(pg_video *video, pg_size size, uint32_t fps, pg_error *error) {
+static bool start_y4m(pg_video *video, pg_error *error) {
     video->out = fopen(video->path, "we");
     if (!video->out)
         return pg_fail(error, "cannot write %s: %s", video->path, strerror(errno));
     video->planes = pg_alloc(video->pixels, 3);
-    fprintf(video->out, "YUV4MPEG2 W%u H%u F%u:1 Ip A1:1 C444\n", size.width, size.height, fps);
+    fprintf(video->out, "YUV4MPEG2 W%u H%u F%u:1 Ip A1:1 C444\n", video->size.width, video->size.height,
+            video->fps);
     return true;
 }
 
-static bool start_ffmpeg(pg_video *video, pg_size size, uint32_t fps, pg_error *error) {
-    const pg_video_encoder *encoder = pg_video_format_encoder(video->format, error);
+static bool choose_encoder(pg_video *video, pg_error *error) {
+    const pg_video_encoder *encoder = video->encoder = pg_video_format_encoder(video->format, error);
     if (!encoder)
         return pg_fail(error, "cannot write %s: %s; --doctor lists the formats that work", video->path,
                        error->text);
     if (encoder != video->format->encoders)
         pg_say("this ffmpeg cannot encode with %s, so %s gets %s", video->format->encoders->name, video->path,
                encoder->name);
+    return true;
+}
+
+static bool start_ffmpeg(pg_video *video, pg_error *error) {
     const size_t url_size = sizeof "file:" + strlen(video->path);
     video->url = pg_alloc(url_size, 1);
     snprintf(video->url, url_size, "file:%s", video->path);
@@ -50,8 +59,9 @@ static bool start_ffmpeg(pg_video *video, pg_size size, uint32_t fps, pg_error *
     video->out = fdopen(ends[1], "w");
     char words[512];
     snprintf(words, sizeof words,
-             "-f rawvideo -pixel_format rgb24 -video_size %ux%u -framerate %u -i pipe:0 %s %s", size.width,
-             size.height, fps, encoder->arguments, video->format->output);
+             "-f rawvideo -pixel_format rgb24 -video_size %ux%u -framerate %u -i pipe:0 %s %s",
+             video->size.width, video->size.height, video->fps, video->encoder->arguments,
+             video->format->output);
     const pg_ffmpeg_pipes pipes = {ends[0], twice ? fileno(video->frames) : -1,
                                    twice ? fileno(video->palette) : -1};
     const bool started = pg_ffmpeg_start(&video->ffmpeg, words, twice ? NULL : video->url, pipes, error);
@@ -76,11 +86,17 @@ pg_video *pg_video_open(const char *path, pg_size size, uint32_t fps, pg_error *
         return NULL;
     }
     pg_video *video = pg_alloc(1, sizeof *video);
-    *video = (pg_video){.path = path, .format = format, .pixels = (size_t)size.width * size.height};
-    if ((format->output ? start_ffmpeg : start_y4m)(video, size, fps, error))
+    *video = (pg_video){
+        .path = path, .format = format, .size = size, .fps = fps, .pixels = (size_t)size.width * size.height};
+    if (!format->output || choose_encoder(video, error))
         return video;
     destroy(video);
     return NULL;
+}
+
+bool pg_video_start(pg_video *video, pg_error *error) {
+    video->started = (video->encoder ? start_ffmpeg : start_y4m)(video, error);
+    return video->started;
 }
 
 /* BT.601 in its limited range, which is what readers of Y4M assume. */
@@ -111,6 +127,10 @@ static bool run_again(pg_video *video, pg_error *error) {
 }
 
 bool pg_video_close(pg_video *video, pg_error *error) {
+    if (!video->started) {
+        destroy(video);
+        return true;
+    }
     if (fclose(video->out) != 0 && !video->write_error)
         video->write_error = errno;
     video->out = NULL;

@@ -5,8 +5,9 @@
 
 typedef struct pg_video pg_video;
 
-/* Borrows `path`. Returns NULL on failure. */
+/* Finds out whether the format can be written, and touches no file. Borrows `path`. NULL on failure. */
 pg_video *pg_video_open(const char *path, pg_size size, uint32_t fps, pg_error *error);
+bool pg_video_start(pg_video *video, pg_error *error); /* makes the file, before the first frame */
 
 /* `rgb` is as pg_picture_read gives it. A failure is explained by pg_video_close. */
 bool pg_video_add(pg_video *video, const uint8_t *rgb);
