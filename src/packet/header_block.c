@@ -61,8 +61,28 @@ pg_header_block *pg_header_block_retain(pg_header_block *block) {
 void pg_header_block_release(pg_header_block *block) {
     if (!block || atomic_fetch_sub(&block->references, 1) > 1)
         return;
+    free(block->frames);
     if (block->size != BLOCK_SIZE || !keep_spare(block))
         free(block);
+}
+
+void pg_header_block_keep_frames(pg_header_block *block) {
+    block->frames = pg_alloc(block->capacity, sizeof *block->frames);
+}
+
+void pg_header_block_set_frame(pg_header_block *block, const uint8_t *frame, pg_descriptor descriptor) {
+    descriptor.offset = block->used;
+    memcpy(block->bytes + block->used, frame, descriptor.captured);
+    block->used += descriptor.captured;
+    block->frames[block->count - 1] = (pg_captured_frame){true, descriptor};
+}
+
+const pg_descriptor *pg_batch_captured_frame(const pg_batch *batch, uint32_t index) {
+    const pg_descriptor *packet = &batch->descriptors[index];
+    if (!batch->block || !batch->block->frames)
+        return packet;
+    const pg_captured_frame *frame = &batch->block->frames[packet - batch->block->descriptors];
+    return !frame->differs ? packet : frame->descriptor.length ? &frame->descriptor : NULL;
 }
 
 pg_batch pg_header_block_batch(pg_header_block *block, uint32_t first, uint32_t end) {

@@ -1,6 +1,7 @@
 """--doctor, on machines that lack one thing or have it broken."""
 
 import os
+import re
 import subprocess
 
 from harness import PORTGLOW, Case, needs, run, udp_frame
@@ -78,13 +79,14 @@ class Interfaces(NetworkCase):
             "lo +warning +lo is down",
         ):
             self.assertRegex(findings, f"(?m)^{line}")
-        self.assertNotIn("ethtool -K eth", findings)
 
-    @needs("ethtool")
-    def test_gro_on_a_silent_link(self):
+    @needs("ethtool", "setarch")
+    def test_gro_is_a_warning_only_where_its_packets_are_estimated(self):
         self.network.run("ethtool", "-K", "eth0", "gro", "on", check=True)
-        findings = self.doctor("-i", "eth0")
-        self.assertIn("sudo ethtool -K eth0 gro off\n", findings)
+        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 2):
+            self.assertNotIn("ethtool", self.doctor("-i", "eth0"))
+        findings = self.doctor("-i", "eth0", prefix=("setarch", "--uname-2.6"))
+        self.assertRegex(findings, "estimated\n.*sudo ethtool -K eth0 gro off")
         self.assertIn("no traffic at all", findings)
 
     @needs("setpriv")

@@ -1,8 +1,10 @@
 /* What end-to-end tests cannot reach, on the loopback of a namespace of this process's own. */
 #include "support/check.h"
 
+#include <dlfcn.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
+#include <pcap/pcap.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -23,6 +25,14 @@ int getsockopt(int fd, int level, int optname, void *optval, socklen_t *optlen) 
     return result;
 }
 
+static bool only_microseconds;
+
+/* Stands in for libpcap's, to refuse as a device with coarser stamps does. */
+int pcap_set_tstamp_precision(pcap_t *pcap, int precision) {
+    int (*real)(pcap_t *, int) = (int (*)(pcap_t *, int))dlsym(RTLD_NEXT, "pcap_set_tstamp_precision");
+    return only_microseconds ? PCAP_ERROR_TSTAMP_PRECISION_NOTSUP : real(pcap, precision);
+}
+
 static bool set_loopback(bool up) {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = up ? IFF_UP : 0};
     const int control = socket(AF_INET, SOCK_DGRAM, 0);
@@ -39,6 +49,7 @@ static pg_rx_queues open_loopback(uint32_t most_threads) {
     pg_error error;
     const pg_live_desc desc = {.interfaces = names, .interface_count = 1, .most_threads = most_threads};
     assert_ok(pg_live_open(&desc, &queues, &error), error);
+    assert_int_equal(queues.list[0]->ops->read(queues.list[0], &(pg_batch){0}, 0, &error), PG_READ_IDLE);
     return queues;
 }
 
@@ -100,6 +111,27 @@ static void payloads_are_copied_only_while_they_are_wanted(void **state) {
         assert_true(batch.count == 1 && batch.block && batch.headers_only == !wanted);
         assert_int_equal(batch.descriptors->captured, length);
         assert_memory_equal(batch.bytes + batch.descriptors->offset, frame, wanted ? length : 42);
+    }
+    close(sender);
+    pg_rx_queues_close(&queues);
+}
+
+static void stamps_are_nanoseconds_whatever_the_device_gives(void **state) {
+    (void)state;
+    only_microseconds = true;
+    pg_rx_queues queues = open_loopback(0);
+    only_microseconds = false;
+    const int sender = open_sender();
+    uint8_t frame[TRAFFIC_LONGEST];
+    const uint32_t length = traffic_frame(TRAFFIC_ONE_FLOW, 0, frame, NULL);
+    for (uint32_t round = 0; round < 3; round++) {
+        const int64_t before = pg_stamp_now();
+        assert_int_equal(send(sender, frame, length, 0), length);
+        pg_batch batch;
+        assert_int_equal(queues.list[0]->ops->read(queues.list[0], &batch, 60 * PG_SECOND, &(pg_error){0}),
+                         PG_READ_PACKETS);
+        assert_in_range(batch.stamps[0], before - 1000, pg_stamp_now());
+        assert_int_equal(batch.stamps[0] % 1000, 0);
     }
     close(sender);
     pg_rx_queues_close(&queues);
@@ -204,6 +236,7 @@ int main(void) {
         cmocka_unit_test(drops_add_up_past_32_bits),
         cmocka_unit_test(the_status_follows_the_interface),
         cmocka_unit_test(payloads_are_copied_only_while_they_are_wanted),
+        cmocka_unit_test(stamps_are_nanoseconds_whatever_the_device_gives),
         cmocka_unit_test(queues_join_in_a_flood_from_one_cpu_and_each_packet_is_accounted_for_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,12 @@
 
 enum { PG_HEADER_BLOCK_PACKETS = 2048 /* the most in a block */ };
 
+/* Live capture cuts a merged frame into packets. The first of them keeps the frame, for saving. */
+typedef struct pg_captured_frame {
+    bool differs;             /* otherwise the packet is the frame */
+    pg_descriptor descriptor; /* of no length in the later packets */
+} pg_captured_frame;
+
 struct pg_header_block {
     atomic_uint references;
     bool whole; /* every captured byte is there. Either way, descriptors give the true captured length */
@@ -19,6 +25,7 @@ struct pg_header_block {
     int64_t *stamps;
     int64_t *times; /* filled in by whoever keeps the block */
     uint8_t *bytes;
+    pg_captured_frame *frames; /* one for each packet, or NULL */
     pg_descriptor descriptors[];
 };
 
@@ -26,6 +33,14 @@ struct pg_header_block {
 pg_header_block *pg_header_block_create(bool whole, uint32_t bytes);
 pg_header_block *pg_header_block_retain(pg_header_block *block);
 void pg_header_block_release(pg_header_block *block); /* accepts NULL; the last release recycles it */
+
+/* Gives an empty block its `frames`. The second sets the last packet's, whose bytes must fit. */
+void pg_header_block_keep_frames(pg_header_block *block);
+void pg_header_block_set_frame(pg_header_block *block, const uint8_t *frame, pg_descriptor descriptor);
+
+/* What to save for a packet of any batch: the frame as it was captured, or NULL where an earlier packet had
+ * it. */
+const pg_descriptor *pg_batch_captured_frame(const pg_batch *batch, uint32_t index);
 
 /* Packets [first, end), without times. */
 pg_batch pg_header_block_batch(pg_header_block *block, uint32_t first, uint32_t end);

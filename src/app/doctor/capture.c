@@ -26,16 +26,19 @@ static uint32_t ask_driver(const char *name, uint32_t command) {
     return answered ? value.data : 0;
 }
 
-static void check_merging(pg_doctor *doctor, const char *name) {
-    const bool gro = ask_driver(name, ETHTOOL_GGRO), lro = ask_driver(name, ETHTOOL_GFLAGS) & ETH_FLAG_LRO;
-    if (!gro && !lro)
+/* Merged frames count as their packets either way, but only exactly where the kernel gives their sizes. */
+static void warn_of_estimates(pg_doctor *doctor, const char *name) {
+    const bool lro = ask_driver(name, ETHTOOL_GFLAGS) & ETH_FLAG_LRO, any = strcmp(name, "any") == 0;
+    if (!lro && !any && !ask_driver(name, ETHTOOL_GGRO) && !ask_driver(name, ETHTOOL_GTSO))
         return;
-    pg_doctor_find(doctor, name, PG_FINDING_LEVEL_WARNING,
-                   "%s on, so received packets are merged: lengths come out too long and counts too low",
-                   gro && lro ? "GRO and LRO are"
-                   : gro      ? "GRO is"
-                              : "LRO is");
-    pg_doctor_advise("sudo ethtool -K %s%s%s", name, gro ? " gro off" : "", lro ? " lro off" : "");
+    pg_doctor_find(
+        doctor, name, PG_FINDING_LEVEL_WARNING,
+        "the kernel does not say how it merged packets here, so their number and lengths are estimated");
+    if (any)
+        pg_doctor_advise("For exact counts, use Linux 6.2 or later, with LRO off on every interface.");
+    else
+        pg_doctor_advise("For exact counts: sudo ethtool -K %s %s", name,
+                         lro ? "lro off" : "gro off tso off tx-udp-segmentation off");
 }
 
 typedef struct hearing {
@@ -92,6 +95,8 @@ static void check_traffic(pg_doctor *doctor, const char *name) {
         judge(doctor, name, &heard);
     else
         pg_doctor_find(doctor, name, PG_FINDING_LEVEL_FAILED, "%s", error.text);
+    if (queues.count && pg_live_estimates_segments(queues.list[0]))
+        warn_of_estimates(doctor, name);
     pg_rx_queues_close(&queues);
 }
 
@@ -104,8 +109,6 @@ void pg_doctor_check_capture(pg_doctor *doctor) {
         pg_doctor_advise("%s", pg_live_setcap_command().text);
     }
     const pg_strings *names = &doctor->options->interfaces;
-    for (uint32_t index = 0; index < names->count; index++) {
+    for (uint32_t index = 0; index < names->count; index++)
         check_traffic(doctor, names->list[index]);
-        check_merging(doctor, names->list[index]);
-    }
 }

@@ -51,9 +51,10 @@ static bool fail_to_share(const char *name, pg_error *error) {
     return pg_fail(error, "cannot share %s among threads: %s; use --threads 1", name, strerror(errno));
 }
 
-static pg_opening add_member(pg_fanout *fanout, const pg_live_desc *desc, const char *name, uint32_t ring_mib,
-                             pg_pcap_handle **handle, pg_error *error) {
-    const pg_opening opening = pg_pcap_handle_open(desc, name, ring_mib, handle, error);
+static pg_opening add_member(pg_fanout *fanout, const pg_pcap_request *request, pg_pcap_handle **handle,
+                             pg_error *error) {
+    const pg_live_desc *desc = request->desc;
+    const pg_opening opening = pg_pcap_handle_open(request, handle, error);
     const bool first = fanout->members++ == 0, needed = !first || desc->threads > 1;
     if (first)
         fanout->first = *handle;
@@ -61,28 +62,29 @@ static pg_opening add_member(pg_fanout *fanout, const pg_live_desc *desc, const 
         return opening;
     if (join(fanout, desc, *handle) ? !first || deal_among(fanout, 1) : !needed)
         return PG_OPENING_DONE;
-    fail_to_share(name, error);
+    fail_to_share(request->name, error);
     return PG_OPENING_FAILED;
 }
 
-static bool start_members(const pg_fanout *fanout, const char *name, uint32_t before,
+static bool start_members(const pg_fanout *fanout, const pg_pcap_request *request, uint32_t before,
                           pg_pcap_handle **handles, pg_error *error) {
+    const char *name = request->name;
     /* A packet may still be on its way to a member from before that one joined. */
     if (fanout->grouped && !deal_among(fanout, PG_MAX(before, 1)))
         return fail_to_share(name, error);
     for (uint32_t index = before; index < fanout->members; index++)
-        if (!pg_pcap_handle_start(handles[index], name, error))
+        if (!pg_pcap_handle_set_muted(handles[index], request->muted, name, error))
             return false;
     return fanout->members == 1 || deal_among(fanout, fanout->members) || fail_to_share(name, error);
 }
 
-pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_live_desc *desc, const char *name, uint32_t members,
-                          uint32_t ring_mib, pg_pcap_handle **handles, pg_error *error) {
+pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_pcap_request *request, uint32_t members,
+                          pg_pcap_handle **handles, pg_error *error) {
     pg_fanout grown = *fanout;
     pg_opening opening = PG_OPENING_DONE;
     while (opening == PG_OPENING_DONE && grown.members < members && (grown.grouped || !grown.members))
-        opening = add_member(&grown, desc, name, ring_mib, &handles[grown.members], error);
-    if (opening == PG_OPENING_DONE && !start_members(&grown, name, fanout->members, handles, error))
+        opening = add_member(&grown, request, &handles[grown.members], error);
+    if (opening == PG_OPENING_DONE && !start_members(&grown, request, fanout->members, handles, error))
         opening = PG_OPENING_FAILED;
     if (opening == PG_OPENING_DONE)
         *fanout = grown;

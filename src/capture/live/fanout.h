@@ -15,5 +15,5 @@ typedef struct pg_fanout {
 /* Opens handles until the group has `members`, and puts each at its own index in `handles`. Every packet goes
  * to exactly one member throughout. An interface that cannot be shared gets one member. After a failure the
  * group is as it was. */
-pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_live_desc *desc, const char *name, uint32_t members,
-                          uint32_t ring_mib, pg_pcap_handle **handles, pg_error *error);
+pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_pcap_request *request, uint32_t members,
+                          pg_pcap_handle **handles, pg_error *error);

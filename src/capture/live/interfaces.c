@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "portglow/packet/bpf.h"
@@ -49,16 +50,43 @@ static void warn_of_link(const char *name, uint16_t link) {
                link, pcap_datalink_val_to_description_or_dlt(link));
 }
 
+static bool is_any(const pg_interface *interface) {
+    return strcmp(interface->name, "any") == 0;
+}
+
+/* A socket that asks for segment sizes loses the frames that the kernel cannot describe: merged UDP before
+ * Linux 6.2, and those of most drivers' LRO. */
+static bool may_ask_segment_sizes(const pg_interfaces *interfaces, const pg_interface *interface) {
+    struct utsname system;
+    if (uname(&system) != 0 || strverscmp(system.release, "6.2") < 0)
+        return false;
+    int index = 0;
+    if (!is_any(interface))
+        kernel_state(interfaces, interface->name, &index);
+    const pg_topology *topology = &interfaces->topology;
+    for (const pg_device_info *each = topology->devices; each < topology->devices + topology->count; each++)
+        if (each->lro && (is_any(interface) || each->index == (uint32_t)index))
+            return false;
+    return true;
+}
+
 /* Grows `fanout`, which then becomes the interface's, and leaves each new handle for its queue. */
 static pg_opening add_handles(pg_interfaces *interfaces, pg_interface *interface, pg_fanout fanout,
                               uint32_t queues, uint32_t ring_mib, pg_error *error) {
     pg_pcap_handle *handles[PG_MOST_WORKERS];
     const uint32_t before = fanout.members;
-    const pg_opening opening =
-        pg_fanout_grow(&fanout, &interfaces->desc, interface->name, queues, ring_mib, handles, error);
+    const pg_pcap_request request = {.desc = &interfaces->desc,
+                                     .filter = &interfaces->filter,
+                                     .name = interface->name,
+                                     .ring_mib = ring_mib,
+                                     .segment_sizes = may_ask_segment_sizes(interfaces, interface),
+                                     .muted = interface->muted};
+    const pg_opening opening = pg_fanout_grow(&fanout, &request, queues, handles, error);
     if (opening != PG_OPENING_DONE)
         return opening;
     interface->fanout = fanout;
+    if (fanout.first->packet_socket && !fanout.first->ring.segment_sizes)
+        interfaces->estimates_segments = true;
     for (uint32_t queue = before; queue < fanout.members; queue++) {
         pthread_mutex_lock(&interfaces->lock);
         pg_pcap_handle *unread = atomic_exchange(&interface->slots[queue].next, handles[queue]);
@@ -103,13 +131,93 @@ void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interf
     pg_pcap_handle_close(old);
 }
 
+/* The device that an interface's handles are on, or 0. */
+static uint32_t device_of(const pg_interface *interface) {
+    const pg_pcap_handle *handle = interface->fanout.first;
+    return handle && handle->index ? (uint32_t)PG_MAX(pg_pcap_handle_bound_index(handle), 0) : 0;
+}
+
+static bool is_captured(const pg_interfaces *interfaces, uint32_t device, uint32_t among_first) {
+    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
+        const pg_interface *interface = &interfaces->list[index];
+        if (is_any(interface) || (index < among_first && device_of(interface) == device))
+            return true;
+    }
+    return false;
+}
+
+static bool read_topology(pg_interfaces *interfaces, pg_error *error) {
+    pg_topology fresh;
+    if (!pg_topology_read(&fresh, error))
+        return false;
+    for (pg_device_info *each = fresh.devices; each < fresh.devices + fresh.count; each++)
+        each->captured = is_captured(interfaces, each->index, PG_MOST_INTERFACES);
+    pg_topology_group(&fresh, interfaces->desc.filter != NULL);
+    for (uint32_t at = 0; at < fresh.count && !interfaces->duplicates; at++)
+        if (fresh.devices[at].wire)
+            interfaces->duplicates = pg_duplicates_create();
+    pthread_mutex_lock(&interfaces->lock);
+    free(interfaces->topology.devices);
+    interfaces->topology = fresh;
+    interfaces->topology_version++;
+    pthread_mutex_unlock(&interfaces->lock);
+    return true;
+}
+
+uint32_t pg_interfaces_copy_topology(pg_interfaces *interfaces, pg_topology *copy) {
+    free(copy->devices);
+    pthread_mutex_lock(&interfaces->lock);
+    const pg_topology *topology = &interfaces->topology;
+    *copy =
+        (pg_topology){pg_copy(topology->devices, topology->count * sizeof(pg_device_info)), topology->count};
+    const uint32_t version = interfaces->topology_version;
+    pthread_mutex_unlock(&interfaces->lock);
+    return version;
+}
+
+static bool set_muted(pg_interfaces *interfaces, pg_interface *interface, bool muted, pg_error *error) {
+    bool ok = true;
+    interface->muted = muted;
+    pthread_mutex_lock(&interfaces->lock);
+    for (pg_queue_slot *slot = interface->slots; slot < interface->slots + interfaces->queues; slot++) {
+        pg_pcap_handle *newest = slot->next ? slot->next : slot->handle;
+        ok = ok && (!newest || pg_pcap_handle_set_muted(newest, muted, interface->name, error));
+    }
+    pthread_mutex_unlock(&interfaces->lock);
+    return ok;
+}
+
+/* A name whose packets another shows stays muted, but open, as that keeps its device promiscuous. */
+static bool choose_names(pg_interfaces *interfaces, pg_error *error) {
+    bool ok = read_topology(interfaces, error);
+    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
+        pg_interface *interface = &interfaces->list[index];
+        const uint32_t device = device_of(interface);
+        const pg_device_info *info = pg_topology_find(&interfaces->topology, device);
+        const bool repeats = device && (is_captured(interfaces, device, index) || (info && info->covered));
+        ok &= set_muted(interfaces, interface, repeats, error);
+    }
+    return ok;
+}
+
+bool pg_interfaces_start(pg_interfaces *interfaces, pg_error *error) {
+    if (!choose_names(interfaces, error))
+        return false;
+    pg_source_status status;
+    pg_interfaces_status(interfaces, &status);
+    pg_say("listening on %s", status.name);
+    return true;
+}
+
 /* A handle survives its interface going down, and the kernel resumes it. Only a new one needs another. */
-static void poll_link(pg_interfaces *interfaces, pg_interface *interface) {
+static pg_interface_state poll_link(pg_interfaces *interfaces, pg_interface *interface) {
     int index = 0;
     pg_interface_state state = kernel_state(interfaces, interface->name, &index);
     const pg_pcap_handle *newest = interface->fanout.first;
     if (state <= PG_INTERFACE_NO_CARRIER && (!newest || pg_pcap_handle_bound_index(newest) != index)) {
         pg_error error;
+        interface->muted = true; /* until it is known which other names the device has */
+        read_topology(interfaces, &error);
         const pg_opening opening = open_interface(interfaces, interface, &error);
         state = kernel_state(interfaces, interface->name, &index);
         if (opening != PG_OPENING_DONE && state <= PG_INTERFACE_NO_CARRIER) {
@@ -118,18 +226,23 @@ static void poll_link(pg_interfaces *interfaces, pg_interface *interface) {
             state = PG_INTERFACE_UNUSABLE;
         }
     }
-    set_state(interfaces, interface, state);
+    return state;
 }
 
 bool pg_interfaces_poll_links(pg_interfaces *interfaces) {
     /* The messages are only a prompt to look. */
     for (char byte; recv(interfaces->netlink, &byte, 1, MSG_DONTWAIT) > 0 || errno == ENOBUFS;)
         continue;
-    bool settled = true;
-    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
-        if (interfaces->list[index].watched)
-            poll_link(interfaces, &interfaces->list[index]);
-        settled &= interfaces->list[index].state != PG_INTERFACE_UNUSABLE;
+    const uint32_t count = interfaces->desc.interface_count;
+    pg_interface_state states[PG_MOST_INTERFACES];
+    for (uint32_t index = 0; index < count; index++) {
+        pg_interface *interface = &interfaces->list[index];
+        states[index] = interface->watched ? poll_link(interfaces, interface) : interface->state;
+    }
+    bool settled = choose_names(interfaces, &(pg_error){0});
+    for (uint32_t index = 0; index < count; index++) {
+        set_state(interfaces, &interfaces->list[index], states[index]);
+        settled &= states[index] != PG_INTERFACE_UNUSABLE;
     }
     return settled;
 }
@@ -235,12 +348,16 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
     interfaces->desc = *desc;
     interfaces->desc.threads = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
     pthread_mutex_init(&interfaces->lock, NULL);
+    interfaces->filter.expression = desc->filter;
     bool ok = open_netlink(interfaces, error) && open_wake_fds(interfaces, error);
     for (uint32_t index = 0; index < desc->interface_count; index++) {
         interfaces->list[index].name = desc->interfaces[index];
+        interfaces->list[index].muted = true;
         interfaces->list[index].slots = pg_alloc(interfaces->queues, sizeof(pg_queue_slot));
-        ok = ok && open_first(interfaces, &interfaces->list[index], error);
     }
+    ok = ok && read_topology(interfaces, error);
+    for (uint32_t index = 0; ok && index < desc->interface_count; index++)
+        ok = open_first(interfaces, &interfaces->list[index], error);
     if (ok)
         return interfaces;
     pg_interfaces_close(interfaces);
@@ -260,6 +377,9 @@ void pg_interfaces_close(pg_interfaces *interfaces) {
         close(interfaces->wake_fds[queue]);
     if (interfaces->netlink >= 0)
         close(interfaces->netlink);
+    pg_live_filter_free(&interfaces->filter);
+    pg_duplicates_destroy(interfaces->duplicates);
+    free(interfaces->topology.devices);
     pthread_mutex_destroy(&interfaces->lock);
     free(interfaces);
 }

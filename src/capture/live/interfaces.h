@@ -3,7 +3,9 @@
 
 #include <stdatomic.h>
 
+#include "duplicates.h"
 #include "fanout.h"
+#include "topology.h"
 
 typedef enum pg_interface_state {
     PG_INTERFACE_UP,
@@ -22,6 +24,7 @@ typedef struct pg_queue_slot {
 typedef struct pg_interface {
     const char *name;
     bool watched; /* the kernel knows it by name, unlike `any` */
+    bool muted;   /* capture has not started, or another name shows all its packets */
     pg_interface_state state;
     pg_pcap_stats stats;
     pg_queue_slot *slots; /* one for each queue */
@@ -35,13 +38,21 @@ typedef struct pg_interfaces {
     uint32_t queues;
     int wake_fds[PG_MOST_WORKERS]; /* an eventfd for each queue, written when a handle waits for it */
     int netlink;                   /* readable when some interface has changed */
-    pthread_mutex_t lock;          /* for the states, the stats and the slots */
+    pthread_mutex_t lock;          /* for the states, the stats, the slots and the topology */
+    pg_live_filter filter;
+    pg_topology topology;
+    atomic_uint topology_version;
+    pg_duplicates *duplicates; /* there before any topology that has a wire */
+    atomic_bool estimates_segments;
     _Atomic uint64_t received;
     atomic_bool payloads_wanted;
 } pg_interfaces;
 
 pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error);
 void pg_interfaces_close(pg_interfaces *interfaces);
+
+/* Lets the packets in, and says so. Call it once, before what follows. */
+bool pg_interfaces_start(pg_interfaces *interfaces, pg_error *error);
 
 /* These open handles, which takes tens of milliseconds each. One thread at a time. */
 
@@ -54,6 +65,7 @@ bool pg_interfaces_share(pg_interfaces *interfaces, pg_interface *interface, uin
 /* The slot's queue only. Moves to the next handle. */
 void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interface, pg_queue_slot *slot);
 
-/* Any thread. */
+/* Any thread. The first replaces `copy`, and returns its version. */
+uint32_t pg_interfaces_copy_topology(pg_interfaces *interfaces, pg_topology *copy);
 pg_pcap_stats pg_interfaces_stats(pg_interfaces *interfaces, pg_interface *interface);
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status);

@@ -28,6 +28,15 @@ static const char *state_of(const pcap_if_t *device) {
     return device->flags & PCAP_IF_RUNNING ? "up" : "no carrier";
 }
 
+/* libpcap also offers D-Bus, USB and Bluetooth, which carry no network packets, and nfqueue, which would take
+ * packets from the program that they are queued for. */
+static bool shows_network_packets(const pcap_if_t *device, const struct ifaddrs *interfaces) {
+    for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next)
+        if (strcmp(entry->ifa_name, device->name) == 0)
+            return true;
+    return strcmp(device->name, "any") == 0 || strcmp(device->name, "nflog") == 0;
+}
+
 static void print_device(const pcap_if_t *device, const struct ifaddrs *before, const struct ifaddrs *after,
                          double seconds) {
     const struct rtnl_link_stats *first = find_counters(before, device->name);
@@ -71,7 +80,8 @@ bool pg_live_list(pg_error *error) {
         const double seconds = (double)(pg_now() - start) / PG_SECOND;
         printf("%-18s %-11s %s\n", "INTERFACE", "STATE", "TRAFFIC");
         for (const pcap_if_t *device = devices; device; device = device->next)
-            print_device(device, before, after, seconds);
+            if (shows_network_packets(device, after))
+                print_device(device, before, after, seconds);
     }
     freeifaddrs(before);
     freeifaddrs(after);

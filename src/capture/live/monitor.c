@@ -29,8 +29,10 @@ typedef struct interface_load {
 
 struct pg_monitor {
     pg_interfaces *interfaces;
+    pg_monitor_task task;
     int wake_fd;
-    atomic_bool started, ending;
+    bool started;
+    atomic_bool ending;
     pthread_t thread;
     int64_t next_link_poll;
     uint32_t added_mib;
@@ -111,6 +113,7 @@ static void *run(void *context) {
         poll(fds, PG_COUNT(fds), (int)(LOAD_PERIOD / PG_MILLISECOND));
         if (fds[1].revents)
             eventfd_read(monitor->wake_fd, &(eventfd_t){0});
+        monitor->task.run(monitor->task.context);
         if (fds[0].revents || pg_now() >= monitor->next_link_poll)
             poll_links(monitor);
         /* Reading the kernel's counters also keeps them from wrapping. */
@@ -124,7 +127,7 @@ static void *run(void *context) {
     return NULL;
 }
 
-pg_monitor *pg_monitor_create(pg_interfaces *interfaces, pg_error *error) {
+pg_monitor *pg_monitor_create(pg_interfaces *interfaces, pg_monitor_task task, pg_error *error) {
     const int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (wake_fd < 0) {
         pg_fail(error, "cannot watch the interfaces: %s; raise ulimit -n", strerror(errno));
@@ -133,15 +136,16 @@ pg_monitor *pg_monitor_create(pg_interfaces *interfaces, pg_error *error) {
     pg_monitor *monitor = pg_alloc(1, sizeof *monitor);
     monitor->interfaces = interfaces;
     monitor->wake_fd = wake_fd;
-    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++)
-        monitor->loads[index].measured = pg_now();
-    poll_links(monitor);
+    monitor->task = task;
     return monitor;
 }
 
 void pg_monitor_start(pg_monitor *monitor) {
-    if (!monitor->started && !atomic_exchange(&monitor->started, true))
-        monitor->thread = pg_thread_start(run, monitor);
+    for (uint32_t index = 0; index < monitor->interfaces->desc.interface_count; index++)
+        monitor->loads[index].measured = pg_now();
+    poll_links(monitor);
+    monitor->started = true;
+    monitor->thread = pg_thread_start(run, monitor);
 }
 
 void pg_monitor_destroy(pg_monitor *monitor) {

@@ -5,9 +5,14 @@
 
 typedef struct pg_monitor pg_monitor;
 
-/* Looks at the links once, on the calling thread. */
-pg_monitor *pg_monitor_create(pg_interfaces *interfaces, pg_error *error);
-/* Any thread, any number of times. The monitor inherits the privileges of the first caller. */
+/* Run on the monitor's thread, ten times a second or more. */
+typedef struct pg_monitor_task {
+    void (*run)(void *context);
+    void *context;
+} pg_monitor_task;
+
+pg_monitor *pg_monitor_create(pg_interfaces *interfaces, pg_monitor_task task, pg_error *error);
+/* Looks at the links once, then starts the thread, which inherits the caller's privileges. */
 void pg_monitor_start(pg_monitor *monitor);
 void pg_monitor_destroy(pg_monitor *monitor);
 

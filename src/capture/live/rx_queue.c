@@ -1,84 +1,46 @@
-/* One thread's share of every interface, as a source. It copies each packet once, from the kernel's ring into
- * a header block. A queue that has no handle yet is idle until the monitor gives it one. */
+/* One thread's share of every interface, as a source. A queue that has no handle yet is idle until the
+ * monitor gives it one. */
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 
 #include "monitor.h"
-#include "portglow/packet/header_block.h"
+#include "ring_reader.h"
 
 enum {
-    DISPATCH_PACKETS = 4096, /* more than a block of the kernel's ring holds */
-    KERNEL_HEADER = 88,      /* about what that ring adds to each packet */
-    BACKLOG_SHARE = 4        /* a queue is behind once it reads this part of a ring without a rest */
+    BACKLOG_SHARE = 4,        /* a queue is behind once it reads this part of a ring without a rest */
+    ALL_HELD_BYTES = 64 << 20 /* of packets that were read for stalled queues */
 };
+#define STALL (50 * PG_MILLISECOND)
+
+typedef struct queue_set queue_set;
 
 typedef struct rx_queue {
     pg_source source;
-    pg_interfaces *interfaces; /* queue 0 owns these two, and is closed last */
-    pg_monitor *monitor;
+    queue_set *set;
     uint32_t number;
+    pthread_mutex_t lock; /* for the rest, and for reading its handles */
+    pg_ring_reader *reader;
+    int64_t last_read;
     uint32_t busy_bytes[PG_MOST_INTERFACES]; /* read from each ring since it was last empty */
-
-    /* Packets taken from the kernel may fill several blocks, and a batch lies in one. */
-    pg_header_block **blocks; /* the last is being filled */
-    uint32_t block_count, block_room;
-    uint32_t unread_packet; /* where the next batch begins in the first */
 } rx_queue;
 
-/* What one call of pcap_dispatch works with. */
-typedef struct dispatch {
-    rx_queue *queue;
-    pg_header_block *block;
-    pg_descriptor descriptor; /* what its packets have in common */
-    pg_tunnels tunnels;
-    bool whole;
-    uint32_t ring_bytes;
-} dispatch;
-
-static __attribute__((noinline)) pg_header_block *add_block(rx_queue *self, bool whole, uint32_t bytes) {
-    if (self->block_count == self->block_room) {
-        self->block_room = 2 * self->block_room + 2;
-        self->blocks = pg_realloc(self->blocks, self->block_room, sizeof(pg_header_block *));
-    }
-    return self->blocks[self->block_count++] = pg_header_block_create(whole, bytes);
-}
-
-static void take_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
-    dispatch *job = (dispatch *)(void *)context;
-    pg_descriptor descriptor = job->descriptor;
-    descriptor.captured = header->caplen;
-    descriptor.length = header->len;
-    job->ring_bytes += header->caplen + KERNEL_HEADER;
-    const uint32_t bytes = job->whole ? header->caplen : pg_header_bytes(packet, descriptor, job->tunnels);
-    if (!PG_LIKELY(job->block && pg_header_block_fits(job->block, bytes)))
-        job->block = add_block(job->queue, job->whole, bytes);
-    pg_header_block_append(job->block, packet, bytes, descriptor,
-                           header->ts.tv_sec * PG_SECOND + header->ts.tv_usec);
-}
+/* Queue 0 owns it, and is closed last. */
+struct queue_set {
+    pg_interfaces *interfaces;
+    pg_monitor *monitor;
+    pthread_mutex_t start_lock;
+    atomic_bool started;
+    rx_queue queues[];
+};
 
 static void note_progress(rx_queue *self, uint32_t index, const pg_pcap_handle *handle, uint32_t bytes) {
     self->busy_bytes[index] = bytes ? self->busy_bytes[index] + bytes : 0;
     if (self->busy_bytes[index] >= (handle->ring_mib << 20) / BACKLOG_SHARE) {
         self->busy_bytes[index] = 0;
-        pg_monitor_report_backlog(self->monitor, &self->interfaces->list[index]);
+        pg_monitor_report_backlog(self->set->monitor, &self->set->interfaces->list[index]);
     }
-}
-
-/* Returns what pcap_dispatch does. */
-static int read_handle(rx_queue *self, uint32_t index, const pg_pcap_handle *handle) {
-    const pg_live_desc *desc = &self->interfaces->desc;
-    dispatch job = {.queue = self,
-                    .descriptor = {.link = handle->link,
-                                   .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
-                                   .interface = (uint8_t)index},
-                    .tunnels = desc->tunnels,
-                    .whole = desc->whole_packets || self->interfaces->payloads_wanted};
-    if (self->block_count && self->blocks[self->block_count - 1]->whole == job.whole)
-        job.block = self->blocks[self->block_count - 1];
-    const int taken = pcap_dispatch(handle->pcap, DISPATCH_PACKETS, take_packet, (u_char *)&job);
-    note_progress(self, index, handle, job.ring_bytes);
-    return taken;
 }
 
 static bool has_more(const pg_pcap_handle *handle) {
@@ -87,48 +49,56 @@ static bool has_more(const pg_pcap_handle *handle) {
 }
 
 /* At most a block of each kernel ring, which keeps the packets in cache and lets none starve the rest. */
-static bool read_interfaces(rx_queue *self, pg_error *error) {
+static pg_read read_interfaces(rx_queue *self, pg_error *error) {
+    pg_interfaces *interfaces = self->set->interfaces;
     bool any = false;
-    for (uint32_t index = 0; index < self->interfaces->desc.interface_count; index++) {
-        pg_interface *interface = &self->interfaces->list[index];
+    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
+        pg_interface *interface = &interfaces->list[index];
         pg_queue_slot *slot = &interface->slots[self->number];
         if (slot->next && !(slot->handle && has_more(slot->handle)))
-            pg_interfaces_switch_handle(self->interfaces, interface, slot);
-        const int taken = slot->handle ? read_handle(self, index, slot->handle) : 0;
-        any |= taken > 0;
-        /* A watched interface fails by being removed, which the monitor deals with. */
-        if (taken < 0 && !interface->watched && !any)
-            return pg_fail(error, "capture on %s failed: %s; see whether portglow -D still lists it",
-                           interface->name, pcap_geterr(slot->handle->pcap));
-    }
-    return true;
-}
-
-/* Gives the packets that are taken and not yet handed on, a block at a time. Lets go of earlier blocks. */
-static bool next_batch(rx_queue *self, pg_batch *batch) {
-    for (; self->block_count; self->unread_packet = 0) {
-        pg_header_block *block = self->blocks[0];
-        if (self->unread_packet < block->count) {
-            *batch = pg_header_block_batch(block, self->unread_packet, block->count);
-            self->unread_packet = block->count;
-            self->interfaces->received += batch->count;
-            return true;
+            pg_interfaces_switch_handle(interfaces, interface, slot);
+        if (!slot->handle)
+            continue;
+        uint32_t bytes;
+        const bool ok = pg_ring_reader_read(self->reader, index, slot->handle, &bytes);
+        note_progress(self, index, slot->handle, bytes);
+        if (!ok && (!any || slot->handle->packet_socket)) {
+            pg_fail(error, "capture on %s failed: %s; see whether portglow -D still lists it",
+                    interface->name, pcap_geterr(slot->handle->pcap));
+            return PG_READ_FAILED;
         }
-        if (self->block_count == 1)
-            break;
-        pg_header_block_release(block);
-        memmove(self->blocks, self->blocks + 1, --self->block_count * sizeof(pg_header_block *));
+        any |= bytes > 0;
     }
-    return false;
+    return any ? PG_READ_PACKETS : PG_READ_IDLE;
 }
 
-/* Returns whether anything is ready. The timeout that libpcap asks for while an interface is down only serves
- * to notice its removal, which the monitor does without waking a thousand times a second. */
+/* The kernel gives each 8 ms a block of the ring, however few its packets, so a ring lasts a quarter of a
+ * second to two at any rate. Here, on the monitor's thread, they take only the room that they need. */
+static void read_for_stalled_queues(void *context) {
+    queue_set *set = context;
+    const uint32_t count = set->interfaces->queues;
+    size_t held = 0;
+    for (rx_queue *queue = set->queues; queue < set->queues + count; queue++) {
+        if (pthread_mutex_trylock(&queue->lock) != 0)
+            continue;
+        const int64_t start = pg_now();
+        while (start - queue->last_read >= STALL && pg_now() - start < STALL &&
+               held + pg_ring_reader_held(queue->reader) < ALL_HELD_BYTES &&
+               read_interfaces(queue, &(pg_error){0}) == PG_READ_PACKETS)
+            continue;
+        held += pg_ring_reader_held(queue->reader);
+        pthread_mutex_unlock(&queue->lock);
+    }
+}
+
+/* Returns whether anything is ready. An interface that goes down leaves an error on its socket, which only
+ * needs clearing: the monitor follows its state. */
 static bool wait_for_packets(const rx_queue *self, int64_t wait) {
-    struct pollfd wanted[PG_MOST_INTERFACES + 1] = {{self->interfaces->wake_fds[self->number], POLLIN, 0}};
+    const pg_interfaces *interfaces = self->set->interfaces;
+    struct pollfd wanted[PG_MOST_INTERFACES + 1] = {{interfaces->wake_fds[self->number], POLLIN, 0}};
     nfds_t count = 1;
-    for (uint32_t index = 0; index < self->interfaces->desc.interface_count; index++) {
-        const pg_queue_slot *slot = &self->interfaces->list[index].slots[self->number];
+    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
+        const pg_queue_slot *slot = &interfaces->list[index].slots[self->number];
         if (slot->handle && slot->next)
             return true;
         if (slot->handle)
@@ -138,46 +108,83 @@ static bool wait_for_packets(const rx_queue *self, int64_t wait) {
     const int ready = ppoll(wanted, count, &timeout, NULL);
     if (wanted[0].revents)
         eventfd_read(wanted[0].fd, &(eventfd_t){0});
+    for (nfds_t index = 1; index < count; index++)
+        if (wanted[index].revents & POLLERR)
+            getsockopt(wanted[index].fd, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
     return ready > 0;
 }
 
-static pg_read read_queue(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
-    rx_queue *self = (rx_queue *)source;
-    pg_monitor_start(self->monitor); /* only now, as privileges are dropped before any thread starts */
-    if (next_batch(self, batch))
+/* Not at the opening: privileges are dropped before any thread starts, and packets that piled up while the
+ * program started would overflow the ring, or count as one burst. */
+static bool start_capture(queue_set *set, pg_error *error) {
+    pthread_mutex_lock(&set->start_lock);
+    const bool ok = set->started || pg_interfaces_start(set->interfaces, error);
+    if (ok && !set->started) {
+        pg_monitor_start(set->monitor);
+        set->started = true;
+    }
+    pthread_mutex_unlock(&set->start_lock);
+    return ok;
+}
+
+static pg_read read_batch(rx_queue *self, pg_batch *batch, int64_t wait, pg_error *error) {
+    if (pg_ring_reader_next_batch(self->reader, batch))
         return PG_READ_PACKETS;
     const int64_t start = pg_now();
     for (int64_t left = 1;;) {
-        if (!read_interfaces(self, error))
-            return PG_READ_FAILED;
-        if (next_batch(self, batch))
+        const pg_read result = read_interfaces(self, error);
+        if (result == PG_READ_FAILED)
+            return result;
+        if (pg_ring_reader_next_batch(self->reader, batch))
             return PG_READ_PACKETS;
-        if (left <= 0)
-            return PG_READ_IDLE;
+        if (left <= 0) {
+            *batch = (pg_batch){0}; /* blocks of nothing but copies are no sign of an idle link */
+            return result;
+        }
         left = wait - (pg_now() - start);
         if (!wait_for_packets(self, PG_MAX(left, 0)))
             return PG_READ_IDLE;
     }
 }
 
+static pg_read read_queue(pg_source *source, pg_batch *batch, int64_t wait, pg_error *error) {
+    rx_queue *self = (rx_queue *)source;
+    if (!self->set->started && !start_capture(self->set, error))
+        return PG_READ_FAILED;
+    pthread_mutex_lock(&self->lock);
+    const pg_read result = read_batch(self, batch, wait, error);
+    self->last_read = pg_now();
+    pthread_mutex_unlock(&self->lock);
+    if (result == PG_READ_PACKETS)
+        self->set->interfaces->received += batch->count;
+    return result;
+}
+
 static void queue_status(pg_source *source, pg_source_status *status) {
-    pg_interfaces_status(((rx_queue *)source)->interfaces, status);
+    pg_interfaces_status(((rx_queue *)source)->set->interfaces, status);
 }
 
 void pg_live_want_payloads(pg_source *queue, bool wanted) {
-    ((rx_queue *)queue)->interfaces->payloads_wanted = wanted;
+    ((rx_queue *)queue)->set->interfaces->payloads_wanted = wanted;
+}
+
+bool pg_live_estimates_segments(pg_source *queue) {
+    const pg_interfaces *interfaces = ((rx_queue *)queue)->set->interfaces;
+    return interfaces->estimates_segments;
 }
 
 static void close_queue(pg_source *source) {
-    rx_queue *self = (rx_queue *)source;
-    if (self->number == 0) {
-        pg_monitor_destroy(self->monitor);
-        pg_interfaces_close(self->interfaces);
+    queue_set *set = ((rx_queue *)source)->set;
+    if (source != &set->queues->source)
+        return;
+    pg_monitor_destroy(set->monitor);
+    for (uint32_t number = 0; number < set->interfaces->queues; number++) {
+        pg_ring_reader_destroy(set->queues[number].reader);
+        pthread_mutex_destroy(&set->queues[number].lock);
     }
-    for (uint32_t index = 0; index < self->block_count; index++)
-        pg_header_block_release(self->blocks[index]);
-    free(self->blocks);
-    free(self);
+    pg_interfaces_close(set->interfaces);
+    pthread_mutex_destroy(&set->start_lock);
+    free(set);
 }
 
 bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *error) {
@@ -185,17 +192,20 @@ bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *erro
     pg_interfaces *interfaces = pg_interfaces_open(desc, error);
     if (!interfaces)
         return false;
-    pg_source_status status;
-    pg_interfaces_status(interfaces, &status);
-    pg_say("listening on %s", status.name);
-    pg_monitor *monitor = pg_monitor_create(interfaces, error);
-    if (!monitor) {
+    queue_set *set = pg_alloc(1, sizeof *set + interfaces->queues * sizeof(rx_queue));
+    set->interfaces = interfaces;
+    set->monitor = pg_monitor_create(interfaces, (pg_monitor_task){read_for_stalled_queues, set}, error);
+    if (!set->monitor) {
         pg_interfaces_close(interfaces);
+        free(set);
         return false;
     }
+    pthread_mutex_init(&set->start_lock, NULL);
     for (queues->count = 0; queues->count < interfaces->queues; queues->count++) {
-        rx_queue *self = pg_alloc(1, sizeof *self);
-        *self = (rx_queue){{&ops, PG_SOURCE_LIVE}, interfaces, monitor, .number = queues->count};
+        rx_queue *self = &set->queues[queues->count];
+        *self = (rx_queue){
+            {&ops, PG_SOURCE_LIVE}, set, queues->count, .reader = pg_ring_reader_create(interfaces)};
+        pthread_mutex_init(&self->lock, NULL);
         queues->list[queues->count] = &self->source;
     }
     return true;

@@ -1,0 +1,118 @@
+#include "kernel_ring.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <net/if_arp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+bool pg_kernel_ring_find(pg_kernel_ring *ring, int fd) {
+    struct stat status;
+    int version = 0;
+    if (fstat(fd, &status) != 0 ||
+        getsockopt(fd, SOL_PACKET, PACKET_VERSION, &version, &(socklen_t){sizeof version}) != 0)
+        return false;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return false;
+    char name[64], *line = NULL;
+    snprintf(name, sizeof name, " socket:[%ju]\n", (uintmax_t)status.st_ino);
+    uintptr_t start = 0, end = 0;
+    for (size_t room = 0; !start && getline(&line, &room, maps) > 0;) {
+        if (!strstr(line, name))
+            continue;
+        char *dash;
+        start = strtoumax(line, &dash, 16);
+        end = strtoumax(dash + 1, NULL, 16);
+    }
+    free(line);
+    fclose(maps);
+    *ring =
+        (pg_kernel_ring){.start = (uint8_t *)start, .blocks = (uint32_t)((end - start) / PG_RING_BLOCK_SIZE)};
+    errno = ENOTSUP;
+    return version == TPACKET_V3 && ring->blocks && (end - start) % PG_RING_BLOCK_SIZE == 0;
+}
+
+/* The kernel takes PACKET_VNET_HDR only from a socket that has no ring, and libpcap makes both in one call.
+ * So the ring is made again, in the same shape and at the same address. An empty mapping keeps that address
+ * from other threads meanwhile. */
+bool pg_kernel_ring_add_segment_sizes(pg_kernel_ring *ring, int fd) {
+    const size_t size = (size_t)ring->blocks * PG_RING_BLOCK_SIZE;
+    const struct tpacket_req3 none = {0}, same = {.tp_block_size = PG_RING_BLOCK_SIZE,
+                                                  .tp_block_nr = ring->blocks,
+                                                  .tp_frame_size = PG_RING_BLOCK_SIZE,
+                                                  .tp_frame_nr = ring->blocks,
+                                                  .tp_retire_blk_tov = PG_BLOCK_MILLISECONDS};
+    const int on = 1;
+    ring->segment_sizes =
+        mmap(ring->start, size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED &&
+        setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &none, sizeof none) == 0 &&
+        setsockopt(fd, SOL_PACKET, PACKET_VNET_HDR, &on, sizeof on) == 0 &&
+        setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &same, sizeof same) == 0 &&
+        mmap(ring->start, size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED, fd, 0) != MAP_FAILED;
+    return ring->segment_sizes;
+}
+
+/* Returns whether the frame is merged. */
+static bool keep_transport_offset(pg_ring_slot *slot) {
+    struct virtio_net_hdr offload = pg_ring_slot_offload(slot);
+    if (PG_LIKELY(offload.gso_type == VIRTIO_NET_HDR_GSO_NONE))
+        return false;
+    offload.hdr_len = offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM ? offload.csum_start : 0;
+    memcpy((uint8_t *)slot + slot->tp_mac - sizeof offload, &offload, sizeof offload);
+    return true;
+}
+
+/* libpcap would pass over such a frame, and make up the number from a block that has not been prepared. */
+static bool is_leaving_can_frame(const pg_ring_slot *slot) {
+    const struct sockaddr_ll *address = pg_ring_slot_address(slot);
+    return address->sll_hatype == ARPHRD_CAN && address->sll_pkttype == PACKET_OUTGOING;
+}
+
+/* libpcap would trust whatever an unfilled slot held before. */
+static void empty_slot(pg_ring_slot *slot) {
+    *slot = (pg_ring_slot){.tp_next_offset = slot->tp_next_offset, .tp_mac = sizeof *slot};
+    memset(slot + 1, 0, sizeof(struct sockaddr_ll));
+}
+
+/* The next block that has frames, if it is ready. A frame of a whole block's size leaves an empty one. */
+static struct tpacket_block_desc *next_block(pg_kernel_ring *ring) {
+    for (uint32_t passed = 0; passed < ring->blocks; passed++) {
+        const uint32_t number = (ring->next_block + passed) % ring->blocks;
+        struct tpacket_block_desc *block = (void *)(ring->start + (size_t)number * PG_RING_BLOCK_SIZE);
+        /* Pairs with the kernel's barrier before it hands the block over. */
+        if (!(__atomic_load_n(&block->hdr.bh1.block_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER))
+            break;
+        if (block->hdr.bh1.num_pkts) {
+            ring->next_block = (number + 1) % ring->blocks;
+            return block;
+        }
+    }
+    return NULL;
+}
+
+pg_ring_block pg_kernel_ring_take_block(pg_kernel_ring *ring) {
+    enum { SLOTS_AHEAD = 12 }; /* if they are as long as this one */
+    struct tpacket_block_desc *next = next_block(ring);
+    if (!next)
+        return (pg_ring_block){0};
+    pg_ring_slot *slot = (void *)((uint8_t *)next + next->hdr.bh1.offset_to_first_pkt);
+    pg_ring_block block = {.first = slot, .frames = next->hdr.bh1.num_pkts, .plain = true};
+    for (uint32_t left = block.frames; left; left--) {
+        const uint8_t *ahead = (uint8_t *)slot + (size_t)SLOTS_AHEAD * slot->tp_next_offset;
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + slot->tp_mac);
+        if (!PG_LIKELY(pg_ring_slot_is_filled(slot) && !is_leaving_can_frame(slot))) {
+            empty_slot(slot);
+            block.plain = false;
+        } else if (ring->segment_sizes && keep_transport_offset(slot)) {
+            block.plain = false;
+        }
+        block.longest = PG_MAX(block.longest, slot->tp_len);
+        slot = (void *)((uint8_t *)slot + slot->tp_next_offset);
+    }
+    return block;
+}

@@ -1,0 +1,35 @@
+/* Cuts a frame that GRO, LRO, TSO or GSO has merged into the packets that it stands for on the wire. */
+#pragma once
+
+#include "portglow/packet/batch.h"
+
+enum { PG_LONGEST_MERGED_HEADERS = 512 };
+
+/* What is known of a frame from outside it. */
+typedef struct pg_merging {
+    uint32_t segment_size; /* bytes of payload in each packet but the last; or 0, to fill `mtu` */
+    uint32_t mtu;
+    uint32_t transport; /* offset of the TCP or UDP header, which may lie in a tunnel; or 0 for unknown */
+    bool udp;
+} pg_merging;
+
+/* Offsets are within `headers`. */
+typedef struct pg_merged_frame {
+    uint8_t *payload;
+    uint32_t payload_length, payload_captured, segment_size, done;
+    uint32_t ip[2];      /* the outer header, and the inner one or PG_ABSENT */
+    uint32_t tunnel_udp; /* or PG_ABSENT */
+    uint32_t transport, header_length, sequence;
+    uint8_t flags;
+    bool udp;
+    pg_descriptor descriptor;
+    uint8_t headers[PG_LONGEST_MERGED_HEADERS];
+} pg_merged_frame;
+
+/* False where the frame is a single packet, or its headers are not understood. */
+bool pg_merged_frame_open(pg_merged_frame *frame, uint8_t *bytes, pg_descriptor descriptor,
+                          pg_merging merging);
+
+/* The next packet, valid until the next call; or NULL. Its headers are written over the bytes before its
+ * payload, which spoils the frame. Transport checksums stay as offloading left them. */
+const uint8_t *pg_merged_frame_next(pg_merged_frame *frame, pg_descriptor *descriptor);

@@ -1,0 +1,226 @@
+"""Merged frames, against what tcpdump sees of the same traffic on a link whose offloads are off.
+
+    sender: out0 --- in0 :bridge: wire0 --- wire1 :bridge: relay0 --- eth0 :receiver
+
+The sender hands merged frames to out0. wire0 has no offloads, so there they are cut into the wire's packets. eth0
+merges those again with GRO.
+"""
+
+import csv
+import fcntl
+import io
+import os
+import re
+import signal
+import socket
+import struct
+import threading
+
+from harness import PORTGLOW, Case, needs, run, udp_frame, wait_for
+from network import RTM_NEWLINK, TUNSETIFF, Listener, Network, NetworkCase, attribute, link
+
+UDP_SEGMENT, TAP_WITH_VNET_HEADER = 103, 0x5002
+NO_OFFLOADS = ("tx", "off", "sg", "off", "tso", "off", "gso", "off", "tx-udp-segmentation", "off")
+ONLY_CAP_NET_RAW = ("setpriv", "--bounding-set=-all,+net_raw")
+OLD_KERNEL = ("setarch", "--uname-2.6")
+TO_RECEIVER = {4: "192.0.2.2", 6: "2001:db8::2"}
+
+
+def counts(text):
+    """Every counter of a CSV report."""
+    rows = csv.DictReader(io.StringIO(text))
+    return {
+        (row["section"], row["transport"], row["side"], row["key"]): (row["packets"], row["bytes"])
+        for row in rows
+        if row["section"] not in ("run", "alert")
+    }
+
+
+@needs("ip", "ethtool", "tcpdump", "setpriv")
+class MergedFrames(Case):
+    def setUp(self):
+        super().setUp()
+        try:
+            self.sender, self.middle, self.receiver = networks = [Network() for _ in range(3)]
+        except OSError as error:
+            self.skipTest(f"cannot make a network namespace: {error}")
+        for network in networks:
+            self.addCleanup(network.close)
+        if not self.sender.privileged:
+            self.skipTest("linking namespaces needs root")
+        sender, receiver = (f"/proc/{os.getpid()}/fd/{end.namespaces[0]}" for end in (self.sender, self.receiver))
+        self.ip(
+            self.middle,
+            f"link add in0 type veth peer out0 netns {sender}",
+            "link add wire0 type veth peer wire1",
+            f"link add relay0 type veth peer eth0 netns {receiver}",
+            *(f"link add {name} up type bridge mcast_snooping 0" for name in ("br0", "br1")),
+            *(f"link set {name} up master br0" for name in ("in0", "wire0")),
+            *(f"link set {name} up master br1" for name in ("wire1", "relay0")),
+        )
+        for name in ("wire0", "relay0"):
+            self.middle.run("ethtool", "-K", name, *NO_OFFLOADS, check=True)
+        self.receiver.run("ethtool", "-K", "eth0", "gro", "on", "rx-gro-list", "on", check=True)
+        # A veth's GRO ends with each poll, unless it is told to wait as a card's interrupt does.
+        wait = "mount -t sysfs none /sys && echo 200000 > /sys/class/net/eth0/gro_flush_timeout"
+        self.receiver.run("unshare", "--mount", "sh", "-c", wait, check=True)
+        for network, name, host in ((self.sender, "out0", 1), (self.receiver, "eth0", 2)):
+            self.ip(network, f"link set {name} addrgenmode none address 02:00:00:00:00:0{host} up")
+            network.run("sh", "-c", f"echo 0 > /proc/sys/net/ipv6/conf/{name}/disable_ipv6", check=True)
+            self.ip(
+                network,
+                f"address add 192.0.2.{host}/24 dev {name}",
+                f"address add 2001:db8::{host}/64 dev {name} nodad",
+                f"neighbour add 192.0.2.{3 - host} lladdr 02:00:00:00:00:0{3 - host} dev {name}",
+                f"neighbour add 2001:db8::{3 - host} lladdr 02:00:00:00:00:0{3 - host} dev {name}",
+            )
+        for network in networks:
+            network.set_up("lo")
+
+    def ip(self, network, *commands):
+        result = network.run("ip", "-batch", "-", input="\n".join(commands))
+        if result.returncode:
+            self.skipTest(f"this kernel or ip lacks something: {result.stderr}")
+
+    def start(self, network, *command):
+        listener = Listener(network, *command)
+        self.addCleanup(listener.close)
+        return listener
+
+    def transfer(self, address, data=bytes(range(256)) * 8000, segment=0):
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        with (
+            self.receiver.socket(family, socket.SOCK_STREAM) as server,
+            self.sender.socket(family, socket.SOCK_STREAM) as client,
+        ):
+            server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            server.bind((address, 5001))
+            server.listen()
+            client.settimeout(60)
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
+            client.connect((address, 5001))
+            sending = threading.Thread(target=lambda: (client.sendall(data), client.shutdown(socket.SHUT_WR)))
+            sending.start()
+            with server.accept()[0] as connection:
+                while connection.recv(1 << 20):
+                    pass
+            sending.join()
+            client.recv(1)
+
+    def datagrams(self, address, batches):
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        with (
+            self.receiver.socket(family, socket.SOCK_DGRAM) as server,
+            self.sender.socket(family, socket.SOCK_DGRAM) as client,
+        ):
+            server.bind((address, 5001))
+            for total, size in batches:
+                option = (socket.IPPROTO_UDP, UDP_SEGMENT, struct.pack("H", size))
+                client.sendmsg([bytes(total)], [option], 0, (address, 5001))
+
+    def compare(self, traffic, *flags, places=("out0", "eth0"), longest=3000, prefix=(), only="dst port 5001"):
+        """Returns the wire's counts. At each place, -w must have saved frames of at least `longest` bytes."""
+        wire = self.folder / "wire.pcap"
+        tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-B", 32768, "-i", "wire1", "-w", wire, only)
+        listeners = {}
+        for name in places:
+            network = self.sender if name == "out0" else self.receiver
+            command = (*prefix, *ONLY_CAP_NET_RAW, PORTGLOW, "-i", name, "-f", only, "--report", "csv", *flags)
+            listeners[name, "plain"] = self.start(network, *command)
+            if longest:
+                listeners[name, "saving"] = self.start(network, *command, "-w", self.folder / name)
+        traffic()
+        found = {place: counts(listener.finish()) for place, listener in listeners.items()}
+
+        def has_written_all():
+            said = tcpdump.said().count("dropped by kernel")
+            tcpdump.process.send_signal(signal.SIGUSR1)
+            tcpdump.wait_to_say("dropped by kernel", said + 1)
+            captured, received = re.findall(r"(\d+) packets? captured, (\d+) packets? received", tcpdump.said())[-1]
+            return captured == received
+
+        wait_for(has_written_all, "tcpdump to read its ring")
+        tcpdump.finish()
+        expected = counts(run("-r", wire, "--report", "csv", *flags, check=True).stdout)
+        for (name, kind), actual in found.items():
+            with self.subTest(name=name, kind=kind):
+                self.assertEqual(actual.items() - expected.items(), expected.items() - actual.items())
+                if kind == "saving":
+                    saved = self.report("-r", self.folder / name)
+                    self.assertGreaterEqual(max(map(int, saved["frame_length"])), longest)
+                    self.assertLess(saved["packets"], self.report("-r", wire)["packets"])
+        return expected
+
+    def test_tcp_of_any_segment_size(self):
+        def traffic():
+            self.transfer(TO_RECEIVER[4])
+            self.transfer(TO_RECEIVER[6])
+            self.transfer(TO_RECEIVER[4], bytes(300_001), segment=536)
+
+        self.compare(traffic, places=("out0", "eth0", "any"))
+
+    def test_udp_even_below_the_mtu(self):
+        batches = [(24000, 1200), (30001, 1350), (700, 100), (101, 100), (50, 100)] * 5
+        self.compare(lambda: [self.datagrams(address, batches) for address in TO_RECEIVER.values()], longest=1600)
+
+    def test_big_tcp(self):
+        # IFLA_GSO_MAX_SIZE and IFLA_GSO_IPV4_MAX_SIZE, which older versions of ip cannot set this high.
+        sizes = b"".join(attribute(kind, struct.pack("I", 400_000)) for kind in (41, 63))
+        try:
+            self.sender.request(RTM_NEWLINK, link("out0") + sizes)
+        except OSError as error:
+            self.skipTest(f"no BIG TCP: {error}")
+        for address in TO_RECEIVER.values():
+            self.compare(lambda to=address: self.transfer(to, bytes(12_000_000)), places=["out0"], longest=65536)
+
+    def test_tcp_in_a_tunnel_on_any_port(self):
+        for number, (port, tunnels) in enumerate(((4789, "inner"), (4789, "outer"), (7777, "outer"))):
+            for network, host in ((self.sender, 1), (self.receiver, 2)):
+                self.ip(
+                    network,
+                    f"link add vx{number} up mtu 1450 type vxlan id {number + 1} remote 192.0.2.{3 - host} dstport {port}",
+                    f"address add 10.0.{number}.{host}/24 dev vx{number}",
+                )
+            only = f"dst host 192.0.2.2 and port {port} and udp[12:4] >> 8 = {number + 1} and udp[28:2] = 0x800"
+            self.compare(lambda to=f"10.0.{number}.2": self.transfer(to), "--tunnels", tunnels, only=only)
+
+    def test_a_filter_judges_each_packet(self):
+        for test in ("less 1514 and greater 1514", "tcp[tcpflags] & tcp-push != 0", "tcp[tcpflags] = tcp-ack"):
+            only = f"dst port 5001 and {test}"
+            self.compare(lambda: self.transfer(TO_RECEIVER[4]), places=("out0", "any"), longest=0, only=only)
+
+    def test_a_search_finds_what_it_finds_on_the_wire(self):
+        data = (bytes(977) + b"needle-in-the-haystack") * 2000
+        found = self.compare(lambda: self.transfer(TO_RECEIVER[4], data), "--match", "in-the-hay", longest=0)
+        self.assertGreater(int(found["matches", "", "", "1"][0]), 1300)
+
+    @needs("setarch")
+    def test_sizes_are_estimated_where_the_kernel_does_not_give_them(self):
+        self.compare(lambda: self.transfer(TO_RECEIVER[4]), prefix=OLD_KERNEL)
+        self.compare(lambda: self.datagrams(TO_RECEIVER[6], [(13500, 1350)] * 3), prefix=OLD_KERNEL)
+
+    def test_loopback_counts_the_datagrams_that_were_sent(self):
+        listener = self.start(self.sender, PORTGLOW, "-i", "lo", "-f", "udp", "--report", "json")
+        self.receiver = self.sender
+        self.datagrams("127.0.0.1", [(10500, 1000)])
+        self.assertEqual(listener.report()["udp_length"], {"508": 1, "1008": 10})
+
+
+class Undescribed(NetworkCase):
+    def test_a_frame_that_the_kernel_cannot_describe_is_a_drop_and_spoils_nothing(self):
+        try:
+            tap = self.network.open(lambda: os.open("/dev/net/tun", os.O_RDWR))
+        except OSError as error:
+            self.skipTest(f"cannot make a tap interface: {error}")
+        self.addCleanup(os.close, tap)
+        fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"tap0", TAP_WITH_VNET_HEADER))
+        self.network.set_up("tap0")
+        listener = self.listen("-i", "tap0")
+        fragmentation_offload = struct.pack("BBHHHH", 1, 3, 42, 1000, 34, 6) + udp_frame(1, 2, bytes(3000))
+        for _ in range(3):
+            os.write(tap, fragmentation_offload)
+            os.write(tap, bytes(10) + udp_frame(1, 3))
+        report = listener.report()
+        self.assertEqual(report["ports"]["udp"]["dst"]["3"], 3)
+        self.assertEqual(report["packets"], report["transport"]["udp"])
+        self.assertGreaterEqual(report["packets"] + report["dropped"], 6)
