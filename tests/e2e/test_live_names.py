@@ -191,7 +191,8 @@ class PseudoDevices(NetworkCase):
     @needs("nft")
     def test_nflog_counts_what_is_logged_with_its_time(self):
         self.network.set_up("lo")
-        rules = "table ip t { chain c { type filter hook output priority 0; udp dport 9 log group 0 queue-threshold 1; }; }"
+        rule = "udp dport 9 log group 0 queue-threshold 1"
+        rules = f"table ip t {{ chain c {{ type filter hook output priority 0; {rule}; }}; }}"
         if self.network.run("nft", rules).returncode:
             self.skipTest("this kernel cannot log with nftables")
         path = self.folder / "logged.pcap"

@@ -176,9 +176,10 @@ class MergedFrames(Case):
     def test_tcp_in_a_tunnel_on_any_port(self):
         for number, (port, tunnels) in enumerate(((4789, "inner"), (4789, "outer"), (7777, "outer"))):
             for network, host in ((self.sender, 1), (self.receiver, 2)):
+                tunnel = f"vxlan id {number + 1} remote 192.0.2.{3 - host} dstport {port}"
                 self.ip(
                     network,
-                    f"link add vx{number} up mtu 1450 type vxlan id {number + 1} remote 192.0.2.{3 - host} dstport {port}",
+                    f"link add vx{number} up mtu 1450 type {tunnel}",
                     f"address add 10.0.{number}.{host}/24 dev vx{number}",
                 )
             only = f"dst host 192.0.2.2 and port {port} and udp[12:4] >> 8 = {number + 1} and udp[28:2] = 0x800"

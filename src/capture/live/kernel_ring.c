@@ -95,7 +95,7 @@ static struct tpacket_block_desc *next_block(pg_kernel_ring *ring) {
 }
 
 pg_ring_block pg_kernel_ring_take_block(pg_kernel_ring *ring) {
-    enum { SLOTS_AHEAD = 12 }; /* if they are as long as this one */
+    enum { SLOTS_AHEAD = 32 }; /* if they are as long as this one */
     struct tpacket_block_desc *next = next_block(ring);
     if (!next)
         return (pg_ring_block){0};

@@ -58,6 +58,9 @@ static bool explain(const pg_pcap_handle *handle, const char *name, int status, 
         return pg_fail(error, "no permission to capture on %s; use sudo, or run this once: %s", name,
                        pg_live_setcap_command().text);
     const char *detail = pcap_geterr(handle->pcap);
+    if (strncmp(name, "nflog", strlen("nflog")) == 0 && strstr(detail, strerror(EPERM)))
+        return pg_fail(
+            error, "no permission to capture on %s; use sudo, and stop any other reader of that log", name);
     return fail_to_capture(name, detail[0] ? detail : pcap_statustostr(status), error);
 }
 
