@@ -141,6 +141,14 @@ class Any(NetworkCase):
         self.assertEqual((udp_ports(saved), saved["frame_length"]), ({1: 10}, {"62": 8, "66": 2}))
         self.assertEqual(path.read_bytes()[20], 113)
 
+    def test_a_frame_that_libpcap_passes_over_spoils_nothing(self):
+        listener = self.listen("-i", "any")
+        for _ in range(3):
+            self.network.packets.sendto(bytes(60), ("wire0", 0x0C))  # CAN's protocol number
+            self.network.send("wire0", to_port(1, 2))
+            time.sleep(0.02)
+        self.assertEqual(udp_ports(listener.report()), {1: 12})
+
     def test_a_lost_loopback_packet_counts_once(self):
         self.network.set_up("lo")
         for name in ("any", "lo"):

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <net/if_arp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -56,20 +55,10 @@ bool pg_kernel_ring_add_segment_sizes(pg_kernel_ring *ring, int fd) {
     return ring->segment_sizes;
 }
 
-/* Returns whether the frame is merged. */
-static bool keep_transport_offset(pg_ring_slot *slot) {
+static void keep_transport_offset(pg_ring_slot *slot) {
     struct virtio_net_hdr offload = pg_ring_slot_offload(slot);
-    if (PG_LIKELY(offload.gso_type == VIRTIO_NET_HDR_GSO_NONE))
-        return false;
     offload.hdr_len = offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM ? offload.csum_start : 0;
     memcpy((uint8_t *)slot + slot->tp_mac - sizeof offload, &offload, sizeof offload);
-    return true;
-}
-
-/* libpcap would pass over such a frame, and make up the number from a block that has not been prepared. */
-static bool is_leaving_can_frame(const pg_ring_slot *slot) {
-    const struct sockaddr_ll *address = pg_ring_slot_address(slot);
-    return address->sll_hatype == ARPHRD_CAN && address->sll_pkttype == PACKET_OUTGOING;
 }
 
 /* libpcap would trust whatever an unfilled slot held before. */
@@ -78,41 +67,26 @@ static void empty_slot(pg_ring_slot *slot) {
     memset(slot + 1, 0, sizeof(struct sockaddr_ll));
 }
 
-/* The next block that has frames, if it is ready. A frame of a whole block's size leaves an empty one. */
-static struct tpacket_block_desc *next_block(pg_kernel_ring *ring) {
-    for (uint32_t passed = 0; passed < ring->blocks; passed++) {
-        const uint32_t number = (ring->next_block + passed) % ring->blocks;
-        struct tpacket_block_desc *block = (void *)(ring->start + (size_t)number * PG_RING_BLOCK_SIZE);
-        /* Pairs with the kernel's barrier before it hands the block over. */
-        if (!(__atomic_load_n(&block->hdr.bh1.block_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER))
-            break;
-        if (block->hdr.bh1.num_pkts) {
-            ring->next_block = (number + 1) % ring->blocks;
-            return block;
-        }
-    }
-    return NULL;
+void pg_ring_slot_prepare_unusual(const pg_kernel_ring *ring, pg_ring_slot *slot) {
+    if (!pg_ring_slot_is_filled(slot) || pg_ring_slot_is_leaving_can_frame(slot))
+        empty_slot(slot);
+    else if (ring->segment_sizes)
+        keep_transport_offset(slot);
 }
 
+/* A frame of a whole block's size leaves an empty block before it, which libpcap passes over too. */
 pg_ring_block pg_kernel_ring_take_block(pg_kernel_ring *ring) {
-    enum { SLOTS_AHEAD = 32 }; /* if they are as long as this one */
-    struct tpacket_block_desc *next = next_block(ring);
-    if (!next)
-        return (pg_ring_block){0};
-    pg_ring_slot *slot = (void *)((uint8_t *)next + next->hdr.bh1.offset_to_first_pkt);
-    pg_ring_block block = {.first = slot, .frames = next->hdr.bh1.num_pkts, .plain = true};
-    for (uint32_t left = block.frames; left; left--) {
-        const uint8_t *ahead = (uint8_t *)slot + (size_t)SLOTS_AHEAD * slot->tp_next_offset;
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + slot->tp_mac);
-        if (!PG_LIKELY(pg_ring_slot_is_filled(slot) && !is_leaving_can_frame(slot))) {
-            empty_slot(slot);
-            block.plain = false;
-        } else if (ring->segment_sizes && keep_transport_offset(slot)) {
-            block.plain = false;
+    for (uint32_t passed = 0; passed < ring->blocks; passed++) {
+        const uint32_t number = (ring->next_block + passed) % ring->blocks;
+        uint8_t *const start = ring->start + (size_t)number * PG_RING_BLOCK_SIZE;
+        const struct tpacket_hdr_v1 *header = &((struct tpacket_block_desc *)(void *)start)->hdr.bh1;
+        /* Pairs with the kernel's barrier before it hands the block over. */
+        if (!(__atomic_load_n(&header->block_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER))
+            break;
+        if (header->num_pkts) {
+            ring->next_block = (number + 1) % ring->blocks;
+            return (pg_ring_block){(void *)(start + header->offset_to_first_pkt), header->num_pkts};
         }
-        block.longest = PG_MAX(block.longest, slot->tp_len);
-        slot = (void *)((uint8_t *)slot + slot->tp_next_offset);
     }
-    return block;
+    return (pg_ring_block){0};
 }

@@ -42,7 +42,10 @@ struct pg_ring_reader {
 typedef struct dispatch {
     pg_ring_reader *reader;
     const pg_pcap_handle *handle;
-    pg_ring_slot *slot; /* of the last packet */
+    pg_ring_slot *slot, *next_slot; /* the second is prepared */
+    uint32_t slots_left;            /* from the next on */
+    bool next_is_plain;
+    uint32_t longest_plain; /* frame that needs only copying, unless it is merged */
     pg_header_block *block;
     pg_descriptor descriptor; /* what its packets have in common */
     pg_tunnels tunnels;
@@ -102,7 +105,7 @@ PG_SHARED int64_t stamp_of(const dispatch *job, const struct pcap_pkthdr *header
     return header->ts.tv_sec * PG_SECOND + header->ts.tv_usec * job->stamp_unit;
 }
 
-/* For frames that are one packet each, and seen on one interface alone. */
+/* For what is not a packet socket. */
 static void take_packet(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
     dispatch *job = (dispatch *)(void *)context;
     store(job, packet, describe(job, header), stamp_of(job, header), 0);
@@ -232,11 +235,10 @@ static bool open_by_estimate(pg_ring_reader *self, pg_merged_frame *merged, fram
     return true;
 }
 
-/* For any frame of a packet socket. */
-static void take_frame(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
-    dispatch *job = (dispatch *)(void *)context;
+static __attribute__((noinline)) void take_unusual_frame(dispatch *job, const struct pcap_pkthdr *header,
+                                                         const uint8_t *packet) {
     pg_ring_reader *self = job->reader;
-    pg_ring_slot *const slot = job->slot = pg_ring_slot_of(job->slot, packet);
+    pg_ring_slot *const slot = job->slot;
     frame found = {(uint8_t *)slot + (packet - (uint8_t *)slot), describe(job, header)};
     if (!pg_ring_slot_is_filled(slot) ||
         device_at(self, (uint32_t)pg_ring_slot_address(slot)->sll_ifindex)->covered)
@@ -262,16 +264,42 @@ static void take_frame(u_char *context, const struct pcap_pkthdr *header, const 
         store_once(job, segment, found.descriptor, stamp);
 }
 
-static bool is_plain(pg_ring_reader *self, const pg_pcap_handle *handle, pg_ring_block block) {
+static void take_frame(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
+    enum { SLOTS_AHEAD = 8 }; /* if they are as long as this one */
+    dispatch *job = (dispatch *)(void *)context;
+    pg_ring_slot *const slot = job->slot = job->next_slot;
+    const uint8_t *ahead = (uint8_t *)slot + (size_t)SLOTS_AHEAD * slot->tp_next_offset;
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + slot->tp_mac);
+    if (PG_LIKELY(job->next_is_plain && header->len <= job->longest_plain))
+        store(job, packet, describe(job, header), stamp_of(job, header), 0);
+    else
+        take_unusual_frame(job, header, packet);
+    if (--job->slots_left == 0)
+        return;
+    job->next_slot = (void *)((uint8_t *)slot + slot->tp_next_offset);
+    job->next_is_plain = pg_ring_slot_prepare(&job->handle->ring, job->next_slot);
+}
+
+static uint32_t longest_plain_frame(pg_ring_reader *self, const pg_pcap_handle *handle) {
+    const pg_device_info *device = device_at(self, handle->index);
+    if (handle->any || device->wire || device->covered)
+        return 0;
+    const bool estimated = !handle->ring.segment_sizes && device->mtu;
+    return PG_MIN(handle->filter.longest_judged, estimated ? device->mtu + LINK_HEADERS : UINT32_MAX);
+}
+
+static int dispatch_block(dispatch *job, pg_ring_block block) {
+    pg_ring_reader *self = job->reader;
     if (self->topology_version != self->interfaces->topology_version) {
         self->topology_version = pg_interfaces_copy_topology(self->interfaces, &self->topology);
-        self->device.index = 0;
+        self->device = (pg_device_info){0};
     }
-    if (handle->any || !block.plain || block.longest > handle->filter.longest_judged)
-        return false;
-    const pg_device_info *device = device_at(self, handle->index);
-    return !device->wire && !device->covered &&
-           (handle->ring.segment_sizes || !exceeds_mtu(device, block.longest));
+    job->longest_plain = longest_plain_frame(self, job->handle);
+    job->next_slot = block.first;
+    job->slots_left = block.frames;
+    job->next_is_plain = pg_ring_slot_prepare(&job->handle->ring, block.first);
+    return pcap_dispatch(job->handle->pcap, (int)block.frames, take_frame, (u_char *)job);
 }
 
 bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_handle *handle,
@@ -284,7 +312,6 @@ bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_han
     const pg_live_desc *desc = &reader->interfaces->desc;
     dispatch job = {.reader = reader,
                     .handle = handle,
-                    .slot = block.first,
                     .descriptor = {.link = handle->link,
                                    .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
                                    .interface = (uint8_t)interface},
@@ -293,11 +320,10 @@ bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_han
                     .whole = desc->whole_packets || reader->interfaces->payloads_wanted};
     if (reader->block_count && reader->blocks[reader->block_count - 1]->whole == job.whole)
         job.block = reader->blocks[reader->block_count - 1];
-    const bool plain = !handle->packet_socket || is_plain(reader, handle, block);
     errno = 0;
-    const int taken =
-        pcap_dispatch(handle->pcap, handle->packet_socket ? (int)block.frames : OTHER_DEVICE_PACKETS,
-                      plain ? take_packet : take_frame, (u_char *)&job);
+    const int taken = block.first
+                          ? dispatch_block(&job, block)
+                          : pcap_dispatch(handle->pcap, OTHER_DEVICE_PACKETS, take_packet, (u_char *)&job);
     *bytes = job.ring_bytes;
     return taken >= 0 || errno == EAGAIN; /* which nflog gives as a failure */
 }
