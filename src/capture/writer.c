@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "portglow/packet/decode.h"
+#include "portglow/packet/header_block.h"
 
 enum {
     SNAPLEN = 262144, /* libpcap and Wireshark refuse a longer record */
@@ -265,7 +266,9 @@ bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error) {
     if (batch->count)
         replace(writer);
     for (uint32_t at = 0; at < batch->count && !writer->failed; at++) {
-        const pg_descriptor *descriptor = &batch->descriptors[at];
+        const pg_descriptor *descriptor = pg_batch_captured_frame(batch, at);
+        if (!descriptor)
+            continue;
         const uint64_t stamp = (uint64_t)PG_MAX(batch->stamps[at], 0);
         if (!writer->out.pcapng && !fits_pcap(&writer->out, descriptor, stamp) && !become_pcapng(writer)) {
             fail(writer, "make pcapng of", "mixed link types need it, so end the name with .pcapng");

@@ -43,6 +43,9 @@ class Sanitizers(Case):
     def test_fuzz_the_decoder(self):
         self.fuzz("decoder", 200_000)
 
+    def test_fuzz_the_splitting_of_merged_frames(self):
+        self.fuzz("merged_frame", 20_000)
+
     def test_fuzz_the_file_reader(self):
         self.fuzz("reader", 2_000)
 

@@ -28,6 +28,11 @@ def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
             yield struct.pack(">HBB", packet.link, 1, min(packet.length - len(packet.frame), 255)) + packet.frame
 
 
+def merged_frame_seeds(dice: random.Random) -> Iterator[bytes]:
+    for number, seed in enumerate(decoder_seeds(dice)):
+        yield seed[:2] + struct.pack(">BBHB", number % 4, 1, dice.choice((7, 100)), 0) + seed[4:]
+
+
 def reader_seeds(dice: random.Random) -> Iterator[bytes]:
     packets = [headers.over(name, dice, *headers.network(dice)) for name in ("ethernet", "raw", "sll", "ethernet")]
     for order in "<>":
@@ -59,7 +64,7 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def main(folder: Path) -> None:
-    for target, seeds in (("decoder", decoder_seeds), ("reader", reader_seeds)):
+    for target, seeds in (("decoder", decoder_seeds), ("merged_frame", merged_frame_seeds), ("reader", reader_seeds)):
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds(random.Random(1))):
