@@ -317,6 +317,8 @@ void pg_writer_abandon(pg_writer *writer) {
     char path[PATH_MAX];
     if (writer->made && realpath(writer->path, path))
         unlink(path);
+    else if (is_plain_file(writer))
+        pg_say("no packet was counted, so %s is left as it was", writer->path);
     detach(&writer->out);
     writer->out = (output){0};
 }

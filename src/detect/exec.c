@@ -21,7 +21,7 @@ struct pg_exec {
     const char *program;
     job waiting[MOST_WAITING];
     uint32_t first, count;
-    uint64_t missed; /* alerts that it was not run for */
+    uint64_t missed; /* alerts that it failed on, or was not run for */
     struct {
         pid_t id; /* 0 in a free slot */
         int64_t started;
@@ -105,7 +105,7 @@ static pid_t start(const pg_exec *exec, job *work) {
     return failure ? 0 : child;
 }
 
-static bool has_ended(const pg_exec *exec, pid_t child, int64_t started) {
+static bool has_ended(pg_exec *exec, pid_t child, int64_t started) {
     int status = 0;
     if (waitpid(child, &status, WNOHANG) == 0) {
         if (pg_now() - started > LONGEST_SECONDS * PG_SECOND)
@@ -117,6 +117,7 @@ static bool has_ended(const pg_exec *exec, pid_t child, int64_t started) {
                WTERMSIG(status), LONGEST_SECONDS);
     else if (WEXITSTATUS(status))
         pg_say("%s failed with status %d", exec->program, WEXITSTATUS(status));
+    exec->missed += status != 0;
     return true;
 }
 
@@ -155,7 +156,8 @@ bool pg_exec_close(pg_exec *exec, pg_error *error) {
         pg_sleep(5 * PG_MILLISECOND);
     const uint64_t missed = exec->missed + exec->count;
     if (missed)
-        pg_fail(error, "%s was not run for %lu of the alerts: see that it starts, and ends sooner",
+        pg_fail(error,
+                "%s failed or was not run for %lu of the alerts: see that it starts, and soon exits with 0",
                 exec->program, missed);
     for (uint32_t at = 0; at < exec->count; at++)
         free(exec->waiting[(exec->first + at) % MOST_WAITING].line);

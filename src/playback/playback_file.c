@@ -3,6 +3,7 @@
  * A stream may be starved of packets, or deliver them early. `clock` is the steady clock; other times are the
  * model's. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "pace.h"
 #include "replay_reader.h"
@@ -248,6 +249,16 @@ static void follow_stream(file_playback *self, int64_t clock, bool first, int64_
     }
 }
 
+/* The input has been read to its end, past bad files that describe_losses will report once play is over. */
+static bool may_loop_past_fault(const file_playback *self) {
+    pg_source *source = self->parts->source;
+    pg_drops drops;
+    pg_error logged;
+    return self->parts->desc->loop && !self->stream && self->reader.progress.packets > 0 &&
+           source->ops->losses && !source->ops->losses(source, UINT64_MAX, &drops, &logged) &&
+           strcmp(logged.text, self->base.fault.text) == 0;
+}
+
 /* False once nothing more is due. */
 static bool play_some(file_playback *self, int64_t clock, int64_t patience) {
     const int64_t look_again = skip_silence(self, clock), goal = goal_at(self, clock);
@@ -260,7 +271,7 @@ static bool play_some(file_playback *self, int64_t clock, int64_t patience) {
     self->settled = false;
     if (self->stream && (result != PG_STEP_IDLE || self->reader.progress.packets != packets))
         follow_stream(self, clock, packets == 0, goal);
-    switch (result) {
+    switch (result == PG_STEP_FAILED && may_loop_past_fault(self) ? PG_STEP_END : result) {
     case PG_STEP_MORE:
         /* Rates need the time that the counts so far have taken. More packets may have the last one's. */
         pg_tick_dispatch_advance(self->parts->dispatch, pg_replay_reader_counted_to(&self->reader) - 1);
@@ -319,7 +330,7 @@ static void describe_losses(file_playback *self) {
     pg_error *fault = self->at_end && !status->failed ? &self->base.fault : NULL;
     status->failed |=
         !source->ops->losses(source, self->reader.progress.packets + past_last, &present, fault);
-    source->ops->losses(source, self->reader.pass.number ? UINT64_MAX : 0, &whole, NULL);
+    status->failed |= !source->ops->losses(source, self->reader.pass.number ? UINT64_MAX : 0, &whole, fault);
     if (__builtin_mul_overflow(whole.count, self->reader.pass.number, &whole.count))
         whole.count = UINT64_MAX;
     status->recorded = (pg_drops){present.known || whole.known, pg_drops_sum(present.count, whole.count)};

@@ -114,7 +114,7 @@ static void create_parts(pg_player *player) {
     pg_model *model = open_model(desc, history_bytes, live);
     if (parts->source->kind == PG_SOURCE_FILE)
         pg_model_set_dense(model);
-    player->run_start = pg_model_time(model);
+    player->run_start = desc->resume_only ? PG_LATEST_TIME : pg_model_time(model);
     parts->desc = desc;
     parts->timeline = live || desc->resume_only ? pg_timeline_create_live(model) : pg_timeline_create();
     parts->store = pg_store_create(model);

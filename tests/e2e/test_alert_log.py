@@ -75,6 +75,12 @@ class AlertLog(Case):
         self.assertEqual(result.returncode, 1)
         self.assertIn("was not run for 1 of the alerts", result.stderr)
 
+    def test_a_program_that_fails_fails_the_run(self):
+        self.program.write_text("#!/bin/sh\nexit 3\n")
+        result = self.start("--on-alert", self.program)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("failed with status 3", result.stderr)
+
     def test_a_line_that_was_torn_before_spoils_no_other(self):
         self.log.write_text('{"event": "sta')
         self.start("--alert-log", self.log)

@@ -129,6 +129,22 @@ class Metrics(Case):
         self.assertEqual([scrape_all(), scrape_all()], [[0] * 3, [50_000] * 3])
         self.assertEqual(scrape(connect(), "newcomer"), 50_000)
 
+    def test_a_series_that_nobody_scraped_begins_after_a_restart(self):
+        def scrape(probe):
+            headers = {"X-Prometheus-Scrape-Timeout-Seconds": "10"}
+            connection = http.client.HTTPConnection(probe.address, timeout=60)
+            self.addCleanup(connection.close)
+            connection.request("GET", "/metrics", headers=headers)
+            return int(re.search(re.escape(BURST) + r" (\d+)", connection.getresponse().read().decode())[1])
+
+        burst = self.file("burst.pcap", pcap((at / 10**6, udp_frame(40000, 7777)) for at in range(50_000)))
+        state = ("--state", self.folder / "state")
+        self.assertEqual(run(burst, *state, "--metrics", "0", "--report", "text").returncode, 0)
+        for expected in [0, 50_000], [50_000, 50_000]:
+            probe = Probe(self, self.file("none.pcap", pcap([])), *state)
+            self.assertEqual([scrape(probe), scrape(probe)], expected)
+            probe.stop()
+
     def test_drops_that_a_pcapng_records(self):
         probe, stream = self.probe_on_fifo("fifo", capture_files.section() + capture_files.interface(1))
         self.assertNotIn("dropped_packets_total", probe.samples())

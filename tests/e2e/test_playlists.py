@@ -210,6 +210,22 @@ class Playlists(Case):
                 self.assertEqual((report["packets"], report["complete"]), (1009, False))
             self.assertTrue(self.report(*paths, "--duration", 5, "--threads", threads)["complete"])
 
+    def test_a_limit_does_not_hide_a_file_that_fails_before_its_first_packet(self):
+        paths = self.save(*(packets(1, range(start, start + 10)) for start in (0, 10, 20)))
+        whole = paths[1].read_bytes()
+        for cut in whole[:10], whole[:30], gzip.compress(whole)[:25]:
+            paths[1].write_bytes(cut)
+            report = self.report(*paths, "--duration", 25, status=1)
+            self.assertEqual((report["packets"], report["complete"]), (15, False))
+
+    def test_a_loop_goes_on_past_bad_files(self):
+        (sound,) = self.save(packets(1, range(10)))
+        cut = self.file("cut", pcap(packets(2, range(10, 21)))[:-1])
+        for inputs in [self.file("zero", ""), sound], [sound, cut], [cut]:
+            for threads in (1, 4):
+                report = self.report(*inputs, "--loop", "-c", 45, "--threads", threads, status=1)
+                self.assertEqual((report["packets"], report["complete"]), (45, False))
+
     def test_a_fault_past_a_limit_is_none_on_any_threads(self):
         cut = self.file("cut", pcap(packets(1, [at / 1000 for at in range(9000)]))[:-1])
         for threads in (1, 4):

@@ -72,6 +72,25 @@ class Slips(Files):
         ]:
             self.changes_nothing(2, f"{name} holds", option, name, "a.pcap")
 
+    def test_a_glob_after_w_replaces_nothing(self):
+        self.succeeds("-w", "b.pcap", "a.pcap")
+        self.changes_nothing(2, "heads a list of files", "-w", "a.pcap", "b.pcap")
+        self.succeeds("-w", "b.pcap", "-r", "a.pcap")
+
+    def test_a_name_does_not_make_a_file_a_capture(self):
+        for content in b"my notes\n", b"snoop\0\0\0\0\0\0\2\0\0\0\4":
+            self.file("old.cap", content)
+            self.changes_nothing(2, "would be spoilt", "a.pcap", "-w", "old.cap")
+
+    def test_the_demo_pages_nobody_unless_asked(self):
+        self.changes_nothing(2, "--demo", "--report", "json", "--on-alert", "true")
+
+    def test_a_cut_input_with_no_match_replaces_earlier_matches(self):
+        self.succeeds("a.pcap", "-w", "hits.pcap")
+        self.file("cut.pcap", self.capture.read_bytes()[:-5])
+        self.assertEqual(self.start("cut.pcap", "--match", "absent", "-w", "hits.pcap").returncode, 1)
+        self.assertEqual((self.folder / "hits.pcap").stat().st_size, 24)
+
     def test_earlier_output_is_replaced(self):
         outputs = ("-w", "saved", "--screenshot", "shot", "--video", "film.y4m", "--fps", 1, *SMALL)
         self.succeeds("a.pcap", *outputs)
@@ -181,9 +200,18 @@ class Looking(Files):
         self.changes_nothing(1, "does not exist", "--state", "absent", "--report", "json")
         self.changes_nothing(1, "damaged", "--state", "damaged", "--set-aside-damaged", "--report", "json")
         self.changes_nothing(2, "--demo", "--state", "absent", "--no-window")
+        for selection in ("-f", "udp"), ("-c", 5), ("--duration", 5):
+            self.changes_nothing(2, "no packets for", "--state", "absent", "--report", "json", *selection)
 
 
 class LookingInAWindow(WindowCase):
+    def test_its_packets_are_no_longer_kept(self):
+        state = self.folder / "wall"
+        self.report(self.file("flood.pcap", pcap(flood())), "--state", state)
+        window = self.open("--state", state, "--backend", "cpu")
+        window.press("Enter")
+        wait_for(lambda: "among those still kept" in window.title(), "the inspector's answer")
+
     def test_it_rewinds_and_saves_nothing(self):
         state = self.folder / "wall"
         self.report(self.file("flood.pcap", pcap(flood())), "--state", state)

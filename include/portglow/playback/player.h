@@ -45,7 +45,7 @@ typedef struct pg_player_status {
     int64_t stamp;      /* the same on the capture's wall clock; 0 until known */
     int64_t pass_start; /* add it to `time` for that of the model, ticks and consumers, which runs across
                            passes */
-    int64_t run_start;  /* the model's time at which this run took over from saved state, or 0 */
+    int64_t run_start;  /* the model's time at which this run took over from saved state, if ever; or 0 */
     int64_t length;     /* of one pass, as far as known; for live input, the present */
     double speed;
     double place;   /* of `time` on the timeline, 0 to 1 */

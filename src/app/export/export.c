@@ -102,9 +102,11 @@ static uint8_t *draw_frame(exporter *self, int64_t time, pg_error *error) {
 }
 
 /* An input that failed before its first packet has nothing to put in an earlier file's place. */
-static bool has_something_to_show(const exporter *self, pg_error *error) {
-    return pg_player_describe(self->session->player).packets ||
-           pg_player_result(self->session->player, error);
+static bool has_something_to_show(const exporter *self, const char *path, pg_error *error) {
+    if (pg_player_describe(self->session->player).packets || pg_player_result(self->session->player, error))
+        return true;
+    pg_say("no packet was counted, so %s is not written", path);
+    return false;
 }
 
 /* Frame k shows the end of its 1/fps of a second, so the last one shows the input's end. */
@@ -116,7 +118,8 @@ static bool make_video(exporter *self, pg_error *error) {
     for (int64_t frame = 1; more && written;) {
         const int64_t time = frame / fps * PG_SECOND + frame % fps * PG_SECOND / fps;
         more = advance(self, time);
-        if (frame == 1 && !(has_something_to_show(self, error) && pg_video_start(self->video, error)))
+        if (frame == 1 && !(has_something_to_show(self, self->session->options->video, error) &&
+                            pg_video_start(self->video, error)))
             return false;
         uint8_t *rgb = draw_frame(self, time, error);
         if (!rgb)
@@ -151,7 +154,7 @@ static void rewind_history(exporter *self) {
 }
 
 static bool take_screenshot(exporter *self, pg_error *error) {
-    if (!has_something_to_show(self, error))
+    if (!has_something_to_show(self, self->session->options->screenshot, error))
         return false;
     uint8_t *rgb = draw_frame(self, self->ui.now, error);
     const bool saved = rgb && pg_picture_save(self->session->options->screenshot, self->size.width,

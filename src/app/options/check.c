@@ -44,12 +44,16 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {count_dashes(options->files) > 1, "standard input can be read only once: give -r - once"},
         {no_input && options->write, "-w saves packets, and no input was named: to read a capture use -r; to "
                                      "save one add -i NAME, a file or --demo"},
-        {no_input && !looks && (options->alert_log || options->alert_captures),
-         "no input was named, and the demo's alerts are saved only when asked: add -i NAME, a file or "
+        {no_input && !looks && (options->alert_log || options->alert_captures || options->on_alert),
+         "no input was named, and the demo's alerts are passed on only when asked: add -i NAME, a file or "
          "--demo"},
         {looks && (options->no_window || options->video),
          "with no input, --state shows its history in a window, a screenshot or a report: add -i NAME, a "
          "file or --demo"},
+        {looks && (options->filter || options->count || (options->duration && report)),
+         "with no input, --state has totals but no packets for -f, -c or a report's --duration to select: "
+         "leave "
+         "that out, or add -i NAME or a file"},
     };
     for (size_t rule = 0; rule < PG_COUNT(rules); rule++)
         if (rules[rule].broken)

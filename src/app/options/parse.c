@@ -68,12 +68,15 @@ static bool apply_words(pg_options *options, char **words, pg_error *error) {
     bool sound = true;
     for (bool only_files = false; sound && *words; words++) {
         const char *word = *words;
+        const char *const write = options->write;
         if (only_files || word[0] != '-' || word[1] == '\0')
             sound = pg_option_set(options, read, word, error);
         else if (strcmp(word, "--") == 0)
             only_files = true;
         else
             sound = (word[1] == '-' ? apply_long : apply_letters)(options, &words, error);
+        if (options->write != write)
+            options->write_heads_files = words[1] && words[1][0] != '-';
     }
     return sound;
 }

@@ -34,15 +34,6 @@ static const struct {
     {PG_FILE_STATE, 0, PG_STATE_MAGIC},
 };
 
-static const struct {
-    pg_file_kind kind;
-    const char *extension;
-} extensions[] = {
-    {PG_FILE_CAPTURE, ".pcap"}, {PG_FILE_CAPTURE, ".pcapng"}, {PG_FILE_CAPTURE, ".cap"},
-    {PG_FILE_PICTURE, ".png"},  {PG_FILE_VIDEO, ".mp4"},      {PG_FILE_VIDEO, ".webm"},
-    {PG_FILE_VIDEO, ".gif"},    {PG_FILE_VIDEO, ".y4m"},
-};
-
 /* A power cut can leave zeros where the last lines of a log were to be. */
 static bool is_text(const uint8_t *bytes, size_t size) {
     while (size > 0 && bytes[size - 1] == 0)
@@ -66,14 +57,6 @@ pg_file_kind pg_file_kind_of(const char *path) {
         if (memcmp(bytes + signatures[at].offset, signatures[at].bytes, strlen(signatures[at].bytes)) == 0)
             return signatures[at].kind;
     return is_text(bytes, (size_t)size) ? PG_FILE_TEXT : PG_FILE_UNKNOWN;
-}
-
-pg_file_kind pg_file_kind_named(const char *path) {
-    const char *extension = strrchr(path, '.');
-    for (size_t at = 0; extension && at < PG_COUNT(extensions); at++)
-        if (strcasecmp(extension, extensions[at].extension) == 0)
-            return extensions[at].kind;
-    return PG_FILE_UNKNOWN;
 }
 
 const char *pg_file_kind_words(pg_file_kind kind) {

@@ -15,5 +15,4 @@ typedef enum pg_file_kind {
 } pg_file_kind;
 
 pg_file_kind pg_file_kind_of(const char *path);    /* by its first bytes */
-pg_file_kind pg_file_kind_named(const char *path); /* by its extension */
 const char *pg_file_kind_words(pg_file_kind kind); /* "a capture" */

@@ -39,7 +39,7 @@ typedef struct run_file {
 struct pg_run_files {
     run_file *list;
     uint32_t count, room;
-    bool implied_demo;
+    bool implied_demo, write_heads_files;
     pg_state_names state;
 };
 
@@ -125,6 +125,7 @@ static void add_outputs(pg_run_files *files, const pg_options *options) {
 pg_run_files *pg_run_files_create(const pg_options *options) {
     pg_run_files *files = pg_alloc(1, sizeof *files);
     files->implied_demo = !pg_options_name_input(options) && !pg_options_only_look(options);
+    files->write_heads_files = options->write_heads_files;
     add_inputs(files, options);
     add_state(files, options);
     add_outputs(files, options);
@@ -161,25 +162,32 @@ static bool can_share(const run_file *one, const run_file *other) {
 static bool check_alone(const pg_run_files *files, const run_file *output, pg_error *error) {
     for (const run_file *other = files->list; other < files->list + files->count; other++)
         if (other != output && is_same(output, other) && !can_share(output, other))
-            return pg_fail_usage(error,
-                                 "%s is both %s and %s, so one would spoil the other: write to another name",
-                                 other->stream < 0 ? other->name : output->name, other->role, output->role);
+            return pg_fail_usage(
+                error, "%s is both %s and %s, so one would spoil the other: write to another name%s",
+                other->stream < 0 ? other->name : output->name, other->role, output->role,
+                output->kind == PG_FILE_TEXT && other->kind == PG_FILE_TEXT && other->mode != READS
+                    ? ", or redirect with >>"
+                    : "");
     return true;
 }
 
-/* A file that shows no kind of its own is taken for what its name says. */
 static bool check_kind(const pg_run_files *files, const run_file *output, pg_error *error) {
     const pg_file_kind held = pg_file_kind_of(output->name);
-    const bool unmarked = held == PG_FILE_UNKNOWN || held == PG_FILE_TEXT;
     const bool unreadable_log = output->mode == APPENDS && access(output->name, R_OK) != 0;
     if (held == PG_FILE_EMPTY || unreadable_log)
         return true;
-    if (held != output->kind && !(unmarked && pg_file_kind_named(output->name) == output->kind))
+    if (held != output->kind)
         return pg_fail_usage(error, "%s holds %s, which would be spoilt as %s: write to another name%s",
                              output->name, pg_file_kind_words(held), output->role,
                              held == PG_FILE_CAPTURE || held == PG_FILE_COMPRESSED
                                  ? ", and put -r before a capture that is to be read"
                                  : ", or delete it first");
+    if (output->kind == PG_FILE_CAPTURE && files->write_heads_files)
+        return pg_fail_usage(
+            error,
+            "%s exists and heads a list of files, as in -w *.pcap: to replace it, put -w after "
+            "the inputs, or -r before each",
+            output->name);
     return !files->implied_demo ||
            pg_fail_usage(error, "no input was named, and %s exists: name one, or add --demo to replace it",
                          output->name);

@@ -248,7 +248,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     if (session->detector)
         pg_detector_finish(session->detector);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
-    if (session->writer && result.status)
+    if (session->writer && result.status && final_status(session).packets == 0)
         pg_writer_abandon(session->writer);
     if (counted && session->options->timing)
         tell_of_counting(session);

@@ -89,8 +89,8 @@ static bool probe_open_file(pg_file_probe *probe, pg_record_reader *reader, bool
     probe->kind = pg_byte_stream_kind_of(reader->stream);
     probe->size = pg_byte_stream_size(reader->stream);
     const pg_read result = pg_record_reader_read(reader, error);
-    probe->not_a_capture = reader->not_a_capture;
-    if (reader->not_a_capture || !pg_file_filter_check(filter, &reader->pos.section, error))
+    probe->gives_nothing = reader->not_a_capture || (with_stamps && result == PG_READ_FAILED);
+    if (probe->gives_nothing || !pg_file_filter_check(filter, &reader->pos.section, error))
         return false;
     if (result != PG_READ_PACKETS || !with_stamps)
         return true;

@@ -9,10 +9,11 @@ typedef struct pg_file_probe {
     uint64_t size;       /* on disk; 0 for a pipe */
     int64_t first_stamp; /* -1 where no packet was found, or none was looked for */
     int64_t last_stamp;  /* PG_FOREVER where only reading it all would tell */
-    bool not_a_capture;  /* why the probe failed: the file is empty, or starts as no capture does */
+    bool gives_nothing;  /* why the probe failed: the file is no capture, or fails before its first packet */
 } pg_file_probe;
 
-/* Fails for what cannot be opened, is no capture, or does not fit the filter. Any other fault is left for the
- * reader, which has counts to report by then. A pipe is not opened. */
+/* Fails for what cannot be opened, is no capture, or does not fit the filter. `with_stamps`, so does a file
+ * whose first packet cannot be read, as it has no place in time. Any other fault is left for the reader,
+ * which has counts to report by then. A pipe is not opened. */
 bool pg_file_probe_run(pg_file_probe *probe, pg_shared_file *file, bool with_stamps, pg_file_filter *filter,
                        pg_error *error);

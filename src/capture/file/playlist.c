@@ -94,7 +94,7 @@ static void list_files(pg_playlist *playlist, const entry *entries, const char *
     }
 }
 
-/* Fills `entries`, and counts them in the playlist. Among several files, one that is no capture is left out.
+/* Fills `entries`, and counts them in the playlist. Among several files, one that gives nothing is left out.
  */
 static bool probe_files(pg_playlist *playlist, const pg_file_desc *desc, pg_file_filter *filter,
                         entry *entries, pg_error *error) {
@@ -104,13 +104,13 @@ static bool probe_files(pg_playlist *playlist, const pg_file_desc *desc, pg_file
         *file = (entry){.id = pg_byte_stream_id(desc->paths[at]), .given = at, .recording = at};
         if (pg_file_probe_run(&file->probe, pg_file_table_at(playlist->table, at), several, filter, error))
             playlist->desc.path_count++;
-        else if (several && file->probe.not_a_capture)
+        else if (several && file->probe.gives_nothing)
             pg_loss_log_add_fault(playlist->losses, at, desc->paths[at], error, 0);
         else
             return false;
     }
     return playlist->desc.path_count > 0 ||
-           pg_fail(error, "none of the files is a capture: check their names");
+           pg_fail(error, "none of the files is a capture that can be read: check their names");
 }
 
 static bool names_pipe(const pg_file_desc *desc) {

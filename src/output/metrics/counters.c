@@ -118,6 +118,16 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
     pthread_mutex_unlock(&metrics->lock);
 }
 
+/* Last, and only where there are any: the series that no scraper has seen, which the next run is to begin. */
+static void transfer_unscraped(pg_metrics *metrics, pg_serial *serial) {
+    pg_metrics_counters *counters = &metrics->counters;
+    for (uint32_t at = 0; !serial->reading && at < counters->port_count; at++)
+        if (counters->ports[at].begun > metrics->scraped)
+            pg_serial_below(serial, at, counters->port_count);
+    while (serial->reading && !serial->failed && ungetc(getc(serial->file), serial->file) != EOF)
+        counters->ports[pg_serial_below(serial, 0, counters->port_count)].begun = PG_FOREVER;
+}
+
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);
     pg_metrics_counters *counters = &metrics->counters;
@@ -141,5 +151,6 @@ void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
             pg_serial_counter(serial, &series->sides[side]);
         metrics->series_of[series->transport][series->port] = (uint8_t)(at + 1);
     }
+    transfer_unscraped(metrics, serial);
     pthread_mutex_unlock(&metrics->lock);
 }

@@ -14,7 +14,8 @@ typedef struct pg_port_series {
     pg_transport transport;
     uint32_t port;
     uint32_t idle_minutes;
-    int64_t begun; /* on the steady clock; 0 for one that the run started with */
+    int64_t
+        begun; /* on the steady clock; 0 for one that the run started with, or PG_FOREVER until a scrape */
     pg_counter sides[PG_SIDES];
 } pg_port_series;
 
@@ -38,7 +39,7 @@ struct pg_metrics {
     pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
     pg_metrics_counters counters;
     uint8_t series_of[PG_PORT_TRANSPORTS][PG_PORTS]; /* index into counters.ports plus one, or 0 */
-    int64_t minute;
+    int64_t minute, scraped;                         /* the last scrape by anyone, on the steady clock */
     uint32_t this_minute[PG_PORT_TRANSPORTS][PG_PROMOTED_PORTS]; /* packets of ports with no series */
 };
 

@@ -144,8 +144,10 @@ static void write_alerts(FILE *out, pg_detector_status status) {
 
 int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, FILE *out) {
     pthread_mutex_lock(&metrics->lock);
+    const int64_t now = metrics->scraped = pg_now();
+    for (uint32_t at = 0; at < metrics->counters.port_count; at++)
+        metrics->counters.ports[at].begun = PG_MIN(metrics->counters.ports[at].begun, now);
     pg_metrics_counters *counters = pg_copy(&metrics->counters, sizeof *counters);
-    const int64_t now = pg_now();
     pthread_mutex_unlock(&metrics->lock);
     for (pg_port_series *series = counters->ports; series < counters->ports + counters->port_count; series++)
         if (series->begun > since)
