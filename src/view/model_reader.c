@@ -9,7 +9,7 @@
 
 #define OLDEST_COPY (50 * PG_MILLISECOND)
 #define BUSY_SPELL (250 * PG_MILLISECOND) /* counts come in bursts, and one frame may fall between two */
-enum { MANY_PAGES = 512 }; /* changed, which take about a tenth of a millisecond to copy */
+enum { MANY_PAGES = 512 };                /* changed, which take about a tenth of a millisecond to copy */
 
 typedef enum copy_state { COPY_NONE, COPY_WANTED, COPY_READY } copy_state;
 
