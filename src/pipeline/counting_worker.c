@@ -5,13 +5,15 @@
 #include "portglow/base/parallel.h"
 
 #define HOLDING_WAIT (10 * PG_MILLISECOND) /* for more packets, before counts are handed in */
-#define LONGEST_UNDECIDED PG_SECOND        /* that a pipe's packets wait for the clock */
+#define QUIET PG_TICK /* with no packets, after which the live clock does not wait for a queue */
+#define LONGEST_UNDECIDED PG_SECOND /* that a pipe's packets wait for the clock */
 /* The kernel holds a part-filled block of live packets back for a moment: wait that long for the last one. */
 #define DRAIN_QUIET (60 * PG_MILLISECOND)
 #define DRAIN_LONGEST (2 * PG_SECOND)
 
 void pg_counting_worker_init(pg_counting_worker *self, pg_worker_pool *pool, uint32_t number) {
     *self = (pg_counting_worker){.pool = pool, .number = number, .source = pool->desc.queues->list[number]};
+    self->submission.queue = number;
     pthread_cond_init(&self->submission.wake, NULL);
 }
 
@@ -32,9 +34,20 @@ void pg_counting_worker_restart(pg_counting_worker *self) {
     self->flushed = self->last_packets = pg_now();
 }
 
-void pg_worker_pool_stop_live(pg_worker_pool *pool, int64_t ago) {
-    int64_t running = 0;
-    atomic_compare_exchange_strong(&pool->stop_stamp, &running, pg_stamp_now() - ago);
+void pg_worker_pool_stop_live(pg_worker_pool *pool) {
+    pg_sequencer *sequencer = &pool->sequencer;
+    if (!sequencer->live_start || pool->stop_stamp)
+        return;
+    pthread_mutex_lock(&sequencer->lock);
+    if (!pool->stop_stamp) {
+        const pg_live_moment now = pg_live_moment_now(sequencer->live_start);
+        /* The rate of a small part of a tick could not be told, so the tick is finished. */
+        const int64_t tick_end = now.time + PG_TICK - (sequencer->pass.start + now.time) % PG_TICK;
+        sequencer->live_end = PG_MIN(sequencer->live_end, tick_end - 1);
+        pool->stop_at = sequencer->live_start + sequencer->live_end;
+        pool->stop_stamp = now.origin + sequencer->live_end;
+    }
+    pthread_mutex_unlock(&sequencer->lock);
 }
 
 /* The first fault is kept. One in the input leaves the batches before it to be counted. */
@@ -46,7 +59,7 @@ static void fail(pg_worker_pool *pool, const pg_error *error, bool at_once) {
     if (at_once)
         pg_sequencer_end(&pool->sequencer);
     pthread_mutex_unlock(&pool->sequencer.lock);
-    pg_worker_pool_stop_live(pool, 0);
+    pg_worker_pool_stop_live(pool);
 }
 
 static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_delta delta) {
@@ -112,6 +125,18 @@ static int64_t *with_room(int64_t **room, uint32_t *size, uint32_t count) {
     return *room;
 }
 
+/* Stamps from several CPUs are a little out of order, but a worker's times never are. */
+static void fill_live_times(const pg_counting_worker *self, int64_t *times) {
+    const int64_t *const stamps = self->submission.batch.stamps;
+    const int64_t start = self->pool->sequencer.pass.start;
+    for (const pg_admitted_run *run = self->runs.list; run < self->runs.list + self->runs.count; run++) {
+        pg_live_timing timing = {self->submission.live.origin - start, start + run->first_time,
+                                 start + run->last_time};
+        for (uint32_t index = run->first, end = run->end; index < end; index++)
+            *times++ = timing.earliest = pg_live_time_of(&timing, stamps[index]);
+    }
+}
+
 static void show_consumers(pg_counting_worker *self, uint32_t first, uint32_t end) {
     const pg_submission *submission = &self->submission;
     const pg_pipeline_pass *pass = &self->pool->sequencer.pass;
@@ -124,8 +149,11 @@ static void show_consumers(pg_counting_worker *self, uint32_t first, uint32_t en
         int64_t *const times = with_room(&self->times, &self->times_size, part.count);
         const pg_batch_times within = submission->times;
         const int64_t start = pass->start, latest = PG_LATEST_TIME - start;
-        for (uint32_t index = 0; index < part.count; index++)
-            times[index] = start + PG_MIN(pg_batch_time(&within, first + index), latest);
+        if (self->source->kind == PG_SOURCE_LIVE)
+            fill_live_times(self, times);
+        else
+            for (uint32_t index = 0; index < part.count; index++)
+                times[index] = start + PG_MIN(pg_batch_time(&within, first + index), latest);
         part.times = times;
     }
     pg_error error;
@@ -152,23 +180,58 @@ static void count_runs(pg_counting_worker *self) {
     self->runs.count = 0;
 }
 
+/* The kernel had no packets for this queue at `moment` of the steady clock, or is not expected to. */
+static void note_empty(const pg_counting_worker *self, int64_t moment) {
+    pg_sequencer *sequencer = &self->pool->sequencer;
+    const pg_live_moment empty = {moment - sequencer->live_start,
+                                  pg_live_moment_now(sequencer->live_start).origin};
+    pthread_mutex_lock(&sequencer->lock);
+    pg_live_clock_note_empty(&sequencer->live_clock, self->number, empty);
+    pthread_mutex_unlock(&sequencer->lock);
+}
+
+/* The clock waits for a queue that has traffic, which therefore reports often. A quiet one sleeps for longer,
+ * and lets the clock run until it is due to wake. */
+static pg_read read_for_clock(pg_counting_worker *self, pg_batch *batch, int64_t wait, pg_error *error) {
+    const int64_t began = pg_now();
+    const bool quiet = began - self->last_packets >= QUIET && began - self->empty_at < PG_LIVE_LAG;
+    if (quiet)
+        note_empty(self, began + wait);
+    else if (!self->draining_since)
+        wait = PG_MIN(wait, HOLDING_WAIT);
+    const pg_read result = self->source->ops->read(self->source, batch, wait, error);
+    if (result == PG_READ_PACKETS) {
+        self->empty_at = 0;
+        self->last_packets = pg_now();
+    } else if (result == PG_READ_IDLE) {
+        self->empty_at = PG_MIN(pg_now(), began + wait);
+        if (!quiet)
+            note_empty(self, self->empty_at);
+    }
+    return result;
+}
+
 /* Reads up to the moment at which the input was told to end. */
 static pg_read read_live(pg_counting_worker *self, pg_batch *batch, int64_t wait, pg_error *error) {
     pg_worker_pool *pool = self->pool;
-    if (!self->draining_since && atomic_load(&pool->stop_stamp))
-        self->draining_since = pg_now();
+    if (!self->draining_since && atomic_load(&pool->stop_stamp)) {
+        wait = PG_MIN(wait, pool->stop_at - pg_now());
+        self->draining_since = wait <= 0 ? pg_now() : 0;
+    }
     if (self->draining_since && pg_now() - self->draining_since >= DRAIN_LONGEST)
         return PG_READ_END;
-    const pg_read result =
-        self->source->ops->read(self->source, batch, self->draining_since ? DRAIN_QUIET : wait, error);
-    const int64_t now = pg_now(), past_end = now - pool->sequencer.live_start - pool->desc.live_duration;
-    if (pool->desc.live_duration && past_end >= 0)
-        pg_worker_pool_stop_live(pool, past_end);
+    const pg_read result = read_for_clock(self, batch, self->draining_since ? DRAIN_QUIET : wait, error);
+    const int64_t now = pg_now();
+    if (pool->desc.live_duration && now - pool->sequencer.live_start >= pool->desc.live_duration)
+        pg_worker_pool_stop_live(pool);
     if (result == PG_READ_IDLE && self->draining_since && now - self->draining_since >= DRAIN_QUIET)
         return PG_READ_END;
     const int64_t stop_stamp = result == PG_READ_PACKETS ? atomic_load(&pool->stop_stamp) : 0;
-    for (; stop_stamp && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp; batch->count--)
+    /* Until then, another interface may have packets from before the stop. */
+    if (stop_stamp && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp + PG_LIVE_LAG)
         self->draining_since = now - DRAIN_LONGEST;
+    while (stop_stamp && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp)
+        batch->count--;
     return result;
 }
 

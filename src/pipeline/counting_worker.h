@@ -9,7 +9,8 @@ typedef struct pg_worker_pool {
     pg_pipeline_desc desc;
     pg_buffer_pool *buffers;
     uint32_t spins;             /* before a worker that is waiting for its turn sleeps */
-    _Atomic int64_t stop_stamp; /* wall clock when live input was told to end, or 0 */
+    _Atomic int64_t stop_stamp; /* wall clock when live input ends, or 0 until it is told to */
+    int64_t stop_at;            /* the same on the steady clock, and set before it */
     bool closing;               /* a pipe is being left, so its packets wait no longer for the clock */
     uint32_t reading, running;  /* workers that have not met the input's end, and that have not finished */
     bool failed;
@@ -34,8 +35,9 @@ typedef struct pg_counting_worker {
     uint32_t room_size, times_size;
 
     bool holding;           /* counts, or work that batch consumers have put off */
-    int64_t flushed;        /* these three are on the steady clock */
+    int64_t flushed;        /* these four are on the steady clock */
     int64_t last_packets;   /* when they came */
+    int64_t empty_at;       /* when a live queue last had none; 0 if it has had some since */
     int64_t draining_since; /* or 0 */
 } pg_counting_worker;
 
@@ -54,5 +56,5 @@ bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error)
 /* Reads or counts about one batch. `wait` is for the source, and `may_block` for the sequencer. */
 pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, bool may_block);
 
-/* Has live workers count what arrived until `ago`, and then finish. Any thread. */
-void pg_worker_pool_stop_live(pg_worker_pool *pool, int64_t ago);
+/* Has live workers count to the end of the present tick, and then finish. Any thread. */
+void pg_worker_pool_stop_live(pg_worker_pool *pool);

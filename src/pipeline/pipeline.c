@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "counting_worker.h"
+#include "held_segments.h"
 #include "portglow/base/parallel.h"
 
 #define IDLE_WAIT (100 * PG_MILLISECOND)
@@ -20,6 +21,8 @@ struct pg_pipeline {
     uint32_t lent_count; /* segments that the consumer may still be reading */
     pg_pending_segment lent[2][PG_STEP_SEGMENTS];
     bool lent_second;
+    pg_held_segments held;
+    int64_t live_time;
     uint32_t worker_count;
     pg_counting_worker *workers;
     void *worker_memory;
@@ -111,7 +114,8 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     sequencer->totals_only = desc->totals_only;
     sequencer->longest_open = live ? LIVE_OPEN : desc->totals_only ? TOTALS_OPEN : TICKS_OPEN;
     sequencer->live_start = live ? pg_now() : 0;
-    sequencer->live_duration = desc->live_duration;
+    sequencer->live_end = desc->live_duration ? desc->live_duration - 1 : PG_FOREVER;
+    pg_live_clock_init(&sequencer->live_clock, count, pg_stamp_now());
     pg_sequencer_restart(sequencer, NULL, pool->buffers);
     move_to(pipeline, NULL);
     if (live)
@@ -127,6 +131,7 @@ void pg_pipeline_destroy(pg_pipeline *pipeline) {
     move_to(pipeline, NULL);
     for (uint32_t number = 0; number < pipeline->worker_count; number++)
         pg_counting_worker_free(&pipeline->workers[number]);
+    pg_held_segments_free(&pipeline->held, pipeline->pool.buffers);
     pg_buffer_pool_destroy(pipeline->pool.buffers);
     pthread_cond_destroy(&pipeline->pool.sequencer.progress);
     free(pipeline->worker_memory);
@@ -137,11 +142,10 @@ static bool has_segments(const pg_sequencer *sequencer) {
     return sequencer->first_segment < sequencer->end_segment;
 }
 
-/* Hands on the first segments, if they are done. Entered and left with the lock held. */
-static bool hand_on(pg_pipeline *pipeline) {
-    pg_worker_pool *pool = &pipeline->pool;
+/* Takes the sequencer's first segments, if they are done, and returns how many. Entered and left with the
+ * lock held. */
+static uint32_t take_counted(pg_worker_pool *pool, pg_pending_segment *taken) {
     pg_sequencer *sequencer = &pool->sequencer;
-    pg_pending_segment *taken = pipeline->lent[!pipeline->lent_second];
     uint32_t count = 0;
     uint64_t entries = 0;
     for (; count < PG_STEP_SEGMENTS && entries < STEP_ENTRIES && has_segments(sequencer);
@@ -153,19 +157,54 @@ static bool hand_on(pg_pipeline *pipeline) {
         taken[count++] = *next;
     }
     if (count == 0)
-        return false;
+        return 0;
     sequencer->ready_entries -= entries;
     if (sequencer->hold_up == PG_HOLD_UP_BACKLOG)
         pg_sequencer_admit(sequencer);
     pthread_mutex_unlock(&sequencer->lock);
-
-    const pg_segment *results[PG_STEP_SEGMENTS];
-    for (uint32_t index = 0; index < count; index++) {
-        /* One that was closed after its last part came has had nobody to sum it. */
+    /* One that was closed after its last part came has had nobody to sum it. */
+    for (uint32_t index = 0; index < count; index++)
         if (taken[index].state != PG_SEGMENT_READY)
             pg_segment_sum(&taken[index], pool->buffers, (pg_packed_delta){0});
-        results[index] = &taken[index].result;
+    pthread_mutex_lock(&sequencer->lock);
+    return count;
+}
+
+/* Holds the `count` segments, and puts in their place those that the live clock has passed. Hold the lock. */
+static uint32_t exchange_for_due(pg_pipeline *pipeline, pg_pending_segment *segments, uint32_t count) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    pg_held_segments *held = &pipeline->held;
+    for (uint32_t index = 0; index < count; index++)
+        pg_held_segments_add(held, &segments[index]);
+    const int64_t overflow = pg_held_segments_overflow(held);
+    if (overflow >= 0)
+        pg_live_clock_force(&sequencer->live_clock, overflow);
+    const bool over = pipeline->pool.running == 0 && count == 0;
+    const int64_t due = over ? PG_MIN(pg_now() - sequencer->live_start, sequencer->live_end)
+                             : pg_sequencer_advance_live(sequencer);
+    count = pg_held_segments_take(held, over ? PG_FOREVER : due, segments, PG_STEP_SEGMENTS);
+    pipeline->live_time = PG_MAX(pipeline->live_time, PG_MIN(due, pg_held_segments_first_time(held)));
+
+    uint64_t packets = pipeline->position.progress.packets;
+    for (uint32_t index = 0; index < count; index++) {
+        segments[index].end.progress.packets = packets += segments[index].packets;
+        segments[index].end.progress.last_time = segments[index].last_time;
     }
+    return count;
+}
+
+/* Returns whether any segment was done, or handed on. Entered and left with the lock held. */
+static bool hand_on(pg_pipeline *pipeline) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    pg_pending_segment *taken = pipeline->lent[!pipeline->lent_second];
+    const uint32_t counted = take_counted(&pipeline->pool, taken);
+    const uint32_t count = is_live(pipeline) ? exchange_for_due(pipeline, taken, counted) : counted;
+    if (count == 0)
+        return counted > 0;
+    pthread_mutex_unlock(&sequencer->lock);
+    const pg_segment *results[PG_STEP_SEGMENTS];
+    for (uint32_t index = 0; index < count; index++)
+        results[index] = &taken[index].result;
     move_to(pipeline, &taken[count - 1].end);
     lend(pipeline, results, count);
     pthread_mutex_lock(&sequencer->lock);
@@ -192,7 +231,9 @@ static void note_next_packet(pg_pipeline *pipeline) {
     progress->next_time = has_segments(sequencer)
                               ? pg_sequencer_segment(sequencer, sequencer->first_segment)->first_time
                               : sequencer->admitted.next_time;
-    if (progress->packets == 0)
+    if (is_live(pipeline))
+        progress->origin = pg_live_moment_now(sequencer->live_start).origin;
+    else if (progress->packets == 0)
         progress->origin = sequencer->admitted.origin;
 }
 
@@ -257,16 +298,11 @@ pg_pipeline_progress pg_pipeline_describe(const pg_pipeline *pipeline) {
 }
 
 void pg_pipeline_stop_live(pg_pipeline *pipeline) {
-    pg_worker_pool_stop_live(&pipeline->pool, 0);
+    pg_worker_pool_stop_live(&pipeline->pool);
 }
 
 int64_t pg_pipeline_live_time(pg_pipeline *pipeline) {
-    pg_sequencer *sequencer = &pipeline->pool.sequencer;
-    pthread_mutex_lock(&sequencer->lock);
-    note_next_packet(pipeline);
-    const int64_t time = PG_MIN(pg_sequencer_live_time(sequencer), pipeline->position.progress.next_time);
-    pthread_mutex_unlock(&sequencer->lock);
-    return time;
+    return pipeline->live_time;
 }
 
 int64_t pg_pipeline_heartbeat(pg_pipeline *pipeline) {

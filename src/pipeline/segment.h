@@ -20,7 +20,9 @@ typedef struct pg_pending_segment {
     bool starts_tick, ends_tick;
     uint64_t uncounted; /* packets */
     int64_t first_time; /* within the pass */
-    int64_t opened;     /* on the steady clock */
+    int64_t last_time;  /* this and `packets` are for live input, whose segments overlap */
+    uint64_t packets;
+    int64_t opened; /* on the steady clock */
     pg_input_position end;
     pg_segment_part *parts;
     uint64_t part_entries;

@@ -34,18 +34,37 @@ void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position,
     self->admitted = position->progress;
 }
 
-int64_t pg_sequencer_live_time(const pg_sequencer *self) {
-    const int64_t elapsed = pg_now() - self->live_start;
-    return self->live_duration ? PG_MIN(elapsed, self->live_duration - 1) : elapsed;
+int64_t pg_sequencer_advance_live(pg_sequencer *self) {
+    pg_live_clock_advance(&self->live_clock, pg_now() - self->live_start);
+    int64_t time = self->live_clock.time;
+    for (uint64_t number = self->first_segment; number < self->end_segment; number++)
+        time = PG_MIN(time, pg_sequencer_segment(self, number)->first_time);
+    return PG_MIN(PG_MAX(time, self->live_clock.forced), self->live_end);
 }
 
 static void time_live(pg_sequencer *self, pg_submission *next) {
-    const int64_t time = pg_sequencer_live_time(self);
-    /* Following the wall clock keeps stamps true when it is set, or the machine sleeps. */
-    next->times = (pg_batch_times){.floor = time, .origin = pg_stamp_now() - (pg_now() - self->live_start)};
+    const pg_live_moment now = pg_live_moment_now(self->live_start);
+    next->times = (pg_batch_times){.origin = now.origin};
+    if (next->batch.count)
+        next->live = pg_live_clock_begin_batch(&self->live_clock, next->queue,
+                                               next->batch.stamps[next->batch.count - 1], now);
     if (!self->clock.running)
-        self->clock.first_stamp = next->times.origin;
+        self->clock.first_stamp = now.origin;
     self->clock.running = true;
+}
+
+/* Of the batch's next packet to be admitted. The live clock may have moved on while the batch was held up. */
+static int64_t next_time(const pg_sequencer *self, pg_submission *head) {
+    if (!self->live_start)
+        return pg_batch_time(&head->times, head->admitted);
+    head->live.earliest = PG_MIN(PG_MAX(head->live.earliest, self->live_clock.time), self->live_end);
+    head->live.latest = PG_MIN(head->live.latest, self->live_end);
+    return head->live.earliest = pg_live_time_of(&head->live, head->batch.stamps[head->admitted]);
+}
+
+static int64_t time_at(const pg_sequencer *self, const pg_submission *head, uint32_t packet) {
+    return self->live_start ? pg_live_time_of(&head->live, head->batch.stamps[packet])
+                            : pg_batch_time(&head->times, packet);
 }
 
 /* A pipe that was silent for as long as its stamps say has no more to explain. */
@@ -130,23 +149,23 @@ static pg_pending_segment *segment_for(pg_sequencer *self, int64_t time, int64_t
     if (open)
         open->ends_tick = true;
     pg_sequencer_close_segment(self);
+    const bool first = !self->admitted.packets || tick_of(self, self->admitted.last_time) < tick;
     open = pg_sequencer_segment(self, self->end_segment++);
     *open = (pg_pending_segment){.result.tick = tick,
-                                 .starts_tick = !self->admitted.packets ||
-                                                tick_of(self, self->admitted.last_time) < tick,
+                                 .starts_tick = first && !self->live_start, /* whose ticks may come again */
                                  .first_time = time,
                                  .opened = now};
     return open;
 }
 
 /* The first of the batch's packets still to be admitted that is at `time` or later. The next is before it. */
-static uint32_t first_at(const pg_submission *head, int64_t time) {
+static uint32_t first_at(const pg_sequencer *self, const pg_submission *head, int64_t time) {
     uint32_t low = head->admitted + 1, high = head->batch.count;
-    if (pg_batch_time(&head->times, high - 1) < time)
+    if (time_at(self, head, high - 1) < time)
         return high;
     while (low < high) {
         const uint32_t middle = low + (high - low) / 2;
-        if (pg_batch_time(&head->times, middle) < time)
+        if (time_at(self, head, middle) < time)
             low = middle + 1;
         else
             high = middle;
@@ -158,21 +177,39 @@ static int64_t origin_at(const pg_submission *head, uint32_t packet) {
     return head->times.origins ? head->times.origins[packet] : head->times.origin;
 }
 
+static bool is_used_up(const pg_sequencer *self) {
+    return self->pass.most_packets && self->admitted.packets >= self->pass.most_packets;
+}
+
+static void note_live_run(pg_sequencer *self, pg_submission *head, pg_pending_segment *segment,
+                          const pg_admitted_run *run) {
+    segment->first_time = PG_MIN(segment->first_time, run->first_time);
+    segment->last_time = PG_MAX(segment->last_time, run->last_time);
+    segment->packets += run->end - run->first;
+    pg_live_clock_note_packets(&self->live_clock, head->queue, run->last_time);
+    self->clock.furthest = self->admitted.last_time;
+    if (is_used_up(self))
+        self->live_end = self->admitted.last_time;
+}
+
 static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int64_t now) {
     pg_pending_segment *segment = segment_for(self, time, now);
     const int64_t tick_end = (segment->result.tick + 1) * PG_TICK - self->pass.start;
-    uint32_t end = self->totals_only ? head->batch.count : first_at(head, PG_MIN(self->until, tick_end));
+    uint32_t end =
+        self->totals_only ? head->batch.count : first_at(self, head, PG_MIN(self->until, tick_end));
     if (self->pass.most_packets)
         end = (uint32_t)PG_MIN(end, self->pass.most_packets - head->first_packet);
 
     pg_run_list *runs = &head->runs;
     if (runs->count == runs->room)
         runs->list = pg_realloc(runs->list, runs->room = 2 * runs->room + 16, sizeof *runs->list);
-    runs->list[runs->count++] = (pg_admitted_run){self->end_segment - 1, head->admitted, end};
+    const pg_admitted_run run = {self->end_segment - 1, head->admitted, end, time,
+                                 time_at(self, head, end - 1)};
+    runs->list[runs->count++] = run;
     segment->uncounted += end - head->admitted;
     head->admitted = end;
 
-    const int64_t last_time = PG_MAX(pg_batch_time(&head->times, end - 1), self->clock.furthest);
+    const int64_t last_time = PG_MAX(run.last_time, self->clock.furthest);
     self->admitted =
         (pg_pipeline_progress){.packets = head->first_packet + end,
                                .last_time = last_time,
@@ -186,6 +223,8 @@ static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int
         pg_resume_point_release(segment->end.resume);
         segment->end.resume = pg_resume_point_retain(head->resume);
     }
+    if (self->live_start)
+        note_live_run(self, head, segment, &run);
 }
 
 /* Once held up it waits until half is gone, since every hold-up makes the workers hand in part of a tick. */
@@ -195,14 +234,10 @@ static bool has_backlog(const pg_sequencer *self) {
            self->ready_entries >= (uint64_t)MOST_READY_ENTRIES >> halvings;
 }
 
-static bool is_used_up(const pg_sequencer *self) {
-    return self->pass.most_packets && self->admitted.packets >= self->pass.most_packets;
-}
-
 /* As much of the batch as may be. */
 static pg_hold_up admit_batch(pg_sequencer *self, pg_submission *head, int64_t now) {
     while (head->admitted < head->batch.count && !is_used_up(self)) {
-        const int64_t time = self->admitted.next_time = pg_batch_time(&head->times, head->admitted);
+        const int64_t time = self->admitted.next_time = next_time(self, head);
         if (self->admitted.packets == 0)
             self->admitted.origin = origin_at(head, head->admitted);
         if (self->paused)

@@ -4,6 +4,7 @@
  * to take a turn. Every call needs the lock held. */
 #pragma once
 
+#include "live_clock.h"
 #include "segment.h"
 
 enum { PG_MOST_SEGMENTS = 4096 /* that are admitted and not yet handed on */ };
@@ -12,6 +13,7 @@ enum { PG_MOST_SEGMENTS = 4096 /* that are admitted and not yet handed on */ };
 typedef struct pg_admitted_run {
     uint64_t segment; /* its number */
     uint32_t first, end;
+    int64_t first_time, last_time; /* for live input */
 } pg_admitted_run;
 
 typedef struct pg_run_list {
@@ -27,8 +29,10 @@ typedef struct pg_submission {
     pg_seek_pos *source; /* taken over; or NULL */
     bool decide;         /* no packet is to wait for a later batch */
     int64_t waited;      /* for this batch of a pipe */
+    uint32_t queue;
 
     pg_batch_times times;
+    pg_live_timing live;   /* in place of those */
     uint64_t first_packet; /* its number in the pass */
     uint32_t admitted;
     pg_resume_point *resume;
@@ -60,13 +64,15 @@ typedef struct pg_sequencer {
     /* Fixed while workers run. */
     pg_pipeline_pass pass;
     bool totals_only;
-    int64_t live_start, live_duration; /* the first is on the steady clock, and 0 unless the input is live */
-    int64_t longest_open;              /* for a segment, by the steady clock */
+    int64_t live_start;   /* on the steady clock, and 0 unless the input is live */
+    int64_t longest_open; /* for a segment, by the steady clock */
 
     /* Batches up to `timed` have been through the clock, and those up to `released` are all admitted. */
     pg_submission *queue[PG_MOST_WORKERS];
     uint64_t submitted, timed, released;
     pg_clock clock;
+    pg_live_clock live_clock;
+    int64_t live_end; /* the last time that is counted, or PG_FOREVER */
     pg_packet_copy waiting;
     int64_t waiting_since; /* on the steady clock */
     uint64_t timed_packets;
@@ -95,4 +101,6 @@ void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t
 void pg_sequencer_admit(pg_sequencer *self);
 void pg_sequencer_close_segment(pg_sequencer *self); /* the open one, if any */
 void pg_sequencer_end(pg_sequencer *self);           /* admits nothing more, and releases every batch */
-int64_t pg_sequencer_live_time(const pg_sequencer *self);
+/* Moves the live clock on. Returns the time before which every packet has left the sequencer, or is no longer
+ * waited for. */
+int64_t pg_sequencer_advance_live(pg_sequencer *self);

@@ -1,4 +1,4 @@
-/* Live input: adds what the pipeline has counted, on the steady clock. It takes no command but a reset. */
+/* Live input: adds what the pipeline has counted, as far as its clock. It takes no command but a reset. */
 #include <stdlib.h>
 
 #include "playback_ops.h"
@@ -9,7 +9,7 @@ typedef struct live_playback {
     pg_playback base;
     const pg_playback_parts *parts;
     pg_pipeline *pipeline;
-    int64_t start, started; /* the model's time at the start, and the steady clock's */
+    int64_t start; /* the model's time at the start */
 } live_playback;
 
 /* The time since the last packets. */
@@ -28,7 +28,7 @@ static bool collect(live_playback *self, int64_t wait) {
     status->heartbeat = pg_pipeline_heartbeat(self->pipeline);
     status->packets = pg_pipeline_describe(self->pipeline).packets;
     /* Following the wall clock keeps stamps true when it is set, or the machine sleeps. */
-    const int64_t origin = pg_stamp_now() - (pg_now() - self->started) - self->start;
+    const int64_t origin = pg_pipeline_describe(self->pipeline).origin - self->start;
     pg_store_set_origin(parts->store, origin);
     status->time = pg_time_sum(self->start, pg_pipeline_live_time(self->pipeline) + status->ended);
     status->stamp = origin + status->time;
@@ -89,8 +89,7 @@ pg_playback *pg_playback_live_create(const pg_playback_parts *parts, pg_error *e
     *self = (live_playback){.base = {.ops = &ops, .status = {.time = start, .stamp = pg_stamp_now()}},
                             .parts = parts,
                             .pipeline = pipeline,
-                            .start = start,
-                            .started = pg_now()};
+                            .start = start};
     pg_store_set_origin(parts->store, self->base.status.stamp - start);
     return &self->base;
 }

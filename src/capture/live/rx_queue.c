@@ -48,16 +48,37 @@ static bool has_more(const pg_pcap_handle *handle) {
     return poll(&wanted, 1, 0) > 0 && wanted.revents & POLLIN;
 }
 
-/* At most a block of each kernel ring, which keeps the packets in cache and lets none starve the rest. */
+/* The interface whose ring has the oldest block waiting. `waiting` gets those that have any. */
+static uint32_t oldest_ring(const rx_queue *self, bool waiting[PG_MOST_INTERFACES]) {
+    const pg_interfaces *interfaces = self->set->interfaces;
+    uint32_t oldest = 0;
+    int64_t oldest_stamp = PG_FOREVER;
+    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
+        const pg_pcap_handle *handle = interfaces->list[index].slots[self->number].handle;
+        pg_kernel_ring copy = handle && handle->packet_socket ? handle->ring : (pg_kernel_ring){0};
+        const pg_ring_slot *first = pg_kernel_ring_take_block(&copy).first;
+        const int64_t stamp = first ? first->tp_sec * PG_SECOND + first->tp_nsec : PG_FOREVER;
+        waiting[index] = first != NULL;
+        if (stamp < oldest_stamp) {
+            oldest = index;
+            oldest_stamp = stamp;
+        }
+    }
+    return oldest;
+}
+
+/* About one block, which keeps the packets in cache. Taking the oldest lets no ring starve the rest, and
+ * keeps a backlog in the order of its stamps. */
 static pg_read read_interfaces(rx_queue *self, pg_error *error) {
     pg_interfaces *interfaces = self->set->interfaces;
-    bool any = false;
+    bool any = false, waiting[PG_MOST_INTERFACES] = {0};
+    const uint32_t oldest = oldest_ring(self, waiting);
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
         pg_interface *interface = &interfaces->list[index];
         pg_queue_slot *slot = &interface->slots[self->number];
         if (slot->next && !(slot->handle && has_more(slot->handle)))
             pg_interfaces_switch_handle(interfaces, interface, slot);
-        if (!slot->handle)
+        if (!slot->handle || (waiting[index] && index != oldest))
             continue;
         uint32_t bytes;
         const bool ok = pg_ring_reader_read(self->reader, index, slot->handle, &bytes);
