@@ -15,9 +15,9 @@ from test_live import overload, packet_sockets, send_while_stopped, to_port, udp
 BRIDGE, ELSEWHERE = bytes.fromhex("02000000000b"), bytes.fromhex("02000000000e")
 
 
-def to_station(mac, port, count):
+def to_station(mac, port, count, **addresses):
     """Equal frames, which must not be taken for copies of one another."""
-    frame = to_port(port, 1)[0]
+    frame = udp_frame(1, port, **addresses) if addresses else to_port(port, 1)[0]
     checksum = -sum(struct.unpack("!10H", frame[14:24] + bytes(2) + frame[26:34])) % 0xFFFF  # a bridge may check it
     return [mac + bytes.fromhex("020000000001") + frame[12:24] + struct.pack("!H", checksum) + frame[26:]] * count
 
@@ -102,6 +102,15 @@ class OneWire(NetworkCase):
             segment = (socket.IPPROTO_UDP, 103, struct.pack("H", 1000))
             sender.sendmsg([bytes(10500)], [segment], 0, ("192.0.2.2", 9))
         self.assertEqual(listener.report()["udp_length"], {"508": 1, "1008": 10})
+
+    def test_equal_payloads_between_other_hosts_all_count(self):
+        self.add_bridge()
+        listeners = [self.listen_on("any"), self.listen_on("port2", "br0", "port1")]
+        for host in range(1, 9):
+            self.far.send("far1", to_station(ELSEWHERE, 1, 1, dst=(192, 0, 2, host)))
+            self.far.send("far2", to_station(BRIDGE, 2, 1, src=(192, 0, 2, host)))
+        for listener in listeners:
+            self.assertEqual(udp_ports(listener.report()), {1: 8, 2: 8})
 
     def test_a_macvlan_and_its_parent(self):
         self.ip(f"link add link port1 name upper address {BRIDGE.hex(':')} up type macvlan")

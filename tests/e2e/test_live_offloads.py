@@ -8,13 +8,16 @@ merges those again with GRO.
 
 import csv
 import fcntl
+import functools
 import io
 import os
+import random
 import re
 import signal
 import socket
 import struct
 import threading
+import time
 
 from harness import PORTGLOW, Case, needs, run, udp_frame, wait_for
 from network import RTM_NEWLINK, TUNSETIFF, Listener, Network, NetworkCase, attribute, link
@@ -34,6 +37,15 @@ def counts(text):
         for row in rows
         if row["section"] not in ("run", "alert")
     }
+
+
+def uneven_writes():
+    sizes = random.Random(1)
+    return [bytes(sizes.randint(2000, 30000)) for _ in range(200)]
+
+
+def packets(found):
+    return sum(int(number) for key, (number, _) in found.items() if key[0] == "frame_length")
 
 
 @needs("ip", "ethtool", "tcpdump", "setpriv")
@@ -88,6 +100,14 @@ class MergedFrames(Case):
         return listener
 
     def transfer(self, address, data=bytes(range(256)) * 8000, segment=0):
+        """A list of data is so many writes, with pauses."""
+
+        def send():
+            for piece in data if isinstance(data, list) else [data]:
+                client.sendall(piece)
+                time.sleep(0.002)
+            client.shutdown(socket.SHUT_WR)
+
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         with (
             self.receiver.socket(family, socket.SOCK_STREAM) as server,
@@ -99,7 +119,7 @@ class MergedFrames(Case):
             client.settimeout(60)
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
             client.connect((address, 5001))
-            sending = threading.Thread(target=lambda: (client.sendall(data), client.shutdown(socket.SHUT_WR)))
+            sending = threading.Thread(target=send)
             sending.start()
             with server.accept()[0] as connection:
                 while connection.recv(1 << 20):
@@ -118,14 +138,31 @@ class MergedFrames(Case):
                 option = (socket.IPPROTO_UDP, UDP_SEGMENT, struct.pack("H", size))
                 client.sendmsg([bytes(total)], [option], 0, (address, 5001))
 
-    def compare(self, traffic, *flags, places=("out0", "eth0"), longest=3000, prefix=(), only="dst port 5001"):
-        """Returns the wire's counts. At each place, -w must have saved frames of at least `longest` bytes."""
+    def add_tunnel(self, number, port):
+        """Returns the receiver's address in it, and a filter for the IPv4 that it carries there."""
+        for network, host in ((self.sender, 1), (self.receiver, 2)):
+            tunnel = f"vxlan id {number + 1} remote 192.0.2.{3 - host} dstport {port}"
+            self.ip(
+                network,
+                f"link add vx{number} up mtu 1450 address 02:00:00:00:01:0{host} type {tunnel}",
+                f"address add 10.0.{number}.{host}/24 dev vx{number}",
+                f"neighbour add 10.0.{number}.{3 - host} lladdr 02:00:00:00:01:0{3 - host} dev vx{number}",
+            )
+        only = f"dst host 192.0.2.2 and port {port} and udp[12:4] >> 8 = {number + 1} and udp[28:2] = 0x800"
+        return f"10.0.{number}.2", only
+
+    def compare(
+        self, traffic, *flags, places=("out0", "eth0"), longest=3000, prefix=(), only="dst port 5001", within=0
+    ):
+        """Returns the wire's counts. At each place, -w must have saved frames of at least `longest` bytes. A place
+        of several names is in the middle. With `within`, only the number of packets is compared, to that share."""
         wire = self.folder / "wire.pcap"
         tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-B", 32768, "-i", "wire1", "-w", wire, only)
         listeners = {}
         for name in places:
-            network = self.sender if name == "out0" else self.receiver
-            command = (*prefix, *ONLY_CAP_NET_RAW, PORTGLOW, "-i", name, "-f", only, "--report", "csv", *flags)
+            network = self.sender if name == "out0" else self.middle if " " in name else self.receiver
+            names = (word for each in name.split() for word in ("-i", each))
+            command = (*prefix, *ONLY_CAP_NET_RAW, PORTGLOW, *names, "-f", only, "--report", "csv", *flags)
             listeners[name, "plain"] = self.start(network, *command)
             if longest:
                 listeners[name, "saving"] = self.start(network, *command, "-w", self.folder / name)
@@ -144,12 +181,22 @@ class MergedFrames(Case):
         expected = counts(run("-r", wire, "--report", "csv", *flags, check=True).stdout)
         for (name, kind), actual in found.items():
             with self.subTest(name=name, kind=kind):
+                if within:
+                    wanted = packets(expected)
+                    self.assertAlmostEqual(packets(actual), wanted, delta=within * wanted)
+                    continue
                 self.assertEqual(actual.items() - expected.items(), expected.items() - actual.items())
-                if kind == "saving":
+                if kind == "saving" and " " in name:
+                    self.assertEqual(self.payload_bytes(self.folder / name), self.payload_bytes(wire))
+                elif kind == "saving":
                     saved = self.report("-r", self.folder / name)
                     self.assertGreaterEqual(max(map(int, saved["frame_length"])), longest)
                     self.assertLess(saved["packets"], self.report("-r", wire)["packets"])
         return expected
+
+    def payload_bytes(self, path):
+        lines = self.middle.run("tcpdump", "-Z", "root", "-nr", path, check=True).stdout
+        return sum(map(int, re.findall(r"length (\d+)$", lines, re.MULTILINE)))
 
     def test_tcp_of_any_segment_size(self):
         def traffic():
@@ -175,15 +222,53 @@ class MergedFrames(Case):
 
     def test_tcp_in_a_tunnel_on_any_port(self):
         for number, (port, tunnels) in enumerate(((4789, "inner"), (4789, "outer"), (7777, "outer"))):
-            for network, host in ((self.sender, 1), (self.receiver, 2)):
-                tunnel = f"vxlan id {number + 1} remote 192.0.2.{3 - host} dstport {port}"
-                self.ip(
-                    network,
-                    f"link add vx{number} up mtu 1450 type {tunnel}",
-                    f"address add 10.0.{number}.{host}/24 dev vx{number}",
-                )
-            only = f"dst host 192.0.2.2 and port {port} and udp[12:4] >> 8 = {number + 1} and udp[28:2] = 0x800"
-            self.compare(lambda to=f"10.0.{number}.2": self.transfer(to), "--tunnels", tunnels, only=only)
+            address, only = self.add_tunnel(number, port)
+            self.compare(lambda to=address: self.transfer(to), "--tunnels", tunnels, only=only)
+
+    def test_a_tunnel_on_any_port_counts_once_on_a_bridge(self):
+        address, only = self.add_tunnel(0, 7777)
+        for flags in ((), ("--tunnel-port", "vxlan=7777")):
+            self.compare(lambda: self.transfer(address), *flags, places=["br0 in0 wire0"], longest=0, only=only)
+
+    def test_a_bridge_and_its_ports_save_each_byte_once(self):
+        self.compare(lambda: self.transfer(TO_RECEIVER[4], bytes(8_000_000)), places=["wire0 in0 br0"])
+
+    @needs("nft")
+    def test_a_packet_that_a_bridge_translates_counts_once(self):
+        rules = (
+            "table ip t { chain c { type nat hook prerouting priority -100; ip daddr 10.96.0.1 dnat to 192.0.2.2; }; }"
+        )
+        settings = "cd /proc/sys/net && echo 1 > ipv4/ip_forward && echo 1 > bridge/bridge-nf-call-iptables"
+        if self.middle.run("nft", rules).returncode or self.middle.run("sh", "-c", settings).returncode:
+            self.skipTest("this kernel cannot translate addresses on a bridge")
+        # The second bridge goes, so that `any` shows one wire.
+        self.ip(self.middle, "link del br1", "link del wire0", "link set relay0 master br0")
+        self.ip(
+            self.middle,
+            "link set br0 address 02:00:00:00:00:0b",
+            "address add 192.0.2.254/24 dev br0",
+            "neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev br0",
+        )
+        self.ip(self.sender, "route add default via 192.0.2.254")
+        wire = self.folder / "wire.pcap"
+        tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-pi", "relay0", "-c", 400, "-w", wire, "udp")
+        choices = (("-i", "any"), ("-p", "-i", "relay0", "-i", "br0", "-i", "in0"))
+        listeners = [self.start(self.middle, PORTGLOW, *names, "-f", "udp", "--report", "json") for names in choices]
+        with (
+            self.receiver.socket(socket.AF_INET, socket.SOCK_DGRAM) as server,
+            self.sender.socket(socket.AF_INET, socket.SOCK_DGRAM) as client,
+        ):
+            server.bind(("192.0.2.2", 5001))
+            for end in (server, client):
+                end.settimeout(30)
+            for _ in range(200):
+                client.sendto(b"question", ("10.96.0.1", 5001))
+                server.sendto(b"answer", server.recvfrom(100)[1])
+                client.recv(100)
+        tcpdump.process.wait(30)
+        expected = self.report("-r", wire)
+        for listener in listeners:
+            self.assertEqual(listener.report()["ports"], expected["ports"])
 
     def test_a_filter_judges_each_packet(self):
         for test in ("less 1514 and greater 1514", "tcp[tcpflags] & tcp-push != 0", "tcp[tcpflags] = tcp-ack"):
@@ -199,6 +284,49 @@ class MergedFrames(Case):
     def test_sizes_are_estimated_where_the_kernel_does_not_give_them(self):
         self.compare(lambda: self.transfer(TO_RECEIVER[4]), prefix=OLD_KERNEL)
         self.compare(lambda: self.datagrams(TO_RECEIVER[6], [(13500, 1350)] * 3), prefix=OLD_KERNEL)
+
+    def estimate(self, traffic, *flags, **options):
+        self.compare(traffic, *flags, prefix=OLD_KERNEL, longest=0, **options)
+
+    @needs("setarch")
+    def test_estimates_follow_the_handshake(self):
+        self.ip(self.receiver, "link set eth0 mtu 9001")
+
+        def traffic():
+            for address in TO_RECEIVER.values():
+                self.transfer(address)
+                self.transfer(address, segment=1000)
+                self.transfer(address, uneven_writes(), segment=1400)
+
+        self.estimate(traffic, only="port 5001")
+
+    @needs("setarch")
+    def test_estimates_without_the_handshake(self):
+        self.ip(self.receiver, "link set eth0 mtu 9001")
+        only = "dst port 5001 and (ip and tcp[13] & 2 = 0 or ip6 and ip6[53] & 2 = 0)"
+        for version, data, segment in (
+            (4, bytes(5_000_000), 0),
+            (4, bytes(5_000_000), 1000),
+            (6, bytes(20_000_000), 1000),  # long enough to outweigh its first frames
+            (4, uneven_writes(), 1400),
+            (4, [bytes(8192)] * 150, 0),
+        ):
+            with self.subTest(version=version, writes=isinstance(data, list), segment=segment):
+                traffic = functools.partial(self.transfer, TO_RECEIVER[version], data, segment)
+                self.estimate(traffic, only=only, within=0.01)
+
+    @needs("setarch")
+    def test_estimates_in_a_tunnel_on_any_port(self):
+        for number, port in enumerate((4789, 7777)):
+            address, only = self.add_tunnel(number, port)
+
+            def traffic(to=address):
+                for _ in range(20):
+                    self.datagrams(to, [(24000, 1200)])
+                    time.sleep(0.01)
+                self.transfer(to)
+
+            self.estimate(traffic, only=only)
 
     def test_loopback_counts_the_datagrams_that_were_sent(self):
         listener = self.start(self.sender, PORTGLOW, "-i", "lo", "-f", "udp", "--report", "json")

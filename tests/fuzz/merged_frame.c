@@ -31,18 +31,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size <= PREFIX)
         return 0;
     if (!duplicates)
-        duplicates = pg_duplicates_create();
+        duplicates = pg_duplicates_create(PG_TUNNELS_INNER);
     const uint32_t captured = (uint32_t)size - PREFIX, number = (uint32_t)data[4] << 8 | data[5];
     const pg_descriptor descriptor = {.captured = captured,
                                       .length = captured + data[3] * 256u,
                                       .link = (uint16_t)(data[0] << 8 | data[1])};
-    const pg_merging merging = {data[2] & BY_MTU ? 0 : number, number, data[6], data[2] & UDP};
+    const pg_merging merging = {data[2] & BY_MTU ? 0 : number, number, data[6], data[2] & UDP,
+                                PG_TUNNELS_INNER};
     uint8_t *bytes = pg_copy(data + PREFIX, captured);
     pg_duplicates_seen(duplicates, 1, 1, bytes, descriptor, 0);
     pg_merged_frame frame;
     if (pg_merged_frame_open(&frame, bytes, descriptor, merging)) {
         if (!merging.segment_size)
             frame.segment_size = pg_segment_estimate(&estimates, &frame);
+        assert(frame.segment_size > 0);
         check_packets(&frame, data + size - frame.payload_captured);
     }
     free(bytes);

@@ -16,6 +16,7 @@ typedef struct pg_live_desc {
     uint32_t most_threads; /* if higher, the further queues are idle until those cannot keep up */
     bool whole_packets;    /* otherwise batches have headers only, except while payloads are wanted */
     bool keep_frames;      /* whole blocks also hold the frames as they were captured, for saving */
+    bool save_packets;     /* those frames are then not merged ones, but each packet as it is to be saved */
     pg_tunnels tunnels;    /* which decides where headers end */
 } pg_live_desc;
 

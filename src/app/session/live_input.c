@@ -16,7 +16,8 @@ bool pg_session_open_live(pg_session *session, pg_error *error) {
                                .most_threads =
                                    fixed_threads ? 0 : PG_MIN(pg_thread_cores(), MOST_AUTOMATIC_THREADS),
                                .whole_packets = session->patterns || options->write || options->keep_payloads,
-                               .keep_frames = options->write && !session->patterns,
+                               .keep_frames = options->write != NULL,
+                               .save_packets = session->patterns != NULL,
                                .tunnels = (pg_tunnels)options->tunnels};
     return pg_live_open(&live, &session->queues, error) && pg_live_drop_privileges(error);
 }

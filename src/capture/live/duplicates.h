@@ -2,10 +2,11 @@
 #pragma once
 
 #include "portglow/packet/batch.h"
+#include "portglow/packet/decoded.h"
 
 typedef struct pg_duplicates pg_duplicates;
 
-pg_duplicates *pg_duplicates_create(void);
+pg_duplicates *pg_duplicates_create(pg_tunnels tunnels); /* which it looks into */
 void pg_duplicates_destroy(pg_duplicates *duplicates);
 
 /* Notes that the interface with this index, which belongs to `wire`, saw a packet. Returns whether another of

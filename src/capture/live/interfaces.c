@@ -155,7 +155,7 @@ static bool read_topology(pg_interfaces *interfaces, pg_error *error) {
     pg_topology_group(&fresh, interfaces->desc.filter != NULL);
     for (uint32_t at = 0; at < fresh.count && !interfaces->duplicates; at++)
         if (fresh.devices[at].wire)
-            interfaces->duplicates = pg_duplicates_create();
+            interfaces->duplicates = pg_duplicates_create(interfaces->known_tunnels);
     pthread_mutex_lock(&interfaces->lock);
     free(interfaces->topology.devices);
     interfaces->topology = fresh;
@@ -348,6 +348,7 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
     interfaces->desc = *desc;
     interfaces->desc.threads = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
     pthread_mutex_init(&interfaces->lock, NULL);
+    interfaces->known_tunnels = desc->tunnels ? desc->tunnels : PG_TUNNELS_INNER;
     interfaces->filter.expression = desc->filter;
     bool ok = open_netlink(interfaces, error) && open_wake_fds(interfaces, error);
     for (uint32_t index = 0; index < desc->interface_count; index++) {

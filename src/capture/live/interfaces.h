@@ -40,6 +40,7 @@ typedef struct pg_interfaces {
     int netlink;                   /* readable when some interface has changed */
     pthread_mutex_t lock;          /* for the states, the stats, the slots and the topology */
     pg_live_filter filter;
+    pg_tunnels known_tunnels; /* for cutting frames and finding copies, whichever headers are counted */
     pg_topology topology;
     atomic_uint topology_version;
     pg_duplicates *duplicates; /* there before any topology that has a wire */

@@ -68,6 +68,20 @@ static uint32_t find_inner_ip(const uint8_t *bytes, pg_descriptor descriptor, ui
     return PG_ABSENT;
 }
 
+uint32_t pg_find_tunnelled_ip(const uint8_t *bytes, pg_descriptor descriptor, uint32_t from) {
+    enum { LONGEST_TUNNEL_HEADERS = 96 };
+    for (uint32_t ip = from; ip <= from + LONGEST_TUNNEL_HEADERS && ip + IPV4_HEADER <= descriptor.captured;
+         ip += 2) {
+        const bool ipv4 = is_ipv4(bytes + ip);
+        if (get_be16(bytes + ip + (ipv4 ? 2 : 4)) != descriptor.length - ip - (ipv4 ? 0 : IPV6_HEADER))
+            continue;
+        const uint32_t protocol = after_ip(bytes, ip, descriptor.captured).protocol;
+        if (protocol == PG_IP_TCP || protocol == PG_IP_UDP)
+            return ip;
+    }
+    return PG_ABSENT;
+}
+
 static bool find_headers(pg_merged_frame *frame, const uint8_t *bytes, pg_merging merging) {
     const pg_descriptor descriptor = frame->descriptor;
     const uint32_t protocol = merging.udp ? PG_IP_UDP : PG_IP_TCP;
@@ -75,15 +89,22 @@ static bool find_headers(pg_merged_frame *frame, const uint8_t *bytes, pg_mergin
     frame->ip[1] = frame->tunnel_udp = PG_ABSENT;
     const next_header outer = after_ip(bytes, frame->ip[0], descriptor.captured);
     frame->transport = outer.at;
-    if (outer.protocol == PG_ABSENT || (outer.protocol == protocol && merging.transport <= outer.at))
+    if (outer.protocol == PG_ABSENT || (outer.protocol == PG_IP_TCP && merging.transport <= outer.at))
         return outer.protocol == protocol;
+    const uint32_t tunnelled = outer.protocol == PG_IP_UDP && !merging.transport
+                                   ? pg_find_tunnelled_ip(bytes, descriptor, outer.at + UDP_HEADER)
+                                   : PG_ABSENT;
+    if (outer.protocol == protocol && merging.transport <= outer.at && tunnelled == PG_ABSENT)
+        return true;
 
     if (outer.protocol == PG_IP_UDP)
         frame->tunnel_udp = outer.at;
     const bool located = merging.transport > outer.at && merging.transport < descriptor.captured;
     frame->ip[1] =
         located ? find_inner_ip(bytes, descriptor, outer.at, (next_header){merging.transport, protocol})
-                : find_ip(bytes, descriptor, PG_TUNNELS_INNER);
+                : find_ip(bytes, descriptor, merging.tunnels);
+    if (tunnelled != PG_ABSENT && frame->ip[1] == frame->ip[0])
+        frame->ip[1] = tunnelled;
     const next_header inner = after_ip(bytes, frame->ip[1], descriptor.captured);
     frame->transport = inner.at;
     return inner.protocol == protocol &&
@@ -131,7 +152,7 @@ bool pg_merged_frame_open(pg_merged_frame *frame, uint8_t *bytes, pg_descriptor 
     const uint32_t within_mtu = frame->header_length - frame->ip[0];
     frame->segment_size =
         merging.segment_size ? merging.segment_size : merging.mtu - PG_MIN(within_mtu, merging.mtu);
-    return frame->segment_size > 0 && frame->segment_size < frame->payload_length;
+    return frame->segment_size > 0;
 }
 
 /* `length` counts from this header on. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portglow/packet/batch.h"
+#include "portglow/packet/decoded.h"
 
 enum { PG_LONGEST_MERGED_HEADERS = 512 };
 
@@ -11,6 +12,7 @@ typedef struct pg_merging {
     uint32_t mtu;
     uint32_t transport; /* offset of the TCP or UDP header, which may lie in a tunnel; or 0 for unknown */
     bool udp;
+    pg_tunnels tunnels; /* to look in, where `transport` is unknown */
 } pg_merging;
 
 /* Offsets are within `headers`. */
@@ -26,9 +28,18 @@ typedef struct pg_merged_frame {
     uint8_t headers[PG_LONGEST_MERGED_HEADERS];
 } pg_merged_frame;
 
-/* False where the frame is a single packet, or its headers are not understood. */
+/* The offset of an IP header that carries TCP or UDP, lies soon after `from`, and has the rest of the frame
+ * as its length; or PG_ABSENT. That finds the packet in a tunnel whose port nobody has named. */
+uint32_t pg_find_tunnelled_ip(const uint8_t *bytes, pg_descriptor descriptor, uint32_t from);
+
+/* False where its headers are not understood. A frame that is a single packet has no more payload than
+ * `segment_size`. */
 bool pg_merged_frame_open(pg_merged_frame *frame, uint8_t *bytes, pg_descriptor descriptor,
                           pg_merging merging);
+
+static inline bool pg_merged_frame_has_several(const pg_merged_frame *frame) {
+    return frame->segment_size < frame->payload_length;
+}
 
 /* The next packet, valid until the next call; or NULL. Its headers are written over the bytes before its
  * payload, which spoils the frame. Transport checksums stay as offloading left them. */

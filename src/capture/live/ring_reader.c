@@ -30,6 +30,9 @@ struct pg_ring_reader {
 
     uint8_t *saved_bytes; /* a frame as -w saves it, until the first of its packets is stored */
     pg_descriptor saved;
+    uint8_t *trial_bytes; /* a copy of a merged frame, which is cut to see which of its packets count */
+    bool *verdicts;       /* on each of those */
+    uint32_t verdict_room;
 
     /* Packets taken from the kernel may fill several blocks, and a batch lies in one. */
     pg_header_block **blocks; /* the last is being filled */
@@ -44,7 +47,7 @@ typedef struct dispatch {
     const pg_pcap_handle *handle;
     pg_ring_slot *slot, *next_slot; /* the second is prepared */
     uint32_t slots_left;            /* from the next on */
-    bool next_is_plain;
+    bool next_is_plain, estimating;
     uint32_t longest_plain; /* frame that needs only copying, unless it is merged */
     pg_header_block *block;
     pg_descriptor descriptor; /* what its packets have in common */
@@ -65,6 +68,8 @@ void pg_ring_reader_destroy(pg_ring_reader *reader) {
         pg_header_block_release(reader->blocks[index]);
     free(reader->blocks);
     free(reader->saved_bytes);
+    free(reader->trial_bytes);
+    free(reader->verdicts);
     free(reader->filter.bf_insns);
     free(reader->topology.devices);
     free(reader);
@@ -129,13 +134,18 @@ static struct sll_header cooked_header(const struct sockaddr_ll *address) {
     return cooked;
 }
 
-/* A frame in the ring, which may be written over until libpcap's callback returns. */
+/* A frame in the ring, or one of its packets. */
 typedef struct frame {
-    uint8_t *bytes;
+    const uint8_t *bytes;
     pg_descriptor descriptor;
 } frame;
 
-static void move_start(frame *moved, uint8_t *start) {
+/* The ring may be written over until libpcap's callback returns. */
+static uint8_t *writable(pg_ring_slot *slot, const uint8_t *bytes) {
+    return (uint8_t *)slot + (bytes - (uint8_t *)slot);
+}
+
+static void move_start(frame *moved, const uint8_t *start) {
     moved->descriptor.captured += (uint32_t)(moved->bytes - start);
     moved->descriptor.length += (uint32_t)(moved->bytes - start);
     moved->bytes = start;
@@ -147,7 +157,7 @@ static void choose_link(frame *found, pg_ring_slot *slot) {
     if (address->sll_hatype == ARPHRD_ETHER || address->sll_hatype == ARPHRD_LOOPBACK)
         return;
     uint8_t *const network =
-        PG_MIN((uint8_t *)slot + slot->tp_net, found->bytes + found->descriptor.captured);
+        PG_MIN((uint8_t *)slot + slot->tp_net, writable(slot, found->bytes) + found->descriptor.captured);
     const uint32_t protocol = ntohs(address->sll_protocol);
     const bool bare = network == found->bytes && (protocol == PG_TYPE_IPV4 || protocol == PG_TYPE_IPV6);
     found->descriptor.link = bare ? PG_LINK_RAW : PG_LINK_SLL;
@@ -195,18 +205,65 @@ static void choose_filter(const dispatch *job, const uint8_t *start, bool merged
     pg_socket_filter_for_frame(filter, job->slot, (uint32_t)(network - start), self->filter.bf_insns);
 }
 
-static void store_once(dispatch *job, const uint8_t *packet, pg_descriptor descriptor, int64_t stamp) {
+/* Ask once for each packet. */
+static bool counts(const dispatch *job, frame packet, int64_t stamp) {
+    const pg_ring_reader *self = job->reader;
+    return (!self->filter.bf_len || bpf_filter(self->filter.bf_insns, packet.bytes, packet.descriptor.length,
+                                               packet.descriptor.captured)) &&
+           !(self->device.wire &&
+             pg_duplicates_seen(self->interfaces->duplicates, self->device.wire, self->device.index,
+                                packet.bytes, packet.descriptor, stamp));
+}
+
+static void store_with_saved(dispatch *job, frame packet, int64_t stamp) {
     pg_ring_reader *self = job->reader;
-    if (self->filter.bf_len &&
-        !bpf_filter(self->filter.bf_insns, packet, descriptor.length, descriptor.captured))
-        return;
-    if (self->device.wire && pg_duplicates_seen(self->interfaces->duplicates, self->device.wire,
-                                                self->device.index, packet, descriptor, stamp))
-        return;
-    store(job, packet, descriptor, stamp, self->saved.captured);
+    store(job, packet.bytes, packet.descriptor, stamp, self->saved.captured);
     if (job->block->frames)
         pg_header_block_set_frame(job->block, self->saved_bytes, self->saved);
     self->saved = (pg_descriptor){0};
+}
+
+static void store_alone(dispatch *job, frame packet, int64_t stamp) {
+    if (job->reader->interfaces->desc.keep_frames)
+        save_frame(job, packet);
+    store_with_saved(job, packet, stamp);
+}
+
+static bool next_packet(pg_merged_frame *merged, frame *packet) {
+    return (packet->bytes = pg_merged_frame_next(merged, &packet->descriptor)) != NULL;
+}
+
+/* Fills `verdicts`, and leaves the frame unspoilt. Returns whether all of its packets count. */
+static bool judge_packets(const dispatch *job, frame found, pg_merged_frame trial, int64_t stamp) {
+    pg_ring_reader *self = job->reader;
+    const uint32_t most = trial.payload_length / trial.segment_size + 1;
+    if (most > self->verdict_room)
+        self->verdicts = pg_realloc(self->verdicts, self->verdict_room = most, sizeof *self->verdicts);
+    if (!self->trial_bytes)
+        self->trial_bytes = pg_alloc(PG_RING_BLOCK_SIZE + SLL_HDR_LEN, 1);
+    memcpy(self->trial_bytes, found.bytes, found.descriptor.captured);
+    trial.payload = self->trial_bytes + (trial.payload - found.bytes);
+    bool all = true, *verdict = self->verdicts;
+    for (frame packet; next_packet(&trial, &packet); verdict++)
+        all &= *verdict = counts(job, packet, stamp);
+    return all;
+}
+
+/* A merged frame is saved as it is only where all of its packets count. */
+static void store_packets(dispatch *job, frame found, pg_merged_frame *merged, int64_t stamp) {
+    pg_ring_reader *self = job->reader;
+    const pg_live_desc *desc = &self->interfaces->desc;
+    const bool saving = desc->keep_frames && !desc->save_packets;
+    const bool judged = saving && (self->filter.bf_len || self->device.wire);
+    const bool entire = judged ? judge_packets(job, found, *merged, stamp) : saving;
+    if (entire)
+        save_frame(job, found);
+    frame packet;
+    for (uint32_t number = 0; next_packet(merged, &packet); number++)
+        if (entire)
+            store_with_saved(job, packet, stamp);
+        else if (judged ? self->verdicts[number] : counts(job, packet, stamp))
+            store_alone(job, packet, stamp);
 }
 
 /* The segment size is 0 for a frame that is not merged. `start` is where the frame now begins. */
@@ -221,16 +278,39 @@ static pg_merging merging_of(const pg_ring_slot *slot, const uint8_t *start) {
                         .udp = type == GSO_UDP_L4};
 }
 
-static bool exceeds_mtu(const pg_device_info *device, uint32_t length) {
-    return device->mtu && length > device->mtu + LINK_HEADERS;
+/* The kernel leaves the checksum of whatever it merges unfinished. A card need not. */
+PG_SHARED bool may_be_merged(const dispatch *job) {
+    return job->slot->tp_status & TP_STATUS_CSUMNOTREADY || job->reader->device.lro;
 }
 
-static bool open_by_estimate(pg_ring_reader *self, pg_merged_frame *merged, frame found) {
-    const uint32_t mtu = self->device.mtu;
-    if (!exceeds_mtu(&self->device, found.descriptor.length) ||
-        !(pg_merged_frame_open(merged, found.bytes, found.descriptor, (pg_merging){.mtu = mtu}) ||
-          pg_merged_frame_open(merged, found.bytes, found.descriptor, (pg_merging){.mtu = mtu, .udp = true})))
+/* Only a hint, which looks behind no IP option and into no tunnel. */
+PG_SHARED bool looks_like_syn(const pg_ring_slot *slot) {
+    const uint8_t *ip = (const uint8_t *)slot + slot->tp_net;
+    const uint32_t end = slot->tp_mac + slot->tp_snaplen;
+    if (slot->tp_net + 44u > end)
         return false;
+    return ip[0] == 0x45 ? ip[9] == PG_IP_TCP && ip[20 + 13] & PG_TCP_SYN
+                         : slot->tp_net + 64u <= end && ip[6] == PG_IP_TCP && ip[40 + 13] & PG_TCP_SYN;
+}
+
+/* Whether the present frame may be merged, or tell of those that are. */
+PG_SHARED bool needs_estimate(const dispatch *job, uint32_t length) {
+    const uint32_t mtu = job->reader->device.mtu;
+    return mtu && (length > mtu + LINK_HEADERS || (length > PG_SMALLEST_SEGMENT && may_be_merged(job)) ||
+                   looks_like_syn(job->slot));
+}
+
+static bool open_by_estimate(const dispatch *job, pg_merged_frame *merged, frame found) {
+    pg_ring_reader *self = job->reader;
+    if (!needs_estimate(job, found.descriptor.length))
+        return false;
+    uint8_t *const bytes = writable(job->slot, found.bytes);
+    pg_merging merging = {.mtu = self->device.mtu, .tunnels = self->interfaces->known_tunnels};
+    if (!pg_merged_frame_open(merged, bytes, found.descriptor, merging)) {
+        merging.udp = true;
+        if (!pg_merged_frame_open(merged, bytes, found.descriptor, merging))
+            return false;
+    }
     merged->segment_size = pg_segment_estimate(&self->estimates, merged);
     return true;
 }
@@ -239,29 +319,29 @@ static __attribute__((noinline)) void take_unusual_frame(dispatch *job, const st
                                                          const uint8_t *packet) {
     pg_ring_reader *self = job->reader;
     pg_ring_slot *const slot = job->slot;
-    frame found = {(uint8_t *)slot + (packet - (uint8_t *)slot), describe(job, header)};
+    frame found = {packet, describe(job, header)};
     if (!pg_ring_slot_is_filled(slot) ||
         device_at(self, (uint32_t)pg_ring_slot_address(slot)->sll_ifindex)->covered)
         return;
-    const bool sizes_given = job->handle->ring.segment_sizes;
-    pg_merging merging = sizes_given ? merging_of(slot, packet) : (pg_merging){0};
+    pg_merging merging = job->estimating ? (pg_merging){0} : merging_of(slot, packet);
+    merging.tunnels = self->interfaces->known_tunnels;
     if (job->handle->any)
         choose_link(&found, slot);
     if (merging.transport)
         merging.transport += (uint32_t)(packet - found.bytes);
-    if (self->interfaces->desc.keep_frames)
-        save_frame(job, found);
 
     const int64_t stamp = stamp_of(job, header);
     pg_merged_frame merged;
-    const bool split = sizes_given ? merging.segment_size &&
-                                         pg_merged_frame_open(&merged, found.bytes, found.descriptor, merging)
-                                   : open_by_estimate(self, &merged, found);
+    const bool opened =
+        job->estimating ? open_by_estimate(job, &merged, found)
+                        : merging.segment_size && pg_merged_frame_open(&merged, writable(slot, found.bytes),
+                                                                       found.descriptor, merging);
+    const bool split = opened && pg_merged_frame_has_several(&merged);
     choose_filter(job, found.bytes, split);
-    if (!split)
-        store_once(job, found.bytes, found.descriptor, stamp);
-    for (const uint8_t *segment; split && (segment = pg_merged_frame_next(&merged, &found.descriptor));)
-        store_once(job, segment, found.descriptor, stamp);
+    if (split)
+        store_packets(job, found, &merged, stamp);
+    else if (counts(job, found, stamp))
+        store_alone(job, found, stamp);
 }
 
 static void take_frame(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
@@ -271,7 +351,8 @@ static void take_frame(u_char *context, const struct pcap_pkthdr *header, const 
     const uint8_t *ahead = (uint8_t *)slot + (size_t)SLOTS_AHEAD * slot->tp_next_offset;
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + slot->tp_mac);
-    if (PG_LIKELY(job->next_is_plain && header->len <= job->longest_plain))
+    if (PG_LIKELY(job->next_is_plain && header->len <= job->longest_plain &&
+                  !(job->estimating && needs_estimate(job, header->len))))
         store(job, packet, describe(job, header), stamp_of(job, header), 0);
     else
         take_unusual_frame(job, header, packet);
@@ -285,8 +366,7 @@ static uint32_t longest_plain_frame(pg_ring_reader *self, const pg_pcap_handle *
     const pg_device_info *device = device_at(self, handle->index);
     if (handle->any || device->wire || device->covered)
         return 0;
-    const bool estimated = !handle->ring.segment_sizes && device->mtu;
-    return PG_MIN(handle->filter.longest_judged, estimated ? device->mtu + LINK_HEADERS : UINT32_MAX);
+    return handle->filter.longest_judged;
 }
 
 static int dispatch_block(dispatch *job, pg_ring_block block) {
@@ -296,6 +376,7 @@ static int dispatch_block(dispatch *job, pg_ring_block block) {
         self->device = (pg_device_info){0};
     }
     job->longest_plain = longest_plain_frame(self, job->handle);
+    job->estimating = !job->handle->ring.segment_sizes;
     job->next_slot = block.first;
     job->slots_left = block.frames;
     job->next_is_plain = pg_ring_slot_prepare(&job->handle->ring, block.first);
