@@ -96,12 +96,13 @@ static bool is_within(uint32_t size, range allowed) {
     return size && size >= allowed.least && size <= allowed.most;
 }
 
-/* A size that a common MTU or QUIC stack gives, and that divides `payload`, which may be 0; or 0. */
+/* The greatest size allowed, or one that a common MTU or QUIC stack gives, if it divides `payload`; or 0. A
+ * payload of 0 asks for any of the common ones. */
 static uint32_t usual_size(const pg_merged_frame *frame, uint32_t payload, range allowed) {
     static const uint16_t mtus[] = {1500, 9000, 9001, 1492, 1480, 1460, 1450, 1440, 1420, 1400, 1280};
     static const uint16_t datagrams[] = {1350, SMALLEST_DATAGRAM};
-    if (is_within(frame->segment_size, allowed) && payload % frame->segment_size == 0)
-        return frame->segment_size;
+    if (payload && payload % allowed.most == 0)
+        return allowed.most;
     for (size_t index = 0; index < PG_COUNT(mtus) + (frame->udp ? PG_COUNT(datagrams) : 0); index++) {
         const uint32_t size = index < PG_COUNT(mtus) ? mtus[index] - (frame->header_length - inner_ip(frame))
                                                      : datagrams[index - PG_COUNT(mtus)];
@@ -166,12 +167,16 @@ static void learn_divisor(pg_flow_estimate *known, const pg_merged_frame *frame,
     uint32_t found = likeliest_divisor(frame, factor, allowed);
     if (found)
         known->size = 0;
-    else
-        found = factor = payload % allowed.most == 0 ? allowed.most : usual_size(frame, payload, allowed);
     if (!found && known->lengths[1]) {
         factor = common_factor(known->lengths[1], payload);
-        found = frame->udp || factor % WRITE_UNIT ? likeliest_divisor(frame, factor, allowed) : 0;
+        found = usual_size(frame, factor, allowed);
+        if (found)
+            factor = found;
+        else if (frame->udp || factor % WRITE_UNIT)
+            found = likeliest_divisor(frame, factor, allowed);
     }
+    if (!found)
+        found = factor = usual_size(frame, payload, allowed);
     if (found && (!known->size || found == known->candidate)) {
         known->former = known->size;
         known->size = found;
