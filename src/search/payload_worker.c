@@ -2,7 +2,7 @@
  * CUDA there are two blocks, so that one fills while the other is copied and searched. */
 #include <stdlib.h>
 
-#include "portglow/packet/decode.h"
+#include "portglow/packet/header_block.h"
 #include "search.h"
 
 enum {
@@ -231,10 +231,12 @@ bool pg_search_worker_consume(void *search, uint32_t number, const pg_batch *bat
             pg_decode(batch->bytes + descriptor.offset, descriptor, owner->desc.backend.tunnels);
         if (packet.payload_length == 0)
             continue;
-        if (!has_room(worker, packet.payload_length, descriptor.captured) && !dispatch(worker, error))
+        const pg_descriptor *saved =
+            worker->filling->frames.bytes ? pg_batch_captured_frame(batch, i) : &descriptor;
+        if (!has_room(worker, packet.payload_length, saved->captured) && !dispatch(worker, error))
             return false;
         if (worker->filling->frames.bytes)
-            keep_frame(worker->filling, batch, descriptor);
+            keep_frame(worker->filling, batch, *saved);
         prefetch_copy(&worker->filling->gathered.payloads, batch->bytes + descriptor.offset,
                       descriptor.captured);
         pg_payload_batch_add(&worker->filling->gathered, batch, i, &packet);

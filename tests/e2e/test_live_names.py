@@ -150,6 +150,28 @@ class Any(NetworkCase):
         self.assertEqual((udp_ports(saved), saved["frame_length"]), ({1: 10}, {"62": 8, "66": 2}))
         self.assertEqual(path.read_bytes()[20], 113)
 
+    @needs("tcpdump")
+    def test_matches_of_two_link_types_are_saved_as_tcpdump_saves_them(self):
+        try:
+            tun = self.network.add_tun("tun0")
+        except OSError as error:
+            self.skipTest(f"cannot make a tun interface: {error}")
+        self.addCleanup(os.close, tun)
+        ours, theirs = self.folder / "ours.pcap", self.folder / "theirs.pcap"
+        tcpdump = ("tcpdump", "-Z", "root")
+        only = "inbound and udp dst port 2"
+        reference = Listener(self.network, *tcpdump, "-i", "any", "-y", "LINUX_SLL", "-c", 2, "-w", theirs, only)
+        self.addCleanup(reference.close)
+        listener = self.listen("-i", "any", "-f", "inbound", "--match", "needle", "-w", ours)
+        frames = [udp_frame(1, 2, b"a needle in a haystack"), udp_frame(1, 3, b"nothing but a haystack")]
+        self.network.send("wire0", frames)
+        for frame in frames:
+            os.write(tun, frame[14:])
+        listener.report()
+        reference.process.wait(30)
+        found, expected = (self.network.run(*tcpdump, "-texnr", path, check=True).stdout for path in (ours, theirs))
+        self.assertEqual((found, found.count("UDP")), (expected, 2))
+
     def test_a_frame_that_libpcap_passes_over_spoils_nothing(self):
         listener = self.listen("-i", "any")
         for _ in range(3):

@@ -201,6 +201,7 @@ static void a_resumed_link_leaves_a_gap_and_ends_at_its_duration(void **state) {
                                           .limits.duration = 2 * PG_TICK});
     player_fixture_wait_for(pg_player_describe(play.player).ended);
     assert_in_range(pg_player_describe(play.player).time, 86400 * PG_SECOND, 86500 * PG_SECOND);
+    assert_int_equal(pg_player_describe(play.player).time % PG_TICK, 0);
     assert_int_equal(player_fixture_packets(&play), 5);
     pg_rate rates[2];
     pg_player_timeline(play.player, rates, 2);
