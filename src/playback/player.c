@@ -33,12 +33,12 @@ static void publish(pg_player *player) {
     }
     status->counting_took = player->took;
     status->counting_cpu = player->took_cpu;
-    pg_command_queue_publish(player->queue, player->playback);
     const pg_player_status shown = pg_command_queue_status(player->queue);
     const int64_t length = pg_timeline_measure(player->parts.timeline).length;
     pg_recording_set_playhead(player->parts.recording,
                               (pg_playhead){status->seeking ? PG_MIN(status->time, length) : status->time,
                                             status->pass_start, length, shown.speed, status->ended});
+    pg_command_queue_publish(player->queue, player->playback); /* whoever sees it finds the playhead there */
 }
 
 /* Spares frames the work of finding top ports. While turns follow closely, it gets a quarter of the time at

@@ -17,6 +17,7 @@ struct pg_collector {
 
     pg_inspector *all_hosts, *chosen_host; /* made when first needed */
     int64_t hosts_read_at;
+    bool asked_in_seek;
     pg_display_filter *filter;
     char filter_expression[PG_LONGEST_FILTER];
 };

@@ -44,8 +44,9 @@ static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_h
         query->selection = selection ? *selection : (pg_selection){0};
         data->hosts.saved[0] = '\0';
         data->changes++;
+        collector->asked_in_seek |= selection && data->status.seeking && !collector->desc.repeatable;
     }
-    if (!selection || !(changed || due))
+    if (!selection || !(changed || due) || collector->asked_in_seek)
         return changed;
     if (collector->desc.repeatable)
         pg_inspector_wait_idle(*inspector);
@@ -63,6 +64,12 @@ bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspectio
     const bool due = !collector->desc.repeatable || now - collector->hosts_read_at >= REPEATABLE_PERIOD ||
                      collector->data->status.ended;
     collector->hosts_read_at = due ? now : collector->hosts_read_at;
+    /* A question asked during a seek is about where that lands, so it is closed there and asked again. */
+    if (collector->asked_in_seek && !collector->data->status.seeking) {
+        collector->asked_in_seek = false;
+        follow_query(collector, &collector->all_hosts, &hosts->all, NULL, -1, false);
+        follow_query(collector, &collector->chosen_host, &hosts->chosen, NULL, -1, false);
+    }
     pg_selection selection = {0};
     if (inspection)
         selection = (pg_selection){inspection->target, inspection->host, inspection->longest};

@@ -248,6 +248,24 @@ static void the_widest_answer_fits(void **state) {
     }
 }
 
+static void a_question_asked_during_a_seek_is_about_where_it_lands(void **state) {
+    (void)state;
+    app_open(false, (char *[]){"--demo", "--paused", NULL});
+    pg_ui_seek(ui, 20 * PG_SECOND);
+    pg_ui_key(ui, "I");
+    for (uint32_t frame = 0; frame < 20; frame++) {
+        pg_ui_update(ui, app.now);
+        assert_int_equal(ui->data->hosts.all.outcome, PG_OUTCOME_PENDING);
+        pg_sleep(10 * PG_MILLISECOND);
+    }
+    for (uint32_t frame = 0; ui->data->hosts.all.outcome != PG_OUTCOME_DONE; frame++) {
+        assert_true(frame < 6000);
+        app_pass(0);
+        pg_sleep(10 * PG_MILLISECOND);
+    }
+    assert_true(ui->data->hosts.all.result.to > 20 * PG_SECOND);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(commands_name_their_selection, stop),
@@ -258,6 +276,7 @@ int main(void) {
         cmocka_unit_test_teardown(private_shows_no_address, stop),
         cmocka_unit_test_teardown(a_filter_narrows_the_picture_and_not_the_totals, stop),
         cmocka_unit_test_teardown(a_script_is_undone_by_a_seek_back, stop),
+        cmocka_unit_test_teardown(a_question_asked_during_a_seek_is_about_where_it_lands, stop),
         cmocka_unit_test_teardown(the_widest_answer_fits, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
