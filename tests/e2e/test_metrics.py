@@ -129,21 +129,28 @@ class Metrics(Case):
         self.assertEqual([scrape_all(), scrape_all()], [[0] * 3, [50_000] * 3])
         self.assertEqual(scrape(connect(), "newcomer"), 50_000)
 
-    def test_a_series_that_nobody_scraped_begins_after_a_restart(self):
-        def scrape(probe):
-            headers = {"X-Prometheus-Scrape-Timeout-Seconds": "10"}
-            connection = http.client.HTTPConnection(probe.address, timeout=60)
-            self.addCleanup(connection.close)
-            connection.request("GET", "/metrics", headers=headers)
-            return int(re.search(re.escape(BURST) + r" (\d+)", connection.getresponse().read().decode())[1])
+    def scrape_burst(self, probe):
+        """As Prometheus would."""
+        connection = http.client.HTTPConnection(probe.address, timeout=60)
+        self.addCleanup(connection.close)
+        connection.request("GET", "/metrics", headers={"X-Prometheus-Scrape-Timeout-Seconds": "10"})
+        return int(re.search(re.escape(BURST) + r" (\d+)", connection.getresponse().read().decode())[1])
 
+    def test_a_series_that_nobody_scraped_begins_after_a_restart(self):
         burst = self.file("burst.pcap", pcap((at / 10**6, udp_frame(40000, 7777)) for at in range(50_000)))
         state = ("--state", self.folder / "state")
         self.assertEqual(run(burst, *state, "--metrics", "0", "--report", "text").returncode, 0)
         for expected in [0, 50_000], [50_000, 50_000]:
             probe = Probe(self, self.file("none.pcap", pcap([])), *state)
-            self.assertEqual([scrape(probe), scrape(probe)], expected)
+            self.assertEqual([self.scrape_burst(probe), self.scrape_burst(probe)], expected)
             probe.stop()
+
+    def test_stored_state_with_a_gap_and_an_unscraped_series_opens_whole(self):
+        """The file is of two runs that nobody scraped, each of 2,500 packets to the burst's port."""
+        state = self.file("state", (ROOT / "tests" / "fixtures" / "version-1-with-lists.state").read_bytes())
+        self.assertEqual(self.report("--state", state)["ports"]["udp"]["dst"], {"7777": 5000})
+        probe = Probe(self, self.file("none.pcap", pcap([])), "--state", state)
+        self.assertEqual([self.scrape_burst(probe), self.scrape_burst(probe)], [0, 5000])
 
     def test_drops_that_a_pcapng_records(self):
         probe, stream = self.probe_on_fifo("fifo", capture_files.section() + capture_files.interface(1))
