@@ -28,6 +28,9 @@ class Times(NetworkCase):
 
         report = listener.report(stop=None)
         self.assertEqual(report["ports"]["udp"]["dst"], {"53": 3})
-        last_packet = datetime.fromisoformat(report["first_time"]).timestamp() + report["duration"]
+        second, _, fraction = report["first_time"].removesuffix("Z").partition(".")  # for Python 3.10
+        last_packet = (
+            datetime.fromisoformat(f"{second}+00:00").timestamp() + float(f"0.{fraction}") + report["duration"]
+        )
         self.assertGreater(last_packet, before - 0.005)
         self.assertLess(last_packet, after + 0.005)
