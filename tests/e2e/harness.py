@@ -9,6 +9,7 @@ import tempfile
 import time
 import unittest
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +24,12 @@ Address = Sequence[int]
 def needs(*programs: str) -> Callable[[Value], Value]:
     missing = [program for program in programs if not shutil.which(program)]
     return unittest.skipIf(missing, f"{', '.join(missing)} not installed")
+
+
+def moment(text: str) -> datetime:
+    """A report's time, to the microsecond. Python 3.10 reads neither its Z nor nine decimals."""
+    second, _, fraction = text.removesuffix("Z").partition(".")
+    return datetime.fromisoformat(f"{second}.{fraction:0<6.6}+00:00")
 
 
 def run(*arguments: object, **options: Any) -> subprocess.CompletedProcess[Any]:

@@ -10,10 +10,9 @@ import shutil
 import struct
 import subprocess
 import time
-from datetime import datetime
 
 from capture_files import block, section
-from harness import EPOCH, PORTGLOW, ROOT, Case, run, udp_frame, wait_for
+from harness import EPOCH, PORTGLOW, ROOT, Case, moment, run, udp_frame, wait_for
 from network import Listener, NetworkCase
 from probe import Probe
 from window import WindowCase, png_size
@@ -71,9 +70,7 @@ class ClockCase(Case):
         self.assert_within(report["duration"], duration, "seconds", slack=0.001)
         if first is not None:
             self.assertRegex(report["first_time"], r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$")
-            self.assertAlmostEqual(
-                datetime.fromisoformat(report["first_time"]).timestamp(), first / SECOND, delta=0.001
-            )
+            self.assertAlmostEqual(moment(report["first_time"]).timestamp(), first / SECOND, delta=0.001)
 
     def assert_within(self, value, expected, what, slack=0):
         least, most = expected if isinstance(expected, tuple) else (expected, expected)
@@ -329,7 +326,7 @@ class Extremes(ExtremeCase):
                 report = self.report(capture, *flags)
                 self.assertEqual(report["packets"], packets)
                 self.assertGreaterEqual(report["duration"], 0)
-                self.assertGreaterEqual(datetime.fromisoformat(report["first_time"]).year, 1970)
+                self.assertGreaterEqual(moment(report["first_time"]).year, 1970)
 
         self.for_each_capture(check)
 

@@ -3,9 +3,8 @@
 import os
 import signal
 import time
-from datetime import datetime
 
-from harness import udp_frame
+from harness import moment, udp_frame
 from network import NetworkCase
 
 
@@ -28,9 +27,6 @@ class Times(NetworkCase):
 
         report = listener.report(stop=None)
         self.assertEqual(report["ports"]["udp"]["dst"], {"53": 3})
-        second, _, fraction = report["first_time"].removesuffix("Z").partition(".")  # for Python 3.10
-        last_packet = (
-            datetime.fromisoformat(f"{second}+00:00").timestamp() + float(f"0.{fraction}") + report["duration"]
-        )
+        last_packet = moment(report["first_time"]).timestamp() + report["duration"]
         self.assertGreater(last_packet, before - 0.005)
         self.assertLess(last_packet, after + 0.005)
