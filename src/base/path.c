@@ -9,6 +9,10 @@
 
 enum { MOST_LINKS = 40 };
 
+bool pg_path_is_dash(const char *name) {
+    return name && strcmp(name, "-") == 0;
+}
+
 pg_path pg_path_folder(const char *name) {
     pg_path copy, folder;
     snprintf(copy.text, sizeof copy.text, "%s", name);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "portglow/base/path.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/header_block.h"
 
@@ -188,14 +189,10 @@ static bool become_pcapng(pg_writer *writer) {
     return true;
 }
 
-static bool is_standard(const char *path) {
-    return strcmp(path, "-") == 0;
-}
-
 static void fail(pg_writer *writer, const char *action, const char *cure) {
     if (!writer->failed)
         pg_fail(&writer->fault, "cannot %s %s: %s; %s", action,
-                is_standard(writer->path) ? "standard output" : writer->path, strerror(errno), cure);
+                pg_path_is_dash(writer->path) ? "standard output" : writer->path, strerror(errno), cure);
     writer->failed = true;
 }
 
@@ -212,12 +209,12 @@ static bool verdict(const pg_writer *writer, pg_error *error) {
 
 static bool is_plain_file(const pg_writer *writer) {
     struct stat status;
-    return !is_standard(writer->path) && fstat(fileno(writer->out.file), &status) == 0 &&
+    return !pg_path_is_dash(writer->path) && fstat(fileno(writer->out.file), &status) == 0 &&
            S_ISREG(status.st_mode);
 }
 
 pg_writer *pg_writer_create(const pg_writer_desc *desc, pg_error *error) {
-    if (is_standard(desc->path) && isatty(STDOUT_FILENO)) {
+    if (pg_path_is_dash(desc->path) && isatty(STDOUT_FILENO)) {
         pg_fail_usage(error, "packets cannot go to a terminal; give -w a file name, or add a pipe");
         return NULL;
     }
@@ -229,7 +226,7 @@ pg_writer *pg_writer_create(const pg_writer_desc *desc, pg_error *error) {
 }
 
 bool pg_writer_start(pg_writer *writer, pg_error *error) {
-    const bool standard = is_standard(writer->path);
+    const bool standard = pg_path_is_dash(writer->path);
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (writer->never_overwrite ? O_EXCL : 0);
     writer->made = !standard && access(writer->path, F_OK) != 0;
     if (!attach(&writer->out,

@@ -234,6 +234,14 @@ class NetworkCase(Case):
         except OSError as error:
             self.skipTest(f"cannot make a network namespace with a veth pair: {error}")
 
+    def open_tun(self) -> int:
+        try:
+            tun = self.network.add_tun("tun0")
+        except OSError as error:
+            self.skipTest(f"cannot make a tun interface: {error}")
+        self.addCleanup(os.close, tun)
+        return tun
+
     def listen(self, *arguments: object, **options: Any) -> Listener:
         listener = Listener(self.network, PORTGLOW, *arguments, "--report", "json", **options)
         self.addCleanup(listener.close)

@@ -84,11 +84,7 @@ class Counting(NetworkCase):
         self.assertEqual(self.listen("-i", "eth0", "--duration", 0.2).report(stop=None)["packets"], 0)
 
     def test_interfaces_of_different_link_types_add_up(self):
-        try:
-            tun = self.network.add_tun("tun0")
-        except OSError as error:
-            self.skipTest(f"cannot make a tun interface: {error}")
-        self.addCleanup(os.close, tun)
+        tun = self.open_tun()
         self.network.set_up("lo")
         for threads in (1, 2):
             with self.subTest(threads=threads):

@@ -134,11 +134,7 @@ class OneWire(NetworkCase):
 
 class Any(NetworkCase):
     def test_lengths_filters_and_the_saved_file_across_link_types(self):
-        try:
-            tun = self.network.add_tun("tun0")
-        except OSError as error:
-            self.skipTest(f"cannot make a tun interface: {error}")
-        self.addCleanup(os.close, tun)
+        tun = self.open_tun()
         path = self.folder / "any.pcap"
         listener = self.listen("-i", "any", "-f", "inbound and udp dst port 1", "-w", path)
         tagged = [frame[:12] + b"\x81\0\0\7" + frame[12:] for frame in to_port(1, 2)]
@@ -152,11 +148,7 @@ class Any(NetworkCase):
 
     @needs("tcpdump")
     def test_matches_of_two_link_types_are_saved_as_tcpdump_saves_them(self):
-        try:
-            tun = self.network.add_tun("tun0")
-        except OSError as error:
-            self.skipTest(f"cannot make a tun interface: {error}")
-        self.addCleanup(os.close, tun)
+        tun = self.open_tun()
         ours, theirs = self.folder / "ours.pcap", self.folder / "theirs.pcap"
         tcpdump = ("tcpdump", "-Z", "root")
         only = "inbound and udp dst port 2"

@@ -12,4 +12,5 @@ typedef struct pg_path {
 /* Where a file of this name is or would be made: from the root, with every link followed. Unlike realpath, it
  * also follows a link to a file that is yet to be made. False for a loop of links, or a name too long. */
 bool pg_path_resolve(const char *name, pg_path *path);
+bool pg_path_is_dash(const char *name);   /* "-", which names a standard stream; accepts NULL */
 pg_path pg_path_folder(const char *name); /* "." for a name with none */

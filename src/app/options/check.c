@@ -1,17 +1,12 @@
 /* Options that are each sound, but not together. */
-#include <string.h>
-
 #include "portglow/app/input_choice.h"
+#include "portglow/base/path.h"
 #include "portglow/output/report.h"
-
-static bool is_dash(const char *path) {
-    return path && strcmp(path, "-") == 0;
-}
 
 static uint32_t count_dashes(pg_strings files) {
     uint32_t dashes = 0;
     for (uint32_t file = 0; file < files.count; file++)
-        dashes += is_dash(files.list[file]);
+        dashes += pg_path_is_dash(files.list[file]);
     return dashes;
 }
 
@@ -34,7 +29,7 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
          "--start is past --duration, which counts from the capture's beginning: raise --duration"},
         {options->backend == PG_BACKEND_CPU && options->gpus.count,
          "--gpu cannot go with --backend cpu: drop one"},
-        {report + is_dash(options->write) + is_dash(options->alert_log) > 1,
+        {report + pg_path_is_dash(options->write) + pg_path_is_dash(options->alert_log) > 1,
          "only one of --report, -w - and --alert-log - can have standard output: name a file for the others"},
         {options->top_hosts && !report, "--top-hosts adds to a report: add --report text"},
         {hidden && options->top_hosts, "--private forbids the addresses that --top-hosts lists: drop one"},
@@ -52,8 +47,7 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
          "file or --demo"},
         {looks && (options->filter || options->count || (options->duration && report)),
          "with no input, --state has totals but no packets for -f, -c or a report's --duration to select: "
-         "leave "
-         "that out, or add -i NAME or a file"},
+         "leave that out, or add -i NAME or a file"},
     };
     for (size_t rule = 0; rule < PG_COUNT(rules); rule++)
         if (rules[rule].broken)

@@ -9,6 +9,7 @@
 
 #include "file_kind.h"
 #include "portglow/app/input_choice.h"
+#include "portglow/base/path.h"
 #include "portglow/output/report.h"
 #include "portglow/output/state.h"
 
@@ -74,13 +75,9 @@ static void add_stream(pg_run_files *files, int stream, pg_file_kind kind) {
                              .stream = stream});
 }
 
-static bool is_dash(const char *name) {
-    return name && strcmp(name, "-") == 0;
-}
-
 static void add_inputs(pg_run_files *files, const pg_options *options) {
     for (uint32_t at = 0; at < options->files.count; at++)
-        if (is_dash(options->files.list[at]))
+        if (pg_path_is_dash(options->files.list[at]))
             add_stream(files, STDIN_FILENO, PG_FILE_CAPTURE);
         else
             add(files, options->files.list[at], "an input", READS, PG_FILE_CAPTURE);
@@ -109,15 +106,16 @@ static void add_state(pg_run_files *files, const pg_options *options) {
 
 static void add_outputs(pg_run_files *files, const pg_options *options) {
     add_stream(files, STDERR_FILENO, PG_FILE_TEXT);
-    if (options->report != PG_FORMAT_NONE || is_dash(options->alert_log) || is_dash(options->write))
-        add_stream(files, STDOUT_FILENO, is_dash(options->write) ? PG_FILE_CAPTURE : PG_FILE_TEXT);
-    if (!is_dash(options->write))
+    if (options->report != PG_FORMAT_NONE || pg_path_is_dash(options->alert_log) ||
+        pg_path_is_dash(options->write))
+        add_stream(files, STDOUT_FILENO, pg_path_is_dash(options->write) ? PG_FILE_CAPTURE : PG_FILE_TEXT);
+    if (!pg_path_is_dash(options->write))
         add(files, options->write, "the file of -w", REPLACES, PG_FILE_CAPTURE);
     add(files, options->screenshot, "the file of --screenshot", REPLACES, PG_FILE_PICTURE);
     add(files, options->video, "the file of --video", REPLACES, PG_FILE_VIDEO);
     if (pg_options_only_look(options))
         return;
-    if (!is_dash(options->alert_log))
+    if (!pg_path_is_dash(options->alert_log))
         add(files, options->alert_log, "the file of --alert-log", APPENDS, PG_FILE_TEXT);
     add(files, options->alert_captures, "the folder of --alert-captures", FILLS, PG_FILE_CAPTURE);
 }

@@ -76,8 +76,7 @@ static uint64_t mix_bytes(uint64_t hash, const uint8_t *bytes, uint32_t length) 
 
 static uint32_t past_ethernet_tags(const uint8_t *packet, uint32_t captured) {
     uint32_t at = 12;
-    while (at + 4 <= captured &&
-           pg_header_of_ethertype((uint32_t)packet[at] << 8 | packet[at + 1]) == PG_HEADER_VLAN)
+    while (at + 4 <= captured && pg_header_of_ethertype(pg_get_be16(packet + at)) == PG_HEADER_VLAN)
         at += 4;
     return at;
 }

@@ -7,10 +7,6 @@
 enum { IPV4_HEADER = 20, IPV6_HEADER = 40, JUMBO_HEADER = 8, UDP_HEADER = 8, TCP_HEADER = 20 };
 enum { TCP_CWR = 0x80, OPTION_JUMBO = 0xc2 };
 
-static uint32_t get_be16(const uint8_t *bytes) {
-    return (uint32_t)bytes[0] << 8 | bytes[1];
-}
-
 static void put_be16(uint8_t *bytes, uint32_t value) {
     bytes[0] = (uint8_t)(value >> 8);
     bytes[1] = (uint8_t)value;
@@ -42,7 +38,7 @@ static next_header after_ip(const uint8_t *bytes, uint32_t ip, uint32_t end) {
         return none;
     if (is_ipv4(bytes + ip)) {
         const uint32_t length = ipv4_header_length(bytes + ip);
-        const bool fragment = get_be16(bytes + ip + 6) & 0x3fff;
+        const bool fragment = pg_get_be16(bytes + ip + 6) & 0x3fff;
         return length < IPV4_HEADER || fragment ? none : (next_header){ip + length, bytes[ip + 9]};
     }
     next_header next = {ip + IPV6_HEADER, bytes[ip + 6]};
@@ -61,7 +57,7 @@ static uint32_t find_inner_ip(const uint8_t *bytes, pg_descriptor descriptor, ui
         if (next.at != transport.at || next.protocol != transport.protocol)
             continue;
         const bool ipv4 = is_ipv4(bytes + ip);
-        const uint32_t length = get_be16(bytes + ip + (ipv4 ? 2 : 4));
+        const uint32_t length = pg_get_be16(bytes + ip + (ipv4 ? 2 : 4));
         if (length == 0 || length == descriptor.length - ip - (ipv4 ? 0 : IPV6_HEADER))
             return ip;
     }
@@ -73,7 +69,7 @@ uint32_t pg_find_tunnelled_ip(const uint8_t *bytes, pg_descriptor descriptor, ui
     for (uint32_t ip = from; ip <= from + LONGEST_TUNNEL_HEADERS && ip + IPV4_HEADER <= descriptor.captured;
          ip += 2) {
         const bool ipv4 = is_ipv4(bytes + ip);
-        if (get_be16(bytes + ip + (ipv4 ? 2 : 4)) != descriptor.length - ip - (ipv4 ? 0 : IPV6_HEADER))
+        if (pg_get_be16(bytes + ip + (ipv4 ? 2 : 4)) != descriptor.length - ip - (ipv4 ? 0 : IPV6_HEADER))
             continue;
         const uint32_t protocol = after_ip(bytes, ip, descriptor.captured).protocol;
         if (protocol == PG_IP_TCP || protocol == PG_IP_UDP)
@@ -139,7 +135,7 @@ bool pg_merged_frame_open(pg_merged_frame *frame, uint8_t *bytes, pg_descriptor 
     const uint32_t length = frame->transport + (merging.udp ? UDP_HEADER : (transport[12] >> 4) * 4u);
     if (length < frame->transport + least || length > PG_MIN(descriptor.captured, sizeof frame->headers))
         return false;
-    frame->sequence = merging.udp ? 0 : get_be16(transport + 4) << 16 | get_be16(transport + 6);
+    frame->sequence = merging.udp ? 0 : pg_get_be16(transport + 4) << 16 | pg_get_be16(transport + 6);
     frame->flags = merging.udp ? 0 : transport[13];
     frame->payload = bytes + length;
     frame->payload_length = descriptor.length - length;
@@ -162,11 +158,11 @@ static void update_ip(uint8_t *ip, uint32_t length, bool first) {
         return;
     }
     put_be16(ip + 2, length);
-    put_be16(ip + 4, get_be16(ip + 4) + !first);
+    put_be16(ip + 4, pg_get_be16(ip + 4) + !first);
     put_be16(ip + 10, 0);
     uint32_t sum = 0;
     for (uint32_t at = 0; at < ipv4_header_length(ip); at += 2)
-        sum += get_be16(ip + at);
+        sum += pg_get_be16(ip + at);
     sum = (sum & 0xffff) + (sum >> 16);
     put_be16(ip + 10, ~(sum + (sum >> 16)));
 }

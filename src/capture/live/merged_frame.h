@@ -44,3 +44,7 @@ static inline bool pg_merged_frame_has_several(const pg_merged_frame *frame) {
 /* The next packet, valid until the next call; or NULL. Its headers are written over the bytes before its
  * payload, which spoils the frame. Transport checksums stay as offloading left them. */
 const uint8_t *pg_merged_frame_next(pg_merged_frame *frame, pg_descriptor *descriptor);
+
+static inline uint32_t pg_get_be16(const uint8_t *bytes) {
+    return (uint32_t)bytes[0] << 8 | bytes[1];
+}

@@ -16,10 +16,6 @@ typedef struct range {
     uint32_t least, most;
 } range;
 
-static uint32_t get_be16(const uint8_t *bytes) {
-    return (uint32_t)bytes[0] << 8 | bytes[1];
-}
-
 static uint32_t inner_ip(const pg_merged_frame *frame) {
     return frame->ip[frame->ip[1] != PG_ABSENT];
 }
@@ -31,9 +27,9 @@ static bool is_ipv4(const pg_merged_frame *frame) {
 static uint32_t end_of(const pg_merged_frame *frame, uint32_t side) {
     const uint32_t size = is_ipv4(frame) ? 4 : 16;
     const uint8_t *address = frame->headers + inner_ip(frame) + (size == 4 ? 12 : 8) + side * size;
-    uint32_t hash = get_be16(frame->headers + frame->transport + 2 * side);
+    uint32_t hash = pg_get_be16(frame->headers + frame->transport + 2 * side);
     for (uint32_t at = 0; at < size; at += 2)
-        hash = hash * 16777619 + get_be16(address + at);
+        hash = hash * 16777619 + pg_get_be16(address + at);
     return hash;
 }
 
@@ -48,7 +44,7 @@ static uint32_t mss_option(const pg_merged_frame *frame) {
     for (const uint8_t *end = frame->headers + frame->header_length; option + 4 <= end && *option != END;
          option += *option == NOTHING ? 1 : PG_MAX(option[1], 2))
         if (*option == MSS)
-            return get_be16(option + 2);
+            return pg_get_be16(option + 2);
     return 0;
 }
 
@@ -80,9 +76,9 @@ static void narrow_bounds(pg_flow_estimate *known, uint32_t count, uint32_t ceil
 
 static void follow_identifiers(pg_flow_estimate *known, const pg_merged_frame *frame) {
     const uint8_t *tcp = frame->headers + frame->transport;
-    const uint32_t identifier = get_be16(frame->headers + inner_ip(frame) + 4);
+    const uint32_t identifier = pg_get_be16(frame->headers + inner_ip(frame) + 4);
     const uint32_t count = (identifier - known->identifier) & 0xffff;
-    const uint32_t acknowledgment = get_be16(tcp + 8) << 16 | get_be16(tcp + 10);
+    const uint32_t acknowledgment = pg_get_be16(tcp + 8) << 16 | pg_get_be16(tcp + 10);
     if (count && known->payload && frame->sequence == known->sequence + known->payload &&
         acknowledgment == known->acknowledgment)
         narrow_bounds(known, count, frame->segment_size);
