@@ -249,14 +249,10 @@ static void follow_stream(file_playback *self, int64_t clock, bool first, int64_
     }
 }
 
-/* The input has been read to its end, past bad files that describe_losses will report once play is over. */
+/* describe_losses will report the bad files once play is over. */
 static bool may_loop_past_fault(const file_playback *self) {
-    pg_source *source = self->parts->source;
-    pg_drops drops;
-    pg_error logged;
     return self->parts->desc->loop && !self->stream && self->reader.progress.packets > 0 &&
-           source->ops->losses && !source->ops->losses(source, UINT64_MAX, &drops, &logged) &&
-           strcmp(logged.text, self->base.fault.text) == 0;
+           self->base.fault.at_end;
 }
 
 /* False once nothing more is due. */

@@ -50,7 +50,8 @@ PG_BEGIN_C
 /* One line that names the cause and the cure. */
 typedef struct pg_error {
     char text[1024];
-    bool usage; /* the command line is at fault */
+    bool usage;  /* the command line is at fault */
+    bool at_end; /* the input was read to its end, past files that were not sound */
 } pg_error;
 
 enum { PG_EXIT_FAILED = 1, PG_EXIT_USAGE = 2 };

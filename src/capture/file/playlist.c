@@ -175,8 +175,10 @@ void pg_playlist_log_fault(const pg_playlist *playlist, uint32_t file, const pg_
 pg_read pg_playlist_outcome(const pg_playlist *playlist, pg_error *error) {
     pg_drops drops;
     const bool excused = playlist->is_copy && pg_loss_log_says_faults(playlist->losses);
-    return excused || pg_loss_log_before(playlist->losses, UINT64_MAX, &drops, error) ? PG_READ_END
-                                                                                      : PG_READ_FAILED;
+    if (excused || pg_loss_log_before(playlist->losses, UINT64_MAX, &drops, error))
+        return PG_READ_END;
+    error->at_end = true;
+    return PG_READ_FAILED;
 }
 
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed) {
