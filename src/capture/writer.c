@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "portglow/base/path.h"
+#include "portglow/base/draft.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/header_block.h"
 
@@ -25,7 +25,9 @@ enum {
     LINK_USB_MAPPED = 220,
     BLOCK_SECTION = 0x0a0d0d0a,
     BLOCK_INTERFACE = 1,
+    BLOCK_STATISTICS = 5,
     BLOCK_PACKET = 6,
+    OPTION_SYSTEM_DROPS = 7,
     OPTION_RESOLUTION = 9
 };
 
@@ -47,6 +49,8 @@ struct pg_writer {
     bool made;     /* the file did not exist */
     bool replaced; /* what it held is gone */
     bool failed;
+    pg_drops drops;
+    uint64_t last_stamp;
     pg_error fault;
 };
 
@@ -134,6 +138,13 @@ static void put_packet(output *out, const uint8_t *packet, const pg_descriptor *
     }
 }
 
+static void put_drops(output *out, uint64_t dropped, uint64_t stamp) {
+    const uint32_t high = (uint32_t)(dropped >> 32), low = (uint32_t)dropped;
+    PUT_WORDS(out, BLOCK_STATISTICS, 40, 0, (uint32_t)(stamp >> 32), (uint32_t)stamp,
+              pair(out, OPTION_SYSTEM_DROPS, 8), out->big_endian ? high : low, out->big_endian ? low : high,
+              0, 40);
+}
+
 static bool fits_pcap(const output *out, const pg_descriptor *descriptor, uint64_t stamp) {
     return stamp / PG_SECOND <= UINT32_MAX &&
            (!out->size || (descriptor->link == out->links[0] && order_suits(out, descriptor)));
@@ -169,17 +180,13 @@ static bool become_pcapng(pg_writer *writer) {
     output *old = &writer->out, fresh = {.pcapng = true};
     if (!old->size)
         return old->pcapng = true;
-    char path[PATH_MAX], scratch[PATH_MAX + 8];
-    struct stat status;
-    if (fflush(old->file) != 0 || fstat(fileno(old->file), &status) != 0 || !realpath(writer->path, path))
+    pg_draft draft;
+    if (fflush(old->file) != 0 || !pg_draft_create(&draft, writer->path))
         return false;
-    snprintf(scratch, sizeof scratch, "%s.XXXXXX", path);
-    if (!attach(&fresh, mkostemp(scratch, O_CLOEXEC)))
-        return false;
-    fchmod(fileno(fresh.file), status.st_mode & 0777);
-    if (!copy_packets(old, path, &fresh) || rename(scratch, path) != 0) {
+    if (!attach(&fresh, open(draft.path.text, O_WRONLY | O_CLOEXEC)) ||
+        !copy_packets(old, draft.target.text, &fresh) || !pg_draft_commit(&draft)) {
         const int cause = errno;
-        unlink(scratch);
+        pg_draft_discard(&draft);
         detach(&fresh);
         errno = cause;
         return false;
@@ -272,6 +279,7 @@ bool pg_writer_add(pg_writer *writer, const pg_batch *batch, pg_error *error) {
             break;
         }
         put_packet(&writer->out, batch->bytes + descriptor->offset, descriptor, stamp);
+        writer->last_stamp = stamp;
         if (ferror_unlocked(writer->out.file))
             fail_to_write(writer);
     }
@@ -308,6 +316,10 @@ uint64_t pg_writer_size(pg_writer *writer) {
     return size;
 }
 
+void pg_writer_set_drops(pg_writer *writer, pg_drops drops) {
+    writer->drops = drops;
+}
+
 void pg_writer_abandon(pg_writer *writer) {
     if (writer->replaced || !writer->out.file)
         return;
@@ -328,6 +340,8 @@ bool pg_writer_close(pg_writer *writer, pg_error *error) {
     /* Even a capture of no packets has to name a link type. */
     if (writer->out.file && !writer->out.size && !writer->failed)
         interface_for(&writer->out, &(pg_descriptor){.link = PG_LINK_ETHERNET});
+    if (writer->out.pcapng && writer->drops.known && !writer->failed)
+        put_drops(&writer->out, writer->drops.count, writer->last_stamp);
     if (!detach(&writer->out))
         fail_to_write(writer);
     const bool stored = verdict(writer, error);

@@ -6,6 +6,7 @@
 #include <GL/glew.h>
 #include <png.h>
 
+#include "portglow/base/draft.h"
 #include "portglow/render/offscreen.h"
 
 void pg_picture_read(uint32_t width, uint32_t height, uint8_t *rgb) {
@@ -20,6 +21,10 @@ void pg_picture_read(uint32_t width, uint32_t height, uint8_t *rgb) {
     free(rgba);
 }
 
+static bool fail_to_write(const char *path, const char *cause, pg_error *error) {
+    return pg_fail(error, "cannot write %s: %s", path, cause);
+}
+
 bool pg_picture_write(FILE *out, const char *path, uint32_t width, uint32_t height, const uint8_t *rgb,
                       pg_error *error) {
     png_image image = {
@@ -28,12 +33,17 @@ bool pg_picture_write(FILE *out, const char *path, uint32_t width, uint32_t heig
     const bool written = png_image_write_to_stdio(&image, out, 0, rgb, 0, NULL);
     if (fclose(out) == 0 && written)
         return true;
-    return pg_fail(error, "cannot write %s: %s", path, errno ? strerror(errno) : image.message);
+    return fail_to_write(path, errno ? strerror(errno) : image.message, error);
 }
 
 bool pg_picture_save(const char *path, uint32_t width, uint32_t height, const uint8_t *rgb, pg_error *error) {
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return pg_fail(error, "cannot write %s: %s", path, strerror(errno));
-    return pg_picture_write(out, path, width, height, rgb, error);
+    pg_draft draft;
+    if (!pg_draft_begin(&draft, path))
+        return fail_to_write(path, strerror(errno), error);
+    FILE *out = fopen(draft.path.text, "we");
+    if (out ? pg_picture_write(out, path, width, height, rgb, error)
+            : fail_to_write(path, strerror(errno), error))
+        return pg_draft_commit(&draft) || fail_to_write(path, strerror(errno), error);
+    pg_draft_discard(&draft);
+    return false;
 }

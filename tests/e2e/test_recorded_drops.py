@@ -84,6 +84,12 @@ class RecordedDrops(Case):
                 with self.subTest(flags=flags, way=way):
                     self.assertEqual(self.dropped(*way, *flags), expected)
 
+    def test_a_saved_pcapng_keeps_them(self):
+        saved = self.folder / "saved.pcapng"
+        for flags, expected in ([], 1000), (["-c", 10_100], 303), (["-f", "port 9"], 1000), (["-c", 99], None):
+            self.dropped(self.file("plain", LONG), *flags, "-w", saved)
+            self.assertEqual(self.dropped(saved), expected)
+
     def test_playlists_add_up(self):
         first, classic = self.file("first", LONG), self.file("classic", pcap([(50, udp_frame(1, 2))]))
         for start in (5000, 30_000):

@@ -1,6 +1,8 @@
 """A slip on the command line, or a start that fails, changes no file."""
 
 import os
+import resource
+import shutil
 import socket
 import subprocess
 
@@ -101,6 +103,27 @@ class Slips(Files):
         self.assertEqual(self.report(self.folder / "saved")["packets"], 1)
         self.succeeds("a.pcap", "-f", "tcp", "-w", "saved")
         self.assertEqual(self.report(self.folder / "saved")["packets"], 0)
+
+    def test_a_picture_or_video_that_cannot_be_finished_leaves_the_old_one(self):
+        def limit_file_size():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+        videos = ["film.y4m", *(["film.mp4"] if shutil.which("ffmpeg") else [])]
+        for output in ("--screenshot", "shot"), *(("--video", name, "--fps", 1) for name in videos):
+            self.succeeds("a.pcap", *output, *SMALL)
+            (self.folder / output[1]).chmod(0o640)
+            self.changes_nothing(1, f"cannot write {output[1]}", "a.pcap", *output, *SMALL, preexec_fn=limit_file_size)
+            self.succeeds("a.pcap", *output, *SMALL)
+            self.assertEqual((self.folder / output[1]).stat().st_mode & 0o777, 0o640)
+
+    def test_a_replaced_picture_keeps_its_links(self):
+        self.succeeds("a.pcap", "--screenshot", "shot", *SMALL)
+        (self.folder / "soft").symlink_to("shot")
+        self.succeeds("a.pcap", "--screenshot", "soft", *SMALL)
+        os.link(self.folder / "shot", self.folder / "hard")
+        before = (self.folder / "hard").read_bytes()
+        self.succeeds("a.pcap", "-c", 1, "--screenshot", "soft", *SMALL)
+        self.assertNotEqual((self.folder / "hard").read_bytes(), before)
 
     def test_no_output_is_a_file_that_the_run_reads(self):
         self.file("typed", "")

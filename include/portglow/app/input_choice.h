@@ -8,6 +8,6 @@ static inline bool pg_options_name_input(const pg_options *options) {
 }
 
 /* Whether the run shows saved history, and writes to none of the files that would add to it. */
-static inline bool pg_options_only_look(const pg_options *options) {
+static inline bool pg_options_view_saved_state(const pg_options *options) {
     return options->state && !pg_options_name_input(options);
 }

@@ -45,7 +45,7 @@ typedef struct pg_options {
     int32_t report; /* pg_report_format */
     uint64_t top_hosts;
     const char *write, *screenshot, *video;
-    bool write_heads_files; /* a bare file name came straight after that of -w */
+    bool bare_file_follows_write; /* a bare file name came straight after that of -w */
     uint64_t fps;
 
     int32_t view, layout, sides, transports, unit, measure, theme; /* as in view.h */

@@ -3,7 +3,7 @@
  * rewritten, so it gets pcapng from the start. */
 #pragma once
 
-#include "portglow/packet/batch.h"
+#include "portglow/capture/source.h"
 
 typedef struct pg_writer_desc {
     const char *path;     /* "-" is standard output */
@@ -19,6 +19,8 @@ pg_writer *pg_writer_create(const pg_writer_desc *desc, pg_error *error);
 bool pg_writer_start(pg_writer *writer, pg_error *error);
 pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error); /* both of those */
 void pg_writer_replace(pg_writer *writer);
+/* Before closing. A pcapng ends with them, as its first interface's; a pcap has no place for them. */
+void pg_writer_set_drops(pg_writer *writer, pg_drops drops);
 /* Before closing, for an input that failed: with no packet written, the file is left as it was found. */
 void pg_writer_abandon(pg_writer *writer);
 /* Frees the writer, and fails where any packet could not be stored. Accepts NULL. */

@@ -176,11 +176,12 @@ bool pg_export_run(pg_session *session, pg_error *error) {
         done = make_video(&self, error);
     else if (done)
         play_to_end(&self);
-    if (done && pg_options_only_look(options))
+    const bool filmed = done;
+    if (done && pg_options_view_saved_state(options))
         rewind_history(&self);
     done = done && (!options->screenshot || take_screenshot(&self, error));
     pg_error later;
-    if (self.video && !pg_video_close(self.video, done ? error : &later))
+    if (self.video && !pg_video_close(self.video, filmed, done ? error : &later))
         done = false;
     pg_progress_end(&self.progress);
     if (self.ui.renderer)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "ffmpeg.h"
+#include "portglow/base/draft.h"
 #include "video_formats.h"
 
 struct pg_video {
@@ -17,6 +18,7 @@ struct pg_video {
     uint32_t fps;
     size_t pixels;
     bool started;
+    pg_draft draft;
     FILE *out;       /* the file, or ffmpeg's input */
     int write_error; /* an errno */
     uint8_t *planes;
@@ -26,7 +28,7 @@ struct pg_video {
 };
 
 static bool start_y4m(pg_video *video, pg_error *error) {
-    video->out = fopen(video->path, "we");
+    video->out = fopen(video->draft.path.text, "we");
     if (!video->out)
         return pg_fail(error, "cannot write %s: %s", video->path, strerror(errno));
     video->planes = pg_alloc(video->pixels, 3);
@@ -47,9 +49,9 @@ static bool choose_encoder(pg_video *video, pg_error *error) {
 }
 
 static bool start_ffmpeg(pg_video *video, pg_error *error) {
-    const size_t url_size = sizeof "file:" + strlen(video->path);
+    const size_t url_size = sizeof "file:" + strlen(video->draft.path.text);
     video->url = pg_alloc(url_size, 1);
-    snprintf(video->url, url_size, "file:%s", video->path);
+    snprintf(video->url, url_size, "file:%s", video->draft.path.text);
     const bool twice = video->format->finish;
     if (twice && !((video->frames = pg_ffmpeg_scratch(error)) && (video->palette = pg_ffmpeg_scratch(error))))
         return false;
@@ -95,7 +97,11 @@ pg_video *pg_video_open(const char *path, pg_size size, uint32_t fps, pg_error *
 }
 
 bool pg_video_start(pg_video *video, pg_error *error) {
+    if (!pg_draft_begin(&video->draft, video->path))
+        return pg_fail(error, "cannot write %s: %s", video->path, strerror(errno));
     video->started = (video->encoder ? start_ffmpeg : start_y4m)(video, error);
+    if (!video->started)
+        pg_draft_discard(&video->draft);
     return video->started;
 }
 
@@ -126,7 +132,7 @@ static bool run_again(pg_video *video, pg_error *error) {
            pg_ffmpeg_wait(&video->ffmpeg, error);
 }
 
-bool pg_video_close(pg_video *video, pg_error *error) {
+bool pg_video_close(pg_video *video, bool whole, pg_error *error) {
     if (!video->started) {
         destroy(video);
         return true;
@@ -136,7 +142,10 @@ bool pg_video_close(pg_video *video, pg_error *error) {
     video->out = NULL;
     const bool written = (!video->ffmpeg.pid || pg_ffmpeg_wait(&video->ffmpeg, error)) &&
                          (!video->write_error || pg_fail(error, "%s", strerror(video->write_error))) &&
-                         (!video->format->finish || run_again(video, error));
+                         (!video->format->finish || run_again(video, error)) &&
+                         (!whole || pg_draft_commit(&video->draft) || pg_fail(error, "%s", strerror(errno)));
+    if (!written || !whole)
+        pg_draft_discard(&video->draft);
     if (!written)
         pg_fail(error, "cannot write %s: %s", video->path, error->text);
     destroy(video);

@@ -12,5 +12,5 @@ bool pg_video_start(pg_video *video, pg_error *error); /* makes the file, before
 /* `rgb` is as pg_picture_read gives it. A failure is explained by pg_video_close. */
 bool pg_video_add(pg_video *video, const uint8_t *rgb);
 
-/* Finishes the file, and frees the video whatever the result. */
-bool pg_video_close(pg_video *video, pg_error *error);
+/* Finishes the file, and frees the video whatever the result. Only a `whole` one replaces an older file. */
+bool pg_video_close(pg_video *video, bool whole, pg_error *error);

@@ -15,7 +15,7 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
     const bool hidden = options->is_private;
     const bool runs = !options->doctor && !options->list_interfaces;
     const bool no_input = runs && !pg_options_name_input(options),
-               looks = runs && pg_options_only_look(options);
+               looks = runs && pg_options_view_saved_state(options);
     const struct {
         bool broken;
         const char *message;

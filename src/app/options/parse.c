@@ -76,7 +76,7 @@ static bool apply_words(pg_options *options, char **words, pg_error *error) {
         else
             sound = (word[1] == '-' ? apply_long : apply_letters)(options, &words, error);
         if (options->write != write)
-            options->write_heads_files = words[1] && words[1][0] != '-';
+            options->bare_file_follows_write = words[1] && words[1][0] != '-';
     }
     return sound;
 }

@@ -23,7 +23,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     if (!reads_again && (!options->is_private || pg_session_draws(session)))
         session->buffered.recent = pg_packet_ring_create(
             &(pg_packet_ring_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
-    const bool looks = pg_options_only_look(options);
+    const bool looks = pg_options_view_saved_state(options);
     const pg_detector_desc detector = {.mute = options->mute.list,
                                        .mute_count = options->mute.count,
                                        .log = looks ? NULL : options->alert_log,

@@ -40,7 +40,7 @@ typedef struct run_file {
 struct pg_run_files {
     run_file *list;
     uint32_t count, room;
-    bool implied_demo, write_heads_files;
+    bool implied_demo, bare_file_follows_write;
     pg_state_names state;
 };
 
@@ -92,7 +92,7 @@ static void add_inputs(pg_run_files *files, const pg_options *options) {
 }
 
 static void add_state(pg_run_files *files, const pg_options *options) {
-    const bool looks = pg_options_only_look(options);
+    const bool looks = pg_options_view_saved_state(options);
     add(files, options->state, "the file of --state", looks ? READS : MANAGES, PG_FILE_STATE);
     if (!options->state || !pg_state_names_of(options->state, &files->state))
         return;
@@ -113,7 +113,7 @@ static void add_outputs(pg_run_files *files, const pg_options *options) {
         add(files, options->write, "the file of -w", REPLACES, PG_FILE_CAPTURE);
     add(files, options->screenshot, "the file of --screenshot", REPLACES, PG_FILE_PICTURE);
     add(files, options->video, "the file of --video", REPLACES, PG_FILE_VIDEO);
-    if (pg_options_only_look(options))
+    if (pg_options_view_saved_state(options))
         return;
     if (!pg_path_is_dash(options->alert_log))
         add(files, options->alert_log, "the file of --alert-log", APPENDS, PG_FILE_TEXT);
@@ -122,8 +122,8 @@ static void add_outputs(pg_run_files *files, const pg_options *options) {
 
 pg_run_files *pg_run_files_create(const pg_options *options) {
     pg_run_files *files = pg_alloc(1, sizeof *files);
-    files->implied_demo = !pg_options_name_input(options) && !pg_options_only_look(options);
-    files->write_heads_files = options->write_heads_files;
+    files->implied_demo = !pg_options_name_input(options) && !pg_options_view_saved_state(options);
+    files->bare_file_follows_write = options->bare_file_follows_write;
     add_inputs(files, options);
     add_state(files, options);
     add_outputs(files, options);
@@ -180,7 +180,7 @@ static bool check_kind(const pg_run_files *files, const run_file *output, pg_err
                              held == PG_FILE_CAPTURE || held == PG_FILE_COMPRESSED
                                  ? ", and put -r before a capture that is to be read"
                                  : ", or delete it first");
-    if (output->kind == PG_FILE_CAPTURE && files->write_heads_files)
+    if (output->kind == PG_FILE_CAPTURE && files->bare_file_follows_write)
         return pg_fail_usage(
             error,
             "%s exists and heads a list of files, as in -w *.pcap: to replace it, put -w after "

@@ -67,7 +67,7 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
         return false;
     /* The input comes before anything that starts a thread or needs the user's rights, as root is given up
      * there. */
-    if (pg_options_only_look(options))
+    if (pg_options_view_saved_state(options))
         pg_session_open_saved(session);
     else if (!pg_session_open_input(session, error))
         return false;
@@ -191,14 +191,19 @@ void pg_session_poll(pg_session *session) {
     pg_watchdog_feed(session->player);
 }
 
+static pg_drops final_drops(pg_session *session) {
+    pg_source_status status;
+    if (session->player)
+        status = pg_player_describe(session->player).source;
+    else
+        session->queues.list[0]->ops->status(session->queues.list[0], &status);
+    return (pg_drops){status.drops_known, status.dropped};
+}
+
 static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const pg_options *options = session->options;
-    pg_source *source = session->queues.list[0];
-    pg_source_status status;
-    source->ops->status(source, &status);
     const pg_player_status counted = final_status(session);
-    if (session->player)
-        status = counted.source;
+    const pg_drops drops = final_drops(session);
     const pg_report report = {.totals = session->player
                                             ? pg_model_totals(pg_player_lock_present(session->player))
                                             : session->totals,
@@ -209,8 +214,8 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .timed = counted.packets > 0,
                               .first_stamp = counted.first_stamp,
                               .duration = counted.played,
-                              .drops_known = status.drops_known,
-                              .dropped = status.dropped,
+                              .drops_known = drops.known,
+                              .dropped = drops.count,
                               .hosts = session->hosts,
                               .top_hosts = (uint32_t)options->top_hosts,
                               .names = session->names,
@@ -250,6 +255,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
     if (session->writer && result.status && final_status(session).packets == 0)
         pg_writer_abandon(session->writer);
+    if (session->writer && counted)
+        pg_writer_set_drops(session->writer, final_drops(session));
     if (counted && session->options->timing)
         tell_of_counting(session);
     if (counted && session->options->report != PG_FORMAT_NONE)

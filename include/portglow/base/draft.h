@@ -1,0 +1,19 @@
+/* Replaces a file only with a whole one: the new content goes to a draft beside it, which then takes its
+ * name.
+ */
+#pragma once
+
+#include "portglow/base/path.h"
+
+typedef struct pg_draft {
+    pg_path path;   /* to write to */
+    pg_path target; /* empty where `path` is the file itself */
+} pg_draft;
+
+/* The first three set errno on failure. */
+bool pg_draft_create(pg_draft *draft, const char *name); /* empty, with the permissions of that file */
+/* The same where a draft can take the file's place unnoticed. Anything else is written directly: a new name,
+ * a pipe, a device, or a file that is mounted, linked twice, another user's or in a read-only folder. */
+bool pg_draft_begin(pg_draft *draft, const char *name);
+bool pg_draft_commit(const pg_draft *draft);
+void pg_draft_discard(const pg_draft *draft); /* keeps errno */

@@ -1,0 +1,52 @@
+#include "portglow/base/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool pg_draft_create(pg_draft *draft, const char *name) {
+    struct stat old;
+    if (!realpath(name, draft->target.text) || stat(name, &old) != 0)
+        return false;
+    snprintf(draft->path.text, sizeof draft->path.text, "%.4000s/.portglow-XXXXXX",
+             pg_path_folder(draft->target.text).text);
+    const int descriptor = mkostemp(draft->path.text, O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    fchmod(descriptor, old.st_mode & 0777);
+    close(descriptor);
+    return true;
+}
+
+static bool can_be_renamed_over(const char *name) {
+    struct statx file;
+    pg_path path;
+    return realpath(name, path.text) && statx(AT_FDCWD, path.text, 0, STATX_BASIC_STATS, &file) == 0 &&
+           S_ISREG(file.stx_mode) && !(file.stx_attributes & STATX_ATTR_MOUNT_ROOT) && file.stx_nlink == 1 &&
+           file.stx_uid == geteuid() && access(pg_path_folder(path.text).text, W_OK) == 0;
+}
+
+bool pg_draft_begin(pg_draft *draft, const char *name) {
+    if (can_be_renamed_over(name))
+        return pg_draft_create(draft, name);
+    draft->target.text[0] = '\0';
+    snprintf(draft->path.text, sizeof draft->path.text, "%s", name);
+    return true;
+}
+
+bool pg_draft_commit(const pg_draft *draft) {
+    if (!*draft->target.text || rename(draft->path.text, draft->target.text) == 0)
+        return true;
+    pg_draft_discard(draft);
+    return false;
+}
+
+void pg_draft_discard(const pg_draft *draft) {
+    const int cause = errno;
+    if (*draft->target.text)
+        unlink(draft->path.text);
+    errno = cause;
+}
