@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/base/worker.h"
+#include "portglow/base/task.h"
 #include "range_set.h"
 
 enum {
@@ -23,10 +23,8 @@ typedef struct whole_ticks {
 
 struct pg_tick_dispatch {
     pg_tick_dispatch_desc desc;
-    pg_worker worker; /* while it has `telling`, the rest is its own */
+    pg_task listening; /* works on all the rest */
     whole_ticks telling;
-    bool untold;          /* the worker has yet to start on it */
-    bool worker_woken;    /* and not yet waited for; the writer's */
     int64_t furthest;     /* the first tick past all that were played */
     pg_range_set unheard; /* by the listener */
     int64_t heard_to;     /* the tick after the last one that it heard of */
@@ -43,15 +41,10 @@ static int64_t present_tick(const pg_tick_dispatch *self) {
     return pg_model_time(present_of(self)) / PG_TICK;
 }
 
-static int64_t tell_in_background(void *context);
+static void tell_whole_ticks(void *context);
 
 static void wait_for_listener(pg_tick_dispatch *self) {
-    if (!self->worker_woken)
-        return;
-    self->worker_woken = false;
-    pg_worker_lock(&self->worker);
-    pg_worker_wait_idle(&self->worker);
-    pg_worker_unlock(&self->worker);
+    pg_task_collect(&self->listening, true);
 }
 
 pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc) {
@@ -60,14 +53,14 @@ pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc) {
     self->furthest = self->heard_to = present_tick(self);
     self->unheard = pg_range_set_from(self->furthest);
     self->sorted = pg_alloc(PG_KEYS, sizeof *self->sorted);
-    pg_worker_init(&self->worker, tell_in_background, self);
+    pg_task_init(&self->listening, tell_whole_ticks, self);
     return self;
 }
 
 void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
     if (!self)
         return;
-    pg_worker_stop(&self->worker);
+    pg_worker_stop(&self->listening.worker);
     free(self->sorted);
     free(self);
 }
@@ -124,7 +117,8 @@ static void end_present_tick(pg_tick_dispatch *self, int64_t end) {
     end_ticks(self, (pg_ticks){present_tick(self), end}, delta, pg_store_origin(self->desc.store));
 }
 
-static void tell_whole_ticks(pg_tick_dispatch *self) {
+static void tell_whole_ticks(void *context) {
+    pg_tick_dispatch *self = context;
     const whole_ticks *ticks = &self->telling;
     end_ticks(self, (pg_ticks){ticks->first, ticks->list[0]->tick}, (pg_delta){0}, ticks->list[0]->origin);
     for (uint32_t index = 0; index < ticks->count; index++) {
@@ -132,17 +126,6 @@ static void tell_whole_ticks(pg_tick_dispatch *self) {
         const int64_t end = index + 1 < ticks->count ? ticks->list[index + 1]->tick : segment->tick + 1;
         end_ticks(self, (pg_ticks){segment->tick, end}, segment->delta, segment->origin);
     }
-}
-
-static int64_t tell_in_background(void *context) {
-    pg_tick_dispatch *self = context;
-    if (self->untold) {
-        self->untold = false;
-        pg_worker_unlock(&self->worker);
-        tell_whole_ticks(self);
-        pg_worker_lock(&self->worker);
-    }
-    return PG_FOREVER;
 }
 
 static void add_whole_ticks(pg_tick_dispatch *self, const pg_segment *const *segments, uint32_t count) {
@@ -161,14 +144,10 @@ static void add_whole_ticks(pg_tick_dispatch *self, const pg_segment *const *seg
     self->telling.first = first;
     self->telling.count = count;
     memcpy(self->telling.list, segments, count * sizeof(const pg_segment *));
-    if (!self->desc.listener || !self->desc.background || entries < SHARED_ENTRIES) {
+    if (self->desc.listener && self->desc.background && entries >= SHARED_ENTRIES)
+        pg_task_start(&self->listening);
+    else
         tell_whole_ticks(self);
-        return;
-    }
-    pg_worker_lock(&self->worker);
-    self->untold = self->worker_woken = true;
-    pg_worker_wake(&self->worker);
-    pg_worker_unlock(&self->worker);
 }
 
 /* The store may be ahead of a pipe's packets, which then count in its present tick. */

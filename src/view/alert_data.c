@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "collector_parts.h"
-#include "portglow/base/worker.h"
+#include "portglow/base/task.h"
 
 #define ALERTS_PERIOD (50 * PG_MILLISECOND)
 #define NORMALS_PERIOD (250 * PG_MILLISECOND)
@@ -16,8 +16,6 @@ typedef struct alert_list {
     pg_alert list[PG_MOST_ALERTS]; /* newest first */
 } alert_list;
 
-typedef enum copy_state { COPY_IDLE, COPY_WANTED, COPY_READY } copy_state;
-
 struct pg_alert_reader {
     pg_detector *detector;
     alert_list *alerts;
@@ -27,9 +25,7 @@ struct pg_alert_reader {
     bool shows_normals;
     uint64_t digest;
 
-    /* The worker has the spares from when a copy is wanted until it is ready. */
-    pg_worker worker;
-    copy_state state;
+    pg_task copying; /* works on the spares */
     bool with_normals;
     alert_list *spare_alerts;
     float *spare_normals;
@@ -42,11 +38,8 @@ static int newest_first(const void *one, const void *other) {
                                 : (a->id < b->id) - (a->id > b->id);
 }
 
-static int64_t copy_detector(void *context) {
+static void copy_detector(void *context) {
     pg_alert_reader *self = context;
-    if (self->state != COPY_WANTED)
-        return PG_FOREVER;
-    pg_worker_unlock(&self->worker);
     alert_list *alerts = self->spare_alerts;
     alerts->status = pg_detector_describe(self->detector);
     alerts->count = pg_detector_alerts(self->detector, alerts->list, PG_MOST_ALERTS);
@@ -54,9 +47,6 @@ static int64_t copy_detector(void *context) {
     for (uint32_t key = 0; self->with_normals && key < PG_LEARNED_KEYS; key += NORMALS_A_HOLD)
         pg_detector_normals(self->detector, key, PG_MIN((uint32_t)NORMALS_A_HOLD, PG_LEARNED_KEYS - key),
                             self->spare_normals + key);
-    pg_worker_lock(&self->worker);
-    self->state = COPY_READY;
-    return PG_FOREVER;
 }
 
 pg_alert_reader *pg_alert_reader_create(pg_detector *detector) {
@@ -66,13 +56,13 @@ pg_alert_reader *pg_alert_reader_create(pg_detector *detector) {
                               .spare_alerts = pg_alloc(1, sizeof(alert_list)),
                               .normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float)),
                               .spare_normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float))};
-    pg_worker_init(&self->worker, copy_detector, self);
-    pg_worker_set_batch(&self->worker);
+    pg_task_init(&self->copying, copy_detector, self);
+    pg_worker_set_batch(&self->copying.worker);
     return self;
 }
 
 void pg_alert_reader_destroy(pg_alert_reader *self) {
-    pg_worker_stop(&self->worker);
+    pg_worker_stop(&self->copying.worker);
     free(self->alerts);
     free(self->spare_alerts);
     free(self->normals);
@@ -80,13 +70,9 @@ void pg_alert_reader_destroy(pg_alert_reader *self) {
     free(self);
 }
 
-/* With the worker locked. */
 static void take_copy(pg_alert_reader *self, pg_alert_data *data, bool waits) {
-    if (waits && self->state == COPY_WANTED)
-        pg_worker_wait_idle(&self->worker);
-    if (self->state != COPY_READY)
+    if (!pg_task_collect(&self->copying, waits))
         return;
-    self->state = COPY_IDLE;
     alert_list *alerts = self->spare_alerts;
     self->spare_alerts = self->alerts;
     self->alerts = alerts;
@@ -107,9 +93,8 @@ static void follow_detector(pg_alert_reader *self, pg_frame_data *data, bool sho
         at_once = true;
     }
     self->shows_normals = shows_normals;
-    pg_worker_lock(&self->worker);
     take_copy(self, &data->alerts, at_once);
-    if (self->state == COPY_IDLE && (at_once || now >= self->alerts_due)) {
+    if (!self->copying.started && (at_once || now >= self->alerts_due)) {
         self->alerts_due = now + ALERTS_PERIOD;
         self->with_normals =
             shows_normals && second != self->normals_second && (at_once || now >= self->normals_due);
@@ -118,11 +103,9 @@ static void follow_detector(pg_alert_reader *self, pg_frame_data *data, bool sho
             /* While seeking, the time is the target's and the detector has yet to get there. */
             self->normals_second = data->status.seeking ? -1 : second;
         }
-        self->state = COPY_WANTED;
-        pg_worker_wake(&self->worker);
+        pg_task_start(&self->copying);
         take_copy(self, &data->alerts, at_once);
     }
-    pg_worker_unlock(&self->worker);
 }
 
 bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_view *view, bool at_once) {

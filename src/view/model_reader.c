@@ -5,13 +5,11 @@
 #include <string.h>
 
 #include "collector_parts.h"
-#include "portglow/base/worker.h"
+#include "portglow/base/task.h"
 
 #define OLDEST_COPY (50 * PG_MILLISECOND)
 #define BUSY_SPELL (250 * PG_MILLISECOND) /* counts come in bursts, and one frame may fall between two */
 enum { MANY_PAGES = 512 };                /* changed, which take about a tenth of a millisecond to copy */
-
-typedef enum copy_state { COPY_NONE, COPY_WANTED, COPY_READY } copy_state;
 
 struct pg_model_reader {
     pg_player *player;
@@ -19,9 +17,7 @@ struct pg_model_reader {
     bool repeatable;
     int64_t drawn_at, busy_until; /* on the steady clock */
 
-    /* The worker has these, and the copy, from when a copy is wanted until it is ready. */
-    pg_worker worker;
-    copy_state state;
+    pg_task ahead; /* works on these, and on the copy */
     pg_view view;
     pg_player_status status;
 };
@@ -40,30 +36,24 @@ void pg_shown_models_unlock(pg_player *player, pg_display_filter *filter) {
     pg_player_unlock(player);
 }
 
-static int64_t copy_ahead(void *context) {
+static void copy_ahead(void *context) {
     pg_model_reader *self = context;
-    if (self->state != COPY_WANTED)
-        return PG_FOREVER;
-    pg_worker_unlock(&self->worker);
     pg_model *model = pg_player_lock(self->player);
     self->status = pg_player_describe(self->player);
     pg_model_copy_update(self->copy, model, &self->view, self->status.ended);
     pg_player_unlock(self->player);
-    pg_worker_lock(&self->worker);
-    self->state = COPY_READY;
-    return PG_FOREVER;
 }
 
 pg_model_reader *pg_model_reader_create(const pg_collector_desc *inputs, pg_model_copy *copy) {
     pg_model_reader *self = pg_alloc(1, sizeof *self);
     *self = (pg_model_reader){.player = inputs->player, .copy = copy, .repeatable = inputs->repeatable};
-    pg_worker_init(&self->worker, copy_ahead, self);
-    pg_worker_set_batch(&self->worker);
+    pg_task_init(&self->ahead, copy_ahead, self);
+    pg_worker_set_batch(&self->ahead.worker);
     return self;
 }
 
 void pg_model_reader_destroy(pg_model_reader *self) {
-    pg_worker_stop(&self->worker);
+    pg_worker_stop(&self->ahead.worker);
     free(self);
 }
 
@@ -72,11 +62,7 @@ static bool is_playing(const pg_player_status *status) {
 }
 
 static bool take_copy_made_ahead(pg_model_reader *self, pg_frame_data *data) {
-    pg_worker_lock(&self->worker);
-    pg_worker_wait_idle(&self->worker);
-    const bool ready = self->state == COPY_READY;
-    self->state = COPY_NONE;
-    pg_worker_unlock(&self->worker);
+    const bool ready = pg_task_collect(&self->ahead, true);
     const pg_player_status now = pg_player_describe(self->player);
     /* Both are copied as bytes, so their padding agrees. */
     const void *copied = &self->view, *wanted = &data->view;
@@ -106,9 +92,6 @@ void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data)
     if (self->repeatable || data->filter.on || !is_playing(&data->status) || period > OLDEST_COPY ||
         now >= self->busy_until)
         return;
-    pg_worker_lock(&self->worker);
     memcpy(&self->view, &data->view, sizeof self->view);
-    self->state = COPY_WANTED;
-    pg_worker_wake(&self->worker);
-    pg_worker_unlock(&self->worker);
+    pg_task_start(&self->ahead);
 }

@@ -9,7 +9,7 @@ FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/packet/unwrap.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reader_output.c)
-COUNTING_SOURCES := $(sort $(READER_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c ticket_lock.c worker.c) \
+COUNTING_SOURCES := $(sort $(READER_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
     src/packet/batch_consumers.c $(wildcard $(patsubst %,src/%/*.c,counters classify store pipeline playback)) \
     $(addprefix tests/support/,irregular_capture.c measure.c model_hash.c totals.c traffic.c))
 
