@@ -139,7 +139,9 @@ class Metrics(Case):
     def test_a_series_that_nobody_scraped_begins_after_a_restart(self):
         burst = self.file("burst.pcap", pcap((at / 10**6, udp_frame(40000, 7777)) for at in range(50_000)))
         state = ("--state", self.folder / "state")
-        self.assertEqual(run(burst, *state, "--metrics", "0", "--report", "text").returncode, 0)
+        only_looked_at = Probe(self, burst, *state)
+        only_looked_at.counted(50_000)
+        only_looked_at.stop()
         for expected in [0, 50_000], [50_000, 50_000]:
             probe = Probe(self, self.file("none.pcap", pcap([])), *state)
             self.assertEqual([self.scrape_burst(probe), self.scrape_burst(probe)], expected)

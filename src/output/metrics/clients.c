@@ -101,14 +101,18 @@ static open_connection *state_of(struct MHD_Connection *connection) {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+bool pg_metrics_is_prometheus(struct MHD_Connection *connection) {
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "X-Prometheus-Scrape-Timeout-Seconds");
+}
+
 int64_t pg_metrics_clients_last_scrape(pg_metrics_clients *clients, struct MHD_Connection *connection) {
     const open_connection *open = state_of(connection);
     const int64_t last = open->scraped ? open->scraped : find_scraper(clients, connection)->scraped;
     if (last)
         return last;
-    const bool prometheus =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "X-Prometheus-Scrape-Timeout-Seconds");
-    return prometheus && pg_now() - clients->started < RESTART_GRACE ? clients->started : PG_FOREVER;
+    return pg_metrics_is_prometheus(connection) && pg_now() - clients->started < RESTART_GRACE
+               ? clients->started
+               : PG_FOREVER;
 }
 
 void pg_metrics_clients_note_scrape(pg_metrics_clients *clients, struct MHD_Connection *connection,

@@ -17,6 +17,7 @@ uint32_t pg_metrics_clients_limit(const pg_metrics_clients *clients);
 void pg_metrics_clients_notify(void *context, struct MHD_Connection *connection, void **own,
                                enum MHD_ConnectionNotificationCode code);
 
+bool pg_metrics_is_prometheus(struct MHD_Connection *connection);
 /* When that client last scraped, on the steady clock. PG_FOREVER where this scrape is where it starts from.
  */
 int64_t pg_metrics_clients_last_scrape(pg_metrics_clients *clients, struct MHD_Connection *connection);

@@ -118,7 +118,8 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
     pthread_mutex_unlock(&metrics->lock);
 }
 
-/* Last, and only where there are any: the series that no scraper has seen, which the next run is to begin. */
+/* Last, and only where there are any: the series that no Prometheus has seen, which the next run is to begin.
+ */
 static void transfer_unscraped(pg_metrics *metrics, pg_serial *serial) {
     pg_metrics_counters *counters = &metrics->counters;
     for (uint32_t at = 0; !serial->reading && at < counters->port_count; at++)

@@ -39,11 +39,11 @@ struct pg_metrics {
     pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
     pg_metrics_counters counters;
     uint8_t series_of[PG_PORT_TRANSPORTS][PG_PORTS]; /* index into counters.ports plus one, or 0 */
-    int64_t minute, scraped;                         /* the last scrape by anyone, on the steady clock */
+    int64_t minute, scraped; /* the last scrape by a Prometheus, on the steady clock */
     uint32_t this_minute[PG_PORT_TRANSPORTS][PG_PROMOTED_PORTS]; /* packets of ports with no series */
 };
 
 /* Prometheus counts only what a series gains after its first sample. So one that has begun since the client's
  * last scrape, at `since`, is written as 0. Returns the time of this scrape. */
-int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, FILE *out);
+int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, bool prometheus, FILE *out);
 void pg_metrics_stop(pg_metrics *metrics);

@@ -142,9 +142,10 @@ static void write_alerts(FILE *out, pg_detector_status status) {
     fprintf(out, "portglow_baseline_learned_ratio %.4f\n", status.learned);
 }
 
-int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, FILE *out) {
+int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, bool prometheus, FILE *out) {
     pthread_mutex_lock(&metrics->lock);
-    const int64_t now = metrics->scraped = pg_now();
+    const int64_t now = pg_now();
+    metrics->scraped = prometheus ? now : metrics->scraped;
     for (uint32_t at = 0; at < metrics->counters.port_count; at++)
         metrics->counters.ports[at].begun = PG_MIN(metrics->counters.ports[at].begun, now);
     pg_metrics_counters *counters = pg_copy(&metrics->counters, sizeof *counters);

@@ -51,7 +51,8 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     if (!out)
         return MHD_NO;
     const int64_t now =
-        pg_metrics_write(metrics, pg_metrics_clients_last_scrape(metrics->clients, connection), out);
+        pg_metrics_write(metrics, pg_metrics_clients_last_scrape(metrics->clients, connection),
+                         pg_metrics_is_prometheus(connection), out);
     if (strcmp(method, "GET") == 0)
         pg_metrics_clients_note_scrape(metrics->clients, connection, now);
     const enum MHD_Result result = fclose(out) == 0 ? reply(connection, MHD_HTTP_OK, text, size) : MHD_NO;
