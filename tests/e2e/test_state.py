@@ -98,7 +98,7 @@ class State(Case):
             self.assertEqual((self.folder / f"wall.state.damaged-{number}").read_text(), f"PGSTATE\ndamage {number}")
 
     def test_what_never_was_state_is_not_set_aside(self):
-        for content in self.capture.read_bytes(), b"x", b"my notes\n", bytes(32768) + b"CD001":
+        for content in self.capture.read_bytes(), b"x", b"my notes\n", bytes(32768) + b"CD001", bytes(32768):
             self.refused(content, "not a state file", "--set-aside-damaged")
             self.assertEqual(list(self.folder.glob("wall.state.*")), [])
 

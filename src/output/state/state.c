@@ -119,7 +119,8 @@ static bool take_lock(pg_state *state, int create, pg_error *error) {
 }
 
 static pg_load_result load(pg_state *state, pg_error *error) {
-    pg_load_result reading = pg_state_file_read(state->names.file.text, state->sections, error);
+    pg_load_result reading = pg_state_file_read(
+        state->names.file.text, access(state->names.lock.text, F_OK) == 0, state->sections, error);
     if (reading == PG_LOAD_RESULT_GOOD &&
         !(state->sections[PG_STATE_SECTION_CLOCK].bytes && state->sections[PG_STATE_SECTION_MODEL].bytes)) {
         pg_fail(error, "it holds no totals");

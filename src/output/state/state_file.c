@@ -72,26 +72,27 @@ static pg_load_result unreadable(const char *path, pg_error *error) {
     return PG_LOAD_RESULT_REFUSED;
 }
 
-/* Of a file that starts otherwise: one byte is wrong, or the disk has lost everything and left zeros. */
-static bool was_state(const char *start, size_t size, FILE *file) {
+/* Of a file that starts otherwise: one byte is wrong, or the disk has lost everything and left zeros, which
+ * only a lock beside them tells from any other zeros. */
+static bool was_state(const char *start, size_t size, FILE *file, bool has_lock) {
     uint32_t wrong = 0;
     for (size_t at = 0; at < size; at++)
         wrong += start[at] != magic[at];
     if (size == MAGIC_SIZE && wrong == 1)
         return true;
-    int byte = fseek(file, 0, SEEK_SET) == 0 ? 0 : 1;
+    int byte = has_lock && fseek(file, 0, SEEK_SET) == 0 ? 0 : 1;
     while (byte == 0)
         byte = getc(file);
     return byte == EOF && !ferror(file);
 }
 
-static pg_load_result read_open(const char *path, FILE *file, size_t size,
+static pg_load_result read_open(const char *path, bool has_lock, FILE *file, size_t size,
                                 pg_state_section sections[PG_STATE_SECTIONS], pg_error *error) {
     char start[MAGIC_SIZE];
     const size_t got = fread(start, 1, MAGIC_SIZE, file);
     if (ferror(file))
         return unreadable(path, error);
-    if (memcmp(start, magic, got) != 0 && was_state(start, got, file))
+    if (memcmp(start, magic, got) != 0 && was_state(start, got, file, has_lock))
         return damaged(error, "it does not start as a state file does");
     if (memcmp(start, magic, got) != 0) {
         pg_fail(error,
@@ -110,16 +111,17 @@ static pg_load_result read_open(const char *path, FILE *file, size_t size,
     return reading;
 }
 
-pg_load_result pg_state_file_read(const char *path, pg_state_section sections[PG_STATE_SECTIONS],
-                                  pg_error *error) {
+pg_load_result pg_state_file_read(const char *path, bool has_lock,
+                                  pg_state_section sections[PG_STATE_SECTIONS], pg_error *error) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return errno == ENOENT ? PG_LOAD_RESULT_ABSENT : unreadable(path, error);
     /* The size is the open file's, since a running portglow may put a new one under the name. */
     struct stat status;
-    const pg_load_result reading = fstat(fileno(file), &status) == 0
-                                       ? read_open(path, file, (size_t)status.st_size, sections, error)
-                                       : unreadable(path, error);
+    const pg_load_result reading =
+        fstat(fileno(file), &status) == 0
+            ? read_open(path, has_lock, file, (size_t)status.st_size, sections, error)
+            : unreadable(path, error);
     fclose(file);
     return reading;
 }

@@ -25,8 +25,8 @@ typedef enum pg_load_result {
 } pg_load_result;
 
 /* Free the sections whatever the result. For a damaged file, the error says only what is wrong. */
-pg_load_result pg_state_file_read(const char *path, pg_state_section sections[PG_STATE_SECTIONS],
-                                  pg_error *error);
+pg_load_result pg_state_file_read(const char *path, bool has_lock,
+                                  pg_state_section sections[PG_STATE_SECTIONS], pg_error *error);
 /* On return the new file is on the disk, or the old one is untouched. `*size` is the new one's. */
 bool pg_state_file_write(const pg_state_names *names, const pg_state_section sections[PG_STATE_SECTIONS],
                          size_t *size, pg_error *error);
