@@ -212,6 +212,10 @@ void pg_player_unlock(pg_player *player) {
     pg_store_unlock(player->parts.store);
 }
 
+int64_t pg_player_reset_time(pg_player *player) {
+    return pg_store_reset_time(player->parts.store);
+}
+
 pg_player_status pg_player_describe(pg_player *player) {
     pg_player_status status = pg_command_queue_status(player->queue);
     const pg_timeline_extent extent = pg_timeline_measure(player->parts.timeline);

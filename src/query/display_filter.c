@@ -36,7 +36,7 @@ struct pg_display_filter {
     pg_display_filter_status status;
     int64_t time;    /* the moment shown; negative until it is known */
     int64_t covered; /* packets before this time are in the model or the queue */
-    int64_t lead, pass_start;
+    int64_t lead, pass_start, reset_at;
     int64_t end; /* of a file, as far as is known */
     queued_tick *oldest, *newest;
     uint64_t queued;
@@ -76,7 +76,7 @@ static void apply_due(pg_display_filter *filter) {
 
 static void start_again(pg_display_filter *filter, int64_t since) {
     filter->stale = true;
-    filter->status = (pg_display_filter_status){.since = since};
+    filter->status = (pg_display_filter_status){.since = PG_MAX(since, filter->reset_at)};
 }
 
 /* Queues the sum, and returns whether to read on. Every packet before `covered` has been read. */
@@ -151,8 +151,8 @@ static bool scan_ring(pg_display_filter *filter, int64_t from, int64_t to, pg_er
     pg_worker_lock(&filter->worker);
     const int64_t kept_from = PG_MAX(pg_packet_range_start(range), PG_MIN(filter->archive.start, to));
     if (from <= filter->status.since) { /* nothing has been counted yet */
-        filter->first = filter->status.since = kept_from;
-        pg_model_start_at(filter->model, kept_from);
+        filter->first = filter->status.since = PG_MAX(kept_from, filter->reset_at);
+        pg_model_start_at(filter->model, filter->first);
     } else if (kept_from > from) {
         filter->status.missed = true;
     }
@@ -263,6 +263,15 @@ void pg_display_filter_destroy(pg_display_filter *filter) {
     pg_delta_sum_destroy(filter->tick_sum);
     pg_bpf_destroy(filter->bpf);
     free(filter);
+}
+
+void pg_display_filter_start_at(pg_display_filter *filter, int64_t time) {
+    pg_worker_lock(&filter->worker);
+    if (time != filter->reset_at) {
+        filter->reset_at = time;
+        start_again(filter, filter->pass_start);
+    }
+    pg_worker_unlock(&filter->worker);
 }
 
 /* Returns with the lock held. */

@@ -11,7 +11,7 @@ struct pg_store {
     pg_model *present;
     pg_model *since_reset; /* an overlay, or NULL */
     pg_rewind *rewind;     /* NULL unless rewound */
-    _Atomic int64_t origin;
+    _Atomic int64_t origin, reset_time;
 };
 
 pg_store *pg_store_create(pg_model *present) {
@@ -113,10 +113,15 @@ void pg_store_set_reset(pg_store *store, bool reset) {
         overlay->own_rollup.lock = &store->lock;
     pg_ticket_lock_take(&store->lock);
     store->since_reset = overlay;
+    store->reset_time = overlay ? overlay->counted_from : 0;
     store->rewind = NULL;
     pg_ticket_lock_release(&store->lock);
     pg_rewind_destroy(rewind);
     pg_model_destroy(old);
+}
+
+int64_t pg_store_reset_time(pg_store *store) {
+    return store->reset_time;
 }
 
 int64_t pg_store_earliest_shown(const pg_store *store) {

@@ -64,6 +64,7 @@ bool pg_collector_update_filter(pg_collector *collector, const char *expression,
     }
     if (!filter->on)
         return *expression == '\0';
+    pg_display_filter_start_at(collector->filter, pg_player_reset_time(collector->desc.player));
     const int64_t time = pg_model_time(pg_player_lock(collector->desc.player));
     pg_player_unlock(collector->desc.player);
     if (collector->desc.repeatable)

@@ -229,6 +229,26 @@ static int64_t history_start(const pg_model_copy *copy, int64_t span, bool ended
     return ended ? 0 : PG_MAX(copy->time - span - HISTORY_MARGIN, 0);
 }
 
+static uint64_t packets_in(const pg_bucket_info *info) {
+    uint64_t packets = 0;
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+        packets += info->transport[transport].packets;
+    return packets;
+}
+
+/* An input ends with a packet, so its last step would have one too many unless that packet had its share of
+ * time, as the others do. */
+static void add_last_interval(pg_model_copy *copy) {
+    pg_bucket_info *last = &copy->history[copy->history_count - 1].info;
+    const pg_bucket_info *before =
+        copy->history_count > 1 ? &copy->history[copy->history_count - 2].info : NULL;
+    if (!before || before->end != last->start)
+        return;
+    const uint64_t intervals = PG_MAX(packets_in(before) + packets_in(last) - 1, 1);
+    last->end = PG_MIN(last->end + (last->end - before->start) / (int64_t)intervals, last->start + PG_TICK);
+    copy->coverage.to = copy->history_end = last->end;
+}
+
 /* The present tick would have to be packed, so it is left out while there are finished ones to show
  * and more can come. */
 static void copy_history(pg_model_copy *copy, pg_model *model, struct needs need, bool ended) {
@@ -250,6 +270,8 @@ static void copy_history(pg_model_copy *copy, pg_model *model, struct needs need
         pg_bucket_info *info = &copy->history[copy->history_count - 1].info;
         info->start = PG_MAX(present, coverage->from);
         info->end = PG_MAX(copy->history_end, info->start + 1);
+        if (ended)
+            add_last_interval(copy);
     }
     for (uint32_t at = 0; at < copy->history_count; at++) {
         pg_history_item *item = &copy->history[at];

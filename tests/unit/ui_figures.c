@@ -2,6 +2,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <pcap/pcap.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -138,11 +139,35 @@ static void a_capture_shorter_than_a_tick_has_its_rate(void **state) {
     assert_int_equal(times_shown("200 kpps"), 2);
 }
 
-static void a_last_packet_on_a_new_tick_makes_no_peak(void **state) {
+static void the_last_packet_makes_no_peak(void **state) {
+    static const struct {
+        int64_t count, microseconds_apart;
+        const char *peak;
+    } cases[] = {
+        {1001, 1000, "peak 1.00 kpps"}, {101, 100000, "peak 10.0 pps"}, {503, 20000, "peak 50.0 pps"}};
+    for (size_t at = 0; at < PG_COUNT(cases); at++) {
+        write_steady(cases[at].count, cases[at].microseconds_apart);
+        start("--speed=max");
+        assert_true(times_shown(cases[at].peak));
+        stop(state);
+    }
+}
+
+static void a_reset_clears_the_filtered_picture(void **state) {
     (void)state;
-    write_steady(1001, 1000);
-    start("--speed=max");
-    assert_true(times_shown("peak 1.01 kpps"));
+    begin_capture();
+    for (int64_t at = 0; at < 4000; at++)
+        add_packet(at * 1000, 40000, at % 4 ? 53 : 123, "");
+    pcap_dump_close(dumper);
+    start("--measure=total");
+    command("filter port 123");
+    app_pass(2);
+    assert_true(times_shown("500 of 2,000 packets"));
+    command("reset");
+    app_pass(1);
+    assert_true(times_shown("250 packets since 22:13:22"));
+    command("seek 1");
+    assert_true(times_shown("250 of 1,000 packets"));
 }
 
 static void a_stray_year_does_not_flatten_the_chart(void **state) {
@@ -154,7 +179,7 @@ static void a_stray_year_does_not_flatten_the_chart(void **state) {
         add_packet(INT64_C(300) * 86400 * 1000000 + at * 1000, 40000, 53, "");
     pcap_dump_close(dumper);
     start("--speed=max");
-    assert_true(times_shown("peak 1.00 kpps") || times_written("peak 1.01 kpps"));
+    assert_true(times_shown("peak 1.00 kpps"));
     assert_true(times_written("end"));
 }
 
@@ -285,11 +310,13 @@ static void lost_detail_is_not_shown_as_silence(void **state) {
 }
 
 int main(void) {
+    setenv("TZ", "UTC", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_panel_has_the_rate_at_every_moment, stop),
         cmocka_unit_test_teardown(the_first_second_is_not_unusual, stop),
         cmocka_unit_test_teardown(a_capture_shorter_than_a_tick_has_its_rate, stop),
-        cmocka_unit_test_teardown(a_last_packet_on_a_new_tick_makes_no_peak, stop),
+        cmocka_unit_test_teardown(the_last_packet_makes_no_peak, stop),
+        cmocka_unit_test_teardown(a_reset_clears_the_filtered_picture, stop),
         cmocka_unit_test_teardown(a_stray_year_does_not_flatten_the_chart, stop),
         cmocka_unit_test_teardown(a_share_of_both_sides_is_of_all_packets, stop),
         cmocka_unit_test_teardown(enter_on_a_hit_takes_its_packet, stop),

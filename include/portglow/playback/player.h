@@ -24,6 +24,7 @@ typedef struct pg_player_desc {
     double speed; /* 0 means 1 */
     int64_t start;
     bool paused, loop, keep_silences;
+    bool fill_duration; /* time goes on to a limit that lies past the input's end, unheard by `on_tick` */
     /* Read ahead for the timeline and for quick seeks. Without it, a stream at PG_SPEED_MAX is taken to have
      * nobody looking, and its time stands still while it is starved. */
     bool index;
@@ -90,6 +91,7 @@ pg_model *pg_player_lock(pg_player *player);
 pg_model *pg_player_lock_present(pg_player *player);
 void pg_player_unlock(pg_player *player);
 pg_player_status pg_player_describe(pg_player *player);
+int64_t pg_player_reset_time(pg_player *player); /* on the model's clock; 0 while there is no reset */
 
 /* With the caller's clock, and the lock not held: does all the work that is due, the index included,
  * unless pg_interrupted(). */

@@ -20,6 +20,9 @@ typedef struct pg_display_filter_status {
     char fault[256];  /* why it has stopped, or empty */
 } pg_display_filter_status;
 
+/* Leaves out the packets before `time`, as after a reset. */
+void pg_display_filter_start_at(pg_display_filter *filter, int64_t time);
+
 /* The model to draw in place of the player's, brought up to `time`, that model's time. Hold it briefly. It
  * may be another model at each call, and is never NULL. The player's lock may be held. */
 pg_model *pg_display_filter_lock(pg_display_filter *filter, int64_t time, pg_display_filter_status *status);

@@ -17,6 +17,7 @@ pg_model *pg_store_lock_present(pg_store *store);
 void pg_store_unlock(pg_store *store);
 
 /* The stamp of time 0, or 0 until it is known. Any thread. */
+int64_t pg_store_reset_time(pg_store *store); /* 0 while there is none */
 int64_t pg_store_origin(pg_store *store);
 
 /* The rest are for the writer. They take the lock themselves. */
