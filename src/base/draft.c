@@ -16,7 +16,8 @@ bool pg_draft_create(pg_draft *draft, const char *name) {
     const int descriptor = mkostemp(draft->path.text, O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    fchmod(descriptor, old.st_mode & 0777);
+    /* Another group must not get the rights of the old one. */
+    fchmod(descriptor, old.st_mode & (fchown(descriptor, old.st_uid, old.st_gid) == 0 ? 0777 : 0707));
     close(descriptor);
     return true;
 }
@@ -37,16 +38,27 @@ bool pg_draft_begin(pg_draft *draft, const char *name) {
     return true;
 }
 
-bool pg_draft_commit(const pg_draft *draft) {
-    if (!*draft->target.text || rename(draft->path.text, draft->target.text) == 0)
-        return true;
-    pg_draft_discard(draft);
-    return false;
+static void end(pg_draft *draft) {
+    draft->path = draft->target;
+    draft->target.text[0] = '\0';
 }
 
-void pg_draft_discard(const pg_draft *draft) {
+bool pg_draft_commit(pg_draft *draft) {
+    if (!pg_draft_is_apart(draft))
+        return true;
+    if (rename(draft->path.text, draft->target.text) != 0) {
+        pg_draft_discard(draft);
+        return false;
+    }
+    end(draft);
+    return true;
+}
+
+void pg_draft_discard(pg_draft *draft) {
+    if (!pg_draft_is_apart(draft))
+        return;
     const int cause = errno;
-    if (*draft->target.text)
-        unlink(draft->path.text);
+    unlink(draft->path.text);
     errno = cause;
+    end(draft);
 }

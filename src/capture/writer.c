@@ -44,7 +44,8 @@ typedef struct output {
 struct pg_writer {
     pthread_mutex_t lock;
     char *path;
-    bool never_overwrite;
+    bool never_overwrite, replace_at_close;
+    pg_draft draft;
     output out;
     bool made;     /* the file did not exist */
     bool replaced; /* what it held is gone */
@@ -181,7 +182,7 @@ static bool become_pcapng(pg_writer *writer) {
     if (!old->size)
         return old->pcapng = true;
     pg_draft draft;
-    if (fflush(old->file) != 0 || !pg_draft_create(&draft, writer->path))
+    if (fflush(old->file) != 0 || !pg_draft_create(&draft, writer->draft.path.text))
         return false;
     if (!attach(&fresh, open(draft.path.text, O_WRONLY | O_CLOEXEC)) ||
         !copy_packets(old, draft.target.text, &fresh) || !pg_draft_commit(&draft)) {
@@ -229,6 +230,7 @@ pg_writer *pg_writer_create(const pg_writer_desc *desc, pg_error *error) {
     pthread_mutex_init(&writer->lock, NULL);
     writer->path = pg_copy(desc->path, strlen(desc->path) + 1);
     writer->never_overwrite = desc->never_overwrite;
+    writer->replace_at_close = desc->replace_at_close;
     return writer;
 }
 
@@ -236,8 +238,10 @@ bool pg_writer_start(pg_writer *writer, pg_error *error) {
     const bool standard = pg_path_is_dash(writer->path);
     const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (writer->never_overwrite ? O_EXCL : 0);
     writer->made = !standard && access(writer->path, F_OK) != 0;
-    if (!attach(&writer->out,
-                standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open(writer->path, flags, 0666)))
+    snprintf(writer->draft.path.text, sizeof writer->draft.path.text, "%s", writer->path);
+    if ((!standard && !writer->never_overwrite && !pg_draft_begin(&writer->draft, writer->path)) ||
+        !attach(&writer->out, standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                       : open(writer->draft.path.text, flags, 0666)))
         return pg_fail(error, "cannot create %s: %s; %s", writer->path, strerror(errno),
                        errno == EEXIST ? "choose another name" : "check the folder and its permissions");
     const char *suffix = strrchr(writer->path, '.');
@@ -253,10 +257,15 @@ pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error) {
     return NULL;
 }
 
+/* By a draft even where that happens at once, since the old file may be what a pipe is reading. */
 static void replace(pg_writer *writer) {
-    if (!writer->replaced && is_plain_file(writer) && ftruncate(fileno(writer->out.file), 0) != 0)
-        fail_to_write(writer);
+    if (writer->replaced)
+        return;
     writer->replaced = true;
+    const bool direct = !pg_draft_is_apart(&writer->draft);
+    if (direct ? is_plain_file(writer) && ftruncate(fileno(writer->out.file), 0) != 0
+               : !writer->replace_at_close && !pg_draft_commit(&writer->draft))
+        fail_to_write(writer);
 }
 
 void pg_writer_replace(pg_writer *writer) {
@@ -320,8 +329,8 @@ void pg_writer_set_drops(pg_writer *writer, pg_drops drops) {
     writer->drops = drops;
 }
 
-void pg_writer_abandon(pg_writer *writer) {
-    if (writer->replaced || !writer->out.file)
+void pg_writer_abandon(pg_writer *writer, bool keep_new) {
+    if (writer->replaced || !writer->out.file || (writer->made && keep_new))
         return;
     char path[PATH_MAX];
     if (writer->made && realpath(writer->path, path))
@@ -342,8 +351,10 @@ bool pg_writer_close(pg_writer *writer, pg_error *error) {
         interface_for(&writer->out, &(pg_descriptor){.link = PG_LINK_ETHERNET});
     if (writer->out.pcapng && writer->drops.known && !writer->failed)
         put_drops(&writer->out, writer->drops.count, writer->last_stamp);
-    if (!detach(&writer->out))
+    const bool open = writer->out.file != NULL;
+    if (!detach(&writer->out) || (open && !writer->failed && !pg_draft_commit(&writer->draft)))
         fail_to_write(writer);
+    pg_draft_discard(&writer->draft);
     const bool stored = verdict(writer, error);
     pthread_mutex_destroy(&writer->lock);
     free(writer->path);

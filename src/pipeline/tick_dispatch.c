@@ -191,6 +191,13 @@ void pg_tick_dispatch_finish(pg_tick_dispatch *self) {
         end_present_tick(self, present_tick(self) + 1);
 }
 
+void pg_tick_dispatch_end_input(pg_tick_dispatch *self) {
+    pg_tick_dispatch_finish(self);
+    const pg_ticks later = {present_tick(self), PG_LATEST_TIME / PG_TICK + 1};
+    for (pg_ticks run; pg_range_set_take(&self->unheard, later, &run);)
+        continue;
+}
+
 void pg_tick_dispatch_begin_pass(pg_tick_dispatch *self, int64_t start, bool afresh) {
     wait_for_listener(self);
     self->desc.timeline_start = start;

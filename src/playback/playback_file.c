@@ -209,8 +209,12 @@ static void meet_end(file_playback *self, int64_t goal) {
         meet_end_of_pass(self, goal);
         return;
     }
-    const int64_t end =
-        desc->limits.duration && !used_up ? self->reader.limit : pg_replay_reader_counted_to(&self->reader);
+    const bool fills = desc->fill_duration && desc->limits.duration && !used_up;
+    const int64_t end = fills ? self->reader.limit : pg_replay_reader_counted_to(&self->reader);
+    if (fills) {
+        arrive(self, PG_MIN(goal, pg_replay_reader_counted_to(&self->reader)));
+        pg_tick_dispatch_end_input(self->parts->dispatch);
+    }
     arrive(self, PG_MIN(goal, end));
     self->at_end = self->position >= end;
 }

@@ -2,6 +2,7 @@
 #include "packet_query.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "portglow/capture/writer.h"
 #include "portglow/packet/decode.h"
@@ -59,9 +60,18 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
         if (job->most_bytes &&
             pg_writer_size(job->writer) + descriptor.captured + MOST_OVERHEAD > job->most_bytes)
             return pg_fail(error, "the capture has reached its limit");
-        pg_batch one = pg_batch_part(batch, at, 1);
-        one.descriptors = &descriptor;
-        if (!pg_writer_add(job->writer, &one, error))
+        uint8_t *whole =
+            job->query->archive.matched
+                ? pg_matched_packets_find(job->query->archive.matched, bytes, &descriptor, batch->stamps[at])
+                : NULL;
+        descriptor.offset = 0;
+        const pg_batch one = {.bytes = whole ? whole : bytes,
+                              .descriptors = &descriptor,
+                              .stamps = batch->stamps + at,
+                              .count = 1};
+        const bool stored = pg_writer_add(job->writer, &one, error);
+        free(whole);
+        if (!stored)
             return false;
         job->saved->packets++;
     }

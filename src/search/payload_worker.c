@@ -232,7 +232,7 @@ bool pg_search_worker_consume(void *search, uint32_t number, const pg_batch *bat
         if (packet.payload_length == 0)
             continue;
         const pg_descriptor *saved =
-            worker->filling->frames.bytes ? pg_batch_captured_frame(batch, i) : &descriptor;
+            owner->desc.as_captured ? pg_batch_captured_frame(batch, i) : &descriptor;
         if (!has_room(worker, packet.payload_length, saved->captured) && !dispatch(worker, error))
             return false;
         if (worker->filling->frames.bytes)

@@ -219,8 +219,9 @@ bool pg_search_job_start(pg_search_job *job, pg_recording *recording, const pg_p
     it->started = pg_now();
     it->patterns = pg_patterns_create(desc, error);
     if (it->patterns)
-        it->search = pg_search_create(
-            &(pg_search_desc){it->patterns, job->desc.backend, .engine = PG_ENGINE_SCAN}, error);
+        it->search = pg_search_create(&(pg_search_desc){it->patterns, job->desc.backend, PG_ENGINE_SCAN,
+                                                        .matching = job->desc.matching},
+                                      error);
     if (!it->search) {
         destroy_request(it);
         return false;

@@ -23,6 +23,15 @@ class Alerts(Case):
         self.counts = self.report(*arguments, "--alerts", "--alert-log", path)
         return [json.loads(line) for line in path.read_text().splitlines()]
 
+    def test_time_past_the_end_of_a_file_is_no_silence(self):
+        steady = [(n / 50, udp_frame(40000, 514)) for n in range(50 * 1500)]
+        capture, later = self.file("steady.pcap", pcap(steady)), [(1600, udp_frame(40000, 53))]
+        self.assertEqual(self.log(self.file("silent.pcap", pcap(steady + later)))[0]["kind"], "silent")
+        self.assertEqual(self.log(capture, "--duration", 1600), [])
+        self.assertAlmostEqual(self.counts["duration"], 1499.98, 3)
+        picture = ("--screenshot", self.folder / "late.png", "--size", "320x200")
+        self.assertEqual(self.log(capture, "--duration", 1600, *picture), [])
+
     def test_the_demo_under_several_seeds(self):
         # Under the first two, a thin and bursty port pauses for over 5 s.
         for seed in 77, 5001, *random.Random(9).sample(range(10**9), 3):

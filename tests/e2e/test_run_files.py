@@ -104,17 +104,32 @@ class Slips(Files):
         self.succeeds("a.pcap", "-f", "tcp", "-w", "saved")
         self.assertEqual(self.report(self.folder / "saved")["packets"], 0)
 
-    def test_a_picture_or_video_that_cannot_be_finished_leaves_the_old_one(self):
+    def test_an_output_that_cannot_be_finished_leaves_the_old_one(self):
         def limit_file_size():
             resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
         videos = ["film.y4m", *(["film.mp4"] if shutil.which("ffmpeg") else [])]
-        for output in ("--screenshot", "shot"), *(("--video", name, "--fps", 1) for name in videos):
+        self.file("a.pcap", pcap((n / 10, udp_frame(40000, 53, bytes(18))) for n in range(30)))
+        for output in ("--screenshot", "shot"), ("-w", "saved"), *(("--video", name, "--fps", 1) for name in videos):
             self.succeeds("a.pcap", *output, *SMALL)
             (self.folder / output[1]).chmod(0o640)
-            self.changes_nothing(1, f"cannot write {output[1]}", "a.pcap", *output, *SMALL, preexec_fn=limit_file_size)
+            self.changes_nothing(1, f" {output[1]}: ", "a.pcap", *output, *SMALL, preexec_fn=limit_file_size)
             self.succeeds("a.pcap", *output, *SMALL)
             self.assertEqual((self.folder / output[1]).stat().st_mode & 0o777, 0o640)
+
+    def test_a_capture_can_be_filtered_onto_itself_through_a_pipe(self):
+        self.file("big.pcap", pcap((n, udp_frame(40000, 53 + n % 2, bytes(1000))) for n in range(8000)))
+        with subprocess.Popen(["cat", self.folder / "big.pcap"], stdout=subprocess.PIPE) as feeder:
+            self.succeeds("-", "-f", "port 53", "-w", "big.pcap", stdin=feeder.stdout)
+        self.assertEqual(self.report(self.folder / "big.pcap")["packets"], 4000)
+
+    def test_giving_up_on_a_silent_pipe_leaves_the_old_capture(self):
+        os.mkfifo(self.folder / "fifo")
+        before = self.contents()
+        with subprocess.Popen([PORTGLOW, "fifo", "-w", "a.pcap"], cwd=self.folder, stderr=subprocess.PIPE) as program:
+            wait_for(lambda: len(self.contents()) > len(before), "the draft")
+            program.terminate()
+        self.assertEqual(self.contents(), before)
 
     def test_a_replaced_picture_keeps_its_links(self):
         self.succeeds("a.pcap", "--screenshot", "shot", *SMALL)

@@ -67,6 +67,10 @@ class Keys(WindowCase):
         self.addCleanup(lambda: (feeder.stdout.close(), feeder.wait()))
         window = self.open("-r", "-", "--match", "porta1", "--speed", "max", stdin=feeder.stdout)
         self.first_hit(window, r"Hit at 0:(20|45)\.000", key="M")
+        saved = window.step("w", r"Saved \d+ packets as (\S+pcapng).*").group(1)
+        content = (self.folder / saved).read_bytes()
+        self.assertIn(udp_frame(40001, 53, b"ask for porta1-login now"), content)
+        self.assertNotIn(b"something else", content, "other payloads are not kept")
 
     def test_an_alert_is_chosen_muted_inspected_and_visited(self):
         script = self.file("end.script", "29 view lengths")

@@ -97,6 +97,7 @@ static void limits_name_the_final_moment(void **state) {
                              (pg_player_desc){.limits = rows[row / 2].limits,
                                               .loop = rows[row / 2].loop,
                                               .speed = row % 2 ? 1 : PG_SPEED_MAX,
+                                              .fill_duration = true,
                                               .index = row % 2});
         const pg_player_status status = player_fixture_advance(&play, 100 * PG_SECOND);
         assert_true(status.ended && !status.failed);

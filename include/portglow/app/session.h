@@ -33,6 +33,7 @@ typedef struct pg_session {
     pg_patterns *patterns;
     pg_search *search;         /* of `patterns`, over what has been played */
     pg_search_job *search_job; /* for patterns typed in a window */
+    pg_matched_packets *matched;
     pg_hosts *hosts;
     pg_hosts_file *names;
     pg_writer *writer;

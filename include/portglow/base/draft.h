@@ -15,5 +15,10 @@ bool pg_draft_create(pg_draft *draft, const char *name); /* empty, with the perm
 /* The same where a draft can take the file's place unnoticed. Anything else is written directly: a new name,
  * a pipe, a device, or a file that is mounted, linked twice, another user's or in a read-only folder. */
 bool pg_draft_begin(pg_draft *draft, const char *name);
-bool pg_draft_commit(const pg_draft *draft);
-void pg_draft_discard(const pg_draft *draft); /* keeps errno */
+/* `path` then names the file itself, and either of these does nothing more. */
+bool pg_draft_commit(pg_draft *draft);
+void pg_draft_discard(pg_draft *draft); /* keeps errno */
+
+static inline bool pg_draft_is_apart(const pg_draft *draft) {
+    return draft->target.text[0] != '\0';
+}

@@ -6,8 +6,9 @@
 #include "portglow/capture/source.h"
 
 typedef struct pg_writer_desc {
-    const char *path;     /* "-" is standard output */
-    bool never_overwrite; /* fail where the path exists */
+    const char *path;      /* "-" is standard output */
+    bool never_overwrite;  /* fail where the path exists */
+    bool replace_at_close; /* an older file stays until this one is whole, where a draft allows that */
 } pg_writer_desc;
 
 typedef struct pg_writer pg_writer; /* any thread; packets are stored in the order of the calls */
@@ -21,8 +22,9 @@ pg_writer *pg_writer_open(const pg_writer_desc *desc, pg_error *error); /* both 
 void pg_writer_replace(pg_writer *writer);
 /* Before closing. A pcapng ends with them, as its first interface's; a pcap has no place for them. */
 void pg_writer_set_drops(pg_writer *writer, pg_drops drops);
-/* Before closing, for an input that failed: with no packet written, the file is left as it was found. */
-void pg_writer_abandon(pg_writer *writer);
+/* Before closing, for an input that failed or was given up: with no packet written, the file is left as it
+ * was found. With `keep_new`, a file that did not exist becomes an empty capture. */
+void pg_writer_abandon(pg_writer *writer, bool keep_new);
 /* Frees the writer, and fails where any packet could not be stored. Accepts NULL. */
 bool pg_writer_close(pg_writer *writer, pg_error *error);
 

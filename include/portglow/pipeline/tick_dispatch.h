@@ -29,5 +29,7 @@ void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, 
 void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time);
 /* At the input's end, tells of the tick that will never be finished. */
 void pg_tick_dispatch_finish(pg_tick_dispatch *self);
+/* The same where time goes on: nothing was watched then, so the listener hears of no later tick. */
+void pg_tick_dispatch_end_input(pg_tick_dispatch *self);
 /* A loop goes on at `start`. With `afresh`, the listener takes that as a seek. */
 void pg_tick_dispatch_begin_pass(pg_tick_dispatch *self, int64_t start, bool afresh);

@@ -4,18 +4,20 @@
 #include "portglow/counters/length_ranges.h"
 #include "portglow/pipeline/recording.h"
 #include "portglow/query/hosts.h"
+#include "portglow/query/matched_packets.h"
 #include "portglow/query/packet_ring.h"
 #include "portglow/query/pick.h"
 
 enum { PG_QUERY_RESULT_HOSTS = 32, PG_QUERY_RESULT_PORTS = 16, PG_LONGEST_EXPRESSION = 640 };
 
-/* Where packets can be read again. Both are borrowed. */
+/* Where packets can be read again. All are borrowed. */
 typedef struct pg_packet_archive {
     pg_recording *recording; /* gives files and the demo again, and says what moment is shown */
     pg_packet_ring *recent;  /* for live and stream input; NULL otherwise */
     pg_tunnels tunnels;
-    bool headers_only; /* what is saved from a file is cut as the recent packets would be */
-    int64_t start;     /* of this run: saved state keeps no packets of earlier ones */
+    bool headers_only;           /* what is saved from a file is cut as the recent packets would be */
+    int64_t start;               /* of this run: saved state keeps no packets of earlier ones */
+    pg_matched_packets *matched; /* are saved whole, where `recent` has their headers; or NULL */
 } pg_packet_archive;
 
 /* Packets that meet every condition. All zero is everything. */

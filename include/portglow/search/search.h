@@ -43,6 +43,7 @@ typedef struct pg_search_desc {
     pg_engine engine;
     /* Optional: sees just the matching packets, on their own worker and in order, and is flushed with it. */
     pg_batch_consumer matching;
+    bool as_captured; /* it sees them as -w saves them: see pg_batch_captured_frame */
 } pg_search_desc;
 
 /* A worker starts CUDA at its first packets, so that is where a fault of the GPU shows. */

@@ -11,6 +11,7 @@ typedef struct pg_search_job_desc {
     pg_engine engine;
     uint32_t threads; /* for building the index; 0 means 1 */
     pg_source *live;  /* any rx queue of a live input, which copies payloads only during a search; or NULL */
+    pg_batch_consumer matching; /* optional, as in pg_search_desc */
 } pg_search_job_desc;
 
 typedef enum pg_search_job_state {

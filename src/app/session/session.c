@@ -4,6 +4,7 @@
 
 #include "parts.h"
 #include "portglow/app/input_choice.h"
+#include "portglow/base/interrupt.h"
 #include "portglow/output/report.h"
 #include "run_files.h"
 #include "watchdog.h"
@@ -38,25 +39,33 @@ static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_engine engine = (pg_engine)options->search_engine;
     if (options->top_hosts)
         session->hosts = pg_hosts_create(tunnels);
+    if (pg_session_draws(session) && !pg_recording_can_read_again(session->recording) &&
+        !options->is_private && !options->keep_payloads)
+        session->matched = pg_matched_packets_create(tunnels);
+    const pg_batch_consumer keeping =
+        session->matched ? pg_matched_packets_consumer(session->matched) : (pg_batch_consumer){0};
     /* An index pays only for someone who goes on asking, as neither a video nor the demo's tour does. */
     const bool few_questions =
         session->front_end == PG_FRONT_EXPORT || session->queues.list[0]->kind == PG_SOURCE_DEMO;
     const pg_search_job_desc search_job = {
         session->backend, engine == PG_ENGINE_AUTO && few_questions ? PG_ENGINE_SCAN : engine,
-        pg_session_threads(session), options->interfaces.count ? session->queues.list[0] : NULL};
+        pg_session_threads(session), options->interfaces.count ? session->queues.list[0] : NULL, keeping};
     if (pg_session_draws(session))
         session->search_job = pg_search_job_create(&search_job);
     if (options->write) {
-        session->writer = pg_writer_create(&(pg_writer_desc){.path = options->write}, error);
+        session->writer = pg_writer_create(
+            &(pg_writer_desc){options->write,
+                              .replace_at_close = pg_recording_can_read_again(session->recording)},
+            error);
         if (!session->writer)
             return false;
     }
     if (!session->patterns)
         return true;
-    const pg_batch_consumer matching =
-        session->writer ? pg_writer_consumer(session->writer) : (pg_batch_consumer){0};
-    session->search =
-        pg_search_create(&(pg_search_desc){session->patterns, session->backend, engine, matching}, error);
+    const pg_batch_consumer matching = session->writer ? pg_writer_consumer(session->writer) : keeping;
+    session->search = pg_search_create(
+        &(pg_search_desc){session->patterns, session->backend, engine, matching, session->writer != NULL},
+        error);
     return session->search != NULL;
 }
 
@@ -110,7 +119,8 @@ pg_packet_archive pg_session_archive(const pg_session *session) {
     return (pg_packet_archive){
         .recording = session->recording,
         .recent = pg_recording_can_read_again(session->recording) ? NULL : session->buffered.recent,
-        .tunnels = session->backend.tunnels};
+        .tunnels = session->backend.tunnels,
+        .matched = session->matched};
 }
 
 static void on_tick(void *context, const pg_tick *tick) {
@@ -133,6 +143,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .paused = options->paused,
                             .loop = options->loop,
                             .keep_silences = options->keep_silences,
+                            .fill_duration = pg_session_draws(session) && !options->state,
                             .index = session->front_end == PG_FRONT_WINDOW || options->video,
                             .thorough = session->search || session->writer || session->hosts,
                             .on_tick = session->detector ? on_tick : NULL,
@@ -253,8 +264,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     if (session->detector)
         pg_detector_finish(session->detector);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
-    if (session->writer && result.status && final_status(session).packets == 0)
-        pg_writer_abandon(session->writer);
+    if (session->writer && (result.status || pg_interrupted()) && final_status(session).packets == 0)
+        pg_writer_abandon(session->writer, result.status == 0);
     if (session->writer && counted)
         pg_writer_set_drops(session->writer, final_drops(session));
     if (counted && session->options->timing)
@@ -280,6 +291,7 @@ void pg_session_close(pg_session *session) {
     if (session->player)
         pg_player_destroy(session->player);
     pg_search_destroy(session->search);
+    pg_matched_packets_destroy(session->matched);
     pg_patterns_destroy(session->patterns);
     pg_packet_ring_destroy(session->buffered.recent);
     pg_hosts_destroy(session->hosts);
