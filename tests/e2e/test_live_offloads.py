@@ -48,6 +48,13 @@ def packets(found):
     return sum(int(number) for key, (number, _) in found.items() if key[0] == "frame_length")
 
 
+def unwritten(tcpdump):
+    """How many packets the kernel has given it that it has not saved."""
+    tcpdump.expect("dropped by kernel", lambda: tcpdump.process.send_signal(signal.SIGUSR1))
+    captured, received = re.findall(r"(\d+) packets? captured, (\d+) packets? received", tcpdump.said())[-1]
+    return int(received) - int(captured)
+
+
 @needs("ip", "ethtool", "tcpdump", "setpriv")
 class MergedFrames(Case):
     def setUp(self):
@@ -158,6 +165,7 @@ class MergedFrames(Case):
         of several names is in the middle. With `within`, only the number of packets is compared, to that share."""
         wire = self.folder / "wire.pcap"
         tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-B", 32768, "-i", "wire1", "-w", wire, only)
+        unfiltered = unwritten(tcpdump)  # what came before its filter was in place, and is never written
         listeners = {}
         for name in places:
             network = self.sender if name == "out0" else self.middle if " " in name else self.receiver
@@ -169,14 +177,7 @@ class MergedFrames(Case):
         traffic()
         found = {place: counts(listener.finish()) for place, listener in listeners.items()}
 
-        def has_written_all():
-            said = tcpdump.said().count("dropped by kernel")
-            tcpdump.process.send_signal(signal.SIGUSR1)
-            tcpdump.wait_to_say("dropped by kernel", said + 1)
-            captured, received = re.findall(r"(\d+) packets? captured, (\d+) packets? received", tcpdump.said())[-1]
-            return captured == received
-
-        wait_for(has_written_all, "tcpdump to read its ring")
+        wait_for(lambda: unwritten(tcpdump) <= unfiltered, "tcpdump to read its ring")
         tcpdump.finish()
         expected = counts(run("-r", wire, "--report", "csv", *flags, check=True).stdout)
         for (name, kind), actual in found.items():
