@@ -97,8 +97,8 @@ class Network:
     def open(self, open_file: Callable[[], int]) -> int:
         return from_child(lambda: self.enter() or [open_file()])[0]
 
-    def socket(self, family: int, kind: int = socket.SOCK_RAW) -> socket.socket:
-        return socket.socket(family, kind, 0, self.open(lambda: socket.socket(family, kind).detach()))
+    def socket(self, family: int, kind: int = socket.SOCK_RAW, protocol: int = 0) -> socket.socket:
+        return socket.socket(family, kind, protocol, self.open(lambda: socket.socket(family, kind, protocol).detach()))
 
     def request(self, kind: int, body: bytes, flags: int = 0) -> None:
         self.netlink.send(struct.pack("IHHII", 16 + len(body), kind, NLM_F_REQUEST | NLM_F_ACK | flags, 0, 0) + body)

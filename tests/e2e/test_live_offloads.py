@@ -8,8 +8,8 @@ merges those again with GRO.
 
 import csv
 import fcntl
-import functools
 import io
+import json
 import os
 import random
 import re
@@ -35,17 +35,13 @@ def counts(text):
     return {
         (row["section"], row["transport"], row["side"], row["key"]): (row["packets"], row["bytes"])
         for row in rows
-        if row["section"] not in ("run", "alert")
+        if not row["section"].startswith(("run", "alert"))
     }
 
 
 def uneven_writes():
     sizes = random.Random(1)
     return [bytes(sizes.randint(2000, 30000)) for _ in range(200)]
-
-
-def packets(found):
-    return sum(int(number) for key, (number, _) in found.items() if key[0] == "frame_length")
 
 
 def unwritten(tcpdump):
@@ -158,11 +154,9 @@ class MergedFrames(Case):
         only = f"dst host 192.0.2.2 and port {port} and udp[12:4] >> 8 = {number + 1} and udp[28:2] = 0x800"
         return f"10.0.{number}.2", only
 
-    def compare(
-        self, traffic, *flags, places=("out0", "eth0"), longest=3000, prefix=(), only="dst port 5001", within=0
-    ):
+    def compare(self, traffic, *flags, places=("out0", "eth0"), longest=3000, prefix=(), only="dst port 5001"):
         """Returns the wire's counts. At each place, -w must have saved frames of at least `longest` bytes. A place
-        of several names is in the middle. With `within`, only the number of packets is compared, to that share."""
+        of several names is in the middle."""
         wire = self.folder / "wire.pcap"
         tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-B", 32768, "-i", "wire1", "-w", wire, only)
         unfiltered = unwritten(tcpdump)  # what came before its filter was in place, and is never written
@@ -182,10 +176,6 @@ class MergedFrames(Case):
         expected = counts(run("-r", wire, "--report", "csv", *flags, check=True).stdout)
         for (name, kind), actual in found.items():
             with self.subTest(name=name, kind=kind):
-                if within:
-                    wanted = packets(expected)
-                    self.assertAlmostEqual(packets(actual), wanted, delta=within * wanted)
-                    continue
                 self.assertEqual(actual.items() - expected.items(), expected.items() - actual.items())
                 if kind == "saving" and " " in name:
                     self.assertEqual(self.payload_bytes(self.folder / name), self.payload_bytes(wire))
@@ -208,7 +198,7 @@ class MergedFrames(Case):
         self.compare(traffic, places=("out0", "eth0", "any"))
 
     def test_udp_even_below_the_mtu(self):
-        batches = [(24000, 1200), (30001, 1350), (700, 100), (101, 100), (50, 100)] * 5
+        batches = [(1400, 1400), (24000, 1200), (24000, 1000), (30001, 1350), (700, 100), (101, 100), (50, 100)] * 5
         self.compare(lambda: [self.datagrams(address, batches) for address in TO_RECEIVER.values()], longest=1600)
 
     def test_big_tcp(self):
@@ -282,53 +272,32 @@ class MergedFrames(Case):
         self.assertGreater(int(found["matches", "", "", "1"][0]), 1300)
 
     @needs("setarch")
-    def test_sizes_are_estimated_where_the_kernel_does_not_give_them(self):
+    def test_frames_fill_the_mtu_where_the_kernel_cannot_be_asked(self):
         self.compare(lambda: self.transfer(TO_RECEIVER[4]), prefix=OLD_KERNEL)
-        self.compare(lambda: self.datagrams(TO_RECEIVER[6], [(13500, 1350)] * 3), prefix=OLD_KERNEL)
+        self.compare(lambda: self.datagrams(TO_RECEIVER[6], [(14000, 1452)] * 3), prefix=OLD_KERNEL)
 
-    def estimate(self, traffic, *flags, **options):
-        self.compare(traffic, *flags, prefix=OLD_KERNEL, longest=0, **options)
-
-    @needs("setarch")
-    def test_estimates_follow_the_handshake(self):
+    def test_uneven_writes_far_below_the_mtu_with_no_handshake(self):
         self.ip(self.receiver, "link set eth0 mtu 9001")
 
         def traffic():
             for address in TO_RECEIVER.values():
-                self.transfer(address)
-                self.transfer(address, segment=1000)
-                self.transfer(address, uneven_writes(), segment=1400)
+                self.transfer(address, bytes(5_000_000), 1000)
+                self.transfer(address, uneven_writes(), 1400)
 
-        self.estimate(traffic, only="port 5001")
+        self.compare(traffic, only="dst port 5001 and (ip and tcp[13] & 2 = 0 or ip6 and ip6[53] & 2 = 0)")
 
-    @needs("setarch")
-    def test_estimates_without_the_handshake(self):
-        self.ip(self.receiver, "link set eth0 mtu 9001")
-        only = "dst port 5001 and (ip and tcp[13] & 2 = 0 or ip6 and ip6[53] & 2 = 0)"
-        for version, data, segment in (
-            (4, bytes(5_000_000), 0),
-            (4, bytes(5_000_000), 1000),
-            (6, bytes(20_000_000), 1000),
-            (4, uneven_writes(), 1400),
-            (4, [bytes(8192)] * 150, 0),
-        ):
-            with self.subTest(version=version, writes=isinstance(data, list), segment=segment):
-                traffic = functools.partial(self.transfer, TO_RECEIVER[version], data, segment)
-                # The first frames are guessed, and how long they are varies: errors of 1.3% occur.
-                self.estimate(traffic, only=only, within=0.05)
-
-    @needs("setarch")
-    def test_estimates_in_a_tunnel_on_any_port(self):
+    def test_udp_in_a_tunnel_on_any_port(self):
         for number, port in enumerate((4789, 7777)):
             address, only = self.add_tunnel(number, port)
+            batches = [(24000, 1200), (24000, 1000)] * 10
+            self.compare(lambda to=address, each=batches: self.datagrams(to, each), longest=0, only=only)
 
-            def traffic(to=address):
-                for _ in range(20):
-                    self.datagrams(to, [(24000, 1200)])
-                    time.sleep(0.01)
-                self.transfer(to)
+    def test_threads_share_what_is_known_of_frames(self):
+        def traffic():
+            self.datagrams(TO_RECEIVER[4], [(13000, 1300)] * 20)
+            self.transfer(TO_RECEIVER[6], segment=1000)
 
-            self.estimate(traffic, only=only)
+        self.compare(traffic, "--threads", 3, longest=0)
 
     def test_loopback_counts_the_datagrams_that_were_sent(self):
         listener = self.start(self.sender, PORTGLOW, "-i", "lo", "-f", "udp", "--report", "json")
@@ -338,7 +307,7 @@ class MergedFrames(Case):
 
 
 class Undescribed(NetworkCase):
-    def test_a_frame_that_the_kernel_cannot_describe_is_a_drop_and_spoils_nothing(self):
+    def test_a_frame_that_the_kernel_cannot_describe_is_not_lost(self):
         try:
             tap = self.network.open(lambda: os.open("/dev/net/tun", os.O_RDWR))
         except OSError as error:
@@ -352,6 +321,28 @@ class Undescribed(NetworkCase):
             os.write(tap, fragmentation_offload)
             os.write(tap, bytes(10) + udp_frame(1, 3))
         report = listener.report()
-        self.assertEqual(report["ports"]["udp"]["dst"]["3"], 3)
-        self.assertEqual(report["packets"], report["transport"]["udp"])
-        self.assertGreaterEqual(report["packets"] + report["dropped"], 6)
+        # An older kernel leaves no way to tell it from three merged datagrams.
+        each = 1 if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 2) else 3
+        self.assertEqual((report["ports"]["udp"]["dst"], report["dropped"]), ({"2": 3 * each, "3": 3}, 0))
+
+    @needs("ip")
+    def test_merged_sctp_is_not_lost(self):
+        self.network.run("ip", "link", "set", "lo", "up", "mtu", 1500, check=True)
+        try:
+            server, client = (self.network.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP) for _ in "ab")
+        except OSError as error:
+            self.skipTest(f"this kernel has no SCTP: {error}")
+        listener = self.listen("-i", "lo")
+        with server, client:
+            server.bind(("127.0.0.1", 5001))
+            server.listen()
+            client.connect(("127.0.0.1", 5001))
+            with server.accept()[0] as connection:
+                for _ in range(10):
+                    client.sendall(bytes(20000))
+                    connection.recv(20000, socket.MSG_WAITALL)
+        self.network.set_up("lo", False)
+        report = listener.report()
+        (device,) = json.loads(self.network.run("ip", "-json", "-statistics", "link", "show", "lo").stdout)
+        self.assertEqual((report["transport"]["sctp"], report["dropped"]), (device["stats64"]["tx"]["packets"], 0))
+        self.assertGreater(max(map(int, report["frame_length"])), 1514)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "src/capture/live/duplicates.h"
-#include "src/capture/live/segment_estimate.h"
+#include "src/capture/live/merged_frame.h"
 
 enum { PREFIX = 7, UDP = 1, BY_MTU = 2 };
 
@@ -27,7 +27,6 @@ static void check_packets(pg_merged_frame *frame, const uint8_t *payload) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static pg_duplicates *duplicates;
-    static pg_segment_estimates estimates;
     if (size <= PREFIX)
         return 0;
     if (!duplicates)
@@ -42,8 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pg_duplicates_seen(duplicates, 1, 1, bytes, descriptor, 0);
     pg_merged_frame frame;
     if (pg_merged_frame_open(&frame, bytes, descriptor, merging)) {
-        if (!merging.segment_size)
-            frame.segment_size = pg_segment_estimate(&estimates, &frame);
         assert(frame.segment_size > 0);
         check_packets(&frame, data + size - frame.payload_captured);
     }

@@ -17,20 +17,22 @@ static bool may_grow(const pg_live_desc *desc) {
     return desc->most_threads > PG_MAX(desc->threads, 1);
 }
 
-/* The first to join has the kernel choose a free id. Rollover sends a packet on when its ring is full, even
- * to a muted member, so only a group that never grows has it. */
-static bool join(pg_fanout *fanout, const pg_live_desc *desc, const pg_pcap_handle *handle) {
-    const uint32_t mode = PACKET_FANOUT_CBPF | (may_grow(desc) ? 0 : PACKET_FANOUT_FLAG_ROLLOVER) |
-                          (handle->incoming_only ? FANOUT_IGNORE_OUTGOING : 0) |
-                          (fanout->grouped ? 0 : PACKET_FANOUT_FLAG_UNIQUEID);
-    uint32_t request = mode << 16 | fanout->id;
+bool pg_fanout_join(pg_fanout_id *id, int fd, uint32_t mode, bool incoming_only) {
+    mode |= (incoming_only ? FANOUT_IGNORE_OUTGOING : 0) | (id->known ? 0 : PACKET_FANOUT_FLAG_UNIQUEID);
+    uint32_t request = mode << 16 | id->number;
     socklen_t size = sizeof request;
-    if (setsockopt(handle->fd, SOL_PACKET, PACKET_FANOUT, &request, size) != 0 ||
-        getsockopt(handle->fd, SOL_PACKET, PACKET_FANOUT, &request, &size) != 0)
+    if (setsockopt(fd, SOL_PACKET, PACKET_FANOUT, &request, size) != 0 ||
+        getsockopt(fd, SOL_PACKET, PACKET_FANOUT, &request, &size) != 0)
         return false;
-    fanout->id = (uint16_t)request;
-    fanout->grouped = true;
+    *id = (pg_fanout_id){true, (uint16_t)request};
     return true;
+}
+
+/* Rollover sends a packet on when its ring is full, even to a muted member, so only a group that never grows
+ * has it. */
+static bool join(pg_fanout *fanout, const pg_live_desc *desc, const pg_pcap_handle *handle) {
+    const uint32_t mode = PACKET_FANOUT_CBPF | (may_grow(desc) ? 0 : PACKET_FANOUT_FLAG_ROLLOVER);
+    return pg_fanout_join(&fanout->id, handle->fd, mode, handle->incoming_only);
 }
 
 /* A packet goes to member (cpu + random % spread) % members. With a spread of 1, CPUs share no ring's lock
@@ -70,7 +72,7 @@ static bool start_members(const pg_fanout *fanout, const pg_pcap_request *reques
                           pg_pcap_handle **handles, pg_error *error) {
     const char *name = request->name;
     /* A packet may still be on its way to a member from before that one joined. */
-    if (fanout->grouped && !deal_among(fanout, PG_MAX(before, 1)))
+    if (fanout->id.known && !deal_among(fanout, PG_MAX(before, 1)))
         return fail_to_share(name, error);
     for (uint32_t index = before; index < fanout->members; index++)
         if (!pg_pcap_handle_set_muted(handles[index], request->muted, name, error))
@@ -82,7 +84,7 @@ pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_pcap_request *request, uin
                           pg_pcap_handle **handles, pg_error *error) {
     pg_fanout grown = *fanout;
     pg_opening opening = PG_OPENING_DONE;
-    while (opening == PG_OPENING_DONE && grown.members < members && (grown.grouped || !grown.members))
+    while (opening == PG_OPENING_DONE && grown.members < members && (grown.id.known || !grown.members))
         opening = add_member(&grown, request, &handles[grown.members], error);
     if (opening == PG_OPENING_DONE && !start_members(&grown, request, fanout->members, handles, error))
         opening = PG_OPENING_FAILED;

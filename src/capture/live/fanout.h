@@ -3,13 +3,20 @@
 
 #include "pcap_handle.h"
 
+typedef struct pg_fanout_id {
+    bool known;
+    uint16_t number;
+} pg_fanout_id;
+
+/* The first socket to join has the kernel choose the id. Returns false with errno set. */
+bool pg_fanout_join(pg_fanout_id *id, int fd, uint32_t mode, bool incoming_only);
+
 /* Start it zeroed, but for `spread`. It owns no handle. */
 typedef struct pg_fanout {
     const pg_pcap_handle *first; /* must stay open while the group is used */
     uint32_t members;
     uint32_t spread; /* how many of them share the packets that any one CPU receives */
-    bool grouped;    /* otherwise the first handle is alone, and stays so */
-    uint16_t id;
+    pg_fanout_id id; /* where that is unknown, the first handle is alone and stays so */
 } pg_fanout;
 
 /* Opens handles until the group has `members`, and puts each at its own index in `handles`. Every packet goes

@@ -113,7 +113,10 @@ pg_socket_filter pg_socket_filter_create(const pg_socket_filter_desc *desc, int 
     for (uint32_t at = 0; desc->cooked && at < filter.whole.bf_len; at++)
         remove_cooked_header(&filter.whole.bf_insns[at]);
     build_kernel_program(&filter, desc->loopback);
-    if (!pg_live_filter_attach(fd, &filter.kernel)) {
+    struct bpf_program longer = pg_socket_filter_clipped(&filter, 1); /* which must fit too */
+    const bool fits = pg_live_filter_attach(fd, &longer);
+    free(longer.bf_insns);
+    if (!fits) {
         filter.longest_judged = 0;
         build_kernel_program(&filter, desc->loopback);
     }
@@ -123,6 +126,19 @@ pg_socket_filter pg_socket_filter_create(const pg_socket_filter_desc *desc, int 
 void pg_socket_filter_free(pg_socket_filter *filter) {
     free(filter->whole.bf_insns);
     free(filter->kernel.bf_insns);
+}
+
+struct bpf_program pg_socket_filter_clipped(const pg_socket_filter *filter, uint32_t length) {
+    const struct bpf_insn reject_short_frames[] = {BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
+                                                   BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, length, 1, 0),
+                                                   BPF_STMT(BPF_RET | BPF_K, 0)};
+    struct bpf_program clipped = {0};
+    append(&clipped, reject_short_frames, PG_COUNT(reject_short_frames));
+    append(&clipped, filter->kernel.bf_insns, filter->kernel.bf_len);
+    for (struct bpf_insn *step = clipped.bf_insns; step < clipped.bf_insns + clipped.bf_len; step++)
+        if (step->code == (BPF_RET | BPF_K) && step->k)
+            step->k = length;
+    return clipped;
 }
 
 static uint32_t ancillary_value(const pg_ring_slot *slot, uint32_t field) {

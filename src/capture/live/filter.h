@@ -39,6 +39,9 @@ typedef struct pg_socket_filter_desc {
 pg_socket_filter pg_socket_filter_create(const pg_socket_filter_desc *desc, int fd);
 void pg_socket_filter_free(pg_socket_filter *filter);
 
+/* `kernel`, changed to take just the first `length` bytes, and no shorter frame. Free its `bf_insns`. */
+struct bpf_program pg_socket_filter_clipped(const pg_socket_filter *filter, uint32_t length);
+
 /* Writes `whole` as libpcap can run it on the packets of one frame, whose network header is at `network`. */
 void pg_socket_filter_for_frame(const pg_socket_filter *filter, const pg_ring_slot *slot, uint32_t network,
                                 struct bpf_insn *steps);

@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "portglow/packet/bpf.h"
 #include "portglow/packet/decode.h"
+#include "size_ring.h"
 
 enum { ALL_RINGS_MIB = 128, SMALLEST_RING_MIB = 8, LARGEST_RING_MIB = 64 };
 
@@ -54,20 +54,16 @@ static bool is_any(const pg_interface *interface) {
     return strcmp(interface->name, "any") == 0;
 }
 
-/* A socket that asks for segment sizes loses the frames that the kernel cannot describe: merged UDP before
- * Linux 6.2, and those of most drivers' LRO. */
-static bool may_ask_segment_sizes(const pg_interfaces *interfaces, const pg_interface *interface) {
-    struct utsname system;
-    if (uname(&system) != 0 || strverscmp(system.release, "6.2") < 0)
-        return false;
-    int index = 0;
-    if (!is_any(interface))
-        kernel_state(interfaces, interface->name, &index);
-    const pg_topology *topology = &interfaces->topology;
-    for (const pg_device_info *each = topology->devices; each < topology->devices + topology->count; each++)
-        if (each->lro && (is_any(interface) || each->index == (uint32_t)index))
-            return false;
-    return true;
+/* Capture goes on without one, since the interface may just have gone, and a further ring is only for speed. */
+static void add_size_ring(pg_interfaces *interfaces, pg_interface *interface, const pg_pcap_handle *handle) {
+    const bool first = handle == interface->fanout.first;
+    if (!pg_size_ring_is_supported()) {
+        interfaces->estimates_segments = true;
+    } else if (!pg_segment_sizes_add_ring(interface->sizes, handle, first, interface->muted) && first) {
+        interfaces->estimates_segments = true;
+        pg_say("cannot learn how frames on %s are merged: %s; their packets are estimated", interface->name,
+               strerror(errno));
+    }
 }
 
 /* Grows `fanout`, which then becomes the interface's, and leaves each new handle for its queue. */
@@ -79,15 +75,14 @@ static pg_opening add_handles(pg_interfaces *interfaces, pg_interface *interface
                                      .filter = &interfaces->filter,
                                      .name = interface->name,
                                      .ring_mib = ring_mib,
-                                     .segment_sizes = may_ask_segment_sizes(interfaces, interface),
                                      .muted = interface->muted};
     const pg_opening opening = pg_fanout_grow(&fanout, &request, queues, handles, error);
     if (opening != PG_OPENING_DONE)
         return opening;
     interface->fanout = fanout;
-    if (fanout.first->packet_socket && !fanout.first->ring.segment_sizes)
-        interfaces->estimates_segments = true;
     for (uint32_t queue = before; queue < fanout.members; queue++) {
+        if (handles[queue]->packet_socket)
+            add_size_ring(interfaces, interface, handles[queue]);
         pthread_mutex_lock(&interfaces->lock);
         pg_pcap_handle *unread = atomic_exchange(&interface->slots[queue].next, handles[queue]);
         if (unread) {
@@ -176,8 +171,10 @@ uint32_t pg_interfaces_copy_topology(pg_interfaces *interfaces, pg_topology *cop
 }
 
 static bool set_muted(pg_interfaces *interfaces, pg_interface *interface, bool muted, pg_error *error) {
-    bool ok = true;
-    interface->muted = muted;
+    bool ok = muted == interface->muted || pg_segment_sizes_set_muted(interface->sizes, muted) ||
+              pg_fail(error, "cannot filter %s: %s; shorten the filter", interface->name, strerror(errno));
+    if (ok)
+        interface->muted = muted;
     pthread_mutex_lock(&interfaces->lock);
     for (pg_queue_slot *slot = interface->slots; slot < interface->slots + interfaces->queues; slot++) {
         pg_pcap_handle *newest = slot->next ? slot->next : slot->handle;
@@ -217,7 +214,6 @@ static pg_interface_state poll_link(pg_interfaces *interfaces, pg_interface *int
     if (state <= PG_INTERFACE_NO_CARRIER && (!newest || pg_pcap_handle_bound_index(newest) != index)) {
         pg_error error;
         interface->muted = true; /* until it is known which other names the device has */
-        read_topology(interfaces, &error);
         const pg_opening opening = open_interface(interfaces, interface, &error);
         state = kernel_state(interfaces, interface->name, &index);
         if (opening != PG_OPENING_DONE && state <= PG_INTERFACE_NO_CARRIER) {
@@ -354,6 +350,7 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
     for (uint32_t index = 0; index < desc->interface_count; index++) {
         interfaces->list[index].name = desc->interfaces[index];
         interfaces->list[index].muted = true;
+        interfaces->list[index].sizes = pg_segment_sizes_create();
         interfaces->list[index].slots = pg_alloc(interfaces->queues, sizeof(pg_queue_slot));
     }
     ok = ok && read_topology(interfaces, error);
@@ -373,6 +370,7 @@ void pg_interfaces_close(pg_interfaces *interfaces) {
             pg_pcap_handle_close(slots[queue].next);
         }
         free(slots);
+        pg_segment_sizes_destroy(interfaces->list[index].sizes);
     }
     for (uint32_t queue = 0; queue < interfaces->queues; queue++)
         close(interfaces->wake_fds[queue]);

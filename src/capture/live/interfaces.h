@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "duplicates.h"
-#include "fanout.h"
+#include "segment_sizes.h"
 #include "topology.h"
 
 typedef enum pg_interface_state {
@@ -30,6 +30,7 @@ typedef struct pg_interface {
     pg_queue_slot *slots; /* one for each queue */
     atomic_bool backlog;  /* some queue is falling behind */
     pg_fanout fanout;     /* only for the thread that opens handles */
+    pg_segment_sizes *sizes;
 } pg_interface;
 
 typedef struct pg_interfaces {

@@ -35,43 +35,15 @@ bool pg_kernel_ring_find(pg_kernel_ring *ring, int fd) {
     return version == TPACKET_V3 && ring->blocks && (end - start) % PG_RING_BLOCK_SIZE == 0;
 }
 
-/* The kernel takes PACKET_VNET_HDR only from a socket that has no ring, and libpcap makes both in one call.
- * So the ring is made again, in the same shape and at the same address. An empty mapping keeps that address
- * from other threads meanwhile. */
-bool pg_kernel_ring_add_segment_sizes(pg_kernel_ring *ring, int fd) {
+/* libpcap does not ask for them, so the ring is made again, in the same shape and at the same address. An empty
+ * mapping keeps that address from other threads meanwhile. */
+bool pg_kernel_ring_add_flow_hashes(const pg_kernel_ring *ring, int fd) {
     const size_t size = (size_t)ring->blocks * PG_RING_BLOCK_SIZE;
-    const struct tpacket_req3 none = {0}, same = {.tp_block_size = PG_RING_BLOCK_SIZE,
-                                                  .tp_block_nr = ring->blocks,
-                                                  .tp_frame_size = PG_RING_BLOCK_SIZE,
-                                                  .tp_frame_nr = ring->blocks,
-                                                  .tp_retire_blk_tov = PG_BLOCK_MILLISECONDS};
-    const int on = 1;
-    ring->segment_sizes =
-        mmap(ring->start, size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED &&
-        setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &none, sizeof none) == 0 &&
-        setsockopt(fd, SOL_PACKET, PACKET_VNET_HDR, &on, sizeof on) == 0 &&
-        setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &same, sizeof same) == 0 &&
-        mmap(ring->start, size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED, fd, 0) != MAP_FAILED;
-    return ring->segment_sizes;
-}
-
-static void keep_transport_offset(pg_ring_slot *slot) {
-    struct virtio_net_hdr offload = pg_ring_slot_offload(slot);
-    offload.hdr_len = offload.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM ? offload.csum_start : 0;
-    memcpy((uint8_t *)slot + slot->tp_mac - sizeof offload, &offload, sizeof offload);
-}
-
-/* libpcap would trust whatever an unfilled slot held before. */
-static void empty_slot(pg_ring_slot *slot) {
-    *slot = (pg_ring_slot){.tp_next_offset = slot->tp_next_offset, .tp_mac = sizeof *slot};
-    memset(slot + 1, 0, sizeof(struct sockaddr_ll));
-}
-
-void pg_ring_slot_prepare_unusual(const pg_kernel_ring *ring, pg_ring_slot *slot) {
-    if (!pg_ring_slot_is_filled(slot) || pg_ring_slot_is_leaving_can_frame(slot))
-        empty_slot(slot);
-    else if (ring->segment_sizes)
-        keep_transport_offset(slot);
+    const struct tpacket_req3 none = {0}, same = pg_kernel_ring_shape(ring->blocks, PG_RING_BLOCK_SIZE);
+    return mmap(ring->start, size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED &&
+           setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &none, sizeof none) == 0 &&
+           setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &same, sizeof same) == 0 &&
+           mmap(ring->start, size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_SHARED, fd, 0) != MAP_FAILED;
 }
 
 /* A frame of a whole block's size leaves an empty block before it, which libpcap passes over too. */

@@ -96,7 +96,7 @@ static void check_load(pg_monitor *monitor, pg_interface *interface, interface_l
     bool behind = atomic_exchange(&interface->backlog, false);
     const double rate = measure_rate(monitor, interface, load, now, &behind);
     const pg_fanout *fanout = &interface->fanout;
-    if (!fanout->grouped || interface->state != PG_INTERFACE_UP || now < load->next_try)
+    if (!fanout->id.known || interface->state != PG_INTERFACE_UP || now < load->next_try)
         return;
     const uint32_t spread = behind && stays_behind(load, now) ? 2 * fanout->spread : fanout->spread;
     const uint32_t needed = PG_MAX((uint32_t)(rate / PACKETS_A_SECOND_A_RING) + 1, behind ? 2 : 1);

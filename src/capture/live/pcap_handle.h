@@ -23,7 +23,6 @@ typedef struct pg_pcap_request {
     pg_live_filter *filter;
     const char *name;
     uint32_t ring_mib;
-    bool segment_sizes; /* have the kernel give them, where the link allows it */
     bool muted;         /* leave it so, once it has joined its group */
 } pg_pcap_request;
 

@@ -6,15 +6,15 @@
 #include <pcap/sll.h>
 #include <stdlib.h>
 
+#include "merged_frame.h"
 #include "portglow/packet/header_block.h"
-#include "segment_estimate.h"
+#include "size_ring.h"
 
 enum {
     OTHER_DEVICE_PACKETS = 4096, /* at a time, from what is not a packet socket */
     KERNEL_HEADER = 88,          /* about what the ring adds to each packet */
     LINK_HEADERS = 22,           /* that a frame may have beyond its MTU: Ethernet's, and two tags */
-    MAC_ADDRESSES = 12,
-    GSO_UDP_L4 = 5 /* headers before Linux 6.2 lack it */
+    MAC_ADDRESSES = 12
 };
 
 struct pg_ring_reader {
@@ -22,7 +22,7 @@ struct pg_ring_reader {
     pg_topology topology; /* a copy of the interfaces' */
     uint32_t topology_version;
     pg_device_info device; /* the last that was looked up */
-    pg_segment_estimates estimates;
+    bool describes_udp;    /* the kernel does, so what it withholds is to be fragmented */
 
     struct bpf_program
         filter; /* for the present frame's packets; of no length where the kernel has judged them */
@@ -47,8 +47,10 @@ typedef struct dispatch {
     const pg_pcap_handle *handle;
     pg_ring_slot *slot, *next_slot; /* the second is prepared */
     uint32_t slots_left;            /* from the next on */
-    bool next_is_plain, estimating;
-    uint32_t longest_plain; /* frame that needs only copying, unless it is merged */
+    bool next_is_wanted;
+    pg_segment_sizes *sizes;
+    uint32_t shortest_merged; /* frame that the kernel has told of */
+    uint32_t longest_plain;   /* frame that needs only copying */
     pg_header_block *block;
     pg_descriptor descriptor; /* what its packets have in common */
     pg_tunnels tunnels;
@@ -60,6 +62,7 @@ typedef struct dispatch {
 pg_ring_reader *pg_ring_reader_create(pg_interfaces *interfaces) {
     pg_ring_reader *self = pg_alloc(1, sizeof *self);
     self->interfaces = interfaces;
+    self->describes_udp = pg_size_ring_describes_udp();
     return self;
 }
 
@@ -266,77 +269,50 @@ static void store_packets(dispatch *job, frame found, pg_merged_frame *merged, i
             store_alone(job, packet, stamp);
 }
 
-/* The segment size is 0 for a frame that is not merged. `start` is where the frame now begins. */
-static pg_merging merging_of(const pg_ring_slot *slot, const uint8_t *start) {
-    const struct virtio_net_hdr offload = pg_ring_slot_offload(slot);
-    const uint32_t type = offload.gso_type & ~(uint32_t)VIRTIO_NET_HDR_GSO_ECN;
-    if (PG_LIKELY(type != VIRTIO_NET_HDR_GSO_TCPV4 && type != VIRTIO_NET_HDR_GSO_TCPV6 && type != GSO_UDP_L4))
-        return (pg_merging){0};
-    const uint8_t *transport = (const uint8_t *)slot + slot->tp_mac + offload.hdr_len;
-    return (pg_merging){.segment_size = offload.gso_size,
-                        .transport = offload.hdr_len ? (uint32_t)(transport - start) : 0,
-                        .udp = type == GSO_UDP_L4};
-}
-
-/* The kernel leaves the checksum of whatever it merges unfinished. A card need not. */
-PG_SHARED bool may_be_merged(const dispatch *job) {
-    return job->slot->tp_status & TP_STATUS_CSUMNOTREADY || job->reader->device.lro;
-}
-
-/* Only a hint, which looks behind no IP option and into no tunnel. */
-PG_SHARED bool looks_like_syn(const pg_ring_slot *slot) {
-    const uint8_t *ip = (const uint8_t *)slot + slot->tp_net;
-    const uint32_t end = slot->tp_mac + slot->tp_snaplen;
-    if (slot->tp_net + 44u > end)
-        return false;
-    return ip[0] == 0x45 ? ip[9] == PG_IP_TCP && ip[20 + 13] & PG_TCP_SYN
-                         : slot->tp_net + 64u <= end && ip[6] == PG_IP_TCP && ip[40 + 13] & PG_TCP_SYN;
-}
-
-/* Whether the present frame may be merged, or tell of those that are. */
-PG_SHARED bool needs_estimate(const dispatch *job, uint32_t length) {
-    const uint32_t mtu = job->reader->device.mtu;
-    return mtu && (length > mtu + LINK_HEADERS || (length > PG_SMALLEST_SEGMENT && may_be_merged(job)) ||
-                   looks_like_syn(job->slot));
-}
-
-static bool open_by_estimate(const dispatch *job, pg_merged_frame *merged, frame found) {
-    pg_ring_reader *self = job->reader;
-    if (!needs_estimate(job, found.descriptor.length))
-        return false;
+/* A frame that the kernel has not described may still be too long for the wire. A card's LRO may give it a
+ * size and no kind, or neither. */
+static bool open_undescribed(const dispatch *job, pg_merged_frame *merged, frame found, pg_merging merging) {
+    const bool too_long = merging.mtu && found.descriptor.length > merging.mtu + LINK_HEADERS;
     uint8_t *const bytes = writable(job->slot, found.bytes);
-    pg_merging merging = {.mtu = self->device.mtu, .tunnels = self->interfaces->known_tunnels};
-    if (!pg_merged_frame_open(merged, bytes, found.descriptor, merging)) {
-        merging.udp = true;
-        if (!pg_merged_frame_open(merged, bytes, found.descriptor, merging))
-            return false;
-    }
-    merged->segment_size = pg_segment_estimate(&self->estimates, merged);
-    return true;
+    merging.udp = true;
+    if ((merging.segment_size ? !job->reader->describes_udp : too_long) &&
+        pg_merged_frame_open(merged, bytes, found.descriptor, merging))
+        return true;
+    merging.udp = false;
+    merging.segment_size = job->reader->device.lro ? merging.segment_size : 0;
+    return (merging.segment_size || too_long) && pg_merged_frame_open(merged, bytes, found.descriptor, merging);
+}
+
+static bool open_merged(const dispatch *job, pg_merged_frame *merged, frame found, pg_frame_note note) {
+    const pg_ring_reader *self = job->reader;
+    const uint8_t *network = (const uint8_t *)job->slot + job->slot->tp_net;
+    const pg_merging merging = {
+        .segment_size = note.segment_size,
+        .mtu = self->device.mtu,
+        .transport = note.transport ? (uint32_t)(network - found.bytes) + note.transport : 0,
+        .udp = note.kind == PG_FRAME_UDP,
+        .tunnels = self->interfaces->known_tunnels};
+    if (note.kind == PG_FRAME_TCP || note.kind == PG_FRAME_UDP)
+        return pg_merged_frame_open(merged, writable(job->slot, found.bytes), found.descriptor, merging);
+    return (note.kind == PG_FRAME_UNKNOWN || self->device.lro) && open_undescribed(job, merged, found, merging);
 }
 
 static __attribute__((noinline)) void take_unusual_frame(dispatch *job, const struct pcap_pkthdr *header,
                                                          const uint8_t *packet) {
-    pg_ring_reader *self = job->reader;
     pg_ring_slot *const slot = job->slot;
     frame found = {packet, describe(job, header)};
-    if (!pg_ring_slot_is_filled(slot) ||
-        device_at(self, (uint32_t)pg_ring_slot_address(slot)->sll_ifindex)->covered)
+    if (!job->next_is_wanted)
         return;
-    pg_merging merging = job->estimating ? (pg_merging){0} : merging_of(slot, packet);
-    merging.tunnels = self->interfaces->known_tunnels;
+    const pg_frame_note note = slot->tp_len >= job->shortest_merged ? pg_segment_sizes_find(job->sizes, slot)
+                                                                    : (pg_frame_note){.kind = PG_FRAME_SINGLE};
+    if (device_at(job->reader, (uint32_t)pg_ring_slot_address(slot)->sll_ifindex)->covered)
+        return;
     if (job->handle->any)
         choose_link(&found, slot);
-    if (merging.transport)
-        merging.transport += (uint32_t)(packet - found.bytes);
 
     const int64_t stamp = stamp_of(job, header);
     pg_merged_frame merged;
-    const bool opened =
-        job->estimating ? open_by_estimate(job, &merged, found)
-                        : merging.segment_size && pg_merged_frame_open(&merged, writable(slot, found.bytes),
-                                                                       found.descriptor, merging);
-    const bool split = opened && pg_merged_frame_has_several(&merged);
+    const bool split = open_merged(job, &merged, found, note) && pg_merged_frame_has_several(&merged);
     choose_filter(job, found.bytes, split);
     if (split)
         store_packets(job, found, &merged, stamp);
@@ -351,15 +327,14 @@ static void take_frame(u_char *context, const struct pcap_pkthdr *header, const 
     const uint8_t *ahead = (uint8_t *)slot + (size_t)SLOTS_AHEAD * slot->tp_next_offset;
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + slot->tp_mac);
-    if (PG_LIKELY(job->next_is_plain && header->len <= job->longest_plain &&
-                  !(job->estimating && needs_estimate(job, header->len))))
+    if (PG_LIKELY(job->next_is_wanted && header->len <= job->longest_plain))
         store(job, packet, describe(job, header), stamp_of(job, header), 0);
     else
         take_unusual_frame(job, header, packet);
     if (--job->slots_left == 0)
         return;
     job->next_slot = (void *)((uint8_t *)slot + slot->tp_next_offset);
-    job->next_is_plain = pg_ring_slot_prepare(&job->handle->ring, job->next_slot);
+    job->next_is_wanted = pg_ring_slot_prepare(job->next_slot);
 }
 
 static uint32_t longest_plain_frame(pg_ring_reader *self, const pg_pcap_handle *handle) {
@@ -375,11 +350,11 @@ static int dispatch_block(dispatch *job, pg_ring_block block) {
         self->topology_version = pg_interfaces_copy_topology(self->interfaces, &self->topology);
         self->device = (pg_device_info){0};
     }
-    job->longest_plain = longest_plain_frame(self, job->handle);
-    job->estimating = !job->handle->ring.segment_sizes;
+    job->shortest_merged = pg_segment_sizes_update(job->sizes);
+    job->longest_plain = PG_MIN(longest_plain_frame(self, job->handle), job->shortest_merged - 1);
     job->next_slot = block.first;
     job->slots_left = block.frames;
-    job->next_is_plain = pg_ring_slot_prepare(&job->handle->ring, block.first);
+    job->next_is_wanted = pg_ring_slot_prepare(block.first);
     return pcap_dispatch(job->handle->pcap, (int)block.frames, take_frame, (u_char *)job);
 }
 
@@ -393,6 +368,7 @@ bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_han
     const pg_live_desc *desc = &reader->interfaces->desc;
     dispatch job = {.reader = reader,
                     .handle = handle,
+                    .sizes = reader->interfaces->list[interface].sizes,
                     .descriptor = {.link = handle->link,
                                    .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
                                    .interface = (uint8_t)interface},
