@@ -54,7 +54,18 @@ static bool is_any(const pg_interface *interface) {
     return strcmp(interface->name, "any") == 0;
 }
 
-/* Capture goes on without one, since the interface may just have gone, and a further ring is only for speed. */
+/* Only a flow's hash leads to the size of a frame that the kernel withholds from a size ring: merged UDP
+ * before Linux 6.2, and what some drivers' LRO merges. The kernel may have to work it out for every packet.
+ */
+static bool needs_flow_hashes(const pg_topology *topology) {
+    bool needed = !pg_size_ring_describes_udp();
+    for (uint32_t at = 0; at < topology->count; at++)
+        needed |= topology->devices[at].lro;
+    return needed;
+}
+
+/* Capture goes on without one, since the interface may just have gone, and a further ring is only for speed.
+ */
 static void add_size_ring(pg_interfaces *interfaces, pg_interface *interface, const pg_pcap_handle *handle) {
     const bool first = handle == interface->fanout.first;
     if (!pg_size_ring_is_supported()) {
@@ -75,6 +86,7 @@ static pg_opening add_handles(pg_interfaces *interfaces, pg_interface *interface
                                      .filter = &interfaces->filter,
                                      .name = interface->name,
                                      .ring_mib = ring_mib,
+                                     .flow_hashes = needs_flow_hashes(&interfaces->topology),
                                      .muted = interface->muted};
     const pg_opening opening = pg_fanout_grow(&fanout, &request, queues, handles, error);
     if (opening != PG_OPENING_DONE)
@@ -214,6 +226,7 @@ static pg_interface_state poll_link(pg_interfaces *interfaces, pg_interface *int
     if (state <= PG_INTERFACE_NO_CARRIER && (!newest || pg_pcap_handle_bound_index(newest) != index)) {
         pg_error error;
         interface->muted = true; /* until it is known which other names the device has */
+        read_topology(interfaces, &error);
         const pg_opening opening = open_interface(interfaces, interface, &error);
         state = kernel_state(interfaces, interface->name, &index);
         if (opening != PG_OPENING_DONE && state <= PG_INTERFACE_NO_CARRIER) {

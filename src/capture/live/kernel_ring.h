@@ -17,6 +17,7 @@ enum {
 typedef struct pg_kernel_ring {
     uint8_t *start;
     uint32_t blocks, next_block; /* the one that libpcap reads next */
+    bool flow_hashes;            /* its slots have `tp_rxhash` */
 } pg_kernel_ring;
 
 typedef struct tpacket3_hdr pg_ring_slot;
@@ -29,15 +30,15 @@ typedef struct pg_ring_block {
 /* Finds the ring that libpcap has mapped. Both return false with errno set. */
 bool pg_kernel_ring_find(pg_kernel_ring *ring, int fd);
 /* For a socket that has had no packet yet. */
-bool pg_kernel_ring_add_flow_hashes(const pg_kernel_ring *ring, int fd);
+bool pg_kernel_ring_add_flow_hashes(pg_kernel_ring *ring, int fd);
 
-static inline struct tpacket_req3 pg_kernel_ring_shape(uint32_t blocks, uint32_t block_size) {
+static inline struct tpacket_req3 pg_kernel_ring_shape(const pg_kernel_ring *ring, uint32_t block_size) {
     return (struct tpacket_req3){.tp_block_size = block_size,
-                                 .tp_block_nr = blocks,
+                                 .tp_block_nr = ring->blocks,
                                  .tp_frame_size = block_size,
-                                 .tp_frame_nr = blocks,
+                                 .tp_frame_nr = ring->blocks,
                                  .tp_retire_blk_tov = PG_BLOCK_MILLISECONDS,
-                                 .tp_feature_req_word = TP_FT_REQ_FILL_RXHASH};
+                                 .tp_feature_req_word = ring->flow_hashes ? TP_FT_REQ_FILL_RXHASH : 0};
 }
 
 /* Moves on to the next block if it is ready. pcap_dispatch must then be asked for just its frames. */

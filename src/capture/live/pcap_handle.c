@@ -86,7 +86,7 @@ static bool prepare_ring(pg_pcap_handle *handle, const pg_pcap_request *request,
     if (!pg_kernel_ring_find(&handle->ring, handle->fd))
         return pg_fail(error, "cannot find the ring of %s in /proc/self/maps: %s; mount /proc", request->name,
                        strerror(errno));
-    return pg_kernel_ring_add_flow_hashes(&handle->ring, handle->fd) ||
+    return !request->flow_hashes || pg_kernel_ring_add_flow_hashes(&handle->ring, handle->fd) ||
            fail_to_capture(request->name, strerror(errno), error);
 }
 

@@ -23,7 +23,8 @@ typedef struct pg_pcap_request {
     pg_live_filter *filter;
     const char *name;
     uint32_t ring_mib;
-    bool muted;         /* leave it so, once it has joined its group */
+    bool flow_hashes;
+    bool muted; /* leave it so, once it has joined its group */
 } pg_pcap_request;
 
 typedef enum pg_opening { PG_OPENING_DONE, PG_OPENING_DOWN, PG_OPENING_FAILED } pg_opening;

@@ -280,21 +280,23 @@ static bool open_undescribed(const dispatch *job, pg_merged_frame *merged, frame
         return true;
     merging.udp = false;
     merging.segment_size = job->reader->device.lro ? merging.segment_size : 0;
-    return (merging.segment_size || too_long) && pg_merged_frame_open(merged, bytes, found.descriptor, merging);
+    return (merging.segment_size || too_long) &&
+           pg_merged_frame_open(merged, bytes, found.descriptor, merging);
 }
 
 static bool open_merged(const dispatch *job, pg_merged_frame *merged, frame found, pg_frame_note note) {
     const pg_ring_reader *self = job->reader;
     const uint8_t *network = (const uint8_t *)job->slot + job->slot->tp_net;
-    const pg_merging merging = {
-        .segment_size = note.segment_size,
-        .mtu = self->device.mtu,
-        .transport = note.transport ? (uint32_t)(network - found.bytes) + note.transport : 0,
-        .udp = note.kind == PG_FRAME_UDP,
-        .tunnels = self->interfaces->known_tunnels};
+    const pg_merging merging = {.segment_size = note.segment_size,
+                                .mtu = self->device.mtu,
+                                .transport =
+                                    note.transport ? (uint32_t)(network - found.bytes) + note.transport : 0,
+                                .udp = note.kind == PG_FRAME_UDP,
+                                .tunnels = self->interfaces->known_tunnels};
     if (note.kind == PG_FRAME_TCP || note.kind == PG_FRAME_UDP)
         return pg_merged_frame_open(merged, writable(job->slot, found.bytes), found.descriptor, merging);
-    return (note.kind == PG_FRAME_UNKNOWN || self->device.lro) && open_undescribed(job, merged, found, merging);
+    return (note.kind == PG_FRAME_UNKNOWN || self->device.lro) &&
+           open_undescribed(job, merged, found, merging);
 }
 
 static __attribute__((noinline)) void take_unusual_frame(dispatch *job, const struct pcap_pkthdr *header,
@@ -303,8 +305,9 @@ static __attribute__((noinline)) void take_unusual_frame(dispatch *job, const st
     frame found = {packet, describe(job, header)};
     if (!job->next_is_wanted)
         return;
-    const pg_frame_note note = slot->tp_len >= job->shortest_merged ? pg_segment_sizes_find(job->sizes, slot)
-                                                                    : (pg_frame_note){.kind = PG_FRAME_SINGLE};
+    const pg_frame_note note = slot->tp_len >= job->shortest_merged
+                                   ? pg_segment_sizes_find(job->sizes, slot)
+                                   : (pg_frame_note){.kind = PG_FRAME_SINGLE};
     if (device_at(job->reader, (uint32_t)pg_ring_slot_address(slot)->sll_ifindex)->covered)
         return;
     if (job->handle->any)

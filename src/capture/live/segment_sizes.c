@@ -1,6 +1,6 @@
-/* A frame that the kernel has described is found again by its length and first bytes. Its flow and its place
- * in that flow's order find one that was withheld, such as merged UDP before Linux 6.2, and tell apart frames
- * of UDP that differ only in their segment size. */
+/* A frame that the kernel has described is found again by its length and first bytes. One that it has
+ * withheld, such as merged UDP before Linux 6.2, is found by its place in its flow's queue. Frames of UDP
+ * that differ only in their segment size are told apart likewise, in a queue for their hash. */
 #include "segment_sizes.h"
 
 #include <stdatomic.h>
@@ -11,7 +11,7 @@
 enum {
     SETS = 1 << 16, /* 4 MiB */
     WAYS = 8,
-    FLOWS = 1 << 16,
+    QUEUES = 1 << 16,
     MOST_QUEUED = 1 << 16,
     HASHED_BYTES = 64,
     LONGEST_ETHERNET = 1522,
@@ -27,13 +27,13 @@ typedef struct entry {
 /* These two refer to queued frames by number, from 1. */
 typedef struct queued_frame {
     int64_t noted; /* a stamp, which is later than the frame's */
-    uint32_t next; /* of its flow */
+    uint32_t next; /* in its queue */
     uint16_t segment_size;
 } queued_frame;
 
-typedef struct flow {
+typedef struct queue {
     uint32_t first, last; /* the first is 0 once all have been found */
-} flow;
+} queue;
 
 struct pg_segment_sizes {
     _Atomic entry sets[SETS][WAYS]; /* the newest first; read without the lock */
@@ -44,7 +44,7 @@ struct pg_segment_sizes {
     bool describes_udp;
     uint32_t queued_count;
     queued_frame queued[MOST_QUEUED];
-    flow flows[FLOWS];
+    queue queues[QUEUES];
 };
 
 pg_segment_sizes *pg_segment_sizes_create(void) {
@@ -68,7 +68,8 @@ void pg_segment_sizes_destroy(pg_segment_sizes *sizes) {
 }
 
 /* A first ring that cannot make a group hears everything alone. */
-bool pg_segment_sizes_add_ring(pg_segment_sizes *sizes, const pg_pcap_handle *handle, bool first, bool muted) {
+bool pg_segment_sizes_add_ring(pg_segment_sizes *sizes, const pg_pcap_handle *handle, bool first,
+                               bool muted) {
     if (first) {
         pg_segment_sizes_update(sizes);
         pthread_mutex_lock(&sizes->lock);
@@ -104,7 +105,7 @@ static uint32_t network_length(const pg_ring_slot *slot) {
 }
 
 static uint64_t hash_frame(const pg_ring_slot *slot) {
-    uint64_t hash = (uint64_t)network_length(slot) << 32 | slot->hv1.tp_rxhash, word;
+    uint64_t hash = network_length(slot), word;
     const uint32_t end = PG_MIN(slot->tp_net + (uint32_t)HASHED_BYTES,
                                 slot->tp_mac + PG_MIN(slot->tp_snaplen, (uint32_t)PG_SIZE_RING_SNAPLEN));
     for (uint32_t at = slot->tp_net; at + sizeof word <= end; at += sizeof word) {
@@ -127,21 +128,23 @@ static pg_frame_note note_of(const pg_size_record *record) {
 
 /* Or NULL, for none or one that is forgotten. */
 static queued_frame *queued_at(pg_segment_sizes *sizes, uint32_t number) {
-    return number && sizes->queued_count - number < MOST_QUEUED ? &sizes->queued[number % MOST_QUEUED]
-                                                                    : NULL;
+    return number && sizes->queued_count - number < MOST_QUEUED ? &sizes->queued[number % MOST_QUEUED] : NULL;
 }
 
-static void queue_in_flow(pg_segment_sizes *sizes, const pg_size_record *record) {
-    const uint16_t size = record->offload.gso_size;
+static void enqueue(pg_segment_sizes *sizes, uint32_t key, uint16_t size) {
     const uint32_t number = ++sizes->queued_count;
-    flow *const own = &sizes->flows[record->slot->hv1.tp_rxhash % FLOWS];
+    queue *const own = &sizes->queues[key % QUEUES];
     sizes->queued[number % MOST_QUEUED] = (queued_frame){pg_stamp_now(), 0, size};
     if (queued_at(sizes, own->first))
         sizes->queued[own->last % MOST_QUEUED].next = number;
     else
         own->first = number;
     own->last = number;
-    sizes->shortest = PG_MIN(sizes->shortest, size + (uint32_t)SHORTEST_HEADERS);
+}
+
+static void note_withheld(pg_segment_sizes *sizes, const pg_size_record *record) {
+    enqueue(sizes, record->slot->hv1.tp_rxhash, record->offload.gso_size);
+    sizes->shortest = PG_MIN(sizes->shortest, record->offload.gso_size + (uint32_t)SHORTEST_HEADERS);
 }
 
 /* Where UDP is withheld, any frame without a note could be taken for such a one. */
@@ -161,7 +164,7 @@ static void note_described(pg_segment_sizes *sizes, const pg_size_record *record
         const entry old = set[way];
         if (old.tag == added.tag && old.note.segment_size != note.segment_size)
             added.note.segment_size = 0;
-        queue_in_flow(sizes, record);
+        enqueue(sizes, added.tag, note.segment_size);
     }
     /* Entries move away from where a search begins, so it misses none. Pairs with the loads in `find`. */
     for (; way > 0; way--)
@@ -175,7 +178,7 @@ uint32_t pg_segment_sizes_update(pg_segment_sizes *sizes) {
         pg_size_record record;
         /* The limit is more than a ring holds, and ends the turn of one that fills as fast as it is read. */
         for (uint32_t left = ring->blocks * 256; left && pg_size_ring_next(ring, &record); left--)
-            (record.withheld ? queue_in_flow : note_described)(sizes, &record);
+            (record.withheld ? note_withheld : note_described)(sizes, &record);
     }
     const uint32_t shortest = PG_MAX(sizes->shortest, (uint32_t)PG_SIZE_RING_SNAPLEN);
     pthread_mutex_unlock(&sizes->lock);
@@ -183,10 +186,10 @@ uint32_t pg_segment_sizes_update(pg_segment_sizes *sizes) {
 }
 
 /* Passes over those that were noted before this frame came: they were dropped, or are another thread's. That
- * thread then finds none, and takes the flow's latest size. */
-static uint16_t take_from_flow(pg_segment_sizes *sizes, const pg_ring_slot *slot) {
+ * thread then finds none, and takes the queue's latest size. */
+static uint16_t dequeue(pg_segment_sizes *sizes, uint32_t key, const pg_ring_slot *slot) {
     const int64_t stamp = slot->tp_sec * PG_SECOND + slot->tp_nsec;
-    flow *const own = &sizes->flows[slot->hv1.tp_rxhash % FLOWS];
+    queue *const own = &sizes->queues[key % QUEUES];
     pthread_mutex_lock(&sizes->lock);
     const queued_frame *found = queued_at(sizes, own->first);
     while (found && found->noted < stamp - PG_MILLISECOND)
@@ -207,7 +210,8 @@ pg_frame_note pg_segment_sizes_find(pg_segment_sizes *sizes, const pg_ring_slot 
             note = found.note;
     }
     if (note.kind == PG_FRAME_UNKNOWN || note.kind == PG_FRAME_UDP) {
-        const uint16_t size = take_from_flow(sizes, slot);
+        const uint16_t size =
+            dequeue(sizes, note.kind == PG_FRAME_UDP ? (uint32_t)(hash >> 32) : slot->hv1.tp_rxhash, slot);
         note.segment_size = note.segment_size ? note.segment_size : size;
     }
     return note;

@@ -38,8 +38,8 @@ static bool set_option(const pg_size_ring *ring, int name, int value) {
 }
 
 /* It has as many blocks as the handle's ring, and so lasts as long. */
-static bool map_ring(pg_size_ring *ring) {
-    const struct tpacket_req3 shape = pg_kernel_ring_shape(ring->blocks, BLOCK_SIZE);
+static bool map_ring(pg_size_ring *ring, const pg_pcap_handle *handle) {
+    const struct tpacket_req3 shape = pg_kernel_ring_shape(&handle->ring, BLOCK_SIZE);
     if (!set_option(ring, PACKET_VERSION, TPACKET_V3) || !set_option(ring, PACKET_VNET_HDR, 1) ||
         setsockopt(ring->fd, SOL_PACKET, PACKET_RX_RING, &shape, sizeof shape) != 0)
         return false;
@@ -55,7 +55,7 @@ bool pg_size_ring_open(pg_size_ring *ring, const pg_pcap_handle *handle) {
                            .start = MAP_FAILED,
                            .blocks = handle->ring.blocks,
                            .filter = pg_socket_filter_clipped(&handle->filter, PG_SIZE_RING_SNAPLEN)};
-    if (ring->fd >= 0 && map_ring(ring) && pg_size_ring_set_muted(ring, true) &&
+    if (ring->fd >= 0 && map_ring(ring, handle) && pg_size_ring_set_muted(ring, true) &&
         (!handle->incoming_only || set_option(ring, PACKET_IGNORE_OUTGOING, 1)) &&
         bind(ring->fd, (const struct sockaddr *)&address, sizeof address) == 0)
         return true;
