@@ -224,8 +224,8 @@ class MergedFrames(Case):
     def test_a_bridge_and_its_ports_save_each_byte_once(self):
         self.compare(lambda: self.transfer(TO_RECEIVER[4], bytes(8_000_000)), places=["wire0 in0 br0"])
 
-    @needs("nft")
-    def test_a_packet_that_a_bridge_translates_counts_once(self):
+    def translate_on_bridge(self):
+        """What is sent to 10.96.0.1 goes to the receiver."""
         rules = (
             "table ip t { chain c { type nat hook prerouting priority -100; ip daddr 10.96.0.1 dnat to 192.0.2.2; }; }"
         )
@@ -241,6 +241,10 @@ class MergedFrames(Case):
             "neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev br0",
         )
         self.ip(self.sender, "route add default via 192.0.2.254")
+
+    @needs("nft")
+    def test_a_packet_that_a_bridge_translates_counts_once(self):
+        self.translate_on_bridge()
         wire = self.folder / "wire.pcap"
         tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-pi", "relay0", "-c", 400, "-w", wire, "udp")
         choices = (("-i", "any"), ("-p", "-i", "relay0", "-i", "br0", "-i", "in0"))
@@ -260,6 +264,29 @@ class MergedFrames(Case):
         expected = self.report("-r", wire)
         for listener in listeners:
             self.assertEqual(listener.report()["ports"], expected["ports"])
+
+    @needs("nft")
+    def test_a_translated_packet_counts_as_often_as_a_promiscuous_bridge_delivers_it(self):
+        """The kernel forwards it, and routes the copy that it passes up for capture as well."""
+        self.translate_on_bridge()
+        choices = (("any",), ("br0", "in0"), ("br0", "relay0"), ("relay0", "br0", "in0"))
+        command = (PORTGLOW, "-f", "udp", "--report", "json")
+        listeners = [self.start(self.middle, *command, *(f"-i{name}" for name in names)) for names in choices]
+        received = 0
+        with (
+            self.receiver.socket(socket.AF_INET, socket.SOCK_DGRAM) as server,
+            self.sender.socket(socket.AF_INET, socket.SOCK_DGRAM) as client,
+        ):
+            server.bind(("192.0.2.2", 5001))
+            server.settimeout(30)
+            for number in range(20):
+                client.sendto(b"question %d" % number, ("10.96.0.1", 5001))
+            reports = [listener.report() for listener in listeners]
+            client.sendto(b"end", ("192.0.2.2", 5001))
+            while server.recv(100) != b"end":
+                received += 1
+        self.assertGreaterEqual(received, 20)
+        self.assertEqual([report["packets"] for report in reports], [received] * len(choices))
 
     def test_a_filter_judges_each_packet(self):
         for test in ("less 1514 and greater 1514", "tcp[tcpflags] & tcp-push != 0", "tcp[tcpflags] = tcp-ack"):

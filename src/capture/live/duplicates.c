@@ -14,6 +14,7 @@ enum {
     LOCKS = 1024,
     VIEWS = 3, /* a port, its bridge and another port; further interfaces only ever see copies */
     HASHED_BYTES = 128,
+    SENDER_BITS = 12, /* the low ones of a destination's hash, which are those of the sender's MAC address */
     WINDOW_MILLISECONDS = 500 /* a copy may wait in a port's queue */
 };
 
@@ -127,8 +128,8 @@ static uint64_t mix_payload(uint64_t hash, const uint8_t *packet, pg_descriptor 
 /* The hop limit, and IPv4's identifier or IPv6's flow label. */
 static uint64_t mix_origin(uint64_t hash, const uint8_t *packet, const pg_decoded *decoded) {
     const uint8_t *source = packet + decoded->addresses;
-    return decoded->network == PG_NETWORK_IPV4 ? mix_bytes(hash + source[-4], source - 8, 2)
-                                               : mix_bytes(hash + source[-1], source - 6, 2);
+    return decoded->network == PG_NETWORK_IPV4 ? mix_bytes(mix(hash, source[-4]), source - 8, 2)
+                                               : mix_bytes(mix(hash, source[-1]), source - 6, 2);
 }
 
 typedef struct hashes {
@@ -156,12 +157,13 @@ static hashes hash_packet(uint64_t seed, const uint8_t *packet, pg_descriptor de
                    destination = hash_address(packet, &decoded, PG_SIDE_DST);
     const uint64_t from = mix(content, source + decoded.port[PG_SIDE_SRC]),
                    to = mix(content, destination + decoded.port[PG_SIDE_DST]) + macs;
+    const uint64_t sender = ethernet ? mix_bytes(0, packet + 6, 6) % (1 << SENDER_BITS) : 0;
     /* A new destination has a new MAC address, and the bridge may show its own as the sender's. An answer
      * that gets its source back keeps both. */
     return (hashes){.whole = mix(from, to),
                     .has_ends = true,
                     .without = {mix_origin(to, packet, &decoded), mix_origin(from, packet, &decoded)},
-                    .address = {source, ethernet ? mix_bytes(destination, packet + 6, 6) : destination}};
+                    .address = {source, destination << SENDER_BITS | sender}};
 }
 
 /* The packet's own way, or else a free one or the oldest. */
@@ -198,7 +200,8 @@ static bool add_view(view *views, uint32_t index) {
 }
 
 /* Whether an interface has seen this packet with another address. One that sees it with two shows that these
- * are different packets, such as one datagram sent to several hosts. */
+ * are different packets, such as one datagram sent to several hosts. A bridge may show one packet with
+ * two senders, though. */
 static bool add_address(view *views, uint32_t index, uint32_t address) {
     enum { SEVERAL = 0 };
     address |= 1;
@@ -207,7 +210,7 @@ static bool add_address(view *views, uint32_t index, uint32_t address) {
             *each = (view){.index = index, .address = address};
         if (each->index != index)
             continue;
-        if (each->address != address)
+        if (each->address >> SENDER_BITS != address >> SENDER_BITS)
             views->address = SEVERAL;
         break;
     }
