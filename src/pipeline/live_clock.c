@@ -14,7 +14,7 @@ pg_live_moment pg_live_moment_now(int64_t start) {
 }
 
 void pg_live_clock_init(pg_live_clock *clock, uint32_t queues, int64_t origin) {
-    *clock = (pg_live_clock){.forced = -PG_LIVE_LONGEST_HOLD, .queue_count = queues};
+    *clock = (pg_live_clock){.queue_count = queues};
     for (uint32_t queue = 0; queue < queues; queue++)
         clock->queues[queue].origin = origin;
 }
@@ -53,11 +53,7 @@ void pg_live_clock_advance(pg_live_clock *clock, int64_t now) {
     int64_t reached = now - PG_LIVE_LAG;
     for (uint32_t queue = 0; queue < clock->queue_count; queue++)
         reached = PG_MIN(reached, clock->queues[queue].reached);
-    const int64_t waited = PG_MIN(now - clock->advanced_at, PG_SECOND);
-    clock->advanced_at = now;
     clock->time = PG_MAX(clock->time, reached);
-    pg_live_clock_force(clock, PG_MIN(PG_MAX(clock->forced + waited, clock->time - PG_LIVE_LONGEST_HOLD),
-                                      now - PG_LIVE_LONGEST_HOLD));
 }
 
 void pg_live_clock_force(pg_live_clock *clock, int64_t time) {

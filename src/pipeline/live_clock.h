@@ -7,7 +7,6 @@
 
 /* The kernel hands a part-filled block of packets over within this time. */
 #define PG_LIVE_LAG (30 * PG_MILLISECOND)
-#define PG_LIVE_LONGEST_HOLD (10 * PG_SECOND) /* of the clock, by one queue */
 
 typedef struct pg_queue_clock {
     int64_t reached; /* it has no more packets before this time */
@@ -18,7 +17,6 @@ typedef struct pg_queue_clock {
 typedef struct pg_live_clock {
     int64_t time;
     int64_t forced; /* nothing before this time is waited for */
-    int64_t advanced_at;
     uint32_t queue_count;
     pg_queue_clock queues[PG_MOST_WORKERS];
 } pg_live_clock;
@@ -48,6 +46,6 @@ pg_live_timing pg_live_clock_begin_batch(pg_live_clock *clock, uint32_t queue, i
 void pg_live_clock_note_packets(pg_live_clock *clock, uint32_t queue, int64_t last_time);
 /* The kernel had nothing for the queue at that moment, which may be one to come. */
 void pg_live_clock_note_empty(pg_live_clock *clock, uint32_t queue, pg_live_moment moment);
-/* Call it at least once a second. Longer pauses are taken to have stopped the queues too. */
+/* It waits for a queue however long that takes, since a backlog that it had passed would count as a peak. */
 void pg_live_clock_advance(pg_live_clock *clock, int64_t now);
 void pg_live_clock_force(pg_live_clock *clock, int64_t time);

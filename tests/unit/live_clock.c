@@ -25,13 +25,17 @@ static int64_t advance(int64_t now) {
     return live.time;
 }
 
-static void the_clock_waits_for_the_slowest_queue_but_not_for_ever(void **state) {
+static void the_clock_waits_for_the_slowest_queue_whose_backlog_keeps_its_times(void **state) {
     (void)state;
     pg_live_clock_init(&live, 2, FIRST_STAMP);
     count(0, FIRST_STAMP + 90 * MS, at(100 * MS));
     for (int64_t now = PG_TICK; now < 30 * PG_SECOND; now += PG_TICK) {
         pg_live_clock_note_empty(&live, 1, at(now + PG_TICK));
-        assert_int_equal(advance(now), PG_MAX(90 * MS - PG_LIVE_LAG, now - 10 * PG_SECOND));
+        assert_int_equal(advance(now), 90 * MS - PG_LIVE_LAG);
+    }
+    for (int64_t time = PG_TICK; time < 30 * PG_SECOND; time += PG_TICK) {
+        assert_int_equal(count(0, FIRST_STAMP + time, at(30 * PG_SECOND)), time);
+        assert_int_equal(advance(30 * PG_SECOND), time - PG_LIVE_LAG);
     }
     pg_live_clock_note_empty(&live, 0, at(31 * PG_SECOND));
     assert_int_equal(advance(30 * PG_SECOND), 30 * PG_SECOND - PG_LIVE_LAG);
@@ -154,7 +158,7 @@ static void steady_traffic_is_level_through_stalls_and_up_to_the_stop(void **sta
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_clock_waits_for_the_slowest_queue_but_not_for_ever),
+        cmocka_unit_test(the_clock_waits_for_the_slowest_queue_whose_backlog_keeps_its_times),
         cmocka_unit_test(a_stopped_process_has_time_to_read_its_rings),
         cmocka_unit_test(waiting_packets_keep_their_times_when_the_wall_clock_moves),
         cmocka_unit_test(a_stamp_that_cannot_be_right_counts_when_it_is_read),
