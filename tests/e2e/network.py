@@ -25,7 +25,8 @@ RTM_NEWLINK, RTM_DELLINK, RTM_GETLINK = 16, 17, 18
 NLM_F_REQUEST, NLM_F_ACK, NLM_F_DUMP, NLM_F_CREATE = 0x1, 0x4, 0x300, 0x400
 IFLA_IFNAME, IFLA_MTU, IFLA_LINKINFO, IFLA_INFO_KIND, IFLA_INFO_DATA, VETH_INFO_PEER = 3, 4, 18, 1, 2, 1
 IFF_UP, IFF_RUNNING, IFF_LOWER_UP = 0x1, 0x40, 0x10000
-IFF_TUN_NO_PI, TUNSETIFF, TUNSETLINK = 0x1001, 0x400454CA, 0x400454CD
+IFF_TUN_NO_PI, IFF_TAP_NO_PI, IFF_VNET_HDR = 0x1001, 0x1002, 0x4000
+TUNSETIFF, TUNSETLINK = 0x400454CA, 0x400454CD
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 
@@ -138,10 +139,10 @@ class Network:
         self.set_up(peer)
         self.set_up(name, up)
 
-    def add_tun(self, name: str, hardware_type: int | None = None) -> int:
-        """IP packets written to the descriptor arrive on the interface, which lasts until it is closed."""
+    def add_tun(self, name: str, hardware_type: int | None = None, flags: int = IFF_TUN_NO_PI) -> int:
+        """Packets written to the descriptor arrive on the interface, which lasts until it is closed."""
         tun = self.open(lambda: os.open("/dev/net/tun", os.O_RDWR))
-        fcntl.ioctl(tun, TUNSETIFF, struct.pack("16sH22x", name.encode(), IFF_TUN_NO_PI))
+        fcntl.ioctl(tun, TUNSETIFF, struct.pack("16sH22x", name.encode(), flags))
         if hardware_type is not None:
             fcntl.ioctl(tun, TUNSETLINK, hardware_type)
         self.set_up(name)

@@ -7,7 +7,6 @@ merges those again with GRO.
 """
 
 import csv
-import fcntl
 import io
 import json
 import os
@@ -19,10 +18,20 @@ import struct
 import threading
 import time
 
-from harness import PORTGLOW, Case, needs, run, udp_frame, wait_for
-from network import RTM_NEWLINK, TUNSETIFF, Listener, Network, NetworkCase, attribute, link
+from harness import PORTGLOW, Case, needs, run, tcp_frame, udp_frame, wait_for
+from network import (
+    IFF_TAP_NO_PI,
+    IFF_TUN_NO_PI,
+    IFF_VNET_HDR,
+    RTM_NEWLINK,
+    Listener,
+    Network,
+    NetworkCase,
+    attribute,
+    link,
+)
 
-UDP_SEGMENT, TAP_WITH_VNET_HEADER = 103, 0x5002
+UDP_SEGMENT, ARPHRD_PPP, GSO_TCPV4, GSO_UDP = 103, 512, 1, 3
 NO_OFFLOADS = ("tx", "off", "sg", "off", "tso", "off", "gso", "off", "tx-udp-segmentation", "off")
 ONLY_CAP_NET_RAW = ("setpriv", "--bounding-set=-all,+net_raw")
 OLD_KERNEL = ("setarch", "--uname-2.6")
@@ -333,17 +342,34 @@ class MergedFrames(Case):
         self.assertEqual(listener.report()["udp_length"], {"508": 1, "1008": 10})
 
 
-class Undescribed(NetworkCase):
-    def test_a_frame_that_the_kernel_cannot_describe_is_not_lost(self):
+class VirtualLinks(NetworkCase):
+    def add_tun(self, flags, hardware_type=None):
+        """Each packet that is written follows a virtio_net_hdr."""
         try:
-            tap = self.network.open(lambda: os.open("/dev/net/tun", os.O_RDWR))
+            tun = self.network.add_tun("tun0", hardware_type, flags | IFF_VNET_HDR)
         except OSError as error:
-            self.skipTest(f"cannot make a tap interface: {error}")
-        self.addCleanup(os.close, tap)
-        fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", b"tap0", TAP_WITH_VNET_HEADER))
-        self.network.set_up("tap0")
-        listener = self.listen("-i", "tap0")
-        fragmentation_offload = struct.pack("BBHHHH", 1, 3, 42, 1000, 34, 6) + udp_frame(1, 2, bytes(3000))
+            self.skipTest(f"cannot make a tun interface: {error}")
+        self.addCleanup(os.close, tun)
+        return tun
+
+    def test_a_link_with_a_cooked_header(self):
+        tun = self.add_tun(IFF_TUN_NO_PI, ARPHRD_PPP)
+        listener = self.listen("-i", "tun0", "-f", "tcp")
+        os.write(tun, struct.pack("BBHHHH", 1, GSO_TCPV4, 40, 700, 20, 16) + tcp_frame(1, 2, bytes(7100))[14:])
+        self.assertEqual(listener.report()["frame_length"], {str(16 + 40 + 700): 10, str(16 + 40 + 100): 1})
+
+    def test_a_tagged_frame(self):
+        tap = self.add_tun(IFF_TAP_NO_PI)
+        listeners = [self.listen("-i", name, "-f", "tcp") for name in ("tun0", "any")]
+        frame = tcp_frame(1, 2, bytes(7100))
+        os.write(tap, struct.pack("BBHHHH", 1, GSO_TCPV4, 58, 700, 38, 16) + frame[:12] + b"\x81\0\0\7" + frame[12:])
+        for listener in listeners:
+            self.assertEqual(listener.report()["frame_length"], {str(58 + 700): 10, str(58 + 100): 1})
+
+    def test_udp_that_is_left_to_be_fragmented_is_not_lost(self):
+        tap = self.add_tun(IFF_TAP_NO_PI)
+        listener = self.listen("-i", "tun0")
+        fragmentation_offload = struct.pack("BBHHHH", 1, GSO_UDP, 42, 1000, 34, 6) + udp_frame(1, 2, bytes(3000))
         for _ in range(3):
             os.write(tap, fragmentation_offload)
             os.write(tap, bytes(10) + udp_frame(1, 3))
@@ -356,7 +382,9 @@ class Undescribed(NetworkCase):
     def test_merged_sctp_is_not_lost(self):
         self.network.run("ip", "link", "set", "lo", "up", "mtu", 1500, check=True)
         try:
-            server, client = (self.network.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP) for _ in "ab")
+            server, client = (
+                self.network.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP) for _ in "ab"
+            )
         except OSError as error:
             self.skipTest(f"this kernel has no SCTP: {error}")
         listener = self.listen("-i", "lo")

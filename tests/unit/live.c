@@ -2,7 +2,10 @@
 #include "support/check.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <linux/if_packet.h>
+#include <linux/if_tun.h>
+#include <linux/virtio_net.h>
 #include <net/if.h>
 #include <pcap/pcap.h>
 #include <sched.h>
@@ -10,6 +13,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "portglow/capture/live.h"
@@ -33,24 +37,43 @@ int pcap_set_tstamp_precision(pcap_t *pcap, int precision) {
     return only_microseconds ? PCAP_ERROR_TSTAMP_PRECISION_NOTSUP : real(pcap, precision);
 }
 
-static bool set_loopback(bool up) {
-    struct ifreq request = {.ifr_name = "lo", .ifr_flags = up ? IFF_UP : 0};
+static bool old_kernel;
+
+/* Stands in for the C library's. */
+int uname(struct utsname *name) {
+    const int result = (int)syscall(SYS_uname, name);
+    if (old_kernel)
+        snprintf(name->release, sizeof name->release, "5.15.0");
+    return result;
+}
+
+static bool set_up(const char *name, bool up) {
+    struct ifreq request = {.ifr_flags = up ? IFF_UP : 0};
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", name);
     const int control = socket(AF_INET, SOCK_DGRAM, 0);
     const bool done = ioctl(control, SIOCSIFFLAGS, &request) == 0;
     close(control);
     return done;
 }
 
-static pg_rx_queues open_loopback(uint32_t most_threads) {
-    static const char *const names[] = {"lo"};
-    if ((unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) || !set_loopback(true))
+static void enter_namespace(void) {
+    if ((unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) || !set_up("lo", true))
         skip_because("cannot make a network namespace");
+}
+
+static pg_rx_queues open_interface(const char *const *names, uint32_t most_threads) {
     pg_rx_queues queues = {0};
     pg_error error;
     const pg_live_desc desc = {.interfaces = names, .interface_count = 1, .most_threads = most_threads};
     assert_ok(pg_live_open(&desc, &queues, &error), error);
     assert_int_equal(queues.list[0]->ops->read(queues.list[0], &(pg_batch){0}, 0, &error), PG_READ_IDLE);
     return queues;
+}
+
+static pg_rx_queues open_loopback(uint32_t most_threads) {
+    static const char *const names[] = {"lo"};
+    enter_namespace();
+    return open_interface(names, most_threads);
 }
 
 static pg_source_status status_after_reading(pg_source *queue, int64_t wait) {
@@ -79,7 +102,7 @@ static void the_status_follows_the_interface(void **state) {
     pg_rx_queues queues = open_loopback(0);
     assert_string_equal(status_after_reading(queues.list[0], 0).name, "lo");
     for (int up = 0; up <= 1; up++) {
-        assert_true(set_loopback(up));
+        assert_true(set_up("lo", up));
         pg_source_status status = status_after_reading(queues.list[0], PG_MILLISECOND);
         for (int tries = 0; tries < 600 && (status.trouble[0] == '\0') != up; tries++)
             status = status_after_reading(queues.list[0], PG_TICK);
@@ -135,6 +158,57 @@ static void stamps_are_nanoseconds_whatever_the_device_gives(void **state) {
     }
     close(sender);
     pg_rx_queues_close(&queues);
+}
+
+enum { UDP_HEADERS = 28, LONGEST_PAYLOAD = 6000 };
+
+/* Every kernel withholds what is left to be fragmented, just as those before 6.2 do merged datagrams. */
+static void write_withheld(int tun, uint8_t port, uint16_t payload, uint16_t size) {
+    const uint16_t length = UDP_HEADERS + payload, udp = 8 + payload;
+    const struct {
+        struct virtio_net_hdr offload;
+        uint8_t bytes[UDP_HEADERS + LONGEST_PAYLOAD];
+    } frame = {
+        {VIRTIO_NET_HDR_F_NEEDS_CSUM, size < payload ? VIRTIO_NET_HDR_GSO_UDP : 0, UDP_HEADERS, size, 20, 6},
+        {0x45, 0, length >> 8, length & 0xff, [9] = 17, [21] = 1, [23] = port, udp >> 8, udp & 0xff}};
+    assert_int_equal(write(tun, &frame, sizeof frame.offload + length), sizeof frame.offload + length);
+}
+
+static void frames_that_the_kernel_withholds_are_cut_at_their_own_sizes(void **state) {
+    (void)state;
+    static const struct {
+        uint8_t port;
+        uint16_t payload, size;
+    } rows[] = {{1, 1400, 1400}, {1, 6000, 1200}, {2, 6000, 1000},
+                {1, 6000, 600},  {1, 1400, 1400}, {2, 700, 200}};
+    static const char *const names[] = {"tun0"};
+    enter_namespace();
+    struct ifreq request = {.ifr_name = "tun0", .ifr_flags = IFF_TUN | IFF_NO_PI | IFF_VNET_HDR};
+    const int tun = open("/dev/net/tun", O_RDWR);
+    if (tun < 0 || ioctl(tun, TUNSETIFF, &request) != 0 || !set_up("tun0", true))
+        skip_because("cannot make a tun interface");
+    old_kernel = true;
+    pg_rx_queues queues = open_interface(names, 0);
+    old_kernel = false;
+    pg_source *queue = queues.list[0];
+    pg_batch batch = {0};
+    for (uint32_t round = 0, next = 0; round < 300; round++) { /* enough to use blocks again */
+        for (size_t row = 0; row < PG_COUNT(rows); row++)
+            write_withheld(tun, rows[row].port, rows[row].payload, rows[row].size);
+        for (size_t row = 0; row < PG_COUNT(rows); row++)
+            for (uint32_t done = 0; done < rows[row].payload; next++) {
+                for (; next == batch.count; next = 0)
+                    assert_int_equal(queue->ops->read(queue, &batch, 60 * PG_SECOND, &(pg_error){0}),
+                                     PG_READ_PACKETS);
+                if (batch.bytes[batch.descriptors[next].offset] != 0x45)
+                    continue; /* the kernel's own IPv6 */
+                const uint32_t size = PG_MIN(rows[row].payload - done, (uint32_t)rows[row].size);
+                assert_int_equal(batch.descriptors[next].length, UDP_HEADERS + size);
+                done += size;
+            }
+    }
+    pg_rx_queues_close(&queues);
+    close(tun);
 }
 
 enum { QUEUES = 4, NUMBERED_FRAME = 60, NUMBER_AT = 56, MOST_NUMBERS = 1 << 24 };
@@ -237,6 +311,7 @@ int main(void) {
         cmocka_unit_test(the_status_follows_the_interface),
         cmocka_unit_test(payloads_are_copied_only_while_they_are_wanted),
         cmocka_unit_test(stamps_are_nanoseconds_whatever_the_device_gives),
+        cmocka_unit_test(frames_that_the_kernel_withholds_are_cut_at_their_own_sizes),
         cmocka_unit_test(queues_join_in_a_flood_from_one_cpu_and_each_packet_is_accounted_for_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

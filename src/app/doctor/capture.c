@@ -27,18 +27,18 @@ static uint32_t ask_driver(const char *name, uint32_t command) {
 }
 
 /* Merged frames count as their packets either way, but only exactly where the kernel gives their sizes. */
-static void warn_of_estimates(pg_doctor *doctor, const char *name) {
+static void warn_of_estimates(pg_doctor *doctor, const char *name, bool sizes_unknown) {
     const bool lro = ask_driver(name, ETHTOOL_GFLAGS) & ETH_FLAG_LRO, any = strcmp(name, "any") == 0;
-    if (!lro && !any && !ask_driver(name, ETHTOOL_GGRO) && !ask_driver(name, ETHTOOL_GTSO))
+    if (!lro && !(sizes_unknown && (any || ask_driver(name, ETHTOOL_GGRO) || ask_driver(name, ETHTOOL_GTSO))))
         return;
     pg_doctor_find(
         doctor, name, PG_FINDING_LEVEL_WARNING,
-        "the kernel does not say how it merged packets here, so their number and lengths are estimated");
-    if (any)
-        pg_doctor_advise("For exact counts, use Linux 6.2 or later, with LRO off on every interface.");
+        "the %s does not say how it merged packets here, so their number and lengths are estimated",
+        lro ? "card" : "kernel");
+    if (lro)
+        pg_doctor_advise("For exact counts: sudo ethtool -K %s lro off", name);
     else
-        pg_doctor_advise("For exact counts: sudo ethtool -K %s %s", name,
-                         lro ? "lro off" : "gro off tso off tx-udp-segmentation off");
+        pg_doctor_advise("For exact counts, use Linux 5.9 or later.");
 }
 
 typedef struct hearing {
@@ -95,8 +95,8 @@ static void check_traffic(pg_doctor *doctor, const char *name) {
         judge(doctor, name, &heard);
     else
         pg_doctor_find(doctor, name, PG_FINDING_LEVEL_FAILED, "%s", error.text);
-    if (queues.count && pg_live_estimates_segments(queues.list[0]))
-        warn_of_estimates(doctor, name);
+    if (queues.count)
+        warn_of_estimates(doctor, name, pg_live_estimates_segments(queues.list[0]));
     pg_rx_queues_close(&queues);
 }
 
