@@ -39,7 +39,7 @@ static void close_reader(pg_seek_index *index) {
     index->reader = NULL;
 }
 
-/* From the last checkpoint. It counts on the CPU, which needs no start and pins no memory. */
+/* From the last checkpoint. */
 static bool open_reader(pg_seek_index *index, pg_error *error) {
     const pg_playback_parts *parts = index->parts;
     second_reader *reader = index->reader = pg_alloc(1, sizeof *reader);
@@ -52,7 +52,7 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
         .store = reader->store, .timeline = parts->timeline, .timeline_start = index->pass_start});
     const pg_pipeline_desc desc = {
         .queues = &reader->queues,
-        .backend.tunnels = parts->desc->backend.tunnels,
+        .backend = parts->desc->backend,
         .pass = {.start = index->pass_start, .most_packets = index->limits.packets},
         .seekable = true,
         .consume = pg_tick_dispatch_consume,

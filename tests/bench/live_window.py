@@ -19,7 +19,7 @@ from live_metrics import METRICS_PORT, scrape
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import wait_for
-from network import Listener
+from network import Listener, rings
 from window import Display
 
 WORK = "Live into the window"
@@ -33,11 +33,11 @@ class Trial:
     rate: float  # of packets counted, once the ramp is over
     loss: float
     ramp_loss: float
-    rings: int
+    threads: int
 
     def __str__(self) -> str:
         losses = f"{self.loss:.2%} lost, {self.ramp_loss:.2%} at first"
-        return f"{self.rate / 1e6:.2f} Mpps, {losses}, {self.rings} thread{'s' * (self.rings > 1)}"
+        return f"{self.rate / 1e6:.2f} Mpps, {losses}, {self.threads} thread{'s' * (self.threads > 1)}"
 
 
 def flood(link: Link, seconds: float, senders: int) -> tuple[float, float]:
@@ -58,9 +58,9 @@ def trial(link: Link, display: Display, *flags: object, senders: int = SENDERS) 
         wait_for(lambda: display.xdotool("search", "--all", "--pid", pid, "--name", " - "), "the window")
         ramp_loss = flood(link, RAMP_SECONDS, senders)[1]
         rate, loss = flood(link, measure.SECONDS, senders)
-        sockets = Path(f"/proc/{pid}/net/packet").read_text().splitlines()
+        threads = rings(program.process)
         program.finish()
-    return Trial(rate, loss, ramp_loss, sum(line.split()[3] == "0003" for line in sockets))
+    return Trial(rate, loss, ramp_loss, threads)
 
 
 def compare_flags(link: Link, display: Display) -> None:

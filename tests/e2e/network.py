@@ -176,6 +176,12 @@ class Network:
         return subprocess.run(list(map(str, command)), preexec_fn=self.enter, **options)
 
 
+def rings(process: subprocess.Popen[bytes]) -> int:
+    """Each has two listening sockets, for packets and for their sizes. A test's own sockets do not listen."""
+    rows = Path(f"/proc/{process.pid}/net/packet").read_text().splitlines()
+    return sum(row.split()[3] == "0003" for row in rows) // 2
+
+
 class Listener:
     """A capturing program, started inside a network and waited for until it says that it is listening."""
 

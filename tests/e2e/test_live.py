@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from harness import PORTGLOW, needs, processor_ticks, run, tcp_frame, udp_frame, wait_for
-from network import Listener, NetworkCase
+from network import Listener, NetworkCase, rings
 from window import Display, Window
 
 COUNTS = ("packets", "bytes", "network", "transport", "ports", "frame_length", "udp_length", "signatures")
@@ -28,12 +28,6 @@ def status_of(process):
     """The fields of each thread's status file."""
     texts = [path.read_text() for path in Path(f"/proc/{process.pid}/task").glob("*/status")]
     return [dict(re.findall(r"^(\w+):\s*(.*)", text, re.M)) for text in texts]
-
-
-def packet_sockets(process):
-    """Those of its network that listen, which leaves out the test's own. Each counts with its size ring's."""
-    rows = [line.split() for line in Path(f"/proc/{process.pid}/net/packet").read_text().splitlines()[1:]]
-    return sum(row[3] == "0003" for row in rows) / 2
 
 
 def send_while_stopped(network, listener, wire, frames):
@@ -177,14 +171,14 @@ class AddedThreads(NetworkCase):
     def test_a_backlog_adds_threads_and_every_packet_counts_once(self):
         listener = self.listen("-i", "eth0", "-f", "udp")
         self.network.send("wire0", to_port(1, 100))
-        self.assertEqual(packet_sockets(listener.process), 1)
+        self.assertEqual(rings(listener.process), 1)
         sent = overload(self.network, listener)
         numbered = 2
         while self.ADDED not in listener.said() and numbered < 65535:
             numbered += 1
             self.network.send("wire0", [udp_frame(1, numbered), tcp_frame(1, 1)])
         listener.wait_to_say(self.ADDED)
-        self.assertGreater(packet_sockets(listener.process), 1)
+        self.assertGreater(rings(listener.process), 1)
         self.network.send("wire0", to_port(1, 100) + [tcp_frame(1, 1)] * 100)
         report = listener.report()
         self.assertEqual(udp_ports(report), {1: 200, 2: sent} | dict.fromkeys(range(3, numbered + 1), 1))
@@ -200,7 +194,7 @@ class AddedThreads(NetworkCase):
         sent = overload(self.network, listener)
         listener.wait_to_say(self.ADDED)
         replace_interface()
-        self.assertGreater(packet_sockets(listener.process), 1)
+        self.assertGreater(rings(listener.process), 1)
         self.network.send("wire0", to_port(1, 100))
         self.assertEqual(udp_ports(listener.report()), {1: 100, 2: sent})
 
@@ -210,7 +204,7 @@ class AddedThreads(NetworkCase):
                 listener = self.listen("-i", "eth0", *flags)
                 sent = overload(self.network, listener)
                 time.sleep(0.5)
-                self.assertEqual(packet_sockets(listener.process), 1)
+                self.assertEqual(rings(listener.process), 1)
                 self.assertEqual(listener.report()["packets"], sent)
                 self.assertNotIn(self.ADDED, listener.said())
 

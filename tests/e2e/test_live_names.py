@@ -9,8 +9,8 @@ import threading
 import time
 
 from harness import PORTGLOW, needs, udp_frame, wait_for
-from network import Listener, Network, NetworkCase
-from test_live import overload, packet_sockets, send_while_stopped, to_port, udp_ports
+from network import Listener, Network, NetworkCase, rings
+from test_live import overload, send_while_stopped, to_port, udp_ports
 
 BRIDGE, ELSEWHERE = bytes.fromhex("02000000000b"), bytes.fromhex("02000000000e")
 
@@ -248,7 +248,7 @@ class Stalls(NetworkCase):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "preexec_fn": self.network.enter}
         with subprocess.Popen(command, **options) as process:
             self.addCleanup(process.kill)
-            wait_for(lambda: packet_sockets(process), "its socket")
+            wait_for(lambda: rings(process), "its socket")
             self.network.send("wire0", [udp_frame(1, 2, bytes(8000))] * 10000)
             self.pipe.read_bytes()
             self.assertEqual(json.load(process.stdout)["dropped"], 0)
