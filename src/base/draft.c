@@ -2,24 +2,26 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-bool pg_draft_create(pg_draft *draft, const char *name) {
+#define ACCESS_LIST "system.posix_acl_access"
+
+/* The draft may have taken a list from its folder, where the old file has none. */
+static bool copy_rights(const char *from, int to) {
     struct stat old;
-    if (!realpath(name, draft->target.text) || stat(name, &old) != 0)
-        return false;
-    snprintf(draft->path.text, sizeof draft->path.text, "%.4000s/.portglow-XXXXXX",
-             pg_path_folder(draft->target.text).text);
-    const int descriptor = mkostemp(draft->path.text, O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    /* Another group must not get the rights of the old one. */
-    fchmod(descriptor, old.st_mode & (fchown(descriptor, old.st_uid, old.st_gid) == 0 ? 0777 : 0707));
-    close(descriptor);
-    return true;
+    uint8_t *list = pg_alloc(XATTR_SIZE_MAX, 1);
+    const ssize_t size = getxattr(from, ACCESS_LIST, list, XATTR_SIZE_MAX);
+    fremovexattr(to, ACCESS_LIST);
+    const bool copied =
+        stat(from, &old) == 0 && fchown(to, old.st_uid, old.st_gid) == 0 &&
+        (size > 0 ? fsetxattr(to, ACCESS_LIST, list, (size_t)size, 0) : fchmod(to, old.st_mode & 0777)) == 0;
+    free(list);
+    return copied;
 }
 
 static bool can_be_renamed_over(const char *name) {
@@ -31,8 +33,20 @@ static bool can_be_renamed_over(const char *name) {
 }
 
 bool pg_draft_begin(pg_draft *draft, const char *name) {
-    if (can_be_renamed_over(name))
-        return pg_draft_create(draft, name);
+    if (can_be_renamed_over(name) && realpath(name, draft->target.text)) {
+        snprintf(draft->path.text, sizeof draft->path.text, "%.4000s/.portglow-XXXXXX",
+                 pg_path_folder(draft->target.text).text);
+        const int descriptor = mkostemp(draft->path.text, O_CLOEXEC);
+        if (descriptor < 0) {
+            draft->target.text[0] = '\0';
+            return false;
+        }
+        const bool alike = copy_rights(name, descriptor);
+        close(descriptor);
+        if (alike)
+            return true;
+        unlink(draft->path.text);
+    }
     draft->target.text[0] = '\0';
     snprintf(draft->path.text, sizeof draft->path.text, "%s", name);
     return true;

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -151,10 +152,7 @@ static bool fits_pcap(const output *out, const pg_descriptor *descriptor, uint64
            (!out->size || (descriptor->link == out->links[0] && order_suits(out, descriptor)));
 }
 
-static bool copy_packets(const output *from, const char *path, output *to) {
-    FILE *in = fopen(path, "rbe");
-    if (!in)
-        return false;
+static bool copy_packets(const output *from, FILE *in, output *to) {
     uint8_t *packet = pg_alloc(SNAPLEN, 1);
     uint64_t done = PCAP_HEADER_SIZE;
     fseek(in, PCAP_HEADER_SIZE, SEEK_SET);
@@ -169,24 +167,43 @@ static bool copy_packets(const output *from, const char *path, output *to) {
         done += sizeof words + descriptor.captured;
     }
     free(packet);
-    fclose(in);
     if (fflush(to->file) != 0 || ferror(to->file))
         return false;
     errno = ESTALE; /* for a file that another program has changed */
     return done == from->size;
 }
 
-/* The copy takes the file's place only once it is whole, so a failure loses nothing that was written. */
+/* For a file that is about to be overwritten. Closes it, and returns NULL on failure. */
+static FILE *set_aside(FILE *file) {
+    FILE *copy = tmpfile();
+    ssize_t sent = -1;
+    while (copy && (sent = sendfile(fileno(copy), fileno(file), NULL, INT_MAX)) > 0)
+        continue;
+    const int cause = errno;
+    if (copy && sent < 0)
+        fclose(copy);
+    fclose(file);
+    errno = cause;
+    return sent < 0 ? NULL : copy;
+}
+
+/* Where a draft can take the file's place, a failure loses nothing that was written. */
 static bool become_pcapng(pg_writer *writer) {
     output *old = &writer->out, fresh = {.pcapng = true};
     if (!old->size)
         return old->pcapng = true;
     pg_draft draft;
-    if (fflush(old->file) != 0 || !pg_draft_create(&draft, writer->draft.path.text))
+    if (fflush(old->file) != 0 || !pg_draft_begin(&draft, writer->draft.path.text))
         return false;
-    if (!attach(&fresh, open(draft.path.text, O_WRONLY | O_CLOEXEC)) ||
-        !copy_packets(old, draft.target.text, &fresh) || !pg_draft_commit(&draft)) {
-        const int cause = errno;
+    FILE *in = fopen(writer->draft.path.text, "rbe");
+    if (in && !pg_draft_is_apart(&draft))
+        in = set_aside(in);
+    const bool copied = in && attach(&fresh, open(draft.path.text, O_WRONLY | O_TRUNC | O_CLOEXEC)) &&
+                        copy_packets(old, in, &fresh) && pg_draft_commit(&draft);
+    const int cause = errno;
+    if (in)
+        fclose(in);
+    if (!copied) {
         pg_draft_discard(&draft);
         detach(&fresh);
         errno = cause;

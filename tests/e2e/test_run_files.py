@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import socket
+import struct
 import subprocess
 
 from harness import PORTGLOW, Case, pcap, run, udp_frame, wait_for
@@ -139,6 +140,27 @@ class Slips(Files):
         before = (self.folder / "hard").read_bytes()
         self.succeeds("a.pcap", "-c", 1, "--screenshot", "soft", *SMALL)
         self.assertNotEqual((self.folder / "hard").read_bytes(), before)
+
+    def test_a_replaced_capture_keeps_its_access_list(self):
+        owner, user, group, mask, others = (1, 6, -1), (2, 6, 1234), (4, 0, -1), (16, 6, -1), (32, 0, -1)
+        rights = struct.pack("<I", 2) + b"".join(
+            struct.pack("<HHi", *row) for row in (owner, user, group, mask, others)
+        )
+        saved = self.file("saved.pcap", pcap([]))
+        try:
+            os.setxattr(saved, "system.posix_acl_access", rights)
+        except OSError as error:
+            self.skipTest(f"this file system has no access lists: {error}")
+        self.succeeds("a.pcap", "-w", saved)
+        self.assertNotEqual(saved.read_bytes(), pcap([]))
+        self.assertEqual(os.getxattr(saved, "system.posix_acl_access"), rights)
+
+    def test_a_linked_capture_becomes_pcapng_under_both_names(self):
+        self.file("ethernet.pcap", pcap([(1, udp_frame(1, 2))] * 3))
+        self.file("raw.pcap", pcap([(2, udp_frame(1, 3)[14:])] * 2, link=101))
+        os.link(self.file("saved.pcap", pcap([])), self.folder / "hard")
+        self.succeeds("ethernet.pcap", "raw.pcap", "-w", "saved.pcap")
+        self.assertEqual(self.report(self.folder / "hard")["ports"]["udp"]["dst"], {"2": 3, "3": 2})
 
     def test_no_output_is_a_file_that_the_run_reads(self):
         self.file("typed", "")

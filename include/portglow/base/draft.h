@@ -10,10 +10,9 @@ typedef struct pg_draft {
     pg_path target; /* empty where `path` is the file itself */
 } pg_draft;
 
-/* The first three set errno on failure. */
-bool pg_draft_create(pg_draft *draft, const char *name); /* empty, with the permissions of that file */
-/* The same where a draft can take the file's place unnoticed. Anything else is written directly: a new name,
- * a pipe, a device, or a file that is mounted, linked twice, another user's or in a read-only folder. */
+/* Makes an empty draft with the file's rights, where one can take its place unnoticed. Anything else is
+ * written directly: a new name, a pipe, a device, or a file that is mounted, linked twice, another user's or
+ * group's, or in a read-only folder. This and the next set errno on failure. */
 bool pg_draft_begin(pg_draft *draft, const char *name);
 /* `path` then names the file itself, and either of these does nothing more. */
 bool pg_draft_commit(pg_draft *draft);
