@@ -32,6 +32,7 @@ void pg_counting_worker_restart(pg_counting_worker *self) {
     self->submitted = self->input_over = self->finished = self->back_end_failed = self->consumers_failed =
         false;
     self->flushed = self->last_packets = pg_now();
+    self->drain_left = DRAIN_LONGEST;
 }
 
 void pg_worker_pool_stop_live(pg_worker_pool *pool) {
@@ -46,8 +47,16 @@ void pg_worker_pool_stop_live(pg_worker_pool *pool) {
         sequencer->live_end = PG_MIN(sequencer->live_end, tick_end - 1);
         pool->stop_at = sequencer->live_start + sequencer->live_end;
         pool->stop_stamp = now.origin + sequencer->live_end;
+        pg_source *source = pool->desc.queues->list[0];
+        if (source->ops->end_at)
+            source->ops->end_at(source, pool->stop_at);
     }
     pthread_mutex_unlock(&sequencer->lock);
+}
+
+void pg_worker_pool_check_duration(pg_worker_pool *pool) {
+    if (pool->desc.live_duration && pg_now() - pool->sequencer.live_start >= pool->desc.live_duration)
+        pg_worker_pool_stop_live(pool);
 }
 
 /* The first fault is kept. One in the input leaves the batches before it to be counted. */
@@ -197,7 +206,7 @@ static pg_read read_for_clock(pg_counting_worker *self, pg_batch *batch, int64_t
     const bool quiet = began - self->last_packets >= QUIET && began - self->empty_at < PG_LIVE_LAG;
     if (quiet)
         note_empty(self, began + wait);
-    else if (!self->draining_since)
+    else if (!self->draining)
         wait = PG_MIN(wait, HOLDING_WAIT);
     const pg_read result = self->source->ops->read(self->source, batch, wait, error);
     if (result == PG_READ_PACKETS) {
@@ -211,26 +220,29 @@ static pg_read read_for_clock(pg_counting_worker *self, pg_batch *batch, int64_t
     return result;
 }
 
-/* Reads up to the moment at which the input was told to end. */
+/* Reads up to the moment at which the input was told to end, however long a backlog from before it takes. */
 static pg_read read_live(pg_counting_worker *self, pg_batch *batch, int64_t wait, pg_error *error) {
     pg_worker_pool *pool = self->pool;
-    if (!self->draining_since && atomic_load(&pool->stop_stamp)) {
-        wait = PG_MIN(wait, pool->stop_at - pg_now());
-        self->draining_since = wait <= 0 ? pg_now() : 0;
+    const int64_t began = pg_now();
+    if (!self->draining && atomic_load(&pool->stop_stamp)) {
+        wait = PG_MIN(wait, pool->stop_at - began);
+        self->draining = wait <= 0;
     }
-    if (self->draining_since && pg_now() - self->draining_since >= DRAIN_LONGEST)
+    if (self->drain_left <= 0)
         return PG_READ_END;
-    const pg_read result = read_for_clock(self, batch, self->draining_since ? DRAIN_QUIET : wait, error);
-    const int64_t now = pg_now();
-    if (pool->desc.live_duration && now - pool->sequencer.live_start >= pool->desc.live_duration)
-        pg_worker_pool_stop_live(pool);
-    if (result == PG_READ_IDLE && self->draining_since && now - self->draining_since >= DRAIN_QUIET)
+    const pg_read result = read_for_clock(self, batch, self->draining ? DRAIN_QUIET : wait, error);
+    pg_worker_pool_check_duration(pool);
+    const int64_t stop_stamp = atomic_load(&pool->stop_stamp);
+    const bool any = stop_stamp && result == PG_READ_PACKETS && batch->count > 0;
+    /* Stamps tell nothing once the wall clock has been set back. */
+    if (self->draining && !(any && pg_stamp_now() > stop_stamp))
+        self->drain_left -= pg_now() - began;
+    if (self->draining && result == PG_READ_IDLE && DRAIN_LONGEST - self->drain_left >= DRAIN_QUIET)
         return PG_READ_END;
-    const int64_t stop_stamp = result == PG_READ_PACKETS ? atomic_load(&pool->stop_stamp) : 0;
     /* Until then, another interface may have packets from before the stop. */
-    if (stop_stamp && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp + PG_LIVE_LAG)
-        self->draining_since = now - DRAIN_LONGEST;
-    while (stop_stamp && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp)
+    if (any && batch->stamps[batch->count - 1] > stop_stamp + PG_LIVE_LAG)
+        self->drain_left = 0;
+    while (any && batch->count > 0 && batch->stamps[batch->count - 1] > stop_stamp)
         batch->count--;
     return result;
 }

@@ -34,11 +34,12 @@ typedef struct pg_counting_worker {
     int64_t *times;
     uint32_t room_size, times_size;
 
-    bool holding;           /* counts, or work that batch consumers have put off */
-    int64_t flushed;        /* these four are on the steady clock */
-    int64_t last_packets;   /* when they came */
-    int64_t empty_at;       /* when a live queue last had none; 0 if it has had some since */
-    int64_t draining_since; /* or 0 */
+    bool holding;         /* counts, or work that batch consumers have put off */
+    int64_t flushed;      /* these three are on the steady clock */
+    int64_t last_packets; /* when they came */
+    int64_t empty_at;     /* when a live queue last had none; 0 if it has had some since */
+    bool draining;        /* live input has ended, and what came before is being read */
+    int64_t drain_left;   /* of the time that reading may go on without finding any of that */
 } pg_counting_worker;
 
 typedef enum pg_worker_state {
@@ -58,3 +59,4 @@ pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, 
 
 /* Has live workers count to the end of the present tick, and then finish. Any thread. */
 void pg_worker_pool_stop_live(pg_worker_pool *pool);
+void pg_worker_pool_check_duration(pg_worker_pool *pool); /* stops it once `live_duration` has passed */

@@ -242,6 +242,7 @@ pg_step pg_pipeline_step(pg_pipeline *pipeline, int64_t until, int64_t wait, pg_
     pg_sequencer *sequencer = &pool->sequencer;
     if (!pipeline->started)
         start_workers(pipeline);
+    pg_worker_pool_check_duration(pool);
     pthread_mutex_lock(&sequencer->lock);
     sequencer->until = until;
     sequencer->paused = false;
@@ -303,6 +304,11 @@ void pg_pipeline_stop_live(pg_pipeline *pipeline) {
 
 int64_t pg_pipeline_live_time(pg_pipeline *pipeline) {
     return pipeline->live_time;
+}
+
+int64_t pg_pipeline_link_time(pg_pipeline *pipeline) {
+    const pg_worker_pool *pool = &pipeline->pool;
+    return PG_MIN(pg_now(), pool->stop_stamp ? pool->stop_at : PG_FOREVER) - pool->sequencer.live_start;
 }
 
 int64_t pg_pipeline_heartbeat(pg_pipeline *pipeline) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "drop_log.h"
 #include "portglow/base/task.h"
 #include "range_set.h"
 
@@ -29,7 +30,7 @@ struct pg_tick_dispatch {
     pg_range_set unheard; /* by the listener */
     int64_t heard_to;     /* the tick after the last one that it heard of */
     bool jumped;          /* the next one does not follow from that */
-    uint64_t dropped;     /* packets that it has been told of */
+    pg_drop_log drops;
     pg_counter_update *sorted;
 };
 
@@ -61,18 +62,14 @@ void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
     if (!self)
         return;
     pg_worker_stop(&self->listening.worker);
+    free(self->drops.readings);
     free(self->sorted);
     free(self);
 }
 
 static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, int64_t origin) {
-    pg_tick told = {tick, pg_stamp_sum(origin, tick * PG_TICK), delta, 0, self->jumped};
-    if (self->desc.live) {
-        pg_source_status status = {0};
-        self->desc.live->ops->status(self->desc.live, &status);
-        told.dropped = status.dropped - PG_MIN(self->dropped, status.dropped);
-        self->dropped += told.dropped;
-    }
+    const uint64_t dropped = pg_drop_log_take(&self->drops, (tick + 1) * PG_TICK);
+    const pg_tick told = {tick, pg_stamp_sum(origin, tick * PG_TICK), delta, dropped, self->jumped};
     self->jumped = false;
     self->desc.listener(self->desc.context, &told);
 }
@@ -176,6 +173,12 @@ void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, 
     }
     if (!any_whole)
         wait_for_listener(self); /* which may still be reading the last call's segments */
+}
+
+void pg_tick_dispatch_note_drops(pg_tick_dispatch *self, int64_t time, uint64_t total) {
+    wait_for_listener(self);
+    if (self->desc.listener)
+        pg_drop_log_add(&self->drops, (pg_drop_reading){time, total});
 }
 
 void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time) {

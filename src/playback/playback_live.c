@@ -4,12 +4,14 @@
 #include "playback_ops.h"
 
 #define BUSY_WAIT (20 * PG_MILLISECOND) /* how often the pipeline has new counts */
+#define FAR_BEHIND (10 * PG_SECOND)
 
 typedef struct live_playback {
     pg_playback base;
     const pg_playback_parts *parts;
     pg_pipeline *pipeline;
     int64_t start; /* the model's time at the start */
+    bool behind;
 } live_playback;
 
 /* The time since the last packets. */
@@ -17,10 +19,26 @@ static int64_t quiet_for(const live_playback *self) {
     return self->base.status.time - self->start - pg_pipeline_describe(self->pipeline).last_time;
 }
 
+/* The picture and the alerts wait for a thread that is held up, but the link does not. */
+static void follow_link(live_playback *self) {
+    pg_source *source = self->parts->source;
+    pg_source_status link;
+    source->ops->status(source, &link);
+    const int64_t now = pg_pipeline_link_time(self->pipeline);
+    pg_tick_dispatch_note_drops(self->parts->dispatch, self->start + now, link.dropped);
+    const int64_t lag = now - pg_pipeline_live_time(self->pipeline);
+    if (lag > FAR_BEHIND && !self->behind)
+        pg_say("counting is %d s behind %s, and so are the picture and alerts; see whether the disk or a "
+               "reader of -w is slow",
+               (int)(lag / PG_SECOND), link.name);
+    self->behind = lag > (self->behind ? PG_SECOND : FAR_BEHIND);
+}
+
 /* Returns whether more is ready. */
 static bool collect(live_playback *self, int64_t wait) {
     const pg_playback_parts *parts = self->parts;
     pg_player_status *status = &self->base.status;
+    follow_link(self);
     const pg_step step = pg_pipeline_step(self->pipeline, PG_FOREVER, wait, &self->base.fault);
     status->limited = step == PG_STEP_END; /* a link has no end of its own */
     status->failed = step == PG_STEP_FAILED;
@@ -35,6 +53,8 @@ static bool collect(live_playback *self, int64_t wait) {
     status->first_stamp = origin + self->start;
     status->played = status->time - self->start;
     status->stalled = !status->ended && quiet_for(self) > PG_STALL;
+    if (status->ended)
+        follow_link(self);
     pg_tick_dispatch_advance(parts->dispatch, status->time);
     pg_timeline_extend(parts->timeline, (pg_timeline_extent){status->time, 1});
     if (status->ended)
@@ -91,5 +111,6 @@ pg_playback *pg_playback_live_create(const pg_playback_parts *parts, pg_error *e
                             .pipeline = pipeline,
                             .start = start};
     pg_store_set_origin(parts->store, self->base.status.stamp - start);
+    pg_tick_dispatch_note_drops(parts->dispatch, start, 0);
     return &self->base;
 }

@@ -121,7 +121,7 @@ static void create_parts(pg_player *player) {
     parts->dispatch =
         pg_tick_dispatch_create(&(pg_tick_dispatch_desc){.store = parts->store,
                                                          .timeline = parts->timeline,
-                                                         .live = live ? parts->source : NULL,
+                                                         .live = live,
                                                          .listener = desc->on_tick,
                                                          .context = desc->tick_context,
                                                          .background = file && desc->queues->count > 1});

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -267,3 +268,35 @@ class Stalls(NetworkCase):
         report = listener.report()
         emptying.join()
         self.assertEqual((udp_ports(report), report["dropped"]), ({1: 300, 2: 20}, 0))
+
+    def test_a_backlog_outlasts_the_end_and_later_drops_are_no_loss(self):
+        reader = os.fdopen(os.open(self.pipe, os.O_RDONLY | os.O_NONBLOCK), "rb")
+        self.addCleanup(reader.close)
+        listener = self.listen("-i", "eth0", "-w", self.pipe)
+        self.network.send("wire0", [udp_frame(1, 2, bytes(8000))] * 1000)
+        listener.process.send_signal(signal.SIGINT)
+        os.set_blocking(reader.fileno(), True)
+        for _ in range(25):
+            reader.read(100_000)
+            time.sleep(0.1)
+        self.network.send("wire0", [udp_frame(1, 3, bytes(8000))] * 20000)  # more than the ring and its overflow hold
+        reader.read()
+        report = listener.report(stop=None)
+        self.assertEqual((udp_ports(report), report["dropped"]), ({2: 1000}, 0))
+
+    def test_metrics_show_drops_while_counting_is_held_up(self):
+        reader = os.fdopen(os.open(self.pipe, os.O_RDONLY | os.O_NONBLOCK), "rb")
+        self.addCleanup(reader.close)
+        self.network.set_up("lo")
+        listener = self.listen("-i", "eth0", "-w", self.pipe, "--metrics", 9100)
+        self.network.send("wire0", [udp_frame(1, 2, bytes(8000))] * 20000)
+        with self.network.socket(socket.AF_INET, socket.SOCK_STREAM) as client:
+            client.connect(("127.0.0.1", 9100))
+            client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+            page = client.makefile().read()
+        listener.process.send_signal(signal.SIGINT)
+        os.set_blocking(reader.fileno(), True)
+        reader.read()
+        lost = 20000 - listener.report(stop=None)["packets"]
+        self.assertGreater(lost, 0)
+        self.assertIn(f"\nportglow_dropped_packets_total {lost}\n", page)

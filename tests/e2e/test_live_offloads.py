@@ -335,6 +335,12 @@ class MergedFrames(Case):
 
         self.compare(traffic, "--threads", 3, longest=0)
 
+    def test_a_merged_frame_is_told_from_a_datagram_that_looks_the_same(self):
+        listener = self.start(self.sender, PORTGLOW, "-i", "lo", "-f", "udp", "--report", "json")
+        self.receiver = self.sender
+        self.datagrams("::1", [(1200, 600), (1200, 1200)] * 50)
+        self.assertEqual(listener.report()["udp_length"], {"608": 100, "1208": 50})
+
     def test_loopback_counts_the_datagrams_that_were_sent(self):
         listener = self.start(self.sender, PORTGLOW, "-i", "lo", "-f", "udp", "--report", "json")
         self.receiver = self.sender
@@ -357,6 +363,21 @@ class VirtualLinks(NetworkCase):
         listener = self.listen("-i", "tun0", "-f", "tcp")
         os.write(tun, struct.pack("BBHHHH", 1, GSO_TCPV4, 40, 700, 20, 16) + tcp_frame(1, 2, bytes(7100))[14:])
         self.assertEqual(listener.report()["frame_length"], {str(16 + 40 + 700): 10, str(16 + 40 + 100): 1})
+
+    def test_a_backlog_of_short_frames_leaves_room_for_the_sizes_of_later_ones(self):
+        tap = self.add_tun(IFF_TAP_NO_PI)
+        listener = self.listen("-i", "tun0")
+        listener.process.send_signal(signal.SIGSTOP)
+        os.waitpid(listener.process.pid, os.WUNTRACED)
+        short = bytes(10) + udp_frame(1, 2, bytes(60))
+        for _ in range(60_000):
+            os.write(tap, short)
+        os.write(tap, struct.pack("BBHHHH", 1, GSO_TCPV4, 54, 700, 34, 16) + tcp_frame(1, 2, bytes(7000)))
+        listener.process.send_signal(signal.SIGCONT)
+        report = listener.report()
+        if report["dropped"]:
+            self.skipTest("sending took longer than the ring lasts")
+        self.assertEqual(report["frame_length"], {"102": 60_000, "754": 10})
 
     def test_a_tagged_frame(self):
         tap = self.add_tun(IFF_TAP_NO_PI)

@@ -69,6 +69,8 @@ typedef struct pg_source_ops {
      * they record before the last of the first so many packets, and fails if a file had a fault before that
      * packet. A NULL `error` leaves faults out. Any thread. */
     bool (*losses)(pg_source *source, uint64_t packets, pg_drops *drops, pg_error *error);
+    /* Optional, for links: what is dropped after this time of the steady clock is no loss. Any thread. */
+    void (*end_at)(pg_source *source, int64_t time);
 } pg_source_ops;
 
 struct pg_source {

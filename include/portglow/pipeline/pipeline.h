@@ -86,6 +86,7 @@ pg_pipeline_progress pg_pipeline_describe(const pg_pipeline *pipeline);
 /* For live input. The workers count what has already arrived, and steps then come to the end. */
 void pg_pipeline_stop_live(pg_pipeline *pipeline);
 int64_t pg_pipeline_live_time(pg_pipeline *pipeline); /* every packet before it has been handed on */
+int64_t pg_pipeline_link_time(pg_pipeline *pipeline); /* the present, or the end once that has come */
 /* When the slowest worker last came round its loop, by the steady clock. Idle ones come round too. */
 int64_t pg_pipeline_heartbeat(pg_pipeline *pipeline);
 

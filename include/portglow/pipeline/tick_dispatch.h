@@ -11,8 +11,8 @@
 typedef struct pg_tick_dispatch_desc {
     pg_store *store;
     pg_timeline *timeline;
-    int64_t timeline_start;     /* the time of the timeline's 0 */
-    pg_source *live;            /* for its drops; NULL unless the input is live */
+    int64_t timeline_start; /* the time of the timeline's 0 */
+    bool live;
     pg_tick_listener *listener; /* or NULL */
     void *context;
     bool background; /* the listener may trail the input, on a thread of its own */
@@ -25,6 +25,8 @@ void pg_tick_dispatch_destroy(pg_tick_dispatch *self); /* accepts NULL */
 
 /* For pg_pipeline_desc.consume, with the dispatch as its context. */
 void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, uint32_t count);
+/* A link had dropped so many by this time, which may be well ahead of the packets. Begin with 0. */
+void pg_tick_dispatch_note_drops(pg_tick_dispatch *self, int64_t time, uint64_t total);
 /* Every packet before `time` has been added. */
 void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time);
 /* At the input's end, tells of the tick that will never be finished. */

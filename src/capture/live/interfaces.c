@@ -285,6 +285,7 @@ static void append(char *text, size_t size, const char *name, const char *phrase
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status) {
     *status = (pg_source_status){.progress = -1, .drops_known = true, .received = interfaces->received};
     pthread_mutex_lock(&interfaces->lock);
+    const bool past_end = interfaces->end && pg_now() >= interfaces->end;
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
         pg_interface *interface = &interfaces->list[index];
         status->drops_known &= gather_stats(interfaces, interface);
@@ -293,6 +294,8 @@ void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status) {
         if (interface->state != PG_INTERFACE_UP)
             append(status->trouble, sizeof status->trouble, interface->name, state_phrases[interface->state]);
     }
+    status->dropped = interfaces->dropped = interfaces->ended ? interfaces->dropped : status->dropped;
+    interfaces->ended = past_end;
     pthread_mutex_unlock(&interfaces->lock);
 }
 

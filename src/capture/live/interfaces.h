@@ -48,6 +48,9 @@ typedef struct pg_interfaces {
     atomic_bool estimates_segments;
     _Atomic uint64_t received;
     atomic_bool payloads_wanted;
+    _Atomic int64_t end; /* on the steady clock, or 0 */
+    bool ended;          /* so `dropped` stays as it is; the lock guards both */
+    uint64_t dropped;
 } pg_interfaces;
 
 pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error);

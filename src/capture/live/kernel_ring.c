@@ -40,7 +40,7 @@ bool pg_kernel_ring_find(pg_kernel_ring *ring, int fd) {
 bool pg_kernel_ring_add_flow_hashes(pg_kernel_ring *ring, int fd) {
     ring->flow_hashes = true;
     const size_t size = (size_t)ring->blocks * PG_RING_BLOCK_SIZE;
-    const struct tpacket_req3 none = {0}, same = pg_kernel_ring_shape(ring, PG_RING_BLOCK_SIZE);
+    const struct tpacket_req3 none = {0}, same = pg_kernel_ring_shape(ring);
     return mmap(ring->start, size, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED &&
            setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &none, sizeof none) == 0 &&
            setsockopt(fd, SOL_PACKET, PACKET_RX_RING, &same, sizeof same) == 0 &&

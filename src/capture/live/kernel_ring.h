@@ -32,10 +32,10 @@ bool pg_kernel_ring_find(pg_kernel_ring *ring, int fd);
 /* For a socket that has had no packet yet. */
 bool pg_kernel_ring_add_flow_hashes(pg_kernel_ring *ring, int fd);
 
-static inline struct tpacket_req3 pg_kernel_ring_shape(const pg_kernel_ring *ring, uint32_t block_size) {
-    return (struct tpacket_req3){.tp_block_size = block_size,
+static inline struct tpacket_req3 pg_kernel_ring_shape(const pg_kernel_ring *ring) {
+    return (struct tpacket_req3){.tp_block_size = PG_RING_BLOCK_SIZE,
                                  .tp_block_nr = ring->blocks,
-                                 .tp_frame_size = block_size,
+                                 .tp_frame_size = PG_RING_BLOCK_SIZE,
                                  .tp_frame_nr = ring->blocks,
                                  .tp_retire_blk_tov = PG_BLOCK_MILLISECONDS,
                                  .tp_feature_req_word = ring->flow_hashes ? TP_FT_REQ_FILL_RXHASH : 0};

@@ -160,9 +160,12 @@ static void note_described(pg_segment_sizes *sizes, const pg_size_record *record
     uint32_t way = 0;
     while (way < WAYS - 1 && ((entry)set[way]).tag != added.tag)
         way++;
-    if (note.kind == PG_FRAME_UDP) {
-        const entry old = set[way];
-        if (old.tag == added.tag && old.note.segment_size != note.segment_size)
+    const entry old = set[way];
+    const bool alike = old.tag == added.tag;
+    if (alike && old.note.kind == PG_FRAME_UDP && note.kind == PG_FRAME_SINGLE)
+        added.note = old.note;
+    if (added.note.kind == PG_FRAME_UDP) {
+        if (alike && old.note.segment_size != note.segment_size)
             added.note.segment_size = 0;
         enqueue(sizes, added.tag, note.segment_size);
     }
@@ -177,7 +180,8 @@ uint32_t pg_segment_sizes_update(pg_segment_sizes *sizes) {
     for (pg_size_ring *ring = sizes->rings; ring < sizes->rings + sizes->ring_count; ring++) {
         pg_size_record record;
         /* The limit is more than a ring holds, and ends the turn of one that fills as fast as it is read. */
-        for (uint32_t left = ring->blocks * 256; left && pg_size_ring_next(ring, &record); left--)
+        for (uint32_t left = ring->blocks * (PG_RING_BLOCK_SIZE / 128);
+             left && pg_size_ring_next(ring, &record); left--)
             (record.withheld ? note_withheld : note_described)(sizes, &record);
     }
     const uint32_t shortest = PG_MAX(sizes->shortest, (uint32_t)PG_SIZE_RING_SNAPLEN);

@@ -7,8 +7,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-enum { BLOCK_SIZE = PG_RING_BLOCK_SIZE / 8 };
-
 static bool kernel_is_at_least(const char *release) {
     struct utsname system;
     return uname(&system) == 0 && strverscmp(system.release, release) >= 0;
@@ -26,7 +24,7 @@ bool pg_size_ring_describes_udp(void) {
 void pg_size_ring_close(pg_size_ring *ring) {
     const int cause = errno;
     if (ring->start != MAP_FAILED)
-        munmap(ring->start, (size_t)ring->blocks * BLOCK_SIZE);
+        munmap(ring->start, (size_t)ring->blocks * PG_RING_BLOCK_SIZE);
     if (ring->fd >= 0)
         close(ring->fd);
     free(ring->filter.bf_insns);
@@ -37,14 +35,14 @@ static bool set_option(const pg_size_ring *ring, int name, int value) {
     return setsockopt(ring->fd, SOL_PACKET, name, &value, sizeof value) == 0;
 }
 
-/* It has as many blocks as the handle's ring, and so lasts as long. */
+/* It is as large as the handle's ring, since a short frame takes as much room in either. */
 static bool map_ring(pg_size_ring *ring, const pg_pcap_handle *handle) {
-    const struct tpacket_req3 shape = pg_kernel_ring_shape(&handle->ring, BLOCK_SIZE);
+    const struct tpacket_req3 shape = pg_kernel_ring_shape(&handle->ring);
     if (!set_option(ring, PACKET_VERSION, TPACKET_V3) || !set_option(ring, PACKET_VNET_HDR, 1) ||
         setsockopt(ring->fd, SOL_PACKET, PACKET_RX_RING, &shape, sizeof shape) != 0)
         return false;
-    ring->start =
-        mmap(NULL, (size_t)ring->blocks * BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    ring->start = mmap(NULL, (size_t)ring->blocks * PG_RING_BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                       ring->fd, 0);
     return ring->start != MAP_FAILED;
 }
 
@@ -93,7 +91,7 @@ static bool read_slot(const pg_ring_slot *slot, pg_size_record *record) {
 /* A block goes back zeroed, so whatever it holds is new. */
 bool pg_size_ring_next(pg_size_ring *ring, pg_size_record *record) {
     for (;;) {
-        uint8_t *const start = ring->start + (size_t)ring->block * BLOCK_SIZE;
+        uint8_t *const start = ring->start + (size_t)ring->block * PG_RING_BLOCK_SIZE;
         struct tpacket_hdr_v1 *header = &((struct tpacket_block_desc *)(void *)start)->hdr.bh1;
         /* Pairs with the kernel's barrier before it hands the block over. */
         const bool closed = __atomic_load_n(&header->block_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER;

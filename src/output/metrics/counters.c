@@ -113,6 +113,7 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
             metrics->counters.ports[at].idle_minutes++;
     }
     metrics->counters.dropped += tick->dropped;
+    metrics->dropped_in_run += tick->dropped;
     for (uint32_t at = 0; at < tick->delta.count; at++)
         count(metrics, tick->delta.entries[at]);
     pthread_mutex_unlock(&metrics->lock);

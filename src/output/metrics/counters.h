@@ -38,6 +38,7 @@ struct pg_metrics {
 
     pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
     pg_metrics_counters counters;
+    uint64_t dropped_in_run;                         /* of counters.dropped */
     uint8_t series_of[PG_PORT_TRANSPORTS][PG_PORTS]; /* index into counters.ports plus one, or 0 */
     int64_t minute, scraped; /* the last scrape by a Prometheus, on the steady clock */
     uint32_t this_minute[PG_PORT_TRANSPORTS][PG_PROMOTED_PORTS]; /* packets of ports with no series */

@@ -109,7 +109,8 @@ static uint64_t recorded_drops(pg_metrics *metrics, uint64_t dropped, int64_t si
     return metrics->drops_begun > since ? 0 : dropped;
 }
 
-static void write_probe(FILE *out, pg_metrics *metrics, uint64_t dropped, int64_t since, int64_t now) {
+/* A link's drops are its own figure, since ticks wait for a thread that is held up. */
+static void write_probe(FILE *out, pg_metrics *metrics, uint64_t earlier_drops, int64_t since, int64_t now) {
     const pg_metrics_desc *desc = &metrics->desc;
     pg_source_status status = {0};
     desc->source->ops->status(desc->source, &status);
@@ -123,7 +124,7 @@ static void write_probe(FILE *out, pg_metrics *metrics, uint64_t dropped, int64_
     if (status.drops_known)
         sample(out, counter_heading(out, "dropped_", units, "lost before they could be counted").text, NULL,
                NULL,
-               desc->source->kind == PG_SOURCE_LIVE ? dropped
+               desc->source->kind == PG_SOURCE_LIVE ? earlier_drops + status.dropped
                                                     : recorded_drops(metrics, status.dropped, since, now));
     heading(out, "stage_seconds_total", "counter", "Time spent in each stage, summed over threads.");
     for (pg_stage stage = 0; stage < PG_STAGES; stage++)
@@ -149,6 +150,7 @@ int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, bool prometheus, FI
     for (uint32_t at = 0; at < metrics->counters.port_count; at++)
         metrics->counters.ports[at].begun = PG_MIN(metrics->counters.ports[at].begun, now);
     pg_metrics_counters *counters = pg_copy(&metrics->counters, sizeof *counters);
+    const uint64_t earlier_drops = counters->dropped - metrics->dropped_in_run;
     pthread_mutex_unlock(&metrics->lock);
     for (pg_port_series *series = counters->ports; series < counters->ports + counters->port_count; series++)
         if (series->begun > since)
@@ -157,7 +159,7 @@ int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, bool prometheus, FI
     pg_summary summary = {0};
     for (uint32_t at = 0; at < PG_COUNT(counters->kinds); at++)
         pg_summary_add(&summary, PG_KEY_PROTO_CLASSES + at, counters->kinds[at]);
-    write_probe(out, metrics, counters->dropped, since, now);
+    write_probe(out, metrics, earlier_drops, since, now);
     for (const unit *in = units; in < units + PG_COUNT(units); in++) {
         write_protocols(out, &summary, in);
         write_ports(out, counters, in);
