@@ -85,6 +85,12 @@ static __device__ __forceinline__ pg_descriptor descriptor_of(const uint8_t *byt
     return *((const pg_descriptor *)__builtin_assume_aligned(bytes, 16) - 1 - packet);
 }
 
+static __device__ __forceinline__ pg_decoded decode(const pg_classify_job &job, pg_descriptor descriptor) {
+    pg_decoded packet = pg_decode(job.bytes + descriptor.offset, descriptor, job.tunnels);
+    pg_rules_apply(job.rules, job.bytes + descriptor.offset, descriptor, &packet);
+    return packet;
+}
+
 /* A stale look at the word only costs an atomic that was not needed. */
 static __device__ __forceinline__ void mark(uint32_t *bits, uint32_t key) {
     if (!(__ldca(&bits[key / 32]) >> key % 32 & 1))
@@ -95,7 +101,7 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) mark_keys(con
     const tile mine = tile_of(job, blockIdx.x);
     for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
         const pg_descriptor descriptor = descriptor_of(job.bytes, index);
-        const pg_decoded packet = pg_decode(job.bytes + descriptor.offset, descriptor, job.tunnels);
+        const pg_decoded packet = decode(job, descriptor);
 #define MARK(key) mark(mine.bits, key)
         PG_FOR_EACH_KEY(&packet, descriptor.length, MARK);
 #undef MARK
@@ -147,7 +153,7 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) count_keys(co
 
     for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
         const pg_descriptor descriptor = descriptor_of(job.bytes, index);
-        const pg_decoded packet = pg_decode(job.bytes + descriptor.offset, descriptor, job.tunnels);
+        const pg_decoded packet = decode(job, descriptor);
 #define ADD(key) add(&bins, &mine, key, descriptor.length)
         PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);
 #undef ADD

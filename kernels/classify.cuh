@@ -35,7 +35,8 @@ typedef struct pg_launch_header {
 typedef struct pg_classify_job {
     const pg_launch_header *header;
     const uint8_t *bytes; /* the device's copy of a staging buffer, whose descriptors lie just below */
-    pg_tunnels tunnels;   /* in device memory */
+    pg_tunnels tunnels;   /* these two are in device memory */
+    const pg_rules *rules;
     uint32_t most_packets;
     uint32_t tile; /* packets a block; set by the launcher */
 

@@ -38,6 +38,7 @@ typedef struct device_memory {
     delta_room deltas;
     pg_key_ranks ranks;
     pg_tunnel_ports tunnel_ports;
+    pg_rules rules;
 } device_memory;
 
 typedef struct stream_state {
@@ -51,6 +52,7 @@ typedef struct cuda_device {
     pg_classify_device base;
     int32_t gpu, multiprocessors;
     pg_tunnels tunnels;
+    const pg_rules *rules;
     stream_state streams[PG_DEVICE_STREAMS];
     /* One of each for every stream. The host's is our own and only registered, so it outlives a lost GPU. */
     host_memory *host, *mapped;
@@ -142,11 +144,15 @@ static void destroy(pg_classify_device *base) {
     free(self);
 }
 
-static bool copy_tunnel_ports(cuda_device *self, uint32_t index, pg_error *error) {
-    return !self->tunnels ||
-           PG_CUDA(cudaMemcpyAsync(&self->memory[index].tunnel_ports, self->tunnels, sizeof *self->tunnels,
-                                   cudaMemcpyHostToDevice, self->streams[index].stream),
-                   error);
+static bool copy_tables(cuda_device *self, uint32_t index, pg_error *error) {
+    device_memory *memory = &self->memory[index];
+    const cudaStream_t stream = self->streams[index].stream;
+    return PG_CUDA(cudaMemcpyAsync(&memory->rules, self->rules, sizeof *self->rules, cudaMemcpyHostToDevice,
+                                   stream),
+                   error) &&
+           (!self->tunnels || PG_CUDA(cudaMemcpyAsync(&memory->tunnel_ports, self->tunnels,
+                                                      sizeof *self->tunnels, cudaMemcpyHostToDevice, stream),
+                                      error));
 }
 
 static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
@@ -157,6 +163,7 @@ static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
     job.header = (const pg_launch_header *)memory->packets.bytes;
     job.bytes = memory->packets.bytes;
     job.tunnels = self->tunnels ? &memory->tunnel_ports : PG_TUNNELS_OUTER;
+    job.rules = &memory->rules;
     job.most_packets = PG_LAUNCH_PACKETS;
     job.ranks = &memory->ranks;
     job.work = {memory->deltas.keys, memory->deltas.values};
@@ -203,19 +210,21 @@ static bool allocate(cuda_device *self, pg_error *error) {
             !PG_CUDA(cudaEventCreate(&state->copied), error) ||
             !PG_CUDA(cudaEventCreate(&state->finished), error) ||
             !PG_CUDA(cudaMemsetAsync(&self->memory[index], 0, sizeof(device_memory), state->stream), error) ||
-            !copy_tunnel_ports(self, index, error) || !record_kernels(self, index, error))
+            !copy_tables(self, index, error) || !record_kernels(self, index, error))
             return false;
     }
     return try_launch(self, error);
 }
 
-pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, pg_error *error) {
+pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, const pg_rules *rules,
+                                            pg_error *error) {
     cuda_device *self = (cuda_device *)pg_alloc(1, sizeof *self);
     self->base.start = start;
     self->base.finish = finish;
     self->base.destroy = destroy;
     self->gpu = gpu;
     self->tunnels = tunnels;
+    self->rules = rules;
     if (allocate(self, error))
         return &self->base;
     destroy(&self->base);

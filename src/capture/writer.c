@@ -95,11 +95,11 @@ static bool follows_file_order(uint16_t link) {
 }
 
 static bool order_suits(const output *out, const pg_descriptor *descriptor) {
-    return !follows_file_order(descriptor->link) || out->big_endian == (descriptor->big_endian != 0);
+    return !follows_file_order(descriptor->link) || out->big_endian == pg_is_big_endian(*descriptor);
 }
 
 static void put_header(output *out, const pg_descriptor *descriptor) {
-    out->big_endian = follows_file_order(descriptor->link) && descriptor->big_endian;
+    out->big_endian = follows_file_order(descriptor->link) && pg_is_big_endian(*descriptor);
     out->links[0] = descriptor->link;
     out->link_count = out->pcapng ? 0 : 1;
     if (out->pcapng)

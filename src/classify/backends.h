@@ -4,7 +4,7 @@
 #include "portglow/classify/classifier.h"
 #include "portglow/classify/device.h"
 
-pg_classifier *pg_cpu_backend_create(pg_tunnels tunnels, pg_delta_consumer consumer);
+pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, pg_delta_consumer consumer);
 /* Takes over the device. */
 pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
                                      pg_delta_consumer consumer);

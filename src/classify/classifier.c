@@ -26,14 +26,15 @@ pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t w
                                     pg_delta_consumer consumer, pg_error *error) {
     if (backend->cuda) {
         const int32_t gpu = backend->gpu_count ? backend->gpus[worker % backend->gpu_count] : 0;
-        pg_classify_device *device = pg_classify_device_open(gpu, backend->tunnels, error);
+        pg_classify_device *device =
+            pg_classify_device_open(gpu, backend->tunnels, pg_rules_or_default(backend->rules), error);
         if (device)
             return pg_gpu_backend_create(device, backend, consumer);
         if (!backend->may_fall_back)
             return NULL;
         pg_classifier_note_fall_back(error);
     }
-    return pg_cpu_backend_create(backend->tunnels, consumer);
+    return pg_cpu_backend_create(backend, consumer);
 }
 
 void pg_classifier_destroy(pg_classifier *classifier) {

@@ -11,6 +11,7 @@ enum { BURST = 128, PREFETCH_AHEAD = 8 };
 typedef struct cpu_backend {
     pg_classifier base;
     pg_tunnels tunnels;
+    const pg_rules *rules;
     pg_packed_table table;
 } cpu_backend;
 
@@ -25,7 +26,8 @@ static inline void add(cpu_backend *self, uint64_t *packed, size_t key, uint32_t
 
 static __attribute__((noinline)) void add_any(cpu_backend *self, const uint8_t *bytes,
                                               const pg_descriptor *descriptor) {
-    const pg_decoded packet = pg_decode_any(bytes, *descriptor, self->tunnels);
+    pg_decoded packet = pg_decode_any(bytes, *descriptor, self->tunnels);
+    pg_rules_apply(self->rules, bytes, *descriptor, &packet);
 #define ADD(key) add(self, self->table.packed, key, descriptor->length)
     PG_FOR_EACH_KEY(&packet, descriptor->length, ADD);
 #undef ADD
@@ -46,17 +48,20 @@ static inline deferred *add_or_defer(cpu_backend *self, uint64_t *packed, deferr
 static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descriptor *descriptor,
                         uint32_t count, uint32_t ahead) {
     const pg_tunnels tunnels = self->tunnels;
+    const pg_rules *const rules = self->rules;
     uint64_t *const packed = self->table.packed;
-    deferred ports[BURST * PG_SIDES], *later = ports;
+    deferred ports[BURST * PG_PORT_SIDES], *later = ports;
     for (const pg_descriptor *end = descriptor + count; descriptor != end; descriptor++) {
         __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
         const uint32_t length = descriptor->length;
         pg_walk walk = pg_walk_start(bytes + descriptor->offset, *descriptor, tunnels);
 #define ADD(key) later = add_or_defer(self, packed, later, key, length)
-        if (PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
+        if (PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && pg_decode_usual(&walk))) {
+            pg_rules_apply(rules, walk.bytes, *descriptor, &walk.packet);
             PG_FOR_EACH_KEY(&walk.packet, length, ADD);
-        else
+        } else {
             add_any(self, bytes + descriptor->offset, descriptor);
+        }
 #undef ADD
     }
     for (const deferred *port = ports; port != later; port++)
@@ -101,11 +106,12 @@ static void destroy(pg_classifier *classifier) {
     free(self);
 }
 
-pg_classifier *pg_cpu_backend_create(pg_tunnels tunnels, pg_delta_consumer consumer) {
+pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, pg_delta_consumer consumer) {
     static const pg_backend_ops ops = {add_batch, flush, destroy};
     cpu_backend *self = pg_alloc(1, sizeof *self);
     self->base.ops = &ops;
-    self->tunnels = tunnels;
+    self->tunnels = backend->tunnels;
+    self->rules = pg_rules_or_default(backend->rules);
     pg_packed_table_init(&self->table, consumer, true);
     return &self->base;
 }

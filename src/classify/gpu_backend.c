@@ -30,7 +30,7 @@ static uint32_t group_start(const pg_launch *launch, uint32_t group) {
 
 static pg_classifier *cpu_of(gpu_backend *self) {
     if (!self->cpu)
-        self->cpu = pg_cpu_backend_create(self->config.tunnels, self->consumer);
+        self->cpu = pg_cpu_backend_create(&self->config, self->consumer);
     return self->cpu;
 }
 

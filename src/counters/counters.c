@@ -3,8 +3,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-static_assert(PG_KEY_FRAME_LENGTHS == 393216 && PG_KEY_UDP_LENGTHS == 458753 &&
-                  PG_KEY_PROTO_CLASSES == 524289 && PG_KEY_TCP_FLAGS == 524849 && PG_KEY_REASONS == 525633,
+static_assert(PG_KEY_FRAME_LENGTHS == 589824 && PG_KEY_UDP_LENGTHS == 655361 &&
+                  PG_KEY_PROTO_CLASSES == 720897 && PG_KEY_TCP_FLAGS == 721457 && PG_KEY_REASONS == 722241 &&
+                  PG_KEY_LINKS == 722274 && PG_KEY_KNOCKS == 727650,
               "state files hold these keys");
 static_assert(PG_PROTO_CLASSES == PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),
               "a protocol class for each combination");

@@ -25,7 +25,7 @@ static const float sweep_floors[PG_PORT_RANGES] = {20, 50, 500}; /* ports a seco
 
 bool pg_rules_is_service(uint32_t key) {
     const uint32_t port = pg_key_port_number(key);
-    return port < PG_SYSTEM_PORTS || (port < PG_CLIENT_PORTS && pg_service_name(pg_key_transport(key), port));
+    return pg_port_rank_of(pg_key_transport(key), port) <= PG_RANK_SYSTEM;
 }
 
 static bool carries_transfer(pg_transport transport, pg_counter data, pg_counter answers) {

@@ -16,22 +16,3 @@ bool pg_address_parse(const char *text, pg_address *address) {
         address->version = v6 ? 6 : 4;
     return address->version;
 }
-
-const uint8_t *pg_ipv4_destination(const uint8_t *header) {
-    enum { END = 0, NO_OPERATION = 1, LOOSE_ROUTE = 131, STRICT_ROUTE = 137, SHORTEST_ROUTE = 7 };
-    enum { DESTINATION = PG_IPV4_ADDRESSES + 4 };
-    const uint8_t *const end = header + (size_t)(*header & 0x0f) * 4;
-    for (const uint8_t *option = header + PG_IPV4_OPTIONS;
-         end - option >= SHORTEST_ROUTE && *option != END;) {
-        const uint8_t length = *option == NO_OPERATION ? 1 : option[1], pointer = option[2];
-        if (length > end - option || (length < 2 && *option != NO_OPERATION))
-            break;
-        if (*option == LOOSE_ROUTE || *option == STRICT_ROUTE) {
-            const bool under_way =
-                length >= SHORTEST_ROUTE && pointer >= 4 && pointer % 4 == 0 && pointer <= length;
-            return under_way ? option + length - 4 : header + DESTINATION;
-        }
-        option += length;
-    }
-    return header + DESTINATION;
-}

@@ -98,16 +98,16 @@ bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *er
 }
 
 bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *descriptor) {
-    const link_program *program = program_for(filter, descriptor->link, descriptor->big_endian);
+    const link_program *program = program_for(filter, descriptor->link, pg_is_big_endian(*descriptor));
     if (program->wraps) {
         pg_unwrapped *inside = &filter->inside;
         pg_unwrap(packet, *descriptor, inside);
-        program = program_for(filter, inside->link, descriptor->big_endian);
+        program = program_for(filter, inside->link, pg_is_big_endian(*descriptor));
         if (program->compiled)
             return bpf_filter(program->code.bf_insns, inside->bytes, descriptor->length, inside->captured) !=
                    0;
-        program =
-            program_for(filter, descriptor->link, descriptor->big_endian); /* for words such as `inbound` */
+        program = program_for(filter, descriptor->link,
+                              pg_is_big_endian(*descriptor)); /* for words such as `inbound` */
     }
     return program->compiled && bpf_filter(program->code.bf_insns, packet,
                                            pg_file_length(packet, *descriptor), descriptor->captured) != 0;

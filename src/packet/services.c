@@ -1,54 +1,111 @@
 #include "portglow/packet/services.h"
 
-#include <assert.h>
-#include <pthread.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "portglow/base/assets.h"
+#include "portglow/base/lexer.h"
+#include "portglow/base/text.h"
 
-enum { MOST_SERVICES = 512 };
+enum { LONGEST_FILE = 16 << 20, LONGEST_NAME = 31, NFS_PORT = 2049, ANY = PG_PORT_TRANSPORTS };
 
-typedef struct service {
-    uint32_t port;
-    pg_transport transport; /* PG_TRANSPORT_NONE for any */
-    char name[24];
-} service;
+/* In order of precedence. */
+typedef enum origin { FROM_USER, BUILT_IN, FROM_SYSTEM, ORIGINS } origin;
 
-static service services[MOST_SERVICES];
-static uint32_t service_count;
-static uint16_t first_row[PG_PORTS]; /* one more than a port's first row; 0 where it has none */
+/* By transport, and then under ANY the port's first name. Only the pages in use take memory. */
+static char *names[ORIGINS][ANY + 1][PG_PORTS];
 
-static service parse_row(const char *line) {
-    char *rest;
-    service row = {.port = (uint32_t)strtoul(line, &rest, 10)};
-    const char *transport = rest + 1, *name = strchr(transport, ' ') + 1;
-    while (row.transport < PG_TRANSPORT_NONE &&
-           strncmp(transport, pg_transport_name(row.transport), (size_t)(name - 1 - transport)) != 0)
-        row.transport++;
-    memcpy(row.name, name, PG_MIN(strcspn(name, "\n"), sizeof row.name - 1));
-    return row;
+static void add_name(origin from, uint32_t transport, uint32_t port, const char *typed) {
+    char name[LONGEST_NAME + 1];
+    pg_text_clean(name, sizeof name, typed);
+    if (!names[from][transport][port])
+        names[from][transport][port] = pg_copy(name, strlen(name) + 1);
+    if (!names[from][ANY][port])
+        names[from][ANY][port] = names[from][transport][port];
 }
 
-static void load_services(void) {
-    for (const char *line = pg_asset("assets/services.txt"); *line; line = strchr(line, '\n') + 1) {
-        assert(service_count < MOST_SERVICES);
-        if (*line != '#')
-            services[service_count++] = parse_row(line);
-    }
-    for (uint32_t row = service_count; row > 0; row--)
-        first_row[services[row - 1].port] = (uint16_t)row;
+/* Aliases, and the other protocols of /etc/services, are passed over. */
+static bool add_line(origin from, char *line, pg_error *error) {
+    *pg_lexer_comment(line, "#", false) = '\0';
+    const char *name = pg_lexer_word(&line), *number = pg_lexer_word(&line);
+    if (!*name)
+        return true;
+    char *end;
+    const uint64_t port = strtoull(number, &end, 10);
+    if (*number < '0' || *number > '9' || *end != '/' || port >= PG_PORTS)
+        return pg_fail(error, "the name is not followed by a port from 0 to 65535 and its transport");
+    bool known = strcasecmp(end, "/ddp") == 0 || strcasecmp(end, "/dccp") == 0;
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        if (strcasecmp(end + 1, pg_transport_name((pg_transport)transport)) == 0 ||
+            strcasecmp(end, "/any") == 0) {
+            add_name(from, transport, (uint32_t)port, name);
+            known = true;
+        }
+    return known || pg_fail(error, "the transport is not tcp, udp, sctp or any");
+}
+
+/* A line that the system's file has wrong is not the user's to mend. */
+static bool add_lines(origin from, char *text, pg_error *error) {
+    pg_lexer lexer = pg_lexer_start(text);
+    for (char *line; (line = pg_lexer_line(&lexer));)
+        if (!add_line(from, line, error) && from != FROM_SYSTEM)
+            return pg_fail(error, "line %" PRIu32 ": %s; write it as in \"jupyter 8888/tcp\"", lexer.number,
+                           error->text);
+    return true;
+}
+
+bool pg_services_add(char *text, pg_error *error) {
+    return add_lines(FROM_USER, text, error);
+}
+
+bool pg_services_load(const char *path, pg_error *error) {
+    char *text = pg_lexer_load(path, LONGEST_FILE, error);
+    const bool loaded = text && (pg_services_add(text, error) || pg_fail(error, "%s, %s", path, error->text));
+    free(text);
+    return loaded;
+}
+
+static void load_built_in(void) {
+    const char *asset = pg_asset("assets/services.txt");
+    char *text = pg_copy(asset, strlen(asset) + 1);
+    add_lines(BUILT_IN, text, &(pg_error){0});
+    free(text);
+}
+
+static void load_systems(void) {
+    pg_error absent;
+    char *text = pg_lexer_load("/etc/services", LONGEST_FILE, &absent);
+    if (text)
+        add_lines(FROM_SYSTEM, text, &absent);
+    free(text);
+}
+
+static const char *built_in_name(uint32_t transport, uint32_t port) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_built_in);
+    return names[BUILT_IN][transport][port];
 }
 
 const char *pg_service_name(pg_transport transport, uint32_t port) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_services);
-    if (port >= PG_PORTS || first_row[port] == 0)
+    const uint32_t row = PG_MIN((uint32_t)transport, (uint32_t)ANY);
+    if (port >= PG_PORTS)
         return NULL;
-    for (const service *row = &services[first_row[port] - 1];
-         row < services + service_count && row->port == port; row++)
-        if (row->transport == transport || row->transport == PG_TRANSPORT_NONE ||
-            transport == PG_TRANSPORT_NONE)
-            return row->name;
-    return NULL;
+    const char *name = names[FROM_USER][row][port] ? names[FROM_USER][row][port] : built_in_name(row, port);
+    if (name)
+        return name;
+    pthread_once(&once, load_systems);
+    return names[FROM_SYSTEM][row][port];
+}
+
+pg_port_rank pg_port_rank_of(pg_transport transport, uint32_t port) {
+    const bool built_in = built_in_name(transport, port);
+    return names[FROM_USER][transport][port]    ? PG_RANK_USERS
+           : port == NFS_PORT                   ? PG_RANK_NFS
+           : built_in && port < PG_CLIENT_PORTS ? PG_RANK_BUILT_IN
+           : port < PG_SYSTEM_PORTS             ? PG_RANK_SYSTEM
+           : built_in                           ? PG_RANK_BUILT_IN_AMONG_CLIENTS
+                                                : PG_RANK_UNKNOWN;
 }

@@ -21,6 +21,7 @@ void pg_counting_worker_free(pg_counting_worker *self) {
     pg_classifier_destroy(self->classifier);
     pthread_cond_destroy(&self->submission.wake);
     free(self->submission.runs.list);
+    free(self->submission.tcp.list);
     free(self->submission.each_time);
     free(self->submission.each_origin);
     free(self->runs.list);
@@ -149,7 +150,7 @@ static void fill_live_times(const pg_counting_worker *self, int64_t *times) {
 static void show_consumers(pg_counting_worker *self, uint32_t first, uint32_t end) {
     const pg_submission *submission = &self->submission;
     const pg_pipeline_pass *pass = &self->pool->sequencer.pass;
-    const uint64_t seen = pass->seen_packets - PG_MIN(submission->first_packet, pass->seen_packets);
+    const uint64_t seen = pass->seen_packets - PG_MIN(submission->batch.first_packet, pass->seen_packets);
     if (self->pool->desc.consumers.count == 0 || self->consumers_failed || seen >= end)
         return;
     first = PG_MAX(first, (uint32_t)seen);
@@ -254,6 +255,7 @@ static void submit(pg_counting_worker *self, const pg_batch *batch, bool decide)
     const pg_source_kind kind = self->source->kind;
     submission->batch = *batch;
     submission->decide = decide;
+    pg_tcp_packets_list(&submission->tcp, batch, sequencer->tunnels, sequencer->rules);
     if (batch->count && kind != PG_SOURCE_LIVE) {
         submission->summary =
             pg_clock_summarize(batch, with_room(&self->room, &self->room_size, batch->count));

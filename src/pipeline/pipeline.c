@@ -112,6 +112,9 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
         }
     sequencer->pass = desc->pass;
     sequencer->totals_only = desc->totals_only;
+    sequencer->seekable = desc->seekable;
+    sequencer->tunnels = desc->backend.tunnels;
+    sequencer->rules = pg_rules_or_default(desc->backend.rules);
     sequencer->longest_open = live ? LIVE_OPEN : desc->totals_only ? TOTALS_OPEN : TICKS_OPEN;
     sequencer->live_start = live ? pg_now() : 0;
     sequencer->live_end = desc->live_duration ? desc->live_duration - 1 : PG_FOREVER;
@@ -128,6 +131,7 @@ void pg_pipeline_destroy(pg_pipeline *pipeline) {
         return;
     stop_workers(pipeline);
     pg_sequencer_restart(&pipeline->pool.sequencer, NULL, pipeline->pool.buffers);
+    pg_handshakes_release(pipeline->pool.sequencer.handshakes);
     move_to(pipeline, NULL);
     for (uint32_t number = 0; number < pipeline->worker_count; number++)
         pg_counting_worker_free(&pipeline->workers[number]);

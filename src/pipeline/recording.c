@@ -7,6 +7,7 @@ enum { MOST_POSITIONS = 2048, FIRST_SPACING = 16384 /* packets */ };
 struct pg_recording {
     pg_source *source;
     pg_limits limits;
+    pg_backend_config backend;
     pthread_mutex_t lock; /* guards the rest */
     pg_playhead playhead;
     uint64_t spacing, next_wanted;   /* in packets */
@@ -15,10 +16,12 @@ struct pg_recording {
     pg_input_position *positions[MOST_POSITIONS]; /* in order */
 };
 
-pg_recording *pg_recording_create(pg_source *source, pg_limits limits) {
+pg_recording *pg_recording_create(pg_source *source, pg_limits limits, pg_tunnels tunnels,
+                                  const pg_rules *rules) {
     pg_recording *recording = pg_alloc(1, sizeof *recording);
     recording->source = source;
     recording->limits = limits;
+    recording->backend = (pg_backend_config){.tunnels = tunnels, .rules = rules};
     recording->playhead.speed = 1;
     recording->spacing = recording->next_wanted = FIRST_SPACING;
     recording->time_spacing = recording->next_time = PG_SECOND;
@@ -114,6 +117,7 @@ bool pg_recording_read(pg_recording *recording, int64_t pass_start, int64_t from
         return false;
     const pg_pipeline_desc desc = {
         .queues = &queues,
+        .backend = recording->backend,
         .consumers = {{{.context = &(reading){from, consumer}, .consume = consume_from}}, 1},
         .pass = {.start = pass_start, .most_packets = recording->limits.packets}};
     const int64_t duration = recording->limits.duration ? recording->limits.duration : PG_FOREVER;

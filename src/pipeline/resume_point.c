@@ -4,12 +4,14 @@
 #include <string.h>
 
 pg_resume_point *pg_resume_point_create(pg_seek_pos *source, const pg_clock *clock,
-                                        const pg_packet_copy *waiting, uint64_t packets) {
+                                        const pg_packet_copy *waiting, uint64_t packets,
+                                        pg_handshakes *handshakes) {
     pg_resume_point *point = pg_alloc(1, offsetof(pg_resume_point, clock) + pg_clock_size(clock));
     atomic_init(&point->references, 1);
     point->source = source;
     point->waiting = pg_packet_copy_clone(waiting);
     point->packets = packets;
+    point->handshakes = pg_handshakes_retain(handshakes);
     memcpy(&point->clock, clock, pg_clock_size(clock));
     return point;
 }
@@ -24,6 +26,7 @@ void pg_resume_point_release(pg_resume_point *point) {
     if (!point || atomic_fetch_sub_explicit(&point->references, 1, memory_order_acq_rel) > 1)
         return;
     pg_packet_copy_clear(&point->waiting);
+    pg_handshakes_release(point->handshakes);
     free(point->source);
     free(point);
 }

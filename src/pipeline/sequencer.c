@@ -13,6 +13,14 @@ static void call(pg_submission *submission) {
     pthread_cond_signal(&submission->wake);
 }
 
+static void choose_handshakes(pg_sequencer *self, const pg_input_position *position) {
+    pg_handshakes *const old = self->handshakes;
+    self->handshakes = position                ? pg_handshakes_retain(position->resume->handshakes)
+                       : old && self->seekable ? pg_handshakes_retain(old)
+                                               : pg_handshakes_create(PG_MOST_HANDSHAKES, self->seekable);
+    pg_handshakes_release(old);
+}
+
 void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position, pg_buffer_pool *pool) {
     while (self->first_segment < self->end_segment)
         pg_segment_free(pg_sequencer_segment(self, self->first_segment++), pool);
@@ -25,6 +33,7 @@ void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position,
     self->until = self->live_start ? PG_FOREVER : 0;
     self->paused = self->input_over = false;
     self->hold_up = PG_HOLD_UP_NONE;
+    choose_handshakes(self, position);
     if (!position)
         return;
     self->resume = pg_resume_point_retain(position->resume);
@@ -44,7 +53,7 @@ int64_t pg_sequencer_advance_live(pg_sequencer *self) {
 
 static void time_live(pg_sequencer *self, pg_submission *next) {
     const pg_live_moment now = pg_live_moment_now(self->live_start);
-    next->times = (pg_batch_times){.origin = now.origin};
+    next->times = (pg_batch_times){.floor = now.time, .origin = now.origin};
     if (next->batch.count)
         next->live = pg_live_clock_begin_batch(&self->live_clock, next->queue,
                                                next->batch.stamps[next->batch.count - 1], now);
@@ -87,6 +96,7 @@ static void time_each(pg_sequencer *self, pg_submission *next) {
         batch->file = own.file;
         batch->overlap_start = own.overlap_start;
         input.files = next->joined.files;
+        pg_tcp_packets_list(&next->tcp, batch, self->tunnels, self->rules);
     }
     if (batch->count > next->each_room) {
         next->each_room = batch->count;
@@ -104,8 +114,8 @@ static void time_each(pg_sequencer *self, pg_submission *next) {
 static void time_batch(pg_sequencer *self, pg_submission *next) {
     if (next->source) {
         pg_resume_point_release(self->resume);
-        self->resume =
-            pg_resume_point_create(next->source, &self->clock, &self->waiting, self->timed_packets);
+        self->resume = pg_resume_point_create(next->source, &self->clock, &self->waiting, self->timed_packets,
+                                              self->handshakes);
         next->source = NULL;
     }
     next->resume = pg_resume_point_retain(self->resume);
@@ -115,10 +125,11 @@ static void time_batch(pg_sequencer *self, pg_submission *next) {
                                  : next->batch.count && !pg_clock_time_regular(&self->clock, &next->batch,
                                                                                &next->summary, &next->times))
         time_each(self, next);
-    next->first_packet = self->timed_packets;
+    next->batch.first_packet = self->timed_packets;
     self->timed_packets += next->batch.count;
+    pg_handshakes_mark(self->handshakes, &next->tcp, &next->batch, &next->times);
     /* After a seek, the packets before the position are passed over. */
-    const uint64_t passed = self->admitted.packets - PG_MIN(next->first_packet, self->admitted.packets);
+    const uint64_t passed = self->admitted.packets - PG_MIN(next->batch.first_packet, self->admitted.packets);
     next->admitted = (uint32_t)PG_MIN(passed, next->batch.count);
 }
 
@@ -198,7 +209,7 @@ static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int
     uint32_t end =
         self->totals_only ? head->batch.count : first_at(self, head, PG_MIN(self->until, tick_end));
     if (self->pass.most_packets)
-        end = (uint32_t)PG_MIN(end, self->pass.most_packets - head->first_packet);
+        end = (uint32_t)PG_MIN(end, self->pass.most_packets - head->batch.first_packet);
 
     pg_run_list *runs = &head->runs;
     if (runs->count == runs->room)
@@ -210,13 +221,14 @@ static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int
     head->admitted = end;
 
     const int64_t last_time = PG_MAX(run.last_time, self->clock.furthest);
-    self->admitted =
-        (pg_pipeline_progress){.packets = head->first_packet + end,
-                               .last_time = last_time,
-                               .next_time = PG_FOREVER,
-                               .origin = origin_at(head, end - 1),
-                               .first_stamp = self->clock.first_stamp,
-                               .file = head->joined.count ? head->joined.files[end - 1] : head->batch.file};
+    self->admitted = (pg_pipeline_progress){
+        .packets = head->batch.first_packet + end,
+        .last_time = last_time,
+        .next_time = PG_FOREVER,
+        .services_estimated = !pg_handshakes_had_room(self->handshakes, head->batch.first_packet + end),
+        .origin = origin_at(head, end - 1),
+        .first_stamp = self->clock.first_stamp,
+        .file = head->joined.count ? head->joined.files[end - 1] : head->batch.file};
     segment->result.origin = pg_stamp_sum(self->admitted.origin, -self->pass.start);
     segment->end.progress = self->admitted;
     if (segment->end.resume != head->resume) {

@@ -1,7 +1,7 @@
 /* The one part of counting that goes in order. It takes the workers' batches in the input's order, has the
- * clock time them, and admits their packets to segments. For the usual batch that takes no look at any
- * packet. Whoever brings what it was waiting for does that work for the others too, so nobody is woken just
- * to take a turn. Every call needs the lock held. */
+ * clock time them and the handshakes mark them, and admits their packets to segments. For the usual batch
+ * that takes no look at any packet's bytes. Whoever brings what it was waiting for does that work for the
+ * others too, so nobody is woken just to take a turn. Every call needs the lock held. */
 #pragma once
 
 #include "live_clock.h"
@@ -26,14 +26,14 @@ typedef struct pg_submission {
     /* The worker sets these. */
     pg_batch batch; /* the sequencer puts waiting packets before it, and takes off those that must wait */
     pg_stamp_summary summary;
+    pg_tcp_packets tcp;
     pg_seek_pos *source; /* taken over; or NULL */
     bool decide;         /* no packet is to wait for a later batch */
     int64_t waited;      /* for this batch of a pipe */
     uint32_t queue;
 
     pg_batch_times times;
-    pg_live_timing live;   /* in place of those */
-    uint64_t first_packet; /* its number in the pass */
+    pg_live_timing live; /* in place of those */
     uint32_t admitted;
     pg_resume_point *resume;
     pg_run_list runs; /* for the worker to take */
@@ -63,7 +63,9 @@ typedef struct pg_sequencer {
 
     /* Fixed while workers run. */
     pg_pipeline_pass pass;
-    bool totals_only;
+    bool totals_only, seekable;
+    pg_tunnels tunnels;
+    const pg_rules *rules;
     int64_t live_start;   /* on the steady clock, and 0 unless the input is live */
     int64_t longest_open; /* for a segment, by the steady clock */
 
@@ -77,6 +79,7 @@ typedef struct pg_sequencer {
     int64_t waiting_since; /* on the steady clock */
     uint64_t timed_packets;
     pg_resume_point *resume; /* the latest */
+    pg_handshakes *handshakes;
 
     int64_t until;
     bool paused, input_over;

@@ -125,7 +125,9 @@ static void create_parts(pg_player *player) {
                                                          .listener = desc->on_tick,
                                                          .context = desc->tick_context,
                                                          .background = file && desc->queues->count > 1});
-    parts->recording = desc->recording ? desc->recording : pg_recording_create(parts->source, desc->limits);
+    parts->recording = desc->recording ? desc->recording
+                                       : pg_recording_create(parts->source, desc->limits,
+                                                             desc->backend.tunnels, desc->backend.rules);
     if (desc->index && file)
         parts->index = pg_seek_index_create(parts, history_bytes, cap - history_bytes);
 }

@@ -29,9 +29,10 @@ typedef struct resident {
 } resident;
 
 static __global__ void thread_a_packet(const pg_descriptor *descriptors, const uint8_t *bytes,
-                                       uint64_t *packed) {
+                                       const pg_rules *rules, uint64_t *packed) {
     const pg_descriptor descriptor = descriptors[blockIdx.x * blockDim.x + threadIdx.x];
-    const pg_decoded packet = pg_decode(bytes + descriptor.offset, descriptor, PG_TUNNELS_OUTER);
+    pg_decoded packet = pg_decode(bytes + descriptor.offset, descriptor, PG_TUNNELS_OUTER);
+    pg_rules_apply(rules, bytes + descriptor.offset, descriptor, &packet);
 #define ADD(key) atomicAdd((unsigned long long *)&packed[key], PG_PACKED_PACKET + descriptor.length)
     PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);
 }
@@ -40,7 +41,7 @@ static void launch(const resident *run) {
     const pg_descriptor *descriptors = (const pg_descriptor *)run->block;
     const uint8_t *bytes = (const uint8_t *)(descriptors + PACKETS);
     if (run->plain)
-        thread_a_packet<<<PACKETS / 256, 256>>>(descriptors, bytes, run->packed);
+        thread_a_packet<<<PACKETS / 256, 256>>>(descriptors, bytes, run->job.rules, run->packed);
     else
         MUST(pg_classify_launch(run->job, run->multiprocessors, 0, &error));
     MUST(PG_CUDA(cudaGetLastError(), &error));
@@ -117,6 +118,10 @@ static void *zeroed(size_t size) {
 static pg_classify_job job_over(const uint8_t *block) {
     pg_classify_job job = {};
     job.bytes = block + PACKETS * sizeof(pg_descriptor);
+    job.rules = (const pg_rules *)zeroed(sizeof(pg_rules));
+    MUST(
+        PG_CUDA(cudaMemcpy((void *)job.rules, pg_rules_or_default(NULL), sizeof(pg_rules), cudaMemcpyDefault),
+                &error));
     const pg_launch_header header = {1, {PACKETS}, 1};
     void *on_device = zeroed(sizeof header);
     MUST(PG_CUDA(cudaMemcpy(on_device, &header, sizeof header, cudaMemcpyDefault), &error));

@@ -7,6 +7,7 @@
 
 #include "portglow/counters/counters.h"
 #include "portglow/packet/decode.h"
+#include "portglow/packet/rules.h"
 #include "src/packet/unwrap.h"
 
 enum { PREFIX = 4, INNER = 1, BIG_ENDIAN_HOST = 2, LENGTH_BELOW_CAPTURED = 4 };
@@ -16,7 +17,9 @@ typedef struct keys {
 } keys;
 
 static pg_decoded decode(const uint8_t *bytes, pg_descriptor descriptor, pg_tunnels tunnels) {
-    return pg_decode(bytes, descriptor, tunnels);
+    pg_decoded packet = pg_decode(bytes, descriptor, tunnels);
+    pg_rules_apply(pg_rules_or_default(NULL), bytes, descriptor, &packet);
+    return packet;
 }
 
 static void add_key(keys *found, uint32_t key) {
@@ -77,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const pg_descriptor descriptor = {.captured = captured,
                                       .length = flags & LENGTH_BELOW_CAPTURED ? data[3] : captured + data[3],
                                       .link = (uint16_t)(data[0] << 8 | data[1]),
-                                      .big_endian = !!(flags & BIG_ENDIAN_HOST)};
+                                      .flags = flags & BIG_ENDIAN_HOST ? PG_BIG_ENDIAN : 0};
     const pg_tunnels tunnels = flags & INNER ? PG_TUNNELS_INNER : PG_TUNNELS_OUTER;
     const pg_decoded packet = decode(data + PREFIX, descriptor, tunnels);
     check_fields(&packet, descriptor);

@@ -9,7 +9,10 @@ FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/packet/unwrap.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reader_output.c)
-COUNTING_SOURCES := $(sort $(READER_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
+# These need $(BUILD)/obj/embedded.o.
+RULES_SOURCES := $(addprefix src/packet/,address.c enum_names.c local_networks.c rules.c services.c) \
+    $(addprefix src/base/,assets.c base.c lexer.c memory.c text.c)
+COUNTING_SOURCES := $(sort $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
     src/packet/batch_consumers.c $(wildcard $(patsubst %,src/%/*.c,counters classify store pipeline playback)) \
     $(addprefix tests/support/,irregular_capture.c measure.c model_hash.c totals.c traffic.c))
 
@@ -19,7 +22,7 @@ $(BUILD)/fuzz/obj/%.o: %.c
 	@$(FUZZ_CC) $(SLIM_OPTIONS) $(FUZZ_SANITIZE) $(if $(filter tests/support/%,$<),,-fsanitize=fuzzer-no-link) -c -o $@ $<
 
 $(BUILD)/fuzz/decoder: $(addprefix $(BUILD)/fuzz/obj/,tests/fuzz/decoder.o src/packet/tunnel_ports.o src/packet/unwrap.o \
-    $(addprefix src/base/,base.o memory.o text.o))
+    $(RULES_SOURCES:.c=.o)) $(BUILD)/obj/embedded.o
 $(BUILD)/fuzz/reader: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/reader.c $(READER_SOURCES))
 $(BUILD)/fuzz/decoder $(BUILD)/fuzz/reader:
 	@$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm
@@ -30,7 +33,7 @@ $(BUILD)/races/obj/%.o: %.c
 	@$(FUZZ_CC) $(SLIM_OPTIONS) -fsanitize=thread -c -o $@ $<
 
 $(BUILD)/races/file_parallel $(BUILD)/races/pipeline: $(BUILD)/races/%: $(BUILD)/races/obj/tests/unit/%.o \
-    $(patsubst %.c,$(BUILD)/races/obj/%.o,$(COUNTING_SOURCES))
+    $(patsubst %.c,$(BUILD)/races/obj/%.o,$(COUNTING_SOURCES)) $(BUILD)/obj/embedded.o
 	@$(FUZZ_CC) -fsanitize=thread -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -lcmocka
 
 .PHONY: fuzz fuzz-seeds

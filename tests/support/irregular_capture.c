@@ -1,6 +1,7 @@
 #include "support/irregular_capture.h"
 
 #include "portglow/packet/decode.h"
+#include "portglow/packet/rules.h"
 #include "support/measure.h"
 #include "support/traffic.h"
 
@@ -76,8 +77,9 @@ pg_model *irregular_capture_model(const irregular_capture *capture, int64_t time
     for (uint32_t index = 0; index < IRREGULAR_PACKETS && capture->times[index] < time; index++) {
         uint8_t frame[TRAFFIC_LONGEST];
         const uint32_t length = frame_of(index, frame);
-        const pg_decoded packet =
-            pg_decode(frame, (pg_descriptor){0, length, length, PG_LINK_ETHERNET}, PG_TUNNELS_OUTER);
+        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET};
+        pg_decoded packet = pg_decode(frame, descriptor, PG_TUNNELS_OUTER);
+        pg_rules_apply(pg_rules_or_default(NULL), frame, descriptor, &packet);
         pg_counter_update entries[PG_MOST_PACKET_KEYS];
         uint32_t count = 0;
 #define ADD(key)                             \

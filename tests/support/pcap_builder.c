@@ -137,7 +137,7 @@ void pcap_builder_packet(pcap_builder *out, pcapng_block block, uint32_t interfa
                                               ? size
                                               : size + pcap_builder_random(out, 70000),
                                 .link = link->link,
-                                .big_endian = out->big_endian};
+                                .flags = out->big_endian ? PG_BIG_ENDIAN : 0};
     const size_t start = out->pcapng ? begin_block(out, block) : 0;
     if (out->pcapng && block != PCAPNG_SIMPLE)
         put(out, interface, block == PCAPNG_OBSOLETE ? 2 : 4);

@@ -19,7 +19,7 @@ static void append(reading *all, reading_record record) {
 
 void reading_add(reading *all, const uint8_t *packet, pg_descriptor descriptor, int64_t stamp) {
     uint64_t hash = (uint64_t)descriptor.captured << 32 | descriptor.length;
-    hash = pg_random(&hash) ^ (uint64_t)descriptor.link << 1 ^ !!descriptor.big_endian;
+    hash = pg_random(&hash) ^ (uint64_t)descriptor.link << 1 ^ pg_is_big_endian(descriptor);
     for (uint32_t at = 0; at < descriptor.captured; at++)
         hash = hash * UINT64_C(0x100000001b3) ^ packet[at];
     append(all, (reading_record){hash, stamp});

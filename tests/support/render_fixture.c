@@ -44,7 +44,8 @@ void fixture_play_tick(render_fixture *self, uint64_t *seed) {
         const pg_decoded packet = {.network = PG_NETWORK_IPV4,
                                    .transport = flow % 3,
                                    .has_ports = true,
-                                   .port = {65535 - port, port},
+                                   .port = {65535 - port, port, port},
+                                   .vlan = PG_ABSENT,
                                    .detail = length % 256};
         const uint64_t packets = UINT64_C(1) << pg_random(seed) % 20;
 #define COUNT(key) fixture_count(self, key, packets)

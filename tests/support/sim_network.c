@@ -30,7 +30,8 @@ void sim_send(sim_network *net, sim_flow flow) {
                                .transport = flow.transport,
                                .dst_type = PG_DST_TYPE_UNICAST,
                                .has_ports = has_ports,
-                               .port = {flow.src, flow.dst},
+                               .port = {flow.src, flow.dst, PG_MIN(flow.src, flow.dst)},
+                               .vlan = PG_ABSENT,
                                .detail = flow.transport == PG_TRANSPORT_TCP   ? flags
                                          : flow.transport == PG_TRANSPORT_UDP ? flow.length - HEADERS + 8
                                                                               : PG_ABSENT};

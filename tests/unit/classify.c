@@ -40,7 +40,8 @@ static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_la
         return false;
     self->deltas = deltas;
     self->used = 0;
-    pg_classifier *cpu = pg_cpu_backend_create(PG_TUNNELS_OUTER, (pg_delta_consumer){self, keep_delta});
+    pg_classifier *cpu =
+        pg_cpu_backend_create(&(pg_backend_config){0}, (pg_delta_consumer){self, keep_delta});
     for (uint32_t group = 0; group < launch->groups; group++) {
         const pg_batch batch = pg_staging_buffer_batch(&launch->buffer, group ? launch->ends[group - 1] : 0,
                                                        launch->ends[group]);
@@ -171,7 +172,7 @@ static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **st
     for (uint32_t index = 0; index < block.count; index++)
         traffic_frame(TRAFFIC_MIXED, index, frame, expected);
     pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
-    pg_classifier *cpu = pg_cpu_backend_create(PG_TUNNELS_OUTER, pg_delta_consumer_into(counters));
+    pg_classifier *cpu = pg_cpu_backend_create(&(pg_backend_config){0}, pg_delta_consumer_into(counters));
     pg_error error;
     const pg_batch carried = pg_staging_buffer_batch(&block, 0, block.count);
     assert_ok(pg_classifier_add(cpu, &carried, 0, &error) && pg_classifier_flush(cpu, &error), error);

@@ -155,7 +155,7 @@ static void test_the_device_is_sent_only_what_is_shown_and_has_changed(void **st
     calls_left = INT_MAX;
     render_fixture *self = fixture_open(1280, 720, (pg_render_desc){.cuda = true});
     const pg_decoded packet = {
-        .transport = PG_TRANSPORT_TCP, .has_ports = true, .port = {40000, 22}, .detail = PG_ABSENT};
+        .transport = PG_TRANSPORT_TCP, .has_ports = true, .port = {40000, 22, 22}, .detail = PG_ABSENT};
 #define COUNT(key) fixture_count(self, key, 1)
     PG_FOR_EACH_KEY(&packet, 99, COUNT);
     pages_sent = 0;

@@ -36,6 +36,8 @@ typedef struct pg_options {
     int32_t tunnel_choice; /* pg_tunnel_choice */
     pg_strings tunnel_ports;
     pg_tunnel_ports *tunnels; /* what those two come to, as a pg_tunnels */
+    const char *services;
+    pg_strings local;
 
     int32_t backend; /* pg_backend_choice */
     pg_gpu_list gpus;

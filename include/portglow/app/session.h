@@ -20,6 +20,7 @@ typedef struct pg_session {
     pg_front_end front_end;
     struct pg_run_files *files;
     pg_rx_queues queues;
+    pg_rules *rules;
     pg_backend_config backend;
     pg_gpu_info gpu;   /* where backend.cuda is set */
     bool implied_demo; /* no input was named */

@@ -8,6 +8,8 @@ typedef struct pg_label {
     char text[64];
 } pg_label;
 
+PG_BEGIN_C
+
 pg_label pg_format(const char *format, ...) PG_PRINTF(1); /* cut to fit */
 
 pg_label pg_text_si(double value, const char *unit); /* three digits: "48.0 kpps", "1.25 M" */
@@ -19,3 +21,5 @@ void pg_text_clean(char *out, size_t size, const char *text);
 
 /* Seconds as people type them: "90", "1.5", "1:30", "1:02:03.5". */
 bool pg_text_seconds(const char *text, int64_t *duration);
+
+PG_END_C

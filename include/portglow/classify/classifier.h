@@ -3,6 +3,7 @@
 
 #include "portglow/base/gpu.h"
 #include "portglow/counters/packed.h"
+#include "portglow/packet/rules.h"
 
 /* Where to count. */
 typedef struct pg_backend_config {
@@ -11,6 +12,7 @@ typedef struct pg_backend_config {
     int32_t gpus[PG_MOST_GPUS];
     uint32_t gpu_count; /* workers take these devices in turn; none means device 0 */
     pg_tunnels tunnels;
+    const pg_rules *rules; /* or NULL for the default ones */
     bool long_groups; /* each lasts for many launches, whose deltas are then summed before they are handed on
                        */
 } pg_backend_config;

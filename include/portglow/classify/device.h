@@ -5,6 +5,7 @@
 
 #include "portglow/classify/staging_buffer.h"
 #include "portglow/counters/packed.h"
+#include "portglow/packet/rules.h"
 
 enum {
     PG_DEVICE_STREAMS = 2,
@@ -36,6 +37,7 @@ struct pg_classify_device {
 PG_BEGIN_C
 
 /* Returns NULL on failure. */
-pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, pg_error *error);
+pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, const pg_rules *rules,
+                                            pg_error *error);
 
 PG_END_C

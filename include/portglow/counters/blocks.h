@@ -1,10 +1,11 @@
 /* The table of counter blocks. A new counter is a row here, a rule in PG_FOR_EACH_KEY and a panel. */
 #pragma once
 
+#include "portglow/packet/batch.h"
 #include "portglow/packet/decoded.h"
 
 enum {
-    PG_PORT_TRANSPORTS = 3,                                           /* UDP, TCP and SCTP */
+    PG_VLAN_IDS = 4096,
     PG_LONGEST_FRAME = 65536,                                         /* longer frames share its counter */
     PG_PROTO_CLASSES = PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * 5 /* see pg_proto_class */
 };
@@ -21,7 +22,7 @@ typedef enum pg_block_use {
  * Saved state holds keys, so new rows go at the end. */
 /* clang-format off */
 #define PG_BLOCK_LIST(X) \
-    X(PORTS, PG_PORT_TRANSPORTS * PG_SIDES * PG_PORTS, 0, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
+    X(PORTS, PG_PORT_TRANSPORTS * PG_PORT_SIDES * PG_PORTS, 0, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
     X(FRAME_LENGTHS, PG_LONGEST_FRAME, 1536, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
     X(LONG_FRAMES, 1, 0, PG_BLOCK_HEAT) \
     X(UDP_LENGTHS, 65536, 1536, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \
@@ -30,7 +31,11 @@ typedef enum pg_block_use {
     X(ICMP_TYPES, 256, 256, 0) \
     X(ICMPV6_TYPES, 256, 256, 0) \
     X(SIGNATURES, 16, 16, 0) \
-    X(REASONS, 32, 32, 0)
+    X(REASONS, 32, 32, 0) \
+    X(FRAGMENTS, 1, 1, 0) \
+    X(LINKS, PG_MOST_BATCH_INTERFACES * PG_DIRECTIONS, 16 * PG_DIRECTIONS, 0) /* and in exactly one of these */ \
+    X(VLANS, PG_VLAN_IDS, 0, 0) \
+    X(KNOCKS, 2 * PG_PORTS, 0, PG_BLOCK_MERGED) /* by UDP or TCP service: see pg_is_knock */
 
 /* PG_KEY_NAME is a block's first key, and PG_LAST_KEY_NAME its last. */
 #define PG_FIRST_AND_LAST(name, keys, binned, uses) PG_KEY_##name, PG_LAST_KEY_##name = PG_KEY_##name + (keys) - 1,

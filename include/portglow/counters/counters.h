@@ -19,7 +19,7 @@ typedef enum pg_low_port_side {
     PG_LOW_PORT_SIDE_NO_PORTS = PG_LOW_PORT_SIDES
 } pg_low_port_side;
 
-enum { PG_MOST_PACKET_KEYS = 8 };
+enum { PG_MOST_PACKET_KEYS = 12 };
 
 typedef struct pg_proto_class {
     pg_dst_type dst_type;
@@ -29,16 +29,16 @@ typedef struct pg_proto_class {
 } pg_proto_class;
 
 PG_SHARED uint32_t pg_key_port(pg_transport transport, pg_side side, uint32_t port) {
-    return PG_KEY_PORTS + ((uint32_t)transport * PG_SIDES + (uint32_t)side) * PG_PORTS + port;
+    return PG_KEY_PORTS + ((uint32_t)transport * PG_PORT_SIDES + (uint32_t)side) * PG_PORTS + port;
 }
 
 /* These three take a key below PG_KEY_FRAME_LENGTHS apart. */
 PG_SHARED pg_transport pg_key_transport(uint32_t key) {
-    return (pg_transport)(key / PG_PORTS / PG_SIDES);
+    return (pg_transport)(key / PG_PORTS / PG_PORT_SIDES);
 }
 
 PG_SHARED pg_side pg_key_side(uint32_t key) {
-    return (pg_side)(key / PG_PORTS % PG_SIDES);
+    return (pg_side)(key / PG_PORTS % PG_PORT_SIDES);
 }
 
 PG_SHARED uint32_t pg_key_port_number(uint32_t key) {
@@ -77,23 +77,50 @@ PG_SHARED uint32_t pg_key_detail(const pg_decoded *packet) {
     return block + packet->detail;
 }
 
-/* Runs VISIT(key) for each counter that a packet adds to: at most PG_MOST_PACKET_KEYS, none twice.
+PG_SHARED uint32_t pg_key_link(uint32_t interface, pg_direction direction) {
+    return PG_KEY_LINKS + interface * PG_DIRECTIONS + (uint32_t)direction;
+}
+
+/* For UDP and TCP. */
+PG_SHARED uint32_t pg_key_knocks(pg_transport transport, uint32_t service) {
+    return PG_KEY_KNOCKS + (uint32_t)transport * PG_PORTS + service;
+}
+
+/* What a port scan sends and gets back: an empty datagram, or a segment that is no part of an open
+ * connection. For a packet whose `detail` is present. */
+PG_SHARED bool pg_is_knock(const pg_decoded *packet) {
+    return packet->transport == PG_TRANSPORT_TCP
+               ? (packet->detail & (PG_TCP_SYN | PG_TCP_RST | PG_TCP_ACK)) != PG_TCP_ACK
+               : packet->transport == PG_TRANSPORT_UDP && packet->detail == 8;
+}
+
+/* Runs VISIT(key) for each counter that a packet adds to, once pg_rules_apply has seen it: at most
+ * PG_MOST_PACKET_KEYS, none twice.
  * A macro, so that every back end's hot loop shares these rules and keeps the keys in registers. */
-#define PG_FOR_EACH_KEY(packet, length, VISIT)                                                 \
-    do {                                                                                       \
-        VISIT(pg_key_frame_length(length));                                                    \
-        VISIT(pg_key_proto_class(packet));                                                     \
-        if ((packet)->has_ports) {                                                             \
-            VISIT(pg_key_port((packet)->transport, PG_SIDE_SRC, (packet)->port[PG_SIDE_SRC])); \
-            VISIT(pg_key_port((packet)->transport, PG_SIDE_DST, (packet)->port[PG_SIDE_DST])); \
-        }                                                                                      \
-        if ((packet)->detail != PG_ABSENT)                                                     \
-            VISIT(pg_key_detail(packet));                                                      \
-        for (uint32_t pg_bit = 0; (packet)->signatures >> pg_bit; pg_bit++)                    \
-            if ((packet)->signatures >> pg_bit & 1)                                            \
-                VISIT(PG_KEY_SIGNATURES + pg_bit);                                             \
-        if ((packet)->reason != PG_REASON_NONE)                                                \
-            VISIT(PG_KEY_REASONS + (uint32_t)(packet)->reason);                                \
+#define PG_FOR_EACH_KEY(packet, length, VISIT)                                                         \
+    do {                                                                                               \
+        VISIT(pg_key_frame_length(length));                                                            \
+        VISIT(pg_key_proto_class(packet));                                                             \
+        VISIT(pg_key_link((packet)->interface, (packet)->direction));                                  \
+        if ((packet)->has_ports) {                                                                     \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_SRC, (packet)->port[PG_SIDE_SRC]));         \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_DST, (packet)->port[PG_SIDE_DST]));         \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_SERVICE, (packet)->port[PG_SIDE_SERVICE])); \
+        }                                                                                              \
+        if ((packet)->detail != PG_ABSENT) {                                                           \
+            VISIT(pg_key_detail(packet));                                                              \
+            if (pg_is_knock(packet))                                                                   \
+                VISIT(pg_key_knocks((packet)->transport, (packet)->port[PG_SIDE_SERVICE]));            \
+        }                                                                                              \
+        if ((packet)->vlan != PG_ABSENT)                                                               \
+            VISIT(PG_KEY_VLANS + (packet)->vlan);                                                      \
+        if ((packet)->fragment)                                                                        \
+            VISIT(PG_KEY_FRAGMENTS);                                                                   \
+        for (uint32_t pg_bit = 0; (packet)->signatures >> pg_bit; pg_bit++)                            \
+            if ((packet)->signatures >> pg_bit & 1)                                                    \
+                VISIT(PG_KEY_SIGNATURES + pg_bit);                                                     \
+        if ((packet)->reason != PG_REASON_NONE)                                                        \
+            VISIT(PG_KEY_REASONS + (uint32_t)(packet)->reason);                                        \
     } while (0)
 
 typedef struct pg_counter_update {

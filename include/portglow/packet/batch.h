@@ -42,14 +42,25 @@ typedef enum pg_link {
     PG_LINK_DSA_MARVELL_TYPED = 285
 } pg_link;
 
+typedef enum pg_descriptor_flag {
+    PG_BIG_ENDIAN = 1, /* the capturing host is, whose order NULL and NFLOG headers follow */
+    /* Its conversation's handshake showed that the server is not where the ports suggest. The pipeline sets
+     * this in the source's own descriptors, before anyone else sees them. */
+    PG_SERVER_RANKS_SECOND = 2
+} pg_descriptor_flag;
+
 typedef struct pg_descriptor {
-    uint32_t offset;    /* into the batch's bytes */
-    uint32_t captured;  /* bytes present */
-    uint32_t length;    /* on the wire; odd files put it below `captured` */
-    uint16_t link;      /* a pg_link, or any other LINKTYPE_ value */
-    uint8_t big_endian; /* of the capturing host, whose order NULL and NFLOG headers follow */
-    uint8_t interface;  /* within its input; those from PG_MOST_BATCH_INTERFACES - 1 on share that number */
+    uint32_t offset;   /* into the batch's bytes */
+    uint32_t captured; /* bytes present */
+    uint32_t length;   /* on the wire; odd files put it below `captured` */
+    uint16_t link;     /* a pg_link, or any other LINKTYPE_ value */
+    uint8_t flags;     /* pg_descriptor_flag */
+    uint8_t interface; /* within its input; those from PG_MOST_BATCH_INTERFACES - 1 on share that number */
 } pg_descriptor;
+
+PG_SHARED bool pg_is_big_endian(pg_descriptor descriptor) {
+    return descriptor.flags & PG_BIG_ENDIAN;
+}
 
 typedef struct pg_header_block pg_header_block;
 
@@ -60,7 +71,8 @@ typedef struct pg_batch {
     const int64_t *stamps;
     const int64_t *times; /* set by the pipeline; NULL where only totals are wanted */
     uint32_t count;
-    uint32_t file;     /* its place in a playlist. Where it changes, `interface` numbers start afresh */
+    uint64_t first_packet; /* set by the pipeline: that packet's number in the pass, from 0 */
+    uint32_t file;         /* its place in a playlist. Where it changes, `interface` numbers start afresh */
     uint64_t sequence; /* where several queues share a file: the batch's place in it, from 0 at each seek */
     /* Not 0 where only totals are wanted, and this file is not merged with an earlier one that it overlaps:
      * its first stamp. */
@@ -75,6 +87,7 @@ PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t
     part.stamps = batch->stamps ? batch->stamps + first : NULL;
     part.times = batch->times ? batch->times + first : NULL;
     part.count = count;
+    part.first_packet += first;
     return part;
 }
 

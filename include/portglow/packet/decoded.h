@@ -6,7 +6,8 @@
 enum {
     PG_SYSTEM_PORTS = 1024,  /* the ports below this are services' */
     PG_CLIENT_PORTS = 32768, /* systems give clients the ports from here up */
-    PG_PORTS = 65536
+    PG_PORTS = 65536,
+    PG_PORT_TRANSPORTS = 3 /* UDP, TCP and SCTP */
 };
 
 /* clang-format off */
@@ -32,6 +33,14 @@ enum {
     X(UNICAST, "unicast") \
     X(MULTICAST, "multicast") \
     X(BROADCAST, "broadcast")
+
+/* By whether the source and the destination are local: neither, the second, the first, both. */
+#define PG_DIRECTION_LIST(X) \
+    X(TRANSIT, "transit") \
+    X(IN, "in") \
+    X(OUT, "out") \
+    X(LOCAL, "local") \
+    X(NONE, "none") /* no IP addresses */
 
 #define PG_SIGNATURE_LIST(X) \
     X(SKYPE_V2, "skype_v2") \
@@ -63,6 +72,9 @@ typedef enum pg_transport { PG_TRANSPORT_LIST(PG_ENUMERATE) PG_TRANSPORTS } pg_t
 #define PG_ENUMERATE(id, name) PG_DST_TYPE_##id,
 typedef enum pg_dst_type { PG_DST_TYPE_LIST(PG_ENUMERATE) PG_DST_TYPES } pg_dst_type;
 #undef PG_ENUMERATE
+#define PG_ENUMERATE(id, name) PG_DIRECTION_##id,
+typedef enum pg_direction { PG_DIRECTION_LIST(PG_ENUMERATE) PG_DIRECTIONS } pg_direction;
+#undef PG_ENUMERATE
 #define PG_ENUMERATE(id, name) PG_SIGNATURE_##id,
 typedef enum pg_signature { PG_SIGNATURE_LIST(PG_ENUMERATE) PG_SIGNATURES } pg_signature;
 #undef PG_ENUMERATE
@@ -70,7 +82,14 @@ typedef enum pg_signature { PG_SIGNATURE_LIST(PG_ENUMERATE) PG_SIGNATURES } pg_s
 typedef enum pg_reason { PG_REASON_LIST(PG_ENUMERATE) PG_REASONS } pg_reason;
 #undef PG_ENUMERATE
 
-typedef enum pg_side { PG_SIDE_SRC, PG_SIDE_DST, PG_SIDES } pg_side;
+/* A packet has two sides. Its ports are counted under both, and a third time under the server's. */
+typedef enum pg_side {
+    PG_SIDE_SRC,
+    PG_SIDE_DST,
+    PG_SIDES,
+    PG_SIDE_SERVICE = PG_SIDES,
+    PG_PORT_SIDES
+} pg_side;
 
 /* For each UDP port, the pg_header that starts its payload; 0 where the port is no tunnel's. */
 typedef struct pg_tunnel_ports {
@@ -95,7 +114,9 @@ typedef struct pg_decoded {
     pg_reason reason;
     uint32_t signatures; /* a bit for each pg_signature */
     bool has_ports;
-    uint32_t port[PG_SIDES];
+    bool fragment;     /* the counted IP header is a fragment's */
+    uint32_t protocol; /* the number of the last IP protocol reached */
+    uint32_t port[PG_PORT_SIDES];
     uint32_t detail;        /* UDP length field, TCP flag byte or ICMP type; or PG_ABSENT */
     uint32_t vlan;          /* outermost VLAN id, or PG_ABSENT */
     uint32_t mac[PG_SIDES]; /* offsets of the outermost MAC addresses, or PG_ABSENT */
@@ -103,6 +124,10 @@ typedef struct pg_decoded {
     uint32_t payload;       /* offset of the TCP or UDP payload */
     uint32_t payload_length; /* as far as captured; 0 where there is none */
     uint32_t reach;          /* the decoder read no byte at or past this offset */
+
+    /* These two and port[PG_SIDE_SERVICE] are left to pg_rules_apply. */
+    pg_direction direction;
+    uint32_t interface;
 } pg_decoded;
 
 PG_BEGIN_C
@@ -117,6 +142,7 @@ const char *pg_transport_name(pg_transport transport);
 const char *pg_dst_type_name(pg_dst_type dst_type);
 const char *pg_signature_name(pg_signature signature);
 const char *pg_reason_name(pg_reason reason);
-const char *pg_side_name(pg_side side); /* "src" or "dst" */
+const char *pg_direction_name(pg_direction direction);
+const char *pg_side_name(pg_side side); /* "src", "dst" or "service" */
 
 PG_END_C

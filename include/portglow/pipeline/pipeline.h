@@ -60,11 +60,12 @@ typedef enum pg_step {
 /* How far the segments handed on have got. Times are within the pass. */
 typedef struct pg_pipeline_progress {
     uint64_t packets;
-    int64_t last_time;   /* of the last of them; 0 before the first */
-    int64_t next_time;   /* of the next packet; PG_FOREVER until it has been read, and at the end */
-    int64_t origin;      /* origin + time is the stamp, near last_time; 0 until a packet has been read */
-    int64_t first_stamp; /* of time 0 */
-    uint32_t file;       /* of the last packet */
+    int64_t last_time;       /* of the last of them; 0 before the first */
+    int64_t next_time;       /* of the next packet; PG_FOREVER until it has been read, and at the end */
+    int64_t origin;          /* origin + time is the stamp, near last_time; 0 until a packet has been read */
+    int64_t first_stamp;     /* of time 0 */
+    uint32_t file;           /* of the last packet */
+    bool services_estimated; /* there was no room to follow some handshakes */
 } pg_pipeline_progress;
 
 typedef struct pg_pipeline pg_pipeline;             /* one thread at a time */

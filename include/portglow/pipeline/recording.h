@@ -14,8 +14,10 @@ typedef struct pg_playhead {
 
 typedef struct pg_recording pg_recording;
 
-pg_recording *pg_recording_create(pg_source *source, pg_limits limits); /* borrows the source */
-void pg_recording_destroy(pg_recording *recording);                     /* accepts NULL */
+/* Borrows the source, and the tunnels and rules by which it is counted. */
+pg_recording *pg_recording_create(pg_source *source, pg_limits limits, pg_tunnels tunnels,
+                                  const pg_rules *rules);
+void pg_recording_destroy(pg_recording *recording); /* accepts NULL */
 
 /* Whoever plays the input keeps these up. The second notes where a seekable pipeline is, unless a position
  * near or past there is known. */

@@ -15,6 +15,7 @@ typedef struct pg_packet_archive {
     pg_recording *recording; /* gives files and the demo again, and says what moment is shown */
     pg_packet_ring *recent;  /* for live and stream input; NULL otherwise */
     pg_tunnels tunnels;
+    const pg_rules *rules;       /* or NULL for the default ones */
     bool headers_only;           /* what is saved from a file is cut as the recent packets would be */
     int64_t start;               /* of this run: saved state keeps no packets of earlier ones */
     pg_matched_packets *matched; /* are saved whole, where `recent` has their headers; or NULL */

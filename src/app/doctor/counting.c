@@ -56,7 +56,7 @@ static bool counts_are_right(const pg_counter *counters) {
     }
     return pg_summary_of(counters).all.packets == KNOWN_PACKETS &&
            pg_counters_sum(counters, PG_KEY_PORTS, PG_KEY_FRAME_LENGTHS).packets ==
-               (uint64_t)PG_SIDES * KNOWN_PACKETS;
+               (uint64_t)PG_PORT_SIDES * KNOWN_PACKETS;
 }
 
 static bool check_backend(pg_doctor *doctor, const char *subject, const pg_backend_config *backend) {

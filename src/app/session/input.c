@@ -68,7 +68,8 @@ bool pg_session_choose_backend(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const bool automatic = options->backend == PG_BACKEND_AUTO;
     pg_backend_config *backend = &session->backend;
-    *backend = (pg_backend_config){.tunnels = options->tunnels, .may_fall_back = automatic};
+    *backend =
+        (pg_backend_config){.tunnels = options->tunnels, .rules = session->rules, .may_fall_back = automatic};
     if (options->backend == PG_BACKEND_CPU ||
         (automatic && !pg_session_draws(session) && !session->patterns && !options->gpus.count))
         return true;

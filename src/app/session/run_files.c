@@ -84,6 +84,7 @@ static void add_inputs(pg_run_files *files, const pg_options *options) {
     for (uint32_t at = 0; at < options->match_files.count; at++)
         add(files, options->match_files.list[at], "the file of --match-file", READS, PG_FILE_TEXT);
     add(files, options->hosts, "the file of --hosts", READS, PG_FILE_TEXT);
+    add(files, options->services, "the file of --services", READS, PG_FILE_TEXT);
     add(files, options->config, "the file of --config", READS, PG_FILE_TEXT);
     add(files, options->script, "the file of --script", READS, PG_FILE_TEXT);
     add(files, options->captions, "the file of --captions", READS, PG_FILE_TEXT);

@@ -33,6 +33,18 @@ static bool load_typed_files(pg_session *session, pg_error *error) {
     return !options->hosts || session->names;
 }
 
+static bool make_rules(pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    if (options->services && !pg_services_load(options->services, error))
+        return false;
+    session->rules = pg_alloc(1, sizeof *session->rules);
+    pg_rules_init(session->rules, options->local.count == 0);
+    for (uint32_t at = 0; at < options->local.count; at++)
+        if (!pg_local_networks_add_list(&session->rules->local, options->local.list[at], error))
+            return pg_fail_usage(error, "in --local, %s", error->text);
+    return true;
+}
+
 static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
@@ -72,7 +84,8 @@ static bool open_consumers(pg_session *session, pg_error *error) {
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error) {
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
     session->files = pg_run_files_create(options);
-    if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error))
+    if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error) ||
+        !make_rules(session, error))
         return false;
     /* The input comes before anything that starts a thread or needs the user's rights, as root is given up
      * there. */
@@ -83,7 +96,8 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
     if (!pg_run_files_check_writable(session->files, error))
         return false;
     session->recording =
-        pg_recording_create(session->queues.list[0], (pg_limits){options->count, options->duration});
+        pg_recording_create(session->queues.list[0], (pg_limits){options->count, options->duration},
+                            options->tunnels, session->rules);
     return pg_session_choose_backend(session, error) &&
            (!pg_session_detects(session) || pg_session_open_detector(session, error)) &&
            open_consumers(session, error);
@@ -120,6 +134,7 @@ pg_packet_archive pg_session_archive(const pg_session *session) {
         .recording = session->recording,
         .recent = pg_recording_can_read_again(session->recording) ? NULL : session->buffered.recent,
         .tunnels = session->backend.tunnels,
+        .rules = session->rules,
         .matched = session->matched};
 }
 
@@ -299,5 +314,6 @@ void pg_session_close(pg_session *session) {
     pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);
     pg_run_files_destroy(session->files);
+    free(session->rules);
     free(session->totals);
 }

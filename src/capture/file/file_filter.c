@@ -58,7 +58,8 @@ static bool warn_of_links(pg_file_filter *filter, const pg_records *records, boo
             continue;
         filter->said->links_due--;
         pg_error misfit;
-        if (filter->programs && !pg_bpf_prepare(filter->programs, packet->link, packet->big_endian, &misfit))
+        if (filter->programs &&
+            !pg_bpf_prepare(filter->programs, packet->link, pg_is_big_endian(*packet), &misfit))
             pg_say("%s to select packets of that type too", misfit.text);
         else
             pg_say("link type %s is not decoded: its packets count, with their lengths, but give no ports",

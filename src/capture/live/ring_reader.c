@@ -373,7 +373,7 @@ bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_han
                     .handle = handle,
                     .sizes = reader->interfaces->list[interface].sizes,
                     .descriptor = {.link = handle->link,
-                                   .big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
+                                   .flags = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? PG_BIG_ENDIAN : 0,
                                    .interface = (uint8_t)interface},
                     .tunnels = desc->tunnels,
                     .stamp_unit = handle->stamp_unit,

@@ -6,11 +6,12 @@
 /* Counters that belong together. JSON and CSV both come from these, so the two hold the same figures. */
 typedef struct pg_group {
     const char *section;
-    const char *transport, *side; /* both NULL, or neither */
+    const char *transport, *side; /* or NULL */
     const pg_counter *counters;
     uint32_t count;
     const char *const *names; /* NULL where a counter goes by its number */
     bool sparse;              /* empty counters are left out */
+    bool with_bytes;          /* JSON gives both figures of a counter, and not its packets alone */
 } pg_group;
 
 /* A group is valid for the one call. */

@@ -7,6 +7,7 @@
 #define NAME(id, name) name,
 static const char *const transport_names[] = {PG_TRANSPORT_LIST(NAME)};
 static const char *const dst_type_names[] = {PG_DST_TYPE_LIST(NAME)};
+static const char *const direction_names[] = {PG_DIRECTION_LIST(NAME)};
 static const char *const signature_names[] = {PG_SIGNATURE_LIST(NAME)};
 static const char *const reason_names[] = {PG_REASON_LIST(NAME)};
 #undef NAME
@@ -54,6 +55,40 @@ static void visit_classes(visitor to, const pg_counter *totals, pg_transport tra
                                      .names = class_names});
 }
 
+static void for_each_side(visitor to, const pg_counter *totals,
+                          void (*visit)(visitor, const pg_counter *, pg_transport, pg_side)) {
+    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
+        for (pg_side side = 0; side < PG_SIDES; side++)
+            visit(to, totals, transport, side);
+}
+
+static void visit_services(visitor to, const pg_counter *totals) {
+    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
+        to.visit(to.context, &(pg_group){.section = "services",
+                                         .transport = pg_transport_name(transport),
+                                         .counters = totals + pg_key_port(transport, PG_SIDE_SERVICE, 0),
+                                         .count = PG_PORTS,
+                                         .sparse = true,
+                                         .with_bytes = true});
+}
+
+static void visit_directions_and_vlans(visitor to, const pg_counter *totals) {
+    pg_counter directions[PG_DIRECTION_NONE] = {0};
+    for (uint32_t interface = 0; interface < PG_MOST_BATCH_INTERFACES; interface++)
+        for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++)
+            pg_counter_add(&directions[direction], totals[pg_key_link(interface, direction)]);
+    to.visit(to.context, &(pg_group){.section = "direction",
+                                     .counters = directions,
+                                     .count = PG_DIRECTION_NONE,
+                                     .names = direction_names,
+                                     .with_bytes = true});
+    to.visit(to.context, &(pg_group){.section = "vlans",
+                                     .counters = totals + PG_KEY_VLANS,
+                                     .count = PG_VLAN_IDS,
+                                     .sparse = true,
+                                     .with_bytes = true});
+}
+
 pg_label pg_report_flag_set(uint32_t flags) {
     pg_label label = {"none"};
     size_t used = 0;
@@ -98,10 +133,10 @@ void pg_report_groups(const pg_counter *totals, void (*visit)(void *context, con
     visit_flags(to, totals + PG_KEY_TCP_FLAGS);
     numbered(to, "icmp_types", totals + PG_KEY_ICMP_TYPES, 256);
     numbered(to, "icmpv6_types", totals + PG_KEY_ICMPV6_TYPES, 256);
-    for (uint32_t first = PG_KEY_PORTS; first < PG_KEY_FRAME_LENGTHS; first += PG_PORTS)
-        visit_classes(to, totals, pg_key_transport(first), pg_key_side(first));
-    for (uint32_t first = PG_KEY_PORTS; first < PG_KEY_FRAME_LENGTHS; first += PG_PORTS)
-        visit_ports(to, totals, pg_key_transport(first), pg_key_side(first));
+    for_each_side(to, totals, visit_classes);
+    for_each_side(to, totals, visit_ports);
     numbered(to, "frame_length", totals + PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME + 1);
     numbered(to, "udp_length", totals + PG_KEY_UDP_LENGTHS, 65536);
+    visit_services(to, totals);
+    visit_directions_and_vlans(to, totals);
 }

@@ -13,6 +13,10 @@ static json_t *number(uint64_t value) {
     return json_integer((json_int_t)value);
 }
 
+static json_t *packets_and_bytes(pg_counter counter) {
+    return json_pack("{so so}", "packets", number(counter.packets), "bytes", number(counter.bytes));
+}
+
 static pg_label digits_of(uint32_t value) {
     return pg_format("%" PRIu32, value);
 }
@@ -26,13 +30,16 @@ static json_t *child(json_t *parent, const char *name) {
 static void add_map(json_t *root, const char *section, const pg_group *group, bool bytes) {
     json_t *map = child(root, section);
     if (group->transport)
-        map = child(child(map, group->transport), group->side);
+        map = child(map, group->transport);
+    if (group->side)
+        map = child(map, group->side);
     for (uint32_t at = 0; at < group->count; at++) {
         const pg_counter counter = group->counters[at];
         if (group->sparse && !counter.packets)
             continue;
         json_object_set_new_nocheck(map, group->names ? group->names[at] : digits_of(at).text,
-                                    number(bytes ? counter.bytes : counter.packets));
+                                    group->with_bytes ? packets_and_bytes(counter)
+                                                      : number(bytes ? counter.bytes : counter.packets));
     }
 }
 
@@ -129,6 +136,7 @@ void pg_report_json(const pg_report *report, FILE *out) {
                         report->timed ? json_string(pg_report_exact_date(report->first_stamp).text)
                                       : json_null());
     json_object_set_new(root, "duration", json_real((double)report->duration / PG_SECOND));
+    json_object_set_new(root, "fragments", number(report->totals[PG_KEY_FRAGMENTS].packets));
     pg_report_groups(report->totals, add_group, root);
     if (report->hosts)
         add_hosts(root, report);

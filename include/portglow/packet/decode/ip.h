@@ -48,7 +48,7 @@ PG_SHARED bool pg_walk_at_extension(const pg_walk *walk) {
 
 /* Counts the packet under this protocol, and returns the header that it names. */
 PG_SHARED pg_header pg_walk_protocol(pg_walk *walk, uint32_t protocol) {
-    walk->protocol = protocol;
+    walk->packet.protocol = walk->protocol = protocol;
     if (PG_LIKELY(protocol == PG_IP_UDP)) {
         walk->packet.transport = PG_TRANSPORT_UDP;
         return PG_HEADER_UDP;
@@ -67,15 +67,15 @@ PG_SHARED pg_header pg_walk_protocol(pg_walk *walk, uint32_t protocol) {
     }
     if (pg_walk_at_extension(walk))
         return PG_HEADER_EXTENSIONS;
-    return !walk->tunnels || walk->fragment ? PG_HEADER_NONE
-           : protocol == PG_IP_IPV4         ? PG_HEADER_IP
-           : protocol == PG_IP_IPV6         ? PG_HEADER_IPV6
-           : protocol == PG_IP_GRE          ? PG_HEADER_GRE
-           : protocol == PG_IP_ETHERIP      ? PG_HEADER_ETHERIP
-           : protocol == PG_IP_L2TP         ? PG_HEADER_L2TP_SESSION
-           : protocol == PG_IP_MPLS         ? PG_HEADER_MPLS
-           : protocol == PG_IP_ETHERNET     ? PG_HEADER_ETHERNET
-                                            : PG_HEADER_NONE;
+    return !walk->tunnels || walk->packet.fragment ? PG_HEADER_NONE
+           : protocol == PG_IP_IPV4                ? PG_HEADER_IP
+           : protocol == PG_IP_IPV6                ? PG_HEADER_IPV6
+           : protocol == PG_IP_GRE                 ? PG_HEADER_GRE
+           : protocol == PG_IP_ETHERIP             ? PG_HEADER_ETHERIP
+           : protocol == PG_IP_L2TP                ? PG_HEADER_L2TP_SESSION
+           : protocol == PG_IP_MPLS                ? PG_HEADER_MPLS
+           : protocol == PG_IP_ETHERNET            ? PG_HEADER_ETHERNET
+                                                   : PG_HEADER_NONE;
 }
 
 /* Either version. */
@@ -106,7 +106,7 @@ PG_SHARED pg_header pg_decode_ipv4(pg_walk *walk) {
         pg_walk_limit(walk, total);
 
     const uint32_t fragment = pg_walk_be16(walk, 6);
-    walk->fragment = fragment & (MORE_FRAGMENTS | FRAGMENT_OFFSET);
+    walk->packet.fragment = fragment & (MORE_FRAGMENTS | FRAGMENT_OFFSET);
     const pg_header next = pg_walk_protocol(walk, pg_walk_u8(walk, 9));
     if (!pg_walk_has(walk, header))
         return pg_walk_short_ip(walk, header);
@@ -121,7 +121,7 @@ PG_SHARED pg_header pg_decode_ipv6(pg_walk *walk) {
     if (!PG_LIKELY(pg_walk_u8(walk, 0) >> 4 == 6))
         return pg_walk_fault(walk, PG_REASON_IP_MALFORMED);
     const uint32_t payload = pg_walk_be16(walk, 4);
-    walk->fragment = false;
+    walk->packet.fragment = false;
     const pg_header next = pg_walk_protocol(walk, pg_walk_u8(walk, 6));
     if (!pg_walk_has(walk, 40))
         return pg_walk_short_ip(walk, 40);
@@ -149,7 +149,7 @@ PG_SHARED pg_header pg_decode_extensions(pg_walk *walk) {
                                                        : 2))
             return pg_walk_short_ip(walk, 8);
         const uint32_t fragment = kind == PG_IP_FRAGMENT ? pg_walk_be16(walk, 2) : 0;
-        walk->fragment = walk->fragment || (fragment & (MORE_FRAGMENTS | FRAGMENT_OFFSET));
+        walk->packet.fragment = walk->packet.fragment || (fragment & (MORE_FRAGMENTS | FRAGMENT_OFFSET));
         next = pg_walk_protocol(walk, pg_walk_u8(walk, 0));
         if (!pg_walk_has(walk, 2))
             return pg_walk_short_ip(walk, 8);

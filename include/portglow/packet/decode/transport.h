@@ -83,7 +83,7 @@ PG_SHARED pg_header pg_decode_udp(pg_walk *walk) {
 
     const uint32_t length = walk->packet.detail;
     if (PG_LIKELY(length >= 8)) {
-        if (!PG_LIKELY(!pg_walk_overruns(walk, length) || walk->fragment))
+        if (!PG_LIKELY(!pg_walk_overruns(walk, length) || walk->packet.fragment))
             pg_walk_fault(walk, PG_REASON_TRANSPORT_MALFORMED);
         pg_walk_limit(walk, length);
     } else if (length != 0 || !pg_walk_udp_may_lack_length(walk)) {
@@ -91,7 +91,7 @@ PG_SHARED pg_header pg_decode_udp(pg_walk *walk) {
     }
     pg_walk_payload(walk, 8);
     walk->packet.signatures = pg_walk_signatures(walk);
-    return PG_LIKELY(!walk->tunnels) || walk->fragment ? PG_HEADER_NONE : pg_walk_udp_tunnel(walk);
+    return PG_LIKELY(!walk->tunnels) || walk->packet.fragment ? PG_HEADER_NONE : pg_walk_udp_tunnel(walk);
 }
 
 PG_SHARED pg_header pg_decode_tcp(pg_walk *walk) {

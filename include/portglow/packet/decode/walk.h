@@ -83,7 +83,6 @@ typedef struct pg_walk {
     uint32_t declared; /* end of the packet by the lengths seen so far */
     uint32_t protocol; /* the IP protocol number of the current header, or its link type */
     bool big_endian;
-    bool fragment;     /* the counted IP header is a fragment's */
     bool wifi_padded;  /* radiotap says that the 802.11 header is padded to four bytes */
     bool wifi_swapped; /* the two bytes of its frame control field are swapped */
     pg_decoded packet;

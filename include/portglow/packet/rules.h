@@ -1,0 +1,40 @@
+/* What a packet's own bytes do not tell: its service, its direction and its link. */
+#pragma once
+
+#include "portglow/packet/batch.h"
+#include "portglow/packet/local_networks.h"
+#include "portglow/packet/services.h"
+
+/* It must outlive its users and never change. A GPU is given a copy. */
+typedef struct pg_rules {
+    uint8_t port_ranks[PG_PORT_TRANSPORTS][PG_PORTS]; /* a pg_port_rank each */
+    pg_local_networks local;
+} pg_rules;
+
+/* Of two ports, the server's has the lower of these. The port is its low 16 bits. */
+PG_SHARED uint32_t pg_port_order(const pg_rules *rules, pg_transport transport, uint32_t port) {
+    return (uint32_t)rules->port_ranks[transport][port] << 16 | port;
+}
+
+/* Fills in those three fields of a decoded packet. `bytes` are the packet's. */
+PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_descriptor descriptor,
+                              pg_decoded *packet) {
+    packet->interface = descriptor.interface;
+    packet->direction = pg_direction_of(&rules->local, bytes, packet);
+    if (!packet->has_ports)
+        return;
+    const uint32_t src = pg_port_order(rules, packet->transport, packet->port[PG_SIDE_SRC]),
+                   dst = pg_port_order(rules, packet->transport, packet->port[PG_SIDE_DST]);
+    const uint32_t first = PG_MIN(src, dst);
+    packet->port[PG_SIDE_SERVICE] =
+        (descriptor.flags & PG_SERVER_RANKS_SECOND ? first ^ src ^ dst : first) % PG_PORTS;
+}
+
+PG_BEGIN_C
+
+/* With the services as they are by now, and the local networks of pg_local_networks_init. */
+void pg_rules_init(pg_rules *rules, bool private_ranges);
+/* The rules themselves, or for NULL those that hold with no options. Any thread. */
+const pg_rules *pg_rules_or_default(const pg_rules *rules);
+
+PG_END_C

@@ -1,0 +1,21 @@
+#include "portglow/packet/rules.h"
+
+static pg_rules defaults;
+
+void pg_rules_init(pg_rules *rules, bool private_ranges) {
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        for (uint32_t port = 0; port < PG_PORTS; port++)
+            rules->port_ranks[transport][port] = (uint8_t)pg_port_rank_of((pg_transport)transport, port);
+    pg_local_networks_init(&rules->local, private_ranges);
+}
+
+static void init_defaults(void) {
+    pg_rules_init(&defaults, true);
+}
+
+const pg_rules *pg_rules_or_default(const pg_rules *rules) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!rules)
+        pthread_once(&once, init_defaults);
+    return rules ? rules : &defaults;
+}

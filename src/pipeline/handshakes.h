@@ -1,0 +1,44 @@
+/* Finds the few TCP conversations whose handshake shows the server at the port that ranks second, and marks
+ * their packets so, before anything counts or keeps them. Any thread lists a batch's TCP packets; the lists
+ * are then applied in the input's order. */
+#pragma once
+
+#include "clock.h"
+#include "portglow/packet/rules.h"
+
+typedef struct pg_tcp_packet {
+    uint64_t ends;  /* a hash of both addresses and ports, the same either way */
+    uint32_t index; /* in its batch */
+    uint8_t flags;
+    bool ranks_second; /* it is a SYN or SYN-ACK, whose server's port does */
+    bool high_ports;   /* it is one, and neither port is below 1024 */
+} pg_tcp_packet;
+
+/* Start it zeroed, and free `list`. */
+typedef struct pg_tcp_packets {
+    pg_tcp_packet *list;
+    uint32_t count, room;
+    bool any_of_note; /* has `ranks_second` or `high_ports` */
+} pg_tcp_packets;
+
+void pg_tcp_packets_list(pg_tcp_packets *packets, const pg_batch *batch, pg_tunnels tunnels,
+                         const pg_rules *rules);
+
+/* What one input's handshakes have shown. Any thread. */
+typedef struct pg_handshakes pg_handshakes;
+
+enum { PG_MOST_HANDSHAKES = 1 << 19 };
+
+/* One that `keeps_past` knows each conversation by its packets' numbers, so it marks them alike when they are
+ * read again, by any pipeline. Any other forgets conversations that have ended, to make room. */
+pg_handshakes *pg_handshakes_create(uint32_t room, bool keeps_past);
+/* Both accept NULL. */
+pg_handshakes *pg_handshakes_retain(pg_handshakes *self);
+void pg_handshakes_release(pg_handshakes *self);
+
+/* Sets PG_SERVER_RANKS_SECOND in the descriptors that need it. Every packet before the batch's `first_packet`
+ * has been given at some time. Listed packets past the batch's end are left for a later one. */
+void pg_handshakes_mark(pg_handshakes *self, const pg_tcp_packets *packets, const pg_batch *batch,
+                        const pg_batch_times *times);
+/* Whether there was room for every conversation among so many of the first packets. */
+bool pg_handshakes_had_room(const pg_handshakes *self, uint64_t packets);
