@@ -1,6 +1,8 @@
 """The counts that the counting rules ask for, worked out from tshark's view of each packet."""
 
+import functools
 import os
+import re
 import subprocess
 import tempfile
 from collections import Counter
@@ -36,6 +38,12 @@ DISSECTED = {
     pflog enc ipoib pktap pcap_pktdata ppi juniper erf exported_pdu fpp avsp
     vxlan_gpe capwap.data tzsp l2tp etherip""".split(),
 }
+
+
+@functools.cache
+def tshark_release():
+    banner = subprocess.run(["tshark", "--version"], capture_output=True, text=True, check=True).stdout
+    return int(re.search(r"(\d+)\.\d+", banner)[1])
 
 
 def dissect(path):

@@ -35,8 +35,11 @@ def tshark_gives_up_early(packet, layers=()):
 
 
 def shown(packet):
-    """What tshark is given in the packet's place. It knows PKTAP by one number, and no mPacket that is clipped."""
+    """What tshark is given in the packet's place. It knows PKTAP by one number, and no mPacket that is clipped.
+    Before release 4 it knows IPv6 in pflog only by OpenBSD's number."""
     frame = packet.stand_in
+    if packet.link == 117 and packet.frame[1:2] in (b"\x1c", b"\x1e") and oracle.tshark_release() < 4:
+        return packet._replace(frame=packet.frame[:1] + b"\x18" + packet.frame[2:])
     if packet.link == 274 and len(packet.frame) < packet.length:
         frame = packet.frame.lstrip(b"\x55")[1:]
     if frame is not None:

@@ -83,10 +83,10 @@ class Interfaces(NetworkCase):
     @needs("ethtool", "setarch")
     def test_gro_is_a_warning_only_where_its_packets_are_estimated(self):
         self.network.run("ethtool", "-K", "eth0", "gro", "on", check=True)
-        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 2):
-            self.assertNotIn("ethtool", self.doctor("-i", "eth0"))
+        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 9):
+            self.assertNotIn("estimated", self.doctor("-i", "eth0"))
         findings = self.doctor("-i", "eth0", prefix=("setarch", "--uname-2.6"))
-        self.assertRegex(findings, "estimated\n.*sudo ethtool -K eth0 gro off")
+        self.assertRegex(findings, "estimated\n.*use Linux 5.9 or later")
         self.assertIn("no traffic at all", findings)
 
     @needs("setpriv")
