@@ -5,17 +5,18 @@ enum { THREADS = 256 };
 static_assert(PG_PORTS % THREADS == 0 && THREADS % PG_WARP == 0, "the kernels have no partial block or warp");
 
 static __global__ void levels_kernel(pg_heat_job job, pg_heat_memory *memory) {
-    const uint32_t port = blockIdx.x * THREADS + threadIdx.x, side = blockIdx.y;
-    if (job.sides >> side & 1)
-        memory->levels[side][port] = pg_heat_port(&job, memory->counters, (pg_side)side, port);
+    const uint32_t port = blockIdx.x * THREADS + threadIdx.x, map = blockIdx.y;
+    const pg_side side = pg_heat_map_side(&job, map);
+    if (side < PG_PORT_SIDES)
+        memory->levels[map][port] = pg_heat_port(&job, memory->counters, side, port);
 }
 
 static __global__ void remap_kernel(pg_heat_job job, bool unusual, const pg_heat_memory *memory,
                                     pg_heat_target to) {
-    const uint32_t x = blockIdx.x * THREADS + threadIdx.x, y = blockIdx.y, side = blockIdx.z;
-    if (x < job.columns && job.sides >> side & 1)
-        pg_heat_store(to, x, side * PG_MAP_ROWS + y,
-                      pg_heat_gather(&job, memory->table, memory->levels[unusual ? 0 : side], x, y));
+    const uint32_t x = blockIdx.x * THREADS + threadIdx.x, y = blockIdx.y, map = blockIdx.z;
+    if (x < job.columns && pg_heat_map_side(&job, map) < PG_PORT_SIDES)
+        pg_heat_store(to, x, map * PG_MAP_ROWS + y,
+                      pg_heat_gather(&job, memory->table, memory->levels[unusual ? 0 : map], x, y));
 }
 
 /* A warp a bar. */
@@ -35,14 +36,14 @@ static __global__ void bars_kernel(pg_heat_job job, const pg_mirrored *counters,
 
 void pg_launch_levels(const pg_heat_cuda *cuda, const pg_heat_request *request) {
     if (request->job.sides && !request->unusual)
-        levels_kernel<<<dim3(PG_PORTS / THREADS, PG_SIDES), THREADS, 0, cuda->stream>>>(request->job,
-                                                                                        cuda->memory);
+        levels_kernel<<<dim3(PG_PORTS / THREADS, PG_MAPS), THREADS, 0, cuda->stream>>>(request->job,
+                                                                                       cuda->memory);
 }
 
 void pg_launch_maps_and_bars(const pg_heat_cuda *cuda, const pg_heat_request *request, pg_heat_target to) {
     const pg_heat_job job = request->job;
     if (job.sides) {
-        const dim3 blocks((job.columns + THREADS - 1) / THREADS, job.rows, PG_SIDES);
+        const dim3 blocks((job.columns + THREADS - 1) / THREADS, job.rows, PG_MAPS);
         remap_kernel<<<blocks, THREADS, 0, cuda->stream>>>(job, request->unusual, cuda->memory, to);
     }
     if (job.bar_count) {

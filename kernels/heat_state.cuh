@@ -16,7 +16,7 @@ struct pg_heat_target {
 struct pg_heat_memory {
     pg_mirrored counters[PG_PAGES * PG_PAGE_KEYS];
     float normals[PG_KEY_FRAME_LENGTHS];
-    float levels[PG_SIDES][PG_PORTS];
+    float levels[PG_MAPS][PG_PORTS];
     uint16_t table[PG_MAP_COLUMNS * PG_MAP_ROWS];
     pg_texel texels[PG_HEAT_COLUMNS * PG_HEAT_ROWS];
 

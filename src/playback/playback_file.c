@@ -349,6 +349,7 @@ static void describe(file_playback *self, int64_t clock) {
     status->time = self->seeking && !self->stream ? self->target : self->position - status->pass_start;
     status->stamp =
         self->reader.progress.origin ? pg_stamp_sum(pg_store_origin(self->parts->store), self->position) : 0;
+    status->services_estimated = self->reader.progress.services_estimated;
     status->file = self->reader.progress.file;
     status->first_stamp = self->reader.progress.first_stamp;
     status->played =

@@ -51,6 +51,7 @@ static bool collect(live_playback *self, int64_t wait) {
     status->time = pg_time_sum(self->start, pg_pipeline_live_time(self->pipeline) + status->ended);
     status->stamp = origin + status->time;
     status->first_stamp = origin + self->start;
+    status->services_estimated = pg_pipeline_describe(self->pipeline).services_estimated;
     status->played = status->time - self->start;
     status->stalled = !status->ended && quiet_for(self) > PG_STALL;
     if (status->ended)

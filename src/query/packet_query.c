@@ -13,6 +13,7 @@ enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an
 pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_selection *selection,
                                      int64_t from, int64_t to) {
     pg_packet_query query = {.archive = *archive, .selection = *selection, .from = PG_MAX(from, 0), .to = to};
+    query.archive.rules = pg_rules_or_default(archive->rules);
     if (archive->recent) {
         query.range = pg_packet_ring_range(archive->recent, query.from, to, NULL);
         query.from = PG_MAX(pg_packet_range_start(query.range), PG_MIN(archive->start, to));
@@ -30,6 +31,13 @@ bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consum
         return pg_packet_range_scan(query->range, consumer, error);
     return pg_recording_read(query->archive.recording, query->pass_start, query->from, query->to, consumer,
                              error);
+}
+
+pg_decoded pg_packet_query_decode(const pg_packet_query *query, const uint8_t *bytes,
+                                  pg_descriptor descriptor) {
+    pg_decoded packet = pg_decode(bytes, descriptor, query->archive.tunnels);
+    pg_rules_apply(query->archive.rules, bytes, descriptor, &packet);
+    return packet;
 }
 
 bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
@@ -52,7 +60,7 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
     for (uint32_t at = 0; at < batch->count; at++) {
         pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
-        const pg_decoded packet = pg_decode(bytes, descriptor, job->query->archive.tunnels);
+        const pg_decoded packet = pg_packet_query_decode(job->query, bytes, descriptor);
         if (!pg_packet_query_holds(job->query, bytes, &packet, descriptor.length))
             continue;
         if (job->query->archive.headers_only)

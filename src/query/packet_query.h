@@ -23,6 +23,8 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_
 /* Shows the consumer all of its packets, selected or not. */
 bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error);
 
+pg_decoded pg_packet_query_decode(const pg_packet_query *query, const uint8_t *bytes,
+                                  pg_descriptor descriptor);
 bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
                            uint32_t length);
 

@@ -96,7 +96,7 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
     for (uint32_t at = 0; at < batch->count; at++) {
         const pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
-        const pg_decoded packet = pg_decode(bytes, descriptor, state->query->archive.tunnels);
+        const pg_decoded packet = pg_packet_query_decode(state->query, bytes, descriptor);
         if (pg_packet_query_holds(state->query, bytes, &packet, descriptor.length))
             count(state, bytes, &packet, descriptor.length, batch->times[at]);
     }

@@ -26,13 +26,19 @@ static bool within(const pg_pick *target, uint32_t value) {
     return value >= target->first && value <= target->last;
 }
 
+static bool has_port(const pg_pick *target, const pg_decoded *packet) {
+    for (pg_side side = 0; side < PG_PORT_SIDES; side++)
+        if (pg_side_bits(target->sides) >> side & 1 && within(target, packet->port[side]))
+            return true;
+    return false;
+}
+
 static bool target_holds(const pg_pick *target, const pg_decoded *packet, uint32_t length) {
     switch (target->kind) {
     case PG_PICK_PORTS:
         return packet->has_ports &&
                (target->transports == PG_SHOW_ALL || packet->transport == transport_of(target)) &&
-               ((target->sides != PG_SHOW_DST && within(target, packet->port[PG_SIDE_SRC])) ||
-                (target->sides != PG_SHOW_SRC && within(target, packet->port[PG_SIDE_DST])));
+               has_port(target, packet);
     case PG_PICK_FRAME_LENGTHS:
         return within(target, PG_MIN(length, (uint32_t)PG_LONGEST_FRAME));
     case PG_PICK_UDP_LENGTHS:
@@ -89,8 +95,10 @@ static pg_label range_of(const pg_pick *target) {
 }
 
 void pg_selection_describe(const pg_selection *selection, char *text, size_t size) {
-    static const char *const sides[] = {
-        [PG_SHOW_DST] = "destination ", [PG_SHOW_SRC] = "source ", [PG_SHOW_BOTH] = ""};
+    static const char *const sides[] = {[PG_SHOW_SERVICE] = "service ",
+                                        [PG_SHOW_DST] = "destination ",
+                                        [PG_SHOW_SRC] = "source ",
+                                        [PG_SHOW_BOTH] = ""};
     const pg_pick *target = &selection->target;
     *text = '\0';
     if (target->kind == PG_PICK_PORTS) {
@@ -123,7 +131,9 @@ static pg_label test_of(const char *field, const pg_pick *target) {
 }
 
 static void append_target(const pg_pick *target, char *text, size_t size) {
-    static const char *const sides[] = {[PG_SHOW_DST] = "dst ", [PG_SHOW_SRC] = "src ", [PG_SHOW_BOTH] = ""};
+    /* A filter cannot tell a server from a client with the same port. */
+    static const char *const sides[] = {
+        [PG_SHOW_SERVICE] = "", [PG_SHOW_DST] = "dst ", [PG_SHOW_SRC] = "src ", [PG_SHOW_BOTH] = ""};
     if (target->kind == PG_PICK_PORTS) {
         if (target->transports != PG_SHOW_ALL)
             append(text, size, "", "%s", transports[transport_of(target)].filter);

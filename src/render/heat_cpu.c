@@ -56,12 +56,13 @@ void pg_heat_cpu_make_rows(pg_heat_cpu *cpu, const pg_waterfall_job *job, const 
 void pg_heat_cpu_run(pg_heat_cpu *cpu, const pg_heat_request *request, const pg_mirrored *counters,
                      pg_texel *texels) {
     const pg_heat_job job = request->job;
-    for (pg_side side = 0; side < PG_SIDES; side++) {
-        if (!(job.sides >> side & 1))
+    for (uint32_t index = 0; index < PG_MAPS; index++) {
+        const pg_side side = pg_heat_map_side(&job, index);
+        if (side == PG_PORT_SIDES)
             continue;
         for (uint32_t port = 0; port < PG_PORTS && !request->unusual; port++)
             cpu->levels[port] = pg_heat_port(&job, counters, side, port);
-        pg_texel *map = texels + side * PG_MAP_ROWS * PG_HEAT_COLUMNS;
+        pg_texel *map = texels + index * PG_MAP_ROWS * PG_HEAT_COLUMNS;
         for (uint32_t y = 0; y < job.rows; y++)
             for (uint32_t x = 0; x < job.columns; x++)
                 map[y * PG_HEAT_COLUMNS + x] = pg_heat_gather(&job, request->table, cpu->levels, x, y);

@@ -8,7 +8,7 @@
 #include "heat_cpu.h"
 #include "portglow/base/timing.h"
 
-enum { TEXELS = PG_HEAT_COLUMNS * PG_HEAT_ROWS, PORT_BLOCKS = PG_PORT_TRANSPORTS * PG_SIDES };
+enum { TEXELS = PG_HEAT_COLUMNS * PG_HEAT_ROWS, PORT_BLOCKS = PG_PORT_TRANSPORTS * PG_PORT_SIDES };
 
 struct pg_heatmap_texture {
     pg_heat_cuda *cuda;
@@ -124,7 +124,7 @@ static const pg_mirrored *counters_of(const pg_model_copy *model, pg_measure mea
 static bool send_normals(pg_heatmap_texture *heatmap, const pg_alert_data *alerts,
                          const pg_unusual_job *job) {
     for (uint32_t block = 0; block < PORT_BLOCKS; block++) {
-        if (!(job->transports >> block / PG_SIDES & job->sides >> block % PG_SIDES & 1) ||
+        if (!(job->transports >> block / PG_PORT_SIDES & job->sides >> block % PG_PORT_SIDES & 1) ||
             heatmap->normals_sent[block] == alerts->normals_version)
             continue;
         heatmap->normals_sent[block] = alerts->normals_version;
@@ -200,7 +200,8 @@ static bool is_requested(const pg_heat_job *job, uint32_t texel) {
     const uint32_t x = texel % PG_HEAT_COLUMNS, y = texel / PG_HEAT_COLUMNS;
     if (y >= PG_BARS_ROW)
         return texel - PG_BARS_ROW * PG_HEAT_COLUMNS < job->bar_count;
-    return (job->sides >> y / PG_MAP_ROWS & 1) && x < job->columns && y % PG_MAP_ROWS < job->rows;
+    return pg_heat_map_side(job, y / PG_MAP_ROWS) < PG_PORT_SIDES && x < job->columns &&
+           y % PG_MAP_ROWS < job->rows;
 }
 
 bool pg_heatmap_texture_verify(pg_heatmap_texture *heatmap, const pg_heat_request *request, pg_error *error) {

@@ -108,11 +108,16 @@ const char *pg_transport_title(pg_transport transport) {
 }
 
 pg_label pg_selection_label(pg_transports transports, pg_sides sides) {
-    static const char *const alone[] = {"Destination", "Source", "Source and destination"};
-    static const char *const after[] = {"destination", "source", "source and destination"};
+    static const char *const alone[] = {"Service", "Destination", "Source", "Source and destination"};
+    static const char *const after[] = {"service", "destination", "source", "source and destination"};
     if (transports == PG_SHOW_ALL)
         return pg_format("%s", alone[sides]);
     return pg_format("%s %s", pg_transport_title((pg_transport)(transports - PG_SHOW_UDP)), after[sides]);
+}
+
+pg_label pg_ports_title(pg_transports transports, pg_sides sides) {
+    return pg_format("%s%s", pg_selection_label(transports, sides).text,
+                     sides == PG_SHOW_SERVICE ? "s" : " ports");
 }
 
 const char *pg_service_among(pg_transports transports, uint32_t port) {

@@ -117,6 +117,7 @@ pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp);
 pg_label pg_plural(uint64_t count, const char *noun); /* "1 port", "1,200 ports" */
 const char *pg_transport_title(pg_transport transport);
 pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
+pg_label pg_ports_title(pg_transports transports, pg_sides sides);     /* "UDP source ports", "Services" */
 const char *pg_service_among(pg_transports transports, uint32_t port);
 
 /* A logarithmic scale of whole decades, from the faintest amount worth showing to `highest` or more. */

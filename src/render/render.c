@@ -101,7 +101,8 @@ static pg_model *known_counters(void) {
     pg_counter_update *entries = pg_alloc(ENTRIES, sizeof *entries);
     for (uint32_t at = 0; at < ENTRIES; at++) {
         const uint64_t packets = UINT64_C(1) << at % 34;
-        entries[at] = (pg_counter_update){at * 127, {packets, packets * 100}};
+        entries[at] =
+            (pg_counter_update){at * (PG_KEY_PROTO_CLASSES / ENTRIES - 1), {packets, packets * 100}};
     }
     pg_model_add(model, 0, (pg_delta){entries, ENTRIES});
     pg_model_advance(model, PG_SECOND);
@@ -121,18 +122,19 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
     bool sound = true;
     for (pg_layout layout = 0; layout < PG_LAYOUTS && sound; layout++) {
         const pg_grid *grid = pg_grid_of(layout);
+        const pg_sides sides = layout ? PG_SHOW_BOTH : PG_SHOW_SERVICE;
         request->table = grid->ports;
         request->job = (pg_heat_job){.time = PG_SECOND,
                                      .measure = layout % 2,
                                      .unit = layout / 2,
                                      .transports = pg_transport_bits(PG_SHOW_ALL),
-                                     .sides = pg_side_bits(PG_SHOW_BOTH),
+                                     .sides = pg_side_bits(sides),
                                      .columns = grid->columns,
                                      .rows = grid->rows,
                                      .map_scale = {1, 1e10f},
                                      .bar_scale = {1, 1e12f},
                                      .bar_count = BARS};
-        const pg_view view = {.id = PG_VIEW_PORTS, .sides = PG_SHOW_BOTH, .measure = request->job.measure};
+        const pg_view view = {.id = PG_VIEW_PORTS, .sides = sides, .measure = request->job.measure};
         pg_model_copy_update(copy, model, &view, false);
         pg_heatmap_texture_follow(heatmap, copy);
         pg_heatmap_texture_begin(heatmap, view.measure);

@@ -10,7 +10,7 @@ enum { CPU_BATCH_ENTRIES = 150000, ENTRIES_A_ROW = 1000 /* what clearing and fin
 enum { REMAKING_BYTES = 256 << 10 };
 
 /* A bucket has an excerpt for each transport and side, of single ports and of merged ones. */
-enum { BUCKET_EXCERPTS = PG_PORT_TRANSPORTS * PG_SIDES * 2 };
+enum { BUCKET_EXCERPTS = PG_PORT_TRANSPORTS * PG_PORT_SIDES * 2 };
 
 _Static_assert((int)PG_LARGEST_PORT_EXCERPT <= (int)PG_BATCH_BYTES, "an empty batch takes any excerpt");
 
@@ -107,7 +107,8 @@ static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
 /* `index` counts through the excerpts of the step's buckets. Returns false where the batch is full. */
 static bool add_excerpt(const pg_waterfall_cache *self, batch_builder *builder, uint32_t step,
                         uint32_t index) {
-    const uint32_t block = index % BUCKET_EXCERPTS / 2, transport = block / PG_SIDES, side = block % PG_SIDES;
+    const uint32_t block = index % BUCKET_EXCERPTS / 2, transport = block / PG_PORT_SIDES,
+                   side = block % PG_PORT_SIDES;
     if (!(self->shape.transports >> transport & self->shape.sides >> side & 1))
         return true;
     pg_waterfall_job *job = &builder->job;

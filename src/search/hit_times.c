@@ -32,10 +32,8 @@ uint32_t pg_hit_times_before(const pg_hit_times *hit_times, int64_t time) {
 }
 
 static pg_hit_time starting_with(const pg_payload_meta *meta, uint64_t packets) {
-    return (pg_hit_time){meta->time,
-                         packets,
-                         {pg_key_port(meta->transport, PG_SIDE_SRC, meta->port[PG_SIDE_SRC]),
-                          pg_key_port(meta->transport, PG_SIDE_DST, meta->port[PG_SIDE_DST])}};
+    return (pg_hit_time){meta->time, packets,
+                         pg_key_port(meta->transport, PG_SIDE_SERVICE, meta->port[PG_SIDE_SERVICE])};
 }
 
 void pg_hit_times_add(pg_hit_times *hit_times, const pg_payload_meta *meta) {

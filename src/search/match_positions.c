@@ -226,7 +226,8 @@ void pg_positions_read(pg_positions *positions, uint32_t i, const pg_queries *qu
     *position = (pg_position){.stamp = kept->meta.stamp,
                               .time = kept->meta.time,
                               .transport = kept->meta.transport,
-                              .port = {kept->meta.port[PG_SIDE_SRC], kept->meta.port[PG_SIDE_DST]},
+                              .port = {kept->meta.port[PG_SIDE_SRC], kept->meta.port[PG_SIDE_DST],
+                                       kept->meta.port[PG_SIDE_SERVICE]},
                               .offset = kept->offset,
                               .length = kept->length,
                               .distance = kept->distance};

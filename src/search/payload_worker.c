@@ -225,6 +225,7 @@ bool pg_search_worker_consume(void *search, uint32_t number, const pg_batch *bat
     if (!owner->workers[number])
         owner->workers[number] = create_worker(owner, number);
     pg_search_worker *worker = owner->workers[number];
+    const pg_rules *rules = pg_rules_or_default(owner->desc.backend.rules);
     for (uint32_t i = 0; i < batch->count; i++) {
         const pg_descriptor descriptor = batch->descriptors[i];
         const pg_decoded packet =
@@ -239,7 +240,7 @@ bool pg_search_worker_consume(void *search, uint32_t number, const pg_batch *bat
             keep_frame(worker->filling, batch, *saved);
         prefetch_copy(&worker->filling->gathered.payloads, batch->bytes + descriptor.offset,
                       descriptor.captured);
-        pg_payload_batch_add(&worker->filling->gathered, batch, i, &packet);
+        pg_payload_batch_add(&worker->filling->gathered, batch, i, &packet, rules);
     }
     return true;
 }

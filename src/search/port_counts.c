@@ -30,13 +30,15 @@ static bool grow(pg_port_counts *counts, atomic_int_least64_t *spare) {
 }
 
 void pg_port_counts_add(pg_port_counts *counts, const pg_payload_meta *meta, atomic_int_least64_t *spare) {
+    const pg_side server = meta->port[PG_SIDE_DST] == meta->port[PG_SIDE_SERVICE] ? PG_SIDE_DST : PG_SIDE_SRC;
     for (pg_side side = PG_SIDE_SRC; side < PG_SIDES; side++) {
         const uint32_t key = pg_key_port(meta->transport, side, meta->port[side]);
         pg_match_port *slot = counts->room ? find_slot(counts, key) : NULL;
         if (slot && slot->packets) {
             slot->packets++;
+            slot->as_service += side == server && slot->as_service < UINT32_MAX;
         } else if (counts->count < counts->room / 4 * 3 || grow(counts, spare)) {
-            *find_slot(counts, key) = (pg_match_port){key, 1};
+            *find_slot(counts, key) = (pg_match_port){key, side == server, 1};
             counts->count++;
         } else {
             counts->incomplete = true;

@@ -199,12 +199,12 @@ int64_t pg_results_next(pg_results *results, int64_t time) {
     return next;
 }
 
-bool pg_results_ports_at(pg_results *results, int64_t time, uint32_t keys[PG_SIDES]) {
+bool pg_results_service_at(pg_results *results, int64_t time, uint32_t *key) {
     pthread_mutex_lock(&results->lock);
     const uint32_t at = pg_hit_times_before(&results->hit_times, time);
     const bool found = at < results->hit_times.count && results->hit_times.list[at].time == time;
-    for (pg_side side = 0; found && side < PG_SIDES; side++)
-        keys[side] = results->hit_times.list[at].keys[side];
+    if (found)
+        *key = results->hit_times.list[at].service;
     pthread_mutex_unlock(&results->lock);
     return found;
 }

@@ -71,8 +71,8 @@ int64_t pg_search_next(pg_search *search, int64_t time) {
     return pg_results_next(search->results, time);
 }
 
-bool pg_search_ports_at(pg_search *search, int64_t time, uint32_t keys[PG_SIDES]) {
-    return pg_results_ports_at(search->results, time, keys);
+bool pg_search_service_at(pg_search *search, int64_t time, uint32_t *key) {
+    return pg_results_service_at(search->results, time, key);
 }
 
 int64_t pg_search_previous(pg_search *search, int64_t time) {

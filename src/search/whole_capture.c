@@ -22,6 +22,7 @@ bool pg_capture_read(pg_recording *recording, pg_batch_consumer consumer, pg_err
 typedef struct gathering {
     pg_payload_batch *gathered;
     pg_tunnels tunnels;
+    const pg_rules *rules;
     const atomic_bool *stop;
 } gathering;
 
@@ -37,7 +38,7 @@ static bool gather(void *context, uint32_t worker, const pg_batch *batch, pg_err
         if (payloads->count == PG_INDEX_MOST_PAYLOADS ||
             pg_string_pool_size(payloads) + packet.payload_length > PG_INDEX_MOST_BYTES)
             return pg_fail(error, "the capture is too large to index");
-        pg_payload_batch_add(job->gathered, batch, i, &packet);
+        pg_payload_batch_add(job->gathered, batch, i, &packet, job->rules);
     }
     return !atomic_load(job->stop) || pg_fail(error, "the search was called off");
 }
@@ -48,7 +49,8 @@ bool pg_capture_index_build(pg_capture_index *indexed, pg_recording *recording,
     indexed->index = pg_fm_index_create(&(pg_fm_index_desc){
         desc->backend, .gpu = pg_search_gpu(&desc->backend, 0), .threads = desc->threads});
     const pg_string_pool *payloads = &indexed->gathered.payloads;
-    gathering job = {&indexed->gathered, desc->backend.tunnels, stop};
+    gathering job = {&indexed->gathered, desc->backend.tunnels, pg_rules_or_default(desc->backend.rules),
+                     stop};
     pg_error error;
     if (pg_capture_read(recording, (pg_batch_consumer){&job, gather, NULL}, &error) && payloads->count > 0 &&
         pg_fm_index_build(indexed->index, payloads, stop, &error))

@@ -15,6 +15,7 @@ enum {
 
 static const int64_t window_ticks[PG_TOP_WINDOWS] = {20, RANKING_WINDOW, LONGEST_WINDOW};
 static const double lead_to_pass = 1.1;
+static const float flooding_pps = 1000;
 
 /* A port of one transport: the transport times PG_PORTS, plus its number. */
 typedef struct scored_port {
@@ -57,11 +58,20 @@ static uint32_t key_of(uint32_t id, uint32_t side) {
     return pg_key_port((pg_transport)(id / PG_PORTS), (pg_side)side, id % PG_PORTS);
 }
 
+/* A flood of SYNs is all knocks too, but is worth naming. */
+static inline bool is_only_knocked_on(const pg_model *model, uint32_t id, int64_t tick) {
+    const uint32_t key = key_of(id, PG_SIDE_SERVICE);
+    return pg_service_is_only_knocked_on(model->totals, key) &&
+           pg_model_carry(model, model->ewmas[key], tick).packets < flooding_pps;
+}
+
 static inline double candidate_score(const pg_model *model, const pg_top_query *query, uint32_t id,
                                      int64_t tick) {
     const bool packets = query->unit == PG_UNIT_PACKETS;
+    if (query->sides >> PG_SIDE_SERVICE & 1 && is_only_knocked_on(model, id, tick))
+        return 0;
     double score = 0;
-    for (uint32_t side = 0; side < PG_SIDES; side++) {
+    for (uint32_t side = 0; side < PG_PORT_SIDES; side++) {
         if (!(query->sides >> side & 1))
             continue;
         if (query->by_total) {
@@ -100,7 +110,7 @@ static inline void offer(shortlist *best, scored_port offered) {
 
 static uint64_t page_version(const pg_model *model, uint32_t sides, uint32_t first_id) {
     uint64_t version = 0;
-    for (uint32_t side = 0; side < PG_SIDES; side++)
+    for (uint32_t side = 0; side < PG_PORT_SIDES; side++)
         if (sides >> side & 1)
             version = PG_MAX(version, model->page_versions[key_of(first_id, side) / PG_PAGE_KEYS]);
     return version;
@@ -154,7 +164,7 @@ static void update_candidates(ranking *rank, const shortlist *best) {
 
 static pg_rate count_per_tick(const pg_bucket *bucket, uint32_t sides, uint32_t id) {
     pg_counter counter = {0};
-    for (uint32_t side = 0; side < PG_SIDES; side++)
+    for (uint32_t side = 0; side < PG_PORT_SIDES; side++)
         if (sides >> side & 1)
             pg_counter_add(&counter, pg_bucket_counter(bucket, key_of(id, side)));
     const int64_t ticks = (bucket->info.end - bucket->info.start) / PG_TICK;
@@ -213,7 +223,7 @@ static void measure(const pg_model *model, const pg_top_query *query, candidate 
     *top = (pg_top){.transport = (pg_transport)(member->id / PG_PORTS), .port = member->id % PG_PORTS};
     pg_counter present = {0};
     pg_rate fading = {0};
-    for (uint32_t side = 0; side < PG_SIDES; side++)
+    for (uint32_t side = 0; side < PG_PORT_SIDES; side++)
         if (query->sides >> side & 1) {
             const uint32_t key = key_of(member->id, side);
             const pg_counter total = model->totals[key];

@@ -11,7 +11,7 @@
 static pg_key_row table[] = {
     {"Views", "Choose a view", {{NULL, NULL}} /* one digit a view: see complete_table */, NULL},
     {"Views", "Next view", {{"Tab", "view next"}}, NULL},
-    {"Views", "Destination, source or both", {{"s", "side next"}}, NULL},
+    {"Views", "Services, destination, source or both", {{"s", "side next"}}, NULL},
     {"Views", "All transports, UDP, TCP or SCTP", {{"p", "transport next"}}, NULL},
     {"Views", "Packets or bits", {{"b", "unit next"}}, NULL},
     {"Views", "Fading rate or total", {{"c", "measure next"}}, NULL},

@@ -20,7 +20,8 @@ void pg_frame_data_destroy(pg_frame_data *data) {
 
 /* The unusual view shows both sides while an open alert's port is on the one that was not chosen. */
 static pg_sides sides_shown(const pg_view *view, const pg_alert_data *alerts) {
-    for (uint32_t at = 0; view->id == PG_VIEW_UNUSUAL && at < alerts->count; at++) {
+    for (uint32_t at = 0; view->id == PG_VIEW_UNUSUAL && view->sides != PG_SHOW_SERVICE && at < alerts->count;
+         at++) {
         const pg_alert *alert = &alerts->list[at];
         if (alert->open && !alert->muted && alert->has_port && view->sides != pg_sides_of(alert->side))
             return PG_SHOW_BOTH;

@@ -12,7 +12,7 @@
 
 enum { PAGES_AHEAD = 4 };
 
-/* What each view reads, besides the counters that are not ports, and whatever the cursor is on. */
+/* What each view reads, besides the counters that are not by port, and whatever the cursor is on. */
 static const struct needs {
     bool port_map;   /* the ports shown, in the measure shown, and each side's busiest */
     bool port_rates; /* the ports shown, whatever the measure */
@@ -129,7 +129,8 @@ static void copy_counters(pg_model_copy *copy, const pg_model *model, const pg_v
         .kind = PG_PICK_PORTS, .last = PG_PORTS - 1, .sides = view->sides, .transports = view->transports};
     mark_stale_pages(copy, model);
     for (pg_measure table = 0; table < PG_MEASURES; table++) {
-        copy_keys(copy, model, table, (pg_key_range){PG_KEY_FRAME_LENGTHS, PG_KEYS - PG_KEY_FRAME_LENGTHS});
+        copy_keys(copy, model, table,
+                  (pg_key_range){PG_KEY_FRAME_LENGTHS, PG_KEY_KNOCKS - PG_KEY_FRAME_LENGTHS});
         copy_pick(copy, model, table, view->cursor);
     }
     if (need.port_rates)

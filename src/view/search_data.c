@@ -253,11 +253,9 @@ pg_search_hit pg_collector_nearest_hit(const pg_collector *collector, int64_t ti
     /* A search under way may put an earlier packet in the place of the one found. */
     for (int64_t found; (found = nearest_hit(self, time, after)) >= 0;)
         for (uint32_t which = 0; which < SEARCHES; which++) {
-            uint32_t keys[PG_SIDES];
-            if (self->each[which] && pg_search_ports_at(self->each[which], found + pass_offset(self), keys))
-                return (pg_search_hit){found,
-                                       pg_key_transport(keys[0]),
-                                       {pg_key_port_number(keys[0]), pg_key_port_number(keys[1])}};
+            uint32_t key;
+            if (self->each[which] && pg_search_service_at(self->each[which], found + pass_offset(self), &key))
+                return (pg_search_hit){found, pg_key_transport(key), pg_key_port_number(key)};
         }
     return (pg_search_hit){.time = -1};
 }

@@ -8,10 +8,6 @@ uint32_t pg_transport_bits(pg_transports transports) {
     return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
 }
 
-uint32_t pg_side_bits(pg_sides sides) {
-    return (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC | (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
-}
-
 uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]) {
     const uint32_t width = pick.last - pick.first + 1;
     uint32_t count = 0;
@@ -20,7 +16,7 @@ uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]) {
     if (pick.kind == PG_PICK_UDP_LENGTHS)
         ranges[count++] = (pg_key_range){PG_KEY_UDP_LENGTHS + pick.first, width};
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS && pick.kind == PG_PICK_PORTS; transport++)
-        for (pg_side side = 0; side < PG_SIDES; side++)
+        for (pg_side side = 0; side < PG_PORT_SIDES; side++)
             if ((pg_transport_bits(pick.transports) >> transport & 1) &&
                 (pg_side_bits(pick.sides) >> side & 1))
                 ranges[count++] = (pg_key_range){pg_key_port(transport, side, pick.first), width};

@@ -199,7 +199,7 @@ static pg_payload_batch load_payloads(const capture *file) {
         for (uint32_t i = 0; i < batch.count; i++) {
             const pg_decoded packet =
                 pg_decode(batch.bytes + batch.descriptors[i].offset, batch.descriptors[i], PG_TUNNELS_OUTER);
-            pg_payload_batch_add(&gathered, &batch, i, &packet);
+            pg_payload_batch_add(&gathered, &batch, i, &packet, pg_rules_or_default(NULL));
         }
     pg_source_close(source);
     return gathered;

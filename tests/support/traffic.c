@@ -262,8 +262,9 @@ void traffic_check(const char *who, const traffic_counts *counts, const pg_count
     expect(who, "protocol", 17, summary.transport[PG_TRANSPORT_UDP].packets, counts->packets - counts->tcp);
     expect(who, "not understood", 0, summary.not_understood.packets, 0);
     for (uint32_t key = PG_KEY_PORTS; key < pg_key_port(PG_TRANSPORT_SCTP, PG_SIDE_SRC, 0); key++)
-        expect(who, "port key", key, counters[key].packets,
-               counts->ports[pg_key_transport(key)][pg_key_side(key)][pg_key_port_number(key)]);
+        if (pg_key_side(key) != PG_SIDE_SERVICE)
+            expect(who, "port key", key, counters[key].packets,
+                   counts->ports[pg_key_transport(key)][pg_key_side(key)][pg_key_port_number(key)]);
     for (uint32_t length = 0; length <= TRAFFIC_LONGEST; length++) {
         const pg_counter frames = counters[pg_key_frame_length(length)];
         expect(who, "frame length", length, frames.packets, counts->frame_lengths[length]);

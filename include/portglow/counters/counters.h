@@ -94,6 +94,13 @@ PG_SHARED bool pg_is_knock(const pg_decoded *packet) {
                : packet->transport == PG_TRANSPORT_UDP && packet->detail == 8;
 }
 
+/* For a service's key, in a table of PG_KEYS. It is also true of one with no packets. */
+PG_SHARED bool pg_service_is_only_knocked_on(const pg_counter *totals, uint32_t key) {
+    const pg_transport transport = pg_key_transport(key);
+    return transport != PG_TRANSPORT_SCTP &&
+           totals[key].packets <= totals[pg_key_knocks(transport, pg_key_port_number(key))].packets;
+}
+
 /* Runs VISIT(key) for each counter that a packet adds to, once pg_rules_apply has seen it: at most
  * PG_MOST_PACKET_KEYS, none twice.
  * A macro, so that every back end's hot loop shares these rules and keeps the keys in registers. */

@@ -22,6 +22,7 @@ typedef struct pg_report {
     bool resumed;             /* they go on from saved state, though all else but alerts is this run's */
     pg_counter earlier;       /* the part of them that it brought */
     bool complete, drops_known;
+    bool services_estimated; /* some of this run's conversations went by their ports alone */
     uint64_t dropped;
     bool timed;                    /* this run had packets, so the next two have a meaning */
     int64_t first_stamp, duration; /* on the capture's clock */

@@ -16,18 +16,21 @@ PG_SHARED uint32_t pg_port_order(const pg_rules *rules, pg_transport transport, 
     return (uint32_t)rules->port_ranks[transport][port] << 16 | port;
 }
 
+/* The server's port, for a packet that has ports. */
+PG_SHARED uint32_t pg_service_of(const pg_rules *rules, pg_descriptor descriptor, const pg_decoded *packet) {
+    const uint32_t src = pg_port_order(rules, packet->transport, packet->port[PG_SIDE_SRC]),
+                   dst = pg_port_order(rules, packet->transport, packet->port[PG_SIDE_DST]);
+    const uint32_t first = PG_MIN(src, dst);
+    return (descriptor.flags & PG_SERVER_RANKS_SECOND ? first ^ src ^ dst : first) % PG_PORTS;
+}
+
 /* Fills in those three fields of a decoded packet. `bytes` are the packet's. */
 PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_descriptor descriptor,
                               pg_decoded *packet) {
     packet->interface = descriptor.interface;
     packet->direction = pg_direction_of(&rules->local, bytes, packet);
-    if (!packet->has_ports)
-        return;
-    const uint32_t src = pg_port_order(rules, packet->transport, packet->port[PG_SIDE_SRC]),
-                   dst = pg_port_order(rules, packet->transport, packet->port[PG_SIDE_DST]);
-    const uint32_t first = PG_MIN(src, dst);
-    packet->port[PG_SIDE_SERVICE] =
-        (descriptor.flags & PG_SERVER_RANKS_SECOND ? first ^ src ^ dst : first) % PG_PORTS;
+    if (packet->has_ports)
+        packet->port[PG_SIDE_SERVICE] = pg_service_of(rules, descriptor, packet);
 }
 
 PG_BEGIN_C

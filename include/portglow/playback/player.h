@@ -68,6 +68,7 @@ typedef struct pg_player_status {
     pg_drops recorded;   /* by files and pipes, up to the last packet counted and over all passes */
     int64_t first_stamp; /* of this run's time 0 */
     int64_t played;      /* from then to the last packet counted; for live input, to the present */
+    bool services_estimated; /* as in pg_pipeline_progress */
 
     /* From the start of counting, each 0 until that work has first come to its end. */
     int64_t counting_took, counting_cpu, indexing_took;

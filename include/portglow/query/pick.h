@@ -3,12 +3,24 @@
 
 #include "portglow/packet/decoded.h"
 
-typedef enum pg_sides { PG_SHOW_DST, PG_SHOW_SRC, PG_SHOW_BOTH /* side by side */ } pg_sides;
+typedef enum pg_sides {
+    PG_SHOW_SERVICE,
+    PG_SHOW_DST,
+    PG_SHOW_SRC,
+    PG_SHOW_BOTH /* the last two, side by side */
+} pg_sides;
 typedef enum pg_transports { PG_SHOW_ALL, PG_SHOW_UDP, PG_SHOW_TCP, PG_SHOW_SCTP } pg_transports;
 
 /* The choice that shows a side alone. */
 static inline pg_sides pg_sides_of(pg_side side) {
-    return side == PG_SIDE_SRC ? PG_SHOW_SRC : PG_SHOW_DST;
+    return side == PG_SIDE_SRC ? PG_SHOW_SRC : side == PG_SIDE_DST ? PG_SHOW_DST : PG_SHOW_SERVICE;
+}
+
+/* A bit for each pg_side. */
+static inline uint32_t pg_side_bits(pg_sides sides) {
+    return sides == PG_SHOW_SERVICE ? 1u << PG_SIDE_SERVICE
+                                    : (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC |
+                                          (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
 }
 
 typedef enum pg_pick_kind {

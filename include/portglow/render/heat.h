@@ -13,9 +13,10 @@ enum {
     PG_MAP_COLUMNS = 512, /* no layout is larger */
     PG_MAP_ROWS = 256,
     PG_MOST_BARS = 4096,
-    /* One texture holds a map for each side, or else the waterfall, and then rows of bars. */
+    PG_MAPS = 2,
+    /* One texture holds the maps, or else the waterfall, and then rows of bars. */
     PG_HEAT_COLUMNS = 1024,
-    PG_BARS_ROW = PG_SIDES * PG_MAP_ROWS,
+    PG_BARS_ROW = PG_MAPS * PG_MAP_ROWS,
     PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_HEAT_COLUMNS
 };
 
@@ -48,6 +49,19 @@ typedef struct pg_heat_job {
     pg_scale map_scale, bar_scale;
     uint32_t bar_count;
 } pg_heat_job;
+
+/* Services are never shown beside another side, so they can share its map. */
+PG_SHARED uint32_t pg_map_of_side(pg_side side) {
+    return side == PG_SIDE_DST;
+}
+
+/* The side that a map shows, or PG_PORT_SIDES for none. */
+PG_SHARED pg_side pg_heat_map_side(const pg_heat_job *job, uint32_t map) {
+    uint32_t side = 0;
+    while (side < PG_PORT_SIDES && !(job->sides >> side & 1 && pg_map_of_side((pg_side)side) == map))
+        side++;
+    return (pg_side)side;
+}
 
 /* From 0 at the scale's low end to 1 at its high end. */
 PG_SHARED float pg_scale_place(pg_scale scale, float value) {

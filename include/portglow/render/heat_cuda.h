@@ -20,14 +20,14 @@ typedef struct pg_texel_rect {
     uint32_t row, columns, rows; /* from the left edge */
 } pg_texel_rect;
 
-enum { PG_MOST_HEAT_RECTS = PG_SIDES + 2 };
+enum { PG_MOST_HEAT_RECTS = PG_MAPS + 2 };
 
 /* The parts of the texture that a request writes. Returns how many. */
 PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect rects[PG_MOST_HEAT_RECTS]) {
     const pg_heat_job *job = &request->job;
     const pg_texel_rect all[PG_MOST_HEAT_RECTS] = {
-        {0, job->columns, job->sides & 1 ? job->rows : 0},
-        {PG_MAP_ROWS, job->columns, job->sides & 2 ? job->rows : 0},
+        {0, job->columns, pg_heat_map_side(job, 0) < PG_PORT_SIDES ? job->rows : 0},
+        {PG_MAP_ROWS, job->columns, pg_heat_map_side(job, 1) < PG_PORT_SIDES ? job->rows : 0},
         {0, request->waterfall.columns, request->waterfall.rows},
         {PG_BARS_ROW, PG_HEAT_COLUMNS, (job->bar_count + PG_HEAT_COLUMNS - 1) / PG_HEAT_COLUMNS}};
     uint32_t count = 0;

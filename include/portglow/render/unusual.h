@@ -41,7 +41,7 @@ PG_SHARED pg_deviation pg_port_deviation(const pg_unusual_job *job, const pg_ewm
                                          const float *normals, uint32_t port) {
     pg_deviation sum = {0, 0, 0};
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
-        for (uint32_t side = 0; side < PG_SIDES; side++) {
+        for (uint32_t side = 0; side < PG_PORT_SIDES; side++) {
             const uint32_t key = pg_key_port((pg_transport)transport, (pg_side)side, port);
             if (job->transports >> transport & job->sides >> side & 1)
                 sum.normal += normals[key];

@@ -69,7 +69,8 @@ typedef struct pg_match {
 
 /* Matching packets with one port on one side. */
 typedef struct pg_match_port {
-    uint32_t key; /* as pg_key_port makes it */
+    uint32_t key;        /* as pg_key_port makes it, for a source or a destination */
+    uint32_t as_service; /* those of them whose service it is, up to UINT32_MAX */
     uint64_t packets;
 } pg_match_port;
 
@@ -78,7 +79,7 @@ typedef struct pg_position {
     int64_t stamp;
     int64_t time; /* negative where the input was read out of order */
     pg_transport transport;
-    uint32_t port[PG_SIDES];
+    uint32_t port[PG_PORT_SIDES];
     uint32_t offset, length; /* within the payload */
     uint32_t distance;
     uint32_t missing; /* bytes of the pattern that the substring lacks */
@@ -102,8 +103,8 @@ uint32_t pg_search_positions(pg_search *search, uint32_t pattern, pg_position *p
  * as one. Negative where there is none, as in input that is read out of order. */
 int64_t pg_search_next(pg_search *search, int64_t time);
 int64_t pg_search_previous(pg_search *search, int64_t time);
-/* For a time that those gave: the matching packet's ports, as pg_key_port makes them. False for any other. */
-bool pg_search_ports_at(pg_search *search, int64_t time, uint32_t keys[PG_SIDES]);
+/* For a time that those gave: the matching packet's service, as pg_key_port makes it. False for any other. */
+bool pg_search_service_at(pg_search *search, int64_t time, uint32_t *key);
 
 /* Writes bytes as a pattern would be typed, in printable ASCII. `out` has room for 4 * length + 1. */
 void pg_match_escape(char *out, const uint8_t *bytes, uint32_t length);

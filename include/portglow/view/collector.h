@@ -57,7 +57,7 @@ void pg_collector_choose_pattern(pg_collector *collector, int64_t row);
 typedef struct pg_search_hit {
     int64_t time; /* within the pass; negative where there is no hit */
     pg_transport transport;
-    uint32_t port[PG_SIDES];
+    uint32_t service; /* its port */
 } pg_search_hit;
 
 /* The nearest strictly after, or before, `time`. */

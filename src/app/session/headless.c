@@ -82,6 +82,7 @@ static bool count_totals(pg_session *session, pg_progress *progress, pg_error *e
     session->totalled = (pg_player_status){.packets = counted.packets,
                                            .first_stamp = counted.first_stamp,
                                            .played = counted.last_time,
+                                           .services_estimated = counted.services_estimated,
                                            .counting_took = pg_now() - started,
                                            .counting_cpu = pg_processor_time() - started_cpu};
     pg_pipeline_destroy(pipeline);

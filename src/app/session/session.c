@@ -235,6 +235,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                                             : session->totals,
                               .backend = session->backend.cuda && !pg_classifier_fell_back() ? "cuda" : "cpu",
                               .complete = complete,
+                              .services_estimated = counted.services_estimated,
                               .resumed = session->state != NULL,
                               .earlier = session->state ? pg_state_earlier(session->state) : (pg_counter){0},
                               .timed = counted.packets > 0,

@@ -103,6 +103,7 @@ void pg_report_csv(const pg_report *report, FILE *out) {
     fputs("section,transport,side,key,packets,bytes,error,value\n", out);
     fprintf(out, "run,,,backend,,,,%s\n", report->backend);
     fprintf(out, "run,,,complete,,,,%s\n", report->complete ? "true" : "false");
+    fprintf(out, "run,,,services_exact,,,,%s\n", report->services_estimated ? "false" : "true");
     if (report->drops_known)
         fprintf(out, "run,,,dropped,%" PRIu64 ",,,\n", report->dropped);
     else

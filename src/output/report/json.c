@@ -138,6 +138,7 @@ void pg_report_json(const pg_report *report, FILE *out) {
     json_object_set_new(root, "duration", json_real((double)report->duration / PG_SECOND));
     json_object_set_new(root, "fragments", number(report->totals[PG_KEY_FRAGMENTS].packets));
     pg_report_groups(report->totals, add_group, root);
+    json_object_set_new(root, "services_exact", json_boolean(!report->services_estimated));
     if (report->hosts)
         add_hosts(root, report);
     fputc('{', out);

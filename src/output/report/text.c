@@ -86,8 +86,8 @@ static void put_protocols(page *to) {
 /* The busiest of some runs of keys, and what the others add up to. */
 typedef struct leaders {
     pg_counter_update list[TOP_ROWS + 1];
-    uint32_t count, others;
-    pg_counter rest;
+    uint32_t count, others, knocked_on;
+    pg_counter rest, knocks;
 } leaders;
 
 static bool has_more_packets(const void *one, const void *other) {
@@ -99,6 +99,12 @@ static void consider(leaders *top, const pg_counter *totals, uint32_t first_key,
     for (uint32_t key = first_key; key < first_key + count; key++) {
         if (!totals[key].packets)
             continue;
+        if (key <= PG_LAST_KEY_PORTS && pg_key_side(key) == PG_SIDE_SERVICE &&
+            pg_service_is_only_knocked_on(totals, key)) {
+            top->knocked_on++;
+            pg_counter_add(&top->knocks, totals[key]);
+            continue;
+        }
         pg_top_insert(top->list, &top->count, TOP_ROWS + 1, &(pg_counter_update){key, totals[key]},
                       sizeof *top->list, has_more_packets);
         if (top->count > TOP_ROWS) {
@@ -112,6 +118,7 @@ static void put_leaders(page *to, const leaders *top, pg_label (*name)(uint32_t 
     for (uint32_t at = 0; at < top->count; at++)
         put_row(to, name(top->list[at].key).text, top->list[at].counter);
     put_row(to, pg_format("%s more", pg_text_count(top->others).text).text, top->rest);
+    put_row(to, pg_format("%s only knocked on", pg_text_count(top->knocked_on).text).text, top->knocks);
 }
 
 static pg_label name_port(uint32_t key) {
@@ -160,7 +167,9 @@ static void put_ports(page *to, pg_side side) {
     leaders top = {0};
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
         consider(&top, to->report->totals, pg_key_port(transport, side, 0), PG_PORTS);
-    to->heading = side == PG_SIDE_SRC ? (pg_label){"Top source ports"} : (pg_label){"Top destination ports"};
+    to->heading = side == PG_SIDE_SERVICE
+                      ? pg_format("Top services%s", to->report->services_estimated ? " (estimate)" : "")
+                      : pg_format("Top %s ports", side == PG_SIDE_SRC ? "source" : "destination");
     put_leaders(to, &top, name_port);
 }
 
@@ -262,6 +271,7 @@ void pg_report_text(const pg_report *report, FILE *out) {
     to.whole = to.summary.all.packets;
     put_totals(&to);
     put_protocols(&to);
+    put_ports(&to, PG_SIDE_SERVICE);
     put_ports(&to, PG_SIDE_DST);
     put_ports(&to, PG_SIDE_SRC);
     put_lengths(&to);

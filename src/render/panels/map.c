@@ -11,9 +11,10 @@ pg_rect pg_map_port(const pg_map *self, uint32_t port) {
     return pg_map_place(self, pg_grid_cells(self->layout, port));
 }
 
-/* Which of the heat texture's maps it has. */
 static pg_side side_of(const pg_map *self) {
-    return self->desc->side == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
+    return self->desc->side == PG_SHOW_SERVICE ? PG_SIDE_SERVICE
+           : self->desc->side == PG_SHOW_SRC   ? PG_SIDE_SRC
+                                               : PG_SIDE_DST;
 }
 
 /* Rows from `first` to `end` whose ports are all `block` cells in size. */
@@ -23,7 +24,7 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
     const float size = fminf(block.x * self->cell.x, block.y * self->cell.y) / frame->u;
     const pg_rect viewport = {self->viewport.x, top, self->viewport.w, bottom - top};
     const pg_heatmap heatmap = {
-        .first_row = side_of(self) * PG_MAP_ROWS,
+        .first_row = pg_map_of_side(side_of(self)) * PG_MAP_ROWS,
         .columns = self->grid->columns,
         .rows = self->grid->rows,
         .viewport = viewport,

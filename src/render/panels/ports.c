@@ -58,10 +58,10 @@ static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highes
 void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count) {
     const pg_view *view = frame->view;
     pg_heat_job *job = &frame->request.job;
-    busy ports[PG_SIDES] = {0};
+    busy ports[PG_PORT_SIDES] = {0};
     float highest = 0;
     const uint32_t sides = pg_side_bits(view->sides);
-    for (pg_side side = 0; side < PG_SIDES; side++)
+    for (pg_side side = 0; side < PG_PORT_SIDES; side++)
         if (sides >> side & 1)
             highest = fmaxf(highest, find_busy(frame, side, &ports[side]));
     job->map_scale = pg_log_scale(frame, frame->measure, highest);
@@ -70,12 +70,11 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     const float zoom = view->zoom[view->id].scale;
     const pg_label subtitle = zoom > 1.01f ? pg_format("%s  ·  zoom %.3g×", pg_amount_name(frame), zoom)
                                            : pg_format("%s", pg_amount_name(frame));
-    pg_card card = pg_card_draw(
-        frame, rect, pg_format("%s ports", pg_selection_label(view->transports, view->sides).text).text,
-        roomy ? subtitle.text : NULL);
+    pg_card card = pg_card_draw(frame, rect, pg_ports_title(view->transports, view->sides).text,
+                                roomy ? subtitle.text : NULL);
     pg_cut_top(&card.body, 5 * frame->u);
     pg_cut_bottom(&card.body, 3 * frame->u);
-    for (pg_side side = 0; side < PG_SIDES; side++) {
+    for (pg_side side = 0; side < PG_PORT_SIDES; side++) {
         if (!(sides >> side & 1))
             continue;
         pg_spot spots[PG_MOST_MARKS + PG_MOST_TOPS] = {0};

@@ -10,12 +10,15 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
     const pg_search_data *matches = &frame->data->search;
     const uint32_t transports = pg_transport_bits(frame->view->transports),
                    sides = pg_side_bits(frame->view->sides);
+    const bool services = frame->view->sides == PG_SHOW_SERVICE;
     pg_spot spots[PG_MOST_MARKS];
     uint64_t packets[PG_MOST_MARKS] = {0};
     uint32_t count = 0;
     for (const pg_match_port *hit = matches->ports; hit < matches->ports + matches->port_count; hit++) {
-        const uint32_t port = pg_key_port_number(hit->key), side = 1u << pg_key_side(hit->key);
-        if (!(transports >> pg_key_transport(hit->key) & 1) || !(sides & side))
+        const uint32_t port = pg_key_port_number(hit->key),
+                       side = services ? sides : 1u << pg_key_side(hit->key);
+        const uint64_t hits = services ? hit->as_service : hit->packets;
+        if (!(transports >> pg_key_transport(hit->key) & 1) || !(sides & side) || !hits)
             continue;
         uint32_t at = 0;
         while (at < count && (spots[at].port != port || spots[at].sides != side))
@@ -25,7 +28,7 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
         if (at == count)
             spots[count++] =
                 (pg_spot){.port = port, .sides = side, .color = frame->palette->good, .ringed = true};
-        packets[at] += hit->packets;
+        packets[at] += hits;
     }
     for (uint32_t at = 0; at < count; at++) {
         spots[at].strength = 0.2f + 0.5f * fminf((float)packets[at] / (float)packets[0], 1);

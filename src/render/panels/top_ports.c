@@ -72,7 +72,9 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
 void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
     const pg_top *tops = frame->model->tops[frame->view->sides].list;
     const uint32_t count = frame->model->tops[frame->view->sides].count;
-    const pg_card card = pg_card_draw(frame, rect, "Top ports", pg_amount_name(frame));
+    const pg_card card =
+        pg_card_draw(frame, rect, frame->view->sides == PG_SHOW_SERVICE ? "Top services" : "Top ports",
+                     pg_amount_name(frame));
     if (count == 0) {
         pg_say_empty(frame, card.body, frame->data->status.ended ? "none" : "none yet");
         return;

@@ -141,8 +141,7 @@ static void draw_map(pg_frame *frame, pg_rect rect, ranking *ranks) {
                               .name = pg_format("· %s", ratio_label(odd).text)};
     }
     pg_card card = pg_card_draw(
-        frame, rect,
-        pg_format("%s ports against normal", pg_selection_label(view->transports, view->sides).text).text,
+        frame, rect, pg_format("%s against normal", pg_ports_title(view->transports, view->sides).text).text,
         NULL);
     if (card.heading.w < 280 * frame->u)
         card.heading = pg_cut_top(&card.body, 26 * frame->u);

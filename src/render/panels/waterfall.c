@@ -164,8 +164,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const pg_view *view = frame->view;
     const pg_rect viewport = pg_viewport_of(view);
     pg_card card = pg_card_draw(
-        frame, rect,
-        pg_format("%s ports over time", pg_selection_label(view->transports, view->sides).text).text,
+        frame, rect, pg_format("%s over time", pg_ports_title(view->transports, view->sides).text).text,
         rect.w > 900 * u ? "newest at the top" : NULL);
     pg_rect plot = card.body;
     const pg_rect above = pg_cut_top(&plot, 36 * u), below = pg_cut_bottom(&plot, 18 * u),

@@ -2,7 +2,6 @@
 #include <strings.h>
 
 #include "portglow/base/lexer.h"
-#include "portglow/packet/services.h"
 #include "portglow/ui/ui.h"
 
 #define SUBJECTS \
@@ -56,9 +55,10 @@ static bool read_selection(char *text, pg_selection *selection) {
         return false;
     target->kind = PG_PICK_PORTS;
     target->transports = transport < PG_TRANSPORTS ? PG_SHOW_UDP + transport : PG_SHOW_ALL;
-    target->sides = take_word(&text, "src")   ? PG_SHOW_SRC
-                    : take_word(&text, "dst") ? PG_SHOW_DST
-                                              : PG_SHOW_BOTH;
+    target->sides = take_word(&text, "src")       ? PG_SHOW_SRC
+                    : take_word(&text, "dst")     ? PG_SHOW_DST
+                    : take_word(&text, "service") ? PG_SHOW_SERVICE
+                                                  : PG_SHOW_BOTH;
     take_word(&text, "port");
     return read_range(text, PG_PORTS - 1, target);
 }
@@ -103,21 +103,12 @@ static bool can_inspect(pg_pick target) {
            target.kind == PG_PICK_UDP_LENGTHS || target.kind == PG_PICK_TRANSPORT;
 }
 
-/* The port more likely to be the service's: a named one, and otherwise the lower. */
-static pg_side service_side(pg_search_hit hit) {
-    const uint32_t from = hit.port[PG_SIDE_SRC], to = hit.port[PG_SIDE_DST];
-    const bool from_named = pg_service_name(hit.transport, from),
-               to_named = pg_service_name(hit.transport, to);
-    return (from_named != to_named ? from_named : from < to) ? PG_SIDE_SRC : PG_SIDE_DST;
-}
-
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit) {
-    const pg_side side = service_side(hit);
     open_inspector(ui,
                    (pg_selection){.target = {.kind = PG_PICK_PORTS,
-                                             .first = hit.port[side],
-                                             .last = hit.port[side],
-                                             .sides = pg_sides_of(side),
+                                             .first = hit.service,
+                                             .last = hit.service,
+                                             .sides = PG_SHOW_SERVICE,
                                              .transports = (pg_transports)(PG_SHOW_UDP + hit.transport)}});
     ui->view.inspection.pinned = ui->view.inspection.open;
     ui->view.inspection.pinned_time = hit.time;

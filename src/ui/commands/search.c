@@ -75,9 +75,7 @@ bool pg_search_prompt_key(pg_ui *ui, const char *key) {
 }
 
 static pg_search_hit hit_of(const pg_position *position) {
-    return (pg_search_hit){PG_MAX(position->time, 0),
-                           position->transport,
-                           {position->port[PG_SIDE_SRC], position->port[PG_SIDE_DST]}};
+    return (pg_search_hit){PG_MAX(position->time, 0), position->transport, position->port[PG_SIDE_SERVICE]};
 }
 
 /* The cursor is given up, or Enter would take what it happens to rest on. */

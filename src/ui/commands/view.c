@@ -16,7 +16,8 @@ static const pg_word layouts[] = {
     {"well-known", "Layout: well-known ports enlarged"}, {"rows", "Layout: rows"},
     {"hilbert", "Layout: Hilbert curve"}, {0}};
 static const pg_word sides[] = {
-    {"dst", "Destination ports"}, {"src", "Source ports"}, {"both", "Source and destination ports"}, {0}};
+    {"service", "Services"}, {"dst", "Destination ports"}, {"src", "Source ports"},
+    {"both", "Source and destination ports"}, {0}};
 static const pg_word transports[] = {
     {"all", "All transports"}, {"udp", "UDP only"}, {"tcp", "TCP only"}, {"sctp", "SCTP only"}, {0}};
 static const pg_word units[] = {{"packets", "Packets"}, {"bits", "Bits"}, {0}};
