@@ -47,13 +47,13 @@ class Inspect(WindowCase):
     def test_keys_find_the_scanner(self):
         window = self.scanned()
         window.press("I")
-        window.expect("destination ports 0-65535: 1,850 packets, most from 192.0.2.66")
+        window.expect("service ports 0-65535: 1,850 packets, most from 192.0.2.66")
         window.press("6")
         window.expect("host 192.0.2.66: 1,250 packets")
         window.press("Down")
         window.expect("host 192.0.2.9: 1,250 packets")
         window.press("1", "Enter")
-        window.expect("UDP destination port 53: 600 packets, .*")
+        window.expect("UDP service port 53: 600 packets, .*")
         window.press("Enter")
         window.expect("Inspector closed")
 
@@ -65,7 +65,7 @@ class Inspect(WindowCase):
         ((busiest, _),) = Counter(src for src, _ in with_ports).most_common(1)
         window = self.at_end(path)
         window.press("I")
-        window.expect(re.escape(f"destination ports 0-65535: {len(with_ports):,} packets, most from {busiest}"))
+        window.expect(re.escape(f"service ports 0-65535: {len(with_ports):,} packets, most from {busiest}"))
         with_ip = ends_by_tshark(path, "ip or ipv6")
         ((busiest, _),) = Counter(src for src, _ in with_ip).most_common(1)
         window.press("6")
@@ -134,10 +134,10 @@ class Inspect(WindowCase):
     def test_a_click_inspects(self):
         window = self.scanned("--view", "ports", size="1280x720")
         window.click(640, 400)
-        window.expect(r"destination port \d+: .*")
+        window.expect(r"service port \d+: .*")
 
     def test_a_filter_can_be_corrected_and_narrows_the_busiest_port(self):
-        window = self.scanned()
+        window = self.scanned("--side", "dst")
         window.type("ftcpp\n")
         window.press("Backspace", "Enter")
         window.expect("Display filter on")

@@ -18,19 +18,19 @@ CURSOR_STEPS = [
     ("Shift+Right", "Port 54( .*)?"),
     ("Shift+Down", "Port 310( .*)?"),
     ("Shift+Left", "Port 309( .*)?"),
-    ("Shift+Up", "Port 53 domain"),
+    ("Shift+Up", "Port 53 dns"),
     ("0", "Zoom 1x"),
     ("z", "Zoom 2x"),
     ("z", "Zoom 4x"),
     ("Z", "Zoom 2x"),
     *((f"Ctrl+{way}", f"Pan {way.lower()}") for way in ("Left", "Right", "Up", "Down")),
 ]
-ROW_STEPS = [("j", "Port 53 domain"), ("j", "Port 443 https"), ("k", "Port 53 domain")]
-ROW_STEPS += [("Down", "Port 443 https"), ("Up", "Port 53 domain")]
+ROW_STEPS = [("j", "Port 53 dns"), ("j", "Port 443 https"), ("k", "Port 53 dns")]
+ROW_STEPS += [("Down", "Port 443 https"), ("Up", "Port 53 dns")]
 INSPECT_STEPS = [
-    ("Enter", "UDP destination port 53: .*"),
+    ("Enter", "UDP service port 53: .*"),
     ("Backspace", "Inspector closed"),
-    ("I", "destination ports 0-65535: .*"),
+    ("I", "service ports 0-65535: .*"),
     ("w", "Saved .*"),
 ]
 REPLAY_STEPS = [
@@ -64,7 +64,7 @@ REPLAY_STEPS = [
 # In each view, keys and the notices of one round of their values.
 ROUNDS = {
     "ports": {
-        "s": ["Source ports", "Source and destination ports", "Destination ports"],
+        "s": ["Destination ports", "Source ports", "Source and destination ports", "Services"],
         "p": ["UDP only", "TCP only", "SCTP only", "All transports"],
         "b": ["Bits", "Packets"],
         "c": ["Total", "Fading rate"],
@@ -132,7 +132,7 @@ class Keys(WindowCase):
     def test_cursor_and_zoom(self):
         window = self.paused("--view", "lengths", "--layout", "rows")
         window.type("g53\n")
-        window.expect("Port 53 domain")
+        window.expect("Port 53 dns")
         self.assertEqual(window.view(), "ports")
         self.follow(window, CURSOR_STEPS)
 

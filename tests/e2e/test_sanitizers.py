@@ -40,6 +40,9 @@ class Sanitizers(Case):
         self.assertEqual(result.returncode, 0, result.stdout[-6000:])
         self.assertIn(f"Done {runs} runs", result.stdout)
 
+    def test_fuzz_services_and_local_networks(self):
+        self.fuzz("rules", 20_000)
+
     def test_fuzz_the_decoder(self):
         self.fuzz("decoder", 200_000)
 

@@ -19,6 +19,11 @@ import headers
 import stacks
 
 
+def rules_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield b"192.0.2.0/24,2001:db8::/32 10.1.2.3, 10.0.0.0/8 2001:db8:0:1:8000::/65"
+    yield b"rig 45000/udp alias # note\r\nscope\t7100/any\n"
+
+
 def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
     for _ in range(6):
         packets = [dice.choice(list(family(dice))) for family in stacks.FAMILIES.values()]
@@ -64,7 +69,12 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def main(folder: Path) -> None:
-    for target, seeds in (("decoder", decoder_seeds), ("merged_frame", merged_frame_seeds), ("reader", reader_seeds)):
+    for target, seeds in (
+        ("decoder", decoder_seeds),
+        ("merged_frame", merged_frame_seeds),
+        ("reader", reader_seeds),
+        ("rules", rules_seeds),
+    ):
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds(random.Random(1))):

@@ -15,7 +15,7 @@ static void maps_and_bars(render_fixture *self, uint32_t frame, uint64_t *seed) 
     fixture_play_tick(self, seed);
     self->view = (pg_view){.layout = frame % PG_LAYOUTS,
                            .bins = frame % 3,
-                           .sides = frame / 2,
+                           .sides = frame % (PG_SHOW_BOTH + 1),
                            .measure = frame > 3,
                            .unit = frame % 2};
 }
@@ -25,14 +25,16 @@ static void unusual(render_fixture *self, uint32_t frame, uint64_t *seed) {
     if (frame % 2)
         fixture_learn_normals(self, seed);
     self->data->alerts.status.learning = frame == 3;
-    self->view = (pg_view){
-        .id = PG_VIEW_UNUSUAL, .layout = frame % PG_LAYOUTS, .sides = frame / 2, .transports = frame % 4};
+    self->view = (pg_view){.id = PG_VIEW_UNUSUAL,
+                           .layout = frame % PG_LAYOUTS,
+                           .sides = frame % (PG_SHOW_BOTH + 1),
+                           .transports = frame % 4};
 }
 
 static void sparse_waterfall(render_fixture *self, uint32_t frame, uint64_t *seed) {
     for (uint32_t tick = 0; tick < 70; tick++)
         fixture_play_tick(self, seed);
-    self->view = (pg_view){.id = PG_VIEW_WATERFALL, .sides = frame / 2, .unit = frame == 5};
+    self->view = (pg_view){.id = PG_VIEW_WATERFALL, .sides = frame % (PG_SHOW_BOTH + 1), .unit = frame == 5};
 }
 
 /* Every port is busy: a row takes several batches, and from the fourth frame on history has merged ports. */
@@ -50,7 +52,7 @@ static void dense_waterfall(render_fixture *self, uint32_t frame, uint64_t *seed
     }
     free(entries);
     pg_model_advance(self->model, (402 + 2 * frame) * PG_TICK);
-    self->view = (pg_view){.id = PG_VIEW_WATERFALL, .sides = frame == 2 ? PG_SHOW_DST : PG_SHOW_BOTH};
+    self->view = (pg_view){.id = PG_VIEW_WATERFALL, .sides = frame == 2 ? PG_SHOW_SERVICE : PG_SHOW_BOTH};
     pg_view_zoom(&self->view, frame == 1 || frame == 5 ? 7 : 1);
 }
 

@@ -54,7 +54,7 @@ const irregular_capture *irregular_capture_write(void) {
             const uint32_t kind = luck % 3000 / 100;
             const int64_t late = kind == 1 ? -9999 * PG_SECOND : kind == 2 ? 3 * PG_SECOND / 2 : 0;
             plain = kind == 4 ? 0 : 1; /* so that a simple block follows a sound stamp */
-            put_packet(out, index, kind == 3,
+            put_packet(out, index, capture.interfaces[index] = kind == 3,
                        kind == 4 ? -1 : (kind == 3 ? other_origin : origin) + time - late);
             continue;
         }
@@ -77,7 +77,7 @@ pg_model *irregular_capture_model(const irregular_capture *capture, int64_t time
     for (uint32_t index = 0; index < IRREGULAR_PACKETS && capture->times[index] < time; index++) {
         uint8_t frame[TRAFFIC_LONGEST];
         const uint32_t length = frame_of(index, frame);
-        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET};
+        const pg_descriptor descriptor = {0, length, length, PG_LINK_ETHERNET, 0, capture->interfaces[index]};
         pg_decoded packet = pg_decode(frame, descriptor, PG_TUNNELS_OUTER);
         pg_rules_apply(pg_rules_or_default(NULL), frame, descriptor, &packet);
         pg_counter_update entries[PG_MOST_PACKET_KEYS];

@@ -8,6 +8,7 @@ enum { IRREGULAR_PACKETS = 120000 };
 typedef struct irregular_capture {
     const char *path;
     int64_t times[IRREGULAR_PACKETS];
+    uint8_t interfaces[IRREGULAR_PACKETS];
 } irregular_capture;
 
 const irregular_capture *irregular_capture_write(void); /* once; it lasts until exit */

@@ -64,8 +64,10 @@ static void only_overlap_takes_plain_files_off_the_parallel_reader(void **state)
     assert_int_equal(queues_for(list), 2);
     add_file(list, 2997, 10, 0, false);
     assert_int_equal(queues_for(list), 1);
-    list->desc.any_order = true;
+    list->desc.totals_only = true;
     assert_int_equal(queues_for(list), 2);
+    add_file(list, 500, 10, 0, false);
+    assert_int_equal(queues_for(list), 1);
 }
 
 typedef struct origin {

@@ -24,7 +24,7 @@ static int remove_input(void **state) {
 static uint64_t draw(void) {
     const pg_frame_data *data =
         pg_collector_begin_frame(app.ui.collector, &(pg_frame_desc){&app.ui.view, 1280, 720});
-    const pg_side side = app.ui.view.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
+    const pg_side side = (pg_side)__builtin_ctz(pg_side_bits(app.ui.view.sides));
     pg_reading ports = {0};
     pg_model_copy_read(&data->model, (pg_key_range){pg_key_port(PG_TRANSPORT_UDP, side, 0), PG_PORTS},
                        &ports);

@@ -15,7 +15,7 @@ static int distance(pg_color a, pg_color b) {
 static void count_port(render_fixture *self, pg_transport transport, uint32_t port, uint64_t packets) {
     fixture_count(self, pg_key_proto_class(&(pg_decoded){.transport = transport, .has_ports = true}),
                   packets);
-    fixture_count(self, pg_key_port(transport, PG_SIDE_DST, port), packets);
+    fixture_count(self, pg_key_port(transport, PG_SIDE_SERVICE, port), packets);
 }
 
 static pg_rect chart_rect(const render_fixture *self) {
@@ -223,7 +223,7 @@ static void test_a_hurried_waterfall_catches_up(void **state) {
     /* Over 32 seconds a row has two ticks, so that frames end within rows too. */
     for (uint32_t tick = 400; tick < 400 + TICKS; tick++) {
         for (uint32_t port = 0; port < PG_PORTS; port++)
-            entries[port] = (pg_counter_update){pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, port),
+            entries[port] = (pg_counter_update){pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_SERVICE, port),
                                                 {1u << (port / 4096 + tick) % 16, 100}};
         pg_model_add(self->model, tick, (pg_delta){entries, PG_PORTS + 1});
     }
@@ -360,7 +360,7 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     enum { ABOVE = 100, SWEPT = 300, SILENT = 500, IDLE = 700, BUSY = 40 };
     render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
-    float *normals = self->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 0);
+    float *normals = self->normals + pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_SERVICE, 0);
     self->view.id = PG_VIEW_UNUSUAL;
     pg_model_advance(self->model, 20 * PG_SECOND);
     count_port(self, PG_TRANSPORT_TCP, ABOVE, 3);

@@ -234,21 +234,21 @@ static void enter_on_a_hit_takes_its_packet(void **state) {
     start("--paused", "--match=needle");
     app_seek(100);
     app_press("m Enter"); /* a hit past the list of positions */
-    assert_inspects("udp dst port 514", 1);
+    assert_inspects("udp port 514", 1);
     app_press("M"); /* the open inspector follows */
-    assert_inspects("udp src port 53", 25);
+    assert_inspects("udp port 53", 25);
     app_press("Enter");
     app_seek(199);
     app_press("7");
     app.ui.view.cursor = (pg_pick){.kind = PG_PICK_POSITION, .first = 2};
     assert_int_equal(needles_saved(), 8); /* far from the playhead */
-    assert_inspects("udp src port 53", 8);
+    assert_inspects("udp port 53", 8);
     app_press("Enter 1 Enter");
     assert_string_equal(app.ui.data->hosts.all.expression, "udp dst port 443");
 }
 
 static void count_udp(uint32_t port, uint64_t packets) {
-    fixture_count(fixture, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, port), packets);
+    fixture_count(fixture, pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, port), packets);
     fixture_count(fixture, PG_KEY_PROTO_CLASSES, packets);
 }
 

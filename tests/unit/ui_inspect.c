@@ -191,14 +191,14 @@ static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     start("--no-tour", "--start", "5");
     draw_at(1280, 720);
     const pg_counter all = drawn();
-    const uint32_t tcp = pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 443),
-                   udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
+    const uint32_t tcp = pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_SERVICE, 443),
+                   udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, 53);
     const uint64_t web = ui->data->model.totals[tcp].packets;
     assert_true(web > 0 && ui->data->model.totals[udp].packets > 0);
     app_type("ftcp dst prot 443\n");
     assert_non_null(on_screen("not looked up|bad filter"));
     app_press("Ctrl+U");
-    app_type("tcp dst port 443 or (vlan and tcp dst port 443)\n");
+    app_type("tcp port 443 or (vlan and tcp port 443)\n");
     assert_non_null(on_screen("^FILTERED$"));
     assert_true(drawn().packets == web && ui->data->model.totals[udp].packets == 0);
     assert_non_null(

@@ -172,7 +172,9 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
         view->id = id;
         assert_true(shows("FLOODUDP source port 123"));
     }
-    app_press("8"); /* with destination ports chosen */
+    app_press("8");
+    assert_true(shows("Services against normal") && shows("123ntp"));
+    app_press("s"); /* destination ports */
     assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("123ntp") &&
                 shows("Source and destination ports"));
     app_press("a j x 1");

@@ -10,7 +10,7 @@ typedef struct pg_file_desc {
     const char *filter;  /* BPF, or NULL */
     uint32_t chunk_size; /* bytes read at a time; 0 is the tuned default */
     bool whole_packets;  /* a consumer will read every byte, so reading beats mapping */
-    bool any_order;      /* only totals are wanted, so plain files that overlap need not be merged */
+    bool totals_only;    /* plain files that overlap only slightly then need not be merged */
 } pg_file_desc;
 
 /* Reads in order, on one thread. While files are merged, batches keep one `file`, and each interface of each

@@ -49,7 +49,7 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
                                    .path_count = options->files.count,
                                    .filter = options->filter,
                                    .whole_packets = session->patterns != NULL,
-                                   .any_order = pg_session_totals_only(session) && !options->write};
+                                   .totals_only = pg_session_totals_only(session) && !options->write};
         /* A saved capture keeps its packets in order only if one thread sees them all. */
         return pg_file_open_queues(&file, options->write ? 1 : file_threads(session), queues, error);
     }

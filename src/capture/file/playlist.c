@@ -75,6 +75,11 @@ static void sort_for_play(entry *entries, uint32_t count) {
     qsort(entries, count, sizeof *entries, by_recording);
 }
 
+/* As where a capture was rotated, and packets from several CPUs were a little out of order. */
+static bool is_slight_overlap(int64_t earlier_start, int64_t start, int64_t earlier_end) {
+    return earlier_end - start <= PG_MIN(PG_SECOND, (start - earlier_start) / 100);
+}
+
 static void list_files(pg_playlist *playlist, const entry *entries, const char **paths) {
     int64_t recording_end = -1;
     for (uint32_t at = 0; at < playlist->desc.path_count; at++) {
@@ -82,6 +87,8 @@ static void list_files(pg_playlist *playlist, const entry *entries, const char *
         if (at > 0 && entries[at].recording != entries[at - 1].recording)
             recording_end = -1;
         const bool overlaps = probe->first_stamp < recording_end;
+        playlist->any_long_overlap |= overlaps && !is_slight_overlap(entries[at - 1].probe.first_stamp,
+                                                                     probe->first_stamp, recording_end);
         recording_end = PG_MAX(recording_end, probe->last_stamp);
         paths[at] = playlist->desc.paths[entries[at].given];
         playlist->files[at] =
@@ -208,7 +215,8 @@ bool pg_file_open_queues(const pg_file_desc *desc, uint32_t threads, pg_rx_queue
         pg_playlist_close(&playlist);
         return false;
     }
-    if (threads > 0 && playlist.all_plain && (desc->any_order || !playlist.any_overlap))
+    if (threads > 0 && playlist.all_plain &&
+        !(desc->totals_only ? playlist.any_long_overlap : playlist.any_overlap))
         return pg_file_open_parallel(playlist, threads, false, queues, error);
     queues->list[0] = pg_file_open_merging(playlist, false, error);
     queues->count = queues->list[0] != NULL;

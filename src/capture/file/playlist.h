@@ -22,7 +22,7 @@ typedef struct pg_playlist {
     uint64_t *starts;        /* bytes on disk before each file; one more entry holds the total */
     pg_file_table *table;    /* shared with its copies */
     pg_loss_log *losses;     /* likewise */
-    bool any_pipe, all_plain, any_overlap, is_copy;
+    bool any_pipe, all_plain, any_overlap, any_long_overlap, is_copy;
 } pg_playlist;
 
 /* Close it whatever the result. */

@@ -69,6 +69,15 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }
 
+static bool has_ports(const pg_frame *frame) {
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        for (pg_low_port_side low = 0; low < PG_LOW_PORT_SIDES; low++)
+            if (pg_transport_bits(frame->view->transports) >> transport & 1 &&
+                frame->summary.low_port_side[transport][low].packets)
+                return true;
+    return false;
+}
+
 void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
     const pg_top *tops = frame->model->tops[frame->view->sides].list;
     const uint32_t count = frame->model->tops[frame->view->sides].count;
@@ -76,7 +85,10 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
         pg_card_draw(frame, rect, frame->view->sides == PG_SHOW_SERVICE ? "Top services" : "Top ports",
                      pg_amount_name(frame));
     if (count == 0) {
-        pg_say_empty(frame, card.body, frame->data->status.ended ? "none" : "none yet");
+        pg_say_empty(frame, card.body,
+                     has_ports(frame)            ? "only knocks"
+                     : frame->data->status.ended ? "none"
+                                                 : "none yet");
         return;
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
