@@ -81,10 +81,6 @@ static __device__ __forceinline__ tile tile_of(const pg_classify_job &job, uint3
     return {};
 }
 
-static __device__ __forceinline__ pg_descriptor descriptor_of(const uint8_t *bytes, uint32_t packet) {
-    return *((const pg_descriptor *)__builtin_assume_aligned(bytes, 16) - 1 - packet);
-}
-
 static __device__ __forceinline__ pg_decoded decode(const pg_classify_job &job, pg_descriptor descriptor) {
     pg_decoded packet = pg_decode(job.bytes + descriptor.offset, descriptor, job.tunnels);
     pg_rules_apply(job.rules, job.bytes + descriptor.offset, descriptor, &packet);
@@ -100,7 +96,7 @@ static __device__ __forceinline__ void mark(uint32_t *bits, uint32_t key) {
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) mark_keys(const pg_classify_job job) {
     const tile mine = tile_of(job, blockIdx.x);
     for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
-        const pg_descriptor descriptor = descriptor_of(job.bytes, index);
+        const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
         const pg_decoded packet = decode(job, descriptor);
 #define MARK(key) mark(mine.bits, key)
         PG_FOR_EACH_KEY(&packet, descriptor.length, MARK);
@@ -152,7 +148,7 @@ static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) count_keys(co
     __syncthreads(); /* the bins are clear before anyone adds */
 
     for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
-        const pg_descriptor descriptor = descriptor_of(job.bytes, index);
+        const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
         const pg_decoded packet = decode(job, descriptor);
 #define ADD(key) add(&bins, &mine, key, descriptor.length)
         PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);

@@ -51,6 +51,10 @@ static __device__ __forceinline__ uint32_t pg_first_entry(const pg_classify_job 
     return group ? job.header->ends[group - 1] * PG_MOST_PACKET_KEYS : 0;
 }
 
+static __device__ __forceinline__ pg_descriptor pg_staged_descriptor(const uint8_t *bytes, uint32_t packet) {
+    return *((const pg_descriptor *)__builtin_assume_aligned(bytes, 16) - 1 - packet);
+}
+
 /* All four passes. Each launch is checked. */
 bool pg_classify_launch(pg_classify_job job, int32_t multiprocessors, cudaStream_t stream, pg_error *error);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "classify.cuh"
+#include "conversations.cuh"
 #include "portglow/base/timing.h"
 
 enum {
@@ -41,6 +41,19 @@ typedef struct device_memory {
     pg_rules rules;
 } device_memory;
 
+/* These two are there only where conversations are counted. The kernel reads each time once, in order, so it
+ * takes them from the host's memory, which saves a call to the driver. */
+typedef struct host_conversations {
+    alignas(256) pg_conversation records[PG_LAUNCH_PACKETS];
+    int64_t times[PG_LAUNCH_PACKETS];
+    uint32_t counts[PG_LAUNCH_GROUPS];
+} host_conversations;
+
+typedef struct device_conversations {
+    alignas(256) pg_conversation records[PG_LAUNCH_PACKETS];
+    uint32_t slots[2 * PG_LAUNCH_PACKETS], counts[PG_LAUNCH_GROUPS];
+} device_conversations;
+
 typedef struct stream_state {
     cudaStream_t stream;
     cudaGraphExec_t kernels;
@@ -57,6 +70,10 @@ typedef struct cuda_device {
     /* One of each for every stream. The host's is our own and only registered, so it outlives a lost GPU. */
     host_memory *host, *mapped;
     device_memory *memory;
+    /* Likewise, just after those; or NULL. */
+    host_conversations *host_tables, *mapped_tables;
+    device_conversations *tables;
+    pg_resident_conversations *resident;
 } cuda_device;
 
 static bool is_timed(const stream_state *state) {
@@ -65,6 +82,17 @@ static bool is_timed(const stream_state *state) {
 
 static bool mark_time(const stream_state *state, cudaEvent_t event, pg_error *error) {
     return !is_timed(state) || PG_CUDA(cudaEventRecord(event, state->stream), error);
+}
+
+static bool launch_kernels(cuda_device *self, const stream_state *state, const pg_launch *launch,
+                           pg_error *error) {
+    if (self->resident &&
+        !pg_resident_conversations_begin(self->resident, {launch->buffer.count, launch->most_bytes}, error))
+        return false;
+    const bool launched = PG_CUDA(cudaGraphLaunch(state->kernels, state->stream), error);
+    if (self->resident)
+        pg_resident_conversations_end(self->resident);
+    return launched;
 }
 
 static bool start(pg_classify_device *base, uint32_t index, const pg_launch *launch, pg_error *error) {
@@ -80,8 +108,7 @@ static bool start(pg_classify_device *base, uint32_t index, const pg_launch *lau
                                pg_staging_buffer_descriptors(buffer), pg_staging_buffer_filled(buffer),
                                cudaMemcpyHostToDevice, state->stream),
                error) &&
-           mark_time(state, state->copied, error) &&
-           PG_CUDA(cudaGraphLaunch(state->kernels, state->stream), error) &&
+           mark_time(state, state->copied, error) && launch_kernels(self, state, launch, error) &&
            mark_time(state, state->finished, error);
 }
 
@@ -116,6 +143,9 @@ static bool finish(pg_classify_device *base, uint32_t index, const pg_launch *la
     for (uint32_t group = 0; group < launch->groups; group++) {
         const uint32_t first = (group ? launch->ends[group - 1] : 0) * PG_MOST_PACKET_KEYS;
         deltas[group] = {room->keys + first, room->values + first, room->counts[group]};
+        if (self->tables && !self->resident)
+            base->conversations[group] = {self->host_tables[index].records + first / PG_MOST_PACKET_KEYS,
+                                          self->host_tables[index].counts[group]};
     }
     return true;
 }
@@ -155,6 +185,29 @@ static bool copy_tables(cuda_device *self, uint32_t index, pg_error *error) {
                                       error));
 }
 
+/* Before the kernels that count keys, since the last of those says that the launch is done. */
+static bool launch_conversations(cuda_device *self, uint32_t index, const pg_classify_job *keys,
+                                 pg_error *error) {
+    const cudaStream_t stream = self->streams[index].stream;
+    device_conversations *own = &self->tables[index];
+    host_conversations *out = &self->mapped_tables[index];
+    pg_conversation_job job = {keys->header,
+                               keys->bytes,
+                               out->times + PG_LAUNCH_PACKETS,
+                               keys->tunnels,
+                               keys->rules,
+                               keys->most_packets,
+                               pg_conversation_seed(),
+                               {own->counts, own->slots, own->records, 0}};
+    if (self->resident) {
+        job.table = pg_resident_conversations_table(self->resident);
+        return pg_conversations_launch(&job, stream, error);
+    }
+    return PG_CUDA(cudaMemsetAsync(own->slots, 0, sizeof own->slots + sizeof own->counts, stream), error) &&
+           pg_conversations_launch(&job, stream, error) &&
+           pg_copy_conversations_launch(&job, out->records, out->counts, stream, error);
+}
+
 static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
     stream_state *state = &self->streams[index];
     device_memory *memory = &self->memory[index];
@@ -172,7 +225,8 @@ static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
     job.done = &out->done;
     if (!PG_CUDA(cudaStreamBeginCapture(state->stream, cudaStreamCaptureModeRelaxed), error))
         return false;
-    const bool launched = pg_classify_launch(job, self->multiprocessors, state->stream, error);
+    const bool launched = (!self->tables || launch_conversations(self, index, &job, error)) &&
+                          pg_classify_launch(job, self->multiprocessors, state->stream, error);
     cudaGraph_t graph = NULL;
     const cudaError_t captured = cudaStreamEndCapture(state->stream, &graph);
     const bool recorded = launched && pg_cuda_check(captured, "cudaStreamEndCapture", error) &&
@@ -184,27 +238,37 @@ static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
 
 /* The first launch loads the kernels, which shows now if this build has no code for the device. */
 static bool try_launch(cuda_device *self, pg_error *error) {
-    pg_launch launch = {self->base.buffers[0], 1, {1}};
+    pg_launch launch = {self->base.buffers[0], 1, {1}, 0};
     pg_packed_delta deltas[PG_LAUNCH_GROUPS];
     launch.buffer.count = 1;
     return start(&self->base, 0, &launch, error) && finish(&self->base, 0, &launch, deltas, error);
 }
 
-static bool allocate(cuda_device *self, pg_error *error) {
-    const size_t host_size = PG_DEVICE_STREAMS * sizeof(host_memory);
+static bool allocate(cuda_device *self, bool conversations, pg_error *error) {
+    const size_t host_size =
+                     PG_DEVICE_STREAMS * (sizeof(host_memory) + conversations * sizeof(host_conversations)),
+                 device_size = PG_DEVICE_STREAMS *
+                               (sizeof(device_memory) + conversations * sizeof(device_conversations));
     self->host = (host_memory *)pg_alloc_table(host_size);
     if (!PG_CUDA(cudaSetDevice(self->gpu), error) ||
         !PG_CUDA(cudaDeviceGetAttribute(&self->multiprocessors, cudaDevAttrMultiProcessorCount, self->gpu),
                  error) ||
         !PG_CUDA(cudaHostRegister(self->host, host_size, cudaHostRegisterMapped), error) ||
         !PG_CUDA(cudaHostGetDevicePointer(&self->mapped, self->host, 0), error) ||
-        !PG_CUDA(cudaMalloc(&self->memory, PG_DEVICE_STREAMS * sizeof(device_memory)), error))
+        !PG_CUDA(cudaMalloc(&self->memory, device_size), error))
         return false;
+    if (conversations) {
+        self->host_tables = (host_conversations *)(self->host + PG_DEVICE_STREAMS);
+        self->mapped_tables = (host_conversations *)(self->mapped + PG_DEVICE_STREAMS);
+        self->tables = (device_conversations *)(self->memory + PG_DEVICE_STREAMS);
+    }
     for (uint32_t index = 0; index < PG_DEVICE_STREAMS; index++) {
         stream_state *state = &self->streams[index];
         self->base.buffers[index] = pg_staging_buffer_in(&self->host[index].packets, PG_LAUNCH_PACKETS,
                                                          HEADER_ROOM + PG_LAUNCH_BYTES);
         self->base.buffers[index].used = HEADER_ROOM;
+        if (conversations)
+            self->base.buffers[index].times = self->host_tables[index].times + PG_LAUNCH_PACKETS;
         if (!PG_CUDA(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking), error) ||
             !PG_CUDA(cudaEventCreate(&state->started), error) ||
             !PG_CUDA(cudaEventCreate(&state->copied), error) ||
@@ -216,16 +280,16 @@ static bool allocate(cuda_device *self, pg_error *error) {
     return try_launch(self, error);
 }
 
-pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, const pg_rules *rules,
-                                            pg_error *error) {
+pg_classify_device *pg_classify_device_open(const pg_classify_device_desc *desc, pg_error *error) {
     cuda_device *self = (cuda_device *)pg_alloc(1, sizeof *self);
     self->base.start = start;
     self->base.finish = finish;
     self->base.destroy = destroy;
-    self->gpu = gpu;
-    self->tunnels = tunnels;
-    self->rules = rules;
-    if (allocate(self, error))
+    self->gpu = desc->gpu;
+    self->tunnels = desc->tunnels;
+    self->rules = desc->rules;
+    self->resident = desc->resident;
+    if (allocate(self, desc->conversations, error))
         return &self->base;
     destroy(&self->base);
     return NULL;

@@ -9,5 +9,9 @@ pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, pg_delta_
 pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
                                      pg_delta_consumer consumer);
 
+/* Where a back end's conversations go. It has no `consume` where none are wanted. */
+pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_config *backend,
+                                                          pg_delta_consumer consumer);
+
 /* Says, once in a process, that the CPU is taking over. */
 void pg_classifier_note_fall_back(const pg_error *cause);

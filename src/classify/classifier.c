@@ -1,6 +1,7 @@
 #include <stdatomic.h>
 
 #include "backends.h"
+#include "portglow/classify/conversation_totals.h"
 
 static atomic_bool fell_back;
 
@@ -10,7 +11,7 @@ static void add_to_counters(void *context, uint64_t group, uint32_t packets, pg_
 }
 
 pg_delta_consumer pg_delta_consumer_into(pg_counter *counters) {
-    return (pg_delta_consumer){counters, add_to_counters};
+    return (pg_delta_consumer){.context = counters, .consume = add_to_counters};
 }
 
 bool pg_classifier_fell_back(void) {
@@ -22,12 +23,34 @@ void pg_classifier_note_fall_back(const pg_error *cause) {
         pg_say("%s; counting goes on with the CPU, and nothing was lost", cause->text);
 }
 
+pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_config *backend,
+                                                          pg_delta_consumer consumer) {
+    if (backend->conversations)
+        return pg_conversation_totals_consumer(backend->conversations);
+    return (pg_conversation_consumer){consumer.context,
+                                      backend->group_conversations ? consumer.consume_conversations : NULL};
+}
+
+/* The CPU could not count a resident table's packets again, so none is used where it may have to take over.
+ */
+static pg_classify_device *open_device(const pg_backend_config *backend, uint32_t worker, pg_error *error) {
+    pg_classify_device_desc desc = {.gpu =
+                                        backend->gpu_count ? backend->gpus[worker % backend->gpu_count] : 0,
+                                    .tunnels = backend->tunnels,
+                                    .rules = pg_rules_or_default(backend->rules),
+                                    .conversations = backend->conversations || backend->group_conversations};
+    if (backend->conversations && !backend->may_fall_back) {
+        desc.resident = pg_conversation_totals_on_gpu(backend->conversations, desc.gpu, error);
+        if (!desc.resident)
+            return NULL;
+    }
+    return pg_classify_device_open(&desc, error);
+}
+
 pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t worker,
                                     pg_delta_consumer consumer, pg_error *error) {
     if (backend->cuda) {
-        const int32_t gpu = backend->gpu_count ? backend->gpus[worker % backend->gpu_count] : 0;
-        pg_classify_device *device =
-            pg_classify_device_open(gpu, backend->tunnels, pg_rules_or_default(backend->rules), error);
+        pg_classify_device *device = open_device(backend, worker, error);
         if (device)
             return pg_gpu_backend_create(device, backend, consumer);
         if (!backend->may_fall_back)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backends.h"
+#include "cpu_conversations.h"
 #include "packed_table.h"
 #include "portglow/base/timing.h"
 #include "portglow/packet/decode.h"
@@ -13,6 +14,7 @@ typedef struct cpu_backend {
     pg_tunnels tunnels;
     const pg_rules *rules;
     pg_packed_table table;
+    pg_cpu_conversations conversations; /* zeroed where none are wanted */
 } cpu_backend;
 
 /* A port's counter is seldom in the cache. It is fetched at once and added to a little later. */
@@ -75,12 +77,21 @@ static void count(cpu_backend *self, const pg_batch *batch) {
         count_burst(self, batch->bytes, batch->descriptors + done, burst,
                     PG_MIN(left - burst, PREFETCH_AHEAD));
     }
+    if (self->conversations.rules)
+        pg_cpu_conversations_add(&self->conversations, batch, self->table.group);
     pg_timing_add(PG_STAGE_CLASSIFY, pg_now() - started);
+}
+
+static void drain(cpu_backend *self) {
+    pg_cpu_conversations_drain(&self->conversations);
+    pg_packed_table_drain(&self->table);
 }
 
 static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error) {
     (void)error;
     cpu_backend *self = (cpu_backend *)classifier;
+    if (group != self->table.group)
+        drain(self);
     pg_packed_table_set_group(&self->table, group);
     for (uint32_t done = 0; done < batch->count;) {
         const uint32_t fitting =
@@ -89,19 +100,20 @@ static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t
         count(self, &part);
         done += fitting;
         if (done < batch->count)
-            pg_packed_table_drain(&self->table);
+            drain(self);
     }
     return true;
 }
 
 static bool flush(pg_classifier *classifier, pg_error *error) {
     (void)error;
-    pg_packed_table_drain(&((cpu_backend *)classifier)->table);
+    drain((cpu_backend *)classifier);
     return true;
 }
 
 static void destroy(pg_classifier *classifier) {
     cpu_backend *self = (cpu_backend *)classifier;
+    pg_cpu_conversations_free(&self->conversations);
     pg_packed_table_free(&self->table);
     free(self);
 }
@@ -113,5 +125,8 @@ pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, pg_delta_
     self->tunnels = backend->tunnels;
     self->rules = pg_rules_or_default(backend->rules);
     pg_packed_table_init(&self->table, consumer, true);
+    const pg_conversation_consumer conversations = pg_backend_conversation_consumer(backend, consumer);
+    if (conversations.consume)
+        pg_cpu_conversations_init(&self->conversations, self->tunnels, self->rules, conversations);
     return &self->base;
 }

@@ -17,6 +17,7 @@ typedef struct gpu_backend {
     pg_classifier base;
     pg_backend_config config;
     pg_delta_consumer consumer;
+    pg_conversation_consumer conversations;
     pg_classify_device *device; /* NULL once it has been given up */
     pg_classifier *cpu;         /* NULL until needed */
     stream_slot slots[PG_DEVICE_STREAMS];
@@ -53,6 +54,9 @@ static bool survive_loss(gpu_backend *self, pg_error *error) {
 
 static void hand_on(gpu_backend *self, const stream_slot *slot, uint32_t group, pg_packed_delta delta) {
     const uint32_t packets = slot->launch.ends[group] - group_start(&slot->launch, group);
+    if (self->device->conversations[group].count)
+        self->conversations.consume(self->conversations.context, slot->groups[group],
+                                    self->device->conversations[group]);
     if (!self->config.long_groups) {
         self->consumer.consume(self->consumer.context, slot->groups[group], packets, delta);
         return;
@@ -78,6 +82,8 @@ static bool finish(gpu_backend *self, uint32_t stream, pg_error *error) {
 static bool rotate(gpu_backend *self, pg_error *error) {
     stream_slot *full = &self->slots[self->filling];
     full->started = full->launch.groups > 0;
+    for (uint32_t group = 0; group < full->launch.groups; group++)
+        full->launch.most_bytes += full->held[group].bytes;
     if (full->started && !self->device->start(self->device, self->filling, &full->launch, error))
         return false;
     self->filling = (self->filling + 1) % PG_DEVICE_STREAMS;
@@ -147,6 +153,7 @@ pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backen
     static const pg_backend_ops ops = {add_batch, flush, destroy};
     gpu_backend *self = pg_alloc(1, sizeof *self);
     *self = (gpu_backend){.base.ops = &ops, .config = *backend, .consumer = consumer, .device = device};
+    self->conversations = pg_backend_conversation_consumer(backend, consumer);
     if (backend->long_groups)
         pg_packed_table_init(&self->sum, consumer, false);
     for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)

@@ -16,8 +16,8 @@ size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room) {
 }
 
 pg_staging_buffer pg_staging_buffer_in(void *memory, uint32_t descriptor_room, uint32_t byte_room) {
-    return (pg_staging_buffer){(uint8_t *)memory + descriptor_room * sizeof(pg_descriptor), descriptor_room,
-                               byte_room, 0, 0};
+    return (pg_staging_buffer){
+        (uint8_t *)memory + descriptor_room * sizeof(pg_descriptor), descriptor_room, byte_room, 0, 0, NULL};
 }
 
 /* Small packets that lie in a row, in one copy: that writes whole cache lines without first fetching them. */
@@ -75,6 +75,8 @@ uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch
                      ? pack_run(&filling, batch->bytes, descriptors + done, most - done)
                      : pack_head(&filling, batch->bytes, descriptors[done], tunnels);
     }
+    for (uint32_t index = 0; filling.times && index < done; index++)
+        *(filling.times - 1 - buffer->count - index) = batch->times[index];
     *buffer = filling;
     return done;
 }

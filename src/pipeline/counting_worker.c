@@ -101,8 +101,8 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
 bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error) {
     const pg_pipeline_desc *desc = &self->pool->desc;
     if (!self->classifier && desc->consume)
-        self->classifier =
-            pg_classifier_create(&desc->backend, self->number, (pg_delta_consumer){self, hand_in}, error);
+        self->classifier = pg_classifier_create(
+            &desc->backend, self->number, (pg_delta_consumer){.context = self, .consume = hand_in}, error);
     return self->classifier || !desc->consume;
 }
 
@@ -147,25 +147,32 @@ static void fill_live_times(const pg_counting_worker *self, int64_t *times) {
     }
 }
 
-static void show_consumers(pg_counting_worker *self, uint32_t first, uint32_t end) {
-    const pg_submission *submission = &self->submission;
+/* The worker's batch, with times for the packets of its runs where anything wants them. */
+static pg_batch timed_batch(pg_counting_worker *self, uint32_t first, uint32_t end) {
+    const pg_pipeline_desc *desc = &self->pool->desc;
+    pg_batch batch = self->submission.batch;
+    if (!desc->backend.conversations && !desc->backend.group_conversations &&
+        (desc->totals_only || desc->consumers.count == 0))
+        return batch;
+    int64_t *const times = with_room(&self->times, &self->times_size, end);
+    const pg_batch_times within = self->submission.times;
+    const int64_t start = self->pool->sequencer.pass.start, latest = PG_LATEST_TIME - start;
+    if (self->source->kind == PG_SOURCE_LIVE)
+        fill_live_times(self, times + first);
+    else
+        for (uint32_t index = first; index < end; index++)
+            times[index] = start + PG_MIN(pg_batch_time(&within, index), latest);
+    batch.times = times;
+    return batch;
+}
+
+static void show_consumers(pg_counting_worker *self, const pg_batch *batch, uint32_t first, uint32_t end) {
     const pg_pipeline_pass *pass = &self->pool->sequencer.pass;
-    const uint64_t seen = pass->seen_packets - PG_MIN(submission->batch.first_packet, pass->seen_packets);
+    const uint64_t seen = pass->seen_packets - PG_MIN(batch->first_packet, pass->seen_packets);
     if (self->pool->desc.consumers.count == 0 || self->consumers_failed || seen >= end)
         return;
     first = PG_MAX(first, (uint32_t)seen);
-    pg_batch part = pg_batch_part(&submission->batch, first, end - first);
-    if (!self->pool->desc.totals_only) {
-        int64_t *const times = with_room(&self->times, &self->times_size, part.count);
-        const pg_batch_times within = submission->times;
-        const int64_t start = pass->start, latest = PG_LATEST_TIME - start;
-        if (self->source->kind == PG_SOURCE_LIVE)
-            fill_live_times(self, times);
-        else
-            for (uint32_t index = 0; index < part.count; index++)
-                times[index] = start + PG_MIN(pg_batch_time(&within, first + index), latest);
-        part.times = times;
-    }
+    const pg_batch part = pg_batch_part(batch, first, end - first);
     pg_error error;
     self->consumers_failed =
         !pg_batch_consumers_consume(&self->pool->desc.consumers, self->number, &part, &error);
@@ -178,9 +185,10 @@ static void count_runs(pg_counting_worker *self) {
     if (!self->holding)
         self->flushed = pg_now();
     self->holding = true;
-    show_consumers(self, run->first, end[-1].end);
+    const pg_batch batch = timed_batch(self, run->first, end[-1].end);
+    show_consumers(self, &batch, run->first, end[-1].end);
     for (pg_error error; run != end && !self->back_end_failed; run++) {
-        const pg_batch part = pg_batch_part(&self->submission.batch, run->first, run->end - run->first);
+        const pg_batch part = pg_batch_part(&batch, run->first, run->end - run->first);
         if (!self->pool->desc.consume)
             hand_in(self, run->segment, part.count, (pg_packed_delta){0});
         else if (!pg_counting_worker_open_back_end(self, &error) ||

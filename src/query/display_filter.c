@@ -247,7 +247,7 @@ pg_display_filter *pg_display_filter_create(const pg_packet_archive *archive, co
                                   .tick_sum = pg_delta_sum_create()};
     filter->classifier =
         pg_classifier_create(&(pg_backend_config){.tunnels = archive->tunnels, .rules = archive->rules}, 0,
-                             (pg_delta_consumer){filter->tick_sum, add_to_sum}, error);
+                             (pg_delta_consumer){.context = filter->tick_sum, .consume = add_to_sum}, error);
     pg_worker_init(&filter->worker, step, filter);
     pg_worker_set_batch(&filter->worker);
     return filter;

@@ -28,6 +28,7 @@ struct pg_inspector {
 
     bool open, wanted, working;
     pg_selection selection;
+    pg_unit unit;
     int64_t span, pinned;
     bool has_result;
     int64_t result_time, due;
@@ -51,7 +52,7 @@ static void discard(run_result *old) {
 
 /* Halves the span while it holds too many packets, and lets it grow again for later results where it holds
  * few. */
-static void run_query(pg_inspector *inspector, const pg_selection *selection, int64_t span,
+static void run_query(pg_inspector *inspector, const pg_selection *selection, pg_unit unit, int64_t span,
                       const pg_playhead *status, run_result *out) {
     const bool from_file = !inspector->archive.recent;
     for (;;) {
@@ -61,6 +62,7 @@ static void run_query(pg_inspector *inspector, const pg_selection *selection, in
         pg_query_limits limits = {.abandoned = &inspector->abandoned,
                                   .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
         out->query = pg_packet_query_take(&inspector->archive, selection, to - span, to);
+        out->query.unit = unit;
         const bool whole = pg_packet_query_run(&out->query, &limits, &out->result, &out->error);
         out->outcome = whole ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
         if (whole && limits.packets < MOST_PACKETS / 4 && span == inspector->affordable &&
@@ -75,6 +77,7 @@ static void run_query(pg_inspector *inspector, const pg_selection *selection, in
 /* This and `save` are entered and left with the lock held. */
 static void refresh(pg_inspector *inspector) {
     const pg_selection selection = inspector->selection;
+    const pg_unit unit = inspector->unit;
     const int64_t span = inspector->span, pinned = inspector->pinned, started = pg_now();
     const int64_t known = inspector->has_result ? inspector->result_time : -1;
     inspector->wanted = false;
@@ -90,7 +93,7 @@ static void refresh(pg_inspector *inspector) {
     }
     const int64_t time = status.pass_start + status.time;
     if (time != known)
-        run_query(inspector, &selection, span, &status, &made);
+        run_query(inspector, &selection, unit, span, &status, &made);
 
     pg_worker_lock(&inspector->worker);
     inspector->working = false;
@@ -165,6 +168,15 @@ void pg_inspector_pin(pg_inspector *inspector, int64_t time) {
     pg_worker_lock(&inspector->worker);
     if (time != inspector->pinned) {
         inspector->pinned = time;
+        start_afresh(inspector);
+    }
+    pg_worker_unlock(&inspector->worker);
+}
+
+void pg_inspector_rank_by(pg_inspector *inspector, pg_unit unit) {
+    pg_worker_lock(&inspector->worker);
+    if (unit != inspector->unit) {
+        inspector->unit = unit;
         start_afresh(inspector);
     }
     pg_worker_unlock(&inspector->worker);

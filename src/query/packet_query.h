@@ -9,6 +9,7 @@ typedef struct pg_packet_query {
     pg_packet_archive archive;
     pg_selection selection;
     bool unprompted; /* narrows it to TCP packets with neither ACK nor RST */
+    pg_unit unit;    /* that ranks the result */
     int64_t from, to;
     bool dropped;           /* see pg_query_result */
     int64_t pass_start;     /* of a file: a loop may have moved on by the time that it is read again */

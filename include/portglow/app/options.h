@@ -45,7 +45,7 @@ typedef struct pg_options {
     bool no_interop;
 
     int32_t report; /* pg_report_format */
-    uint64_t top_hosts;
+    uint64_t top_hosts, top_conversations;
     const char *write, *screenshot, *video;
     bool bare_file_follows_write; /* a bare file name came straight after that of -w */
     uint64_t fps;

@@ -3,6 +3,8 @@
 
 #include "portglow/app/options.h"
 #include "portglow/capture/writer.h"
+#include "portglow/classify/conversation_totals.h"
+#include "portglow/classify/names.h"
 #include "portglow/output/state.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/inspector.h"
@@ -35,7 +37,8 @@ typedef struct pg_session {
     pg_search *search;         /* of `patterns`, over what has been played */
     pg_search_job *search_job; /* for patterns typed in a window */
     pg_matched_packets *matched;
-    pg_hosts *hosts;
+    pg_conversation_totals *conversations; /* for the report */
+    pg_names *traffic_names;
     pg_hosts_file *names;
     pg_writer *writer;
     pg_packet_archive buffered; /* where alerts find their packets */

@@ -2,8 +2,17 @@
 #pragma once
 
 #include "portglow/base/gpu.h"
+#include "portglow/counters/conversation.h"
 #include "portglow/counters/packed.h"
 #include "portglow/packet/rules.h"
+
+/* Takes some of one group's conversations, which last for the call. */
+typedef struct pg_conversation_consumer {
+    void *context;
+    void (*consume)(void *context, uint64_t group, pg_conversations records);
+} pg_conversation_consumer;
+
+typedef struct pg_conversation_totals pg_conversation_totals;
 
 /* Where to count. */
 typedef struct pg_backend_config {
@@ -15,6 +24,9 @@ typedef struct pg_backend_config {
     const pg_rules *rules; /* or NULL for the default ones */
     bool long_groups; /* each lasts for many launches, whose deltas are then summed before they are handed on
                        */
+    /* Conversations are counted too with either of these, and batches must then have times. */
+    bool group_conversations;              /* each group's go to the delta consumer */
+    pg_conversation_totals *conversations; /* all go here instead */
 } pg_backend_config;
 
 /* Takes the counts of some `packets` of one group, on the thread that is using the classifier. A group may
@@ -22,6 +34,8 @@ typedef struct pg_backend_config {
 typedef struct pg_delta_consumer {
     void *context;
     void (*consume)(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta);
+    /* With `group_conversations`. It has a packet's conversation before `consume` has that packet. */
+    void (*consume_conversations)(void *context, uint64_t group, pg_conversations records);
 } pg_delta_consumer;
 
 /* One thread at a time. */

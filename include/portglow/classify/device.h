@@ -1,11 +1,10 @@
 /* What a GPU offers its back end: a few streams, each of which counts one staging buffer at a time while the
- * host fills another. A launch leaves nothing on the device, so a lost GPU loses no more than its buffers,
- * which the host still has. One thread at a time. */
+ * host fills another. A launch leaves nothing on the device but in a resident table of conversations, so
+ * without one a lost GPU loses no more than its buffers, which the host still has. One thread at a time. */
 #pragma once
 
+#include "portglow/classify/classifier.h"
 #include "portglow/classify/staging_buffer.h"
-#include "portglow/counters/packed.h"
-#include "portglow/packet/rules.h"
 
 enum {
     PG_DEVICE_STREAMS = 2,
@@ -19,7 +18,19 @@ typedef struct pg_launch {
     pg_staging_buffer buffer;
     uint32_t groups;
     uint32_t ends[PG_LAUNCH_GROUPS]; /* packets up to the end of each */
+    uint64_t most_bytes;             /* that they had on the wire */
 } pg_launch;
+
+typedef struct pg_resident_conversations pg_resident_conversations;
+
+/* Everything is borrowed. */
+typedef struct pg_classify_device_desc {
+    int32_t gpu;
+    pg_tunnels tunnels;
+    const pg_rules *rules;
+    bool conversations;                  /* are counted too; the buffers then take times */
+    pg_resident_conversations *resident; /* where they stay; with NULL each launch gives its own */
+} pg_classify_device_desc;
 
 typedef struct pg_classify_device pg_classify_device;
 
@@ -31,13 +42,22 @@ struct pg_classify_device {
     /* Waits, and gives a delta for each group. They last until the stream's next start. */
     bool (*finish)(pg_classify_device *device, uint32_t stream, const pg_launch *launch,
                    pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error);
+    /* Those of a finished launch, by group, for as long as its deltas. Empty unless launches give them. */
+    pg_conversations conversations[PG_LAUNCH_GROUPS];
     void (*destroy)(pg_classify_device *device);
 };
 
 PG_BEGIN_C
 
 /* Returns NULL on failure. */
-pg_classify_device *pg_classify_device_open(int32_t gpu, pg_tunnels tunnels, const pg_rules *rules,
-                                            pg_error *error);
+pg_classify_device *pg_classify_device_open(const pg_classify_device_desc *desc, pg_error *error);
+
+/* A table for any number of devices on one GPU. Whenever it is nearly full, and at a drain, it gives all that
+ * it holds to the consumer, on several threads at once. NULL on failure. */
+pg_resident_conversations *pg_resident_conversations_create(int32_t gpu, pg_conversation_consumer consumer,
+                                                            pg_error *error);
+void pg_resident_conversations_destroy(pg_resident_conversations *self);
+/* On failure it adds to `lost` the most that the consumer may have missed. */
+bool pg_resident_conversations_drain(pg_resident_conversations *self, pg_counter *lost, pg_error *error);
 
 PG_END_C

@@ -11,6 +11,7 @@ typedef struct pg_staging_buffer {
     uint8_t *bytes; /* descriptors lie just below; their offsets count from here */
     uint32_t descriptor_room, byte_room;
     uint32_t count, used;
+    int64_t *times; /* or NULL; the packets' times lie below it, in the order of their descriptors */
 } pg_staging_buffer;
 
 PG_BEGIN_C
@@ -40,6 +41,7 @@ PG_SHARED pg_batch pg_staging_buffer_batch(const pg_staging_buffer *buffer, uint
     memset(&batch, 0, sizeof batch);
     batch.bytes = buffer->bytes;
     batch.descriptors = descriptors;
+    batch.times = buffer->times ? buffer->times - end : NULL;
     batch.count = end - first;
     return batch;
 }

@@ -9,6 +9,8 @@ typedef struct pg_counter {
     uint64_t packets, bytes;
 } pg_counter;
 
+typedef enum pg_unit { PG_UNIT_PACKETS, PG_UNIT_BITS } pg_unit;
+
 /* Which side of a packet has a port below 1024. */
 typedef enum pg_low_port_side {
     PG_LOW_PORT_SIDE_NEITHER,

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "portglow/classify/conversation_totals.h"
+#include "portglow/classify/names.h"
 #include "portglow/detect/detector.h"
 #include "portglow/query/hosts.h"
 #include "portglow/search/search.h"
@@ -26,10 +28,13 @@ typedef struct pg_report {
     uint64_t dropped;
     bool timed;                    /* this run had packets, so the next two have a meaning */
     int64_t first_stamp, duration; /* on the capture's clock */
+    int64_t run_start;             /* the time of that stamp, as conversations have it */
 
     /* Optional sections, left out where NULL. */
-    pg_hosts *hosts;
-    uint32_t top_hosts; /* how many of `hosts` to list on each side */
+    const pg_conversation_totals *conversations; /* finished */
+    uint32_t top_conversations, top_hosts;       /* how many to list from it, or 0; hosts on each side */
+    pg_unit unit;                                /* that ranks the hosts */
+    pg_names *traffic_names;
     const pg_hosts_file *names;
     pg_search *search;     /* with every worker flushed */
     pg_detector *detector; /* finished */

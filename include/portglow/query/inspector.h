@@ -1,6 +1,7 @@
 /* From a selection to the hosts behind it, and to its packets. Times are the model's: pass_start + time. */
 #pragma once
 
+#include "portglow/counters/conversation_ranking.h"
 #include "portglow/counters/length_ranges.h"
 #include "portglow/pipeline/recording.h"
 #include "portglow/query/hosts.h"
@@ -50,8 +51,9 @@ typedef struct pg_query_result {
     bool dropped;     /* the span was to start earlier, but those packets are no longer kept */
     bool gone;        /* nor are any of the span's, so its zeroes say nothing */
     bool cut_short;   /* the file is damaged within the span; the counts are of what came before */
+    pg_unit unit;     /* by which hosts and ports are ranked */
     pg_counter total;
-    pg_talker talkers[PG_SIDES][PG_QUERY_RESULT_HOSTS]; /* most packets first */
+    pg_talker talkers[PG_SIDES][PG_QUERY_RESULT_HOSTS]; /* heaviest first */
     uint32_t talker_count[PG_SIDES];
     pg_distinct distinct[PG_SIDES];
     pg_distinct peers;                    /* on either side, less the selected host */
@@ -99,6 +101,7 @@ void pg_inspector_destroy(pg_inspector *inspector); /* accepts NULL; finishes a 
 void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span);
 /* Holds the span at a time within the pass, in place of the moment shown. Negative lets it go. */
 void pg_inspector_pin(pg_inspector *inspector, int64_t time);
+void pg_inspector_rank_by(pg_inspector *inspector, pg_unit unit); /* packets, until this is called */
 /* Call it for each frame. DONE gives the latest result, which is from then on "the result shown". A fresh one
  * is worked out once this one has been read and time has moved. */
 pg_outcome pg_inspector_read(pg_inspector *inspector, pg_query_result *result, pg_error *error);

@@ -36,8 +36,6 @@ PG_SHARED pg_rate pg_ewma_at(pg_ewma ewma, int64_t time) {
     return rate.packets < PG_EWMA_FLOOR ? none : rate;
 }
 
-typedef enum pg_unit { PG_UNIT_PACKETS, PG_UNIT_BITS } pg_unit;
-
 enum { PG_TOP_WINDOWS = 3 /* 2, 10 and 40 seconds */, PG_MOST_TOPS = 32 };
 
 typedef struct pg_top_query {

@@ -7,6 +7,7 @@
 #include "portglow/query/display_filter.h"
 #include "portglow/query/inspector.h"
 #include "portglow/search/search_job.h"
+#include "portglow/view/conversation_data.h"
 #include "portglow/view/model_copy.h"
 
 enum {
@@ -110,6 +111,7 @@ typedef struct pg_frame_data {
     pg_search_data search;
     pg_alert_data alerts;
     pg_host_data hosts;
+    pg_conversation_data conversations;
 } pg_frame_data;
 
 /* With nothing to show, and no normals learned. */

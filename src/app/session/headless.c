@@ -67,6 +67,7 @@ static bool count_totals(pg_session *session, pg_progress *progress, pg_error *e
                              .totals_only = true,
                              .consume = add_to_totals,
                              .context = totals};
+    desc.backend.conversations = session->conversations;
     /* Where `auto` took CUDA for the sake of a search, counting beside it is quicker on the CPU. */
     if (session->options->backend == PG_BACKEND_AUTO && !session->options->gpus.count)
         desc.backend.cuda = false;

@@ -22,6 +22,10 @@ bool pg_session_totals_only(const pg_session *session) {
     return !pg_session_detects(session) && !options->count && !options->duration;
 }
 
+bool pg_session_reads_names(const pg_session *session) {
+    return session->options->top_conversations;
+}
+
 uint32_t pg_session_threads(const pg_session *session) {
     const pg_options *options = session->options;
     const uint32_t usual = options->interfaces.count ? 1 : PG_MIN(pg_thread_cores(), MOST_DEFAULT_THREADS);

@@ -49,8 +49,11 @@ static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
     const pg_engine engine = (pg_engine)options->search_engine;
-    if (options->top_hosts)
-        session->hosts = pg_hosts_create(tunnels);
+    if (options->top_hosts || options->top_conversations)
+        session->conversations =
+            pg_conversation_totals_create(tunnels, session->rules, options->top_hosts > 0);
+    if (pg_session_reads_names(session))
+        session->traffic_names = pg_names_create(tunnels);
     if (pg_session_draws(session) && !pg_recording_can_read_again(session->recording) &&
         !options->is_private && !options->keep_payloads)
         session->matched = pg_matched_packets_create(tunnels);
@@ -116,12 +119,14 @@ bool pg_session_start_outputs(pg_session *session, pg_error *error) {
 
 pg_batch_consumers pg_session_consumers(pg_session *session) {
     pg_batch_consumers consumers = {0};
+    if (session->traffic_names)
+        consumers.list[consumers.count++] = pg_names_consumer(session->traffic_names);
     if (session->search)
         consumers.list[consumers.count++] = pg_search_consumer(session->search);
     else if (session->writer)
         consumers.list[consumers.count++] = pg_writer_consumer(session->writer);
-    if (session->hosts)
-        consumers.list[consumers.count++] = pg_hosts_consumer(session->hosts);
+    if (session->conversations && !pg_session_totals_only(session))
+        consumers.list[consumers.count++] = pg_conversation_totals_batch_consumer(session->conversations);
     if (session->buffered.recent)
         consumers.list[consumers.count++] = pg_packet_ring_consumer(session->buffered.recent);
     if (session->search_job && !pg_recording_can_read_again(session->recording))
@@ -160,7 +165,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .keep_silences = options->keep_silences,
                             .fill_duration = pg_session_draws(session) && !options->state,
                             .index = session->front_end == PG_FRONT_WINDOW || options->video,
-                            .thorough = session->search || session->writer || session->hosts,
+                            .thorough = session->search || session->writer || session->conversations,
                             .on_tick = session->detector ? on_tick : NULL,
                             .tick_context = session};
 }
@@ -243,7 +248,11 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .duration = counted.played,
                               .drops_known = drops.known,
                               .dropped = drops.count,
-                              .hosts = session->hosts,
+                              .run_start = counted.run_start,
+                              .conversations = session->conversations,
+                              .top_conversations = (uint32_t)options->top_conversations,
+                              .unit = options->unit == PG_UNIT_BITS ? PG_UNIT_BITS : PG_UNIT_PACKETS,
+                              .traffic_names = session->traffic_names,
                               .top_hosts = (uint32_t)options->top_hosts,
                               .names = session->names,
                               .search = session->search,
@@ -284,6 +293,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
         pg_writer_abandon(session->writer, result.status == 0);
     if (session->writer && counted)
         pg_writer_set_drops(session->writer, final_drops(session));
+    if (counted && session->conversations)
+        note(&result, pg_conversation_totals_finish(session->conversations, &error), &error);
     if (counted && session->options->timing)
         tell_of_counting(session);
     if (counted && session->options->report != PG_FORMAT_NONE)
@@ -310,7 +321,8 @@ void pg_session_close(pg_session *session) {
     pg_matched_packets_destroy(session->matched);
     pg_patterns_destroy(session->patterns);
     pg_packet_ring_destroy(session->buffered.recent);
-    pg_hosts_destroy(session->hosts);
+    pg_conversation_totals_destroy(session->conversations);
+    pg_names_destroy(session->traffic_names);
     pg_hosts_file_destroy(session->names);
     pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);

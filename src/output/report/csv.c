@@ -38,7 +38,7 @@ static void put_group(void *out, const pg_group *group) {
 }
 
 static void put_hosts(FILE *out, const pg_report *report, pg_side side) {
-    const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
+    const pg_ranking ranking = pg_report_hosts(report, side);
     for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
         const char *name = pg_hosts_file_find(report->names, &host->address);
         fprintf(out, "hosts,,%s,%s,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", pg_side_name(side),
@@ -48,6 +48,37 @@ static void put_hosts(FILE *out, const pg_report *report, pg_side side) {
         fputc('\n', out);
     }
     fprintf(out, "distinct_hosts,,%s,%s,,,,%" PRIu64 "\n", pg_side_name(side),
+            ranking.distinct.exact ? "exact" : "estimate", ranking.distinct.count);
+    free(ranking.list);
+}
+
+static void put_conversation(FILE *out, const pg_report *report, const pg_conversation_info *row,
+                             uint32_t rank) {
+    const char *transport = pg_transport_name(row->transport);
+    fprintf(out, "conversations,%s,,%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", transport, rank,
+            row->total.packets, row->total.bytes, row->error.packets);
+    put_text(out, pg_report_conversation_name(report, row).text);
+    fprintf(out, "\nconversation_ends,%s,client,%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",,%s\n", transport, rank,
+            row->from_client.packets, row->from_client.bytes,
+            pg_report_end(&row->client, row->client_port).text);
+    fprintf(out, "conversation_ends,%s,server,%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",,%s\n", transport, rank,
+            row->from_server.packets, row->from_server.bytes,
+            pg_report_end(&row->server, row->server_port).text);
+    fprintf(out, "conversation_first,%s,,%" PRIu32 ",,,,%s\n", transport, rank,
+            pg_report_time(report, row->first).text);
+    fprintf(out, "conversation_last,%s,,%" PRIu32 ",,,,%s\n", transport, rank,
+            pg_report_time(report, row->last).text);
+    if (row->transport == PG_TRANSPORT_TCP)
+        fprintf(out, "conversation_handshake,%s,,%" PRIu32 ",,,,%s\n", transport, rank,
+                pg_handshake_name(row->handshake));
+}
+
+static void put_conversations(FILE *out, const pg_report *report) {
+    const pg_conversation_ranking ranking =
+        pg_conversation_totals_rank(report->conversations, report->top_conversations);
+    for (uint32_t at = 0; at < ranking.count; at++)
+        put_conversation(out, report, &ranking.list[at], at + 1);
+    fprintf(out, "distinct_conversations,,,%s,,,,%" PRIu64 "\n",
             ranking.distinct.exact ? "exact" : "estimate", ranking.distinct.count);
     free(ranking.list);
 }
@@ -115,8 +146,10 @@ void pg_report_csv(const pg_report *report, FILE *out) {
     const pg_counter fragments = report->totals[PG_KEY_FRAGMENTS];
     fprintf(out, "total,,,fragments,%" PRIu64 ",%" PRIu64 ",,\n", fragments.packets, fragments.bytes);
     pg_report_groups(report->totals, put_group, out);
-    for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
+    for (pg_side side = 0; report->top_hosts && side < PG_SIDES; side++)
         put_hosts(out, report, side);
+    if (report->top_conversations)
+        put_conversations(out, report);
     for (uint32_t at = 0; report->search && at < pg_patterns_count(pg_search_patterns(report->search)); at++)
         put_match(out, report->search, at);
     if (report->detector)

@@ -27,6 +27,11 @@ pg_label pg_report_flag_set(uint32_t flags);
 pg_match_port *pg_report_match_ports(pg_search *search, uint32_t pattern, uint32_t *count);
 pg_alert *pg_report_alerts(pg_detector *detector, uint32_t *count);
 
+pg_ranking pg_report_hosts(const pg_report *report, pg_side side);
+pg_name pg_report_conversation_name(const pg_report *report, const pg_conversation_info *row);
+pg_label pg_report_end(const pg_address *address, uint16_t port); /* "192.0.2.1:80", "[2001:db8::1]:80" */
+pg_label pg_report_time(const pg_report *report, int64_t time);   /* seconds from the run's first stamp */
+
 /* A pattern as typed, but with control characters and stray bytes as escapes, which mean the same. */
 typedef struct pg_pattern_text {
     char text[4 * PG_LONGEST_PATTERN + 1];

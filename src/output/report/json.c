@@ -49,22 +49,42 @@ static void add_group(void *root, const pg_group *group) {
         add_map(root, "port_bytes", group, true);
 }
 
+static json_t *distinct_json(pg_distinct distinct) {
+    return json_pack("{so sb}", "count", number(distinct.count), "exact", distinct.exact);
+}
+
 static void add_hosts(json_t *root, const pg_report *report) {
     for (pg_side side = 0; side < PG_SIDES; side++) {
-        const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
+        const pg_ranking ranking = pg_report_hosts(report, side);
         json_t *list = json_array();
         for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++)
             json_array_append_new(
-                list, json_pack("{ss ss* so so sb so}", "address", pg_address_text(&host->address).text,
+                list, json_pack("{ss ss* so so sb so so*}", "address", pg_address_text(&host->address).text,
                                 "name", pg_hosts_file_find(report->names, &host->address), "packets",
                                 number(host->counter.packets), "bytes", number(host->counter.bytes), "exact",
-                                host->error == 0, "error", number(host->error)));
+                                host->error == 0, "error", number(host->error), "byte_error",
+                                host->error ? number(host->byte_error) : NULL));
         json_object_set_new(child(root, "hosts"), pg_side_name(side), list);
-        json_object_set_new(
-            child(root, "distinct_hosts"), pg_side_name(side),
-            json_pack("{so sb}", "count", number(ranking.distinct.count), "exact", ranking.distinct.exact));
+        json_object_set_new(child(root, "distinct_hosts"), pg_side_name(side),
+                            distinct_json(ranking.distinct));
         free(ranking.list);
     }
+}
+
+static json_t *conversation(const pg_report *report, const pg_conversation_info *row) {
+    const pg_name name = pg_report_conversation_name(report, row);
+    const bool exact = row->error.packets == 0;
+    return json_pack(
+        "{ss ss si ss si ss? so so so sb so sf sf ss? so* so*}", "transport",
+        pg_transport_name(row->transport), "client", pg_address_text(&row->client).text, "client_port",
+        row->client_port, "server", pg_address_text(&row->server).text, "server_port", row->server_port,
+        "name", *name.text ? name.text : NULL, "packets", number(row->total.packets), "bytes",
+        number(row->total.bytes), "client_bytes", number(row->from_client.bytes), "exact", exact,
+        "client_packets", number(row->from_client.packets), "first",
+        (double)(row->first - report->run_start) / PG_SECOND, "last",
+        (double)(row->last - report->run_start) / PG_SECOND, "handshake",
+        row->transport == PG_TRANSPORT_TCP ? pg_handshake_name(row->handshake) : NULL, "error",
+        exact ? NULL : number(row->error.packets), "byte_error", exact ? NULL : number(row->error.bytes));
 }
 
 static json_t *match_ports(pg_search *search, uint32_t pattern) {
@@ -122,6 +142,19 @@ static void print_matches(pg_search *search, FILE *out) {
     fputc(']', out);
 }
 
+static void print_conversations(const pg_report *report, FILE *out) {
+    const pg_conversation_ranking ranking =
+        pg_conversation_totals_rank(report->conversations, report->top_conversations);
+    fputs(", \"conversations\": [", out);
+    for (uint32_t at = 0; at < ranking.count; at++) {
+        fputs(at ? ", " : "", out);
+        print(conversation(report, &ranking.list[at]), 0, out);
+    }
+    fputs("], \"distinct_conversations\": ", out);
+    print(distinct_json(ranking.distinct), 0, out);
+    free(ranking.list);
+}
+
 void pg_report_json(const pg_report *report, FILE *out) {
     const pg_counter all = pg_summary_of(report->totals).all;
     json_t *root =
@@ -139,10 +172,12 @@ void pg_report_json(const pg_report *report, FILE *out) {
     json_object_set_new(root, "fragments", number(report->totals[PG_KEY_FRAGMENTS].packets));
     pg_report_groups(report->totals, add_group, root);
     json_object_set_new(root, "services_exact", json_boolean(!report->services_estimated));
-    if (report->hosts)
+    if (report->top_hosts)
         add_hosts(root, report);
     fputc('{', out);
     print(root, JSON_EMBED, out);
+    if (report->top_conversations)
+        print_conversations(report, out);
     if (report->search)
         print_matches(report->search, out);
     if (report->detector) {

@@ -202,7 +202,7 @@ static void put_details(page *to) {
 }
 
 static void put_hosts(page *to, pg_side side) {
-    const pg_ranking ranking = pg_hosts_rank(to->report->hosts, side, to->report->top_hosts);
+    const pg_ranking ranking = pg_report_hosts(to->report, side);
     to->heading =
         pg_format("Top %s%s, of %s%s", side == PG_SIDE_SRC ? "senders" : "receivers", scope(to->report),
                   ranking.distinct.exact ? "" : "about ", pg_text_count(ranking.distinct.count).text);
@@ -216,6 +216,26 @@ static void put_hosts(page *to, pg_side side) {
                       host->error ? note
                       : name      ? name
                                   : "");
+    }
+    free(ranking.list);
+}
+
+static void put_conversations(page *to) {
+    const pg_conversation_ranking ranking =
+        pg_conversation_totals_rank(to->report->conversations, to->report->top_conversations);
+    to->heading =
+        pg_format("Top conversations%s, of %s%s", scope(to->report), ranking.distinct.exact ? "" : "about ",
+                  pg_text_count(ranking.distinct.count).text);
+    for (const pg_conversation_info *row = ranking.list; row < ranking.list + ranking.count; row++) {
+        const char *service = pg_service_name(row->transport, row->server_port);
+        const pg_name name = pg_report_conversation_name(to->report, row);
+        const pg_label more =
+            pg_format(" (estimate: up to %s more)", pg_text_si((double)row->error.bytes, "B").text);
+        char note[640];
+        snprintf(note, sizeof note, "to %s %s%s%s%s%s%s", pg_report_end(&row->server, row->server_port).text,
+                 pg_transport_name(row->transport), service ? " " : "", service ? service : "",
+                 *name.text ? " " : "", name.text, row->error.packets ? more.text : "");
+        put_noted_row(to, pg_report_end(&row->client, row->client_port).text, row->total, note);
     }
     free(ranking.list);
 }
@@ -277,8 +297,10 @@ void pg_report_text(const pg_report *report, FILE *out) {
     put_lengths(&to);
     put_details(&to);
     to.whole = pg_report_this_run(report).packets;
-    for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
+    for (pg_side side = 0; report->top_hosts && side < PG_SIDES; side++)
         put_hosts(&to, side);
+    if (report->top_conversations)
+        put_conversations(&to);
     if (report->search)
         put_matches(out, report);
     if (report->detector)

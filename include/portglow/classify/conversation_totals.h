@@ -1,0 +1,47 @@
+/* Every conversation of a run, and the hosts that they add up to, in bounded memory. Any thread adds. A
+ * conversation's packets go to its hosts before it is forgotten, so hosts stay exact past its limit. */
+#pragma once
+
+#include "portglow/classify/classifier.h"
+#include "portglow/counters/conversation_ranking.h"
+
+/* So many at least are counted exactly. */
+enum { PG_EXACT_CONVERSATIONS = 1 << 20, PG_EXACT_HOSTS = 1 << 18 /* a side */ };
+
+/* Heaviest first. The caller frees `list`. */
+typedef struct pg_ranking {
+    pg_host *list;
+    uint32_t count;
+    pg_distinct distinct;
+} pg_ranking;
+
+typedef struct pg_conversation_ranking {
+    pg_conversation_info *list;
+    uint32_t count;
+    pg_distinct distinct;
+} pg_conversation_ranking;
+
+typedef struct pg_resident_conversations pg_resident_conversations;
+
+/* The tunnels and rules are for its batch consumer. Hosts cost time, so they are summed only if wanted. */
+pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const pg_rules *rules,
+                                                      bool with_hosts);
+void pg_conversation_totals_destroy(pg_conversation_totals *totals); /* accepts NULL */
+
+/* Packets come by one of two ways: from the back ends, through pg_backend_config, or from the second of these
+ * where a seek may have them counted twice. Its batches have times. */
+pg_conversation_consumer pg_conversation_totals_consumer(pg_conversation_totals *totals);
+pg_batch_consumer pg_conversation_totals_batch_consumer(pg_conversation_totals *totals);
+
+/* The table that stays on a GPU for these totals, made at the first call. NULL on failure. */
+pg_resident_conversations *pg_conversation_totals_on_gpu(pg_conversation_totals *totals, int32_t gpu,
+                                                         pg_error *error);
+
+/* Once, when nothing more will be added, and before any ranking. It fails where a GPU was lost with its
+ * table; nothing is then called exact. */
+bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *error);
+
+/* Of those with ports, by bytes. */
+pg_conversation_ranking pg_conversation_totals_rank(const pg_conversation_totals *totals, uint32_t most);
+pg_ranking pg_conversation_totals_rank_hosts(const pg_conversation_totals *totals, pg_side side, pg_unit unit,
+                                             uint32_t most);

@@ -1,0 +1,246 @@
+/* Keys are shared out by their hash among tables with a lock each. Only these tables ever forget, so the
+ * limit of exactness is the same for any back end and number of threads. */
+#include "portglow/classify/conversation_totals.h"
+
+#include <stdlib.h>
+
+#include "cpu_conversations.h"
+#include "portglow/base/parallel.h"
+#include "portglow/classify/device.h"
+
+enum {
+    SHARD_BITS = 5,
+    SHARDS = 1 << SHARD_BITS,
+    /* Both leave room for an uneven share. The second also sets the error that docs/reports.md states. */
+    SHARD_CONVERSATIONS = PG_EXACT_CONVERSATIONS / SHARDS / 4 * 5,
+    SHARD_HOSTS = 2 * PG_EXACT_HOSTS / SHARDS,
+    AT_ONCE = 4096, /* records that are shared out together */
+    GATHERED_HOSTS = 2048
+};
+
+typedef struct shard {
+    pthread_mutex_t lock; /* a conversations' is taken before a hosts' */
+    pg_conversation_table table;
+    pg_conversation_totals *totals;
+    pg_conversation_table gathered[PG_SIDES]; /* hosts of its conversations, on the way to their own shards */
+} shard;
+
+struct pg_conversation_totals {
+    pg_tunnels tunnels;
+    const pg_rules *rules;
+    uint64_t seed;
+    bool with_hosts;
+    pg_counter lost; /* with a GPU, at most */
+    shard conversations[SHARDS], hosts[PG_SIDES][SHARDS];
+    pg_cpu_conversations workers[PG_MOST_WORKERS];
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct gpu_table {
+        int32_t gpu;
+        pg_resident_conversations *table;
+    } resident[PG_MOST_GPUS];
+    uint32_t resident_count;
+};
+
+static uint32_t shard_of(const pg_conversation *record) {
+    return record->hash >> (32 - SHARD_BITS);
+}
+
+/* It passes over shards that are busy, and waits for one only when all that are left are. */
+static void share_out(shard shards[SHARDS], const pg_conversation *list, uint32_t count) {
+    const pg_conversation *sorted[AT_ONCE];
+    uint32_t counts[SHARDS] = {0}, starts[SHARDS];
+    for (uint32_t at = 0; at < count; at++)
+        counts[shard_of(&list[at])]++;
+    uint64_t left = 0;
+    for (uint32_t number = 0, sum = 0; number < SHARDS; number++) {
+        starts[number] = sum += counts[number];
+        left |= (uint64_t)(counts[number] > 0) << number;
+    }
+    for (uint32_t at = count; at-- > 0;)
+        sorted[--starts[shard_of(&list[at])]] = &list[at];
+    for (uint32_t number = shard_of(list), busy = 0; left; number = (number + 1) % SHARDS) {
+        if (!(left >> number & 1))
+            continue;
+        if (pthread_mutex_trylock(&shards[number].lock) != 0) {
+            if (++busy < (uint32_t)__builtin_popcountll(left))
+                continue;
+            pthread_mutex_lock(&shards[number].lock);
+        }
+        pg_conversation_table_add_all(&shards[number].table, sorted + starts[number], counts[number]);
+        pthread_mutex_unlock(&shards[number].lock);
+        left &= ~(UINT64_C(1) << number);
+        busy = 0;
+    }
+}
+
+static void add(shard shards[SHARDS], pg_conversations records) {
+    for (uint32_t done = 0; done < records.count; done += AT_ONCE)
+        share_out(shards, records.list + done, PG_MIN(records.count - done, (uint32_t)AT_ONCE));
+}
+
+static void hand_on_hosts(shard *self, pg_side side) {
+    pg_conversation_table *gathered = &self->gathered[side];
+    add(self->totals->hosts[side], (pg_conversations){gathered->list, gathered->count});
+    pg_conversation_table_clear(gathered);
+}
+
+static void add_to_hosts(void *context, const pg_conversation *conversation, const void *extra) {
+    (void)extra;
+    shard *self = context;
+    for (uint32_t sender = 0; sender < PG_ENDS; sender++)
+        for (pg_side side = 0; conversation->sent[sender].packets && side < PG_SIDES; side++) {
+            const pg_conversation host = pg_conversation_host(conversation, sender, side, self->totals->seed);
+            pg_conversation_table_add(&self->gathered[side], &host);
+            if (self->gathered[side].count == GATHERED_HOSTS)
+                hand_on_hosts(self, side);
+        }
+}
+
+static void init_shard(shard *self, pg_conversation_totals *totals, pg_conversation_table_desc desc) {
+    self->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    self->totals = totals;
+    pg_conversation_table_init(&self->table, &desc);
+}
+
+pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const pg_rules *rules,
+                                                      bool with_hosts) {
+    pg_conversation_totals *totals = pg_alloc(1, sizeof *totals);
+    totals->tunnels = tunnels;
+    totals->rules = rules;
+    totals->seed = pg_conversation_seed();
+    totals->with_hosts = with_hosts;
+    pthread_mutex_init(&totals->lock, NULL);
+    for (uint32_t number = 0; number < SHARDS; number++) {
+        shard *self = &totals->conversations[number];
+        init_shard(self, totals,
+                   (pg_conversation_table_desc){.capacity = SHARD_CONVERSATIONS,
+                                                .forget = with_hosts ? add_to_hosts : NULL,
+                                                .context = self});
+        for (pg_side side = 0; with_hosts && side < PG_SIDES; side++) {
+            pg_conversation_table_init(&self->gathered[side],
+                                       &(pg_conversation_table_desc){.capacity = GATHERED_HOSTS});
+            init_shard(&totals->hosts[side][number], totals,
+                       (pg_conversation_table_desc){.capacity = SHARD_HOSTS});
+        }
+    }
+    return totals;
+}
+
+void pg_conversation_totals_destroy(pg_conversation_totals *totals) {
+    if (!totals)
+        return;
+    for (uint32_t at = 0; at < totals->resident_count; at++)
+        pg_resident_conversations_destroy(totals->resident[at].table);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        pg_cpu_conversations_free(&totals->workers[worker]);
+    for (uint32_t number = 0; number < SHARDS; number++) {
+        pg_conversation_table_free(&totals->conversations[number].table);
+        for (pg_side side = 0; side < PG_SIDES; side++) {
+            pg_conversation_table_free(&totals->conversations[number].gathered[side]);
+            pg_conversation_table_free(&totals->hosts[side][number].table);
+        }
+    }
+    free(totals);
+}
+
+static void consume_records(void *context, uint64_t group, pg_conversations records) {
+    (void)group;
+    add(((pg_conversation_totals *)context)->conversations, records);
+}
+
+pg_conversation_consumer pg_conversation_totals_consumer(pg_conversation_totals *totals) {
+    return (pg_conversation_consumer){totals, consume_records};
+}
+
+static bool consume_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)error;
+    pg_conversation_totals *totals = context;
+    if (!totals->workers[worker].rules)
+        pg_cpu_conversations_init(&totals->workers[worker], totals->tunnels, totals->rules,
+                                  pg_conversation_totals_consumer(totals));
+    pg_cpu_conversations_add(&totals->workers[worker], batch, 0);
+    return true;
+}
+
+pg_batch_consumer pg_conversation_totals_batch_consumer(pg_conversation_totals *totals) {
+    return (pg_batch_consumer){.context = totals, .consume = consume_batch};
+}
+
+pg_resident_conversations *pg_conversation_totals_on_gpu(pg_conversation_totals *totals, int32_t gpu,
+                                                         pg_error *error) {
+    pthread_mutex_lock(&totals->lock);
+    struct gpu_table *found = totals->resident;
+    while (found != totals->resident + totals->resident_count && found->gpu != gpu)
+        found++;
+    if (found == totals->resident + totals->resident_count) {
+        *found = (struct gpu_table){
+            gpu, pg_resident_conversations_create(gpu, pg_conversation_totals_consumer(totals), error)};
+        totals->resident_count += found->table != NULL;
+    }
+    pg_resident_conversations *table = found->table;
+    pthread_mutex_unlock(&totals->lock);
+    return table;
+}
+
+static void sum_hosts(void *context, uint32_t number) {
+    shard *self = &((pg_conversation_totals *)context)->conversations[number];
+    for (uint32_t at = 0; at < self->table.count; at++)
+        add_to_hosts(self, &self->table.list[at], NULL);
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        hand_on_hosts(self, side);
+        pg_conversation_table_free(&self->gathered[side]);
+    }
+}
+
+bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *error) {
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        pg_cpu_conversations_drain(&totals->workers[worker]);
+    bool whole = true;
+    for (uint32_t at = 0; at < totals->resident_count; at++)
+        whole &= pg_resident_conversations_drain(totals->resident[at].table, &totals->lost, error);
+    if (totals->with_hosts)
+        pg_parallel_for(SHARDS, totals->conversations->table.count > GATHERED_HOSTS, sum_hosts, totals);
+    return whole || pg_fail(error, "%s; the conversations and hosts that it held are missing", error->text);
+}
+
+/* The caller frees the list. */
+static pg_ranked *rank(const pg_conversation_totals *totals, const shard shards[SHARDS], pg_rank_query query,
+                       uint32_t *count, pg_distinct *distinct) {
+    const pg_conversation_table *tables[SHARDS];
+    for (uint32_t number = 0; number < SHARDS; number++)
+        tables[number] = &shards[number].table;
+    pg_ranked *ranked = pg_alloc(query.most, sizeof *ranked);
+    *count = pg_conversation_tables_rank(tables, SHARDS, query, ranked);
+    *distinct = pg_conversation_tables_distinct(tables, SHARDS, false);
+    distinct->exact &= totals->lost.packets == 0;
+    return ranked;
+}
+
+pg_conversation_ranking pg_conversation_totals_rank(const pg_conversation_totals *totals, uint32_t most) {
+    pg_conversation_ranking ranking;
+    pg_ranked *ranked = rank(totals, totals->conversations, (pg_rank_query){PG_UNIT_BITS, most, true},
+                             &ranking.count, &ranking.distinct);
+    ranking.list = pg_alloc(ranking.count, sizeof *ranking.list);
+    for (uint32_t at = 0; at < ranking.count; at++) {
+        ranking.list[at] = pg_ranked_conversation(ranked[at]);
+        pg_counter_add(&ranking.list[at].error, totals->lost);
+    }
+    free(ranked);
+    return ranking;
+}
+
+pg_ranking pg_conversation_totals_rank_hosts(const pg_conversation_totals *totals, pg_side side, pg_unit unit,
+                                             uint32_t most) {
+    pg_ranking ranking;
+    pg_ranked *ranked = rank(totals, totals->hosts[side], (pg_rank_query){unit, most, false}, &ranking.count,
+                             &ranking.distinct);
+    ranking.list = pg_alloc(ranking.count, sizeof *ranking.list);
+    for (uint32_t at = 0; at < ranking.count; at++) {
+        ranking.list[at] = pg_ranked_host(ranked[at]);
+        ranking.list[at].error += totals->lost.packets;
+        ranking.list[at].byte_error += totals->lost.bytes;
+    }
+    free(ranked);
+    return ranking;
+}
