@@ -1,0 +1,50 @@
+/* Names that the traffic itself gives to conversations and machines. docs/names.md has the limits. */
+#pragma once
+
+#include "portglow/packet/address.h"
+#include "portglow/packet/batch.h"
+
+enum { PG_LONGEST_NAME = 253 };
+
+typedef enum pg_name_source {
+    PG_NAME_NONE,
+    PG_NAME_TLS,
+    PG_NAME_QUIC,
+    PG_NAME_HTTP,
+    PG_NAME_DNS,
+    PG_NAME_MDNS,
+    PG_NAME_DHCP
+} pg_name_source;
+
+/* The text has only small letters, digits and ".-_:*", with any other byte as \xNN. It is empty where the
+ * source is PG_NAME_NONE. */
+typedef struct pg_name {
+    pg_name_source source;
+    char text[PG_LONGEST_NAME + 1];
+} pg_name;
+
+/* While both are 0, no name is missing for want of time or memory. */
+typedef struct pg_names_losses {
+    uint64_t skipped;   /* packets that may have held a name, and were over the budget */
+    uint64_t forgotten; /* names and unfinished hellos that gave way to newer ones */
+} pg_names_losses;
+
+typedef struct pg_names pg_names;
+
+pg_names *pg_names_create(pg_tunnels tunnels);
+void pg_names_destroy(pg_names *names); /* accepts NULL */
+
+/* Takes batches in any order, and goes by their `first_packet`. It needs payloads, so it passes over a batch
+ * that is `headers_only`. It is cheapest as the first of a run's consumers. */
+pg_batch_consumer pg_names_consumer(pg_names *names);
+
+/* The rest may be called on any thread, while the consumer runs. A name that is looked up is kept longer. */
+
+/* The first TLS or QUIC server name or HTTP Host between these ends, whichever sent it. Otherwise the name
+ * asked in the latest DNS answer that gave the server's address, to this client by preference. */
+pg_name pg_names_conversation(pg_names *names, pg_transport transport, const pg_address *client,
+                              uint16_t client_port, const pg_address *server, uint16_t server_port);
+/* The latest name from DHCP, or else from mDNS, or else from a DNS answer. */
+pg_name pg_names_machine(pg_names *names, const pg_address *address);
+
+pg_names_losses pg_names_lost(pg_names *names);
