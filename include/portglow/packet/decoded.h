@@ -121,6 +121,7 @@ typedef struct pg_decoded {
     uint32_t vlan;          /* outermost VLAN id, or PG_ABSENT */
     uint32_t mac[PG_SIDES]; /* offsets of the outermost MAC addresses, or PG_ABSENT */
     uint32_t addresses;     /* offset of the source IP address, which the destination follows; or PG_ABSENT */
+    uint32_t tcp_header;    /* its offset, where `detail` is its flag byte */
     uint32_t payload;       /* offset of the TCP or UDP payload */
     uint32_t payload_length; /* as far as captured; 0 where there is none */
     uint32_t reach;          /* the decoder read no byte at or past this offset */

@@ -103,6 +103,7 @@ PG_SHARED pg_header pg_decode_tcp(pg_walk *walk) {
     if (!PG_LIKELY(header >= 20))
         return pg_walk_fault(walk, PG_REASON_TRANSPORT_MALFORMED);
     walk->packet.detail = pg_walk_u8(walk, 13);
+    walk->packet.tcp_header = walk->at;
     if (!PG_LIKELY(walk->at + header <= walk->end))
         return pg_walk_short_transport(walk, header);
     pg_walk_payload(walk, header);

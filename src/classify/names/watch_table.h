@@ -1,0 +1,50 @@
+/* The streams whose next packets are wanted, by a hash of their flow. Every packet with a payload may look
+ * here, so it takes no lock and reads one cache line. The oldest in a bucket gives way. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "portglow/base/base.h"
+
+enum { PG_WATCH_BUCKETS = 1 << 13, PG_WATCH_WAYS = 7 };
+
+/* A word has a tag from the hash above the stream's number; 0 is free. Relaxed order is enough, since
+ * pg_batch_order's lock lies between a watch and the packets that must see it. */
+typedef struct pg_watch_bucket {
+    _Atomic uint64_t added, words[PG_WATCH_WAYS];
+} pg_watch_bucket;
+
+typedef struct pg_watch_table {
+    pg_watch_bucket *buckets;
+    void *memory;
+} pg_watch_table;
+
+void pg_watch_table_init(pg_watch_table *table);
+void pg_watch_table_free(pg_watch_table *table);
+/* Returns whether another gave way. */
+bool pg_watch_add(pg_watch_table *table, uint64_t flow_hash, uint32_t stream);
+void pg_watch_remove(pg_watch_table *table, uint64_t flow_hash, uint32_t stream);
+
+static inline pg_watch_bucket *pg_watch_bucket_of(const pg_watch_table *table, uint64_t flow_hash) {
+    return &table->buckets[flow_hash % PG_WATCH_BUCKETS];
+}
+
+static inline uint32_t pg_watch_tag(uint64_t flow_hash) {
+    return (uint32_t)(flow_hash >> 32) | 1;
+}
+
+/* Returns how many streams the flow has. Rarely, one is another flow's. */
+static inline uint32_t pg_watch_find(const pg_watch_table *table, uint64_t flow_hash,
+                                     uint32_t streams[PG_WATCH_WAYS]) {
+    pg_watch_bucket *const bucket = pg_watch_bucket_of(table, flow_hash);
+    uint32_t count = 0;
+#pragma GCC unroll 8
+    for (uint32_t way = 0; way < PG_WATCH_WAYS; way++) {
+        const uint64_t word = atomic_load_explicit(&bucket->words[way], memory_order_relaxed);
+        if (!PG_LIKELY(word >> 32 != pg_watch_tag(flow_hash)))
+            streams[count++] = (uint32_t)word;
+    }
+    return count;
+}
+
+bool pg_watch_has(const pg_watch_table *table, uint64_t flow_hash, uint32_t stream);
