@@ -78,6 +78,8 @@ class Reports(Case):
 
         for path, count in leaves({name: node for name, node in report.items() if isinstance(node, dict)}, ()):
             row, column = (("ports", *path[1:]), "bytes") if path[0] == "port_bytes" else (path, "packets")
+            if path[-1] in ("packets", "bytes"):
+                row, column = path[:-1], path[-1]
             self.assertEqual(table[row][column], str(count), path)
         self.assertEqual(table["total", "all"]["bytes"], "659")
 
@@ -86,7 +88,7 @@ class Reports(Case):
         for line in (
             r"Packets +10$",
             r"Dropped +unknown",
-            r" +udp +53 +domain +2 +20\.0% +120 B$",
+            r" +udp +53 +dns +2 +20\.0% +120 B$",
             r" +40-79 +8 +80\.0%",
             r" +ARP +1 ",
             r" +ICMP +8 +echo request +1 ",

@@ -244,7 +244,7 @@ static void enter_on_a_hit_takes_its_packet(void **state) {
     assert_int_equal(needles_saved(), 8); /* far from the playhead */
     assert_inspects("udp port 53", 8);
     app_press("Enter 1 Enter");
-    assert_string_equal(app.ui.data->hosts.all.expression, "udp dst port 443");
+    assert_string_equal(app.ui.data->hosts.all.expression, "udp port 443");
 }
 
 static void count_udp(uint32_t port, uint64_t packets) {
