@@ -3,10 +3,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-static_assert(PG_KEY_FRAME_LENGTHS == 589824 && PG_KEY_UDP_LENGTHS == 655361 &&
-                  PG_KEY_PROTO_CLASSES == 720897 && PG_KEY_TCP_FLAGS == 721457 && PG_KEY_REASONS == 722241 &&
-                  PG_KEY_LINKS == 722274 && PG_KEY_KNOCKS == 727650,
-              "state files hold these keys");
 static_assert(PG_PROTO_CLASSES == PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * (PG_LOW_PORT_SIDES + 1),
               "a protocol class for each combination");
 

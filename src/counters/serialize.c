@@ -16,6 +16,15 @@ void pg_serial_text(pg_serial *serial, char *text, size_t size) {
     text[size - 1] = '\0';
 }
 
+void pg_serial_string(pg_serial *serial, char *text, size_t size) {
+    const size_t length = pg_serial_below(serial, serial->reading ? 0 : (uint32_t)strlen(text), UINT32_MAX);
+    if (serial->reading)
+        memset(text, 0, size);
+    pg_serial_bytes(serial, text, PG_MIN(length, size - 1));
+    for (size_t at = size - 1; at < length && !serial->failed; at++)
+        pg_serial_bytes(serial, &(char){0}, 1);
+}
+
 void pg_serial_u64(pg_serial *serial, uint64_t *value) {
     uint64_t stored = htole64(*value);
     pg_serial_bytes(serial, &stored, sizeof stored);

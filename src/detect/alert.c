@@ -1,5 +1,6 @@
 #include "alert.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
@@ -121,9 +122,18 @@ json_t *pg_alert_json(const pg_alert *alert) {
     return object;
 }
 
-void pg_alert_serialize(pg_alert *alert, pg_serial *serial) {
+/* Format 1 gave each text a fixed room. */
+static void serialize_text(pg_serial *serial, char *text, size_t size, size_t format_1_room) {
+    if (format_1_room)
+        pg_serial_text(serial, text, format_1_room);
+    else
+        pg_serial_string(serial, text, size);
+}
+
+void pg_alert_serialize(pg_alert *alert, pg_serial *serial, bool format_1) {
+    static_assert(PG_ALERT_HOSTS == 5, "saved alerts have so many");
     pg_serial_u64(serial, &alert->id);
-    alert->kind = pg_serial_below(serial, alert->kind, PG_ALERT_KINDS);
+    alert->kind = pg_serial_below(serial, alert->kind, format_1 ? PG_ALERT_LOSS + 1 : UINT8_MAX + 1);
     pg_serial_i64(serial, &alert->start);
     pg_serial_i64(serial, &alert->end);
     pg_serial_i64(serial, &alert->raised);
@@ -131,16 +141,16 @@ void pg_alert_serialize(pg_alert *alert, pg_serial *serial) {
     alert->transport = pg_serial_below(serial, alert->transport, PG_TRANSPORTS);
     alert->has_port =
         pg_serial_below(serial, alert->has_port, (uint32_t)alert->transport < PG_PORT_TRANSPORTS ? 2 : 1);
-    alert->side = pg_serial_below(serial, alert->side, PG_SIDES);
+    alert->side = pg_serial_below(serial, alert->side, format_1 ? PG_SIDES : PG_PORT_SIDES);
     alert->port = pg_serial_below(serial, alert->port, PG_PORTS);
     pg_serial_rate(serial, &alert->peak);
     pg_serial_rate(serial, &alert->normal);
     pg_serial_counter(serial, &alert->total);
-    pg_serial_text(serial, alert->text, sizeof alert->text);
-    pg_serial_text(serial, alert->capture, sizeof alert->capture);
+    serialize_text(serial, alert->text, sizeof alert->text, format_1 ? 160 : 0);
+    serialize_text(serial, alert->capture, sizeof alert->capture, format_1 ? 64 : 0);
     for (pg_side side = 0; side < PG_SIDES; side++)
         for (pg_alert_host *host = alert->hosts[side]; host < alert->hosts[side] + PG_ALERT_HOSTS; host++) {
-            pg_serial_text(serial, host->address, sizeof host->address);
+            serialize_text(serial, host->address, sizeof host->address, format_1 ? 48 : 0);
             pg_serial_u64(serial, &host->packets);
         }
 }

@@ -1,44 +1,20 @@
-#include "baseline.h"
+#include "baseline_state.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 enum {
-    HOURS = 24,
-    HOUR = 3600,
     LEAST_SECONDS = 600, /* fewer say little about an hour, and are carried into the next */
-    MEMORY_DAYS = 4,     /* a mean weighs the newest day by at least one over this */
     /* A rate is stored as a byte: 0 for none, then this many steps to a doubling, from 1/128 a second. */
     STEPS = 7,
-    LOWEST_POWER = -7,
-    BLOCK = 256 /* keys; saved state leaves out blocks of zeros */
-};
-
-/* The hour under way. */
-typedef struct hour_sums {
-    float sum, peak; /* suspect seconds count as normal ones here */
-    float excess, suspect_peak;
-    uint32_t active; /* seconds */
-} hour_sums;
-
-/* Tables are only written where there was traffic, so a quiet link leaves most of their pages untouched. */
-struct pg_baseline {
-    uint32_t hour, seconds;
-    uint32_t previous;    /* the hour last learned, or HOURS */
-    uint32_t days[HOURS]; /* how often each was learned, up to MEMORY_DAYS */
-    int64_t minute;       /* when `hour` was last checked */
-    float rates[256];
-    hour_sums now[PG_TRACKED_KEYS];
-    uint32_t steady[PG_TRACKED_KEYS]; /* a bit for each hour */
-    uint8_t mean[HOURS][PG_TRACKED_KEYS], peak[HOURS][PG_TRACKED_KEYS];
+    LOWEST_POWER = -7
 };
 
 pg_baseline *pg_baseline_create(bool dense) {
     pg_baseline *baseline = pg_alloc(1, sizeof *baseline);
     if (dense)
         pg_use_huge_pages(baseline->now, sizeof baseline->now);
-    baseline->previous = HOURS;
+    baseline->previous = PG_HOURS;
     baseline->minute = INT64_MIN;
     for (uint32_t code = 1; code < PG_COUNT(baseline->rates); code++)
         baseline->rates[code] = exp2f((float)code / STEPS + LOWEST_POWER);
@@ -50,7 +26,7 @@ void pg_baseline_destroy(pg_baseline *baseline) {
     free(baseline);
 }
 
-static void store(uint8_t *code, float rate) {
+void pg_baseline_store(uint8_t *code, float rate) {
     const long step = rate > 0 ? lroundf((log2f(rate) - LOWEST_POWER) * STEPS) : 0;
     if (*code != PG_CLAMP(step, 0, UINT8_MAX))
         *code = (uint8_t)PG_CLAMP(step, 0, UINT8_MAX);
@@ -59,14 +35,14 @@ static void store(uint8_t *code, float rate) {
 /* A peak loses a step a day, so it halves in a week and a weekly job stays normal. A flood or a sweep adds
  * only a quarter of its height: it is still reported on its second day, and is normal from its third. */
 static void fold_key(pg_baseline *baseline, uint32_t key) {
-    const hour_sums now = baseline->now[key];
+    const pg_hour_sums now = baseline->now[key];
     uint8_t *mean = &baseline->mean[baseline->hour][key], *peak = &baseline->peak[baseline->hour][key];
     const float faded = baseline->rates[PG_MAX(*peak, 1) - 1];
     const bool recurs = faded >= now.suspect_peak / 8;
     const float today = (now.sum + (recurs ? now.excess : 0)) / (float)baseline->seconds;
     const float before = baseline->rates[*mean];
-    store(mean, before + (today - before) / (float)baseline->days[baseline->hour]);
-    store(peak, fmaxf(fmaxf(faded, now.peak), fminf(faded + now.suspect_peak / 4, now.suspect_peak)));
+    pg_baseline_store(mean, before + (today - before) / (float)baseline->days[baseline->hour]);
+    pg_baseline_store(peak, fmaxf(fmaxf(faded, now.peak), fminf(faded + now.suspect_peak / 4, now.suspect_peak)));
 
     const uint32_t bit = UINT32_C(1) << baseline->hour;
     if (now.active >= baseline->seconds - baseline->seconds / 100)
@@ -74,12 +50,12 @@ static void fold_key(pg_baseline *baseline, uint32_t key) {
     else if (baseline->steady[key] & bit)
         baseline->steady[key] &= ~bit;
     if (now.active)
-        baseline->now[key] = (hour_sums){0};
+        baseline->now[key] = (pg_hour_sums){0};
 }
 
 static void fold(pg_baseline *baseline) {
     const uint32_t hour = baseline->hour;
-    baseline->days[hour] = PG_MIN(baseline->days[hour] + 1, (uint32_t)MEMORY_DAYS);
+    baseline->days[hour] = PG_MIN(baseline->days[hour] + 1, (uint32_t)PG_MEMORY_DAYS);
     for (uint32_t key = 0; key < PG_TRACKED_KEYS; key++)
         if (baseline->now[key].active || baseline->mean[hour][key] || baseline->peak[hour][key])
             fold_key(baseline, key);
@@ -89,18 +65,18 @@ static void fold(pg_baseline *baseline) {
 
 void pg_baseline_begin(pg_baseline *baseline, int64_t stamp) {
     const time_t second = stamp / PG_SECOND;
-    if (second / 60 == baseline->minute && baseline->seconds < HOUR)
+    if (second / 60 == baseline->minute && baseline->seconds < PG_HOUR_SECONDS)
         return;
     baseline->minute = second / 60;
     struct tm local = {0};
     localtime_r(&second, &local);
-    if (baseline->seconds >= ((uint32_t)local.tm_hour == baseline->hour ? HOUR : LEAST_SECONDS))
+    if (baseline->seconds >= ((uint32_t)local.tm_hour == baseline->hour ? PG_HOUR_SECONDS : LEAST_SECONDS))
         fold(baseline);
     baseline->hour = (uint32_t)local.tm_hour;
 }
 
 void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample sample) {
-    hour_sums *now = &baseline->now[key];
+    pg_hour_sums *now = &baseline->now[key];
     const float usual = sample.suspect ? fminf(sample.rate, pg_baseline_normal(baseline, key)) : sample.rate;
     float *peak = sample.suspect ? &now->suspect_peak : &now->peak;
     *peak = PG_MAX(*peak, sample.peak);
@@ -112,10 +88,10 @@ void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample sample) {
 void pg_baseline_learn_quiet(pg_baseline *baseline, const pg_quiet_sample *samples, uint32_t count) {
     enum { PREFETCH_AHEAD = 24 };
     for (uint32_t at = 0; at < count; at++) {
-        const hour_sums *ahead = &baseline->now[samples[PG_MIN(at + PREFETCH_AHEAD, count - 1)].key];
+        const pg_hour_sums *ahead = &baseline->now[samples[PG_MIN(at + PREFETCH_AHEAD, count - 1)].key];
         __builtin_prefetch(&ahead->sum, 1);
         __builtin_prefetch(&ahead->active, 1);
-        hour_sums *now = &baseline->now[samples[at].key];
+        pg_hour_sums *now = &baseline->now[samples[at].key];
         now->peak = PG_MAX(now->peak, samples[at].peak);
         now->sum += samples[at].rate;
         now->active++;
@@ -130,7 +106,7 @@ float pg_baseline_normal(const pg_baseline *baseline, uint32_t key) {
     if (baseline->days[baseline->hour])
         return baseline->rates[baseline->mean[baseline->hour][key]];
     const float sum = baseline->now[key].sum, seconds = (float)baseline->seconds;
-    if (baseline->previous == HOURS)
+    if (baseline->previous == PG_HOURS)
         return sum / PG_MAX(seconds, 1);
     return (sum + baseline->rates[baseline->mean[baseline->previous][key]] * LEAST_SECONDS) /
            (seconds + LEAST_SECONDS);
@@ -138,8 +114,8 @@ float pg_baseline_normal(const pg_baseline *baseline, uint32_t key) {
 
 float pg_baseline_ceiling(const pg_baseline *baseline, uint32_t key) {
     uint8_t highest = 0;
-    for (uint32_t hour = baseline->hour + HOURS - 1; hour <= baseline->hour + HOURS + 1; hour++)
-        highest = PG_MAX(highest, baseline->peak[hour % HOURS][key]);
+    for (uint32_t hour = baseline->hour + PG_HOURS - 1; hour <= baseline->hour + PG_HOURS + 1; hour++)
+        highest = PG_MAX(highest, baseline->peak[hour % PG_HOURS][key]);
     return baseline->rates[highest];
 }
 
@@ -149,68 +125,27 @@ float pg_baseline_peak_this_hour(const pg_baseline *baseline, uint32_t key) {
 
 uint32_t pg_baseline_hours_above(const pg_baseline *baseline, uint32_t key, float rate) {
     uint32_t hours = 0;
-    for (uint32_t hour = 0; hour < HOURS; hour++)
+    for (uint32_t hour = 0; hour < PG_HOURS; hour++)
         hours |= (uint32_t)(baseline->rates[baseline->peak[hour][key]] >= rate) << hour;
     return hours;
 }
 
 bool pg_baseline_steady(const pg_baseline *baseline, uint32_t key) {
-    return baseline->steady[key] >> baseline->hour & baseline->steady[key] >> (baseline->hour + 1) % HOURS &
+    return baseline->steady[key] >> baseline->hour & baseline->steady[key] >> (baseline->hour + 1) % PG_HOURS &
            1;
 }
 
 bool pg_baseline_knows(const pg_baseline *baseline, uint32_t hours_ahead) {
-    return baseline->days[(baseline->hour + hours_ahead) % HOURS] > 0;
+    return baseline->days[(baseline->hour + hours_ahead) % PG_HOURS] > 0;
 }
 
 bool pg_baseline_has_watched(const pg_baseline *baseline, uint32_t seconds) {
-    return baseline->previous != HOURS || baseline->seconds >= seconds;
+    return baseline->previous != PG_HOURS || baseline->seconds >= seconds;
 }
 
 double pg_baseline_learned(const pg_baseline *baseline) {
-    double hours = pg_baseline_knows(baseline, 0) ? 0 : PG_MIN(baseline->seconds, HOUR - 1.0) / HOUR;
-    for (uint32_t hour = 0; hour < HOURS; hour++)
+    double hours = pg_baseline_knows(baseline, 0) ? 0 : PG_MIN(baseline->seconds, PG_HOUR_SECONDS - 1.0) / PG_HOUR_SECONDS;
+    for (uint32_t hour = 0; hour < PG_HOURS; hour++)
         hours += baseline->days[hour] > 0;
-    return hours / HOURS;
-}
-
-static void transfer_codes(uint8_t *codes, pg_serial *serial) {
-    static const uint8_t zeros[BLOCK];
-    for (uint8_t *block = codes; block < codes + PG_TRACKED_KEYS; block += BLOCK) {
-        uint8_t present = !serial->reading && memcmp(block, zeros, BLOCK) != 0;
-        pg_serial_bytes(serial, &present, 1);
-        if (present)
-            pg_serial_bytes(serial, block, BLOCK);
-    }
-}
-
-/* Each key that has anything, as its number and its fields; PG_TRACKED_KEYS ends them. */
-static void transfer_hour_sums(pg_baseline *baseline, pg_serial *serial) {
-    for (uint32_t key = 0; !serial->failed; key++) {
-        while (!serial->reading && key < PG_TRACKED_KEYS && !baseline->now[key].active &&
-               !baseline->steady[key])
-            key++;
-        key = pg_serial_below(serial, key, PG_TRACKED_KEYS + 1);
-        if (key == PG_TRACKED_KEYS)
-            return;
-        hour_sums *now = &baseline->now[key];
-        baseline->steady[key] = pg_serial_below(serial, baseline->steady[key], 1 << HOURS);
-        now->active = pg_serial_below(serial, now->active, HOUR + 1);
-        pg_serial_rate(serial, &now->sum);
-        pg_serial_rate(serial, &now->peak);
-        pg_serial_rate(serial, &now->excess);
-        pg_serial_rate(serial, &now->suspect_peak);
-    }
-}
-
-void pg_baseline_serialize(pg_baseline *baseline, pg_serial *serial) {
-    baseline->hour = pg_serial_below(serial, baseline->hour, HOURS);
-    baseline->seconds = pg_serial_below(serial, baseline->seconds, HOUR + 1);
-    baseline->previous = pg_serial_below(serial, baseline->previous, HOURS + 1);
-    for (uint32_t hour = 0; hour < HOURS; hour++) {
-        baseline->days[hour] = pg_serial_below(serial, baseline->days[hour], MEMORY_DAYS + 1);
-        transfer_codes(baseline->mean[hour], serial);
-        transfer_codes(baseline->peak[hour], serial);
-    }
-    transfer_hour_sums(baseline, serial);
+    return hours / PG_HOURS;
 }

@@ -11,7 +11,7 @@ typedef enum pg_port_range {
     PG_PORT_RANGES
 } pg_port_range;
 
-/* Beside the counters' keys, the detector has some of its own. Saved state holds these numbers. */
+/* Beside the counters' keys, the detector has some of its own. baseline_file.c names them. */
 enum {
     PG_KEY_TRANSPORT_SUMS = PG_LEARNED_KEYS,         /* all packets of a transport */
     PG_KEY_CALLS = PG_KEY_TRANSPORT_SUMS + 15,       /* two-way UDP streams at the ports that calls use */
@@ -36,7 +36,9 @@ typedef struct pg_baseline pg_baseline;
 
 pg_baseline *pg_baseline_create(bool dense);
 void pg_baseline_destroy(pg_baseline *baseline);
-void pg_baseline_serialize(pg_baseline *baseline, pg_serial *serial);
+/* Both read into a new baseline. Format 1 had no services: each starts from its port's two sides together. */
+void pg_baseline_transfer(pg_baseline *baseline, pg_sections *sections);
+void pg_baseline_load_format_1(pg_baseline *baseline, pg_serial *serial);
 
 /* For each second that was watched: begin, then ask, then learn the keys that had packets, then end. */
 void pg_baseline_begin(pg_baseline *baseline, int64_t stamp);

@@ -39,6 +39,8 @@ struct pg_detector {
     pg_mutes mutes;
     pg_alert alerts[PG_MOST_ALERTS]; /* oldest first */
     uint32_t count;
+    pg_alert *unknown; /* saved by a later release, of kinds that this one lacks: kept, and not shown */
+    uint32_t unknown_count;
     uint64_t last_id;
     uint64_t raised[PG_ALERT_KINDS];
 };
@@ -140,6 +142,7 @@ void pg_detector_destroy(pg_detector *detector) {
     if (!detector)
         return;
     pg_notify_destroy(detector->notify);
+    free(detector->unknown);
     free(detector->state);
     free(detector->interval);
     pg_baseline_destroy(detector->baseline);
@@ -268,24 +271,67 @@ void pg_detector_normals(pg_detector *detector, uint32_t first_key, uint32_t cou
     pthread_mutex_unlock(&detector->lock);
 }
 
-/* An alert that was open comes back as ended, at its last sign. */
-void pg_detector_serialize(pg_detector *detector, pg_serial *serial) {
-    pthread_mutex_lock(&detector->lock);
-    pg_baseline_serialize(detector->baseline, serial);
+static void save_alerts(void *context, pg_serial *serial) {
+    pg_detector *detector = context;
+    const uint32_t unknown = detector->unknown_count;
     pg_serial_u64(serial, &detector->last_id);
-    detector->count = pg_serial_below(serial, detector->count, PG_MOST_ALERTS + 1);
-    for (uint32_t at = 0; at < detector->count; at++)
-        pg_alert_serialize(&detector->alerts[at], serial);
+    pg_serial_below(serial, detector->count + unknown, UINT32_MAX);
+    for (uint32_t at = 0, other = 0; at < detector->count || other < unknown;) {
+        const bool known_first =
+            other == unknown || (at < detector->count && detector->alerts[at].id < detector->unknown[other].id);
+        pg_alert_serialize(known_first ? &detector->alerts[at++] : &detector->unknown[other++], serial, false);
+    }
+}
+
+/* An alert that was open comes back as ended, at its last sign. Of too many, the newest are kept. */
+static void read_alerts(pg_detector *detector, pg_serial *serial, bool format_1) {
+    pg_serial_u64(serial, &detector->last_id);
+    detector->count = detector->unknown_count = 0;
+    for (uint32_t left = pg_serial_below(serial, 0, UINT32_MAX); left > 0 && !serial->failed; left--) {
+        pg_alert alert = {0};
+        pg_alert_serialize(&alert, serial, format_1);
+        if (left > PG_MOST_ALERTS)
+            continue;
+        if (alert.kind < PG_ALERT_KINDS) {
+            detector->alerts[detector->count++] = alert;
+        } else {
+            detector->unknown = pg_realloc(detector->unknown, detector->unknown_count + 1, sizeof alert);
+            detector->unknown[detector->unknown_count++] = alert;
+        }
+    }
+}
+
+static void load_alerts(void *detector, pg_serial *serial) {
+    read_alerts(detector, serial, false);
+}
+
+static void load_format_1(void *context, pg_serial *serial) {
+    pg_detector *detector = context;
+    pg_baseline_load_format_1(detector->baseline, serial);
+    read_alerts(detector, serial, true);
+}
+
+void pg_detector_transfer(pg_detector *detector, pg_sections *sections) {
+    pthread_mutex_lock(&detector->lock);
+    if (sections->reading)
+        pg_sections_transfer(sections, PG_SECTION_FORMAT_1_DETECTOR, load_format_1, detector);
+    pg_baseline_transfer(detector->baseline, sections);
+    pg_sections_transfer(sections, "alerts", sections->reading ? load_alerts : save_alerts, detector);
     pthread_mutex_unlock(&detector->lock);
+}
+
+static void move_back(pg_alert *alerts, uint32_t count, int64_t by) {
+    for (uint32_t at = 0; at < count; at++) {
+        alerts[at].start = PG_MAX(alerts[at].start, by) - by;
+        alerts[at].end = PG_MAX(alerts[at].end, by) - by;
+        alerts[at].raised = PG_MAX(alerts[at].raised, by) - by;
+    }
 }
 
 void pg_detector_set_clock_back(pg_detector *detector, int64_t by) {
     pthread_mutex_lock(&detector->lock);
-    for (pg_alert *alert = detector->alerts; alert != detector->alerts + detector->count; alert++) {
-        alert->start = PG_MAX(alert->start, by) - by;
-        alert->end = PG_MAX(alert->end, by) - by;
-        alert->raised = PG_MAX(alert->raised, by) - by;
-    }
+    move_back(detector->alerts, detector->count, by);
+    move_back(detector->unknown, detector->unknown_count, by);
     pthread_mutex_unlock(&detector->lock);
 }
 
@@ -293,7 +339,7 @@ void pg_detector_reset(pg_detector *detector) {
     pthread_mutex_lock(&detector->lock);
     pg_baseline_destroy(detector->baseline);
     detector->baseline = pg_baseline_create(false);
-    detector->count = 0;
+    detector->count = detector->unknown_count = 0;
     detector->last_id = 0;
     pthread_mutex_unlock(&detector->lock);
 }

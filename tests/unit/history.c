@@ -1,6 +1,7 @@
 /* The levels of history, its cap, and the saved form. */
 #include <string.h>
 
+#include "portglow/store/saved_model.h"
 #include "portglow/store/snapshot.h"
 #include "support/check.h"
 #include "support/model_hash.h"
@@ -168,31 +169,35 @@ static void a_tiny_cap_drops_the_oldest(void **state) {
 }
 
 typedef struct saved {
-    char *bytes;
+    const char *name;
+    const void *bytes;
     size_t size;
 } saved;
 
-static saved save(pg_model *model) {
-    saved file;
-    pg_error error;
-    FILE *out = open_memstream(&file.bytes, &file.size);
-    assert_ok(pg_model_save(model, out, &error), error);
-    assert_int_equal(fclose(out), 0);
-    return file;
-}
-
-/* NULL where the bytes are refused. */
-static pg_model *load(saved file, uint64_t cap) {
+/* NULL where the sections are refused. */
+static pg_model *load_sections(pg_sections *sections, uint64_t cap) {
     pg_error error;
     pg_model *model = pg_model_create(cap);
-    FILE *in = fmemopen(file.bytes, file.size, "r");
-    if (!pg_model_load(model, in, &error)) {
+    if (!pg_model_load(model, sections, &error)) {
         assert_non_null(strstr(error.text, "damaged"));
         pg_model_destroy(model);
         model = NULL;
     }
-    fclose(in);
+    pg_sections_clear(sections);
     return model;
+}
+
+static pg_model *load(const saved *list, size_t count) {
+    pg_sections sections = {0};
+    for (const saved *one = list; one != list + count; one++)
+        pg_sections_add(&sections, (pg_section){pg_format("%s", one->name), pg_copy(one->bytes, one->size), one->size});
+    return load_sections(&sections, 0);
+}
+
+static pg_model *saved_and_loaded(pg_model *model, uint64_t cap) {
+    pg_sections sections = {0};
+    pg_model_save(model, &sections);
+    return load_sections(&sections, cap);
 }
 
 static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
@@ -202,8 +207,7 @@ static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
         add_all_busy(model, time, 40);
     add(model, 0, 53, UINT64_C(1) << 50);
     pg_model_advance(model, pg_model_time(model) + 12345);
-    const saved file = save(model);
-    pg_model *same = load(file, MIB / 2), *smaller = load(file, MIB / 8);
+    pg_model *same = saved_and_loaded(model, MIB / 2), *smaller = saved_and_loaded(model, MIB / 8);
     assert_true(same && smaller && pg_model_gave_up_detail(same));
     model_hash before = model_hash_of(model);
     before.ewmas = model_hash_of(same).ewmas;
@@ -211,51 +215,132 @@ static void saved_state_comes_back_even_under_a_smaller_cap(void **state) {
     assert_int_equal(model_hash_of(smaller).totals, before.totals);
     assert_in_range(history_bytes(smaller), 0, MIB / 8);
     assert_history_sums_to_totals(smaller);
-    free(file.bytes);
     pg_model_destroy(model);
     pg_model_destroy(same);
     pg_model_destroy(smaller);
 }
 
-/* Written out from docs/history.md. */
+/* A release that lacks two blocks keeps their sections while it runs on, and its buckets age without them. */
+static void blocks_that_another_release_kept_come_back(void **state) {
+    (void)state;
+    static const char *const lacking[] = {"totals/ports.udp.src", "history/ports.udp.src", "totals/vlans",
+                                          "history/vlans"};
+    static const int64_t aways[] = {PG_TICK, 5 * MINUTE, 3 * DAY, 40 * DAY};
+    for (size_t row = 0; row < PG_COUNT(aways); row++) {
+        pg_model *model = pg_model_create(MIB / 2);
+        for (int64_t time = PG_TICK; time < DAY; time += time / 2 + PG_TICK) {
+            add_all_busy(model, time, 40);
+            add(model, time, PG_KEY_VLANS + 7, 3);
+            add(model, time, PG_KEY_PROTO_CLASSES, 3);
+        }
+        const pg_counter ports = summary_of(model, 0, 0, PG_PORTS).all, vlan = pg_model_totals(model)[PG_KEY_VLANS + 7];
+        pg_sections sections = {0}, kept = {0};
+        pg_model_save(model, &sections);
+        pg_model_destroy(model);
+        for (size_t at = 0; at < PG_COUNT(lacking); at++)
+            pg_sections_add(&kept, pg_sections_take(&sections, lacking[at]));
+
+        model = load_sections(&sections, 0);
+        assert_int_equal(pg_model_totals(model)[PG_KEY_VLANS + 7].packets, 0);
+        const int64_t back = pg_model_time(model) + aways[row];
+        for (int64_t tick = 0; tick < 3; tick++)
+            add(model, back + tick * PG_TICK, PG_KEY_PROTO_CLASSES, 1);
+        pg_model_save(model, &sections);
+        pg_model_destroy(model);
+        for (size_t at = 0; at < PG_COUNT(lacking); at++) {
+            free(pg_sections_take(&sections, lacking[at]).bytes);
+            pg_sections_add(&sections, pg_sections_take(&kept, lacking[at]));
+        }
+        pg_sections_clear(&kept);
+
+        model = load_sections(&sections, 0);
+        assert_non_null(model);
+        const bool expired = aways[row] > PG_HISTORY_SPAN;
+        assert_int_equal(pg_model_totals(model)[PG_KEY_VLANS + 7].bytes, vlan.bytes);
+        assert_int_equal(summary_of(model, 0, PG_KEY_VLANS + 7, 1).all.bytes, expired ? 0 : vlan.bytes);
+        assert_int_equal(summary_of(model, 0, 0, PG_PORTS).all.packets, expired ? 0 : ports.packets);
+        pg_model_destroy(model);
+    }
+}
+
+/* Written out from docs/state.md. */
 /* clang-format off */
-static const uint8_t example[] = {
+static const uint8_t buckets[] = {
     0x80, 0xe4, 0x97, 0xd0, 0x12, 0, 0,  /* 5 s; nothing let go or merged */
-    54, 1, 60, 0,                        /* the present tick: key 53 */
-    54, 4, 0xf0, 1, 27, 2, 120, 0,       /* totals: keys 53 and 80 */
-    2,                                   /* buckets */
-    1, 10, 10, 4, 54, 2, 120, 0, 6, 2, 120, 1, 0, /* second 1: key 53, and keys 80 to 95 */
-    0, 30, 1, 0, 54, 1, 60, 0, 0,        /* tick 30 */
+    2, 1, 10, 10, 0, 30, 1,              /* second 1, and tick 30 */
+    0,                                   /* gaps */
+};
+static const uint8_t totals[] = {0x80, 0x80, 4, 54, 4, 0xf0, 1, 27, 2, 120, 0}; /* ports 53 and 80 */
+static const uint8_t history[] = {
+    0x80, 0x80, 4,
+    10, 10, 4, 54, 2, 120, 0, 6, 2, 120, 1, 0, /* port 53, and ports 80 to 95 */
+    30, 1, 0, 54, 1, 60, 0, 0,
+    50, 1, 0, 54, 1, 60, 0, 0,                 /* the present tick */
+};
+static const uint8_t in_format_1[] = {
+    0x80, 0xe4, 0x97, 0xd0, 0x12, 0, 0,
+    0xb6, 0x80, 0x0c, 1, 60, 0,                 /* the present tick: key 196,661 */
+    0xb6, 0x80, 0x0c, 4, 0xf0, 1, 27, 2, 120, 0, /* totals */
+    2,                                          /* buckets */
+    1, 10, 10, 4, 0xb6, 0x80, 0x0c, 2, 120, 0, 0x86, 0x60, 2, 120, 1, 0,
+    0, 30, 1, 0, 0xb6, 0x80, 0x0c, 1, 60, 0, 0,
 };
 /* clang-format on */
+static const saved example[] = {{"buckets", buckets, sizeof buckets},
+                                {"totals/ports.tcp.dst", totals, sizeof totals},
+                                {"history/ports.tcp.dst", history, sizeof history}};
+static const saved old_example = {PG_SECTION_FORMAT_1_MODEL, in_format_1, sizeof in_format_1};
+
+static void assert_example_at(pg_model *model, pg_side side) {
+    const uint32_t first = pg_key_port(PG_TRANSPORT_TCP, side, 0);
+    assert_non_null(model);
+    assert_int_equal(pg_model_time(model), 5 * PG_SECOND);
+    assert_int_equal(pg_model_totals(model)[first + 53].bytes, 240);
+    assert_int_equal(summary_of(model, 0, first + 53, 1).exact.packets, 4);
+    assert_int_equal(summary_of(model, 0, first + 80, 16).all.bytes, 120);
+    assert_int_equal(summary_of(model, 0, 0, PG_KEYS).start, PG_SECOND);
+}
 
 static void the_saved_form_is_as_documented(void **state) {
     (void)state;
-    pg_model *model = load((saved){(char *)example, sizeof example}, 0);
-    assert_non_null(model);
-    assert_int_equal(pg_model_time(model), 5 * PG_SECOND);
-    assert_int_equal(pg_model_totals(model)[53].bytes, 240);
-    assert_int_equal(summary_of(model, 0, 53, 1).exact.packets, 4);
-    assert_int_equal(summary_of(model, 0, 80, 16).all.bytes, 120);
-    assert_int_equal(summary_of(model, 0, 0, PG_KEYS).start, PG_SECOND);
-    const saved again = save(model);
-    assert_int_equal(again.size, sizeof example);
-    assert_memory_equal(again.bytes, example, sizeof example);
-    free(again.bytes);
+    pg_model *model = load(example, PG_COUNT(example));
+    assert_example_at(model, PG_SIDE_DST);
+    assert_int_equal(summary_of(model, 0, 0, PG_KEYS).all.packets, 6);
+    pg_sections again = {0};
+    pg_model_save(model, &again);
+    for (const saved *one = example; one != example + PG_COUNT(example); one++) {
+        assert_int_equal(pg_sections_find(&again, one->name)->size, one->size);
+        assert_memory_equal(pg_sections_find(&again, one->name)->bytes, one->bytes, one->size);
+    }
+    pg_sections_clear(&again);
     pg_model_destroy(model);
 }
 
-static void damaged_state_is_refused_or_harmless(void **state) {
+static void format_1_has_its_destination_ports_as_services_too(void **state) {
     (void)state;
-    for (size_t size = 1; size < sizeof example; size++)
-        assert_null(load((saved){(char *)example, size}, 0));
+    pg_model *model = load(&old_example, 1);
+    assert_example_at(model, PG_SIDE_DST);
+    assert_example_at(model, PG_SIDE_SERVICE);
+    assert_int_equal(summary_of(model, 0, 0, PG_KEYS).all.packets, 12);
+    pg_model_destroy(model);
+}
+
+static void damage(const saved *list, size_t count, size_t which) {
+    saved changed[PG_COUNT(example)];
+    memcpy(changed, list, count * sizeof *list);
+    const size_t size = list[which].size;
+    /* A block's history may end after any record. */
+    for (changed[which].size = 1; changed[which].size < size; changed[which].size++)
+        if (list[which].bytes != history || !memchr((uint8_t[]){3, 15, 23}, (int)changed[which].size, 3))
+            assert_null(load(changed, count));
     uint32_t refused = 0;
-    for (size_t at = 0; at < sizeof example; at++)
+    for (size_t at = 0; at < size; at++)
         for (size_t choice = 0; choice < 4; choice++) {
-            uint8_t bytes[sizeof example];
-            memcpy(bytes, example, sizeof bytes);
+            uint8_t *bytes = pg_copy(list[which].bytes, size);
             bytes[at] = (uint8_t[]){0, 17, 0x7f, 0xff}[choice];
-            pg_model *model = load((saved){(char *)bytes, sizeof bytes}, 0);
+            changed[which].bytes = bytes;
+            pg_model *model = load(changed, count);
+            free(bytes);
             refused += !model;
             if (!model)
                 continue;
@@ -264,7 +349,14 @@ static void damaged_state_is_refused_or_harmless(void **state) {
             summary_of(model, 0, 0, PG_KEYS);
             pg_model_destroy(model);
         }
-    assert_true(refused > sizeof example);
+    assert_true(refused > size);
+}
+
+static void damaged_state_is_refused_or_harmless(void **state) {
+    (void)state;
+    for (size_t which = 0; which < PG_COUNT(example); which++)
+        damage(example, PG_COUNT(example), which);
+    damage(&old_example, 1, 0);
 }
 
 int main(void) {
@@ -275,7 +367,9 @@ int main(void) {
         cmocka_unit_test(coarsening_that_falls_behind_loses_nothing),
         cmocka_unit_test(a_tiny_cap_drops_the_oldest),
         cmocka_unit_test(saved_state_comes_back_even_under_a_smaller_cap),
+        cmocka_unit_test(blocks_that_another_release_kept_come_back),
         cmocka_unit_test(the_saved_form_is_as_documented),
+        cmocka_unit_test(format_1_has_its_destination_ports_as_services_too),
         cmocka_unit_test(damaged_state_is_refused_or_harmless),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 /* Rates against traffic whose rate is known by construction, and the time that they leave out. */
+#include "portglow/store/saved_model.h"
 #include "portglow/store/store.h"
 #include "portglow/store/timeline.h"
 #include "portglow/view/model_copy.h"
@@ -58,13 +59,11 @@ static void assert_steady(pg_store *store, uint64_t pps) {
 
 static pg_model *saved_and_loaded(pg_model *model) {
     pg_error error;
-    FILE *file = tmpfile();
-    assert_non_null(file);
-    assert_ok(pg_model_save(model, file, &error), error);
-    rewind(file);
+    pg_sections sections = {0};
+    pg_model_save(model, &sections);
     pg_model *loaded = pg_model_create(0);
-    assert_ok(pg_model_load(loaded, file, &error), error);
-    fclose(file);
+    assert_ok(pg_model_load(loaded, &sections, &error), error);
+    pg_sections_clear(&sections);
     return loaded;
 }
 
@@ -237,9 +236,10 @@ static void damaged_gaps_are_refused(void **state) {
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
         pg_error error;
         pg_model *model = pg_model_create(0);
-        FILE *file = fmemopen((void *)rows[at].bytes, rows[at].size, "rb");
-        assert_int_equal(pg_model_load(model, file, &error), rows[at].sound);
-        fclose(file);
+        pg_sections sections = {0};
+        pg_sections_add(&sections, (pg_section){{PG_SECTION_FORMAT_1_MODEL}, pg_copy(rows[at].bytes, rows[at].size), rows[at].size});
+        assert_int_equal(pg_model_load(model, &sections, &error), rows[at].sound);
+        pg_sections_clear(&sections);
         pg_model_destroy(model);
     }
 }

@@ -89,19 +89,16 @@ static void kill_9_leaves_a_file_that_opens(void **state) {
     assert_true(unlink(path) == 0 && unlink(lock) == 0 && rmdir(folder) == 0);
 }
 
-static char *bytes_of(pg_detector *detector, size_t *size) {
-    char *bytes;
-    pg_serial serial = {.file = open_memstream(&bytes, size)};
-    pg_detector_serialize(detector, &serial);
-    assert_true(fclose(serial.file) == 0 && !serial.failed);
-    return bytes;
-}
-
-static bool load_into(pg_detector *detector, char *bytes, size_t size) {
-    pg_serial serial = {fmemopen(bytes, size, "rb"), .reading = true};
-    pg_detector_serialize(detector, &serial);
-    fclose(serial.file);
-    return !serial.failed;
+static bool load_into(pg_detector *detector, pg_detector *saved, const char *cut_short) {
+    pg_sections sections = {0};
+    pg_detector_transfer(saved, &sections);
+    for (uint32_t at = 0; at < sections.count; at++)
+        sections.list[at].size -= strcmp(sections.list[at].name.text, cut_short) == 0;
+    sections.reading = true;
+    pg_detector_transfer(detector, &sections);
+    const bool whole = !*sections.failed.text && sections.count == 0;
+    pg_sections_clear(&sections);
+    return whole;
 }
 
 static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
@@ -115,11 +112,12 @@ static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
         sim_end_second(&net, pg_detector_tick, first);
     }
     pg_detector_finish(first);
-    size_t size;
-    char *bytes = bytes_of(first, &size);
-    assert_false(load_into(second, bytes, size - 1));
-    pg_detector_reset(second);
-    assert_true(load_into(second, bytes, size));
+    const char *const names[] = {"alerts", "baseline", "baseline/ports.udp.service"};
+    for (size_t at = 0; at < PG_COUNT(names); at++) {
+        assert_false(load_into(second, first, names[at]));
+        pg_detector_reset(second);
+    }
+    assert_true(load_into(second, first, ""));
 
     static float normals[2][PG_LEARNED_KEYS];
     pg_detector_normals(first, 0, PG_LEARNED_KEYS, normals[0]);
@@ -130,10 +128,44 @@ static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
     assert_true(pg_detector_alerts(first, &alerts[0], 1) && pg_detector_alerts(second, &alerts[1], 1));
     assert_string_equal(alerts[0].text, alerts[1].text);
     assert_true(alerts[0].id == alerts[1].id && alerts[0].end == alerts[1].end);
-    free(bytes);
     sim_network_destroy(&net);
     pg_detector_destroy(first);
     pg_detector_destroy(second);
+}
+
+static void serialize_number(void *number, pg_serial *serial) {
+    pg_serial_u64(serial, number);
+}
+
+static void reset_number(void *number) {
+    *(uint64_t *)number = 0;
+}
+
+/* Opens the file with a section for the number, if there is one, and saves it with 1 added. */
+static void run_with(const char *path, uint64_t *number) {
+    pg_error error;
+    pg_state_desc desc = {.path = path, .history_bytes = HISTORY};
+    if (number)
+        desc.sections[2] = (pg_state_section){
+            .name = "number", .serialize = serialize_number, .reset = reset_number, .context = number};
+    pg_state *state = pg_state_open(&desc, &error);
+    assert_ok(state, error);
+    if (number)
+        ++*number;
+    assert_ok(pg_state_start(state, &error) && pg_state_close(state, &error), error);
+}
+
+static void a_section_outlasts_a_run_that_has_no_owner_for_it(void **state) {
+    (void)state;
+    char folder[] = "/tmp/portglow-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    const pg_label path = pg_format("%s/state", folder);
+    run_with(path.text, &(uint64_t){40});
+    run_with(path.text, NULL);
+    uint64_t number = 0;
+    run_with(path.text, &number);
+    assert_int_equal(number, 42);
+    assert_true(unlink(path.text) == 0 && unlink(pg_format("%s/state.lock", folder).text) == 0 && rmdir(folder) == 0);
 }
 
 int main(void) {
@@ -141,6 +173,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kill_9_leaves_a_file_that_opens),
         cmocka_unit_test(a_restored_detector_knows_what_the_saved_one_did),
+        cmocka_unit_test(a_section_outlasts_a_run_that_has_no_owner_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,7 +19,8 @@ typedef enum pg_block_use {
 #define PG_BLOCK_HEAT (PG_BLOCK_LEARNED | PG_BLOCK_DRAWN)
 
 /* X(name, keys, binned, uses). The first `binned` keys are common enough for bins in the GPU's shared memory.
- * Saved state holds keys, so new rows go at the end. */
+ * Saved state finds a block by its name. So a released one keeps its name, its size, the meaning of its keys
+ * and PG_BLOCK_MERGED, and anything more is a new row. */
 /* clang-format off */
 #define PG_BLOCK_LIST(X) \
     X(PORTS, PG_PORT_TRANSPORTS * PG_PORT_SIDES * PG_PORTS, 0, PG_BLOCK_MERGED | PG_BLOCK_HEAT) \

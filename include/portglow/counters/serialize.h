@@ -14,6 +14,8 @@ typedef struct pg_serial {
 void pg_serial_bytes(pg_serial *serial, void *bytes, size_t size);
 void pg_serial_text(pg_serial *serial, char *text,
                     size_t size); /* exactly `size` bytes, the last of them NUL */
+/* Its length in 32 bits, then its bytes. Reading cuts one that does not fit in `size` with its NUL. */
+void pg_serial_string(pg_serial *serial, char *text, size_t size);
 void pg_serial_u64(pg_serial *serial, uint64_t *value);
 void pg_serial_i64(pg_serial *serial, int64_t *value);
 void pg_serial_rate(pg_serial *serial, float *value); /* fails unless finite and not negative */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "portglow/counters/serialize.h"
+#include "portglow/counters/sections.h"
 #include "portglow/pipeline/tick.h"
 
 /* clang-format off */
@@ -130,7 +130,8 @@ bool pg_detector_muted(pg_detector *detector, pg_transport transport, uint32_t p
 void pg_detector_normals(pg_detector *detector, uint32_t first_key, uint32_t count, float *normals);
 
 /* Writes or reads the baseline and the alerts, for the state file. Read only before the first tick. */
-void pg_detector_serialize(pg_detector *detector, pg_serial *serial);
+#define PG_SECTION_FORMAT_1_DETECTOR "format-1/detector"
+void pg_detector_transfer(pg_detector *detector, pg_sections *sections);
 void pg_detector_set_clock_back(pg_detector *detector,
                                 int64_t by);   /* after a read: see pg_model_set_clock_back */
 void pg_detector_reset(pg_detector *detector); /* undoes a read that failed part of the way */

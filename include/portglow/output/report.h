@@ -21,6 +21,7 @@ typedef struct pg_report {
     const char *backend;      /* "cpu" or "cuda" */
     bool resumed;             /* they go on from saved state, though all else but alerts is this run's */
     pg_counter earlier;       /* the part of them that it brought */
+    pg_counter from_format_1; /* the part of that which has no services, directions, links or VLANs */
     bool complete, drops_known;
     uint64_t dropped;
     bool timed;                    /* this run had packets, so the next two have a meaning */

@@ -153,11 +153,4 @@ void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
 /* False where some of those keys were merged with keys outside them, so that their own count is lost. */
 bool pg_bucket_is_exact(const pg_bucket *bucket, uint32_t first_key, uint32_t count);
 
-/* Totals and history, in a form that does not depend on the machine. Load into a new model. */
-bool pg_model_save(pg_model *model, FILE *out, pg_error *error);
-bool pg_model_load(pg_model *model, FILE *in, pg_error *error);
-/* For a model just loaded whose clock has run far: sets the clock back, with all the history that is still
- * due to be kept. Returns by how much, which is 0 for a clock with plenty of time left. */
-int64_t pg_model_set_clock_back(pg_model *model);
-
 PG_END_C

@@ -100,6 +100,9 @@ static void add_state(pg_run_files *files, const pg_options *options) {
     const access_mode mode = looks ? READS : MANAGES;
     add(files, files->state.draft.text, "where --state writes each save first", mode, PG_FILE_STATE);
     add(files, files->state.lock.text, "the lock of --state", mode, PG_FILE_EMPTY);
+    if (!looks)
+        add(files, files->state.old_copy.text, "where --state would copy a file in format 1", mode,
+            PG_FILE_STATE);
     if (options->set_aside_damaged)
         add(files, files->state.aside.text, "where --state would set a damaged file aside", mode,
             PG_FILE_STATE);

@@ -230,9 +230,12 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const pg_options *options = session->options;
     const pg_player_status counted = final_status(session);
     const pg_drops drops = final_drops(session);
-    const pg_report report = {.totals = session->player
-                                            ? pg_model_totals(pg_player_lock_present(session->player))
-                                            : session->totals,
+    const pg_counter *totals =
+        session->player ? pg_model_totals(pg_player_lock_present(session->player)) : session->totals;
+    const pg_counter old = session->state ? pg_state_from_format_1(session->state) : (pg_counter){0};
+    pg_counter *without_stand_ins = old.packets ? pg_state_counted_totals(session->state, totals) : NULL;
+    const pg_report report = {.totals = without_stand_ins ? without_stand_ins : totals,
+                              .from_format_1 = old,
                               .backend = session->backend.cuda && !pg_classifier_fell_back() ? "cuda" : "cpu",
                               .complete = complete,
                               .resumed = session->state != NULL,
@@ -250,6 +253,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const bool written = pg_report_write((pg_report_format)options->report, &report, stdout, error);
     if (session->player)
         pg_player_unlock(session->player);
+    free(without_stand_ins);
     return written;
 }
 

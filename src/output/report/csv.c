@@ -111,6 +111,9 @@ void pg_report_csv(const pg_report *report, FILE *out) {
     const pg_counter own = pg_report_this_run(report);
     if (report->resumed)
         fprintf(out, "this_run,,,all,%" PRIu64 ",%" PRIu64 ",,\n", own.packets, own.bytes);
+    if (report->from_format_1.packets)
+        fprintf(out, "from_format_1,,,all,%" PRIu64 ",%" PRIu64 ",,\n", report->from_format_1.packets,
+                report->from_format_1.bytes);
     const pg_counter fragments = report->totals[PG_KEY_FRAGMENTS];
     fprintf(out, "total,,,fragments,%" PRIu64 ",%" PRIu64 ",,\n", fragments.packets, fragments.bytes);
     pg_report_groups(report->totals, put_group, out);

@@ -136,6 +136,8 @@ void pg_report_json(const pg_report *report, FILE *out) {
                         report->timed ? json_string(pg_report_exact_date(report->first_stamp).text)
                                       : json_null());
     json_object_set_new(root, "duration", json_real((double)report->duration / PG_SECOND));
+    if (report->from_format_1.packets)
+        json_object_set_new(root, "from_format_1", packets_and_bytes(report->from_format_1));
     json_object_set_new(root, "fragments", number(report->totals[PG_KEY_FRAGMENTS].packets));
     pg_report_groups(report->totals, add_group, root);
     if (report->hosts)

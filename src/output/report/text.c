@@ -57,6 +57,9 @@ static void put_totals(const page *to) {
     if (report->resumed)
         fprintf(to->out, "\nThis run  %s packet%s, %s bytes", pg_text_count(own.packets).text,
                 own.packets == 1 ? "" : "s", pg_text_count(own.bytes).text);
+    if (report->from_format_1.packets)
+        fprintf(to->out, "\nFormat 1  %s of the packets were counted without services, directions or links",
+                pg_text_count(report->from_format_1.packets).text);
     fprintf(to->out, "\nDropped   %s%s\n",
             report->drops_known ? pg_text_count(report->dropped).text : "unknown",
             report->drops_known ? scope(report) : "");

@@ -11,7 +11,9 @@
 
 #include "portglow/base/worker.h"
 #include "portglow/counters/summary.h"
+#include "portglow/store/saved_model.h"
 #include "portglow/store/snapshot.h"
+#include "stand_ins.h"
 #include "state_file.h"
 
 enum {
@@ -29,10 +31,12 @@ struct pg_state {
     pg_error damage;   /* what is wrong with it, if it is to be set aside */
     pg_counter earlier;
     pg_model *model; /* until the player takes it */
-    bool loaded;
+    bool loaded, in_format_1;
+    pg_stand_ins stand_ins;
     int64_t origin;
-    pg_state_section
-        sections[PG_STATE_SECTIONS]; /* between saves, only those that this run does not look after */
+    pg_state_section owners[PG_MOST_STATE_SECTIONS + 1]; /* of `desc`, and the metrics' */
+    uint32_t owner_count;
+    pg_sections kept; /* those of the file that this run has no owner for */
     size_t size;
 
     pg_player *player; /* set while the thread that saves runs */
@@ -42,38 +46,45 @@ struct pg_state {
     bool failing;
 };
 
-static void drop(pg_state_section *section) {
-    free(section->bytes);
-    *section = (pg_state_section){0};
+static void serialize_origin(void *origin, pg_serial *serial) {
+    pg_serial_i64(serial, origin);
 }
 
-static bool is_looked_after(const pg_state *state, pg_state_section_id id) {
-    return (id != PG_STATE_SECTION_DETECTOR || state->desc.detector) &&
-           (id != PG_STATE_SECTION_METRICS || state->desc.metrics);
+static void serialize_metrics(void *metrics, pg_serial *serial) {
+    pg_metrics_serialize(metrics, serial);
 }
 
-static bool serialize(pg_state *state, pg_state_section_id id, pg_model *model, bool reading,
-                      pg_error *error) {
-    pg_state_section *section = &state->sections[id];
-    pg_serial serial = {reading ? fmemopen(section->bytes, section->size, "rb")
-                                : open_memstream(&section->bytes, &section->size),
-                        .reading = reading};
-    pg_fail(error, "%s", reading ? "a section's contents are impossible" : "out of memory");
-    if (!serial.file)
-        return false;
-    if (id == PG_STATE_SECTION_CLOCK)
-        pg_serial_i64(&serial, &state->origin);
-    else if (id == PG_STATE_SECTION_MODEL)
-        serial.failed = !(reading ? pg_model_load : pg_model_save)(model, serial.file, error);
-    else if (id == PG_STATE_SECTION_DETECTOR)
-        pg_detector_serialize(state->desc.detector, &serial);
-    else
-        pg_metrics_serialize(state->desc.metrics, &serial);
-    return fclose(serial.file) == 0 && !serial.failed;
+static void reset_metrics(void *metrics) {
+    pg_metrics_reset(metrics);
+}
+
+/* Metrics are only in the last save of a run. After a crash they would be lower than what was last scraped,
+ * and Prometheus would take the whole value for new traffic; so they start again from zero instead. */
+static void list_owners(pg_state *state) {
+    if (state->desc.metrics)
+        state->owners[state->owner_count++] = (pg_state_section){.name = PG_SECTION_METRICS,
+                                                                 .serialize = serialize_metrics,
+                                                                 .reset = reset_metrics,
+                                                                 .context = state->desc.metrics,
+                                                                 .last_save_only = true};
+    for (uint32_t at = 0; at < PG_MOST_STATE_SECTIONS; at++)
+        if (state->desc.sections[at].name)
+            state->owners[state->owner_count++] = state->desc.sections[at];
+}
+
+/* All but the model. */
+static void transfer(pg_state *state, pg_sections *sections, bool last) {
+    pg_sections_transfer(sections, PG_SECTION_CLOCK, serialize_origin, &state->origin);
+    pg_stand_ins_transfer(&state->stand_ins, sections);
+    if (state->desc.detector)
+        pg_detector_transfer(state->desc.detector, sections);
+    for (const pg_state_section *owner = state->owners; owner != state->owners + state->owner_count; owner++)
+        if (sections->reading || last || !owner->last_save_only)
+            pg_sections_transfer(sections, owner->name, owner->serialize, owner->context);
 }
 
 /* A long history takes seconds to write, so it is written from a copy that shares the buckets. */
-static bool gather_played_model(pg_state *state, pg_error *error) {
+static void gather_played_model(pg_state *state, pg_sections *sections) {
     const pg_player_status status = pg_player_describe(state->player);
     if (status.stamp)
         state->origin = pg_stamp_sum(status.stamp, -pg_time_sum(status.pass_start, status.time));
@@ -82,26 +93,21 @@ static bool gather_played_model(pg_state *state, pg_error *error) {
     pg_model *copy = pg_model_create(state->desc.history_bytes);
     pg_snapshot_restore(snapshot, copy);
     pg_snapshot_destroy(snapshot);
-    const bool gathered = serialize(state, PG_STATE_SECTION_MODEL, copy, false, error);
+    pg_model_save(copy, sections);
     pg_model_destroy(copy);
-    return gathered;
 }
 
-/* Metrics are only in the last save of a run. After a crash they would be lower than what was last scraped,
- * and Prometheus would take the whole value for new traffic; so they start again from zero instead. */
 static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
-    bool good =
-        (model ? serialize(state, PG_STATE_SECTION_MODEL, model, false, error)
-               : gather_played_model(state, error)) &&
-        serialize(state, PG_STATE_SECTION_CLOCK, NULL, false, error) &&
-        (!state->desc.detector || serialize(state, PG_STATE_SECTION_DETECTOR, NULL, false, error)) &&
-        (!state->desc.metrics || !last || serialize(state, PG_STATE_SECTION_METRICS, NULL, false, error));
-    if (!good)
-        pg_fail(error, "cannot save %s: %s", state->desc.path, error->text);
-    good = good && pg_state_file_write(&state->names, state->sections, &state->size, error);
-    for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++)
-        if (is_looked_after(state, id))
-            drop(&state->sections[id]);
+    pg_sections own = {0};
+    if (model)
+        pg_model_save(model, &own);
+    else
+        gather_played_model(state, &own);
+    transfer(state, &own, last);
+    const bool good = *own.failed.text
+                          ? pg_fail(error, "cannot save %s: out of memory for its section \"%s\"", state->desc.path, own.failed.text)
+                          : pg_state_file_write(&state->names, &own, &state->kept, &state->size, error);
+    pg_sections_clear(&own);
     malloc_trim(0); /* a good moment to give back the holes that merged history has left in the heap */
     return good;
 }
@@ -118,34 +124,48 @@ static bool take_lock(pg_state *state, int create, pg_error *error) {
                    name, strerror(errno));
 }
 
+static bool load_sections(pg_state *state, pg_error *error) {
+    pg_sections *sections = &state->kept;
+    if (!pg_sections_find(sections, PG_SECTION_CLOCK))
+        return pg_fail(error, "it holds no totals");
+    const bool in_format_1 = pg_sections_find(sections, PG_SECTION_FORMAT_1_MODEL) != NULL;
+    if (!pg_model_load(state->model, sections, error))
+        return false;
+    transfer(state, sections, false);
+    if (*sections->failed.text)
+        return pg_fail(error, "the contents of its section \"%s\" are impossible", sections->failed.text);
+    if (in_format_1)
+        pg_stand_ins_note(&state->stand_ins, pg_model_totals(state->model));
+    state->in_format_1 = in_format_1;
+    return true;
+}
+
 static pg_load_result load(pg_state *state, pg_error *error) {
-    pg_load_result reading = pg_state_file_read(
-        state->names.file.text, access(state->names.lock.text, F_OK) == 0, state->sections, error);
-    if (reading == PG_LOAD_RESULT_GOOD &&
-        !(state->sections[PG_STATE_SECTION_CLOCK].bytes && state->sections[PG_STATE_SECTION_MODEL].bytes)) {
-        pg_fail(error, "it holds no totals");
-        reading = PG_LOAD_RESULT_DAMAGED;
-    }
-    for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++) {
-        const bool wanted = is_looked_after(state, id) && state->sections[id].bytes;
-        if (wanted && reading == PG_LOAD_RESULT_GOOD && !serialize(state, id, state->model, true, error))
-            reading = PG_LOAD_RESULT_DAMAGED;
-        if (wanted)
-            drop(&state->sections[id]);
-    }
-    return reading;
+    const pg_load_result reading = pg_state_file_read(
+        state->names.file.text, access(state->names.lock.text, F_OK) == 0, &state->kept, error);
+    return reading == PG_LOAD_RESULT_GOOD && !load_sections(state, error) ? PG_LOAD_RESULT_DAMAGED : reading;
 }
 
 static void reset(pg_state *state) {
-    for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++)
-        drop(&state->sections[id]);
+    pg_sections_clear(&state->kept);
+    pg_stand_ins_clear(&state->stand_ins);
     pg_model_destroy(state->model);
     state->model = pg_model_create(state->desc.history_bytes);
     state->origin = 0;
     if (state->desc.detector)
         pg_detector_reset(state->desc.detector);
-    if (state->desc.metrics)
-        pg_metrics_reset(state->desc.metrics);
+    for (uint32_t at = 0; at < state->owner_count; at++)
+        state->owners[at].reset(state->owners[at].context);
+}
+
+static void set_clock_back(pg_state *state) {
+    const int64_t by = pg_model_set_clock_back(state->model, &state->kept);
+    state->origin = pg_stamp_sum(state->origin, by);
+    if (state->desc.detector)
+        pg_detector_set_clock_back(state->desc.detector, by);
+    for (uint32_t at = 0; by && at < state->owner_count; at++)
+        if (state->owners[at].set_clock_back)
+            state->owners[at].set_clock_back(state->owners[at].context, by);
 }
 
 /* `error` comes in saying what is wrong with the file. */
@@ -181,10 +201,7 @@ static bool read_file(pg_state *state, pg_error *error) {
         return false;
     state->earlier = pg_summary_of(pg_model_totals(state->model)).all;
     state->loaded = reading == PG_LOAD_RESULT_GOOD && (state->origin != 0 || state->earlier.packets);
-    const int64_t set_back = pg_model_set_clock_back(state->model);
-    state->origin = pg_stamp_sum(state->origin, set_back);
-    if (state->desc.detector)
-        pg_detector_set_clock_back(state->desc.detector, set_back);
+    set_clock_back(state);
     return true;
 }
 
@@ -192,6 +209,8 @@ pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error) {
     pg_state *state = pg_alloc(1, sizeof *state);
     state->desc = *desc;
     state->lock = -1;
+    state->kept.reading = true;
+    list_owners(state);
     state->model = pg_model_create(desc->history_bytes);
     if (read_file(state, error))
         return state;
@@ -223,12 +242,33 @@ bool pg_state_start(pg_state *state, pg_error *error) {
     if (!is_as_found(state))
         return pg_fail(error, "%s was changed by another program during the start: try again",
                        state->desc.path);
+    if ((*state->damage.text && !set_aside(state, error)) ||
+        (state->in_format_1 && !pg_state_file_copy(&state->names, error)))
+        return false;
     /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
-    return (!*state->damage.text || set_aside(state, error)) && save(state, state->model, false, error);
+    if (!save(state, state->model, false, error))
+        return false;
+    if (state->in_format_1)
+        pg_say("%s is now in format 2, which earlier releases cannot read: its copy in format 1 is %s",
+               state->desc.path, state->names.old_copy.text);
+    return true;
 }
 
 pg_counter pg_state_earlier(const pg_state *state) {
     return state->earlier;
+}
+
+pg_counter pg_state_from_format_1(const pg_state *state) {
+    return state->stand_ins.all;
+}
+
+pg_counter *pg_state_counted_totals(const pg_state *state, const pg_counter *totals) {
+    pg_counter *counted = pg_alloc(PG_KEYS, sizeof *counted);
+    for (uint32_t key = 0; key < PG_KEYS; key++)
+        if (totals[key].packets) /* so that unused keys cost no memory */
+            counted[key] = totals[key];
+    pg_stand_ins_subtract(&state->stand_ins, counted);
+    return counted;
 }
 
 void pg_state_resume(pg_state *state, pg_player_desc *desc) {
@@ -293,8 +333,8 @@ bool pg_state_close(pg_state *state, pg_error *error) {
     const bool saved = !state->player || save(state, NULL, true, &failure);
     if (!saved)
         *error = failure;
-    for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++)
-        drop(&state->sections[id]);
+    pg_sections_clear(&state->kept);
+    pg_stand_ins_clear(&state->stand_ins);
     pg_model_destroy(state->model);
     if (state->lock >= 0)
         close(state->lock);

@@ -8,9 +8,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "portglow/counters/serialize.h"
+#include "portglow/store/saved_model.h"
 
-enum { VERSION = 1, MAGIC_SIZE = 8, WORD = 4, BEST_RATIO = 1032 /* that deflate can reach */ };
+enum { VERSION = 2, MAGIC_SIZE = 8, WORD = 4, MOST_SECTIONS = 4096, BEST_RATIO = 1032 /* that deflate can reach */ };
 
 static const char magic[MAGIC_SIZE] = PG_STATE_MAGIC;
 
@@ -29,20 +29,35 @@ static pg_load_result damaged(pg_error *error, const char *why) {
     return PG_LOAD_RESULT_DAMAGED;
 }
 
-static bool unpack_sections(char *bytes, size_t size, pg_state_section sections[PG_STATE_SECTIONS]) {
+/* Format 1 numbered its sections. */
+static pg_label get_name(pg_serial *serial, uint32_t version) {
+    static const pg_label numbered[] = {
+        {PG_SECTION_CLOCK}, {PG_SECTION_FORMAT_1_MODEL}, {PG_SECTION_FORMAT_1_DETECTOR}, {PG_SECTION_METRICS}};
+    if (version == 1)
+        return numbered[pg_serial_below(serial, 0, PG_COUNT(numbered))];
+    pg_label name = {0};
+    const uint32_t length = pg_serial_below(serial, 0, sizeof name.text);
+    pg_serial_bytes(serial, name.text, length);
+    serial->failed |= length == 0 || strlen(name.text) != length;
+    return name;
+}
+
+static bool unpack_sections(char *bytes, size_t size, uint32_t version, pg_sections *sections) {
     pg_serial serial = {fmemopen(bytes, size, "rb"), .reading = true};
     for (size_t at = 0; serial.file && !serial.failed && at < size;) {
         uint64_t plain = 0, packed = 0;
-        pg_state_section *section = &sections[pg_serial_below(&serial, 0, PG_STATE_SECTIONS)];
+        const pg_label name = get_name(&serial, version);
         pg_serial_u64(&serial, &plain);
         pg_serial_u64(&serial, &packed);
         at = (size_t)ftell(serial.file);
-        serial.failed |= section->bytes || packed > size - at || plain / BEST_RATIO > packed;
+        serial.failed |= sections->count == MOST_SECTIONS || pg_sections_find(sections, name.text) ||
+                         packed > size - at || plain / BEST_RATIO > packed;
         if (serial.failed)
             break;
         uLongf got = plain;
-        *section = (pg_state_section){pg_alloc(plain + 1, 1), plain};
-        serial.failed = uncompress((Bytef *)section->bytes, &got, (Bytef *)bytes + at, packed) != Z_OK ||
+        const pg_section section = {name, pg_alloc(plain + 1, 1), plain};
+        pg_sections_add(sections, section);
+        serial.failed = uncompress((Bytef *)section.bytes, &got, (Bytef *)bytes + at, packed) != Z_OK ||
                         got != plain || fseek(serial.file, (long)packed, SEEK_CUR) != 0;
         at += packed;
     }
@@ -51,7 +66,7 @@ static bool unpack_sections(char *bytes, size_t size, pg_state_section sections[
 
 /* Every version ends with the same checksum, so a damaged version number is not taken for a newer file. */
 static pg_load_result unpack(const char *path, char *bytes, size_t size,
-                             pg_state_section sections[PG_STATE_SECTIONS], pg_error *error) {
+                             pg_sections *sections, pg_error *error) {
     if (checksum(bytes, size - WORD) != word_at(bytes + size - WORD))
         return damaged(error, "its checksum is wrong");
     const uint32_t version = word_at(bytes + MAGIC_SIZE);
@@ -62,7 +77,7 @@ static pg_load_result unpack(const char *path, char *bytes, size_t size,
         return PG_LOAD_RESULT_REFUSED;
     }
     if (version == 0 ||
-        !unpack_sections(bytes + MAGIC_SIZE + WORD, size - MAGIC_SIZE - WORD - WORD, sections))
+        !unpack_sections(bytes + MAGIC_SIZE + WORD, size - MAGIC_SIZE - WORD - WORD, version, sections))
         return damaged(error, "its sections do not unpack");
     return PG_LOAD_RESULT_GOOD;
 }
@@ -87,7 +102,7 @@ static bool was_state(const char *start, size_t size, FILE *file, bool has_lock)
 }
 
 static pg_load_result read_open(const char *path, bool has_lock, FILE *file, size_t size,
-                                pg_state_section sections[PG_STATE_SECTIONS], pg_error *error) {
+                                pg_sections *sections, pg_error *error) {
     char start[MAGIC_SIZE];
     const size_t got = fread(start, 1, MAGIC_SIZE, file);
     if (ferror(file))
@@ -112,7 +127,7 @@ static pg_load_result read_open(const char *path, bool has_lock, FILE *file, siz
 }
 
 pg_load_result pg_state_file_read(const char *path, bool has_lock,
-                                  pg_state_section sections[PG_STATE_SECTIONS], pg_error *error) {
+                                  pg_sections *sections, pg_error *error) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return errno == ENOENT ? PG_LOAD_RESULT_ABSENT : unreadable(path, error);
@@ -126,32 +141,35 @@ pg_load_result pg_state_file_read(const char *path, bool has_lock,
     return reading;
 }
 
-static bool pack(const pg_state_section sections[PG_STATE_SECTIONS], pg_state_section *whole) {
+static void pack_section(pg_serial *serial, pg_section section) {
+    uLongf room = compressBound(section.size);
+    Bytef *packed = pg_realloc(NULL, room, 1);
+    serial->failed |= compress2(packed, &room, (Bytef *)section.bytes, section.size, Z_BEST_SPEED) != Z_OK;
+    pg_serial_string(serial, section.name.text, sizeof section.name.text);
+    pg_serial_u64(serial, &(uint64_t){section.size});
+    pg_serial_u64(serial, &(uint64_t){room});
+    pg_serial_bytes(serial, packed, room);
+    free(packed);
+}
+
+static bool pack(const pg_sections *own, const pg_sections *kept, pg_section *whole) {
     pg_serial serial = {.file = open_memstream(&whole->bytes, &whole->size)};
     if (!serial.file)
         return false;
     pg_serial_bytes(&serial, (char *)magic, MAGIC_SIZE);
     pg_serial_below(&serial, VERSION, VERSION + 1);
-    for (pg_state_section_id id = 0; id < PG_STATE_SECTIONS; id++) {
-        if (!sections[id].bytes)
-            continue;
-        uLongf room = compressBound(sections[id].size);
-        Bytef *packed = pg_realloc(NULL, room, 1);
-        serial.failed |=
-            compress2(packed, &room, (Bytef *)sections[id].bytes, sections[id].size, Z_BEST_SPEED) != Z_OK;
-        pg_serial_below(&serial, id, PG_STATE_SECTIONS);
-        pg_serial_u64(&serial, &(uint64_t){sections[id].size});
-        pg_serial_u64(&serial, &(uint64_t){room});
-        pg_serial_bytes(&serial, packed, room);
-        free(packed);
-    }
+    for (uint32_t at = 0; at < own->count; at++)
+        pack_section(&serial, own->list[at]);
+    for (uint32_t at = 0; at < kept->count; at++)
+        if (!pg_sections_find(own, kept->list[at].name.text))
+            pack_section(&serial, kept->list[at]);
     serial.failed |= fflush(serial.file) != 0;
     pg_serial_bytes(&serial, &(uint32_t){htole32(checksum(whole->bytes, whole->size))}, WORD);
     return fclose(serial.file) == 0 && !serial.failed;
 }
 
 /* Private, since alerts name hosts; but it keeps the mode that the user gave the file that it replaces. */
-static bool write_draft(const char *draft, const char *path, pg_state_section whole) {
+static bool write_draft(const char *draft, const char *path, pg_section whole) {
     unlink(draft);
     const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0)
@@ -178,11 +196,11 @@ static void sync_folder(const char *path) {
     close(folder);
 }
 
-bool pg_state_file_write(const pg_state_names *names, const pg_state_section sections[PG_STATE_SECTIONS],
+bool pg_state_file_write(const pg_state_names *names, const pg_sections *own, const pg_sections *kept,
                          size_t *size, pg_error *error) {
     const char *path = names->file.text, *draft = names->draft.text;
-    pg_state_section whole = {0};
-    const bool saved = pack(sections, &whole) && write_draft(draft, path, whole) && rename(draft, path) == 0;
+    pg_section whole = {0};
+    const bool saved = pack(own, kept, &whole) && write_draft(draft, path, whole) && rename(draft, path) == 0;
     if (saved) {
         sync_folder(path);
         *size = whole.size;
@@ -193,4 +211,40 @@ bool pg_state_file_write(const pg_state_names *names, const pg_state_section sec
     }
     free(whole.bytes);
     return saved;
+}
+
+static bool read_whole(const char *path, pg_section *whole) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0)
+        *whole = (pg_section){.bytes = pg_alloc((size_t)status.st_size + 1, 1), .size = (size_t)status.st_size};
+    const bool read = whole->bytes && fread(whole->bytes, 1, whole->size, file) == whole->size;
+    fclose(file);
+    return read;
+}
+
+/* Some file systems have only one of the two ways. */
+static bool rename_if_free(const char *from, const char *to) {
+    return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 || link(from, to) == 0;
+}
+
+bool pg_state_file_copy(const pg_state_names *names, pg_error *error) {
+    const char *path = names->file.text, *draft = names->draft.text, *copy = names->old_copy.text;
+    pg_state_names now;
+    if (access(copy, F_OK) == 0 && pg_state_names_of(path, &now) && strcmp(now.old_copy.text, copy) == 0)
+        return true;
+    pg_section whole = {0};
+    const bool copied = read_whole(path, &whole) && write_draft(draft, path, whole) && rename_if_free(draft, copy);
+    if (copied)
+        sync_folder(path);
+    else
+        pg_fail(error,
+                "%s is in format 1, and was left as it is, since it cannot first be copied to %s: %s; check the "
+                "folder's permissions and free space",
+                path, copy, strerror(errno));
+    unlink(draft);
+    free(whole.bytes);
+    return copied;
 }

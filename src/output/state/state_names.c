@@ -1,5 +1,6 @@
 /* The files that belong to one state file. */
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "portglow/base/format.h"
@@ -7,6 +8,38 @@
 
 static bool with_suffix(pg_path *path, const pg_path *file, const char *suffix) {
     return snprintf(path->text, sizeof path->text, "%s%s", file->text, suffix) < PATH_MAX;
+}
+
+static bool is_copy_of(const char *path, const struct stat *status, const char *original) {
+    struct stat wanted;
+    if (!S_ISREG(status->st_mode) || stat(original, &wanted) != 0 || !S_ISREG(wanted.st_mode) ||
+        wanted.st_size != status->st_size || wanted.st_ino == status->st_ino)
+        return false;
+    FILE *one = fopen(path, "rbe"), *other = fopen(original, "rbe");
+    bool same = one && other;
+    for (char bytes[2][4096]; same && !feof(one);) {
+        const size_t got = fread(bytes[0], 1, sizeof bytes[0], one);
+        same = !ferror(one) && fread(bytes[1], 1, sizeof bytes[1], other) == got &&
+               memcmp(bytes[0], bytes[1], got) == 0;
+    }
+    if (one)
+        fclose(one);
+    if (other)
+        fclose(other);
+    return same;
+}
+
+/* A start that fails after the copy is made, as on a full disk, must not leave another at each try. */
+static bool name_old_copy(pg_state_names *names) {
+    for (uint32_t number = 1;; number++) {
+        struct stat status;
+        if (!with_suffix(&names->old_copy, &names->file,
+                         number == 1 ? ".format-1" : pg_format(".format-1.%u", number).text))
+            return false;
+        if (lstat(names->old_copy.text, &status) != 0 ||
+            is_copy_of(names->old_copy.text, &status, names->file.text))
+            return true;
+    }
 }
 
 bool pg_state_names_of(const char *path, pg_state_names *names) {
@@ -19,5 +52,5 @@ bool pg_state_names_of(const char *path, pg_state_names *names) {
         if (lstat(names->aside.text, &(struct stat){0}) != 0)
             break;
     }
-    return named;
+    return named && name_old_copy(names);
 }
