@@ -23,6 +23,7 @@ typedef struct pg_report {
     pg_counter earlier;       /* the part of them that it brought */
     pg_counter from_format_1; /* the part of that which has no services, directions, links or VLANs */
     bool complete, drops_known;
+    bool services_estimated; /* some of this run's conversations went by their ports alone */
     uint64_t dropped;
     bool timed;                    /* this run had packets, so the next two have a meaning */
     int64_t first_stamp, duration; /* on the capture's clock */

@@ -140,6 +140,7 @@ void pg_report_json(const pg_report *report, FILE *out) {
         json_object_set_new(root, "from_format_1", packets_and_bytes(report->from_format_1));
     json_object_set_new(root, "fragments", number(report->totals[PG_KEY_FRAGMENTS].packets));
     pg_report_groups(report->totals, add_group, root);
+    json_object_set_new(root, "services_exact", json_boolean(!report->services_estimated));
     if (report->hosts)
         add_hosts(root, report);
     fputc('{', out);
