@@ -44,6 +44,7 @@ static void port_series_are_bounded_only_grow_and_miss_nothing(void **state) {
         sim_end_second(&net, see, metrics);
         assert_int_equal(growth(&before, &metrics->counters, PG_SIDE_SRC), packets);
         assert_int_equal(growth(&before, &metrics->counters, PG_SIDE_DST), packets);
+        assert_int_equal(growth(&before, &metrics->counters, PG_SIDE_SERVICE), packets);
     }
     assert_int_equal(metrics->counters.port_count, PG_MOST_PORT_SERIES);
     assert_null(find(&metrics->counters, PG_TRANSPORT_UDP, 6000));

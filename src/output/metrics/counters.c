@@ -98,7 +98,7 @@ static void count(pg_metrics *metrics, pg_counter_update entry) {
                entry.key - PG_KEY_FRAME_LENGTHS > pg_length_buckets[bucket])
             bucket++;
         metrics->counters.lengths[bucket] += entry.counter.packets;
-    } else if (entry.key >= PG_KEY_PROTO_CLASSES) {
+    } else if (entry.key >= PG_KEY_PROTO_CLASSES && entry.key < PG_KEY_VLANS) {
         pg_counter_add(&metrics->counters.kinds[entry.key - PG_KEY_PROTO_CLASSES], entry.counter);
     }
 }
@@ -134,13 +134,15 @@ void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);
     pg_metrics_counters *counters = &metrics->counters;
     const uint32_t kinds = pg_serial_below(serial, PG_COUNT(counters->kinds), PG_COUNT(counters->kinds) + 1);
+    /* Counters that were saved before there were links have no services either. */
+    const pg_side sides = kinds > PG_KEY_LINKS - PG_KEY_PROTO_CLASSES ? PG_PORT_SIDES : PG_SIDES;
     for (uint32_t at = 0; at < kinds; at++)
         pg_serial_counter(serial, &counters->kinds[at]);
     for (uint32_t bucket = 0; bucket < PG_LENGTH_BUCKETS; bucket++)
         pg_serial_u64(serial, &counters->lengths[bucket]);
     pg_serial_u64(serial, &counters->dropped);
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
-        for (pg_side side = 0; side < PG_SIDES; side++)
+        for (pg_side side = 0; side < sides; side++)
             pg_serial_counter(serial, &counters->other[transport][side]);
 
     memset(metrics->series_of, 0, sizeof metrics->series_of);
@@ -149,7 +151,7 @@ void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
         pg_port_series *series = &counters->ports[at];
         series->transport = pg_serial_below(serial, series->transport, PG_PORT_TRANSPORTS);
         series->port = pg_serial_below(serial, series->port, PG_PORTS);
-        for (pg_side side = 0; side < PG_SIDES; side++)
+        for (pg_side side = 0; side < sides; side++)
             pg_serial_counter(serial, &series->sides[side]);
         metrics->series_of[series->transport][series->port] = (uint8_t)(at + 1);
     }

@@ -16,16 +16,16 @@ typedef struct pg_port_series {
     uint32_t idle_minutes;
     int64_t
         begun; /* on the steady clock; 0 for one that the run started with, or PG_FOREVER until a scrape */
-    pg_counter sides[PG_SIDES];
+    pg_counter sides[PG_PORT_SIDES];
 } pg_port_series;
 
 /* Every packet with ports counts in one series for each side, its port's or else `other`, and is never moved
  * from one to the other. So each of them only grows, and together they add up to the transport's total. */
 typedef struct pg_metrics_counters {
-    pg_counter kinds[PG_KEYS - PG_KEY_PROTO_CLASSES]; /* the counters from PG_KEY_PROTO_CLASSES on */
+    pg_counter kinds[PG_KEY_VLANS - PG_KEY_PROTO_CLASSES]; /* the counters from PG_KEY_PROTO_CLASSES on */
     uint64_t lengths[PG_LENGTH_BUCKETS];
     uint64_t dropped;
-    pg_counter other[PG_PORT_TRANSPORTS][PG_SIDES];
+    pg_counter other[PG_PORT_TRANSPORTS][PG_PORT_SIDES];
     uint32_t port_count;
     pg_port_series ports[PG_MOST_PORT_SERIES];
 } pg_metrics_counters;

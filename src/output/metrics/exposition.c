@@ -53,7 +53,7 @@ static void write_protocols(FILE *out, const pg_summary *summary, const unit *in
 
 static void write_sides(FILE *out, const char *name, pg_transport transport, const char *port,
                         const pg_counter *sides, const unit *in) {
-    for (pg_side side = 0; side < PG_SIDES; side++)
+    for (pg_side side = 0; side < PG_PORT_SIDES; side++)
         fprintf(out, "portglow_%s{transport=\"%s\",side=\"%s\",port=\"%s\"} %" PRIu64 "\n", name,
                 pg_transport_name(transport), pg_side_name(side), port, amount(sides[side], in));
 }
