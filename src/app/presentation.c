@@ -38,6 +38,7 @@ bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *
         .search = session->search,
         .backend = session->backend,
         .names = session->names,
+        .traffic_names = session->traffic_names,
         .is_private = session->options->is_private,
         .show_payload = session->options->show_payload,
         .repeatable = session->front_end == PG_FRONT_EXPORT,

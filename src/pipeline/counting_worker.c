@@ -1,6 +1,7 @@
 #include "counting_worker.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "portglow/base/parallel.h"
 
@@ -91,18 +92,27 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
         pg_segment_sum(segment, pool->buffers, delta);
         pthread_mutex_lock(&sequencer->lock);
         segment->state = PG_SEGMENT_READY;
-        sequencer->ready_entries += segment->result.delta.count;
+        sequencer->ready_entries += pg_segment_entries(segment);
         if (number == sequencer->first_segment)
             pthread_cond_signal(&sequencer->progress);
     }
     pthread_mutex_unlock(&sequencer->lock);
 }
 
+static void hand_in_conversations(void *context, uint64_t number, pg_conversations records) {
+    pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
+    const size_t size = records.count * sizeof *records.list;
+    records.list = memcpy(pg_buffer_pool_take(pool->buffers, size), records.list, size);
+    pthread_mutex_lock(&pool->sequencer.lock);
+    pg_segment_add_conversations(pg_sequencer_segment(&pool->sequencer, number), records);
+    pthread_mutex_unlock(&pool->sequencer.lock);
+}
+
 bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error) {
     const pg_pipeline_desc *desc = &self->pool->desc;
     if (!self->classifier && desc->consume)
         self->classifier = pg_classifier_create(
-            &desc->backend, self->number, (pg_delta_consumer){.context = self, .consume = hand_in}, error);
+            &desc->backend, self->number, (pg_delta_consumer){self, hand_in, hand_in_conversations}, error);
     return self->classifier || !desc->consume;
 }
 

@@ -12,7 +12,7 @@ void pg_held_segments_add(pg_held_segments *held, const pg_pending_segment *segm
     for (; place > 0 && held->list[place - 1].last_time > segment->last_time; place--)
         held->list[place] = held->list[place - 1];
     held->list[place] = *segment;
-    held->entries += segment->result.delta.count;
+    held->entries += pg_segment_entries(segment);
 }
 
 uint32_t pg_held_segments_take(pg_held_segments *held, int64_t time, pg_pending_segment *taken,
@@ -20,7 +20,7 @@ uint32_t pg_held_segments_take(pg_held_segments *held, int64_t time, pg_pending_
     uint32_t count = 0;
     for (; count < PG_MIN(held->count, most) && held->list[count].last_time <= time; count++) {
         taken[count] = held->list[count];
-        held->entries -= taken[count].result.delta.count;
+        held->entries -= pg_segment_entries(&taken[count]);
     }
     held->count -= count;
     if (count)
@@ -38,7 +38,7 @@ int64_t pg_held_segments_first_time(const pg_held_segments *held) {
 int64_t pg_held_segments_overflow(const pg_held_segments *held) {
     uint32_t count = 0;
     for (uint64_t left = held->entries; left > MOST_ENTRIES; count++)
-        left -= held->list[count].result.delta.count;
+        left -= pg_segment_entries(&held->list[count]);
     return count ? held->list[count - 1].last_time : -1;
 }
 

@@ -23,6 +23,34 @@ void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part) {
     segment->part_entries += part->delta.count;
 }
 
+void pg_segment_add_conversations(pg_pending_segment *segment, pg_conversations records) {
+    pg_segment *result = &segment->result;
+    result->conversations =
+        pg_realloc(result->conversations, result->conversation_parts + 1, sizeof *result->conversations);
+    result->conversations[result->conversation_parts++] = records;
+    const uint64_t entries = records.count * sizeof *records.list / sizeof(pg_counter_update);
+    segment->part_entries += entries;
+    segment->conversation_entries += entries;
+}
+
+static void drop_conversations(pg_segment *result, pg_buffer_pool *pool) {
+    while (result->conversation_parts > 0)
+        pg_buffer_pool_give_back(pool, (void *)result->conversations[--result->conversation_parts].list);
+    free(result->conversations);
+    result->conversations = NULL;
+}
+
+/* A part of a file's tick has to wait for the rest, or the tick's summary would depend on the pace. */
+static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
+    pg_segment *result = &segment->result;
+    const bool live = segment->packets > 0;
+    if (!result->conversations || !(live || result->bucket))
+        return;
+    result->summary = pg_conversation_summary_of(result->conversations, result->conversation_parts);
+    segment->conversation_entries = result->summary->size / sizeof(pg_counter_update);
+    drop_conversations(result, pool);
+}
+
 static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {
     for (pg_segment_part *part; (part = segment->parts); pg_buffer_pool_give_back(pool, part))
         segment->parts = part->next;
@@ -46,11 +74,14 @@ void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed
     drop_parts(segment, pool);
     if (segment->starts_tick && segment->ends_tick)
         result->bucket = pg_bucket_from_tick(result->delta, result->tick);
+    summarize_conversations(segment, pool);
 }
 
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool) {
     drop_parts(segment, pool);
     pg_buffer_pool_give_back(pool, (void *)segment->result.delta.entries);
+    drop_conversations(&segment->result, pool);
+    pg_conversation_summary_release(segment->result.summary);
     pg_bucket_release(segment->result.bucket);
     pg_resume_point_release(segment->end.resume);
 }

@@ -26,14 +26,22 @@ typedef struct pg_pending_segment {
     pg_input_position end;
     pg_segment_part *parts;
     uint64_t part_entries;
+    uint64_t conversation_entries; /* what the result's conversations take, counted in a delta's entries */
 } pg_pending_segment;
 
 static inline bool pg_segment_is_complete(const pg_pending_segment *segment) {
     return segment->state == PG_SEGMENT_CLOSED && segment->uncounted == 0;
 }
 
+/* The memory of its result, likewise. */
+static inline uint64_t pg_segment_entries(const pg_pending_segment *segment) {
+    return segment->result.delta.count + segment->conversation_entries;
+}
+
 pg_segment_part *pg_segment_part_create(pg_buffer_pool *pool, pg_packed_delta delta);
 void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part);
+/* It takes over the list, which is from the pool. */
+void pg_segment_add_conversations(pg_pending_segment *segment, pg_conversations records);
 /* Fills in the result from the parts, and from `last`, which may be empty. */
 void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last);
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool);

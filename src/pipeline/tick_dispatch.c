@@ -5,6 +5,7 @@
 
 #include "drop_log.h"
 #include "portglow/base/task.h"
+#include "portglow/store/conversation_history.h"
 #include "range_set.h"
 
 enum {
@@ -125,6 +126,15 @@ static void tell_whole_ticks(void *context) {
     }
 }
 
+/* Before the counters, since readers look no further into history than the model's time. */
+static void add_conversations(const pg_tick_dispatch *self, const pg_segment *segment) {
+    pg_conversation_history *history = pg_model_conversations(present_of(self));
+    if (segment->summary)
+        pg_conversation_history_add_summary(history, segment->tick, segment->summary);
+    for (uint32_t part = 0; part < segment->conversation_parts; part++)
+        pg_conversation_history_add(history, segment->tick, segment->conversations[part]);
+}
+
 static void add_whole_ticks(pg_tick_dispatch *self, const pg_segment *const *segments, uint32_t count) {
     if (pg_model_present_tick(present_of(self)).count)
         end_present_tick(self, present_tick(self) + 1);
@@ -134,6 +144,7 @@ static void add_whole_ticks(pg_tick_dispatch *self, const pg_segment *const *seg
     for (uint32_t index = 0; index < count; index++) {
         ticks[index] = (pg_whole_tick){segments[index]->delta, segments[index]->bucket};
         entries += ticks[index].delta.count;
+        add_conversations(self, segments[index]);
     }
     pg_store_add_ticks(self->desc.store, ticks, count);
 
@@ -167,6 +178,7 @@ void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, 
             any_whole = true;
         } else {
             end_present_tick(self, segments[done]->tick);
+            add_conversations(self, segments[done]);
             pg_store_add(store, segments[done]->tick, segments[end++]->delta);
         }
         pg_store_set_origin(store, segments[end - 1]->origin);

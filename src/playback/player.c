@@ -4,6 +4,7 @@
 #include "command_queue.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/timing.h"
+#include "portglow/store/conversation_history.h"
 #include "seek_index.h"
 
 #define PATIENCE (50 * PG_MILLISECOND) /* for a stream's packets, and so the longest that a command waits */
@@ -112,6 +113,11 @@ static void create_parts(pg_player *player) {
     const uint64_t cap = desc->history_bytes ? desc->history_bytes : PG_HISTORY_BYTES;
     const uint64_t history_bytes = file ? PG_MAX(cap / 4, 1) : cap;
     pg_model *model = open_model(desc, history_bytes, live);
+    /* Saved state that is only looked at shows all that it has. */
+    const int64_t keep =
+        desc->resume_only && desc->keep_conversations ? PG_LATEST_TIME : desc->keep_conversations;
+    pg_conversation_history_configure(pg_model_conversations(model),
+                                      &(pg_conversation_history_desc){keep, desc->names, !file});
     if (parts->source->kind == PG_SOURCE_FILE)
         pg_model_set_dense(model);
     player->run_start = desc->resume_only ? PG_LATEST_TIME : pg_model_time(model);
@@ -144,6 +150,7 @@ pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
     const bool live = player->parts.source->kind == PG_SOURCE_LIVE;
     if (live)
         player->desc.clock = NULL;
+    player->desc.backend.group_conversations = desc->keep_conversations > 0;
     player->desc.speed = sound_speed(desc->speed);
     player->queue = pg_command_queue_create(&player->desc);
     create_parts(player);

@@ -25,12 +25,14 @@ pg_model *pg_model_create(uint64_t history_bytes) {
     pg_model *model = create_counters();
     model->rollup = &model->own_rollup;
     model->rollup->cap = history_bytes ? history_bytes : PG_HISTORY_BYTES;
+    model->conversations = pg_conversation_history_create();
     return model;
 }
 
 pg_model *pg_model_create_overlay(pg_model *whole, int64_t since) {
     pg_model *overlay = create_counters();
     overlay->rollup = whole->rollup;
+    overlay->conversations = whole->conversations;
     overlay->time = whole->time;
     pg_model_start_at(overlay, since);
     return overlay;
@@ -39,6 +41,8 @@ pg_model *pg_model_create_overlay(pg_model *whole, int64_t since) {
 void pg_model_destroy(pg_model *model) {
     if (!model)
         return;
+    if (!pg_model_is_overlay(model))
+        pg_conversation_history_destroy(model->conversations);
     pg_rankings_destroy(model->rankings);
     pg_bucket_release(model->present_bucket);
     pg_delta_sum_destroy(model->spare);
@@ -103,6 +107,8 @@ void pg_model_advance(pg_model *model, int64_t time) {
         pg_delta_sum_clear(model->spare = full);
     if (bucket)
         pg_rollup_age(model->rollup, (tick + 1) * PG_TICK);
+    if (!pg_model_is_overlay(model))
+        pg_conversation_history_advance(model->conversations, time);
 }
 
 void pg_model_resume(pg_model *model, int64_t time) {
@@ -182,6 +188,10 @@ const pg_counter *pg_model_totals(const pg_model *model) {
 
 const pg_ewma *pg_model_ewmas(const pg_model *model) {
     return model->ewmas;
+}
+
+pg_conversation_history *pg_model_conversations(const pg_model *model) {
+    return model->conversations;
 }
 
 pg_delta pg_model_present_tick(const pg_model *model) {

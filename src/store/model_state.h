@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portglow/counters/delta_sum.h"
+#include "portglow/store/conversation_history.h"
 #include "portglow/store/snapshot.h"
 #include "rollup.h"
 
@@ -14,15 +15,16 @@ typedef struct pg_rankings pg_rankings;
 
 struct pg_model {
     int64_t time;
-    int64_t lead;              /* see pg_model_set_counted_to */
-    int64_t counted_from;      /* its ewmas have nothing earlier */
-    int64_t since;             /* the whole tick from which it shows history */
-    pg_rollup *rollup;         /* `own_rollup`, or for an overlay another model's */
-    pg_rollup own_rollup;      /* an overlay uses its lock alone */
-    pg_delta_sum *present;     /* the tick that `time` is in */
-    pg_bucket *present_bucket; /* the same packed, or NULL until asked for */
-    pg_delta_sum *spare;       /* empty, or NULL: lets a long sum be cleared with the lock free */
-    pg_rankings *rankings;     /* NULL until asked for */
+    int64_t lead;                           /* see pg_model_set_counted_to */
+    int64_t counted_from;                   /* its ewmas have nothing earlier */
+    int64_t since;                          /* the whole tick from which it shows history */
+    pg_rollup *rollup;                      /* `own_rollup`, or for an overlay another model's */
+    pg_rollup own_rollup;                   /* an overlay uses its lock alone */
+    pg_conversation_history *conversations; /* for an overlay, another model's */
+    pg_delta_sum *present;                  /* the tick that `time` is in */
+    pg_bucket *present_bucket;              /* the same packed, or NULL until asked for */
+    pg_delta_sum *spare;   /* empty, or NULL: lets a long sum be cleared with the lock free */
+    pg_rankings *rankings; /* NULL until asked for */
 
     uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */
     uint64_t version;                 /* rises whenever a counter changes */

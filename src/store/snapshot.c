@@ -20,6 +20,7 @@ struct pg_snapshot {
     int64_t time, counted_from, horizon, squeezed;
     pg_gap *gaps;
     uint32_t gap_count;
+    pg_conversation_history *conversations;
     uint8_t *counters;
     size_t counters_size;
     uint32_t level_counts[PG_ROLLUP_LEVELS], bucket_count;
@@ -84,6 +85,8 @@ pg_snapshot *pg_snapshot_take(const pg_model *model) {
         for (uint32_t index = list->first; index < list->end; index++)
             snapshot->buckets[snapshot->bucket_count++] = pg_bucket_retain(list->buckets[index]);
     }
+    snapshot->conversations = pg_conversation_history_create();
+    pg_conversation_history_assign(snapshot->conversations, model->conversations);
     pack_counters(model, snapshot);
     return snapshot;
 }
@@ -93,6 +96,7 @@ void pg_snapshot_destroy(pg_snapshot *snapshot) {
         return;
     for (uint32_t index = 0; index < snapshot->bucket_count; index++)
         pg_bucket_release(snapshot->buckets[index]);
+    pg_conversation_history_destroy(snapshot->conversations);
     free(snapshot->counters);
     free(snapshot->gaps);
     free(snapshot);
@@ -132,6 +136,7 @@ static void unpack_counters(const pg_snapshot *snapshot, pg_model *model) {
 }
 
 static void restore_history(const pg_snapshot *snapshot, pg_model *model) {
+    pg_conversation_history_assign(model->conversations, snapshot->conversations);
     pg_rollup_clear(model->rollup);
     model->rollup->horizon = snapshot->horizon;
     model->rollup->squeezed = snapshot->squeezed;
@@ -159,7 +164,7 @@ static uint64_t own_bytes(const pg_snapshot *snapshot) {
 }
 
 uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {
-    uint64_t bytes = own_bytes(snapshot);
+    uint64_t bytes = own_bytes(snapshot) + pg_conversation_history_charge(snapshot->conversations, 1);
     for (uint32_t index = 0; index < snapshot->bucket_count; index++)
         if (snapshot->buckets[index]->charges++ == 0)
             bytes += pg_bucket_cost(snapshot->buckets[index]);
@@ -167,7 +172,7 @@ uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {
 }
 
 uint64_t pg_snapshot_refund(const pg_snapshot *snapshot) {
-    uint64_t bytes = own_bytes(snapshot);
+    uint64_t bytes = own_bytes(snapshot) + pg_conversation_history_charge(snapshot->conversations, -1);
     for (uint32_t index = 0; index < snapshot->bucket_count; index++)
         if (--snapshot->buckets[index]->charges == 0)
             bytes += pg_bucket_cost(snapshot->buckets[index]);

@@ -88,4 +88,6 @@ void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t co
         }
         count_group(model, ticks + first, end - first, entries);
     }
+    if (!pg_model_is_overlay(model))
+        pg_conversation_history_advance(model->conversations, model->time);
 }

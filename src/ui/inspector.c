@@ -86,7 +86,8 @@ void pg_inspector_ui_update(pg_ui *ui) {
     self->showing = showing;
     if (!showing)
         ui->view.inspection = (pg_inspection){0};
-    if (pg_collector_update_hosts(ui->collector, showing ? &ui->view.inspection : NULL, ui->now))
+    if (pg_collector_update_hosts(ui->collector, showing ? &ui->view.inspection : NULL, ui->view.unit,
+                                  ui->now))
         self->announced = false;
     announce(ui);
     start_save(ui);

@@ -43,6 +43,8 @@ void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t n
         data->changes += pg_search_reader_read(collector->search, &data->search);
         collector->search_due = now + PG_MAX(SEARCH_PERIOD, (pg_now() - started) * SEARCH_SHARE);
     }
+    if (!collector->desc.repeatable)
+        pg_conversation_data_read(collector, view);
     pg_frame_data_redact(data, &collector->desc);
 }
 
@@ -83,6 +85,7 @@ const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_
     data->counted_on = desc->counted_on;
     pg_frame_data_set_view(data, desc->view);
     pg_model_reader_read(collector->model, data, collector->filter);
+    pg_conversation_data_read(collector, desc->view);
     pg_timeline_data_read(data, collector->desc.player, desc->timeline_columns);
     pg_frame_data_redact(data, &collector->desc);
     return data;

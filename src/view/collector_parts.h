@@ -18,6 +18,7 @@ struct pg_collector {
     pg_inspector *all_hosts, *chosen_host; /* made when first needed */
     int64_t hosts_read_at;
     bool asked_in_seek;
+    int64_t conversations_from, conversations_to, conversations_due; /* of their last reading */
     pg_display_filter *filter;
     char filter_expression[PG_LONGEST_FILTER];
 };
@@ -48,8 +49,16 @@ pg_alert_reader *pg_alert_reader_create(pg_detector *detector);
 void pg_alert_reader_destroy(pg_alert_reader *self);
 bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_view *view, bool at_once);
 
+/* host_data.c: how far back from the moment shown hosts and conversations are summed. */
+int64_t pg_host_data_span(pg_player *player);
+
+/* conversation_data.c. Unless frames are repeatable, it reads a few times a second at most. */
+void pg_conversation_data_read(pg_collector *collector, const pg_view *view);
+
 /* timeline_data.c. Needs the rest of the data. */
 void pg_timeline_data_read(pg_frame_data *data, pg_player *player, uint32_t columns);
 
-/* redact.c */
+/* redact.c. The first returns whether the view is to have none. */
+bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,
+                                 const pg_collector_desc *desc);
 void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc);

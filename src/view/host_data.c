@@ -5,7 +5,7 @@
 enum { SMALL_CAPTURE = 1000000 /* packets */ };
 
 /* An input that has ended is mostly shown by its totals, so a small one is inspected whole. */
-static int64_t span_of(pg_player *player) {
+int64_t pg_host_data_span(pg_player *player) {
     const pg_player_status status = pg_player_describe(player);
     if (!status.ended || status.kind == PG_SOURCE_DEMO)
         return PG_INSPECT_SPAN;
@@ -27,19 +27,22 @@ static void describe(pg_host_query *query, const pg_hosts_file *names) {
 
 /* Returns whether the query is new. */
 static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_host_query *query,
-                         const pg_selection *selection, int64_t pinned, bool due) {
+                         const pg_selection *selection, pg_unit unit, int64_t pinned, bool due) {
     pg_frame_data *data = collector->data;
     const bool asked = query->outcome != PG_OUTCOME_NONE;
-    const int64_t span = selection ? span_of(collector->desc.player) : 0;
-    const bool changed = selection ? !asked || span != query->span || pinned != query->pinned ||
-                                         !pg_selection_same(selection, &query->selection)
-                                   : asked;
+    const int64_t span = selection ? pg_host_data_span(collector->desc.player) : 0;
+    const bool changed = selection
+                             ? !asked || span != query->span || pinned != query->pinned ||
+                                   unit != query->unit || !pg_selection_same(selection, &query->selection)
+                             : asked;
     if (changed) {
         *inspector = *inspector ? *inspector : pg_inspector_create(&collector->desc.archive);
         pg_inspector_pin(*inspector, pinned);
+        pg_inspector_rank_by(*inspector, unit);
         pg_inspector_select(*inspector, selection, span);
         query->pinned = pinned;
         query->span = span;
+        query->unit = unit;
         query->outcome = selection ? PG_OUTCOME_PENDING : PG_OUTCOME_NONE;
         query->selection = selection ? *selection : (pg_selection){0};
         data->hosts.saved[0] = '\0';
@@ -58,7 +61,8 @@ static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_h
     return changed;
 }
 
-bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, int64_t now) {
+bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, pg_unit unit,
+                               int64_t now) {
     pg_host_data *hosts = &collector->data->hosts;
     /* Repeatable frames take new answers by their own clock, as each must be waited for. */
     const bool due = !collector->desc.repeatable || now - collector->hosts_read_at >= REPEATABLE_PERIOD ||
@@ -67,15 +71,15 @@ bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspectio
     /* A question asked during a seek is about where that lands, so it is closed there and asked again. */
     if (collector->asked_in_seek && !collector->data->status.seeking) {
         collector->asked_in_seek = false;
-        follow_query(collector, &collector->all_hosts, &hosts->all, NULL, -1, false);
-        follow_query(collector, &collector->chosen_host, &hosts->chosen, NULL, -1, false);
+        follow_query(collector, &collector->all_hosts, &hosts->all, NULL, unit, -1, false);
+        follow_query(collector, &collector->chosen_host, &hosts->chosen, NULL, unit, -1, false);
     }
     pg_selection selection = {0};
     if (inspection)
         selection = (pg_selection){inspection->target, inspection->host, inspection->longest};
     const int64_t pinned = inspection && inspection->pinned ? inspection->pinned_time : -1;
     bool changed = follow_query(collector, &collector->all_hosts, &hosts->all, inspection ? &selection : NULL,
-                                pinned, due);
+                                unit, pinned, due);
 
     const pg_query_result *result = &hosts->all.result;
     if (inspection && !inspection->open && !inspection->chosen.version &&
@@ -85,7 +89,7 @@ bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspectio
     }
     selection.host = inspection ? inspection->chosen : (pg_address){0};
     changed |= follow_query(collector, &collector->chosen_host, &hosts->chosen,
-                            selection.host.version ? &selection : NULL, pinned, due);
+                            selection.host.version ? &selection : NULL, unit, pinned, due);
     pg_frame_data_redact(collector->data, &collector->desc);
     return changed;
 }

@@ -25,12 +25,17 @@ void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc) {
         if (desc->is_private || (int32_t)at != alerts->chosen)
             memset(alerts->list[at].hosts, 0, sizeof alerts->list[at].hosts);
 
-    if (data->conversations.kept && (desc->is_private || !pg_view_shows_hosts(&data->view)))
-        memset(&data->conversations, 0, sizeof data->conversations);
-
     data->is_private = desc->is_private;
     if (desc->is_private) {
         memset(&data->hosts, 0, sizeof data->hosts);
         mask_typed_text(data);
     }
+}
+
+bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,
+                                 const pg_collector_desc *desc) {
+    const bool hidden = desc->is_private || !pg_view_shows_hosts(view);
+    if (hidden && data->kept)
+        memset(data, 0, sizeof *data);
+    return hidden;
 }

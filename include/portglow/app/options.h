@@ -65,6 +65,7 @@ typedef struct pg_options {
 
     bool is_private, keep_payloads;
     const char *hosts;
+    double keep_hosts; /* hours */
     uint64_t buffer_mib;
 
     pg_strings matches, match_files;

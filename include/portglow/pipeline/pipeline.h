@@ -8,6 +8,7 @@
 
 #include "portglow/capture/source.h"
 #include "portglow/classify/classifier.h"
+#include "portglow/store/conversation_summary.h"
 #include "portglow/store/model.h"
 
 /* Zero means no limit. */
@@ -23,6 +24,11 @@ typedef struct pg_segment {
     pg_delta delta; /* in key order */
     pg_bucket
         *bucket; /* the same for history, where it is the whole tick and a later one has begun; or NULL */
+    /* With the back end's `group_conversations`: the summary of a whole tick or of live packets, and
+     * otherwise every conversation, in parts. */
+    pg_conversation_summary *summary;
+    pg_conversations *conversations;
+    uint32_t conversation_parts;
 } pg_segment;
 
 enum { PG_STEP_SEGMENTS = 512 };

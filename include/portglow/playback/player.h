@@ -16,6 +16,8 @@ typedef struct pg_player_desc {
     pg_batch_consumers consumers; /* see no packet twice: only those past the furthest point played so far */
     bool thorough; /* they miss none either: a seek reads through packets that have not been played */
     uint64_t history_bytes;
+    int64_t keep_conversations; /* for how long history has the top ones; 0 is not at all */
+    pg_names *names;            /* for those; borrowed, or NULL */
     /* Saved state to go on from, which the player then owns, or NULL; and the stamp of its time 0. */
     pg_model *resume;
     int64_t resume_origin;

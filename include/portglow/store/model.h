@@ -78,6 +78,7 @@ typedef struct pg_whole_tick {
 } pg_whole_tick;
 
 typedef struct pg_model pg_model;
+typedef struct pg_conversation_history pg_conversation_history;
 
 PG_BEGIN_C
 
@@ -106,6 +107,8 @@ void pg_model_set_counted_to(pg_model *model, int64_t time);
 int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
 const pg_ewma *pg_model_ewmas(const pg_model *model);     /* PG_KEYS of them */
+/* It follows the model's time and snapshots, lasts as long as the model, and has a lock of its own. */
+pg_conversation_history *pg_model_conversations(const pg_model *model);
 bool pg_model_gave_up_detail(const pg_model *model);
 int64_t pg_model_earliest(const pg_model *model); /* time that history can show */
 void pg_model_coverage(const pg_model *model, pg_coverage *coverage);

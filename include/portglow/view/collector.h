@@ -15,6 +15,7 @@ typedef struct pg_collector_desc {
     pg_search *search;           /* of those, over what has been played */
     pg_backend_config backend;
     const pg_hosts_file *names; /* or NULL */
+    pg_names *traffic_names;    /* or NULL */
 
     bool is_private, show_payload;
     bool repeatable; /* waits for every answer, so that the same input gives the same frames */
@@ -32,7 +33,7 @@ void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t n
 void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t now); /* waits for searches */
 /* NULL closes the queries. Outside the inspector, chooses the busiest sender where no host is chosen. Returns
  * whether a query is new. */
-bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, int64_t now);
+bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, pg_unit unit, int64_t now);
 /* An empty expression, or a wrong one, turns the display filter off. */
 bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error);
 

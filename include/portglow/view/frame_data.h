@@ -62,7 +62,8 @@ typedef struct pg_alert_data {
 typedef struct pg_host_query {
     pg_outcome outcome;
     pg_selection selection;
-    int64_t span, pinned;   /* as asked for */
+    int64_t span, pinned; /* these and the unit are as asked for */
+    pg_unit unit;
     pg_query_result result; /* where DONE */
     pg_error error;         /* where FAILED */
 

@@ -1,4 +1,6 @@
 /* Chooses the input and the back end. */
+#include <math.h>
+
 #include "parts.h"
 #include "portglow/capture/demo.h"
 #include "portglow/capture/file.h"
@@ -22,8 +24,14 @@ bool pg_session_totals_only(const pg_session *session) {
     return !pg_session_detects(session) && !options->count && !options->duration;
 }
 
+int64_t pg_session_keeps_conversations(const pg_session *session) {
+    const pg_options *options = session->options;
+    const bool read_later = pg_session_draws(session) || options->state;
+    return read_later && !options->is_private ? llround(options->keep_hosts * 3600 * PG_SECOND) : 0;
+}
+
 bool pg_session_reads_names(const pg_session *session) {
-    return session->options->top_conversations;
+    return session->options->top_conversations || pg_session_keeps_conversations(session);
 }
 
 uint32_t pg_session_threads(const pg_session *session) {

@@ -15,7 +15,8 @@ bool pg_session_open_live(pg_session *session, pg_error *error) {
                                .threads = fixed_threads ? fixed_threads : options->gpus.count,
                                .most_threads =
                                    fixed_threads ? 0 : PG_MIN(pg_thread_cores(), MOST_AUTOMATIC_THREADS),
-                               .whole_packets = session->patterns || options->write || options->keep_payloads,
+                               .whole_packets = session->patterns || options->write ||
+                                                options->keep_payloads || pg_session_reads_names(session),
                                .keep_frames = options->write != NULL,
                                .save_packets = session->patterns != NULL,
                                .tunnels = (pg_tunnels)options->tunnels};

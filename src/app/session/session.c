@@ -158,6 +158,8 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .limits = {options->count, options->duration},
                             .consumers = pg_session_consumers(session),
                             .history_bytes = options->history_mib << 20,
+                            .keep_conversations = pg_session_keeps_conversations(session),
+                            .names = session->traffic_names,
                             .speed = options->speed,
                             .start = options->start,
                             .paused = options->paused,

@@ -124,7 +124,8 @@ static void draw_rows(pg_frame *frame, pg_card card, const pg_query_result *resu
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side) {
     const pg_host_query *all = &frame->data->hosts.all;
     const pg_card card =
-        pg_card_draw(frame, rect, side == PG_SIDE_SRC ? "Senders" : "Receivers", "most packets first");
+        pg_card_draw(frame, rect, side == PG_SIDE_SRC ? "Senders" : "Receivers",
+                     frame->view->unit == PG_UNIT_BITS ? "most bits first" : "most packets first");
     if (!pg_has_packets(frame, card.body, all))
         return;
     if (all->result.talker_count[side])

@@ -1,0 +1,48 @@
+/* The top conversations and hosts of each stretch of a model's history, longer with age. It is a function of
+ * the ticks it was given and of its time, however the ticks were split. One thread writes, and any reads. */
+#pragma once
+
+#include "portglow/store/conversation_summary.h"
+
+typedef struct pg_conversation_history pg_conversation_history;
+
+typedef struct pg_conversation_history_desc {
+    int64_t keep;    /* for how long; 0 keeps nothing */
+    pg_names *names; /* borrowed, or NULL */
+    /* Names are stored as stretches age, before they can be forgotten. That depends on how far the input has
+     * been read, so it is for input that cannot be read again. */
+    bool store_names;
+} pg_conversation_history_desc;
+
+pg_conversation_history *pg_conversation_history_create(void); /* it keeps nothing until configured */
+void pg_conversation_history_destroy(pg_conversation_history *history); /* accepts NULL */
+void pg_conversation_history_configure(pg_conversation_history *history,
+                                       const pg_conversation_history_desc *desc);
+/* Makes it the same as `from`, with which it shares the summaries. */
+void pg_conversation_history_assign(pg_conversation_history *history, pg_conversation_history *from);
+
+/* Both count in the present tick where `tick` is earlier. The first copies records, and sums the tick up once
+ * it is over; the second holds a summary that has been made already. */
+void pg_conversation_history_add(pg_conversation_history *history, int64_t tick, pg_conversations records);
+void pg_conversation_history_add_summary(pg_conversation_history *history, int64_t tick,
+                                         pg_conversation_summary *summary);
+void pg_conversation_history_advance(pg_conversation_history *history, int64_t time);
+/* For one just loaded. Drops the stretches that would start before 0. */
+void pg_conversation_history_move_back(pg_conversation_history *history, int64_t by);
+
+typedef struct pg_conversation_span {
+    int64_t from, to;
+    int64_t earliest; /* stretches that start before this are left out */
+} pg_conversation_span;
+
+/* The sum of the stretches that the span touches, with names; release it. The span is widened to hold those
+ * stretches whole, and narrowed to what is kept. NULL where none of it is. */
+pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *history,
+                                                      pg_conversation_span *span);
+
+/* As pg_snapshot_charge for a `change` of 1, and pg_snapshot_refund for -1. */
+uint64_t pg_conversation_history_charge(pg_conversation_history *history, int32_t change);
+
+#define PG_SECTION_CONVERSATIONS "conversations"
+bool pg_conversation_history_is_kept(const pg_conversation_history *history);
+void pg_conversation_history_serialize(void *history, pg_serial *serial); /* with no writer at work */

@@ -1,0 +1,55 @@
+/* The heaviest conversations, senders and receivers of a stretch of time, by packets and by bytes. Summaries
+ * never change, so any thread may make, hold and read one. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "portglow/classify/names.h"
+#include "portglow/counters/conversation.h"
+#include "portglow/counters/serialize.h"
+
+enum {
+    PG_SUMMARY_ROWS = 32,             /* of each list, in each unit */
+    PG_LIST_CONVERSATIONS = PG_SIDES, /* the lists of hosts go by pg_side */
+    PG_SUMMARY_LISTS
+};
+
+typedef struct pg_summary_entry {
+    pg_conversation record;
+    pg_counter error; /* the most that it may lack */
+    const char *name; /* of the conversation or the machine; NULL until it has been looked for */
+} pg_summary_entry;
+
+typedef struct pg_summary_list {
+    pg_counter floor; /* nothing that is left out had more */
+    uint32_t count;
+    pg_summary_entry *entries; /* most bytes first, and then those that are there for their packets */
+} pg_summary_list;
+
+typedef struct pg_conversation_summary {
+    atomic_uint references;
+    uint32_t charges; /* see pg_snapshot_charge */
+    size_t size;
+    pg_counter total;
+    pg_summary_list lists[PG_SUMMARY_LISTS];
+} pg_conversation_summary;
+
+/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact. */
+pg_conversation_summary *pg_conversation_summary_of(const pg_conversations *parts, uint32_t count);
+/* Of different stretches. Unless `names` is NULL, they are asked for any name not yet looked for. */
+pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
+                                                       pg_names *names);
+/* Copies the entries, and their names. */
+pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
+                                                        const pg_summary_list lists[PG_SUMMARY_LISTS]);
+
+pg_conversation_summary *pg_conversation_summary_retain(pg_conversation_summary *summary);
+void pg_conversation_summary_release(pg_conversation_summary *summary); /* accepts NULL */
+
+/* Fills `ranked` with a list's heaviest, and returns how many. */
+uint32_t pg_conversation_summary_rank(const pg_summary_list *list, pg_unit unit,
+                                      const pg_summary_entry *ranked[PG_SUMMARY_ROWS]);
+
+/* Times are saved from `start`, so that a clock can be set back. */
+void pg_conversation_summary_save(const pg_conversation_summary *summary, int64_t start, pg_serial *serial);
+pg_conversation_summary *pg_conversation_summary_load(int64_t start, pg_serial *serial);

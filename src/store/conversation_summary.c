@@ -1,0 +1,204 @@
+#include "portglow/store/conversation_summary.h"
+
+#include <stdlib.h>
+
+#include "portglow/base/top.h"
+#include "portglow/counters/conversation_ranking.h"
+#include "summary_filter.h"
+
+enum { MOST_ENTRIES = 2 * PG_SUMMARY_ROWS, MOST_CANDIDATES = 1 << 16 };
+
+pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
+                                                        const pg_summary_list lists[PG_SUMMARY_LISTS]) {
+    size_t entries = 0, text = 0;
+    for (const pg_summary_list *list = lists; list != lists + PG_SUMMARY_LISTS; list++)
+        for (uint32_t at = 0; at < list->count; at++, entries++)
+            text +=
+                list->entries[at].name && *list->entries[at].name ? strlen(list->entries[at].name) + 1 : 0;
+    const size_t size = sizeof(pg_conversation_summary) + entries * sizeof(pg_summary_entry) + text;
+    pg_conversation_summary *summary = pg_realloc(NULL, size, 1);
+    *summary = (pg_conversation_summary){.references = 1, .size = size, .total = total};
+    pg_summary_entry *entry = (pg_summary_entry *)(summary + 1);
+    char *name = (char *)(entry + entries);
+    for (uint32_t number = 0; number < PG_SUMMARY_LISTS; number++) {
+        summary->lists[number] = (pg_summary_list){lists[number].floor, lists[number].count, entry};
+        for (uint32_t at = 0; at < lists[number].count; at++, entry++) {
+            *entry = lists[number].entries[at];
+            if (entry->name && *entry->name) {
+                const size_t length = strlen(entry->name) + 1;
+                entry->name = memcpy(name, entry->name, length);
+                name += length;
+            } else if (entry->name) {
+                entry->name = "";
+            }
+        }
+    }
+    return summary;
+}
+
+pg_conversation_summary *pg_conversation_summary_retain(pg_conversation_summary *summary) {
+    atomic_fetch_add_explicit(&summary->references, 1, memory_order_relaxed);
+    return summary;
+}
+
+void pg_conversation_summary_release(pg_conversation_summary *summary) {
+    if (summary && atomic_fetch_sub_explicit(&summary->references, 1, memory_order_acq_rel) == 1)
+        free(summary);
+}
+
+static void raise_to(pg_counter *floor, pg_counter counter) {
+    *floor = (pg_counter){PG_MAX(floor->packets, counter.packets), PG_MAX(floor->bytes, counter.bytes)};
+}
+
+/* What a merge knows of a record: the share of the parts' floors that it cannot lack, and its name. */
+typedef struct merged {
+    pg_counter spared;
+    const char *name;
+    bool unnamed; /* in some part, its name has not been looked for */
+} merged;
+
+static pg_summary_entry entry_of(const pg_conversation_table *table, const pg_conversation *record,
+                                 pg_counter floor) {
+    if (!table->extras)
+        return (pg_summary_entry){*record, pg_conversation_table_error(table, record), NULL};
+    const merged *known = pg_conversation_table_extra(table, record);
+    return (pg_summary_entry){*record,
+                              {floor.packets - known->spared.packets, floor.bytes - known->spared.bytes},
+                              known->name || known->unnamed ? known->name : ""};
+}
+
+/* Fills a list whose floor so far is for the keys that the table lacks. */
+static void keep_heaviest(const pg_conversation_table *table, pg_summary_list *list) {
+    const pg_counter absent = list->floor;
+    bool *kept = pg_alloc(table->count, sizeof *kept);
+    const pg_unit units[] = {PG_UNIT_BITS, PG_UNIT_PACKETS};
+    for (size_t unit = 0; unit < PG_COUNT(units) && list->count < table->count; unit++) {
+        pg_ranked ranked[PG_SUMMARY_ROWS];
+        const uint32_t count = pg_conversation_tables_rank(
+            &table, 1, (pg_rank_query){.unit = units[unit], .most = PG_SUMMARY_ROWS}, ranked);
+        for (uint32_t at = 0; at < count; at++) {
+            if (!kept[ranked[at].record - table->list])
+                list->entries[list->count++] = entry_of(table, ranked[at].record, absent);
+            kept[ranked[at].record - table->list] = true;
+        }
+    }
+    raise_to(&list->floor, table->floor);
+    for (uint32_t at = 0; at < table->count; at++) {
+        if (kept[at])
+            continue;
+        pg_counter most = pg_conversation_total(&table->list[at]);
+        pg_counter_add(&most, entry_of(table, &table->list[at], absent).error);
+        raise_to(&list->floor, most);
+    }
+    free(kept);
+}
+
+static void add_candidates(pg_conversation_table tables[PG_SUMMARY_LISTS], const pg_conversation *record,
+                           uint32_t wanted, uint64_t seed) {
+    if (wanted & PG_FILTER_CONVERSATION)
+        pg_conversation_table_add(&tables[PG_LIST_CONVERSATIONS], record);
+    for (uint32_t sender = 0; sender < PG_ENDS; sender++)
+        for (pg_side side = 0; record->sent[sender].packets && side < PG_SIDES; side++)
+            if (wanted & pg_filter_host(sender, side)) {
+                const pg_conversation host = pg_conversation_host(record, sender, side, seed);
+                pg_conversation_table_add(&tables[side], &host);
+            }
+}
+
+pg_conversation_summary *pg_conversation_summary_of(const pg_conversations *parts, uint32_t count) {
+    pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
+    pg_summary_list lists[PG_SUMMARY_LISTS];
+    pg_conversation_table tables[PG_SUMMARY_LISTS];
+    pg_summary_filter filter;
+    pg_summary_filter_init(&filter, parts, count);
+    const uint32_t expected = filter.buckets ? 0 : (uint32_t)filter.total.packets;
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
+        lists[list] = (pg_summary_list){filter.floors[list], 0, entries[list]};
+        pg_conversation_table_init(
+            &tables[list], &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = expected});
+    }
+    const uint64_t seed = pg_conversation_seed();
+    for (uint32_t part = 0, number = 0; part < count; part++)
+        for (uint32_t at = 0; at < parts[part].count; at++) {
+            const uint32_t wanted = pg_summary_filter_wants(&filter, number++);
+            if (wanted)
+                add_candidates(tables, &parts[part].list[at], wanted, seed);
+        }
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
+        keep_heaviest(&tables[list], &lists[list]);
+        pg_conversation_table_free(&tables[list]);
+    }
+    pg_summary_filter_free(&filter);
+    return pg_conversation_summary_create(filter.total, lists);
+}
+
+static void merge_list(pg_conversation_summary *const *parts, uint32_t count, uint32_t number,
+                       pg_summary_list *list) {
+    uint32_t entries = 0;
+    for (uint32_t part = 0; part < count; part++)
+        entries += parts[part]->lists[number].count;
+    pg_conversation_table table;
+    pg_conversation_table_init(
+        &table,
+        &(pg_conversation_table_desc){.capacity = entries, .expected = entries, .extra = sizeof(merged)});
+    for (uint32_t part = 0; part < count; part++) {
+        const pg_summary_list *from = &parts[part]->lists[number];
+        pg_counter_add(&list->floor, from->floor);
+        for (const pg_summary_entry *entry = from->entries; entry != from->entries + from->count; entry++) {
+            merged *known =
+                pg_conversation_table_extra(&table, pg_conversation_table_add(&table, &entry->record));
+            pg_counter_add(&known->spared, (pg_counter){from->floor.packets - entry->error.packets,
+                                                        from->floor.bytes - entry->error.bytes});
+            known->unnamed |= !entry->name;
+            known->name = entry->name && *entry->name ? entry->name : known->name;
+        }
+    }
+    keep_heaviest(&table, list);
+    pg_conversation_table_free(&table);
+}
+
+static pg_name name_of(pg_names *names, const pg_conversation *record) {
+    const pg_conversation_info info = pg_conversation_describe(record, (pg_counter){0});
+    if (info.transport == PG_TRANSPORT_NONE)
+        return pg_conversation_kind(&record->key) == PG_KIND_HOST ? pg_names_machine(names, &info.server)
+                                                                  : (pg_name){0};
+    return pg_names_conversation(names, info.transport, &info.client, info.client_port, &info.server,
+                                 info.server_port);
+}
+
+pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
+                                                       pg_names *names) {
+    pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
+    pg_name found[PG_SUMMARY_LISTS][MOST_ENTRIES];
+    pg_summary_list lists[PG_SUMMARY_LISTS];
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
+        lists[list] = (pg_summary_list){.entries = entries[list]};
+        merge_list(parts, count, list, &lists[list]);
+        for (uint32_t at = 0; names && at < lists[list].count; at++)
+            if (!entries[list][at].name) {
+                found[list][at] = name_of(names, &entries[list][at].record);
+                entries[list][at].name = found[list][at].text;
+            }
+    }
+    pg_counter total = {0};
+    for (uint32_t part = 0; part < count; part++)
+        pg_counter_add(&total, parts[part]->total);
+    return pg_conversation_summary_create(total, lists);
+}
+
+static bool has_more_packets(const void *one, const void *other) {
+    return pg_conversation_total(&(*(const pg_summary_entry *const *)one)->record).packets >
+           pg_conversation_total(&(*(const pg_summary_entry *const *)other)->record).packets;
+}
+
+uint32_t pg_conversation_summary_rank(const pg_summary_list *list, pg_unit unit,
+                                      const pg_summary_entry *ranked[PG_SUMMARY_ROWS]) {
+    uint32_t count = 0;
+    for (const pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++)
+        if (unit == PG_UNIT_PACKETS)
+            pg_top_insert((void *)ranked, &count, PG_SUMMARY_ROWS, (const void *)&entry,
+                          sizeof(const pg_summary_entry *), has_more_packets);
+        else if (count < PG_SUMMARY_ROWS)
+            ranked[count++] = entry;
+    return count;
+}

@@ -1,0 +1,118 @@
+#include "summary_filter.h"
+
+#include <stdlib.h>
+
+#include "portglow/base/top.h"
+
+enum {
+    FEWEST_PACKETS = 4096, /* that are worth filtering */
+    MOST_BUCKET_BITS = 14,
+    PASSED = 2 * PG_SUMMARY_ROWS, /* buckets of each list, in each unit */
+    PREFETCH_AHEAD = 12
+};
+
+typedef struct bucket_sums {
+    pg_counter *conversations;
+    pg_counter (*hosts)[PG_SIDES];
+    uint32_t bits;
+} bucket_sums;
+
+static uint16_t bucket_of(const bucket_sums *sums, uint64_t hash) {
+    return (uint16_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - sums->bits));
+}
+
+static void add_part(const bucket_sums *shared, pg_conversations part, pg_record_buckets *buckets) {
+    const bucket_sums sums = *shared;
+    for (const pg_conversation *record = part.list; record != part.list + part.count; record++, buckets++) {
+        const pg_conversation *ahead = record + PG_MIN(PREFETCH_AHEAD, part.list + part.count - 1 - record);
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(&ahead->sent[1]);
+        const uint64_t one = pg_hash_address(record->key.address[0], 0),
+                       other = pg_hash_address(record->key.address[1], 0);
+        const pg_record_buckets found = {{bucket_of(&sums, one), bucket_of(&sums, other)},
+                                         bucket_of(&sums, pg_hash_words(one ^ record->key.rest, ~other))};
+        const pg_counter sent[PG_ENDS] = {record->sent[0], record->sent[1]};
+        *buckets = found;
+        pg_counter_add(&sums.conversations[found.conversation], pg_conversation_total(record));
+        pg_counter_add(&sums.hosts[found.ends[0]][PG_SIDE_SRC], sent[0]);
+        pg_counter_add(&sums.hosts[found.ends[0]][PG_SIDE_DST], sent[1]);
+        pg_counter_add(&sums.hosts[found.ends[1]][PG_SIDE_SRC], sent[1]);
+        pg_counter_add(&sums.hosts[found.ends[1]][PG_SIDE_DST], sent[0]);
+    }
+}
+
+typedef struct weighed {
+    uint64_t weight;
+    uint32_t bucket;
+} weighed;
+
+static bool is_heavier(const void *one, const void *other) {
+    return ((const weighed *)one)->weight > ((const weighed *)other)->weight;
+}
+
+static pg_counter sum_of(const bucket_sums *sums, uint32_t list, uint32_t bucket) {
+    return list == PG_LIST_CONVERSATIONS ? sums->conversations[bucket] : sums->hosts[bucket][list];
+}
+
+static void choose_buckets(pg_summary_filter *filter, const bucket_sums *sums, uint32_t list) {
+    const uint8_t bit = (uint8_t)(list == PG_LIST_CONVERSATIONS ? PG_FILTER_CONVERSATION
+                                                                : pg_filter_host(list, (pg_side)list));
+    weighed by_packets[PASSED] = {0}, by_bytes[PASSED] = {0};
+    uint32_t packets_count = 0, bytes_count = 0;
+    for (uint32_t bucket = 0; bucket < 1u << sums->bits; bucket++) {
+        const pg_counter sum = sum_of(sums, list, bucket);
+        if (sum.packets > by_packets[PASSED - 1].weight)
+            pg_top_insert(by_packets, &packets_count, PASSED, &(weighed){sum.packets, bucket},
+                          sizeof(weighed), is_heavier);
+        if (sum.bytes > by_bytes[PASSED - 1].weight)
+            pg_top_insert(by_bytes, &bytes_count, PASSED, &(weighed){sum.bytes, bucket}, sizeof(weighed),
+                          is_heavier);
+    }
+    for (uint32_t at = 0; at < packets_count; at++)
+        filter->passes[by_packets[at].bucket] |= bit;
+    for (uint32_t at = 0; at < bytes_count; at++)
+        filter->passes[by_bytes[at].bucket] |= bit;
+    pg_counter floor = {0};
+    for (uint32_t bucket = 0; bucket < 1u << sums->bits; bucket++) {
+        const pg_counter sum = filter->passes[bucket] & bit ? (pg_counter){0} : sum_of(sums, list, bucket);
+        floor = (pg_counter){PG_MAX(floor.packets, sum.packets), PG_MAX(floor.bytes, sum.bytes)};
+    }
+    filter->floors[list] = floor;
+}
+
+/* It stops counting once that would call for the most buckets. */
+static uint64_t packets_in(const pg_conversations *parts, uint32_t count, pg_counter *total) {
+    for (uint32_t part = 0; part < count; part++)
+        for (uint32_t at = 0; at < parts[part].count && total->packets < 2u << MOST_BUCKET_BITS; at++)
+            pg_counter_add(total, pg_conversation_total(&parts[part].list[at]));
+    return total->packets;
+}
+
+void pg_summary_filter_init(pg_summary_filter *filter, const pg_conversations *parts, uint32_t count) {
+    *filter = (pg_summary_filter){0};
+    const uint64_t packets = packets_in(parts, count, &filter->total);
+    if (packets < FEWEST_PACKETS)
+        return;
+    const uint32_t bits = PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)MOST_BUCKET_BITS);
+    const bucket_sums sums = {pg_alloc(1u << bits, sizeof *sums.conversations),
+                              pg_alloc(1u << bits, sizeof *sums.hosts), bits};
+    size_t records = 0;
+    for (uint32_t part = 0; part < count; part++)
+        records += parts[part].count;
+    filter->buckets = pg_realloc(NULL, records, sizeof *filter->buckets);
+    filter->passes = pg_alloc(1u << bits, 1);
+    for (uint32_t part = 0, first = 0; part < count; first += parts[part++].count)
+        add_part(&sums, parts[part], filter->buckets + first);
+    filter->total = (pg_counter){0};
+    for (uint32_t bucket = 0; bucket < 1u << bits; bucket++)
+        pg_counter_add(&filter->total, sums.conversations[bucket]);
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
+        choose_buckets(filter, &sums, list);
+    free(sums.conversations);
+    free((void *)sums.hosts);
+}
+
+void pg_summary_filter_free(pg_summary_filter *filter) {
+    free(filter->buckets);
+    free(filter->passes);
+}
