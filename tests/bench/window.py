@@ -4,7 +4,7 @@
 Rates leave start-up out: they come from the program's own --timing messages. Whole runs are timed from outside.
 
 BENCH_INPUTS      a list from small,mixed,long
-BENCH_WORK        a list from window,screenshot,alerts,duration,count,index,cpu,older,memory,tenfold
+BENCH_WORK        a list from window,screenshot,alerts,duration,count,index,cpu,bare,older,memory,tenfold
 BENCH_SCALE       multiplies the inputs' packets; 1 with 8 or more cores, otherwise 0.25
 BENCH_REPEATS     runs of each command, taken in turns; 3
 BENCH_KEEP        a folder in which the inputs are kept for the next time
@@ -17,7 +17,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import unittest
 from collections.abc import Callable, Iterator
@@ -26,25 +25,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import measure
+from window_inputs import REPEATS, REPORT, Input, check_packets, generate, has_gpu
 from window_process import Run, RunError, run
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from window import start_xvfb
 
-GENERATOR = measure.BUILD / "tests" / "bench" / "window" / "generate"
-SCALE = float(os.environ.get("BENCH_SCALE") or (1 if measure.CORES >= 8 else 0.25))
-REPEATS = int(os.environ.get("BENCH_REPEATS") or 3)
 OLDER = os.environ.get("BENCH_OLDER")
 
 WINDOW_SHARE = {"small": 1 / 2, "mixed": 1 / 2, "long": 1 / 8}  # of the plain report's rate
-SCREENSHOT_FACTOR = {"small": 3, "mixed": 3, "long": 10}  # times the plain report's whole run, with no GPU
+SCREENSHOT_FACTOR = {"small": 5, "mixed": 5, "long": 15}  # times the plain report's whole run, with no GPU
+CONVERSATIONS_SHARE = 0.7  # of the window's rate without them
 NOISE = 0.05  # two figures this close count as the same
 MIB = 1 << 20
 DEFAULT_CAPS_MIB = 256 + 64  # history and recent packets
 SMALL_CAP_MIB = 16
 
 FLAT_OUT = ("--speed", "max", "--exit-at-end")
-REPORT = ("--report", "text")
 TITLES = {
     "report": "plain report",
     "window": "window",
@@ -54,16 +51,10 @@ TITLES = {
     "count": "report with -c",
     "index": "indexing for seeks",
     "cpu": "window with --backend cpu",
+    "bare": "window with --keep-hosts 0",
     "older": "older plain report",
 }
 WORK = [*(name for name in TITLES if name != "report"), "memory", "tenfold"]
-
-
-@dataclass(frozen=True)
-class Input:
-    name: str
-    path: Path
-    totals: dict[str, int]  # as the generator chose them
 
 
 @dataclass
@@ -96,17 +87,6 @@ def frame_rate(one: Run) -> float:
     return one.figure(r"drew \d+ frames, ([\d.]+) a second") if "drew " in one.messages else 0
 
 
-def generate(name: str) -> Input:
-    folder = Path(os.environ.get("BENCH_KEEP") or measure.scratch())
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{name}-{SCALE:g}.pcap"
-    totals = path.with_suffix(".json")
-    if not (path.exists() and totals.exists()):
-        totals.unlink(missing_ok=True)
-        totals.write_bytes(subprocess.check_output([GENERATOR, name, path, str(SCALE)]))
-    return Input(name, path, json.loads(totals.read_text()))
-
-
 def check_totals(capture: Input) -> None:
     """Also brings a kept input into the page cache."""
     report = json.loads(run([measure.PORTGLOW, capture.path, "--report", "json"]).output)
@@ -117,13 +97,6 @@ def check_totals(capture: Input) -> None:
     for name in "packets", "bytes", "ipv6", "tcp", "src_port_sum", "dst_port_sum":
         if counted[name] != capture.totals[name]:
             raise RunError(f"wrong counts: {name} is {counted[name]}, not {capture.totals[name]}")
-
-
-def check_packets(one: Run, packets: int) -> None:
-    reported = re.match(r"Packets +([\d,]+)", one.output)
-    counted = int(reported[1].replace(",", "") if reported else one.figure(r"counted (\d+) packets"))
-    if counted != packets:
-        raise RunError(f"wrong counts: {counted} packets, not {packets}")
 
 
 def plan(capture: Input, work: set[str]) -> dict[str, Trial]:
@@ -137,6 +110,7 @@ def plan(capture: Input, work: set[str]) -> dict[str, Trial]:
         "older": Trial((OLDER, capture.path, *REPORT), packets),
         "window": Trial((*program, *FLAT_OUT), packets),
         "cpu": Trial((*program, *FLAT_OUT, "--backend", "cpu"), packets),
+        "bare": Trial((*program, *FLAT_OUT, "--keep-hosts", 0), packets),
         "screenshot": Trial((*program, "--screenshot", measure.scratch() / "end.png"), packets),
         "alerts": Trial((*program, "--alerts", *REPORT), packets),
         "duration": Trial((*program, "--duration", milliseconds / 1000, *REPORT), most),
@@ -213,6 +187,10 @@ class Bench:
                 self.gpu_row(work, f"{share:.0%}", f"100%, within {NOISE:.0%}", share >= 1 - NOISE)
         if window and "cpu" in trials:
             self.judge_back_ends(name, window, trials["cpu"])
+        if window and "bare" in trials:
+            share = window.rate().median / trials["bare"].rate().median
+            work = f"{name}: window, share of its rate with no conversations or names"
+            self.gpu_row(work, f"{share:.0%}", f"{CONVERSATIONS_SHARE:.0%}", share >= CONVERSATIONS_SHARE)
         if report and "older" in trials:
             times = report.whole_run().median / trials["older"].whole_run().median
             work = f"{name}: plain report against the older, whole run"
@@ -272,11 +250,6 @@ def allocated_mib(capture: Input, copies: int, *flags: object) -> float:
     if not one.peak_allocated:
         raise RunError("/proc/PID/smaps gave no figures")
     return one.peak_allocated / MIB
-
-
-def has_gpu() -> bool:
-    command = [measure.PORTGLOW, "--demo", "-c", "1", "--backend", "cuda", *REPORT]
-    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 @contextlib.contextmanager

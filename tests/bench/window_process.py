@@ -26,6 +26,7 @@ class Run:
     output: str
     messages: str
     wall_seconds: float
+    processor_seconds: float
     peak_resident: int  # bytes, with the pages of mapped files
     peak_allocated: int  # bytes, anonymous and pinned; 0 unless it was sampled
 
@@ -76,4 +77,6 @@ def run(command: Sequence[object], stop_at: str = "", sampled: bool = False) -> 
         if process.returncode:
             raise RunError(f"exit status {process.returncode}: {' '.join(messages.split())}")
         output.seek(0)
-        return Run(output.read(), messages, seconds, usage.ru_maxrss * 1024, max(samples))
+        return Run(
+            output.read(), messages, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, max(samples)
+        )

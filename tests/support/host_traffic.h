@@ -1,7 +1,8 @@
 /* Packets between many hosts, each built from a description that a test can count without decoding. */
 #pragma once
 
-#include "portglow/query/hosts.h"
+#include "portglow/packet/address.h"
+#include "portglow/packet/batch.h"
 
 #define HOST_TRAFFIC_EPOCH (INT64_C(1700000000) * PG_SECOND)
 

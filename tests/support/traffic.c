@@ -89,10 +89,14 @@ static uint32_t conversation_length(traffic_mix mix, uint64_t index) {
     return mixed_length((uint32_t)random % 100, random >> 32, 43, 39); /* a mean of 770 */
 }
 
-static packet_fields conversation_packet(traffic_mix mix, uint64_t index) {
+static packet_fields conversation_packet(const traffic_desc *desc, uint64_t index) {
+    const traffic_mix mix = desc->mix;
     packet_fields packet = {.length = conversation_length(mix, index)};
     uint64_t packet_state = ~index;
-    uint64_t state = (uint64_t)zipf_rank(pg_random(&packet_state), CONVERSATION_BITS) << 40;
+    const uint64_t choice = pg_random(&packet_state);
+    uint64_t state =
+        (desc->even_conversations ? choice % desc->even_conversations : zipf_rank(choice, CONVERSATION_BITS))
+        << 40;
     packet.payload_seed = pg_random(&packet_state);
     const uint64_t ends = pg_random(&state), kind = pg_random(&state);
     const uint32_t server = packet.payload_seed & 1;
@@ -165,14 +169,20 @@ uint32_t traffic_frame(traffic_mix mix, uint64_t index, uint8_t frame[TRAFFIC_LO
     return put_frame(frame, independent_packet(mix, index), counts);
 }
 
+static packet_fields packet_of(const traffic_desc *desc, uint64_t index) {
+    return desc->conversations ? conversation_packet(desc, index) : independent_packet(desc->mix, index);
+}
+
+uint32_t traffic_frame_of(const traffic_desc *desc, uint64_t index, uint8_t frame[TRAFFIC_LONGEST]) {
+    return put_frame(frame, packet_of(desc, index), NULL);
+}
+
 static uint32_t record_size(bool pcapng, uint32_t length) {
     return pcapng ? 32 + (length + 3) / 4 * 4 : 16 + length;
 }
 
 static uint8_t *put_record(uint8_t *at, const traffic_desc *desc, uint64_t index, traffic_counts *counts) {
-    const packet_fields packet =
-        desc->conversations ? conversation_packet(desc->mix, index) : independent_packet(desc->mix, index);
-    const uint32_t length = put_frame(at + (desc->pcapng ? 28 : 16), packet, counts);
+    const uint32_t length = put_frame(at + (desc->pcapng ? 28 : 16), packet_of(desc, index), counts);
     const uint32_t size = record_size(desc->pcapng, length);
     const uint64_t micro = EPOCH * UINT64_C(1000000) + index * (desc->gap ? desc->gap : 1000) / 1000;
     if (desc->pcapng) {

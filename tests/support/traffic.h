@@ -24,9 +24,10 @@ typedef struct traffic_desc {
     bool pcapng;
     /* The mix's frames, as a million two-way TCP and UDP conversations whose sizes follow Zipf's law. */
     bool conversations;
-    uint64_t size;    /* the file has at least this many bytes, and few more */
-    uint64_t packets; /* in place of `size`: exactly this many */
-    int64_t gap;      /* nanoseconds between packets; 0 is one microsecond */
+    uint32_t even_conversations; /* unless 0, there are so many of those instead, all equally busy */
+    uint64_t size;               /* the file has at least this many bytes, and few more */
+    uint64_t packets;            /* in place of `size`: exactly this many */
+    int64_t gap;                 /* nanoseconds between packets; 0 is one microsecond */
 } traffic_desc;
 
 PG_BEGIN_C
@@ -36,6 +37,8 @@ const char *traffic_name(traffic_mix mix); /* "small", "mixed" or "flow" */
 /* Writes an Ethernet frame and returns its length. Adds it to `counts`, unless that is NULL. */
 uint32_t traffic_frame(traffic_mix mix, uint64_t index, uint8_t frame[TRAFFIC_LONGEST],
                        traffic_counts *counts);
+
+uint32_t traffic_frame_of(const traffic_desc *desc, uint64_t index, uint8_t frame[TRAFFIC_LONGEST]);
 
 /* Writes a capture on all cores, or exits. The caller frees the counts. */
 traffic_counts *traffic_write(const char *path, const traffic_desc *desc);

@@ -3,7 +3,7 @@
 
 #include "portglow/counters/summary.h"
 #include "src/classify/backends.h"
-#include "support/backend_cases.h"
+#include "support/conversation_cases.h"
 #include "support/traffic.h"
 
 enum { BATCH = 1000, BATCHES = 60, BATCHES_A_GROUP = 7 };
@@ -16,6 +16,9 @@ typedef struct pretended_device {
     uint32_t keys[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS], used;
     uint64_t values[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS];
     pg_packed_delta *deltas;
+    int64_t times[PG_DEVICE_STREAMS][PG_LAUNCH_PACKETS];
+    pg_conversation records[PG_LAUNCH_PACKETS];
+    uint32_t record_count;
 } pretended_device;
 
 static bool start_launch(pg_classify_device *base, uint32_t stream, const pg_launch *launch,
@@ -33,15 +36,26 @@ static void keep_delta(void *context, uint64_t group, uint32_t packets, pg_packe
     self->used += delta.count;
 }
 
+static void keep_conversations(void *context, uint64_t group, pg_conversations records) {
+    pretended_device *self = context;
+    pg_conversations *kept = &self->base.conversations[group];
+    memcpy(self->records + self->record_count, records.list, records.count * sizeof *records.list);
+    self->record_count += records.count;
+    kept->count += records.count;
+    kept->list = self->records + self->record_count - kept->count;
+}
+
 static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_launch *launch,
                           pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
     pretended_device *self = (pretended_device *)base;
     if (!start_launch(base, stream, launch, error))
         return false;
     self->deltas = deltas;
-    self->used = 0;
+    self->used = self->record_count = 0;
+    memset(base->conversations, 0, sizeof base->conversations);
     pg_classifier *cpu =
-        pg_cpu_backend_create(&(pg_backend_config){0}, (pg_delta_consumer){self, keep_delta});
+        pg_cpu_backend_create(&(pg_backend_config){.group_conversations = launch->buffer.times != NULL},
+                              (pg_delta_consumer){self, keep_delta, keep_conversations});
     for (uint32_t group = 0; group < launch->groups; group++) {
         const pg_batch batch = pg_staging_buffer_batch(&launch->buffer, group ? launch->ends[group - 1] : 0,
                                                        launch->ends[group]);
@@ -142,6 +156,26 @@ static void under_auto_a_lost_gpu_loses_nothing(void **state) {
     assert_true(pg_classifier_fell_back());
 }
 
+static int32_t calls_before_loss;
+
+static pg_classifier *create_doomed(const pg_backend_config *backend, uint32_t worker,
+                                    pg_delta_consumer consumer, pg_error *error) {
+    (void)worker, (void)error;
+    pg_classify_device *device = pretend_device(calls_before_loss);
+    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
+        device->buffers[stream].times = ((pretended_device *)device)->times[stream] + PG_LAUNCH_PACKETS;
+    return pg_gpu_backend_create(device, backend, consumer);
+}
+
+static void under_auto_a_lost_gpu_loses_no_conversation(void **state) {
+    (void)state;
+    void *backend = &(tested_backend){{.may_fall_back = true}, create_doomed};
+    for (calls_before_loss = 1; calls_before_loss < 100; calls_before_loss *= 4) {
+        conversations_of_each_group(&backend);
+        conversations_of_a_run_on_several_threads(&backend);
+    }
+}
+
 static void a_long_group_is_handed_on_once_whatever_its_launches(void **state) {
     (void)state;
     const uint32_t groups = (BATCHES + BATCHES_A_GROUP - 1) / BATCHES_A_GROUP;
@@ -206,6 +240,7 @@ int main(void) {
     const struct CMUnitTest launches[] = {
         cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
+        cmocka_unit_test(under_auto_a_lost_gpu_loses_no_conversation),
         cmocka_unit_test(a_long_group_is_handed_on_once_whatever_its_launches),
         cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same)};
     return cmocka_run_group_tests_name("cpu", counting, use_cpu, NULL) +

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "portglow/classify/conversation_totals.h"
+#include "portglow/query/hosts.h"
 #include "support/check.h"
 #include "support/host_traffic.h"
 #include "support/measure.h"
@@ -32,22 +34,23 @@ static void *send_share(void *context) {
 }
 
 static pg_ranking rank_senders(const uint32_t *senders, uint32_t count, uint32_t workers, uint32_t most) {
-    pg_hosts *hosts = pg_hosts_create(PG_TUNNELS_OUTER);
+    pg_conversation_totals *hosts = pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, true);
     pthread_t threads[MOST_THREADS];
     share jobs[MOST_THREADS];
     for (uint32_t worker = 0; worker < workers; worker++) {
-        jobs[worker] = (share){pg_hosts_consumer(hosts), senders, count, worker, workers};
+        jobs[worker] = (share){pg_conversation_totals_batch_consumer(hosts), senders, count, worker, workers};
         assert_int_equal(pthread_create(&threads[worker], NULL, send_share, &jobs[worker]), 0);
     }
     for (uint32_t worker = 0; worker < workers; worker++)
         pthread_join(threads[worker], NULL);
-    const pg_ranking ranking = pg_hosts_rank(hosts, PG_SIDE_SRC, most),
-                     victim = pg_hosts_rank(hosts, PG_SIDE_DST, most);
+    assert_true(pg_conversation_totals_finish(hosts, &(pg_error){0}));
+    const pg_ranking ranking = pg_conversation_totals_rank_hosts(hosts, PG_SIDE_SRC, PG_UNIT_PACKETS, most),
+                     victim = pg_conversation_totals_rank_hosts(hosts, PG_SIDE_DST, PG_UNIT_PACKETS, most);
     assert_int_equal(victim.count, count > 0);
     assert_int_equal(victim.list[0].counter.packets, count);
     assert_int_equal(victim.list[0].error, 0);
     free(victim.list);
-    pg_hosts_destroy(hosts);
+    pg_conversation_totals_destroy(hosts);
     return ranking;
 }
 

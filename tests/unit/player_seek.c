@@ -60,7 +60,8 @@ static void assert_same_as_straight_play(player_fixture *play, pg_player_desc de
                          (pg_player_desc){.speed = PG_SPEED_MAX,
                                           .limits.duration = shown.time,
                                           .loop = desc.loop,
-                                          .history_bytes = desc.history_bytes});
+                                          .history_bytes = desc.history_bytes,
+                                          .keep_conversations = desc.keep_conversations});
     player_fixture_advance(&straight, 0);
     assert_same_hash(shown, player_fixture_model_hash(&straight));
     player_fixture_end(&straight);
@@ -99,8 +100,10 @@ static void give_any_command(pg_player *player, uint64_t *seed, bool may_go_flat
 static void any_commands_end_as_straight_play_does(void **state) {
     (void)state;
     for (uint64_t run = 0; run < 8; run++) {
-        const pg_player_desc desc = {
-            .loop = run & 1, .index = run % 4 != 3, .history_bytes = run & 4 ? 2 * MIB : 0};
+        const pg_player_desc desc = {.keep_conversations = 6000 * PG_SECOND,
+                                     .loop = run & 1,
+                                     .index = run % 4 != 3,
+                                     .history_bytes = run & 4 ? 2 * MIB : 0};
         memory_source recording = {.packets = packets, .count = PACKETS, .batch = 1 + (uint32_t)run * 33};
         player_fixture play = {0};
         player_fixture_start(&play, &recording, PG_SOURCE_FILE, desc);
@@ -123,8 +126,10 @@ static void any_commands_end_as_straight_play_does(void **state) {
 static void commands_may_race_the_player_and_its_index(void **state) {
     (void)state;
     for (uint64_t run = 0; run < 3; run++) {
-        const pg_player_desc desc = {
-            .index = true, .speed = PG_SPEED_MAX, .history_bytes = run ? 0 : 2 * MIB};
+        const pg_player_desc desc = {.keep_conversations = 6000 * PG_SECOND,
+                                     .index = true,
+                                     .speed = PG_SPEED_MAX,
+                                     .history_bytes = run ? 0 : 2 * MIB};
         memory_source recording = {.packets = packets, .count = PACKETS};
         player_fixture play = {.threaded = true};
         player_fixture_start(&play, &recording, PG_SOURCE_FILE, desc);

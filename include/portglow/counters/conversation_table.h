@@ -91,7 +91,7 @@ static inline void *pg_conversation_table_extra(const pg_conversation_table *tab
 
 static inline pg_counter pg_conversation_table_error(const pg_conversation_table *table,
                                                      const pg_conversation *record) {
-    return table->errors ? table->errors[record - table->list] : (pg_counter){0};
+    return table->errors ? table->errors[record - table->list] : (pg_counter){0, 0};
 }
 
 /* The keys that any of the tables has had, less conversations with no ports. Unless they may `overlap`, no

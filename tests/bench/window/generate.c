@@ -11,13 +11,14 @@
 typedef struct input {
     const char *name;
     traffic_mix mix;
-    uint32_t packets, packets_per_second;
+    uint32_t packets, packets_per_second, even_conversations;
 } input;
 
 static const input inputs[] = {
     {"small", TRAFFIC_SMALL, 57000000, 5000000},
     {"mixed", TRAFFIC_MIXED, 11000000, 1000000},
     {"long", TRAFFIC_SMALL, 14000000, 10000},
+    {"even", TRAFFIC_SMALL, 4000000, 100000, 100000},
 };
 
 static const input *find_input(const char *name) {
@@ -41,13 +42,14 @@ int main(int argc, char **argv) {
     char *rest = "";
     const double scale = argc == 4 ? strtod(argv[3], &rest) : 1;
     if (!chosen || *rest || !(scale >= 1e-6 && scale <= 1000)) {
-        fputs("Usage: generate small|mixed|long PATH [SCALE]\n"
+        fputs("Usage: generate small|mixed|long|even PATH [SCALE]\n"
               "SCALE, from 0.000001 to 1000, multiplies the number of packets. Default: 1.\n",
               stderr);
         return 2;
     }
     const traffic_desc desc = {.mix = chosen->mix,
                                .conversations = true,
+                               .even_conversations = chosen->even_conversations,
                                .packets = (uint64_t)(chosen->packets * scale + 0.5),
                                .gap = PG_SECOND / chosen->packets_per_second};
     traffic_counts *counts = traffic_write(argv[2], &desc);
