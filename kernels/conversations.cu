@@ -1,15 +1,17 @@
-/* A thread takes a packet. It claims a slot by one word, and then compares whole keys. */
+/* A thread takes a packet. It claims a slot by one word, and then compares whole keys. Additions to one record
+ * take turns, so they are gathered first within a warp, and then in a small cache that a block shares. */
 #include <stddef.h>
 
 #include "conversations.cuh"
 #include "portglow/packet/decode.h"
 
-#ifndef THREADS
-#define THREADS 256
+#ifndef CACHE_BITS
+#define CACHE_BITS 8
 #endif
-#ifndef RESIDENT_BLOCKS
-#define RESIDENT_BLOCKS 4
+#ifndef MOST_BLOCKS
+#define MOST_BLOCKS 2048
 #endif
+enum { THREADS = 256, RESIDENT_BLOCKS = 4, CACHE_BINS = 1 << CACHE_BITS };
 
 /* A slot holds a record's number plus one, and some bits of its hash above that. */
 enum { NUMBER_MASK = 2 * PG_MOST_DEVICE_CONVERSATIONS - 1, BEING_WRITTEN = NUMBER_MASK, TAG_SHIFT = 22 };
@@ -90,7 +92,7 @@ typedef struct addition {
     long long first, last;
 } addition;
 
-/* Threads that add to one address take turns, so the first of a warp adds for all that share its target. */
+/* The first of a warp adds for all that share its target. Returns whether that is this thread. */
 static __device__ __forceinline__ bool gather(addition *mine) {
     const uint32_t all = UINT32_MAX, lane = threadIdx.x % 32, alike = __match_any_sync(all, mine->target);
     const bool leads = mine->target != NO_RECORD && (uint32_t)__ffs((int)alike) - 1 == lane;
@@ -109,46 +111,76 @@ static __device__ __forceinline__ bool gather(addition *mine) {
     return leads;
 }
 
+static __device__ __forceinline__ addition addition_of(const pg_conversation_job &job, uint32_t index) {
+    const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
+    const uint8_t *const bytes = job.bytes + descriptor.offset;
+    const int64_t time = *(job.times - 1 - index);
+    const pg_decoded decoded = pg_decode(bytes, descriptor, job.tunnels);
+    if (decoded.addresses == PG_ABSENT)
+        return {NO_RECORD};
+    const pg_conversation_packet packet = pg_conversation_packet_of(job.rules, bytes, descriptor, &decoded);
+    uint32_t known;
+    const uint32_t number = enter(job, index, packet.key, time, &known);
+    return {number * PG_ENDS + packet.sender, packet.flags & ~known, 1, descriptor.length, time, time};
+}
+
+static __device__ __forceinline__ void add_global(pg_conversation *records, const addition &sum) {
+    pg_conversation *const record = &records[sum.target / PG_ENDS];
+    pg_counter *const sent = &record->sent[sum.target % PG_ENDS];
+    atomicAdd((unsigned long long *)&sent->packets, sum.packets);
+    atomicAdd((unsigned long long *)&sent->bytes, sum.bytes);
+    if (sum.flags)
+        atomicOr(&record->flags, sum.flags);
+    /* A stale look only costs an atomic that was not needed. */
+    const longlong2 times = __ldcg((const longlong2 *)&record->first);
+    if (sum.first < times.x)
+        atomicMin((long long *)&record->first, sum.first);
+    if (sum.last > times.y)
+        atomicMax((long long *)&record->last, sum.last);
+}
+
+/* The first target to come keeps a bin. What misses the cache is thinly spread. */
+static __device__ __forceinline__ bool add_cached(addition *cache, const addition &sum) {
+    addition *const bin = &cache[sum.target * 0x9e3779b1u >> (32 - CACHE_BITS)];
+    uint32_t keeper = *(volatile uint32_t *)&bin->target;
+    if (keeper == NO_RECORD)
+        keeper = atomicCAS(&bin->target, NO_RECORD, sum.target);
+    if (keeper != NO_RECORD && keeper != sum.target)
+        return false;
+    atomicAdd(&bin->packets, sum.packets);
+    atomicAdd(&bin->bytes, sum.bytes);
+    if (sum.flags)
+        atomicOr(&bin->flags, sum.flags);
+    atomicMin(&bin->first, sum.first);
+    atomicMax(&bin->last, sum.last);
+    return true;
+}
+
 static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
     count_conversations(const pg_conversation_job job) {
-    const uint32_t index = blockIdx.x * THREADS + threadIdx.x;
-    addition mine = {NO_RECORD};
-    if (index < job.header->ends[job.header->groups - 1]) {
-        const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
-        const uint8_t *const bytes = job.bytes + descriptor.offset;
-        mine.first = mine.last = *(job.times - 1 - index);
-        const pg_decoded decoded = pg_decode(bytes, descriptor, job.tunnels);
-        if (decoded.addresses != PG_ABSENT) {
-            const pg_conversation_packet packet =
-                pg_conversation_packet_of(job.rules, bytes, descriptor, &decoded);
-            uint32_t known;
-            mine.target = enter(job, index, packet.key, mine.first, &known) * PG_ENDS + packet.sender;
-            mine.flags = packet.flags & ~known;
-            mine.bytes = descriptor.length;
-        }
+    __shared__ addition cache[CACHE_BINS];
+    for (uint32_t bin = threadIdx.x; bin < CACHE_BINS; bin += THREADS)
+        cache[bin] = {NO_RECORD, 0, 0, 0, INT64_MAX, INT64_MIN};
+    __syncthreads(); /* the bins are clear before anyone adds */
+
+    const uint32_t packets = job.header->ends[job.header->groups - 1];
+    for (uint32_t first = blockIdx.x * THREADS; first < packets; first += gridDim.x * THREADS) {
+        addition mine = {NO_RECORD};
+        if (first + threadIdx.x < packets)
+            mine = addition_of(job, first + threadIdx.x);
+        if (gather(&mine) && !add_cached(cache, mine))
+            add_global(job.table.records, mine);
     }
-    if (!gather(&mine))
-        return;
-    pg_conversation *const record = &job.table.records[mine.target / PG_ENDS];
-    pg_counter *const sent = &record->sent[mine.target % PG_ENDS];
-    atomicAdd((unsigned long long *)&sent->packets, mine.packets);
-    atomicAdd((unsigned long long *)&sent->bytes, mine.bytes);
-    if (mine.flags)
-        atomicOr(&record->flags, mine.flags);
-#ifdef BLIND
-    atomicMin((long long *)&record->first, mine.first);
-    atomicMax((long long *)&record->last, mine.last);
-#else
-    const longlong2 times = __ldcg((const longlong2 *)&record->first);
-    if (mine.first < times.x)
-        atomicMin((long long *)&record->first, mine.first);
-    if (mine.last > times.y)
-        atomicMax((long long *)&record->last, mine.last);
-#endif
+    __syncthreads(); /* everyone has added before the bins are read */
+
+    for (uint32_t bin = threadIdx.x; bin < CACHE_BINS; bin += THREADS)
+        if (cache[bin].packets)
+            add_global(job.table.records, cache[bin]);
 }
 
 bool pg_conversations_launch(const pg_conversation_job *job, cudaStream_t stream, pg_error *error) {
-    count_conversations<<<(job->most_packets + THREADS - 1) / THREADS, THREADS, 0, stream>>>(*job);
+    const uint32_t blocks = PG_MIN((job->most_packets + THREADS - 1) / THREADS, (uint32_t)MOST_BLOCKS);
+    count_conversations<<<blocks, THREADS, 0, stream>>>(*job);
     return pg_cuda_check(cudaGetLastError(), "the kernel that counts conversations", error);
 }
 
