@@ -15,11 +15,6 @@ typedef struct cpu_backend {
     pg_packed_table table;
 } cpu_backend;
 
-/* A port's counter is seldom in the cache. It is fetched at once and added to a little later. */
-typedef struct deferred {
-    uint32_t key, length;
-} deferred;
-
 static inline void add(cpu_backend *self, uint64_t *packed, size_t key, uint32_t length) {
     pg_packed_table_add(&self->table, packed, key, PG_PACKED_PACKET + length);
 }
@@ -33,14 +28,10 @@ static __attribute__((noinline)) void add_any(cpu_backend *self, const uint8_t *
 #undef ADD
 }
 
-static inline deferred *add_or_defer(cpu_backend *self, uint64_t *packed, deferred *later, uint32_t key,
-                                     uint32_t length) {
-    if (key > PG_LAST_KEY_PORTS) {
-        add(self, packed, key, length);
-        return later;
-    }
+/* A port's counter is seldom in the cache. It is fetched at once and added to a little later. */
+static inline uint64_t *defer(uint64_t *packed, uint64_t *later, size_t key, uint32_t length) {
     __builtin_prefetch(&packed[key], 1);
-    *later = (deferred){key, length};
+    *later = (uint64_t)length << 32 | key;
     return later + 1;
 }
 
@@ -50,22 +41,25 @@ static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descri
     const pg_tunnels tunnels = self->tunnels;
     const pg_rules *const rules = self->rules;
     uint64_t *const packed = self->table.packed;
-    deferred ports[BURST * PG_PORT_SIDES], *later = ports;
+    uint64_t ports[BURST * (PG_PORT_SIDES + 1)], *later = ports;
     for (const pg_descriptor *end = descriptor + count; descriptor != end; descriptor++) {
         __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
         const uint32_t length = descriptor->length;
         pg_walk walk = pg_walk_start(bytes + descriptor->offset, *descriptor, tunnels);
-#define ADD(key) later = add_or_defer(self, packed, later, key, length)
+#define ADD(key) add(self, packed, key, length)
+#define DEFER(key) later = defer(packed, later, key, length)
         if (PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && pg_decode_usual(&walk))) {
             pg_rules_apply(rules, walk.bytes, *descriptor, &walk.packet);
-            PG_FOR_EACH_KEY(&walk.packet, length, ADD);
+            PG_FOR_EACH_KEY_AND_PORT(&walk.packet, length, ADD, DEFER);
         } else {
             add_any(self, bytes + descriptor->offset, descriptor);
         }
+#undef DEFER
 #undef ADD
     }
-    for (const deferred *port = ports; port != later; port++)
-        add(self, packed, port->key, port->length);
+#pragma GCC unroll 4
+    for (const uint64_t *port = ports; port != later; port++)
+        add(self, packed, (uint32_t)*port, (uint32_t)(*port >> 32));
 }
 
 static void count(cpu_backend *self, const pg_batch *batch) {

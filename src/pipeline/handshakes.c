@@ -153,9 +153,9 @@ static conversation *follow(pg_handshakes *self, conversation *known, const pg_t
         known->end_packet = packet;
         known = NULL;
     }
-    if (!known && tcp->ranks_second)
+    if (!known && tcp->syn == PG_SYN_RANKS_SECOND)
         known = begin(self, tcp->ends, packet, time);
-    else if (!known && tcp->high_ports)
+    else if (!known && tcp->syn == PG_SYN_MAY_BE_CROSSED)
         self->recent[tcp->ends % RECENT_SYNS] = (recent_syn){tcp->ends, time};
     if (known) {
         known->last_time = PG_MAX(known->last_time, time);
@@ -169,18 +169,18 @@ void pg_handshakes_mark(pg_handshakes *self, const pg_tcp_packets *packets, cons
                         const pg_batch_times *times) {
     pg_descriptor *const descriptors = (pg_descriptor *)batch->descriptors;
     pthread_mutex_lock(&self->lock);
-    const uint32_t count = self->count || packets->any_of_note ? packets->count : 0;
+    const uint32_t count = self->count || packets->any_syn ? packets->count : 0;
     for (uint32_t at = 0; at < count && packets->list[at].index < batch->count; at++) {
         __builtin_prefetch(chain_of(self, packets->list[PG_MIN(at + PREFETCH_AHEAD, count - 1)].ends));
         const pg_tcp_packet *tcp = &packets->list[at];
         const uint64_t packet = batch->first_packet + tcp->index;
         conversation *known = find(self, tcp->ends, packet);
-        if (PG_LIKELY(!known && !tcp->ranks_second && !tcp->high_ports))
+        if (PG_LIKELY(!known && tcp->syn == PG_SYN_NONE))
             continue;
         if (packet >= self->followed)
             known = follow(self, known, tcp, packet, pg_batch_time(times, tcp->index));
         /* With no room for its conversation, a SYN still speaks for itself. */
-        if (known ? known->ranks_second : tcp->ranks_second)
+        if (known ? known->ranks_second : tcp->syn == PG_SYN_RANKS_SECOND)
             descriptors[tcp->index].flags |= PG_SERVER_RANKS_SECOND;
     }
     self->followed = PG_MAX(self->followed, batch->first_packet + batch->count);

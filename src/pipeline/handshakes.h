@@ -6,19 +6,25 @@
 #include "clock.h"
 #include "portglow/packet/rules.h"
 
+/* What a SYN or SYN-ACK tells. */
+typedef enum pg_syn {
+    PG_SYN_NONE,
+    PG_SYN_RANKS_SECOND,  /* its server's port does */
+    PG_SYN_MAY_BE_CROSSED /* it agrees with the ports, but both are high, so the other end may call too */
+} pg_syn;
+
 typedef struct pg_tcp_packet {
     uint64_t ends;  /* a hash of both addresses and ports, the same either way */
     uint32_t index; /* in its batch */
     uint8_t flags;
-    bool ranks_second; /* it is a SYN or SYN-ACK, whose server's port does */
-    bool high_ports;   /* it is one, and neither port is below 1024 */
+    uint8_t syn; /* a pg_syn */
 } pg_tcp_packet;
 
 /* Start it zeroed, and free `list`. */
 typedef struct pg_tcp_packets {
     pg_tcp_packet *list;
     uint32_t count, room;
-    bool any_of_note; /* has `ranks_second` or `high_ports` */
+    bool any_syn;
 } pg_tcp_packets;
 
 void pg_tcp_packets_list(pg_tcp_packets *packets, const pg_batch *batch, pg_tunnels tunnels,

@@ -195,9 +195,39 @@ static void a_flood_of_syns_keeps_its_service_and_costs_no_open_conversation(voi
     }
 }
 
+/* A tag puts a packet past the short cut for plain ones, and changes nothing that is listed. */
+static void plain_packets_are_listed_as_the_decoder_has_them(void **state) {
+    (void)state;
+    uint64_t seed = 9, listed = 0;
+    pg_tcp_packets packets = {0};
+    for (uint32_t turn = 0; turn < 400000; turn++) {
+        static const uint8_t places[] = {12, 13, 14, 16, 17, 17, 20, 21, 23, 23, 34, 36, 46, 47};
+        static const uint8_t values[] = {0,  1,  2,    4,    6,    8,    17,   20,   23,  24,
+                                         33, 39, 0x20, 0x40, 0x45, 0x46, 0x4f, 0x60, 0xff};
+        uint8_t bytes[2 * FRAME + 4];
+        write_frame(bytes, turn, turn % 2, PG_TCP_ACK);
+        for (uint32_t changes = turn % 4; changes > 0; changes--)
+            bytes[places[pg_random(&seed) % sizeof places]] = values[pg_random(&seed) % sizeof values];
+        memcpy(bytes + FRAME, (uint8_t[16]){[12] = 0x81, 0, 0, 7}, 16);
+        memcpy(bytes + FRAME + 16, bytes + 12, FRAME - 12);
+        const uint32_t captured = turn % 7 ? FRAME : 30 + turn % 24, length = turn % 5 ? FRAME : turn % 99;
+        const pg_descriptor descriptors[] = {{0, captured, length, PG_LINK_ETHERNET},
+                                             {FRAME, captured + 4, length + 4, PG_LINK_ETHERNET}};
+        pg_tcp_packets_list(&packets, &(pg_batch){bytes, descriptors, .count = 2},
+                            turn % 3 ? PG_TUNNELS_OUTER : PG_TUNNELS_INNER, pg_rules_or_default(NULL));
+        const pg_tcp_packet *list = packets.list;
+        assert_true(packets.count == 0 || (packets.count == 2 && list[0].ends == list[1].ends &&
+                                           list[0].flags == list[1].flags && list[0].syn == list[1].syn));
+        listed += packets.count / 2;
+    }
+    assert_in_range(listed, 100000, 350000);
+    free(packets.list);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(marks_depend_on_neither_threads_nor_seeks),
+        cmocka_unit_test(plain_packets_are_listed_as_the_decoder_has_them),
         cmocka_unit_test(the_first_syn_of_a_simultaneous_open_decides),
         cmocka_unit_test(ended_conversations_make_room_for_ever),
         cmocka_unit_test(a_flood_of_syns_keeps_its_service_and_costs_no_open_conversation),
