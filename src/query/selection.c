@@ -27,10 +27,10 @@ static bool within(const pg_pick *target, uint32_t value) {
 }
 
 static bool has_port(const pg_pick *target, const pg_decoded *packet) {
-    for (pg_side side = 0; side < PG_PORT_SIDES; side++)
-        if (pg_side_bits(target->sides) >> side & 1 && within(target, packet->port[side]))
-            return true;
-    return false;
+    if (target->sides == PG_SHOW_SERVICE)
+        return within(target, packet->port[PG_SIDE_SERVICE]);
+    return (target->sides != PG_SHOW_DST && within(target, packet->port[PG_SIDE_SRC])) ||
+           (target->sides != PG_SHOW_SRC && within(target, packet->port[PG_SIDE_DST]));
 }
 
 static bool target_holds(const pg_pick *target, const pg_decoded *packet, uint32_t length) {

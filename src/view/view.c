@@ -8,6 +8,12 @@ uint32_t pg_transport_bits(pg_transports transports) {
     return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
 }
 
+uint32_t pg_side_bits(pg_sides sides) {
+    if (sides == PG_SHOW_SERVICE)
+        return 1u << PG_SIDE_SERVICE;
+    return (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC | (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
+}
+
 uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]) {
     const uint32_t width = pick.last - pick.first + 1;
     uint32_t count = 0;

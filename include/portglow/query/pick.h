@@ -16,13 +16,6 @@ static inline pg_sides pg_sides_of(pg_side side) {
     return side == PG_SIDE_SRC ? PG_SHOW_SRC : side == PG_SIDE_DST ? PG_SHOW_DST : PG_SHOW_SERVICE;
 }
 
-/* A bit for each pg_side. */
-static inline uint32_t pg_side_bits(pg_sides sides) {
-    return sides == PG_SHOW_SERVICE ? 1u << PG_SIDE_SERVICE
-                                    : (uint32_t)(sides != PG_SHOW_DST) << PG_SIDE_SRC |
-                                          (uint32_t)(sides != PG_SHOW_SRC) << PG_SIDE_DST;
-}
-
 typedef enum pg_pick_kind {
     PG_PICK_NONE,
     PG_PICK_PORTS,         /* `first` to `last`, on `sides` of `transports` */

@@ -93,8 +93,9 @@ typedef struct pg_view {
 
 bool pg_view_shows_hosts(const pg_view *view);
 
-/* A bit for each pg_transport. */
+/* The view's choices as masks: a bit for each pg_transport, or pg_side. */
 uint32_t pg_transport_bits(pg_transports transports);
+uint32_t pg_side_bits(pg_sides sides);
 
 typedef struct pg_key_range {
     uint32_t first, count;
