@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "portglow/capture/demo.h"
+#include "portglow/classify/names.h"
 #include "portglow/packet/decode.h"
 
 static pg_source *open_demo(uint64_t seed, const char *filter) {
@@ -190,6 +191,41 @@ static void the_scenes_are_where_the_header_says(void **state) {
     assert_true(others > 100);
 }
 
+static void assert_has_hello(pg_names *names, const uint8_t *bytes, const pg_decoded *packet) {
+    pg_address client, server;
+    pg_address_read(&client, bytes, packet, PG_SIDE_SRC);
+    pg_address_read(&server, bytes, packet, PG_SIDE_DST);
+    const pg_name site =
+        pg_names_conversation(names, packet->transport, &client, packet->port[PG_SIDE_SRC], &server, 443);
+    assert_int_equal(site.source, packet->transport == PG_TRANSPORT_TCP ? PG_NAME_TLS : PG_NAME_QUIC);
+    assert_in_range(pg_names_machine(names, &client).source, PG_NAME_MDNS, PG_NAME_DHCP);
+}
+
+static void every_visit_to_port_443_has_a_named_site_and_machine(void **state) {
+    (void)state;
+    pg_error error;
+    pg_names *names = pg_names_create(PG_TUNNELS_OUTER);
+    const pg_batch_consumer consumer = pg_names_consumer(names);
+    pg_source *source = open_demo(5, NULL), *visits = open_demo(5, "dst port 443");
+    pg_batch batch;
+    for (uint64_t tick = 0, packets = 0; tick < 160 && next_batch(source, &batch);
+         tick++, packets += batch.count) {
+        batch.first_packet = packets;
+        assert_ok(consumer.consume(consumer.context, 0, &batch, &error), error);
+    }
+    uint32_t checked = 0;
+    for (int tick = 0; tick < 150 && next_batch(visits, &batch); tick++)
+        for (uint32_t index = 0; index < batch.count; index++, checked++) {
+            const uint8_t *bytes = batch.bytes + batch.descriptors[index].offset;
+            const pg_decoded packet = pg_decode(bytes, batch.descriptors[index], PG_TUNNELS_OUTER);
+            assert_has_hello(names, bytes, &packet);
+        }
+    assert_true(checked > 1000);
+    pg_source_close(source);
+    pg_source_close(visits);
+    pg_names_destroy(names);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_seed_alone_decides_the_packets),
@@ -197,6 +233,7 @@ int main(void) {
         cmocka_unit_test(a_position_after_a_seek_or_the_end_repeats_nothing),
         cmocka_unit_test(a_filter_keeps_what_it_names),
         cmocka_unit_test(the_scenes_are_where_the_header_says),
+        cmocka_unit_test(every_visit_to_port_443_has_a_named_site_and_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

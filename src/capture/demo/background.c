@@ -3,6 +3,26 @@
 
 #include <netinet/in.h>
 
+#include "portglow/base/text.h"
+
+#define MDNS_GROUP (PG_MULTICAST + 251)
+
+enum { SERVERS = 14, FIRST_WORKSTATION = 20, WORKSTATIONS = 60 };
+
+/* Of a server or a workstation. */
+static pg_label machine_name(uint32_t host) {
+    static const char *const servers[SERVERS] = {"router",   "resolver", "monitor", "storage", "web",
+                                                 "exchange", "node7",    "node8",   "node9",   "node10",
+                                                 "node11",   "node12",   "mme",     "hss"};
+    static const char *const trees[] = {"alder", "birch", "cedar", "elm",  "fir",   "hazel",
+                                        "larch", "maple", "oak",   "pine", "rowan", "willow"};
+    static const char *const kinds[] = {"laptop", "desk", "bench", "tablet", "rig"};
+    const uint32_t last = host - PG_LAN(0), place = last - FIRST_WORKSTATION;
+    return last <= SERVERS
+               ? pg_format("%s", servers[last - 1])
+               : pg_format("%s-%s", trees[place % PG_COUNT(trees)], kinds[place / PG_COUNT(trees)]);
+}
+
 void pg_demo_arp(pg_conversation *conv) {
     const uint32_t asker = pg_conversation_workstation(conv),
                    owner = PG_LAN(pg_conversation_skewed(conv, 1, 12));
@@ -82,7 +102,7 @@ void pg_demo_mdns(pg_conversation *conv) {
                                            "_workstation._tcp.local", "_scpi-raw._tcp.local"};
     static const char *const owners[] = {"Printer by the kitchen", "Seminar room", "Bench 3", "Oscilloscope"};
     const char *service = PG_CONVERSATION_PICK(conv, services), *owner = PG_CONVERSATION_PICK(conv, owners);
-    pg_conversation_set_ends(conv, pg_conversation_workstation(conv), 0xe00000fb, 5353);
+    pg_conversation_set_ends(conv, pg_conversation_workstation(conv), MDNS_GROUP, 5353);
     conv->ports[PG_CLIENT] = 5353;
     conv->ipv6 = pg_conversation_chance(conv, 40);
     pg_payload_put(&conv->payload, "0000 0000 0001 0000 0000 0000 N 000c 0001", service);
@@ -94,6 +114,19 @@ void pg_demo_mdns(pg_conversation *conv) {
     pg_conversation_udp(conv, PG_CLIENT);
 }
 
+/* Each server and workstation in turn gives its name and both its addresses. */
+void pg_demo_announcement(pg_conversation *conv) {
+    const uint32_t turn = conv->number % (SERVERS + WORKSTATIONS);
+    const uint32_t host = PG_LAN(turn < SERVERS ? 1 + turn : FIRST_WORKSTATION + turn - SERVERS);
+    pg_conversation_set_ends(conv, host, MDNS_GROUP, 5353);
+    conv->ports[PG_CLIENT] = 5353;
+    pg_payload_put(&conv->payload,
+                   "0000 8400 0000 0002 0000 0000 (S) N 0001 8001 00000078 [L] c00c 001c 8001 00000078 0010",
+                   machine_name(host).text, "local", host);
+    pg_conversation_put_ipv6(conv, host);
+    pg_conversation_udp(conv, PG_CLIENT);
+}
+
 void pg_demo_ssdp(pg_conversation *conv) {
     pg_conversation_set_ends(conv, pg_conversation_workstation(conv), 0xeffffffa, 1900);
     pg_payload_print(&conv->payload, "M-SEARCH * HTTP/1.1\r\nHOST: 239.255.255.250:1900\r\n"
@@ -101,9 +134,9 @@ void pg_demo_ssdp(pg_conversation *conv) {
     pg_conversation_udp(conv, PG_CLIENT);
 }
 
-/* A lease is renewed: REQUEST, then ACK. */
+/* Each workstation in turn renews its lease: REQUEST, then ACK. */
 void pg_demo_dhcp(pg_conversation *conv) {
-    const uint32_t client = pg_conversation_workstation(conv),
+    const uint32_t client = PG_LAN(FIRST_WORKSTATION + conv->number % WORKSTATIONS),
                    id = pg_conversation_random(conv, 0, UINT32_MAX);
     pg_conversation_set_ends(conv, client, PG_ROUTER, 67);
     conv->ports[PG_CLIENT] = 68;
@@ -115,6 +148,8 @@ void pg_demo_dhcp(pg_conversation *conv) {
         if (side == PG_SERVER)
             pg_payload_put(&conv->payload, "36(L) 33(00000e10) 01(ffffff00) 03(L) 06(L)", PG_ROUTER,
                            PG_ROUTER, PG_RESOLVER);
+        else
+            pg_payload_put(&conv->payload, "0c(S)", machine_name(client).text);
         pg_payload_put(&conv->payload, "ff Z", 299 - conv->payload.size);
         pg_conversation_udp(conv, side);
         pg_conversation_await_reply(conv);
@@ -137,7 +172,7 @@ void pg_demo_ntp(pg_conversation *conv) {
 void pg_demo_syslog(pg_conversation *conv) {
     static const char *const lines[] = {
         "systemd[1]: Started Session of user build.",
-        "sshd[2214]: Accepted publickey for deploy from 198.51.100.24 port 50412 ssh2",
+        "sshd[2214]: Accepted publickey for deploy from 192.168.10.24 port 50412 ssh2",
         "CRON[8841]: (root) CMD (run-parts /etc/cron.hourly)",
         "kernel: nfs: server storage.lab.example OK",
         "smartd[702]: Device: /dev/sda [SAT], SMART Usage Attribute: 194 Temperature_Celsius changed to 36",
@@ -152,7 +187,7 @@ void pg_demo_syslog(pg_conversation *conv) {
 
 /* The monitor reads a switch's ifInOctets, a port at a time, on the management VLAN. */
 void pg_demo_snmp(pg_conversation *conv) {
-    pg_conversation_set_ends(conv, PG_MONITOR, PG_LAN(250 + conv->number % 4), 161);
+    pg_conversation_set_ends(conv, PG_MONITOR, PG_SWITCHES(250 + conv->number % 4), 161);
     conv->vlan = 99;
     for (uint32_t port = 1; port <= 6; port++) {
         const uint32_t id = pg_conversation_random(conv, 1 << 24, INT32_MAX);

@@ -23,13 +23,18 @@ bool pg_conversation_chance(pg_conversation *conv, uint32_t percent) {
     return pg_conversation_random(conv, 0, 99) < percent;
 }
 
+bool pg_demo_is_remote(uint32_t host) {
+    return host >> 24 == PG_HOSTING(0) >> 24 || host >> 8 == PG_CAMPUS(0) >> 8 ||
+           host >> 8 == PG_INTERNET(0) >> 8;
+}
+
 uint32_t pg_conversation_workstation(pg_conversation *conv) {
     return PG_LAN(pg_conversation_random(conv, 20, pg_conversation_chance(conv, 50) ? 31 : 79));
 }
 
 void pg_conversation_set_ends(pg_conversation *conv, uint32_t client, uint32_t server, uint32_t port) {
     const bool linux_host = client % 3 != 0;
-    const bool near = server >> 8 == client >> 8;
+    const bool near = !pg_demo_is_remote(client) && !pg_demo_is_remote(server) && server < PG_MULTICAST;
     conv->hosts[PG_CLIENT] = client;
     conv->hosts[PG_SERVER] = server;
     conv->ports[PG_CLIENT] =

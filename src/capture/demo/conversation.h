@@ -7,16 +7,25 @@
 
 #include "payloads.h"
 #include "portglow/packet/decoded.h"
+#include "portglow/packet/quic_keys.h"
 
-#define PG_LAN(last) (UINT32_C(0xc6336400) + (last))      /* 198.51.100.0/24 */
-#define PG_CAMPUS(last) (UINT32_C(0xc0000200) + (last))   /* 192.0.2.0/24 */
-#define PG_INTERNET(last) (UINT32_C(0xcb007100) + (last)) /* 203.0.113.0/24 */
+/* Local networks. No two local machines have the same last byte. */
+#define PG_LAN(last) (UINT32_C(0xc0a80a00) + (last))      /* 192.168.10.0/24 */
+#define PG_DEVICES(last) (UINT32_C(0x0a001e00) + (last))  /* 10.0.30.0/24 */
+#define PG_PHONES(last) (UINT32_C(0x0a002800) + (last))   /* 10.0.40.0/24 */
+#define PG_SWITCHES(last) (UINT32_C(0xac106300) + (last)) /* 172.16.99.0/24 */
+/* Remote ones, from the ranges for documentation and benchmarks. */
+#define PG_HOSTING(last) (UINT32_C(0xc6336400) + (last))   /* 198.51.100.0/24 */
+#define PG_CLOUD(offset) (UINT32_C(0xc6120000) + (offset)) /* 198.18.0.0/15 */
+#define PG_CAMPUS(last) (UINT32_C(0xc0000200) + (last))    /* 192.0.2.0/24 */
+#define PG_INTERNET(last) (UINT32_C(0xcb007100) + (last))  /* 203.0.113.0/24 */
 #define PG_ROUTER PG_LAN(1)
 #define PG_RESOLVER PG_LAN(2)
 #define PG_MONITOR PG_LAN(3)
 #define PG_STORAGE PG_LAN(4)
 #define PG_WEB_SERVER PG_LAN(5)
 #define PG_EXCHANGE PG_LAN(6)
+#define PG_MULTICAST UINT32_C(0xe0000000)
 #define PG_BROADCAST UINT32_MAX
 
 #define PG_DEMO_EPOCH INT64_C(1717405200) /* Monday 3 June 2024, 09:00 UTC */
@@ -34,6 +43,7 @@ typedef struct pg_demo_tick {
     uint8_t *bytes;
     pg_demo_frame *frames;
     uint32_t size, byte_room, count, frame_room;
+    pg_quic_cipher *cipher;
 } pg_demo_tick;
 
 typedef struct pg_conversation {
@@ -46,7 +56,7 @@ typedef struct pg_conversation {
     uint16_t ports[2];
     uint32_t round_trip;
     uint16_t vlan;
-    bool ipv6;          /* each host has an address in 2001:db8::/32 that follows from its IPv4 one */
+    bool ipv6;          /* a host's address in fd00::/8 or 2001:db8::/32 follows from its IPv4 one */
     pg_payload payload; /* what the next packet carries; sending empties it */
 } pg_conversation;
 
@@ -61,6 +71,7 @@ uint32_t pg_conversation_skewed(pg_conversation *conv, uint32_t least,
 bool pg_conversation_chance(pg_conversation *conv, uint32_t percent);
 #define PG_CONVERSATION_PICK(conv, table) (table)[pg_conversation_skewed(conv, 0, PG_COUNT(table) - 1)]
 
+bool pg_demo_is_remote(uint32_t host);
 uint32_t pg_conversation_workstation(pg_conversation *conv); /* one of the LAN's workstations */
 /* The client's port is ephemeral. */
 void pg_conversation_set_ends(pg_conversation *conv, uint32_t client, uint32_t server, uint32_t port);

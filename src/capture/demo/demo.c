@@ -31,7 +31,7 @@ static const kind kinds[] = {
     {pg_demo_dns, BURSTY, 12, 50, ALWAYS},
     {pg_demo_mdns, BURSTY, 150, 130, ALWAYS},
     {pg_demo_ssdp, SCATTERED, 700, 5, ALWAYS},
-    {pg_demo_dhcp, SCATTERED, 2500, 5, ALWAYS},
+    {pg_demo_dhcp, SCATTERED, 500, 5, ALWAYS},
     {pg_demo_ntp, SCATTERED, 250, 50, ALWAYS},
     {pg_demo_syslog, BURSTY, 40, 5, ALWAYS},
     {pg_demo_snmp, CLOCKED, 1000, 40, ALWAYS},
@@ -40,7 +40,7 @@ static const kind kinds[] = {
     {pg_demo_tls_service, BURSTY, 40, 1400, ALWAYS},
     {pg_demo_http, BURSTY, 200, 300, ALWAYS},
     {pg_demo_scrape, CLOCKED, 200, 10, ALWAYS},
-    {pg_demo_quic, BURSTY, 50, 550, ALWAYS},
+    {pg_demo_player, BURSTY, 50, 550, ALWAYS},
     {pg_demo_beacon, CLOCKED, 5000, 300, ALWAYS},
     {pg_demo_portal, SCATTERED, 700, 2200, ALWAYS},
     {pg_demo_ssh, SCATTERED, 1100, 2100, ALWAYS},
@@ -62,6 +62,9 @@ static const kind kinds[] = {
     /* A conversation names the domain in its first second. */
     {pg_demo_lookalike, SCATTERED, 125, 2200, PG_DEMO_LOOKALIKE_START, PG_DEMO_LOOKALIKE_END - 1},
     {pg_demo_flood, CLOCKED, PG_DEMO_FLOOD_PERIOD, 2, PG_DEMO_FLOOD_START, PG_DEMO_FLOOD_END},
+    {pg_demo_player_start, CLOCKED, PG_DEMO_PLAYER_START_PERIOD, 150, 0, 1},
+    {pg_demo_http3, SCATTERED, 600, 300, ALWAYS},
+    {pg_demo_announcement, SCATTERED, 200, 5, ALWAYS},
 };
 
 struct pg_seek_pos {
@@ -161,6 +164,7 @@ static void demo_status(pg_source *source, pg_source_status *status) {
 static void close_demo(pg_source *source) {
     demo *self = (demo *)source;
     pg_bpf_destroy(self->filter);
+    pg_quic_cipher_destroy(self->tick.cipher);
     free(self->tick.bytes);
     free(self->tick.frames);
     free(self->descriptors);
@@ -193,12 +197,14 @@ pg_source *pg_demo_open(const pg_demo_desc *desc, pg_error *error) {
     demo *self = pg_alloc(1, sizeof *self);
     self->source = (pg_source){&ops, PG_SOURCE_DEMO};
     self->desc = *desc;
-    if (desc->filter) {
+    self->tick.cipher = pg_quic_cipher_create(error);
+    bool ready = self->tick.cipher != NULL;
+    if (ready && desc->filter) {
         self->filter = pg_bpf_create(desc->filter, error);
-        if (!self->filter || !pg_bpf_prepare(self->filter, PG_LINK_ETHERNET, false, error)) {
-            close_demo(&self->source);
-            return NULL;
-        }
+        ready = self->filter && pg_bpf_prepare(self->filter, PG_LINK_ETHERNET, false, error);
     }
-    return &self->source;
+    if (ready)
+        return &self->source;
+    close_demo(&self->source);
+    return NULL;
 }

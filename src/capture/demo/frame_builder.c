@@ -8,11 +8,7 @@
 enum { SHORTEST_FRAME = 60, MAC_SIZE = 6, IPV6_SIZE = 16 };
 
 static bool is_multicast(uint32_t host) {
-    return host >> 28 == 0xe;
-}
-
-static bool is_remote(uint32_t host) {
-    return host >> 8 == PG_CAMPUS(0) >> 8 || host >> 8 == PG_INTERNET(0) >> 8;
+    return host >> 28 == PG_MULTICAST >> 28;
 }
 
 static void store_mac(uint8_t *bytes, uint32_t host, bool ipv6) {
@@ -23,13 +19,13 @@ static void store_mac(uint8_t *bytes, uint32_t host, bool ipv6) {
         pg_store(bytes + 2, 4, ipv6 ? host & 0xff : 0x5e000000 | (host & 0x7fffff));
     } else {
         pg_store(bytes, 2, 0x0200);
-        pg_store(bytes + 2, 4, 0x5e100000 | ((is_remote(host) ? PG_ROUTER : host) & 0xff));
+        pg_store(bytes + 2, 4, 0x5e100000 | ((pg_demo_is_remote(host) ? PG_ROUTER : host) & 0xff));
     }
 }
 
 static void store_ipv6(uint8_t *bytes, uint32_t host) {
     memset(bytes, 0, IPV6_SIZE);
-    pg_store(bytes, 4, is_multicast(host) ? 0xff020000 : 0x20010db8);
+    pg_store(bytes, 4, is_multicast(host) ? 0xff020000 : pg_demo_is_remote(host) ? 0x20010db8 : 0xfd5e7a11);
     bytes[5] = is_multicast(host) ? 0 : (uint8_t)(host >> 8);
     bytes[15] = (uint8_t)host;
 }
@@ -130,7 +126,9 @@ typedef struct segment {
 
 static segment send_ip(pg_conversation *conv, pg_party side, uint8_t protocol, uint32_t header) {
     const uint32_t length = header + payload_length(conv), from = conv->hosts[side], to = conv->hosts[!side];
-    const uint8_t hops = is_remote(from) ? 54 : protocol == IPPROTO_ICMPV6 || is_multicast(to) ? 255 : 64;
+    const uint8_t hops = pg_demo_is_remote(from)                          ? 54
+                         : protocol == IPPROTO_ICMPV6 || is_multicast(to) ? 255
+                                                                          : 64;
     uint8_t *ip = send_frame(conv, side, conv->ipv6 ? 0x86dd : 0x0800, (conv->ipv6 ? 40 : 20) + header);
     if (!ip)
         return (segment){NULL, 0, 0};

@@ -1,6 +1,8 @@
 /* RTP (RFC 3550): two cameras that never stop, and the tour's call. */
 #include "scripts.h"
 
+#include "portglow/base/text.h"
+
 enum { VOICE_VLAN = 40, CALLERS = 4, VOICE_PORT = 16384, VIDEO_PORT = 24576, PCMU = 0, VIDEO = 96 };
 
 static void rtp_packet(pg_conversation *conv, pg_party side, uint32_t type, uint32_t sequence, uint32_t clock,
@@ -24,7 +26,7 @@ static void picture(pg_conversation *conv, pg_party side, uint32_t packets, uint
 
 void pg_demo_camera(pg_conversation *conv) {
     for (uint32_t camera = 0; camera < 2; camera++) {
-        pg_conversation_set_ends(conv, PG_LAN(120 + camera), PG_STORAGE, 5004 + 2 * camera);
+        pg_conversation_set_ends(conv, PG_DEVICES(120 + camera), PG_STORAGE, 5004 + 2 * camera);
         conv->ports[PG_CLIENT] = (uint16_t)(30000 + 2048 * camera);
         conv->vlan = 30;
         picture(conv, PG_CLIENT, 1, 700);
@@ -32,7 +34,7 @@ void pg_demo_camera(pg_conversation *conv) {
 }
 
 static void join_call(pg_conversation *conv, uint32_t caller, uint32_t first_port) {
-    pg_conversation_set_ends(conv, PG_LAN(140 + caller), PG_EXCHANGE, first_port + 1026 * caller);
+    pg_conversation_set_ends(conv, PG_PHONES(140 + caller), PG_EXCHANGE, first_port + 1026 * caller);
     conv->ports[PG_CLIENT] = (uint16_t)(first_port + 4096 + 770 * caller);
     conv->vlan = VOICE_VLAN;
 }
@@ -59,7 +61,7 @@ static void sip_message(pg_conversation *conv, pg_party side, const char *first_
                         const pg_payload *offer) {
     const uint32_t phone = conv->hosts[PG_CLIENT] & 0xff;
     pg_payload_print(&conv->payload,
-                     "%s\r\nVia: SIP/2.0/UDP 198.51.100.%u;branch=z9hG4bK%s\r\n"
+                     "%s\r\nVia: SIP/2.0/UDP 10.0.40.%u;branch=z9hG4bK%s\r\n"
                      "From: <sip:%u@lab.example>;tag=%u\r\nTo: <sip:standup@lab.example>\r\n"
                      "Call-ID: standup-%u@lab.example\r\nCSeq: %u %s\r\n%sContent-Length: %u\r\n\r\n%.*s",
                      first_line, phone, method, phone, phone, phone, conv->number + 1, method,
@@ -71,11 +73,13 @@ static void sip_message(pg_conversation *conv, pg_party side, const char *first_
 
 static void describe_media(pg_conversation *conv, uint32_t caller, pg_party side, pg_payload *offer) {
     join_call(conv, caller, VOICE_PORT);
-    const uint32_t host = conv->hosts[side] & 0xff, port = conv->ports[side];
+    const uint32_t host = conv->hosts[side], port = conv->ports[side];
+    const pg_label address =
+        pg_format("%u.%u.%u.%u", host >> 24, host >> 16 & 0xff, host >> 8 & 0xff, host & 0xff);
     pg_payload_print(offer,
-                     "v=0\r\no=- 1 1 IN IP4 198.51.100.%u\r\ns=-\r\nc=IN IP4 198.51.100.%u\r\nt=0 0\r\n"
+                     "v=0\r\no=- 1 1 IN IP4 %s\r\ns=-\r\nc=IN IP4 %s\r\nt=0 0\r\n"
                      "m=audio %u RTP/AVP 0\r\nm=video %u RTP/AVP 96\r\na=rtpmap:96 AV1/90000\r\n",
-                     host, host, port, port + VIDEO_PORT - VOICE_PORT);
+                     address.text, address.text, port, port + VIDEO_PORT - VOICE_PORT);
 }
 
 /* The first conversation opens the call, and the second ends it. */

@@ -111,7 +111,7 @@ void pg_demo_database(pg_conversation *conv) {
 
 /* A thermometer wakes, publishes over MQTT, and sleeps again. */
 void pg_demo_sensor(pg_conversation *conv) {
-    pg_conversation_set_ends(conv, PG_LAN(100 + conv->number % 16), PG_MONITOR, 1883);
+    pg_conversation_set_ends(conv, PG_DEVICES(100 + conv->number % 16), PG_MONITOR, 1883);
     conv->vlan = 30;
     pg_conversation_connect(conv);
     pg_payload_put(&conv->payload, "10([S] 04 02 003c [S B])", "MQTT", "sensor-", 'a' + conv->number % 16);

@@ -96,3 +96,7 @@ void pg_payload_print(pg_payload *payload, const char *format, ...) {
     va_end(arguments);
     grow(payload, (size_t)length);
 }
+
+void pg_payload_append(pg_payload *payload, const pg_payload *other) {
+    memcpy(grow(payload, other->size), other->bytes, other->size);
+}

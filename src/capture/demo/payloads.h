@@ -20,6 +20,7 @@ typedef struct pg_payload {
  * Brackets write the length of what they enclose in front of it: (), [], {} and <> in 1 to 4 bytes. */
 void pg_payload_put(pg_payload *payload, const char *layout, ...);
 void pg_payload_print(pg_payload *payload, const char *format, ...) PG_PRINTF(2);
+void pg_payload_append(pg_payload *payload, const pg_payload *other);
 
 void pg_store(uint8_t *bytes, uint32_t width, uint32_t value); /* most significant first */
 void pg_store_noise(uint8_t *bytes, uint32_t count, uint64_t *random);

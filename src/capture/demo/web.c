@@ -1,4 +1,4 @@
-/* The web: HTTP, TLS and QUIC, with the tour's sign-in page and its lookalike. */
+/* The web: HTTP and TLS, with the tour's sign-in page and its lookalike. */
 #include "scripts.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@ enum { TLS_OVERHEAD = 5 + 17, FULL_SEGMENT = 1460 };
 
 static const char *const sites[] = {
     "www.example.com",      "cdn.example.net",       "mail.example.org",        "api.search.example",
-    "git.lab.example",      "static.news.example",   "packages.mirror.example", "video.stream.example",
+    "git.lab.example",      "static.news.example",   "packages.mirror.example", PG_DEMO_VIDEO_SITE,
     "docs.lab.example",     "chat.team.example",     "fonts.assets.example",    "telemetry.vendor.example",
     "papers.press.example", "calendar.team.example", "tiles.maps.example",      "updates.vendor.example",
 };
@@ -24,7 +24,9 @@ static const char *const agents[] = {
 
 const char *pg_demo_site(pg_conversation *conv, uint32_t *address) {
     const uint32_t site = pg_conversation_skewed(conv, 0, PG_COUNT(sites) - 1);
-    *address = PG_INTERNET(10 + 4 * site);
+    *address = site % 3 == 0   ? PG_INTERNET(10 + 4 * site)
+               : site % 3 == 1 ? PG_HOSTING(10 + 4 * site)
+                               : PG_CLOUD(0x1f00 * site + 10);
     return sites[site];
 }
 
@@ -181,31 +183,4 @@ void pg_demo_portal(pg_conversation *conv) {
 void pg_demo_lookalike(pg_conversation *conv) {
     const uint32_t victim = PG_LAN(pg_conversation_steady(conv, conv->number % 3, 20, 79));
     sign_in(conv, victim, PG_DEMO_LOOKALIKE, PG_INTERNET(200), 8080);
-}
-
-static void quic_packet(pg_conversation *conv, pg_party side, uint32_t size) {
-    pg_payload_put(&conv->payload, "B LL", pg_conversation_random(conv, 0x40, 0x7f), conv->sequences[side],
-                   conv->sequences[side] * 31);
-    conv->payload.noise = size - conv->payload.size;
-    pg_conversation_udp(conv, side);
-}
-
-/* A player fetches its next stretch of video, on one of a few connections that predate the capture. */
-void pg_demo_quic(pg_conversation *conv) {
-    const uint32_t viewer = pg_conversation_skewed(conv, 0, 23);
-    pg_conversation_set_ends(conv, PG_LAN(20 + 2 * viewer), PG_INTERNET(38 + viewer % 4), 443);
-    pg_conversation_resume(conv, viewer, 0, 0);
-    conv->ipv6 = viewer % 3 == 1;
-    quic_packet(conv, PG_CLIENT, pg_conversation_random(conv, 80, 500));
-    pg_conversation_await_reply(conv);
-    for (uint32_t left = pg_conversation_skewed(conv, 3, 90); left > 0 && !pg_conversation_over(conv);
-         left--) {
-        quic_packet(conv, PG_SERVER,
-                    left == 1    ? pg_conversation_random(conv, 60, 1200)
-                    : viewer % 2 ? 1350
-                                 : 1250);
-        pg_conversation_pause(conv, 200, 5000);
-        if (left % 4 == 1)
-            quic_packet(conv, PG_CLIENT, pg_conversation_random(conv, 31, 45));
-    }
 }
