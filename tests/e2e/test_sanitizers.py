@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, Case, needs
 
-LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "cmocka"]
+LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "libcrypto", "cmocka"]
 
 
 def execute(*command, **options):
@@ -49,8 +49,16 @@ class Sanitizers(Case):
     def test_fuzz_the_file_reader(self):
         self.fuzz("reader", 2_000)
 
+    def test_fuzz_the_parsers_of_names(self):
+        for target in ("tls", "http", "quic", "google_quic", "dns", "dhcp"):
+            with self.subTest(target):
+                self.fuzz(target, 20_000)
+
+    def test_fuzz_names_across_packets(self):
+        self.fuzz("names", 1_000)
+
     def test_threads_do_not_race(self):
-        for program in ("races/file_parallel", "races/pipeline"):
+        for program in ("races/file_parallel", "races/pipeline", "races/names"):
             result = execute(*self.build(program, "thread", "int main(void) { return 0; }"))
             self.assertEqual(result.returncode, 0, result.stdout[-6000:])
             self.assertIn("PASSED", result.stdout)

@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import capture_files
 import headers
+import name_seeds
 import stacks
 
 
@@ -64,7 +65,8 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def main(folder: Path) -> None:
-    for target, seeds in (("decoder", decoder_seeds), ("merged_frame", merged_frame_seeds), ("reader", reader_seeds)):
+    targets = {"decoder": decoder_seeds, "merged_frame": merged_frame_seeds, "reader": reader_seeds}
+    for target, seeds in (targets | name_seeds.TARGETS).items():
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds(random.Random(1))):
