@@ -23,7 +23,8 @@ typedef struct pg_name {
     char text[PG_LONGEST_NAME + 1];
 } pg_name;
 
-/* While both are 0, no name is missing for want of time or memory. */
+/* While both are 0, no name is missing for want of time or memory, but for a hello that came out of order
+ * during a flood of SYNs. */
 typedef struct pg_names_losses {
     uint64_t skipped;   /* packets that may have held a name, and were over the budget */
     uint64_t forgotten; /* names and unfinished hellos that gave way to newer ones */

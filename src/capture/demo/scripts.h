@@ -14,7 +14,7 @@ pg_demo_script pg_demo_https, pg_demo_tls_service, pg_demo_http, pg_demo_scrape,
     pg_demo_portal, pg_demo_lookalike;
 const char *pg_demo_site(pg_conversation *conv, uint32_t *address);
 #define PG_DEMO_VIDEO_SITE "video.stream.example"
-#define PG_DEMO_VIDEO_SERVER PG_HOSTING(38) /* the first of its four addresses */
+#define PG_DEMO_VIDEO_SERVER PG_HOSTING(38) /* as pg_demo_site gives it; the next three are its too */
 
 /* quic.c */
 pg_demo_script pg_demo_http3, pg_demo_player_start, pg_demo_player;
