@@ -92,6 +92,7 @@ static size_t cost_of(const entry *item) {
 
 static entry *detach(shard *part, entry **link) {
     entry *const item = *link;
+    assert(item);
     *link = item->next;
     TAILQ_REMOVE(&part->by_use, item, by_use);
     part->used -= cost_of(item);
