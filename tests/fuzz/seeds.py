@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import capture_files
 import headers
+import name_seeds
 import stacks
 
 
@@ -74,6 +75,7 @@ def main(folder: Path) -> None:
         ("merged_frame", merged_frame_seeds),
         ("reader", reader_seeds),
         ("rules", rules_seeds),
+        *name_seeds.TARGETS.items(),
     ):
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)

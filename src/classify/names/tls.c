@@ -53,6 +53,6 @@ pg_parsed pg_tls_parse_records(const uint8_t *bytes, uint32_t length, pg_name *n
         pg_cursor_take(&records, present);
         used += present;
     }
-    const pg_parsed parsed = pg_tls_parse_hello(hello, used, PG_NAME_TLS, name);
+    const pg_parsed parsed = used ? pg_tls_parse_hello(hello, used, PG_NAME_TLS, name) : PG_PARSED_MORE;
     return parsed == PG_PARSED_MORE && ended ? PG_PARSED_NOTHING : parsed;
 }
