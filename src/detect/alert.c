@@ -8,6 +8,7 @@
 
 #include "interval.h"
 #include "portglow/base/text.h"
+#include "portglow/packet/services.h"
 
 const char *pg_alert_kind_name(pg_alert_kind kind) {
 #define NAME(id, name) name,
@@ -31,6 +32,9 @@ static pg_label subject(const pg_alert *alert) {
     const char *transport = transports[alert->transport];
     if (!alert->has_port)
         return pg_format("%s %s", transport, alert->kind == PG_ALERT_SWEEP ? "port sweep" : "traffic");
+    const char *name = pg_service_name(alert->transport, alert->port);
+    if (alert->side == PG_SIDE_SERVICE)
+        return pg_format("%s %" PRIu32 "%s%s", transport, alert->port, name ? " " : "", name ? name : "");
     return pg_format("%s %s port %" PRIu32, transport, alert->side == PG_SIDE_SRC ? "source" : "destination",
                      alert->port);
 }
@@ -55,22 +59,22 @@ void pg_alert_word(pg_alert *alert, uint32_t others, uint64_t delivered) {
     const pg_label normal = pg_text_si(alert->normal < 10 ? alert->normal : roundf(alert->normal),
                                        alert->kind == PG_ALERT_SWEEP ? "" : "pps");
     if (alert->kind == PG_ALERT_SWEEP) {
-        snprintf(text, size, "%.30s: %.26s ports a second, normally %.20s", subject(alert).text,
+        snprintf(text, size, "%.44s: %.26s ports a second, normally %.20s", subject(alert).text,
                  pg_text_count((uint64_t)alert->peak).text,
                  pg_text_count((uint64_t)roundf(alert->normal)).text);
     } else if (alert->kind == PG_ALERT_SILENT) {
-        const int used = snprintf(text, size, "%.30s: silent for %.20s, normally %.20s", subject(alert).text,
+        const int used = snprintf(text, size, "%.44s: silent for %.20s, normally %.20s", subject(alert).text,
                                   pg_text_duration(alert->end - alert->start).text, normal.text);
         if (others)
             snprintf(text + used, size - (size_t)used, "; %" PRIu32 " more %s stopped with it", others,
-                     others == 1 ? "port" : "ports");
+                     others == 1 ? "service" : "services");
     } else if (alert->kind == PG_ALERT_LOSS) {
         snprintf(text, size, "Capture loss: %.26s packets dropped, %.1f%% of all, at up to %.20s",
                  pg_text_count(alert->total.packets).text,
                  100.0 * (double)alert->total.packets / (double)(alert->total.packets + delivered),
                  pg_text_si(alert->peak, "pps").text);
     } else {
-        snprintf(text, size, "%.30s: %s%.20s, %.44s, mean %" PRIu64 " bytes", subject(alert).text,
+        snprintf(text, size, "%.44s: %s%.20s, %.44s, mean %" PRIu64 " bytes", subject(alert).text,
                  alert->kind == PG_ALERT_BUSY ? "newly busy at " : "", pg_text_si(alert->peak, "pps").text,
                  comparison(alert).text, pg_counter_mean(alert->total));
     }

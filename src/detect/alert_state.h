@@ -6,7 +6,7 @@
 
 typedef enum pg_transition {
     PG_TRANSITION_START,
-    PG_TRANSITION_WORSE, /* a newly busy port became a flood */
+    PG_TRANSITION_WORSE, /* a newly busy service became a flood */
     PG_TRANSITION_FIGURES,
     PG_TRANSITION_END
 } pg_transition;

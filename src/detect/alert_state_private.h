@@ -11,7 +11,7 @@ typedef struct pg_tracked_alert {
     uint32_t key;
     uint32_t began, active; /* on the seconds' clock */
     uint32_t hold;
-    uint32_t others; /* ports that fell silent with it */
+    uint32_t others; /* services that fell silent with it */
     uint64_t delivered;
 } pg_tracked_alert;
 
@@ -20,7 +20,7 @@ struct pg_alert_state {
     pg_listener *listener;
     void *context;
     pg_tracked_alert slots[PG_MOST_OPEN];
-    uint32_t regulars[PG_MOST_REGULARS], regular_count; /* keys of the ports that would be missed */
+    uint32_t regulars[PG_MOST_REGULARS], regular_count; /* keys of the services that would be missed */
 
     /* Of the second being followed. */
     pg_interval *interval;

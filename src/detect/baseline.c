@@ -42,7 +42,8 @@ static void fold_key(pg_baseline *baseline, uint32_t key) {
     const float today = (now.sum + (recurs ? now.excess : 0)) / (float)baseline->seconds;
     const float before = baseline->rates[*mean];
     pg_baseline_store(mean, before + (today - before) / (float)baseline->days[baseline->hour]);
-    pg_baseline_store(peak, fmaxf(fmaxf(faded, now.peak), fminf(faded + now.suspect_peak / 4, now.suspect_peak)));
+    pg_baseline_store(peak,
+                      fmaxf(fmaxf(faded, now.peak), fminf(faded + now.suspect_peak / 4, now.suspect_peak)));
 
     const uint32_t bit = UINT32_C(1) << baseline->hour;
     if (now.active >= baseline->seconds - baseline->seconds / 100)
@@ -131,8 +132,8 @@ uint32_t pg_baseline_hours_above(const pg_baseline *baseline, uint32_t key, floa
 }
 
 bool pg_baseline_steady(const pg_baseline *baseline, uint32_t key) {
-    return baseline->steady[key] >> baseline->hour & baseline->steady[key] >> (baseline->hour + 1) % PG_HOURS &
-           1;
+    return baseline->steady[key] >> baseline->hour &
+           baseline->steady[key] >> (baseline->hour + 1) % PG_HOURS & 1;
 }
 
 bool pg_baseline_knows(const pg_baseline *baseline, uint32_t hours_ahead) {
@@ -144,7 +145,9 @@ bool pg_baseline_has_watched(const pg_baseline *baseline, uint32_t seconds) {
 }
 
 double pg_baseline_learned(const pg_baseline *baseline) {
-    double hours = pg_baseline_knows(baseline, 0) ? 0 : PG_MIN(baseline->seconds, PG_HOUR_SECONDS - 1.0) / PG_HOUR_SECONDS;
+    double hours = pg_baseline_knows(baseline, 0)
+                       ? 0
+                       : PG_MIN(baseline->seconds, PG_HOUR_SECONDS - 1.0) / PG_HOUR_SECONDS;
     for (uint32_t hour = 0; hour < PG_HOURS; hour++)
         hours += baseline->days[hour] > 0;
     return hours / PG_HOURS;

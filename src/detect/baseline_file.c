@@ -66,7 +66,8 @@ static void transfer_table(void *context, pg_serial *serial) {
         transfer_codes(baseline->peak[hour] + first, size, serial);
     }
     for (uint32_t at = 0; !serial->failed; at++) {
-        while (!serial->reading && at < size && !baseline->now[first + at].active && !baseline->steady[first + at])
+        while (!serial->reading && at < size && !baseline->now[first + at].active &&
+               !baseline->steady[first + at])
             at++;
         at = pg_serial_below(serial, at, size + 1);
         if (at == size)

@@ -1,4 +1,5 @@
-/* The inside of a baseline, shared by baseline.c, which learns, and baseline_file.c, which saves and loads. */
+/* The inside of a baseline, shared by baseline.c, which learns, and baseline_file.c, which saves and loads.
+ */
 #pragma once
 
 #include "baseline.h"
@@ -19,9 +20,9 @@ typedef struct pg_hour_sums {
 /* Tables are only written where there was traffic, so a quiet link leaves most of their pages untouched. */
 struct pg_baseline {
     uint32_t hour, seconds;
-    uint32_t previous;    /* the hour last learned, or PG_HOURS */
+    uint32_t previous;       /* the hour last learned, or PG_HOURS */
     uint32_t days[PG_HOURS]; /* how often each was learned, up to PG_MEMORY_DAYS */
-    int64_t minute;       /* when `hour` was last checked */
+    int64_t minute;          /* when `hour` was last checked */
     float rates[256];
     pg_hour_sums now[PG_TRACKED_KEYS];
     uint32_t steady[PG_TRACKED_KEYS]; /* a bit for each hour */

@@ -8,7 +8,7 @@ enum {
     CONFIRM = 2,  /* that an anomaly must last */
     TOGETHER = 3, /* anomalies that start this close are one alert */
     SILENCE = 5,
-    REGULAR_RUN = 60 /* after which a port would be missed */
+    REGULAR_RUN = 60 /* after which a service would be missed */
 };
 
 static void raise_alert(pg_alert_state *state, pg_alert_kind kind, pg_transport transport, uint32_t key,
@@ -38,27 +38,23 @@ static void look_for_sweep(pg_alert_state *state, pg_transport transport) {
     }
 }
 
-/* Whether most of a port's packets must be an open alert's too, as the transport has too few for both. */
-static bool is_within_open_alert(pg_alert_state *state, uint32_t key) {
-    const pg_key_state *states = state->interval->keys;
-    const float all = pg_key_state_rate(&states[PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_transport(key)]);
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));) {
-        if (!tracked->alert.has_port || tracked->alert.transport != pg_key_transport(key))
-            continue;
-        const uint32_t opposite =
-            tracked->alert.side == pg_key_side(key) ? pg_key_mirror(tracked->key) : tracked->key;
-        if (pg_key_state_rate(&states[opposite]) + pg_key_state_rate(&states[key]) / 2 >= all)
+/* Whether a service's packets are those of an open flood that is named after a source or destination port. */
+static bool is_within_open_flood(pg_alert_state *state, uint32_t service) {
+    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
+        if (tracked->alert.has_port && tracked->alert.side != PG_SIDE_SERVICE &&
+            tracked->alert.transport == pg_key_transport(service) &&
+            pg_rules_is_part_of(state->interval, service, tracked->key))
             return true;
-    }
     return false;
 }
 
-static void look_into_port(pg_alert_state *state, uint32_t key) {
+/* A port has one alert at a time, whichever side names it. */
+static void raise_at_port(pg_alert_state *state, pg_alert_kind kind, uint32_t key) {
     const pg_interval *interval = state->interval;
-    const pg_key_state *key_state = &interval->keys[key], *mirror = &interval->keys[pg_key_mirror(key)];
-    const bool flood = key_state->streak[PG_SEVERITY_FLOOD] == CONFIRM;
+    const pg_key_state *key_state = &interval->keys[key];
+    const bool flood = kind == PG_ALERT_FLOOD;
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));) {
-        if (!tracked->alert.has_port || (tracked->key != key && tracked->key != pg_key_mirror(key)))
+        if (!tracked->alert.has_port || pg_key_on_side(tracked->key, pg_key_side(key)) != key)
             continue;
         if (flood && tracked->alert.kind == PG_ALERT_BUSY) {
             tracked->key = key;
@@ -69,26 +65,36 @@ static void look_into_port(pg_alert_state *state, uint32_t key) {
         }
         return;
     }
-    /* A port's two sides are one alert, named after the heavier. */
-    const bool lighter = mirror->severity >= key_state->severity &&
-                         mirror->streak[key_state->severity] == CONFIRM &&
-                         mirror->now.bytes + (pg_key_side(key) == PG_SIDE_SRC) > key_state->now.bytes;
     const bool scanner = pg_rules_is_sweeping(interval, pg_key_transport(key)) &&
                          pg_counter_mean(key_state->now) <= PG_PROBE_BYTES &&
-                         !(flood && pg_rules_is_service(key));
-    if (!lighter && !scanner && !is_within_open_alert(state, key) &&
-        !pg_rules_is_echo(interval, state->baseline, key))
-        raise_alert(state, flood ? PG_ALERT_FLOOD : PG_ALERT_BUSY, pg_key_transport(key), key, CONFIRM);
+                         !(flood && pg_rules_is_well_known(key));
+    if (!scanner && !(pg_key_is_service(key) && is_within_open_flood(state, key)))
+        raise_alert(state, kind, pg_key_transport(key), key, CONFIRM);
 }
 
-static void look_at_ports(pg_alert_state *state) {
+static void look_for_ownerless_flood(pg_alert_state *state, uint32_t key) {
+    if (!pg_key_is_service(key) && pg_rules_is_ownerless(state->interval, key))
+        raise_at_port(state, PG_ALERT_FLOOD, key);
+}
+
+static void look_for_service_flood(pg_alert_state *state, uint32_t key) {
+    if (!pg_key_is_service(key) && pg_rules_is_own_service(state->interval, key))
+        raise_at_port(state, PG_ALERT_FLOOD, pg_key_on_side(key, PG_SIDE_SERVICE));
+}
+
+static void look_for_busy_service(pg_alert_state *state, uint32_t key) {
+    raise_at_port(state, PG_ALERT_BUSY, key);
+}
+
+/* Visits the keys that have just lasted long enough at a severity, and are no worse. So a busy service that
+ * has just reached a flood's rate waits a second, to be named for what it is. */
+static void look_at_ports(pg_alert_state *state, pg_severity severity,
+                          void (*look)(pg_alert_state *state, uint32_t key)) {
     const pg_interval *interval = state->interval;
     for (uint32_t at = 0, decisions = 0; at < interval->notable.count && decisions < MOST_DECISIONS; at++) {
         const uint32_t key = interval->notable.list[at];
-        const pg_key_state *key_state = &interval->keys[key];
-        /* A port that has just reached a flood's rate waits a second, to be named for what it is. */
-        if (key_state->severity && key_state->streak[key_state->severity] == CONFIRM) {
-            look_into_port(state, key);
+        if (interval->keys[key].severity == severity && interval->keys[key].streak[severity] == CONFIRM) {
+            look(state, key);
             decisions++;
         }
     }
@@ -99,11 +105,12 @@ static void look_for_call(pg_alert_state *state) {
     const pg_interval *interval = state->interval;
     const pg_key_state *calls = &interval->keys[PG_KEY_CALLS];
     if (!calls->severity || calls->streak[PG_SEVERITY_BUSY] != CONFIRM ||
-        is_within_open_alert(state, interval->busiest_call))
+        is_within_open_flood(state, interval->busiest_call))
         return;
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
         if (tracked->alert.transport == PG_TRANSPORT_UDP &&
-            (!tracked->alert.has_port || interval->clock - tracked->began <= TOGETHER))
+            (!tracked->alert.has_port || tracked->key == interval->busiest_call ||
+             interval->clock - tracked->began <= TOGETHER))
             return;
     raise_alert(state, PG_ALERT_BUSY, PG_TRANSPORT_UDP, interval->busiest_call, CONFIRM);
 }
@@ -135,47 +142,47 @@ static void list_regulars(pg_alert_state *state) {
     pg_interval *interval = state->interval;
     for (uint32_t at = 0; at < interval->notable.count && state->regular_count < PG_MOST_REGULARS; at++) {
         const uint32_t key = interval->notable.list[at];
-        pg_key_state *key_state = &interval->keys[key];
-        if (!key_state->regular && interval->clock - key_state->since >= REGULAR_RUN &&
-            pg_key_port_number(key) < PG_CLIENT_PORTS) {
-            key_state->regular = true;
+        if (!pg_key_is_service(key) || pg_key_port_number(key) >= PG_CLIENT_PORTS)
+            continue;
+        pg_service_state *service = pg_interval_service(interval, key);
+        if (!service->regular && interval->clock - service->since >= REGULAR_RUN) {
+            service->regular = true;
             state->regulars[state->regular_count++] = key;
         }
     }
 }
 
-/* Ports that stop together, as when a cable is pulled, are one alert named after the busiest. */
+/* Services that stop together, as when a cable is pulled, are one alert named after the busiest. */
 static void look_for_silence(pg_alert_state *state) {
     pg_interval *interval = state->interval;
-    uint32_t busiest = NO_KEY, ports = 0;
+    uint32_t busiest = NO_KEY, services = 0;
     for (uint32_t at = state->regular_count; at-- > 0;) {
         const uint32_t key = state->regulars[at];
-        pg_key_state *key_state = &interval->keys[key];
+        const pg_key_state *key_state = &interval->keys[key];
         if (key_state->now.packets || interval->clock - key_state->seen < SILENCE)
             continue;
-        key_state->regular = false;
+        pg_service_state *service = pg_interval_service(interval, key);
+        service->regular = false;
         state->regulars[at] = state->regulars[--state->regular_count];
         if (pg_mutes_has(state->mutes, pg_key_transport(key), pg_key_port_number(key)) ||
             interval->clock - key_state->seen > SILENCE ||
-            !pg_rules_is_missed(interval, state->baseline, key))
+            !pg_rules_is_missed(interval, state->baseline, key, service->since))
             continue;
         if (busiest == NO_KEY || key_state->level > interval->keys[busiest].level)
             busiest = key;
-        const pg_key_state *mirror = &interval->keys[pg_key_mirror(key)];
-        ports += !mirror->regular || mirror->now.packets || mirror->seen != key_state->seen;
+        services++;
     }
     if (busiest == NO_KEY)
         return;
-    ports = PG_MAX(ports, 1);
     for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
         if (tracked->alert.kind == PG_ALERT_SILENT && interval->clock - tracked->began < SILENCE + TOGETHER) {
-            tracked->others += ports - (tracked->key == pg_key_mirror(busiest));
+            tracked->others += services;
             return;
         }
     pg_tracked_alert *tracked =
         pg_alert_state_begin(state, PG_ALERT_SILENT, pg_key_transport(busiest), busiest, SILENCE);
     if (tracked) {
-        tracked->others = ports - 1;
+        tracked->others = services - 1;
         tracked->alert.normal = interval->keys[busiest].level;
         pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
     }
@@ -184,7 +191,9 @@ static void look_for_silence(pg_alert_state *state) {
 void pg_correlate(pg_alert_state *state) {
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
         look_for_sweep(state, transport);
-    look_at_ports(state);
+    look_at_ports(state, PG_SEVERITY_FLOOD, look_for_ownerless_flood);
+    look_at_ports(state, PG_SEVERITY_FLOOD, look_for_service_flood);
+    look_at_ports(state, PG_SEVERITY_BUSY, look_for_busy_service);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
         look_for_transport_flood(state, transport);
     look_for_call(state);

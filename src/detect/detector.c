@@ -277,9 +277,10 @@ static void save_alerts(void *context, pg_serial *serial) {
     pg_serial_u64(serial, &detector->last_id);
     pg_serial_below(serial, detector->count + unknown, UINT32_MAX);
     for (uint32_t at = 0, other = 0; at < detector->count || other < unknown;) {
-        const bool known_first =
-            other == unknown || (at < detector->count && detector->alerts[at].id < detector->unknown[other].id);
-        pg_alert_serialize(known_first ? &detector->alerts[at++] : &detector->unknown[other++], serial, false);
+        const bool known_first = other == unknown || (at < detector->count &&
+                                                      detector->alerts[at].id < detector->unknown[other].id);
+        pg_alert_serialize(known_first ? &detector->alerts[at++] : &detector->unknown[other++], serial,
+                           false);
     }
 }
 

@@ -3,6 +3,7 @@
  * branches. */
 #include "interval.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -15,8 +16,10 @@ static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS; /* of a level, each secon
 
 pg_interval *pg_interval_create(bool dense) {
     pg_interval *interval = pg_alloc(1, sizeof *interval);
+    static_assert(sizeof(pg_key_state) == 32, "two to a cache line");
+    interval->keys = (void *)((char *)interval->room + -(uintptr_t)interval->room % sizeof(pg_key_state));
     if (dense)
-        pg_use_huge_pages(interval->keys, sizeof interval->keys);
+        pg_use_huge_pages(interval->room, sizeof interval->room);
     for (uint32_t idle = 0; idle < PG_LEVEL_MEMORY; idle++)
         interval->level_left[idle] = powf(keep, (float)idle);
     pg_interval_leap(interval);
@@ -29,8 +32,7 @@ void pg_interval_leap(pg_interval *interval) {
 }
 
 static inline void prefetch(const pg_key_state *state) {
-    __builtin_prefetch(&state->now, 1);
-    __builtin_prefetch(&state->regular, 1);
+    __builtin_prefetch(state, 1);
 }
 
 static inline void add(pg_interval *interval, uint32_t index, pg_counter counter) {
@@ -68,16 +70,16 @@ static inline void catch_up(const pg_interval *interval, uint32_t clock, pg_key_
     state->last *= (float)unbroken;
     state->streak[PG_SEVERITY_BUSY] &= (uint8_t)-unbroken;
     state->streak[PG_SEVERITY_FLOOD] &= (uint8_t)-unbroken;
-    state->since += (clock - state->since) & -(uint32_t)(idle > LONGEST_PAUSE);
 }
 
-/* Lists a notable port, and adds it to the calls if it looks like one. */
-static void note(pg_interval *interval, uint32_t key, pg_counter now) {
-    interval->notable.list[interval->notable.count++] = key;
-    const uint64_t back = interval->keys[pg_key_mirror(key)].now.packets;
-    const bool both_talk = back * 3 >= now.packets * 2 && now.packets * 3 >= back * 2;
-    if (!both_talk || key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CALL_PORTS) ||
-        key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CLIENT_PORTS))
+/* Adds a notable service to the calls if it looks like one. */
+static void note_call(pg_interval *interval, uint32_t key, pg_counter now) {
+    if (key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, PG_CALL_PORTS) ||
+        key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, PG_CLIENT_PORTS))
+        return;
+    const uint64_t from = interval->keys[pg_key_on_side(key, PG_SIDE_SRC)].now.packets,
+                   to = interval->keys[pg_key_on_side(key, PG_SIDE_DST)].now.packets;
+    if (from * 3 < to * 2 || to * 3 < from * 2 || to < PG_NOTABLE_RATE)
         return;
     if (!interval->keys[PG_KEY_CALLS].now.packets ||
         now.bytes > interval->keys[interval->busiest_call].now.bytes)
@@ -109,6 +111,15 @@ static uint32_t take_touched(pg_interval *interval, uint32_t first, uint32_t key
     return count;
 }
 
+static void follow_runs(pg_interval *interval, const uint32_t *keys, uint32_t count) {
+    pg_service_state *services = interval->services[pg_key_transport(*keys)];
+    const uint32_t clock = interval->clock;
+    for (const uint32_t *key = keys; key != keys + count; key++) {
+        uint32_t *since = &services[pg_key_port_number(*key)].since;
+        *since += (clock - *since) & -(uint32_t)(clock - interval->keys[*key].seen - 1 > LONGEST_PAUSE);
+    }
+}
+
 /* A group's ports share their transport, their side and their ranges. */
 static void close_ports(pg_interval *interval, const uint32_t *keys, uint32_t count) {
     const bool destinations = pg_key_side(*keys) == PG_SIDE_DST;
@@ -127,15 +138,18 @@ static void close_ports(pg_interval *interval, const uint32_t *keys, uint32_t co
             probed.bytes +=
                 destinations ? (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets : 0;
         } else {
-            note(interval, *key, now);
+            interval->notable.list[interval->notable.count++] = *key;
+            note_call(interval, *key, now);
             probed.bytes += small ? pg_counter_mean(now) : 0;
         }
     }
     interval->quiet_count = (uint32_t)(quiet - interval->quiet);
     if (destinations)
         note_probed(interval, *keys, probed);
-    else
+    else if (pg_key_side(*keys) == PG_SIDE_SRC)
         interval->source_ports[pg_key_transport(*keys)] += count;
+    else
+        follow_runs(interval, keys, count);
 }
 
 static void close_group(pg_interval *interval, uint32_t first) {

@@ -17,14 +17,18 @@ typedef enum pg_severity { PG_SEVERITY_NONE, PG_SEVERITY_BUSY, PG_SEVERITY_FLOOD
 /* Times here are values of pg_interval.clock. */
 typedef struct pg_key_state {
     pg_counter now;
-    float last;     /* packets in the second before */
-    float level;    /* mean of the PG_LEVEL_SECONDS or so before */
-    uint32_t seen;  /* its last second with packets, before this one */
-    uint32_t since; /* start of its unbroken run */
+    float last;    /* packets in the second before */
+    float level;   /* mean of the PG_LEVEL_SECONDS or so before */
+    uint32_t seen; /* its last second with packets, before this one */
     uint8_t severity;
     uint8_t streak[PG_SEVERITIES]; /* seconds in a row at that severity or above */
-    bool regular;                  /* listed among the ports that would be missed */
 } pg_key_state;
+
+/* What is remembered of a service alone. */
+typedef struct pg_service_state {
+    uint32_t since; /* start of its unbroken run */
+    bool regular;   /* listed among those that would be missed */
+} pg_service_state;
 
 typedef struct pg_key_list {
     uint32_t count;
@@ -37,7 +41,7 @@ typedef struct pg_interval {
     uint64_t packets, dropped;
     uint64_t syns, resets;                     /* TCP packets with SYN alone, and with RST */
     uint32_t source_ports[PG_PORT_TRANSPORTS]; /* distinct */
-    uint32_t busiest_call;                     /* a key, where PG_KEY_CALLS has packets */
+    uint32_t busiest_call;                     /* a service's key, where PG_KEY_CALLS has packets */
     /* A bit for each key with packets, and one for each word of those bits that is not 0. */
     uint64_t touched[PG_TRACKED_KEYS / 64], touched_words[PG_TRACKED_KEYS / 64 / 64 + 1];
     float level_left[PG_LEVEL_MEMORY + 1]; /* after so many seconds with no packets */
@@ -47,7 +51,9 @@ typedef struct pg_interval {
     pg_quiet_sample quiet[PG_TRACKED_KEYS]; /* ports below PG_NOTABLE_RATE, which are nearly all */
     pg_key_list others;                     /* keys that are not ports */
     pg_key_list notable;                    /* ports at PG_NOTABLE_RATE or more */
-    pg_key_state keys[PG_TRACKED_KEYS];
+    pg_service_state services[PG_PORT_TRANSPORTS][PG_PORTS];
+    pg_key_state *keys; /* PG_TRACKED_KEYS of them, none across two cache lines */
+    pg_key_state room[PG_TRACKED_KEYS + 1];
 } pg_interval;
 
 pg_interval *pg_interval_create(bool dense); /* free() it */
@@ -74,9 +80,23 @@ static inline bool pg_key_is_port(uint32_t key) {
     return key < PG_KEY_FRAME_LENGTHS;
 }
 
-/* The same port on the other side. */
-static inline uint32_t pg_key_mirror(uint32_t key) {
-    return key ^ PG_PORTS;
+static inline bool pg_key_is_service(uint32_t key) {
+    return pg_key_is_port(key) && pg_key_side(key) == PG_SIDE_SERVICE;
+}
+
+/* The same transport and port. */
+static inline uint32_t pg_key_on_side(uint32_t key, pg_side side) {
+    return pg_key_port(pg_key_transport(key), side, pg_key_port_number(key));
+}
+
+/* Of a service's two directions, from its port and to it, the key of that with more packets. */
+static inline uint32_t pg_interval_busier_way(const pg_interval *interval, uint32_t service) {
+    const uint32_t from = pg_key_on_side(service, PG_SIDE_SRC), to = pg_key_on_side(service, PG_SIDE_DST);
+    return interval->keys[from].now.packets > interval->keys[to].now.packets ? from : to;
+}
+
+static inline pg_service_state *pg_interval_service(pg_interval *interval, uint32_t service) {
+    return &interval->services[pg_key_transport(service)][pg_key_port_number(service)];
 }
 
 static inline uint32_t pg_key_scan_width(pg_transport transport, pg_port_range range) {

@@ -17,15 +17,20 @@ enum {
     HABIT_HOURS = 5,
     MAIN_PORT_SHARE = 20, /* a port with one in this many of a transport's packets is not part of a spread */
     FEWEST_LOST = 10,     /* packets in a second that count as loss, if they are also one in LOST_SHARE */
-    LOST_SHARE = 1000,
-    MOST_PARTNERS = 4096 /* bounds the search for a port's other end */
+    LOST_SHARE = 1000
 };
 
 static const float sweep_floors[PG_PORT_RANGES] = {20, 50, 500}; /* ports a second */
 
-bool pg_rules_is_service(uint32_t key) {
+bool pg_rules_is_well_known(uint32_t key) {
     const uint32_t port = pg_key_port_number(key);
     return pg_port_rank_of(pg_key_transport(key), port) <= PG_RANK_SYSTEM;
+}
+
+/* For a source or destination port: the packets that go the other way. */
+static pg_counter replies(const pg_interval *interval, uint32_t key) {
+    return interval->keys[pg_key_on_side(key, pg_key_side(key) == PG_SIDE_SRC ? PG_SIDE_DST : PG_SIDE_SRC)]
+        .now;
 }
 
 static bool carries_transfer(pg_transport transport, pg_counter data, pg_counter answers) {
@@ -36,7 +41,8 @@ static bool carries_transfer(pg_transport transport, pg_counter data, pg_counter
 
 /* Full frames that are acknowledged, or their acknowledgements: a download or a backup, however fast. */
 static bool is_transfer(const pg_interval *interval, uint32_t key) {
-    const pg_counter here = interval->keys[key].now, there = interval->keys[pg_key_mirror(key)].now;
+    const uint32_t way = pg_key_is_service(key) ? pg_interval_busier_way(interval, key) : key;
+    const pg_counter here = interval->keys[way].now, there = replies(interval, way);
     const pg_transport transport = pg_key_transport(key);
     return carries_transfer(transport, here, there) ||
            (there.packets * 2 >= here.packets && carries_transfer(transport, there, here));
@@ -56,12 +62,13 @@ static bool is_often_busy(const pg_baseline *baseline, uint32_t key) {
     return __builtin_popcount(hours) >= HABIT_HOURS || __builtin_popcount(starts) >= 2;
 }
 
-static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate) {
+/* `one_way` is the part of `rate` that has to be high enough. */
+static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate, float one_way) {
     const bool watched_closely =
-        key == PG_KEY_CALLS || pg_key_port_number(key) < PG_CALL_PORTS || pg_rules_is_service(key);
+        key == PG_KEY_CALLS || pg_key_port_number(key) < PG_CALL_PORTS || pg_rules_is_well_known(key);
     const float ceiling =
         fmaxf(pg_baseline_ceiling(baseline, key), pg_baseline_peak_this_hour(baseline, key));
-    return rate >= (float)(watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
+    return one_way >= (float)(watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
            rate >= TIMES_CEILING * ceiling &&
            rate >= TIMES_NORMAL_WHILE_LEARNING * pg_baseline_normal(baseline, key) &&
            pg_baseline_has_watched(baseline, BUSY_WARM_SECONDS) && !is_often_busy(baseline, key);
@@ -75,11 +82,25 @@ static void set_severity(pg_key_state *state, pg_severity severity) {
 
 static pg_severity port_severity(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
     const float rate = pg_key_state_rate(&interval->keys[key]);
+    return rate >= PG_FLOOD_RATE && !is_transfer(interval, key) && is_far_above(baseline, key, rate)
+               ? PG_SEVERITY_FLOOD
+               : PG_SEVERITY_NONE;
+}
+
+/* A service floods when either of its directions does, so that its downloads hide no flood of requests. The
+ * ports have been judged by now. */
+static pg_severity service_severity(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const float rate = pg_key_state_rate(&interval->keys[key]);
     if (rate < PG_BUSY_RATE)
         return PG_SEVERITY_NONE;
-    if (rate >= PG_FLOOD_RATE && !is_transfer(interval, key) && is_far_above(baseline, key, rate))
-        return PG_SEVERITY_FLOOD;
-    return is_newly_busy(baseline, key, rate) ? PG_SEVERITY_BUSY : PG_SEVERITY_NONE;
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        const pg_key_state *way = &interval->keys[pg_key_on_side(key, side)];
+        if (way->severity == PG_SEVERITY_FLOOD && rate >= pg_key_state_rate(way) / 2)
+            return PG_SEVERITY_FLOOD;
+    }
+    const float one_way =
+        fminf(rate, pg_key_state_rate(&interval->keys[pg_interval_busier_way(interval, key)]));
+    return is_newly_busy(baseline, key, rate, one_way) ? PG_SEVERITY_BUSY : PG_SEVERITY_NONE;
 }
 
 /* A transport's sum is only of interest where no single port accounts for it. */
@@ -93,7 +114,7 @@ static bool is_spread_flood(const pg_interval *interval, const pg_baseline *base
     for (uint32_t at = 0; at < interval->notable.count; at++) {
         const uint32_t key = interval->notable.list[at];
         const float at_port = pg_key_state_rate(&interval->keys[key]);
-        if (pg_key_transport(key) == transport &&
+        if (pg_key_transport(key) == transport && !pg_key_is_service(key) &&
             (at_port >= rate / MAIN_PORT_SHARE || is_transfer(interval, key)))
             by_side[pg_key_side(key)] += at_port;
     }
@@ -129,7 +150,7 @@ static bool is_from_one_service(const pg_interval *interval, const pg_baseline *
         const pg_key_state *state = &interval->keys[key];
         if (pg_key_transport(key) != transport || pg_key_side(key) != PG_SIDE_SRC ||
             pg_key_state_rate(state) - pg_baseline_normal(baseline, key) < ports / 2 ||
-            !pg_rules_is_service(key))
+            !pg_rules_is_well_known(key))
             continue;
         const bool answers =
             pg_counter_mean(state->now) <= 2 * (uint64_t)PG_PROBE_BYTES && !is_transfer(interval, key);
@@ -158,10 +179,12 @@ static bool is_sweep(const pg_interval *interval, const pg_baseline *baseline, p
 void pg_rules_evaluate(pg_interval *interval, const pg_baseline *baseline) {
     for (uint32_t at = 0; at < interval->notable.count; at++) {
         const uint32_t key = interval->notable.list[at];
-        set_severity(&interval->keys[key], port_severity(interval, baseline, key));
+        set_severity(&interval->keys[key], pg_key_is_service(key) ? service_severity(interval, baseline, key)
+                                                                  : port_severity(interval, baseline, key));
     }
     /* Each call has new ports, so they are judged together: it is worth an alert only where calls are. */
-    if (is_newly_busy(baseline, PG_KEY_CALLS, pg_key_state_rate(&interval->keys[PG_KEY_CALLS])))
+    const float calls = pg_key_state_rate(&interval->keys[PG_KEY_CALLS]);
+    if (is_newly_busy(baseline, PG_KEY_CALLS, calls, calls))
         set_severity(&interval->keys[PG_KEY_CALLS], PG_SEVERITY_BUSY);
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
         if (is_spread_flood(interval, baseline, transport))
@@ -210,62 +233,61 @@ void pg_rules_update_baseline(const pg_interval *interval, pg_baseline *baseline
     pg_baseline_learn_quiet(baseline, interval->quiet, interval->quiet_count);
 }
 
-static bool says_more(const pg_interval *interval, const pg_baseline *baseline, uint32_t partner,
-                      uint32_t key) {
-    const pg_key_state *state = &interval->keys[key], *other = &interval->keys[partner];
-    const bool service = pg_rules_is_service(key);
-    const bool partner_service =
-        pg_rules_is_service(partner) || pg_baseline_ceiling(baseline, partner) >= PG_BUSY_RATE;
-    if (other->severity == PG_SEVERITY_NONE)
-        return partner_service && !service;
-    if (pg_key_state_rate(other) >= 1.5f * pg_key_state_rate(state))
-        return true;
-    if (service != pg_rules_is_service(partner))
-        return !service;
-    /* Between two services the source names a reflection; between two others the lower is the server. */
-    return service ? pg_key_side(partner) == PG_SIDE_SRC
-                   : pg_key_port_number(partner) < pg_key_port_number(key);
+bool pg_rules_is_own_service(const pg_interval *interval, uint32_t key) {
+    return interval->keys[pg_key_on_side(key, PG_SIDE_SERVICE)].now.packets * 3 >=
+           interval->keys[key].now.packets * 2;
 }
 
-/* Whether the partner can be where the key's new packets come from or go to. A busy server's rate says little
- * about one more transfer, so for that it need only be high enough. */
-static bool can_account_for(const pg_interval *interval, uint32_t partner, uint32_t key) {
-    const pg_key_state *state = &interval->keys[key], *other = &interval->keys[partner];
-    const float rate = pg_key_state_rate(state), slack = 0.3f * rate;
-    if (pg_key_state_rate(other) < rate - slack)
-        return false;
-    return pg_key_state_rise(other) >= pg_key_state_rise(state) - slack ||
-           (is_transfer(interval, key) && is_transfer(interval, partner) &&
-            (pg_key_port_number(key) >= PG_CALL_PORTS || pg_key_state_rate(other) <= rate + slack));
+/* Answers from a named service that nobody asked for, whose target's port happens to rank first. */
+static bool is_reflection(const pg_interval *interval, uint32_t key) {
+    return pg_key_transport(key) == PG_TRANSPORT_UDP && pg_key_side(key) == PG_SIDE_SRC &&
+           pg_port_rank_of(PG_TRANSPORT_UDP, pg_key_port_number(key)) <= PG_RANK_BUILT_IN &&
+           replies(interval, key).packets * 3 < interval->keys[key].now.packets;
 }
 
-/* A port with the very same packets and bytes is the other end for certain, and overrules any guess. */
-bool pg_rules_is_echo(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
-    const pg_counter here = interval->keys[key].now;
-    bool has_twin = false, guessed = false;
-    for (uint32_t at = 0; at < PG_MIN(interval->notable.count, (uint32_t)MOST_PARTNERS); at++) {
-        const uint32_t partner = interval->notable.list[at];
-        if (pg_key_transport(partner) != pg_key_transport(key) || pg_key_side(partner) == pg_key_side(key) ||
-            partner == pg_key_mirror(key) || !can_account_for(interval, partner, key))
+/* Whether no one service has risen enough to hold a port's packets, and the smaller ones have room for them.
+ */
+static bool is_scattered(const pg_interval *interval, uint32_t key) {
+    const pg_transport transport = pg_key_transport(key);
+    const pg_key_state *port = &interval->keys[key];
+    const float rate = pg_key_state_rate(port), slack = 0.3f * rate;
+    float room = pg_key_state_rate(&interval->keys[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport]);
+    for (uint32_t at = 0; at < interval->notable.count; at++) {
+        const uint32_t other = interval->notable.list[at];
+        const pg_key_state *service = &interval->keys[other];
+        if (!pg_key_is_service(other) || pg_key_transport(other) != transport ||
+            pg_key_state_rate(service) < rate - slack)
             continue;
-        const pg_counter there = interval->keys[partner].now;
-        const bool twin = there.packets == here.packets && there.bytes == here.bytes;
-        const bool better = says_more(interval, baseline, partner, key);
-        if (twin && better)
-            return true;
-        has_twin |= twin;
-        guessed |= better;
+        if (pg_key_state_rise(service) >= pg_key_state_rise(port) - slack)
+            return false;
+        room -= pg_key_state_rate(service);
     }
-    return guessed && !has_twin;
+    return room >= rate / 2;
 }
 
-bool pg_rules_is_missed(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
-    const pg_key_state *state = &interval->keys[key];
-    if (state->level < PG_NOTABLE_RATE)
+bool pg_rules_is_ownerless(const pg_interval *interval, uint32_t key) {
+    return !pg_rules_is_own_service(interval, key) &&
+           (is_reflection(interval, key) || is_scattered(interval, key));
+}
+
+/* They go the flood's way, and are as long as its packets. */
+bool pg_rules_is_part_of(const pg_interval *interval, uint32_t service, uint32_t flood) {
+    const pg_counter all = interval->keys[flood].now;
+    const pg_counter part = replies(interval, pg_key_on_side(service, pg_key_side(flood)));
+    return part.packets * 3 >= interval->keys[service].now.packets && part.packets <= 2 * all.packets &&
+           pg_counter_mean(part) * 4 >= pg_counter_mean(all) * 3 &&
+           pg_counter_mean(all) * 4 >= pg_counter_mean(part) * 3;
+}
+
+bool pg_rules_is_missed(const pg_interval *interval, const pg_baseline *baseline, uint32_t key,
+                        uint32_t since) {
+    const float one_way = fmaxf(interval->keys[pg_key_on_side(key, PG_SIDE_SRC)].level,
+                                interval->keys[pg_key_on_side(key, PG_SIDE_DST)].level);
+    if (fminf(interval->keys[key].level, one_way) < PG_NOTABLE_RATE)
         return false;
     if (pg_baseline_knows(baseline, 0) && pg_baseline_knows(baseline, 1))
         return pg_baseline_steady(baseline, key);
-    return pg_key_port_number(key) < PG_CALL_PORTS && state->since - interval->opened <= WARM_SECONDS;
+    return pg_key_port_number(key) < PG_CALL_PORTS && since - interval->opened <= WARM_SECONDS;
 }
 
 bool pg_rules_is_loss(const pg_interval *interval) {

@@ -11,12 +11,17 @@ void pg_rules_evaluate(pg_interval *interval, const pg_baseline *baseline);
 void pg_rules_update_baseline(const pg_interval *interval, pg_baseline *baseline);
 
 /* Whether a server, rather than a client, would be expected at a port. */
-bool pg_rules_is_service(uint32_t key);
+bool pg_rules_is_well_known(uint32_t key);
 bool pg_rules_is_sweeping(const pg_interval *interval, pg_transport transport); /* in any range */
 /* Whether a spread at flood severity is a sweep beyond doubt, so that one second of it is enough. */
 bool pg_rules_is_plain_sweep(const pg_interval *interval, pg_transport transport, pg_port_range range);
-/* Whether a port's rise is only the other end of a rise at a port that says more. */
-bool pg_rules_is_echo(const pg_interval *interval, const pg_baseline *baseline, uint32_t key);
-/* Whether it is worth an alert that a port has stopped. */
-bool pg_rules_is_missed(const pg_interval *interval, const pg_baseline *baseline, uint32_t key);
+/* These two take a source or destination port that floods. Either the packets are its own service's; or they
+ * are ownerless, since their services are many or are the victim's; or else it is one service's client. */
+bool pg_rules_is_own_service(const pg_interval *interval, uint32_t key);
+bool pg_rules_is_ownerless(const pg_interval *interval, uint32_t key);
+/* Whether a service's packets are those of such an ownerless flood. */
+bool pg_rules_is_part_of(const pg_interval *interval, uint32_t service, uint32_t flood);
+/* Whether it is worth an alert that a service, whose unbroken run began at `since`, has stopped. */
+bool pg_rules_is_missed(const pg_interval *interval, const pg_baseline *baseline, uint32_t key,
+                        uint32_t since);
 bool pg_rules_is_loss(const pg_interval *interval);

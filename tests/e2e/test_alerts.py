@@ -7,7 +7,7 @@ import sys
 from harness import Case, pcap, run, tcp_frame, udp_frame, wait_for
 from probe import Probe
 
-SENTENCE = "UDP source port 123: 2.00 kpps, 400 times normal, mean 90 bytes"
+SENTENCE = "UDP 123 ntp: 2.00 kpps, 400 times normal, mean 90 bytes"
 
 
 def flood(port=123, start=5):
@@ -46,7 +46,7 @@ class Alerts(Case):
                     self.assertTrue(start < alert["raised_seconds"] <= start + 3, alert)
                     self.assertAlmostEqual(alert["end_seconds"], end, delta=2)
                 self.assertEqual(scan["hosts"]["src"][0]["address"], "192.0.2.66")
-                self.assertEqual((flooding["side"], flooding["port"]), ("src", 123))
+                self.assertEqual((flooding["side"], flooding["port"]), ("service", 123))
                 self.assertEqual(flooding["hosts"]["src"][0]["address"], "203.0.113.123")
 
     def test_each_pass_of_the_demo_has_its_own_alerts(self):

@@ -1,6 +1,8 @@
 #include "sim_network.h"
 
-enum { SYN = 0x02, ACK = 0x10, HEADERS = 42 };
+#include "portglow/packet/rules.h"
+
+enum { SYN = 0x02, RST = 0x04, ACK = 0x10, HEADERS = 42 };
 
 sim_network sim_network_create(uint64_t seed) {
     return (sim_network){.sum = pg_delta_sum_create(), .random = seed, .mood = 1, .browsers = 6};
@@ -23,6 +25,16 @@ static uint32_t about(sim_network *net, double mean) {
     return (uint32_t)(2 * mean * uniform(net) + uniform(net));
 }
 
+/* The end that a SYN goes to or that answers one, and otherwise the port that ranks first. */
+static uint32_t service_of(sim_flow flow) {
+    if (flow.flags & (SYN | RST))
+        return flow.flags & ACK ? flow.src : flow.dst;
+    const pg_rules *rules = pg_rules_or_default(NULL);
+    return PG_MIN(pg_port_order(rules, flow.transport, flow.src),
+                  pg_port_order(rules, flow.transport, flow.dst)) %
+           PG_PORTS;
+}
+
 void sim_send(sim_network *net, sim_flow flow) {
     const bool has_ports = (uint32_t)flow.transport < PG_PORT_TRANSPORTS;
     const uint32_t flags = flow.flags ? flow.flags : ACK;
@@ -30,7 +42,7 @@ void sim_send(sim_network *net, sim_flow flow) {
                                .transport = flow.transport,
                                .dst_type = PG_DST_TYPE_UNICAST,
                                .has_ports = has_ports,
-                               .port = {flow.src, flow.dst, PG_MIN(flow.src, flow.dst)},
+                               .port = {flow.src, flow.dst, has_ports ? service_of(flow) : 0},
                                .vlan = PG_ABSENT,
                                .detail = flow.transport == PG_TRANSPORT_TCP   ? flags
                                          : flow.transport == PG_TRANSPORT_UDP ? flow.length - HEADERS + 8

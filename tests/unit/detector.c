@@ -46,7 +46,8 @@ static void a_flood_is_one_alert_with_its_numbers(void **state) {
     hold(&net, detector, 60, ntp(155));
 
     assert_int_equal(list(detector), 1);
-    assert_string_equal(alerts[0].text, "UDP source port 123: 48.0 kpps, 310 times normal, mean 468 bytes");
+    assert_string_equal(alerts[0].text, "UDP 123 ntp: 48.0 kpps, 310 times normal, mean 468 bytes");
+    assert_int_equal(alerts[0].side, PG_SIDE_SERVICE);
     assert_false(alerts[0].open);
     assert_int_equal(alerts[0].start, 60 * PG_SECOND);
     assert_int_equal(alerts[0].raised, 62 * PG_SECOND);
@@ -94,6 +95,75 @@ static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
     end(&net, detector);
 }
 
+/* Each flow goes out from `spread` source ports, or to as many destination ports where that is negative. */
+static void a_rise_is_named_by_its_service_where_it_has_one(void **state) {
+    (void)state;
+    static const struct {
+        sim_flow flow;
+        int32_t spread;
+        uint32_t answers;
+        const char *text;
+    } rows[] = {
+        {{PG_TRANSPORT_TCP, 443, 45880, 3000, 1514, 0}, 1, 1500, "TCP 443 https: newly busy at 4.50 kpps"},
+        {{PG_TRANSPORT_TCP, 1500, 5432, 3000, 140, 0}, 1, 3000, "TCP 5432 postgresql: 6.00 kpps"},
+        {{PG_TRANSPORT_TCP, 800, 2049, 3000, 140, 0}, 1, 3000, "TCP 2049 nfs: 6.00 kpps"},
+        {{PG_TRANSPORT_TCP, 51234, 14444, 400, 1200, 0}, 1, 200, "TCP 14444: newly busy at 600 pps"},
+        {{PG_TRANSPORT_UDP, 5004, 53, 3000, 80, 0}, 1, 3000, "UDP 53 dns: 6.00 kpps"},
+        {{PG_TRANSPORT_UDP, 40000, 53, 150, 80, 0}, 200, 150, "UDP 53 dns: 60.0 kpps"},
+        {{PG_TRANSPORT_UDP, 1900, 80, 30000, 340, 0}, 1, 0, "UDP source port 1900: 30.0 kpps"},
+        {{PG_TRANSPORT_UDP, 37810, 10100, 150, 700, 0}, -200, 0, "UDP source port 37810: 30.0 kpps"},
+        {{PG_TRANSPORT_UDP, 10100, 55555, 150, 520, 0}, 200, 0, "UDP destination port 55555: 30.0 kpps"},
+        {{PG_TRANSPORT_UDP, 40000, 55555, 3000, 520, 0}, 10, 0, "UDP destination port 55555: 30.0 kpps"},
+    };
+    for (size_t row = 0; row < PG_COUNT(rows); row++) {
+        sim_network net = sim_network_create(1);
+        pg_detector *detector = create((pg_detector_desc){0});
+        hold(&net, detector, 60, ntp(5));
+        for (uint32_t second = 0; second < 10; second++) {
+            sim_flow flow = rows[row].flow;
+            for (int32_t at = 0; at < abs(rows[row].spread); at++) {
+                sim_send(&net, flow);
+                sim_send(&net, (sim_flow){flow.transport, flow.dst, flow.src, rows[row].answers, 90, 0});
+                ++*(rows[row].spread > 0 ? &flow.src : &flow.dst);
+            }
+            hold(&net, detector, 1, ntp(5));
+        }
+        const uint32_t count = list(detector);
+        if (count != 1 || strncmp(alerts[0].text, rows[row].text, strlen(rows[row].text)) != 0)
+            fail_msg("for \"%s\", %u alerts, the last \"%s\"", rows[row].text, count,
+                     count ? alerts[count - 1].text : "");
+        end(&net, detector);
+    }
+}
+
+static void a_new_client_of_a_busy_service_raises_nothing(void **state) {
+    (void)state;
+    sim_network net = sim_network_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t second = 0; second < 200; second++) {
+        const uint32_t client = 2100 + second / 20;
+        sim_send(&net, (sim_flow){PG_TRANSPORT_TCP, 5432, client, 3000, 220, 0});
+        hold(&net, detector, 1, (sim_flow){PG_TRANSPORT_TCP, client, 5432, 3000, 140, 0});
+    }
+    assert_int_equal(list(detector), 0);
+    end(&net, detector);
+}
+
+static void a_flood_of_no_one_service_does_not_hide_a_new_service(void **state) {
+    (void)state;
+    sim_network net = sim_network_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    hold(&net, detector, 600, ntp(5));
+    for (uint32_t second = 0; second < 20; second++) {
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, 50000, 14444, second < 10 ? 0 : 400, 1200, 0});
+        hold(&net, detector, 1, (sim_flow){PG_TRANSPORT_UDP, 1900, 80, 30000, 340, 0});
+    }
+    assert_int_equal(list(detector), 2);
+    assert_true(alerts[0].side == PG_SIDE_SRC && alerts[0].port == 1900);
+    assert_true(alerts[1].side == PG_SIDE_SERVICE && alerts[1].port == 14444);
+    end(&net, detector);
+}
+
 static void a_new_port_is_not_lost_in_a_transfer_that_speeds_up(void **state) {
     (void)state;
     sim_network net = sim_network_create(1);
@@ -133,9 +203,8 @@ static void ports_that_stop_together_are_one_alert(void **state) {
     }
     hold(&net, detector, 30, ntp(0));
     assert_int_equal(list(detector), 1);
-    assert_string_equal(
-        alerts[0].text,
-        "UDP source port 123: silent for 30 s, normally 200 pps; 2 more ports stopped with it");
+    assert_string_equal(alerts[0].text,
+                        "UDP 123 ntp: silent for 30 s, normally 200 pps; 2 more services stopped with it");
     end(&net, detector);
 }
 
@@ -144,7 +213,8 @@ static void normal_depends_on_the_time_of_day(void **state) {
     (void)state;
     sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
-    const uint32_t keys[] = {pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 873), pg_key_frame_length(1514)};
+    const uint32_t keys[] = {pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_SERVICE, 873),
+                             pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, 873), pg_key_frame_length(1514)};
     for (uint32_t hour = 0; hour < 3 * 24; hour++) {
         const bool nightly = hour % 24 == 2;
         const sim_flow backup = {
@@ -216,7 +286,7 @@ static void a_muted_port_does_not_hide_those_that_stop_with_it(void **state) {
     }
     hold(&net, detector, 30, ntp(0));
     assert_int_equal(list(detector), 1);
-    assert_string_equal(alerts[0].text, "UDP destination port 514: silent for 30 s, normally 30 pps");
+    assert_string_equal(alerts[0].text, "UDP 514 syslog: silent for 30 s, normally 30 pps");
     end(&net, detector);
 }
 
@@ -318,6 +388,9 @@ int main(void) {
         cmocka_unit_test(a_flood_is_one_alert_with_its_numbers),
         cmocka_unit_test(every_kind_of_event_is_caught_while_learning),
         cmocka_unit_test(a_busy_port_that_becomes_a_flood_stays_one_alert),
+        cmocka_unit_test(a_rise_is_named_by_its_service_where_it_has_one),
+        cmocka_unit_test(a_new_client_of_a_busy_service_raises_nothing),
+        cmocka_unit_test(a_flood_of_no_one_service_does_not_hide_a_new_service),
         cmocka_unit_test(a_new_port_is_not_lost_in_a_transfer_that_speeds_up),
         cmocka_unit_test(a_flood_in_pulses_does_not_raise_an_alert_for_each),
         cmocka_unit_test(ports_that_stop_together_are_one_alert),

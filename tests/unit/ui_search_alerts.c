@@ -170,7 +170,7 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
     assert_int_equal(alerts->list[0].kind, PG_ALERT_FLOOD);
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
         view->id = id;
-        assert_true(shows("FLOODUDP source port 123"));
+        assert_true(shows("FLOODUDP 123 ntp"));
     }
     app_press("8"); /* with destination ports chosen */
     assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("123ntp") &&

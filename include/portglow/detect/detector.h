@@ -42,12 +42,12 @@ typedef struct pg_alert {
 
     pg_transport transport; /* PG_TRANSPORT_NONE for loss, and for a flood with no IP header */
     bool has_port;          /* false for sweeps, loss, and floods that no one port carries */
-    pg_side side;
+    pg_side side; /* the service, but for a flood that no one service carries, and in format 1's alerts */
     uint32_t port;
 
     float peak, normal; /* packets a second; for a sweep, ports a second */
     pg_counter total;   /* over the event; for loss, the packets lost; for a sweep, each second's ports */
-    char text[160];     /* "UDP source port 123: 48.0 kpps, 310 times normal, mean 468 bytes" */
+    char text[160];     /* "UDP 123 ntp: 48.0 kpps, 310 times normal, mean 468 bytes" */
 
     pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]; /* most packets first, filled in soon after it is raised */
     char capture[64];                              /* the saved packets' file within the folder, or empty */

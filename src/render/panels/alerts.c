@@ -62,14 +62,15 @@ static void write_figure(pg_frame *frame, pg_rect *body, const char *name, const
 }
 
 static void draw_figures(pg_frame *frame, pg_rect rect, const pg_alert *alert, bool chosen) {
+    static const char *const sides[PG_PORT_SIDES] = {"source", "destination", "service"};
     const char *unit = alert->kind == PG_ALERT_SWEEP ? "ports/s" : "pps";
     pg_card card = pg_card_draw(frame, rect, chosen ? "Chosen alert" : "Newest alert", NULL);
     pg_badge(frame, &card.heading, PG_RIGHT, pg_alert_color(frame, alert), pg_alert_title(alert).text);
     if (alert->has_port)
-        write_figure(frame, &card.body, "port",
-                     pg_format("%s %s %u", pg_transport_title(alert->transport),
-                               alert->side == PG_SIDE_SRC ? "source" : "destination", alert->port)
-                         .text);
+        write_figure(
+            frame, &card.body, "port",
+            pg_format("%s %s %u", pg_transport_title(alert->transport), sides[alert->side], alert->port)
+                .text);
     write_figure(frame, &card.body, "peak", pg_rate_label(alert->peak, unit).text);
     if (alert->kind != PG_ALERT_LOSS)
         write_figure(frame, &card.body, "normal", pg_rate_label(alert->normal, unit).text);
