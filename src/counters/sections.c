@@ -41,7 +41,8 @@ void pg_sections_clear(pg_sections *sections) {
 bool pg_sections_transfer(pg_sections *sections, const char *name, pg_section_serializer *serialize,
                           void *context) {
     const bool reading = sections->reading;
-    pg_section section = reading ? pg_sections_take(sections, name) : (pg_section){pg_format("%s", name), 0, 0};
+    pg_section section =
+        reading ? pg_sections_take(sections, name) : (pg_section){pg_format("%s", name), 0, 0};
     if (reading && !section.bytes)
         return false;
     pg_serial serial = {reading ? fmemopen(section.bytes, section.size, "rb")

@@ -11,8 +11,8 @@
 #define PG_SECTION_TOTALS "totals/"
 #define PG_SECTION_HISTORY "history/"
 
-/* Reads one section. After the first fault, which all of a model's loaders share, every number reads as 0, and
- * that ends every list. */
+/* Reads one section. After the first fault, which all of a model's loaders share, every number reads as 0,
+ * and that ends every list. */
 typedef struct pg_loader {
     const uint8_t *at, *end;
     const char **fault;

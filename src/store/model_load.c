@@ -52,7 +52,8 @@ static void get_record(block_history *history, pg_bucket_parts *parts) {
 
 static void open_history(block_history *history, pg_sections *sections, const pg_model *model,
                          const char **fault) {
-    history->section = pg_sections_take(sections, pg_format(PG_SECTION_HISTORY "%s", history->block.name.text).text);
+    history->section =
+        pg_sections_take(sections, pg_format(PG_SECTION_HISTORY "%s", history->block.name.text).text);
     history->load = pg_loader_of(history->section, fault);
     if (history->section.bytes)
         history->block.size = get_size(&history->load, &history->block);
@@ -83,7 +84,8 @@ static void get_present_tick(pg_loader *load, block_history *histories, pg_model
 }
 
 static void get_totals(pg_model *model, pg_sections *sections, pg_saved_block block, const char **fault) {
-    const pg_section section = pg_sections_take(sections, pg_format(PG_SECTION_TOTALS "%s", block.name.text).text);
+    const pg_section section =
+        pg_sections_take(sections, pg_format(PG_SECTION_TOTALS "%s", block.name.text).text);
     if (!section.bytes)
         return;
     pg_loader load = pg_loader_of(section, fault);
@@ -115,7 +117,8 @@ static void load_format_2(pg_model *model, pg_loader *load, pg_sections *section
 
 bool pg_model_load(pg_model *model, pg_sections *sections, pg_error *error) {
     const bool old = pg_sections_find(sections, PG_SECTION_FORMAT_1_MODEL) != NULL;
-    const pg_section section = pg_sections_take(sections, old ? PG_SECTION_FORMAT_1_MODEL : PG_SECTION_BUCKETS);
+    const pg_section section =
+        pg_sections_take(sections, old ? PG_SECTION_FORMAT_1_MODEL : PG_SECTION_BUCKETS);
     if (!section.bytes)
         return pg_fail(error, "it holds no totals");
     const char *fault = NULL;

@@ -30,7 +30,8 @@ uint64_t pg_loader_number(pg_loader *load, uint64_t most, const char *fault) {
 }
 
 bool pg_loader_entry(pg_loader *load, uint32_t *next, uint32_t limit, pg_bucket_entry *entry) {
-    const uint32_t gap = (uint32_t)pg_loader_number(load, limit - *next, "a counter's number is out of range");
+    const uint32_t gap =
+        (uint32_t)pg_loader_number(load, limit - *next, "a counter's number is out of range");
     if (gap == 0)
         return false;
     *next += gap;
@@ -44,7 +45,8 @@ bool pg_loader_entry(pg_loader *load, uint32_t *next, uint32_t limit, pg_bucket_
 bool pg_loader_run(pg_loader *load, uint32_t *next, uint32_t keys, uint32_t shift, pg_bucket_entry *entry) {
     if (!pg_loader_entry(load, next, shift ? keys >> shift : 0, entry))
         return false;
-    entry->active = (uint32_t)pg_loader_number(load, UINT64_C(1) << shift, "a run has more keys than its width");
+    entry->active =
+        (uint32_t)pg_loader_number(load, UINT64_C(1) << shift, "a run has more keys than its width");
     pg_loader_require(load, entry->active > 0, "a run has no keys");
     return !*load->fault;
 }
@@ -106,7 +108,8 @@ void pg_loader_set_present(pg_model *model, uint32_t key, pg_counter counter) {
 }
 
 void pg_loader_set_total(pg_loader *load, pg_model *model, uint32_t key, pg_counter counter) {
-    pg_loader_require(load, counter.packets >= model->totals[key].packets, "a total is less than its last tick");
+    pg_loader_require(load, counter.packets >= model->totals[key].packets,
+                      "a total is less than its last tick");
     model->totals[key] = counter;
     model->version++;
     pg_model_touch(model, key);
@@ -120,7 +123,8 @@ static void finish_part(pg_bucket_parts *parts, int64_t start, int64_t end) {
 }
 
 void pg_bucket_parts_add(pg_bucket_parts *parts, pg_bucket_entry entry, uint32_t shift) {
-    if (parts->builder.bucket && (entry.place <= parts->builder.previous || (parts->shift && shift != parts->shift)))
+    if (parts->builder.bucket &&
+        (entry.place <= parts->builder.previous || (parts->shift && shift != parts->shift)))
         finish_part(parts, 0, 0);
     if (!parts->builder.bucket)
         parts->builder = pg_bucket_builder_start(PG_PLACES);

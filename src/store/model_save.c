@@ -90,9 +90,10 @@ static void put_list(FILE *out, entry_range range) {
 static void put_record(FILE *out, const pg_bucket *bucket, const pg_saved_block *block) {
     const uint32_t shift = bucket->shift;
     const entry_range keys = range_of(bucket, block->first, block->size);
-    const entry_range runs = shift && pg_key_is_mergeable(block->first)
-                                 ? range_of(bucket, pg_key_block_place(block->first, shift), block->size >> shift)
-                                 : (entry_range){0};
+    const entry_range runs =
+        shift && pg_key_is_mergeable(block->first)
+            ? range_of(bucket, pg_key_block_place(block->first, shift), block->size >> shift)
+            : (entry_range){0};
     if (is_empty(keys) && is_empty(runs))
         return;
     put_span(out, bucket);
@@ -116,8 +117,8 @@ void pg_model_save(pg_model *model, pg_sections *sections) {
     pg_sections_transfer(sections, PG_SECTION_BUCKETS, put_buckets, model);
     for (uint32_t at = 0; at < PG_SAVED_BLOCKS; at++) {
         block_source from = {model, present, pg_saved_block_at(at)};
-        pg_sections_transfer(sections, pg_format(PG_SECTION_TOTALS "%s", from.block.name.text).text, put_totals,
-                             &from);
+        pg_sections_transfer(sections, pg_format(PG_SECTION_TOTALS "%s", from.block.name.text).text,
+                             put_totals, &from);
         pg_sections_transfer(sections, pg_format(PG_SECTION_HISTORY "%s", from.block.name.text).text,
                              put_history, &from);
     }

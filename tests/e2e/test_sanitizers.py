@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, Case, needs
 
-LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "cmocka"]
+LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "jansson", "cmocka"]
 
 
 def execute(*command, **options):
@@ -48,6 +48,9 @@ class Sanitizers(Case):
 
     def test_fuzz_the_file_reader(self):
         self.fuzz("reader", 2_000)
+
+    def test_fuzz_the_state_file(self):
+        self.fuzz("state", 200)
 
     def test_threads_do_not_race(self):
         for program in ("races/file_parallel", "races/pipeline"):

@@ -3,15 +3,11 @@
 import resource
 import signal
 import struct
-import zlib
 
 from harness import ROOT, Case, pcap, run, udp_frame, wait_for
 from probe import Probe
+from state_format import sealed
 from test_alerts import flood
-
-
-def sealed(body):
-    return body + struct.pack("<I", zlib.crc32(body))
 
 
 class State(Case):
@@ -80,7 +76,7 @@ class State(Case):
         good = self.state.read_bytes()
         flipped = [good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :] for at in (0, 8, 13, 20, 60, len(good) - 1)]
         cut = [good[:size] for size in (0, 5, 12, len(good) // 2, len(good) - 1)]
-        huge = good[:12] + struct.pack("<IQQ", 0, 1 << 60, 0)
+        huge = good[:12] + struct.pack("<IcQQ", 1, b"x", 1 << 60, 0)
         well_sealed = [sealed(good[:12]), sealed(good[:-30]), sealed(huge), sealed(good[:-4] + good[12:-4])]
         for content in [*flipped, *cut, *well_sealed, good + b"\n", bytes(len(good))]:
             self.refused(content, "damaged")
@@ -88,7 +84,7 @@ class State(Case):
     def test_a_newer_file_is_never_set_aside(self):
         self.count()
         good = self.state.read_bytes()
-        self.refused(sealed(good[:8] + struct.pack("<I", 2) + good[12:-4]), "newer", "--set-aside-damaged")
+        self.refused(sealed(good[:8] + struct.pack("<I", 3) + good[12:-4]), "newer", "--set-aside-damaged")
 
     def test_damaged_files_are_set_aside_when_asked(self):
         for number in 1, 2:

@@ -17,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import capture_files
 import headers
 import stacks
+import state_format
 
 
 def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
@@ -63,8 +64,28 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
     )
 
 
+def state_seeds(_: random.Random) -> Iterator[bytes]:
+    for name in "version-1.state", "version-1-with-lists.state", "version-2.state":
+        content = (Path(__file__).resolve().parents[1] / "fixtures" / name).read_bytes()
+        yield content[:-4]
+        sections = state_format.unpack(content)
+        for kinds in (
+            ("clock", "buckets", "totals", "history", "format-1/model"),
+            ("format-1/det",),
+            ("baseline",),
+            ("alerts", "stand"),
+        ):
+            chosen = ((name, plain) for name, plain in sections.items() if name.startswith(kinds))
+            yield b"".join(name.encode() + b"\0" + len(plain).to_bytes(3, "big") + plain for name, plain in chosen)
+
+
 def main(folder: Path) -> None:
-    for target, seeds in (("decoder", decoder_seeds), ("merged_frame", merged_frame_seeds), ("reader", reader_seeds)):
+    for target, seeds in (
+        ("decoder", decoder_seeds),
+        ("merged_frame", merged_frame_seeds),
+        ("reader", reader_seeds),
+        ("state", state_seeds),
+    ):
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds(random.Random(1))):

@@ -190,7 +190,8 @@ static pg_model *load_sections(pg_sections *sections, uint64_t cap) {
 static pg_model *load(const saved *list, size_t count) {
     pg_sections sections = {0};
     for (const saved *one = list; one != list + count; one++)
-        pg_sections_add(&sections, (pg_section){pg_format("%s", one->name), pg_copy(one->bytes, one->size), one->size});
+        pg_sections_add(&sections,
+                        (pg_section){pg_format("%s", one->name), pg_copy(one->bytes, one->size), one->size});
     return load_sections(&sections, 0);
 }
 
@@ -233,7 +234,8 @@ static void blocks_that_another_release_kept_come_back(void **state) {
             add(model, time, PG_KEY_VLANS + 7, 3);
             add(model, time, PG_KEY_PROTO_CLASSES, 3);
         }
-        const pg_counter ports = summary_of(model, 0, 0, PG_PORTS).all, vlan = pg_model_totals(model)[PG_KEY_VLANS + 7];
+        const pg_counter ports = summary_of(model, 0, 0, PG_PORTS).all,
+                         vlan = pg_model_totals(model)[PG_KEY_VLANS + 7];
         pg_sections sections = {0}, kept = {0};
         pg_model_save(model, &sections);
         pg_model_destroy(model);

@@ -237,7 +237,9 @@ static void damaged_gaps_are_refused(void **state) {
         pg_error error;
         pg_model *model = pg_model_create(0);
         pg_sections sections = {0};
-        pg_sections_add(&sections, (pg_section){{PG_SECTION_FORMAT_1_MODEL}, pg_copy(rows[at].bytes, rows[at].size), rows[at].size});
+        pg_sections_add(
+            &sections,
+            (pg_section){{PG_SECTION_FORMAT_1_MODEL}, pg_copy(rows[at].bytes, rows[at].size), rows[at].size});
         assert_int_equal(pg_model_load(model, &sections, &error), rows[at].sound);
         pg_sections_clear(&sections);
         pg_model_destroy(model);

@@ -165,7 +165,8 @@ static void a_section_outlasts_a_run_that_has_no_owner_for_it(void **state) {
     uint64_t number = 0;
     run_with(path.text, &number);
     assert_int_equal(number, 42);
-    assert_true(unlink(path.text) == 0 && unlink(pg_format("%s/state.lock", folder).text) == 0 && rmdir(folder) == 0);
+    assert_true(unlink(path.text) == 0 && unlink(pg_format("%s/state.lock", folder).text) == 0 &&
+                rmdir(folder) == 0);
 }
 
 int main(void) {

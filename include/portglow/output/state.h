@@ -12,7 +12,7 @@
 /* Links are followed, so that two names share one lock and a link stays a link. */
 typedef struct pg_state_names {
     pg_path file, draft, lock;
-    pg_path aside; /* the first free name for a damaged file */
+    pg_path aside;    /* the first free name for a damaged file */
     pg_path old_copy; /* for a file in format 1: the first name that is free, or holds a copy of it already */
 } pg_state_names;
 
@@ -50,7 +50,8 @@ typedef struct pg_state pg_state;
 
 /* Loads the file if there is one, and changes nothing on the disk. Returns NULL on failure. */
 pg_state *pg_state_open(const pg_state_desc *desc, pg_error *error);
-/* Takes the file for this process, sets a damaged one aside or copies one in format 1, and saves for the first time. */
+/* Takes the file for this process, sets a damaged one aside or copies one in format 1, and saves for the
+ * first time. */
 bool pg_state_start(pg_state *state, pg_error *error);
 pg_counter pg_state_earlier(const pg_state *state); /* the packets and bytes that were loaded */
 /* The packets and bytes among those that were counted under format 1, and so have no service, direction, link

@@ -4,7 +4,8 @@
 #include "portglow/counters/sections.h"
 #include "portglow/store/model.h"
 
-/* All of a format-1 model. It has no services, so loading it gives each the counts of that destination port. */
+/* All of a format-1 model. It has no services, so loading it gives each the counts of that destination port.
+ */
 #define PG_SECTION_FORMAT_1_MODEL "format-1/model"
 
 void pg_model_save(pg_model *model, pg_sections *sections);

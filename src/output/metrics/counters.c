@@ -1,4 +1,5 @@
 /* The counters behind the metrics, and which ports have a series. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -129,6 +130,10 @@ static void transfer_unscraped(pg_metrics *metrics, pg_serial *serial) {
     while (serial->reading && !serial->failed && ungetc(getc(serial->file), serial->file) != EOF)
         counters->ports[pg_serial_below(serial, 0, counters->port_count)].begun = PG_FOREVER;
 }
+
+static_assert(PG_KEY_REASONS - PG_KEY_PROTO_CLASSES == 1344 && PG_KEY_LINKS - PG_KEY_PROTO_CLASSES == 1377 &&
+                  PG_KEY_VLANS - PG_KEY_PROTO_CLASSES == 2657,
+              "saved metrics hold these blocks as one run: put a new block before them or after them");
 
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);

@@ -105,7 +105,8 @@ static bool save(pg_state *state, pg_model *model, bool last, pg_error *error) {
         gather_played_model(state, &own);
     transfer(state, &own, last);
     const bool good = *own.failed.text
-                          ? pg_fail(error, "cannot save %s: out of memory for its section \"%s\"", state->desc.path, own.failed.text)
+                          ? pg_fail(error, "cannot save %s: out of memory for its section \"%s\"",
+                                    state->desc.path, own.failed.text)
                           : pg_state_file_write(&state->names, &own, &state->kept, &state->size, error);
     pg_sections_clear(&own);
     malloc_trim(0); /* a good moment to give back the holes that merged history has left in the heap */

@@ -10,7 +10,13 @@
 
 #include "portglow/store/saved_model.h"
 
-enum { VERSION = 2, MAGIC_SIZE = 8, WORD = 4, MOST_SECTIONS = 4096, BEST_RATIO = 1032 /* that deflate can reach */ };
+enum {
+    VERSION = 2,
+    MAGIC_SIZE = 8,
+    WORD = 4,
+    MOST_SECTIONS = 4096,
+    BEST_RATIO = 1032 /* that deflate can reach */
+};
 
 static const char magic[MAGIC_SIZE] = PG_STATE_MAGIC;
 
@@ -31,8 +37,10 @@ static pg_load_result damaged(pg_error *error, const char *why) {
 
 /* Format 1 numbered its sections. */
 static pg_label get_name(pg_serial *serial, uint32_t version) {
-    static const pg_label numbered[] = {
-        {PG_SECTION_CLOCK}, {PG_SECTION_FORMAT_1_MODEL}, {PG_SECTION_FORMAT_1_DETECTOR}, {PG_SECTION_METRICS}};
+    static const pg_label numbered[] = {{PG_SECTION_CLOCK},
+                                        {PG_SECTION_FORMAT_1_MODEL},
+                                        {PG_SECTION_FORMAT_1_DETECTOR},
+                                        {PG_SECTION_METRICS}};
     if (version == 1)
         return numbered[pg_serial_below(serial, 0, PG_COUNT(numbered))];
     pg_label name = {0};
@@ -65,8 +73,8 @@ static bool unpack_sections(char *bytes, size_t size, uint32_t version, pg_secti
 }
 
 /* Every version ends with the same checksum, so a damaged version number is not taken for a newer file. */
-static pg_load_result unpack(const char *path, char *bytes, size_t size,
-                             pg_sections *sections, pg_error *error) {
+static pg_load_result unpack(const char *path, char *bytes, size_t size, pg_sections *sections,
+                             pg_error *error) {
     if (checksum(bytes, size - WORD) != word_at(bytes + size - WORD))
         return damaged(error, "its checksum is wrong");
     const uint32_t version = word_at(bytes + MAGIC_SIZE);
@@ -126,8 +134,7 @@ static pg_load_result read_open(const char *path, bool has_lock, FILE *file, siz
     return reading;
 }
 
-pg_load_result pg_state_file_read(const char *path, bool has_lock,
-                                  pg_sections *sections, pg_error *error) {
+pg_load_result pg_state_file_read(const char *path, bool has_lock, pg_sections *sections, pg_error *error) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return errno == ENOENT ? PG_LOAD_RESULT_ABSENT : unreadable(path, error);
@@ -219,7 +226,8 @@ static bool read_whole(const char *path, pg_section *whole) {
         return false;
     struct stat status;
     if (fstat(fileno(file), &status) == 0)
-        *whole = (pg_section){.bytes = pg_alloc((size_t)status.st_size + 1, 1), .size = (size_t)status.st_size};
+        *whole =
+            (pg_section){.bytes = pg_alloc((size_t)status.st_size + 1, 1), .size = (size_t)status.st_size};
     const bool read = whole->bytes && fread(whole->bytes, 1, whole->size, file) == whole->size;
     fclose(file);
     return read;
@@ -236,14 +244,16 @@ bool pg_state_file_copy(const pg_state_names *names, pg_error *error) {
     if (access(copy, F_OK) == 0 && pg_state_names_of(path, &now) && strcmp(now.old_copy.text, copy) == 0)
         return true;
     pg_section whole = {0};
-    const bool copied = read_whole(path, &whole) && write_draft(draft, path, whole) && rename_if_free(draft, copy);
+    const bool copied =
+        read_whole(path, &whole) && write_draft(draft, path, whole) && rename_if_free(draft, copy);
     if (copied)
         sync_folder(path);
     else
-        pg_fail(error,
-                "%s is in format 1, and was left as it is, since it cannot first be copied to %s: %s; check the "
-                "folder's permissions and free space",
-                path, copy, strerror(errno));
+        pg_fail(
+            error,
+            "%s is in format 1, and was left as it is, since it cannot first be copied to %s: %s; check the "
+            "folder's permissions and free space",
+            path, copy, strerror(errno));
     unlink(draft);
     free(whole.bytes);
     return copied;
