@@ -20,6 +20,11 @@ import stacks
 import state_format
 
 
+def rules_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield b"192.0.2.0/24,2001:db8::/32 10.1.2.3, 10.0.0.0/8 2001:db8:0:1:8000::/65"
+    yield b"rig 45000/udp alias # note\r\nscope\t7100/any\n"
+
+
 def decoder_seeds(dice: random.Random) -> Iterator[bytes]:
     for _ in range(6):
         packets = [dice.choice(list(family(dice))) for family in stacks.FAMILIES.values()]
@@ -84,6 +89,7 @@ def main(folder: Path) -> None:
         ("decoder", decoder_seeds),
         ("merged_frame", merged_frame_seeds),
         ("reader", reader_seeds),
+        ("rules", rules_seeds),
         ("state", state_seeds),
     ):
         corpus = folder / target
