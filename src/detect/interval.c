@@ -95,48 +95,62 @@ static void note_probed(pg_interval *interval, uint32_t first_key, pg_counter pr
             add(interval, pg_key_scan_width(pg_key_transport(first_key), range), probed);
 }
 
-enum { GROUP_KEYS = 1024, GROUP_WORDS = GROUP_KEYS / 64 };
+enum { USUAL_BITS = 3 /* in a word, at most */ };
 
-/* Takes the keys with packets among GROUP_KEYS from `first`. Returns how many. */
-static uint32_t take_touched(pg_interval *interval, uint32_t first, uint32_t keys[GROUP_KEYS]) {
-    uint32_t count = 0;
-    for (uint32_t word = first / 64; word < PG_MIN(first + GROUP_KEYS, (uint32_t)PG_TRACKED_KEYS) / 64;
-         word++) {
-        for (uint64_t bits = interval->touched[word]; bits; bits &= bits - 1) {
-            keys[count] = word * 64 + (uint32_t)__builtin_ctzll(bits);
-            prefetch(&interval->keys[keys[count++]]);
-        }
-        interval->touched[word] = 0;
+static_assert((int)PREFETCH_AHEAD <= PG_TAKEN_SLACK, "room to look ahead");
+
+/* Moves a word's keys to `keys`, and returns their end. */
+static inline uint32_t *take_word(pg_interval *interval, uint32_t word, uint32_t *keys) {
+    uint64_t bits = interval->touched[word];
+    interval->touched[word] = 0;
+#pragma GCC unroll 4
+    for (uint32_t turn = 0; turn < USUAL_BITS; turn++) {
+        *keys = word * 64 + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+        keys += bits != 0;
+        bits &= bits - 1;
     }
-    return count;
+    for (; bits; bits &= bits - 1)
+        *keys++ = word * 64 + (uint32_t)__builtin_ctzll(bits);
+    return keys;
 }
 
-static void follow_runs(pg_interval *interval, const uint32_t *keys, uint32_t count) {
-    pg_service_state *services = interval->services[pg_key_transport(*keys)];
-    const uint32_t clock = interval->clock;
-    for (const uint32_t *key = keys; key != keys + count; key++) {
-        uint32_t *since = &services[pg_key_port_number(*key)].since;
-        *since += (clock - *since) & -(uint32_t)(clock - interval->keys[*key].seen - 1 > LONGEST_PAUSE);
+/* Lists the keys with packets, in order, and returns their end. */
+static uint32_t *take_touched(pg_interval *interval) {
+    uint32_t *keys = interval->taken;
+    for (uint32_t at = 0; at < PG_COUNT(interval->touched_words); at++) {
+        for (uint64_t words = interval->touched_words[at]; words; words &= words - 1)
+            keys = take_word(interval, at * 64 + (uint32_t)__builtin_ctzll(words), keys);
+        interval->touched_words[at] = 0;
     }
+    return keys;
 }
 
-/* A group's ports share their transport, their side and their ranges. */
-static void close_ports(pg_interval *interval, const uint32_t *keys, uint32_t count) {
-    const bool destinations = pg_key_side(*keys) == PG_SIDE_DST;
-    const uint32_t clock = interval->clock;
+/* Closes the ports from `key` on that share its transport, its side and its ranges. Returns the next. */
+static inline __attribute__((always_inline)) const uint32_t *
+close_ports(pg_interval *interval, const uint32_t *key, const uint32_t *end, pg_side side) {
+    const uint32_t clock = interval->clock, *const first = key, port = pg_key_port_number(*first);
+    const uint32_t limit = *first - port +
+                           (port < PG_SYSTEM_PORTS   ? PG_SYSTEM_PORTS
+                            : port < PG_CLIENT_PORTS ? PG_CLIENT_PORTS
+                                                     : PG_PORTS);
+    pg_key_state *const states = interval->keys;
+    pg_service_state *const services = interval->services[pg_key_transport(*first)];
     pg_quiet_sample *quiet = interval->quiet + interval->quiet_count;
     pg_counter probed = {0};
-    for (const uint32_t *key = keys; key != keys + count; key++) {
-        pg_key_state *state = &interval->keys[*key];
+    for (; key != end && *key < limit; key++) {
+        prefetch(&states[key[PREFETCH_AHEAD]]);
+        pg_key_state *state = &states[*key];
         const pg_counter now = state->now;
+        if (side == PG_SIDE_SERVICE && clock - state->seen - 1 > LONGEST_PAUSE)
+            services[pg_key_port_number(*key)].since = clock;
         catch_up(interval, clock, state);
-        const uint64_t small = destinations & (now.bytes <= now.packets * PG_PROBE_BYTES);
+        const uint64_t small = (side == PG_SIDE_DST) & (now.bytes <= now.packets * PG_PROBE_BYTES);
         probed.packets += small;
         if (PG_LIKELY(now.packets < PG_NOTABLE_RATE)) {
             const float rate = (float)(int32_t)now.packets;
             *quiet++ = (pg_quiet_sample){*key, rate, PG_MIN(rate, state->last)};
-            probed.bytes +=
-                destinations ? (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets : 0;
+            if (side == PG_SIDE_DST)
+                probed.bytes += (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets;
         } else {
             interval->notable.list[interval->notable.count++] = *key;
             note_call(interval, *key, now);
@@ -144,35 +158,31 @@ static void close_ports(pg_interval *interval, const uint32_t *keys, uint32_t co
         }
     }
     interval->quiet_count = (uint32_t)(quiet - interval->quiet);
-    if (destinations)
-        note_probed(interval, *keys, probed);
-    else if (pg_key_side(*keys) == PG_SIDE_SRC)
-        interval->source_ports[pg_key_transport(*keys)] += count;
-    else
-        follow_runs(interval, keys, count);
+    if (side == PG_SIDE_DST)
+        note_probed(interval, *first, probed);
+    if (side == PG_SIDE_SRC)
+        interval->source_ports[pg_key_transport(*first)] += (uint32_t)(key - first);
+    return key;
 }
 
-static void close_group(pg_interval *interval, uint32_t first) {
-    uint32_t keys[GROUP_KEYS];
-    const uint32_t count = take_touched(interval, first, keys);
-    if (count && pg_key_is_port(first))
-        close_ports(interval, keys, count);
-    for (uint32_t at = 0; !pg_key_is_port(first) && at < count; at++) {
-        catch_up(interval, interval->clock, &interval->keys[keys[at]]);
-        interval->others.list[interval->others.count++] = keys[at];
+static void close_others(pg_interval *interval, const uint32_t *key, const uint32_t *end) {
+    for (; key != end; key++) {
+        catch_up(interval, interval->clock, &interval->keys[*key]);
+        interval->others.list[interval->others.count++] = *key;
     }
 }
 
-/* The detector's own keys come last, by when the ports have added to them. */
 void pg_interval_close(pg_interval *interval) {
-    for (uint32_t at = 0; at < PG_COUNT(interval->touched_words); at++) {
-        while (interval->touched_words[at]) {
-            const uint32_t word =
-                (uint32_t)__builtin_ctzll(interval->touched_words[at]) / GROUP_WORDS * GROUP_WORDS;
-            close_group(interval, (at * 64 + word) * 64);
-            interval->touched_words[at] &= ~(((UINT64_C(1) << GROUP_WORDS) - 1) << word);
-        }
+    const uint32_t *key = interval->taken, *end = take_touched(interval);
+    while (key != end && pg_key_is_port(*key)) {
+        const pg_side side = pg_key_side(*key); /* each gets a loop of its own */
+        key = side == PG_SIDE_SRC   ? close_ports(interval, key, end, PG_SIDE_SRC)
+              : side == PG_SIDE_DST ? close_ports(interval, key, end, PG_SIDE_DST)
+                                    : close_ports(interval, key, end, PG_SIDE_SERVICE);
     }
+    close_others(interval, key, end);
+    close_others(interval, interval->taken,
+                 take_touched(interval)); /* the keys that the ports have added to */
 }
 
 static inline void end_second(pg_key_state *state, float rate, uint32_t clock) {
@@ -194,8 +204,11 @@ static void end_listed(pg_interval *interval, pg_key_list *keys) {
 
 void pg_interval_next(pg_interval *interval) {
     const uint32_t clock = interval->clock;
-    for (const pg_quiet_sample *at = interval->quiet, *end = at + interval->quiet_count; at != end; at++)
-        end_second(&interval->keys[at->key], at->rate, clock);
+    pg_key_state *const states = interval->keys;
+    for (const pg_quiet_sample *at = interval->quiet, *end = at + interval->quiet_count; at != end; at++) {
+        prefetch(&states[at[PREFETCH_AHEAD].key]);
+        end_second(&states[at->key], at->rate, clock);
+    }
     end_listed(interval, &interval->notable);
     end_listed(interval, &interval->others);
     interval->quiet_count = 0;

@@ -8,7 +8,8 @@ enum {
     PG_CALL_PORTS = 16384, /* calls take any UDP port from here to the clients' */
     PG_NOTABLE_RATE = 20,  /* packets a second, below which a port is of no interest to any detector */
     PG_LEVEL_SECONDS = 10,
-    PG_LEVEL_MEMORY = 100 /* seconds, after which nothing is left of a level */
+    PG_LEVEL_MEMORY = 100, /* seconds, after which nothing is left of a level */
+    PG_TAKEN_SLACK = 32
 };
 
 /* How far beyond normal a key is. */
@@ -44,7 +45,8 @@ typedef struct pg_interval {
     uint32_t busiest_call;                     /* a service's key, where PG_KEY_CALLS has packets */
     /* A bit for each key with packets, and one for each word of those bits that is not 0. */
     uint64_t touched[PG_TRACKED_KEYS / 64], touched_words[PG_TRACKED_KEYS / 64 / 64 + 1];
-    float level_left[PG_LEVEL_MEMORY + 1]; /* after so many seconds with no packets */
+    uint32_t taken[PG_TRACKED_KEYS + PG_TAKEN_SLACK]; /* those keys, while it is being closed */
+    float level_left[PG_LEVEL_MEMORY + 1];            /* after so many seconds with no packets */
 
     /* Once it is closed, every key with packets is in one of these, in order. */
     uint32_t quiet_count;
