@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, Case, needs
 
-LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "libcrypto", "cmocka"]
+LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "libcrypto", "jansson", "cmocka"]
 
 
 def execute(*command, **options):
@@ -59,6 +59,9 @@ class Sanitizers(Case):
 
     def test_fuzz_names_across_packets(self):
         self.fuzz("names", 1_000)
+
+    def test_fuzz_the_state_file(self):
+        self.fuzz("state", 200)
 
     def test_threads_do_not_race(self):
         for program in ("races/file_parallel", "races/pipeline", "races/names"):
