@@ -114,8 +114,9 @@ static void create_parts(pg_player *player) {
     const uint64_t history_bytes = file ? PG_MAX(cap / 4, 1) : cap;
     pg_model *model = open_model(desc, history_bytes, live);
     /* Saved state that is only looked at shows all that it has. */
-    const int64_t keep =
-        desc->resume_only && desc->keep_conversations ? PG_LATEST_TIME : desc->keep_conversations;
+    const bool all = desc->resume_only && desc->keep_conversations &&
+                     pg_conversation_history_is_kept(pg_model_conversations(model));
+    const int64_t keep = all ? PG_LATEST_TIME : desc->resume_only ? 0 : desc->keep_conversations;
     pg_conversation_history_configure(pg_model_conversations(model),
                                       &(pg_conversation_history_desc){keep, desc->names, !file});
     if (parts->source->kind == PG_SOURCE_FILE)

@@ -11,11 +11,11 @@ _Static_assert((int)PG_CONVERSATION_ROWS == (int)PG_SUMMARY_ROWS, "a summary fil
 typedef struct reading {
     const pg_collector_desc *desc;
     const pg_conversation_summary *summary;
-    float seconds;
+    double seconds;
 } reading;
 
 static pg_rate rate_of(const reading *self, pg_counter counter) {
-    return (pg_rate){(float)counter.packets / self->seconds, (float)counter.bytes / self->seconds};
+    return (pg_rate){(float)((double)counter.packets / self->seconds), (float)((double)counter.bytes / self->seconds)};
 }
 
 /* History has the name that the machine had then, if it was among the top hosts. */
@@ -114,7 +114,7 @@ void pg_conversation_data_read(pg_collector *collector, const pg_view *view) {
     data->unit = view->unit;
     const int64_t duration = pg_coverage_divisor(&coverage, span.from, coverage.to) +
                              pg_gaps_time_outside(&coverage.gaps, coverage.to, span.to);
-    fill_lists(&(reading){&collector->desc, summary, (float)duration / (float)PG_SECOND}, data);
+    fill_lists(&(reading){&collector->desc, summary, (double)duration / PG_SECOND}, data);
     pg_conversation_summary_release(summary);
     collector->conversations_due = now + PG_MAX(PERIOD, 10 * (pg_now() - now));
 }

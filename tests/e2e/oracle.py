@@ -1,6 +1,7 @@
 """The counts that the counting rules ask for, worked out from tshark's view of each packet."""
 
 import functools
+import ipaddress
 import os
 import re
 import subprocess
@@ -20,7 +21,8 @@ NEXT_HEADER = {
 }
 LAYER_FIELDS = {
     **{layer: [field] for layer, field in NEXT_HEADER.items()},
-    "ip": ["ip.proto", "ip.frag_offset", "ip.flags.mf"],
+    "ip": ["ip.proto", "ip.frag_offset", "ip.flags.mf", "ip.src", "ip.dst"],
+    "ipv6": ["ipv6.nxt", "ipv6.src", "ipv6.dst"],
     "ipv6.fraghdr": ["ipv6.fraghdr.nxt", "ipv6.fraghdr.offset", "ipv6.fraghdr.more"],
     "udp": ["udp.srcport", "udp.dstport", "udp.length", "udp.payload"],
     "tcp": ["tcp.srcport", "tcp.dstport"],
@@ -105,6 +107,29 @@ def signatures(udp):
             yield "esp_in_udp"
 
 
+def conversation_keys(length, layers):
+    """For a datagram with ports: its conversation's packet, and the bytes that its sender adds."""
+    ports = {key[2]: key for key in datagram_keys(layers) if key[0] == "ports"}
+    if not ports:
+        return Counter()
+    network, fields = layers[0]
+    src, dst = ((ipaddress.ip_address(fields[f"{network}.{side}"]), int(ports[side][3])) for side in ("src", "dst"))
+    ends = ("conversation", ports["src"][1], *sorted((src, dst)))
+    return Counter({(*ends, "packets"): 1, (*ends, "bytes from", src): length})
+
+
+def reported_conversations(rows):
+    found = Counter()
+    for row in rows:
+        client, server = ((ipaddress.ip_address(row[end]), row[f"{end}_port"]) for end in ("client", "server"))
+        ends = ("conversation", row["transport"], *sorted((client, server)))
+        assert row["exact"] and (*ends, "packets") not in found, row
+        found[(*ends, "packets")] = row["packets"]
+        found[(*ends, "bytes from", client)] += row["client_bytes"]
+        found[(*ends, "bytes from", server)] += row["bytes"] - row["client_bytes"]
+    return found
+
+
 def datagram_keys(layers):
     yield "network", "ipv4" if layers[0][0] == "ip" else "ipv6"
     headers = next((at for at, (name, _) in enumerate(layers) if name not in NEXT_HEADER), len(layers))
@@ -124,6 +149,11 @@ def expected(length, layers, tunnels):
     found = datagrams(layers)
     keys = datagram_keys(found[-1 if tunnels == "inner" else 0]) if found else [("network", "other")]
     return Counter([("packets",), ("frame_length", str(min(length, 65536))), *keys]) + Counter({("bytes",): length})
+
+
+def expected_conversation(length, layers, tunnels):
+    found = datagrams(layers)
+    return conversation_keys(length, found[-1 if tunnels == "inner" else 0]) if found else Counter()
 
 
 def reported(report):

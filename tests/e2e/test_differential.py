@@ -64,10 +64,12 @@ class AgainstTshark(Case):
 
     def difference(self, rows, tunnels, options):
         path = self.file("part.pcapng", capture_files.pcapng(packet for _, packet, _ in rows))
-        ours = oracle.reported(self.report("-r", path, "--tunnels", tunnels, *options))
+        report = self.report("-r", path, "--tunnels", tunnels, "--top-conversations", len(rows), *options)
+        ours = oracle.reported(report) + oracle.reported_conversations(report["conversations"])
         theirs = Counter()
         for _, _, view in rows:
             theirs.update(oracle.expected(*view, tunnels))
+            theirs.update(oracle.expected_conversation(*view, tunnels))
         return {"only portglow": dict(ours - theirs), "only tshark": dict(theirs - ours)} if ours != theirs else None
 
     def compare(self, rows, tunnels, *options):

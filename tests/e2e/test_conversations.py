@@ -1,0 +1,101 @@
+"""--top-conversations: servers, handshakes and times from how the packets were made, in every format."""
+
+import csv
+import io
+
+from harness import Case, ipv4_frame, pcap, run, tcp_frame, udp_frame
+
+SYN, SYN_ACK, ACK, RST = 0x02, 0x12, 0x10, 0x14
+HIGH, LOW = (10, 0, 0, 9), (10, 0, 0, 1)
+REQUEST = b"GET / HTTP/1.1\r\nHost: Wiki.Example.org:8080\r\n\r\n"
+
+
+def call(port, to, *steps):
+    """A step is the flags that the caller at HIGH sends, or their negative for those of an answer from LOW."""
+    return [
+        tcp_frame(port, to, flags=flags, src=HIGH, dst=LOW)
+        if flags > 0
+        else tcp_frame(to, port, flags=-flags, src=LOW, dst=HIGH)
+        for flags in steps
+    ]
+
+
+class Conversations(Case):
+    def capture(self, frames):
+        return self.file("in.pcap", pcap((index / 4, frame) for index, frame in enumerate(frames)))
+
+    def test_servers_and_handshakes(self):
+        """Each row has the frames, the server and its port, and the handshake."""
+        rows = [
+            (call(40001, 443, SYN, -SYN_ACK, ACK), "10.0.0.1", 443, "complete"),
+            (call(40002, 443, SYN, ACK), "10.0.0.1", 443, "complete"),
+            (call(40003, 443, SYN, SYN, RST), "10.0.0.1", 443, "unanswered"),
+            (call(40004, 443, SYN, -RST), "10.0.0.1", 443, "refused"),
+            (call(40005, 443, SYN, -SYN_ACK, RST), "10.0.0.1", 443, "half_open"),
+            (call(443, 40006, ACK, -ACK), "10.0.0.9", 443, "unseen"),
+            (call(80, 50000, SYN, -SYN_ACK, ACK, -ACK), "10.0.0.1", 50000, "complete"),
+            (call(20, 50001, SYN, -SYN_ACK, ACK), "10.0.0.9", 20, "complete"),
+            (call(7000, 7000, -SYN, SYN_ACK), "10.0.0.9", 7000, "half_open"),
+            (call(7001, 7001, ACK), "10.0.0.1", 7001, "unseen"),
+        ]
+        for frames, server, port, handshake in rows:
+            with self.subTest(server=server, port=port, handshake=handshake):
+                report = self.report(self.capture(frames), "--top-conversations", 5)
+                (got,) = report["conversations"]
+                self.assertEqual((got["server"], got["server_port"], got["handshake"]), (server, port, handshake))
+                self.assertEqual(
+                    report["services"]["tcp"], {str(port): {"packets": len(frames), "bytes": got["bytes"]}}
+                )
+
+    def mixed(self):
+        return self.capture(
+            [
+                ipv4_frame(1, bytes(1000), src=(10, 0, 0, 7), dst=LOW),
+                *call(40000, 80, SYN, -SYN_ACK),
+                udp_frame(40000, 123, src=HIGH, dst=LOW),
+                tcp_frame(40000, 80, REQUEST, src=HIGH, dst=LOW),
+            ]
+        )
+
+    def test_every_field_on_every_way_of_counting(self):
+        web = {
+            **{"transport": "tcp", "client": "10.0.0.9", "client_port": 40000, "server": "10.0.0.1", "server_port": 80},
+            **{"name": "wiki.example.org", "packets": 3, "bytes": 162 + len(REQUEST), "exact": True},
+            **{"client_packets": 2, "client_bytes": 108 + len(REQUEST), "first": 0.25, "last": 1},
+            "handshake": "complete",
+        }
+        state = ("--state", self.folder / "state")
+        for options in (), ("--alerts",), ("-c", 5), state, state:
+            with self.subTest(options=options):
+                report = self.report(self.mixed(), "--top-conversations", 1, *options)
+                self.assertEqual(report["conversations"], [web])
+                self.assertEqual(report["distinct_conversations"], {"count": 2, "exact": True})
+
+    def test_text_and_csv(self):
+        text = run(self.mixed(), "--top-conversations", 5, "--report", "text").stdout
+        self.assertRegex(
+            text, r"Top conversations, of 2 .*\n  10.0.0.9:40000 +3 .* 10.0.0.1:80 tcp http wiki.example.org\n"
+        )
+        table = run(self.mixed(), "--top-conversations", 5, "--report", "csv").stdout
+        rows = [",".join(row) for row in csv.reader(io.StringIO(table)) if "conversation" in row[0]]
+        expected = [
+            "conversations,udp,,2,1,42,0,",
+            "conversation_ends,udp,client,2,1,42,,10.0.0.9:40000",
+            "conversation_ends,udp,server,2,0,0,,10.0.0.1:123",
+            "conversation_first,udp,,2,,,,0.750000000",
+            "conversation_last,udp,,2,,,,0.750000000",
+            "distinct_conversations,,,exact,,,,2",
+        ]
+        self.assertEqual(rows[-6:], expected)
+        self.assertEqual(rows[0], f"conversations,tcp,,1,3,{162 + len(REQUEST)},0,wiki.example.org")
+
+    def test_hosts_rank_by_the_unit(self):
+        for unit, first in ("packets", "10.0.0.9"), ("bits", "10.0.0.7"):
+            hosts = self.report(self.mixed(), "--top-hosts", 1, "--unit", unit)["hosts"]
+            self.assertEqual([host["address"] for host in hosts["src"]], [first])
+
+    def test_refusals(self):
+        for options in ("--report", "json", "--private"), ("--no-window",):
+            result = run(self.mixed(), "--top-conversations", 1, *options)
+            self.assertEqual(result.returncode, 2)
+            self.assertIn("--top-conversations", result.stderr)
