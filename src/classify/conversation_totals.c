@@ -9,11 +9,11 @@
 #include "portglow/classify/device.h"
 
 enum {
-    SHARD_BITS = 5,
-    SHARDS = 1 << SHARD_BITS,
-    /* Both leave room for an uneven share. The second also sets the error that docs/reports.md states. */
-    SHARD_CONVERSATIONS = PG_EXACT_CONVERSATIONS / SHARDS / 4 * 5,
-    SHARD_HOSTS = 2 * PG_EXACT_HOSTS / SHARDS,
+    MOST_SHARDS = 32,
+    SHARDS_A_CORE = 2, /* few and large ones get huge pages sooner */
+    /* Both leave room for uneven shares. The second also sets the error that docs/reports.md states. */
+    MOST_CONVERSATIONS = PG_EXACT_CONVERSATIONS / 4 * 5,
+    MOST_HOSTS = 2 * PG_EXACT_HOSTS,
     AT_ONCE = 4096, /* records that are shared out together */
     GATHERED_HOSTS = 2048
 };
@@ -30,8 +30,9 @@ struct pg_conversation_totals {
     const pg_rules *rules;
     uint64_t seed;
     bool with_hosts;
+    uint32_t shard_count;
     pg_counter lost; /* with a GPU, at most */
-    shard conversations[SHARDS], hosts[PG_SIDES][SHARDS];
+    shard conversations[MOST_SHARDS], hosts[PG_SIDES][MOST_SHARDS];
     pg_cpu_conversations workers[PG_MOST_WORKERS];
 
     pthread_mutex_t lock; /* guards the rest */
@@ -42,24 +43,25 @@ struct pg_conversation_totals {
     uint32_t resident_count;
 };
 
-static uint32_t shard_of(const pg_conversation *record) {
-    return record->hash >> (32 - SHARD_BITS);
+static uint32_t shard_of(const pg_conversation *record, uint32_t shard_count) {
+    return (uint32_t)((uint64_t)record->hash * shard_count >> 32);
 }
 
 /* It passes over shards that are busy, and waits for one only when all that are left are. */
-static void share_out(shard shards[SHARDS], const pg_conversation *list, uint32_t count) {
+static void share_out(shard *shards, const pg_conversation *list, uint32_t count) {
+    const uint32_t shard_count = shards->totals->shard_count;
     const pg_conversation *sorted[AT_ONCE];
-    uint32_t counts[SHARDS] = {0}, starts[SHARDS];
+    uint32_t counts[MOST_SHARDS] = {0}, starts[MOST_SHARDS];
     for (uint32_t at = 0; at < count; at++)
-        counts[shard_of(&list[at])]++;
+        counts[shard_of(&list[at], shard_count)]++;
     uint64_t left = 0;
-    for (uint32_t number = 0, sum = 0; number < SHARDS; number++) {
+    for (uint32_t number = 0, sum = 0; number < shard_count; number++) {
         starts[number] = sum += counts[number];
         left |= (uint64_t)(counts[number] > 0) << number;
     }
     for (uint32_t at = count; at-- > 0;)
-        sorted[--starts[shard_of(&list[at])]] = &list[at];
-    for (uint32_t number = shard_of(list), busy = 0; left; number = (number + 1) % SHARDS) {
+        sorted[--starts[shard_of(&list[at], shard_count)]] = &list[at];
+    for (uint32_t number = shard_of(list, shard_count), busy = 0; left; number = (number + 1) % shard_count) {
         if (!(left >> number & 1))
             continue;
         if (pthread_mutex_trylock(&shards[number].lock) != 0) {
@@ -74,7 +76,7 @@ static void share_out(shard shards[SHARDS], const pg_conversation *list, uint32_
     }
 }
 
-static void add(shard shards[SHARDS], pg_conversations records) {
+static void add(shard *shards, pg_conversations records) {
     for (uint32_t done = 0; done < records.count; done += AT_ONCE)
         share_out(shards, records.list + done, PG_MIN(records.count - done, (uint32_t)AT_ONCE));
 }
@@ -110,18 +112,19 @@ pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const 
     totals->rules = rules;
     totals->seed = pg_conversation_seed();
     totals->with_hosts = with_hosts;
+    totals->shard_count = PG_MIN(pg_thread_cores() * SHARDS_A_CORE, (uint32_t)MOST_SHARDS);
     pthread_mutex_init(&totals->lock, NULL);
-    for (uint32_t number = 0; number < SHARDS; number++) {
+    for (uint32_t number = 0; number < totals->shard_count; number++) {
         shard *self = &totals->conversations[number];
         init_shard(self, totals,
-                   (pg_conversation_table_desc){.capacity = SHARD_CONVERSATIONS,
+                   (pg_conversation_table_desc){.capacity = MOST_CONVERSATIONS / totals->shard_count,
                                                 .forget = with_hosts ? add_to_hosts : NULL,
                                                 .context = self});
         for (pg_side side = 0; with_hosts && side < PG_SIDES; side++) {
             pg_conversation_table_init(&self->gathered[side],
                                        &(pg_conversation_table_desc){.capacity = GATHERED_HOSTS});
             init_shard(&totals->hosts[side][number], totals,
-                       (pg_conversation_table_desc){.capacity = SHARD_HOSTS});
+                       (pg_conversation_table_desc){.capacity = MOST_HOSTS / totals->shard_count});
         }
     }
     return totals;
@@ -134,7 +137,7 @@ void pg_conversation_totals_destroy(pg_conversation_totals *totals) {
         pg_resident_conversations_destroy(totals->resident[at].table);
     for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
         pg_cpu_conversations_free(&totals->workers[worker]);
-    for (uint32_t number = 0; number < SHARDS; number++) {
+    for (uint32_t number = 0; number < totals->shard_count; number++) {
         pg_conversation_table_free(&totals->conversations[number].table);
         for (pg_side side = 0; side < PG_SIDES; side++) {
             pg_conversation_table_free(&totals->conversations[number].gathered[side]);
@@ -200,19 +203,20 @@ bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *err
     for (uint32_t at = 0; at < totals->resident_count; at++)
         whole &= pg_resident_conversations_drain(totals->resident[at].table, &totals->lost, error);
     if (totals->with_hosts)
-        pg_parallel_for(SHARDS, totals->conversations->table.count > GATHERED_HOSTS, sum_hosts, totals);
+        pg_parallel_for(totals->shard_count, totals->conversations->table.count > GATHERED_HOSTS, sum_hosts,
+                        totals);
     return whole || pg_fail(error, "%s; the conversations and hosts that it held are missing", error->text);
 }
 
 /* The caller frees the list. */
-static pg_ranked *rank(const pg_conversation_totals *totals, const shard shards[SHARDS], pg_rank_query query,
+static pg_ranked *rank(const pg_conversation_totals *totals, const shard *shards, pg_rank_query query,
                        uint32_t *count, pg_distinct *distinct) {
-    const pg_conversation_table *tables[SHARDS];
-    for (uint32_t number = 0; number < SHARDS; number++)
+    const pg_conversation_table *tables[MOST_SHARDS];
+    for (uint32_t number = 0; number < totals->shard_count; number++)
         tables[number] = &shards[number].table;
     pg_ranked *ranked = pg_alloc(query.most, sizeof *ranked);
-    *count = pg_conversation_tables_rank(tables, SHARDS, query, ranked);
-    *distinct = pg_conversation_tables_distinct(tables, SHARDS, false);
+    *count = pg_conversation_tables_rank(tables, totals->shard_count, query, ranked);
+    *distinct = pg_conversation_tables_distinct(tables, totals->shard_count, false);
     distinct->exact &= totals->lost.packets == 0;
     return ranked;
 }

@@ -2,7 +2,7 @@
 
 #include "portglow/packet/decode.h"
 
-enum { RECORDS = 4096, BURST = 64, PREFETCH_AHEAD = 8 };
+enum { RECORDS = 4096, BURST = 64, PREFETCH_AHEAD = 8, UNMERGED_FILLS = 15 };
 
 void pg_cpu_conversations_init(pg_cpu_conversations *self, pg_tunnels tunnels, const pg_rules *rules,
                                pg_conversation_consumer consumer) {
@@ -24,6 +24,16 @@ void pg_cpu_conversations_drain(pg_cpu_conversations *self) {
     self->consumer.consume(self->consumer.context, self->group,
                            (pg_conversations){self->table.list, self->table.count});
     pg_conversation_table_clear(&self->table);
+    self->packets = 0;
+}
+
+/* Where few packets share a record, as in a flood, looking for one is wasted for a while. */
+static void drain_full(pg_cpu_conversations *self) {
+    if (self->unmerged_fills > 0)
+        self->unmerged_fills--;
+    else if (self->packets < RECORDS + RECORDS / 8)
+        self->unmerged_fills = UNMERGED_FILLS;
+    pg_cpu_conversations_drain(self);
 }
 
 typedef struct keyed_packet {
@@ -61,9 +71,19 @@ static void add_burst(pg_cpu_conversations *self, const pg_batch *batch, uint32_
         next->hash = (uint32_t)pg_conversation_hash(&next->packet.key, seed);
         next++->index = index;
     }
-    for (const keyed_packet *keyed = burst; keyed != next; keyed++)
-        pg_conversation_count(pg_conversation_table_enter(&self->table, &keyed->packet.key, keyed->hash),
-                              &keyed->packet, descriptors[keyed->index].length, batch->times[keyed->index]);
+    pg_conversation_table *const table = &self->table;
+    self->packets += (uint32_t)(next - burst);
+    for (const keyed_packet *keyed = burst; keyed != next; keyed++) {
+        pg_conversation *record = &table->list[table->count];
+        if (self->unmerged_fills) {
+            *record = pg_conversation_blank(&keyed->packet.key, keyed->hash);
+            table->count++;
+        } else {
+            record = pg_conversation_table_enter(table, &keyed->packet.key, keyed->hash);
+        }
+        pg_conversation_count(record, &keyed->packet, descriptors[keyed->index].length,
+                              batch->times[keyed->index]);
+    }
 }
 
 void pg_cpu_conversations_add(pg_cpu_conversations *self, const pg_batch *batch, uint64_t group) {
@@ -72,7 +92,7 @@ void pg_cpu_conversations_add(pg_cpu_conversations *self, const pg_batch *batch,
     self->group = group;
     for (uint32_t done = 0; done < batch->count; done += BURST) {
         if (self->table.count > RECORDS - BURST)
-            pg_cpu_conversations_drain(self);
+            drain_full(self);
         add_burst(self, batch, done, PG_MIN(done + BURST, batch->count));
     }
 }

@@ -10,6 +10,8 @@ typedef struct pg_cpu_conversations {
     const pg_rules *rules;
     pg_conversation_consumer consumer;
     uint64_t seed, group;
+    uint64_t packets;        /* in the table */
+    uint32_t unmerged_fills; /* still to come, in which each packet gets a record of its own */
     pg_conversation_table table;
 } pg_cpu_conversations;
 

@@ -11,7 +11,7 @@ enum {
     MARKS_A_RECORD = 32,
     REGISTER_BITS = 14, /* a standard error of 0.81%, whence PG_DISTINCT_ERROR */
     REGISTERS = 1 << REGISTER_BITS,
-    LOOK_AHEAD = 8
+    LOOK_AHEAD = 12
 };
 
 struct pg_forgotten {
@@ -34,19 +34,19 @@ static void index_records(pg_conversation_table *table) {
 }
 
 /* Not zeroed, so that it takes memory only as it fills. */
-static pg_conversation *allocate_records(uint32_t room) {
-    const size_t size = room * sizeof(pg_conversation), pages = (size + HUGE_PAGE - 1) / HUGE_PAGE;
-    pg_conversation *list = size >= HUGE_PAGE ? aligned_alloc(HUGE_PAGE, pages * HUGE_PAGE) : NULL;
-    if (!list)
-        return pg_realloc(NULL, room, sizeof *list);
-    pg_use_huge_pages(list, pages * HUGE_PAGE);
-    return list;
+static void *allocate(size_t size) {
+    const size_t rounded = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    void *memory = size >= HUGE_PAGE / 2 ? aligned_alloc(HUGE_PAGE, rounded) : NULL;
+    if (!memory)
+        return pg_realloc(NULL, size, 1);
+    pg_use_huge_pages(memory, rounded);
+    return memory;
 }
 
 static void set_room(pg_conversation_table *table, uint32_t room) {
     pg_conversation *const old = table->list;
     table->room = PG_MAX(PG_MIN(room, table->desc.capacity), 1);
-    table->list = allocate_records(table->room);
+    table->list = allocate(table->room * sizeof *old);
     if (old)
         memcpy(table->list, old, table->count * sizeof *old);
     free(old);
@@ -55,7 +55,7 @@ static void set_room(pg_conversation_table *table, uint32_t room) {
     for (table->mask = 1; table->mask < 2 * table->room - 1;)
         table->mask = 2 * table->mask + 1;
     free(table->slots);
-    table->slots = pg_realloc(NULL, (size_t)table->mask + 1, sizeof *table->slots);
+    table->slots = allocate(((size_t)table->mask + 1) * sizeof *table->slots);
     index_records(table);
 }
 

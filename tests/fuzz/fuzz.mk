@@ -13,7 +13,8 @@ READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrup
 RULES_SOURCES := $(addprefix src/packet/,address.c enum_names.c local_networks.c rules.c services.c) \
     $(addprefix src/base/,assets.c base.c lexer.c memory.c text.c)
 COUNTING_SOURCES := $(sort $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
-    src/packet/batch_consumers.c $(wildcard $(patsubst %,src/%/*.c,counters classify store pipeline playback)) \
+    $(addprefix src/packet/,batch_consumers.c quic_keys.c) \
+    $(wildcard $(patsubst %,src/%/*.c,counters classify classify/names store pipeline playback)) \
     $(addprefix tests/support/,irregular_capture.c measure.c model_hash.c totals.c traffic.c))
 
 $(BUILD)/fuzz/obj/%.o: %.c
