@@ -15,13 +15,14 @@ static inline void check_name(const pg_name *name) {
         assert(at[0] == '\\' && at[1] == 'x' && strspn(at + 2, "0123456789abcdef") >= 2);
 }
 
-static inline void check_address(void *context, const pg_address *address, const pg_name *name) {
+static inline bool check_address(void *context, const pg_address *address, const pg_name *name) {
     static const uint8_t zeros[12];
     (void)context;
     assert(address->version == 6 ||
            (address->version == 4 && memcmp(address->bytes + 4, zeros, sizeof zeros) == 0));
     assert(name->source != PG_NAME_NONE);
     check_name(name);
+    return true;
 }
 
 /* The input's first byte says where to cut the rest. What the start alone gives must stand. */

@@ -66,6 +66,30 @@ static void other_records_and_nameless_hellos_give_nothing(void **state) {
     }
 }
 
+static void a_name_behind_too_many_fields_is_not_sought(void **state) {
+    (void)state;
+    for (uint32_t before = 127; before <= 128; before++) {
+        const pg_parsed expected = before < 128 ? PG_PARSED_NAME : PG_PARSED_NOTHING;
+        pg_payload hello = {0}, request = {0};
+        pg_payload_put(&hello, "01 00ffff 0303 Z () [1301] (00) ffff", 32);
+        pg_payload_print(&request, "GET / HTTP/1.1\n");
+        for (uint32_t field = 0; field < before; field++) {
+            pg_payload_put(&hello, "0015 []");
+            pg_payload_print(&request, "a:\n");
+        }
+        pg_payload_put(&hello, "0000 [[00 [61]]]");
+        pg_payload_print(&request, "Host: a\n");
+        assert_int_equal(pg_tls_parse_hello(hello.bytes, hello.size, PG_NAME_TLS, &(pg_name){0}), expected);
+        assert_int_equal(pg_http_parse(request.bytes, request.size, &(pg_name){0}), expected);
+    }
+    pg_payload records = {0};
+    for (uint32_t count = 0; count < 256; count++)
+        pg_payload_put(&records, "16 0301 []");
+    assert_int_equal(pg_tls_parse_records(records.bytes, records.size, &(pg_name){0}), PG_PARSED_MORE);
+    pg_payload_put(&records, "16 0301 [01]");
+    assert_int_equal(pg_tls_parse_records(records.bytes, records.size, &(pg_name){0}), PG_PARSED_NOTHING);
+}
+
 static void the_host_of_a_request_loses_its_port(void **state) {
     (void)state;
     static const struct {
@@ -140,8 +164,9 @@ static void the_standards_initials_are_made_and_read(void **state) {
     pg_quic_cipher_destroy(cipher);
 }
 
-static void list_address(void *context, const pg_address *address, const pg_name *name) {
+static bool list_address(void *context, const pg_address *address, const pg_name *name) {
     pg_payload_print(context, "%s=%s ", pg_address_text(address).text, name->text);
+    return true;
 }
 
 #define QUESTION "(61)(42) 00 0001 0001"
@@ -199,6 +224,7 @@ int main(void) {
         cmocka_unit_test(any_text_becomes_small_plain_and_bounded),
         cmocka_unit_test(a_hello_is_read_as_soon_as_its_name_has_come),
         cmocka_unit_test(other_records_and_nameless_hellos_give_nothing),
+        cmocka_unit_test(a_name_behind_too_many_fields_is_not_sought),
         cmocka_unit_test(the_host_of_a_request_loses_its_port),
         cmocka_unit_test(the_standards_initials_are_made_and_read),
         cmocka_unit_test(addresses_get_their_names),

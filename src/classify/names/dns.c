@@ -6,6 +6,8 @@ enum { RESPONSE = 0x8000, OPCODE = 0x7800, RESPONSE_CODE = 0x000f };
 enum { TYPE_A = 1, TYPE_AAAA = 28, TYPE_IXFR = 251, TYPE_AXFR = 252, CLASS_IN = 1, CACHE_FLUSH = 0x8000 };
 enum { LONGEST_LABEL = 63, POINTER = 0xc0, MOST_STEPS = 256 /* labels and pointers in a name */ };
 
+enum { MOST_MESSAGES = 4 /* in a TCP segment */ };
+
 typedef struct message {
     pg_cursor whole, rest;
     uint32_t questions, answers, others;
@@ -92,12 +94,13 @@ void pg_dns_parse(const uint8_t *bytes, uint32_t length, pg_address_listener lis
         return;
     record answer;
     for (uint32_t left = response.answers; left && next_record(&response.rest, &answer); left--)
-        if (answer.address.version)
-            listener.named(listener.context, &answer.address, &asked);
+        if (answer.address.version && !listener.named(listener.context, &answer.address, &asked))
+            return;
 }
 
 void pg_dns_parse_tcp(const uint8_t *bytes, uint32_t length, pg_address_listener listener) {
-    for (pg_cursor stream = pg_cursor_over(bytes, length); stream.left;) {
+    pg_cursor stream = pg_cursor_over(bytes, length);
+    for (uint32_t count = 0; count < MOST_MESSAGES && stream.left; count++) {
         const uint32_t declared = pg_cursor_be(&stream, 2);
         pg_dns_parse(stream.bytes, PG_MIN(declared, stream.left), listener);
         pg_cursor_take(&stream, declared);
@@ -117,6 +120,8 @@ void pg_mdns_parse(const uint8_t *bytes, uint32_t length, pg_address_listener li
     /* A record with no lifetime withdraws its name. */
     for (uint32_t left = response.answers + response.others; left && next_record(&response.rest, &entry);
          left--)
-        if (entry.address.version && entry.lifetime && read_name(&response, entry.owner, PG_NAME_MDNS, &name))
-            listener.named(listener.context, &entry.address, &name);
+        if (entry.address.version && entry.lifetime &&
+            !(read_name(&response, entry.owner, PG_NAME_MDNS, &name) &&
+              listener.named(listener.context, &entry.address, &name)))
+            return;
 }

@@ -4,7 +4,7 @@
 #include "cursor.h"
 #include "parsers.h"
 
-enum { SHORTEST_METHOD = 3, LONGEST_METHOD = 20 };
+enum { SHORTEST_METHOD = 3, LONGEST_METHOD = 20, MOST_FIELDS = 128 };
 
 /* Without its end, which may be LF alone. Returns false where the end has not come. */
 static bool next_line(pg_cursor *request, pg_cursor *line) {
@@ -57,8 +57,8 @@ pg_parsed pg_http_parse(const uint8_t *bytes, uint32_t length, pg_name *name) {
         return PG_PARSED_MORE;
     if (!ends_with_version(line))
         return PG_PARSED_NOTHING;
-    while (next_line(&request, &line)) {
-        if (line.left == 0)
+    for (uint32_t count = 0; next_line(&request, &line); count++) {
+        if (line.left == 0 || count == MOST_FIELDS)
             return PG_PARSED_NOTHING;
         const uint8_t *const start = pg_cursor_take(&line, sizeof field - 1);
         if (start && strncasecmp((const char *)start, field, sizeof field - 1) == 0)

@@ -109,24 +109,23 @@ static pg_flow_payload payload_of(const worker *self, uint32_t index) {
 typedef struct naming_packet {
     worker *worker;
     pg_flow_payload payload;
-    bool over_budget;
 } naming_packet;
 
-static void add_address(void *context, const pg_address *address, const pg_name *name) {
-    naming_packet *const from = context;
+static bool add_address(void *context, const pg_address *address, const pg_name *name) {
+    const naming_packet *const from = context;
     const pg_flow_payload *const payload = &from->payload;
-    from->over_budget =
-        from->over_budget || !pg_names_worker_spend(&from->worker->shared, PG_WORK_ADDRESS, payload->stamp);
-    if (!from->over_budget)
-        pg_name_store_add_address(&from->worker->names->store, address, &payload->flow.address[PG_SIDE_DST],
-                                  payload->packet, name);
+    if (!pg_names_worker_spend(&from->worker->shared, PG_WORK_ADDRESS, payload->stamp))
+        return false;
+    pg_name_store_add_address(&from->worker->names->store, address, &payload->flow.address[PG_SIDE_DST],
+                              payload->packet, name);
+    return true;
 }
 
 static __attribute__((noinline)) void
 read_addresses(worker *self, uint32_t index, void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
     if (!pg_names_worker_spend(&self->shared, PG_WORK_ADDRESS, self->batch->stamps[index]))
         return;
-    naming_packet from = {self, payload_of(self, index), false};
+    naming_packet from = {self, payload_of(self, index)};
     parse(from.payload.bytes, from.payload.length, (pg_address_listener){&from, add_address});
 }
 

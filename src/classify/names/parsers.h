@@ -41,7 +41,8 @@ bool pg_google_quic_parse(const uint8_t *bytes, uint32_t length, pg_name *name);
 
 typedef struct pg_address_listener {
     void *context;
-    void (*named)(void *context, const pg_address *address, const pg_name *name);
+    /* Returns false to hear no more of the message. */
+    bool (*named)(void *context, const pg_address *address, const pg_name *name);
 } pg_address_listener;
 
 /* Each address of a response, as far as it is sound: with the name that was asked, or in mDNS its own. */

@@ -4,6 +4,8 @@
 
 enum { HANDSHAKE = 22, MAJOR_VERSION = 3, CLIENT_HELLO = 1, VERSION_AND_RANDOM = 34 };
 enum { SERVER_NAME = 0, HOST_NAME = 0 };
+/* A hello is parsed again for each piece, and these keep that cheap whatever the sender does. */
+enum { MOST_EXTENSIONS = 128, MOST_RECORDS = 256 };
 
 static pg_parsed parse_server_name(pg_cursor extension, pg_name_source source, pg_name *name) {
     for (pg_cursor list = pg_cursor_field(&extension, 2); list.left;) {
@@ -30,7 +32,9 @@ pg_parsed pg_tls_parse_hello(const uint8_t *bytes, uint32_t length, pg_name_sour
     pg_cursor_field(&hello, 2); /* cipher suites */
     pg_cursor_field(&hello, 1); /* compression methods */
     pg_cursor_take(&hello, 2);  /* the length of the extensions, which end with the hello */
-    while (hello.left) {
+    for (uint32_t count = 0; hello.left; count++) {
+        if (count == MOST_EXTENSIONS)
+            return PG_PARSED_NOTHING;
         const uint32_t kind = pg_cursor_be(&hello, 2);
         const pg_cursor extension = pg_cursor_field(&hello, 2);
         if (kind == SERVER_NAME && !extension.overrun)
@@ -43,10 +47,12 @@ pg_parsed pg_tls_parse_records(const uint8_t *bytes, uint32_t length, pg_name *n
     uint8_t hello[PG_LONGEST_OPENING];
     uint32_t used = 0;
     bool ended = false;
-    for (pg_cursor records = pg_cursor_over(bytes, PG_MIN(length, sizeof hello)); records.left;) {
+    pg_cursor records = pg_cursor_over(bytes, PG_MIN(length, sizeof hello));
+    for (uint32_t count = 0; records.left; count++) {
         const uint32_t type = pg_cursor_be(&records, 1), version = pg_cursor_be(&records, 2),
                        declared = pg_cursor_be(&records, 2), present = PG_MIN(declared, records.left);
-        ended = type != HANDSHAKE || (!records.overrun && version >> 8 != MAJOR_VERSION);
+        ended =
+            count == MOST_RECORDS || type != HANDSHAKE || (!records.overrun && version >> 8 != MAJOR_VERSION);
         if (ended || records.overrun)
             break;
         memcpy(hello + used, records.bytes, present);
