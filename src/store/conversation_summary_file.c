@@ -1,4 +1,4 @@
-/* A summary in saved state, as docs/history.md lays it out. One function serves both ways. */
+/* A summary in saved state, as docs/state.md lays it out. One function serves both ways. */
 #include "portglow/base/time_sum.h"
 #include "portglow/store/conversation_summary.h"
 #include "varint.h"
