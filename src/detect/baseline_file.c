@@ -1,5 +1,4 @@
 /* The saved form of a baseline, which docs/state.md lays out. It must stay readable for ever. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "baseline_state.h"
@@ -30,11 +29,15 @@ static void transfer_hours(void *baseline, pg_serial *serial) {
         transfer_days(baseline, hour, serial);
 }
 
-static void transfer_codes(uint8_t *codes, uint32_t count, pg_serial *serial) {
+static bool has_any(const uint8_t *codes, uint32_t count) {
     static const uint8_t zeros[CHUNK];
+    return memcmp(codes, zeros, count) != 0;
+}
+
+static void transfer_codes(uint8_t *codes, uint32_t count, pg_serial *serial) {
     for (uint32_t at = 0; at < count && !serial->failed; at += CHUNK) {
         const uint32_t size = PG_MIN(count - at, (uint32_t)CHUNK);
-        uint8_t present = !serial->reading && memcmp(codes + at, zeros, size) != 0;
+        uint8_t present = !serial->reading && has_any(codes + at, size);
         pg_serial_bytes(serial, &present, 1);
         if (present)
             pg_serial_bytes(serial, codes + at, size);
@@ -108,27 +111,31 @@ static uint32_t from_format_1(uint32_t key) {
 }
 
 static void load_format_1_codes(uint8_t *codes, pg_serial *serial) {
-    uint8_t *old = pg_alloc(FORMAT_1_KEYS, 1);
-    transfer_codes(old, FORMAT_1_KEYS, serial);
-    for (uint32_t key = 0; key < FORMAT_1_KEYS && !serial->failed; key++)
-        if (old[key] && from_format_1(key) != PG_ABSENT)
-            codes[from_format_1(key)] = old[key];
-    free(old);
+    for (uint32_t first = 0; first < FORMAT_1_KEYS && !serial->failed; first += CHUNK) {
+        uint8_t old[CHUNK] = {0};
+        transfer_codes(old, CHUNK, serial);
+        const bool any = has_any(old, CHUNK);
+        for (uint32_t at = 0; any && at < CHUNK; at++)
+            if (old[at] && from_format_1(first + at) != PG_ABSENT)
+                codes[from_format_1(first + at)] = old[at];
+    }
 }
 
 /* Each of a service's packets has its port on one side or the other. So the sum of the two is right for a
  * server's port, and too high for a client's, which raises no alert. */
-static void estimate_services(pg_baseline *baseline, pg_transport transport) {
-    const uint32_t src = pg_key_port(transport, PG_SIDE_SRC, 0), dst = pg_key_port(transport, PG_SIDE_DST, 0),
-                   service = pg_key_port(transport, PG_SIDE_SERVICE, 0);
+static void estimate_services(pg_baseline *baseline, pg_transport transport, uint32_t first_port) {
+    const uint32_t src = pg_key_port(transport, PG_SIDE_SRC, first_port),
+                   dst = pg_key_port(transport, PG_SIDE_DST, first_port),
+                   service = pg_key_port(transport, PG_SIDE_SERVICE, first_port);
     for (uint32_t at = 0; at < 2 * PG_HOURS; at++) {
         uint8_t *codes = at < PG_HOURS ? baseline->mean[at] : baseline->peak[at - PG_HOURS];
-        for (uint32_t port = 0; port < PG_PORTS; port++)
+        const bool any = has_any(codes + src, CHUNK) || has_any(codes + dst, CHUNK);
+        for (uint32_t port = 0; any && port < CHUNK; port++)
             if (codes[src + port] | codes[dst + port])
                 pg_baseline_store(&codes[service + port],
                                   baseline->rates[codes[src + port]] + baseline->rates[codes[dst + port]]);
     }
-    for (uint32_t port = 0; port < PG_PORTS; port++) {
+    for (uint32_t port = 0; port < CHUNK; port++) {
         const pg_hour_sums from = baseline->now[src + port], to = baseline->now[dst + port];
         const uint32_t steady = baseline->steady[src + port] | baseline->steady[dst + port];
         if (steady)
@@ -155,5 +162,6 @@ void pg_baseline_load_format_1(pg_baseline *baseline, pg_serial *serial) {
         transfer_sums(&baseline->steady[key], &baseline->now[key], serial);
     }
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
-        estimate_services(baseline, transport);
+        for (uint32_t port = 0; port < PG_PORTS; port += CHUNK)
+            estimate_services(baseline, transport, port);
 }

@@ -52,7 +52,9 @@ static void put_totals(void *context, pg_serial *serial) {
     put(serial->file, from->block.size);
     for (uint32_t at = 0, next = 0; at < from->block.size; at++) {
         const uint32_t key = from->block.first + at;
-        if (from->model->page_versions[key / PG_PAGE_KEYS] && from->model->totals[key].packets)
+        if (!from->model->page_versions[key / PG_PAGE_KEYS])
+            at += PG_PAGE_KEYS - 1 - key % PG_PAGE_KEYS;
+        else if (from->model->totals[key].packets)
             put_entry(serial->file, &next, at, from->model->totals[key]);
     }
     put(serial->file, 0);

@@ -126,3 +126,36 @@ def model_of(content: bytes) -> Model:
             for run, counts in history.entries(3):
                 model.history[start, ticks, block, run << shift, 1 << shift] = counts
     return model
+
+
+def codes_in(body: io.BytesIO, keys: int) -> Iterator[tuple[int, int]]:
+    for first in range(0, keys, 256):
+        if body.read(1) != b"\0":
+            yield from ((first + at, code) for at, code in enumerate(body.read(min(256, keys - first))) if code)
+
+
+def format_1_table(key: int) -> tuple[str, int]:
+    own = key - 524289
+    if own < 0:
+        return format_1_key(key)
+    return ("transports", own) if own < 15 else ("calls", 0) if own == 15 else ("scan_widths", own - 16)
+
+
+def baseline_of(content: bytes) -> dict[tuple[str, int, int], bytes | int]:
+    """By table, key and row. Rows 0 to 47 are each hour's mean and peak, and row 48 is the hour's sums."""
+    sections = unpack(content)
+    found: dict[tuple[str, int, int], bytes | int] = {}
+    old = version(content) == 1
+    for name in (name for name in sections if name.startswith(("baseline/", "format-1/detector"))):
+        body = io.BytesIO(sections[name])
+        head = body.read(12)
+        keys = 524544 if old else int.from_bytes(head[:4], "little")
+        values: list[tuple[int, int, bytes | int]] = []
+        for row in range(48):
+            body.read(4 if old and row % 2 == 0 else 0)
+            values += [(key, row, code) for key, code in codes_in(body, keys)]
+        while (key := int.from_bytes(body.read(4), "little")) != keys:
+            values.append((key, 48, body.read(24)))
+        for key, row, value in values:
+            found[(*(format_1_table(key) if old else (name.removeprefix("baseline/"), key)), row)] = value
+    return found

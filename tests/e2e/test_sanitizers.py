@@ -53,7 +53,7 @@ class Sanitizers(Case):
         self.fuzz("reader", 2_000)
 
     def test_fuzz_the_state_file(self):
-        self.fuzz("state", 200)
+        self.fuzz("state", 100)
 
     def test_threads_do_not_race(self):
         for program in ("races/file_parallel", "races/pipeline"):

@@ -72,6 +72,15 @@ class StateFormats(Case):
                 self.assertEqual(new.gaps[: len(old.gaps)], old.gaps)
         self.assertTrue(old.gaps and any(width > 1 for *_, width in old.history))
 
+    def test_the_baseline_of_format_1_survives(self):
+        self.use("version-1-day.state")
+        self.play([])
+        old, new = state_format.baseline_of(self.old), state_format.baseline_of(self.state.read_bytes())
+        self.assertTrue({key: value for key, value in new.items() if "service" not in key[0]} == old)
+        self.assertLessEqual({"transports", "scan_widths", "udp_lengths"}, {table for table, _, _ in old})
+        for row in 0, 1:  # as many requests as answers, and seven steps to a doubling
+            self.assertEqual(new["ports.tcp.service", 5432, row], old["ports.tcp.dst", 5432, row] + 7)
+
     def test_reports_give_only_the_services_that_were_counted(self):
         self.use("version-1.state")
         looked = self.report("--state", self.state)

@@ -75,7 +75,7 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
         yield content[:-4]
         sections = state_format.unpack(content)
         for kinds in (
-            ("clock", "buckets", "totals", "history", "format-1/model"),
+            ("buckets", "totals", "history", "format-1/model"),
             ("format-1/det",),
             ("baseline",),
             ("alerts", "stand"),

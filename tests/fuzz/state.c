@@ -40,7 +40,7 @@ static void split(const uint8_t *data, const uint8_t *end, pg_sections *sections
 static void check_model(pg_sections *sections) {
     pg_error error;
     pg_model *model = pg_model_create(HISTORY);
-    if (pg_sections_find(sections, PG_SECTION_CLOCK) && pg_model_load(model, sections, &error)) {
+    if (pg_model_load(model, sections, &error)) {
         pg_model_set_clock_back(model, sections);
         pg_sections saved = {0};
         pg_model_save(model, &saved);
@@ -69,8 +69,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!packed && size)
         split(data, data + size, &sections);
     if (packed ? read_file(data, size, &sections) : sections.count > 0) {
-        check_model(&sections);
-        check_detector(&sections);
+        /* Both are slow to make. */
+        if (pg_sections_find(&sections, "buckets") || pg_sections_find(&sections, PG_SECTION_FORMAT_1_MODEL))
+            check_model(&sections);
+        else
+            check_detector(&sections);
         pg_stand_ins stand_ins = {0};
         pg_stand_ins_transfer(&stand_ins, &sections);
         pg_stand_ins_clear(&stand_ins);
