@@ -5,13 +5,13 @@
 #include "conversations.cuh"
 #include "portglow/packet/decode.h"
 
-#ifndef CACHE_BITS
-#define CACHE_BITS 8
-#endif
-#ifndef MOST_BLOCKS
-#define MOST_BLOCKS 2048
-#endif
-enum { THREADS = 256, RESIDENT_BLOCKS = 4, CACHE_BINS = 1 << CACHE_BITS };
+enum {
+    THREADS = 256,
+    RESIDENT_BLOCKS = 4,
+    MOST_BLOCKS = 2048, /* beyond these, a block takes more packets, which repays clearing and merging its cache */
+    CACHE_BITS = 8,
+    CACHE_BINS = 1 << CACHE_BITS
+};
 
 /* A slot holds a record's number plus one, and some bits of its hash above that. */
 enum { NUMBER_MASK = 2 * PG_MOST_DEVICE_CONVERSATIONS - 1, BEING_WRITTEN = NUMBER_MASK, TAG_SHIFT = 22 };
