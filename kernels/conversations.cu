@@ -1,5 +1,6 @@
-/* A thread takes a packet. It claims a slot by one word, and then compares whole keys. Additions to one record
- * take turns, so they are gathered first within a warp, and then in a small cache that a block shares. */
+/* A thread takes a packet. It claims a slot by one word, and then compares whole keys. Additions to one
+ * record take turns, so they are gathered first within a warp, and then in a small cache that a block shares.
+ */
 #include <stddef.h>
 
 #include "conversations.cuh"
@@ -8,7 +9,8 @@
 enum {
     THREADS = 256,
     RESIDENT_BLOCKS = 4,
-    MOST_BLOCKS = 2048, /* beyond these, a block takes more packets, which repays clearing and merging its cache */
+    MOST_BLOCKS =
+        2048, /* beyond these, a block takes more packets, which repays clearing and merging its cache */
     CACHE_BITS = 8,
     CACHE_BINS = 1 << CACHE_BITS
 };

@@ -15,7 +15,8 @@ typedef struct reading {
 } reading;
 
 static pg_rate rate_of(const reading *self, pg_counter counter) {
-    return (pg_rate){(float)((double)counter.packets / self->seconds), (float)((double)counter.bytes / self->seconds)};
+    return (pg_rate){(float)((double)counter.packets / self->seconds),
+                     (float)((double)counter.bytes / self->seconds)};
 }
 
 /* History has the name that the machine had then, if it was among the top hosts. */

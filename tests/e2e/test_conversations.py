@@ -2,8 +2,10 @@
 
 import csv
 import io
+import random
 
 from harness import Case, ipv4_frame, pcap, run, tcp_frame, udp_frame
+from state_format import unpack
 
 SYN, SYN_ACK, ACK, RST = 0x02, 0x12, 0x10, 0x14
 HIGH, LOW = (10, 0, 0, 9), (10, 0, 0, 1)
@@ -93,6 +95,21 @@ class Conversations(Case):
         for unit, first in ("packets", "10.0.0.9"), ("bits", "10.0.0.7"):
             hosts = self.report(self.mixed(), "--top-hosts", 1, "--unit", unit)["hosts"]
             self.assertEqual([host["address"] for host in hosts["src"]], [first])
+
+    def test_history_is_the_same_on_any_threads_and_back_end(self):
+        dice, packets = random.Random(1), []
+        for index in range(120_000):
+            number = int(dice.paretovariate(0.3)) % 60000
+            frame = udp_frame(1024 + number, 53, bytes(number % 200), src=(10, 1, number >> 8, number & 255))
+            packets.append((index / 100_000 if index < 100_000 else index / 1000 - 99, frame))
+        capture, sections = self.file("busy.pcap", pcap(packets)), set()
+        ways = [("--threads", 1), ("--threads", 4)]
+        if run(self.mixed(), "--backend", "cuda", "--report", "json").returncode == 0:
+            ways.append(("--backend", "cuda"))
+        for index, options in enumerate(ways):
+            self.report(capture, "--state", self.folder / f"{index}.state", *options)
+            sections.add(unpack((self.folder / f"{index}.state").read_bytes())["conversations"])
+        self.assertEqual([len(section) > 10_000 for section in sections], [True])
 
     def test_refusals(self):
         for options in ("--report", "json", "--private"), ("--no-window",):

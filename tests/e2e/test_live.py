@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import PORTGLOW, needs, processor_ticks, run, tcp_frame, udp_frame, wait_for
 from network import Listener, NetworkCase, rings
+from state_format import unpack
 from window import Display, Window
 
 COUNTS = ("packets", "bytes", "network", "transport", "ports", "frame_length", "udp_length", "signatures")
@@ -64,6 +65,15 @@ class Counting(NetworkCase):
                 report = listener.report()
                 self.assertEqual({key: report[key] for key in COUNTS}, {key: expected[key] for key in COUNTS})
                 self.assertEqual((report["dropped"], report["complete"]), (0, True))
+
+    def test_conversations_are_named_and_saved(self):
+        state = self.folder / "state"
+        listener = self.listen("-i", "eth0", "--top-conversations", 1, "--state", state)
+        request = tcp_frame(40000, 80, b"GET / HTTP/1.1\r\nHost: wiki.example.org\r\n\r\n")
+        self.network.send("wire0", [request] + [tcp_frame(40000, 80, bytes(1000))] * 9 + to_port(53, 7))
+        (top,) = listener.report()["conversations"]
+        self.assertEqual((top["server_port"], top["packets"], top["name"]), (80, 10, "wiki.example.org"))
+        self.assertIn(b"wiki.example.org", unpack(state.read_bytes())["conversations"])
 
     def test_a_filter_selects(self):
         listener = self.listen("-i", "eth0", "-f", "udp port 53")

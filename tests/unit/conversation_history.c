@@ -240,12 +240,21 @@ static void saved_state_knows_who_that_was(void **state) {
     }
 }
 
+/* It is from a run like the first of those above, up to second 99. */
+static void the_first_saved_layout_stays_readable(void **state) {
+    (void)state;
+    start("--state", "tests/fixtures/version-2-conversations.state", "--view=hosts");
+    app_seek(60);
+    assert_shows_the_fetch();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tick_has_one_summary_however_it_is_split),
         cmocka_unit_test(merged_stretches_bound_every_count_at_any_pace),
         cmocka_unit_test(history_is_bounded_and_forgets),
         cmocka_unit_test_teardown(the_frame_follows_seeks_and_the_unit, app_close),
-        cmocka_unit_test(saved_state_knows_who_that_was)};
+        cmocka_unit_test(saved_state_knows_who_that_was),
+        cmocka_unit_test_teardown(the_first_saved_layout_stays_readable, app_close)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
