@@ -51,7 +51,7 @@ static uint32_t shard_of(const pg_conversation *record, uint32_t shard_count) {
 static void share_out(shard *shards, const pg_conversation *list, uint32_t count) {
     const uint32_t shard_count = shards->totals->shard_count;
     const pg_conversation *sorted[AT_ONCE];
-    uint32_t counts[MOST_SHARDS] = {0}, starts[MOST_SHARDS];
+    uint32_t counts[MOST_SHARDS] = {0}, starts[MOST_SHARDS] = {0};
     for (uint32_t at = 0; at < count; at++)
         counts[shard_of(&list[at], shard_count)]++;
     uint64_t left = 0;

@@ -14,21 +14,21 @@ typedef struct pg_conversation_history_desc {
     bool store_names;
 } pg_conversation_history_desc;
 
-pg_conversation_history *pg_conversation_history_create(void); /* it keeps nothing until configured */
-void pg_conversation_history_destroy(pg_conversation_history *history); /* accepts NULL */
-void pg_conversation_history_configure(pg_conversation_history *history,
+pg_conversation_history *pg_conversation_history_create(void);       /* it keeps nothing until configured */
+void pg_conversation_history_destroy(pg_conversation_history *self); /* accepts NULL */
+void pg_conversation_history_configure(pg_conversation_history *self,
                                        const pg_conversation_history_desc *desc);
 /* Makes it the same as `from`, with which it shares the summaries. */
-void pg_conversation_history_assign(pg_conversation_history *history, pg_conversation_history *from);
+void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from);
 
 /* Both count in the present tick where `tick` is earlier. The first copies records, and sums the tick up once
  * it is over; the second holds a summary that has been made already. */
-void pg_conversation_history_add(pg_conversation_history *history, int64_t tick, pg_conversations records);
-void pg_conversation_history_add_summary(pg_conversation_history *history, int64_t tick,
+void pg_conversation_history_add(pg_conversation_history *self, int64_t tick, pg_conversations records);
+void pg_conversation_history_add_summary(pg_conversation_history *self, int64_t tick,
                                          pg_conversation_summary *summary);
-void pg_conversation_history_advance(pg_conversation_history *history, int64_t time);
+void pg_conversation_history_advance(pg_conversation_history *self, int64_t time);
 /* For one just loaded. Drops the stretches that would start before 0. */
-void pg_conversation_history_move_back(pg_conversation_history *history, int64_t by);
+void pg_conversation_history_move_back(pg_conversation_history *self, int64_t by);
 
 typedef struct pg_conversation_span {
     int64_t from, to;
@@ -37,12 +37,12 @@ typedef struct pg_conversation_span {
 
 /* The sum of the stretches that the span touches, with names; release it. The span is widened to hold those
  * stretches whole, and narrowed to what is kept. NULL where none of it is. */
-pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *history,
+pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *self,
                                                       pg_conversation_span *span);
 
 /* As pg_snapshot_charge for a `change` of 1, and pg_snapshot_refund for -1. */
-uint64_t pg_conversation_history_charge(pg_conversation_history *history, int32_t change);
+uint64_t pg_conversation_history_charge(pg_conversation_history *self, int32_t change);
 
 #define PG_SECTION_CONVERSATIONS "conversations"
-bool pg_conversation_history_is_kept(const pg_conversation_history *history);
+bool pg_conversation_history_is_kept(const pg_conversation_history *self);
 void pg_conversation_history_serialize(void *history, pg_serial *serial); /* with no writer at work */
