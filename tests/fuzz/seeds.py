@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import capture_files
 import headers
+import name_seeds
 import stacks
 import state_format
 
@@ -90,6 +91,7 @@ def main(folder: Path) -> None:
         ("merged_frame", merged_frame_seeds),
         ("reader", reader_seeds),
         ("rules", rules_seeds),
+        *name_seeds.TARGETS.items(),
         ("state", state_seeds),
     ):
         corpus = folder / target
