@@ -116,6 +116,7 @@ static void load_format_2(pg_model *model, pg_loader *load, pg_sections *section
 }
 
 bool pg_model_load(pg_model *model, pg_sections *sections, pg_error *error) {
+    sections->reading = true;
     const bool old = pg_sections_find(sections, PG_SECTION_FORMAT_1_MODEL) != NULL;
     const pg_section section =
         pg_sections_take(sections, old ? PG_SECTION_FORMAT_1_MODEL : PG_SECTION_BUCKETS);

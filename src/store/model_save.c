@@ -115,6 +115,7 @@ static void put_history(void *context, pg_serial *serial) {
 }
 
 void pg_model_save(pg_model *model, pg_sections *sections) {
+    sections->reading = false;
     pg_bucket *present = pg_bucket_from_unsorted(pg_delta_sum_get(model->present), model->time / PG_TICK);
     pg_sections_transfer(sections, PG_SECTION_BUCKETS, put_buckets, model);
     for (uint32_t at = 0; at < PG_SAVED_BLOCKS; at++) {

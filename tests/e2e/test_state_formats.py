@@ -45,8 +45,8 @@ def tagged():
 
 class StateFormats(Case):
     """version-1-day.state is from two runs of the last format-1 release, in UTC with --history-mib 16: of
-    lookups(-100, -50), and of a_day(). version-2.state is version-1.state after a probe had read test_alerts.flood(5353) and
-    tagged()."""
+    lookups(-100, -50), and of a_day(). version-2.state is version-1.state after a probe had read
+    test_alerts.flood(5353) and tagged()."""
 
     def use(self, fixture):
         self.old = (FIXTURES / fixture).read_bytes()

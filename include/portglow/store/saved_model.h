@@ -8,6 +8,7 @@
  */
 #define PG_SECTION_FORMAT_1_MODEL "format-1/model"
 
+/* This and the next set `sections->reading` as they need it. */
 void pg_model_save(pg_model *model, pg_sections *sections);
 /* Into a new model. It leaves the sections of blocks that this release does not have. */
 bool pg_model_load(pg_model *model, pg_sections *sections, pg_error *error);
