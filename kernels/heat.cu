@@ -1,4 +1,4 @@
-/* Port maps and bars, from the display device's copy of the counters. */
+/* Maps, subnets and bars, from the display device's copy of the counters. */
 #include "heat_state.cuh"
 
 enum { THREADS = 256 };
@@ -17,6 +17,12 @@ static __global__ void remap_kernel(pg_heat_job job, bool unusual, const pg_heat
     if (x < job.columns && pg_heat_map_side(&job, map) < PG_PORT_SIDES)
         pg_heat_store(to, x, map * PG_MAP_ROWS + y,
                       pg_heat_gather(&job, memory->table, memory->levels[unusual ? 0 : map], x, y));
+}
+
+/* A block a subnet, and a thread a host. */
+static __global__ void subnets_kernel(pg_heat_job job, const pg_mirrored *counters, const uint8_t *rows,
+                                      pg_heat_target to) {
+    pg_heat_store(to, threadIdx.x, PG_SUBNETS_ROW + blockIdx.x, pg_heat_host(&job, counters, rows[blockIdx.x], threadIdx.x));
 }
 
 /* A warp a bar. */
@@ -46,6 +52,8 @@ void pg_launch_maps_and_bars(const pg_heat_cuda *cuda, const pg_heat_request *re
         const dim3 blocks((job.columns + THREADS - 1) / THREADS, job.rows, PG_MAPS);
         remap_kernel<<<blocks, THREADS, 0, cuda->stream>>>(job, request->unusual, cuda->memory, to);
     }
+    if (job.subnet_count)
+        subnets_kernel<<<job.subnet_count, PG_SUBNET_HOSTS, 0, cuda->stream>>>(job, cuda->memory->counters, cuda->staging->subnet_rows, to);
     if (job.bar_count) {
         const uint32_t blocks = (job.bar_count * PG_WARP + THREADS - 1) / THREADS;
         bars_kernel<<<blocks, THREADS, 0, cuda->stream>>>(job, cuda->memory->counters, cuda->staging->bars,

@@ -16,7 +16,7 @@ void pg_summary_add(pg_summary *summary, uint32_t key, pg_counter counter) {
 
 pg_summary pg_summary_of(const pg_counter *counters) {
     pg_summary summary = {0};
-    for (uint32_t key = PG_KEY_PROTO_CLASSES; key < PG_KEYS; key++)
+    for (uint32_t key = PG_KEY_PROTO_CLASSES; key <= PG_LAST_KEY_REASONS; key++)
         if (counters[key].packets)
             pg_summary_add(&summary, key, counters[key]);
     return summary;

@@ -7,6 +7,7 @@ void pg_rules_init(pg_rules *rules, bool private_ranges) {
         for (uint32_t port = 0; port < PG_PORTS; port++)
             rules->port_ranks[transport][port] = (uint8_t)pg_port_rank_of((pg_transport)transport, port);
     pg_local_networks_init(&rules->local, private_ranges);
+    rules->cells.counted = false;
 }
 
 static void init_defaults(void) {

@@ -74,6 +74,14 @@ const pg_grid *pg_grid_of(pg_layout layout) {
     return &grids[layout];
 }
 
+pg_pick pg_network_pick(uint32_t bits) {
+    return (pg_pick){.kind = PG_PICK_ADDRESSES, .first = PG_CELL_IPV4 + bits, .last = PG_CELL_IPV4 + bits};
+}
+
+uint32_t pg_network_picked(pg_pick pick) {
+    return pick.kind == PG_PICK_ADDRESSES && pick.first - PG_CELL_IPV4 < PG_PORTS ? pick.first - PG_CELL_IPV4 : PG_ABSENT;
+}
+
 double pg_port_place(double port) {
     return port < WELL_KNOWN
                ? port * (WELL_KNOWN_SHARE / WELL_KNOWN)

@@ -14,6 +14,10 @@ typedef struct pg_grid {
 const pg_grid *pg_grid_of(pg_layout layout);
 pg_rect pg_grid_cells(pg_layout layout, uint32_t port);
 
+/* The map of IPv4 has the Hilbert layout, with a /16's first bits for a port. */
+pg_pick pg_network_pick(uint32_t bits);
+uint32_t pg_network_picked(pg_pick pick); /* or PG_ABSENT */
+
 /* The waterfall's axis, from 0 to 1. Ports 0-1023 have a fifth of it. A port runs from `port` to `port + 1`.
  */
 double pg_port_place(double port);

@@ -177,6 +177,7 @@ void pg_heatmap_texture_run(pg_heatmap_texture *heatmap, const pg_heat_request *
     const int64_t started = pg_now();
     if (heatmap->cuda) {
         memcpy(heatmap->staging->bars, request->bars, request->job.bar_count * sizeof(pg_bar));
+        memcpy(heatmap->staging->subnet_rows, request->subnet_rows, request->job.subnet_count);
         check(heatmap, pg_heat_cuda_run(heatmap->cuda, request, heatmap->texels, &heatmap->why_not));
     } else {
         pg_heat_cpu_run(&heatmap->cpu, request, counters_of(heatmap->model, request->job.measure),
@@ -200,6 +201,8 @@ static bool is_requested(const pg_heat_job *job, uint32_t texel) {
     const uint32_t x = texel % PG_HEAT_COLUMNS, y = texel / PG_HEAT_COLUMNS;
     if (y >= PG_BARS_ROW)
         return texel - PG_BARS_ROW * PG_HEAT_COLUMNS < job->bar_count;
+    if (y - PG_SUBNETS_ROW < job->subnet_count)
+        return x < PG_SUBNET_HOSTS;
     return pg_heat_map_side(job, y / PG_MAP_ROWS) < PG_PORT_SIDES && x < job->columns &&
            y % PG_MAP_ROWS < job->rows;
 }

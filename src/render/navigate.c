@@ -3,7 +3,7 @@
 
 /* Far enough for single, labelled ports and lengths. */
 static const float most_zoom[] = {
-    [PG_CHART_NONE] = 1, [PG_CHART_MAP] = 48, [PG_CHART_LENGTHS] = 2048, [PG_CHART_WATERFALL] = 4096};
+    [PG_CHART_NONE] = 1, [PG_CHART_MAP] = 48, [PG_CHART_LENGTHS] = 2048, [PG_CHART_WATERFALL] = 4096, [PG_CHART_NETWORKS] = 16};
 
 static pg_point place_in(const pg_hit *hit, pg_point pixel) {
     return (pg_point){hit->viewport.x + hit->viewport.w * (pixel.x - hit->rect.x) / hit->rect.w,
@@ -20,13 +20,24 @@ static uint32_t port_on_map(pg_layout layout, pg_point place) {
     return port_in_cell(grid, place.x * (float)grid->columns, place.y * (float)grid->rows);
 }
 
-static pg_pick target_in(const pg_hit *hit, pg_point pixel) {
+static pg_point place_on_map(pg_layout layout, uint32_t port) {
+    const pg_grid *grid = pg_grid_of(layout);
+    const pg_point cell = pg_centre(pg_grid_cells(layout, port));
+    return (pg_point){cell.x / (float)grid->columns, cell.y / (float)grid->rows};
+}
+
+static pg_pick target_in(const pg_frame *frame, const pg_hit *hit, pg_point pixel) {
     pg_pick target = hit->target;
     const pg_point place = place_in(hit, pixel);
     if (target.kind == PG_PICK_TIMELINE) {
         target.place = PG_CLAMP(place.x, 0, 1);
     } else if (hit->chart == PG_CHART_MAP) {
         target.first = target.last = port_on_map(hit->layout, place);
+    } else if (hit->chart == PG_CHART_NETWORKS) {
+        target = pg_network_pick(port_on_map(hit->layout, place));
+    } else if (hit->chart == PG_CHART_SUBNETS) {
+        const uint32_t row = frame->request.subnet_rows[(uint32_t)fminf(place.y, pg_bottom(hit->viewport) - 1)];
+        target.first = target.last = PG_CELL_HOSTS + row * PG_SUBNET_HOSTS + (uint32_t)fminf(place.x, PG_SUBNET_HOSTS - 1);
     } else if (hit->chart == PG_CHART_WATERFALL) { /* the ports of the dot there */
         const double dot = hit->viewport.w / (double)hit->columns,
                      start = floor((place.x - hit->viewport.x) / dot) * dot + hit->viewport.x;
@@ -43,7 +54,7 @@ pg_pick pg_render_pick(const pg_renderer *renderer, float x, float y) {
     const pg_point pixel = {x, y};
     for (const pg_hit *hit = renderer->frame.hits + renderer->frame.hit_count; hit-- > renderer->frame.hits;)
         if (pg_contains(hit->rect, pixel))
-            return target_in(hit, pixel);
+            return target_in(&renderer->frame, hit, pixel);
     return (pg_pick){0};
 }
 
@@ -107,9 +118,9 @@ static bool cursor_place(const pg_view *view, pg_point *place) {
     const pg_chart chart = pg_chart_of(view->id);
     *place = pg_centre(pg_viewport_of(view));
     if (chart == PG_CHART_MAP && cursor.kind == PG_PICK_PORTS) {
-        const pg_grid *grid = pg_grid_of(view->layout);
-        const pg_point cell = pg_centre(pg_grid_cells(view->layout, cursor.first));
-        *place = (pg_point){cell.x / (float)grid->columns, cell.y / (float)grid->rows};
+        *place = place_on_map(view->layout, cursor.first);
+    } else if (chart == PG_CHART_NETWORKS && pg_network_picked(cursor) != PG_ABSENT) {
+        *place = place_on_map(PG_LAYOUT_HILBERT, pg_network_picked(cursor));
     } else if (chart == PG_CHART_WATERFALL && cursor.kind == PG_PICK_PORTS) {
         place->x = (float)pg_port_place((cursor.first + cursor.last + 1) / 2.0);
     } else if (chart == PG_CHART_LENGTHS &&
@@ -177,6 +188,15 @@ void pg_view_move_cursor(pg_view *view, int32_t dx, int32_t dy) {
     case PG_CHART_MAP:
         point_at_port(view, placed ? port_beside(view->layout, cursor.first, dx, dy)
                                    : port_on_map(view->layout, place));
+        break;
+    case PG_CHART_NETWORKS:
+    case PG_CHART_SUBNETS:
+        if (cursor.kind == PG_PICK_ADDRESSES && pg_cell_kind_of(cursor.first) == PG_CELLS_HOSTS && dx) {
+            const uint32_t host = cursor.first % PG_SUBNET_HOSTS, cell = cursor.first - host + moved(host, dx, PG_SUBNET_HOSTS);
+            view->cursor = (pg_pick){.kind = PG_PICK_ADDRESSES, .first = cell, .last = cell};
+        } else {
+            view->cursor = pg_network_pick(placed ? port_beside(PG_LAYOUT_HILBERT, pg_network_picked(cursor), dx, dy) : port_on_map(PG_LAYOUT_HILBERT, place));
+        }
         break;
     case PG_CHART_WATERFALL:
         point_at_port(view, placed ? moved(cursor.first, dx + dy * 256, PG_PORTS) : pg_port_at(place.x));

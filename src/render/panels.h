@@ -12,7 +12,18 @@ typedef struct pg_spot {
     bool nameless;  /* gets no label */
     uint32_t sides; /* a bit for each pg_side whose map shows it; 0 for all */
     pg_label name;  /* after the port's number; may be empty */
+    pg_label number; /* in place of the port's, unless empty */
 } pg_spot;
+
+#define PG_FAINTEST_GLOW 0.05f
+/* For an amount on the scale of the frame's maps; 0 below it. */
+float pg_glow_strength(const pg_frame *frame, float amount, float highest);
+
+/* A square of the Hilbert curve, to be outlined and named. */
+typedef struct pg_region {
+    uint32_t first, count;
+    const char *name;
+} pg_region;
 
 typedef struct pg_map_desc {
     pg_sides side; /* PG_SHOW_BOTH only with `unusual` */
@@ -20,6 +31,9 @@ typedef struct pg_map_desc {
         *unusual;         /* already judged: its levels show in place of the traffic's. One a frame. */
     const pg_spot *spots; /* earlier ones get their labels first */
     uint32_t spot_count;
+    /* With these in place of the port classes, it is the map of IPv4's /16s, and `side` is PG_SHOW_SRC. */
+    const pg_region *regions;
+    uint32_t region_count;
 } pg_map_desc;
 
 /* A map alone, with its axes, zoom and cursor. */

@@ -1,5 +1,6 @@
 /* The table of views, and how each arranges its panels. Small windows and large fonts drop the lesser ones.
  */
+#include "address_panels.h"
 #include "host_panels.h"
 #include "search_alert_panels.h"
 
@@ -57,6 +58,7 @@ static const struct {
     [PG_VIEW_MATCHES] = {pg_draw_matches, PG_CHART_NONE},
     [PG_VIEW_UNUSUAL] = {pg_draw_unusual, PG_CHART_MAP},
     [PG_VIEW_ALERTS] = {pg_draw_alerts, PG_CHART_NONE},
+    [PG_VIEW_ADDRESSES] = {pg_draw_addresses, PG_CHART_NETWORKS},
 };
 
 /* Bottom to top. */

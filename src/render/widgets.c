@@ -174,3 +174,19 @@ void pg_draw_advice(pg_frame *frame, pg_rect rect, const char *title, const char
     pg_write(frame, pg_cut_top(&box, 40 * u), PG_LARGE, PG_CENTRE, title);
     pg_write_lines(frame, box, style, step, lines);
 }
+
+bool pg_draw_refusal(pg_frame *frame, pg_rect rect) {
+    if (!frame->data->is_private)
+        return false;
+    pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
+                   "portglow was started with --private.");
+    return true;
+}
+
+pg_rect pg_draw_cursor_ring(pg_frame *frame, pg_rect cell) {
+    const float u = frame->u;
+    const pg_rect ring =
+        pg_around(pg_centre(cell), fmaxf(cell.w, 8 * u) + 4 * u, fmaxf(cell.h, 8 * u) + 4 * u);
+    pg_draw_list_outline(frame->draw_list, ring, 1.5f * u, frame->palette->text);
+    return ring;
+}

@@ -50,6 +50,9 @@ pg_rect pg_overlay(pg_frame *frame, pg_rect rect, bool solid);
 void pg_say_empty(pg_frame *frame, pg_rect rect, const char *text);
 /* A heading and some lines, in the middle of `rect`. */
 void pg_draw_advice(pg_frame *frame, pg_rect rect, const char *title, const char *lines);
+/* Under --private, says that addresses are hidden and returns true. */
+bool pg_draw_refusal(pg_frame *frame, pg_rect rect);
+pg_rect pg_draw_cursor_ring(pg_frame *frame, pg_rect cell); /* returns its place */
 /* Pairs of a key and what it does, ending with NULL, along a line taken off the bottom of `*body`. */
 void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs);
 void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color); /* a thin bar, centred on `rect` */

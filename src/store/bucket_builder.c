@@ -92,7 +92,8 @@ pg_bucket *pg_bucket_builder_finish(pg_bucket_builder *builder, uint32_t shift, 
 pg_bucket *pg_bucket_from_tick(pg_delta sorted, int64_t tick) {
     pg_bucket_builder builder = pg_bucket_builder_start(sorted.count);
     for (const pg_counter_update *entry = sorted.entries; entry != sorted.entries + sorted.count; entry++)
-        add(&builder, (pg_bucket_entry){entry->key, 1, entry->counter});
+        if (pg_key_index(entry->key, PG_BLOCK_PERSONAL) == PG_ABSENT)
+            add(&builder, (pg_bucket_entry){entry->key, 1, entry->counter});
     return finish(builder, 0, tick * PG_TICK, (tick + 1) * PG_TICK);
 }
 

@@ -202,6 +202,10 @@ bool pg_model_gave_up_detail(const pg_model *model) {
     return squeezed > model->since && squeezed > model->time - PG_HISTORY_SPAN;
 }
 
+bool pg_model_is_from_history(const pg_model *model) {
+    return model->from_history;
+}
+
 bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uint32_t pages[PG_PAGES],
                             uint32_t *count) {
     const bool follows = cursor->epoch == model->epoch;

@@ -132,7 +132,7 @@ static void go_on_rebuilding(pg_rewind *rewind) {
     overlay->lead = 0;
     overlay->counted_from = PG_MIN(pg_model_earliest(rewind->front), rewind->listed_from);
     rewind->partial = 0;
-    rewind->built = true;
+    rewind->built = overlay->from_history = true;
     end_rebuild(rewind);
 }
 

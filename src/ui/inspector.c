@@ -13,10 +13,10 @@ static void put_away_if_left(pg_ui *ui) {
     if (!ui->inspector.attended || ui->now - ui->touched_at < PATIENCE)
         return;
     ui->inspector.attended = false;
-    if (!view->inspection.open && (view->id != PG_VIEW_HOSTS || opening == PG_VIEW_HOSTS))
+    if (!view->inspection.open && (!pg_view_is_personal(view->id) || opening == view->id))
         return;
     view->inspection = (pg_inspection){0};
-    view->id = view->id == PG_VIEW_HOSTS ? opening : view->id;
+    view->id = pg_view_is_personal(view->id) ? opening : view->id;
     pg_ui_notice(ui, "Closed, as nobody was looking");
 }
 

@@ -11,6 +11,7 @@ pg_collector *pg_collector_create(const pg_collector_desc *desc) {
     collector->desc = *desc;
     collector->desc.archive.start = pg_player_describe(desc->player).run_start;
     collector->data = pg_frame_data_create();
+    collector->data->rules = pg_rules_or_default(desc->archive.rules);
     collector->model = pg_model_reader_create(desc, &collector->data->model);
     collector->search = pg_search_reader_create(&collector->desc);
     collector->alerts = pg_alert_reader_create(desc->detector);
@@ -90,6 +91,20 @@ const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_
 
 void pg_collector_end_frame(pg_collector *collector) {
     pg_model_reader_end_frame(collector->model, collector->data);
+}
+
+pg_address pg_collector_local_host(pg_collector *collector, const pg_view *view) {
+    pg_address_summary summary;
+    const pg_shown_models locked = pg_shown_models_lock(collector->desc.player, collector->filter);
+    const pg_model *model = locked.filtered ? locked.filtered : locked.all;
+    const pg_measure measure = pg_measure_shown(model, view, collector->data->status.ended);
+    pg_address_summary_read(&summary, model, view->unit, measure == PG_MEASURE_TOTAL);
+    pg_shown_models_unlock(collector->desc.player, collector->filter);
+    const uint32_t cell =
+        view->cursor.kind == PG_PICK_ADDRESSES ? view->cursor.first : summary.busy[PG_CELLS_HOSTS].list->cell;
+    if (pg_cell_kind_of(cell) != PG_CELLS_HOSTS || !summary.rows[cell / PG_SUBNET_HOSTS].count)
+        return (pg_address){0};
+    return pg_host_address(&summary, &collector->data->rules->cells, cell, 0);
 }
 
 pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view) {

@@ -7,6 +7,7 @@
 pg_frame_data *pg_frame_data_create(void) {
     static float none[PG_LEARNED_KEYS]; /* not const, which would put its megabytes in the program file */
     pg_frame_data *data = pg_alloc_table(sizeof *data);
+    data->rules = pg_rules_or_default(NULL);
     data->alerts.chosen = -1;
     data->alerts.normals = none;
     return data;

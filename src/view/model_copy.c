@@ -16,7 +16,7 @@ enum { PAGES_AHEAD = 4 };
 static const struct needs {
     bool port_map;   /* the ports shown, in the measure shown, and each side's busiest */
     bool port_rates; /* the ports shown, whatever the measure */
-    bool port_classes, top_ports;
+    bool port_classes, top_ports, addresses;
     bool transport_history, counter_history;
 } needs[PG_VIEWS] = {
     [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .transport_history = true},
@@ -24,7 +24,14 @@ static const struct needs {
     [PG_VIEW_WATERFALL] = {.top_ports = true, .counter_history = true},
     [PG_VIEW_PROTOCOLS] = {.port_classes = true, .transport_history = true},
     [PG_VIEW_UNUSUAL] = {.port_rates = true},
+    [PG_VIEW_ADDRESSES] = {.addresses = true},
 };
+
+void pg_decays_of(const pg_model *model, float decays[PG_DECAY_TICKS]) {
+    const int64_t tick = pg_model_time(model) / PG_TICK, time = pg_model_rate_time(model);
+    for (int64_t age = 0; age < PG_DECAY_TICKS; age++)
+        decays[age] = pg_ewma_at((pg_ewma){{FLT_MAX, 1}, tick - age}, time).bytes;
+}
 
 pg_traffic_sums pg_traffic_sums_of(const pg_model *model) {
     const int64_t time = pg_model_rate_time(model);
@@ -40,6 +47,12 @@ pg_traffic_sums pg_traffic_sums_of(const pg_model *model) {
         sums.rate = (pg_rate){sums.rate.packets + rate.packets, sums.rate.bytes + rate.bytes};
     }
     return sums;
+}
+
+pg_measure pg_measure_shown(const pg_model *model, const pg_view *view, bool ended) {
+    const bool brief = (float)pg_model_time(model) < PG_EWMA_SECONDS * (float)PG_SECOND;
+    const bool spent = ended && (brief || pg_traffic_sums_of(model).rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
+    return spent ? PG_MEASURE_TOTAL : view->measure;
 }
 
 pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides, pg_measure measure) {
@@ -133,6 +146,8 @@ static void copy_counters(pg_model_copy *copy, const pg_model *model, const pg_v
                   (pg_key_range){PG_KEY_FRAME_LENGTHS, PG_KEY_KNOCKS - PG_KEY_FRAME_LENGTHS});
         copy_pick(copy, model, table, view->cursor);
     }
+    if (need.addresses)
+        copy_keys(copy, model, copy->measure, (pg_key_range){pg_key_cell(0), PG_CELL_IPV6});
     if (need.port_rates)
         copy_pick(copy, model, PG_MEASURE_RATE, ports);
     if (need.port_map) {
@@ -283,18 +298,14 @@ static void copy_history(pg_model_copy *copy, pg_model *model, struct needs need
 
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended) {
     struct needs need = view->inspection.open ? (struct needs){0} : needs[view->id];
-    need.counter_history |= view->cursor.kind != PG_PICK_NONE;
+    need.counter_history |= view->cursor.kind != PG_PICK_NONE && !need.addresses;
     copy->time = pg_model_time(model);
     copy->rate_time = pg_model_rate_time(model);
     pg_model_coverage(model, &copy->coverage);
-    for (int64_t age = 0; age < PG_DECAY_TICKS; age++)
-        copy->decays[age] =
-            pg_ewma_at((pg_ewma){{FLT_MAX, 1}, copy->time / PG_TICK - age}, copy->rate_time).bytes;
+    pg_decays_of(model, copy->decays);
     copy->gave_up_detail = pg_model_gave_up_detail(model);
     copy->sums = pg_traffic_sums_of(model);
-    const bool brief = (float)copy->time < PG_EWMA_SECONDS * (float)PG_SECOND;
-    const bool spent = ended && (brief || copy->sums.rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
-    copy->measure = spent ? PG_MEASURE_TOTAL : view->measure;
+    copy->measure = pg_measure_shown(model, view, ended);
 
     copy_counters(copy, model, view, need);
     copy->length_limits[false] = length_limit(copy, PG_KEY_FRAME_LENGTHS, PG_KEY_UDP_LENGTHS);
@@ -305,6 +316,8 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
         if ((need.port_map && mapped) || (need.top_ports && sides == view->sides))
             copy->tops[sides] = pg_top_list_of(model, view, sides, copy->measure);
     }
+    if (need.addresses)
+        pg_address_summary_read(&copy->addresses, model, view->unit, copy->measure == PG_MEASURE_TOTAL);
     if (need.port_classes)
         sum_port_classes(copy, model);
     pg_model_copy_release(copy);

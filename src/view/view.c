@@ -4,6 +4,10 @@ bool pg_view_shows_hosts(const pg_view *view) {
     return view->inspection.open || view->id == PG_VIEW_HOSTS;
 }
 
+bool pg_view_is_personal(pg_view_id id) {
+    return id == PG_VIEW_HOSTS || id == PG_VIEW_ADDRESSES;
+}
+
 uint32_t pg_transport_bits(pg_transports transports) {
     return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
 }
@@ -15,6 +19,8 @@ uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]) {
         ranges[count++] = (pg_key_range){PG_KEY_FRAME_LENGTHS + pick.first, width};
     if (pick.kind == PG_PICK_UDP_LENGTHS)
         ranges[count++] = (pg_key_range){PG_KEY_UDP_LENGTHS + pick.first, width};
+    if (pick.kind == PG_PICK_ADDRESSES)
+        ranges[count++] = (pg_key_range){pg_key_cell(pick.first), 1};
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS && pick.kind == PG_PICK_PORTS; transport++)
         for (pg_side side = 0; side < PG_PORT_SIDES; side++)
             if ((pg_transport_bits(pick.transports) >> transport & 1) &&

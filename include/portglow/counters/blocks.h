@@ -1,6 +1,7 @@
 /* The table of counter blocks. A new counter is a row here, a rule in PG_FOR_EACH_KEY and a panel. */
 #pragma once
 
+#include "portglow/packet/address_cells.h"
 #include "portglow/packet/batch.h"
 #include "portglow/packet/decoded.h"
 
@@ -13,7 +14,8 @@ enum {
 typedef enum pg_block_use {
     PG_BLOCK_MERGED = 1,  /* history may sum neighbouring keys when short of memory */
     PG_BLOCK_LEARNED = 2, /* each key has a baseline */
-    PG_BLOCK_DRAWN = 4    /* the display device has a copy, to make heat from */
+    PG_BLOCK_DRAWN = 4,   /* the display device has a copy, to make heat from */
+    PG_BLOCK_PERSONAL = 8 /* it tells of addresses, so neither history nor saved state has it */
 } pg_block_use;
 
 #define PG_BLOCK_HEAT (PG_BLOCK_LEARNED | PG_BLOCK_DRAWN)
@@ -35,7 +37,10 @@ typedef enum pg_block_use {
     X(FRAGMENTS, 1, 1, 0) \
     X(LINKS, PG_MOST_BATCH_INTERFACES * PG_DIRECTIONS, 16 * PG_DIRECTIONS, 0) /* and in exactly one of these */ \
     X(VLANS, PG_VLAN_IDS, 0, 0) \
-    X(KNOCKS, 2 * PG_PORTS, 0, PG_BLOCK_MERGED) /* by UDP or TCP service: see pg_is_knock */
+    X(KNOCKS, 2 * PG_PORTS, 0, PG_BLOCK_MERGED) /* by UDP or TCP service: see pg_is_knock */ \
+    X(IPV4_CELLS, PG_CELL_IPV6, 0, PG_BLOCK_PERSONAL | PG_BLOCK_DRAWN) /* these two: see pg_key_cell */ \
+    X(IPV6_CELLS, PG_ADDRESS_CELLS - PG_CELL_IPV6, 0, PG_BLOCK_PERSONAL) \
+    X(SUBNETS, PG_LOCAL_SLOTS * PG_SUBNET_ROWS, 0, PG_BLOCK_PERSONAL) /* by pg_place_subnet */
 
 /* PG_KEY_NAME is a block's first key, and PG_LAST_KEY_NAME its last. */
 #define PG_FIRST_AND_LAST(name, keys, binned, uses) PG_KEY_##name, PG_LAST_KEY_##name = PG_KEY_##name + (keys) - 1,

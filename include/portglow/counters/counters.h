@@ -19,7 +19,7 @@ typedef enum pg_low_port_side {
     PG_LOW_PORT_SIDE_NO_PORTS = PG_LOW_PORT_SIDES
 } pg_low_port_side;
 
-enum { PG_MOST_PACKET_KEYS = 12 };
+enum { PG_MOST_PACKET_KEYS = 16 };
 
 typedef struct pg_proto_class {
     pg_dst_type dst_type;
@@ -101,6 +101,11 @@ PG_SHARED bool pg_service_is_only_knocked_on(const pg_counter *totals, uint32_t 
            totals[key].packets <= totals[pg_key_knocks(transport, pg_key_port_number(key))].packets;
 }
 
+/* It counts the packets to or from any address in the cell. */
+PG_SHARED uint32_t pg_key_cell(uint32_t cell) {
+    return PG_KEY_IPV4_CELLS + cell;
+}
+
 /* Runs VISIT(key) for each counter that a packet adds to, once pg_rules_apply has seen it: at most
  * PG_MOST_PACKET_KEYS, none twice.
  * A macro, so that every back end's hot loop shares these rules and keeps the keys in registers. */
@@ -128,6 +133,16 @@ PG_SHARED bool pg_service_is_only_knocked_on(const pg_counter *totals, uint32_t 
                 VISIT(PG_KEY_SIGNATURES + pg_bit);                                                     \
         if ((packet)->reason != PG_REASON_NONE)                                                        \
             VISIT(PG_KEY_REASONS + (uint32_t)(packet)->reason);                                        \
+        if ((packet)->places[PG_SIDE_SRC]) { \
+            const uint32_t pg_src = (packet)->places[PG_SIDE_SRC], pg_dst = (packet)->places[PG_SIDE_DST]; \
+            VISIT(pg_key_cell(pg_place_cell(pg_src))); \
+            if (pg_place_cell(pg_dst) != pg_place_cell(pg_src)) \
+                VISIT(pg_key_cell(pg_place_cell(pg_dst))); \
+            if (pg_place_subnet(pg_src) != PG_ABSENT) \
+                VISIT(PG_KEY_SUBNETS + pg_place_subnet(pg_src)); \
+            if (pg_place_subnet(pg_dst) != PG_ABSENT && pg_place_subnet(pg_dst) != pg_place_subnet(pg_src)) \
+                VISIT(PG_KEY_SUBNETS + pg_place_subnet(pg_dst)); \
+        } \
     } while (0)
 
 typedef struct pg_counter_update {

@@ -125,9 +125,10 @@ typedef struct pg_decoded {
     uint32_t payload_length; /* as far as captured; 0 where there is none */
     uint32_t reach;          /* the decoder read no byte at or past this offset */
 
-    /* These two and port[PG_SIDE_SERVICE] are left to pg_rules_apply. */
+    /* These and port[PG_SIDE_SERVICE] are left to pg_rules_apply. */
     pg_direction direction;
     uint32_t interface;
+    uint32_t places[PG_SIDES]; /* see pg_address_place; 0 where addresses are not counted */
 } pg_decoded;
 
 PG_BEGIN_C

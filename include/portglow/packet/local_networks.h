@@ -32,21 +32,22 @@ PG_SHARED uint64_t pg_load_big_endian(const uint8_t *bytes, uint32_t size) {
     return word;
 }
 
-PG_SHARED_CALL bool pg_is_in_long_prefix(const pg_local_networks *local, bool v6, const uint8_t *address) {
+/* The index in `longer` of the first that holds the address, or PG_ABSENT. */
+PG_SHARED_CALL uint32_t pg_long_prefix_of(const pg_local_networks *local, bool v6, const uint8_t *address) {
     const uint64_t high = v6 ? pg_load_big_endian(address, 8) : pg_load_big_endian(address, 4) << 32,
                    low = v6 ? pg_load_big_endian(address + 8, 8) : 0;
-    bool found = false;
     for (uint32_t at = 0; at < local->longer_count[v6]; at++)
-        found |= (((high & local->longer[v6][at].mask[0]) ^ local->longer[v6][at].bits[0]) |
-                  ((low & local->longer[v6][at].mask[1]) ^ local->longer[v6][at].bits[1])) == 0;
-    return found;
+        if ((((high & local->longer[v6][at].mask[0]) ^ local->longer[v6][at].bits[0]) |
+                  ((low & local->longer[v6][at].mask[1]) ^ local->longer[v6][at].bits[1])) == 0)
+            return at;
+    return PG_ABSENT;
 }
 
 /* `address` is its 4 or 16 bytes. */
 PG_SHARED bool pg_is_local(const pg_local_networks *local, bool v6, const uint8_t *address) {
     const uint8_t locality = local->by_first_16_bits[v6][address[0] << 8 | address[1]];
     return PG_LIKELY(locality != PG_SOME_LOCAL) ? locality == PG_ALL_LOCAL
-                                                : pg_is_in_long_prefix(local, v6, address);
+                                                : pg_long_prefix_of(local, v6, address) != PG_ABSENT;
 }
 
 PG_SHARED pg_direction pg_direction_of(const pg_local_networks *local, const uint8_t *bytes,

@@ -1,14 +1,15 @@
-/* What a packet's own bytes do not tell: its service, its direction and its link. */
+/* What a packet's own bytes do not tell: its service, its direction, its link and its addresses' cells. */
 #pragma once
 
+#include "portglow/packet/address_cells.h"
 #include "portglow/packet/batch.h"
-#include "portglow/packet/local_networks.h"
 #include "portglow/packet/services.h"
 
 /* It must outlive its users and never change. A GPU is given a copy. */
 typedef struct pg_rules {
     uint8_t port_ranks[PG_PORT_TRANSPORTS][PG_PORTS]; /* a pg_port_rank each */
     pg_local_networks local;
+    pg_address_cells cells;
 } pg_rules;
 
 /* Of two ports, the server's has the lower of these. The port is its low 16 bits. */
@@ -24,18 +25,23 @@ PG_SHARED uint32_t pg_service_of(const pg_rules *rules, pg_descriptor descriptor
     return (descriptor.flags & PG_SERVER_RANKS_SECOND ? first ^ src ^ dst : first) % PG_PORTS;
 }
 
-/* Fills in those three fields of a decoded packet. `bytes` are the packet's. */
+/* Fills in those fields of a decoded packet. `bytes` are the packet's. */
 PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_descriptor descriptor,
                               pg_decoded *packet) {
     packet->interface = descriptor.interface;
     packet->direction = pg_direction_of(&rules->local, bytes, packet);
     if (packet->has_ports)
         packet->port[PG_SIDE_SERVICE] = pg_service_of(rules, descriptor, packet);
+    if (rules->cells.counted && packet->addresses != PG_ABSENT) {
+        packet->places[PG_SIDE_SRC] = pg_address_place(&rules->cells, &rules->local, bytes, packet, PG_SIDE_SRC);
+        packet->places[PG_SIDE_DST] = pg_address_place(&rules->cells, &rules->local, bytes, packet, PG_SIDE_DST);
+    }
 }
 
 PG_BEGIN_C
 
-/* With the services as they are by now, and the local networks of pg_local_networks_init. */
+/* With the services as they are by now, and the local networks of pg_local_networks_init. Addresses are
+ * not counted. */
 void pg_rules_init(pg_rules *rules, bool private_ranges);
 /* The rules themselves, or for NULL those that hold with no options. Any thread. */
 const pg_rules *pg_rules_or_default(const pg_rules *rules);

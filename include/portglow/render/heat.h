@@ -1,4 +1,4 @@
-/* Counters into heat: the arithmetic that the CPU and the kernels share for port maps and bars. */
+/* Counters into heat: the arithmetic that the CPU and the kernels share for maps and bars. */
 #pragma once
 
 #include "portglow/view/view.h"
@@ -16,6 +16,7 @@ enum {
     PG_MAPS = 2,
     /* One texture holds the maps, or else the waterfall, and then rows of bars. */
     PG_HEAT_COLUMNS = 1024,
+    PG_SUBNETS_ROW = PG_MAP_ROWS, /* they take the second map's place */
     PG_BARS_ROW = PG_MAPS * PG_MAP_ROWS,
     PG_HEAT_ROWS = PG_BARS_ROW + PG_MOST_BARS / PG_HEAT_COLUMNS
 };
@@ -48,6 +49,8 @@ typedef struct pg_heat_job {
     uint32_t columns, rows;
     pg_scale map_scale, bar_scale;
     uint32_t bar_count;
+    bool networks; /* the first map is of IPv4's /16s, in place of ports */
+    uint32_t subnet_count;
 } pg_heat_job;
 
 /* Services are never shown beside another side, so they can share its map. */
@@ -91,13 +94,14 @@ PG_SHARED float pg_heat_amount(const pg_heat_job *job, const pg_mirrored *cell) 
     return cell->ewma.rate.packets > 0 ? pg_rate_amount(pg_ewma_at(cell->ewma, job->time), job->unit) : 0;
 }
 
-PG_SHARED float pg_heat_port(const pg_heat_job *job, const pg_mirrored *mirror, pg_side side, uint32_t port) {
+/* The level of a key, summed over `transports` as a port's is. Any other key has just the first. */
+PG_SHARED float pg_heat_level(const pg_heat_job *job, const pg_mirrored *mirror, uint32_t key, uint32_t transports) {
     float amount = 0;
     int64_t last_tick = -1;
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++) {
-        if (!(job->transports >> transport & 1))
+        if (!(transports >> transport & 1))
             continue;
-        const pg_mirrored *cell = &mirror[pg_key_port((pg_transport)transport, side, port)];
+        const pg_mirrored *cell = &mirror[key + transport * PG_PORT_SIDES * PG_PORTS];
         amount += pg_heat_amount(job, cell);
         if (job->measure == PG_MEASURE_RATE && cell->ewma.rate.packets > 0)
             last_tick = PG_MAX(last_tick, cell->ewma.tick);
@@ -108,6 +112,18 @@ PG_SHARED float pg_heat_port(const pg_heat_job *job, const pg_mirrored *mirror, 
         return 0;
     const float seconds = (float)(job->time - last_tick * PG_TICK) / (float)PG_SECOND;
     return PG_AFTERGLOW * (0.3f + 0.7f / (1 + PG_MAX(seconds - 8, 0.0f) / 8));
+}
+
+/* Of a port, or of the /16 with that number. */
+PG_SHARED float pg_heat_port(const pg_heat_job *job, const pg_mirrored *mirror, pg_side side, uint32_t port) {
+    const uint32_t key = job->networks ? pg_key_cell(PG_CELL_IPV4 + port) : pg_key_port(PG_TRANSPORT_UDP, side, port);
+    return pg_heat_level(job, mirror, key, job->networks ? 1 : job->transports);
+}
+
+PG_SHARED pg_texel pg_heat_host(const pg_heat_job *job, const pg_mirrored *mirror, uint32_t row, uint32_t host) {
+    const float level = pg_heat_level(job, mirror, pg_key_cell(PG_CELL_HOSTS + row * PG_SUBNET_HOSTS + host), 1);
+    const pg_texel texel = {level, level};
+    return texel;
 }
 
 /* `table` gives each cell's port, and `levels` each port's level. */

@@ -14,13 +14,14 @@ typedef struct pg_heat_request {
     bool unusual;          /* the map has the levels last judged, in place of the traffic's */
     pg_waterfall_picture waterfall;
     pg_bar bars[PG_MOST_BARS]; /* each within the frame lengths, or within the UDP lengths */
+    uint8_t subnet_rows[PG_SUBNET_ROWS]; /* the row of hosts that each row of texels shows */
 } pg_heat_request;
 
 typedef struct pg_texel_rect {
     uint32_t row, columns, rows; /* from the left edge */
 } pg_texel_rect;
 
-enum { PG_MOST_HEAT_RECTS = PG_MAPS + 2 };
+enum { PG_MOST_HEAT_RECTS = PG_MAPS + 3 };
 
 /* The parts of the texture that a request writes. Returns how many. */
 PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect rects[PG_MOST_HEAT_RECTS]) {
@@ -28,6 +29,7 @@ PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect r
     const pg_texel_rect all[PG_MOST_HEAT_RECTS] = {
         {0, job->columns, pg_heat_map_side(job, 0) < PG_PORT_SIDES ? job->rows : 0},
         {PG_MAP_ROWS, job->columns, pg_heat_map_side(job, 1) < PG_PORT_SIDES ? job->rows : 0},
+        {PG_SUBNETS_ROW, PG_SUBNET_HOSTS, job->subnet_count},
         {0, request->waterfall.columns, request->waterfall.rows},
         {PG_BARS_ROW, PG_HEAT_COLUMNS, (job->bar_count + PG_HEAT_COLUMNS - 1) / PG_HEAT_COLUMNS}};
     uint32_t count = 0;
@@ -42,6 +44,7 @@ PG_SHARED uint32_t pg_heat_rects(const pg_heat_request *request, pg_texel_rect r
 typedef struct pg_heat_staging {
     uint32_t pages[PG_PAGES]; /* the numbers of those to be sent */
     pg_bar bars[PG_MOST_BARS];
+    uint8_t subnet_rows[PG_SUBNET_ROWS];
     uint32_t services[PG_PORTS / 32];
     pg_waterfall_batch batch;
     float normals[PG_KEY_FRAME_LENGTHS];
@@ -76,7 +79,7 @@ bool pg_heat_cuda_send_columns(pg_heat_cuda *cuda, const uint16_t column_of[PG_P
 bool pg_heat_cuda_judge(pg_heat_cuda *cuda, const pg_unusual_job *job, pg_error *error);
 bool pg_heat_cuda_make_rows(pg_heat_cuda *cuda, const pg_waterfall_job *job, pg_error *error);
 
-/* Writes the shared texture, or else `texels`. Reads the bars from the staging. On return the device has
+/* Writes the shared texture, or else `texels`. Reads bars and subnet rows from the staging. On return the device has
  * read the pinned counters. */
 bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_request *request, pg_texel *texels, pg_error *error);
 

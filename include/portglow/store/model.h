@@ -109,6 +109,8 @@ int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
 const pg_ewma *pg_model_ewmas(const pg_model *model);     /* PG_KEYS of them */
 bool pg_model_gave_up_detail(const pg_model *model);
+/* It is a past that was rebuilt from buckets, so its PG_BLOCK_PERSONAL counters mean nothing. */
+bool pg_model_is_from_history(const pg_model *model);
 int64_t pg_model_earliest(const pg_model *model); /* time that history can show */
 void pg_model_coverage(const pg_model *model, pg_coverage *coverage);
 /* The time to give pg_ewma_at. An ewma lacks the rest of the present tick, and the time before rates began.
@@ -142,7 +144,7 @@ uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, 
 /* Visits the buckets that overlap [from, to), oldest first, the present tick included. */
 void pg_model_history(pg_model *model, int64_t from, int64_t to,
                       void (*visit)(void *context, const pg_bucket *bucket), void *context);
-/* Buckets never change, so any thread may make, hold and read one. */
+/* Buckets never change, so any thread may make, hold and read one. They leave out PG_BLOCK_PERSONAL. */
 pg_bucket *pg_bucket_from_tick(pg_delta sorted, int64_t tick);
 pg_bucket *pg_bucket_retain(pg_bucket *bucket);
 void pg_bucket_release(pg_bucket *bucket); /* accepts NULL */

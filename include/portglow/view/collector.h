@@ -50,6 +50,8 @@ void pg_collector_end_frame(pg_collector *collector);
 
 /* Of the traffic shown; no pick where no port has had any. */
 pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view);
+/* The one that the addresses view names at the cursor, or with no cursor its busiest. Version 0 is none. */
+pg_address pg_collector_local_host(pg_collector *collector, const pg_view *view);
 
 /* Moves through the list of patterns. The choice stays with its pattern as the order changes. */
 void pg_collector_choose_pattern(pg_collector *collector, int64_t row);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portglow/counters/summary.h"
+#include "portglow/view/address_summary.h"
 #include "portglow/view/view.h"
 
 /* How far back charts may reach, until the input has ended: of transports, and of single counters. */
@@ -49,6 +50,7 @@ typedef struct pg_model_copy {
     pg_top_list tops[PG_SHOW_BOTH + 1]; /* by pg_sides */
 
     pg_reading port_classes[PG_SIDES][PG_CLASSES];
+    pg_address_summary addresses; /* only for their view */
     float decays[PG_DECAY_TICKS]; /* what is left of a rate from so many ticks ago */
 
     pg_history_item *history; /* oldest first */
@@ -72,5 +74,7 @@ void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the c
 void pg_model_copy_read(const pg_model_copy *copy, pg_key_range keys, pg_reading *sum);
 
 /* With the model locked. */
+void pg_decays_of(const pg_model *model, float decays[PG_DECAY_TICKS]); /* as in a copy */
 pg_traffic_sums pg_traffic_sums_of(const pg_model *model);
+pg_measure pg_measure_shown(const pg_model *model, const pg_view *view, bool ended);
 pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides, pg_measure measure);

@@ -16,7 +16,8 @@
     X(HOSTS, "hosts") \
     X(MATCHES, "matches") \
     X(UNUSUAL, "unusual") \
-    X(ALERTS, "alerts")
+    X(ALERTS, "alerts") \
+    X(ADDRESSES, "addresses")
 /* clang-format on */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
@@ -92,6 +93,7 @@ typedef struct pg_view {
 } pg_view;
 
 bool pg_view_shows_hosts(const pg_view *view);
+bool pg_view_is_personal(pg_view_id id); /* it has addresses, so it shows only when asked for */
 
 /* A bit for each pg_transport. */
 uint32_t pg_transport_bits(pg_transports transports);
@@ -100,6 +102,6 @@ typedef struct pg_key_range {
     uint32_t first, count;
 } pg_key_range;
 
-/* The counters of picked ports or lengths. Returns how many ranges; none for any other pick. */
+/* The counters of picked ports, lengths or addresses. Returns how many ranges; none for any other pick. */
 enum { PG_MOST_PICK_RANGES = PG_PORT_TRANSPORTS * PG_SIDES };
 uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]);

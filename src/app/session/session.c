@@ -93,6 +93,8 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
         pg_session_open_saved(session);
     else if (!pg_session_open_input(session, error))
         return false;
+    if (pg_session_draws(session) && !options->is_private)
+        pg_address_cells_init(&session->rules->cells, &session->rules->local);
     if (!pg_run_files_check_writable(session->files, error))
         return false;
     session->recording =

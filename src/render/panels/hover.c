@@ -1,5 +1,5 @@
 /* The card beside the cursor: what it points at, its rate, its total and its recent history. */
-#include "../panels.h"
+#include "../address_panels.h"
 
 typedef struct history {
     const pg_frame *frame;
@@ -67,9 +67,9 @@ static void draw_history(pg_frame *frame, pg_rect rect, pg_pick target) {
     pg_hatch_uncounted(frame, rect, false, self.span);
 }
 
-/* A wide range of ports would mean reading most of history for every frame. */
+/* A wide range of ports would mean reading most of history for every frame, and addresses are not in it. */
 static bool has_history(pg_pick target) {
-    return target.kind != PG_PICK_PORTS || target.last - target.first < 256;
+    return target.kind == PG_PICK_PORTS ? target.last - target.first < 256 : target.kind != PG_PICK_ADDRESSES;
 }
 
 static void name_target(pg_pick target, pg_label *title, pg_label *detail) {
@@ -111,7 +111,10 @@ void pg_draw_hover(pg_frame *frame) {
     pg_rect body = pg_overlay(frame, pg_keep_inside(place, frame->stage), false);
     const pg_reading reading = pg_read_pick(frame, target);
     pg_label title, detail;
-    name_target(target, &title, &detail);
+    if (target.kind == PG_PICK_ADDRESSES)
+        pg_name_cell_pick(frame, target, &title, &detail);
+    else
+        name_target(target, &title, &detail);
     pg_style style = pg_text_style(frame, PG_LARGE, PG_LEFT);
     style.size = 17 * u;
     pg_draw_list_text(frame->draw_list, pg_cut_top(&body, 24 * u), style, title.text);

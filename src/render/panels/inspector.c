@@ -106,14 +106,6 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *foc
     pg_write(frame, line, *filter ? PG_SMALL : PG_TINY, PG_LEFT, *filter ? filter : "none needed");
 }
 
-static bool draw_refusal(pg_frame *frame, pg_rect rect) {
-    if (!frame->data->is_private)
-        return false;
-    pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
-                   "portglow was started with --private.");
-    return true;
-}
-
 /* Returns the column that is left for details, which has no width in a narrow window. A low one shows one
  * list at a time. */
 static pg_rect draw_common(pg_frame *frame, pg_rect rect) {
@@ -137,7 +129,7 @@ static pg_side telling_side(const pg_selection *selection) {
 }
 
 void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
-    pg_rect side = draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
+    pg_rect side = pg_draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
     if (side.w == 0)
         return;
     pg_rect upper = pg_take_row(frame, &side, 2);
@@ -148,7 +140,7 @@ void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
 }
 
 void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
-    pg_rect side = draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
+    pg_rect side = pg_draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
     if (side.w == 0)
         return;
     pg_draw_selected_ports(frame, pg_take_row(frame, &side, 2), PG_SIDE_SRC);

@@ -1,4 +1,4 @@
-/* One port map: its cells, axes, class boundaries, glows and cursor. */
+/* One map of ports, or of /16s: its cells, axes, class boundaries, glows and cursor. */
 #include "map.h"
 
 pg_rect pg_map_place(const pg_map *self, pg_rect cells) {
@@ -40,6 +40,7 @@ static void draw_cells(pg_frame *frame, const pg_map *self) {
     request->job.sides |= 1u << side_of(self);
     request->job.columns = grid->columns;
     request->job.rows = grid->rows;
+    request->job.networks = self->desc->regions != NULL;
     request->table = grid->ports;
     request->unusual = self->desc->unusual != NULL;
     draw_band(frame, self, 0, grid->large_rows, grid->block);
@@ -55,6 +56,22 @@ pg_rect pg_map_class(const pg_map *self, pg_port_class port_class) {
     const float top = pg_grid_cells(self->layout, pg_port_class_start(port_class)).y;
     const float bottom = pg_bottom(pg_grid_cells(self->layout, pg_port_class_start(port_class + 1) - 1));
     return pg_map_place(self, (pg_rect){0, top, columns, bottom - top});
+}
+
+pg_rect pg_map_region(const pg_map *self, const pg_region *region) {
+    const float side = sqrtf((float)region->count);
+    const pg_rect cell = pg_grid_cells(self->layout, region->first);
+    return pg_map_place(self, (pg_rect){floorf(cell.x / side) * side, floorf(cell.y / side) * side, side, side});
+}
+
+/* Neighbours share their lines. */
+static void draw_region_lines(pg_frame *frame, const pg_map *self) {
+    const pg_color color = pg_mix(frame->palette->well, frame->palette->faint, 0.25f);
+    const float width = fmaxf(rintf(frame->u * 0.8f), 1);
+    for (uint32_t at = 0; at < self->desc->region_count; at++) {
+        const pg_rect rect = pg_snap(pg_map_region(self, &self->desc->regions[at]));
+        pg_draw_list_outline(frame->draw_list, (pg_rect){rect.x - width, rect.y - width, rect.w + width, rect.h + width}, width, color);
+    }
 }
 
 static void draw_class_lines(pg_frame *frame, const pg_map *self) {
@@ -97,6 +114,14 @@ bool pg_map_names_cell(const pg_frame *frame, pg_rect cell) {
     return cell.w >= 42 * frame->u && cell.h >= 15 * frame->u;
 }
 
+/* Glows span the three decades below the busiest cell, and die away at the foot of the scale. */
+float pg_glow_strength(const pg_frame *frame, float amount, float highest) {
+    const pg_scale scale = frame->request.job.map_scale;
+    const float strength = fminf(pg_scale_place((pg_scale){highest / 1000, highest}, amount),
+                                 0.3f + pg_scale_place(scale, amount));
+    return amount < scale.low ? 0 : fmaxf(strength, PG_FAINTEST_GLOW);
+}
+
 /* How many glows fall on a place, so that a cluster can share one glow's light rather than burn out. */
 static float glows_near(const pg_map *self, pg_point place, float radius) {
     float count = 0;
@@ -136,13 +161,10 @@ static void draw_spots(pg_frame *frame, const pg_map *self) {
 
 static void draw_cursor(pg_frame *frame, const pg_map *self) {
     const pg_pick cursor = frame->view->cursor;
-    if (cursor.kind != PG_PICK_PORTS)
+    const uint32_t port = self->desc->regions ? pg_network_picked(cursor) : cursor.kind == PG_PICK_PORTS ? cursor.first : PG_ABSENT;
+    if (port == PG_ABSENT)
         return;
-    const pg_rect cell = pg_map_port(self, cursor.first);
-    const float u = frame->u;
-    const pg_rect ring =
-        pg_around(pg_centre(cell), fmaxf(cell.w, 8 * u) + 4 * u, fmaxf(cell.h, 8 * u) + 4 * u);
-    pg_draw_list_outline(frame->draw_list, ring, 1.5f * u, frame->palette->text);
+    const pg_rect cell = pg_map_port(self, port), ring = pg_draw_cursor_ring(frame, cell);
     if (!cursor.listed && pg_overlap(cell, self->rect) &&
         (cursor.sides == self->desc->side || frame->anchor.w == 0))
         frame->anchor = ring;
@@ -151,11 +173,12 @@ static void draw_cursor(pg_frame *frame, const pg_map *self) {
 void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     const pg_view *view = frame->view;
     const pg_rect viewport = pg_viewport_of(view);
+    const pg_layout layout = desc->regions ? PG_LAYOUT_HILBERT : view->layout;
     const pg_rect strip =
-        view->layout == PG_LAYOUT_HILBERT ? (pg_rect){0} : pg_cut_left(&rect, 42 * frame->u);
+        layout == PG_LAYOUT_HILBERT ? (pg_rect){0} : pg_cut_left(&rect, 42 * frame->u);
     if (rect.w < 1 || rect.h < 1)
         return;
-    pg_map self = {.desc = desc, .layout = view->layout, .grid = pg_grid_of(view->layout), .rect = rect};
+    pg_map self = {.desc = desc, .layout = layout, .grid = pg_grid_of(layout), .rect = rect};
     const float columns = (float)self.grid->columns, rows = (float)self.grid->rows;
     self.viewport =
         (pg_rect){viewport.x * columns, viewport.y * rows, viewport.w * columns, viewport.h * rows};
@@ -163,10 +186,10 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     pg_frame_hit(
         frame,
         (pg_hit){.rect = rect,
-                 .chart = PG_CHART_MAP,
+                 .chart = desc->regions ? PG_CHART_NETWORKS : PG_CHART_MAP,
                  .viewport = viewport,
                  .zooms = true,
-                 .layout = view->layout,
+                 .layout = layout,
                  .target = {.kind = PG_PICK_PORTS, .sides = desc->side, .transports = view->transports}});
     if (strip.w > 0)
         draw_row_axis(frame, &self, (pg_rect){strip.x, strip.y, strip.w - 5 * frame->u, strip.h});
@@ -174,7 +197,7 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
                          rintf(frame->u), frame->palette->edge);
     pg_draw_list_clip(frame->draw_list, rect);
     draw_cells(frame, &self);
-    draw_class_lines(frame, &self);
+    (desc->regions ? draw_region_lines : draw_class_lines)(frame, &self);
     draw_spots(frame, &self);
     pg_map_draw_labels(frame, &self);
     draw_cursor(frame, &self);

@@ -16,6 +16,7 @@ pg_rect pg_map_place(const pg_map *self, pg_rect cells);
 pg_rect pg_map_port(const pg_map *self, uint32_t port);
 /* On a Hilbert curve the registered class is no rectangle, and gives its largest one. */
 pg_rect pg_map_class(const pg_map *self, pg_port_class port_class);
+pg_rect pg_map_region(const pg_map *self, const pg_region *region);
 /* A spot's own cell, or a dot that covers it where the cell is too small to notice. */
 pg_rect pg_map_core(const pg_frame *frame, const pg_map *self, const pg_spot *spot);
 

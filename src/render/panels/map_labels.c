@@ -89,27 +89,23 @@ static const pg_rect *best_box(const pg_frame *frame, const pg_map *map, const l
 static const char *const class_names[PG_CLASSES] = {"well-known  0–1023", "registered  1024–49151",
                                                     "dynamic  49152–65535"};
 
-/* Each name goes in a corner of its class that no port's label has taken. */
-static void draw_class_names(pg_frame *frame, const pg_map *map, label_room *room) {
+/* The name goes in a corner of its area that no other label has taken. */
+static void name_area(pg_frame *frame, const pg_map *map, label_room *room, pg_rect whole, const char *name) {
     const float u = frame->u;
     const pg_style style = pg_text_style(frame, PG_TINY, PG_CENTRE);
-    for (pg_port_class port_class = 0; port_class < PG_CLASSES; port_class++) {
-        const pg_rect whole = pg_map_class(map, port_class);
-        const float width = pg_draw_list_measure(frame->draw_list, style, class_names[port_class]) + 10 * u,
-                    height = 16 * u;
-        pg_rect corners[4];
-        for (uint32_t corner = 0; corner < PG_COUNT(corners); corner++) {
-            const pg_rect far = {corner % 2 ? -1e6f : 1e6f, corner / 2 ? -1e6f : 1e6f, width, height};
-            corners[corner] = pg_keep_inside(pg_keep_inside(far, pg_inset(whole, 3 * u, 3 * u)),
-                                             pg_inset(map->rect, 3 * u, 3 * u));
-        }
-        const pg_rect *box = best_box(frame, map, room, corners, PG_COUNT(corners), NULL);
-        if (!box || !pg_overlap(whole, map->rect))
-            continue;
-        take(room, *box);
-        pg_draw_list_round(frame->draw_list, *box, 3 * u, pg_alpha(frame->palette->well, 0.88f));
-        pg_draw_list_text(frame->draw_list, *box, style, class_names[port_class]);
+    const float width = pg_draw_list_measure(frame->draw_list, style, name) + 10 * u, height = 16 * u;
+    pg_rect corners[4];
+    for (uint32_t corner = 0; corner < PG_COUNT(corners); corner++) {
+        const pg_rect far = {corner % 2 ? -1e6f : 1e6f, corner / 2 ? -1e6f : 1e6f, width, height};
+        corners[corner] = pg_keep_inside(pg_keep_inside(far, pg_inset(whole, 3 * u, 3 * u)),
+                                         pg_inset(map->rect, 3 * u, 3 * u));
     }
+    const pg_rect *box = best_box(frame, map, room, corners, PG_COUNT(corners), NULL);
+    if (!box || !pg_overlap(whole, map->rect))
+        return;
+    take(room, *box);
+    pg_draw_list_round(frame->draw_list, *box, 3 * u, pg_alpha(frame->palette->well, 0.88f));
+    pg_draw_list_text(frame->draw_list, *box, style, name);
 }
 
 static void name_cell(pg_frame *frame, const pg_map *map, uint32_t port) {
@@ -170,7 +166,7 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
         number.color = name.color = frame->palette->faint;
     else if (!leading)
         name.color = frame->palette->soft;
-    const pg_label port = pg_format("%u", spot->port);
+    const pg_label port = *spot->number.text ? spot->number : pg_format("%u", spot->port);
     const float gap = *spot->name.text ? 5 * u : 0, height = number.size * 1.45f;
     const float width = pg_draw_list_measure(frame->draw_list, number, port.text) + ceilf(gap) +
                         pg_draw_list_measure(frame->draw_list, name, spot->name.text) + 10 * u;
@@ -205,11 +201,15 @@ void pg_map_draw_labels(pg_frame *frame, const pg_map *map) {
         if (pg_overlap(core, map->rect))
             take(&room, core);
     }
-    name_cells(frame, map, &room);
+    if (!map->desc->regions)
+        name_cells(frame, map, &room);
     const float area = map->rect.w * map->rect.h / (frame->u * frame->u);
     const uint32_t most_labels = (uint32_t)PG_CLAMP(area / 22000, 3, 24);
     for (uint32_t at = 0, labels = 0; at < count && labels < most_labels; at++)
         labels += !spots[at].nameless &&
                   label_spot(frame, map, &room, &spots[at], at < 3 && spots[at].strength > 0.5f);
-    draw_class_names(frame, map, &room);
+    for (pg_port_class port_class = 0; port_class < PG_CLASSES && !map->desc->regions; port_class++)
+        name_area(frame, map, &room, pg_map_class(map, port_class), class_names[port_class]);
+    for (uint32_t at = 0; at < map->desc->region_count; at++)
+        name_area(frame, map, &room, pg_map_region(map, &map->desc->regions[at]), map->desc->regions[at].name);
 }

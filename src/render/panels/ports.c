@@ -27,12 +27,9 @@ static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
 static pg_spot spot_of(const pg_frame *frame, const pg_top *top, float amount, float highest) {
     const pg_scale scale = frame->request.job.map_scale;
     const char *service = pg_service_name(top->transport, top->port);
-    /* Glows span the three decades below the busiest port, and die away at the foot of the scale. */
-    const float strength = fminf(pg_scale_place((pg_scale){highest / 1000, highest}, amount),
-                                 0.3f + pg_scale_place(scale, amount));
     return (pg_spot){.port = top->port,
                      .color = pg_ramp_color(frame->palette, PG_RAMP_HEAT, pg_scale_level(scale, amount)),
-                     .strength = amount < scale.low ? 0 : fmaxf(strength, 0.05f),
+                     .strength = pg_glow_strength(frame, amount, highest),
                      .name = pg_format("%s", service ? service : "")};
 }
 

@@ -114,11 +114,21 @@ void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit) {
     ui->view.inspection.pinned_time = hit.time;
 }
 
+static void open_on_local_host(pg_ui *ui) {
+    const pg_address host = pg_collector_local_host(ui->collector, &ui->view);
+    if (host.version)
+        open_inspector(ui, (pg_selection){.host = host});
+    else if (may_show_hosts(ui))
+        pg_ui_notice(ui, "Point at a local host to inspect it");
+}
+
 static void open_at_cursor(pg_ui *ui) {
     const pg_view *view = &ui->view;
     const pg_search_hit hit = pg_ui_chosen_hit(ui);
     if (view->id == PG_VIEW_HOSTS)
         open_inspector(ui, (pg_selection){.host = view->inspection.chosen});
+    else if (view->id == PG_VIEW_ADDRESSES)
+        open_on_local_host(ui);
     else if (can_inspect(view->cursor) && view->id != PG_VIEW_MATCHES)
         open_inspector(ui, (pg_selection){.target = view->cursor});
     else if (hit.time >= 0)
@@ -154,7 +164,7 @@ static void run_save(pg_ui *ui, const pg_request *request) {
         return;
     if (!pg_view_shows_hosts(&ui->view))
         open_at_cursor(ui);
-    ui->inspector.wants_save = true;
+    ui->inspector.wants_save = pg_view_shows_hosts(&ui->view);
 }
 
 /* A row past either end chooses none in the inspector, which then speaks of its whole selection again. */
@@ -177,6 +187,8 @@ void pg_host_list_click(pg_ui *ui, pg_pick target) {
                        pg_host_data_chosen_row(&ui->data->hosts, inspection) == (int32_t)target.first;
     if (target.kind == PG_PICK_HOST)
         choose(ui, side, again ? -1 : (int32_t)target.first);
+    else if (target.kind == PG_PICK_ADDRESSES)
+        open_on_local_host(ui);
     else if (can_inspect(target))
         open_inspector(ui, (pg_selection){.target = target});
 }
