@@ -22,7 +22,8 @@ static __global__ void remap_kernel(pg_heat_job job, bool unusual, const pg_heat
 /* A block a subnet, and a thread a host. */
 static __global__ void subnets_kernel(pg_heat_job job, const pg_mirrored *counters, const uint8_t *rows,
                                       pg_heat_target to) {
-    pg_heat_store(to, threadIdx.x, PG_SUBNETS_ROW + blockIdx.x, pg_heat_host(&job, counters, rows[blockIdx.x], threadIdx.x));
+    pg_heat_store(to, threadIdx.x, PG_SUBNETS_ROW + blockIdx.x,
+                  pg_heat_host(&job, counters, rows[blockIdx.x], threadIdx.x));
 }
 
 /* A warp a bar. */
@@ -53,7 +54,8 @@ void pg_launch_maps_and_bars(const pg_heat_cuda *cuda, const pg_heat_request *re
         remap_kernel<<<blocks, THREADS, 0, cuda->stream>>>(job, request->unusual, cuda->memory, to);
     }
     if (job.subnet_count)
-        subnets_kernel<<<job.subnet_count, PG_SUBNET_HOSTS, 0, cuda->stream>>>(job, cuda->memory->counters, cuda->staging->subnet_rows, to);
+        subnets_kernel<<<job.subnet_count, PG_SUBNET_HOSTS, 0, cuda->stream>>>(
+            job, cuda->memory->counters, cuda->staging->subnet_rows, to);
     if (job.bar_count) {
         const uint32_t blocks = (job.bar_count * PG_WARP + THREADS - 1) / THREADS;
         bars_kernel<<<blocks, THREADS, 0, cuda->stream>>>(job, cuda->memory->counters, cuda->staging->bars,

@@ -1,6 +1,7 @@
 #include "portglow/packet/address_cells.h"
 
-/* Odd, so that 256 slots in a row all differ, and near 256 over the golden ratio, so that a few are far apart. */
+/* Odd, so that 256 slots in a row all differ, and near 256 over the golden ratio, so that a few are far
+ * apart. */
 enum { ROW_STRIDE = 159 };
 
 _Static_assert(PG_ADDRESS_CELLS < 1 << PG_PLACE_CELL_BITS && PG_LOCAL_SLOTS < 1 << (32 - PG_PLACE_CELL_BITS),
@@ -81,10 +82,12 @@ pg_prefix pg_cell_prefix(const pg_local_networks *local, uint32_t cell) {
         return prefix_of_words(4, (uint64_t)(cell - PG_CELL_IPV4) << 48, 0, 16);
     if (cell >= PG_CELL_LOCAL_IPV6) {
         const struct pg_long_prefix *own = &local->longer[true][cell - PG_CELL_LOCAL_IPV6];
-        return prefix_of_words(6, own->bits[0], own->bits[1],
-                               (uint32_t)(__builtin_popcountll(own->mask[0]) + __builtin_popcountll(own->mask[1])));
+        return prefix_of_words(
+            6, own->bits[0], own->bits[1],
+            (uint32_t)(__builtin_popcountll(own->mask[0]) + __builtin_popcountll(own->mask[1])));
     }
-    const uint32_t range = (cell - PG_CELL_IPV6) >> PG_IPV6_RANGE_BITS, length = ranges[range].length + PG_IPV6_RANGE_BITS;
+    const uint32_t range = (cell - PG_CELL_IPV6) >> PG_IPV6_RANGE_BITS,
+                   length = ranges[range].length + PG_IPV6_RANGE_BITS;
     const uint64_t within = (cell - PG_CELL_IPV6) % (1u << PG_IPV6_RANGE_BITS);
     return prefix_of_words(6, ranges[range].bits << 32 | within << (64 - length), 0, length);
 }

@@ -18,7 +18,8 @@ static const struct {
 static const char *range_name(const pg_prefix *prefix) {
     const uint32_t bits = (uint32_t)pg_load_big_endian(prefix->address.bytes, 4);
     for (size_t at = 0; at < PG_COUNT(known_ranges); at++)
-        if (known_ranges[at].version == prefix->address.version && known_ranges[at].length <= prefix->length &&
+        if (known_ranges[at].version == prefix->address.version &&
+            known_ranges[at].length <= prefix->length &&
             (bits ^ known_ranges[at].bits) >> (32 - known_ranges[at].length) == 0)
             return known_ranges[at].name;
     return "";
@@ -42,8 +43,9 @@ static pg_label other_hosts(const pg_frame *frame, uint32_t cell) {
 pg_cell_words pg_cell_words_of(const pg_frame *frame, pg_busy_cell cell) {
     if (pg_cell_kind_of(cell.cell) != PG_CELLS_HOSTS) {
         const pg_prefix prefix = pg_cell_prefix(&frame->data->rules->local, cell.cell);
-        return (pg_cell_words){pg_prefix_text(&prefix),
-                               pg_format("%s", cell.cell >= PG_CELL_LOCAL_IPV6 ? "local" : range_name(&prefix)), false};
+        return (pg_cell_words){
+            pg_prefix_text(&prefix),
+            pg_format("%s", cell.cell >= PG_CELL_LOCAL_IPV6 ? "local" : range_name(&prefix)), false};
     }
     /* A large tick is added in parts, so a frame may find a host a moment before its subnet. */
     if (subnets_sharing(frame, cell.cell) == 0)

@@ -11,7 +11,8 @@ typedef struct pg_cell_words {
 } pg_cell_words;
 
 pg_cell_words pg_cell_words_of(const pg_frame *frame, pg_busy_cell cell);
-void pg_name_cell_pick(const pg_frame *frame, pg_pick target, pg_label *title, pg_label *detail); /* for hover */
+void pg_name_cell_pick(const pg_frame *frame, pg_pick target, pg_label *title,
+                       pg_label *detail); /* for hover */
 
 /* These read the scale from the frame's request. */
 pg_color pg_cell_color(const pg_frame *frame, float amount);

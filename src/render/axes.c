@@ -79,7 +79,8 @@ pg_pick pg_network_pick(uint32_t bits) {
 }
 
 uint32_t pg_network_picked(pg_pick pick) {
-    return pick.kind == PG_PICK_ADDRESSES && pick.first - PG_CELL_IPV4 < PG_PORTS ? pick.first - PG_CELL_IPV4 : PG_ABSENT;
+    return pick.kind == PG_PICK_ADDRESSES && pick.first - PG_CELL_IPV4 < PG_PORTS ? pick.first - PG_CELL_IPV4
+                                                                                  : PG_ABSENT;
 }
 
 double pg_port_place(double port) {

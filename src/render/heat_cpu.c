@@ -69,7 +69,8 @@ void pg_heat_cpu_run(pg_heat_cpu *cpu, const pg_heat_request *request, const pg_
     }
     for (uint32_t y = 0; y < job.subnet_count; y++)
         for (uint32_t x = 0; x < PG_SUBNET_HOSTS; x++)
-            texels[(PG_SUBNETS_ROW + y) * PG_HEAT_COLUMNS + x] = pg_heat_host(&job, counters, request->subnet_rows[y], x);
+            texels[(PG_SUBNETS_ROW + y) * PG_HEAT_COLUMNS + x] =
+                pg_heat_host(&job, counters, request->subnet_rows[y], x);
     const pg_waterfall_picture waterfall = request->waterfall;
     for (uint32_t y = 0; y < waterfall.rows; y++)
         for (uint32_t x = 0; x < waterfall.columns; x++)

@@ -2,8 +2,11 @@
 #include "render_state.h"
 
 /* Far enough for single, labelled ports and lengths. */
-static const float most_zoom[] = {
-    [PG_CHART_NONE] = 1, [PG_CHART_MAP] = 48, [PG_CHART_LENGTHS] = 2048, [PG_CHART_WATERFALL] = 4096, [PG_CHART_NETWORKS] = 16};
+static const float most_zoom[] = {[PG_CHART_NONE] = 1,
+                                  [PG_CHART_MAP] = 48,
+                                  [PG_CHART_LENGTHS] = 2048,
+                                  [PG_CHART_WATERFALL] = 4096,
+                                  [PG_CHART_NETWORKS] = 16};
 
 static pg_point place_in(const pg_hit *hit, pg_point pixel) {
     return (pg_point){hit->viewport.x + hit->viewport.w * (pixel.x - hit->rect.x) / hit->rect.w,
@@ -36,8 +39,10 @@ static pg_pick target_in(const pg_frame *frame, const pg_hit *hit, pg_point pixe
     } else if (hit->chart == PG_CHART_NETWORKS) {
         target = pg_network_pick(port_on_map(hit->layout, place));
     } else if (hit->chart == PG_CHART_SUBNETS) {
-        const uint32_t row = frame->request.subnet_rows[(uint32_t)fminf(place.y, pg_bottom(hit->viewport) - 1)];
-        target.first = target.last = PG_CELL_HOSTS + row * PG_SUBNET_HOSTS + (uint32_t)fminf(place.x, PG_SUBNET_HOSTS - 1);
+        const uint32_t row =
+            frame->request.subnet_rows[(uint32_t)fminf(place.y, pg_bottom(hit->viewport) - 1)];
+        target.first = target.last =
+            PG_CELL_HOSTS + row * PG_SUBNET_HOSTS + (uint32_t)fminf(place.x, PG_SUBNET_HOSTS - 1);
     } else if (hit->chart == PG_CHART_WATERFALL) { /* the ports of the dot there */
         const double dot = hit->viewport.w / (double)hit->columns,
                      start = floor((place.x - hit->viewport.x) / dot) * dot + hit->viewport.x;
@@ -192,10 +197,13 @@ void pg_view_move_cursor(pg_view *view, int32_t dx, int32_t dy) {
     case PG_CHART_NETWORKS:
     case PG_CHART_SUBNETS:
         if (cursor.kind == PG_PICK_ADDRESSES && pg_cell_kind_of(cursor.first) == PG_CELLS_HOSTS && dx) {
-            const uint32_t host = cursor.first % PG_SUBNET_HOSTS, cell = cursor.first - host + moved(host, dx, PG_SUBNET_HOSTS);
+            const uint32_t host = cursor.first % PG_SUBNET_HOSTS,
+                           cell = cursor.first - host + moved(host, dx, PG_SUBNET_HOSTS);
             view->cursor = (pg_pick){.kind = PG_PICK_ADDRESSES, .first = cell, .last = cell};
         } else {
-            view->cursor = pg_network_pick(placed ? port_beside(PG_LAYOUT_HILBERT, pg_network_picked(cursor), dx, dy) : port_on_map(PG_LAYOUT_HILBERT, place));
+            view->cursor =
+                pg_network_pick(placed ? port_beside(PG_LAYOUT_HILBERT, pg_network_picked(cursor), dx, dy)
+                                       : port_on_map(PG_LAYOUT_HILBERT, place));
         }
         break;
     case PG_CHART_WATERFALL:

@@ -8,8 +8,14 @@
 #include "portglow/counters/summary.h"
 
 /* The chart that a view zooms, and that the keyboard's cursor moves on. */
-typedef enum pg_chart { PG_CHART_NONE, PG_CHART_MAP, PG_CHART_LENGTHS, PG_CHART_WATERFALL, PG_CHART_NETWORKS, /* the map of /16s */
-PG_CHART_SUBNETS /* only to point at: its viewport is in the request's subnet rows */ } pg_chart;
+typedef enum pg_chart {
+    PG_CHART_NONE,
+    PG_CHART_MAP,
+    PG_CHART_LENGTHS,
+    PG_CHART_WATERFALL,
+    PG_CHART_NETWORKS, /* the map of /16s */
+    PG_CHART_SUBNETS   /* only to point at: its viewport is in the request's subnet rows */
+} pg_chart;
 
 /* A part of the screen that can be pointed at. Later ones cover earlier ones. */
 typedef struct pg_hit {

@@ -7,11 +7,11 @@
 typedef struct pg_spot {
     uint32_t port;
     pg_color color;
-    float strength; /* of the glow, 0 to 1 */
-    bool ringed;    /* also circled, as a search hit is */
-    bool nameless;  /* gets no label */
-    uint32_t sides; /* a bit for each pg_side whose map shows it; 0 for all */
-    pg_label name;  /* after the port's number; may be empty */
+    float strength;  /* of the glow, 0 to 1 */
+    bool ringed;     /* also circled, as a search hit is */
+    bool nameless;   /* gets no label */
+    uint32_t sides;  /* a bit for each pg_side whose map shows it; 0 for all */
+    pg_label name;   /* after the port's number; may be empty */
     pg_label number; /* in place of the port's, unless empty */
 } pg_spot;
 
@@ -34,6 +34,7 @@ typedef struct pg_map_desc {
     /* With these in place of the port classes, it is the map of IPv4's /16s, and `side` is PG_SHOW_SRC. */
     const pg_region *regions;
     uint32_t region_count;
+    bool crowded; /* so many cells are lit that halos would run together */
 } pg_map_desc;
 
 /* A map alone, with its axes, zoom and cursor. */

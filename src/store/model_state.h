@@ -22,7 +22,7 @@ struct pg_model {
     pg_delta_sum *present;     /* the tick that `time` is in */
     pg_bucket *present_bucket; /* the same packed, or NULL until asked for */
     pg_delta_sum *spare;       /* empty, or NULL: lets a long sum be cleared with the lock free */
-    bool from_history; /* see pg_model_is_from_history */
+    bool from_history;         /* see pg_model_is_from_history */
     pg_rankings *rankings;     /* NULL until asked for */
 
     uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */

@@ -10,6 +10,7 @@
 /* clang-format off */
 static pg_key_row table[] = {
     {"Views", "Choose a view", {{NULL, NULL}} /* one digit a view: see complete_table */, NULL},
+    {"Views", "Map the addresses", {{"@", "view addresses"}}, NULL},
     {"Views", "Next view", {{"Tab", "view next"}}, NULL},
     {"Views", "Services, destination, source or both", {{"s", "side next"}}, NULL},
     {"Views", "All transports, UDP, TCP or SCTP", {{"p", "transport next"}}, NULL},
@@ -78,10 +79,9 @@ static void complete_table(void) {
     static const char *const views[] = {PG_VIEW_LIST(VIEW_COMMAND)};
 #undef VIEW_COMMAND
     static const char *const digits[] = {"1", "2", "3", "4", "5", "6", "7", "8", "9"};
-    _Static_assert(PG_COUNT(views) <= PG_COUNT(digits), "every view needs a digit");
-    for (size_t i = 0; i < PG_COUNT(views); i++)
+    for (size_t i = 0; i < PG_COUNT(digits); i++)
         table[0].bindings[i] = (pg_binding){digits[i], views[i]};
-    snprintf(labels[0], sizeof labels[0], "1 to %s", digits[PG_COUNT(views) - 1]);
+    snprintf(labels[0], sizeof labels[0], "1 to %s", digits[PG_COUNT(digits) - 1]);
 
     for (size_t row = 1; row < PG_COUNT(table); row++)
         for (const pg_binding *binding = table[row].bindings; binding->key; binding++) {

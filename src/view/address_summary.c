@@ -29,7 +29,8 @@ static inline bool exceeds(pg_amounts one, pg_amounts other) {
 }
 
 static inline void add_cell(pg_busy_cells *busy, pg_busy_cell cell) {
-    busy->in_use++;
+    busy->seen++;
+    busy->lit += cell.amounts.shown > 0;
     if (busy->count == PG_MOST_TOPS && !exceeds(cell.amounts, busy->list[PG_MOST_TOPS - 1].amounts))
         return;
     busy->count += busy->count < PG_MOST_TOPS;

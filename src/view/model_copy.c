@@ -51,7 +51,8 @@ pg_traffic_sums pg_traffic_sums_of(const pg_model *model) {
 
 pg_measure pg_measure_shown(const pg_model *model, const pg_view *view, bool ended) {
     const bool brief = (float)pg_model_time(model) < PG_EWMA_SECONDS * (float)PG_SECOND;
-    const bool spent = ended && (brief || pg_traffic_sums_of(model).rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
+    const bool spent =
+        ended && (brief || pg_traffic_sums_of(model).rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
     return spent ? PG_MEASURE_TOTAL : view->measure;
 }
 

@@ -109,40 +109,40 @@ PG_SHARED uint32_t pg_key_cell(uint32_t cell) {
 /* Runs VISIT(key) for each counter that a packet adds to, once pg_rules_apply has seen it: at most
  * PG_MOST_PACKET_KEYS, none twice.
  * A macro, so that every back end's hot loop shares these rules and keeps the keys in registers. */
-#define PG_FOR_EACH_KEY(packet, length, VISIT)                                                         \
-    do {                                                                                               \
-        VISIT(pg_key_frame_length(length));                                                            \
-        VISIT(pg_key_proto_class(packet));                                                             \
-        VISIT(pg_key_link((packet)->interface, (packet)->direction));                                  \
-        if ((packet)->has_ports) {                                                                     \
-            VISIT(pg_key_port((packet)->transport, PG_SIDE_SRC, (packet)->port[PG_SIDE_SRC]));         \
-            VISIT(pg_key_port((packet)->transport, PG_SIDE_DST, (packet)->port[PG_SIDE_DST]));         \
-            VISIT(pg_key_port((packet)->transport, PG_SIDE_SERVICE, (packet)->port[PG_SIDE_SERVICE])); \
-        }                                                                                              \
-        if ((packet)->detail != PG_ABSENT) {                                                           \
-            VISIT(pg_key_detail(packet));                                                              \
-            if (pg_is_knock(packet))                                                                   \
-                VISIT(pg_key_knocks((packet)->transport, (packet)->port[PG_SIDE_SERVICE]));            \
-        }                                                                                              \
-        if ((packet)->vlan != PG_ABSENT)                                                               \
-            VISIT(PG_KEY_VLANS + (packet)->vlan);                                                      \
-        if ((packet)->fragment)                                                                        \
-            VISIT(PG_KEY_FRAGMENTS);                                                                   \
-        for (uint32_t pg_bit = 0; (packet)->signatures >> pg_bit; pg_bit++)                            \
-            if ((packet)->signatures >> pg_bit & 1)                                                    \
-                VISIT(PG_KEY_SIGNATURES + pg_bit);                                                     \
-        if ((packet)->reason != PG_REASON_NONE)                                                        \
-            VISIT(PG_KEY_REASONS + (uint32_t)(packet)->reason);                                        \
-        if ((packet)->places[PG_SIDE_SRC]) { \
-            const uint32_t pg_src = (packet)->places[PG_SIDE_SRC], pg_dst = (packet)->places[PG_SIDE_DST]; \
-            VISIT(pg_key_cell(pg_place_cell(pg_src))); \
-            if (pg_place_cell(pg_dst) != pg_place_cell(pg_src)) \
-                VISIT(pg_key_cell(pg_place_cell(pg_dst))); \
-            if (pg_place_subnet(pg_src) != PG_ABSENT) \
-                VISIT(PG_KEY_SUBNETS + pg_place_subnet(pg_src)); \
+#define PG_FOR_EACH_KEY(packet, length, VISIT)                                                              \
+    do {                                                                                                    \
+        VISIT(pg_key_frame_length(length));                                                                 \
+        VISIT(pg_key_proto_class(packet));                                                                  \
+        VISIT(pg_key_link((packet)->interface, (packet)->direction));                                       \
+        if ((packet)->has_ports) {                                                                          \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_SRC, (packet)->port[PG_SIDE_SRC]));              \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_DST, (packet)->port[PG_SIDE_DST]));              \
+            VISIT(pg_key_port((packet)->transport, PG_SIDE_SERVICE, (packet)->port[PG_SIDE_SERVICE]));      \
+        }                                                                                                   \
+        if ((packet)->detail != PG_ABSENT) {                                                                \
+            VISIT(pg_key_detail(packet));                                                                   \
+            if (pg_is_knock(packet))                                                                        \
+                VISIT(pg_key_knocks((packet)->transport, (packet)->port[PG_SIDE_SERVICE]));                 \
+        }                                                                                                   \
+        if ((packet)->vlan != PG_ABSENT)                                                                    \
+            VISIT(PG_KEY_VLANS + (packet)->vlan);                                                           \
+        if ((packet)->fragment)                                                                             \
+            VISIT(PG_KEY_FRAGMENTS);                                                                        \
+        for (uint32_t pg_bit = 0; (packet)->signatures >> pg_bit; pg_bit++)                                 \
+            if ((packet)->signatures >> pg_bit & 1)                                                         \
+                VISIT(PG_KEY_SIGNATURES + pg_bit);                                                          \
+        if ((packet)->reason != PG_REASON_NONE)                                                             \
+            VISIT(PG_KEY_REASONS + (uint32_t)(packet)->reason);                                             \
+        if ((packet)->places[PG_SIDE_SRC]) {                                                                \
+            const uint32_t pg_src = (packet)->places[PG_SIDE_SRC], pg_dst = (packet)->places[PG_SIDE_DST];  \
+            VISIT(pg_key_cell(pg_place_cell(pg_src)));                                                      \
+            if (pg_place_cell(pg_dst) != pg_place_cell(pg_src))                                             \
+                VISIT(pg_key_cell(pg_place_cell(pg_dst)));                                                  \
+            if (pg_place_subnet(pg_src) != PG_ABSENT)                                                       \
+                VISIT(PG_KEY_SUBNETS + pg_place_subnet(pg_src));                                            \
             if (pg_place_subnet(pg_dst) != PG_ABSENT && pg_place_subnet(pg_dst) != pg_place_subnet(pg_src)) \
-                VISIT(PG_KEY_SUBNETS + pg_place_subnet(pg_dst)); \
-        } \
+                VISIT(PG_KEY_SUBNETS + pg_place_subnet(pg_dst));                                            \
+        }                                                                                                   \
     } while (0)
 
 typedef struct pg_counter_update {

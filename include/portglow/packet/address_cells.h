@@ -43,8 +43,8 @@ enum {
 /* All zero, addresses are not counted. */
 typedef struct pg_address_cells {
     bool counted;
-    uint16_t slot_of[65536];               /* by the first 16 bits: one more than the slot, or 0 for none */
-    uint16_t slot_bits[PG_LOCAL_SLOTS];    /* and the reverse */
+    uint16_t slot_of[65536];             /* by the first 16 bits: one more than the slot, or 0 for none */
+    uint16_t slot_bits[PG_LOCAL_SLOTS];  /* and the reverse */
     uint8_t row_offsets[PG_LOCAL_SLOTS]; /* a /24's row is its third byte plus this, modulo 256 */
 } pg_address_cells;
 
@@ -66,8 +66,8 @@ PG_SHARED_CALL uint32_t pg_ipv6_cell(const pg_local_networks *local, const uint8
     if (is_local && local->by_first_16_bits[true][bits >> 16] == PG_SOME_LOCAL)
         return PG_CELL_LOCAL_IPV6 + pg_long_prefix_of(local, true, address);
     uint32_t cell = 0, first = PG_CELL_IPV6;
-#define PG_TRY(range, length)                                                  \
-    if ((uint64_t)(bits ^ (range)) >> (32 - (length)) == 0)                    \
+#define PG_TRY(range, length)                                           \
+    if ((uint64_t)(bits ^ (range)) >> (32 - (length)) == 0)             \
         cell = first + (bits << (length) >> (32 - PG_IPV6_RANGE_BITS)); \
     first += 1u << PG_IPV6_RANGE_BITS;
     PG_IPV6_RANGE_LIST(PG_TRY)
@@ -80,7 +80,8 @@ PG_SHARED_CALL uint32_t pg_ipv6_cell(const pg_local_networks *local, const uint8
 PG_SHARED uint32_t pg_address_place(const pg_address_cells *cells, const pg_local_networks *local,
                                     const uint8_t *bytes, const pg_decoded *packet, pg_side side) {
     const uint8_t *address = pg_address_in(bytes, packet, side);
-    const bool is_local = (uint32_t)packet->direction & (side == PG_SIDE_SRC ? PG_DIRECTION_OUT : PG_DIRECTION_IN);
+    const bool is_local =
+        (uint32_t)packet->direction & (side == PG_SIDE_SRC ? PG_DIRECTION_OUT : PG_DIRECTION_IN);
     if (packet->network == PG_NETWORK_IPV6)
         return pg_ipv6_cell(local, address, is_local) + 1;
     const uint32_t bits = (uint32_t)address[0] << 8 | address[1], slot = is_local ? cells->slot_of[bits] : 0u;

@@ -38,7 +38,7 @@ PG_SHARED_CALL uint32_t pg_long_prefix_of(const pg_local_networks *local, bool v
                    low = v6 ? pg_load_big_endian(address + 8, 8) : 0;
     for (uint32_t at = 0; at < local->longer_count[v6]; at++)
         if ((((high & local->longer[v6][at].mask[0]) ^ local->longer[v6][at].bits[0]) |
-                  ((low & local->longer[v6][at].mask[1]) ^ local->longer[v6][at].bits[1])) == 0)
+             ((low & local->longer[v6][at].mask[1]) ^ local->longer[v6][at].bits[1])) == 0)
             return at;
     return PG_ABSENT;
 }

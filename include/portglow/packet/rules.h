@@ -33,8 +33,10 @@ PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_de
     if (packet->has_ports)
         packet->port[PG_SIDE_SERVICE] = pg_service_of(rules, descriptor, packet);
     if (rules->cells.counted && packet->addresses != PG_ABSENT) {
-        packet->places[PG_SIDE_SRC] = pg_address_place(&rules->cells, &rules->local, bytes, packet, PG_SIDE_SRC);
-        packet->places[PG_SIDE_DST] = pg_address_place(&rules->cells, &rules->local, bytes, packet, PG_SIDE_DST);
+        packet->places[PG_SIDE_SRC] =
+            pg_address_place(&rules->cells, &rules->local, bytes, packet, PG_SIDE_SRC);
+        packet->places[PG_SIDE_DST] =
+            pg_address_place(&rules->cells, &rules->local, bytes, packet, PG_SIDE_DST);
     }
 }
 

@@ -95,7 +95,8 @@ PG_SHARED float pg_heat_amount(const pg_heat_job *job, const pg_mirrored *cell) 
 }
 
 /* The level of a key, summed over `transports` as a port's is. Any other key has just the first. */
-PG_SHARED float pg_heat_level(const pg_heat_job *job, const pg_mirrored *mirror, uint32_t key, uint32_t transports) {
+PG_SHARED float pg_heat_level(const pg_heat_job *job, const pg_mirrored *mirror, uint32_t key,
+                              uint32_t transports) {
     float amount = 0;
     int64_t last_tick = -1;
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++) {
@@ -116,12 +117,15 @@ PG_SHARED float pg_heat_level(const pg_heat_job *job, const pg_mirrored *mirror,
 
 /* Of a port, or of the /16 with that number. */
 PG_SHARED float pg_heat_port(const pg_heat_job *job, const pg_mirrored *mirror, pg_side side, uint32_t port) {
-    const uint32_t key = job->networks ? pg_key_cell(PG_CELL_IPV4 + port) : pg_key_port(PG_TRANSPORT_UDP, side, port);
+    const uint32_t key =
+        job->networks ? pg_key_cell(PG_CELL_IPV4 + port) : pg_key_port(PG_TRANSPORT_UDP, side, port);
     return pg_heat_level(job, mirror, key, job->networks ? 1 : job->transports);
 }
 
-PG_SHARED pg_texel pg_heat_host(const pg_heat_job *job, const pg_mirrored *mirror, uint32_t row, uint32_t host) {
-    const float level = pg_heat_level(job, mirror, pg_key_cell(PG_CELL_HOSTS + row * PG_SUBNET_HOSTS + host), 1);
+PG_SHARED pg_texel pg_heat_host(const pg_heat_job *job, const pg_mirrored *mirror, uint32_t row,
+                                uint32_t host) {
+    const float level =
+        pg_heat_level(job, mirror, pg_key_cell(PG_CELL_HOSTS + row * PG_SUBNET_HOSTS + host), 1);
     const pg_texel texel = {level, level};
     return texel;
 }

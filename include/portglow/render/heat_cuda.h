@@ -13,7 +13,7 @@ typedef struct pg_heat_request {
     const uint16_t *table; /* lives for ever, so that its address tells one layout from another */
     bool unusual;          /* the map has the levels last judged, in place of the traffic's */
     pg_waterfall_picture waterfall;
-    pg_bar bars[PG_MOST_BARS]; /* each within the frame lengths, or within the UDP lengths */
+    pg_bar bars[PG_MOST_BARS];           /* each within the frame lengths, or within the UDP lengths */
     uint8_t subnet_rows[PG_SUBNET_ROWS]; /* the row of hosts that each row of texels shows */
 } pg_heat_request;
 
@@ -79,8 +79,8 @@ bool pg_heat_cuda_send_columns(pg_heat_cuda *cuda, const uint16_t column_of[PG_P
 bool pg_heat_cuda_judge(pg_heat_cuda *cuda, const pg_unusual_job *job, pg_error *error);
 bool pg_heat_cuda_make_rows(pg_heat_cuda *cuda, const pg_waterfall_job *job, pg_error *error);
 
-/* Writes the shared texture, or else `texels`. Reads bars and subnet rows from the staging. On return the device has
- * read the pinned counters. */
+/* Writes the shared texture, or else `texels`. Reads bars and subnet rows from the staging. On return the
+ * device has read the pinned counters. */
 bool pg_heat_cuda_run(pg_heat_cuda *cuda, const pg_heat_request *request, pg_texel *texels, pg_error *error);
 
 PG_END_C

@@ -26,7 +26,7 @@ typedef struct pg_busy_cell {
 typedef struct pg_busy_cells {
     pg_busy_cell list[PG_MOST_TOPS];
     uint32_t count;
-    uint32_t in_use; /* listed or not */
+    uint32_t seen, lit; /* listed or not: the cells with a total, and with an amount shown */
 } pg_busy_cells;
 
 typedef struct pg_address_summary {

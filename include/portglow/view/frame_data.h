@@ -101,7 +101,7 @@ typedef struct pg_frame_data {
     pg_player_status status;
     const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing overlay; or NULL */
     bool is_private;        /* it holds no address */
-    const pg_rules *rules; /* that the traffic was counted by */
+    const pg_rules *rules;  /* that the traffic was counted by */
     uint64_t changes;       /* rises when search, alerts, hosts or the filter call for a new frame */
 
     _Alignas(64) pg_model_copy model; /* the display filter's, while one is on */

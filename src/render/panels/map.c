@@ -23,14 +23,15 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
                 bottom = fminf((float)end, pg_bottom(self->viewport));
     const float size = fminf(block.x * self->cell.x, block.y * self->cell.y) / frame->u;
     const pg_rect viewport = {self->viewport.x, top, self->viewport.w, bottom - top};
-    const pg_heatmap heatmap = {
-        .first_row = pg_map_of_side(side_of(self)) * PG_MAP_ROWS,
-        .columns = self->grid->columns,
-        .rows = self->grid->rows,
-        .viewport = viewport,
-        .ramp = self->desc->unusual ? PG_RAMP_ABOVE : PG_RAMP_HEAT,
-        .block = size >= 6 ? block : (pg_point){0},
-        .halo = self->desc->unusual || block.x > 1 ? 0 : 0.6f * PG_CLAMP((5 - size) / 3, 0, 1)};
+    const pg_heatmap heatmap = {.first_row = pg_map_of_side(side_of(self)) * PG_MAP_ROWS,
+                                .columns = self->grid->columns,
+                                .rows = self->grid->rows,
+                                .viewport = viewport,
+                                .ramp = self->desc->unusual ? PG_RAMP_ABOVE : PG_RAMP_HEAT,
+                                .block = size >= 6 ? block : (pg_point){0},
+                                .halo = self->desc->unusual || self->desc->crowded || block.x > 1
+                                            ? 0
+                                            : 0.6f * PG_CLAMP((5 - size) / 3, 0, 1)};
     pg_draw_list_heatmap(frame->draw_list, pg_map_place(self, viewport), &heatmap);
 }
 
@@ -61,7 +62,8 @@ pg_rect pg_map_class(const pg_map *self, pg_port_class port_class) {
 pg_rect pg_map_region(const pg_map *self, const pg_region *region) {
     const float side = sqrtf((float)region->count);
     const pg_rect cell = pg_grid_cells(self->layout, region->first);
-    return pg_map_place(self, (pg_rect){floorf(cell.x / side) * side, floorf(cell.y / side) * side, side, side});
+    return pg_map_place(self,
+                        (pg_rect){floorf(cell.x / side) * side, floorf(cell.y / side) * side, side, side});
 }
 
 /* Neighbours share their lines. */
@@ -70,7 +72,9 @@ static void draw_region_lines(pg_frame *frame, const pg_map *self) {
     const float width = fmaxf(rintf(frame->u * 0.8f), 1);
     for (uint32_t at = 0; at < self->desc->region_count; at++) {
         const pg_rect rect = pg_snap(pg_map_region(self, &self->desc->regions[at]));
-        pg_draw_list_outline(frame->draw_list, (pg_rect){rect.x - width, rect.y - width, rect.w + width, rect.h + width}, width, color);
+        pg_draw_list_outline(frame->draw_list,
+                             (pg_rect){rect.x - width, rect.y - width, rect.w + width, rect.h + width}, width,
+                             color);
     }
 }
 
@@ -161,7 +165,9 @@ static void draw_spots(pg_frame *frame, const pg_map *self) {
 
 static void draw_cursor(pg_frame *frame, const pg_map *self) {
     const pg_pick cursor = frame->view->cursor;
-    const uint32_t port = self->desc->regions ? pg_network_picked(cursor) : cursor.kind == PG_PICK_PORTS ? cursor.first : PG_ABSENT;
+    const uint32_t port = self->desc->regions            ? pg_network_picked(cursor)
+                          : cursor.kind == PG_PICK_PORTS ? cursor.first
+                                                         : PG_ABSENT;
     if (port == PG_ABSENT)
         return;
     const pg_rect cell = pg_map_port(self, port), ring = pg_draw_cursor_ring(frame, cell);
@@ -174,8 +180,7 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     const pg_view *view = frame->view;
     const pg_rect viewport = pg_viewport_of(view);
     const pg_layout layout = desc->regions ? PG_LAYOUT_HILBERT : view->layout;
-    const pg_rect strip =
-        layout == PG_LAYOUT_HILBERT ? (pg_rect){0} : pg_cut_left(&rect, 42 * frame->u);
+    const pg_rect strip = layout == PG_LAYOUT_HILBERT ? (pg_rect){0} : pg_cut_left(&rect, 42 * frame->u);
     if (rect.w < 1 || rect.h < 1)
         return;
     pg_map self = {.desc = desc, .layout = layout, .grid = pg_grid_of(layout), .rect = rect};

@@ -7,7 +7,7 @@
 #define ROW_HEIGHT 20.0f
 #define LEAST_ROW_HEIGHT 15.0f /* with a label of its own */
 #define LANE_HEIGHT 19.0f      /* under a row, for its hosts' numbers */
-#define CARD_MARGINS 60.0f     /* the heading, the axis and the padding */
+#define CARD_MARGINS 64.0f     /* the heading, the axis and the padding */
 #define NAME_WIDTH 126.0f
 #define AMOUNT_WIDTH 76.0f
 
@@ -34,12 +34,14 @@ static int by_address(const void *one, const void *other) {
 
 static int by_total(const void *one, const void *other) {
     const subnet_line *a = one, *b = other;
-    return a->amounts.total != b->amounts.total ? (a->amounts.total < b->amounts.total ? 1 : -1) : by_address(a, b);
+    return a->amounts.total != b->amounts.total ? (a->amounts.total < b->amounts.total ? 1 : -1)
+                                                : by_address(a, b);
 }
 
 static int by_amount(const void *one, const void *other) {
     const subnet_line *a = one, *b = other;
-    return a->amounts.shown != b->amounts.shown ? (a->amounts.shown < b->amounts.shown ? 1 : -1) : by_total(a, b);
+    return a->amounts.shown != b->amounts.shown ? (a->amounts.shown < b->amounts.shown ? 1 : -1)
+                                                : by_total(a, b);
 }
 
 static pg_prefix prefix_of(const pg_frame *frame, uint32_t row) {
@@ -54,15 +56,17 @@ static float list_subnets(const pg_frame *frame, subnet_list *self, float room) 
         if (!used->count)
             continue;
         const pg_prefix prefix = prefix_of(frame, row);
-        self->lines[self->count++] = (subnet_line){
-            .row = row,
-            .address = (uint32_t)pg_load_big_endian(prefix.address.bytes, 4),
-            .amounts = {used->amounts->shown + used->others.shown, used->amounts->total + used->others.total}};
+        self->lines[self->count++] =
+            (subnet_line){.row = row,
+                          .address = (uint32_t)pg_load_big_endian(prefix.address.bytes, 4),
+                          .amounts = {used->amounts->shown + used->others.shown,
+                                      used->amounts->total + used->others.total}};
     }
     const float share = floorf(room / (float)PG_MAX(self->count, 1u)), least = ceilf(LEAST_ROW_HEIGHT * u);
     const float gap = ceilf(2 * u), lane = ceilf(LANE_HEIGHT * u), tallest = ceilf(ROW_HEIGHT * u);
     const float below = share >= least + lane ? lane : gap;
-    self->large = share >= least ? self->count : PG_MIN((uint32_t)(room / 3 / least), (uint32_t)MOST_LARGE_AMONG_MANY);
+    self->large =
+        share >= least ? self->count : PG_MIN((uint32_t)(room / 3 / least), (uint32_t)MOST_LARGE_AMONG_MANY);
     self->large = PG_MIN(self->large, self->count);
     self->pitch = PG_CLAMP(share, least, tallest + below);
     self->row_height = self->pitch - below;
@@ -146,7 +150,8 @@ static void name_band(pg_frame *frame, const subnet_list *self, pg_rect band) {
         if (other < named)
             continue;
         write_line(frame, self, &lines[at], taken[named++] = box, false);
-        pg_draw_list_rect(frame->draw_list, (pg_rect){band.x - 4 * frame->u, centre.y - frame->u / 2, 3 * frame->u, frame->u},
+        pg_draw_list_rect(frame->draw_list,
+                          (pg_rect){band.x - 4 * frame->u, centre.y - frame->u / 2, 3 * frame->u, frame->u},
                           frame->palette->faint);
     }
 }
@@ -161,12 +166,13 @@ static void number_hosts(pg_frame *frame, const subnet_list *self, const subnet_
         hosts[host] = (subnet_line){.address = host, .amounts.shown = pg_amount(frame, reading)};
     }
     qsort(hosts, PG_SUBNET_HOSTS, sizeof *hosts, by_amount);
-    const float least = fmaxf(hosts[PG_SUBNET_HOSTS / 2].amounts.shown * 3, frame->request.job.map_scale.low);
+    const float least = fmaxf(hosts[2 * MOST_NUMBERED].amounts.shown * 3, frame->request.job.map_scale.low);
     const float top = line->top + line->height;
     pg_ruler ruler = {.strip = {self->cells.x - 12 * u, top + 3 * u, self->cells.w + 12 * u, 13 * u}};
     for (uint32_t at = 0; at < MOST_NUMBERED && hosts[at].amounts.shown >= least; at++) {
         const float x = pg_centre(cell_of(self, line, hosts[at].address)).x;
-        ruler.strong = hosts[at].amounts.shown * 10 >= frame->model->addresses.busy[PG_CELLS_HOSTS].list->amounts.shown;
+        ruler.strong =
+            hosts[at].amounts.shown * 10 >= frame->model->addresses.busy[PG_CELLS_HOSTS].list->amounts.shown;
         if (pg_ruler_label(frame, &ruler, x, pg_format(".%u", hosts[at].address).text))
             pg_draw_list_rect(frame->draw_list, (pg_rect){x - u / 2, top, u, 3 * u}, frame->palette->faint);
     }
@@ -187,7 +193,8 @@ static void draw_glows(pg_frame *frame, const subnet_list *self) {
                 pg_draw_list_glow(frame->draw_list, pg_centre(cell), (10 + 20 * strength * strength) * u,
                                   pg_alpha(color, 0.45f * strength));
             else
-                pg_draw_list_rect(frame->draw_list, pg_around(pg_centre(cell), cell.w, fmaxf(cell.h, 4 * u)), color);
+                pg_draw_list_rect(frame->draw_list, pg_around(pg_centre(cell), cell.w, fmaxf(cell.h, 4 * u)),
+                                  color);
         }
 }
 
@@ -206,7 +213,9 @@ static void place_columns(pg_frame *frame, subnet_list *self, pg_rect body) {
     const float u = frame->u;
     const bool wide = body.w >= 700 * u;
     const float room = body.w - (NAME_WIDTH + (wide ? AMOUNT_WIDTH : 0)) * u;
-    const float width = room >= 4 * PG_SUBNET_HOSTS ? floorf(room / PG_SUBNET_HOSTS) * PG_SUBNET_HOSTS : floorf(room);
+    const float width =
+        room >= 4 * PG_SUBNET_HOSTS ? floorf(room / PG_SUBNET_HOSTS) * PG_SUBNET_HOSTS : floorf(room);
+    pg_cut_top(&body, 4 * u);
     self->names = pg_cut_left(&body, NAME_WIDTH * u + fminf((room - width) / 2, 30 * u));
     self->cells = pg_cut_left(&body, width);
     self->amounts = body;
@@ -215,7 +224,8 @@ static void place_columns(pg_frame *frame, subnet_list *self, pg_rect body) {
     for (uint32_t stride = PG_SUBNET_HOSTS / 2; stride >= 32; stride /= 2)
         for (uint32_t host = 0; host <= PG_SUBNET_HOSTS; host += stride) {
             const uint32_t shown = PG_MIN(host, PG_SUBNET_HOSTS - 1u);
-            pg_ruler_label(frame, &ruler, pg_centre(cell_of(self, self->lines, shown)).x, pg_format(".%u", shown).text);
+            pg_ruler_label(frame, &ruler, pg_centre(cell_of(self, self->lines, shown)).x,
+                           pg_format(".%u", shown).text);
         }
 }
 
@@ -239,13 +249,14 @@ static void draw_lines(pg_frame *frame, subnet_list *self) {
 void pg_draw_subnets(pg_frame *frame, pg_rect *rect) {
     const float u = frame->u;
     subnet_list self = {0};
-    const float height = list_subnets(frame, &self, fmaxf(rect->h * 0.42f - CARD_MARGINS * u, 2 * LEAST_ROW_HEIGHT * u));
+    const float height =
+        list_subnets(frame, &self, fmaxf(rect->h * 0.42f - CARD_MARGINS * u, 2 * LEAST_ROW_HEIGHT * u));
     uint32_t subnets = 0;
     for (uint32_t row = 0; row < PG_SUBNET_ROWS; row++)
         subnets += frame->model->addresses.rows[row].count;
     const pg_rect place = pg_take_top(frame, rect, subnets ? height + CARD_MARGINS * u : 44 * u);
     pg_card card = pg_card_draw(frame, place, "Local networks", NULL);
-    if (subnets && card.body.h >= height + 17 * u && card.body.w > 2 * NAME_WIDTH * u) {
+    if (subnets && card.body.h >= height + 19 * u && card.body.w > 2 * NAME_WIDTH * u) {
         place_columns(frame, &self, card.body);
         draw_lines(frame, &self);
     }
