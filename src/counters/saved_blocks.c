@@ -16,7 +16,10 @@ pg_saved_block pg_saved_block_at(uint32_t index) {
                                           pg_side_name(pg_key_side(first))),
                                 first, PG_PORTS};
     }
-    pg_saved_block block = rows[index - PORT_BLOCKS + 1];
+    const pg_saved_block *row = rows;
+    for (uint32_t left = index - PORT_BLOCKS + 1; left > 0;)
+        left -= pg_key_index((++row)->first, PG_BLOCK_PERSONAL) == PG_ABSENT;
+    pg_saved_block block = *row;
     for (char *letter = block.name.text; *letter; letter++)
         *letter = (char)tolower(*letter);
     return block;

@@ -105,6 +105,9 @@ static pg_model *known_counters(void) {
             (pg_counter_update){at * (PG_KEY_PROTO_CLASSES / ENTRIES - 1), {packets, packets * 100}};
     }
     pg_model_add(model, 0, (pg_delta){entries, ENTRIES});
+    for (uint32_t at = 0; at < ENTRIES; at++)
+        entries[at].key = pg_key_cell(at * (PG_CELL_IPV6 / ENTRIES - 1));
+    pg_model_add(model, 0, (pg_delta){entries, ENTRIES});
     pg_model_advance(model, PG_SECOND);
     free(entries);
     return model;
@@ -119,10 +122,14 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
     enum { BARS = 600 };
     for (uint32_t at = 0; at < BARS; at++)
         request->bars[at] = (pg_bar){PG_KEY_FRAME_LENGTHS + at * 100, 1 + at, at % 2 ? 128 : 1 + at};
+    for (uint32_t at = 0; at < PG_SUBNET_ROWS; at++)
+        request->subnet_rows[at] = (uint8_t)(at * 7);
     bool sound = true;
-    for (pg_layout layout = 0; layout < PG_LAYOUTS && sound; layout++) {
+    for (uint32_t turn = 0; turn <= PG_LAYOUTS && sound; turn++) {
+        const bool addresses = turn == PG_LAYOUTS;
+        const pg_layout layout = addresses ? PG_LAYOUT_HILBERT : turn;
         const pg_grid *grid = pg_grid_of(layout);
-        const pg_sides sides = layout ? PG_SHOW_BOTH : PG_SHOW_SERVICE;
+        const pg_sides sides = layout && !addresses ? PG_SHOW_BOTH : PG_SHOW_SERVICE;
         request->table = grid->ports;
         request->job = (pg_heat_job){.time = PG_SECOND,
                                      .measure = layout % 2,
@@ -133,8 +140,12 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
                                      .rows = grid->rows,
                                      .map_scale = {1, 1e10f},
                                      .bar_scale = {1, 1e12f},
-                                     .bar_count = BARS};
-        const pg_view view = {.id = PG_VIEW_PORTS, .sides = sides, .measure = request->job.measure};
+                                     .bar_count = BARS,
+                                     .networks = addresses,
+                                     .subnet_count = addresses ? PG_SUBNET_ROWS : 0};
+        const pg_view view = {.id = addresses ? PG_VIEW_ADDRESSES : PG_VIEW_PORTS,
+                              .sides = sides,
+                              .measure = request->job.measure};
         pg_model_copy_update(copy, model, &view, false);
         pg_heatmap_texture_follow(heatmap, copy);
         pg_heatmap_texture_begin(heatmap, view.measure);

@@ -18,7 +18,12 @@ typedef struct keys {
 
 static pg_decoded decode(const uint8_t *bytes, pg_descriptor descriptor, pg_tunnels tunnels) {
     pg_decoded packet = pg_decode(bytes, descriptor, tunnels);
-    pg_rules_apply(pg_rules_or_default(NULL), bytes, descriptor, &packet);
+    static pg_rules rules;
+    if (!rules.cells.counted) {
+        pg_rules_init(&rules, true);
+        pg_address_cells_init(&rules.cells, &rules.local);
+    }
+    pg_rules_apply(&rules, bytes, descriptor, &packet);
     return packet;
 }
 

@@ -10,7 +10,7 @@ SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/packet/unwrap.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reader_output.c)
 # These need $(BUILD)/obj/embedded.o.
-RULES_SOURCES := $(addprefix src/packet/,address.c enum_names.c local_networks.c rules.c services.c) \
+RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c rules.c services.c) \
     $(addprefix src/base/,assets.c base.c lexer.c memory.c text.c)
 COUNTING_SOURCES := $(sort $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
     src/packet/batch_consumers.c $(wildcard $(patsubst %,src/%/*.c,counters classify store pipeline playback)) \

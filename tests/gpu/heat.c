@@ -20,6 +20,19 @@ static void maps_and_bars(render_fixture *self, uint32_t frame, uint64_t *seed) 
                            .unit = frame % 2};
 }
 
+/* From a few subnets to a flood that fills every row, with a port map between, which uses the same texels. */
+static void addresses(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    fixture_play_tick(self, seed);
+    for (uint32_t packet = 0; frame >= 3 && packet < 20000; packet++)
+        fixture_send(self, (uint32_t)pg_random(seed), 0x0a000000 | (uint32_t)pg_random(seed) >> 8,
+                     1 + packet % 50);
+    self->view = (pg_view){.id = frame == 2 ? PG_VIEW_PORTS : PG_VIEW_ADDRESSES,
+                           .sides = PG_SHOW_BOTH,
+                           .measure = frame == 4,
+                           .unit = frame % 2};
+    pg_view_zoom(&self->view, frame == 5 ? 6 : 1);
+}
+
 static void unusual(render_fixture *self, uint32_t frame, uint64_t *seed) {
     fixture_play_tick(self, seed);
     if (frame % 2)
@@ -80,7 +93,8 @@ static uint8_t *draw_frames(pg_render_desc desc, frame_setup *setup) {
 }
 
 static void compare_with_cpu(pg_render_desc desc) {
-    static frame_setup *const setups[] = {maps_and_bars, unusual, sparse_waterfall, dense_waterfall};
+    static frame_setup *const setups[] = {maps_and_bars, addresses, unusual, sparse_waterfall,
+                                          dense_waterfall};
     require_gpu();
     for (size_t which = 0; which < PG_COUNT(setups); which++) {
         uint8_t *seen = draw_frames(desc, setups[which]),

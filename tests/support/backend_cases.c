@@ -1,5 +1,6 @@
 #include "support/backend_cases.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "portglow/counters/summary.h"
@@ -168,6 +169,59 @@ void counting_every_port(void **state) {
     assert_int_equal(summary.low_port_side[PG_TRANSPORT_UDP][PG_LOW_PORT_SIDE_SRC].bytes,
                      28 * 1024 + 1023 * 512);
     assert_int_equal(summary.low_port_side[PG_TRANSPORT_UDP][PG_LOW_PORT_SIDE_NEITHER].packets, 65536 - 2048);
+    close_bench(&self);
+}
+
+/* Raw IP with nothing in it. */
+static pg_descriptor put_ip(const bench *self, uint32_t offset, const char *src, const char *dst) {
+    pg_address ends[PG_SIDES];
+    assert_true(pg_address_parse(src, &ends[PG_SIDE_SRC]) && pg_address_parse(dst, &ends[PG_SIDE_DST]));
+    const bool v6 = ends->version == 6;
+    uint8_t *packet = self->bytes + offset;
+    packet[0] = v6 ? 0x60 : 0x45;
+    packet[v6 ? 6 : 9] = 59;
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        memcpy(packet + (v6 ? 8 + 16 * side : 12 + 4 * side), ends[side].bytes, v6 ? 16 : 4);
+    return (pg_descriptor){offset, 40, 40, PG_LINK_RAW, 0};
+}
+
+/* Every address of a local /16 talks to a /16 of its own, and then a few packets stay within one cell. */
+void counting_addresses(void **state) {
+    static const char *const few[][PG_SIDES] = {{"192.168.3.1", "192.168.3.2"},
+                                                {"192.168.3.1", "192.168.3.1"},
+                                                {"2001:db8::1", "2001:db8:5::2"},
+                                                {"2001:db8:1::1", "2a00:1450::1"}};
+    enum { COUNT = 65536 + PG_COUNT(few), LOCAL = 192 << 8 | 168, ROW = 3 * PG_SUBNET_HOSTS };
+    static pg_rules rules;
+    pg_error error;
+    pg_rules_init(&rules, false);
+    assert_ok(pg_local_networks_add_list(&rules.local, "192.168.0.0/16 2001:db8:1::/48", &error), error);
+    pg_address_cells_init(&rules.cells, &rules.local);
+    tested_backend backend = *(const tested_backend *)*state;
+    backend.config.rules = &rules;
+    const bench self = open_bench(&(void *){&backend}, COUNT, 40 * COUNT);
+    for (uint32_t at = 0; at < 65536; at++)
+        self.descriptors[at] = put_ip(&self, 40 * at, pg_format("192.168.%u.%u", at >> 8, at & 255).text,
+                                      pg_format("%u.%u.%u.%u", at >> 8, at & 255, at >> 8, at & 255).text);
+    for (uint32_t at = 65536; at < COUNT; at++)
+        self.descriptors[at] = put_ip(&self, 40 * at, few[at - 65536][0], few[at - 65536][1]);
+    add(&self, COUNT);
+    flush(&self);
+    for (uint32_t at = 0; at < 65536; at++) {
+        const uint64_t packets = at == ROW + 1 ? 3 : at == ROW + 2 ? 2 : 1;
+        assert_counter(&self, pg_key_cell(PG_CELL_HOSTS + at), packets, 40 * packets);
+        assert_int_equal(self.counters[pg_key_cell(PG_CELL_IPV4 + at)].packets, at != LOCAL);
+    }
+    for (uint32_t row = 0; row < PG_SUBNET_ROWS; row++)
+        assert_int_equal(self.counters[PG_KEY_SUBNETS + row].packets, row == 3 ? 258 : 256);
+    char seen[256] = "";
+    for (uint32_t cell = PG_CELL_IPV6; cell < PG_ADDRESS_CELLS; cell++)
+        if (self.counters[pg_key_cell(cell)].packets) {
+            const pg_prefix prefix = pg_cell_prefix(&rules.local, cell);
+            snprintf(seen + strlen(seen), sizeof seen - strlen(seen), "%s ", pg_prefix_text(&prefix).text);
+            assert_counter(&self, pg_key_cell(cell), 1, 40);
+        }
+    assert_string_equal(seen, "2a00:1400::/24 2001:db8::/32 2001:db8:1::/48 ");
     close_bench(&self);
 }
 

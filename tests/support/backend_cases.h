@@ -16,14 +16,15 @@ void counting_ragged_batches(void **state);
 void counting_groups_apart(void **state);
 void counting_one_flow(void **state);
 void counting_every_port(void **state);
+void counting_addresses(void **state);
 void counting_huge_lengths(void **state);
 void counting_huge_lengths_after_a_small_group(void **state);
 void counting_past_32_bits(void **state);
 void counting_headers_longer_than_a_block(void **state);
 
-#define COUNTING_TESTS                                                                   \
-    cmocka_unit_test(counting_empty_batches), cmocka_unit_test(counting_ragged_batches), \
-        cmocka_unit_test(counting_groups_apart), cmocka_unit_test(counting_one_flow),    \
-        cmocka_unit_test(counting_every_port), cmocka_unit_test(counting_huge_lengths),  \
-        cmocka_unit_test(counting_huge_lengths_after_a_small_group),                     \
+#define COUNTING_TESTS                                                                                     \
+    cmocka_unit_test(counting_empty_batches), cmocka_unit_test(counting_ragged_batches),                   \
+        cmocka_unit_test(counting_groups_apart), cmocka_unit_test(counting_one_flow),                      \
+        cmocka_unit_test(counting_every_port), cmocka_unit_test(counting_huge_lengths),                    \
+        cmocka_unit_test(counting_huge_lengths_after_a_small_group), cmocka_unit_test(counting_addresses), \
         cmocka_unit_test(counting_headers_longer_than_a_block)

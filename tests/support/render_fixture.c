@@ -19,6 +19,9 @@ render_fixture *fixture_open(uint32_t width, uint32_t height, pg_render_desc des
     self->data->width = width;
     self->data->height = height;
     self->data->alerts.normals = self->normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float));
+    self->data->rules = self->rules = pg_alloc(1, sizeof *self->rules);
+    pg_rules_init(self->rules, true);
+    pg_address_cells_init(&self->rules->cells, &self->rules->local);
     return self;
 }
 
@@ -27,6 +30,7 @@ void fixture_close(render_fixture *self) {
     pg_offscreen_destroy(self->offscreen);
     pg_model_destroy(self->model);
     pg_frame_data_destroy(self->data);
+    free(self->rules);
     free(self->normals);
     free(self->rgb);
     free(self);
@@ -37,18 +41,35 @@ void fixture_count(render_fixture *self, uint32_t key, uint64_t packets) {
                  (pg_delta){&(pg_counter_update){key, {packets, packets * 100}}, 1});
 }
 
+#define COUNT(key) fixture_count(self, key, packets)
+
+static void set_addresses(const render_fixture *self, pg_decoded *packet, uint32_t from, uint32_t to) {
+    const uint32_t header[5] = {htobe32(0x45000000), 0, 0, htobe32(from), htobe32(to)};
+    pg_decoded ruled = {.network = PG_NETWORK_IPV4, .addresses = PG_IPV4_ADDRESSES};
+    pg_rules_apply(self->rules, (const uint8_t *)header, (pg_descriptor){0}, &ruled);
+    memcpy(packet->places, ruled.places, sizeof packet->places);
+}
+
+void fixture_send(render_fixture *self, uint32_t from, uint32_t to, uint64_t packets) {
+    pg_decoded packet = {
+        .network = PG_NETWORK_IPV4, .transport = PG_TRANSPORT_OTHER, .vlan = PG_ABSENT, .detail = PG_ABSENT};
+    set_addresses(self, &packet, from, to);
+    PG_FOR_EACH_KEY(&packet, 100, COUNT);
+}
+
 void fixture_play_tick(render_fixture *self, uint64_t *seed) {
     for (uint32_t flow = 0; flow < 60; flow++) {
         const uint32_t port = pg_random(seed) % (flow % 2 ? 1024 : PG_PORTS),
                        length = pg_random(seed) % (flow % 9 ? 1500 : 65536);
-        const pg_decoded packet = {.network = PG_NETWORK_IPV4,
-                                   .transport = flow % 3,
-                                   .has_ports = true,
-                                   .port = {65535 - port, port, port},
-                                   .vlan = PG_ABSENT,
-                                   .detail = length % 256};
+        pg_decoded packet = {.network = PG_NETWORK_IPV4,
+                             .transport = flow % 3,
+                             .has_ports = true,
+                             .port = {65535 - port, port, port},
+                             .vlan = PG_ABSENT,
+                             .detail = length % 256};
         const uint64_t packets = UINT64_C(1) << pg_random(seed) % 20;
-#define COUNT(key) fixture_count(self, key, packets)
+        const uint32_t local = flow % 20 ? 0xc0a80000 | port % 768 : 0x0a000000 | port * 251;
+        set_addresses(self, &packet, local, port << 16 | length);
         PG_FOR_EACH_KEY(&packet, length, COUNT);
     }
     pg_model_advance(self->model, pg_model_time(self->model) + PG_TICK);
@@ -85,6 +106,7 @@ void fixture_assert_fresh(render_fixture *self) {
     data->height = self->data->height;
     data->status = self->data->status;
     data->alerts = self->data->alerts;
+    data->rules = self->rules;
     pg_frame_data_set_view(data, &self->view);
     pg_frame_data_read_models(data, self->model, NULL);
     memcpy(data->model.totals, pg_model_totals(self->model), PG_KEYS * sizeof(pg_counter));

@@ -11,6 +11,7 @@ typedef struct render_fixture {
     pg_model *model;
     pg_frame_data *data; /* with no player, and so no timeline */
     float *normals;      /* the data's */
+    pg_rules *rules;     /* the data's too: the default ones, with addresses counted */
     uint8_t *rgb;
 } render_fixture;
 
@@ -19,7 +20,9 @@ render_fixture *fixture_open(uint32_t width, uint32_t height, pg_render_desc des
 void fixture_close(render_fixture *self);
 /* Counts packets of 100 bytes under a key, in the present tick. */
 void fixture_count(render_fixture *self, uint32_t key, uint64_t packets);
-/* One more tick of seeded traffic on ports, lengths and protocols. */
+/* Counts packets of 100 bytes between two IPv4 addresses, in the present tick. */
+void fixture_send(render_fixture *self, uint32_t from, uint32_t to, uint64_t packets);
+/* One more tick of seeded traffic on ports, lengths, protocols and addresses. */
 void fixture_play_tick(render_fixture *self, uint64_t *seed);
 /* Gives some ports and lengths new, seeded normal rates. */
 void fixture_learn_normals(render_fixture *self, uint64_t *seed);

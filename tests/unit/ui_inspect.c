@@ -138,6 +138,52 @@ static void keys_and_clicks_choose_hosts(void **state) {
     assert_ptr_equal(pg_host_data_focus(&ui->data->hosts), &ui->data->hosts.all);
 }
 
+static void the_addresses_view_opens_the_inspector_on_a_local_host(void **state) {
+    (void)state;
+    start("--start", "5", "--local", "192.0.2.0/24");
+    app_press("@");
+    click(on_screen("^198\\.51\\.0\\.0/16$"));
+    assert_false(view->inspection.open);
+    assert_string_equal(view->notice, "Point at a local host to inspect it");
+    const pg_written *row = on_screen("^192\\.0\\.2\\.[1-9]");
+    assert_non_null(row);
+    const pg_label host = pg_format("%.20s", row->text);
+    click(row);
+    assert_string_equal(pg_address_text(&view->inspection.host).text, host.text);
+    app_press("Backspace 0 Enter"); /* with no cursor, the busiest, which is the first listed */
+    assert_string_equal(pg_address_text(&view->inspection.host).text, host.text);
+}
+
+static uint64_t packets_by_address(void) {
+    const pg_counter *totals = pg_model_totals(pg_player_lock(app.session.player));
+    const pg_counter sum = pg_counters_sum(totals, pg_key_cell(0), PG_LAST_KEY_SUBNETS + 1 - pg_key_cell(0));
+    assert_true(pg_summary_of(totals).all.packets > 0);
+    pg_player_unlock(app.session.player);
+    return sum.packets;
+}
+
+static void addresses_are_counted_only_for_a_picture_that_may_show_them(void **state) {
+    start("--start", "5");
+    assert_true(packets_by_address() > 0);
+    stop(state);
+    for (char *const *flag = (char *[]){"--no-window", "--report=json", NULL}; *flag; flag++) {
+        pg_options options;
+        pg_session session;
+        pg_error error;
+        assert_ok(pg_options_parse(&options, 4, (char *[]){"portglow", "--demo", "--duration=1", *flag, NULL},
+                                   &error),
+                  error);
+        assert_ok(pg_session_open(&session, &options, &error), error);
+        assert_false(session.rules->cells.counted);
+        pg_session_close(&session);
+        pg_options_free(&options);
+    }
+    start("--start", "5", "--private");
+    assert_int_equal(packets_by_address(), 0);
+    app_press("@ Enter");
+    assert_true(on_screen("Addresses are hidden") && !shows_an_address() && !view->inspection.open);
+}
+
 static void addresses_go_when_nobody_looks(void **state) {
     (void)state;
     start("--start", "5", "--rotate", "10");
@@ -145,9 +191,9 @@ static void addresses_go_when_nobody_looks(void **state) {
         const pg_view_id before = view->id;
         const int periods = 1 + turn / PG_VIEWS;
         app_pass(10 * periods);
-        assert_true(view->id != PG_VIEW_HOSTS && view->id != before);
+        assert_true(view->id != PG_VIEW_HOSTS && view->id != PG_VIEW_ADDRESSES && view->id != before);
     }
-    for (const char *keys = "6\n"; *keys; keys++) {
+    for (const char *keys = "6@\n"; *keys; keys++) {
         app_type((char[]){'1', *keys, '\0'});
         app_pass(PATIENCE - 1);
         assert_true(shows_an_address());
@@ -271,6 +317,8 @@ int main(void) {
         cmocka_unit_test_teardown(commands_name_their_selection, stop),
         cmocka_unit_test_teardown(the_range_in_sight_follows_the_zoom, stop),
         cmocka_unit_test_teardown(keys_and_clicks_choose_hosts, stop),
+        cmocka_unit_test_teardown(the_addresses_view_opens_the_inspector_on_a_local_host, stop),
+        cmocka_unit_test_teardown(addresses_are_counted_only_for_a_picture_that_may_show_them, stop),
         cmocka_unit_test_teardown(addresses_go_when_nobody_looks, stop),
         cmocka_unit_test_teardown(the_hosts_flag_is_a_standing_request, stop),
         cmocka_unit_test_teardown(private_shows_no_address, stop),

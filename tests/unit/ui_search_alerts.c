@@ -224,7 +224,7 @@ static uint32_t views_in_a_round(void) {
 static void rotation_skips_views_with_nothing_to_show(void **state) {
     (void)state;
     start("--no-tour", "--rotate", "1", "--duration", "30");
-    const uint32_t all = (1u << PG_VIEWS) - 1 - (1u << PG_VIEW_HOSTS);
+    const uint32_t all = (1u << PG_VIEWS) - 1 - (1u << PG_VIEW_HOSTS) - (1u << PG_VIEW_ADDRESSES);
     assert_int_equal(views_in_a_round(), all - (1u << PG_VIEW_MATCHES) - (1u << PG_VIEW_ALERTS));
     app_pass(PG_DEMO_CALL_START);
     app_press("/ a Enter");

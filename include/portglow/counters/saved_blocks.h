@@ -9,10 +9,11 @@ typedef struct pg_saved_block {
     uint32_t first, size;
 } pg_saved_block;
 
-/* One for each row of PG_BLOCK_LIST, but that the ports have one for each transport and side. */
+/* One for each row of PG_BLOCK_LIST, but that the ports have one for each transport and side, and
+ * PG_BLOCK_PERSONAL has none. */
 /* clang-format off */
-#define PG_PLUS_ONE(name, keys, binned, uses) + 1
-enum { PG_SAVED_BLOCKS = PG_PORT_TRANSPORTS * PG_PORT_SIDES - 1 PG_BLOCK_LIST(PG_PLUS_ONE) };
+#define PG_PLUS_SAVED(name, keys, binned, uses) + !((uses) & PG_BLOCK_PERSONAL)
+enum { PG_SAVED_BLOCKS = PG_PORT_TRANSPORTS * PG_PORT_SIDES - 1 PG_BLOCK_LIST(PG_PLUS_SAVED) };
 /* clang-format on */
 
 pg_saved_block pg_saved_block_at(uint32_t index); /* in key order */
