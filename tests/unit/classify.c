@@ -11,6 +11,7 @@ enum { BATCH = 1000, BATCHES = 60, BATCHES_A_GROUP = 7 };
 /* Counts with the CPU, and is lost at a chosen call. */
 typedef struct pretended_device {
     pg_classify_device base;
+    const pg_rules *rules;
     int32_t calls_left;
     void *memory[PG_DEVICE_STREAMS];
     uint32_t keys[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS], used;
@@ -41,7 +42,7 @@ static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_la
     self->deltas = deltas;
     self->used = 0;
     pg_classifier *cpu =
-        pg_cpu_backend_create(&(pg_backend_config){0}, (pg_delta_consumer){self, keep_delta});
+        pg_cpu_backend_create(&(pg_backend_config){.rules = self->rules}, (pg_delta_consumer){self, keep_delta});
     for (uint32_t group = 0; group < launch->groups; group++) {
         const pg_batch batch = pg_staging_buffer_batch(&launch->buffer, group ? launch->ends[group - 1] : 0,
                                                        launch->ends[group]);
@@ -58,10 +59,11 @@ static void destroy_device(pg_classify_device *base) {
     free(base);
 }
 
-static pg_classify_device *pretend_device(int32_t calls) {
+static pg_classify_device *pretend_device(const pg_rules *rules, int32_t calls) {
     pretended_device *self = pg_alloc(1, sizeof *self);
     self->base =
         (pg_classify_device){.start = start_launch, .finish = finish_launch, .destroy = destroy_device};
+    self->rules = rules;
     self->calls_left = calls;
     for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++) {
         self->memory[stream] = pg_alloc(pg_staging_buffer_size(PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES), 1);
@@ -91,7 +93,7 @@ static received count_until_lost(int32_t calls, pg_backend_config backend, pg_er
     received got = {pg_alloc(PG_KEYS, sizeof(pg_counter))};
     traffic_counts *expected = pg_alloc(1, sizeof *expected);
     pg_classifier *classifier =
-        pg_gpu_backend_create(pretend_device(calls), &backend, (pg_delta_consumer){&got, receive});
+        pg_gpu_backend_create(pretend_device(NULL, calls), &backend, (pg_delta_consumer){&got, receive});
     bool well = true;
     for (uint32_t number = 0; well && number < BATCHES; number++) {
         for (uint32_t index = 0; index < BATCH; index++) {
@@ -186,7 +188,7 @@ static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **st
 static pg_classifier *create_pretended(const pg_backend_config *backend, uint32_t worker,
                                        pg_delta_consumer consumer, pg_error *error) {
     (void)worker, (void)error;
-    return pg_gpu_backend_create(pretend_device(INT32_MAX), backend, consumer);
+    return pg_gpu_backend_create(pretend_device(backend->rules, INT32_MAX), backend, consumer);
 }
 
 static int use_cpu(void **state) {

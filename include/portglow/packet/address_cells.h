@@ -63,8 +63,10 @@ PG_SHARED uint32_t pg_place_subnet(uint32_t place) {
 
 PG_SHARED_CALL uint32_t pg_ipv6_cell(const pg_local_networks *local, const uint8_t *address, bool is_local) {
     const uint32_t bits = (uint32_t)pg_load_big_endian(address, 4);
-    if (is_local && local->by_first_16_bits[true][bits >> 16] == PG_SOME_LOCAL)
-        return PG_CELL_LOCAL_IPV6 + pg_long_prefix_of(local, true, address);
+    const bool may_have_own = is_local && local->by_first_16_bits[true][bits >> 16] == PG_SOME_LOCAL;
+    const uint32_t own = may_have_own ? pg_long_prefix_of(local, true, address) : PG_ABSENT;
+    if (own != PG_ABSENT)
+        return PG_CELL_LOCAL_IPV6 + own;
     uint32_t cell = 0, first = PG_CELL_IPV6;
 #define PG_TRY(range, length)                                           \
     if ((uint64_t)(bits ^ (range)) >> (32 - (length)) == 0)             \

@@ -5,7 +5,7 @@
 #include "portglow/query/pick.h"
 #include "portglow/store/model.h"
 
-/* In the order of Tab and the digits. */
+/* In the order of Tab. */
 /* clang-format off */
 #define PG_VIEW_LIST(X) \
     X(OVERVIEW, "overview") \
@@ -19,6 +19,7 @@
     X(ALERTS, "alerts") \
     X(ADDRESSES, "addresses")
 /* clang-format on */
+#define PG_VIEW_KEYS "123456789@" /* one for each of those */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
 typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
