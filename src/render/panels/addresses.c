@@ -3,9 +3,9 @@
 
 #define LONG_LIST 12u /* rows, which fill a column */
 
-/* The sixteenths of the curve, by their first bytes, after two ranges that are worth finding. */
-static const pg_region regions[] = {{0x0a00, 256, "10 private"},
-                                    {0x7f00, 256, "127 loopback"},
+/* The sixteenths of the curve, by their first bytes, after the private and loopback /8s. */
+static const pg_region regions[] = {{0x0a00, 256, "10"},
+                                    {0x7f00, 256, "127"},
                                     {0xe000, 4096, "224–239 multicast"},
                                     {0xf000, 4096, "240–255 reserved"},
                                     {0x0000, 4096, "0–15"},
@@ -79,6 +79,23 @@ static void draw_list(pg_frame *frame, pg_rect rect, pg_cell_kind kind) {
         draw_row(frame, &table, busy->list[rank], busy->list->amounts.shown);
 }
 
+static float height_needed(const pg_frame *frame, pg_cell_kind kind) {
+    return (46 + 24 * (float)frame->model->addresses.busy[kind].count) * frame->u;
+}
+
+/* Equal heights, but that a short list leaves its room to the others. */
+static void stack_lists(pg_frame *frame, pg_rect rect, const pg_cell_kind *kinds, uint32_t count) {
+    const float gap = ceilf(PG_GAP * frame->u);
+    for (uint32_t at = 0; at < count; at++) {
+        const float share = floorf((rect.h + gap) / (float)(count - at) - gap);
+        float most = rect.h;
+        for (uint32_t later = at + 1; later < count; later++)
+            most -= fminf(height_needed(frame, kinds[later]), share) + gap;
+        const float height = at + 1 < count ? fminf(height_needed(frame, kinds[at]), most) : most;
+        draw_list(frame, pg_take_top(frame, &rect, height), kinds[at]);
+    }
+}
+
 /* Where there is room for two columns, the longest list has one to itself. */
 static void draw_lists(pg_frame *frame, pg_rect rect, uint32_t count) {
     const pg_busy_cells *busy = frame->model->addresses.busy;
@@ -89,10 +106,12 @@ static void draw_lists(pg_frame *frame, pg_rect rect, uint32_t count) {
             PG_MIN(busy[kind].count, LONG_LIST) > PG_MIN(busy[longest].count, LONG_LIST) ? kind : longest;
     if (two_columns)
         draw_list(frame, pg_take_column(frame, &rect, 2), longest);
-    count -= two_columns;
+    pg_cell_kind rest[PG_CELL_KINDS];
+    uint32_t rest_count = 0;
     for (pg_cell_kind kind = 0; kind < PG_CELL_KINDS; kind++)
         if (busy[kind].count && !(two_columns && kind == longest))
-            draw_list(frame, pg_take_row(frame, &rect, count--), kind);
+            rest[rest_count++] = kind;
+    stack_lists(frame, rect, rest, rest_count);
 }
 
 static bool draw_reason(pg_frame *frame, pg_rect rect) {

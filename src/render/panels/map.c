@@ -68,7 +68,8 @@ pg_rect pg_map_region(const pg_map *self, const pg_region *region) {
 
 /* Neighbours share their lines. */
 static void draw_region_lines(pg_frame *frame, const pg_map *self) {
-    const pg_color color = pg_mix(frame->palette->well, frame->palette->faint, 0.25f);
+    const pg_color color =
+        pg_mix(frame->palette->well, frame->palette->faint, self->desc->crowded ? 0.7f : 0.25f);
     const float width = fmaxf(rintf(frame->u * 0.8f), 1);
     for (uint32_t at = 0; at < self->desc->region_count; at++) {
         const pg_rect rect = pg_snap(pg_map_region(self, &self->desc->regions[at]));
