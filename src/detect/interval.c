@@ -3,6 +3,7 @@
  * branches. */
 #include "interval.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -15,8 +16,10 @@ static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS; /* of a level, each secon
 
 pg_interval *pg_interval_create(bool dense) {
     pg_interval *interval = pg_alloc(1, sizeof *interval);
+    static_assert(sizeof(pg_key_state) == 32, "two to a cache line");
+    interval->keys = (void *)((char *)interval->room + -(uintptr_t)interval->room % sizeof(pg_key_state));
     if (dense)
-        pg_use_huge_pages(interval->keys, sizeof interval->keys);
+        pg_use_huge_pages(interval->room, sizeof interval->room);
     for (uint32_t idle = 0; idle < PG_LEVEL_MEMORY; idle++)
         interval->level_left[idle] = powf(keep, (float)idle);
     pg_interval_leap(interval);
@@ -29,8 +32,7 @@ void pg_interval_leap(pg_interval *interval) {
 }
 
 static inline void prefetch(const pg_key_state *state) {
-    __builtin_prefetch(&state->now, 1);
-    __builtin_prefetch(&state->regular, 1);
+    __builtin_prefetch(state, 1);
 }
 
 static inline void add(pg_interval *interval, uint32_t index, pg_counter counter) {
@@ -68,16 +70,16 @@ static inline void catch_up(const pg_interval *interval, uint32_t clock, pg_key_
     state->last *= (float)unbroken;
     state->streak[PG_SEVERITY_BUSY] &= (uint8_t)-unbroken;
     state->streak[PG_SEVERITY_FLOOD] &= (uint8_t)-unbroken;
-    state->since += (clock - state->since) & -(uint32_t)(idle > LONGEST_PAUSE);
 }
 
-/* Lists a notable port, and adds it to the calls if it looks like one. */
-static void note(pg_interval *interval, uint32_t key, pg_counter now) {
-    interval->notable.list[interval->notable.count++] = key;
-    const uint64_t back = interval->keys[pg_key_mirror(key)].now.packets;
-    const bool both_talk = back * 3 >= now.packets * 2 && now.packets * 3 >= back * 2;
-    if (!both_talk || key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CALL_PORTS) ||
-        key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, PG_CLIENT_PORTS))
+/* Adds a notable service to the calls if it looks like one. */
+static void note_call(pg_interval *interval, uint32_t key, pg_counter now) {
+    if (key < pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, PG_CALL_PORTS) ||
+        key >= pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, PG_CLIENT_PORTS))
+        return;
+    const uint64_t from = interval->keys[pg_key_on_side(key, PG_SIDE_SRC)].now.packets,
+                   to = interval->keys[pg_key_on_side(key, PG_SIDE_DST)].now.packets;
+    if (from * 3 < to * 2 || to * 3 < from * 2 || to < PG_NOTABLE_RATE)
         return;
     if (!interval->keys[PG_KEY_CALLS].now.packets ||
         now.bytes > interval->keys[interval->busiest_call].now.bytes)
@@ -93,72 +95,94 @@ static void note_probed(pg_interval *interval, uint32_t first_key, pg_counter pr
             add(interval, pg_key_scan_width(pg_key_transport(first_key), range), probed);
 }
 
-enum { GROUP_KEYS = 1024, GROUP_WORDS = GROUP_KEYS / 64 };
+enum { USUAL_BITS = 3 /* in a word, at most */ };
 
-/* Takes the keys with packets among GROUP_KEYS from `first`. Returns how many. */
-static uint32_t take_touched(pg_interval *interval, uint32_t first, uint32_t keys[GROUP_KEYS]) {
-    uint32_t count = 0;
-    for (uint32_t word = first / 64; word < PG_MIN(first + GROUP_KEYS, (uint32_t)PG_TRACKED_KEYS) / 64;
-         word++) {
-        for (uint64_t bits = interval->touched[word]; bits; bits &= bits - 1) {
-            keys[count] = word * 64 + (uint32_t)__builtin_ctzll(bits);
-            prefetch(&interval->keys[keys[count++]]);
-        }
-        interval->touched[word] = 0;
+static_assert((int)PREFETCH_AHEAD <= PG_TAKEN_SLACK, "room to look ahead");
+
+/* Moves a word's keys to `keys`, and returns their end. */
+static inline uint32_t *take_word(pg_interval *interval, uint32_t word, uint32_t *keys) {
+    uint64_t bits = interval->touched[word];
+    interval->touched[word] = 0;
+#pragma GCC unroll 4
+    for (uint32_t turn = 0; turn < USUAL_BITS; turn++) {
+        *keys = word * 64 + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+        keys += bits != 0;
+        bits &= bits - 1;
     }
-    return count;
+    for (; bits; bits &= bits - 1)
+        *keys++ = word * 64 + (uint32_t)__builtin_ctzll(bits);
+    return keys;
 }
 
-/* A group's ports share their transport, their side and their ranges. */
-static void close_ports(pg_interval *interval, const uint32_t *keys, uint32_t count) {
-    const bool destinations = pg_key_side(*keys) == PG_SIDE_DST;
-    const uint32_t clock = interval->clock;
+/* Lists the keys with packets, in order, and returns their end. */
+static uint32_t *take_touched(pg_interval *interval) {
+    uint32_t *keys = interval->taken;
+    for (uint32_t at = 0; at < PG_COUNT(interval->touched_words); at++) {
+        for (uint64_t words = interval->touched_words[at]; words; words &= words - 1)
+            keys = take_word(interval, at * 64 + (uint32_t)__builtin_ctzll(words), keys);
+        interval->touched_words[at] = 0;
+    }
+    return keys;
+}
+
+/* Closes the ports from `key` on that share its transport, its side and its ranges. Returns the next. */
+static inline __attribute__((always_inline)) const uint32_t *
+close_ports(pg_interval *interval, const uint32_t *key, const uint32_t *end, pg_side side) {
+    const uint32_t clock = interval->clock, *const first = key, port = pg_key_port_number(*first);
+    const uint32_t limit = *first - port +
+                           (port < PG_SYSTEM_PORTS   ? PG_SYSTEM_PORTS
+                            : port < PG_CLIENT_PORTS ? PG_CLIENT_PORTS
+                                                     : PG_PORTS);
+    pg_key_state *const states = interval->keys;
+    pg_service_state *const services = interval->services[pg_key_transport(*first)];
     pg_quiet_sample *quiet = interval->quiet + interval->quiet_count;
     pg_counter probed = {0};
-    for (const uint32_t *key = keys; key != keys + count; key++) {
-        pg_key_state *state = &interval->keys[*key];
+    for (; key != end && *key < limit; key++) {
+        prefetch(&states[key[PREFETCH_AHEAD]]);
+        pg_key_state *state = &states[*key];
         const pg_counter now = state->now;
+        if (side == PG_SIDE_SERVICE && clock - state->seen - 1 > LONGEST_PAUSE)
+            services[pg_key_port_number(*key)].since = clock;
         catch_up(interval, clock, state);
-        const uint64_t small = destinations & (now.bytes <= now.packets * PG_PROBE_BYTES);
+        const uint64_t small = (side == PG_SIDE_DST) & (now.bytes <= now.packets * PG_PROBE_BYTES);
         probed.packets += small;
         if (PG_LIKELY(now.packets < PG_NOTABLE_RATE)) {
             const float rate = (float)(int32_t)now.packets;
             *quiet++ = (pg_quiet_sample){*key, rate, PG_MIN(rate, state->last)};
-            probed.bytes +=
-                destinations ? (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets : 0;
+            if (side == PG_SIDE_DST)
+                probed.bytes += (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets;
         } else {
-            note(interval, *key, now);
+            interval->notable.list[interval->notable.count++] = *key;
+            note_call(interval, *key, now);
             probed.bytes += small ? pg_counter_mean(now) : 0;
         }
     }
     interval->quiet_count = (uint32_t)(quiet - interval->quiet);
-    if (destinations)
-        note_probed(interval, *keys, probed);
-    else
-        interval->source_ports[pg_key_transport(*keys)] += count;
+    if (side == PG_SIDE_DST)
+        note_probed(interval, *first, probed);
+    if (side == PG_SIDE_SRC)
+        interval->source_ports[pg_key_transport(*first)] += (uint32_t)(key - first);
+    return key;
 }
 
-static void close_group(pg_interval *interval, uint32_t first) {
-    uint32_t keys[GROUP_KEYS];
-    const uint32_t count = take_touched(interval, first, keys);
-    if (count && pg_key_is_port(first))
-        close_ports(interval, keys, count);
-    for (uint32_t at = 0; !pg_key_is_port(first) && at < count; at++) {
-        catch_up(interval, interval->clock, &interval->keys[keys[at]]);
-        interval->others.list[interval->others.count++] = keys[at];
+static void close_others(pg_interval *interval, const uint32_t *key, const uint32_t *end) {
+    for (; key != end; key++) {
+        catch_up(interval, interval->clock, &interval->keys[*key]);
+        interval->others.list[interval->others.count++] = *key;
     }
 }
 
-/* The detector's own keys come last, by when the ports have added to them. */
 void pg_interval_close(pg_interval *interval) {
-    for (uint32_t at = 0; at < PG_COUNT(interval->touched_words); at++) {
-        while (interval->touched_words[at]) {
-            const uint32_t word =
-                (uint32_t)__builtin_ctzll(interval->touched_words[at]) / GROUP_WORDS * GROUP_WORDS;
-            close_group(interval, (at * 64 + word) * 64);
-            interval->touched_words[at] &= ~(((UINT64_C(1) << GROUP_WORDS) - 1) << word);
-        }
+    const uint32_t *key = interval->taken, *end = take_touched(interval);
+    while (key != end && pg_key_is_port(*key)) {
+        const pg_side side = pg_key_side(*key); /* each gets a loop of its own */
+        key = side == PG_SIDE_SRC   ? close_ports(interval, key, end, PG_SIDE_SRC)
+              : side == PG_SIDE_DST ? close_ports(interval, key, end, PG_SIDE_DST)
+                                    : close_ports(interval, key, end, PG_SIDE_SERVICE);
     }
+    close_others(interval, key, end);
+    close_others(interval, interval->taken,
+                 take_touched(interval)); /* the keys that the ports have added to */
 }
 
 static inline void end_second(pg_key_state *state, float rate, uint32_t clock) {
@@ -180,8 +204,11 @@ static void end_listed(pg_interval *interval, pg_key_list *keys) {
 
 void pg_interval_next(pg_interval *interval) {
     const uint32_t clock = interval->clock;
-    for (const pg_quiet_sample *at = interval->quiet, *end = at + interval->quiet_count; at != end; at++)
-        end_second(&interval->keys[at->key], at->rate, clock);
+    pg_key_state *const states = interval->keys;
+    for (const pg_quiet_sample *at = interval->quiet, *end = at + interval->quiet_count; at != end; at++) {
+        prefetch(&states[at[PREFETCH_AHEAD].key]);
+        end_second(&states[at->key], at->rate, clock);
+    }
     end_listed(interval, &interval->notable);
     end_listed(interval, &interval->others);
     interval->quiet_count = 0;
