@@ -44,9 +44,11 @@ void fixture_count(render_fixture *self, uint32_t key, uint64_t packets) {
 #define COUNT(key) fixture_count(self, key, packets)
 
 static void set_addresses(const render_fixture *self, pg_decoded *packet, uint32_t from, uint32_t to) {
-    const uint32_t header[5] = {htobe32(0x45000000), 0, 0, htobe32(from), htobe32(to)};
+    uint8_t header[PG_IPV4_OPTIONS] = {0x45};
+    for (uint32_t at = 0; at < 8; at++)
+        header[PG_IPV4_ADDRESSES + at] = (uint8_t)((at < 4 ? from : to) >> (24 - at % 4 * 8));
     pg_decoded ruled = {.network = PG_NETWORK_IPV4, .addresses = PG_IPV4_ADDRESSES};
-    pg_rules_apply(self->rules, (const uint8_t *)header, (pg_descriptor){0}, &ruled);
+    pg_rules_apply(self->rules, header, (pg_descriptor){0}, &ruled);
     memcpy(packet->places, ruled.places, sizeof packet->places);
 }
 

@@ -150,11 +150,11 @@ static void test_a_spoofed_flood_is_snow_and_leaves_its_victim_in_sight(void **s
     const pg_rect map = hit_of(self, PG_CHART_NETWORKS, 0)->rect;
     for (uint32_t part = 0; part < 16;
          part++) { /* about half of the cells are hit: 1 - exp(-45000 / 65536) */
+        const uint32_t left = part % 4 * 100, top = part / 4 * 100;
         uint32_t lit = 0;
         for (uint32_t sample = 0; sample < 400; sample++)
-            lit += is_lit(self,
-                          (pg_point){map.x + map.w * (float)(part % 4 * 100 + pg_random(&seed) % 100) / 400,
-                                     map.y + map.h * (float)(part / 4 * 100 + pg_random(&seed) % 100) / 400});
+            lit += is_lit(self, (pg_point){map.x + map.w * (float)(left + pg_random(&seed) % 100) / 400,
+                                           map.y + map.h * (float)(top + pg_random(&seed) % 100) / 400});
         assert_in_range(lit, 140, 300);
     }
     assert_true(text(self, "192.168.1.80") && text(self, "45,000") && text(self, "192.168.1.0"));

@@ -41,8 +41,8 @@ static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_la
         return false;
     self->deltas = deltas;
     self->used = 0;
-    pg_classifier *cpu =
-        pg_cpu_backend_create(&(pg_backend_config){.rules = self->rules}, (pg_delta_consumer){self, keep_delta});
+    pg_classifier *cpu = pg_cpu_backend_create(&(pg_backend_config){.rules = self->rules},
+                                               (pg_delta_consumer){self, keep_delta});
     for (uint32_t group = 0; group < launch->groups; group++) {
         const pg_batch batch = pg_staging_buffer_batch(&launch->buffer, group ? launch->ends[group - 1] : 0,
                                                        launch->ends[group]);

@@ -210,7 +210,7 @@ void pg_map_draw_labels(pg_frame *frame, const pg_map *map) {
                   label_spot(frame, map, &room, &spots[at], at < 3 && spots[at].strength > 0.5f);
     for (pg_port_class port_class = 0; port_class < PG_CLASSES && !map->desc->regions; port_class++)
         name_area(frame, map, &room, pg_map_class(map, port_class), class_names[port_class]);
-    for (uint32_t at = 0; at < map->desc->region_count; at++)
+    for (uint32_t at = 0; map->desc->regions && at < map->desc->region_count; at++)
         name_area(frame, map, &room, pg_map_region(map, &map->desc->regions[at]),
                   map->desc->regions[at].name);
 }
