@@ -16,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import capture_files
 import headers
+import name_seeds
 import stacks
 import state_format
 
@@ -91,6 +92,7 @@ def main(folder: Path) -> None:
         ("reader", reader_seeds),
         ("rules", rules_seeds),
         ("state", state_seeds),
+        *name_seeds.TARGETS.items(),
     ):
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)
