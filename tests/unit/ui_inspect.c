@@ -140,12 +140,12 @@ static void keys_and_clicks_choose_hosts(void **state) {
 
 static void the_addresses_view_opens_the_inspector_on_a_local_host(void **state) {
     (void)state;
-    start("--start", "5", "--local", "192.0.2.0/24");
+    start("--start", "5");
     app_press("@");
     click(on_screen("^198\\.51\\.0\\.0/16$"));
     assert_false(view->inspection.open);
     assert_string_equal(view->notice, "Point at a local host to inspect it");
-    const pg_written *row = on_screen("^192\\.0\\.2\\.[1-9]");
+    const pg_written *row = on_screen("^(10|172|192\\.168)\\.[0-9.]+\\.[1-9][0-9]*$");
     assert_non_null(row);
     const pg_label host = pg_format("%.20s", row->text);
     click(row);
