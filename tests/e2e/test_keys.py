@@ -11,7 +11,7 @@ VIEWS = re.findall(r"`view (\w+)`", ROWS[0][1])
 
 # Each step is a key and the notice that it must give. No step repeats the notice before it.
 VIEW_STEPS = [
-    *((str(number), f"View: {view}|host .*") for number, view in enumerate(VIEWS, 1)),
+    *((key, f"View: {view}|host .*") for key, view in zip(re.findall(r"`(.)`", ROWS[0][0]), VIEWS, strict=True)),
     ("Tab", "View: overview"),
 ]
 CURSOR_STEPS = [
