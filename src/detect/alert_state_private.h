@@ -4,7 +4,7 @@
 
 #include "alert_state.h"
 
-enum { PG_MOST_OPEN = 32, PG_MOST_REGULARS = 512 };
+enum { PG_MOST_OPEN = 32, PG_MOST_REGULARS = 1024 };
 
 typedef struct pg_tracked_alert {
     pg_alert alert; /* alert.open is false in a free slot, which remembers the alert that last had it */
@@ -20,7 +20,7 @@ struct pg_alert_state {
     pg_listener *listener;
     void *context;
     pg_tracked_alert slots[PG_MOST_OPEN];
-    uint32_t regulars[PG_MOST_REGULARS], regular_count; /* keys of the services that would be missed */
+    uint32_t regulars[PG_MOST_REGULARS], regular_count; /* services and their answers that would be missed */
 
     /* Of the second being followed. */
     pg_interval *interval;

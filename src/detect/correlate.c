@@ -138,11 +138,18 @@ static void look_for_transport_flood(pg_alert_state *state, pg_transport transpo
     raise_alert(state, PG_ALERT_FLOOD, transport, key, CONFIRM);
 }
 
+/* For a source port: its service has packets, as where clients go on calling a server that has stopped. */
+static bool is_called(const pg_interval *interval, uint32_t key) {
+    return pg_key_side(key) == PG_SIDE_SRC &&
+           interval->keys[pg_key_on_side(key, PG_SIDE_SERVICE)].now.packets;
+}
+
 static void list_regulars(pg_alert_state *state) {
     pg_interval *interval = state->interval;
     for (uint32_t at = 0; at < interval->notable.count && state->regular_count < PG_MOST_REGULARS; at++) {
         const uint32_t key = interval->notable.list[at];
-        if (!pg_key_is_service(key) || pg_key_port_number(key) >= PG_CLIENT_PORTS)
+        if (!(pg_key_is_service(key) || is_called(interval, key)) ||
+            pg_key_port_number(key) >= PG_CLIENT_PORTS)
             continue;
         pg_service_state *service = pg_interval_service(interval, key);
         if (!service->regular && interval->clock - service->since >= REGULAR_RUN) {
@@ -166,6 +173,7 @@ static void look_for_silence(pg_alert_state *state) {
         state->regulars[at] = state->regulars[--state->regular_count];
         if (pg_mutes_has(state->mutes, pg_key_transport(key), pg_key_port_number(key)) ||
             interval->clock - key_state->seen > SILENCE ||
+            !(pg_key_is_service(key) || is_called(interval, key)) ||
             !pg_rules_is_missed(interval, state->baseline, key, service->since))
             continue;
         if (busiest == NO_KEY || key_state->level > interval->keys[busiest].level)

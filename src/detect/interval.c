@@ -134,14 +134,15 @@ close_ports(pg_interval *interval, const uint32_t *key, const uint32_t *end, pg_
                             : port < PG_CLIENT_PORTS ? PG_CLIENT_PORTS
                                                      : PG_PORTS);
     pg_key_state *const states = interval->keys;
-    pg_service_state *const services = interval->services[pg_key_transport(*first)];
+    pg_service_state *const services = pg_interval_service(interval, *first - port);
+    const bool may_serve = side == PG_SIDE_SERVICE || (side == PG_SIDE_SRC && port < PG_CLIENT_PORTS);
     pg_quiet_sample *quiet = interval->quiet + interval->quiet_count;
     pg_counter probed = {0};
     for (; key != end && *key < limit; key++) {
         prefetch(&states[key[PREFETCH_AHEAD]]);
         pg_key_state *state = &states[*key];
         const pg_counter now = state->now;
-        if (side == PG_SIDE_SERVICE && clock - state->seen - 1 > LONGEST_PAUSE)
+        if (may_serve && clock - state->seen - 1 > LONGEST_PAUSE)
             services[pg_key_port_number(*key)].since = clock;
         catch_up(interval, clock, state);
         const uint64_t small = (side == PG_SIDE_DST) & (now.bytes <= now.packets * PG_PROBE_BYTES);

@@ -25,7 +25,7 @@ typedef struct pg_key_state {
     uint8_t streak[PG_SEVERITIES]; /* seconds in a row at that severity or above */
 } pg_key_state;
 
-/* What is remembered of a service alone. */
+/* What is remembered of a service alone, and of its answers: the packets from its port. */
 typedef struct pg_service_state {
     uint32_t since; /* start of its unbroken run */
     bool regular;   /* listed among those that would be missed */
@@ -53,7 +53,7 @@ typedef struct pg_interval {
     pg_quiet_sample quiet[PG_TRACKED_KEYS]; /* ports below PG_NOTABLE_RATE, which are nearly all */
     pg_key_list others;                     /* keys that are not ports */
     pg_key_list notable;                    /* ports at PG_NOTABLE_RATE or more */
-    pg_service_state services[PG_PORT_TRANSPORTS][PG_PORTS];
+    pg_service_state services[PG_PORT_TRANSPORTS][2][PG_PORTS]; /* the answers second */
     pg_key_state *keys; /* PG_TRACKED_KEYS of them, none across two cache lines */
     pg_key_state room[PG_TRACKED_KEYS + 1];
 } pg_interval;
@@ -97,8 +97,9 @@ static inline uint32_t pg_interval_busier_way(const pg_interval *interval, uint3
     return interval->keys[from].now.packets > interval->keys[to].now.packets ? from : to;
 }
 
-static inline pg_service_state *pg_interval_service(pg_interval *interval, uint32_t service) {
-    return &interval->services[pg_key_transport(service)][pg_key_port_number(service)];
+static inline pg_service_state *pg_interval_service(pg_interval *interval, uint32_t key) {
+    return &interval
+                ->services[pg_key_transport(key)][pg_key_side(key) == PG_SIDE_SRC][pg_key_port_number(key)];
 }
 
 static inline uint32_t pg_key_scan_width(pg_transport transport, pg_port_range range) {

@@ -208,6 +208,21 @@ static void ports_that_stop_together_are_one_alert(void **state) {
     end(&net, detector);
 }
 
+static void a_server_that_stops_answering_is_silent_though_clients_go_on(void **state) {
+    (void)state;
+    sim_network net = sim_network_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    const sim_flow queries = {PG_TRANSPORT_UDP, 50000, 53, 40, 80, 0};
+    for (uint32_t second = 0; second < 100; second++) {
+        sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, 53, 50000, 40, 140, 0});
+        hold(&net, detector, 1, queries);
+    }
+    hold(&net, detector, 30, queries);
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(alerts[0].text, "UDP source port 53: silent for 30 s, normally 40 pps");
+    end(&net, detector);
+}
+
 /* A backup at 02:00 for three nights, and on the last day one more in the afternoon. */
 static void normal_depends_on_the_time_of_day(void **state) {
     (void)state;
@@ -394,6 +409,7 @@ int main(void) {
         cmocka_unit_test(a_new_port_is_not_lost_in_a_transfer_that_speeds_up),
         cmocka_unit_test(a_flood_in_pulses_does_not_raise_an_alert_for_each),
         cmocka_unit_test(ports_that_stop_together_are_one_alert),
+        cmocka_unit_test(a_server_that_stops_answering_is_silent_though_clients_go_on),
         cmocka_unit_test(normal_depends_on_the_time_of_day),
         cmocka_unit_test(a_daily_flood_is_reported_twice_before_it_is_normal),
         cmocka_unit_test(muted_ports_raise_nothing),
