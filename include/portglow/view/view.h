@@ -5,7 +5,7 @@
 #include "portglow/query/pick.h"
 #include "portglow/store/model.h"
 
-/* In the order of Tab and the digits. */
+/* In the order of Tab. */
 /* clang-format off */
 #define PG_VIEW_LIST(X) \
     X(OVERVIEW, "overview") \
@@ -16,8 +16,10 @@
     X(HOSTS, "hosts") \
     X(MATCHES, "matches") \
     X(UNUSUAL, "unusual") \
-    X(ALERTS, "alerts")
+    X(ALERTS, "alerts") \
+    X(ADDRESSES, "addresses")
 /* clang-format on */
+#define PG_VIEW_KEYS "123456789@" /* one for each of those */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
 typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
@@ -92,6 +94,7 @@ typedef struct pg_view {
 } pg_view;
 
 bool pg_view_shows_hosts(const pg_view *view);
+bool pg_view_is_personal(pg_view_id id); /* it has addresses, so it shows only when asked for */
 
 /* The view's choices as masks: a bit for each pg_transport, or pg_side. */
 uint32_t pg_transport_bits(pg_transports transports);
@@ -101,6 +104,6 @@ typedef struct pg_key_range {
     uint32_t first, count;
 } pg_key_range;
 
-/* The counters of picked ports or lengths. Returns how many ranges; none for any other pick. */
+/* The counters of picked ports, lengths or addresses. Returns how many ranges; none for any other pick. */
 enum { PG_MOST_PICK_RANGES = PG_PORT_TRANSPORTS * PG_SIDES };
 uint32_t pg_pick_keys(pg_pick pick, pg_key_range ranges[PG_MOST_PICK_RANGES]);
