@@ -163,7 +163,7 @@ static int32_t calls_before_loss;
 static pg_classifier *create_doomed(const pg_backend_config *backend, uint32_t worker,
                                     pg_delta_consumer consumer, pg_error *error) {
     (void)worker, (void)error;
-    pg_classify_device *device = pretend_device(calls_before_loss);
+    pg_classify_device *device = pretend_device(backend->rules, calls_before_loss);
     for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
         device->buffers[stream].times = ((pretended_device *)device)->times[stream] + PG_LAUNCH_PACKETS;
     return pg_gpu_backend_create(device, backend, consumer);
