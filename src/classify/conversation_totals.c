@@ -29,7 +29,7 @@ struct pg_conversation_totals {
     pg_tunnels tunnels;
     const pg_rules *rules;
     uint64_t seed;
-    bool with_hosts;
+    pg_totals_wanted wanted;
     uint32_t shard_count;
     pg_counter lost; /* with a GPU, at most */
     shard conversations[MOST_SHARDS], hosts[PG_SIDES][MOST_SHARDS];
@@ -45,6 +45,18 @@ struct pg_conversation_totals {
 
 static uint32_t shard_of(const pg_conversation *record, uint32_t shard_count) {
     return (uint32_t)((uint64_t)record->hash * shard_count >> 32);
+}
+
+/* Conversations that are kept only to save their hosts some work are not worth choosing among, so once there
+ * is no room they go straight to their hosts. */
+static void add_to_shard(shard *self, const pg_conversation *const *parts, uint32_t count) {
+    pg_conversation_table *table = &self->table;
+    if (self->totals->wanted.conversations || !table->desc.forget ||
+        table->count + count <= table->desc.capacity)
+        pg_conversation_table_add_all(table, parts, count);
+    else
+        for (uint32_t at = 0; at < count; at++)
+            table->desc.forget(self, parts[at], NULL);
 }
 
 /* It passes over shards that are busy, and waits for one only when all that are left are. */
@@ -69,7 +81,7 @@ static void share_out(shard *shards, const pg_conversation *list, uint32_t count
                 continue;
             pthread_mutex_lock(&shards[number].lock);
         }
-        pg_conversation_table_add_all(&shards[number].table, sorted + starts[number], counts[number]);
+        add_to_shard(&shards[number], sorted + starts[number], counts[number]);
         pthread_mutex_unlock(&shards[number].lock);
         left &= ~(UINT64_C(1) << number);
         busy = 0;
@@ -106,21 +118,21 @@ static void init_shard(shard *self, pg_conversation_totals *totals, pg_conversat
 }
 
 pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const pg_rules *rules,
-                                                      bool with_hosts) {
+                                                      pg_totals_wanted wanted) {
     pg_conversation_totals *totals = pg_alloc(1, sizeof *totals);
     totals->tunnels = tunnels;
     totals->rules = rules;
     totals->seed = pg_conversation_seed();
-    totals->with_hosts = with_hosts;
+    totals->wanted = wanted;
     totals->shard_count = PG_MIN(pg_thread_cores() * SHARDS_A_CORE, (uint32_t)MOST_SHARDS);
     pthread_mutex_init(&totals->lock, NULL);
     for (uint32_t number = 0; number < totals->shard_count; number++) {
         shard *self = &totals->conversations[number];
         init_shard(self, totals,
                    (pg_conversation_table_desc){.capacity = MOST_CONVERSATIONS / totals->shard_count,
-                                                .forget = with_hosts ? add_to_hosts : NULL,
+                                                .forget = wanted.hosts ? add_to_hosts : NULL,
                                                 .context = self});
-        for (pg_side side = 0; with_hosts && side < PG_SIDES; side++) {
+        for (pg_side side = 0; wanted.hosts && side < PG_SIDES; side++) {
             pg_conversation_table_init(&self->gathered[side],
                                        &(pg_conversation_table_desc){.capacity = GATHERED_HOSTS});
             init_shard(&totals->hosts[side][number], totals,
@@ -202,7 +214,7 @@ bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *err
     bool whole = true;
     for (uint32_t at = 0; at < totals->resident_count; at++)
         whole &= pg_resident_conversations_drain(totals->resident[at].table, &totals->lost, error);
-    if (totals->with_hosts)
+    if (totals->wanted.hosts)
         pg_parallel_for(totals->shard_count, totals->conversations->table.count > GATHERED_HOSTS, sum_hosts,
                         totals);
     return whole || pg_fail(error, "%s; the conversations and hosts that it held are missing", error->text);

@@ -65,7 +65,8 @@ static double rank_flood(void *context) {
     ranking_run *run = context;
     flood link = open_flood(run->hosts);
     const double before = allocated();
-    pg_conversation_totals *hosts = pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, true);
+    pg_conversation_totals *hosts =
+        pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, (pg_totals_wanted){.hosts = true});
     const pg_batch_consumer consumer = pg_conversation_totals_batch_consumer(hosts);
     double seconds = 0;
     while (link.sent < FLOOD) {

@@ -71,7 +71,7 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def state_seeds(_: random.Random) -> Iterator[bytes]:
-    for name in "version-1.state", "version-1-with-lists.state", "version-2.state":
+    for name in "version-1.state", "version-1-with-lists.state", "version-2.state", "version-2-conversations.state":
         content = (Path(__file__).resolve().parents[1] / "fixtures" / name).read_bytes()
         yield content[:-4]
         sections = state_format.unpack(content)
@@ -79,6 +79,7 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
             ("buckets", "totals", "history", "format-1/model"),
             ("format-1/det",),
             ("baseline",),
+            ("buckets", "conversations"),
             ("alerts", "stand"),
         ):
             chosen = ((name, plain) for name, plain in sections.items() if name.startswith(kinds))

@@ -217,7 +217,8 @@ static void *count_share(void *context) {
 static pg_conversation_totals *count_run(const tested_backend *backend, const host_packet *packets,
                                          uint32_t count) {
     pg_backend_config config = backend->config;
-    config.conversations = pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, true);
+    config.conversations =
+        pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, (pg_totals_wanted){true, true});
     pg_error error;
     share jobs[THREADS];
     pthread_t threads[THREADS];

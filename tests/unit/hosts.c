@@ -34,7 +34,8 @@ static void *send_share(void *context) {
 }
 
 static pg_ranking rank_senders(const uint32_t *senders, uint32_t count, uint32_t workers, uint32_t most) {
-    pg_conversation_totals *hosts = pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, true);
+    pg_conversation_totals *hosts =
+        pg_conversation_totals_create(PG_TUNNELS_OUTER, NULL, (pg_totals_wanted){.hosts = true});
     pthread_t threads[MOST_THREADS];
     share jobs[MOST_THREADS];
     for (uint32_t worker = 0; worker < workers; worker++) {

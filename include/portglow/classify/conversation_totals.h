@@ -23,9 +23,14 @@ typedef struct pg_conversation_ranking {
 
 typedef struct pg_resident_conversations pg_resident_conversations;
 
-/* The tunnels and rules are for its batch consumer. Hosts cost time, so they are summed only if wanted. */
+/* What will be ranked. Each costs time. */
+typedef struct pg_totals_wanted {
+    bool conversations, hosts;
+} pg_totals_wanted;
+
+/* The tunnels and rules are for its batch consumer. */
 pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const pg_rules *rules,
-                                                      bool with_hosts);
+                                                      pg_totals_wanted wanted);
 void pg_conversation_totals_destroy(pg_conversation_totals *totals); /* accepts NULL */
 
 /* Packets come by one of two ways: from the back ends, through pg_backend_config, or from the second of these

@@ -50,8 +50,9 @@ static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_tunnels tunnels = session->backend.tunnels;
     const pg_engine engine = (pg_engine)options->search_engine;
     if (options->top_hosts || options->top_conversations)
-        session->conversations =
-            pg_conversation_totals_create(tunnels, session->rules, options->top_hosts > 0);
+        session->conversations = pg_conversation_totals_create(
+            tunnels, session->rules,
+            (pg_totals_wanted){options->top_conversations > 0, options->top_hosts > 0});
     if (pg_session_reads_names(session))
         session->traffic_names = pg_names_create(tunnels);
     if (pg_session_draws(session) && !pg_recording_can_read_again(session->recording) &&
