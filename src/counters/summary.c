@@ -34,6 +34,17 @@ uint32_t pg_port_class_start(pg_port_class port_class) {
     return starts[port_class];
 }
 
+pg_counter pg_link_total(const pg_counter *counters, uint32_t link) {
+    return pg_counters_sum(counters, pg_key_link(link, 0), PG_DIRECTIONS);
+}
+
+pg_counter pg_direction_total(const pg_counter *counters, pg_direction direction) {
+    pg_counter sum = {0};
+    for (uint32_t link = 0; link < PG_MOST_BATCH_INTERFACES; link++)
+        pg_counter_add(&sum, counters[pg_key_link(link, direction)]);
+    return sum;
+}
+
 pg_port_class pg_port_class_of(uint32_t port) {
     return port < pg_port_class_start(PG_CLASS_USER)      ? PG_CLASS_SYSTEM
            : port < pg_port_class_start(PG_CLASS_DYNAMIC) ? PG_CLASS_USER

@@ -13,7 +13,7 @@ static bool has_one_interface(const pg_batch *batch) {
     uint32_t others = 0;
 #pragma GCC unroll 8
     for (uint32_t index = 0; index < batch->count; index++)
-        others |= batch->descriptors[index].interface ^ batch->descriptors->interface;
+        others |= pg_batch_clock(batch, index) ^ pg_batch_clock(batch, 0);
     return others == 0;
 }
 
@@ -46,7 +46,7 @@ static int64_t time_of(int64_t stamp, int64_t offset) {
 
 bool pg_clock_time_regular(pg_clock *clock, const pg_batch *batch, const pg_stamp_summary *summary,
                            pg_batch_times *times) {
-    const uint32_t number = batch->descriptors->interface;
+    const uint32_t number = pg_batch_clock(batch, 0);
     pg_interface_clock *own = &clock->interfaces[number];
     if (!summary->regular || batch->file != clock->file || number >= clock->interface_count || !own->known)
         return false;
@@ -112,7 +112,7 @@ static bool starts_afresh(const pg_clock *clock, const pg_clock_input *input, ui
 static lookahead look_ahead(const pg_clock *clock, const pg_clock_input *input, uint32_t packet,
                             int64_t step) {
     const pg_batch *batch = input->batch;
-    const uint32_t stepper = batch->descriptors[packet].interface;
+    const uint32_t stepper = pg_batch_clock(batch, packet);
     const bool joins = joins_others(clock, &clock->interfaces[stepper]);
     lookahead seen = {.complete = true};
     for (uint32_t distance = 1;
@@ -122,7 +122,7 @@ static lookahead look_ahead(const pg_clock *clock, const pg_clock_input *input, 
             seen.complete = input->last;
         if (later == batch->count || starts_afresh(clock, input, later))
             break;
-        const uint32_t number = batch->descriptors[later].interface;
+        const uint32_t number = pg_batch_clock(batch, later);
         const int64_t ahead = time_of(batch->stamps[later], offset_of(clock, number)) - clock->time;
         const bool back = ahead <= step / 2 && -ahead <= PG_CLAMP(step / 2, STEP, LASTING_SPAN);
         const bool own = number == stepper;
@@ -138,7 +138,7 @@ typedef enum step_verdict { UNDECIDED, STRAY, CLOCK_OFF, FOLLOWED } step_verdict
 
 static step_verdict judge_step(const pg_clock *clock, const pg_clock_input *input, uint32_t packet,
                                int64_t step) {
-    const pg_interface_clock *own = &clock->interfaces[input->batch->descriptors[packet].interface];
+    const pg_interface_clock *own = &clock->interfaces[pg_batch_clock(input->batch, packet)];
     const lookahead seen = look_ahead(clock, input, packet, step);
     /* After one stamp alone, or zeroes, there is no telling where the stamps were: the majority decides. */
     if (own->known && own->highest == own->first && step >= YEAR)
@@ -178,7 +178,7 @@ static void follow(pg_clock *clock, uint32_t number, int64_t stamp, int64_t time
 }
 
 static bool time_packet(pg_clock *clock, const pg_clock_input *input, uint32_t packet) {
-    const uint32_t number = input->batch->descriptors[packet].interface;
+    const uint32_t number = pg_batch_clock(input->batch, packet);
     const int64_t stamp = input->batch->stamps[packet];
     const uint32_t file = input->files ? input->files[packet] : input->batch->file;
     if (file != clock->file || !clock->running)

@@ -14,6 +14,7 @@ void pg_packet_copy_append(pg_packet_copy *copy, const pg_batch *batch, const ui
     copy->bytes = pg_realloc(copy->bytes, size, 1);
     copy->descriptors = pg_realloc(copy->descriptors, count, sizeof *copy->descriptors);
     copy->stamps = pg_realloc(copy->stamps, count, sizeof *copy->stamps);
+    copy->clocks = pg_realloc(copy->clocks, count, sizeof *copy->clocks);
     copy->files = pg_realloc(copy->files, count, sizeof *copy->files);
     for (uint32_t index = first; index < batch->count; index++, copy->count++) {
         pg_descriptor descriptor = batch->descriptors[index];
@@ -22,13 +23,17 @@ void pg_packet_copy_append(pg_packet_copy *copy, const pg_batch *batch, const ui
         copy->used += descriptor.captured;
         copy->descriptors[copy->count] = descriptor;
         copy->stamps[copy->count] = batch->stamps[index];
+        copy->clocks[copy->count] = pg_batch_clock(batch, index);
         copy->files[copy->count] = files ? files[index] : batch->file;
     }
 }
 
 pg_batch pg_packet_copy_batch(const pg_packet_copy *copy) {
-    return (pg_batch){
-        .bytes = copy->bytes, .descriptors = copy->descriptors, .stamps = copy->stamps, .count = copy->count};
+    return (pg_batch){.bytes = copy->bytes,
+                      .descriptors = copy->descriptors,
+                      .stamps = copy->stamps,
+                      .clocks = copy->clocks,
+                      .count = copy->count};
 }
 
 pg_packet_copy pg_packet_copy_clone(const pg_packet_copy *copy) {
@@ -44,6 +49,7 @@ void pg_packet_copy_clear(pg_packet_copy *copy) {
     free(copy->bytes);
     free(copy->descriptors);
     free(copy->stamps);
+    free(copy->clocks);
     free(copy->files);
     *copy = (pg_packet_copy){0};
 }

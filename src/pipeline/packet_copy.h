@@ -8,6 +8,7 @@ typedef struct pg_packet_copy {
     uint8_t *bytes;
     pg_descriptor *descriptors;
     int64_t *stamps;
+    uint8_t *clocks;
     uint32_t *files;
     uint32_t count, used;
 } pg_packet_copy;

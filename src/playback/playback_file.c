@@ -326,10 +326,10 @@ static void describe_losses(file_playback *self) {
         return;
     const bool past_last =
         pg_replay_reader_next(&self->reader) == PG_FOREVER && !pg_replay_reader_used_up(&self->reader);
+    status->counted = (pg_input_place){self->reader.pass.number, self->reader.progress.packets + past_last};
     pg_drops present, whole;
     pg_error *fault = self->at_end && !status->failed ? &self->base.fault : NULL;
-    status->failed |=
-        !source->ops->losses(source, self->reader.progress.packets + past_last, &present, fault);
+    status->failed |= !source->ops->losses(source, status->counted.packets, &present, fault);
     status->failed |= !source->ops->losses(source, self->reader.pass.number ? UINT64_MAX : 0, &whole, fault);
     if (__builtin_mul_overflow(whole.count, self->reader.pass.number, &whole.count))
         whole.count = UINT64_MAX;

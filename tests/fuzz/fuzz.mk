@@ -8,7 +8,8 @@ FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
-    src/packet/bpf.c src/packet/unwrap.c src/capture/source.c $(addprefix tests/support/,pcap_builder.c reader_output.c)
+    src/packet/bpf.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
+    $(addprefix tests/support/,pcap_builder.c reader_output.c)
 # These need $(BUILD)/obj/embedded.o.
 RULES_SOURCES := $(addprefix src/packet/,address.c enum_names.c local_networks.c rules.c services.c) \
     $(addprefix src/base/,assets.c base.c lexer.c memory.c text.c)

@@ -10,7 +10,7 @@
 
 static pg_source *open_demo(uint64_t seed, const char *filter) {
     pg_error error;
-    pg_source *source = pg_demo_open(&(pg_demo_desc){seed, filter}, &error);
+    pg_source *source = pg_demo_open(&(pg_demo_desc){.seed = seed, .filter = filter}, &error);
     assert_ok(source, error);
     return source;
 }

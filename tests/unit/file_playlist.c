@@ -83,7 +83,7 @@ static uint32_t read_origins(pg_source *source, origin *origins) {
     for (pg_read result; (result = source->ops->read(source, &batch, 0, &error)) != PG_READ_END;) {
         assert_ok(result == PG_READ_PACKETS, error);
         for (uint32_t at = 0; at < batch.count; at++, count++) {
-            origins[count] = (origin){.file = batch.file, .interface = batch.descriptors[at].interface};
+            origins[count] = (origin){.file = batch.file, .interface = batch.clocks[at]};
             memcpy(&origins[count].sender, batch.bytes + batch.descriptors[at].offset, sizeof(uint32_t));
         }
         source->ops->status(source, &status);

@@ -37,7 +37,7 @@ typedef struct pg_options {
     pg_strings tunnel_ports;
     pg_tunnel_ports *tunnels; /* what those two come to, as a pg_tunnels */
     const char *services;
-    pg_strings local;
+    pg_strings local, capacities;
 
     int32_t backend; /* pg_backend_choice */
     pg_gpu_list gpus;
@@ -51,6 +51,7 @@ typedef struct pg_options {
     uint64_t fps;
 
     int32_t view, layout, sides, transports, unit, measure, theme; /* as in view.h */
+    int32_t period;
     pg_size size;
     bool fullscreen, lock, timing;
     const char *monitor, *title;

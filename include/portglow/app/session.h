@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portglow/app/options.h"
+#include "portglow/capture/links.h"
 #include "portglow/capture/writer.h"
 #include "portglow/output/state.h"
 #include "portglow/playback/player.h"
@@ -21,6 +22,7 @@ typedef struct pg_session {
     struct pg_run_files *files;
     pg_rx_queues queues;
     pg_rules *rules;
+    pg_link_table *links;
     pg_backend_config backend;
     pg_gpu_info gpu;   /* where backend.cuda is set */
     bool implied_demo; /* no input was named */

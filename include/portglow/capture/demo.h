@@ -1,7 +1,7 @@
 /* The built-in demo: a lab network's packets, generated from a seed. */
 #pragma once
 
-#include "portglow/capture/source.h"
+#include "portglow/capture/links.h"
 
 /* The tour's scenes, in seconds of capture time. assets/tour.srt and assets/tour.script follow them. */
 enum {
@@ -23,7 +23,8 @@ enum {
 
 typedef struct pg_demo_desc {
     uint64_t seed;
-    const char *filter; /* BPF, or NULL; must outlive the source */
+    const char *filter;   /* BPF, or NULL; must outlive the source */
+    pg_link_table *links; /* likewise, or NULL */
 } pg_demo_desc;
 
 /* Ends at PG_DEMO_END. Returns NULL on failure. */

@@ -1,8 +1,8 @@
 /* Live capture through libpcap. */
 #pragma once
 
-#include "portglow/capture/source.h"
-#include "portglow/packet/decoded.h"
+#include "portglow/capture/links.h"
+#include "portglow/packet/local_networks.h"
 
 enum { PG_MOST_INTERFACES = 64 };
 
@@ -18,6 +18,10 @@ typedef struct pg_live_desc {
     bool keep_frames;      /* whole blocks also hold the frames as they were captured, for saving */
     bool save_packets;     /* those frames are then not merged ones, but each packet as it is to be saved */
     pg_tunnels tunnels;    /* which decides where headers end */
+    pg_link_table *links;  /* or NULL. The interfaces are given their numbers when capture begins */
+    /* Or NULL. Opening adds the interfaces' subnets, and it must not change after that. Packets of networks
+     * that come later are flagged as local. */
+    pg_local_networks *local;
 } pg_live_desc;
 
 /* An interface that is down is waited for; one that does not exist is an error. Capture begins at the

@@ -40,6 +40,15 @@ static inline uint64_t pg_drops_sum(uint64_t first, uint64_t second) {
     return __builtin_add_overflow(first, second, &sum) || sum > INT64_MAX ? INT64_MAX : sum;
 }
 
+/* How much of an input has been counted: whole passes of a loop, and then so many packets. */
+typedef struct pg_input_place {
+    uint64_t passes, packets;
+} pg_input_place;
+
+#define PG_ALL_THAT_WAS_READ ((pg_input_place){0, UINT64_MAX})
+
+typedef struct pg_link_list pg_link_list;
+
 /* A place in a source with all the state needed to go on from it. One flat allocation: free() it. */
 typedef struct pg_seek_pos pg_seek_pos;
 typedef struct pg_source pg_source;
@@ -69,6 +78,9 @@ typedef struct pg_source_ops {
      * they record before the last of the first so many packets, and fails if a file had a fault before that
      * packet. A NULL `error` leaves faults out. Any thread. */
     bool (*losses)(pg_source *source, uint64_t packets, pg_drops *drops, pg_error *error);
+    /* Optional. Adds what it knows to a list of links that has their names. A file gives the drops that it
+     * records before that place. Any thread. */
+    void (*describe_links)(pg_source *source, pg_input_place place, pg_link_list *list);
     /* Optional, for links: what is dropped after this time of the steady clock is no loss. Any thread. */
     void (*end_at)(pg_source *source, int64_t time);
 } pg_source_ops;

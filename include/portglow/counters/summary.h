@@ -22,6 +22,14 @@ void pg_summary_add(pg_summary *summary, uint32_t key, pg_counter counter);
 
 pg_counter pg_counters_sum(const pg_counter *counters, uint32_t first_key, uint32_t count);
 
+pg_counter pg_link_total(const pg_counter *counters, uint32_t link);               /* in every direction */
+pg_counter pg_direction_total(const pg_counter *counters, pg_direction direction); /* on every link */
+
+/* So much that the local networks are probably not the ones that were assumed. */
+static inline bool pg_transit_is_much(uint64_t transit, uint64_t all) {
+    return transit > all / 4;
+}
+
 pg_port_class pg_port_class_of(uint32_t port);
 uint32_t pg_port_class_start(pg_port_class port_class); /* PG_CLASSES gives PG_PORTS */
 pg_counter pg_port_class_sum(const pg_counter *counters, pg_transport transport, pg_side side,

@@ -1,7 +1,7 @@
 /* Counters for Prometheus, and the server that offers them at /metrics. See docs/monitoring.md. */
 #pragma once
 
-#include "portglow/capture/source.h"
+#include "portglow/capture/links.h"
 #include "portglow/detect/detector.h"
 
 typedef struct pg_metrics pg_metrics;
@@ -22,6 +22,7 @@ typedef struct pg_metrics_desc {
     pg_source *source;      /* any worker, for its status */
     pg_detector *detector;  /* or NULL */
     const char *counted_on; /* "NVIDIA H100" or "CPU" */
+    pg_link_table *links;   /* or NULL */
 } pg_metrics_desc;
 
 /* Serves on a thread of its own. Call it after pg_state_open. */

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "portglow/capture/links.h"
 #include "portglow/detect/detector.h"
 #include "portglow/query/hosts.h"
 #include "portglow/search/search.h"
@@ -28,6 +29,7 @@ typedef struct pg_report {
     int64_t first_stamp, duration; /* on the capture's clock */
 
     /* Optional sections, left out where NULL. */
+    const pg_link_list *links;
     pg_hosts *hosts;
     uint32_t top_hosts; /* how many of `hosts` to list on each side */
     const pg_hosts_file *names;

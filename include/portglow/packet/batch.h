@@ -46,7 +46,10 @@ typedef enum pg_descriptor_flag {
     PG_BIG_ENDIAN = 1, /* the capturing host is, whose order NULL and NFLOG headers follow */
     /* Its conversation's handshake showed that the server is not where the ports suggest. The pipeline sets
      * this in the source's own descriptors, before anyone else sees them. */
-    PG_SERVER_RANKS_SECOND = 2
+    PG_SERVER_RANKS_SECOND = 2,
+    /* That address is in a network that live capture has learned to be local, since the rules were made. */
+    PG_DST_LEARNED_LOCAL = 64,
+    PG_SRC_LEARNED_LOCAL = 128
 } pg_descriptor_flag;
 
 typedef struct pg_descriptor {
@@ -55,7 +58,7 @@ typedef struct pg_descriptor {
     uint32_t length;   /* on the wire; odd files put it below `captured` */
     uint16_t link;     /* a pg_link, or any other LINKTYPE_ value */
     uint8_t flags;     /* pg_descriptor_flag */
-    uint8_t interface; /* within its input; those from PG_MOST_BATCH_INTERFACES - 1 on share that number */
+    uint8_t interface; /* the number of the link that it was captured on, as a pg_link_table gave it */
 } pg_descriptor;
 
 PG_SHARED bool pg_is_big_endian(pg_descriptor descriptor) {
@@ -69,10 +72,13 @@ typedef struct pg_batch {
     const uint8_t *bytes;
     const pg_descriptor *descriptors;
     const int64_t *stamps;
+    /* Interfaces with one name are one link, and still have a clock each. This numbers them within their
+     * file, up to PG_MOST_BATCH_INTERFACES - 1; NULL where each link has one clock. */
+    const uint8_t *clocks;
     const int64_t *times; /* set by the pipeline; NULL where only totals are wanted */
     uint32_t count;
     uint64_t first_packet; /* set by the pipeline: that packet's number in the pass, from 0 */
-    uint32_t file;         /* its place in a playlist. Where it changes, `interface` numbers start afresh */
+    uint32_t file;         /* its place in a playlist. Where it changes, the clocks start afresh */
     uint64_t sequence; /* where several queues share a file: the batch's place in it, from 0 at each seek */
     /* Not 0 where only totals are wanted, and this file is not merged with an earlier one that it overlaps:
      * its first stamp. */
@@ -85,10 +91,15 @@ PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t
     pg_batch part = *batch;
     part.descriptors += first;
     part.stamps = batch->stamps ? batch->stamps + first : NULL;
+    part.clocks = batch->clocks ? batch->clocks + first : NULL;
     part.times = batch->times ? batch->times + first : NULL;
     part.count = count;
     part.first_packet += first;
     return part;
+}
+
+PG_SHARED uint8_t pg_batch_clock(const pg_batch *batch, uint32_t packet) {
+    return batch->clocks ? batch->clocks[packet] : batch->descriptors[packet].interface;
 }
 
 /* Sees every packet that is counted. `worker` is below PG_MOST_WORKERS: calls for one worker never overlap,

@@ -55,19 +55,20 @@ typedef struct pg_player_status {
     bool paused;
     bool rewound; /* live or stream input, showing the past */
     bool seeking;
-    bool stalled;        /* a stream or link has given nothing for some seconds */
-    bool behind;         /* the machine cannot hold the speed */
-    bool ended;          /* the input is over, and all of it is shown */
-    bool limited;        /* it is over because of a limit on packets or time */
-    bool failed;         /* it ended early: see pg_player_result */
-    char fault[256];     /* why, for the screen */
-    int64_t skipped;     /* length of a silence skipped in the last few seconds, or 0 */
-    int64_t heartbeat;   /* live input: every thread that captures has run since then, by the steady clock */
-    uint64_t packets;    /* counted so far, seeks included, for a packets-a-second figure */
-    uint32_t file;       /* of a playlist */
-    pg_drops recorded;   /* by files and pipes, up to the last packet counted and over all passes */
-    int64_t first_stamp; /* of this run's time 0 */
-    int64_t played;      /* from then to the last packet counted; for live input, to the present */
+    bool stalled;      /* a stream or link has given nothing for some seconds */
+    bool behind;       /* the machine cannot hold the speed */
+    bool ended;        /* the input is over, and all of it is shown */
+    bool limited;      /* it is over because of a limit on packets or time */
+    bool failed;       /* it ended early: see pg_player_result */
+    char fault[256];   /* why, for the screen */
+    int64_t skipped;   /* length of a silence skipped in the last few seconds, or 0 */
+    int64_t heartbeat; /* live input: every thread that captures has run since then, by the steady clock */
+    uint64_t packets;  /* counted so far, seeks included, for a packets-a-second figure */
+    uint32_t file;     /* of a playlist */
+    pg_drops recorded; /* by files and pipes, up to the last packet counted and over all passes */
+    pg_input_place counted;  /* which is there */
+    int64_t first_stamp;     /* of this run's time 0 */
+    int64_t played;          /* from then to the last packet counted; for live input, to the present */
     bool services_estimated; /* as in pg_pipeline_progress */
 
     /* From the start of counting, each 0 until that work has first come to its end. */

@@ -59,6 +59,6 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
             return false;
     }
     const pg_metrics_desc metrics = {options->metrics, session->queues.list[0], session->detector,
-                                     pg_session_counted_on(session)};
+                                     pg_session_counted_on(session), session->links};
     return !session->metrics || pg_metrics_serve(session->metrics, &metrics, error);
 }

@@ -48,6 +48,7 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
         const pg_file_desc file = {.paths = options->files.list,
                                    .path_count = options->files.count,
                                    .filter = options->filter,
+                                   .links = session->links,
                                    .whole_packets = session->patterns != NULL,
                                    .any_order = pg_session_totals_only(session) && !options->write};
         /* A saved capture keeps its packets in order only if one thread sees them all. */
@@ -57,7 +58,7 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
     if (session->implied_demo)
         pg_say("no input was named, so this is the demo; use -i NAME for an interface (-D lists them), "
                "or name a capture file");
-    queues->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter}, error);
+    queues->list[0] = pg_demo_open(&(pg_demo_desc){options->seed, options->filter, session->links}, error);
     queues->count = queues->list[0] != NULL;
     return queues->count > 0;
 }

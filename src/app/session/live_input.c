@@ -18,6 +18,8 @@ bool pg_session_open_live(pg_session *session, pg_error *error) {
                                .whole_packets = session->patterns || options->write || options->keep_payloads,
                                .keep_frames = options->write != NULL,
                                .save_packets = session->patterns != NULL,
-                               .tunnels = (pg_tunnels)options->tunnels};
+                               .tunnels = (pg_tunnels)options->tunnels,
+                               .links = session->links,
+                               .local = options->local.count ? NULL : &session->rules->local};
     return pg_live_open(&live, &session->queues, error) && pg_live_drop_privileges(error);
 }

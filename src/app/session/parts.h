@@ -10,11 +10,16 @@ bool pg_session_detects(const pg_session *session); /* for alerts */
 uint32_t pg_session_threads(const pg_session *session);
 
 /* Steps of opening it, in their order. */
+bool pg_session_make_links(pg_session *session, pg_error *error);
 bool pg_session_open_input(pg_session *session, pg_error *error);
 bool pg_session_open_live(pg_session *session, pg_error *error); /* part of the step before */
 void pg_session_open_saved(pg_session *session);                 /* in its place, to look at history */
 bool pg_session_choose_backend(pg_session *session, pg_error *error);
 bool pg_session_open_detector(pg_session *session, pg_error *error);
+
+/* Once counting is over. The first returns a list to free(). */
+pg_link_list *pg_session_read_links(pg_session *session);
+void pg_session_tell_of_unused_capacities(pg_session *session);
 
 /* The first change to any file, just before counting. */
 bool pg_session_start_outputs(pg_session *session, pg_error *error);

@@ -85,7 +85,7 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
     session->files = pg_run_files_create(options);
     if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error) ||
-        !make_rules(session, error))
+        !make_rules(session, error) || !pg_session_make_links(session, error))
         return false;
     /* The input comes before anything that starts a thread or needs the user's rights, as root is given up
      * there. */
@@ -230,6 +230,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const pg_options *options = session->options;
     const pg_player_status counted = final_status(session);
     const pg_drops drops = final_drops(session);
+    pg_link_list *links = pg_session_read_links(session);
     const pg_report report = {.totals = session->player
                                             ? pg_model_totals(pg_player_lock_present(session->player))
                                             : session->totals,
@@ -243,6 +244,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .duration = counted.played,
                               .drops_known = drops.known,
                               .dropped = drops.count,
+                              .links = links,
                               .hosts = session->hosts,
                               .top_hosts = (uint32_t)options->top_hosts,
                               .names = session->names,
@@ -251,6 +253,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const bool written = pg_report_write((pg_report_format)options->report, &report, stdout, error);
     if (session->player)
         pg_player_unlock(session->player);
+    free(links);
     return written;
 }
 
@@ -284,6 +287,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
         pg_writer_abandon(session->writer, result.status == 0);
     if (session->writer && counted)
         pg_writer_set_drops(session->writer, final_drops(session));
+    if (counted)
+        pg_session_tell_of_unused_capacities(session);
     if (counted && session->options->timing)
         tell_of_counting(session);
     if (counted && session->options->report != PG_FORMAT_NONE)
@@ -315,6 +320,7 @@ void pg_session_close(pg_session *session) {
     pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);
     pg_run_files_destroy(session->files);
+    pg_link_table_destroy(session->links);
     free(session->rules);
     free(session->totals);
 }

@@ -136,11 +136,12 @@ static pg_read read_demo(pg_source *source, pg_batch *batch, int64_t wait, pg_er
         self->descriptors = pg_realloc(self->descriptors, self->tick.frame_room, sizeof *self->descriptors);
         self->stamps = pg_realloc(self->stamps, self->tick.frame_room, sizeof *self->stamps);
     }
+    const uint8_t link = pg_link_table_add(self->desc.links, "demo", sizeof "demo");
     uint32_t count = 0;
     for (uint32_t index = 0; index < self->tick.count; index++) {
         const pg_demo_frame *frame = &self->tick.frames[index];
         self->descriptors[count] =
-            (pg_descriptor){frame->offset, frame->length, frame->length, PG_LINK_ETHERNET, false, 0};
+            (pg_descriptor){frame->offset, frame->length, frame->length, PG_LINK_ETHERNET, false, link};
         self->stamps[count] = PG_DEMO_EPOCH * PG_SECOND + frame->at * 1000;
         if (!self->filter ||
             pg_bpf_accepts(self->filter, self->tick.bytes + frame->offset, &self->descriptors[count]))

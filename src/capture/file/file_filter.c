@@ -86,6 +86,7 @@ static bool keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_recor
         const pg_descriptor descriptor = records->descriptors[index];
         if (pg_bpf_accepts(filter->programs, bytes + descriptor.offset, &descriptor)) {
             records->descriptors[kept] = descriptor;
+            records->clocks[kept] = records->clocks[index];
             records->stamps[kept++] = records->stamps[index];
         } else if (watch_tags && is_tagged(bytes + descriptor.offset, &descriptor)) {
             passed_over_tag = true;

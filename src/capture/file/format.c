@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "portglow/base/text.h"
 #include "portglow/packet/decode.h"
 
 bool pg_section_same(const pg_section *first, const pg_section *second) {
@@ -13,7 +14,7 @@ bool pg_section_same(const pg_section *first, const pg_section *second) {
     for (uint32_t index = 0; same && index < first->interface_count; index++) {
         const pg_file_interface *one = &first->interfaces[index], *other = &second->interfaces[index];
         same = one->link == other->link && one->snaplen == other->snaplen && one->units == other->units &&
-               one->offset == other->offset;
+               one->offset == other->offset && one->number == other->number;
     }
     return same;
 }
@@ -21,18 +22,27 @@ bool pg_section_same(const pg_section *first, const pg_section *second) {
 pg_records pg_records_create(uint32_t span) {
     const size_t room = span / PG_SHORTEST_RECORD + 1;
     return (pg_records){pg_realloc(NULL, room, sizeof(pg_descriptor)),
-                        pg_realloc(NULL, room, sizeof(int64_t)), 0};
+                        pg_realloc(NULL, room, sizeof(int64_t)), pg_realloc(NULL, room, 1), 0};
 }
 
 void pg_records_destroy(pg_records *records) {
     free(records->descriptors);
     free(records->stamps);
+    free(records->clocks);
 }
 
 void pg_drop_records_add(pg_drop_records *drops, pg_drop_record record) {
     if (drops->count == drops->room)
         drops->list = pg_realloc(drops->list, drops->room = 2 * drops->room + 4, sizeof record);
     drops->list[drops->count++] = record;
+}
+
+uint8_t pg_format_link(const pg_parser *parser, const pg_section *section, const uint8_t *name,
+                       uint32_t size) {
+    const pg_label numbered = pg_format("interface %u", section->interface_count);
+    const bool named = size > 0 && *name;
+    return (parser->in_order ? pg_link_table_add : pg_link_table_find)(
+        parser->links, named ? (const char *)name : numbered.text, named ? size : sizeof numbered);
 }
 
 bool pg_format_known(const uint8_t *start) {

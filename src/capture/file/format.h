@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "portglow/packet/batch.h"
+#include "portglow/capture/links.h"
 
 enum {
     PG_MOST_FILE_INTERFACES = 4096, /* in one section */
@@ -18,6 +18,7 @@ typedef enum pg_file_format { PG_FILE_UNREAD, PG_FILE_PCAP, PG_FILE_PCAPNG } pg_
 
 typedef struct pg_file_interface {
     uint16_t link;
+    uint8_t number; /* of its name, among the run's links */
     uint32_t snaplen;
     uint64_t units;     /* of its timestamps in a second */
     uint64_t unit_time; /* nanoseconds in one, or 0 where that is no whole number */
@@ -49,6 +50,7 @@ bool pg_section_same(const pg_section *first, const pg_section *second);
 typedef struct pg_records {
     pg_descriptor *descriptors;
     int64_t *stamps;
+    uint8_t *clocks; /* as in a batch */
     uint32_t count;
 } pg_records;
 
@@ -60,6 +62,7 @@ static inline pg_batch pg_records_batch(const pg_records *records, const uint8_t
     return (pg_batch){.bytes = bytes,
                       .descriptors = records->descriptors,
                       .stamps = records->stamps,
+                      .clocks = records->clocks,
                       .count = records->count};
 }
 
@@ -77,6 +80,7 @@ typedef struct pg_drop_record {
     uint32_t file;   /* its place on the command line */
     uint32_t before; /* the packet record that it precedes, or is part of */
     uint32_t interface;
+    uint8_t link; /* that interface's `number` */
     pg_drop_kind kind;
 } pg_drop_record;
 
@@ -104,6 +108,9 @@ typedef struct pg_parser {
     const char *damage;
     bool past_limit; /* the "damage" may be a sound file that is past a limit */
 
+    pg_link_table *links; /* or NULL */
+    bool in_order;        /* all earlier input has been parsed, so a new name may be given its number */
+
     pg_drop_records *drops; /* NULL where they are not wanted */
     uint64_t offset;        /* for them: of `bytes` in the file */
 } pg_parser;
@@ -123,6 +130,10 @@ bool pg_format_fail(const pg_parser *parser, pg_parsed parsed, const char *name,
 
 /* Whether a file that starts with these four bytes can be parsed as it stands. */
 bool pg_format_known(const uint8_t *start);
+
+/* The link of a section's next interface. One with an empty name goes by its place in the section. */
+uint8_t pg_format_link(const pg_parser *parser, const pg_section *section, const uint8_t *name,
+                       uint32_t size);
 
 /* The two formats, for format.c. */
 bool pg_pcap_known(const uint8_t *start);

@@ -22,6 +22,11 @@ typedef struct drop_entry {
     uint64_t dropped; /* up to and with it */
 } drop_entry;
 
+typedef struct drop_list {
+    drop_entry *entries;
+    size_t count, room;
+} drop_list;
+
 struct pg_loss_log {
     _Atomic uint32_t owners;
     uint32_t file_count;
@@ -29,8 +34,7 @@ struct pg_loss_log {
 
     pthread_mutex_t lock; /* guards the rest */
     file_losses *files;
-    drop_entry *entries;
-    size_t entry_count, entry_room;
+    drop_list all, by_link[PG_MOST_LINKS];
     uint64_t *fault_packets; /* before each fault */
     uint32_t fault_count;
     pg_error first_fault;
@@ -59,7 +63,9 @@ void pg_loss_log_close(pg_loss_log *log) {
         free(log->files[file].interfaces);
     pthread_mutex_destroy(&log->lock);
     free(log->files);
-    free(log->entries);
+    free(log->all.entries);
+    for (uint32_t link = 0; link < PG_MOST_LINKS; link++)
+        free(log->by_link[link].entries);
     free(log->fault_packets);
     free(log);
 }
@@ -85,19 +91,19 @@ static uint64_t count_record(file_losses *file, const pg_drop_record *record) {
     return total_of(interface) - before;
 }
 
-static void add_entry(pg_loss_log *log, uint64_t packets, uint64_t dropped) {
-    const drop_entry last = log->entry_count ? log->entries[log->entry_count - 1] : (drop_entry){0};
-    if (log->entry_count && dropped == 0)
+static void add_entry(drop_list *list, bool endless, uint64_t packets, uint64_t dropped) {
+    const drop_entry last = list->count ? list->entries[list->count - 1] : (drop_entry){0};
+    if (list->count && dropped == 0)
         return;
-    if (log->entry_count && packets <= last.packets)
-        log->entry_count--;
-    if (log->endless && log->entry_count == MOST_ENDLESS_ENTRIES) {
-        log->entry_count /= 2;
-        memcpy(log->entries, log->entries + log->entry_count, log->entry_count * sizeof *log->entries);
+    if (list->count && packets <= last.packets)
+        list->count--;
+    if (endless && list->count == MOST_ENDLESS_ENTRIES) {
+        list->count /= 2;
+        memcpy(list->entries, list->entries + list->count, list->count * sizeof *list->entries);
     }
-    if (log->entry_count == log->entry_room)
-        log->entries = pg_realloc(log->entries, log->entry_room = 2 * log->entry_room + 16, sizeof last);
-    log->entries[log->entry_count++] =
+    if (list->count == list->room)
+        list->entries = pg_realloc(list->entries, list->room = 2 * list->room + 16, sizeof last);
+    list->entries[list->count++] =
         (drop_entry){PG_MAX(packets, last.packets), pg_drops_sum(last.dropped, dropped)};
 }
 
@@ -111,10 +117,13 @@ void pg_loss_log_add_drops(pg_loss_log *log, const pg_drop_records *drops, uint6
         if (record->offset < file->logged_to)
             continue;
         file->logged_to = record->offset + 1;
-        if (record->kind == PG_DROP_SECTION)
+        if (record->kind == PG_DROP_SECTION) {
             file->interface_count = 0;
-        else
-            add_entry(log, packets + record->before, count_record(file, record));
+            continue;
+        }
+        const uint64_t dropped = count_record(file, record);
+        add_entry(&log->all, log->endless, packets + record->before, dropped);
+        add_entry(&log->by_link[record->link], log->endless, packets + record->before, dropped);
     }
     pthread_mutex_unlock(&log->lock);
 }
@@ -139,16 +148,16 @@ void pg_loss_log_add_fault(pg_loss_log *log, uint32_t file, const char *name, co
         pg_say("%s", fault->text);
 }
 
-static pg_drops drops_before(const pg_loss_log *log, uint64_t packets) {
-    size_t low = 0, high = log->entry_count;
+static pg_drops drops_before(const drop_list *list, uint64_t packets) {
+    size_t low = 0, high = list->count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
-        if (log->entries[middle].packets < packets)
+        if (list->entries[middle].packets < packets)
             low = middle + 1;
         else
             high = middle;
     }
-    return low > 0 ? (pg_drops){true, log->entries[low - 1].dropped} : (pg_drops){0};
+    return low > 0 ? (pg_drops){true, list->entries[low - 1].dropped} : (pg_drops){0};
 }
 
 static bool is_sound_before(const pg_loss_log *log, uint64_t packets, pg_error *error) {
@@ -170,8 +179,21 @@ static bool is_sound_before(const pg_loss_log *log, uint64_t packets, pg_error *
 
 bool pg_loss_log_before(pg_loss_log *log, uint64_t packets, pg_drops *drops, pg_error *error) {
     pthread_mutex_lock(&log->lock);
-    *drops = drops_before(log, packets);
+    *drops = drops_before(&log->all, packets);
     const bool sound = !error || is_sound_before(log, packets, error);
     pthread_mutex_unlock(&log->lock);
     return sound;
+}
+
+void pg_loss_log_describe_links(pg_loss_log *log, pg_input_place place, pg_link_list *list) {
+    pthread_mutex_lock(&log->lock);
+    for (uint32_t link = 0; link < list->count; link++) {
+        const pg_drops present = drops_before(&log->by_link[link], place.packets);
+        pg_drops whole = drops_before(&log->by_link[link], place.passes ? UINT64_MAX : 0);
+        if (__builtin_mul_overflow(whole.count, place.passes, &whole.count))
+            whole.count = UINT64_MAX;
+        list->links[link].drops =
+            (pg_drops){present.known || whole.known, pg_drops_sum(present.count, whole.count)};
+    }
+    pthread_mutex_unlock(&log->lock);
 }

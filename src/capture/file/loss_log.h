@@ -23,3 +23,5 @@ bool pg_loss_log_says_faults(const pg_loss_log *log);
 
 /* As pg_source_ops.losses. */
 bool pg_loss_log_before(pg_loss_log *log, uint64_t packets, pg_drops *drops, pg_error *error);
+/* As pg_source_ops.describe_links. */
+void pg_loss_log_describe_links(pg_loss_log *log, pg_input_place place, pg_link_list *list);

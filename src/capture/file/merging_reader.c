@@ -21,7 +21,7 @@ struct pg_seek_pos {
     uint64_t received;
     uint32_t next_file;   /* the first that has not been opened */
     uint32_t batch_file;  /* the last that was opened with no other open */
-    uint32_t next_number; /* for an interface */
+    uint32_t next_number; /* for an interface's clock */
     uint32_t open_count;
 };
 
@@ -61,8 +61,9 @@ static void add_input(merger *self, const pg_merge_state *state, const pg_record
     uint32_t chunk_size = desc->chunk_size;
     if (self->now.open_count >= FEW_INPUTS)
         chunk_size = PG_MIN(chunk_size, size > 0 && size < PG_FIRST_CHUNK ? PG_FIRST_CHUNK : CROWDED_CHUNK);
-    self->open[self->now.open_count++] =
-        pg_merge_input_create(&self->playlist.files[state->file], chunk_size, state, pos);
+    pg_merge_input *input = pg_merge_input_create(&self->playlist.files[state->file], chunk_size, state, pos);
+    input->reader->links = desc->links;
+    self->open[self->now.open_count++] = input;
 }
 
 static void add_next_file(merger *self) {
@@ -109,13 +110,13 @@ static uint32_t take_number(merger *self) {
     return SHARED_NUMBER;
 }
 
-static inline void renumber(merger *self, pg_merge_input *input, pg_descriptor *descriptor) {
-    uint16_t *number = &input->state.numbers[descriptor->interface];
+static inline void renumber(merger *self, pg_merge_input *input, uint8_t *clock) {
+    uint16_t *number = &input->state.numbers[*clock];
     if (!*number) {
         *number = (uint16_t)(take_number(self) + 1);
-        input->state.number_count = PG_MAX(input->state.number_count, descriptor->interface + 1u);
+        input->state.number_count = PG_MAX(input->state.number_count, *clock + 1u);
     }
-    descriptor->interface = (uint8_t)(*number - 1);
+    *clock = (uint8_t)(*number - 1);
 }
 
 /* The last key that may be delivered before another file is opened. */
@@ -258,11 +259,12 @@ static pg_batch pass_through(merger *self) {
         while (pg_merge_input_advance(input) && pg_merge_input_find_key(input) <= limit)
             continue;
 
-    pg_records part = {all->descriptors + first, all->stamps + first, input->state.taken - first};
+    pg_records part = {all->descriptors + first, all->stamps + first, all->clocks + first,
+                       input->state.taken - first};
     if (input->state.file != self->now.batch_file ||
         pg_playlist_overlaps_earlier(&self->playlist, input->state.file + 1))
         for (uint32_t at = 0; at < part.count; at++)
-            renumber(self, input, &part.descriptors[at]);
+            renumber(self, input, &part.clocks[at]);
     while (input->drops_before < input->state.taken)
         pg_merge_input_take_drops(input, input->drops_before, &self->drops, input->drops_before - first);
     return finish_batch(self, input->reader->bytes, &part);
@@ -313,7 +315,8 @@ static pg_batch merge(merger *self) {
         pg_descriptor *to = &merged.descriptors[merged.count];
         *to = *from;
         to->offset = size;
-        renumber(self, input, to);
+        merged.clocks[merged.count] = reader->records.clocks[input->state.taken];
+        renumber(self, input, &merged.clocks[merged.count]);
         merged.stamps[merged.count++] = reader->records.stamps[input->state.taken];
         size += captured;
         if (pg_merge_input_advance(input) || fill(self, input, merged.count))
@@ -388,6 +391,10 @@ static bool find_losses(pg_source *source, uint64_t packets, pg_drops *drops, pg
     return pg_loss_log_before(((merger *)source)->playlist.losses, packets, drops, error);
 }
 
+static void describe_links(pg_source *source, pg_input_place place, pg_link_list *list) {
+    pg_loss_log_describe_links(((merger *)source)->playlist.losses, place, list);
+}
+
 static void close_merger(pg_source *source) {
     merger *self = (merger *)source;
     close_inputs(self);
@@ -437,9 +444,13 @@ pg_source *pg_file_open_merging(pg_playlist playlist, bool quiet, pg_error *erro
                                            .mark = mark_batch,
                                            .seek = seek,
                                            .clone = clone_merger,
-                                           .losses = find_losses};
-    static const pg_source_ops stream_ops = {
-        .read = read_batch, .status = describe, .close = close_merger, .losses = find_losses};
+                                           .losses = find_losses,
+                                           .describe_links = describe_links};
+    static const pg_source_ops stream_ops = {.read = read_batch,
+                                             .status = describe,
+                                             .close = close_merger,
+                                             .losses = find_losses,
+                                             .describe_links = describe_links};
     merger *self = pg_alloc(1, sizeof *self);
     self->base = playlist.any_pipe ? (pg_source){&stream_ops, PG_SOURCE_STREAM}
                                    : (pg_source){&file_ops, PG_SOURCE_FILE};

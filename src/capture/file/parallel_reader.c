@@ -57,6 +57,7 @@ static pg_parsed parse(queue *self, pg_parser *parser, pg_section *section, uint
         parser->bytes = self->view.bytes;
         parser->size = self->view.size;
         parser->offset = self->view.offset;
+        parser->links = self->shared->scheduler.playlist.desc.links;
         const pg_parsed parsed = pg_format_parse(parser, section, &self->records);
         if (parsed != PG_PARSED_SHORT || parser->needed > longest ||
             !pg_file_view_grow(&self->view, parser->at + parser->needed))
@@ -120,8 +121,10 @@ static bool fail_parse(const queue *self, const pg_parser *parser, pg_parsed par
  * since a mapping of a truncated file shows zeros, which pass for records. */
 static bool parse_proved(queue *self, pg_chunk_scheduler *scheduler, pg_error *fault) {
     const pg_chunk *chunk = &self->candidate.chunk;
-    pg_parser parser = {
-        .at = (uint32_t)(scheduler->proved - chunk->offset), .stop = chunk->size, .drops = &self->drops};
+    pg_parser parser = {.at = (uint32_t)(scheduler->proved - chunk->offset),
+                        .stop = chunk->size,
+                        .in_order = true,
+                        .drops = &self->drops};
     self->records.count = 0;
     self->drops.count = 0;
     if (self->view.mapped && parser.at < parser.stop)
@@ -250,6 +253,10 @@ static bool find_losses(pg_source *source, uint64_t packets, pg_drops *drops, pg
     return pg_loss_log_before(((queue *)source)->shared->scheduler.playlist.losses, packets, drops, error);
 }
 
+static void describe_links(pg_source *source, pg_input_place place, pg_link_list *list) {
+    pg_loss_log_describe_links(((queue *)source)->shared->scheduler.playlist.losses, place, list);
+}
+
 static void close_queue(pg_source *source) {
     queue *self = (queue *)source;
     shared_input *shared = self->shared;
@@ -298,7 +305,8 @@ bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, bool quiet, p
                                       .seek = seek,
                                       .clone_queues = clone_queues,
                                       .name_file = name_file,
-                                      .losses = find_losses};
+                                      .losses = find_losses,
+                                      .describe_links = describe_links};
     const uint64_t chunks = playlist.starts[playlist.desc.path_count] / playlist.desc.chunk_size + 1;
     const uint32_t count = (uint32_t)PG_MIN(PG_MIN(threads, PG_MOST_WORKERS), chunks);
     shared_input *shared = pg_alloc(1, sizeof *shared);

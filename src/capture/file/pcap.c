@@ -40,12 +40,13 @@ static pg_parsed parse_header(pg_parser *parser, pg_section *section) {
     section->big_endian = big_endian;
     section->record_header = kind->record_header;
     section->longest_record = PG_CLAMP(snaplen, USUAL_LONGEST_RECORD, PG_LONGEST_RECORD);
-    section->interface_count = 1;
     /* The link type's upper bits describe the frame check sequence. */
     section->interfaces[0] = (pg_file_interface){.link = (uint16_t)pg_load32(header + 20, big_endian),
+                                                 .number = pg_format_link(parser, section, NULL, 0),
                                                  .snaplen = snaplen,
                                                  .units = kind->units,
                                                  .unit_time = PG_SECOND / kind->units};
+    section->interface_count = 1;
     parser->at += FILE_HEADER;
     return PG_PARSED_HEADER;
 }
@@ -58,6 +59,7 @@ parse_records(pg_parser *parser, const pg_section *section, pg_records *records,
     const uint32_t header = section->record_header, longest = section->longest_record;
     const int64_t unit_time = (int64_t)section->interfaces[0].unit_time;
     const uint16_t link = section->interfaces[0].link;
+    const uint8_t number = section->interfaces[0].number;
     pg_descriptor *const descriptors = records->descriptors;
     int64_t *const stamps = records->stamps;
     uint32_t at = parser->at, count = records->count, captured = 0;
@@ -68,12 +70,13 @@ parse_records(pg_parser *parser, const pg_section *section, pg_records *records,
         captured = at + header <= size ? pg_load32(record + 8, big_endian) : 0;
         if (captured > longest || at + header + captured > size)
             break;
-        descriptors[count] =
-            (pg_descriptor){at + header, captured, pg_load32(record + 12, big_endian), link, big_endian, 0};
+        descriptors[count] = (pg_descriptor){at + header, captured,   pg_load32(record + 12, big_endian),
+                                             link,        big_endian, number};
         stamps[count++] =
             pg_load32(record, big_endian) * PG_SECOND + pg_load32(record + 4, big_endian) * unit_time;
     }
     parser->at = at;
+    memset(records->clocks + records->count, 0, count - records->count);
     records->count = count;
     if (at >= stop)
         return PG_PARSED_ALL;

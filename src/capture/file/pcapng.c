@@ -10,6 +10,8 @@ enum {
     BLOCK_SECTION = 0x0a0d0d0a,
     BYTE_ORDER_MAGIC = 0x1a2b3c4d,
     OPTION_END = 0,
+    OPTION_NAME = 2,
+    OPTION_DESCRIPTION = 3,
     OPTION_PACKET_DROPS = 4,
     OPTION_INTERFACE_DROPS = 5,
     OPTION_SYSTEM_DROPS = 7,
@@ -50,6 +52,8 @@ static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uin
     pg_file_interface interface = {.link = (uint16_t)pg_load16(block + 8, big_endian),
                                    .snaplen = pg_load32(block + 12, big_endian),
                                    .units = 1000000};
+    const uint8_t *name = NULL;
+    uint32_t name_size = 0;
     for (uint32_t at = 16; at + 4 <= length - TRAILER;) {
         const uint32_t code = pg_load16(block + at, big_endian), size = pg_load16(block + at + 2, big_endian);
         const uint8_t *value = block + at + 4;
@@ -57,6 +61,10 @@ static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uin
             break;
         if (at + 4 + size > length - TRAILER)
             return pg_parser_damage(parser, "an interface option overruns its block");
+        if (size > 0 && *value && (code == OPTION_NAME || (code == OPTION_DESCRIPTION && !name))) {
+            name = value;
+            name_size = size;
+        }
         if (code == OPTION_RESOLUTION && size == 1)
             interface.units = units_of(*value);
         if (code == OPTION_OFFSET && size == 8)
@@ -66,15 +74,26 @@ static pg_parsed add_interface(pg_parser *parser, pg_section *section, const uin
     if (interface.units == 0)
         return pg_parser_damage(parser, "an interface's time resolution is finer than 64 bits hold");
     interface.unit_time = PG_SECOND % interface.units ? 0 : PG_SECOND / interface.units;
+    interface.number = pg_format_link(parser, section, name, name_size);
     section->interfaces[section->interface_count++] = interface;
     return PG_PARSED_HEADER;
 }
 
-/* Some writers give every packet a count of 0, of which one is enough to show that drops are known. */
+static bool has_lately(const pg_drop_records *drops, uint8_t link) {
+    enum { RECENT = 16 };
+    for (size_t back = 1; back <= PG_MIN(drops->count, (size_t)RECENT); back++) {
+        const pg_drop_record *record = &drops->list[drops->count - back];
+        if (record->kind == PG_DROP_SECTION || record->link == link)
+            return record->kind != PG_DROP_SECTION;
+    }
+    return false;
+}
+
+/* Some writers give every packet a count of 0, of which one for each link shows that its drops are known. */
 static void add_drops(const pg_parser *parser, const uint8_t *field, pg_drop_record record) {
     pg_drop_records *drops = parser->drops;
-    if (!drops || (record.kind == PG_DROP_BEFORE_PACKET && record.count == 0 && drops->count > 0 &&
-                   drops->list[drops->count - 1].kind != PG_DROP_SECTION))
+    if (!drops ||
+        (record.kind == PG_DROP_BEFORE_PACKET && record.count == 0 && has_lately(drops, record.link)))
         return;
     record.offset = parser->offset + (uint64_t)(field - parser->bytes);
     record.file = drops->file;
@@ -82,8 +101,10 @@ static void add_drops(const pg_parser *parser, const uint8_t *field, pg_drop_rec
 }
 
 /* From the options of a packet or statistics block, which start at `at`. A count of all ones is unknown. */
-static void add_drop_options(const pg_parser *parser, const uint8_t *block, uint32_t at, uint32_t before,
-                             bool big_endian) {
+static void add_drop_options(const pg_parser *parser, const pg_section *section, const uint8_t *block,
+                             uint32_t at, uint32_t before) {
+    const bool big_endian = section->big_endian;
+    const uint32_t interface = pg_load32(block + 8, big_endian);
     const bool statistics = pg_load32(block, big_endian) == BLOCK_STATISTICS;
     const uint32_t end = pg_load32(block + 4, big_endian) - TRAILER;
     for (uint32_t size; at + COUNT_OPTION <= end; at += 4 + ((size + 3) & ~3u)) {
@@ -98,7 +119,8 @@ static void add_drop_options(const pg_parser *parser, const uint8_t *block, uint
             add_drops(parser, block + at,
                       (pg_drop_record){.count = count,
                                        .before = before,
-                                       .interface = pg_load32(block + 8, big_endian),
+                                       .interface = interface,
+                                       .link = section->interfaces[interface].number,
                                        .kind = !statistics                   ? PG_DROP_BEFORE_PACKET
                                                : code == OPTION_SYSTEM_DROPS ? PG_DROP_BY_SYSTEM
                                                                              : PG_DROP_BY_INTERFACE});
@@ -143,18 +165,20 @@ add_packet(const pg_parser *parser, pg_section *section, pg_records *records, co
     const uint64_t count =
         (uint64_t)pg_load32(block + 12, big_endian) << 32 | pg_load32(block + 16, big_endian);
     const uint32_t index = records->count++;
-    records->descriptors[index] = (pg_descriptor){
-        at + PACKET_HEADER, captured,   pg_load32(block + 24, big_endian),
-        interface->link,    big_endian, (uint8_t)PG_MIN(number, PG_MOST_BATCH_INTERFACES - 1)};
+    records->descriptors[index] =
+        (pg_descriptor){at + PACKET_HEADER, captured,   pg_load32(block + 24, big_endian),
+                        interface->link,    big_endian, interface->number};
+    records->clocks[index] = (uint8_t)PG_MIN(number, PG_MOST_BATCH_INTERFACES - 1);
     records->stamps[index] = section->last_stamp = stamp_of(interface, count);
     if (type == BLOCK_OBSOLETE_PACKET && pg_load16(block + 10, big_endian) != UINT16_MAX)
         add_drops(parser, block,
                   (pg_drop_record){.count = pg_load16(block + 10, big_endian),
                                    .before = index,
                                    .interface = number,
+                                   .link = interface->number,
                                    .kind = PG_DROP_BEFORE_PACKET});
     if (type == BLOCK_PACKET && !PG_LIKELY(length - captured < PACKET_HEADER + COUNT_OPTION + TRAILER))
-        add_drop_options(parser, block, PACKET_HEADER + ((captured + 3) & ~3u), index, big_endian);
+        add_drop_options(parser, section, block, PACKET_HEADER + ((captured + 3) & ~3u), index);
     return NULL;
 }
 
@@ -168,7 +192,8 @@ static const char *add_simple_packet(const pg_section *section, pg_records *reco
     if (captured > PG_MIN(length - 16, PG_LONGEST_RECORD))
         return "a packet is longer than its block, or than 16 MiB";
     records->descriptors[records->count] =
-        (pg_descriptor){at + 12, captured, original, interface->link, section->big_endian, 0};
+        (pg_descriptor){at + 12, captured, original, interface->link, section->big_endian, interface->number};
+    records->clocks[records->count] = 0;
     records->stamps[records->count++] = section->last_stamp;
     return NULL;
 }
@@ -202,7 +227,7 @@ static pg_parsed parse_block(pg_parser *parser, pg_section *section, pg_records 
     else if (type == BLOCK_SIMPLE_PACKET)
         damage = add_simple_packet(section, records, block, parser->at, length);
     else if (type == BLOCK_STATISTICS && pg_load32(block + 8, big_endian) < section->interface_count)
-        add_drop_options(parser, block, STATISTICS_HEADER, records->count, big_endian);
+        add_drop_options(parser, section, block, STATISTICS_HEADER, records->count);
     if (damage)
         return pg_parser_damage(parser, damage);
     if (type == BLOCK_SECTION)

@@ -57,6 +57,8 @@ static pg_parsed parse_chunk(pg_record_reader *reader, pg_parser *parser) {
                           .size = reader->filled,
                           .at = reader->start,
                           .stop = reader->start + reader->chunk_size,
+                          .links = reader->links,
+                          .in_order = true,
                           .drops = reader->drops,
                           .offset = reader->next.offset - reader->start};
     const pg_parsed parsed = pg_format_parse(parser, &reader->next.section, &reader->records);

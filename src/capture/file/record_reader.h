@@ -24,6 +24,7 @@ typedef struct pg_record_reader {
     uint32_t chunk_size;
     pg_byte_stream *stream; /* NULL until it is opened */
     pg_drop_records *drops; /* NULL, or the owner's list, to which reads add */
+    pg_link_table *links;   /* likewise */
     bool not_a_capture;     /* why a read failed */
 
     uint8_t *bytes;

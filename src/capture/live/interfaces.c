@@ -12,6 +12,7 @@
 #include "portglow/packet/bpf.h"
 #include "portglow/packet/decode.h"
 #include "size_ring.h"
+#include "subnets.h"
 
 enum { ALL_RINGS_MIB = 128, SMALLEST_RING_MIB = 8, LARGEST_RING_MIB = 64 };
 
@@ -205,11 +206,19 @@ static bool choose_names(pg_interfaces *interfaces, pg_error *error) {
         const pg_device_info *info = pg_topology_find(&interfaces->topology, device);
         const bool repeats = device && (is_captured(interfaces, device, index) || (info && info->covered));
         ok &= set_muted(interfaces, interface, repeats, error);
+        interface->repeated = repeats;
+        interface->forwards = device && pg_topology_has_upper(&interfaces->topology, device);
+        interface->speed = device ? pg_topology_speed(interfaces->netlink, interface->name) : 0;
     }
     return ok;
 }
 
 bool pg_interfaces_start(pg_interfaces *interfaces, pg_error *error) {
+    for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
+        pg_interface *interface = &interfaces->list[index];
+        interface->link = pg_link_table_add(interfaces->desc.links, interface->name, SIZE_MAX);
+    }
+    interfaces->started = true;
     if (!choose_names(interfaces, error))
         return false;
     pg_source_status status;
@@ -238,6 +247,10 @@ static pg_interface_state poll_link(pg_interfaces *interfaces, pg_interface *int
     return state;
 }
 
+static void learn(void *learned, pg_prefix prefix) {
+    pg_learned_networks_add(learned, prefix);
+}
+
 bool pg_interfaces_poll_links(pg_interfaces *interfaces) {
     /* The messages are only a prompt to look. */
     for (char byte; recv(interfaces->netlink, &byte, 1, MSG_DONTWAIT) > 0 || errno == ENOBUFS;)
@@ -249,6 +262,8 @@ bool pg_interfaces_poll_links(pg_interfaces *interfaces) {
         states[index] = interface->watched ? poll_link(interfaces, interface) : interface->state;
     }
     bool settled = choose_names(interfaces, &(pg_error){0});
+    if (interfaces->desc.local)
+        pg_subnets_visit(&interfaces->desc, &interfaces->topology, learn, &interfaces->learned);
     for (uint32_t index = 0; index < count; index++) {
         set_state(interfaces, &interfaces->list[index], states[index]);
         settled &= states[index] != PG_INTERFACE_UNUSABLE;
@@ -289,13 +304,32 @@ void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status) {
     for (uint32_t index = 0; index < interfaces->desc.interface_count; index++) {
         pg_interface *interface = &interfaces->list[index];
         status->drops_known &= gather_stats(interfaces, interface);
-        status->dropped += interface->stats.dropped;
+        interface->dropped = interfaces->ended ? interface->dropped : interface->stats.dropped;
+        status->dropped += interface->dropped;
         append(status->name, sizeof status->name, interface->name, "");
         if (interface->state != PG_INTERFACE_UP)
             append(status->trouble, sizeof status->trouble, interface->name, state_phrases[interface->state]);
     }
-    status->dropped = interfaces->dropped = interfaces->ended ? interfaces->dropped : status->dropped;
     interfaces->ended = past_end;
+    pthread_mutex_unlock(&interfaces->lock);
+}
+
+void pg_interfaces_describe_links(pg_interfaces *interfaces, pg_link_list *list) {
+    pthread_mutex_lock(&interfaces->lock);
+    for (uint32_t index = 0; interfaces->started && index < interfaces->desc.interface_count; index++) {
+        pg_interface *interface = &interfaces->list[index];
+        if (interface->link >= list->count)
+            continue;
+        pg_link_status *link = &list->links[interface->link];
+        link->drops.known = gather_stats(interfaces, interface);
+        link->drops.count += interfaces->ended ? interface->dropped : interface->stats.dropped;
+        link->live = true;
+        link->state = interface->state;
+        link->repeated = interface->repeated;
+        link->mirror = interface->foreign_lead > 0 && !interface->forwards && !is_any(interface);
+        const uint64_t speed = link->mirror || link->repeated ? 0 : interface->speed;
+        link->capacity = (pg_capacity){speed, speed};
+    }
     pthread_mutex_unlock(&interfaces->lock);
 }
 
@@ -315,7 +349,9 @@ static bool check_request(const pg_live_desc *desc, pg_error *error) {
 }
 
 static bool open_netlink(pg_interfaces *interfaces, pg_error *error) {
-    const struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK};
+    const struct sockaddr_nl address = {
+        .nl_family = AF_NETLINK,
+        .nl_groups = RTMGRP_LINK | (interfaces->desc.local ? RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR : 0)};
     interfaces->netlink = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
     if (interfaces->netlink < 0 ||
         bind(interfaces->netlink, (const struct sockaddr *)&address, sizeof address) != 0)
@@ -353,6 +389,14 @@ static bool open_first(pg_interfaces *interfaces, pg_interface *interface, pg_er
     return opening == PG_OPENING_DONE;
 }
 
+/* Those that find no room are learned later. */
+static void add_subnet(void *local, pg_prefix prefix) {
+    const bool link_local =
+        prefix.address.version == 6 && pg_load_big_endian(prefix.address.bytes, 2) == 0xfe80;
+    if (!link_local)
+        pg_local_networks_add(local, prefix, &(pg_error){0});
+}
+
 pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
     if (!check_request(desc, error))
         return NULL;
@@ -360,6 +404,8 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
     interfaces->desc = *desc;
     interfaces->desc.threads = PG_CLAMP(desc->threads, 1, PG_MOST_WORKERS);
     pthread_mutex_init(&interfaces->lock, NULL);
+    pthread_mutex_init(&interfaces->learned.lock, NULL);
+    interfaces->learned.known = desc->local;
     interfaces->known_tunnels = desc->tunnels ? desc->tunnels : PG_TUNNELS_INNER;
     interfaces->filter.expression = desc->filter;
     bool ok = open_netlink(interfaces, error) && open_wake_fds(interfaces, error);
@@ -370,6 +416,8 @@ pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error) {
         interfaces->list[index].slots = pg_alloc(interfaces->queues, sizeof(pg_queue_slot));
     }
     ok = ok && read_topology(interfaces, error);
+    if (ok && desc->local)
+        pg_subnets_visit(desc, &interfaces->topology, add_subnet, desc->local);
     for (uint32_t index = 0; ok && index < desc->interface_count; index++)
         ok = open_first(interfaces, &interfaces->list[index], error);
     if (ok)
@@ -395,6 +443,7 @@ void pg_interfaces_close(pg_interfaces *interfaces) {
     pg_live_filter_free(&interfaces->filter);
     pg_duplicates_destroy(interfaces->duplicates);
     free(interfaces->topology.devices);
+    pthread_mutex_destroy(&interfaces->learned.lock);
     pthread_mutex_destroy(&interfaces->lock);
     free(interfaces);
 }

@@ -4,16 +4,9 @@
 #include <stdatomic.h>
 
 #include "duplicates.h"
+#include "learned_networks.h"
 #include "segment_sizes.h"
 #include "topology.h"
-
-typedef enum pg_interface_state {
-    PG_INTERFACE_UP,
-    PG_INTERFACE_NO_CARRIER,
-    PG_INTERFACE_DOWN,
-    PG_INTERFACE_GONE,
-    PG_INTERFACE_UNUSABLE /* back, but it could not be opened */
-} pg_interface_state;
 
 /* One queue's handle on one interface. A handle outlives its interface, until the queue has emptied it. */
 typedef struct pg_queue_slot {
@@ -27,10 +20,18 @@ typedef struct pg_interface {
     bool muted;   /* capture has not started, or another name shows all its packets */
     pg_interface_state state;
     pg_pcap_stats stats;
+    uint64_t dropped;     /* before the end */
     pg_queue_slot *slots; /* one for each queue */
     atomic_bool backlog;  /* some queue is falling behind */
     pg_fanout fanout;     /* only for the thread that opens handles */
     pg_segment_sizes *sizes;
+
+    atomic_uchar link;      /* its number, once capture has begun */
+    atomic_bool repeated;   /* muted for another name's sake */
+    atomic_bool forwards;   /* see pg_topology_has_upper */
+    _Atomic uint64_t speed; /* bits a second, or 0 where the driver gives none */
+    /* Of a sample of its unicast frames: those for other machines, less this machine's own. */
+    _Atomic int64_t foreign_lead;
 } pg_interface;
 
 typedef struct pg_interfaces {
@@ -44,13 +45,13 @@ typedef struct pg_interfaces {
     pg_tunnels known_tunnels; /* for cutting frames and finding copies, whichever headers are counted */
     pg_topology topology;
     atomic_uint topology_version;
-    pg_duplicates *duplicates; /* there before any topology that has a wire */
-    atomic_bool estimates_segments;
+    pg_duplicates *duplicates;   /* there before any topology that has a wire */
+    pg_learned_networks learned; /* where desc.local is set */
+    atomic_bool started, estimates_segments;
     _Atomic uint64_t received;
     atomic_bool payloads_wanted;
     _Atomic int64_t end; /* on the steady clock, or 0 */
-    bool ended;          /* so `dropped` stays as it is; the lock guards both */
-    uint64_t dropped;
+    bool ended;          /* so each one's `dropped` stays as it is; the lock guards both */
 } pg_interfaces;
 
 pg_interfaces *pg_interfaces_open(const pg_live_desc *desc, pg_error *error);
@@ -74,3 +75,4 @@ void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interf
 uint32_t pg_interfaces_copy_topology(pg_interfaces *interfaces, pg_topology *copy);
 pg_pcap_stats pg_interfaces_stats(pg_interfaces *interfaces, pg_interface *interface);
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status);
+void pg_interfaces_describe_links(pg_interfaces *interfaces, pg_link_list *list);

@@ -8,6 +8,7 @@
 
 #include "merged_frame.h"
 #include "portglow/packet/header_block.h"
+#include "router_advertisement.h"
 #include "size_ring.h"
 
 enum {
@@ -323,6 +324,21 @@ static __attribute__((noinline)) void take_unusual_frame(dispatch *job, const st
         store_alone(job, found, stamp);
 }
 
+static void learn(void *learned, pg_prefix prefix) {
+    pg_learned_networks_add(learned, prefix);
+}
+
+/* The kernel has taken off one VLAN tag, and says where the network's header is. */
+PG_SHARED void look_for_router(const dispatch *job, const pg_ring_slot *slot) {
+    const uint8_t *network = (const uint8_t *)slot + slot->tp_net;
+    const uint32_t end = slot->tp_mac + slot->tp_snaplen, size = end - PG_MIN(end, slot->tp_net);
+    if (PG_LIKELY(!pg_may_be_router_advertisement(network, size)))
+        return;
+    pg_interfaces *interfaces = job->reader->interfaces;
+    if (interfaces->desc.local && pg_ring_slot_address(slot)->sll_protocol == htons(PG_TYPE_IPV6))
+        pg_router_advertisement_visit(network, size, learn, &interfaces->learned);
+}
+
 static void take_frame(u_char *context, const struct pcap_pkthdr *header, const u_char *packet) {
     enum { SLOTS_AHEAD = 8 }; /* if they are as long as this one */
     dispatch *job = (dispatch *)(void *)context;
@@ -330,6 +346,7 @@ static void take_frame(u_char *context, const struct pcap_pkthdr *header, const 
     const uint8_t *ahead = (uint8_t *)slot + (size_t)SLOTS_AHEAD * slot->tp_next_offset;
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + slot->tp_mac);
+    look_for_router(job, slot);
     if (PG_LIKELY(job->next_is_wanted && header->len <= job->longest_plain))
         store(job, packet, describe(job, header), stamp_of(job, header), 0);
     else
@@ -361,6 +378,14 @@ static int dispatch_block(dispatch *job, pg_ring_block block) {
     return pcap_dispatch(job->handle->pcap, (int)block.frames, take_frame, (u_char *)job);
 }
 
+/* One frame of each block is sample enough to tell a mirror port by. */
+static void note_addressee(pg_interface *interface, const pg_ring_slot *slot) {
+    const uint8_t type = pg_ring_slot_address(slot)->sll_pkttype;
+    atomic_fetch_add_explicit(&interface->foreign_lead,
+                              (type == PACKET_OTHERHOST) - (type == PACKET_HOST || type == PACKET_OUTGOING),
+                              memory_order_relaxed);
+}
+
 bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_handle *handle,
                          uint32_t *bytes) {
     const pg_ring_block block =
@@ -368,13 +393,15 @@ bool pg_ring_reader_read(pg_ring_reader *reader, uint32_t interface, pg_pcap_han
     *bytes = 0;
     if (handle->packet_socket && !block.first)
         return true;
+    if (block.first)
+        note_addressee(&reader->interfaces->list[interface], block.first);
     const pg_live_desc *desc = &reader->interfaces->desc;
     dispatch job = {.reader = reader,
                     .handle = handle,
                     .sizes = reader->interfaces->list[interface].sizes,
                     .descriptor = {.link = handle->link,
                                    .flags = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? PG_BIG_ENDIAN : 0,
-                                   .interface = (uint8_t)interface},
+                                   .interface = reader->interfaces->list[interface].link},
                     .tunnels = desc->tunnels,
                     .stamp_unit = handle->stamp_unit,
                     .whole = desc->whole_packets || reader->interfaces->payloads_wanted};
@@ -392,6 +419,8 @@ bool pg_ring_reader_next_batch(pg_ring_reader *reader, pg_batch *batch) {
     for (; reader->block_count; reader->unread_packet = 0) {
         pg_header_block *block = reader->blocks[0];
         if (reader->unread_packet < block->count) {
+            pg_learned_networks_flag(&reader->interfaces->learned, block, reader->unread_packet,
+                                     reader->interfaces->desc.tunnels);
             *batch = pg_header_block_batch(block, reader->unread_packet, block->count);
             reader->unread_packet = block->count;
             return true;

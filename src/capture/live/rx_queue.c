@@ -185,6 +185,11 @@ static void queue_status(pg_source *source, pg_source_status *status) {
     pg_interfaces_status(((rx_queue *)source)->set->interfaces, status);
 }
 
+static void describe_links(pg_source *source, pg_input_place place, pg_link_list *list) {
+    (void)place;
+    pg_interfaces_describe_links(((rx_queue *)source)->set->interfaces, list);
+}
+
 static void end_at(pg_source *source, int64_t time) {
     ((rx_queue *)source)->set->interfaces->end = time;
 }
@@ -213,8 +218,11 @@ static void close_queue(pg_source *source) {
 }
 
 bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *error) {
-    static const pg_source_ops ops = {
-        .read = read_queue, .status = queue_status, .close = close_queue, .end_at = end_at};
+    static const pg_source_ops ops = {.read = read_queue,
+                                      .status = queue_status,
+                                      .close = close_queue,
+                                      .describe_links = describe_links,
+                                      .end_at = end_at};
     pg_interfaces *interfaces = pg_interfaces_open(desc, error);
     if (!interfaces)
         return false;

@@ -45,6 +45,14 @@ static bool has_lro(int fd, const char *name) {
     return ioctl(fd, SIOCETHTOOL, &request) == 0 && flags.data & ETH_FLAG_LRO;
 }
 
+uint64_t pg_topology_speed(int fd, const char *name) {
+    struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
+    struct ifreq request = {.ifr_data = (char *)&settings};
+    strncpy(request.ifr_name, name, IFNAMSIZ - 1);
+    const bool known = ioctl(fd, SIOCETHTOOL, &request) == 0 && ethtool_cmd_speed(&settings) <= INT32_MAX;
+    return known ? ethtool_cmd_speed(&settings) * UINT64_C(1000000) : 0;
+}
+
 static pg_device_info describe(int fd, const struct nlmsghdr *message) {
     const struct rtattr *info = link_attribute(message, IFLA_LINKINFO);
     const char *kind = info ? find_attribute(info, RTA_PAYLOAD(info - 1), IFLA_INFO_KIND) : NULL;
@@ -108,6 +116,13 @@ bool pg_topology_read(pg_topology *topology, pg_error *error) {
 pg_device_info *pg_topology_find(const pg_topology *topology, uint32_t index) {
     const pg_device_info key = {.index = index};
     return topology->count ? bsearch(&key, topology->devices, topology->count, sizeof key, by_index) : NULL;
+}
+
+bool pg_topology_has_upper(const pg_topology *topology, uint32_t index) {
+    for (const pg_device_info *each = topology->devices; each < topology->devices + topology->count; each++)
+        if (each->index == index ? each->master : each->parent == index && !each->vlan)
+            return true;
+    return false;
 }
 
 /* A wire has the lowest index among its devices, so it keeps its number while others come and go. */

@@ -23,5 +23,9 @@ typedef struct pg_topology {
 bool pg_topology_read(pg_topology *topology, pg_error *error);
 pg_device_info *pg_topology_find(const pg_topology *topology, uint32_t index); /* or NULL */
 
+/* Whether a bridge, a bond, a macvlan or the like has its frames, which may then be for any address. */
+bool pg_topology_has_upper(const pg_topology *topology, uint32_t index);
+uint64_t pg_topology_speed(int fd, const char *name); /* bits a second, or 0; `fd` is any socket */
+
 /* Call it once `captured` is set. A filter may pass a packet on one device and not on another. */
 void pg_topology_group(pg_topology *topology, bool filtered);

@@ -34,6 +34,7 @@ static void begin_series(pg_metrics *metrics, uint32_t index, pg_transport trans
 void pg_metrics_reset(pg_metrics *metrics) {
     metrics->counters = (pg_metrics_counters){.port_count = PG_COUNT(standing)};
     memset(metrics->series_of, 0, sizeof metrics->series_of);
+    memset(metrics->link_was_saved, 0, sizeof metrics->link_was_saved);
     for (uint32_t at = 0; at < PG_COUNT(standing); at++)
         begin_series(metrics, at, standing[at].transport, standing[at].port, 0);
 }
@@ -89,6 +90,15 @@ static void count_port(pg_metrics *metrics, pg_counter_update entry) {
     pg_counter_add(&sides[pg_key_side(entry.key)], entry.counter);
 }
 
+static void count_vlan(pg_metrics_counters *counters, uint32_t vlan, pg_counter counter) {
+    uint32_t at = 0;
+    while (at < counters->vlan_count && counters->vlans[at].vlan != vlan)
+        at++;
+    if (at == counters->vlan_count && at < PG_MOST_VLAN_SERIES)
+        counters->vlans[counters->vlan_count++] = (pg_vlan_series){.vlan = vlan, .begun = pg_now()};
+    pg_counter_add(at < PG_MOST_VLAN_SERIES ? &counters->vlans[at].counter : &counters->other_vlans, counter);
+}
+
 static void count(pg_metrics *metrics, pg_counter_update entry) {
     if (entry.key < PG_KEY_FRAME_LENGTHS) {
         count_port(metrics, entry);
@@ -100,6 +110,8 @@ static void count(pg_metrics *metrics, pg_counter_update entry) {
         metrics->counters.lengths[bucket] += entry.counter.packets;
     } else if (entry.key >= PG_KEY_PROTO_CLASSES && entry.key < PG_KEY_VLANS) {
         pg_counter_add(&metrics->counters.kinds[entry.key - PG_KEY_PROTO_CLASSES], entry.counter);
+    } else if (entry.key - PG_KEY_VLANS < PG_VLAN_IDS) {
+        count_vlan(&metrics->counters, entry.key - PG_KEY_VLANS, entry.counter);
     }
 }
 
@@ -130,12 +142,30 @@ static void transfer_unscraped(pg_metrics *metrics, pg_serial *serial) {
         counters->ports[pg_serial_below(serial, 0, counters->port_count)].begun = PG_FOREVER;
 }
 
+static void transfer_vlans(pg_metrics_counters *counters, pg_serial *serial) {
+    pg_serial_counter(serial, &counters->other_vlans);
+    counters->vlan_count = pg_serial_below(serial, counters->vlan_count, PG_MOST_VLAN_SERIES + 1);
+    for (pg_vlan_series *series = counters->vlans; series < counters->vlans + counters->vlan_count;
+         series++) {
+        series->vlan = pg_serial_below(serial, series->vlan, PG_VLAN_IDS);
+        pg_serial_counter(serial, &series->counter);
+    }
+}
+
+/* A scraper has seen those that have packets, so they must not be shown as 0 again. */
+static void note_saved_links(pg_metrics *metrics) {
+    for (uint32_t key = PG_KEY_LINKS; key <= PG_LAST_KEY_LINKS; key++)
+        metrics->link_was_saved[(key - PG_KEY_LINKS) / PG_DIRECTIONS] |=
+            metrics->counters.kinds[key - PG_KEY_PROTO_CLASSES].packets > 0;
+}
+
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);
     pg_metrics_counters *counters = &metrics->counters;
     const uint32_t kinds = pg_serial_below(serial, PG_COUNT(counters->kinds), PG_COUNT(counters->kinds) + 1);
-    /* Counters that were saved before there were links have no services either. */
-    const pg_side sides = kinds > PG_KEY_LINKS - PG_KEY_PROTO_CLASSES ? PG_PORT_SIDES : PG_SIDES;
+    /* Counters that were saved before there were links have no services or VLANs either. */
+    const bool has_links = kinds > PG_KEY_LINKS - PG_KEY_PROTO_CLASSES;
+    const pg_side sides = has_links ? PG_PORT_SIDES : PG_SIDES;
     for (uint32_t at = 0; at < kinds; at++)
         pg_serial_counter(serial, &counters->kinds[at]);
     for (uint32_t bucket = 0; bucket < PG_LENGTH_BUCKETS; bucket++)
@@ -155,6 +185,10 @@ void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
             pg_serial_counter(serial, &series->sides[side]);
         metrics->series_of[series->transport][series->port] = (uint8_t)(at + 1);
     }
+    if (has_links)
+        transfer_vlans(counters, serial);
+    if (serial->reading)
+        note_saved_links(metrics);
     transfer_unscraped(metrics, serial);
     pthread_mutex_unlock(&metrics->lock);
 }

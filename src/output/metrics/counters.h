@@ -5,7 +5,12 @@
 
 #include "portglow/output/metrics.h"
 
-enum { PG_MOST_PORT_SERIES = 128, PG_LENGTH_BUCKETS = 10, PG_PROMOTED_PORTS = PG_CLIENT_PORTS };
+enum {
+    PG_MOST_PORT_SERIES = 128,
+    PG_MOST_VLAN_SERIES = 64,
+    PG_LENGTH_BUCKETS = 10,
+    PG_PROMOTED_PORTS = PG_CLIENT_PORTS
+};
 
 /* The longest frame in each bucket but the last, which has no limit. */
 extern const uint32_t pg_length_buckets[PG_LENGTH_BUCKETS - 1];
@@ -19,6 +24,12 @@ typedef struct pg_port_series {
     pg_counter sides[PG_PORT_SIDES];
 } pg_port_series;
 
+typedef struct pg_vlan_series {
+    uint32_t vlan;
+    int64_t begun; /* as for a port */
+    pg_counter counter;
+} pg_vlan_series;
+
 /* Every packet with ports counts in one series for each side, its port's or else `other`, and is never moved
  * from one to the other. So each of them only grows, and together they add up to the transport's total. */
 typedef struct pg_metrics_counters {
@@ -28,13 +39,20 @@ typedef struct pg_metrics_counters {
     pg_counter other[PG_PORT_TRANSPORTS][PG_PORT_SIDES];
     uint32_t port_count;
     pg_port_series ports[PG_MOST_PORT_SERIES];
+
+    /* The first VLANs to be seen keep a series each. */
+    pg_counter other_vlans;
+    uint32_t vlan_count;
+    pg_vlan_series vlans[PG_MOST_VLAN_SERIES];
 } pg_metrics_counters;
 
 struct pg_metrics {
     pg_metrics_desc desc;
     struct MHD_Daemon *server;
     struct pg_metrics_clients *clients;
-    int64_t drops_begun; /* of a file or pipe, as for a port; the server's */
+    /* As for a port, and the server's: of a file's or pipe's drops, and of each link's counters and drops. */
+    int64_t drops_begun, links_begun[PG_MOST_LINKS], link_drops_begun[PG_MOST_LINKS];
+    bool link_was_saved[PG_MOST_LINKS];
 
     pthread_mutex_t lock; /* guards the rest, and is never held while a client is served */
     pg_metrics_counters counters;

@@ -49,6 +49,9 @@ static void write_protocols(FILE *out, const pg_summary *summary, const unit *in
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
         sample(out, name.text, "transport", pg_transport_name(transport),
                amount(summary->transport[transport], in));
+    name = counter_heading(out, "cast_", in, "by the kind of their link's destination address");
+    for (pg_dst_type type = 0; type < PG_DST_TYPES; type++)
+        sample(out, name.text, "cast", pg_dst_type_name(type), amount(summary->dst_type[type], in));
 }
 
 static void write_sides(FILE *out, const char *name, pg_transport transport, const char *port,
@@ -68,16 +71,42 @@ static void write_ports(FILE *out, const pg_metrics_counters *counters, const un
         write_sides(out, name.text, transport, "other", counters->other[transport], in);
 }
 
+static pg_counter counter_at(const pg_metrics_counters *counters, uint32_t key) {
+    return counters->kinds[key - PG_KEY_PROTO_CLASSES];
+}
+
+static void write_directions(FILE *out, const pg_metrics_counters *counters, const unit *in) {
+    const pg_label name = counter_heading(out, "direction_", in, "by direction; none has no IP addresses");
+    for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++) {
+        uint64_t sum = 0;
+        for (uint32_t link = 0; link < PG_MOST_LINKS; link++)
+            sum += amount(counter_at(counters, pg_key_link(link, direction)), in);
+        sample(out, name.text, "direction", pg_direction_name(direction), sum);
+    }
+    sample(out, counter_heading(out, "fragment_", in, "in IP fragments").text, NULL, NULL,
+           amount(counter_at(counters, PG_KEY_FRAGMENTS), in));
+}
+
+static void write_vlans(FILE *out, const pg_metrics_counters *counters, int64_t since, const unit *in) {
+    const pg_label name =
+        counter_heading(out, "vlan_", in, "by outer VLAN; other is all VLANs with no series");
+    for (const pg_vlan_series *series = counters->vlans; series < counters->vlans + counters->vlan_count;
+         series++)
+        sample(out, name.text, "vlan", pg_format("%" PRIu32, series->vlan).text,
+               series->begun > since ? 0 : amount(series->counter, in));
+    sample(out, name.text, "vlan", "other", amount(counters->other_vlans, in));
+}
+
 static void write_details(FILE *out, const pg_metrics_counters *counters) {
     pg_label name =
         counter_heading(out, "not_understood_", units, "that were clipped or malformed, by reason");
     for (pg_reason reason = PG_REASON_NONE + 1; reason < PG_REASONS; reason++)
         sample(out, name.text, "reason", pg_reason_name(reason),
-               counters->kinds[PG_KEY_REASONS - PG_KEY_PROTO_CLASSES + reason].packets);
+               counter_at(counters, PG_KEY_REASONS + reason).packets);
     name = counter_heading(out, "signature_", units, "that match a UDP signature");
     for (pg_signature signature = 0; signature < PG_SIGNATURES; signature++)
         sample(out, name.text, "signature", pg_signature_name(signature),
-               counters->kinds[PG_KEY_SIGNATURES - PG_KEY_PROTO_CLASSES + signature].packets);
+               counter_at(counters, PG_KEY_SIGNATURES + signature).packets);
 }
 
 static void write_lengths(FILE *out, const pg_metrics_counters *counters, uint64_t bytes) {
@@ -93,20 +122,76 @@ static void write_lengths(FILE *out, const pg_metrics_counters *counters, uint64
     sample(out, "frame_length_bytes_count", NULL, NULL, packets);
 }
 
+/* `name` has any comma that comes before it. */
 static void write_label(FILE *out, const char *name, const char *value) {
     char clean[512];
     pg_text_clean(clean, sizeof clean, value);
-    fprintf(out, ",%s=\"", name);
+    fprintf(out, "%s=\"", name);
     for (const char *at = clean; *at; at++)
         fprintf(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
     fputc('"', out);
 }
 
-/* A pcapng may come to record drops at any time, and its ticks carry none. */
-static uint64_t recorded_drops(pg_metrics *metrics, uint64_t dropped, int64_t since, int64_t now) {
-    if (!metrics->drops_begun)
-        metrics->drops_begun = now;
-    return metrics->drops_begun > since ? 0 : dropped;
+/* For a series that begins when it is first written. A pcapng may come to record drops at any time, and to
+ * name another link. */
+static uint64_t once_begun(int64_t *begun, uint64_t value, int64_t since, int64_t now) {
+    if (!*begun)
+        *begun = now;
+    return *begun > since ? 0 : value;
+}
+
+static void link_sample(FILE *out, const char *name, const pg_link_status *link, const char *direction,
+                        uint64_t number) {
+    fprintf(out, "portglow_%s{", name);
+    write_label(out, "link", link->name);
+    if (direction)
+        write_label(out, ",direction", direction);
+    fprintf(out, "} %" PRIu64 "\n", number);
+}
+
+static void write_link_traffic(FILE *out, pg_metrics *metrics, const pg_metrics_counters *counters,
+                               const pg_link_list *list, int64_t since, int64_t now) {
+    for (const unit *in = units; in < units + PG_COUNT(units); in++) {
+        const pg_label name = counter_heading(out, "link_", in, "by link and direction");
+        for (uint32_t link = 0; link < list->count; link++)
+            for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++) {
+                const uint64_t value = amount(counter_at(counters, pg_key_link(link, direction)), in);
+                link_sample(out, name.text, &list->links[link], pg_direction_name(direction),
+                            metrics->link_was_saved[link]
+                                ? value
+                                : once_begun(&metrics->links_begun[link], value, since, now));
+            }
+    }
+}
+
+static void write_link_status(FILE *out, pg_metrics *metrics, const pg_link_list *list, int64_t since,
+                              int64_t now) {
+    const pg_link_status *const end = list->links + list->count;
+    const pg_label name = counter_heading(out, "link_dropped_", units, "lost on a link in this run");
+    for (const pg_link_status *link = list->links; link < end; link++)
+        if (link->drops.known)
+            link_sample(
+                out, name.text, link, NULL,
+                once_begun(&metrics->link_drops_begun[link - list->links], link->drops.count, since, now));
+    heading(out, "link_up", "gauge", "0 while a captured interface is down or gone.");
+    for (const pg_link_status *link = list->links; link < end; link++)
+        if (link->live)
+            link_sample(out, "link_up", link, NULL, link->state == PG_INTERFACE_UP);
+    heading(out, "link_capacity_bytes_per_second", "gauge", "What a link can carry, where that is known.");
+    for (const pg_link_status *link = list->links; link < end; link++)
+        if (link->capacity.in) {
+            link_sample(out, "link_capacity_bytes_per_second", link, "in", link->capacity.in / 8);
+            link_sample(out, "link_capacity_bytes_per_second", link, "out", link->capacity.out / 8);
+        }
+}
+
+static void write_links(FILE *out, pg_metrics *metrics, const pg_metrics_counters *counters, int64_t since,
+                        int64_t now) {
+    pg_link_list *list = pg_alloc(1, sizeof *list);
+    pg_link_table_read(metrics->desc.links, metrics->desc.source, PG_ALL_THAT_WAS_READ, list);
+    write_link_traffic(out, metrics, counters, list, since, now);
+    write_link_status(out, metrics, list, since, now);
+    free(list);
 }
 
 /* A link's drops are its own figure, since ticks wait for a thread that is held up. */
@@ -116,16 +201,17 @@ static void write_probe(FILE *out, pg_metrics *metrics, uint64_t earlier_drops, 
     desc->source->ops->status(desc->source, &status);
     heading(out, "info", "gauge", "The version, the input and the device that counts.");
     fputs("portglow_info{version=\"" PG_VERSION "\"", out);
-    write_label(out, "input", status.name);
-    write_label(out, "counted_on", desc->counted_on);
+    write_label(out, ",input", status.name);
+    write_label(out, ",counted_on", desc->counted_on);
     fputs("} 1\n", out);
     heading(out, "input_up", "gauge", "0 while an interface is down or gone.");
     sample(out, "input_up", NULL, NULL, status.trouble[0] == '\0');
     if (status.drops_known)
         sample(out, counter_heading(out, "dropped_", units, "lost before they could be counted").text, NULL,
                NULL,
-               desc->source->kind == PG_SOURCE_LIVE ? earlier_drops + status.dropped
-                                                    : recorded_drops(metrics, status.dropped, since, now));
+               desc->source->kind == PG_SOURCE_LIVE
+                   ? earlier_drops + status.dropped
+                   : once_begun(&metrics->drops_begun, status.dropped, since, now));
     heading(out, "stage_seconds_total", "counter", "Time spent in each stage, summed over threads.");
     for (pg_stage stage = 0; stage < PG_STAGES; stage++)
         fprintf(out, "portglow_stage_seconds_total{stage=\"%s\"} %.6f\n", pg_stage_name(stage),
@@ -163,7 +249,10 @@ int64_t pg_metrics_write(pg_metrics *metrics, int64_t since, bool prometheus, FI
     for (const unit *in = units; in < units + PG_COUNT(units); in++) {
         write_protocols(out, &summary, in);
         write_ports(out, counters, in);
+        write_directions(out, counters, in);
+        write_vlans(out, counters, since, in);
     }
+    write_links(out, metrics, counters, since, now);
     write_lengths(out, counters, summary.all.bytes);
     write_details(out, counters);
     if (metrics->desc.detector)

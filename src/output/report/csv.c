@@ -37,6 +37,29 @@ static void put_group(void *out, const pg_group *group) {
     }
 }
 
+static void put_link_row(FILE *out, const char *section, const char *side, const char *name,
+                         pg_counter counter) {
+    fprintf(out, "%s,,%s,", section, side);
+    put_text(out, name);
+    fprintf(out, ",%" PRIu64 ",%" PRIu64 ",,\n", counter.packets, counter.bytes);
+}
+
+static void put_links(FILE *out, const pg_report *report) {
+    pg_report_link links[PG_MOST_LINKS];
+    const uint32_t count = pg_report_links(report, links);
+    for (const pg_report_link *link = links; link < links + count; link++) {
+        put_link_row(out, "links", "", link->status->name, link->total);
+        for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++)
+            put_link_row(out, "link_direction", pg_direction_name(direction), link->status->name,
+                         link->directions[direction]);
+        if (!link->status->drops.known)
+            continue;
+        fputs("link_dropped,,,", out);
+        put_text(out, link->status->name);
+        fprintf(out, ",%" PRIu64 ",,,\n", link->status->drops.count);
+    }
+}
+
 static void put_hosts(FILE *out, const pg_report *report, pg_side side) {
     const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
     for (const pg_host *host = ranking.list; host < ranking.list + ranking.count; host++) {
@@ -115,6 +138,7 @@ void pg_report_csv(const pg_report *report, FILE *out) {
     const pg_counter fragments = report->totals[PG_KEY_FRAGMENTS];
     fprintf(out, "total,,,fragments,%" PRIu64 ",%" PRIu64 ",,\n", fragments.packets, fragments.bytes);
     pg_report_groups(report->totals, put_group, out);
+    put_links(out, report);
     for (pg_side side = 0; report->hosts && side < PG_SIDES; side++)
         put_hosts(out, report, side);
     for (uint32_t at = 0; report->search && at < pg_patterns_count(pg_search_patterns(report->search)); at++)

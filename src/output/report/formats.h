@@ -18,6 +18,15 @@ typedef struct pg_group {
 void pg_report_groups(const pg_counter *totals, void (*visit)(void *context, const pg_group *group),
                       void *context);
 
+typedef struct pg_report_link {
+    const pg_link_status *status;
+    const pg_counter *directions; /* PG_DIRECTIONS of them */
+    pg_counter total;
+} pg_report_link;
+
+/* By name, those that have packets or drops, or are captured live. Returns how many. */
+uint32_t pg_report_links(const pg_report *report, pg_report_link links[PG_MOST_LINKS]);
+
 pg_counter pg_report_this_run(const pg_report *report);
 
 /* A TCP flag byte as "syn+ack", or "none". */

@@ -73,10 +73,9 @@ static void visit_services(visitor to, const pg_counter *totals) {
 }
 
 static void visit_directions_and_vlans(visitor to, const pg_counter *totals) {
-    pg_counter directions[PG_DIRECTION_NONE] = {0};
-    for (uint32_t interface = 0; interface < PG_MOST_BATCH_INTERFACES; interface++)
-        for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++)
-            pg_counter_add(&directions[direction], totals[pg_key_link(interface, direction)]);
+    pg_counter directions[PG_DIRECTION_NONE];
+    for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++)
+        directions[direction] = pg_direction_total(totals, direction);
     to.visit(to.context, &(pg_group){.section = "direction",
                                      .counters = directions,
                                      .count = PG_DIRECTION_NONE,
@@ -87,6 +86,18 @@ static void visit_directions_and_vlans(visitor to, const pg_counter *totals) {
                                      .count = PG_VLAN_IDS,
                                      .sparse = true,
                                      .with_bytes = true});
+}
+
+uint32_t pg_report_links(const pg_report *report, pg_report_link links[PG_MOST_LINKS]) {
+    uint32_t count = 0;
+    for (uint32_t at = 0; report->links && at < report->links->count; at++) {
+        const uint32_t number = report->links->by_name[at];
+        const pg_report_link link = {&report->links->links[number], report->totals + pg_key_link(number, 0),
+                                     pg_link_total(report->totals, number)};
+        if (link.total.packets || link.status->drops.count || link.status->live)
+            links[count++] = link;
+    }
+    return count;
 }
 
 pg_label pg_report_flag_set(uint32_t flags) {

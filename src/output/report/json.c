@@ -49,6 +49,38 @@ static void add_group(void *root, const pg_group *group) {
         add_map(root, "port_bytes", group, true);
 }
 
+static json_t *links(const pg_report *report) {
+    pg_report_link rows[PG_MOST_LINKS];
+    const uint32_t count = pg_report_links(report, rows);
+    json_t *list = json_array();
+    for (const pg_report_link *link = rows; link < rows + count; link++)
+        json_array_append_new(list,
+                              json_pack("{ss so so}", "name", link->status->name, "packets",
+                                        number(link->total.packets), "bytes", number(link->total.bytes)));
+    return list;
+}
+
+/* By the same names, so that `links` keeps to its three fields. */
+static json_t *link_details(const pg_report *report) {
+    pg_report_link rows[PG_MOST_LINKS];
+    const uint32_t count = pg_report_links(report, rows);
+    json_t *map = json_object();
+    for (const pg_report_link *link = rows; link < rows + count; link++) {
+        const pg_link_status *status = link->status;
+        json_t *details = child(map, status->name);
+        for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++)
+            json_object_set_new(child(details, "direction"), pg_direction_name(direction),
+                                packets_and_bytes(link->directions[direction]));
+        json_object_set_new(details, "dropped",
+                            status->drops.known ? number(status->drops.count) : json_null());
+        json_object_set_new(details, "capacity",
+                            status->capacity.in ? json_pack("{so so}", "in", number(status->capacity.in),
+                                                            "out", number(status->capacity.out))
+                                                : json_null());
+    }
+    return map;
+}
+
 static void add_hosts(json_t *root, const pg_report *report) {
     for (pg_side side = 0; side < PG_SIDES; side++) {
         const pg_ranking ranking = pg_hosts_rank(report->hosts, side, report->top_hosts);
@@ -139,6 +171,8 @@ void pg_report_json(const pg_report *report, FILE *out) {
     json_object_set_new(root, "fragments", number(report->totals[PG_KEY_FRAGMENTS].packets));
     pg_report_groups(report->totals, add_group, root);
     json_object_set_new(root, "services_exact", json_boolean(!report->services_estimated));
+    json_object_set_new(root, "links", links(report));
+    json_object_set_new(root, "link_details", link_details(report));
     if (report->hosts)
         add_hosts(root, report);
     fputc('{', out);

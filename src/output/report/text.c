@@ -173,6 +173,40 @@ static void put_ports(page *to, pg_side side) {
     put_leaders(to, &top, name_port);
 }
 
+static void put_directions(page *to) {
+    static const pg_direction order[] = {PG_DIRECTION_IN, PG_DIRECTION_OUT, PG_DIRECTION_LOCAL,
+                                         PG_DIRECTION_TRANSIT, PG_DIRECTION_NONE};
+    to->heading = (pg_label){"Direction"};
+    for (const pg_direction *each = order; each < order + PG_COUNT(order); each++) {
+        const pg_counter sum = pg_direction_total(to->report->totals, *each);
+        const bool much =
+            *each == PG_DIRECTION_TRANSIT && pg_transit_is_much(sum.bytes, to->summary.all.bytes);
+        put_noted_row(to, *each == PG_DIRECTION_NONE ? "no IP address" : pg_direction_name(*each), sum,
+                      much ? "(name your own networks with --local)" : "");
+    }
+}
+
+static pg_label name_vlan(uint32_t key) {
+    return pg_format("%" PRIu32, key - PG_KEY_VLANS);
+}
+
+static void put_links(page *to) {
+    pg_report_link links[PG_MOST_LINKS];
+    const uint32_t count = pg_report_links(to->report, links);
+    to->heading = (pg_label){"Link"};
+    for (const pg_report_link *link = links; link < links + count; link++) {
+        const uint64_t dropped = link->status->drops.count;
+        put_noted_row(to, link->status->name, link->total,
+                      dropped ? pg_format("(%s dropped)", pg_text_count(dropped).text).text : "");
+    }
+    leaders vlans = {0};
+    consider(&vlans, to->report->totals, PG_KEY_VLANS, PG_VLAN_IDS);
+    to->heading = (pg_label){"VLAN"};
+    put_leaders(to, &vlans, name_vlan);
+    to->heading = (pg_label){"Fragments"};
+    put_row(to, "IP fragments", to->report->totals[PG_KEY_FRAGMENTS]);
+}
+
 static void put_lengths(page *to) {
     to->heading = (pg_label){"Frame length"};
     for (uint32_t range = 0; range < PG_LENGTH_RANGES; range++) {
@@ -270,6 +304,8 @@ void pg_report_text(const pg_report *report, FILE *out) {
     page to = {.out = out, .report = report, .summary = pg_summary_of(report->totals)};
     to.whole = to.summary.all.packets;
     put_totals(&to);
+    put_directions(&to);
+    put_links(&to);
     put_protocols(&to);
     put_ports(&to, PG_SIDE_SERVICE);
     put_ports(&to, PG_SIDE_DST);
