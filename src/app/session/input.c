@@ -50,7 +50,7 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
                                    .filter = options->filter,
                                    .links = session->links,
                                    .whole_packets = session->patterns != NULL,
-                                   .any_order = pg_session_totals_only(session) && !options->write};
+                                   .totals_only = pg_session_totals_only(session) && !options->write};
         /* A saved capture keeps its packets in order only if one thread sees them all. */
         return pg_file_open_queues(&file, options->write ? 1 : file_threads(session), queues, error);
     }
