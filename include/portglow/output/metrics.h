@@ -14,7 +14,9 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick);
 
 /* Writes or reads the counters, for the state file. Read only before the first tick. */
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial);
-void pg_metrics_reset(pg_metrics *metrics); /* undoes a read that failed part of the way */
+void pg_metrics_serialize_vlans(pg_metrics *metrics,
+                                pg_serial *serial); /* likewise, in a section of their own */
+void pg_metrics_reset(pg_metrics *metrics);         /* undoes a read that failed part of the way */
 
 /* All borrowed until the metrics are destroyed. */
 typedef struct pg_metrics_desc {

@@ -29,6 +29,8 @@ PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_de
                               pg_decoded *packet) {
     packet->interface = descriptor.interface;
     packet->direction = pg_direction_of(&rules->local, bytes, packet);
+    if (packet->direction != PG_DIRECTION_NONE) /* the two flags are in pg_direction's order */
+        packet->direction = (pg_direction)(packet->direction | descriptor.flags / PG_DST_LEARNED_LOCAL);
     if (packet->has_ports)
         packet->port[PG_SIDE_SERVICE] = pg_service_of(rules, descriptor, packet);
 }

@@ -48,12 +48,14 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     if (options->metrics)
         session->metrics = pg_metrics_create();
     if (options->state) {
-        const pg_state_desc state = {.path = options->state,
-                                     .read_only = looks,
-                                     .set_aside_damaged = options->set_aside_damaged,
-                                     .history_bytes = options->history_mib << 20,
-                                     .detector = session->detector,
-                                     .metrics = session->metrics};
+        const pg_state_desc state = {
+            .path = options->state,
+            .read_only = looks,
+            .set_aside_damaged = options->set_aside_damaged,
+            .history_bytes = options->history_mib << 20,
+            .detector = session->detector,
+            .metrics = session->metrics,
+            .sections = {pg_session_link_section(session), pg_session_vlan_section(session)}};
         session->state = pg_state_open(&state, error);
         if (!session->state)
             return false;

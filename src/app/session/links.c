@@ -1,4 +1,5 @@
-/* Makes the run's table of links, with the capacities that the options give. */
+/* Makes the run's table of links, with the capacities that the options give and the names that saved state
+ * has. */
 #include <stdlib.h>
 
 #include "parts.h"
@@ -21,6 +22,35 @@ bool pg_session_make_links(pg_session *session, pg_error *error) {
             !check_interface(options, options->capacities.list[at], error))
             return pg_fail_usage(error, "in --capacity, %s", error->text);
     return true;
+}
+
+static void serialize_names(void *links, pg_serial *serial) {
+    pg_link_table_serialize(links, serial);
+}
+
+static void forget_names(void *links) {
+    pg_link_table_forget_names(links);
+}
+
+pg_state_section pg_session_link_section(pg_session *session) {
+    return (pg_state_section){
+        .name = "link names", .serialize = serialize_names, .reset = forget_names, .context = session->links};
+}
+
+static void serialize_vlans(void *metrics, pg_serial *serial) {
+    pg_metrics_serialize_vlans(metrics, serial);
+}
+
+static void reset_metrics(void *metrics) {
+    pg_metrics_reset(metrics);
+}
+
+pg_state_section pg_session_vlan_section(pg_session *session) {
+    return (pg_state_section){.name = session->metrics ? "vlan metrics" : NULL,
+                              .serialize = serialize_vlans,
+                              .reset = reset_metrics,
+                              .context = session->metrics,
+                              .last_save_only = true};
 }
 
 pg_link_list *pg_session_read_links(pg_session *session) {

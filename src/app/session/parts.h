@@ -17,6 +17,10 @@ void pg_session_open_saved(pg_session *session);                 /* in its place
 bool pg_session_choose_backend(pg_session *session, pg_error *error);
 bool pg_session_open_detector(pg_session *session, pg_error *error);
 
+/* For the state file: the names of the links, and the metrics' VLANs where there are metrics. */
+pg_state_section pg_session_link_section(pg_session *session);
+pg_state_section pg_session_vlan_section(pg_session *session);
+
 /* Once counting is over. The first returns a list to free(). */
 pg_link_list *pg_session_read_links(pg_session *session);
 void pg_session_tell_of_unused_capacities(pg_session *session);

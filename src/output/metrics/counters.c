@@ -142,7 +142,9 @@ static void transfer_unscraped(pg_metrics *metrics, pg_serial *serial) {
         counters->ports[pg_serial_below(serial, 0, counters->port_count)].begun = PG_FOREVER;
 }
 
-static void transfer_vlans(pg_metrics_counters *counters, pg_serial *serial) {
+void pg_metrics_serialize_vlans(pg_metrics *metrics, pg_serial *serial) {
+    pthread_mutex_lock(&metrics->lock);
+    pg_metrics_counters *counters = &metrics->counters;
     pg_serial_counter(serial, &counters->other_vlans);
     counters->vlan_count = pg_serial_below(serial, counters->vlan_count, PG_MOST_VLAN_SERIES + 1);
     for (pg_vlan_series *series = counters->vlans; series < counters->vlans + counters->vlan_count;
@@ -150,6 +152,7 @@ static void transfer_vlans(pg_metrics_counters *counters, pg_serial *serial) {
         series->vlan = pg_serial_below(serial, series->vlan, PG_VLAN_IDS);
         pg_serial_counter(serial, &series->counter);
     }
+    pthread_mutex_unlock(&metrics->lock);
 }
 
 /* A scraper has seen those that have packets, so they must not be shown as 0 again. */
@@ -163,9 +166,8 @@ void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);
     pg_metrics_counters *counters = &metrics->counters;
     const uint32_t kinds = pg_serial_below(serial, PG_COUNT(counters->kinds), PG_COUNT(counters->kinds) + 1);
-    /* Counters that were saved before there were links have no services or VLANs either. */
-    const bool has_links = kinds > PG_KEY_LINKS - PG_KEY_PROTO_CLASSES;
-    const pg_side sides = has_links ? PG_PORT_SIDES : PG_SIDES;
+    /* Counters that were saved before there were links have no services either. */
+    const pg_side sides = kinds > PG_KEY_LINKS - PG_KEY_PROTO_CLASSES ? PG_PORT_SIDES : PG_SIDES;
     for (uint32_t at = 0; at < kinds; at++)
         pg_serial_counter(serial, &counters->kinds[at]);
     for (uint32_t bucket = 0; bucket < PG_LENGTH_BUCKETS; bucket++)
@@ -185,8 +187,6 @@ void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
             pg_serial_counter(serial, &series->sides[side]);
         metrics->series_of[series->transport][series->port] = (uint8_t)(at + 1);
     }
-    if (has_links)
-        transfer_vlans(counters, serial);
     if (serial->reading)
         note_saved_links(metrics);
     transfer_unscraped(metrics, serial);
