@@ -7,6 +7,7 @@ bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *err
     const pg_ui_desc desc = {
         .given = {options->view, options->layout, options->sides, options->transports, options->unit,
                   options->measure, options->theme},
+        .period = (pg_period)PG_MAX(options->period, 0),
         .title = options->title,
         .font_scale = (float)options->font_scale,
         .errors = (uint32_t)options->errors,
@@ -31,6 +32,8 @@ bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *
     const pg_collector_desc inputs = {
         .player = session->player,
         .detector = session->detector,
+        .links = session->links,
+        .source = session->queues.list[0],
         .archive = pg_session_archive(session),
         .recording = session->recording,
         .search_job = session->search_job,

@@ -141,24 +141,28 @@ void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
                       : step + 1 < span.count && is_counted(span, step + 1) ? step + 1
                                                                             : step;
     const uint32_t points = span.count + 2;
+    const bool hangs = high < 0;
     pg_point tops[PG_MOST_STEPS + 2], bottoms[PG_MOST_STEPS + 2];
     for (uint32_t at = 0; at < points; at++) {
         const double steps = at == 0 ? 0 : at + 1 == points ? span.count + 1 : at - 0.5;
         const double place = (((double)span.first + steps) * (double)span.step - (double)span.from) /
                              (double)(span.to - span.from);
-        tops[at] = (pg_point){plot.x + plot.w * (float)PG_CLAMP(place, 0, 1), pg_bottom(plot)};
+        tops[at] = (pg_point){plot.x + plot.w * (float)PG_CLAMP(place, 0, 1), hangs ? plot.y : pg_bottom(plot)};
     }
     for (uint32_t row = 0; row < count; row++) {
         for (uint32_t at = 0; at < points; at++) {
             const float thickness = plot.h * values[row][shown[PG_CLAMP(at, 1, span.count) - 1]] / high;
             bottoms[at] = tops[at];
-            tops[at].y = fmaxf(tops[at].y - thickness, plot.y);
+            tops[at].y = PG_CLAMP(tops[at].y - thickness, plot.y, pg_bottom(plot));
         }
-        pg_draw_list_area(frame->draw_list, tops, bottoms, points, pg_alpha(colors[row], 0.7f),
-                          pg_alpha(colors[row], 0.28f));
+        const pg_color edge = pg_alpha(colors[row], 0.7f), base = pg_alpha(colors[row], 0.28f);
+        if (hangs)
+            pg_draw_list_area(frame->draw_list, bottoms, tops, points, base, edge);
+        else
+            pg_draw_list_area(frame->draw_list, tops, bottoms, points, edge, base);
         /* A line only where the layer has some depth, or the last layer would colour every edge. */
         for (uint32_t at = 0; at + 1 < points; at++)
-            if (fmaxf(bottoms[at].y - tops[at].y, bottoms[at + 1].y - tops[at + 1].y) >
+            if (fmaxf(fabsf(bottoms[at].y - tops[at].y), fabsf(bottoms[at + 1].y - tops[at + 1].y)) >
                 (row ? 0.75f * frame->u : 0))
                 pg_draw_list_line(frame->draw_list, tops + at, 2, 1.3f * frame->u, colors[row]);
     }

@@ -84,7 +84,7 @@ bool pg_span_is_counted(pg_span span) {
 }
 
 void pg_series_read(const pg_frame *frame, pg_series *series) {
-    const pg_span span = pg_span_of(frame, PG_TRANSPORT_HISTORY, PG_MOST_STEPS);
+    const pg_span span = pg_span_of(frame, PG_TRANSPORT_HISTORY, PG_RECENT_STEPS);
     *series = (pg_series){.span = span};
     uint32_t at, end;
     for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {

@@ -23,7 +23,7 @@ typedef struct pg_hit {
 } pg_hit;
 
 /* Rates of each transport over the recent past, in steps of equal length. */
-enum { PG_MOST_STEPS = 160 };
+enum { PG_RECENT_STEPS = 160, PG_MOST_STEPS = PG_LINK_HISTORY_STEPS };
 
 typedef struct pg_span {
     int64_t from, to; /* shown; `from` may be negative */

@@ -28,6 +28,8 @@ enum { PG_MOST_MARKS = 64 };
 /* The card of the traffic's own map or maps. Up to PG_MOST_MARKS `marks` show as well as the busy ports. */
 void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t mark_count);
 
+/* The number large, and its prefix and unit small beside it. */
+void pg_draw_large_figure(pg_frame *frame, pg_rect rect, pg_label figure, pg_color color);
 void pg_draw_rates(pg_frame *frame, pg_rect rect);
 void pg_draw_top_ports(pg_frame *frame, pg_rect rect);
 void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title);

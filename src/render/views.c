@@ -1,5 +1,6 @@
 /* The table of views, and how each arranges its panels. Small windows and large fonts drop the lesser ones.
  */
+#include "direction_panels.h"
 #include "host_panels.h"
 #include "search_alert_panels.h"
 
@@ -15,16 +16,22 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const bool tall = is_tall(frame, rect);
     pg_rect side = pg_take_right(frame, &rect, is_wide(frame, rect) ? 372 * u : rect.w * 0.4f);
-    pg_rect below = tall ? pg_take_bottom(frame, &rect, fmaxf(146 * u, rect.h * 0.22f)) : (pg_rect){0};
+    pg_rect below = tall ? pg_take_bottom(frame, &rect, fmaxf(160 * u, rect.h * 0.28f)) : (pg_rect){0};
     pg_draw_marked_ports(frame, rect);
-    pg_draw_rates(frame, pg_take_top(frame, &side, 88 * u));
+    pg_band_series directions;
+    pg_read_recent_directions(frame, &directions);
+    if (pg_has_directions(frame))
+        pg_draw_direction_headline(frame, &side, &directions);
+    else
+        pg_draw_rates(frame, pg_take_top(frame, &side, 88 * u));
     const pg_rect mix = tall ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
     pg_draw_top_ports(frame, side);
     if (!tall)
         return;
     pg_draw_mix(frame, mix);
-    pg_draw_traffic(frame, pg_take_column(frame, &below, 2), "Traffic");
-    pg_draw_histogram(frame, below, false);
+    if (is_wide(frame, below))
+        pg_draw_histogram(frame, pg_take_right(frame, &below, below.w * 0.35f), false);
+    pg_draw_recent_directions(frame, below, &directions);
 }
 
 static void draw_lengths(pg_frame *frame, pg_rect rect) {
@@ -57,6 +64,7 @@ static const struct {
     [PG_VIEW_MATCHES] = {pg_draw_matches, PG_CHART_NONE},
     [PG_VIEW_UNUSUAL] = {pg_draw_unusual, PG_CHART_MAP},
     [PG_VIEW_ALERTS] = {pg_draw_alerts, PG_CHART_NONE},
+    [PG_VIEW_LINKS] = {pg_draw_links, PG_CHART_NONE},
 };
 
 /* Bottom to top. */

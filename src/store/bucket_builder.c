@@ -54,6 +54,8 @@ static inline __attribute__((always_inline)) void add(pg_bucket_builder *self, p
         self->mergeable++;
     } else if (entry.place - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES) {
         pg_counter_add(&self->bucket->info.transport[pg_key_to_proto_class(entry.place).transport], counter);
+    } else if (entry.place >= PG_KEY_LINKS && entry.place <= PG_LAST_KEY_LINKS) {
+        self->bucket->info.direction_bytes[(entry.place - PG_KEY_LINKS) % PG_DIRECTIONS] += counter.bytes;
     }
     self->previous = entry.place;
     if (++self->entries % PG_SKIP_INDEX_ENTRIES == 0) {

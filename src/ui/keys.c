@@ -9,7 +9,7 @@
 
 /* clang-format off */
 static pg_key_row table[] = {
-    {"Views", "Choose a view", {{NULL, NULL}} /* one digit a view: see complete_table */, NULL},
+    {"Views", "Choose a view", {{NULL, NULL}} /* one key a view: see complete_table */, NULL},
     {"Views", "Next view", {{"Tab", "view next"}}, NULL},
     {"Views", "Services, destination, source or both", {{"s", "side next"}}, NULL},
     {"Views", "All transports, UDP, TCP or SCTP", {{"p", "transport next"}}, NULL},
@@ -19,6 +19,7 @@ static pg_key_row table[] = {
     {"Views", "Frame or UDP lengths", {{"u", "lengths next"}}, NULL},
     {"Views", "Width of the length bins", {{"i", "bins next"}}, NULL},
     {"Views", "Log or linear bars", {{"y", "scale next"}}, NULL},
+    {"Views", "Links over an hour, a day or a month", {{"T", "period next"}}, NULL},
 
     {"Look closer", "Zoom in, zoom out", {{"z", "zoom in"}, {"Z", "zoom out"}}, NULL},
     {"Look closer", "Show the whole chart", {{"0", "zoom all"}}, NULL},
@@ -77,11 +78,16 @@ static void complete_table(void) {
 #define VIEW_COMMAND(id, name) "view " name,
     static const char *const views[] = {PG_VIEW_LIST(VIEW_COMMAND)};
 #undef VIEW_COMMAND
-    static const char *const digits[] = {"1", "2", "3", "4", "5", "6", "7", "8", "9"};
-    _Static_assert(PG_COUNT(views) <= PG_COUNT(digits), "every view needs a digit");
-    for (size_t i = 0; i < PG_COUNT(views); i++)
-        table[0].bindings[i] = (pg_binding){digits[i], views[i]};
-    snprintf(labels[0], sizeof labels[0], "1 to %s", digits[PG_COUNT(views) - 1]);
+    _Static_assert(sizeof PG_VIEW_KEYS - 1 == PG_VIEWS, "every view needs a key");
+    static char keys[PG_VIEWS][2];
+    strcpy(labels[0], "1 to 9");
+    for (size_t i = 0; i < PG_VIEWS; i++) {
+        keys[i][0] = PG_VIEW_KEYS[i];
+        table[0].bindings[i] = (pg_binding){keys[i], views[i]};
+        const size_t used = strlen(labels[0]);
+        if (keys[i][0] > '9')
+            snprintf(labels[0] + used, sizeof labels[0] - used, " %s", keys[i]);
+    }
 
     for (size_t row = 1; row < PG_COUNT(table); row++)
         for (const pg_binding *binding = table[row].bindings; binding->key; binding++) {

@@ -29,6 +29,7 @@ static pg_view opening_view(const pg_ui_desc *desc) {
         .unit = (pg_unit)PG_MAX(given->unit, 0),
         .measure = (pg_measure)PG_MAX(given->measure, 0),
         .theme = (pg_theme)PG_MAX(given->theme, 0),
+        .period = desc->period,
         .font_scale = desc->font_scale,
         .title = desc->title,
         .timing = desc->timing,

@@ -83,6 +83,7 @@ const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_
     data->counted_on = desc->counted_on;
     pg_frame_data_set_view(data, desc->view);
     pg_model_reader_read(collector->model, data, collector->filter);
+    pg_link_table_read(collector->desc.links, collector->desc.source, data->status.counted, &data->links);
     pg_timeline_data_read(data, collector->desc.player, desc->timeline_columns);
     pg_frame_data_redact(data, &collector->desc);
     return data;

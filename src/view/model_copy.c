@@ -17,13 +17,14 @@ static const struct needs {
     bool port_map;   /* the ports shown, in the measure shown, and each side's busiest */
     bool port_rates; /* the ports shown, whatever the measure */
     bool port_classes, top_ports;
-    bool transport_history, counter_history;
+    bool transport_history, counter_history, link_history;
 } needs[PG_VIEWS] = {
     [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .transport_history = true},
     [PG_VIEW_PORTS] = {.port_map = true},
     [PG_VIEW_WATERFALL] = {.top_ports = true, .counter_history = true},
     [PG_VIEW_PROTOCOLS] = {.port_classes = true, .transport_history = true},
     [PG_VIEW_UNUSUAL] = {.port_rates = true},
+    [PG_VIEW_LINKS] = {.link_history = true},
 };
 
 pg_traffic_sums pg_traffic_sums_of(const pg_model *model) {
@@ -310,6 +311,8 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
     pg_model_copy_release(copy);
     if (need.transport_history || need.counter_history)
         copy_history(copy, model, need, ended);
+    if (need.link_history)
+        pg_link_history_update(&copy->links, model, &copy->coverage, copy->cursor.epoch, view->period, ended);
 }
 
 void pg_model_copy_release(pg_model_copy *copy) {
@@ -320,5 +323,6 @@ void pg_model_copy_release(pg_model_copy *copy) {
 
 void pg_model_copy_free(pg_model_copy *copy) {
     pg_model_copy_release(copy);
+    pg_link_history_free(&copy->links);
     free(copy->history);
 }

@@ -70,6 +70,7 @@ typedef struct pg_bucket_info {
     int64_t start, end;
     uint64_t identity; /* differs between buckets whose contents differ, for caches */
     pg_counter transport[PG_TRANSPORTS];
+    uint64_t direction_bytes[PG_DIRECTIONS]; /* on all links */
     bool merged; /* some of its keys were merged into runs */
 } pg_bucket_info;
 
@@ -117,7 +118,7 @@ void pg_model_coverage(const pg_model *model, pg_coverage *coverage);
 int64_t pg_model_rate_time(const pg_model *model);
 /* All that the present tick has counted so far. Valid until the model next changes. */
 pg_delta pg_model_present_tick(const pg_model *model);
-/* The same by transport, without the work of packing it. It has no identity. */
+/* The same by transport and direction, without the work of packing it. It has no identity. */
 pg_bucket_info pg_model_describe_present(const pg_model *model);
 
 enum { PG_PAGE_KEYS = 64, PG_PAGES = (PG_KEYS + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS };

@@ -4,7 +4,7 @@
 
 #include "portglow/base/base.h"
 
-enum { PG_MOST_BINDINGS = 9 };
+enum { PG_MOST_BINDINGS = 12 };
 
 typedef struct pg_binding {
     const char *key;     /* the character typed, or a name: "g", "Space", "F12", "Shift+Left", "Ctrl+L" */

@@ -15,6 +15,7 @@ typedef struct pg_view_choices {
 /* The strings must outlive the ui, and may be NULL. */
 typedef struct pg_ui_desc {
     pg_view_choices given;
+    pg_period period;
     const char *title;
     float font_scale;
     uint32_t errors; /* for searches */

@@ -8,6 +8,8 @@
 typedef struct pg_collector_desc {
     pg_player *player;
     pg_detector *detector;
+    pg_link_table *links; /* or NULL */
+    pg_source *source;    /* which describes those */
     pg_packet_archive archive;
     pg_recording *recording;
     pg_search_job *search_job;   /* for the view's own pattern */

@@ -2,6 +2,7 @@
  * nothing else. The modules named below lend their value types, and the renderer calls none of them. */
 #pragma once
 
+#include "portglow/capture/links.h"
 #include "portglow/detect/detector.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/display_filter.h"
@@ -105,6 +106,7 @@ typedef struct pg_frame_data {
 
     _Alignas(64) pg_model_copy model; /* the display filter's, while one is on */
     pg_traffic_sums unfiltered;       /* of all traffic */
+    pg_link_list links;
     pg_filter_data filter;
     pg_timeline_data timeline;
     pg_search_data search;

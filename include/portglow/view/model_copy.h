@@ -3,7 +3,7 @@
 #pragma once
 
 #include "portglow/counters/summary.h"
-#include "portglow/view/view.h"
+#include "portglow/view/link_history.h"
 
 /* How far back charts may reach, until the input has ended: of transports, and of single counters. */
 #define PG_TRANSPORT_HISTORY (120 * PG_SECOND)
@@ -53,6 +53,7 @@ typedef struct pg_model_copy {
 
     pg_history_item *history; /* oldest first */
     uint32_t history_count, history_room;
+    pg_link_history links; /* up to date only in the links view */
 
     /* By pg_measure, for mirrors of the rates and totals. Pages with the same number and version are the
      * same, in any copy; version 0 is all zeroes. */

@@ -5,7 +5,7 @@
 #include "portglow/query/pick.h"
 #include "portglow/store/model.h"
 
-/* In the order of Tab and the digits. */
+/* In the order of Tab. */
 /* clang-format off */
 #define PG_VIEW_LIST(X) \
     X(OVERVIEW, "overview") \
@@ -16,8 +16,10 @@
     X(HOSTS, "hosts") \
     X(MATCHES, "matches") \
     X(UNUSUAL, "unusual") \
-    X(ALERTS, "alerts")
+    X(ALERTS, "alerts") \
+    X(LINKS, "links")
 /* clang-format on */
+#define PG_VIEW_KEYS "123456789L" /* one for each of those */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
 typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
@@ -26,6 +28,7 @@ typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
 typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
 typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL, PG_MEASURES } pg_measure;
 typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
+typedef enum pg_period { PG_PERIOD_HOUR, PG_PERIOD_DAY, PG_PERIOD_MONTH } pg_period;
 typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;
 
 /* The part of a chart in sight: `scale` 1 is all of it, and the centre runs from 0 to 1. */
@@ -68,6 +71,7 @@ typedef struct pg_view {
     pg_bins bins;
     bool udp_lengths; /* rather than frame lengths */
     bool linear;      /* rather than log bars */
+    pg_period period; /* of the links' graphs */
     pg_theme theme;
     float font_scale;
     const char *title; /* or NULL */

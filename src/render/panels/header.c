@@ -30,7 +30,7 @@ static void draw_clock(pg_frame *frame, pg_rect *line) {
                       day, 16);
 }
 
-/* Where all the names do not fit, the other views show only their digits. */
+/* Where all the names do not fit, the other views show only their keys. */
 static void draw_tabs(pg_frame *frame, pg_rect line) {
     const float u = frame->u;
     const pg_style style = pg_text_style(frame, PG_BODY, PG_LEFT),
@@ -51,7 +51,7 @@ static void draw_tabs(pg_frame *frame, pg_rect line) {
                                frame->palette->luminous ? frame->palette->raised : frame->palette->card);
         pg_cut_left(&tab, 8 * u);
         pg_write_next(frame, &tab, chosen ? pg_tinted(digit, frame->palette->accent) : digit,
-                      pg_format("%u", id + 1).text, 5);
+                      pg_format("%c", PG_VIEW_KEYS[id]).text, 5);
         if (named || chosen)
             pg_write_next(frame, &tab, chosen ? style : pg_tinted(style, frame->palette->faint),
                           view_names[id], 0);

@@ -3,12 +3,10 @@
 
 #include "../panels.h"
 
-/* The number large, and its prefix and unit small beside it. */
-static void draw_figure(pg_frame *frame, pg_rect rect, const char *name, pg_label figure, pg_color color) {
+void pg_draw_large_figure(pg_frame *frame, pg_rect rect, pg_label figure, pg_color color) {
     char *unit = figure.text + strcspn(figure.text, " ");
     if (*unit)
         *unit++ = '\0';
-    pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, name);
     pg_style large = pg_tinted(pg_text_style(frame, PG_HUGE, PG_LEFT), color),
              small = pg_text_style(frame, PG_BODY, PG_LEFT);
     large.size = fminf(large.size, rect.w * 0.225f);
@@ -16,6 +14,11 @@ static void draw_figure(pg_frame *frame, pg_rect rect, const char *name, pg_labe
     pg_write_next(frame, &rect, large, figure.text, 5);
     rect.y += (large.size - small.size) * 0.365f; /* on the same baseline */
     pg_draw_list_text(frame->draw_list, rect, pg_tinted(small, frame->palette->soft), unit);
+}
+
+static void draw_figure(pg_frame *frame, pg_rect rect, const char *name, pg_label figure, pg_color color) {
+    pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, name);
+    pg_draw_large_figure(frame, rect, figure, color);
 }
 
 void pg_draw_rates(pg_frame *frame, pg_rect rect) {

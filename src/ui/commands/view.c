@@ -26,6 +26,8 @@ static const pg_word lengths[] = {{"frame", "Frame lengths"}, {"udp", "UDP lengt
 static const pg_word bins[] = {
     {"wireshark", "Bins: Wireshark's ranges"}, {"128", "Bins: 128 bytes"}, {"exact", "Bins: exact bytes"}, {0}};
 static const pg_word scales[] = {{"log", "Log bars"}, {"linear", "Linear bars"}, {0}};
+static const pg_word periods[] = {
+    {"hour", "Links: the last hour"}, {"day", "Links: the last day"}, {"month", "Links: the last month"}, {0}};
 static const pg_word themes[] = {{"dark", "Dark theme"}, {"light", "Light theme"}, {0}};
 static const pg_word timings[] = {{"off", "Timing off"}, {"on", "Timing on"}, {0}};
 static const pg_word errors[] = {
@@ -155,6 +157,7 @@ const pg_command pg_view_commands[] = {
     SETTING("lengths", udp_lengths, lengths),
     SETTING("bins", bins, bins),
     SETTING("scale", linear, scales),
+    SETTING("period", period, periods),
     SETTING("theme", theme, themes),
     SETTING("timing", timing, timings),
     SETTING("errors", search.errors, errors),
