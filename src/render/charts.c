@@ -147,7 +147,8 @@ void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
         const double steps = at == 0 ? 0 : at + 1 == points ? span.count + 1 : at - 0.5;
         const double place = (((double)span.first + steps) * (double)span.step - (double)span.from) /
                              (double)(span.to - span.from);
-        tops[at] = (pg_point){plot.x + plot.w * (float)PG_CLAMP(place, 0, 1), hangs ? plot.y : pg_bottom(plot)};
+        tops[at] =
+            (pg_point){plot.x + plot.w * (float)PG_CLAMP(place, 0, 1), hangs ? plot.y : pg_bottom(plot)};
     }
     for (uint32_t row = 0; row < count; row++) {
         for (uint32_t at = 0; at < points; at++) {

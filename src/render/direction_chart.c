@@ -1,7 +1,7 @@
 /* The mirrored chart: what comes in above a line, what goes out below it, both on one scale. */
 #include "direction_panels.h"
 
-#define LEAST_SIDE 0.4f  /* of the other one, so that neither is a sliver */
+#define LEAST_SIDE 0.4f    /* of the other one, so that neither is a sliver */
 #define NEAR_CAPACITY 0.2f /* from this share on, the scale reaches the capacity */
 
 pg_band pg_band_of(pg_direction direction) {
@@ -11,6 +11,11 @@ pg_band pg_band_of(pg_direction direction) {
                                                  [PG_DIRECTION_TRANSIT] = PG_BAND_TRANSIT,
                                                  [PG_DIRECTION_NONE] = PG_BAND_OTHER};
     return bands[direction];
+}
+
+const char *pg_band_name(pg_band band) {
+    static const char *const names[PG_BANDS] = {"in", "local", "transit", "other", "out"};
+    return names[band];
 }
 
 pg_color pg_band_color(const pg_frame *frame, pg_band band) {
@@ -36,7 +41,9 @@ float pg_band_peak(const pg_band_series *series, pg_band band) {
 }
 
 static float scale_end(float peak, float capacity, bool near) {
-    return near && peak <= capacity * 1.08f ? capacity * 1.08f : pg_round_up(fmaxf(peak, 1));
+    const float tenth = pg_round_up(fmaxf(peak, 1)) / 10;
+    return fmaxf(near ? capacity * 1.08f : 0,
+                 near && peak <= capacity * 1.08f ? 0 : tenth * ceilf(fmaxf(peak, 1) / tenth));
 }
 
 static void draw_dashes(pg_frame *frame, pg_rect plot, float y, pg_color color) {
@@ -47,44 +54,53 @@ static void draw_dashes(pg_frame *frame, pg_rect plot, float y, pg_color color) 
     }
 }
 
-/* One side's rules, `pixels` to a bit a second from the middle line: the capacity's first, lest it be crowded out. */
-static void draw_rules(pg_frame *frame, pg_ruler *ruler, pg_rect plot, float middle, float pixels, float end,
-                       float capacity) {
-    if (capacity > 0 && capacity <= end)
-        pg_ruler_label(frame, ruler, middle + capacity * pixels, pg_round_label(capacity, "bit/s").text);
+/* One side's rules, `pixels` to a bit a second from the middle line. */
+static void draw_rules(pg_frame *frame, pg_ruler *ruler, pg_rect plot, float middle, float pixels,
+                       float end) {
     const float step = pg_round_up(fminf(30 * frame->u / fabsf(pixels), end / 2.5f));
     for (int32_t tick = (int32_t)(end / step + 0.01f); tick > 0; tick--) {
         const float value = step * (float)tick, y = middle + value * pixels;
         if (pg_ruler_label(frame, ruler, y, pg_round_label(value, "bit/s").text))
-            pg_draw_list_rect(frame->draw_list, (pg_rect){plot.x, y, plot.w, frame->u * 0.7f}, frame->palette->grid);
+            pg_draw_list_rect(frame->draw_list, (pg_rect){plot.x, y, plot.w, frame->u * 0.7f},
+                              frame->palette->grid);
     }
 }
 
-pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_series *series, pg_capacity capacity) {
+pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_series *series,
+                                pg_capacity capacity) {
     const float u = frame->u, most_in = (float)capacity.in, most_out = (float)capacity.out;
-    const float peak_up = stack_peak(series, PG_BAND_IN, PG_BAND_OUT), peak_out = pg_band_peak(series, PG_BAND_OUT);
+    const float peak_up = stack_peak(series, PG_BAND_IN, PG_BAND_OUT),
+                peak_out = pg_band_peak(series, PG_BAND_OUT);
     const bool near = capacity.in && (pg_band_peak(series, PG_BAND_IN) >= most_in * NEAR_CAPACITY ||
                                       peak_out >= most_out * NEAR_CAPACITY);
     const bool mirrored = near || peak_out > 0 || pg_band_peak(series, PG_BAND_IN) > 0;
-    const float least_up = scale_end(peak_up, most_in, near), least_down = scale_end(peak_out, most_out, near);
-    const float down = mirrored ? fmaxf(least_down, least_up * LEAST_SIDE) : 0, up = fmaxf(least_up, down * LEAST_SIDE);
+    const float least_up = scale_end(peak_up, most_in, near),
+                least_down = scale_end(peak_out, most_out, near);
+    const float down = mirrored ? fmaxf(least_down, least_up * LEAST_SIDE) : 0,
+                up = fmaxf(least_up, down * LEAST_SIDE);
 
-    const float width = pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_TINY, PG_LEFT), "000 Mbit/s");
+    const float width =
+        pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_TINY, PG_LEFT), "000 Mbit/s");
     pg_ruler ruler = {.strip = pg_inset(pg_cut_left(&rect, width + 2 * u), 0, -6 * u), .vertical = true};
     pg_cut_left(&rect, 6 * u);
     if (rect.w < 1 || rect.h < 1)
         return rect;
     const float pixels = rect.h / (up + down), middle = rect.y + up * pixels;
+    /* The capacities come first, lest they be crowded out. */
+    if (capacity.in && most_in <= up)
+        pg_ruler_label(frame, &ruler, middle - most_in * pixels, pg_round_label(most_in, "bit/s").text);
+    if (capacity.out && most_out <= down)
+        pg_ruler_label(frame, &ruler, middle + most_out * pixels, pg_round_label(most_out, "bit/s").text);
     pg_ruler_label(frame, &ruler, middle, "0");
-    draw_rules(frame, &ruler, rect, middle, -pixels, up, most_in);
+    draw_rules(frame, &ruler, rect, middle, -pixels, up);
     if (mirrored)
-        draw_rules(frame, &ruler, rect, middle, pixels, down, most_out);
+        draw_rules(frame, &ruler, rect, middle, pixels, down);
 
     pg_color colors[PG_BANDS];
     for (pg_band band = 0; band < PG_BANDS; band++)
         colors[band] = pg_band_color(frame, band);
-    pg_plot_stack(frame, (pg_rect){rect.x, rect.y, rect.w, up * pixels}, series->span, up, series->values, colors,
-                  PG_BAND_OUT);
+    pg_plot_stack(frame, (pg_rect){rect.x, rect.y, rect.w, up * pixels}, series->span, up, series->values,
+                  colors, PG_BAND_OUT);
     pg_plot_stack(frame, (pg_rect){rect.x, middle, rect.w, down * pixels}, series->span, -down,
                   series->values + PG_BAND_OUT, colors + PG_BAND_OUT, 1);
     pg_draw_list_rect(frame->draw_list, (pg_rect){rect.x, middle - u / 2, rect.w, u},
@@ -99,19 +115,19 @@ pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_ser
 
 void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_series *series) {
     static const pg_band order[] = {PG_BAND_IN, PG_BAND_OUT, PG_BAND_LOCAL, PG_BAND_TRANSIT, PG_BAND_OTHER};
-    static const char *const names[PG_BANDS] = {"in", "local", "transit", "other", "out"};
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
     for (const pg_band *band = order; band < order + PG_COUNT(order); band++) {
         if (!(pg_band_peak(series, *band) > 0) ||
-            pg_draw_list_measure(frame->draw_list, style, names[*band]) + 18 * frame->u > line->w)
+            pg_draw_list_measure(frame->draw_list, style, pg_band_name(*band)) + 18 * frame->u > line->w)
             continue;
         pg_swatch(frame, line, pg_band_color(frame, *band));
-        pg_write_next(frame, line, style, names[*band], 10);
+        pg_write_next(frame, line, style, pg_band_name(*band), 10);
     }
     const pg_span span = series->span;
-    const pg_label peak =
-        pg_span_is_counted(span) ? pg_rate_label(stack_peak(series, 0, PG_BANDS), "bit/s") : (pg_label){"unknown"};
-    if (pg_write_next(frame, line, pg_text_style(frame, PG_SMALL, PG_RIGHT), pg_format("peak %s", peak.text).text, 8) &&
+    const pg_label peak = pg_span_is_counted(span) ? pg_rate_label(stack_peak(series, 0, PG_BANDS), "bit/s")
+                                                   : (pg_label){"unknown"};
+    if (pg_write_next(frame, line, pg_text_style(frame, PG_SMALL, PG_RIGHT),
+                      pg_format("peak %s", peak.text).text, 8) &&
         span.step > PG_SECOND)
         pg_write_next(frame, line, pg_text_style(frame, PG_TINY, PG_RIGHT),
                       pg_format("means of %s,", pg_text_duration(span.step).text).text, 0);

@@ -4,8 +4,18 @@
 
 #include "panels.h"
 
+#define PG_BUSY 0.7f /* shares of a link's capacity */
+#define PG_FULL 0.9f
+
 /* Bits a second. All but the last stack upwards, and that one hangs below. */
-typedef enum pg_band { PG_BAND_IN, PG_BAND_LOCAL, PG_BAND_TRANSIT, PG_BAND_OTHER, PG_BAND_OUT, PG_BANDS } pg_band;
+typedef enum pg_band {
+    PG_BAND_IN,
+    PG_BAND_LOCAL,
+    PG_BAND_TRANSIT,
+    PG_BAND_OTHER,
+    PG_BAND_OUT,
+    PG_BANDS
+} pg_band;
 
 typedef struct pg_band_series {
     pg_span span;
@@ -13,11 +23,14 @@ typedef struct pg_band_series {
 } pg_band_series;
 
 pg_band pg_band_of(pg_direction direction);
+const char *pg_band_name(pg_band band);
 pg_color pg_band_color(const pg_frame *frame, pg_band band);
 float pg_band_peak(const pg_band_series *series, pg_band band);
 
-/* direction_chart.c. The chart has its scale at the left, and returns the plot, for a time axis to go under. */
-pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_series *series, pg_capacity capacity);
+/* direction_chart.c. The chart has its scale at the left, and returns the plot, for a time axis to go under.
+ */
+pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_series *series,
+                                pg_capacity capacity);
 /* A chart's peak at the right of `*line`, and at its left the names of the bands that have any traffic. */
 void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_series *series);
 
@@ -25,8 +38,8 @@ void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_seri
 typedef struct pg_direction_figure {
     pg_band band;
     pg_reading reading;
-    uint64_t capacity;  /* or 0 */
-    float load;         /* bits a second that are held against it; negative where there is no such figure */
+    uint64_t capacity; /* or 0 */
+    float load;        /* bits a second that are held against it; negative where there is no such figure */
     bool load_is_peak;
     const char *link; /* that has the capacity, where the reading is of several; or NULL */
 } pg_direction_figure;

@@ -1,13 +1,15 @@
 /* The history of links and VLANs as rates, in as many steps as a graph has room for. */
+#include <string.h>
+
 #include "direction_panels.h"
 
 pg_span pg_link_span(const pg_frame *frame, float width) {
     const pg_link_history *history = &frame->model->links;
-    const double room = fmax(width / (2.5 * frame->u), 8), steps = (double)(history->to - history->from) / (double)history->step;
+    const double room = fmax(width / (2.5 * frame->u), 8),
+                 steps = (double)(history->to - history->from) / (double)history->step;
     const int64_t step = history->step * (int64_t)fmax(ceil(steps / room), 1);
-    /* One that began before the sums do is left out, and so is a last one that has hardly begun. */
-    const int64_t first = (history->first * history->step + step - 1) / step, finished = history->to / step;
-    const int64_t end = history->to % step >= step / 4 || finished <= first ? history->to : finished * step;
+    /* One that began before the sums do is left out. */
+    const int64_t first = (history->first * history->step + step - 1) / step, end = history->to;
     return (pg_span){.from = history->from > 0 ? PG_MAX(history->from, first * step) : history->from,
                      .to = PG_MAX(history->to, history->from + 1),
                      .step = step,
@@ -17,14 +19,26 @@ pg_span pg_link_span(const pg_frame *frame, float width) {
                      .coverage = &frame->model->coverage};
 }
 
+/* A window may begin within one of the history's steps, and ends with one. */
+static double bytes_in(const pg_link_history *history, const pg_coverage *coverage, uint32_t key,
+                       pg_time_range window) {
+    double sum = 0;
+    for (int64_t step = window.from / history->step; step * history->step < window.to; step++) {
+        const double bytes = (double)pg_link_history_bytes(history, key, step);
+        const int64_t start = step * history->step, end = start + history->step;
+        sum += start >= window.from ? bytes
+                                    : bytes * (double)pg_coverage_within(coverage, window.from, end) /
+                                          (double)PG_MAX(pg_coverage_within(coverage, start, end), 1);
+    }
+    return sum;
+}
+
 void pg_read_key_history(const pg_frame *frame, pg_span span, uint32_t key, float *values) {
-    const pg_link_history *history = &frame->model->links;
-    for (uint32_t at = 0; at < span.count; at++) {
-        const int64_t from = (span.first + at) * span.step, to = PG_MIN(from + span.step, span.end);
-        uint64_t bytes = 0;
-        for (int64_t step = from / history->step; frame->totals[key].packets && step * history->step < to; step++)
-            bytes += pg_link_history_bytes(history, key, step);
-        values[at] = bytes ? (float)((double)bytes * 8 * PG_SECOND / (double)pg_coverage_divisor(span.coverage, from, to)) : 0;
+    memset(values, 0, span.count * sizeof *values);
+    for (uint32_t at = 0; frame->totals[key].packets && at < span.count; at++) {
+        const pg_time_range window = pg_span_window(span, at);
+        values[at] = (float)(bytes_in(&frame->model->links, span.coverage, key, window) * 8 * PG_SECOND /
+                             (double)pg_coverage_divisor(span.coverage, window.from, window.to));
     }
 }
 

@@ -29,7 +29,7 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     if (!tall)
         return;
     pg_draw_mix(frame, mix);
-    if (is_wide(frame, below))
+    if (below.w >= 640 * u)
         pg_draw_histogram(frame, pg_take_right(frame, &below, below.w * 0.35f), false);
     pg_draw_recent_directions(frame, below, &directions);
 }

@@ -109,8 +109,8 @@ void pg_value_axis(pg_frame *frame, pg_rect *plot, pg_scale scale, const char *u
 /* Labels a span as time before now, or from the start once the input has ended. A vertical one runs upwards.
  */
 void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span);
-/* Labels a span with the time of day, or the date, and rules lines up `plot`. */
-void pg_clock_axis(pg_frame *frame, pg_rect strip, pg_rect plot, pg_span span);
+/* Labels a span with the time of day, or the date. */
+void pg_clock_axis(pg_frame *frame, pg_rect strip, pg_span span);
 /* The heat colours against their scale, taken off the right of `*line`. */
 void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool afterglow);
 /* Stacks `count` rows of a span's values, in those colours. With a negative `high`, the stack hangs from

@@ -195,7 +195,8 @@ pg_bucket_info pg_model_describe_present(const pg_model *model) {
         pg_counter_add(&info.transport[pg_key_to_proto_class(key).transport],
                        pg_delta_sum_counter(model->present, key));
     for (uint32_t key = PG_KEY_LINKS; key <= PG_LAST_KEY_LINKS; key++)
-        info.direction_bytes[(key - PG_KEY_LINKS) % PG_DIRECTIONS] += pg_delta_sum_counter(model->present, key).bytes;
+        info.direction_bytes[(key - PG_KEY_LINKS) % PG_DIRECTIONS] +=
+            pg_delta_sum_counter(model->present, key).bytes;
     return info;
 }
 

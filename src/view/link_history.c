@@ -11,8 +11,9 @@
 static int64_t step_for(int64_t length) {
     static const struct {
         int64_t longest, step;
-    } steps[] = {{30 * PG_SECOND, PG_TICK}, {2 * MINUTE, 5 * PG_TICK}, {6 * MINUTE, PG_SECOND}, {10 * MINUTE, 2 * PG_SECOND},
-                 {HOUR, 10 * PG_SECOND},    {6 * HOUR, MINUTE},        {2 * DAY, 10 * MINUTE},  {15 * DAY, HOUR}};
+    } steps[] = {{30 * PG_SECOND, PG_TICK},    {2 * MINUTE, 5 * PG_TICK}, {6 * MINUTE, PG_SECOND},
+                 {10 * MINUTE, 2 * PG_SECOND}, {HOUR, 10 * PG_SECOND},    {6 * HOUR, MINUTE},
+                 {2 * DAY, 10 * MINUTE},       {15 * DAY, HOUR}};
     for (size_t at = 0; at < PG_COUNT(steps); at++)
         if (length <= steps[at].longest)
             return steps[at].step;
@@ -41,10 +42,13 @@ static void add_run(void *context, const pg_run *run) {
     }
     /* The past of a rewind is coarser than its age suggests. */
     const double whole = (double)PG_MAX(pg_gaps_time_outside(self->gaps, self->start, self->end), 1);
-    for (int64_t step = PG_MAX(first, history->first); step <= last && step * history->step < history->to; step++) {
-        const int64_t shared = pg_gaps_time_outside(self->gaps, PG_MAX(self->start, step * history->step),
-                                                    PG_MIN(self->end, PG_MIN((step + 1) * history->step, history->to)));
-        (*row)[step % PG_LINK_HISTORY_STEPS] += (uint64_t)((double)run->counter.bytes * ((double)shared / whole));
+    for (int64_t step = PG_MAX(first, history->first); step <= last && step * history->step < history->to;
+         step++) {
+        const int64_t shared =
+            pg_gaps_time_outside(self->gaps, PG_MAX(self->start, step * history->step),
+                                 PG_MIN(self->end, PG_MIN((step + 1) * history->step, history->to)));
+        (*row)[step % PG_LINK_HISTORY_STEPS] +=
+            (uint64_t)((double)run->counter.bytes * ((double)shared / whole));
     }
 }
 
@@ -80,7 +84,8 @@ static bool read_on(pg_link_history *history, pg_model *model, const pg_coverage
 
 void pg_link_history_update(pg_link_history *history, pg_model *model, const pg_coverage *coverage,
                             uint64_t epoch, pg_period period, bool ended) {
-    static const int64_t lengths[] = {[PG_PERIOD_HOUR] = HOUR, [PG_PERIOD_DAY] = DAY, [PG_PERIOD_MONTH] = 30 * DAY};
+    static const int64_t lengths[] = {
+        [PG_PERIOD_HOUR] = HOUR, [PG_PERIOD_DAY] = DAY, [PG_PERIOD_MONTH] = 30 * DAY};
     /* The present tick is left out while more can come. */
     const int64_t present = pg_model_time(model) / PG_TICK * PG_TICK;
     const int64_t to = ended ? PG_MAX(coverage->to, present + 1) : present;

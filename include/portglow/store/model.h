@@ -71,7 +71,7 @@ typedef struct pg_bucket_info {
     uint64_t identity; /* differs between buckets whose contents differ, for caches */
     pg_counter transport[PG_TRANSPORTS];
     uint64_t direction_bytes[PG_DIRECTIONS]; /* on all links */
-    bool merged; /* some of its keys were merged into runs */
+    bool merged;                             /* some of its keys were merged into runs */
 } pg_bucket_info;
 
 /* Both are borrowed. */

@@ -1,9 +1,6 @@
 /* Whether the uplink is full, and which way: the overview's headline, and its chart of the recent past. */
 #include "../direction_panels.h"
 
-#define BUSY 0.7f /* shares of a link's capacity */
-#define FULL 0.9f
-
 pg_reading pg_read_link(const pg_frame *frame, uint32_t link, pg_direction direction) {
     pg_reading reading = {0};
     pg_read_keys(frame, pg_key_link(link, direction), 1, &reading);
@@ -22,7 +19,7 @@ pg_label pg_bits_label(const pg_frame *frame, pg_reading reading) {
 }
 
 pg_color pg_load_color(const pg_frame *frame, float share, pg_color usual) {
-    return share >= FULL ? frame->palette->bad : share >= BUSY ? frame->palette->warning : usual;
+    return share >= PG_FULL ? frame->palette->bad : share >= PG_BUSY ? frame->palette->warning : usual;
 }
 
 static void draw_load(pg_frame *frame, pg_rect rect, const pg_direction_figure *figure, float share) {
@@ -35,30 +32,37 @@ static void draw_load(pg_frame *frame, pg_rect rect, const pg_direction_figure *
     if (rect.h < 22 * u)
         return;
     pg_rect line = pg_cut_top(&rect, 28 * u);
-    const pg_style large = pg_text_style(frame, PG_LARGE, PG_LEFT), small = pg_text_style(frame, PG_SMALL, PG_LEFT);
-    pg_write_next(frame, &line, pg_tinted(large, pg_load_color(frame, share, large.color)),
-                  share > 0.0001f && share < 0.005f ? "<1%" : pg_format("%.0f%%", fmin(share * 100, 9999)).text, 6);
+    const pg_style large = pg_text_style(frame, PG_LARGE, PG_LEFT),
+                   small = pg_text_style(frame, PG_SMALL, PG_LEFT);
+    pg_write_next(
+        frame, &line, pg_tinted(large, pg_load_color(frame, share, large.color)),
+        share > 0.0001f && share < 0.005f ? "<1%" : pg_format("%.0f%%", fmin(share * 100, 9999)).text, 6);
     line.y += (large.size - small.size) * 0.365f; /* on the same baseline */
-    pg_write_next(frame, &line, small, pg_format("of %s", pg_round_label((double)figure->capacity, "bit/s").text).text, 0);
+    const pg_label capacity = pg_round_label((double)figure->capacity, figure->load_is_peak ? "" : "bit/s");
+    if (!pg_write_next(frame, &line, small,
+                       pg_format("of %s%s", capacity.text, figure->load_is_peak ? " at peak" : "").text, 0) &&
+        figure->load_is_peak)
+        pg_write_next(frame, &line, small, "peak", 0);
 }
 
 void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_figure *figure) {
     const float u = frame->u;
     const bool loaded = figure->capacity && figure->load >= 0, totals = frame->measure == PG_MEASURE_TOTAL;
     const float share = loaded ? figure->load / (float)figure->capacity : 0;
-    const bool full = share >= FULL && !figure->load_is_peak;
+    const bool full = share >= PG_FULL && !figure->load_is_peak;
     const pg_color color = pg_band_color(frame, figure->band);
     if (full)
-        pg_draw_list_round(frame->draw_list, pg_inset(rect, -6 * u, -2 * u), 5 * u, pg_alpha(frame->palette->bad, 0.16f));
+        pg_draw_list_round(frame->draw_list, pg_inset(rect, -6 * u, -2 * u), 5 * u,
+                           pg_alpha(frame->palette->bad, 0.16f));
 
     pg_rect line = pg_cut_top(&rect, 22 * u);
     pg_write_next(frame, &line, pg_tinted(pg_text_style(frame, PG_LARGE, PG_LEFT), color),
                   figure->band == PG_BAND_IN ? "In" : "Out", 8);
     if (full)
-        pg_write_next(frame, &line, pg_tinted(pg_text_style(frame, PG_LARGE, PG_RIGHT), frame->palette->bad), "FULL", 8);
+        pg_write_next(frame, &line, pg_tinted(pg_text_style(frame, PG_LARGE, PG_RIGHT), frame->palette->bad),
+                      "FULL", 8);
     if (line.w > 30 * u)
-        pg_write(frame, line, PG_SMALL, PG_LEFT,
-                 loaded && figure->load_is_peak ? "in all, and its peak" : totals ? "in all" : figure->link ? figure->link : "");
+        pg_write(frame, line, PG_SMALL, PG_LEFT, totals ? "total" : figure->link ? figure->link : "");
     pg_draw_large_figure(frame, pg_cut_top(&rect, 46 * u), pg_bits_label(frame, figure->reading),
                          full ? frame->palette->bad : frame->palette->text);
     if (loaded)
@@ -72,8 +76,9 @@ void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_
 void pg_draw_transit_hint(pg_frame *frame, pg_rect *rect) {
     const uint64_t transit = pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).bytes;
     const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
-    static const char *const hints[] = {"Much is transit, with neither end local. Name your networks: --local 192.0.2.0/24",
-                                        "Much is transit: name your networks with --local", "Transit? Set --local"};
+    static const char *const hints[] = {
+        "Much is transit, with neither end local. Name your networks: --local 192.0.2.0/24",
+        "Much is transit: name your networks with --local", "Transit? Set --local"};
     for (size_t at = 0; at < PG_COUNT(hints) && pg_transit_is_much(transit, frame->summary.all.bytes); at++)
         if (pg_draw_list_measure(frame->draw_list, style, hints[at]) <= rect->w) {
             pg_draw_list_text(frame->draw_list, pg_cut_bottom(rect, 17 * frame->u), style, hints[at]);
@@ -111,7 +116,8 @@ static pg_capacity sole_capacity(const pg_frame *frame) {
     for (uint32_t link = 0; link < frame->data->links.count; link++) {
         const pg_link_status *status = &frame->data->links.links[link];
         /* A link of an earlier run has no part in this one's traffic. */
-        if (!pg_link_is_shown(frame, link) || status->repeated || (!status->live && frame->data->status.kind == PG_SOURCE_LIVE))
+        if (!pg_link_is_shown(frame, link) || status->repeated ||
+            (!status->live && frame->data->status.kind == PG_SOURCE_LIVE))
             continue;
         capacity = status->capacity;
         count++;
@@ -119,7 +125,8 @@ static pg_capacity sole_capacity(const pg_frame *frame) {
     return count == 1 ? capacity : (pg_capacity){0};
 }
 
-static pg_direction_figure headline_figure(const pg_frame *frame, pg_direction direction, const pg_band_series *series) {
+static pg_direction_figure headline_figure(const pg_frame *frame, pg_direction direction,
+                                           const pg_band_series *series) {
     pg_direction_figure figure = {.band = pg_band_of(direction), .load = -1};
     const pg_capacity sole = sole_capacity(frame);
     float fullest = -1;
@@ -156,7 +163,8 @@ static void draw_all_traffic(pg_frame *frame, pg_rect line) {
     pg_write_next(frame, &line, style, pg_bits_label(frame, all).text, 14);
     pg_write_next(frame, &line, pg_tinted(style, frame->palette->accent),
                   frame->measure == PG_MEASURE_TOTAL ? pg_plural(all.total.packets, "packet").text
-                                                     : pg_rate_label(all.rate.packets, "pps").text, 8);
+                                                     : pg_rate_label(all.rate.packets, "pps").text,
+                  8);
     pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), "All traffic", 0);
 }
 
@@ -164,7 +172,8 @@ void pg_draw_direction_headline(pg_frame *frame, pg_rect *column, const pg_band_
     const float u = frame->u;
     const pg_direction_figure in = headline_figure(frame, PG_DIRECTION_IN, series),
                               out = headline_figure(frame, PG_DIRECTION_OUT, series);
-    pg_rect body = pg_card_draw(frame, pg_take_top(frame, column, (in.capacity ? 150 : 130) * u), NULL, NULL).body;
+    pg_rect body =
+        pg_card_draw(frame, pg_take_top(frame, column, (in.capacity ? 150 : 130) * u), NULL, NULL).body;
     draw_all_traffic(frame, pg_cut_bottom(&body, 20 * u));
     pg_cut_bottom(&body, 5 * u);
     pg_draw_direction_figure(frame, pg_cut_left(&body, body.w / 2 - 9 * u), &in);

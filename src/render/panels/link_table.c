@@ -61,8 +61,8 @@ static void put_in_order(pg_frame *frame, listing *self, uint32_t offered) {
 }
 
 /* Returns the highest of the stack. */
-static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG_MOST_STEPS], const pg_color *colors,
-                        uint32_t count) {
+static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG_MOST_STEPS],
+                        const pg_color *colors, uint32_t count) {
     float peak = 0;
     for (uint32_t step = 0; step < self->span.count; step++) {
         float sum = 0;
@@ -73,8 +73,8 @@ static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG
     const pg_rect line = pg_inset(self->table.row, 0, 2 * frame->u);
     self->graphs.h = pg_bottom(self->table.row) - self->graphs.y;
     if (self->graphs.w > 0)
-        pg_plot_stack(frame, (pg_rect){self->graphs.x, line.y, self->graphs.w, line.h}, self->span, fmaxf(peak, 1), values,
-                      colors, count);
+        pg_plot_stack(frame, (pg_rect){self->graphs.x, line.y, self->graphs.w, line.h}, self->span,
+                      fmaxf(peak, 1), values, colors, count);
     return peak;
 }
 
@@ -82,11 +82,14 @@ static void end_listing(pg_frame *frame, const listing *self) {
     if (self->graphs.w <= 0 || self->count == 0)
         return;
     pg_hatch_uncounted(frame, self->graphs, false, self->span);
-    pg_clock_axis(frame, (pg_rect){self->graphs.x, pg_bottom(self->graphs) + 2 * frame->u, self->graphs.w, self->axis.h},
-                  self->graphs, self->span);
+    pg_clock_axis(
+        frame,
+        (pg_rect){self->graphs.x, pg_bottom(self->graphs) + 2 * frame->u, self->graphs.w, self->axis.h},
+        self->span);
 }
 
-static void write_cell(pg_frame *frame, const pg_table *table, uint32_t column, pg_color color, const char *text) {
+static void write_cell(pg_frame *frame, const pg_table *table, uint32_t column, pg_color color,
+                       const char *text) {
     pg_draw_list_text(frame->draw_list, table->cells[column],
                       pg_tinted(pg_text_style(frame, PG_BODY, table->columns[column].align), color), text);
 }
@@ -109,15 +112,17 @@ static void draw_vlan(pg_frame *frame, listing *self, uint32_t vlan) {
     pg_read_key_history(frame, self->span, PG_KEY_VLANS + vlan, values[0]);
     const float peak = draw_graph(frame, self, values, &frame->palette->series[1], 1);
     pg_table_write(frame, table, 0, PG_STRONG, pg_format("%u", vlan).text);
-    write_cell(frame, table, 1, active ? frame->palette->good : frame->palette->faint, active ? "active" : "quiet");
-    pg_table_write(frame, table, 2, active || totals ? PG_BODY : PG_MUTED, pg_bits_label(frame, reading).text);
+    write_cell(frame, table, 1, active ? frame->palette->good : frame->palette->faint,
+               active ? "active" : "quiet");
+    pg_table_write(frame, table, 2, active || totals ? PG_BODY : PG_MUTED,
+                   pg_bits_label(frame, reading).text);
     pg_table_write(frame, table, 3, PG_SMALL, pg_share_label(active || totals ? share : 0).text);
     pg_table_write(frame, table, 4, PG_SMALL, pg_rate_label(peak, "bit/s").text);
 }
 
 void pg_draw_vlan_table(pg_frame *frame, pg_rect rect) {
-    const pg_column columns[] = {{"VLAN", 60, PG_LEFT, 0},
-                                 {"state", 60, PG_LEFT, 3},
+    const pg_column columns[] = {{"VLAN", 70, PG_LEFT, 0},
+                                 {"state", 70, PG_LEFT, 3},
                                  {frame->measure == PG_MEASURE_TOTAL ? "total" : "rate", 100, PG_RIGHT, 0},
                                  {"share", 70, PG_RIGHT, 4},
                                  {"peak", 104, PG_RIGHT, 2},
@@ -133,7 +138,8 @@ void pg_draw_vlan_table(pg_frame *frame, pg_rect rect) {
     end_listing(frame, &self);
 }
 
-static void write_direction(pg_frame *frame, const pg_table *table, uint32_t column, pg_reading reading, uint64_t capacity) {
+static void write_direction(pg_frame *frame, const pg_table *table, uint32_t column, pg_reading reading,
+                            uint64_t capacity) {
     const bool loaded = capacity && frame->measure == PG_MEASURE_RATE;
     const float share = loaded ? reading.rate.bytes * 8 / (float)capacity : 0;
     const pg_label amount = pg_bits_label(frame, reading);
@@ -156,7 +162,8 @@ static void draw_link(pg_frame *frame, listing *self, uint32_t link) {
     pg_table_write(frame, table, 0, PG_STRONG, status->name);
     pg_rect badge = table->cells[1];
     pg_cut_left(&badge, 6 * frame->u);
-    pg_draw_list_text(frame->draw_list, badge, pg_tinted(pg_text_style(frame, PG_TINY, PG_LEFT), state.color), state.name);
+    pg_draw_list_text(frame->draw_list, badge, pg_tinted(pg_text_style(frame, PG_TINY, PG_LEFT), state.color),
+                      state.name);
     write_direction(frame, table, 2, pg_read_link(frame, link, PG_DIRECTION_IN), status->capacity.in);
     write_direction(frame, table, 3, pg_read_link(frame, link, PG_DIRECTION_OUT), status->capacity.out);
     pg_table_write(frame, table, 4, PG_BODY, pg_bits_label(frame, all).text);
@@ -164,14 +171,23 @@ static void draw_link(pg_frame *frame, listing *self, uint32_t link) {
                status->drops.known ? pg_packets_label(status->drops.count).text : "unknown");
 }
 
+static bool is_troubled(const pg_frame *frame, uint32_t link) {
+    const pg_link_status *status = &frame->data->links.links[link];
+    const float in = pg_read_link(frame, link, PG_DIRECTION_IN).rate.bytes * 8,
+                out = pg_read_link(frame, link, PG_DIRECTION_OUT).rate.bytes * 8;
+    return (status->live && status->state != PG_INTERFACE_UP) ||
+           (status->capacity.in &&
+            fmaxf(in / (float)status->capacity.in, out / (float)status->capacity.out) >= PG_FULL);
+}
+
 void pg_draw_link_table(pg_frame *frame, pg_rect rect, const uint32_t *links, uint32_t count) {
-    static const pg_column columns[] = {{"link", 170, PG_LEFT, 0},  {"  state", 104, PG_LEFT, 1},   {"in", 136, PG_RIGHT, 2},
-                                        {"out", 136, PG_RIGHT, 2},  {"all", 104, PG_RIGHT, 0},    {"dropped", 76, PG_RIGHT, 3},
+    static const pg_column columns[] = {{"link", 170, PG_LEFT, 0},     {"  state", 104, PG_LEFT, 1},
+                                        {"in", 136, PG_RIGHT, 2},      {"out", 136, PG_RIGHT, 2},
+                                        {"all", 104, PG_RIGHT, 0},     {"dropped", 76, PG_RIGHT, 3},
                                         {"", PG_FREE(140), PG_LEFT, 4}};
     listing self = begin_listing(frame, rect, "Links", columns, PG_COUNT(columns), count);
     for (uint32_t at = 0; at < count; at++) {
-        const pg_link_status *status = &frame->data->links.links[links[at]];
-        offer(&self, (row){links[at], at, status->live && status->state != PG_INTERFACE_UP,
+        offer(&self, (row){links[at], at, is_troubled(frame, links[at]),
                            pg_link_total(frame->totals, links[at]).bytes});
     }
     put_in_order(frame, &self, count);

@@ -12,7 +12,8 @@ pg_link_state pg_link_state_of(const pg_frame *frame, uint32_t link) {
     const pg_link_status *status = &frame->data->links.links[link];
     const pg_palette *palette = frame->palette;
     if (!status->live)
-        return (pg_link_state){frame->data->status.kind == PG_SOURCE_LIVE ? "NOT CAPTURED" : "RECORDED", palette->faint};
+        return (pg_link_state){frame->data->status.kind == PG_SOURCE_LIVE ? "NOT CAPTURED" : "RECORDED",
+                               palette->faint};
     if (status->state != PG_INTERFACE_UP)
         return (pg_link_state){troubles[status->state], palette->bad};
     if (status->repeated)
@@ -23,7 +24,8 @@ pg_link_state pg_link_state_of(const pg_frame *frame, uint32_t link) {
 static void draw_heading(pg_frame *frame, pg_rect *line, uint32_t link) {
     const pg_link_status *status = &frame->data->links.links[link];
     const pg_link_state state = pg_link_state_of(frame, link);
-    pg_cut_left(line, pg_write(frame, (pg_rect){line->x, line->y, line->w * 0.35f, line->h}, PG_LARGE, PG_LEFT, status->name) +
+    pg_cut_left(line, pg_write(frame, (pg_rect){line->x, line->y, line->w * 0.35f, line->h}, PG_LARGE,
+                               PG_LEFT, status->name) +
                           10 * frame->u);
     pg_badge(frame, line, PG_LEFT, state.color, state.name);
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
@@ -34,17 +36,19 @@ static void draw_heading(pg_frame *frame, pg_rect *line, uint32_t link) {
         pg_write_next(frame, line, pg_tinted(style, frame->palette->faint), "drops unknown", 18);
 }
 
-static void draw_figure(pg_frame *frame, pg_rect rect, uint32_t link, pg_direction direction, const pg_band_series *series) {
+static void draw_figure(pg_frame *frame, pg_rect rect, uint32_t link, pg_direction direction,
+                        const pg_band_series *series) {
     const pg_capacity capacity = frame->data->links.links[link].capacity;
     const pg_reading reading = pg_read_link(frame, link, direction);
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
     const pg_band band = pg_band_of(direction);
-    pg_draw_direction_figure(frame, rect,
-                             &(pg_direction_figure){.band = band,
-                                                    .reading = reading,
-                                                    .capacity = direction == PG_DIRECTION_IN ? capacity.in : capacity.out,
-                                                    .load = totals ? pg_band_peak(series, band) : reading.rate.bytes * 8,
-                                                    .load_is_peak = totals});
+    pg_draw_direction_figure(
+        frame, rect,
+        &(pg_direction_figure){.band = band,
+                               .reading = reading,
+                               .capacity = direction == PG_DIRECTION_IN ? capacity.in : capacity.out,
+                               .load = totals ? pg_band_peak(series, band) : reading.rate.bytes * 8,
+                               .load_is_peak = totals});
 }
 
 static void draw_all(pg_frame *frame, pg_rect rect, uint32_t link) {
@@ -52,10 +56,28 @@ static void draw_all(pg_frame *frame, pg_rect rect, uint32_t link) {
     pg_read_keys(frame, pg_key_link(link, 0), PG_DIRECTIONS, &all);
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
     pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, "All traffic");
-    pg_draw_large_figure(frame, pg_cut_top(&rect, 46 * frame->u), pg_bits_label(frame, all), frame->palette->text);
+    pg_draw_large_figure(frame, pg_cut_top(&rect, 46 * frame->u), pg_bits_label(frame, all),
+                         frame->palette->text);
     if (rect.h >= 16 * frame->u)
         pg_write(frame, pg_cut_top(&rect, 18 * frame->u), PG_SMALL, PG_LEFT,
-                 totals ? pg_plural(all.total.packets, "packet").text : pg_rate_label(all.rate.packets, "pps").text);
+                 totals ? pg_plural(all.total.packets, "packet").text
+                        : pg_rate_label(all.rate.packets, "pps").text);
+}
+
+/* What goes neither in nor out, as far as there is room. */
+static void draw_rest(pg_frame *frame, pg_rect rect, uint32_t link) {
+    static const pg_direction rest[] = {PG_DIRECTION_LOCAL, PG_DIRECTION_TRANSIT, PG_DIRECTION_NONE};
+    rect.w = fminf(rect.w, 170 * frame->u);
+    for (size_t at = 0; at < PG_COUNT(rest) && rect.h >= 20 * frame->u && rect.w >= 160 * frame->u; at++) {
+        const pg_reading reading = pg_read_link(frame, link, rest[at]);
+        if (!reading.total.packets)
+            continue;
+        pg_rect line = pg_cut_top(&rect, 20 * frame->u);
+        pg_swatch(frame, &line, pg_band_color(frame, pg_band_of(rest[at])));
+        pg_write_next(frame, &line, pg_text_style(frame, PG_BODY, PG_RIGHT),
+                      pg_bits_label(frame, reading).text, 4);
+        pg_write(frame, line, PG_SMALL, PG_LEFT, pg_band_name(pg_band_of(rest[at])));
+    }
 }
 
 /* A link on which nothing has gone in or out has only its sum to show. */
@@ -64,13 +86,18 @@ static void draw_figures(pg_frame *frame, pg_rect rect, uint32_t link, const pg_
     const bool directed = pg_read_link(frame, link, PG_DIRECTION_IN).total.packets ||
                           pg_read_link(frame, link, PG_DIRECTION_OUT).total.packets;
     const float width = fminf(rect.w / 2 - gap / 2, 220 * u);
-    rect.h = fminf(rect.h, 108 * u);
+    pg_rect below = rect;
+    rect = pg_cut_top(&below, (directed && frame->data->links.links[link].capacity.in ? 108 : 88) * u);
+    pg_cut_top(&below, 8 * u);
+    draw_rest(frame, below, link);
     for (pg_direction direction = PG_DIRECTION_IN; directed && direction <= PG_DIRECTION_OUT; direction++) {
         draw_figure(frame, pg_cut_left(&rect, width), link, direction, series);
         pg_cut_left(&rect, gap);
     }
     if (rect.w >= fminf(width, 170 * u))
-        draw_all(frame, rect, link);
+        draw_all(frame, pg_cut_left(&rect, width + gap), link);
+    if (below.h < 20 * u)
+        draw_rest(frame, pg_inset(rect, 0, 4 * u), link);
 }
 
 static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
@@ -78,7 +105,8 @@ static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body, heading = pg_cut_top(&body, 26 * u);
     pg_cut_top(&body, 4 * u);
     const bool tall = rect.h >= TALL_CARD * u, loaded = frame->data->links.links[link].capacity.in;
-    const pg_rect figures = tall ? pg_cut_top(&body, (loaded ? 114 : 94) * u) : pg_cut_left(&body, fminf(350 * u, body.w * 0.45f));
+    const pg_rect figures = tall ? pg_cut_top(&body, (loaded ? 114 : 94) * u)
+                                 : pg_cut_left(&body, fminf(350 * u, body.w * 0.45f));
     pg_cut_left(&body, tall ? 0 : 14 * u);
     pg_band_series series;
     pg_read_link_history(frame, pg_link_span(frame, body.w - 70 * u), link, &series);
@@ -91,12 +119,14 @@ static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
     const pg_rect strip = pg_cut_bottom(&body, 17 * u);
     pg_cut_top(&body, 6 * u);
     pg_cut_bottom(&body, 3 * u);
-    const pg_rect plot = pg_draw_direction_chart(frame, body, &series, frame->data->links.links[link].capacity);
-    pg_clock_axis(frame, (pg_rect){plot.x, strip.y + 2 * u, plot.w, strip.h}, plot, series.span);
+    const pg_rect plot =
+        pg_draw_direction_chart(frame, body, &series, frame->data->links.links[link].capacity);
+    pg_clock_axis(frame, (pg_rect){plot.x, strip.y + 2 * u, plot.w, strip.h}, series.span);
 }
 
 static void draw_period(pg_frame *frame, pg_rect line) {
-    static const char *const names[] = {[PG_PERIOD_HOUR] = "hour", [PG_PERIOD_DAY] = "day", [PG_PERIOD_MONTH] = "month"};
+    static const char *const names[] = {
+        [PG_PERIOD_HOUR] = "hour", [PG_PERIOD_DAY] = "day", [PG_PERIOD_MONTH] = "month"};
     const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_RIGHT), frame->palette->faint);
     pg_style chosen = pg_tinted(style, frame->palette->accent);
     chosen.bold = true;
@@ -123,7 +153,8 @@ void pg_draw_links(pg_frame *frame, pg_rect rect) {
     draw_period(frame, pg_take_bottom(frame, &rect, 17 * u));
     const uint32_t vlans = pg_vlans_seen(frame);
     if (vlans && rect.h >= 300 * u)
-        pg_draw_vlan_table(frame, pg_take_bottom(frame, &rect, fminf((81 + 26 * (float)vlans) * u, rect.h * 0.42f)));
+        pg_draw_vlan_table(frame,
+                           pg_take_bottom(frame, &rect, fminf((81 + 26 * (float)vlans) * u, rect.h * 0.42f)));
     if (rect.h < (float)count * (LEAST_CARD + PG_GAP) * u - PG_GAP * u || rect.w < 480 * u) {
         pg_draw_link_table(frame, rect, links, count);
         return;

@@ -41,8 +41,8 @@ static void draw_gap(pg_frame *frame) {
 
 /* Those views have something true to say about a gap, or about other times. */
 static bool outlasts_gap(const pg_view *view) {
-    return !view->inspection.open &&
-           (view->id == PG_VIEW_WATERFALL || view->id == PG_VIEW_MATCHES || view->id == PG_VIEW_ALERTS);
+    return !view->inspection.open && (view->id == PG_VIEW_WATERFALL || view->id == PG_VIEW_MATCHES ||
+                                      view->id == PG_VIEW_ALERTS || view->id == PG_VIEW_LINKS);
 }
 
 void pg_draw_empty_state(pg_frame *frame) {
@@ -51,7 +51,9 @@ void pg_draw_empty_state(pg_frame *frame) {
         draw_gap(frame);
         return;
     }
-    if (frame->summary.all.packets || pg_view_shows_hosts(frame->view))
+    const bool shows_interfaces =
+        frame->view->id == PG_VIEW_LINKS && status->kind == PG_SOURCE_LIVE && !frame->data->filter.on;
+    if (frame->summary.all.packets || pg_view_shows_hosts(frame->view) || shows_interfaces)
         return;
     const char *trouble = status->failed ? status->fault : status->source.trouble;
     /* A file's first packets are a moment away, and words would only flash. */
