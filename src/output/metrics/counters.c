@@ -1,4 +1,5 @@
 /* The counters behind the metrics, and which ports have a series. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -161,6 +162,10 @@ static void note_saved_links(pg_metrics *metrics) {
         metrics->link_was_saved[(key - PG_KEY_LINKS) / PG_DIRECTIONS] |=
             metrics->counters.kinds[key - PG_KEY_PROTO_CLASSES].packets > 0;
 }
+
+static_assert(PG_KEY_REASONS - PG_KEY_PROTO_CLASSES == 1344 && PG_KEY_LINKS - PG_KEY_PROTO_CLASSES == 1377 &&
+                  PG_KEY_VLANS - PG_KEY_PROTO_CLASSES == 2657,
+              "saved metrics hold these blocks as one run: put a new block before them or after them");
 
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial) {
     pthread_mutex_lock(&metrics->lock);
