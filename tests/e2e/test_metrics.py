@@ -92,14 +92,14 @@ class Metrics(Case):
         self.assertEqual(clients[0].recv(1), b"")
         self.assertEqual(probe.stop(), 0)
 
-    def probe_on_fifo(self, name, header):
+    def probe_on_fifo(self, name, header, *arguments):
         fifo = self.folder / name
         os.mkfifo(fifo)
         stream = open(os.open(fifo, os.O_RDWR), "wb")  # noqa: SIM115
         self.addCleanup(stream.close)
         stream.write(header)
         stream.flush()
-        return Probe(self, "-r", fifo), stream
+        return Probe(self, "-r", fifo, *arguments), stream
 
     def send_burst(self, stream):
         stream.write(pcap((at / 10**6, udp_frame(40000, 7777)) for at in range(50_000))[24:])
@@ -225,7 +225,8 @@ class Metrics(Case):
 
     @needs("prometheus")
     def test_the_dashboard_sums_two_probes(self):
-        probes, inputs = zip(*(self.probe_on_fifo(name, pcap([])) for name in ("one", "two")), strict=True)
+        started = [self.probe_on_fifo(name, pcap([]), "--capacity", "1G") for name in ("one", "two")]
+        probes, inputs = zip(*started, strict=True)
         ask = self.start_prometheus(probes)
         wait_for(lambda: ask("count(portglow_packets_total)") == {"": 2}, "the first scrapes")
         for stream, queries in zip(inputs, (30, 500), strict=True):
@@ -236,10 +237,16 @@ class Metrics(Case):
 
         dashboard = json.loads((MONITORING / "grafana-dashboard.json").read_text())
         queries = {panel["title"]: panel["targets"][0]["expr"].replace("$probe", ".*") for panel in dashboard["panels"]}
+        side = next(each for each in dashboard["templating"]["list"] if each["name"] == "side")["current"]["value"]
+        queries = {title: query.replace("$side", side) for title, query in queries.items()}
         for title, query in queries.items():
-            self.assertEqual(bool(ask(query.replace("$__rate_interval", "5m"))), "dropped" not in query, title)
+            wait_for(lambda query=query: "dropped" in query or ask(query.replace("$__rate_interval", "5m")), title)
+        self.assertEqual(ask(queries["Dropped"].replace("$__rate_interval", "5m")), {})
         # Rates depend on when the scrapes fell, so exact values come from the same sums over the counters.
         totals = {title: re.sub(r"rate\((.*?)\[.*?\]\)", r"\1", query) for title, query in queries.items()}
         self.assertEqual(ask(totals["Traffic"]), {"": 8 * (530 * 60 + 2 * 142)})
-        self.assertEqual(ask(totals["Busiest destination ports"]), {"53/udp": 530})
+        wait_for(lambda: ask("sum(portglow_link_packets_total)") == {"": 532}, "the links' second samples")
+        self.assertEqual(ask(totals["Busiest ports by packets, side $side"]), {"53/udp": 532})
+        self.assertEqual(ask(totals["Busiest services"]), {"53/udp": 8 * (530 * 60 + 2 * 142)})
+        self.assertEqual(ask(totals["Traffic by direction, with out below"])["transit"], 8 * (530 * 60 + 2 * 142))
         self.assertEqual(ask(totals["Probes with input"]), {"": 2})
