@@ -50,7 +50,8 @@ bool pg_link_is_shown(const pg_frame *frame, uint32_t link);
 pg_label pg_bits_label(const pg_frame *frame, pg_reading reading); /* in the frame's measure */
 pg_color pg_load_color(const pg_frame *frame, float share, pg_color usual);
 void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_figure *figure);
-void pg_draw_transit_hint(pg_frame *frame, pg_rect *rect); /* takes a line off the bottom, where it is much */
+void pg_draw_transit_hint(pg_frame *frame, pg_rect *rect, float transit,
+                          float all); /* takes a line off the bottom, where it is much */
 
 /* The overview's. The headline has something to say once anything has gone in or out. */
 void pg_read_recent_directions(const pg_frame *frame, pg_band_series *series);
@@ -63,6 +64,11 @@ void pg_draw_recent_directions(pg_frame *frame, pg_rect rect, const pg_band_seri
 pg_span pg_link_span(const pg_frame *frame, float width);
 void pg_read_key_history(const pg_frame *frame, pg_span span, uint32_t key, float *values);
 void pg_read_link_history(const pg_frame *frame, pg_span span, uint32_t link, pg_band_series *series);
+/* Saved history does not say which links each run captured. One that a run has no packet of may not have
+ * been, so that time must not look quiet. */
+void pg_hatch_empty_runs(pg_frame *frame, pg_rect plot, pg_span span, const float (*values)[PG_MOST_STEPS],
+                         uint32_t rows, bool in_last_run);
+bool pg_link_is_in_last_run(const pg_frame *frame, uint32_t link); /* or may be, before the graph begins */
 
 /* panels/link_table.c: a row each, for VLANs and for more links than can have a card. */
 uint32_t pg_vlans_seen(const pg_frame *frame);

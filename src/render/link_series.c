@@ -5,7 +5,7 @@
 
 pg_span pg_link_span(const pg_frame *frame, float width) {
     const pg_link_history *history = &frame->model->links;
-    const double room = fmax(width / (2.5 * frame->u), 8),
+    const double room = fmax(width / (2 * frame->u), 8),
                  steps = (double)(history->to - history->from) / (double)history->step;
     const int64_t step = history->step * (int64_t)fmax(ceil(steps / room), 1);
     /* One that began before the sums do is left out. */
@@ -46,4 +46,38 @@ void pg_read_link_history(const pg_frame *frame, pg_span span, uint32_t link, pg
     series->span = span;
     for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++)
         pg_read_key_history(frame, span, pg_key_link(link, direction), series->values[pg_band_of(direction)]);
+}
+
+/* Steps that are partly another run's say nothing of this one. */
+static bool is_empty_run(pg_span span, pg_time_range run, const float (*values)[PG_MOST_STEPS],
+                         uint32_t rows) {
+    bool judged = false;
+    for (uint32_t step = 0; step < span.count; step++) {
+        const pg_time_range window = pg_span_window(span, step);
+        if (window.from < run.from || window.to > run.to)
+            continue;
+        judged = true;
+        for (uint32_t row = 0; row < rows; row++)
+            if (values[row][step] > 0)
+                return false;
+    }
+    return judged;
+}
+
+void pg_hatch_empty_runs(pg_frame *frame, pg_rect plot, pg_span span, const float (*values)[PG_MOST_STEPS],
+                         uint32_t rows, bool in_last_run) {
+    const pg_gaps *gaps = &span.coverage->gaps;
+    for (uint32_t at = 0; gaps->count && at < gaps->count + !in_last_run; at++) {
+        const pg_time_range run = {PG_MAX(at ? gaps->list[at - 1].to : 0, span.coverage->from),
+                                   at < gaps->count ? gaps->list[at].from : span.to};
+        if (is_empty_run(span, run, values, rows))
+            pg_hatch_time(frame, plot, false, span, run, "not seen in that run");
+    }
+}
+
+bool pg_link_is_in_last_run(const pg_frame *frame, uint32_t link) {
+    const pg_coverage *coverage = &frame->model->coverage;
+    return frame->data->status.kind == PG_SOURCE_LIVE
+               ? frame->data->links.links[link].live
+               : pg_gaps_run_start(&coverage->gaps, coverage->to) < frame->model->links.from;
 }

@@ -16,7 +16,8 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const bool tall = is_tall(frame, rect);
     pg_rect side = pg_take_right(frame, &rect, is_wide(frame, rect) ? 372 * u : rect.w * 0.4f);
-    pg_rect below = tall ? pg_take_bottom(frame, &rect, fmaxf(160 * u, rect.h * 0.28f)) : (pg_rect){0};
+    pg_rect below =
+        tall ? pg_take_bottom(frame, &rect, PG_CLAMP(rect.h * 0.28f, 160 * u, 280 * u)) : (pg_rect){0};
     pg_draw_marked_ports(frame, rect);
     pg_band_series directions;
     pg_read_recent_directions(frame, &directions);

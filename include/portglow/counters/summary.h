@@ -26,7 +26,7 @@ pg_counter pg_link_total(const pg_counter *counters, uint32_t link);            
 pg_counter pg_direction_total(const pg_counter *counters, pg_direction direction); /* on every link */
 
 /* So much that the local networks are probably not the ones that were assumed. */
-static inline bool pg_transit_is_much(uint64_t transit, uint64_t all) {
+static inline bool pg_transit_is_much(double transit, double all) {
     return transit > all / 4;
 }
 

@@ -72,9 +72,6 @@ typedef struct pg_batch {
     const uint8_t *bytes;
     const pg_descriptor *descriptors;
     const int64_t *stamps;
-    /* Interfaces with one name are one link, and still have a clock each. This numbers them within their
-     * file, up to PG_MOST_BATCH_INTERFACES - 1; NULL where each link has one clock. */
-    const uint8_t *clocks;
     const int64_t *times; /* set by the pipeline; NULL where only totals are wanted */
     uint32_t count;
     uint64_t first_packet; /* set by the pipeline: that packet's number in the pass, from 0 */
@@ -85,6 +82,9 @@ typedef struct pg_batch {
     int64_t overlap_start;
     pg_header_block *block; /* where the descriptors, stamps and bytes lie, for keeping them; or NULL */
     bool headers_only;      /* only what the decoder reads is there, and not every captured byte */
+    /* Interfaces with one name are one link, and still have a clock each. This numbers them within their
+     * file, up to PG_MOST_BATCH_INTERFACES - 1; NULL where each link has one clock. */
+    const uint8_t *clocks;
 } pg_batch;
 
 PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t count) {

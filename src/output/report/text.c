@@ -182,8 +182,8 @@ static void put_directions(page *to) {
     to->heading = (pg_label){"Direction"};
     for (const pg_direction *each = order; each < order + PG_COUNT(order); each++) {
         const pg_counter sum = pg_direction_total(to->report->totals, *each);
-        const bool much =
-            *each == PG_DIRECTION_TRANSIT && pg_transit_is_much(sum.bytes, to->summary.all.bytes);
+        const bool much = *each == PG_DIRECTION_TRANSIT &&
+                          pg_transit_is_much((double)sum.bytes, (double)to->summary.all.bytes);
         put_noted_row(to, *each == PG_DIRECTION_NONE ? "no IP address" : pg_direction_name(*each), sum,
                       much ? "(name your own networks with --local)" : "");
     }

@@ -1,6 +1,8 @@
 /* Whether the uplink is full, and which way: the overview's headline, and its chart of the recent past. */
 #include "../direction_panels.h"
 
+#define LOAD_LINE 20.0f /* the least room for a load's figure under its bar */
+
 pg_reading pg_read_link(const pg_frame *frame, uint32_t link, pg_direction direction) {
     pg_reading reading = {0};
     pg_read_keys(frame, pg_key_link(link, direction), 1, &reading);
@@ -22,6 +24,11 @@ pg_color pg_load_color(const pg_frame *frame, float share, pg_color usual) {
     return share >= PG_FULL ? frame->palette->bad : share >= PG_BUSY ? frame->palette->warning : usual;
 }
 
+static pg_label load_label(float share) {
+    return share > 0.0001f && share < 0.005f ? pg_format("<1%%")
+                                             : pg_format("%.0f%%", fmin(share * 100, 9999));
+}
+
 static void draw_load(pg_frame *frame, pg_rect rect, const pg_direction_figure *figure, float share) {
     const float u = frame->u;
     const pg_color color = pg_load_color(frame, share, pg_band_color(frame, figure->band));
@@ -29,14 +36,13 @@ static void draw_load(pg_frame *frame, pg_rect rect, const pg_direction_figure *
     pg_draw_list_round(frame->draw_list, bar, 3 * u, frame->palette->grid);
     if (share > 0)
         pg_draw_list_round(frame->draw_list, pg_cut_left(&bar, fmaxf(bar.w * share, 3 * u)), 3 * u, color);
-    if (rect.h < 22 * u)
+    if (rect.h < LOAD_LINE * u)
         return;
     pg_rect line = pg_cut_top(&rect, 28 * u);
     const pg_style large = pg_text_style(frame, PG_LARGE, PG_LEFT),
                    small = pg_text_style(frame, PG_SMALL, PG_LEFT);
-    pg_write_next(
-        frame, &line, pg_tinted(large, pg_load_color(frame, share, large.color)),
-        share > 0.0001f && share < 0.005f ? "<1%" : pg_format("%.0f%%", fmin(share * 100, 9999)).text, 6);
+    pg_write_next(frame, &line, pg_tinted(large, pg_load_color(frame, share, large.color)),
+                  load_label(share).text, 6);
     line.y += (large.size - small.size) * 0.365f; /* on the same baseline */
     const pg_label capacity = pg_round_label((double)figure->capacity, figure->load_is_peak ? "" : "bit/s");
     if (!pg_write_next(frame, &line, small,
@@ -61,6 +67,9 @@ void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_
     if (full)
         pg_write_next(frame, &line, pg_tinted(pg_text_style(frame, PG_LARGE, PG_RIGHT), frame->palette->bad),
                       "FULL", 8);
+    if (loaded && rect.h < (46 + 10 + LOAD_LINE) * u)
+        pg_write_next(frame, &line, pg_text_style(frame, PG_STRONG, PG_RIGHT),
+                      pg_format("%s%s", figure->load_is_peak ? "peak " : "", load_label(share).text).text, 4);
     if (line.w > 30 * u)
         pg_write(frame, line, PG_SMALL, PG_LEFT, totals ? "total" : figure->link ? figure->link : "");
     pg_draw_large_figure(frame, pg_cut_top(&rect, 46 * u), pg_bits_label(frame, figure->reading),
@@ -73,13 +82,12 @@ void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_
                         : pg_rate_label(figure->reading.rate.packets, "pps").text);
 }
 
-void pg_draw_transit_hint(pg_frame *frame, pg_rect *rect) {
-    const uint64_t transit = pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).bytes;
+void pg_draw_transit_hint(pg_frame *frame, pg_rect *rect, float transit, float all) {
     const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
     static const char *const hints[] = {
-        "Much is transit, with neither end local. Name your networks: --local 192.0.2.0/24",
+        "Much is transit, with neither end local. Name your networks with --local CIDR",
         "Much is transit: name your networks with --local", "Transit? Set --local"};
-    for (size_t at = 0; at < PG_COUNT(hints) && pg_transit_is_much(transit, frame->summary.all.bytes); at++)
+    for (size_t at = 0; at < PG_COUNT(hints) && pg_transit_is_much(transit, all); at++)
         if (pg_draw_list_measure(frame->draw_list, style, hints[at]) <= rect->w) {
             pg_draw_list_text(frame->draw_list, pg_cut_bottom(rect, 17 * frame->u), style, hints[at]);
             return;
@@ -185,7 +193,13 @@ void pg_draw_recent_directions(pg_frame *frame, pg_rect rect, const pg_band_seri
     const float u = frame->u;
     pg_card card = pg_card_draw(frame, rect, "Traffic", NULL);
     pg_draw_direction_legend(frame, &card.heading, series);
-    pg_draw_transit_hint(frame, &card.body);
+    float transit = 0, all = 0;
+    for (uint32_t step = 0; step < series->span.count; step++) {
+        transit += series->values[PG_BAND_TRANSIT][step];
+        for (pg_band band = 0; band < PG_BANDS; band++)
+            all += series->values[band][step];
+    }
+    pg_draw_transit_hint(frame, &card.body, transit, all);
     const pg_rect strip = pg_cut_bottom(&card.body, 17 * u);
     pg_cut_top(&card.body, 6 * u);
     pg_cut_bottom(&card.body, 3 * u);

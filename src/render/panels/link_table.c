@@ -62,7 +62,7 @@ static void put_in_order(pg_frame *frame, listing *self, uint32_t offered) {
 
 /* Returns the highest of the stack. */
 static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG_MOST_STEPS],
-                        const pg_color *colors, uint32_t count) {
+                        const pg_color *colors, uint32_t count, bool in_last_run) {
     float peak = 0;
     for (uint32_t step = 0; step < self->span.count; step++) {
         float sum = 0;
@@ -72,9 +72,11 @@ static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG
     }
     const pg_rect line = pg_inset(self->table.row, 0, 2 * frame->u);
     self->graphs.h = pg_bottom(self->table.row) - self->graphs.y;
-    if (self->graphs.w > 0)
-        pg_plot_stack(frame, (pg_rect){self->graphs.x, line.y, self->graphs.w, line.h}, self->span,
-                      fmaxf(peak, 1), values, colors, count);
+    if (self->graphs.w <= 0)
+        return peak;
+    const pg_rect plot = {self->graphs.x, line.y, self->graphs.w, line.h};
+    pg_plot_stack(frame, plot, self->span, fmaxf(peak, 1), values, colors, count);
+    pg_hatch_empty_runs(frame, plot, self->span, values, count, in_last_run);
     return peak;
 }
 
@@ -110,7 +112,7 @@ static void draw_vlan(pg_frame *frame, listing *self, uint32_t vlan) {
                                 : reading.rate.bytes / fmaxf(frame->rate.bytes, 1);
     float values[1][PG_MOST_STEPS];
     pg_read_key_history(frame, self->span, PG_KEY_VLANS + vlan, values[0]);
-    const float peak = draw_graph(frame, self, values, &frame->palette->series[1], 1);
+    const float peak = draw_graph(frame, self, values, &frame->palette->series[1], 1, true);
     pg_table_write(frame, table, 0, PG_STRONG, pg_format("%u", vlan).text);
     write_cell(frame, table, 1, active ? frame->palette->good : frame->palette->faint,
                active ? "active" : "quiet");
@@ -158,7 +160,7 @@ static void draw_link(pg_frame *frame, listing *self, uint32_t link) {
     pg_color colors[PG_BANDS];
     for (pg_band band = 0; band < PG_BANDS; band++)
         colors[band] = pg_band_color(frame, band);
-    draw_graph(frame, self, series.values, colors, PG_BANDS);
+    draw_graph(frame, self, series.values, colors, PG_BANDS, pg_link_is_in_last_run(frame, link));
     pg_table_write(frame, table, 0, PG_STRONG, status->name);
     pg_rect badge = table->cells[1];
     pg_cut_left(&badge, 6 * frame->u);

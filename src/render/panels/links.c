@@ -121,10 +121,12 @@ static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
     pg_cut_bottom(&body, 3 * u);
     const pg_rect plot =
         pg_draw_direction_chart(frame, body, &series, frame->data->links.links[link].capacity);
+    pg_hatch_empty_runs(frame, plot, series.span, series.values, PG_BANDS,
+                        pg_link_is_in_last_run(frame, link));
     pg_clock_axis(frame, (pg_rect){plot.x, strip.y + 2 * u, plot.w, strip.h}, series.span);
 }
 
-static void draw_period(pg_frame *frame, pg_rect line) {
+static void draw_footer(pg_frame *frame, pg_rect line) {
     static const char *const names[] = {
         [PG_PERIOD_HOUR] = "hour", [PG_PERIOD_DAY] = "day", [PG_PERIOD_MONTH] = "month"};
     const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_RIGHT), frame->palette->faint);
@@ -134,7 +136,25 @@ static void draw_period(pg_frame *frame, pg_rect line) {
     for (size_t period = PG_COUNT(names); period-- > 0;)
         pg_write_next(frame, &line, period == frame->view->period ? chosen : style, names[period], 10);
     pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT), "T for the last", 20);
-    pg_draw_transit_hint(frame, &line);
+    pg_reading transit = {0};
+    for (uint32_t link = 0; link < frame->data->links.count; link++)
+        pg_read_keys(frame, pg_key_link(link, PG_DIRECTION_TRANSIT), 1, &transit);
+    if (frame->measure == PG_MEASURE_TOTAL)
+        pg_draw_transit_hint(frame, &line, (float)transit.total.bytes, (float)frame->summary.all.bytes);
+    else
+        pg_draw_transit_hint(frame, &line, transit.rate.bytes, frame->rate.bytes);
+}
+
+/* Beside live links, one of an earlier run keeps its place only while its graph has something in it. */
+static bool is_listed(const pg_frame *frame, uint32_t link) {
+    if (frame->data->status.kind != PG_SOURCE_LIVE || frame->data->links.links[link].live)
+        return pg_link_is_shown(frame, link);
+    const pg_link_history *history = &frame->model->links;
+    for (int64_t step = history->first; step * history->step < history->to; step++)
+        for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++)
+            if (pg_link_history_bytes(history, pg_key_link(link, direction), step))
+                return true;
+    return false;
 }
 
 void pg_draw_links(pg_frame *frame, pg_rect rect) {
@@ -142,7 +162,7 @@ void pg_draw_links(pg_frame *frame, pg_rect rect) {
     const pg_link_list *list = &frame->data->links;
     uint32_t links[PG_MOST_LINKS], count = 0;
     for (uint32_t at = 0; at < list->count; at++)
-        if (pg_link_is_shown(frame, list->by_name[at]))
+        if (is_listed(frame, list->by_name[at]))
             links[count++] = list->by_name[at];
     if (count == 0) {
         pg_card_draw(frame, rect, "Links", NULL);
@@ -150,7 +170,7 @@ void pg_draw_links(pg_frame *frame, pg_rect rect) {
             pg_say_empty(frame, rect, "This traffic was saved without its links");
         return;
     }
-    draw_period(frame, pg_take_bottom(frame, &rect, 17 * u));
+    draw_footer(frame, pg_take_bottom(frame, &rect, 17 * u));
     const uint32_t vlans = pg_vlans_seen(frame);
     if (vlans && rect.h >= 300 * u)
         pg_draw_vlan_table(frame,
