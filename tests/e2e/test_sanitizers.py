@@ -49,6 +49,9 @@ class Sanitizers(Case):
     def test_fuzz_the_splitting_of_merged_frames(self):
         self.fuzz("merged_frame", 20_000)
 
+    def test_fuzz_link_names_capacities_and_advertisements(self):
+        self.fuzz("links", 50_000)
+
     def test_fuzz_the_file_reader(self):
         self.fuzz("reader", 2_000)
 

@@ -25,6 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pcap_builder file = {.bytes = pg_copy(data, size), .size = size};
     const char *path = pcap_builder_save(&file, false);
     pg_file_desc desc = {.paths = &path, .path_count = 1, .chunk_size = 1 << 16};
+    desc.links = pg_link_table_create();
     reading whole = reading_ordered(&desc);
     assert(!whole.failed || (*whole.error.text && !strchr(whole.error.text, '\n')));
 
@@ -47,6 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reading_free(&parallel);
     reading_free(&pieces);
     reading_free(&whole);
+    pg_link_table_destroy(desc.links);
     pcap_builder_free(&file);
     return 0;
 }

@@ -54,6 +54,8 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
         yield capture + b"".join(capture_files.block(kind, body, order) for kind, body in blocks)
         yield capture + capture_files.pcapng([*packets, headers.whole(1, capture)])
         yield gzip.compress(capture, mtime=0)
+        names = struct.pack(order + "HHIHH4sHH4s", 1, 0, 0, 3, 3, b"lab", 2, 4, b"eth0")
+        yield capture + capture_files.block(1, names, order) + capture
         counted = struct.pack(order + "5IHHQ", 0, 0, 0, 0, 0, 4, 8, 3)
         stated = struct.pack(order + "3IHHQHHQ", 0, 0, 0, 5, 8, 20, 7, 8, 1)
         yield (capture + capture_files.block(6, counted, order) + capture_files.block(5, stated, order)) * 2
@@ -84,9 +86,16 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
             yield b"".join(name.encode() + b"\0" + len(plain).to_bytes(3, "big") + plain for name, plain in chosen)
 
 
+def links_seeds(_):
+    yield from (b"wan0=100M/20M", b"2.5G", "é".encode() * 60, struct.pack("<I96s96s", 2, b"eth0", b"eth1"))
+    header = struct.pack(">IHBB16s16s", 6 << 28, 48, 58, 255, b"\xfe\x80", b"\xff\x02")
+    yield header + struct.pack(">B15x4BI8x16s", 134, 3, 4, 64, 0xC0, 600, bytes.fromhex("20010db8"))
+
+
 def main(folder: Path) -> None:
     for target, seeds in (
         ("decoder", decoder_seeds),
+        ("links", links_seeds),
         ("merged_frame", merged_frame_seeds),
         ("reader", reader_seeds),
         ("rules", rules_seeds),
