@@ -9,7 +9,8 @@ PICTURE_hosts := --view hosts --duration 90
 PICTURE_matches := --view matches --duration 75 --match porta1-logim --match UpdateAgent/2.0 --errors 2 --show-payload
 PICTURE_unusual := --view unusual --side both --duration 90
 PICTURE_alerts := --view alerts --duration 90
-VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts)
+PICTURE_links := --view links --duration 90 --capacity 100M
+VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts links)
 
 .PHONY: pictures
 pictures: $(VIEW_PICTURES) docs/pictures/tour.gif
