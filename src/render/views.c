@@ -32,7 +32,11 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     pg_draw_mix(frame, mix);
     if (below.w >= 640 * u)
         pg_draw_histogram(frame, pg_take_right(frame, &below, below.w * 0.35f), false);
-    pg_draw_recent_directions(frame, below, &directions);
+    /* Traffic that is all local has one direction, and its transports say more. */
+    if (pg_has_directions(frame) || pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).packets)
+        pg_draw_recent_directions(frame, below, &directions);
+    else
+        pg_draw_traffic(frame, below, "Traffic");
 }
 
 static void draw_lengths(pg_frame *frame, pg_rect rect) {

@@ -39,6 +39,8 @@ void pg_drop_records_add(pg_drop_records *drops, pg_drop_record record) {
 
 uint8_t pg_format_link(const pg_parser *parser, const pg_section *section, const uint8_t *name,
                        uint32_t size) {
+    if (!parser->links)
+        return (uint8_t)PG_MIN(section->interface_count, (uint32_t)PG_OTHER_LINKS);
     const pg_label numbered = pg_format("interface %u", section->interface_count);
     const bool named = size > 0 && *name;
     return (parser->in_order ? pg_link_table_add : pg_link_table_find)(

@@ -108,7 +108,7 @@ typedef struct pg_parser {
     const char *damage;
     bool past_limit; /* the "damage" may be a sound file that is past a limit */
 
-    pg_link_table *links; /* or NULL */
+    pg_link_table *links; /* with NULL, an interface's number is its place in the section */
     bool in_order;        /* all earlier input has been parsed, so a new name may be given its number */
 
     pg_drop_records *drops; /* NULL where they are not wanted */
