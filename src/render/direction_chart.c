@@ -41,9 +41,10 @@ float pg_band_peak(const pg_band_series *series, pg_band band) {
 }
 
 static float scale_end(float peak, float capacity, bool near) {
-    const float tenth = pg_round_up(fmaxf(peak, 1)) / 10;
+    peak = fmaxf(peak, 10);
+    const float tenth = pg_round_up(peak) / 10;
     return fmaxf(near ? capacity * 1.08f : 0,
-                 near && peak <= capacity * 1.08f ? 0 : tenth * ceilf(fmaxf(peak, 1) / tenth));
+                 near && peak <= capacity * 1.08f ? 0 : tenth * ceilf(peak / tenth));
 }
 
 static void draw_dashes(pg_frame *frame, pg_rect plot, float y, pg_color color) {
@@ -55,9 +56,8 @@ static void draw_dashes(pg_frame *frame, pg_rect plot, float y, pg_color color) 
 }
 
 /* One side's rules, `pixels` to a bit a second from the middle line. */
-static void draw_rules(pg_frame *frame, pg_ruler *ruler, pg_rect plot, float middle, float pixels,
-                       float end) {
-    const float step = pg_round_up(fminf(30 * frame->u / fabsf(pixels), end / 2.5f));
+static void draw_rules(pg_frame *frame, pg_ruler *ruler, pg_rect plot, float middle, float pixels, float end,
+                       float step) {
     for (int32_t tick = (int32_t)(end / step + 0.01f); tick > 0; tick--) {
         const float value = step * (float)tick, y = middle + value * pixels;
         if (pg_ruler_label(frame, ruler, y, pg_round_label(value, "bit/s").text))
@@ -92,9 +92,10 @@ pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_ser
     if (capacity.out && most_out <= down)
         pg_ruler_label(frame, &ruler, middle + most_out * pixels, pg_round_label(most_out, "bit/s").text);
     pg_ruler_label(frame, &ruler, middle, "0");
-    draw_rules(frame, &ruler, rect, middle, -pixels, up);
+    const float step = pg_round_up(fminf(24 * u / pixels, fmaxf(up, down) / 2.5f));
+    draw_rules(frame, &ruler, rect, middle, -pixels, up, step);
     if (mirrored)
-        draw_rules(frame, &ruler, rect, middle, pixels, down);
+        draw_rules(frame, &ruler, rect, middle, pixels, down, step);
 
     pg_color colors[PG_BANDS];
     for (pg_band band = 0; band < PG_BANDS; band++)

@@ -8,10 +8,11 @@ from window import WindowCase, png_corner, png_size
 
 ROWS = re.findall(r"^\| (`(?!--).*?`) \| .* \| (`.*`) \|$", (ROOT / "docs/keys.md").read_text(), re.M)
 VIEWS = re.findall(r"`view (\w+)`", ROWS[0][1])
+VIEW_KEYS = re.findall(r"`(.)`", ROWS[0][0])
 
 # Each step is a key and the notice that it must give. No step repeats the notice before it.
 VIEW_STEPS = [
-    *((str(number), f"View: {view}|host .*") for number, view in enumerate(VIEWS, 1)),
+    *((key, f"View: {view}|host .*") for key, view in zip(VIEW_KEYS, VIEWS, strict=True)),
     ("Tab", "View: overview"),
 ]
 CURSOR_STEPS = [
@@ -78,6 +79,7 @@ ROUNDS = {
         "t": ["Timing on", "Timing off"],
         "h": ["Keys: .*", "Keys hidden"],
     },
+    "links": {"T": ["Links: the last day", "Links: the last month", "Links: the last hour"]},
 }
 TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc", "f"]  # f is in test_inspect.py
 TESTED_SINGLY += ["/", "E", "m", "M", "a", "A", "x"]  # in test_search_alerts_shown.py

@@ -160,7 +160,9 @@ class Metrics(Case):
         stream.write(capture_files.block(5, struct.pack("<3IHHQ", 0, 0, 0, 5, 8, 520)))
         stream.flush()
         first = wait_for(lambda: [value for name, value in probe.samples().items() if "dropped" in name], "drops")
-        self.assertEqual((first, probe.samples()["dropped_packets_total"]), ([0], 520))
+        self.assertEqual(set(first), {0})
+        self.assertEqual(probe.samples()["dropped_packets_total"], 520)
+        self.assertEqual(probe.samples()['link_dropped_packets_total{link="interface 0"}'], 520)
 
     def test_other_paths_and_methods(self):
         probe = Probe(self, self.capture("a.pcap", 1, 1))

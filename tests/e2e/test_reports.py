@@ -76,6 +76,11 @@ class Reports(Case):
                 return [(path, node)]
             return [leaf for name, child in node.items() for leaf in leaves(child, (*path, name))]
 
+        (link,), details = report["links"], report.pop("link_details")
+        report["links"] = {link.pop("name"): link}
+        report["link_direction"] = {
+            way: {"interface 0": each} for way, each in details["interface 0"]["direction"].items()
+        }
         for path, count in leaves({name: node for name, node in report.items() if isinstance(node, dict)}, ()):
             row, column = (("ports", *path[1:]), "bytes") if path[0] == "port_bytes" else (path, "packets")
             if path[-1] in ("packets", "bytes"):
