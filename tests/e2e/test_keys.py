@@ -8,11 +8,10 @@ from window import WindowCase, png_corner, png_size
 
 ROWS = re.findall(r"^\| (`(?!--).*?`) \| .* \| (`.*`) \|$", (ROOT / "docs/keys.md").read_text(), re.M)
 VIEWS = re.findall(r"`view (\w+)`", ROWS[0][1])
-VIEW_KEYS = re.findall(r"`(.)`", ROWS[0][0])
 
 # Each step is a key and the notice that it must give. No step repeats the notice before it.
 VIEW_STEPS = [
-    *((key, f"View: {view}|host .*") for key, view in zip(VIEW_KEYS, VIEWS, strict=True)),
+    *((key, f"View: {view}|host .*") for key, view in zip(re.findall(r"`(.)`", ROWS[0][0]), VIEWS, strict=True)),
     ("Tab", "View: overview"),
 ]
 CURSOR_STEPS = [

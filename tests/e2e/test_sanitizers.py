@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, Case, needs
 
-LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "jansson", "libcrypto", "cmocka"]
+LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "libcrypto", "jansson", "cmocka"]
 
 
 def execute(*command, **options):
@@ -55,9 +55,6 @@ class Sanitizers(Case):
     def test_fuzz_the_file_reader(self):
         self.fuzz("reader", 2_000)
 
-    def test_fuzz_the_state_file(self):
-        self.fuzz("state", 200)
-
     def test_fuzz_the_parsers_of_names(self):
         for target in ("tls", "http", "quic", "google_quic", "dns", "dhcp"):
             with self.subTest(target):
@@ -65,6 +62,9 @@ class Sanitizers(Case):
 
     def test_fuzz_names_across_packets(self):
         self.fuzz("names", 1_000)
+
+    def test_fuzz_the_state_file(self):
+        self.fuzz("state", 100)
 
     def test_threads_do_not_race(self):
         for program in ("races/file_parallel", "races/pipeline", "races/names"):

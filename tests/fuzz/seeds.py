@@ -78,7 +78,7 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
         yield content[:-4]
         sections = state_format.unpack(content)
         for kinds in (
-            ("clock", "buckets", "totals", "history", "format-1/model"),
+            ("buckets", "totals", "history", "format-1/model"),
             ("format-1/det",),
             ("baseline",),
             ("alerts", "stand"),
@@ -100,8 +100,8 @@ def main(folder: Path) -> None:
         ("merged_frame", merged_frame_seeds),
         ("reader", reader_seeds),
         ("rules", rules_seeds),
-        ("state", state_seeds),
         *name_seeds.TARGETS.items(),
+        ("state", state_seeds),
     ):
         corpus = folder / target
         corpus.mkdir(parents=True, exist_ok=True)

@@ -7,10 +7,10 @@
 typedef struct pg_file_desc {
     const char *const *paths; /* a playlist, which docs/files.md puts in order; "-" is standard input */
     uint32_t path_count;
-    const char *filter;  /* BPF, or NULL */
-    uint32_t chunk_size; /* bytes read at a time; 0 is the tuned default */
-    bool whole_packets;  /* a consumer will read every byte, so reading beats mapping */
-    bool totals_only;    /* plain files that overlap only slightly then need not be merged */
+    const char *filter;   /* BPF, or NULL */
+    uint32_t chunk_size;  /* bytes read at a time; 0 is the tuned default */
+    bool whole_packets;   /* a consumer will read every byte, so reading beats mapping */
+    bool totals_only;     /* plain files that overlap only slightly then need not be merged */
     pg_link_table *links; /* numbers the interfaces by their names; borrowed, or NULL */
 } pg_file_desc;
 
