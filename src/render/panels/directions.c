@@ -181,7 +181,7 @@ void pg_draw_direction_headline(pg_frame *frame, pg_rect *column, const pg_band_
     const pg_direction_figure in = headline_figure(frame, PG_DIRECTION_IN, series),
                               out = headline_figure(frame, PG_DIRECTION_OUT, series);
     pg_rect body =
-        pg_card_draw(frame, pg_take_top(frame, column, (in.capacity ? 150 : 130) * u), NULL, NULL).body;
+        pg_card_draw(frame, pg_take_top(frame, column, (in.capacity ? 150.0f : 130.0f) * u), NULL, NULL).body;
     draw_all_traffic(frame, pg_cut_bottom(&body, 20 * u));
     pg_cut_bottom(&body, 5 * u);
     pg_draw_direction_figure(frame, pg_cut_left(&body, body.w / 2 - 9 * u), &in);

@@ -35,21 +35,23 @@ static void draw_tabs(pg_frame *frame, pg_rect line) {
     const float u = frame->u;
     const pg_style style = pg_text_style(frame, PG_BODY, PG_LEFT),
                    digit = pg_text_style(frame, PG_TINY, PG_LEFT);
-    float needed = 0;
+    float spare = line.w;
     for (pg_view_id id = 0; id < PG_VIEWS; id++)
-        needed += pg_draw_list_measure(frame->draw_list, style, view_names[id]) + 34 * u;
-    const bool named = needed <= line.w;
+        spare -= pg_draw_list_measure(frame->draw_list, style, view_names[id]) + 1;
+    const bool named = spare >= PG_VIEWS * 26 * u;
+    const float padding = named ? fminf(spare / PG_VIEWS, 32 * u) : 32 * u;
     for (pg_view_id id = 0; id < PG_VIEWS; id++) {
         const bool chosen = id == frame->view->id;
-        const float width =
-            named || chosen ? pg_draw_list_measure(frame->draw_list, style, view_names[id]) + 32 * u : 22 * u;
+        const float width = named || chosen
+                                ? pg_draw_list_measure(frame->draw_list, style, view_names[id]) + padding
+                                : 22 * u;
         if (width > line.w)
             return;
         pg_rect tab = pg_inset(pg_cut_left(&line, width), 0, 8 * u);
         if (chosen)
             pg_draw_list_round(frame->draw_list, tab, 6 * u,
                                frame->palette->luminous ? frame->palette->raised : frame->palette->card);
-        pg_cut_left(&tab, 8 * u);
+        pg_cut_left(&tab, named || chosen ? padding / 2 - 8 * u : 8 * u);
         pg_write_next(frame, &tab, chosen ? pg_tinted(digit, frame->palette->accent) : digit,
                       pg_format("%c", PG_VIEW_KEYS[id]).text, 5);
         if (named || chosen)

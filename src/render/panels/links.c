@@ -87,7 +87,7 @@ static void draw_figures(pg_frame *frame, pg_rect rect, uint32_t link, const pg_
                           pg_read_link(frame, link, PG_DIRECTION_OUT).total.packets;
     const float width = fminf(rect.w / 2 - gap / 2, 220 * u);
     pg_rect below = rect;
-    rect = pg_cut_top(&below, (directed && frame->data->links.links[link].capacity.in ? 108 : 88) * u);
+    rect = pg_cut_top(&below, (directed && frame->data->links.links[link].capacity.in ? 108.0f : 88.0f) * u);
     pg_cut_top(&below, 8 * u);
     draw_rest(frame, below, link);
     for (pg_direction direction = PG_DIRECTION_IN; directed && direction <= PG_DIRECTION_OUT; direction++) {
@@ -105,7 +105,7 @@ static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body, heading = pg_cut_top(&body, 26 * u);
     pg_cut_top(&body, 4 * u);
     const bool tall = rect.h >= TALL_CARD * u, loaded = frame->data->links.links[link].capacity.in;
-    const pg_rect figures = tall ? pg_cut_top(&body, (loaded ? 114 : 94) * u)
+    const pg_rect figures = tall ? pg_cut_top(&body, (loaded ? 114.0f : 94.0f) * u)
                                  : pg_cut_left(&body, fminf(350 * u, body.w * 0.45f));
     pg_cut_left(&body, tall ? 0 : 14 * u);
     pg_band_series series;
