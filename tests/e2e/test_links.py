@@ -128,6 +128,16 @@ class Files(Case):
         ):
             self.assertEqual(links(self.report(*files, "--threads", threads, *timed)), expected)
 
+    def test_a_seek_gives_links_the_same_counts(self):
+        sections = [named({b"a": 700, b"b": 900}), named({b"c": 500, b"a": 300}, 1), named({b"b": 400, b"d": 600}, 2)]
+        path, pictures = self.file("a.pcapng", b"".join(sections)), set()
+        for arguments in (["--threads", 1], ["--threads", 4], ["--threads", 4, "--start", 2.2]):
+            picture = self.folder / "links.png"
+            result = run(path, *arguments, "--duration", 2.5, "--view", "links", "--screenshot", picture)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            pictures.add(picture.read_bytes())
+        self.assertEqual(len(pictures), 1)
+
     def test_interfaces_with_one_name_keep_a_clock_each(self):
         packets = [packet(number, IN, at / 10 + 3600 * number) for at in range(100) for number in (0, 1)]
         report = self.report(self.file("a.pcapng", section() + interface(b"eth0") * 2 + b"".join(packets)))
@@ -185,7 +195,7 @@ class Files(Case):
             "--capacity": ["fast", "100", "0M", "-1G", "1G/", "/1G", "1G/1G/1G", "=1G", "a=", "1e9", "nan", "9999T"],
             "--local": ["10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "::/129", "lab", "10.0.0.0/8,x"],
         }
-        for flag, value in ((flag, value) for flag in bad for value in bad[flag]):
+        for flag, value in ((name, each) for name in bad for each in bad[name]):
             result = run("--demo", f"{flag}={value}", "--report", "json")
             self.assertEqual((result.returncode, result.stdout), (2, ""), value)
             self.assertRegex(result.stderr, f"in {flag}, '.*' is .*: (write|give)")

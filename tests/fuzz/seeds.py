@@ -87,7 +87,7 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
             yield b"".join(name.encode() + b"\0" + len(plain).to_bytes(3, "big") + plain for name, plain in chosen)
 
 
-def links_seeds(_):
+def links_seeds(_: random.Random) -> Iterator[bytes]:
     yield from (b"wan0=100M/20M", b"2.5G", "é".encode() * 60, struct.pack("<I96s96s", 2, b"eth0", b"eth1"))
     header = struct.pack(">IHBB16s16s", 6 << 28, 48, 58, 255, b"\xfe\x80", b"\xff\x02")
     yield header + struct.pack(">B15x4BI8x16s", 134, 3, 4, 64, 0xC0, 600, bytes.fromhex("20010db8"))
