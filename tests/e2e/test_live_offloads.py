@@ -44,7 +44,7 @@ def counts(text):
     return {
         (row["section"], row["transport"], row["side"], row["key"]): (row["packets"], row["bytes"])
         for row in rows
-        if not row["section"].startswith(("run", "alert"))
+        if not row["section"].startswith(("run", "alert", "link"))
     }
 
 
@@ -167,6 +167,7 @@ class MergedFrames(Case):
         """Returns the wire's counts. At each place, -w must have saved frames of at least `longest` bytes. A place
         of several names is in the middle."""
         wire = self.folder / "wire.pcap"
+        flags = (*flags, "--local", "192.0.2.2,2001:db8::2")  # a file knows nothing of the interfaces' subnets
         tcpdump = self.start(self.middle, "tcpdump", "-Z", "root", "-B", 32768, "-i", "wire1", "-w", wire, only)
         unfiltered = unwritten(tcpdump)  # what came before its filter was in place, and is never written
         listeners = {}
