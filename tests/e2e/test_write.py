@@ -53,7 +53,7 @@ class Write(Case):
         rows = {path: tshark(path) for path in set(inputs)}
         self.assertEqual(tshark(self.out), [row for path in inputs for row in rows[path]])
         # The last input starts over: a new file goes on from the present, where a step back in one has to last.
-        untimed = {"duration": None}
+        untimed = dict.fromkeys(("duration", "links", "link_details"))  # nor does -w save the links' names
         self.assertEqual(self.report(self.out) | untimed, self.report(*inputs) | untimed)
         self.assertEqual(list(self.folder.glob("out.pcap.*")), [])
 
