@@ -15,6 +15,7 @@ bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *err
         .fullscreen = options->fullscreen,
         .locked = options->lock,
         .rotate = options->rotate,
+        .show_hosts = options->show_hosts,
         .speed = options->speed,
         .captions = options->captions,
         .script = options->script,

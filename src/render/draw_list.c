@@ -140,6 +140,24 @@ void pg_draw_list_area(pg_draw_list *draw_list, const pg_point *tops, const pg_p
     }
 }
 
+/* Each edge fades over a pixel's height, or more where it is steep. */
+void pg_draw_list_band(pg_draw_list *draw_list, const pg_point *tops, const pg_point *bottoms, uint32_t count,
+                       pg_color color) {
+    const pg_color colors[4] = {0, premultiplied(color), premultiplied(color), 0};
+    pg_vertex before[4], after[4];
+    for (uint32_t at = 0; at < count; at++) {
+        const pg_point from = tops[at - (at > 0)], to = tops[at + (at + 1 < count)];
+        const float slope = (to.y - from.y) / fmaxf(to.x - from.x, 1);
+        const float fade = fminf(sqrtf(1 + slope * slope), bottoms[at].y - tops[at].y) / 2;
+        const float ys[4] = {tops[at].y - fade, tops[at].y + fade, bottoms[at].y - fade, bottoms[at].y + fade};
+        for (uint32_t row = 0; row < 4; row++)
+            after[row] = (pg_vertex){tops[at].x, ys[row], solid.x, solid.y, colors[row]};
+        for (uint32_t row = 0; at > 0 && row < 3; row++)
+            add_quad(draw_list, PG_SHADER_FLAT, (pg_vertex[]){before[row], after[row], after[row + 1], before[row + 1]});
+        memcpy(before, after, sizeof before);
+    }
+}
+
 /* Each segment is a slice through the middle of a disc, which gives it soft edges. */
 void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t count, float width,
                        pg_color color) {

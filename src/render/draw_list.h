@@ -71,6 +71,9 @@ void pg_draw_list_gradient(pg_draw_list *draw_list, pg_rect rect, pg_color left,
 /* The band between two lines that share their x, shaded from `upper` to `lower`. */
 void pg_draw_list_area(pg_draw_list *draw_list, const pg_point *tops, const pg_point *bottoms, uint32_t count,
                        pg_color upper, pg_color lower);
+/* The same in one colour, with soft edges. It must be a pixel high at least. */
+void pg_draw_list_band(pg_draw_list *draw_list, const pg_point *tops, const pg_point *bottoms, uint32_t count,
+                       pg_color color);
 void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t count, float width,
                        pg_color color);
 void pg_draw_list_glow(pg_draw_list *draw_list, pg_point centre, float radius, pg_color color);

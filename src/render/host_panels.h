@@ -1,11 +1,28 @@
 /* The panels of the inspector, the hosts view and the display filter. */
 #pragma once
 
-#include "panels.h"
+#include "direction_panels.h"
 
 /* panels/inspector.c */
 void pg_draw_inspector(pg_frame *frame, pg_rect rect);
+bool pg_draw_refusal(pg_frame *frame, pg_rect rect); /* true, once it has said so, under --private */
+
+/* panels/hosts.c */
 void pg_draw_hosts(pg_frame *frame, pg_rect rect);
+
+/* panels/flow_diagram.c, and panels/conversations.c, the table. Both need a conversation. */
+void pg_draw_flow_diagram(pg_frame *frame, pg_rect rect);
+pg_color pg_unlisted_color(const pg_frame *frame);
+void pg_draw_conversations(pg_frame *frame, pg_rect rect);
+
+/* conversation_labels.c. Amounts are those of the flow diagram. */
+pg_label pg_flow_label(const pg_frame *frame, uint64_t amount, uint64_t error); /* in the frame's measure */
+/* A name that does not fit loses its start, since its end says whose it is. Returns the width used. */
+float pg_write_machine(pg_frame *frame, pg_rect box, pg_style style, const pg_machine *machine);
+const char *pg_flow_column_title(const pg_frame *frame, pg_flow_column column);
+bool pg_conversation_is_chosen(const pg_frame *frame, const pg_conversation_row *row); /* all, with no choice */
+/* Of what the local end receives, or else sends. */
+pg_band pg_conversation_band(const pg_conversation_row *row, bool received);
 
 /* panels/talkers.c */
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);

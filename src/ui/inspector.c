@@ -44,6 +44,21 @@ static void announce(pg_ui *ui) {
              blames ? pg_address_text(&result->talkers[PG_SIDE_SRC][0].host.address).text : "");
 }
 
+/* With no host chosen, the hosts view's title follows its busiest conversation. A notice goes first. */
+static void announce_busiest(pg_ui *ui) {
+    const pg_conversation_data *data = &ui->data->conversations;
+    if (ui->view.inspection.open || ui->view.inspection.chosen.version || ui->now < ui->notice_ends)
+        return;
+    const pg_conversation_row *row = data->rows;
+    if (!data->count)
+        snprintf(ui->last_notice, sizeof ui->last_notice, "No conversations");
+    else
+        snprintf(ui->last_notice, sizeof ui->last_notice, "Busiest: %.64s, %.40s, %.128s",
+                 pg_machine_label(&row->local, &(pg_label){""}),
+                 pg_service_label(pg_service_of(&row->conversation)).text,
+                 pg_machine_label(&row->remote, &(pg_label){""}));
+}
+
 static void start_save(pg_ui *ui) {
     pg_inspector_ui *self = &ui->inspector;
     const pg_host_query *focus = pg_host_data_focus(&ui->data->hosts);
@@ -90,8 +105,10 @@ void pg_inspector_ui_update(pg_ui *ui) {
                                   ui->now))
         self->announced = false;
     announce(ui);
+    if (showing)
+        announce_busiest(ui);
     start_save(ui);
     finish_save(ui);
-    if (showing && ui->script_runner.is_tour)
+    if (showing && ui->script_runner.is_tour && pg_script_runner_has_yielded(ui))
         ui->view.caption[0] = '\0';
 }

@@ -38,6 +38,7 @@ static pg_key_row table[] = {
     {"Inspect", "Inspect the range in sight", {{"I", "inspect sight"}}, NULL},
     {"Inspect", "Close the inspector", {{"Backspace", "inspect off"}}, NULL},
     {"Inspect", "Save the selection's packets", {{"w", "save"}}, NULL},
+    {"Inspect", "Show or hide hosts on the wall", {{"H", "show-hosts next"}}, NULL},
     {"Inspect", "Display filter", {{"f", "ask-filter"}}, NULL},
 
     {"Search and alerts", "Search payloads", {{"/", "ask-search"}}, NULL},

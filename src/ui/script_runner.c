@@ -18,6 +18,10 @@ static bool view_is_taken(const pg_ui *ui) {
     return ui->desc.given.view >= 0 || ui->desc.rotate || ui->script_runner.user_has_view;
 }
 
+bool pg_script_runner_has_yielded(const pg_ui *ui) {
+    return view_is_taken(ui);
+}
+
 /* The tour also yields to the flags that name its settings; a user's own script does not. */
 static bool tour_yields(const pg_ui *ui, const pg_command *command) {
     const pg_view_choices *given = &ui->desc.given;
@@ -66,6 +70,8 @@ static void apply_step(pg_ui *ui, const pg_request *request) {
         return;
     /* The tour starts no search over a view that somebody chose, but still ends its own. */
     if (script_runner->is_tour && view_is_taken(ui) && pg_script_runner_is_search(command) && *request->text)
+        return;
+    if (script_runner->is_tour && ui->inputs.is_private && is_view(command) && request->word == PG_VIEW_HOSTS)
         return;
     command->run(ui, request);
     if (view_is_taken(ui))

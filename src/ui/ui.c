@@ -32,6 +32,7 @@ static pg_view opening_view(const pg_ui_desc *desc) {
         .font_scale = desc->font_scale,
         .title = desc->title,
         .timing = desc->timing,
+        .show_hosts = desc->show_hosts,
         .search = {.errors = (int32_t)desc->errors, .ignore_case = desc->ignore_case},
     };
     for (size_t i = 0; i < PG_VIEWS; i++)

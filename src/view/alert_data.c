@@ -124,10 +124,10 @@ bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_v
         alert->open |= alert->end > time && alert->start < alert->end;
         alert->end = PG_MIN(alert->end, time);
         digest = pg_random(&digest) + (alert->id << 2 | (uint64_t)alert->open << 1 | alert->muted);
-        if (alert->id == view->chosen_alert) {
+        if (alert->id == view->chosen_alert)
             shown->chosen = (int32_t)shown->count - 1;
+        if (alert->id == view->chosen_alert || view->show_hosts)
             digest += alert->hosts[0][0].packets;
-        }
     }
     const bool changed = digest != self->digest;
     self->digest = digest;

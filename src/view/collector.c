@@ -37,6 +37,7 @@ pg_frame_data *pg_collector_data(pg_collector *collector) {
 void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t now, bool at_once) {
     pg_frame_data *data = collector->data;
     data->status = pg_player_describe(collector->desc.player);
+    data->view.show_hosts = view->show_hosts; /* which redaction goes by */
     data->changes += pg_alert_reader_read(collector->alerts, data, view, at_once);
     if (pg_search_reader_ask(collector->search, view) || at_once || now >= collector->search_due) {
         const int64_t started = pg_now();
@@ -46,6 +47,11 @@ void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t n
     if (!collector->desc.repeatable)
         pg_conversation_data_read(collector, view);
     pg_frame_data_redact(data, &collector->desc);
+}
+
+const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view) {
+    pg_conversation_data_read(collector, view);
+    return &collector->data->conversations;
 }
 
 void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t now) {

@@ -55,6 +55,9 @@ int64_t pg_host_data_span(pg_player *player);
 /* conversation_data.c. Unless frames are repeatable, it reads a few times a second at most. */
 void pg_conversation_data_read(pg_collector *collector, const pg_view *view);
 
+/* flow_diagram.c. Needs the rest of the conversation data. */
+void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc);
+
 /* timeline_data.c. Needs the rest of the data. */
 void pg_timeline_data_read(pg_frame_data *data, pg_player *player, uint32_t columns);
 

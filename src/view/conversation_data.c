@@ -116,5 +116,6 @@ void pg_conversation_data_read(pg_collector *collector, const pg_view *view) {
                              pg_gaps_time_outside(&coverage.gaps, coverage.to, span.to);
     fill_lists(&(reading){&collector->desc, summary, (float)duration / (float)PG_SECOND}, data);
     pg_conversation_summary_release(summary);
+    pg_flow_diagram_fill(data, &collector->desc);
     collector->conversations_due = now + PG_MAX(PERIOD, 10 * (pg_now() - now));
 }

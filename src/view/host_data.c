@@ -61,7 +61,7 @@ static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_h
     return changed;
 }
 
-bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, pg_unit unit,
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit,
                                int64_t now) {
     pg_host_data *hosts = &collector->data->hosts;
     /* Repeatable frames take new answers by their own clock, as each must be waited for. */
@@ -78,15 +78,8 @@ bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspectio
     if (inspection)
         selection = (pg_selection){inspection->target, inspection->host, inspection->longest};
     const int64_t pinned = inspection && inspection->pinned ? inspection->pinned_time : -1;
-    bool changed = follow_query(collector, &collector->all_hosts, &hosts->all, inspection ? &selection : NULL,
-                                unit, pinned, due);
-
-    const pg_query_result *result = &hosts->all.result;
-    if (inspection && !inspection->open && !inspection->chosen.version &&
-        hosts->all.outcome == PG_OUTCOME_DONE && result->talker_count[PG_SIDE_SRC]) {
-        inspection->chosen = result->talkers[PG_SIDE_SRC][0].host.address;
-        inspection->chosen_side = PG_SIDE_SRC;
-    }
+    bool changed = follow_query(collector, &collector->all_hosts, &hosts->all,
+                                inspection && inspection->open ? &selection : NULL, unit, pinned, due);
     selection.host = inspection ? inspection->chosen : (pg_address){0};
     changed |= follow_query(collector, &collector->chosen_host, &hosts->chosen,
                             selection.host.version ? &selection : NULL, unit, pinned, due);

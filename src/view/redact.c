@@ -22,7 +22,7 @@ void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc) {
 
     pg_alert_data *alerts = &data->alerts;
     for (uint32_t at = 0; at < alerts->count; at++)
-        if (desc->is_private || (int32_t)at != alerts->chosen)
+        if (desc->is_private || !(data->view.show_hosts || (int32_t)at == alerts->chosen))
             memset(alerts->list[at].hosts, 0, sizeof alerts->list[at].hosts);
 
     data->is_private = desc->is_private;
@@ -34,7 +34,7 @@ void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc) {
 
 bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,
                                  const pg_collector_desc *desc) {
-    const bool hidden = desc->is_private || !pg_view_shows_hosts(view);
+    const bool hidden = desc->is_private || !pg_view_needs_conversations(view);
     if (hidden && data->kept)
         memset(data, 0, sizeof *data);
     return hidden;

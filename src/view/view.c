@@ -4,6 +4,10 @@ bool pg_view_shows_hosts(const pg_view *view) {
     return view->inspection.open || view->id == PG_VIEW_HOSTS;
 }
 
+bool pg_view_needs_conversations(const pg_view *view) {
+    return view->id == PG_VIEW_HOSTS || (view->id == PG_VIEW_OVERVIEW && view->show_hosts);
+}
+
 uint32_t pg_transport_bits(pg_transports transports) {
     return transports == PG_SHOW_ALL ? (1u << PG_PORT_TRANSPORTS) - 1 : 1u << (transports - PG_SHOW_UDP);
 }

@@ -56,6 +56,7 @@ typedef struct pg_options {
     const char *monitor, *title;
     double font_scale;
     int64_t rotate;
+    bool show_hosts;
 
     double speed;
     int64_t start;

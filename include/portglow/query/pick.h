@@ -22,7 +22,7 @@ typedef enum pg_pick_kind {
     PG_PICK_FRAME_LENGTHS, /* `first` to `last` */
     PG_PICK_UDP_LENGTHS,
     PG_PICK_TRANSPORT, /* `first` is a pg_transport */
-    PG_PICK_HOST,      /* `first` is its rank among senders (PG_SHOW_SRC) or receivers */
+    PG_PICK_HOST,      /* `first` is its rank among senders or local machines (PG_SHOW_SRC), or the others */
     PG_PICK_PATTERN,   /* these three are row `first` of their lists */
     PG_PICK_POSITION,
     PG_PICK_ALERT,

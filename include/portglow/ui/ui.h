@@ -18,7 +18,7 @@ typedef struct pg_ui_desc {
     const char *title;
     float font_scale;
     uint32_t errors; /* for searches */
-    bool ignore_case, timing, fullscreen, locked;
+    bool ignore_case, timing, fullscreen, locked, show_hosts;
     int64_t rotate; /* how long each view shows, or 0 */
     double speed;   /* that a script returns to */
     const char *captions, *script;
@@ -122,6 +122,7 @@ void pg_inspector_ui_update(pg_ui *ui);
 
 /* script_runner.c */
 bool pg_script_runner_is_search(const pg_command *command);
+bool pg_script_runner_has_yielded(const pg_ui *ui); /* the user or a flag chooses the view */
 void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status);
 
 /* commands/view.c */
@@ -141,6 +142,7 @@ int64_t pg_ui_going_back_from(const pg_ui *ui);
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
+bool pg_ui_may_show_hosts(pg_ui *ui); /* false, with a notice, under --private */
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
 /* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one

@@ -31,9 +31,11 @@ pg_frame_data *pg_collector_data(pg_collector *collector); /* the same one for a
  * only a few times a second, and the detector is waited for only as the unusual view opens. */
 void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t now, bool at_once);
 void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t now); /* waits for searches */
-/* NULL closes the queries. Outside the inspector, chooses the busiest sender where no host is chosen. Returns
- * whether a query is new. */
-bool pg_collector_update_hosts(pg_collector *collector, pg_inspection *inspection, pg_unit unit, int64_t now);
+/* As the next frame would have them. */
+const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view);
+/* NULL closes the queries. Outside the inspector there is one, about the chosen host. Returns whether a query
+ * is new. */
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit, int64_t now);
 /* An empty expression, or a wrong one, turns the display filter off. */
 bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error);
 

@@ -1,18 +1,10 @@
 /* Who talked to whom in the span shown, from history. Part of the frame data. */
 #pragma once
 
-#include "portglow/classify/names.h"
 #include "portglow/counters/conversation_ranking.h"
-#include "portglow/store/model.h"
+#include "portglow/view/flow_diagram.h"
 
 enum { PG_CONVERSATION_ROWS = 32 };
-
-/* A machine at one end. Its name is from --hosts or else from the traffic, is fit to print, and may be empty.
- */
-typedef struct pg_machine {
-    pg_address address;
-    char name[PG_LONGEST_NAME + 1];
-} pg_machine;
 
 /* Rates are means over the whole span, so rows can be added up. */
 typedef struct pg_conversation_row {
@@ -23,6 +15,7 @@ typedef struct pg_conversation_row {
      * what its client asked for, such as "www.example.org". */
     pg_machine local, remote;
     pg_rate rate, to_local, from_local;
+    uint8_t nodes[PG_FLOW_COLUMNS]; /* its own in the diagram, or PG_NO_FLOW_NODE */
 } pg_conversation_row;
 
 typedef struct pg_host_row {
@@ -43,4 +36,8 @@ typedef struct pg_conversation_data {
     pg_conversation_row rows[PG_CONVERSATION_ROWS];
     uint32_t host_count[PG_SIDES]; /* senders, then receivers */
     pg_host_row hosts[PG_SIDES][PG_CONVERSATION_ROWS];
+    pg_flow_diagram diagram;
 } pg_conversation_data;
+
+/* By the machine in that column. */
+uint64_t pg_conversation_row_sent(const pg_conversation_row *row, pg_flow_column column, pg_unit unit);

@@ -51,7 +51,7 @@ typedef struct pg_alert_data {
     /* Those begun by the moment shown, newest first, and `open` as of that moment. */
     uint32_t count;
     pg_alert list[PG_MOST_ALERTS];
-    int32_t chosen; /* an index, or -1. No other alert has its hosts. */
+    int32_t chosen; /* an index, or -1. No other alert has its hosts, unless the view has `show_hosts`. */
 
     /* PG_LEARNED_KEYS rates, kept up only while the view shows them. The version changes when they do. */
     const float *normals;
@@ -73,7 +73,7 @@ typedef struct pg_host_query {
 } pg_host_query;
 
 typedef struct pg_host_data {
-    pg_host_query all;    /* of the inspector's selection, or of all traffic in the hosts view */
+    pg_host_query all;    /* of the inspector's selection; NONE while it is closed */
     pg_host_query chosen; /* the same, narrowed to the chosen host; NONE with no such host */
     char saved[96];       /* the file last saved from this selection, or empty */
 } pg_host_data;

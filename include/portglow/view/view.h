@@ -46,7 +46,7 @@ typedef struct pg_inspection {
     bool pinned; /* to the span around `pinned_time`, within the pass, rather than the moment shown */
     int64_t pinned_time;
     pg_address chosen; /* in its lists, or the hosts view's; version 0 is none */
-    pg_side chosen_side;
+    pg_side chosen_side; /* in the hosts view, PG_SIDE_SRC is the local column */
 } pg_inspection;
 
 enum { PG_LONGEST_FILTER = 1024 };
@@ -71,6 +71,7 @@ typedef struct pg_view {
     pg_theme theme;
     float font_scale;
     const char *title; /* or NULL */
+    bool show_hosts;   /* on the overview, in the banner and in the rotation */
 
     pg_zoom zoom[PG_VIEWS];
     pg_pick cursor; /* under the pointer, or moved there by keys */
@@ -91,6 +92,7 @@ typedef struct pg_view {
     char typed_error[256];
 } pg_view;
 
+bool pg_view_needs_conversations(const pg_view *view);
 bool pg_view_shows_hosts(const pg_view *view);
 
 /* The view's choices as masks: a bit for each pg_transport, or pg_side. */

@@ -36,6 +36,7 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {options->top_conversations && !report, "--top-conversations adds to a report: add --report text"},
         {hidden && options->top_conversations,
          "--private forbids the addresses and names that --top-conversations lists: drop one"},
+        {hidden && options->show_hosts, "--private forbids the addresses and names that --show-hosts shows: drop one"},
         {hidden && options->show_payload, "--private forbids the bytes that --show-payload shows: drop one"},
         {hidden && (options->write || options->alert_captures),
          "--private forbids saving packets, which hold addresses: drop it, or -w and --alert-captures"},

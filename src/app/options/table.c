@@ -91,6 +91,8 @@ const pg_option pg_option_table[] = {
      .help = "Go on to the next view this often."},
     {.name = "lock", FIELD(FLAG, lock),
      .help = "Ignore stray keys and the mouse until Ctrl+L."},
+    {.name = "show-hosts", FIELD(FLAG, show_hosts),
+     .help = "Let addresses and names onto the overview, the banner and --rotate."},
     {.name = "private", FIELD(FLAG, is_private),
      .help = "Never show or write an address or a payload."},
 

@@ -1,4 +1,4 @@
-/* The inspector and the hosts view: a heading, the lists of hosts, and the details of the selection. */
+/* The inspector: a heading, the lists of hosts, and the details of the selection. */
 #include <ctype.h>
 #include <string.h>
 
@@ -82,7 +82,7 @@ static void draw_heading(pg_frame *frame, pg_rect rect, const pg_host_query *foc
 
 static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
     const char *saved = frame->data->hosts.saved;
-    const char *const hints[][2] = {{"Enter", frame->view->inspection.open ? "closes" : "inspects"},
+    const char *const hints[][2] = {{"Enter", "closes"},
                                     {"w", "saves"},
                                     {"s", "other list"},
                                     {"j k", "choose a host"}};
@@ -106,7 +106,7 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *foc
     pg_write(frame, line, *filter ? PG_SMALL : PG_TINY, PG_LEFT, *filter ? filter : "none needed");
 }
 
-static bool draw_refusal(pg_frame *frame, pg_rect rect) {
+bool pg_draw_refusal(pg_frame *frame, pg_rect rect) {
     if (!frame->data->is_private)
         return false;
     pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
@@ -137,7 +137,7 @@ static pg_side telling_side(const pg_selection *selection) {
 }
 
 void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
-    pg_rect side = draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
+    pg_rect side = pg_draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
     if (side.w == 0)
         return;
     pg_rect upper = pg_take_row(frame, &side, 2);
@@ -145,12 +145,4 @@ void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
     if (upper.h >= 220 * frame->u)
         pg_draw_selected_flags(frame, pg_take_bottom(frame, &upper, 102 * frame->u));
     pg_draw_selected_lengths(frame, upper);
-}
-
-void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
-    pg_rect side = draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
-    if (side.w == 0)
-        return;
-    pg_draw_selected_ports(frame, pg_take_row(frame, &side, 2), PG_SIDE_SRC);
-    pg_draw_selected_ports(frame, side, PG_SIDE_DST);
 }

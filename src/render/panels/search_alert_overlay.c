@@ -47,6 +47,14 @@ static uint32_t weight_of(const pg_frame *frame, const pg_alert *alert) {
     return 2u * !is_calm(frame, alert) + (pg_alert_color(frame, alert) == frame->palette->bad);
 }
 
+/* The one address that has most of an alert's packets on a side. */
+static const char *lead_host(const pg_alert *alert, pg_side side) {
+    uint64_t others = 0;
+    for (uint32_t at = 1; at < PG_ALERT_HOSTS; at++)
+        others += alert->hosts[side][at].packets;
+    return alert->hosts[side][0].packets > others ? alert->hosts[side][0].address : "many";
+}
+
 void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     const pg_alert_data *alerts = &frame->data->alerts;
     const pg_alert *lead = NULL;
@@ -76,9 +84,18 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
 
     /* The sentence comes first: it shrinks a little to fit, and the rest takes what is left. */
     pg_style sentence = {20 * u, calm ? frame->palette->soft : frame->palette->text, !calm, PG_LEFT};
-    if (pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
+    pg_rect words = line, under = {0};
+    char hosts[2 * sizeof lead->hosts[0][0].address + sizeof "from  to "] = "";
+    if (frame->view->show_hosts && *lead->hosts[PG_SIDE_SRC][0].address) {
+        snprintf(hosts, sizeof hosts, "from %s to %s", lead_host(lead, PG_SIDE_SRC), lead_host(lead, PG_SIDE_DST));
+        words = pg_inset(line, 0, 3 * u);
+        under = pg_cut_bottom(&words, 16 * u);
+    }
+    if (*hosts || pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
         sentence.size = 16 * u;
-    pg_cut_left(&line, pg_draw_list_text(frame->draw_list, line, sentence, lead->text) + 14 * u);
+    pg_cut_left(&line, fmaxf(pg_draw_list_text(frame->draw_list, words, sentence, lead->text),
+                             pg_draw_list_text(frame->draw_list, under, (pg_style){14 * u, sentence.color, false, PG_LEFT}, hosts)) +
+                           14 * u);
     const pg_style aside = pg_tinted(pg_text_style(frame, PG_BODY, PG_RIGHT), frame->palette->soft);
     const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;
     if (open > 1)

@@ -1,6 +1,9 @@
 /* The busiest ports, with their rates over 2, 10 and 40 seconds. */
-#include "../panels.h"
+#include "../host_panels.h"
 #include "portglow/packet/services.h"
+
+#define HOSTS_LINE 17.0f
+enum { LEAST_NAMED = 3 /* services that get a line of hosts, though others must go for it */ };
 
 enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
 
@@ -69,6 +72,41 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }
 
+/* A conversation of the two machines that have most of a service, or NULL. */
+static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_top *top) {
+    const pg_conversation_data *data = &frame->data->conversations;
+    const pg_conversation_row *const end = data->rows + data->count, *busiest = NULL;
+    uint64_t most = 0;
+    if (frame->view->sides != PG_SHOW_SERVICE || frame->data->filter.on)
+        return NULL;
+    for (const pg_conversation_row *row = data->rows; row < end; row++) {
+        if (!pg_service_same(pg_service_of(&row->conversation), (pg_service){top->transport, top->port}))
+            continue;
+        uint64_t amount = 0;
+        for (const pg_conversation_row *other = row; other < end; other++)
+            if (memcmp(other->nodes, row->nodes, sizeof row->nodes) == 0)
+                amount += pg_flow_amount(other->conversation.total, data->unit);
+        busiest = amount > most ? row : busiest;
+        most = PG_MAX(most, amount);
+    }
+    return busiest;
+}
+
+/* The arrow points the way that most of it goes. */
+static void draw_pair(pg_frame *frame, pg_rect line, const pg_conversation_row *row) {
+    const pg_unit unit = frame->view->unit;
+    const bool received = pg_rate_amount(row->to_local, unit) > pg_rate_amount(row->from_local, unit);
+    const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
+    pg_cut_left(&line, 14 * frame->u);
+    pg_cut_left(&line, pg_write_machine(frame, (pg_rect){line.x, line.y, line.w * 0.45f, line.h}, style,
+                                        &row->local) +
+                           6 * frame->u);
+    pg_write_next(frame, &line,
+                  (pg_style){style.size, pg_band_color(frame, pg_conversation_band(row, received)), true, PG_LEFT},
+                  received ? "←" : "→", 6);
+    pg_write_machine(frame, line, style, &row->remote);
+}
+
 static bool has_ports(const pg_frame *frame) {
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
         for (pg_low_port_side low = 0; low < PG_LOW_PORT_SIDES; low++)
@@ -92,12 +130,20 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
         return;
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
-    const uint32_t rows = (uint32_t)(card.body.h / (24 * frame->u));
+    const pg_conversation_row *pairs[PG_MOST_TOPS] = {0};
+    const float u = frame->u, spare = card.body.h - (17 + 22 * (float)count) * u;
+    uint32_t named = 0;
+    for (uint32_t at = 0; at < count && (at < LEAST_NAMED || (float)(named + 1) * HOSTS_LINE * u <= spare); at++)
+        named += (pairs[at] = busiest_pair(frame, &tops[at])) != NULL;
+    const uint32_t rows = (uint32_t)(card.body.h / ((named ? 22.0f : 24.0f) * u));
     pg_table table = pg_table_begin(frame, card.body, totals ? total_columns : rate_columns,
                                     totals ? RATES + 2 : COLUMNS, rows);
     float highest = 0;
     for (uint32_t at = 0; at < count; at++)
         highest = fmaxf(highest, amount_of(frame, &tops[at]));
-    for (uint32_t at = 0; at < count && pg_table_next(&table); at++)
+    for (uint32_t at = 0; at < count && pg_table_next(&table); at++) {
         draw_row(frame, &table, &tops[at], highest);
+        if (pairs[at] && table.rest.h >= HOSTS_LINE * u)
+            draw_pair(frame, pg_cut_top(&table.rest, HOSTS_LINE * u), pairs[at]);
+    }
 }

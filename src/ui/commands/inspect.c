@@ -81,14 +81,14 @@ static bool check_subject(const char *text, pg_error *error) {
            pg_fail(error, "inspect takes " SUBJECTS ", not \"%.40s\"", text);
 }
 
-static bool may_show_hosts(pg_ui *ui) {
+bool pg_ui_may_show_hosts(pg_ui *ui) {
     if (ui->inputs.is_private)
         pg_ui_notice(ui, "--private forbids showing or saving addresses");
     return !ui->inputs.is_private;
 }
 
 static void open_inspector(pg_ui *ui, pg_selection selection) {
-    if (!may_show_hosts(ui))
+    if (!pg_ui_may_show_hosts(ui))
         return;
     selection.target.listed = false;
     ui->view.inspection = (pg_inspection){
@@ -114,11 +114,34 @@ void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit) {
     ui->view.inspection.pinned_time = hit.time;
 }
 
+/* In the hosts view. Nodes that share an address are one choice, so it goes on by `step` to the next. A row
+ * above the first chooses none. */
+static void choose_node(pg_ui *ui, pg_side side, int32_t row, int32_t step) {
+    const pg_flow_diagram *diagram = &pg_collector_conversations(ui->collector, &ui->view)->diagram;
+    const pg_flow_column column = pg_flow_column_of(side);
+    const pg_flow_node *nodes = diagram->nodes[column];
+    const int32_t count = (int32_t)diagram->count[column];
+    while (step && row > 0 && row < count &&
+           pg_flow_diagram_find(diagram, column, &nodes[row].machine.address) != row)
+        row += step;
+    if (row >= count)
+        return;
+    ui->view.inspection.chosen = row >= 0 ? nodes[row].machine.address : (pg_address){0};
+    ui->view.inspection.chosen_side = side;
+}
+
+/* The busiest local machine, where none has been chosen. */
+static pg_address chosen_machine(pg_ui *ui) {
+    if (!ui->view.inspection.chosen.version)
+        choose_node(ui, PG_SIDE_SRC, 0, 0);
+    return ui->view.inspection.chosen;
+}
+
 static void open_at_cursor(pg_ui *ui) {
     const pg_view *view = &ui->view;
     const pg_search_hit hit = pg_ui_chosen_hit(ui);
     if (view->id == PG_VIEW_HOSTS)
-        open_inspector(ui, (pg_selection){.host = view->inspection.chosen});
+        open_inspector(ui, (pg_selection){.host = chosen_machine(ui)});
     else if (can_inspect(view->cursor) && view->id != PG_VIEW_MATCHES)
         open_inspector(ui, (pg_selection){.target = view->cursor});
     else if (hit.time >= 0)
@@ -131,6 +154,9 @@ static void close_inspector(pg_ui *ui) {
     pg_view *view = &ui->view;
     if (view->inspection.open)
         view->inspection = (pg_inspection){.chosen = view->inspection.host};
+    const pg_flow_diagram *diagram = &pg_collector_conversations(ui->collector, view)->diagram;
+    if (pg_flow_diagram_find(diagram, PG_FLOW_LOCAL, &view->inspection.chosen) < 0)
+        view->inspection.chosen_side = view->inspection.chosen.version ? PG_SIDE_DST : PG_SIDE_SRC;
     pg_ui_notice(ui, "Inspector closed");
 }
 
@@ -150,23 +176,32 @@ static void run_inspect(pg_ui *ui, const pg_request *request) {
 
 static void run_save(pg_ui *ui, const pg_request *request) {
     (void)request;
-    if (!may_show_hosts(ui))
+    if (!pg_ui_may_show_hosts(ui))
         return;
-    if (!pg_view_shows_hosts(&ui->view))
+    if (!ui->view.inspection.open && (ui->view.id != PG_VIEW_HOSTS || !chosen_machine(ui).version))
         open_at_cursor(ui);
     ui->inspector.wants_save = true;
 }
 
-/* A row past either end chooses none in the inspector, which then speaks of its whole selection again. */
-static void choose(pg_ui *ui, pg_side side, int32_t row) {
+static int32_t chosen_row(pg_ui *ui) {
+    const pg_inspection *inspection = &ui->view.inspection;
+    if (inspection->open)
+        return pg_host_data_chosen_row(&ui->data->hosts, inspection);
+    return pg_flow_diagram_find(&pg_collector_conversations(ui->collector, &ui->view)->diagram,
+                                pg_flow_column_of(inspection->chosen_side), &inspection->chosen);
+}
+
+/* A row above the first chooses none, and the inspector then speaks of its whole selection again. */
+static void choose(pg_ui *ui, pg_side side, int32_t row, int32_t step) {
     const pg_host_query *all = &ui->data->hosts.all;
     pg_inspection *inspection = &ui->view.inspection;
+    if (!inspection->open) {
+        choose_node(ui, side, row, step);
+        return;
+    }
     if (all->outcome != PG_OUTCOME_DONE || row >= (int32_t)all->result.talker_count[side])
         return;
-    if (row >= 0)
-        inspection->chosen = all->result.talkers[side][row].host.address;
-    else if (inspection->open)
-        inspection->chosen = (pg_address){0};
+    inspection->chosen = row >= 0 ? all->result.talkers[side][row].host.address : (pg_address){0};
     inspection->chosen_side = side;
 }
 
@@ -174,9 +209,9 @@ void pg_host_list_click(pg_ui *ui, pg_pick target) {
     pg_inspection *inspection = &ui->view.inspection;
     const pg_side side = target.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
     const bool again = side == inspection->chosen_side &&
-                       pg_host_data_chosen_row(&ui->data->hosts, inspection) == (int32_t)target.first;
+                       chosen_row(ui) == (int32_t)target.first;
     if (target.kind == PG_PICK_HOST)
-        choose(ui, side, again ? -1 : (int32_t)target.first);
+        choose(ui, side, again ? -1 : (int32_t)target.first, 0);
     else if (can_inspect(target))
         open_inspector(ui, (pg_selection){.target = target});
 }
@@ -186,12 +221,12 @@ bool pg_host_list_takes(pg_ui *ui, const pg_request *request) {
     if (!pg_view_shows_hosts(&ui->view))
         return false;
     if (pg_request_names(request, "row")) {
-        const int32_t row = pg_host_data_chosen_row(&ui->data->hosts, inspection);
-        choose(ui, inspection->chosen_side, row + pg_request_down(request));
+        const int32_t step = pg_request_down(request);
+        choose(ui, inspection->chosen_side, chosen_row(ui) + step, step);
         return true;
     }
     if (pg_request_names(request, "side") && request->turn) {
-        choose(ui, inspection->chosen_side == PG_SIDE_SRC ? PG_SIDE_DST : PG_SIDE_SRC, 0);
+        choose(ui, inspection->chosen_side == PG_SIDE_SRC ? PG_SIDE_DST : PG_SIDE_SRC, 0, 0);
         return true;
     }
     if (request->command->effect == PG_EFFECT_FOCUS && inspection->open)

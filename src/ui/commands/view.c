@@ -28,6 +28,7 @@ static const pg_word bins[] = {
 static const pg_word scales[] = {{"log", "Log bars"}, {"linear", "Linear bars"}, {0}};
 static const pg_word themes[] = {{"dark", "Dark theme"}, {"light", "Light theme"}, {0}};
 static const pg_word timings[] = {{"off", "Timing off"}, {"on", "Timing on"}, {0}};
+static const pg_word hosts[] = {{"off", "Addresses and names hidden"}, {"on", "Addresses and names shown"}, {0}};
 static const pg_word errors[] = {
     {"0", "Search: exact"}, {"1", "Search: up to 1 error"}, {"2", "Search: up to 2 errors"},
     {"3", "Search: up to 3 errors"}, {0}};
@@ -65,6 +66,11 @@ static void run_setting(pg_ui *ui, const pg_request *request) {
     else
         *(int32_t *)field = value;
     pg_ui_notice(ui, "%s", command->words[value].notice);
+}
+
+static void run_show_hosts(pg_ui *ui, const pg_request *request) {
+    if (pg_ui_may_show_hosts(ui))
+        run_setting(ui, request);
 }
 
 void pg_ui_name_zoom(pg_ui *ui) {
@@ -159,6 +165,12 @@ const pg_command pg_view_commands[] = {
     SETTING("timing", timing, timings),
     SETTING("errors", search.errors, errors),
     SETTING("case", search.ignore_case, cases),
+    {.name = "show-hosts",
+     .run = run_show_hosts,
+     .words = hosts,
+     .effect = PG_EFFECT_SETTING,
+     .field = offsetof(pg_view, show_hosts),
+     .size = sizeof(bool)},
     {.name = "zoom",
      .run = run_zoom,
      .words = zooms,
