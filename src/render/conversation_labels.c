@@ -7,10 +7,12 @@
 
 pg_label pg_flow_label(const pg_frame *frame, uint64_t amount, uint64_t error) {
     const pg_conversation_data *data = &frame->data->conversations;
-    const double rate = (double)pg_rate_amount(data->rate, data->unit) * (double)amount / (double)data->diagram.total;
-    const pg_label figure = frame->measure == PG_MEASURE_TOTAL ? pg_total_label(frame, (pg_counter){amount, amount})
-                            : amount && rate < 0.01            ? pg_format("<0.01 %s", pg_rate_unit(frame))
-                                                               : pg_rate_label(rate, pg_rate_unit(frame));
+    const double rate =
+        (double)pg_rate_amount(data->rate, data->unit) * (double)amount / (double)data->diagram.total;
+    const pg_label figure = frame->measure == PG_MEASURE_TOTAL
+                                ? pg_total_label(frame, (pg_counter){amount, amount})
+                            : amount && rate < 0.01 ? pg_format("<0.01 %s", pg_rate_unit(frame))
+                                                    : pg_rate_label(rate, pg_rate_unit(frame));
     const bool marked = (double)error > LEAST_ERROR * (double)amount && *figure.text != '<';
     return pg_format("%s%s", marked ? "≥" : "", figure.text);
 }
@@ -37,10 +39,11 @@ float pg_write_machine(pg_frame *frame, pg_rect box, pg_style style, const pg_ma
 }
 
 const char *pg_flow_column_title(const pg_frame *frame, pg_flow_column column) {
-    static const char *const titles[][PG_FLOW_COLUMNS] = {{"client", "service", "server"},
-                                                          {"local machine", "service", "remote site"},
-                                                          {"local machine", "service", "remote site or local server"},
-                                                          {"local machine or client", "service", "remote site or server"}};
+    static const char *const titles[][PG_FLOW_COLUMNS] = {
+        {"client", "service", "server"},
+        {"local machine", "service", "remote site"},
+        {"local machine", "service", "remote site or local server"},
+        {"local machine or client", "service", "remote site or server"}};
     const pg_conversation_data *data = &frame->data->conversations;
     bool seen[PG_DIRECTIONS] = {0};
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)

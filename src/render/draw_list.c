@@ -149,11 +149,13 @@ void pg_draw_list_band(pg_draw_list *draw_list, const pg_point *tops, const pg_p
         const pg_point from = tops[at - (at > 0)], to = tops[at + (at + 1 < count)];
         const float slope = (to.y - from.y) / fmaxf(to.x - from.x, 1);
         const float fade = fminf(sqrtf(1 + slope * slope), bottoms[at].y - tops[at].y) / 2;
-        const float ys[4] = {tops[at].y - fade, tops[at].y + fade, bottoms[at].y - fade, bottoms[at].y + fade};
+        const float ys[4] = {tops[at].y - fade, tops[at].y + fade, bottoms[at].y - fade,
+                             bottoms[at].y + fade};
         for (uint32_t row = 0; row < 4; row++)
             after[row] = (pg_vertex){tops[at].x, ys[row], solid.x, solid.y, colors[row]};
         for (uint32_t row = 0; at > 0 && row < 3; row++)
-            add_quad(draw_list, PG_SHADER_FLAT, (pg_vertex[]){before[row], after[row], after[row + 1], before[row + 1]});
+            add_quad(draw_list, PG_SHADER_FLAT,
+                     (pg_vertex[]){before[row], after[row], after[row + 1], before[row + 1]});
         memcpy(before, after, sizeof before);
     }
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MOST_FOR_LINES 0.72f /* of the height, so that the bands keep some */
+#define MOST_FOR_LINES 0.66f /* of the height, so that the bands keep some */
 #define MOST_FOR_BANDS 0.7f
 enum { HALVINGS = 20 };
 
@@ -25,7 +25,8 @@ static void choose_slots(pg_flow_layout *layout, const pg_flow_layout_desc *desc
     const pg_flow_diagram *diagram = desc->diagram;
     const pg_flow_node *nodes = diagram->nodes[column];
     pg_flow_slot *slots = layout->slots[column];
-    const uint32_t room = (uint32_t)PG_CLAMP(desc->height * MOST_FOR_LINES / (desc->line + desc->gap), 2.0f, (float)PG_FLOW_SLOTS);
+    const uint32_t room = (uint32_t)PG_CLAMP(desc->height * MOST_FOR_LINES / (desc->line + desc->gap), 2.0f,
+                                             (float)PG_FLOW_SLOTS);
     pg_flow_slot others = {.node = PG_NO_FLOW_NODE, .amount = diagram->total, .unlisted = diagram->unlisted};
     uint64_t known = 0;
     for (uint32_t at = 0; at < diagram->count[column]; at++)
@@ -33,11 +34,13 @@ static void choose_slots(pg_flow_layout *layout, const pg_flow_layout_desc *desc
     const bool all_fit = diagram->count[column] <= room && known == diagram->total;
     uint32_t count = PG_MIN(diagram->count[column], room - !all_fit);
     for (uint32_t rank = 0; rank < count; rank++) {
-        const uint32_t node = rank + 1 == count && desc->kept[column] > (int32_t)rank ? (uint32_t)desc->kept[column] : rank;
+        const uint32_t node =
+            rank + 1 == count && desc->kept[column] > (int32_t)rank ? (uint32_t)desc->kept[column] : rank;
         uint32_t at = rank;
         for (; at > 0 && comes_before(column, &nodes[node], &nodes[slots[at - 1].node]); at--)
             slots[at] = slots[at - 1];
-        slots[at] = (pg_flow_slot){.node = node, .amount = nodes[node].amount, .unlisted = nodes[node].unlisted};
+        slots[at] =
+            (pg_flow_slot){.node = node, .amount = nodes[node].amount, .unlisted = nodes[node].unlisted};
         others.amount -= PG_MIN(others.amount, nodes[node].amount);
         others.unlisted -= nodes[node].unlisted;
     }
@@ -79,7 +82,8 @@ void pg_flow_lay_out(pg_flow_layout *layout, const pg_flow_layout_desc *desc) {
         const float spare = fmaxf(desc->height - height_at(layout, desc, column, layout->scale), 0);
         const float each = fminf(spare / (float)layout->count[column], desc->line);
         float y = desc->top + (spare - each * (float)layout->count[column]) / 2;
-        for (pg_flow_slot *slot = layout->slots[column]; slot < layout->slots[column] + layout->count[column]; slot++) {
+        for (pg_flow_slot *slot = layout->slots[column]; slot < layout->slots[column] + layout->count[column];
+             slot++) {
             const float bar = (float)slot->amount * layout->scale;
             slot->label_top = y;
             slot->label_height = fmaxf(bar, desc->line) + each;

@@ -16,7 +16,7 @@ typedef struct pg_flow_slot {
 typedef struct pg_flow_layout {
     float scale; /* pixels to a packet or a byte */
     uint32_t count[PG_FLOW_COLUMNS];
-    pg_flow_slot slots[PG_FLOW_COLUMNS][PG_FLOW_SLOTS];     /* from the top; the amounts add up to the total */
+    pg_flow_slot slots[PG_FLOW_COLUMNS][PG_FLOW_SLOTS];    /* from the top; the amounts add up to the total */
     uint8_t slot_of[PG_FLOW_COLUMNS][PG_NO_FLOW_NODE + 1]; /* by node */
 } pg_flow_layout;
 

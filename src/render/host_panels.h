@@ -20,7 +20,8 @@ pg_label pg_flow_label(const pg_frame *frame, uint64_t amount, uint64_t error); 
 /* A name that does not fit loses its start, since its end says whose it is. Returns the width used. */
 float pg_write_machine(pg_frame *frame, pg_rect box, pg_style style, const pg_machine *machine);
 const char *pg_flow_column_title(const pg_frame *frame, pg_flow_column column);
-bool pg_conversation_is_chosen(const pg_frame *frame, const pg_conversation_row *row); /* all, with no choice */
+bool pg_conversation_is_chosen(const pg_frame *frame,
+                               const pg_conversation_row *row); /* all, with no choice */
 /* Of what the local end receives, or else sends. */
 pg_band pg_conversation_band(const pg_conversation_row *row, bool received);
 

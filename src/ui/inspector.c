@@ -55,7 +55,7 @@ static void announce_busiest(pg_ui *ui) {
     else
         snprintf(ui->last_notice, sizeof ui->last_notice, "Busiest: %.64s, %.40s, %.128s",
                  pg_machine_label(&row->local, &(pg_label){""}),
-                 pg_service_label(pg_service_of(&row->conversation)).text,
+                 pg_service_label(pg_conversation_service(&row->conversation)).text,
                  pg_machine_label(&row->remote, &(pg_label){""}));
 }
 

@@ -15,7 +15,8 @@ typedef struct reading {
 } reading;
 
 static pg_rate rate_of(const reading *self, pg_counter counter) {
-    return (pg_rate){(float)((double)counter.packets / self->seconds), (float)((double)counter.bytes / self->seconds)};
+    return (pg_rate){(float)((double)counter.packets / self->seconds),
+                     (float)((double)counter.bytes / self->seconds)};
 }
 
 /* History has the name that the machine had then, if it was among the top hosts. */
@@ -33,6 +34,8 @@ static const char *stored_name(const pg_conversation_summary *summary, const pg_
 static void name_machine(const reading *self, const pg_address *address, const char *asked,
                          char name[PG_LONGEST_NAME + 1]) {
     const char *known = pg_hosts_file_find(self->desc->names, address);
+    if (asked && pg_address_parse(asked, &(pg_address){0})) /* as an HTTP Host may be */
+        asked = NULL;
     if (!known)
         known = asked && *asked ? asked : stored_name(self->summary, address);
     if (known || !self->desc->traffic_names)

@@ -15,21 +15,32 @@ typedef struct node_list {
     pg_flow_node nodes[MOST_NODES];
 } node_list;
 
-pg_service pg_service_of(const pg_conversation_info *conversation) {
+pg_service pg_conversation_service(const pg_conversation_info *conversation) {
     const bool has_ports = conversation->transport != PG_TRANSPORT_NONE;
-    return (pg_service){conversation->transport, has_ports ? conversation->server_port : conversation->protocol};
+    return (pg_service){conversation->transport,
+                        has_ports ? conversation->server_port : conversation->protocol};
 }
 
 pg_label pg_service_label(pg_service service) {
-    static const char *const protocols[UINT8_MAX + 1] = {
-        [IPPROTO_ICMP] = "icmp", [IPPROTO_IGMP] = "igmp", [IPPROTO_IPIP] = "ip in ip",
-        [IPPROTO_TCP] = "tcp, no ports", [IPPROTO_UDP] = "udp, no ports", [IPPROTO_IPV6] = "ipv6 in ip",
-        [IPPROTO_GRE] = "gre", [IPPROTO_ESP] = "esp", [IPPROTO_ICMPV6] = "icmpv6", [89] = "ospf",
-        [IPPROTO_PIM] = "pim", [112] = "vrrp", [IPPROTO_SCTP] = "sctp, no ports"};
+    static const char *const protocols[UINT8_MAX + 1] = {[IPPROTO_ICMP] = "icmp",
+                                                         [IPPROTO_IGMP] = "igmp",
+                                                         [IPPROTO_IPIP] = "ip in ip",
+                                                         [IPPROTO_TCP] = "tcp, no ports",
+                                                         [IPPROTO_UDP] = "udp, no ports",
+                                                         [IPPROTO_IPV6] = "ipv6 in ip",
+                                                         [IPPROTO_GRE] = "gre",
+                                                         [IPPROTO_ESP] = "esp",
+                                                         [IPPROTO_ICMPV6] = "icmpv6",
+                                                         [89] = "ospf",
+                                                         [IPPROTO_PIM] = "pim",
+                                                         [112] = "vrrp",
+                                                         [IPPROTO_SCTP] = "sctp, no ports"};
     const bool has_ports = service.transport != PG_TRANSPORT_NONE;
-    const char *name = has_ports ? pg_service_name(service.transport, service.number) : protocols[service.number];
+    const char *name =
+        has_ports ? pg_service_name(service.transport, service.number) : protocols[service.number];
     return name ? pg_format("%s", name)
-                : pg_format("%s %u", has_ports ? pg_transport_name(service.transport) : "protocol", service.number);
+                : pg_format("%s %u", has_ports ? pg_transport_name(service.transport) : "protocol",
+                            service.number);
 }
 
 const char *pg_machine_label(const pg_machine *machine, pg_label *room) {
@@ -39,7 +50,8 @@ const char *pg_machine_label(const pg_machine *machine, pg_label *room) {
     return room->text;
 }
 
-int32_t pg_flow_diagram_find(const pg_flow_diagram *diagram, pg_flow_column column, const pg_address *address) {
+int32_t pg_flow_diagram_find(const pg_flow_diagram *diagram, pg_flow_column column,
+                             const pg_address *address) {
     for (uint32_t at = 0; at < diagram->count[column]; at++)
         if (pg_address_same(&diagram->nodes[column][at].machine.address, address))
             return (int32_t)at;
@@ -61,7 +73,8 @@ static uint32_t place_of(node_list *list, pg_flow_column column, const pg_flow_n
         at++;
     if (at == list->count)
         list->nodes[list->count++] = *key;
-    list->nodes[at].several_addresses |= !pg_address_same(&list->nodes[at].machine.address, &key->machine.address);
+    list->nodes[at].several_addresses |=
+        !pg_address_same(&list->nodes[at].machine.address, &key->machine.address);
     return at;
 }
 
@@ -77,7 +90,7 @@ uint64_t pg_conversation_row_sent(const pg_conversation_row *row, pg_flow_column
 static void add_row(node_list *lists, pg_conversation_row *row, pg_unit unit) {
     const uint64_t amount = pg_flow_amount(row->conversation.total, unit);
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++) {
-        pg_flow_node key = {.service = pg_service_of(&row->conversation)};
+        pg_flow_node key = {.service = pg_conversation_service(&row->conversation)};
         if (column != PG_FLOW_SERVICE)
             key.machine = *end_of(row, column);
         row->nodes[column] = (uint8_t)place_of(&lists[column], column, &key);
@@ -99,17 +112,19 @@ static uint64_t add_unlisted(node_list *list, pg_flow_node *node, uint64_t amoun
 }
 
 /* A host's unlisted traffic goes to the node of its busiest conversation, or else to a new one. */
-static void add_host(node_list *lists, const pg_conversation_data *data, const pg_host_row *host, pg_side side,
-                     const pg_local_networks *local) {
+static void add_host(node_list *lists, const pg_conversation_data *data, const pg_host_row *host,
+                     pg_side side, const pg_local_networks *local) {
     const pg_address *address = &host->host.address;
     uint64_t rest = pg_flow_amount(host->host.counter, data->unit);
-    pg_flow_column column = pg_is_local(local, address->version == 6, address->bytes) ? PG_FLOW_LOCAL : PG_FLOW_REMOTE;
+    pg_flow_column column =
+        pg_is_local(local, address->version == 6, address->bytes) ? PG_FLOW_LOCAL : PG_FLOW_REMOTE;
     pg_flow_node *node = NULL;
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
         for (pg_flow_column end = PG_FLOW_LOCAL; end <= PG_FLOW_REMOTE; end += PG_FLOW_REMOTE) {
             if (!pg_address_same(&end_of(row, end)->address, address))
                 continue;
-            rest -= PG_MIN(rest, pg_conversation_row_sent(row, side == PG_SIDE_SRC ? end : PG_FLOW_REMOTE - end, data->unit));
+            rest -= PG_MIN(rest, pg_conversation_row_sent(
+                                     row, side == PG_SIDE_SRC ? end : PG_FLOW_REMOTE - end, data->unit));
             if (!node) {
                 column = end;
                 node = &lists[end].nodes[row->nodes[end]];
@@ -158,7 +173,8 @@ static void add_bucket(void *context, const pg_bucket *bucket) {
 static void add_services(node_list *list, const pg_conversation_data *data, pg_player *player) {
     service_reading reading = {.data = data, .list = list};
     const bool ended = pg_player_describe(player).ended;
-    const pg_top_query query = {pg_transport_bits(PG_SHOW_ALL), pg_side_bits(PG_SHOW_SERVICE), data->unit, ended};
+    const pg_top_query query = {pg_transport_bits(PG_SHOW_ALL), pg_side_bits(PG_SHOW_SERVICE), data->unit,
+                                ended};
     pg_top tops[TOP_SERVICES];
     pg_model *model = pg_player_lock(player);
     const uint32_t count = pg_model_top(model, &query, tops, TOP_SERVICES);
@@ -182,7 +198,8 @@ static void keep_heaviest(pg_conversation_data *data, pg_flow_column column, con
         const pg_flow_node *node = &list->nodes[at];
         uint32_t rank = 0;
         for (uint32_t other = 0; other < list->count; other++)
-            rank += list->nodes[other].amount > node->amount || (list->nodes[other].amount == node->amount && other < at);
+            rank += list->nodes[other].amount > node->amount ||
+                    (list->nodes[other].amount == node->amount && other < at);
         ranks[at] = (uint8_t)(node->amount && rank < PG_FLOW_NODES ? rank : PG_NO_FLOW_NODE);
         if (ranks[at] == PG_NO_FLOW_NODE)
             continue;
@@ -208,7 +225,8 @@ void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *d
         for (uint32_t at = 0; at < PG_CONVERSATION_ROWS; at++)
             for (pg_side side = 0; side < PG_SIDES; side++)
                 if (at < data->host_count[side])
-                    add_host(lists, data, &data->hosts[side][at], side, &pg_rules_or_default(desc->archive.rules)->local);
+                    add_host(lists, data, &data->hosts[side][at], side,
+                             &pg_rules_or_default(desc->archive.rules)->local);
         add_services(&lists[PG_FLOW_SERVICE], data, desc->player);
     }
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)

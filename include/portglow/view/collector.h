@@ -35,7 +35,8 @@ void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t n
 const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view);
 /* NULL closes the queries. Outside the inspector there is one, about the chosen host. Returns whether a query
  * is new. */
-bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit, int64_t now);
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit,
+                               int64_t now);
 /* An empty expression, or a wrong one, turns the display filter off. */
 bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error);
 

@@ -6,7 +6,12 @@
 #include "portglow/counters/conversation.h"
 #include "portglow/store/model.h"
 
-typedef enum pg_flow_column { PG_FLOW_LOCAL, PG_FLOW_SERVICE, PG_FLOW_REMOTE, PG_FLOW_COLUMNS } pg_flow_column;
+typedef enum pg_flow_column {
+    PG_FLOW_LOCAL,
+    PG_FLOW_SERVICE,
+    PG_FLOW_REMOTE,
+    PG_FLOW_COLUMNS
+} pg_flow_column;
 
 enum { PG_FLOW_NODES = 32 /* of a column */, PG_NO_FLOW_NODE = PG_FLOW_NODES };
 
@@ -54,9 +59,10 @@ static inline pg_flow_column pg_flow_column_of(pg_side side) {
 }
 
 /* The first of a column's machines that has the address, or -1. */
-int32_t pg_flow_diagram_find(const pg_flow_diagram *diagram, pg_flow_column column, const pg_address *address);
+int32_t pg_flow_diagram_find(const pg_flow_diagram *diagram, pg_flow_column column,
+                             const pg_address *address);
 
-pg_service pg_service_of(const pg_conversation_info *conversation);
+pg_service pg_conversation_service(const pg_conversation_info *conversation);
 /* Its name, or else its address, which is written in `room`. */
 const char *pg_machine_label(const pg_machine *machine, pg_label *room);
 pg_label pg_service_label(pg_service service); /* "https", "tcp 8123", "icmp" */

@@ -45,7 +45,7 @@ typedef struct pg_inspection {
     uint32_t longest;
     bool pinned; /* to the span around `pinned_time`, within the pass, rather than the moment shown */
     int64_t pinned_time;
-    pg_address chosen; /* in its lists, or the hosts view's; version 0 is none */
+    pg_address chosen;   /* in its lists, or the hosts view's; version 0 is none */
     pg_side chosen_side; /* in the hosts view, PG_SIDE_SRC is the local column */
 } pg_inspection;
 

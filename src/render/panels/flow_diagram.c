@@ -6,9 +6,9 @@
 #include "portglow/packet/services.h"
 
 #define BAR 5.0f
-#define LINE 19.0f      /* of a small node's label */
+#define LINE 22.0f      /* of a small node's label */
 #define TWO_LINES 40.0f /* the least heights for larger labels */
-#define THREE_LINES 70.0f
+#define THREE_LINES 66.0f
 enum { STEPS = 32 /* of a curve */, SHADES = 2 * PG_BANDS /* of the chosen host, then of the rest */ };
 
 typedef struct drawing {
@@ -35,7 +35,7 @@ static void draw_band(const drawing *self, pg_point from, pg_point to, float wid
     if (width < 2) {
         for (uint32_t at = 0; at <= STEPS; at++)
             tops[at].y += width / 2;
-        pg_draw_list_line(list, tops, STEPS + 1, fmaxf(width, 1), pg_alpha(color, 0.45f + 0.275f * width));
+        pg_draw_list_line(list, tops, STEPS + 1, fmaxf(width, 1), pg_alpha(color, 0.4f + 0.3f * width));
         return;
     }
     pg_draw_list_band(list, tops, bottoms, STEPS + 1, color);
@@ -50,20 +50,25 @@ pg_color pg_unlisted_color(const pg_frame *frame) {
 static void draw_unlisted(const drawing *self, pg_flow_column left, float from, float to) {
     const pg_flow_layout *layout = &self->layout;
     const uint64_t all = self->data->diagram.unlisted;
-    const pg_color color = pg_alpha(pg_unlisted_color(self->frame), self->frame->view->inspection.chosen.version ? 0.5f : 1);
+    const pg_color color =
+        pg_alpha(pg_unlisted_color(self->frame), self->frame->view->inspection.chosen.version ? 0.5f : 1);
     float centre = 0;
     for (pg_flow_column column = left; all && column <= left + 1; column++)
-        for (const pg_flow_slot *slot = layout->slots[column]; slot < layout->slots[column] + layout->count[column]; slot++)
+        for (const pg_flow_slot *slot = layout->slots[column];
+             slot < layout->slots[column] + layout->count[column]; slot++)
             centre += (slot->top + thickness(self, slot->amount) - thickness(self, slot->unlisted) / 2) *
                       (float)slot->unlisted / (2 * (float)all);
     for (pg_flow_column column = left; all && column <= left + 1; column++) {
         pg_point middle = {rintf((from + to) / 2), centre - thickness(self, all) / 2};
-        for (const pg_flow_slot *slot = layout->slots[column]; slot < layout->slots[column] + layout->count[column]; slot++) {
+        for (const pg_flow_slot *slot = layout->slots[column];
+             slot < layout->slots[column] + layout->count[column]; slot++) {
             const float width = thickness(self, slot->unlisted);
-            const pg_point end = {column == left ? from : to, slot->top + thickness(self, slot->amount) - width};
+            const pg_point end = {column == left ? from : to,
+                                  slot->top + thickness(self, slot->amount) - width};
             if (slot->unlisted)
                 draw_band(self, column == left ? end : middle, column == left ? middle : end, width,
-                          (int32_t)slot->node == self->chosen[column] ? pg_unlisted_color(self->frame) : color);
+                          (int32_t)slot->node == self->chosen[column] ? pg_unlisted_color(self->frame)
+                                                                      : color);
             middle.y += width;
         }
     }
@@ -81,7 +86,8 @@ static void draw_bands(const drawing *self, pg_flow_column left) {
     const float from = pg_right(self->labels[left]) + bar, to = self->labels[left + 1].x - bar;
     uint64_t amounts[PG_FLOW_SLOTS + 1][PG_FLOW_SLOTS + 1][SHADES] = {0};
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++) {
-        uint64_t *pair = amounts[layout->slot_of[left][row->nodes[left]]][layout->slot_of[left + 1][row->nodes[left + 1]]];
+        uint64_t *pair =
+            amounts[layout->slot_of[left][row->nodes[left]]][layout->slot_of[left + 1][row->nodes[left + 1]]];
         pair += pg_conversation_is_chosen(self->frame, row) ? 0 : PG_BANDS;
         pair[pg_conversation_band(row, true)] += pg_conversation_row_sent(row, PG_FLOW_REMOTE, data->unit);
         pair[pg_conversation_band(row, false)] += pg_conversation_row_sent(row, PG_FLOW_LOCAL, data->unit);
@@ -94,8 +100,9 @@ static void draw_bands(const drawing *self, pg_flow_column left) {
             for (uint32_t shade = 0; shade < SHADES; shade++) {
                 const float width = thickness(self, amounts[one][other][shade]);
                 if (width > 0)
-                    draw_band(self, (pg_point){from, y}, (pg_point){to, layout->slots[left + 1][other].top + arrived[other]},
-                              width, shade_color(self->frame, shade));
+                    draw_band(self, (pg_point){from, y},
+                              (pg_point){to, layout->slots[left + 1][other].top + arrived[other]}, width,
+                              shade_color(self->frame, shade));
                 y += width;
                 arrived[other] += width;
             }
@@ -104,7 +111,8 @@ static void draw_bands(const drawing *self, pg_flow_column left) {
 
 /* The largest size up to the style's at which the text fits, but not below `least`. */
 static pg_style shrunk(pg_frame *frame, pg_style style, const char *text, float width, float least) {
-    for (uint32_t round = 0; round < 4 && pg_draw_list_measure(frame->draw_list, style, text) > width; round++)
+    for (uint32_t round = 0; round < 4 && pg_draw_list_measure(frame->draw_list, style, text) > width;
+         round++)
         style.size = fmaxf(style.size * 0.86f, least * frame->u);
     return style;
 }
@@ -115,7 +123,8 @@ static pg_label detail_of(const pg_frame *frame, pg_flow_column column, const pg
         return pg_format("receives %s, sends %s", pg_flow_label(frame, node->received, 0).text,
                          pg_flow_label(frame, node->sent, 0).text);
     if (column == PG_FLOW_SERVICE)
-        return node->service.transport != PG_TRANSPORT_NONE && pg_service_name(node->service.transport, node->service.number)
+        return node->service.transport != PG_TRANSPORT_NONE &&
+                       pg_service_name(node->service.transport, node->service.number)
                    ? pg_format("%s %u", pg_transport_name(node->service.transport), node->service.number)
                    : (pg_label){""};
     return *node->machine.name ? pg_format("%s%s", pg_address_text(&node->machine.address).text,
@@ -126,17 +135,24 @@ static pg_label detail_of(const pg_frame *frame, pg_flow_column column, const pg
 static void draw_label(const drawing *self, pg_flow_column column, const pg_flow_slot *slot, pg_rect box) {
     pg_frame *frame = self->frame;
     const float u = frame->u, bar = thickness(self, slot->amount);
-    const pg_flow_node *node = slot->node == PG_NO_FLOW_NODE ? NULL : &self->data->diagram.nodes[column][slot->node];
+    const pg_flow_node *node =
+        slot->node == PG_NO_FLOW_NODE ? NULL : &self->data->diagram.nodes[column][slot->node];
     const pg_label figure = pg_flow_label(frame, slot->amount, node ? node->error : 0);
-    const pg_align align = column == PG_FLOW_LOCAL ? PG_RIGHT : column == PG_FLOW_SERVICE ? PG_CENTRE : PG_LEFT;
+    const pg_align align = column == PG_FLOW_LOCAL     ? PG_RIGHT
+                           : column == PG_FLOW_SERVICE ? PG_CENTRE
+                                                       : PG_LEFT;
     pg_machine subject = node && column != PG_FLOW_SERVICE ? node->machine : (pg_machine){0};
     if (!subject.address.version)
-        snprintf(subject.name, sizeof subject.name, "%s", node ? pg_service_label(node->service).text : "others");
+        snprintf(subject.name, sizeof subject.name, "%s",
+                 node ? pg_service_label(node->service).text : "others");
     pg_label room;
     const char *name = pg_machine_label(&subject, &room);
-    pg_style strong = {14 * u, (int32_t)slot->node == self->chosen[column] ? frame->palette->accent
-                               : node ? frame->palette->text : frame->palette->faint, node != NULL, align};
-    pg_style plain = {12 * u, frame->palette->soft, false, align};
+    pg_style strong = {16 * u,
+                       (int32_t)slot->node == self->chosen[column] ? frame->palette->accent
+                       : node                                      ? frame->palette->text
+                                                                   : frame->palette->faint,
+                       node != NULL, align};
+    pg_style plain = {13 * u, frame->palette->soft, false, align};
     if (box.h < TWO_LINES * u || bar < LINE * u / 2) {
         /* The figure is on the far side from the bands, and gives way where the room is short. */
         plain.align = column == PG_FLOW_LOCAL ? PG_LEFT : PG_RIGHT;
@@ -144,26 +160,29 @@ static void draw_label(const drawing *self, pg_flow_column column, const pg_flow
         strong.bold = false;
         const float needed = pg_draw_list_measure(frame->draw_list, plain, figure.text) + 10 * u;
         const float width = pg_draw_list_measure(frame->draw_list, strong, name);
-        const bool both = box.w - needed >= fminf(width, 110 * u);
+        const bool both = box.w - needed >= fminf(width, (column == PG_FLOW_SERVICE ? 80.0f : 150.0f) * u);
         pg_rect place = box;
         place.w -= both ? needed : 0;
         place.x += both && column == PG_FLOW_LOCAL ? needed : 0;
-        const float used = pg_write_machine(frame, place, shrunk(frame, strong, name, place.w, 12), &subject) + 10 * u;
+        const float used =
+            pg_write_machine(frame, place, shrunk(frame, strong, name, place.w, 12), &subject) + 10 * u;
         (column == PG_FLOW_LOCAL ? pg_cut_right : pg_cut_left)(&box, used - 2);
         plain.align = column == PG_FLOW_SERVICE ? PG_RIGHT : align;
         if (both)
             pg_write_next(frame, &box, plain, figure.text, 0);
         return;
     }
-    const bool large = bar >= THREE_LINES * u;
-    const pg_label detail = large && node ? detail_of(frame, column, node) : (pg_label){""};
-    strong.size = (large ? 26.0f : 18.0f) * u;
+    const bool large = node && bar >= THREE_LINES * u;
+    const pg_label detail = large ? detail_of(frame, column, node) : (pg_label){""};
+    strong.size = (large ? 26.0f : node ? 19.0f : 16.0f) * u;
     plain.size = (large ? 18.0f : 14.0f) * u;
     const pg_style tiny = pg_text_style(frame, PG_TINY, align);
     const bool detailed = *detail.text && pg_draw_list_measure(frame->draw_list, tiny, detail.text) <= box.w;
     box = pg_around(pg_centre(box), box.w, (strong.size + plain.size) * 1.2f + (detailed ? 16 * u : 0));
-    pg_write_machine(frame, pg_cut_top(&box, strong.size * 1.2f), shrunk(frame, strong, name, box.w, 14), &subject);
-    pg_draw_list_text(frame->draw_list, pg_cut_top(&box, plain.size * 1.2f - 1), shrunk(frame, plain, figure.text, box.w, 11), figure.text);
+    pg_write_machine(frame, pg_cut_top(&box, strong.size * 1.2f), shrunk(frame, strong, name, box.w, 14),
+                     &subject);
+    pg_draw_list_text(frame->draw_list, pg_cut_top(&box, plain.size * 1.2f - 1),
+                      shrunk(frame, plain, figure.text, box.w, 11), figure.text);
     if (detailed)
         pg_draw_list_text(frame->draw_list, box, tiny, detail.text);
 }
@@ -171,21 +190,28 @@ static void draw_label(const drawing *self, pg_flow_column column, const pg_flow
 static void draw_node(const drawing *self, pg_flow_column column, const pg_flow_slot *slot) {
     pg_frame *frame = self->frame;
     const pg_palette *palette = frame->palette;
-    const pg_rect labels = self->labels[column], box = {labels.x, slot->label_top, labels.w, slot->label_height};
+    const pg_rect labels = self->labels[column],
+                  box = {labels.x, slot->label_top, labels.w, slot->label_height};
     const float bar = rintf(BAR * frame->u), height = fmaxf(thickness(self, slot->amount), 2 * frame->u);
     const float top = pg_centre(box).y - height / 2;
     const pg_color color = (int32_t)slot->node == self->chosen[column] ? palette->accent
                            : slot->node == PG_NO_FLOW_NODE             ? palette->faint
                                                                        : palette->soft;
     if (column == PG_FLOW_SERVICE)
-        pg_draw_list_rect(frame->draw_list, (pg_rect){box.x, fminf(top, pg_centre(box).y - LINE * frame->u / 2), box.w, fmaxf(height, LINE * frame->u)}, palette->raised);
+        pg_draw_list_rect(frame->draw_list,
+                          (pg_rect){box.x, fminf(top, pg_centre(box).y - LINE * frame->u / 2), box.w,
+                                    fmaxf(height, LINE * frame->u)},
+                          palette->raised);
     if (column != PG_FLOW_LOCAL)
         pg_draw_list_rect(frame->draw_list, (pg_rect){box.x - bar, top, bar, height}, color);
     if (column != PG_FLOW_REMOTE)
         pg_draw_list_rect(frame->draw_list, (pg_rect){pg_right(box), top, bar, height}, color);
     if (column != PG_FLOW_SERVICE && slot->node != PG_NO_FLOW_NODE)
-        pg_frame_hit(frame, (pg_hit){.rect = box, .target = {.kind = PG_PICK_HOST, .first = slot->node,
-                                                            .sides = column == PG_FLOW_LOCAL ? PG_SHOW_SRC : PG_SHOW_DST}});
+        pg_frame_hit(frame,
+                     (pg_hit){.rect = box,
+                              .target = {.kind = PG_PICK_HOST,
+                                         .first = slot->node,
+                                         .sides = column == PG_FLOW_LOCAL ? PG_SHOW_SRC : PG_SHOW_DST}});
     draw_label(self, column, slot, pg_inset(box, 8 * frame->u, 0));
 }
 
@@ -200,10 +226,11 @@ void pg_draw_flow_diagram(pg_frame *frame, pg_rect rect) {
         return;
     const float width = rect.w;
     self.labels[PG_FLOW_LOCAL] = pg_cut_left(&rect, width * 0.21f);
-    self.labels[PG_FLOW_REMOTE] = pg_cut_right(&rect, width * 0.26f);
-    self.labels[PG_FLOW_SERVICE] = pg_snap(pg_around(pg_centre(rect), fminf(184 * u, width * 0.2f), rect.h));
+    self.labels[PG_FLOW_REMOTE] = pg_cut_right(&rect, width * 0.27f);
+    self.labels[PG_FLOW_SERVICE] = pg_snap(pg_around(pg_centre(rect), fminf(200 * u, width * 0.2f), rect.h));
 
-    pg_flow_layout_desc desc = {.diagram = &self.data->diagram, .top = rect.y, .height = rect.h, .line = LINE * u, .gap = 4 * u};
+    pg_flow_layout_desc desc = {
+        .diagram = &self.data->diagram, .top = rect.y, .height = rect.h, .line = LINE * u, .gap = 4 * u};
     memcpy(desc.kept, self.chosen, sizeof desc.kept);
     pg_flow_lay_out(&self.layout, &desc);
     draw_bands(&self, PG_FLOW_LOCAL);
@@ -211,7 +238,9 @@ void pg_draw_flow_diagram(pg_frame *frame, pg_rect rect) {
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++) {
         const pg_rect title = {self.labels[column].x, titles.y, self.labels[column].w, titles.h};
         pg_write(frame, pg_inset(title, 8 * u, 0), PG_TINY,
-                 column == PG_FLOW_LOCAL ? PG_RIGHT : column == PG_FLOW_SERVICE ? PG_CENTRE : PG_LEFT,
+                 column == PG_FLOW_LOCAL     ? PG_RIGHT
+                 : column == PG_FLOW_SERVICE ? PG_CENTRE
+                                             : PG_LEFT,
                  pg_flow_column_title(frame, column));
         for (uint32_t at = 0; at < self.layout.count[column]; at++)
             draw_node(&self, column, &self.layout.slots[column][at]);

@@ -46,12 +46,15 @@ void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
         const bool forgotten = !data->kept && frame->summary.all.packets;
         pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body,
                        forgotten ? "No hosts are kept for this moment" : "No conversations",
-                       forgotten ? "--keep-hosts says for how long they are." : "There are no IP packets around this moment.");
+                       forgotten ? "--keep-hosts says for how long they are."
+                                 : "There are no IP packets around this moment.");
         return;
     }
-    /* The table's height does not follow its rows, which come and go. */
+    /* The table's height follows its rows only once they no longer come and go. */
+    const float most = rect.h * (rect.h > 700 * u ? 0.4f : 0.3f);
+    const float needed = frame->data->status.ended ? (64 + 20 * (float)data->count) * u : most;
     if (rect.h >= 380 * u)
-        pg_draw_conversations(frame, pg_take_bottom(frame, &rect, rect.h * (rect.h > 700 * u ? 0.4f : 0.3f)));
+        pg_draw_conversations(frame, pg_take_bottom(frame, &rect, fminf(needed, most)));
     pg_card card = pg_card_draw(frame, rect, "Hosts", pg_amount_name(frame));
     draw_legend(frame, &card.heading);
     draw_span(frame, &card.heading);

@@ -82,10 +82,8 @@ static void draw_heading(pg_frame *frame, pg_rect rect, const pg_host_query *foc
 
 static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
     const char *saved = frame->data->hosts.saved;
-    const char *const hints[][2] = {{"Enter", "closes"},
-                                    {"w", "saves"},
-                                    {"s", "other list"},
-                                    {"j k", "choose a host"}};
+    const char *const hints[][2] = {
+        {"Enter", "closes"}, {"w", "saves"}, {"s", "other list"}, {"j k", "choose a host"}};
     const pg_style faint = pg_text_style(frame, PG_TINY, PG_RIGHT),
                    plain = pg_text_style(frame, PG_SMALL, PG_LEFT);
     const char *filter = focus->expression;

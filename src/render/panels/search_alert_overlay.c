@@ -1,7 +1,7 @@
 /* What search and alerts add to every view: marks on the map, a banner and a strip. */
 #include "../search_alert_panels.h"
 
-enum { MOST_NAMED = 8 };
+enum { MOST_NAMED = 8, LONE_HOST = 50 /* times the packets of the next */ };
 
 /* An open alert waits for calm before it ends. The banner dims once that has lasted this long. */
 #define CALM (3 * PG_SECOND)
@@ -47,12 +47,11 @@ static uint32_t weight_of(const pg_frame *frame, const pg_alert *alert) {
     return 2u * !is_calm(frame, alert) + (pg_alert_color(frame, alert) == frame->palette->bad);
 }
 
-/* The one address that has most of an alert's packets on a side. */
-static const char *lead_host(const pg_alert *alert, pg_side side) {
-    uint64_t others = 0;
-    for (uint32_t at = 1; at < PG_ALERT_HOSTS; at++)
-        others += alert->hosts[side][at].packets;
-    return alert->hosts[side][0].packets > others ? alert->hosts[side][0].address : "many";
+/* The busiest address on a side, which stands alone only where the next is far behind. */
+static pg_label lead_host(const pg_alert *alert, pg_side side) {
+    const pg_alert_host *hosts = alert->hosts[side];
+    return pg_format("%s%s", hosts[0].address,
+                     hosts[1].packets * LONE_HOST > hosts[0].packets ? " and others" : "");
 }
 
 void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
@@ -85,16 +84,18 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     /* The sentence comes first: it shrinks a little to fit, and the rest takes what is left. */
     pg_style sentence = {20 * u, calm ? frame->palette->soft : frame->palette->text, !calm, PG_LEFT};
     pg_rect words = line, under = {0};
-    char hosts[2 * sizeof lead->hosts[0][0].address + sizeof "from  to "] = "";
+    char hosts[2 * sizeof(pg_label) + sizeof "from  to "] = "";
     if (frame->view->show_hosts && *lead->hosts[PG_SIDE_SRC][0].address) {
-        snprintf(hosts, sizeof hosts, "from %s to %s", lead_host(lead, PG_SIDE_SRC), lead_host(lead, PG_SIDE_DST));
+        snprintf(hosts, sizeof hosts, "from %s to %s", lead_host(lead, PG_SIDE_SRC).text,
+                 lead_host(lead, PG_SIDE_DST).text);
         words = pg_inset(line, 0, 3 * u);
         under = pg_cut_bottom(&words, 16 * u);
     }
     if (*hosts || pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
         sentence.size = 16 * u;
     pg_cut_left(&line, fmaxf(pg_draw_list_text(frame->draw_list, words, sentence, lead->text),
-                             pg_draw_list_text(frame->draw_list, under, (pg_style){14 * u, sentence.color, false, PG_LEFT}, hosts)) +
+                             pg_draw_list_text(frame->draw_list, under,
+                                               (pg_style){14 * u, sentence.color, false, PG_LEFT}, hosts)) +
                            14 * u);
     const pg_style aside = pg_tinted(pg_text_style(frame, PG_BODY, PG_RIGHT), frame->palette->soft);
     const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;

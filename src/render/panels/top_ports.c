@@ -80,7 +80,8 @@ static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_t
     if (frame->view->sides != PG_SHOW_SERVICE || frame->data->filter.on)
         return NULL;
     for (const pg_conversation_row *row = data->rows; row < end; row++) {
-        if (!pg_service_same(pg_service_of(&row->conversation), (pg_service){top->transport, top->port}))
+        if (!pg_service_same(pg_conversation_service(&row->conversation),
+                             (pg_service){top->transport, top->port}))
             continue;
         uint64_t amount = 0;
         for (const pg_conversation_row *other = row; other < end; other++)
@@ -101,9 +102,10 @@ static void draw_pair(pg_frame *frame, pg_rect line, const pg_conversation_row *
     pg_cut_left(&line, pg_write_machine(frame, (pg_rect){line.x, line.y, line.w * 0.45f, line.h}, style,
                                         &row->local) +
                            6 * frame->u);
-    pg_write_next(frame, &line,
-                  (pg_style){style.size, pg_band_color(frame, pg_conversation_band(row, received)), true, PG_LEFT},
-                  received ? "←" : "→", 6);
+    pg_write_next(
+        frame, &line,
+        (pg_style){style.size, pg_band_color(frame, pg_conversation_band(row, received)), true, PG_LEFT},
+        received ? "←" : "→", 6);
     pg_write_machine(frame, line, style, &row->remote);
 }
 
@@ -133,7 +135,8 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
     const pg_conversation_row *pairs[PG_MOST_TOPS] = {0};
     const float u = frame->u, spare = card.body.h - (17 + 22 * (float)count) * u;
     uint32_t named = 0;
-    for (uint32_t at = 0; at < count && (at < LEAST_NAMED || (float)(named + 1) * HOSTS_LINE * u <= spare); at++)
+    for (uint32_t at = 0; at < count && (at < LEAST_NAMED || (float)(named + 1) * HOSTS_LINE * u <= spare);
+         at++)
         named += (pairs[at] = busiest_pair(frame, &tops[at])) != NULL;
     const uint32_t rows = (uint32_t)(card.body.h / ((named ? 22.0f : 24.0f) * u));
     pg_table table = pg_table_begin(frame, card.body, totals ? total_columns : rate_columns,

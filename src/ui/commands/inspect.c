@@ -208,8 +208,7 @@ static void choose(pg_ui *ui, pg_side side, int32_t row, int32_t step) {
 void pg_host_list_click(pg_ui *ui, pg_pick target) {
     pg_inspection *inspection = &ui->view.inspection;
     const pg_side side = target.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
-    const bool again = side == inspection->chosen_side &&
-                       chosen_row(ui) == (int32_t)target.first;
+    const bool again = side == inspection->chosen_side && chosen_row(ui) == (int32_t)target.first;
     if (target.kind == PG_PICK_HOST)
         choose(ui, side, again ? -1 : (int32_t)target.first, 0);
     else if (can_inspect(target))
