@@ -1,7 +1,8 @@
 # Every tests/unit/*.c and tests/gpu/*.c is a cmocka program, and every tests/bench/*.c or *.cu a benchmark.
-# All of them link tests/support/*.c. tests/run finds what was built and needs nothing else from the build.
+# The end-to-end tests run any tests/e2e/*.c. All of them link tests/support/*.c.
+# tests/run finds what was built and needs nothing else from the build.
 
-TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/gpu/*.c))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c tests/gpu/*.c tests/e2e/*.c))
 BENCH_PROGRAMS := $(addprefix $(BUILD)/,$(basename $(wildcard tests/bench/*.c $(if $(CUDA),tests/bench/*.cu))))
 SUPPORT := $(BUILD)/libsupport.a
 
