@@ -36,7 +36,8 @@ int main(int count, char **arguments) {
     pg_offscreen *offscreen = pg_offscreen_create(64, 64, 0, &error);
     if (!offscreen)
         return NO_OPENGL;
-    bool sound = pg_options_parse(&options, count, arguments, &error) && pg_session_open(&session, &options, &error) &&
+    bool sound = pg_options_parse(&options, count, arguments, &error) &&
+                 pg_session_open(&session, &options, &error) &&
                  pg_presentation_open_ui(&ui, &session, &error);
     if (sound) {
         const pg_player_desc desc = pg_session_player_desc(&session);

@@ -76,7 +76,9 @@ class Wall(NetworkCase):
         self.addCleanup(self.far.close)
         far = f"/proc/{os.getpid()}/fd/{self.far.namespaces[0]}"
         self.ip(self.network, f"link add uplink up type veth peer far0 netns {far}")
-        self.ip(self.far, "link set far0 up", *(f"address add {each}/32 dev far0" for each in (RESOLVER, MIRROR, BACKUP)))
+        self.ip(
+            self.far, "link set far0 up", *(f"address add {each}/32 dev far0" for each in (RESOLVER, MIRROR, BACKUP))
+        )
         self.ip(self.far, "route add default dev far0")
         self.ip(self.network, *(f"address add {each}/24 dev uplink" for each in (LAPTOP, DESKTOP)))
         self.ip(self.network, "route add default dev uplink")

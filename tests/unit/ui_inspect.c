@@ -115,16 +115,15 @@ static void the_range_in_sight_follows_the_zoom(void **state) {
 static void keys_and_clicks_choose_hosts(void **state) {
     (void)state;
     start("--no-tour", "--start", "5");
-    app_type("6");
+    app_type(":inspect all\nj");
     assert_string_equal(pg_address_text(&ui->data->hosts.chosen.selection.host).text,
                         ranked(PG_SIDE_SRC, 0).text);
-    app_type("kjjjjjjjjjjjjjjjjjjjjk");
+    app_type("jjjjjjjjjjjjjjjjjjjjk");
     assert_string_equal(pg_address_text(&view->inspection.chosen).text, ranked(PG_SIDE_SRC, 19).text);
     assert_non_null(on_screen("–20 of "));
     app_type("sj");
-    const pg_label receiver = ranked(PG_SIDE_DST, 1);
-    app_type("\n");
-    assert_string_equal(pg_address_text(&ui->data->hosts.all.selection.host).text, receiver.text);
+    assert_string_equal(pg_address_text(&ui->data->hosts.chosen.selection.host).text,
+                        ranked(PG_SIDE_DST, 1).text);
 
     app_type("1");
     click(on_screen("^TCP$"));

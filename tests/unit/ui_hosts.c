@@ -1,0 +1,324 @@
+/* The hosts view and --show-hosts, from a capture and keys to the text that is drawn. */
+#include <regex.h>
+#include <unistd.h>
+
+#include "portglow/render/offscreen.h"
+#include "src/render/flow_layout.h"
+#include "support/app_fixture.h"
+#include "support/composed_frame.h"
+#include "support/named_traffic.h"
+
+#define start(...) app_open(false, (char *[]){"--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
+#define PERSONAL "[0-9]+\\.[0-9]+\\.[0-9]+|2001:|fd5e:|\\.example|example\\.|\\.local|laptop"
+
+enum { UDP_HEADERS = 28, TCP_HEADERS = 40, LINKTYPE_RAW = 101, FLOOD = 3000 };
+
+static pg_ui *const ui = &app.ui;
+static pg_view *const view = &app.ui.view;
+static pg_offscreen *offscreen;
+static named_capture capture;
+static char path[32];
+
+static int stop(void **state) {
+    pg_render_destroy(ui->renderer);
+    pg_offscreen_destroy(offscreen);
+    offscreen = NULL;
+    named_free(&capture);
+    if (*path)
+        unlink(path);
+    *path = '\0';
+    return app_close(state);
+}
+
+static void send_many(named_flow flow, uint32_t packets, uint32_t length) {
+    const pg_payload payload = {.size = length -
+                                        (flow.transport == PG_TRANSPORT_TCP ? TCP_HEADERS : UDP_HEADERS)};
+    for (; packets > 0; packets--, capture.now += PG_MILLISECOND)
+        named_add(&capture, flow, &payload);
+}
+
+/* Returns the bytes of the hello. */
+static uint32_t download(const char *client, uint16_t port, const char *server, const char *name,
+                         uint32_t packets) {
+    const pg_payload hello = named_hello(name, 0), records = named_records(name, 0, hello.size);
+    named_add(&capture, (named_flow){PG_TRANSPORT_TCP, client, port, server, 443}, &records);
+    send_many((named_flow){PG_TRANSPORT_TCP, server, 443, client, port}, packets, 1000);
+    return TCP_HEADERS + records.size;
+}
+
+static char *save_capture(void) {
+    strcpy(path, "/tmp/portglow-hosts-XXXXXX");
+    FILE *file = fdopen(mkstemp(path), "wb");
+    assert_non_null(file);
+    fwrite((uint32_t[]){0xa1b23c4d, 2 | 4 << 16, 0, 0, UINT16_MAX, LINKTYPE_RAW}, 4, 6, file);
+    for (uint32_t at = 0; at < capture.count; at++) {
+        const pg_descriptor packet = capture.descriptors[at];
+        const int64_t stamp = capture.stamps[at];
+        fwrite((uint32_t[]){1700000000 + (uint32_t)(stamp / PG_SECOND), (uint32_t)(stamp % PG_SECOND),
+                            packet.captured, packet.length},
+               4, 4, file);
+        fwrite(capture.bytes + packet.offset, 1, packet.captured, file);
+    }
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
+static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
+    pg_error error;
+    if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, 0, &error)))
+        skip_because("there is no OpenGL");
+    assert_ok(ui->renderer || (ui->renderer = pg_presentation_renderer(&app.session, &error)), error);
+    assert_ok(pg_presentation_draw(ui, &app.session, (pg_size){width, height}, &error), error);
+    return screen_draw_list(ui->renderer);
+}
+
+/* The last text that matches, which in the hosts view is the diagram's. */
+static const pg_written *on_screen(const char *pattern) {
+    const pg_draw_list *list = draw_at(1280, 720);
+    const pg_written *found = NULL;
+    regex_t regex;
+    assert_int_equal(regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB), 0);
+    for (const pg_written *text = list->written; text < list->written + list->written_count; text++)
+        found = regexec(&regex, text->text, 0, NULL, 0) == 0 ? text : found;
+    regfree(&regex);
+    return found;
+}
+
+static float height_of(const char *pattern) {
+    const pg_written *text = on_screen(pattern);
+    assert_non_null(text);
+    return text->rect.y;
+}
+
+static const pg_flow_diagram *diagram(void) {
+    return &pg_collector_conversations(ui->collector, view)->diagram;
+}
+
+static void expect_node(pg_flow_column column, uint32_t rank, const char *name, uint64_t amount) {
+    const pg_flow_node *node = &diagram()->nodes[column][rank];
+    assert_true(rank < diagram()->count[column]);
+    assert_string_equal(column == PG_FLOW_SERVICE ? pg_service_label(node->service).text
+                                                  : pg_machine_label(&node->machine, &(pg_label){""}),
+                        name);
+    assert_int_equal(node->amount, amount);
+}
+
+/* One machine has most of the bytes, and another most of the packets. Returns the bytes of the first. */
+static uint32_t start_office(void) {
+    const uint32_t hellos = download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 200) +
+                            download("10.0.0.9", 40002, "198.51.100.2", "files.example.org", 100);
+    send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 40003, "203.0.113.7", 123}, 500, 100);
+    start(save_capture(), "--view", "hosts");
+    app_press("End");
+    return 300 * 1000 + hellos;
+}
+
+static void nodes_rank_by_the_unit_and_keep_their_places(void **state) {
+    (void)state;
+    const uint32_t bytes = start_office();
+    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.5", 500);
+    expect_node(PG_FLOW_SERVICE, 0, "ntp", 500);
+    expect_node(PG_FLOW_REMOTE, 1, "files.example.org", 302);
+    for (uint32_t round = 0; round < 2; round++) {
+        assert_true(height_of("^10.0.0.5$") < height_of("^10.0.0.9$"));
+        assert_true(height_of("^ntp$") < height_of("^https$"));
+        app_type(round ? "" : "b");
+    }
+    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.9", bytes);
+    expect_node(PG_FLOW_SERVICE, 0, "https", bytes);
+    expect_node(PG_FLOW_REMOTE, 0, "files.example.org", bytes);
+    expect_node(PG_FLOW_REMOTE, 1, "203.0.113.7", 50000);
+    assert_int_equal(diagram()->nodes[PG_FLOW_LOCAL][0].received, 300 * 1000);
+    assert_int_equal(diagram()->nodes[PG_FLOW_LOCAL][1].sent, 50000);
+    assert_non_null(on_screen("^198.51.100.1 and more$"));
+    assert_null(on_screen("^others$|≥"));
+    app_pass(10);
+    assert_string_equal(ui->last_notice, "Busiest: 10.0.0.9, https, files.example.org");
+}
+
+static void keys_and_clicks_choose_a_host(void **state) {
+    (void)state;
+    start_office();
+    app_type("jjj");
+    assert_string_equal(ui->last_notice, "host 10.0.0.9: 302 packets");
+    assert_true(on_screen("40002") && !on_screen("40003"));
+    app_type("s");
+    assert_string_equal(ui->last_notice, "host 203.0.113.7: 500 packets");
+    app_type("k");
+    assert_true(on_screen("40002") && on_screen("40003"));
+    const pg_point centre = pg_centre(on_screen("^files.example.org$")->rect);
+    pg_pointer_button(ui, true, centre.x, centre.y);
+    pg_pointer_button(ui, false, centre.x, centre.y);
+    app_type("\n");
+    assert_true(view->inspection.open);
+    assert_string_equal(ui->data->hosts.all.expression, "ip host 198.51.100.1");
+    app_type("\nk");
+    assert_string_equal(ui->last_notice, "host 203.0.113.7: 500 packets");
+    app_type("6\n");
+    assert_string_equal(ui->data->hosts.all.expression, "ip host 10.0.0.5");
+}
+
+static void a_spoofed_flood_has_its_victim_and_its_service(void **state) {
+    (void)state;
+    download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 99);
+    for (uint32_t at = 0; at < FLOOD; at++)
+        send_many((named_flow){PG_TRANSPORT_UDP, pg_format("198.18.%u.%u", at >> 8, at & 255).text, 50000,
+                               "10.0.0.53", 53},
+                  1, 60);
+    start(save_capture(), "--view", "hosts");
+    app_press("End");
+    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.53", FLOOD);
+    expect_node(PG_FLOW_SERVICE, 0, "dns", FLOOD);
+    expect_node(PG_FLOW_REMOTE, 0, "files.example.org", 100);
+    assert_true(on_screen("^others$") && on_screen("^≥1$"));
+    for (uint32_t round = 1; round < 20; round++) {
+        const float height = 60.0f * (float)round;
+        pg_flow_layout layout;
+        pg_flow_lay_out(&layout, &(pg_flow_layout_desc){diagram(), 0, height, 20, 4, {-1, -1, 20}});
+        for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++) {
+            uint64_t sum = 0;
+            float bottom = -0.01f;
+            for (const pg_flow_slot *slot = layout.slots[column];
+                 slot < layout.slots[column] + layout.count[column]; slot++) {
+                assert_true(slot->label_top >= bottom);
+                bottom = slot->label_top + slot->label_height;
+                sum += slot->amount;
+            }
+            assert_true(sum == FLOOD + 100 && bottom <= height + 0.01f);
+        }
+        assert_int_equal(layout.slots[PG_FLOW_REMOTE][layout.slot_of[PG_FLOW_REMOTE][20]].node, 20);
+    }
+}
+
+static void local_and_transit_traffic_has_clients_and_servers(void **state) {
+    (void)state;
+    send_many((named_flow){PG_TRANSPORT_TCP, "10.0.0.2", 2049, "10.0.0.3", 800}, 30, 100);
+    send_many((named_flow){PG_TRANSPORT_UDP, "192.0.2.1", 40000, "192.0.2.2", 9999}, 20, 100);
+    start(save_capture(), "--view", "hosts");
+    assert_non_null(on_screen("^No conversations$"));
+    app_press("End");
+    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.3", 30);
+    expect_node(PG_FLOW_SERVICE, 1, "udp 9999", 20);
+    expect_node(PG_FLOW_REMOTE, 1, "192.0.2.2", 20);
+    assert_true(on_screen("^client$") && on_screen("^local$") && on_screen("^transit$") &&
+                !on_screen("^in$"));
+    assert_string_equal(pg_service_label((pg_service){PG_TRANSPORT_NONE, 50}).text, "esp");
+    assert_string_equal(pg_service_label((pg_service){PG_TRANSPORT_NONE, 253}).text, "protocol 253");
+}
+
+static void a_rewind_shows_who_it_was_then(void **state) {
+    (void)state;
+    download("10.0.0.1", 40001, "198.51.100.1", "early.example.org", 50);
+    capture.now = 100 * PG_SECOND;
+    download("10.0.0.2", 40001, "198.51.100.2", "late.example.org", 5000);
+    start(save_capture(), "--view", "hosts");
+    app_seek(102);
+    assert_true(on_screen("late") && !on_screen("early"));
+    app_seek(5);
+    assert_true(on_screen("early") && !on_screen("late.example"));
+}
+
+static void expect_no_overlap(void) {
+    static const pg_size sizes[] = {{640, 360}, {1280, 720}, {720, 1280}, {1920, 1080}, {2560, 720}};
+    for (uint32_t round = 0; round < 3 * PG_COUNT(sizes); round++) {
+        view->font_scale = (float[]){0.5f, 1, 2}[round % 3];
+        const pg_draw_list *list = draw_at(sizes[round / 3].width, sizes[round / 3].height);
+        for (const pg_written *one = list->written; one < list->written + list->written_count; one++)
+            for (const pg_written *other = list->written; other < one; other++)
+                if (one->layer == other->layer && pg_overlap(pg_inset(one->rect, 0.5f, 0.5f), other->rect))
+                    fail_msg("\"%s\" overlaps \"%s\" in round %u", one->text, other->text, round);
+    }
+    view->font_scale = 1;
+}
+
+static void long_names_keep_their_ends_and_nothing_overlaps(void **state) {
+    (void)state;
+    for (uint32_t at = 0; at < 40; at++) {
+        char name[PG_LONGEST_NAME];
+        snprintf(name, sizeof name, "%060u.%060u.site%u.example.org", 0, 0, at);
+        download(pg_format("fddd:dddd:dddd:dddd:dddd:dddd:dddd:dd%02u", at).text, 40000,
+                 pg_format("2001:db8:dddd:dddd:dddd:dddd:dddd:dd%02u", at).text, name,
+                 1 + 600 / (1 + at * at));
+    }
+    start(save_capture(), "--view", "hosts", "--show-hosts");
+    app_press("End");
+    assert_non_null(on_screen("^…0*\\.?site0\\.example\\.org$"));
+    assert_non_null(on_screen("^….*:dd01$"));
+    expect_no_overlap();
+    app_type("1");
+    expect_no_overlap();
+}
+
+/* Returns a bit for each view that a round of the rotation shows an address or a name on. */
+static uint32_t personal_views(void) {
+    uint32_t views = 0;
+    for (uint32_t turn = 0; turn < PG_VIEWS; turn++) {
+        app_pass(1);
+        views |= (uint32_t)(on_screen(PERSONAL) || strstr(ui->last_notice, "Busiest")) << view->id;
+    }
+    return views;
+}
+
+static void hosts_stay_off_the_wall_until_asked_for(void **state) {
+    (void)state;
+    start("--demo", "--no-tour", "--rotate", "1", "--start", "8");
+    assert_int_equal(personal_views(), 0);
+    app_type("H");
+    assert_int_equal(personal_views(),
+                     1u << PG_VIEW_OVERVIEW | 1u << PG_VIEW_HOSTS | 1u << PG_VIEW_ADDRESSES);
+    app_type("1H");
+    app_seek(84);
+    assert_non_null(on_screen("^FLOOD$"));
+    assert_int_equal(personal_views(), 0);
+    app_type("H3");
+    assert_non_null(on_screen("^from 203.0.113.123 and others to 192.168.10.5$"));
+    expect_no_overlap();
+    app_type("6");
+    expect_no_overlap();
+}
+
+static void private_shows_none_anywhere(void **state) {
+    (void)state;
+    start("--demo", "--private", "--start", "10");
+    assert_int_equal(view->id, PG_VIEW_OVERVIEW); /* the tour leaves out its hosts */
+    app_type("H");
+    assert_non_null(on_screen("--private forbids"));
+    app_script("0 show-hosts on\n");
+    app_seek(84);
+    assert_false(view->show_hosts);
+    for (uint32_t turn = 0; turn < PG_VIEWS; turn++) {
+        app_press("Tab j s Enter");
+        app_pass(10);
+        assert_null(on_screen(PERSONAL));
+        assert_true(!ui->data->conversations.count && !strstr(ui->last_notice, "Busiest"));
+    }
+    pg_options options;
+    pg_error error;
+    assert_false(pg_options_parse(
+        &options, 4, (char *[]){"portglow", "--demo", "--private", "--show-hosts", NULL}, &error));
+    assert_non_null(strstr(error.text, "--show-hosts"));
+    pg_options_free(&options);
+}
+
+static void the_tour_shows_the_diagram_with_its_caption(void **state) {
+    (void)state;
+    start("--demo", "--start", "10");
+    assert_true(on_screen("^Who, what and where") && on_screen("^video.stream.example$"));
+    app_seek(16);
+    assert_null(on_screen(PERSONAL));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(nodes_rank_by_the_unit_and_keep_their_places, stop),
+        cmocka_unit_test_teardown(keys_and_clicks_choose_a_host, stop),
+        cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
+        cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
+        cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
+        cmocka_unit_test_teardown(long_names_keep_their_ends_and_nothing_overlaps, stop),
+        cmocka_unit_test_teardown(hosts_stay_off_the_wall_until_asked_for, stop),
+        cmocka_unit_test_teardown(private_shows_none_anywhere, stop),
+        cmocka_unit_test_teardown(the_tour_shows_the_diagram_with_its_caption, stop),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
