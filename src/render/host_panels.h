@@ -5,7 +5,6 @@
 
 /* panels/inspector.c */
 void pg_draw_inspector(pg_frame *frame, pg_rect rect);
-bool pg_draw_refusal(pg_frame *frame, pg_rect rect); /* true, once it has said so, under --private */
 
 /* panels/hosts.c */
 void pg_draw_hosts(pg_frame *frame, pg_rect rect);

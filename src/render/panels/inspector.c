@@ -104,14 +104,6 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *foc
     pg_write(frame, line, *filter ? PG_SMALL : PG_TINY, PG_LEFT, *filter ? filter : "none needed");
 }
 
-bool pg_draw_refusal(pg_frame *frame, pg_rect rect) {
-    if (!frame->data->is_private)
-        return false;
-    pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
-                   "portglow was started with --private.");
-    return true;
-}
-
 /* Returns the column that is left for details, which has no width in a narrow window. A low one shows one
  * list at a time. */
 static pg_rect draw_common(pg_frame *frame, pg_rect rect) {

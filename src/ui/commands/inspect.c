@@ -137,11 +137,21 @@ static pg_address chosen_machine(pg_ui *ui) {
     return ui->view.inspection.chosen;
 }
 
+static void open_on_local_host(pg_ui *ui) {
+    const pg_address host = pg_collector_local_host(ui->collector, &ui->view);
+    if (host.version)
+        open_inspector(ui, (pg_selection){.host = host});
+    else if (pg_ui_may_show_hosts(ui))
+        pg_ui_notice(ui, "Point at a local host to inspect it");
+}
+
 static void open_at_cursor(pg_ui *ui) {
     const pg_view *view = &ui->view;
     const pg_search_hit hit = pg_ui_chosen_hit(ui);
     if (view->id == PG_VIEW_HOSTS)
         open_inspector(ui, (pg_selection){.host = chosen_machine(ui)});
+    else if (view->id == PG_VIEW_ADDRESSES)
+        open_on_local_host(ui);
     else if (can_inspect(view->cursor) && view->id != PG_VIEW_MATCHES)
         open_inspector(ui, (pg_selection){.target = view->cursor});
     else if (hit.time >= 0)
@@ -180,7 +190,7 @@ static void run_save(pg_ui *ui, const pg_request *request) {
         return;
     if (!ui->view.inspection.open && (ui->view.id != PG_VIEW_HOSTS || !chosen_machine(ui).version))
         open_at_cursor(ui);
-    ui->inspector.wants_save = true;
+    ui->inspector.wants_save = pg_view_shows_hosts(&ui->view);
 }
 
 static int32_t chosen_row(pg_ui *ui) {
@@ -211,6 +221,8 @@ void pg_host_list_click(pg_ui *ui, pg_pick target) {
     const bool again = side == inspection->chosen_side && chosen_row(ui) == (int32_t)target.first;
     if (target.kind == PG_PICK_HOST)
         choose(ui, side, again ? -1 : (int32_t)target.first, 0);
+    else if (target.kind == PG_PICK_ADDRESSES)
+        open_on_local_host(ui);
     else if (can_inspect(target))
         open_inspector(ui, (pg_selection){.target = target});
 }
