@@ -13,10 +13,11 @@ static void put_away_if_left(pg_ui *ui) {
     if (!ui->inspector.attended || ui->now - ui->touched_at < PATIENCE)
         return;
     ui->inspector.attended = false;
-    if (!view->inspection.open && (!pg_view_is_personal(view->id) || opening == view->id))
+    const bool leaves = pg_view_is_personal(view->id) && opening != view->id && !view->show_hosts;
+    if (!view->inspection.open && !leaves)
         return;
     view->inspection = (pg_inspection){0};
-    view->id = pg_view_is_personal(view->id) ? opening : view->id;
+    view->id = leaves ? opening : view->id;
     pg_ui_notice(ui, "Closed, as nobody was looking");
 }
 

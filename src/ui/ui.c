@@ -104,13 +104,13 @@ static bool is_blank(const pg_ui *ui, pg_view_id id) {
            (id == PG_VIEW_ALERTS && ui->data->alerts.count == 0);
 }
 
-/* Passes over views with nothing to show, and over those with addresses, as nobody has asked for them. */
+/* Passes over views with nothing to show, and over those with addresses unless they were asked for. */
 static pg_view_id view_after(const pg_ui *ui, int64_t turns) {
     pg_view_id round[PG_VIEWS];
     uint32_t count = 0;
     for (uint32_t step = 1; step <= PG_VIEWS; step++) {
         round[count] = (pg_view_id)((ui->view.id + step) % PG_VIEWS);
-        count += !pg_view_is_personal(round[count]) && !is_blank(ui, round[count]);
+        count += (ui->view.show_hosts || !pg_view_is_personal(round[count])) && !is_blank(ui, round[count]);
     }
     return count ? round[(turns - 1) % count] : ui->view.id;
 }
@@ -118,7 +118,9 @@ static pg_view_id view_after(const pg_ui *ui, int64_t turns) {
 static void rotate(pg_ui *ui) {
     pg_view *view = &ui->view;
     const int64_t period = ui->desc.rotate;
-    const bool asked_for = view->inspection.open || (pg_view_is_personal(view->id) && ui->inspector.attended);
+    const bool in_use =
+        view->show_hosts ? view->inspection.chosen.version != 0 : pg_view_is_personal(view->id);
+    const bool asked_for = view->inspection.open || (in_use && ui->inspector.attended);
     if (!period || asked_for || view->prompt[0] || view->help || view->frozen || ui->drag.held) {
         ui->rotated_at = ui->now;
         return;
