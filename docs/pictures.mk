@@ -9,8 +9,9 @@ PICTURE_hosts := --view hosts --unit bits --duration 14
 PICTURE_matches := --view matches --duration 75 --match porta1-logim --match UpdateAgent/2.0 --errors 2 --show-payload
 PICTURE_unusual := --view unusual --side both --duration 90
 PICTURE_alerts := --view alerts --duration 90
+PICTURE_links := --view links --duration 90 --capacity 100M
 PICTURE_addresses := --view addresses --local 192.0.2.0/24 --duration 90
-VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts addresses)
+VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts links addresses)
 
 .PHONY: pictures
 pictures: $(VIEW_PICTURES) docs/pictures/tour.gif

@@ -1,7 +1,7 @@
 /* Counters for Prometheus, and the server that offers them at /metrics. See docs/monitoring.md. */
 #pragma once
 
-#include "portglow/capture/source.h"
+#include "portglow/capture/links.h"
 #include "portglow/detect/detector.h"
 
 typedef struct pg_metrics pg_metrics;
@@ -14,7 +14,9 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick);
 
 /* Writes or reads the counters, for the state file. Read only before the first tick. */
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial);
-void pg_metrics_reset(pg_metrics *metrics); /* undoes a read that failed part of the way */
+void pg_metrics_serialize_vlans(pg_metrics *metrics,
+                                pg_serial *serial); /* likewise, in a section of their own */
+void pg_metrics_reset(pg_metrics *metrics);         /* undoes a read that failed part of the way */
 
 /* All borrowed until the metrics are destroyed. */
 typedef struct pg_metrics_desc {
@@ -22,6 +24,7 @@ typedef struct pg_metrics_desc {
     pg_source *source;      /* any worker, for its status */
     pg_detector *detector;  /* or NULL */
     const char *counted_on; /* "NVIDIA H100" or "CPU" */
+    pg_link_table *links;   /* or NULL */
 } pg_metrics_desc;
 
 /* Serves on a thread of its own. Call it after pg_state_open. */

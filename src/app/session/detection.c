@@ -48,17 +48,19 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     if (options->metrics)
         session->metrics = pg_metrics_create();
     if (options->state) {
-        const pg_state_desc state = {.path = options->state,
-                                     .read_only = looks,
-                                     .set_aside_damaged = options->set_aside_damaged,
-                                     .history_bytes = options->history_mib << 20,
-                                     .detector = session->detector,
-                                     .metrics = session->metrics};
+        const pg_state_desc state = {
+            .path = options->state,
+            .read_only = looks,
+            .set_aside_damaged = options->set_aside_damaged,
+            .history_bytes = options->history_mib << 20,
+            .detector = session->detector,
+            .metrics = session->metrics,
+            .sections = {pg_session_link_section(session), pg_session_vlan_section(session)}};
         session->state = pg_state_open(&state, error);
         if (!session->state)
             return false;
     }
     const pg_metrics_desc metrics = {options->metrics, session->queues.list[0], session->detector,
-                                     pg_session_counted_on(session)};
+                                     pg_session_counted_on(session), session->links};
     return !session->metrics || pg_metrics_serve(session->metrics, &metrics, error);
 }

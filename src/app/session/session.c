@@ -88,7 +88,7 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
     session->files = pg_run_files_create(options);
     if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error) ||
-        !make_rules(session, error))
+        !make_rules(session, error) || !pg_session_make_links(session, error))
         return false;
     /* The input comes before anything that starts a thread or needs the user's rights, as root is given up
      * there. */
@@ -239,6 +239,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const pg_options *options = session->options;
     const pg_player_status counted = final_status(session);
     const pg_drops drops = final_drops(session);
+    pg_link_list *links = pg_session_read_links(session);
     const pg_counter *totals =
         session->player ? pg_model_totals(pg_player_lock_present(session->player)) : session->totals;
     const pg_counter old = session->state ? pg_state_from_format_1(session->state) : (pg_counter){0};
@@ -255,6 +256,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
                               .duration = counted.played,
                               .drops_known = drops.known,
                               .dropped = drops.count,
+                              .links = links,
                               .run_start = counted.run_start,
                               .conversations = session->conversations,
                               .top_conversations = (uint32_t)options->top_conversations,
@@ -267,6 +269,7 @@ static bool write_report(pg_session *session, bool complete, pg_error *error) {
     const bool written = pg_report_write((pg_report_format)options->report, &report, stdout, error);
     if (session->player)
         pg_player_unlock(session->player);
+    free(links);
     free(without_stand_ins);
     return written;
 }
@@ -303,6 +306,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
         pg_writer_set_drops(session->writer, final_drops(session));
     if (counted && session->conversations)
         note(&result, pg_conversation_totals_finish(session->conversations, &error), &error);
+    if (counted)
+        pg_session_tell_of_unused_capacities(session);
     if (counted && session->options->timing)
         tell_of_counting(session);
     if (counted && session->options->report != PG_FORMAT_NONE)
@@ -335,6 +340,7 @@ void pg_session_close(pg_session *session) {
     pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);
     pg_run_files_destroy(session->files);
+    pg_link_table_destroy(session->links);
     free(session->rules);
     free(session->totals);
 }
