@@ -4,7 +4,8 @@
 
 #define MOST_FOR_LINES 0.66f /* of the height, so that the bands keep some */
 #define MOST_FOR_BANDS 0.7f
-enum { HALVINGS = 20 };
+#define LEAST_SHARE 0.002 /* for a slot, past the first few */
+enum { ALWAYS_SHOWN = 4, HALVINGS = 20 };
 
 static uint32_t service_order(pg_service service) {
     return service.transport == PG_TRANSPORT_NONE ? (PG_PORTS + service.number) * PG_TRANSPORTS
@@ -29,10 +30,12 @@ static void choose_slots(pg_flow_layout *layout, const pg_flow_layout_desc *desc
                                              (float)PG_FLOW_SLOTS);
     pg_flow_slot others = {.node = PG_NO_FLOW_NODE, .amount = diagram->total, .unlisted = diagram->unlisted};
     uint64_t known = 0;
-    for (uint32_t at = 0; at < diagram->count[column]; at++)
-        known += nodes[at].amount;
-    const bool all_fit = diagram->count[column] <= room && known == diagram->total;
-    uint32_t count = PG_MIN(diagram->count[column], room - !all_fit);
+    uint32_t count = 0;
+    while (count < diagram->count[column] &&
+           (count < ALWAYS_SHOWN || (double)nodes[count].amount >= LEAST_SHARE * (double)diagram->total))
+        known += nodes[count++].amount;
+    const bool all_fit = count <= room && known == diagram->total;
+    count = PG_MIN(count, room - !all_fit);
     for (uint32_t rank = 0; rank < count; rank++) {
         const uint32_t node =
             rank + 1 == count && desc->kept[column] > (int32_t)rank ? (uint32_t)desc->kept[column] : rank;

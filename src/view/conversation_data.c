@@ -6,7 +6,9 @@
 
 #define PERIOD (250 * PG_MILLISECOND)
 
-_Static_assert((int)PG_CONVERSATION_ROWS == (int)PG_SUMMARY_ROWS, "a summary fills the rows");
+_Static_assert((int)PG_CONVERSATION_ROWS == (int)PG_MOST_SUMMARY_ROWS &&
+                   (int)PG_HOST_ROWS == (int)PG_SUMMARY_ROWS,
+               "a summary fills the rows");
 
 typedef struct reading {
     const pg_collector_desc *desc;
@@ -50,12 +52,14 @@ static void fill_row(const reading *self, const pg_summary_entry *entry, pg_conv
     const bool v6 = info.client.version == 6;
     const pg_direction direction = (pg_direction)(pg_is_local(local, v6, info.client.bytes) << 1 |
                                                   pg_is_local(local, v6, info.server.bytes));
-    const bool serves = direction == PG_DIRECTION_IN;
+    const bool announces = info.client_port == info.server_port && !info.from_client.packets;
+    const bool serves = direction == PG_DIRECTION_IN || (direction != PG_DIRECTION_OUT && announces);
     *row = (pg_conversation_row){.conversation = info,
                                  .service = info.transport == PG_TRANSPORT_NONE
                                                 ? NULL
                                                 : pg_service_name(info.transport, info.server_port),
                                  .direction = direction,
+                                 .serves = serves,
                                  .local.address = serves ? info.server : info.client,
                                  .remote.address = serves ? info.client : info.server,
                                  .rate = rate_of(self, info.total),
@@ -68,17 +72,17 @@ static void fill_row(const reading *self, const pg_summary_entry *entry, pg_conv
 }
 
 static void fill_lists(const reading *self, pg_conversation_data *data) {
-    const pg_summary_entry *ranked[PG_SUMMARY_ROWS];
+    const pg_summary_entry *ranked[PG_CONVERSATION_ROWS];
     data->kept = true;
     data->total = self->summary->total;
     data->rate = rate_of(self, data->total);
-    data->count =
-        pg_conversation_summary_rank(&self->summary->lists[PG_LIST_CONVERSATIONS], data->unit, ranked);
+    data->count = pg_conversation_summary_rank(&self->summary->lists[PG_LIST_CONVERSATIONS], data->unit,
+                                               PG_CONVERSATION_ROWS, ranked);
     for (uint32_t at = 0; at < data->count; at++)
         fill_row(self, ranked[at], &data->rows[at]);
     for (pg_side side = 0; side < PG_SIDES; side++) {
         data->host_count[side] =
-            pg_conversation_summary_rank(&self->summary->lists[side], data->unit, ranked);
+            pg_conversation_summary_rank(&self->summary->lists[side], data->unit, PG_HOST_ROWS, ranked);
         for (uint32_t at = 0; at < data->host_count[side]; at++) {
             pg_host_row *row = &data->hosts[side][at];
             row->host = pg_host_describe(&ranked[at]->record, ranked[at]->error);
@@ -100,7 +104,7 @@ void pg_conversation_data_read(pg_collector *collector, const pg_view *view) {
     pg_player_unlock(collector->desc.player);
 
     pg_conversation_span span = {PG_MAX(coverage.to - length, coverage.from), coverage.to,
-                                 coverage.from / PG_TICK * PG_TICK};
+                                 coverage.from / PG_TICK * PG_TICK, PG_CONVERSATION_ROWS};
     const bool same = span.from == collector->conversations_from && span.to == collector->conversations_to;
     const bool early = !collector->desc.repeatable && now < collector->conversations_due;
     if (data->kept && data->unit == view->unit && (same || early))

@@ -7,7 +7,8 @@
 #include "collector_parts.h"
 #include "portglow/packet/services.h"
 
-enum { MOST_NODES = 3 * PG_CONVERSATION_ROWS + PG_MOST_TOPS, TOP_SERVICES = 8 };
+enum { MOST_NODES = PG_CONVERSATION_ROWS + PG_SIDES * PG_HOST_ROWS, TOP_SERVICES = 12 };
+_Static_assert(MOST_NODES <= UINT8_MAX, "a row has a byte for each of its nodes");
 
 typedef struct node_list {
     uint32_t count;
@@ -83,7 +84,7 @@ static const pg_machine *end_of(const pg_conversation_row *row, pg_flow_column c
 }
 
 uint64_t pg_conversation_row_sent(const pg_conversation_row *row, pg_flow_column column, pg_unit unit) {
-    const bool serves = (row->direction == PG_DIRECTION_IN) == (column == PG_FLOW_LOCAL);
+    const bool serves = row->serves == (column == PG_FLOW_LOCAL);
     return pg_flow_amount(serves ? row->conversation.from_server : row->conversation.from_client, unit);
 }
 
@@ -116,8 +117,10 @@ static void add_host(node_list *lists, const pg_conversation_data *data, const p
                      pg_side side, const pg_local_networks *local) {
     const pg_address *address = &host->host.address;
     uint64_t rest = pg_flow_amount(host->host.counter, data->unit);
-    pg_flow_column column =
-        pg_is_local(local, address->version == 6, address->bytes) ? PG_FLOW_LOCAL : PG_FLOW_REMOTE;
+    const bool is_group = address->version == 6 ? *address->bytes == 0xff : *address->bytes >= 224;
+    pg_flow_column column = !is_group && pg_is_local(local, address->version == 6, address->bytes)
+                                ? PG_FLOW_LOCAL
+                                : PG_FLOW_REMOTE;
     pg_flow_node *node = NULL;
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
         for (pg_flow_column end = PG_FLOW_LOCAL; end <= PG_FLOW_REMOTE; end += PG_FLOW_REMOTE) {
@@ -147,6 +150,7 @@ static void add_host(node_list *lists, const pg_conversation_data *data, const p
 typedef struct service_reading {
     const pg_conversation_data *data;
     const node_list *list;
+    bool counted[MOST_NODES]; /* the top ones, and those of the heaviest conversations */
     pg_counter totals[MOST_NODES];
     bool partial; /* some of the span could not be read */
 } service_reading;
@@ -162,7 +166,7 @@ static void add_bucket(void *context, const pg_bucket *bucket) {
     self->partial |= !within || info.merged;
     for (uint32_t at = 0; within && at < self->list->count; at++) {
         const pg_service service = self->list->nodes[at].service;
-        if (service.transport == PG_TRANSPORT_NONE)
+        if (!self->counted[at])
             continue;
         const uint32_t key = pg_key_port(service.transport, PG_SIDE_SERVICE, service.number);
         if (!info.merged || pg_bucket_is_exact(bucket, key, 1))
@@ -179,7 +183,10 @@ static void add_services(node_list *list, const pg_conversation_data *data, pg_p
     pg_model *model = pg_player_lock(player);
     const uint32_t count = pg_model_top(model, &query, tops, TOP_SERVICES);
     for (const pg_top *top = tops; top < tops + count; top++)
-        place_of(list, PG_FLOW_SERVICE, &(pg_flow_node){.service = {top->transport, top->port}});
+        reading.counted[place_of(list, PG_FLOW_SERVICE,
+                                 &(pg_flow_node){.service = {top->transport, top->port}})] = true;
+    for (uint32_t at = 0; at < PG_MIN(list->count, (uint32_t)PG_FLOW_NODES); at++)
+        reading.counted[at] = list->nodes[at].service.transport != PG_TRANSPORT_NONE;
     pg_model_history(model, data->from, data->to, add_bucket, &reading);
     pg_player_unlock(player);
     for (uint32_t at = 0; at < list->count; at++) {
@@ -187,8 +194,8 @@ static void add_services(node_list *list, const pg_conversation_data *data, pg_p
         const uint64_t total = pg_flow_amount(reading.totals[at], data->unit);
         add_unlisted(list, node, total - PG_MIN(total, node->amount));
     }
-    for (pg_flow_node *node = list->nodes; node < list->nodes + list->count; node++)
-        node->error = reading.partial || node->service.transport == PG_TRANSPORT_NONE ? list->left : 0;
+    for (uint32_t at = 0; at < list->count; at++)
+        list->nodes[at].error = reading.partial || !reading.counted[at] ? list->left : 0;
 }
 
 /* Keeps the heaviest, and tells the rows where theirs went. */
@@ -222,7 +229,7 @@ void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *d
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)
         lists[column].left = diagram->unlisted;
     if (diagram->unlisted) {
-        for (uint32_t at = 0; at < PG_CONVERSATION_ROWS; at++)
+        for (uint32_t at = 0; at < PG_HOST_ROWS; at++)
             for (pg_side side = 0; side < PG_SIDES; side++)
                 if (at < data->host_count[side])
                     add_host(lists, data, &data->hosts[side][at], side,

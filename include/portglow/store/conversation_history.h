@@ -33,6 +33,7 @@ void pg_conversation_history_move_back(pg_conversation_history *history, int64_t
 typedef struct pg_conversation_span {
     int64_t from, to;
     int64_t earliest; /* stretches that start before this are left out */
+    uint32_t rows;    /* of conversations in each unit, up to PG_MOST_SUMMARY_ROWS; 0 is PG_SUMMARY_ROWS */
 } pg_conversation_span;
 
 /* The sum of the stretches that the span touches, with names; release it. The span is widened to hold those

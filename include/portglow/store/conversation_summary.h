@@ -10,6 +10,7 @@
 
 enum {
     PG_SUMMARY_ROWS = 32,             /* of each list, in each unit */
+    PG_MOST_SUMMARY_ROWS = 160,       /* of conversations, in a merge that is only read */
     PG_LIST_CONVERSATIONS = PG_SIDES, /* the lists of hosts go by pg_side */
     PG_SUMMARY_LISTS
 };
@@ -36,9 +37,10 @@ typedef struct pg_conversation_summary {
 
 /* It depends on the packets alone, and not on how the parts divide them. What it lists is exact. */
 pg_conversation_summary *pg_conversation_summary_of(const pg_conversations *parts, uint32_t count);
-/* Of different stretches. Unless `names` is NULL, they are asked for any name not yet looked for. */
+/* Of different stretches. Unless `names` is NULL, they are asked for any name not yet looked for. It keeps
+ * `rows` conversations in each unit. */
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
-                                                       pg_names *names);
+                                                       uint32_t rows, pg_names *names);
 /* Copies the entries, and their names. */
 pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
                                                         const pg_summary_list lists[PG_SUMMARY_LISTS]);
@@ -46,9 +48,9 @@ pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
 pg_conversation_summary *pg_conversation_summary_retain(pg_conversation_summary *summary);
 void pg_conversation_summary_release(pg_conversation_summary *summary); /* accepts NULL */
 
-/* Fills `ranked` with a list's heaviest, and returns how many. */
-uint32_t pg_conversation_summary_rank(const pg_summary_list *list, pg_unit unit,
-                                      const pg_summary_entry *ranked[PG_SUMMARY_ROWS]);
+/* Fills `ranked` with a list's heaviest, and returns how many. `rows` is as the list was made with. */
+uint32_t pg_conversation_summary_rank(const pg_summary_list *list, pg_unit unit, uint32_t rows,
+                                      const pg_summary_entry **ranked);
 
 /* Times are saved from `start`, so that a clock can be set back. */
 void pg_conversation_summary_save(const pg_conversation_summary *summary, int64_t start, pg_serial *serial);

@@ -4,16 +4,18 @@
 #include "portglow/counters/conversation_ranking.h"
 #include "portglow/view/flow_diagram.h"
 
-enum { PG_CONVERSATION_ROWS = 32 };
+enum { PG_CONVERSATION_ROWS = 160, PG_HOST_ROWS = 32 };
 
 /* Rates are means over the whole span, so rows can be added up. */
 typedef struct pg_conversation_row {
     pg_conversation_info conversation; /* its service is the transport and `server_port` */
     const char *service;               /* that one's name, or NULL */
     pg_direction direction;            /* of the client's packets: OUT is a local client of a remote server */
-    /* Where both ends are local, or neither is, the client stands as `local`. A remote server is named by
-     * what its client asked for, such as "www.example.org". */
+    /* Where both ends are local, or neither is, the client stands as `local`; or the only sender, where ports
+     * do not tell them apart. A remote server is named by what its client asked for, such as
+     * "www.example.org". */
     pg_machine local, remote;
+    bool serves; /* `local` is the server */
     pg_rate rate, to_local, from_local;
     uint8_t nodes[PG_FLOW_COLUMNS]; /* its own in the diagram, or PG_NO_FLOW_NODE */
 } pg_conversation_row;
@@ -35,7 +37,7 @@ typedef struct pg_conversation_data {
     uint32_t count;
     pg_conversation_row rows[PG_CONVERSATION_ROWS];
     uint32_t host_count[PG_SIDES]; /* senders, then receivers */
-    pg_host_row hosts[PG_SIDES][PG_CONVERSATION_ROWS];
+    pg_host_row hosts[PG_SIDES][PG_HOST_ROWS];
     pg_flow_diagram diagram;
 } pg_conversation_data;
 

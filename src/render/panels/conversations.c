@@ -31,7 +31,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_conversati
     draw_machine(frame, table->cells[REMOTE], row, PG_SIDE_DST);
     pg_table_write(frame, table, SERVICE, PG_BODY, pg_service_label(pg_conversation_service(info)).text);
     if (info->transport != PG_TRANSPORT_NONE) {
-        const bool serves = row->direction == PG_DIRECTION_IN; /* the arrow points to the server */
+        const bool serves = row->serves; /* the arrow points to the server */
         pg_table_write(frame, table, PORT, PG_TINY,
                        pg_format("%s %u %s %u", pg_transport_name(info->transport),
                                  serves ? info->server_port : info->client_port, serves ? "←" : "→",

@@ -83,9 +83,10 @@ static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_t
         if (!pg_service_same(pg_conversation_service(&row->conversation),
                              (pg_service){top->transport, top->port}))
             continue;
+        const bool has_nodes = !memchr(row->nodes, PG_NO_FLOW_NODE, sizeof row->nodes);
         uint64_t amount = 0;
         for (const pg_conversation_row *other = row; other < end; other++)
-            if (memcmp(other->nodes, row->nodes, sizeof row->nodes) == 0)
+            if (other == row || (has_nodes && memcmp(other->nodes, row->nodes, sizeof row->nodes) == 0))
                 amount += pg_flow_amount(other->conversation.total, data->unit);
         busiest = amount > most ? row : busiest;
         most = PG_MAX(most, amount);
@@ -133,12 +134,12 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
     const pg_conversation_row *pairs[PG_MOST_TOPS] = {0};
-    const float u = frame->u, spare = card.body.h - (17 + 22 * (float)count) * u;
+    const float u = frame->u, spare = card.body.h - (17 + 24 * (float)count) * u;
     uint32_t named = 0;
     for (uint32_t at = 0; at < count && (at < LEAST_NAMED || (float)(named + 1) * HOSTS_LINE * u <= spare);
          at++)
         named += (pairs[at] = busiest_pair(frame, &tops[at])) != NULL;
-    const uint32_t rows = (uint32_t)(card.body.h / ((named ? 22.0f : 24.0f) * u));
+    const uint32_t rows = (uint32_t)(card.body.h / (24 * u));
     pg_table table = pg_table_begin(frame, card.body, totals ? total_columns : rate_columns,
                                     totals ? RATES + 2 : COLUMNS, rows);
     float highest = 0;
