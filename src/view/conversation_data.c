@@ -52,7 +52,8 @@ static void fill_row(const reading *self, const pg_summary_entry *entry, pg_conv
     const bool v6 = info.client.version == 6;
     const pg_direction direction = (pg_direction)(pg_is_local(local, v6, info.client.bytes) << 1 |
                                                   pg_is_local(local, v6, info.server.bytes));
-    const bool announces = info.client_port == info.server_port && !info.from_client.packets;
+    const bool announces = !info.from_client.packets &&
+                           (info.client_port == info.server_port || pg_address_is_group(&info.client));
     const bool serves = direction == PG_DIRECTION_IN || (direction != PG_DIRECTION_OUT && announces);
     *row = (pg_conversation_row){.conversation = info,
                                  .service = info.transport == PG_TRANSPORT_NONE

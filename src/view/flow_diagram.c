@@ -117,10 +117,11 @@ static void add_host(node_list *lists, const pg_conversation_data *data, const p
                      pg_side side, const pg_local_networks *local) {
     const pg_address *address = &host->host.address;
     uint64_t rest = pg_flow_amount(host->host.counter, data->unit);
-    const bool is_group = address->version == 6 ? *address->bytes == 0xff : *address->bytes >= 224;
-    pg_flow_column column = !is_group && pg_is_local(local, address->version == 6, address->bytes)
-                                ? PG_FLOW_LOCAL
-                                : PG_FLOW_REMOTE;
+
+    pg_flow_column column =
+        !pg_address_is_group(address) && pg_is_local(local, address->version == 6, address->bytes)
+            ? PG_FLOW_LOCAL
+            : PG_FLOW_REMOTE;
     pg_flow_node *node = NULL;
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
         for (pg_flow_column end = PG_FLOW_LOCAL; end <= PG_FLOW_REMOTE; end += PG_FLOW_REMOTE) {

@@ -12,7 +12,7 @@ VIEW_KEYS = re.findall(r"`(.)`", ROWS[0][0])
 
 # Each step is a key and the notice that it must give. No step repeats the notice before it.
 VIEW_STEPS = [
-    *((key, f"View: {view}|host .*") for key, view in zip(VIEW_KEYS, VIEWS, strict=True)),
+    *((key, f"View: {view}|Busiest: .*") for key, view in zip(VIEW_KEYS, VIEWS, strict=True)),
     ("Tab", "View: overview"),
 ]
 CURSOR_STEPS = [

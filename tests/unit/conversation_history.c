@@ -202,6 +202,7 @@ static void the_frame_follows_seeks_and_the_unit(void **state) {
     app_seek(135);
     for (pg_unit unit = PG_UNIT_PACKETS; unit <= PG_UNIT_BITS; unit++) {
         app.ui.view.unit = unit;
+        app.ui.view.inspection.open = true;
         app_pass(0);
         const pg_address heavy = host_traffic_address(99, false);
         const pg_address *firsts[] = {&shown()->rows->local.address,

@@ -206,6 +206,31 @@ static void local_and_transit_traffic_has_clients_and_servers(void **state) {
     assert_string_equal(pg_service_label((pg_service){PG_TRANSPORT_NONE, 253}).text, "protocol 253");
 }
 
+static void a_group_is_no_local_machine(void **state) {
+    (void)state;
+    send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.3", 137, "10.0.0.255", 137}, 30, 100);
+    send_many((named_flow){PG_TRANSPORT_UDP, "fe80::9", 546, "ff02::1:2", 547}, 20, 100);
+    start(save_capture(), "--view", "hosts");
+    app_press("End");
+    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.3", 30);
+    expect_node(PG_FLOW_LOCAL, 1, "fe80::9", 20);
+    assert_int_equal(diagram()->nodes[PG_FLOW_LOCAL][1].sent, 20);
+}
+
+static void the_overview_names_the_busiest_site_and_its_machine(void **state) {
+    (void)state;
+    download("10.0.0.1", 40001, "198.51.100.1", "one.example.org", 100);
+    download("10.0.0.2", 40002, "198.51.100.2", "two.example.org", 50);
+    download("10.0.0.3", 40003, "198.51.100.2", "two.example.org", 40);
+    download("10.0.0.3", 40004, "198.51.100.3", "two.example.org", 30);
+    start(save_capture(), "--show-hosts");
+    app_press("End");
+    assert_true(height_of("^10.0.0.3$") == height_of("^two.example.org$") && on_screen("^←$"));
+    assert_null(on_screen("one.example|10.0.0.[12]"));
+    app_type("H");
+    assert_null(on_screen(PERSONAL));
+}
+
 static void a_rewind_shows_who_it_was_then(void **state) {
     (void)state;
     download("10.0.0.1", 40001, "198.51.100.1", "early.example.org", 50);
@@ -314,6 +339,8 @@ int main(void) {
         cmocka_unit_test_teardown(keys_and_clicks_choose_a_host, stop),
         cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
+        cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),
+        cmocka_unit_test_teardown(the_overview_names_the_busiest_site_and_its_machine, stop),
         cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
         cmocka_unit_test_teardown(long_names_keep_their_ends_and_nothing_overlaps, stop),
         cmocka_unit_test_teardown(hosts_stay_off_the_wall_until_asked_for, stop),

@@ -71,6 +71,11 @@ static inline void pg_address_read(pg_address *address, const uint8_t *bytes, co
     memcpy(address->bytes, words, sizeof words);
 }
 
+/* Multicast, or IPv4's limited broadcast. */
+static inline bool pg_address_is_group(const pg_address *address) {
+    return address->bytes[0] >= (address->version == 6 ? 0xff : 224);
+}
+
 static inline bool pg_address_same(const pg_address *one, const pg_address *other) {
     return one->version == other->version && memcmp(one->bytes, other->bytes, sizeof one->bytes) == 0;
 }

@@ -11,8 +11,8 @@ typedef struct pg_conversation_row {
     pg_conversation_info conversation; /* its service is the transport and `server_port` */
     const char *service;               /* that one's name, or NULL */
     pg_direction direction;            /* of the client's packets: OUT is a local client of a remote server */
-    /* Where both ends are local, or neither is, the client stands as `local`; or the only sender, where ports
-     * do not tell them apart. A remote server is named by what its client asked for, such as
+    /* Where both ends are local, or neither is, the client stands as `local`; or the only sender, to a group
+     * or where ports do not tell them apart. A remote server is named by what its client asked for, such as
      * "www.example.org". */
     pg_machine local, remote;
     bool serves; /* `local` is the server */

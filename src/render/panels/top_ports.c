@@ -3,7 +3,6 @@
 #include "portglow/packet/services.h"
 
 #define HOSTS_LINE 17.0f
-enum { LEAST_NAMED = 3 /* services that get a line of hosts, though others must go for it */ };
 
 enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
 
@@ -72,26 +71,36 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }
 
-/* A conversation of the two machines that have most of a service, or NULL. */
+/* Keeps the rows of the machine that has most in that column, and returns how many. */
+static uint32_t keep_busiest(const pg_conversation_row **rows, uint32_t count, pg_flow_column column,
+                             pg_unit unit) {
+    uint64_t amounts[PG_NO_FLOW_NODE + 1] = {0};
+    uint32_t busiest = PG_NO_FLOW_NODE, kept = 0;
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t node = rows[at]->nodes[column];
+        const uint64_t amount = pg_flow_amount(rows[at]->conversation.total, unit);
+        amounts[node] = node == PG_NO_FLOW_NODE ? PG_MAX(amounts[node], amount) : amounts[node] + amount;
+        busiest = amounts[node] > amounts[busiest] ? node : busiest;
+    }
+    for (uint32_t at = 0; at < count; at++)
+        if (rows[at]->nodes[column] == busiest)
+            rows[kept++] = rows[at];
+    return kept;
+}
+
+/* A conversation of a service's busiest site with that one's busiest machine, or NULL. */
 static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_top *top) {
     const pg_conversation_data *data = &frame->data->conversations;
-    const pg_conversation_row *const end = data->rows + data->count, *busiest = NULL;
-    uint64_t most = 0;
+    const pg_conversation_row *rows[PG_CONVERSATION_ROWS];
+    uint32_t count = 0;
     if (frame->view->sides != PG_SHOW_SERVICE || frame->data->filter.on)
         return NULL;
-    for (const pg_conversation_row *row = data->rows; row < end; row++) {
-        if (!pg_service_same(pg_conversation_service(&row->conversation),
-                             (pg_service){top->transport, top->port}))
-            continue;
-        const bool has_nodes = !memchr(row->nodes, PG_NO_FLOW_NODE, sizeof row->nodes);
-        uint64_t amount = 0;
-        for (const pg_conversation_row *other = row; other < end; other++)
-            if (other == row || (has_nodes && memcmp(other->nodes, row->nodes, sizeof row->nodes) == 0))
-                amount += pg_flow_amount(other->conversation.total, data->unit);
-        busiest = amount > most ? row : busiest;
-        most = PG_MAX(most, amount);
-    }
-    return busiest;
+    for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
+        if (pg_service_same(pg_conversation_service(&row->conversation),
+                            (pg_service){top->transport, top->port}))
+            rows[count++] = row;
+    count = keep_busiest(rows, count, PG_FLOW_REMOTE, data->unit);
+    return keep_busiest(rows, count, PG_FLOW_LOCAL, data->unit) ? rows[0] : NULL;
 }
 
 /* The arrow points the way that most of it goes. */
@@ -133,12 +142,7 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
         return;
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
-    const pg_conversation_row *pairs[PG_MOST_TOPS] = {0};
-    const float u = frame->u, spare = card.body.h - (17 + 24 * (float)count) * u;
-    uint32_t named = 0;
-    for (uint32_t at = 0; at < count && (at < LEAST_NAMED || (float)(named + 1) * HOSTS_LINE * u <= spare);
-         at++)
-        named += (pairs[at] = busiest_pair(frame, &tops[at])) != NULL;
+    const float u = frame->u;
     const uint32_t rows = (uint32_t)(card.body.h / (24 * u));
     pg_table table = pg_table_begin(frame, card.body, totals ? total_columns : rate_columns,
                                     totals ? RATES + 2 : COLUMNS, rows);
@@ -147,7 +151,8 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
         highest = fmaxf(highest, amount_of(frame, &tops[at]));
     for (uint32_t at = 0; at < count && pg_table_next(&table); at++) {
         draw_row(frame, &table, &tops[at], highest);
-        if (pairs[at] && table.rest.h >= HOSTS_LINE * u)
-            draw_pair(frame, pg_cut_top(&table.rest, HOSTS_LINE * u), pairs[at]);
+        const pg_conversation_row *pair = busiest_pair(frame, &tops[at]);
+        if (pair && table.rest.h >= HOSTS_LINE * u)
+            draw_pair(frame, pg_cut_top(&table.rest, HOSTS_LINE * u), pair);
     }
 }
