@@ -112,40 +112,93 @@ static uint64_t add_unlisted(node_list *list, pg_flow_node *node, uint64_t amoun
     return amount;
 }
 
-/* A host's unlisted traffic goes to the node of its busiest conversation, or else to a new one. */
-static void add_host(node_list *lists, const pg_conversation_data *data, const pg_host_row *host,
-                     pg_side side, const pg_local_networks *local) {
-    const pg_address *address = &host->host.address;
-    uint64_t rest = pg_flow_amount(host->host.counter, data->unit);
+/* What the lists of senders and receivers have of a host, and the listed conversations of it at each end. */
+typedef struct host_share {
+    const pg_host_row *row;
+    uint64_t unlisted[PG_SIDES], error;
+    uint64_t listed[PG_FLOW_COLUMNS];
+    uint32_t nodes[PG_FLOW_COLUMNS]; /* those of its busiest conversations, where it has any */
+} host_share;
 
-    pg_flow_column column =
-        !pg_address_is_group(address) && pg_is_local(local, address->version == 6, address->bytes)
-            ? PG_FLOW_LOCAL
-            : PG_FLOW_REMOTE;
-    pg_flow_node *node = NULL;
+static const pg_host_row *find_host(const pg_conversation_data *data, pg_side side,
+                                    const pg_address *address) {
+    for (const pg_host_row *row = data->hosts[side]; row < data->hosts[side] + data->host_count[side]; row++)
+        if (pg_address_same(&row->host.address, address))
+            return row;
+    return NULL;
+}
+
+static host_share share_of(const pg_conversation_data *data, const pg_host_row *host) {
+    const pg_address *address = &host->host.address;
+    host_share share = {.row = host};
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        const pg_host_row *row = find_host(data, side, address);
+        if (!row)
+            continue;
+        share.unlisted[side] = pg_flow_amount(row->host.counter, data->unit);
+        share.error += pg_flow_amount((pg_counter){row->host.error, row->host.byte_error}, data->unit);
+    }
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
         for (pg_flow_column end = PG_FLOW_LOCAL; end <= PG_FLOW_REMOTE; end += PG_FLOW_REMOTE) {
             if (!pg_address_same(&end_of(row, end)->address, address))
                 continue;
-            rest -= PG_MIN(rest, pg_conversation_row_sent(
-                                     row, side == PG_SIDE_SRC ? end : PG_FLOW_REMOTE - end, data->unit));
-            if (!node) {
-                column = end;
-                node = &lists[end].nodes[row->nodes[end]];
-            }
+            share.nodes[end] = share.listed[end] ? share.nodes[end] : row->nodes[end];
+            share.listed[end] += pg_flow_amount(row->conversation.total, data->unit);
+            for (pg_side side = 0; side < PG_SIDES; side++)
+                share.unlisted[side] -=
+                    PG_MIN(share.unlisted[side],
+                           pg_conversation_row_sent(row, side == PG_SIDE_SRC ? end : PG_FLOW_REMOTE - end,
+                                                    data->unit));
         }
-    if (!node && (rest == 0 || lists[column].left == 0))
-        return;
-    if (!node) {
-        pg_flow_node key = {.machine.address = *address};
-        memcpy(key.machine.name, host->name, sizeof key.machine.name);
-        node = &lists[column].nodes[place_of(&lists[column], column, &key)];
-    }
-    const uint64_t added = add_unlisted(&lists[column], node, rest);
-    *(side == PG_SIDE_SRC ? &node->sent : &node->received) += added;
+    return share;
+}
+
+/* Unlisted traffic has no known peer. It goes to the local column or the remote one as the address says,
+ * unless the host is mostly seen in the other. Where that column is full, both ends must be of one kind, and
+ * this is the far one. */
+static pg_flow_column column_of(const node_list *lists, const host_share *share,
+                                const pg_local_networks *local) {
+    const pg_address *address = &share->row->host.address;
+    const uint64_t unlisted = share->unlisted[PG_SIDE_SRC] + share->unlisted[PG_SIDE_DST];
+    const bool is_local =
+        !pg_address_is_group(address) && pg_is_local(local, address->version == 6, address->bytes);
+    const pg_flow_column own = is_local ? PG_FLOW_LOCAL : PG_FLOW_REMOTE, other = PG_FLOW_REMOTE - own;
+    const bool overflows =
+        lists[own].left < unlisted / 2 && lists[other].left >= unlisted && (is_local || share->listed[other]);
+    return overflows || share->listed[other] > share->listed[own] + unlisted ? other : own;
+}
+
+static void add_host(node_list *lists, const pg_conversation_data *data, const pg_host_row *host,
+                     const pg_local_networks *local) {
+    const host_share share = share_of(data, host);
+    const pg_flow_column column = column_of(lists, &share, local);
+    node_list *list = &lists[column];
+    pg_flow_node key = {.machine.address = host->host.address};
+    memcpy(key.machine.name, host->name, sizeof key.machine.name);
+    pg_flow_node *node =
+        &list->nodes[share.listed[column] ? share.nodes[column] : place_of(list, column, &key)];
+    const uint64_t sent = add_unlisted(list, node, share.unlisted[PG_SIDE_SRC]);
+    const uint64_t received = add_unlisted(list, node, share.unlisted[PG_SIDE_DST]);
+    node->sent += sent;
+    node->received += received;
     /* What its conversations lacked is in the host's own count. */
-    node->error -= PG_MIN(node->error, added);
-    node->error += pg_flow_amount((pg_counter){host->host.error, host->host.byte_error}, data->unit);
+    node->error -= PG_MIN(node->error, sent + received);
+    node->error +=
+        share.error + (share.unlisted[PG_SIDE_SRC] - sent) + (share.unlisted[PG_SIDE_DST] - received);
+}
+
+/* The heaviest first, each at the better of its two ranks. */
+static void add_hosts(node_list *lists, const pg_conversation_data *data, const pg_local_networks *local) {
+    for (uint32_t at = 0; at < PG_HOST_ROWS; at++)
+        for (pg_side side = 0; side < PG_SIDES; side++) {
+            if (at >= data->host_count[side])
+                continue;
+            const pg_side opposite = side == PG_SIDE_SRC ? PG_SIDE_DST : PG_SIDE_SRC;
+            const pg_host_row *host = &data->hosts[side][at],
+                              *twin = find_host(data, opposite, &host->host.address);
+            if (!twin || twin >= data->hosts[opposite] + at + (opposite < side))
+                add_host(lists, data, host, local);
+        }
 }
 
 typedef struct service_reading {
@@ -212,7 +265,8 @@ static void keep_heaviest(pg_conversation_data *data, pg_flow_column column, con
         if (ranks[at] == PG_NO_FLOW_NODE)
             continue;
         data->diagram.nodes[column][rank] = *node;
-        data->diagram.nodes[column][rank].error = PG_MIN(node->error, list->left);
+        data->diagram.nodes[column][rank].error =
+            PG_MIN(node->error, data->diagram.unlisted - node->unlisted);
         data->diagram.count[column]++;
     }
     for (pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
@@ -230,11 +284,7 @@ void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *d
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)
         lists[column].left = diagram->unlisted;
     if (diagram->unlisted) {
-        for (uint32_t at = 0; at < PG_HOST_ROWS; at++)
-            for (pg_side side = 0; side < PG_SIDES; side++)
-                if (at < data->host_count[side])
-                    add_host(lists, data, &data->hosts[side][at], side,
-                             &pg_rules_or_default(desc->archive.rules)->local);
+        add_hosts(lists, data, &pg_rules_or_default(desc->archive.rules)->local);
         add_services(&lists[PG_FLOW_SERVICE], data, desc->player);
     }
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)

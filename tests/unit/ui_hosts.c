@@ -190,6 +190,27 @@ static void a_spoofed_flood_has_its_victim_and_its_service(void **state) {
     }
 }
 
+/* The victim also serves a neighbour, which must not draw the scan to that side. */
+static void a_scan_has_both_its_ends(void **state) {
+    static const char *const scanners[] = {"192.0.2.66", "10.0.0.66"};
+    for (size_t at = 0; at < PG_COUNT(scanners); at++) {
+        if (at)
+            stop(state);
+        send_many((named_flow){PG_TRANSPORT_TCP, "10.0.0.3", 40000, "10.0.0.2", 22}, 50, 100);
+        for (uint16_t port = 1; port <= FLOOD; port++)
+            send_many((named_flow){PG_TRANSPORT_TCP, scanners[at], 61000, "10.0.0.2", port}, 1, 60);
+        start(save_capture(), "--view", "hosts");
+        app_press("End");
+        for (pg_flow_column column = PG_FLOW_LOCAL; column <= PG_FLOW_REMOTE; column += PG_FLOW_REMOTE) {
+            const pg_flow_node *node = diagram()->nodes[column];
+            const bool is_scanner = (column == PG_FLOW_LOCAL) == (at == 1);
+            assert_string_equal(pg_address_text(&node->machine.address).text,
+                                is_scanner ? scanners[at] : "10.0.0.2");
+            assert_int_equal(node->amount, FLOOD + (at && !is_scanner ? 50 : 0));
+        }
+    }
+}
+
 static void local_and_transit_traffic_has_clients_and_servers(void **state) {
     (void)state;
     send_many((named_flow){PG_TRANSPORT_TCP, "10.0.0.2", 2049, "10.0.0.3", 800}, 30, 100);
@@ -341,6 +362,7 @@ int main(void) {
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
         cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),
         cmocka_unit_test_teardown(the_overview_names_the_busiest_site_and_its_machine, stop),
+        cmocka_unit_test_teardown(a_scan_has_both_its_ends, stop),
         cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
         cmocka_unit_test_teardown(long_names_keep_their_ends_and_nothing_overlaps, stop),
         cmocka_unit_test_teardown(hosts_stay_off_the_wall_until_asked_for, stop),

@@ -9,7 +9,7 @@
 #define LINE 22.0f      /* of a small node's label */
 #define TWO_LINES 40.0f /* the least heights for larger labels */
 #define THREE_LINES 66.0f
-enum { STEPS = 32 /* of a curve */, SHADES = 2 * PG_BANDS /* of the chosen host, then of the rest */ };
+enum { STEPS = 24 /* of a curve */, SHADES = 2 * PG_BANDS /* of the chosen host, then of the rest */ };
 
 typedef struct drawing {
     pg_frame *frame;
