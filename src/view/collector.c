@@ -15,6 +15,7 @@ pg_collector *pg_collector_create(const pg_collector_desc *desc) {
     collector->model = pg_model_reader_create(desc, &collector->data->model);
     collector->search = pg_search_reader_create(&collector->desc);
     collector->alerts = pg_alert_reader_create(desc->detector);
+    collector->conversations = pg_conversation_reader_create(&collector->desc);
     return collector;
 }
 
@@ -24,6 +25,7 @@ void pg_collector_destroy(pg_collector *collector) {
     pg_inspector_destroy(collector->all_hosts);
     pg_inspector_destroy(collector->chosen_host);
     pg_display_filter_destroy(collector->filter);
+    pg_conversation_reader_destroy(collector->conversations);
     pg_alert_reader_destroy(collector->alerts);
     pg_search_reader_destroy(collector->search);
     pg_model_reader_destroy(collector->model);
@@ -46,12 +48,12 @@ void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t n
         collector->search_due = now + PG_MAX(SEARCH_PERIOD, (pg_now() - started) * SEARCH_SHARE);
     }
     if (!collector->desc.repeatable)
-        pg_conversation_data_read(collector, view);
+        pg_conversation_reader_read(collector->conversations, collector->data, view);
     pg_frame_data_redact(data, &collector->desc);
 }
 
 const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view) {
-    pg_conversation_data_read(collector, view);
+    pg_conversation_reader_read(collector->conversations, collector->data, view);
     return &collector->data->conversations;
 }
 
@@ -92,7 +94,7 @@ const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_
     data->counted_on = desc->counted_on;
     pg_frame_data_set_view(data, desc->view);
     pg_model_reader_read(collector->model, data, collector->filter);
-    pg_conversation_data_read(collector, desc->view);
+    pg_conversation_reader_read(collector->conversations, collector->data, desc->view);
     pg_link_table_read(collector->desc.links, collector->desc.source, data->status.counted, &data->links);
     pg_timeline_data_read(data, collector->desc.player, desc->timeline_columns);
     pg_frame_data_redact(data, &collector->desc);

@@ -6,6 +6,7 @@
 typedef struct pg_model_reader pg_model_reader;
 typedef struct pg_search_reader pg_search_reader;
 typedef struct pg_alert_reader pg_alert_reader;
+typedef struct pg_conversation_reader pg_conversation_reader;
 
 struct pg_collector {
     pg_collector_desc desc;
@@ -18,7 +19,7 @@ struct pg_collector {
     pg_inspector *all_hosts, *chosen_host; /* made when first needed */
     int64_t hosts_read_at;
     bool asked_in_seek;
-    int64_t conversations_from, conversations_to, conversations_due; /* of their last reading */
+    pg_conversation_reader *conversations;
     pg_display_filter *filter;
     char filter_expression[PG_LONGEST_FILTER];
 };
@@ -52,8 +53,11 @@ bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_v
 /* host_data.c: how far back from the moment shown hosts and conversations are summed. */
 int64_t pg_host_data_span(pg_player *player);
 
-/* conversation_data.c. Unless frames are repeatable, it reads a few times a second at most. */
-void pg_conversation_data_read(pg_collector *collector, const pg_view *view);
+/* conversation_data.c. Unless frames are repeatable, it reads in the background, a few times a second at
+ * most. */
+pg_conversation_reader *pg_conversation_reader_create(const pg_collector_desc *inputs);
+void pg_conversation_reader_destroy(pg_conversation_reader *self);
+void pg_conversation_reader_read(pg_conversation_reader *self, pg_frame_data *data, const pg_view *view);
 
 /* flow_diagram.c. Needs the rest of the conversation data. */
 void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc);

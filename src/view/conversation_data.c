@@ -1,7 +1,9 @@
 /* The top conversations and hosts of the span shown, from history. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "collector_parts.h"
+#include "portglow/base/task.h"
 #include "portglow/store/conversation_history.h"
 
 #define PERIOD (250 * PG_MILLISECOND)
@@ -93,37 +95,90 @@ static void fill_lists(const reading *self, pg_conversation_data *data) {
     }
 }
 
-void pg_conversation_data_read(pg_collector *collector, const pg_view *view) {
-    pg_conversation_data *data = &collector->data->conversations;
-    if (pg_conversation_data_redact(data, view, &collector->desc))
-        return;
-    const int64_t length = pg_host_data_span(collector->desc.player), now = pg_now();
-    pg_model *model = pg_player_lock(collector->desc.player);
-    pg_conversation_history *history = pg_model_conversations(model);
-    pg_coverage coverage;
-    pg_model_coverage(model, &coverage);
-    pg_player_unlock(collector->desc.player);
+struct pg_conversation_reader {
+    const pg_collector_desc *desc;
+    int64_t due;
 
-    pg_conversation_span span = {PG_MAX(coverage.to - length, coverage.from), coverage.to,
-                                 coverage.from / PG_TICK * PG_TICK, PG_CONVERSATION_ROWS};
-    const bool same = span.from == collector->conversations_from && span.to == collector->conversations_to;
-    const bool early = !collector->desc.repeatable && now < collector->conversations_due;
-    if (data->kept && data->unit == view->unit && (same || early))
-        return;
-    collector->conversations_from = span.from;
-    collector->conversations_to = span.to;
-    pg_conversation_summary *summary = pg_conversation_history_read(history, &span);
-    collector->data->changes += summary || data->kept;
+    pg_task reading; /* works on the rest */
+    pg_conversation_history *history;
+    pg_coverage coverage;
+    pg_conversation_span span;
+    pg_unit unit;
+    int64_t took;
+    pg_conversation_data spare;
+};
+
+static void read_history(void *context) {
+    pg_conversation_reader *self = context;
+    pg_conversation_data *data = &self->spare;
+    const pg_coverage *coverage = &self->coverage;
+    const int64_t started = pg_now();
+    pg_conversation_span span = self->span;
+    pg_conversation_summary *summary = pg_conversation_history_read(self->history, &span);
     memset(data, 0, sizeof *data);
     if (!summary)
         return;
     data->from = span.from;
     data->to = span.to;
-    data->unit = view->unit;
-    const int64_t duration = pg_coverage_divisor(&coverage, span.from, coverage.to) +
-                             pg_gaps_time_outside(&coverage.gaps, coverage.to, span.to);
-    fill_lists(&(reading){&collector->desc, summary, (double)duration / PG_SECOND}, data);
+    data->unit = self->unit;
+    const int64_t duration = pg_coverage_divisor(coverage, span.from, coverage->to) +
+                             pg_gaps_time_outside(&coverage->gaps, coverage->to, span.to);
+    fill_lists(&(reading){self->desc, summary, (double)duration / PG_SECOND}, data);
     pg_conversation_summary_release(summary);
-    pg_flow_diagram_fill(data, &collector->desc);
-    collector->conversations_due = now + PG_MAX(PERIOD, 10 * (pg_now() - now));
+    pg_flow_diagram_fill(data, self->desc);
+    self->took = pg_now() - started;
+}
+
+pg_conversation_reader *pg_conversation_reader_create(const pg_collector_desc *inputs) {
+    pg_conversation_reader *self = pg_alloc(1, sizeof *self);
+    self->desc = inputs;
+    pg_task_init(&self->reading, read_history, self);
+    pg_worker_set_batch(&self->reading.worker);
+    return self;
+}
+
+void pg_conversation_reader_destroy(pg_conversation_reader *self) {
+    pg_worker_stop(&self->reading.worker);
+    free(self);
+}
+
+static void show_reading(pg_conversation_reader *self, pg_frame_data *data) {
+    self->due = pg_now() + PG_MAX(PERIOD, 10 * self->took);
+    if (!self->spare.kept && !data->conversations.kept)
+        return;
+    data->conversations = self->spare;
+    data->changes++;
+}
+
+/* Returns whether the span differs from the last. */
+static bool find_span(pg_conversation_reader *self) {
+    const pg_conversation_span before = self->span;
+    const pg_coverage *coverage = &self->coverage;
+    const int64_t length = pg_host_data_span(self->desc->player);
+    pg_model *model = pg_player_lock(self->desc->player);
+    self->history = pg_model_conversations(model);
+    pg_model_coverage(model, &self->coverage);
+    pg_player_unlock(self->desc->player);
+    self->span = (pg_conversation_span){PG_MAX(coverage->to - length, coverage->from), coverage->to,
+                                        coverage->from / PG_TICK * PG_TICK, PG_CONVERSATION_ROWS};
+    return self->span.from != before.from || self->span.to != before.to;
+}
+
+/* A frame waits only where it would otherwise have nothing to show, or the wrong unit. */
+void pg_conversation_reader_read(pg_conversation_reader *self, pg_frame_data *data, const pg_view *view) {
+    if (pg_conversation_data_redact(&data->conversations, view, self->desc))
+        return;
+    const bool is_new = !data->conversations.kept || data->conversations.unit != view->unit;
+    const bool waits = is_new || self->desc->repeatable;
+    if (pg_task_collect(&self->reading, waits))
+        show_reading(self, data);
+    if (self->reading.started || (!waits && pg_now() < self->due) || !(find_span(self) || is_new))
+        return;
+    self->unit = view->unit;
+    if (waits) {
+        read_history(self);
+        show_reading(self, data);
+    } else {
+        pg_task_start(&self->reading);
+    }
 }

@@ -7,7 +7,7 @@
 #include "collector_parts.h"
 #include "portglow/packet/services.h"
 
-enum { MOST_NODES = PG_CONVERSATION_ROWS + PG_SIDES * PG_HOST_ROWS, TOP_SERVICES = 12 };
+enum { MOST_NODES = PG_CONVERSATION_ROWS + PG_SIDES * PG_HOST_ROWS, TOP_SERVICES = 12, BUCKETS_A_STEP = 512 };
 _Static_assert(MOST_NODES <= UINT8_MAX, "a row has a byte for each of its nodes");
 
 typedef struct node_list {
@@ -206,17 +206,27 @@ typedef struct service_reading {
     const node_list *list;
     bool counted[MOST_NODES]; /* the top ones, and those of the heaviest conversations */
     pg_counter totals[MOST_NODES];
-    bool partial; /* some of the span could not be read */
+    bool partial;        /* some of the span could not be read */
+    pg_bucket **buckets; /* held, to be read with the model unlocked */
+    uint32_t bucket_count;
 } service_reading;
 
 static void add_run(void *context, const pg_run *run) {
     pg_counter_add(context, run->counter);
 }
 
-static void add_bucket(void *context, const pg_bucket *bucket) {
+static void hold_bucket(void *context, const pg_bucket *bucket) {
     service_reading *self = context;
+    if (self->bucket_count % BUCKETS_A_STEP == 0)
+        self->buckets = (pg_bucket **)pg_realloc((void *)self->buckets, self->bucket_count + BUCKETS_A_STEP,
+                                                 sizeof(pg_bucket *));
+    self->buckets[self->bucket_count++] = pg_bucket_retain((pg_bucket *)bucket);
+}
+
+static void add_bucket(service_reading *self, const pg_bucket *bucket) {
     const pg_bucket_info info = pg_bucket_describe(bucket);
-    const bool within = info.start >= self->data->from / PG_TICK * PG_TICK;
+    const bool within =
+        info.start >= self->data->from / PG_TICK * PG_TICK && info.end <= self->data->to + PG_TICK;
     self->partial |= !within || info.merged;
     for (uint32_t at = 0; within && at < self->list->count; at++) {
         const pg_service service = self->list->nodes[at].service;
@@ -241,8 +251,16 @@ static void add_services(node_list *list, const pg_conversation_data *data, pg_p
                                  &(pg_flow_node){.service = {top->transport, top->port}})] = true;
     for (uint32_t at = 0; at < PG_MIN(list->count, (uint32_t)PG_FLOW_NODES); at++)
         reading.counted[at] = list->nodes[at].service.transport != PG_TRANSPORT_NONE;
-    pg_model_history(model, data->from, data->to, add_bucket, &reading);
+    /* Packing the present tick is costly, and in a long span it adds too little to be marked. */
+    const bool whole = ended || data->to - data->from < 100 * PG_TICK;
+    pg_model_history(model, data->from, whole ? data->to : data->to / PG_TICK * PG_TICK, hold_bucket,
+                     &reading);
     pg_player_unlock(player);
+    for (uint32_t at = 0; at < reading.bucket_count; at++) {
+        add_bucket(&reading, reading.buckets[at]);
+        pg_bucket_release(reading.buckets[at]);
+    }
+    free((void *)reading.buckets);
     for (uint32_t at = 0; at < list->count; at++) {
         pg_flow_node *node = &list->nodes[at];
         const uint64_t total = pg_flow_amount(reading.totals[at], data->unit);

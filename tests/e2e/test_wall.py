@@ -172,6 +172,8 @@ class Wall(NetworkCase):
         self.assertEqual(conversations("6")[:3], [busiest, other, (DESKTOP, "dns", RESOLVER)])
         diagram = [place for place in screen.read() if place[1] < 450]
         self.assertLessEqual({*busiest, *other}, set(texts(diagram)))
+        self.transfer(*self.connect(LAPTOP, BACKUP, 22), TRICKLE)
+        wait_for(lambda: (LAPTOP, "ssh", BACKUP_NAME) in conversations(), "a later conversation")
         screen.read("1")
         self.assertLessEqual({*busiest, *other}, set(texts(screen.read("H"))))
 
