@@ -153,25 +153,28 @@ static host_share share_of(const pg_conversation_data *data, const pg_host_row *
     return share;
 }
 
-/* Unlisted traffic has no known peer. It goes to the local column or the remote one as the address says,
+/* Unlisted traffic has no known peer. It goes left for a local host or a client in transit, and else right,
  * unless the host is mostly seen in the other. Where that column is full, both ends must be of one kind, and
  * this is the far one. */
 static pg_flow_column column_of(const node_list *lists, const host_share *share,
-                                const pg_local_networks *local) {
+                                const pg_local_networks *local, bool in_transit) {
     const pg_address *address = &share->row->host.address;
     const uint64_t unlisted = share->unlisted[PG_SIDE_SRC] + share->unlisted[PG_SIDE_DST];
     const bool is_local =
         !pg_address_is_group(address) && pg_is_local(local, address->version == 6, address->bytes);
-    const pg_flow_column own = is_local ? PG_FLOW_LOCAL : PG_FLOW_REMOTE, other = PG_FLOW_REMOTE - own;
+    const bool is_client = share->listed[PG_FLOW_LOCAL] > share->listed[PG_FLOW_REMOTE];
+    const pg_flow_column own = is_local || is_client ? PG_FLOW_LOCAL : PG_FLOW_REMOTE,
+                         other = PG_FLOW_REMOTE - own;
     const bool overflows =
-        lists[own].left < unlisted / 2 && lists[other].left >= unlisted && (is_local || share->listed[other]);
+        lists[own].left < unlisted / 2 && lists[other].left >= unlisted && (is_local || in_transit);
     return overflows || share->listed[other] > share->listed[own] + unlisted ? other : own;
 }
 
 static void add_host(node_list *lists, const pg_conversation_data *data, const pg_host_row *host,
                      const pg_local_networks *local) {
     const host_share share = share_of(data, host);
-    const pg_flow_column column = column_of(lists, &share, local);
+    const pg_flow_column column =
+        column_of(lists, &share, local, data->rows->direction == PG_DIRECTION_TRANSIT);
     node_list *list = &lists[column];
     pg_flow_node key = {.machine.address = host->host.address};
     memcpy(key.machine.name, host->name, sizeof key.machine.name);

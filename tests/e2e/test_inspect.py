@@ -49,9 +49,12 @@ class Inspect(WindowCase):
         window.press("I")
         window.expect("service ports 0-65535: 1,850 packets, most from 192.0.2.66")
         window.press("6")
-        window.expect("host 192.0.2.66: 1,250 packets")
+        window.expect(r"Busiest: 198.51.100.\d+, dns, 192.0.2.2")
         window.press("Down")
+        window.expect("host 192.0.2.66: 1,250 packets")
+        window.press("s")
         window.expect("host 192.0.2.9: 1,250 packets")
+        self.assertEqual(self.save(window)[::2], (1250, "ip host 192.0.2.9"))
         window.press("1", "Enter")
         window.expect("UDP service port 53: 600 packets, .*")
         window.press("Enter")
@@ -68,7 +71,7 @@ class Inspect(WindowCase):
         window.expect(re.escape(f"service ports 0-65535: {len(with_ports):,} packets, most from {busiest}"))
         with_ip = ends_by_tshark(path, "ip or ipv6")
         ((busiest, _),) = Counter(src for src, _ in with_ip).most_common(1)
-        window.press("6")
+        window.press("6", "s")
         window.expect(re.escape(f"host {busiest}: {sum(busiest in ends for ends in with_ip):,} packets"))
 
     def test_one_key_finds_the_demos_flood_source(self):

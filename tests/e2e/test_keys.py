@@ -30,6 +30,8 @@ ROW_STEPS += [("Down", "Port 443 https"), ("Up", "Port 53 dns")]
 INSPECT_STEPS = [
     ("Enter", "UDP service port 53: .*"),
     ("Backspace", "Inspector closed"),
+    ("H", "Addresses and names shown"),
+    ("H", "Addresses and names hidden"),
     ("I", "service ports 0-65535: .*"),
     ("w", "Saved .*"),
 ]
