@@ -197,8 +197,8 @@ static void a_scan_has_both_its_ends(void **state) {
         if (at)
             stop(state);
         send_many((named_flow){PG_TRANSPORT_TCP, "10.0.0.3", 40000, "10.0.0.2", 22}, 50, 100);
-        for (uint16_t port = 1; port <= FLOOD; port++)
-            send_many((named_flow){PG_TRANSPORT_TCP, scanners[at], 61000, "10.0.0.2", port}, 1, 60);
+        for (uint32_t port = 1; port <= FLOOD; port++)
+            send_many((named_flow){PG_TRANSPORT_TCP, scanners[at], 61000, "10.0.0.2", (uint16_t)port}, 1, 60);
         start(save_capture(), "--view", "hosts");
         app_press("End");
         for (pg_flow_column column = PG_FLOW_LOCAL; column <= PG_FLOW_REMOTE; column += PG_FLOW_REMOTE) {
