@@ -129,6 +129,8 @@ bool pg_model_load(pg_model *model, pg_sections *sections, pg_error *error) {
     else
         load_format_2(model, &load, sections);
     free(section.bytes);
+    pg_sections_transfer(sections, PG_SECTION_CONVERSATIONS, pg_conversation_history_serialize,
+                         model->conversations);
     return !fault || pg_fail(error, "the totals and history are damaged: %s", fault);
 }
 
@@ -141,6 +143,7 @@ int64_t pg_model_set_clock_back(pg_model *model, pg_sections *sections) {
     for (uint32_t index = 0; index < present.count; index++)
         model->ewmas[present.entries[index].key].tick -= by / PG_TICK;
     pg_rollup_move_back(model->rollup, by);
+    pg_conversation_history_move_back(model->conversations, by);
     model->time -= by;
     pg_sections_drop(sections, PG_SECTION_HISTORY);
     return by;

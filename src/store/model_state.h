@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portglow/counters/delta_sum.h"
+#include "portglow/store/conversation_history.h"
 #include "portglow/store/snapshot.h"
 #include "rollup.h"
 
@@ -24,6 +25,8 @@ struct pg_model {
     pg_delta_sum *spare;       /* empty, or NULL: lets a long sum be cleared with the lock free */
     bool from_history;         /* see pg_model_is_from_history */
     pg_rankings *rankings;     /* NULL until asked for */
+
+    pg_conversation_history *conversations; /* for an overlay, another model's */
 
     uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */
     uint64_t version;                 /* rises whenever a counter changes */

@@ -4,6 +4,10 @@ bool pg_view_shows_hosts(const pg_view *view) {
     return view->inspection.open || view->id == PG_VIEW_HOSTS;
 }
 
+bool pg_view_needs_conversations(const pg_view *view) {
+    return view->id == PG_VIEW_HOSTS || (view->id == PG_VIEW_OVERVIEW && view->show_hosts);
+}
+
 bool pg_view_is_personal(pg_view_id id) {
     return id == PG_VIEW_HOSTS || id == PG_VIEW_ADDRESSES;
 }

@@ -11,7 +11,7 @@ VIEWS = re.findall(r"`view (\w+)`", ROWS[0][1])
 
 # Each step is a key and the notice that it must give. No step repeats the notice before it.
 VIEW_STEPS = [
-    *((key, f"View: {view}|host .*") for key, view in zip(re.findall(r"`(.)`", ROWS[0][0]), VIEWS, strict=True)),
+    *((key, f"View: {view}|Busiest: .*") for key, view in zip(re.findall(r"`(.)`", ROWS[0][0]), VIEWS, strict=True)),
     ("Tab", "View: overview"),
 ]
 CURSOR_STEPS = [
@@ -30,6 +30,8 @@ ROW_STEPS += [("Down", "Port 443 https"), ("Up", "Port 53 dns")]
 INSPECT_STEPS = [
     ("Enter", "UDP service port 53: .*"),
     ("Backspace", "Inspector closed"),
+    ("H", "Addresses and names shown"),
+    ("H", "Addresses and names hidden"),
     ("I", "service ports 0-65535: .*"),
     ("w", "Saved .*"),
 ]

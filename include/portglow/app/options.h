@@ -45,7 +45,7 @@ typedef struct pg_options {
     bool no_interop;
 
     int32_t report; /* pg_report_format */
-    uint64_t top_hosts;
+    uint64_t top_hosts, top_conversations;
     const char *write, *screenshot, *video;
     bool bare_file_follows_write; /* a bare file name came straight after that of -w */
     uint64_t fps;
@@ -57,6 +57,7 @@ typedef struct pg_options {
     const char *monitor, *title;
     double font_scale;
     int64_t rotate;
+    bool show_hosts;
 
     double speed;
     int64_t start;
@@ -66,6 +67,7 @@ typedef struct pg_options {
 
     bool is_private, keep_payloads;
     const char *hosts;
+    double keep_hosts; /* hours */
     uint64_t buffer_mib;
 
     pg_strings matches, match_files;

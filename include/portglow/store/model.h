@@ -36,8 +36,6 @@ PG_SHARED pg_rate pg_ewma_at(pg_ewma ewma, int64_t time) {
     return rate.packets < PG_EWMA_FLOOR ? none : rate;
 }
 
-typedef enum pg_unit { PG_UNIT_PACKETS, PG_UNIT_BITS } pg_unit;
-
 enum { PG_TOP_WINDOWS = 3 /* 2, 10 and 40 seconds */, PG_MOST_TOPS = 32 };
 
 typedef struct pg_top_query {
@@ -81,6 +79,7 @@ typedef struct pg_whole_tick {
 } pg_whole_tick;
 
 typedef struct pg_model pg_model;
+typedef struct pg_conversation_history pg_conversation_history;
 
 PG_BEGIN_C
 
@@ -109,6 +108,8 @@ void pg_model_set_counted_to(pg_model *model, int64_t time);
 int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */
 const pg_ewma *pg_model_ewmas(const pg_model *model);     /* PG_KEYS of them */
+/* It follows the model's time and snapshots, lasts as long as the model, and has a lock of its own. */
+pg_conversation_history *pg_model_conversations(const pg_model *model);
 bool pg_model_gave_up_detail(const pg_model *model);
 /* It is a past that was rebuilt from buckets, so its PG_BLOCK_PERSONAL counters mean nothing. */
 bool pg_model_is_from_history(const pg_model *model);

@@ -8,6 +8,7 @@
 #include "portglow/query/display_filter.h"
 #include "portglow/query/inspector.h"
 #include "portglow/search/search_job.h"
+#include "portglow/view/conversation_data.h"
 #include "portglow/view/model_copy.h"
 
 enum {
@@ -51,7 +52,7 @@ typedef struct pg_alert_data {
     /* Those begun by the moment shown, newest first, and `open` as of that moment. */
     uint32_t count;
     pg_alert list[PG_MOST_ALERTS];
-    int32_t chosen; /* an index, or -1. No other alert has its hosts. */
+    int32_t chosen; /* an index, or -1. No other alert has its hosts, unless the view has `show_hosts`. */
 
     /* PG_LEARNED_KEYS rates, kept up only while the view shows them. The version changes when they do. */
     const float *normals;
@@ -62,7 +63,8 @@ typedef struct pg_alert_data {
 typedef struct pg_host_query {
     pg_outcome outcome;
     pg_selection selection;
-    int64_t span, pinned;   /* as asked for */
+    int64_t span, pinned; /* these and the unit are as asked for */
+    pg_unit unit;
     pg_query_result result; /* where DONE */
     pg_error error;         /* where FAILED */
 
@@ -72,7 +74,7 @@ typedef struct pg_host_query {
 } pg_host_query;
 
 typedef struct pg_host_data {
-    pg_host_query all;    /* of the inspector's selection, or of all traffic in the hosts view */
+    pg_host_query all;    /* of the inspector's selection; NONE while it is closed */
     pg_host_query chosen; /* the same, narrowed to the chosen host; NONE with no such host */
     char saved[96];       /* the file last saved from this selection, or empty */
 } pg_host_data;
@@ -113,6 +115,7 @@ typedef struct pg_frame_data {
     pg_search_data search;
     pg_alert_data alerts;
     pg_host_data hosts;
+    pg_conversation_data conversations;
 } pg_frame_data;
 
 /* With nothing to show, and no normals learned. */

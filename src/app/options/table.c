@@ -48,7 +48,9 @@ const pg_option pg_option_table[] = {
     {.group = "Output with no window", .name = "report", FIELD(CHOICE, report), .value = "text|json|csv|ias",
      .help = "Read at full speed and print the totals. Live input ends at -c, --duration or Ctrl-C."},
     {.name = "top-hosts", FIELD(COUNT, top_hosts), .value = "N", .least = 1, .most = 100000,
-     .help = "Add the top senders and receivers to the report."},
+     .help = "Add the top senders and receivers to the report, ranked by --unit."},
+    {.name = "top-conversations", FIELD(COUNT, top_conversations), .value = "N", .least = 1, .most = 1 << 20,
+     .help = "Add the conversations with the most bytes to the report."},
     {.name = "write", .letter = 'w', FIELD(STRING, write), .value = "FILE",
      .help = "Save the packets, or with patterns those that match. A window opens only with --view or --fullscreen."},
     {.name = "screenshot", FIELD(STRING, screenshot), .value = "FILE.png",
@@ -93,6 +95,8 @@ const pg_option pg_option_table[] = {
      .help = "Go on to the next view this often."},
     {.name = "lock", FIELD(FLAG, lock),
      .help = "Ignore stray keys and the mouse until Ctrl+L."},
+    {.name = "show-hosts", FIELD(FLAG, show_hosts),
+     .help = "Let addresses and names onto the overview, the banner and --rotate."},
     {.name = "private", FIELD(FLAG, is_private),
      .help = "Never show or write an address or a payload."},
 
@@ -121,6 +125,8 @@ const pg_option pg_option_table[] = {
 
     {.group = "Inspecting", .name = "hosts", FIELD(STRING, hosts), .value = "FILE",
      .help = "Names for addresses, in the format of /etc/hosts."},
+    {.name = "keep-hosts", FIELD(REAL, keep_hosts), .value = "HOURS", .preset = "48", .least = 0, .most = 744,
+     .help = "How long history and saved state keep the top hosts and conversations; 0 keeps none."},
     {.name = "buffer-mib", FIELD(COUNT, buffer_mib), .value = "N", .preset = "64", .least = 1,
      .most = 1 << 20,
      .help = "Memory for recent packets."},

@@ -1,4 +1,4 @@
-/* The inspector and the hosts view: a heading, the lists of hosts, and the details of the selection. */
+/* The inspector: a heading, the lists of hosts, and the details of the selection. */
 #include <ctype.h>
 #include <string.h>
 
@@ -82,10 +82,8 @@ static void draw_heading(pg_frame *frame, pg_rect rect, const pg_host_query *foc
 
 static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
     const char *saved = frame->data->hosts.saved;
-    const char *const hints[][2] = {{"Enter", frame->view->inspection.open ? "closes" : "inspects"},
-                                    {"w", "saves"},
-                                    {"s", "other list"},
-                                    {"j k", "choose a host"}};
+    const char *const hints[][2] = {
+        {"Enter", "closes"}, {"w", "saves"}, {"s", "other list"}, {"j k", "choose a host"}};
     const pg_style faint = pg_text_style(frame, PG_TINY, PG_RIGHT),
                    plain = pg_text_style(frame, PG_SMALL, PG_LEFT);
     const char *filter = focus->expression;
@@ -137,12 +135,4 @@ void pg_draw_inspector(pg_frame *frame, pg_rect rect) {
     if (upper.h >= 220 * frame->u)
         pg_draw_selected_flags(frame, pg_take_bottom(frame, &upper, 102 * frame->u));
     pg_draw_selected_lengths(frame, upper);
-}
-
-void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
-    pg_rect side = pg_draw_refusal(frame, rect) ? (pg_rect){0} : draw_common(frame, rect);
-    if (side.w == 0)
-        return;
-    pg_draw_selected_ports(frame, pg_take_row(frame, &side, 2), PG_SIDE_SRC);
-    pg_draw_selected_ports(frame, side, PG_SIDE_DST);
 }

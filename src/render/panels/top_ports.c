@@ -1,6 +1,8 @@
 /* The busiest ports, with their rates over 2, 10 and 40 seconds. */
-#include "../panels.h"
+#include "../host_panels.h"
 #include "portglow/packet/services.h"
+
+#define HOSTS_LINE 17.0f
 
 enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
 
@@ -69,6 +71,54 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }
 
+/* Keeps the rows of the machine that has most in that column, and returns how many. */
+static uint32_t keep_busiest(const pg_conversation_row **rows, uint32_t count, pg_flow_column column,
+                             pg_unit unit) {
+    uint64_t amounts[PG_NO_FLOW_NODE + 1] = {0};
+    uint32_t busiest = PG_NO_FLOW_NODE, kept = 0;
+    for (uint32_t at = 0; at < count; at++) {
+        const uint32_t node = rows[at]->nodes[column];
+        const uint64_t amount = pg_flow_amount(rows[at]->conversation.total, unit);
+        amounts[node] = node == PG_NO_FLOW_NODE ? PG_MAX(amounts[node], amount) : amounts[node] + amount;
+        busiest = amounts[node] > amounts[busiest] ? node : busiest;
+    }
+    for (uint32_t at = 0; at < count; at++)
+        if (rows[at]->nodes[column] == busiest)
+            rows[kept++] = rows[at];
+    return kept;
+}
+
+/* A conversation of a service's busiest site with that one's busiest machine, or NULL. */
+static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_top *top) {
+    const pg_conversation_data *data = &frame->data->conversations;
+    const pg_conversation_row *rows[PG_CONVERSATION_ROWS];
+    uint32_t count = 0;
+    if (frame->view->sides != PG_SHOW_SERVICE || frame->data->filter.on)
+        return NULL;
+    for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
+        if (pg_service_same(pg_conversation_service(&row->conversation),
+                            (pg_service){top->transport, top->port}))
+            rows[count++] = row;
+    count = keep_busiest(rows, count, PG_FLOW_REMOTE, data->unit);
+    return keep_busiest(rows, count, PG_FLOW_LOCAL, data->unit) ? rows[0] : NULL;
+}
+
+/* The arrow points the way that most of it goes. */
+static void draw_pair(pg_frame *frame, pg_rect line, const pg_conversation_row *row) {
+    const pg_unit unit = frame->view->unit;
+    const bool received = pg_rate_amount(row->to_local, unit) > pg_rate_amount(row->from_local, unit);
+    const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
+    pg_cut_left(&line, 14 * frame->u);
+    pg_cut_left(&line, pg_write_machine(frame, (pg_rect){line.x, line.y, line.w * 0.45f, line.h}, style,
+                                        &row->local) +
+                           6 * frame->u);
+    pg_write_next(
+        frame, &line,
+        (pg_style){style.size, pg_band_color(frame, pg_conversation_band(row, received)), true, PG_LEFT},
+        received ? "←" : "→", 6);
+    pg_write_machine(frame, line, style, &row->remote);
+}
+
 static bool has_ports(const pg_frame *frame) {
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
         for (pg_low_port_side low = 0; low < PG_LOW_PORT_SIDES; low++)
@@ -92,12 +142,17 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
         return;
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
-    const uint32_t rows = (uint32_t)(card.body.h / (24 * frame->u));
+    const float u = frame->u;
+    const uint32_t rows = (uint32_t)(card.body.h / (24 * u));
     pg_table table = pg_table_begin(frame, card.body, totals ? total_columns : rate_columns,
                                     totals ? RATES + 2 : COLUMNS, rows);
     float highest = 0;
     for (uint32_t at = 0; at < count; at++)
         highest = fmaxf(highest, amount_of(frame, &tops[at]));
-    for (uint32_t at = 0; at < count && pg_table_next(&table); at++)
+    for (uint32_t at = 0; at < count && pg_table_next(&table); at++) {
         draw_row(frame, &table, &tops[at], highest);
+        const pg_conversation_row *pair = busiest_pair(frame, &tops[at]);
+        if (pair && table.rest.h >= HOSTS_LINE * u)
+            draw_pair(frame, pg_cut_top(&table.rest, HOSTS_LINE * u), pair);
+    }
 }
