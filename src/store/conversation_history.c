@@ -152,9 +152,9 @@ static void merge_stretches(pg_conversation_history *self, uint32_t first, uint3
     pg_conversation_summary **parts = pg_alloc(end - first, sizeof(pg_conversation_summary *));
     for (uint32_t at = first; at < end; at++)
         parts[at - first] = self->list[at].summary;
-    const stretch merged = {
-        self->list[first].start, self->list[end - 1].end, level,
-        pg_conversation_summary_merge(parts, end - first, self->desc.store_names ? self->desc.names : NULL)};
+    const stretch merged = {self->list[first].start, self->list[end - 1].end, level,
+                            pg_conversation_summary_merge(parts, end - first, PG_SUMMARY_ROWS,
+                                                          self->desc.store_names ? self->desc.names : NULL)};
     free((void *)parts);
     pthread_mutex_lock(&self->lock);
     replace(self, first, end, &merged);
@@ -298,7 +298,8 @@ pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *s
     if (open)
         parts[count++] = summarize_open(open);
     release_open(open);
-    pg_conversation_summary *sum = pg_conversation_summary_merge(parts, count, names);
+    pg_conversation_summary *sum =
+        pg_conversation_summary_merge(parts, count, span->rows ? span->rows : PG_SUMMARY_ROWS, names);
     while (count > 0)
         pg_conversation_summary_release(parts[--count]);
     free((void *)parts);
@@ -326,7 +327,8 @@ static void transfer_stretch(pg_conversation_history *self, stretch *each, pg_se
     pg_serial_i64(serial, &each->start);
     pg_serial_i64(serial, &each->end);
     if (!serial->reading) {
-        pg_conversation_summary *named = pg_conversation_summary_merge(&each->summary, 1, self->desc.names);
+        pg_conversation_summary *named =
+            pg_conversation_summary_merge(&each->summary, 1, PG_SUMMARY_ROWS, self->desc.names);
         pg_conversation_summary_save(named, each->start, serial);
         pg_conversation_summary_release(named);
         return;

@@ -68,14 +68,14 @@ static pg_summary_entry entry_of(const pg_conversation_table *table, const pg_co
 }
 
 /* Fills a list whose floor so far is for the keys that the table lacks. */
-static void keep_heaviest(const pg_conversation_table *table, pg_summary_list *list) {
+static void keep_heaviest(const pg_conversation_table *table, uint32_t rows, pg_summary_list *list) {
     const pg_counter absent = list->floor;
     bool *kept = pg_alloc(table->count, sizeof *kept);
     const pg_unit units[] = {PG_UNIT_BITS, PG_UNIT_PACKETS};
     for (size_t unit = 0; unit < PG_COUNT(units) && list->count < table->count; unit++) {
-        pg_ranked ranked[PG_SUMMARY_ROWS];
+        pg_ranked ranked[PG_MOST_SUMMARY_ROWS];
         const uint32_t count = pg_conversation_tables_rank(
-            &table, 1, (pg_rank_query){.unit = units[unit], .most = PG_SUMMARY_ROWS}, ranked);
+            &table, 1, (pg_rank_query){.unit = units[unit], .most = rows}, ranked);
         for (uint32_t at = 0; at < count; at++) {
             if (!kept[ranked[at].record - table->list])
                 list->entries[list->count++] = entry_of(table, ranked[at].record, absent);
@@ -125,14 +125,14 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_conversations *part
                 add_candidates(tables, &parts[part].list[at], wanted, seed);
         }
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
-        keep_heaviest(&tables[list], &lists[list]);
+        keep_heaviest(&tables[list], PG_SUMMARY_ROWS, &lists[list]);
         pg_conversation_table_free(&tables[list]);
     }
     pg_summary_filter_free(&filter);
     return pg_conversation_summary_create(filter.total, lists);
 }
 
-static void merge_list(pg_conversation_summary *const *parts, uint32_t count, uint32_t number,
+static void merge_list(pg_conversation_summary *const *parts, uint32_t count, uint32_t number, uint32_t rows,
                        pg_summary_list *list) {
     uint32_t entries = 0;
     for (uint32_t part = 0; part < count; part++)
@@ -153,7 +153,7 @@ static void merge_list(pg_conversation_summary *const *parts, uint32_t count, ui
             known->name = entry->name && *entry->name ? entry->name : known->name;
         }
     }
-    keep_heaviest(&table, list);
+    keep_heaviest(&table, rows, list);
     pg_conversation_table_free(&table);
 }
 
@@ -167,13 +167,13 @@ static pg_name name_of(pg_names *names, const pg_conversation *record) {
 }
 
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
-                                                       pg_names *names) {
-    pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
-    pg_name found[PG_SUMMARY_LISTS][MOST_ENTRIES];
+                                                       uint32_t rows, pg_names *names) {
+    pg_summary_entry entries[PG_SUMMARY_LISTS][2 * PG_MOST_SUMMARY_ROWS];
+    pg_name found[PG_SUMMARY_LISTS][2 * PG_MOST_SUMMARY_ROWS];
     pg_summary_list lists[PG_SUMMARY_LISTS];
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
         lists[list] = (pg_summary_list){.entries = entries[list]};
-        merge_list(parts, count, list, &lists[list]);
+        merge_list(parts, count, list, list == PG_LIST_CONVERSATIONS ? rows : PG_SUMMARY_ROWS, &lists[list]);
         for (uint32_t at = 0; names && at < lists[list].count; at++)
             if (!entries[list][at].name) {
                 found[list][at] = name_of(names, &entries[list][at].record);
@@ -191,14 +191,14 @@ static bool has_more_packets(const void *one, const void *other) {
            pg_conversation_total(&(*(const pg_summary_entry *const *)other)->record).packets;
 }
 
-uint32_t pg_conversation_summary_rank(const pg_summary_list *list, pg_unit unit,
-                                      const pg_summary_entry *ranked[PG_SUMMARY_ROWS]) {
+uint32_t pg_conversation_summary_rank(const pg_summary_list *list, pg_unit unit, uint32_t rows,
+                                      const pg_summary_entry **ranked) {
     uint32_t count = 0;
     for (const pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++)
         if (unit == PG_UNIT_PACKETS)
-            pg_top_insert((void *)ranked, &count, PG_SUMMARY_ROWS, (const void *)&entry,
+            pg_top_insert((void *)ranked, &count, rows, (const void *)&entry,
                           sizeof(const pg_summary_entry *), has_more_packets);
-        else if (count < PG_SUMMARY_ROWS)
+        else if (count < rows)
             ranked[count++] = entry;
     return count;
 }

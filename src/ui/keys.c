@@ -19,6 +19,7 @@ static pg_key_row table[] = {
     {"Views", "Frame or UDP lengths", {{"u", "lengths next"}}, NULL},
     {"Views", "Width of the length bins", {{"i", "bins next"}}, NULL},
     {"Views", "Log or linear bars", {{"y", "scale next"}}, NULL},
+    {"Views", "Links over an hour, a day or a month", {{"T", "period next"}}, NULL},
 
     {"Look closer", "Zoom in, zoom out", {{"z", "zoom in"}, {"Z", "zoom out"}}, NULL},
     {"Look closer", "Show the whole chart", {{"0", "zoom all"}}, NULL},
@@ -38,6 +39,7 @@ static pg_key_row table[] = {
     {"Inspect", "Inspect the range in sight", {{"I", "inspect sight"}}, NULL},
     {"Inspect", "Close the inspector", {{"Backspace", "inspect off"}}, NULL},
     {"Inspect", "Save the selection's packets", {{"w", "save"}}, NULL},
+    {"Inspect", "Show or hide hosts on the wall", {{"H", "show-hosts next"}}, NULL},
     {"Inspect", "Display filter", {{"f", "ask-filter"}}, NULL},
 
     {"Search and alerts", "Search payloads", {{"/", "ask-search"}}, NULL},

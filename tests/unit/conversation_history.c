@@ -55,9 +55,9 @@ static void assert_bounds(const pg_conversation_summary *summary, truth *sums, b
         for (const pg_counter *rest = sums->lists[number]; rest != sums->lists[number] + KEYS; rest++)
             assert_true(rest->packets <= list->floor.packets && rest->bytes <= list->floor.bytes);
         const pg_summary_entry *ranked[PG_SUMMARY_ROWS];
-        pg_conversation_summary_rank(list, PG_UNIT_PACKETS, ranked);
+        pg_conversation_summary_rank(list, PG_UNIT_PACKETS, PG_SUMMARY_ROWS, ranked);
         assert_true(pg_conversation_total(&ranked[0]->record).packets > list->floor.packets);
-        pg_conversation_summary_rank(list, PG_UNIT_BITS, ranked);
+        pg_conversation_summary_rank(list, PG_UNIT_BITS, PG_SUMMARY_ROWS, ranked);
         assert_true(pg_conversation_total(&ranked[0]->record).bytes > list->floor.bytes);
     }
 }
@@ -202,6 +202,7 @@ static void the_frame_follows_seeks_and_the_unit(void **state) {
     app_seek(135);
     for (pg_unit unit = PG_UNIT_PACKETS; unit <= PG_UNIT_BITS; unit++) {
         app.ui.view.unit = unit;
+        app.ui.view.inspection.open = true;
         app_pass(0);
         const pg_address heavy = host_traffic_address(99, false);
         const pg_address *firsts[] = {&shown()->rows->local.address,

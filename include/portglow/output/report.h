@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "portglow/capture/links.h"
 #include "portglow/classify/conversation_totals.h"
 #include "portglow/classify/names.h"
 #include "portglow/detect/detector.h"
@@ -32,6 +33,7 @@ typedef struct pg_report {
     int64_t run_start;             /* the time of that stamp, as conversations have it */
 
     /* Optional sections, left out where NULL. */
+    const pg_link_list *links;
     const pg_conversation_totals *conversations; /* finished */
     uint32_t top_conversations, top_hosts;       /* how many to list from it, or 0; hosts on each side */
     pg_unit unit;                                /* that ranks the hosts */

@@ -2,6 +2,7 @@
  * nothing else. The modules named below lend their value types, and the renderer calls none of them. */
 #pragma once
 
+#include "portglow/capture/links.h"
 #include "portglow/detect/detector.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/display_filter.h"
@@ -51,7 +52,7 @@ typedef struct pg_alert_data {
     /* Those begun by the moment shown, newest first, and `open` as of that moment. */
     uint32_t count;
     pg_alert list[PG_MOST_ALERTS];
-    int32_t chosen; /* an index, or -1. No other alert has its hosts. */
+    int32_t chosen; /* an index, or -1. No other alert has its hosts, unless the view has `show_hosts`. */
 
     /* PG_LEARNED_KEYS rates, kept up only while the view shows them. The version changes when they do. */
     const float *normals;
@@ -73,7 +74,7 @@ typedef struct pg_host_query {
 } pg_host_query;
 
 typedef struct pg_host_data {
-    pg_host_query all;    /* of the inspector's selection, or of all traffic in the hosts view */
+    pg_host_query all;    /* of the inspector's selection; NONE while it is closed */
     pg_host_query chosen; /* the same, narrowed to the chosen host; NONE with no such host */
     char saved[96];       /* the file last saved from this selection, or empty */
 } pg_host_data;
@@ -108,6 +109,7 @@ typedef struct pg_frame_data {
 
     _Alignas(64) pg_model_copy model; /* the display filter's, while one is on */
     pg_traffic_sums unfiltered;       /* of all traffic */
+    pg_link_list links;
     pg_filter_data filter;
     pg_timeline_data timeline;
     pg_search_data search;

@@ -17,9 +17,10 @@
     X(MATCHES, "matches") \
     X(UNUSUAL, "unusual") \
     X(ALERTS, "alerts") \
+    X(LINKS, "links") \
     X(ADDRESSES, "addresses")
 /* clang-format on */
-#define PG_VIEW_KEYS "123456789@" /* one for each of those */
+#define PG_VIEW_KEYS "123456789L@" /* one for each of those */
 
 #define PG_ENUMERATE(id, name) PG_VIEW_##id,
 typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
@@ -28,6 +29,7 @@ typedef enum pg_view_id { PG_VIEW_LIST(PG_ENUMERATE) PG_VIEWS } pg_view_id;
 typedef enum pg_layout { PG_LAYOUT_WELL_KNOWN, PG_LAYOUT_ROWS, PG_LAYOUT_HILBERT, PG_LAYOUTS } pg_layout;
 typedef enum pg_measure { PG_MEASURE_RATE, PG_MEASURE_TOTAL, PG_MEASURES } pg_measure;
 typedef enum pg_bins { PG_BINS_WIRESHARK, PG_BINS_128, PG_BINS_EXACT } pg_bins;
+typedef enum pg_period { PG_PERIOD_HOUR, PG_PERIOD_DAY, PG_PERIOD_MONTH } pg_period;
 typedef enum pg_theme { PG_THEME_DARK, PG_THEME_LIGHT } pg_theme;
 
 /* The part of a chart in sight: `scale` 1 is all of it, and the centre runs from 0 to 1. */
@@ -47,8 +49,8 @@ typedef struct pg_inspection {
     uint32_t longest;
     bool pinned; /* to the span around `pinned_time`, within the pass, rather than the moment shown */
     int64_t pinned_time;
-    pg_address chosen; /* in its lists, or the hosts view's; version 0 is none */
-    pg_side chosen_side;
+    pg_address chosen;   /* in its lists, or the hosts view's; version 0 is none */
+    pg_side chosen_side; /* in the hosts view, PG_SIDE_SRC is the local column */
 } pg_inspection;
 
 enum { PG_LONGEST_FILTER = 1024 };
@@ -70,9 +72,11 @@ typedef struct pg_view {
     pg_bins bins;
     bool udp_lengths; /* rather than frame lengths */
     bool linear;      /* rather than log bars */
+    pg_period period; /* of the links' graphs */
     pg_theme theme;
     float font_scale;
     const char *title; /* or NULL */
+    bool show_hosts;   /* on the overview, in the banner and in the rotation */
 
     pg_zoom zoom[PG_VIEWS];
     pg_pick cursor; /* under the pointer, or moved there by keys */
@@ -93,6 +97,7 @@ typedef struct pg_view {
     char typed_error[256];
 } pg_view;
 
+bool pg_view_needs_conversations(const pg_view *view);
 bool pg_view_shows_hosts(const pg_view *view);
 bool pg_view_is_personal(pg_view_id id); /* it has addresses, so it shows only when asked for */
 
