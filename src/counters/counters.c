@@ -41,3 +41,12 @@ void pg_delta_sort(pg_delta delta, pg_counter_update *sorted) {
     }
     free(map);
 }
+
+const pg_counter_update *pg_delta_first_from(pg_delta delta, uint32_t key) {
+    while (delta.count > 0) {
+        const uint32_t half = delta.count / 2;
+        delta = delta.entries[half].key < key ? (pg_delta){delta.entries + half + 1, delta.count - half - 1}
+                                              : (pg_delta){delta.entries, half};
+    }
+    return delta.entries;
+}

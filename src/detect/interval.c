@@ -44,7 +44,8 @@ static inline void add(pg_interval *interval, uint32_t index, pg_counter counter
 void pg_interval_add(pg_interval *interval, const pg_tick *tick) {
     const pg_delta delta = tick->delta;
     interval->dropped += tick->dropped;
-    for (uint32_t at = 0; at < delta.count; at++) {
+    static_assert((int)PG_LEARNED_KEYS == (int)PG_KEY_PROTO_CLASSES, "no later key is learned");
+    for (uint32_t at = 0; at < delta.count && delta.entries[at].key <= PG_LAST_KEY_TCP_FLAGS; at++) {
         const uint32_t ahead = delta.entries[PG_MIN(at + PREFETCH_AHEAD, delta.count - 1)].key;
         prefetch(&interval->keys[PG_MIN(ahead, PG_LEARNED_KEYS - 1u)]);
         const pg_counter_update entry = delta.entries[at];
@@ -55,7 +56,7 @@ void pg_interval_add(pg_interval *interval, const pg_tick *tick) {
             add(interval, PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_to_proto_class(entry.key).transport,
                 entry.counter);
             interval->packets += entry.counter.packets;
-        } else if (entry.key <= PG_LAST_KEY_TCP_FLAGS) {
+        } else {
             const uint32_t flags = entry.key - PG_KEY_TCP_FLAGS;
             interval->syns += (flags & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN ? entry.counter.packets : 0;
             interval->resets += flags & PG_TCP_RST ? entry.counter.packets : 0;

@@ -75,12 +75,12 @@ static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, int64_t o
     self->desc.listener(self->desc.context, &told);
 }
 
-/* Every packet counts in one protocol class, and in key order those come near the end. */
+/* Every packet counts in one protocol class. */
 static pg_counter packets_of(pg_delta sorted) {
     pg_counter sum = {0};
-    for (uint32_t at = sorted.count; at-- > 0 && sorted.entries[at].key >= PG_KEY_PROTO_CLASSES;)
-        if (sorted.entries[at].key <= PG_LAST_KEY_PROTO_CLASSES)
-            pg_counter_add(&sum, sorted.entries[at].counter);
+    for (const pg_counter_update *entry = pg_delta_first_from(sorted, PG_KEY_PROTO_CLASSES);
+         entry != sorted.entries + sorted.count && entry->key <= PG_LAST_KEY_PROTO_CLASSES; entry++)
+        pg_counter_add(&sum, entry->counter);
     return sum;
 }
 

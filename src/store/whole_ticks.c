@@ -8,6 +8,7 @@ enum {
     ENTRIES_A_RANGE = 8192,
     RANGES_A_HOLD = 8, /* of the readers' lock */
     MOST_RANGES = PG_KEYS / ENTRIES_A_RANGE + 1,
+    TICKS_WORTH_SHARING = 20, /* whose conversations are merged beside the counting */
     PREFETCH_AHEAD = 16
 };
 
@@ -19,15 +20,6 @@ typedef struct tick_group {
     uint32_t first_keys[MOST_RANGES + 1]; /* of each range; whole pages */
 } tick_group;
 
-static const pg_counter_update *first_at(pg_delta delta, uint32_t key) {
-    while (delta.count > 0) {
-        const uint32_t half = delta.count / 2;
-        delta = delta.entries[half].key < key ? (pg_delta){delta.entries + half + 1, delta.count - half - 1}
-                                              : (pg_delta){delta.entries, half};
-    }
-    return delta.entries;
-}
-
 static void count_range(void *context, uint32_t range) {
     const tick_group *group = context;
     pg_model *model = group->model;
@@ -36,8 +28,8 @@ static void count_range(void *context, uint32_t range) {
     const uint64_t version = model->version;
     for (const pg_whole_tick *whole = group->ticks; whole != group->ticks + group->count; whole++) {
         const int64_t tick = whole->bucket->info.start / PG_TICK;
-        const pg_counter_update *entry = first_at(whole->delta, group->first_keys[range]),
-                                *const end = first_at(whole->delta, group->first_keys[range + 1]);
+        const pg_counter_update *entry = pg_delta_first_from(whole->delta, group->first_keys[range]),
+                                *const end = pg_delta_first_from(whole->delta, group->first_keys[range + 1]);
         for (; entry != end; entry++) {
             const uint32_t key = entry->key, ahead = entry[PG_MIN(PREFETCH_AHEAD, end - entry - 1)].key;
             __builtin_prefetch(&model->ewmas[ahead], 1);
@@ -71,8 +63,7 @@ static void count_group(pg_model *model, const pg_whole_tick *ticks, uint32_t co
 }
 
 /* History goes first, since readers look no further into it than the model's time. */
-void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
-    pg_model_advance(model, ticks->bucket->info.start);
+static void count_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         uint32_t entries = 0;
         for (; end < count &&
@@ -88,6 +79,19 @@ void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t co
         }
         count_group(model, ticks + first, end - first, entries);
     }
-    if (!pg_model_is_overlay(model))
-        pg_conversation_history_advance(model->conversations, model->time);
+}
+
+static void count_or_age(void *context, uint32_t job) {
+    const tick_group *all = context;
+    if (job == 0)
+        count_ticks(all->model, all->ticks, all->count);
+    else if (!pg_model_is_overlay(all->model))
+        pg_conversation_history_advance(all->model->conversations,
+                                        all->ticks[all->count - 1].bucket->info.end);
+}
+
+void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
+    pg_model_advance(model, ticks->bucket->info.start);
+    pg_parallel_for(2, count >= TICKS_WORTH_SHARING, count_or_age,
+                    &(tick_group){.model = model, .ticks = ticks, .count = count});
 }

@@ -170,5 +170,7 @@ PG_BEGIN_C
 
 /* Writes the delta's entries to `sorted`, in key order. */
 void pg_delta_sort(pg_delta delta, pg_counter_update *sorted);
+/* In a delta in key order: the first entry with that key or a later one, or its end. */
+const pg_counter_update *pg_delta_first_from(pg_delta delta, uint32_t key);
 
 PG_END_C
