@@ -59,10 +59,14 @@ void sim_send(sim_network *net, sim_flow flow) {
 
 void sim_end_second(sim_network *net, void (*consume)(void *context, const pg_tick *tick), void *context) {
     const int64_t last = (net->second + 1) * (PG_SECOND / PG_TICK) - 1;
+    const pg_delta sum = pg_delta_sum_get(net->sum);
+    pg_counter_update *sorted = pg_realloc(NULL, sum.count + 1, sizeof *sorted);
+    pg_delta_sort(sum, sorted);
     consume(context, &(pg_tick){.tick = last,
                                 .stamp = SIM_MIDNIGHT * PG_SECOND + last * PG_TICK,
-                                .delta = pg_delta_sum_get(net->sum),
+                                .delta = {sorted, sum.count},
                                 .dropped = net->dropped});
+    free(sorted);
     pg_delta_sum_clear(net->sum);
     net->dropped = 0;
     net->second++;
