@@ -5,7 +5,8 @@
 #include "portglow/base/time_sum.h"
 
 enum {
-    LEVELS = 6,
+    LEVELS = 7,
+    SAVED_LEVELS = 6, /* saved state forgets before the last */
     MOST_OPEN_RECORDS =
         1 << 19, /* of one tick: 48 MB. A busier tick that comes in parts has several summaries */
     MOST_SAVED_STRETCHES = 1 << 14
@@ -19,7 +20,8 @@ static const struct {
                     {10 * PG_SECOND, 600 * PG_SECOND},
                     {60 * PG_SECOND, 3600 * PG_SECOND},
                     {600 * PG_SECOND, 6 * (3600 * PG_SECOND)},
-                    {3600 * PG_SECOND, 48 * (3600 * PG_SECOND)}};
+                    {3600 * PG_SECOND, 48 * (3600 * PG_SECOND)},
+                    {86400 * PG_SECOND, 31 * (86400 * PG_SECOND)}};
 
 typedef struct stretch {
     int64_t start, end; /* of the ticks that had packets */
@@ -323,7 +325,7 @@ uint64_t pg_conversation_history_charge(pg_conversation_history *self, int32_t c
 }
 
 static void transfer_stretch(pg_conversation_history *self, stretch *each, pg_serial *serial) {
-    each->level = pg_serial_below(serial, each->level, LEVELS);
+    each->level = pg_serial_below(serial, each->level, SAVED_LEVELS);
     pg_serial_i64(serial, &each->start);
     pg_serial_i64(serial, &each->end);
     if (!serial->reading) {

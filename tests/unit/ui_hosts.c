@@ -1,4 +1,5 @@
 /* The hosts view and --show-hosts, from a capture and keys to the text that is drawn. */
+#include <limits.h>
 #include <regex.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include "src/render/flow_layout.h"
 #include "support/app_fixture.h"
 #include "support/composed_frame.h"
+#include "support/measure.h"
 #include "support/named_traffic.h"
 
 #define start(...) app_open(false, (char *[]){"--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
@@ -264,6 +266,23 @@ static void a_rewind_shows_who_it_was_then(void **state) {
     assert_true(on_screen("early") && !on_screen("late.example"));
 }
 
+static void a_file_of_years_forgets_hosts_only_when_saved(void **state) {
+    char saved[PATH_MAX];
+    for (uint32_t saves = 0; saves < 2; saves++) {
+        download("10.0.0.1", 40001, "198.51.100.1", "early.example.org", 50);
+        for (uint32_t month = 1; month < 30; month++) {
+            capture.now = month * (30 * (86400 * PG_SECOND));
+            download("10.0.0.2", 40001, "198.51.100.2", "late.example.org", 5);
+        }
+        snprintf(saved, sizeof saved, "--state=%s", measure_scratch("state"));
+        start(save_capture(), "--view", "hosts", saves ? saved : "--no-tour");
+        app_press("End");
+        assert_int_equal(diagram()->total, saves ? 6 : 51 + 29 * 6);
+        assert_int_equal(on_screen("early") != NULL, !saves);
+        stop(state);
+    }
+}
+
 static void expect_no_overlap(void) {
     static const pg_size sizes[] = {{640, 360}, {1280, 720}, {720, 1280}, {1920, 1080}, {2560, 720}};
     for (uint32_t round = 0; round < 3 * PG_COUNT(sizes); round++) {
@@ -364,6 +383,7 @@ int main(void) {
         cmocka_unit_test_teardown(the_overview_names_the_busiest_site_and_its_machine, stop),
         cmocka_unit_test_teardown(a_scan_has_both_its_ends, stop),
         cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
+        cmocka_unit_test_teardown(a_file_of_years_forgets_hosts_only_when_saved, stop),
         cmocka_unit_test_teardown(long_names_keep_their_ends_and_nothing_overlaps, stop),
         cmocka_unit_test_teardown(hosts_stay_off_the_wall_until_asked_for, stop),
         cmocka_unit_test_teardown(private_shows_none_anywhere, stop),

@@ -126,7 +126,7 @@ const pg_option pg_option_table[] = {
     {.group = "Inspecting", .name = "hosts", FIELD(STRING, hosts), .value = "FILE",
      .help = "Names for addresses, in the format of /etc/hosts."},
     {.name = "keep-hosts", FIELD(REAL, keep_hosts), .value = "HOURS", .preset = "48", .least = 0, .most = 744,
-     .help = "How long history and saved state keep the top hosts and conversations; 0 keeps none."},
+     .help = "How long live input and saved state keep the top hosts and conversations; 0 keeps none, of a file either."},
     {.name = "buffer-mib", FIELD(COUNT, buffer_mib), .value = "N", .preset = "64", .least = 1,
      .most = 1 << 20,
      .help = "Memory for recent packets."},

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "parts.h"
+#include "portglow/base/time_sum.h"
 #include "portglow/capture/demo.h"
 #include "portglow/capture/file.h"
 
@@ -27,7 +28,12 @@ bool pg_session_totals_only(const pg_session *session) {
 int64_t pg_session_keeps_conversations(const pg_session *session) {
     const pg_options *options = session->options;
     const bool read_later = pg_session_draws(session) || options->state;
-    return read_later && !options->is_private ? llround(options->keep_hosts * 3600 * PG_SECOND) : 0;
+    if (!read_later || options->is_private || options->keep_hosts == 0)
+        return 0;
+    /* A file holds its hosts anyway, so forgetting them would protect nobody. */
+    if (options->files.count && !options->state && session->queues.list[0]->kind == PG_SOURCE_FILE)
+        return PG_LATEST_TIME;
+    return llround(options->keep_hosts * 3600 * PG_SECOND);
 }
 
 bool pg_session_reads_names(const pg_session *session) {
