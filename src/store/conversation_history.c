@@ -291,6 +291,8 @@ pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *s
             span->from = PG_MIN(span->from, each->start);
             /* The present tick has nothing from after the present. */
             span->to = each->end > self->tick * PG_TICK ? span->to : PG_MAX(span->to, each->end);
+        } else if (each->start < asked.earliest) {
+            span->from = PG_CLAMP(each->end, span->from, span->to);
         }
     const stretch present = present_stretch(self, NULL);
     open_part *open = touches(&present, &asked) ? retain_open(self->open) : NULL;

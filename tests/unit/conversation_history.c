@@ -148,6 +148,22 @@ static void history_is_bounded_and_forgets(void **state) {
     pg_conversation_history_destroy(history);
 }
 
+/* A reset at 5.7 s falls within a stretch of a second, whose time must not count in a rate either. */
+static void a_stretch_left_out_takes_its_time_along(void **state) {
+    (void)state;
+    pg_conversation_history *history = history_keeping(HOUR);
+    for (int64_t tick = 0; tick < 100; tick++) {
+        const pg_conversation record = packet_of(1, 100, tick * PG_TICK);
+        pg_conversation_history_add(history, tick, (pg_conversations){&record, 1});
+    }
+    pg_conversation_span span = {57 * PG_TICK, 100 * PG_TICK, 57 * PG_TICK};
+    pg_conversation_summary *sum = pg_conversation_history_read(history, &span);
+    assert_int_equal(sum->total.packets, 40);
+    assert_int_equal(span.to - span.from, 40 * PG_TICK);
+    pg_conversation_summary_release(sum);
+    pg_conversation_history_destroy(history);
+}
+
 /* For 100 seconds, host 1 fetches large packets from a server outside. Then forty hosts chatter inside. */
 static char *write_capture(void) {
     enum { FETCHED = 1000, CHATTER = 40000, OUTSIDE = 0xbc336401 /* 198.51.100.1 */, PAYLOAD_AT = 54 };
@@ -254,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_tick_has_one_summary_however_it_is_split),
         cmocka_unit_test(merged_stretches_bound_every_count_at_any_pace),
         cmocka_unit_test(history_is_bounded_and_forgets),
+        cmocka_unit_test(a_stretch_left_out_takes_its_time_along),
         cmocka_unit_test_teardown(the_frame_follows_seeks_and_the_unit, app_close),
         cmocka_unit_test(saved_state_knows_who_that_was),
         cmocka_unit_test_teardown(the_first_saved_layout_stays_readable, app_close)};

@@ -37,7 +37,7 @@ typedef struct pg_conversation_span {
 } pg_conversation_span;
 
 /* The sum of the stretches that the span touches, with names; release it. The span is widened to hold those
- * stretches whole, and narrowed to what is kept. NULL where none of it is. */
+ * stretches whole, and narrowed to what is kept and not left out. NULL where none of it is kept. */
 pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *self,
                                                       pg_conversation_span *span);
 
