@@ -58,6 +58,11 @@ bool pg_conversation_is_chosen(const pg_frame *frame, const pg_conversation_row 
            pg_address_same(&row->remote.address, chosen);
 }
 
+/* By bytes in either unit, since a download's acknowledgements may outnumber its data. */
+bool pg_conversation_mostly_receives(const pg_conversation_row *row) {
+    return row->to_local.bytes > row->from_local.bytes;
+}
+
 pg_band pg_conversation_band(const pg_conversation_row *row, bool received) {
     if (row->direction == PG_DIRECTION_IN || row->direction == PG_DIRECTION_OUT)
         return received ? PG_BAND_IN : PG_BAND_OUT;

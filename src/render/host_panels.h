@@ -23,6 +23,7 @@ bool pg_conversation_is_chosen(const pg_frame *frame,
                                const pg_conversation_row *row); /* all, with no choice */
 /* Of what the local end receives, or else sends. */
 pg_band pg_conversation_band(const pg_conversation_row *row, bool received);
+bool pg_conversation_mostly_receives(const pg_conversation_row *row);
 
 /* panels/talkers.c */
 void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side);

@@ -254,6 +254,15 @@ static void the_overview_names_the_busiest_site_and_its_machine(void **state) {
     assert_null(on_screen(PERSONAL));
 }
 
+static void a_download_points_in_however_many_packets_answer_it(void **state) {
+    (void)state;
+    download("10.0.0.1", 40001, "198.51.100.1", "one.example.org", 100);
+    send_many((named_flow){PG_TRANSPORT_TCP, "10.0.0.1", 40001, "198.51.100.1", 443}, 120, 52);
+    start(save_capture(), "--show-hosts");
+    app_press("End");
+    assert_true(on_screen("^←$") && !on_screen("^→$"));
+}
+
 static void a_rewind_shows_who_it_was_then(void **state) {
     (void)state;
     download("10.0.0.1", 40001, "198.51.100.1", "early.example.org", 50);
@@ -381,6 +390,7 @@ int main(void) {
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
         cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),
         cmocka_unit_test_teardown(the_overview_names_the_busiest_site_and_its_machine, stop),
+        cmocka_unit_test_teardown(a_download_points_in_however_many_packets_answer_it, stop),
         cmocka_unit_test_teardown(a_scan_has_both_its_ends, stop),
         cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
         cmocka_unit_test_teardown(a_file_of_years_forgets_hosts_only_when_saved, stop),

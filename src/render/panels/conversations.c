@@ -24,7 +24,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_conversati
     const uint64_t amount = pg_flow_amount(info->total, data->unit),
                    error = pg_flow_amount(info->error, data->unit);
     const uint64_t sent = pg_conversation_row_sent(row, PG_FLOW_LOCAL, data->unit);
-    const bool received = amount - sent > sent;
+    const bool received = pg_conversation_mostly_receives(row);
     pg_rect local = table->cells[LOCAL];
     pg_swatch(frame, &local, pg_band_color(frame, pg_conversation_band(row, received)));
     draw_machine(frame, local, row, PG_SIDE_SRC);

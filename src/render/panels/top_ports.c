@@ -105,8 +105,7 @@ static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_t
 
 /* The arrow points the way that most of it goes. */
 static void draw_pair(pg_frame *frame, pg_rect line, const pg_conversation_row *row) {
-    const pg_unit unit = frame->view->unit;
-    const bool received = pg_rate_amount(row->to_local, unit) > pg_rate_amount(row->from_local, unit);
+    const bool received = pg_conversation_mostly_receives(row);
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
     pg_cut_left(&line, 14 * frame->u);
     pg_cut_left(&line, pg_write_machine(frame, (pg_rect){line.x, line.y, line.w * 0.45f, line.h}, style,
