@@ -174,6 +174,10 @@ int64_t pg_model_time(const pg_model *model) {
     return model->time;
 }
 
+int64_t pg_model_since(const pg_model *model) {
+    return model->since;
+}
+
 int64_t pg_model_earliest(const pg_model *model) {
     const int64_t earliest = PG_MAX(model->since, model->rollup->horizon);
     pg_rollup_walk walk = pg_rollup_walk_from(model->rollup, earliest);

@@ -158,6 +158,8 @@ static bool find_span(pg_conversation_reader *self) {
     pg_model *model = pg_player_lock(self->desc->player);
     self->history = pg_model_conversations(model);
     pg_model_coverage(model, &self->coverage);
+    if (coverage->dropped) /* conversations may outlast the counters' buckets */
+        self->coverage.from = pg_model_since(model);
     pg_player_unlock(self->desc->player);
     self->span = (pg_conversation_span){PG_MAX(coverage->to - length, coverage->from), coverage->to,
                                         coverage->from / PG_TICK * PG_TICK, PG_CONVERSATION_ROWS};

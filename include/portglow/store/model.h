@@ -114,6 +114,7 @@ bool pg_model_gave_up_detail(const pg_model *model);
 /* It is a past that was rebuilt from buckets, so its PG_BLOCK_PERSONAL counters mean nothing. */
 bool pg_model_is_from_history(const pg_model *model);
 int64_t pg_model_earliest(const pg_model *model); /* time that history can show */
+int64_t pg_model_since(const pg_model *model);    /* likewise, had no bucket been dropped */
 void pg_model_coverage(const pg_model *model, pg_coverage *coverage);
 /* The time to give pg_ewma_at. An ewma lacks the rest of the present tick, and the time before rates began.
  * Both lower every ewma by the same factor, and reading them this much earlier makes up for it. In a gap,
