@@ -147,14 +147,18 @@ void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,
         const double steps = at == 0 ? 0 : at + 1 == points ? span.count + 1 : at - 0.5;
         const double place = (((double)span.first + steps) * (double)span.step - (double)span.from) /
                              (double)(span.to - span.from);
-        tops[at] =
-            (pg_point){plot.x + plot.w * (float)PG_CLAMP(place, 0, 1), hangs ? plot.y : pg_bottom(plot)};
+        tops[at].x = plot.x + plot.w * (float)PG_CLAMP(place, 0, 1);
     }
-    for (uint32_t row = 0; row < count; row++) {
+    /* From the top down, so that a thin layer's line does not hide that of the layer which carries it. */
+    for (uint32_t row = count; row-- > 0;) {
         for (uint32_t at = 0; at < points; at++) {
-            const float thickness = plot.h * values[row][shown[PG_CLAMP(at, 1, span.count) - 1]] / high;
-            bottoms[at] = tops[at];
-            tops[at].y = PG_CLAMP(tops[at].y - thickness, plot.y, pg_bottom(plot));
+            const uint32_t step = shown[PG_CLAMP(at, 1, span.count) - 1];
+            tops[at].y = hangs ? plot.y : pg_bottom(plot);
+            for (uint32_t layer = 0; layer <= row; layer++) {
+                bottoms[at] = tops[at];
+                tops[at].y =
+                    PG_CLAMP(tops[at].y - plot.h * values[layer][step] / high, plot.y, pg_bottom(plot));
+            }
         }
         const pg_color edge = pg_alpha(colors[row], 0.7f), base = pg_alpha(colors[row], 0.28f);
         if (hangs)

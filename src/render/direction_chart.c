@@ -127,8 +127,10 @@ void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_seri
     const pg_span span = series->span;
     const pg_label peak = pg_span_is_counted(span) ? pg_rate_label(stack_peak(series, 0, PG_BANDS), "bit/s")
                                                    : (pg_label){"unknown"};
+    /* Such a sum is higher than anything that the axis shows. */
+    const bool both = pg_band_peak(series, PG_BAND_OUT) > 0 && stack_peak(series, 0, PG_BAND_OUT) > 0;
     if (pg_write_next(frame, line, pg_text_style(frame, PG_SMALL, PG_RIGHT),
-                      pg_format("peak %s", peak.text).text, 8) &&
+                      pg_format("peak %s%s", peak.text, both ? " both ways" : "").text, 8) &&
         span.step > PG_SECOND)
         pg_write_next(frame, line, pg_text_style(frame, PG_TINY, PG_RIGHT),
                       pg_format("means of %s,", pg_text_duration(span.step).text).text, 0);

@@ -60,9 +60,17 @@ static void the_headline_names_the_fullest_link_and_its_direction(void **state) 
         send(self, 0, PG_DIRECTION_NONE, 1e6, PG_TICK);
     }
     fixture_compose(self);
-    static const char *const words[] = {"310",  "30%",   "of 1 Gbit/s",    "lan0",
-                                        "19.0", "95%",   "of 20 Mbit/s",   "wan0",
-                                        "FULL", "other", "peak 330 Mbit/s"};
+    static const char *const words[] = {"310",
+                                        "30%",
+                                        "of 1 Gbit/s",
+                                        "lan0",
+                                        "19.0",
+                                        "95%",
+                                        "of 20 Mbit/s",
+                                        "wan0",
+                                        "FULL",
+                                        "other",
+                                        "peak 330 Mbit/s both ways"};
     for (size_t at = 0; at < PG_COUNT(words); at++)
         if (!shows(self, words[at]))
             fail_msg("\"%s\" is not shown", words[at]);
@@ -73,6 +81,27 @@ static void the_headline_names_the_fullest_link_and_its_direction(void **state) 
     fixture_compose(self);
     assert_true(shows(self, "--local") && !shows(self, "FULL"));
     fixture_close(self);
+}
+
+static uint32_t green_edge_pixels(double local_rate) {
+    render_fixture *self = open_live();
+    add_link(self, "wan0", (pg_capacity){0});
+    for (int second = 0; second < 60; second++, pass(self->model, PG_SECOND)) {
+        send(self, 0, PG_DIRECTION_IN, second % 4 ? 0 : 100e6, PG_SECOND);
+        send(self, 0, PG_DIRECTION_LOCAL, second % 4 ? 0 : local_rate, PG_SECOND);
+    }
+    self->view = (pg_view){.id = PG_VIEW_LINKS};
+    fixture_draw(self);
+    uint32_t count = 0;
+    for (const uint8_t *pixel = self->rgb; pixel < self->rgb + (size_t)1280 * 720 * 3; pixel += 3)
+        count += pixel[1] > 170 && pixel[0] < 80;
+    fixture_close(self);
+    return count;
+}
+
+static void a_little_local_traffic_leaves_a_download_green(void **state) {
+    (void)state;
+    assert_true(green_edge_pixels(0.5e6) > green_edge_pixels(0) * 0.7);
 }
 
 static void graphs_have_true_rates_and_leave_gaps_unknown(void **state) {
@@ -164,6 +193,7 @@ static void labels_never_overlap(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_headline_names_the_fullest_link_and_its_direction),
+        cmocka_unit_test(a_little_local_traffic_leaves_a_download_green),
         cmocka_unit_test(graphs_have_true_rates_and_leave_gaps_unknown),
         cmocka_unit_test(sums_kept_between_frames_are_those_made_afresh),
         cmocka_unit_test(labels_never_overlap)};

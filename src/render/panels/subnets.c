@@ -268,6 +268,6 @@ void pg_draw_subnets(pg_frame *frame, pg_rect *rect) {
                       "+n: more subnets share the row", 14);
     pg_write_next(frame, &card.heading, style,
                   subnets ? pg_format("%s  ·  a cell an address", pg_plural(subnets, "subnet").text).text
-                          : "no IPv4 traffic; --local says which they are",
+                          : "none has IPv4 traffic; --local says which they are",
                   14);
 }
