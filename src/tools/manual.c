@@ -7,13 +7,13 @@
 static const char opening[] =
     ".TH PORTGLOW 1 \"\" \"portglow " PG_VERSION "\" \"User Commands\"\n"
     ".SH NAME\n"
-    "portglow \\- draw network traffic as port heatmaps and length histograms\n"
+    "portglow \\- draw network traffic by service, direction and host\n"
     ".SH SYNOPSIS\n"
     ".B portglow\n"
     ".RI [ OPTION ...]\\ [ FILE ...]\n"
     ".SH DESCRIPTION\n"
-    "Counts the packets of a capture, a live link or a built-in demo by port, length and protocol, on a "
-    "CUDA\n"
+    "Counts the packets of a capture, a live link or a built-in demo by service, direction, conversation,\n"
+    "length and protocol, on a CUDA\n"
     "device or the CPU. It draws them in a window, a picture or a video, prints them as a report, or serves\n"
     "them to Prometheus. Left running, it learns what is normal and raises alerts about what is not.\n";
 

@@ -24,7 +24,7 @@ static void write_wrapped(FILE *out, const char *text, int column) {
 
 void pg_options_help(FILE *out) {
     fputs("Usage: portglow [OPTION...] [FILE...]\n"
-          "Draws network traffic as port heatmaps and length histograms. In the window, h lists the keys.\n\n"
+          "Draws network traffic by service, direction and host. In the window, h lists the keys.\n\n"
           "  portglow --demo                   a two-minute tour\n"
           "  portglow capture.pcap             replay a capture\n"
           "  portglow -i eth0                  watch a link\n"
