@@ -117,6 +117,8 @@ static void create_parts(pg_player *player) {
     const bool all = desc->resume_only && desc->keep_conversations &&
                      pg_conversation_history_is_kept(pg_model_conversations(model));
     const int64_t keep = all ? PG_LATEST_TIME : desc->resume_only ? 0 : desc->keep_conversations;
+    if (!pg_conversation_history_is_kept(pg_model_conversations(model)))
+        pg_conversation_history_start_at(pg_model_conversations(model), pg_model_time(model));
     pg_conversation_history_configure(pg_model_conversations(model),
                                       &(pg_conversation_history_desc){keep, desc->names, !file});
     if (parts->source->kind == PG_SOURCE_FILE)

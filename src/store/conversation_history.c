@@ -111,6 +111,12 @@ bool pg_conversation_history_is_kept(const pg_conversation_history *self) {
     return self->desc.keep > 0;
 }
 
+void pg_conversation_history_start_at(pg_conversation_history *self, int64_t time) {
+    pthread_mutex_lock(&self->lock);
+    self->kept_from = time;
+    pthread_mutex_unlock(&self->lock);
+}
+
 void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from) {
     pthread_mutex_lock(&from->lock);
     const pg_conversation_history_desc desc = from->desc;

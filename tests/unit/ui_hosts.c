@@ -292,6 +292,25 @@ static void a_file_of_years_forgets_hosts_only_when_saved(void **state) {
     }
 }
 
+static void saved_state_does_not_call_the_unknown_quiet(void **state) {
+    char saved[PATH_MAX];
+    snprintf(saved, sizeof saved, "--state=%s", measure_scratch("restarted"));
+    for (uint32_t run = 0; run < 2; run++) {
+        download("10.0.0.1", 40001, "198.51.100.1", "one.example.org", 5000);
+        start(save_capture(), "--view", "hosts", saved, run ? "--keep-hosts=48" : "--keep-hosts=0");
+        app_press("End");
+        if (run)
+            assert_in_range(pg_collector_conversations(ui->collector, view)->rate.packets, 990, 1010);
+        assert_int_equal(pg_session_finish(&app.session, NULL), 0);
+        stop(state);
+    }
+    start(saved, "--view", "addresses");
+    assert_non_null(on_screen("^History keeps no addresses$"));
+    app_type("6");
+    app_seek(3);
+    assert_non_null(on_screen("^No hosts are kept"));
+}
+
 static void expect_no_overlap(void) {
     static const pg_size sizes[] = {{640, 360}, {1280, 720}, {720, 1280}, {1920, 1080}, {2560, 720}};
     for (uint32_t round = 0; round < 3 * PG_COUNT(sizes); round++) {
@@ -394,6 +413,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_scan_has_both_its_ends, stop),
         cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
         cmocka_unit_test_teardown(a_file_of_years_forgets_hosts_only_when_saved, stop),
+        cmocka_unit_test_teardown(saved_state_does_not_call_the_unknown_quiet, stop),
         cmocka_unit_test_teardown(long_names_keep_their_ends_and_nothing_overlaps, stop),
         cmocka_unit_test_teardown(hosts_stay_off_the_wall_until_asked_for, stop),
         cmocka_unit_test_teardown(private_shows_none_anywhere, stop),

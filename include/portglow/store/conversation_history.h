@@ -18,6 +18,8 @@ pg_conversation_history *pg_conversation_history_create(void);       /* it keeps
 void pg_conversation_history_destroy(pg_conversation_history *self); /* accepts NULL */
 void pg_conversation_history_configure(pg_conversation_history *self,
                                        const pg_conversation_history_desc *desc);
+/* For one that has kept nothing so far: what came before `time` is unknown, rather than quiet. */
+void pg_conversation_history_start_at(pg_conversation_history *self, int64_t time);
 /* Makes it the same as `from`, with which it shares the summaries. */
 void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from);
 

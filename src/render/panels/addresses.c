@@ -117,10 +117,12 @@ static void draw_lists(pg_frame *frame, pg_rect rect, uint32_t count) {
 static bool draw_reason(pg_frame *frame, pg_rect rect) {
     if (pg_draw_refusal(frame, rect))
         return true;
-    if (!frame->model->addresses.known)
-        pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "History keeps no addresses",
-                       "Press End for the present.");
-    return !frame->model->addresses.known;
+    const bool only_saved = frame->data->status.run_start == PG_LATEST_TIME;
+    if (frame->model->addresses.known && !only_saved)
+        return false;
+    pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "History keeps no addresses",
+                   only_saved ? "Press 6 for its top hosts." : "Press End for the present.");
+    return true;
 }
 
 void pg_draw_addresses(pg_frame *frame, pg_rect rect) {
