@@ -5,7 +5,8 @@
 #include "portglow/base/time_sum.h"
 
 enum {
-    LEVELS = 6,
+    LEVELS = 7,
+    SAVED_LEVELS = 6, /* saved state forgets before the last */
     MOST_OPEN_RECORDS =
         1 << 19, /* of one tick: 48 MB. A busier tick that comes in parts has several summaries */
     MOST_SAVED_STRETCHES = 1 << 14
@@ -19,7 +20,8 @@ static const struct {
                     {10 * PG_SECOND, 600 * PG_SECOND},
                     {60 * PG_SECOND, 3600 * PG_SECOND},
                     {600 * PG_SECOND, 6 * (3600 * PG_SECOND)},
-                    {3600 * PG_SECOND, 48 * (3600 * PG_SECOND)}};
+                    {3600 * PG_SECOND, 48 * (3600 * PG_SECOND)},
+                    {86400 * PG_SECOND, 31 * (86400 * PG_SECOND)}};
 
 typedef struct stretch {
     int64_t start, end; /* of the ticks that had packets */
@@ -107,6 +109,12 @@ void pg_conversation_history_destroy(pg_conversation_history *self) {
 
 bool pg_conversation_history_is_kept(const pg_conversation_history *self) {
     return self->desc.keep > 0;
+}
+
+void pg_conversation_history_start_at(pg_conversation_history *self, int64_t time) {
+    pthread_mutex_lock(&self->lock);
+    self->kept_from = time;
+    pthread_mutex_unlock(&self->lock);
 }
 
 void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from) {
@@ -289,6 +297,8 @@ pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *s
             span->from = PG_MIN(span->from, each->start);
             /* The present tick has nothing from after the present. */
             span->to = each->end > self->tick * PG_TICK ? span->to : PG_MAX(span->to, each->end);
+        } else if (each->start < asked.earliest) {
+            span->from = PG_CLAMP(each->end, span->from, span->to);
         }
     const stretch present = present_stretch(self, NULL);
     open_part *open = touches(&present, &asked) ? retain_open(self->open) : NULL;
@@ -323,7 +333,7 @@ uint64_t pg_conversation_history_charge(pg_conversation_history *self, int32_t c
 }
 
 static void transfer_stretch(pg_conversation_history *self, stretch *each, pg_serial *serial) {
-    each->level = pg_serial_below(serial, each->level, LEVELS);
+    each->level = pg_serial_below(serial, each->level, SAVED_LEVELS);
     pg_serial_i64(serial, &each->start);
     pg_serial_i64(serial, &each->end);
     if (!serial->reading) {

@@ -1,4 +1,5 @@
 /* The hosts view and --show-hosts, from a capture and keys to the text that is drawn. */
+#include <limits.h>
 #include <regex.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include "src/render/flow_layout.h"
 #include "support/app_fixture.h"
 #include "support/composed_frame.h"
+#include "support/measure.h"
 #include "support/named_traffic.h"
 
 #define start(...) app_open(false, (char *[]){"--paused", "--screenshot=unused.png", __VA_ARGS__, NULL})
@@ -252,6 +254,15 @@ static void the_overview_names_the_busiest_site_and_its_machine(void **state) {
     assert_null(on_screen(PERSONAL));
 }
 
+static void a_download_points_in_however_many_packets_answer_it(void **state) {
+    (void)state;
+    download("10.0.0.1", 40001, "198.51.100.1", "one.example.org", 100);
+    send_many((named_flow){PG_TRANSPORT_TCP, "10.0.0.1", 40001, "198.51.100.1", 443}, 120, 52);
+    start(save_capture(), "--show-hosts");
+    app_press("End");
+    assert_true(on_screen("^←$") && !on_screen("^→$"));
+}
+
 static void a_rewind_shows_who_it_was_then(void **state) {
     (void)state;
     download("10.0.0.1", 40001, "198.51.100.1", "early.example.org", 50);
@@ -262,6 +273,42 @@ static void a_rewind_shows_who_it_was_then(void **state) {
     assert_true(on_screen("late") && !on_screen("early"));
     app_seek(5);
     assert_true(on_screen("early") && !on_screen("late.example"));
+}
+
+static void a_file_of_years_forgets_hosts_only_when_saved(void **state) {
+    char saved[PATH_MAX];
+    for (uint32_t saves = 0; saves < 2; saves++) {
+        download("10.0.0.1", 40001, "198.51.100.1", "early.example.org", 50);
+        for (uint32_t month = 1; month < 30; month++) {
+            capture.now = month * (30 * (86400 * PG_SECOND));
+            download("10.0.0.2", 40001, "198.51.100.2", "late.example.org", 5);
+        }
+        snprintf(saved, sizeof saved, "--state=%s", measure_scratch("state"));
+        start(save_capture(), "--view", "hosts", saves ? saved : "--no-tour");
+        app_press("End");
+        assert_int_equal(diagram()->total, saves ? 6 : 51 + 29 * 6);
+        assert_int_equal(on_screen("early") != NULL, !saves);
+        stop(state);
+    }
+}
+
+static void saved_state_does_not_call_the_unknown_quiet(void **state) {
+    char saved[PATH_MAX];
+    snprintf(saved, sizeof saved, "--state=%s", measure_scratch("restarted"));
+    for (uint32_t run = 0; run < 2; run++) {
+        download("10.0.0.1", 40001, "198.51.100.1", "one.example.org", 5000);
+        start(save_capture(), "--view", "hosts", saved, run ? "--keep-hosts=48" : "--keep-hosts=0");
+        app_press("End");
+        if (run)
+            assert_in_range(pg_collector_conversations(ui->collector, view)->rate.packets, 990, 1010);
+        assert_int_equal(pg_session_finish(&app.session, NULL), 0);
+        stop(state);
+    }
+    start(saved, "--view", "addresses");
+    assert_non_null(on_screen("^History keeps no addresses$"));
+    app_type("6");
+    app_seek(3);
+    assert_non_null(on_screen("^No hosts are kept"));
 }
 
 static void expect_no_overlap(void) {
@@ -362,8 +409,11 @@ int main(void) {
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
         cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),
         cmocka_unit_test_teardown(the_overview_names_the_busiest_site_and_its_machine, stop),
+        cmocka_unit_test_teardown(a_download_points_in_however_many_packets_answer_it, stop),
         cmocka_unit_test_teardown(a_scan_has_both_its_ends, stop),
         cmocka_unit_test_teardown(a_rewind_shows_who_it_was_then, stop),
+        cmocka_unit_test_teardown(a_file_of_years_forgets_hosts_only_when_saved, stop),
+        cmocka_unit_test_teardown(saved_state_does_not_call_the_unknown_quiet, stop),
         cmocka_unit_test_teardown(long_names_keep_their_ends_and_nothing_overlaps, stop),
         cmocka_unit_test_teardown(hosts_stay_off_the_wall_until_asked_for, stop),
         cmocka_unit_test_teardown(private_shows_none_anywhere, stop),

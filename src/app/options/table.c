@@ -98,7 +98,7 @@ const pg_option pg_option_table[] = {
     {.name = "show-hosts", FIELD(FLAG, show_hosts),
      .help = "Let addresses and names onto the overview, the banner and --rotate."},
     {.name = "private", FIELD(FLAG, is_private),
-     .help = "Never show or write an address or a payload."},
+     .help = "Never show or write an address, a name or a payload."},
 
     {.group = "Replay", .name = "speed", FIELD(SPEED, speed), .value = "X|max", .preset = "1",
      .least = 0.001, .most = 1e9,
@@ -126,7 +126,7 @@ const pg_option pg_option_table[] = {
     {.group = "Inspecting", .name = "hosts", FIELD(STRING, hosts), .value = "FILE",
      .help = "Names for addresses, in the format of /etc/hosts."},
     {.name = "keep-hosts", FIELD(REAL, keep_hosts), .value = "HOURS", .preset = "48", .least = 0, .most = 744,
-     .help = "How long history and saved state keep the top hosts and conversations; 0 keeps none."},
+     .help = "How long live input and saved state keep the top hosts and conversations; 0 keeps none, of a file either."},
     {.name = "buffer-mib", FIELD(COUNT, buffer_mib), .value = "N", .preset = "64", .least = 1,
      .most = 1 << 20,
      .help = "Memory for recent packets."},
