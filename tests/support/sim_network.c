@@ -1,5 +1,7 @@
 #include "sim_network.h"
 
+#include <stdlib.h>
+
 #include "portglow/packet/rules.h"
 
 enum { SYN = 0x02, RST = 0x04, ACK = 0x10, HEADERS = 42 };
