@@ -53,7 +53,7 @@ void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_
 void pg_draw_transit_hint(pg_frame *frame, pg_rect *rect, float transit,
                           float all); /* takes a line off the bottom, where it is much */
 
-/* The overview's. The headline has something to say once anything has gone in or out. */
+/* The overview's. The headline has something to say once in and out are more than a trace beside transit. */
 void pg_read_recent_directions(const pg_frame *frame, pg_band_series *series);
 bool pg_has_directions(const pg_frame *frame);
 /* Takes its card off the top of `*column`. */

@@ -80,6 +80,12 @@ static void the_headline_names_the_fullest_link_and_its_direction(void **state) 
         send(self, 0, PG_DIRECTION_TRANSIT, 500e6, PG_TICK);
     fixture_compose(self);
     assert_true(shows(self, "--local") && !shows(self, "FULL"));
+    assert_true(shows(self, "All traffic"));
+
+    send(self, 0, PG_DIRECTION_TRANSIT, 5e12, PG_TICK);
+    pass(self->model, PG_TICK);
+    fixture_compose(self);
+    assert_true(shows(self, "--local") && shows(self, "Bandwidth") && !shows(self, "All traffic"));
     fixture_close(self);
 }
 

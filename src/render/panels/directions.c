@@ -161,8 +161,9 @@ static pg_direction_figure headline_figure(const pg_frame *frame, pg_direction d
 }
 
 bool pg_has_directions(const pg_frame *frame) {
-    return pg_direction_total(frame->totals, PG_DIRECTION_IN).packets ||
-           pg_direction_total(frame->totals, PG_DIRECTION_OUT).packets;
+    const uint64_t bytes = pg_direction_total(frame->totals, PG_DIRECTION_IN).bytes +
+                           pg_direction_total(frame->totals, PG_DIRECTION_OUT).bytes;
+    return bytes > pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).bytes / 100;
 }
 
 static void draw_all_traffic(pg_frame *frame, pg_rect line) {
