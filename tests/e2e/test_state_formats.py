@@ -190,3 +190,10 @@ class StateFormats(Case):
         saved = state_format.unpack(self.state.read_bytes())
         self.assertEqual({name: saved[name] for name in later}, later)
         self.assertEqual(saved["alerts"], alerts)
+
+    def test_a_run_that_keeps_no_hosts_takes_them_out_at_its_start(self):
+        for options, kept in ((), True), (("--private",), False), (("--keep-hosts", 0), False):
+            self.use("version-2-conversations.state")
+            probe = Probe(self, self.file("none.pcap", pcap([])), "--state", self.state, *options)
+            probe.stop(signal.SIGKILL)
+            self.assertEqual("conversations" in state_format.unpack(self.state.read_bytes()), kept, options)

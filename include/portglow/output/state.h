@@ -37,8 +37,9 @@ enum { PG_MOST_STATE_SECTIONS = 8 };
 /* All borrowed until the state is closed. */
 typedef struct pg_state_desc {
     const char *path;
-    bool read_only;         /* take no lock and never save; the file must exist */
-    bool set_aside_damaged; /* rename a damaged file and start afresh, rather than fail */
+    bool read_only;          /* take no lock and never save; the file must exist */
+    bool set_aside_damaged;  /* rename a damaged file and start afresh, rather than fail */
+    bool drop_conversations; /* those in the file are in no save, not even the first */
     uint64_t history_bytes;
     pg_detector *detector; /* new, and not yet given a tick; or NULL, which keeps what the file has of it */
     pg_metrics *metrics;   /* likewise */

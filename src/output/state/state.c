@@ -11,6 +11,7 @@
 
 #include "portglow/base/worker.h"
 #include "portglow/counters/summary.h"
+#include "portglow/store/conversation_history.h"
 #include "portglow/store/saved_model.h"
 #include "portglow/store/snapshot.h"
 #include "stand_ins.h"
@@ -246,6 +247,9 @@ bool pg_state_start(pg_state *state, pg_error *error) {
     if ((*state->damage.text && !set_aside(state, error)) ||
         (state->in_format_1 && !pg_state_file_copy(&state->names, error)))
         return false;
+    if (state->desc.drop_conversations)
+        pg_conversation_history_configure(pg_model_conversations(state->model),
+                                          &(pg_conversation_history_desc){0});
     /* Saving at once shows a full disk now rather than at exit, and takes the last run's metrics out. */
     if (!save(state, state->model, false, error))
         return false;
