@@ -72,6 +72,7 @@ class Conversations(Case):
                 report = self.report(self.mixed(), "--top-conversations", 1, *options)
                 self.assertEqual(report["conversations"], [web])
                 self.assertEqual(report["distinct_conversations"], {"count": 2, "exact": True})
+                self.assertTrue(report["names_complete"])
 
     def test_text_and_csv(self):
         text = run(self.mixed(), "--top-conversations", 5, "--report", "text").stdout
@@ -90,6 +91,12 @@ class Conversations(Case):
         ]
         self.assertEqual(rows[-6:], expected)
         self.assertEqual(rows[0], f"conversations,tcp,,1,3,{162 + len(REQUEST)},0,wiki.example.org")
+
+    def test_a_report_says_when_names_were_over_the_budget(self):
+        requests = (tcp_frame(1024 + at % 60000, 80, REQUEST, src=(10, 1, 0, at // 60000)) for at in range(260_000))
+        flood = (self.file("flood.pcap", pcap((0, frame) for frame in requests)), "--top-conversations", 1)
+        self.assertFalse(self.report(*flood, "--threads", 1)["names_complete"])
+        self.assertIn("some may be missing", run(*flood, "--threads", 1, "--report", "text").stdout)
 
     def test_hosts_rank_by_the_unit(self):
         for unit, first in ("packets", "10.0.0.9"), ("bits", "10.0.0.7"):

@@ -12,6 +12,12 @@ pg_name pg_report_conversation_name(const pg_report *report, const pg_conversati
                                  &row->server, row->server_port);
 }
 
+bool pg_report_names_complete(const pg_report *report) {
+    const pg_names_losses lost =
+        report->traffic_names ? pg_names_lost(report->traffic_names) : (pg_names_losses){0};
+    return lost.skipped == 0 && lost.forgotten == 0;
+}
+
 pg_label pg_report_end(const pg_address *address, uint16_t port) {
     return pg_format(address->version == 6 ? "[%s]:%u" : "%s:%u", pg_address_text(address).text, port);
 }

@@ -101,6 +101,7 @@ static void put_conversations(FILE *out, const pg_report *report) {
         pg_conversation_totals_rank(report->conversations, report->top_conversations);
     for (uint32_t at = 0; at < ranking.count; at++)
         put_conversation(out, report, &ranking.list[at], at + 1);
+    fprintf(out, "run,,,names_complete,,,,%s\n", pg_report_names_complete(report) ? "true" : "false");
     fprintf(out, "distinct_conversations,,,%s,,,,%" PRIu64 "\n",
             ranking.distinct.exact ? "exact" : "estimate", ranking.distinct.count);
     free(ranking.list);

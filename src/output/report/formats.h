@@ -38,6 +38,7 @@ pg_alert *pg_report_alerts(pg_detector *detector, uint32_t *count);
 
 pg_ranking pg_report_hosts(const pg_report *report, pg_side side);
 pg_name pg_report_conversation_name(const pg_report *report, const pg_conversation_info *row);
+bool pg_report_names_complete(const pg_report *report);
 pg_label pg_report_end(const pg_address *address, uint16_t port); /* "192.0.2.1:80", "[2001:db8::1]:80" */
 pg_label pg_report_time(const pg_report *report, int64_t time);   /* seconds from the run's first stamp */
 

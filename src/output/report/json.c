@@ -184,6 +184,7 @@ static void print_conversations(const pg_report *report, FILE *out) {
     }
     fputs("], \"distinct_conversations\": ", out);
     print(distinct_json(ranking.distinct), 0, out);
+    fprintf(out, ", \"names_complete\": %s", pg_report_names_complete(report) ? "true" : "false");
     free(ranking.list);
 }
 

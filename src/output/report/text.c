@@ -274,6 +274,8 @@ static void put_conversations(page *to) {
                  *name.text ? " " : "", name.text, row->error.packets ? more.text : "");
         put_noted_row(to, pg_report_end(&row->client, row->client_port).text, row->total, note);
     }
+    if (!pg_report_names_complete(to->report))
+        fputs("  There were too many names to read and keep them all, so some may be missing.\n", to->out);
     free(ranking.list);
 }
 
