@@ -332,7 +332,7 @@ static bool flush(void *context, uint32_t queue, pg_error *error) {
 }
 
 pg_batch_consumer pg_writer_consumer(pg_writer *writer) {
-    return (pg_batch_consumer){writer, see, flush};
+    return (pg_batch_consumer){.context = writer, .consume = see, .flush = flush};
 }
 
 uint64_t pg_writer_size(pg_writer *writer) {

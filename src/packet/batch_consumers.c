@@ -1,6 +1,12 @@
 /* Calls each consumer in turn; see batch.h. */
 #include "portglow/packet/batch.h"
 
+void pg_batch_consumers_preview(const pg_batch_consumers *consumers, uint32_t worker, const pg_batch *batch) {
+    for (const pg_batch_consumer *each = consumers->list; each < consumers->list + consumers->count; each++)
+        if (each->preview)
+            each->preview(each->context, worker, batch);
+}
+
 bool pg_batch_consumers_consume(const pg_batch_consumers *consumers, uint32_t worker, const pg_batch *batch,
                                 pg_error *error) {
     for (const pg_batch_consumer *consumer = consumers->list; consumer != consumers->list + consumers->count;

@@ -274,6 +274,7 @@ static void submit(pg_counting_worker *self, const pg_batch *batch, bool decide)
     submission->batch = *batch;
     submission->decide = decide;
     pg_tcp_packets_list(&submission->tcp, batch, sequencer->tunnels, sequencer->rules);
+    pg_batch_consumers_preview(sequencer->consumers, self->number, batch);
     if (batch->count && kind != PG_SOURCE_LIVE) {
         submission->summary =
             pg_clock_summarize(batch, with_room(&self->room, &self->room_size, batch->count));

@@ -115,6 +115,7 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     sequencer->seekable = desc->seekable;
     sequencer->tunnels = desc->backend.tunnels;
     sequencer->rules = pg_rules_or_default(desc->backend.rules);
+    sequencer->consumers = &pipeline->pool.desc.consumers;
     sequencer->longest_open = live ? LIVE_OPEN : desc->totals_only ? TOTALS_OPEN : TICKS_OPEN;
     sequencer->live_start = live ? pg_now() : 0;
     sequencer->live_end = desc->live_duration ? desc->live_duration - 1 : PG_FOREVER;

@@ -97,6 +97,7 @@ static void time_each(pg_sequencer *self, pg_submission *next) {
         batch->overlap_start = own.overlap_start;
         input.files = next->joined.files;
         pg_tcp_packets_list(&next->tcp, batch, self->tunnels, self->rules);
+        pg_batch_consumers_preview(self->consumers, next->queue, batch);
     }
     if (batch->count > next->each_room) {
         next->each_room = batch->count;

@@ -66,6 +66,7 @@ typedef struct pg_sequencer {
     bool totals_only, seekable;
     pg_tunnels tunnels;
     const pg_rules *rules;
+    const pg_batch_consumers *consumers;
     int64_t live_start;   /* on the steady clock, and 0 unless the input is live */
     int64_t longest_open; /* for a segment, by the steady clock */
 

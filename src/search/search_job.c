@@ -85,7 +85,7 @@ static bool consume_capture(void *context, uint32_t worker, const pg_batch *batc
 static bool scan_capture(request *it, pg_error *error) {
     pg_error later;
     const bool read =
-        pg_capture_read(it->job->recording, (pg_batch_consumer){it, consume_capture, NULL}, error);
+        pg_capture_read(it->job->recording, (pg_batch_consumer){.context = it, .consume = consume_capture}, error);
     return pg_search_worker_flush(it->search, 0, read ? error : &later) && read;
 }
 
@@ -171,7 +171,7 @@ static bool flush(void *context, uint32_t worker, pg_error *error) {
 }
 
 pg_batch_consumer pg_search_job_consumer(pg_search_job *job) {
-    return (pg_batch_consumer){job, follow, flush};
+    return (pg_batch_consumer){.context = job, .consume = follow, .flush = flush};
 }
 
 static void replace_request(pg_search_job *job, request *it) {

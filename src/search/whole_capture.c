@@ -16,7 +16,7 @@ static bool consume_in_parts(void *context, uint32_t worker, const pg_batch *bat
 
 bool pg_capture_read(pg_recording *recording, pg_batch_consumer consumer, pg_error *error) {
     return pg_recording_read(recording, 0, 0, PG_FOREVER,
-                             (pg_batch_consumer){&consumer, consume_in_parts, NULL}, error);
+                             (pg_batch_consumer){.context = &consumer, .consume = consume_in_parts}, error);
 }
 
 typedef struct gathering {
@@ -52,7 +52,7 @@ bool pg_capture_index_build(pg_capture_index *indexed, pg_recording *recording,
     gathering job = {&indexed->gathered, desc->backend.tunnels, pg_rules_or_default(desc->backend.rules),
                      stop};
     pg_error error;
-    if (pg_capture_read(recording, (pg_batch_consumer){&job, gather, NULL}, &error) && payloads->count > 0 &&
+    if (pg_capture_read(recording, (pg_batch_consumer){.context = &job, .consume = gather}, &error) && payloads->count > 0 &&
         pg_fm_index_build(indexed->index, payloads, stop, &error))
         return true;
     pg_capture_index_destroy(indexed);

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "portglow/packet/decode.h"
+#include "src/classify/names/sieve.h"
 #include "support/named_traffic.h"
 
 #define CLIENT "10.0.0.5"
@@ -47,6 +49,7 @@ typedef struct sharing {
     const named_capture *capture;
     const uint32_t *order;
     uint32_t size, batches;
+    bool previewed; /* each batch, by a worker of its own, which then takes it in two parts */
     atomic_uint taken, workers;
 } sharing;
 
@@ -54,18 +57,32 @@ static void *take_batches(void *context) {
     sharing *shared = context;
     const uint32_t worker = shared->workers++;
     for (uint32_t turn; (turn = shared->taken++) < shared->batches;) {
-        give(shared->names, worker, shared->capture, shared->order[turn] * shared->size, shared->size);
+        const uint32_t batch = shared->order[turn], first = batch * shared->size;
+        const uint32_t part = shared->previewed && first + shared->size / 2 < shared->capture->count ? shared->size / 2 : 0;
+        if (part)
+            give(shared->names, batch, shared->capture, first, part);
+        give(shared->names, shared->previewed ? batch : worker, shared->capture, first + part, shared->size - part);
         name_of(shared->names, tcp(40000));
     }
     return NULL;
+}
+
+static void preview_batches(const sharing *shared) {
+    const pg_batch_consumer consumer = pg_names_consumer(shared->names);
+    const pg_batch all = named_batch(shared->capture);
+    assert_in_range(shared->batches, 1, PG_MOST_WORKERS);
+    for (uint32_t batch = 0, first = 0; batch < shared->batches; batch++, first += shared->size) {
+        const pg_batch part = pg_batch_part(&all, first, PG_MIN(shared->size, all.count - first));
+        consumer.preview(consumer.context, batch, &part);
+    }
 }
 
 /* Checks the capture under many ways of dealing it out, and frees it. */
 static void in_every_order(named_capture *capture, void (*check)(pg_names *)) {
     static const uint32_t sizes[] = {1, 1, 2, 3, 7, 100000};
     uint64_t random = 1;
-    for (uint32_t trial = 0; trial < 8 * PG_COUNT(sizes); trial++) {
-        const uint32_t size = sizes[trial % PG_COUNT(sizes)], way = trial / PG_COUNT(sizes);
+    for (uint32_t trial = 0; trial < 16 * PG_COUNT(sizes); trial++) {
+        const uint32_t size = sizes[trial % PG_COUNT(sizes)], way = trial / PG_COUNT(sizes) % 8;
         const uint32_t batches = (capture->count + size - 1) / size,
                        threads = way % 2 && way > 1 ? THREADS : 1;
         uint32_t *order = pg_alloc(batches, sizeof *order);
@@ -74,7 +91,9 @@ static void in_every_order(named_capture *capture, void (*check)(pg_names *)) {
             order[at] = order[other];
             order[other] = way == 1 ? batches - 1 - at : at;
         }
-        sharing shared = {pg_names_create(PG_TUNNELS_OUTER), capture, order, size, batches};
+        sharing shared = {pg_names_create(PG_TUNNELS_OUTER), capture, order, size, batches, trial >= 8 * PG_COUNT(sizes)};
+        if (shared.previewed)
+            preview_batches(&shared);
         pthread_t running[THREADS];
         for (uint32_t thread = 0; thread < threads; thread++)
             running[thread] = pg_thread_start(take_batches, &shared);
@@ -348,6 +367,59 @@ static void a_gap_is_not_waited_for_for_ever(void **state) {
     named_free(&capture);
 }
 
+static void a_hello_among_a_flood_of_syns_is_waited_for(void **state) {
+    (void)state;
+    enum { FLOOD = 3000 };
+    const pg_payload hello = named_records("tls.example", 1000, 2000);
+    named_capture capture = {0};
+    for (uint32_t at = 0; at < FLOOD; at++)
+        named_add_syn(&capture, tcp(10000 + at), 1);
+    named_add_part(&capture, tcp(40000), 1, &hello, 0, 100);
+    named_add_part(&capture, tcp(40000), 1, &hello, 100, END);
+    sharing shared = {pg_names_create(PG_TUNNELS_OUTER), &capture, (uint32_t[]){1, 0}, FLOOD + 1, 2, true};
+    preview_batches(&shared);
+    take_batches(&shared);
+    assert_name(name_of(shared.names, tcp(40000)), PG_NAME_TLS, "tls.example");
+    pg_names_destroy(shared.names);
+    named_free(&capture);
+}
+
+/* A tag puts a packet past the short cut for plain ones, which must list all that the decoder does. */
+static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
+    (void)state;
+    enum { FRAME = 80 };
+    uint64_t seed = 9, notable = 0, segments = 0;
+    pg_sieve plain = {0}, tagged = {0};
+    for (uint32_t turn = 0; turn < 400000; turn++) {
+        static const uint8_t places[] = {14, 16, 17, 17, 20, 21, 23, 23, 34, 35, 36, 37, 39, 46, 46, 47, 54, 55};
+        static const uint8_t values[] = {0, 0, 1, 2, 3, 6, 17, 20, 23, 28, 41, 45, 46, 53, 67, 0x46, 0x60, 0xff};
+        uint8_t bytes[2 * FRAME + 4] = {[12] = 8, [14] = 0x45, [17] = FRAME - 14, [23] = turn % 2 ? 6 : 17, [26] = 10,
+            [34] = 99, [36] = 1, [39] = FRAME - 34, [46] = turn % 2 ? 0x50 : 1, [47] = 0x10};
+        memcpy(bytes + 54, turn % 3 ? "abcdef" : "GET / ", 6);
+        for (uint32_t changes = turn % 5; changes > 0; changes--)
+            bytes[places[pg_random(&seed) % sizeof places]] = values[pg_random(&seed) % sizeof values];
+        memcpy(bytes + FRAME, (uint8_t[16]){[12] = 0x81, 0, 0, 7}, 16);
+        memcpy(bytes + FRAME + 16, bytes + 12, FRAME - 12);
+        const uint32_t captured = turn % 7 ? FRAME : 40 + pg_random(&seed) % 40, length = turn % 11 ? FRAME : captured;
+        const pg_descriptor descriptors[] = {{0, captured, length, PG_LINK_ETHERNET},
+                                             {FRAME, captured + 4, length + 4, PG_LINK_ETHERNET}};
+        pg_sieve_sift(&plain, &(pg_batch){bytes, descriptors, .count = 1}, PG_TUNNELS_OUTER);
+        pg_sieve_sift(&tagged, &(pg_batch){bytes, descriptors + 1, .count = 1}, PG_TUNNELS_OUTER);
+        const pg_decoded packet = pg_decode(bytes, descriptors[0], PG_TUNNELS_OUTER);
+        if (plain.notable[0])
+            notable++;
+        else if (packet.payload_length || packet.reason == PG_REASON_NONE)
+            assert_true(!tagged.notable[0] && plain.segment_count == tagged.segment_count);
+        if (plain.segment_count && tagged.segment_count) {
+            assert_int_equal(plain.segments[0].flow_hash, tagged.segments[0].flow_hash);
+            segments++;
+        }
+    }
+    assert_true(notable > 50000 && segments > 50000);
+    pg_sieve_free(&plain);
+    pg_sieve_free(&tagged);
+}
+
 static void payloads_that_were_not_kept_are_not_read(void **state) {
     (void)state;
     const pg_payload hello = named_records("tls.example", 0, 1000);
@@ -371,6 +443,8 @@ int main(void) {
         cmocka_unit_test(a_flood_of_initials_spends_only_its_own_budget),
         cmocka_unit_test(names_that_nobody_looks_up_give_way),
         cmocka_unit_test(a_gap_is_not_waited_for_for_ever),
+        cmocka_unit_test(a_hello_among_a_flood_of_syns_is_waited_for),
+        cmocka_unit_test(plain_packets_are_sifted_as_the_decoder_has_them),
         cmocka_unit_test(payloads_that_were_not_kept_are_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

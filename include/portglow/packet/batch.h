@@ -111,6 +111,10 @@ typedef struct pg_batch_consumer {
     bool (*consume)(void *context, uint32_t worker, const pg_batch *batch, pg_error *error);
     /* Optional. Finishes what `consume` put off: called whenever counts are handed on, and at the end. */
     bool (*flush)(void *context, uint32_t worker, pg_error *error);
+    /* Optional. Sees a batch before it has times or numbers, and before any later packet is consumed. Until
+     * its next preview, the worker consumes only parts of that batch, in order, and perhaps not all. A caller
+     * previews every batch or none. */
+    void (*preview)(void *context, uint32_t worker, const pg_batch *batch);
 } pg_batch_consumer;
 
 typedef struct pg_batch_consumers {
@@ -120,6 +124,7 @@ typedef struct pg_batch_consumers {
 
 PG_BEGIN_C
 
+void pg_batch_consumers_preview(const pg_batch_consumers *consumers, uint32_t worker, const pg_batch *batch);
 bool pg_batch_consumers_consume(const pg_batch_consumers *consumers, uint32_t worker, const pg_batch *batch,
                                 pg_error *error);
 bool pg_batch_consumers_flush(const pg_batch_consumers *consumers, uint32_t worker, pg_error *error);

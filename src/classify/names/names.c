@@ -1,20 +1,27 @@
-/* A batch takes two passes. The first reads the packets that can be recognised by themselves, and lists the
- * candidates: those that might go on from another. The second offers the candidates to the unfinished
- * openings. Where an earlier batch has yet to have its first pass, they are also copied, and whichever thread
- * closes the gap offers them again. */
+/* A batch takes three steps. The preview sifts it, and announces the flows in which it may begin an opening.
+ * The scan reads the packets that can be recognised by themselves. Then the candidates, which might go on from
+ * another packet, are offered to the unfinished openings. Where an earlier batch has yet to be scanned, those
+ * of announced flows are also copied, and whichever thread closes the gap offers them again. */
 #include <stdlib.h>
 
+#include "announcements.h"
 #include "batch_order.h"
+#include "flow.h"
 #include "openings.h"
 #include "parsers.h"
-#include "portglow/packet/decode.h"
+#include "sieve.h"
 
-enum { PORT_DNS = 53, PORT_DHCP_SERVER = 67, PORT_MDNS = 5353, PREFETCH_AHEAD = 8 };
+enum { MOST_ANNOUNCED = 2048 /* packets of one batch, beyond which it is a flood */ };
 
 typedef struct candidate {
     uint64_t flow_hash;
-    uint32_t index, sequence;
+    uint32_t index;
 } candidate;
+
+typedef struct candidates {
+    candidate *list;
+    uint32_t count, room;
+} candidates;
 
 typedef struct worker {
     pg_names_worker shared;
@@ -22,8 +29,14 @@ typedef struct worker {
     const pg_batch *batch;
     pg_error *error;
     bool failed;
-    candidate *candidates;
-    uint32_t count, room;
+    candidates notable, waiting; /* the candidates that the scan found, and those that are to be held */
+
+    const pg_descriptor *previewed; /* the start of the batch that `batch` is part of, or NULL */
+    pg_sieve sieve;
+    uint32_t next_segment;
+    candidates announced;
+    uint32_t withdrawn;
+    bool is_flood;
 } worker;
 
 struct pg_names {
@@ -33,6 +46,7 @@ struct pg_names {
     pg_batch_order *order;
     worker *workers[PG_MOST_WORKERS];
     _Atomic uint64_t skipped;
+    pg_announcements announcements;
 };
 
 pg_names *pg_names_create(pg_tunnels tunnels) {
@@ -50,7 +64,10 @@ void pg_names_destroy(pg_names *names) {
     for (worker **each = names->workers; each < names->workers + PG_MOST_WORKERS; each++)
         if (*each) {
             pg_quic_cipher_destroy((*each)->shared.cipher);
-            free((*each)->candidates);
+            pg_sieve_free(&(*each)->sieve);
+            free((*each)->notable.list);
+            free((*each)->waiting.list);
+            free((*each)->announced.list);
             free(*each);
         }
     pg_batch_order_destroy(names->order);
@@ -59,38 +76,24 @@ void pg_names_destroy(pg_names *names) {
     free(names);
 }
 
-PG_SHARED uint32_t be32_at(const uint8_t *bytes) {
-    uint32_t word;
-    memcpy(&word, bytes, sizeof word);
-    return be32toh(word);
-}
-
-PG_SHARED uint64_t flow_hash_of(const uint8_t *bytes, const pg_decoded *packet) {
-    uint64_t words[4], hash = (uint64_t)packet->transport << 32 | packet->port[0] << 16 | packet->port[1];
-    if (packet->network == PG_NETWORK_IPV4) {
-        memcpy(words, bytes + packet->addresses, sizeof words[0]);
-    } else {
-        memcpy(words, bytes + packet->addresses, sizeof words);
-        words[0] = words[0] * 3 + words[1] * UINT64_C(0xbf58476d1ce4e5b9) + words[2] * 5 +
-                   words[3] * UINT64_C(0x94d049bb133111eb);
-    }
-    hash = hash * UINT64_C(0x9e3779b97f4a7c15) ^ words[0];
-    return pg_random(&hash);
+static void add_candidate(candidates *to, uint64_t flow_hash, uint32_t index) {
+    if (to->count == to->room)
+        to->list = pg_realloc(to->list, to->room = 2 * to->room + 16, sizeof *to->list);
+    to->list[to->count++] = (candidate){flow_hash, index};
 }
 
 /* Of the payload's first byte, which follows the number that a SYN takes. */
-PG_SHARED uint32_t sequence_of(const uint8_t *bytes, const pg_decoded *packet) {
-    return be32_at(bytes + packet->tcp_header + 4) + (packet->detail & PG_TCP_SYN ? 1 : 0);
+static uint32_t sequence_of(const uint8_t *bytes, const pg_decoded *packet) {
+    return pg_be32_at(bytes + packet->tcp_header + 4) + (packet->detail & PG_TCP_SYN ? 1 : 0);
 }
 
-/* Decodes the packet again, so that the usual one's fields need not leave the registers. */
 static pg_flow_payload payload_of(const worker *self, uint32_t index) {
     const pg_batch *const batch = self->batch;
     const pg_descriptor descriptor = batch->descriptors[index];
     const uint8_t *const bytes = batch->bytes + descriptor.offset;
     const pg_decoded packet = pg_decode(bytes, descriptor, self->names->tunnels);
     pg_flow_payload payload = {.flow.kind = (uint16_t)packet.transport,
-                               .flow_hash = flow_hash_of(bytes, &packet),
+                               .flow_hash = pg_flow_hash_of(bytes, &packet),
                                .packet = batch->first_packet + index,
                                .stamp = batch->stamps[index],
                                .bytes = bytes + packet.payload,
@@ -121,8 +124,7 @@ static bool add_address(void *context, const pg_address *address, const pg_name 
     return true;
 }
 
-static __attribute__((noinline)) void
-read_addresses(worker *self, uint32_t index, void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
+static void read_addresses(worker *self, uint32_t index, void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
     if (!pg_names_worker_spend(&self->shared, PG_WORK_ADDRESS, self->batch->stamps[index]))
         return;
     naming_packet from = {self, payload_of(self, index)};
@@ -135,13 +137,13 @@ static bool has_cipher(worker *self) {
     return !self->failed;
 }
 
-static __attribute__((noinline)) void read_quic(worker *self, uint32_t index) {
+static void read_quic(worker *self, uint32_t index) {
     const pg_flow_payload payload = payload_of(self, index);
     if (has_cipher(self) && !pg_openings_start_quic(&self->names->openings, &self->shared, &payload))
-        self->candidates[self->count++] = (candidate){payload.flow_hash, index, 0};
+        add_candidate(&self->notable, payload.flow_hash, index);
 }
 
-static __attribute__((noinline)) void read_google_quic(worker *self, uint32_t index) {
+static void read_google_quic(worker *self, uint32_t index) {
     const pg_flow_payload payload = payload_of(self, index);
     pg_name name;
     if (pg_names_worker_spend(&self->shared, PG_WORK_OPENING, payload.stamp) &&
@@ -149,121 +151,167 @@ static __attribute__((noinline)) void read_google_quic(worker *self, uint32_t in
         pg_name_store_add_conversation(&self->names->store, &payload.flow, payload.packet, &name);
 }
 
-static __attribute__((noinline)) void read_tcp_opening(worker *self, uint32_t index) {
+static void read_tcp_opening(worker *self, uint32_t index) {
     const pg_flow_payload payload = payload_of(self, index);
     pg_openings_start_tcp(&self->names->openings, &self->shared, &payload);
 }
 
 /* A SYN over the budget is not counted as a loss: it matters only to a hello that comes out of order. */
-static __attribute__((noinline)) void watch_from_syn(worker *self, uint32_t index, uint64_t flow_hash,
+static void watch_from_syn(worker *self, uint32_t index, uint64_t flow_hash,
                                                      uint32_t sequence) {
     if (pg_budget_spend(&self->shared.budget, PG_WORK_SYN, self->batch->stamps[index]))
         pg_watch_add(&self->names->openings.connected, flow_hash, sequence);
 }
 
-/* Most bytes go this way, and their payloads are not even fetched. */
-PG_SHARED bool is_from_server(const pg_decoded *packet) {
-    return packet->port[PG_SIDE_SRC] < PG_SYSTEM_PORTS && packet->port[PG_SIDE_DST] >= PG_SYSTEM_PORTS;
+static bool is_from_server(const pg_decoded *packet) {
+    return pg_is_from_server(packet->port[PG_SIDE_SRC], packet->port[PG_SIDE_DST]);
 }
 
-PG_SHARED void scan_udp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
+static void scan_udp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
     const uint8_t *const payload = bytes + packet->payload;
     const uint32_t source = packet->port[PG_SIDE_SRC];
-    if (source == PORT_DNS)
+    if (source == PG_PORT_DNS)
         read_addresses(self, index, pg_dns_parse);
-    else if (source == PORT_MDNS)
+    else if (source == PG_PORT_MDNS)
         read_addresses(self, index, pg_mdns_parse);
-    else if (source == PORT_DHCP_SERVER || packet->port[PG_SIDE_DST] == PORT_DHCP_SERVER)
+    else if (source == PG_PORT_DHCP_SERVER || packet->port[PG_SIDE_DST] == PG_PORT_DHCP_SERVER)
         read_addresses(self, index, pg_dhcp_parse);
     else if (packet->payload_length < PG_SHORTEST_GOOGLE_QUIC || is_from_server(packet))
         return;
-    else if (pg_quic_version_find(be32_at(payload + 1)))
+    else if (pg_quic_version_find(pg_be32_at(payload + 1)))
         read_quic(self, index);
     else if (pg_google_quic_has_version(payload))
         read_google_quic(self, index);
 }
 
-PG_SHARED void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
-    enum { TLS_APPLICATION_DATA = 0x170303 };
+static void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
     const uint8_t *const payload = bytes + packet->payload;
-    if (packet->port[PG_SIDE_SRC] == PORT_DNS && packet->payload_length)
+    if (packet->port[PG_SIDE_SRC] == PG_PORT_DNS && packet->payload_length)
         read_addresses(self, index, pg_dns_parse_tcp);
     if (is_from_server(packet) || packet->detail == PG_ABSENT)
         return;
     if ((packet->detail & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN)
-        watch_from_syn(self, index, flow_hash_of(bytes, packet), sequence_of(bytes, packet));
+        watch_from_syn(self, index, pg_flow_hash_of(bytes, packet), sequence_of(bytes, packet));
     if (packet->payload_length == 0)
         return;
     if (packet->payload_length >= PG_SHORTEST_OPENING) {
-        if (be32_at(payload) >> 8 == TLS_APPLICATION_DATA)
+        if (pg_tls_starts_data(payload))
             return;
         if (pg_tls_starts_hello(payload) || pg_http_may_start_request(payload))
             read_tcp_opening(self, index);
     }
-    self->candidates[self->count++] =
-        (candidate){flow_hash_of(bytes, packet), index, sequence_of(bytes, packet)};
+    add_candidate(&self->notable, pg_flow_hash_of(bytes, packet), index);
 }
 
-PG_SHARED void scan_packet(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
-    if (packet->transport == PG_TRANSPORT_TCP && packet->has_ports)
-        scan_tcp(self, index, bytes, packet);
-    else if (packet->transport == PG_TRANSPORT_UDP && packet->payload_length)
-        scan_udp(self, index, bytes, packet);
-}
-
-static __attribute__((noinline)) void scan_any(worker *self, uint32_t index, const uint8_t *bytes) {
-    const pg_decoded packet = pg_decode_any(bytes, self->batch->descriptors[index], self->names->tunnels);
-    scan_packet(self, index, bytes, &packet);
-}
-
-static void scan(worker *self) {
-    const pg_batch batch = *self->batch;
-    const pg_tunnels tunnels = self->names->tunnels;
-    if (batch.count > self->room)
-        self->candidates = pg_realloc(self->candidates, self->room = batch.count, sizeof *self->candidates);
-    for (uint32_t index = 0; index < batch.count; index++) {
-        const uint8_t *const ahead =
-            batch.bytes + batch.descriptors[PG_MIN(index + PREFETCH_AHEAD, batch.count - 1)].offset;
-        __builtin_prefetch(ahead + 12);
-        __builtin_prefetch(ahead + 71);
-        const pg_descriptor descriptor = batch.descriptors[index];
-        const uint8_t *const bytes = batch.bytes + descriptor.offset;
-        pg_walk walk = pg_walk_start(bytes, descriptor, tunnels);
-        if (PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
-            scan_packet(self, index, bytes, &walk.packet);
-        else
-            scan_any(self, index, bytes);
+/* The batch starts at `first` of the one that was sifted. */
+static void scan(worker *self, uint32_t first) {
+    const pg_batch *const batch = self->batch;
+    const uint32_t end = first + batch->count;
+    for (uint32_t at = first; (at = pg_sieve_next_notable(&self->sieve, at, end)) < end; at++) {
+        const uint32_t index = at - first;
+        const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
+        const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
+        if (packet.transport == PG_TRANSPORT_TCP && packet.has_ports)
+            scan_tcp(self, index, bytes, &packet);
+        else if (packet.transport == PG_TRANSPORT_UDP && packet.payload_length)
+            scan_udp(self, index, bytes, &packet);
     }
 }
 
+static bool may_begin_opening(const pg_decoded *packet) {
+    return packet->has_ports && !is_from_server(packet) &&
+           (packet->transport == PG_TRANSPORT_TCP ||
+            !pg_may_name_addresses(packet->port[PG_SIDE_SRC], packet->port[PG_SIDE_DST]));
+}
+
+static void announce(worker *self, const pg_batch *batch) {
+    pg_announcements *const all = &self->names->announcements;
+    candidates *const own = &self->announced;
+    own->count = self->withdrawn = 0;
+    for (uint32_t index = 0; own->count <= MOST_ANNOUNCED &&
+                             (index = pg_sieve_next_notable(&self->sieve, index, batch->count)) < batch->count;
+         index++) {
+        const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
+        const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
+        if (may_begin_opening(&packet))
+            add_candidate(own, pg_flow_hash_of(bytes, &packet), index);
+    }
+    self->is_flood = own->count > MOST_ANNOUNCED;
+    if (self->is_flood) {
+        own->list[0].index = batch->count - 1;
+        own->count = 1;
+        pg_announce(&all->floods);
+    } else {
+        for (uint32_t at = 0; at < own->count; at++)
+            pg_announce(pg_announcements_of(all, own->list[at].flow_hash));
+    }
+}
+
+static void withdraw_before(worker *self, uint32_t end) {
+    pg_announcements *const all = &self->names->announcements;
+    const candidate *const list = self->announced.list;
+    for (; self->withdrawn < self->announced.count && list[self->withdrawn].index < end; self->withdrawn++)
+        pg_withdraw(self->is_flood ? &all->floods : pg_announcements_of(all, list[self->withdrawn].flow_hash));
+}
+
 static void offer(worker *self, const pg_flow_payload *payload) {
-    if (payload->flow.kind == PG_TRANSPORT_TCP || has_cipher(self))
+    if (payload->length && (payload->flow.kind == PG_TRANSPORT_TCP || has_cipher(self)))
         pg_openings_continue(&self->names->openings, &self->shared, payload);
 }
 
-static void offer_candidates(worker *self) {
-    for (const candidate *each = self->candidates; each < self->candidates + self->count; each++)
-        if (pg_openings_watches(&self->names->openings, each->flow_hash)) {
-            const pg_flow_payload payload = payload_of(self, each->index);
-            offer(self, &payload);
-        }
+static __attribute__((noinline)) void offer_candidate(worker *self, uint64_t flow_hash, uint32_t index,
+                                                      bool waits) {
+    if (pg_openings_watches(&self->names->openings, flow_hash)) {
+        const pg_flow_payload payload = payload_of(self, index);
+        offer(self, &payload);
+    }
+    if (waits)
+        add_candidate(&self->waiting, flow_hash, index);
+}
+
+/* An announcement is looked for before a watch, since it is withdrawn only once the watch is there. */
+static void offer_candidates(worker *self, uint32_t first, bool is_early) {
+    pg_announcements *const all = &self->names->announcements;
+    const pg_openings *const openings = &self->names->openings;
+    const bool all_wait = is_early && (!self->previewed || pg_is_announced(&all->floods));
+    for (uint32_t at = 0; at < self->notable.count; at++) {
+        const candidate each = self->notable.list[at];
+        offer_candidate(self, each.flow_hash, each.index,
+                        all_wait || (is_early && pg_is_announced(pg_announcements_of(all, each.flow_hash))));
+    }
+    const pg_sifted *each = self->sieve.segments + self->next_segment;
+    const pg_sifted *const last = self->sieve.segments + self->sieve.segment_count;
+    while (each < last && each->index < first)
+        each++;
+    for (const uint32_t end = first + self->batch->count; each < last && each->index < end; each++) {
+        const uint64_t flow_hash = each->flow_hash;
+        const bool waits = is_early && (all_wait || pg_is_announced(pg_announcements_of(all, flow_hash)));
+        if (!PG_LIKELY(!waits && !pg_openings_may_watch(openings, flow_hash)))
+            offer_candidate(self, flow_hash, each->index - first, waits);
+    }
+    self->next_segment = (uint32_t)(each - self->sieve.segments);
 }
 
 /* Drops the segments that lie too far past their flow's first in this batch to be part of an opening that
  * began before it, which are nearly all of an upload. */
 static void drop_bulk_candidates(worker *self) {
     enum { FLOWS = 256 };
-    candidate firsts[FLOWS] = {0};
+    struct {
+        uint64_t flow_hash;
+        uint32_t sequence;
+    } firsts[FLOWS] = {0};
     uint32_t kept = 0;
-    for (uint32_t at = 0; at < self->count; at++) {
-        const candidate each = self->candidates[at];
-        candidate *const first = &firsts[each.flow_hash % FLOWS];
-        if (first->flow_hash != each.flow_hash)
-            *first = each;
-        if ((int32_t)(each.sequence - first->sequence) < PG_LONGEST_OPENING)
-            self->candidates[kept++] = each;
+    for (uint32_t at = 0; at < self->waiting.count; at++) {
+        const candidate each = self->waiting.list[at];
+        const uint32_t sequence = payload_of(self, each.index).sequence, slot = each.flow_hash % FLOWS;
+        if (firsts[slot].flow_hash != each.flow_hash) {
+            firsts[slot].flow_hash = each.flow_hash;
+            firsts[slot].sequence = sequence;
+        }
+        if ((int32_t)(sequence - firsts[slot].sequence) < PG_LONGEST_OPENING)
+            self->waiting.list[kept++] = each;
     }
-    self->count = kept;
+    self->waiting.count = kept;
 }
 
 /* What is held is a row of payloads, each followed by its bytes. */
@@ -273,16 +321,14 @@ static size_t held_size(uint32_t length) {
 
 static void hold_candidates(worker *self) {
     drop_bulk_candidates(self);
-    if (self->count == 0)
-        return;
     size_t room = 0, used = 0;
-    for (uint32_t at = 0; at < self->count; at++)
+    for (uint32_t at = 0; at < self->waiting.count; at++)
         room += held_size(
-            PG_MIN(self->batch->descriptors[self->candidates[at].index].captured, PG_LONGEST_OPENING));
+            PG_MIN(self->batch->descriptors[self->waiting.list[at].index].captured, PG_LONGEST_OPENING));
     pg_held *const held = pg_realloc(NULL, 1, sizeof *held + room);
     uint8_t *const bytes = (uint8_t *)held->bytes;
-    for (uint32_t at = 0; at < self->count; at++) {
-        pg_flow_payload payload = payload_of(self, self->candidates[at].index);
+    for (uint32_t at = 0; at < self->waiting.count; at++) {
+        pg_flow_payload payload = payload_of(self, self->waiting.list[at].index);
         payload.length = PG_MIN(payload.length, PG_LONGEST_OPENING);
         memcpy(bytes + used, &payload, sizeof payload);
         memcpy(bytes + used + sizeof payload, payload.bytes, payload.length);
@@ -303,24 +349,50 @@ static void offer_held(worker *self, const pg_held *held) {
     }
 }
 
+static worker *worker_of(pg_names *names, uint32_t number) {
+    if (!names->workers[number]) {
+        names->workers[number] = pg_alloc(1, sizeof(worker));
+        names->workers[number]->names = names;
+    }
+    return names->workers[number];
+}
+
+static void sift(worker *self, const pg_batch *batch) {
+    pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
+    self->next_segment = 0;
+}
+
+static void preview(void *context, uint32_t number, const pg_batch *batch) {
+    worker *const self = worker_of(context, number);
+    withdraw_before(self, UINT32_MAX);
+    self->previewed = batch->descriptors;
+    if (!batch->headers_only) {
+        sift(self, batch);
+        announce(self, batch);
+    }
+}
+
 static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
     pg_names *const names = context;
-    if (!names->workers[number])
-        names->workers[number] = pg_alloc(1, sizeof(worker));
-    worker *const self = names->workers[number];
-    self->names = names;
+    worker *const self = worker_of(names, number);
     self->batch = batch;
     self->error = error;
     self->failed = false;
-    self->shared.skipped = self->shared.left_unfinished = self->count = 0;
-    if (!batch->headers_only)
-        scan(self);
+    self->shared.skipped = self->shared.left_unfinished = self->notable.count = self->waiting.count = 0;
+    const uint32_t first = self->previewed ? (uint32_t)(batch->descriptors - self->previewed) : 0;
+    if (!batch->headers_only) {
+        if (!self->previewed)
+            sift(self, batch);
+        scan(self, first);
+        withdraw_before(self, first + batch->count);
+    }
 
     const pg_turn turn = pg_batch_order_scanned(names->order, batch->first_packet, batch->count);
     if (turn == PG_TURN_LATE)
         self->shared.skipped += self->shared.left_unfinished;
-    offer_candidates(self);
-    if (turn == PG_TURN_EARLY)
+    if (!batch->headers_only)
+        offer_candidates(self, first, turn == PG_TURN_EARLY);
+    if (self->waiting.count)
         hold_candidates(self);
     for (pg_held *held; (held = pg_batch_order_release(names->order)); free(held))
         offer_held(self, held);
@@ -330,7 +402,7 @@ static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_er
 }
 
 pg_batch_consumer pg_names_consumer(pg_names *names) {
-    return (pg_batch_consumer){.context = names, .consume = consume};
+    return (pg_batch_consumer){.context = names, .consume = consume, .preview = preview};
 }
 
 pg_name pg_names_conversation(pg_names *names, pg_transport transport, const pg_address *client,

@@ -50,6 +50,9 @@ bool pg_openings_start_quic(pg_openings *openings, pg_names_worker *worker, cons
 
 /* The rest is for packets that may go on from another. The answers are final once every earlier packet has
  * been through the two above; a packet may be given again. */
+static inline bool pg_openings_may_watch(const pg_openings *openings, uint64_t flow_hash) {
+    return pg_watch_may_have(&openings->begun, flow_hash) || pg_watch_may_have(&openings->connected, flow_hash);
+}
 static inline bool pg_openings_watches(const pg_openings *openings, uint64_t flow_hash) {
     uint32_t streams[PG_WATCH_WAYS];
     return pg_watch_find(&openings->begun, flow_hash, streams) ||

@@ -11,18 +11,27 @@ typedef enum pg_parsed { PG_PARSED_NOTHING, PG_PARSED_MORE, PG_PARSED_NAME } pg_
 /* The only way that text gets into a name. Returns false where it is empty, or too long once escaped. */
 bool pg_name_set(pg_name *name, pg_name_source source, const uint8_t *text, uint32_t length);
 
-enum { PG_SHORTEST_OPENING = 6 /* bytes that the next two read */ };
+enum { PG_SHORTEST_OPENING = 6 /* bytes that the next three read */ };
 
-/* Written without branches, which other payloads would make hard to predict. */
+/* Each has one branch at most, which other payloads seldom take. */
 static inline bool pg_tls_starts_hello(const uint8_t *bytes) {
-    enum { HANDSHAKE = 22, MAJOR_VERSION = 3, CLIENT_HELLO = 1 };
-    return ((bytes[0] ^ HANDSHAKE) | (bytes[1] ^ MAJOR_VERSION) | (bytes[5] ^ CLIENT_HELLO)) == 0;
+    enum { CLIENT_HELLO = 1 };
+    return memcmp(bytes, "\x16\x03", 2) == 0 && bytes[5] == CLIENT_HELLO;
 }
 
+static inline bool pg_tls_starts_data(const uint8_t *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return (le32toh(word) & 0xffffff) == 0x030317;
+}
+
+/* Three capitals. In each byte, the sums carry into the top bit from 'A' on, and from past 'Z' on. */
 static inline bool pg_http_may_start_request(const uint8_t *bytes) {
-    const uint8_t first = (uint8_t)(bytes[0] - 'A'), second = (uint8_t)(bytes[1] - 'A'),
-                  third = (uint8_t)(bytes[2] - 'A');
-    return (first < 26) + (second < 26) + (third < 26) == 3;
+    enum { EACH = 0x010101, TOPS = 0x80 * EACH };
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    word = le32toh(word);
+    return ((word + (0x80 - 'A') * EACH) & ~(word + (0x7f - 'Z') * EACH) & ~word & TOPS) == TOPS;
 }
 
 /* A ClientHello as TCP carries it, in records; and bare, as QUIC does. */

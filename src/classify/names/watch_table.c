@@ -30,12 +30,21 @@ static bool replace(_Atomic uint64_t *word, uint64_t was, uint64_t with) {
                                                    memory_order_relaxed);
 }
 
+static void set_mark(pg_watch_table *table, uint64_t flow_hash, uint64_t way) {
+    _Atomic uint64_t *const marks = &table->marks[flow_hash % PG_WATCH_BUCKETS];
+    for (bool done = false; !done;) {
+        const uint64_t was = atomic_load_explicit(marks, memory_order_relaxed);
+        done = replace(marks, was, (was & ~(UINT64_C(0xff) << 8 * way)) | pg_watch_mark(flow_hash) << 8 * way);
+    }
+}
+
 /* The ways are taken in turn, so that a watch lasts while six more come to its bucket. */
 bool pg_watch_add(pg_watch_table *table, uint64_t flow_hash, uint32_t stream) {
     pg_watch_bucket *const bucket = pg_watch_bucket_of(table, flow_hash);
     if (pg_watch_has(table, flow_hash, stream))
         return false;
     const uint64_t way = atomic_fetch_add_explicit(&bucket->added, 1, memory_order_relaxed) % PG_WATCH_WAYS;
+    set_mark(table, flow_hash, way);
     return atomic_exchange_explicit(&bucket->words[way], word_of(flow_hash, stream), memory_order_relaxed) !=
            0;
 }

@@ -1,0 +1,46 @@
+/* What a packet's headers say of its flow, which is one direction of a conversation. */
+#pragma once
+
+#include <string.h>
+
+#include "portglow/packet/decode.h"
+
+enum { PG_PORT_DNS = 53, PG_PORT_DHCP_SERVER = 67, PG_PORT_MDNS = 5353 };
+
+static inline uint32_t pg_be32_at(const uint8_t *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return be32toh(word);
+}
+
+/* `ports` has the source's above the destination's. */
+static inline uint64_t pg_flow_hash(uint64_t addresses, uint32_t ports) {
+    const __uint128_t product = (__uint128_t)(addresses ^ UINT64_C(0x9e3779b97f4a7c15)) *
+                                (ports * UINT64_C(0xbf58476d1ce4e5b9) + 1);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* For a packet that has ports. */
+static inline uint64_t pg_flow_hash_of(const uint8_t *bytes, const pg_decoded *packet) {
+    uint64_t words[4];
+    if (packet->network == PG_NETWORK_IPV4) {
+        memcpy(words, bytes + packet->addresses, sizeof words[0]);
+    } else {
+        memcpy(words, bytes + packet->addresses, sizeof words);
+        words[0] = words[0] * 3 + words[1] * UINT64_C(0xbf58476d1ce4e5b9) + words[2] * 5 +
+                   words[3] * UINT64_C(0x94d049bb133111eb);
+    }
+    /* So that UDP's hash is not TCP's. */
+    words[0] += packet->transport != PG_TRANSPORT_TCP;
+    return pg_flow_hash(words[0], packet->port[PG_SIDE_SRC] << 16 | packet->port[PG_SIDE_DST]);
+}
+
+/* Most bytes go this way, and their payloads are not even fetched. */
+static inline bool pg_is_from_server(uint32_t src, uint32_t dst) {
+    return ((src - PG_SYSTEM_PORTS) & (PG_SYSTEM_PORTS - 1 - dst)) >> 31;
+}
+
+static inline bool pg_may_name_addresses(uint32_t src, uint32_t dst) {
+    return src == PG_PORT_DNS || src == PG_PORT_MDNS || src == PG_PORT_DHCP_SERVER ||
+           dst == PG_PORT_DHCP_SERVER;
+}

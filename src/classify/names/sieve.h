@@ -1,0 +1,27 @@
+/* Sorts a batch's packets, with no branch that usual traffic makes hard to predict, into the few that need a
+ * closer look, the TCP segments that matter only if they go on from an opening, and the rest. */
+#pragma once
+
+#include "portglow/packet/batch.h"
+#include "portglow/packet/decoded.h"
+
+typedef struct pg_sifted {
+    uint64_t flow_hash;
+    uint32_t index;   /* in the batch */
+    uint32_t payload; /* its offset in the batch's bytes */
+} pg_sifted;
+
+/* Start it zeroed. A list may have a packet too many, such as a malformed one, but never lacks one. */
+typedef struct pg_sieve {
+    uint64_t *notable; /* a bit a packet */
+    pg_sifted *segments; /* in order, and none of them notable */
+    uint32_t segment_count;
+
+    struct pg_sifted_datagram *datagrams;
+    uint32_t room;
+} pg_sieve;
+
+void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels);
+void pg_sieve_free(pg_sieve *sieve);
+/* The first notable packet from `index` on, or `end` where there is none before that. */
+uint32_t pg_sieve_next_notable(const pg_sieve *sieve, uint32_t index, uint32_t end);
