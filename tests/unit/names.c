@@ -387,7 +387,7 @@ static void a_hello_among_a_flood_of_syns_is_waited_for(void **state) {
 /* A tag puts a packet past the short cut for plain ones, which must list all that the decoder does. */
 static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
     (void)state;
-    enum { FRAME = 80 };
+    enum { FRAME = 80, ROW = 16 };
     uint64_t seed = 9, notable = 0, segments = 0;
     pg_sieve plain = {0}, tagged = {0};
     for (uint32_t turn = 0; turn < 400000; turn++) {
@@ -403,13 +403,19 @@ static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
         const uint32_t captured = turn % 7 ? FRAME : 40 + pg_random(&seed) % 40, length = turn % 11 ? FRAME : captured;
         const pg_descriptor descriptors[] = {{0, captured, length, PG_LINK_ETHERNET},
                                              {FRAME, captured + 4, length + 4, PG_LINK_ETHERNET}};
-        pg_sieve_sift(&plain, &(pg_batch){bytes, descriptors, .count = 1}, PG_TUNNELS_OUTER);
+        pg_descriptor row[ROW] = {0};
+        row[turn % ROW] = descriptors[0];
+        pg_sieve_sift(&plain, &(pg_batch){bytes, row, .count = ROW}, PG_TUNNELS_OUTER);
         pg_sieve_sift(&tagged, &(pg_batch){bytes, descriptors + 1, .count = 1}, PG_TUNNELS_OUTER);
         const pg_decoded packet = pg_decode(bytes, descriptors[0], PG_TUNNELS_OUTER);
-        if (plain.notable[0])
+        if (plain.notable[0]) {
+            assert_int_equal(pg_sieve_next(plain.notable, 0, ROW), turn % ROW);
             notable++;
-        else if (packet.payload_length || packet.reason == PG_REASON_NONE)
+        } else if (packet.payload_length) {
             assert_true(!tagged.notable[0] && plain.segment_count == tagged.segment_count);
+        } else {
+            assert_false(tagged.notable[0] && packet.detail != PG_ABSENT && packet.transport == PG_TRANSPORT_TCP && packet.detail & PG_TCP_SYN);
+        }
         if (plain.segment_count && tagged.segment_count) {
             assert_int_equal(plain.segments[0].flow_hash, tagged.segments[0].flow_hash);
             segments++;

@@ -1,6 +1,7 @@
 /* What a packet's headers say of its flow, which is one direction of a conversation. */
 #pragma once
 
+#include <endian.h>
 #include <string.h>
 
 #include "portglow/packet/decode.h"

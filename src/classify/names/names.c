@@ -111,24 +111,25 @@ static pg_flow_payload payload_of(const worker *self, uint32_t index) {
 
 typedef struct naming_packet {
     worker *worker;
-    pg_flow_payload payload;
+    uint32_t index;
+    const uint8_t *bytes;
+    const pg_decoded *packet;
 } naming_packet;
 
 static bool add_address(void *context, const pg_address *address, const pg_name *name) {
     const naming_packet *const from = context;
-    const pg_flow_payload *const payload = &from->payload;
-    if (!pg_names_worker_spend(&from->worker->shared, PG_WORK_ADDRESS, payload->stamp))
+    const pg_batch *const batch = from->worker->batch;
+    if (!pg_names_worker_spend(&from->worker->shared, PG_WORK_ADDRESS, batch->stamps[from->index]))
         return false;
-    pg_name_store_add_address(&from->worker->names->store, address, &payload->flow.address[PG_SIDE_DST],
-                              payload->packet, name);
+    pg_address client = {0};
+    pg_address_read(&client, from->bytes, from->packet, PG_SIDE_DST);
+    pg_name_store_add_address(&from->worker->names->store, address, &client, batch->first_packet + from->index, name);
     return true;
 }
 
-static void read_addresses(worker *self, uint32_t index, void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
-    if (!pg_names_worker_spend(&self->shared, PG_WORK_ADDRESS, self->batch->stamps[index]))
-        return;
-    naming_packet from = {self, payload_of(self, index)};
-    parse(from.payload.bytes, from.payload.length, (pg_address_listener){&from, add_address});
+static void read_addresses(naming_packet from, void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
+    if (pg_names_worker_spend(&from.worker->shared, PG_WORK_ADDRESS, from.worker->batch->stamps[from.index]))
+        parse(from.bytes + from.packet->payload, from.packet->payload_length, (pg_address_listener){&from, add_address});
 }
 
 static bool has_cipher(worker *self) {
@@ -171,11 +172,11 @@ static void scan_udp(worker *self, uint32_t index, const uint8_t *bytes, const p
     const uint8_t *const payload = bytes + packet->payload;
     const uint32_t source = packet->port[PG_SIDE_SRC];
     if (source == PG_PORT_DNS)
-        read_addresses(self, index, pg_dns_parse);
+        read_addresses((naming_packet){self, index, bytes, packet}, pg_dns_parse);
     else if (source == PG_PORT_MDNS)
-        read_addresses(self, index, pg_mdns_parse);
+        read_addresses((naming_packet){self, index, bytes, packet}, pg_mdns_parse);
     else if (source == PG_PORT_DHCP_SERVER || packet->port[PG_SIDE_DST] == PG_PORT_DHCP_SERVER)
-        read_addresses(self, index, pg_dhcp_parse);
+        read_addresses((naming_packet){self, index, bytes, packet}, pg_dhcp_parse);
     else if (packet->payload_length < PG_SHORTEST_GOOGLE_QUIC || is_from_server(packet))
         return;
     else if (pg_quic_version_find(pg_be32_at(payload + 1)))
@@ -187,7 +188,7 @@ static void scan_udp(worker *self, uint32_t index, const uint8_t *bytes, const p
 static void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
     const uint8_t *const payload = bytes + packet->payload;
     if (packet->port[PG_SIDE_SRC] == PG_PORT_DNS && packet->payload_length)
-        read_addresses(self, index, pg_dns_parse_tcp);
+        read_addresses((naming_packet){self, index, bytes, packet}, pg_dns_parse_tcp);
     if (is_from_server(packet) || packet->detail == PG_ABSENT)
         return;
     if ((packet->detail & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN)
@@ -207,7 +208,7 @@ static void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const p
 static void scan(worker *self, uint32_t first) {
     const pg_batch *const batch = self->batch;
     const uint32_t end = first + batch->count;
-    for (uint32_t at = first; (at = pg_sieve_next_notable(&self->sieve, at, end)) < end; at++) {
+    for (uint32_t at = first; (at = pg_sieve_next(self->sieve.notable, at, end)) < end; at++) {
         const uint32_t index = at - first;
         const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
         const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
@@ -218,22 +219,16 @@ static void scan(worker *self, uint32_t first) {
     }
 }
 
-static bool may_begin_opening(const pg_decoded *packet) {
-    return packet->has_ports && !is_from_server(packet) &&
-           (packet->transport == PG_TRANSPORT_TCP ||
-            !pg_may_name_addresses(packet->port[PG_SIDE_SRC], packet->port[PG_SIDE_DST]));
-}
-
 static void announce(worker *self, const pg_batch *batch) {
     pg_announcements *const all = &self->names->announcements;
     candidates *const own = &self->announced;
     own->count = self->withdrawn = 0;
     for (uint32_t index = 0; own->count <= MOST_ANNOUNCED &&
-                             (index = pg_sieve_next_notable(&self->sieve, index, batch->count)) < batch->count;
+                             (index = pg_sieve_next(self->sieve.openers, index, batch->count)) < batch->count;
          index++) {
         const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
         const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
-        if (may_begin_opening(&packet))
+        if (packet.has_ports)
             add_candidate(own, pg_flow_hash_of(bytes, &packet), index);
     }
     self->is_flood = own->count > MOST_ANNOUNCED;

@@ -16,12 +16,20 @@ typedef struct pg_sieve {
     uint64_t *notable; /* a bit a packet */
     pg_sifted *segments; /* in order, and none of them notable */
     uint32_t segment_count;
-
-    struct pg_sifted_datagram *datagrams;
+    uint64_t *openers; /* those of the notable that may begin an opening */
     uint32_t room;
 } pg_sieve;
 
 void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels);
 void pg_sieve_free(pg_sieve *sieve);
-/* The first notable packet from `index` on, or `end` where there is none before that. */
-uint32_t pg_sieve_next_notable(const pg_sieve *sieve, uint32_t index, uint32_t end);
+
+/* The first packet from `index` on that has its bit set, or `end` where there is none before that. */
+static inline uint32_t pg_sieve_next(const uint64_t *bitmap, uint32_t index, uint32_t end) {
+    enum { BITS = 64 };
+    for (; index < end; index += BITS - index % BITS) {
+        const uint64_t bits = bitmap[index / BITS] >> index % BITS;
+        if (bits)
+            return PG_MIN(index + (uint32_t)__builtin_ctzll(bits), end);
+    }
+    return end;
+}
