@@ -16,9 +16,9 @@ static inline uint32_t pg_be32_at(const uint8_t *bytes) {
 
 /* `ports` has the source's above the destination's. */
 static inline uint64_t pg_flow_hash(uint64_t addresses, uint32_t ports) {
-    const __uint128_t product = (__uint128_t)(addresses ^ UINT64_C(0x9e3779b97f4a7c15)) *
-                                (ports * UINT64_C(0xbf58476d1ce4e5b9) + 1);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t hash = ((addresses ^ addresses >> 29) * spread + htobe32(ports)) * spread;
+    return hash ^ hash >> 32;
 }
 
 /* For a packet that has ports. */

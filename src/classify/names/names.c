@@ -279,7 +279,11 @@ static void offer_candidates(worker *self, uint32_t first, bool is_early) {
     while (each < last && each->index < first)
         each++;
     for (const uint32_t end = first + self->batch->count; each < last && each->index < end; each++) {
-        const uint64_t flow_hash = each->flow_hash;
+        const uint64_t flow_hash = each->flow_hash, ahead = each[PG_SIEVE_AHEAD].flow_hash;
+        pg_watch_prefetch(&openings->begun, ahead);
+        pg_watch_prefetch(&openings->connected, ahead);
+        if (is_early)
+            __builtin_prefetch((const void *)pg_announcements_of(all, ahead));
         const bool waits = is_early && (all_wait || pg_is_announced(pg_announcements_of(all, flow_hash)));
         if (!PG_LIKELY(!waits && !pg_openings_may_watch(openings, flow_hash)))
             offer_candidate(self, flow_hash, each->index - first, waits);

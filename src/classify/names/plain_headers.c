@@ -55,7 +55,7 @@ static inline uint64_t bits_of(lanes truths) {
 }
 
 /* A later fragment passes for a packet, which costs only a closer look. */
-static inline pg_plain_kinds kinds_of_lanes(const uint8_t *bytes, const pg_descriptor *each, int16_t plain_udp) {
+static inline __attribute__((always_inline)) pg_plain_kinds kinds_of_lanes(const uint8_t *bytes, const pg_descriptor *each, int16_t plain_udp) {
     enum { IPV4 = 0x0008, NO_OPTIONS = 0x45 };
     static const uint8_t not_plain[TCP_END];
     const uint8_t *packets[LANES];

@@ -6,7 +6,7 @@
 #include "plain_headers.h"
 #include "portglow/packet/quic_keys.h"
 
-enum { BITS = PG_PLAIN_MOST, PREFETCH_AHEAD = 16 };
+enum { BITS = PG_PLAIN_MOST };
 
 static void mark_notable(const pg_sieve *sieve, uint32_t index) {
     sieve->notable[index / BITS] |= UINT64_C(1) << index % BITS;
@@ -81,7 +81,7 @@ static pg_sifted *sift_headers(const pg_sieve *sieve, const pg_batch *batch, pg_
 static void sift_segments(pg_sieve *sieve, const uint8_t *bytes, const pg_sifted *end) {
     pg_sifted *kept = sieve->segments;
     for (const pg_sifted *each = kept; each < end; each++) {
-        __builtin_prefetch(bytes + each[PREFETCH_AHEAD].payload + PG_SHORTEST_OPENING - 1);
+        __builtin_prefetch(bytes + each[PG_SIEVE_AHEAD].payload + PG_SHORTEST_OPENING - 1);
         const uint8_t *const payload = bytes + each->payload;
         if (!PG_LIKELY(!pg_tls_starts_hello(payload) && !pg_http_may_start_request(payload))) {
             mark_opener(sieve, each->index);
@@ -94,9 +94,9 @@ static void sift_segments(pg_sieve *sieve, const uint8_t *bytes, const pg_sifted
 }
 
 void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels) {
-    if (batch->count + PREFETCH_AHEAD > sieve->room) {
+    if (batch->count + PG_SIEVE_AHEAD > sieve->room) {
         pg_sieve_free(sieve);
-        sieve->room = batch->count + batch->count / 8 + PREFETCH_AHEAD;
+        sieve->room = batch->count + batch->count / 8 + PG_SIEVE_AHEAD;
         sieve->notable = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->notable);
         sieve->openers = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->openers);
         sieve->segments = pg_alloc(sieve->room, sizeof *sieve->segments);

@@ -11,6 +11,8 @@ typedef struct pg_sifted {
     uint32_t payload; /* its offset in the batch's bytes */
 } pg_sifted;
 
+enum { PG_SIEVE_AHEAD = 16 /* segments past the last that may be read, for prefetching */ };
+
 /* Start it zeroed. A list may have a packet too many, such as a malformed one, but never lacks one. */
 typedef struct pg_sieve {
     uint64_t *notable; /* a bit a packet */

@@ -39,6 +39,10 @@ static inline uint64_t pg_watch_mark(uint64_t flow_hash) {
     return flow_hash >> 56 | 1;
 }
 
+static inline void pg_watch_prefetch(const pg_watch_table *table, uint64_t flow_hash) {
+    __builtin_prefetch((const void *)&table->marks[flow_hash % PG_WATCH_BUCKETS]);
+}
+
 /* False for nearly every flow that has not been watched of late, even in a full table. */
 static inline bool pg_watch_may_have(const pg_watch_table *table, uint64_t flow_hash) {
     const uint64_t each = UINT64_C(0x0101010101010101);
