@@ -28,7 +28,8 @@ void pg_search_destroy(pg_search *search) {
 }
 
 pg_batch_consumer pg_search_consumer(pg_search *search) {
-    return (pg_batch_consumer){.context = search, .consume = pg_search_worker_consume, .flush = pg_search_worker_flush};
+    return (pg_batch_consumer){
+        .context = search, .consume = pg_search_worker_consume, .flush = pg_search_worker_flush};
 }
 
 bool pg_search_use_index(pg_search *search, pg_fm_index *index, pg_payload_batch *batch,

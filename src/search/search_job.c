@@ -84,8 +84,8 @@ static bool consume_capture(void *context, uint32_t worker, const pg_batch *batc
 
 static bool scan_capture(request *it, pg_error *error) {
     pg_error later;
-    const bool read =
-        pg_capture_read(it->job->recording, (pg_batch_consumer){.context = it, .consume = consume_capture}, error);
+    const bool read = pg_capture_read(it->job->recording,
+                                      (pg_batch_consumer){.context = it, .consume = consume_capture}, error);
     return pg_search_worker_flush(it->search, 0, read ? error : &later) && read;
 }
 

@@ -52,8 +52,8 @@ bool pg_capture_index_build(pg_capture_index *indexed, pg_recording *recording,
     gathering job = {&indexed->gathered, desc->backend.tunnels, pg_rules_or_default(desc->backend.rules),
                      stop};
     pg_error error;
-    if (pg_capture_read(recording, (pg_batch_consumer){.context = &job, .consume = gather}, &error) && payloads->count > 0 &&
-        pg_fm_index_build(indexed->index, payloads, stop, &error))
+    if (pg_capture_read(recording, (pg_batch_consumer){.context = &job, .consume = gather}, &error) &&
+        payloads->count > 0 && pg_fm_index_build(indexed->index, payloads, stop, &error))
         return true;
     pg_capture_index_destroy(indexed);
     return false;

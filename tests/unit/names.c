@@ -58,10 +58,12 @@ static void *take_batches(void *context) {
     const uint32_t worker = shared->workers++;
     for (uint32_t turn; (turn = shared->taken++) < shared->batches;) {
         const uint32_t batch = shared->order[turn], first = batch * shared->size;
-        const uint32_t part = shared->previewed && first + shared->size / 2 < shared->capture->count ? shared->size / 2 : 0;
+        const uint32_t part =
+            shared->previewed && first + shared->size / 2 < shared->capture->count ? shared->size / 2 : 0;
         if (part)
             give(shared->names, batch, shared->capture, first, part);
-        give(shared->names, shared->previewed ? batch : worker, shared->capture, first + part, shared->size - part);
+        give(shared->names, shared->previewed ? batch : worker, shared->capture, first + part,
+             shared->size - part);
         name_of(shared->names, tcp(40000));
     }
     return NULL;
@@ -91,7 +93,8 @@ static void in_every_order(named_capture *capture, void (*check)(pg_names *)) {
             order[at] = order[other];
             order[other] = way == 1 ? batches - 1 - at : at;
         }
-        sharing shared = {pg_names_create(PG_TUNNELS_OUTER), capture, order, size, batches, trial >= 8 * PG_COUNT(sizes)};
+        sharing shared = {pg_names_create(PG_TUNNELS_OUTER), capture, order, size, batches,
+                          trial >= 8 * PG_COUNT(sizes)};
         if (shared.previewed)
             preview_batches(&shared);
         pthread_t running[THREADS];
@@ -384,46 +387,52 @@ static void a_hello_among_a_flood_of_syns_is_waited_for(void **state) {
     named_free(&capture);
 }
 
-/* A tag puts a packet past the short cut for plain ones, which must list all that the decoder does. */
+/* A packet by itself is past the short cut for plain ones, which must list all that the decoder does. */
 static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
     (void)state;
-    enum { FRAME = 80, ROW = 16 };
+    enum { FRAME = 80, BLOCK = 64, ROW = 2 * BLOCK };
     uint64_t seed = 9, notable = 0, segments = 0;
-    pg_sieve plain = {0}, tagged = {0};
-    for (uint32_t turn = 0; turn < 400000; turn++) {
-        static const uint8_t places[] = {14, 16, 17, 17, 20, 21, 23, 23, 34, 35, 36, 37, 39, 46, 46, 47, 54, 55};
-        static const uint8_t values[] = {0, 0, 1, 2, 3, 6, 17, 20, 23, 28, 41, 45, 46, 53, 67, 0x46, 0x60, 0xff};
-        uint8_t bytes[2 * FRAME + 4] = {[12] = 8, [14] = 0x45, [17] = FRAME - 14, [23] = turn % 2 ? 6 : 17, [26] = 10,
-            [34] = 99, [36] = 1, [39] = FRAME - 34, [46] = turn % 2 ? 0x50 : 1, [47] = 0x10};
+    pg_sieve plain = {0}, alone = {0};
+    for (uint32_t turn = 0; turn < 200000; turn++) {
+        static const uint8_t places[] = {14, 16, 17, 17, 20, 21, 23, 23, 34,
+                                         35, 36, 37, 39, 46, 46, 47, 54, 55};
+        static const uint8_t values[] = {0,  0,  1,  2,  3,  6,  17,   20,   23,
+                                         28, 41, 45, 46, 53, 67, 0x46, 0x60, 0xff};
+        uint8_t bytes[2 * FRAME + 4] = {
+            [12] = 8,  [14] = 0x45, [17] = FRAME - 14, [23] = turn % 2 ? 6 : 17,   [26] = 10,
+            [34] = 99, [36] = 1,    [39] = FRAME - 34, [46] = turn % 2 ? 0x50 : 1, [47] = 0x10};
         memcpy(bytes + 54, turn % 3 ? "abcdef" : "GET / ", 6);
         for (uint32_t changes = turn % 5; changes > 0; changes--)
             bytes[places[pg_random(&seed) % sizeof places]] = values[pg_random(&seed) % sizeof values];
         memcpy(bytes + FRAME, (uint8_t[16]){[12] = 0x81, 0, 0, 7}, 16);
         memcpy(bytes + FRAME + 16, bytes + 12, FRAME - 12);
-        const uint32_t captured = turn % 7 ? FRAME : 40 + pg_random(&seed) % 40, length = turn % 11 ? FRAME : captured;
+        const uint32_t captured = turn % 7 ? FRAME : 40 + pg_random(&seed) % 40,
+                       length = turn % 11 ? FRAME : captured;
         const pg_descriptor descriptors[] = {{0, captured, length, PG_LINK_ETHERNET},
                                              {FRAME, captured + 4, length + 4, PG_LINK_ETHERNET}};
+        const pg_descriptor chosen = descriptors[pg_random(&seed) % 2];
+        const uint32_t place = pg_random(&seed) % ROW; /* tags are expected in the first block only */
         pg_descriptor row[ROW] = {0};
-        row[turn % ROW] = descriptors[0];
+        row[place] = chosen;
         pg_sieve_sift(&plain, &(pg_batch){bytes, row, .count = ROW}, PG_TUNNELS_OUTER);
-        pg_sieve_sift(&tagged, &(pg_batch){bytes, descriptors + 1, .count = 1}, PG_TUNNELS_OUTER);
-        const pg_decoded packet = pg_decode(bytes, descriptors[0], PG_TUNNELS_OUTER);
-        if (plain.notable[0]) {
-            assert_int_equal(pg_sieve_next(plain.notable, 0, ROW), turn % ROW);
+        pg_sieve_sift(&alone, &(pg_batch){bytes, &chosen, .count = 1}, PG_TUNNELS_OUTER);
+        const pg_decoded packet = pg_decode(bytes + chosen.offset, chosen, PG_TUNNELS_OUTER);
+        if (pg_sieve_next(plain.notable, 0, ROW) == place) {
+            assert_true(!alone.openers[0] || pg_sieve_next(plain.openers, 0, ROW) == place);
             notable++;
         } else if (packet.payload_length) {
-            assert_true(!tagged.notable[0] && plain.segment_count == tagged.segment_count);
+            assert_true(!alone.notable[0] && plain.segment_count == alone.segment_count);
         } else {
-            assert_false(tagged.notable[0] && packet.detail != PG_ABSENT && packet.transport == PG_TRANSPORT_TCP && packet.detail & PG_TCP_SYN);
+            assert_false(alone.openers[0]);
         }
-        if (plain.segment_count && tagged.segment_count) {
-            assert_int_equal(plain.segments[0].flow_hash, tagged.segments[0].flow_hash);
+        if (plain.segment_count && alone.segment_count) {
+            assert_int_equal(plain.segments[0].flow_hash, alone.segments[0].flow_hash);
             segments++;
         }
     }
-    assert_true(notable > 50000 && segments > 50000);
+    assert_true(notable > 10000 && segments > 10000);
     pg_sieve_free(&plain);
-    pg_sieve_free(&tagged);
+    pg_sieve_free(&alone);
 }
 
 static void payloads_that_were_not_kept_are_not_read(void **state) {

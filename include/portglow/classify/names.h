@@ -36,7 +36,7 @@ pg_names *pg_names_create(pg_tunnels tunnels);
 void pg_names_destroy(pg_names *names); /* accepts NULL */
 
 /* Takes batches in any order, and goes by their `first_packet`. It needs payloads, so it passes over a batch
- * that is `headers_only`. It is cheapest as the first of a run's consumers. */
+ * that is `headers_only`. Without previews, a batch that comes early costs far more. */
 pg_batch_consumer pg_names_consumer(pg_names *names);
 
 /* The rest may be called on any thread, while the consumer runs. A name that is looked up is kept longer. */

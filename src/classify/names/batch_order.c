@@ -83,7 +83,8 @@ void pg_batch_order_hold(pg_batch_order *order, pg_held *held) {
 pg_held *pg_batch_order_release(pg_batch_order *order) {
     pthread_mutex_lock(&order->lock);
     pg_held *held = TAILQ_FIRST(&order->held);
-    if (held && (order->held_size > MOST_HELD || order->scanned[order->count - 1].end - held->first_packet > LONGEST_WAIT))
+    if (held && (order->held_size > MOST_HELD ||
+                 order->scanned[order->count - 1].end - held->first_packet > LONGEST_WAIT))
         give_up_before(order, held->first_packet);
     if (held && held->first_packet <= order->scanned[0].end) {
         TAILQ_REMOVE(&order->held, held, in_order);

@@ -25,7 +25,8 @@ pg_batch_order *pg_batch_order_create(void);
 void pg_batch_order_destroy(pg_batch_order *order);
 
 pg_turn pg_batch_order_scanned(pg_batch_order *order, uint64_t first_packet, uint32_t count);
-/* Takes over what pg_alloc gave. Where too much is held or for too long, as after a seek, the oldest stops waiting. */
+/* Takes over what pg_alloc gave. Where too much is held or for too long, as after a seek, the oldest stops
+ * waiting. */
 void pg_batch_order_hold(pg_batch_order *order, pg_held *held);
 /* One whose turn has come, for the caller to free; or NULL. */
 pg_held *pg_batch_order_release(pg_batch_order *order);

@@ -16,9 +16,9 @@ static inline uint32_t pg_be32_at(const uint8_t *bytes) {
 
 /* `ports` has the source's above the destination's. */
 static inline uint64_t pg_flow_hash(uint64_t addresses, uint32_t ports) {
-    const uint64_t spread = UINT64_C(0x9e3779b97f4a7c15);
-    const uint64_t hash = ((addresses ^ addresses >> 29) * spread + htobe32(ports)) * spread;
-    return hash ^ hash >> 32;
+    const uint64_t product =
+        (addresses + htobe32(ports) * UINT64_C(0xbf58476d1ce4e5b9)) * UINT64_C(0x9e3779b97f4a7c15);
+    return product << 14 | product >> 50; /* the best bits go where tables take their index from */
 }
 
 /* For a packet that has ports. */

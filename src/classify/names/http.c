@@ -17,8 +17,7 @@ static bool next_line(pg_cursor *request, pg_cursor *line) {
     return true;
 }
 
-/* Any method in capitals, as far as it has come. */
-static bool may_be_method(const uint8_t *bytes, uint32_t length) {
+bool pg_http_may_be_method(const uint8_t *bytes, uint32_t length) {
     uint32_t at = 0;
     while (at < PG_MIN(length, LONGEST_METHOD) &&
            ((bytes[at] >= 'A' && bytes[at] <= 'Z') || bytes[at] == '-' || bytes[at] == '_'))
@@ -51,7 +50,7 @@ static pg_parsed parse_host(pg_cursor value, pg_name *name) {
 pg_parsed pg_http_parse(const uint8_t *bytes, uint32_t length, pg_name *name) {
     static const char field[] = "host:";
     pg_cursor request = pg_cursor_over(bytes, PG_MIN(length, PG_LONGEST_OPENING)), line;
-    if (!may_be_method(bytes, length))
+    if (!pg_http_may_be_method(bytes, length))
         return PG_PARSED_NOTHING;
     if (!next_line(&request, &line))
         return PG_PARSED_MORE;

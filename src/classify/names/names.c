@@ -1,10 +1,9 @@
 /* A batch takes three steps. The preview sifts it, and announces the flows in which it may begin an opening.
- * The scan reads the packets that can be recognised by themselves. Then the candidates, which might go on from
- * another packet, are offered to the unfinished openings. Where an earlier batch has yet to be scanned, those
- * of announced flows are also copied, and whichever thread closes the gap offers them again. */
+ * The scan reads the packets that can be recognised by themselves. Then the candidates, which might go on
+ * from another packet, are offered to the unfinished openings. Where an earlier batch has yet to be scanned,
+ * those of announced flows are also copied, and whichever thread closes the gap offers them again. */
 #include <stdlib.h>
 
-#include "announcements.h"
 #include "batch_order.h"
 #include "flow.h"
 #include "openings.h"
@@ -33,7 +32,6 @@ typedef struct worker {
 
     const pg_descriptor *previewed; /* the start of the batch that `batch` is part of, or NULL */
     pg_sieve sieve;
-    uint32_t next_segment;
     candidates announced;
     uint32_t withdrawn;
     bool is_flood;
@@ -46,7 +44,6 @@ struct pg_names {
     pg_batch_order *order;
     worker *workers[PG_MOST_WORKERS];
     _Atomic uint64_t skipped;
-    pg_announcements announcements;
 };
 
 pg_names *pg_names_create(pg_tunnels tunnels) {
@@ -123,13 +120,16 @@ static bool add_address(void *context, const pg_address *address, const pg_name 
         return false;
     pg_address client = {0};
     pg_address_read(&client, from->bytes, from->packet, PG_SIDE_DST);
-    pg_name_store_add_address(&from->worker->names->store, address, &client, batch->first_packet + from->index, name);
+    pg_name_store_add_address(&from->worker->names->store, address, &client,
+                              batch->first_packet + from->index, name);
     return true;
 }
 
-static void read_addresses(naming_packet from, void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
+static void read_addresses(naming_packet from,
+                           void (*parse)(const uint8_t *, uint32_t, pg_address_listener)) {
     if (pg_names_worker_spend(&from.worker->shared, PG_WORK_ADDRESS, from.worker->batch->stamps[from.index]))
-        parse(from.bytes + from.packet->payload, from.packet->payload_length, (pg_address_listener){&from, add_address});
+        parse(from.bytes + from.packet->payload, from.packet->payload_length,
+              (pg_address_listener){&from, add_address});
 }
 
 static bool has_cipher(worker *self) {
@@ -158,8 +158,7 @@ static void read_tcp_opening(worker *self, uint32_t index) {
 }
 
 /* A SYN over the budget is not counted as a loss: it matters only to a hello that comes out of order. */
-static void watch_from_syn(worker *self, uint32_t index, uint64_t flow_hash,
-                                                     uint32_t sequence) {
+static void watch_from_syn(worker *self, uint32_t index, uint64_t flow_hash, uint32_t sequence) {
     if (pg_budget_spend(&self->shared.budget, PG_WORK_SYN, self->batch->stamps[index]))
         pg_watch_add(&self->names->openings.connected, flow_hash, sequence);
 }
@@ -220,7 +219,7 @@ static void scan(worker *self, uint32_t first) {
 }
 
 static void announce(worker *self, const pg_batch *batch) {
-    pg_announcements *const all = &self->names->announcements;
+    pg_interest *const interest = &self->names->openings.interest;
     candidates *const own = &self->announced;
     own->count = self->withdrawn = 0;
     for (uint32_t index = 0; own->count <= MOST_ANNOUNCED &&
@@ -235,18 +234,21 @@ static void announce(worker *self, const pg_batch *batch) {
     if (self->is_flood) {
         own->list[0].index = batch->count - 1;
         own->count = 1;
-        pg_announce(&all->floods);
+        interest->floods++;
     } else {
         for (uint32_t at = 0; at < own->count; at++)
-            pg_announce(pg_announcements_of(all, own->list[at].flow_hash));
+            pg_interest_add(interest, own->list[at].flow_hash, PG_ANNOUNCED);
     }
 }
 
 static void withdraw_before(worker *self, uint32_t end) {
-    pg_announcements *const all = &self->names->announcements;
+    pg_interest *const interest = &self->names->openings.interest;
     const candidate *const list = self->announced.list;
     for (; self->withdrawn < self->announced.count && list[self->withdrawn].index < end; self->withdrawn++)
-        pg_withdraw(self->is_flood ? &all->floods : pg_announcements_of(all, list[self->withdrawn].flow_hash));
+        if (self->is_flood)
+            interest->floods--;
+        else
+            pg_interest_remove(interest, list[self->withdrawn].flow_hash, PG_ANNOUNCED);
 }
 
 static void offer(worker *self, const pg_flow_payload *payload) {
@@ -254,8 +256,13 @@ static void offer(worker *self, const pg_flow_payload *payload) {
         pg_openings_continue(&self->names->openings, &self->shared, payload);
 }
 
-static __attribute__((noinline)) void offer_candidate(worker *self, uint64_t flow_hash, uint32_t index,
-                                                      bool waits) {
+typedef enum waiting { NONE_WAIT, ANNOUNCED_WAIT, ALL_WAIT } waiting;
+
+/* An announcement is looked for before a watch, since it is withdrawn only once the watch is there. */
+static void offer_candidate(worker *self, uint64_t flow_hash, uint32_t index, waiting which) {
+    const bool waits =
+        which == ALL_WAIT || (which == ANNOUNCED_WAIT &&
+                              pg_interest_in(&self->names->openings.interest, flow_hash) >= PG_ANNOUNCED);
     if (pg_openings_watches(&self->names->openings, flow_hash)) {
         const pg_flow_payload payload = payload_of(self, index);
         offer(self, &payload);
@@ -264,31 +271,27 @@ static __attribute__((noinline)) void offer_candidate(worker *self, uint64_t flo
         add_candidate(&self->waiting, flow_hash, index);
 }
 
-/* An announcement is looked for before a watch, since it is withdrawn only once the watch is there. */
+/* Passes over the segments that nothing wants, which are nearly all. */
+static __attribute__((noinline)) const pg_sifted *next_wanted(const pg_openings *openings,
+                                                              const pg_sifted *each, const pg_sifted *last) {
+    for (; each < last; each++) {
+        const uint32_t interest = pg_interest_in(&openings->interest, each->flow_hash);
+        if (interest && (interest >= PG_ANNOUNCED || pg_openings_may_watch(openings, each->flow_hash)))
+            break;
+    }
+    return each;
+}
+
 static void offer_candidates(worker *self, uint32_t first, bool is_early) {
-    pg_announcements *const all = &self->names->announcements;
-    const pg_openings *const openings = &self->names->openings;
-    const bool all_wait = is_early && (!self->previewed || pg_is_announced(&all->floods));
-    for (uint32_t at = 0; at < self->notable.count; at++) {
-        const candidate each = self->notable.list[at];
-        offer_candidate(self, each.flow_hash, each.index,
-                        all_wait || (is_early && pg_is_announced(pg_announcements_of(all, each.flow_hash))));
-    }
-    const pg_sifted *each = self->sieve.segments + self->next_segment;
-    const pg_sifted *const last = self->sieve.segments + self->sieve.segment_count;
-    while (each < last && each->index < first)
-        each++;
-    for (const uint32_t end = first + self->batch->count; each < last && each->index < end; each++) {
-        const uint64_t flow_hash = each->flow_hash, ahead = each[PG_SIEVE_AHEAD].flow_hash;
-        pg_watch_prefetch(&openings->begun, ahead);
-        pg_watch_prefetch(&openings->connected, ahead);
-        if (is_early)
-            __builtin_prefetch((const void *)pg_announcements_of(all, ahead));
-        const bool waits = is_early && (all_wait || pg_is_announced(pg_announcements_of(all, flow_hash)));
-        if (!PG_LIKELY(!waits && !pg_openings_may_watch(openings, flow_hash)))
-            offer_candidate(self, flow_hash, each->index - first, waits);
-    }
-    self->next_segment = (uint32_t)(each - self->sieve.segments);
+    const waiting which = !is_early                                                   ? NONE_WAIT
+                          : self->previewed && !self->names->openings.interest.floods ? ANNOUNCED_WAIT
+                                                                                      : ALL_WAIT;
+    for (uint32_t at = 0; at < self->notable.count; at++)
+        offer_candidate(self, self->notable.list[at].flow_hash, self->notable.list[at].index, which);
+    const pg_sifted *const last = pg_sieve_segment_from(&self->sieve, first + self->batch->count);
+    for (const pg_sifted *each = pg_sieve_segment_from(&self->sieve, first);
+         (each = which == ALL_WAIT ? each : next_wanted(&self->names->openings, each, last)) < last; each++)
+        offer_candidate(self, each->flow_hash, each->index - first, which);
 }
 
 /* Drops the segments that lie too far past their flow's first in this batch to be part of an opening that
@@ -356,17 +359,12 @@ static worker *worker_of(pg_names *names, uint32_t number) {
     return names->workers[number];
 }
 
-static void sift(worker *self, const pg_batch *batch) {
-    pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
-    self->next_segment = 0;
-}
-
 static void preview(void *context, uint32_t number, const pg_batch *batch) {
     worker *const self = worker_of(context, number);
     withdraw_before(self, UINT32_MAX);
     self->previewed = batch->descriptors;
     if (!batch->headers_only) {
-        sift(self, batch);
+        pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
         announce(self, batch);
     }
 }
@@ -381,7 +379,7 @@ static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_er
     const uint32_t first = self->previewed ? (uint32_t)(batch->descriptors - self->previewed) : 0;
     if (!batch->headers_only) {
         if (!self->previewed)
-            sift(self, batch);
+            pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
         scan(self, first);
         withdraw_before(self, first + batch->count);
     }

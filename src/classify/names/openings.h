@@ -31,6 +31,7 @@ typedef struct pg_openings {
     pg_watch_table begun;     /* the streams in `unfinished` whose start has been seen */
     pg_watch_table connected; /* TCP streams from their SYN on, since the start may not be first to come */
     _Atomic uint64_t unwatched;
+    pg_interest interest;
 } pg_openings;
 
 void pg_openings_init(pg_openings *openings, pg_name_store *store);
@@ -51,7 +52,8 @@ bool pg_openings_start_quic(pg_openings *openings, pg_names_worker *worker, cons
 /* The rest is for packets that may go on from another. The answers are final once every earlier packet has
  * been through the two above; a packet may be given again. */
 static inline bool pg_openings_may_watch(const pg_openings *openings, uint64_t flow_hash) {
-    return pg_watch_may_have(&openings->begun, flow_hash) || pg_watch_may_have(&openings->connected, flow_hash);
+    return pg_watch_may_have(&openings->begun, flow_hash) ||
+           pg_watch_may_have(&openings->connected, flow_hash);
 }
 static inline bool pg_openings_watches(const pg_openings *openings, uint64_t flow_hash) {
     uint32_t streams[PG_WATCH_WAYS];

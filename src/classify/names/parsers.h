@@ -1,6 +1,9 @@
 /* What finds a name in a message. These keep no state, and may be given any bytes. */
 #pragma once
 
+#include <endian.h>
+#include <string.h>
+
 #include "portglow/classify/names.h"
 
 enum { PG_LONGEST_OPENING = 8192 /* bytes of a hello or request in which its name must lie */ };
@@ -38,13 +41,15 @@ static inline bool pg_http_may_start_request(const uint8_t *bytes) {
 pg_parsed pg_tls_parse_records(const uint8_t *bytes, uint32_t length, pg_name *name);
 pg_parsed pg_tls_parse_hello(const uint8_t *bytes, uint32_t length, pg_name_source source, pg_name *name);
 
+/* Any method in capitals, as far as it has come. */
+bool pg_http_may_be_method(const uint8_t *bytes, uint32_t length);
 pg_parsed pg_http_parse(const uint8_t *bytes, uint32_t length, pg_name *name);
 
 /* Google's QUIC up to Q046, whose hello is not encrypted. The version follows the flags, or until Q043 the
  * connection ID. */
 enum { PG_SHORTEST_GOOGLE_QUIC = 13 /* bytes that the next reads */ };
 static inline bool pg_google_quic_has_version(const uint8_t *bytes) {
-    return (memcmp(bytes + 1, "Q0", 2) == 0) + (memcmp(bytes + 9, "Q0", 2) == 0) > 0;
+    return memcmp(bytes + 1, "Q0", 2) == 0 || memcmp(bytes + 9, "Q0", 2) == 0;
 }
 bool pg_google_quic_parse(const uint8_t *bytes, uint32_t length, pg_name *name);
 

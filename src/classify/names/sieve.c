@@ -1,4 +1,3 @@
-/* Headers go first, and list the segments whose payloads are worth fetching. Those can then be fetched ahead. */
 #include "sieve.h"
 
 #include <stdlib.h>
@@ -21,9 +20,27 @@ static inline bool may_be_quic(const uint8_t *payload) {
     return pg_quic_version_find(pg_be32_at(payload + 1)) || pg_google_quic_has_version(payload);
 }
 
+static __attribute__((noinline, cold)) bool may_open(const uint8_t *payload) {
+    return pg_tls_starts_hello(payload) || pg_http_may_be_method(payload, PG_SHORTEST_OPENING);
+}
+
+/* For a client's segment with PG_SHORTEST_OPENING bytes or more. Returns the new end of the segments. */
+static inline pg_sifted *sift_segment(const pg_sieve *sieve, pg_sifted *next, const uint8_t *payload,
+                                      uint64_t flow_hash, uint32_t index) {
+    if (!PG_LIKELY(!pg_tls_starts_hello(payload) && !pg_http_may_start_request(payload)) &&
+        may_open(payload)) {
+        mark_opener(sieve, index);
+        return next;
+    }
+    const bool is_data = pg_tls_starts_data(payload);
+    next->flow_hash = flow_hash;
+    next->index = index;
+    return next + !is_data;
+}
+
 /* Returns the new end of the segments. Out of line, so that it costs the plain packet no registers. */
-static __attribute__((noinline)) pg_sifted *sift_any(const pg_sieve *sieve, pg_sifted *next, const pg_batch *batch,
-                                                    uint32_t index, pg_tunnels tunnels) {
+static __attribute__((noinline)) pg_sifted *
+sift_any(const pg_sieve *sieve, pg_sifted *next, const pg_batch *batch, uint32_t index, pg_tunnels tunnels) {
     const pg_descriptor descriptor = batch->descriptors[index];
     const uint8_t *const bytes = batch->bytes + descriptor.offset;
     const pg_decoded packet = pg_decode(bytes, descriptor, tunnels);
@@ -31,79 +48,93 @@ static __attribute__((noinline)) pg_sifted *sift_any(const pg_sieve *sieve, pg_s
     if (!packet.has_ports || (!is_tcp && packet.transport != PG_TRANSPORT_UDP))
         return next;
     const uint32_t src = packet.port[PG_SIDE_SRC], dst = packet.port[PG_SIDE_DST];
-    const uint32_t payload = descriptor.offset + packet.payload, length = packet.payload_length;
+    const uint32_t length = packet.payload_length;
     const bool names_addresses = is_tcp ? src == PG_PORT_DNS : pg_may_name_addresses(src, dst);
     if (names_addresses)
         mark_notable(sieve, index);
     if (pg_is_from_server(src, dst) || (names_addresses && !is_tcp))
         return next;
-    if (is_tcp && (names_addresses || packet.detail & PG_TCP_SYN || (length && length < PG_SHORTEST_OPENING)))
+    const bool is_syn = packet.detail != PG_ABSENT && packet.detail & PG_TCP_SYN;
+    if (is_tcp && (names_addresses || is_syn || (length && length < PG_SHORTEST_OPENING)))
         mark_opener(sieve, index);
     else if (is_tcp && length)
-        *next++ = (pg_sifted){pg_flow_hash_of(bytes, &packet), index, payload};
-    else if (length >= PG_SHORTEST_GOOGLE_QUIC && may_be_quic(batch->bytes + payload))
+        next = sift_segment(sieve, next, bytes + packet.payload, pg_flow_hash_of(bytes, &packet), index);
+    else if (length >= PG_SHORTEST_GOOGLE_QUIC && may_be_quic(bytes + packet.payload))
         mark_opener(sieve, index);
     return next;
 }
 
-static inline pg_sifted plain_segment(const uint8_t *bytes, uint32_t offset, uint32_t index) {
-    const uint8_t *const packet = bytes + offset;
+static inline pg_sifted *sift_plain_segment(const pg_sieve *sieve, pg_sifted *next, const uint8_t *packet,
+                                            uint32_t index) {
     uint64_t addresses;
     memcpy(&addresses, packet + PG_PLAIN_ADDRESSES, sizeof addresses);
-    return (pg_sifted){pg_flow_hash(addresses, pg_be32_at(packet + PG_PLAIN_PORTS)), index,
-                       offset + PG_PLAIN_PORTS + (uint32_t)(packet[PG_PLAIN_TCP_OFFSET] >> 4) * 4};
+    return sift_segment(sieve, next, packet + PG_PLAIN_PORTS + (size_t)(packet[PG_PLAIN_TCP_OFFSET] >> 4) * 4,
+                        pg_flow_hash(addresses, pg_be32_at(packet + PG_PLAIN_PORTS)), index);
 }
 
-/* Returns the end of the segments. */
-static pg_sifted *sift_headers(const pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels) {
+/* For up to BITS packets from `first`. Returns the new end of the segments. */
+static inline __attribute__((always_inline)) pg_sifted *sift_kinds(const pg_sieve *sieve, pg_sifted *next,
+                                                                   const pg_batch *batch, uint32_t first,
+                                                                   pg_plain_kinds kinds, pg_tunnels tunnels,
+                                                                   bool any_tagged) {
     const uint8_t *const bytes = batch->bytes;
-    const pg_descriptor *const descriptors = batch->descriptors;
-    pg_sifted *next = sieve->segments;
-    for (uint32_t first = 0; first < batch->count; first += BITS) {
-        const pg_plain_kinds kinds =
-            pg_plain_kinds_of(bytes, descriptors + first, PG_MIN(batch->count - first, BITS), tunnels);
-        for (uint64_t left = kinds.segments | kinds.others; left; left &= left - 1) {
-            const uint32_t bit = (uint32_t)__builtin_ctzll(left), index = first + bit;
-            if (PG_LIKELY(kinds.segments >> bit & 1))
-                *next++ = plain_segment(bytes, descriptors[index].offset, index);
-            else
-                next = sift_any(sieve, next, batch, index, tunnels);
-        }
-        for (uint64_t left = kinds.datagrams; left; left &= left - 1) {
-            const uint32_t index = first + (uint32_t)__builtin_ctzll(left);
-            if (!PG_LIKELY(!may_be_quic(bytes + descriptors[index].offset + PG_PLAIN_UDP_END)))
-                mark_opener(sieve, index);
-        }
+    const pg_descriptor *const descriptors = batch->descriptors + first;
+    const uint64_t tagged = any_tagged ? kinds.tagged : 0;
+    for (uint64_t left = kinds.segments | kinds.others; left; left &= left - 1) {
+        const uint32_t at = (uint32_t)__builtin_ctzll(left);
+        if (PG_LIKELY(kinds.segments >> at & 1))
+            next = sift_plain_segment(
+                sieve, next, bytes + descriptors[at].offset + (tagged >> at & 1) * PG_PLAIN_TAG, first + at);
+        else
+            next = sift_any(sieve, next, batch, first + at, tunnels);
+    }
+    for (uint64_t left = kinds.datagrams; left; left &= left - 1) {
+        const uint32_t at = (uint32_t)__builtin_ctzll(left);
+        if (!PG_LIKELY(!may_be_quic(bytes + descriptors[at].offset + (tagged >> at & 1) * PG_PLAIN_TAG +
+                                    PG_PLAIN_UDP_END)))
+            mark_opener(sieve, first + at);
     }
     return next;
 }
 
-static void sift_segments(pg_sieve *sieve, const uint8_t *bytes, const pg_sifted *end) {
-    pg_sifted *kept = sieve->segments;
-    for (const pg_sifted *each = kept; each < end; each++) {
-        __builtin_prefetch(bytes + each[PG_SIEVE_AHEAD].payload + PG_SHORTEST_OPENING - 1);
-        const uint8_t *const payload = bytes + each->payload;
-        if (!PG_LIKELY(!pg_tls_starts_hello(payload) && !pg_http_may_start_request(payload))) {
-            mark_opener(sieve, each->index);
-        } else {
-            *kept = *each;
-            kept += !pg_tls_starts_data(payload);
-        }
+/* Returns the end of the segments. Tags are looked for only while there are signs of them. */
+static pg_sifted *sift_packets(const pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels) {
+    pg_sifted *next = sieve->segments;
+    bool expects_tags = true;
+    for (uint32_t first = 0; first < batch->count; first += BITS) {
+        const pg_plain_kinds kinds =
+            pg_plain_kinds_of(batch->bytes, batch->descriptors + first, PG_MIN(batch->count - first, BITS),
+                              tunnels, expects_tags);
+        next = kinds.tagged ? sift_kinds(sieve, next, batch, first, kinds, tunnels, true)
+                            : sift_kinds(sieve, next, batch, first, kinds, tunnels, false);
+        expects_tags = kinds.tagged || (!expects_tags && __builtin_popcountll(kinds.others) > BITS / 8);
     }
-    sieve->segment_count = (uint32_t)(kept - sieve->segments);
+    return next;
 }
 
 void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels) {
-    if (batch->count + PG_SIEVE_AHEAD > sieve->room) {
+    if (batch->count >= sieve->room) {
         pg_sieve_free(sieve);
-        sieve->room = batch->count + batch->count / 8 + PG_SIEVE_AHEAD;
+        sieve->room = batch->count + batch->count / 8 + 1;
         sieve->notable = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->notable);
         sieve->openers = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->openers);
         sieve->segments = pg_alloc(sieve->room, sizeof *sieve->segments);
     }
     memset(sieve->notable, 0, (batch->count / BITS + 1) * sizeof *sieve->notable);
     memset(sieve->openers, 0, (batch->count / BITS + 1) * sizeof *sieve->openers);
-    sift_segments(sieve, batch->bytes, sift_headers(sieve, batch, tunnels));
+    sieve->segment_count = (uint32_t)(sift_packets(sieve, batch, tunnels) - sieve->segments);
+}
+
+const pg_sifted *pg_sieve_segment_from(const pg_sieve *sieve, uint32_t index) {
+    uint32_t low = 0, high = sieve->segment_count;
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (sieve->segments[middle].index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return sieve->segments + low;
 }
 
 void pg_sieve_free(pg_sieve *sieve) {

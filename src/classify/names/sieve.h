@@ -7,15 +7,12 @@
 
 typedef struct pg_sifted {
     uint64_t flow_hash;
-    uint32_t index;   /* in the batch */
-    uint32_t payload; /* its offset in the batch's bytes */
+    uint32_t index; /* in the batch */
 } pg_sifted;
-
-enum { PG_SIEVE_AHEAD = 16 /* segments past the last that may be read, for prefetching */ };
 
 /* Start it zeroed. A list may have a packet too many, such as a malformed one, but never lacks one. */
 typedef struct pg_sieve {
-    uint64_t *notable; /* a bit a packet */
+    uint64_t *notable;   /* a bit a packet */
     pg_sifted *segments; /* in order, and none of them notable */
     uint32_t segment_count;
     uint64_t *openers; /* those of the notable that may begin an opening */
@@ -24,6 +21,8 @@ typedef struct pg_sieve {
 
 void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels);
 void pg_sieve_free(pg_sieve *sieve);
+/* The first segment from that packet on, or the end of them. */
+const pg_sifted *pg_sieve_segment_from(const pg_sieve *sieve, uint32_t index);
 
 /* The first packet from `index` on that has its bit set, or `end` where there is none before that. */
 static inline uint32_t pg_sieve_next(const uint64_t *bitmap, uint32_t index, uint32_t end) {

@@ -2,11 +2,9 @@
  * here, so it takes no lock, and for most flows reads one word. The oldest in a bucket gives way. */
 #pragma once
 
-#include <stdatomic.h>
+#include "interest.h"
 
-#include "portglow/base/base.h"
-
-enum { PG_WATCH_BUCKETS = 1 << 13, PG_WATCH_WAYS = 7 };
+enum { PG_WATCH_BUCKETS = PG_INTEREST_SLOTS, PG_WATCH_WAYS = 7 };
 
 /* A word has a tag from the hash above the stream's number; 0 is free. Relaxed order is enough, since
  * pg_batch_order's lock or a withdrawn announcement lies between a watch and the packets that must see it. */
@@ -18,10 +16,11 @@ typedef struct pg_watch_table {
     pg_watch_bucket *buckets;
     /* For each bucket, a byte of the tag that each way had last. */
     _Atomic uint64_t marks[PG_WATCH_BUCKETS];
+    pg_interest *interest; /* which counts the watches */
     void *memory;
 } pg_watch_table;
 
-void pg_watch_table_init(pg_watch_table *table);
+void pg_watch_table_init(pg_watch_table *table, pg_interest *interest);
 void pg_watch_table_free(pg_watch_table *table);
 /* Returns whether another gave way. */
 bool pg_watch_add(pg_watch_table *table, uint64_t flow_hash, uint32_t stream);
@@ -39,15 +38,12 @@ static inline uint64_t pg_watch_mark(uint64_t flow_hash) {
     return flow_hash >> 56 | 1;
 }
 
-static inline void pg_watch_prefetch(const pg_watch_table *table, uint64_t flow_hash) {
-    __builtin_prefetch((const void *)&table->marks[flow_hash % PG_WATCH_BUCKETS]);
-}
-
 /* False for nearly every flow that has not been watched of late, even in a full table. */
 static inline bool pg_watch_may_have(const pg_watch_table *table, uint64_t flow_hash) {
     const uint64_t each = UINT64_C(0x0101010101010101);
-    const uint64_t unlike = atomic_load_explicit(&table->marks[flow_hash % PG_WATCH_BUCKETS], memory_order_relaxed) ^
-                            pg_watch_mark(flow_hash) * each;
+    const uint64_t unlike =
+        atomic_load_explicit(&table->marks[flow_hash % PG_WATCH_BUCKETS], memory_order_relaxed) ^
+        pg_watch_mark(flow_hash) * each;
     return (unlike - each) & ~unlike & each << 7;
 }
 

@@ -1,0 +1,34 @@
+/* Which flows' segments may be wanted, in one small table that every client segment looks at. A flow is
+ * watched, or it is announced: some thread has seen a packet of it that may begin an opening, and has yet to
+ * read that. Only an announced flow's segments need wait for the thread. It counts by hash, so it may say yes
+ * wrongly, but never no. Any thread. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "portglow/base/base.h"
+
+enum { PG_INTEREST_SLOTS = 1 << 13 };
+
+/* What each adds to its slot, which has far fewer watches than make an announcement. */
+typedef enum pg_interest_kind { PG_WATCHED = 1, PG_ANNOUNCED = 1 << 10 } pg_interest_kind;
+
+/* Start it zeroed. */
+typedef struct pg_interest {
+    _Atomic uint32_t slots[PG_INTEREST_SLOTS];
+    _Atomic uint32_t floods; /* batches with too much to announce, which stand for every flow */
+} pg_interest;
+
+static inline void pg_interest_add(pg_interest *interest, uint64_t flow_hash, pg_interest_kind kind) {
+    atomic_fetch_add_explicit(&interest->slots[flow_hash % PG_INTEREST_SLOTS], kind, memory_order_relaxed);
+}
+
+/* Whoever then finds a flow no longer announced also finds the watch that its packet led to. */
+static inline void pg_interest_remove(pg_interest *interest, uint64_t flow_hash, pg_interest_kind kind) {
+    atomic_fetch_sub_explicit(&interest->slots[flow_hash % PG_INTEREST_SLOTS], kind, memory_order_release);
+}
+
+/* 0 for a flow that is neither, and PG_ANNOUNCED or more for one that is announced. */
+static inline uint32_t pg_interest_in(const pg_interest *interest, uint64_t flow_hash) {
+    return atomic_load_explicit(&interest->slots[flow_hash % PG_INTEREST_SLOTS], memory_order_acquire);
+}
