@@ -401,7 +401,7 @@ static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
         uint8_t bytes[2 * FRAME + 4] = {
             [12] = 8,  [14] = 0x45, [17] = FRAME - 14, [23] = turn % 2 ? 6 : 17,   [26] = 10,
             [34] = 99, [36] = 1,    [39] = FRAME - 34, [46] = turn % 2 ? 0x50 : 1, [47] = 0x10};
-        memcpy(bytes + 54, turn % 3 ? "abcdef" : "GET / ", 6);
+        memcpy(bytes + 54, turn % 3 ? "abcdef" : "GET / ", sizeof "GET / ");
         for (uint32_t changes = turn % 5; changes > 0; changes--)
             bytes[places[pg_random(&seed) % sizeof places]] = values[pg_random(&seed) % sizeof values];
         memcpy(bytes + FRAME, (uint8_t[16]){[12] = 0x81, 0, 0, 7}, 16);

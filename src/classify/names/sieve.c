@@ -55,12 +55,11 @@ sift_any(const pg_sieve *sieve, pg_sifted *next, const pg_batch *batch, uint32_t
     if (pg_is_from_server(src, dst) || (names_addresses && !is_tcp))
         return next;
     const bool is_syn = packet.detail != PG_ABSENT && packet.detail & PG_TCP_SYN;
-    if (is_tcp && (names_addresses || is_syn || (length && length < PG_SHORTEST_OPENING)))
+    if (is_tcp ? names_addresses || is_syn || (length && length < PG_SHORTEST_OPENING)
+               : length >= PG_SHORTEST_GOOGLE_QUIC && may_be_quic(bytes + packet.payload))
         mark_opener(sieve, index);
     else if (is_tcp && length)
         next = sift_segment(sieve, next, bytes + packet.payload, pg_flow_hash_of(bytes, &packet), index);
-    else if (length >= PG_SHORTEST_GOOGLE_QUIC && may_be_quic(bytes + packet.payload))
-        mark_opener(sieve, index);
     return next;
 }
 
