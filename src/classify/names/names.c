@@ -227,8 +227,11 @@ static void announce(worker *self, const pg_batch *batch) {
          index++) {
         const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
         const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
-        if (packet.has_ports)
-            add_candidate(own, pg_flow_hash_of(bytes, &packet), index);
+        if (!packet.has_ports)
+            continue;
+        const uint64_t flow_hash = pg_flow_hash_of(bytes, &packet);
+        add_candidate(own, flow_hash, index);
+        pg_openings_prefetch(&self->names->openings, flow_hash);
     }
     self->is_flood = own->count > MOST_ANNOUNCED;
     if (self->is_flood) {

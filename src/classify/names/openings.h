@@ -44,6 +44,12 @@ static inline bool pg_names_worker_spend(pg_names_worker *worker, pg_work work, 
     return paid;
 }
 
+/* For a flow whose SYN or opening is about to be read. */
+static inline void pg_openings_prefetch(const pg_openings *openings, uint64_t flow_hash) {
+    __builtin_prefetch(pg_watch_bucket_of(&openings->connected, flow_hash));
+    __builtin_prefetch(&openings->connected.marks[flow_hash % PG_WATCH_BUCKETS]);
+}
+
 /* For packets that can be recognised by themselves, in any order. The second returns false where the packet
  * needs the keys of an earlier one. */
 void pg_openings_start_tcp(pg_openings *openings, pg_names_worker *worker, const pg_flow_payload *payload);
