@@ -1,0 +1,36 @@
+/* Sorts a batch's packets, with no branch that usual traffic makes hard to predict, into the few that need a
+ * closer look, the TCP segments that matter only if they go on from an opening, and the rest. */
+#pragma once
+
+#include "portglow/packet/batch.h"
+#include "portglow/packet/decoded.h"
+
+typedef struct pg_sifted {
+    uint64_t flow_hash;
+    uint32_t index; /* in the batch */
+} pg_sifted;
+
+/* Start it zeroed. A list may have a packet too many, such as a malformed one, but never lacks one. */
+typedef struct pg_sieve {
+    uint64_t *notable;   /* a bit a packet */
+    pg_sifted *segments; /* in order, and none of them notable */
+    uint32_t segment_count;
+    uint64_t *openers; /* those of the notable that may begin an opening */
+    uint32_t room;
+} pg_sieve;
+
+void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels);
+void pg_sieve_free(pg_sieve *sieve);
+/* The first segment from that packet on, or the end of them. */
+const pg_sifted *pg_sieve_segment_from(const pg_sieve *sieve, uint32_t index);
+
+/* The first packet from `index` on that has its bit set, or `end` where there is none before that. */
+static inline uint32_t pg_sieve_next(const uint64_t *bitmap, uint32_t index, uint32_t end) {
+    enum { BITS = 64 };
+    for (; index < end; index += BITS - index % BITS) {
+        const uint64_t bits = bitmap[index / BITS] >> index % BITS;
+        if (bits)
+            return PG_MIN(index + (uint32_t)__builtin_ctzll(bits), end);
+    }
+    return end;
+}
