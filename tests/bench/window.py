@@ -36,6 +36,7 @@ OLDER = os.environ.get("BENCH_OLDER")
 WINDOW_SHARE = {"small": 1 / 2, "mixed": 1 / 2, "long": 1 / 8}  # of the plain report's rate
 SCREENSHOT_FACTOR = {"small": 5, "mixed": 5, "long": 15}  # times the plain report's whole run, with no GPU
 CONVERSATIONS_SHARE = 0.7  # of the window's rate without them
+OLDER_SHARE = 0.8  # of the plain report's rate in a release with no services or directions
 NOISE = 0.05  # two figures this close count as the same
 MIB = 1 << 20
 DEFAULT_CAPS_MIB = 256 + 64  # history and recent packets
@@ -51,7 +52,7 @@ TITLES = {
     "count": "report with -c",
     "index": "indexing for seeks",
     "cpu": "window with --backend cpu",
-    "bare": "window with --keep-hosts 0",
+    "bare": "window with --private",
     "older": "older plain report",
 }
 WORK = [*(name for name in TITLES if name != "report"), "memory", "tenfold"]
@@ -110,7 +111,7 @@ def plan(capture: Input, work: set[str]) -> dict[str, Trial]:
         "older": Trial((OLDER, capture.path, *REPORT), packets),
         "window": Trial((*program, *FLAT_OUT), packets),
         "cpu": Trial((*program, *FLAT_OUT, "--backend", "cpu"), packets),
-        "bare": Trial((*program, *FLAT_OUT, "--keep-hosts", 0), packets),
+        "bare": Trial((*program, *FLAT_OUT, "--private"), packets),
         "screenshot": Trial((*program, "--screenshot", measure.scratch() / "end.png"), packets),
         "alerts": Trial((*program, "--alerts", *REPORT), packets),
         "duration": Trial((*program, "--duration", milliseconds / 1000, *REPORT), most),
@@ -189,12 +190,12 @@ class Bench:
             self.judge_back_ends(name, window, trials["cpu"])
         if window and "bare" in trials:
             share = window.rate().median / trials["bare"].rate().median
-            work = f"{name}: window, share of its rate with no conversations or names"
+            work = f"{name}: window, share of its rate with no conversations, names or addresses"
             self.gpu_row(work, f"{share:.0%}", f"{CONVERSATIONS_SHARE:.0%}", share >= CONVERSATIONS_SHARE)
         if report and "older" in trials:
             times = report.whole_run().median / trials["older"].whole_run().median
             work = f"{name}: plain report against the older, whole run"
-            measure.row(work, f"{times:.2f} times", f"1, within {NOISE:.0%}", times <= 1 + NOISE)
+            measure.row(work, f"{times:.2f} times", f"at most {1 / OLDER_SHARE:.2f}", times <= 1 / OLDER_SHARE)
         if report and "screenshot" in trials and (not self.gpu or measure.CORES <= 2):
             times, most = trials["screenshot"].whole_run().median / report.whole_run().median, SCREENSHOT_FACTOR[name]
             work = f"{name}: --screenshot against the report, whole run"
