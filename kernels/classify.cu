@@ -6,7 +6,7 @@
 
 enum {
     THREADS = 512,
-    BLOCKS_A_MULTIPROCESSOR = 3,
+    BLOCKS_A_MULTIPROCESSOR = 2,  /* a third would leave too few registers, and sm_75 has no room for one */
     FEWEST_A_BLOCK = 2 * THREADS, /* fewer packets would not repay clearing and merging the bins */
     MOST_A_BLOCK = 65536,
     LONGEST_BINNED = 65535, /* bytes; a longer packet passes the bins by */
@@ -15,12 +15,6 @@ enum {
     CACHE_BINS = 1 << CACHE_BITS,
     BINS = PG_BINNED_KEYS + CACHE_BINS
 };
-
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#define RESIDENT_BLOCKS 2 /* sm_75 holds only 1,024 threads a multiprocessor */
-#else
-#define RESIDENT_BLOCKS BLOCKS_A_MULTIPROCESSOR
-#endif
 
 #define NO_KEY UINT32_MAX
 
@@ -93,7 +87,8 @@ static __device__ __forceinline__ void mark(uint32_t *bits, uint32_t key) {
         atomicOr(&bits[key / 32], 1u << key % 32);
 }
 
-static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) mark_keys(const pg_classify_job job) {
+static __global__ void __launch_bounds__(THREADS, BLOCKS_A_MULTIPROCESSOR)
+    mark_keys(const pg_classify_job job) {
     const tile mine = tile_of(job, blockIdx.x);
     for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
         const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
@@ -135,7 +130,8 @@ static __device__ __forceinline__ void add(block_bins *bins, const tile *mine, u
     atomicAdd(&bins->bytes[bin], packets * length);
 }
 
-static __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) count_keys(const pg_classify_job job) {
+static __global__ void __launch_bounds__(THREADS, BLOCKS_A_MULTIPROCESSOR)
+    count_keys(const pg_classify_job job) {
     const tile mine = tile_of(job, blockIdx.x);
     __shared__ block_bins bins;
     if (mine.first == mine.end)

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, MOST_IDLE_BYTES = 128 << 20 };
+enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, MOST_IDLE_BYTES = 64 << 20 };
 
 typedef struct header {
     struct header *next;

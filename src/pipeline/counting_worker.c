@@ -99,12 +99,15 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     pthread_mutex_unlock(&sequencer->lock);
 }
 
+static void *take_buffer(void *buffers, size_t size) {
+    return pg_buffer_pool_take(buffers, size);
+}
+
 static void hand_in_conversations(void *context, uint64_t number, pg_conversations records) {
     pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
-    const size_t size = records.count * sizeof *records.list;
-    records.list = memcpy(pg_buffer_pool_take(pool->buffers, size), records.list, size);
+    const pg_packed_conversations packed = pg_conversations_pack(records, take_buffer, pool->buffers);
     pthread_mutex_lock(&pool->sequencer.lock);
-    pg_segment_add_conversations(pg_sequencer_segment(&pool->sequencer, number), records);
+    pg_segment_add_conversations(pg_sequencer_segment(&pool->sequencer, number), packed);
     pthread_mutex_unlock(&pool->sequencer.lock);
 }
 

@@ -23,19 +23,20 @@ void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part) {
     segment->part_entries += part->delta.count;
 }
 
-void pg_segment_add_conversations(pg_pending_segment *segment, pg_conversations records) {
+void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_conversations records) {
     pg_segment *result = &segment->result;
     result->conversations =
         pg_realloc(result->conversations, result->conversation_parts + 1, sizeof *result->conversations);
     result->conversations[result->conversation_parts++] = records;
-    const uint64_t entries = records.count * sizeof *records.list / sizeof(pg_counter_update);
+    const uint64_t entries = pg_packed_conversations_size(&records) / sizeof(pg_counter_update);
     segment->part_entries += entries;
     segment->conversation_entries += entries;
 }
 
 static void drop_conversations(pg_segment *result, pg_buffer_pool *pool) {
     while (result->conversation_parts > 0)
-        pg_buffer_pool_give_back(pool, (void *)result->conversations[--result->conversation_parts].list);
+        pg_buffer_pool_give_back(pool,
+                                 (void *)result->conversations[--result->conversation_parts].whole.list);
     free(result->conversations);
     result->conversations = NULL;
 }

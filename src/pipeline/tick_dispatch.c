@@ -132,7 +132,7 @@ static void add_conversations(const pg_tick_dispatch *self, const pg_segment *se
     if (segment->summary)
         pg_conversation_history_add_summary(history, segment->tick, segment->summary);
     for (uint32_t part = 0; part < segment->conversation_parts; part++)
-        pg_conversation_history_add(history, segment->tick, segment->conversations[part]);
+        pg_conversation_history_add(history, segment->tick, &segment->conversations[part]);
 }
 
 static void add_whole_ticks(pg_tick_dispatch *self, const pg_segment *const *segments, uint32_t count) {

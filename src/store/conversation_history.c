@@ -64,9 +64,9 @@ static void release_open(open_part *part) {
 }
 
 static pg_conversation_summary *summarize_open(const open_part *last) {
-    pg_conversations *parts = pg_alloc(last->parts, sizeof *parts);
+    pg_packed_conversations *parts = pg_alloc(last->parts, sizeof *parts);
     for (const open_part *part = last; part; part = part->earlier)
-        parts[part->parts - 1] = (pg_conversations){part->list, part->count};
+        parts[part->parts - 1] = (pg_packed_conversations){.whole = {part->list, part->count}};
     pg_conversation_summary *summary = pg_conversation_summary_of(parts, last->parts);
     free(parts);
     return summary;
@@ -232,19 +232,23 @@ static bool enter_tick(pg_conversation_history *self, int64_t tick) {
     return self->desc.keep > 0;
 }
 
-void pg_conversation_history_add(pg_conversation_history *self, int64_t tick, pg_conversations records) {
+void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
+                                 const pg_packed_conversations *records) {
+    const uint32_t count = pg_packed_conversations_count(records);
     if (!enter_tick(self, tick))
         return;
-    if (self->open && self->open->records + records.count > MOST_OPEN_RECORDS)
+    if (self->open && self->open->records + count > MOST_OPEN_RECORDS)
         close_open(self);
-    const size_t size = records.count * sizeof *records.list;
+    const size_t size = count * sizeof(pg_conversation);
     open_part *part = pg_realloc(NULL, sizeof *part + size, 1);
     *part = (open_part){.references = 1,
                         .earlier = self->open,
                         .parts = 1 + (self->open ? self->open->parts : 0),
-                        .records = records.count + (self->open ? self->open->records : 0),
-                        .count = records.count};
-    memcpy(part->list, records.list, size);
+                        .records = count + (self->open ? self->open->records : 0),
+                        .count = count};
+    const uint64_t seed = pg_conversation_seed();
+    for (uint32_t at = 0; at < count; at++)
+        part->list[at] = pg_packed_conversation_unpack(records, at, seed);
     pthread_mutex_lock(&self->lock);
     self->open = part;
     pthread_mutex_unlock(&self->lock);

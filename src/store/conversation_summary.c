@@ -105,7 +105,7 @@ static void add_candidates(pg_conversation_table tables[PG_SUMMARY_LISTS], const
             }
 }
 
-pg_conversation_summary *pg_conversation_summary_of(const pg_conversations *parts, uint32_t count) {
+pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count) {
     pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
     pg_summary_list lists[PG_SUMMARY_LISTS];
     pg_conversation_table tables[PG_SUMMARY_LISTS];
@@ -119,10 +119,12 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_conversations *part
     }
     const uint64_t seed = pg_conversation_seed();
     for (uint32_t part = 0, number = 0; part < count; part++)
-        for (uint32_t at = 0; at < parts[part].count; at++) {
+        for (uint32_t at = 0; at < pg_packed_conversations_count(&parts[part]); at++) {
             const uint32_t wanted = pg_summary_filter_wants(&filter, number++);
-            if (wanted)
-                add_candidates(tables, &parts[part].list[at], wanted, seed);
+            if (!wanted)
+                continue;
+            const pg_conversation record = pg_packed_conversation_unpack(&parts[part], at, seed);
+            add_candidates(tables, &record, wanted, seed);
         }
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
         keep_heaviest(&tables[list], PG_SUMMARY_ROWS, &lists[list]);

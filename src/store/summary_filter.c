@@ -8,7 +8,7 @@ enum {
     FEWEST_PACKETS = 4096, /* that are worth filtering */
     MOST_BUCKET_BITS = 14,
     PASSED = 2 * PG_SUMMARY_ROWS, /* buckets of each list, in each unit */
-    PREFETCH_AHEAD = 12
+    PREFETCH_AHEAD = 32
 };
 
 typedef struct bucket_sums {
@@ -21,12 +21,12 @@ static uint16_t bucket_of(const bucket_sums *sums, uint64_t hash) {
     return (uint16_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - sums->bits));
 }
 
-static void add_part(const bucket_sums *shared, pg_conversations part, pg_record_buckets *buckets) {
+static void add_part(const bucket_sums *shared, pg_packed_conversations part, pg_record_buckets *buckets) {
     const bucket_sums sums = *shared;
-    for (const pg_conversation *record = part.list; record != part.list + part.count; record++, buckets++) {
-        const pg_conversation *ahead = record + PG_MIN(PREFETCH_AHEAD, part.list + part.count - 1 - record);
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(&ahead->sent[1]);
+    for (uint32_t at = 0; at < pg_packed_conversations_count(&part); at++, buckets++) {
+        if (at + PREFETCH_AHEAD < part.short_count)
+            __builtin_prefetch(&part.shorts[at + PREFETCH_AHEAD]);
+        const pg_conversation unpacked = pg_packed_conversation_at(&part, at), *const record = &unpacked;
         const uint64_t one = pg_hash_address(record->key.address[0], 0),
                        other = pg_hash_address(record->key.address[1], 0);
         const pg_record_buckets found = {{bucket_of(&sums, one), bucket_of(&sums, other)},
@@ -81,14 +81,18 @@ static void choose_buckets(pg_summary_filter *filter, const bucket_sums *sums, u
 }
 
 /* It stops counting once that would call for the most buckets. */
-static uint64_t packets_in(const pg_conversations *parts, uint32_t count, pg_counter *total) {
+static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count, pg_counter *total) {
     for (uint32_t part = 0; part < count; part++)
-        for (uint32_t at = 0; at < parts[part].count && total->packets < 2u << MOST_BUCKET_BITS; at++)
-            pg_counter_add(total, pg_conversation_total(&parts[part].list[at]));
+        for (uint32_t at = 0;
+             at < pg_packed_conversations_count(&parts[part]) && total->packets < 2u << MOST_BUCKET_BITS;
+             at++) {
+            const pg_conversation record = pg_packed_conversation_at(&parts[part], at);
+            pg_counter_add(total, pg_conversation_total(&record));
+        }
     return total->packets;
 }
 
-void pg_summary_filter_init(pg_summary_filter *filter, const pg_conversations *parts, uint32_t count) {
+void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count) {
     *filter = (pg_summary_filter){0};
     const uint64_t packets = packets_in(parts, count, &filter->total);
     if (packets < FEWEST_PACKETS)
@@ -98,10 +102,10 @@ void pg_summary_filter_init(pg_summary_filter *filter, const pg_conversations *p
                               pg_alloc(1u << bits, sizeof *sums.hosts), bits};
     size_t records = 0;
     for (uint32_t part = 0; part < count; part++)
-        records += parts[part].count;
+        records += pg_packed_conversations_count(&parts[part]);
     filter->buckets = pg_realloc(NULL, records, sizeof *filter->buckets);
     filter->passes = pg_alloc(1u << bits, 1);
-    for (uint32_t part = 0, first = 0; part < count; first += parts[part++].count)
+    for (uint32_t part = 0, first = 0; part < count; first += pg_packed_conversations_count(&parts[part++]))
         add_part(&sums, parts[part], filter->buckets + first);
     filter->total = (pg_counter){0};
     for (uint32_t bucket = 0; bucket < 1u << bits; bucket++)

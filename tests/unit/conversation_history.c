@@ -72,18 +72,63 @@ static void assert_same(const pg_conversation_summary *one, const pg_conversatio
     }
 }
 
+static void *allocate(void *context, size_t size) {
+    (void)context;
+    return malloc(size);
+}
+
+static void packing_loses_nothing_of_a_record(void **state) {
+    (void)state;
+    enum { COUNT = 5000 };
+    static pg_conversation records[COUNT];
+    uint64_t seed = 4;
+    for (uint32_t at = 0; at < COUNT; at++) {
+        pg_conversation *record = &records[at];
+        const bool v6 = at % 9 == 8;
+        for (uint32_t end = 0; end < PG_ENDS; end++) {
+            record->key.address[end][0] = pg_random(&seed) << 32 * !v6;
+            record->key.address[end][1] = pg_random(&seed) * v6;
+            record->sent[end] = (pg_counter){pg_random(&seed) % 70000, pg_random(&seed) % 4500000000};
+        }
+        record->key.rest =
+            pg_conversation_rest(pg_random(&seed), pg_random(&seed), v6 ? 6 : 4, at % PG_KIND_HOST);
+        record->hash = (uint32_t)pg_conversation_hash(&record->key, 7);
+        record->flags = pg_random(&seed) % (2 * PG_SERVER_IS_END_1);
+        record->first = at ? 8 * PG_SECOND + (int64_t)(pg_random(&seed) % (5 * PG_SECOND)) : 10 * PG_SECOND;
+        record->last = record->first + (int64_t)(pg_random(&seed) % PG_SECOND);
+    }
+    const pg_packed_conversations packed =
+        pg_conversations_pack((pg_conversations){records, COUNT}, allocate, NULL);
+    assert_int_equal(pg_packed_conversations_count(&packed), COUNT);
+    assert_in_range(packed.short_count, COUNT / 3, COUNT * 2 / 3);
+    for (uint32_t at = 0, shorts = 0, wholes = packed.short_count; at < COUNT; at++) {
+        pg_conversation back = pg_packed_conversation_unpack(&packed, PG_MIN(shorts, COUNT - 1), 7);
+        if (shorts < packed.short_count && back.hash == records[at].hash)
+            shorts++;
+        else
+            back = pg_packed_conversation_unpack(&packed, wholes++, 7);
+        assert_memory_equal(&back, &records[at], sizeof back);
+    }
+    free((void *)packed.whole.list);
+}
+
 static void a_tick_has_one_summary_however_it_is_split(void **state) {
     (void)state;
     for (uint32_t count = 1000; count <= 200000; count *= 14) {
         truth *sums = pg_alloc(1, sizeof *sums);
         pg_conversation *records = random_tick(&(uint64_t){count}, count, 0, sums);
-        const pg_conversations parts[] = {{records + 333, count - 333}, {records, 0}, {records, 333}};
-        pg_conversation_summary *whole = pg_conversation_summary_of(&(pg_conversations){records, count}, 1),
+        const pg_packed_conversations parts[] = {
+            pg_conversations_pack((pg_conversations){records + 333, count - 333}, allocate, NULL),
+            {{records, 0}},
+            {{records, 333}}};
+        pg_conversation_summary *whole = pg_conversation_summary_of(
+                                    &(pg_packed_conversations){{records, count}}, 1),
                                 *split = pg_conversation_summary_of(parts, PG_COUNT(parts));
         assert_same(whole, split);
         assert_bounds(whole, sums, true);
         pg_conversation_summary_release(whole);
         pg_conversation_summary_release(split);
+        free((void *)parts[0].whole.list);
         free(records);
         free(sums);
     }
@@ -111,11 +156,13 @@ static void merged_stretches_bound_every_count_at_any_pace(void **state) {
         for (; time < next; time = PG_MIN(time + 7 * PG_TICK, next))
             pg_conversation_history_advance(stepping, time);
         pg_conversation *records = random_tick(&seed, PACKETS, time, sums);
-        pg_conversation_summary *whole = pg_conversation_summary_of(&(pg_conversations){records, PACKETS}, 1);
+        pg_conversation_summary *whole =
+            pg_conversation_summary_of(&(pg_packed_conversations){{records, PACKETS}}, 1);
         pg_conversation_history_add_summary(leaping, time / PG_TICK, whole);
         pg_conversation_summary_release(whole);
         for (uint32_t first = 0; first < PACKETS; first += 200)
-            pg_conversation_history_add(stepping, time / PG_TICK, (pg_conversations){records + first, 200});
+            pg_conversation_history_add(stepping, time / PG_TICK,
+                                        &(pg_packed_conversations){{records + first, 200}});
         free(records);
     }
     pg_conversation_summary *one = read_span(leaping, 0, time + 1), *other = read_span(stepping, 0, time + 1);
@@ -133,7 +180,7 @@ static void history_is_bounded_and_forgets(void **state) {
     pg_conversation_history *history = history_keeping(48 * HOUR);
     for (int64_t time = 0; time <= 50 * HOUR; time += PG_SECOND) {
         const pg_conversation record = packet_of(1, 100, time);
-        pg_conversation_history_add(history, time / PG_TICK, (pg_conversations){&record, 1});
+        pg_conversation_history_add(history, time / PG_TICK, &(pg_packed_conversations){{&record, 1}});
     }
     assert_null(read_span(history, 0, 2 * HOUR));
     pg_conversation_span span = {3 * HOUR + PG_SECOND, 3 * HOUR + 2 * PG_SECOND, 0};
@@ -154,7 +201,7 @@ static void a_stretch_left_out_takes_its_time_along(void **state) {
     pg_conversation_history *history = history_keeping(HOUR);
     for (int64_t tick = 0; tick < 100; tick++) {
         const pg_conversation record = packet_of(1, 100, tick * PG_TICK);
-        pg_conversation_history_add(history, tick, (pg_conversations){&record, 1});
+        pg_conversation_history_add(history, tick, &(pg_packed_conversations){{&record, 1}});
     }
     pg_conversation_span span = {57 * PG_TICK, 100 * PG_TICK, 57 * PG_TICK};
     pg_conversation_summary *sum = pg_conversation_history_read(history, &span);
@@ -267,6 +314,7 @@ static void the_first_saved_layout_stays_readable(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(packing_loses_nothing_of_a_record),
         cmocka_unit_test(a_tick_has_one_summary_however_it_is_split),
         cmocka_unit_test(merged_stretches_bound_every_count_at_any_pace),
         cmocka_unit_test(history_is_bounded_and_forgets),

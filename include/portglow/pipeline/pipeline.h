@@ -27,7 +27,7 @@ typedef struct pg_segment {
     /* With the back end's `group_conversations`: the summary of a whole tick or of live packets, and
      * otherwise every conversation, in parts. */
     pg_conversation_summary *summary;
-    pg_conversations *conversations;
+    pg_packed_conversations *conversations;
     uint32_t conversation_parts;
 } pg_segment;
 

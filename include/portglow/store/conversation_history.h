@@ -25,7 +25,8 @@ void pg_conversation_history_assign(pg_conversation_history *self, pg_conversati
 
 /* Both count in the present tick where `tick` is earlier. The first copies records, and sums the tick up once
  * it is over; the second holds a summary that has been made already. */
-void pg_conversation_history_add(pg_conversation_history *self, int64_t tick, pg_conversations records);
+void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
+                                 const pg_packed_conversations *records);
 void pg_conversation_history_add_summary(pg_conversation_history *self, int64_t tick,
                                          pg_conversation_summary *summary);
 void pg_conversation_history_advance(pg_conversation_history *self, int64_t time);
