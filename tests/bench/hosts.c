@@ -129,12 +129,13 @@ static pg_read read_ring(pg_source *source, pg_batch *batch, int64_t wait, pg_er
     pg_header_block *const block = self->block;
     const pg_descriptor descriptor = self->descriptor;
     const uint32_t first = block->count, stride = self->stride;
+    const int64_t stamp = pg_stamp_now();
     const uint8_t *frame = self->ring + (size_t)self->next * stride + KERNEL_HEADER;
     for (uint32_t index = 0; index < BATCH; index++, frame += stride) {
         const uint32_t bytes = pg_header_bytes(frame, descriptor, PG_TUNNELS_OUTER);
         if (!pg_header_block_fits(block, bytes))
             measure_fail("a header block is too small for the benchmark's frames");
-        pg_header_block_append(block, frame, bytes, descriptor, 0);
+        pg_header_block_append(block, frame, bytes, descriptor, stamp);
     }
     self->next = (self->next + BATCH) % self->frames;
     *batch = pg_header_block_batch(block, first, block->count);
