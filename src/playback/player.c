@@ -38,7 +38,9 @@ static void publish(pg_player *player) {
     const int64_t length = pg_timeline_measure(player->parts.timeline).length;
     pg_recording_set_playhead(player->parts.recording,
                               (pg_playhead){status->seeking ? PG_MIN(status->time, length) : status->time,
-                                            status->pass_start, length, shown.speed, status->ended});
+                                            status->pass_start, length, shown.speed, status->ended,
+                                            player->parts.source->kind == PG_SOURCE_LIVE &&
+                                                !status->rewound && !shown.paused && !status->ended});
     pg_command_queue_publish(player->queue, player->playback); /* whoever sees it finds the playhead there */
 }
 

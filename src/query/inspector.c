@@ -62,6 +62,12 @@ static void run_query(pg_inspector *inspector, const pg_selection *selection, pg
         pg_query_limits limits = {.abandoned = &inspector->abandoned,
                                   .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
         out->query = pg_packet_query_take(&inspector->archive, selection, to - span, to);
+        /* A flood can turn the whole ring over in less time than the playhead trails by. */
+        if (status->follows_link && out->query.dropped && out->query.from == to) {
+            const int64_t newest = PG_MAX(to, pg_packet_ring_last_time(inspector->archive.recent) + 1);
+            pg_packet_range_destroy(out->query.range);
+            out->query = pg_packet_query_take(&inspector->archive, selection, newest - span, newest);
+        }
         out->query.unit = unit;
         const bool whole = pg_packet_query_run(&out->query, &limits, &out->result, &out->error);
         out->outcome = whole ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
@@ -89,7 +95,7 @@ static void refresh(pg_inspector *inspector) {
     pg_playhead status = pg_recording_playhead(inspector->archive.recording);
     if (pinned >= 0) {
         status.time = pinned;
-        status.ended = false;
+        status.ended = status.follows_link = false;
     }
     const int64_t time = status.pass_start + status.time;
     if (time != known)

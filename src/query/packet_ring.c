@@ -215,6 +215,19 @@ static int by_worker_and_number(const void *one, const void *other) {
                                   : (a->number > b->number) - (a->number < b->number);
 }
 
+int64_t pg_packet_ring_last_time(pg_packet_ring *ring) {
+    int64_t last = 0;
+    pthread_mutex_lock(&ring->lock);
+    for (uint32_t worker = 0; worker <= PG_MOST_WORKERS; worker++) {
+        const entry *kept = worker < PG_MOST_WORKERS ? ring->open[worker] : ring->newest;
+        const span packets = kept ? span_of(kept) : (span){0};
+        if (packets.end > packets.first)
+            last = PG_MAX(last, packets.block->times[packets.end - 1]);
+    }
+    pthread_mutex_unlock(&ring->lock);
+    return last;
+}
+
 pg_packet_range *pg_packet_ring_range(pg_packet_ring *ring, int64_t from, int64_t to,
                                       pg_packet_ring_cursor *cursor) {
     pthread_mutex_lock(&ring->lock);

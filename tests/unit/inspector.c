@@ -162,6 +162,29 @@ static void capture(const pg_packet_archive *archive, uint32_t first, uint32_t c
     consumer.consume(consumer.context, 0, &part, &(pg_error){0});
 }
 
+static void a_flood_that_outruns_the_playhead_is_inspected_by_its_newest_packets(void **state) {
+    pg_packet_archive *archive = &((fixture *)*state)->archive;
+    go_to(((fixture *)*state)->player, 10);
+    archive->recent =
+        pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = 512 << 10, .keep_payloads = true});
+    capture(archive, 0, PACKETS);
+    for (int follows_link = 0; follows_link < 2; follows_link++) {
+        pg_recording_set_playhead(
+            archive->recording,
+            (pg_playhead){.time = 10 * PG_SECOND, .speed = 1, .follows_link = follows_link});
+        pg_inspector *inspector = pg_inspector_create(archive);
+        pg_inspector_select(inspector, &domain, 0);
+        pg_inspector_wait_idle(inspector);
+        pg_query_result result;
+        pg_error error = {0};
+        assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+        assert_int_equal(result.gone, !follows_link);
+        assert_int_equal(result.total.packets > 0, follows_link);
+        assert_int_equal(result.total.packets, to_domain(result.from, result.to));
+        pg_inspector_destroy(inspector);
+    }
+}
+
 static void a_live_result_can_be_saved_after_the_buffer_has_dropped_it(void **state) {
     pg_packet_archive *archive = &((fixture *)*state)->archive;
     pg_player *player = ((fixture *)*state)->player;
@@ -309,12 +332,14 @@ static void both_carry_on_through_a_loop(void **state) {
 #define STAGED(test) STAGED_AS(test, NULL)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {STAGED(the_result_follows_the_playhead_and_a_save_is_the_result_shown),
-                                       STAGED(a_live_result_can_be_saved_after_the_buffer_has_dropped_it),
-                                       STAGED(packets_that_the_buffer_lacks_are_not_taken_for_none),
-                                       STAGED(the_display_filter_follows_a_file_through_seeks),
-                                       STAGED_AS(a_file_that_is_cut_short_gives_what_can_be_read, "cut"),
-                                       STAGED_AS(both_carry_on_through_a_loop, "loop"),
-                                       STAGED(the_display_filter_follows_the_buffer_through_rewinds)};
+    const struct CMUnitTest tests[] = {
+        STAGED(the_result_follows_the_playhead_and_a_save_is_the_result_shown),
+        STAGED(a_flood_that_outruns_the_playhead_is_inspected_by_its_newest_packets),
+        STAGED(a_live_result_can_be_saved_after_the_buffer_has_dropped_it),
+        STAGED(packets_that_the_buffer_lacks_are_not_taken_for_none),
+        STAGED(the_display_filter_follows_a_file_through_seeks),
+        STAGED_AS(a_file_that_is_cut_short_gives_what_can_be_read, "cut"),
+        STAGED_AS(both_carry_on_through_a_loop, "loop"),
+        STAGED(the_display_filter_follows_the_buffer_through_rewinds)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }

@@ -10,6 +10,7 @@ typedef struct pg_playhead {
     int64_t length;     /* of one pass, as far as known */
     double speed;
     bool ended;
+    bool follows_link; /* it shows live input's present, which trails the newest packets a little */
 } pg_playhead;
 
 typedef struct pg_recording pg_recording;

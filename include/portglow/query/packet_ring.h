@@ -19,6 +19,9 @@ void pg_packet_ring_destroy(pg_packet_ring *ring); /* accepts NULL; ranges may o
  * blocks of its own otherwise. It never waits for a reader. */
 pg_batch_consumer pg_packet_ring_consumer(pg_packet_ring *ring);
 
+/* Of the newest packet; 0 before the first. */
+int64_t pg_packet_ring_last_time(pg_packet_ring *ring);
+
 /* How far a reader has got in each worker's packets. Start it zeroed. */
 typedef struct pg_packet_ring_cursor {
     uint64_t packets[PG_MOST_WORKERS];
