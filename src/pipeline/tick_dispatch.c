@@ -129,6 +129,7 @@ static void tell_whole_ticks(void *context) {
 /* Before the counters, since readers look no further into history than the model's time. */
 static void add_conversations(const pg_tick_dispatch *self, const pg_segment *segment) {
     pg_conversation_history *history = pg_model_conversations(present_of(self));
+    pg_conversation_history_note_origin(history, segment->origin);
     if (segment->summary)
         pg_conversation_history_add_summary(history, segment->tick, segment->summary);
     for (uint32_t part = 0; part < segment->conversation_parts; part++)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "absences.h"
 #include "portglow/base/time_sum.h"
 
 enum {
@@ -47,6 +48,7 @@ struct pg_conversation_history {
     open_part *open;   /* or NULL */
     stretch *list;     /* oldest first, so levels fall */
     uint32_t count, room;
+    pg_absences absences; /* no stretch spans one */
 };
 
 static open_part *retain_open(open_part *part) {
@@ -90,6 +92,7 @@ static void empty(pg_conversation_history *self) {
     replace(self, 0, self->count, NULL);
     release_open(self->open);
     self->open = NULL;
+    pg_absences_clear(&self->absences);
 }
 
 pg_conversation_history *pg_conversation_history_create(void) {
@@ -122,6 +125,7 @@ void pg_conversation_history_assign(pg_conversation_history *self, pg_conversati
     const pg_conversation_history_desc desc = from->desc;
     const int64_t tick = from->tick, kept_from = from->kept_from;
     const uint32_t count = from->count;
+    const pg_absences absences = pg_absences_copy(&from->absences);
     open_part *open = retain_open(from->open);
     stretch *list = pg_copy(from->list, count * sizeof *list);
     for (uint32_t at = 0; at < count; at++)
@@ -134,6 +138,7 @@ void pg_conversation_history_assign(pg_conversation_history *self, pg_conversati
     self->desc = desc;
     self->tick = tick;
     self->kept_from = kept_from;
+    self->absences = absences;
     self->open = open;
     self->list = list;
     self->count = self->room = count;
@@ -177,7 +182,9 @@ static void merge_due(pg_conversation_history *self, uint32_t level, int64_t now
     for (; first < self->count && self->list[first].start / length < (now - levels[level].age) / length;
          first++) {
         uint32_t end = first + 1;
-        while (end < self->count && self->list[end].start / length == self->list[first].start / length)
+        const int64_t absence = pg_absences_next(&self->absences, self->list[first].start);
+        while (end < self->count && self->list[end].start / length == self->list[first].start / length &&
+               self->list[end].start < absence)
             end++;
         merge_stretches(self, first, end, level);
     }
@@ -189,13 +196,14 @@ static void age(pg_conversation_history *self) {
     uint32_t top = 1;
     while (top + 1 < LEVELS && levels[top + 1].age < self->desc.keep)
         top++;
-    const int64_t length = levels[top].length,
-                  kept_from = (PG_MAX(now - self->desc.keep, 0) + length - 1) / length * length;
+    const int64_t kept_from =
+        pg_absences_reach_back(&self->absences, now, self->desc.keep, levels[top].length);
     uint32_t forgotten = 0;
     while (forgotten < self->count && self->list[forgotten].start < kept_from)
         forgotten++;
     pthread_mutex_lock(&self->lock);
     self->kept_from = PG_MAX(self->kept_from, kept_from);
+    pg_absences_drop_until(&self->absences, self->kept_from);
     if (forgotten)
         replace(self, 0, forgotten, NULL);
     pthread_mutex_unlock(&self->lock);
@@ -223,6 +231,22 @@ void pg_conversation_history_advance(pg_conversation_history *self, int64_t time
     self->tick = tick;
     pthread_mutex_unlock(&self->lock);
     if (self->desc.keep && time / PG_SECOND != second)
+        age(self);
+}
+
+void pg_conversation_history_resume(pg_conversation_history *self, int64_t time, int64_t origin) {
+    pthread_mutex_lock(&self->lock);
+    pg_absences_resume(&self->absences, time, origin);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void pg_conversation_history_note_origin(pg_conversation_history *self, int64_t origin) {
+    if (!self->desc.keep || !self->absences.run_start)
+        return;
+    pthread_mutex_lock(&self->lock);
+    const bool was_absent = pg_absences_note_origin(&self->absences, origin);
+    pthread_mutex_unlock(&self->lock);
+    if (was_absent)
         age(self);
 }
 
@@ -278,6 +302,7 @@ void pg_conversation_history_move_back(pg_conversation_history *self, int64_t by
     }
     self->tick = PG_MAX(self->tick - by / PG_TICK, 0);
     self->kept_from = PG_MAX(self->kept_from - by, 0);
+    pg_absences_move_back(&self->absences, by);
 }
 
 static bool touches(const stretch *each, const pg_conversation_span *span) {
@@ -366,4 +391,8 @@ void pg_conversation_history_serialize(void *history, pg_serial *serial) {
     const uint32_t count = pg_serial_below(serial, self->count, MOST_SAVED_STRETCHES);
     for (uint32_t at = 0; at < count && !serial->failed; at++)
         transfer_stretch(self, serial->reading ? &(stretch){0} : &self->list[at], serial);
+}
+
+void pg_conversation_history_serialize_absences(void *history, pg_serial *serial) {
+    pg_absences_serialize(&((pg_conversation_history *)history)->absences, serial);
 }

@@ -131,6 +131,8 @@ bool pg_model_load(pg_model *model, pg_sections *sections, pg_error *error) {
     free(section.bytes);
     pg_sections_transfer(sections, PG_SECTION_CONVERSATIONS, pg_conversation_history_serialize,
                          model->conversations);
+    pg_sections_transfer(sections, PG_SECTION_ABSENCES, pg_conversation_history_serialize_absences,
+                         model->conversations);
     return !fault || pg_fail(error, "the totals and history are damaged: %s", fault);
 }
 

@@ -126,7 +126,10 @@ void pg_model_save(pg_model *model, pg_sections *sections) {
                              put_history, &from);
     }
     pg_bucket_release(present);
-    if (pg_conversation_history_is_kept(model->conversations))
-        pg_sections_transfer(sections, PG_SECTION_CONVERSATIONS, pg_conversation_history_serialize,
-                             model->conversations);
+    if (!pg_conversation_history_is_kept(model->conversations))
+        return;
+    pg_sections_transfer(sections, PG_SECTION_CONVERSATIONS, pg_conversation_history_serialize,
+                         model->conversations);
+    pg_sections_transfer(sections, PG_SECTION_ABSENCES, pg_conversation_history_serialize_absences,
+                         model->conversations);
 }

@@ -6,7 +6,7 @@ import signal
 import struct
 
 import state_format
-from harness import ROOT, Case, pcap, run, tcp_frame, udp_frame
+from harness import EPOCH, ROOT, Case, pcap, run, tcp_frame, udp_frame
 from probe import Probe
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -197,3 +197,31 @@ class StateFormats(Case):
             probe = Probe(self, self.file("none.pcap", pcap([])), "--state", self.state, *options)
             probe.stop(signal.SIGKILL)
             self.assertEqual("conversations" in state_format.unpack(self.state.read_bytes()), kept, options)
+
+    def names_kept(self, hours, *options, seconds=1):
+        """Adds a capture for each of those hours after EPOCH. Gives the numbers of those whose names are left."""
+        self.state = self.file("wall.state", b"")
+        self.state.unlink()
+        for number, hour in enumerate(hours):
+            request = tcp_frame(40000 + number, 80, b"GET / HTTP/1.1\r\nHost: run%d.example\r\n\r\n" % number)
+            packets = [(hour * HOUR + second, request) for second in (0, seconds)]
+            self.assertEqual(self.play(packets, *options).returncode, 0)
+        saved = state_format.unpack(self.state.read_bytes())["conversations"]
+        return [number for number in range(len(hours)) if b"run%d.example" % number in saved]
+
+    def test_hosts_age_between_runs_by_their_stamps(self):
+        self.assertEqual(self.names_kept([0, 24, 47]), [0, 1, 2])
+        self.assertEqual(self.names_kept([0, 24, 71]), [1, 2])
+        self.assertEqual(self.names_kept([0, 24, 73]), [2])
+        self.assertEqual(self.names_kept([0, 2, 4], "--keep-hosts", 3), [1, 2])
+        self.assertEqual(self.names_kept([0, 23, 46, 69, 92], seconds=HOUR), [2, 3, 4])
+
+    def test_hosts_age_within_a_run_from_where_their_stamps_left_them(self):
+        self.assertEqual(self.names_kept([0, 30, 38], seconds=7 * HOUR), [0, 1, 2])
+        self.assertEqual(self.names_kept([0, 30, 49], seconds=7 * HOUR), [1, 2])
+
+    def test_stamps_that_go_back_or_are_unknown_lose_no_hosts(self):
+        zero, future = -EPOCH / HOUR, 70 * 365 * 24
+        for hours in [100, 0, 101], [zero, 0, 1], [0, zero, 1], [0, future, 1]:
+            self.assertEqual(self.names_kept(hours), [0, 1, 2], hours)
+        self.assertEqual(self.names_kept([0, future, 49]), [2])

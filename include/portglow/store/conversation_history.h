@@ -20,6 +20,10 @@ void pg_conversation_history_configure(pg_conversation_history *self,
                                        const pg_conversation_history_desc *desc);
 /* For one that has kept nothing so far: what came before `time` is unknown, rather than quiet. */
 void pg_conversation_history_start_at(pg_conversation_history *self, int64_t time);
+/* These two let the time between runs count towards `keep`. An origin is the stamp of time 0, or 0: first as
+ * the saved state has it, for a run that begins at `time`, and then as that run's packets have it. */
+void pg_conversation_history_resume(pg_conversation_history *self, int64_t time, int64_t origin);
+void pg_conversation_history_note_origin(pg_conversation_history *self, int64_t origin);
 /* Makes it the same as `from`, with which it shares the summaries. */
 void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from);
 
@@ -48,5 +52,7 @@ pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *s
 uint64_t pg_conversation_history_charge(pg_conversation_history *self, int32_t change);
 
 #define PG_SECTION_CONVERSATIONS "conversations"
+#define PG_SECTION_ABSENCES "absences"
 bool pg_conversation_history_is_kept(const pg_conversation_history *self);
 void pg_conversation_history_serialize(void *history, pg_serial *serial); /* with no writer at work */
+void pg_conversation_history_serialize_absences(void *history, pg_serial *serial);
