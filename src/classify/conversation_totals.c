@@ -15,7 +15,8 @@ enum {
     MOST_CONVERSATIONS = PG_EXACT_CONVERSATIONS / 4 * 5,
     MOST_HOSTS = 2 * PG_EXACT_HOSTS,
     AT_ONCE = 4096, /* records that are shared out together */
-    GATHERED_HOSTS = 2048
+    GATHERED_HOSTS = 2048,
+    KEPT_NAMES = 1 << 15 /* the longest of which take a sixth of their table */
 };
 
 typedef struct shard {
@@ -244,6 +245,48 @@ pg_conversation_ranking pg_conversation_totals_rank(const pg_conversation_totals
     }
     free(ranked);
     return ranking;
+}
+
+/* A GPU that fails here fails again in pg_conversation_totals_finish, which accounts for it. */
+static void fetch_from_gpus(pg_conversation_totals *totals) {
+    pthread_mutex_lock(&totals->lock);
+    for (uint32_t at = 0; at < totals->resident_count; at++)
+        pg_resident_conversations_drain(totals->resident[at].table, &(pg_counter){0}, &(pg_error){0});
+    pthread_mutex_unlock(&totals->lock);
+}
+
+/* While records are being added. Fills `list`, which has room for KEPT_NAMES, and returns how many. */
+static uint32_t heaviest_so_far(pg_conversation_totals *totals, pg_conversation_info *list) {
+    const pg_conversation_table *tables[MOST_SHARDS];
+    pg_ranked *ranked = pg_alloc(KEPT_NAMES, sizeof *ranked);
+    for (uint32_t number = 0; number < totals->shard_count; number++) {
+        pthread_mutex_lock(&totals->conversations[number].lock);
+        tables[number] = &totals->conversations[number].table;
+    }
+    const uint32_t count = pg_conversation_tables_rank(
+        tables, totals->shard_count, (pg_rank_query){PG_UNIT_BITS, KEPT_NAMES, true}, ranked);
+    for (uint32_t at = 0; at < count; at++)
+        list[at] = pg_ranked_conversation(ranked[at]);
+    for (uint32_t number = 0; number < totals->shard_count; number++)
+        pthread_mutex_unlock(&totals->conversations[number].lock);
+    free(ranked);
+    return count;
+}
+
+static void look_up_heaviest(void *context, pg_names *names) {
+    pg_conversation_totals *totals = context;
+    fetch_from_gpus(totals);
+    pg_conversation_info *list = pg_alloc(KEPT_NAMES, sizeof *list);
+    for (uint32_t left = heaviest_so_far(totals, list); left; left--) {
+        const pg_conversation_info *row = &list[left - 1];
+        pg_names_conversation(names, row->transport, &row->client, row->client_port, &row->server,
+                              row->server_port);
+    }
+    free(list);
+}
+
+pg_name_keeper pg_conversation_totals_name_keeper(pg_conversation_totals *totals) {
+    return (pg_name_keeper){totals, look_up_heaviest};
 }
 
 pg_ranking pg_conversation_totals_rank_hosts(const pg_conversation_totals *totals, pg_side side, pg_unit unit,

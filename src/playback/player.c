@@ -122,6 +122,9 @@ static void create_parts(pg_player *player) {
         pg_conversation_history_start_at(pg_model_conversations(model), pg_model_time(model));
     pg_conversation_history_configure(pg_model_conversations(model),
                                       &(pg_conversation_history_desc){keep, desc->names, !file});
+    if (desc->names)
+        pg_names_set_keeper(desc->names, PG_KEEPER_HISTORY,
+                            pg_conversation_history_name_keeper(pg_model_conversations(model)));
     if (parts->source->kind == PG_SOURCE_FILE)
         pg_model_set_dense(model);
     player->run_start = desc->resume_only ? PG_LATEST_TIME : pg_model_time(model);
@@ -202,6 +205,8 @@ void pg_player_destroy(pg_player *player) {
     if (!player->desc.recording)
         pg_recording_destroy(player->parts.recording);
     pg_tick_dispatch_destroy(player->parts.dispatch);
+    if (player->desc.names)
+        pg_names_set_keeper(player->desc.names, PG_KEEPER_HISTORY, (pg_name_keeper){0});
     pg_store_destroy(player->parts.store);
     pg_timeline_destroy(player->parts.timeline);
     pg_command_queue_destroy(player->queue);

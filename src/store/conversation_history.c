@@ -345,6 +345,20 @@ pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *s
     return sum;
 }
 
+/* From a copy, so that the writer does not wait. */
+static void look_up_listed(void *context, pg_names *names) {
+    pg_conversation_history *copy = pg_conversation_history_create();
+    pg_conversation_history_assign(copy, context);
+    close_open(copy);
+    for (uint32_t at = 0; at < copy->count; at++)
+        pg_conversation_summary_keep_names(copy->list[at].summary, names);
+    pg_conversation_history_destroy(copy);
+}
+
+pg_name_keeper pg_conversation_history_name_keeper(pg_conversation_history *self) {
+    return (pg_name_keeper){self, look_up_listed};
+}
+
 /* Whether it is the first charge, or the last refund. */
 static bool change_charges(uint32_t *charges, int32_t change) {
     *charges += (uint32_t)change;

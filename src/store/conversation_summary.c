@@ -168,6 +168,13 @@ static pg_name name_of(pg_names *names, const pg_conversation *record) {
                                  info.server_port);
 }
 
+void pg_conversation_summary_keep_names(const pg_conversation_summary *summary, pg_names *names) {
+    const pg_summary_list *list = &summary->lists[PG_LIST_CONVERSATIONS];
+    for (const pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++)
+        if (!entry->name)
+            name_of(names, &entry->record);
+}
+
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
                                                        uint32_t rows, pg_names *names) {
     pg_summary_entry entries[PG_SUMMARY_LISTS][2 * PG_MOST_SUMMARY_ROWS];

@@ -98,6 +98,26 @@ class Conversations(Case):
         self.assertFalse(self.report(*flood, "--threads", 1)["names_complete"])
         self.assertIn("some may be missing", run(*flood, "--threads", 1, "--report", "text").stdout)
 
+    def test_a_flood_of_names_leaves_the_heavy_conversation_its_own(self):
+        """Long names, so that fewer fill the table: it holds about 200,000 of these."""
+        transfer = [tcp_frame(40000, 80, REQUEST, src=HIGH, dst=LOW)]
+        transfer += [tcp_frame(80, 40000, bytes(1400), src=LOW, dst=HIGH)] * 20
+        request = b"GET / HTTP/1.1\r\nHost: %d" + b".flood" * 40 + b"\r\n\r\n"
+        flood = [tcp_frame(1024 + at % 60000, 80, request % at, src=(10, 1, 0, at // 60000)) for at in range(330_000)]
+        capture = self.file("flood.pcap", pcap((at / 20_000, frame) for at, frame in enumerate(transfer + flood)))
+        ways = [("--threads", 1), ("--threads", 4), ("--alerts",)]
+        if run(self.mixed(), "--backend", "cuda", "--report", "json").returncode == 0:
+            ways.append(("--backend", "cuda"))
+        for options in ways:
+            with self.subTest(options=options):
+                report = self.report(capture, "--top-conversations", 1, *options)
+                self.assertEqual(report["conversations"][0]["name"], "wiki.example.org")
+                self.assertFalse(report["names_complete"])
+        for threads in 1, 4:
+            state = self.folder / f"{threads}.state"
+            self.report(capture, "--state", state, "--threads", threads)
+            self.assertTrue(b"wiki.example.org" in unpack(state.read_bytes())["conversations"], threads)
+
     def test_hosts_rank_by_the_unit(self):
         for unit, first in ("packets", "10.0.0.9"), ("bits", "10.0.0.7"):
             hosts = self.report(self.mixed(), "--top-hosts", 1, "--unit", unit)["hosts"]

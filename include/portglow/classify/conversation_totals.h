@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portglow/classify/classifier.h"
+#include "portglow/classify/names.h"
 #include "portglow/counters/conversation_ranking.h"
 
 /* So many at least are counted exactly. */
@@ -41,6 +42,9 @@ pg_batch_consumer pg_conversation_totals_batch_consumer(pg_conversation_totals *
 /* The table that stays on a GPU for these totals, made at the first call. NULL on failure. */
 pg_resident_conversations *pg_conversation_totals_on_gpu(pg_conversation_totals *totals, int32_t gpu,
                                                          pg_error *error);
+
+/* Keeps the names of the conversations that have the most bytes so far. */
+pg_name_keeper pg_conversation_totals_name_keeper(pg_conversation_totals *totals);
 
 /* Once, when nothing more will be added, and before any ranking. It fails where a GPU was lost with its
  * table; nothing is then called exact. */

@@ -39,6 +39,18 @@ void pg_names_destroy(pg_names *names); /* accepts NULL */
  * that is `headers_only`. Without previews, a batch that comes early costs far more. */
 pg_batch_consumer pg_names_consumer(pg_names *names);
 
+/* Knows which conversations are heavy. Before names have to give way, it is called on a consumer's thread,
+ * with nothing locked, to look up those that it will want. Calls may overlap. */
+typedef struct pg_name_keeper {
+    void *context;
+    void (*look_up)(void *context, pg_names *names);
+} pg_name_keeper;
+
+typedef enum pg_keeper_role { PG_KEEPER_HISTORY, PG_KEEPER_REPORT, PG_KEEPER_ROLES } pg_keeper_role;
+
+/* While the consumer is not running. A zeroed keeper is none. */
+void pg_names_set_keeper(pg_names *names, pg_keeper_role role, pg_name_keeper keeper);
+
 /* The rest may be called on any thread, while the consumer runs. A name that is looked up is kept longer. */
 
 /* The first TLS or QUIC server name or HTTP Host between these ends, whichever sent it. Otherwise the name

@@ -48,6 +48,9 @@ typedef struct pg_conversation_span {
 pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *self,
                                                       pg_conversation_span *span);
 
+/* Keeps the names of the conversations that it lists. */
+pg_name_keeper pg_conversation_history_name_keeper(pg_conversation_history *self);
+
 /* As pg_snapshot_charge for a `change` of 1, and pg_snapshot_refund for -1. */
 uint64_t pg_conversation_history_charge(pg_conversation_history *self, int32_t change);
 

@@ -41,6 +41,8 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversation
  * `rows` conversations in each unit. */
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
                                                        uint32_t rows, pg_names *names);
+/* Looks up the names that its conversations have yet to be given, so that those are kept longer. */
+void pg_conversation_summary_keep_names(const pg_conversation_summary *summary, pg_names *names);
 /* Copies the entries, and their names. */
 pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
                                                         const pg_summary_list lists[PG_SUMMARY_LISTS]);

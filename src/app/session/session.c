@@ -55,6 +55,9 @@ static bool open_consumers(pg_session *session, pg_error *error) {
             (pg_totals_wanted){options->top_conversations > 0, options->top_hosts > 0});
     if (pg_session_reads_names(session))
         session->traffic_names = pg_names_create(tunnels);
+    if (options->top_conversations)
+        pg_names_set_keeper(session->traffic_names, PG_KEEPER_REPORT,
+                            pg_conversation_totals_name_keeper(session->conversations));
     if (pg_session_draws(session) && !pg_recording_can_read_again(session->recording) &&
         !options->is_private && !options->keep_payloads)
         session->matched = pg_matched_packets_create(tunnels);

@@ -1,10 +1,11 @@
 #include "lru_table.h"
 
 #include <assert.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
-enum { SHARDS = 64, MALLOC_OVERHEAD = 16 };
+enum { SHARDS = 64, MALLOC_OVERHEAD = 16, TOLD_AT_ONCE = 4096 /* bytes */ };
 
 typedef struct pg_lru_entry {
     struct pg_lru_entry *next; /* in its bucket */
@@ -20,6 +21,8 @@ typedef struct pg_lru_shard {
     entry **buckets;
     uint32_t mask;
     size_t used, room;
+    size_t untold; /* bytes written that `until_warning` does not yet reflect */
+    pg_lru_table *table;
     uint64_t evicted;
     uint8_t apart[64]; /* keeps shards off one another's cache lines */
 } shard;
@@ -28,12 +31,16 @@ struct pg_lru_table {
     uint64_t secret; /* keeps senders from choosing keys that collide */
     entry **buckets;
     shard shards[SHARDS];
+    int64_t quarter;               /* of its bytes */
+    _Atomic int64_t until_warning; /* bytes */
 };
 
 pg_lru_table *pg_lru_create(size_t bytes, uint32_t buckets) {
     pg_lru_table *table = pg_alloc(1, sizeof *table);
     table->secret = (uint64_t)pg_now() ^ (uintptr_t)table;
     table->buckets = pg_alloc(buckets, sizeof(entry *));
+    table->quarter = (int64_t)bytes / 4;
+    atomic_init(&table->until_warning, 3 * table->quarter);
     for (uint32_t index = 0; index < SHARDS; index++) {
         shard *part = &table->shards[index];
         pthread_mutex_init(&part->lock, NULL);
@@ -41,6 +48,7 @@ pg_lru_table *pg_lru_create(size_t bytes, uint32_t buckets) {
         part->buckets = table->buckets + index * (buckets / SHARDS);
         part->mask = buckets / SHARDS - 1;
         part->room = bytes / SHARDS;
+        part->table = table;
     }
     return table;
 }
@@ -65,6 +73,20 @@ uint64_t pg_lru_evicted(pg_lru_table *table) {
         pthread_mutex_unlock(&part->lock);
     }
     return evicted;
+}
+
+bool pg_lru_take_warning(pg_lru_table *table) {
+    int64_t left = atomic_load_explicit(&table->until_warning, memory_order_relaxed);
+    return left <= 0 && atomic_compare_exchange_strong(&table->until_warning, &left, table->quarter);
+}
+
+static void note_written(shard *part, size_t bytes) {
+    part->used += bytes;
+    part->untold += bytes;
+    if (part->untold < TOLD_AT_ONCE)
+        return;
+    atomic_fetch_sub_explicit(&part->table->until_warning, (int64_t)part->untold, memory_order_relaxed);
+    part->untold = 0;
 }
 
 static uint64_t hash_of(const pg_name_key *key, uint64_t hash) {
@@ -121,7 +143,7 @@ void *pg_lru_reserve(pg_lru_place *place, uint32_t size) {
     memset((uint8_t *)item->value + kept, 0, size - kept);
     *place->link = item;
     TAILQ_INSERT_TAIL(&place->shard->by_use, item, by_use);
-    place->shard->used += cost_of(item);
+    note_written(place->shard, cost_of(item));
     return place->value = item->value;
 }
 

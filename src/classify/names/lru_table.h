@@ -26,6 +26,9 @@ typedef struct pg_lru_place {
 pg_lru_table *pg_lru_create(size_t bytes, uint32_t buckets);
 void pg_lru_destroy(pg_lru_table *table);
 uint64_t pg_lru_evicted(pg_lru_table *table);
+/* True for one caller once the table is three quarters full, and again whenever another quarter of it has
+ * been written. An entry that is used on each of those occasions does not give way. */
+bool pg_lru_take_warning(pg_lru_table *table);
 
 pg_lru_place pg_lru_open(pg_lru_table *table, const pg_name_key *key); /* counts as a use */
 /* Gives the key a value of at least this size, and returns it. It may move; new bytes are zero. */

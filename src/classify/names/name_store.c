@@ -26,6 +26,10 @@ uint64_t pg_name_store_forgotten(pg_name_store *store) {
            pg_lru_evicted(store->machines);
 }
 
+bool pg_name_store_take_warning(pg_name_store *store) {
+    return pg_lru_take_warning(store->conversations) || pg_lru_take_warning(store->answers);
+}
+
 static pg_name_key conversation_key(const pg_name_key *flow) {
     const int order = memcmp(&flow->address[0], &flow->address[1], sizeof(pg_address));
     const bool swap = order ? order > 0 : flow->port[0] > flow->port[1];

@@ -43,6 +43,7 @@ struct pg_names {
     pg_openings openings;
     pg_batch_order *order;
     worker *workers[PG_MOST_WORKERS];
+    pg_name_keeper keepers[PG_KEEPER_ROLES];
     _Atomic uint64_t skipped;
 };
 
@@ -372,6 +373,14 @@ static void preview(void *context, uint32_t number, const pg_batch *batch) {
     }
 }
 
+static void keep_heavy_names(pg_names *names) {
+    if (!pg_name_store_take_warning(&names->store))
+        return;
+    for (const pg_name_keeper *each = names->keepers; each < names->keepers + PG_KEEPER_ROLES; each++)
+        if (each->look_up)
+            each->look_up(each->context, names);
+}
+
 static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
     pg_names *const names = context;
     worker *const self = worker_of(names, number);
@@ -398,7 +407,12 @@ static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_er
         offer_held(self, held);
     if (self->shared.skipped)
         names->skipped += self->shared.skipped;
+    keep_heavy_names(names);
     return !self->failed;
+}
+
+void pg_names_set_keeper(pg_names *names, pg_keeper_role role, pg_name_keeper keeper) {
+    names->keepers[role] = keeper;
 }
 
 pg_batch_consumer pg_names_consumer(pg_names *names) {
