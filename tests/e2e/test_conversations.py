@@ -98,6 +98,14 @@ class Conversations(Case):
         self.assertFalse(self.report(*flood, "--threads", 1)["names_complete"])
         self.assertIn("some may be missing", run(*flood, "--threads", 1, "--report", "text").stdout)
 
+    def test_a_client_on_a_low_port_is_named(self):
+        """8080 outranks the client's port, and 50000 does not."""
+        for port in 8080, 50000:
+            frames = [*call(700, port, SYN, -SYN_ACK, ACK), tcp_frame(700, port, REQUEST, src=HIGH, dst=LOW)]
+            frames += call(700, port, -ACK) * 20
+            (got,) = self.report(self.capture(frames), "--top-conversations", 5)["conversations"]
+            self.assertEqual((got["client_port"], got["server_port"], got["name"]), (700, port, "wiki.example.org"))
+
     def test_a_flood_of_names_leaves_the_heavy_conversation_its_own(self):
         """Long names, so that fewer fill the table: it holds about 200,000 of these."""
         transfer = [tcp_frame(40000, 80, REQUEST, src=HIGH, dst=LOW)]

@@ -320,6 +320,27 @@ static void a_flood_of_initials_spends_only_its_own_budget(void **state) {
     named_free(&capture);
 }
 
+static void a_low_clients_split_hello_is_read_in_any_order(void **state) {
+    (void)state;
+    const named_flow low = {PG_TRANSPORT_TCP, CLIENT, 700, SERVER, 8443};
+    const pg_payload hello = named_records("tls.example", 1000, 300);
+    named_capture capture = {0};
+    named_add_syn(&capture, low, 7);
+    for (uint32_t from = 0; from < hello.size; from += 400)
+        named_add_part(&capture, low, 7, &hello, from, from + 400);
+    for (uint32_t turn = 0; turn < 2 * capture.count; turn++) {
+        uint32_t order[8];
+        for (uint32_t at = 0; at < capture.count; at++)
+            order[at] = (turn + (turn < capture.count ? at : capture.count - at)) % capture.count;
+        sharing shared = {pg_names_create(PG_TUNNELS_OUTER), &capture, order, 1, capture.count, true};
+        preview_batches(&shared);
+        take_batches(&shared);
+        assert_name(name_of(shared.names, low), PG_NAME_TLS, "tls.example");
+        pg_names_destroy(shared.names);
+    }
+    named_free(&capture);
+}
+
 static void names_that_nobody_looks_up_give_way(void **state) {
     (void)state;
     enum { ROUNDS = 40, A_ROUND = 4000 };
@@ -456,6 +477,7 @@ int main(void) {
         cmocka_unit_test(the_best_source_and_then_the_packet_number_decide),
         cmocka_unit_test(every_version_of_quic_is_read_as_tshark_reads_it),
         cmocka_unit_test(a_flood_of_initials_spends_only_its_own_budget),
+        cmocka_unit_test(a_low_clients_split_hello_is_read_in_any_order),
         cmocka_unit_test(names_that_nobody_looks_up_give_way),
         cmocka_unit_test(a_gap_is_not_waited_for_for_ever),
         cmocka_unit_test(a_hello_among_a_flood_of_syns_is_waited_for),

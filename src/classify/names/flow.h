@@ -6,7 +6,7 @@
 
 #include "portglow/packet/decode.h"
 
-enum { PG_PORT_DNS = 53, PG_PORT_DHCP_SERVER = 67, PG_PORT_MDNS = 5353 };
+enum { PG_PORT_FTP_DATA = 20, PG_PORT_DNS = 53, PG_PORT_DHCP_SERVER = 67, PG_PORT_MDNS = 5353 };
 
 static inline uint32_t pg_be32_at(const uint8_t *bytes) {
     uint32_t word;
@@ -39,6 +39,14 @@ static inline uint64_t pg_flow_hash_of(const uint8_t *bytes, const pg_decoded *p
 /* Most bytes go this way, and their payloads are not even fetched. */
 static inline bool pg_is_from_server(uint32_t src, uint32_t dst) {
     return ((src - PG_SYSTEM_PORTS) & (PG_SYSTEM_PORTS - 1 - dst)) >> 31;
+}
+
+/* A SYN that shows pg_is_from_server to be wrong about its flow. In active FTP the server calls. */
+static inline bool pg_is_low_client_syn(const pg_decoded *packet) {
+    return packet->transport == PG_TRANSPORT_TCP && packet->has_ports && packet->detail != PG_ABSENT &&
+           (packet->detail & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN &&
+           packet->port[PG_SIDE_SRC] != PG_PORT_FTP_DATA &&
+           pg_is_from_server(packet->port[PG_SIDE_SRC], packet->port[PG_SIDE_DST]);
 }
 
 static inline bool pg_may_name_addresses(uint32_t src, uint32_t dst) {

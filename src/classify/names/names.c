@@ -6,6 +6,7 @@
 
 #include "batch_order.h"
 #include "flow.h"
+#include "low_clients.h"
 #include "openings.h"
 #include "parsers.h"
 #include "sieve.h"
@@ -29,6 +30,7 @@ typedef struct worker {
     pg_error *error;
     bool failed;
     candidates notable, waiting; /* the candidates that the scan found, and those that are to be held */
+    candidates unannounced;      /* those of low clients, whose openings no preview sees */
 
     const pg_descriptor *previewed; /* the start of the batch that `batch` is part of, or NULL */
     pg_sieve sieve;
@@ -41,6 +43,7 @@ struct pg_names {
     pg_tunnels tunnels;
     pg_name_store store;
     pg_openings openings;
+    pg_low_clients low_clients;
     pg_batch_order *order;
     worker *workers[PG_MOST_WORKERS];
     pg_name_keeper keepers[PG_KEEPER_ROLES];
@@ -65,6 +68,7 @@ void pg_names_destroy(pg_names *names) {
             pg_sieve_free(&(*each)->sieve);
             free((*each)->notable.list);
             free((*each)->waiting.list);
+            free((*each)->unannounced.list);
             free((*each)->announced.list);
             free(*each);
         }
@@ -185,11 +189,10 @@ static void scan_udp(worker *self, uint32_t index, const uint8_t *bytes, const p
         read_google_quic(self, index);
 }
 
-static void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
+static void scan_client_segment(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet,
+                                candidates *found) {
     const uint8_t *const payload = bytes + packet->payload;
-    if (packet->port[PG_SIDE_SRC] == PG_PORT_DNS && packet->payload_length)
-        read_addresses((naming_packet){self, index, bytes, packet}, pg_dns_parse_tcp);
-    if (is_from_server(packet) || packet->detail == PG_ABSENT)
+    if (packet->detail == PG_ABSENT)
         return;
     if ((packet->detail & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN)
         watch_from_syn(self, index, pg_flow_hash_of(bytes, packet), sequence_of(bytes, packet));
@@ -201,7 +204,30 @@ static void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const p
         if (pg_tls_starts_hello(payload) || pg_http_may_start_request(payload))
             read_tcp_opening(self, index);
     }
-    add_candidate(&self->notable, pg_flow_hash_of(bytes, packet), index);
+    add_candidate(found, pg_flow_hash_of(bytes, packet), index);
+}
+
+static void scan_tcp(worker *self, uint32_t index, const uint8_t *bytes, const pg_decoded *packet) {
+    if (packet->port[PG_SIDE_SRC] == PG_PORT_DNS && packet->payload_length)
+        read_addresses((naming_packet){self, index, bytes, packet}, pg_dns_parse_tcp);
+    if (!is_from_server(packet))
+        scan_client_segment(self, index, bytes, packet, &self->notable);
+}
+
+/* This decodes every packet, but only in the minutes after a low client's SYN. */
+static void scan_low_clients(worker *self) {
+    const pg_batch *const batch = self->batch;
+    const pg_low_clients *const clients = &self->names->low_clients;
+    if (!batch->count ||
+        !pg_low_clients_any(clients, PG_MIN(batch->stamps[0], batch->stamps[batch->count - 1])))
+        return;
+    for (uint32_t index = 0; index < batch->count; index++) {
+        const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
+        const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
+        if (packet.transport == PG_TRANSPORT_TCP && packet.has_ports && is_from_server(&packet) &&
+            pg_low_clients_has(clients, pg_flow_hash_of(bytes, &packet), batch->stamps[index]))
+            scan_client_segment(self, index, bytes, &packet, &self->unannounced);
+    }
 }
 
 /* The batch starts at `first` of the one that was sifted. */
@@ -216,6 +242,16 @@ static void scan(worker *self, uint32_t first) {
             scan_tcp(self, index, bytes, &packet);
         else if (packet.transport == PG_TRANSPORT_UDP && packet.payload_length)
             scan_udp(self, index, bytes, &packet);
+    }
+}
+
+static void sift(worker *self, const pg_batch *batch) {
+    pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
+    for (uint32_t index = 0;
+         (index = pg_sieve_next(self->sieve.low_syns, index, batch->count)) < batch->count; index++) {
+        const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
+        const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
+        pg_low_clients_add(&self->names->low_clients, pg_flow_hash_of(bytes, &packet), batch->stamps[index]);
     }
 }
 
@@ -292,6 +328,9 @@ static void offer_candidates(worker *self, uint32_t first, bool is_early) {
                                                                                       : ALL_WAIT;
     for (uint32_t at = 0; at < self->notable.count; at++)
         offer_candidate(self, self->notable.list[at].flow_hash, self->notable.list[at].index, which);
+    for (uint32_t at = 0; at < self->unannounced.count; at++)
+        offer_candidate(self, self->unannounced.list[at].flow_hash, self->unannounced.list[at].index,
+                        is_early ? ALL_WAIT : NONE_WAIT);
     const pg_sifted *const last = pg_sieve_segment_from(&self->sieve, first + self->batch->count);
     for (const pg_sifted *each = pg_sieve_segment_from(&self->sieve, first);
          (each = which == ALL_WAIT ? each : next_wanted(&self->names->openings, each, last)) < last; each++)
@@ -368,7 +407,7 @@ static void preview(void *context, uint32_t number, const pg_batch *batch) {
     withdraw_before(self, UINT32_MAX);
     self->previewed = batch->descriptors;
     if (!batch->headers_only) {
-        pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
+        sift(self, batch);
         announce(self, batch);
     }
 }
@@ -388,11 +427,13 @@ static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_er
     self->error = error;
     self->failed = false;
     self->shared.skipped = self->shared.left_unfinished = self->notable.count = self->waiting.count = 0;
+    self->unannounced.count = 0;
     const uint32_t first = self->previewed ? (uint32_t)(batch->descriptors - self->previewed) : 0;
     if (!batch->headers_only) {
         if (!self->previewed)
-            pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
+            sift(self, batch);
         scan(self, first);
+        scan_low_clients(self);
         withdraw_before(self, first + batch->count);
     }
 

@@ -52,6 +52,10 @@ sift_any(const pg_sieve *sieve, pg_sifted *next, const pg_batch *batch, uint32_t
     const bool names_addresses = is_tcp ? src == PG_PORT_DNS : pg_may_name_addresses(src, dst);
     if (names_addresses)
         mark_notable(sieve, index);
+    if (pg_is_low_client_syn(&packet)) {
+        mark_opener(sieve, index);
+        sieve->low_syns[index / BITS] |= UINT64_C(1) << index % BITS;
+    }
     if (pg_is_from_server(src, dst) || (names_addresses && !is_tcp))
         return next;
     const bool is_syn = packet.detail != PG_ABSENT && packet.detail & PG_TCP_SYN;
@@ -117,10 +121,12 @@ void pg_sieve_sift(pg_sieve *sieve, const pg_batch *batch, pg_tunnels tunnels) {
         sieve->room = batch->count + batch->count / 8 + 1;
         sieve->notable = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->notable);
         sieve->openers = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->openers);
+        sieve->low_syns = pg_alloc(sieve->room / BITS + 1, sizeof *sieve->low_syns);
         sieve->segments = pg_alloc(sieve->room, sizeof *sieve->segments);
     }
     memset(sieve->notable, 0, (batch->count / BITS + 1) * sizeof *sieve->notable);
     memset(sieve->openers, 0, (batch->count / BITS + 1) * sizeof *sieve->openers);
+    memset(sieve->low_syns, 0, (batch->count / BITS + 1) * sizeof *sieve->low_syns);
     sieve->segment_count = (uint32_t)(sift_packets(sieve, batch, tunnels) - sieve->segments);
 }
 
@@ -139,5 +145,6 @@ const pg_sifted *pg_sieve_segment_from(const pg_sieve *sieve, uint32_t index) {
 void pg_sieve_free(pg_sieve *sieve) {
     free(sieve->notable);
     free(sieve->openers);
+    free(sieve->low_syns);
     free(sieve->segments);
 }

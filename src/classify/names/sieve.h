@@ -15,7 +15,8 @@ typedef struct pg_sieve {
     uint64_t *notable;   /* a bit a packet */
     pg_sifted *segments; /* in order, and none of them notable */
     uint32_t segment_count;
-    uint64_t *openers; /* those of the notable that may begin an opening */
+    uint64_t *openers;  /* those of the notable that may begin an opening */
+    uint64_t *low_syns; /* those of the openers that pass pg_is_low_client_syn */
     uint32_t room;
 } pg_sieve;
 
