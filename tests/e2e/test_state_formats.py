@@ -198,6 +198,16 @@ class StateFormats(Case):
             probe.stop(signal.SIGKILL)
             self.assertEqual("conversations" in state_format.unpack(self.state.read_bytes()), kept, options)
 
+    def test_a_private_run_keeps_the_hosts_of_saved_alerts_and_shows_none(self):
+        self.use("version-2.state")
+        for kind in "text", "json", "csv":
+            result = self.play(tagged(), "--private", "--alerts", "--report", kind)
+            self.assertEqual(result.returncode, 0)
+            self.assertNotIn("203.0.113.7", result.stdout + result.stderr)
+        alerts = self.report("--state", self.state, "--alerts")["alerts"]
+        self.assertEqual(alerts[1]["hosts"]["src"][0], {"address": "203.0.113.7", "packets": 3000})
+        self.assertIn("keep their hosts in the state file", " ".join(run("--help").stdout.split()))
+
     def names_kept(self, hours, *options, seconds=1):
         """Adds a capture for each of those hours after EPOCH. Gives the numbers of those whose names are left."""
         self.state = self.file("wall.state", b"")

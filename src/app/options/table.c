@@ -98,7 +98,7 @@ const pg_option pg_option_table[] = {
     {.name = "show-hosts", FIELD(FLAG, show_hosts),
      .help = "Let addresses and names onto the overview, the banner and --rotate."},
     {.name = "private", FIELD(FLAG, is_private),
-     .help = "Never show or write an address, a name or a payload."},
+     .help = "Never show or record an address, a name or a payload. Alerts that earlier runs saved keep their hosts in the state file, unseen."},
 
     {.group = "Replay", .name = "speed", FIELD(SPEED, speed), .value = "X|max", .preset = "1",
      .least = 0.001, .most = 1e9,
