@@ -288,6 +288,7 @@ static void a_file_of_years_forgets_hosts_only_when_saved(void **state) {
         app_press("End");
         assert_int_equal(diagram()->total, saves ? 6 : 51 + 29 * 6);
         assert_int_equal(on_screen("early") != NULL, !saves);
+        assert_int_equal(pg_session_finish(&app.session, NULL), 0);
         stop(state);
     }
 }
