@@ -102,6 +102,7 @@ static pg_model *open_model(const pg_player_desc *desc, uint64_t history_bytes, 
     const int64_t next_tick = (pg_model_time(model) / PG_TICK + 1) * PG_TICK;
     const int64_t now = live && desc->resume_origin > 0 ? pg_stamp_now() - desc->resume_origin : 0;
     pg_model_resume(model, PG_MAX(next_tick, pg_time_sum(now, PG_TICK / 2) / PG_TICK * PG_TICK));
+    pg_conversation_history_resume(pg_model_conversations(model), pg_model_time(model), desc->resume_origin);
     return model;
 }
 
@@ -123,6 +124,9 @@ static void create_parts(pg_player *player) {
         pg_conversation_history_start_at(pg_model_conversations(model), pg_model_time(model));
     pg_conversation_history_configure(pg_model_conversations(model),
                                       &(pg_conversation_history_desc){keep, desc->names, !file});
+    if (desc->names)
+        pg_names_set_keeper(desc->names, PG_KEEPER_HISTORY,
+                            pg_conversation_history_name_keeper(pg_model_conversations(model)));
     if (parts->source->kind == PG_SOURCE_FILE)
         pg_model_set_dense(model);
     player->run_start = desc->resume_only ? PG_LATEST_TIME : pg_model_time(model);
@@ -203,6 +207,8 @@ void pg_player_destroy(pg_player *player) {
     if (!player->desc.recording)
         pg_recording_destroy(player->parts.recording);
     pg_tick_dispatch_destroy(player->parts.dispatch);
+    if (player->desc.names)
+        pg_names_set_keeper(player->desc.names, PG_KEEPER_HISTORY, (pg_name_keeper){0});
     pg_store_destroy(player->parts.store);
     pg_timeline_destroy(player->parts.timeline);
     pg_command_queue_destroy(player->queue);

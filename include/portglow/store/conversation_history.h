@@ -20,6 +20,10 @@ void pg_conversation_history_configure(pg_conversation_history *self,
                                        const pg_conversation_history_desc *desc);
 /* For one that has kept nothing so far: what came before `time` is unknown, rather than quiet. */
 void pg_conversation_history_start_at(pg_conversation_history *self, int64_t time);
+/* These two let the time between runs count towards `keep`. An origin is the stamp of time 0, or 0: first as
+ * the saved state has it, for a run that begins at `time`, and then as that run's packets have it. */
+void pg_conversation_history_resume(pg_conversation_history *self, int64_t time, int64_t origin);
+void pg_conversation_history_note_origin(pg_conversation_history *self, int64_t origin);
 /* Makes it the same as `from`, with which it shares the summaries. */
 void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from);
 
@@ -44,9 +48,14 @@ typedef struct pg_conversation_span {
 pg_conversation_summary *pg_conversation_history_read(pg_conversation_history *self,
                                                       pg_conversation_span *span);
 
+/* Keeps the names of the conversations that it lists. */
+pg_name_keeper pg_conversation_history_name_keeper(pg_conversation_history *self);
+
 /* As pg_snapshot_charge for a `change` of 1, and pg_snapshot_refund for -1. */
 uint64_t pg_conversation_history_charge(pg_conversation_history *self, int32_t change);
 
 #define PG_SECTION_CONVERSATIONS "conversations"
+#define PG_SECTION_ABSENCES "absences"
 bool pg_conversation_history_is_kept(const pg_conversation_history *self);
 void pg_conversation_history_serialize(void *history, pg_serial *serial); /* with no writer at work */
+void pg_conversation_history_serialize_absences(void *history, pg_serial *serial);
