@@ -211,13 +211,15 @@ static void plain_packets_are_listed_as_the_decoder_has_them(void **state) {
         memcpy(bytes + FRAME, (uint8_t[16]){[12] = 0x81, 0, 0, 7}, 16);
         memcpy(bytes + FRAME + 16, bytes + 12, FRAME - 12);
         const uint32_t captured = turn % 7 ? FRAME : 30 + turn % 24, length = turn % 5 ? FRAME : turn % 99;
-        const pg_descriptor descriptors[] = {{0, captured, length, PG_LINK_ETHERNET},
-                                             {FRAME, captured + 4, length + 4, PG_LINK_ETHERNET}};
-        pg_tcp_packets_list(&packets, &(pg_batch){bytes, descriptors, .count = 2},
+        pg_descriptor descriptors[8] = {0}; /* as many as the short cut takes at once */
+        descriptors[turn / 4 % 8] = (pg_descriptor){0, captured, length, PG_LINK_ETHERNET};
+        descriptors[(turn / 4 + 3) % 8] = (pg_descriptor){FRAME, captured + 4, length + 4, PG_LINK_ETHERNET};
+        pg_tcp_packets_list(&packets, &(pg_batch){bytes, descriptors, .count = PG_COUNT(descriptors)},
                             turn % 3 ? PG_TUNNELS_OUTER : PG_TUNNELS_INNER, pg_rules_or_default(NULL));
         const pg_tcp_packet *list = packets.list;
-        assert_true(packets.count == 0 || (packets.count == 2 && list[0].ends == list[1].ends &&
-                                           list[0].flags == list[1].flags && list[0].syn == list[1].syn));
+        assert_true(packets.count == 0 ||
+                    (packets.count == 2 && list[0].index < list[1].index && list[0].ends == list[1].ends &&
+                     list[0].flags == list[1].flags && list[0].syn == list[1].syn));
         listed += packets.count / 2;
     }
     assert_in_range(listed, 100000, 350000);

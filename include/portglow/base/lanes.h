@@ -1,0 +1,60 @@
+/* Vectors that look at the headers of eight packets at once. For the host only. */
+#pragma once
+
+#include <assert.h>
+#include <string.h>
+
+#include "portglow/base/base.h"
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first of a pair of bytes is the low one");
+
+enum { PG_LANES = 8 };
+
+/* A number for each packet. A comparison gives -1 where it holds. */
+typedef int16_t pg_lanes __attribute__((vector_size(PG_LANES * sizeof(int16_t))));
+typedef uint16_t pg_unsigned_lanes __attribute__((vector_size(sizeof(pg_lanes))));
+typedef int8_t pg_narrow_lanes __attribute__((vector_size(PG_LANES)));
+
+/* Weaves together the first or second halves of two vectors, in one instruction. */
+static inline pg_lanes pg_lanes_weave(pg_lanes a, pg_lanes b, bool second) {
+    return second ? (pg_lanes){a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]}
+                  : (pg_lanes){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]};
+}
+
+/* Sixteen bytes of each packet, as eight vectors of pairs of bytes. Three rounds of weaving transpose them,
+ * and the compiler drops what is not used. */
+static inline __attribute__((always_inline)) void
+pg_lanes_read_pairs(pg_lanes pairs[PG_LANES], const uint8_t *const packets[PG_LANES], uint32_t at) {
+#pragma GCC unroll 8
+    for (uint32_t lane = 0; lane < PG_LANES; lane++)
+        memcpy(&pairs[lane], packets[lane] + at, sizeof(pg_lanes));
+#pragma GCC unroll 3
+    for (uint32_t round = 0; round < 3; round++) {
+        pg_lanes woven[PG_LANES];
+#pragma GCC unroll 8
+        for (uint32_t row = 0; row < PG_LANES; row++)
+            woven[row] = pg_lanes_weave(pairs[row / 2], pairs[row / 2 + PG_LANES / 2], row % 2);
+#pragma GCC unroll 8
+        for (uint32_t row = 0; row < PG_LANES; row++)
+            pairs[row] = woven[row];
+    }
+}
+
+static inline pg_lanes pg_lanes_first(pg_lanes pairs) {
+    return pairs & 0xff;
+}
+
+static inline pg_lanes pg_lanes_second(pg_lanes pairs) {
+    return (pg_lanes)((pg_unsigned_lanes)pairs >> 8);
+}
+
+static inline pg_lanes pg_lanes_be16(pg_lanes pairs) {
+    return (pg_lanes)((pg_unsigned_lanes)pairs << 8) | pg_lanes_second(pairs);
+}
+
+static inline uint64_t pg_lanes_bits(pg_lanes truths) {
+    const pg_narrow_lanes narrow = __builtin_convertvector(truths, pg_narrow_lanes);
+    uint64_t word;
+    memcpy(&word, &narrow, sizeof word);
+    return (word & UINT64_C(0x8040201008040201)) * UINT64_C(0x0101010101010101) >> 56;
+}
