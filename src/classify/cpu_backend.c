@@ -7,7 +7,17 @@
 #include "portglow/base/timing.h"
 #include "portglow/packet/decode.h"
 
-enum { BURST = 128, PREFETCH_AHEAD = 8 };
+enum { BURST = 64 /* a bit each in a word */ };
+
+/* A plain packet is untagged IPv4 with no options. These are its offsets. */
+enum { TYPE = 12, IP = 14, LENGTH = IP + 2, FRAGMENT = IP + 6, PROTOCOL = IP + 9 };
+
+/* What the keys that go by port are made of. */
+typedef struct port_fields {
+    uint32_t length;
+    uint16_t port[PG_PORT_SIDES], detail;
+    uint8_t flags; /* the descriptor's */
+} port_fields;
 
 typedef struct cpu_backend {
     pg_classifier base;
@@ -37,39 +47,156 @@ static inline uint64_t *defer(uint64_t *packed, uint64_t *later, size_t key, uin
     return later + 1;
 }
 
+#define ADD(key) add(self, packed, key, length)
+#define DEFER(key) later = defer(packed, later, key, length)
+#define SKIP(key) (void)(key)
+
 /* pg_decode, with its two paths kept apart so that the usual packet's fields never leave the registers. */
-static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descriptor *descriptor,
-                        uint32_t count, uint32_t ahead) {
+static __attribute__((noinline)) void count_mixed(cpu_backend *self, const uint8_t *bytes,
+                                                  const pg_descriptor *descriptors, uint64_t chosen) {
     const pg_tunnels tunnels = self->tunnels;
     const pg_rules *const rules = self->rules;
     uint64_t *const packed = self->table.packed;
     uint64_t ports[BURST * (PG_PORT_SIDES + 1)], *later = ports;
-    for (const pg_descriptor *end = descriptor + count; descriptor != end; descriptor++) {
-        __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
+    for (; chosen; chosen &= chosen - 1) {
+        const pg_descriptor *const descriptor = &descriptors[(uint32_t)__builtin_ctzll(chosen)];
         const uint32_t length = descriptor->length;
         pg_walk walk = pg_walk_start(bytes + descriptor->offset, *descriptor, tunnels);
-#define ADD(key) add(self, packed, key, length)
-#define DEFER(key) later = defer(packed, later, key, length)
         if (PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && pg_decode_usual(&walk))) {
             pg_rules_apply(rules, walk.bytes, *descriptor, &walk.packet);
             PG_FOR_EACH_KEY_AND_PORT(&walk.packet, length, ADD, DEFER);
         } else {
-            add_any(self, bytes + descriptor->offset, descriptor);
+            add_any(self, walk.bytes, descriptor);
         }
-#undef DEFER
-#undef ADD
     }
 #pragma GCC unroll 4
     for (const uint64_t *port = ports; port != later; port++)
         add(self, packed, (uint32_t)*port, (uint32_t)(*port >> 32));
 }
 
+/* Asked in the decoder's own terms, so that the compiler can drop what the answers settle. */
+static inline __attribute__((always_inline)) bool is_plain(const pg_walk *walk, pg_transport transport) {
+    enum {
+        GROUP_ADDRESS = 1,
+        IPV4 = 0x0800,
+        NO_OPTIONS = 0x45,
+        MORE_FRAGMENTS = 0x2000,
+        FRAGMENT_OFFSET = 0x1fff
+    };
+    const uint32_t shortest = transport == PG_TRANSPORT_TCP ? IP + 40 : IP + 28;
+    if (!PG_LIKELY(walk->end >= shortest))
+        return false;
+    const uint32_t length = pg_walk_be16(walk, LENGTH);
+    return PG_LIKELY(pg_walk_be16(walk, TYPE) == IPV4) &&
+           PG_LIKELY(pg_walk_u8(walk, PROTOCOL) == (transport == PG_TRANSPORT_TCP ? PG_IP_TCP : PG_IP_UDP)) &&
+           PG_LIKELY(pg_walk_u8(walk, IP) == NO_OPTIONS) &&
+           PG_LIKELY(!(pg_walk_u8(walk, 0) & GROUP_ADDRESS)) &&
+           PG_LIKELY(!(pg_walk_be16(walk, FRAGMENT) & (MORE_FRAGMENTS | FRAGMENT_OFFSET))) &&
+           PG_LIKELY(length >= shortest - IP) && PG_LIKELY(IP + length <= walk->declared);
+}
+
+static inline pg_decoded packet_of(const port_fields *fields, pg_transport transport) {
+    return (pg_decoded){
+        .transport = transport,
+        .has_ports = true,
+        .port = {fields->port[PG_SIDE_SRC], fields->port[PG_SIDE_DST], fields->port[PG_SIDE_SERVICE]},
+        .detail = fields->detail};
+}
+
+/* Each loop fetches what the next one needs. */
+static inline __attribute__((always_inline)) void
+count_ports(cpu_backend *self, port_fields *first, const port_fields *end, pg_transport transport) {
+    const pg_rules *const rules = self->rules;
+    uint64_t *const packed = self->table.packed;
+#pragma GCC unroll 2
+    for (port_fields *fields = first; fields != end; fields++) {
+        const pg_decoded packet = packet_of(fields, transport);
+        const size_t service = pg_service_of(rules, (pg_descriptor){.flags = fields->flags}, &packet);
+        __builtin_prefetch(&packed[pg_key_port(transport, PG_SIDE_SERVICE, 0) + service], 1);
+        fields->port[PG_SIDE_SERVICE] = (uint16_t)service;
+    }
+    for (const port_fields *fields = first; fields != end; fields++) {
+        const pg_decoded packet = packet_of(fields, transport);
+        const uint32_t length = fields->length;
+        PG_FOR_EACH_KEY_AND_PORT(&packet, length, SKIP, ADD);
+    }
+}
+
+/* Counts those of the `chosen` that are plain packets of a constant transport, and returns the others. Their
+ * ports' ranks and counters are fetched at once, and used by count_ports. */
+static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *self, const uint8_t *bytes,
+                                                                  const pg_descriptor *descriptors,
+                                                                  uint64_t chosen, pg_transport transport) {
+    const pg_rules *const rules = self->rules;
+    uint64_t *const packed = self->table.packed, others = 0;
+    port_fields ports[BURST], *later = ports;
+    for (; chosen; chosen &= chosen - 1) {
+        const pg_descriptor *const descriptor = &descriptors[(uint32_t)__builtin_ctzll(chosen)];
+        const uint32_t length = descriptor->length;
+        pg_walk walk = pg_walk_start(bytes + descriptor->offset, *descriptor, PG_TUNNELS_OUTER);
+        if (!PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && is_plain(&walk, transport) &&
+                       pg_decode_usual(&walk))) {
+            others |= chosen & -chosen;
+            continue;
+        }
+        pg_decoded *const packet = &walk.packet;
+#pragma GCC unroll 2
+        for (uint32_t side = 0; side < PG_SIDES; side++) {
+            const size_t port = packet->port[side];
+            __builtin_prefetch(&rules->port_ranks[transport][port]);
+            __builtin_prefetch(&packed[pg_key_port(transport, (pg_side)side, 0) + port], 1);
+            later->port[side] = (uint16_t)port;
+        }
+        later->length = length;
+        later->detail = (uint16_t)packet->detail;
+        later->flags = descriptor->flags;
+        later++;
+        pg_rules_apply(rules, walk.bytes, *descriptor, packet);
+        packet->places[PG_SIDE_SRC] = 0; /* as it is, but now the compiler knows */
+        PG_FOR_EACH_KEY_AND_PORT(packet, length, ADD, SKIP);
+    }
+    count_ports(self, ports, later, transport);
+    return others;
+}
+
+#undef SKIP
+#undef DEFER
+#undef ADD
+
+static __attribute__((noinline)) uint64_t count_tcp(cpu_backend *self, const uint8_t *bytes,
+                                                    const pg_descriptor *descriptors, uint64_t chosen) {
+    return count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP);
+}
+
+static __attribute__((noinline)) uint64_t count_udp(cpu_backend *self, const uint8_t *bytes,
+                                                    const pg_descriptor *descriptors, uint64_t chosen) {
+    return count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP);
+}
+
+/* Whether TCP or UDP comes next cannot be foretold, and counts add up in any order. So the packets are first
+ * sorted, without a branch, by the byte where a plain one has its protocol. */
+static __attribute__((noinline)) void count_burst(cpu_backend *self, const uint8_t *bytes,
+                                                  const pg_descriptor *descriptors, uint32_t count,
+                                                  uint32_t ahead) {
+    uint64_t left = UINT64_MAX >> (BURST - count), tcp = 0;
+#pragma GCC unroll 4
+    for (const pg_descriptor *descriptor = descriptors + count; descriptor != descriptors;) {
+        descriptor--;
+        __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
+        tcp *= 2;
+        if (PG_LIKELY(descriptor->captured > PROTOCOL))
+            tcp += (bytes + descriptor->offset)[PROTOCOL] == PG_IP_TCP;
+    }
+    if (!self->tunnels && !self->rules->cells.counted)
+        left = count_tcp(self, bytes, descriptors, tcp) | count_udp(self, bytes, descriptors, left & ~tcp);
+    count_mixed(self, bytes, descriptors, left);
+}
+
 static void count(cpu_backend *self, const pg_batch *batch) {
     const int64_t started = pg_now();
     for (uint32_t done = 0; done < batch->count; done += BURST) {
-        const uint32_t left = batch->count - done, burst = PG_MIN(left, BURST);
-        count_burst(self, batch->bytes, batch->descriptors + done, burst,
-                    PG_MIN(left - burst, PREFETCH_AHEAD));
+        const uint32_t left = batch->count - done, size = PG_MIN(left, BURST);
+        count_burst(self, batch->bytes, batch->descriptors + done, size, PG_MIN(left - size, BURST));
     }
     if (self->conversations.rules)
         pg_cpu_conversations_add(&self->conversations, batch, self->table.group);
