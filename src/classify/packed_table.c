@@ -4,12 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TABLE_KEYS = PG_TABLE_LINES * PG_LINE_KEYS };
+enum { TABLE_KEYS = PG_TABLE_LINES * PG_LINE_KEYS, HUGE_PAGE_KEYS = (2 << 20) / sizeof(uint64_t) };
 
 void pg_packed_table_init(pg_packed_table *table, pg_delta_consumer consumer, bool dense) {
     table->consumer = consumer;
-    table->packed =
-        dense ? pg_alloc_table(TABLE_KEYS * sizeof(uint64_t)) : pg_alloc(TABLE_KEYS, sizeof(uint64_t));
+    table->memory = table->packed = pg_alloc(TABLE_KEYS + (dense ? HUGE_PAGE_KEYS : 0), sizeof(uint64_t));
+    if (dense) { /* nothing is written here, so the blocks that a run never counts in take no memory */
+        table->packed += -((uintptr_t)table->memory / sizeof(uint64_t)) % HUGE_PAGE_KEYS;
+        pg_use_huge_pages(table->packed, TABLE_KEYS * sizeof(uint64_t));
+    }
     table->keys = pg_alloc(TABLE_KEYS, sizeof(uint32_t));
     table->values = pg_alloc(TABLE_KEYS, sizeof(uint64_t));
 }
@@ -17,7 +20,7 @@ void pg_packed_table_init(pg_packed_table *table, pg_delta_consumer consumer, bo
 void pg_packed_table_free(pg_packed_table *table) {
     free(table->values);
     free(table->keys);
-    free(table->packed);
+    free(table->memory);
 }
 
 /* Without a branch, since which of a line's counters are in use cannot be foretold. */

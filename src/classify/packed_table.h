@@ -11,8 +11,8 @@ enum {
 typedef struct pg_packed_table {
     pg_delta_consumer consumer;
     uint64_t group;
-    pg_counter held; /* not yet drained: the packets, and at least their bytes */
-    uint64_t *packed;
+    pg_counter held;           /* not yet drained: the packets, and at least their bytes */
+    uint64_t *packed, *memory; /* the first lies in the second */
     uint32_t *keys; /* these two have room for every key, of which only the pages in use take memory */
     uint64_t *values;
     /* Marks the lines that a drain must look at. A list of keys would be exact, but where it is stored would

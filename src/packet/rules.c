@@ -1,11 +1,12 @@
 #include "portglow/packet/rules.h"
 
+#include "port_ranks.h"
+
 static pg_rules defaults;
 
 void pg_rules_init(pg_rules *rules, bool private_ranges) {
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
-        for (uint32_t port = 0; port < PG_PORTS; port++)
-            rules->port_ranks[transport][port] = (uint8_t)pg_port_rank_of((pg_transport)transport, port);
+        pg_port_ranks_fill(rules->port_ranks[transport], (pg_transport)transport);
     pg_local_networks_init(&rules->local, private_ranges);
     rules->cells.counted = false;
 }

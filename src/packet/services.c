@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "port_ranks.h"
 #include "portglow/base/assets.h"
 #include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
@@ -16,6 +17,8 @@ typedef enum origin { FROM_USER, BUILT_IN, FROM_SYSTEM, ORIGINS } origin;
 
 /* By transport, and then under ANY the port's first name. Only the pages in use take memory. */
 static char *names[ORIGINS][ANY + 1][PG_PORTS];
+/* A bit for each port with a name that bears on its rank. */
+static uint64_t ranked_by_name[PG_PORTS / 64];
 
 static void add_name(origin from, uint32_t transport, uint32_t port, const char *typed) {
     char name[LONGEST_NAME + 1];
@@ -24,6 +27,8 @@ static void add_name(origin from, uint32_t transport, uint32_t port, const char 
         names[from][transport][port] = pg_copy(name, strlen(name) + 1);
     if (!names[from][ANY][port])
         names[from][ANY][port] = names[from][transport][port];
+    if (from != FROM_SYSTEM)
+        ranked_by_name[port / 64] |= UINT64_C(1) << port % 64;
 }
 
 /* Aliases, and the other protocols of /etc/services, are passed over. */
@@ -108,4 +113,15 @@ pg_port_rank pg_port_rank_of(pg_transport transport, uint32_t port) {
            : port < PG_SYSTEM_PORTS             ? PG_RANK_SYSTEM
            : built_in                           ? PG_RANK_BUILT_IN_AMONG_CLIENTS
                                                 : PG_RANK_UNKNOWN;
+}
+
+void pg_port_ranks_fill(uint8_t ranks[PG_PORTS], pg_transport transport) {
+    memset(ranks, PG_RANK_UNKNOWN, PG_PORTS);
+    memset(ranks, PG_RANK_SYSTEM, PG_SYSTEM_PORTS);
+    ranks[NFS_PORT] = (uint8_t)pg_port_rank_of(transport, NFS_PORT); /* which loads the built-in names */
+    for (uint32_t word = 0; word < PG_COUNT(ranked_by_name); word++)
+        for (uint64_t left = ranked_by_name[word]; left; left &= left - 1) {
+            const uint32_t port = word * 64 + (uint32_t)__builtin_ctzll(left);
+            ranks[port] = (uint8_t)pg_port_rank_of(transport, port);
+        }
 }

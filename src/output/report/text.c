@@ -108,6 +108,11 @@ static void consider(leaders *top, const pg_counter *totals, uint32_t first_key,
             pg_counter_add(&top->knocks, totals[key]);
             continue;
         }
+        if (top->count == TOP_ROWS && totals[key].packets <= top->list[TOP_ROWS - 1].counter.packets) {
+            top->others++;
+            pg_counter_add(&top->rest, totals[key]);
+            continue;
+        }
         pg_top_insert(top->list, &top->count, TOP_ROWS + 1, &(pg_counter_update){key, totals[key]},
                       sizeof *top->list, has_more_packets);
         if (top->count > TOP_ROWS) {
