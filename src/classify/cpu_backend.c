@@ -7,10 +7,12 @@
 #include "portglow/base/timing.h"
 #include "portglow/packet/decode.h"
 
-enum { BURST = 64 /* a bit each in a word */ };
+enum { BURST = 64 /* a bit each in a word */, PREFETCH_AHEAD = 8 };
 
-/* A plain packet is untagged IPv4 with no options. These are its offsets. */
-enum { TYPE = 12, IP = 14, LENGTH = IP + 2, FRAGMENT = IP + 6, PROTOCOL = IP + 9 };
+/* A plain packet is unicast IPv4 with no options, whole and not a fragment. These are its offsets, which a
+ * VLAN tag moves on by TAG. */
+enum { TYPE = 12, IP = 14, LENGTH = IP + 2, FRAGMENT = IP + 6, PROTOCOL = IP + 9, TAG = 4 };
+enum { TYPE_IPV4 = 0x0800, TYPE_VLAN = 0x8100 };
 
 /* What the keys that go by port are made of. */
 typedef struct port_fields {
@@ -53,13 +55,15 @@ static inline uint64_t *defer(uint64_t *packed, uint64_t *later, size_t key, uin
 
 /* pg_decode, with its two paths kept apart so that the usual packet's fields never leave the registers. */
 static __attribute__((noinline)) void count_mixed(cpu_backend *self, const uint8_t *bytes,
-                                                  const pg_descriptor *descriptors, uint64_t chosen) {
+                                                  const pg_descriptor *descriptors, uint64_t chosen,
+                                                  uint32_t ahead) {
     const pg_tunnels tunnels = self->tunnels;
     const pg_rules *const rules = self->rules;
     uint64_t *const packed = self->table.packed;
     uint64_t ports[BURST * (PG_PORT_SIDES + 1)], *later = ports;
     for (; chosen; chosen &= chosen - 1) {
         const pg_descriptor *const descriptor = &descriptors[(uint32_t)__builtin_ctzll(chosen)];
+        __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
         const uint32_t length = descriptor->length;
         pg_walk walk = pg_walk_start(bytes + descriptor->offset, *descriptor, tunnels);
         if (PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && pg_decode_usual(&walk))) {
@@ -75,24 +79,21 @@ static __attribute__((noinline)) void count_mixed(cpu_backend *self, const uint8
 }
 
 /* Asked in the decoder's own terms, so that the compiler can drop what the answers settle. */
-static inline __attribute__((always_inline)) bool is_plain(const pg_walk *walk, pg_transport transport) {
-    enum {
-        GROUP_ADDRESS = 1,
-        IPV4 = 0x0800,
-        NO_OPTIONS = 0x45,
-        MORE_FRAGMENTS = 0x2000,
-        FRAGMENT_OFFSET = 0x1fff
-    };
+static inline __attribute__((always_inline)) bool is_plain(const pg_walk *walk, pg_transport transport,
+                                                           uint32_t tag) {
+    enum { GROUP_ADDRESS = 1, NO_OPTIONS = 0x45, MORE_FRAGMENTS = 0x2000, FRAGMENT_OFFSET = 0x1fff };
     const uint32_t shortest = transport == PG_TRANSPORT_TCP ? IP + 40 : IP + 28;
-    if (!PG_LIKELY(walk->end >= shortest))
+    if (!PG_LIKELY(walk->end >= tag + shortest))
         return false;
-    const uint32_t length = pg_walk_be16(walk, LENGTH);
-    return PG_LIKELY(pg_walk_be16(walk, TYPE) == IPV4) &&
-           PG_LIKELY(pg_walk_u8(walk, PROTOCOL) == (transport == PG_TRANSPORT_TCP ? PG_IP_TCP : PG_IP_UDP)) &&
-           PG_LIKELY(pg_walk_u8(walk, IP) == NO_OPTIONS) &&
+    const uint32_t length = pg_walk_be16(walk, tag + LENGTH);
+    return PG_LIKELY(!tag || pg_walk_be16(walk, TYPE) == TYPE_VLAN) &&
+           PG_LIKELY(pg_walk_be16(walk, tag + TYPE) == TYPE_IPV4) &&
+           PG_LIKELY(pg_walk_u8(walk, tag + PROTOCOL) ==
+                     (transport == PG_TRANSPORT_TCP ? PG_IP_TCP : PG_IP_UDP)) &&
+           PG_LIKELY(pg_walk_u8(walk, tag + IP) == NO_OPTIONS) &&
            PG_LIKELY(!(pg_walk_u8(walk, 0) & GROUP_ADDRESS)) &&
-           PG_LIKELY(!(pg_walk_be16(walk, FRAGMENT) & (MORE_FRAGMENTS | FRAGMENT_OFFSET))) &&
-           PG_LIKELY(length >= shortest - IP) && PG_LIKELY(IP + length <= walk->declared);
+           PG_LIKELY(!(pg_walk_be16(walk, tag + FRAGMENT) & (MORE_FRAGMENTS | FRAGMENT_OFFSET))) &&
+           PG_LIKELY(length >= shortest - IP) && PG_LIKELY(tag + IP + length <= walk->declared);
 }
 
 static inline pg_decoded packet_of(const port_fields *fields, pg_transport transport) {
@@ -122,11 +123,12 @@ count_ports(cpu_backend *self, port_fields *first, const port_fields *end, pg_tr
     }
 }
 
-/* Counts those of the `chosen` that are plain packets of a constant transport, and returns the others. Their
- * ports' ranks and counters are fetched at once, and used by count_ports. */
+/* Counts those of the `chosen` that are plain packets of a constant transport and tag, and returns the
+ * others. Their ports' ranks and counters are fetched at once, and used by count_ports. */
 static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *self, const uint8_t *bytes,
                                                                   const pg_descriptor *descriptors,
-                                                                  uint64_t chosen, pg_transport transport) {
+                                                                  uint64_t chosen, pg_transport transport,
+                                                                  uint32_t tag) {
     const pg_rules *const rules = self->rules;
     uint64_t *const packed = self->table.packed, others = 0;
     port_fields ports[BURST], *later = ports;
@@ -134,7 +136,7 @@ static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *s
         const pg_descriptor *const descriptor = &descriptors[(uint32_t)__builtin_ctzll(chosen)];
         const uint32_t length = descriptor->length;
         pg_walk walk = pg_walk_start(bytes + descriptor->offset, *descriptor, PG_TUNNELS_OUTER);
-        if (!PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && is_plain(&walk, transport) &&
+        if (!PG_LIKELY(descriptor->link == PG_LINK_ETHERNET && is_plain(&walk, transport, tag) &&
                        pg_decode_usual(&walk))) {
             others |= chosen & -chosen;
             continue;
@@ -164,32 +166,52 @@ static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *s
 #undef ADD
 
 static __attribute__((noinline)) uint64_t count_tcp(cpu_backend *self, const uint8_t *bytes,
-                                                    const pg_descriptor *descriptors, uint64_t chosen) {
-    return count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP);
+                                                    const pg_descriptor *descriptors, uint64_t chosen,
+                                                    bool tagged) {
+    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, TAG)
+                  : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, 0);
 }
 
 static __attribute__((noinline)) uint64_t count_udp(cpu_backend *self, const uint8_t *bytes,
-                                                    const pg_descriptor *descriptors, uint64_t chosen) {
-    return count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP);
+                                                    const pg_descriptor *descriptors, uint64_t chosen,
+                                                    bool tagged) {
+    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, TAG)
+                  : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, 0);
+}
+
+/* The tag's length in a frame of IPv4, or PG_ABSENT for any other packet. */
+static uint32_t tag_before_ipv4(const uint8_t *bytes, const pg_descriptor *descriptor) {
+    if (descriptor->link != PG_LINK_ETHERNET || descriptor->captured < IP + TAG)
+        return PG_ABSENT;
+    const pg_walk walk = {.bytes = bytes + descriptor->offset};
+    const uint32_t tag = pg_walk_be16(&walk, TYPE) == TYPE_VLAN ? TAG : 0;
+    return pg_walk_be16(&walk, tag + TYPE) == TYPE_IPV4 ? tag : PG_ABSENT;
 }
 
 /* Whether TCP or UDP comes next cannot be foretold, and counts add up in any order. So the packets are first
- * sorted, without a branch, by the byte where a plain one has its protocol. */
-static __attribute__((noinline)) void count_burst(cpu_backend *self, const uint8_t *bytes,
-                                                  const pg_descriptor *descriptors, uint32_t count,
-                                                  uint32_t ahead) {
-    uint64_t left = UINT64_MAX >> (BURST - count), tcp = 0;
+ * sorted, without a branch, by the byte where a plain one has its protocol. The burst's two ends tell whether
+ * that is likely to pay, and whether to expect tags. */
+static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descriptor *descriptors,
+                        uint32_t count, uint32_t ahead) {
+    uint64_t left = UINT64_MAX >> (BURST - count);
+    const uint32_t first_tag = tag_before_ipv4(bytes, descriptors);
+    const uint32_t tag = first_tag != PG_ABSENT ? first_tag : tag_before_ipv4(bytes, descriptors + count - 1);
+    if (tag != PG_ABSENT && !self->tunnels && !self->rules->cells.counted) {
+        const size_t protocol = tag + PROTOCOL;
+        uint64_t tcp = 0;
 #pragma GCC unroll 4
-    for (const pg_descriptor *descriptor = descriptors + count; descriptor != descriptors;) {
-        descriptor--;
-        __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
-        tcp *= 2;
-        if (PG_LIKELY(descriptor->captured > PROTOCOL))
-            tcp += (bytes + descriptor->offset)[PROTOCOL] == PG_IP_TCP;
+        for (const pg_descriptor *descriptor = descriptors + count; descriptor != descriptors;) {
+            descriptor--;
+            __builtin_prefetch(bytes + descriptor[ahead].offset + 40);
+            tcp *= 2;
+            if (PG_LIKELY(descriptor->captured > protocol))
+                tcp += bytes[descriptor->offset + protocol] == PG_IP_TCP;
+        }
+        left = count_tcp(self, bytes, descriptors, tcp, tag) |
+               count_udp(self, bytes, descriptors, left & ~tcp, tag);
+        ahead = 0;
     }
-    if (!self->tunnels && !self->rules->cells.counted)
-        left = count_tcp(self, bytes, descriptors, tcp) | count_udp(self, bytes, descriptors, left & ~tcp);
-    count_mixed(self, bytes, descriptors, left);
+    count_mixed(self, bytes, descriptors, left, PG_MIN(ahead, PREFETCH_AHEAD));
 }
 
 static void count(cpu_backend *self, const pg_batch *batch) {
