@@ -61,6 +61,9 @@ static bool count_totals(pg_session *session, pg_progress *progress, pg_error *e
     if (!pg_session_start_outputs(session, error))
         return false;
     pg_counter *totals = pg_alloc(PG_KEYS, sizeof *totals);
+    /* One thread fills these and reads them all, so small pages would hold the report up with their faults.
+     */
+    pg_use_huge_pages(totals, PG_KEY_IPV4_CELLS * sizeof *totals);
     pg_pipeline_desc desc = {.queues = &session->queues,
                              .backend = session->backend,
                              .consumers = pg_session_consumers(session),
