@@ -81,12 +81,7 @@ static void quic_fetch(pg_conversation *conv, uint32_t most_packets, uint32_t fu
 }
 
 void pg_demo_http3(pg_conversation *conv) {
-    uint32_t address;
-    const char *name = pg_demo_site(conv, &address);
-    const uint32_t client = pg_conversation_workstation(conv);
-    conv->ipv6 = pg_conversation_chance(conv, 30);
-    pg_demo_look_up(conv, client, name, address);
-    pg_conversation_set_ends(conv, client, address, 443);
+    const char *name = pg_demo_visit_site(conv);
     quic_connect(conv, name);
     quic_fetch(conv, 12, FULL_DATAGRAM);
 }

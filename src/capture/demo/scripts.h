@@ -13,6 +13,8 @@ void pg_demo_look_up(pg_conversation *conv, uint32_t client, const char *name, u
 pg_demo_script pg_demo_https, pg_demo_tls_service, pg_demo_http, pg_demo_scrape, pg_demo_beacon,
     pg_demo_portal, pg_demo_lookalike;
 const char *pg_demo_site(pg_conversation *conv, uint32_t *address);
+/* A workstation looks a site up, and the ends are set for its port 443. Returns the site's name. */
+const char *pg_demo_visit_site(pg_conversation *conv);
 #define PG_DEMO_VIDEO_SITE "video.stream.example"
 #define PG_DEMO_VIDEO_SERVER PG_HOSTING(38) /* as pg_demo_site gives it; the next three are its too */
 

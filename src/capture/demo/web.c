@@ -79,13 +79,18 @@ static void tls_session(pg_conversation *conv, const char *name, uint32_t most_s
     pg_conversation_close(conv);
 }
 
-void pg_demo_https(pg_conversation *conv) {
+const char *pg_demo_visit_site(pg_conversation *conv) {
     uint32_t address;
     const char *name = pg_demo_site(conv, &address);
     const uint32_t client = pg_conversation_workstation(conv);
     conv->ipv6 = pg_conversation_chance(conv, 30);
     pg_demo_look_up(conv, client, name, address);
     pg_conversation_set_ends(conv, client, address, 443);
+    return name;
+}
+
+void pg_demo_https(pg_conversation *conv) {
+    const char *name = pg_demo_visit_site(conv);
     tls_session(conv, name, pg_conversation_chance(conv, 6) ? 120 : 10);
 }
 
