@@ -52,7 +52,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
             .path = options->state,
             .read_only = looks,
             .set_aside_damaged = options->set_aside_damaged,
-            .drop_conversations = !pg_session_keeps_conversations(session),
+            .drop_conversations = !pg_session_conversation_retention(session),
             .history_bytes = options->history_mib << 20,
             .detector = session->detector,
             .metrics = session->metrics,

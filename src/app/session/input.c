@@ -25,7 +25,7 @@ bool pg_session_totals_only(const pg_session *session) {
     return !pg_session_detects(session) && !options->count && !options->duration;
 }
 
-int64_t pg_session_keeps_conversations(const pg_session *session) {
+int64_t pg_session_conversation_retention(const pg_session *session) {
     const pg_options *options = session->options;
     const bool read_later = pg_session_draws(session) || options->state;
     if (!read_later || options->is_private || options->keep_hosts == 0)
@@ -37,7 +37,7 @@ int64_t pg_session_keeps_conversations(const pg_session *session) {
 }
 
 bool pg_session_reads_names(const pg_session *session) {
-    return session->options->top_conversations || pg_session_keeps_conversations(session);
+    return session->options->top_conversations || pg_session_conversation_retention(session);
 }
 
 uint32_t pg_session_threads(const pg_session *session) {

@@ -6,9 +6,9 @@
 /* Whether the input is files of which only the totals are wanted, so that they can be read in no order. */
 bool pg_session_totals_only(const pg_session *session);
 bool pg_session_draws(const pg_session *session);
-bool pg_session_detects(const pg_session *session);                /* for alerts */
-int64_t pg_session_keeps_conversations(const pg_session *session); /* for how long, in history */
-bool pg_session_reads_names(const pg_session *session);            /* from payloads */
+bool pg_session_detects(const pg_session *session);                   /* for alerts */
+int64_t pg_session_conversation_retention(const pg_session *session); /* in history; 0 keeps none */
+bool pg_session_reads_names(const pg_session *session);               /* from payloads */
 uint32_t pg_session_threads(const pg_session *session);
 
 /* Steps of opening it, in their order. */

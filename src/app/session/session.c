@@ -164,7 +164,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .limits = {options->count, options->duration},
                             .consumers = pg_session_consumers(session),
                             .history_bytes = options->history_mib << 20,
-                            .keep_conversations = pg_session_keeps_conversations(session),
+                            .keep_conversations = pg_session_conversation_retention(session),
                             .names = session->traffic_names,
                             .speed = options->speed,
                             .start = options->start,
