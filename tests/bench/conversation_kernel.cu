@@ -15,13 +15,6 @@ PG_END_C
 
 enum { PACKETS = 8 << 20, LAUNCHES = 16, SLOT = 64, CAPACITY = PG_MOST_DEVICE_CONVERSATIONS, PIECES = 64 };
 
-#define MUST(call)                          \
-    do {                                    \
-        pg_error error;                     \
-        if (!(call))                        \
-            measure_fail("%s", error.text); \
-    } while (0)
-
 typedef struct staged {
     int64_t times[PACKETS];
     pg_descriptor descriptors[PACKETS];

@@ -12,13 +12,6 @@
 
 enum { PACKETS = 15 << 20 /* a gigabyte, far more than the cache */, LONGEST_HEAD = 80, LAUNCHES = 8 };
 
-#define MUST(call)                          \
-    do {                                    \
-        pg_error error;                     \
-        if (!(call))                        \
-            measure_fail("%s", error.text); \
-    } while (0)
-
 typedef struct resident {
     bool plain;
     int32_t multiprocessors;

@@ -241,6 +241,14 @@ class NetworkCase(Case):
         except OSError as error:
             self.skipTest(f"cannot make a network namespace with a veth pair: {error}")
 
+    def linkable_network(self) -> tuple[Network, str]:
+        """Another network, and the path that names it after `netns` in an `ip link` command."""
+        if not self.network.privileged:
+            self.skipTest("linking namespaces needs root")
+        network = Network()
+        self.addCleanup(network.close)
+        return network, f"/proc/{os.getpid()}/fd/{network.namespaces[0]}"
+
     def open_tun(self) -> int:
         try:
             tun = self.network.add_tun("tun0")

@@ -10,7 +10,7 @@ import threading
 import time
 
 from harness import PORTGLOW, needs, udp_frame, wait_for
-from network import Listener, Network, NetworkCase, rings
+from network import Listener, NetworkCase, rings
 from test_live import overload, send_while_stopped, to_port, udp_ports
 
 BRIDGE, ELSEWHERE = bytes.fromhex("02000000000b"), bytes.fromhex("02000000000e")
@@ -29,11 +29,7 @@ class OneWire(NetworkCase):
 
     def setUp(self):
         super().setUp()
-        if not self.network.privileged:
-            self.skipTest("linking namespaces needs root")
-        self.far = Network()
-        self.addCleanup(self.far.close)
-        far = f"/proc/{os.getpid()}/fd/{self.far.namespaces[0]}"
+        self.far, far = self.linkable_network()
         self.ip(*(f"link add port{number} up type veth peer far{number} netns {far}" for number in (1, 2)))
         for name in ("far1", "far2"):
             self.far.set_up(name)

@@ -1,7 +1,6 @@
 """What the wall says of a real download, upload and DNS look-up between two namespaces."""
 
 import contextlib
-import os
 import re
 import socket
 import ssl
@@ -11,7 +10,7 @@ import threading
 import time
 
 from harness import BUILD, needs, wait_for
-from network import Network, NetworkCase
+from network import NetworkCase
 
 LAPTOP, DESKTOP = "192.168.7.20", "192.168.7.21"
 RESOLVER, MIRROR, BACKUP = "198.51.100.53", "198.51.100.80", "203.0.113.9"
@@ -70,11 +69,7 @@ def full_directions(frame):
 class Wall(NetworkCase):
     def setUp(self):
         super().setUp()
-        if not self.network.privileged:
-            self.skipTest("linking namespaces needs root")
-        self.far = Network()
-        self.addCleanup(self.far.close)
-        far = f"/proc/{os.getpid()}/fd/{self.far.namespaces[0]}"
+        self.far, far = self.linkable_network()
         self.ip(self.network, f"link add uplink up type veth peer far0 netns {far}")
         self.ip(
             self.far, "link set far0 up", *(f"address add {each}/32 dev far0" for each in (RESOLVER, MIRROR, BACKUP))

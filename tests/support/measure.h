@@ -33,6 +33,14 @@ void measure_skip(const char *work, const char *why);
 /* For wrong counts and other faults, which make the timing worthless. Exits with status 1. */
 void measure_fail(const char *format, ...) PG_PRINTF(1) __attribute__((noreturn));
 
+/* Fails unless `call` succeeds. It reports into a pg_error named `error`. */
+#define MUST(call)                          \
+    do {                                    \
+        pg_error error;                     \
+        if (!(call))                        \
+            measure_fail("%s", error.text); \
+    } while (0)
+
 /* Whether the comma-separated list in an environment variable has `word`. True where it is not set. */
 bool measure_wants(const char *variable, const char *word);
 

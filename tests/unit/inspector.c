@@ -102,11 +102,16 @@ static uint64_t to_domain(int64_t from, int64_t to) {
     return count;
 }
 
-static pg_query_result shown(pg_inspector *inspector) {
+static pg_query_result answer(pg_inspector *inspector) {
     pg_query_result result;
     pg_error error = {0};
     pg_inspector_wait_idle(inspector);
     assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+    return result;
+}
+
+static pg_query_result shown(pg_inspector *inspector) {
+    const pg_query_result result = answer(inspector);
     assert_int_equal(result.total.packets, to_domain(result.from, result.to));
     assert_true(result.total.packets > 0);
     return result;
@@ -174,10 +179,7 @@ static void a_flood_that_outruns_the_playhead_is_inspected_by_its_newest_packets
             (pg_playhead){.time = 10 * PG_SECOND, .speed = 1, .follows_link = follows_link});
         pg_inspector *inspector = pg_inspector_create(archive);
         pg_inspector_select(inspector, &domain, 0);
-        pg_inspector_wait_idle(inspector);
-        pg_query_result result;
-        pg_error error = {0};
-        assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+        const pg_query_result result = answer(inspector);
         assert_int_equal(result.gone, !follows_link);
         assert_int_equal(result.total.packets > 0, follows_link);
         assert_int_equal(result.total.packets, to_domain(result.from, result.to));
@@ -282,10 +284,7 @@ static void a_file_that_is_cut_short_gives_what_can_be_read(void **state) {
     go_to(player, 99);
     pg_inspector *inspector = pg_inspector_create(archive);
     pg_inspector_select(inspector, &domain, 0);
-    pg_inspector_wait_idle(inspector);
-    pg_query_result result;
-    pg_error error = {0};
-    assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+    const pg_query_result result = answer(inspector);
     assert_true(result.cut_short);
     assert_int_equal(result.total.packets, to_domain(result.from, result.to) - 1);
     save_and_count(inspector, "part", "part.pcapng", &result);

@@ -3,10 +3,8 @@
 #include <regex.h>
 #include <unistd.h>
 
-#include "portglow/render/offscreen.h"
 #include "src/render/flow_layout.h"
-#include "support/app_fixture.h"
-#include "support/composed_frame.h"
+#include "support/app_drawing.h"
 #include "support/measure.h"
 #include "support/named_traffic.h"
 
@@ -17,19 +15,15 @@ enum { UDP_HEADERS = 28, TCP_HEADERS = 40, LINKTYPE_RAW = 101, FLOOD = 3000 };
 
 static pg_ui *const ui = &app.ui;
 static pg_view *const view = &app.ui.view;
-static pg_offscreen *offscreen;
 static named_capture capture;
 static char path[32];
 
 static int stop(void **state) {
-    pg_render_destroy(ui->renderer);
-    pg_offscreen_destroy(offscreen);
-    offscreen = NULL;
     named_free(&capture);
     if (*path)
         unlink(path);
     *path = '\0';
-    return app_close(state);
+    return app_close_drawn(state);
 }
 
 static void send_many(named_flow flow, uint32_t packets, uint32_t length) {
@@ -65,18 +59,9 @@ static char *save_capture(void) {
     return path;
 }
 
-static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
-    pg_error error;
-    if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, 0, &error)))
-        skip_because("there is no OpenGL");
-    assert_ok(ui->renderer || (ui->renderer = pg_presentation_renderer(&app.session, &error)), error);
-    assert_ok(pg_presentation_draw(ui, &app.session, (pg_size){width, height}, &error), error);
-    return screen_draw_list(ui->renderer);
-}
-
 /* The last text that matches, which in the hosts view is the diagram's. */
 static const pg_written *on_screen(const char *pattern) {
-    const pg_draw_list *list = draw_at(1280, 720);
+    const pg_draw_list *list = app_draw(1280, 720);
     const pg_written *found = NULL;
     regex_t regex;
     assert_int_equal(regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB), 0);
@@ -316,7 +301,7 @@ static void expect_no_overlap(void) {
     static const pg_size sizes[] = {{640, 360}, {1280, 720}, {720, 1280}, {1920, 1080}, {2560, 720}};
     for (uint32_t round = 0; round < 3 * PG_COUNT(sizes); round++) {
         view->font_scale = (float[]){0.5f, 1, 2}[round % 3];
-        const pg_draw_list *list = draw_at(sizes[round / 3].width, sizes[round / 3].height);
+        const pg_draw_list *list = app_draw(sizes[round / 3].width, sizes[round / 3].height);
         for (const pg_written *one = list->written; one < list->written + list->written_count; one++)
             for (const pg_written *other = list->written; other < one; other++)
                 if (one->layer == other->layer && pg_overlap(pg_inset(one->rect, 0.5f, 0.5f), other->rect))

@@ -1,9 +1,7 @@
 /* The inspector, the hosts view and the display filter, from keys to the text that is drawn. */
 #include <regex.h>
 
-#include "portglow/render/offscreen.h"
-#include "support/app_fixture.h"
-#include "support/composed_frame.h"
+#include "support/app_drawing.h"
 
 /* The demo, paused. As in an export, the ui waits for each answer. */
 #define start(...) \
@@ -13,27 +11,9 @@ enum { PATIENCE = 300 /* seconds, as docs/inspect.md promises */ };
 
 static pg_ui *const ui = &app.ui;
 static pg_view *const view = &app.ui.view;
-static pg_offscreen *offscreen;
-
-static int stop(void **state) {
-    if (ui->renderer)
-        pg_render_destroy(ui->renderer);
-    pg_offscreen_destroy(offscreen);
-    offscreen = NULL;
-    return app_close(state);
-}
-
-static const pg_draw_list *draw_at(uint32_t width, uint32_t height) {
-    pg_error error;
-    if (!offscreen && !(offscreen = pg_offscreen_create(64, 64, 0, &error)))
-        skip_because("there is no OpenGL");
-    assert_ok(ui->renderer || (ui->renderer = pg_presentation_renderer(&app.session, &error)), error);
-    assert_ok(pg_presentation_draw(ui, &app.session, (pg_size){width, height}, &error), error);
-    return screen_draw_list(ui->renderer);
-}
 
 static const pg_written *on_screen(const char *pattern) {
-    const pg_draw_list *draw_list = draw_at(1280, 720);
+    const pg_draw_list *draw_list = app_draw(1280, 720);
     const pg_written *found = NULL;
     regex_t regex;
     assert_int_equal(regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB), 0);
@@ -164,7 +144,7 @@ static uint64_t packets_by_address(void) {
 static void addresses_are_counted_only_for_a_picture_that_may_show_them(void **state) {
     start("--start", "5");
     assert_true(packets_by_address() > 0);
-    stop(state);
+    app_close_drawn(state);
     for (char *const *flag = (char *[]){"--no-window", "--report=json", NULL}; *flag; flag++) {
         pg_options options;
         pg_session session;
@@ -234,7 +214,7 @@ static void private_shows_no_address(void **state) {
 static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     (void)state;
     start("--no-tour", "--start", "5");
-    draw_at(1280, 720);
+    app_draw(1280, 720);
     const pg_counter all = drawn();
     const uint32_t tcp = pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_SERVICE, 443),
                    udp = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_SERVICE, 53);
@@ -284,7 +264,7 @@ static void the_widest_answer_fits(void **state) {
     for (uint32_t round = 0; round < 24; round++) {
         view->font_scale = 0.5f * (float)(1 + round % 4);
         const pg_draw_list *draw_list =
-            draw_at(640 * (1 + round / 4), round / 4 == 1 ? 1920 : 360 * (1 + round / 4));
+            app_draw(640 * (1 + round / 4), round / 4 == 1 ? 1920 : 360 * (1 + round / 4));
         for (const pg_written *one = draw_list->written; one < draw_list->written + draw_list->written_count;
              one++)
             for (const pg_written *other = draw_list->written; other < one; other++)
@@ -313,18 +293,19 @@ static void a_question_asked_during_a_seek_is_about_where_it_lands(void **state)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(commands_name_their_selection, stop),
-        cmocka_unit_test_teardown(the_range_in_sight_follows_the_zoom, stop),
-        cmocka_unit_test_teardown(keys_and_clicks_choose_hosts, stop),
-        cmocka_unit_test_teardown(the_addresses_view_opens_the_inspector_on_a_local_host, stop),
-        cmocka_unit_test_teardown(addresses_are_counted_only_for_a_picture_that_may_show_them, stop),
-        cmocka_unit_test_teardown(addresses_go_when_nobody_looks, stop),
-        cmocka_unit_test_teardown(the_hosts_flag_is_a_standing_request, stop),
-        cmocka_unit_test_teardown(private_shows_no_address, stop),
-        cmocka_unit_test_teardown(a_filter_narrows_the_picture_and_not_the_totals, stop),
-        cmocka_unit_test_teardown(a_script_is_undone_by_a_seek_back, stop),
-        cmocka_unit_test_teardown(a_question_asked_during_a_seek_is_about_where_it_lands, stop),
-        cmocka_unit_test_teardown(the_widest_answer_fits, stop),
+        cmocka_unit_test_teardown(commands_name_their_selection, app_close_drawn),
+        cmocka_unit_test_teardown(the_range_in_sight_follows_the_zoom, app_close_drawn),
+        cmocka_unit_test_teardown(keys_and_clicks_choose_hosts, app_close_drawn),
+        cmocka_unit_test_teardown(the_addresses_view_opens_the_inspector_on_a_local_host, app_close_drawn),
+        cmocka_unit_test_teardown(addresses_are_counted_only_for_a_picture_that_may_show_them,
+                                  app_close_drawn),
+        cmocka_unit_test_teardown(addresses_go_when_nobody_looks, app_close_drawn),
+        cmocka_unit_test_teardown(the_hosts_flag_is_a_standing_request, app_close_drawn),
+        cmocka_unit_test_teardown(private_shows_no_address, app_close_drawn),
+        cmocka_unit_test_teardown(a_filter_narrows_the_picture_and_not_the_totals, app_close_drawn),
+        cmocka_unit_test_teardown(a_script_is_undone_by_a_seek_back, app_close_drawn),
+        cmocka_unit_test_teardown(a_question_asked_during_a_seek_is_about_where_it_lands, app_close_drawn),
+        cmocka_unit_test_teardown(the_widest_answer_fits, app_close_drawn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
