@@ -4,10 +4,11 @@
 #include "portglow/classify/classifier.h"
 #include "portglow/classify/device.h"
 
-pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, pg_delta_consumer consumer);
+pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, uint32_t worker,
+                                     pg_delta_consumer consumer);
 /* Takes over the device. */
 pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
-                                     pg_delta_consumer consumer);
+                                     uint32_t worker, pg_delta_consumer consumer);
 
 /* Where a back end's conversations go. It has no `consume` where none are wanted. */
 pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_config *backend,

@@ -52,12 +52,12 @@ pg_classifier *pg_classifier_create(const pg_backend_config *backend, uint32_t w
     if (backend->cuda) {
         pg_classify_device *device = open_device(backend, worker, error);
         if (device)
-            return pg_gpu_backend_create(device, backend, consumer);
+            return pg_gpu_backend_create(device, backend, worker, consumer);
         if (!backend->may_fall_back)
             return NULL;
         pg_classifier_note_fall_back(error);
     }
-    return pg_cpu_backend_create(backend, consumer);
+    return pg_cpu_backend_create(backend, worker, consumer);
 }
 
 void pg_classifier_destroy(pg_classifier *classifier) {

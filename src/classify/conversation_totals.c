@@ -26,6 +26,14 @@ typedef struct shard {
     pg_conversation_table gathered[PG_SIDES]; /* hosts of its conversations, on the way to their own shards */
 } shard;
 
+/* What one thread has gathered and not yet shared out. Its lock is taken before any shard's, and is wanted by
+ * another thread only for the sake of names. */
+typedef struct worker_table {
+    pthread_mutex_t lock;
+    pg_cpu_conversations gathered;
+    uint8_t apart[64]; /* keeps workers off one another's cache lines */
+} worker_table;
+
 struct pg_conversation_totals {
     pg_tunnels tunnels;
     const pg_rules *rules;
@@ -34,7 +42,7 @@ struct pg_conversation_totals {
     uint32_t shard_count;
     pg_counter lost; /* with a GPU, at most */
     shard conversations[MOST_SHARDS], hosts[PG_SIDES][MOST_SHARDS];
-    pg_cpu_conversations workers[PG_MOST_WORKERS];
+    worker_table workers[PG_MOST_WORKERS];
 
     pthread_mutex_t lock; /* guards the rest */
     struct gpu_table {
@@ -127,6 +135,8 @@ pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const 
     totals->wanted = wanted;
     totals->shard_count = PG_MIN(pg_thread_cores() * SHARDS_A_CORE, (uint32_t)MOST_SHARDS);
     pthread_mutex_init(&totals->lock, NULL);
+    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        pthread_mutex_init(&totals->workers[worker].lock, NULL);
     for (uint32_t number = 0; number < totals->shard_count; number++) {
         shard *self = &totals->conversations[number];
         init_shard(self, totals,
@@ -149,7 +159,7 @@ void pg_conversation_totals_destroy(pg_conversation_totals *totals) {
     for (uint32_t at = 0; at < totals->resident_count; at++)
         pg_resident_conversations_destroy(totals->resident[at].table);
     for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
-        pg_cpu_conversations_free(&totals->workers[worker]);
+        pg_cpu_conversations_free(&totals->workers[worker].gathered);
     for (uint32_t number = 0; number < totals->shard_count; number++) {
         pg_conversation_table_free(&totals->conversations[number].table);
         for (pg_side side = 0; side < PG_SIDES; side++) {
@@ -169,13 +179,27 @@ pg_conversation_consumer pg_conversation_totals_consumer(pg_conversation_totals 
     return (pg_conversation_consumer){totals, consume_records};
 }
 
+void pg_conversation_totals_add(pg_conversation_totals *totals, uint32_t worker, const pg_batch *batch) {
+    worker_table *const own = &totals->workers[worker];
+    pthread_mutex_lock(&own->lock);
+    if (!own->gathered.rules)
+        pg_cpu_conversations_init(&own->gathered, totals->tunnels, totals->rules,
+                                  pg_conversation_totals_consumer(totals));
+    pg_cpu_conversations_add(&own->gathered, batch, 0);
+    pthread_mutex_unlock(&own->lock);
+}
+
+static void fetch_from_workers(pg_conversation_totals *totals) {
+    for (worker_table *each = totals->workers; each < totals->workers + PG_MOST_WORKERS; each++) {
+        pthread_mutex_lock(&each->lock);
+        pg_cpu_conversations_drain(&each->gathered);
+        pthread_mutex_unlock(&each->lock);
+    }
+}
+
 static bool consume_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)error;
-    pg_conversation_totals *totals = context;
-    if (!totals->workers[worker].rules)
-        pg_cpu_conversations_init(&totals->workers[worker], totals->tunnels, totals->rules,
-                                  pg_conversation_totals_consumer(totals));
-    pg_cpu_conversations_add(&totals->workers[worker], batch, 0);
+    pg_conversation_totals_add(context, worker, batch);
     return true;
 }
 
@@ -210,8 +234,7 @@ static void sum_hosts(void *context, uint32_t number) {
 }
 
 bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *error) {
-    for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
-        pg_cpu_conversations_drain(&totals->workers[worker]);
+    fetch_from_workers(totals);
     bool whole = true;
     for (uint32_t at = 0; at < totals->resident_count; at++)
         whole &= pg_resident_conversations_drain(totals->resident[at].table, &totals->lost, error);
@@ -275,6 +298,7 @@ static uint32_t heaviest_so_far(pg_conversation_totals *totals, pg_conversation_
 
 static void look_up_heaviest(void *context, pg_names *names) {
     pg_conversation_totals *totals = context;
+    fetch_from_workers(totals);
     fetch_from_gpus(totals);
     pg_conversation_info *list = pg_alloc(KEPT_NAMES, sizeof *list);
     for (uint32_t left = heaviest_so_far(totals, list); left; left--) {

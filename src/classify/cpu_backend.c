@@ -5,6 +5,7 @@
 #include "cpu_conversations.h"
 #include "packed_table.h"
 #include "portglow/base/timing.h"
+#include "portglow/classify/conversation_totals.h"
 #include "portglow/packet/decode.h"
 
 enum { BURST = 64 /* a bit each in a word */, PREFETCH_AHEAD = 8 };
@@ -26,7 +27,9 @@ typedef struct cpu_backend {
     pg_tunnels tunnels;
     const pg_rules *rules;
     pg_packed_table table;
-    pg_cpu_conversations conversations; /* zeroed where none are wanted */
+    pg_cpu_conversations conversations; /* zeroed where the groups' are not wanted */
+    pg_conversation_totals *totals;     /* or NULL */
+    uint32_t worker;
 } cpu_backend;
 
 static inline void add(cpu_backend *self, uint64_t *packed, size_t key, uint32_t length) {
@@ -220,7 +223,9 @@ static void count(cpu_backend *self, const pg_batch *batch) {
         const uint32_t left = batch->count - done, size = PG_MIN(left, BURST);
         count_burst(self, batch->bytes, batch->descriptors + done, size, PG_MIN(left - size, BURST));
     }
-    if (self->conversations.rules)
+    if (self->totals)
+        pg_conversation_totals_add(self->totals, self->worker, batch);
+    else if (self->conversations.rules)
         pg_cpu_conversations_add(&self->conversations, batch, self->table.group);
     pg_timing_add(PG_STAGE_CLASSIFY, pg_now() - started);
 }
@@ -261,15 +266,18 @@ static void destroy(pg_classifier *classifier) {
     free(self);
 }
 
-pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, pg_delta_consumer consumer) {
+pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, uint32_t worker,
+                                     pg_delta_consumer consumer) {
     static const pg_backend_ops ops = {add_batch, flush, destroy};
     cpu_backend *self = pg_alloc(1, sizeof *self);
     self->base.ops = &ops;
     self->tunnels = backend->tunnels;
     self->rules = pg_rules_or_default(backend->rules);
     pg_packed_table_init(&self->table, consumer, true);
+    self->totals = backend->conversations;
+    self->worker = worker;
     const pg_conversation_consumer conversations = pg_backend_conversation_consumer(backend, consumer);
-    if (conversations.consume)
+    if (conversations.consume && !self->totals)
         pg_cpu_conversations_init(&self->conversations, self->tunnels, self->rules, conversations);
     return &self->base;
 }

@@ -16,6 +16,7 @@ typedef struct stream_slot {
 typedef struct gpu_backend {
     pg_classifier base;
     pg_backend_config config;
+    uint32_t worker;
     pg_delta_consumer consumer;
     pg_conversation_consumer conversations;
     pg_classify_device *device; /* NULL once it has been given up */
@@ -31,7 +32,7 @@ static uint32_t group_start(const pg_launch *launch, uint32_t group) {
 
 static pg_classifier *cpu_of(gpu_backend *self) {
     if (!self->cpu)
-        self->cpu = pg_cpu_backend_create(&self->config, self->consumer);
+        self->cpu = pg_cpu_backend_create(&self->config, self->worker, self->consumer);
     return self->cpu;
 }
 
@@ -149,10 +150,11 @@ static void destroy(pg_classifier *classifier) {
 }
 
 pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
-                                     pg_delta_consumer consumer) {
+                                     uint32_t worker, pg_delta_consumer consumer) {
     static const pg_backend_ops ops = {add_batch, flush, destroy};
     gpu_backend *self = pg_alloc(1, sizeof *self);
-    *self = (gpu_backend){.base.ops = &ops, .config = *backend, .consumer = consumer, .device = device};
+    *self = (gpu_backend){
+        .base.ops = &ops, .config = *backend, .worker = worker, .consumer = consumer, .device = device};
     self->conversations = pg_backend_conversation_consumer(backend, consumer);
     if (backend->long_groups)
         pg_packed_table_init(&self->sum, consumer, false);

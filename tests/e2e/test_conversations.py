@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import struct
 
 from harness import Case, ipv4_frame, pcap, run, tcp_frame, udp_frame
 from state_format import unpack
@@ -20,6 +21,13 @@ def call(port, to, *steps):
         else tcp_frame(to, port, flags=-flags, src=LOW, dst=HIGH)
         for flags in steps
     ]
+
+
+def dns_answer(label, addresses):
+    records = b"".join(struct.pack("!HHHIHI", 0xC00C, 1, 1, 60, 4, address) for address in addresses)
+    question = bytes([len(label)]) + label + b"\0\0\1\0\1"
+    message = struct.pack("!6H", 1, 0x8180, 1, len(addresses), 0, 0) + question + records
+    return udp_frame(53, 33000, message, src=(10, 0, 0, 53), dst=HIGH)
 
 
 class Conversations(Case):
@@ -125,6 +133,16 @@ class Conversations(Case):
             state = self.folder / f"{threads}.state"
             self.report(capture, "--state", state, "--threads", threads)
             self.assertTrue(b"wiki.example.org" in unpack(state.read_bytes())["conversations"], threads)
+
+    def test_a_flood_of_answers_leaves_the_heavy_conversation_its_name(self):
+        """The flood is one conversation, so it never fills the table in which a thread gathers them."""
+        transfer = [dns_answer(b"wiki", [0x0A000001])] + [tcp_frame(443, 40000, bytes(1400), src=LOW, dst=HIGH)] * 20
+        flood = [dns_answer(b"flood", range(first, first + 50)) for first in range(20 << 24, (20 << 24) + 400_000, 50)]
+        capture = self.file("flood.pcap", pcap((at / 1000, frame) for at, frame in enumerate(transfer + flood)))
+        for threads in 1, 4:
+            report = self.report(capture, "--top-conversations", 2, "--threads", threads)
+            self.assertEqual([row["name"] for row in report["conversations"]], [None, "wiki"])
+            self.assertFalse(report["names_complete"])
 
     def test_hosts_rank_by_the_unit(self):
         for unit, first in ("packets", "10.0.0.9"), ("bits", "10.0.0.7"):

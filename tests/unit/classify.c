@@ -55,7 +55,7 @@ static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_la
     self->used = self->record_count = 0;
     memset(base->conversations, 0, sizeof base->conversations);
     pg_classifier *cpu = pg_cpu_backend_create(
-        &(pg_backend_config){.rules = self->rules, .group_conversations = launch->buffer.times != NULL},
+        &(pg_backend_config){.rules = self->rules, .group_conversations = launch->buffer.times != NULL}, 0,
         (pg_delta_consumer){self, keep_delta, keep_conversations});
     for (uint32_t group = 0; group < launch->groups; group++) {
         const pg_batch batch = pg_staging_buffer_batch(&launch->buffer, group ? launch->ends[group - 1] : 0,
@@ -107,7 +107,7 @@ static received count_until_lost(int32_t calls, pg_backend_config backend, pg_er
     received got = {pg_alloc(PG_KEYS, sizeof(pg_counter))};
     traffic_counts *expected = pg_alloc(1, sizeof *expected);
     pg_classifier *classifier =
-        pg_gpu_backend_create(pretend_device(NULL, calls), &backend, (pg_delta_consumer){&got, receive});
+        pg_gpu_backend_create(pretend_device(NULL, calls), &backend, 0, (pg_delta_consumer){&got, receive});
     bool well = true;
     for (uint32_t number = 0; well && number < BATCHES; number++) {
         for (uint32_t index = 0; index < BATCH; index++) {
@@ -166,7 +166,7 @@ static pg_classifier *create_doomed(const pg_backend_config *backend, uint32_t w
     pg_classify_device *device = pretend_device(backend->rules, calls_before_loss);
     for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
         device->buffers[stream].times = ((pretended_device *)device)->times[stream] + PG_LAUNCH_PACKETS;
-    return pg_gpu_backend_create(device, backend, consumer);
+    return pg_gpu_backend_create(device, backend, 0, consumer);
 }
 
 static void under_auto_a_lost_gpu_loses_no_conversation(void **state) {
@@ -208,7 +208,7 @@ static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **st
     for (uint32_t index = 0; index < block.count; index++)
         traffic_frame(TRAFFIC_MIXED, index, frame, expected);
     pg_counter *counters = pg_alloc(PG_KEYS, sizeof *counters);
-    pg_classifier *cpu = pg_cpu_backend_create(&(pg_backend_config){0}, pg_delta_consumer_into(counters));
+    pg_classifier *cpu = pg_cpu_backend_create(&(pg_backend_config){0}, 0, pg_delta_consumer_into(counters));
     pg_error error;
     const pg_batch carried = pg_staging_buffer_batch(&block, 0, block.count);
     assert_ok(pg_classifier_add(cpu, &carried, 0, &error) && pg_classifier_flush(cpu, &error), error);
@@ -222,7 +222,7 @@ static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **st
 static pg_classifier *create_pretended(const pg_backend_config *backend, uint32_t worker,
                                        pg_delta_consumer consumer, pg_error *error) {
     (void)worker, (void)error;
-    return pg_gpu_backend_create(pretend_device(backend->rules, INT32_MAX), backend, consumer);
+    return pg_gpu_backend_create(pretend_device(backend->rules, INT32_MAX), backend, 0, consumer);
 }
 
 static int use_cpu(void **state) {

@@ -29,14 +29,16 @@ typedef struct pg_totals_wanted {
     bool conversations, hosts;
 } pg_totals_wanted;
 
-/* The tunnels and rules are for its batch consumer. */
+/* The tunnels and rules are for the packets that it is given. */
 pg_conversation_totals *pg_conversation_totals_create(pg_tunnels tunnels, const pg_rules *rules,
                                                       pg_totals_wanted wanted);
 void pg_conversation_totals_destroy(pg_conversation_totals *totals); /* accepts NULL */
 
-/* Packets come by one of two ways: from the back ends, through pg_backend_config, or from the second of these
- * where a seek may have them counted twice. Its batches have times. */
+/* For packets with times. Calls for one worker never overlap. */
+void pg_conversation_totals_add(pg_conversation_totals *totals, uint32_t worker, const pg_batch *batch);
+/* For the records that a GPU has gathered. */
 pg_conversation_consumer pg_conversation_totals_consumer(pg_conversation_totals *totals);
+/* In place of pg_backend_config's `conversations`, where a seek may have packets counted twice. */
 pg_batch_consumer pg_conversation_totals_batch_consumer(pg_conversation_totals *totals);
 
 /* The table that stays on a GPU for these totals, made at the first call. NULL on failure. */

@@ -40,7 +40,7 @@ void pg_names_destroy(pg_names *names); /* accepts NULL */
 pg_batch_consumer pg_names_consumer(pg_names *names);
 
 /* Knows which conversations are heavy. Before names have to give way, it is called on a consumer's thread,
- * with nothing locked, to look up those that it will want. Calls may overlap. */
+ * to look up those that it will want, and the consumer's other threads wait. */
 typedef struct pg_name_keeper {
     void *context;
     void (*look_up)(void *context, pg_names *names);

@@ -75,9 +75,12 @@ uint64_t pg_lru_evicted(pg_lru_table *table) {
     return evicted;
 }
 
-bool pg_lru_take_warning(pg_lru_table *table) {
-    int64_t left = atomic_load_explicit(&table->until_warning, memory_order_relaxed);
-    return left <= 0 && atomic_compare_exchange_strong(&table->until_warning, &left, table->quarter);
+bool pg_lru_warns(const pg_lru_table *table) {
+    return atomic_load_explicit(&table->until_warning, memory_order_relaxed) <= 0;
+}
+
+void pg_lru_clear_warning(pg_lru_table *table) {
+    atomic_store_explicit(&table->until_warning, table->quarter, memory_order_relaxed);
 }
 
 static void note_written(shard *part, size_t bytes) {

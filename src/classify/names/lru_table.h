@@ -26,9 +26,11 @@ typedef struct pg_lru_place {
 pg_lru_table *pg_lru_create(size_t bytes, uint32_t buckets);
 void pg_lru_destroy(pg_lru_table *table);
 uint64_t pg_lru_evicted(pg_lru_table *table);
-/* True for one caller once the table is three quarters full, and again whenever another quarter of it has
- * been written. An entry that is used on each of those occasions does not give way. */
-bool pg_lru_take_warning(pg_lru_table *table);
+/* A warning comes once the table is three quarters full, and again when another quarter has been written
+ * since it was cleared. An entry that is used during each warning does not give way, if writers wait for
+ * that. */
+bool pg_lru_warns(const pg_lru_table *table);
+void pg_lru_clear_warning(pg_lru_table *table);
 
 pg_lru_place pg_lru_open(pg_lru_table *table, const pg_name_key *key); /* counts as a use */
 /* Gives the key a value of at least this size, and returns it. It may move; new bytes are zero. */

@@ -26,8 +26,10 @@ uint64_t pg_name_store_forgotten(pg_name_store *store) {
            pg_lru_evicted(store->machines);
 }
 
-bool pg_name_store_take_warning(pg_name_store *store) {
-    return pg_lru_take_warning(store->conversations) || pg_lru_take_warning(store->answers);
+pg_lru_table *pg_name_store_warning(const pg_name_store *store) {
+    if (pg_lru_warns(store->conversations))
+        return store->conversations;
+    return pg_lru_warns(store->answers) ? store->answers : NULL;
 }
 
 static pg_name_key conversation_key(const pg_name_key *flow) {

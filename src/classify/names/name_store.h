@@ -12,8 +12,8 @@ typedef struct pg_name_store {
 void pg_name_store_init(pg_name_store *store);
 void pg_name_store_free(pg_name_store *store);
 uint64_t pg_name_store_forgotten(pg_name_store *store);
-/* As pg_lru_take_warning, for the tables that name conversations. */
-bool pg_name_store_take_warning(pg_name_store *store);
+/* One of the tables that name conversations for which pg_lru_warns holds, or NULL. */
+pg_lru_table *pg_name_store_warning(const pg_name_store *store);
 
 /* A `flow` has two ends in either order, and its transport as its kind. */
 void pg_name_store_add_conversation(pg_name_store *store, const pg_name_key *flow, uint64_t packet,

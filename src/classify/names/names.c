@@ -47,12 +47,14 @@ struct pg_names {
     pg_batch_order *order;
     worker *workers[PG_MOST_WORKERS];
     pg_name_keeper keepers[PG_KEEPER_ROLES];
+    pthread_mutex_t keeping; /* held while they look names up */
     _Atomic uint64_t skipped;
 };
 
 pg_names *pg_names_create(pg_tunnels tunnels) {
     pg_names *names = pg_alloc(1, sizeof *names);
     names->tunnels = tunnels;
+    pthread_mutex_init(&names->keeping, NULL);
     pg_name_store_init(&names->store);
     pg_openings_init(&names->openings, &names->store);
     names->order = pg_batch_order_create();
@@ -75,6 +77,7 @@ void pg_names_destroy(pg_names *names) {
     pg_batch_order_destroy(names->order);
     pg_openings_free(&names->openings);
     pg_name_store_free(&names->store);
+    pthread_mutex_destroy(&names->keeping);
     free(names);
 }
 
@@ -230,6 +233,19 @@ static void scan_low_clients(worker *self) {
     }
 }
 
+/* Every thread that comes here waits for the keepers. Otherwise the others could rewrite the table before one
+ * had looked its names up. */
+static void keep_heavy_names(pg_names *names) {
+    if (PG_LIKELY(!pg_name_store_warning(&names->store)))
+        return;
+    pthread_mutex_lock(&names->keeping);
+    for (pg_lru_table *table; (table = pg_name_store_warning(&names->store)); pg_lru_clear_warning(table))
+        for (const pg_name_keeper *each = names->keepers; each < names->keepers + PG_KEEPER_ROLES; each++)
+            if (each->look_up)
+                each->look_up(each->context, names);
+    pthread_mutex_unlock(&names->keeping);
+}
+
 /* The batch starts at `first` of the one that was sifted. */
 static void scan(worker *self, uint32_t first) {
     const pg_batch *const batch = self->batch;
@@ -242,6 +258,7 @@ static void scan(worker *self, uint32_t first) {
             scan_tcp(self, index, bytes, &packet);
         else if (packet.transport == PG_TRANSPORT_UDP && packet.payload_length)
             scan_udp(self, index, bytes, &packet);
+        keep_heavy_names(self->names); /* DNS answers can write sixteen times their own size */
     }
 }
 
@@ -410,14 +427,6 @@ static void preview(void *context, uint32_t number, const pg_batch *batch) {
         sift(self, batch);
         announce(self, batch);
     }
-}
-
-static void keep_heavy_names(pg_names *names) {
-    if (!pg_name_store_take_warning(&names->store))
-        return;
-    for (const pg_name_keeper *each = names->keepers; each < names->keepers + PG_KEEPER_ROLES; each++)
-        if (each->look_up)
-            each->look_up(each->context, names);
 }
 
 static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_error *error) {
