@@ -16,6 +16,30 @@ const char *pg_alert_kind_name(pg_alert_kind kind) {
     return names[kind];
 }
 
+const char *pg_vector_name(pg_vector vector) {
+    static const char *const names[] = {PG_VECTOR_LIST(NAME)};
+    return names[vector];
+}
+
+static pg_label address_text(const pg_address *address) {
+    return address->version ? pg_address_text(address) : (pg_label){0};
+}
+
+pg_label pg_alert_victim(const pg_alert *alert) {
+    return address_text(&alert->parties.victim);
+}
+
+pg_label pg_alert_culprit(const pg_alert *alert) {
+    return alert->parties.culprit.version ? address_text(&alert->parties.culprit) : pg_alert_mac(alert);
+}
+
+pg_label pg_alert_mac(const pg_alert *alert) {
+    const uint8_t *mac = alert->parties.mac;
+    return alert->parties.has_mac
+               ? pg_format("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4], mac[5])
+               : (pg_label){0};
+}
+
 bool pg_alert_has_packets(const pg_alert *alert) {
     return alert->kind != PG_ALERT_SWEEP;
 }

@@ -171,7 +171,8 @@ static void look_for_silence(pg_alert_state *state) {
         pg_service_state *service = pg_interval_service(interval, key);
         service->regular = false;
         state->regulars[at] = state->regulars[--state->regular_count];
-        if (pg_mutes_has(state->mutes, pg_key_transport(key), pg_key_port_number(key)) ||
+        if (pg_mutes_has(state->mutes,
+                         (pg_mute){PG_MUTE_PORT, pg_key_transport(key), .port = pg_key_port_number(key)}) ||
             interval->clock - key_state->seen > SILENCE ||
             !(pg_key_is_service(key) || is_called(interval, key)) ||
             !pg_rules_is_missed(interval, state->baseline, key, service->since))

@@ -53,7 +53,7 @@ static pg_alert *find(pg_detector *detector, uint64_t id) {
 }
 
 static bool is_muted(const pg_detector *detector, const pg_alert *alert) {
-    return alert->has_port && pg_mutes_has(&detector->mutes, alert->transport, alert->port);
+    return pg_mutes_cover(&detector->mutes, alert);
 }
 
 static void copy_findings(pg_alert *to, const pg_alert *from) {
@@ -251,17 +251,25 @@ uint32_t pg_detector_alerts(pg_detector *detector, pg_alert *alerts, uint32_t mo
     return count;
 }
 
-void pg_detector_mute(pg_detector *detector, pg_transport transport, uint32_t port, bool muted) {
+bool pg_detector_mute(pg_detector *detector, pg_mute mute, bool muted) {
     pthread_mutex_lock(&detector->lock);
-    pg_mutes_set(&detector->mutes, transport, port, muted);
+    const bool done = pg_mutes_set(&detector->mutes, mute, muted);
     pthread_mutex_unlock(&detector->lock);
+    return done;
 }
 
-bool pg_detector_muted(pg_detector *detector, pg_transport transport, uint32_t port) {
+bool pg_detector_muted(pg_detector *detector, pg_mute mute) {
     pthread_mutex_lock(&detector->lock);
-    const bool muted = pg_mutes_has(&detector->mutes, transport, port);
+    const bool muted = pg_mutes_has(&detector->mutes, mute);
     pthread_mutex_unlock(&detector->lock);
     return muted;
+}
+
+void pg_detector_mark_muted(pg_detector *detector, pg_alert *alerts, uint32_t count) {
+    pthread_mutex_lock(&detector->lock);
+    for (uint32_t at = 0; at < count; at++)
+        alerts[at].muted = is_muted(detector, &alerts[at]);
+    pthread_mutex_unlock(&detector->lock);
 }
 
 void pg_detector_normals(pg_detector *detector, uint32_t first_key, uint32_t count, float *normals) {

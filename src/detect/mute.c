@@ -1,6 +1,7 @@
 #include "mute.h"
 
 #include <ctype.h>
+#include <netinet/ether.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,13 +10,81 @@ static uint8_t bits_of(pg_transport transport) {
                                                               : (1u << PG_PORT_TRANSPORTS) - 1);
 }
 
-void pg_mutes_set(pg_mutes *mutes, pg_transport transport, uint32_t port, bool muted) {
+static void set_port(pg_mutes *mutes, pg_transport transport, uint32_t port, bool muted) {
     uint8_t *bits = &mutes->transports[port % PG_PORTS];
     *bits = muted ? *bits | bits_of(transport) : *bits & (uint8_t)~bits_of(transport);
 }
 
-bool pg_mutes_has(const pg_mutes *mutes, pg_transport transport, uint32_t port) {
+static bool has_port(const pg_mutes *mutes, pg_transport transport, uint32_t port) {
     return (mutes->transports[port % PG_PORTS] & bits_of(transport)) == bits_of(transport);
+}
+
+/* Six pairs of digits, with colons or hyphens between. */
+static bool parse_mac(const char *text, uint8_t mac[PG_MAC_SIZE]) {
+    pg_label colons = pg_format("%s", text);
+    for (char *hyphen; (hyphen = strchr(colons.text, '-'));)
+        *hyphen = ':';
+    struct ether_addr parsed;
+    if (strlen(text) != 3 * PG_MAC_SIZE - 1 || !ether_aton_r(colons.text, &parsed))
+        return false;
+    memcpy(mac, &parsed, PG_MAC_SIZE);
+    return true;
+}
+
+static bool parse_host(const char *text, pg_muted_host *host) {
+    *host = (pg_muted_host){0};
+    return parse_mac(text, host->mac) || pg_prefix_parse(text, &host->prefix);
+}
+
+/* Its place in the list, or the list's end. */
+static uint32_t find_host(const pg_mutes *mutes, const pg_muted_host *host) {
+    uint32_t at = 0;
+    while (at < mutes->host_count && memcmp(&mutes->hosts[at], host, sizeof *host) != 0)
+        at++;
+    return at;
+}
+
+static bool set_host(pg_mutes *mutes, const pg_muted_host *host, bool muted) {
+    const uint32_t at = find_host(mutes, host);
+    if (muted && at == PG_MOST_MUTED_HOSTS)
+        return false;
+    if (muted && at == mutes->host_count)
+        mutes->hosts[mutes->host_count++] = *host;
+    else if (!muted && at < mutes->host_count)
+        mutes->hosts[at] = mutes->hosts[--mutes->host_count];
+    return true;
+}
+
+bool pg_mutes_set(pg_mutes *mutes, pg_mute mute, bool muted) {
+    pg_muted_host host;
+    if (mute.by == PG_MUTE_HOST)
+        return parse_host(mute.host, &host) && set_host(mutes, &host, muted);
+    if (mute.by == PG_MUTE_KIND)
+        mutes->kinds[mute.kind] = muted;
+    else
+        set_port(mutes, mute.transport, mute.port, muted);
+    return true;
+}
+
+bool pg_mutes_has(const pg_mutes *mutes, pg_mute mute) {
+    pg_muted_host host;
+    if (mute.by == PG_MUTE_HOST)
+        return parse_host(mute.host, &host) && find_host(mutes, &host) < mutes->host_count;
+    return mute.by == PG_MUTE_KIND ? mutes->kinds[mute.kind] : has_port(mutes, mute.transport, mute.port);
+}
+
+static bool is_party(const pg_muted_host *host, const pg_parties *parties) {
+    if (!host->prefix.address.version)
+        return parties->has_mac && memcmp(host->mac, parties->mac, PG_MAC_SIZE) == 0;
+    return pg_prefix_holds(&host->prefix, &parties->culprit) ||
+           pg_prefix_holds(&host->prefix, &parties->victim);
+}
+
+bool pg_mutes_cover(const pg_mutes *mutes, const pg_alert *alert) {
+    for (uint32_t at = 0; at < mutes->host_count; at++)
+        if (is_party(&mutes->hosts[at], &alert->parties))
+            return true;
+    return mutes->kinds[alert->kind] || (alert->has_port && has_port(mutes, alert->transport, alert->port));
 }
 
 static pg_transport find_transport(const char *name) {
@@ -25,7 +94,8 @@ static pg_transport find_transport(const char *name) {
     return PG_TRANSPORT_NONE;
 }
 
-static bool add_item(pg_mutes *mutes, char *item) {
+/* "123", "udp/123", "123/udp" or "tcp/8000-8099". */
+static bool add_ports(pg_mutes *mutes, char *item) {
     pg_transport transport = PG_TRANSPORT_NONE;
     char *ports = item, *slash = strchr(item, '/');
     if (slash) {
@@ -42,18 +112,36 @@ static bool add_item(pg_mutes *mutes, char *item) {
     if (*ports || first > last || last >= PG_PORTS)
         return false;
     for (uint32_t port = (uint32_t)first; port <= last; port++)
-        pg_mutes_set(mutes, transport, port, true);
+        set_port(mutes, transport, port, true);
     return true;
+}
+
+static bool add_kind(pg_mutes *mutes, const char *item) {
+    for (pg_alert_kind kind = 0; kind < PG_ALERT_KINDS; kind++)
+        if (strcasecmp(item, pg_alert_kind_name(kind)) == 0)
+            return mutes->kinds[kind] = true;
+    return false;
+}
+
+static bool add_item(pg_mutes *mutes, char *item, const char *text, pg_error *error) {
+    pg_muted_host host;
+    if (parse_host(item, &host))
+        return set_host(mutes, &host, true) ||
+               pg_fail_usage(error, "--mute has room for %d hosts: join neighbours into networks",
+                             PG_MOST_MUTED_HOSTS);
+    return add_kind(mutes, item) || add_ports(mutes, item) ||
+           pg_fail_usage(
+               error,
+               "--mute cannot use \"%s\": give ports such as 123 or tcp/8000-8099, addresses such as "
+               "10.0.0.66, 10.0.8.0/24 or 02:00:0a:00:00:0b, or kinds of alert such as scan",
+               text);
 }
 
 bool pg_mutes_add(pg_mutes *mutes, const char *text, pg_error *error) {
     char *copy = pg_copy(text, strlen(text) + 1), *rest = NULL;
     bool good = true;
     for (char *item = strtok_r(copy, ", \t", &rest); item && good; item = strtok_r(NULL, ", \t", &rest))
-        good = add_item(mutes, item);
+        good = add_item(mutes, item, text, error);
     free(copy);
-    return good || pg_fail_usage(error,
-                                 "--mute cannot use \"%s\": give ports from 0 to 65535, such as 123, udp/123 "
-                                 "or tcp/8000-8099",
-                                 text);
+    return good;
 }

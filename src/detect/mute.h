@@ -1,14 +1,28 @@
-/* The ports that raise no alerts. */
+/* The ports, hosts and kinds that raise no alerts. */
 #pragma once
 
-#include "portglow/counters/counters.h"
+#include "portglow/detect/detector.h"
+#include "portglow/packet/local_networks.h"
 
+enum { PG_MOST_MUTED_HOSTS = 256 };
+
+/* A network, one address, or a MAC address. It has no padding, so two compare with memcmp. */
+typedef struct pg_muted_host {
+    pg_prefix prefix; /* of version 0 for a MAC address */
+    uint8_t mac[PG_MAC_SIZE];
+} pg_muted_host;
+
+/* Start it zeroed. */
 typedef struct pg_mutes {
     uint8_t transports[PG_PORTS]; /* a bit for each */
+    bool kinds[PG_ALERT_KINDS];
+    uint32_t host_count;
+    pg_muted_host hosts[PG_MOST_MUTED_HOSTS];
 } pg_mutes;
 
-/* Adds "123", "udp/123", "123/udp", "tcp/8000-8099", or several with commas or spaces between. */
+/* Adds what --mute takes: one thing, or several with commas or spaces between. */
 bool pg_mutes_add(pg_mutes *mutes, const char *text, pg_error *error);
-/* PG_TRANSPORT_NONE stands for all transports at once. */
-void pg_mutes_set(pg_mutes *mutes, pg_transport transport, uint32_t port, bool muted);
-bool pg_mutes_has(const pg_mutes *mutes, pg_transport transport, uint32_t port);
+/* As pg_detector_mute and pg_detector_muted. */
+bool pg_mutes_set(pg_mutes *mutes, pg_mute mute, bool muted);
+bool pg_mutes_has(const pg_mutes *mutes, pg_mute mute);
+bool pg_mutes_cover(const pg_mutes *mutes, const pg_alert *alert);

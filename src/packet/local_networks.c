@@ -28,6 +28,11 @@ bool pg_prefix_parse(const char *text, pg_prefix *prefix) {
     return true;
 }
 
+bool pg_prefix_holds(const pg_prefix *prefix, const pg_address *address) {
+    const pg_prefix own = pg_prefix_of(*address, prefix->length);
+    return pg_address_same(&own.address, &prefix->address);
+}
+
 pg_label pg_prefix_text(const pg_prefix *prefix) {
     return pg_format("%s/%u", pg_address_text(&prefix->address).text, prefix->length);
 }

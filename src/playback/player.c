@@ -159,7 +159,7 @@ pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
     const bool live = player->parts.source->kind == PG_SOURCE_LIVE;
     if (live)
         player->desc.clock = NULL;
-    player->desc.backend.group_conversations = desc->keep_conversations > 0;
+    player->desc.backend.group_conversations = desc->keep_conversations > 0 || desc->on_tick;
     player->desc.speed = sound_speed(desc->speed);
     player->queue = pg_command_queue_create(&player->desc);
     create_parts(player);

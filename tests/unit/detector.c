@@ -275,12 +275,12 @@ static void muted_ports_raise_nothing(void **state) {
         hold(&net, detector, 20, ntp(5));
         hold(&net, detector, 5, ntp(30000));
         assert_int_equal(list(detector), rows[row].alerts);
-        pg_detector_mute(detector, PG_TRANSPORT_NONE, 123, true);
+        pg_detector_mute(detector, (pg_mute){PG_MUTE_PORT, PG_TRANSPORT_NONE, .port = 123}, true);
         assert_true(list(detector) == 0 || alerts[0].muted);
         assert_int_equal(pg_detector_describe(detector).open, 0);
-        pg_detector_mute(detector, PG_TRANSPORT_UDP, 123, false);
-        assert_false(pg_detector_muted(detector, PG_TRANSPORT_UDP, 123));
-        assert_true(pg_detector_muted(detector, PG_TRANSPORT_TCP, 123));
+        pg_detector_mute(detector, (pg_mute){PG_MUTE_PORT, PG_TRANSPORT_UDP, .port = 123}, false);
+        assert_false(pg_detector_muted(detector, (pg_mute){PG_MUTE_PORT, PG_TRANSPORT_UDP, .port = 123}));
+        assert_true(pg_detector_muted(detector, (pg_mute){PG_MUTE_PORT, PG_TRANSPORT_TCP, .port = 123}));
         end(&net, detector);
     }
     const char *const wrong[] = {"65536", "icmp/1", "9-8", "udp/", "1-", "-1", "ntp", "18446744073709551617"};

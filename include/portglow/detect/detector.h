@@ -4,54 +4,10 @@
 #include <math.h>
 
 #include "portglow/counters/sections.h"
+#include "portglow/detect/alert.h"
 #include "portglow/pipeline/tick.h"
 
-/* clang-format off */
-#define PG_ALERT_LIST(X) \
-    X(FLOOD, "flood") \
-    X(SWEEP, "sweep") \
-    X(BUSY, "busy") \
-    X(SILENT, "silent") \
-    X(LOSS, "loss")
-/* clang-format on */
-
-/* Saved state holds these numbers: add new kinds at the end. */
-#define PG_ENUMERATE(id, name) PG_ALERT_##id,
-typedef enum pg_alert_kind { PG_ALERT_LIST(PG_ENUMERATE) PG_ALERT_KINDS } pg_alert_kind;
-#undef PG_ENUMERATE
-
-enum {
-    PG_MOST_ALERTS = 1000, /* the oldest that has ended makes room */
-    PG_ALERT_HOSTS = 5
-};
-
-typedef struct pg_alert_host {
-    char address[48]; /* empty in unused rows, which come last */
-    uint64_t packets;
-} pg_alert_host;
-
-/* One event, from its start to its end. */
-typedef struct pg_alert {
-    uint64_t id; /* counts from 1, and on across restarts with saved state */
-    pg_alert_kind kind;
-    bool open;          /* still going on: `end` is its last sign so far */
-    bool muted;         /* its port was muted after it was raised */
-    int64_t start, end; /* on the capture's clock */
-    int64_t raised;     /* when it was noticed */
-    int64_t stamp;      /* of `start` */
-
-    pg_transport transport; /* PG_TRANSPORT_NONE for loss, and for a flood with no IP header */
-    bool has_port;          /* false for sweeps, loss, and floods that no one port carries */
-    pg_side side; /* the service, but for a flood that no one service carries, and in format 1's alerts */
-    uint32_t port;
-
-    float peak, normal; /* packets a second; for a sweep, ports a second */
-    pg_counter total;   /* over the event; for loss, the packets lost; for a sweep, each second's ports */
-    char text[160];     /* "UDP 123 ntp: 48.0 kpps, 310 times normal, mean 468 bytes" */
-
-    pg_alert_host hosts[PG_SIDES][PG_ALERT_HOSTS]; /* most packets first, filled in soon after it is raised */
-    char capture[64];                              /* the saved packets' file within the folder, or empty */
-} pg_alert;
+enum { PG_MOST_ALERTS = 1000 /* the oldest that has ended makes room */ };
 
 /* The packets that bear on an alert: those of its transport and, if it has one, its port on its side, with
  * times in [from, to). For a sweep, only frames of at most `longest` bytes, which is otherwise UINT32_MAX. */
@@ -71,7 +27,7 @@ typedef enum pg_detector_wait {
 
 /* The strings must outlive the detector. */
 typedef struct pg_detector_desc {
-    const char *const *mute; /* "123", "udp/123", "tcp/8000-8099", or several with commas between */
+    const char *const *mute; /* each as --mute takes it */
     uint32_t mute_count;
     const char *log;      /* JSON lines are appended to it; "-" is standard output */
     const char *program;  /* run for each alert */
@@ -88,7 +44,12 @@ typedef struct pg_detector_desc {
     /* Writes a pcapng file of at most `most_bytes`. */
     bool (*save_packets)(void *context, const pg_alert_query *query, const char *path, uint64_t most_bytes,
                          pg_error *error);
+    /* Optional, and runs within a tick. Completes an alert that is about to be raised, from the packets with
+     * times in [from, to). False where they show that it should not be. */
+    bool (*identify)(void *context, pg_alert *alert, int64_t from, int64_t to);
     void *context;
+    pg_source *live; /* whose links are watched, with their table; or NULL */
+    pg_link_table *links;
     pg_detector_wait wait;
     bool dense;            /* ticks may come flat out, so speed matters more than the memory of unused keys */
     uint64_t most_packets; /* that they are asked to look back over, in whole ticks; 0 is no limit */
@@ -121,9 +82,22 @@ pg_detector_status pg_detector_describe(pg_detector *detector);
 /* Copies the newest alerts, at most `most` of them, oldest first. Returns how many. */
 uint32_t pg_detector_alerts(pg_detector *detector, pg_alert *alerts, uint32_t most);
 
-/* A muted port raises no alerts. PG_TRANSPORT_NONE mutes it on every transport. */
-void pg_detector_mute(pg_detector *detector, pg_transport transport, uint32_t port, bool muted);
-bool pg_detector_muted(pg_detector *detector, pg_transport transport, uint32_t port);
+typedef enum pg_mute_by { PG_MUTE_PORT, PG_MUTE_HOST, PG_MUTE_KIND } pg_mute_by;
+
+/* One thing whose alerts are not raised. */
+typedef struct pg_mute {
+    pg_mute_by by;
+    pg_transport transport; /* of the port; PG_TRANSPORT_NONE is every one */
+    uint32_t port;
+    const char *host; /* an IP or MAC address, as victim or as culprit */
+    pg_alert_kind kind;
+} pg_mute;
+
+/* False where there is no room for another host. */
+bool pg_detector_mute(pg_detector *detector, pg_mute mute, bool muted);
+bool pg_detector_muted(pg_detector *detector, pg_mute mute); /* by itself, and not within a network */
+/* Sets `muted` in alerts that another detector raised. */
+void pg_detector_mark_muted(pg_detector *detector, pg_alert *alerts, uint32_t count);
 
 /* The normal packets a second, at this time of day, of `count` keys below PG_LEARNED_KEYS.
  * They change once a second of capture time. */
@@ -135,10 +109,3 @@ void pg_detector_transfer(pg_detector *detector, pg_sections *sections);
 void pg_detector_set_clock_back(pg_detector *detector,
                                 int64_t by);   /* after a read: see pg_model_set_clock_back */
 void pg_detector_reset(pg_detector *detector); /* undoes a read that failed part of the way */
-
-const char *pg_alert_kind_name(pg_alert_kind kind);
-/* Whether those parts of its `total` are what their names say. */
-bool pg_alert_has_packets(const pg_alert *alert);
-bool pg_alert_has_bytes(const pg_alert *alert);
-/* The object that logs and reports hold, as a new jansson reference. */
-struct json_t *pg_alert_json(const pg_alert *alert);

@@ -65,6 +65,7 @@ PG_BEGIN_C
 /* "192.0.2.0/24", or an address alone. Bits past the length are cleared. */
 bool pg_prefix_parse(const char *text, pg_prefix *prefix);
 pg_prefix pg_prefix_of(pg_address address, uint32_t length);
+bool pg_prefix_holds(const pg_prefix *prefix, const pg_address *address);
 pg_label pg_prefix_text(const pg_prefix *prefix);
 
 /* Starts with the addresses that are local anywhere, and with `private_ranges`, those too. */

@@ -165,8 +165,8 @@ const pg_option pg_option_table[] = {
     {.name = "alert-captures-mib", FIELD(COUNT, alert_captures_mib), .value = "N", .preset = "1024",
      .least = 1, .most = 1 << 30,
      .help = "Disk space for those."},
-    {.name = "mute", FIELD(STRINGS, mute), .value = "PORTS",
-     .help = "Raise no alerts for these, such as 123 or tcp/8000-8099."},
+    {.name = "mute", FIELD(STRINGS, mute), .value = "LIST",
+     .help = "Raise no alerts for these ports, hosts or kinds, such as udp/123, 10.0.0.66 or scan."},
 
     {.group = "Other", .name = "config", FIELD(STRING, config), .value = "FILE",
      .help = "Read long options as name = value lines; the command line wins."},

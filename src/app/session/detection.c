@@ -2,6 +2,7 @@
 #include "parts.h"
 #include "portglow/app/input_choice.h"
 #include "portglow/detect/alert_query.h"
+#include "portglow/detect/identify.h"
 #include "run_files.h"
 
 enum { BUFFERED_PACKET = 96 /* bytes, with its descriptor and times */ };
@@ -19,29 +20,33 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const bool plain_file = source->ops->clone_queues != NULL, reads_again = plain_file && !options->loop;
     session->buffered = (pg_packet_archive){.recording = session->recording,
                                             .tunnels = tunnels,
+                                            .rules = session->rules,
                                             .headers_only = reads_again && !options->keep_payloads};
     if (!reads_again && (!options->is_private || pg_session_draws(session)))
         session->buffered.recent = pg_packet_ring_create(
             &(pg_packet_ring_desc){options->buffer_mib << 20, options->keep_payloads, tunnels});
     const bool looks = pg_options_view_saved_state(options);
-    const pg_detector_desc detector = {.mute = options->mute.list,
-                                       .mute_count = options->mute.count,
-                                       .log = looks ? NULL : options->alert_log,
-                                       .program = looks ? NULL : options->on_alert,
-                                       .captures = looks ? NULL : options->alert_captures,
-                                       .captures_bytes = options->alert_captures_mib << 20,
-                                       .in_use = is_run_file,
-                                       .in_use_context = session->files,
-                                       .announce = session->front_end == PG_FRONT_PROBE,
-                                       .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
-                                       .save_packets = options->is_private ? NULL : pg_alert_query_save,
-                                       .context = &session->buffered,
-                                       .dense = plain_file,
-                                       .wait = source->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER
-                                               : reads_again                  ? PG_DETECTOR_WAIT_FOR_ROOM
-                                                                              : PG_DETECTOR_WAIT_ALWAYS,
-                                       .most_packets =
-                                           reads_again ? (options->buffer_mib << 20) / BUFFERED_PACKET : 0};
+    const pg_detector_desc detector = {
+        .mute = options->mute.list,
+        .mute_count = options->mute.count,
+        .log = looks ? NULL : options->alert_log,
+        .program = looks ? NULL : options->on_alert,
+        .captures = looks ? NULL : options->alert_captures,
+        .captures_bytes = options->alert_captures_mib << 20,
+        .in_use = is_run_file,
+        .in_use_context = session->files,
+        .announce = session->front_end == PG_FRONT_PROBE,
+        .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
+        .save_packets = options->is_private ? NULL : pg_alert_query_save,
+        .identify = options->is_private ? NULL : pg_alert_identify,
+        .context = &session->buffered,
+        .live = source->kind == PG_SOURCE_LIVE ? session->queues.list[0] : NULL,
+        .links = session->links,
+        .dense = plain_file,
+        .wait = source->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER
+                : reads_again                  ? PG_DETECTOR_WAIT_FOR_ROOM
+                                               : PG_DETECTOR_WAIT_ALWAYS,
+        .most_packets = reads_again ? (options->buffer_mib << 20) / BUFFERED_PACKET : 0};
     session->detector = pg_detector_create(&detector, error);
     if (!session->detector)
         return false;

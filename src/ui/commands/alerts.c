@@ -64,8 +64,9 @@ static void run_mute(pg_ui *ui, const pg_request *request) {
     pg_detector *detector = ui->inputs.detector;
     const bool all = cursor->transports == PG_SHOW_ALL;
     const pg_transport transport = all ? PG_TRANSPORT_NONE : (pg_transport)(cursor->transports - PG_SHOW_UDP);
-    const bool muted = !pg_detector_muted(detector, transport, cursor->first);
-    pg_detector_mute(detector, transport, cursor->first, muted);
+    const pg_mute port = {PG_MUTE_PORT, transport, .port = cursor->first};
+    const bool muted = !pg_detector_muted(detector, port);
+    pg_detector_mute(detector, port, muted);
     pg_ui_notice(ui, "%s %s%s%u", muted ? "Muted" : "Unmuted", all ? "port" : pg_transport_name(transport),
                  all ? " " : "/", cursor->first);
 }

@@ -1,0 +1,148 @@
+#include "portglow/detect/identify.h"
+
+#include <stdlib.h>
+
+#include "../query/packet_query.h"
+#include "majority.h"
+
+enum { MOST_NOTED = 4096, MOST_READ = 1 << 20 /* packets */ };
+enum { ECHO_REQUEST = 8, ECHO_REQUEST_6 = 128, ETHERTYPE = 12 /* its offset */, TAG = 4 };
+
+/* What is noted of each packet. The first two are addresses. */
+typedef enum fact { CULPRIT, VICTIM, MAC, PORT, PROTOCOL, FACTS } fact;
+
+typedef struct noted_packet {
+    pg_address facts[FACTS]; /* a number is in the first bytes; version 0 is none */
+} noted_packet;
+
+typedef struct notebook {
+    const pg_packet_query *query;
+    const pg_alert *alert;
+    uint64_t read;
+    uint32_t count;
+    noted_packet list[MOST_NOTED];
+} notebook;
+
+static pg_address fact_of(const void *bytes, size_t size) {
+    pg_address value = {.version = 1};
+    memcpy(value.bytes, bytes, size);
+    return value;
+}
+
+static uint32_t number_in(pg_address value) {
+    uint32_t number;
+    memcpy(&number, value.bytes, sizeof number);
+    return number;
+}
+
+static bool bears_on(const pg_alert *alert, const pg_decoded *packet) {
+    if (packet->transport != alert->transport)
+        return false;
+    if (alert->kind == PG_ALERT_STORM)
+        return packet->dst_type == alert->dst_type && packet->network == alert->network;
+    if (alert->kind == PG_ALERT_FLOOD)
+        return packet->detail == (packet->transport == PG_TRANSPORT_ICMP ? ECHO_REQUEST : ECHO_REQUEST_6);
+    return packet->has_ports && packet->port[PG_SIDE_SERVICE] == alert->port;
+}
+
+/* Of an Ethernet frame with one tag at most; 0 for others, and where the field is a length. */
+static uint32_t ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
+    const uint32_t at = ETHERTYPE + (packet->vlan != PG_ABSENT ? TAG : 0);
+    if (descriptor.link != PG_LINK_ETHERNET || descriptor.captured < at + 2)
+        return 0;
+    const uint32_t type = (uint32_t)bytes[at] << 8 | bytes[at + 1];
+    return type >= 0x600 ? type : 0;
+}
+
+static void note(notebook *self, const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
+    const pg_alert *alert = self->alert;
+    pg_address *const facts = memset(&self->list[self->count], 0, sizeof *self->list);
+    const bool from_server = alert->kind == PG_ALERT_BUSY && packet->port[PG_SIDE_DST] != alert->port;
+    if (packet->addresses != PG_ABSENT) {
+        pg_address_read(&facts[from_server ? VICTIM : CULPRIT], bytes, packet, PG_SIDE_SRC);
+        pg_address_read(&facts[from_server ? CULPRIT : VICTIM], bytes, packet, PG_SIDE_DST);
+    }
+    if (packet->mac[PG_SIDE_SRC] != PG_ABSENT)
+        facts[MAC] = fact_of(bytes + packet->mac[PG_SIDE_SRC], PG_MAC_SIZE);
+    if (packet->has_ports)
+        facts[PORT] = fact_of(&packet->port[PG_SIDE_DST], sizeof(uint32_t));
+    const uint32_t protocol =
+        packet->transport == PG_TRANSPORT_NONE ? ethertype_of(bytes, descriptor, packet) : packet->protocol;
+    facts[PROTOCOL] = fact_of(&protocol, sizeof protocol);
+    self->count += alert->kind != PG_ALERT_FLOOD || pg_address_same(&facts[VICTIM], &alert->parties.victim) ||
+                   pg_address_same(&facts[CULPRIT], &alert->parties.victim);
+}
+
+static bool note_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker;
+    notebook *self = context;
+    for (uint32_t at = 0; at < batch->count; at++) {
+        if (self->count == MOST_NOTED || self->read++ == MOST_READ)
+            return pg_fail(error, "that is enough");
+        const uint8_t *bytes = batch->bytes + batch->descriptors[at].offset;
+        const pg_decoded packet = pg_packet_query_decode(self->query, bytes, batch->descriptors[at]);
+        if (bears_on(self->alert, &packet))
+            note(self, bytes, batch->descriptors[at], &packet);
+    }
+    return true;
+}
+
+/* Of version 0 where the packets disagree. */
+static pg_address common_fact(const notebook *self, fact which) {
+    pg_majority majority = {0};
+    pg_address common = {0};
+    for (pg_majority_pass pass = 0; pass < PG_MAJORITY_PASSES; pass++)
+        for (const noted_packet *each = self->list; each < self->list + self->count; each++) {
+            uint64_t words[2];
+            memcpy(words, each->facts[which].bytes, sizeof words);
+            pg_majority_add(&majority, pass, words[0], words[1], 1);
+            if (memcmp(words, majority.value, sizeof words) == 0)
+                common = each->facts[which];
+        }
+    return pg_majority_stands(&majority) ? common : (pg_address){0};
+}
+
+static void identify_storm(const notebook *self, pg_alert *alert) {
+    const pg_address mac = common_fact(self, MAC), port = common_fact(self, PORT),
+                     sender = common_fact(self, CULPRIT);
+    /* A machine that is asking for an address sends from zero. */
+    if (memcmp(sender.bytes, (pg_address){0}.bytes, sizeof sender.bytes) != 0)
+        alert->parties.culprit = sender;
+    alert->parties.has_mac = mac.version;
+    memcpy(alert->parties.mac, mac.bytes, PG_MAC_SIZE);
+    alert->has_port = port.version;
+    alert->side = PG_SIDE_DST;
+    alert->port = number_in(port);
+    alert->protocol = number_in(common_fact(self, PROTOCOL));
+}
+
+/* The supposed victim may be the one that asks. Where it asks many, it is a monitor, and nobody is flooded.
+ */
+static bool identify_pinger(const notebook *self, pg_alert *alert) {
+    const pg_address pinger = common_fact(self, CULPRIT);
+    if (self->count * 10 < PG_MIN(alert->total.packets, (uint64_t)MOST_NOTED) ||
+        !pg_address_same(&pinger, &alert->parties.victim))
+        return true;
+    alert->parties = (pg_parties){.victim = common_fact(self, VICTIM), .culprit = pinger};
+    return alert->parties.victim.version;
+}
+
+bool pg_alert_identify(void *archive, pg_alert *alert, int64_t from, int64_t to) {
+    const pg_packet_query query = pg_packet_query_take(archive, &(pg_selection){0}, from, to);
+    notebook *self = pg_alloc(1, sizeof *self);
+    self->query = &query;
+    self->alert = alert;
+    /* The player reports a damaged file; what could be read still stands. */
+    pg_packet_query_scan(&query, (pg_batch_consumer){.context = self, .consume = note_batch}, &(pg_error){0});
+    pg_packet_range_destroy(query.range);
+    bool stands = true;
+    if (alert->kind == PG_ALERT_STORM)
+        identify_storm(self, alert);
+    else if (alert->kind == PG_ALERT_FLOOD)
+        stands = identify_pinger(self, alert);
+    else
+        alert->parties =
+            (pg_parties){.victim = common_fact(self, VICTIM), .culprit = common_fact(self, CULPRIT)};
+    free(self);
+    return stands;
+}
