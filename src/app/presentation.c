@@ -33,6 +33,7 @@ bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *
     const pg_collector_desc inputs = {
         .player = session->player,
         .detector = session->detector,
+        .alert_index = session->alert_index,
         .links = session->links,
         .source = session->queues.list[0],
         .archive = pg_session_archive(session),

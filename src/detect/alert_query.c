@@ -4,17 +4,43 @@
 #include "../query/packet_query.h"
 #include "portglow/detect/alert_query.h"
 
-static pg_packet_query take(const pg_packet_archive *archive, const pg_alert_query *query) {
-    const pg_alert *alert = query->alert;
-    pg_selection selection = {.longest = query->longest};
-    if (alert->has_port)
+/* A flood has one victim, and the other kinds one culprit, more often than the reverse. */
+static pg_address host_of(const pg_alert *alert) {
+    const pg_parties *parties = &alert->parties;
+    const bool of_victim = alert->kind == PG_ALERT_FLOOD || alert->kind == PG_ALERT_BUSY;
+    if (parties->victim.version && (of_victim || !parties->culprit.version))
+        return parties->victim;
+    return parties->has_mac && !parties->culprit.version ? pg_mac_address(parties->mac) : parties->culprit;
+}
+
+pg_selection pg_alert_selection(const pg_alert *alert) {
+    if (alert->kind == PG_ALERT_LOSS || alert->kind == PG_ALERT_LINK)
+        return (pg_selection){0};
+    pg_selection selection = {.host = host_of(alert)};
+    pg_header_match *headers = &selection.headers;
+    if (alert->kind == PG_ALERT_STORM)
+        *headers = (pg_header_match){.dst_type = alert->dst_type, .network = alert->network};
+    if (alert->has_port) {
         selection.target = (pg_pick){.kind = PG_PICK_PORTS,
                                      .first = alert->port,
                                      .last = alert->port,
                                      .sides = pg_sides_of(alert->side),
                                      .transports = (pg_transports)(PG_SHOW_UDP + (uint32_t)alert->transport)};
-    else if (alert->kind != PG_ALERT_LOSS)
+        selection.fragments = alert->kind == PG_ALERT_FLOOD &&
+                              (alert->transport == PG_TRANSPORT_UDP || alert->vector == PG_VECTOR_FRAGMENTS);
+    } else if (alert->transport == PG_TRANSPORT_OTHER && alert->protocol) {
+        headers->ip_protocol = alert->protocol;
+    } else if (alert->transport == PG_TRANSPORT_NONE && alert->protocol && !headers->network) {
+        headers->ethertype = alert->protocol;
+    } else if (headers->network != PG_NETWORK_ARP) {
         selection.target = (pg_pick){.kind = PG_PICK_TRANSPORT, .first = alert->transport};
+    }
+    return selection;
+}
+
+static pg_packet_query take(const pg_packet_archive *archive, const pg_alert_query *query) {
+    pg_selection selection = pg_alert_selection(query->alert);
+    selection.longest = query->longest;
     pg_packet_query packets = pg_packet_query_take(archive, &selection, query->from, query->to);
     packets.unprompted = query->unprompted;
     return packets;
@@ -32,7 +58,7 @@ void pg_alert_query_hosts(void *archive, const pg_alert_query *query,
         for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++) {
             const pg_host *host = &result.talkers[side][at].host;
             snprintf(hosts[side][at].address, sizeof hosts[side][at].address, "%.47s",
-                     pg_address_text(&host->address).text);
+                     pg_host_text(&host->address).text);
             hosts[side][at].packets = host->counter.packets;
         }
     }

@@ -4,6 +4,7 @@
 
 #include "portglow/base/interrupt.h"
 #include "portglow/base/worker.h"
+#include "portglow/playback/alert_index.h"
 
 /* Counts a clone of the input into a store of its own. */
 typedef struct second_reader {
@@ -12,6 +13,7 @@ typedef struct second_reader {
     pg_tick_dispatch *dispatch;
     pg_pipeline *pipeline;
     pg_reading_effort effort;
+    bool ended;
 } second_reader;
 
 struct pg_seek_index {
@@ -26,8 +28,17 @@ struct pg_seek_index {
     const pg_snapshot *base; /* NULL until it has begun */
     int64_t pass_start;
     pg_limits limits;
-    second_reader *reader; /* the worker's; NULL while it is idle */
+
+    /* These are the worker's, unless it is idle. */
+    second_reader *reader;  /* NULL while it is idle */
+    pg_alert_index *alerts; /* NULL once they are all found, or the first pass is over */
 };
+
+static void finish_alerts(pg_seek_index *index) {
+    if (index->alerts)
+        pg_alert_index_finish(index->alerts);
+    index->alerts = NULL;
+}
 
 static void close_reader(pg_seek_index *index) {
     second_reader *reader = index->reader;
@@ -35,24 +46,36 @@ static void close_reader(pg_seek_index *index) {
     pg_rx_queues_close(&reader->queues);
     pg_tick_dispatch_destroy(reader->dispatch);
     pg_store_destroy(reader->store);
+    if (reader->ended)
+        finish_alerts(index);
     free(reader);
     index->reader = NULL;
 }
 
-/* From the last checkpoint. */
+/* From the last checkpoint that leaves no tick out of the alerts. */
 static bool open_reader(pg_seek_index *index, pg_error *error) {
     const pg_playback_parts *parts = index->parts;
     second_reader *reader = index->reader = pg_alloc(1, sizeof *reader);
-    pg_checkpoint *last = pg_checkpoints_borrow(index->checkpoints, PG_FOREVER, UINT64_MAX);
+    const int64_t latest =
+        index->alerts ? pg_alert_index_reached(index->alerts) - index->pass_start : PG_FOREVER;
+    pg_checkpoint *last = pg_checkpoints_borrow(index->checkpoints, latest, UINT64_MAX);
     pg_model *model = pg_model_create(index->history_bytes);
     pg_model_set_dense(model);
     reader->store = pg_store_create(model);
     pg_store_restore(reader->store, last ? last->snapshot : index->base);
-    reader->dispatch = pg_tick_dispatch_create(&(pg_tick_dispatch_desc){
-        .store = reader->store, .timeline = parts->timeline, .timeline_start = index->pass_start});
+    reader->dispatch = pg_tick_dispatch_create(
+        &(pg_tick_dispatch_desc){.store = reader->store,
+                                 .timeline = parts->timeline,
+                                 .timeline_start = index->pass_start,
+                                 .listener = index->alerts ? pg_alert_index_tick : NULL,
+                                 .context = index->alerts});
+    pg_batch_consumers consumers = {0};
+    if (index->alerts)
+        consumers = pg_alert_index_resume(index->alerts);
     const pg_pipeline_desc desc = {
         .queues = &reader->queues,
         .backend = parts->desc->backend,
+        .consumers = consumers,
         .pass = {.start = index->pass_start, .most_packets = index->limits.packets},
         .seekable = true,
         .consume = pg_tick_dispatch_consume,
@@ -109,9 +132,17 @@ static void set_complete(pg_seek_index *index) {
         index->completed_at = pg_now();
 }
 
+/* The player may have met the end by jumping over what the second reader had yet to look at for alerts. If
+ * that never ran, the player has played it all. */
+static bool has_work(const pg_seek_index *index) {
+    if (index->reader && index->reader->ended)
+        return false;
+    return !index->complete || (index->alerts && pg_alert_index_reached(index->alerts) >= 0);
+}
+
 static int64_t work(void *context) {
     pg_seek_index *index = context;
-    const bool reads = index->wanted && !index->complete && !index->worker.stopping && !pg_interrupted();
+    const bool reads = index->wanted && has_work(index) && !index->worker.stopping && !pg_interrupted();
     if (!reads && !index->reader)
         return PG_FOREVER;
     pg_worker_unlock(&index->worker);
@@ -119,8 +150,10 @@ static int64_t work(void *context) {
     if (!reads)
         close_reader(index);
     pg_worker_lock(&index->worker);
-    if (ended)
+    if (ended) {
+        index->reader->ended = true;
         set_complete(index);
+    }
     return 0;
 }
 
@@ -128,6 +161,7 @@ pg_seek_index *pg_seek_index_create(const pg_playback_parts *parts, uint64_t his
                                     uint64_t checkpoint_bytes) {
     pg_seek_index *index = pg_alloc(1, sizeof *index);
     index->parts = parts;
+    index->alerts = parts->desc->alert_index;
     index->history_bytes = history_bytes;
     index->checkpoints = pg_checkpoints_create(checkpoint_bytes);
     pg_worker_init(&index->worker, work, index);
@@ -159,6 +193,7 @@ void pg_seek_index_clear(pg_seek_index *index) {
     pg_worker_wait_idle(&index->worker);
     index->complete = false;
     pg_worker_unlock(&index->worker);
+    finish_alerts(index);
     index->base = NULL;
     pg_checkpoints_clear(index->checkpoints);
 }

@@ -1,5 +1,6 @@
 /* The checkpoints of one pass of a file. The player leaves them as it reads. While it is paced, a second
- * reader runs ahead of it for more, and to fill the timeline. For the player's thread only. */
+ * reader runs ahead of it for more, and to fill the timeline and the index of alerts. For the player's thread
+ * only. */
 #pragma once
 
 #include "checkpoints.h"

@@ -30,6 +30,7 @@ struct pg_inspector {
     pg_selection selection;
     pg_unit unit;
     int64_t span, pinned;
+    bool pin_starts;
     bool has_result;
     int64_t result_time, due;
     run_result fresh, shown;
@@ -53,12 +54,12 @@ static void discard(run_result *old) {
 /* Halves the span while it holds too many packets, and lets it grow again for later results where it holds
  * few. */
 static void run_query(pg_inspector *inspector, const pg_selection *selection, pg_unit unit, int64_t span,
-                      const pg_playhead *status, run_result *out) {
+                      const pg_playhead *status, bool starts, run_result *out) {
     const bool from_file = !inspector->archive.recent;
     for (;;) {
         span = PG_MIN(span, inspector->affordable);
-        const int64_t to =
-            status->pass_start + status->time + 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
+        const int64_t ahead = starts ? span : 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
+        const int64_t to = status->pass_start + status->time + ahead;
         pg_query_limits limits = {.abandoned = &inspector->abandoned,
                                   .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
         out->query = pg_packet_query_take(&inspector->archive, selection, to - span, to);
@@ -85,6 +86,7 @@ static void refresh(pg_inspector *inspector) {
     const pg_selection selection = inspector->selection;
     const pg_unit unit = inspector->unit;
     const int64_t span = inspector->span, pinned = inspector->pinned, started = pg_now();
+    const bool starts = pinned >= 0 && inspector->pin_starts;
     const int64_t known = inspector->has_result ? inspector->result_time : -1;
     inspector->wanted = false;
     inspector->working = true;
@@ -99,7 +101,7 @@ static void refresh(pg_inspector *inspector) {
     }
     const int64_t time = status.pass_start + status.time;
     if (time != known)
-        run_query(inspector, &selection, unit, span, &status, &made);
+        run_query(inspector, &selection, unit, span, &status, starts, &made);
 
     pg_worker_lock(&inspector->worker);
     inspector->working = false;
@@ -170,9 +172,10 @@ static void start_afresh(pg_inspector *inspector) {
     pg_worker_wake(&inspector->worker);
 }
 
-void pg_inspector_pin(pg_inspector *inspector, int64_t time) {
+void pg_inspector_pin(pg_inspector *inspector, int64_t time, bool starts) {
     pg_worker_lock(&inspector->worker);
-    if (time != inspector->pinned) {
+    if (time != inspector->pinned || starts != inspector->pin_starts) {
+        inspector->pin_starts = starts;
         inspector->pinned = time;
         start_afresh(inspector);
     }

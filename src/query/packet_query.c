@@ -26,6 +26,12 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_
     return query;
 }
 
+bool pg_packet_archive_keeps(const pg_packet_archive *archive, int64_t from, int64_t to) {
+    const pg_packet_query query = pg_packet_query_take(archive, &(pg_selection){0}, from, to);
+    pg_packet_range_destroy(query.range);
+    return query.from < query.to && to > archive->start;
+}
+
 bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error) {
     if (query->range)
         return pg_packet_range_scan(query->range, consumer, error);
@@ -40,11 +46,12 @@ pg_decoded pg_packet_query_decode(const pg_packet_query *query, const uint8_t *b
     return packet;
 }
 
-bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
-                           uint32_t length) {
+bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, pg_descriptor descriptor,
+                           const pg_decoded *packet) {
     const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
                             !(packet->detail & (PG_TCP_ACK | PG_TCP_RST));
-    return (unprompted || !query->unprompted) && pg_selection_holds(&query->selection, bytes, packet, length);
+    return (unprompted || !query->unprompted) &&
+           pg_selection_holds(&query->selection, bytes, descriptor, packet);
 }
 
 typedef struct saving {
@@ -61,7 +68,7 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
         pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
         const pg_decoded packet = pg_packet_query_decode(job->query, bytes, descriptor);
-        if (!pg_packet_query_holds(job->query, bytes, &packet, descriptor.length))
+        if (!pg_packet_query_holds(job->query, bytes, descriptor, &packet))
             continue;
         if (job->query->archive.headers_only)
             descriptor.captured = pg_headers_end(bytes, descriptor, job->query->archive.tunnels);

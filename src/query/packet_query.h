@@ -26,8 +26,8 @@ bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consum
 
 pg_decoded pg_packet_query_decode(const pg_packet_query *query, const uint8_t *bytes,
                                   pg_descriptor descriptor);
-bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, const pg_decoded *packet,
-                           uint32_t length);
+bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, pg_descriptor descriptor,
+                           const pg_decoded *packet);
 
 /* Ways for a run to end early, which it does as a failure. All zero is none. */
 typedef struct pg_query_limits {
@@ -44,5 +44,7 @@ bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, 
 bool pg_packet_query_save(const pg_packet_query *query, const char *path, uint64_t most_bytes,
                           pg_saved *saved, pg_error *error);
 
-bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, const pg_decoded *packet,
-                        uint32_t length);
+bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, pg_descriptor descriptor,
+                        const pg_decoded *packet);
+/* Of an Ethernet frame with one tag at most; 0 for others, and where the field is a length. */
+uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet);

@@ -97,11 +97,22 @@ static void sum_conversations(query_run *state) {
             if (!record->sent[sender].packets)
                 continue;
             for (pg_side side = 0; side < PG_SIDES; side++)
-                add_to_host(state, record, sender, side, &senders[sender]);
+                if (pg_conversation_version(&record->key) != PG_MAC_VERSION ||
+                    senders[sender].latest.has_mac[side])
+                    add_to_host(state, record, sender, side, &senders[sender]);
             add_to_ports(state, record, sender);
         }
     }
     pg_conversation_table_clear(table);
+}
+
+/* Each direction is a conversation of its own. A cooked capture has the sender's address alone. */
+static pg_conversation_packet between_macs(const uint8_t *bytes, const pg_decoded *packet) {
+    pg_conversation_packet keyed = {.key.rest = pg_conversation_rest(0, 0, PG_MAC_VERSION, PG_KIND_NO_PORTS)};
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        if (packet->mac[side] != PG_ABSENT)
+            keyed.key.address[side][0] = pg_address_word(bytes + packet->mac[side], PG_MAC_BYTES);
+    return keyed;
 }
 
 static void count_conversation(query_run *state, const uint8_t *bytes, pg_descriptor descriptor,
@@ -109,7 +120,9 @@ static void count_conversation(query_run *state, const uint8_t *bytes, pg_descri
     pg_conversation_table *table = &state->conversations;
     if (table->count == QUERY_CONVERSATIONS)
         sum_conversations(state);
-    const pg_conversation_packet keyed = pg_conversation_packet_of(state->rules, bytes, descriptor, packet);
+    const pg_conversation_packet keyed =
+        packet->addresses != PG_ABSENT ? pg_conversation_packet_of(state->rules, bytes, descriptor, packet)
+                                       : between_macs(bytes, packet);
     pg_conversation *record = pg_conversation_table_enter(
         table, &keyed.key, (uint32_t)pg_conversation_hash(&keyed.key, state->seed));
     pg_conversation_count(record, &keyed, descriptor.length, time);
@@ -138,7 +151,7 @@ static void count(query_run *state, const uint8_t *bytes, pg_descriptor descript
         result->rst += (packet->detail & PG_TCP_RST) != 0;
         result->fin += (packet->detail & PG_TCP_FIN) != 0;
     }
-    if (packet->addresses != PG_ABSENT)
+    if (packet->addresses != PG_ABSENT || packet->mac[PG_SIDE_SRC] != PG_ABSENT)
         count_conversation(state, bytes, descriptor, packet, time);
 }
 
@@ -150,7 +163,7 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
         const pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
         const pg_decoded packet = pg_packet_query_decode(state->query, bytes, descriptor);
-        if (pg_packet_query_holds(state->query, bytes, &packet, descriptor.length))
+        if (pg_packet_query_holds(state->query, bytes, descriptor, &packet))
             count(state, bytes, descriptor, &packet, batch->times[at]);
     }
     limits->packets += batch->count;

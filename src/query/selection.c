@@ -17,6 +17,15 @@ static const struct {
                             "(ip or ip6) and not (udp or tcp or sctp or icmp or icmp6)"},
     [PG_TRANSPORT_NONE] = {"packets without IP", "not (ip or ip6)"}};
 
+static const struct {
+    const char *words, *filter;
+} networks[PG_NETWORKS] = {[PG_NETWORK_ARP] = {"ARP", "arp"},
+                           [PG_NETWORK_IPV4] = {"IPv4", "ip"},
+                           [PG_NETWORK_IPV6] = {"IPv6", "ip6"}};
+
+/* With an offset, in IPv4 or straight after IPv6's header. */
+#define LATER_FRAGMENT "(ip[6:2] & 0x1fff != 0 or (ip6[6] = 44 and ip6[42:2] & 0xfff8 != 0))"
+
 /* For a target that names one. */
 static pg_transport transport_of(const pg_pick *target) {
     return (pg_transport)(target->transports - PG_SHOW_UDP);
@@ -33,12 +42,12 @@ static bool has_port(const pg_pick *target, const pg_decoded *packet) {
            (target->sides != PG_SHOW_SRC && within(target, packet->port[PG_SIDE_DST]));
 }
 
-static bool target_holds(const pg_pick *target, const pg_decoded *packet, uint32_t length) {
+static bool target_holds(const pg_selection *selection, const pg_decoded *packet, uint32_t length) {
+    const pg_pick *target = &selection->target;
     switch (target->kind) {
     case PG_PICK_PORTS:
-        return packet->has_ports &&
-               (target->transports == PG_SHOW_ALL || packet->transport == transport_of(target)) &&
-               has_port(target, packet);
+        return (target->transports == PG_SHOW_ALL || packet->transport == transport_of(target)) &&
+               (packet->has_ports ? has_port(target, packet) : selection->fragments && packet->fragment);
     case PG_PICK_FRAME_LENGTHS:
         return within(target, PG_MIN(length, (uint32_t)PG_LONGEST_FRAME));
     case PG_PICK_UDP_LENGTHS:
@@ -51,25 +60,50 @@ static bool target_holds(const pg_pick *target, const pg_decoded *packet, uint32
     }
 }
 
-bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, const pg_decoded *packet,
-                        uint32_t length) {
-    if (!target_holds(&selection->target, packet, length) ||
-        (selection->longest && length > selection->longest))
+uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
+    enum { OFFSET = 12, TAG = 4, LEAST_TYPE = 0x600 };
+    const uint32_t at = OFFSET + (packet->vlan != PG_ABSENT ? TAG : 0);
+    if (descriptor.link != PG_LINK_ETHERNET || descriptor.captured < at + 2)
+        return 0;
+    const uint32_t type = (uint32_t)bytes[at] << 8 | bytes[at + 1];
+    return type >= LEAST_TYPE ? type : 0;
+}
+
+static bool headers_hold(const pg_header_match *match, const uint8_t *bytes, pg_descriptor descriptor,
+                         const pg_decoded *packet) {
+    return (!match->dst_type || packet->dst_type == match->dst_type) &&
+           (!match->network || packet->network == match->network) &&
+           (!match->ip_protocol || packet->protocol == match->ip_protocol) &&
+           (!match->ethertype || pg_ethertype_of(bytes, descriptor, packet) == match->ethertype);
+}
+
+static bool is_host_on(pg_side side, const pg_address *host, const uint8_t *bytes, const pg_decoded *packet) {
+    if (host->version == PG_MAC_VERSION)
+        return packet->mac[side] != PG_ABSENT &&
+               memcmp(bytes + packet->mac[side], host->bytes, PG_MAC_BYTES) == 0;
+    if (packet->addresses == PG_ABSENT)
         return false;
-    for (pg_side side = 0; selection->host.version && packet->addresses != PG_ABSENT && side < PG_SIDES;
-         side++) {
-        pg_address address;
-        pg_address_read(&address, bytes, packet, side);
-        if (pg_address_same(&address, &selection->host))
-            return true;
-    }
-    return !selection->host.version;
+    pg_address address;
+    pg_address_read(&address, bytes, packet, side);
+    return pg_address_same(&address, host);
+}
+
+bool pg_selection_holds(const pg_selection *selection, const uint8_t *bytes, pg_descriptor descriptor,
+                        const pg_decoded *packet) {
+    const pg_address *host = &selection->host;
+    return target_holds(selection, packet, descriptor.length) &&
+           (!selection->longest || descriptor.length <= selection->longest) &&
+           headers_hold(&selection->headers, bytes, descriptor, packet) &&
+           (!host->version || is_host_on(PG_SIDE_SRC, host, bytes, packet) ||
+            is_host_on(PG_SIDE_DST, host, bytes, packet));
 }
 
 bool pg_selection_same(const pg_selection *one, const pg_selection *other) {
     const pg_pick *a = &one->target, *b = &other->target;
     return a->kind == b->kind && a->first == b->first && a->last == b->last && a->sides == b->sides &&
            a->transports == b->transports && one->longest == other->longest &&
+           one->fragments == other->fragments &&
+           memcmp(&one->headers, &other->headers, sizeof one->headers) == 0 &&
            pg_address_same(&one->host, &other->host);
 }
 
@@ -100,23 +134,34 @@ void pg_selection_describe(const pg_selection *selection, char *text, size_t siz
                                         [PG_SHOW_SRC] = "source ",
                                         [PG_SHOW_BOTH] = ""};
     const pg_pick *target = &selection->target;
+    const pg_header_match *headers = &selection->headers;
     *text = '\0';
+    if (headers->network)
+        append(text, size, "", "%s", networks[headers->network].words);
+    if (headers->dst_type)
+        append(text, size, " ", "%s", pg_dst_type_name(headers->dst_type));
+    if (headers->ip_protocol)
+        append(text, size, ", ", "IP protocol %" PRIu32, headers->ip_protocol);
+    if (headers->ethertype)
+        append(text, size, ", ", "EtherType 0x%04" PRIx32, headers->ethertype);
     if (target->kind == PG_PICK_PORTS) {
         if (target->transports != PG_SHOW_ALL)
-            append(text, size, "", "%s", transports[transport_of(target)].words);
+            append(text, size, ", ", "%s", transports[transport_of(target)].words);
         append(text, size, " ", "%sport%s %s", sides[target->sides], target->first == target->last ? "" : "s",
                range_of(target).text);
+        if (selection->fragments)
+            append(text, size, " ", "and fragments");
     } else if (target->kind == PG_PICK_FRAME_LENGTHS) {
-        append(text, size, "", "frames of %s bytes", range_of(target).text);
+        append(text, size, ", ", "frames of %s bytes", range_of(target).text);
     } else if (target->kind == PG_PICK_UDP_LENGTHS) {
-        append(text, size, "", "UDP length %s", range_of(target).text);
+        append(text, size, ", ", "UDP length %s", range_of(target).text);
     } else if (target->kind == PG_PICK_TRANSPORT) {
-        append(text, size, "", "%s", transports[target->first].words);
+        append(text, size, ", ", "%s", transports[target->first].words);
     }
     if (selection->longest)
         append(text, size, ", ", "frames of up to %" PRIu32 " bytes", selection->longest);
     if (selection->host.version)
-        append(text, size, ", ", "host %s", pg_address_text(&selection->host).text);
+        append(text, size, ", ", "host %s", pg_host_text(&selection->host).text);
     if (!*text)
         append(text, size, "", "all traffic");
 }
@@ -150,15 +195,38 @@ static void append_target(const pg_pick *target, char *text, size_t size) {
     }
 }
 
+static void append_headers(const pg_header_match *headers, char *text, size_t size) {
+    if (headers->network)
+        append(text, size, " and ", "%s", networks[headers->network].filter);
+    if (headers->ip_protocol)
+        append(text, size, " and ", "proto %" PRIu32, headers->ip_protocol);
+    if (headers->ethertype)
+        append(text, size, " and ", "ether proto 0x%04" PRIx32, headers->ethertype);
+    /* To tcpdump, a broadcast is a multicast too. */
+    if (headers->dst_type)
+        append(text, size, " and ", "%sether broadcast",
+               headers->dst_type == PG_DST_TYPE_MULTICAST ? "ether multicast and not " : "");
+}
+
 void pg_selection_filter(const pg_selection *selection, bool tagged, char *text, size_t size) {
     char plain[PG_LONGEST_EXPRESSION / 2] = "";
+    const uint8_t version = selection->host.version;
     append_target(&selection->target, plain, sizeof plain);
+    if (selection->fragments) {
+        const pg_label ports = pg_format("%s", plain);
+        snprintf(plain, sizeof plain, "(%s or (%s and " LATER_FRAGMENT "))", ports.text,
+                 transports[transport_of(&selection->target)].filter);
+    }
+    append_headers(&selection->headers, plain, sizeof plain);
     if (selection->longest)
         append(plain, sizeof plain, " and ", "len <= %" PRIu32, selection->longest);
     /* A bare "host" would take in the host's ARP packets too. */
-    if (selection->host.version)
-        append(plain, sizeof plain, " and ", "%s host %s", selection->host.version == 4 ? "ip" : "ip6",
-               pg_address_text(&selection->host).text);
+    if (version)
+        append(plain, sizeof plain, " and ", "%s host %s",
+               version == PG_MAC_VERSION ? "ether"
+               : version == 4            ? "ip"
+                                         : "ip6",
+               pg_host_text(&selection->host).text);
     *text = '\0';
     const bool without_ip =
         selection->target.kind == PG_PICK_TRANSPORT && selection->target.first == PG_TRANSPORT_NONE;

@@ -42,7 +42,7 @@ static void announce(pg_ui *ui) {
     snprintf(ui->last_notice, sizeof ui->last_notice, "%.127s: %.26s packet%s%s%.46s", focus->title,
              pg_text_count(result->total.packets).text, result->total.packets == 1 ? "" : "s",
              blames ? ", most from " : "",
-             blames ? pg_address_text(&result->talkers[PG_SIDE_SRC][0].host.address).text : "");
+             blames ? pg_host_text(&result->talkers[PG_SIDE_SRC][0].host.address).text : "");
 }
 
 /* With no host chosen, the hosts view's title follows its busiest conversation. A notice goes first. */
@@ -102,8 +102,8 @@ void pg_inspector_ui_update(pg_ui *ui) {
     self->showing = showing;
     if (!showing)
         ui->view.inspection = (pg_inspection){0};
-    if (pg_collector_update_hosts(ui->collector, showing ? &ui->view.inspection : NULL, ui->view.unit,
-                                  ui->now))
+    if (pg_collector_update_hosts(ui->collector, showing ? &ui->view.inspection : NULL, &self->details,
+                                  ui->view.unit, ui->now))
         self->announced = false;
     announce(ui);
     if (showing)

@@ -47,7 +47,7 @@ static pg_key_row table[] = {
     {"Search and alerts", "Next or previous hit", {{"m", "hit next"}, {"M", "hit previous"}}, NULL},
     {"Search and alerts", "List the alerts", {{"a", "view alerts"}}, NULL},
     {"Search and alerts", "Go to the start of an alert", {{"A", "go-to-alert"}}, NULL},
-    {"Search and alerts", "Mute or unmute a port", {{"x", "mute"}}, NULL},
+    {"Search and alerts", "Mute a port or host, or a kind of alert", {{"x", "mute"}, {"X", "mute-kind"}}, NULL},
 
     {"Replay", "Pause or play", {{"Space", "pause"}}, NULL},
     {"Replay", "Step back, step on", {{",", "step back"}, {".", "step on"}}, NULL},

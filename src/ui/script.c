@@ -66,6 +66,8 @@ static bool read_step(pg_script_step *step, char *line, pg_error *error) {
     if (request->command->effect == PG_EFFECT_NONE)
         return pg_fail(error, "%s is for the keyboard; scripts change the view, zoom and speed",
                        request->command->name);
+    if (request->command->effect == PG_EFFECT_MUTE && !*request->text)
+        return pg_fail(error, "in a script, give mute a port, an address or a kind of alert");
     if (request->turn || pg_request_is(request, "faster") || pg_request_is(request, "slower"))
         return pg_fail(error, "in a script, give %s the value itself", request->command->name);
     return true;

@@ -88,7 +88,11 @@ static bool start_over(pg_ui *ui) {
             undo(ui, command);
         sets_speed |= command && command->effect == PG_EFFECT_SPEED;
     }
-    script_runner->done = 0;
+    while (script_runner->done > 0) {
+        const pg_script_step *step = &script_runner->script.steps[--script_runner->done];
+        if (step->request.command && step->request.command->effect == PG_EFFECT_MUTE)
+            pg_ui_mute(ui, step->request.text, step->was_muted);
+    }
     script_runner->stale = script_runner->in_other_view = false;
     return sets_speed;
 }
@@ -101,11 +105,14 @@ void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status) {
     if (!back && due == script_runner->done)
         return;
     script_runner->pass = status->pass;
+    ui->quiet = true;
     /* Only the last speed reaches the player, which would act on each at once. */
     double speed = back && start_over(ui) ? ui->desc.speed : 0;
-    ui->quiet = true;
     for (; script_runner->done < due; script_runner->done++) {
-        const pg_request *request = &script_runner->script.steps[script_runner->done].request;
+        pg_script_step *step = &script_runner->script.steps[script_runner->done];
+        const pg_request *request = &step->request;
+        if (request->command && request->command->effect == PG_EFFECT_MUTE)
+            step->was_muted = pg_ui_is_muted(ui, request->text);
         if (request->command && request->command->effect == PG_EFFECT_SPEED)
             speed = pg_request_is(request, "max") ? PG_SPEED_MAX : request->number;
         else if (request->command)

@@ -102,7 +102,7 @@ void pg_ui_close(pg_ui *ui) {
 
 static bool is_blank(const pg_ui *ui, pg_view_id id) {
     return (id == PG_VIEW_MATCHES && ui->data->search.patterns == 0) ||
-           (id == PG_VIEW_ALERTS && ui->data->alerts.count == 0);
+           (id == PG_VIEW_ALERTS && ui->data->alerts.count == ui->data->alerts.ahead);
 }
 
 /* Passes over views with nothing to show, and over those with addresses unless they were asked for. */
@@ -134,8 +134,13 @@ static void rotate(pg_ui *ui) {
 }
 
 static void collect(pg_ui *ui) {
-    if (ui->view.id != PG_VIEW_ALERTS || ui->now - ui->touched_at > ALERT_HOSTS_TIME)
+    const bool listing = ui->view.id == PG_VIEW_ALERTS,
+               attended = ui->now - ui->touched_at <= ALERT_HOSTS_TIME;
+    if (!listing || !attended)
         ui->view.chosen_alert = 0;
+    /* A flag or a script asks for the list for as long as it shows. A rotation does not ask. */
+    const bool standing = ui->script_runner.opening.id == PG_VIEW_ALERTS || !ui->script_runner.user_has_view;
+    pg_collector_list_parties(ui->collector, listing && !ui->desc.rotate && (attended || standing));
     pg_collector_update(ui->collector, &ui->view, ui->now, false);
 }
 

@@ -14,7 +14,7 @@ pg_collector *pg_collector_create(const pg_collector_desc *desc) {
     collector->data->rules = pg_rules_or_default(desc->archive.rules);
     collector->model = pg_model_reader_create(desc, &collector->data->model);
     collector->search = pg_search_reader_create(&collector->desc);
-    collector->alerts = pg_alert_reader_create(desc->detector);
+    collector->alerts = pg_alert_reader_create(desc);
     collector->conversations = pg_conversation_reader_create(&collector->desc);
     return collector;
 }
@@ -49,7 +49,12 @@ void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t n
     }
     if (!collector->desc.repeatable)
         pg_conversation_reader_read(collector->conversations, collector->data, view);
-    pg_frame_data_redact(data, &collector->desc);
+    pg_collector_redact(collector);
+}
+
+void pg_collector_list_parties(pg_collector *collector, bool listed) {
+    collector->data->changes += listed != collector->lists_parties;
+    collector->lists_parties = listed;
 }
 
 const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view) {
@@ -96,8 +101,9 @@ const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_
     pg_model_reader_read(collector->model, data, collector->filter);
     pg_conversation_reader_read(collector->conversations, collector->data, desc->view);
     pg_link_table_read(collector->desc.links, collector->desc.source, data->status.counted, &data->links);
-    pg_timeline_data_read(data, collector->desc.player, desc->timeline_columns);
-    pg_frame_data_redact(data, &collector->desc);
+    pg_timeline_data_read(data, collector->desc.player, pg_alert_reader_merged(collector->alerts),
+                          desc->timeline_columns);
+    pg_collector_redact(collector);
     return data;
 }
 

@@ -1,6 +1,7 @@
 /* The inside of a collector, for the files that fill each part of the frame data. */
 #pragma once
 
+#include "alert_merge.h"
 #include "portglow/view/collector.h"
 
 typedef struct pg_model_reader pg_model_reader;
@@ -15,6 +16,7 @@ struct pg_collector {
     pg_search_reader *search;
     int64_t search_due;
     pg_alert_reader *alerts;
+    bool lists_parties;
 
     pg_inspector *all_hosts, *chosen_host; /* made when first needed */
     int64_t hosts_read_at;
@@ -46,9 +48,10 @@ bool pg_search_reader_read(pg_search_reader *self, pg_search_data *search);
 void pg_search_reader_settle(pg_search_reader *self);
 
 /* alert_data.c. Returns whether the screen would differ by more than the passing of time. */
-pg_alert_reader *pg_alert_reader_create(pg_detector *detector);
+pg_alert_reader *pg_alert_reader_create(const pg_collector_desc *inputs);
 void pg_alert_reader_destroy(pg_alert_reader *self);
 bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_view *view, bool at_once);
+const pg_merged_alerts *pg_alert_reader_merged(const pg_alert_reader *self); /* until the next reading */
 
 /* host_data.c: how far back from the moment shown hosts and conversations are summed. */
 int64_t pg_host_data_span(pg_player *player);
@@ -63,9 +66,10 @@ void pg_conversation_reader_read(pg_conversation_reader *self, pg_frame_data *da
 void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc);
 
 /* timeline_data.c. Needs the rest of the data. */
-void pg_timeline_data_read(pg_frame_data *data, pg_player *player, uint32_t columns);
+void pg_timeline_data_read(pg_frame_data *data, pg_player *player, const pg_merged_alerts *alerts,
+                           uint32_t columns);
 
 /* redact.c. The first returns whether the view is to have none. */
 bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,
                                  const pg_collector_desc *desc);
-void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc);
+void pg_collector_redact(pg_collector *collector);

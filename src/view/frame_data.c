@@ -53,15 +53,25 @@ int32_t pg_host_data_chosen_row(const pg_host_data *hosts, const pg_inspection *
     return -1;
 }
 
+uint32_t pg_alert_data_focus(const pg_alert_data *alerts) {
+    return alerts->chosen >= 0 ? (uint32_t)alerts->chosen : PG_MIN(alerts->ahead, alerts->count - 1);
+}
+
+int64_t pg_pass_length(const pg_player_status *status) {
+    return status->pass ? (status->pass_start - status->run_start) / (int64_t)status->pass : 0;
+}
+
+int64_t pg_time_within_pass(const pg_player_status *status, int64_t time) {
+    const int64_t length = pg_pass_length(status);
+    return length <= 0 || time < status->run_start ? time - status->pass_start
+                                                   : (time - status->run_start) % length;
+}
+
 pg_label pg_alert_title(const pg_alert *alert) {
     pg_label label = pg_format("%s", pg_alert_kind_name(alert->kind));
     for (char *at = label.text; *at; at++)
         *at = (char)toupper((unsigned char)*at);
     return label;
-}
-
-const char *pg_alert_noun(const pg_alert *alert) {
-    return pg_alert_has_packets(alert) ? "packet" : "probe";
 }
 
 pg_label pg_payload_byte_label(uint8_t byte) {

@@ -25,22 +25,30 @@ static void describe(pg_host_query *query, const pg_hosts_file *names) {
             query->names[side][row] = pg_hosts_file_find(names, &result->talkers[side][row].host.address);
 }
 
+/* The time that a query is held at. */
+typedef struct pin {
+    int64_t time; /* negative follows the moment shown */
+    int64_t span; /* from then on; 0 is the usual one, around it */
+} pin;
+
+static const pin unpinned = {-1, 0};
+
 /* Returns whether the query is new. */
 static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_host_query *query,
-                         const pg_selection *selection, pg_unit unit, int64_t pinned, bool due) {
+                         const pg_selection *selection, pg_unit unit, pin pinned, bool due) {
     pg_frame_data *data = collector->data;
     const bool asked = query->outcome != PG_OUTCOME_NONE;
-    const int64_t span = selection ? pg_host_data_span(collector->desc.player) : 0;
+    const int64_t span = pinned.span || !selection ? pinned.span : pg_host_data_span(collector->desc.player);
     const bool changed = selection
-                             ? !asked || span != query->span || pinned != query->pinned ||
+                             ? !asked || span != query->span || pinned.time != query->pinned ||
                                    unit != query->unit || !pg_selection_same(selection, &query->selection)
                              : asked;
     if (changed) {
         *inspector = *inspector ? *inspector : pg_inspector_create(&collector->desc.archive);
-        pg_inspector_pin(*inspector, pinned);
+        pg_inspector_pin(*inspector, pinned.time, pinned.span > 0);
         pg_inspector_rank_by(*inspector, unit);
         pg_inspector_select(*inspector, selection, span);
-        query->pinned = pinned;
+        query->pinned = pinned.time;
         query->span = span;
         query->unit = unit;
         query->outcome = selection ? PG_OUTCOME_PENDING : PG_OUTCOME_NONE;
@@ -61,8 +69,8 @@ static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_h
     return changed;
 }
 
-bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit,
-                               int64_t now) {
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection,
+                               const pg_inspection_details *details, pg_unit unit, int64_t now) {
     pg_host_data *hosts = &collector->data->hosts;
     /* Repeatable frames take new answers by their own clock, as each must be waited for. */
     const bool due = !collector->desc.repeatable || now - collector->hosts_read_at >= REPEATABLE_PERIOD ||
@@ -71,19 +79,21 @@ bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *ins
     /* A question asked during a seek is about where that lands, so it is closed there and asked again. */
     if (collector->asked_in_seek && !collector->data->status.seeking) {
         collector->asked_in_seek = false;
-        follow_query(collector, &collector->all_hosts, &hosts->all, NULL, unit, -1, false);
-        follow_query(collector, &collector->chosen_host, &hosts->chosen, NULL, unit, -1, false);
+        follow_query(collector, &collector->all_hosts, &hosts->all, NULL, unit, unpinned, false);
+        follow_query(collector, &collector->chosen_host, &hosts->chosen, NULL, unit, unpinned, false);
     }
     pg_selection selection = {0};
-    if (inspection)
-        selection = (pg_selection){inspection->target, inspection->host, inspection->longest};
-    const int64_t pinned = inspection && inspection->pinned ? inspection->pinned_time : -1;
+    if (inspection && inspection->open)
+        selection = (pg_selection){inspection->target, inspection->host, inspection->longest,
+                                   details->headers, details->fragments};
+    const pin pinned =
+        inspection && inspection->pinned ? (pin){inspection->pinned_time, details->pinned_span} : unpinned;
     bool changed = follow_query(collector, &collector->all_hosts, &hosts->all,
                                 inspection && inspection->open ? &selection : NULL, unit, pinned, due);
     selection.host = inspection ? inspection->chosen : (pg_address){0};
     changed |= follow_query(collector, &collector->chosen_host, &hosts->chosen,
                             selection.host.version ? &selection : NULL, unit, pinned, due);
-    pg_frame_data_redact(collector->data, &collector->desc);
+    pg_collector_redact(collector);
     return changed;
 }
 

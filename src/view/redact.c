@@ -14,16 +14,22 @@ static void mask_typed_text(pg_frame_data *data) {
         pg_mask_addresses(data->search.rows[at].text);
 }
 
-void pg_frame_data_redact(pg_frame_data *data, const pg_collector_desc *desc) {
+void pg_collector_redact(pg_collector *collector) {
+    pg_frame_data *data = collector->data;
+    const pg_collector_desc *desc = &collector->desc;
     pg_search_data *search = &data->search;
     search->has_bytes = desc->show_payload;
     for (uint32_t at = 0; at < search->position_count && !search->has_bytes; at++)
         memset(search->positions[at].bytes, 0, sizeof search->positions[at].bytes);
 
     pg_alert_data *alerts = &data->alerts;
-    for (uint32_t at = 0; at < alerts->count; at++)
-        if (desc->is_private || !(data->view.show_hosts || (int32_t)at == alerts->chosen))
+    for (uint32_t at = 0; at < alerts->count; at++) {
+        const bool asked_for = data->view.show_hosts || (int32_t)at == alerts->chosen;
+        if (desc->is_private || !asked_for)
             memset(alerts->list[at].hosts, 0, sizeof alerts->list[at].hosts);
+        if (desc->is_private || !(asked_for || collector->lists_parties))
+            alerts->list[at].parties = (pg_parties){0};
+    }
 
     data->is_private = desc->is_private;
     if (desc->is_private) {

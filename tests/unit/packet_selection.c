@@ -55,19 +55,21 @@ static bool passes(const struct bpf_program *program, uint32_t at) {
                                everything.bytes + descriptor.offset);
 }
 
-/* `sent` has the IPv4 hosts, then the IPv6 ones. */
+/* `sent` has the senders of ARP by MAC address, the IPv4 hosts, then the IPv6 ones. */
 static void check_talkers(const pg_query_result *result, pg_side side, uint64_t *sent) {
     uint32_t distinct = 0;
-    for (uint32_t at = 0; at < 2 * HOSTS; at++)
+    for (uint32_t at = 0; at < 3 * HOSTS; at++)
         distinct += sent[at] > 0;
     assert_true(result->distinct[side].exact);
     assert_int_equal(result->distinct[side].count, distinct);
     assert_int_equal(result->talker_count[side], PG_MIN(distinct, PG_QUERY_RESULT_HOSTS));
     for (uint32_t place = 0; place < result->talker_count[side]; place++) {
         uint32_t best = 0;
-        for (uint32_t at = 0; at < 2 * HOSTS; at++)
+        for (uint32_t at = 0; at < 3 * HOSTS; at++)
             best = sent[at] > sent[best] ? at : best;
-        const pg_address address = host_traffic_address(best % HOSTS, best / HOSTS);
+        const pg_address address = best < HOSTS
+                                       ? (pg_address){PG_MAC_VERSION, {2, 0, 0, 0, best >> 8, best & 0xff}}
+                                       : host_traffic_address(best % HOSTS, best >= 2 * HOSTS);
         const pg_talker *talker = &result->talkers[side][place];
         assert_memory_equal(&talker->host.address, &address, sizeof address);
         assert_int_equal(talker->host.counter.packets, sent[best]);
@@ -78,7 +80,7 @@ static void check_talkers(const pg_query_result *result, pg_side side, uint64_t 
 
 static void check_result(const pg_query_result *result, const struct bpf_program *program) {
     static const uint32_t ends[] = {20, 40, 80, 160, 320, 640, 1280};
-    uint64_t sent[PG_SIDES][2 * HOSTS] = {0};
+    uint64_t sent[PG_SIDES][3 * HOSTS] = {0};
     pg_query_result want = {0};
     for (uint32_t at = FROM; at < TO; at++) {
         const host_packet *packet = &packets[at];
@@ -95,8 +97,9 @@ static void check_result(const pg_query_result *result, const struct bpf_program
         want.fin += tcp && (packet->flags & 1);
         want.syn += tcp && (packet->flags & 2);
         want.rst += tcp && (packet->flags & 4);
-        for (pg_side side = 0; packet->transport != PG_TRANSPORT_NONE && side < PG_SIDES; side++)
-            sent[side][packet->ipv6 * HOSTS + packet->host[side]]++;
+        for (pg_side side = 0; side < PG_SIDES; side++)
+            sent[side][(packet->transport == PG_TRANSPORT_NONE ? 0 : 1 + packet->ipv6) * HOSTS +
+                       packet->host[side]]++;
     }
     assert_true(want.total.packets > 0);
     assert_memory_equal(&result->total, &want.total, sizeof want.total);
@@ -181,6 +184,10 @@ static void result_file_and_tcpdump_expression_agree(void **state) {
                 {{.target = {PG_PICK_TRANSPORT, .first = PG_TRANSPORT_TCP}, .longest = 90},
                  "TCP, frames of up to 90 bytes",
                  "tcp and len <= 90"},
+                {{.headers.network = PG_NETWORK_ARP}, "ARP", "arp"},
+                {{.host = {PG_MAC_VERSION, {2, 0, 0, 0, 0, 11}}},
+                 "host 02:00:00:00:00:0b",
+                 "ether host 02:00:00:00:00:0b"},
                 {{.host = host_traffic_address(2, false)}, "host 10.0.0.2", "ip host 10.0.0.2"},
                 {{.target = {PG_PICK_PORTS, 50, 52, PG_SHOW_BOTH, PG_SHOW_ALL, 0},
                   .host = host_traffic_address(1, true)},

@@ -180,11 +180,13 @@ static void alerts_are_those_of_the_moment_shown(void **state) {
     app_press("a j x 1");
     assert_false(shows("FLOOD"));
     app_press("a j x j A");
-    assert_int_equal(app_status().time, PG_DEMO_SCAN_START * PG_SECOND);
-    assert_int_equal(alerts->list[0].kind, PG_ALERT_SWEEP);
-    assert_true(alerts->list[0].open && alerts->chosen == 0 && !shows("FLOOD"));
+    assert_int_equal(app_status().time / PG_SECOND, PG_DEMO_SCAN_START);
+    assert_int_equal(alerts->list[1].kind, PG_ALERT_SWEEP);
+    assert_true(alerts->list[1].open && alerts->chosen == 1 && alerts->ahead == 1 && !alerts->list[0].open);
     app_seek(5);
-    assert_true(shows("No alerts so far"));
+    assert_true(alerts->ahead == alerts->count && shows("ahead"));
+    app_press("1");
+    assert_false(shows("FLOOD") || shows("SWEEP"));
 }
 
 static void hosts_show_only_while_somebody_has_chosen_them(void **state) {

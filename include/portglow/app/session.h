@@ -7,6 +7,7 @@
 #include "portglow/classify/conversation_totals.h"
 #include "portglow/classify/names.h"
 #include "portglow/output/state.h"
+#include "portglow/playback/alert_index.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/inspector.h"
 #include "portglow/search/search_job.h"
@@ -45,6 +46,7 @@ typedef struct pg_session {
     pg_writer *writer;
     pg_packet_archive buffered; /* where alerts find their packets */
     pg_detector *detector;
+    pg_alert_index *alert_index;
     pg_metrics *metrics;
     pg_state *state;
 } pg_session;

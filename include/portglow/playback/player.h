@@ -30,6 +30,7 @@ typedef struct pg_player_desc {
     /* Read ahead for the timeline and for quick seeks. Without it, a stream at PG_SPEED_MAX is taken to have
      * nobody looking, and its time stands still while it is starved. */
     bool index;
+    struct pg_alert_index *alert_index; /* which that reader fills; borrowed, or NULL */
 
     pg_tick_listener *on_tick; /* or NULL */
     void *tick_context;

@@ -5,6 +5,7 @@
 #include "portglow/counters/length_ranges.h"
 #include "portglow/pipeline/recording.h"
 #include "portglow/query/hosts.h"
+#include "portglow/query/mac_address.h"
 #include "portglow/query/matched_packets.h"
 #include "portglow/query/packet_ring.h"
 #include "portglow/query/pick.h"
@@ -22,15 +23,24 @@ typedef struct pg_packet_archive {
     pg_matched_packets *matched; /* are saved whole, where `recent` has their headers; or NULL */
 } pg_packet_archive;
 
+/* Conditions on a packet's outer headers. A field that is zero is none. */
+typedef struct pg_header_match {
+    pg_dst_type dst_type; /* broadcast or multicast */
+    pg_network network;
+    uint32_t ip_protocol, ethertype;
+} pg_header_match;
+
 /* Packets that meet every condition. All zero is everything. */
 typedef struct pg_selection {
     pg_pick target;   /* PG_PICK_NONE and PG_PICK_TIMELINE are no condition */
-    pg_address host;  /* to or from it; version 0 is no condition */
+    pg_address host;  /* to or from this IP or MAC address; version 0 is no condition */
     uint32_t longest; /* frame; 0 is no condition */
+    pg_header_match headers;
+    bool fragments; /* the ports of one transport also take its later fragments, which have none */
 } pg_selection;
 
 typedef struct pg_talker {
-    pg_host host;
+    pg_host host; /* by its MAC address, in packets with no IP address */
     pg_rate rate; /* from its first packet to its last, taken as a second at least, or the whole span */
     bool has_mac; /* the MAC address and the VLAN are those of its last packet */
     uint8_t mac[6];
@@ -74,6 +84,9 @@ void pg_selection_describe(const pg_selection *selection, char *text, size_t siz
  * VLAN tag. PG_LONGEST_EXPRESSION bytes hold any. */
 void pg_selection_filter(const pg_selection *selection, bool tagged, char *text, size_t size);
 
+/* False where no packet with a time in [from, to) can be read again. */
+bool pg_packet_archive_keeps(const pg_packet_archive *archive, int64_t from, int64_t to);
+
 typedef struct pg_saved {
     char path[1024];
     uint64_t packets, bytes; /* `bytes` is the size of the file */
@@ -99,8 +112,9 @@ void pg_inspector_destroy(pg_inspector *inspector); /* accepts NULL; finishes a 
 /* Sets the selection; setting the same again changes nothing. NULL closes it, and all work stops. The result
  * covers up to `span` (0 means PG_INSPECT_SPAN): before the moment shown, or around it in a file. */
 void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection, int64_t span);
-/* Holds the span at a time within the pass, in place of the moment shown. Negative lets it go. */
-void pg_inspector_pin(pg_inspector *inspector, int64_t time);
+/* Holds the span around a time within the pass, in place of the moment shown; or with `starts`, from that
+ * time on. Negative lets it go. */
+void pg_inspector_pin(pg_inspector *inspector, int64_t time, bool starts);
 void pg_inspector_rank_by(pg_inspector *inspector, pg_unit unit); /* packets, until this is called */
 /* Call it for each frame. DONE gives the latest result, which is from then on "the result shown". A fresh one
  * is worked out once this one has been read and time has moved. */

@@ -8,6 +8,7 @@ typedef struct pg_script_step {
     uint32_t line;
     pg_request request; /* a bookmark has no command */
     char *label;        /* a bookmark's, clean and perhaps empty; otherwise NULL */
+    bool was_muted;     /* what a step that mutes or unmutes found, when it was last applied */
 } pg_script_step;
 
 typedef struct pg_script {

@@ -51,6 +51,7 @@ typedef struct pg_drag {
 
 /* The user's side of the inspector and the hosts view. */
 typedef struct pg_inspector_ui {
+    pg_inspection_details details;
     char saved_expression[PG_LONGEST_EXPRESSION];
     bool showing;   /* addresses, as of the last update */
     bool attended;  /* something has been touched since addresses were last put away */
@@ -137,18 +138,24 @@ void pg_ui_seek(pg_ui *ui, int64_t time); /* with a notice */
  * where that landed. Play moves on between two presses, and the second would find the same one again. */
 int64_t pg_ui_going_back_from(const pg_ui *ui);
 
+/* commands/mute.c. The name is a port, an address or a kind, as the command `mute` takes it. */
+bool pg_ui_is_muted(pg_ui *ui, const char *name);
+void pg_ui_mute(pg_ui *ui, const char *name, bool muted);
+
 /* commands/inspect.c, search.c and alerts.c. A list of hosts, patterns or alerts takes some commands from the
  * view, such as `row`: true where the request has been dealt with. Each ignores a click on another's target.
  */
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
-bool pg_ui_may_show_hosts(pg_ui *ui); /* false, with a notice, under --private */
+bool pg_ui_may_show_hosts(pg_ui *ui);                  /* false, with a notice, under --private */
+bool pg_ui_inspect(pg_ui *ui, pg_selection selection); /* likewise */
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
 /* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one
  * marked in the matches view. Its time is negative where there is none. */
 pg_search_hit pg_ui_chosen_hit(pg_ui *ui);
 void pg_pattern_list_click(pg_ui *ui, pg_pick target);
+const pg_alert *pg_ui_chosen_alert(pg_ui *ui); /* NULL, with a notice, where there is none */
 void pg_alert_list_click(pg_ui *ui, pg_pick target);
 bool pg_search_prompt_key(pg_ui *ui, const char *key); /* likewise, Tab in the search prompt */

@@ -8,8 +8,9 @@
 typedef struct pg_collector_desc {
     pg_player *player;
     pg_detector *detector;
-    pg_link_table *links; /* or NULL */
-    pg_source *source;    /* which describes those */
+    struct pg_alert_index *alert_index; /* or NULL */
+    pg_link_table *links;               /* or NULL */
+    pg_source *source;                  /* which describes those */
     pg_packet_archive archive;
     pg_recording *recording;
     pg_search_job *search_job;   /* for the view's own pattern */
@@ -33,12 +34,22 @@ pg_frame_data *pg_collector_data(pg_collector *collector); /* the same one for a
  * only a few times a second, and the detector is waited for only as the unusual view opens. */
 void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t now, bool at_once);
 void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t now); /* waits for searches */
+/* Whether the alerts view is to name every alert's victim and culprit, and not only the chosen one's. */
+void pg_collector_list_parties(pg_collector *collector, bool listed);
 /* As the next frame would have them. */
 const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view);
-/* NULL closes the queries. Outside the inspector there is one, about the chosen host. Returns whether a query
- * is new. */
-bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit,
-                               int64_t now);
+
+/* What an open inspector asks beyond its pg_inspection. */
+typedef struct pg_inspection_details {
+    pg_header_match headers; /* these two are its pg_selection's */
+    bool fragments;
+    int64_t pinned_span; /* while it is pinned, it covers this long from that time on; 0 is the usual span */
+} pg_inspection_details;
+
+/* A NULL inspection closes the queries. Outside the inspector there is one, about the chosen host. Returns
+ * whether a query is new. */
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection,
+                               const pg_inspection_details *details, pg_unit unit, int64_t now);
 /* An empty expression, or a wrong one, turns the display filter off. */
 bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error);
 

@@ -16,7 +16,8 @@ enum {
     PG_ROW_PORTS = 4,
     PG_MARKED_PORTS = 1024,
     PG_MARKED_TIMES = 512,
-    PG_MOST_TIMELINE_COLUMNS = 512
+    PG_MOST_TIMELINE_COLUMNS = 512,
+    PG_MOST_LISTED_ALERTS = 2 * PG_MOST_ALERTS /* those played, and those indexed */
 };
 
 typedef struct pg_pattern_row {
@@ -47,12 +48,18 @@ typedef struct pg_search_data {
     int64_t times[PG_MARKED_TIMES];           /* one hit in each part of the timeline that has any */
 } pg_search_data;
 
+/* How long an open alert's traffic has been gone before it is shown as calm. */
+#define PG_ALERT_CALM (3 * PG_SECOND)
+
 typedef struct pg_alert_data {
     pg_detector_status status;
-    /* Those begun by the moment shown, newest first, and `open` as of that moment. */
-    uint32_t count;
-    pg_alert list[PG_MOST_ALERTS];
-    int32_t chosen; /* an index, or -1. No other alert has its hosts, unless the view has `show_hosts`. */
+    /* Latest first. One that has been played is `open`, and has its `end`, as of the moment shown; no other
+     * is open. The first `ahead` begin after that moment, and only a file has any. */
+    uint32_t count, ahead;
+    pg_alert list[PG_MOST_LISTED_ALERTS];
+    /* An index, or -1. Unless the view has `show_hosts`, no other alert has its hosts, nor its parties unless
+     * the list was asked for. */
+    int32_t chosen;
 
     /* PG_LEARNED_KEYS rates, kept up only while the view shows them. The version changes when they do. */
     const float *normals;
@@ -87,14 +94,15 @@ typedef struct pg_filter_data {
 /* Places on the timeline run from 0 to 1. */
 typedef struct pg_timeline_mark {
     float from, to;
-    int32_t alert; /* its index, or -1 for a search hit */
+    bool is_alert; /* or else a search hit */
+    pg_alert_kind kind;
 } pg_timeline_mark;
 
 typedef struct pg_timeline_data {
     uint32_t column_count;                   /* 0 means no timeline */
     pg_rate rates[PG_MOST_TIMELINE_COLUMNS]; /* or PG_RATE_UNREAD or PG_RATE_GAP */
     uint32_t mark_count;
-    pg_timeline_mark marks[PG_MOST_ALERTS + PG_MARKED_TIMES];
+    pg_timeline_mark marks[PG_MOST_LISTED_ALERTS + PG_MARKED_TIMES];
     int64_t cursor_time; /* where the cursor is on the timeline */
 } pg_timeline_data;
 
@@ -131,6 +139,12 @@ const pg_host_query *pg_host_data_focus(const pg_host_data *hosts);
 /* The chosen host's rank on its side, or -1. */
 int32_t pg_host_data_chosen_row(const pg_host_data *hosts, const pg_inspection *inspection);
 
-pg_label pg_alert_title(const pg_alert *alert);   /* "FLOOD" */
-const char *pg_alert_noun(const pg_alert *alert); /* what its total counts: "packet" or "probe" */
-pg_label pg_payload_byte_label(uint8_t byte);     /* as it would be typed in a pattern */
+/* The chosen row; or else the latest that has begun, or the first to come. Needs an alert. */
+uint32_t pg_alert_data_focus(const pg_alert_data *alerts);
+int64_t pg_pass_length(const pg_player_status *status); /* of a loop; 0 during its first pass */
+/* A model's time as a time within the pass shown, whichever pass of a loop it is in. Negative for one of an
+ * earlier run. */
+int64_t pg_time_within_pass(const pg_player_status *status, int64_t time);
+
+pg_label pg_alert_title(const pg_alert *alert); /* "FLOOD" */
+pg_label pg_payload_byte_label(uint8_t byte);   /* as it would be typed in a pattern */

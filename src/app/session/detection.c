@@ -50,6 +50,9 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     session->detector = pg_detector_create(&detector, error);
     if (!session->detector)
         return false;
+    if (pg_session_draws(session) && pg_recording_can_read_again(session->recording))
+        session->alert_index =
+            pg_alert_index_create(&detector, &session->buffered, options->buffer_mib << 20);
     if (options->metrics)
         session->metrics = pg_metrics_create();
     if (options->state) {

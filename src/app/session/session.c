@@ -173,6 +173,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .keep_silences = options->keep_silences,
                             .fill_duration = pg_session_draws(session) && !options->state,
                             .index = session->front_end == PG_FRONT_WINDOW || options->video,
+                            .alert_index = session->alert_index,
                             .thorough = session->search || session->writer || session->conversations,
                             .on_tick = session->detector ? on_tick : NULL,
                             .tick_context = session};
@@ -334,6 +335,7 @@ void pg_session_close(pg_session *session) {
     pg_search_job_destroy(session->search_job);
     if (session->player)
         pg_player_destroy(session->player);
+    pg_alert_index_destroy(session->alert_index);
     pg_search_destroy(session->search);
     pg_matched_packets_destroy(session->matched);
     pg_patterns_destroy(session->patterns);

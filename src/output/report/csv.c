@@ -126,16 +126,25 @@ static void put_match(FILE *out, pg_search *search, uint32_t pattern) {
     free(ports);
 }
 
+/* No row where there is no value. */
+static void put_alert_fact(FILE *out, const pg_alert *alert, const char *name, const char *value) {
+    if (value && *value)
+        fprintf(out, "alert_%s,,,%" PRIu64 ",,,,%s\n", name, alert->id, value);
+}
+
 static void put_alert(FILE *out, const pg_alert *alert) {
     fprintf(out, "alerts,%s,%s,%" PRIu64 ",%s,%s,,", pg_transport_name(alert->transport),
             alert->has_port ? pg_side_name(alert->side) : "", alert->id,
             pg_alert_has_packets(alert) ? pg_format("%" PRIu64, alert->total.packets).text : "",
             pg_alert_has_bytes(alert) ? pg_format("%" PRIu64, alert->total.bytes).text : "");
     put_text(out, alert->text);
-    fprintf(out, "\nalert_kind,,,%" PRIu64 ",,,,%s\n", alert->id, pg_alert_kind_name(alert->kind));
-    fprintf(out, "alert_start,,,%" PRIu64 ",,,,%s\n", alert->id, pg_report_date(alert->stamp).text);
-    fprintf(out, "alert_end,,,%" PRIu64 ",,,,%s\n", alert->id,
-            pg_report_date(alert->stamp + (alert->end - alert->start)).text);
+    fputc('\n', out);
+    put_alert_fact(out, alert, "kind", pg_alert_kind_name(alert->kind));
+    put_alert_fact(out, alert, "start", pg_report_date(alert->stamp).text);
+    put_alert_fact(out, alert, "end", pg_report_date(alert->stamp + (alert->end - alert->start)).text);
+    put_alert_fact(out, alert, "victim", pg_alert_victim(alert).text);
+    put_alert_fact(out, alert, "culprit", pg_alert_culprit(alert).text);
+    put_alert_fact(out, alert, "vector", pg_vector_name(alert->vector));
     for (pg_side side = 0; side < PG_SIDES; side++)
         for (uint32_t at = 0; at < PG_ALERT_HOSTS && *alert->hosts[side][at].address; at++) {
             fprintf(out, "alert_hosts,,%s,%" PRIu64 ",%" PRIu64 ",,,", pg_side_name(side), alert->id,

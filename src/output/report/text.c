@@ -315,6 +315,24 @@ static void put_matches(FILE *out, const pg_report *report) {
         fprintf(out, "  No packet matched %s of the patterns.\n", pg_text_count(unlisted).text);
 }
 
+/* One line, of those that it has. */
+static void put_alert_facts(FILE *out, const pg_alert *alert) {
+    const pg_label victim = pg_alert_victim(alert), culprit = pg_alert_culprit(alert);
+    const pg_label mac = alert->parties.culprit.version ? pg_alert_mac(alert) : (pg_label){""};
+    const char *const facts[][2] = {{"victim", victim.text},
+                                    {"culprit", culprit.text},
+                                    {"MAC", mac.text},
+                                    {"vector", pg_vector_name(alert->vector)}};
+    bool any = false;
+    for (size_t at = 0; at < PG_COUNT(facts); at++)
+        if (facts[at][1] && *facts[at][1]) {
+            fprintf(out, "%s%s %s", any ? ", " : "    ", facts[at][0], facts[at][1]);
+            any = true;
+        }
+    if (any)
+        fputc('\n', out);
+}
+
 static void put_alerts(const page *to) {
     uint32_t count;
     pg_alert *alerts = pg_report_alerts(to->report->detector, &count);
@@ -323,6 +341,7 @@ static void put_alerts(const page *to) {
         fprintf(to->out, "  %s  %s for %s\n    %s\n", pg_report_date(alert->stamp).text,
                 pg_alert_kind_name(alert->kind), pg_text_duration(alert->end - alert->start).text,
                 alert->text);
+        put_alert_facts(to->out, alert);
         if (*alert->hosts[PG_SIDE_SRC][0].address)
             fprintf(to->out, "    top sender %s, top receiver %s\n", alert->hosts[PG_SIDE_SRC][0].address,
                     alert->hosts[PG_SIDE_DST][0].address);

@@ -1,10 +1,7 @@
 /* What search and alerts add to every view: marks on the map, a banner and a strip. */
 #include "../search_alert_panels.h"
 
-enum { MOST_NAMED = 8, LONE_HOST = 50 /* times the packets of the next */ };
-
-/* An open alert waits for calm before it ends. The banner dims once that has lasted this long. */
-#define CALM (3 * PG_SECOND)
+enum { MOST_NAMED = 8 };
 
 void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
     const pg_search_data *matches = &frame->data->search;
@@ -39,19 +36,22 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
     pg_draw_ports(frame, rect, spots, count);
 }
 
+/* An open alert waits for calm before it ends. The banner dims meanwhile. */
 static bool is_calm(const pg_frame *frame, const pg_alert *alert) {
-    return frame->time - alert->end > CALM;
+    return frame->time - alert->end > PG_ALERT_CALM;
 }
 
-static uint32_t weight_of(const pg_frame *frame, const pg_alert *alert) {
-    return 2u * !is_calm(frame, alert) + (pg_alert_color(frame, alert) == frame->palette->bad);
+static bool is_graver(const pg_frame *frame, const pg_alert *alert, const pg_alert *other) {
+    return is_calm(frame, alert) != is_calm(frame, other)
+               ? is_calm(frame, other)
+               : pg_alert_gravity(alert->kind) > pg_alert_gravity(other->kind);
 }
 
-/* The busiest address on a side, which stands alone only where the next is far behind. */
-static pg_label lead_host(const pg_alert *alert, pg_side side) {
-    const pg_alert_host *hosts = alert->hosts[side];
-    return pg_format("%s%s", hosts[0].address,
-                     hosts[1].packets * LONE_HOST > hosts[0].packets ? " and others" : "");
+/* "culprit 10.0.0.66, victim 10.0.0.20", or as much of that as is known. */
+static void name_parties(const pg_alert *alert, char *text, size_t size) {
+    const pg_label culprit = pg_alert_culprit(alert), victim = pg_alert_victim(alert);
+    snprintf(text, size, "%s%s%s%s%s", *culprit.text ? "culprit " : "", culprit.text,
+             *culprit.text && *victim.text ? ", " : "", *victim.text ? "victim " : "", victim.text);
 }
 
 void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
@@ -62,14 +62,14 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
         if (!alert->open || alert->muted)
             continue;
         open++;
-        if (!lead || weight_of(frame, alert) > weight_of(frame, lead))
+        if (!lead || is_graver(frame, alert, lead))
             lead = alert;
     }
     if (!lead)
         return;
     const float u = frame->u;
     const bool calm = is_calm(frame, lead);
-    const pg_color color = calm ? frame->palette->faint : pg_alert_color(frame, lead);
+    const pg_color color = calm ? frame->palette->faint : pg_alert_color(frame, lead->kind);
     pg_rect line = pg_take_top(frame, stage, 42 * u);
     pg_draw_list_round(frame->draw_list, line, 7 * u,
                        pg_mix(frame->palette->card, color, calm ? 0.08f : 0.22f));
@@ -84,15 +84,17 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     /* The sentence comes first: it shrinks a little to fit, and the rest takes what is left. */
     pg_style sentence = {20 * u, calm ? frame->palette->soft : frame->palette->text, !calm, PG_LEFT};
     pg_rect words = line, under = {0};
-    char hosts[2 * sizeof(pg_label) + sizeof "from  to "] = "";
-    if (frame->view->show_hosts && *lead->hosts[PG_SIDE_SRC][0].address) {
-        snprintf(hosts, sizeof hosts, "from %s to %s", lead_host(lead, PG_SIDE_SRC).text,
-                 lead_host(lead, PG_SIDE_DST).text);
+    char hosts[2 * sizeof(pg_label) + sizeof "culprit , victim "] = "";
+    if (frame->view->show_hosts)
+        name_parties(lead, hosts, sizeof hosts);
+    if (*hosts) {
         words = pg_inset(line, 0, 3 * u);
         under = pg_cut_bottom(&words, 16 * u);
     }
     if (*hosts || pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
         sentence.size = 16 * u;
+    if (pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w)
+        sentence = (pg_style){14 * u, sentence.color, false, PG_LEFT};
     pg_cut_left(&line, fmaxf(pg_draw_list_text(frame->draw_list, words, sentence, lead->text),
                              pg_draw_list_text(frame->draw_list, under,
                                                (pg_style){14 * u, sentence.color, false, PG_LEFT}, hosts)) +

@@ -43,7 +43,7 @@ static float amount_of(const pg_frame *frame, pg_counter cell) {
 }
 
 static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address, const char *name) {
-    const pg_label text = pg_address_text(address);
+    const pg_label text = pg_host_text(address);
     pg_cut_right(&line, 8 * frame->u);
     pg_cut_left(&line, pg_write(frame, line, PG_STRONG, PG_LEFT, name ? name : text.text) + 8 * frame->u);
     if (name)
@@ -52,14 +52,11 @@ static void draw_host(pg_frame *frame, pg_rect line, const pg_address *address, 
 
 static void draw_row(pg_frame *frame, const pg_table *table, const pg_talker *talker, const char *name,
                      pg_counter all) {
-    const uint8_t *mac = talker->mac;
+    const pg_address mac = pg_mac_address(talker->mac);
     const pg_host *host = &talker->host;
     draw_host(frame, table->cells[HOST], &host->address, name);
-    pg_table_write(
-        frame, table, MAC, PG_SMALL,
-        talker->has_mac
-            ? pg_format("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4], mac[5]).text
-            : "–");
+    if (host->address.version != PG_MAC_VERSION)
+        pg_table_write(frame, table, MAC, PG_SMALL, talker->has_mac ? pg_host_text(&mac).text : "–");
     pg_table_write(frame, table, VLAN, PG_SMALL,
                    talker->vlan == PG_ABSENT ? "–" : pg_format("%u", talker->vlan).text);
     pg_table_write(frame, table, PORT, PG_SMALL, port_label(talker, talker->port).text);
@@ -131,5 +128,6 @@ void pg_draw_talkers(pg_frame *frame, pg_rect rect, pg_side side) {
     if (all->result.talker_count[side])
         draw_rows(frame, card, &all->result, side);
     else
-        pg_say_empty(frame, card.body, "these packets have no IP addresses");
+        pg_say_empty(frame, card.body,
+                     side == PG_SIDE_SRC ? "these packets name no sender" : "these packets name no receiver");
 }

@@ -35,6 +35,24 @@ static void draw_gaps(pg_frame *frame, pg_rect track) {
     }
 }
 
+/* A brief alert is wider than the playhead, which would hide it. Red ones lie above amber ones. */
+static void draw_marks(pg_frame *frame, pg_rect strip) {
+    const pg_timeline_data *timeline = &frame->data->timeline;
+    const pg_color layers[] = {frame->palette->warning, frame->palette->bad, frame->palette->good};
+    for (size_t layer = 0; layer < PG_COUNT(layers); layer++)
+        for (const pg_timeline_mark *mark = timeline->marks; mark < timeline->marks + timeline->mark_count;
+             mark++) {
+            const pg_color color = mark->is_alert ? pg_alert_color(frame, mark->kind) : frame->palette->good;
+            const float width =
+                fmaxf(strip.w * (mark->to - mark->from), (mark->is_alert ? 8.0f : 2.0f) * frame->u);
+            if (color == layers[layer])
+                pg_draw_list_rect(frame->draw_list,
+                                  (pg_rect){strip.x + fminf(strip.w * mark->from, strip.w - width), strip.y,
+                                            width, strip.h},
+                                  color);
+        }
+}
+
 static pg_label time_label(int64_t time, int64_t length) {
     return length < 10 * PG_SECOND && time < 10 * PG_SECOND
                ? pg_format("%.*f s", length < PG_SECOND ? 3 : 1, (double)time / PG_SECOND)
@@ -81,13 +99,7 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
                       frame->palette->edge);
     draw_gaps(frame, track);
     draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
-    for (const pg_timeline_mark *mark = timeline->marks; mark < timeline->marks + timeline->mark_count;
-         mark++)
-        pg_draw_list_rect(frame->draw_list,
-                          (pg_rect){track.x + track.w * mark->from, rect.y,
-                                    fmaxf(track.w * (mark->to - mark->from), 2 * u), 4 * u},
-                          mark->alert < 0 ? frame->palette->good
-                                          : pg_alert_color(frame, &frame->data->alerts.list[mark->alert]));
+    draw_marks(frame, (pg_rect){track.x, rect.y, track.w, 4 * u});
     pg_draw_list_round(frame->draw_list,
                        (pg_rect){track.x + track.w * (float)status->place - 1.5f * u, rect.y, 3 * u, rect.h},
                        u, frame->palette->text);

@@ -1,9 +1,15 @@
-/* Commands that choose, mute and visit alerts. */
+/* Commands that choose, inspect and visit alerts. */
+#include "portglow/detect/alert_query.h"
 #include "portglow/ui/ui.h"
 
-static const pg_alert *chosen_alert(const pg_ui *ui) {
+#define BEFORE_SILENCE (10 * PG_SECOND) /* shows who has stopped */
+
+const pg_alert *pg_ui_chosen_alert(pg_ui *ui) {
     const pg_alert_data *alerts = &ui->data->alerts;
-    return alerts->chosen >= 0 ? &alerts->list[alerts->chosen] : NULL;
+    if (alerts->chosen >= 0)
+        return &alerts->list[alerts->chosen];
+    pg_ui_notice(ui, "Choose an alert with j or k");
+    return NULL;
 }
 
 static void choose_alert(pg_ui *ui, int64_t row) {
@@ -17,21 +23,33 @@ static void choose_alert(pg_ui *ui, int64_t row) {
     pg_ui_notice(ui, "Alert %u of %u: %s", at + 1, alerts->count, pg_alert_kind_name(alerts->list[at].kind));
 }
 
-/* In the alerts view, puts the cursor on the chosen alert's port. False, with a notice, if it has none. */
-static bool point_at_alert(pg_ui *ui) {
-    const pg_alert *alert = chosen_alert(ui);
-    if (ui->view.id != PG_VIEW_ALERTS || ui->view.inspection.open)
-        return true;
-    if (!alert || !alert->has_port) {
-        pg_ui_notice(ui, "%s", alert ? "This alert has no one port" : "Choose an alert with j or k");
-        return false;
+/* One whose traffic goes on is followed as time moves. Any other is held at its own time. */
+static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
+    const pg_player_status *status = &ui->data->status;
+    const bool silence = alert->kind == PG_ALERT_SILENT;
+    if (alert->open && !silence && !status->ended &&
+        status->pass_start + status->time - alert->end <= PG_ALERT_CALM) {
+        pg_ui_inspect(ui, pg_alert_selection(alert));
+        return;
     }
-    ui->view.cursor = (pg_pick){.kind = PG_PICK_PORTS,
-                                .first = alert->port,
-                                .last = alert->port,
-                                .sides = pg_sides_of(alert->side),
-                                .transports = (pg_transports)(PG_SHOW_UDP + alert->transport)};
-    return true;
+    const int64_t start = pg_time_within_pass(status, alert->start),
+                  end = start + (alert->end - alert->start) + 1;
+    /* An alert that runs on into the next pass of a loop has all of a pass. */
+    const bool wraps = status->pass && start >= 0 && end > pg_pass_length(status) + 1;
+    const int64_t from = wraps ? 0 : PG_MAX(start - (silence ? BEFORE_SILENCE : 0), 0);
+    pg_packet_archive archive = ui->inputs.archive;
+    archive.start = status->run_start;
+    if (!pg_ui_may_show_hosts(ui))
+        return;
+    if (!pg_packet_archive_keeps(&archive, status->pass_start + from, status->pass_start + end)) {
+        pg_ui_notice(ui, "Its packets are no longer kept%s",
+                     *alert->hosts[PG_SIDE_SRC][0].address ? ": the hosts below were noted at the time" : "");
+        return;
+    }
+    pg_ui_inspect(ui, pg_alert_selection(alert));
+    ui->view.inspection.pinned = true;
+    ui->view.inspection.pinned_time = from;
+    ui->inspector.details.pinned_span = end - from;
 }
 
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request) {
@@ -40,11 +58,17 @@ bool pg_alert_list_takes(pg_ui *ui, const pg_request *request) {
         return false;
     if (pg_request_names(request, "row")) {
         pg_collector_update(ui->collector, &ui->view, ui->now, true);
-        choose_alert(ui, alerts->chosen < 0 ? 0 : alerts->chosen + pg_request_down(request));
+        choose_alert(ui, (int64_t)pg_alert_data_focus(alerts) +
+                             (alerts->chosen < 0 ? 0 : pg_request_down(request)));
         return true;
     }
-    /* Enter goes on to inspect the cursor, once that is on the alert's port. */
-    return pg_request_names(request, "inspect") && *request->text == '\0' && !point_at_alert(ui);
+    const bool saves = pg_request_names(request, "save");
+    if (!saves && !(pg_request_names(request, "inspect") && *request->text == '\0'))
+        return false;
+    const pg_alert *alert = pg_ui_chosen_alert(ui);
+    if (alert)
+        inspect_alert(ui, alert);
+    return !saves || !ui->view.inspection.open;
 }
 
 void pg_alert_list_click(pg_ui *ui, pg_pick target) {
@@ -52,40 +76,22 @@ void pg_alert_list_click(pg_ui *ui, pg_pick target) {
         choose_alert(ui, target.first);
 }
 
-static void run_mute(pg_ui *ui, const pg_request *request) {
-    (void)request;
-    const pg_pick *cursor = &ui->view.cursor;
-    if (!point_at_alert(ui))
-        return;
-    if (cursor->kind != PG_PICK_PORTS || cursor->first != cursor->last) {
-        pg_ui_notice(ui, "Point at one port to mute it");
-        return;
-    }
-    pg_detector *detector = ui->inputs.detector;
-    const bool all = cursor->transports == PG_SHOW_ALL;
-    const pg_transport transport = all ? PG_TRANSPORT_NONE : (pg_transport)(cursor->transports - PG_SHOW_UDP);
-    const pg_mute port = {PG_MUTE_PORT, transport, .port = cursor->first};
-    const bool muted = !pg_detector_muted(detector, port);
-    pg_detector_mute(detector, port, muted);
-    pg_ui_notice(ui, "%s %s%s%u", muted ? "Muted" : "Unmuted", all ? "port" : pg_transport_name(transport),
-                 all ? " " : "/", cursor->first);
-}
-
 static void run_go_to_alert(pg_ui *ui, const pg_request *request) {
     (void)request;
     const pg_alert_data *alerts = &ui->data->alerts;
-    const pg_alert *alert = &alerts->list[PG_MAX(alerts->chosen, 0)];
-    const int64_t start = pg_player_describe(ui->inputs.player).pass_start;
-    if (alerts->count == 0)
+    if (alerts->count == 0) {
         pg_ui_notice(ui, "No alerts so far");
-    else if (alert->start - start < pg_player_time_at(ui->inputs.player, 0))
+        return;
+    }
+    const int64_t start =
+        pg_time_within_pass(&ui->data->status, alerts->list[pg_alert_data_focus(alerts)].start);
+    if (start < pg_player_time_at(ui->inputs.player, 0))
         pg_ui_notice(ui, "That alert began before the timeline does");
     else
-        pg_ui_seek(ui, alert->start - start);
+        pg_ui_seek(ui, start);
 }
 
 const pg_command pg_alert_commands[] = {
     {.name = "go-to-alert", .run = run_go_to_alert},
-    {.name = "mute", .run = run_mute},
     {0},
 };

@@ -4,8 +4,9 @@
 #include "portglow/base/lexer.h"
 #include "portglow/ui/ui.h"
 
-#define SUBJECTS \
-    "a port or range (53, udp 1000-2000), length 64-127, a protocol, host ADDRESS, all, sight or off"
+#define SUBJECTS                                                                                           \
+    "a port or range (53, udp 1000-2000), length 64-127, a protocol, broadcast, multicast, host ADDRESS, " \
+    "all, sight or off"
 
 typedef enum way { WAY_CURSOR, WAY_VIEWPORT, WAY_OFF, WAY_NAMED } way;
 
@@ -39,7 +40,14 @@ static bool read_selection(char *text, pg_selection *selection) {
     if (take_word(&text, "all"))
         return *text == '\0';
     if (take_word(&text, "host"))
-        return pg_address_parse(text, &selection->host);
+        return pg_host_parse(text, &selection->host);
+    if (take_word(&text, "arp"))
+        selection->headers.network = PG_NETWORK_ARP;
+    selection->headers.dst_type = take_word(&text, "broadcast")   ? PG_DST_TYPE_BROADCAST
+                                  : take_word(&text, "multicast") ? PG_DST_TYPE_MULTICAST
+                                                                  : PG_DST_TYPE_UNKNOWN;
+    if (selection->headers.network || selection->headers.dst_type)
+        return *text == '\0';
     if (take_word(&text, "length")) {
         target->kind = PG_PICK_FRAME_LENGTHS;
         return read_range(text, PG_LONGEST_FRAME, target);
@@ -87,15 +95,18 @@ bool pg_ui_may_show_hosts(pg_ui *ui) {
     return !ui->inputs.is_private;
 }
 
-static void open_inspector(pg_ui *ui, pg_selection selection) {
+bool pg_ui_inspect(pg_ui *ui, pg_selection selection) {
     if (!pg_ui_may_show_hosts(ui))
-        return;
+        return false;
     selection.target.listed = false;
     ui->view.inspection = (pg_inspection){
         .open = true, .target = selection.target, .host = selection.host, .longest = selection.longest};
+    ui->inspector.details =
+        (pg_inspection_details){.headers = selection.headers, .fragments = selection.fragments};
     ui->inspector.announced = false;
     ui->script_runner.user_has_view |= !ui->quiet;
     ui->notice_ends = 0;
+    return true;
 }
 
 static bool can_inspect(pg_pick target) {
@@ -104,12 +115,11 @@ static bool can_inspect(pg_pick target) {
 }
 
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit) {
-    open_inspector(ui,
-                   (pg_selection){.target = {.kind = PG_PICK_PORTS,
-                                             .first = hit.service,
-                                             .last = hit.service,
-                                             .sides = PG_SHOW_SERVICE,
-                                             .transports = (pg_transports)(PG_SHOW_UDP + hit.transport)}});
+    pg_ui_inspect(ui, (pg_selection){.target = {.kind = PG_PICK_PORTS,
+                                                .first = hit.service,
+                                                .last = hit.service,
+                                                .sides = PG_SHOW_SERVICE,
+                                                .transports = (pg_transports)(PG_SHOW_UDP + hit.transport)}});
     ui->view.inspection.pinned = ui->view.inspection.open;
     ui->view.inspection.pinned_time = hit.time;
 }
@@ -140,7 +150,7 @@ static pg_address chosen_machine(pg_ui *ui) {
 static void open_on_local_host(pg_ui *ui) {
     const pg_address host = pg_collector_local_host(ui->collector, &ui->view);
     if (host.version)
-        open_inspector(ui, (pg_selection){.host = host});
+        pg_ui_inspect(ui, (pg_selection){.host = host});
     else if (pg_ui_may_show_hosts(ui))
         pg_ui_notice(ui, "Point at a local host to inspect it");
 }
@@ -149,15 +159,15 @@ static void open_at_cursor(pg_ui *ui) {
     const pg_view *view = &ui->view;
     const pg_search_hit hit = pg_ui_chosen_hit(ui);
     if (view->id == PG_VIEW_HOSTS)
-        open_inspector(ui, (pg_selection){.host = chosen_machine(ui)});
+        pg_ui_inspect(ui, (pg_selection){.host = chosen_machine(ui)});
     else if (view->id == PG_VIEW_ADDRESSES)
         open_on_local_host(ui);
     else if (can_inspect(view->cursor) && view->id != PG_VIEW_MATCHES)
-        open_inspector(ui, (pg_selection){.target = view->cursor});
+        pg_ui_inspect(ui, (pg_selection){.target = view->cursor});
     else if (hit.time >= 0)
         pg_ui_inspect_hit(ui, hit);
     else
-        open_inspector(ui, (pg_selection){.target = pg_collector_busiest_port(ui->collector, view)});
+        pg_ui_inspect(ui, (pg_selection){.target = pg_collector_busiest_port(ui->collector, view)});
 }
 
 static void close_inspector(pg_ui *ui) {
@@ -179,9 +189,9 @@ static void run_inspect(pg_ui *ui, const pg_request *request) {
     else if (how == WAY_CURSOR)
         open_at_cursor(ui);
     else if (how == WAY_VIEWPORT)
-        open_inspector(ui, (pg_selection){.target = pg_view_visible_range(&ui->view)});
+        pg_ui_inspect(ui, (pg_selection){.target = pg_view_visible_range(&ui->view)});
     else
-        open_inspector(ui, selection);
+        pg_ui_inspect(ui, selection);
 }
 
 static void run_save(pg_ui *ui, const pg_request *request) {
@@ -224,7 +234,7 @@ void pg_host_list_click(pg_ui *ui, pg_pick target) {
     else if (target.kind == PG_PICK_ADDRESSES)
         open_on_local_host(ui);
     else if (can_inspect(target))
-        open_inspector(ui, (pg_selection){.target = target});
+        pg_ui_inspect(ui, (pg_selection){.target = target});
 }
 
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request) {
