@@ -1,7 +1,8 @@
 #include "portglow/counters/conversation_table.h"
 
-#include <math.h>
 #include <stdlib.h>
+
+#include "portglow/counters/distinct_sketch.h"
 
 enum {
     FEWEST_RECORDS = 256,
@@ -9,16 +10,14 @@ enum {
     HUGE_PAGE = 2 << 20,
     SAMPLES = 256,
     MARKS_A_RECORD = 32,
-    REGISTER_BITS = 14, /* a standard error of 0.81%, whence PG_DISTINCT_ERROR */
-    REGISTERS = 1 << REGISTER_BITS,
     LOOK_AHEAD = 12
 };
 
 struct pg_forgotten {
     uint64_t random;
-    bool any_distinct;            /* any that `registers` count */
-    uint8_t registers[REGISTERS]; /* HyperLogLog */
-    uint8_t marks[];              /* a Bloom filter with one hash: a key whose bit is clear is truly new */
+    bool any_distinct; /* any that `distinct` counts */
+    pg_distinct_sketch distinct;
+    uint8_t marks[]; /* a Bloom filter with one hash: a key whose bit is clear is truly new */
 };
 
 static void index_records(pg_conversation_table *table) {
@@ -92,11 +91,6 @@ static uint64_t mark_of(const pg_conversation_table *table, uint64_t hash) {
     return (hash >> 32) * table->desc.capacity * MARKS_A_RECORD >> 32;
 }
 
-static void count_distinct(uint8_t *registers, uint64_t hash) {
-    const uint8_t rank = (uint8_t)(__builtin_clzll(hash | (REGISTERS - 1)) + 1);
-    registers[hash % REGISTERS] = PG_MAX(registers[hash % REGISTERS], rank);
-}
-
 static bool is_distinct(const pg_conversation *record) {
     return pg_conversation_kind(&record->key) != PG_KIND_NO_PORTS;
 }
@@ -138,7 +132,7 @@ static void forget(pg_conversation_table *table, const pg_conversation *record) 
     forgotten->marks[mark / 8] |= (uint8_t)(1u << mark % 8);
     if (is_distinct(record)) {
         forgotten->any_distinct = true;
-        count_distinct(forgotten->registers, hash);
+        pg_distinct_sketch_add(&forgotten->distinct, hash);
     }
     if (table->desc.forget)
         table->desc.forget(table->desc.context, record,
@@ -210,25 +204,17 @@ void pg_conversation_table_add_all(pg_conversation_table *table, const pg_conver
     }
 }
 
-/* Flajolet and others 2007, with their linear counting for few keys. */
 static uint64_t estimate(const pg_conversation_table *const *tables, uint32_t count) {
-    const double alpha = 0.7213;
-    uint8_t registers[REGISTERS] = {0};
+    pg_distinct_sketch all = {0};
     for (const pg_conversation_table *const *end = tables + count; tables != end; tables++) {
         const pg_conversation_table *table = *tables;
-        for (uint32_t at = 0; table->forgotten && at < REGISTERS; at++)
-            registers[at] = PG_MAX(registers[at], table->forgotten->registers[at]);
+        if (table->forgotten)
+            pg_distinct_sketch_merge(&all, &table->forgotten->distinct);
         for (const pg_conversation *record = table->list; record != table->list + table->count; record++)
             if (is_distinct(record))
-                count_distinct(registers, repeatable_hash(&record->key));
+                pg_distinct_sketch_add(&all, repeatable_hash(&record->key));
     }
-    double sum = 0, empty = 0;
-    for (uint32_t at = 0; at < REGISTERS; at++) {
-        sum += ldexp(1, -registers[at]);
-        empty += registers[at] == 0;
-    }
-    const double raw = alpha * REGISTERS * REGISTERS / sum;
-    return (uint64_t)llround(raw < 3 * REGISTERS && empty > 0 ? REGISTERS * log(REGISTERS / empty) : raw);
+    return pg_distinct_sketch_estimate(&all);
 }
 
 pg_distinct pg_conversation_tables_distinct(const pg_conversation_table *const *tables, uint32_t count,

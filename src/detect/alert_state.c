@@ -1,6 +1,7 @@
 /* The life of an alert: its start, its figures and its end. */
-#include "alert.h"
 #include "alert_state_private.h"
+#include "portglow/base/time_sum.h"
+#include "sentence.h"
 
 /* In seconds. */
 enum {
@@ -9,129 +10,173 @@ enum {
     LONGEST_ALERT = 86400
 };
 
-pg_alert_state *pg_alert_state_create(const pg_mutes *mutes, pg_listener *listener, void *context) {
+pg_alert_state *pg_alert_state_create(const pg_alert_state_desc *desc) {
     pg_alert_state *state = pg_alloc(1, sizeof *state);
-    state->mutes = mutes;
-    state->listener = listener;
-    state->context = context;
+    state->desc = *desc;
     return state;
 }
 
 void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_transition transition) {
-    if (transition != PG_TRANSITION_START && tracked->alert.id == 0)
+    const bool active = tracked->alert.open && tracked->active == state->second.interval->clock;
+    if (tracked->dismissed || (tracked->alert.id == 0 && !active))
         return;
-    pg_alert_word(&tracked->alert, tracked->others, tracked->delivered);
-    state->listener(state->context, transition, &tracked->alert);
+    pg_alert_word(&tracked->alert, &tracked->detail);
+    if (tracked->alert.id == 0)
+        tracked->alert.raised = state->second.end;
+    state->desc.listener(state->desc.context, tracked->alert.id ? transition : PG_TRANSITION_START,
+                         &tracked->alert);
 }
 
-static void finish(pg_alert_state *state, pg_tracked_alert *tracked) {
-    tracked->alert.open = false;
+void pg_alert_state_raise(pg_alert_state *state, pg_tracked_alert *tracked) {
+    pg_alert *const alert = &tracked->alert;
+    if (alert->kind == PG_ALERT_STORM || alert->kind == PG_ALERT_BUSY || alert->vector == PG_VECTOR_ICMP)
+        tracked->dismissed = !state->desc.identify(
+            state->desc.context, alert, PG_MAX(alert->start, alert->end - PG_SECOND), alert->end + 1);
+    pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
+}
+
+static void remove_open(pg_tracked_alert **place) {
+    for ((*place)->alert.open = false; *place; place++)
+        place[0] = place[1];
+}
+
+static void finish(pg_alert_state *state, pg_tracked_alert **place) {
+    pg_tracked_alert *const tracked = *place;
+    remove_open(place);
+    tracked->alert.rate = tracked->alert.bits = 0;
     pg_alert_state_emit(state, tracked, PG_TRANSITION_END);
 }
 
 void pg_alert_state_end_all(pg_alert_state *state) {
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
-        finish(state, tracked);
+    while (*state->open)
+        finish(state, state->open);
 }
 
-/* Adds the second to an alert that is active in it. */
-static void measure(pg_alert_state *state, pg_tracked_alert *tracked) {
-    const pg_interval *interval = state->interval;
-    pg_alert *alert = &tracked->alert;
-    tracked->active = interval->clock;
-    alert->end = state->end;
-    if (alert->kind == PG_ALERT_SILENT)
-        return;
-    pg_counter now = interval->keys[tracked->key].now;
-    if (alert->kind == PG_ALERT_LOSS) {
-        now = (pg_counter){interval->dropped, 0};
-        tracked->delivered += interval->packets;
-    }
-    alert->peak = fmaxf(alert->peak, (float)now.packets);
-    pg_counter_add(&alert->total, now);
-}
-
-pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind, pg_transport transport,
-                                       uint32_t key, uint32_t seconds) {
-    const pg_interval *interval = state->interval;
-    pg_tracked_alert *slot = NULL;
+pg_tracked_alert *pg_alert_state_open(pg_alert_state *state, const pg_alert *alert, pg_prefix subject,
+                                      uint32_t key) {
+    const pg_judged_second *const second = &state->second;
+    const uint32_t clock = second->interval->clock;
+    /* A muted alert has no id, and gives up its place. */
+    for (pg_tracked_alert **each = state->open; state->open[PG_MOST_OPEN - 1] && *each; each++)
+        if ((*each)->alert.id == 0)
+            remove_open(each);
+    pg_tracked_alert *slot = NULL, **end = state->open;
     bool again = false;
     for (pg_tracked_alert *tracked = state->slots; tracked < state->slots + PG_MOST_OPEN; tracked++) {
+        end += tracked->alert.open;
         if (tracked->alert.open)
             continue;
-        again |= tracked->key == key && tracked->alert.kind == kind &&
-                 interval->clock - tracked->active < LONG_HOLD;
+        again |= tracked->key == key && tracked->alert.kind == alert->kind &&
+                 clock - tracked->active < LONG_HOLD &&
+                 memcmp(&tracked->subject, &subject, sizeof subject) == 0;
         if (!slot || tracked->active < slot->active)
             slot = tracked;
     }
-    /* A muted alert has no id, and gives up its place. */
-    for (pg_tracked_alert *tracked = NULL; !slot && (tracked = pg_alert_state_next_open(state, tracked));)
-        slot = tracked->alert.id ? NULL : tracked;
     if (!slot)
         return NULL;
-    const int64_t earlier = (seconds - 1) * PG_SECOND;
-    const bool has_port = kind != PG_ALERT_LOSS && pg_key_is_port(key);
     *slot = (pg_tracked_alert){
-        .key = key, .began = interval->clock - (seconds - 1), .hold = again ? LONG_HOLD : HOLD};
-    slot->alert = (pg_alert){.kind = kind,
-                             .open = true,
-                             .start = state->start - earlier,
-                             .raised = state->end,
-                             .stamp = state->stamp - earlier,
-                             .transport = transport,
-                             .has_port = has_port,
-                             .side = has_port ? pg_key_side(key) : PG_SIDE_DST,
-                             .port = has_port ? pg_key_port_number(key) : 0,
-                             .normal = kind == PG_ALERT_LOSS ? 0 : pg_baseline_normal(state->baseline, key)};
-    measure(state, slot);
-    if (kind != PG_ALERT_SILENT && seconds > 1) {
-        /* Only the number of the first second's packets is remembered, so they count at this one's length. */
-        const pg_key_state *key_state = &interval->keys[key];
-        const uint64_t packets = (uint64_t)key_state->last;
-        pg_counter_add(&slot->alert.total, (pg_counter){packets, packets * pg_counter_mean(key_state->now)});
-        slot->alert.peak = fmaxf(slot->alert.peak, key_state->last);
+        .alert = *alert, .subject = subject, .key = key, .began = clock, .hold = again ? LONG_HOLD : HOLD};
+    slot->alert.open = true;
+    slot->alert.total = (pg_counter){0};
+    slot->alert.stamp = pg_stamp_sum(second->origin, alert->start);
+    return *end = slot;
+}
+
+static void set_rate(pg_alert *alert, pg_counter in_a_second) {
+    alert->rate = (float)in_a_second.packets;
+    alert->bits = 8 * (float)in_a_second.bytes;
+    if (alert->rate >= alert->peak) {
+        alert->peak = alert->rate;
+        alert->peak_bits = alert->bits;
     }
+    pg_counter_add(&alert->total, in_a_second);
+}
+
+/* Adds the second to an alert that goes by the counters, and is active in it. */
+static void measure(pg_alert_state *state, pg_tracked_alert *tracked) {
+    const pg_interval *interval = state->second.interval;
+    pg_alert *alert = &tracked->alert;
+    tracked->active = interval->clock;
+    alert->end = state->second.end;
+    if (alert->kind == PG_ALERT_BUSY) {
+        set_rate(alert, interval->keys[tracked->key].now);
+    } else if (alert->kind == PG_ALERT_LOSS) {
+        set_rate(alert, (pg_counter){interval->dropped, 0});
+        tracked->detail.delivered += interval->packets;
+    }
+}
+
+pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind, uint32_t key,
+                                       uint32_t seconds) {
+    const pg_judged_second *const second = &state->second;
+    const bool has_port = kind != PG_ALERT_LOSS;
+    const pg_alert alert = {.kind = kind,
+                            .start = second->start - (seconds - 1) * PG_SECOND,
+                            .transport = has_port ? pg_key_transport(key) : PG_TRANSPORT_NONE,
+                            .has_port = has_port,
+                            .side = has_port ? pg_key_side(key) : PG_SIDE_DST,
+                            .port = has_port ? pg_key_port_number(key) : 0,
+                            .normal = has_port ? pg_baseline_normal(second->baseline, key) : 0};
+    pg_tracked_alert *const slot = pg_alert_state_open(state, &alert, (pg_prefix){0}, key);
+    if (!slot)
+        return NULL;
+    slot->began -= seconds - 1;
+    if (kind == PG_ALERT_BUSY) {
+        /* Only the number of the first second's packets is remembered, so they count at this one's length. */
+        const pg_key_state *key_state = &second->interval->keys[key];
+        const uint64_t packets = (uint64_t)key_state->last;
+        set_rate(&slot->alert, (pg_counter){packets, packets * pg_counter_mean(key_state->now)});
+    }
+    measure(state, slot);
     return slot;
 }
 
-static bool is_active(const pg_interval *interval, const pg_tracked_alert *tracked) {
-    const pg_key_state *key_state = &interval->keys[tracked->key];
+static bool counters_show(const pg_interval *interval, const pg_tracked_alert *tracked) {
     switch (tracked->alert.kind) {
-    case PG_ALERT_SWEEP:
-        return pg_rules_is_sweeping(interval, tracked->alert.transport);
     case PG_ALERT_BUSY:
-        return pg_key_state_rate(key_state) >=
+        return pg_key_state_rate(&interval->keys[tracked->key]) >=
                fmaxf(fminf(PG_BUSY_RATE, tracked->alert.peak) / 2, 3 * tracked->alert.normal);
     case PG_ALERT_SILENT:
-        return key_state->now.packets == 0;
+        return interval->keys[tracked->key].now.packets == 0;
     case PG_ALERT_LOSS:
         return pg_rules_is_loss(interval);
     default:
-        return key_state->severity == PG_SEVERITY_FLOOD;
+        return false;
     }
+}
+
+/* What has stopped ends as soon as it is back, unless it keeps stopping. */
+static uint32_t hold_of(const pg_tracked_alert *tracked) {
+    const bool outage = tracked->alert.kind == PG_ALERT_LINK && tracked->detail.fault != PG_LINK_FULL;
+    return tracked->alert.kind == PG_ALERT_SILENT || (outage && tracked->hold == HOLD) ? 1
+           : outage                                                                    ? HOLD
+                                                                                       : tracked->hold;
 }
 
 static void continue_open(pg_alert_state *state) {
-    const uint32_t clock = state->interval->clock;
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));) {
-        const bool active = is_active(state->interval, tracked);
-        if (active)
+    const pg_interval *const interval = state->second.interval;
+    for (pg_tracked_alert **each = state->open; *each;) {
+        pg_tracked_alert *const tracked = *each;
+        if (counters_show(interval, tracked))
             measure(state, tracked);
-        const uint32_t hold = tracked->alert.kind == PG_ALERT_SILENT ? 1 : tracked->hold;
-        if (clock - tracked->active >= hold || clock - tracked->began >= LONGEST_ALERT)
-            finish(state, tracked);
-        else if (active)
+        if (tracked->active != interval->clock)
+            tracked->alert.rate = tracked->alert.bits = 0;
+        if (interval->clock - tracked->active >= hold_of(tracked) ||
+            interval->clock - tracked->began >= LONGEST_ALERT) {
+            finish(state, each);
+        } else {
             pg_alert_state_emit(state, tracked, PG_TRANSITION_FIGURES);
+            each++;
+        }
     }
 }
 
-void pg_alert_state_follow(pg_alert_state *state, pg_interval *interval, const pg_baseline *baseline,
-                           int64_t start, int64_t end, int64_t stamp) {
-    state->interval = interval;
-    state->baseline = baseline;
-    state->start = start;
-    state->end = end;
-    state->stamp = stamp;
+void pg_alert_state_follow(pg_alert_state *state, const pg_judged_second *second,
+                           const pg_findings *findings) {
+    state->second = *second;
+    pg_take_findings(state, findings);
+    if (second->start == second->end)
+        return;
     continue_open(state);
     pg_correlate(state);
 }

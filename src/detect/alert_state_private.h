@@ -1,45 +1,44 @@
-/* The inside of pg_alert_state, shared by alert_state.c, which keeps alerts, and correlate.c, which finds new
- * ones. */
+/* The inside of pg_alert_state. alert_state.c keeps alerts. correlate.c opens those that go by the baseline,
+ * and take_findings.c those that do not. */
 #pragma once
 
 #include "alert_state.h"
+#include "portglow/counters/distinct_sketch.h"
 
-enum { PG_MOST_OPEN = 32, PG_MOST_REGULARS = 1024 };
+enum { PG_MOST_OPEN = 64, PG_MOST_REGULARS = 1024 };
 
 typedef struct pg_tracked_alert {
     pg_alert alert; /* alert.open is false in a free slot, which remembers the alert that last had it */
-    uint32_t key;
+    pg_alert_detail detail;
+    pg_prefix subject;      /* as in a finding */
+    uint32_t key;           /* of a busy or silent service, and otherwise a finding's number */
     uint32_t began, active; /* on the seconds' clock */
     uint32_t hold;
-    uint32_t others; /* services that fell silent with it */
-    uint64_t delivered;
+    bool dismissed;    /* its packets showed that it is no incident */
+    uint64_t attempts; /* of a sweep, with those that it repeated */
+    pg_distinct_sketch senders;
+    uint64_t seen_senders;
+    double all_senders; /* with those that the samples lacked */
 } pg_tracked_alert;
 
 struct pg_alert_state {
-    const pg_mutes *mutes;
-    pg_listener *listener;
-    void *context;
-    pg_tracked_alert slots[PG_MOST_OPEN];
+    pg_alert_state_desc desc;
+    pg_tracked_alert *open[PG_MOST_OPEN + 1];           /* ended by NULL */
     uint32_t regulars[PG_MOST_REGULARS], regular_count; /* services and their answers that would be missed */
-
-    /* Of the second being followed. */
-    pg_interval *interval;
-    const pg_baseline *baseline;
-    int64_t start, end, stamp;
+    pg_judged_second second;                            /* that is being followed */
+    pg_tracked_alert slots[PG_MOST_OPEN];
 };
 
-/* Opens an alert whose anomalies began `seconds` ago, this one included. Returns NULL if too many are open.
- */
-pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind, pg_transport transport,
-                                       uint32_t key, uint32_t seconds);
+/* Opens an alert with nothing measured yet. Returns NULL if too many are open. */
+pg_tracked_alert *pg_alert_state_open(pg_alert_state *state, const pg_alert *alert, pg_prefix subject,
+                                      uint32_t key);
+/* The same for one that goes by the counters, with the `seconds` so far, this one included. */
+pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind, uint32_t key,
+                                       uint32_t seconds);
+/* Has the packets looked at, where its kind needs that, and tells the listener. */
+void pg_alert_state_raise(pg_alert_state *state, pg_tracked_alert *tracked);
 void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_transition transition);
+
 /* Opens an alert for each anomaly in the second that no open one accounts for. */
 void pg_correlate(pg_alert_state *state);
-
-/* The open alert after `tracked`, or the first if that is NULL. */
-static inline pg_tracked_alert *pg_alert_state_next_open(pg_alert_state *state, pg_tracked_alert *tracked) {
-    for (tracked = tracked ? tracked + 1 : state->slots; tracked < state->slots + PG_MOST_OPEN; tracked++)
-        if (tracked->alert.open)
-            return tracked;
-    return NULL;
-}
+void pg_take_findings(pg_alert_state *state, const pg_findings *findings);

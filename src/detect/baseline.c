@@ -32,7 +32,7 @@ void pg_baseline_store(uint8_t *code, float rate) {
         *code = (uint8_t)PG_CLAMP(step, 0, UINT8_MAX);
 }
 
-/* A peak loses a step a day, so it halves in a week and a weekly job stays normal. A flood or a sweep adds
+/* A peak loses a step a day, so it halves in a week and a weekly job stays normal. A suspect peak adds
  * only a quarter of its height: it is still reported on its second day, and is normal from its third. */
 static void fold_key(pg_baseline *baseline, uint32_t key) {
     const pg_hour_sums now = baseline->now[key];
@@ -129,6 +129,14 @@ uint32_t pg_baseline_hours_above(const pg_baseline *baseline, uint32_t key, floa
     for (uint32_t hour = 0; hour < PG_HOURS; hour++)
         hours |= (uint32_t)(baseline->rates[baseline->peak[hour][key]] >= rate) << hour;
     return hours;
+}
+
+bool pg_baseline_is_in_use(const pg_baseline *baseline, uint32_t key, uint32_t run) {
+    enum { FEWEST_SECONDS = 2, SHARE = 60 /* one second in so many */ };
+    const float least_mean = 0.5f;
+    const uint32_t known = baseline->days[baseline->hour] ? baseline->hour : baseline->previous;
+    return baseline->now[key].active >= run + PG_MAX((uint32_t)FEWEST_SECONDS, baseline->seconds / SHARE) ||
+           (known != PG_HOURS && baseline->rates[baseline->mean[known][key]] >= least_mean);
 }
 
 bool pg_baseline_steady(const pg_baseline *baseline, uint32_t key) {

@@ -3,27 +3,22 @@
 
 #include "portglow/detect/detector.h"
 
-/* Nested ranges of destination ports, in which sweeps are looked for. */
-typedef enum pg_port_range {
-    PG_PORT_RANGE_SYSTEM,
-    PG_PORT_RANGE_SERVERS,
-    PG_PORT_RANGE_ALL,
-    PG_PORT_RANGES
-} pg_port_range;
-
 /* Beside the counters' keys, the detector has some of its own. baseline_file.c names them. */
 enum {
-    PG_KEY_TRANSPORT_SUMS = PG_LEARNED_KEYS,         /* all packets of a transport */
-    PG_KEY_CALLS = PG_KEY_TRANSPORT_SUMS + 15,       /* two-way UDP streams at the ports that calls use */
-    PG_KEY_SCAN_WIDTHS = PG_KEY_TRANSPORT_SUMS + 16, /* ports probed, by transport and band */
-    PG_TRACKED_KEYS = (PG_KEY_SCAN_WIDTHS + PG_PORT_TRANSPORTS * PG_PORT_RANGES + 255) / 256 * 256
+    PG_KEY_TRANSPORT_SUMS = PG_LEARNED_KEYS,   /* all packets of a transport */
+    PG_KEY_CALLS = PG_KEY_TRANSPORT_SUMS + 15, /* two-way UDP streams at the ports that calls use */
+    /* Ports with short frames, as saved state may bring them. No rule reads or learns these. */
+    PG_KEY_SCAN_WIDTHS = PG_KEY_TRANSPORT_SUMS + 16,
+    PG_KEY_INCIDENTS = PG_KEY_TRANSPORT_SUMS + 32, /* floods and storms, by a hash of what they are */
+    PG_INCIDENT_KEYS = 1024,
+    PG_TRACKED_KEYS = (PG_KEY_INCIDENTS + PG_INCIDENT_KEYS + 255) / 256 * 256
 };
 
 /* One key's second. */
 typedef struct pg_sample {
     float rate;
     float peak;   /* what it may add to the ceiling */
-    bool suspect; /* part of a flood or a sweep, which must recur before it is normal */
+    bool suspect; /* a surge or part of an incident, which must recur before it is normal */
 } pg_sample;
 
 /* The same for a port so quiet that no rule looks at it. */
@@ -52,6 +47,8 @@ float pg_baseline_normal(const pg_baseline *baseline, uint32_t key);
 float pg_baseline_ceiling(const pg_baseline *baseline, uint32_t key);
 float pg_baseline_peak_this_hour(const pg_baseline *baseline, uint32_t key);
 uint32_t pg_baseline_hours_above(const pg_baseline *baseline, uint32_t key, float rate); /* a bit for each */
+/* Whether it has packets now and then at this hour, apart from the last `run` seconds. */
+bool pg_baseline_is_in_use(const pg_baseline *baseline, uint32_t key, uint32_t run);
 /* Whether it had packets nearly every second of this hour and the next, when they were last seen. */
 bool pg_baseline_steady(const pg_baseline *baseline, uint32_t key);
 

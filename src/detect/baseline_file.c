@@ -10,7 +10,7 @@ enum {
     FORMAT_1_CALLS = FORMAT_1_SUMS + 15,
     FORMAT_1_SCAN_WIDTHS = FORMAT_1_SUMS + 16,
     FORMAT_1_KEYS = 524544,
-    SCAN_WIDTHS = PG_PORT_TRANSPORTS * PG_PORT_RANGES
+    SCAN_WIDTHS = 9
 };
 
 static void transfer_clock(pg_baseline *baseline, pg_serial *serial) {
@@ -97,6 +97,7 @@ void pg_baseline_transfer(pg_baseline *baseline, pg_sections *sections) {
     transfer_named(sections, "transports", (table){baseline, PG_KEY_TRANSPORT_SUMS, PG_TRANSPORTS});
     transfer_named(sections, "calls", (table){baseline, PG_KEY_CALLS, 1});
     transfer_named(sections, "scan_widths", (table){baseline, PG_KEY_SCAN_WIDTHS, SCAN_WIDTHS});
+    transfer_named(sections, "incidents", (table){baseline, PG_KEY_INCIDENTS, PG_INCIDENT_KEYS});
 }
 
 /* PG_ABSENT for one that was never used. */

@@ -1,4 +1,5 @@
-/* Which of a second's anomalies are new, and which belong to an alert that is already open. */
+/* Which of a second's departures from the baseline are new, and which belong to an alert that is already
+ * open. */
 #include "alert_state_private.h"
 
 enum {
@@ -11,131 +12,45 @@ enum {
     REGULAR_RUN = 60 /* after which a service would be missed */
 };
 
-static void raise_alert(pg_alert_state *state, pg_alert_kind kind, pg_transport transport, uint32_t key,
-                        uint32_t seconds) {
-    pg_tracked_alert *tracked = pg_alert_state_begin(state, kind, transport, key, seconds);
+static void raise_alert(pg_alert_state *state, pg_alert_kind kind, uint32_t key, uint32_t seconds) {
+    pg_tracked_alert *tracked = pg_alert_state_begin(state, kind, key, seconds);
     if (tracked)
-        pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
+        pg_alert_state_raise(state, tracked);
 }
 
-static pg_tracked_alert *find_open(pg_alert_state *state, pg_alert_kind kind, pg_transport transport) {
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
-        if (tracked->alert.kind == kind && tracked->alert.transport == transport)
-            return tracked;
-    return NULL;
-}
-
-static void look_for_sweep(pg_alert_state *state, pg_transport transport) {
-    const pg_interval *interval = state->interval;
-    for (pg_port_range range = 0; range < PG_PORT_RANGES; range++) {
-        const uint32_t streak = interval->keys[pg_key_scan_width(transport, range)].streak[PG_SEVERITY_FLOOD];
-        const bool sure =
-            streak == CONFIRM || (streak == 1 && pg_rules_is_plain_sweep(interval, transport, range));
-        if (interval->keys[pg_key_scan_width(transport, range)].severity && sure &&
-            !find_open(state, PG_ALERT_SWEEP, transport))
-            raise_alert(state, PG_ALERT_SWEEP, transport, pg_key_scan_width(transport, PG_PORT_RANGE_ALL),
-                        streak);
-    }
-}
-
-/* Whether a service's packets are those of an open flood that is named after a source or destination port. */
-static bool is_within_open_flood(pg_alert_state *state, uint32_t service) {
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
-        if (tracked->alert.has_port && tracked->alert.side != PG_SIDE_SERVICE &&
-            tracked->alert.transport == pg_key_transport(service) &&
-            pg_rules_is_part_of(state->interval, service, tracked->key))
-            return true;
-    return false;
+static bool has_just_become_busy(const pg_key_state *key_state) {
+    return key_state->marks & PG_MARK_BUSY && key_state->busy_seconds == CONFIRM;
 }
 
 /* A port has one alert at a time, whichever side names it. */
-static void raise_at_port(pg_alert_state *state, pg_alert_kind kind, uint32_t key) {
-    const pg_interval *interval = state->interval;
-    const pg_key_state *key_state = &interval->keys[key];
-    const bool flood = kind == PG_ALERT_FLOOD;
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));) {
-        if (!tracked->alert.has_port || pg_key_on_side(tracked->key, pg_key_side(key)) != key)
-            continue;
-        if (flood && tracked->alert.kind == PG_ALERT_BUSY) {
-            tracked->key = key;
-            tracked->alert.kind = PG_ALERT_FLOOD;
-            tracked->alert.side = pg_key_side(key);
-            tracked->alert.peak = fmaxf(tracked->alert.peak, pg_key_state_rate(key_state));
-            pg_alert_state_emit(state, tracked, PG_TRANSITION_WORSE);
-        }
-        return;
+static void raise_busy(pg_alert_state *state, uint32_t key) {
+    for (pg_tracked_alert **each = state->open; *each; each++) {
+        const pg_alert *const open = &(*each)->alert;
+        if (open->has_port && open->transport == pg_key_transport(key) &&
+            open->port == pg_key_port_number(key))
+            return;
     }
-    const bool scanner = pg_rules_is_sweeping(interval, pg_key_transport(key)) &&
-                         pg_counter_mean(key_state->now) <= PG_PROBE_BYTES &&
-                         !(flood && pg_rules_is_well_known(key));
-    if (!scanner && !(pg_key_is_service(key) && is_within_open_flood(state, key)))
-        raise_alert(state, kind, pg_key_transport(key), key, CONFIRM);
+    if (!(state->second.interval->keys[key].marks & PG_MARK_INCIDENT))
+        raise_alert(state, PG_ALERT_BUSY, key, CONFIRM);
 }
 
-static void look_for_ownerless_flood(pg_alert_state *state, uint32_t key) {
-    if (!pg_key_is_service(key) && pg_rules_is_ownerless(state->interval, key))
-        raise_at_port(state, PG_ALERT_FLOOD, key);
-}
-
-static void look_for_service_flood(pg_alert_state *state, uint32_t key) {
-    if (!pg_key_is_service(key) && pg_rules_is_own_service(state->interval, key))
-        raise_at_port(state, PG_ALERT_FLOOD, pg_key_on_side(key, PG_SIDE_SERVICE));
-}
-
-static void look_for_busy_service(pg_alert_state *state, uint32_t key) {
-    raise_at_port(state, PG_ALERT_BUSY, key);
-}
-
-/* Visits the keys that have just lasted long enough at a severity, and are no worse. So a busy service that
- * has just reached a flood's rate waits a second, to be named for what it is. */
-static void look_at_ports(pg_alert_state *state, pg_severity severity,
-                          void (*look)(pg_alert_state *state, uint32_t key)) {
-    const pg_interval *interval = state->interval;
-    for (uint32_t at = 0, decisions = 0; at < interval->notable.count && decisions < MOST_DECISIONS; at++) {
-        const uint32_t key = interval->notable.list[at];
-        if (interval->keys[key].severity == severity && interval->keys[key].streak[severity] == CONFIRM) {
-            look(state, key);
+static void look_for_busy_services(pg_alert_state *state) {
+    const pg_interval *interval = state->second.interval;
+    for (uint32_t at = 0, decisions = 0; at < interval->notable.count && decisions < MOST_DECISIONS; at++)
+        if (has_just_become_busy(&interval->keys[interval->notable.list[at]])) {
+            raise_busy(state, interval->notable.list[at]);
             decisions++;
         }
-    }
 }
 
-/* A flood between random ports makes some of them look like calls, so this comes after the floods. */
 static void look_for_call(pg_alert_state *state) {
-    const pg_interval *interval = state->interval;
-    const pg_key_state *calls = &interval->keys[PG_KEY_CALLS];
-    if (!calls->severity || calls->streak[PG_SEVERITY_BUSY] != CONFIRM ||
-        is_within_open_flood(state, interval->busiest_call))
+    const pg_interval *interval = state->second.interval;
+    if (!has_just_become_busy(&interval->keys[PG_KEY_CALLS]))
         return;
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
-        if (tracked->alert.transport == PG_TRANSPORT_UDP &&
-            (!tracked->alert.has_port || tracked->key == interval->busiest_call ||
-             interval->clock - tracked->began <= TOGETHER))
+    for (pg_tracked_alert **each = state->open; *each; each++)
+        if ((*each)->alert.transport == PG_TRANSPORT_UDP && interval->clock - (*each)->began <= TOGETHER)
             return;
-    raise_alert(state, PG_ALERT_BUSY, PG_TRANSPORT_UDP, interval->busiest_call, CONFIRM);
-}
-
-/* Fragments, and ICMP errors sent in reply, rise together with the flood or the sweep that causes them. */
-static bool explains_transport_flood(const pg_interval *interval, const pg_tracked_alert *tracked,
-                                     pg_transport transport) {
-    if (tracked->alert.kind != PG_ALERT_FLOOD && tracked->alert.kind != PG_ALERT_SWEEP)
-        return false;
-    const pg_key_state *key_state = &interval->keys[tracked->key];
-    const bool new_pulse = key_state->severity == PG_SEVERITY_FLOOD &&
-                           key_state->streak[PG_SEVERITY_FLOOD] <= CONFIRM + TOGETHER;
-    return interval->clock - tracked->began <= TOGETHER || new_pulse ||
-           (!tracked->alert.has_port && tracked->alert.transport == transport);
-}
-
-static void look_for_transport_flood(pg_alert_state *state, pg_transport transport) {
-    const uint32_t key = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
-    const pg_key_state *key_state = &state->interval->keys[key];
-    if (!key_state->severity || key_state->streak[PG_SEVERITY_FLOOD] != CONFIRM)
-        return;
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
-        if (explains_transport_flood(state->interval, tracked, transport))
-            return;
-    raise_alert(state, PG_ALERT_FLOOD, transport, key, CONFIRM);
+    raise_busy(state, interval->busiest_call);
 }
 
 /* For a source port: its service has packets, as where clients go on calling a server that has stopped. */
@@ -145,7 +60,7 @@ static bool is_called(const pg_interval *interval, uint32_t key) {
 }
 
 static void list_regulars(pg_alert_state *state) {
-    pg_interval *interval = state->interval;
+    pg_interval *interval = state->second.interval;
     for (uint32_t at = 0; at < interval->notable.count && state->regular_count < PG_MOST_REGULARS; at++) {
         const uint32_t key = interval->notable.list[at];
         if (!(pg_key_is_service(key) || is_called(interval, key)) ||
@@ -159,9 +74,10 @@ static void list_regulars(pg_alert_state *state) {
     }
 }
 
-/* Services that stop together, as when a cable is pulled, are one alert named after the busiest. */
+/* Services that stop together are one alert, named after the busiest, or else after the link that took them
+ * along. */
 static void look_for_silence(pg_alert_state *state) {
-    pg_interval *interval = state->interval;
+    pg_interval *interval = state->second.interval;
     uint32_t busiest = NO_KEY, services = 0;
     for (uint32_t at = state->regular_count; at-- > 0;) {
         const uint32_t key = state->regulars[at];
@@ -171,11 +87,11 @@ static void look_for_silence(pg_alert_state *state) {
         pg_service_state *service = pg_interval_service(interval, key);
         service->regular = false;
         state->regulars[at] = state->regulars[--state->regular_count];
-        if (pg_mutes_has(state->mutes,
+        if (pg_mutes_has(state->desc.mutes,
                          (pg_mute){PG_MUTE_PORT, pg_key_transport(key), .port = pg_key_port_number(key)}) ||
             interval->clock - key_state->seen > SILENCE ||
             !(pg_key_is_service(key) || is_called(interval, key)) ||
-            !pg_rules_is_missed(interval, state->baseline, key, service->since))
+            !pg_rules_is_missed(interval, state->second.baseline, key, service->since))
             continue;
         if (busiest == NO_KEY || key_state->level > interval->keys[busiest].level)
             busiest = key;
@@ -183,31 +99,35 @@ static void look_for_silence(pg_alert_state *state) {
     }
     if (busiest == NO_KEY)
         return;
-    for (pg_tracked_alert *tracked = NULL; (tracked = pg_alert_state_next_open(state, tracked));)
-        if (tracked->alert.kind == PG_ALERT_SILENT && interval->clock - tracked->began < SILENCE + TOGETHER) {
-            tracked->others += services;
+    for (pg_tracked_alert **each = state->open; *each; each++) {
+        const pg_alert_kind kind = (*each)->alert.kind;
+        const bool outage =
+            kind == PG_ALERT_LINK && (*each)->alert.id && (*each)->detail.fault != PG_LINK_FULL;
+        if ((kind == PG_ALERT_SILENT || outage) && interval->clock - (*each)->began < SILENCE + TOGETHER) {
+            (*each)->detail.others += services;
             return;
         }
-    pg_tracked_alert *tracked =
-        pg_alert_state_begin(state, PG_ALERT_SILENT, pg_key_transport(busiest), busiest, SILENCE);
+    }
+    pg_tracked_alert *tracked = pg_alert_state_begin(state, PG_ALERT_SILENT, busiest, SILENCE);
     if (tracked) {
-        tracked->others = services - 1;
+        tracked->detail.others = services - 1;
         tracked->alert.normal = interval->keys[busiest].level;
-        pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
+        pg_alert_state_raise(state, tracked);
     }
 }
 
+static void look_for_loss(pg_alert_state *state) {
+    for (pg_tracked_alert **each = state->open; *each; each++)
+        if ((*each)->alert.kind == PG_ALERT_LOSS)
+            return;
+    if (pg_rules_is_loss(state->second.interval))
+        raise_alert(state, PG_ALERT_LOSS, 0, 1);
+}
+
 void pg_correlate(pg_alert_state *state) {
-    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
-        look_for_sweep(state, transport);
-    look_at_ports(state, PG_SEVERITY_FLOOD, look_for_ownerless_flood);
-    look_at_ports(state, PG_SEVERITY_FLOOD, look_for_service_flood);
-    look_at_ports(state, PG_SEVERITY_BUSY, look_for_busy_service);
-    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-        look_for_transport_flood(state, transport);
+    look_for_busy_services(state);
     look_for_call(state);
     list_regulars(state);
     look_for_silence(state);
-    if (pg_rules_is_loss(state->interval) && !find_open(state, PG_ALERT_LOSS, PG_TRANSPORT_NONE))
-        raise_alert(state, PG_ALERT_LOSS, PG_TRANSPORT_NONE, 0, 1);
+    look_for_loss(state);
 }

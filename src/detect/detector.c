@@ -6,10 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alert.h"
+#include "alert_file.h"
+#include "link_faults.h"
 #include "mute.h"
 #include "notify.h"
 #include "portglow/base/time_sum.h"
+#include "scans.h"
+#include "storms.h"
 
 enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,
@@ -19,13 +22,19 @@ enum {
 
 struct pg_detector {
     pg_notify *notify;
-    pg_detector_wait wait;
+    pg_detector_desc desc;
     bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
 
     /* The ticking thread's own. */
     pg_interval *interval;
     pg_alert_state *state;
-    uint64_t most_packets, busy_ticks;
+    pg_flows *flows;
+    pg_floods *floods;
+    pg_scans *scans;
+    pg_storms storms;
+    pg_link_faults *link_faults; /* or NULL */
+    pg_findings findings;
+    uint64_t busy_ticks;
     struct {
         int64_t tick;
         uint64_t packets;
@@ -84,20 +93,21 @@ static void add_to_list(pg_detector *detector, pg_alert *alert) {
 /* The start of the ticks that an alert's query can afford: one at least. */
 static int64_t earliest_affordable(const pg_detector *detector) {
     uint64_t packets = 0;
-    for (uint64_t back = 1; detector->most_packets && back <= PG_MIN(detector->busy_ticks, RECENT_TICKS);
+    for (uint64_t back = 1; detector->desc.most_packets && back <= PG_MIN(detector->busy_ticks, RECENT_TICKS);
          back++) {
         const uint64_t at = (detector->busy_ticks - back) % RECENT_TICKS;
         packets += detector->recent[at].packets;
-        if (packets >= detector->most_packets)
+        if (packets >= detector->desc.most_packets)
             return detector->recent[at].tick * PG_TICK;
     }
     return 0;
 }
 
-/* With the lock held. */
+/* With the lock held. A run that gathers no hosts knows the parties only for the sake of its mutes. */
 static void on_transition(void *context, pg_transition transition, pg_alert *alert) {
     pg_detector *detector = context;
-    if (transition == PG_TRANSITION_START && is_muted(detector, alert))
+    const bool muted = is_muted(detector, alert);
+    if (transition == PG_TRANSITION_START && muted)
         return;
     if (transition == PG_TRANSITION_START)
         add_to_list(detector, alert);
@@ -105,22 +115,32 @@ static void on_transition(void *context, pg_transition transition, pg_alert *ale
     assert(listed); /* an open alert is never pushed out */
     copy_findings(alert, listed);
     *listed = *alert;
-    if (transition == PG_TRANSITION_FIGURES ||
-        (transition == PG_TRANSITION_WORSE && is_muted(detector, alert)))
+    if (detector->hide_hosts)
+        listed->parties = (pg_parties){0};
+    if (transition == PG_TRANSITION_FIGURES || (transition == PG_TRANSITION_WORSE && muted))
         return;
     detector->raised[alert->kind] += transition != PG_TRANSITION_END;
-    pg_notify_post(detector->notify, transition, alert, earliest_affordable(detector));
+    pg_notify_post(detector->notify, transition, listed, earliest_affordable(detector));
+}
+
+static bool identify(void *context, pg_alert *alert, int64_t from, int64_t to) {
+    const pg_detector_desc *const desc = &((const pg_detector *)context)->desc;
+    return !desc->identify || desc->identify(desc->context, alert, from, to);
 }
 
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     pg_detector *detector = pg_alloc(1, sizeof *detector);
     pthread_mutex_init(&detector->lock, NULL);
-    detector->most_packets = desc->most_packets;
-    detector->wait = desc->wait;
+    detector->desc = *desc;
     detector->hide_hosts = !desc->find_hosts;
     detector->baseline = pg_baseline_create(desc->dense);
     detector->interval = pg_interval_create(desc->dense);
-    detector->state = pg_alert_state_create(&detector->mutes, on_transition, detector);
+    detector->state =
+        pg_alert_state_create(&(pg_alert_state_desc){&detector->mutes, on_transition, identify, detector});
+    detector->flows = pg_flows_create();
+    detector->floods = pg_floods_create();
+    detector->scans = pg_scans_create();
+    detector->link_faults = desc->live ? pg_link_faults_create(desc->links, desc->live) : NULL;
     bool good = true;
     for (uint32_t at = 0; good && at < desc->mute_count; at++)
         good = pg_mutes_add(&detector->mutes, desc->mute[at], error);
@@ -145,36 +165,54 @@ void pg_detector_destroy(pg_detector *detector) {
     free(detector->unknown);
     free(detector->state);
     free(detector->interval);
+    pg_flows_destroy(detector->flows);
+    pg_floods_destroy(detector->floods);
+    free(detector->scans);
+    free(detector->link_faults);
     pg_baseline_destroy(detector->baseline);
     pthread_mutex_destroy(&detector->lock);
     free(detector);
 }
 
-/* Evaluates the second that ends with the tick before next_tick. Part of a second adds nothing to the
- * baseline. */
-static void evaluate(pg_detector *detector) {
-    const int64_t end = detector->next_tick * PG_TICK, start = (end - 1) / PG_SECOND * PG_SECOND;
+static void find_incidents(pg_detector *detector, const pg_judged_second *second, bool last) {
+    pg_findings *const findings = &detector->findings;
+    findings->count = 0;
+    if (detector->link_faults && second->end - second->start == PG_SECOND)
+        pg_link_faults_find(detector->link_faults, second->end, findings);
+    pg_storms_find(&detector->storms, detector->next_tick, detector->interval, findings);
+    const pg_judged_flows flows = pg_flows_judge(detector->flows, detector->next_tick, last);
+    pg_floods_find(detector->floods, &flows, detector->interval, findings);
+    pg_scans_find(detector->scans, &flows, detector->floods, detector->interval, findings);
+}
+
+/* Evaluates the second that ends with the tick before next_tick. The `last` is only part of one, which may be
+ * nothing, and adds nothing to the baseline. */
+static void evaluate(pg_detector *detector, bool last) {
+    const int64_t end = detector->next_tick * PG_TICK,
+                  start = last ? end / PG_SECOND * PG_SECOND : end - PG_SECOND;
+    const pg_judged_second second = {detector->interval, detector->baseline, start, end, detector->origin};
     pg_interval_close(detector->interval);
     pthread_mutex_lock(&detector->lock);
-    pg_baseline_begin(detector->baseline, pg_stamp_sum(detector->origin, start));
+    pg_baseline_begin(detector->baseline, pg_stamp_sum(detector->origin, PG_MIN(start, end - 1)));
     pg_rules_evaluate(detector->interval, detector->baseline);
-    pg_alert_state_follow(detector->state, detector->interval, detector->baseline, start, end,
-                          pg_stamp_sum(detector->origin, start));
-    if (end - start == PG_SECOND) {
-        pg_rules_update_baseline(detector->interval, detector->baseline);
+    find_incidents(detector, &second, last);
+    pg_alert_state_follow(detector->state, &second, &detector->findings);
+    if (!last) {
+        pg_rules_update_baseline(detector->interval, &detector->findings, detector->baseline);
         pg_baseline_end(detector->baseline);
     }
     pthread_mutex_unlock(&detector->lock);
     pg_interval_next(detector->interval);
-    if (detector->wait == PG_DETECTOR_WAIT_ALWAYS ||
-        (detector->wait == PG_DETECTOR_WAIT_FOR_ROOM && pg_notify_is_filling(detector->notify)))
+    if (detector->desc.wait == PG_DETECTOR_WAIT_ALWAYS ||
+        (detector->desc.wait == PG_DETECTOR_WAIT_FOR_ROOM && pg_notify_is_filling(detector->notify)))
         pg_notify_wait(detector->notify);
 }
 
 /* Ends a stretch of watching. */
 static void end_stretch(pg_detector *detector) {
-    if (detector->started && detector->next_tick % TICKS_A_SECOND)
-        evaluate(detector);
+    if (detector->started)
+        evaluate(detector, true);
+    detector->storms = (pg_storms){0};
     pthread_mutex_lock(&detector->lock);
     pg_alert_state_end_all(detector->state);
     pthread_mutex_unlock(&detector->lock);
@@ -190,7 +228,7 @@ static void pass_empty_seconds(pg_detector *detector, int64_t until_tick) {
             return;
         }
         detector->next_tick = (detector->next_tick / TICKS_A_SECOND + 1) * TICKS_A_SECOND;
-        evaluate(detector);
+        evaluate(detector, false);
     }
 }
 
@@ -205,13 +243,17 @@ void pg_detector_tick(void *context, const pg_tick *tick) {
     detector->origin = pg_stamp_sum(tick->stamp, -tick->tick * PG_TICK);
     const uint64_t before = detector->interval->packets;
     pg_interval_add(detector->interval, tick);
+    pg_flows_add(detector->flows, tick);
+    pg_storms_add(&detector->storms, tick);
+    if (detector->link_faults)
+        pg_link_faults_add(detector->link_faults, tick);
     if (tick->delta.count) {
         detector->recent[detector->busy_ticks % RECENT_TICKS].tick = tick->tick;
         detector->recent[detector->busy_ticks++ % RECENT_TICKS].packets =
             detector->interval->packets - before;
     }
     if (detector->next_tick % TICKS_A_SECOND == 0)
-        evaluate(detector);
+        evaluate(detector, false);
 }
 
 void pg_detector_wait_idle(pg_detector *detector) {
@@ -244,8 +286,10 @@ uint32_t pg_detector_alerts(pg_detector *detector, pg_alert *alerts, uint32_t mo
     for (uint32_t at = 0; at < count; at++) {
         alerts[at] = detector->alerts[detector->count - count + at];
         alerts[at].muted = is_muted(detector, &alerts[at]);
-        if (detector->hide_hosts)
+        if (detector->hide_hosts) {
             memset(alerts[at].hosts, 0, sizeof alerts[at].hosts);
+            alerts[at].parties = (pg_parties){0};
+        }
     }
     pthread_mutex_unlock(&detector->lock);
     return count;
@@ -314,6 +358,29 @@ static void load_alerts(void *detector, pg_serial *serial) {
     read_alerts(detector, serial, false);
 }
 
+static void save_details(void *context, pg_serial *serial) {
+    pg_detector *detector = context;
+    pg_serial_below(serial, detector->count + detector->unknown_count, UINT32_MAX);
+    for (uint32_t at = 0; at < detector->count; at++)
+        pg_alert_serialize_details(&detector->alerts[at], serial);
+    for (uint32_t at = 0; at < detector->unknown_count; at++)
+        pg_alert_serialize_details(&detector->unknown[at], serial);
+}
+
+/* A release that lacks them has kept them, and may have dropped some of their alerts. */
+static void load_details(void *context, pg_serial *serial) {
+    pg_detector *detector = context;
+    for (uint32_t left = pg_serial_below(serial, 0, UINT32_MAX); left > 0 && !serial->failed; left--) {
+        pg_alert details = {0};
+        pg_alert_serialize_details(&details, serial);
+        pg_alert *alert = find(detector, details.id);
+        for (uint32_t at = 0; !alert && at < detector->unknown_count; at++)
+            alert = detector->unknown[at].id == details.id ? &detector->unknown[at] : NULL;
+        if (alert)
+            pg_alert_copy_details(alert, &details);
+    }
+}
+
 static void load_format_1(void *context, pg_serial *serial) {
     pg_detector *detector = context;
     pg_baseline_load_format_1(detector->baseline, serial);
@@ -326,6 +393,8 @@ void pg_detector_transfer(pg_detector *detector, pg_sections *sections) {
         pg_sections_transfer(sections, PG_SECTION_FORMAT_1_DETECTOR, load_format_1, detector);
     pg_baseline_transfer(detector->baseline, sections);
     pg_sections_transfer(sections, "alerts", sections->reading ? load_alerts : save_alerts, detector);
+    pg_sections_transfer(sections, "alert details", sections->reading ? load_details : save_details,
+                         detector);
     pthread_mutex_unlock(&detector->lock);
 }
 

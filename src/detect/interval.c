@@ -45,7 +45,7 @@ void pg_interval_add(pg_interval *interval, const pg_tick *tick) {
     const pg_delta delta = tick->delta;
     interval->dropped += tick->dropped;
     static_assert((int)PG_LEARNED_KEYS == (int)PG_KEY_PROTO_CLASSES, "no later key is learned");
-    for (uint32_t at = 0; at < delta.count && delta.entries[at].key <= PG_LAST_KEY_TCP_FLAGS; at++) {
+    for (uint32_t at = 0; at < delta.count && delta.entries[at].key <= PG_KEY_FRAGMENTS; at++) {
         const uint32_t ahead = delta.entries[PG_MIN(at + PREFETCH_AHEAD, delta.count - 1)].key;
         prefetch(&interval->keys[PG_MIN(ahead, PG_LEARNED_KEYS - 1u)]);
         const pg_counter_update entry = delta.entries[at];
@@ -53,13 +53,12 @@ void pg_interval_add(pg_interval *interval, const pg_tick *tick) {
         if (PG_LIKELY(learned != PG_ABSENT)) {
             add(interval, learned, entry.counter);
         } else if (entry.key <= PG_LAST_KEY_PROTO_CLASSES) {
-            add(interval, PG_KEY_TRANSPORT_SUMS + (uint32_t)pg_key_to_proto_class(entry.key).transport,
-                entry.counter);
+            const pg_proto_class kind = pg_key_to_proto_class(entry.key);
+            add(interval, PG_KEY_TRANSPORT_SUMS + (uint32_t)kind.transport, entry.counter);
             interval->packets += entry.counter.packets;
-        } else {
-            const uint32_t flags = entry.key - PG_KEY_TCP_FLAGS;
-            interval->syns += (flags & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN ? entry.counter.packets : 0;
-            interval->resets += flags & PG_TCP_RST ? entry.counter.packets : 0;
+            interval->broadcasts[0] += kind.dst_type == PG_DST_TYPE_BROADCAST ? entry.counter.packets : 0;
+        } else if (entry.key == PG_KEY_FRAGMENTS) {
+            interval->fragments[0] += entry.counter.packets;
         }
     }
 }
@@ -69,8 +68,8 @@ static inline void catch_up(const pg_interval *interval, uint32_t clock, pg_key_
     const uint32_t idle = clock - state->seen - 1, unbroken = idle == 0;
     state->level *= interval->level_left[PG_MIN(idle, (uint32_t)PG_LEVEL_MEMORY)];
     state->last *= (float)unbroken;
-    state->streak[PG_SEVERITY_BUSY] &= (uint8_t)-unbroken;
-    state->streak[PG_SEVERITY_FLOOD] &= (uint8_t)-unbroken;
+    state->marks &= (uint8_t)-unbroken;
+    state->busy_seconds &= (uint8_t)-unbroken;
 }
 
 /* Adds a notable service to the calls if it looks like one. */
@@ -86,14 +85,6 @@ static void note_call(pg_interval *interval, uint32_t key, pg_counter now) {
         now.bytes > interval->keys[interval->busiest_call].now.bytes)
         interval->busiest_call = key;
     add(interval, PG_KEY_CALLS, now);
-}
-
-/* Destination ports that had only small frames count as probed, each with its mean frame. */
-static void note_probed(pg_interval *interval, uint32_t first_key, pg_counter probed) {
-    static const uint32_t range_ends[PG_PORT_RANGES] = {PG_SYSTEM_PORTS, PG_CLIENT_PORTS, PG_PORTS};
-    for (pg_port_range range = 0; range < PG_PORT_RANGES; range++)
-        if (pg_key_port_number(first_key) < range_ends[range])
-            add(interval, pg_key_scan_width(pg_key_transport(first_key), range), probed);
 }
 
 enum { USUAL_BITS = 3 /* in a word, at most */ };
@@ -126,19 +117,15 @@ static uint32_t *take_touched(pg_interval *interval) {
     return keys;
 }
 
-/* Closes the ports from `key` on that share its transport, its side and its ranges. Returns the next. */
+/* Closes the ports from `key` on that share its transport and side. Returns the next. */
 static inline __attribute__((always_inline)) const uint32_t *
 close_ports(pg_interval *interval, const uint32_t *key, const uint32_t *end, pg_side side) {
-    const uint32_t clock = interval->clock, *const first = key, port = pg_key_port_number(*first);
-    const uint32_t limit = *first - port +
-                           (port < PG_SYSTEM_PORTS   ? PG_SYSTEM_PORTS
-                            : port < PG_CLIENT_PORTS ? PG_CLIENT_PORTS
-                                                     : PG_PORTS);
-    pg_key_state *const states = interval->keys;
-    pg_service_state *const services = pg_interval_service(interval, *first - port);
+    const uint32_t clock = interval->clock, port = pg_key_port_number(*key), first = *key - port;
     const bool may_serve = side == PG_SIDE_SERVICE || (side == PG_SIDE_SRC && port < PG_CLIENT_PORTS);
+    const uint32_t limit = first + (side == PG_SIDE_SRC && may_serve ? PG_CLIENT_PORTS : PG_PORTS);
+    pg_key_state *const states = interval->keys;
+    pg_service_state *const services = pg_interval_service(interval, first);
     pg_quiet_sample *quiet = interval->quiet + interval->quiet_count;
-    pg_counter probed = {0};
     for (; key != end && *key < limit; key++) {
         prefetch(&states[key[PREFETCH_AHEAD]]);
         pg_key_state *state = &states[*key];
@@ -146,24 +133,15 @@ close_ports(pg_interval *interval, const uint32_t *key, const uint32_t *end, pg_
         if (may_serve && clock - state->seen - 1 > LONGEST_PAUSE)
             services[pg_key_port_number(*key)].since = clock;
         catch_up(interval, clock, state);
-        const uint64_t small = (side == PG_SIDE_DST) & (now.bytes <= now.packets * PG_PROBE_BYTES);
-        probed.packets += small;
         if (PG_LIKELY(now.packets < PG_NOTABLE_RATE)) {
             const float rate = (float)(int32_t)now.packets;
             *quiet++ = (pg_quiet_sample){*key, rate, PG_MIN(rate, state->last)};
-            if (side == PG_SIDE_DST)
-                probed.bytes += (uint32_t)((now.bytes + now.packets / 2) & -small) / (uint32_t)now.packets;
         } else {
             interval->notable.list[interval->notable.count++] = *key;
             note_call(interval, *key, now);
-            probed.bytes += small ? pg_counter_mean(now) : 0;
         }
     }
     interval->quiet_count = (uint32_t)(quiet - interval->quiet);
-    if (side == PG_SIDE_DST)
-        note_probed(interval, *first, probed);
-    if (side == PG_SIDE_SRC)
-        interval->source_ports[pg_key_transport(*first)] += (uint32_t)(key - first);
     return key;
 }
 
@@ -187,14 +165,27 @@ void pg_interval_close(pg_interval *interval) {
                  take_touched(interval)); /* the keys that the ports have added to */
 }
 
+static void mark_incident(pg_key_state *state) {
+    if (state->now.packets >= PG_NOTABLE_RATE)
+        state->marks |= PG_MARK_INCIDENT;
+}
+
+void pg_interval_mark_incident(pg_interval *interval, pg_transport transport,
+                               const uint16_t ports[PG_SIDES]) {
+    mark_incident(&interval->keys[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport]);
+    for (pg_side side = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && side < PG_SIDES; side++) {
+        mark_incident(&interval->keys[pg_key_port(transport, side, ports[side])]);
+        mark_incident(&interval->keys[pg_key_port(transport, PG_SIDE_SERVICE, ports[side])]);
+    }
+}
+
 static inline void end_second(pg_key_state *state, float rate, uint32_t clock) {
     state->last = rate;
     state->level = state->level * keep + rate * (1 - keep);
     state->seen = clock;
     state->now = (pg_counter){0};
-    if (state->severity == PG_SEVERITY_NONE)
-        state->streak[PG_SEVERITY_BUSY] = state->streak[PG_SEVERITY_FLOOD] = 0;
-    state->severity = PG_SEVERITY_NONE;
+    state->busy_seconds = state->marks & PG_MARK_BUSY ? state->busy_seconds : 0;
+    state->marks = state->marks & PG_MARK_SURGE ? PG_MARK_SURGED : 0;
 }
 
 static void end_listed(pg_interval *interval, pg_key_list *keys) {
@@ -214,7 +205,8 @@ void pg_interval_next(pg_interval *interval) {
     end_listed(interval, &interval->notable);
     end_listed(interval, &interval->others);
     interval->quiet_count = 0;
-    interval->packets = interval->dropped = interval->syns = interval->resets = 0;
-    memset(interval->source_ports, 0, sizeof interval->source_ports);
+    interval->fragments[1] = interval->fragments[0];
+    interval->broadcasts[1] = interval->broadcasts[0];
+    interval->packets = interval->dropped = interval->fragments[0] = interval->broadcasts[0] = 0;
     interval->clock++;
 }

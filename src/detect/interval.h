@@ -4,7 +4,6 @@
 #include "baseline.h"
 
 enum {
-    PG_PROBE_BYTES = 160,  /* sweeps are made of frames no longer than this, on average */
     PG_CALL_PORTS = 16384, /* calls take any UDP port from here to the clients' */
     PG_NOTABLE_RATE = 20,  /* packets a second, below which a port is of no interest to any detector */
     PG_LEVEL_SECONDS = 10,
@@ -12,8 +11,12 @@ enum {
     PG_TAKEN_SLACK = 32
 };
 
-/* How far beyond normal a key is. */
-typedef enum pg_severity { PG_SEVERITY_NONE, PG_SEVERITY_BUSY, PG_SEVERITY_FLOOD, PG_SEVERITIES } pg_severity;
+typedef enum pg_key_mark {
+    PG_MARK_SURGE = 1,  /* far above normal, and no transfer */
+    PG_MARK_SURGED = 2, /* the same when it last had packets */
+    PG_MARK_BUSY = 4,
+    PG_MARK_INCIDENT = 8 /* a flood, a scan or a storm has packets there */
+} pg_key_mark;
 
 /* Times here are values of pg_interval.clock. */
 typedef struct pg_key_state {
@@ -21,8 +24,8 @@ typedef struct pg_key_state {
     float last;    /* packets in the second before */
     float level;   /* mean of the PG_LEVEL_SECONDS or so before */
     uint32_t seen; /* its last second with packets, before this one */
-    uint8_t severity;
-    uint8_t streak[PG_SEVERITIES]; /* seconds in a row at that severity or above */
+    uint8_t marks;
+    uint8_t busy_seconds; /* in a row */
 } pg_key_state;
 
 /* What is remembered of a service alone, and of its answers: the packets from its port. */
@@ -40,9 +43,8 @@ typedef struct pg_interval {
     uint32_t clock;  /* counts seconds, and leaps over a gap */
     uint32_t opened; /* when watching began or resumed */
     uint64_t packets, dropped;
-    uint64_t syns, resets;                     /* TCP packets with SYN alone, and with RST */
-    uint32_t source_ports[PG_PORT_TRANSPORTS]; /* distinct */
-    uint32_t busiest_call;                     /* a service's key, where PG_KEY_CALLS has packets */
+    uint64_t fragments[2], broadcasts[2]; /* packets, in this second and the last */
+    uint32_t busiest_call;                /* a service's key, where PG_KEY_CALLS has packets */
     /* A bit for each key with packets, and one for each word of those bits that is not 0. */
     uint64_t touched[PG_TRACKED_KEYS / 64], touched_words[PG_TRACKED_KEYS / 64 / 64 + 1];
     uint32_t taken[PG_TRACKED_KEYS + PG_TAKEN_SLACK]; /* those keys, while it is being closed */
@@ -62,16 +64,14 @@ pg_interval *pg_interval_create(bool dense); /* free() it */
 void pg_interval_add(pg_interval *interval, const pg_tick *tick);
 /* After the last tick of a second: works out the detector's own keys and `notable`. */
 void pg_interval_close(pg_interval *interval);
+/* Once it is closed. `ports` are a flow's, where its transport has any. */
+void pg_interval_mark_incident(pg_interval *interval, pg_transport transport, const uint16_t ports[PG_SIDES]);
 void pg_interval_next(pg_interval *interval);
 void pg_interval_leap(
     pg_interval *interval); /* between seconds: what came before says nothing of what follows */
 
 static inline float pg_key_state_rate(const pg_key_state *state) {
     return (float)state->now.packets;
-}
-
-static inline float pg_key_state_rise(const pg_key_state *state) {
-    return pg_key_state_rate(state) - state->level;
 }
 
 static inline uint64_t pg_counter_mean(pg_counter counter) {
@@ -100,8 +100,4 @@ static inline uint32_t pg_interval_busier_way(const pg_interval *interval, uint3
 static inline pg_service_state *pg_interval_service(pg_interval *interval, uint32_t key) {
     return &interval
                 ->services[pg_key_transport(key)][pg_key_side(key) == PG_SIDE_SRC][pg_key_port_number(key)];
-}
-
-static inline uint32_t pg_key_scan_width(pg_transport transport, pg_port_range range) {
-    return PG_KEY_SCAN_WIDTHS + (uint32_t)transport * PG_PORT_RANGES + (uint32_t)range;
 }

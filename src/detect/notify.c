@@ -48,10 +48,10 @@ static char *json_line(pg_transition transition, const pg_alert *alert) {
 
 static void find_hosts_and_save(pg_notify *notify, pg_alert *alert, int64_t earliest) {
     const pg_detector_desc *desc = &notify->desc;
-    const bool sweep = alert->kind == PG_ALERT_SWEEP;
-    pg_alert_query query = {alert, alert->start, alert->raised, sweep ? PG_PROBE_BYTES : UINT32_MAX,
-                            .unprompted = sweep && alert->transport == PG_TRANSPORT_TCP};
-    if (alert->kind == PG_ALERT_SILENT)
+    const bool probes = alert->kind == PG_ALERT_SWEEP || alert->kind == PG_ALERT_SCAN;
+    pg_alert_query query = {alert, alert->start, alert->raised, probes ? PG_PROBE_BYTES : UINT32_MAX,
+                            .unprompted = probes && alert->transport == PG_TRANSPORT_TCP};
+    if (alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0))
         query.from -= SECONDS_BEFORE_SILENCE * PG_SECOND;
     query.from = PG_MAX(query.from, earliest);
     if (desc->find_hosts)

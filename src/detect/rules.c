@@ -13,18 +13,15 @@ enum {
     TCP_TRANSFER_BYTES = 700, /* mean frame */
     TRANSFER_BYTES = 900,     /* the same for other transports */
     PACKETS_AN_ANSWER = 50,   /* at most, in a UDP transfer */
-    SYN_SCAN_PORTS = 100,     /* a second, that are enough in any range */
+    SURGE_RATE = 1000,
+    IN_USE_SECONDS = 10, /* of an unbroken run */
     HABIT_HOURS = 5,
-    MAIN_PORT_SHARE = 20, /* a port with one in this many of a transport's packets is not part of a spread */
-    FEWEST_LOST = 10,     /* packets in a second that count as loss, if they are also one in LOST_SHARE */
+    FEWEST_LOST = 10, /* packets in a second that count as loss, if they are also one in LOST_SHARE */
     LOST_SHARE = 1000
 };
 
-static const float sweep_floors[PG_PORT_RANGES] = {20, 50, 500}; /* ports a second */
-
-bool pg_rules_is_well_known(uint32_t key) {
-    const uint32_t port = pg_key_port_number(key);
-    return pg_port_rank_of(pg_key_transport(key), port) <= PG_RANK_SYSTEM;
+static bool is_well_known(uint32_t key) {
+    return pg_port_rank_of(pg_key_transport(key), pg_key_port_number(key)) <= PG_RANK_SYSTEM;
 }
 
 /* For a source or destination port: the packets that go the other way. */
@@ -41,6 +38,8 @@ static bool carries_transfer(pg_transport transport, pg_counter data, pg_counter
 
 /* Full frames that are acknowledged, or their acknowledgements: a download or a backup, however fast. */
 static bool is_transfer(const pg_interval *interval, uint32_t key) {
+    if (!pg_key_is_port(key))
+        return pg_counter_mean(interval->keys[key].now) >= TCP_TRANSFER_BYTES;
     const uint32_t way = pg_key_is_service(key) ? pg_interval_busier_way(interval, key) : key;
     const pg_counter here = interval->keys[way].now, there = replies(interval, way);
     const pg_transport transport = pg_key_transport(key);
@@ -65,144 +64,84 @@ static bool is_often_busy(const pg_baseline *baseline, uint32_t key) {
 /* `one_way` is the part of `rate` that has to be high enough. */
 static bool is_newly_busy(const pg_baseline *baseline, uint32_t key, float rate, float one_way) {
     const bool watched_closely =
-        key == PG_KEY_CALLS || pg_key_port_number(key) < PG_CALL_PORTS || pg_rules_is_well_known(key);
+        key == PG_KEY_CALLS || pg_key_port_number(key) < PG_CALL_PORTS || is_well_known(key);
     const float ceiling =
         fmaxf(pg_baseline_ceiling(baseline, key), pg_baseline_peak_this_hour(baseline, key));
-    return one_way >= (float)(watched_closely ? PG_BUSY_RATE : PG_FLOOD_RATE) && ceiling < PG_BUSY_RATE &&
+    return one_way >= (float)(watched_closely ? PG_BUSY_RATE : SURGE_RATE) && ceiling < PG_BUSY_RATE &&
            rate >= TIMES_CEILING * ceiling &&
            rate >= TIMES_NORMAL_WHILE_LEARNING * pg_baseline_normal(baseline, key) &&
            pg_baseline_has_watched(baseline, BUSY_WARM_SECONDS) && !is_often_busy(baseline, key);
 }
 
-static void set_severity(pg_key_state *state, pg_severity severity) {
-    state->severity = (uint8_t)severity;
-    for (pg_severity level = PG_SEVERITY_BUSY; level < PG_SEVERITIES; level++)
-        state->streak[level] = severity >= level ? (uint8_t)PG_MIN(state->streak[level] + 1, UINT8_MAX) : 0;
+static bool is_in_use(pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const uint32_t run = interval->clock - pg_interval_service(interval, key)->since;
+    return run >= IN_USE_SECONDS || pg_baseline_is_in_use(baseline, key, run);
 }
 
-static pg_severity port_severity(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
-    const float rate = pg_key_state_rate(&interval->keys[key]);
-    return rate >= PG_FLOOD_RATE && !is_transfer(interval, key) && is_far_above(baseline, key, rate)
-               ? PG_SEVERITY_FLOOD
-               : PG_SEVERITY_NONE;
+static void mark_busy(pg_key_state *state) {
+    state->marks |= PG_MARK_BUSY;
+    state->busy_seconds = (uint8_t)PG_MIN(state->busy_seconds + 1, UINT8_MAX);
 }
 
-/* A service floods when either of its directions does, so that its downloads hide no flood of requests. The
+/* A service surges when either of its directions does, so that its downloads hide no surge of requests. The
  * ports have been judged by now. */
-static pg_severity service_severity(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
-    const float rate = pg_key_state_rate(&interval->keys[key]);
+static void judge_service(pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    pg_key_state *const state = &interval->keys[key];
+    const float rate = pg_key_state_rate(state);
     if (rate < PG_BUSY_RATE)
-        return PG_SEVERITY_NONE;
+        return;
     for (pg_side side = 0; side < PG_SIDES; side++) {
         const pg_key_state *way = &interval->keys[pg_key_on_side(key, side)];
-        if (way->severity == PG_SEVERITY_FLOOD && rate >= pg_key_state_rate(way) / 2)
-            return PG_SEVERITY_FLOOD;
+        state->marks |= rate >= pg_key_state_rate(way) / 2 ? way->marks & PG_MARK_SURGE : 0;
     }
     const float one_way =
         fminf(rate, pg_key_state_rate(&interval->keys[pg_interval_busier_way(interval, key)]));
-    return is_newly_busy(baseline, key, rate, one_way) ? PG_SEVERITY_BUSY : PG_SEVERITY_NONE;
+    if (is_newly_busy(baseline, key, rate, one_way) &&
+        (state->busy_seconds || !is_in_use(interval, baseline, key)))
+        mark_busy(state);
 }
 
-/* A transport's sum is only of interest where no single port accounts for it. */
-static bool is_spread_flood(const pg_interval *interval, const pg_baseline *baseline,
-                            pg_transport transport) {
-    const uint32_t sum = PG_KEY_TRANSPORT_SUMS + (uint32_t)transport;
-    const float rate = pg_key_state_rate(&interval->keys[sum]);
-    if (rate < PG_FLOOD_RATE || !is_far_above(baseline, sum, rate))
-        return false;
-    float by_side[PG_SIDES] = {0};
-    for (uint32_t at = 0; at < interval->notable.count; at++) {
-        const uint32_t key = interval->notable.list[at];
-        const float at_port = pg_key_state_rate(&interval->keys[key]);
-        if (pg_key_transport(key) == transport && !pg_key_is_service(key) &&
-            (at_port >= rate / MAIN_PORT_SHARE || is_transfer(interval, key)))
-            by_side[pg_key_side(key)] += at_port;
-    }
-    /* Transports with no ports include tunnels, whose full frames are somebody's transfer. */
-    const bool tunnel =
-        transport == PG_TRANSPORT_OTHER && pg_counter_mean(interval->keys[sum].now) >= TCP_TRANSFER_BYTES;
-    return !tunnel && fmaxf(by_side[PG_SIDE_SRC], by_side[PG_SIDE_DST]) < rate / 3;
-}
-
-/* Many ports tried with SYN, which either refuse or say nothing. Ordinary traffic never looks like this. */
-static bool is_syn_scan(const pg_interval *interval, pg_transport transport, uint64_t ports) {
-    return transport == PG_TRANSPORT_TCP && interval->syns * 2 >= ports &&
-           (interval->resets * 2 >= ports || ports >= (uint64_t)interval->source_ports[transport] * 4);
-}
-
-bool pg_rules_is_plain_sweep(const pg_interval *interval, pg_transport transport, pg_port_range range) {
-    return range == PG_PORT_RANGE_SYSTEM ||
-           is_syn_scan(interval, transport, interval->keys[pg_key_scan_width(transport, range)].now.packets);
-}
-
-bool pg_rules_is_sweeping(const pg_interval *interval, pg_transport transport) {
-    for (pg_port_range range = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && range < PG_PORT_RANGES; range++)
-        if (interval->keys[pg_key_scan_width(transport, range)].severity)
-            return true;
-    return false;
-}
-
-/* A server that answers many clients reaches many ports too, and so does a flood from one service. */
-static bool is_from_one_service(const pg_interval *interval, const pg_baseline *baseline,
-                                pg_transport transport, pg_port_range range, float ports) {
-    for (uint32_t at = 0; at < interval->notable.count; at++) {
-        const uint32_t key = interval->notable.list[at];
-        const pg_key_state *state = &interval->keys[key];
-        if (pg_key_transport(key) != transport || pg_key_side(key) != PG_SIDE_SRC ||
-            pg_key_state_rate(state) - pg_baseline_normal(baseline, key) < ports / 2 ||
-            !pg_rules_is_well_known(key))
-            continue;
-        const bool answers =
-            pg_counter_mean(state->now) <= 2 * (uint64_t)PG_PROBE_BYTES && !is_transfer(interval, key);
-        if (state->severity == PG_SEVERITY_FLOOD ||
-            (answers && !pg_rules_is_plain_sweep(interval, transport, range)))
-            return true;
-    }
-    return false;
-}
-
-static bool is_sweep(const pg_interval *interval, const pg_baseline *baseline, pg_transport transport,
-                     pg_port_range range) {
-    const uint32_t key = pg_key_scan_width(transport, range);
-    const pg_key_state *state = &interval->keys[key];
-    const float ports = pg_key_state_rate(state);
-    const bool syn_scan = is_syn_scan(interval, transport, state->now.packets);
-    if (ports < (syn_scan ? fminf(sweep_floors[range], SYN_SCAN_PORTS) : sweep_floors[range]) ||
-        ports < TIMES_CEILING * pg_baseline_ceiling(baseline, key))
-        return false;
-    const bool needs_no_normal =
-        syn_scan || (range == PG_PORT_RANGE_SYSTEM && !pg_baseline_has_watched(baseline, WARM_SECONDS));
-    return (needs_no_normal || is_far_above(baseline, key, ports)) &&
-           !is_from_one_service(interval, baseline, transport, range, ports);
+/* For a source or destination port, or a transport's sum. */
+static void look_for_surge(pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    pg_key_state *const state = &interval->keys[key];
+    if (pg_key_state_rate(state) >= SURGE_RATE && !is_transfer(interval, key) &&
+        is_far_above(baseline, key, pg_key_state_rate(state)))
+        state->marks |= PG_MARK_SURGE;
 }
 
 void pg_rules_evaluate(pg_interval *interval, const pg_baseline *baseline) {
     for (uint32_t at = 0; at < interval->notable.count; at++) {
         const uint32_t key = interval->notable.list[at];
-        set_severity(&interval->keys[key], pg_key_is_service(key) ? service_severity(interval, baseline, key)
-                                                                  : port_severity(interval, baseline, key));
+        (pg_key_is_service(key) ? judge_service : look_for_surge)(interval, baseline, key);
     }
     /* Each call has new ports, so they are judged together: it is worth an alert only where calls are. */
     const float calls = pg_key_state_rate(&interval->keys[PG_KEY_CALLS]);
     if (is_newly_busy(baseline, PG_KEY_CALLS, calls, calls))
-        set_severity(&interval->keys[PG_KEY_CALLS], PG_SEVERITY_BUSY);
-    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
-        if (is_spread_flood(interval, baseline, transport))
-            set_severity(&interval->keys[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport], PG_SEVERITY_FLOOD);
-        for (pg_port_range range = 0; (uint32_t)transport < PG_PORT_TRANSPORTS && range < PG_PORT_RANGES;
-             range++)
-            if (is_sweep(interval, baseline, transport, range))
-                set_severity(&interval->keys[pg_key_scan_width(transport, range)], PG_SEVERITY_FLOOD);
-    }
+        mark_busy(&interval->keys[PG_KEY_CALLS]);
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+        look_for_surge(interval, baseline, PG_KEY_TRANSPORT_SUMS + (uint32_t)transport);
 }
 
-/* Whether a flood or a sweep makes up most of the second, and so of the lengths and sums that rise in it. */
-static bool is_swamped(const pg_interval *interval, const pg_key_list *keys) {
-    for (uint32_t at = 0; at < keys->count; at++) {
-        const pg_key_state *state = &interval->keys[keys->list[at]];
-        if (state->severity == PG_SEVERITY_FLOOD && state->now.packets * 4 >= interval->packets)
+bool pg_rules_is_surge(const pg_interval *interval, uint32_t key) {
+    const pg_key_state *const state = &interval->keys[key];
+    return state->marks & PG_MARK_SURGE ||
+           (state->marks & PG_MARK_SURGED && interval->clock - state->seen == 1);
+}
+
+/* Its rate must recur before it is normal. */
+static bool is_suspect(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const pg_key_state *const state = &interval->keys[key];
+    return state->marks & PG_MARK_SURGE ||
+           (state->marks & PG_MARK_INCIDENT &&
+            pg_key_state_rate(state) >= 2 * pg_baseline_normal(baseline, key));
+}
+
+/* Whether such a key makes up much of the second, and so of the lengths and sums that rise in it. */
+static bool is_swamped(const pg_interval *interval, const pg_baseline *baseline, const pg_key_list *keys) {
+    for (uint32_t at = 0; at < keys->count; at++)
+        if (is_suspect(interval, baseline, keys->list[at]) &&
+            interval->keys[keys->list[at]].now.packets * 4 >= interval->packets)
             return true;
-    }
     return false;
 }
 
@@ -212,71 +151,52 @@ static void learn_keys(const pg_interval *interval, const pg_key_list *keys, boo
         const uint32_t key = keys->list[at];
         const pg_key_state *state = &interval->keys[key];
         const float rate = pg_key_state_rate(state);
-        /* An alert takes two seconds, so a ceiling does too; but a sweep can be over in one. */
-        float peak = key >= PG_KEY_SCAN_WIDTHS ? rate : PG_MIN(rate, state->last);
-        if (peak > TRANSFER_PEAK && (pg_key_is_port(key) ? is_transfer(interval, key)
-                                                         : pg_counter_mean(state->now) >= TCP_TRANSFER_BYTES))
+        /* An alert takes two seconds, so a ceiling does too. */
+        float peak = PG_MIN(rate, state->last);
+        if (peak > TRANSFER_PEAK && is_transfer(interval, key))
             peak = TRANSFER_PEAK;
+        const bool suspect = is_suspect(interval, baseline, key);
         const bool carried_along =
             swamped && !pg_key_is_port(key) && rate >= TIMES_NORMAL * pg_baseline_normal(baseline, key);
-        if (carried_along && !state->severity)
-            peak = 0;
         pg_baseline_learn(baseline, key,
-                          (pg_sample){rate, peak, state->severity == PG_SEVERITY_FLOOD || carried_along});
+                          (pg_sample){rate, carried_along && !suspect ? 0 : peak, suspect || carried_along});
     }
 }
 
-void pg_rules_update_baseline(const pg_interval *interval, pg_baseline *baseline) {
-    const bool swamped = is_swamped(interval, &interval->notable) || is_swamped(interval, &interval->others);
+/* PG_ABSENT for the kinds that never become normal. */
+static uint32_t incident_key(const pg_finding *finding) {
+    const pg_alert *const alert = &finding->alert;
+    if (alert->kind != PG_ALERT_FLOOD && alert->kind != PG_ALERT_STORM)
+        return PG_ABSENT;
+    const uint8_t *const bytes = finding->subject.address.bytes;
+    const uint64_t words[2] = {pg_load_big_endian(bytes, 8), pg_load_big_endian(bytes + 8, 8)};
+    uint64_t hash = pg_hash_address(words, 0) ^ (finding->number << 8 | (uint32_t)alert->vector);
+    return PG_KEY_INCIDENTS + (uint32_t)(pg_random(&hash) % PG_INCIDENT_KEYS);
+}
+
+void pg_rules_update_baseline(const pg_interval *interval, const pg_findings *findings,
+                              pg_baseline *baseline) {
+    const bool swamped = is_swamped(interval, baseline, &interval->notable) ||
+                         is_swamped(interval, baseline, &interval->others);
     learn_keys(interval, &interval->notable, swamped, baseline);
     learn_keys(interval, &interval->others, swamped, baseline);
     pg_baseline_learn_quiet(baseline, interval->quiet, interval->quiet_count);
-}
-
-bool pg_rules_is_own_service(const pg_interval *interval, uint32_t key) {
-    return interval->keys[pg_key_on_side(key, PG_SIDE_SERVICE)].now.packets * 3 >=
-           interval->keys[key].now.packets * 2;
-}
-
-/* Answers from a named service that nobody asked for, whose target's port happens to rank first. */
-static bool is_reflection(const pg_interval *interval, uint32_t key) {
-    return pg_key_transport(key) == PG_TRANSPORT_UDP && pg_key_side(key) == PG_SIDE_SRC &&
-           pg_port_rank_of(PG_TRANSPORT_UDP, pg_key_port_number(key)) <= PG_RANK_BUILT_IN &&
-           replies(interval, key).packets * 3 < interval->keys[key].now.packets;
-}
-
-/* Whether no one service has risen enough to hold a port's packets, and the smaller ones have room for them.
- */
-static bool is_scattered(const pg_interval *interval, uint32_t key) {
-    const pg_transport transport = pg_key_transport(key);
-    const pg_key_state *port = &interval->keys[key];
-    const float rate = pg_key_state_rate(port), slack = 0.3f * rate;
-    float room = pg_key_state_rate(&interval->keys[PG_KEY_TRANSPORT_SUMS + (uint32_t)transport]);
-    for (uint32_t at = 0; at < interval->notable.count; at++) {
-        const uint32_t other = interval->notable.list[at];
-        const pg_key_state *service = &interval->keys[other];
-        if (!pg_key_is_service(other) || pg_key_transport(other) != transport ||
-            pg_key_state_rate(service) < rate - slack)
-            continue;
-        if (pg_key_state_rise(service) >= pg_key_state_rise(port) - slack)
-            return false;
-        room -= pg_key_state_rate(service);
+    bool learned[PG_INCIDENT_KEYS] = {0};
+    for (const pg_finding *each = findings->list; each < findings->list + findings->count; each++) {
+        const uint32_t key = incident_key(each);
+        const float packets = (float)each->alert.total.packets;
+        if (key != PG_ABSENT && !learned[key - PG_KEY_INCIDENTS]) {
+            learned[key - PG_KEY_INCIDENTS] = true;
+            pg_baseline_learn(baseline, key, (pg_sample){packets, packets, true});
+        }
     }
-    return room >= rate / 2;
 }
 
-bool pg_rules_is_ownerless(const pg_interval *interval, uint32_t key) {
-    return !pg_rules_is_own_service(interval, key) &&
-           (is_reflection(interval, key) || is_scattered(interval, key));
-}
-
-/* They go the flood's way, and are as long as its packets. */
-bool pg_rules_is_part_of(const pg_interval *interval, uint32_t service, uint32_t flood) {
-    const pg_counter all = interval->keys[flood].now;
-    const pg_counter part = replies(interval, pg_key_on_side(service, pg_key_side(flood)));
-    return part.packets * 3 >= interval->keys[service].now.packets && part.packets <= 2 * all.packets &&
-           pg_counter_mean(part) * 4 >= pg_counter_mean(all) * 3 &&
-           pg_counter_mean(all) * 4 >= pg_counter_mean(part) * 3;
+/* Such a key has no mean until its peak has recurred. */
+bool pg_rules_is_habit(const pg_baseline *baseline, const pg_finding *finding) {
+    const uint32_t key = incident_key(finding);
+    return key != PG_ABSENT && pg_baseline_knows(baseline, 0) && pg_baseline_normal(baseline, key) > 0 &&
+           (float)finding->alert.total.packets < TIMES_CEILING * pg_baseline_ceiling(baseline, key);
 }
 
 bool pg_rules_is_missed(const pg_interval *interval, const pg_baseline *baseline, uint32_t key,

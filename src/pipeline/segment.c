@@ -47,8 +47,10 @@ static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool 
     const bool live = segment->packets > 0;
     if (!result->conversations || !(live || result->bucket))
         return;
-    result->summary = pg_conversation_summary_of(result->conversations, result->conversation_parts);
-    segment->conversation_entries = result->summary->size / sizeof(pg_counter_update);
+    result->summary =
+        pg_conversation_summary_of(result->conversations, result->conversation_parts, &result->sample);
+    segment->conversation_entries =
+        (result->summary->size + result->sample->size) / sizeof(pg_counter_update);
     drop_conversations(result, pool);
 }
 
@@ -83,6 +85,7 @@ void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool) {
     pg_buffer_pool_give_back(pool, (void *)segment->result.delta.entries);
     drop_conversations(&segment->result, pool);
     pg_conversation_summary_release(segment->result.summary);
+    free(segment->result.sample);
     pg_bucket_release(segment->result.bucket);
     pg_resume_point_release(segment->end.resume);
 }

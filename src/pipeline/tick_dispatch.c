@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "drop_log.h"
+#include "open_tick.h"
 #include "portglow/base/task.h"
 #include "portglow/store/conversation_history.h"
 #include "range_set.h"
@@ -32,6 +33,7 @@ struct pg_tick_dispatch {
     int64_t heard_to;     /* the tick after the last one that it heard of */
     bool jumped;          /* the next one does not follow from that */
     pg_drop_log drops;
+    pg_open_tick open;
     pg_counter_update *sorted;
 };
 
@@ -64,13 +66,15 @@ void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
         return;
     pg_worker_stop(&self->listening.worker);
     free(self->drops.readings);
+    pg_open_tick_clear(&self->open);
     free(self->sorted);
     free(self);
 }
 
-static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, int64_t origin) {
+static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, pg_tick_samples samples,
+                 int64_t origin) {
     const uint64_t dropped = pg_drop_log_take(&self->drops, (tick + 1) * PG_TICK);
-    const pg_tick told = {tick, pg_stamp_sum(origin, tick * PG_TICK), delta, dropped, self->jumped};
+    const pg_tick told = {tick, pg_stamp_sum(origin, tick * PG_TICK), delta, dropped, self->jumped, samples};
     self->jumped = false;
     self->desc.listener(self->desc.context, &told);
 }
@@ -84,8 +88,10 @@ static pg_counter packets_of(pg_delta sorted) {
     return sum;
 }
 
-/* Tells of these ticks, unless they have been played before. Only the first has packets. */
-static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, int64_t origin) {
+/* Tells of these ticks, unless they have been played before. Only the first has packets, whose
+ * sample is among those of the open tick where it is NULL. */
+static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted,
+                      const pg_conversation_sample *sample, int64_t origin) {
     if (ticks.first >= ticks.end)
         return;
     if (ticks.first >= self->furthest)
@@ -96,12 +102,15 @@ static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, i
         self->jumped |= run.first != self->heard_to;
         self->heard_to = run.end;
         if (run.first == ticks.first)
-            tell(self, run.first++, sorted, origin);
+            tell(self, run.first++, sorted,
+                 sample ? (pg_tick_samples){&sample, 1} : pg_open_tick_samples(&self->open, ticks.first),
+                 origin);
         if (run.end - run.first > (self->desc.live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
             run.first = run.end - 1;
         while (run.first < run.end)
-            tell(self, run.first++, (pg_delta){0}, origin);
+            tell(self, run.first++, (pg_delta){0}, (pg_tick_samples){0}, origin);
     }
+    pg_open_tick_clear(&self->open);
 }
 
 /* The store's present tick, and the empty ones up to `end`. */
@@ -112,17 +121,18 @@ static void end_present_tick(pg_tick_dispatch *self, int64_t end) {
     wait_for_listener(self);
     pg_delta_sort(delta, self->sorted);
     delta.entries = self->sorted;
-    end_ticks(self, (pg_ticks){present_tick(self), end}, delta, pg_store_origin(self->desc.store));
+    end_ticks(self, (pg_ticks){present_tick(self), end}, delta, NULL, pg_store_origin(self->desc.store));
 }
 
 static void tell_whole_ticks(void *context) {
     pg_tick_dispatch *self = context;
     const whole_ticks *ticks = &self->telling;
-    end_ticks(self, (pg_ticks){ticks->first, ticks->list[0]->tick}, (pg_delta){0}, ticks->list[0]->origin);
+    end_ticks(self, (pg_ticks){ticks->first, ticks->list[0]->tick}, (pg_delta){0}, NULL,
+              ticks->list[0]->origin);
     for (uint32_t index = 0; index < ticks->count; index++) {
         const pg_segment *segment = ticks->list[index];
         const int64_t end = index + 1 < ticks->count ? ticks->list[index + 1]->tick : segment->tick + 1;
-        end_ticks(self, (pg_ticks){segment->tick, end}, segment->delta, segment->origin);
+        end_ticks(self, (pg_ticks){segment->tick, end}, segment->delta, segment->sample, segment->origin);
     }
 }
 
@@ -181,6 +191,10 @@ void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, 
             end_present_tick(self, segments[done]->tick);
             add_conversations(self, segments[done]);
             pg_store_add(store, segments[done]->tick, segments[end++]->delta);
+            if (self->desc.listener) {
+                wait_for_listener(self);
+                pg_open_tick_add(&self->open, present_tick(self), segments[done]);
+            }
         }
         pg_store_set_origin(store, segments[end - 1]->origin);
     }

@@ -69,7 +69,7 @@ static pg_conversation_summary *summarize_open(const open_part *last) {
     pg_packed_conversations *parts = pg_alloc(last->parts, sizeof *parts);
     for (const open_part *part = last; part; part = part->earlier)
         parts[part->parts - 1] = (pg_packed_conversations){.whole = {part->list, part->count}};
-    pg_conversation_summary *summary = pg_conversation_summary_of(parts, last->parts);
+    pg_conversation_summary *summary = pg_conversation_summary_of(parts, last->parts, NULL);
     free(parts);
     return summary;
 }

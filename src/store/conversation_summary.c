@@ -6,7 +6,7 @@
 #include "portglow/counters/conversation_ranking.h"
 #include "summary_filter.h"
 
-enum { MOST_ENTRIES = 2 * PG_SUMMARY_ROWS, MOST_CANDIDATES = 1 << 16 };
+enum { MOST_ENTRIES = 2 * PG_SUMMARY_ROWS, MOST_CANDIDATES = 1 << 16, HEAVY_PACKETS = 16 };
 
 pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
                                                         const pg_summary_list lists[PG_SUMMARY_LISTS]) {
@@ -105,7 +105,19 @@ static void add_candidates(pg_conversation_table tables[PG_SUMMARY_LISTS], const
             }
 }
 
-pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count) {
+static pg_conversation_sample *sample_of(const pg_conversation_table *sampled, uint32_t level,
+                                         const pg_summary_list *heaviest) {
+    pg_conversation heavy[MOST_ENTRIES];
+    uint32_t count = 0;
+    for (uint32_t at = 0; at < heaviest->count; at++)
+        if (pg_conversation_total(&heaviest->entries[at].record).packets >= HEAVY_PACKETS)
+            heavy[count++] = heaviest->entries[at].record;
+    return pg_conversation_sample_create(level, (pg_conversations){sampled->list, sampled->count},
+                                         (pg_conversations){heavy, count});
+}
+
+pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
+                                                    pg_conversation_sample **sample) {
     pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
     pg_summary_list lists[PG_SUMMARY_LISTS];
     pg_conversation_table tables[PG_SUMMARY_LISTS];
@@ -117,19 +129,32 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversation
         pg_conversation_table_init(
             &tables[list], &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = expected});
     }
+    pg_conversation_table sampled = {0};
+    if (sample && filter.buckets)
+        pg_conversation_table_init(
+            &sampled,
+            &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = PG_SAMPLE_SIZE * 9 / 8});
+    const uint32_t needed = sample ? UINT32_MAX : PG_FILTER_ALL;
     const uint64_t seed = pg_conversation_seed();
     for (uint32_t part = 0, number = 0; part < count; part++)
         for (uint32_t at = 0; at < pg_packed_conversations_count(&parts[part]); at++) {
-            const uint32_t wanted = pg_summary_filter_wants(&filter, number++);
+            const uint32_t wanted = pg_summary_filter_wants(&filter, number++) & needed;
             if (!wanted)
                 continue;
             const pg_conversation record = pg_packed_conversation_unpack(&parts[part], at, seed);
-            add_candidates(tables, &record, wanted, seed);
+            if (wanted & PG_FILTER_SAMPLED)
+                pg_conversation_table_add(&sampled, &record);
+            if (wanted & PG_FILTER_ALL)
+                add_candidates(tables, &record, wanted, seed);
         }
-    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
         keep_heaviest(&tables[list], PG_SUMMARY_ROWS, &lists[list]);
+    if (sample)
+        *sample = sample_of(filter.buckets ? &sampled : &tables[PG_LIST_CONVERSATIONS], filter.level,
+                            &lists[PG_LIST_CONVERSATIONS]);
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
         pg_conversation_table_free(&tables[list]);
-    }
+    pg_conversation_table_free(&sampled);
     pg_summary_filter_free(&filter);
     return pg_conversation_summary_create(filter.total, lists);
 }

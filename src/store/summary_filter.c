@@ -1,5 +1,6 @@
 #include "summary_filter.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "portglow/base/top.h"
@@ -29,8 +30,9 @@ static void add_part(const bucket_sums *shared, pg_packed_conversations part, pg
         const pg_conversation unpacked = pg_packed_conversation_at(&part, at), *const record = &unpacked;
         const uint64_t one = pg_hash_address(record->key.address[0], 0),
                        other = pg_hash_address(record->key.address[1], 0);
-        const pg_record_buckets found = {{bucket_of(&sums, one), bucket_of(&sums, other)},
-                                         bucket_of(&sums, pg_hash_words(one ^ record->key.rest, ~other))};
+        const pg_record_buckets found = {
+            {bucket_of(&sums, one), bucket_of(&sums, other)},
+            (uint16_t)(pg_sample_hash_of(one, other, record->key.rest) >> (32 - sums.bits))};
         const pg_counter sent[PG_ENDS] = {record->sent[0], record->sent[1]};
         *buckets = found;
         pg_counter_add(&sums.conversations[found.conversation], pg_conversation_total(record));
@@ -80,6 +82,22 @@ static void choose_buckets(pg_summary_filter *filter, const bucket_sums *sums, u
     filter->floors[list] = floor;
 }
 
+/* The number of conversations is estimated from the buckets that are empty, and is at most that of packets.
+ */
+static void choose_sample(pg_summary_filter *filter, const bucket_sums *sums) {
+    enum { FEWEST_EMPTY = 16 };
+    const uint32_t buckets = 1u << sums->bits;
+    uint32_t empty = 0;
+    for (uint32_t bucket = 0; bucket < buckets; bucket++)
+        empty += sums->conversations[bucket].packets == 0;
+    const uint64_t conversations =
+        empty < FEWEST_EMPTY ? filter->total.packets : (uint64_t)(buckets * log((double)buckets / empty));
+    while (conversations >> filter->level > PG_SAMPLE_SIZE && filter->level < sums->bits)
+        filter->level++;
+    for (uint32_t bucket = 0; bucket < buckets >> filter->level; bucket++)
+        filter->passes[bucket] |= PG_FILTER_SAMPLED;
+}
+
 /* It stops counting once that would call for the most buckets. */
 static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count, pg_counter *total) {
     for (uint32_t part = 0; part < count; part++)
@@ -112,6 +130,7 @@ void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversat
         pg_counter_add(&filter->total, sums.conversations[bucket]);
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
         choose_buckets(filter, &sums, list);
+    choose_sample(filter, &sums);
     free(sums.conversations);
     free((void *)sums.hosts);
 }

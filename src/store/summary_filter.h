@@ -1,11 +1,16 @@
 /* Picks the few records of a busy tick that may belong to its heaviest conversations and hosts, so that no
  * table need hold them all. Packets are summed in buckets by a hash that is the same in every run. A key has
- * no more than its bucket, so only those in the heaviest buckets are candidates. */
+ * no more than its bucket, so only those in the heaviest buckets are candidates. The first buckets are the
+ * tick's sample. */
 #pragma once
 
 #include "portglow/store/conversation_summary.h"
 
-enum { PG_FILTER_CONVERSATION = 1 << PG_ENDS * PG_SIDES, PG_FILTER_ALL = 2 * PG_FILTER_CONVERSATION - 1 };
+enum {
+    PG_FILTER_CONVERSATION = 1 << PG_ENDS * PG_SIDES,
+    PG_FILTER_ALL = 2 * PG_FILTER_CONVERSATION - 1,
+    PG_FILTER_SAMPLED = 2 * PG_FILTER_CONVERSATION /* only where there are buckets */
+};
 
 /* The host on that side of what `sender` has sent. */
 static inline uint32_t pg_filter_host(uint32_t sender, pg_side side) {
@@ -19,6 +24,7 @@ typedef struct pg_record_buckets {
 typedef struct pg_summary_filter {
     pg_counter total;
     pg_counter floors[PG_SUMMARY_LISTS]; /* no key that it turns away has more */
+    uint32_t level;                      /* of the sample */
     pg_record_buckets *buckets;          /* for each record; NULL where they are so few that all pass */
     uint8_t *passes;                     /* for each bucket, as bits for end 0 */
 } pg_summary_filter;
@@ -33,5 +39,5 @@ static inline uint32_t pg_summary_filter_wants(const pg_summary_filter *filter, 
     const pg_record_buckets buckets = filter->buckets[number];
     const uint32_t hosts = PG_FILTER_CONVERSATION - 1;
     return (filter->passes[buckets.ends[0]] & hosts) | (filter->passes[buckets.ends[1]] & hosts) << 1 |
-           (filter->passes[buckets.conversation] & PG_FILTER_CONVERSATION);
+           (filter->passes[buckets.conversation] & ~hosts);
 }

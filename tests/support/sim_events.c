@@ -4,44 +4,64 @@
 
 enum { SYN = 0x02, RST_ACK = 0x14, SYN_ACK = 0x12 };
 
+#define VICTIM SIM_LAB(20)
+#define SCANNER SIM_LAB(66)
+
+static uint32_t stranger(sim_network *net) {
+    return SIM_OUTSIDE(sim_random(net, 0, 0x1ffff));
+}
+
 static void reflect_ntp(sim_network *net) {
-    sim_send(net, (sim_flow){PG_TRANSPORT_UDP, 123, 41000, 48000, 468, 0});
+    for (uint32_t server = 0; server < 240; server++)
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_UDP, 123, 41000, 200, 468, 0}, SIM_OUTSIDE(server),
+                         VICTIM);
 }
 
 static void reflect_memcached_widely(sim_network *net) {
-    for (uint32_t victim = 0; victim < 3000; victim++)
-        sim_send(net, (sim_flow){PG_TRANSPORT_UDP, 11211, sim_random(net, 1, 65535), 10, 1442, 0});
+    for (uint32_t server = 0; server < 3000; server++)
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_UDP, 11211, sim_random(net, 1, 65535), 10, 1442, 0},
+                         SIM_OUTSIDE(server), VICTIM);
 }
 
 static void flood_syn(sim_network *net) {
-    for (uint32_t sender = 0; sender < 4000; sender++) {
-        const uint32_t port = sim_random(net, 1024, 65535);
-        sim_send(net, (sim_flow){PG_TRANSPORT_TCP, port, 443, 50, 60, SYN});
-        sim_send(net, (sim_flow){PG_TRANSPORT_TCP, 443, port, 10, 58, SYN_ACK});
+    for (uint32_t count = 0; count < 4000; count++) {
+        const uint32_t port = sim_random(net, 1024, 65535), sender = stranger(net);
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_TCP, port, 443, 50, 60, SYN}, sender, VICTIM);
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_TCP, 443, port, 10, 58, SYN_ACK}, VICTIM, sender);
     }
 }
 
 static void flood_icmp(sim_network *net) {
-    sim_send(net, (sim_flow){.transport = PG_TRANSPORT_ICMP, .packets = 20000, .length = 98});
+    sim_send_between(net, (sim_flow){.transport = PG_TRANSPORT_ICMP, .packets = 20000, .length = 98}, SCANNER,
+                     VICTIM);
 }
 
 static void flood_random_ports(sim_network *net) {
     for (uint32_t packet = 0; packet < 20000; packet++)
-        sim_send(net, (sim_flow){PG_TRANSPORT_UDP, sim_random(net, 1, 65535), sim_random(net, 1, 65535), 10,
-                                 600, 0});
+        sim_send_between(
+            net,
+            (sim_flow){PG_TRANSPORT_UDP, sim_random(net, 1, 65535), sim_random(net, 1, 65535), 10, 600, 0},
+            stranger(net), VICTIM);
 }
 
 static void scan_in_order(sim_network *net) {
     for (uint32_t step = 0; step < 300; step++) {
         const uint32_t port = 1 + (uint32_t)(net->second % 200) * 300 + step;
-        sim_send(net, (sim_flow){PG_TRANSPORT_TCP, 45000, port, 1, 60, SYN});
-        sim_send(net, (sim_flow){PG_TRANSPORT_TCP, port, 45000, 1, 54, RST_ACK});
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_TCP, 45000, port, 1, 60, SYN}, SCANNER, VICTIM);
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_TCP, port, 45000, 1, 54, RST_ACK}, VICTIM, SCANNER);
     }
 }
 
 static void scan_fast_and_shuffled(sim_network *net) {
-    for (uint32_t probe = 0; probe < 5000; probe++)
-        sim_send(net, (sim_flow){PG_TRANSPORT_UDP, 61000, sim_random(net, 1, 65535), 1, 60, 0});
+    for (uint32_t probe = 0; probe < 1500; probe++)
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_UDP, 61000, sim_random(net, 1, 65535), 1, 60, 0},
+                         SCANNER, VICTIM);
+}
+
+static void scan_for_ssh(sim_network *net) {
+    for (uint32_t step = 0; step < 50; step++)
+        sim_send_between(net, (sim_flow){PG_TRANSPORT_TCP, 45000, 22, 1, 60, SYN}, SCANNER,
+                         SIM_LAB(1024 + (uint32_t)(net->second % 200) * 50 + step));
 }
 
 static void open_a_back_door(sim_network *net) {
@@ -66,6 +86,7 @@ const sim_event sim_events[] = {
     {"flood between random ports", flood_random_ports, PG_ALERT_FLOOD, PG_TRANSPORT_UDP, EVENT_NO_PORT, 3},
     {"SYN scan in order", scan_in_order, PG_ALERT_SWEEP, PG_TRANSPORT_TCP, EVENT_NO_PORT, 3},
     {"fast shuffled UDP scan", scan_fast_and_shuffled, PG_ALERT_SWEEP, PG_TRANSPORT_UDP, EVENT_NO_PORT, 3},
+    {"scan for SSH", scan_for_ssh, PG_ALERT_SCAN, PG_TRANSPORT_TCP, 22, 3},
     {"back door", open_a_back_door, PG_ALERT_BUSY, PG_TRANSPORT_TCP, 4444, 3},
     {"syslog stops", stop_syslog, PG_ALERT_SILENT, PG_TRANSPORT_UDP, SIM_SYSLOG, 5},
     {"capture loss", lose_packets, PG_ALERT_LOSS, PG_TRANSPORT_NONE, EVENT_NO_PORT, 3},

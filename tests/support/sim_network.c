@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "portglow/packet/decode.h"
 #include "portglow/packet/rules.h"
 
 enum { SYN = 0x02, RST = 0x04, ACK = 0x10, HEADERS = 42 };
@@ -12,6 +13,7 @@ sim_network sim_network_create(uint64_t seed) {
 
 void sim_network_destroy(sim_network *net) {
     pg_delta_sum_destroy(net->sum);
+    free(net->records);
 }
 
 uint32_t sim_random(sim_network *net, uint32_t least, uint32_t most) {
@@ -37,7 +39,39 @@ static uint32_t service_of(sim_flow flow) {
            PG_PORTS;
 }
 
+/* Its packets are spread over the whole second. */
+static void add_record(sim_network *net, sim_flow flow, const pg_decoded *packet, uint32_t sender,
+                       uint32_t receiver) {
+    uint8_t header[PG_IPV4_OPTIONS] = {0x45};
+    memcpy(header + PG_IPV4_ADDRESSES, (uint32_t[]){htobe32(sender), htobe32(receiver)}, 2 * sizeof sender);
+    const pg_conversation_packet keyed =
+        pg_conversation_packet_of(pg_rules_or_default(NULL), header, (pg_descriptor){0}, packet);
+    if (net->record_count == net->record_room)
+        net->records =
+            pg_realloc(net->records, net->record_room = 2 * net->record_room + 64, sizeof *net->records);
+    pg_conversation *record = &net->records[net->record_count++];
+    *record = (pg_conversation){.key = keyed.key,
+                                .flags = keyed.flags,
+                                .first = net->second * PG_SECOND,
+                                .last = (net->second + 1) * PG_SECOND - 1};
+    record->sent[keyed.sender] = (pg_counter){flow.packets, (uint64_t)flow.packets * flow.length};
+}
+
+/* Forty desks, each of which talks to a few of each service's servers. */
 void sim_send(sim_network *net, sim_flow flow) {
+    const uint32_t service = (uint32_t)flow.transport < PG_PORT_TRANSPORTS ? service_of(flow) : flow.dst;
+    const uint32_t client_port = flow.src ^ flow.dst ^ service;
+    const uint32_t client = SIM_LAB(100 + client_port % 40),
+                   server = SIM_OUTSIDE(service + client_port % 7 * 256);
+    const bool to_server = flow.dst == service;
+    sim_send_between(net, flow, to_server ? client : server, to_server ? server : client);
+}
+
+void sim_send_between(sim_network *net, sim_flow flow, uint32_t sender, uint32_t receiver) {
+    static const uint8_t protocols[PG_TRANSPORTS] = {[PG_TRANSPORT_UDP] = PG_IP_UDP,
+                                                     [PG_TRANSPORT_TCP] = PG_IP_TCP,
+                                                     [PG_TRANSPORT_SCTP] = PG_IP_SCTP,
+                                                     [PG_TRANSPORT_ICMP] = PG_IP_ICMP};
     const bool has_ports = (uint32_t)flow.transport < PG_PORT_TRANSPORTS;
     const uint32_t flags = flow.flags ? flow.flags : ACK;
     const pg_decoded packet = {.network = PG_NETWORK_IPV4,
@@ -45,6 +79,8 @@ void sim_send(sim_network *net, sim_flow flow) {
                                .dst_type = PG_DST_TYPE_UNICAST,
                                .has_ports = has_ports,
                                .port = {flow.src, flow.dst, has_ports ? service_of(flow) : 0},
+                               .protocol = protocols[flow.transport],
+                               .addresses = PG_IPV4_ADDRESSES,
                                .vlan = PG_ABSENT,
                                .detail = flow.transport == PG_TRANSPORT_TCP   ? flags
                                          : flow.transport == PG_TRANSPORT_UDP ? flow.length - HEADERS + 8
@@ -55,6 +91,8 @@ void sim_send(sim_network *net, sim_flow flow) {
 #define VISIT(key) (entries[count++] = (pg_counter_update){key, counter})
     PG_FOR_EACH_KEY(&packet, flow.length, VISIT);
     pg_delta_sum_add(net->sum, (pg_delta){entries, flow.packets ? count : 0});
+    if (flow.packets)
+        add_record(net, flow, &packet, sender, receiver);
     net->packets += counter.packets;
     net->bytes += counter.bytes;
 }
@@ -64,10 +102,16 @@ void sim_end_second(sim_network *net, void (*consume)(void *context, const pg_ti
     const pg_delta sum = pg_delta_sum_get(net->sum);
     pg_counter_update *sorted = pg_realloc(NULL, sum.count + 1, sizeof *sorted);
     pg_delta_sort(sum, sorted);
+    pg_conversation_sample *sample;
+    pg_conversation_summary_release(pg_conversation_summary_of(
+        &(pg_packed_conversations){.whole = {net->records, net->record_count}}, 1, &sample));
     consume(context, &(pg_tick){.tick = last,
                                 .stamp = SIM_MIDNIGHT * PG_SECOND + last * PG_TICK,
                                 .delta = {sorted, sum.count},
-                                .dropped = net->dropped});
+                                .dropped = net->dropped,
+                                .samples = {(const pg_conversation_sample *[]){sample}, 1}});
+    free(sample);
+    net->record_count = 0;
     free(sorted);
     pg_delta_sum_clear(net->sum);
     net->dropped = 0;

@@ -122,8 +122,8 @@ static void a_tick_has_one_summary_however_it_is_split(void **state) {
             {{records, 0}},
             {{records, 333}}};
         pg_conversation_summary *whole = pg_conversation_summary_of(
-                                    &(pg_packed_conversations){{records, count}}, 1),
-                                *split = pg_conversation_summary_of(parts, PG_COUNT(parts));
+                                    &(pg_packed_conversations){{records, count}}, 1, NULL),
+                                *split = pg_conversation_summary_of(parts, PG_COUNT(parts), NULL);
         assert_same(whole, split);
         assert_bounds(whole, sums, true);
         pg_conversation_summary_release(whole);
@@ -157,7 +157,7 @@ static void merged_stretches_bound_every_count_at_any_pace(void **state) {
             pg_conversation_history_advance(stepping, time);
         pg_conversation *records = random_tick(&seed, PACKETS, time, sums);
         pg_conversation_summary *whole =
-            pg_conversation_summary_of(&(pg_packed_conversations){{records, PACKETS}}, 1);
+            pg_conversation_summary_of(&(pg_packed_conversations){{records, PACKETS}}, 1, NULL);
         pg_conversation_history_add_summary(leaping, time / PG_TICK, whole);
         pg_conversation_summary_release(whole);
         for (uint32_t first = 0; first < PACKETS; first += 200)

@@ -41,19 +41,24 @@ static void a_flood_is_one_alert_with_its_numbers(void **state) {
     hold(&net, detector, 60, ntp(155));
     hold(&net, detector, 10, ntp(48000));
     hold(&net, detector, 5, ntp(155));
-    hold(&net, detector, 10, ntp(48000));
+    hold(&net, detector, 10, ntp(12000));
     assert_int_equal(pg_detector_describe(detector).open_by_kind[PG_ALERT_FLOOD], 1);
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(alerts[0].text,
+                        "NTP reflection flood: 12.0 kpps, 44.9 Mbit/s, from one sender; peak 48.0 kpps");
     hold(&net, detector, 60, ntp(155));
 
     assert_int_equal(list(detector), 1);
-    assert_string_equal(alerts[0].text, "UDP 123 ntp: 48.0 kpps, 310 times normal, mean 468 bytes");
+    assert_string_equal(alerts[0].text,
+                        "NTP reflection flood: peak 48.0 kpps, 180 Mbit/s, from one sender; lasted 25 s");
+    assert_int_equal(lroundf(alerts[0].normal), 155);
     assert_int_equal(alerts[0].side, PG_SIDE_SERVICE);
     assert_false(alerts[0].open);
     assert_int_equal(alerts[0].start, 60 * PG_SECOND);
     assert_int_equal(alerts[0].raised, 62 * PG_SECOND);
-    assert_int_equal(alerts[0].end, 85 * PG_SECOND);
+    assert_int_equal(alerts[0].end, 85 * PG_SECOND - 1);
     assert_int_equal(alerts[0].stamp, (SIM_MIDNIGHT + 60) * PG_SECOND);
-    assert_int_equal(alerts[0].total.packets, 20 * 48000);
+    assert_int_equal(alerts[0].total.packets, 10 * 48000 + 10 * 12000);
     end(&net, detector);
 }
 
@@ -75,7 +80,7 @@ static void every_kind_of_event_is_caught_while_learning(void **state) {
                      count ? alerts[0].text : "");
         assert_int_equal(alerts[0].has_port ? alerts[0].port : EVENT_NO_PORT, event->port);
         assert_int_equal(alerts[0].start, 120 * PG_SECOND);
-        assert_int_equal(alerts[0].end, 130 * PG_SECOND);
+        assert_in_range(alerts[0].end, 130 * PG_SECOND - 1, 130 * PG_SECOND);
         assert_in_range(alerts[0].raised, 120 * PG_SECOND, (120 + event->within) * PG_SECOND);
         end(&net, detector);
     }
@@ -85,7 +90,7 @@ static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
     (void)state;
     sim_network net = sim_network_create(1);
     pg_detector *detector = create((pg_detector_desc){0});
-    hold(&net, detector, 600, ntp(1));
+    hold(&net, detector, 600, ntp(0));
     hold(&net, detector, 5, ntp(300));
     assert_int_equal(list(detector), 1);
     assert_int_equal(alerts[0].kind, PG_ALERT_BUSY);
@@ -95,25 +100,77 @@ static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
     end(&net, detector);
 }
 
-/* Each flow goes out from `spread` source ports, or to as many destination ports where that is negative. */
-static void a_rise_is_named_by_its_service_where_it_has_one(void **state) {
+/* Each flow goes out from so many machines, each from a port of its own unless it reflects. */
+static void a_rise_is_named_for_what_it_is(void **state) {
     (void)state;
     static const struct {
         sim_flow flow;
-        int32_t spread;
+        uint32_t senders;
+        bool reflects;
         uint32_t answers;
+        pg_side side;
         const char *text;
     } rows[] = {
-        {{PG_TRANSPORT_TCP, 443, 45880, 3000, 1514, 0}, 1, 1500, "TCP 443 https: newly busy at 4.50 kpps"},
-        {{PG_TRANSPORT_TCP, 1500, 5432, 3000, 140, 0}, 1, 3000, "TCP 5432 postgresql: 6.00 kpps"},
-        {{PG_TRANSPORT_TCP, 800, 2049, 3000, 140, 0}, 1, 3000, "TCP 2049 nfs: 6.00 kpps"},
-        {{PG_TRANSPORT_TCP, 51234, 14444, 400, 1200, 0}, 1, 200, "TCP 14444: newly busy at 600 pps"},
-        {{PG_TRANSPORT_UDP, 5004, 53, 3000, 80, 0}, 1, 3000, "UDP 53 dns: 6.00 kpps"},
-        {{PG_TRANSPORT_UDP, 40000, 53, 150, 80, 0}, 200, 150, "UDP 53 dns: 60.0 kpps"},
-        {{PG_TRANSPORT_UDP, 1900, 80, 30000, 340, 0}, 1, 0, "UDP source port 1900: 30.0 kpps"},
-        {{PG_TRANSPORT_UDP, 37810, 10100, 150, 700, 0}, -200, 0, "UDP source port 37810: 30.0 kpps"},
-        {{PG_TRANSPORT_UDP, 10100, 55555, 150, 520, 0}, 200, 0, "UDP destination port 55555: 30.0 kpps"},
-        {{PG_TRANSPORT_UDP, 40000, 55555, 3000, 520, 0}, 10, 0, "UDP destination port 55555: 30.0 kpps"},
+        {{PG_TRANSPORT_TCP, 443, 45880, 3000, 1514, 0},
+         1,
+         false,
+         1500,
+         PG_SIDE_SERVICE,
+         "TCP 443 https newly busy: 4.50 kpps, 37.4 Mbit/s"},
+        {{PG_TRANSPORT_TCP, 1500, 5432, 3000, 140, 0},
+         1,
+         false,
+         3000,
+         PG_SIDE_SERVICE,
+         "TCP 5432 postgresql newly busy: 6.00 kpps"},
+        {{PG_TRANSPORT_TCP, 800, 2049, 3000, 140, 0},
+         1,
+         false,
+         3000,
+         PG_SIDE_SERVICE,
+         "TCP 2049 nfs newly busy: 6.00 kpps"},
+        {{PG_TRANSPORT_TCP, 51234, 14444, 400, 1200, 0},
+         1,
+         false,
+         200,
+         PG_SIDE_SERVICE,
+         "TCP 14444 newly busy: 600 pps"},
+        {{PG_TRANSPORT_UDP, 40000, 53, 150, 80, 0},
+         200,
+         false,
+         150,
+         PG_SIDE_SERVICE,
+         "UDP 53 dns newly busy: 60.0 kpps"},
+        {{PG_TRANSPORT_UDP, 40000, 53, 10, 80, 0},
+         3000,
+         false,
+         10,
+         PG_SIDE_SERVICE,
+         "UDP flood on dns: 30.0 kpps, 19.2 Mbit/s, from about 3,000 senders"},
+        {{PG_TRANSPORT_UDP, 1900, 80, 30000, 340, 0},
+         1,
+         true,
+         0,
+         PG_SIDE_SRC,
+         "SSDP reflection flood: 30.0 kpps"},
+        {{PG_TRANSPORT_UDP, 37810, 10100, 150, 700, 0},
+         200,
+         true,
+         0,
+         PG_SIDE_SRC,
+         "UDP 37810 reflection flood: 30.0 kpps, 168 Mbit/s, from about 200 senders"},
+        {{PG_TRANSPORT_UDP, 10100, 55555, 150, 520, 0},
+         200,
+         false,
+         0,
+         PG_SIDE_DST,
+         "UDP flood on port 55555: 30.0 kpps"},
+        {{PG_TRANSPORT_UDP, 40000, 55555, 2500, 520, 0},
+         12,
+         false,
+         0,
+         PG_SIDE_DST,
+         "UDP flood on port 55555: 30.0 kpps, 125 Mbit/s, from 12 senders"},
     };
     for (size_t row = 0; row < PG_COUNT(rows); row++) {
         sim_network net = sim_network_create(1);
@@ -121,15 +178,17 @@ static void a_rise_is_named_by_its_service_where_it_has_one(void **state) {
         hold(&net, detector, 60, ntp(5));
         for (uint32_t second = 0; second < 10; second++) {
             sim_flow flow = rows[row].flow;
-            for (int32_t at = 0; at < abs(rows[row].spread); at++) {
-                sim_send(&net, flow);
-                sim_send(&net, (sim_flow){flow.transport, flow.dst, flow.src, rows[row].answers, 90, 0});
-                ++*(rows[row].spread > 0 ? &flow.src : &flow.dst);
+            for (uint32_t at = 0; at < rows[row].senders; at++, flow.src += !rows[row].reflects) {
+                sim_send_between(&net, flow, SIM_OUTSIDE(at), SIM_LAB(20));
+                sim_send_between(&net,
+                                 (sim_flow){flow.transport, flow.dst, flow.src, rows[row].answers, 90, 0},
+                                 SIM_LAB(20), SIM_OUTSIDE(at));
             }
             hold(&net, detector, 1, ntp(5));
         }
         const uint32_t count = list(detector);
-        if (count != 1 || strncmp(alerts[0].text, rows[row].text, strlen(rows[row].text)) != 0)
+        if (count != 1 || strncmp(alerts[0].text, rows[row].text, strlen(rows[row].text)) != 0 ||
+            alerts[0].side != rows[row].side)
             fail_msg("for \"%s\", %u alerts, the last \"%s\"", rows[row].text, count,
                      count ? alerts[count - 1].text : "");
         end(&net, detector);
@@ -312,7 +371,8 @@ static void an_open_flood_does_not_hide_a_later_one_between_random_ports(void **
     hold(&net, detector, 600, ntp(5));
     for (uint32_t second = 0; second < 30; second++) {
         for (uint32_t port = 20000; second >= 20 && port < 30000; port++)
-            sim_send(&net, (sim_flow){PG_TRANSPORT_UDP, port + 20000, port, 1, 500, 0});
+            sim_send_between(&net, (sim_flow){PG_TRANSPORT_UDP, port + 20000, port, 1, 500, 0},
+                             SIM_OUTSIDE(port), SIM_LAB(20));
         hold(&net, detector, 1, ntp(1500));
     }
     assert_int_equal(list(detector), 1);
@@ -365,7 +425,7 @@ static void a_gap_of_years_ends_what_was_open(void **state) {
     hold(&net, detector, 1, ntp(5));
     assert_int_equal(list(detector), 1);
     assert_false(alerts[0].open);
-    assert_int_equal(alerts[0].end, 25 * PG_SECOND);
+    assert_int_equal(alerts[0].end, 25 * PG_SECOND - 1);
     end(&net, detector);
 }
 
@@ -403,7 +463,7 @@ int main(void) {
         cmocka_unit_test(a_flood_is_one_alert_with_its_numbers),
         cmocka_unit_test(every_kind_of_event_is_caught_while_learning),
         cmocka_unit_test(a_busy_port_that_becomes_a_flood_stays_one_alert),
-        cmocka_unit_test(a_rise_is_named_by_its_service_where_it_has_one),
+        cmocka_unit_test(a_rise_is_named_for_what_it_is),
         cmocka_unit_test(a_new_client_of_a_busy_service_raises_nothing),
         cmocka_unit_test(a_flood_of_no_one_service_does_not_hide_a_new_service),
         cmocka_unit_test(a_new_port_is_not_lost_in_a_transfer_that_speeds_up),

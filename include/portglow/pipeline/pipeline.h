@@ -24,9 +24,10 @@ typedef struct pg_segment {
     pg_delta delta; /* in key order */
     pg_bucket
         *bucket; /* the same for history, where it is the whole tick and a later one has begun; or NULL */
-    /* With the back end's `group_conversations`: the summary of a whole tick or of live packets, and
-     * otherwise every conversation, in parts. */
+    /* With the back end's `group_conversations`: the summary and the sample of a whole tick or of live
+     * packets, and otherwise every conversation, in parts. */
     pg_conversation_summary *summary;
+    pg_conversation_sample *sample;
     pg_packed_conversations *conversations;
     uint32_t conversation_parts;
 } pg_segment;

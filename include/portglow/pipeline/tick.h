@@ -1,7 +1,13 @@
 /* A finished tick, for whoever follows the traffic: alerts and metrics. */
 #pragma once
 
-#include "portglow/counters/counters.h"
+#include "portglow/counters/conversation_sample.h"
+
+/* Of different packets. A live tick has several, which may share conversations. */
+typedef struct pg_tick_samples {
+    const pg_conversation_sample *const *list;
+    uint32_t count;
+} pg_tick_samples;
 
 typedef struct pg_tick {
     int64_t tick;
@@ -9,6 +15,7 @@ typedef struct pg_tick {
     pg_delta delta;   /* the whole tick, in key order; may be empty */
     uint64_t dropped; /* packets lost during it */
     bool after_seek;  /* it does not follow from the last tick seen, and may be earlier */
+    pg_tick_samples samples;
 } pg_tick;
 
 /* Hears of each tick when it is first played. Calls never overlap, but may come on different threads, and a

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "portglow/classify/names.h"
+#include "portglow/counters/conversation_sample.h"
 #include "portglow/counters/packed_conversations.h"
 #include "portglow/counters/serialize.h"
 
@@ -35,8 +36,10 @@ typedef struct pg_conversation_summary {
     pg_summary_list lists[PG_SUMMARY_LISTS];
 } pg_conversation_summary;
 
-/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact. */
-pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count);
+/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact. Unless
+ * `sample` is NULL, that is set to a new one, of which the same holds. */
+pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
+                                                    pg_conversation_sample **sample);
 /* Of different stretches. Unless `names` is NULL, they are asked for any name not yet looked for. It keeps
  * `rows` conversations in each unit. */
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,

@@ -1,0 +1,230 @@
+/* A probe is an attempt at a host and port that comes to nothing, and that its sender has not made lately.
+ * Each adds to three runs of probes, and a run that grows long enough is a sweep or a scan. */
+#include "scans.h"
+
+#include <stdlib.h>
+
+#include "portglow/packet/decode.h"
+#include "portglow/packet/services.h"
+#include "recent_flags.h"
+
+enum {
+    SETS = 1 << 12,
+    WAYS = 4,
+    LONGEST_PAUSE = 10, /* seconds, within a run */
+    MOST_ACTIVE = 1024, /* runs that are reported in a second */
+    /* The length of a run that counts. */
+    SWEEP_PORTS = 15,
+    NETWORK_HOSTS = 20,
+    WEB_HOSTS = 40, /* a browser with no uplink tries so many at one provider */
+    SCATTERED_HOSTS = 100,
+    PEERS = 1000
+};
+
+typedef enum run_type { RUN_PORTS, RUN_NETWORK, RUN_SCATTERED, RUN_TYPES } run_type;
+
+/* It has no padding. What its type does not go by is zero. */
+typedef struct run_key {
+    uint64_t sender[2], target[2]; /* a host; or its /16, in IPv6 its /48 */
+    uint32_t port;
+    uint8_t type, version, protocol, unused;
+} run_key;
+
+typedef struct run {
+    run_key key;
+    uint32_t seen;       /* on the interval's clock */
+    uint32_t length;     /* probes that were in the sample; 0 in a free place */
+    pg_counter now;      /* in the second when it was seen */
+    uint64_t unreported; /* probes */
+    int64_t first, last; /* times of those */
+} run;
+
+struct pg_scans {
+    run *active[MOST_ACTIVE];
+    uint32_t active_count;
+    uint32_t tags[SETS][WAYS];
+    run runs[SETS][WAYS];
+    pg_recent_flags tried;
+};
+
+pg_scans *pg_scans_create(void) {
+    return pg_alloc(1, sizeof(pg_scans));
+}
+
+static bool is_among(uint32_t port, const uint16_t *ports, size_t count) {
+    bool found = false;
+    for (size_t at = 0; at < count; at++)
+        found |= ports[at] == port;
+    return found;
+}
+
+/* Peer-to-peer programs fail to reach many peers on their usual ports, and so does a resolver or a mail
+ * server with no uplink. They are spread over the whole internet. */
+static uint32_t length_that_counts(const run_key *key) {
+    static const uint16_t peers[] = {25,   53,   853,  1214, 4662, 4672,  6346,
+                                     6347, 6881, 6969, 8333, 9001, 22000, 27015};
+    if (key->type == RUN_PORTS)
+        return SWEEP_PORTS;
+    const bool web = key->port == 80 || key->port == 443,
+               of_peers = is_among(key->port, peers, PG_COUNT(peers));
+    const bool named = pg_port_rank_of(key->protocol == PG_IP_TCP ? PG_TRANSPORT_TCP : PG_TRANSPORT_UDP,
+                                       key->port) <= PG_RANK_SYSTEM;
+    if (key->type == RUN_NETWORK)
+        return web || (of_peers && key->port >= PG_SYSTEM_PORTS) ? WEB_HOSTS : NETWORK_HOSTS;
+    return named && !web && !of_peers ? SCATTERED_HOSTS : PEERS;
+}
+
+static bool counts(const run *self) {
+    return self->length >= SWEEP_PORTS && self->length >= length_that_counts(&self->key);
+}
+
+static run_key key_of(const pg_flow *flow, run_type type) {
+    const uint64_t *const sender = flow->address[PG_SIDE_SRC], *const target = flow->address[PG_SIDE_DST];
+    const uint64_t network = target[0] & UINT64_MAX << (flow->version == 4 ? 48 : 16);
+    return (run_key){{sender[0], sender[1]},
+                     {type == RUN_PORTS     ? target[0]
+                      : type == RUN_NETWORK ? network
+                                            : 0,
+                      type == RUN_PORTS ? target[1] : 0},
+                     type == RUN_PORTS ? 0 : flow->port[PG_SIDE_DST],
+                     (uint8_t)type,
+                     flow->version,
+                     flow->protocol,
+                     0};
+}
+
+static uint64_t hash_of(const run_key *key, uint32_t port) {
+    return pg_hash_words(pg_hash_address(key->sender, 0) ^
+                             (port << 16 | (uint32_t)key->protocol << 8 | key->type),
+                         ~pg_hash_address(key->target, 0));
+}
+
+/* How much a run is worth keeping: the longer, and then the later. */
+static uint64_t worth_of(const run *self, uint32_t clock) {
+    return clock - self->seen > LONGEST_PAUSE ? 0 : (uint64_t)self->length << 32 | self->seen;
+}
+
+/* NULL where it is not there and may not begin. */
+static run *find_run(pg_scans *self, const run_key *key, uint32_t clock, bool may_begin) {
+    const uint64_t hash = hash_of(key, key->port);
+    uint32_t *const tags = self->tags[hash % SETS];
+    run *const runs = self->runs[hash % SETS];
+    uint32_t way = 0;
+    while (way < WAYS && (tags[way] != hash >> 32 || memcmp(&runs[way].key, key, sizeof *key) != 0))
+        way++;
+    if (way < WAYS && worth_of(&runs[way], clock))
+        return may_begin || counts(&runs[way]) ? &runs[way] : NULL;
+    if (!may_begin)
+        return NULL;
+    if (way == WAYS)
+        for (uint32_t at = way = 0; at < WAYS; at++)
+            way = worth_of(&runs[at], clock) < worth_of(&runs[way], clock) ? at : way;
+    if (runs[way].seen == clock && counts(&runs[way]))
+        return NULL;
+    tags[way] = (uint32_t)(hash >> 32);
+    runs[way] = (run){.key = *key, .seen = clock};
+    return &runs[way];
+}
+
+/* Returns whether the run counts. */
+static bool extend(pg_scans *self, run *into, const pg_flow *flow, uint32_t clock) {
+    const bool was_active = into->seen == clock && counts(into);
+    if (into->seen != clock)
+        into->now = (pg_counter){0};
+    into->seen = clock;
+    into->length += into->length < UINT32_MAX;
+    pg_counter_add(&into->now, (pg_counter){flow->weight, pg_counter_mean(flow->counter) * flow->weight});
+    into->first = into->unreported ? PG_MIN(into->first, flow->first) : flow->first;
+    into->last = into->unreported ? PG_MAX(into->last, flow->last) : flow->last;
+    into->unreported += flow->weight;
+    if (!counts(into))
+        return false;
+    if (!was_active && self->active_count < MOST_ACTIVE)
+        self->active[self->active_count++] = into;
+    return true;
+}
+
+static void add_probe(pg_scans *self, const pg_flow *flow, pg_interval *interval) {
+    const run_key pair = key_of(flow, RUN_PORTS);
+    const uint16_t now = (uint16_t)(interval->clock * (PG_SECOND / PG_TICK));
+    uint16_t *const tried = pg_recent_flags_enter(
+        &self->tried, (uint32_t)hash_of(&pair, flow->port[PG_SIDE_DST]), now, PG_RECENT_TICKS);
+    if (*tried)
+        return;
+    *tried = true;
+    for (run_type type = 0; type < RUN_TYPES; type++) {
+        const run_key key = key_of(flow, type);
+        run *const found = find_run(self, &key, interval->clock, flow->probe == PG_PROBE_LIKELY);
+        if (found && extend(self, found, flow, interval->clock))
+            pg_interval_mark_incident(interval, pg_flow_transport(flow), flow->port);
+    }
+}
+
+static int compare_runs(const void *one, const void *other) {
+    return memcmp(&(*(const run *const *)one)->key, &(*(const run *const *)other)->key, sizeof(run_key));
+}
+
+/* A sender's runs of each type hold the same probes, so it is reported by the type that has most. */
+static run_type main_type(run *const *runs, uint32_t count) {
+    uint64_t probes[RUN_TYPES] = {0};
+    for (uint32_t at = 0; at < count; at++)
+        probes[runs[at]->key.type] += runs[at]->length;
+    return probes[RUN_SCATTERED] > 2 * PG_MAX(probes[RUN_PORTS], probes[RUN_NETWORK]) ? RUN_SCATTERED
+           : probes[RUN_NETWORK] > probes[RUN_PORTS]                                  ? RUN_NETWORK
+                                                                                      : RUN_PORTS;
+}
+
+static void add_run(pg_alert *alert, const run *from) {
+    const pg_address target = pg_flow_address(from->key.version, from->key.target);
+    if (alert->total.packets == 0) {
+        alert->transport = from->key.protocol == PG_IP_TCP ? PG_TRANSPORT_TCP : PG_TRANSPORT_UDP;
+        alert->has_port = from->key.type != RUN_PORTS;
+        alert->side = PG_SIDE_DST;
+        alert->port = from->key.port;
+        alert->parties.victim = alert->has_port ? (pg_address){0} : target;
+        alert->start = from->first;
+    }
+    alert->has_port &= alert->port == from->key.port;
+    if (!pg_address_same(&alert->parties.victim, &target))
+        alert->parties.victim = (pg_address){0};
+    alert->start = PG_MIN(alert->start, from->first);
+    alert->end = PG_MAX(alert->end, from->last);
+    alert->total.packets += from->unreported;
+    alert->peak = alert->rate += (float)from->now.packets;
+    alert->peak_bits = alert->bits += 8 * (float)from->now.bytes;
+}
+
+static void report_sender(run *const *runs, uint32_t count, pg_findings *findings) {
+    const run_type type = main_type(runs, count);
+    pg_finding *const finding = pg_findings_add(findings, type == RUN_PORTS ? PG_ALERT_SWEEP : PG_ALERT_SCAN);
+    if (!finding)
+        return;
+    const pg_address sender = pg_flow_address(runs[0]->key.version, runs[0]->key.sender);
+    finding->alert.parties.culprit = sender;
+    finding->subject = pg_prefix_of_host(sender);
+    for (uint32_t at = 0; at < count; at++) {
+        if (runs[at]->key.type == type)
+            add_run(&finding->alert, runs[at]);
+        runs[at]->unreported = 0;
+    }
+}
+
+void pg_scans_find(pg_scans *scans, const pg_judged_flows *flows, const pg_floods *floods,
+                   pg_interval *interval, pg_findings *findings) {
+    scans->active_count = 0;
+    /* The likely ones go first, so that the order of the flows makes no difference. */
+    for (pg_probe probe = PG_PROBE_LIKELY;
+         probe > PG_PROBE_NONE && (probe == PG_PROBE_LIKELY || scans->active_count); probe--)
+        for (const pg_flow *flow = flows->list + flows->earlier_count; flow < flows->list + flows->count;
+             flow++)
+            if (flow->probe == probe && !pg_floods_include(floods, flow))
+                add_probe(scans, flow, interval);
+    run **const active = scans->active;
+    qsort((void *)active, scans->active_count, sizeof(run *), compare_runs);
+    for (uint32_t first = 0, end = 0; first < scans->active_count; first = end) {
+        while (end < scans->active_count &&
+               memcmp(active[end]->key.sender, active[first]->key.sender, sizeof active[0]->key.sender) == 0)
+            end++;
+        report_sender(active + first, end - first, findings);
+    }
+}
