@@ -54,12 +54,17 @@ void pg_alert_query_hosts(void *archive, const pg_alert_query *query,
     /* The player reports a damaged file; the hosts of what could be read still stand. */
     pg_packet_query_run(&packets, &(pg_query_limits){0}, &result, &error);
     pg_packet_range_destroy(packets.range);
+    /* A flood's victim may answer every packet, and is not to be taken for its top sender. */
+    const pg_address *victim = &query->alert->parties.victim;
     for (pg_side side = 0; side < PG_SIDES; side++) {
-        for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++) {
-            const pg_host *host = &result.talkers[side][at].host;
+        const bool hides_victim =
+            side == PG_SIDE_SRC && query->alert->kind == PG_ALERT_FLOOD && victim->version;
+        const pg_talker *talker = result.talkers[side];
+        for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++, talker++) {
+            talker += hides_victim && pg_address_same(&talker->host.address, victim);
             snprintf(hosts[side][at].address, sizeof hosts[side][at].address, "%.47s",
-                     pg_host_text(&host->address).text);
-            hosts[side][at].packets = host->counter.packets;
+                     pg_host_text(&talker->host.address).text);
+            hosts[side][at].packets = talker->host.counter.packets;
         }
     }
 }

@@ -29,7 +29,7 @@ pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_
 bool pg_packet_archive_keeps(const pg_packet_archive *archive, int64_t from, int64_t to) {
     const pg_packet_query query = pg_packet_query_take(archive, &(pg_selection){0}, from, to);
     pg_packet_range_destroy(query.range);
-    return query.from < query.to && to > archive->start;
+    return query.from < query.to;
 }
 
 bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error) {

@@ -140,7 +140,7 @@ bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_v
         shown->ahead += ahead;
         digest = pg_random(&digest) +
                  (alert->id << 3 | (uint64_t)ahead << 2 | (uint64_t)alert->open << 1 | alert->muted);
-        if (!alert->open) /* the index may still be adding to it */
+        if (!alert->open || data->status.ended) /* the index may still be adding to it */
             digest += (uint64_t)alert->end;
         if (chosen || view->show_hosts)
             digest += alert->hosts[0][0].packets;

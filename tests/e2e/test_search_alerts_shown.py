@@ -82,7 +82,7 @@ class Keys(WindowCase):
         window.step("Down", "Alert 1 of 1: flood")
         window.step("x", "Muted udp/123")
         window.step("x", "Unmuted udp/123")
-        window.step("Enter", "UDP service port 123: .*")
+        window.step("Enter", "UDP service port 123 and fragments, host 192.0.2.2: 18,000 packets")
         window.step("Backspace", "Inspector closed")
         window.step("Space", "Paused")
         window.step("A", "At 0:20")

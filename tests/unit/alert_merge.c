@@ -15,14 +15,18 @@ static int forget(void **state) {
 
 static pg_alert *add_flood(pg_alert_list *list, int64_t start, int64_t end, uint32_t victim) {
     pg_alert *alert = &list->list[list->count++];
-    *alert = (pg_alert){.id = list->count, .kind = PG_ALERT_FLOOD, .start = start * PG_SECOND, .end = end * PG_SECOND,
+    *alert = (pg_alert){.id = list->count,
+                        .kind = PG_ALERT_FLOOD,
+                        .start = start * PG_SECOND,
+                        .end = end * PG_SECOND,
                         .parties.victim = host_traffic_address(victim, false)};
     return alert;
 }
 
 /* In a loop of 100 s. */
 static uint32_t rows_in_pass(uint32_t pass) {
-    pg_alerts_merge(&played, &indexed, &(pg_player_status){.pass = pass, .pass_start = 100 * PG_SECOND * pass}, &merged);
+    pg_alerts_merge(&played, &indexed,
+                    &(pg_player_status){.pass = pass, .pass_start = 100 * PG_SECOND * pass}, &merged);
     return merged.count;
 }
 

@@ -90,7 +90,8 @@ static uint64_t passed_by_libpcap(const pg_selection *selection) {
     for (uint32_t at = 0; at < PACKETS; at++) {
         const pg_descriptor descriptor = frames.descriptors[at];
         const struct pcap_pkthdr header = {.caplen = descriptor.captured, .len = descriptor.length};
-        passed |= (uint64_t)(pcap_offline_filter(&program, &header, frames.bytes + descriptor.offset) != 0) << at;
+        passed |= (uint64_t)(pcap_offline_filter(&program, &header, frames.bytes + descriptor.offset) != 0)
+                  << at;
     }
     pcap_freecode(&program);
     pcap_close(dead);
@@ -114,40 +115,84 @@ static uint64_t saved_for(const pg_alert_query *query) {
     return saved;
 }
 
-#define ON(protocol, which, number) .transport = PG_TRANSPORT_##protocol, .has_port = true, .side = PG_SIDE_##which, .port = (number)
+#define ON(protocol, which, number) \
+    .transport = PG_TRANSPORT_##protocol, .has_port = true, .side = PG_SIDE_##which, .port = (number)
 #define STORM(type, over) .kind = PG_ALERT_STORM, .dst_type = PG_DST_TYPE_##type, .network = PG_NETWORK_##over
 
 static void each_kind_selects_its_own_packets(void **state) {
     (void)state;
-    const pg_address victim = host_traffic_address(VICTIM, false), culprit = host_traffic_address(CULPRIT, false);
+    const pg_address victim = host_traffic_address(VICTIM, false),
+                     culprit = host_traffic_address(CULPRIT, false);
     const pg_parties by_mac = {.has_mac = true, .mac = {2, 0, 0, 0, 0, CULPRIT}};
     const struct {
         pg_alert alert;
         uint64_t shapes;
         const char *words, *top_sender;
     } rows[] = {
-        {{.kind = PG_ALERT_FLOOD, ON(UDP, SRC, 53), .parties.victim = victim}, 1 << REPLY | 1 << FRAGMENT,
-         "UDP source port 53 and fragments, host 10.0.0.20", "10.0.0.1"},
-        {{.kind = PG_ALERT_FLOOD, ON(UDP, SRC, 53), .parties.victim = host_traffic_address(VICTIM, true)}, 1 << FRAGMENT_6,
-         "UDP source port 53 and fragments, host 2001:db8::14", "2001:db8::1"},
-        {{.kind = PG_ALERT_BUSY, ON(UDP, SERVICE, 53)}, 1 << REPLY | 1 << OTHERS_REPLY, "UDP service port 53", "10.0.0.1"},
-        {{.kind = PG_ALERT_FLOOD, ON(TCP, SERVICE, 22), .parties = {victim, culprit}}, 1 << SYN | 1 << OTHERS_SYN,
-         "TCP service port 22, host 10.0.0.20", "10.0.0.7"},
-        {{.kind = PG_ALERT_FLOOD, .transport = PG_TRANSPORT_ICMP, .parties.victim = victim}, 1 << PING, "ICMP, host 10.0.0.20", "10.0.0.7"},
-        {{.kind = PG_ALERT_SCAN, ON(TCP, SERVICE, 22), .parties.culprit = culprit}, 1 << SYN, "TCP service port 22, host 10.0.0.66", "10.0.0.66"},
-        {{.kind = PG_ALERT_SWEEP, .transport = PG_TRANSPORT_TCP, .parties = {victim, culprit}}, 1 << SYN, "TCP, host 10.0.0.66", "10.0.0.66"},
-        {{STORM(BROADCAST, ARP), .transport = PG_TRANSPORT_NONE, .protocol = 0x806, .parties = by_mac}, 1 << ARP_BROADCAST,
-         "ARP broadcast, host 02:00:00:00:00:42", "02:00:00:00:00:42"},
-        {{STORM(BROADCAST, ARP), .transport = PG_TRANSPORT_NONE}, 1 << ARP_BROADCAST | 1 << OTHERS_ARP, "ARP broadcast", "02:00:00:00:00:07"},
-        {{STORM(BROADCAST, IPV4), .transport = PG_TRANSPORT_UDP, .parties = by_mac}, 1 << DHCP | 1 << MDNS_BROADCAST,
-         "IPv4 broadcast, UDP, host 02:00:00:00:00:42", "10.0.0.66"},
-        {{STORM(MULTICAST, IPV4), ON(UDP, DST, 5353), .parties.culprit = culprit}, 1 << MDNS,
-         "IPv4 multicast, UDP destination port 5353, host 10.0.0.66", "10.0.0.66"},
-        {{STORM(MULTICAST, IPV4), .transport = PG_TRANSPORT_OTHER, .protocol = 112}, 1 << VRRP, "IPv4 multicast, IP protocol 112", "10.0.0.66"},
-        {{STORM(MULTICAST, OTHER), .transport = PG_TRANSPORT_NONE, .protocol = 0x88cc}, 1 << LLDP, "multicast, EtherType 0x88cc", "02:00:00:00:00:42"},
-        {{STORM(MULTICAST, OTHER), .transport = PG_TRANSPORT_NONE}, 1 << LLDP, "multicast, packets without IP", "02:00:00:00:00:42"},
-        {{.kind = PG_ALERT_LINK, .transport = PG_TRANSPORT_NONE}, (1 << SHAPES) - 1, "all traffic", "10.0.0.66"},
-        {{.kind = PG_ALERT_LOSS, .transport = PG_TRANSPORT_NONE}, (1 << SHAPES) - 1, "all traffic", "10.0.0.66"}};
+        {{.kind = PG_ALERT_FLOOD, ON(UDP, SRC, 53), .parties.victim = victim},
+         1 << REPLY | 1 << FRAGMENT,
+         "UDP source port 53 and fragments, host 10.0.0.20",
+         "10.0.0.1"},
+        {{.kind = PG_ALERT_FLOOD, ON(UDP, SRC, 53), .parties.victim = host_traffic_address(VICTIM, true)},
+         1 << FRAGMENT_6,
+         "UDP source port 53 and fragments, host 2001:db8::14",
+         "2001:db8::1"},
+        {{.kind = PG_ALERT_BUSY, ON(UDP, SERVICE, 53)},
+         1 << REPLY | 1 << OTHERS_REPLY,
+         "UDP service port 53",
+         "10.0.0.1"},
+        {{.kind = PG_ALERT_FLOOD, ON(TCP, SERVICE, 22), .parties = {victim, culprit}},
+         1 << SYN | 1 << OTHERS_SYN,
+         "TCP service port 22, host 10.0.0.20",
+         "10.0.0.7"},
+        {{.kind = PG_ALERT_FLOOD, .transport = PG_TRANSPORT_ICMP, .parties.victim = victim},
+         1 << PING,
+         "ICMP, host 10.0.0.20",
+         "10.0.0.7"},
+        {{.kind = PG_ALERT_SCAN, ON(TCP, SERVICE, 22), .parties.culprit = culprit},
+         1 << SYN,
+         "TCP service port 22, host 10.0.0.66",
+         "10.0.0.66"},
+        {{.kind = PG_ALERT_SWEEP, .transport = PG_TRANSPORT_TCP, .parties = {victim, culprit}},
+         1 << SYN,
+         "TCP, host 10.0.0.66",
+         "10.0.0.66"},
+        {{STORM(BROADCAST, ARP), .transport = PG_TRANSPORT_NONE, .protocol = 0x806, .parties = by_mac},
+         1 << ARP_BROADCAST,
+         "ARP broadcast, host 02:00:00:00:00:42",
+         "02:00:00:00:00:42"},
+        {{STORM(BROADCAST, ARP), .transport = PG_TRANSPORT_NONE},
+         1 << ARP_BROADCAST | 1 << OTHERS_ARP,
+         "ARP broadcast",
+         "02:00:00:00:00:07"},
+        {{STORM(BROADCAST, IPV4), .transport = PG_TRANSPORT_UDP, .parties = by_mac},
+         1 << DHCP | 1 << MDNS_BROADCAST,
+         "IPv4 broadcast, UDP, host 02:00:00:00:00:42",
+         "10.0.0.66"},
+        {{STORM(MULTICAST, IPV4), ON(UDP, DST, 5353), .parties.culprit = culprit},
+         1 << MDNS,
+         "IPv4 multicast, UDP destination port 5353, host 10.0.0.66",
+         "10.0.0.66"},
+        {{STORM(MULTICAST, IPV4), .transport = PG_TRANSPORT_OTHER, .protocol = 112},
+         1 << VRRP,
+         "IPv4 multicast, IP protocol 112",
+         "10.0.0.66"},
+        {{STORM(MULTICAST, OTHER), .transport = PG_TRANSPORT_NONE, .protocol = 0x88cc},
+         1 << LLDP,
+         "multicast, EtherType 0x88cc",
+         "02:00:00:00:00:42"},
+        {{STORM(MULTICAST, OTHER), .transport = PG_TRANSPORT_NONE},
+         1 << LLDP,
+         "multicast, packets without IP",
+         "02:00:00:00:00:42"},
+        {{.kind = PG_ALERT_LINK, .transport = PG_TRANSPORT_NONE},
+         (1 << SHAPES) - 1,
+         "all traffic",
+         "10.0.0.66"},
+        {{.kind = PG_ALERT_LOSS, .transport = PG_TRANSPORT_NONE},
+         (1 << SHAPES) - 1,
+         "all traffic",
+         "10.0.0.66"}};
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
         const pg_selection selection = pg_alert_selection(&rows[at].alert);
         const pg_alert_query query = {.alert = &rows[at].alert, .to = PG_SECOND, .longest = UINT32_MAX};

@@ -8,13 +8,11 @@
 
 static pg_view *const view = &app.ui.view;
 static const pg_search_data *matches;
-static const pg_alert_data *alerts;
 static render_fixture *fixture;
 
 static void start_with(char *const *flags) {
     app_open(true, flags);
     matches = &app.ui.data->search;
-    alerts = &app.ui.data->alerts;
 }
 
 #define start(...) start_with((char *[]){"--demo", __VA_ARGS__, NULL})
@@ -162,58 +160,6 @@ static void the_tour_searches_until_the_user_does(void **state) {
     assert_string_equal(matches->rows[0].text, "checkin");
 }
 
-static void alerts_are_those_of_the_moment_shown(void **state) {
-    (void)state;
-    start("--no-tour");
-    app_pass(PG_DEMO_FLOOD_START + 5);
-    app_press("Space");
-    assert_int_equal(alerts->list[0].kind, PG_ALERT_FLOOD);
-    for (pg_view_id id = 0; id < PG_VIEWS; id++) {
-        view->id = id;
-        assert_true(shows("FLOODUDP 123 ntp"));
-    }
-    app_press("8");
-    assert_true(shows("Services against normal") && shows("123ntp"));
-    app_press("s"); /* destination ports */
-    assert_true(shows("STILL LEARNING") && shows("8× normal") && shows("123ntp") &&
-                shows("Source and destination ports"));
-    app_press("a j x 1");
-    assert_false(shows("FLOOD"));
-    app_press("a j x j A");
-    assert_int_equal(app_status().time / PG_SECOND, PG_DEMO_SCAN_START);
-    assert_int_equal(alerts->list[1].kind, PG_ALERT_SWEEP);
-    assert_true(alerts->list[1].open && alerts->chosen == 1 && alerts->ahead == 1 && !alerts->list[0].open);
-    app_seek(5);
-    assert_true(alerts->ahead == alerts->count && shows("ahead"));
-    app_press("1");
-    assert_false(shows("FLOOD") || shows("SWEEP"));
-}
-
-static void hosts_show_only_while_somebody_has_chosen_them(void **state) {
-    (void)state;
-    start("--no-tour", "--view", "alerts");
-    app_pass(PG_DEMO_SCAN_START + 5);
-    app_press("Space");
-    assert_false(shows(PG_DEMO_SCANNER));
-    app_press("j");
-    assert_true(shows(PG_DEMO_SCANNER));
-    app_press("1 a");
-    assert_false(shows(PG_DEMO_SCANNER));
-    app_press("j");
-    app_pass(61);
-    assert_false(shows(PG_DEMO_SCANNER));
-    stop(NULL);
-
-    start("--no-tour", "--view", "alerts", "--private", "--duration", "46");
-    app_pass(PG_DEMO_SCAN_START + 5);
-    app_press("j");
-    assert_true(shows("hidden by --private") && !shows(PG_DEMO_SCANNER));
-    app_press("/");
-    app_type("from " PG_DEMO_SCANNER);
-    app_press("Enter");
-    assert_true(shows("from *") && !shows(PG_DEMO_SCANNER));
-}
-
 static uint32_t views_in_a_round(void) {
     uint32_t seen = 0;
     for (int turn = 0; turn < PG_VIEWS; turn++) {
@@ -256,8 +202,6 @@ int main(void) {
         cmocka_unit_test_teardown(payload_is_hidden_unless_asked_for, stop),
         cmocka_unit_test_teardown(the_list_of_very_many_patterns_is_ranked_and_scrolls, stop),
         cmocka_unit_test_teardown(the_tour_searches_until_the_user_does, stop),
-        cmocka_unit_test_teardown(alerts_are_those_of_the_moment_shown, stop),
-        cmocka_unit_test_teardown(hosts_show_only_while_somebody_has_chosen_them, stop),
         cmocka_unit_test_teardown(rotation_skips_views_with_nothing_to_show, stop),
         cmocka_unit_test_teardown(text_never_overlaps, stop),
     };

@@ -3,22 +3,16 @@
 
 enum { KIND, TEXT, CULPRIT, VICTIM, START, END, LASTED, STATE, COLUMNS };
 
-static const struct {
-    uint32_t gravity; /* 0 is amber, and the rest are red */
-    const char *unit; /* of its rates */
-    const char *noun; /* of its total */
-} kinds[PG_ALERT_KINDS] = {
-    [PG_ALERT_LINK] = {3, "pps", "packet"},     [PG_ALERT_FLOOD] = {2, "pps", "packet"},
-    [PG_ALERT_STORM] = {2, "pps", "packet"},    [PG_ALERT_LOSS] = {1, "pps", "packet"},
-    [PG_ALERT_SWEEP] = {1, "ports/s", "probe"}, [PG_ALERT_SCAN] = {1, "hosts/s", "probe"},
-    [PG_ALERT_BUSY] = {0, "pps", "packet"},     [PG_ALERT_SILENT] = {0, "pps", "packet"}};
-
+/* 0 is amber, and the rest are red. */
 uint32_t pg_alert_gravity(pg_alert_kind kind) {
-    return kinds[kind].gravity;
+    static const uint32_t gravities[PG_ALERT_KINDS] = {
+        [PG_ALERT_LINK] = 3, [PG_ALERT_FLOOD] = 2, [PG_ALERT_STORM] = 2,
+        [PG_ALERT_LOSS] = 1, [PG_ALERT_SWEEP] = 1, [PG_ALERT_SCAN] = 1};
+    return gravities[kind];
 }
 
 pg_color pg_alert_color(const pg_frame *frame, pg_alert_kind kind) {
-    return kinds[kind].gravity ? frame->palette->bad : frame->palette->warning;
+    return pg_alert_gravity(kind) ? frame->palette->bad : frame->palette->warning;
 }
 
 /* The index knows of an alert before the player has raised it. */
@@ -78,14 +72,19 @@ static void draw_list(pg_frame *frame, pg_rect rect, const pg_alert_data *alerts
     const uint32_t rows = (uint32_t)(card.body.h / (28 * frame->u)), focus = pg_alert_data_focus(alerts);
     /* Every row that can be in sight is within this many of the focus. */
     const uint32_t near = 2 * rows;
+    float longest = 0, others = 0;
     for (uint32_t at = focus - PG_MIN(focus, near); at < PG_MIN(focus + near + 1, alerts->count); at++) {
         const pg_alert *alert = &alerts->list[at];
+        longest = fmaxf(longest, pg_draw_list_measure(frame->draw_list,
+                                                      pg_text_style(frame, PG_STRONG, PG_LEFT), alert->text));
         widen(frame, &columns[CULPRIT], pg_alert_culprit(alert));
         widen(frame, &columns[VICTIM], pg_alert_victim(alert));
         widen(frame, &columns[START], pg_stamp_label(frame, alert->stamp));
         widen(frame, &columns[END], pg_stamp_label(frame, alert->stamp + (alert->end - alert->start)));
     }
-    if (card.body.w < 1500 * frame->u) /* the sentence needs the room more */
+    for (uint32_t column = 0; column < COLUMNS; column++)
+        others += fmaxf(columns[column].width, 0);
+    if (longest + (others + 14) * frame->u > card.body.w) /* the sentences need the room more */
         columns[END].width = 0;
     pg_table table = pg_table_begin(frame, card.body, columns, COLUMNS, rows);
     for (uint32_t at = pg_first_row(focus, alerts->count, pg_rows_left(&table));
@@ -114,12 +113,18 @@ static void write_figure(pg_frame *frame, pg_rect *body, const char *name, pg_la
     write_whole(frame, line, PG_RIGHT, value.text);
 }
 
+/* What its rates and its total count. */
+static const char *noun_of(const pg_alert *alert) {
+    return pg_alert_has_packets(alert)     ? "packet"
+           : alert->kind == PG_ALERT_SWEEP ? "port"
+           : alert->has_port               ? "host"
+                                           : "probe";
+}
+
 static pg_label rates_label(const pg_alert *alert, float rate, float bits) {
-    const char *unit = kinds[alert->kind].unit;
-    if (alert->kind == PG_ALERT_SWEEP || alert->kind == PG_ALERT_SCAN)
-        return rate < 10 ? pg_format("%.1f %s", (double)rate, unit)
-                         : pg_format("%s %s", pg_text_count((uint64_t)rintf(rate)).text, unit);
-    const pg_label count = pg_rate_label(rate, unit);
+    const pg_label tries = rate < 10 ? pg_format("%.1f", (double)rate) : pg_text_count((uint64_t)rintf(rate));
+    const pg_label count = pg_alert_has_packets(alert) ? pg_rate_label(rate, "pps")
+                                                       : pg_format("%s %ss/s", tries.text, noun_of(alert));
     return bits > 0 ? pg_format("%s, %s", count.text, pg_rate_label(bits, "bit/s").text) : count;
 }
 
@@ -142,7 +147,7 @@ static void draw_subject(pg_frame *frame, pg_rect body, const pg_alert *alert) {
 }
 
 static void draw_figures(pg_frame *frame, pg_rect body, const pg_alert *alert) {
-    const pg_label total = pg_plural(alert->total.packets, kinds[alert->kind].noun);
+    const pg_label total = pg_plural(alert->total.packets, noun_of(alert));
     if (alert->open && alert->rate > 0 && !frame->data->status.ended)
         write_figure(frame, &body, "now", rates_label(alert, alert->rate, alert->bits));
     if (alert->peak > 0)

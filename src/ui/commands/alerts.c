@@ -4,6 +4,10 @@
 
 #define BEFORE_SILENCE (10 * PG_SECOND) /* shows who has stopped */
 
+typedef struct time_range {
+    int64_t from, to;
+} time_range;
+
 const pg_alert *pg_ui_chosen_alert(pg_ui *ui) {
     const pg_alert_data *alerts = &ui->data->alerts;
     if (alerts->chosen >= 0)
@@ -23,33 +27,37 @@ static void choose_alert(pg_ui *ui, int64_t row) {
     pg_ui_notice(ui, "Alert %u of %u: %s", at + 1, alerts->count, pg_alert_kind_name(alerts->list[at].kind));
 }
 
+/* Within the pass, in whole ticks, since an alert's times may come from a sample of its packets. An open one
+ * lacks those that the detector has yet to judge. */
+static time_range range_of(const pg_alert *alert, const pg_player_status *status, bool silence) {
+    const int64_t start = pg_time_within_pass(status, alert->start);
+    const int64_t last = start + (alert->end - alert->start),
+                  end = (last + (alert->open ? PG_SECOND : 0)) / PG_TICK * PG_TICK + PG_TICK;
+    if (status->pass && last > pg_pass_length(status)) /* it runs on through a loop's passes */
+        return (time_range){0, pg_pass_length(status)};
+    return (time_range){PG_MAX(start / PG_TICK * PG_TICK - (silence ? BEFORE_SILENCE : 0), 0), end};
+}
+
 /* One whose traffic goes on is followed as time moves. Any other is held at its own time. */
 static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     const pg_player_status *status = &ui->data->status;
-    const bool silence = alert->kind == PG_ALERT_SILENT;
-    if (alert->open && !silence && !status->ended &&
-        status->pass_start + status->time - alert->end <= PG_ALERT_CALM) {
-        pg_ui_inspect(ui, pg_alert_selection(alert));
-        return;
-    }
-    const int64_t start = pg_time_within_pass(status, alert->start),
-                  end = start + (alert->end - alert->start) + 1;
-    /* An alert that runs on into the next pass of a loop has all of a pass. */
-    const bool wraps = status->pass && start >= 0 && end > pg_pass_length(status) + 1;
-    const int64_t from = wraps ? 0 : PG_MAX(start - (silence ? BEFORE_SILENCE : 0), 0);
-    pg_packet_archive archive = ui->inputs.archive;
-    archive.start = status->run_start;
+    const bool silence = alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0);
+    const bool goes_on = alert->open && !silence && !status->ended &&
+                         status->pass_start + status->time - alert->end <= PG_ALERT_CALM;
+    const time_range range = range_of(alert, status, silence);
     if (!pg_ui_may_show_hosts(ui))
         return;
-    if (!pg_packet_archive_keeps(&archive, status->pass_start + from, status->pass_start + end)) {
+    if (!goes_on && (alert->start < status->run_start ||
+                     !pg_packet_archive_keeps(&ui->inputs.archive, status->pass_start + range.from,
+                                              status->pass_start + range.to))) {
         pg_ui_notice(ui, "Its packets are no longer kept%s",
                      *alert->hosts[PG_SIDE_SRC][0].address ? ": the hosts below were noted at the time" : "");
         return;
     }
     pg_ui_inspect(ui, pg_alert_selection(alert));
-    ui->view.inspection.pinned = true;
-    ui->view.inspection.pinned_time = from;
-    ui->inspector.details.pinned_span = end - from;
+    ui->view.inspection.pinned = !goes_on;
+    ui->view.inspection.pinned_time = range.from;
+    ui->inspector.details.pinned_span = range.to - range.from;
 }
 
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request) {
