@@ -17,47 +17,60 @@ typedef struct crowds {
     uint32_t datagrams[1 << BUCKET_BITS], connections[1 << BUCKET_BITS];
 } crowds;
 
+/* A conversation on its way into the sample. What it is cannot be foretold, so little here takes a branch. */
+typedef struct candidate {
+    const pg_conversation *record;
+    uint16_t subnets[PG_ENDS]; /* buckets */
+    bool udp, wanted;          /* the second, whatever the crowds */
+    uint8_t acked_alone;       /* a bit for the end that alone has sent ACKs */
+} candidate;
+
 static uint32_t flags_of(const pg_conversation *record) {
-    return record->flags | (record->sent[0].packets ? PG_SENT_ANY : 0) |
-           (record->sent[1].packets ? PG_SENT_ANY << PG_SENT_BITS : 0);
+    return record->flags | (record->sent[0].packets != 0) * (uint32_t)PG_SENT_ANY |
+           (record->sent[1].packets != 0) * (uint32_t)PG_SENT_ANY << PG_SENT_BITS;
 }
 
-static uint32_t bucket_of(const pg_conversation_key *key, uint32_t end) {
-    return pg_subnet_bucket(pg_subnet_word(pg_conversation_version(key), key->address[end]), BUCKET_BITS);
-}
-
-static bool has_acked(const pg_conversation *record, uint32_t end) {
-    return pg_sent_by(record->flags, end) & PG_SENT_ACK;
-}
-
-static void add_to_crowds(crowds *self, const pg_conversation *record, uint32_t weight) {
-    const bool udp = pg_conversation_kind(&record->key) == PG_TRANSPORT_UDP;
-    for (uint32_t end = 0; end < PG_ENDS; end++) {
-        const uint32_t bucket = bucket_of(&record->key, !end);
-        self->datagrams[bucket] +=
-            (uint32_t)PG_MIN(record->sent[end].packets, CROWD_OF_DATAGRAMS) * udp * weight;
-        self->connections[bucket] += (has_acked(record, end) & !has_acked(record, !end)) * weight;
-    }
+/* A bit for each end that has sent it. */
+static uint32_t ends_with(const pg_conversation *record, uint32_t flag) {
+    return (uint32_t)((record->flags & flag) != 0) | (uint32_t)((record->flags & flag << PG_SENT_BITS) != 0)
+                                                         << 1;
 }
 
 static bool may_be_probe(const pg_conversation *record) {
-    return !record->sent[0].packets && record->sent[1].packets <= PG_PROBE_PACKETS &&
-           record->sent[1].bytes <= record->sent[1].packets * PG_PROBE_BYTES &&
-           pg_conversation_port(&record->key, 0) < PG_CLIENT_PORTS;
+    return (record->sent[0].packets == 0) & (record->sent[1].packets <= PG_PROBE_PACKETS) &
+           (record->sent[1].bytes <= record->sent[1].packets * PG_PROBE_BYTES) &
+           (pg_conversation_port(&record->key, 0) < PG_CLIENT_PORTS);
 }
 
-/* With no crowds, every subnet is taken to have one. */
-static bool is_of_interest(const pg_conversation *record, const crowds *crowded) {
-    const pg_conversation_key *key = &record->key;
-    if (pg_conversation_kind(key) == PG_TRANSPORT_UDP)
-        return !crowded || may_be_probe(record) ||
-               crowded->datagrams[bucket_of(key, 0)] >= CROWD_OF_DATAGRAMS ||
-               crowded->datagrams[bucket_of(key, 1)] >= CROWD_OF_DATAGRAMS;
-    const uint32_t sender = has_acked(record, 1);
-    if (has_acked(record, 0) == sender)
-        return !sender;
-    return !crowded || pg_sent_by(record->flags, !sender) & PG_SENT_RST ||
-           crowded->connections[bucket_of(key, !sender)] >= CROWD_OF_CONNECTIONS;
+static candidate candidate_of(const pg_conversation *record) {
+    const pg_conversation_key *const key = &record->key;
+    const uint32_t acked = ends_with(record, PG_SENT_ACK), alone = acked % 3;
+    const bool udp = pg_conversation_kind(key) == PG_TRANSPORT_UDP;
+    const bool refused = (ends_with(record, PG_SENT_RST) & ~acked) != 0;
+    candidate result = {.record = record,
+                        .udp = udp,
+                        .wanted = (udp & may_be_probe(record)) | (!udp & (acked == 0)) | refused,
+                        .acked_alone = (uint8_t)alone};
+    for (uint32_t end = 0; end < PG_ENDS; end++)
+        result.subnets[end] = (uint16_t)pg_subnet_bucket(
+            pg_subnet_word(pg_conversation_version(key), key->address[end]), BUCKET_BITS);
+    return result;
+}
+
+static void add_to_crowds(crowds *self, const candidate *each, uint32_t weight) {
+    for (uint32_t end = 0; end < PG_ENDS; end++) {
+        const uint32_t datagrams = (uint32_t)PG_MIN(each->record->sent[end].packets, CROWD_OF_DATAGRAMS);
+        self->datagrams[each->subnets[!end]] += datagrams * each->udp * weight;
+        self->connections[each->subnets[!end]] += (each->acked_alone >> end & 1) * weight;
+    }
+}
+
+static bool is_of_interest(const candidate *each, const crowds *crowded, bool few) {
+    const uint32_t datagrams =
+        PG_MAX(crowded->datagrams[each->subnets[0]], crowded->datagrams[each->subnets[1]]);
+    const uint32_t connections = crowded->connections[each->subnets[each->acked_alone & 1]];
+    return each->wanted | (each->udp & (few | (datagrams >= CROWD_OF_DATAGRAMS))) |
+           ((each->acked_alone != 0) & (few | (connections >= CROWD_OF_CONNECTIONS)));
 }
 
 static bool is_among(pg_conversations heavy, const pg_conversation *record) {
@@ -75,10 +88,11 @@ static void point_within(pg_conversation_sample *sample) {
 pg_conversation_sample *pg_conversation_sample_create(uint32_t level, pg_conversations sampled,
                                                       pg_conversations heavy) {
     const uint32_t most = sampled.count + heavy.count;
-    pg_sampled_flags *const flags =
-        pg_realloc(NULL, most + 1, sizeof *flags + sizeof(const pg_conversation *));
-    const pg_conversation **const all = (const pg_conversation **)(flags + most);
-    crowds *const crowded = most > FEW_CONVERSATIONS ? pg_alloc(1, sizeof *crowded) : NULL;
+    candidate *const all =
+        pg_realloc(NULL, most + 1, sizeof *all + sizeof(pg_sampled_flags) + sizeof(uint32_t));
+    pg_sampled_flags *const flags = (pg_sampled_flags *)(all + most);
+    uint32_t *const chosen = (uint32_t *)(flags + most);
+    crowds crowded = {0};
     uint64_t lightest = UINT64_MAX;
     uint32_t count = 0, kept = 0;
     for (uint32_t at = 0; at < most; at++) {
@@ -91,13 +105,12 @@ pg_conversation_sample *pg_conversation_sample_create(uint32_t level, pg_convers
             continue;
         flags[count] = (pg_sampled_flags){pg_sample_hash(&record->key),
                                           flags_of(record) | (is_heavy ? PG_SAMPLED_HEAVY : 0)};
-        all[count++] = record;
-        if (crowded)
-            add_to_crowds(crowded, record, is_heavy ? 1 : 1u << level);
+        all[count] = candidate_of(record);
+        add_to_crowds(&crowded, &all[count++], is_heavy ? 1 : 1u << level);
     }
     for (uint32_t at = 0; at < count; at++) {
-        all[at] = is_of_interest(all[at], crowded) ? all[at] : NULL;
-        kept += all[at] != NULL;
+        chosen[kept] = at;
+        kept += is_of_interest(&all[at], &crowded, count <= FEW_CONVERSATIONS);
     }
 
     const size_t size =
@@ -107,14 +120,12 @@ pg_conversation_sample *pg_conversation_sample_create(uint32_t level, pg_convers
         (pg_conversation_sample){.size = size, .level = level, .flags_count = count, .record_count = kept};
     point_within(sample);
     memcpy(sample->flags, flags, count * sizeof *flags);
-    for (uint32_t at = 0, to = 0; to < kept; at++)
-        if (all[at]) {
-            sample->records[to] = *all[at];
-            sample->records[to].hash = flags[at].hash;
-            sample->records[to++].flags = flags[at].flags;
-        }
-    free(crowded);
-    free(flags);
+    for (uint32_t at = 0; at < kept; at++) {
+        sample->records[at] = *all[chosen[at]].record;
+        sample->records[at].hash = flags[chosen[at]].hash;
+        sample->records[at].flags = flags[chosen[at]].flags;
+    }
+    free(all);
     return sample;
 }
 

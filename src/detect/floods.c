@@ -17,7 +17,7 @@ enum {
 };
 
 #define SHORTEST_SPAN PG_MILLISECOND
-#define STOPPED (3 * PG_TICK) /* with no packets, at the end of what was judged */
+#define STOPPED (3 * PG_TICK) /* with no packets, after which a brief flood is over */
 
 typedef struct found_flood {
     pg_prefix victims;
@@ -194,7 +194,7 @@ static void measure(const pg_floods *self, pg_alert *alert, uint64_t flows, bool
     const double gaps = goes_on || flows < PG_FEWEST_FLOOD_PACKETS ? 1 : 1 - 1 / packets;
     alert->peak = (float)(packets * gaps * PG_SECOND / (double)span);
     alert->peak_bits = alert->peak * 8 * (float)((double)alert->total.bytes / packets);
-    if (self->flows->end * PG_TICK - alert->end < STOPPED) {
+    if (goes_on || self->flows->end * PG_TICK - alert->end < PG_MAX(span, STOPPED)) {
         alert->rate = alert->peak;
         alert->bits = alert->peak_bits;
     }

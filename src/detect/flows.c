@@ -68,8 +68,9 @@ static void note_flags(pg_flows *self, const pg_conversation_sample *sample, uin
         const uint32_t ahead = sample->flags[PG_MIN(at + PREFETCH_AHEAD, sample->flags_count - 1)].hash;
         __builtin_prefetch(pg_recent_set_of(&self->sent, ahead), 1);
         const pg_sampled_flags each = sample->flags[at];
-        const bool opens = each.flags & PG_SENT_SYN * BOTH_ENDS && !(each.flags & PG_SENT_ACK * BOTH_ENDS);
-        if (is_kept(each.hash, each.flags, level))
+        const bool opens =
+            ((each.flags & PG_SENT_SYN * BOTH_ENDS) != 0) & !(each.flags & PG_SENT_ACK * BOTH_ENDS);
+        if (level == 0 || is_kept(each.hash, each.flags, level))
             *pg_recent_flags_enter(&self->sent, each.hash, tick, opens ? 2 * GRACE : PG_RECENT_TICKS) |=
                 (uint16_t)each.flags;
     }

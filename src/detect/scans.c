@@ -11,6 +11,8 @@
 enum {
     SETS = 1 << 12,
     WAYS = 4,
+    BURST = 32,
+    LONGEST_RUN = 1 << 24,
     LONGEST_PAUSE = 10, /* seconds, within a run */
     MOST_ACTIVE = 1024, /* runs that are reported in a second */
     /* The length of a run that counts. */
@@ -32,20 +34,32 @@ typedef struct run_key {
 
 typedef struct run {
     run_key key;
-    uint32_t seen;       /* on the interval's clock */
-    uint32_t length;     /* probes that were in the sample; 0 in a free place */
-    pg_counter now;      /* in the second when it was seen */
+    uint32_t length;     /* probes that were in the sample */
+    pg_counter now;      /* in the second when it was last extended */
     uint64_t unreported; /* probes */
     int64_t first, last; /* times of those */
 } run;
 
+/* What choosing among a set's runs needs, apart from them so that it takes one cache line. */
+typedef struct run_head {
+    uint32_t tag, seen; /* the second is on the interval's clock */
+    uint64_t length;
+} run_head;
+
 struct pg_scans {
+    run_head heads[SETS][WAYS];
+    run runs[SETS][WAYS];
     run *active[MOST_ACTIVE];
     uint32_t active_count;
-    uint32_t tags[SETS][WAYS];
-    run runs[SETS][WAYS];
     pg_recent_flags tried;
 };
+
+/* A probe, with the hashes whose places have been fetched. */
+typedef struct probe {
+    const pg_flow *flow;
+    uint32_t tried;
+    uint64_t hashes[RUN_TYPES];
+} probe;
 
 pg_scans *pg_scans_create(void) {
     return pg_alloc(1, sizeof(pg_scans));
@@ -93,46 +107,45 @@ static run_key key_of(const pg_flow *flow, run_type type) {
                      0};
 }
 
-static uint64_t hash_of(const run_key *key, uint32_t port) {
-    return pg_hash_words(pg_hash_address(key->sender, 0) ^
-                             (port << 16 | (uint32_t)key->protocol << 8 | key->type),
-                         ~pg_hash_address(key->target, 0));
+static uint64_t hash_of(const run_key *key, uint64_t sender) {
+    const uint64_t rest = key->port << 16 | (uint32_t)key->protocol << 8 | key->type;
+    return pg_hash_words(sender ^ rest, ~pg_hash_address(key->target, 0));
 }
 
 /* How much a run is worth keeping: the longer, and then the later. */
-static uint64_t worth_of(const run *self, uint32_t clock) {
-    return clock - self->seen > LONGEST_PAUSE ? 0 : (uint64_t)self->length << 32 | self->seen;
+static uint64_t worth_of(const run_head *head, uint32_t clock) {
+    return clock - head->seen > LONGEST_PAUSE ? 0 : head->length << 32 | head->seen;
 }
 
-/* NULL where it is not there and may not begin. */
-static run *find_run(pg_scans *self, const run_key *key, uint32_t clock, bool may_begin) {
-    const uint64_t hash = hash_of(key, key->port);
-    uint32_t *const tags = self->tags[hash % SETS];
+/* WAYS where it is not there and may not begin. */
+static uint32_t find_run(pg_scans *self, const probe *each, run_type type, uint32_t clock) {
+    const uint64_t hash = each->hashes[type];
+    run_head *const heads = self->heads[hash % SETS];
     run *const runs = self->runs[hash % SETS];
-    uint32_t way = 0;
-    while (way < WAYS && (tags[way] != hash >> 32 || memcmp(&runs[way].key, key, sizeof *key) != 0))
-        way++;
-    if (way < WAYS && worth_of(&runs[way], clock))
-        return may_begin || counts(&runs[way]) ? &runs[way] : NULL;
-    if (!may_begin)
-        return NULL;
-    if (way == WAYS)
-        for (uint32_t at = way = 0; at < WAYS; at++)
-            way = worth_of(&runs[at], clock) < worth_of(&runs[way], clock) ? at : way;
-    if (runs[way].seen == clock && counts(&runs[way]))
-        return NULL;
-    tags[way] = (uint32_t)(hash >> 32);
-    runs[way] = (run){.key = *key, .seen = clock};
-    return &runs[way];
+    const run_key key = key_of(each->flow, type);
+    const bool may_begin = each->flow->probe == PG_PROBE_LIKELY;
+    uint64_t least = UINT64_MAX; /* a worth above its way */
+    for (uint32_t way = 0; way < WAYS; way++) {
+        const uint64_t worth = worth_of(&heads[way], clock);
+        if (heads[way].tag == hash >> 32 && worth && memcmp(&runs[way].key, &key, sizeof key) == 0)
+            return may_begin || counts(&runs[way]) ? way : WAYS;
+        least = PG_MIN(least, worth * WAYS + way);
+    }
+    const uint32_t way = least % WAYS;
+    if (!may_begin || (heads[way].length >= SWEEP_PORTS && heads[way].seen == clock))
+        return WAYS;
+    heads[way] = (run_head){(uint32_t)(hash >> 32), 0, 0};
+    runs[way] = (run){.key = key};
+    return way;
 }
 
 /* Returns whether the run counts. */
-static bool extend(pg_scans *self, run *into, const pg_flow *flow, uint32_t clock) {
-    const bool was_active = into->seen == clock && counts(into);
-    if (into->seen != clock)
+static bool extend(pg_scans *self, run_head *head, run *into, const pg_flow *flow, uint32_t clock) {
+    const bool was_active = head->seen == clock && counts(into);
+    if (head->seen != clock)
         into->now = (pg_counter){0};
-    into->seen = clock;
-    into->length += into->length < UINT32_MAX;
+    head->seen = clock;
+    head->length = into->length += into->length < LONGEST_RUN;
     pg_counter_add(&into->now, (pg_counter){flow->weight, pg_counter_mean(flow->counter) * flow->weight});
     into->first = into->unreported ? PG_MIN(into->first, flow->first) : flow->first;
     into->last = into->unreported ? PG_MAX(into->last, flow->last) : flow->last;
@@ -144,19 +157,46 @@ static bool extend(pg_scans *self, run *into, const pg_flow *flow, uint32_t cloc
     return true;
 }
 
-static void add_probe(pg_scans *self, const pg_flow *flow, pg_interval *interval) {
-    const run_key pair = key_of(flow, RUN_PORTS);
-    const uint16_t now = (uint16_t)(interval->clock * (PG_SECOND / PG_TICK));
-    uint16_t *const tried = pg_recent_flags_enter(
-        &self->tried, (uint32_t)hash_of(&pair, flow->port[PG_SIDE_DST]), now, PG_RECENT_TICKS);
+static probe fetch_probe(pg_scans *self, const pg_flow *flow) {
+    const uint64_t sender = pg_hash_address(flow->address[PG_SIDE_SRC], 0);
+    probe fetched = {.flow = flow};
+#pragma GCC unroll 3
+    for (run_type type = 0; type < RUN_TYPES; type++) {
+        const run_key key = key_of(flow, type);
+        fetched.hashes[type] = hash_of(&key, sender);
+        __builtin_prefetch(self->heads[fetched.hashes[type] % SETS], 1);
+    }
+    fetched.tried = (uint32_t)pg_hash_words(fetched.hashes[RUN_PORTS], fetched.hashes[RUN_SCATTERED]);
+    __builtin_prefetch(pg_recent_set_of(&self->tried, fetched.tried), 1);
+    return fetched;
+}
+
+static void add_probe(pg_scans *self, const probe *each, pg_interval *interval) {
+    const uint32_t clock = interval->clock;
+    uint16_t *const tried = pg_recent_flags_enter(&self->tried, each->tried,
+                                                  (uint16_t)(clock * (PG_SECOND / PG_TICK)), PG_RECENT_TICKS);
     if (*tried)
         return;
     *tried = true;
+#pragma GCC unroll 3
     for (run_type type = 0; type < RUN_TYPES; type++) {
-        const run_key key = key_of(flow, type);
-        run *const found = find_run(self, &key, interval->clock, flow->probe == PG_PROBE_LIKELY);
-        if (found && extend(self, found, flow, interval->clock))
-            pg_interval_mark_incident(interval, pg_flow_transport(flow), flow->port);
+        const uint32_t set = each->hashes[type] % SETS, way = find_run(self, each, type, clock);
+        if (way < WAYS && extend(self, &self->heads[set][way], &self->runs[set][way], each->flow, clock))
+            pg_interval_mark_incident(interval, pg_flow_transport(each->flow), each->flow->port);
+    }
+}
+
+static void add_probes(pg_scans *self, const pg_judged_flows *flows, pg_probe which, const pg_floods *floods,
+                       pg_interval *interval) {
+    const pg_flow *const end = flows->list + flows->count;
+    for (const pg_flow *flow = flows->list + flows->earlier_count; flow < end;) {
+        probe burst[BURST];
+        uint32_t count = 0;
+        for (; flow < end && count < BURST; flow++)
+            if (flow->probe == which && !pg_floods_include(floods, flow))
+                burst[count++] = fetch_probe(self, flow);
+        for (uint32_t at = 0; at < count; at++)
+            add_probe(self, &burst[at], interval);
     }
 }
 
@@ -213,12 +253,9 @@ void pg_scans_find(pg_scans *scans, const pg_judged_flows *flows, const pg_flood
                    pg_interval *interval, pg_findings *findings) {
     scans->active_count = 0;
     /* The likely ones go first, so that the order of the flows makes no difference. */
-    for (pg_probe probe = PG_PROBE_LIKELY;
-         probe > PG_PROBE_NONE && (probe == PG_PROBE_LIKELY || scans->active_count); probe--)
-        for (const pg_flow *flow = flows->list + flows->earlier_count; flow < flows->list + flows->count;
-             flow++)
-            if (flow->probe == probe && !pg_floods_include(floods, flow))
-                add_probe(scans, flow, interval);
+    add_probes(scans, flows, PG_PROBE_LIKELY, floods, interval);
+    if (scans->active_count)
+        add_probes(scans, flows, PG_PROBE_POSSIBLE, floods, interval);
     run **const active = scans->active;
     qsort((void *)active, scans->active_count, sizeof(run *), compare_runs);
     for (uint32_t first = 0, end = 0; first < scans->active_count; first = end) {

@@ -57,14 +57,18 @@ typedef struct merged {
     bool unnamed; /* in some part, its name has not been looked for */
 } merged;
 
+static inline pg_counter error_of(const pg_conversation_table *table, const pg_conversation *record, pg_counter floor) {
+    if (!table->extras)
+        return pg_conversation_table_error(table, record);
+    const merged *known = pg_conversation_table_extra(table, record);
+    return (pg_counter){floor.packets - known->spared.packets, floor.bytes - known->spared.bytes};
+}
+
 static pg_summary_entry entry_of(const pg_conversation_table *table, const pg_conversation *record,
                                  pg_counter floor) {
-    if (!table->extras)
-        return (pg_summary_entry){*record, pg_conversation_table_error(table, record), NULL};
-    const merged *known = pg_conversation_table_extra(table, record);
-    return (pg_summary_entry){*record,
-                              {floor.packets - known->spared.packets, floor.bytes - known->spared.bytes},
-                              known->name || known->unnamed ? known->name : ""};
+    const merged *known = table->extras ? pg_conversation_table_extra(table, record) : NULL;
+    return (pg_summary_entry){*record, error_of(table, record, floor),
+                              !known ? NULL : known->name || known->unnamed ? known->name : ""};
 }
 
 /* Fills a list whose floor so far is for the keys that the table lacks. */
@@ -87,7 +91,7 @@ static void keep_heaviest(const pg_conversation_table *table, uint32_t rows, pg_
         if (kept[at])
             continue;
         pg_counter most = pg_conversation_total(&table->list[at]);
-        pg_counter_add(&most, entry_of(table, &table->list[at], absent).error);
+        pg_counter_add(&most, error_of(table, &table->list[at], absent));
         raise_to(&list->floor, most);
     }
     free(kept);

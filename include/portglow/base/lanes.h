@@ -1,4 +1,4 @@
-/* Vectors that look at the headers of eight packets at once. For the host only. */
+/* Vectors of eight numbers, as for the headers of eight packets at once. For the host only. */
 #pragma once
 
 #include <assert.h>
