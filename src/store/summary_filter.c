@@ -98,11 +98,11 @@ static void choose_sample(pg_summary_filter *filter, const bucket_sums *sums) {
         filter->passes[bucket] |= PG_FILTER_SAMPLED;
 }
 
-/* It stops counting once that would call for the most buckets. */
-static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count, pg_counter *total) {
+/* It stops counting at `most`. */
+static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count, uint64_t most,
+                           pg_counter *total) {
     for (uint32_t part = 0; part < count; part++)
-        for (uint32_t at = 0;
-             at < pg_packed_conversations_count(&parts[part]) && total->packets < 2u << MOST_BUCKET_BITS;
+        for (uint32_t at = 0; at < pg_packed_conversations_count(&parts[part]) && total->packets < most;
              at++) {
             const pg_conversation record = pg_packed_conversation_at(&parts[part], at);
             pg_counter_add(total, pg_conversation_total(&record));
@@ -112,16 +112,18 @@ static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count,
 
 void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count) {
     *filter = (pg_summary_filter){0};
-    const uint64_t packets = packets_in(parts, count, &filter->total);
-    if (packets < FEWEST_PACKETS)
+    for (uint32_t part = 0; part < count; part++)
+        filter->records += pg_packed_conversations_count(&parts[part]);
+    /* Then every bucket that is not empty would pass, as in a tick of one download. */
+    const bool all_pass = filter->records * PG_ENDS <= PASSED;
+    const uint64_t packets =
+        packets_in(parts, count, all_pass ? UINT64_MAX : 2u << MOST_BUCKET_BITS, &filter->total);
+    if (all_pass || packets < FEWEST_PACKETS)
         return;
     const uint32_t bits = PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)MOST_BUCKET_BITS);
     const bucket_sums sums = {pg_alloc(1u << bits, sizeof *sums.conversations),
                               pg_alloc(1u << bits, sizeof *sums.hosts), bits};
-    size_t records = 0;
-    for (uint32_t part = 0; part < count; part++)
-        records += pg_packed_conversations_count(&parts[part]);
-    filter->buckets = pg_realloc(NULL, records, sizeof *filter->buckets);
+    filter->buckets = pg_realloc(NULL, filter->records, sizeof *filter->buckets);
     filter->passes = pg_alloc(1u << bits, 1);
     for (uint32_t part = 0, first = 0; part < count; first += pg_packed_conversations_count(&parts[part++]))
         add_part(&sums, parts[part], filter->buckets + first);

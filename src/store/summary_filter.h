@@ -23,6 +23,7 @@ typedef struct pg_record_buckets {
 
 typedef struct pg_summary_filter {
     pg_counter total;
+    size_t records;
     pg_counter floors[PG_SUMMARY_LISTS]; /* no key that it turns away has more */
     uint32_t level;                      /* of the sample */
     pg_record_buckets *buckets;          /* for each record; NULL where they are so few that all pass */
