@@ -355,9 +355,12 @@ static void describe(file_playback *self, int64_t clock) {
     status->played =
         pg_replay_reader_counted_to(&self->reader) - (self->reader.progress.packets > 0) - self->start;
     status->seeking = self->seeking;
+    const bool arrived = self->at_end && !status->ended;
     status->ended = self->at_end;
     status->limited = self->at_end && (pg_replay_reader_used_up(&self->reader) ||
                                        pg_replay_reader_next(&self->reader) != PG_FOREVER);
+    if (arrived && !status->limited && self->parts->desc->on_end)
+        self->parts->desc->on_end(self->parts->desc->tick_context);
     status->packets = self->reader.counted;
     status->stalled = self->stream && !self->at_end && clock - self->fed_at > PG_STALL;
     status->behind = is_paced(self) && !self->settled &&

@@ -9,6 +9,7 @@
 
 #define ALERTS_PERIOD (50 * PG_MILLISECOND)
 #define NORMALS_PERIOD (250 * PG_MILLISECOND)
+#define LONGEST_CALM (15 * PG_SECOND) /* that the detector waits before it ends an alert */
 enum { NORMALS_A_HOLD = 16384 /* of the detector's lock */ };
 
 typedef struct alert_copy {
@@ -108,9 +109,13 @@ static void follow_detector(pg_alert_reader *self, pg_frame_data *data, bool sho
     }
 }
 
-static pg_alert as_of(const pg_merged_alert *row, int64_t time) {
+/* The input's end ends every alert. Those that had not been calm for long keep their banner. */
+static pg_alert as_of(const pg_merged_alert *row, const pg_player_status *status) {
+    const int64_t time = status->pass_start + status->time;
+    const bool cut_off =
+        status->ended && row->played_from >= status->run_start && time - row->played_to < LONGEST_CALM;
     pg_alert alert = row->alert;
-    alert.open = row->played && row->played_from <= time && (alert.open || time < row->played_to);
+    alert.open = row->played && row->played_from <= time && (alert.open || cut_off || time < row->played_to);
     if (alert.open && alert.end > time) { /* rewound, so its last rate is not this moment's */
         alert.end = time;
         alert.rate = alert.bits = 0;
@@ -136,11 +141,11 @@ bool pg_alert_reader_read(pg_alert_reader *self, pg_frame_data *data, const pg_v
         if (chosen)
             shown->chosen = (int32_t)shown->count;
         pg_alert *alert = &shown->list[shown->count++];
-        *alert = as_of(row, time);
+        *alert = as_of(row, &data->status);
         shown->ahead += ahead;
         digest = pg_random(&digest) +
                  (alert->id << 3 | (uint64_t)ahead << 2 | (uint64_t)alert->open << 1 | alert->muted);
-        if (!alert->open || data->status.ended) /* the index may still be adding to it */
+        if (!alert->open) /* the index may still be adding to it */
             digest += (uint64_t)alert->end;
         if (chosen || view->show_hosts)
             digest += alert->hosts[0][0].packets;

@@ -36,12 +36,10 @@ static bool overlaps(const pg_alert *played, const pg_alert *indexed, const pg_p
 }
 
 /* Takes in what the player raised for the same event. */
-static void add_played(pg_merged_alert *row, const pg_alert *played, bool input_ended) {
+static void add_played(pg_merged_alert *row, const pg_alert *played) {
     const pg_alert known = row->alert;
     pg_alert *alert = &row->alert;
-    if (played->open && input_ended) { /* only the index has judged the last moments */
-        alert->open = true;
-    } else if (played->start <= known.start && (played->open || played->end >= known.end)) {
+    if (played->start <= known.start && (played->open || played->end >= known.end)) {
         *alert = *played;
     } else if (played->open) { /* a seek has cut off its beginning */
         alert->kind = played->kind;
@@ -97,7 +95,7 @@ void pg_alerts_merge(const pg_alert_list *played, const pg_alert_list *indexed,
                 continue;
             const bool joins = !taken[at] && alert->start >= status->pass_start;
             if (joins)
-                add_played(row, alert, status->ended);
+                add_played(row, alert);
             taken[at] |= joins;
             listed |= !joins;
         }

@@ -67,7 +67,7 @@ static void an_alert_stays_one_row_and_chosen_as_it_is_played(void **state) {
         view->id = id;
         assert_true(shows("FLOODNTP reflection flood"));
     }
-    app_press("a j x 1");
+    app_press("1 a j x 1");
     assert_false(shows("FLOOD"));
     app_press("a j x 1");
     assert_true(shows("FLOOD"));

@@ -33,6 +33,9 @@ typedef struct pg_player_desc {
     struct pg_alert_index *alert_index; /* which that reader fills; borrowed, or NULL */
 
     pg_tick_listener *on_tick; /* or NULL */
+    /* Optional. After the last tick of a file or a pipe, each time that play gets there, but not at a limit.
+     */
+    void (*on_end)(void *tick_context);
     void *tick_context;
 
     /* A steady clock of the caller's. With one, the player starts no thread and works only in

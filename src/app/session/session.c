@@ -156,6 +156,12 @@ static void on_tick(void *context, const pg_tick *tick) {
         pg_metrics_tick(session->metrics, tick);
 }
 
+/* The screen outlasts the input, whose last part of a second may hold a whole flood. */
+static void on_end(void *context) {
+    const pg_session *session = context;
+    pg_detector_finish(session->detector);
+}
+
 pg_player_desc pg_session_player_desc(pg_session *session) {
     const pg_options *options = session->options;
     return (pg_player_desc){.queues = &session->queues,
@@ -176,6 +182,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .alert_index = session->alert_index,
                             .thorough = session->search || session->writer || session->conversations,
                             .on_tick = session->detector ? on_tick : NULL,
+                            .on_end = pg_session_draws(session) ? on_end : NULL,
                             .tick_context = session};
 }
 

@@ -148,7 +148,7 @@ static void draw_subject(pg_frame *frame, pg_rect body, const pg_alert *alert) {
 
 static void draw_figures(pg_frame *frame, pg_rect body, const pg_alert *alert) {
     const pg_label total = pg_plural(alert->total.packets, noun_of(alert));
-    if (alert->open && alert->rate > 0 && !frame->data->status.ended)
+    if (alert->open && alert->rate > 0)
         write_figure(frame, &body, "now", rates_label(alert, alert->rate, alert->bits));
     if (alert->peak > 0)
         write_figure(frame, &body, "peak", rates_label(alert, alert->peak, alert->peak_bits));

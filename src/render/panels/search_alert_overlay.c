@@ -103,7 +103,7 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;
     if (open > 1)
         pg_badge(frame, &line, PG_RIGHT, frame->palette->text, pg_format("+%u more", open - 1).text);
-    if (lasted > 0)
+    if (lasted > 0 && (calm || !frame->data->status.ended || frame->data->status.limited))
         pg_write_next(frame, &line, aside,
                       pg_format("%sfor %s", calm ? "calm " : "", pg_text_duration(lasted).text).text, 0);
 }

@@ -23,8 +23,9 @@ static bool read_port(const char *text, pg_mute *mute) {
     }
     if ((slash && mute->transport == PG_TRANSPORT_NONE) || !isdigit((uint8_t)*port))
         return false;
-    mute->port = (uint32_t)PG_MIN(strtoull(port, &port, 10), (uint64_t)PG_PORTS);
-    return *port == '\0' && mute->port < PG_PORTS;
+    const uint64_t number = strtoull(port, &port, 10);
+    mute->port = (uint32_t)number;
+    return *port == '\0' && number < PG_PORTS;
 }
 
 /* The mute borrows the text. */
