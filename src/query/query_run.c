@@ -33,7 +33,7 @@ typedef struct sender_details {
 typedef struct host_details {
     link_details latest;
     vote port, peer_port;
-    bool has_ports;
+    uint64_t with_ports; /* packets */
 } host_details;
 
 typedef struct query_run {
@@ -71,7 +71,7 @@ static void add_to_host(query_run *state, const pg_conversation *conversation, u
         host->latest = sent->latest;
     if (pg_conversation_kind(&conversation->key) == PG_KIND_NO_PORTS)
         return;
-    host->has_ports = true;
+    host->with_ports += part.sent->packets;
     cast_votes(&host->port, pg_conversation_port(&conversation->key, sender ^ side), part.sent->packets);
     cast_votes(&host->peer_port, pg_conversation_port(&conversation->key, sender ^ !side),
                part.sent->packets);
@@ -201,9 +201,9 @@ static void rank_talkers(const query_run *state, pg_side side) {
                         .rate = {(float)host.counter.packets / seconds, (float)host.counter.bytes / seconds},
                         .has_mac = seen->latest.has_mac[side],
                         .vlan = seen->latest.vlan,
-                        .port = winner(seen->port, host.counter.packets),
-                        .peer_port = winner(seen->peer_port, host.counter.packets),
-                        .has_ports = seen->has_ports};
+                        .port = winner(seen->port, seen->with_ports),
+                        .peer_port = winner(seen->peer_port, seen->with_ports),
+                        .has_ports = seen->with_ports > 0};
         memcpy(talker->mac, seen->latest.mac[side], sizeof talker->mac);
     }
     state->result->talker_count[side] = count;

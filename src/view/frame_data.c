@@ -67,6 +67,22 @@ int64_t pg_time_within_pass(const pg_player_status *status, int64_t time) {
                                                    : (time - status->run_start) % length;
 }
 
+pg_alert_words pg_alert_words_of(const pg_alert *alert) {
+    pg_alert_words words = {.culprit = pg_alert_culprit(alert),
+                            .victim = pg_alert_victim(alert),
+                            .of_packets = pg_alert_has_packets(alert),
+                            .has_bytes = pg_alert_has_bytes(alert)};
+    if (alert->vector)
+        words.vector = pg_format("%s", pg_vector_name(alert->vector));
+    if (alert->parties.culprit.version)
+        words.mac = pg_alert_mac(alert);
+    words.noun = words.of_packets                ? "packet"
+                 : alert->kind == PG_ALERT_SWEEP ? "port"
+                 : alert->has_port               ? "host"
+                                                 : "probe";
+    return words;
+}
+
 pg_label pg_alert_title(const pg_alert *alert) {
     pg_label label = pg_format("%s", pg_alert_kind_name(alert->kind));
     for (char *at = label.text; *at; at++)

@@ -36,15 +36,17 @@ SCAN = r"TCP \w+ port 22, host 10.0.0.66: 250 packets"
 
 
 class Listed(WindowCase):
+    def choose_latest(self, window, notice):
+        def chosen():
+            window.step("b", "Bits|Packets")  # so that the last try's notice is not taken for this one's
+            return window.step("k", "Alert .*|No alerts so far").group() == notice
+
+        wait_for(chosen, notice)
+
     def listed(self, *arguments, **options):
         """With the latest of the three alerts chosen."""
         window = self.open(*arguments, "--view", "alerts", **options)
-
-        def latest_is_chosen():
-            window.step("b", "Bits|Packets")  # so that the last try's notice is not taken for this one's
-            return window.step("k", "Alert .*|No alerts so far").group() == "Alert 1 of 3: storm"
-
-        wait_for(latest_is_chosen, "all the alerts")
+        self.choose_latest(window, "Alert 1 of 3: storm")
         return window
 
     def assert_each_opens_its_own_packets(self, window):
@@ -71,6 +73,18 @@ class Listed(WindowCase):
         saved = window.step("w", r"Saved 8,000 packets as (\S+pcapng).*").group(1)
         senders = self.report(self.folder / saved, "--top-hosts", 5)["hosts"]["src"]
         self.assertEqual([host["address"] for host in senders], ["198.51.100.9"])
+
+    def test_a_flood_in_the_last_part_of_a_second_is_listed_flat_out(self):
+        frames = (tcp_frame(2000 + at, 80, flags=2, src=ATTACKER, dst=VICTIM) for at in range(4000))
+        window = self.open(
+            self.file("a.pcap", pcap((at / 160000, frame) for at, frame in enumerate(frames))),
+            "--speed",
+            "max",
+            "--view",
+            "alerts",
+        )
+        self.choose_latest(window, "Alert 1 of 1: flood")
+        window.step("Enter", r"TCP \w+ port 80, host 10.0.0.20: 4,000 packets")
 
     def piped(self, *arguments):
         feeder = subprocess.Popen(["cat", self.file("a.pcap", incidents())], stdout=subprocess.PIPE)

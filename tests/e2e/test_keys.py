@@ -84,6 +84,7 @@ ROUNDS = {
 }
 TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc", "f"]  # f is in test_inspect.py
 TESTED_SINGLY += ["/", "E", "m", "M", "a", "A", "x"]  # in test_search_alerts_shown.py
+TESTED_SINGLY += ["X"]  # in test_alert_list.py
 
 
 def office():

@@ -225,6 +225,22 @@ class Metrics(Case):
         self.assertEqual(ask(f"sum(max_over_time({series}) - min_over_time({series}))"), {"": 50_000})
         self.assertGreaterEqual(ask(f"sum(increase(portglow_{BURST}[5m]))")[""], 50_000)
 
+    @needs("promtool")
+    def test_the_rules_give_each_kind_of_alert_one_severity(self):
+        kinds = {"critical": "flood storm link", "warning": "scan sweep loss silent", "info": "busy"}
+        severities = {kind: severity for severity, names in kinds.items() for kind in names.split()}
+        series = [{"series": f'portglow_alerts_open{{kind="{kind}"}}', "values": "0 1"} for kind in severities]
+        firing = [{"labels": f'{{kind="{kind}",severity="{its}"}}', "value": 1} for kind, its in severities.items()]
+        query = "count by (kind, severity) (ALERTS)"
+        checks = [{"expr": query, "eval_time": at, "exp_samples": want} for at, want in (("0m", []), ("1m", firing))]
+        test = {"interval": "1m", "input_series": series, "promql_expr_test": checks}
+        suite = {"rule_files": [str(MONITORING / "prometheus-rules.yml")], "tests": [test]}
+        subprocess.run(
+            ["promtool", "test", "rules", self.file("test.yml", json.dumps(suite))],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+
     @needs("prometheus")
     def test_the_dashboard_sums_two_probes(self):
         started = [self.probe_on_fifo(name, pcap([]), "--capacity", "1G") for name in ("one", "two")]

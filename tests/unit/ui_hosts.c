@@ -350,7 +350,7 @@ static void hosts_stay_off_the_wall_until_asked_for(void **state) {
     assert_non_null(on_screen("^FLOOD$"));
     assert_int_equal(personal_views(), 0);
     app_type("H3");
-    assert_non_null(on_screen("^from 203.0.113.123 and others to 192.168.10.5$"));
+    assert_non_null(on_screen("^victim 192.168.10.5$"));
     expect_no_overlap();
     app_type("6");
     expect_no_overlap();

@@ -3,9 +3,9 @@
 
 #include "portglow/counters/conversation_ranking.h"
 #include "portglow/counters/length_ranges.h"
+#include "portglow/packet/mac_address.h"
 #include "portglow/pipeline/recording.h"
 #include "portglow/query/hosts.h"
-#include "portglow/query/mac_address.h"
 #include "portglow/query/matched_packets.h"
 #include "portglow/query/packet_ring.h"
 #include "portglow/query/pick.h"

@@ -60,7 +60,7 @@ void pg_draw_conversations(pg_frame *frame, pg_rect rect) {
     const pg_conversation_data *data = &frame->data->conversations;
     const pg_address *chosen = &frame->view->inspection.chosen;
     pg_card card = pg_card_draw(frame, rect, "Conversations",
-                                chosen->version ? pg_format("of %s", pg_address_text(chosen).text).text
+                                chosen->version ? pg_format("of %s", pg_host_text(chosen).text).text
                                 : data->unit == PG_UNIT_BITS ? "most bits first"
                                                              : "most packets first");
     draw_hints(frame, card.heading);

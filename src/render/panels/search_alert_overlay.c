@@ -49,9 +49,10 @@ static bool is_graver(const pg_frame *frame, const pg_alert *alert, const pg_ale
 
 /* "culprit 10.0.0.66, victim 10.0.0.20", or as much of that as is known. */
 static void name_parties(const pg_alert *alert, char *text, size_t size) {
-    const pg_label culprit = pg_alert_culprit(alert), victim = pg_alert_victim(alert);
-    snprintf(text, size, "%s%s%s%s%s", *culprit.text ? "culprit " : "", culprit.text,
-             *culprit.text && *victim.text ? ", " : "", *victim.text ? "victim " : "", victim.text);
+    const pg_alert_words words = pg_alert_words_of(alert);
+    const char *culprit = words.culprit.text, *victim = words.victim.text;
+    snprintf(text, size, "%s%s%s%s%s", *culprit ? "culprit " : "", culprit, *culprit && *victim ? ", " : "",
+             *victim ? "victim " : "", victim);
 }
 
 void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {

@@ -1,4 +1,4 @@
-#include "portglow/query/mac_address.h"
+#include "portglow/packet/mac_address.h"
 
 #include <netinet/ether.h>
 
