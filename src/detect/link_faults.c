@@ -116,7 +116,7 @@ static void look_for_full(const second *now) {
     link->full = link->dip > LONGEST_DIP || (link->dip && !link->full) ? 0 : link->full + 1;
     if (!link->full)
         link->while_full = (pg_counter){0};
-    if (link->dip)
+    if (way == PG_COUNT(ways))
         return;
     pg_counter_add(&link->while_full, ways[way].counter);
     pg_finding *const finding = link->full >= FULL ? add_finding(now, PG_LINK_FULL, link->full) : NULL;

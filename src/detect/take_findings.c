@@ -160,8 +160,11 @@ static bool is_sweep(pg_alert_state *state, const pg_findings *findings, const p
     uint64_t tried = sweeping ? open->alert.total.packets : 0;
     for (const pg_finding *each = findings->list; each < findings->list + findings->count; each++)
         tried += is_within(&each->alert, &flood->alert, &flood->subject) ? each->alert.total.packets : 0;
-    if (sweeping)
+    if (sweeping) {
         open->attempts += flood->alert.total.packets;
+        open->active = state->second.interval->clock;
+        open->alert.end = PG_MAX(open->alert.end, flood->alert.end);
+    }
     return tried * MOST_RETRIES >= (sweeping ? open->attempts : flood->alert.total.packets);
 }
 

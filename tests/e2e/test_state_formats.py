@@ -198,6 +198,20 @@ class StateFormats(Case):
             probe.stop(signal.SIGKILL)
             self.assertEqual("conversations" in state_format.unpack(self.state.read_bytes()), kept, options)
 
+    def test_alerts_keep_whose_they_were(self):
+        """The file is of 1,000 SYNs in half a second, and then 2,000 ARP requests in one."""
+        self.use("version-2-alert-details.state")
+        hidden = self.play(lookups(0, 20), "--private", "--alerts", "--report", "json").stdout
+        self.assertEqual([text in hidden for text in ("SYN flood", "203.0.113.7", "02:00:0a")], [True, False, False])
+        fields = "kind", "vector", "victim", "culprit", "mac", "senders", "peak_bits_per_second"
+        self.assertEqual(
+            [[alert[name] for name in fields] for alert in self.report("--state", self.state, "--alerts")["alerts"]],
+            [
+                ["flood", "syn", "10.0.0.20", "203.0.113.7", None, 1, 2000 * 54 * 8],
+                ["storm", None, None, "02:00:0a:00:00:0b", "02:00:0a:00:00:0b", None, 2000 * 60 * 8],
+            ],
+        )
+
     def test_a_private_run_keeps_the_hosts_of_saved_alerts_and_shows_none(self):
         self.use("version-2.state")
         for kind in "text", "json", "csv":

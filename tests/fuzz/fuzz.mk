@@ -6,7 +6,8 @@ FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 1200
 FUZZ_TARGETS := $(or $(ONLY),$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP
+# The tests give BUILD as a whole path, so an object depends on its headers under both of its names.
+SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP -MT $(abspath $@) -MT $(patsubst $(CURDIR)/%,%,$(abspath $@))
 READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
     $(addprefix tests/support/,pcap_builder.c reader_output.c)

@@ -21,6 +21,11 @@ import stacks
 import state_format
 
 
+def mute_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield b"123,udp/53 8000-8099/TCP\tscan"
+    yield b"10.0.0.66, 10.0.8.0/24,2001:db8::/32 02:00:0a:00:00:0b 02-00-0A-00-00-0C"
+
+
 def rules_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"192.0.2.0/24,2001:db8::/32 10.1.2.3, 10.0.0.0/8 2001:db8:0:1:8000::/65"
     yield b"rig 45000/udp alias # note\r\nscope\t7100/any\n"
@@ -73,8 +78,8 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def state_seeds(_: random.Random) -> Iterator[bytes]:
-    for name in "version-1.state", "version-1-with-lists.state", "version-2.state", "version-2-conversations.state":
-        content = (Path(__file__).resolve().parents[1] / "fixtures" / name).read_bytes()
+    for name in "1", "1-with-lists", "2", "2-conversations", "2-alert-details":
+        content = (Path(__file__).resolve().parents[1] / "fixtures" / f"version-{name}.state").read_bytes()
         yield content[:-4]
         sections = state_format.unpack(content)
         for kinds in (
@@ -82,7 +87,7 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
             ("format-1/det",),
             ("baseline",),
             ("buckets", "conversations"),
-            ("alerts", "stand"),
+            ("alert", "stand"),
         ):
             chosen = ((name, plain) for name, plain in sections.items() if name.startswith(kinds))
             yield b"".join(name.encode() + b"\0" + len(plain).to_bytes(3, "big") + plain for name, plain in chosen)
@@ -101,6 +106,7 @@ def main(folder: Path) -> None:
         ("merged_frame", merged_frame_seeds),
         ("reader", reader_seeds),
         ("rules", rules_seeds),
+        ("mute", mute_seeds),
         *name_seeds.TARGETS.items(),
         ("state", state_seeds),
     ):

@@ -112,6 +112,43 @@ static void packing_loses_nothing_of_a_record(void **state) {
     free((void *)packed.whole.list);
 }
 
+static int by_hash(const void *one, const void *other) {
+    return memcmp(one, other, sizeof(pg_sampled_flags));
+}
+
+/* The flags of a sample, in order, and the packets that its records stand for. */
+static uint64_t sort_sample(pg_conversation_sample *sample) {
+    qsort(sample->flags, sample->flags_count, sizeof *sample->flags, by_hash);
+    uint64_t packets = 0;
+    for (const pg_conversation *each = sample->records; each < sample->records + sample->record_count; each++)
+        packets += each->sent[1].packets << (each->flags & PG_SAMPLED_HEAVY ? 0 : sample->level);
+    return packets;
+}
+
+static void a_tick_has_one_sample_that_stands_for_all_of_it(void **state) {
+    (void)state;
+    for (uint32_t count = 1000; count <= 200000; count *= 14) {
+        uint64_t seed = count;
+        pg_conversation *records = pg_alloc(count, sizeof *records);
+        for (uint32_t at = 0; at < count; at++)
+            records[at] = packet_of(at % 2 ? at % 10 : 10 + (uint32_t)(pg_random(&seed) % count), 60, 0);
+        const pg_packed_conversations whole = {{records, count}},
+                                      parts[] = {{{records + 333, count - 333}}, {{records, 333}}};
+        pg_conversation_sample *one, *other;
+        pg_conversation_summary_release(pg_conversation_summary_of(&whole, 1, &one));
+        pg_conversation_summary_release(pg_conversation_summary_of(parts, PG_COUNT(parts), &other));
+        assert_in_range(sort_sample(one), count * 0.97, count * 1.03);
+        assert_int_equal(sort_sample(other), sort_sample(one));
+        assert_int_equal(one->level == 0, count == 1000);
+        assert_in_range(one->flags_count, count / 1000, PG_SAMPLE_SIZE * 9 / 8);
+        assert_int_equal(one->flags_count, other->flags_count);
+        assert_memory_equal(one->flags, other->flags, one->flags_count * sizeof *one->flags);
+        free(one);
+        free(other);
+        free(records);
+    }
+}
+
 static void a_tick_has_one_summary_however_it_is_split(void **state) {
     (void)state;
     for (uint32_t count = 1000; count <= 200000; count *= 14) {
@@ -315,6 +352,7 @@ static void the_first_saved_layout_stays_readable(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packing_loses_nothing_of_a_record),
+        cmocka_unit_test(a_tick_has_one_sample_that_stands_for_all_of_it),
         cmocka_unit_test(a_tick_has_one_summary_however_it_is_split),
         cmocka_unit_test(merged_stretches_bound_every_count_at_any_pace),
         cmocka_unit_test(history_is_bounded_and_forgets),

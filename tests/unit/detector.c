@@ -321,6 +321,62 @@ static void a_daily_flood_is_reported_twice_before_it_is_normal(void **state) {
     end(&net, detector);
 }
 
+static void a_daily_flood_does_not_hide_another_victim(void **state) {
+    (void)state;
+    sim_network net = sim_network_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t day = 0; day < 4; day++) {
+        hold(&net, detector, SIM_DAY - 2000, ntp(2));
+        for (uint32_t second = 0; second < 100; second++) {
+            sim_send_between(&net, ntp(20000), SIM_OUTSIDE(1), SIM_LAB(day < 3 ? 20 : 21));
+            hold(&net, detector, 1, ntp(2));
+        }
+        hold(&net, detector, 1900, ntp(2));
+    }
+    assert_int_equal(list(detector), 3);
+    assert_int_equal(alerts[2].start, (4 * SIM_DAY - 2000) * PG_SECOND);
+    end(&net, detector);
+}
+
+static void a_sweep_that_keeps_repeating_itself_becomes_a_flood(void **state) {
+    (void)state;
+    sim_network net = sim_network_create(1);
+    pg_detector *detector = create((pg_detector_desc){0});
+    for (uint32_t second = 0; second < 12; second++) {
+        for (uint32_t port = 1; port <= 1000; port++)
+            sim_send_between(&net, (sim_flow){PG_TRANSPORT_TCP, 40000 + second, port, 1, 60, PG_TCP_SYN},
+                             SIM_LAB(66), SIM_LAB(20));
+        hold(&net, detector, 1, ntp(0));
+        if (second == 4) {
+            assert_int_equal(list(detector), 1);
+            assert_int_equal(alerts[0].kind, PG_ALERT_SWEEP);
+        }
+    }
+    assert_int_equal(list(detector), 1);
+    assert_string_equal(alerts[0].text, "SYN flood: 1.00 kpps, 480 kbit/s, from one sender");
+    end(&net, detector);
+}
+
+static void an_event_is_raised_once_its_mute_is_lifted(void **state) {
+    (void)state;
+    const pg_mute mutes[] = {{PG_MUTE_HOST, .host = "10.0.0.20"},
+                             {PG_MUTE_HOST, .host = "198.18.0.1"},
+                             {PG_MUTE_KIND, .kind = PG_ALERT_FLOOD}};
+    for (size_t row = 0; row < PG_COUNT(mutes); row++) {
+        sim_network net = sim_network_create(1);
+        pg_detector *detector = create((pg_detector_desc){0});
+        for (uint32_t second = 0; second < 10; second++) {
+            assert_true(pg_detector_mute(detector, mutes[row], second < 9));
+            assert_int_equal(pg_detector_muted(detector, mutes[row]), second < 9);
+            sim_send_between(&net, ntp(20000), SIM_OUTSIDE(1), SIM_LAB(20));
+            hold(&net, detector, 1, ntp(0));
+            assert_int_equal(list(detector), second == 9);
+        }
+        assert_true(alerts[0].start == 0 && alerts[0].raised == 10 * PG_SECOND);
+        end(&net, detector);
+    }
+}
+
 static void muted_ports_raise_nothing(void **state) {
     (void)state;
     const struct {
@@ -342,7 +398,9 @@ static void muted_ports_raise_nothing(void **state) {
         assert_true(pg_detector_muted(detector, (pg_mute){PG_MUTE_PORT, PG_TRANSPORT_TCP, .port = 123}));
         end(&net, detector);
     }
-    const char *const wrong[] = {"65536", "icmp/1", "9-8", "udp/", "1-", "-1", "ntp", "18446744073709551617"};
+    const char *const wrong[] = {
+        "65536", "icmp/1",     "9-8",         "udp/",           "1-",    "-1",
+        "ntp",   "10.0.0.256", "10.0.0.0/33", "02:00:0a:00:00", "scans", "18446744073709551617"};
     for (size_t row = 0; row < PG_COUNT(wrong); row++) {
         pg_error error;
         assert_null(pg_detector_create(&(pg_detector_desc){.mute = &wrong[row], .mute_count = 1}, &error));
@@ -472,6 +530,9 @@ int main(void) {
         cmocka_unit_test(a_server_that_stops_answering_is_silent_though_clients_go_on),
         cmocka_unit_test(normal_depends_on_the_time_of_day),
         cmocka_unit_test(a_daily_flood_is_reported_twice_before_it_is_normal),
+        cmocka_unit_test(a_daily_flood_does_not_hide_another_victim),
+        cmocka_unit_test(a_sweep_that_keeps_repeating_itself_becomes_a_flood),
+        cmocka_unit_test(an_event_is_raised_once_its_mute_is_lifted),
         cmocka_unit_test(muted_ports_raise_nothing),
         cmocka_unit_test(a_muted_port_does_not_hide_those_that_stop_with_it),
         cmocka_unit_test(an_open_flood_does_not_hide_a_later_one_between_random_ports),
