@@ -175,6 +175,13 @@ class Network:
         options = {"capture_output": True, "text": True, "timeout": 300, **options}
         return subprocess.run(list(map(str, command)), preexec_fn=self.enter, **options)
 
+    def configure(self, *commands: str) -> None:
+        """Runs lines of `ip`, which must be installed."""
+        result = self.run("ip", "-batch", "-", input="\n".join(commands))
+        if result.returncode:
+            raise OSError(result.stderr)
+        wait_for(self.settled, "the carriers")
+
 
 def rings(process: subprocess.Popen[bytes]) -> int:
     """Each has two listening sockets, for packets and for their sizes. A test's own sockets do not listen."""
