@@ -7,13 +7,16 @@ import sys
 from harness import Case, pcap, run, tcp_frame, udp_frame, wait_for
 from probe import Probe
 
-SENTENCE = "UDP 123 ntp: 2.00 kpps, 400 times normal, mean 90 bytes"
+# 2,000 frames of 90 bytes a second, for 3 s.
+OPENING = "NTP reflection flood: 2.00 kpps, 1.44 Mbit/s, from 2 senders"
+SENTENCE = "NTP reflection flood: peak 2.00 kpps, 1.44 Mbit/s, from 2 senders; lasted 3.0 s"
 
 
-def flood(port=123, start=5):
+def flood(port=123, start=5, victim=(192, 0, 2, 2)):
     quiet = [(start - 5 + n / 5, udp_frame(port, 50000, bytes(48))) for n in range(25)]
     senders = [(203, 0, 113, 7)] * 3 + [(203, 0, 113, 8)]
-    return quiet + [(start + n / 2000, udp_frame(port, 50000, bytes(48), src=senders[n % 4])) for n in range(6000)]
+    frames = [udp_frame(port, 50000, bytes(48), src=sender, dst=victim) for sender in senders]
+    return quiet + [(start + n / 2000, frames[n % 4]) for n in range(6000)]
 
 
 class Alerts(Case):
@@ -46,6 +49,7 @@ class Alerts(Case):
                     self.assertTrue(start < alert["raised_seconds"] <= start + 3, alert)
                     self.assertAlmostEqual(alert["end_seconds"], end, delta=2)
                 self.assertEqual(scan["hosts"]["src"][0]["address"], "192.0.2.66")
+                self.assertEqual((scan["culprit"], flooding["vector"]), ("192.0.2.66", "reflection"))
                 self.assertEqual((flooding["side"], flooding["port"]), ("service", 123))
                 self.assertEqual(flooding["hosts"]["src"][0]["address"], "203.0.113.123")
 
@@ -59,21 +63,22 @@ class Alerts(Case):
         start, end = self.log(self.file("flood.pcap", pcap(flood())))
         self.assertEqual((start["event"], start["id"], start["end"]), ("start", 1, None))
         self.assertEqual((end["event"], end["id"], end["text"]), ("end", 1, SENTENCE))
-        self.assertEqual((end["start"], end["end"]), ("2023-11-14T22:13:25Z", "2023-11-14T22:13:28Z"))
+        self.assertEqual((end["start"], end["end"]), ("2023-11-14T22:13:25Z", "2023-11-14T22:13:27Z"))
+        self.assertAlmostEqual(end["end_seconds"], 8, delta=0.001)
         self.assertEqual((end["packets"], end["bytes"]), (6000, 540000))
         self.assertEqual(
             [(host["address"], host["packets"]) for host in end["hosts"]["src"]],
-            [("203.0.113.7", 3000), ("203.0.113.8", 1000)],
+            [("203.0.113.7", 1500), ("203.0.113.8", 500)],
         )
         self.assertEqual([alert["text"] for alert in self.counts["alerts"]], [SENTENCE])
 
     def test_an_alert_at_the_end_of_a_pass_of_a_loop_has_its_hosts(self):
-        """The flood's second second ends in the next pass, so that is where it is raised."""
-        capture = self.file("flood.pcap", pcap(flood()[: 25 + 3000]))
+        """The flood's first second ends in the next pass, so that is where it is raised."""
+        capture = self.file("flood.pcap", pcap(flood()[: 25 + 1200]))
         start = self.log(capture, "--loop", "--duration", 10)[0]
         self.assertEqual(
             [(host["address"], host["packets"]) for host in start["hosts"]["src"][:2]],
-            [("203.0.113.7", 2250), ("203.0.113.8", 750)],
+            [("203.0.113.7", 900), ("203.0.113.8", 300)],
         )
 
     def test_a_probe_ends_its_alerts_with_its_input(self):
@@ -90,7 +95,7 @@ class Alerts(Case):
         scan = self.file("scan.pcap", pcap(probes))
         start, _ = self.log(scan)
         self.assertIn("\nalerts,tcp,,1,,,,", run(scan, "--alerts", "--report", "csv").stdout, "ports are no packets")
-        self.assertEqual(start["text"], "TCP port sweep: 1,000 ports a second, normally 0")
+        self.assertRegex(start["text"], "^TCP port sweep: 1,000 ports tried, ")
 
     def test_private_and_mute(self):
         capture = self.file("flood.pcap", pcap(flood()))
@@ -108,7 +113,7 @@ class Alerts(Case):
         program.chmod(0o755)
         start, _ = self.log(self.file("flood.pcap", pcap(flood())), "--on-alert", program)
         wait_for(heard.exists, "the program")
-        self.assertEqual(json.loads(heard.read_text()), [["flood", SENTENCE], start])
+        self.assertEqual(json.loads(heard.read_text()), [["flood", OPENING], start])
 
     def test_a_program_that_hangs_holds_nothing_up(self):
         program = self.file(
@@ -134,7 +139,8 @@ class Alerts(Case):
         folder = self.folder / "captures"
         folder.mkdir()
         (folder / "mine.pcapng").write_bytes(bytes(2 << 20))
-        capture = self.file("floods.pcap", pcap(packet for n in range(7) for packet in flood(100 + n, 5 + 30 * n)))
+        floods = [flood(100 + n, 5 + 30 * n, (192, 0, 2, 10 + n)) for n in range(7)]
+        capture = self.file("floods.pcap", pcap(packet for each in floods for packet in each))
         lines = self.log(capture, "--alert-captures", folder, "--alert-captures-mib", 1)
         names = [line["capture"] for line in lines if line["event"] == "start"]
         self.assertEqual(len(names), 7)
@@ -149,4 +155,4 @@ class Alerts(Case):
         folder, capture = self.folder / "captures", self.file("flood.pcap", pcap(flood()))
         names = [self.log(capture, "--alert-captures", folder)[0]["capture"] for _ in range(3)]
         self.assertEqual(names, [f"alert-20231114T221325Z-1-flood{copy}.pcapng" for copy in ("", "_2", "_3")])
-        self.assertEqual([self.report(folder / name)["packets"] for name in names], [4010] * 3)
+        self.assertEqual([self.report(folder / name)["packets"] for name in names], [2010] * 3)
