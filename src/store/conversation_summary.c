@@ -57,7 +57,8 @@ typedef struct merged {
     bool unnamed; /* in some part, its name has not been looked for */
 } merged;
 
-static inline pg_counter error_of(const pg_conversation_table *table, const pg_conversation *record, pg_counter floor) {
+static inline pg_counter error_of(const pg_conversation_table *table, const pg_conversation *record,
+                                  pg_counter floor) {
     if (!table->extras)
         return pg_conversation_table_error(table, record);
     const merged *known = pg_conversation_table_extra(table, record);
@@ -68,7 +69,9 @@ static pg_summary_entry entry_of(const pg_conversation_table *table, const pg_co
                                  pg_counter floor) {
     const merged *known = table->extras ? pg_conversation_table_extra(table, record) : NULL;
     return (pg_summary_entry){*record, error_of(table, record, floor),
-                              !known ? NULL : known->name || known->unnamed ? known->name : ""};
+                              !known                          ? NULL
+                              : known->name || known->unnamed ? known->name
+                                                              : ""};
 }
 
 /* Fills a list whose floor so far is for the keys that the table lacks. */

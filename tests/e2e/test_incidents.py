@@ -151,6 +151,11 @@ def figures(text, unit):
     return [float(number.replace(",", "")) * UNITS[prefix] for number, prefix in found]
 
 
+def lines(path, event):
+    every = map(json.loads, path.read_text().splitlines())
+    return sorted((line for line in every if line["event"] == event), key=lambda line: line["id"])
+
+
 class Judged(Case):
     def capture(self, *parts):
         return self.file("capture.pcap", pcap(merged(*parts)))
@@ -183,10 +188,11 @@ class Judged(Case):
         return alert
 
     def assert_measured(self, alert, incident):
-        """The figures may take in the victim's answers, or leave them out."""
+        """The figures may take in the victim's answers, or leave them out. The fastest floods are sampled."""
         attack, both = incident.attack, incident.attack + incident.answers
-        self.assert_within(alert, "packets", len(attack), len(both), 0.02)
-        self.assert_within(alert, "bytes", size_of(attack), size_of(both), 0.02)
+        slack = 0.05 if incident.rate > 100000 else 0.02
+        self.assert_within(alert, "packets", len(attack), len(both), slack)
+        self.assert_within(alert, "bytes", size_of(attack), size_of(both), slack)
         rounds = incident.rate / len(attack)
         self.assert_within(alert, "peak", incident.rate, rounds * len(both), 0.1)
         self.assert_within(alert, "peak_bits_per_second", 8 * rounds * size_of(attack), 8 * rounds * size_of(both), 0.1)
@@ -223,15 +229,20 @@ class Floods(Judged):
 
     def test_the_sentence(self):
         """3,000 frames of 60 bytes a second are 1.44 Mbit/s."""
-        alert = self.check_flood(flood("syn", 0, 3000, 2, port=443))
-        self.assertRegex(alert["text"], r"^SYN flood on https: 3\.00 kpps, 1\.44 Mbit/s, from about [5-7],\d00 senders")
+        log = self.folder / "alerts.jsonl"
+        (alert,) = self.alerts(self.capture(flood("syn", 0, 3000, 2, port=443).packets), "--alert-log", log)
+        (start,) = lines(log, "start")
+        self.assert_fields(start, {"rate": 3000, "bits_per_second": 1440000})
+        self.assertRegex(start["text"], r"^SYN flood on https: 3.00 kpps, 1.44 Mbit/s, from about [23],\d00 senders$")
+        self.assertRegex(alert["text"], r"^SYN flood on https: peak 3.00 kpps, 1.44 Mbit/s, from about [56],\d00 s")
 
     def test_the_present_rate_is_kept_apart_from_the_peak(self):
+        """An alert that has ended has no present rate."""
         waning = flood("syn", 0, 5000, 2, port=443).packets + flood("syn", 2, 1000, 3, port=443).packets
         (alert,) = self.alerts(self.capture(waning))
-        expected = {"peak": 5000, "rate": 1000, "peak_bits_per_second": 5000 * 480, "bits_per_second": 1000 * 480}
-        for name, value in expected.items():
-            self.assert_within(alert, name, value, value, 0.05)
+        self.assert_fields(alert, {"rate": None, "bits_per_second": None})
+        self.assert_within(alert, "peak", 5000, 5000, 0.02)
+        self.assertIn("peak 5.00 kpps, 2.40 Mbit/s", alert["text"])
 
     def test_several_vectors_at_one_victim_are_one_alert(self):
         parts = [
@@ -353,10 +364,6 @@ class Outputs(Judged):
         for alert, incident in zip(alerts, self.incidents, strict=True):
             self.assert_fields(alert, incident.fields | changed)
 
-    def lines(self, path, event):
-        lines = map(json.loads, path.read_text().splitlines())
-        return sorted((line for line in lines if line["event"] == event), key=lambda line: line["id"])
-
     def hook(self):
         heard = self.file("heard", "")
         program = self.file("hook", f"#!/bin/sh\ncat >>{heard}\n")
@@ -386,7 +393,7 @@ class Outputs(Judged):
                 alerts = self.alerts(self.path, "--mute", mute, "--alert-log", self.log)
                 left = [kind for kind in ("flood", "scan", "sweep", "storm") if kind not in gone]
                 self.assertEqual([alert["kind"] for alert in alerts], left)
-                self.assertEqual([line["kind"] for line in self.lines(self.log, "start")], left)
+                self.assertEqual([line["kind"] for line in lines(self.log, "start")], left)
 
     def test_a_muted_scanner_hides_no_other(self):
         other = scan(5.6, 150, 200, 22, "silence", ATTACKER)
@@ -402,10 +409,10 @@ class Outputs(Judged):
     def test_the_log_and_the_hook_say_whose_it_is(self):
         program, heard = self.hook()
         alerts = self.alerts(self.path, "--alert-log", self.log, "--on-alert", program)
-        self.assert_all(self.lines(self.log, "start"))
-        self.assertEqual(self.lines(self.log, "end"), [alert | {"event": "end"} for alert in alerts])
+        self.assert_all(lines(self.log, "start"))
+        self.assertEqual(lines(self.log, "end"), [alert | {"event": "end"} for alert in alerts])
         wait_for(lambda: heard.read_text().count("\n") >= len(alerts), "the hook")
-        self.assertEqual(self.lines(heard, "start"), self.lines(self.log, "start"))
+        self.assertEqual(lines(heard, "start"), lines(self.log, "start"))
 
     def test_private_names_nobody(self):
         program, heard = self.hook()
@@ -424,6 +431,13 @@ class Outputs(Judged):
     def test_a_host_can_be_muted_in_private(self):
         alerts = self.alerts(self.path, "--private", "--mute", f"{SCANNER},{STORMER_MAC}")
         self.assertEqual([alert["kind"] for alert in alerts], ["flood", "sweep"])
+
+    def test_private_still_names_a_storm_s_protocol(self):
+        for protocol in "arp", "mdns":
+            with self.subTest(f"private {protocol} storm"):
+                incident = storm(protocol, 0, 2000, 2)
+                (alert,) = self.alerts(self.capture(incident.packets), "--private")
+                self.assertRegex(alert["text"], incident.words)
 
     def test_saved_state_keeps_whose_it_was(self):
         alerts = self.alerts(self.path, "--state", self.state)

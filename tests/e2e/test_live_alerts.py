@@ -138,6 +138,12 @@ class Hping(Routed):
         self.flood("--syn", "-p", 443, "--rand-source", vector="syn", culprit=None, port=443)
 
     def test_a_udp_flood(self):
+        self.flood("--udp", "-p", 80, vector="udp", culprit=CLIENT, port=80)
+
+    def test_a_udp_flood_from_one_port(self):
+        self.flood("--udp", "-p", 80, "--keep", vector="udp", culprit=CLIENT, port=80)
+
+    def test_a_flood_of_empty_datagrams_on_the_dns_port(self):
         self.flood("--udp", "-p", 53, vector="udp", culprit=CLIENT, port=53)
 
     def test_an_icmp_flood(self):
