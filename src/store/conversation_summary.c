@@ -130,7 +130,8 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversation
     pg_conversation_table tables[PG_SUMMARY_LISTS];
     pg_summary_filter filter;
     pg_summary_filter_init(&filter, parts, count);
-    const uint32_t expected = filter.buckets ? 0 : (uint32_t)filter.total.packets;
+    const uint32_t expected =
+        filter.buckets ? 0 : (uint32_t)PG_MIN(filter.total.packets, PG_ENDS * filter.records);
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
         lists[list] = (pg_summary_list){filter.floors[list], 0, entries[list]};
         pg_conversation_table_init(
