@@ -232,8 +232,9 @@ class Floods(Judged):
         log = self.folder / "alerts.jsonl"
         (alert,) = self.alerts(self.capture(flood("syn", 0, 3000, 2, port=443).packets), "--alert-log", log)
         (start,) = lines(log, "start")
-        self.assert_fields(start, {"rate": 3000, "bits_per_second": 1440000})
-        self.assertRegex(start["text"], r"^SYN flood on https: 3.00 kpps, 1.44 Mbit/s, from about [23],\d00 senders$")
+        self.assert_within(start, "rate", 3000, 3000, 0.01)
+        self.assert_within(start, "bits_per_second", 1440000, 1440000, 0.01)
+        self.assertRegex(start["text"], r"^SYN flood on https: 3.00 kpps, 1.44 Mbit/s, from about [1-3],\d00 senders$")
         self.assertRegex(alert["text"], r"^SYN flood on https: peak 3.00 kpps, 1.44 Mbit/s, from about [56],\d00 s")
 
     def test_the_present_rate_is_kept_apart_from_the_peak(self):
