@@ -154,6 +154,7 @@ void pg_ui_update(pg_ui *ui, int64_t now) {
     pg_captions_at(&ui->captions, status.time, view->caption, sizeof view->caption);
     if (now >= ui->notice_ends)
         snprintf(view->notice, sizeof view->notice, "%s", ui->desc.demo_hint ? DEMO_HINT : "");
+    pg_ui_follow_inspected_alert(ui);
     pg_inspector_ui_update(ui);
     pg_error error;
     if (!pg_collector_update_filter(ui->collector, view->filter, &error)) {

@@ -89,7 +89,11 @@ class Listed(WindowCase):
     def piped(self, *arguments):
         feeder = subprocess.Popen(["cat", self.file("a.pcap", incidents())], stdout=subprocess.PIPE)
         self.addCleanup(lambda: (feeder.stdout.close(), feeder.wait()))
-        return self.listed("-r", "-", "--speed", "max", *arguments, stdin=feeder.stdout)
+        script = self.file("end.script", "179 view alerts")
+        window = self.open("-r", "-", "--speed", "max", "--script", script, *arguments, stdin=feeder.stdout)
+        wait_for(lambda: window.view() == "alerts", "the end")
+        self.choose_latest(window, "Alert 1 of 3: storm")
+        return window
 
     def test_a_pipes_ended_alerts_open_from_the_buffer(self):
         window = self.piped()

@@ -157,5 +157,7 @@ void pg_host_list_click(pg_ui *ui, pg_pick target);
 pg_search_hit pg_ui_chosen_hit(pg_ui *ui);
 void pg_pattern_list_click(pg_ui *ui, pg_pick target);
 const pg_alert *pg_ui_chosen_alert(pg_ui *ui); /* NULL, with a notice, where there is none */
+void pg_ui_follow_inspected_alert(
+    pg_ui *ui); /* whose end the index may not have reached when it was opened */
 void pg_alert_list_click(pg_ui *ui, pg_pick target);
 bool pg_search_prompt_key(pg_ui *ui, const char *key); /* likewise, Tab in the search prompt */

@@ -27,24 +27,27 @@ static void choose_alert(pg_ui *ui, int64_t row) {
     pg_ui_notice(ui, "Alert %u of %u: %s", at + 1, alerts->count, pg_alert_kind_name(alerts->list[at].kind));
 }
 
+static bool is_silence(const pg_alert *alert) {
+    return alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0);
+}
+
 /* Within the pass, in whole ticks, since an alert's times may come from a sample of its packets. An open one
  * lacks those that the detector has yet to judge. */
-static time_range range_of(const pg_alert *alert, const pg_player_status *status, bool silence) {
+static time_range range_of(const pg_alert *alert, const pg_player_status *status) {
     const int64_t start = pg_time_within_pass(status, alert->start);
     const int64_t last = start + (alert->end - alert->start),
                   end = (last + (alert->open ? PG_SECOND : 0)) / PG_TICK * PG_TICK + PG_TICK;
     if (status->pass && last > pg_pass_length(status)) /* it runs on through a loop's passes */
         return (time_range){0, pg_pass_length(status)};
-    return (time_range){PG_MAX(start / PG_TICK * PG_TICK - (silence ? BEFORE_SILENCE : 0), 0), end};
+    return (time_range){PG_MAX(start / PG_TICK * PG_TICK - (is_silence(alert) ? BEFORE_SILENCE : 0), 0), end};
 }
 
 /* One whose traffic goes on is followed as time moves. Any other is held at its own time. */
 static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     const pg_player_status *status = &ui->data->status;
-    const bool silence = alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0);
-    const bool goes_on = alert->open && !silence && !status->ended &&
+    const bool goes_on = alert->open && !is_silence(alert) && !status->ended &&
                          status->pass_start + status->time - alert->end <= PG_ALERT_CALM;
-    const time_range range = range_of(alert, status, silence);
+    const time_range range = range_of(alert, status);
     if (!pg_ui_may_show_hosts(ui))
         return;
     if (!goes_on && (alert->start < status->run_start ||
@@ -58,6 +61,15 @@ static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     ui->view.inspection.pinned = !goes_on;
     ui->view.inspection.pinned_time = range.from;
     ui->inspector.details.pinned_span = range.to - range.from;
+}
+
+void pg_ui_follow_inspected_alert(pg_ui *ui) {
+    const pg_alert_data *alerts = &ui->data->alerts;
+    int64_t *span = &ui->inspector.details.pinned_span;
+    if (!ui->view.inspection.pinned || !*span || alerts->chosen < 0 || alerts->list[alerts->chosen].open)
+        return;
+    const time_range range = range_of(&alerts->list[alerts->chosen], &ui->data->status);
+    *span = PG_MAX(*span, range.to - ui->view.inspection.pinned_time);
 }
 
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request) {
