@@ -7,6 +7,8 @@
 enum {
     FEW_CONVERSATIONS = 256, /* are not worth choosing among */
     BUCKET_BITS = 10,
+    BARE_SEGMENT = 70, /* bytes, with a VLAN tag and timestamps */
+    SYN_OPTIONS = 12,
     /* A subnet that gets less than this is not being flooded, even in a fifth of a tick. */
     CROWD_OF_DATAGRAMS = 4,
     CROWD_OF_CONNECTIONS = 16
@@ -26,8 +28,15 @@ typedef struct candidate {
 } candidate;
 
 static uint32_t flags_of(const pg_conversation *record) {
-    return record->flags | (record->sent[0].packets != 0) * (uint32_t)PG_SENT_ANY |
-           (record->sent[1].packets != 0) * (uint32_t)PG_SENT_ANY << PG_SENT_BITS;
+    const uint64_t bare = pg_conversation_version(&record->key) == 4 ? BARE_SEGMENT : BARE_SEGMENT + 20;
+    uint32_t flags = record->flags;
+    for (uint32_t end = 0; end < PG_ENDS; end++) {
+        const pg_counter sent = record->sent[end];
+        flags |= ((sent.packets != 0) * (uint32_t)PG_SENT_ANY |
+                  (sent.bytes > sent.packets * bare + SYN_OPTIONS) * (uint32_t)PG_SENT_DATA)
+                 << end * PG_SENT_BITS;
+    }
+    return flags;
 }
 
 /* A bit for each end that has sent it. */
@@ -49,7 +58,8 @@ static candidate candidate_of(const pg_conversation *record) {
     const bool refused = (ends_with(record, PG_SENT_RST) & ~acked) != 0;
     candidate result = {.record = record,
                         .udp = udp,
-                        .wanted = (udp & may_be_probe(record)) | (!udp & (acked == 0)) | refused,
+                        .wanted = (udp & may_be_probe(record)) | (!udp & (acked == 0)) | refused |
+                                  (ends_with(record, PG_SENT_SYN) != 0),
                         .acked_alone = (uint8_t)alone};
     for (uint32_t end = 0; end < PG_ENDS; end++)
         result.subnets[end] = (uint16_t)pg_subnet_bucket(

@@ -30,8 +30,9 @@ void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_tr
 void pg_alert_state_raise(pg_alert_state *state, pg_tracked_alert *tracked) {
     pg_alert *const alert = &tracked->alert;
     if (alert->kind == PG_ALERT_STORM || alert->kind == PG_ALERT_BUSY || alert->vector == PG_VECTOR_ICMP)
-        tracked->dismissed = !state->desc.identify(
-            state->desc.context, alert, PG_MAX(alert->start, alert->end - PG_SECOND), alert->end + 1);
+        tracked->dismissed =
+            !state->desc.identify(state->desc.context, alert, PG_MAX(alert->start, alert->end - PG_SECOND),
+                                  PG_MIN(alert->end + 1, state->second.end));
     pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
 }
 

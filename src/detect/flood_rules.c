@@ -5,7 +5,9 @@
 enum {
     /* Packets within a second, for types that ordinary traffic also has. */
     MANY_PACKETS = 1000,
+    EXTREME_PACKETS = 5000,
     VERY_MANY_PACKETS = 10000,
+    EMPTY_BYTES = 62, /* a frame with no room for a message */
     SEVERAL_SENDERS = 10,
     VERY_MANY_SENDERS = 1000,
     MANY_CONVERSATIONS = 500,
@@ -65,13 +67,15 @@ static bool is_often_one_way(const pg_flow_tally *tally) {
 static bool is_udp_flood(const pg_flood_question *question, const pg_flow_tally *tally, uint64_t packets) {
     if (!reaches(question, packets, MANY_PACKETS))
         return false;
+    if (pg_counter_mean(tally->total) <= EMPTY_BYTES)
+        return true;
     if (is_often_one_way(tally))
         return has_senders(question, tally, VERY_MANY_SENDERS);
     const bool surge = is_surge(question, tally),
-               extreme = surge || reaches(question, packets, VERY_MANY_PACKETS);
+               extreme = surge || reaches(question, packets, EXTREME_PACKETS);
     const uint64_t conversations =
         packets > 2 * tally->total.packets ? MANY_CONVERSATIONS / 4 : MANY_CONVERSATIONS;
-    if (port_of(tally, PG_SIDE_DST) == PORT_DNS && !extreme)
+    if (port_of(tally, PG_SIDE_DST) == PORT_DNS && !surge && !reaches(question, packets, VERY_MANY_PACKETS))
         return has_senders(question, tally, VERY_MANY_SENDERS);
     return has_senders(question, tally, surge ? SEVERAL_SENDERS : PG_MANY_SENDERS) ||
            has_conversations(question, tally, conversations) ||

@@ -8,8 +8,8 @@
 enum {
     BUCKET_BITS = 12,
     MOST_FLOODS = PG_MOST_FINDINGS / 2,
-    LENIENCY = 4, /* for a flood that is going on */
-    SPREAD = 5,   /* a flood is of a subnet where no host gets one in so many of its packets */
+    LENIENCY = 32, /* for the types of a flood that is going on, so that its end is counted */
+    SPREAD = 5,    /* a flood is of a subnet where no host gets one in so many of its packets */
     SWEEP_RATE = 2 * PG_PORTS,
     SWEEP_BYTES = 160, /* a mean frame */
     MOST_TICKS = 32,   /* of two judgings */
@@ -22,7 +22,7 @@ enum {
 typedef struct found_flood {
     pg_prefix victims;
     bool may_be_sweep;
-    bool fading; /* it was under the limits, and passed only as the end of a flood */
+    uint32_t lasting; /* its types, unless they were under the limits and passed only as its end */
 } found_flood;
 
 typedef struct found_floods {
@@ -128,17 +128,18 @@ static void add_part(verdict *self, pg_flow_group group, pg_flood_part part) {
 static verdict judge(const pg_floods *self, pg_flow_group group, const found_flood *before) {
     const pg_judged_flows *const flows = self->flows;
     const int64_t half = PG_SECOND / PG_TICK / 2;
-    pg_flood_question question = {group,         flows->start,   flows->end,
-                                  flows->unsure, flows->sampled, before && !before->fading ? LENIENCY : 1,
-                                  self->interval};
+    pg_flood_question question = {group, flows->start,  flows->end, flows->unsure, flows->sampled,
+                                  1,     self->interval};
     uint32_t present = 0;
     for (uint32_t at = 0; at < group.count; at++)
         present |= 1u << group.list[at]->type;
     verdict result = {0};
     for (uint32_t attempt = 0; attempt < (before ? 1 : 2) && !result.main_packets; attempt++) {
-        for (pg_flow_type type = 0; type < PG_FLOW_TYPES; type++)
+        for (pg_flow_type type = 0; type < PG_FLOW_TYPES; type++) {
+            question.leniency = before && before->lasting >> type & 1 ? LENIENCY : 1;
             if (present >> type & 1)
                 add_part(&result, group, pg_flood_part_of(&question, type));
+        }
         question.end = PG_MIN(question.start + half, flows->end);
         question.start -= half;
     }
@@ -261,8 +262,11 @@ static void add_finding(pg_floods *self, pg_flow_group group, verdict *found, pg
     finding->may_be_sweep = !found->mixed && may_be_sweep(&main, alert);
     finding->senders_each = fmaxf((float)senders / (float)seen_senders, 1);
     note_flows(self, group, found, finding);
-    self->now.list[self->now.count++] = (found_flood){
-        victims, finding->may_be_sweep, goes_on && alert->total.packets < PG_FEWEST_FLOOD_PACKETS};
+    self->now.list[self->now.count++] =
+        (found_flood){victims, finding->may_be_sweep,
+                      goes_on && alert->total.packets < PG_FEWEST_FLOOD_PACKETS
+                          ? 0
+                          : found->choices[0].types | found->choices[1].types};
 }
 
 static const found_flood *found_before(const pg_floods *self, const pg_prefix *victims) {

@@ -147,15 +147,18 @@ static void judge_tcp(const judging *self) {
     const uint32_t *const sent = self->sent, either = sent[0] | sent[1];
     const uint32_t here = self->from->record.flags;
     const bool established = either & PG_SENT_ACK;
-    if (established && here & PG_SENT_ACK * BOTH_ENDS) {
+    const uint32_t caller = (sent[1] & PG_SENT_SYN) != 0;
+    if (established && here & PG_SENT_SYN * BOTH_ENDS) {
+        add_flow(self, caller, here & PG_SENT_ACK * BOTH_ENDS ? PG_FLOW_STRAY_ACK : PG_FLOW_SYN, true,
+                 sent[caller] & PG_SENT_DATA ? PG_PROBE_SUCCEEDED : PG_PROBE_NONE);
+    } else if (established && here & PG_SENT_ACK * BOTH_ENDS) {
         const uint32_t sender = (pg_sent_by(here, 1) & PG_SENT_ACK) != 0;
         const bool known = either & HANDSHAKE || sent[!sender] & PG_SENT_ACK;
         const bool refused = !known && sent[!sender] & PG_SENT_RST;
         add_flow(self, sender, refused ? PG_FLOW_BARE_TCP : PG_FLOW_STRAY_ACK, known,
                  refused ? PG_PROBE_LIKELY : PG_PROBE_NONE);
     } else if (either & PG_SENT_SYN) {
-        add_flow(self, (sent[1] & PG_SENT_SYN) != 0, PG_FLOW_SYN, established,
-                 established ? PG_PROBE_NONE : PG_PROBE_LIKELY);
+        add_flow(self, caller, PG_FLOW_SYN, established, established ? PG_PROBE_NONE : PG_PROBE_LIKELY);
     } else if (either & PG_SENT_SYN_ACK) {
         add_flow(self, (sent[1] & PG_SENT_SYN_ACK) != 0, PG_FLOW_SYN_ACK, established, PG_PROBE_NONE);
     } else if (!established) {
@@ -168,8 +171,10 @@ static void judge_tcp(const judging *self) {
 }
 
 /* What goes to a client's port, or comes from a server's, may as well be an answer on a one-way tap. */
-static pg_probe udp_probe(const pg_conversation *record, uint32_t sender) {
+static pg_probe udp_probe(const pg_conversation *record, uint32_t sender, bool answered) {
     const pg_counter sent = record->sent[sender];
+    if (answered)
+        return sender == 1 && sent.packets <= PG_PROBE_PACKETS ? PG_PROBE_SUCCEEDED : PG_PROBE_NONE;
     if (sent.packets > PG_PROBE_PACKETS || sent.bytes > sent.packets * PG_PROBE_BYTES ||
         pg_port_rank_of(PG_TRANSPORT_UDP, pg_conversation_port(&record->key, sender)) <= PG_RANK_SYSTEM)
         return PG_PROBE_NONE;
@@ -192,7 +197,7 @@ static void judge_record(const judging *self) {
             add_flow(self, sender,
                      is_amplifier(pg_conversation_port(&record->key, sender)) ? PG_FLOW_AMPLIFIED
                                                                               : PG_FLOW_UDP,
-                     answered, answered ? PG_PROBE_NONE : udp_probe(record, sender));
+                     answered, udp_probe(record, sender, answered));
         else if (protocol == PG_IP_UDP || protocol == PG_IP_TCP)
             add_flow(self, sender, PG_FLOW_FRAGMENTS, false, PG_PROBE_NONE);
         else if (protocol == PG_IP_ICMP || protocol == PG_IP_ICMPV6)

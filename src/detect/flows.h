@@ -20,7 +20,8 @@ typedef enum pg_flow_type {
 typedef enum pg_probe {
     PG_PROBE_NONE,
     PG_PROBE_POSSIBLE, /* counts only towards a scan that is already known */
-    PG_PROBE_LIKELY
+    PG_PROBE_LIKELY,
+    PG_PROBE_SUCCEEDED /* the start of a conversation in earnest, which tells against a scan */
 } pg_probe;
 
 /* One direction of a conversation, in one tick. */

@@ -19,6 +19,7 @@ typedef struct notebook {
     const pg_packet_query *query;
     const pg_alert *alert;
     uint64_t read;
+    int64_t first, last; /* times of the packets that bear on the alert */
     uint32_t count;
     noted_packet list[MOST_NOTED];
 } notebook;
@@ -73,15 +74,24 @@ static void note(notebook *self, const uint8_t *bytes, pg_descriptor descriptor,
                    pg_address_same(&facts[CULPRIT], &alert->parties.victim);
 }
 
+/* Counters know its times only to the tick. */
+static bool is_brief_storm(const pg_alert *alert) {
+    return alert->kind == PG_ALERT_STORM && alert->end - alert->start < PG_SECOND;
+}
+
 static bool note_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)worker;
     notebook *self = context;
     for (uint32_t at = 0; at < batch->count; at++) {
-        if (self->count == MOST_NOTED || self->read++ == MOST_READ)
+        if (self->read++ == MOST_READ || (self->count == MOST_NOTED && !is_brief_storm(self->alert)))
             return pg_fail(error, "that is enough");
         const uint8_t *bytes = batch->bytes + batch->descriptors[at].offset;
         const pg_decoded packet = pg_packet_query_decode(self->query, bytes, batch->descriptors[at]);
-        if (bears_on(self->alert, &packet))
+        if (!bears_on(self->alert, &packet))
+            continue;
+        self->first = PG_MIN(self->first, batch->times[at]);
+        self->last = PG_MAX(self->last, batch->times[at]);
+        if (self->count < MOST_NOTED)
             note(self, bytes, batch->descriptors[at], &packet);
     }
     return true;
@@ -102,6 +112,18 @@ static pg_address common_fact(const notebook *self, fact which) {
     return pg_majority_stands(&majority) ? common : (pg_address){0};
 }
 
+static void time_storm(const notebook *self, pg_alert *alert) {
+    const float faster =
+        (float)(alert->end - alert->start) / (float)PG_MAX(self->last - self->first, PG_MILLISECOND);
+    alert->stamp += self->first - alert->start;
+    alert->start = self->first;
+    alert->end = self->last;
+    alert->rate *= faster;
+    alert->bits *= faster;
+    alert->peak *= faster;
+    alert->peak_bits *= faster;
+}
+
 static void identify_storm(const notebook *self, pg_alert *alert) {
     const pg_address mac = common_fact(self, MAC), port = common_fact(self, PORT),
                      sender = common_fact(self, CULPRIT);
@@ -114,6 +136,8 @@ static void identify_storm(const notebook *self, pg_alert *alert) {
     alert->side = PG_SIDE_DST;
     alert->port = number_in(port);
     alert->protocol = number_in(common_fact(self, PROTOCOL));
+    if (is_brief_storm(alert) && self->read <= MOST_READ && !self->query->dropped)
+        time_storm(self, alert);
 }
 
 /* The supposed victim may be the one that asks. Where it asks many, it is a monitor, and nobody is flooded.
@@ -132,15 +156,14 @@ bool pg_alert_identify(void *archive, pg_alert *alert, int64_t from, int64_t to)
     notebook *self = pg_alloc(1, sizeof *self);
     self->query = &query;
     self->alert = alert;
+    self->first = INT64_MAX;
     /* The player reports a damaged file; what could be read still stands. */
     pg_packet_query_scan(&query, (pg_batch_consumer){.context = self, .consume = note_batch}, &(pg_error){0});
     pg_packet_range_destroy(query.range);
-    bool stands = true;
-    if (alert->kind == PG_ALERT_STORM)
+    const bool stands = alert->kind != PG_ALERT_FLOOD || identify_pinger(self, alert);
+    if (alert->kind == PG_ALERT_STORM && self->count)
         identify_storm(self, alert);
-    else if (alert->kind == PG_ALERT_FLOOD)
-        stands = identify_pinger(self, alert);
-    else
+    if (alert->kind == PG_ALERT_BUSY)
         alert->parties =
             (pg_parties){.victim = common_fact(self, VICTIM), .culprit = common_fact(self, CULPRIT)};
     free(self);

@@ -11,7 +11,8 @@
 enum {
     SETS = 1 << 12,
     WAYS = 4,
-    BURST = 32,
+    FETCHED = 32, /* probes, at once */
+    BURST_PROBES = 200,
     LONGEST_RUN = 1 << 24,
     LONGEST_PAUSE = 10, /* seconds, within a run */
     MOST_ACTIVE = 1024, /* runs that are reported in a second */
@@ -20,24 +21,27 @@ enum {
     NETWORK_HOSTS = 20,
     WEB_HOSTS = 40, /* a browser with no uplink tries so many at one provider */
     SCATTERED_HOSTS = 100,
-    PEERS = 1000
+    PEERS = 1000,
+    FAILURES = 4,
+    PEER_FAILURES = 20
 };
 
 typedef enum run_type { RUN_PORTS, RUN_NETWORK, RUN_SCATTERED, RUN_TYPES } run_type;
 
 /* It has no padding. What its type does not go by is zero. */
 typedef struct run_key {
-    uint64_t sender[2], target[2]; /* a host; or its /16, in IPv6 its /48 */
+    uint64_t sender[2], target[2]; /* a host; or its /16, for UDP its /24, and in IPv6 its /48 */
     uint32_t port;
     uint8_t type, version, protocol, unused;
 } run_key;
 
 typedef struct run {
     run_key key;
-    uint32_t length;     /* probes that were in the sample */
-    pg_counter now;      /* in the second when it was last extended */
-    uint64_t unreported; /* probes */
-    int64_t first, last; /* times of those */
+    uint32_t length, successes; /* that were in the sample */
+    pg_counter now;             /* in the second when it was last extended */
+    uint32_t listed;            /* when it was last put among the active */
+    uint64_t unreported;        /* probes */
+    int64_t first, last;        /* times of those */
 } run;
 
 /* What choosing among a set's runs needs, apart from them so that it takes one cache line. */
@@ -72,29 +76,43 @@ static bool is_among(uint32_t port, const uint16_t *ports, size_t count) {
     return found;
 }
 
+/* What it takes for a run to count. */
+typedef struct run_limits {
+    uint32_t length;
+    uint32_t failures; /* for each success */
+} run_limits;
+
 /* Peer-to-peer programs fail to reach many peers on their usual ports, and so does a resolver or a mail
- * server with no uplink. They are spread over the whole internet. */
-static uint32_t length_that_counts(const run_key *key) {
-    static const uint16_t peers[] = {25,   53,   853,  1214, 4662, 4672,  6346,
-                                     6347, 6881, 6969, 8333, 9001, 22000, 27015};
+ * server with no uplink. On a one-way tap, all that they send over UDP seems to fail. */
+static run_limits limits_of(const run_key *key) {
+    static const uint16_t of_peers[] = {1214, 4001, 4662,  4672,  6346,  6347,  6881,  6969,
+                                        8333, 9001, 16881, 18080, 22000, 27015, 30303, 51413};
+    static const uint16_t of_anywhere[] = {25, 53, 80, 123, 443, 853};
+    const bool udp = key->protocol == PG_IP_UDP, peers = is_among(key->port, of_peers, PG_COUNT(of_peers));
+    const uint32_t failures = peers ? PEER_FAILURES : udp ? 1 : FAILURES;
     if (key->type == RUN_PORTS)
-        return SWEEP_PORTS;
-    const bool web = key->port == 80 || key->port == 443,
-               of_peers = is_among(key->port, peers, PG_COUNT(peers));
-    const bool named = pg_port_rank_of(key->protocol == PG_IP_TCP ? PG_TRANSPORT_TCP : PG_TRANSPORT_UDP,
-                                       key->port) <= PG_RANK_SYSTEM;
+        return (run_limits){SWEEP_PORTS, 0};
     if (key->type == RUN_NETWORK)
-        return web || (of_peers && key->port >= PG_SYSTEM_PORTS) ? WEB_HOSTS : NETWORK_HOSTS;
-    return named && !web && !of_peers ? SCATTERED_HOSTS : PEERS;
+        return (run_limits){peers || key->port == 80 || key->port == 443 ? WEB_HOSTS : NETWORK_HOSTS,
+                            failures};
+    const bool telling =
+        pg_port_rank_of(udp ? PG_TRANSPORT_UDP : PG_TRANSPORT_TCP, key->port) <= PG_RANK_SYSTEM && !peers &&
+        !is_among(key->port, of_anywhere, PG_COUNT(of_anywhere));
+    return (run_limits){telling ? SCATTERED_HOSTS : udp ? UINT32_MAX : PEERS, failures};
 }
 
 static bool counts(const run *self) {
-    return self->length >= SWEEP_PORTS && self->length >= length_that_counts(&self->key);
+    if (self->length < SWEEP_PORTS)
+        return false;
+    const run_limits limits = limits_of(&self->key);
+    return self->length >= limits.length && self->length >= (uint64_t)self->successes * limits.failures;
 }
 
 static run_key key_of(const pg_flow *flow, run_type type) {
     const uint64_t *const sender = flow->address[PG_SIDE_SRC], *const target = flow->address[PG_SIDE_DST];
-    const uint64_t network = target[0] & UINT64_MAX << (flow->version == 4 ? 48 : 16);
+    const uint64_t network = target[0] & UINT64_MAX << (flow->version != 4            ? 16
+                                                        : flow->protocol == PG_IP_UDP ? 40
+                                                                                      : 48);
     return (run_key){{sender[0], sender[1]},
                      {type == RUN_PORTS     ? target[0]
                       : type == RUN_NETWORK ? network
@@ -123,7 +141,7 @@ static uint32_t find_run(pg_scans *self, const probe *each, run_type type, uint3
     run_head *const heads = self->heads[hash % SETS];
     run *const runs = self->runs[hash % SETS];
     const run_key key = key_of(each->flow, type);
-    const bool may_begin = each->flow->probe == PG_PROBE_LIKELY;
+    const bool may_begin = each->flow->probe != PG_PROBE_POSSIBLE;
     uint64_t least = UINT64_MAX; /* a worth above its way */
     for (uint32_t way = 0; way < WAYS; way++) {
         const uint64_t worth = worth_of(&heads[way], clock);
@@ -134,14 +152,13 @@ static uint32_t find_run(pg_scans *self, const probe *each, run_type type, uint3
     const uint32_t way = least % WAYS;
     if (!may_begin || (heads[way].length >= SWEEP_PORTS && heads[way].seen == clock))
         return WAYS;
-    heads[way] = (run_head){(uint32_t)(hash >> 32), 0, 0};
+    heads[way] = (run_head){(uint32_t)(hash >> 32), clock, 0};
     runs[way] = (run){.key = key};
     return way;
 }
 
 /* Returns whether the run counts. */
 static bool extend(pg_scans *self, run_head *head, run *into, const pg_flow *flow, uint32_t clock) {
-    const bool was_active = head->seen == clock && counts(into);
     if (head->seen != clock)
         into->now = (pg_counter){0};
     head->seen = clock;
@@ -152,8 +169,9 @@ static bool extend(pg_scans *self, run_head *head, run *into, const pg_flow *flo
     into->unreported += flow->weight;
     if (!counts(into))
         return false;
-    if (!was_active && self->active_count < MOST_ACTIVE)
+    if (into->listed != clock && self->active_count < MOST_ACTIVE)
         self->active[self->active_count++] = into;
+    into->listed = clock;
     return true;
 }
 
@@ -175,13 +193,18 @@ static void add_probe(pg_scans *self, const probe *each, pg_interval *interval) 
     const uint32_t clock = interval->clock;
     uint16_t *const tried = pg_recent_flags_enter(&self->tried, each->tried,
                                                   (uint16_t)(clock * (PG_SECOND / PG_TICK)), PG_RECENT_TICKS);
+    const bool succeeded = each->flow->probe == PG_PROBE_SUCCEEDED;
     if (*tried)
         return;
     *tried = true;
 #pragma GCC unroll 3
     for (run_type type = 0; type < RUN_TYPES; type++) {
+        if (succeeded && type == RUN_PORTS)
+            continue;
         const uint32_t set = each->hashes[type] % SETS, way = find_run(self, each, type, clock);
-        if (way < WAYS && extend(self, &self->heads[set][way], &self->runs[set][way], each->flow, clock))
+        if (way < WAYS && succeeded)
+            self->runs[set][way].successes++;
+        else if (way < WAYS && extend(self, &self->heads[set][way], &self->runs[set][way], each->flow, clock))
             pg_interval_mark_incident(interval, pg_flow_transport(each->flow), each->flow->port);
     }
 }
@@ -190,9 +213,9 @@ static void add_probes(pg_scans *self, const pg_judged_flows *flows, pg_probe wh
                        pg_interval *interval) {
     const pg_flow *const end = flows->list + flows->count;
     for (const pg_flow *flow = flows->list + flows->earlier_count; flow < end;) {
-        probe burst[BURST];
+        probe burst[FETCHED];
         uint32_t count = 0;
-        for (; flow < end && count < BURST; flow++)
+        for (; flow < end && count < FETCHED; flow++)
             if (flow->probe == which && !pg_floods_include(floods, flow))
                 burst[count++] = fetch_probe(self, flow);
         for (uint32_t at = 0; at < count; at++)
@@ -247,12 +270,20 @@ static void report_sender(run *const *runs, uint32_t count, pg_findings *finding
             add_run(&finding->alert, runs[at]);
         runs[at]->unreported = 0;
     }
+    /* A burst has its own rate. */
+    pg_alert *const alert = &finding->alert;
+    const int64_t span = PG_MAX(alert->end - alert->start, PG_MILLISECOND);
+    if (alert->total.packets >= BURST_PROBES && span < PG_SECOND / 2) {
+        alert->peak = alert->rate *= (float)PG_SECOND / (float)span;
+        alert->peak_bits = alert->bits *= (float)PG_SECOND / (float)span;
+    }
 }
 
 void pg_scans_find(pg_scans *scans, const pg_judged_flows *flows, const pg_floods *floods,
                    pg_interval *interval, pg_findings *findings) {
     scans->active_count = 0;
-    /* The likely ones go first, so that the order of the flows makes no difference. */
+    /* Kind by kind, so that the order of the flows makes no difference. */
+    add_probes(scans, flows, PG_PROBE_SUCCEEDED, floods, interval);
     add_probes(scans, flows, PG_PROBE_LIKELY, floods, interval);
     if (scans->active_count)
         add_probes(scans, flows, PG_PROBE_POSSIBLE, floods, interval);

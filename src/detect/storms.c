@@ -87,8 +87,10 @@ void pg_storms_find(pg_storms *storms, int64_t end, pg_interval *interval, pg_fi
             continue;
         const pg_transport transport = number % PG_TRANSPORTS;
         const bool broadcast = number >= PG_NETWORKS * PG_TRANSPORTS;
-        const bool may_be_stream = transport == PG_TRANSPORT_UDP && pg_counter_mean(now) >= STREAM_BYTES &&
-                                   discovery_port(interval, now.packets) == PG_ABSENT;
+        const uint32_t port =
+            transport == PG_TRANSPORT_UDP ? discovery_port(interval, now.packets) : PG_ABSENT;
+        const bool may_be_stream =
+            transport == PG_TRANSPORT_UDP && pg_counter_mean(now) >= STREAM_BYTES && port == PG_ABSENT;
         const bool storm = end_second(group, broadcast, may_be_stream) && now.packets;
         group->now = (pg_counter){0};
         pg_finding *const finding = storm ? pg_findings_add(findings, PG_ALERT_STORM) : NULL;
@@ -98,6 +100,9 @@ void pg_storms_find(pg_storms *storms, int64_t end, pg_interval *interval, pg_fi
         finding->alert.dst_type = broadcast ? PG_DST_TYPE_BROADCAST : PG_DST_TYPE_MULTICAST;
         finding->alert.network = number / PG_TRANSPORTS % PG_NETWORKS;
         finding->alert.transport = transport;
+        finding->alert.side = PG_SIDE_DST;
+        finding->alert.has_port = port != PG_ABSENT;
+        finding->alert.port = port != PG_ABSENT ? port : 0;
         report(group, end, &finding->alert);
         mark_ports(interval, transport, now.packets);
     }

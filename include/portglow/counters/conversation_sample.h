@@ -9,6 +9,7 @@ enum {
     PG_SAMPLE_SIZE = 4096, /* conversations, about */
     /* More flags, beside the PG_SENT_ ones. */
     PG_SENT_ANY = 32,
+    PG_SENT_DATA = 64, /* more bytes than bare TCP headers would take */
     PG_SAMPLED_HEAVY = PG_SERVER_IS_END_1
                        << 1, /* it is there whatever its hash, and stands for itself alone */
     /* A UDP probe is no more than this in a tick. */
