@@ -341,10 +341,10 @@ static void put_alerts(const page *to) {
         fprintf(to->out, "  %s  %s for %s\n    %s\n", pg_report_date(alert->stamp).text,
                 pg_alert_kind_name(alert->kind), pg_text_duration(alert->end - alert->start).text,
                 alert->text);
-        put_alert_facts(to->out, alert);
         if (*alert->hosts[PG_SIDE_SRC][0].address)
             fprintf(to->out, "    top sender %s, top receiver %s\n", alert->hosts[PG_SIDE_SRC][0].address,
                     alert->hosts[PG_SIDE_DST][0].address);
+        put_alert_facts(to->out, alert);
     }
     free(alerts);
 }
