@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "portglow/packet/decode.h"
-#include "src/classify/names/sieve.h"
+#include "src/classify/names/prefilter.h"
 #include "support/named_traffic.h"
 
 #define CLIENT "10.0.0.5"
@@ -409,11 +409,11 @@ static void a_hello_among_a_flood_of_syns_is_waited_for(void **state) {
 }
 
 /* A packet by itself is past the short cut for plain ones, which must list all that the decoder does. */
-static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
+static void plain_packets_are_filtered_as_the_decoder_has_them(void **state) {
     (void)state;
     enum { FRAME = 80, BLOCK = 64, ROW = 2 * BLOCK };
     uint64_t seed = 9, notable = 0, segments = 0;
-    pg_sieve plain = {0}, alone = {0};
+    pg_name_prefilter plain = {0}, alone = {0};
     for (uint32_t turn = 0; turn < 200000; turn++) {
         static const uint8_t places[] = {14, 16, 17, 17, 20, 21, 23, 23, 34,
                                          35, 36, 37, 39, 46, 46, 47, 54, 55};
@@ -435,11 +435,11 @@ static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
         const uint32_t place = pg_random(&seed) % ROW; /* tags are expected in the first block only */
         pg_descriptor row[ROW] = {0};
         row[place] = chosen;
-        pg_sieve_sift(&plain, &(pg_batch){bytes, row, .count = ROW}, PG_TUNNELS_OUTER);
-        pg_sieve_sift(&alone, &(pg_batch){bytes, &chosen, .count = 1}, PG_TUNNELS_OUTER);
+        pg_name_prefilter_run(&plain, &(pg_batch){bytes, row, .count = ROW}, PG_TUNNELS_OUTER);
+        pg_name_prefilter_run(&alone, &(pg_batch){bytes, &chosen, .count = 1}, PG_TUNNELS_OUTER);
         const pg_decoded packet = pg_decode(bytes + chosen.offset, chosen, PG_TUNNELS_OUTER);
-        if (pg_sieve_next(plain.notable, 0, ROW) == place) {
-            assert_true(!alone.openers[0] || pg_sieve_next(plain.openers, 0, ROW) == place);
+        if (pg_name_prefilter_next(plain.notable, 0, ROW) == place) {
+            assert_true(!alone.openers[0] || pg_name_prefilter_next(plain.openers, 0, ROW) == place);
             notable++;
         } else if (packet.payload_length) {
             assert_true(!alone.notable[0] && plain.segment_count == alone.segment_count);
@@ -452,8 +452,8 @@ static void plain_packets_are_sifted_as_the_decoder_has_them(void **state) {
         }
     }
     assert_true(notable > 10000 && segments > 10000);
-    pg_sieve_free(&plain);
-    pg_sieve_free(&alone);
+    pg_name_prefilter_free(&plain);
+    pg_name_prefilter_free(&alone);
 }
 
 static void payloads_that_were_not_kept_are_not_read(void **state) {
@@ -481,7 +481,7 @@ int main(void) {
         cmocka_unit_test(names_that_nobody_looks_up_give_way),
         cmocka_unit_test(a_gap_is_not_waited_for_for_ever),
         cmocka_unit_test(a_hello_among_a_flood_of_syns_is_waited_for),
-        cmocka_unit_test(plain_packets_are_sifted_as_the_decoder_has_them),
+        cmocka_unit_test(plain_packets_are_filtered_as_the_decoder_has_them),
         cmocka_unit_test(payloads_that_were_not_kept_are_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

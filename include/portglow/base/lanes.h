@@ -15,14 +15,14 @@ typedef int16_t pg_lanes __attribute__((vector_size(PG_LANES * sizeof(int16_t)))
 typedef uint16_t pg_unsigned_lanes __attribute__((vector_size(sizeof(pg_lanes))));
 typedef int8_t pg_narrow_lanes __attribute__((vector_size(PG_LANES)));
 
-/* Weaves together the first or second halves of two vectors, in one instruction. */
-static inline pg_lanes pg_lanes_weave(pg_lanes a, pg_lanes b, bool second) {
+/* Interleaves the first or second halves of two vectors, in one instruction. */
+static inline pg_lanes pg_lanes_interleave(pg_lanes a, pg_lanes b, bool second) {
     return second ? (pg_lanes){a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]}
                   : (pg_lanes){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]};
 }
 
-/* Sixteen bytes of each packet, as eight vectors of pairs of bytes. Three rounds of weaving transpose them,
- * and the compiler drops what is not used. */
+/* Sixteen bytes of each packet, as eight vectors of pairs of bytes. Three rounds of interleaving transpose
+ * them, and the compiler drops what is not used. */
 static inline __attribute__((always_inline)) void
 pg_lanes_read_pairs(pg_lanes pairs[PG_LANES], const uint8_t *const packets[PG_LANES], uint32_t at) {
 #pragma GCC unroll 8
@@ -30,13 +30,13 @@ pg_lanes_read_pairs(pg_lanes pairs[PG_LANES], const uint8_t *const packets[PG_LA
         memcpy(&pairs[lane], packets[lane] + at, sizeof(pg_lanes));
 #pragma GCC unroll 3
     for (uint32_t round = 0; round < 3; round++) {
-        pg_lanes woven[PG_LANES];
+        pg_lanes next[PG_LANES];
 #pragma GCC unroll 8
         for (uint32_t row = 0; row < PG_LANES; row++)
-            woven[row] = pg_lanes_weave(pairs[row / 2], pairs[row / 2 + PG_LANES / 2], row % 2);
+            next[row] = pg_lanes_interleave(pairs[row / 2], pairs[row / 2 + PG_LANES / 2], row % 2);
 #pragma GCC unroll 8
         for (uint32_t row = 0; row < PG_LANES; row++)
-            pairs[row] = woven[row];
+            pairs[row] = next[row];
     }
 }
 

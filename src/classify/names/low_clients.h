@@ -1,5 +1,5 @@
 /* The TCP flows from a port below 1024 to one above that have lately sent a SYN. They are clients', though
- * the sieve passes over them as servers'. It goes by hash, so it may say yes wrongly, but never no. Any
+ * the prefilter passes over them as servers'. It goes by hash, so it may say yes wrongly, but never no. Any
  * thread. */
 #pragma once
 

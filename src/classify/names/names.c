@@ -1,7 +1,8 @@
-/* A batch takes three steps. The preview sifts it, and announces the flows in which it may begin an opening.
- * The scan reads the packets that can be recognised by themselves. Then the candidates, which might go on
- * from another packet, are offered to the unfinished openings. Where an earlier batch has yet to be scanned,
- * those of announced flows are also copied, and whichever thread closes the gap offers them again. */
+/* A batch takes three steps. The preview filters it, and announces the flows in which it may begin an
+ * opening. The scan reads the packets that can be recognised by themselves. Then the candidates, which might
+ * go on from another packet, are offered to the unfinished openings. Where an earlier batch has yet to be
+ * scanned, those of announced flows are also copied, and whichever thread closes the gap offers them again.
+ */
 #include <stdlib.h>
 
 #include "batch_order.h"
@@ -9,7 +10,7 @@
 #include "low_clients.h"
 #include "openings.h"
 #include "parsers.h"
-#include "sieve.h"
+#include "prefilter.h"
 
 enum { MOST_ANNOUNCED = 2048 /* packets of one batch, beyond which it is a flood */ };
 
@@ -33,7 +34,7 @@ typedef struct worker {
     candidates unannounced;      /* those of low clients, whose openings no preview sees */
 
     const pg_descriptor *previewed; /* the start of the batch that `batch` is part of, or NULL */
-    pg_sieve sieve;
+    pg_name_prefilter prefilter;
     candidates announced;
     uint32_t withdrawn;
     bool is_flood;
@@ -67,7 +68,7 @@ void pg_names_destroy(pg_names *names) {
     for (worker **each = names->workers; each < names->workers + PG_MOST_WORKERS; each++)
         if (*each) {
             pg_quic_cipher_destroy((*each)->shared.cipher);
-            pg_sieve_free(&(*each)->sieve);
+            pg_name_prefilter_free(&(*each)->prefilter);
             free((*each)->notable.list);
             free((*each)->waiting.list);
             free((*each)->unannounced.list);
@@ -246,11 +247,11 @@ static void keep_heavy_names(pg_names *names) {
     pthread_mutex_unlock(&names->keeping);
 }
 
-/* The batch starts at `first` of the one that was sifted. */
+/* The batch starts at `first` of the one that was filtered. */
 static void scan(worker *self, uint32_t first) {
     const pg_batch *const batch = self->batch;
     const uint32_t end = first + batch->count;
-    for (uint32_t at = first; (at = pg_sieve_next(self->sieve.notable, at, end)) < end; at++) {
+    for (uint32_t at = first; (at = pg_name_prefilter_next(self->prefilter.notable, at, end)) < end; at++) {
         const uint32_t index = at - first;
         const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
         const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
@@ -262,10 +263,11 @@ static void scan(worker *self, uint32_t first) {
     }
 }
 
-static void sift(worker *self, const pg_batch *batch) {
-    pg_sieve_sift(&self->sieve, batch, self->names->tunnels);
+static void filter(worker *self, const pg_batch *batch) {
+    pg_name_prefilter_run(&self->prefilter, batch, self->names->tunnels);
     for (uint32_t index = 0;
-         (index = pg_sieve_next(self->sieve.low_syns, index, batch->count)) < batch->count; index++) {
+         (index = pg_name_prefilter_next(self->prefilter.low_syns, index, batch->count)) < batch->count;
+         index++) {
         const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
         const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
         pg_low_clients_add(&self->names->low_clients, pg_flow_hash_of(bytes, &packet), batch->stamps[index]);
@@ -273,11 +275,12 @@ static void sift(worker *self, const pg_batch *batch) {
 }
 
 static void announce(worker *self, const pg_batch *batch) {
-    pg_interest *const interest = &self->names->openings.interest;
+    pg_wanted_flows *const wanted = &self->names->openings.wanted;
     candidates *const own = &self->announced;
     own->count = self->withdrawn = 0;
-    for (uint32_t index = 0; own->count <= MOST_ANNOUNCED &&
-                             (index = pg_sieve_next(self->sieve.openers, index, batch->count)) < batch->count;
+    for (uint32_t index = 0;
+         own->count <= MOST_ANNOUNCED &&
+         (index = pg_name_prefilter_next(self->prefilter.openers, index, batch->count)) < batch->count;
          index++) {
         const uint8_t *const bytes = batch->bytes + batch->descriptors[index].offset;
         const pg_decoded packet = pg_decode(bytes, batch->descriptors[index], self->names->tunnels);
@@ -291,21 +294,21 @@ static void announce(worker *self, const pg_batch *batch) {
     if (self->is_flood) {
         own->list[0].index = batch->count - 1;
         own->count = 1;
-        interest->floods++;
+        wanted->floods++;
     } else {
         for (uint32_t at = 0; at < own->count; at++)
-            pg_interest_add(interest, own->list[at].flow_hash, PG_ANNOUNCED);
+            pg_wanted_flows_add(wanted, own->list[at].flow_hash, PG_ANNOUNCED);
     }
 }
 
 static void withdraw_before(worker *self, uint32_t end) {
-    pg_interest *const interest = &self->names->openings.interest;
+    pg_wanted_flows *const wanted = &self->names->openings.wanted;
     const candidate *const list = self->announced.list;
     for (; self->withdrawn < self->announced.count && list[self->withdrawn].index < end; self->withdrawn++)
         if (self->is_flood)
-            interest->floods--;
+            wanted->floods--;
         else
-            pg_interest_remove(interest, list[self->withdrawn].flow_hash, PG_ANNOUNCED);
+            pg_wanted_flows_remove(wanted, list[self->withdrawn].flow_hash, PG_ANNOUNCED);
 }
 
 static void offer(worker *self, const pg_flow_payload *payload) {
@@ -319,7 +322,7 @@ typedef enum waiting { NONE_WAIT, ANNOUNCED_WAIT, ALL_WAIT } waiting;
 static void offer_candidate(worker *self, uint64_t flow_hash, uint32_t index, waiting which) {
     const bool waits =
         which == ALL_WAIT || (which == ANNOUNCED_WAIT &&
-                              pg_interest_in(&self->names->openings.interest, flow_hash) >= PG_ANNOUNCED);
+                              pg_wanted_flows_get(&self->names->openings.wanted, flow_hash) >= PG_ANNOUNCED);
     if (pg_openings_watches(&self->names->openings, flow_hash)) {
         const pg_flow_payload payload = payload_of(self, index);
         offer(self, &payload);
@@ -329,27 +332,28 @@ static void offer_candidate(worker *self, uint64_t flow_hash, uint32_t index, wa
 }
 
 /* Passes over the segments that nothing wants, which are nearly all. */
-static __attribute__((noinline)) const pg_sifted *next_wanted(const pg_openings *openings,
-                                                              const pg_sifted *each, const pg_sifted *last) {
+static __attribute__((noinline)) const pg_client_segment *
+next_wanted(const pg_openings *openings, const pg_client_segment *each, const pg_client_segment *last) {
     for (; each < last; each++) {
-        const uint32_t interest = pg_interest_in(&openings->interest, each->flow_hash);
-        if (interest && (interest >= PG_ANNOUNCED || pg_openings_may_watch(openings, each->flow_hash)))
+        const uint32_t wanted = pg_wanted_flows_get(&openings->wanted, each->flow_hash);
+        if (wanted && (wanted >= PG_ANNOUNCED || pg_openings_may_watch(openings, each->flow_hash)))
             break;
     }
     return each;
 }
 
 static void offer_candidates(worker *self, uint32_t first, bool is_early) {
-    const waiting which = !is_early                                                   ? NONE_WAIT
-                          : self->previewed && !self->names->openings.interest.floods ? ANNOUNCED_WAIT
-                                                                                      : ALL_WAIT;
+    const waiting which = !is_early                                                 ? NONE_WAIT
+                          : self->previewed && !self->names->openings.wanted.floods ? ANNOUNCED_WAIT
+                                                                                    : ALL_WAIT;
     for (uint32_t at = 0; at < self->notable.count; at++)
         offer_candidate(self, self->notable.list[at].flow_hash, self->notable.list[at].index, which);
     for (uint32_t at = 0; at < self->unannounced.count; at++)
         offer_candidate(self, self->unannounced.list[at].flow_hash, self->unannounced.list[at].index,
                         is_early ? ALL_WAIT : NONE_WAIT);
-    const pg_sifted *const last = pg_sieve_segment_from(&self->sieve, first + self->batch->count);
-    for (const pg_sifted *each = pg_sieve_segment_from(&self->sieve, first);
+    const pg_client_segment *const last =
+        pg_name_prefilter_segment_from(&self->prefilter, first + self->batch->count);
+    for (const pg_client_segment *each = pg_name_prefilter_segment_from(&self->prefilter, first);
          (each = which == ALL_WAIT ? each : next_wanted(&self->names->openings, each, last)) < last; each++)
         offer_candidate(self, each->flow_hash, each->index - first, which);
 }
@@ -424,7 +428,7 @@ static void preview(void *context, uint32_t number, const pg_batch *batch) {
     withdraw_before(self, UINT32_MAX);
     self->previewed = batch->descriptors;
     if (!batch->headers_only) {
-        sift(self, batch);
+        filter(self, batch);
         announce(self, batch);
     }
 }
@@ -440,7 +444,7 @@ static bool consume(void *context, uint32_t number, const pg_batch *batch, pg_er
     const uint32_t first = self->previewed ? (uint32_t)(batch->descriptors - self->previewed) : 0;
     if (!batch->headers_only) {
         if (!self->previewed)
-            sift(self, batch);
+            filter(self, batch);
         scan(self, first);
         scan_low_clients(self);
         withdraw_before(self, first + batch->count);

@@ -22,8 +22,8 @@ typedef struct stream {
 void pg_openings_init(pg_openings *openings, pg_name_store *store) {
     openings->store = store;
     openings->unfinished = pg_lru_create(32 << 20, 1 << 14);
-    pg_watch_table_init(&openings->begun, &openings->interest);
-    pg_watch_table_init(&openings->connected, &openings->interest);
+    pg_watch_table_init(&openings->begun, &openings->wanted);
+    pg_watch_table_init(&openings->connected, &openings->wanted);
 }
 
 void pg_openings_free(pg_openings *openings) {

@@ -31,7 +31,7 @@ typedef struct pg_openings {
     pg_watch_table begun;     /* the streams in `unfinished` whose start has been seen */
     pg_watch_table connected; /* TCP streams from their SYN on, since the start may not be first to come */
     _Atomic uint64_t unwatched;
-    pg_interest interest;
+    pg_wanted_flows wanted;
 } pg_openings;
 
 void pg_openings_init(pg_openings *openings, pg_name_store *store);

@@ -1,4 +1,4 @@
-/* The sieve's short cut for TCP and UDP in IPv4 with no options and one tag at most, which judges eight
+/* The prefilter's short cut for TCP and UDP in IPv4 with no options and one tag at most, which judges eight
  * packets' headers at once. The tests hold it to the decoder's results. */
 #pragma once
 

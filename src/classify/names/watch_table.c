@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-void pg_watch_table_init(pg_watch_table *table, pg_interest *interest) {
-    table->interest = interest;
+void pg_watch_table_init(pg_watch_table *table, pg_wanted_flows *wanted) {
+    table->wanted = wanted;
     const size_t line = sizeof *table->buckets;
     table->memory = pg_alloc(PG_WATCH_BUCKETS + 1, line);
     table->buckets = (pg_watch_bucket *)((uint8_t *)table->memory + line - (uintptr_t)table->memory % line);
@@ -47,10 +47,10 @@ bool pg_watch_add(pg_watch_table *table, uint64_t flow_hash, uint32_t stream) {
         return false;
     const uint64_t way = atomic_fetch_add_explicit(&bucket->added, 1, memory_order_relaxed) % PG_WATCH_WAYS;
     set_mark(table, flow_hash, way);
-    pg_interest_add(table->interest, flow_hash, PG_WATCHED);
+    pg_wanted_flows_add(table->wanted, flow_hash, PG_WATCHED);
     if (!atomic_exchange_explicit(&bucket->words[way], word_of(flow_hash, stream), memory_order_acq_rel))
         return false;
-    pg_interest_remove(table->interest, flow_hash, PG_WATCHED); /* a bucket's flows share a slot */
+    pg_wanted_flows_remove(table->wanted, flow_hash, PG_WATCHED); /* a bucket's flows share a slot */
     return true;
 }
 
@@ -58,5 +58,5 @@ void pg_watch_remove(pg_watch_table *table, uint64_t flow_hash, uint32_t stream)
     pg_watch_bucket *const bucket = pg_watch_bucket_of(table, flow_hash);
     for (uint32_t way = 0; way < PG_WATCH_WAYS; way++)
         if (replace(&bucket->words[way], word_of(flow_hash, stream), 0))
-            pg_interest_remove(table->interest, flow_hash, PG_WATCHED);
+            pg_wanted_flows_remove(table->wanted, flow_hash, PG_WATCHED);
 }

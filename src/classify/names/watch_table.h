@@ -2,9 +2,9 @@
  * here, so it takes no lock, and for most flows reads one word. The oldest in a bucket gives way. */
 #pragma once
 
-#include "interest.h"
+#include "wanted_flows.h"
 
-enum { PG_WATCH_BUCKETS = PG_INTEREST_SLOTS, PG_WATCH_WAYS = 7 };
+enum { PG_WATCH_BUCKETS = PG_WANTED_SLOTS, PG_WATCH_WAYS = 7 };
 
 /* A word has a tag from the hash above the stream's number; 0 is free. Relaxed order is enough, since
  * pg_batch_order's lock or a withdrawn announcement lies between a watch and the packets that must see it. */
@@ -16,11 +16,11 @@ typedef struct pg_watch_table {
     pg_watch_bucket *buckets;
     /* For each bucket, a byte of the tag that each way had last. */
     _Atomic uint64_t marks[PG_WATCH_BUCKETS];
-    pg_interest *interest; /* which counts the watches */
+    pg_wanted_flows *wanted; /* which counts the watches */
     void *memory;
 } pg_watch_table;
 
-void pg_watch_table_init(pg_watch_table *table, pg_interest *interest);
+void pg_watch_table_init(pg_watch_table *table, pg_wanted_flows *wanted);
 void pg_watch_table_free(pg_watch_table *table);
 /* Returns whether another gave way. */
 bool pg_watch_add(pg_watch_table *table, uint64_t flow_hash, uint32_t stream);

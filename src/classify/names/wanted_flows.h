@@ -8,27 +8,27 @@
 
 #include "portglow/base/base.h"
 
-enum { PG_INTEREST_SLOTS = 1 << 13 };
+enum { PG_WANTED_SLOTS = 1 << 13 };
 
 /* What each adds to its slot, which has far fewer watches than make an announcement. */
-typedef enum pg_interest_kind { PG_WATCHED = 1, PG_ANNOUNCED = 1 << 10 } pg_interest_kind;
+typedef enum pg_wanted_for { PG_WATCHED = 1, PG_ANNOUNCED = 1 << 10 } pg_wanted_for;
 
 /* Start it zeroed. */
-typedef struct pg_interest {
-    _Atomic uint32_t slots[PG_INTEREST_SLOTS];
+typedef struct pg_wanted_flows {
+    _Atomic uint32_t slots[PG_WANTED_SLOTS];
     _Atomic uint32_t floods; /* batches with too much to announce, which stand for every flow */
-} pg_interest;
+} pg_wanted_flows;
 
-static inline void pg_interest_add(pg_interest *interest, uint64_t flow_hash, pg_interest_kind kind) {
-    atomic_fetch_add_explicit(&interest->slots[flow_hash % PG_INTEREST_SLOTS], kind, memory_order_relaxed);
+static inline void pg_wanted_flows_add(pg_wanted_flows *wanted, uint64_t flow_hash, pg_wanted_for kind) {
+    atomic_fetch_add_explicit(&wanted->slots[flow_hash % PG_WANTED_SLOTS], kind, memory_order_relaxed);
 }
 
 /* Whoever then finds a flow no longer announced also finds the watch that its packet led to. */
-static inline void pg_interest_remove(pg_interest *interest, uint64_t flow_hash, pg_interest_kind kind) {
-    atomic_fetch_sub_explicit(&interest->slots[flow_hash % PG_INTEREST_SLOTS], kind, memory_order_release);
+static inline void pg_wanted_flows_remove(pg_wanted_flows *wanted, uint64_t flow_hash, pg_wanted_for kind) {
+    atomic_fetch_sub_explicit(&wanted->slots[flow_hash % PG_WANTED_SLOTS], kind, memory_order_release);
 }
 
 /* 0 for a flow that is neither, and PG_ANNOUNCED or more for one that is announced. */
-static inline uint32_t pg_interest_in(const pg_interest *interest, uint64_t flow_hash) {
-    return atomic_load_explicit(&interest->slots[flow_hash % PG_INTEREST_SLOTS], memory_order_acquire);
+static inline uint32_t pg_wanted_flows_get(const pg_wanted_flows *wanted, uint64_t flow_hash) {
+    return atomic_load_explicit(&wanted->slots[flow_hash % PG_WANTED_SLOTS], memory_order_acquire);
 }
