@@ -29,7 +29,7 @@ pg_alert_index *pg_alert_index_create(const pg_detector_desc *detector, const pg
                                      .most_packets = detector->most_packets};
     index->archive = *archive;
     index->archive.recent = NULL;
-    index->ring_bytes = archive->recent && detector->find_hosts ? ring_bytes : 0;
+    index->ring_bytes = archive->recent && (detector->find_hosts || detector->identify) ? ring_bytes : 0;
     index->reached = -1;
     pthread_mutex_init(&index->lock, NULL);
     return index;
