@@ -16,7 +16,7 @@ const char *pg_vector_name(pg_vector vector) {
 }
 
 static pg_label address_text(const pg_address *address) {
-    return address->version ? pg_address_text(address) : (pg_label){0};
+    return address->version ? pg_host_text(address) : (pg_label){0};
 }
 
 pg_label pg_alert_victim(const pg_alert *alert) {
@@ -28,10 +28,7 @@ pg_label pg_alert_culprit(const pg_alert *alert) {
 }
 
 pg_label pg_alert_mac(const pg_alert *alert) {
-    const uint8_t *mac = alert->parties.mac;
-    return alert->parties.has_mac
-               ? pg_format("%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2], mac[3], mac[4], mac[5])
-               : (pg_label){0};
+    return address_text(&alert->parties.mac);
 }
 
 bool pg_alert_has_packets(const pg_alert *alert) {

@@ -52,8 +52,9 @@ void pg_alert_serialize_details(pg_alert *alert, pg_serial *serial) {
     pg_serial_string(serial, alert->link, sizeof alert->link);
     serialize_address(&alert->parties.victim, serial);
     serialize_address(&alert->parties.culprit, serial);
-    alert->parties.has_mac = pg_serial_below(serial, alert->parties.has_mac, 2);
-    pg_serial_bytes(serial, alert->parties.mac, PG_MAC_SIZE);
+    pg_address *const mac = &alert->parties.mac;
+    mac->version = pg_serial_below(serial, mac->version != 0, 2) ? PG_MAC_VERSION : 0;
+    pg_serial_bytes(serial, mac->bytes, PG_MAC_BYTES);
 }
 
 void pg_alert_copy_details(pg_alert *to, const pg_alert *from) {

@@ -10,7 +10,7 @@ static pg_address host_of(const pg_alert *alert) {
     const bool of_victim = alert->kind == PG_ALERT_FLOOD || alert->kind == PG_ALERT_BUSY;
     if (parties->victim.version && (of_victim || !parties->culprit.version))
         return parties->victim;
-    return parties->has_mac && !parties->culprit.version ? pg_mac_address(parties->mac) : parties->culprit;
+    return parties->culprit.version ? parties->culprit : parties->mac;
 }
 
 pg_selection pg_alert_selection(const pg_alert *alert) {

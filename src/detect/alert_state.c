@@ -5,8 +5,8 @@
 
 /* In seconds. */
 enum {
-    HOLD = 15,       /* of calm, after which an alert has ended */
-    LONG_HOLD = 300, /* the same for one that comes in pulses */
+    HOLD = PG_ALERT_HOLD / PG_SECOND,
+    LONG_HOLD = 300, /* for one that comes in pulses */
     LONGEST_ALERT = 86400
 };
 

@@ -6,9 +6,9 @@
 #include "majority.h"
 
 enum { MOST_NOTED = 4096, MOST_READ = 1 << 20 /* packets */ };
-enum { ECHO_REQUEST = 8, ECHO_REQUEST_6 = 128, ETHERTYPE = 12 /* its offset */, TAG = 4 };
+enum { ECHO_REQUEST = 8, ECHO_REQUEST_6 = 128 };
 
-/* What is noted of each packet. The first two are addresses. */
+/* What is noted of each packet. The first three are addresses. */
 typedef enum fact { CULPRIT, VICTIM, MAC, PORT, PROTOCOL, FACTS } fact;
 
 typedef struct noted_packet {
@@ -24,9 +24,9 @@ typedef struct notebook {
     noted_packet list[MOST_NOTED];
 } notebook;
 
-static pg_address fact_of(const void *bytes, size_t size) {
-    pg_address value = {.version = 1};
-    memcpy(value.bytes, bytes, size);
+static pg_address fact_of(uint32_t number) {
+    pg_address value = {.version = UINT8_MAX};
+    memcpy(value.bytes, &number, sizeof number);
     return value;
 }
 
@@ -46,15 +46,6 @@ static bool bears_on(const pg_alert *alert, const pg_decoded *packet) {
     return packet->has_ports && packet->port[PG_SIDE_SERVICE] == alert->port;
 }
 
-/* Of an Ethernet frame with one tag at most; 0 for others, and where the field is a length. */
-static uint32_t ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
-    const uint32_t at = ETHERTYPE + (packet->vlan != PG_ABSENT ? TAG : 0);
-    if (descriptor.link != PG_LINK_ETHERNET || descriptor.captured < at + 2)
-        return 0;
-    const uint32_t type = (uint32_t)bytes[at] << 8 | bytes[at + 1];
-    return type >= 0x600 ? type : 0;
-}
-
 static void note(notebook *self, const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
     const pg_alert *alert = self->alert;
     pg_address *const facts = memset(&self->list[self->count], 0, sizeof *self->list);
@@ -64,12 +55,13 @@ static void note(notebook *self, const uint8_t *bytes, pg_descriptor descriptor,
         pg_address_read(&facts[from_server ? CULPRIT : VICTIM], bytes, packet, PG_SIDE_DST);
     }
     if (packet->mac[PG_SIDE_SRC] != PG_ABSENT)
-        facts[MAC] = fact_of(bytes + packet->mac[PG_SIDE_SRC], PG_MAC_SIZE);
+        facts[MAC] = pg_mac_address(bytes + packet->mac[PG_SIDE_SRC]);
     if (packet->has_ports)
-        facts[PORT] = fact_of(&packet->port[PG_SIDE_DST], sizeof(uint32_t));
-    const uint32_t protocol =
-        packet->transport == PG_TRANSPORT_NONE ? ethertype_of(bytes, descriptor, packet) : packet->protocol;
-    facts[PROTOCOL] = fact_of(&protocol, sizeof protocol);
+        facts[PORT] = fact_of(packet->port[PG_SIDE_DST]);
+    const uint32_t protocol = packet->transport == PG_TRANSPORT_NONE
+                                  ? pg_ethertype_of(bytes, descriptor, packet)
+                                  : packet->protocol;
+    facts[PROTOCOL] = fact_of(protocol);
     self->count += alert->kind != PG_ALERT_FLOOD || pg_address_same(&facts[VICTIM], &alert->parties.victim) ||
                    pg_address_same(&facts[CULPRIT], &alert->parties.victim);
 }
@@ -125,13 +117,11 @@ static void time_storm(const notebook *self, pg_alert *alert) {
 }
 
 static void identify_storm(const notebook *self, pg_alert *alert) {
-    const pg_address mac = common_fact(self, MAC), port = common_fact(self, PORT),
-                     sender = common_fact(self, CULPRIT);
+    const pg_address port = common_fact(self, PORT), sender = common_fact(self, CULPRIT);
     /* A machine that is asking for an address sends from zero. */
     if (memcmp(sender.bytes, (pg_address){0}.bytes, sizeof sender.bytes) != 0)
         alert->parties.culprit = sender;
-    alert->parties.has_mac = mac.version;
-    memcpy(alert->parties.mac, mac.bytes, PG_MAC_SIZE);
+    alert->parties.mac = common_fact(self, MAC);
     alert->has_port = port.version;
     alert->side = PG_SIDE_DST;
     alert->port = number_in(port);

@@ -1,7 +1,6 @@
 #include "mute.h"
 
 #include <ctype.h>
-#include <netinet/ether.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,32 +18,20 @@ static bool has_port(const pg_mutes *mutes, pg_transport transport, uint32_t por
     return (mutes->transports[port % PG_PORTS] & bits_of(transport)) == bits_of(transport);
 }
 
-/* Six pairs of digits, with colons or hyphens between. */
-static bool parse_mac(const char *text, uint8_t mac[PG_MAC_SIZE]) {
-    pg_label colons = pg_format("%s", text);
-    for (char *hyphen; (hyphen = strchr(colons.text, '-'));)
-        *hyphen = ':';
-    struct ether_addr parsed;
-    if (strlen(text) != 3 * PG_MAC_SIZE - 1 || !ether_aton_r(colons.text, &parsed))
-        return false;
-    memcpy(mac, &parsed, PG_MAC_SIZE);
-    return true;
-}
-
-static bool parse_host(const char *text, pg_muted_host *host) {
-    *host = (pg_muted_host){0};
-    return parse_mac(text, host->mac) || pg_prefix_parse(text, &host->prefix);
+static bool parse_host(const char *text, pg_prefix *host) {
+    host->length = 8 * PG_MAC_BYTES;
+    return pg_prefix_parse(text, host) || pg_host_parse(text, &host->address);
 }
 
 /* Its place in the list, or the list's end. */
-static uint32_t find_host(const pg_mutes *mutes, const pg_muted_host *host) {
+static uint32_t find_host(const pg_mutes *mutes, const pg_prefix *host) {
     uint32_t at = 0;
     while (at < mutes->host_count && memcmp(&mutes->hosts[at], host, sizeof *host) != 0)
         at++;
     return at;
 }
 
-static bool set_host(pg_mutes *mutes, const pg_muted_host *host, bool muted) {
+static bool set_host(pg_mutes *mutes, const pg_prefix *host, bool muted) {
     const uint32_t at = find_host(mutes, host);
     if (muted && at == PG_MOST_MUTED_HOSTS)
         return false;
@@ -56,7 +43,7 @@ static bool set_host(pg_mutes *mutes, const pg_muted_host *host, bool muted) {
 }
 
 bool pg_mutes_set(pg_mutes *mutes, pg_mute mute, bool muted) {
-    pg_muted_host host;
+    pg_prefix host;
     if (mute.by == PG_MUTE_HOST)
         return parse_host(mute.host, &host) && set_host(mutes, &host, muted);
     if (mute.by == PG_MUTE_KIND)
@@ -67,17 +54,15 @@ bool pg_mutes_set(pg_mutes *mutes, pg_mute mute, bool muted) {
 }
 
 bool pg_mutes_has(const pg_mutes *mutes, pg_mute mute) {
-    pg_muted_host host;
+    pg_prefix host;
     if (mute.by == PG_MUTE_HOST)
         return parse_host(mute.host, &host) && find_host(mutes, &host) < mutes->host_count;
     return mute.by == PG_MUTE_KIND ? mutes->kinds[mute.kind] : has_port(mutes, mute.transport, mute.port);
 }
 
-static bool is_party(const pg_muted_host *host, const pg_parties *parties) {
-    if (!host->prefix.address.version)
-        return parties->has_mac && memcmp(host->mac, parties->mac, PG_MAC_SIZE) == 0;
-    return pg_prefix_holds(&host->prefix, &parties->culprit) ||
-           pg_prefix_holds(&host->prefix, &parties->victim);
+static bool is_party(const pg_prefix *host, const pg_parties *parties) {
+    return pg_prefix_holds(host, &parties->culprit) || pg_prefix_holds(host, &parties->victim) ||
+           pg_prefix_holds(host, &parties->mac);
 }
 
 bool pg_mutes_cover(const pg_mutes *mutes, const pg_alert *alert) {
@@ -124,7 +109,7 @@ static bool add_kind(pg_mutes *mutes, const char *item) {
 }
 
 static bool add_item(pg_mutes *mutes, char *item, const char *text, pg_error *error) {
-    pg_muted_host host;
+    pg_prefix host;
     if (parse_host(item, &host))
         return set_host(mutes, &host, true) ||
                pg_fail_usage(error, "--mute has room for %d hosts: join neighbours into networks",

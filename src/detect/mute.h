@@ -6,18 +6,12 @@
 
 enum { PG_MOST_MUTED_HOSTS = 256 };
 
-/* A network, one address, or a MAC address. It has no padding, so two compare with memcmp. */
-typedef struct pg_muted_host {
-    pg_prefix prefix; /* of version 0 for a MAC address */
-    uint8_t mac[PG_MAC_SIZE];
-} pg_muted_host;
-
 /* Start it zeroed. */
 typedef struct pg_mutes {
     uint8_t transports[PG_PORTS]; /* a bit for each */
     bool kinds[PG_ALERT_KINDS];
     uint32_t host_count;
-    pg_muted_host hosts[PG_MOST_MUTED_HOSTS];
+    pg_prefix hosts[PG_MOST_MUTED_HOSTS]; /* networks, IP addresses and MAC addresses */
 } pg_mutes;
 
 /* Adds what --mute takes: one thing, or several with commas or spaces between. */

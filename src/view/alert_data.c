@@ -9,7 +9,6 @@
 
 #define ALERTS_PERIOD (50 * PG_MILLISECOND)
 #define NORMALS_PERIOD (250 * PG_MILLISECOND)
-#define LONGEST_CALM (15 * PG_SECOND) /* that the detector waits before it ends an alert */
 enum { NORMALS_A_HOLD = 16384 /* of the detector's lock */ };
 
 typedef struct alert_copy {
@@ -113,7 +112,7 @@ static void follow_detector(pg_alert_reader *self, pg_frame_data *data, bool sho
 static pg_alert as_of(const pg_merged_alert *row, const pg_player_status *status) {
     const int64_t time = status->pass_start + status->time;
     const bool cut_off =
-        status->ended && row->played_from >= status->run_start && time - row->played_to < LONGEST_CALM;
+        status->ended && row->played_from >= status->run_start && time - row->played_to < PG_ALERT_HOLD;
     pg_alert alert = row->alert;
     alert.open = row->played && row->played_from <= time && (alert.open || cut_off || time < row->played_to);
     if (alert.open && alert.end > time) { /* rewound, so its last rate is not this moment's */

@@ -21,7 +21,7 @@ static bool has_same_subject(const pg_alert *one, const pg_alert *other) {
            one->dst_type == other->dst_type && one->network == other->network &&
            (!one->has_port || !other->has_port || one->port == other->port) &&
            may_be_same(&a->victim, &b->victim) && may_be_same(&a->culprit, &b->culprit) &&
-           (!a->has_mac || !b->has_mac || memcmp(a->mac, b->mac, sizeof a->mac) == 0);
+           may_be_same(&a->mac, &b->mac);
 }
 
 /* Whether the two overlap in any pass: in a short loop, one played alert goes on through many. */

@@ -12,7 +12,7 @@ READER_SOURCES := $(addprefix src/base/,base.c memory.c text.c timing.c interrup
     src/packet/bpf.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
     $(addprefix tests/support/,pcap_builder.c reader_output.c)
 # These need $(BUILD)/obj/embedded.o.
-RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c rules.c services.c) \
+RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c mac_address.c rules.c services.c) \
     $(addprefix src/base/,assets.c base.c lexer.c memory.c text.c)
 COUNTING_SOURCES := $(sort $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
     $(addprefix src/packet/,batch_consumers.c quic_keys.c) \

@@ -9,10 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pg_mutes *mutes = pg_alloc(1, sizeof *mutes);
     pg_error error;
     assert(pg_mutes_add(mutes, text, &error) || error.usage);
-    for (const pg_muted_host *host = mutes->hosts; host < mutes->hosts + mutes->host_count; host++) {
-        pg_alert alert = {
-            .parties = {.culprit = host->prefix.address, .has_mac = !host->prefix.address.version}};
-        memcpy(alert.parties.mac, host->mac, PG_MAC_SIZE);
+    for (const pg_prefix *host = mutes->hosts; host < mutes->hosts + mutes->host_count; host++) {
+        const pg_alert alert = {.parties.culprit = host->address};
         assert(pg_mutes_cover(mutes, &alert));
     }
     free(mutes);

@@ -123,7 +123,7 @@ static void each_kind_selects_its_own_packets(void **state) {
     (void)state;
     const pg_address victim = host_traffic_address(VICTIM, false),
                      culprit = host_traffic_address(CULPRIT, false);
-    const pg_parties by_mac = {.has_mac = true, .mac = {2, 0, 0, 0, 0, CULPRIT}};
+    const pg_parties by_mac = {.mac = {PG_MAC_VERSION, {2, 0, 0, 0, 0, CULPRIT}}};
     const struct {
         pg_alert alert;
         uint64_t shapes;

@@ -4,7 +4,7 @@
 #include "portglow/base/text.h"
 #include "portglow/capture/links.h"
 #include "portglow/counters/counters.h"
-#include "portglow/packet/address.h"
+#include "portglow/packet/mac_address.h"
 
 /* clang-format off */
 #define PG_ALERT_LIST(X) \
@@ -37,7 +37,9 @@ typedef enum pg_alert_kind { PG_ALERT_LIST(PG_ENUMERATE) PG_ALERT_KINDS } pg_ale
 typedef enum pg_vector { PG_VECTOR_LIST(PG_ENUMERATE) PG_VECTORS } pg_vector;
 #undef PG_ENUMERATE
 
-enum { PG_ALERT_HOSTS = 5, PG_MAC_SIZE = 6 };
+enum { PG_ALERT_HOSTS = 5 };
+
+#define PG_ALERT_HOLD (15 * PG_SECOND) /* of calm, after which an alert has ended */
 
 typedef struct pg_alert_host {
     char address[48]; /* empty in unused rows, which come last */
@@ -47,8 +49,7 @@ typedef struct pg_alert_host {
 /* Whose an event is. Each is zero where there is no single one. */
 typedef struct pg_parties {
     pg_address victim, culprit;
-    bool has_mac;
-    uint8_t mac[PG_MAC_SIZE]; /* of a storm's sender, which is its culprit where it has no IP address */
+    pg_address mac; /* of a storm's sender, which is its culprit where it has no IP address */
 } pg_parties;
 
 typedef struct pg_alert {

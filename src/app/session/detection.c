@@ -15,7 +15,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
     /* A plain file is read again for each alert, as far back as the buffer would reach; but a loop's alerts
-     * span its passes. Under --private, only a display filter reads the buffer. */
+     * span its passes. Under --private, the buffer is only for those who draw. */
     const pg_source *source = session->queues.list[0];
     const bool plain_file = source->ops->clone_queues != NULL, reads_again = plain_file && !options->loop;
     session->buffered = (pg_packet_archive){.recording = session->recording,
@@ -38,7 +38,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
         .announce = session->front_end == PG_FRONT_PROBE,
         .find_hosts = options->is_private ? NULL : pg_alert_query_hosts,
         .save_packets = options->is_private ? NULL : pg_alert_query_save,
-        .identify = options->is_private ? NULL : pg_alert_identify,
+        .identify = reads_again || session->buffered.recent ? pg_alert_identify : NULL,
         .context = &session->buffered,
         .live = source->kind == PG_SOURCE_LIVE ? session->queues.list[0] : NULL,
         .links = session->links,
