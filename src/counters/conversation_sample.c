@@ -51,26 +51,30 @@ static bool may_be_probe(const pg_conversation *record) {
            (pg_conversation_port(&record->key, 0) < PG_CLIENT_PORTS);
 }
 
-static candidate candidate_of(const pg_conversation *record) {
+static candidate candidate_of(const pg_conversation *record, bool is_heavy) {
     const pg_conversation_key *const key = &record->key;
-    const uint32_t acked = ends_with(record, PG_SENT_ACK), alone = acked % 3;
+    const uint32_t acked = ends_with(record, PG_SENT_ACK);
     const bool udp = pg_conversation_kind(key) == PG_TRANSPORT_UDP;
     const bool refused = (ends_with(record, PG_SENT_RST) & ~acked) != 0;
     candidate result = {.record = record,
                         .udp = udp,
-                        .wanted = (udp & may_be_probe(record)) | (!udp & (acked == 0)) | refused |
-                                  (ends_with(record, PG_SENT_SYN) != 0),
-                        .acked_alone = (uint8_t)alone};
+                        .wanted =
+                            (udp ? is_heavy : acked == 0) | refused | (ends_with(record, PG_SENT_SYN) != 0),
+                        .acked_alone = (uint8_t)(acked % 3)};
     for (uint32_t end = 0; end < PG_ENDS; end++)
         result.subnets[end] = (uint16_t)pg_subnet_bucket(
             pg_subnet_word(pg_conversation_version(key), key->address[end]), BUCKET_BITS);
     return result;
 }
 
+/* Datagrams that are answered are a flood only by their number of senders. Fragments go with datagrams. */
 static void add_to_crowds(crowds *self, const candidate *each, uint32_t weight) {
+    const pg_counter *const sent = each->record->sent;
+    const bool portless = pg_conversation_kind(&each->record->key) == PG_KIND_NO_PORTS;
+    const uint64_t most = (sent[0].packets != 0) & (sent[1].packets != 0) ? 1 : CROWD_OF_DATAGRAMS;
     for (uint32_t end = 0; end < PG_ENDS; end++) {
-        const uint32_t datagrams = (uint32_t)PG_MIN(each->record->sent[end].packets, CROWD_OF_DATAGRAMS);
-        self->datagrams[each->subnets[!end]] += datagrams * each->udp * weight;
+        self->datagrams[each->subnets[!end]] +=
+            (uint32_t)PG_MIN(sent[end].packets, most) * (each->udp | portless) * weight;
         self->connections[each->subnets[!end]] += (each->acked_alone >> end & 1) * weight;
     }
 }
@@ -115,12 +119,15 @@ pg_conversation_sample *pg_conversation_sample_create(uint32_t level, pg_convers
             continue;
         flags[count] = (pg_sampled_flags){pg_sample_hash(&record->key),
                                           flags_of(record) | (is_heavy ? PG_SAMPLED_HEAVY : 0)};
-        all[count] = candidate_of(record);
+        all[count] = candidate_of(record, is_heavy);
         add_to_crowds(&crowded, &all[count++], is_heavy ? 1 : 1u << level);
     }
     for (uint32_t at = 0; at < count; at++) {
         chosen[kept] = at;
-        kept += is_of_interest(&all[at], &crowded, count <= FEW_CONVERSATIONS);
+        const bool wanted = is_of_interest(&all[at], &crowded, count <= FEW_CONVERSATIONS);
+        const bool as_probe = !wanted & all[at].udp & may_be_probe(all[at].record);
+        flags[at].flags |= as_probe * (uint32_t)PG_SAMPLED_AS_PROBE;
+        kept += wanted | as_probe;
     }
 
     const size_t size =

@@ -11,6 +11,9 @@ enum {
     LEVEL_MEMORY = 32, /* ticks, which cover those that are judged and their grace */
     DEEPEST_LEVEL = 24,
     PREFETCH_AHEAD = 16,
+    PROBER_BITS = 16,
+    PROBER_HALF_LIFE = 80, /* ticks */
+    FEWEST_PROBES = 3,
     HANDSHAKE = PG_SENT_SYN | PG_SENT_SYN_ACK,
     BOTH_ENDS = 1 | 1 << PG_SENT_BITS /* times a flag */
 };
@@ -32,7 +35,9 @@ struct pg_flows {
     uint32_t waiting_count, waiting_room;
     pg_flow *list;
     uint32_t count, earlier_count, room;
-    pg_recent_flags sent; /* by either end of each conversation */
+    int64_t probers_halved;            /* the tick when they last were */
+    uint8_t probers[1 << PROBER_BITS]; /* recent UDP probes, by a hash of their sender */
+    pg_recent_flags sent;              /* by either end of each conversation */
 };
 
 pg_flows *pg_flows_create(void) {
@@ -76,13 +81,34 @@ static void note_flags(pg_flows *self, const pg_conversation_sample *sample, uin
     }
 }
 
+static uint8_t *probes_of(pg_flows *self, const pg_conversation *record) {
+    return &self->probers[pg_hash_address(record->key.address[1], 0) % (1 << PROBER_BITS)];
+}
+
+/* A busy link has many lone datagrams, which are not followed until their sender has sent a few. */
+static void count_probes(pg_flows *self, const pg_conversation_sample *sample, int64_t tick) {
+    for (const pg_conversation *each = sample->records; each < sample->records + sample->record_count;
+         each++) {
+        if (!(each->flags & PG_SAMPLED_AS_PROBE))
+            continue;
+        if ((uint64_t)(tick - self->probers_halved) >= PROBER_HALF_LIFE) {
+            for (size_t at = 0; at < sizeof self->probers; at++)
+                self->probers[at] /= 2;
+            self->probers_halved = tick;
+        }
+        uint8_t *const probes = probes_of(self, each);
+        *probes = (uint8_t)PG_MIN(*probes + 1, UINT8_MAX);
+    }
+}
+
 static void hold_records(pg_flows *self, const pg_conversation_sample *sample, uint32_t level, int64_t tick) {
     if (self->waiting_count + sample->record_count > self->waiting_room)
         self->waiting =
             pg_realloc(self->waiting, self->waiting_room = 2 * self->waiting_count + sample->record_count,
                        sizeof *self->waiting);
     for (const pg_conversation *each = sample->records; each < sample->records + sample->record_count; each++)
-        if (is_kept(each->hash, each->flags, level))
+        if (is_kept(each->hash, each->flags, level) &&
+            (!(each->flags & PG_SAMPLED_AS_PROBE) || *probes_of(self, each) >= FEWEST_PROBES))
             self->waiting[self->waiting_count++] = (waiting_record){*each, tick};
 }
 
@@ -99,6 +125,7 @@ void pg_flows_add(pg_flows *flows, const pg_tick *tick) {
     flows->levels[tick->tick % LEVEL_MEMORY].level = level;
     for (uint32_t at = 0; at < tick->samples.count; at++) {
         note_flags(flows, tick->samples.list[at], level, (uint16_t)(tick->tick + flows->tick_offset));
+        count_probes(flows, tick->samples.list[at], tick->tick);
         hold_records(flows, tick->samples.list[at], level, tick->tick);
     }
 }

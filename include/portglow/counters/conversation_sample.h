@@ -12,6 +12,8 @@ enum {
     PG_SENT_DATA = 64, /* more bytes than bare TCP headers would take */
     PG_SAMPLED_HEAVY = PG_SERVER_IS_END_1
                        << 1, /* it is there whatever its hash, and stands for itself alone */
+    PG_SAMPLED_AS_PROBE = PG_SAMPLED_HEAVY
+                          << 1, /* a record of a busy tick, which can be no part of a flood */
     /* A UDP probe is no more than this in a tick. */
     PG_PROBE_PACKETS = 3,
     PG_PROBE_BYTES = 300 /* a frame */
