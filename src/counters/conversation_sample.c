@@ -7,24 +7,27 @@
 enum {
     FEW_CONVERSATIONS = 256, /* are not worth choosing among */
     BUCKET_BITS = 10,
+    HOST_BITS = 13,
     BARE_SEGMENT = 70, /* bytes, with a VLAN tag and timestamps */
     SYN_OPTIONS = 12,
-    /* A subnet that gets less than this is not being flooded, even in a fifth of a tick. */
+    /* A subnet or host that gets less than this is not being flooded, even in a fifth of a tick. */
     CROWD_OF_DATAGRAMS = 4,
-    CROWD_OF_CONNECTIONS = 16
+    CROWD_OF_CONNECTIONS = 16,
+    SAMPLED_CROWD = 3 /* of connections, below which no number can be estimated */
 };
 
-/* What each subnet receives. */
 typedef struct crowds {
-    uint32_t datagrams[1 << BUCKET_BITS], connections[1 << BUCKET_BITS];
+    uint32_t datagrams[1 << BUCKET_BITS]; /* that each subnet receives */
+    uint16_t connections[1 << HOST_BITS]; /* in the sample, on which each host is sent ACKs and sends none */
+    uint32_t fewest_connections;
 } crowds;
 
 /* A conversation on its way into the sample. What it is cannot be foretold, so little here takes a branch. */
 typedef struct candidate {
     const pg_conversation *record;
-    uint16_t subnets[PG_ENDS]; /* buckets */
-    bool udp, wanted;          /* the second, whatever the crowds */
-    uint8_t acked_alone;       /* a bit for the end that alone has sent ACKs */
+    uint16_t subnets[PG_ENDS], acked_host; /* buckets */
+    bool udp, wanted;                      /* the second, whatever the crowds */
+    uint8_t acked_alone;                   /* a bit for the end that alone has sent ACKs */
 } candidate;
 
 static uint32_t flags_of(const pg_conversation *record) {
@@ -64,6 +67,8 @@ static candidate candidate_of(const pg_conversation *record, bool is_heavy) {
     for (uint32_t end = 0; end < PG_ENDS; end++)
         result.subnets[end] = (uint16_t)pg_subnet_bucket(
             pg_subnet_word(pg_conversation_version(key), key->address[end]), BUCKET_BITS);
+    result.acked_host =
+        (uint16_t)(pg_hash_address(key->address[result.acked_alone & 1], 0) % (1 << HOST_BITS));
     return result;
 }
 
@@ -75,16 +80,17 @@ static void add_to_crowds(crowds *self, const candidate *each, uint32_t weight) 
     for (uint32_t end = 0; end < PG_ENDS; end++) {
         self->datagrams[each->subnets[!end]] +=
             (uint32_t)PG_MIN(sent[end].packets, most) * (each->udp | portless) * weight;
-        self->connections[each->subnets[!end]] += (each->acked_alone >> end & 1) * weight;
     }
+    self->connections[each->acked_host] =
+        (uint16_t)(self->connections[each->acked_host] + (each->acked_alone != 0));
 }
 
 static bool is_of_interest(const candidate *each, const crowds *crowded, bool few) {
     const uint32_t datagrams =
         PG_MAX(crowded->datagrams[each->subnets[0]], crowded->datagrams[each->subnets[1]]);
-    const uint32_t connections = crowded->connections[each->subnets[each->acked_alone & 1]];
+    const uint32_t connections = crowded->connections[each->acked_host];
     return each->wanted | (each->udp & (few | (datagrams >= CROWD_OF_DATAGRAMS))) |
-           ((each->acked_alone != 0) & (few | (connections >= CROWD_OF_CONNECTIONS)));
+           ((each->acked_alone != 0) & (few | (connections >= crowded->fewest_connections)));
 }
 
 static bool is_among(pg_conversations heavy, const pg_conversation *record) {
@@ -106,7 +112,7 @@ pg_conversation_sample *pg_conversation_sample_create(uint32_t level, pg_convers
         pg_realloc(NULL, most + 1, sizeof *all + sizeof(pg_sampled_flags) + sizeof(uint32_t));
     pg_sampled_flags *const flags = (pg_sampled_flags *)(all + most);
     uint32_t *const chosen = (uint32_t *)(flags + most);
-    crowds crowded = {0};
+    crowds crowded = {.fewest_connections = PG_MAX((uint32_t)CROWD_OF_CONNECTIONS >> level, SAMPLED_CROWD)};
     uint64_t lightest = UINT64_MAX;
     uint32_t count = 0, kept = 0;
     for (uint32_t at = 0; at < most; at++) {
