@@ -49,9 +49,11 @@ static uint32_t ends_with(const pg_conversation *record, uint32_t flag) {
 }
 
 static bool may_be_probe(const pg_conversation *record) {
-    return (record->sent[0].packets == 0) & (record->sent[1].packets <= PG_PROBE_PACKETS) &
-           (record->sent[1].bytes <= record->sent[1].packets * PG_PROBE_BYTES) &
-           (pg_conversation_port(&record->key, 0) < PG_CLIENT_PORTS);
+    const pg_counter total = pg_conversation_total(record);
+    const uint32_t port = pg_conversation_port(&record->key, 0);
+    const bool to_server = (record->sent[0].packets == 0) & (port < PG_CLIENT_PORTS);
+    return (to_server | (port == pg_conversation_port(&record->key, 1))) &
+           (total.packets <= PG_PROBE_PACKETS) & (total.bytes <= total.packets * PG_PROBE_BYTES);
 }
 
 static candidate candidate_of(const pg_conversation *record, bool is_heavy) {

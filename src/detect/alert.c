@@ -31,8 +31,12 @@ pg_label pg_alert_mac(const pg_alert *alert) {
     return address_text(&alert->parties.mac);
 }
 
+bool pg_alert_is_probing(const pg_alert *alert) {
+    return alert->kind == PG_ALERT_SWEEP || alert->kind == PG_ALERT_SCAN;
+}
+
 bool pg_alert_has_packets(const pg_alert *alert) {
-    return alert->kind != PG_ALERT_SWEEP && alert->kind != PG_ALERT_SCAN;
+    return !pg_alert_is_probing(alert);
 }
 
 bool pg_alert_has_bytes(const pg_alert *alert) {

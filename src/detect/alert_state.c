@@ -61,6 +61,10 @@ pg_tracked_alert *pg_alert_state_open(pg_alert_state *state, const pg_alert *ale
     for (pg_tracked_alert **each = state->open; state->open[PG_MOST_OPEN - 1] && *each; each++)
         if ((*each)->alert.id == 0)
             remove_open(each);
+    /* Scanners are many on the open internet, and must not keep anything else out. */
+    for (pg_tracked_alert **each = state->open; state->open[PG_MOST_OPEN - 1] && *each; each++)
+        if (pg_alert_is_probing(&(*each)->alert) && !pg_alert_is_probing(alert))
+            finish(state, each);
     pg_tracked_alert *slot = NULL, **end = state->open;
     bool again = false;
     for (pg_tracked_alert *tracked = state->slots; tracked < state->slots + PG_MOST_OPEN; tracked++) {

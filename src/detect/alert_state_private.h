@@ -10,11 +10,12 @@ enum { PG_MOST_OPEN = 64, PG_MOST_REGULARS = 1024 };
 typedef struct pg_tracked_alert {
     pg_alert alert; /* alert.open is false in a free slot, which remembers the alert that last had it */
     pg_alert_detail detail;
-    pg_prefix subject;      /* as in a finding */
-    uint32_t key;           /* of a busy or silent service, and otherwise a finding's number */
-    uint32_t began, active; /* on the seconds' clock */
+    pg_prefix subject;                /* as in a finding */
+    uint32_t key;                     /* of a busy or silent service, and otherwise a finding's number */
+    uint32_t began, active, measured; /* on the seconds' clock */
     uint32_t hold;
     bool dismissed;    /* its packets showed that it is no incident */
+    uint64_t storms;   /* a bit for the number of each finding that it has taken in */
     uint64_t attempts; /* of a sweep, with those that it repeated */
     pg_distinct_sketch senders;
     uint64_t seen_senders;

@@ -4,7 +4,6 @@
 
 enum {
     NO_KEY = PG_TRACKED_KEYS,
-    MOST_DECISIONS = 256, /* ports looked into in one second */
     /* The rest are seconds. */
     CONFIRM = 2,  /* that an anomaly must last */
     TOGETHER = 3, /* anomalies that start this close are one alert */
@@ -23,24 +22,35 @@ static bool has_just_become_busy(const pg_key_state *key_state) {
 }
 
 /* A port has one alert at a time, whichever side names it. */
-static void raise_busy(pg_alert_state *state, uint32_t key) {
+static bool is_unaccounted(pg_alert_state *state, uint32_t key) {
     for (pg_tracked_alert **each = state->open; *each; each++) {
         const pg_alert *const open = &(*each)->alert;
         if (open->has_port && open->transport == pg_key_transport(key) &&
             open->port == pg_key_port_number(key))
-            return;
+            return false;
     }
-    if (!(state->second.interval->keys[key].marks & PG_MARK_INCIDENT))
-        raise_alert(state, PG_ALERT_BUSY, key, CONFIRM);
+    return !(state->second.interval->keys[key].marks & PG_MARK_INCIDENT);
 }
 
+static bool is_muted(const pg_alert_state *state, uint32_t key) {
+    return pg_mutes_has(state->desc.mutes,
+                        (pg_mute){PG_MUTE_PORT, pg_key_transport(key), .port = pg_key_port_number(key)});
+}
+
+/* Those that start together are one alert, named after the busiest. */
 static void look_for_busy_services(pg_alert_state *state) {
     const pg_interval *interval = state->second.interval;
-    for (uint32_t at = 0, decisions = 0; at < interval->notable.count && decisions < MOST_DECISIONS; at++)
-        if (has_just_become_busy(&interval->keys[interval->notable.list[at]])) {
-            raise_busy(state, interval->notable.list[at]);
-            decisions++;
-        }
+    uint32_t busiest = NO_KEY;
+    for (uint32_t at = 0; at < interval->notable.count; at++) {
+        const uint32_t key = interval->notable.list[at];
+        if (has_just_become_busy(&interval->keys[key]) && is_unaccounted(state, key) &&
+            (busiest == NO_KEY || is_muted(state, busiest) ||
+             (!is_muted(state, key) &&
+              interval->keys[key].now.packets > interval->keys[busiest].now.packets)))
+            busiest = key;
+    }
+    if (busiest != NO_KEY)
+        raise_alert(state, PG_ALERT_BUSY, busiest, CONFIRM);
 }
 
 static void look_for_call(pg_alert_state *state) {
@@ -50,7 +60,8 @@ static void look_for_call(pg_alert_state *state) {
     for (pg_tracked_alert **each = state->open; *each; each++)
         if ((*each)->alert.transport == PG_TRANSPORT_UDP && interval->clock - (*each)->began <= TOGETHER)
             return;
-    raise_busy(state, interval->busiest_call);
+    if (is_unaccounted(state, interval->busiest_call))
+        raise_alert(state, PG_ALERT_BUSY, interval->busiest_call, CONFIRM);
 }
 
 /* For a source port: its service has packets, as where clients go on calling a server that has stopped. */
@@ -87,9 +98,7 @@ static void look_for_silence(pg_alert_state *state) {
         pg_service_state *service = pg_interval_service(interval, key);
         service->regular = false;
         state->regulars[at] = state->regulars[--state->regular_count];
-        if (pg_mutes_has(state->desc.mutes,
-                         (pg_mute){PG_MUTE_PORT, pg_key_transport(key), .port = pg_key_port_number(key)}) ||
-            interval->clock - key_state->seen > SILENCE ||
+        if (is_muted(state, key) || interval->clock - key_state->seen > SILENCE ||
             !(pg_key_is_service(key) || is_called(interval, key)) ||
             !pg_rules_is_missed(interval, state->second.baseline, key, service->since))
             continue;

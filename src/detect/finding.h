@@ -12,7 +12,7 @@ typedef enum pg_link_fault { PG_LINK_DOWN, PG_LINK_SILENT, PG_LINK_FULL, PG_LINK
 typedef struct pg_alert_detail {
     uint32_t others;    /* services that fell silent with it */
     uint64_t delivered; /* during a loss */
-    bool mixed;         /* a flood has had several vectors */
+    bool mixed;         /* a flood has had several vectors, or a storm several protocols */
     pg_link_fault fault;
     pg_interface_state state; /* of a link that is down */
     pg_direction direction;   /* in which one is full, or PG_DIRECTION_NONE */

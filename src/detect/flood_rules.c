@@ -1,21 +1,34 @@
 #include "flood_rules.h"
 
+#include "port_list.h"
+#include "portglow/packet/services.h"
 #include "rules.h"
 
+/* Packets within a second. */
 enum {
-    /* Packets within a second, for types that ordinary traffic also has. */
-    MANY_PACKETS = 1000,
-    EXTREME_PACKETS = 5000,
+    MANY_PACKETS = 1000, /* for types that ordinary traffic also has */
     VERY_MANY_PACKETS = 10000,
-    EMPTY_BYTES = 62, /* a frame with no room for a message */
+    BLAST_PACKETS = 20000
+};
+
+/* Mean frames, in IPv4. */
+enum {
+    EMPTY_BYTES = 60, /* with no room for a message */
+    BARE_ACK_BYTES = 80,
+    BLAST_BYTES = 200,
+    AMPLIFIED_DNS_BYTES = 300 /* that ordinary answers stay under */
+};
+
+enum {
     SEVERAL_SENDERS = 10,
+    LASTING_SENDERS = 100,
+    CROWD_OF_SENDERS = 200,
     VERY_MANY_SENDERS = 1000,
     MANY_CONVERSATIONS = 500,
-    FEWEST_SEEN = 16,          /* of a sample, from which a number can be estimated */
-    AMPLIFIED_DNS_BYTES = 300, /* a mean frame that ordinary answers stay under */
-    SMALL_BYTES = 400,         /* and one that a stream stays above */
-    MOST_FRAGMENTS = 50,       /* after each first one */
-    PORT_DNS = 53
+    FEWEST_SEEN = 16,    /* of a sample, from which a number can be estimated */
+    MOST_FRAGMENTS = 50, /* after each first one */
+    PORT_DNS = 53,
+    PORT_QUIC = 443
 };
 
 static pg_flow_choice choose(const pg_flood_question *question, uint32_t types, bool answered) {
@@ -48,43 +61,112 @@ static bool is_surge(const pg_flood_question *question, const pg_flow_tally *tal
                                  : PG_KEY_TRANSPORT_SUMS + PG_TRANSPORT_UDP);
 }
 
-/* QUIC and tunnels, whose other direction a tap may lack or which has other ports; and collectors, which
- * never answer. */
-static bool is_often_one_way(const pg_flow_tally *tally) {
-    static const uint16_t both_sides[] = {443,  1194, 2152, 3478, 4500,  4789, 4790,
-                                          4791, 6081, 8472, 8801, 41641, 51820};
-    static const uint16_t collectors[] = {162, 514, 2055, 4739, 6343, 8125, 9995, 9996, 12201};
-    bool found = false;
-    for (size_t at = 0; at < PG_COUNT(both_sides); at++)
-        found |=
-            both_sides[at] == port_of(tally, PG_SIDE_SRC) || both_sides[at] == port_of(tally, PG_SIDE_DST);
-    for (size_t at = 0; at < PG_COUNT(collectors); at++)
-        found |= collectors[at] == port_of(tally, PG_SIDE_DST);
-    return found;
+/* What ordinary traffic at a UDP port is like where no answers are seen. */
+typedef enum port_use {
+    USE_UNKNOWN,
+    USE_NONE,     /* nothing runs over UDP there */
+    USE_REQUESTS, /* a new conversation for each packet, from many clients */
+    USE_QUIC,
+    USE_ONE_WAY /* tunnels, whose other direction has other ports, and collectors, which never answer */
+} port_use;
+
+static bool is_unused(uint32_t port) {
+    return port < PG_SYSTEM_PORTS && pg_port_rank_of(PG_TRANSPORT_UDP, port) == PG_RANK_SYSTEM;
+}
+
+static port_use use_of(const pg_flow_tally *tally) {
+    static const uint16_t of_tcp[] = {22, 80}, requests[] = {PORT_DNS, 123};
+    static const uint16_t tunnels[] = {1194, 2152, 3478, 4500, 4789,  4790,
+                                       4791, 6081, 8472, 8801, 41641, 51820};
+    static const uint16_t collectors[] = {162, 514, 2055, 4739, 6343, 8125, 9995, 9996, 12201, 25826};
+    const uint32_t from = port_of(tally, PG_SIDE_SRC), to = port_of(tally, PG_SIDE_DST);
+    if (PG_PORT_IS_AMONG(to, of_tcp) || (is_unused(from) && to >= PG_CLIENT_PORTS) || is_unused(to))
+        return USE_NONE;
+    if (PG_PORT_IS_AMONG(from, tunnels) || PG_PORT_IS_AMONG(to, tunnels) || PG_PORT_IS_AMONG(to, collectors))
+        return USE_ONE_WAY;
+    return PG_PORT_IS_AMONG(to, requests)         ? USE_REQUESTS
+           : from == PORT_QUIC || to == PORT_QUIC ? USE_QUIC
+                                                  : USE_UNKNOWN;
+}
+
+static bool has_frames_within(const pg_flow_tally *tally, uint64_t bytes) {
+    return tally->example && pg_counter_mean(tally->total) <= bytes + (tally->example->version == 6 ? 20 : 0);
+}
+
+/* Calls, cameras and games keep their conversations, and most floods take a new one for nearly each packet.
+ */
+static bool has_fleeting_conversations(const pg_flood_question *question, const pg_flow_tally *tally,
+                                       uint64_t packets) {
+    const uint64_t least = packets > 2 * tally->total.packets ? MANY_CONVERSATIONS / 4 : MANY_CONVERSATIONS;
+    return has_conversations(question, tally, least) &&
+           (tally->total.packets < 2 * tally->conversations || tally->conversations >= VERY_MANY_PACKETS);
+}
+
+static bool is_one_each(const pg_flow_tally *tally) {
+    return tally->senders * 4 >= tally->total.packets * 3;
+}
+
+/* Several senders at one port, which is not the one that they send to. */
+static bool is_reflected(const pg_flow_tally *tally) {
+    return port_of(tally, PG_SIDE_SRC) != PG_ABSENT &&
+           port_of(tally, PG_SIDE_SRC) != port_of(tally, PG_SIDE_DST) && tally->senders >= SEVERAL_SENDERS;
+}
+
+/* Steady senders, that are too many or too fast for a lab's streams. */
+static bool are_too_many_streams(const pg_flood_question *question, const pg_flow_tally *tally,
+                                 uint64_t packets) {
+    const bool at_one_port = port_of(tally, PG_SIDE_DST) != PG_ABSENT,
+               blast = reaches(question, packets, BLAST_PACKETS);
+    return has_senders(question, tally, CROWD_OF_SENDERS) ||
+           (blast && has_frames_within(tally, BLAST_BYTES)) ||
+           (at_one_port && has_senders(question, tally, PG_MANY_SENDERS) &&
+            reaches(question, packets, VERY_MANY_PACKETS)) ||
+           (at_one_port && has_senders(question, tally, SEVERAL_SENDERS) && blast &&
+            is_surge(question, tally));
+}
+
+/* As when a server has died. A flood that was there from the start has had its first second learned. */
+static bool are_usual_requests(const pg_flood_question *question, const pg_flow_tally *tally) {
+    return question->leniency == 1 &&
+           pg_rules_is_usual(question->interval,
+                             pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, port_of(tally, PG_SIDE_DST)));
 }
 
 /* `packets` includes their fragments. */
 static bool is_udp_flood(const pg_flood_question *question, const pg_flow_tally *tally, uint64_t packets) {
+    if (has_senders(question, tally, PG_FEWEST_FLOOD_PACKETS) && is_reflected(tally) && is_one_each(tally))
+        return true;
     if (!reaches(question, packets, MANY_PACKETS))
         return false;
-    if (pg_counter_mean(tally->total) <= EMPTY_BYTES)
+    const bool crowd = has_senders(question, tally, VERY_MANY_SENDERS),
+               empty = has_frames_within(tally, EMPTY_BYTES);
+    const bool fleeting = has_fleeting_conversations(question, tally, packets);
+    const bool very_many = reaches(question, packets, VERY_MANY_PACKETS);
+    switch (use_of(tally)) {
+    case USE_NONE:
         return true;
-    if (is_often_one_way(tally))
-        return has_senders(question, tally, VERY_MANY_SENDERS);
-    const bool surge = is_surge(question, tally),
-               extreme = surge || reaches(question, packets, EXTREME_PACKETS);
-    const uint64_t conversations =
-        packets > 2 * tally->total.packets ? MANY_CONVERSATIONS / 4 : MANY_CONVERSATIONS;
-    if (port_of(tally, PG_SIDE_DST) == PORT_DNS && !surge && !reaches(question, packets, VERY_MANY_PACKETS))
-        return has_senders(question, tally, VERY_MANY_SENDERS);
-    return has_senders(question, tally, surge ? SEVERAL_SENDERS : PG_MANY_SENDERS) ||
-           has_conversations(question, tally, conversations) ||
-           (extreme && pg_counter_mean(tally->total) < SMALL_BYTES);
+    case USE_REQUESTS:
+        return empty || ((crowd || (fleeting && (very_many || is_surge(question, tally)))) &&
+                         !are_usual_requests(question, tally));
+    case USE_QUIC:
+        return empty || crowd || fleeting;
+    case USE_ONE_WAY:
+        return crowd;
+    default:
+        return empty || fleeting || are_too_many_streams(question, tally, packets);
+    }
+}
+
+/* A resolver on a one-way tap gets short answers too, and asks the same servers again and again. */
+static bool is_reflection(const pg_flood_question *question, const pg_flow_tally *tally, uint64_t packets) {
+    return reaches(question, packets, PG_FEWEST_FLOOD_PACKETS) &&
+           (port_of(tally, PG_SIDE_SRC) != PORT_DNS || !has_frames_within(tally, AMPLIFIED_DNS_BYTES) ||
+            is_surge(question, tally) || reaches(question, packets, VERY_MANY_PACKETS) ||
+            (has_senders(question, tally, VERY_MANY_SENDERS) && is_one_each(tally)));
 }
 
 static pg_vector udp_vector(const pg_flow_tally *tally, uint64_t fragments) {
-    if (port_of(tally, PG_SIDE_SRC) != PG_ABSENT &&
-        port_of(tally, PG_SIDE_SRC) != port_of(tally, PG_SIDE_DST) && tally->senders >= SEVERAL_SENDERS)
+    if (is_reflected(tally))
         return PG_VECTOR_REFLECTION;
     return fragments >= tally->total.packets ? PG_VECTOR_FRAGMENTS : PG_VECTOR_UDP;
 }
@@ -93,7 +175,8 @@ static pg_vector udp_vector(const pg_flow_tally *tally, uint64_t fragments) {
 static pg_flood_part judge_requests(const pg_flood_question *question, const pg_flow_tally *answered) {
     const bool flood = has_senders(question, answered, VERY_MANY_SENDERS) &&
                        pg_majority_stands(&answered->from_server) && !answered->from_server.value[1] &&
-                       !is_often_one_way(answered) && is_surge(question, answered);
+                       use_of(answered) != USE_ONE_WAY && use_of(answered) != USE_QUIC &&
+                       is_surge(question, answered);
     return (pg_flood_part){choose(question, flood ? 1u << PG_FLOW_UDP : 0, true), PG_VECTOR_UDP};
 }
 
@@ -108,22 +191,18 @@ static uint64_t fragments_in(const pg_flood_question *question) {
                : 0;
 }
 
-/* Where far more are answered, the rest are those that the capture's start or end cut in two. */
+/* Where far more are answered, the rest are requests that were lost, or replies to those from before the
+ * start. */
 static pg_flood_part judge_udp(const pg_flood_question *question, pg_flow_type type) {
     const pg_flow_tally tally = pg_flow_tally_of(question->group, choose(question, 1u << type, false)),
                         answered = pg_flow_tally_of(question->group, choose(question, 1u << type, true));
-    if (tally.flows * 4 < answered.flows)
+    if (tally.flows * 4 < answered.flows && (type == PG_FLOW_UDP || question->flows->first))
         return type == PG_FLOW_UDP ? judge_requests(question, &answered) : (pg_flood_part){0};
     uint64_t fragments = fragments_in(question);
     if (fragments > tally.total.packets * MOST_FRAGMENTS || tally.total.packets * 4 < answered.total.packets)
         fragments = 0;
     const uint64_t packets = tally.total.packets + fragments;
-    const bool ordinary_dns = port_of(&tally, PG_SIDE_SRC) == PORT_DNS &&
-                              pg_counter_mean(tally.total) < AMPLIFIED_DNS_BYTES &&
-                              !is_surge(question, &tally) && !reaches(question, packets, VERY_MANY_PACKETS);
-    const bool flood = type == PG_FLOW_UDP
-                           ? is_udp_flood(question, &tally, packets)
-                           : reaches(question, packets, PG_FEWEST_FLOOD_PACKETS) && !ordinary_dns;
+    const bool flood = (type == PG_FLOW_UDP ? is_udp_flood : is_reflection)(question, &tally, packets);
     if (!flood || tally.seen_flows < PG_MIN(tally.flows, FEWEST_SEEN))
         return (pg_flood_part){0};
     return (pg_flood_part){choose(question, 1u << type | (fragments ? 1u << PG_FLOW_FRAGMENTS : 0), false),
@@ -138,23 +217,40 @@ static bool are_orphans(const pg_flood_question *question, const pg_flow_tally *
     return had_fragments(question) &&
            (has_senders(question, tally, VERY_MANY_SENDERS) ||
             (tally->total.packets > firsts * MOST_FRAGMENTS &&
-             (!question->sampled || has_senders(question, tally, PG_MANY_SENDERS))));
+             (!question->flows->sampled || has_senders(question, tally, PG_MANY_SENDERS))));
 }
 
-/* A one-way tap shows fewer conversations, with more packets each, and mostly with their handshakes. */
+/* A one-way tap shows fewer conversations, with data or several packets each, and mostly with their
+ * handshakes. */
 static bool are_spoofed_acks(const pg_flood_question *question, const pg_flow_tally *tally) {
-    return has_conversations(question, tally, MANY_PACKETS) &&
-           (tally->total.packets * 2 < tally->flows * 3 || tally->conversations >= VERY_MANY_PACKETS) &&
+    const bool lone = tally->total.packets * 2 < tally->flows * 3 && has_frames_within(tally, BARE_ACK_BYTES);
+    return has_conversations(question, tally, lone ? MANY_PACKETS : VERY_MANY_PACKETS) &&
            tally->total.packets >
                3 * pg_flow_packets_of(question->group, choose(question, 1u << PG_FLOW_STRAY_ACK, true));
+}
+
+/* A server that resets its clients, or refuses a scanner whose probes the tap lacks. */
+static bool is_from_one_server(const pg_flow_tally *tally) {
+    return pg_majority_stands(&tally->sender) && pg_majority_stands(&tally->from_server) &&
+           tally->from_server.value[1] && port_of(tally, PG_SIDE_SRC) != PG_ABSENT;
+}
+
+/* Fewer handshakes are a flood if they go on, and come from many. */
+static bool is_lasting(const pg_flood_question *question, pg_flow_choice choice) {
+    const pg_flow_choice before = {choice.types, false, choice.start - PG_SECOND / PG_TICK, choice.start};
+    if (pg_flow_packets_of(question->group, choice) < PG_LASTING_FLOOD_PACKETS ||
+        pg_flow_packets_of(question->group, before) < PG_LASTING_FLOOD_PACKETS)
+        return false;
+    const pg_flow_tally tally = pg_flow_tally_of(question->group, choice);
+    return has_senders(question, &tally, LASTING_SENDERS) && tally.total.packets < 2 * tally.senders;
 }
 
 /* At the input's end, a busy server's last handshakes are still under way. */
 static pg_flow_choice leave_out_unsure(const pg_flood_question *question, pg_flow_choice choice) {
     const pg_flow_choice completed = {choice.types, true, INT64_MIN, INT64_MAX};
-    if (question->unsure < choice.end &&
+    if (question->flows->unsure < choice.end &&
         pg_flow_packets_of(question->group, completed) * 10 >= pg_flow_packets_of(question->group, choice))
-        choice.end = question->unsure;
+        choice.end = question->flows->unsure;
     return choice;
 }
 
@@ -172,14 +268,17 @@ pg_flood_part pg_flood_part_of(const pg_flood_question *question, pg_flow_type t
     if (type == PG_FLOW_UDP || type == PG_FLOW_AMPLIFIED)
         return judge_udp(question, type);
     pg_flow_choice choice = choose(question, 1u << type, false);
-    if (type == PG_FLOW_SYN || type == PG_FLOW_SYN_ACK)
+    const bool handshakes = type == PG_FLOW_SYN || type == PG_FLOW_SYN_ACK;
+    if (handshakes)
         choice = leave_out_unsure(question, choice);
-    if (!reaches(question, pg_flow_packets_of(question->group, choice), types[type].packets))
+    if (!reaches(question, pg_flow_packets_of(question->group, choice), types[type].packets) &&
+        !(handshakes && is_lasting(question, choice)))
         return (pg_flood_part){0};
     const pg_flow_tally tally = pg_flow_tally_of(question->group, choice);
     const bool flood = tally.seen_flows >= PG_MIN(tally.flows, FEWEST_SEEN) &&
+                       (type != PG_FLOW_BARE_TCP || !is_from_one_server(&tally)) &&
                        (type != PG_FLOW_STRAY_ACK || are_spoofed_acks(question, &tally)) &&
                        (type != PG_FLOW_FRAGMENTS || are_orphans(question, &tally)) &&
-                       (type != PG_FLOW_OTHER || has_senders(question, &tally, PG_MANY_SENDERS));
+                       (type != PG_FLOW_OTHER || has_senders(question, &tally, CROWD_OF_SENDERS));
     return flood ? (pg_flood_part){choice, types[type].vector} : (pg_flood_part){0};
 }

@@ -5,7 +5,11 @@
 #include "interval.h"
 #include "portglow/detect/alert.h"
 
-enum { PG_FEWEST_FLOOD_PACKETS = 500 /* within a second */, PG_MANY_SENDERS = 50 };
+enum {
+    PG_FEWEST_FLOOD_PACKETS = 500,  /* within a second */
+    PG_LASTING_FLOOD_PACKETS = 200, /* the same for one that goes on */
+    PG_MANY_SENDERS = 50
+};
 
 /* One part of a flood. Its `choice` has no types where there is none. */
 typedef struct pg_flood_part {
@@ -16,8 +20,7 @@ typedef struct pg_flood_part {
 typedef struct pg_flood_question {
     pg_flow_group group;
     int64_t start, end; /* ticks, about a second apart */
-    int64_t unsure;     /* these two as in pg_judged_flows */
-    bool sampled;
+    const pg_judged_flows *flows;
     uint32_t leniency;           /* the limits are divided by this */
     const pg_interval *interval; /* once it has been evaluated */
 } pg_flood_question;

@@ -4,12 +4,15 @@
 
 #include "flood_rules.h"
 #include "portglow/counters/conversation_sample.h"
+#include "portglow/counters/distinct_sketch.h"
 
 enum {
     BUCKET_BITS = 12,
     MOST_FLOODS = PG_MOST_FINDINGS / 2,
     LENIENCY = 32, /* for the types of a flood that is going on, so that its end is counted */
     SPREAD = 5,    /* a flood is of a subnet where no host gets one in so many of its packets */
+    SPOOFED_SENDERS = 400,
+    TCP_TYPES = 1 << PG_FLOW_SYN | 1 << PG_FLOW_SYN_ACK | 1 << PG_FLOW_BARE_TCP | 1 << PG_FLOW_STRAY_ACK,
     SWEEP_RATE = 2 * PG_PORTS,
     SWEEP_BYTES = 160, /* a mean frame */
     MOST_TICKS = 32,   /* of two judgings */
@@ -73,6 +76,10 @@ static pg_address receiver_of(const pg_flow *flow) {
     return pg_flow_address(flow->version, flow->address[PG_SIDE_DST]);
 }
 
+static uint64_t sender_hash(const pg_flow *flow) {
+    return pg_random(&(uint64_t){pg_hash_address(flow->address[PG_SIDE_SRC], 0)});
+}
+
 static int compare_flows(const void *one, const void *other) {
     const pg_flow *a = *(const pg_flow *const *)one, *b = *(const pg_flow *const *)other;
     if (a->version != b->version)
@@ -88,7 +95,8 @@ static int compare_flows(const void *one, const void *other) {
 /* Nearly all flows go to subnets that get too little for any flood, and need not be sorted. */
 static pg_flow_group sort_busy_subnets(pg_floods *self) {
     const pg_flow *const list = self->flows->list, *const end = list + self->flows->count;
-    const uint32_t least = self->before.count ? PG_FEWEST_FLOOD_PACKETS / LENIENCY : PG_FEWEST_FLOOD_PACKETS;
+    const uint32_t least =
+        self->before.count ? PG_FEWEST_FLOOD_PACKETS / LENIENCY : 2 * PG_LASTING_FLOOD_PACKETS;
     if (self->flows->count > self->room) {
         self->room = self->flows->count;
         self->sorted =
@@ -128,8 +136,7 @@ static void add_part(verdict *self, pg_flow_group group, pg_flood_part part) {
 static verdict judge(const pg_floods *self, pg_flow_group group, const found_flood *before) {
     const pg_judged_flows *const flows = self->flows;
     const int64_t half = PG_SECOND / PG_TICK / 2;
-    pg_flood_question question = {group, flows->start,  flows->end, flows->unsure, flows->sampled,
-                                  1,     self->interval};
+    pg_flood_question question = {group, flows->start, flows->end, flows, 1, self->interval};
     uint32_t present = 0;
     for (uint32_t at = 0; at < group.count; at++)
         present |= 1u << group.list[at]->type;
@@ -209,8 +216,7 @@ static void note_flows(pg_floods *self, pg_flow_group group, const verdict *foun
         if (!pg_flow_is_chosen(flow, found->choices[flow->answered]))
             continue;
         if (!before || !pg_flows_share(before, flow, PG_SIDE_SRC))
-            self->senders[self->sender_count + finding->sender_count++] =
-                pg_random(&(uint64_t){pg_hash_address(flow->address[PG_SIDE_SRC], 0)});
+            self->senders[self->sender_count + finding->sender_count++] = sender_hash(flow);
         if (flow->type != PG_FLOW_FRAGMENTS)
             pg_interval_mark_incident(self->interval, pg_flow_transport(flow), flow->port);
         before = flow;
@@ -264,7 +270,7 @@ static void add_finding(pg_floods *self, pg_flow_group group, verdict *found, pg
     note_flows(self, group, found, finding);
     self->now.list[self->now.count++] =
         (found_flood){victims, finding->may_be_sweep,
-                      goes_on && alert->total.packets < PG_FEWEST_FLOOD_PACKETS
+                      goes_on && alert->total.packets < PG_LASTING_FLOOD_PACKETS
                           ? 0
                           : found->choices[0].types | found->choices[1].types};
 }
@@ -276,7 +282,33 @@ static const found_flood *found_before(const pg_floods *self, const pg_prefix *v
     return NULL;
 }
 
-/* One sender that tries each host of a subnet a few times is scanning it. */
+/* A tally counts a sender again for each of its receivers. */
+static uint64_t distinct_senders(pg_flow_group group, pg_flow_choice choice) {
+    pg_distinct_sketch sketch = {0};
+    for (uint32_t at = 0; at < group.count; at++)
+        if (pg_flow_is_chosen(group.list[at], choice))
+            pg_distinct_sketch_add(&sketch, sender_hash(group.list[at]));
+    return pg_distinct_sketch_estimate(&sketch);
+}
+
+/* A few senders that try each host a few times are scanning the subnet, and its ordinary UDP is mostly
+ * answered. */
+static bool is_flooded_throughout(pg_flow_group group, pg_flood_part part, const pg_flow_tally *tally) {
+    const bool unasked = part.vector == PG_VECTOR_SYN || part.vector == PG_VECTOR_SYN_ACK ||
+                         part.choice.types >> PG_FLOW_AMPLIFIED & 1;
+    const uint64_t packets = tally->total.packets;
+    if (tally->busiest_receiver >= PG_FEWEST_FLOOD_PACKETS && (unasked || part.vector == PG_VECTOR_ICMP))
+        return true;
+    if (tally->seen_senders < PG_MANY_SENDERS || part.vector == PG_VECTOR_TCP)
+        return false;
+    const uint64_t senders = distinct_senders(group, part.choice);
+    if (unasked)
+        return senders >= PG_MANY_SENDERS && (packets >= PG_FEWEST_FLOOD_PACKETS || packets < 2 * senders);
+    part.choice.answered = true;
+    return senders >= SPOOFED_SENDERS && packets < 2 * tally->conversations &&
+           packets >= pg_flow_packets_of(group, part.choice);
+}
+
 static bool look_at_subnet(pg_floods *self, pg_flow_group group) {
     const pg_prefix subnet = pg_prefix_of(receiver_of(*group.list), (*group.list)->version == 4 ? 24 : 64);
     const found_flood *const before = found_before(self, &subnet);
@@ -284,13 +316,8 @@ static bool look_at_subnet(pg_floods *self, pg_flow_group group) {
     if (!found.main_packets)
         return false;
     const pg_flow_tally tally = pg_flow_tally_of(group, found.main.choice);
-    const bool unasked = found.main.vector == PG_VECTOR_SYN || found.main.vector == PG_VECTOR_SYN_ACK ||
-                         found.main.choice.types >> PG_FLOW_AMPLIFIED & 1;
-    const bool many = unasked && tally.senders >= PG_MANY_SENDERS && tally.seen_senders >= PG_MANY_SENDERS;
     if (tally.busiest_receiver * SPREAD > tally.total.packets ||
-        !(many || before ||
-          (tally.busiest_receiver >= PG_FEWEST_FLOOD_PACKETS &&
-           (unasked || found.main.vector == PG_VECTOR_ICMP))))
+        !(before || is_flooded_throughout(group, found.main, &tally)))
         return false;
     add_finding(self, group, &found, subnet, before);
     return true;
@@ -303,7 +330,7 @@ static void look_at_host(pg_floods *self, pg_flow_group group) {
     const found_flood *const before = found_before(self, &host);
     verdict found = judge(self, group, before);
     const bool broadcast =
-        receiver.version == 4 && receiver.bytes[3] % 8 == 7 &&
+        receiver.version == 4 && receiver.bytes[3] % 8 == 7 && !(found.main.choice.types & TCP_TYPES) &&
         self->interval->broadcasts[0] + self->interval->broadcasts[1] >= found.main_packets / 2;
     if (found.main_packets && !broadcast)
         add_finding(self, group, &found, host, before);

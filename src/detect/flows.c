@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "port_list.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/services.h"
 #include "recent_flags.h"
@@ -25,8 +26,8 @@ typedef struct waiting_record {
 
 struct pg_flows {
     bool started;
-    int64_t judged_to;
-    uint16_t tick_offset; /* makes all that came before a gap too old */
+    int64_t started_at, judged_to; /* ticks */
+    uint16_t tick_offset;          /* makes all that came before a gap too old */
     struct {
         int64_t tick;
         uint32_t level;
@@ -82,7 +83,8 @@ static void note_flags(pg_flows *self, const pg_conversation_sample *sample, uin
 }
 
 static uint8_t *probes_of(pg_flows *self, const pg_conversation *record) {
-    return &self->probers[pg_hash_address(record->key.address[1], 0) % (1 << PROBER_BITS)];
+    return &self->probers[pg_hash_address(record->key.address[record->sent[1].packets != 0], 0) %
+                          (1 << PROBER_BITS)];
 }
 
 /* A busy link has many lone datagrams, which are not followed until their sender has sent a few. */
@@ -115,7 +117,7 @@ static void hold_records(pg_flows *self, const pg_conversation_sample *sample, u
 void pg_flows_add(pg_flows *flows, const pg_tick *tick) {
     if (!flows->started) {
         flows->started = true;
-        flows->judged_to = tick->tick;
+        flows->started_at = flows->judged_to = tick->tick;
         flows->count = flows->earlier_count = 0;
         flows->tick_offset -= (uint16_t)tick->tick;
         memset(flows->levels, 0, sizeof flows->levels);
@@ -130,13 +132,15 @@ void pg_flows_add(pg_flows *flows, const pg_tick *tick) {
     }
 }
 
-static bool is_amplifier(uint16_t port) {
+/* Some of those services are asked from their own port, in short messages. */
+static bool is_amplified(const pg_conversation *record, uint32_t sender) {
+    enum { REQUEST_BYTES = 120 };
     static const uint16_t ports[] = {7,   17,  19,   53,   69,   111,  123,  137,  161,   389,  427,
                                      520, 623, 1434, 1900, 3702, 5351, 5353, 5683, 11211, 47808};
-    bool found = false;
-    for (size_t at = 0; at < PG_COUNT(ports); at++)
-        found |= ports[at] == port;
-    return found;
+    const uint16_t port = pg_conversation_port(&record->key, sender);
+    return PG_PORT_IS_AMONG(port, ports) &&
+           (port != pg_conversation_port(&record->key, !sender) ||
+            record->sent[sender].bytes > record->sent[sender].packets * REQUEST_BYTES);
 }
 
 /* A record, with what is known of its conversation by now. */
@@ -150,12 +154,16 @@ typedef struct judging {
 static void add_flow(const judging *self, uint32_t sender, pg_flow_type type, bool answered, pg_probe probe) {
     const pg_conversation *const record = &self->from->record;
     const pg_conversation_key *const key = &record->key;
-    if (record->sent[sender].packets == 0)
+    pg_counter counter = record->sent[sender];
+    /* The machine whose address was forged resets the SYN-ACK that it gets. */
+    if (type == PG_FLOW_SYN && counter.packets && pg_sent_by(record->flags, sender) & PG_SENT_RST)
+        counter = (pg_counter){counter.packets - 1, counter.bytes - counter.bytes / counter.packets};
+    if (counter.packets == 0)
         return;
     self->flows->list[self->flows->count++] =
         (pg_flow){.address = {{key->address[sender][0], key->address[sender][1]},
                               {key->address[!sender][0], key->address[!sender][1]}},
-                  .counter = record->sent[sender],
+                  .counter = counter,
                   .first = record->first,
                   .last = record->last,
                   .tick = self->from->tick,
@@ -167,7 +175,17 @@ static void add_flow(const judging *self, uint32_t sender, pg_flow_type type, bo
                   .type = (uint8_t)type,
                   .probe = (uint8_t)probe,
                   .answered = answered,
+                  .accepted = self->sent[!sender] & PG_SENT_SYN_ACK,
                   .from_server = sender == ((record->flags & PG_SERVER_IS_END_1) != 0)};
+}
+
+/* A scanner may hear a server's banner, but so does a client that fetches a file by FTP. */
+static pg_probe probe_of_completed(uint32_t by_caller, uint32_t by_other) {
+    if (by_caller & PG_SENT_DATA)
+        return PG_PROBE_SUCCEEDED;
+    return !(by_other & PG_SENT_SYN_ACK) ? PG_PROBE_NONE
+           : by_other & PG_SENT_DATA     ? PG_PROBE_POSSIBLE
+                                         : PG_PROBE_LIKELY;
 }
 
 static void judge_tcp(const judging *self) {
@@ -177,16 +195,16 @@ static void judge_tcp(const judging *self) {
     const uint32_t caller = (sent[1] & PG_SENT_SYN) != 0;
     if (established && here & PG_SENT_SYN * BOTH_ENDS) {
         add_flow(self, caller, here & PG_SENT_ACK * BOTH_ENDS ? PG_FLOW_STRAY_ACK : PG_FLOW_SYN, true,
-                 sent[caller] & PG_SENT_DATA ? PG_PROBE_SUCCEEDED : PG_PROBE_NONE);
+                 probe_of_completed(sent[caller], sent[!caller]));
     } else if (established && here & PG_SENT_ACK * BOTH_ENDS) {
         const uint32_t sender = (pg_sent_by(here, 1) & PG_SENT_ACK) != 0;
         const bool known = either & HANDSHAKE || sent[!sender] & PG_SENT_ACK;
         const bool refused = !known && sent[!sender] & PG_SENT_RST;
         add_flow(self, sender, refused ? PG_FLOW_BARE_TCP : PG_FLOW_STRAY_ACK, known,
                  refused ? PG_PROBE_LIKELY : PG_PROBE_NONE);
-    } else if (either & PG_SENT_SYN) {
+    } else if (either & PG_SENT_SYN && (established || !(sent[caller] & PG_SENT_FIN))) {
         add_flow(self, caller, PG_FLOW_SYN, established, established ? PG_PROBE_NONE : PG_PROBE_LIKELY);
-    } else if (either & PG_SENT_SYN_ACK) {
+    } else if (either & PG_SENT_SYN_ACK && (established || !(either & PG_SENT_FIN))) {
         add_flow(self, (sent[1] & PG_SENT_SYN_ACK) != 0, PG_FLOW_SYN_ACK, established, PG_PROBE_NONE);
     } else if (!established) {
         const bool only_0_probes =
@@ -200,13 +218,16 @@ static void judge_tcp(const judging *self) {
 /* What goes to a client's port, or comes from a server's, may as well be an answer on a one-way tap. */
 static pg_probe udp_probe(const pg_conversation *record, uint32_t sender, bool answered) {
     const pg_counter sent = record->sent[sender];
-    if (answered)
-        return sender == 1 && sent.packets <= PG_PROBE_PACKETS ? PG_PROBE_SUCCEEDED : PG_PROBE_NONE;
-    if (sent.packets > PG_PROBE_PACKETS || sent.bytes > sent.packets * PG_PROBE_BYTES ||
-        pg_port_rank_of(PG_TRANSPORT_UDP, pg_conversation_port(&record->key, sender)) <= PG_RANK_SYSTEM)
+    const uint32_t from = pg_conversation_port(&record->key, sender),
+                   to = pg_conversation_port(&record->key, !sender);
+    const bool asks = sender == 1 || from == to;
+    if (sent.packets > PG_PROBE_PACKETS || answered)
+        return answered && asks && sent.packets <= PG_PROBE_PACKETS ? PG_PROBE_SUCCEEDED : PG_PROBE_NONE;
+    const bool to_service = to < PG_CLIENT_PORTS || pg_port_rank_of(PG_TRANSPORT_UDP, to) != PG_RANK_UNKNOWN;
+    if (sent.bytes > sent.packets * PG_PROBE_BYTES ||
+        (from != to && pg_port_rank_of(PG_TRANSPORT_UDP, from) <= PG_RANK_SYSTEM))
         return PG_PROBE_NONE;
-    return sender == 1 && pg_conversation_port(&record->key, 0) < PG_CLIENT_PORTS ? PG_PROBE_LIKELY
-                                                                                  : PG_PROBE_POSSIBLE;
+    return asks && to_service ? PG_PROBE_LIKELY : PG_PROBE_POSSIBLE;
 }
 
 static void judge_record(const judging *self) {
@@ -221,10 +242,8 @@ static void judge_record(const judging *self) {
         if (record->sent[sender].packets == 0)
             continue;
         else if (kind == PG_TRANSPORT_UDP)
-            add_flow(self, sender,
-                     is_amplifier(pg_conversation_port(&record->key, sender)) ? PG_FLOW_AMPLIFIED
-                                                                              : PG_FLOW_UDP,
-                     answered, udp_probe(record, sender, answered));
+            add_flow(self, sender, is_amplified(record, sender) ? PG_FLOW_AMPLIFIED : PG_FLOW_UDP, answered,
+                     udp_probe(record, sender, answered));
         else if (protocol == PG_IP_UDP || protocol == PG_IP_TCP)
             add_flow(self, sender, PG_FLOW_FRAGMENTS, false, PG_PROBE_NONE);
         else if (protocol == PG_IP_ICMP || protocol == PG_IP_ICMPV6)
@@ -277,8 +296,8 @@ pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last) {
         flows->started = false;
         flows->tick_offset += (uint16_t)(now + PG_RECENT_TICKS + 1);
     }
-    return (pg_judged_flows){flows->list, flows->count, flows->earlier_count, start, end,
-                             now - GRACE, level > 0};
+    return (pg_judged_flows){flows->list, flows->count, flows->earlier_count,      start, end,
+                             now - GRACE, level > 0,    start == flows->started_at};
 }
 
 pg_transport pg_flow_transport(const pg_flow *flow) {

@@ -36,6 +36,7 @@ typedef struct pg_flow {
     uint8_t version, protocol;
     uint8_t type, probe; /* a pg_flow_type and a pg_probe */
     bool answered;       /* its handshake was completed, or in UDP the other end spoke too */
+    bool accepted;       /* the other end has sent a SYN-ACK */
     bool from_server;
 } pg_flow;
 
@@ -46,6 +47,7 @@ typedef struct pg_judged_flows {
     int64_t start, end; /* of this time's, as ticks */
     int64_t unsure;     /* from this tick on, an answer had no time to come */
     bool sampled;       /* some conversations were left out */
+    bool first;         /* what went before these ticks was not watched */
 } pg_judged_flows;
 
 typedef struct pg_flows pg_flows;

@@ -56,7 +56,10 @@ void pg_interval_add(pg_interval *interval, const pg_tick *tick) {
             const pg_proto_class kind = pg_key_to_proto_class(entry.key);
             add(interval, PG_KEY_TRANSPORT_SUMS + (uint32_t)kind.transport, entry.counter);
             interval->packets += entry.counter.packets;
-            interval->broadcasts[0] += kind.dst_type == PG_DST_TYPE_BROADCAST ? entry.counter.packets : 0;
+            interval->broadcasts[0] +=
+                kind.dst_type == PG_DST_TYPE_BROADCAST && kind.network == PG_NETWORK_IPV4
+                    ? entry.counter.packets
+                    : 0;
         } else if (entry.key == PG_KEY_FRAGMENTS) {
             interval->fragments[0] += entry.counter.packets;
         }
@@ -185,7 +188,8 @@ static inline void end_second(pg_key_state *state, float rate, uint32_t clock) {
     state->seen = clock;
     state->now = (pg_counter){0};
     state->busy_seconds = state->marks & PG_MARK_BUSY ? state->busy_seconds : 0;
-    state->marks = state->marks & PG_MARK_SURGE ? PG_MARK_SURGED : 0;
+    state->marks =
+        (uint8_t)((state->marks & PG_MARK_SURGE ? PG_MARK_SURGED : 0) | (state->marks & PG_MARK_USUAL));
 }
 
 static void end_listed(pg_interval *interval, pg_key_list *keys) {

@@ -15,7 +15,8 @@ typedef enum pg_key_mark {
     PG_MARK_SURGE = 1,  /* far above normal, and no transfer */
     PG_MARK_SURGED = 2, /* the same when it last had packets */
     PG_MARK_BUSY = 4,
-    PG_MARK_INCIDENT = 8 /* a flood, a scan or a storm has packets there */
+    PG_MARK_USUAL = 8,    /* near a normal that is known, when it was last judged */
+    PG_MARK_INCIDENT = 16 /* a flood, a scan or a storm has packets there */
 } pg_key_mark;
 
 /* Times here are values of pg_interval.clock. */
@@ -43,7 +44,7 @@ typedef struct pg_interval {
     uint32_t clock;  /* counts seconds, and leaps over a gap */
     uint32_t opened; /* when watching began or resumed */
     uint64_t packets, dropped;
-    uint64_t fragments[2], broadcasts[2]; /* packets, in this second and the last */
+    uint64_t fragments[2], broadcasts[2]; /* packets, in this second and the last; the second of IPv4 */
     uint32_t busiest_call;                /* a service's key, where PG_KEY_CALLS has packets */
     /* A bit for each key with packets, and one for each word of those bits that is not 0. */
     uint64_t touched[PG_TRACKED_KEYS / 64], touched_words[PG_TRACKED_KEYS / 64 / 64 + 1];

@@ -48,7 +48,7 @@ static char *json_line(pg_transition transition, const pg_alert *alert) {
 
 static void find_hosts_and_save(pg_notify *notify, pg_alert *alert, int64_t earliest) {
     const pg_detector_desc *desc = &notify->desc;
-    const bool probes = alert->kind == PG_ALERT_SWEEP || alert->kind == PG_ALERT_SCAN;
+    const bool probes = pg_alert_is_probing(alert);
     pg_alert_query query = {alert, alert->start, alert->raised, probes ? PG_PROBE_BYTES : UINT32_MAX,
                             .unprompted = probes && alert->transport == PG_TRANSPORT_TCP};
     if (alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0))

@@ -107,6 +107,10 @@ static void look_for_surge(pg_interval *interval, const pg_baseline *baseline, u
     if (pg_key_state_rate(state) >= SURGE_RATE && !is_transfer(interval, key) &&
         is_far_above(baseline, key, pg_key_state_rate(state)))
         state->marks |= PG_MARK_SURGE;
+    state->marks &= (uint8_t)~PG_MARK_USUAL;
+    if (pg_baseline_has_watched(baseline, WARM_SECONDS) &&
+        pg_key_state_rate(state) < TIMES_CEILING * pg_baseline_normal(baseline, key))
+        state->marks |= PG_MARK_USUAL;
 }
 
 void pg_rules_evaluate(pg_interval *interval, const pg_baseline *baseline) {
@@ -126,6 +130,10 @@ bool pg_rules_is_surge(const pg_interval *interval, uint32_t key) {
     const pg_key_state *const state = &interval->keys[key];
     return state->marks & PG_MARK_SURGE ||
            (state->marks & PG_MARK_SURGED && interval->clock - state->seen == 1);
+}
+
+bool pg_rules_is_usual(const pg_interval *interval, uint32_t key) {
+    return interval->keys[key].marks & PG_MARK_USUAL;
 }
 
 /* Its rate must recur before it is normal. */

@@ -15,6 +15,7 @@ void pg_rules_update_baseline(const pg_interval *interval, const pg_findings *fi
 
 /* Whether a key is far above normal, in this second or the last. */
 bool pg_rules_is_surge(const pg_interval *interval, uint32_t key);
+bool pg_rules_is_usual(const pg_interval *interval, uint32_t key);
 /* Whether the same flood or storm has come at this hour on two earlier days. */
 bool pg_rules_is_habit(const pg_baseline *baseline, const pg_finding *finding);
 /* Whether it is worth an alert that a service, whose unbroken run began at `since`, has stopped. */

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "port_list.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/services.h"
 #include "recent_flags.h"
@@ -20,9 +21,10 @@ enum {
     SWEEP_PORTS = 15,
     NETWORK_HOSTS = 20,
     WEB_HOSTS = 40, /* a browser with no uplink tries so many at one provider */
+    OPEN_HOSTS = 64,
     SCATTERED_HOSTS = 100,
     PEERS = 1000,
-    FAILURES = 4,
+    FAILURES = 2,
     PEER_FAILURES = 20
 };
 
@@ -37,11 +39,11 @@ typedef struct run_key {
 
 typedef struct run {
     run_key key;
-    uint32_t length, successes; /* that were in the sample */
-    pg_counter now;             /* in the second when it was last extended */
-    uint32_t listed;            /* when it was last put among the active */
-    uint64_t unreported;        /* probes */
-    int64_t first, last;        /* times of those */
+    uint32_t length, accepted, successes; /* that were in the sample */
+    pg_counter now;                       /* in the second when it was last extended */
+    uint32_t listed;                      /* when it was last put among the active */
+    uint64_t unreported;                  /* probes */
+    int64_t first, last;                  /* times of those */
 } run;
 
 /* What choosing among a set's runs needs, apart from them so that it takes one cache line. */
@@ -69,13 +71,6 @@ pg_scans *pg_scans_create(void) {
     return pg_alloc(1, sizeof(pg_scans));
 }
 
-static bool is_among(uint32_t port, const uint16_t *ports, size_t count) {
-    bool found = false;
-    for (size_t at = 0; at < count; at++)
-        found |= ports[at] == port;
-    return found;
-}
-
 /* What it takes for a run to count. */
 typedef struct run_limits {
     uint32_t length;
@@ -88,16 +83,18 @@ static run_limits limits_of(const run_key *key) {
     static const uint16_t of_peers[] = {1214, 4001, 4662,  4672,  6346,  6347,  6881,  6969,
                                         8333, 9001, 16881, 18080, 22000, 27015, 30303, 51413};
     static const uint16_t of_anywhere[] = {25, 53, 80, 123, 443, 853};
-    const bool udp = key->protocol == PG_IP_UDP, peers = is_among(key->port, of_peers, PG_COUNT(of_peers));
-    const uint32_t failures = peers ? PEER_FAILURES : udp ? 1 : FAILURES;
+    const bool udp = key->protocol == PG_IP_UDP, peers = PG_PORT_IS_AMONG(key->port, of_peers);
+    const bool named =
+        pg_port_rank_of(udp ? PG_TRANSPORT_UDP : PG_TRANSPORT_TCP, key->port) <= PG_RANK_SYSTEM;
+    const uint32_t failures = peers ? PEER_FAILURES : udp ? 1 : named ? FAILURES : 2 * FAILURES;
     if (key->type == RUN_PORTS)
         return (run_limits){SWEEP_PORTS, 0};
+    if (key->type == RUN_NETWORK && udp && PG_PORT_IS_AMONG(key->port, of_anywhere))
+        return (run_limits){SCATTERED_HOSTS, failures};
     if (key->type == RUN_NETWORK)
         return (run_limits){peers || key->port == 80 || key->port == 443 ? WEB_HOSTS : NETWORK_HOSTS,
                             failures};
-    const bool telling =
-        pg_port_rank_of(udp ? PG_TRANSPORT_UDP : PG_TRANSPORT_TCP, key->port) <= PG_RANK_SYSTEM && !peers &&
-        !is_among(key->port, of_anywhere, PG_COUNT(of_anywhere));
+    const bool telling = named && !peers && !PG_PORT_IS_AMONG(key->port, of_anywhere);
     return (run_limits){telling ? SCATTERED_HOSTS : udp ? UINT32_MAX : PEERS, failures};
 }
 
@@ -105,7 +102,10 @@ static bool counts(const run *self) {
     if (self->length < SWEEP_PORTS)
         return false;
     const run_limits limits = limits_of(&self->key);
-    return self->length >= limits.length && self->length >= (uint64_t)self->successes * limits.failures;
+    /* A load balancer checks its servers in the same way, and they are nearly all there. */
+    const bool may_be_checks = self->key.type != RUN_PORTS && self->accepted * 10 >= self->length * 9;
+    return self->length >= (may_be_checks ? PG_MAX(limits.length, OPEN_HOSTS) : limits.length) &&
+           self->length >= (uint64_t)self->successes * limits.failures;
 }
 
 static run_key key_of(const pg_flow *flow, run_type type) {
@@ -162,6 +162,7 @@ static bool extend(pg_scans *self, run_head *head, run *into, const pg_flow *flo
     if (head->seen != clock)
         into->now = (pg_counter){0};
     head->seen = clock;
+    into->accepted += flow->accepted && into->length < LONGEST_RUN;
     head->length = into->length += into->length < LONGEST_RUN;
     pg_counter_add(&into->now, (pg_counter){flow->weight, pg_counter_mean(flow->counter) * flow->weight});
     into->first = into->unreported ? PG_MIN(into->first, flow->first) : flow->first;

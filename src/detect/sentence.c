@@ -53,6 +53,8 @@ static pg_label protocol(const pg_alert *alert) {
     const size_t length = strlen(label.text);
     for (size_t at = 0; at < (length <= LONGEST_ACRONYM ? length : 1); at++)
         label.text[at] = (char)toupper((uint8_t)label.text[at]);
+    if (strncmp(label.text, "Netbios", strlen("Netbios")) == 0)
+        return (pg_label){"NetBIOS"};
     return strcmp(label.text, "MDNS") == 0 ? (pg_label){"mDNS"} : label;
 }
 
@@ -87,9 +89,9 @@ static void say_rate(pg_alert *alert) {
 }
 
 static void say_peak_or_length(pg_alert *alert) {
-    if (alert->rate == 0)
+    if (alert->rate == 0 && alert->end > alert->start)
         say(alert, "; lasted %s", length(alert).text);
-    else if (alert->peak > 1.1f * alert->rate)
+    else if (alert->rate > 0 && alert->peak > 1.1f * alert->rate)
         say(alert, "; peak %s", pg_text_si(roundf(alert->peak), "pps").text);
 }
 
@@ -177,7 +179,8 @@ void pg_alert_word(pg_alert *alert, const pg_alert_detail *detail) {
         say_probes(alert);
         break;
     case PG_ALERT_STORM:
-        say(alert, "%s %s storm: ", protocol(alert).text, pg_dst_type_name(alert->dst_type));
+        say(alert, "%s %s storm%s: ", protocol(alert).text, pg_dst_type_name(alert->dst_type),
+            detail->mixed ? ", with other protocols" : "");
         say_rate(alert);
         say_peak_or_length(alert);
         break;

@@ -1,10 +1,13 @@
 #include "storms.h"
 
+#include <stdlib.h>
+
 enum {
     BURST = 1000,       /* packets in a second */
-    LASTING_RATE = 300, /* the same for broadcasts that go on */
+    LASTING_RATE = 300, /* the same for one that goes on */
     LASTING_SECONDS = 3,
-    STREAM_BYTES = 700 /* a mean frame */
+    STREAM_PACKETS = 10000, /* a second, that a feed of short frames stays under */
+    STREAM_BYTES = 700      /* a mean frame */
 };
 
 void pg_storms_add(pg_storms *storms, const pg_tick *tick) {
@@ -45,9 +48,9 @@ static void mark_ports(pg_interval *interval, pg_transport transport, uint64_t p
 }
 
 /* Returns whether it is a storm. A burst may straddle two seconds. */
-static bool end_second(pg_group_traffic *group, bool broadcast, bool may_be_stream) {
+static bool end_second(pg_group_traffic *group, bool may_be_stream) {
     const uint64_t packets = group->now.packets;
-    const bool lasts = packets >= (broadcast ? LASTING_RATE : BURST);
+    const bool lasts = packets >= LASTING_RATE;
     const bool straddles =
         group->last - group->first < PG_SECOND / PG_TICK && packets + group->before >= BURST;
     const bool goes_on = group->seconds >= LASTING_SECONDS;
@@ -78,7 +81,14 @@ static void report(pg_group_traffic *group, int64_t end, pg_alert *alert) {
     group->unreported = (pg_counter){0};
 }
 
+static int busiest_first(const void *one, const void *other) {
+    const pg_finding *const a = one, *const b = other;
+    return a->alert.peak != b->alert.peak ? (a->alert.peak < b->alert.peak ? 1 : -1)
+                                          : (int)a->number - (int)b->number;
+}
+
 void pg_storms_find(pg_storms *storms, int64_t end, pg_interval *interval, pg_findings *findings) {
+    const uint32_t first = findings->count;
     pg_group_traffic *const all = &storms->groups[0][0][0];
     for (uint32_t number = 0; number < sizeof storms->groups / sizeof *all; number++) {
         pg_group_traffic *const group = &all[number];
@@ -89,9 +99,9 @@ void pg_storms_find(pg_storms *storms, int64_t end, pg_interval *interval, pg_fi
         const bool broadcast = number >= PG_NETWORKS * PG_TRANSPORTS;
         const uint32_t port =
             transport == PG_TRANSPORT_UDP ? discovery_port(interval, now.packets) : PG_ABSENT;
-        const bool may_be_stream =
-            transport == PG_TRANSPORT_UDP && pg_counter_mean(now) >= STREAM_BYTES && port == PG_ABSENT;
-        const bool storm = end_second(group, broadcast, may_be_stream) && now.packets;
+        const bool may_be_stream = !broadcast && transport == PG_TRANSPORT_UDP && port == PG_ABSENT &&
+                                   (pg_counter_mean(now) >= STREAM_BYTES || now.packets < STREAM_PACKETS);
+        const bool storm = end_second(group, may_be_stream) && now.packets;
         group->now = (pg_counter){0};
         pg_finding *const finding = storm ? pg_findings_add(findings, PG_ALERT_STORM) : NULL;
         if (!finding)
@@ -106,4 +116,5 @@ void pg_storms_find(pg_storms *storms, int64_t end, pg_interval *interval, pg_fi
         report(group, end, &finding->alert);
         mark_ports(interval, transport, now.packets);
     }
+    qsort(findings->list + first, findings->count - first, sizeof *findings->list, busiest_first);
 }

@@ -18,6 +18,6 @@ typedef struct pg_storms {
 } pg_storms;
 
 void pg_storms_add(pg_storms *storms, const pg_tick *tick);
-/* Ends a second, of which `end` is the next tick. Adds a finding for each, and marks its ports in the
- * interval. */
+/* Ends a second, of which `end` is the next tick. Adds a finding for each, the busiest first, and marks its
+ * ports in the interval. */
 void pg_storms_find(pg_storms *storms, int64_t end, pg_interval *interval, pg_findings *findings);

@@ -2,11 +2,10 @@
  * alert: a flood with all its vectors and the ports that it hits, or one machine's scans and sweeps. */
 #include "alert_state_private.h"
 
-enum { MOST_RETRIES = 6 /* tries at each port, beyond which a sweep is a flood */ };
-
-static bool is_probing(const pg_alert *alert) {
-    return alert->kind == PG_ALERT_SWEEP || alert->kind == PG_ALERT_SCAN;
-}
+enum {
+    MOST_RETRIES = 6 /* tries at each port, beyond which a sweep is a flood */,
+    TOGETHER = 2 /* seconds */
+};
 
 static bool is_same(const pg_address *one, const pg_address *other) {
     return one->version && pg_address_same(one, other);
@@ -16,11 +15,31 @@ static bool overlap(const pg_prefix *one, const pg_prefix *other) {
     return pg_prefix_holds(one, &other->address) || pg_prefix_holds(other, &one->address);
 }
 
+/* Floods of neighbouring subnets are one, and so are the storms that begin together, as in a switching loop.
+ */
+static bool is_part_of(const pg_alert_state *state, const pg_finding *finding,
+                       const pg_tracked_alert *tracked) {
+    const pg_alert *const found = &finding->alert, *const alert = &tracked->alert;
+    if (found->kind == PG_ALERT_STORM)
+        return tracked->storms >> finding->number & 1 ||
+               (alert->id && state->second.interval->clock - tracked->began <= TOGETHER);
+    const pg_prefix network =
+        pg_prefix_of(finding->subject.address, finding->subject.address.version == 4 ? 16 : 48);
+    return found->kind == PG_ALERT_FLOOD && !found->parties.victim.version &&
+           !alert->parties.victim.version && found->vector == alert->vector &&
+           pg_prefix_holds(&network, &tracked->subject.address);
+}
+
+/* An alert that was dismissed is only of the replies to a monitor's pings. */
 static pg_tracked_alert *find_own(pg_alert_state *state, const pg_finding *finding) {
     for (pg_tracked_alert **each = state->open; *each; each++) {
         const pg_alert *const alert = &(*each)->alert;
-        if ((alert->kind == finding->alert.kind || (is_probing(alert) && is_probing(&finding->alert))) &&
-            (*each)->key == finding->number && overlap(&(*each)->subject, &finding->subject))
+        if ((alert->kind != finding->alert.kind &&
+             !(pg_alert_is_probing(alert) && pg_alert_is_probing(&finding->alert))) ||
+            ((*each)->dismissed && finding->alert.vector != PG_VECTOR_ICMP))
+            continue;
+        if (((*each)->key == finding->number && overlap(&(*each)->subject, &finding->subject)) ||
+            is_part_of(state, finding, *each))
             return *each;
     }
     return NULL;
@@ -32,14 +51,14 @@ static bool is_going_on(const pg_alert_state *state, const pg_tracked_alert *tra
 
 /* Whether these probes are the packets of that flood. */
 static bool is_within(const pg_alert *probes, const pg_alert *flood, const pg_prefix *victims) {
-    return is_probing(probes) &&
+    return pg_alert_is_probing(probes) &&
            (probes->parties.victim.version ? pg_prefix_holds(victims, &probes->parties.victim)
                                            : is_same(&probes->parties.culprit, &flood->parties.culprit));
 }
 
 /* Echo replies and ICMP errors go back from a victim to a culprit. */
 static bool is_reply(const pg_alert *icmp, const pg_alert *to) {
-    return icmp->vector == PG_VECTOR_ICMP && (to->kind == PG_ALERT_FLOOD || is_probing(to)) &&
+    return icmp->vector == PG_VECTOR_ICMP && (to->kind == PG_ALERT_FLOOD || pg_alert_is_probing(to)) &&
            (is_same(&icmp->parties.culprit, &to->parties.victim) ||
             is_same(&icmp->parties.victim, &to->parties.culprit));
 }
@@ -47,7 +66,7 @@ static bool is_reply(const pg_alert *icmp, const pg_alert *to) {
 static bool is_accounted_for(const pg_alert_state *state, const pg_finding *finding) {
     for (pg_tracked_alert *const *each = state->open; *each; each++) {
         const pg_alert *const open = &(*each)->alert;
-        if (is_going_on(state, *each) &&
+        if (is_going_on(state, *each) && !(*each)->dismissed &&
             (is_reply(&finding->alert, open) ||
              (open->kind == PG_ALERT_FLOOD && is_within(&finding->alert, open, &(*each)->subject))))
             return true;
@@ -79,10 +98,11 @@ static void add_finding(pg_alert_state *state, pg_tracked_alert *tracked, const 
     const pg_alert *const found = &finding->alert;
     const bool flood = alert->kind == PG_ALERT_FLOOD, fair_share = found->peak * 3 >= alert->peak;
     const bool mixed = tracked->detail.mixed || (alert->vector != found->vector && fair_share);
-    tracked->active = state->second.interval->clock;
+    const bool again = tracked->measured == state->second.interval->clock;
+    tracked->active = tracked->measured = state->second.interval->clock;
     tracked->detail = finding->detail;
     tracked->detail.mixed |= mixed;
-    if ((flood || is_probing(alert)) && fair_share) {
+    if ((flood || pg_alert_is_probing(alert)) && fair_share) {
         if (!pg_address_same(&alert->parties.victim, &found->parties.victim))
             alert->parties.victim = (pg_address){0};
         if (!pg_address_same(&alert->parties.culprit, &found->parties.culprit))
@@ -93,12 +113,17 @@ static void add_finding(pg_alert_state *state, pg_tracked_alert *tracked, const 
         name_after(alert, found);
     if (flood)
         count_senders(tracked, finding);
-    if (found->peak >= alert->peak) {
-        alert->peak = found->peak;
-        alert->peak_bits = found->peak_bits;
+    if (alert->kind == PG_ALERT_STORM) {
+        tracked->storms |= UINT64_C(1) << finding->number;
+        tracked->detail.mixed = __builtin_popcountll(tracked->storms) > 1;
     }
-    alert->rate = found->rate;
-    alert->bits = found->bits;
+    const float others = again ? alert->rate : 0, others_bits = again ? alert->bits : 0;
+    if (others + found->peak >= alert->peak) {
+        alert->peak = others + found->peak;
+        alert->peak_bits = others_bits + found->peak_bits;
+    }
+    alert->rate = others + found->rate;
+    alert->bits = others_bits + found->bits;
     alert->end = PG_MAX(alert->end, found->end);
     pg_counter_add(&alert->total, found->total);
     if (finding->subject.length < tracked->subject.length)
@@ -130,7 +155,7 @@ static void turn_into_flood(pg_alert_state *state, pg_tracked_alert *tracked, co
     pg_alert *const alert = &tracked->alert;
     alert->kind = PG_ALERT_FLOOD;
     alert->parties = flood->alert.parties;
-    alert->peak = 0;
+    alert->peak = alert->rate = alert->bits = 0;
     alert->total = (pg_counter){0};
     name_after(alert, &flood->alert);
     tracked->subject = flood->subject;
@@ -156,7 +181,7 @@ static void open_for(pg_alert_state *state, const pg_finding *finding) {
 /* Whether a flood at many ports is a sweep that is reported by itself, and repeats itself too little. */
 static bool is_sweep(pg_alert_state *state, const pg_findings *findings, const pg_finding *flood) {
     pg_tracked_alert *const open = find_forerunner(state, flood);
-    const bool sweeping = open && is_probing(&open->alert);
+    const bool sweeping = open && pg_alert_is_probing(&open->alert);
     uint64_t tried = sweeping ? open->alert.total.packets : 0;
     for (const pg_finding *each = findings->list; each < findings->list + findings->count; each++)
         tried += is_within(&each->alert, &flood->alert, &flood->subject) ? each->alert.total.packets : 0;
@@ -172,7 +197,8 @@ static void take(pg_alert_state *state, const pg_findings *findings, const pg_fi
     pg_tracked_alert *const own = find_own(state, finding), *const forerunner =
                                                                 find_forerunner(state, finding);
     /* Both ends of a ping are found, and only one is counted. */
-    if (own && own->active == state->second.interval->clock && finding->alert.vector == PG_VECTOR_ICMP)
+    if (own && own->active == state->second.interval->clock && finding->alert.vector == PG_VECTOR_ICMP &&
+        finding->alert.parties.victim.version)
         return;
     if (own && (own->alert.kind == PG_ALERT_FLOOD || !is_accounted_for(state, finding)))
         add_finding(state, own, finding);

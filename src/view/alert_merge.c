@@ -5,9 +5,11 @@
 
 #define INDEXED_ID (UINT64_C(1) << 63) /* keeps the two detectors' numbers apart */
 
-/* A busy service may go on to be flooded, as one alert. */
+/* A busy service may go on to be flooded, and a sweep to be a scan, as one alert. */
 static pg_alert_kind final_kind(const pg_alert *alert) {
-    return alert->kind == PG_ALERT_BUSY ? PG_ALERT_FLOOD : alert->kind;
+    return alert->kind == PG_ALERT_BUSY ? PG_ALERT_FLOOD
+           : pg_alert_is_probing(alert) ? PG_ALERT_SCAN
+                                        : alert->kind;
 }
 
 static bool may_be_same(const pg_address *one, const pg_address *other) {

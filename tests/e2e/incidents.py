@@ -309,6 +309,37 @@ def video(start, rate, seconds, sender, receiver, port, size=1316):
     return [(at, frame) for n, at in times for frame in udp_frames(sender, receiver, 50123, port, size, n)]
 
 
+def streams(start, rate, seconds, senders, receiver, src_port, dst_port, size):
+    """Each sender keeps its ports, and has one of its own where none is given. The rate is each one's."""
+    return [
+        (at + n / rate / len(senders), frame)
+        for n, sender in enumerate(senders)
+        for frame in [udp(sender, receiver, src_port or 40000 + n, dst_port or 50000 + 2 * n, size)]
+        for at in moments(start, rate, seconds)
+    ]
+
+
+def old_requests(start, rate, seconds, clients, server):
+    """The clients' side alone, of 5,000 connections that were opened before the capture."""
+    times = enumerate(moments(start, rate, seconds))
+    return [
+        (at, tcp(clients[n % 5000 % len(clients)], server, 40000 + n % 5000, 443, ACK | PUSH, 400)) for n, at in times
+    ]
+
+
+def health_checks(start, servers, balancer):
+    """Every server is up, and each check is reset as soon as it is accepted."""
+    packets = []
+    for n, at in enumerate(moments(start, servers, 3)):
+        server, ours = f"10.0.9.{1 + n % servers}", 40000 + n
+        packets += [
+            (at, tcp(balancer, server, ours, 8080, SYN)),
+            (at + 0.0002, tcp(server, balancer, 8080, ours, SYN | ACK)),
+        ]
+        packets += [(at + 0.0004, tcp(balancer, server, ours, 8080, RST | ACK))]
+    return packets
+
+
 def lookups(start, rate, seconds, clients, servers, trip=0.001):
     dice, packets = random.Random(f"{start} {rate}"), []
     for at in moments(start, rate, seconds):

@@ -56,6 +56,10 @@ OTHER_FLOODS = [
     # The kind, start, rate, length and details.
     ("syn", 0, 12000, 0.7, {"port": 25565}),
     ("syn", 4.5, 600, 4, {"port": 22, "answered": True}),
+    ("syn", 2.5, 300, 6, {"port": 443}),
+    ("udp", 3.3, 4000, 2, {"size": 900, "spread": True}),
+    ("reflection", 0, 900, 2, {"port": 1194, "size": 600}),
+    ("reflection", 0, 3000, 2, {"port": 53, "size": 200}),
     ("syn", 4.2, 2000, 2, {"sender": ATTACKER, "port": 80}),
     ("syn", 4.2, 2000, 2, {"answered": True}),
     ("syn", 3.1, 3000, 2, {"port": 80, "spread": True}),
@@ -114,6 +118,7 @@ STORMS = [
     ("netbios", 3.5, 500, 5, 10),
     ("mdns", 4.5, 2000, 3, 9),
     ("mdns6", 0, 3000, 2, 0),
+    ("ssdp", 2.3, 500, 5, 10),
     ("ssdp", 2.3, 1500, 3, 9),
 ]
 CROWD, CROWD_6 = make.crowd(900, VICTIM), make.crowd(900, VICTIM_6)
@@ -128,6 +133,14 @@ TWO_WAY_WORK = [
 OTHER_WORK = [
     ("video", lambda at: make.video(at, 2500, 3, SERVER, LAPTOP, 5004)),
     ("video by IPv6", lambda at: make.video(at, 1400, 3, SERVER_6, LAPTOP_6, 40000)),
+    ("video in short packets", lambda at: make.video(at, 1400, 3, SERVER, LAPTOP, 5004, 376)),
+    ("multicast audio", lambda at: make.video(at, 4000, 3, LAPTOP, "239.1.1.1", 5004, 108)),
+    ("cameras", lambda at: make.streams(at, 60, 3, CROWD[:64], VICTIM, 6970, None, 1300)),
+    ("agents", lambda at: make.streams(at, 20, 3, CROWD[:100], VICTIM, None, 9101, 400)),
+    ("statistics", lambda at: make.video(at, 2000, 3, LAPTOP, VICTIM, 8125, 12)),
+    ("NTP requests", lambda at: make.streams(at, 5, 3, CROWD[:150], VICTIM, 123, 123, 48)),
+    ("requests on old connections", lambda at: make.old_requests(at, 2000, 3, CROWD, VICTIM)),
+    ("health checks", lambda at: make.health_checks(at, 30, LAPTOP)),
     ("multicast video", lambda at: make.video(at, 2500, 3, LAPTOP, "239.1.1.1", 1234)),
     ("video in fragments", lambda at: make.video(at, 400, 3, SERVER, LAPTOP, 5004, 8000)),
     ("video in IPv6 fragments", lambda at: make.video(at, 400, 3, SERVER_6, LAPTOP_6, 5004, 8000)),
@@ -224,7 +237,7 @@ class Floods(Judged):
     def test_a_trickle_is_no_flood(self):
         for name, kind, details, _ in FLOODS:
             with self.subTest(name):
-                alerts = self.alerts(self.capture(flood(kind, 2.5, 300, 4, **details).packets, office(8)))
+                alerts = self.alerts(self.capture(flood(kind, 2.5, 150, 4, **details).packets, office(8)))
                 self.assertNotIn("flood", [alert["kind"] for alert in alerts])
 
     def test_the_sentence(self):
@@ -311,11 +324,62 @@ class ScansAndStorms(Judged):
                 self.assert_measured(self.only_alert(incident, office(around), patience=4), incident)
 
     def test_a_little_chatter_is_no_storm(self):
-        for row in ("arp", 2, 150, 6), ("arp", 2, 500, 1), ("mdns", 2, 600, 5):
+        for row in ("arp", 2, 150, 6), ("arp", 2, 500, 1), ("mdns", 2, 200, 5):
             with self.subTest(f"chatter {row}"):
                 self.assertLessEqual(
                     {a["kind"] for a in self.alerts(self.capture(storm(*row).packets, office(9)))}, {"busy"}
                 )
+
+
+class SeveralEvents(Judged):
+    def kinds(self, *parts):
+        return [(alert["kind"], alert["vector"]) for alert in self.alerts(self.capture(*parts))]
+
+    def test_a_monitor_that_pings_is_no_victim_until_it_is_flooded(self):
+        asked = zip(make.moments(0, 1500, 2), make.crowd(3000, VICTIM), strict=True)
+        pings = [
+            packet
+            for at, host in asked
+            for packet in [(at, make.icmp(VICTIM, host, make.PING)), (at + 0.001, make.icmp(host, VICTIM, make.PONG))]
+        ]
+        self.assertEqual(self.kinds(pings, flood("syn", 6, 2000, 2, port=443).packets), [("flood", "syn")])
+
+    def test_many_scanners_leave_room_for_a_flood(self):
+        scans = [scan(n / 10, 100, 25, 23, "silence", f"203.0.113.{n}").packets for n in range(1, 71)]
+        kinds = self.kinds(*scans, flood("syn", 9, 2000, 2, port=443).packets)
+        self.assertEqual(kinds, [("scan", None)] * 64 + [("flood", "syn")])
+
+    def test_a_storm_hides_no_flood_of_what_might_be_a_broadcast_address(self):
+        parts = storm("netbios", 1, 2000, 4).packets, flood("syn", 2, 1000, 2, "10.0.0.23", 80).packets
+        self.assertEqual(self.kinds(*parts), [("storm", None), ("flood", "syn")])
+
+    def test_a_resolver_s_own_answers_hide_no_reflection(self):
+        parts = make.lookups(0, 6000, 4, [VICTIM], CROWD), flood("reflection", 2, 1200, 2, port=53, size=1400).packets
+        self.assertEqual(self.kinds(*parts), [("flood", "reflection")])
+
+    def test_the_storms_of_a_loop_are_one(self):
+        parts = [storm(name, 2, rate, 3).packets for name, rate in (("mdns", 1500), ("arp", 4000), ("netbios", 2000))]
+        (alert,) = self.alerts(self.capture(*parts))
+        self.assertRegex(alert["text"], "^ARP broadcast storm, with other protocols")
+        self.assert_within(alert, "packets", 22500, 22500, 0)
+        self.assert_within(alert, "peak", 7500, 7500, 0.05)
+
+    def test_floods_of_neighbouring_subnets_are_one(self):
+        parts = [flood("syn", 2, 1500, 2, f"10.0.{n}.1", 80, spread=True).packets for n in range(4)]
+        (alert,) = self.alerts(self.capture(*parts))
+        self.assert_within(alert, "packets", 12000, 12000, 0.01)
+        self.assert_within(alert, "peak", 6000, 6000, 0.05)
+
+    def test_the_resets_of_forged_senders_are_no_syns(self):
+        attack = flood("syn", 1, 3000, 2, port=80, answered=True)
+        resets = [(at + 0.03, frame[:47] + bytes([make.RST]) + frame[48:]) for at, frame in attack.attack]
+        (alert,) = self.alerts(self.capture(attack.packets, resets))
+        self.assert_within(alert, "packets", 6000, 6000, 0)
+
+    def test_a_scan_from_the_service_s_own_port(self):
+        probes = [(n / 50, make.udp(SCANNER, make.neighbour(VICTIM, n), 137, 137, 50)) for n in range(1, 250)]
+        (alert,) = self.alerts(self.capture(probes))
+        self.assert_fields(alert, {"kind": "scan", "culprit": SCANNER, "port": 137})
 
 
 class OrdinaryWork(Judged):

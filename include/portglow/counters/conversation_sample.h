@@ -16,7 +16,7 @@ enum {
                           << 1, /* a record of a busy tick, which can be no part of a flood */
     /* A UDP probe is no more than this in a tick. */
     PG_PROBE_PACKETS = 3,
-    PG_PROBE_BYTES = 300 /* a frame */
+    PG_PROBE_BYTES = 500 /* a frame */
 };
 
 typedef struct pg_sampled_flags {

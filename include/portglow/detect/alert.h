@@ -85,7 +85,8 @@ typedef struct pg_alert {
 } pg_alert;
 
 const char *pg_alert_kind_name(pg_alert_kind kind);
-const char *pg_vector_name(pg_vector vector); /* NULL for none */
+const char *pg_vector_name(pg_vector vector);    /* NULL for none */
+bool pg_alert_is_probing(const pg_alert *alert); /* a sweep or a scan */
 /* Whether those parts of its `total` are what their names say. */
 bool pg_alert_has_packets(const pg_alert *alert);
 bool pg_alert_has_bytes(const pg_alert *alert);

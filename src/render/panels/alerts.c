@@ -88,6 +88,9 @@ static void draw_list(pg_frame *frame, pg_rect rect, const pg_alert_data *alerts
         others += fmaxf(columns[column].width, 0);
     if (longest + (others + 14) * frame->u > card.body.w) /* the sentences need the room more */
         columns[END].width = 0;
+    /* The card below has the whole of a long IPv6 address. */
+    for (uint32_t column = CULPRIT; column <= VICTIM; column++)
+        columns[column].width = fminf(columns[column].width, card.body.w / frame->u / 8);
     pg_table table = pg_table_begin(frame, card.body, columns, COLUMNS, rows);
     for (uint32_t at = pg_first_row(focus, alerts->count, pg_rows_left(&table));
          at < alerts->count && pg_table_next(&table); at++) {

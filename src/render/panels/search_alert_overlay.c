@@ -104,7 +104,9 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     const int64_t lasted = PG_MAX(frame->time - (calm ? lead->end : lead->start), 0) / PG_SECOND * PG_SECOND;
     if (open > 1)
         pg_badge(frame, &line, PG_RIGHT, frame->palette->text, pg_format("+%u more", open - 1).text);
-    if (lasted > 0 && (calm || !frame->data->status.ended || frame->data->status.limited))
+    /* Once it has stopped, its sentence says how long it lasted. */
+    const bool going_on = lead->rate > 0 && (!frame->data->status.ended || frame->data->status.limited);
+    if (lasted > 0 && (calm || going_on))
         pg_write_next(frame, &line, aside,
                       pg_format("%sfor %s", calm ? "calm " : "", pg_text_duration(lasted).text).text, 0);
 }
