@@ -126,9 +126,10 @@ class Listed(WindowCase):
         window.press("j")
         window.step("x", "Muted 10.0.0.66")
         window.step("Enter", SCAN)
-        window.press("s")
+        window.step("s", ".*host 10.0.1.1: 1 packet")
         window.step("x", "Muted 10.0.1.1")
         window.type(":inspect host 10.0.0.66\n")
+        window.expect("host 10.0.0.66: .* packets")
         window.step("x", "Unmuted 10.0.0.66")
 
     def test_a_muted_scanner_is_not_logged(self):
