@@ -24,15 +24,38 @@ static void sift_up(pg_ranked *heap, uint32_t at, pg_ranked item) {
     heap[at] = item;
 }
 
+static inline uint64_t weight_of(const pg_conversation *record, pg_unit unit) {
+    const pg_counter total = pg_conversation_total(record);
+    return unit == PG_UNIT_BITS ? total.bytes : total.packets;
+}
+
+/* A weight that at least `query.most` records reach, from a histogram with eight bins to a doubling. In one
+ * tick's table, the heap would spend most of its time on light records that are soon pushed out. */
+static uint64_t least_weight(const pg_conversation_table *table, pg_rank_query query) {
+    enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS, BINS = 64 * STEPS, CACHED_RECORDS = 8192 };
+    if (query.with_ports || table->count < 4 * query.most || table->count > CACHED_RECORDS)
+        return 0;
+    uint16_t bins[BINS] = {0};
+    for (const pg_conversation *record = table->list; record != table->list + table->count; record++) {
+        const uint64_t weight = weight_of(record, query.unit);
+        const uint32_t shift = 63 - STEP_BITS - (uint32_t)__builtin_clzll(weight | STEPS);
+        bins[(size_t)shift * STEPS + (weight >> shift)]++;
+    }
+    uint32_t bin = BINS;
+    for (uint32_t reached = 0; reached < query.most;)
+        reached += bins[--bin];
+    return bin < STEPS ? bin : (uint64_t)(STEPS + bin % STEPS) << (bin / STEPS - 1);
+}
+
 uint32_t pg_conversation_tables_rank(const pg_conversation_table *const *tables, uint32_t count,
                                      pg_rank_query query, pg_ranked *ranked) {
     uint32_t found = 0;
     for (uint32_t at = 0; query.most && at < count; at++) {
         const pg_conversation_table *table = tables[at];
+        const uint64_t least = least_weight(table, query);
         for (const pg_conversation *record = table->list; record != table->list + table->count; record++) {
-            const pg_counter total = pg_conversation_total(record);
-            const pg_ranked item = {query.unit == PG_UNIT_BITS ? total.bytes : total.packets, record, table};
-            if ((found == query.most && !beats(&item, ranked)) ||
+            const pg_ranked item = {weight_of(record, query.unit), record, table};
+            if (item.weight < least || (found == query.most && !beats(&item, ranked)) ||
                 (query.with_ports && pg_conversation_kind(&record->key) == PG_KIND_NO_PORTS))
                 continue;
             if (found < query.most)

@@ -89,7 +89,7 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     if (pg_segment_is_complete(segment)) {
         segment->state = PG_SEGMENT_SUMMING;
         pthread_mutex_unlock(&sequencer->lock);
-        pg_segment_sum(segment, pool->buffers, delta);
+        pg_segment_sum(segment, pool->buffers, delta, pool->desc.samples_only);
         pthread_mutex_lock(&sequencer->lock);
         segment->state = PG_SEGMENT_READY;
         sequencer->ready_entries += pg_segment_entries(segment);

@@ -21,9 +21,7 @@ static void drop_parts(pg_open_tick *self) {
 static void sample_parts(pg_open_tick *self) {
     if (self->part_count == 0)
         return;
-    pg_conversation_sample *sample;
-    pg_conversation_summary_release(pg_conversation_summary_of(self->parts, self->part_count, &sample));
-    add_sample(self, sample);
+    add_sample(self, pg_conversation_sample_of(self->parts, self->part_count));
     drop_parts(self);
 }
 

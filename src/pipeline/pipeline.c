@@ -170,7 +170,7 @@ static uint32_t take_counted(pg_worker_pool *pool, pg_pending_segment *taken) {
     /* One that was closed after its last part came has had nobody to sum it. */
     for (uint32_t index = 0; index < count; index++)
         if (taken[index].state != PG_SEGMENT_READY)
-            pg_segment_sum(&taken[index], pool->buffers, (pg_packed_delta){0});
+            pg_segment_sum(&taken[index], pool->buffers, (pg_packed_delta){0}, pool->desc.samples_only);
     pthread_mutex_lock(&sequencer->lock);
     return count;
 }

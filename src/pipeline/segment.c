@@ -42,15 +42,18 @@ static void drop_conversations(pg_segment *result, pg_buffer_pool *pool) {
 }
 
 /* A part of a file's tick has to wait for the rest, or the tick's summary would depend on the pace. */
-static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
+static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool *pool, bool samples_only) {
     pg_segment *result = &segment->result;
     const bool live = segment->packets > 0;
     if (!result->conversations || !(live || result->bucket))
         return;
-    result->summary =
-        pg_conversation_summary_of(result->conversations, result->conversation_parts, &result->sample);
+    if (samples_only)
+        result->sample = pg_conversation_sample_of(result->conversations, result->conversation_parts);
+    else
+        result->summary =
+            pg_conversation_summary_of(result->conversations, result->conversation_parts, &result->sample);
     segment->conversation_entries =
-        (result->summary->size + result->sample->size) / sizeof(pg_counter_update);
+        ((result->summary ? result->summary->size : 0) + result->sample->size) / sizeof(pg_counter_update);
     drop_conversations(result, pool);
 }
 
@@ -59,7 +62,8 @@ static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {
         segment->parts = part->next;
 }
 
-void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last) {
+void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last,
+                    bool samples_only) {
     uint32_t count = last.count > 0;
     size_t most = last.count;
     for (const pg_segment_part *part = segment->parts; part; part = part->next, count++)
@@ -77,7 +81,7 @@ void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed
     drop_parts(segment, pool);
     if (segment->starts_tick && segment->ends_tick)
         result->bucket = pg_bucket_from_tick(result->delta, result->tick);
-    summarize_conversations(segment, pool);
+    summarize_conversations(segment, pool, samples_only);
 }
 
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool) {

@@ -43,5 +43,6 @@ void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part);
 /* It takes over the list, which is from the pool. */
 void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_conversations records);
 /* Fills in the result from the parts, and from `last`, which may be empty. */
-void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last);
+void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last,
+                    bool samples_only);
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool);

@@ -98,6 +98,7 @@ pg_playback *pg_playback_live_create(const pg_playback_parts *parts, pg_error *e
     const int64_t start = pg_present_time(parts);
     const pg_pipeline_desc desc = {.queues = player->queues,
                                    .backend = player->backend,
+                                   .samples_only = !player->keep_conversations,
                                    .consumers = player->consumers,
                                    .pass = {.start = start, .most_packets = player->limits.packets},
                                    .live_duration = player->limits.duration,

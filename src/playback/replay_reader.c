@@ -59,6 +59,7 @@ bool pg_replay_reader_open(pg_replay_reader *self, const pg_playback_parts *part
         player->limits.duration ? pg_time_sum(self->pass.start, player->limits.duration) : PG_LATEST_TIME;
     const pg_pipeline_desc desc = {.queues = player->queues,
                                    .backend = player->backend,
+                                   .samples_only = !player->keep_conversations,
                                    .consumers = player->consumers,
                                    .pass = pipeline_pass(self),
                                    .seekable = pg_source_can_read_again(parts->source->kind),

@@ -75,6 +75,7 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
     const pg_pipeline_desc desc = {
         .queues = &reader->queues,
         .backend = parts->desc->backend,
+        .samples_only = !parts->desc->keep_conversations,
         .consumers = consumers,
         .pass = {.start = index->pass_start, .most_packets = index->limits.packets},
         .seekable = true,

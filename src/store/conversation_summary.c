@@ -104,7 +104,7 @@ static void add_candidates(pg_conversation_table tables[PG_SUMMARY_LISTS], const
                            uint32_t wanted, uint64_t seed) {
     if (wanted & PG_FILTER_CONVERSATION)
         pg_conversation_table_add(&tables[PG_LIST_CONVERSATIONS], record);
-    for (uint32_t sender = 0; sender < PG_ENDS; sender++)
+    for (uint32_t sender = 0; wanted % PG_FILTER_CONVERSATION && sender < PG_ENDS; sender++)
         for (pg_side side = 0; record->sent[sender].packets && side < PG_SIDES; side++)
             if (wanted & pg_filter_host(sender, side)) {
                 const pg_conversation host = pg_conversation_host(record, sender, side, seed);
@@ -123,13 +123,13 @@ static pg_conversation_sample *sample_of(const pg_conversation_table *sampled, u
                                          (pg_conversations){heavy, count});
 }
 
-pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
-                                                    pg_conversation_sample **sample) {
+static pg_conversation_summary *summarize(const pg_packed_conversations *parts, uint32_t count,
+                                          bool with_hosts, pg_conversation_sample **sample) {
     pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
     pg_summary_list lists[PG_SUMMARY_LISTS];
     pg_conversation_table tables[PG_SUMMARY_LISTS];
     pg_summary_filter filter;
-    pg_summary_filter_init(&filter, parts, count);
+    pg_summary_filter_init(&filter, parts, count, with_hosts);
     const uint32_t expected =
         filter.buckets ? 0 : (uint32_t)PG_MIN(filter.total.packets, PG_ENDS * filter.records);
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
@@ -142,7 +142,8 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversation
         pg_conversation_table_init(
             &sampled,
             &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = PG_SAMPLE_SIZE * 9 / 8});
-    const uint32_t needed = sample ? UINT32_MAX : PG_FILTER_ALL;
+    const uint32_t needed =
+        (with_hosts ? PG_FILTER_ALL : PG_FILTER_CONVERSATION) | (sample ? PG_FILTER_SAMPLED : 0);
     const uint64_t seed = pg_conversation_seed();
     for (uint32_t part = 0, number = 0; part < count; part++)
         for (uint32_t at = 0; at < pg_packed_conversations_count(&parts[part]); at++) {
@@ -165,6 +166,17 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversation
     pg_conversation_table_free(&sampled);
     pg_summary_filter_free(&filter);
     return pg_conversation_summary_create(filter.total, lists);
+}
+
+pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
+                                                    pg_conversation_sample **sample) {
+    return summarize(parts, count, true, sample);
+}
+
+pg_conversation_sample *pg_conversation_sample_of(const pg_packed_conversations *parts, uint32_t count) {
+    pg_conversation_sample *sample;
+    pg_conversation_summary_release(summarize(parts, count, false, &sample));
+    return sample;
 }
 
 static void merge_list(pg_conversation_summary *const *parts, uint32_t count, uint32_t number, uint32_t rows,

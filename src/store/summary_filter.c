@@ -14,7 +14,7 @@ enum {
 
 typedef struct bucket_sums {
     pg_counter *conversations;
-    pg_counter (*hosts)[PG_SIDES];
+    pg_counter (*hosts)[PG_SIDES]; /* or NULL */
     uint32_t bits;
 } bucket_sums;
 
@@ -36,6 +36,8 @@ static void add_part(const bucket_sums *shared, pg_packed_conversations part, pg
         const pg_counter sent[PG_ENDS] = {record->sent[0], record->sent[1]};
         *buckets = found;
         pg_counter_add(&sums.conversations[found.conversation], pg_conversation_total(record));
+        if (!sums.hosts)
+            continue;
         pg_counter_add(&sums.hosts[found.ends[0]][PG_SIDE_SRC], sent[0]);
         pg_counter_add(&sums.hosts[found.ends[0]][PG_SIDE_DST], sent[1]);
         pg_counter_add(&sums.hosts[found.ends[1]][PG_SIDE_SRC], sent[1]);
@@ -110,7 +112,8 @@ static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count,
     return total->packets;
 }
 
-void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count) {
+void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count,
+                            bool with_hosts) {
     *filter = (pg_summary_filter){0};
     for (uint32_t part = 0; part < count; part++)
         filter->records += pg_packed_conversations_count(&parts[part]);
@@ -122,7 +125,7 @@ void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversat
         return;
     const uint32_t bits = PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)MOST_BUCKET_BITS);
     const bucket_sums sums = {pg_alloc(1u << bits, sizeof *sums.conversations),
-                              pg_alloc(1u << bits, sizeof *sums.hosts), bits};
+                              with_hosts ? pg_alloc(1u << bits, sizeof *sums.hosts) : NULL, bits};
     filter->buckets = pg_realloc(NULL, filter->records, sizeof *filter->buckets);
     filter->passes = pg_alloc(1u << bits, 1);
     for (uint32_t part = 0, first = 0; part < count; first += pg_packed_conversations_count(&parts[part++]))
@@ -130,7 +133,7 @@ void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversat
     filter->total = (pg_counter){0};
     for (uint32_t bucket = 0; bucket < 1u << bits; bucket++)
         pg_counter_add(&filter->total, sums.conversations[bucket]);
-    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
+    for (uint32_t list = with_hosts ? 0 : PG_LIST_CONVERSATIONS; list < PG_SUMMARY_LISTS; list++)
         choose_buckets(filter, &sums, list);
     choose_sample(filter, &sums);
     free(sums.conversations);

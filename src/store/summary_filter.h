@@ -30,7 +30,8 @@ typedef struct pg_summary_filter {
     uint8_t *passes;                     /* for each bucket, as bits for end 0 */
 } pg_summary_filter;
 
-void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count);
+void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count,
+                            bool with_hosts);
 void pg_summary_filter_free(pg_summary_filter *filter);
 
 /* The bits above for a record, by its number through all the parts. */

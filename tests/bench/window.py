@@ -8,7 +8,7 @@ BENCH_WORK        a list from window,screenshot,alerts,duration,count,index,cpu,
 BENCH_SCALE       multiplies the inputs' packets; 1 with 8 or more cores, otherwise 0.25
 BENCH_REPEATS     runs of each command, taken in turns; 3
 BENCH_KEEP        a folder in which the inputs are kept for the next time
-BENCH_OLDER       an older portglow, whose plain report is raced
+BENCH_OLDER       a portglow with --timing but no conversations, whose plain report and window are raced
 BENCH_TIME_LIMIT  seconds after which one run fails; 120
 """
 
@@ -52,7 +52,7 @@ TITLES = {
     "count": "report with -c",
     "index": "indexing for seeks",
     "cpu": "window with --backend cpu",
-    "bare": "window with --private",
+    "bare": "older window",
     "older": "older plain report",
 }
 WORK = [*(name for name in TITLES if name != "report"), "memory", "tenfold"]
@@ -111,7 +111,7 @@ def plan(capture: Input, work: set[str]) -> dict[str, Trial]:
         "older": Trial((OLDER, capture.path, *REPORT), packets),
         "window": Trial((*program, *FLAT_OUT), packets),
         "cpu": Trial((*program, *FLAT_OUT, "--backend", "cpu"), packets),
-        "bare": Trial((*program, *FLAT_OUT, "--private"), packets),
+        "bare": Trial((OLDER, *program[1:], *FLAT_OUT), packets),
         "screenshot": Trial((*program, "--screenshot", measure.scratch() / "end.png"), packets),
         "alerts": Trial((*program, "--alerts", *REPORT), packets),
         "duration": Trial((*program, "--duration", milliseconds / 1000, *REPORT), most),
@@ -190,7 +190,7 @@ class Bench:
             self.judge_back_ends(name, window, trials["cpu"])
         if window and "bare" in trials:
             share = window.rate().median / trials["bare"].rate().median
-            work = f"{name}: window, share of its rate with no conversations, names or addresses"
+            work = f"{name}: window, share of the older one's rate"
             self.gpu_row(work, f"{share:.0%}", f"{CONVERSATIONS_SHARE:.0%}", share >= CONVERSATIONS_SHARE)
         if report and "older" in trials:
             times = report.whole_run().median / trials["older"].whole_run().median
@@ -279,7 +279,8 @@ def main() -> int:
         # The kernel lets one thread write to a file at a time, so the inputs are written side by side.
         inputs = pool.map(generate, names)
         bench = Bench(work, has_gpu())
-        for kind, possible, why in ("cpu", bench.gpu, "CUDA does not work here"), ("older", OLDER, "set BENCH_OLDER"):
+        older = [(kind, OLDER, "set BENCH_OLDER") for kind in ("older", "bare")]
+        for kind, possible, why in ("cpu", bench.gpu, "CUDA does not work here"), *older:
             if kind in work and not possible:
                 measure.skip(f"Against the {TITLES[kind]}", why)
                 work.remove(kind)

@@ -134,9 +134,8 @@ static void a_tick_has_one_sample_that_stands_for_all_of_it(void **state) {
             records[at] = packet_of(at % 2 ? at % 10 : 10 + (uint32_t)(pg_random(&seed) % count), 60, 0);
         const pg_packed_conversations whole = {{records, count}},
                                       parts[] = {{{records + 333, count - 333}}, {{records, 333}}};
-        pg_conversation_sample *one, *other;
+        pg_conversation_sample *one, *other = pg_conversation_sample_of(parts, PG_COUNT(parts));
         pg_conversation_summary_release(pg_conversation_summary_of(&whole, 1, &one));
-        pg_conversation_summary_release(pg_conversation_summary_of(parts, PG_COUNT(parts), &other));
         assert_in_range(sort_sample(one), count * 0.97, count * 1.03);
         assert_int_equal(sort_sample(other), sort_sample(one));
         assert_int_equal(one->level == 0, count == 1000);

@@ -48,6 +48,7 @@ typedef struct pg_pipeline_desc {
     pg_pipeline_pass pass;
     int64_t live_duration; /* or 0 */
     bool totals_only;      /* all is counted in tick 0, and batches have no times */
+    bool samples_only;     /* conversations are for alerts alone, so segments have no summary */
     bool seekable;         /* positions will be asked for */
     /* Takes segments in order, at most PG_STEP_SEGMENTS. They last until the next call returns, which may
      * bring none: that comes before any step that is not PG_STEP_MORE, and at a pause. NULL counts nothing,

@@ -40,6 +40,8 @@ typedef struct pg_conversation_summary {
  * `sample` is NULL, that is set to a new one, of which the same holds. */
 pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
                                                     pg_conversation_sample **sample);
+/* That sample alone, in far less time. */
+pg_conversation_sample *pg_conversation_sample_of(const pg_packed_conversations *parts, uint32_t count);
 /* Of different stretches. Unless `names` is NULL, they are asked for any name not yet looked for. It keeps
  * `rows` conversations in each unit. */
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,
