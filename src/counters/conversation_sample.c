@@ -78,7 +78,7 @@ static candidate candidate_of(const pg_conversation *record, bool is_heavy) {
 static void add_to_crowds(crowds *self, const candidate *each, uint32_t weight) {
     const pg_counter *const sent = each->record->sent;
     const bool portless = pg_conversation_kind(&each->record->key) == PG_KIND_NO_PORTS;
-    const uint64_t most = (sent[0].packets != 0) & (sent[1].packets != 0) ? 1 : CROWD_OF_DATAGRAMS;
+    const uint64_t most = ((sent[0].packets != 0) & (sent[1].packets != 0)) ? 1 : CROWD_OF_DATAGRAMS;
     for (uint32_t end = 0; end < PG_ENDS; end++) {
         self->datagrams[each->subnets[!end]] +=
             (uint32_t)PG_MIN(sent[end].packets, most) * (each->udp | portless) * weight;
