@@ -27,12 +27,15 @@ void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_tr
                          &tracked->alert);
 }
 
+bool pg_alert_state_identify(const pg_alert_state *state, pg_alert *alert) {
+    return state->desc.identify(state->desc.context, alert, PG_MAX(alert->start, alert->end - PG_SECOND),
+                                PG_MIN(alert->end + 1, state->second.end));
+}
+
 void pg_alert_state_raise(pg_alert_state *state, pg_tracked_alert *tracked) {
     pg_alert *const alert = &tracked->alert;
     if (alert->kind == PG_ALERT_STORM || alert->kind == PG_ALERT_BUSY || alert->vector == PG_VECTOR_ICMP)
-        tracked->dismissed =
-            !state->desc.identify(state->desc.context, alert, PG_MAX(alert->start, alert->end - PG_SECOND),
-                                  PG_MIN(alert->end + 1, state->second.end));
+        tracked->dismissed = !pg_alert_state_identify(state, alert);
     pg_alert_state_emit(state, tracked, PG_TRANSITION_START);
 }
 
@@ -46,6 +49,13 @@ static void finish(pg_alert_state *state, pg_tracked_alert **place) {
     remove_open(place);
     tracked->alert.rate = tracked->alert.bits = 0;
     pg_alert_state_emit(state, tracked, PG_TRANSITION_END);
+}
+
+void pg_alert_state_end(pg_alert_state *state, const pg_tracked_alert *tracked) {
+    pg_tracked_alert **place = state->open;
+    while (*place != tracked)
+        place++;
+    finish(state, place);
 }
 
 void pg_alert_state_end_all(pg_alert_state *state) {

@@ -36,9 +36,12 @@ pg_tracked_alert *pg_alert_state_open(pg_alert_state *state, const pg_alert *ale
 /* The same for one that goes by the counters, with the `seconds` so far, this one included. */
 pg_tracked_alert *pg_alert_state_begin(pg_alert_state *state, pg_alert_kind kind, uint32_t key,
                                        uint32_t seconds);
+/* Fills in what the packets of its last second show. Returns false if they show that it is no incident. */
+bool pg_alert_state_identify(const pg_alert_state *state, pg_alert *alert);
 /* Has the packets looked at, where its kind needs that, and tells the listener. */
 void pg_alert_state_raise(pg_alert_state *state, pg_tracked_alert *tracked);
 void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_transition transition);
+void pg_alert_state_end(pg_alert_state *state, const pg_tracked_alert *tracked);
 
 /* Opens an alert for each anomaly in the second that no open one accounts for. */
 void pg_correlate(pg_alert_state *state);

@@ -4,6 +4,7 @@
 
 enum {
     NO_KEY = PG_TRACKED_KEYS,
+    MOST_MUTED = 8, /* busy services in a second, that are passed over for their hosts */
     /* The rest are seconds. */
     CONFIRM = 2,  /* that an anomaly must last */
     TOGETHER = 3, /* anomalies that start this close are one alert */
@@ -11,10 +12,12 @@ enum {
     REGULAR_RUN = 60 /* after which a service would be missed */
 };
 
-static void raise_alert(pg_alert_state *state, pg_alert_kind kind, uint32_t key, uint32_t seconds) {
+/* Returns whether it is muted. */
+static bool raise_alert(pg_alert_state *state, pg_alert_kind kind, uint32_t key, uint32_t seconds) {
     pg_tracked_alert *tracked = pg_alert_state_begin(state, kind, key, seconds);
     if (tracked)
         pg_alert_state_raise(state, tracked);
+    return tracked && tracked->alert.id == 0;
 }
 
 static bool has_just_become_busy(const pg_key_state *key_state) {
@@ -37,8 +40,7 @@ static bool is_muted(const pg_alert_state *state, uint32_t key) {
                         (pg_mute){PG_MUTE_PORT, pg_key_transport(key), .port = pg_key_port_number(key)});
 }
 
-/* Those that start together are one alert, named after the busiest. */
-static void look_for_busy_services(pg_alert_state *state) {
+static uint32_t busiest_new_service(pg_alert_state *state) {
     const pg_interval *interval = state->second.interval;
     uint32_t busiest = NO_KEY;
     for (uint32_t at = 0; at < interval->notable.count; at++) {
@@ -49,8 +51,16 @@ static void look_for_busy_services(pg_alert_state *state) {
               interval->keys[key].now.packets > interval->keys[busiest].now.packets)))
             busiest = key;
     }
-    if (busiest != NO_KEY)
-        raise_alert(state, PG_ALERT_BUSY, busiest, CONFIRM);
+    return busiest;
+}
+
+/* Those that start together are one alert, named after the busiest that is not muted. */
+static void look_for_busy_services(pg_alert_state *state) {
+    for (uint32_t muted = 0; muted <= MOST_MUTED; muted++) {
+        const uint32_t busiest = busiest_new_service(state);
+        if (busiest == NO_KEY || !raise_alert(state, PG_ALERT_BUSY, busiest, CONFIRM))
+            return;
+    }
 }
 
 static void look_for_call(pg_alert_state *state) {

@@ -16,7 +16,8 @@ enum {
     EMPTY_BYTES = 60, /* with no room for a message */
     BARE_ACK_BYTES = 80,
     BLAST_BYTES = 200,
-    AMPLIFIED_DNS_BYTES = 300 /* that ordinary answers stay under */
+    AMPLIFIED_DNS_BYTES = 300, /* that ordinary answers stay under */
+    VIDEO_BYTES = 900
 };
 
 enum {
@@ -61,6 +62,10 @@ static bool is_surge(const pg_flood_question *question, const pg_flow_tally *tal
                                  : PG_KEY_TRANSPORT_SUMS + PG_TRANSPORT_UDP);
 }
 
+static bool has_frames_within(const pg_flow_tally *tally, uint64_t bytes) {
+    return tally->example && pg_counter_mean(tally->total) <= bytes + (tally->example->version == 6 ? 20 : 0);
+}
+
 /* What ordinary traffic at a UDP port is like where no answers are seen. */
 typedef enum port_use {
     USE_UNKNOWN,
@@ -80,17 +85,15 @@ static port_use use_of(const pg_flow_tally *tally) {
                                        4791, 6081, 8472, 8801, 41641, 51820};
     static const uint16_t collectors[] = {162, 514, 2055, 4739, 6343, 8125, 9995, 9996, 12201, 25826};
     const uint32_t from = port_of(tally, PG_SIDE_SRC), to = port_of(tally, PG_SIDE_DST);
-    if (PG_PORT_IS_AMONG(to, of_tcp) || (is_unused(from) && to >= PG_CLIENT_PORTS) || is_unused(to))
+    const bool may_be_video = tally->conversations == 1 && !has_frames_within(tally, VIDEO_BYTES);
+    if (PG_PORT_IS_AMONG(to, of_tcp) ||
+        (!may_be_video && ((is_unused(from) && to >= PG_CLIENT_PORTS) || is_unused(to))))
         return USE_NONE;
     if (PG_PORT_IS_AMONG(from, tunnels) || PG_PORT_IS_AMONG(to, tunnels) || PG_PORT_IS_AMONG(to, collectors))
         return USE_ONE_WAY;
     return PG_PORT_IS_AMONG(to, requests)         ? USE_REQUESTS
            : from == PORT_QUIC || to == PORT_QUIC ? USE_QUIC
                                                   : USE_UNKNOWN;
-}
-
-static bool has_frames_within(const pg_flow_tally *tally, uint64_t bytes) {
-    return tally->example && pg_counter_mean(tally->total) <= bytes + (tally->example->version == 6 ? 20 : 0);
 }
 
 /* Calls, cameras and games keep their conversations, and most floods take a new one for nearly each packet.
@@ -157,9 +160,23 @@ static bool is_udp_flood(const pg_flood_question *question, const pg_flow_tally 
     }
 }
 
+/* Fewer packets are a flood if they go on, and come from many or are one sender's SYNs at one port. */
+static bool is_lasting(const pg_flood_question *question, const pg_flow_tally *tally, pg_flow_choice choice) {
+    const pg_flow_choice before = {choice.types, false, choice.start - PG_SECOND / PG_TICK, choice.start};
+    const bool from_one = choice.types == 1u << PG_FLOW_SYN && pg_majority_stands(&tally->sender) &&
+                          port_of(tally, PG_SIDE_DST) != PG_ABSENT;
+    return (from_one ||
+            (has_senders(question, tally, LASTING_SENDERS) && tally->total.packets < 2 * tally->senders)) &&
+           pg_flow_packets_of(question->group, choice) >= PG_LASTING_FLOOD_PACKETS &&
+           pg_flow_packets_of(question->group, before) >= PG_LASTING_FLOOD_PACKETS;
+}
+
 /* A resolver on a one-way tap gets short answers too, and asks the same servers again and again. */
 static bool is_reflection(const pg_flood_question *question, const pg_flow_tally *tally, uint64_t packets) {
-    return reaches(question, packets, PG_FEWEST_FLOOD_PACKETS) &&
+    const uint32_t types =
+        1u << PG_FLOW_AMPLIFIED | (packets > tally->total.packets ? 1u << PG_FLOW_FRAGMENTS : 0);
+    return (reaches(question, packets, PG_FEWEST_FLOOD_PACKETS) ||
+            is_lasting(question, tally, choose(question, types, false))) &&
            (port_of(tally, PG_SIDE_SRC) != PORT_DNS || !has_frames_within(tally, AMPLIFIED_DNS_BYTES) ||
             is_surge(question, tally) || reaches(question, packets, VERY_MANY_PACKETS) ||
             (has_senders(question, tally, VERY_MANY_SENDERS) && is_one_each(tally)));
@@ -235,16 +252,6 @@ static bool is_from_one_server(const pg_flow_tally *tally) {
            tally->from_server.value[1] && port_of(tally, PG_SIDE_SRC) != PG_ABSENT;
 }
 
-/* Fewer handshakes are a flood if they go on, and come from many. */
-static bool is_lasting(const pg_flood_question *question, pg_flow_choice choice) {
-    const pg_flow_choice before = {choice.types, false, choice.start - PG_SECOND / PG_TICK, choice.start};
-    if (pg_flow_packets_of(question->group, choice) < PG_LASTING_FLOOD_PACKETS ||
-        pg_flow_packets_of(question->group, before) < PG_LASTING_FLOOD_PACKETS)
-        return false;
-    const pg_flow_tally tally = pg_flow_tally_of(question->group, choice);
-    return has_senders(question, &tally, LASTING_SENDERS) && tally.total.packets < 2 * tally.senders;
-}
-
 /* At the input's end, a busy server's last handshakes are still under way. */
 static pg_flow_choice leave_out_unsure(const pg_flood_question *question, pg_flow_choice choice) {
     const pg_flow_choice completed = {choice.types, true, INT64_MIN, INT64_MAX};
@@ -271,11 +278,13 @@ pg_flood_part pg_flood_part_of(const pg_flood_question *question, pg_flow_type t
     const bool handshakes = type == PG_FLOW_SYN || type == PG_FLOW_SYN_ACK;
     if (handshakes)
         choice = leave_out_unsure(question, choice);
-    if (!reaches(question, pg_flow_packets_of(question->group, choice), types[type].packets) &&
-        !(handshakes && is_lasting(question, choice)))
+    const uint64_t packets = pg_flow_packets_of(question->group, choice);
+    const bool enough = reaches(question, packets, types[type].packets);
+    if (!enough && !(handshakes && packets >= PG_LASTING_FLOOD_PACKETS))
         return (pg_flood_part){0};
     const pg_flow_tally tally = pg_flow_tally_of(question->group, choice);
-    const bool flood = tally.seen_flows >= PG_MIN(tally.flows, FEWEST_SEEN) &&
+    const bool flood = (enough || is_lasting(question, &tally, choice)) &&
+                       tally.seen_flows >= PG_MIN(tally.flows, FEWEST_SEEN) &&
                        (type != PG_FLOW_BARE_TCP || !is_from_one_server(&tally)) &&
                        (type != PG_FLOW_STRAY_ACK || are_spoofed_acks(question, &tally)) &&
                        (type != PG_FLOW_FRAGMENTS || are_orphans(question, &tally)) &&

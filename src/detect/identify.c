@@ -20,6 +20,7 @@ typedef struct notebook {
     const pg_alert *alert;
     uint64_t read;
     int64_t first, last; /* times of the packets that bear on the alert */
+    bool client_spoke;
     uint32_t count;
     noted_packet list[MOST_NOTED];
 } notebook;
@@ -50,6 +51,7 @@ static void note(notebook *self, const uint8_t *bytes, pg_descriptor descriptor,
     const pg_alert *alert = self->alert;
     pg_address *const facts = memset(&self->list[self->count], 0, sizeof *self->list);
     const bool from_server = alert->kind == PG_ALERT_BUSY && packet->port[PG_SIDE_DST] != alert->port;
+    self->client_spoke |= !from_server;
     if (packet->addresses != PG_ABSENT) {
         pg_address_read(&facts[from_server ? VICTIM : CULPRIT], bytes, packet, PG_SIDE_SRC);
         pg_address_read(&facts[from_server ? CULPRIT : VICTIM], bytes, packet, PG_SIDE_DST);
@@ -153,9 +155,10 @@ bool pg_alert_identify(void *archive, pg_alert *alert, int64_t from, int64_t to)
     const bool stands = alert->kind != PG_ALERT_FLOOD || identify_pinger(self, alert);
     if (alert->kind == PG_ALERT_STORM && self->count)
         identify_storm(self, alert);
+    /* A client that sent nothing is not to blame. */
     if (alert->kind == PG_ALERT_BUSY)
-        alert->parties =
-            (pg_parties){.victim = common_fact(self, VICTIM), .culprit = common_fact(self, CULPRIT)};
+        alert->parties = (pg_parties){.victim = common_fact(self, self->client_spoke ? VICTIM : CULPRIT),
+                                      .culprit = common_fact(self, self->client_spoke ? CULPRIT : VICTIM)};
     free(self);
     return stands;
 }

@@ -8,6 +8,7 @@ enum {
     TIMES_NORMAL_WHILE_LEARNING = 10,
     WARM_SECONDS = 3, /* before which there is no normal to compare with */
     BUSY_WARM_SECONDS = 10,
+    LONG_WATCH_SECONDS = 300, /* that neither a flood's ramp nor a pause between downloads fills */
     /* Transfers count towards a ceiling only this far, so that downloads at a port hide no flood there. */
     TRANSFER_PEAK = 250,
     TCP_TRANSFER_BYTES = 700, /* mean frame */
@@ -96,9 +97,20 @@ static void judge_service(pg_interval *interval, const pg_baseline *baseline, ui
     }
     const float one_way =
         fminf(rate, pg_key_state_rate(&interval->keys[pg_interval_busier_way(interval, key)]));
-    if (is_newly_busy(baseline, key, rate, one_way) &&
+    const bool early_download = is_well_known(key) && is_transfer(interval, key) &&
+                                !pg_baseline_has_watched(baseline, LONG_WATCH_SECONDS);
+    if (is_newly_busy(baseline, key, rate, one_way) && !early_download &&
         (state->busy_seconds || !is_in_use(interval, baseline, key)))
         mark_busy(state);
+}
+
+/* A normal that was learned in a short watch may be a flood's own start, unless the port answered it. */
+static bool is_usual(const pg_interval *interval, const pg_baseline *baseline, uint32_t key) {
+    const float normal = pg_baseline_normal(baseline, key);
+    const bool was_answered =
+        pg_key_is_port(key) && 4 * pg_baseline_normal(baseline, pg_key_on_side(key, PG_SIDE_SRC)) >= normal;
+    return pg_baseline_has_watched(baseline, was_answered ? WARM_SECONDS : LONG_WATCH_SECONDS) &&
+           pg_key_state_rate(&interval->keys[key]) < TIMES_CEILING * normal;
 }
 
 /* For a source or destination port, or a transport's sum. */
@@ -108,8 +120,7 @@ static void look_for_surge(pg_interval *interval, const pg_baseline *baseline, u
         is_far_above(baseline, key, pg_key_state_rate(state)))
         state->marks |= PG_MARK_SURGE;
     state->marks &= (uint8_t)~PG_MARK_USUAL;
-    if (pg_baseline_has_watched(baseline, WARM_SECONDS) &&
-        pg_key_state_rate(state) < TIMES_CEILING * pg_baseline_normal(baseline, key))
+    if (is_usual(interval, baseline, key))
         state->marks |= PG_MARK_USUAL;
 }
 

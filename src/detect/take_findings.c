@@ -30,12 +30,17 @@ static bool is_part_of(const pg_alert_state *state, const pg_finding *finding,
            pg_prefix_holds(&network, &tracked->subject.address);
 }
 
+static bool is_going_on(const pg_alert_state *state, const pg_tracked_alert *tracked) {
+    return state->second.interval->clock - tracked->active <= 2;
+}
+
 /* An alert that was dismissed is only of the replies to a monitor's pings. */
 static pg_tracked_alert *find_own(pg_alert_state *state, const pg_finding *finding) {
     for (pg_tracked_alert **each = state->open; *each; each++) {
         const pg_alert *const alert = &(*each)->alert;
-        if ((alert->kind != finding->alert.kind &&
-             !(pg_alert_is_probing(alert) && pg_alert_is_probing(&finding->alert))) ||
+        const bool probing_too = pg_alert_is_probing(alert) && pg_alert_is_probing(&finding->alert) &&
+                                 alert->id && is_going_on(state, *each);
+        if ((alert->kind != finding->alert.kind && !probing_too) ||
             ((*each)->dismissed && finding->alert.vector != PG_VECTOR_ICMP))
             continue;
         if (((*each)->key == finding->number && overlap(&(*each)->subject, &finding->subject)) ||
@@ -43,10 +48,6 @@ static pg_tracked_alert *find_own(pg_alert_state *state, const pg_finding *findi
             return *each;
     }
     return NULL;
-}
-
-static bool is_going_on(const pg_alert_state *state, const pg_tracked_alert *tracked) {
-    return state->second.interval->clock - tracked->active <= 2;
 }
 
 /* Whether these probes are the packets of that flood. */
@@ -142,8 +143,11 @@ static float normal_of(const pg_baseline *baseline, const pg_alert *alert) {
 static pg_tracked_alert *find_forerunner(pg_alert_state *state, const pg_finding *flood) {
     for (pg_tracked_alert **each = state->open; flood->alert.kind == PG_ALERT_FLOOD && *each; each++) {
         const pg_alert *const open = &(*each)->alert;
-        const bool at_port = open->kind == PG_ALERT_BUSY && flood->alert.has_port &&
-                             open->transport == flood->alert.transport && open->port == flood->alert.port;
+        const bool at_port =
+            open->kind == PG_ALERT_BUSY && open->transport == flood->alert.transport &&
+            (flood->alert.has_port ? open->port == flood->alert.port
+                                   : is_same(&open->parties.victim, &flood->alert.parties.victim) &&
+                                         state->second.interval->clock - (*each)->began <= 2 * TOGETHER);
         if (is_going_on(state, *each) &&
             (at_port || (flood->may_be_sweep && is_within(open, &flood->alert, &flood->subject))))
             return *each;
@@ -193,7 +197,22 @@ static bool is_sweep(pg_alert_state *state, const pg_findings *findings, const p
     return tried * MOST_RETRIES >= (sweeping ? open->attempts : flood->alert.total.packets);
 }
 
+/* A storm that comes back, or doubles, may be another machine's. */
+static void end_storm_of_another(pg_alert_state *state, const pg_finding *finding) {
+    const pg_tracked_alert *const open = find_own(state, finding);
+    const uint32_t clock = state->second.interval->clock;
+    if (!open || !open->alert.parties.mac.version || clock - open->began <= TOGETHER ||
+        (clock - open->active <= 1 && finding->alert.peak < 2 * open->alert.peak))
+        return;
+    pg_alert found = finding->alert;
+    pg_alert_state_identify(state, &found);
+    if (found.parties.mac.version && !pg_address_same(&found.parties.mac, &open->alert.parties.mac))
+        pg_alert_state_end(state, open);
+}
+
 static void take(pg_alert_state *state, const pg_findings *findings, const pg_finding *finding) {
+    if (finding->alert.kind == PG_ALERT_STORM)
+        end_storm_of_another(state, finding);
     pg_tracked_alert *const own = find_own(state, finding), *const forerunner =
                                                                 find_forerunner(state, finding);
     /* Both ends of a ping are found, and only one is counted. */

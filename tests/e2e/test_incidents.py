@@ -57,6 +57,9 @@ OTHER_FLOODS = [
     ("syn", 0, 12000, 0.7, {"port": 25565}),
     ("syn", 4.5, 600, 4, {"port": 22, "answered": True}),
     ("syn", 2.5, 300, 6, {"port": 443}),
+    ("syn", 2.5, 300, 6, {"port": 80, "sender": ATTACKER, "answered": True}),
+    ("reflection", 2.5, 300, 6, {"port": 161, "size": 1400}),
+    ("reflection", 2.5, 450, 6, {"port": 53, "size": 4000}),
     ("udp", 3.3, 4000, 2, {"size": 900, "spread": True}),
     ("reflection", 0, 900, 2, {"port": 1194, "size": 600}),
     ("reflection", 0, 3000, 2, {"port": 53, "size": 200}),
@@ -134,6 +137,7 @@ OTHER_WORK = [
     ("video", lambda at: make.video(at, 2500, 3, SERVER, LAPTOP, 5004)),
     ("video by IPv6", lambda at: make.video(at, 1400, 3, SERVER_6, LAPTOP_6, 40000)),
     ("video in short packets", lambda at: make.video(at, 1400, 3, SERVER, LAPTOP, 5004, 376)),
+    ("video to an unnamed low port", lambda at: make.video(at, 1400, 3, SERVER, LAPTOP, 900)),
     ("multicast audio", lambda at: make.video(at, 4000, 3, LAPTOP, "239.1.1.1", 5004, 108)),
     ("cameras", lambda at: make.streams(at, 60, 3, CROWD[:64], VICTIM, 6970, None, 1300)),
     ("agents", lambda at: make.streams(at, 20, 3, CROWD[:100], VICTIM, None, 9101, 400)),
@@ -364,6 +368,41 @@ class SeveralEvents(Judged):
         self.assert_within(alert, "packets", 22500, 22500, 0)
         self.assert_within(alert, "peak", 7500, 7500, 0.05)
 
+    def test_each_machine_s_storm_is_its_own(self):
+        first = storm("arp", 1, 1200, 12).packets
+        second = [(at, make.arp_request(LAPTOP, "10.0.0.1")) for at in make.moments(9, 5000, 3)]
+        macs = [STORMER_MAC, make.mac(LAPTOP).hex(":")]
+        for name, until in ("after a pause", 4), ("on top of the first", 12):
+            with self.subTest(name):
+                capture = self.capture(merged(first, until=until), second)
+                self.assertEqual([alert["mac"] for alert in self.alerts(capture)], macs)
+                self.assertEqual([alert["mac"] for alert in self.alerts(capture, "--mute", macs[0])], macs[1:])
+
+    def test_a_scan_some_time_after_a_sweep_is_another_alert(self):
+        parts = sweep(0, 500, 1000, "refused").packets, scan(10, 50, 50, 22, "silence").packets
+        self.assertEqual(self.kinds(*parts), [("sweep", None), ("scan", None)])
+
+    def test_a_flood_that_ramps_up_from_the_start_does_not_become_normal(self):
+        ramp = [flood("udp", n, 400 + 200 * n, 1, port=53, size=40).packets for n in range(12)]
+        self.assertEqual(self.kinds(*ramp), [("flood", "udp")])
+
+    def test_a_muted_host_hides_no_other_busy_service(self):
+        parts = [
+            make.transfer(15, *row, VICTIM, port) for *row, port in ((900, 4, LAPTOP, 4444), (400, 4, SCANNER, 5555))
+        ]
+        alerts = self.alerts(self.capture(office(20), *parts), "--mute", LAPTOP)
+        self.assertEqual([(alert["port"], alert["culprit"]) for alert in alerts], [(5555, SCANNER)])
+
+    def test_a_machine_that_sends_nothing_is_no_culprit(self):
+        (alert,) = self.alerts(self.capture(office(20), flood("reflection", 14, 150, 5, port=161, size=1400).packets))
+        self.assert_fields(alert, {"kind": "busy", "victim": VICTIM, "culprit": None})
+
+    def test_slow_syn_acks_from_two_ports_are_one_alert(self):
+        for start in 15.1, 15.3, 15.7:
+            with self.subTest(f"from {start} s"):
+                parts = [flood("syn-ack", start, 200 + n, 4, port=port).packets for n, port in enumerate((80, 443))]
+                self.assertEqual(self.kinds(office(21), *parts), [("flood", "syn-ack")])
+
     def test_floods_of_neighbouring_subnets_are_one(self):
         parts = [flood("syn", 2, 1500, 2, f"10.0.{n}.1", 80, spread=True).packets for n in range(4)]
         (alert,) = self.alerts(self.capture(*parts))
@@ -408,6 +447,12 @@ class OrdinaryWork(Judged):
             with self.subTest(f"download from {start} s"):
                 download = make.transfer(start, rate, 4, LAPTOP, SERVER, 443)
                 self.assertEqual(self.alerts(self.capture(download, office(28))), [])
+
+    def test_a_download_early_in_a_watch_is_not_newly_busy(self):
+        for port in 80, 445, 8080:
+            with self.subTest(f"from {port}"):
+                download = make.transfer(15, 2000, 4, LAPTOP, SERVER, port)
+                self.assertEqual(self.alerts(self.capture(download, office(20))), [])
 
 
 class Outputs(Judged):

@@ -175,7 +175,7 @@ static void a_rise_is_named_for_what_it_is(void **state) {
     for (size_t row = 0; row < PG_COUNT(rows); row++) {
         sim_network net = sim_network_create(1);
         pg_detector *detector = create((pg_detector_desc){0});
-        hold(&net, detector, 60, ntp(5));
+        hold(&net, detector, 360, ntp(5));
         for (uint32_t second = 0; second < 10; second++) {
             sim_flow flow = rows[row].flow;
             for (uint32_t at = 0; at < rows[row].senders; at++, flow.src += !rows[row].reflects) {
