@@ -87,7 +87,7 @@ static void add_to_crowds(crowds *self, const candidate *each, uint32_t weight) 
         (uint16_t)(self->connections[each->acked_host] + (each->acked_alone != 0));
 }
 
-static bool is_of_interest(const candidate *each, const crowds *crowded, bool few) {
+static bool may_be_incident(const candidate *each, const crowds *crowded, bool few) {
     const uint32_t datagrams =
         PG_MAX(crowded->datagrams[each->subnets[0]], crowded->datagrams[each->subnets[1]]);
     const uint32_t connections = crowded->connections[each->acked_host];
@@ -132,7 +132,7 @@ pg_conversation_sample *pg_conversation_sample_create(uint32_t level, pg_convers
     }
     for (uint32_t at = 0; at < count; at++) {
         chosen[kept] = at;
-        const bool wanted = is_of_interest(&all[at], &crowded, count <= FEW_CONVERSATIONS);
+        const bool wanted = may_be_incident(&all[at], &crowded, count <= FEW_CONVERSATIONS);
         const bool as_probe = !wanted & all[at].udp & may_be_probe(all[at].record);
         flags[at].flags |= as_probe * (uint32_t)PG_SAMPLED_AS_PROBE;
         kept += wanted | as_probe;

@@ -35,6 +35,10 @@ bool pg_alert_is_probing(const pg_alert *alert) {
     return alert->kind == PG_ALERT_SWEEP || alert->kind == PG_ALERT_SCAN;
 }
 
+bool pg_alert_is_silence(const pg_alert *alert) {
+    return alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0);
+}
+
 bool pg_alert_has_packets(const pg_alert *alert) {
     return !pg_alert_is_probing(alert);
 }

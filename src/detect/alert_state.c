@@ -20,7 +20,7 @@ void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_tr
     const bool active = tracked->alert.open && tracked->active == state->second.interval->clock;
     if (tracked->dismissed || (tracked->alert.id == 0 && !active))
         return;
-    pg_alert_word(&tracked->alert, &tracked->detail);
+    pg_alert_write_sentence(&tracked->alert, &tracked->detail);
     if (tracked->alert.id == 0)
         tracked->alert.raised = state->second.end;
     state->desc.listener(state->desc.context, tracked->alert.id ? transition : PG_TRANSITION_START,
@@ -162,10 +162,9 @@ static bool counters_show(const pg_interval *interval, const pg_tracked_alert *t
 
 /* What has stopped ends as soon as it is back, unless it keeps stopping. */
 static uint32_t hold_of(const pg_tracked_alert *tracked) {
-    const bool outage = tracked->alert.kind == PG_ALERT_LINK && tracked->detail.fault != PG_LINK_FULL;
-    return tracked->alert.kind == PG_ALERT_SILENT || (outage && tracked->hold == HOLD) ? 1
-           : outage                                                                    ? HOLD
-                                                                                       : tracked->hold;
+    if (pg_is_link_outage(tracked))
+        return tracked->hold == HOLD ? 1 : HOLD;
+    return tracked->alert.kind == PG_ALERT_SILENT ? 1 : tracked->hold;
 }
 
 static void continue_open(pg_alert_state *state) {

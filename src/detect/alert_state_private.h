@@ -22,6 +22,10 @@ typedef struct pg_tracked_alert {
     double all_senders; /* with those that the samples lacked */
 } pg_tracked_alert;
 
+static inline bool pg_is_link_outage(const pg_tracked_alert *tracked) {
+    return tracked->alert.kind == PG_ALERT_LINK && tracked->detail.fault != PG_LINK_FULL;
+}
+
 struct pg_alert_state {
     pg_alert_state_desc desc;
     pg_tracked_alert *open[PG_MOST_OPEN + 1];           /* ended by NULL */

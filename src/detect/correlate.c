@@ -119,10 +119,9 @@ static void look_for_silence(pg_alert_state *state) {
     if (busiest == NO_KEY)
         return;
     for (pg_tracked_alert **each = state->open; *each; each++) {
-        const pg_alert_kind kind = (*each)->alert.kind;
-        const bool outage =
-            kind == PG_ALERT_LINK && (*each)->alert.id && (*each)->detail.fault != PG_LINK_FULL;
-        if ((kind == PG_ALERT_SILENT || outage) && interval->clock - (*each)->began < SILENCE + TOGETHER) {
+        const bool stopped =
+            (*each)->alert.kind == PG_ALERT_SILENT || ((*each)->alert.id && pg_is_link_outage(*each));
+        if (stopped && interval->clock - (*each)->began < SILENCE + TOGETHER) {
             (*each)->detail.others += services;
             return;
         }

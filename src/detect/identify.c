@@ -15,7 +15,7 @@ typedef struct noted_packet {
     pg_address facts[FACTS]; /* a number is in the first bytes; version 0 is none */
 } noted_packet;
 
-typedef struct notebook {
+typedef struct packet_sample {
     const pg_packet_query *query;
     const pg_alert *alert;
     uint64_t read;
@@ -23,7 +23,7 @@ typedef struct notebook {
     bool client_spoke;
     uint32_t count;
     noted_packet list[MOST_NOTED];
-} notebook;
+} packet_sample;
 
 static pg_address fact_of(uint32_t number) {
     pg_address value = {.version = UINT8_MAX};
@@ -47,7 +47,8 @@ static bool bears_on(const pg_alert *alert, const pg_decoded *packet) {
     return packet->has_ports && packet->port[PG_SIDE_SERVICE] == alert->port;
 }
 
-static void note(notebook *self, const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
+static void note(packet_sample *self, const uint8_t *bytes, pg_descriptor descriptor,
+                 const pg_decoded *packet) {
     const pg_alert *alert = self->alert;
     pg_address *const facts = memset(&self->list[self->count], 0, sizeof *self->list);
     const bool from_server = alert->kind == PG_ALERT_BUSY && packet->port[PG_SIDE_DST] != alert->port;
@@ -75,7 +76,7 @@ static bool is_brief_storm(const pg_alert *alert) {
 
 static bool note_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)worker;
-    notebook *self = context;
+    packet_sample *self = context;
     for (uint32_t at = 0; at < batch->count; at++) {
         if (self->read++ == MOST_READ || (self->count == MOST_NOTED && !is_brief_storm(self->alert)))
             return pg_fail(error, "that is enough");
@@ -92,7 +93,7 @@ static bool note_batch(void *context, uint32_t worker, const pg_batch *batch, pg
 }
 
 /* Of version 0 where the packets disagree. */
-static pg_address common_fact(const notebook *self, fact which) {
+static pg_address common_fact(const packet_sample *self, fact which) {
     pg_majority majority = {0};
     pg_address common = {0};
     for (pg_majority_pass pass = 0; pass < PG_MAJORITY_PASSES; pass++)
@@ -106,7 +107,7 @@ static pg_address common_fact(const notebook *self, fact which) {
     return pg_majority_stands(&majority) ? common : (pg_address){0};
 }
 
-static void time_storm(const notebook *self, pg_alert *alert) {
+static void time_storm(const packet_sample *self, pg_alert *alert) {
     const float faster =
         (float)(alert->end - alert->start) / (float)PG_MAX(self->last - self->first, PG_MILLISECOND);
     alert->stamp += self->first - alert->start;
@@ -118,7 +119,7 @@ static void time_storm(const notebook *self, pg_alert *alert) {
     alert->peak_bits *= faster;
 }
 
-static void identify_storm(const notebook *self, pg_alert *alert) {
+static void identify_storm(const packet_sample *self, pg_alert *alert) {
     const pg_address port = common_fact(self, PORT), sender = common_fact(self, CULPRIT);
     /* A machine that is asking for an address sends from zero. */
     if (memcmp(sender.bytes, (pg_address){0}.bytes, sizeof sender.bytes) != 0)
@@ -134,7 +135,7 @@ static void identify_storm(const notebook *self, pg_alert *alert) {
 
 /* The supposed victim may be the one that asks. Where it asks many, it is a monitor, and nobody is flooded.
  */
-static bool identify_pinger(const notebook *self, pg_alert *alert) {
+static bool identify_pinger(const packet_sample *self, pg_alert *alert) {
     const pg_address pinger = common_fact(self, CULPRIT);
     if (self->count * 10 < PG_MIN(alert->total.packets, (uint64_t)MOST_NOTED) ||
         !pg_address_same(&pinger, &alert->parties.victim))
@@ -145,7 +146,7 @@ static bool identify_pinger(const notebook *self, pg_alert *alert) {
 
 bool pg_alert_identify(void *archive, pg_alert *alert, int64_t from, int64_t to) {
     const pg_packet_query query = pg_packet_query_take(archive, &(pg_selection){0}, from, to);
-    notebook *self = pg_alloc(1, sizeof *self);
+    packet_sample *self = pg_alloc(1, sizeof *self);
     self->query = &query;
     self->alert = alert;
     self->first = INT64_MAX;

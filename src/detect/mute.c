@@ -79,8 +79,8 @@ static pg_transport find_transport(const char *name) {
     return PG_TRANSPORT_NONE;
 }
 
-/* "123", "udp/123", "123/udp" or "tcp/8000-8099". */
-static bool add_ports(pg_mutes *mutes, char *item) {
+/* "123", "udp/123" or "123/udp"; with `last_port`, also "tcp/8000-8099". */
+static bool parse_ports(char *item, pg_mute *mute, uint32_t *last_port) {
     pg_transport transport = PG_TRANSPORT_NONE;
     char *ports = item, *slash = strchr(item, '/');
     if (slash) {
@@ -93,33 +93,44 @@ static bool add_ports(pg_mutes *mutes, char *item) {
         return false;
     const uint64_t first = strtoull(ports, &ports, 10);
     const uint64_t last =
-        *ports == '-' && isdigit((uint8_t)ports[1]) ? strtoull(ports + 1, &ports, 10) : first;
+        last_port && *ports == '-' && isdigit((uint8_t)ports[1]) ? strtoull(ports + 1, &ports, 10) : first;
     if (*ports || first > last || last >= PG_PORTS)
         return false;
-    for (uint32_t port = (uint32_t)first; port <= last; port++)
-        set_port(mutes, transport, port, true);
+    *mute = (pg_mute){PG_MUTE_PORT, transport, .port = (uint32_t)first};
+    if (last_port)
+        *last_port = (uint32_t)last;
     return true;
 }
 
-static bool add_kind(pg_mutes *mutes, const char *item) {
+bool pg_mute_parse(const char *text, pg_mute *mute, uint32_t *last_port) {
     for (pg_alert_kind kind = 0; kind < PG_ALERT_KINDS; kind++)
-        if (strcasecmp(item, pg_alert_kind_name(kind)) == 0)
-            return mutes->kinds[kind] = true;
-    return false;
+        if (strcasecmp(text, pg_alert_kind_name(kind)) == 0) {
+            *mute = (pg_mute){.by = PG_MUTE_KIND, .kind = kind};
+            return true;
+        }
+    *mute = (pg_mute){.by = PG_MUTE_HOST, .host = text};
+    if (parse_host(text, &(pg_prefix){0}))
+        return true;
+    char *const copy = pg_copy(text, strlen(text) + 1);
+    const bool good = parse_ports(copy, mute, last_port);
+    free(copy);
+    return good;
 }
 
-static bool add_item(pg_mutes *mutes, char *item, const char *text, pg_error *error) {
-    pg_prefix host;
-    if (parse_host(item, &host))
-        return set_host(mutes, &host, true) ||
-               pg_fail_usage(error, "--mute has room for %d hosts: join neighbours into networks",
-                             PG_MOST_MUTED_HOSTS);
-    return add_kind(mutes, item) || add_ports(mutes, item) ||
-           pg_fail_usage(
-               error,
-               "--mute cannot use \"%s\": give ports such as 123 or tcp/8000-8099, addresses such as "
-               "10.0.0.66, 10.0.8.0/24 or 02:00:0a:00:00:0b, or kinds of alert such as scan",
-               text);
+static bool add_item(pg_mutes *mutes, const char *item, const char *text, pg_error *error) {
+    pg_mute mute;
+    uint32_t last_port = 0;
+    if (!pg_mute_parse(item, &mute, &last_port))
+        return pg_fail_usage(
+            error,
+            "--mute cannot use \"%s\": give ports such as 123 or tcp/8000-8099, addresses such as "
+            "10.0.0.66, 10.0.8.0/24 or 02:00:0a:00:00:0b, or kinds of alert such as scan",
+            text);
+    for (; mute.port <= last_port; mute.port++)
+        if (!pg_mutes_set(mutes, mute, true))
+            return pg_fail_usage(error, "--mute has room for %d hosts: join neighbours into networks",
+                                 PG_MOST_MUTED_HOSTS);
+    return true;
 }
 
 bool pg_mutes_add(pg_mutes *mutes, const char *text, pg_error *error) {

@@ -11,7 +11,7 @@
 
 #define PROGRAM_POLL (50 * PG_MILLISECOND)
 
-enum { MOST_QUEUED = 256, SECONDS_BEFORE_SILENCE = 10, SECONDS_BEFORE_START = 2 };
+enum { MOST_QUEUED = 256, SECONDS_BEFORE_START = 2 };
 
 typedef struct notification {
     pg_transition transition;
@@ -51,8 +51,8 @@ static void find_hosts_and_save(pg_notify *notify, pg_alert *alert, int64_t earl
     const bool probes = pg_alert_is_probing(alert);
     pg_alert_query query = {alert, alert->start, alert->raised, probes ? PG_PROBE_BYTES : UINT32_MAX,
                             .unprompted = probes && alert->transport == PG_TRANSPORT_TCP};
-    if (alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0))
-        query.from -= SECONDS_BEFORE_SILENCE * PG_SECOND;
+    if (pg_alert_is_silence(alert))
+        query.from -= PG_BEFORE_SILENCE;
     query.from = PG_MAX(query.from, earliest);
     if (desc->find_hosts)
         desc->find_hosts(desc->context, &query, alert->hosts);

@@ -168,7 +168,7 @@ static void say_loss(pg_alert *alert, const pg_alert_detail *detail) {
         pg_text_si(alert->peak, "pps").text);
 }
 
-void pg_alert_word(pg_alert *alert, const pg_alert_detail *detail) {
+void pg_alert_write_sentence(pg_alert *alert, const pg_alert_detail *detail) {
     memset(alert->text, 0, sizeof alert->text);
     switch (alert->kind) {
     case PG_ALERT_FLOOD:

@@ -3,4 +3,4 @@
 
 #include "finding.h"
 
-void pg_alert_word(pg_alert *alert, const pg_alert_detail *detail); /* writes alert->text */
+void pg_alert_write_sentence(pg_alert *alert, const pg_alert_detail *detail); /* writes alert->text */

@@ -27,7 +27,7 @@ void pg_storms_add(pg_storms *storms, const pg_tick *tick) {
     }
 }
 
-/* The key of a UDP port at which machines look for one another, and which has half of these packets. */
+/* A UDP port at which machines look for one another, and which has half of these packets. */
 static uint32_t discovery_port(const pg_interval *interval, uint64_t packets) {
     static const uint16_t ports[] = {67, 68, 137, 138, 546, 547, 1900, 3702, 5353, 5355};
     for (size_t at = 0; at < PG_COUNT(ports); at++)

@@ -140,7 +140,7 @@ static float normal_of(const pg_baseline *baseline, const pg_alert *alert) {
 }
 
 /* The open alert that this flood has grown from, or NULL. */
-static pg_tracked_alert *find_forerunner(pg_alert_state *state, const pg_finding *flood) {
+static pg_tracked_alert *find_earlier_stage(pg_alert_state *state, const pg_finding *flood) {
     for (pg_tracked_alert **each = state->open; flood->alert.kind == PG_ALERT_FLOOD && *each; each++) {
         const pg_alert *const open = &(*each)->alert;
         const bool at_port =
@@ -183,8 +183,8 @@ static void open_for(pg_alert_state *state, const pg_finding *finding) {
 }
 
 /* Whether a flood at many ports is a sweep that is reported by itself, and repeats itself too little. */
-static bool is_sweep(pg_alert_state *state, const pg_findings *findings, const pg_finding *flood) {
-    pg_tracked_alert *const open = find_forerunner(state, flood);
+static bool is_sweep(const pg_alert_state *state, const pg_findings *findings, const pg_finding *flood,
+                     pg_tracked_alert *open) {
     const bool sweeping = open && pg_alert_is_probing(&open->alert);
     uint64_t tried = sweeping ? open->alert.total.packets : 0;
     for (const pg_finding *each = findings->list; each < findings->list + findings->count; each++)
@@ -213,19 +213,23 @@ static void end_storm_of_another(pg_alert_state *state, const pg_finding *findin
 static void take(pg_alert_state *state, const pg_findings *findings, const pg_finding *finding) {
     if (finding->alert.kind == PG_ALERT_STORM)
         end_storm_of_another(state, finding);
-    pg_tracked_alert *const own = find_own(state, finding), *const forerunner =
-                                                                find_forerunner(state, finding);
+    pg_tracked_alert *const own = find_own(state, finding);
     /* Both ends of a ping are found, and only one is counted. */
     if (own && own->active == state->second.interval->clock && finding->alert.vector == PG_VECTOR_ICMP &&
         finding->alert.parties.victim.version)
         return;
-    if (own && (own->alert.kind == PG_ALERT_FLOOD || !is_accounted_for(state, finding)))
-        add_finding(state, own, finding);
-    else if (own || is_accounted_for(state, finding) || pg_rules_is_habit(state->second.baseline, finding) ||
-             (finding->may_be_sweep && is_sweep(state, findings, finding)))
+    if (!(own && own->alert.kind == PG_ALERT_FLOOD) && is_accounted_for(state, finding))
         return;
-    else if (forerunner)
-        turn_into_flood(state, forerunner, finding);
+    if (own) {
+        add_finding(state, own, finding);
+        return;
+    }
+    pg_tracked_alert *const earlier = find_earlier_stage(state, finding);
+    if (pg_rules_is_habit(state->second.baseline, finding) ||
+        (finding->may_be_sweep && is_sweep(state, findings, finding, earlier)))
+        return;
+    if (earlier)
+        turn_into_flood(state, earlier, finding);
     else
         open_for(state, finding);
 }

@@ -65,7 +65,7 @@ uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const p
     const uint32_t at = OFFSET + (packet->vlan != PG_ABSENT ? TAG : 0);
     if (descriptor.link != PG_LINK_ETHERNET || descriptor.captured < at + 2)
         return 0;
-    const uint32_t type = (uint32_t)bytes[at] << 8 | bytes[at + 1];
+    const uint32_t type = (uint32_t)pg_load_big_endian(bytes + at, 2);
     return type >= LEAST_TYPE ? type : 0;
 }
 

@@ -9,7 +9,7 @@ pg_label pg_allowance_label(const pg_pattern_row *row);     /* "up to 2 errors, 
 void pg_draw_search_status(pg_frame *frame, pg_rect *line); /* taken off the line's right */
 void pg_draw_unusual(pg_frame *frame, pg_rect rect);
 void pg_draw_alerts(pg_frame *frame, pg_rect rect);
-uint32_t pg_alert_gravity(pg_alert_kind kind); /* from 0; the gravest open alert has the banner */
+uint32_t pg_alert_severity(pg_alert_kind kind); /* from 0; the most severe open alert has the banner */
 pg_color pg_alert_color(const pg_frame *frame, pg_alert_kind kind);
 
 /* On every view. These two take their room off the stage, so that they cover nothing. */

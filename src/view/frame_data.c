@@ -67,20 +67,20 @@ int64_t pg_time_within_pass(const pg_player_status *status, int64_t time) {
                                                    : (time - status->run_start) % length;
 }
 
-pg_alert_words pg_alert_words_of(const pg_alert *alert) {
-    pg_alert_words words = {.culprit = pg_alert_culprit(alert),
-                            .victim = pg_alert_victim(alert),
-                            .of_packets = pg_alert_has_packets(alert),
-                            .has_bytes = pg_alert_has_bytes(alert)};
+pg_alert_labels pg_alert_labels_of(const pg_alert *alert) {
+    pg_alert_labels labels = {.culprit = pg_alert_culprit(alert),
+                              .victim = pg_alert_victim(alert),
+                              .of_packets = pg_alert_has_packets(alert),
+                              .has_bytes = pg_alert_has_bytes(alert)};
     if (alert->vector)
-        words.vector = pg_format("%s", pg_vector_name(alert->vector));
+        labels.vector = pg_format("%s", pg_vector_name(alert->vector));
     if (alert->parties.culprit.version)
-        words.mac = pg_alert_mac(alert);
-    words.noun = words.of_packets                ? "packet"
-                 : alert->kind == PG_ALERT_SWEEP ? "port"
-                 : alert->has_port               ? "host"
-                                                 : "probe";
-    return words;
+        labels.mac = pg_alert_mac(alert);
+    labels.noun = labels.of_packets               ? "packet"
+                  : alert->kind == PG_ALERT_SWEEP ? "port"
+                  : alert->has_port               ? "host"
+                                                  : "probe";
+    return labels;
 }
 
 pg_label pg_alert_title(const pg_alert *alert) {

@@ -19,15 +19,8 @@ static void start_with(char *const *flags) {
 
 #define start(...) start_with((char *[]){"--demo", "--no-tour", __VA_ARGS__, NULL})
 
-/* Every piece of text on the screen, joined with nothing between. */
 static bool shows(const char *text) {
-    static char all[PG_MOST_WRITTEN * sizeof(((pg_written *)NULL)->text)];
-    const pg_draw_list *draw_list = app_draw(1920, 1080);
-    char *end = all;
-    *end = '\0';
-    for (uint32_t at = 0; at < draw_list->written_count; at++)
-        end = stpcpy(end, draw_list->written[at].text);
-    return strstr(all, text) != NULL;
+    return draw_list_shows(app_draw(1920, 1080), text);
 }
 
 static void command(const char *text) {

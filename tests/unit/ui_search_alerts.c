@@ -4,6 +4,7 @@
 
 #include "portglow/capture/demo.h"
 #include "support/app_fixture.h"
+#include "support/composed_frame.h"
 #include "support/render_fixture.h"
 
 static pg_view *const view = &app.ui.view;
@@ -33,15 +34,8 @@ static const pg_draw_list *compose(uint32_t width, uint32_t height) {
     return fixture->renderer->frame.draw_list;
 }
 
-/* Every piece of text on the screen, joined with nothing between, so that a byte a cell reads as a word. */
 static bool shows(const char *text) {
-    static char all[PG_MOST_WRITTEN * sizeof(((pg_written *)NULL)->text)];
-    const pg_draw_list *draw_list = compose(1920, 1080);
-    char *end = all;
-    *end = '\0';
-    for (uint32_t at = 0; at < draw_list->written_count; at++)
-        end = stpcpy(end, draw_list->written[at].text);
-    return strstr(all, text) != NULL;
+    return draw_list_shows(compose(1920, 1080), text);
 }
 
 static void a_wrong_pattern_is_explained_in_place(void **state) {

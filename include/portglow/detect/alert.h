@@ -39,7 +39,8 @@ typedef enum pg_vector { PG_VECTOR_LIST(PG_ENUMERATE) PG_VECTORS } pg_vector;
 
 enum { PG_ALERT_HOSTS = 5 };
 
-#define PG_ALERT_HOLD (15 * PG_SECOND) /* of calm, after which an alert has ended */
+#define PG_ALERT_HOLD (15 * PG_SECOND)     /* of calm, after which an alert has ended */
+#define PG_BEFORE_SILENCE (10 * PG_SECOND) /* whose packets show who has stopped */
 
 typedef struct pg_alert_host {
     char address[48]; /* empty in unused rows, which come last */
@@ -87,6 +88,7 @@ typedef struct pg_alert {
 const char *pg_alert_kind_name(pg_alert_kind kind);
 const char *pg_vector_name(pg_vector vector);    /* NULL for none */
 bool pg_alert_is_probing(const pg_alert *alert); /* a sweep or a scan */
+bool pg_alert_is_silence(const pg_alert *alert); /* of a service, or of a link that is silent or down */
 /* Whether those parts of its `total` are what their names say. */
 bool pg_alert_has_packets(const pg_alert *alert);
 bool pg_alert_has_bytes(const pg_alert *alert);

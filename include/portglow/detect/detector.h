@@ -93,6 +93,8 @@ typedef struct pg_mute {
     pg_alert_kind kind;
 } pg_mute;
 
+/* Reads a kind, a host or a port; with `last_port`, also a range of ports. The mute borrows the text. */
+bool pg_mute_parse(const char *text, pg_mute *mute, uint32_t *last_port);
 /* False where there is no room for another host. */
 bool pg_detector_mute(pg_detector *detector, pg_mute mute, bool muted);
 bool pg_detector_muted(pg_detector *detector, pg_mute mute); /* by itself, and not within a network */

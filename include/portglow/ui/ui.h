@@ -149,7 +149,7 @@ bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_ui_may_show_hosts(pg_ui *ui);                  /* false, with a notice, under --private */
-bool pg_ui_inspect(pg_ui *ui, pg_selection selection); /* likewise */
+void pg_ui_inspect(pg_ui *ui, pg_selection selection); /* if it may */
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
 /* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one

@@ -147,13 +147,13 @@ int64_t pg_pass_length(const pg_player_status *status); /* of a loop; 0 during i
 int64_t pg_time_within_pass(const pg_player_status *status, int64_t time);
 
 /* Each label is empty where the alert has none. */
-typedef struct pg_alert_words {
+typedef struct pg_alert_labels {
     pg_label culprit, victim, vector;
     pg_label mac;     /* of a culprit that has an IP address too */
     const char *noun; /* what its rates and its total count: "packet", "port", "host" or "probe" */
     bool of_packets, has_bytes;
-} pg_alert_words;
+} pg_alert_labels;
 
-pg_alert_words pg_alert_words_of(const pg_alert *alert);
+pg_alert_labels pg_alert_labels_of(const pg_alert *alert);
 pg_label pg_alert_title(const pg_alert *alert); /* "FLOOD" */
 pg_label pg_payload_byte_label(uint8_t byte);   /* as it would be typed in a pattern */

@@ -4,15 +4,15 @@
 enum { KIND, TEXT, CULPRIT, VICTIM, START, END, LASTED, STATE, COLUMNS };
 
 /* 0 is amber, and the rest are red. */
-uint32_t pg_alert_gravity(pg_alert_kind kind) {
-    static const uint32_t gravities[PG_ALERT_KINDS] = {
+uint32_t pg_alert_severity(pg_alert_kind kind) {
+    static const uint32_t severities[PG_ALERT_KINDS] = {
         [PG_ALERT_LINK] = 3, [PG_ALERT_FLOOD] = 2, [PG_ALERT_STORM] = 2,
         [PG_ALERT_LOSS] = 1, [PG_ALERT_SWEEP] = 1, [PG_ALERT_SCAN] = 1};
-    return gravities[kind];
+    return severities[kind];
 }
 
 pg_color pg_alert_color(const pg_frame *frame, pg_alert_kind kind) {
-    return pg_alert_gravity(kind) ? frame->palette->bad : frame->palette->warning;
+    return pg_alert_severity(kind) ? frame->palette->bad : frame->palette->warning;
 }
 
 /* The index knows of an alert before the player has raised it. */
@@ -27,14 +27,14 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_alert *ale
     const bool live = alert->open && !alert->muted;
     const pg_color color = alert->muted ? frame->palette->faint : pg_alert_color(frame, alert->kind);
     const pg_text_role role = alert->muted ? PG_MUTED : PG_BODY;
-    const pg_alert_words words = pg_alert_words_of(alert);
+    const pg_alert_labels labels = pg_alert_labels_of(alert);
     const int64_t lasted = alert->end - alert->start;
     pg_rect kind = table->cells[KIND], text = table->cells[TEXT];
     pg_badge(frame, &kind, PG_LEFT, color, pg_alert_title(alert).text);
     pg_cut_right(&text, 14 * frame->u);
     pg_write(frame, text, live ? PG_STRONG : role, PG_LEFT, alert->text);
-    pg_table_write(frame, table, CULPRIT, role, words.culprit.text);
-    pg_table_write(frame, table, VICTIM, role, words.victim.text);
+    pg_table_write(frame, table, CULPRIT, role, labels.culprit.text);
+    pg_table_write(frame, table, VICTIM, role, labels.victim.text);
     pg_table_write(frame, table, START, role, pg_stamp_label(frame, alert->stamp).text);
     pg_table_write(frame, table, END, PG_SMALL,
                    alert->open ? "–" : pg_stamp_label(frame, alert->stamp + lasted).text);
@@ -76,11 +76,11 @@ static void draw_list(pg_frame *frame, pg_rect rect, const pg_alert_data *alerts
     float longest = 0, others = 0;
     for (uint32_t at = focus - PG_MIN(focus, near); at < PG_MIN(focus + near + 1, alerts->count); at++) {
         const pg_alert *alert = &alerts->list[at];
-        const pg_alert_words words = pg_alert_words_of(alert);
+        const pg_alert_labels labels = pg_alert_labels_of(alert);
         longest = fmaxf(longest, pg_draw_list_measure(frame->draw_list,
                                                       pg_text_style(frame, PG_STRONG, PG_LEFT), alert->text));
-        widen(frame, &columns[CULPRIT], words.culprit);
-        widen(frame, &columns[VICTIM], words.victim);
+        widen(frame, &columns[CULPRIT], labels.culprit);
+        widen(frame, &columns[VICTIM], labels.victim);
         widen(frame, &columns[START], pg_stamp_label(frame, alert->stamp));
         widen(frame, &columns[END], pg_stamp_label(frame, alert->stamp + (alert->end - alert->start)));
     }
@@ -119,33 +119,33 @@ static void write_figure(pg_frame *frame, pg_rect *body, const char *name, pg_la
 }
 
 static pg_label rates_label(const pg_alert *alert, float rate, float bits) {
-    const pg_alert_words words = pg_alert_words_of(alert);
+    const pg_alert_labels labels = pg_alert_labels_of(alert);
     const pg_label tries = rate < 10 ? pg_format("%.1f", (double)rate) : pg_text_count((uint64_t)rintf(rate));
     const pg_label count =
-        words.of_packets ? pg_rate_label(rate, "pps") : pg_format("%s %ss/s", tries.text, words.noun);
+        labels.of_packets ? pg_rate_label(rate, "pps") : pg_format("%s %ss/s", tries.text, labels.noun);
     return bits > 0 ? pg_format("%s, %s", count.text, pg_rate_label(bits, "bit/s").text) : count;
 }
 
 static void draw_subject(pg_frame *frame, pg_rect body, const pg_alert *alert) {
     static const char *const sides[PG_PORT_SIDES] = {"source", "destination", "service"};
-    const pg_alert_words words = pg_alert_words_of(alert);
-    write_figure(frame, &body, "culprit", words.culprit);
-    write_figure(frame, &body, "MAC", words.mac);
-    write_figure(frame, &body, "victim", words.victim);
+    const pg_alert_labels labels = pg_alert_labels_of(alert);
+    write_figure(frame, &body, "culprit", labels.culprit);
+    write_figure(frame, &body, "MAC", labels.mac);
+    write_figure(frame, &body, "victim", labels.victim);
     write_figure(frame, &body, "link", pg_format("%s", alert->link));
     if (alert->has_port)
         write_figure(
             frame, &body, "port",
             pg_format("%s %s %u", pg_transport_title(alert->transport), sides[alert->side], alert->port));
-    write_figure(frame, &body, "vector", words.vector);
+    write_figure(frame, &body, "vector", labels.vector);
     write_figure(frame, &body, "noticed",
                  pg_format("after %s", pg_text_duration(alert->raised - alert->start).text));
     write_figure(frame, &body, "saved as", pg_format("%s", alert->capture));
 }
 
 static void draw_figures(pg_frame *frame, pg_rect body, const pg_alert *alert) {
-    const pg_alert_words words = pg_alert_words_of(alert);
-    const pg_label total = pg_plural(alert->total.packets, words.noun);
+    const pg_alert_labels labels = pg_alert_labels_of(alert);
+    const pg_label total = pg_plural(alert->total.packets, labels.noun);
     if (alert->open && alert->rate > 0)
         write_figure(frame, &body, "now", rates_label(alert, alert->rate, alert->bits));
     if (alert->peak > 0)
@@ -154,7 +154,7 @@ static void draw_figures(pg_frame *frame, pg_rect body, const pg_alert *alert) {
         write_figure(frame, &body, "normal", rates_label(alert, alert->normal, 0));
     if (alert->total.packets)
         write_figure(frame, &body, alert->kind == PG_ALERT_LOSS ? "lost" : "in all",
-                     words.has_bytes && alert->total.bytes
+                     labels.has_bytes && alert->total.bytes
                          ? pg_format("%s, %s", total.text, pg_text_si((double)alert->total.bytes, "B").text)
                          : total);
     if (alert->senders > 1)

@@ -41,16 +41,16 @@ static bool is_calm(const pg_frame *frame, const pg_alert *alert) {
     return frame->time - alert->end > PG_ALERT_CALM;
 }
 
-static bool is_graver(const pg_frame *frame, const pg_alert *alert, const pg_alert *other) {
+static bool is_more_severe(const pg_frame *frame, const pg_alert *alert, const pg_alert *other) {
     return is_calm(frame, alert) != is_calm(frame, other)
                ? is_calm(frame, other)
-               : pg_alert_gravity(alert->kind) > pg_alert_gravity(other->kind);
+               : pg_alert_severity(alert->kind) > pg_alert_severity(other->kind);
 }
 
 /* "culprit 10.0.0.66, victim 10.0.0.20", or as much of that as is known. */
 static void name_parties(const pg_alert *alert, char *text, size_t size) {
-    const pg_alert_words words = pg_alert_words_of(alert);
-    const char *culprit = words.culprit.text, *victim = words.victim.text;
+    const pg_alert_labels labels = pg_alert_labels_of(alert);
+    const char *culprit = labels.culprit.text, *victim = labels.victim.text;
     snprintf(text, size, "%s%s%s%s%s", *culprit ? "culprit " : "", culprit, *culprit && *victim ? ", " : "",
              *victim ? "victim " : "", victim);
 }
@@ -63,7 +63,7 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
         if (!alert->open || alert->muted)
             continue;
         open++;
-        if (!lead || is_graver(frame, alert, lead))
+        if (!lead || is_more_severe(frame, alert, lead))
             lead = alert;
     }
     if (!lead)

@@ -2,8 +2,6 @@
 #include "portglow/detect/alert_query.h"
 #include "portglow/ui/ui.h"
 
-#define BEFORE_SILENCE (10 * PG_SECOND) /* shows who has stopped */
-
 typedef struct time_range {
     int64_t from, to;
 } time_range;
@@ -27,10 +25,6 @@ static void choose_alert(pg_ui *ui, int64_t row) {
     pg_ui_notice(ui, "Alert %u of %u: %s", at + 1, alerts->count, pg_alert_kind_name(alerts->list[at].kind));
 }
 
-static bool is_silence(const pg_alert *alert) {
-    return alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_LINK && alert->peak == 0);
-}
-
 /* Within the pass, in whole ticks, since an alert's times may come from a sample of its packets. An open one
  * lacks those that the detector has yet to judge. */
 static time_range range_of(const pg_alert *alert, const pg_player_status *status) {
@@ -39,13 +33,14 @@ static time_range range_of(const pg_alert *alert, const pg_player_status *status
                   end = (last + (alert->open ? PG_SECOND : 0)) / PG_TICK * PG_TICK + PG_TICK;
     if (status->pass && last > pg_pass_length(status)) /* it runs on through a loop's passes */
         return (time_range){0, pg_pass_length(status)};
-    return (time_range){PG_MAX(start / PG_TICK * PG_TICK - (is_silence(alert) ? BEFORE_SILENCE : 0), 0), end};
+    return (time_range){
+        PG_MAX(start / PG_TICK * PG_TICK - (pg_alert_is_silence(alert) ? PG_BEFORE_SILENCE : 0), 0), end};
 }
 
 /* One whose traffic goes on is followed as time moves. Any other is held at its own time. */
 static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     const pg_player_status *status = &ui->data->status;
-    const bool goes_on = alert->open && !is_silence(alert) && !status->ended &&
+    const bool goes_on = alert->open && !pg_alert_is_silence(alert) && !status->ended &&
                          status->pass_start + status->time - alert->end <= PG_ALERT_CALM;
     const time_range range = range_of(alert, status);
     if (!pg_ui_may_show_hosts(ui))

@@ -95,9 +95,9 @@ bool pg_ui_may_show_hosts(pg_ui *ui) {
     return !ui->inputs.is_private;
 }
 
-bool pg_ui_inspect(pg_ui *ui, pg_selection selection) {
+void pg_ui_inspect(pg_ui *ui, pg_selection selection) {
     if (!pg_ui_may_show_hosts(ui))
-        return false;
+        return;
     selection.target.listed = false;
     ui->view.inspection = (pg_inspection){
         .open = true, .target = selection.target, .host = selection.host, .longest = selection.longest};
@@ -106,7 +106,6 @@ bool pg_ui_inspect(pg_ui *ui, pg_selection selection) {
     ui->inspector.announced = false;
     ui->script_runner.user_has_view |= !ui->quiet;
     ui->notice_ends = 0;
-    return true;
 }
 
 static bool can_inspect(pg_pick target) {

@@ -1,43 +1,11 @@
 /* Commands that mute the alerts of a port, of a host or of a kind. */
-#include <ctype.h>
-#include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
-#include "portglow/packet/local_networks.h"
 #include "portglow/ui/ui.h"
 
-/* "123", "udp/123" or "123/udp". */
-static bool read_port(const char *text, pg_mute *mute) {
-    if (strlen(text) > strlen("sctp/65535"))
-        return false;
-    pg_label copy = pg_format("%s", text);
-    char *port = copy.text, *slash = strchr(port, '/');
-    *mute = (pg_mute){.by = PG_MUTE_PORT, .transport = PG_TRANSPORT_NONE};
-    if (slash) {
-        const bool port_first = isdigit((uint8_t)*port);
-        *slash = '\0';
-        for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
-            if (strcasecmp(port_first ? slash + 1 : copy.text, pg_transport_name(transport)) == 0)
-                mute->transport = transport;
-        port = port_first ? port : slash + 1;
-    }
-    if ((slash && mute->transport == PG_TRANSPORT_NONE) || !isdigit((uint8_t)*port))
-        return false;
-    const uint64_t number = strtoull(port, &port, 10);
-    mute->port = (uint32_t)number;
-    return *port == '\0' && number < PG_PORTS;
-}
-
-/* The mute borrows the text. */
 static bool read_mute(const char *text, pg_mute *mute) {
-    for (pg_alert_kind kind = 0; kind < PG_ALERT_KINDS; kind++)
-        if (strcasecmp(text, pg_alert_kind_name(kind)) == 0) {
-            *mute = (pg_mute){.by = PG_MUTE_KIND, .kind = kind};
-            return true;
-        }
-    *mute = (pg_mute){.by = PG_MUTE_HOST, .host = text};
-    return pg_host_parse(text, &(pg_address){0}) || pg_prefix_parse(text, &(pg_prefix){0}) ||
-           read_port(text, mute);
+    return pg_mute_parse(text, mute, NULL) &&
+           (mute->by != PG_MUTE_PORT || strlen(text) <= strlen("sctp/65535"));
 }
 
 static bool check_named(const char *text, pg_error *error) {
