@@ -53,7 +53,7 @@ static void scan_in_order(sim_network *net) {
 }
 
 static void scan_fast_and_shuffled(sim_network *net) {
-    for (uint32_t probe = 0; probe < 1500; probe++)
+    for (uint32_t probe = 0; probe < 5000; probe++)
         sim_send_between(net, (sim_flow){PG_TRANSPORT_UDP, 61000, sim_random(net, 1, 65535), 1, 60, 0},
                          SCANNER, VICTIM);
 }
