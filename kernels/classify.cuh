@@ -30,6 +30,9 @@ typedef struct pg_delta_arrays {
 typedef struct pg_launch_header {
     uint32_t groups, ends[PG_LAUNCH_GROUPS];
     uint32_t number; /* written to `done` last of all */
+    /* For conversations. Both may be the host's memory. */
+    const int64_t *times;     /* they lie below this, as descriptors do below the bytes */
+    pg_conversation *records; /* where a table of groups is copied to */
 } pg_launch_header;
 
 typedef struct pg_classify_job {

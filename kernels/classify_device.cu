@@ -1,4 +1,4 @@
-/* The streams and the memory through which one thread counts on a GPU. Every thread's calls to the driver
+/* The stream and the memory through which one thread counts on a GPU. Every thread's calls to the driver
  * take turns, so a launch makes two: a copy, and a graph of the kernels. Its end shows in mapped memory. */
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +29,7 @@ typedef struct delta_room {
 } delta_room;
 
 typedef struct host_memory {
-    staged_packets packets;
+    staged_packets packets[PG_STAGING_BUFFERS];
     delta_room deltas;
 } host_memory;
 
@@ -45,7 +45,7 @@ typedef struct device_memory {
  * takes them from the host's memory, which saves a call to the driver. */
 typedef struct host_conversations {
     alignas(256) pg_conversation records[PG_LAUNCH_PACKETS];
-    int64_t times[PG_LAUNCH_PACKETS];
+    int64_t times[PG_STAGING_BUFFERS][PG_LAUNCH_PACKETS];
     uint32_t counts[PG_LAUNCH_GROUPS];
 } host_conversations;
 
@@ -54,68 +54,66 @@ typedef struct device_conversations {
     uint32_t slots[2 * PG_LAUNCH_PACKETS], counts[PG_LAUNCH_GROUPS];
 } device_conversations;
 
-typedef struct stream_state {
-    cudaStream_t stream;
-    cudaGraphExec_t kernels;
-    cudaEvent_t started, copied, finished;
-    uint32_t launches;
-} stream_state;
-
 typedef struct cuda_device {
     pg_classify_device base;
     int32_t gpu, multiprocessors;
     pg_tunnels tunnels;
     const pg_rules *rules;
-    stream_state streams[PG_DEVICE_STREAMS];
-    /* One of each for every stream. The host's is our own and only registered, so it outlives a lost GPU. */
+    cudaStream_t stream;
+    cudaGraphExec_t kernels;
+    cudaEvent_t started, copied, finished;
+    uint32_t launches;
+    /* The host's is our own and only registered, so it outlives a lost GPU. */
     host_memory *host, *mapped;
     device_memory *memory;
-    /* Likewise, just after those; or NULL. */
-    host_conversations *host_tables, *mapped_tables;
-    device_conversations *tables;
+    /* Just after those; or NULL. */
+    host_conversations *host_table, *mapped_table;
+    device_conversations *table;
     pg_resident_conversations *resident;
 } cuda_device;
 
-static bool is_timed(const stream_state *state) {
-    return state->launches % TIMED_EVERY == 0;
+static bool is_timed(const cuda_device *self) {
+    return self->launches % TIMED_EVERY == 0;
 }
 
-static bool mark_time(const stream_state *state, cudaEvent_t event, pg_error *error) {
-    return !is_timed(state) || PG_CUDA(cudaEventRecord(event, state->stream), error);
+static bool mark_time(const cuda_device *self, cudaEvent_t event, pg_error *error) {
+    return !is_timed(self) || PG_CUDA(cudaEventRecord(event, self->stream), error);
 }
 
-static bool launch_kernels(cuda_device *self, const stream_state *state, const pg_launch *launch,
-                           pg_error *error) {
+static bool launch_kernels(cuda_device *self, const pg_launch *launch, pg_error *error) {
     if (self->resident &&
         !pg_resident_conversations_begin(self->resident, {launch->buffer.count, launch->most_bytes}, error))
         return false;
-    const bool launched = PG_CUDA(cudaGraphLaunch(state->kernels, state->stream), error);
+    const bool launched = PG_CUDA(cudaGraphLaunch(self->kernels, self->stream), error);
     if (self->resident)
         pg_resident_conversations_end(self->resident);
     return launched;
 }
 
-static bool start(pg_classify_device *base, uint32_t index, const pg_launch *launch, pg_error *error) {
+static bool start(pg_classify_device *base, const pg_launch *launch, pg_error *error) {
     cuda_device *self = (cuda_device *)base;
-    stream_state *state = &self->streams[index];
     const pg_staging_buffer *buffer = &launch->buffer;
-    pg_launch_header header = {launch->groups, {}, ++state->launches};
+    pg_launch_header header = {launch->groups, {}, ++self->launches, NULL, NULL};
     memcpy(header.ends, launch->ends, sizeof header.ends);
+    if (self->table) {
+        header.times = *self->mapped_table->times + (buffer->times - *self->host_table->times);
+        header.records = launch->pooled ? launch->pooled : self->mapped_table->records;
+    }
     memcpy(buffer->bytes, &header, sizeof header);
-    return PG_CUDA(cudaSetDevice(self->gpu), error) && mark_time(state, state->started, error) &&
-           PG_CUDA(
-               cudaMemcpyAsync(self->memory[index].packets.descriptors + (PG_LAUNCH_PACKETS - buffer->count),
-                               pg_staging_buffer_descriptors(buffer), pg_staging_buffer_filled(buffer),
-                               cudaMemcpyHostToDevice, state->stream),
-               error) &&
-           mark_time(state, state->copied, error) && launch_kernels(self, state, launch, error) &&
-           mark_time(state, state->finished, error);
+    return PG_CUDA(cudaSetDevice(self->gpu), error) && mark_time(self, self->started, error) &&
+           PG_CUDA(cudaMemcpyAsync(self->memory->packets.descriptors + (PG_LAUNCH_PACKETS - buffer->count),
+                                   pg_staging_buffer_descriptors(buffer), pg_staging_buffer_filled(buffer),
+                                   cudaMemcpyHostToDevice, self->stream),
+                   error) &&
+           mark_time(self, self->copied, error) && launch_kernels(self, launch, error) &&
+           mark_time(self, self->finished, error);
 }
 
 /* Only the driver can tell of a fault, so it is asked now and then. */
-static bool await(const stream_state *state, const uint32_t *done, pg_error *error) {
-    for (uint32_t polls = 1; __atomic_load_n(done, __ATOMIC_ACQUIRE) != state->launches; polls++) {
-        const cudaError_t status = polls % 16 ? cudaErrorNotReady : cudaStreamQuery(state->stream);
+static bool await(const cuda_device *self, pg_error *error) {
+    const uint32_t *done = &self->host->deltas.done;
+    for (uint32_t polls = 1; __atomic_load_n(done, __ATOMIC_ACQUIRE) != self->launches; polls++) {
+        const cudaError_t status = polls % 16 ? cudaErrorNotReady : cudaStreamQuery(self->stream);
         if (status != cudaErrorNotReady)
             return pg_cuda_check(status, "the kernels that count", error);
         pg_sleep(POLL_WAIT);
@@ -130,22 +128,22 @@ static bool add_time(pg_stage stage, cudaEvent_t from, cudaEvent_t to, pg_error 
     return timed;
 }
 
-static bool finish(pg_classify_device *base, uint32_t index, const pg_launch *launch,
+static bool finish(pg_classify_device *base, const pg_launch *launch,
                    pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
     cuda_device *self = (cuda_device *)base;
-    stream_state *state = &self->streams[index];
-    if (!await(state, &self->host[index].deltas.done, error) ||
-        (is_timed(state) && !(PG_CUDA(cudaEventSynchronize(state->finished), error) &&
-                              add_time(PG_STAGE_COPY, state->started, state->copied, error) &&
-                              add_time(PG_STAGE_CLASSIFY, state->copied, state->finished, error))))
+    if (!await(self, error) ||
+        (is_timed(self) && !(PG_CUDA(cudaEventSynchronize(self->finished), error) &&
+                             add_time(PG_STAGE_COPY, self->started, self->copied, error) &&
+                             add_time(PG_STAGE_CLASSIFY, self->copied, self->finished, error))))
         return false;
-    const delta_room *room = &self->host[index].deltas;
+    const delta_room *room = &self->host->deltas;
     for (uint32_t group = 0; group < launch->groups; group++) {
-        const uint32_t first = (group ? launch->ends[group - 1] : 0) * PG_MOST_PACKET_KEYS;
-        deltas[group] = {room->keys + first, room->values + first, room->counts[group]};
-        if (self->tables && !self->resident)
-            base->conversations[group] = {self->host_tables[index].records + first / PG_MOST_PACKET_KEYS,
-                                          self->host_tables[index].counts[group]};
+        const uint32_t packet = group ? launch->ends[group - 1] : 0, entry = packet * PG_MOST_PACKET_KEYS;
+        deltas[group] = {room->keys + entry, room->values + entry, room->counts[group]};
+        if (self->table && !self->resident)
+            base->conversations[group] = {(launch->pooled ? launch->pooled : self->host_table->records) +
+                                              packet,
+                                          self->host_table->counts[group]};
     }
     return true;
 }
@@ -154,18 +152,16 @@ static bool finish(pg_classify_device *base, uint32_t index, const pg_launch *la
 static void destroy(pg_classify_device *base) {
     cuda_device *self = (cuda_device *)base;
     cudaSetDevice(self->gpu);
-    for (stream_state *state = self->streams; state != self->streams + PG_DEVICE_STREAMS; state++) {
-        if (state->stream) {
-            cudaStreamSynchronize(state->stream);
-            cudaStreamDestroy(state->stream);
-        }
-        if (state->kernels)
-            cudaGraphExecDestroy(state->kernels);
-        const cudaEvent_t events[] = {state->started, state->copied, state->finished};
-        for (size_t index = 0; index < PG_COUNT(events); index++)
-            if (events[index])
-                cudaEventDestroy(events[index]);
+    if (self->stream) {
+        cudaStreamSynchronize(self->stream);
+        cudaStreamDestroy(self->stream);
     }
+    if (self->kernels)
+        cudaGraphExecDestroy(self->kernels);
+    const cudaEvent_t events[] = {self->started, self->copied, self->finished};
+    for (size_t index = 0; index < PG_COUNT(events); index++)
+        if (events[index])
+            cudaEventDestroy(events[index]);
     cudaFree(self->memory);
     if (self->mapped)
         cudaHostUnregister(self->host);
@@ -174,26 +170,22 @@ static void destroy(pg_classify_device *base) {
     free(self);
 }
 
-static bool copy_tables(cuda_device *self, uint32_t index, pg_error *error) {
-    device_memory *memory = &self->memory[index];
-    const cudaStream_t stream = self->streams[index].stream;
+static bool copy_tables(cuda_device *self, pg_error *error) {
+    device_memory *memory = self->memory;
     return PG_CUDA(cudaMemcpyAsync(&memory->rules, self->rules, sizeof *self->rules, cudaMemcpyHostToDevice,
-                                   stream),
+                                   self->stream),
                    error) &&
-           (!self->tunnels || PG_CUDA(cudaMemcpyAsync(&memory->tunnel_ports, self->tunnels,
-                                                      sizeof *self->tunnels, cudaMemcpyHostToDevice, stream),
-                                      error));
+           (!self->tunnels ||
+            PG_CUDA(cudaMemcpyAsync(&memory->tunnel_ports, self->tunnels, sizeof *self->tunnels,
+                                    cudaMemcpyHostToDevice, self->stream),
+                    error));
 }
 
 /* Before the kernels that count keys, since the last of those says that the launch is done. */
-static bool launch_conversations(cuda_device *self, uint32_t index, const pg_classify_job *keys,
-                                 pg_error *error) {
-    const cudaStream_t stream = self->streams[index].stream;
-    device_conversations *own = &self->tables[index];
-    host_conversations *out = &self->mapped_tables[index];
+static bool launch_conversations(cuda_device *self, const pg_classify_job *keys, pg_error *error) {
+    device_conversations *own = self->table;
     pg_conversation_job job = {keys->header,
                                keys->bytes,
-                               out->times + PG_LAUNCH_PACKETS,
                                keys->tunnels,
                                keys->rules,
                                keys->most_packets,
@@ -201,17 +193,17 @@ static bool launch_conversations(cuda_device *self, uint32_t index, const pg_cla
                                {own->counts, own->slots, own->records, 0}};
     if (self->resident) {
         job.table = pg_resident_conversations_table(self->resident);
-        return pg_conversations_launch(&job, stream, error);
+        return pg_conversations_launch(&job, self->stream, error);
     }
-    return PG_CUDA(cudaMemsetAsync(own->slots, 0, sizeof own->slots + sizeof own->counts, stream), error) &&
-           pg_conversations_launch(&job, stream, error) &&
-           pg_copy_conversations_launch(&job, out->records, out->counts, stream, error);
+    return PG_CUDA(cudaMemsetAsync(own->slots, 0, sizeof own->slots + sizeof own->counts, self->stream),
+                   error) &&
+           pg_conversations_launch(&job, self->stream, error) &&
+           pg_copy_conversations_launch(&job, self->mapped_table->counts, self->stream, error);
 }
 
-static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
-    stream_state *state = &self->streams[index];
-    device_memory *memory = &self->memory[index];
-    delta_room *out = &self->mapped[index].deltas;
+static bool record_kernels(cuda_device *self, pg_error *error) {
+    device_memory *memory = self->memory;
+    delta_room *out = &self->mapped->deltas;
     pg_classify_job job = {};
     job.header = (const pg_launch_header *)memory->packets.bytes;
     job.bytes = memory->packets.bytes;
@@ -223,14 +215,14 @@ static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
     job.out = {out->keys, out->values};
     job.out_counts = out->counts;
     job.done = &out->done;
-    if (!PG_CUDA(cudaStreamBeginCapture(state->stream, cudaStreamCaptureModeRelaxed), error))
+    if (!PG_CUDA(cudaStreamBeginCapture(self->stream, cudaStreamCaptureModeRelaxed), error))
         return false;
-    const bool launched = (!self->tables || launch_conversations(self, index, &job, error)) &&
-                          pg_classify_launch(job, self->multiprocessors, state->stream, error);
+    const bool launched = (!self->table || launch_conversations(self, &job, error)) &&
+                          pg_classify_launch(job, self->multiprocessors, self->stream, error);
     cudaGraph_t graph = NULL;
-    const cudaError_t captured = cudaStreamEndCapture(state->stream, &graph);
+    const cudaError_t captured = cudaStreamEndCapture(self->stream, &graph);
     const bool recorded = launched && pg_cuda_check(captured, "cudaStreamEndCapture", error) &&
-                          PG_CUDA(cudaGraphInstantiateWithFlags(&state->kernels, graph, 0), error);
+                          PG_CUDA(cudaGraphInstantiateWithFlags(&self->kernels, graph, 0), error);
     if (graph)
         cudaGraphDestroy(graph);
     return recorded;
@@ -238,17 +230,15 @@ static bool record_kernels(cuda_device *self, uint32_t index, pg_error *error) {
 
 /* The first launch loads the kernels, which shows now if this build has no code for the device. */
 static bool try_launch(cuda_device *self, pg_error *error) {
-    pg_launch launch = {self->base.buffers[0], 1, {1}, 0};
+    pg_launch launch = {self->base.buffers[0], 1, {1}, 0, NULL};
     pg_packed_delta deltas[PG_LAUNCH_GROUPS];
     launch.buffer.count = 1;
-    return start(&self->base, 0, &launch, error) && finish(&self->base, 0, &launch, deltas, error);
+    return start(&self->base, &launch, error) && finish(&self->base, &launch, deltas, error);
 }
 
 static bool allocate(cuda_device *self, bool conversations, pg_error *error) {
-    const size_t host_size =
-                     PG_DEVICE_STREAMS * (sizeof(host_memory) + conversations * sizeof(host_conversations)),
-                 device_size = PG_DEVICE_STREAMS *
-                               (sizeof(device_memory) + conversations * sizeof(device_conversations));
+    const size_t host_size = sizeof(host_memory) + conversations * sizeof(host_conversations),
+                 device_size = sizeof(device_memory) + conversations * sizeof(device_conversations);
     self->host = (host_memory *)pg_alloc_table(host_size);
     if (!PG_CUDA(cudaSetDevice(self->gpu), error) ||
         !PG_CUDA(cudaDeviceGetAttribute(&self->multiprocessors, cudaDevAttrMultiProcessorCount, self->gpu),
@@ -258,26 +248,24 @@ static bool allocate(cuda_device *self, bool conversations, pg_error *error) {
         !PG_CUDA(cudaMalloc(&self->memory, device_size), error))
         return false;
     if (conversations) {
-        self->host_tables = (host_conversations *)(self->host + PG_DEVICE_STREAMS);
-        self->mapped_tables = (host_conversations *)(self->mapped + PG_DEVICE_STREAMS);
-        self->tables = (device_conversations *)(self->memory + PG_DEVICE_STREAMS);
+        self->host_table = (host_conversations *)(self->host + 1);
+        self->mapped_table = (host_conversations *)(self->mapped + 1);
+        self->table = (device_conversations *)(self->memory + 1);
     }
-    for (uint32_t index = 0; index < PG_DEVICE_STREAMS; index++) {
-        stream_state *state = &self->streams[index];
-        self->base.buffers[index] = pg_staging_buffer_in(&self->host[index].packets, PG_LAUNCH_PACKETS,
-                                                         HEADER_ROOM + PG_LAUNCH_BYTES);
-        self->base.buffers[index].used = HEADER_ROOM;
+    for (uint32_t index = 0; index < PG_STAGING_BUFFERS; index++) {
+        pg_staging_buffer *buffer = &self->base.buffers[index];
+        *buffer = pg_staging_buffer_in(&self->host->packets[index], PG_LAUNCH_PACKETS,
+                                       HEADER_ROOM + PG_LAUNCH_BYTES);
+        buffer->used = HEADER_ROOM;
         if (conversations)
-            self->base.buffers[index].times = self->host_tables[index].times + PG_LAUNCH_PACKETS;
-        if (!PG_CUDA(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking), error) ||
-            !PG_CUDA(cudaEventCreate(&state->started), error) ||
-            !PG_CUDA(cudaEventCreate(&state->copied), error) ||
-            !PG_CUDA(cudaEventCreate(&state->finished), error) ||
-            !PG_CUDA(cudaMemsetAsync(&self->memory[index], 0, sizeof(device_memory), state->stream), error) ||
-            !copy_tables(self, index, error) || !record_kernels(self, index, error))
-            return false;
+            buffer->times = self->host_table->times[index] + PG_LAUNCH_PACKETS;
     }
-    return try_launch(self, error);
+    return PG_CUDA(cudaStreamCreateWithFlags(&self->stream, cudaStreamNonBlocking), error) &&
+           PG_CUDA(cudaEventCreate(&self->started), error) &&
+           PG_CUDA(cudaEventCreate(&self->copied), error) &&
+           PG_CUDA(cudaEventCreate(&self->finished), error) &&
+           PG_CUDA(cudaMemsetAsync(self->memory, 0, sizeof(device_memory), self->stream), error) &&
+           copy_tables(self, error) && record_kernels(self, error) && try_launch(self, error);
 }
 
 pg_classify_device *pg_classify_device_open(const pg_classify_device_desc *desc, pg_error *error) {

@@ -116,7 +116,7 @@ static __device__ __forceinline__ bool gather(addition *mine) {
 static __device__ __forceinline__ addition addition_of(const pg_conversation_job &job, uint32_t index) {
     const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
     const uint8_t *const bytes = job.bytes + descriptor.offset;
-    const int64_t time = *(job.times - 1 - index);
+    const int64_t time = *(job.header->times - 1 - index);
     const pg_decoded decoded = pg_decode(bytes, descriptor, job.tunnels);
     if (decoded.addresses == PG_ABSENT)
         return {NO_RECORD};
@@ -189,8 +189,7 @@ bool pg_conversations_launch(const pg_conversation_job *job, cudaStream_t stream
 enum { RECORD_WORDS = sizeof(pg_conversation) / sizeof(ulonglong2) };
 
 /* A thread takes a word, so that neighbours cross the bus together. */
-static __global__ void copy_conversations(const pg_conversation_job job, ulonglong2 *words,
-                                          uint32_t *counts) {
+static __global__ void copy_conversations(const pg_conversation_job job, uint32_t *counts) {
     const uint32_t word = blockIdx.x * THREADS + threadIdx.x, number = word / RECORD_WORDS;
     if (word < job.header->groups)
         counts[word] = job.table.counts[word];
@@ -198,12 +197,12 @@ static __global__ void copy_conversations(const pg_conversation_job job, ulonglo
         return;
     const uint32_t group = group_of(job.header, number);
     if (number - first_of(job.header, group) < job.table.counts[group])
-        words[word] = ((const ulonglong2 *)job.table.records)[word];
+        ((ulonglong2 *)job.header->records)[word] = ((const ulonglong2 *)job.table.records)[word];
 }
 
-bool pg_copy_conversations_launch(const pg_conversation_job *job, pg_conversation *records, uint32_t *counts,
-                                  cudaStream_t stream, pg_error *error) {
+bool pg_copy_conversations_launch(const pg_conversation_job *job, uint32_t *counts, cudaStream_t stream,
+                                  pg_error *error) {
     const uint32_t blocks = (job->most_packets * RECORD_WORDS + THREADS - 1) / THREADS;
-    copy_conversations<<<blocks, THREADS, 0, stream>>>(*job, (ulonglong2 *)records, counts);
+    copy_conversations<<<blocks, THREADS, 0, stream>>>(*job, counts);
     return pg_cuda_check(cudaGetLastError(), "the kernel that copies conversations", error);
 }

@@ -20,8 +20,6 @@ typedef struct pg_device_table {
 typedef struct pg_conversation_job {
     const pg_launch_header *header;
     const uint8_t *bytes;
-    const int64_t
-        *times; /* they lie below this, as descriptors do below `bytes`; it may be the host's memory */
     pg_tunnels tunnels;
     const pg_rules *rules;
     uint32_t most_packets;
@@ -31,9 +29,9 @@ typedef struct pg_conversation_job {
 
 /* Adds the packets to the table. Launches on several streams may share one. */
 bool pg_conversations_launch(const pg_conversation_job *job, cudaStream_t stream, pg_error *error);
-/* For a table of groups: copies its records and counts to the same places in these. */
-bool pg_copy_conversations_launch(const pg_conversation_job *job, pg_conversation *records, uint32_t *counts,
-                                  cudaStream_t stream, pg_error *error);
+/* For a table of groups: copies its records and counts to the same places in the header's and in these. */
+bool pg_copy_conversations_launch(const pg_conversation_job *job, uint32_t *counts, cudaStream_t stream,
+                                  pg_error *error);
 
 /* resident_conversations.cu. Launches go between `begin` and `end`, one thread's at a time. The first makes
  * room for `size`, which is the packets and at least their bytes, and needs no `end` if it fails. */

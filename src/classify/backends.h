@@ -10,6 +10,10 @@ pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, uint32_t 
 pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
                                      uint32_t worker, pg_delta_consumer consumer);
 
+static inline int32_t pg_backend_gpu(const pg_backend_config *backend, uint32_t worker) {
+    return backend->gpu_count ? backend->gpus[worker % backend->gpu_count] : 0;
+}
+
 /* Where a back end's conversations go. It has no `consume` where none are wanted. */
 pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_config *backend,
                                                           pg_delta_consumer consumer);

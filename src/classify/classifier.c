@@ -20,7 +20,7 @@ bool pg_classifier_fell_back(void) {
 
 void pg_classifier_note_fall_back(const pg_error *cause) {
     if (!atomic_exchange(&fell_back, true))
-        pg_say("%s; counting goes on with the CPU, and nothing was lost", cause->text);
+        pg_say("%s; counting goes on with the CPU, and misses no packet", cause->text);
 }
 
 pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_config *backend,
@@ -34,8 +34,7 @@ pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_confi
 /* The CPU could not count a resident table's packets again, so none is used where it may have to take over.
  */
 static pg_classify_device *open_device(const pg_backend_config *backend, uint32_t worker, pg_error *error) {
-    pg_classify_device_desc desc = {.gpu =
-                                        backend->gpu_count ? backend->gpus[worker % backend->gpu_count] : 0,
+    pg_classify_device_desc desc = {.gpu = pg_backend_gpu(backend, worker),
                                     .tunnels = backend->tunnels,
                                     .rules = pg_rules_or_default(backend->rules),
                                     .conversations = backend->conversations || backend->group_conversations};

@@ -1,17 +1,17 @@
-/* The host's side of the CUDA back end. It packs many groups into a launch, and waits for a stream only when
- * it needs that stream's buffer again. If the GPU is lost, the CPU counts the buffers that were in flight. */
+/* The host's side of the CUDA back end. It packs many groups into a launch, and waits for that only when the
+ * next is full. If the GPU is lost, the CPU counts the buffers that were in flight. */
 #include <stdlib.h>
 
 #include "backends.h"
 #include "packed_table.h"
 #include "portglow/base/timing.h"
+#include "portglow/classify/record_pool.h"
 
-typedef struct stream_slot {
+typedef struct launch_slot {
     pg_launch launch;
     uint64_t groups[PG_LAUNCH_GROUPS];
     pg_counter held[PG_LAUNCH_GROUPS]; /* at least what each group has */
-    bool started;
-} stream_slot;
+} launch_slot;
 
 typedef struct gpu_backend {
     pg_classifier base;
@@ -21,7 +21,7 @@ typedef struct gpu_backend {
     pg_conversation_consumer conversations;
     pg_classify_device *device; /* NULL once it has been given up */
     pg_classifier *cpu;         /* NULL until needed */
-    stream_slot slots[PG_DEVICE_STREAMS];
+    launch_slot slots[PG_STAGING_BUFFERS];
     uint32_t filling;
     pg_packed_table sum; /* of launches, where groups are long */
 } gpu_backend;
@@ -36,28 +36,43 @@ static pg_classifier *cpu_of(gpu_backend *self) {
     return self->cpu;
 }
 
+static void release_room(const gpu_backend *self, const pg_launch *launch) {
+    if (launch->pooled)
+        pg_record_pool_release(self->config.record_pool, launch->pooled);
+}
+
+/* A launch's room is given back only when the device can no longer write to it. */
+static void close_device(gpu_backend *self) {
+    self->device->destroy(self->device);
+    self->device = NULL;
+    for (const launch_slot *slot = self->slots; slot != self->slots + PG_STAGING_BUFFERS; slot++)
+        release_room(self, &slot->launch);
+}
+
 static bool survive_loss(gpu_backend *self, pg_error *error) {
     pg_packed_table_drain(&self->sum);
     if (!self->config.may_fall_back)
         return pg_fail(error, "%s; the counts end there. Use --backend auto to go on with the CPU",
                        error->text);
     pg_classifier_note_fall_back(error);
-    for (const stream_slot *slot = self->slots; slot != self->slots + PG_DEVICE_STREAMS; slot++)
+    for (const launch_slot *slot = self->slots; slot != self->slots + PG_STAGING_BUFFERS; slot++)
         for (uint32_t group = 0; group < slot->launch.groups; group++) {
             const pg_batch batch = pg_staging_buffer_batch(
                 &slot->launch.buffer, group_start(&slot->launch, group), slot->launch.ends[group]);
             pg_classifier_add(cpu_of(self), &batch, slot->groups[group], error);
         }
-    self->device->destroy(self->device);
-    self->device = NULL;
+    close_device(self);
     return true;
 }
 
-static void hand_on(gpu_backend *self, const stream_slot *slot, uint32_t group, pg_packed_delta delta) {
+static void hand_on(gpu_backend *self, const launch_slot *slot, uint32_t group, pg_packed_delta delta) {
     const uint32_t packets = slot->launch.ends[group] - group_start(&slot->launch, group);
-    if (self->device->conversations[group].count)
-        self->conversations.consume(self->conversations.context, slot->groups[group],
-                                    self->device->conversations[group]);
+    const pg_conversations records = self->device->conversations[group];
+    if (records.count && slot->launch.pooled)
+        self->consumer.consume_device_part(self->consumer.context, slot->groups[group],
+                                           (pg_device_part){records.list, records.count, slot->held[group]});
+    else if (records.count)
+        self->conversations.consume(self->conversations.context, slot->groups[group], records);
     if (!self->config.long_groups) {
         self->consumer.consume(self->consumer.context, slot->groups[group], packets, delta);
         return;
@@ -66,33 +81,38 @@ static void hand_on(gpu_backend *self, const stream_slot *slot, uint32_t group, 
     pg_packed_table_add_delta(&self->sum, (pg_counter){packets, slot->held[group].bytes}, delta);
 }
 
-static bool finish(gpu_backend *self, uint32_t stream, pg_error *error) {
-    stream_slot *slot = &self->slots[stream];
+static bool finish(gpu_backend *self, uint32_t number, pg_error *error) {
+    launch_slot *slot = &self->slots[number];
     pg_packed_delta deltas[PG_LAUNCH_GROUPS];
-    if (!slot->started)
+    if (slot->launch.groups == 0)
         return true;
-    if (!self->device->finish(self->device, stream, &slot->launch, deltas, error))
+    if (!self->device->finish(self->device, &slot->launch, deltas, error))
         return false;
     for (uint32_t group = 0; group < slot->launch.groups; group++)
         hand_on(self, slot, group, deltas[group]);
-    *slot = (stream_slot){.launch.buffer = self->device->buffers[stream]};
+    release_room(self, &slot->launch);
+    *slot = (launch_slot){.launch.buffer = self->device->buffers[number]};
     return true;
 }
 
-/* Starts the buffer that is being filled, and makes the next one ready to fill. */
+/* Finishes the launch before, whose buffer is the next to fill, and starts the one that is being filled. */
 static bool rotate(gpu_backend *self, pg_error *error) {
-    stream_slot *full = &self->slots[self->filling];
-    full->started = full->launch.groups > 0;
+    launch_slot *full = &self->slots[self->filling];
+    self->filling = (self->filling + 1) % PG_STAGING_BUFFERS;
+    if (!finish(self, self->filling, error))
+        return false;
+    if (full->launch.groups == 0)
+        return true;
     for (uint32_t group = 0; group < full->launch.groups; group++)
         full->launch.most_bytes += full->held[group].bytes;
-    if (full->started && !self->device->start(self->device, self->filling, &full->launch, error))
-        return false;
-    self->filling = (self->filling + 1) % PG_DEVICE_STREAMS;
-    return finish(self, self->filling, error);
+    if (self->config.record_pool)
+        full->launch.pooled =
+            pg_record_pool_take(self->config.record_pool, pg_backend_gpu(&self->config, self->worker));
+    return self->device->start(self->device, &full->launch, error);
 }
 
 /* Returns how many of the batch's first packets it took. */
-static uint32_t pack(stream_slot *slot, const pg_batch *batch, uint64_t group, pg_tunnels tunnels) {
+static uint32_t pack(launch_slot *slot, const pg_batch *batch, uint64_t group, pg_tunnels tunnels) {
     pg_launch *launch = &slot->launch;
     const bool new_group = launch->groups == 0 || slot->groups[launch->groups - 1] != group;
     if (new_group && launch->groups == PG_LAUNCH_GROUPS)
@@ -117,7 +137,7 @@ static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t
     gpu_backend *self = (gpu_backend *)classifier;
     pg_batch rest = *batch;
     while (rest.count > 0 && self->device) {
-        stream_slot *slot = &self->slots[self->filling];
+        launch_slot *slot = &self->slots[self->filling];
         uint32_t taken = pack(slot, &rest, group, self->config.tunnels);
         if (slot->launch.groups == 0) { /* this packet's headers alone are larger than a buffer */
             const pg_batch one = pg_batch_part(&rest, 0, taken = 1);
@@ -133,7 +153,7 @@ static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t
 
 static bool flush(pg_classifier *classifier, pg_error *error) {
     gpu_backend *self = (gpu_backend *)classifier;
-    for (uint32_t turn = 0; self->device && turn < PG_DEVICE_STREAMS; turn++)
+    for (uint32_t turn = 0; self->device && turn < PG_STAGING_BUFFERS; turn++)
         if (!rotate(self, error) && !survive_loss(self, error))
             return false;
     pg_packed_table_drain(&self->sum);
@@ -143,7 +163,7 @@ static bool flush(pg_classifier *classifier, pg_error *error) {
 static void destroy(pg_classifier *classifier) {
     gpu_backend *self = (gpu_backend *)classifier;
     if (self->device)
-        self->device->destroy(self->device);
+        close_device(self);
     pg_classifier_destroy(self->cpu);
     pg_packed_table_free(&self->sum);
     free(self);
@@ -158,7 +178,7 @@ pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backen
     self->conversations = pg_backend_conversation_consumer(backend, consumer);
     if (backend->long_groups)
         pg_packed_table_init(&self->sum, consumer, false);
-    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
-        self->slots[stream].launch.buffer = device->buffers[stream];
+    for (uint32_t number = 0; number < PG_STAGING_BUFFERS; number++)
+        self->slots[number].launch.buffer = device->buffers[number];
     return &self->base;
 }

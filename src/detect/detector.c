@@ -137,7 +137,7 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     detector->interval = pg_interval_create(desc->dense);
     detector->state =
         pg_alert_state_create(&(pg_alert_state_desc){&detector->mutes, on_transition, identify, detector});
-    detector->flows = pg_flows_create();
+    detector->flows = pg_flows_create(desc->dense);
     detector->floods = pg_floods_create();
     detector->scans = pg_scans_create();
     detector->link_faults = desc->live ? pg_link_faults_create(desc->links, desc->live) : NULL;

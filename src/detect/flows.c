@@ -41,8 +41,11 @@ struct pg_flows {
     pg_recent_flags sent;              /* by either end of each conversation */
 };
 
-pg_flows *pg_flows_create(void) {
-    return pg_alloc(1, sizeof(pg_flows));
+pg_flows *pg_flows_create(bool dense) {
+    pg_flows *flows = pg_alloc(1, sizeof *flows);
+    if (dense)
+        pg_use_huge_pages(flows, sizeof *flows);
+    return flows;
 }
 
 void pg_flows_destroy(pg_flows *flows) {

@@ -52,7 +52,7 @@ typedef struct pg_judged_flows {
 
 typedef struct pg_flows pg_flows;
 
-pg_flows *pg_flows_create(void);
+pg_flows *pg_flows_create(bool dense);
 void pg_flows_destroy(pg_flows *flows);
 
 void pg_flows_add(pg_flows *flows, const pg_tick *tick);

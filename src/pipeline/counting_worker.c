@@ -89,7 +89,7 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     if (pg_segment_is_complete(segment)) {
         segment->state = PG_SEGMENT_SUMMING;
         pthread_mutex_unlock(&sequencer->lock);
-        pg_segment_sum(segment, pool->buffers, delta, pool->desc.samples_only);
+        pg_segment_sum(segment, pool->buffers, delta, &pool->desc);
         pthread_mutex_lock(&sequencer->lock);
         segment->state = PG_SEGMENT_READY;
         sequencer->ready_entries += pg_segment_entries(segment);
@@ -99,15 +99,19 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     pthread_mutex_unlock(&sequencer->lock);
 }
 
-static void *take_buffer(void *buffers, size_t size) {
-    return pg_buffer_pool_take(buffers, size);
-}
-
 static void hand_in_conversations(void *context, uint64_t number, pg_conversations records) {
     pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
-    const pg_packed_conversations packed = pg_conversations_pack(records, take_buffer, pool->buffers);
+    const pg_packed_conversations packed = pg_segment_pack_conversations(pool->buffers, records);
     pthread_mutex_lock(&pool->sequencer.lock);
     pg_segment_add_conversations(pg_sequencer_segment(&pool->sequencer, number), packed);
+    pthread_mutex_unlock(&pool->sequencer.lock);
+}
+
+static void hand_in_device_part(void *context, uint64_t number, pg_device_part part) {
+    pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
+    pthread_mutex_lock(&pool->sequencer.lock);
+    pg_device_parts_add(&pg_sequencer_segment(&pool->sequencer, number)->on_device,
+                        pool->desc.backend.record_pool, part);
     pthread_mutex_unlock(&pool->sequencer.lock);
 }
 
@@ -115,7 +119,8 @@ bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error)
     const pg_pipeline_desc *desc = &self->pool->desc;
     if (!self->classifier && desc->consume)
         self->classifier = pg_classifier_create(
-            &desc->backend, self->number, (pg_delta_consumer){self, hand_in, hand_in_conversations}, error);
+            &desc->backend, self->number,
+            (pg_delta_consumer){self, hand_in, hand_in_conversations, hand_in_device_part}, error);
     return self->classifier || !desc->consume;
 }
 

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_RECORDS = 1 << 19 /* a busier tick has several samples */ };
-
 static void add_sample(pg_open_tick *self, pg_conversation_sample *sample) {
     self->samples = (pg_conversation_sample **)pg_realloc((void *)self->samples, self->sample_count + 1,
                                                           sizeof(pg_conversation_sample *));
@@ -21,7 +19,8 @@ static void drop_parts(pg_open_tick *self) {
 static void sample_parts(pg_open_tick *self) {
     if (self->part_count == 0)
         return;
-    add_sample(self, pg_conversation_sample_of(self->parts, self->part_count));
+    add_sample(
+        self, pg_conversation_sample_of(&(pg_tick_records){.parts = self->parts, .count = self->part_count}));
     drop_parts(self);
 }
 
@@ -32,7 +31,7 @@ static void add_part(pg_open_tick *self, pg_packed_conversations part) {
     self->parts = pg_realloc(self->parts, self->part_count + 1, sizeof *self->parts);
     self->parts[self->part_count++] = part;
     self->records += pg_packed_conversations_count(&part);
-    if (self->records > MOST_RECORDS)
+    if (self->records > PG_MOST_WAITING_RECORDS)
         sample_parts(self);
 }
 

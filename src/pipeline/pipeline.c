@@ -95,6 +95,9 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     pool->spins = count <= pg_thread_cores() ? SPINS : 0;
     const bool live = is_live(pipeline);
     pipeline->threaded = live || count > 1;
+    /* Only for a file, which still has whatever a lost GPU takes with it. */
+    if (desc->backend.cuda && desc->backend.group_conversations && desc->seekable)
+        pool->desc.backend.record_pool = pg_record_pool_create(desc->backend.gpus[0], pg_record_device_open);
     pipeline->worker_memory = pg_alloc(count + 1, sizeof(pg_counting_worker));
     pipeline->workers =
         (pg_counting_worker *)((uint8_t *)pipeline->worker_memory +
@@ -138,6 +141,7 @@ void pg_pipeline_destroy(pg_pipeline *pipeline) {
         pg_counting_worker_free(&pipeline->workers[number]);
     pg_held_segments_free(&pipeline->held, pipeline->pool.buffers);
     pg_buffer_pool_destroy(pipeline->pool.buffers);
+    pg_record_pool_destroy(pipeline->pool.desc.backend.record_pool);
     pthread_cond_destroy(&pipeline->pool.sequencer.progress);
     free(pipeline->worker_memory);
     free(pipeline);
@@ -170,7 +174,7 @@ static uint32_t take_counted(pg_worker_pool *pool, pg_pending_segment *taken) {
     /* One that was closed after its last part came has had nobody to sum it. */
     for (uint32_t index = 0; index < count; index++)
         if (taken[index].state != PG_SEGMENT_READY)
-            pg_segment_sum(&taken[index], pool->buffers, (pg_packed_delta){0}, pool->desc.samples_only);
+            pg_segment_sum(&taken[index], pool->buffers, (pg_packed_delta){0}, &pool->desc);
     pthread_mutex_lock(&sequencer->lock);
     return count;
 }

@@ -23,6 +23,14 @@ void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part) {
     segment->part_entries += part->delta.count;
 }
 
+static void *take_buffer(void *pool, size_t size) {
+    return pg_buffer_pool_take(pool, size);
+}
+
+pg_packed_conversations pg_segment_pack_conversations(pg_buffer_pool *pool, pg_conversations records) {
+    return pg_conversations_pack(records, take_buffer, pool);
+}
+
 void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_conversations records) {
     pg_segment *result = &segment->result;
     result->conversations =
@@ -33,28 +41,66 @@ void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_convers
     segment->conversation_entries += entries;
 }
 
-static void drop_conversations(pg_segment *result, pg_buffer_pool *pool) {
-    while (result->conversation_parts > 0)
+static void drop_conversations_from(pg_segment *result, uint32_t first, pg_buffer_pool *pool) {
+    while (result->conversation_parts > first)
         pg_buffer_pool_give_back(pool,
                                  (void *)result->conversations[--result->conversation_parts].whole.list);
-    free(result->conversations);
-    result->conversations = NULL;
 }
 
-/* A part of a file's tick has to wait for the rest, or the tick's summary would depend on the pace. */
-static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool *pool, bool samples_only) {
-    pg_segment *result = &segment->result;
-    const bool live = segment->packets > 0;
-    if (!result->conversations || !(live || result->bucket))
-        return;
-    if (samples_only)
-        result->sample = pg_conversation_sample_of(result->conversations, result->conversation_parts);
+static void drop_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
+    drop_conversations_from(&segment->result, 0, pool);
+    free(segment->result.conversations);
+    segment->result.conversations = NULL;
+    pg_device_parts_clear(&segment->on_device);
+}
+
+typedef struct fetching {
+    pg_pending_segment *segment;
+    pg_buffer_pool *pool;
+} fetching;
+
+static void add_fetched(void *context, uint64_t group, pg_conversations records) {
+    (void)group;
+    const fetching *into = context;
+    pg_segment_add_conversations(into->segment, pg_segment_pack_conversations(into->pool, records));
+}
+
+/* All of them, or with a lost GPU none. */
+static void fetch_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
+    pg_device_parts *on_device = &segment->on_device;
+    const uint32_t before = segment->result.conversation_parts;
+    const pg_conversation_consumer consumer = {&(fetching){segment, pool}, add_fetched};
+    if (on_device->device->fetch(on_device, NULL, consumer, &(pg_error){0}))
+        pg_device_parts_clear(on_device);
     else
-        result->summary =
-            pg_conversation_summary_of(result->conversations, result->conversation_parts, &result->sample);
+        drop_conversations_from(&segment->result, before, pool);
+}
+
+/* A part of a file's tick has to wait for the rest, or the tick's summary would depend on the pace. Records
+ * are left on the GPU only while ticks are busy and need not wait. */
+static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool *pool,
+                                    const pg_pipeline_desc *desc) {
+    pg_segment *result = &segment->result;
+    uint64_t count = segment->on_device.records;
+    for (uint32_t part = 0; part < result->conversation_parts; part++)
+        count += pg_packed_conversations_count(&result->conversations[part]);
+    const bool live = segment->packets > 0,
+               whole = segment->starts_tick && (segment->ends_tick || segment->ends_input),
+               waits = !live && !whole && count < PG_MOST_WAITING_RECORDS;
+    if (desc->backend.record_pool && segment->starts_tick)
+        pg_record_pool_use(desc->backend.record_pool, !waits && count >= PG_BUSY_TICK);
+    if (segment->on_device.count && (waits || segment->on_device.records < PG_BUSY_TICK))
+        fetch_conversations(segment, pool);
+    if (count == 0 || (waits && !segment->on_device.count))
+        return;
+    const pg_tick_records records = {result->conversations, result->conversation_parts, segment->on_device};
+    if (desc->samples_only)
+        result->sample = pg_conversation_sample_of(&records);
+    else
+        result->summary = pg_conversation_summary_of(&records, &result->sample);
     segment->conversation_entries =
         ((result->summary ? result->summary->size : 0) + result->sample->size) / sizeof(pg_counter_update);
-    drop_conversations(result, pool);
+    drop_conversations(segment, pool);
 }
 
 static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {
@@ -63,13 +109,14 @@ static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {
 }
 
 void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last,
-                    bool samples_only) {
+                    const pg_pipeline_desc *desc) {
     uint32_t count = last.count > 0;
     size_t most = last.count;
     for (const pg_segment_part *part = segment->parts; part; part = part->next, count++)
         most += part->delta.count;
     if (count == 0)
         return;
+    summarize_conversations(segment, pool, desc);
     pg_packed_delta *deltas = pg_realloc(NULL, count, sizeof *deltas), *next = deltas + count;
     *deltas = last;
     for (const pg_segment_part *part = segment->parts; part; part = part->next)
@@ -81,13 +128,12 @@ void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed
     drop_parts(segment, pool);
     if (segment->starts_tick && segment->ends_tick)
         result->bucket = pg_bucket_from_tick(result->delta, result->tick);
-    summarize_conversations(segment, pool, samples_only);
 }
 
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool) {
     drop_parts(segment, pool);
     pg_buffer_pool_give_back(pool, (void *)segment->result.delta.entries);
-    drop_conversations(&segment->result, pool);
+    drop_conversations(segment, pool);
     pg_conversation_summary_release(segment->result.summary);
     free(segment->result.sample);
     pg_bucket_release(segment->result.bucket);

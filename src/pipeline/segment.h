@@ -17,7 +17,7 @@ typedef enum pg_segment_state {
 typedef struct pg_pending_segment {
     pg_segment result;
     pg_segment_state state;
-    bool starts_tick, ends_tick;
+    bool starts_tick, ends_tick, ends_input;
     uint64_t uncounted; /* packets */
     int64_t first_time; /* within the pass */
     int64_t last_time;  /* this and `packets` are for live input, whose segments overlap */
@@ -27,6 +27,7 @@ typedef struct pg_pending_segment {
     pg_segment_part *parts;
     uint64_t part_entries;
     uint64_t conversation_entries; /* what the result's conversations take, counted in a delta's entries */
+    pg_device_parts on_device;     /* more of its conversations, until it is summed */
 } pg_pending_segment;
 
 static inline bool pg_segment_is_complete(const pg_pending_segment *segment) {
@@ -40,9 +41,9 @@ static inline uint64_t pg_segment_entries(const pg_pending_segment *segment) {
 
 pg_segment_part *pg_segment_part_create(pg_buffer_pool *pool, pg_packed_delta delta);
 void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part);
-/* It takes over the list, which is from the pool. */
+pg_packed_conversations pg_segment_pack_conversations(pg_buffer_pool *pool, pg_conversations records);
 void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_conversations records);
 /* Fills in the result from the parts, and from `last`, which may be empty. */
 void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last,
-                    bool samples_only);
+                    const pg_pipeline_desc *desc);
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool);

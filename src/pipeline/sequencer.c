@@ -310,10 +310,13 @@ void pg_sequencer_admit(pg_sequencer *self) {
         else if (head->runs.count)
             call(head);
     }
-    if (is_used_up(self) || (self->input_over && self->released == self->submitted))
-        pg_sequencer_end(self);
-    else
+    if (!is_used_up(self) && !(self->input_over && self->released == self->submitted)) {
         set_hold_up(self, self->paused ? PG_HOLD_UP_PAUSE : hold_up);
+        return;
+    }
+    if (open_segment(self))
+        open_segment(self)->ends_input = true;
+    pg_sequencer_end(self);
 }
 
 void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t sequence) {

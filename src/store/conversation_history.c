@@ -8,8 +8,6 @@
 enum {
     LEVELS = 7,
     SAVED_LEVELS = 6, /* saved state forgets before the last */
-    MOST_OPEN_RECORDS =
-        1 << 19, /* of one tick: 48 MB. A busier tick that comes in parts has several summaries */
     MOST_SAVED_STRETCHES = 1 << 14
 };
 
@@ -69,7 +67,8 @@ static pg_conversation_summary *summarize_open(const open_part *last) {
     pg_packed_conversations *parts = pg_alloc(last->parts, sizeof *parts);
     for (const open_part *part = last; part; part = part->earlier)
         parts[part->parts - 1] = (pg_packed_conversations){.whole = {part->list, part->count}};
-    pg_conversation_summary *summary = pg_conversation_summary_of(parts, last->parts, NULL);
+    pg_conversation_summary *summary =
+        pg_conversation_summary_of(&(pg_tick_records){.parts = parts, .count = last->parts}, NULL);
     free(parts);
     return summary;
 }
@@ -261,7 +260,7 @@ void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
     const uint32_t count = pg_packed_conversations_count(records);
     if (!enter_tick(self, tick))
         return;
-    if (self->open && self->open->records + count > MOST_OPEN_RECORDS)
+    if (self->open && self->open->records + count > PG_MOST_WAITING_RECORDS)
         close_open(self);
     const size_t size = count * sizeof(pg_conversation);
     open_part *part = pg_realloc(NULL, sizeof *part + size, 1);

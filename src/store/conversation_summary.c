@@ -100,82 +100,128 @@ static void keep_heaviest(const pg_conversation_table *table, uint32_t rows, pg_
     free(kept);
 }
 
-static void add_candidates(pg_conversation_table tables[PG_SUMMARY_LISTS], const pg_conversation *record,
-                           uint32_t wanted, uint64_t seed) {
+/* The records of a tick that pass its filter. */
+typedef struct candidates {
+    pg_summary_filter filter;
+    uint32_t needed; /* of the filter's bits */
+    uint64_t seed;
+    pg_conversation_table tables[PG_SUMMARY_LISTS], sampled;
+    pg_counter lost; /* the most that they lack, with a GPU */
+} candidates;
+
+static inline void add_candidate(candidates *self, const pg_conversation *record, uint32_t wanted) {
+    if (wanted & PG_FILTER_SAMPLED)
+        pg_conversation_table_add(&self->sampled, record);
     if (wanted & PG_FILTER_CONVERSATION)
-        pg_conversation_table_add(&tables[PG_LIST_CONVERSATIONS], record);
+        pg_conversation_table_add(&self->tables[PG_LIST_CONVERSATIONS], record);
     for (uint32_t sender = 0; wanted % PG_FILTER_CONVERSATION && sender < PG_ENDS; sender++)
         for (pg_side side = 0; record->sent[sender].packets && side < PG_SIDES; side++)
             if (wanted & pg_filter_host(sender, side)) {
-                const pg_conversation host = pg_conversation_host(record, sender, side, seed);
-                pg_conversation_table_add(&tables[side], &host);
+                const pg_conversation host = pg_conversation_host(record, sender, side, self->seed);
+                pg_conversation_table_add(&self->tables[side], &host);
             }
 }
 
-static pg_conversation_sample *sample_of(const pg_conversation_table *sampled, uint32_t level,
-                                         const pg_summary_list *heaviest) {
+static void add_fetched(void *context, uint64_t group, pg_conversations records) {
+    enum { PREFETCH_AHEAD = 8 };
+    (void)group;
+    candidates *self = context;
+    for (const pg_conversation *record = records.list, *end = record + records.count; record != end;
+         record++) {
+        const pg_conversation *const ahead = record + PG_MIN(PREFETCH_AHEAD, end - record - 1);
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(&ahead->sent[1]);
+        const pg_record_buckets buckets = pg_record_buckets_of(&record->key, self->filter.bits);
+        add_candidate(self, record, pg_filter_wants(self->filter.passes, buckets) & self->needed);
+    }
+}
+
+static void find_candidates(candidates *self, const pg_tick_records *records, bool with_hosts,
+                            bool with_sample) {
+    *self = (candidates){.needed = (with_hosts ? PG_FILTER_ALL : PG_FILTER_CONVERSATION) |
+                                   (with_sample ? PG_FILTER_SAMPLED : 0),
+                         .seed = pg_conversation_seed()};
+    const pg_summary_filter *const filter = &self->filter;
+    pg_summary_filter_init(&self->filter, records, with_hosts);
+    const uint32_t expected =
+        filter->buckets ? 0 : (uint32_t)PG_MIN(filter->total.packets, PG_ENDS * filter->records);
+    for (uint32_t list = with_hosts ? 0 : PG_LIST_CONVERSATIONS; list < PG_SUMMARY_LISTS; list++)
+        pg_conversation_table_init(
+            &self->tables[list],
+            &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = expected});
+    if (with_sample && filter->buckets)
+        pg_conversation_table_init(
+            &self->sampled,
+            &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = PG_SAMPLE_SIZE * 9 / 8});
+    uint32_t number = 0;
+    for (const pg_packed_conversations *part = records->parts; part != records->parts + records->count;
+         part++)
+        for (uint32_t at = 0; at < pg_packed_conversations_count(part); at++) {
+            const uint32_t wanted = pg_summary_filter_wants(filter, number++) & self->needed;
+            if (!wanted)
+                continue;
+            const pg_conversation record = pg_packed_conversation_unpack(part, at, self->seed);
+            add_candidate(self, &record, wanted);
+        }
+    /* The back end meets the same fault, and reports it. */
+    const pg_device_parts *const on_device = &records->on_device;
+    if (filter->device_lost ||
+        (on_device->count &&
+         !on_device->device->fetch(on_device, filter->passes, (pg_conversation_consumer){self, add_fetched},
+                                   &(pg_error){0})))
+        self->lost = on_device->most;
+}
+
+static void free_candidates(candidates *self) {
+    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
+        pg_conversation_table_free(&self->tables[list]);
+    pg_conversation_table_free(&self->sampled);
+    pg_summary_filter_free(&self->filter);
+}
+
+static pg_summary_list heaviest_of(const candidates *self, uint32_t number, pg_summary_entry *entries) {
+    pg_summary_list list = {self->filter.floors[number], 0, entries};
+    keep_heaviest(&self->tables[number], PG_SUMMARY_ROWS, &list);
+    pg_counter_add(&list.floor, self->lost);
+    for (uint32_t at = 0; at < list.count; at++)
+        pg_counter_add(&entries[at].error, self->lost);
+    return list;
+}
+
+static pg_conversation_sample *sample_of(const candidates *self, const pg_summary_list *heaviest) {
+    const pg_conversation_table *sampled =
+        self->filter.buckets ? &self->sampled : &self->tables[PG_LIST_CONVERSATIONS];
     pg_conversation heavy[MOST_ENTRIES];
     uint32_t count = 0;
     for (uint32_t at = 0; at < heaviest->count; at++)
         if (pg_conversation_total(&heaviest->entries[at].record).packets >= HEAVY_PACKETS)
             heavy[count++] = heaviest->entries[at].record;
-    return pg_conversation_sample_create(level, (pg_conversations){sampled->list, sampled->count},
+    return pg_conversation_sample_create(self->filter.level,
+                                         (pg_conversations){sampled->list, sampled->count},
                                          (pg_conversations){heavy, count});
 }
 
-static pg_conversation_summary *summarize(const pg_packed_conversations *parts, uint32_t count,
-                                          bool with_hosts, pg_conversation_sample **sample) {
+pg_conversation_summary *pg_conversation_summary_of(const pg_tick_records *records,
+                                                    pg_conversation_sample **sample) {
     pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
     pg_summary_list lists[PG_SUMMARY_LISTS];
-    pg_conversation_table tables[PG_SUMMARY_LISTS];
-    pg_summary_filter filter;
-    pg_summary_filter_init(&filter, parts, count, with_hosts);
-    const uint32_t expected =
-        filter.buckets ? 0 : (uint32_t)PG_MIN(filter.total.packets, PG_ENDS * filter.records);
-    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
-        lists[list] = (pg_summary_list){filter.floors[list], 0, entries[list]};
-        pg_conversation_table_init(
-            &tables[list], &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = expected});
-    }
-    pg_conversation_table sampled = {0};
-    if (sample && filter.buckets)
-        pg_conversation_table_init(
-            &sampled,
-            &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES, .expected = PG_SAMPLE_SIZE * 9 / 8});
-    const uint32_t needed =
-        (with_hosts ? PG_FILTER_ALL : PG_FILTER_CONVERSATION) | (sample ? PG_FILTER_SAMPLED : 0);
-    const uint64_t seed = pg_conversation_seed();
-    for (uint32_t part = 0, number = 0; part < count; part++)
-        for (uint32_t at = 0; at < pg_packed_conversations_count(&parts[part]); at++) {
-            const uint32_t wanted = pg_summary_filter_wants(&filter, number++) & needed;
-            if (!wanted)
-                continue;
-            const pg_conversation record = pg_packed_conversation_unpack(&parts[part], at, seed);
-            if (wanted & PG_FILTER_SAMPLED)
-                pg_conversation_table_add(&sampled, &record);
-            if (wanted & PG_FILTER_ALL)
-                add_candidates(tables, &record, wanted, seed);
-        }
+    candidates found;
+    find_candidates(&found, records, true, sample != NULL);
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
-        keep_heaviest(&tables[list], PG_SUMMARY_ROWS, &lists[list]);
+        lists[list] = heaviest_of(&found, list, entries[list]);
     if (sample)
-        *sample = sample_of(filter.buckets ? &sampled : &tables[PG_LIST_CONVERSATIONS], filter.level,
-                            &lists[PG_LIST_CONVERSATIONS]);
-    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
-        pg_conversation_table_free(&tables[list]);
-    pg_conversation_table_free(&sampled);
-    pg_summary_filter_free(&filter);
-    return pg_conversation_summary_create(filter.total, lists);
+        *sample = sample_of(&found, &lists[PG_LIST_CONVERSATIONS]);
+    free_candidates(&found);
+    return pg_conversation_summary_create(found.filter.total, lists);
 }
 
-pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
-                                                    pg_conversation_sample **sample) {
-    return summarize(parts, count, true, sample);
-}
-
-pg_conversation_sample *pg_conversation_sample_of(const pg_packed_conversations *parts, uint32_t count) {
-    pg_conversation_sample *sample;
-    pg_conversation_summary_release(summarize(parts, count, false, &sample));
+pg_conversation_sample *pg_conversation_sample_of(const pg_tick_records *records) {
+    pg_summary_entry entries[MOST_ENTRIES];
+    candidates found;
+    find_candidates(&found, records, false, true);
+    const pg_summary_list heaviest = heaviest_of(&found, PG_LIST_CONVERSATIONS, entries);
+    pg_conversation_sample *sample = sample_of(&found, &heaviest);
+    free_candidates(&found);
     return sample;
 }
 

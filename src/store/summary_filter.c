@@ -6,42 +6,19 @@
 #include "portglow/base/top.h"
 
 enum {
-    FEWEST_PACKETS = 4096, /* that are worth filtering */
-    MOST_BUCKET_BITS = 14,
+    FEWEST_PACKETS = 4096,        /* that are worth filtering */
     PASSED = 2 * PG_SUMMARY_ROWS, /* buckets of each list, in each unit */
     PREFETCH_AHEAD = 32
 };
 
-typedef struct bucket_sums {
-    pg_counter *conversations;
-    pg_counter (*hosts)[PG_SIDES]; /* or NULL */
-    uint32_t bits;
-} bucket_sums;
-
-static uint16_t bucket_of(const bucket_sums *sums, uint64_t hash) {
-    return (uint16_t)(hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - sums->bits));
-}
-
-static void add_part(const bucket_sums *shared, pg_packed_conversations part, pg_record_buckets *buckets) {
-    const bucket_sums sums = *shared;
+static void add_part(const pg_filter_sums *shared, pg_packed_conversations part, pg_record_buckets *buckets) {
+    const pg_filter_sums sums = *shared;
     for (uint32_t at = 0; at < pg_packed_conversations_count(&part); at++, buckets++) {
         if (at + PREFETCH_AHEAD < part.short_count)
             __builtin_prefetch(&part.shorts[at + PREFETCH_AHEAD]);
         const pg_conversation unpacked = pg_packed_conversation_at(&part, at), *const record = &unpacked;
-        const uint64_t one = pg_hash_address(record->key.address[0], 0),
-                       other = pg_hash_address(record->key.address[1], 0);
-        const pg_record_buckets found = {
-            {bucket_of(&sums, one), bucket_of(&sums, other)},
-            (uint16_t)(pg_sample_hash_of(one, other, record->key.rest) >> (32 - sums.bits))};
-        const pg_counter sent[PG_ENDS] = {record->sent[0], record->sent[1]};
-        *buckets = found;
-        pg_counter_add(&sums.conversations[found.conversation], pg_conversation_total(record));
-        if (!sums.hosts)
-            continue;
-        pg_counter_add(&sums.hosts[found.ends[0]][PG_SIDE_SRC], sent[0]);
-        pg_counter_add(&sums.hosts[found.ends[0]][PG_SIDE_DST], sent[1]);
-        pg_counter_add(&sums.hosts[found.ends[1]][PG_SIDE_SRC], sent[1]);
-        pg_counter_add(&sums.hosts[found.ends[1]][PG_SIDE_DST], sent[0]);
+        const pg_record_buckets found = *buckets = pg_record_buckets_of(&record->key, sums.bits);
+        PG_FOR_EACH_FILTER_SUM(sums, found, record, pg_counter_add);
     }
 }
 
@@ -54,11 +31,11 @@ static bool is_heavier(const void *one, const void *other) {
     return ((const weighed *)one)->weight > ((const weighed *)other)->weight;
 }
 
-static pg_counter sum_of(const bucket_sums *sums, uint32_t list, uint32_t bucket) {
+static pg_counter sum_of(const pg_filter_sums *sums, uint32_t list, uint32_t bucket) {
     return list == PG_LIST_CONVERSATIONS ? sums->conversations[bucket] : sums->hosts[bucket][list];
 }
 
-static void choose_buckets(pg_summary_filter *filter, const bucket_sums *sums, uint32_t list) {
+static void choose_buckets(pg_summary_filter *filter, const pg_filter_sums *sums, uint32_t list) {
     const uint8_t bit = (uint8_t)(list == PG_LIST_CONVERSATIONS ? PG_FILTER_CONVERSATION
                                                                 : pg_filter_host(list, (pg_side)list));
     weighed by_packets[PASSED] = {0}, by_bytes[PASSED] = {0};
@@ -86,7 +63,7 @@ static void choose_buckets(pg_summary_filter *filter, const bucket_sums *sums, u
 
 /* The number of conversations is estimated from the buckets that are empty, and is at most that of packets.
  */
-static void choose_sample(pg_summary_filter *filter, const bucket_sums *sums) {
+static void choose_sample(pg_summary_filter *filter, const pg_filter_sums *sums) {
     enum { FEWEST_EMPTY = 16 };
     const uint32_t buckets = 1u << sums->bits;
     uint32_t empty = 0;
@@ -100,37 +77,47 @@ static void choose_sample(pg_summary_filter *filter, const bucket_sums *sums) {
         filter->passes[bucket] |= PG_FILTER_SAMPLED;
 }
 
-/* It stops counting at `most`. */
-static uint64_t packets_in(const pg_packed_conversations *parts, uint32_t count, uint64_t most,
-                           pg_counter *total) {
-    for (uint32_t part = 0; part < count; part++)
-        for (uint32_t at = 0; at < pg_packed_conversations_count(&parts[part]) && total->packets < most;
-             at++) {
-            const pg_conversation record = pg_packed_conversation_at(&parts[part], at);
+/* Of the host's records. It stops counting at `most`. */
+static uint64_t packets_in(const pg_tick_records *records, uint64_t most, pg_counter *total) {
+    for (const pg_packed_conversations *part = records->parts; part != records->parts + records->count;
+         part++)
+        for (uint32_t at = 0; at < pg_packed_conversations_count(part) && total->packets < most; at++) {
+            const pg_conversation record = pg_packed_conversation_at(part, at);
             pg_counter_add(total, pg_conversation_total(&record));
         }
     return total->packets;
 }
 
-void pg_summary_filter_init(pg_summary_filter *filter, const pg_packed_conversations *parts, uint32_t count,
-                            bool with_hosts) {
-    *filter = (pg_summary_filter){0};
-    for (uint32_t part = 0; part < count; part++)
-        filter->records += pg_packed_conversations_count(&parts[part]);
+/* 0 where no filter is worth having. */
+static uint32_t choose_bits(pg_summary_filter *filter, const pg_tick_records *records) {
+    if (records->on_device.count)
+        return PG_MOST_FILTER_BITS;
     /* Then every bucket that is not empty would pass, as in a tick of one download. */
     const bool all_pass = filter->records * PG_ENDS <= PASSED;
-    const uint64_t packets =
-        packets_in(parts, count, all_pass ? UINT64_MAX : 2u << MOST_BUCKET_BITS, &filter->total);
+    const uint64_t packets = packets_in(records, all_pass ? UINT64_MAX : PG_BUSY_TICK, &filter->total);
     if (all_pass || packets < FEWEST_PACKETS)
+        return 0;
+    return PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)PG_MOST_FILTER_BITS);
+}
+
+void pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *records, bool with_hosts) {
+    const pg_packed_conversations *const parts = records->parts;
+    const pg_device_parts *const on_device = &records->on_device;
+    *filter = (pg_summary_filter){0};
+    for (uint32_t part = 0; part < records->count; part++)
+        filter->records += pg_packed_conversations_count(&parts[part]);
+    const uint32_t bits = filter->bits = choose_bits(filter, records);
+    if (bits == 0)
         return;
-    const uint32_t bits = PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)MOST_BUCKET_BITS);
-    const bucket_sums sums = {pg_alloc(1u << bits, sizeof *sums.conversations),
-                              with_hosts ? pg_alloc(1u << bits, sizeof *sums.hosts) : NULL, bits};
+    const pg_filter_sums sums = {pg_alloc(1u << bits, sizeof *sums.conversations),
+                                 with_hosts ? pg_alloc(1u << bits, sizeof *sums.hosts) : NULL, bits};
     filter->buckets = pg_realloc(NULL, filter->records, sizeof *filter->buckets);
     filter->passes = pg_alloc(1u << bits, 1);
-    for (uint32_t part = 0, first = 0; part < count; first += pg_packed_conversations_count(&parts[part++]))
+    filter->device_lost = on_device->count && !on_device->device->sum(on_device, sums, &(pg_error){0});
+    for (uint32_t part = 0, first = 0; part < records->count;
+         first += pg_packed_conversations_count(&parts[part++]))
         add_part(&sums, parts[part], filter->buckets + first);
-    filter->total = (pg_counter){0};
+    filter->total = filter->device_lost ? on_device->most : (pg_counter){0};
     for (uint32_t bucket = 0; bucket < 1u << bits; bucket++)
         pg_counter_add(&filter->total, sums.conversations[bucket]);
     for (uint32_t list = with_hosts ? 0 : PG_LIST_CONVERSATIONS; list < PG_SUMMARY_LISTS; list++)

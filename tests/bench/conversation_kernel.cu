@@ -70,7 +70,7 @@ static uint32_t check(const bench *run) {
     pg_conversation_table_init(&expected, &desc);
     pg_backend_config config = {};
     config.group_conversations = true;
-    pg_classifier *cpu = pg_classifier_create(&config, 0, {&expected, skip_delta, add_records}, NULL);
+    pg_classifier *cpu = pg_classifier_create(&config, 0, {&expected, skip_delta, add_records, NULL}, NULL);
     pg_batch batch = {};
     batch.bytes = *run->host->bytes;
     batch.descriptors = run->host->descriptors;
@@ -122,18 +122,21 @@ int main(void) {
     bench run = {};
     run.traffic.conversations = true;
     run.host = (staged *)pg_alloc_table(sizeof(staged));
-    run.host->header = {1, {PACKETS}, 1};
     run.host->rules = *pg_rules_or_default(NULL);
     pg_device_table table = {NULL, NULL, NULL, CAPACITY};
     MUST(PG_CUDA(cudaMalloc(&run.device, sizeof(staged)), &error) &&
          PG_CUDA(cudaMalloc(&table.slots, (2 * CAPACITY + 1) * sizeof(uint32_t)), &error) &&
          PG_CUDA(cudaMalloc(&table.records, CAPACITY * sizeof(pg_conversation)), &error) &&
          PG_CUDA(cudaEventCreate(&run.start), &error) && PG_CUDA(cudaEventCreate(&run.end), &error));
+    run.host->header = {1, {PACKETS}, 1, run.device->times + PACKETS, NULL};
     table.counts = table.slots + 2 * CAPACITY;
-    run.job = {&run.device->header,         *run.device->bytes,
-               run.device->times + PACKETS, PG_TUNNELS_OUTER,
-               &run.device->rules,          PACKETS,
-               pg_conversation_seed(),      table};
+    run.job = {&run.device->header,
+               *run.device->bytes,
+               PG_TUNNELS_OUTER,
+               &run.device->rules,
+               PACKETS,
+               pg_conversation_seed(),
+               table};
     if (measure_wants("BENCH_INPUTS", "even"))
         run_traffic(&run, "even", 1 << 20, true);
     if (measure_wants("BENCH_INPUTS", "small"))

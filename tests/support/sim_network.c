@@ -102,8 +102,8 @@ void sim_end_second(sim_network *net, void (*consume)(void *context, const pg_ti
     const pg_delta sum = pg_delta_sum_get(net->sum);
     pg_counter_update *sorted = pg_realloc(NULL, sum.count + 1, sizeof *sorted);
     pg_delta_sort(sum, sorted);
-    pg_conversation_sample *sample =
-        pg_conversation_sample_of(&(pg_packed_conversations){.whole = {net->records, net->record_count}}, 1);
+    pg_conversation_sample *sample = pg_conversation_sample_of(
+        &(pg_tick_records){&(pg_packed_conversations){.whole = {net->records, net->record_count}}, 1});
     consume(context, &(pg_tick){.tick = last,
                                 .stamp = SIM_MIDNIGHT * PG_SECOND + last * PG_TICK,
                                 .delta = {sorted, sum.count},

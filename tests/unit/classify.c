@@ -4,7 +4,7 @@
 #include "portglow/counters/summary.h"
 #include "src/classify/backends.h"
 #include "support/conversation_cases.h"
-#include "support/traffic.h"
+#include "support/tick_summaries.h"
 
 enum { BATCH = 1000, BATCHES = 60, BATCHES_A_GROUP = 7 };
 
@@ -13,18 +13,17 @@ typedef struct pretended_device {
     pg_classify_device base;
     const pg_rules *rules;
     int32_t calls_left;
-    void *memory[PG_DEVICE_STREAMS];
+    void *memory[PG_STAGING_BUFFERS];
     uint32_t keys[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS], used;
     uint64_t values[PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS];
     pg_packed_delta *deltas;
-    int64_t times[PG_DEVICE_STREAMS][PG_LAUNCH_PACKETS];
-    pg_conversation records[PG_LAUNCH_PACKETS];
+    int64_t times[PG_STAGING_BUFFERS][PG_LAUNCH_PACKETS];
+    pg_conversation own_records[PG_LAUNCH_PACKETS], *records;
     uint32_t record_count;
 } pretended_device;
 
-static bool start_launch(pg_classify_device *base, uint32_t stream, const pg_launch *launch,
-                         pg_error *error) {
-    (void)stream, (void)launch;
+static bool start_launch(pg_classify_device *base, const pg_launch *launch, pg_error *error) {
+    (void)launch;
     return ((pretended_device *)base)->calls_left-- > 0 || pg_fail(error, "GPU lost");
 }
 
@@ -46,12 +45,13 @@ static void keep_conversations(void *context, uint64_t group, pg_conversations r
     kept->list = self->records + self->record_count - kept->count;
 }
 
-static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_launch *launch,
+static bool finish_launch(pg_classify_device *base, const pg_launch *launch,
                           pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
     pretended_device *self = (pretended_device *)base;
-    if (!start_launch(base, stream, launch, error))
+    if (!start_launch(base, launch, error))
         return false;
     self->deltas = deltas;
+    self->records = launch->pooled ? launch->pooled : self->own_records;
     self->used = self->record_count = 0;
     memset(base->conversations, 0, sizeof base->conversations);
     pg_classifier *cpu = pg_cpu_backend_create(
@@ -68,8 +68,8 @@ static bool finish_launch(pg_classify_device *base, uint32_t stream, const pg_la
 }
 
 static void destroy_device(pg_classify_device *base) {
-    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
-        free(((pretended_device *)base)->memory[stream]);
+    for (uint32_t buffer = 0; buffer < PG_STAGING_BUFFERS; buffer++)
+        free(((pretended_device *)base)->memory[buffer]);
     free(base);
 }
 
@@ -79,10 +79,10 @@ static pg_classify_device *pretend_device(const pg_rules *rules, int32_t calls) 
         (pg_classify_device){.start = start_launch, .finish = finish_launch, .destroy = destroy_device};
     self->rules = rules;
     self->calls_left = calls;
-    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++) {
-        self->memory[stream] = pg_alloc(pg_staging_buffer_size(PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES), 1);
-        self->base.buffers[stream] =
-            pg_staging_buffer_in(self->memory[stream], PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES);
+    for (uint32_t buffer = 0; buffer < PG_STAGING_BUFFERS; buffer++) {
+        self->memory[buffer] = pg_alloc(pg_staging_buffer_size(PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES), 1);
+        self->base.buffers[buffer] =
+            pg_staging_buffer_in(self->memory[buffer], PG_LAUNCH_PACKETS, PG_LAUNCH_BYTES);
     }
     return &self->base;
 }
@@ -139,8 +139,7 @@ static void a_lost_gpu_ends_the_run_with_what_was_counted(void **state) {
         const pg_backend_config backend = {.long_groups = long_groups};
         for (int32_t calls = 0; calls < CALLS; calls++) {
             pg_error error;
-            assert_int_equal(count_until_lost(calls, backend, &error).packets,
-                             PG_MAX(calls - 1, 0) / 2 * PG_LAUNCH_PACKETS);
+            assert_int_equal(count_until_lost(calls, backend, &error).packets, calls / 2 * PG_LAUNCH_PACKETS);
             assert_non_null(strstr(error.text, "GPU lost"));
         }
         assert_int_equal(count_until_lost(CALLS, backend, &(pg_error){0}).packets, BATCHES * BATCH);
@@ -164,8 +163,8 @@ static pg_classifier *create_doomed(const pg_backend_config *backend, uint32_t w
                                     pg_delta_consumer consumer, pg_error *error) {
     (void)worker, (void)error;
     pg_classify_device *device = pretend_device(backend->rules, calls_before_loss);
-    for (uint32_t stream = 0; stream < PG_DEVICE_STREAMS; stream++)
-        device->buffers[stream].times = ((pretended_device *)device)->times[stream] + PG_LAUNCH_PACKETS;
+    for (uint32_t buffer = 0; buffer < PG_STAGING_BUFFERS; buffer++)
+        device->buffers[buffer].times = ((pretended_device *)device)->times[buffer] + PG_LAUNCH_PACKETS;
     return pg_gpu_backend_create(device, backend, 0, consumer);
 }
 
@@ -176,6 +175,82 @@ static void under_auto_a_lost_gpu_loses_no_conversation(void **state) {
         conversations_of_each_group(&backend);
         conversations_of_a_run_on_several_threads(&backend);
     }
+}
+
+static int32_t pool_calls_left;
+
+static bool sum_pooled(const pg_device_parts *parts, pg_filter_sums sums, pg_error *error) {
+    if (pool_calls_left-- <= 0)
+        return pg_fail(error, "GPU lost");
+    for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++)
+        for (const pg_conversation *record = part->records; record != part->records + part->count; record++) {
+            const pg_record_buckets buckets = pg_record_buckets_of(&record->key, sums.bits);
+            PG_FOR_EACH_FILTER_SUM(sums, buckets, record, pg_counter_add);
+        }
+    return true;
+}
+
+static bool fetch_pooled(const pg_device_parts *parts, const uint8_t *passes,
+                         pg_conversation_consumer consumer, pg_error *error) {
+    for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++) {
+        if (pool_calls_left-- <= 0)
+            return pg_fail(error, "GPU lost");
+        for (const pg_conversation *record = part->records; record != part->records + part->count; record++)
+            if (pg_filter_wants(passes, pg_record_buckets_of(&record->key, PG_MOST_FILTER_BITS)))
+                consumer.consume(consumer.context, 0, (pg_conversations){record, 1});
+    }
+    return true;
+}
+
+static void destroy_pooled(pg_record_device *device) {
+    free(device->memory);
+    free(device);
+}
+
+static pg_record_device *pretend_record_device(int32_t gpu, pg_error *error) {
+    (void)gpu, (void)error;
+    const pg_record_device device = {
+        pg_alloc((size_t)PG_POOL_LAUNCHES * PG_LAUNCH_PACKETS, sizeof(pg_conversation)), sum_pooled,
+        fetch_pooled, destroy_pooled};
+    return pg_copy(&device, sizeof device);
+}
+
+static void a_tick_in_the_pool_gives_the_same_summary(void **state) {
+    (void)state;
+    calls_before_loss = pool_calls_left = INT32_MAX;
+    assert_pool_changes_nothing(&(tested_backend){.create = create_doomed}, pretend_record_device);
+}
+
+static void assert_bounded(const pg_summary_list *list, const pg_summary_entry *exact) {
+    const pg_counter truth = pg_conversation_total(&exact->record);
+    pg_counter least = {0}, most = list->floor;
+    for (const pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++)
+        if (pg_conversation_key_same(&entry->record.key, &exact->record.key)) {
+            most = least = pg_conversation_total(&entry->record);
+            pg_counter_add(&most, entry->error);
+        }
+    assert_in_range(truth.packets, least.packets, most.packets);
+    assert_in_range(truth.bytes, least.bytes, most.bytes);
+}
+
+static void a_tick_that_is_lost_with_the_pool_says_what_it_may_lack(void **state) {
+    (void)state;
+    const tested_backend backend = {.create = create_doomed};
+    const traffic_desc traffic = {TRAFFIC_SMALL, .conversations = true, .packets = 120000};
+    calls_before_loss = INT32_MAX;
+    tick_summary exact = tick_summary_count(&backend, NULL, &traffic);
+    pg_record_pool *pool = pg_record_pool_create(0, pretend_record_device);
+    for (int32_t calls = 0; calls < 4; calls++) {
+        pool_calls_left = calls;
+        tick_summary lost = tick_summary_count(&backend, pool, &traffic);
+        assert_int_equal(lost.summary->total.packets, traffic.packets);
+        for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
+            for (uint32_t at = 0; at < exact.summary->lists[list].count; at++)
+                assert_bounded(&lost.summary->lists[list], &exact.summary->lists[list].entries[at]);
+        tick_summary_free(&lost);
+    }
+    pg_record_pool_destroy(pool);
+    tick_summary_free(&exact);
 }
 
 static void a_long_group_is_handed_on_once_whatever_its_launches(void **state) {
@@ -243,6 +318,8 @@ int main(void) {
         cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_no_conversation),
+        cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
+        cmocka_unit_test(a_tick_that_is_lost_with_the_pool_says_what_it_may_lack),
         cmocka_unit_test(a_long_group_is_handed_on_once_whatever_its_launches),
         cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same)};
     return cmocka_run_group_tests_name("cpu", counting, use_cpu, NULL) +

@@ -6,6 +6,7 @@
 #include "support/app_fixture.h"
 #include "support/host_traffic.h"
 #include "support/measure.h"
+#include "support/tick_summaries.h"
 
 #define HOUR (3600 * PG_SECOND)
 
@@ -62,16 +63,6 @@ static void assert_bounds(const pg_conversation_summary *summary, truth *sums, b
     }
 }
 
-static void assert_same(const pg_conversation_summary *one, const pg_conversation_summary *other) {
-    for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++) {
-        assert_memory_equal(&one->lists[list].floor, &other->lists[list].floor, sizeof(pg_counter));
-        assert_int_equal(one->lists[list].count, other->lists[list].count);
-        for (uint32_t at = 0; at < one->lists[list].count; at++)
-            assert_memory_equal(&one->lists[list].entries[at], &other->lists[list].entries[at],
-                                offsetof(pg_summary_entry, name));
-    }
-}
-
 static void *allocate(void *context, size_t size) {
     (void)context;
     return malloc(size);
@@ -112,13 +103,8 @@ static void packing_loses_nothing_of_a_record(void **state) {
     free((void *)packed.whole.list);
 }
 
-static int by_hash(const void *one, const void *other) {
-    return memcmp(one, other, sizeof(pg_sampled_flags));
-}
-
-/* The flags of a sample, in order, and the packets that its records stand for. */
-static uint64_t sort_sample(pg_conversation_sample *sample) {
-    qsort(sample->flags, sample->flags_count, sizeof *sample->flags, by_hash);
+/* That a sample's records stand for. */
+static uint64_t packets_of(const pg_conversation_sample *sample) {
     uint64_t packets = 0;
     for (const pg_conversation *each = sample->records; each < sample->records + sample->record_count; each++)
         packets += each->sent[1].packets << (each->flags & PG_SAMPLED_HEAVY ? 0 : sample->level);
@@ -134,14 +120,13 @@ static void a_tick_has_one_sample_that_stands_for_all_of_it(void **state) {
             records[at] = packet_of(at % 2 ? at % 10 : 10 + (uint32_t)(pg_random(&seed) % count), 60, 0);
         const pg_packed_conversations whole = {{records, count}},
                                       parts[] = {{{records + 333, count - 333}}, {{records, 333}}};
-        pg_conversation_sample *one, *other = pg_conversation_sample_of(parts, PG_COUNT(parts));
-        pg_conversation_summary_release(pg_conversation_summary_of(&whole, 1, &one));
-        assert_in_range(sort_sample(one), count * 0.97, count * 1.03);
-        assert_int_equal(sort_sample(other), sort_sample(one));
+        pg_conversation_sample *one,
+            *other = pg_conversation_sample_of(&(pg_tick_records){parts, PG_COUNT(parts)});
+        pg_conversation_summary_release(pg_conversation_summary_of(&(pg_tick_records){&whole, 1}, &one));
+        assert_in_range(packets_of(one), count * 0.97, count * 1.03);
+        assert_same_samples(one, other);
         assert_int_equal(one->level == 0, count == 1000);
         assert_in_range(one->flags_count, count / 1000, PG_SAMPLE_SIZE * 9 / 8);
-        assert_int_equal(one->flags_count, other->flags_count);
-        assert_memory_equal(one->flags, other->flags, one->flags_count * sizeof *one->flags);
         free(one);
         free(other);
         free(records);
@@ -158,9 +143,11 @@ static void a_tick_has_one_summary_however_it_is_split(void **state) {
             {{records, 0}},
             {{records, 333}}};
         pg_conversation_summary *whole = pg_conversation_summary_of(
-                                    &(pg_packed_conversations){{records, count}}, 1, NULL),
-                                *split = pg_conversation_summary_of(parts, PG_COUNT(parts), NULL);
-        assert_same(whole, split);
+                                    &(pg_tick_records){&(pg_packed_conversations){{records, count}}, 1},
+                                    NULL),
+                                *split = pg_conversation_summary_of(
+                                    &(pg_tick_records){parts, PG_COUNT(parts)}, NULL);
+        assert_same_summaries(whole, split);
         assert_bounds(whole, sums, true);
         pg_conversation_summary_release(whole);
         pg_conversation_summary_release(split);
@@ -192,8 +179,8 @@ static void merged_stretches_bound_every_count_at_any_pace(void **state) {
         for (; time < next; time = PG_MIN(time + 7 * PG_TICK, next))
             pg_conversation_history_advance(stepping, time);
         pg_conversation *records = random_tick(&seed, PACKETS, time, sums);
-        pg_conversation_summary *whole =
-            pg_conversation_summary_of(&(pg_packed_conversations){{records, PACKETS}}, 1, NULL);
+        pg_conversation_summary *whole = pg_conversation_summary_of(
+            &(pg_tick_records){&(pg_packed_conversations){{records, PACKETS}}, 1}, NULL);
         pg_conversation_history_add_summary(leaping, time / PG_TICK, whole);
         pg_conversation_summary_release(whole);
         for (uint32_t first = 0; first < PACKETS; first += 200)
@@ -202,7 +189,7 @@ static void merged_stretches_bound_every_count_at_any_pace(void **state) {
         free(records);
     }
     pg_conversation_summary *one = read_span(leaping, 0, time + 1), *other = read_span(stepping, 0, time + 1);
-    assert_same(one, other);
+    assert_same_summaries(one, other);
     assert_bounds(one, sums, false);
     pg_conversation_summary_release(one);
     pg_conversation_summary_release(other);

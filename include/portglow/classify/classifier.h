@@ -13,11 +13,19 @@ typedef struct pg_conversation_consumer {
 } pg_conversation_consumer;
 
 typedef struct pg_conversation_totals pg_conversation_totals;
+typedef struct pg_record_pool pg_record_pool;
+
+/* One launch's conversations of one group, which it has left in a record pool. */
+typedef struct pg_device_part {
+    const pg_conversation *records; /* in the device's memory */
+    uint32_t count;
+    pg_counter most; /* that they hold */
+} pg_device_part;
 
 /* Where to count. */
 typedef struct pg_backend_config {
     bool cuda;
-    bool may_fall_back; /* if CUDA fails, say so and go on with the CPU, losing nothing */
+    bool may_fall_back; /* if CUDA fails, say so and go on with the CPU, missing no packet */
     int32_t gpus[PG_MOST_GPUS];
     uint32_t gpu_count; /* workers take these devices in turn; none means device 0 */
     pg_tunnels tunnels;
@@ -27,6 +35,7 @@ typedef struct pg_backend_config {
     /* Conversations are counted too with either of these, and batches must then have times. */
     bool group_conversations;              /* each group's go to the delta consumer */
     pg_conversation_totals *conversations; /* all go here instead */
+    pg_record_pool *record_pool;           /* or NULL; a GPU may leave groups' conversations there */
 } pg_backend_config;
 
 /* Takes the counts of some `packets` of one group, on the thread that is using the classifier. A group may
@@ -36,6 +45,8 @@ typedef struct pg_delta_consumer {
     void (*consume)(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta);
     /* With `group_conversations`. It has a packet's conversation before `consume` has that packet. */
     void (*consume_conversations)(void *context, uint64_t group, pg_conversations records);
+    /* With a `record_pool`, in place of that for some launches. The part lasts for the call. */
+    void (*consume_device_part)(void *context, uint64_t group, pg_device_part part);
 } pg_delta_consumer;
 
 /* One thread at a time. */

@@ -1,13 +1,13 @@
-/* What a GPU offers its back end: a few streams, each of which counts one staging buffer at a time while the
- * host fills another. A launch leaves nothing on the device but in a resident table of conversations, so
- * without one a lost GPU loses no more than its buffers, which the host still has. One thread at a time. */
+/* What a GPU offers its back end: it counts one staging buffer while the host fills the other. A launch
+ * leaves no counter on the device, so a lost GPU loses only its buffers, which the host still has, and the
+ * conversations in a resident table or a record pool. One thread at a time. */
 #pragma once
 
 #include "portglow/classify/classifier.h"
 #include "portglow/classify/staging_buffer.h"
 
 enum {
-    PG_DEVICE_STREAMS = 2,
+    PG_STAGING_BUFFERS = 2,
     PG_LAUNCH_PACKETS = 16 << 10,
     PG_LAUNCH_BYTES = PG_LAUNCH_PACKETS * 76,
     PG_LAUNCH_GROUPS = 32
@@ -19,6 +19,7 @@ typedef struct pg_launch {
     uint32_t groups;
     uint32_t ends[PG_LAUNCH_GROUPS]; /* packets up to the end of each */
     uint64_t most_bytes;             /* that they had on the wire */
+    pg_conversation *pooled;         /* room on the device for its conversations, or NULL */
 } pg_launch;
 
 typedef struct pg_resident_conversations pg_resident_conversations;
@@ -36,13 +37,14 @@ typedef struct pg_classify_device pg_classify_device;
 
 struct pg_classify_device {
     /* Empty, for PG_LAUNCH_PACKETS and PG_LAUNCH_BYTES. They outlive any fault, until `destroy`. */
-    pg_staging_buffer buffers[PG_DEVICE_STREAMS];
-    /* Returns at once. */
-    bool (*start)(pg_classify_device *device, uint32_t stream, const pg_launch *launch, pg_error *error);
-    /* Waits, and gives a delta for each group. They last until the stream's next start. */
-    bool (*finish)(pg_classify_device *device, uint32_t stream, const pg_launch *launch,
+    pg_staging_buffer buffers[PG_STAGING_BUFFERS];
+    /* Returns at once. The launch before must have finished. */
+    bool (*start)(pg_classify_device *device, const pg_launch *launch, pg_error *error);
+    /* Waits, and gives a delta for each group. They last until the next start. */
+    bool (*finish)(pg_classify_device *device, const pg_launch *launch,
                    pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error);
-    /* Those of a finished launch, by group, for as long as its deltas. Empty unless launches give them. */
+    /* Those of a finished launch, by group: within its `pooled`, or else for as long as its deltas. Empty
+     * unless launches give them. */
     pg_conversations conversations[PG_LAUNCH_GROUPS];
     void (*destroy)(pg_classify_device *device);
 };

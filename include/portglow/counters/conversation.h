@@ -197,19 +197,15 @@ PG_SHARED pg_conversation pg_conversation_blank(const pg_conversation_key *key, 
     return blank;
 }
 
-/* The host on one side of what `sender` has sent, with those packets as its own. */
+/* The host on one side of what `sender` has sent, with those packets as its own, and no times. */
 PG_SHARED pg_conversation pg_conversation_host(const pg_conversation *conversation, uint32_t sender,
                                                pg_side side, uint64_t seed) {
     const uint64_t *const address = conversation->key.address[sender ^ (uint32_t)side];
     const pg_conversation_key key = {
         {{address[0], address[1]}, {0, 0}},
         pg_conversation_rest(0, 0, pg_conversation_version(&conversation->key), PG_KIND_HOST)};
-    const pg_conversation host = {key,
-                                  (uint32_t)pg_conversation_hash(&key, seed),
-                                  0,
-                                  {conversation->sent[sender], {0, 0}},
-                                  conversation->first,
-                                  conversation->last};
+    const pg_conversation host = {
+        key, (uint32_t)pg_conversation_hash(&key, seed), 0, {conversation->sent[sender], {0, 0}}, 0, 0};
     return host;
 }
 

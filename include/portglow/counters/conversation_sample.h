@@ -34,7 +34,7 @@ typedef struct pg_conversation_sample {
 } pg_conversation_sample;
 
 /* From pg_hash_address of both ends under seed 0, and the rest of the key. */
-static inline uint32_t pg_sample_hash_of(uint64_t one, uint64_t other, uint64_t rest) {
+PG_SHARED uint32_t pg_sample_hash_of(uint64_t one, uint64_t other, uint64_t rest) {
     return (uint32_t)(pg_hash_words(one ^ rest, ~other) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 

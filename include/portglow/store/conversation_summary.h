@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "portglow/classify/names.h"
-#include "portglow/counters/conversation_sample.h"
+#include "portglow/classify/record_pool.h"
 #include "portglow/counters/packed_conversations.h"
 #include "portglow/counters/serialize.h"
 
@@ -36,12 +36,22 @@ typedef struct pg_conversation_summary {
     pg_summary_list lists[PG_SUMMARY_LISTS];
 } pg_conversation_summary;
 
-/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact. Unless
- * `sample` is NULL, that is set to a new one, of which the same holds. */
-pg_conversation_summary *pg_conversation_summary_of(const pg_packed_conversations *parts, uint32_t count,
+/* Records that wait for the end of their tick. A busier one that comes in parts has several summaries. */
+enum { PG_MOST_WAITING_RECORDS = 1 << 19 };
+
+/* A tick's conversations, as the back ends gave them. */
+typedef struct pg_tick_records {
+    const pg_packed_conversations *parts;
+    uint32_t count;
+    pg_device_parts on_device; /* none, or PG_BUSY_TICK records at least */
+} pg_tick_records;
+
+/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact, unless the
+ * device is lost. Unless `sample` is NULL, that is set to a new one, of which the same holds. */
+pg_conversation_summary *pg_conversation_summary_of(const pg_tick_records *records,
                                                     pg_conversation_sample **sample);
 /* That sample alone, in far less time. */
-pg_conversation_sample *pg_conversation_sample_of(const pg_packed_conversations *parts, uint32_t count);
+pg_conversation_sample *pg_conversation_sample_of(const pg_tick_records *records);
 /* Of different stretches. Unless `names` is NULL, they are asked for any name not yet looked for. It keeps
  * `rows` conversations in each unit. */
 pg_conversation_summary *pg_conversation_summary_merge(pg_conversation_summary *const *parts, uint32_t count,

@@ -1,0 +1,93 @@
+/* Busy ticks, whose conversations are picked on the GPU, against the CPU back end. */
+#include <unistd.h>
+
+#include "portglow/capture/file.h"
+#include "portglow/pipeline/pipeline.h"
+#include "support/tick_summaries.h"
+
+enum { TICKS = 16, TICK_PACKETS = 100000 };
+
+static void a_tick_in_the_pool_gives_the_same_summary(void **state) {
+    (void)state;
+    require_gpu();
+    assert_pool_changes_nothing(&(tested_backend){{.cuda = true}, pg_classifier_create},
+                                pg_record_device_open);
+}
+
+typedef struct played {
+    tick_summary ticks[TICKS];
+    uint64_t waiting_packets[TICKS];
+} played;
+
+static void keep_segments(void *context, const pg_segment *const *segments, uint32_t count) {
+    played *got = context;
+    for (uint32_t index = 0; index < count; index++) {
+        const pg_segment *segment = segments[index];
+        if (segment->summary)
+            got->ticks[segment->tick] = (tick_summary){pg_conversation_summary_retain(segment->summary),
+                                                       pg_conversation_sample_copy(segment->sample)};
+        for (uint32_t part = 0; part < segment->conversation_parts; part++)
+            for (uint32_t at = 0; at < pg_packed_conversations_count(&segment->conversations[part]); at++) {
+                const pg_conversation record = pg_packed_conversation_at(&segment->conversations[part], at);
+                got->waiting_packets[segment->tick] += pg_conversation_total(&record).packets;
+            }
+    }
+}
+
+/* It stops within one tick, which therefore comes in parts. */
+static played play(const char *path, bool cuda, int64_t stop) {
+    played got = {0};
+    pg_rx_queues queues;
+    pg_error error;
+    assert_ok(pg_file_open_queues(&(pg_file_desc){&path, 1}, 4, &queues, &error), error);
+    pg_pipeline *pipeline =
+        pg_pipeline_create(&(pg_pipeline_desc){.queues = &queues,
+                                               .backend = {.cuda = cuda, .group_conversations = true},
+                                               .seekable = true,
+                                               .consume = keep_segments,
+                                               .context = &got},
+                           &error);
+    assert_ok(pipeline, error);
+    while (pg_pipeline_step(pipeline, stop, 0, &error) == PG_STEP_MORE)
+        continue;
+    while (pg_pipeline_step(pipeline, PG_FOREVER, 0, &error) == PG_STEP_MORE)
+        continue;
+    pg_pipeline_destroy(pipeline);
+    pg_rx_queues_close(&queues);
+    return got;
+}
+
+static void a_file_gives_the_same_ticks_whole_or_in_parts(void **state) {
+    (void)state;
+    require_gpu();
+    enum { CUT_TICK = 9 };
+    char path[] = "/tmp/portglow-XXXXXX";
+    close(mkstemp(path));
+    free(traffic_write(path, &(traffic_desc){TRAFFIC_SMALL, .conversations = true,
+                                             .packets = (uint64_t)TICKS * TICK_PACKETS}));
+    played cpu = play(path, false, PG_FOREVER), cuda = play(path, true, CUT_TICK * PG_TICK + PG_TICK * 3 / 4);
+    unlink(path);
+    assert_int_equal(cuda.waiting_packets[CUT_TICK], TICK_PACKETS);
+    uint32_t compared = 0;
+    for (uint32_t tick = 0; tick < TICKS; tick++) {
+        /* A slow machine may cut others too. */
+        if (cuda.ticks[tick].summary && cpu.ticks[tick].summary) {
+            assert_same_summaries(cpu.ticks[tick].summary, cuda.ticks[tick].summary);
+            assert_same_samples(cpu.ticks[tick].sample, cuda.ticks[tick].sample);
+            compared++;
+        }
+        assert_int_equal(cuda.waiting_packets[tick], cuda.ticks[tick].summary ? 0 : TICK_PACKETS);
+        tick_summary_free(&cpu.ticks[tick]);
+        tick_summary_free(&cuda.ticks[tick]);
+    }
+    assert_in_range(compared, TICKS / 2, TICKS - 1);
+}
+
+/* An argument names tests to leave out: the last is too long for compute-sanitizer. */
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
+                                       cmocka_unit_test(a_file_gives_the_same_ticks_whole_or_in_parts)};
+    if (argc > 1)
+        cmocka_set_skip_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
