@@ -7,12 +7,10 @@
 #include "portglow/base/timing.h"
 #include "portglow/classify/conversation_totals.h"
 #include "portglow/packet/decode.h"
+#include "portglow/packet/plain_headers.h"
 
 enum { BURST = 64 /* a bit each in a word */, PREFETCH_AHEAD = 8 };
 
-/* A plain packet is unicast IPv4 with no options, whole and not a fragment. These are its offsets, which a
- * VLAN tag moves on by TAG. */
-enum { TYPE = 12, IP = 14, LENGTH = IP + 2, FRAGMENT = IP + 6, PROTOCOL = IP + 9, TAG = 4 };
 enum { TYPE_IPV4 = 0x0800, TYPE_VLAN = 0x8100 };
 
 /* What the keys that go by port are made of. */
@@ -81,22 +79,24 @@ static __attribute__((noinline)) void count_mixed(cpu_backend *self, const uint8
         add(self, packed, (uint32_t)*port, (uint32_t)(*port >> 32));
 }
 
-/* Asked in the decoder's own terms, so that the compiler can drop what the answers settle. */
+/* Here it must also be unicast, whole and not a fragment. Asked in the decoder's own terms, so that the
+ * compiler can drop what the answers settle. */
 static inline __attribute__((always_inline)) bool is_plain(const pg_walk *walk, pg_transport transport,
                                                            uint32_t tag) {
     enum { GROUP_ADDRESS = 1, NO_OPTIONS = 0x45, MORE_FRAGMENTS = 0x2000, FRAGMENT_OFFSET = 0x1fff };
-    const uint32_t shortest = transport == PG_TRANSPORT_TCP ? IP + 40 : IP + 28;
+    const uint32_t shortest = transport == PG_TRANSPORT_TCP ? PG_PLAIN_TCP_END : PG_PLAIN_UDP_END;
     if (!PG_LIKELY(walk->end >= tag + shortest))
         return false;
-    const uint32_t length = pg_walk_be16(walk, tag + LENGTH);
-    return PG_LIKELY(!tag || pg_walk_be16(walk, TYPE) == TYPE_VLAN) &&
-           PG_LIKELY(pg_walk_be16(walk, tag + TYPE) == TYPE_IPV4) &&
-           PG_LIKELY(pg_walk_u8(walk, tag + PROTOCOL) ==
+    const uint32_t length = pg_walk_be16(walk, tag + PG_PLAIN_LENGTH);
+    return PG_LIKELY(!tag || pg_walk_be16(walk, PG_PLAIN_TYPE) == TYPE_VLAN) &&
+           PG_LIKELY(pg_walk_be16(walk, tag + PG_PLAIN_TYPE) == TYPE_IPV4) &&
+           PG_LIKELY(pg_walk_u8(walk, tag + PG_PLAIN_PROTOCOL) ==
                      (transport == PG_TRANSPORT_TCP ? PG_IP_TCP : PG_IP_UDP)) &&
-           PG_LIKELY(pg_walk_u8(walk, tag + IP) == NO_OPTIONS) &&
+           PG_LIKELY(pg_walk_u8(walk, tag + PG_PLAIN_IP) == NO_OPTIONS) &&
            PG_LIKELY(!(pg_walk_u8(walk, 0) & GROUP_ADDRESS)) &&
-           PG_LIKELY(!(pg_walk_be16(walk, tag + FRAGMENT) & (MORE_FRAGMENTS | FRAGMENT_OFFSET))) &&
-           PG_LIKELY(length >= shortest - IP) && PG_LIKELY(tag + IP + length <= walk->declared);
+           PG_LIKELY(!(pg_walk_be16(walk, tag + PG_PLAIN_FRAGMENT) & (MORE_FRAGMENTS | FRAGMENT_OFFSET))) &&
+           PG_LIKELY(length >= shortest - PG_PLAIN_IP) &&
+           PG_LIKELY(tag + PG_PLAIN_IP + length <= walk->declared);
 }
 
 static inline pg_decoded packet_of(const port_fields *fields, pg_transport transport) {
@@ -171,24 +171,24 @@ static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *s
 static __attribute__((noinline)) uint64_t count_tcp(cpu_backend *self, const uint8_t *bytes,
                                                     const pg_descriptor *descriptors, uint64_t chosen,
                                                     bool tagged) {
-    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, TAG)
+    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, PG_PLAIN_TAG)
                   : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, 0);
 }
 
 static __attribute__((noinline)) uint64_t count_udp(cpu_backend *self, const uint8_t *bytes,
                                                     const pg_descriptor *descriptors, uint64_t chosen,
                                                     bool tagged) {
-    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, TAG)
+    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, PG_PLAIN_TAG)
                   : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, 0);
 }
 
 /* The tag's length in a frame of IPv4, or PG_ABSENT for any other packet. */
 static uint32_t tag_before_ipv4(const uint8_t *bytes, const pg_descriptor *descriptor) {
-    if (descriptor->link != PG_LINK_ETHERNET || descriptor->captured < IP + TAG)
+    if (descriptor->link != PG_LINK_ETHERNET || descriptor->captured < PG_PLAIN_IP + PG_PLAIN_TAG)
         return PG_ABSENT;
     const pg_walk walk = {.bytes = bytes + descriptor->offset};
-    const uint32_t tag = pg_walk_be16(&walk, TYPE) == TYPE_VLAN ? TAG : 0;
-    return pg_walk_be16(&walk, tag + TYPE) == TYPE_IPV4 ? tag : PG_ABSENT;
+    const uint32_t tag = pg_walk_be16(&walk, PG_PLAIN_TYPE) == TYPE_VLAN ? PG_PLAIN_TAG : 0;
+    return pg_walk_be16(&walk, tag + PG_PLAIN_TYPE) == TYPE_IPV4 ? tag : PG_ABSENT;
 }
 
 /* Whether TCP or UDP comes next cannot be foretold, and counts add up in any order. So the packets are first
@@ -200,7 +200,7 @@ static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descri
     const uint32_t first_tag = tag_before_ipv4(bytes, descriptors);
     const uint32_t tag = first_tag != PG_ABSENT ? first_tag : tag_before_ipv4(bytes, descriptors + count - 1);
     if (tag != PG_ABSENT && !self->tunnels && !self->rules->cells.counted) {
-        const size_t protocol = tag + PROTOCOL;
+        const size_t protocol = tag + PG_PLAIN_PROTOCOL;
         uint64_t tcp = 0;
 #pragma GCC unroll 4
         for (const pg_descriptor *descriptor = descriptors + count; descriptor != descriptors;) {

@@ -1,6 +1,6 @@
 #include "portglow/counters/packed.h"
 
-enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */ };
+enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */, PREFETCH_AHEAD = 96 };
 
 uint32_t pg_packed_admit(pg_counter *held, const pg_descriptor *descriptors, uint32_t count) {
     uint64_t bytes = held->bytes;
@@ -25,11 +25,14 @@ typedef struct window {
     uint64_t used[WINDOW / 64];
 } window;
 
-/* Takes the delta's keys below `end`, and returns its next. */
+/* Takes the delta's keys below `end`, and returns its next. The processor cannot follow so many deltas, so
+ * each fetches its next window's. */
 static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t end) {
     uint32_t index = 0;
     for (const pg_packed_delta from = *delta; index < from.count && from.keys[index] < end; index++) {
-        const uint32_t place = from.keys[index] % WINDOW;
+        const uint32_t place = from.keys[index] % WINDOW, ahead = PG_MIN(index + PREFETCH_AHEAD, from.count);
+        __builtin_prefetch(from.keys + ahead, 0, 2);
+        __builtin_prefetch(from.values + ahead, 0, 2);
         pg_counter_add(&keys->sums[place], pg_packed_counter(from.values[index]));
         keys->used[place / 64] |= UINT64_C(1) << place % 64;
     }

@@ -87,11 +87,11 @@ void pg_baseline_learn(pg_baseline *baseline, uint32_t key, pg_sample sample) {
 }
 
 void pg_baseline_learn_quiet(pg_baseline *baseline, const pg_quiet_sample *samples, uint32_t count) {
-    enum { PREFETCH_AHEAD = 24 };
+    enum { PREFETCH_AHEAD = 48 };
     for (uint32_t at = 0; at < count; at++) {
         const pg_hour_sums *ahead = &baseline->now[samples[PG_MIN(at + PREFETCH_AHEAD, count - 1)].key];
-        __builtin_prefetch(&ahead->sum, 1);
-        __builtin_prefetch(&ahead->active, 1);
+        __builtin_prefetch(&ahead->sum, 0, 2);
+        __builtin_prefetch(&ahead->active, 0, 2);
         pg_hour_sums *now = &baseline->now[samples[at].key];
         now->peak = PG_MAX(now->peak, samples[at].peak);
         now->sum += samples[at].rate;

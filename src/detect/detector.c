@@ -1,4 +1,4 @@
-/* Cuts ticks into seconds, has each evaluated, and keeps the list of alerts. */
+/* Has each second evaluated, and keeps the list of alerts. */
 #include "portglow/detect/detector.h"
 
 #include <assert.h>
@@ -12,13 +12,10 @@
 #include "notify.h"
 #include "portglow/base/time_sum.h"
 #include "scans.h"
+#include "schedule.h"
 #include "storms.h"
 
-enum {
-    TICKS_A_SECOND = PG_SECOND / PG_TICK,
-    RECENT_TICKS = 256,
-    LONGEST_GAP = 120 /* empty seconds that are evaluated; the rest of a longer gap was not watched */
-};
+enum { RECENT_TICKS = 256 };
 
 struct pg_detector {
     pg_notify *notify;
@@ -28,7 +25,7 @@ struct pg_detector {
     /* The ticking thread's own. */
     pg_interval *interval;
     pg_alert_state *state;
-    pg_flows *flows;
+    pg_schedule *schedule;
     pg_floods *floods;
     pg_scans *scans;
     pg_storms storms;
@@ -39,9 +36,7 @@ struct pg_detector {
         int64_t tick;
         uint64_t packets;
     } recent[RECENT_TICKS]; /* the last that had packets */
-    bool started;
-    int64_t next_tick;
-    int64_t origin; /* the stamp of time 0, as the last tick had it */
+    int64_t origin;         /* the stamp of time 0, as the last tick had it */
 
     pthread_mutex_t lock; /* guards the rest */
     pg_baseline *baseline;
@@ -128,6 +123,8 @@ static bool identify(void *context, pg_alert *alert, int64_t from, int64_t to) {
     return !desc->identify || desc->identify(desc->context, alert, from, to);
 }
 
+static pg_schedule_taker take_step;
+
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     pg_detector *detector = pg_alloc(1, sizeof *detector);
     pthread_mutex_init(&detector->lock, NULL);
@@ -137,7 +134,7 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     detector->interval = pg_interval_create(desc->dense);
     detector->state =
         pg_alert_state_create(&(pg_alert_state_desc){&detector->mutes, on_transition, identify, detector});
-    detector->flows = pg_flows_create(desc->dense);
+    detector->schedule = pg_schedule_create(desc->dense, take_step, detector);
     detector->floods = pg_floods_create();
     detector->scans = pg_scans_create();
     detector->link_faults = desc->live ? pg_link_faults_create(desc->links, desc->live) : NULL;
@@ -165,7 +162,7 @@ void pg_detector_destroy(pg_detector *detector) {
     free(detector->unknown);
     free(detector->state);
     free(detector->interval);
-    pg_flows_destroy(detector->flows);
+    pg_schedule_destroy(detector->schedule);
     pg_floods_destroy(detector->floods);
     free(detector->scans);
     free(detector->link_faults);
@@ -174,28 +171,28 @@ void pg_detector_destroy(pg_detector *detector) {
     free(detector);
 }
 
-static void find_incidents(pg_detector *detector, const pg_judged_second *second, bool last) {
+static void find_incidents(pg_detector *detector, const pg_judged_second *second,
+                           const pg_schedule_step *step) {
     pg_findings *const findings = &detector->findings;
     findings->count = 0;
     if (detector->link_faults && second->end - second->start == PG_SECOND)
         pg_link_faults_find(detector->link_faults, second->end, findings);
-    pg_storms_find(&detector->storms, detector->next_tick, detector->interval, findings);
-    const pg_judged_flows flows = pg_flows_judge(detector->flows, detector->next_tick, last);
-    pg_floods_find(detector->floods, &flows, detector->interval, findings);
-    pg_scans_find(detector->scans, &flows, detector->floods, detector->interval, findings);
+    pg_storms_find(&detector->storms, step->end_tick, detector->interval, findings);
+    pg_floods_find(detector->floods, &step->flows, detector->interval, findings);
+    pg_scans_find(detector->scans, &step->flows, detector->floods, detector->interval, findings);
 }
 
-/* Evaluates the second that ends with the tick before next_tick. The `last` is only part of one, which may be
- * nothing, and adds nothing to the baseline. */
-static void evaluate(pg_detector *detector, bool last) {
-    const int64_t end = detector->next_tick * PG_TICK,
+/* The last second of a stretch adds nothing to the baseline. */
+static void evaluate(pg_detector *detector, const pg_schedule_step *step) {
+    const bool last = step->action == PG_SCHEDULE_LAST_SECOND;
+    const int64_t end = step->end_tick * PG_TICK,
                   start = last ? end / PG_SECOND * PG_SECOND : end - PG_SECOND;
     const pg_judged_second second = {detector->interval, detector->baseline, start, end, detector->origin};
     pg_interval_close(detector->interval);
     pthread_mutex_lock(&detector->lock);
     pg_baseline_begin(detector->baseline, pg_stamp_sum(detector->origin, PG_MIN(start, end - 1)));
     pg_rules_evaluate(detector->interval, detector->baseline);
-    find_incidents(detector, &second, last);
+    find_incidents(detector, &second, step);
     pg_alert_state_follow(detector->state, &second, &detector->findings);
     if (!last) {
         pg_rules_update_baseline(detector->interval, &detector->findings, detector->baseline);
@@ -208,42 +205,19 @@ static void evaluate(pg_detector *detector, bool last) {
         pg_notify_wait(detector->notify);
 }
 
-/* Ends a stretch of watching. */
 static void end_stretch(pg_detector *detector) {
-    if (detector->started)
-        evaluate(detector, true);
     detector->storms = (pg_storms){0};
     pthread_mutex_lock(&detector->lock);
     pg_alert_state_end_all(detector->state);
     pthread_mutex_unlock(&detector->lock);
     pg_interval_leap(detector->interval);
-    detector->started = false;
     detector->busy_ticks = 0;
 }
 
-static void pass_empty_seconds(pg_detector *detector, int64_t until_tick) {
-    for (uint32_t passed = 0; detector->next_tick / TICKS_A_SECOND < until_tick / TICKS_A_SECOND; passed++) {
-        if (passed > LONGEST_GAP) {
-            end_stretch(detector);
-            return;
-        }
-        detector->next_tick = (detector->next_tick / TICKS_A_SECOND + 1) * TICKS_A_SECOND;
-        evaluate(detector, false);
-    }
-}
-
-void pg_detector_tick(void *context, const pg_tick *tick) {
-    pg_detector *detector = context;
-    if (detector->started && tick->after_seek)
-        end_stretch(detector);
-    else if (detector->started)
-        pass_empty_seconds(detector, tick->tick);
-    detector->started = true;
-    detector->next_tick = tick->tick + 1;
+static void add_tick(pg_detector *detector, const pg_tick *tick) {
     detector->origin = pg_stamp_sum(tick->stamp, -tick->tick * PG_TICK);
     const uint64_t before = detector->interval->packets;
     pg_interval_add(detector->interval, tick);
-    pg_flows_add(detector->flows, tick);
     pg_storms_add(&detector->storms, tick);
     if (detector->link_faults)
         pg_link_faults_add(detector->link_faults, tick);
@@ -252,8 +226,19 @@ void pg_detector_tick(void *context, const pg_tick *tick) {
         detector->recent[detector->busy_ticks++ % RECENT_TICKS].packets =
             detector->interval->packets - before;
     }
-    if (detector->next_tick % TICKS_A_SECOND == 0)
-        evaluate(detector, false);
+}
+
+static void take_step(void *detector, const pg_schedule_step *step) {
+    if (step->action == PG_SCHEDULE_TICK)
+        add_tick(detector, step->tick);
+    else if (step->action == PG_SCHEDULE_END)
+        end_stretch(detector);
+    else
+        evaluate(detector, step);
+}
+
+void pg_detector_ticks(void *context, const pg_tick *ticks, uint32_t count) {
+    pg_schedule_add(((pg_detector *)context)->schedule, ticks, count);
 }
 
 void pg_detector_wait_idle(pg_detector *detector) {
@@ -261,7 +246,7 @@ void pg_detector_wait_idle(pg_detector *detector) {
 }
 
 void pg_detector_finish(pg_detector *detector) {
-    end_stretch(detector);
+    pg_schedule_end_stretch(detector->schedule);
     pg_notify_wait(detector->notify);
 }
 

@@ -11,7 +11,7 @@ enum {
     GRACE = 5,         /* ticks that an answer may take */
     LEVEL_MEMORY = 32, /* ticks, which cover those that are judged and their grace */
     DEEPEST_LEVEL = 24,
-    PREFETCH_AHEAD = 16,
+    PREFETCH_AHEAD = 32,
     PROBER_BITS = 16,
     PROBER_HALF_LIFE = 80, /* ticks */
     FEWEST_PROBES = 3,
@@ -34,8 +34,8 @@ struct pg_flows {
     } levels[LEVEL_MEMORY];
     waiting_record *waiting; /* oldest first */
     uint32_t waiting_count, waiting_room;
-    pg_flow *list;
-    uint32_t count, earlier_count, room;
+    pg_flow *list; /* the last result's */
+    uint32_t count, earlier_count;
     int64_t probers_halved;            /* the tick when they last were */
     uint8_t probers[1 << PROBER_BITS]; /* recent UDP probes, by a hash of their sender */
     pg_recent_flags sent;              /* by either end of each conversation */
@@ -50,7 +50,6 @@ pg_flows *pg_flows_create(bool dense) {
 
 void pg_flows_destroy(pg_flows *flows) {
     free(flows->waiting);
-    free(flows->list);
     free(flows);
 }
 
@@ -263,20 +262,19 @@ static uint32_t level_since(const pg_flows *self, int64_t tick) {
     return level;
 }
 
-static void make_room(pg_flows *self) {
-    self->count -= self->earlier_count;
-    if (self->count)
-        memmove(self->list, self->list + self->earlier_count, self->count * sizeof *self->list);
-    self->earlier_count = self->count;
-    if (self->count + PG_ENDS * self->waiting_count > self->room)
-        self->list = pg_realloc(self->list, self->room = self->count + PG_ENDS * self->waiting_count,
-                                sizeof *self->list);
+static void start_list(pg_flows *self) {
+    const uint32_t kept = self->count - self->earlier_count;
+    pg_flow *const list = pg_realloc(NULL, kept + PG_ENDS * self->waiting_count, sizeof *list);
+    if (kept)
+        memcpy(list, self->list + self->earlier_count, kept * sizeof *list);
+    self->list = list;
+    self->count = self->earlier_count = kept;
 }
 
 pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last) {
     const int64_t start = flows->judged_to, end = PG_MAX(last ? now : now - GRACE, start);
     const uint32_t level = level_since(flows, start - GRACE);
-    make_room(flows);
+    start_list(flows);
     uint32_t done = 0;
     for (; done < flows->waiting_count && flows->waiting[done].tick < end; done++) {
         const uint32_t ahead =

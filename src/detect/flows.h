@@ -56,8 +56,8 @@ pg_flows *pg_flows_create(bool dense);
 void pg_flows_destroy(pg_flows *flows);
 
 void pg_flows_add(pg_flows *flows, const pg_tick *tick);
-/* Before tick `now`. The `last` time it judges all that it has, and starts afresh. The result lasts until the
- * next call of this. */
+/* Before tick `now`. The `last` time it judges all that it has, and starts afresh. The caller frees the
+ * result's list, but not before the next call of this. */
 pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last);
 
 pg_transport pg_flow_transport(const pg_flow *flow);

@@ -9,7 +9,7 @@
 enum {
     LEAP = 1000,       /* seconds: longer than anything is remembered */
     LONGEST_PAUSE = 1, /* seconds that do not break a run */
-    PREFETCH_AHEAD = 24
+    PREFETCH_AHEAD = 32
 };
 
 static const float keep = 1 - 1.0f / PG_LEVEL_SECONDS; /* of a level, each second */
@@ -47,7 +47,8 @@ void pg_interval_add(pg_interval *interval, const pg_tick *tick) {
     static_assert((int)PG_LEARNED_KEYS == (int)PG_KEY_PROTO_CLASSES, "no later key is learned");
     for (uint32_t at = 0; at < delta.count && delta.entries[at].key <= PG_KEY_FRAGMENTS; at++) {
         const uint32_t ahead = delta.entries[PG_MIN(at + PREFETCH_AHEAD, delta.count - 1)].key;
-        prefetch(&interval->keys[PG_MIN(ahead, PG_LEARNED_KEYS - 1u)]);
+        __builtin_prefetch(&delta.entries[PG_MIN(at + 4 * PREFETCH_AHEAD, delta.count)], 0, 2);
+        __builtin_prefetch(&interval->keys[PG_MIN(ahead, PG_LEARNED_KEYS - 1u)], 0, 2);
         const pg_counter_update entry = delta.entries[at];
         const uint32_t learned = pg_key_index(entry.key, PG_BLOCK_LEARNED);
         if (PG_LIKELY(learned != PG_ABSENT)) {

@@ -12,6 +12,8 @@
 #define DRAIN_QUIET (60 * PG_MILLISECOND)
 #define DRAIN_LONGEST (2 * PG_SECOND)
 
+enum { LARGE_SEGMENT = 100000 /* entries */ };
+
 void pg_counting_worker_init(pg_counting_worker *self, pg_worker_pool *pool, uint32_t number) {
     *self = (pg_counting_worker){.pool = pool, .number = number, .source = pool->desc.queues->list[number]};
     self->submission.queue = number;
@@ -22,7 +24,7 @@ void pg_counting_worker_free(pg_counting_worker *self) {
     pg_classifier_destroy(self->classifier);
     pthread_cond_destroy(&self->submission.wake);
     free(self->submission.runs.list);
-    free(self->submission.tcp.list);
+    pg_tcp_packets_free(&self->submission.tcp);
     free(self->submission.each_time);
     free(self->submission.each_origin);
     free(self->runs.list);
@@ -73,14 +75,31 @@ static void fail(pg_worker_pool *pool, const pg_error *error, bool at_once) {
     pg_worker_pool_stop_live(pool);
 }
 
-static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_delta delta) {
-    pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
+/* Entered and left with the lock held. */
+static void sum_segment(pg_worker_pool *pool, uint64_t number, pg_packed_delta last) {
     pg_sequencer *sequencer = &pool->sequencer;
     pg_pending_segment *segment = pg_sequencer_segment(sequencer, number);
+    pthread_mutex_unlock(&sequencer->lock);
+    pg_segment_sum(segment, pool->buffers, last, &pool->desc);
     pthread_mutex_lock(&sequencer->lock);
-    if (delta.count && (segment->state == PG_SEGMENT_OPEN || segment->uncounted > packets)) {
+    segment->state = PG_SEGMENT_READY;
+    sequencer->ready_entries += pg_segment_entries(segment);
+    if (number == sequencer->first_segment)
+        pthread_cond_signal(&sequencer->progress);
+}
+
+/* A large segment takes milliseconds to sum, in which later ones would pile up for want of this worker's
+ * parts. So it waits for the next flush. */
+static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_delta delta) {
+    pg_counting_worker *self = context;
+    pg_sequencer *sequencer = &self->pool->sequencer;
+    pg_pending_segment *segment = pg_sequencer_segment(sequencer, number);
+    pthread_mutex_lock(&sequencer->lock);
+    const bool waits =
+        segment->part_entries >= LARGE_SEGMENT && self->unsummed_count < PG_COUNT(self->unsummed);
+    if (delta.count && (waits || segment->state == PG_SEGMENT_OPEN || segment->uncounted > packets)) {
         pthread_mutex_unlock(&sequencer->lock);
-        pg_segment_part *part = pg_segment_part_create(pool->buffers, delta);
+        pg_segment_part *part = pg_segment_part_create(self->pool->buffers, delta);
         delta.count = 0;
         pthread_mutex_lock(&sequencer->lock);
         pg_segment_add_part(segment, part);
@@ -88,13 +107,10 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     segment->uncounted -= packets;
     if (pg_segment_is_complete(segment)) {
         segment->state = PG_SEGMENT_SUMMING;
-        pthread_mutex_unlock(&sequencer->lock);
-        pg_segment_sum(segment, pool->buffers, delta, &pool->desc);
-        pthread_mutex_lock(&sequencer->lock);
-        segment->state = PG_SEGMENT_READY;
-        sequencer->ready_entries += pg_segment_entries(segment);
-        if (number == sequencer->first_segment)
-            pthread_cond_signal(&sequencer->progress);
+        if (waits)
+            self->unsummed[self->unsummed_count++] = number;
+        else
+            sum_segment(self->pool, number, delta);
     }
     pthread_mutex_unlock(&sequencer->lock);
 }
@@ -145,6 +161,13 @@ static void flush(pg_counting_worker *self) {
     }
     if (self->classifier && !pg_classifier_flush(self->classifier, &error))
         lose_back_end(self, &error);
+    if (self->unsummed_count == 0)
+        return;
+    pthread_mutex_lock(&self->pool->sequencer.lock);
+    for (uint32_t at = 0; at < self->unsummed_count; at++)
+        sum_segment(self->pool, self->unsummed[at], (pg_packed_delta){0});
+    pthread_mutex_unlock(&self->pool->sequencer.lock);
+    self->unsummed_count = 0;
 }
 
 static int64_t *with_room(int64_t **room, uint32_t *size, uint32_t count) {
@@ -165,6 +188,21 @@ static void fill_live_times(const pg_counting_worker *self, int64_t *times) {
     }
 }
 
+/* Times never fall, so where neither end is out of bounds it is one addition each. */
+static void fill_times(const pg_batch_times *within, int64_t start, uint32_t first, uint32_t end,
+                       int64_t *restrict times) {
+    enum { STEP = 4 };
+    const int64_t *const values = within->values, shift = within->shift, latest = PG_LATEST_TIME - start;
+    size_t index = first;
+    if (values && values[first] + shift >= within->floor && values[end - 1] + shift <= latest)
+        for (; index + STEP <= end; index += STEP)
+#pragma GCC unroll 4
+            for (size_t lane = 0; lane < STEP; lane++)
+                times[index + lane] = values[index + lane] + shift + start;
+    for (; index < end; index++)
+        times[index] = start + PG_MIN(pg_batch_time(within, (uint32_t)index), latest);
+}
+
 /* The worker's batch, with times for the packets of its runs where anything wants them. */
 static pg_batch timed_batch(pg_counting_worker *self, uint32_t first, uint32_t end) {
     const pg_pipeline_desc *desc = &self->pool->desc;
@@ -173,13 +211,10 @@ static pg_batch timed_batch(pg_counting_worker *self, uint32_t first, uint32_t e
         (desc->totals_only || desc->consumers.count == 0))
         return batch;
     int64_t *const times = with_room(&self->times, &self->times_size, end);
-    const pg_batch_times within = self->submission.times;
-    const int64_t start = self->pool->sequencer.pass.start, latest = PG_LATEST_TIME - start;
     if (self->source->kind == PG_SOURCE_LIVE)
         fill_live_times(self, times + first);
     else
-        for (uint32_t index = first; index < end; index++)
-            times[index] = start + PG_MIN(pg_batch_time(&within, index), latest);
+        fill_times(&self->submission.times, self->pool->sequencer.pass.start, first, end, times);
     batch.times = times;
     return batch;
 }
@@ -281,8 +316,7 @@ static void submit(pg_counting_worker *self, const pg_batch *batch, bool decide)
     const pg_source_kind kind = self->source->kind;
     submission->batch = *batch;
     submission->decide = decide;
-    pg_tcp_packets_list(&submission->tcp, batch, sequencer->tunnels, sequencer->rules);
-    pg_batch_consumers_preview(sequencer->consumers, self->number, batch);
+    pg_sequencer_preview(sequencer, submission);
     if (batch->count && kind != PG_SOURCE_LIVE) {
         submission->summary =
             pg_clock_summarize(batch, with_room(&self->room, &self->room_size, batch->count));
@@ -387,7 +421,8 @@ static pg_worker_state count_submitted(pg_counting_worker *self, bool may_block)
     const bool busy = self->runs.count || self->holding || released;
     if (self->runs.count)
         count_runs(self);
-    if (hold_up != PG_HOLD_UP_NONE || pg_now() - self->flushed >= sequencer->longest_open)
+    if (hold_up != PG_HOLD_UP_NONE || self->unsummed_count ||
+        pg_now() - self->flushed >= sequencer->longest_open)
         flush(self);
     if (released) {
         self->submitted = false;

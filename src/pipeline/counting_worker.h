@@ -34,6 +34,9 @@ typedef struct pg_counting_worker {
     int64_t *times;
     uint32_t room_size, times_size;
 
+    uint64_t unsummed[8]; /* segments that it has completed, and will sum at its next flush */
+    uint32_t unsummed_count;
+
     bool holding;         /* counts, or work that batch consumers have put off */
     int64_t flushed;      /* these three are on the steady clock */
     int64_t last_packets; /* when they came */

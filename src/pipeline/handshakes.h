@@ -20,15 +20,18 @@ typedef struct pg_tcp_packet {
     uint8_t syn; /* a pg_syn */
 } pg_tcp_packet;
 
-/* Start it zeroed, and free `list`. */
+/* Start it zeroed. */
 typedef struct pg_tcp_packets {
     pg_tcp_packet *list;
     uint32_t count, room;
     bool any_syn;
+    bool for_names;        /* the caller's: how these are judged */
+    pg_plain_kinds *kinds; /* of all the batch's packets */
 } pg_tcp_packets;
 
 void pg_tcp_packets_list(pg_tcp_packets *packets, const pg_batch *batch, pg_tunnels tunnels,
                          const pg_rules *rules);
+void pg_tcp_packets_free(pg_tcp_packets *packets);
 
 /* What one input's handshakes have shown. Any thread. */
 typedef struct pg_handshakes pg_handshakes;

@@ -83,6 +83,16 @@ static bool waited_out_step(const pg_sequencer *self, const pg_submission *next)
                self->clock.time + next->waited + PG_SECOND;
 }
 
+void pg_sequencer_preview(const pg_sequencer *self, pg_submission *submission) {
+    pg_batch batch = submission->batch;
+    submission->tcp.for_names = false;
+    for (uint32_t at = 0; at < self->consumers->count; at++)
+        submission->tcp.for_names |= self->consumers->list[at].preview != NULL;
+    pg_tcp_packets_list(&submission->tcp, &batch, self->tunnels, self->rules);
+    batch.kinds = submission->tcp.kinds;
+    pg_batch_consumers_preview(self->consumers, submission->queue, &batch);
+}
+
 static void time_each(pg_sequencer *self, pg_submission *next) {
     pg_batch *batch = &next->batch;
     pg_clock_input input = {.batch = batch, .last = next->decide || waited_out_step(self, next)};
@@ -96,8 +106,7 @@ static void time_each(pg_sequencer *self, pg_submission *next) {
         batch->file = own.file;
         batch->overlap_start = own.overlap_start;
         input.files = next->joined.files;
-        pg_tcp_packets_list(&next->tcp, batch, self->tunnels, self->rules);
-        pg_batch_consumers_preview(self->consumers, next->queue, batch);
+        pg_sequencer_preview(self, next);
     }
     if (batch->count > next->each_room) {
         next->each_room = batch->count;

@@ -99,6 +99,8 @@ static inline pg_pending_segment *pg_sequencer_segment(pg_sequencer *self, uint6
 /* With no worker running. The position may be NULL. */
 void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position, pg_buffer_pool *pool);
 
+/* Lists the batch's TCP packets, and has the consumers preview it. This one needs no lock. */
+void pg_sequencer_preview(const pg_sequencer *self, pg_submission *submission);
 /* `sequence` is the batch's place in the input. */
 void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t sequence);
 /* Call it after changing `until`, `paused` or `input_over`, and after handing segments on. */

@@ -1,13 +1,9 @@
 /* The part of handshakes.h that runs on every thread at once. */
+#include <stdlib.h>
+
 #include "handshakes.h"
-#include "portglow/base/lanes.h"
 #include "portglow/packet/decode.h"
-
-enum { FTP_DATA_PORT = 20, BURST = 64 /* a bit each in a word */ };
-
-/* A plain packet is untagged IPv4 with no options. These are its offsets. */
-enum { TYPE = 12, IP = 14, LENGTH = IP + 2, FRAGMENT = IP + 6, TTL = IP + 8, ADDRESSES = IP + 12 };
-enum { TCP = IP + 20, TCP_OFFSET = TCP + 12, TCP_FLAGS = TCP + 13, TCP_END = TCP + 20 };
+#include "portglow/packet/plain_headers.h"
 
 /* The same for its arguments in either order. */
 static inline uint64_t mix(uint64_t one, uint64_t other) {
@@ -38,7 +34,7 @@ static inline uint64_t end_of(const uint8_t *bytes, const pg_decoded *packet, pg
 static __attribute__((noinline)) void describe_syn(pg_tcp_packets *packets, pg_tcp_packet *syn,
                                                    const pg_rules *rules, uint32_t src, uint32_t dst) {
     /* In active FTP the server makes the call. */
-    const bool from_server = src == FTP_DATA_PORT || (dst != FTP_DATA_PORT && syn->flags & PG_TCP_ACK);
+    const bool from_server = src == PG_PORT_FTP_DATA || (dst != PG_PORT_FTP_DATA && syn->flags & PG_TCP_ACK);
     const bool src_first =
         pg_port_order(rules, PG_TRANSPORT_TCP, src) < pg_port_order(rules, PG_TRANSPORT_TCP, dst);
     syn->syn = src == dst                            ? PG_SYN_NONE
@@ -48,71 +44,20 @@ static __attribute__((noinline)) void describe_syn(pg_tcp_packets *packets, pg_t
     packets->any_syn |= syn->syn != PG_SYN_NONE;
 }
 
-/* A bit for each packet. One with neither holds no TCP that counts. */
-typedef struct kinds {
-    uint64_t plain_tcp; /* with no SYN */
-    uint64_t others;    /* left to the decoder */
-} kinds;
-
-/* In a fraction of the decoder's time, and with no branch between TCP and UDP. The tests hold it to the
- * decoder's results. */
-static inline __attribute__((always_inline)) kinds
-kinds_of_lanes(const uint8_t *bytes, const pg_descriptor *each, uint32_t ahead, int16_t passed_protocol) {
-    enum { IPV4 = 0x0008, NO_OPTIONS = 0x45, FRAGMENT_OFFSET = 0x1fff, SHORTEST_OFFSET = 0x50 };
-    static const uint8_t not_plain[TCP_END];
-    const uint8_t *packets[PG_LANES];
-#pragma GCC unroll 8
-    for (uint32_t lane = 0; lane < PG_LANES; lane++) {
-        __builtin_prefetch(bytes + (each + ahead)[lane].offset + 40);
-        packets[lane] = PG_LIKELY(each[lane].link == PG_LINK_ETHERNET && each[lane].captured >= TCP_END)
-                            ? bytes + each[lane].offset
-                            : not_plain;
-    }
-    pg_lanes ip[PG_LANES], tcp[PG_LANES];
-    pg_lanes_read_pairs(ip, packets, TYPE);
-    pg_lanes_read_pairs(tcp, packets, TCP);
-    const pg_lanes plain = (ip[0] == IPV4) & (pg_lanes_first(ip[1]) == NO_OPTIONS) &
-                           ((pg_lanes_be16(ip[(FRAGMENT - TYPE) / 2]) & FRAGMENT_OFFSET) == 0);
-    const pg_lanes protocol = pg_lanes_second(ip[(TTL - TYPE) / 2]);
-    const pg_unsigned_lanes length = (pg_unsigned_lanes)pg_lanes_be16(ip[(LENGTH - TYPE) / 2]);
-    const pg_lanes offset_and_flags = tcp[(TCP_OFFSET - TCP) / 2];
-    const pg_lanes plain_tcp = plain & (protocol == PG_IP_TCP) & (length >= TCP_END - IP) &
-                               (pg_lanes_first(offset_and_flags) >= SHORTEST_OFFSET) &
-                               ((pg_lanes_second(offset_and_flags) & PG_TCP_SYN) == 0);
-    return (kinds){pg_lanes_bits(plain_tcp),
-                   pg_lanes_bits(~(plain_tcp | (plain & (protocol == passed_protocol))))};
-}
-
-/* Of the first BURST packets, or of all where fewer are `left`. */
-static __attribute__((noinline)) kinds kinds_of(const uint8_t *bytes, const pg_descriptor *descriptors,
-                                                uint32_t left, pg_tunnels tunnels) {
-    const int16_t passed_protocol = tunnels ? -1 : PG_IP_UDP; /* which may otherwise hold a tunnel */
-    const uint32_t count = PG_MIN(left, BURST), ahead = PG_MIN(left - count, BURST);
-    kinds all = {0};
-    uint32_t at = 0;
-    for (; at + PG_LANES <= count; at += PG_LANES) {
-        const kinds some = kinds_of_lanes(bytes, descriptors + at, ahead, passed_protocol);
-        all.plain_tcp |= some.plain_tcp << at;
-        all.others |= some.others << at;
-    }
-    for (; at < count; at++)
-        all.others |= UINT64_C(1) << at;
-    return all;
-}
-
 /* Lists the `chosen` packets from `first` on, which are plain TCP, and returns the list's end. */
-static inline pg_tcp_packet *add_plain(pg_tcp_packet *next, const pg_batch *batch, uint32_t first,
-                                       uint64_t chosen) {
+static inline __attribute__((always_inline)) pg_tcp_packet *
+add_plain(pg_tcp_packet *next, const pg_batch *batch, uint32_t first, uint64_t chosen, uint64_t tagged) {
     const uint8_t *const all_bytes = batch->bytes;
-    const pg_descriptor *const descriptors = batch->descriptors;
+    const pg_descriptor *const descriptors = batch->descriptors + first;
     for (; chosen; chosen &= chosen - 1, next++) {
-        const uint32_t index = first + (uint32_t)__builtin_ctzll(chosen);
-        const uint8_t *const bytes = all_bytes + descriptors[index].offset;
+        const uint32_t at = (uint32_t)__builtin_ctzll(chosen);
+        const uint8_t *const bytes = pg_plain_bytes(all_bytes, descriptors, tagged, at);
         uint16_t src, dst;
-        memcpy(&src, bytes + TCP, sizeof src);
-        memcpy(&dst, bytes + TCP + sizeof src, sizeof dst);
-        *next = (pg_tcp_packet){mix(ipv4_end(bytes + ADDRESSES, src), ipv4_end(bytes + ADDRESSES + 4, dst)),
-                                index, bytes[TCP_FLAGS], PG_SYN_NONE};
+        memcpy(&src, bytes + PG_PLAIN_PORTS, sizeof src);
+        memcpy(&dst, bytes + PG_PLAIN_PORTS + sizeof src, sizeof dst);
+        *next = (pg_tcp_packet){
+            mix(ipv4_end(bytes + PG_PLAIN_ADDRESSES, src), ipv4_end(bytes + PG_PLAIN_ADDRESSES + 4, dst)),
+            first + at, bytes[PG_PLAIN_TCP_FLAGS], PG_SYN_NONE};
     }
     return next;
 }
@@ -140,24 +85,33 @@ static __attribute__((noinline)) bool add_any(pg_tcp_packets *packets, pg_tcp_pa
     return add_decoded(packets, next, bytes, &packet, rules);
 }
 
+void pg_tcp_packets_free(pg_tcp_packets *packets) {
+    free(packets->list);
+    free(packets->kinds);
+}
+
 void pg_tcp_packets_list(pg_tcp_packets *packets, const pg_batch *batch, pg_tunnels tunnels,
                          const pg_rules *rules) {
-    if (batch->count > packets->room)
+    if (batch->count > packets->room) {
         packets->list = pg_realloc(packets->list, packets->room = batch->count, sizeof *packets->list);
+        packets->kinds = pg_realloc(packets->kinds, batch->count / PG_PLAIN_MOST + 1, sizeof *packets->kinds);
+    }
     packets->any_syn = false;
     pg_tcp_packet *next = packets->list;
-    for (uint32_t first = 0; first < batch->count; first += BURST) {
-        kinds left = kinds_of(batch->bytes, batch->descriptors + first, batch->count - first, tunnels);
+    pg_plain_reader reader = {.batch = batch, .tunnels = tunnels, .for_names = packets->for_names};
+    for (uint32_t first = 0; first < batch->count; first += PG_PLAIN_MOST) {
+        pg_plain_kinds left = packets->kinds[first / PG_PLAIN_MOST] = pg_plain_kinds_of(&reader, first);
         for (; left.others; left.others &= left.others - 1) {
-            const uint64_t earlier = left.plain_tcp & (left.others ^ (left.others - 1));
-            next = add_plain(next, batch, first, earlier);
-            left.plain_tcp ^= earlier;
+            const uint64_t earlier = left.tcp & (left.others ^ (left.others - 1));
+            next = add_plain(next, batch, first, earlier, left.tagged);
+            left.tcp ^= earlier;
             next->index = first + (uint32_t)__builtin_ctzll(left.others);
             next->syn = PG_SYN_NONE;
             const pg_descriptor *const descriptor = &batch->descriptors[next->index];
             next += add_any(packets, next, batch->bytes + descriptor->offset, descriptor, tunnels, rules);
         }
-        next = add_plain(next, batch, first, left.plain_tcp);
+        next = left.tagged ? add_plain(next, batch, first, left.tcp, left.tagged)
+                           : add_plain(next, batch, first, left.tcp, 0);
     }
     packets->count = (uint32_t)(next - packets->list);
 }

@@ -35,6 +35,8 @@ struct pg_tick_dispatch {
     pg_drop_log drops;
     pg_open_tick open;
     pg_counter_update *sorted;
+    uint32_t queued_count; /* ticks that it is about to hear of */
+    pg_tick queued[PG_STEP_SEGMENTS];
 };
 
 static const pg_model *present_of(const pg_tick_dispatch *self) {
@@ -71,12 +73,20 @@ void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
     free(self);
 }
 
-static void tell(pg_tick_dispatch *self, int64_t tick, pg_delta delta, pg_tick_samples samples,
-                 int64_t origin) {
+static void tell_queued(pg_tick_dispatch *self) {
+    if (self->queued_count)
+        self->desc.listener(self->desc.context, self->queued, self->queued_count);
+    self->queued_count = 0;
+}
+
+static void queue(pg_tick_dispatch *self, int64_t tick, pg_delta delta, pg_tick_samples samples,
+                  int64_t origin) {
+    if (self->queued_count == PG_COUNT(self->queued))
+        tell_queued(self);
     const uint64_t dropped = pg_drop_log_take(&self->drops, (tick + 1) * PG_TICK);
-    const pg_tick told = {tick, pg_stamp_sum(origin, tick * PG_TICK), delta, dropped, self->jumped, samples};
+    self->queued[self->queued_count++] =
+        (pg_tick){tick, pg_stamp_sum(origin, tick * PG_TICK), delta, dropped, self->jumped, samples};
     self->jumped = false;
-    self->desc.listener(self->desc.context, &told);
 }
 
 /* Every packet counts in one protocol class. */
@@ -88,10 +98,16 @@ static pg_counter packets_of(pg_delta sorted) {
     return sum;
 }
 
-/* Tells of these ticks, unless they have been played before. Only the first has packets, whose
- * sample is among those of the open tick where it is NULL. */
-static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted,
-                      const pg_conversation_sample *sample, int64_t origin) {
+static pg_tick_samples samples_of(pg_tick_dispatch *self, int64_t tick, const pg_segment *whole) {
+    return whole ? (pg_tick_samples){(const pg_conversation_sample *const *)&whole->sample,
+                                     whole->sample != NULL}
+                 : pg_open_tick_samples(&self->open, tick);
+}
+
+/* Queues these ticks, unless they have been played before. Only the first has packets. Unless it is a
+ * `whole` segment, its samples are the open tick's. */
+static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, const pg_segment *whole,
+                      int64_t origin) {
     if (ticks.first >= ticks.end)
         return;
     if (ticks.first >= self->furthest)
@@ -102,14 +118,15 @@ static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted,
         self->jumped |= run.first != self->heard_to;
         self->heard_to = run.end;
         if (run.first == ticks.first)
-            tell(self, run.first++, sorted,
-                 sample ? (pg_tick_samples){&sample, 1} : pg_open_tick_samples(&self->open, ticks.first),
-                 origin);
+            queue(self, run.first++, sorted, samples_of(self, ticks.first, whole), origin);
         if (run.end - run.first > (self->desc.live ? MOST_EMPTY_LIVE_TICKS : MOST_EMPTY_TICKS))
             run.first = run.end - 1;
         while (run.first < run.end)
-            tell(self, run.first++, (pg_delta){0}, (pg_tick_samples){0}, origin);
+            queue(self, run.first++, (pg_delta){0}, (pg_tick_samples){0}, origin);
     }
+    if (whole)
+        return;
+    tell_queued(self);
     pg_open_tick_clear(&self->open);
 }
 
@@ -132,8 +149,10 @@ static void tell_whole_ticks(void *context) {
     for (uint32_t index = 0; index < ticks->count; index++) {
         const pg_segment *segment = ticks->list[index];
         const int64_t end = index + 1 < ticks->count ? ticks->list[index + 1]->tick : segment->tick + 1;
-        end_ticks(self, (pg_ticks){segment->tick, end}, segment->delta, segment->sample, segment->origin);
+        end_ticks(self, (pg_ticks){segment->tick, end}, segment->delta, segment, segment->origin);
     }
+    tell_queued(self);
+    pg_open_tick_clear(&self->open);
 }
 
 /* Before the counters, since readers look no further into history than the model's time. */

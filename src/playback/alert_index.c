@@ -77,12 +77,14 @@ int64_t pg_alert_index_reached(const pg_alert_index *index) {
     return index->reached;
 }
 
-void pg_alert_index_tick(void *context, const pg_tick *tick) {
+void pg_alert_index_ticks(void *context, const pg_tick *ticks, uint32_t count) {
     pg_alert_index *index = context;
-    if (tick->tick * PG_TICK < index->reached)
+    for (; count > 0 && ticks->tick * PG_TICK < index->reached; count--)
+        ticks++;
+    if (count == 0)
         return;
-    index->reached = (tick->tick + 1) * PG_TICK;
-    pg_detector_tick(index->detector, tick);
+    index->reached = (ticks[count - 1].tick + 1) * PG_TICK;
+    pg_detector_ticks(index->detector, ticks, count);
 }
 
 void pg_alert_index_finish(pg_alert_index *index) {

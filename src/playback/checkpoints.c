@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_CHECKPOINTS = 512, WORK_A_SNAPSHOT = 10 /* times as long as taking it */ };
+enum { MOST_CHECKPOINTS = 512, WORK_A_SNAPSHOT = 20 /* times as long as taking it */ };
 
 #define FIRST_SPACING (2 * PG_MILLISECOND)
 #define LONGEST_PAUSE (40 * PG_MILLISECOND)

@@ -10,6 +10,8 @@
 #define PATIENCE (50 * PG_MILLISECOND) /* for a stream's packets, and so the longest that a command waits */
 #define RANKING_WAIT (15 * PG_MILLISECOND) /* at least, between rankings of top ports */
 
+enum { TIME_A_RANKING = 20 /* times as long as making it */ };
+
 struct pg_player {
     pg_player_desc desc;
     pg_playback_parts parts;
@@ -44,14 +46,14 @@ static void publish(pg_player *player) {
     pg_command_queue_publish(player->queue, player->playback); /* whoever sees it finds the playhead there */
 }
 
-/* Spares frames the work of finding top ports. While turns follow closely, it gets a quarter of the time at
- * most. */
+/* Spares frames the work of finding top ports. While turns follow closely it gets a small share of the time,
+ * since the detector waits meanwhile. */
 static void rank_ahead(pg_player *player, int64_t wait) {
     const int64_t began = pg_now();
     if (wait < PG_TICK / 2 && began < player->next_ranking)
         return;
     pg_store_rank_ahead(player->parts.store);
-    player->next_ranking = began + PG_MAX(4 * (pg_now() - began), RANKING_WAIT);
+    player->next_ranking = began + PG_MAX(TIME_A_RANKING * (pg_now() - began), RANKING_WAIT);
 }
 
 static void *run(void *context) {
@@ -137,7 +139,7 @@ static void create_parts(pg_player *player) {
         pg_tick_dispatch_create(&(pg_tick_dispatch_desc){.store = parts->store,
                                                          .timeline = parts->timeline,
                                                          .live = live,
-                                                         .listener = desc->on_tick,
+                                                         .listener = desc->on_ticks,
                                                          .context = desc->tick_context,
                                                          .background = file && desc->queues->count > 1});
     parts->recording = desc->recording ? desc->recording
@@ -159,7 +161,7 @@ pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
     const bool live = player->parts.source->kind == PG_SOURCE_LIVE;
     if (live)
         player->desc.clock = NULL;
-    player->desc.backend.group_conversations = desc->keep_conversations > 0 || desc->on_tick;
+    player->desc.backend.group_conversations = desc->keep_conversations > 0 || desc->on_ticks;
     player->desc.speed = sound_speed(desc->speed);
     player->queue = pg_command_queue_create(&player->desc);
     create_parts(player);

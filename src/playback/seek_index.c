@@ -67,7 +67,7 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
         &(pg_tick_dispatch_desc){.store = reader->store,
                                  .timeline = parts->timeline,
                                  .timeline_start = index->pass_start,
-                                 .listener = index->alerts ? pg_alert_index_tick : NULL,
+                                 .listener = index->alerts ? pg_alert_index_ticks : NULL,
                                  .context = index->alerts});
     pg_batch_consumers consumers = {0};
     if (index->alerts)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model_state.h"
+#include "portglow/base/parallel.h"
 #include "varint.h"
 
 /* A packed counter is its key's gap from the last with its state, then its total, then what that state needs.
@@ -14,15 +15,27 @@ typedef enum counter_state {
     COUNTER_STATES = 4
 } counter_state;
 
-enum { LONGEST_COUNTER = 5 * PG_LONGEST_VARINT + sizeof(pg_rate) };
+enum {
+    LONGEST_COUNTER = 5 * PG_LONGEST_VARINT + sizeof(pg_rate),
+    RANGE_KEYS = 4096, /* that one thread packs at a time */
+    RANGES = (PG_PAGES * PG_PAGE_KEYS + RANGE_KEYS - 1) / RANGE_KEYS,
+    SHARED_KEYS = 65536 /* fewer are not worth waking a thread for */
+};
+
+static_assert(RANGE_KEYS % PG_PAGE_KEYS == 0, "a range is whole pages");
+
+/* Its first gap is from the start of the range. */
+typedef struct packed_range {
+    uint8_t *bytes;
+    size_t size;
+} packed_range;
 
 struct pg_snapshot {
     int64_t time, counted_from, horizon, squeezed;
     pg_gap *gaps;
     uint32_t gap_count;
     pg_conversation_history *conversations;
-    uint8_t *counters;
-    size_t counters_size;
+    packed_range ranges[RANGES];
     uint32_t level_counts[PG_ROLLUP_LEVELS], bucket_count;
     pg_bucket *buckets[];
 };
@@ -52,21 +65,33 @@ static uint8_t *pack_key(const pg_model *model, uint32_t key, uint32_t gap, uint
                                     : pg_varint_put(at, (uint64_t)(tick - ewma->tick));
 }
 
-static void pack_counters(const pg_model *model, pg_snapshot *snapshot) {
-    size_t pages = 0;
-    for (uint32_t page = 0; page < PG_PAGES; page++)
-        pages += model->page_versions[page] != 0;
-    uint8_t *const counters = pg_realloc(NULL, pages * PG_PAGE_KEYS + 1, LONGEST_COUNTER), *at = counters;
-    uint32_t previous = 0;
-    for (uint32_t first = 0; first < PG_KEYS; first += PG_PAGE_KEYS)
+typedef struct packing {
+    const pg_model *model;
+    packed_range *ranges;
+} packing;
+
+static void pack_range(void *context, uint32_t range) {
+    const packing *job = context;
+    const pg_model *model = job->model;
+    uint8_t room[RANGE_KEYS * LONGEST_COUNTER], *at = room;
+    uint32_t previous = range * RANGE_KEYS;
+    for (uint32_t first = previous, end = PG_MIN(first + RANGE_KEYS, (uint32_t)PG_KEYS); first < end;
+         first += PG_PAGE_KEYS)
         for (uint32_t key = first; model->page_versions[first / PG_PAGE_KEYS] && key < first + PG_PAGE_KEYS;
              key++)
             if (model->totals[key].packets) {
                 at = pack_key(model, key, key - previous, at);
                 previous = key;
             }
-    snapshot->counters_size = (size_t)(at - counters);
-    snapshot->counters = pg_realloc(counters, snapshot->counters_size + 1, 1);
+    const size_t size = (size_t)(at - room);
+    job->ranges[range] = (packed_range){size ? pg_copy(room, size) : NULL, size};
+}
+
+static void pack_counters(const pg_model *model, pg_snapshot *snapshot) {
+    uint32_t keys = 0;
+    for (uint32_t page = 0; page < PG_PAGES; page++)
+        keys += model->page_versions[page] ? PG_PAGE_KEYS : 0;
+    pg_parallel_for(RANGES, keys >= SHARED_KEYS, pack_range, &(packing){model, snapshot->ranges});
 }
 
 pg_snapshot *pg_snapshot_take(const pg_model *model) {
@@ -97,16 +122,18 @@ void pg_snapshot_destroy(pg_snapshot *snapshot) {
     for (uint32_t index = 0; index < snapshot->bucket_count; index++)
         pg_bucket_release(snapshot->buckets[index]);
     pg_conversation_history_destroy(snapshot->conversations);
-    free(snapshot->counters);
+    for (uint32_t range = 0; range < RANGES; range++)
+        free(snapshot->ranges[range].bytes);
     free(snapshot->gaps);
     free(snapshot);
 }
 
-static void unpack_counters(const pg_snapshot *snapshot, pg_model *model) {
+static void unpack_range(const pg_snapshot *snapshot, uint32_t range, pg_model *model) {
+    const packed_range *const packed = &snapshot->ranges[range];
     const int64_t tick = snapshot->time / PG_TICK;
     pg_counter_update present[256];
-    uint32_t key = 0, waiting = 0;
-    for (const uint8_t *at = snapshot->counters; at != snapshot->counters + snapshot->counters_size;) {
+    uint32_t key = range * RANGE_KEYS, waiting = 0;
+    for (const uint8_t *at = packed->bytes; at != packed->bytes + packed->size;) {
         const uint32_t head = (uint32_t)pg_varint_get(&at);
         const counter_state state = (counter_state)(head % COUNTER_STATES);
         key += head / COUNTER_STATES;
@@ -153,14 +180,19 @@ void pg_snapshot_restore(const pg_snapshot *snapshot, pg_model *model) {
     pg_model_clear_counters(model);
     model->time = snapshot->time;
     model->counted_from = snapshot->counted_from;
-    unpack_counters(snapshot, model);
+    for (uint32_t range = 0; range < RANGES; range++)
+        if (snapshot->ranges[range].size)
+            unpack_range(snapshot, range, model);
     if (!pg_model_is_overlay(model))
         restore_history(snapshot, model);
 }
 
 static uint64_t own_bytes(const pg_snapshot *snapshot) {
-    return sizeof(pg_snapshot) + snapshot->bucket_count * sizeof(pg_bucket *) +
-           snapshot->gap_count * sizeof(pg_gap) + snapshot->counters_size;
+    uint64_t bytes = sizeof(pg_snapshot) + snapshot->bucket_count * sizeof(pg_bucket *) +
+                     snapshot->gap_count * sizeof(pg_gap);
+    for (uint32_t range = 0; range < RANGES; range++)
+        bytes += snapshot->ranges[range].size;
+    return bytes;
 }
 
 uint64_t pg_snapshot_charge(const pg_snapshot *snapshot) {

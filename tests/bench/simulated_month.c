@@ -20,14 +20,16 @@ typedef struct station {
     pg_counter *expected; /* plain sums, kept apart from everything under test */
 } station;
 
-static void see(void *context, const pg_tick *tick) {
+static void see(void *context, const pg_tick *told, uint32_t told_count) {
     station *all = context;
-    pg_model_add(all->model, tick->tick, tick->delta);
-    pg_model_advance(all->model, (tick->tick + 1) * PG_TICK);
-    pg_detector_tick(all->detector, tick);
-    pg_metrics_tick(all->metrics, tick);
-    for (uint32_t at = 0; at < tick->delta.count; at++)
-        pg_counter_add(&all->expected[tick->delta.entries[at].key], tick->delta.entries[at].counter);
+    for (const pg_tick *tick = told; tick != told + told_count; tick++) {
+        pg_model_add(all->model, tick->tick, tick->delta);
+        pg_model_advance(all->model, (tick->tick + 1) * PG_TICK);
+        pg_detector_ticks(all->detector, tick, 1);
+        pg_metrics_tick(all->metrics, tick);
+        for (uint32_t at = 0; at < tick->delta.count; at++)
+            pg_counter_add(&all->expected[tick->delta.entries[at].key], tick->delta.entries[at].counter);
+    }
 }
 
 static double resident_mib(void) {

@@ -146,7 +146,7 @@ week_result sim_run_week(uint64_t seed, bool plant, FILE *log) {
             if (net.second >= starts[event] && net.second < starts[event] + EVENT_SECONDS)
                 sim_events[event].send(&net);
         sim_send_ordinary(&net);
-        sim_end_second(&net, pg_detector_tick, detector);
+        sim_end_second(&net, pg_detector_ticks, detector);
     }
     pg_detector_finish(detector);
     const week_result result = score(detector, starts, planted, log);

@@ -97,18 +97,20 @@ void sim_send_between(sim_network *net, sim_flow flow, uint32_t sender, uint32_t
     net->bytes += counter.bytes;
 }
 
-void sim_end_second(sim_network *net, void (*consume)(void *context, const pg_tick *tick), void *context) {
+void sim_end_second(sim_network *net, pg_tick_listener *consume, void *context) {
     const int64_t last = (net->second + 1) * (PG_SECOND / PG_TICK) - 1;
     const pg_delta sum = pg_delta_sum_get(net->sum);
     pg_counter_update *sorted = pg_realloc(NULL, sum.count + 1, sizeof *sorted);
     pg_delta_sort(sum, sorted);
     pg_conversation_sample *sample = pg_conversation_sample_of(
         &(pg_tick_records){&(pg_packed_conversations){.whole = {net->records, net->record_count}}, 1});
-    consume(context, &(pg_tick){.tick = last,
-                                .stamp = SIM_MIDNIGHT * PG_SECOND + last * PG_TICK,
-                                .delta = {sorted, sum.count},
-                                .dropped = net->dropped,
-                                .samples = {(const pg_conversation_sample *[]){sample}, 1}});
+    consume(context,
+            &(pg_tick){.tick = last,
+                       .stamp = SIM_MIDNIGHT * PG_SECOND + last * PG_TICK,
+                       .delta = {sorted, sum.count},
+                       .dropped = net->dropped,
+                       .samples = {(const pg_conversation_sample *[]){sample}, 1}},
+            1);
     free(sample);
     net->record_count = 0;
     free(sorted);

@@ -48,6 +48,6 @@ void sim_send_ordinary(sim_network *net);
 void sim_send(sim_network *net, sim_flow flow); /* between machines that its ports decide */
 void sim_send_between(sim_network *net, sim_flow flow, uint32_t sender, uint32_t receiver);
 /* Gives `consume` the second as its last tick, and starts the next. */
-void sim_end_second(sim_network *net, void (*consume)(void *context, const pg_tick *tick), void *context);
+void sim_end_second(sim_network *net, pg_tick_listener *consume, void *context);
 
 uint32_t sim_random(sim_network *net, uint32_t least, uint32_t most);

@@ -21,7 +21,7 @@ static uint32_t list(pg_detector *detector) {
 static void hold(sim_network *net, pg_detector *detector, uint32_t seconds, sim_flow flow) {
     while (seconds--) {
         sim_send(net, flow);
-        sim_end_second(net, pg_detector_tick, detector);
+        sim_end_second(net, pg_detector_ticks, detector);
     }
 }
 
@@ -72,7 +72,7 @@ static void every_kind_of_event_is_caught_while_learning(void **state) {
             if (second >= 120 && second < 130)
                 event->send(&net);
             sim_send_ordinary(&net);
-            sim_end_second(&net, pg_detector_tick, detector);
+            sim_end_second(&net, pg_detector_ticks, detector);
         }
         const uint32_t count = list(detector);
         if (count != 1 || alerts[0].kind != event->kind)

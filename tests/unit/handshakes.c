@@ -155,7 +155,7 @@ static bool is_marked(feed *to, uint32_t pair, bool from_lower, uint8_t flags) {
     pg_tcp_packets listed = {0};
     pg_tcp_packets_list(&listed, &batch, PG_TUNNELS_OUTER, pg_rules_or_default(NULL));
     pg_handshakes_mark(to->table, &listed, &batch, &(pg_batch_times){.floor = to->time});
-    free(listed.list);
+    pg_tcp_packets_free(&listed);
     return descriptor.flags & PG_SERVER_RANKS_SECOND;
 }
 
@@ -195,7 +195,14 @@ static void a_flood_of_syns_keeps_its_service_and_costs_no_open_conversation(voi
     }
 }
 
-/* A tag puts a packet past the short cut for plain ones, and changes nothing that is listed. */
+static uint32_t tag_frame(uint8_t *to, const uint8_t *frame, uint32_t tags) {
+    memcpy(to, frame, 12);
+    memcpy(to + 12, (uint8_t[]){0x81, 0, 0, 7, 0x81, 0, 0, 8}, 8);
+    memcpy(to + 12 + (size_t)tags * 4, frame + 12, FRAME - 12);
+    return tags * 4;
+}
+
+/* A second tag puts a packet past the short cut for plain ones, and changes nothing that is listed. */
 static void plain_packets_are_listed_as_the_decoder_has_them(void **state) {
     (void)state;
     uint64_t seed = 9, listed = 0;
@@ -204,16 +211,17 @@ static void plain_packets_are_listed_as_the_decoder_has_them(void **state) {
         static const uint8_t places[] = {12, 13, 14, 16, 17, 17, 20, 21, 23, 23, 34, 36, 46, 47};
         static const uint8_t values[] = {0,  1,  2,    4,    6,    8,    17,   20,   23,  24,
                                          33, 39, 0x20, 0x40, 0x45, 0x46, 0x4f, 0x60, 0xff};
-        uint8_t bytes[2 * FRAME + 4];
-        write_frame(bytes, turn, turn % 2, PG_TCP_ACK);
+        uint8_t frame[FRAME], bytes[2 * FRAME + 12];
+        write_frame(frame, turn, turn % 2, PG_TCP_ACK);
         for (uint32_t changes = turn % 4; changes > 0; changes--)
-            bytes[places[pg_random(&seed) % sizeof places]] = values[pg_random(&seed) % sizeof values];
-        memcpy(bytes + FRAME, (uint8_t[16]){[12] = 0x81, 0, 0, 7}, 16);
-        memcpy(bytes + FRAME + 16, bytes + 12, FRAME - 12);
+            frame[places[pg_random(&seed) % sizeof places]] = values[pg_random(&seed) % sizeof values];
+        const uint32_t few = tag_frame(bytes, frame, turn / 32 % 2),
+                       more = tag_frame(bytes + FRAME + 4, frame, 2);
         const uint32_t captured = turn % 7 ? FRAME : 30 + turn % 24, length = turn % 5 ? FRAME : turn % 99;
         pg_descriptor descriptors[8] = {0}; /* as many as the short cut takes at once */
-        descriptors[turn / 4 % 8] = (pg_descriptor){0, captured, length, PG_LINK_ETHERNET};
-        descriptors[(turn / 4 + 3) % 8] = (pg_descriptor){FRAME, captured + 4, length + 4, PG_LINK_ETHERNET};
+        descriptors[turn / 4 % 8] = (pg_descriptor){0, captured + few, length + few, PG_LINK_ETHERNET};
+        descriptors[(turn / 4 + 3) % 8] =
+            (pg_descriptor){FRAME + 4, captured + more, length + more, PG_LINK_ETHERNET};
         pg_tcp_packets_list(&packets, &(pg_batch){bytes, descriptors, .count = PG_COUNT(descriptors)},
                             turn % 3 ? PG_TUNNELS_OUTER : PG_TUNNELS_INNER, pg_rules_or_default(NULL));
         const pg_tcp_packet *list = packets.list;
@@ -223,7 +231,7 @@ static void plain_packets_are_listed_as_the_decoder_has_them(void **state) {
         listed += packets.count / 2;
     }
     assert_in_range(listed, 100000, 350000);
-    free(packets.list);
+    pg_tcp_packets_free(&packets);
 }
 
 int main(void) {

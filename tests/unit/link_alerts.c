@@ -48,8 +48,8 @@ static uint32_t carry(wire *self, uint32_t seconds, pg_direction direction, uint
                                          {pg_key_link(0, direction), counter}};
     while (seconds--) {
         const int64_t tick = ++self->second * 10 - 1;
-        pg_detector_tick(self->detector,
-                         &(pg_tick){tick, tick * PG_TICK, {entries, bits ? PG_COUNT(entries) : 0}});
+        pg_detector_ticks(self->detector,
+                          &(pg_tick){tick, tick * PG_TICK, {entries, bits ? PG_COUNT(entries) : 0}}, 1);
     }
     return pg_detector_alerts(self->detector, self->alerts, PG_COUNT(self->alerts));
 }

@@ -108,12 +108,14 @@ static atomic_ullong shown[MOST_TICKS];
 static int64_t last_shown[QUEUES];
 static atomic_bool out_of_order;
 
-static void hear(void *context, const pg_tick *tick) {
-    (void)context;
-    for (const pg_counter_update *each = tick->delta.entries; each < tick->delta.entries + tick->delta.count;
-         each++)
-        if (each->key >= PG_KEY_PROTO_CLASSES && each->key <= PG_LAST_KEY_PROTO_CLASSES)
-            heard[tick->tick % MOST_TICKS] += each->counter.packets;
+static void hear(void *context, const pg_tick *told, uint32_t told_count) {
+    for (const pg_tick *tick = told; tick != told + told_count; tick++) {
+        (void)context;
+        for (const pg_counter_update *each = tick->delta.entries;
+             each < tick->delta.entries + tick->delta.count; each++)
+            if (each->key >= PG_KEY_PROTO_CLASSES && each->key <= PG_LAST_KEY_PROTO_CLASSES)
+                heard[tick->tick % MOST_TICKS] += each->counter.packets;
+    }
 }
 
 static bool show(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
@@ -137,7 +139,8 @@ static void steady_traffic_is_level_through_stalls_and_up_to_the_stop(void **sta
     }
     pg_error error;
     pg_player *player = pg_player_start(
-        &(pg_player_desc){.queues = &queues, .on_tick = hear, .consumers = {{{.consume = show}}, 1}}, &error);
+        &(pg_player_desc){.queues = &queues, .on_ticks = hear, .consumers = {{{.consume = show}}, 1}},
+        &error);
     assert_non_null(player);
     player_fixture_wait_for(pg_player_describe(player).time > 12 * PG_TICK);
     pg_player_stop(player);

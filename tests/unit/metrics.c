@@ -3,8 +3,9 @@
 #include "src/output/metrics/counters.h"
 #include "support/sim_network.h"
 
-static void see(void *metrics, const pg_tick *tick) {
-    pg_metrics_tick(metrics, tick);
+static void see(void *metrics, const pg_tick *told, uint32_t told_count) {
+    for (const pg_tick *tick = told; tick != told + told_count; tick++)
+        pg_metrics_tick(metrics, tick);
 }
 
 static const pg_port_series *find(const pg_metrics_counters *counters, pg_transport transport,

@@ -124,15 +124,17 @@ typedef struct heard {
     uint64_t packets, out_of_place;
 } heard;
 
-static void hear(void *context, const pg_tick *tick) {
+static void hear(void *context, const pg_tick *told, uint32_t told_count) {
     heard *got = context;
-    for (uint32_t at = 0; at < tick->delta.count; at++)
-        if (tick->delta.entries[at].key - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES)
-            got->packets += tick->delta.entries[at].counter.packets;
-    const int64_t *times = irregular_capture_write()->times;
-    got->out_of_place +=
-        tick->tick < got->next_tick || (tick->delta.count && times[got->packets - 1] / PG_TICK != tick->tick);
-    got->next_tick = tick->tick + 1;
+    for (const pg_tick *tick = told; tick != told + told_count; tick++) {
+        for (uint32_t at = 0; at < tick->delta.count; at++)
+            if (tick->delta.entries[at].key - PG_KEY_PROTO_CLASSES < PG_PROTO_CLASSES)
+                got->packets += tick->delta.entries[at].counter.packets;
+        const int64_t *times = irregular_capture_write()->times;
+        got->out_of_place += tick->tick < got->next_tick ||
+                             (tick->delta.count && times[got->packets - 1] / PG_TICK != tick->tick);
+        got->next_tick = tick->tick + 1;
+    }
 }
 
 static int64_t stopped_clock(void *context) {
@@ -161,7 +163,7 @@ static void check_the_store(bool cuda) {
                                                               .history_bytes = 4 * HISTORY_BYTES,
                                                               .speed = PG_SPEED_MAX,
                                                               .index = true,
-                                                              .on_tick = hear,
+                                                              .on_ticks = hear,
                                                               .tick_context = &got,
                                                               .clock = stopped_clock},
                                             &error);

@@ -141,12 +141,14 @@ typedef struct witness {
     bool in_order;
 } witness;
 
-static void listen_to(void *context, const pg_tick *tick) {
+static void listen_to(void *context, const pg_tick *told, uint32_t told_count) {
     witness *seen = context;
-    seen->in_order &= tick->tick == seen->next_tick++;
-    for (uint32_t index = 0; index < tick->delta.count; index++)
-        if (tick->delta.entries[index].key < PG_PORTS)
-            seen->packets += tick->delta.entries[index].counter.packets;
+    for (const pg_tick *tick = told; tick != told + told_count; tick++) {
+        seen->in_order &= tick->tick == seen->next_tick++;
+        for (uint32_t index = 0; index < tick->delta.count; index++)
+            if (tick->delta.entries[index].key < PG_PORTS)
+                seen->packets += tick->delta.entries[index].counter.packets;
+    }
 }
 
 /* Returns a moment after the packets and before any later ones. */
@@ -165,7 +167,7 @@ static void a_link_is_counted_while_its_past_is_shown(void **state) {
     memory_source recording = {.packets = packets, .count = PACKETS};
     player_fixture play = {.threaded = true};
     player_fixture_start(&play, &recording, PG_SOURCE_LIVE,
-                         (pg_player_desc){.on_tick = listen_to, .tick_context = &seen});
+                         (pg_player_desc){.on_ticks = listen_to, .tick_context = &seen});
     const int64_t first = deliver(&play, &recording, 300);
     deliver(&play, &recording, 1000);
     pg_player_pause(play.player, true);

@@ -185,14 +185,16 @@ static bool see(void *context, uint32_t worker, const pg_batch *batch, pg_error 
     return true;
 }
 
-static void listen_to(void *context, const pg_tick *tick) {
+static void listen_to(void *context, const pg_tick *told, uint32_t told_count) {
     witness *seen = context;
-    assert_true(tick->after_seek || tick->tick >= seen->next_tick);
-    seen->next_tick = tick->tick + 1;
-    seen->ticks_after_seek += tick->after_seek;
-    for (uint32_t index = 0; index < tick->delta.count; index++)
-        if (tick->delta.entries[index].key < PG_PORTS)
-            seen->packets += tick->delta.entries[index].counter.packets;
+    for (const pg_tick *tick = told; tick != told + told_count; tick++) {
+        assert_true(tick->after_seek || tick->tick >= seen->next_tick);
+        seen->next_tick = tick->tick + 1;
+        seen->ticks_after_seek += tick->after_seek;
+        for (uint32_t index = 0; index < tick->delta.count; index++)
+            if (tick->delta.entries[index].key < PG_PORTS)
+                seen->packets += tick->delta.entries[index].counter.packets;
+    }
 }
 
 static void listeners_see_nothing_twice(void **state) {
@@ -202,7 +204,7 @@ static void listeners_see_nothing_twice(void **state) {
     player_fixture play = {0};
     player_fixture_start(&play, &recording, PG_SOURCE_FILE,
                          (pg_player_desc){.consumers = {{{&once, see, NULL}}, 1},
-                                          .on_tick = listen_to,
+                                          .on_ticks = listen_to,
                                           .tick_context = &ticks,
                                           .index = true});
     player_fixture_advance(&play, 50 * PG_SECOND + PG_TICK / 2);
@@ -219,7 +221,7 @@ static void listeners_see_nothing_twice(void **state) {
 static void jump_to_the_end(player_fixture *play, memory_source *recording, witness *ticks) {
     player_fixture_start(
         play, recording, PG_SOURCE_FILE,
-        (pg_player_desc){.on_tick = listen_to, .tick_context = ticks, .index = true, .paused = true});
+        (pg_player_desc){.on_ticks = listen_to, .tick_context = ticks, .index = true, .paused = true});
     player_fixture_advance(play, 0);
     pg_player_go_to_end(play->player);
     assert_true(player_fixture_advance(play, 0).ended);

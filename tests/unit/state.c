@@ -24,7 +24,7 @@ static void save_until_killed(const char *path, int ready) {
                            .history_bytes = HISTORY,
                            .speed = 10,
                            .loop = true,
-                           .on_tick = pg_detector_tick,
+                           .on_ticks = pg_detector_ticks,
                            .tick_context = detector};
     if (!state || !pg_state_start(state, &error))
         _exit(1);
@@ -109,7 +109,7 @@ static void a_restored_detector_knows_what_the_saved_one_did(void **state) {
     sim_network net = sim_network_create(2);
     while (net.second < 4 * SIM_HOUR + 1000) {
         sim_send_ordinary(&net);
-        sim_end_second(&net, pg_detector_tick, first);
+        sim_end_second(&net, pg_detector_ticks, first);
     }
     pg_detector_finish(first);
     const char *const names[] = {"alerts", "baseline", "baseline/ports.udp.service"};

@@ -69,7 +69,7 @@ typedef struct pg_detector pg_detector; /* every call is safe from any thread, w
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error);
 bool pg_detector_start(pg_detector *detector, pg_error *error); /* makes the log and the folder of captures */
 /* A pg_tick_listener, with the detector as its context. One thread at a time. */
-void pg_detector_tick(void *context, const pg_tick *tick);
+void pg_detector_ticks(void *context, const pg_tick *ticks, uint32_t count);
 /* After the last tick: judges the last part of a second, ends open alerts and waits for their outputs.
  * A second call does nothing. */
 void pg_detector_finish(pg_detector *detector);

@@ -9,7 +9,7 @@ typedef struct pg_metrics pg_metrics;
 pg_metrics *pg_metrics_create(void);
 void pg_metrics_destroy(pg_metrics *metrics); /* stops serving; accepts NULL */
 
-/* Give it every tick, as a pg_tick_listener. It never waits for a client. */
+/* Give it every tick that a pg_tick_listener hears of. It never waits for a client. */
 void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick);
 
 /* Writes or reads the counters, for the state file. Read only before the first tick. */

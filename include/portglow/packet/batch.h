@@ -66,6 +66,7 @@ PG_SHARED bool pg_is_big_endian(pg_descriptor descriptor) {
 }
 
 typedef struct pg_header_block pg_header_block;
+typedef struct pg_plain_kinds pg_plain_kinds;
 
 /* A view of memory that the source owns, valid until its next read. */
 typedef struct pg_batch {
@@ -85,6 +86,7 @@ typedef struct pg_batch {
     /* Interfaces with one name are one link, and still have a clock each. This numbers them within their
      * file, up to PG_MOST_BATCH_INTERFACES - 1; NULL where each link has one clock. */
     const uint8_t *clocks;
+    const pg_plain_kinds *kinds; /* in a preview, the pipeline's `for_names` of all its packets; or NULL */
 } pg_batch;
 
 PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t count) {

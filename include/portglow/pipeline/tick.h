@@ -18,6 +18,7 @@ typedef struct pg_tick {
     pg_tick_samples samples;
 } pg_tick;
 
-/* Hears of each tick when it is first played. Calls never overlap, but may come on different threads, and a
- * little after the store has taken the tick. Runs of empty ticks in a file may be skipped. */
-typedef void pg_tick_listener(void *context, const pg_tick *tick);
+/* Hears of each tick when it is first played, and flat out of many at once. Calls never overlap, but may come
+ * on different threads, and a little after the store has taken the tick. Runs of empty ticks in a file may be
+ * skipped. */
+typedef void pg_tick_listener(void *context, const pg_tick *ticks, uint32_t count);

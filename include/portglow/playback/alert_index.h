@@ -20,5 +20,5 @@ uint32_t pg_alert_index_alerts(pg_alert_index *index, pg_alert *alerts, uint32_t
  * reached, which is negative until it has first resumed. */
 pg_batch_consumers pg_alert_index_resume(pg_alert_index *index); /* for its pipeline */
 int64_t pg_alert_index_reached(const pg_alert_index *index);
-void pg_alert_index_tick(void *context, const pg_tick *tick); /* a pg_tick_listener, of the index */
-void pg_alert_index_finish(pg_alert_index *index);            /* once the reader is gone for good */
+void pg_alert_index_ticks(void *context, const pg_tick *ticks, uint32_t count); /* a pg_tick_listener */
+void pg_alert_index_finish(pg_alert_index *index); /* once the reader is gone for good */

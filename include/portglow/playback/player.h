@@ -26,13 +26,13 @@ typedef struct pg_player_desc {
     double speed; /* 0 means 1 */
     int64_t start;
     bool paused, loop, keep_silences;
-    bool fill_duration; /* time goes on to a limit that lies past the input's end, unheard by `on_tick` */
+    bool fill_duration; /* time goes on to a limit that lies past the input's end, unheard by `on_ticks` */
     /* Read ahead for the timeline and for quick seeks. Without it, a stream at PG_SPEED_MAX is taken to have
      * nobody looking, and its time stands still while it is starved. */
     bool index;
     struct pg_alert_index *alert_index; /* which that reader fills; borrowed, or NULL */
 
-    pg_tick_listener *on_tick; /* or NULL */
+    pg_tick_listener *on_ticks; /* or NULL */
     /* Optional. After the last tick of a file or a pipe, each time that play gets there, but not at a limit.
      */
     void (*on_end)(void *tick_context);

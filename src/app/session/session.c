@@ -149,11 +149,11 @@ pg_packet_archive pg_session_archive(const pg_session *session) {
         .matched = session->matched};
 }
 
-static void on_tick(void *context, const pg_tick *tick) {
+static void on_ticks(void *context, const pg_tick *ticks, uint32_t count) {
     const pg_session *session = context;
-    pg_detector_tick(session->detector, tick);
-    if (session->metrics)
-        pg_metrics_tick(session->metrics, tick);
+    pg_detector_ticks(session->detector, ticks, count);
+    for (uint32_t at = 0; session->metrics && at < count; at++)
+        pg_metrics_tick(session->metrics, &ticks[at]);
 }
 
 /* The screen outlasts the input, whose last part of a second may hold a whole flood. */
@@ -181,7 +181,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .index = session->front_end == PG_FRONT_WINDOW || options->video,
                             .alert_index = session->alert_index,
                             .thorough = session->search || session->writer || session->conversations,
-                            .on_tick = session->detector ? on_tick : NULL,
+                            .on_ticks = session->detector ? on_ticks : NULL,
                             .on_end = pg_session_draws(session) ? on_end : NULL,
                             .tick_context = session};
 }

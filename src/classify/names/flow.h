@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "portglow/packet/decode.h"
-
-enum { PG_PORT_FTP_DATA = 20, PG_PORT_DNS = 53, PG_PORT_DHCP_SERVER = 67, PG_PORT_MDNS = 5353 };
+#include "portglow/packet/plain_headers.h"
 
 static inline uint32_t pg_be32_at(const uint8_t *bytes) {
     uint32_t word;

@@ -1,11 +1,17 @@
 #include "prefilter.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-#include "plain_headers.h"
+#include "flow.h"
+#include "parsers.h"
 #include "portglow/packet/quic_keys.h"
 
 enum { BITS = PG_PLAIN_MOST };
+
+static_assert((int)PG_PLAIN_SEGMENT == PG_SHORTEST_OPENING &&
+                  (int)PG_PLAIN_DATAGRAM == PG_SHORTEST_GOOGLE_QUIC,
+              "a plain payload is one that can be judged");
 
 static void mark_notable(const pg_name_prefilter *prefilter, uint32_t index) {
     prefilter->notable[index / BITS] |= UINT64_C(1) << index % BITS;
@@ -86,36 +92,32 @@ filter_kinds(const pg_name_prefilter *prefilter, pg_client_segment *next, const 
     const uint8_t *const bytes = batch->bytes;
     const pg_descriptor *const descriptors = batch->descriptors + first;
     const uint64_t tagged = any_tagged ? kinds.tagged : 0;
-    for (uint64_t left = kinds.segments | kinds.others; left; left &= left - 1) {
+    for (uint64_t left = kinds.segments | kinds.notable; left; left &= left - 1) {
         const uint32_t at = (uint32_t)__builtin_ctzll(left);
         if (PG_LIKELY(kinds.segments >> at & 1))
-            next = filter_plain_segment(prefilter, next,
-                                        bytes + descriptors[at].offset + (tagged >> at & 1) * PG_PLAIN_TAG,
+            next = filter_plain_segment(prefilter, next, pg_plain_bytes(bytes, descriptors, tagged, at),
                                         first + at);
         else
             next = filter_any(prefilter, next, batch, first + at, tunnels);
     }
     for (uint64_t left = kinds.datagrams; left; left &= left - 1) {
         const uint32_t at = (uint32_t)__builtin_ctzll(left);
-        if (!PG_LIKELY(!may_be_quic(bytes + descriptors[at].offset + (tagged >> at & 1) * PG_PLAIN_TAG +
-                                    PG_PLAIN_UDP_END)))
+        if (!PG_LIKELY(!may_be_quic(pg_plain_bytes(bytes, descriptors, tagged, at) + PG_PLAIN_UDP_END)))
             mark_opener(prefilter, first + at);
     }
     return next;
 }
 
-/* Returns the end of the segments. Tags are looked for only while there are signs of them. */
+/* Returns the end of the segments. */
 static pg_client_segment *filter_packets(const pg_name_prefilter *prefilter, const pg_batch *batch,
                                          pg_tunnels tunnels) {
     pg_client_segment *next = prefilter->segments;
-    bool expects_tags = true;
+    pg_plain_reader reader = {.batch = batch, .tunnels = tunnels, .for_names = true};
     for (uint32_t first = 0; first < batch->count; first += BITS) {
         const pg_plain_kinds kinds =
-            pg_plain_kinds_of(batch->bytes, batch->descriptors + first, PG_MIN(batch->count - first, BITS),
-                              tunnels, expects_tags);
+            batch->kinds ? batch->kinds[first / BITS] : pg_plain_kinds_of(&reader, first);
         next = kinds.tagged ? filter_kinds(prefilter, next, batch, first, kinds, tunnels, true)
                             : filter_kinds(prefilter, next, batch, first, kinds, tunnels, false);
-        expects_tags = kinds.tagged || (!expects_tags && __builtin_popcountll(kinds.others) > BITS / 8);
     }
     return next;
 }
