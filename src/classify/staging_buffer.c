@@ -62,6 +62,20 @@ static uint32_t pack_head(pg_staging_buffer *buffer, const uint8_t *source, pg_d
     return 1;
 }
 
+/* In reverse. The GPU has read these lines since they were last written, so each is fetched well ahead. */
+static void pack_times(int64_t *restrict packed, const int64_t *restrict times, size_t count) {
+    enum { STEP = 8, AHEAD = 16 * STEP };
+    size_t index = 0;
+    for (; index + AHEAD < count; index += STEP) {
+        __builtin_prefetch(packed + index + AHEAD, 1);
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < STEP; lane++)
+            packed[index + lane] = times[count - 1 - index - lane];
+    }
+    for (; index < count; index++)
+        packed[index] = times[count - 1 - index];
+}
+
 uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch, pg_tunnels tunnels) {
     const uint32_t most = PG_MIN(batch->count, buffer->descriptor_room - buffer->count);
     const pg_descriptor *const descriptors = batch->descriptors;
@@ -75,8 +89,8 @@ uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch
                      ? pack_run(&filling, batch->bytes, descriptors + done, most - done)
                      : pack_head(&filling, batch->bytes, descriptors[done], tunnels);
     }
-    for (uint32_t index = 0; filling.times && index < done; index++)
-        *(filling.times - 1 - buffer->count - index) = batch->times[index];
+    if (filling.times)
+        pack_times(filling.times - filling.count, batch->times, done);
     *buffer = filling;
     return done;
 }

@@ -50,3 +50,12 @@ const pg_counter_update *pg_delta_first_from(pg_delta delta, uint32_t key) {
     }
     return delta.entries;
 }
+
+/* Every packet counts in one protocol class. */
+pg_counter pg_delta_total(pg_delta sorted) {
+    pg_counter sum = {0};
+    for (const pg_counter_update *entry = pg_delta_first_from(sorted, PG_KEY_PROTO_CLASSES);
+         entry != sorted.entries + sorted.count && entry->key <= PG_LAST_KEY_PROTO_CLASSES; entry++)
+        pg_counter_add(&sum, entry->counter);
+    return sum;
+}

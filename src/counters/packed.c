@@ -1,6 +1,9 @@
 #include "portglow/counters/packed.h"
 
-enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */, PREFETCH_AHEAD = 96 };
+#include <endian.h>
+#include <string.h>
+
+enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */, LINE_ENTRIES = 8 };
 
 uint32_t pg_packed_admit(pg_counter *held, const pg_descriptor *descriptors, uint32_t count) {
     uint64_t bytes = held->bytes;
@@ -21,23 +24,54 @@ void pg_packed_add_to(pg_counter counters[PG_KEYS], pg_packed_delta delta) {
 }
 
 typedef struct window {
-    pg_counter sums[WINDOW];
-    uint64_t used[WINDOW / 64];
+    uint64_t wrapped[WINDOW]; /* sums of whole values, from which the bytes follow */
+    uint64_t packets[WINDOW];
+    uint8_t used[WINDOW];
 } window;
 
-/* Takes the delta's keys below `end`, and returns its next. The processor cannot follow so many deltas, so
- * each fetches its next window's. */
-static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t end) {
-    uint32_t index = 0;
-    for (const pg_packed_delta from = *delta; index < from.count && from.keys[index] < end; index++) {
-        const uint32_t place = from.keys[index] % WINDOW, ahead = PG_MIN(index + PREFETCH_AHEAD, from.count);
-        __builtin_prefetch(from.keys + ahead, 0, 2);
-        __builtin_prefetch(from.values + ahead, 0, 2);
-        pg_counter_add(&keys->sums[place], pg_packed_counter(from.values[index]));
-        keys->used[place / 64] |= UINT64_C(1) << place % 64;
+static inline void prefetch(const pg_packed_delta *delta, uint32_t most) {
+    for (uint32_t index = 0; index < PG_MIN(delta->count, most); index += LINE_ENTRIES) {
+        __builtin_prefetch(delta->keys + index, 0, 2);
+        __builtin_prefetch(delta->values + index, 0, 2);
     }
-    *delta = (pg_packed_delta){delta->keys + index, delta->values + index, delta->count - index};
+}
+
+/* Takes the delta's keys in the window from `first`, and returns its next. The processor cannot follow so
+ * many deltas, so each fetches as many again for its next window. */
+static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t first) {
+    const pg_packed_delta from = *delta;
+    size_t index = 0;
+    for (size_t place; index < from.count && (place = from.keys[index] - first) < WINDOW; index++) {
+        const uint64_t value = from.values[index];
+        keys->wrapped[place] += value;
+        keys->packets[place] += value >> PG_PACKED_SHIFT;
+        keys->used[place] = 1;
+    }
+    *delta = (pg_packed_delta){from.keys + index, from.values + index, from.count - (uint32_t)index};
+    prefetch(delta, (uint32_t)index + LINE_ENTRIES);
     return delta->count ? *delta->keys : PG_ABSENT;
+}
+
+/* Empties the window, and returns the end of its entries. */
+static pg_counter_update *drain(window *keys, uint32_t first, pg_counter_update *sum) {
+    for (uint32_t word = 0; word < WINDOW; word += 64) {
+        uint64_t bits = 0;
+#pragma GCC unroll 8
+        for (uint32_t bit = 0; bit < 64; bit += 8) {
+            uint64_t flags;
+            memcpy(&flags, &keys->used[word + bit], sizeof flags);
+            bits |= le64toh(flags) * UINT64_C(0x0102040810204080) >> 56 << bit;
+        }
+        for (; bits; bits &= bits - 1) {
+            const uint32_t place = word + (uint32_t)__builtin_ctzll(bits);
+            const uint64_t packets = keys->packets[place];
+            *sum++ = (pg_counter_update){first + place,
+                                         {packets, keys->wrapped[place] - (packets << PG_PACKED_SHIFT)}};
+            keys->wrapped[place] = keys->packets[place] = 0;
+        }
+    }
+    memset(keys->used, 0, sizeof keys->used);
+    return sum;
 }
 
 uint32_t pg_packed_merge(pg_packed_delta *deltas, uint32_t count, pg_counter_update *sum) {
@@ -47,22 +81,15 @@ uint32_t pg_packed_merge(pg_packed_delta *deltas, uint32_t count, pg_counter_upd
         return deltas->count;
     }
     window keys = {0};
-    uint32_t found = 0;
+    pg_counter_update *end = sum;
     for (uint32_t next = 0; next != PG_ABSENT;) {
         const uint32_t first = next / WINDOW * WINDOW;
         next = PG_ABSENT;
         for (pg_packed_delta *delta = deltas; delta != deltas + count; delta++) {
-            const uint32_t its_next = gather(&keys, delta, first + WINDOW);
+            const uint32_t its_next = gather(&keys, delta, first);
             next = PG_MIN(next, its_next);
         }
-        for (uint32_t word = 0; word < WINDOW / 64; word++) {
-            for (uint64_t bits = keys.used[word]; bits; bits &= bits - 1) {
-                const uint32_t place = word * 64 + (uint32_t)__builtin_ctzll(bits);
-                sum[found++] = (pg_counter_update){first + place, keys.sums[place]};
-                keys.sums[place] = (pg_counter){0};
-            }
-            keys.used[word] = 0;
-        }
+        end = drain(&keys, first, end);
     }
-    return found;
+    return (uint32_t)(end - sum);
 }

@@ -188,7 +188,7 @@ static void evaluate(pg_detector *detector, const pg_schedule_step *step) {
     const int64_t end = step->end_tick * PG_TICK,
                   start = last ? end / PG_SECOND * PG_SECOND : end - PG_SECOND;
     const pg_judged_second second = {detector->interval, detector->baseline, start, end, detector->origin};
-    pg_interval_close(detector->interval);
+    pg_interval_close(detector->interval, step->sum);
     pthread_mutex_lock(&detector->lock);
     pg_baseline_begin(detector->baseline, pg_stamp_sum(detector->origin, PG_MIN(start, end - 1)));
     pg_rules_evaluate(detector->interval, detector->baseline);
@@ -216,15 +216,13 @@ static void end_stretch(pg_detector *detector) {
 
 static void add_tick(pg_detector *detector, const pg_tick *tick) {
     detector->origin = pg_stamp_sum(tick->stamp, -tick->tick * PG_TICK);
-    const uint64_t before = detector->interval->packets;
-    pg_interval_add(detector->interval, tick);
+    detector->interval->dropped += tick->dropped;
     pg_storms_add(&detector->storms, tick);
     if (detector->link_faults)
         pg_link_faults_add(detector->link_faults, tick);
     if (tick->delta.count) {
         detector->recent[detector->busy_ticks % RECENT_TICKS].tick = tick->tick;
-        detector->recent[detector->busy_ticks++ % RECENT_TICKS].packets =
-            detector->interval->packets - before;
+        detector->recent[detector->busy_ticks++ % RECENT_TICKS].packets = pg_delta_total(tick->delta).packets;
     }
 }
 

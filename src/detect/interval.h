@@ -8,7 +8,6 @@ enum {
     PG_NOTABLE_RATE = 20,  /* packets a second, below which a port is of no interest to any detector */
     PG_LEVEL_SECONDS = 10,
     PG_LEVEL_MEMORY = 100, /* seconds, after which nothing is left of a level */
-    PG_TAKEN_SLACK = 32
 };
 
 typedef enum pg_key_mark {
@@ -44,12 +43,9 @@ typedef struct pg_interval {
     uint32_t clock;  /* counts seconds, and leaps over a gap */
     uint32_t opened; /* when watching began or resumed */
     uint64_t packets, dropped;
-    uint64_t fragments[2], broadcasts[2]; /* packets, in this second and the last; the second of IPv4 */
-    uint32_t busiest_call;                /* a service's key, where PG_KEY_CALLS has packets */
-    /* A bit for each key with packets, and one for each word of those bits that is not 0. */
-    uint64_t touched[PG_TRACKED_KEYS / 64], touched_words[PG_TRACKED_KEYS / 64 / 64 + 1];
-    uint32_t taken[PG_TRACKED_KEYS + PG_TAKEN_SLACK]; /* those keys, while it is being closed */
-    float level_left[PG_LEVEL_MEMORY + 1];            /* after so many seconds with no packets */
+    uint64_t fragments[2], broadcasts[2];  /* packets, in this second and the last; the second of IPv4 */
+    uint32_t busiest_call;                 /* a service's key, where PG_KEY_CALLS has packets */
+    float level_left[PG_LEVEL_MEMORY + 1]; /* after so many seconds with no packets */
 
     /* Once it is closed, every key with packets is in one of these, in order. */
     uint32_t quiet_count;
@@ -62,9 +58,8 @@ typedef struct pg_interval {
 } pg_interval;
 
 pg_interval *pg_interval_create(bool dense); /* free() it */
-void pg_interval_add(pg_interval *interval, const pg_tick *tick);
-/* After the last tick of a second: works out the detector's own keys and `notable`. */
-void pg_interval_close(pg_interval *interval);
+/* Takes the second's counts, from a pg_second_sum, and works out the detector's own keys and `notable`. */
+void pg_interval_close(pg_interval *interval, pg_delta sum);
 /* Once it is closed. `ports` are a flow's, where its transport has any. */
 void pg_interval_mark_incident(pg_interval *interval, pg_transport transport, const uint16_t ports[PG_SIDES]);
 void pg_interval_next(pg_interval *interval);

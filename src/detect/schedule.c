@@ -5,12 +5,21 @@
 
 #include "portglow/base/parallel.h"
 #include "portglow/base/ticket_lock.h"
+#include "second_sum.h"
 
 enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,
-    LONGEST_GAP = 120,  /* empty seconds that are judged; the rest of a longer gap was not watched */
-    SHARED_FLAGS = 8192 /* of samples; fewer are not worth a second thread */
+    LONGEST_GAP = 120, /* empty seconds that are judged; the rest of a longer gap was not watched */
+    SHARED_TICKS = 20, /* with fewer of either, other threads could not get far enough ahead */
+    SHARED_ENTRIES = 32768
 };
+
+/* Work on the steps, in their order, that any thread may go on with. */
+typedef struct stage {
+    void (*prepare)(pg_schedule *schedule, pg_schedule_step *step);
+    pg_ticket_lock lock; /* guards what that works on */
+    atomic_uint done;    /* steps */
+} stage;
 
 struct pg_schedule {
     pg_schedule_taker *take;
@@ -20,21 +29,43 @@ struct pg_schedule {
     pg_schedule_step *steps;
     uint32_t count, room;
     const pg_flow *taken_list; /* of the last second that was taken */
-
-    pg_ticket_lock following; /* guards the rest, and the flows of steps that are not yet followed */
+    pg_second_sum *sum;
     pg_flows *flows;
-    atomic_uint followed; /* steps; anyone may read it */
+    stage stages[2];
 };
+
+static bool is_second(const pg_schedule_step *step) {
+    return step->action == PG_SCHEDULE_SECOND || step->action == PG_SCHEDULE_LAST_SECOND;
+}
+
+static void prepare_sum(pg_schedule *self, pg_schedule_step *step) {
+    if (is_second(step))
+        step->sum = pg_second_sum_take(self->sum);
+    else if (step->action == PG_SCHEDULE_TICK)
+        pg_second_sum_add(self->sum, step->tick->delta);
+}
+
+static void prepare_flows(pg_schedule *self, pg_schedule_step *step) {
+    if (is_second(step))
+        step->flows = pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND);
+    else if (step->action == PG_SCHEDULE_TICK)
+        pg_flows_add(self->flows, step->tick);
+}
 
 pg_schedule *pg_schedule_create(bool dense, pg_schedule_taker *take, void *context) {
     pg_schedule *self = pg_alloc(1, sizeof *self);
-    *self = (pg_schedule){
-        .take = take, .context = context, .following = PG_TICKET_LOCK_FREE, .flows = pg_flows_create(dense)};
+    *self = (pg_schedule){.take = take,
+                          .context = context,
+                          .sum = pg_second_sum_create(dense),
+                          .flows = pg_flows_create(dense),
+                          .stages = {{.prepare = prepare_sum, .lock = PG_TICKET_LOCK_FREE},
+                                     {.prepare = prepare_flows, .lock = PG_TICKET_LOCK_FREE}}};
     return self;
 }
 
 void pg_schedule_destroy(pg_schedule *self) {
     pg_flows_destroy(self->flows);
+    free(self->sum);
     free((void *)self->taken_list);
     free(self->steps);
     free(self);
@@ -77,60 +108,61 @@ static void plan_tick(pg_schedule *self, const pg_tick *tick) {
         plan(self, PG_SCHEDULE_SECOND, NULL);
 }
 
-static bool is_second(const pg_schedule_step *step) {
-    return step->action == PG_SCHEDULE_SECOND || step->action == PG_SCHEDULE_LAST_SECOND;
-}
-
-/* Follows the flows through the steps before `end`, or up to the first second among them. */
-static void follow_some(pg_schedule *self, uint32_t end) {
-    pg_ticket_lock_take(&self->following);
-    for (bool judged = false; !judged && self->followed < end; self->followed++) {
-        pg_schedule_step *const step = &self->steps[self->followed];
-        judged = is_second(step);
-        if (judged)
-            step->flows =
-                pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND);
-        else if (step->action == PG_SCHEDULE_TICK)
-            pg_flows_add(self->flows, step->tick);
-    }
-    pg_ticket_lock_release(&self->following);
-}
-
-static void follow(pg_schedule *self, uint32_t end) {
-    while (self->followed < end)
-        follow_some(self, end);
-}
-
-/* The taker follows the flows itself where the other thread has not yet. */
-static void take_or_follow(void *context, uint32_t job) {
-    pg_schedule *self = context;
-    for (uint32_t at = 0; job == 0 && at < self->count; at++) {
-        const pg_schedule_step *const step = &self->steps[at];
-        if (!is_second(step)) {
-            self->take(self->context, step);
-            continue;
+/* Through the steps before `end`. It lets go after each second, for which the taker may be waiting. */
+static void prepare(pg_schedule *self, stage *work, uint32_t end) {
+    while (work->done < end) {
+        pg_ticket_lock_take(&work->lock);
+        for (bool paused = false; !paused && work->done < end; work->done++) {
+            paused = is_second(&self->steps[work->done]);
+            work->prepare(self, &self->steps[work->done]);
         }
-        follow(self, at + 1);
+        pg_ticket_lock_release(&work->lock);
+    }
+}
+
+static void prepare_all(pg_schedule *self, uint32_t end) {
+    for (stage *work = self->stages; work != self->stages + PG_COUNT(self->stages); work++)
+        prepare(self, work, end);
+}
+
+/* It prepares whatever the other threads have not yet. */
+static void take_steps(pg_schedule *self) {
+    for (uint32_t at = 0; at < self->count; at++) {
+        const pg_schedule_step *const step = &self->steps[at];
+        if (is_second(step))
+            prepare_all(self, at + 1);
         self->take(self->context, step);
+        if (!is_second(step))
+            continue;
+        free((void *)step->sum.entries);
         free((void *)self->taken_list);
         self->taken_list = step->flows.list;
     }
-    follow(self, self->count);
+    prepare_all(self, self->count);
+}
+
+static void take_or_prepare(void *context, uint32_t job) {
+    pg_schedule *self = context;
+    if (job == 0)
+        take_steps(self);
+    else
+        prepare(self, &self->stages[job - 1], self->count);
 }
 
 static void run(pg_schedule *self, bool shared) {
-    pg_parallel_for(2, shared, take_or_follow, self);
-    self->followed = self->count = 0;
+    pg_parallel_for(1 + PG_COUNT(self->stages), shared, take_or_prepare, self);
+    self->count = 0;
+    for (stage *work = self->stages; work != self->stages + PG_COUNT(self->stages); work++)
+        work->done = 0;
 }
 
 void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count) {
-    uint64_t flags = 0;
+    uint64_t entries = 0;
     for (const pg_tick *tick = ticks; tick != ticks + count; tick++) {
         plan_tick(self, tick);
-        for (uint32_t at = 0; at < tick->samples.count; at++)
-            flags += tick->samples.list[at]->flags_count;
+        entries += tick->delta.count;
     }
-    run(self, flags >= SHARED_FLAGS);
+    run(self, count >= SHARED_TICKS && entries >= SHARED_ENTRIES);
 }
 
 void pg_schedule_end_stretch(pg_schedule *self) {

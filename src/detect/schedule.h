@@ -1,5 +1,5 @@
-/* Cuts ticks into the seconds that are judged, and follows their flows. That needs nothing else of the
- * detector, so with many ticks a second thread does it ahead. */
+/* Cuts ticks into the seconds that are judged, sums their counters and follows their flows. Those two need
+ * nothing else of the detector, so with many ticks other threads do them ahead. */
 #pragma once
 
 #include "flows.h"
@@ -16,6 +16,7 @@ typedef struct pg_schedule_step {
     const pg_tick *tick; /* to add */
     /* For a second. */
     int64_t end_tick;
+    pg_delta sum;
     pg_judged_flows flows; /* they last until the next second's have been taken */
 } pg_schedule_step;
 

@@ -2,11 +2,12 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, MOST_IDLE_BYTES = 64 << 20 };
+enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, MOST_IDLE_BYTES = 24 << 20 };
 
 typedef struct header {
     struct header *next;
-    uint64_t size_class;
+    uint32_t size_class;
+    uint32_t used; /* the most bytes so far; no more pages than these take memory */
 } header;
 
 struct pg_buffer_pool {
@@ -15,7 +16,7 @@ struct pg_buffer_pool {
     size_t idle_bytes;
 };
 
-static size_t size_of(uint64_t size_class) {
+static size_t size_of(uint32_t size_class) {
     return (size_t)1 << (size_class + SMALLEST_SHIFT);
 }
 
@@ -40,32 +41,34 @@ void pg_buffer_pool_destroy(pg_buffer_pool *pool) {
 }
 
 void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) {
-    uint64_t size_class = 0;
+    uint32_t size_class = 0;
     while (size_of(size_class) < size + sizeof(header))
         size_class++;
     pthread_mutex_lock(&pool->lock);
     header *found = pool->idle[size_class];
     if (found) {
         pool->idle[size_class] = found->next;
-        pool->idle_bytes -= size_of(size_class);
+        pool->idle_bytes -= found->used;
     }
     pthread_mutex_unlock(&pool->lock);
-    if (!found)
+    if (!found) {
         found = pg_realloc(NULL, size_of(size_class), 1);
-    found->size_class = size_class;
+        *found = (header){.size_class = size_class};
+    }
     return found + 1;
 }
 
-void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer) {
+void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer, size_t used) {
     if (!buffer)
         return;
     header *given = (header *)buffer - 1;
+    given->used = PG_MAX(given->used, (uint32_t)(used + sizeof *given));
     pthread_mutex_lock(&pool->lock);
-    const bool kept = pool->idle_bytes + size_of(given->size_class) <= MOST_IDLE_BYTES;
+    const bool kept = pool->idle_bytes + given->used <= MOST_IDLE_BYTES;
     if (kept) {
         given->next = pool->idle[given->size_class];
         pool->idle[given->size_class] = given;
-        pool->idle_bytes += size_of(given->size_class);
+        pool->idle_bytes += given->used;
     }
     pthread_mutex_unlock(&pool->lock);
     if (!kept)

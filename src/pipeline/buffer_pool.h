@@ -9,5 +9,6 @@ typedef struct pg_buffer_pool pg_buffer_pool;
 pg_buffer_pool *pg_buffer_pool_create(void);
 void pg_buffer_pool_destroy(pg_buffer_pool *pool); /* once every buffer is back */
 void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) __attribute__((returns_nonnull));
-void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer); /* accepts a NULL buffer */
-void pg_buffer_pool_trim(pg_buffer_pool *pool);                    /* frees those that are not in use */
+/* Its first `used` bytes were written. Accepts a NULL buffer. */
+void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer, size_t used);
+void pg_buffer_pool_trim(pg_buffer_pool *pool); /* frees those that are not in use */

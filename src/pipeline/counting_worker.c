@@ -434,6 +434,16 @@ static pg_worker_state count_submitted(pg_counting_worker *self, bool may_block)
     return busy ? PG_WORKER_BUSY : PG_WORKER_HELD_UP;
 }
 
+/* It may have been closed after its last part came, and the caller has a backlog to see to. Hold the lock. */
+static void sum_last_segment(pg_worker_pool *pool) {
+    pg_sequencer *sequencer = &pool->sequencer;
+    pg_pending_segment *last = pg_sequencer_segment(sequencer, sequencer->end_segment - 1);
+    if (sequencer->first_segment == sequencer->end_segment || !pg_segment_is_complete(last))
+        return;
+    last->state = PG_SEGMENT_SUMMING;
+    sum_segment(pool, sequencer->end_segment - 1, (pg_packed_delta){0});
+}
+
 pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, bool may_block) {
     if (self->finished)
         return PG_WORKER_FINISHED;
@@ -447,6 +457,7 @@ pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, 
     flush(self);
     self->finished = true;
     pthread_mutex_lock(&self->pool->sequencer.lock);
+    sum_last_segment(self->pool);
     self->pool->running--;
     pthread_cond_signal(&self->pool->sequencer.progress);
     pthread_mutex_unlock(&self->pool->sequencer.lock);

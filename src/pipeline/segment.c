@@ -9,9 +9,13 @@ struct pg_segment_part {
     uint64_t values[]; /* followed by the keys */
 };
 
+static size_t part_size(pg_packed_delta delta) {
+    return sizeof(pg_segment_part) + delta.count * (sizeof *delta.values + sizeof *delta.keys);
+}
+
 pg_segment_part *pg_segment_part_create(pg_buffer_pool *pool, pg_packed_delta delta) {
     const size_t values = delta.count * sizeof *delta.values, keys = delta.count * sizeof *delta.keys;
-    pg_segment_part *part = pg_buffer_pool_take(pool, sizeof *part + values + keys);
+    pg_segment_part *part = pg_buffer_pool_take(pool, part_size(delta));
     part->delta = (pg_packed_delta){memcpy(part->values + delta.count, delta.keys, keys),
                                     memcpy(part->values, delta.values, values), delta.count};
     return part;
@@ -42,9 +46,10 @@ void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_convers
 }
 
 static void drop_conversations_from(pg_segment *result, uint32_t first, pg_buffer_pool *pool) {
-    while (result->conversation_parts > first)
-        pg_buffer_pool_give_back(pool,
-                                 (void *)result->conversations[--result->conversation_parts].whole.list);
+    while (result->conversation_parts > first) {
+        const pg_packed_conversations *part = &result->conversations[--result->conversation_parts];
+        pg_buffer_pool_give_back(pool, (void *)part->whole.list, pg_packed_conversations_size(part));
+    }
 }
 
 static void drop_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
@@ -104,7 +109,8 @@ static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool 
 }
 
 static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {
-    for (pg_segment_part *part; (part = segment->parts); pg_buffer_pool_give_back(pool, part))
+    for (pg_segment_part *part; (part = segment->parts);
+         pg_buffer_pool_give_back(pool, part, part_size(part->delta)))
         segment->parts = part->next;
 }
 
@@ -132,7 +138,8 @@ void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed
 
 void pg_segment_free(pg_pending_segment *segment, pg_buffer_pool *pool) {
     drop_parts(segment, pool);
-    pg_buffer_pool_give_back(pool, (void *)segment->result.delta.entries);
+    pg_buffer_pool_give_back(pool, (void *)segment->result.delta.entries,
+                             segment->result.delta.count * sizeof(pg_counter_update));
     drop_conversations(segment, pool);
     pg_conversation_summary_release(segment->result.summary);
     free(segment->result.sample);

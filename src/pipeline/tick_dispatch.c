@@ -89,15 +89,6 @@ static void queue(pg_tick_dispatch *self, int64_t tick, pg_delta delta, pg_tick_
     self->jumped = false;
 }
 
-/* Every packet counts in one protocol class. */
-static pg_counter packets_of(pg_delta sorted) {
-    pg_counter sum = {0};
-    for (const pg_counter_update *entry = pg_delta_first_from(sorted, PG_KEY_PROTO_CLASSES);
-         entry != sorted.entries + sorted.count && entry->key <= PG_LAST_KEY_PROTO_CLASSES; entry++)
-        pg_counter_add(&sum, entry->counter);
-    return sum;
-}
-
 static pg_tick_samples samples_of(pg_tick_dispatch *self, int64_t tick, const pg_segment *whole) {
     return whole ? (pg_tick_samples){(const pg_conversation_sample *const *)&whole->sample,
                                      whole->sample != NULL}
@@ -112,7 +103,7 @@ static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, c
         return;
     if (ticks.first >= self->furthest)
         pg_timeline_add(self->desc.timeline, ticks.first - self->desc.timeline_start / PG_TICK,
-                        packets_of(sorted));
+                        pg_delta_total(sorted));
     self->furthest = PG_MAX(self->furthest, ticks.end);
     for (pg_ticks run; self->desc.listener && pg_range_set_take(&self->unheard, ticks, &run);) {
         self->jumped |= run.first != self->heard_to;

@@ -42,6 +42,7 @@ struct pg_conversation_history {
     pthread_mutex_t lock; /* held by the writer to change the rest, and by others to read it */
     pg_conversation_history_desc desc;
     int64_t tick;      /* the present one */
+    bool ageing_due;   /* a second has begun since it last aged */
     int64_t kept_from; /* all before it has been forgotten */
     open_part *open;   /* or NULL */
     stretch *list;     /* oldest first, so levels fall */
@@ -191,6 +192,7 @@ static void merge_due(pg_conversation_history *self, uint32_t level, int64_t now
 
 /* It forgets as much at once as it would ever merge, so it does not matter which of the two comes first. */
 static void age(pg_conversation_history *self) {
+    self->ageing_due = false;
     const int64_t now = self->tick * PG_TICK / PG_SECOND * PG_SECOND;
     uint32_t top = 1;
     while (top + 1 < LEVELS && levels[top + 1].age < self->desc.keep)
@@ -221,15 +223,20 @@ void pg_conversation_history_configure(pg_conversation_history *self,
         age(self);
 }
 
-void pg_conversation_history_advance(pg_conversation_history *self, int64_t time) {
-    const int64_t tick = time / PG_TICK, second = self->tick * PG_TICK / PG_SECOND;
+static void move_to(pg_conversation_history *self, int64_t time) {
+    const int64_t tick = time / PG_TICK;
     if (tick <= self->tick)
         return;
+    self->ageing_due |= time / PG_SECOND != self->tick * PG_TICK / PG_SECOND;
     close_open(self);
     pthread_mutex_lock(&self->lock);
     self->tick = tick;
     pthread_mutex_unlock(&self->lock);
-    if (self->desc.keep && time / PG_SECOND != second)
+}
+
+void pg_conversation_history_advance(pg_conversation_history *self, int64_t time) {
+    move_to(self, time);
+    if (self->desc.keep && self->ageing_due)
         age(self);
 }
 
@@ -249,16 +256,15 @@ void pg_conversation_history_note_origin(pg_conversation_history *self, int64_t 
         age(self);
 }
 
-/* False where nothing is kept. */
-static bool enter_tick(pg_conversation_history *self, int64_t tick) {
-    pg_conversation_history_advance(self, PG_CLAMP(tick, 0, PG_LATEST_TIME / PG_TICK) * PG_TICK);
-    return self->desc.keep > 0;
+static int64_t start_of(int64_t tick) {
+    return PG_CLAMP(tick, 0, PG_LATEST_TIME / PG_TICK) * PG_TICK;
 }
 
 void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
                                  const pg_packed_conversations *records) {
     const uint32_t count = pg_packed_conversations_count(records);
-    if (!enter_tick(self, tick))
+    pg_conversation_history_advance(self, start_of(tick));
+    if (!self->desc.keep)
         return;
     if (self->open && self->open->records + count > PG_MOST_WAITING_RECORDS)
         close_open(self);
@@ -279,7 +285,8 @@ void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
 
 void pg_conversation_history_add_summary(pg_conversation_history *self, int64_t tick,
                                          pg_conversation_summary *summary) {
-    if (!enter_tick(self, tick))
+    move_to(self, start_of(tick));
+    if (!self->desc.keep)
         return;
     const stretch added = present_stretch(self, pg_conversation_summary_retain(summary));
     pthread_mutex_lock(&self->lock);

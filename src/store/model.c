@@ -79,7 +79,7 @@ void pg_model_clear_counters(pg_model *model) {
     model->version++;
 }
 
-void pg_model_advance(pg_model *model, int64_t time) {
+void pg_model_advance_counters(pg_model *model, int64_t time) {
     if (time <= model->time)
         return;
     time = PG_MIN(time, PG_LATEST_TIME);
@@ -107,8 +107,12 @@ void pg_model_advance(pg_model *model, int64_t time) {
         pg_delta_sum_clear(model->spare = full);
     if (bucket)
         pg_rollup_age(model->rollup, (tick + 1) * PG_TICK);
+}
+
+void pg_model_advance(pg_model *model, int64_t time) {
+    pg_model_advance_counters(model, time);
     if (!pg_model_is_overlay(model))
-        pg_conversation_history_advance(model->conversations, time);
+        pg_conversation_history_advance(model->conversations, model->time);
 }
 
 void pg_model_resume(pg_model *model, int64_t time) {

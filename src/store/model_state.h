@@ -42,6 +42,8 @@ struct pg_model {
 
 /* Empties the counters and the present tick, and leaves the time and the finished buckets. */
 void pg_model_clear_counters(pg_model *model);
+/* pg_model_advance, which leaves the conversations for later. */
+void pg_model_advance_counters(pg_model *model, int64_t time);
 /* Adds to the present tick. Takes no lock. */
 void pg_model_count(pg_model *model, pg_delta delta);
 

@@ -91,7 +91,7 @@ static void count_or_age(void *context, uint32_t job) {
 }
 
 void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
-    pg_model_advance(model, ticks->bucket->info.start);
+    pg_model_advance_counters(model, ticks->bucket->info.start);
     pg_parallel_for(2, count >= TICKS_WORTH_SHARING, count_or_age,
                     &(tick_group){.model = model, .ticks = ticks, .count = count});
 }

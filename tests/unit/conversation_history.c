@@ -188,6 +188,7 @@ static void merged_stretches_bound_every_count_at_any_pace(void **state) {
                                         &(pg_packed_conversations){{records + first, 200}});
         free(records);
     }
+    pg_conversation_history_advance(leaping, time);
     pg_conversation_summary *one = read_span(leaping, 0, time + 1), *other = read_span(stepping, 0, time + 1);
     assert_same_summaries(one, other);
     assert_bounds(one, sums, false);

@@ -172,5 +172,6 @@ PG_BEGIN_C
 void pg_delta_sort(pg_delta delta, pg_counter_update *sorted);
 /* In a delta in key order: the first entry with that key or a later one, or its end. */
 const pg_counter_update *pg_delta_first_from(pg_delta delta, uint32_t key);
+pg_counter pg_delta_total(pg_delta sorted); /* of its packets */
 
 PG_END_C

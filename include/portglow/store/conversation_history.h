@@ -28,7 +28,8 @@ void pg_conversation_history_note_origin(pg_conversation_history *self, int64_t 
 void pg_conversation_history_assign(pg_conversation_history *self, pg_conversation_history *from);
 
 /* Both count in the present tick where `tick` is earlier. The first copies records, and sums the tick up once
- * it is over; the second holds a summary that has been made already. */
+ * it is over; the second holds a summary that has been made already, and leaves merging and forgetting to the
+ * next advance. */
 void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
                                  const pg_packed_conversations *records);
 void pg_conversation_history_add_summary(pg_conversation_history *self, int64_t tick,
