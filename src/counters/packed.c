@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
-enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */, LINE_ENTRIES = 8 };
+enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */, GROUP = 64, LINE_ENTRIES = 8 };
 
 uint32_t pg_packed_admit(pg_counter *held, const pg_descriptor *descriptors, uint32_t count) {
     uint64_t bytes = held->bytes;
@@ -26,7 +26,7 @@ void pg_packed_add_to(pg_counter counters[PG_KEYS], pg_packed_delta delta) {
 typedef struct window {
     uint64_t wrapped[WINDOW]; /* sums of whole values, from which the bytes follow */
     uint64_t packets[WINDOW];
-    uint8_t used[WINDOW];
+    uint8_t used[WINDOW], used_groups[WINDOW / GROUP]; /* 1 or 0 */
 } window;
 
 static inline void prefetch(const pg_packed_delta *delta, uint32_t most) {
@@ -45,7 +45,7 @@ static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t first) {
         const uint64_t value = from.values[index];
         keys->wrapped[place] += value;
         keys->packets[place] += value >> PG_PACKED_SHIFT;
-        keys->used[place] = 1;
+        keys->used[place] = keys->used_groups[place / GROUP] = 1;
     }
     *delta = (pg_packed_delta){from.keys + index, from.values + index, from.count - (uint32_t)index};
     prefetch(delta, (uint32_t)index + LINE_ENTRIES);
@@ -54,14 +54,18 @@ static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t first) {
 
 /* Empties the window, and returns the end of its entries. */
 static pg_counter_update *drain(window *keys, uint32_t first, pg_counter_update *sum) {
-    for (uint32_t word = 0; word < WINDOW; word += 64) {
+    for (uint32_t word = 0; word < WINDOW; word += GROUP) {
+        if (!keys->used_groups[word / GROUP])
+            continue;
+        keys->used_groups[word / GROUP] = 0;
         uint64_t bits = 0;
 #pragma GCC unroll 8
-        for (uint32_t bit = 0; bit < 64; bit += 8) {
+        for (uint32_t bit = 0; bit < GROUP; bit += 8) {
             uint64_t flags;
             memcpy(&flags, &keys->used[word + bit], sizeof flags);
             bits |= le64toh(flags) * UINT64_C(0x0102040810204080) >> 56 << bit;
         }
+        memset(&keys->used[word], 0, GROUP);
         for (; bits; bits &= bits - 1) {
             const uint32_t place = word + (uint32_t)__builtin_ctzll(bits);
             const uint64_t packets = keys->packets[place];
@@ -70,14 +74,25 @@ static pg_counter_update *drain(window *keys, uint32_t first, pg_counter_update 
             keys->wrapped[place] = keys->packets[place] = 0;
         }
     }
-    memset(keys->used, 0, sizeof keys->used);
     return sum;
+}
+
+/* Neither side is in this core's cache, and both may be too short for the processor to notice. */
+static void unpack(pg_packed_delta delta, pg_counter_update *sum) {
+    enum { AHEAD = 64 };
+    prefetch(&delta, AHEAD);
+    for (size_t index = 0; index < delta.count; index++) {
+        const size_t ahead = PG_MIN(index + AHEAD, delta.count);
+        __builtin_prefetch(delta.keys + ahead);
+        __builtin_prefetch(delta.values + ahead);
+        __builtin_prefetch(sum + ahead, 1);
+        sum[index] = (pg_counter_update){delta.keys[index], pg_packed_counter(delta.values[index])};
+    }
 }
 
 uint32_t pg_packed_merge(pg_packed_delta *deltas, uint32_t count, pg_counter_update *sum) {
     if (count == 1) {
-        for (uint32_t index = 0; index < deltas->count; index++)
-            sum[index] = (pg_counter_update){deltas->keys[index], pg_packed_counter(deltas->values[index])};
+        unpack(*deltas, sum);
         return deltas->count;
     }
     window keys = {0};

@@ -262,19 +262,19 @@ static uint32_t level_since(const pg_flows *self, int64_t tick) {
     return level;
 }
 
-static void start_list(pg_flows *self) {
+static void start_list(pg_flows *self, pg_buffer_pool *pool) {
     const uint32_t kept = self->count - self->earlier_count;
-    pg_flow *const list = pg_realloc(NULL, kept + PG_ENDS * self->waiting_count, sizeof *list);
+    pg_flow *const list = pg_buffer_pool_take(pool, (kept + PG_ENDS * self->waiting_count) * sizeof *list);
     if (kept)
         memcpy(list, self->list + self->earlier_count, kept * sizeof *list);
     self->list = list;
     self->count = self->earlier_count = kept;
 }
 
-pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last) {
+pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last, pg_buffer_pool *pool) {
     const int64_t start = flows->judged_to, end = PG_MAX(last ? now : now - GRACE, start);
     const uint32_t level = level_since(flows, start - GRACE);
-    start_list(flows);
+    start_list(flows, pool);
     uint32_t done = 0;
     for (; done < flows->waiting_count && flows->waiting[done].tick < end; done++) {
         const uint32_t ahead =

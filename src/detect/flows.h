@@ -2,6 +2,7 @@
  * for it or took it up. An answer may take a while, so a tick is judged half a second after it. */
 #pragma once
 
+#include "portglow/base/buffer_pool.h"
 #include "portglow/pipeline/tick.h"
 
 typedef enum pg_flow_type {
@@ -56,9 +57,9 @@ pg_flows *pg_flows_create(bool dense);
 void pg_flows_destroy(pg_flows *flows);
 
 void pg_flows_add(pg_flows *flows, const pg_tick *tick);
-/* Before tick `now`. The `last` time it judges all that it has, and starts afresh. The caller frees the
- * result's list, but not before the next call of this. */
-pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last);
+/* Before tick `now`. The `last` time it judges all that it has, and starts afresh. The caller gives the
+ * result's list back, but not before the next call of this. */
+pg_judged_flows pg_flows_judge(pg_flows *flows, int64_t now, bool last, pg_buffer_pool *pool);
 
 pg_transport pg_flow_transport(const pg_flow *flow);
 pg_address pg_flow_address(uint8_t version, const uint64_t address[2]);

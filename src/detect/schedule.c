@@ -11,7 +11,8 @@ enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,
     LONGEST_GAP = 120, /* empty seconds that are judged; the rest of a longer gap was not watched */
     SHARED_TICKS = 20, /* with fewer of either, other threads could not get far enough ahead */
-    SHARED_ENTRIES = 32768
+    SHARED_ENTRIES = 32768,
+    IDLE_BUFFER_BYTES = 14 << 20
 };
 
 /* Work on the steps, in their order, that any thread may go on with. */
@@ -28,7 +29,8 @@ struct pg_schedule {
     int64_t next_tick;
     pg_schedule_step *steps;
     uint32_t count, room;
-    const pg_flow *taken_list; /* of the last second that was taken */
+    pg_buffer_pool *buffers;
+    pg_judged_flows taken_flows; /* of the last second that was taken */
     pg_second_sum *sum;
     pg_flows *flows;
     stage stages[2];
@@ -40,14 +42,15 @@ static bool is_second(const pg_schedule_step *step) {
 
 static void prepare_sum(pg_schedule *self, pg_schedule_step *step) {
     if (is_second(step))
-        step->sum = pg_second_sum_take(self->sum);
+        step->sum = pg_second_sum_take(self->sum, self->buffers);
     else if (step->action == PG_SCHEDULE_TICK)
         pg_second_sum_add(self->sum, step->tick->delta);
 }
 
 static void prepare_flows(pg_schedule *self, pg_schedule_step *step) {
     if (is_second(step))
-        step->flows = pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND);
+        step->flows = pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND,
+                                     self->buffers);
     else if (step->action == PG_SCHEDULE_TICK)
         pg_flows_add(self->flows, step->tick);
 }
@@ -56,6 +59,7 @@ pg_schedule *pg_schedule_create(bool dense, pg_schedule_taker *take, void *conte
     pg_schedule *self = pg_alloc(1, sizeof *self);
     *self = (pg_schedule){.take = take,
                           .context = context,
+                          .buffers = pg_buffer_pool_create(dense ? IDLE_BUFFER_BYTES : 0),
                           .sum = pg_second_sum_create(dense),
                           .flows = pg_flows_create(dense),
                           .stages = {{.prepare = prepare_sum, .lock = PG_TICKET_LOCK_FREE},
@@ -63,10 +67,17 @@ pg_schedule *pg_schedule_create(bool dense, pg_schedule_taker *take, void *conte
     return self;
 }
 
+static void set_taken_flows(pg_schedule *self, pg_judged_flows flows) {
+    pg_buffer_pool_give_back(self->buffers, (void *)self->taken_flows.list,
+                             self->taken_flows.count * sizeof(pg_flow));
+    self->taken_flows = flows;
+}
+
 void pg_schedule_destroy(pg_schedule *self) {
     pg_flows_destroy(self->flows);
     free(self->sum);
-    free((void *)self->taken_list);
+    set_taken_flows(self, (pg_judged_flows){0});
+    pg_buffer_pool_destroy(self->buffers);
     free(self->steps);
     free(self);
 }
@@ -134,9 +145,9 @@ static void take_steps(pg_schedule *self) {
         self->take(self->context, step);
         if (!is_second(step))
             continue;
-        free((void *)step->sum.entries);
-        free((void *)self->taken_list);
-        self->taken_list = step->flows.list;
+        pg_buffer_pool_give_back(self->buffers, (void *)step->sum.entries,
+                                 step->sum.count * sizeof(pg_counter_update));
+        set_taken_flows(self, step->flows);
     }
     prepare_all(self, self->count);
 }
@@ -168,4 +179,5 @@ void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count) {
 void pg_schedule_end_stretch(pg_schedule *self) {
     plan_end(self);
     run(self, false);
+    pg_buffer_pool_trim(self->buffers);
 }

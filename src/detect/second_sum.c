@@ -70,9 +70,9 @@ static uint32_t take_keys(pg_second_sum *self) {
     return (uint32_t)(keys - self->keys);
 }
 
-pg_delta pg_second_sum_take(pg_second_sum *self) {
+pg_delta pg_second_sum_take(pg_second_sum *self, pg_buffer_pool *pool) {
     const uint32_t count = take_keys(self);
-    pg_counter_update *const entries = pg_realloc(NULL, count + PG_SUM_SLACK, sizeof *entries);
+    pg_counter_update *const entries = pg_buffer_pool_take(pool, (count + PG_SUM_SLACK) * sizeof *entries);
     for (uint32_t at = 0; at < count; at++) {
         __builtin_prefetch(&self->counters[self->keys[at + PREFETCH_AHEAD]], 1);
         pg_counter *const counter = &self->counters[self->keys[at]];

@@ -12,7 +12,7 @@
 #define TICKS_OPEN (200 * PG_MILLISECOND)
 #define TOTALS_OPEN PG_SECOND
 
-enum { SPINS = 2000, STEP_ENTRIES = 400000 };
+enum { SPINS = 2000, STEP_ENTRIES = 400000, IDLE_BUFFER_BYTES = 20 << 20 };
 
 struct pg_pipeline {
     pg_worker_pool pool;
@@ -91,7 +91,7 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     const uint32_t count = pipeline->worker_count = desc->queues->count;
     pool->desc = *desc;
     pool->desc.backend.long_groups = desc->totals_only;
-    pool->buffers = pg_buffer_pool_create();
+    pool->buffers = pg_buffer_pool_create(IDLE_BUFFER_BYTES);
     pool->spins = count <= pg_thread_cores() ? SPINS : 0;
     const bool live = is_live(pipeline);
     pipeline->threaded = live || count > 1;

@@ -2,7 +2,7 @@
  * finds it complete sums them. */
 #pragma once
 
-#include "buffer_pool.h"
+#include "portglow/base/buffer_pool.h"
 #include "resume_point.h"
 
 typedef struct pg_segment_part pg_segment_part;

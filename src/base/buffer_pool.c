@@ -1,8 +1,8 @@
-#include "buffer_pool.h"
+#include "portglow/base/buffer_pool.h"
 
 #include <stdlib.h>
 
-enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, MOST_IDLE_BYTES = 24 << 20 };
+enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24 };
 
 typedef struct header {
     struct header *next;
@@ -13,16 +13,17 @@ typedef struct header {
 struct pg_buffer_pool {
     pthread_mutex_t lock;
     header *idle[SIZE_CLASSES];
-    size_t idle_bytes;
+    size_t idle_bytes, most_idle_bytes;
 };
 
 static size_t size_of(uint32_t size_class) {
     return (size_t)1 << (size_class + SMALLEST_SHIFT);
 }
 
-pg_buffer_pool *pg_buffer_pool_create(void) {
+pg_buffer_pool *pg_buffer_pool_create(size_t most_idle_bytes) {
     pg_buffer_pool *pool = pg_alloc(1, sizeof *pool);
     pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    pool->most_idle_bytes = most_idle_bytes;
     return pool;
 }
 
@@ -64,7 +65,7 @@ void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer, size_t used) {
     header *given = (header *)buffer - 1;
     given->used = PG_MAX(given->used, (uint32_t)(used + sizeof *given));
     pthread_mutex_lock(&pool->lock);
-    const bool kept = pool->idle_bytes + given->used <= MOST_IDLE_BYTES;
+    const bool kept = pool->idle_bytes + given->used <= pool->most_idle_bytes;
     if (kept) {
         given->next = pool->idle[given->size_class];
         pool->idle[given->size_class] = given;

@@ -6,7 +6,7 @@
 
 typedef struct pg_buffer_pool pg_buffer_pool;
 
-pg_buffer_pool *pg_buffer_pool_create(void);
+pg_buffer_pool *pg_buffer_pool_create(size_t most_idle_bytes);
 void pg_buffer_pool_destroy(pg_buffer_pool *pool); /* once every buffer is back */
 void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) __attribute__((returns_nonnull));
 /* Its first `used` bytes were written. Accepts a NULL buffer. */
