@@ -71,3 +71,8 @@ bool pg_classifier_add(pg_classifier *classifier, const pg_batch *batch, uint64_
 bool pg_classifier_flush(pg_classifier *classifier, pg_error *error) {
     return classifier->ops->flush(classifier, error);
 }
+
+bool pg_classifier_lend(pg_classifier *classifier, uint32_t size, uint8_t **room, pg_error *error) {
+    *room = NULL;
+    return !classifier->ops->lend || classifier->ops->lend(classifier, size, room, error);
+}

@@ -259,7 +259,7 @@ static pg_ranked *rank(const pg_conversation_totals *totals, const shard *shards
 
 pg_conversation_ranking pg_conversation_totals_rank(const pg_conversation_totals *totals, uint32_t most) {
     pg_conversation_ranking ranking;
-    pg_ranked *ranked = rank(totals, totals->conversations, (pg_rank_query){PG_UNIT_BITS, most, true},
+    pg_ranked *ranked = rank(totals, totals->conversations, (pg_rank_query){PG_UNIT_BITS, most, true, NULL},
                              &ranking.count, &ranking.distinct);
     ranking.list = pg_alloc(ranking.count, sizeof *ranking.list);
     for (uint32_t at = 0; at < ranking.count; at++) {
@@ -287,7 +287,7 @@ static uint32_t heaviest_so_far(pg_conversation_totals *totals, pg_conversation_
         tables[number] = &totals->conversations[number].table;
     }
     const uint32_t count = pg_conversation_tables_rank(
-        tables, totals->shard_count, (pg_rank_query){PG_UNIT_BITS, KEPT_NAMES, true}, ranked);
+        tables, totals->shard_count, (pg_rank_query){PG_UNIT_BITS, KEPT_NAMES, true, NULL}, ranked);
     for (uint32_t at = 0; at < count; at++)
         list[at] = pg_ranked_conversation(ranked[at]);
     for (uint32_t number = 0; number < totals->shard_count; number++)
@@ -316,8 +316,8 @@ pg_name_keeper pg_conversation_totals_name_keeper(pg_conversation_totals *totals
 pg_ranking pg_conversation_totals_rank_hosts(const pg_conversation_totals *totals, pg_side side, pg_unit unit,
                                              uint32_t most) {
     pg_ranking ranking;
-    pg_ranked *ranked = rank(totals, totals->hosts[side], (pg_rank_query){unit, most, false}, &ranking.count,
-                             &ranking.distinct);
+    pg_ranked *ranked = rank(totals, totals->hosts[side], (pg_rank_query){unit, most, false, NULL},
+                             &ranking.count, &ranking.distinct);
     ranking.list = pg_alloc(ranking.count, sizeof *ranking.list);
     for (uint32_t at = 0; at < ranking.count; at++) {
         ranking.list[at] = pg_ranked_host(ranked[at]);

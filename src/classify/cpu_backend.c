@@ -268,7 +268,7 @@ static void destroy(pg_classifier *classifier) {
 
 pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, uint32_t worker,
                                      pg_delta_consumer consumer) {
-    static const pg_backend_ops ops = {add_batch, flush, destroy};
+    static const pg_backend_ops ops = {add_batch, flush, destroy, NULL};
     cpu_backend *self = pg_alloc(1, sizeof *self);
     self->base.ops = &ops;
     self->tunnels = backend->tunnels;

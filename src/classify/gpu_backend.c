@@ -19,8 +19,9 @@ typedef struct gpu_backend {
     uint32_t worker;
     pg_delta_consumer consumer;
     pg_conversation_consumer conversations;
-    pg_classify_device *device; /* NULL once it has been given up */
-    pg_classifier *cpu;         /* NULL until needed */
+    pg_classify_device *device;
+    bool lost;          /* it has been given up, and is kept only because a batch may lie in its buffers */
+    pg_classifier *cpu; /* NULL until needed */
     launch_slot slots[PG_STAGING_BUFFERS];
     uint32_t filling;
     pg_packed_table sum; /* of launches, where groups are long */
@@ -41,14 +42,6 @@ static void release_room(const gpu_backend *self, const pg_launch *launch) {
         pg_record_pool_release(self->config.record_pool, launch->pooled);
 }
 
-/* A launch's room is given back only when the device can no longer write to it. */
-static void close_device(gpu_backend *self) {
-    self->device->destroy(self->device);
-    self->device = NULL;
-    for (const launch_slot *slot = self->slots; slot != self->slots + PG_STAGING_BUFFERS; slot++)
-        release_room(self, &slot->launch);
-}
-
 static bool survive_loss(gpu_backend *self, pg_error *error) {
     pg_packed_table_drain(&self->sum);
     if (!self->config.may_fall_back)
@@ -61,7 +54,7 @@ static bool survive_loss(gpu_backend *self, pg_error *error) {
                 &slot->launch.buffer, group_start(&slot->launch, group), slot->launch.ends[group]);
             pg_classifier_add(cpu_of(self), &batch, slot->groups[group], error);
         }
-    close_device(self);
+    self->lost = true;
     return true;
 }
 
@@ -136,7 +129,7 @@ static uint32_t pack(launch_slot *slot, const pg_batch *batch, uint64_t group, p
 static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error) {
     gpu_backend *self = (gpu_backend *)classifier;
     pg_batch rest = *batch;
-    while (rest.count > 0 && self->device) {
+    while (rest.count > 0 && !self->lost) {
         launch_slot *slot = &self->slots[self->filling];
         uint32_t taken = pack(slot, &rest, group, self->config.tunnels);
         if (slot->launch.groups == 0) { /* this packet's headers alone are larger than a buffer */
@@ -153,17 +146,28 @@ static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t
 
 static bool flush(pg_classifier *classifier, pg_error *error) {
     gpu_backend *self = (gpu_backend *)classifier;
-    for (uint32_t turn = 0; self->device && turn < PG_STAGING_BUFFERS; turn++)
+    for (uint32_t turn = 0; !self->lost && turn < PG_STAGING_BUFFERS; turn++)
         if (!rotate(self, error) && !survive_loss(self, error))
             return false;
     pg_packed_table_drain(&self->sum);
     return !self->cpu || pg_classifier_flush(self->cpu, error);
 }
 
+static bool lend(pg_classifier *classifier, uint32_t size, uint8_t **room, pg_error *error) {
+    gpu_backend *self = (gpu_backend *)classifier;
+    if (self->lost || !pg_staging_buffer_room(self->device->buffers, size))
+        return true;
+    if (!pg_staging_buffer_room(&self->slots[self->filling].launch.buffer, size) && !rotate(self, error))
+        return survive_loss(self, error);
+    *room = pg_staging_buffer_room(&self->slots[self->filling].launch.buffer, size);
+    return true;
+}
+
 static void destroy(pg_classifier *classifier) {
     gpu_backend *self = (gpu_backend *)classifier;
-    if (self->device)
-        close_device(self);
+    self->device->destroy(self->device); /* after which it writes to no room in the pool */
+    for (const launch_slot *slot = self->slots; slot != self->slots + PG_STAGING_BUFFERS; slot++)
+        release_room(self, &slot->launch);
     pg_classifier_destroy(self->cpu);
     pg_packed_table_free(&self->sum);
     free(self);
@@ -171,7 +175,7 @@ static void destroy(pg_classifier *classifier) {
 
 pg_classifier *pg_gpu_backend_create(pg_classify_device *device, const pg_backend_config *backend,
                                      uint32_t worker, pg_delta_consumer consumer) {
-    static const pg_backend_ops ops = {add_batch, flush, destroy};
+    static const pg_backend_ops ops = {add_batch, flush, destroy, lend};
     gpu_backend *self = pg_alloc(1, sizeof *self);
     *self = (gpu_backend){
         .base.ops = &ops, .config = *backend, .worker = worker, .consumer = consumer, .device = device};

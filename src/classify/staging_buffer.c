@@ -1,5 +1,6 @@
 #include "portglow/classify/staging_buffer.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "portglow/packet/decode.h"
@@ -8,7 +9,8 @@ enum {
     SMALL_PACKET = 64, /* carried whole: that is quicker than finding where its headers end */
     WIDEST_GAP = 36,   /* a file's record header between small packets is carried with them */
     USUAL_HEAD = 80,   /* copied as a fixed size; the buffer has this much to spare */
-    PREFETCH_AHEAD = 8
+    PREFETCH_AHEAD = 8,
+    LINE = 64
 };
 
 size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room) {
@@ -18,6 +20,29 @@ size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room) {
 pg_staging_buffer pg_staging_buffer_in(void *memory, uint32_t descriptor_room, uint32_t byte_room) {
     return (pg_staging_buffer){
         (uint8_t *)memory + descriptor_room * sizeof(pg_descriptor), descriptor_room, byte_room, 0, 0, NULL};
+}
+
+uint8_t *pg_staging_buffer_room(const pg_staging_buffer *buffer, uint32_t size) {
+    const uint32_t start = (buffer->used + LINE - 1) / LINE * LINE;
+    return (uint64_t)start + size <= buffer->byte_room ? buffer->bytes + start : NULL;
+}
+
+/* `shift` is from the buffer's bytes to the batch's. */
+static void pack_in_place(pg_staging_buffer *buffer, const pg_descriptor *descriptors, uint32_t count,
+                          uint32_t shift) {
+    typedef uint32_t words __attribute__((vector_size(sizeof(pg_descriptor))));
+    static_assert(offsetof(pg_descriptor, offset) == 0, "the offset is the first word");
+    pg_descriptor *const packed = pg_staging_buffer_descriptors(buffer) - count;
+#pragma GCC unroll 4
+    for (size_t index = 0; index < count; index++) {
+        words descriptor;
+        memcpy(&descriptor, &descriptors[count - 1 - index], sizeof descriptor);
+        descriptor += (words){shift};
+        memcpy(&packed[index], &descriptor, sizeof descriptor);
+    }
+    buffer->count += count;
+    if (count)
+        buffer->used = PG_MAX(buffer->used, packed->offset + packed->captured);
 }
 
 /* Small packets that lie in a row, in one copy: that writes whole cache lines without first fetching them. */
@@ -81,6 +106,9 @@ uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch
     const pg_descriptor *const descriptors = batch->descriptors;
     pg_staging_buffer filling = *buffer; /* a copy, which the compiler may keep in registers */
     uint32_t done = 0;
+    const uintptr_t shift = (uintptr_t)batch->bytes - (uintptr_t)buffer->bytes;
+    if (shift < buffer->byte_room)
+        pack_in_place(&filling, descriptors, done = most, (uint32_t)shift);
     for (uint32_t packed = 1; packed > 0 && done < most; done += packed) {
         __builtin_prefetch(batch->bytes + descriptors[PG_MIN(done + PREFETCH_AHEAD, most - 1)].offset + 48);
         __builtin_prefetch(

@@ -29,31 +29,58 @@ static inline uint64_t weight_of(const pg_conversation *record, pg_unit unit) {
     return unit == PG_UNIT_BITS ? total.bytes : total.packets;
 }
 
-/* A weight that at least `query.most` records reach, from a histogram with eight bins to a doubling. In one
- * tick's table, the heap would spend most of its time on light records that are soon pushed out. */
-static uint64_t least_weight(const pg_conversation_table *table, pg_rank_query query) {
-    enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS, BINS = 64 * STEPS, CACHED_RECORDS = 8192 };
-    if (query.with_ports || table->count < 4 * query.most || table->count > CACHED_RECORDS)
-        return 0;
-    uint16_t bins[BINS] = {0};
-    for (const pg_conversation *record = table->list; record != table->list + table->count; record++) {
-        const uint64_t weight = weight_of(record, query.unit);
-        const uint32_t shift = 63 - STEP_BITS - (uint32_t)__builtin_clzll(weight | STEPS);
-        bins[(size_t)shift * STEPS + (weight >> shift)]++;
-    }
-    uint32_t bin = BINS;
-    for (uint32_t reached = 0; reached < query.most;)
+enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS, BINS = 64 * STEPS };
+
+/* Eight to a doubling. */
+static inline size_t bin_of(uint64_t weight) {
+    const uint32_t shift = 63 - STEP_BITS - (uint32_t)__builtin_clzll(weight | STEPS);
+    return (size_t)shift * STEPS + (weight >> shift);
+}
+
+/* A weight that at least `most` of those in the bins reach. There are so many. */
+static uint64_t least_weight(const uint32_t bins[BINS], uint64_t highest, uint32_t most) {
+    size_t bin = bin_of(highest) + 1;
+    for (uint32_t reached = 0; reached < most;)
         reached += bins[--bin];
     return bin < STEPS ? bin : (uint64_t)(STEPS + bin % STEPS) << (bin / STEPS - 1);
 }
 
+/* In one tick's table, the heap would spend most of its time on light records that are soon pushed out. */
+pg_shortlist pg_conversation_table_shortlist(const pg_conversation_table *table, uint32_t most) {
+    const uint32_t count = table->count;
+    uint32_t by_packets[BINS] = {0}, by_bytes[BINS] = {0};
+    pg_counter highest = {0}, rest = {0};
+    for (const pg_conversation *record = table->list; record != table->list + count; record++) {
+        const pg_counter total = pg_conversation_total(record);
+        by_packets[bin_of(total.packets)]++;
+        by_bytes[bin_of(total.bytes)]++;
+        highest = (pg_counter){highest.packets | total.packets, highest.bytes | total.bytes};
+    }
+    const pg_counter least = {least_weight(by_packets, highest.packets, PG_MIN(most, count)),
+                              least_weight(by_bytes, highest.bytes, PG_MIN(most, count))};
+    uint32_t *const numbers = pg_realloc(NULL, count + 1, sizeof *numbers), listed = 0;
+    for (uint32_t number = 0; number < count; number++) {
+        const pg_counter total = pg_conversation_total(&table->list[number]);
+        const uint64_t light = 0 - (uint64_t)((total.packets < least.packets) & (total.bytes < least.bytes));
+        numbers[listed] = number;
+        listed += !light;
+        rest = (pg_counter){PG_MAX(rest.packets, total.packets & light),
+                            PG_MAX(rest.bytes, total.bytes & light)};
+    }
+    return (pg_shortlist){numbers, listed, least, rest};
+}
+
 uint32_t pg_conversation_tables_rank(const pg_conversation_table *const *tables, uint32_t count,
                                      pg_rank_query query, pg_ranked *ranked) {
+    const pg_shortlist *const among = query.among;
+    const uint64_t least = !among                       ? 0
+                           : query.unit == PG_UNIT_BITS ? among->least.bytes
+                                                        : among->least.packets;
     uint32_t found = 0;
     for (uint32_t at = 0; query.most && at < count; at++) {
         const pg_conversation_table *table = tables[at];
-        const uint64_t least = least_weight(table, query);
-        for (const pg_conversation *record = table->list; record != table->list + table->count; record++) {
+        for (uint32_t index = 0; index < (among ? among->count : table->count); index++) {
+            const pg_conversation *record = &table->list[among ? among->numbers[index] : index];
             const pg_ranked item = {weight_of(record, query.unit), record, table};
             if (item.weight < least || (found == query.most && !beats(&item, ranked)) ||
                 (query.with_ports && pg_conversation_kind(&record->key) == PG_KIND_NO_PORTS))

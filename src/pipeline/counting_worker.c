@@ -33,6 +33,10 @@ void pg_counting_worker_free(pg_counting_worker *self) {
 }
 
 void pg_counting_worker_restart(pg_counting_worker *self) {
+    if (self->back_end_failed) {
+        pg_classifier_destroy(self->classifier);
+        self->classifier = NULL;
+    }
     self->submitted = self->input_over = self->finished = self->back_end_failed = self->consumers_failed =
         false;
     self->flushed = self->last_packets = pg_now();
@@ -140,9 +144,8 @@ bool pg_counting_worker_open_back_end(pg_counting_worker *self, pg_error *error)
     return self->classifier || !desc->consume;
 }
 
+/* It is kept until a restart, since the batch may lie in its memory. */
 static void lose_back_end(pg_counting_worker *self, const pg_error *error) {
-    pg_classifier_destroy(self->classifier);
-    self->classifier = NULL;
     self->back_end_failed = true;
     fail(self->pool, error, true);
 }
@@ -159,7 +162,7 @@ static void flush(pg_counting_worker *self) {
         self->consumers_failed = true;
         fail(self->pool, &error, true);
     }
-    if (self->classifier && !pg_classifier_flush(self->classifier, &error))
+    if (self->classifier && !self->back_end_failed && !pg_classifier_flush(self->classifier, &error))
         lose_back_end(self, &error);
     if (self->unsummed_count == 0)
         return;
@@ -353,8 +356,21 @@ static int64_t time_to_decide(const pg_counting_worker *self) {
     return self->pool->closing ? 0 : PG_MAX(left, 0);
 }
 
+static void lend_room(pg_counting_worker *self) {
+    pg_source *source = self->source;
+    pg_error error;
+    if (source->room_wanted && self->classifier && !self->back_end_failed &&
+        !pg_classifier_lend(self->classifier, source->room_wanted, &source->room, &error))
+        lose_back_end(self, &error);
+}
+
 static pg_worker_state read_next(pg_counting_worker *self, int64_t wait) {
     pg_sequencer *sequencer = &self->pool->sequencer;
+    lend_room(self);
+    if (self->unsummed_count) {
+        flush(self);
+        lend_room(self);
+    }
     const int64_t undecided = time_to_decide(self);
     wait = PG_MIN(PG_MIN(wait, undecided), self->holding ? HOLDING_WAIT : PG_FOREVER);
     pg_batch batch = {0};
@@ -362,6 +378,7 @@ static pg_worker_state read_next(pg_counting_worker *self, int64_t wait) {
     const pg_read result = self->source->kind == PG_SOURCE_LIVE
                                ? read_live(self, &batch, wait, &error)
                                : self->source->ops->read(self->source, &batch, wait, &error);
+    self->source->room = NULL;
     if (result == PG_READ_FAILED)
         fail(self->pool, &error, false);
     if (result == PG_READ_FAILED || result == PG_READ_END) {

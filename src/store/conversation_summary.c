@@ -78,11 +78,12 @@ static pg_summary_entry entry_of(const pg_conversation_table *table, const pg_co
 static void keep_heaviest(const pg_conversation_table *table, uint32_t rows, pg_summary_list *list) {
     const pg_counter absent = list->floor;
     bool *kept = pg_alloc(table->count, sizeof *kept);
+    const pg_shortlist heavy = pg_conversation_table_shortlist(table, rows);
     const pg_unit units[] = {PG_UNIT_BITS, PG_UNIT_PACKETS};
     for (size_t unit = 0; unit < PG_COUNT(units) && list->count < table->count; unit++) {
         pg_ranked ranked[PG_MOST_SUMMARY_ROWS];
         const uint32_t count = pg_conversation_tables_rank(
-            &table, 1, (pg_rank_query){.unit = units[unit], .most = rows}, ranked);
+            &table, 1, (pg_rank_query){.unit = units[unit], .most = rows, .among = &heavy}, ranked);
         for (uint32_t at = 0; at < count; at++) {
             if (!kept[ranked[at].record - table->list])
                 list->entries[list->count++] = entry_of(table, ranked[at].record, absent);
@@ -90,13 +91,17 @@ static void keep_heaviest(const pg_conversation_table *table, uint32_t rows, pg_
         }
     }
     raise_to(&list->floor, table->floor);
-    for (uint32_t at = 0; at < table->count; at++) {
+    raise_to(&list->floor, heavy.rest);
+    const bool exact = !table->errors && !table->extras; /* then that covers all the others */
+    for (uint32_t index = 0; index < (exact ? heavy.count : table->count); index++) {
+        const uint32_t at = exact ? heavy.numbers[index] : index;
         if (kept[at])
             continue;
         pg_counter most = pg_conversation_total(&table->list[at]);
         pg_counter_add(&most, error_of(table, &table->list[at], absent));
         raise_to(&list->floor, most);
     }
+    free(heavy.numbers);
     free(kept);
 }
 
@@ -109,17 +114,29 @@ typedef struct candidates {
     pg_counter lost; /* the most that they lack, with a GPU */
 } candidates;
 
-static inline void add_candidate(candidates *self, const pg_conversation *record, uint32_t wanted) {
+/* Which end has sent cannot be foretold, so that takes no branch. */
+static inline __attribute__((always_inline)) void add_hosts(candidates *self, const pg_conversation *record,
+                                                            uint32_t wanted, pg_side side) {
+    uint32_t senders = 0;
+    for (uint32_t sender = 0; sender < PG_ENDS; sender++)
+        senders |=
+            (uint32_t)((record->sent[sender].packets != 0) & ((wanted & pg_filter_host(sender, side)) != 0))
+            << sender;
+    for (; senders; senders &= senders - 1) {
+        const pg_conversation host = pg_conversation_host(record, (senders & 1) == 0, side, self->seed);
+        pg_counter_add(pg_conversation_table_enter(&self->tables[side], &host.key, host.hash)->sent,
+                       *host.sent);
+    }
+}
+
+static inline __attribute__((always_inline)) void
+add_candidate(candidates *self, const pg_conversation *record, uint32_t wanted) {
     if (wanted & PG_FILTER_SAMPLED)
         pg_conversation_table_add(&self->sampled, record);
     if (wanted & PG_FILTER_CONVERSATION)
         pg_conversation_table_add(&self->tables[PG_LIST_CONVERSATIONS], record);
-    for (uint32_t sender = 0; wanted % PG_FILTER_CONVERSATION && sender < PG_ENDS; sender++)
-        for (pg_side side = 0; record->sent[sender].packets && side < PG_SIDES; side++)
-            if (wanted & pg_filter_host(sender, side)) {
-                const pg_conversation host = pg_conversation_host(record, sender, side, self->seed);
-                pg_conversation_table_add(&self->tables[side], &host);
-            }
+    add_hosts(self, record, wanted, PG_SIDE_SRC);
+    add_hosts(self, record, wanted, PG_SIDE_DST);
 }
 
 static void add_fetched(void *context, uint64_t group, pg_conversations records) {

@@ -157,6 +157,54 @@ static void under_auto_a_lost_gpu_loses_nothing(void **state) {
     assert_true(pg_classifier_fell_back());
 }
 
+/* Each batch is written into lent memory and added in two parts, some with a flush between. The shortest
+ * frames use up a buffer's descriptors before its bytes. */
+static void count_in_lent_room(int32_t calls, uint32_t batch_size, uint32_t captured) {
+    enum { PACKETS = 120000 };
+    received got = {pg_alloc(PG_KEYS, sizeof(pg_counter))};
+    traffic_counts *expected = pg_alloc(1, sizeof *expected);
+    pg_descriptor *descriptors = pg_alloc(batch_size, sizeof *descriptors);
+    pg_classifier *classifier =
+        pg_gpu_backend_create(pretend_device(NULL, calls), &(pg_backend_config){.may_fall_back = true}, 0,
+                              (pg_delta_consumer){&got, receive});
+    uint8_t *const own = pg_alloc(batch_size, captured), *room, frame[TRAFFIC_LONGEST];
+    pg_error error;
+    for (uint32_t first = 0; first < PACKETS; first += batch_size) {
+        assert_ok(pg_classifier_lend(classifier, batch_size * captured, &room, &error), error);
+        assert_true(room || calls < INT32_MAX);
+        room = room ? room : own;
+        for (uint32_t index = 0; index < batch_size; index++) {
+            const uint32_t length = traffic_frame(TRAFFIC_SMALL, first + index, frame, expected);
+            memcpy(room + (size_t)index * captured, frame, captured);
+            descriptors[index] = (pg_descriptor){index * captured, captured, length, PG_LINK_ETHERNET, 0};
+        }
+        const pg_batch batch = {.bytes = room, .descriptors = descriptors, .count = batch_size},
+                       head = pg_batch_part(&batch, 0, 777),
+                       tail = pg_batch_part(&batch, 777, batch_size - 777);
+        assert_ok(pg_classifier_add(classifier, &head, 0, &error) &&
+                      (first / batch_size % 7 < 6 || pg_classifier_flush(classifier, &error)) &&
+                      pg_classifier_add(classifier, &tail, 0, &error),
+                  error);
+    }
+    assert_ok(pg_classifier_flush(classifier, &error), error);
+    traffic_check("the classifier", expected, got.counters);
+    pg_classifier_destroy(classifier);
+    free(own);
+    free(descriptors);
+    free(expected);
+    free(got.counters);
+}
+
+static void batches_are_counted_in_lent_room_even_as_the_gpu_is_lost(void **state) {
+    (void)state;
+    static const int32_t calls[] = {INT32_MAX, 0, 1, 2, 5};
+    for (size_t at = 0; at < PG_COUNT(calls); at++) {
+        count_in_lent_room(calls[at], 3000, 60);
+        count_in_lent_room(calls[at], 3000, 42);
+        count_in_lent_room(calls[at], 29000, 42);
+    }
+}
+
 static int32_t calls_before_loss;
 
 static pg_classifier *create_doomed(const pg_backend_config *backend, uint32_t worker,
@@ -317,6 +365,7 @@ int main(void) {
     const struct CMUnitTest launches[] = {
         cmocka_unit_test(a_lost_gpu_ends_the_run_with_what_was_counted),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
+        cmocka_unit_test(batches_are_counted_in_lent_room_even_as_the_gpu_is_lost),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_no_conversation),
         cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
         cmocka_unit_test(a_tick_that_is_lost_with_the_pool_says_what_it_may_lack),

@@ -3,6 +3,9 @@
 
 #include <assert.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "portglow/base/base.h"
 
@@ -53,8 +56,12 @@ static inline pg_lanes pg_lanes_be16(pg_lanes pairs) {
 }
 
 static inline uint64_t pg_lanes_bits(pg_lanes truths) {
+#ifdef __SSE2__
+    return (uint32_t)_mm_movemask_epi8(_mm_packs_epi16((__m128i)truths, _mm_setzero_si128()));
+#else
     const pg_narrow_lanes narrow = __builtin_convertvector(truths, pg_narrow_lanes);
     uint64_t word;
     memcpy(&word, &narrow, sizeof word);
     return (word & UINT64_C(0x8040201008040201)) * UINT64_C(0x0101010101010101) >> 56;
+#endif
 }

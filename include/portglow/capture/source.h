@@ -88,6 +88,10 @@ typedef struct pg_source_ops {
 struct pg_source {
     const pg_source_ops *ops;
     pg_source_kind kind;
+    /* Where its packets are little more than headers, a source may ask to read its next batch straight into
+     * the memory from which that will be counted. The caller may then lend so many bytes for one read. */
+    uint32_t room_wanted;
+    uint8_t *room;
 };
 
 /* Sources that share one input, each for a thread of its own. Close them last to first, once all are idle. */

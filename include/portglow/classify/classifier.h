@@ -56,6 +56,7 @@ typedef struct pg_backend_ops {
     bool (*add)(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error);
     bool (*flush)(pg_classifier *classifier, pg_error *error);
     void (*destroy)(pg_classifier *classifier);
+    bool (*lend)(pg_classifier *classifier, uint32_t size, uint8_t **room, pg_error *error); /* or NULL */
 } pg_backend_ops;
 
 struct pg_classifier {
@@ -74,6 +75,9 @@ void pg_classifier_destroy(pg_classifier *classifier); /* accepts NULL; drops wh
  * counts reach the consumer by the next flush, and may do so sooner. After a failure, only destroy it. */
 bool pg_classifier_add(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error);
 bool pg_classifier_flush(pg_classifier *classifier, pg_error *error);
+/* Sets `room` to memory for the bytes of one batch, from which its packets are added without a copy, or to
+ * NULL. It lasts until this is called again, any other batch is added, or the classifier is destroyed. */
+bool pg_classifier_lend(pg_classifier *classifier, uint32_t size, uint8_t **room, pg_error *error);
 
 /* True once any classifier in this process has had to leave CUDA for the CPU. */
 bool pg_classifier_fell_back(void);

@@ -20,7 +20,10 @@ PG_BEGIN_C
 size_t pg_staging_buffer_size(uint32_t descriptor_room, uint32_t byte_room);
 pg_staging_buffer pg_staging_buffer_in(void *memory, uint32_t descriptor_room, uint32_t byte_room);
 
-/* Packs as many of the batch's first packets as fit, and returns how many. */
+/* Where so many bytes would fit after those in use, or NULL. */
+uint8_t *pg_staging_buffer_room(const pg_staging_buffer *buffer, uint32_t size);
+/* Packs as many of the batch's first packets as fit, and returns how many. Those whose bytes are in the
+ * buffer already stay where they are. */
 uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch, pg_tunnels tunnels);
 
 PG_END_C

@@ -204,8 +204,8 @@ PG_SHARED pg_conversation pg_conversation_host(const pg_conversation *conversati
     const pg_conversation_key key = {
         {{address[0], address[1]}, {0, 0}},
         pg_conversation_rest(0, 0, pg_conversation_version(&conversation->key), PG_KIND_HOST)};
-    const pg_conversation host = {
-        key, (uint32_t)pg_conversation_hash(&key, seed), 0, {conversation->sent[sender], {0, 0}}, 0, 0};
+    pg_conversation host = pg_conversation_blank(&key, (uint32_t)pg_conversation_hash(&key, seed));
+    host.sent[0] = conversation->sent[sender];
     return host;
 }
 

@@ -19,10 +19,21 @@ typedef struct pg_ranked {
     const pg_conversation_table *table;
 } pg_ranked;
 
+/* The records of one table that may be among its heaviest in either unit. */
+typedef struct pg_shortlist {
+    uint32_t *numbers; /* the caller frees them */
+    uint32_t count;
+    pg_counter least; /* that the heaviest in each unit have */
+    pg_counter rest;  /* the most that any other record has */
+} pg_shortlist;
+
+pg_shortlist pg_conversation_table_shortlist(const pg_conversation_table *table, uint32_t most);
+
 typedef struct pg_rank_query {
     pg_unit unit;
     uint32_t most;
-    bool with_ports; /* leaves out conversations that have none */
+    bool with_ports;           /* leaves out conversations that have none */
+    const pg_shortlist *among; /* or NULL; of the only table, which makes it quicker */
 } pg_rank_query;
 
 /* Fills `ranked`, which has room for the query's `most`, heaviest first. Returns how many. */

@@ -59,8 +59,8 @@ uint32_t *pg_conversation_table_prepare(pg_conversation_table *table, const pg_c
                                         uint32_t hash);
 
 /* The key's record, which is blank if it is new. */
-static inline pg_conversation *pg_conversation_table_enter(pg_conversation_table *table,
-                                                           const pg_conversation_key *key, uint32_t hash) {
+static inline __attribute__((always_inline)) pg_conversation *
+pg_conversation_table_enter(pg_conversation_table *table, const pg_conversation_key *key, uint32_t hash) {
     uint32_t *slot = pg_conversation_table_slot(table, key, hash);
     if (*slot)
         return &table->list[(*slot & table->mask) - 1];

@@ -27,6 +27,6 @@ static void release(pg_source *source) {
 void pg_session_open_saved(pg_session *session) {
     static const pg_source_ops ops = {.read = read_nothing, .status = describe, .close = release};
     saved_input *input = pg_alloc(1, sizeof *input);
-    *input = (saved_input){{&ops, PG_SOURCE_STREAM}, session->options->state};
+    *input = (saved_input){{.ops = &ops, .kind = PG_SOURCE_STREAM}, session->options->state};
     session->queues = (pg_rx_queues){{&input->source}, 1};
 }

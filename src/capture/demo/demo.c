@@ -196,7 +196,7 @@ pg_source *pg_demo_open(const pg_demo_desc *desc, pg_error *error) {
                                       .seek = seek_demo,
                                       .clone = clone_demo};
     demo *self = pg_alloc(1, sizeof *self);
-    self->source = (pg_source){&ops, PG_SOURCE_DEMO};
+    self->source = (pg_source){.ops = &ops, .kind = PG_SOURCE_DEMO};
     self->desc = *desc;
     self->tick.cipher = pg_quic_cipher_create(error);
     bool ready = self->tick.cipher != NULL;

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -98,12 +99,17 @@ static bool grow_mapped(pg_file_view *view, uint32_t size) {
 }
 
 static void grow_read(pg_file_view *view, uint32_t size) {
-    if (size > view->room)
+    const bool was_lent = view->size > 0 && view->bytes == view->lent,
+               is_lent = view->lent && size <= view->lent_room;
+    if (!is_lent && size > view->room)
         view->buffer = pg_realloc(view->buffer, view->room = size, 1);
-    view->bytes = view->buffer;
+    uint8_t *const bytes = is_lent ? view->lent : view->buffer;
+    if (was_lent && !is_lent)
+        memcpy(bytes, view->lent, view->size);
+    view->bytes = bytes;
     while (view->size < size && !view->failure) {
-        const ssize_t count = TEMP_FAILURE_RETRY(pread(
-            view->file, view->buffer + view->size, size - view->size, (off_t)(view->offset + view->size)));
+        const ssize_t count = TEMP_FAILURE_RETRY(
+            pread(view->file, bytes + view->size, size - view->size, (off_t)(view->offset + view->size)));
         view->failure = count < 0 ? errno : 0;
         view->truncated |= count == 0;
         if (count <= 0)

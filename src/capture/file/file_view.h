@@ -14,6 +14,8 @@ typedef struct pg_file_view {
     uint64_t file_size, offset;
     uint8_t *buffer;
     uint32_t room;
+    uint8_t *lent; /* or NULL: used in place of the buffer while the bytes fit */
+    uint32_t lent_room;
     bool mapped;
     uint8_t *map;
     uint64_t map_offset, map_size;

@@ -452,8 +452,8 @@ pg_source *pg_file_open_merging(pg_playlist playlist, bool quiet, pg_error *erro
                                              .losses = find_losses,
                                              .describe_links = describe_links};
     merger *self = pg_alloc(1, sizeof *self);
-    self->base = playlist.any_pipe ? (pg_source){&stream_ops, PG_SOURCE_STREAM}
-                                   : (pg_source){&file_ops, PG_SOURCE_FILE};
+    self->base = playlist.any_pipe ? (pg_source){.ops = &stream_ops, .kind = PG_SOURCE_STREAM}
+                                   : (pg_source){.ops = &file_ops, .kind = PG_SOURCE_FILE};
     self->playlist = playlist;
     self->open = pg_alloc(playlist.desc.path_count, sizeof(pg_merge_input *));
     self->heap = pg_alloc(playlist.desc.path_count, sizeof *self->heap);

@@ -13,6 +13,7 @@
 enum {
     OVERLAP = 4096,             /* read past a chunk's end, for the record that straddles it */
     LONGEST_UNPROVED = 1 << 20, /* a longer record is not read on a guess */
+    DENSE_RECORD = 100,         /* up to this mean size, with its header, one is not worth cutting down */
     SPARSE_RECORD = 256,        /* from this mean size on, mapping beats reading */
     SPARSE_CHUNKS = 8           /* taken at once then, since little of them has to fit the cache */
 };
@@ -186,6 +187,8 @@ static void take_chunk(queue *self) {
     self->drops.count = 0;
     self->parsed = 0;
     self->candidate.section = NULL;
+    self->view.lent = self->base.room;
+    self->view.lent_room = self->base.room_wanted;
     load(self, guessing && self->sparse);
     if (guessing)
         guess(self);
@@ -199,6 +202,8 @@ static void take_chunk(queue *self) {
         self->records.count = 0;
     self->sparse =
         !scheduler->playlist.desc.whole_packets && (uint64_t)self->parsed * SPARSE_RECORD < chunk->size;
+    const bool dense = (uint64_t)self->records.count * DENSE_RECORD >= chunk->size;
+    self->base.room_wanted = dense ? scheduler->playlist.desc.chunk_size + OVERLAP : 0;
 }
 
 /* Faults are reported by the queue that had the last chunk. It knows of all but a mapping lost later, and it
@@ -313,7 +318,7 @@ bool pg_file_open_parallel(pg_playlist playlist, uint32_t threads, bool quiet, p
     pg_chunk_scheduler_start(&shared->scheduler, playlist, count);
     do {
         queue *self = pg_alloc(1, sizeof *self);
-        self->base = (pg_source){&ops, PG_SOURCE_FILE};
+        self->base = (pg_source){.ops = &ops, .kind = PG_SOURCE_FILE};
         self->shared = shared;
         self->records = pg_records_create(playlist.desc.chunk_size * SPARSE_CHUNKS);
         self->view = PG_FILE_VIEW_CLOSED;

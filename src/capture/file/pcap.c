@@ -94,6 +94,10 @@ pg_parsed pg_pcap_parse(pg_parser *parser, pg_section *section, pg_records *reco
                                : parse_records(parser, section, records, false);
 }
 
+static inline bool is_sane_length(const pg_section *section, const uint8_t *record) {
+    return pg_load32(record + 12, section->big_endian) - 1 < section->longest_record;
+}
+
 /* A few records in a row with sane lengths, written within a day of each other. */
 static bool starts_chain(const pg_parser *parser, const pg_section *section, uint32_t at) {
     enum { DAY = 86400 };
@@ -103,7 +107,7 @@ static bool starts_chain(const pg_parser *parser, const pg_section *section, uin
         const uint8_t *record = parser->bytes + at;
         const uint32_t captured = pg_load32(record + 8, big_endian),
                        length = pg_load32(record + 12, big_endian);
-        if (captured == 0 || captured > length || length > section->longest_record ||
+        if (!is_sane_length(section, record) || captured == 0 || captured > length ||
             pg_load32(record + 4, big_endian) >= section->interfaces[0].units ||
             pg_load32(record, big_endian) - pg_load32(first, big_endian) + DAY > 2 * DAY)
             return false;
@@ -112,9 +116,12 @@ static bool starts_chain(const pg_parser *parser, const pg_section *section, uin
     return true;
 }
 
+/* Nearly every place fails the first test, which therefore costs no wrong branch. */
 uint32_t pg_pcap_guess(const pg_parser *parser, const pg_section *section) {
+    const uint32_t end =
+        PG_MIN(parser->stop, parser->size - PG_MIN(parser->size, section->record_header - 1));
     uint32_t at = parser->at;
-    while (at < parser->stop && at < parser->size && !starts_chain(parser, section, at))
+    while (at < end && !(is_sane_length(section, parser->bytes + at) && starts_chain(parser, section, at)))
         at++;
     return at;
 }

@@ -237,8 +237,10 @@ bool pg_live_open(const pg_live_desc *desc, pg_rx_queues *queues, pg_error *erro
     pthread_mutex_init(&set->start_lock, NULL);
     for (queues->count = 0; queues->count < interfaces->queues; queues->count++) {
         rx_queue *self = &set->queues[queues->count];
-        *self = (rx_queue){
-            {&ops, PG_SOURCE_LIVE}, set, queues->count, .reader = pg_ring_reader_create(interfaces)};
+        *self = (rx_queue){{.ops = &ops, .kind = PG_SOURCE_LIVE},
+                           set,
+                           queues->count,
+                           .reader = pg_ring_reader_create(interfaces)};
         pthread_mutex_init(&self->lock, NULL);
         queues->list[queues->count] = &self->source;
     }
