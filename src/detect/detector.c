@@ -134,7 +134,8 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     detector->interval = pg_interval_create(desc->dense);
     detector->state =
         pg_alert_state_create(&(pg_alert_state_desc){&detector->mutes, on_transition, identify, detector});
-    detector->schedule = pg_schedule_create(desc->dense, take_step, detector);
+    detector->schedule =
+        pg_schedule_create(&(pg_schedule_desc){take_step, detector, desc->dense, desc->may_trail});
     detector->floods = pg_floods_create();
     detector->scans = pg_scans_create();
     detector->link_faults = desc->live ? pg_link_faults_create(desc->links, desc->live) : NULL;
@@ -158,11 +159,11 @@ bool pg_detector_close_outputs(pg_detector *detector, pg_error *error) {
 void pg_detector_destroy(pg_detector *detector) {
     if (!detector)
         return;
+    pg_schedule_destroy(detector->schedule);
     pg_notify_destroy(detector->notify);
     free(detector->unknown);
     free(detector->state);
     free(detector->interval);
-    pg_schedule_destroy(detector->schedule);
     pg_floods_destroy(detector->floods);
     free(detector->scans);
     free(detector->link_faults);
@@ -228,7 +229,7 @@ static void add_tick(pg_detector *detector, const pg_tick *tick) {
 
 static void take_step(void *detector, const pg_schedule_step *step) {
     if (step->action == PG_SCHEDULE_TICK)
-        add_tick(detector, step->tick);
+        add_tick(detector, &step->tick);
     else if (step->action == PG_SCHEDULE_END)
         end_stretch(detector);
     else

@@ -1,70 +1,48 @@
 #include "schedule.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "portglow/base/parallel.h"
-#include "portglow/base/ticket_lock.h"
+#include "portglow/base/worker.h"
 #include "second_sum.h"
 
 enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,
-    LONGEST_GAP = 120, /* empty seconds that are judged; the rest of a longer gap was not watched */
-    SHARED_TICKS = 20, /* with fewer of either, other threads could not get far enough ahead */
-    SHARED_ENTRIES = 32768,
-    IDLE_BUFFER_BYTES = 14 << 20
+    LONGEST_GAP = 120,        /* empty seconds that are judged; the rest of a longer gap was not watched */
+    SHARED_FLAGS = 16384,     /* of samples; fewer are not worth a second thread */
+    MOST_TRAILING = 12 << 20, /* bytes of steps, past which no more are made */
+    IDLE_BUFFER_BYTES = 10 << 20
 };
 
-/* Work on the steps, in their order, that any thread may go on with. */
-typedef struct stage {
-    void (*prepare)(pg_schedule *schedule, pg_schedule_step *step);
-    pg_ticket_lock lock; /* guards what that works on */
-    atomic_uint done;    /* steps */
-} stage;
-
-struct pg_schedule {
-    pg_schedule_taker *take;
-    void *context;
-    bool started;
-    int64_t next_tick;
+/* What one call has made. */
+typedef struct step_list {
+    struct step_list *next;
     pg_schedule_step *steps;
     uint32_t count, room;
+    pg_counter_update *entries; /* of its ticks, once they are copied */
+    size_t size;
+} step_list;
+
+struct pg_schedule {
+    pg_schedule_desc desc;
     pg_buffer_pool *buffers;
-    pg_judged_flows taken_flows; /* of the last second that was taken */
+
+    /* The caller's. */
+    bool started;
+    int64_t next_tick;
+    step_list making;
     pg_second_sum *sum;
     pg_flows *flows;
-    stage stages[2];
+
+    pg_judged_flows taken_flows; /* the taker's: the last second's, which the next starts from */
+
+    pg_worker taker;     /* its lock guards the rest */
+    step_list *trailing; /* oldest first, and the one being taken among them */
+    size_t trailing_size;
 };
 
 static bool is_second(const pg_schedule_step *step) {
     return step->action == PG_SCHEDULE_SECOND || step->action == PG_SCHEDULE_LAST_SECOND;
-}
-
-static void prepare_sum(pg_schedule *self, pg_schedule_step *step) {
-    if (is_second(step))
-        step->sum = pg_second_sum_take(self->sum, self->buffers);
-    else if (step->action == PG_SCHEDULE_TICK)
-        pg_second_sum_add(self->sum, step->tick->delta);
-}
-
-static void prepare_flows(pg_schedule *self, pg_schedule_step *step) {
-    if (is_second(step))
-        step->flows = pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND,
-                                     self->buffers);
-    else if (step->action == PG_SCHEDULE_TICK)
-        pg_flows_add(self->flows, step->tick);
-}
-
-pg_schedule *pg_schedule_create(bool dense, pg_schedule_taker *take, void *context) {
-    pg_schedule *self = pg_alloc(1, sizeof *self);
-    *self = (pg_schedule){.take = take,
-                          .context = context,
-                          .buffers = pg_buffer_pool_create(dense ? IDLE_BUFFER_BYTES : 0),
-                          .sum = pg_second_sum_create(dense),
-                          .flows = pg_flows_create(dense),
-                          .stages = {{.prepare = prepare_sum, .lock = PG_TICKET_LOCK_FREE},
-                                     {.prepare = prepare_flows, .lock = PG_TICKET_LOCK_FREE}}};
-    return self;
 }
 
 static void set_taken_flows(pg_schedule *self, pg_judged_flows flows) {
@@ -73,20 +51,58 @@ static void set_taken_flows(pg_schedule *self, pg_judged_flows flows) {
     self->taken_flows = flows;
 }
 
+static void take_steps(pg_schedule *self, step_list *list) {
+    for (const pg_schedule_step *step = list->steps; step != list->steps + list->count; step++) {
+        self->desc.take(self->desc.context, step);
+        if (!is_second(step))
+            continue;
+        pg_buffer_pool_give_back(self->buffers, (void *)step->sum.entries,
+                                 step->sum.count * sizeof(pg_counter_update));
+        set_taken_flows(self, step->flows);
+    }
+    free(list->entries);
+    free(list->steps);
+}
+
+static int64_t take_trailing(void *context) {
+    pg_schedule *self = context;
+    step_list *const list = self->trailing;
+    if (!list)
+        return PG_FOREVER;
+    pg_worker_unlock(&self->taker);
+    take_steps(self, list);
+    pg_worker_lock(&self->taker);
+    self->trailing = list->next;
+    self->trailing_size -= list->size;
+    free(list);
+    return 0;
+}
+
+pg_schedule *pg_schedule_create(const pg_schedule_desc *desc) {
+    pg_schedule *self = pg_alloc(1, sizeof *self);
+    *self = (pg_schedule){.desc = *desc,
+                          .buffers = pg_buffer_pool_create(desc->dense ? IDLE_BUFFER_BYTES : 0),
+                          .sum = pg_second_sum_create(desc->dense),
+                          .flows = pg_flows_create(desc->dense)};
+    pg_worker_init(&self->taker, take_trailing, self);
+    return self;
+}
+
 void pg_schedule_destroy(pg_schedule *self) {
+    pg_worker_stop(&self->taker);
+    set_taken_flows(self, (pg_judged_flows){0});
     pg_flows_destroy(self->flows);
     free(self->sum);
-    set_taken_flows(self, (pg_judged_flows){0});
     pg_buffer_pool_destroy(self->buffers);
-    free(self->steps);
     free(self);
 }
 
 static void plan(pg_schedule *self, pg_schedule_action action, const pg_tick *tick) {
-    if (self->count == self->room)
-        self->steps = pg_realloc(self->steps, self->room = 2 * self->room + 16, sizeof *self->steps);
-    self->steps[self->count++] =
-        (pg_schedule_step){.action = action, .tick = tick, .end_tick = self->next_tick};
+    step_list *const list = &self->making;
+    if (list->count == list->room)
+        list->steps = pg_realloc(list->steps, list->room = 2 * list->room + 4, sizeof *list->steps);
+    list->steps[list->count++] = (pg_schedule_step){
+        .action = action, .tick = tick ? *tick : (pg_tick){0}, .end_tick = self->next_tick};
 }
 
 static void plan_end(pg_schedule *self) {
@@ -119,65 +135,79 @@ static void plan_tick(pg_schedule *self, const pg_tick *tick) {
         plan(self, PG_SCHEDULE_SECOND, NULL);
 }
 
-/* Through the steps before `end`. It lets go after each second, for which the taker may be waiting. */
-static void prepare(pg_schedule *self, stage *work, uint32_t end) {
-    while (work->done < end) {
-        pg_ticket_lock_take(&work->lock);
-        for (bool paused = false; !paused && work->done < end; work->done++) {
-            paused = is_second(&self->steps[work->done]);
-            work->prepare(self, &self->steps[work->done]);
-        }
-        pg_ticket_lock_release(&work->lock);
-    }
-}
+enum { SUMS, FLOWS, PREPARATIONS };
 
-static void prepare_all(pg_schedule *self, uint32_t end) {
-    for (stage *work = self->stages; work != self->stages + PG_COUNT(self->stages); work++)
-        prepare(self, work, end);
-}
-
-/* It prepares whatever the other threads have not yet. */
-static void take_steps(pg_schedule *self) {
-    for (uint32_t at = 0; at < self->count; at++) {
-        const pg_schedule_step *const step = &self->steps[at];
-        if (is_second(step))
-            prepare_all(self, at + 1);
-        self->take(self->context, step);
-        if (!is_second(step))
-            continue;
-        pg_buffer_pool_give_back(self->buffers, (void *)step->sum.entries,
-                                 step->sum.count * sizeof(pg_counter_update));
-        set_taken_flows(self, step->flows);
-    }
-    prepare_all(self, self->count);
-}
-
-static void take_or_prepare(void *context, uint32_t job) {
+static void prepare(void *context, uint32_t what) {
     pg_schedule *self = context;
-    if (job == 0)
-        take_steps(self);
-    else
-        prepare(self, &self->stages[job - 1], self->count);
+    const step_list *const list = &self->making;
+    for (pg_schedule_step *step = list->steps; step != list->steps + list->count; step++)
+        if (step->action == PG_SCHEDULE_TICK && what == SUMS)
+            pg_second_sum_add(self->sum, step->tick.delta);
+        else if (step->action == PG_SCHEDULE_TICK)
+            pg_flows_add(self->flows, &step->tick);
+        else if (is_second(step) && what == SUMS)
+            step->sum = pg_second_sum_take(self->sum, self->buffers);
+        else if (is_second(step))
+            step->flows = pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND,
+                                         self->buffers);
 }
 
-static void run(pg_schedule *self, bool shared) {
-    pg_parallel_for(1 + PG_COUNT(self->stages), shared, take_or_prepare, self);
-    self->count = 0;
-    for (stage *work = self->stages; work != self->stages + PG_COUNT(self->stages); work++)
-        work->done = 0;
+/* Cuts the ticks down to what the taker reads, in the list's own memory. */
+static void copy_ticks(step_list *list) {
+    size_t entries = 0;
+    for (pg_schedule_step *step = list->steps; step != list->steps + list->count; step++) {
+        const pg_counter_update *const first = pg_delta_first_from(step->tick.delta, PG_KEY_PROTO_CLASSES),
+                                       *const end =
+                                           pg_delta_first_from(step->tick.delta, PG_LAST_KEY_LINKS + 1);
+        step->tick.delta = (pg_delta){first, (uint32_t)(end - first)};
+        step->tick.samples = (pg_tick_samples){0};
+        entries += step->tick.delta.count;
+        list->size += sizeof *step + (step->tick.delta.count + step->sum.count) * sizeof(pg_counter_update) +
+                      step->flows.count * sizeof(pg_flow);
+    }
+    pg_counter_update *next = list->entries = pg_realloc(NULL, entries, sizeof *next);
+    for (pg_schedule_step *step = list->steps; step != list->steps + list->count; step++)
+        if (step->tick.delta.count) {
+            step->tick.delta.entries =
+                memcpy(next, step->tick.delta.entries, step->tick.delta.count * sizeof *next);
+            next += step->tick.delta.count;
+        }
+}
+
+/* Of the list that is being made. */
+static void hand_on(pg_schedule *self, bool shared, bool trails) {
+    step_list *const list = &self->making;
+    pg_parallel_for(PREPARATIONS, shared, prepare, self);
+    copy_ticks(list);
+    pg_worker_lock(&self->taker);
+    if (trails) {
+        step_list **last = &self->trailing;
+        while (*last)
+            last = &(*last)->next;
+        *last = pg_copy(list, sizeof *list);
+        self->trailing_size += list->size;
+        pg_worker_wake(&self->taker);
+    }
+    while (trails ? self->trailing_size > MOST_TRAILING : self->trailing != NULL)
+        pg_worker_wait(&self->taker);
+    pg_worker_unlock(&self->taker);
+    if (!trails)
+        take_steps(self, list);
+    *list = (step_list){0};
 }
 
 void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count) {
-    uint64_t entries = 0;
+    uint64_t flags = 0;
     for (const pg_tick *tick = ticks; tick != ticks + count; tick++) {
         plan_tick(self, tick);
-        entries += tick->delta.count;
+        for (uint32_t at = 0; at < tick->samples.count; at++)
+            flags += tick->samples.list[at]->flags_count;
     }
-    run(self, count >= SHARED_TICKS && entries >= SHARED_ENTRIES);
+    hand_on(self, flags >= SHARED_FLAGS, count > 0 && ticks[count - 1].more_follows && self->desc.may_trail);
 }
 
 void pg_schedule_end_stretch(pg_schedule *self) {
     plan_end(self);
-    run(self, false);
+    hand_on(self, false, false);
     pg_buffer_pool_trim(self->buffers);
 }

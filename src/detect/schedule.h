@@ -1,5 +1,5 @@
-/* Cuts ticks into the seconds that are judged, sums their counters and follows their flows. Those two need
- * nothing else of the detector, so with many ticks other threads do them ahead. */
+/* Cuts ticks into the seconds that are judged, sums their counters and follows their flows. That is all that
+ * needs the ticks' memory, so flat out the judging trails it on a thread of its own. */
 #pragma once
 
 #include "flows.h"
@@ -13,20 +13,24 @@ typedef enum pg_schedule_action {
 
 typedef struct pg_schedule_step {
     pg_schedule_action action;
-    const pg_tick *tick; /* to add */
+    pg_tick tick; /* with no samples, and only the keys from the protocol classes to the links */
     /* For a second. */
     int64_t end_tick;
     pg_delta sum;
-    pg_judged_flows flows; /* they last until the next second's have been taken */
+    pg_judged_flows flows;
 } pg_schedule_step;
 
-/* Takes each step in order, on the thread that gave the ticks. */
-typedef void pg_schedule_taker(void *context, const pg_schedule_step *step);
+typedef struct pg_schedule_desc {
+    void (*take)(void *context, const pg_schedule_step *step); /* each in order, and one at a time */
+    void *context;
+    bool dense;     /* as in pg_detector_desc */
+    bool may_trail; /* ticks that allow it */
+} pg_schedule_desc;
 
 typedef struct pg_schedule pg_schedule;
 
-pg_schedule *pg_schedule_create(bool dense, pg_schedule_taker *take, void *context);
-void pg_schedule_destroy(pg_schedule *self);
+pg_schedule *pg_schedule_create(const pg_schedule_desc *desc);
+void pg_schedule_destroy(pg_schedule *self); /* takes the steps that trail */
 
-void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count);
+void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count); /* as a pg_tick_listener */
 void pg_schedule_end_stretch(pg_schedule *self);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    MOST_READY_ENTRIES = 1500000, /* some 36 MB */
+    MOST_READY_ENTRIES = 1200000, /* some 29 MB */
     MOST_PART_ENTRIES = 2000000   /* that one segment gathers: 24 MB */
 };
 

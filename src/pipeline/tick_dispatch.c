@@ -35,6 +35,7 @@ struct pg_tick_dispatch {
     pg_drop_log drops;
     pg_open_tick open;
     pg_counter_update *sorted;
+    bool more_promised;    /* by the last tick that it heard of */
     uint32_t queued_count; /* ticks that it is about to hear of */
     pg_tick queued[PG_STEP_SEGMENTS];
 };
@@ -49,8 +50,16 @@ static int64_t present_tick(const pg_tick_dispatch *self) {
 
 static void tell_whole_ticks(void *context);
 
+/* Until it has been told, and no longer reads any segment. */
 static void wait_for_listener(pg_tick_dispatch *self) {
     pg_task_collect(&self->listening, true);
+}
+
+static void let_listener_finish(pg_tick_dispatch *self) {
+    wait_for_listener(self);
+    if (self->more_promised)
+        self->desc.listener(self->desc.context, self->queued, 0);
+    self->more_promised = false;
 }
 
 pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc) {
@@ -74,8 +83,10 @@ void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
 }
 
 static void tell_queued(pg_tick_dispatch *self) {
-    if (self->queued_count)
-        self->desc.listener(self->desc.context, self->queued, self->queued_count);
+    if (self->queued_count == 0)
+        return;
+    self->more_promised = self->desc.background;
+    self->desc.listener(self->desc.context, self->queued, self->queued_count);
     self->queued_count = 0;
 }
 
@@ -84,8 +95,13 @@ static void queue(pg_tick_dispatch *self, int64_t tick, pg_delta delta, pg_tick_
     if (self->queued_count == PG_COUNT(self->queued))
         tell_queued(self);
     const uint64_t dropped = pg_drop_log_take(&self->drops, (tick + 1) * PG_TICK);
-    self->queued[self->queued_count++] =
-        (pg_tick){tick, pg_stamp_sum(origin, tick * PG_TICK), delta, dropped, self->jumped, samples};
+    self->queued[self->queued_count++] = (pg_tick){tick,
+                                                   pg_stamp_sum(origin, tick * PG_TICK),
+                                                   delta,
+                                                   dropped,
+                                                   self->jumped,
+                                                   samples,
+                                                   self->desc.background};
     self->jumped = false;
 }
 
@@ -208,7 +224,9 @@ void pg_tick_dispatch_consume(void *context, const pg_segment *const *segments, 
         }
         pg_store_set_origin(store, segments[end - 1]->origin);
     }
-    if (!any_whole)
+    if (count == 0)
+        let_listener_finish(self);
+    else if (!any_whole)
         wait_for_listener(self); /* which may still be reading the last call's segments */
 }
 
@@ -221,7 +239,10 @@ void pg_tick_dispatch_note_drops(pg_tick_dispatch *self, int64_t time, uint64_t 
 void pg_tick_dispatch_advance(pg_tick_dispatch *self, int64_t time) {
     if (time <= pg_model_time(present_of(self)))
         return;
-    end_present_tick(self, time / PG_TICK);
+    if (time / PG_TICK > present_tick(self)) {
+        end_present_tick(self, time / PG_TICK);
+        let_listener_finish(self);
+    }
     pg_store_advance(self->desc.store, time);
 }
 
@@ -229,6 +250,7 @@ void pg_tick_dispatch_finish(pg_tick_dispatch *self) {
     wait_for_listener(self);
     if (pg_model_time(present_of(self)) % PG_TICK || pg_model_present_tick(present_of(self)).count)
         end_present_tick(self, present_tick(self) + 1);
+    let_listener_finish(self);
 }
 
 void pg_tick_dispatch_end_input(pg_tick_dispatch *self) {

@@ -26,6 +26,7 @@ pg_alert_index *pg_alert_index_create(const pg_detector_desc *detector, const pg
                                      .context = &index->archive,
                                      .wait = PG_DETECTOR_WAIT_ALWAYS,
                                      .dense = detector->dense,
+                                     .may_trail = detector->may_trail,
                                      .most_packets = detector->most_packets};
     index->archive = *archive;
     index->archive.recent = NULL;
@@ -81,9 +82,8 @@ void pg_alert_index_ticks(void *context, const pg_tick *ticks, uint32_t count) {
     pg_alert_index *index = context;
     for (; count > 0 && ticks->tick * PG_TICK < index->reached; count--)
         ticks++;
-    if (count == 0)
-        return;
-    index->reached = (ticks[count - 1].tick + 1) * PG_TICK;
+    if (count > 0)
+        index->reached = (ticks[count - 1].tick + 1) * PG_TICK;
     pg_detector_ticks(index->detector, ticks, count);
 }
 

@@ -68,7 +68,8 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
                                  .timeline = parts->timeline,
                                  .timeline_start = index->pass_start,
                                  .listener = index->alerts ? pg_alert_index_ticks : NULL,
-                                 .context = index->alerts});
+                                 .context = index->alerts,
+                                 .background = parts->desc->queues->count > 1});
     pg_batch_consumers consumers = {0};
     if (index->alerts)
         consumers = pg_alert_index_resume(index->alerts);

@@ -51,7 +51,8 @@ typedef struct pg_detector_desc {
     pg_source *live; /* whose links are watched, with their table; or NULL */
     pg_link_table *links;
     pg_detector_wait wait;
-    bool dense;            /* ticks may come flat out, so speed matters more than the memory of unused keys */
+    bool dense;     /* ticks may come flat out, so speed matters more than the memory of unused keys */
+    bool may_trail; /* the packets stay at hand, so it may judge ticks after it has been given later ones */
     uint64_t most_packets; /* that they are asked to look back over, in whole ticks; 0 is no limit */
 } pg_detector_desc;
 

@@ -16,6 +16,7 @@ typedef struct pg_tick {
     uint64_t dropped; /* packets lost during it */
     bool after_seek;  /* it does not follow from the last tick seen, and may be earlier */
     pg_tick_samples samples;
+    bool more_follows; /* the listener may finish with it by the end of a call whose last tick lacks this */
 } pg_tick;
 
 /* Hears of each tick when it is first played, and flat out of many at once. Calls never overlap, but may come

@@ -43,6 +43,7 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
         .live = source->kind == PG_SOURCE_LIVE ? session->queues.list[0] : NULL,
         .links = session->links,
         .dense = plain_file,
+        .may_trail = reads_again,
         .wait = source->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER
                 : reads_again                  ? PG_DETECTOR_WAIT_FOR_ROOM
                                                : PG_DETECTOR_WAIT_ALWAYS,
