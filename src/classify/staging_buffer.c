@@ -9,7 +9,7 @@ enum {
     SMALL_PACKET = 64, /* carried whole: that is quicker than finding where its headers end */
     WIDEST_GAP = 36,   /* a file's record header between small packets is carried with them */
     USUAL_HEAD = 80,   /* copied as a fixed size; the buffer has this much to spare */
-    PREFETCH_AHEAD = 8,
+    PREFETCH_AHEAD = 16,
     LINE = 64
 };
 
@@ -110,7 +110,8 @@ uint32_t pg_staging_buffer_pack(pg_staging_buffer *buffer, const pg_batch *batch
     if (shift < buffer->byte_room)
         pack_in_place(&filling, descriptors, done = most, (uint32_t)shift);
     for (uint32_t packed = 1; packed > 0 && done < most; done += packed) {
-        __builtin_prefetch(batch->bytes + descriptors[PG_MIN(done + PREFETCH_AHEAD, most - 1)].offset + 48);
+        __builtin_prefetch(batch->bytes + descriptors[PG_MIN(done + PREFETCH_AHEAD, most - 1)].offset +
+                           USUAL_HEAD - 1);
         __builtin_prefetch(
             filling.bytes + PG_MIN(filling.used + PREFETCH_AHEAD * USUAL_HEAD, filling.byte_room), 1);
         packed = descriptors[done].captured <= SMALL_PACKET

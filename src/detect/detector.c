@@ -123,7 +123,7 @@ static bool identify(void *context, pg_alert *alert, int64_t from, int64_t to) {
     return !desc->identify || desc->identify(desc->context, alert, from, to);
 }
 
-static pg_schedule_taker take_step;
+static void take_step(void *detector, const pg_schedule_step *step);
 
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     pg_detector *detector = pg_alloc(1, sizeof *detector);

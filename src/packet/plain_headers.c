@@ -81,7 +81,7 @@ static inline __attribute__((always_inline)) pg_plain_kinds kinds_of_lanes(const
     const pg_lanes tcp = plain & (protocol == PG_IP_TCP) & (length >= PG_PLAIN_TCP_END - PG_PLAIN_IP) &
                          (pg_lanes_first(offset_and_flags(&read)) >= SHORTEST_OFFSET) &
                          ((pg_lanes_second(offset_and_flags(&read)) & PG_TCP_SYN) == 0),
-                   udp = plain & (protocol == plain_udp);
+                   udp = plain & (protocol == plain_udp) & (length >= PG_PLAIN_UDP_END - PG_PLAIN_IP);
     pg_plain_kinds kinds = {
         .tcp = pg_lanes_bits(tcp), .others = pg_lanes_bits(~(tcp | udp)), .tagged = read.tagged};
     if (for_names)

@@ -86,6 +86,41 @@ static void every_kind_of_event_is_caught_while_learning(void **state) {
     }
 }
 
+static void tell_both(void *context, const pg_tick *ticks, uint32_t count) {
+    pg_detector **detectors = context;
+    pg_tick early = *ticks;
+    early.more_follows = true;
+    pg_detector_ticks(detectors[0], ticks, count);
+    pg_detector_ticks(detectors[1], &early, count);
+}
+
+/* The simulation frees each tick as soon as it has been told. */
+static void judging_that_trails_the_ticks_finds_the_same(void **state) {
+    (void)state;
+    enum { APART = 200 };
+    sim_network net = sim_network_create(7);
+    pg_detector *detectors[] = {create((pg_detector_desc){0}), create((pg_detector_desc){.may_trail = true})};
+    for (uint32_t second = 0; second < sim_event_count * APART; second++) {
+        net.syslog_down = false;
+        if (second % APART >= APART - 10)
+            sim_events[second / APART].send(&net);
+        sim_send_ordinary(&net);
+        sim_end_second(&net, tell_both, (void *)detectors);
+    }
+    pg_detector_ticks(detectors[1], NULL, 0);
+    static pg_alert trailed[PG_MOST_ALERTS];
+    const uint32_t count = list(detectors[0]);
+    assert_in_range(count, sim_event_count - 1, sim_event_count + 1);
+    assert_int_equal(pg_detector_alerts(detectors[1], trailed, PG_MOST_ALERTS), count);
+    for (uint32_t at = 0; at < count; at++) {
+        assert_string_equal(trailed[at].text, alerts[at].text);
+        assert_int_equal(trailed[at].raised, alerts[at].raised);
+        assert_int_equal(trailed[at].end, alerts[at].end);
+    }
+    pg_detector_destroy(detectors[1]);
+    end(&net, detectors[0]);
+}
+
 static void a_busy_port_that_becomes_a_flood_stays_one_alert(void **state) {
     (void)state;
     sim_network net = sim_network_create(1);
@@ -520,6 +555,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flood_is_one_alert_with_its_numbers),
         cmocka_unit_test(every_kind_of_event_is_caught_while_learning),
+        cmocka_unit_test(judging_that_trails_the_ticks_finds_the_same),
         cmocka_unit_test(a_busy_port_that_becomes_a_flood_stays_one_alert),
         cmocka_unit_test(a_rise_is_named_for_what_it_is),
         cmocka_unit_test(a_new_client_of_a_busy_service_raises_nothing),

@@ -21,5 +21,5 @@ typedef struct pg_tick {
 
 /* Hears of each tick when it is first played, and flat out of many at once. Calls never overlap, but may come
  * on different threads, and a little after the store has taken the tick. Runs of empty ticks in a file may be
- * skipped. */
+ * skipped, and a call may bring none. */
 typedef void pg_tick_listener(void *context, const pg_tick *ticks, uint32_t count);
