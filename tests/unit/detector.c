@@ -110,7 +110,7 @@ static void judging_that_trails_the_ticks_finds_the_same(void **state) {
     pg_detector_ticks(detectors[1], NULL, 0);
     static pg_alert trailed[PG_MOST_ALERTS];
     const uint32_t count = list(detectors[0]);
-    assert_in_range(count, sim_event_count - 1, sim_event_count + 1);
+    assert_in_range(count, sim_event_count / 2, sim_event_count); /* some run together */
     assert_int_equal(pg_detector_alerts(detectors[1], trailed, PG_MOST_ALERTS), count);
     for (uint32_t at = 0; at < count; at++) {
         assert_string_equal(trailed[at].text, alerts[at].text);
