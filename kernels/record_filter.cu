@@ -14,6 +14,8 @@ enum {
     RECORD_WORDS = sizeof(pg_conversation) / sizeof(ulonglong2)
 };
 
+static_assert(MOST_FETCHED * RECORD_WORDS % THREADS == 0, "whole blocks copy them");
+
 typedef struct part_list {
     const pg_conversation *memory;
     uint32_t firsts[MOST_PARTS], counts[MOST_PARTS];

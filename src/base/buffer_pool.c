@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24 };
+enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, WORTH_HUGE_PAGES = 8 << 20 };
 
 typedef struct header {
     struct header *next;
@@ -54,6 +54,8 @@ void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) {
     pthread_mutex_unlock(&pool->lock);
     if (!found) {
         found = pg_realloc(NULL, size_of(size_class), 1);
+        if (size_of(size_class) >= WORTH_HUGE_PAGES)
+            pg_use_huge_pages(found, size_of(size_class));
         *found = (header){.size_class = size_class};
     }
     return found + 1;

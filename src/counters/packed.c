@@ -3,7 +3,11 @@
 #include <endian.h>
 #include <string.h>
 
-enum { WINDOW = 1024 /* keys summed at a time, in the first-level cache */, GROUP = 64, LINE_ENTRIES = 8 };
+enum {
+    WINDOW = 2048, /* keys summed at a time, in the first-level cache */
+    GROUP = 4,     /* keys with one mark, which is a line of sums */
+    LINE_ENTRIES = 8
+};
 
 uint32_t pg_packed_admit(pg_counter *held, const pg_descriptor *descriptors, uint32_t count) {
     uint64_t bytes = held->bytes;
@@ -23,10 +27,12 @@ void pg_packed_add_to(pg_counter counters[PG_KEYS], pg_packed_delta delta) {
         pg_counter_add(&counters[delta.keys[index]], pg_packed_counter(delta.values[index]));
 }
 
+/* A sum of whole values, which may wrap, and the sum of their packets. The bytes follow from the two. */
+typedef uint64_t wide_sum __attribute__((vector_size(2 * sizeof(uint64_t))));
+
 typedef struct window {
-    uint64_t wrapped[WINDOW]; /* sums of whole values, from which the bytes follow */
-    uint64_t packets[WINDOW];
-    uint8_t used[WINDOW], used_groups[WINDOW / GROUP]; /* 1 or 0 */
+    wide_sum sums[WINDOW];
+    uint8_t used[WINDOW / GROUP]; /* 1 or 0 */
 } window;
 
 static inline void prefetch(const pg_packed_delta *delta, uint32_t most) {
@@ -43,37 +49,42 @@ static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t first) {
     size_t index = 0;
     for (size_t place; index < from.count && (place = from.keys[index] - first) < WINDOW; index++) {
         const uint64_t value = from.values[index];
-        keys->wrapped[place] += value;
-        keys->packets[place] += value >> PG_PACKED_SHIFT;
-        keys->used[place] = keys->used_groups[place / GROUP] = 1;
+        keys->sums[place] += (wide_sum){value, value >> PG_PACKED_SHIFT};
+        keys->used[place / GROUP] = 1;
     }
     *delta = (pg_packed_delta){from.keys + index, from.values + index, from.count - (uint32_t)index};
     prefetch(delta, (uint32_t)index + LINE_ENTRIES);
     return delta->count ? *delta->keys : PG_ABSENT;
 }
 
+/* Which of its keys are in use cannot be foretold, so that takes no branch. */
+static inline pg_counter_update *drain_group(wide_sum *sums, uint32_t first, pg_counter_update *sum) {
+#pragma GCC unroll 4
+    for (uint32_t place = 0; place < GROUP; place++) {
+        const uint64_t whole = sums[place][0], packets = sums[place][1];
+        *sum = (pg_counter_update){first + place, {packets, whole - (packets << PG_PACKED_SHIFT)}};
+        sum += packets != 0;
+        sums[place] = (wide_sum){0};
+    }
+    return sum;
+}
+
 /* Empties the window, and returns the end of its entries. */
 static pg_counter_update *drain(window *keys, uint32_t first, pg_counter_update *sum) {
-    for (uint32_t word = 0; word < WINDOW; word += GROUP) {
-        if (!keys->used_groups[word / GROUP])
-            continue;
-        keys->used_groups[word / GROUP] = 0;
-        uint64_t bits = 0;
+    for (uint32_t word = 0; word < WINDOW / GROUP; word += 64) {
+        uint64_t groups = 0;
 #pragma GCC unroll 8
-        for (uint32_t bit = 0; bit < GROUP; bit += 8) {
-            uint64_t flags;
-            memcpy(&flags, &keys->used[word + bit], sizeof flags);
-            bits |= le64toh(flags) * UINT64_C(0x0102040810204080) >> 56 << bit;
+        for (uint32_t bit = 0; bit < 64; bit += 8) {
+            uint64_t marks;
+            memcpy(&marks, &keys->used[word + bit], sizeof marks);
+            groups |= le64toh(marks) * UINT64_C(0x0102040810204080) >> 56 << bit;
         }
-        memset(&keys->used[word], 0, GROUP);
-        for (; bits; bits &= bits - 1) {
-            const uint32_t place = word + (uint32_t)__builtin_ctzll(bits);
-            const uint64_t packets = keys->packets[place];
-            *sum++ = (pg_counter_update){first + place,
-                                         {packets, keys->wrapped[place] - (packets << PG_PACKED_SHIFT)}};
-            keys->wrapped[place] = keys->packets[place] = 0;
+        for (; groups; groups &= groups - 1) {
+            const uint32_t place = (word + (uint32_t)__builtin_ctzll(groups)) * GROUP;
+            sum = drain_group(&keys->sums[place], first + place, sum);
         }
     }
+    memset(keys->used, 0, sizeof keys->used);
     return sum;
 }
 

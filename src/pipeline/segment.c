@@ -127,7 +127,7 @@ void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed
     *deltas = last;
     for (const pg_segment_part *part = segment->parts; part; part = part->next)
         *--next = part->delta;
-    pg_counter_update *sum = pg_buffer_pool_take(pool, PG_MIN(most, (size_t)PG_KEYS) * sizeof *sum);
+    pg_counter_update *sum = pg_buffer_pool_take(pool, (PG_MIN(most, (size_t)PG_KEYS) + 1) * sizeof *sum);
     pg_segment *result = &segment->result;
     result->delta = (pg_delta){sum, pg_packed_merge(deltas, count, sum)};
     free(deltas);

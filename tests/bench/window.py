@@ -4,7 +4,7 @@
 Rates leave start-up out: they come from the program's own --timing messages. Whole runs are timed from outside.
 
 BENCH_INPUTS      a list from small,mixed,long
-BENCH_WORK        a list from window,screenshot,alerts,duration,count,index,cpu,bare,older,memory,tenfold
+BENCH_WORK        a list from window,screenshot,alerts,cuda,duration,count,index,cpu,bare,older,memory,tenfold
 BENCH_SCALE       multiplies the inputs' packets; 1 with 8 or more cores, otherwise 0.25
 BENCH_REPEATS     runs of each command, taken in turns; 3
 BENCH_KEEP        a folder in which the inputs are kept for the next time
@@ -48,6 +48,7 @@ TITLES = {
     "window": "window",
     "screenshot": "--screenshot",
     "alerts": "report with --alerts",
+    "cuda": "report with --alerts on CUDA",
     "duration": "report with --duration",
     "count": "report with -c",
     "index": "indexing for seeks",
@@ -114,6 +115,7 @@ def plan(capture: Input, work: set[str]) -> dict[str, Trial]:
         "bare": Trial((OLDER, *program[1:], *FLAT_OUT), packets),
         "screenshot": Trial((*program, "--screenshot", measure.scratch() / "end.png"), packets),
         "alerts": Trial((*program, "--alerts", *REPORT), packets),
+        "cuda": Trial((*program, "--alerts", "--backend", "cuda", *REPORT), packets),
         "duration": Trial((*program, "--duration", milliseconds / 1000, *REPORT), most),
         "count": Trial((*program, "-c", most, *REPORT), most),
         "index": Trial((*program, "--paused"), packets, stop_at="indexed the file"),
@@ -175,13 +177,22 @@ class Bench:
         used = window.processor_time().median / cpu.processor_time().median
         measure.row(f"{name}: window against --backend cpu, processor time", f"{used:.2f} times", "under 1", used < 1)
 
+    def judge_alerts(self, name: str, window: Trial, alerts: Trial) -> None:
+        """At this size it counts on the CPU, to save CUDA's start, so the whole run is what is judged."""
+        work = f"{name}: {TITLES['alerts']}"
+        measure.note(f"{work}, share of the window's rate", f"{alerts.rate().median / window.rate().median:.0%}")
+        times = alerts.whole_run().median / window.whole_run().median
+        self.gpu_row(f"{work} against the window, whole run", f"{times:.2f} times", "at most 1", times <= 1)
+
     def judge(self, name: str, trials: dict[str, Trial]) -> None:
         for kind, trial in trials.items():
             describe(name, kind, trial)
         report, window = trials.get("report"), trials.get("window")
         if report and window:
             self.judge_window(name, window, report)
-        for kind in "screenshot", "alerts", "duration", "count", "index":
+        if window and "alerts" in trials:
+            self.judge_alerts(name, window, trials["alerts"])
+        for kind in "screenshot", "cuda", "duration", "count", "index":
             if window and kind in trials:
                 share = trials[kind].rate().median / window.rate().median
                 work = f"{name}: {TITLES[kind]}, share of the window's rate"
@@ -280,7 +291,8 @@ def main() -> int:
         inputs = pool.map(generate, names)
         bench = Bench(work, has_gpu())
         older = [(kind, OLDER, "set BENCH_OLDER") for kind in ("older", "bare")]
-        for kind, possible, why in ("cpu", bench.gpu, "CUDA does not work here"), *older:
+        with_gpu = [(kind, bench.gpu, "CUDA does not work here") for kind in ("cpu", "cuda")]
+        for kind, possible, why in *with_gpu, *older:
             if kind in work and not possible:
                 measure.skip(f"Against the {TITLES[kind]}", why)
                 work.remove(kind)

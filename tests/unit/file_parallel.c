@@ -164,6 +164,20 @@ static void totals_count_exactly_and_can_be_left_early(void **state) {
     free(counts);
 }
 
+static void the_first_packets_tell_how_many_there_are(void **state) {
+    (void)state;
+    pcap_builder file = {.random = 1};
+    pcap_builder_ethernet(&file, false, false);
+    pcap_builder_packets(&file, 40000, 200);
+    const char *path = pcap_builder_save(&file, false);
+    pg_rx_queues queues;
+    pg_error error;
+    assert_ok(pg_file_open_queues(&(pg_file_desc){&path, 1}, 2, &queues, &error), error);
+    assert_in_range(pg_source_estimate_packets(queues.list[0]), 39000, 41000);
+    pg_rx_queues_close(&queues);
+    pcap_builder_free(&file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_empty_ordinary_and_longer_than_a_chunk),
@@ -171,6 +185,7 @@ int main(void) {
         cmocka_unit_test(interfaces_and_sections_late_in_the_file),
         cmocka_unit_test(nothing_counts_after_damage),
         cmocka_unit_test(random_damage),
+        cmocka_unit_test(the_first_packets_tell_how_many_there_are),
         cmocka_unit_test(filtered_playlist_with_a_compressed_file),
         cmocka_unit_test(totals_count_exactly_and_can_be_left_early),
     };

@@ -8,7 +8,7 @@
 
 enum {
     PG_STAGING_BUFFERS = 2,
-    PG_LAUNCH_PACKETS = 16 << 10,
+    PG_LAUNCH_PACKETS = 14 << 10, /* four of a file's chunks, of the smallest frames */
     PG_LAUNCH_BYTES = PG_LAUNCH_PACKETS * 76,
     PG_LAUNCH_GROUPS = 32
 };

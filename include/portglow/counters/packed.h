@@ -27,7 +27,8 @@ PG_BEGIN_C
 /* How many of these packets fit beside the `held` ones with no field overflowing; adds them to it. */
 uint32_t pg_packed_admit(pg_counter *held, const pg_descriptor *descriptors, uint32_t count);
 
-/* Writes the sum of the deltas in key order, and returns how many entries it has. Uses the deltas up. */
+/* Writes the sum of the deltas in key order, and returns how many entries it has. It needs room for one more.
+ * Uses the deltas up. */
 uint32_t pg_packed_merge(pg_packed_delta *deltas, uint32_t count, pg_counter_update *sum);
 void pg_packed_add_to(pg_counter counters[PG_KEYS], pg_packed_delta delta);
 

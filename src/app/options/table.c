@@ -33,7 +33,7 @@ const pg_option pg_option_table[] = {
 
     {.group = "Counting", .name = "backend", FIELD(CHOICE, backend), .value = "auto|cuda|cpu",
      .preset = "auto",
-     .help = "Where to count. auto takes CUDA for pictures and search; cuda fails rather than fall back."},
+     .help = "Where to count. auto takes CUDA for pictures, search and large files with alerts; cuda fails rather than fall back."},
     {.name = "services", FIELD(STRING, services), .value = "FILE",
      .help = "Your own services, in the format of /etc/services."},
     {.name = "local", FIELD(STRINGS, local), .value = "CIDR[,CIDR]",

@@ -81,6 +81,18 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
     return queues->count > 0;
 }
 
+/* Alerts need conversations, with which a thread takes half as long again on the CPU as it does with CUDA. So
+ * many packets a thread repay CUDA's start. */
+static bool repays_cuda(const pg_session *session) {
+    enum { PACKETS_A_THREAD = 6000000 };
+    const pg_options *options = session->options;
+    if (!pg_session_detects(session) || options->duration)
+        return false;
+    const uint64_t packets = pg_source_estimate_packets(session->queues.list[0]);
+    return PG_MIN(packets, options->count ? options->count : packets) / session->queues.count >=
+           PACKETS_A_THREAD;
+}
+
 /* Plain counting is bound by reading, which is the same work for both back ends, so it does not wait for CUDA
  * to start. docs/performance.md has the figures. */
 bool pg_session_choose_backend(pg_session *session, pg_error *error) {
@@ -89,8 +101,8 @@ bool pg_session_choose_backend(pg_session *session, pg_error *error) {
     pg_backend_config *backend = &session->backend;
     *backend =
         (pg_backend_config){.tunnels = options->tunnels, .rules = session->rules, .may_fall_back = automatic};
-    if (options->backend == PG_BACKEND_CPU ||
-        (automatic && !pg_session_draws(session) && !session->patterns && !options->gpus.count))
+    const bool expected = pg_session_draws(session) || session->patterns || options->gpus.count;
+    if (options->backend == PG_BACKEND_CPU || (automatic && !expected && !repays_cuda(session)))
         return true;
 
     backend->cuda = true;
@@ -100,7 +112,7 @@ bool pg_session_choose_backend(pg_session *session, pg_error *error) {
         backend->gpus[index] = options->gpus.list[index];
         backend->cuda = pg_gpu_open(backend->gpus[index], &session->gpu, error);
     }
-    if (!backend->cuda && automatic)
+    if (!backend->cuda && automatic && expected)
         pg_say("counting on the CPU, since %s", error->text);
     return backend->cuda || automatic ||
            pg_fail(error, "cannot use CUDA, since %s; --backend cpu needs no GPU", error->text);
