@@ -26,12 +26,16 @@ uint64_t pg_source_estimate_packets(pg_source *source) {
     if (!source->ops->clone_queues || !pg_source_clone(source, 1, &clone, &error))
         return 0;
     pg_source *const reader = clone.list[0];
-    pg_batch batch;
-    for (uint32_t read = 0;
-         read < BATCHES && reader->ops->read(reader, &batch, 0, &error) == PG_READ_PACKETS;)
-        read++;
+    pg_batch batch = {0};
+    uint64_t before = 0; /* the last batch, at whose start the progress stands */
+    for (uint32_t read = 0; read < BATCHES; read++) {
+        before += batch.count;
+        batch.count = 0;
+        if (reader->ops->read(reader, &batch, 0, &error) != PG_READ_PACKETS)
+            break;
+    }
     pg_source_status status;
     reader->ops->status(reader, &status);
     pg_rx_queues_close(&clone);
-    return status.progress > 0 ? (uint64_t)((double)status.received / status.progress) : 0;
+    return status.progress > 0 ? (uint64_t)((double)before / status.progress) : 0;
 }

@@ -35,6 +35,10 @@ typedef struct window {
     uint8_t used[WINDOW / GROUP]; /* 1 or 0 */
 } window;
 
+static inline void skip(pg_packed_delta *delta, uint32_t count) {
+    *delta = (pg_packed_delta){delta->keys + count, delta->values + count, delta->count - count};
+}
+
 static inline void prefetch(const pg_packed_delta *delta, uint32_t most) {
     for (uint32_t index = 0; index < PG_MIN(delta->count, most); index += LINE_ENTRIES) {
         __builtin_prefetch(delta->keys + index, 0, 2);
@@ -52,7 +56,7 @@ static uint32_t gather(window *keys, pg_packed_delta *delta, uint32_t first) {
         keys->sums[place] += (wide_sum){value, value >> PG_PACKED_SHIFT};
         keys->used[place / GROUP] = 1;
     }
-    *delta = (pg_packed_delta){from.keys + index, from.values + index, from.count - (uint32_t)index};
+    skip(delta, (uint32_t)index);
     prefetch(delta, (uint32_t)index + LINE_ENTRIES);
     return delta->count ? *delta->keys : PG_ABSENT;
 }
@@ -101,11 +105,24 @@ static void unpack(pg_packed_delta delta, pg_counter_update *sum) {
     }
 }
 
-uint32_t pg_packed_merge(pg_packed_delta *deltas, uint32_t count, pg_counter_update *sum) {
-    if (count == 1) {
-        unpack(*deltas, sum);
-        return deltas->count;
+/* A quiet tick has one part or two, and too few keys to fill windows. Which part comes next takes no branch. */
+static uint32_t merge_two(pg_packed_delta one, pg_packed_delta other, pg_counter_update *sum) {
+    pg_counter_update *end = sum;
+    for (; one.count && other.count; end++) {
+        const uint32_t from_one = *one.keys <= *other.keys, from_other = *other.keys <= *one.keys;
+        pg_counter counter = pg_packed_counter(*one.values & (0 - (uint64_t)from_one));
+        pg_counter_add(&counter, pg_packed_counter(*other.values & (0 - (uint64_t)from_other)));
+        *end = (pg_counter_update){PG_MIN(*one.keys, *other.keys), counter};
+        skip(&one, from_one);
+        skip(&other, from_other);
     }
+    unpack(one.count ? one : other, end);
+    return (uint32_t)(end - sum) + one.count + other.count;
+}
+
+uint32_t pg_packed_merge(pg_packed_delta *deltas, uint32_t count, pg_counter_update *sum) {
+    if (count <= 2)
+        return merge_two(deltas[0], count == 2 ? deltas[1] : (pg_packed_delta){0}, sum);
     window keys = {0};
     pg_counter_update *end = sum;
     for (uint32_t next = 0; next != PG_ABSENT;) {

@@ -201,7 +201,7 @@ static void batches_are_counted_in_lent_room_even_as_the_gpu_is_lost(void **stat
     for (size_t at = 0; at < PG_COUNT(calls); at++) {
         count_in_lent_room(calls[at], 3000, 60);
         count_in_lent_room(calls[at], 3000, 42);
-        count_in_lent_room(calls[at], 29000, 42);
+        count_in_lent_room(calls[at], 24000, 42);
     }
 }
 
