@@ -6,6 +6,7 @@
 #include "portglow/base/parallel.h"
 
 #define HOLDING_WAIT (10 * PG_MILLISECOND) /* for more packets, before counts are handed in */
+#define REST PG_MILLISECOND                /* after which a spare worker looks again */
 #define QUIET PG_TICK /* with no packets, after which the live clock does not wait for a queue */
 #define LONGEST_UNDECIDED PG_SECOND /* that a pipe's packets wait for the clock */
 /* The kernel holds a part-filled block of live packets back for a moment: wait that long for the last one. */
@@ -421,6 +422,25 @@ static void wait_for_call(pg_counting_worker *self) {
     submission->holds_counts = false;
 }
 
+/* Once the caller has a third of the backlog that holds a file up, fewer and fewer workers read on. It then
+ * has their cores, and does not lose its own to bursts of all of them. Hold the lock. */
+static bool is_spare(const pg_counting_worker *self) {
+    const pg_worker_pool *pool = self->pool;
+    const double needed = (1 - pg_sequencer_backlog(&pool->sequencer)) * 1.5 * pool->desc.queues->count;
+    return self->source->kind == PG_SOURCE_FILE && pool->sequencer.hold_up <= PG_HOLD_UP_BACKLOG &&
+           self->number >= PG_MAX(needed, 1);
+}
+
+static void rest(pg_counting_worker *self) {
+    flush(self);
+    pg_parallel_note_busy(false);
+    pg_sleep(REST);
+    pg_parallel_note_busy(true);
+    pthread_mutex_lock(&self->pool->sequencer.lock);
+    self->spare = is_spare(self);
+    pthread_mutex_unlock(&self->pool->sequencer.lock);
+}
+
 static pg_worker_state count_submitted(pg_counting_worker *self, bool may_block) {
     pg_sequencer *sequencer = &self->pool->sequencer;
     pg_submission *submission = &self->submission;
@@ -433,6 +453,7 @@ static pg_worker_state count_submitted(pg_counting_worker *self, bool may_block)
     submission->runs = spare;
     const bool released = submission->released;
     const pg_hold_up hold_up = sequencer->hold_up;
+    self->spare = released && is_spare(self);
     pthread_mutex_unlock(&sequencer->lock);
 
     const bool busy = self->runs.count || self->holding || released;
@@ -465,6 +486,8 @@ pg_worker_state pg_counting_worker_step(pg_counting_worker *self, int64_t wait, 
     if (self->finished)
         return PG_WORKER_FINISHED;
     atomic_store_explicit(&self->heartbeat, pg_now(), memory_order_relaxed);
+    while (self->spare)
+        rest(self);
     const pg_worker_state state =
         self->submitted || self->input_over ? PG_WORKER_BUSY : read_next(self, wait);
     if (self->submitted)

@@ -28,6 +28,7 @@ typedef struct pg_counting_worker {
 
     pg_submission submission;
     bool submitted, input_over, finished;
+    bool spare; /* it is not needed for now */
     bool back_end_failed, consumers_failed;
     pg_run_list runs; /* being counted */
     int64_t *room;    /* for the summary of stamps */

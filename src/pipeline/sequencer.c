@@ -249,11 +249,14 @@ static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int
         note_live_run(self, head, segment, &run);
 }
 
+double pg_sequencer_backlog(const pg_sequencer *self) {
+    return PG_MAX((double)(self->end_segment - self->first_segment) / PG_MOST_SEGMENTS,
+                  (double)self->ready_entries / MOST_READY_ENTRIES);
+}
+
 /* Once held up it waits until half is gone, since every hold-up makes the workers hand in part of a tick. */
 static bool has_backlog(const pg_sequencer *self) {
-    const uint32_t halvings = self->hold_up == PG_HOLD_UP_BACKLOG;
-    return self->end_segment - self->first_segment >= (uint64_t)PG_MOST_SEGMENTS >> halvings ||
-           self->ready_entries >= (uint64_t)MOST_READY_ENTRIES >> halvings;
+    return pg_sequencer_backlog(self) >= (self->hold_up == PG_HOLD_UP_BACKLOG ? 0.5 : 1);
 }
 
 /* As much of the batch as may be. */

@@ -107,6 +107,8 @@ void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t
 void pg_sequencer_admit(pg_sequencer *self);
 void pg_sequencer_close_segment(pg_sequencer *self); /* the open one, if any */
 void pg_sequencer_end(pg_sequencer *self);           /* admits nothing more, and releases every batch */
+/* What the caller has to catch up with, as a share of that at which nothing more is admitted. */
+double pg_sequencer_backlog(const pg_sequencer *self);
 /* Moves the live clock on. Returns the time before which every packet has left the sequencer, or is no longer
  * waited for. */
 int64_t pg_sequencer_advance_live(pg_sequencer *self);
