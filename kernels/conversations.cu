@@ -186,11 +186,9 @@ bool pg_conversations_launch(const pg_conversation_job *job, cudaStream_t stream
     return pg_cuda_check(cudaGetLastError(), "the kernel that counts conversations", error);
 }
 
-enum { RECORD_WORDS = sizeof(pg_conversation) / sizeof(ulonglong2) };
-
 /* A thread takes a word, so that neighbours cross the bus together. */
 static __global__ void copy_conversations(const pg_conversation_job job, uint32_t *counts) {
-    const uint32_t word = blockIdx.x * THREADS + threadIdx.x, number = word / RECORD_WORDS;
+    const uint32_t word = blockIdx.x * THREADS + threadIdx.x, number = word / PG_RECORD_WORDS;
     if (word < job.header->groups)
         counts[word] = job.table.counts[word];
     if (number >= job.header->ends[job.header->groups - 1])
@@ -202,7 +200,7 @@ static __global__ void copy_conversations(const pg_conversation_job job, uint32_
 
 bool pg_copy_conversations_launch(const pg_conversation_job *job, uint32_t *counts, cudaStream_t stream,
                                   pg_error *error) {
-    const uint32_t blocks = (job->most_packets * RECORD_WORDS + THREADS - 1) / THREADS;
+    const uint32_t blocks = (job->most_packets * PG_RECORD_WORDS + THREADS - 1) / THREADS;
     copy_conversations<<<blocks, THREADS, 0, stream>>>(*job, counts);
     return pg_cuda_check(cudaGetLastError(), "the kernel that copies conversations", error);
 }

@@ -4,7 +4,10 @@
 
 #include "classify.cuh"
 
-enum { PG_MOST_DEVICE_CONVERSATIONS = 1 << 21 };
+enum {
+    PG_MOST_DEVICE_CONVERSATIONS = 1 << 21,
+    PG_RECORD_WORDS = sizeof(pg_conversation) / sizeof(ulonglong2)
+};
 
 /* Records in order of arrival, and open addressing over them. Zero `counts` and `slots` to empty it. The
  * caller sees to it that there is room. */

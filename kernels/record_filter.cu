@@ -2,19 +2,17 @@
  * src/store/summary_filter.c. A row of blocks takes a part, and a thread a record. */
 #include <stdlib.h>
 
-#include "cuda_check.cuh"
-#include "portglow/classify/device.h"
+#include "conversations.cuh"
 #include "portglow/classify/record_pool.h"
 
 enum {
     THREADS = 256,
     QUEUES = 3,       /* ticks that can be worked on at once */
     MOST_PARTS = 128, /* that one kernel takes */
-    MOST_FETCHED = PG_LAUNCH_PACKETS,
-    RECORD_WORDS = sizeof(pg_conversation) / sizeof(ulonglong2)
+    MOST_FETCHED = PG_LAUNCH_PACKETS
 };
 
-static_assert(MOST_FETCHED * RECORD_WORDS % THREADS == 0, "whole blocks copy them");
+static_assert(MOST_FETCHED * PG_RECORD_WORDS % THREADS == 0, "whole blocks copy them");
 
 typedef struct part_list {
     const pg_conversation *memory;
@@ -80,12 +78,12 @@ static __global__ void pick_records(const part_list parts, bool all, device_queu
 /* A thread takes a word, so that neighbours cross the bus together. */
 static __global__ void copy_picked(const pg_conversation *memory, const device_queue *queue,
                                    host_queue *out) {
-    const uint32_t word = blockIdx.x * THREADS + threadIdx.x, place = word / RECORD_WORDS;
+    const uint32_t word = blockIdx.x * THREADS + threadIdx.x, place = word / PG_RECORD_WORDS;
     if (word == 0)
         out->count = queue->count;
     if (queue->count <= MOST_FETCHED && place < queue->count)
         ((ulonglong2 *)out->records)[word] =
-            ((const ulonglong2 *)&memory[queue->picked[place]])[word % RECORD_WORDS];
+            ((const ulonglong2 *)&memory[queue->picked[place]])[word % PG_RECORD_WORDS];
 }
 
 /* Lists up to `most` of the parts from `first` on, and returns the grid for them. */
@@ -107,7 +105,9 @@ static uint32_t lock_queue(cuda_records *self) {
     return queue;
 }
 
-static bool sum(const pg_device_parts *parts, pg_filter_sums sums, pg_error *error) {
+/* Neither this nor `fetch` tells its fault, which the back ends meet when they count the packets again. */
+static bool sum(const pg_device_parts *parts, pg_filter_sums sums) {
+    pg_error unused, *const error = &unused;
     cuda_records *self = (cuda_records *)parts->device;
     const uint32_t queue = lock_queue(self);
     const cudaStream_t stream = self->streams[queue];
@@ -139,15 +139,15 @@ static bool pick(cuda_records *self, uint32_t queue, const part_list *list, dim3
     if (!PG_CUDA(cudaMemsetAsync(&own->count, 0, sizeof own->count, stream), error))
         return false;
     pick_records<<<grid, THREADS, 0, stream>>>(*list, all, own);
-    copy_picked<<<MOST_FETCHED * RECORD_WORDS / THREADS, THREADS, 0, stream>>>(list->memory, own,
-                                                                               &self->mapped[queue]);
+    copy_picked<<<MOST_FETCHED * PG_RECORD_WORDS / THREADS, THREADS, 0, stream>>>(list->memory, own,
+                                                                                  &self->mapped[queue]);
     return pg_cuda_check(cudaGetLastError(), "the kernels that pick records", error) &&
            PG_CUDA(cudaStreamSynchronize(stream), error);
 }
 
 /* Where too many are picked, as in a flood, it takes fewer parts at a time. One part always fits. */
-static bool fetch(const pg_device_parts *parts, const uint8_t *passes, pg_conversation_consumer consumer,
-                  pg_error *error) {
+static bool fetch(const pg_device_parts *parts, const uint8_t *passes, pg_conversation_consumer consumer) {
+    pg_error unused, *const error = &unused;
     cuda_records *self = (cuda_records *)parts->device;
     const uint32_t queue = lock_queue(self);
     host_queue *const host = &self->host[queue];

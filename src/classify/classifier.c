@@ -20,7 +20,7 @@ bool pg_classifier_fell_back(void) {
 
 void pg_classifier_note_fall_back(const pg_error *cause) {
     if (!atomic_exchange(&fell_back, true))
-        pg_say("%s; counting goes on with the CPU, and misses no packet", cause->text);
+        pg_say("%s; counting goes on with the CPU, and nothing was lost", cause->text);
 }
 
 pg_conversation_consumer pg_backend_conversation_consumer(const pg_backend_config *backend,

@@ -63,7 +63,7 @@ static void hand_on(gpu_backend *self, const launch_slot *slot, uint32_t group, 
     const pg_conversations records = self->device->conversations[group];
     if (records.count && slot->launch.pooled)
         self->consumer.consume_device_part(self->consumer.context, slot->groups[group],
-                                           (pg_device_part){records.list, records.count, slot->held[group]});
+                                           (pg_device_part){records.list, records.count});
     else if (records.count)
         self->conversations.consume(self->conversations.context, slot->groups[group], records);
     if (!self->config.long_groups) {

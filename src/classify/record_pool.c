@@ -9,7 +9,7 @@ struct pg_record_pool {
     pthread_mutex_t lock;          /* guards the rest */
     pg_record_device_opener *open; /* NULL once it has been called */
     pg_record_device *device;      /* stays NULL on a GPU with no room for it */
-    bool used;
+    bool used, given_up;
     uint8_t references[PG_POOL_LAUNCHES];
 };
 
@@ -39,9 +39,15 @@ void pg_record_pool_use(pg_record_pool *pool, bool used) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+void pg_record_pool_give_up(pg_record_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->given_up = true;
+    pthread_mutex_unlock(&pool->lock);
+}
+
 pg_conversation *pg_record_pool_take(pg_record_pool *pool, int32_t gpu) {
     pthread_mutex_lock(&pool->lock);
-    uint8_t *const unused = pool->used && pool->device && gpu == pool->gpu
+    uint8_t *const unused = pool->used && !pool->given_up && pool->device && gpu == pool->gpu
                                 ? memchr(pool->references, 0, sizeof pool->references)
                                 : NULL;
     if (unused)
@@ -68,7 +74,6 @@ void pg_device_parts_add(pg_device_parts *parts, pg_record_pool *pool, pg_device
     parts->list = pg_realloc(parts->list, parts->count + 1, sizeof *parts->list);
     parts->list[parts->count++] = part;
     parts->records += part.count;
-    pg_counter_add(&parts->most, part.most);
 }
 
 void pg_device_parts_clear(pg_device_parts *parts) {

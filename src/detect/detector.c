@@ -22,10 +22,11 @@ struct pg_detector {
     pg_detector_desc desc;
     bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
 
-    /* The ticking thread's own. */
+    pg_schedule *schedule; /* the ticking thread's own */
+
+    /* These belong to whichever thread takes the schedule's steps. */
     pg_interval *interval;
     pg_alert_state *state;
-    pg_schedule *schedule;
     pg_floods *floods;
     pg_scans *scans;
     pg_storms storms;

@@ -448,9 +448,9 @@ static pg_worker_state count_submitted(pg_counting_worker *self, bool may_block)
     while (may_block && !submission->runs.count && !submission->released &&
            !(self->holding && sequencer->hold_up != PG_HOLD_UP_NONE))
         wait_for_call(self);
-    const pg_run_list spare = self->runs;
+    const pg_run_list emptied = self->runs;
     self->runs = submission->runs;
-    submission->runs = spare;
+    submission->runs = emptied;
     const bool released = submission->released;
     const pg_hold_up hold_up = sequencer->hold_up;
     self->spare = released && is_spare(self);

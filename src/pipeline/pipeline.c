@@ -95,9 +95,11 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     pool->spins = count <= pg_thread_cores() ? SPINS : 0;
     const bool live = is_live(pipeline);
     pipeline->threaded = live || count > 1;
-    /* Only for a file, which still has whatever a lost GPU takes with it. */
-    if (desc->backend.cuda && desc->backend.group_conversations && desc->seekable)
-        pool->desc.backend.record_pool = pg_record_pool_create(desc->backend.gpus[0], pg_record_device_open);
+    /* Only for plain files, from which whatever a lost GPU takes with it can be counted again. */
+    if (desc->backend.cuda && desc->backend.group_conversations && desc->seekable &&
+        desc->queues->list[0]->ops->clone_queues)
+        pool->desc.backend.record_pool = pg_record_pool_create(
+            desc->backend.gpus[0], desc->open_records ? desc->open_records : pg_record_device_open);
     pipeline->worker_memory = pg_alloc(count + 1, sizeof(pg_counting_worker));
     pipeline->workers =
         (pg_counting_worker *)((uint8_t *)pipeline->worker_memory +
@@ -202,6 +204,29 @@ static uint32_t exchange_for_due(pg_pipeline *pipeline, pg_pending_segment *segm
     return count;
 }
 
+/* From the last segment that was handed on. Without the record pool, the back ends then either get on or meet
+ * the GPU's fault themselves. Batch consumers see no packet twice. */
+static void count_again(pg_pipeline *pipeline) {
+    pg_sequencer *sequencer = &pipeline->pool.sequencer;
+    pg_record_pool_give_up(pipeline->pool.desc.backend.record_pool);
+    stop_workers(pipeline);
+    pg_pipeline_pass pass = sequencer->pass;
+    pass.seen_packets = PG_MAX(pass.seen_packets, sequencer->admitted.packets);
+    pg_input_position *position = pg_pipeline_position(pipeline);
+    pg_pipeline_seek(pipeline, position, pass, &(pg_error){0}); /* which plain files cannot fail */
+    pg_input_position_destroy(position);
+}
+
+/* Frees the first segment that is lost and all after it, and returns how many are left. */
+static uint32_t drop_from_lost(pg_pipeline *pipeline, pg_pending_segment *segments, uint32_t count) {
+    uint32_t sound = 0;
+    while (sound < count && !segments[sound].lost)
+        sound++;
+    while (count > sound)
+        pg_segment_free(&segments[--count], pipeline->pool.buffers);
+    return sound;
+}
+
 /* Returns whether any segment was done, or handed on. Entered and left with the lock held. */
 static bool hand_on(pg_pipeline *pipeline) {
     pg_sequencer *sequencer = &pipeline->pool.sequencer;
@@ -211,11 +236,15 @@ static bool hand_on(pg_pipeline *pipeline) {
     if (count == 0)
         return counted > 0;
     pthread_mutex_unlock(&sequencer->lock);
+    const uint32_t sound = drop_from_lost(pipeline, taken, count);
     const pg_segment *results[PG_STEP_SEGMENTS];
-    for (uint32_t index = 0; index < count; index++)
+    for (uint32_t index = 0; index < sound; index++)
         results[index] = &taken[index].result;
-    move_to(pipeline, &taken[count - 1].end);
-    lend(pipeline, results, count);
+    if (sound > 0)
+        move_to(pipeline, &taken[sound - 1].end);
+    lend(pipeline, results, sound);
+    if (sound < count)
+        count_again(pipeline);
     pthread_mutex_lock(&sequencer->lock);
     return true;
 }
@@ -340,6 +369,8 @@ bool pg_pipeline_seek(pg_pipeline *pipeline, const pg_input_position *position, 
     pg_source *source = pool->desc.queues->list[0];
     stop_workers(pipeline);
     pool->failed = false;
+    if (pass.start == pool->sequencer.pass.start)
+        pass.seen_packets = PG_MAX(pass.seen_packets, pool->sequencer.pass.seen_packets);
     pool->sequencer.pass = pass;
     pg_sequencer_restart(&pool->sequencer, position, pool->buffers);
     move_to(pipeline, position);

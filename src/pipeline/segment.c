@@ -45,15 +45,12 @@ void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_convers
     segment->conversation_entries += entries;
 }
 
-static void drop_conversations_from(pg_segment *result, uint32_t first, pg_buffer_pool *pool) {
-    while (result->conversation_parts > first) {
-        const pg_packed_conversations *part = &result->conversations[--result->conversation_parts];
+static void drop_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
+    while (segment->result.conversation_parts > 0) {
+        const pg_packed_conversations *part =
+            &segment->result.conversations[--segment->result.conversation_parts];
         pg_buffer_pool_give_back(pool, (void *)part->whole.list, pg_packed_conversations_size(part));
     }
-}
-
-static void drop_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
-    drop_conversations_from(&segment->result, 0, pool);
     free(segment->result.conversations);
     segment->result.conversations = NULL;
     pg_device_parts_clear(&segment->on_device);
@@ -70,15 +67,11 @@ static void add_fetched(void *context, uint64_t group, pg_conversations records)
     pg_segment_add_conversations(into->segment, pg_segment_pack_conversations(into->pool, records));
 }
 
-/* All of them, or with a lost GPU none. */
 static void fetch_conversations(pg_pending_segment *segment, pg_buffer_pool *pool) {
     pg_device_parts *on_device = &segment->on_device;
-    const uint32_t before = segment->result.conversation_parts;
     const pg_conversation_consumer consumer = {&(fetching){segment, pool}, add_fetched};
-    if (on_device->device->fetch(on_device, NULL, consumer, &(pg_error){0}))
-        pg_device_parts_clear(on_device);
-    else
-        drop_conversations_from(&segment->result, before, pool);
+    segment->lost = !on_device->device->fetch(on_device, NULL, consumer);
+    pg_device_parts_clear(on_device);
 }
 
 /* A part of a file's tick has to wait for the rest, or the tick's summary would depend on the pace. Records
@@ -96,15 +89,17 @@ static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool 
         pg_record_pool_use(desc->backend.record_pool, !waits && count >= PG_BUSY_TICK);
     if (segment->on_device.count && (waits || segment->on_device.records < PG_BUSY_TICK))
         fetch_conversations(segment, pool);
-    if (count == 0 || (waits && !segment->on_device.count))
+    if (count == 0 || waits || segment->lost)
         return;
     const pg_tick_records records = {result->conversations, result->conversation_parts, segment->on_device};
     if (desc->samples_only)
         result->sample = pg_conversation_sample_of(&records);
     else
         result->summary = pg_conversation_summary_of(&records, &result->sample);
+    segment->lost = !result->sample;
     segment->conversation_entries =
-        ((result->summary ? result->summary->size : 0) + result->sample->size) / sizeof(pg_counter_update);
+        ((result->summary ? result->summary->size : 0) + (result->sample ? result->sample->size : 0)) /
+        sizeof(pg_counter_update);
     drop_conversations(segment, pool);
 }
 

@@ -18,6 +18,7 @@ typedef struct pg_pending_segment {
     pg_segment result;
     pg_segment_state state;
     bool starts_tick, ends_tick, ends_input;
+    bool lost;          /* the GPU failed with some of its conversations, so it must be counted again */
     uint64_t uncounted; /* packets */
     int64_t first_time; /* within the pass */
     int64_t last_time;  /* this and `packets` are for live input, whose segments overlap */

@@ -7,8 +7,8 @@ struct pg_alert_index {
     /* The reader's own. */
     pg_detector_desc desc;
     pg_packet_archive archive;
-    uint64_t ring_bytes; /* 0 where the file is read again instead */
-    int64_t reached;
+    uint64_t ring_bytes;     /* 0 where the file is read again instead */
+    _Atomic int64_t reached; /* its listener may have a thread of its own */
 
     pthread_mutex_t lock;  /* guards the rest */
     pg_detector *detector; /* its tables are large, so it lasts only while the file is read */

@@ -137,6 +137,7 @@ void pg_conversation_history_assign(pg_conversation_history *self, pg_conversati
     free(self->list);
     self->desc = desc;
     self->tick = tick;
+    self->ageing_due = true;
     self->kept_from = kept_from;
     self->absences = absences;
     self->open = open;

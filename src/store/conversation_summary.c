@@ -111,7 +111,6 @@ typedef struct candidates {
     uint32_t needed; /* of the filter's bits */
     uint64_t seed;
     pg_conversation_table tables[PG_SUMMARY_LISTS], sampled;
-    pg_counter lost; /* the most that they lack, with a GPU */
 } candidates;
 
 /* Which end has sent cannot be foretold, so that takes no branch. */
@@ -153,13 +152,15 @@ static void add_fetched(void *context, uint64_t group, pg_conversations records)
     }
 }
 
-static void find_candidates(candidates *self, const pg_tick_records *records, bool with_hosts,
+/* False where the device fails. Free them either way. */
+static bool find_candidates(candidates *self, const pg_tick_records *records, bool with_hosts,
                             bool with_sample) {
     *self = (candidates){.needed = (with_hosts ? PG_FILTER_ALL : PG_FILTER_CONVERSATION) |
                                    (with_sample ? PG_FILTER_SAMPLED : 0),
                          .seed = pg_conversation_seed()};
     const pg_summary_filter *const filter = &self->filter;
-    pg_summary_filter_init(&self->filter, records, with_hosts);
+    if (!pg_summary_filter_init(&self->filter, records, with_hosts))
+        return false;
     const uint32_t expected =
         filter->buckets ? 0 : (uint32_t)PG_MIN(filter->total.packets, PG_ENDS * filter->records);
     for (uint32_t list = with_hosts ? 0 : PG_LIST_CONVERSATIONS; list < PG_SUMMARY_LISTS; list++)
@@ -180,13 +181,9 @@ static void find_candidates(candidates *self, const pg_tick_records *records, bo
             const pg_conversation record = pg_packed_conversation_unpack(part, at, self->seed);
             add_candidate(self, &record, wanted);
         }
-    /* The back end meets the same fault, and reports it. */
     const pg_device_parts *const on_device = &records->on_device;
-    if (filter->device_lost ||
-        (on_device->count &&
-         !on_device->device->fetch(on_device, filter->passes, (pg_conversation_consumer){self, add_fetched},
-                                   &(pg_error){0})))
-        self->lost = on_device->most;
+    return !on_device->count ||
+           on_device->device->fetch(on_device, filter->passes, (pg_conversation_consumer){self, add_fetched});
 }
 
 static void free_candidates(candidates *self) {
@@ -199,9 +196,6 @@ static void free_candidates(candidates *self) {
 static pg_summary_list heaviest_of(const candidates *self, uint32_t number, pg_summary_entry *entries) {
     pg_summary_list list = {self->filter.floors[number], 0, entries};
     keep_heaviest(&self->tables[number], PG_SUMMARY_ROWS, &list);
-    pg_counter_add(&list.floor, self->lost);
-    for (uint32_t at = 0; at < list.count; at++)
-        pg_counter_add(&entries[at].error, self->lost);
     return list;
 }
 
@@ -223,7 +217,10 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_tick_records *recor
     pg_summary_entry entries[PG_SUMMARY_LISTS][MOST_ENTRIES];
     pg_summary_list lists[PG_SUMMARY_LISTS];
     candidates found;
-    find_candidates(&found, records, true, sample != NULL);
+    if (!find_candidates(&found, records, true, sample != NULL)) {
+        free_candidates(&found);
+        return NULL;
+    }
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
         lists[list] = heaviest_of(&found, list, entries[list]);
     if (sample)
@@ -235,9 +232,11 @@ pg_conversation_summary *pg_conversation_summary_of(const pg_tick_records *recor
 pg_conversation_sample *pg_conversation_sample_of(const pg_tick_records *records) {
     pg_summary_entry entries[MOST_ENTRIES];
     candidates found;
-    find_candidates(&found, records, false, true);
-    const pg_summary_list heaviest = heaviest_of(&found, PG_LIST_CONVERSATIONS, entries);
-    pg_conversation_sample *sample = sample_of(&found, &heaviest);
+    pg_conversation_sample *sample = NULL;
+    if (find_candidates(&found, records, false, true)) {
+        const pg_summary_list heaviest = heaviest_of(&found, PG_LIST_CONVERSATIONS, entries);
+        sample = sample_of(&found, &heaviest);
+    }
     free_candidates(&found);
     return sample;
 }

@@ -100,7 +100,7 @@ static uint32_t choose_bits(pg_summary_filter *filter, const pg_tick_records *re
     return PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)PG_MOST_FILTER_BITS);
 }
 
-void pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *records, bool with_hosts) {
+bool pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *records, bool with_hosts) {
     const pg_packed_conversations *const parts = records->parts;
     const pg_device_parts *const on_device = &records->on_device;
     *filter = (pg_summary_filter){0};
@@ -108,16 +108,16 @@ void pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *re
         filter->records += pg_packed_conversations_count(&parts[part]);
     const uint32_t bits = filter->bits = choose_bits(filter, records);
     if (bits == 0)
-        return;
+        return true;
     const pg_filter_sums sums = {pg_alloc(1u << bits, sizeof *sums.conversations),
                                  with_hosts ? pg_alloc(1u << bits, sizeof *sums.hosts) : NULL, bits};
     filter->buckets = pg_realloc(NULL, filter->records, sizeof *filter->buckets);
     filter->passes = pg_alloc(1u << bits, 1);
-    filter->device_lost = on_device->count && !on_device->device->sum(on_device, sums, &(pg_error){0});
+    const bool summed = !on_device->count || on_device->device->sum(on_device, sums);
     for (uint32_t part = 0, first = 0; part < records->count;
          first += pg_packed_conversations_count(&parts[part++]))
         add_part(&sums, parts[part], filter->buckets + first);
-    filter->total = filter->device_lost ? on_device->most : (pg_counter){0};
+    filter->total = (pg_counter){0};
     for (uint32_t bucket = 0; bucket < 1u << bits; bucket++)
         pg_counter_add(&filter->total, sums.conversations[bucket]);
     for (uint32_t list = with_hosts ? 0 : PG_LIST_CONVERSATIONS; list < PG_SUMMARY_LISTS; list++)
@@ -125,6 +125,7 @@ void pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *re
     choose_sample(filter, &sums);
     free(sums.conversations);
     free((void *)sums.hosts);
+    return summed;
 }
 
 void pg_summary_filter_free(pg_summary_filter *filter) {

@@ -13,10 +13,10 @@ typedef struct pg_summary_filter {
     uint32_t bits;
     pg_record_buckets *buckets; /* for each of those records; NULL where they are so few that all pass */
     uint8_t *passes;            /* for each bucket */
-    bool device_lost; /* then the total has the most that the device held, and the rest none of it */
 } pg_summary_filter;
 
-void pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *records, bool with_hosts);
+/* False where the device fails. Free it either way. */
+bool pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *records, bool with_hosts);
 void pg_summary_filter_free(pg_summary_filter *filter);
 
 /* For a record on the host, by its number through all the parts. */

@@ -16,13 +16,42 @@ static void a_tick_in_the_pool_gives_the_same_summary(void **state) {
 
 typedef struct played {
     tick_summary ticks[TICKS];
-    uint64_t waiting_packets[TICKS];
+    uint64_t waiting_packets[TICKS], counted[TICKS];
+    _Atomic uint64_t shown;
 } played;
+
+static pg_record_device real;
+static _Atomic int32_t calls_left;
+
+static bool sum_until_lost(const pg_device_parts *parts, pg_filter_sums sums) {
+    return calls_left-- > 0 && real.sum(parts, sums);
+}
+
+static bool fetch_until_lost(const pg_device_parts *parts, const uint8_t *passes,
+                             pg_conversation_consumer consumer) {
+    return calls_left-- > 0 && real.fetch(parts, passes, consumer);
+}
+
+static pg_record_device *open_doomed(int32_t gpu, pg_error *error) {
+    pg_record_device *device = pg_record_device_open(gpu, error);
+    assert_ok(device, *error);
+    real = *device;
+    device->sum = sum_until_lost;
+    device->fetch = fetch_until_lost;
+    return device;
+}
+
+static bool show(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker, (void)error;
+    ((played *)context)->shown += batch->count;
+    return true;
+}
 
 static void keep_segments(void *context, const pg_segment *const *segments, uint32_t count) {
     played *got = context;
     for (uint32_t index = 0; index < count; index++) {
         const pg_segment *segment = segments[index];
+        got->counted[segment->tick] += pg_delta_total(segment->delta).packets;
         if (segment->summary)
             got->ticks[segment->tick] = (tick_summary){pg_conversation_summary_retain(segment->summary),
                                                        pg_conversation_sample_copy(segment->sample)};
@@ -43,7 +72,9 @@ static played play(const char *path, bool cuda, int64_t stop) {
     pg_pipeline *pipeline =
         pg_pipeline_create(&(pg_pipeline_desc){.queues = &queues,
                                                .backend = {.cuda = cuda, .group_conversations = true},
+                                               .consumers = {{{&got, show}}, 1},
                                                .seekable = true,
+                                               .open_records = open_doomed,
                                                .consume = keep_segments,
                                                .context = &got},
                            &error);
@@ -57,36 +88,52 @@ static played play(const char *path, bool cuda, int64_t stop) {
     return got;
 }
 
-static void a_file_gives_the_same_ticks_whole_or_in_parts(void **state) {
+enum { CUT_TICK = 9 };
+
+static void assert_same_ticks(const played *cpu, played *cuda) {
+    assert_int_equal(cuda->shown, TICKS * TICK_PACKETS);
+    uint32_t compared = 0;
+    for (uint32_t tick = 0; tick < TICKS; tick++) {
+        /* A slow machine may cut others too. */
+        if (cuda->ticks[tick].summary && cpu->ticks[tick].summary) {
+            assert_same_summaries(cpu->ticks[tick].summary, cuda->ticks[tick].summary);
+            assert_same_samples(cpu->ticks[tick].sample, cuda->ticks[tick].sample);
+            compared++;
+        }
+        assert_int_equal(cuda->counted[tick], TICK_PACKETS);
+        assert_int_equal(cuda->waiting_packets[tick], cuda->ticks[tick].summary ? 0 : TICK_PACKETS);
+        tick_summary_free(&cuda->ticks[tick]);
+    }
+    assert_int_equal(cuda->waiting_packets[CUT_TICK], TICK_PACKETS);
+    assert_in_range(compared, TICKS / 2, TICKS - 1);
+}
+
+/* The pool fails at each of its calls in turn, and at last at none. */
+static void a_file_gives_the_same_ticks_wherever_the_pool_is_lost(void **state) {
     (void)state;
     require_gpu();
-    enum { CUT_TICK = 9 };
     char path[] = "/tmp/portglow-XXXXXX";
     close(mkstemp(path));
     free(traffic_write(path, &(traffic_desc){TRAFFIC_SMALL, .conversations = true,
                                              .packets = (uint64_t)TICKS * TICK_PACKETS}));
-    played cpu = play(path, false, PG_FOREVER), cuda = play(path, true, CUT_TICK * PG_TICK + PG_TICK * 3 / 4);
-    unlink(path);
-    assert_int_equal(cuda.waiting_packets[CUT_TICK], TICK_PACKETS);
-    uint32_t compared = 0;
-    for (uint32_t tick = 0; tick < TICKS; tick++) {
-        /* A slow machine may cut others too. */
-        if (cuda.ticks[tick].summary && cpu.ticks[tick].summary) {
-            assert_same_summaries(cpu.ticks[tick].summary, cuda.ticks[tick].summary);
-            assert_same_samples(cpu.ticks[tick].sample, cuda.ticks[tick].sample);
-            compared++;
-        }
-        assert_int_equal(cuda.waiting_packets[tick], cuda.ticks[tick].summary ? 0 : TICK_PACKETS);
+    played cpu = play(path, false, PG_FOREVER);
+    int32_t calls = 0;
+    do {
+        calls_left = calls++;
+        played cuda = play(path, true, CUT_TICK * PG_TICK + PG_TICK * 3 / 4);
+        assert_same_ticks(&cpu, &cuda);
+    } while (calls_left < 0);
+    assert_true(calls > 4);
+    for (uint32_t tick = 0; tick < TICKS; tick++)
         tick_summary_free(&cpu.ticks[tick]);
-        tick_summary_free(&cuda.ticks[tick]);
-    }
-    assert_in_range(compared, TICKS / 2, TICKS - 1);
+    unlink(path);
 }
 
 /* An argument names tests to leave out: the last is too long for compute-sanitizer. */
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
-                                       cmocka_unit_test(a_file_gives_the_same_ticks_whole_or_in_parts)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
+        cmocka_unit_test(a_file_gives_the_same_ticks_wherever_the_pool_is_lost)};
     if (argc > 1)
         cmocka_set_skip_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

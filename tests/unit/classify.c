@@ -227,9 +227,9 @@ static void under_auto_a_lost_gpu_loses_no_conversation(void **state) {
 
 static int32_t pool_calls_left;
 
-static bool sum_pooled(const pg_device_parts *parts, pg_filter_sums sums, pg_error *error) {
+static bool sum_pooled(const pg_device_parts *parts, pg_filter_sums sums) {
     if (pool_calls_left-- <= 0)
-        return pg_fail(error, "GPU lost");
+        return false;
     for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++)
         for (const pg_conversation *record = part->records; record != part->records + part->count; record++) {
             const pg_record_buckets buckets = pg_record_buckets_of(&record->key, sums.bits);
@@ -239,10 +239,10 @@ static bool sum_pooled(const pg_device_parts *parts, pg_filter_sums sums, pg_err
 }
 
 static bool fetch_pooled(const pg_device_parts *parts, const uint8_t *passes,
-                         pg_conversation_consumer consumer, pg_error *error) {
+                         pg_conversation_consumer consumer) {
     for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++) {
         if (pool_calls_left-- <= 0)
-            return pg_fail(error, "GPU lost");
+            return false;
         for (const pg_conversation *record = part->records; record != part->records + part->count; record++)
             if (pg_filter_wants(passes, pg_record_buckets_of(&record->key, PG_MOST_FILTER_BITS)))
                 consumer.consume(consumer.context, 0, (pg_conversations){record, 1});
@@ -269,36 +269,20 @@ static void a_tick_in_the_pool_gives_the_same_summary(void **state) {
     assert_pool_changes_nothing(&(tested_backend){.create = create_doomed}, pretend_record_device);
 }
 
-static void assert_bounded(const pg_summary_list *list, const pg_summary_entry *exact) {
-    const pg_counter truth = pg_conversation_total(&exact->record);
-    pg_counter least = {0}, most = list->floor;
-    for (const pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++)
-        if (pg_conversation_key_same(&entry->record.key, &exact->record.key)) {
-            most = least = pg_conversation_total(&entry->record);
-            pg_counter_add(&most, entry->error);
-        }
-    assert_in_range(truth.packets, least.packets, most.packets);
-    assert_in_range(truth.bytes, least.bytes, most.bytes);
-}
-
-static void a_tick_that_is_lost_with_the_pool_says_what_it_may_lack(void **state) {
+static void a_tick_that_is_lost_with_the_pool_has_no_summary(void **state) {
     (void)state;
-    const tested_backend backend = {.create = create_doomed};
-    const traffic_desc traffic = {TRAFFIC_SMALL, .conversations = true, .packets = 120000};
     calls_before_loss = INT32_MAX;
-    tick_summary exact = tick_summary_count(&backend, NULL, &traffic);
     pg_record_pool *pool = pg_record_pool_create(0, pretend_record_device);
-    for (int32_t calls = 0; calls < 4; calls++) {
+    for (int32_t calls = 0; calls < 3; calls++) {
         pool_calls_left = calls;
-        tick_summary lost = tick_summary_count(&backend, pool, &traffic);
-        assert_int_equal(lost.summary->total.packets, traffic.packets);
-        for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
-            for (uint32_t at = 0; at < exact.summary->lists[list].count; at++)
-                assert_bounded(&lost.summary->lists[list], &exact.summary->lists[list].entries[at]);
-        tick_summary_free(&lost);
+        const tick_summary lost =
+            tick_summary_count(&(tested_backend){.create = create_doomed}, pool,
+                               &(traffic_desc){TRAFFIC_SMALL, .conversations = true, .packets = 120000});
+        assert_true(!lost.summary && !lost.sample);
     }
+    pg_record_pool_give_up(pool);
+    assert_null(pg_record_pool_take(pool, 0));
     pg_record_pool_destroy(pool);
-    tick_summary_free(&exact);
 }
 
 static void a_long_group_is_handed_on_once_whatever_its_launches(void **state) {
@@ -368,7 +352,7 @@ int main(void) {
         cmocka_unit_test(batches_are_counted_in_lent_room_even_as_the_gpu_is_lost),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_no_conversation),
         cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
-        cmocka_unit_test(a_tick_that_is_lost_with_the_pool_says_what_it_may_lack),
+        cmocka_unit_test(a_tick_that_is_lost_with_the_pool_has_no_summary),
         cmocka_unit_test(a_long_group_is_handed_on_once_whatever_its_launches),
         cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same)};
     return cmocka_run_group_tests_name("cpu", counting, use_cpu, NULL) +

@@ -27,6 +27,7 @@ typedef struct pg_source_status {
     double progress;   /* 0 to 1, or negative where the end is unknown */
     bool drops_known;
     uint64_t received, dropped; /* packets delivered, and packets lost before delivery */
+    uint64_t expected;          /* packets in the large plain files, judged by their first; otherwise 0 */
 } pg_source_status;
 
 typedef struct pg_drops {
@@ -102,7 +103,5 @@ struct pg_rx_queues {
 
 /* By whichever way it has, as up to `threads` queues. */
 bool pg_source_clone(pg_source *source, uint32_t threads, pg_rx_queues *queues, pg_error *error);
-/* Of plain files, from their size and their first packets; 0 for any other input. */
-uint64_t pg_source_estimate_packets(pg_source *source);
 void pg_source_close(pg_source *source); /* accepts NULL */
 void pg_rx_queues_close(pg_rx_queues *queues);

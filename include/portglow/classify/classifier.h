@@ -19,13 +19,12 @@ typedef struct pg_record_pool pg_record_pool;
 typedef struct pg_device_part {
     const pg_conversation *records; /* in the device's memory */
     uint32_t count;
-    pg_counter most; /* that they hold */
 } pg_device_part;
 
 /* Where to count. */
 typedef struct pg_backend_config {
     bool cuda;
-    bool may_fall_back; /* if CUDA fails, say so and go on with the CPU, missing no packet */
+    bool may_fall_back; /* if CUDA fails, say so and go on with the CPU, losing nothing */
     int32_t gpus[PG_MOST_GPUS];
     uint32_t gpu_count; /* workers take these devices in turn; none means device 0 */
     pg_tunnels tunnels;

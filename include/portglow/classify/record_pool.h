@@ -16,17 +16,15 @@ typedef struct pg_device_parts {
     pg_device_part *list;
     uint32_t count;
     uint64_t records;
-    pg_counter most; /* that they hold */
 } pg_device_parts;
 
-/* What the GPU does with them. */
+/* What the GPU does with them. After a failure, their packets have to be counted again. */
 struct pg_record_device {
     pg_conversation *memory; /* the device's, with PG_LAUNCH_PACKETS records for each of PG_POOL_LAUNCHES */
-    /* Fills sums that have PG_MOST_FILTER_BITS, or leaves them as they are. */
-    bool (*sum)(const pg_device_parts *parts, pg_filter_sums sums, pg_error *error);
-    /* Gives the consumer the records that those buckets' bits want, or all for NULL. It may fail midway. */
-    bool (*fetch)(const pg_device_parts *parts, const uint8_t *passes, pg_conversation_consumer consumer,
-                  pg_error *error);
+    /* Fills sums that have PG_MOST_FILTER_BITS. */
+    bool (*sum)(const pg_device_parts *parts, pg_filter_sums sums);
+    /* Gives the consumer the records that those buckets' bits want, or all for NULL. */
+    bool (*fetch)(const pg_device_parts *parts, const uint8_t *passes, pg_conversation_consumer consumer);
     void (*destroy)(pg_record_device *device);
 };
 
@@ -40,6 +38,7 @@ pg_record_device_opener pg_record_device_open; /* NULL on failure */
 pg_record_pool *pg_record_pool_create(int32_t gpu, pg_record_device_opener *open);
 void pg_record_pool_destroy(pg_record_pool *pool); /* accepts NULL */
 void pg_record_pool_use(pg_record_pool *pool, bool used);
+void pg_record_pool_give_up(pg_record_pool *pool); /* it is never used again */
 
 /* Room for one launch on that GPU, with one reference. NULL where its records must go to the host. */
 pg_conversation *pg_record_pool_take(pg_record_pool *pool, int32_t gpu);

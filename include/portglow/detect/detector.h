@@ -76,7 +76,7 @@ void pg_detector_ticks(void *context, const pg_tick *ticks, uint32_t count);
 void pg_detector_finish(pg_detector *detector);
 /* Once, with no tick or finish to follow. Fails where an alert missed the log, the program or the folder. */
 bool pg_detector_close_outputs(pg_detector *detector, pg_error *error);
-void pg_detector_wait_idle(pg_detector *detector); /* for the outputs of the alerts so far */
+void pg_detector_wait_idle(pg_detector *detector); /* for the outputs of the alerts raised so far */
 void pg_detector_destroy(pg_detector *detector);   /* accepts NULL */
 
 pg_detector_status pg_detector_describe(pg_detector *detector);

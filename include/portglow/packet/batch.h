@@ -95,6 +95,7 @@ PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t
     part.stamps = batch->stamps ? batch->stamps + first : NULL;
     part.clocks = batch->clocks ? batch->clocks + first : NULL;
     part.times = batch->times ? batch->times + first : NULL;
+    part.kinds = NULL;
     part.count = count;
     part.first_packet += first;
     return part;

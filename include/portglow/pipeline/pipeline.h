@@ -24,8 +24,8 @@ typedef struct pg_segment {
     pg_delta delta; /* in key order */
     pg_bucket
         *bucket; /* the same for history, where it is the whole tick and a later one has begun; or NULL */
-    /* With the back end's `group_conversations`: the summary and the sample of a whole tick or of live
-     * packets, and otherwise every conversation, in parts. */
+    /* With the back end's `group_conversations`: the summary and the sample of a whole tick, of live
+     * packets or of PG_MOST_WAITING_RECORDS, and otherwise every conversation, in parts. */
     pg_conversation_summary *summary;
     pg_conversation_sample *sample;
     pg_packed_conversations *conversations;
@@ -55,6 +55,7 @@ typedef struct pg_pipeline_desc {
      * for a run that is only for its batch consumers. */
     void (*consume)(void *context, const pg_segment *const *segments, uint32_t count);
     void *context;
+    pg_record_device_opener *open_records; /* or NULL for pg_record_device_open */
 } pg_pipeline_desc;
 
 typedef enum pg_step {

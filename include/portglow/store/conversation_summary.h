@@ -43,11 +43,11 @@ enum { PG_MOST_WAITING_RECORDS = 1 << 19 };
 typedef struct pg_tick_records {
     const pg_packed_conversations *parts;
     uint32_t count;
-    pg_device_parts on_device; /* none, or PG_BUSY_TICK records at least */
+    pg_device_parts on_device; /* none, or so many that the tick has PG_BUSY_TICK packets */
 } pg_tick_records;
 
-/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact, unless the
- * device is lost. Unless `sample` is NULL, that is set to a new one, of which the same holds. */
+/* It depends on the packets alone, and not on how the parts divide them. What it lists is exact. Unless
+ * `sample` is NULL, that is set to a new one, of which the same holds. NULL where the device fails. */
 pg_conversation_summary *pg_conversation_summary_of(const pg_tick_records *records,
                                                     pg_conversation_sample **sample);
 /* That sample alone, in far less time. */

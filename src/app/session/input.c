@@ -86,9 +86,13 @@ bool pg_session_open_input(pg_session *session, pg_error *error) {
 static bool repays_cuda(const pg_session *session) {
     enum { PACKETS_A_THREAD = 6000000 };
     const pg_options *options = session->options;
-    if (!pg_session_detects(session) || options->duration)
+    const bool flat_out = session->front_end == PG_FRONT_BATCH || isinf(options->speed);
+    if (!options->files.count || !pg_session_detects(session) || !flat_out || options->duration ||
+        options->filter)
         return false;
-    const uint64_t packets = pg_source_estimate_packets(session->queues.list[0]);
+    pg_source_status status;
+    session->queues.list[0]->ops->status(session->queues.list[0], &status);
+    const uint64_t packets = status.expected;
     return PG_MIN(packets, options->count ? options->count : packets) / session->queues.count >=
            PACKETS_A_THREAD;
 }

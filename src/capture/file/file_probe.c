@@ -84,6 +84,17 @@ static int64_t find_last_stamp(pg_record_reader *reader, int64_t first_stamp) {
     return last < first_stamp ? PG_FOREVER : last;
 }
 
+/* From the records that the reader has, and some more. */
+static uint64_t estimate_packets(pg_record_reader *reader, uint64_t size) {
+    enum { LARGE_FILE = 16 << 20, SAMPLE = 64 << 10 };
+    if (size < LARGE_FILE)
+        return 0;
+    uint64_t records = reader->records.count;
+    while (reader->next.offset < SAMPLE && pg_record_reader_read(reader, &(pg_error){0}) == PG_READ_PACKETS)
+        records += reader->records.count;
+    return (uint64_t)((double)size * (double)records / (double)reader->next.offset);
+}
+
 static bool probe_open_file(pg_file_probe *probe, pg_record_reader *reader, bool with_stamps,
                             pg_file_filter *filter, pg_error *error) {
     probe->kind = pg_byte_stream_kind_of(reader->stream);
@@ -92,11 +103,14 @@ static bool probe_open_file(pg_file_probe *probe, pg_record_reader *reader, bool
     probe->gives_nothing = reader->not_a_capture || (with_stamps && result == PG_READ_FAILED);
     if (probe->gives_nothing || !pg_file_filter_check(filter, &reader->pos.section, error))
         return false;
-    if (result != PG_READ_PACKETS || !with_stamps)
+    if (result != PG_READ_PACKETS)
         return true;
-    probe->first_stamp = find_first_stamp(reader);
-    if (probe->kind == PG_BYTE_STREAM_PLAIN)
+    if (with_stamps)
+        probe->first_stamp = find_first_stamp(reader);
+    if (with_stamps && probe->kind == PG_BYTE_STREAM_PLAIN)
         probe->last_stamp = find_last_stamp(reader, probe->first_stamp);
+    if (probe->kind == PG_BYTE_STREAM_PLAIN)
+        probe->packets = estimate_packets(reader, probe->size);
     return true;
 }
 

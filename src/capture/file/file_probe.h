@@ -10,6 +10,7 @@ typedef struct pg_file_probe {
     int64_t first_stamp; /* -1 where no packet was found, or none was looked for */
     int64_t last_stamp;  /* PG_FOREVER where only reading it all would tell */
     bool gives_nothing;  /* why the probe failed: the file is no capture, or fails before its first packet */
+    uint64_t packets;    /* about, in a large plain file; otherwise 0 */
 } pg_file_probe;
 
 /* Fails for what cannot be opened, is no capture, or does not fit the filter. `with_stamps`, so does a file

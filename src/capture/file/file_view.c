@@ -100,9 +100,9 @@ static bool grow_mapped(pg_file_view *view, uint32_t size) {
 
 static void grow_read(pg_file_view *view, uint32_t size) {
     const bool was_lent = view->size > 0 && view->bytes == view->lent,
-               is_lent = view->lent && size <= view->lent_room;
-    if (!is_lent && size > view->room)
-        view->buffer = pg_realloc(view->buffer, view->room = size, 1);
+               is_lent = view->lent && size <= view->lent_size;
+    if (!is_lent && size > view->buffer_size)
+        view->buffer = pg_realloc(view->buffer, view->buffer_size = size, 1);
     uint8_t *const bytes = is_lent ? view->lent : view->buffer;
     if (was_lent && !is_lent)
         memcpy(bytes, view->lent, view->size);

@@ -13,9 +13,9 @@ typedef struct pg_file_view {
     int file; /* borrowed from it */
     uint64_t file_size, offset;
     uint8_t *buffer;
-    uint32_t room;
+    uint32_t buffer_size;
     uint8_t *lent; /* or NULL: used in place of the buffer while the bytes fit */
-    uint32_t lent_room;
+    uint32_t lent_size;
     bool mapped;
     uint8_t *map;
     uint64_t map_offset, map_size;

@@ -188,7 +188,7 @@ static void take_chunk(queue *self) {
     self->parsed = 0;
     self->candidate.section = NULL;
     self->view.lent = self->base.room;
-    self->view.lent_room = self->base.room_wanted;
+    self->view.lent_size = self->base.room_wanted;
     load(self, guessing && self->sparse);
     if (guessing)
         guess(self);

@@ -95,6 +95,7 @@ static void list_files(pg_playlist *playlist, const entry *entries, const char *
             (pg_playlist_file){probe->first_stamp, overlaps ? PG_MAX(probe->first_stamp, 0) : -1,
                                pg_file_table_at(playlist->table, entries[at].given), entries[at].given};
         playlist->starts[at + 1] = playlist->starts[at] + probe->size;
+        playlist->expected_packets += probe->packets;
         playlist->any_pipe |= is_pipe(&entries[at]);
         playlist->all_plain &= probe->kind == PG_BYTE_STREAM_PLAIN;
         playlist->any_overlap |= overlaps;
@@ -198,7 +199,8 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
     pg_loss_log_before(playlist->losses, UINT64_MAX, &drops, NULL);
     pg_source_status status = {.progress = playlist->any_pipe ? -1 : PG_MIN(done, 1),
                                .drops_known = drops.known,
-                               .dropped = drops.count};
+                               .dropped = drops.count,
+                               .expected = playlist->expected_packets};
     pg_text_clean(status.name, sizeof status.name, slash ? slash + 1 : path);
     return status;
 }

@@ -22,6 +22,7 @@ typedef struct pg_playlist {
     uint64_t *starts;        /* bytes on disk before each file; one more entry holds the total */
     pg_file_table *table;    /* shared with its copies */
     pg_loss_log *losses;     /* likewise */
+    uint64_t expected_packets;
     bool any_pipe, all_plain, any_overlap, any_long_overlap, is_copy;
 } pg_playlist;
 
