@@ -1,5 +1,7 @@
 #include "cpu_conversations.h"
 
+#include <assert.h>
+
 #include "portglow/packet/decode.h"
 #include "portglow/packet/plain_headers.h"
 
@@ -120,6 +122,7 @@ void pg_cpu_conversations_add(pg_cpu_conversations *self, const pg_batch *batch,
     if (group != self->group)
         pg_cpu_conversations_drain(self);
     self->group = group;
+    assert(batch->times || batch->count == 0);
     pg_plain_reader reader = {.batch = batch, .tunnels = self->tunnels};
     for (uint32_t done = 0; done < batch->count; done += BURST) {
         if (self->table.count > RECORDS - BURST)

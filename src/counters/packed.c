@@ -105,7 +105,8 @@ static void unpack(pg_packed_delta delta, pg_counter_update *sum) {
     }
 }
 
-/* A quiet tick has one part or two, and too few keys to fill windows. Which part comes next takes no branch. */
+/* A quiet tick has one part or two, and too few keys to fill windows. Which part comes next takes no branch.
+ */
 static uint32_t merge_two(pg_packed_delta one, pg_packed_delta other, pg_counter_update *sum) {
     pg_counter_update *end = sum;
     for (; one.count && other.count; end++) {

@@ -83,7 +83,7 @@ void pg_tick_dispatch_destroy(pg_tick_dispatch *self) {
 }
 
 static void tell_queued(pg_tick_dispatch *self) {
-    if (self->queued_count == 0)
+    if (!self->desc.listener || self->queued_count == 0)
         return;
     self->more_promised = self->desc.background;
     self->desc.listener(self->desc.context, self->queued, self->queued_count);

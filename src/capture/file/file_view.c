@@ -99,7 +99,7 @@ static bool grow_mapped(pg_file_view *view, uint32_t size) {
 }
 
 static void grow_read(pg_file_view *view, uint32_t size) {
-    const bool was_lent = view->size > 0 && view->bytes == view->lent,
+    const bool was_lent = view->lent && view->size > 0 && view->bytes == view->lent,
                is_lent = view->lent && size <= view->lent_size;
     if (!is_lent && size > view->buffer_size)
         view->buffer = pg_realloc(view->buffer, view->buffer_size = size, 1);
