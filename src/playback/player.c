@@ -103,8 +103,8 @@ static pg_model *open_model(const pg_player_desc *desc, uint64_t history_bytes, 
     pg_model_set_cap(model, history_bytes);
     const int64_t next_tick = (pg_model_time(model) / PG_TICK + 1) * PG_TICK;
     const int64_t now = live && desc->resume_origin > 0 ? pg_stamp_now() - desc->resume_origin : 0;
-    pg_model_resume(model, PG_MAX(next_tick, pg_time_sum(now, PG_TICK / 2) / PG_TICK * PG_TICK));
-    pg_conversation_history_resume(pg_model_conversations(model), pg_model_time(model), desc->resume_origin);
+    pg_model_resume(model, PG_MAX(next_tick, pg_time_sum(now, PG_TICK / 2) / PG_TICK * PG_TICK),
+                    desc->resume_origin);
     return model;
 }
 

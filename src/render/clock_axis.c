@@ -34,24 +34,36 @@ static pg_label tick_label(int64_t local_seconds, int64_t apart) {
     return label;
 }
 
-void pg_clock_axis(pg_frame *frame, pg_rect strip, pg_span span) {
-    const pg_player_status *status = &frame->data->status;
+/* `run` is a part of the axis's `span` in which the clock does not jump. */
+static void draw_run(pg_frame *frame, pg_ruler *ruler, pg_span span, pg_span run, int64_t apart) {
+    const pg_rect strip = ruler->strip;
     const double length = (double)(span.to - span.from) / PG_SECOND;
-    if (!status->stamp || length < 2) {
+    const double start = (double)pg_stamp_at(frame, run.from) / PG_SECOND,
+                 before = (double)(run.from - span.from) / PG_SECOND;
+    const int64_t first = (int64_t)start + zone_offset((int64_t)start);
+    const int64_t last = first + (run.to - run.from) / PG_SECOND + 1 + HOUR * (apart >= HOUR);
+    for (int64_t tick = first / apart * apart; tick <= last; tick += apart) {
+        const double since = (double)(tick - zone_offset(tick - (first - (int64_t)start))) - start;
+        const float x = strip.x + strip.w * (float)((before + since) / length);
+        const bool in_another = (since < 0 && run.from > span.from) ||
+                                (since * PG_SECOND >= (double)(run.to - run.from) && run.to < span.to);
+        if (!in_another && pg_ruler_label(frame, ruler, x, tick_label(tick, apart).text))
+            pg_draw_list_rect(frame->draw_list, (pg_rect){x, strip.y - 4 * frame->u, frame->u, 4 * frame->u},
+                              frame->palette->faint);
+    }
+}
+
+void pg_clock_axis(pg_frame *frame, pg_rect strip, pg_span span) {
+    const double length = (double)(span.to - span.from) / PG_SECOND;
+    if (!frame->data->status.stamp || length < 2) {
         pg_time_axis(frame, strip, false, span);
         return;
     }
-    const double start = (double)status->stamp / PG_SECOND +
-                         (double)(span.from - status->pass_start - status->time) / PG_SECOND;
     const int64_t apart = seconds_apart(length / fmax(strip.w / 84 / frame->u, 1));
-    const int64_t first = (int64_t)start + zone_offset((int64_t)start);
     pg_ruler ruler = {.strip = strip};
-    for (int64_t tick = first / apart * apart; tick <= first + (int64_t)length + 1 + HOUR * (apart >= HOUR);
-         tick += apart) {
-        const int64_t moment = tick - zone_offset(tick - (first - (int64_t)start));
-        const float x = strip.x + strip.w * (float)(((double)moment - start) / length);
-        if (pg_ruler_label(frame, &ruler, x, tick_label(tick, apart).text))
-            pg_draw_list_rect(frame->draw_list, (pg_rect){x, strip.y - 4 * frame->u, frame->u, 4 * frame->u},
-                              frame->palette->faint);
+    for (pg_span run = {.from = span.from, .to = span.from}; run.to < span.to; run.from = run.to) {
+        const pg_gap *gap = pg_gaps_next_with_origin(&frame->model->coverage.gaps, run.from);
+        run.to = gap ? PG_MIN(gap->to, span.to) : span.to;
+        draw_run(frame, &ruler, span, run, apart);
     }
 }

@@ -74,9 +74,21 @@ pg_label pg_clock_label(int64_t time) {
     return pg_format("%" PRId64 ":%02" PRId64, seconds / 60, seconds % 60);
 }
 
+int64_t pg_stamp_at(const pg_frame *frame, int64_t time) {
+    const pg_player_status *status = &frame->data->status;
+    const pg_gap *gap = pg_gaps_next_with_origin(&frame->model->coverage.gaps, time);
+    return gap ? pg_stamp_sum(gap->origin, time)
+               : pg_stamp_sum(status->stamp, time - status->pass_start - status->time);
+}
+
+int64_t pg_stamp_shown(const pg_frame *frame) {
+    const pg_player_status *status = &frame->data->status;
+    return status->stamp ? pg_stamp_at(frame, status->pass_start + status->time) : 0;
+}
+
 pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
     const pg_player_status *status = &frame->data->status;
-    const time_t seconds = (time_t)((status->stamp + (time - status->pass_start - status->time)) / PG_SECOND);
+    const time_t seconds = (time_t)(pg_stamp_at(frame, time) / PG_SECOND);
     pg_label label = pg_clock_label(time - status->pass_start);
     struct tm local;
     if (status->stamp && localtime_r(&seconds, &local))
@@ -85,7 +97,7 @@ pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
 }
 
 pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp) {
-    const time_t then = (time_t)(stamp / PG_SECOND), now = (time_t)(frame->data->status.stamp / PG_SECOND);
+    const time_t then = (time_t)(stamp / PG_SECOND), now = (time_t)(pg_stamp_shown(frame) / PG_SECOND);
     struct tm local, today;
     pg_label label = {""};
     if (!localtime_r(&then, &local) || !localtime_r(&now, &today))

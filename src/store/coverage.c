@@ -1,5 +1,6 @@
 #include "portglow/store/coverage.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "model_state.h"
@@ -8,15 +9,22 @@
 #define SLIVER (PG_TICK / 2)
 #define FINEST_STAMP (PG_MILLISECOND / 1000)
 
-static int64_t length_of(pg_gap gap) {
-    return gap.to - gap.from;
+/* After a file or pipe a gap is under a tick long, and only the step in the origin shows the time away. */
+static double length_of(const pg_gap *gap, const pg_gap *next) {
+    const double step = gap->origin && next->origin ? (double)next->origin - (double)gap->origin : 0;
+    return (double)(gap->to - gap->from) + fabs(step);
 }
 
 void pg_gaps_add(pg_gaps *gaps, pg_gap gap) {
     if (gaps->count == PG_MOST_GAPS) {
         uint32_t least = 0;
-        for (uint32_t at = 1; at < gaps->count; at++)
-            least = length_of(gaps->list[at]) < length_of(gaps->list[least]) ? at : least;
+        double shortest = INFINITY;
+        for (uint32_t at = 0; at < gaps->count; at++) {
+            const double length =
+                length_of(&gaps->list[at], at + 1 < gaps->count ? &gaps->list[at + 1] : &gap);
+            least = length < shortest ? at : least;
+            shortest = fmin(length, shortest);
+        }
         memmove(gaps->list + least, gaps->list + least + 1, (--gaps->count - least) * sizeof gap);
     }
     gaps->list[gaps->count++] = gap;
@@ -37,8 +45,11 @@ static uint32_t ended_by(const pg_gaps *gaps, int64_t time) {
 void pg_gaps_move_back(pg_gaps *gaps, int64_t by, int64_t kept_from) {
     const uint32_t gone = ended_by(gaps, kept_from);
     gaps->count -= gone;
-    for (uint32_t at = 0; at < gaps->count; at++)
-        gaps->list[at] = (pg_gap){PG_MAX(gaps->list[gone + at].from - by, 0), gaps->list[gone + at].to - by};
+    for (uint32_t at = 0; at < gaps->count; at++) {
+        const pg_gap gap = gaps->list[gone + at];
+        gaps->list[at] =
+            (pg_gap){PG_MAX(gap.from - by, 0), gap.to - by, gap.origin ? pg_stamp_sum(gap.origin, by) : 0};
+    }
 }
 
 int64_t pg_gaps_time_outside(const pg_gaps *gaps, int64_t from, int64_t to) {
@@ -58,6 +69,27 @@ const pg_gap *pg_gaps_find(const pg_gaps *gaps, int64_t time) {
 int64_t pg_gaps_run_start(const pg_gaps *gaps, int64_t time) {
     const uint32_t count = ended_by(gaps, time);
     return count ? gaps->list[count - 1].to : 0;
+}
+
+const pg_gap *pg_gaps_next_with_origin(const pg_gaps *gaps, int64_t time) {
+    for (uint32_t at = ended_by(gaps, time); at < gaps->count; at++)
+        if (gaps->list[at].origin)
+            return &gaps->list[at];
+    return NULL;
+}
+
+/* A gap is known by its end, since a release without this section may have added or dropped some. */
+void pg_gaps_serialize_origins(void *context, pg_serial *serial) {
+    pg_gaps *gaps = context;
+    const uint32_t count = pg_serial_below(serial, gaps->count, PG_MOST_GAPS + 1);
+    for (uint32_t at = 0; at < count && !serial->failed; at++) {
+        pg_gap gap = serial->reading ? (pg_gap){0} : gaps->list[at];
+        pg_serial_i64(serial, &gap.to);
+        pg_serial_i64(serial, &gap.origin);
+        const uint32_t ended = ended_by(gaps, gap.to);
+        if (serial->reading && ended && gaps->list[ended - 1].to == gap.to)
+            gaps->list[ended - 1].origin = gap.origin;
+    }
 }
 
 int64_t pg_coverage_within(const pg_coverage *coverage, int64_t from, int64_t to) {

@@ -115,7 +115,7 @@ void pg_model_advance(pg_model *model, int64_t time) {
         pg_conversation_history_advance(model->conversations, model->time);
 }
 
-void pg_model_resume(pg_model *model, int64_t time) {
+void pg_model_resume(pg_model *model, int64_t time, int64_t origin) {
     pg_gaps *gaps = &model->rollup->gaps;
     const int64_t stopped = model->time;
     const pg_delta last = pg_delta_sum_get(model->present); /* the only keys that loading gives an ewma */
@@ -129,8 +129,9 @@ void pg_model_resume(pg_model *model, int64_t time) {
     /* A tick that holds packets keeps some time for them. */
     const int64_t from = stopped + (last.count && stopped % PG_TICK == 0);
     if (from < model->time)
-        pg_gaps_add(gaps, (pg_gap){from, model->time});
+        pg_gaps_add(gaps, (pg_gap){from, model->time, origin});
     model->counted_from = model->time;
+    pg_conversation_history_resume(model->conversations, model->time, origin);
 }
 
 void pg_model_start_at(pg_model *model, int64_t time) {

@@ -129,6 +129,8 @@ bool pg_model_load(pg_model *model, pg_sections *sections, pg_error *error) {
     else
         load_format_2(model, &load, sections);
     free(section.bytes);
+    pg_sections_transfer(sections, PG_SECTION_GAP_ORIGINS, pg_gaps_serialize_origins,
+                         &model->own_rollup.gaps);
     pg_sections_transfer(sections, PG_SECTION_CONVERSATIONS, pg_conversation_history_serialize,
                          model->conversations);
     pg_sections_transfer(sections, PG_SECTION_ABSENCES, pg_conversation_history_serialize_absences,

@@ -118,6 +118,8 @@ void pg_model_save(pg_model *model, pg_sections *sections) {
     sections->reading = false;
     pg_bucket *present = pg_bucket_from_unsorted(pg_delta_sum_get(model->present), model->time / PG_TICK);
     pg_sections_transfer(sections, PG_SECTION_BUCKETS, put_buckets, model);
+    pg_sections_transfer(sections, PG_SECTION_GAP_ORIGINS, pg_gaps_serialize_origins,
+                         &model->own_rollup.gaps);
     for (uint32_t at = 0; at < PG_SAVED_BLOCKS; at++) {
         block_source from = {model, present, pg_saved_block_at(at)};
         pg_sections_transfer(sections, pg_format(PG_SECTION_TOTALS "%s", from.block.name.text).text,

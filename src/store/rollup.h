@@ -4,6 +4,7 @@
 
 #include "bucket.h"
 #include "portglow/base/ticket_lock.h"
+#include "portglow/counters/serialize.h"
 
 enum { PG_ROLLUP_LEVELS = 6 };
 
@@ -40,6 +41,8 @@ void pg_rollup_move_back(pg_rollup *rollup, int64_t by);
 
 /* The same for gaps. It drops those that end by `kept_from`, which is no less than `by`. */
 void pg_gaps_move_back(pg_gaps *gaps, int64_t by, int64_t kept_from);
+#define PG_SECTION_GAP_ORIGINS "gap origins"
+void pg_gaps_serialize_origins(void *context, pg_serial *serial);
 
 /* Walks the buckets oldest first, for as long as the rollup does not change. */
 typedef struct pg_rollup_walk {

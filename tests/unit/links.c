@@ -119,7 +119,7 @@ static void graphs_have_true_rates_and_leave_gaps_unknown(void **state) {
     self->data->links.links[1].state = PG_INTERFACE_NO_CARRIER;
     for (uint32_t link = 0; link < 2; link++) {
         if (link)
-            pg_model_resume(self->model, pg_model_time(self->model) + 6 * HOUR);
+            pg_model_resume(self->model, pg_model_time(self->model) + 6 * HOUR, 0);
         for (int minute = 0; minute < 9 * 60; minute++, pass(self->model, MINUTE))
             send(self, link, PG_DIRECTION_OUT, link ? 8e6 : 40e6, MINUTE);
     }

@@ -75,7 +75,7 @@ static pg_store *restart(pg_store *store, int64_t away) {
     pg_snapshot_destroy(snapshot);
     pg_model *model = saved_and_loaded(copy);
     pg_model_destroy(copy);
-    pg_model_resume(model, pg_model_time(model) + away);
+    pg_model_resume(model, pg_model_time(model) + away, 0);
     return pg_store_create(model);
 }
 
@@ -213,10 +213,20 @@ static void a_full_list_of_gaps_forgets_its_shortest(void **state) {
     (void)state;
     pg_gaps gaps = {0};
     for (int64_t at = 0; at <= PG_MOST_GAPS; at++)
-        pg_gaps_add(&gaps, (pg_gap){at * 100, at * 100 + (at == 7 ? 3 : at == PG_MOST_GAPS ? 2 : 10)});
+        pg_gaps_add(&gaps, (pg_gap){at * 100, at * 100 + (at == 7 ? 3 : at == PG_MOST_GAPS ? 2 : 10), 0});
     assert_null(pg_gaps_find(&gaps, 701));
     assert_int_equal(pg_gaps_time_outside(&gaps, 5, 905), 900 - 8 * 10);
     assert_int_equal(pg_gaps_run_start(&gaps, PG_FOREVER), PG_MOST_GAPS * 100 + 2);
+}
+
+static void a_short_gap_in_which_the_stamps_jump_is_kept(void **state) {
+    (void)state;
+    pg_gaps gaps = {0};
+    for (int64_t at = 0; at <= PG_MOST_GAPS; at++)
+        pg_gaps_add(&gaps, (pg_gap){at * 100, at * 100 + (at ? 10 : 1), at ? 9000 : 5000});
+    assert_int_equal(pg_gaps_next_with_origin(&gaps, 0)->origin, 5000);
+    assert_int_equal(pg_gaps_next_with_origin(&gaps, 1)->origin, 9000);
+    assert_null(pg_gaps_next_with_origin(&gaps, PG_FOREVER));
 }
 
 static void damaged_gaps_are_refused(void **state) {
@@ -256,6 +266,7 @@ int main(void) {
         cmocka_unit_test(the_timeline_tells_gaps_from_quiet),
         cmocka_unit_test(the_timeline_is_level_to_the_end_of_a_short_input),
         cmocka_unit_test(a_full_list_of_gaps_forgets_its_shortest),
+        cmocka_unit_test(a_short_gap_in_which_the_stamps_jump_is_kept),
         cmocka_unit_test(damaged_gaps_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "portglow/store/saved_model.h"
 #include "portglow/store/store.h"
+#include "src/render/widgets.h"
 #include "support/app_fixture.h"
 #include "support/measure.h"
 #include "support/render_fixture.h"
@@ -273,7 +275,7 @@ static void charts_mark_the_time_between_runs(void **state) {
     (void)state;
     fixture = fixture_open(1280, 720, (pg_render_desc){0});
     play_ticks(103, 0);
-    pg_model_resume(fixture->model, 40 * PG_SECOND + PG_TICK);
+    pg_model_resume(fixture->model, 40 * PG_SECOND + PG_TICK, 0);
     play_ticks(1, 0);
     show(PG_VIEW_OVERVIEW, 53);
     assert_int_equal(times_written("not running"), 2);
@@ -289,6 +291,44 @@ static void charts_mark_the_time_between_runs(void **state) {
     show(PG_VIEW_OVERVIEW, 53);
     assert_true(times_written("portglow was not running"));
     assert_true(times_written("Nothing was counted for 30 s, from 0:10 to 0:40."));
+    pg_store_unlock(store);
+    pg_store_destroy(store);
+    fixture->model = NULL;
+}
+
+/* The second run is of a capture stamped six hours after the first ended. */
+static void each_run_keeps_its_own_time_of_day(void **state) {
+    (void)state;
+    const int64_t hour = 3600 * PG_SECOND, three_o_clock = 3 * hour, restart = 600 * PG_SECOND + PG_TICK;
+    setenv("TZ", "UTC", 1);
+    tzset();
+    fixture = fixture_open(1280, 720, (pg_render_desc){0});
+    play_ticks(6000, 0);
+    pg_model_resume(fixture->model, restart, three_o_clock);
+    play_ticks(6000, 0);
+    pg_sections sections = {0};
+    pg_model_save(fixture->model, &sections);
+    pg_model_destroy(fixture->model);
+    fixture->model = pg_model_create(0);
+    assert_true(pg_model_load(fixture->model, &sections, &(pg_error){0}));
+    pg_sections_clear(&sections);
+    pg_player_status *status = &fixture->data->status;
+    status->time = pg_model_time(fixture->model);
+    status->stamp = three_o_clock + 6 * hour + status->time;
+    show(PG_VIEW_OVERVIEW, 53);
+    pg_clock_axis(&fixture->renderer->frame, (pg_rect){0, 0, 600, 20}, (pg_span){.to = status->time});
+    assert_true(times_written("09:20:00") && times_written("03:05") && times_written("09:15"));
+    assert_false(times_written("09:05") || times_written("03:15"));
+
+    pg_store *store = pg_store_create(fixture->model);
+    pg_store_set_rewound(store, true);
+    while (!pg_store_rewind_to(store, 120 * PG_SECOND))
+        continue;
+    fixture->model = pg_store_lock(store);
+    status->time = 120 * PG_SECOND;
+    status->stamp = three_o_clock + 6 * hour + status->time;
+    show(PG_VIEW_OVERVIEW, 53);
+    assert_true(times_written("03:02:00"));
     pg_store_unlock(store);
     pg_store_destroy(store);
     fixture->model = NULL;
@@ -321,6 +361,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_share_of_both_sides_is_of_all_packets, stop),
         cmocka_unit_test_teardown(enter_on_a_hit_takes_its_packet, stop),
         cmocka_unit_test_teardown(charts_mark_the_time_between_runs, stop),
+        cmocka_unit_test_teardown(each_run_keeps_its_own_time_of_day, stop),
         cmocka_unit_test_teardown(lost_detail_is_not_shown_as_silence, stop),
     };
     path = measure_scratch("figures.pcap");

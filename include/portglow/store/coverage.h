@@ -8,6 +8,7 @@ enum { PG_MOST_GAPS = 256 };
 /* Between two runs of a saved state, when nothing was counting. */
 typedef struct pg_gap {
     int64_t from, to;
+    int64_t origin; /* the stamp of time 0, as the run before it had it; 0 if unknown */
 } pg_gap;
 
 typedef struct pg_gaps {
@@ -25,11 +26,13 @@ typedef struct pg_coverage {
 
 PG_BEGIN_C
 
-/* After all the others. A full list forgets its shortest. */
+/* After all the others. A full list forgets the one that is shortest on both clocks. */
 void pg_gaps_add(pg_gaps *gaps, pg_gap gap);
 int64_t pg_gaps_time_outside(const pg_gaps *gaps, int64_t from, int64_t to); /* of [from, to) */
 const pg_gap *pg_gaps_find(const pg_gaps *gaps, int64_t time); /* the one with `time` inside, or NULL */
 int64_t pg_gaps_run_start(const pg_gaps *gaps, int64_t time);  /* the end of the last gap by then, or 0 */
+/* The gap that ends the run of `time`, or the first after it whose origin is known. NULL in the last run. */
+const pg_gap *pg_gaps_next_with_origin(const pg_gaps *gaps, int64_t time);
 
 int64_t pg_coverage_within(const pg_coverage *coverage, int64_t from, int64_t to);
 /* Whether history has too little before `time`, since rates began, to give one. */

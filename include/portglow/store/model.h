@@ -97,8 +97,8 @@ void pg_model_advance(pg_model *model, int64_t time);
 void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count);
 
 /* For a model just loaded. Counting goes on from `time`, which is in a later tick; rates start afresh there,
- * and the time between is a gap. */
-void pg_model_resume(pg_model *model, int64_t time);
+ * and the time between is a gap. `origin` is the stamp of time 0 as the last run had it, or 0. */
+void pg_model_resume(pg_model *model, int64_t time, int64_t origin);
 /* For a model that has counted nothing, and will be given no packet from before `time`. */
 void pg_model_start_at(pg_model *model, int64_t time);
 /* Where the model has every packet before some other moment of its tick than its time. Set it after each
@@ -143,6 +143,7 @@ bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uin
  * it is a tenth ahead. Earlier calls make no difference to it. Cheap enough for every frame. It leaves out
  * services that were only knocked on. Returns how many. */
 uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most);
+bool pg_model_is_only_knocked_on(const pg_model *model, pg_transport transport, uint32_t port);
 
 /* Visits the buckets that overlap [from, to), oldest first, the present tick included. */
 void pg_model_history(pg_model *model, int64_t from, int64_t to,

@@ -15,7 +15,7 @@ static void draw_mark(pg_frame *frame, pg_rect *line) {
 }
 
 static void draw_clock(pg_frame *frame, pg_rect *line) {
-    const time_t seconds = (time_t)(frame->data->status.stamp / PG_SECOND);
+    const time_t seconds = (time_t)(pg_stamp_shown(frame) / PG_SECOND);
     struct tm local;
     char day[32], clock[32];
     if (frame->data->status.stamp == 0 || !localtime_r(&seconds, &local))

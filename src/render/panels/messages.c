@@ -31,10 +31,12 @@ static void draw_cover(pg_frame *frame, const char *title, const char *detail) {
 /* Charts of the moment would show a quiet network, so this covers them. */
 static void draw_gap(pg_frame *frame) {
     const pg_gap *gap = frame->gap;
-    const bool dated = frame->data->status.length - gap->from > 12 * PG_SECOND * 3600;
+    const int64_t began = pg_stamp_at(frame, gap->from);
+    const int64_t lasted = PG_MAX(pg_stamp_sum(pg_stamp_at(frame, gap->to), -began), gap->to - gap->from);
+    const bool dated = PG_MAX(frame->data->status.length - gap->from, lasted) > 12 * PG_SECOND * 3600;
     char detail[3 * sizeof(pg_label) + 48];
     snprintf(detail, sizeof detail, "Nothing was counted for %s, from %s to %s.",
-             pg_text_duration(gap->to - gap->from).text, pg_moment_label(frame, gap->from, dated).text,
+             pg_text_duration(lasted).text, pg_moment_label(frame, gap->from, dated).text,
              pg_moment_label(frame, gap->to, dated).text);
     draw_cover(frame, "portglow was not running", detail);
 }
