@@ -57,7 +57,8 @@ void pg_names_set_keeper(pg_names *names, pg_keeper_role role, pg_name_keeper ke
  * asked in the latest DNS answer that gave the server's address, to this client by preference. */
 pg_name pg_names_conversation(pg_names *names, pg_transport transport, const pg_address *client,
                               uint16_t client_port, const pg_address *server, uint16_t server_port);
-/* The latest name from DHCP, or else from mDNS, or else from a DNS answer. */
+/* The latest name from DHCP, or else from mDNS, or else from a DNS answer; or else the name in
+ * its clients' hellos and requests, if they all agree. */
 pg_name pg_names_machine(pg_names *names, const pg_address *address);
 
 pg_names_losses pg_names_lost(pg_names *names);

@@ -13,12 +13,14 @@ void pg_name_store_init(pg_name_store *store) {
     store->conversations = pg_lru_create(64 << 20, 1 << 19);
     store->answers = pg_lru_create(32 << 20, 1 << 18);
     store->machines = pg_lru_create(8 << 20, 1 << 16);
+    store->servers = pg_lru_create(8 << 20, 1 << 16);
 }
 
 void pg_name_store_free(pg_name_store *store) {
     pg_lru_destroy(store->conversations);
     pg_lru_destroy(store->answers);
     pg_lru_destroy(store->machines);
+    pg_lru_destroy(store->servers);
 }
 
 uint64_t pg_name_store_forgotten(pg_name_store *store) {
@@ -45,16 +47,19 @@ static pg_name_key address_key(pg_name_source source, const pg_address *address,
     return (pg_name_key){.address = {*address, client ? *client : (pg_address){0}}, .kind = (uint16_t)source};
 }
 
+static void write_entry(pg_lru_place *place, uint64_t packet, const pg_name *name) {
+    const size_t size = strlen(name->text) + 1;
+    stored *entry = pg_lru_reserve(place, (uint32_t)PG_MAX(offsetof(stored, text) + size, sizeof *entry));
+    entry->packet = packet;
+    entry->source = (uint8_t)name->source;
+    memcpy(entry->text, name->text, size);
+}
+
 static void put(pg_lru_table *table, pg_name_key key, keeping keep, uint64_t packet, const pg_name *name) {
     pg_lru_place place = pg_lru_open(table, &key);
-    stored *entry = place.value;
-    if (!entry || (keep == KEEP_FIRST ? packet < entry->packet : packet > entry->packet)) {
-        const size_t size = strlen(name->text) + 1;
-        entry = pg_lru_reserve(&place, (uint32_t)PG_MAX(offsetof(stored, text) + size, sizeof *entry));
-        entry->packet = packet;
-        entry->source = (uint8_t)name->source;
-        memcpy(entry->text, name->text, size);
-    }
+    const stored *entry = place.value;
+    if (!entry || (keep == KEEP_FIRST ? packet < entry->packet : packet > entry->packet))
+        write_entry(&place, packet, name);
     pg_lru_close(&place);
 }
 
@@ -69,9 +74,23 @@ static bool get(pg_lru_table *table, pg_name_key key, pg_name *name) {
     return name->source != PG_NAME_NONE;
 }
 
+/* A proxy, or an address that many sites share, is called by several names and takes none of them. */
+static void note_server(pg_name_store *store, const pg_address *address, const pg_name *name) {
+    const pg_name_key key = address_key(PG_NAME_NONE, address, NULL);
+    pg_lru_place place = pg_lru_open(store->servers, &key);
+    const stored *entry = place.value;
+    if (!entry)
+        write_entry(&place, 0, name);
+    else if (strcmp(entry->text, name->text) != 0)
+        write_entry(&place, 0, &(pg_name){0});
+    pg_lru_close(&place);
+}
+
 void pg_name_store_add_conversation(pg_name_store *store, const pg_name_key *flow, uint64_t packet,
                                     const pg_name *name) {
     put(store->conversations, conversation_key(flow), KEEP_FIRST, packet, name);
+    if (!pg_address_parse(name->text, &(pg_address){0})) /* as an HTTP Host may be */
+        note_server(store, &flow->address[PG_SIDE_DST], name);
 }
 
 bool pg_name_store_is_named(pg_name_store *store, const pg_name_key *flow, uint64_t packet) {
@@ -105,7 +124,8 @@ pg_name pg_name_store_conversation(pg_name_store *store, const pg_name_key *clie
 pg_name pg_name_store_machine(pg_name_store *store, const pg_address *address) {
     pg_name name = {0};
     if (!get(store->machines, address_key(PG_NAME_DHCP, address, NULL), &name) &&
-        !get(store->machines, address_key(PG_NAME_MDNS, address, NULL), &name))
-        get(store->answers, address_key(PG_NAME_DNS, address, NULL), &name);
+        !get(store->machines, address_key(PG_NAME_MDNS, address, NULL), &name) &&
+        !get(store->answers, address_key(PG_NAME_DNS, address, NULL), &name))
+        get(store->servers, address_key(PG_NAME_NONE, address, NULL), &name);
     return name;
 }

@@ -6,7 +6,7 @@
 #include "portglow/classify/names.h"
 
 typedef struct pg_name_store {
-    pg_lru_table *conversations, *answers, *machines;
+    pg_lru_table *conversations, *answers, *machines, *servers;
 } pg_name_store;
 
 void pg_name_store_init(pg_name_store *store);
@@ -15,7 +15,7 @@ uint64_t pg_name_store_forgotten(pg_name_store *store);
 /* One of the tables that name conversations for which pg_lru_warns holds, or NULL. */
 pg_lru_table *pg_name_store_warning(const pg_name_store *store);
 
-/* A `flow` has two ends in either order, and its transport as its kind. */
+/* A `flow` goes from client to server, and has its transport as its kind. */
 void pg_name_store_add_conversation(pg_name_store *store, const pg_name_key *flow, uint64_t packet,
                                     const pg_name *name);
 /* Whether a name from this packet would change nothing. */
