@@ -65,6 +65,12 @@ static inline bool is_only_knocked_on(const pg_model *model, uint32_t id, int64_
            pg_model_carry(model, model->ewmas[key], tick).packets < flooding_pps;
 }
 
+bool pg_model_is_only_knocked_on(const pg_model *model, pg_transport transport, uint32_t port) {
+    const uint32_t id = (uint32_t)transport * PG_PORTS + port;
+    return model->totals[key_of(id, PG_SIDE_SERVICE)].packets &&
+           is_only_knocked_on(model, id, model->time / PG_TICK);
+}
+
 static inline double candidate_score(const pg_model *model, const pg_top_query *query, uint32_t id,
                                      int64_t tick) {
     const bool packets = query->unit == PG_UNIT_PACKETS;

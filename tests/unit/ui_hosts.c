@@ -123,6 +123,33 @@ static void nodes_rank_by_the_unit_and_keep_their_places(void **state) {
     assert_string_equal(ui->last_notice, "Busiest: 10.0.0.9, https, files.example.org");
 }
 
+static void a_site_of_many_short_calls_is_one_name(void **state) {
+    (void)state;
+    uint64_t packets = 0;
+    for (uint16_t port = 20000; port < 20600; port++, packets += 3)
+        download("10.0.0.5", port, pg_format("198.51.100.%u", 1 + port / 20200 + port / 20400).text,
+                 "packages.example.com", 2);
+    for (uint16_t port = 30000; port < 30200; port++)
+        download("10.0.0.5", port, "203.0.113.8", port % 2 ? "one.example" : "other.example", 1);
+    start(save_capture(), "--view", "hosts");
+    app_press("End");
+    expect_node(PG_FLOW_REMOTE, 0, "packages.example.com", packets);
+    expect_node(PG_FLOW_REMOTE, 1, "203.0.113.8", 400);
+}
+
+static void ports_that_were_only_knocked_on_are_no_services(void **state) {
+    (void)state;
+    download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 3);
+    for (uint16_t port = 20; port < 26; port++)
+        send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 50000, "203.0.113.7", port}, 5, UDP_HEADERS);
+    start(save_capture(), "--view", "hosts");
+    app_press("End");
+    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.5", 30);
+    expect_node(PG_FLOW_SERVICE, 0, "https", 4);
+    assert_int_equal(diagram()->count[PG_FLOW_SERVICE], 1);
+    assert_non_null(on_screen("^others$"));
+}
+
 static void keys_and_clicks_choose_a_host(void **state) {
     (void)state;
     start_office();
@@ -390,6 +417,8 @@ static void the_tour_shows_the_diagram_with_its_caption(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(nodes_rank_by_the_unit_and_keep_their_places, stop),
+        cmocka_unit_test_teardown(a_site_of_many_short_calls_is_one_name, stop),
+        cmocka_unit_test_teardown(ports_that_were_only_knocked_on_are_no_services, stop),
         cmocka_unit_test_teardown(keys_and_clicks_choose_a_host, stop),
         cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
