@@ -101,6 +101,10 @@ class Reports(Case):
             self.assertRegex(text, "(?m)^" + line)
         self.assertNotIn("SCTP", text)
 
+    def test_text_ranks_by_the_unit(self):
+        for unit, first in ("packets", "40000"), ("bits", "53"):
+            self.assertRegex(self.printed("text", "--unit", unit), rf"Top source ports.*\n +udp +{first} ")
+
     def test_typed_text_stays_text(self):
         names = self.file("hosts", '192.0.2.1 =cmd|"a",b\x1b[0m\n')
         patterns = ["=needle", 'a"b,\x1b', os.fsdecode(b"caf\xe9")]

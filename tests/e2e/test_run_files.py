@@ -260,7 +260,7 @@ class Looking(Files):
         self.changes_nothing(1, "does not exist", "--state", "absent", "--report", "json")
         self.changes_nothing(1, "damaged", "--state", "damaged", "--set-aside-damaged", "--report", "json")
         self.changes_nothing(2, "--demo", "--state", "absent", "--no-window")
-        for selection in ("-f", "udp"), ("-c", 5), ("--duration", 5):
+        for selection in ("-f", "udp"), ("-c", 5), ("--duration", 5), ("--top-conversations", 5):
             self.changes_nothing(2, "no packets for", "--state", "absent", "--report", "json", *selection)
 
 

@@ -53,6 +53,9 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {looks && (options->filter || options->count || (options->duration && report)),
          "with no input, --state has totals but no packets for -f, -c or a report's --duration to select: "
          "leave that out, or add -i NAME or a file"},
+        {looks && options->top_conversations,
+         "with no input, --state has no packets for --top-conversations to list: see its saved conversations "
+         "with --view hosts, or add -i NAME or a file"},
     };
     for (size_t rule = 0; rule < PG_COUNT(rules); rule++)
         if (rules[rule].broken)

@@ -88,6 +88,7 @@ static void put_protocols(page *to) {
 
 /* The busiest of some runs of keys, and what the others add up to. */
 typedef struct leaders {
+    pg_unit unit;
     pg_counter_update list[TOP_ROWS + 1];
     uint32_t count, others, knocked_on;
     pg_counter rest, knocks;
@@ -98,7 +99,14 @@ static bool has_more_packets(const void *one, const void *other) {
            ((const pg_counter_update *)other)->counter.packets;
 }
 
+static bool has_more_bytes(const void *one, const void *other) {
+    return ((const pg_counter_update *)one)->counter.bytes >
+           ((const pg_counter_update *)other)->counter.bytes;
+}
+
 static void consider(leaders *top, const pg_counter *totals, uint32_t first_key, uint32_t count) {
+    bool (*const has_more)(const void *, const void *) =
+        top->unit == PG_UNIT_BITS ? has_more_bytes : has_more_packets;
     for (uint32_t key = first_key; key < first_key + count; key++) {
         if (!totals[key].packets)
             continue;
@@ -108,13 +116,13 @@ static void consider(leaders *top, const pg_counter *totals, uint32_t first_key,
             pg_counter_add(&top->knocks, totals[key]);
             continue;
         }
-        if (top->count == TOP_ROWS && totals[key].packets <= top->list[TOP_ROWS - 1].counter.packets) {
+        const pg_counter_update row = {key, totals[key]};
+        if (top->count == TOP_ROWS && !has_more(&row, &top->list[TOP_ROWS - 1])) {
             top->others++;
             pg_counter_add(&top->rest, totals[key]);
             continue;
         }
-        pg_top_insert(top->list, &top->count, TOP_ROWS + 1, &(pg_counter_update){key, totals[key]},
-                      sizeof *top->list, has_more_packets);
+        pg_top_insert(top->list, &top->count, TOP_ROWS + 1, &row, sizeof row, has_more);
         if (top->count > TOP_ROWS) {
             top->others++;
             pg_counter_add(&top->rest, top->list[--top->count].counter);
@@ -172,7 +180,7 @@ static pg_label name_icmp_type(uint32_t key) {
 }
 
 static void put_ports(page *to, pg_side side) {
-    leaders top = {0};
+    leaders top = {.unit = to->report->unit};
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++)
         consider(&top, to->report->totals, pg_key_port(transport, side, 0), PG_PORTS);
     to->heading = side == PG_SIDE_SERVICE
@@ -207,7 +215,7 @@ static void put_links(page *to) {
         put_noted_row(to, link->status->name, link->total,
                       dropped ? pg_format("(%s dropped)", pg_text_count(dropped).text).text : "");
     }
-    leaders vlans = {0};
+    leaders vlans = {.unit = to->report->unit};
     consider(&vlans, to->report->totals, PG_KEY_VLANS, PG_VLAN_IDS);
     to->heading = (pg_label){"VLAN"};
     put_leaders(to, &vlans, name_vlan);
