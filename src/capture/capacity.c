@@ -18,7 +18,12 @@ static const char *read_rate(const char *text, double *rate) {
     const char *prefix = *end ? strchr(prefixes, tolower((unsigned char)*end)) : NULL;
     if (prefix)
         *rate *= pow(1000, (double)(prefix - prefixes + 1));
-    return end + (prefix != NULL);
+    end += prefix != NULL;
+    static const char *const units[] = {"bit/s", "bit", "bps", "b/s"}; /* a capital B would be bytes */
+    for (size_t at = 0; at < PG_COUNT(units); at++)
+        if (strncmp(end, units[at], strlen(units[at])) == 0)
+            return end + strlen(units[at]);
+    return end;
 }
 
 bool pg_capacity_parse(const char *text, pg_capacity_setting *setting, pg_error *error) {

@@ -184,7 +184,7 @@ class Files(Case):
 
     def test_capacities(self):
         path = self.file("a.pcapng", named({b"a=b": 1, b"wan": 1, b"lan": 1}))
-        details = self.report(path, "--capacity", "wan=100M/20m", "--capacity", "2.5G", "--capacity", "a=b=64000")
+        details = self.report(path, "--capacity", "wan=100Mbit/s/20m", "--capacity=2.5Gbps", "--capacity=a=b=64000")
         found = {name: tuple(each["capacity"].values()) for name, each in details["link_details"].items()}
         self.assertEqual(found, {"a=b": (64000, 64000), "lan": (25 * 10**8,) * 2, "wan": (10**8, 2 * 10**7)})
         self.assertIsNone(self.report(path)["link_details"]["wan"]["capacity"])
@@ -192,7 +192,7 @@ class Files(Case):
 
     def test_bad_values_are_refused(self):
         bad = {
-            "--capacity": ["fast", "100", "0M", "-1G", "1G/", "/1G", "1G/1G/1G", "=1G", "a=", "1e9", "nan", "9999T"],
+            "--capacity": ["9MB/s", "100", "0M", "-1G", "1G/", "/1G", "1G/1G/1G", "=1G", "a=", "1e9", "nan", "9999T"],
             "--local": ["10.0.0.0/33", "10.0.0/8", "10.0.0.0/", "::/129", "lab", "10.0.0.0/8,x"],
         }
         for flag, value in ((name, each) for name in bad for each in bad[name]):

@@ -44,11 +44,11 @@ static void draw_load(pg_frame *frame, pg_rect rect, const pg_direction_figure *
     pg_write_next(frame, &line, pg_tinted(large, pg_load_color(frame, share, large.color)),
                   load_label(share).text, 6);
     line.y += (large.size - small.size) * 0.365f; /* on the same baseline */
-    const pg_label capacity = pg_round_label((double)figure->capacity, figure->load_is_peak ? "" : "bit/s");
+    const pg_label capacity = pg_round_label((double)figure->capacity, "bit/s");
     if (!pg_write_next(frame, &line, small,
                        pg_format("of %s%s", capacity.text, figure->load_is_peak ? " at peak" : "").text, 0) &&
         figure->load_is_peak)
-        pg_write_next(frame, &line, small, "peak", 0);
+        pg_write_next(frame, &line, small, "at peak", 0);
 }
 
 void pg_draw_direction_figure(pg_frame *frame, pg_rect rect, const pg_direction_figure *figure) {
