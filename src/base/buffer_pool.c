@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, WORTH_HUGE_PAGES = 8 << 20 };
+enum { SMALLEST_SHIFT = 8, SIZE_CLASSES = 24, WORTH_HUGE_PAGES = 8 << 20, BURST = 3 };
 
 typedef struct header {
     struct header *next;
@@ -27,11 +27,27 @@ pg_buffer_pool *pg_buffer_pool_create(size_t most_idle_bytes) {
     return pool;
 }
 
+/* Hold the lock. The small ones go first, since they cost the least to make again. */
+static header *take_surplus(pg_buffer_pool *pool) {
+    header *surplus = NULL;
+    for (header **list = pool->idle; list != pool->idle + SIZE_CLASSES; list++)
+        for (header *first; pool->idle_bytes > pool->most_idle_bytes && (first = *list); surplus = first) {
+            *list = first->next;
+            first->next = surplus;
+            pool->idle_bytes -= first->used;
+        }
+    return surplus;
+}
+
+static void free_list(header *list) {
+    for (header *first; (first = list); free(first))
+        list = first->next;
+}
+
 void pg_buffer_pool_trim(pg_buffer_pool *pool) {
     pthread_mutex_lock(&pool->lock);
-    for (header **list = pool->idle; list != pool->idle + SIZE_CLASSES; list++)
-        for (header *first; (first = *list); free(first))
-            *list = first->next;
+    for (header **list = pool->idle; list != pool->idle + SIZE_CLASSES; *list++ = NULL)
+        free_list(*list);
     pool->idle_bytes = 0;
     pthread_mutex_unlock(&pool->lock);
 }
@@ -51,7 +67,9 @@ void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) {
         pool->idle[size_class] = found->next;
         pool->idle_bytes -= found->used;
     }
+    header *surplus = found ? NULL : take_surplus(pool);
     pthread_mutex_unlock(&pool->lock);
+    free_list(surplus);
     if (!found) {
         found = pg_realloc(NULL, size_of(size_class), 1);
         if (size_of(size_class) >= WORTH_HUGE_PAGES)
@@ -67,7 +85,7 @@ void pg_buffer_pool_give_back(pg_buffer_pool *pool, void *buffer, size_t used) {
     header *given = (header *)buffer - 1;
     given->used = PG_MAX(given->used, (uint32_t)(used + sizeof *given));
     pthread_mutex_lock(&pool->lock);
-    const bool kept = pool->idle_bytes + given->used <= pool->most_idle_bytes;
+    const bool kept = pool->idle_bytes + given->used <= pool->most_idle_bytes * BURST;
     if (kept) {
         given->next = pool->idle[given->size_class];
         pool->idle[given->size_class] = given;

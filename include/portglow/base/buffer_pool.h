@@ -6,6 +6,8 @@
 
 typedef struct pg_buffer_pool pg_buffer_pool;
 
+/* Buffers come back in bursts, so up to three times as much may lie idle. The surplus is freed before a new
+ * buffer is made, and so does not raise the peak. */
 pg_buffer_pool *pg_buffer_pool_create(size_t most_idle_bytes);
 void pg_buffer_pool_destroy(pg_buffer_pool *pool); /* once every buffer is back */
 void *pg_buffer_pool_take(pg_buffer_pool *pool, size_t size) __attribute__((returns_nonnull));
