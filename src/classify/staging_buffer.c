@@ -4,11 +4,12 @@
 #include <string.h>
 
 #include "portglow/packet/decode.h"
+#include "portglow/packet/plain_headers.h"
 
 enum {
     SMALL_PACKET = 64, /* carried whole: that is quicker than finding where its headers end */
     WIDEST_GAP = 36,   /* a file's record header between small packets is carried with them */
-    USUAL_HEAD = 80,   /* copied as a fixed size; the buffer has this much to spare */
+    USUAL_HEAD = 64,   /* copied as a fixed size; the buffer has this much to spare */
     PREFETCH_AHEAD = 16,
     LINE = 64
 };
@@ -67,19 +68,23 @@ static uint32_t pack_run(pg_staging_buffer *buffer, const uint8_t *source, const
     return count;
 }
 
+/* For a packet that is not small. */
 static uint32_t pack_head(pg_staging_buffer *buffer, const uint8_t *source, pg_descriptor descriptor,
                           pg_tunnels tunnels) {
+    enum { TAIL = PG_PLAIN_REACH - USUAL_HEAD };
+    static_assert(USUAL_HEAD <= SMALL_PACKET, "the packet has that much");
     const uint8_t *packet = source + descriptor.offset;
-    pg_walk walk = pg_walk_start(packet, descriptor, tunnels);
-    const uint32_t reach = PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && pg_decode_usual(&walk))
-                               ? walk.packet.reach
-                               : pg_decode_any(packet, descriptor, tunnels).reach;
+    const uint32_t plain = pg_plain_reach(packet, descriptor, tunnels);
+    const uint32_t reach = PG_LIKELY(plain) ? plain : pg_decode_any(packet, descriptor, tunnels).reach;
     if (reach > buffer->byte_room - buffer->used)
         return 0;
-    if (reach <= USUAL_HEAD && descriptor.captured >= USUAL_HEAD)
-        memcpy(buffer->bytes + buffer->used, packet, USUAL_HEAD);
-    else
-        memcpy(buffer->bytes + buffer->used, packet, reach);
+    uint8_t *const head = buffer->bytes + buffer->used;
+    if (PG_LIKELY(plain)) {
+        memcpy(head, packet, USUAL_HEAD);
+        memcpy(head + reach - TAIL, packet + reach - TAIL, TAIL);
+    } else {
+        memcpy(head, packet, reach);
+    }
     descriptor.offset = buffer->used;
     buffer->count++;
     buffer->used += reach;

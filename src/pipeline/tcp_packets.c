@@ -65,6 +65,9 @@ add_plain(pg_tcp_packet *next, const pg_batch *batch, uint32_t first, uint64_t c
 static inline __attribute__((always_inline)) bool add_decoded(pg_tcp_packets *packets, pg_tcp_packet *next,
                                                               const uint8_t *bytes, const pg_decoded *packet,
                                                               const pg_rules *rules) {
+    if (packets->for_names)
+        packets->kinds[next->index / PG_PLAIN_MOST].notable &=
+            ~((uint64_t)!pg_may_tell_names(packet) << next->index % PG_PLAIN_MOST);
     if (packet->transport != PG_TRANSPORT_TCP || !packet->has_ports)
         return false;
     next->ends = mix(end_of(bytes, packet, PG_SIDE_SRC), end_of(bytes, packet, PG_SIDE_DST));

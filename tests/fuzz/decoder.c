@@ -7,6 +7,7 @@
 
 #include "portglow/counters/counters.h"
 #include "portglow/packet/decode.h"
+#include "portglow/packet/plain_headers.h"
 #include "portglow/packet/rules.h"
 #include "src/packet/unwrap.h"
 
@@ -88,6 +89,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                       .flags = flags & BIG_ENDIAN_HOST ? PG_BIG_ENDIAN : 0};
     const pg_tunnels tunnels = flags & INNER ? PG_TUNNELS_INNER : PG_TUNNELS_OUTER;
     const pg_decoded packet = decode(data + PREFIX, descriptor, tunnels);
+    const uint32_t plain_reach = pg_plain_reach(data + PREFIX, descriptor, tunnels);
+    assert(!plain_reach || (packet.reach <= plain_reach && plain_reach <= PG_MIN(captured, PG_PLAIN_REACH)));
     check_fields(&packet, descriptor);
     if (pg_link_wraps(descriptor.link))
         check_unwrapped(data + PREFIX, descriptor);

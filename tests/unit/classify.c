@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "portglow/counters/summary.h"
+#include "portglow/packet/decode.h"
 #include "src/classify/backends.h"
 #include "support/conversation_cases.h"
 #include "support/tick_summaries.h"
@@ -326,6 +327,31 @@ static void a_staging_buffer_carries_headers_alone_and_counts_the_same(void **st
     free(buffer);
 }
 
+static void a_staging_buffer_carries_all_that_the_decoder_reads(void **state) {
+    (void)state;
+    static const uint8_t values[] = {0,    0,    1,    4,    6,    8,    17,   19,  41,
+                                     0x11, 0x94, 0x45, 0x46, 0x60, 0x81, 0x86, 0xdd};
+    uint8_t frame[TRAFFIC_LONGEST], memory[2 * TRAFFIC_LONGEST] __attribute__((aligned(16)));
+    uint64_t seed = 3, beyond_a_line = 0;
+    for (uint32_t turn = 0; turn < 300000; turn++) {
+        const uint32_t length = traffic_frame(TRAFFIC_MIXED, turn, frame, NULL);
+        for (uint32_t changes = turn % 4; changes > 0; changes--)
+            frame[12 + pg_random(&seed) % 56] = values[pg_random(&seed) % sizeof values];
+        const uint32_t clipped = 60 + (uint32_t)(pg_random(&seed) % 30);
+        const pg_descriptor descriptor = {0, turn % 3 ? length : PG_MIN(length, clipped), length,
+                                          PG_LINK_ETHERNET, 0};
+        const pg_tunnels tunnels = turn % 5 ? PG_TUNNELS_OUTER : PG_TUNNELS_INNER;
+        pg_staging_buffer block = pg_staging_buffer_in(memory, 1, TRAFFIC_LONGEST);
+        assert_int_equal(pg_staging_buffer_pack(&block, &(pg_batch){frame, &descriptor, .count = 1}, tunnels),
+                         1);
+        const uint32_t reach = pg_decode(frame, descriptor, tunnels).reach;
+        assert_in_range(block.used, reach, descriptor.captured);
+        assert_memory_equal(block.bytes, frame, block.used);
+        beyond_a_line += reach > 64;
+    }
+    assert_true(beyond_a_line > 1000);
+}
+
 static pg_classifier *create_pretended(const pg_backend_config *backend, uint32_t worker,
                                        pg_delta_consumer consumer, pg_error *error) {
     (void)worker, (void)error;
@@ -354,7 +380,8 @@ int main(void) {
         cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
         cmocka_unit_test(a_tick_that_is_lost_with_the_pool_has_no_summary),
         cmocka_unit_test(a_long_group_is_handed_on_once_whatever_its_launches),
-        cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same)};
+        cmocka_unit_test(a_staging_buffer_carries_headers_alone_and_counts_the_same),
+        cmocka_unit_test(a_staging_buffer_carries_all_that_the_decoder_reads)};
     return cmocka_run_group_tests_name("cpu", counting, use_cpu, NULL) +
            cmocka_run_group_tests_name("summed launches", counting, use_summed_launches, NULL) +
            cmocka_run_group_tests(launches, NULL, NULL);

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "portglow/packet/batch.h"
-#include "portglow/packet/decoded.h"
+#include "portglow/packet/decode.h"
+#include "portglow/packet/rules.h"
 
 /* Offsets in a frame with no tag. */
 enum {
@@ -48,4 +49,45 @@ pg_plain_kinds pg_plain_kinds_of(pg_plain_reader *reader, uint32_t first);
 static inline const uint8_t *pg_plain_bytes(const uint8_t *bytes, const pg_descriptor *descriptors,
                                             uint64_t tagged, uint32_t at) {
     return bytes + descriptors[at].offset + (tagged >> at & 1) * PG_PLAIN_TAG;
+}
+
+enum { PG_PLAIN_REACH = 72 };
+
+/* At least the decoder's `reach`, and at most PG_PLAIN_REACH, for a plain packet or its like in IPv6. For any
+ * other it is 0. Which kind comes next cannot be foretold, so that takes no branch. */
+static inline uint32_t pg_plain_reach(const uint8_t *packet, pg_descriptor descriptor, pg_tunnels tunnels) {
+    enum {
+        NO_OPTIONS = 0x45,
+        IPV4_HEADER = 20,
+        TRANSPORT_READ = 14 /* TCP's flags; UDP's signatures end before */
+    };
+    if (!PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && descriptor.captured >= PG_PLAIN_TCP_END))
+        return 0;
+    const uint32_t tag =
+        (uint32_t)((packet[PG_PLAIN_TYPE] << 8 | packet[PG_PLAIN_TYPE + 1]) == PG_TYPE_VLAN) * PG_PLAIN_TAG;
+    const uint8_t *const bytes = packet + tag;
+    const uint32_t type = (uint32_t)(bytes[PG_PLAIN_TYPE] << 8 | bytes[PG_PLAIN_TYPE + 1]),
+                   ipv6 = type == PG_TYPE_IPV6;
+    const uint32_t protocol = bytes[PG_PLAIN_PROTOCOL - 3 * ipv6];
+    const bool plain = (ipv6 | ((type == PG_TYPE_IPV4) & (bytes[PG_PLAIN_IP] == NO_OPTIONS))) &
+                       ((protocol == PG_IP_TCP) | ((protocol == PG_IP_UDP) & !tunnels));
+    return plain * PG_MIN(tag + PG_PLAIN_PORTS + ipv6 * IPV4_HEADER + TRANSPORT_READ, descriptor.captured);
+}
+
+/* Most bytes go this way, and their payloads are not even fetched. */
+static inline bool pg_is_from_server(uint32_t src, uint32_t dst) {
+    return ((src - PG_SYSTEM_PORTS) & (PG_SYSTEM_PORTS - 1 - dst)) >> 31;
+}
+
+static inline bool pg_may_name_addresses(uint32_t src, uint32_t dst) {
+    return src == PG_PORT_DNS || src == PG_PORT_MDNS || src == PG_PORT_DHCP_SERVER ||
+           dst == PG_PORT_DHCP_SERVER;
+}
+
+/* False for a packet that the decoder has shown to tell nothing of names. */
+static inline bool pg_may_tell_names(const pg_decoded *packet) {
+    const uint32_t src = packet->port[PG_SIDE_SRC], dst = packet->port[PG_SIDE_DST];
+    const bool may_be_syn = packet->transport == PG_TRANSPORT_TCP && packet->detail & PG_TCP_SYN;
+    return packet->has_ports & (pg_may_name_addresses(src, dst) | may_be_syn |
+                                (!pg_is_from_server(src, dst) & (packet->payload_length != 0)));
 }

@@ -35,20 +35,10 @@ static inline uint64_t pg_flow_hash_of(const uint8_t *bytes, const pg_decoded *p
     return pg_flow_hash(words[0], packet->port[PG_SIDE_SRC] << 16 | packet->port[PG_SIDE_DST]);
 }
 
-/* Most bytes go this way, and their payloads are not even fetched. */
-static inline bool pg_is_from_server(uint32_t src, uint32_t dst) {
-    return ((src - PG_SYSTEM_PORTS) & (PG_SYSTEM_PORTS - 1 - dst)) >> 31;
-}
-
 /* A SYN that shows pg_is_from_server to be wrong about its flow. In active FTP the server calls. */
 static inline bool pg_is_low_client_syn(const pg_decoded *packet) {
     return packet->transport == PG_TRANSPORT_TCP && packet->has_ports && packet->detail != PG_ABSENT &&
            (packet->detail & (PG_TCP_SYN | PG_TCP_ACK)) == PG_TCP_SYN &&
            packet->port[PG_SIDE_SRC] != PG_PORT_FTP_DATA &&
            pg_is_from_server(packet->port[PG_SIDE_SRC], packet->port[PG_SIDE_DST]);
-}
-
-static inline bool pg_may_name_addresses(uint32_t src, uint32_t dst) {
-    return src == PG_PORT_DNS || src == PG_PORT_MDNS || src == PG_PORT_DHCP_SERVER ||
-           dst == PG_PORT_DHCP_SERVER;
 }
