@@ -170,13 +170,17 @@ static void the_first_packets_tell_how_many_there_are(void **state) {
     pcap_builder_ethernet(&file, false, false);
     pcap_builder_packets(&file, 200000, 200);
     const char *path = pcap_builder_save(&file, false);
-    pg_rx_queues queues;
-    pg_error error;
-    assert_ok(pg_file_open_queues(&(pg_file_desc){&path, 1}, 2, &queues, &error), error);
-    pg_source_status status;
-    queues.list[0]->ops->status(queues.list[0], &status);
-    assert_in_range(status.expected, 180000, 220000);
-    pg_rx_queues_close(&queues);
+    for (uint32_t copies = 1; copies <= 2; copies++) {
+        pg_rx_queues queues;
+        pg_error error;
+        assert_ok(
+            pg_file_open_queues(&(pg_file_desc){(const char *[]){path, path}, copies}, 2, &queues, &error),
+            error);
+        pg_source_status status;
+        queues.list[0]->ops->status(queues.list[0], &status);
+        assert_in_range(status.expected, 180000 * copies, 220000 * copies);
+        pg_rx_queues_close(&queues);
+    }
     pcap_builder_free(&file);
 }
 

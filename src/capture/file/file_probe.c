@@ -12,16 +12,20 @@ enum {
     MOST_GUESSES = 16
 };
 
+static bool read_more(pg_record_reader *reader, uint64_t *records) {
+    const bool more = pg_record_reader_read(reader, &(pg_error){0}) == PG_READ_PACKETS;
+    *records += more ? reader->records.count : 0;
+    return more;
+}
+
 /* The reader holds the file's first records. */
-static int64_t find_first_stamp(pg_record_reader *reader) {
+static int64_t find_first_stamp(pg_record_reader *reader, uint64_t *records) {
     int64_t stamps[MOST_HEAD_RECORDS];
     uint32_t count = 0, nonzero = 0;
-    pg_error ignored;
     do {
         for (uint32_t at = 0; at < reader->records.count && count < MOST_HEAD_RECORDS; at++)
             nonzero += (stamps[count++] = reader->records.stamps[at]) != 0;
-    } while (nonzero < PG_STRAY_WINDOW && count < MOST_HEAD_RECORDS &&
-             pg_record_reader_read(reader, &ignored) == PG_READ_PACKETS);
+    } while (nonzero < PG_STRAY_WINDOW && count < MOST_HEAD_RECORDS && read_more(reader, records));
     return pg_stamps_first(stamps, count);
 }
 
@@ -84,14 +88,13 @@ static int64_t find_last_stamp(pg_record_reader *reader, int64_t first_stamp) {
     return last < first_stamp ? PG_FOREVER : last;
 }
 
-/* From the records that the reader has, and some more. */
-static uint64_t estimate_packets(pg_record_reader *reader, uint64_t size) {
+/* From the `records` that have been read, and some more. */
+static uint64_t estimate_packets(pg_record_reader *reader, uint64_t records, uint64_t size) {
     enum { LARGE_FILE = 16 << 20, SAMPLE = 64 << 10 };
     if (size < LARGE_FILE)
         return 0;
-    uint64_t records = reader->records.count;
-    while (reader->next.offset < SAMPLE && pg_record_reader_read(reader, &(pg_error){0}) == PG_READ_PACKETS)
-        records += reader->records.count;
+    while (reader->next.offset < SAMPLE && read_more(reader, &records))
+        continue;
     return (uint64_t)((double)size * (double)records / (double)reader->next.offset);
 }
 
@@ -105,12 +108,14 @@ static bool probe_open_file(pg_file_probe *probe, pg_record_reader *reader, bool
         return false;
     if (result != PG_READ_PACKETS)
         return true;
+    uint64_t records = reader->records.count;
     if (with_stamps)
-        probe->first_stamp = find_first_stamp(reader);
-    if (with_stamps && probe->kind == PG_BYTE_STREAM_PLAIN)
+        probe->first_stamp = find_first_stamp(reader, &records);
+    if (probe->kind != PG_BYTE_STREAM_PLAIN)
+        return true;
+    probe->packets = estimate_packets(reader, records, probe->size);
+    if (with_stamps)
         probe->last_stamp = find_last_stamp(reader, probe->first_stamp);
-    if (probe->kind == PG_BYTE_STREAM_PLAIN)
-        probe->packets = estimate_packets(reader, probe->size);
     return true;
 }
 
