@@ -255,6 +255,31 @@ static void the_best_source_and_then_the_packet_number_decide(void **state) {
     in_every_order(&capture, check_preferences);
 }
 
+static void check_servers(pg_names *names) {
+    assert_name(machine(names, "198.51.100.1"), PG_NAME_HTTP, "one.example");
+    for (uint32_t last = 2; last <= 5; last++)
+        assert_name(machine(names, pg_format("198.51.100.%u", last).text), PG_NAME_NONE, "");
+}
+
+static void a_server_has_the_one_name_that_it_is_called_by(void **state) {
+    (void)state;
+    static const char *const requests[][3] = {{"198.51.100.1", "GET /", "one.example"},
+                                              {"198.51.100.1", "GET /", "198.51.100.1"},
+                                              {"198.51.100.2", "GET /", "one.example"},
+                                              {"198.51.100.2", "GET /", "other.example"},
+                                              {"198.51.100.3", "GET /", "198.51.100.3"},
+                                              {"198.51.100.4", "CONNECT one.example:443", "one.example"},
+                                              {"198.51.100.5", "GET http://one.example/", "one.example"}};
+    named_capture capture = {0};
+    for (uint16_t at = 0; at < PG_COUNT(requests); at++) {
+        pg_payload request = {0};
+        pg_payload_print(&request, "%s HTTP/1.1\r\nHost: %s\r\n\r\n", requests[at][1], requests[at][2]);
+        named_add(&capture, (named_flow){PG_TRANSPORT_TCP, CLIENT, 40000 + at, requests[at][0], 80},
+                  &request);
+    }
+    in_every_order(&capture, check_servers);
+}
+
 static void write_capture(FILE *file, const named_capture *capture) {
     fwrite((uint32_t[]){0xa1b2c3d4, 0x00040002, 0, 0, 65535, PG_LINK_RAW}, 4, 6, file);
     for (const pg_descriptor *each = capture->descriptors; each < capture->descriptors + capture->count;
@@ -475,6 +500,7 @@ int main(void) {
         cmocka_unit_test(hellos_and_requests_are_read_across_segments),
         cmocka_unit_test(hellos_are_read_across_initials),
         cmocka_unit_test(the_best_source_and_then_the_packet_number_decide),
+        cmocka_unit_test(a_server_has_the_one_name_that_it_is_called_by),
         cmocka_unit_test(every_version_of_quic_is_read_as_tshark_reads_it),
         cmocka_unit_test(a_flood_of_initials_spends_only_its_own_budget),
         cmocka_unit_test(a_low_clients_split_hello_is_read_in_any_order),

@@ -21,6 +21,7 @@ typedef enum pg_name_source {
 typedef struct pg_name {
     pg_name_source source;
     char text[PG_LONGEST_NAME + 1];
+    bool via_proxy; /* as a parser gives it: the request was for a proxy to pass on */
 } pg_name;
 
 /* While both are 0, no name is missing for want of time or memory, but for a hello that came out of order

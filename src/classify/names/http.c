@@ -35,7 +35,13 @@ static bool is_blank(uint8_t byte) {
     return byte == ' ' || byte == '\t';
 }
 
-static pg_parsed parse_host(pg_cursor value, pg_name *name) {
+/* Its target is then a URI or an authority, and not a path. The line ends with a version. */
+static bool is_for_proxy(pg_cursor line) {
+    const uint8_t *const space = memchr(line.bytes, ' ', line.left);
+    return space && space[1] != '/' && space[1] != '*';
+}
+
+static pg_parsed parse_host(pg_cursor value, bool via_proxy, pg_name *name) {
     while (value.left && is_blank(value.bytes[0]))
         pg_cursor_take(&value, 1);
     while (value.left && is_blank(value.bytes[value.left - 1]))
@@ -44,7 +50,9 @@ static pg_parsed parse_host(pg_cursor value, pg_name *name) {
     pg_cursor_take(&value, is_ipv6);
     const uint8_t *const end = memchr(value.bytes, is_ipv6 ? ']' : ':', value.left);
     const uint32_t length = end ? (uint32_t)(end - value.bytes) : value.left;
-    return pg_name_set(name, PG_NAME_HTTP, value.bytes, length) ? PG_PARSED_NAME : PG_PARSED_NOTHING;
+    const bool named = pg_name_set(name, PG_NAME_HTTP, value.bytes, length);
+    name->via_proxy = via_proxy;
+    return named ? PG_PARSED_NAME : PG_PARSED_NOTHING;
 }
 
 pg_parsed pg_http_parse(const uint8_t *bytes, uint32_t length, pg_name *name) {
@@ -56,12 +64,13 @@ pg_parsed pg_http_parse(const uint8_t *bytes, uint32_t length, pg_name *name) {
         return PG_PARSED_MORE;
     if (!ends_with_version(line))
         return PG_PARSED_NOTHING;
+    const bool via_proxy = is_for_proxy(line);
     for (uint32_t count = 0; next_line(&request, &line); count++) {
         if (line.left == 0 || count == MOST_FIELDS)
             return PG_PARSED_NOTHING;
         const uint8_t *const start = pg_cursor_take(&line, sizeof field - 1);
         if (start && strncasecmp((const char *)start, field, sizeof field - 1) == 0)
-            return parse_host(line, name);
+            return parse_host(line, via_proxy, name);
     }
     return PG_PARSED_MORE;
 }

@@ -74,7 +74,7 @@ static bool get(pg_lru_table *table, pg_name_key key, pg_name *name) {
     return name->source != PG_NAME_NONE;
 }
 
-/* A proxy, or an address that many sites share, is called by several names and takes none of them. */
+/* An empty name stays: a proxy has it, and an address that is called by several. */
 static void note_server(pg_name_store *store, const pg_address *address, const pg_name *name) {
     const pg_name_key key = address_key(PG_NAME_NONE, address, NULL);
     pg_lru_place place = pg_lru_open(store->servers, &key);
@@ -89,7 +89,9 @@ static void note_server(pg_name_store *store, const pg_address *address, const p
 void pg_name_store_add_conversation(pg_name_store *store, const pg_name_key *flow, uint64_t packet,
                                     const pg_name *name) {
     put(store->conversations, conversation_key(flow), KEEP_FIRST, packet, name);
-    if (!pg_address_parse(name->text, &(pg_address){0})) /* as an HTTP Host may be */
+    if (name->via_proxy)
+        note_server(store, &flow->address[PG_SIDE_DST], &(pg_name){0});
+    else if (!pg_address_parse(name->text, &(pg_address){0})) /* as an HTTP Host may be */
         note_server(store, &flow->address[PG_SIDE_DST], name);
 }
 

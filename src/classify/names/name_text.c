@@ -25,5 +25,6 @@ bool pg_name_set(pg_name *name, pg_name_source source, const uint8_t *text, uint
     }
     name->text[used] = '\0';
     name->source = used ? source : PG_NAME_NONE;
+    name->via_proxy = false;
     return used > 0;
 }
