@@ -273,11 +273,13 @@ static void add_services(node_list *list, const pg_conversation_data *data, pg_p
         list->nodes[at].error = reading.partial || !reading.counted[at] ? list->left : 0;
 }
 
-/* They become part of the others. */
-static void drop_knocked_on(node_list *list, pg_player *player) {
+/* They become part of the others, but for the port of a flood that ended within the span. */
+static void drop_knocked_on(node_list *list, const pg_conversation_data *data, pg_player *player) {
+    enum { FLOOD_PACKETS = 1000 };
+    const double flood = FLOOD_PACKETS * (double)data->diagram.total / (double)PG_MAX(data->total.packets, 1);
     const pg_model *model = pg_player_lock(player);
     for (pg_flow_node *node = list->nodes; node < list->nodes + list->count; node++)
-        if (node->service.transport != PG_TRANSPORT_NONE &&
+        if (node->service.transport != PG_TRANSPORT_NONE && (double)node->amount < flood &&
             pg_model_is_only_knocked_on(model, node->service.transport, node->service.number))
             node->amount = 0;
     pg_player_unlock(player);
@@ -318,7 +320,7 @@ void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *d
         add_hosts(lists, data, &pg_rules_or_default(desc->archive.rules)->local);
         add_services(&lists[PG_FLOW_SERVICE], data, desc->player);
     }
-    drop_knocked_on(&lists[PG_FLOW_SERVICE], desc->player);
+    drop_knocked_on(&lists[PG_FLOW_SERVICE], data, desc->player);
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)
         keep_heaviest(data, column, &lists[column]);
     free(lists);

@@ -139,14 +139,17 @@ static void a_site_of_many_short_calls_is_one_name(void **state) {
 
 static void ports_that_were_only_knocked_on_are_no_services(void **state) {
     (void)state;
+    send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.6", 50000, "203.0.113.7", 123}, 2000, UDP_HEADERS);
+    capture.now += 9 * PG_SECOND;
     download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 3);
     for (uint16_t port = 20; port < 26; port++)
         send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 50000, "203.0.113.7", port}, 5, UDP_HEADERS);
     start(save_capture(), "--view", "hosts");
     app_press("End");
-    expect_node(PG_FLOW_LOCAL, 0, "10.0.0.5", 30);
-    expect_node(PG_FLOW_SERVICE, 0, "https", 4);
-    assert_int_equal(diagram()->count[PG_FLOW_SERVICE], 1);
+    expect_node(PG_FLOW_LOCAL, 1, "10.0.0.5", 30);
+    expect_node(PG_FLOW_SERVICE, 0, "ntp", 2000); /* a flood, though it is over */
+    expect_node(PG_FLOW_SERVICE, 1, "https", 4);
+    assert_int_equal(diagram()->count[PG_FLOW_SERVICE], 2);
     assert_non_null(on_screen("^others$"));
 }
 
