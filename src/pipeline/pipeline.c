@@ -215,6 +215,10 @@ static void count_again(pg_pipeline *pipeline) {
     pg_input_position *position = pg_pipeline_position(pipeline);
     pg_pipeline_seek(pipeline, position, pass, &(pg_error){0}); /* which plain files cannot fail */
     pg_input_position_destroy(position);
+    for (uint32_t number = 0; number < pipeline->worker_count; number++)
+        pipeline->pool.failed |= pipeline->workers[number].consumers_failed;
+    if (pipeline->pool.failed) /* they would not meet that fault again */
+        pg_sequencer_end(sequencer);
 }
 
 /* Frees the first segment that is lost and all after it, and returns how many are left. */
