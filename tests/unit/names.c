@@ -271,7 +271,7 @@ static void a_server_has_the_one_name_that_it_is_called_by(void **state) {
                                               {"198.51.100.4", "CONNECT one.example:443", "one.example"},
                                               {"198.51.100.5", "GET http://one.example/", "one.example"}};
     named_capture capture = {0};
-    for (uint16_t at = 0; at < PG_COUNT(requests); at++) {
+    for (uint32_t at = 0; at < PG_COUNT(requests); at++) {
         pg_payload request = {0};
         pg_payload_print(&request, "%s HTTP/1.1\r\nHost: %s\r\n\r\n", requests[at][1], requests[at][2]);
         named_add(&capture, (named_flow){PG_TRANSPORT_TCP, CLIENT, 40000 + at, requests[at][0], 80},
