@@ -72,6 +72,15 @@ class StateFormats(Case):
                 self.assertEqual(new.gaps[: len(old.gaps)], old.gaps)
         self.assertTrue(old.gaps and any(width > 1 for *_, width in old.history))
 
+    def test_each_run_keeps_its_origin(self):
+        """The fixture is from lookups(0, 20) and then the same six hours on. Each lasts 101 ticks."""
+        self.use("version-2-gap-origins.state")
+        self.assertEqual(self.play(lookups(DAY, DAY + 20)).returncode, 0)
+        saved = struct.unpack("<I4q", state_format.unpack(self.state.read_bytes())["gap origins"])
+        run_length = 101 * 10**8
+        second = (EPOCH + 6 * HOUR) * 10**9 - run_length
+        self.assertEqual(saved, (2, run_length, EPOCH * 10**9, 2 * run_length, second))
+
     def test_the_baseline_of_format_1_survives(self):
         self.use("version-1-day.state")
         self.play([])
