@@ -11,8 +11,6 @@
 
 enum { BURST = 64 /* a bit each in a word */, PREFETCH_AHEAD = 8 };
 
-enum { TYPE_IPV4 = 0x0800, TYPE_VLAN = 0x8100 };
-
 /* What the keys that go by port are made of. */
 typedef struct port_fields {
     uint32_t length;
@@ -83,16 +81,16 @@ static __attribute__((noinline)) void count_mixed(cpu_backend *self, const uint8
  * compiler can drop what the answers settle. */
 static inline __attribute__((always_inline)) bool is_plain(const pg_walk *walk, pg_transport transport,
                                                            uint32_t tag) {
-    enum { GROUP_ADDRESS = 1, NO_OPTIONS = 0x45, MORE_FRAGMENTS = 0x2000, FRAGMENT_OFFSET = 0x1fff };
+    enum { GROUP_ADDRESS = 1, MORE_FRAGMENTS = 0x2000, FRAGMENT_OFFSET = 0x1fff };
     const uint32_t shortest = transport == PG_TRANSPORT_TCP ? PG_PLAIN_TCP_END : PG_PLAIN_UDP_END;
     if (!PG_LIKELY(walk->end >= tag + shortest))
         return false;
     const uint32_t length = pg_walk_be16(walk, tag + PG_PLAIN_LENGTH);
-    return PG_LIKELY(!tag || pg_walk_be16(walk, PG_PLAIN_TYPE) == TYPE_VLAN) &&
-           PG_LIKELY(pg_walk_be16(walk, tag + PG_PLAIN_TYPE) == TYPE_IPV4) &&
+    return PG_LIKELY(!tag || pg_walk_be16(walk, PG_PLAIN_TYPE) == PG_TYPE_VLAN) &&
+           PG_LIKELY(pg_walk_be16(walk, tag + PG_PLAIN_TYPE) == PG_TYPE_IPV4) &&
            PG_LIKELY(pg_walk_u8(walk, tag + PG_PLAIN_PROTOCOL) ==
                      (transport == PG_TRANSPORT_TCP ? PG_IP_TCP : PG_IP_UDP)) &&
-           PG_LIKELY(pg_walk_u8(walk, tag + PG_PLAIN_IP) == NO_OPTIONS) &&
+           PG_LIKELY(pg_walk_u8(walk, tag + PG_PLAIN_IP) == PG_IPV4_NO_OPTIONS) &&
            PG_LIKELY(!(pg_walk_u8(walk, 0) & GROUP_ADDRESS)) &&
            PG_LIKELY(!(pg_walk_be16(walk, tag + PG_PLAIN_FRAGMENT) & (MORE_FRAGMENTS | FRAGMENT_OFFSET))) &&
            PG_LIKELY(length >= shortest - PG_PLAIN_IP) &&
@@ -187,8 +185,8 @@ static uint32_t tag_before_ipv4(const uint8_t *bytes, const pg_descriptor *descr
     if (descriptor->link != PG_LINK_ETHERNET || descriptor->captured < PG_PLAIN_IP + PG_PLAIN_TAG)
         return PG_ABSENT;
     const pg_walk walk = {.bytes = bytes + descriptor->offset};
-    const uint32_t tag = pg_walk_be16(&walk, PG_PLAIN_TYPE) == TYPE_VLAN ? PG_PLAIN_TAG : 0;
-    return pg_walk_be16(&walk, tag + PG_PLAIN_TYPE) == TYPE_IPV4 ? tag : PG_ABSENT;
+    const uint32_t tag = pg_walk_be16(&walk, PG_PLAIN_TYPE) == PG_TYPE_VLAN ? PG_PLAIN_TAG : 0;
+    return pg_walk_be16(&walk, tag + PG_PLAIN_TYPE) == PG_TYPE_IPV4 ? tag : PG_ABSENT;
 }
 
 /* Whether TCP or UDP comes next cannot be foretold, and counts add up in any order. So the packets are first

@@ -70,11 +70,11 @@ static inline __attribute__((always_inline)) pg_plain_kinds kinds_of_lanes(const
                                                                            const pg_descriptor *each,
                                                                            uint32_t ahead, int16_t plain_udp,
                                                                            uint32_t tag, bool for_names) {
-    enum { IPV4 = 0x0008, NO_OPTIONS = 0x45, FRAGMENT_OFFSET = 0x1fff, SHORTEST_OFFSET = 0x50 };
+    enum { IPV4 = 0x0008, FRAGMENT_OFFSET = 0x1fff, SHORTEST_OFFSET = 0x50 };
     headers read;
     read_headers(&read, bytes, each, ahead, tag);
     const pg_lanes plain = (ip_pair(&read, PG_PLAIN_TYPE) == IPV4) &
-                           (pg_lanes_first(ip_pair(&read, PG_PLAIN_IP)) == NO_OPTIONS) &
+                           (pg_lanes_first(ip_pair(&read, PG_PLAIN_IP)) == PG_IPV4_NO_OPTIONS) &
                            ((pg_lanes_be16(ip_pair(&read, PG_PLAIN_FRAGMENT)) & FRAGMENT_OFFSET) == 0);
     const pg_lanes protocol = pg_lanes_second(ip_pair(&read, PG_PLAIN_PROTOCOL));
     const pg_unsigned_lanes length = (pg_unsigned_lanes)pg_lanes_be16(ip_pair(&read, PG_PLAIN_LENGTH));

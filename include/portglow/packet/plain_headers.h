@@ -22,6 +22,7 @@ enum {
     PG_PLAIN_TAG = 4
 };
 
+enum { PG_IPV4_NO_OPTIONS = 0x45 /* the version and the header's length */ };
 enum { PG_PLAIN_MOST = 64 /* packets, a bit each in a word */ };
 enum { PG_PORT_FTP_DATA = 20, PG_PORT_DNS = 53, PG_PORT_DHCP_SERVER = 67, PG_PORT_MDNS = 5353 };
 enum { PG_PLAIN_SEGMENT = 6, PG_PLAIN_DATAGRAM = 13 /* bytes of payload, at least */ };
@@ -57,7 +58,6 @@ enum { PG_PLAIN_REACH = 72 };
  * other it is 0. Which kind comes next cannot be foretold, so that takes no branch. */
 static inline uint32_t pg_plain_reach(const uint8_t *packet, pg_descriptor descriptor, pg_tunnels tunnels) {
     enum {
-        NO_OPTIONS = 0x45,
         IPV4_HEADER = 20,
         TRANSPORT_READ = 14 /* TCP's flags; UDP's signatures end before */
     };
@@ -69,7 +69,7 @@ static inline uint32_t pg_plain_reach(const uint8_t *packet, pg_descriptor descr
     const uint32_t type = (uint32_t)(bytes[PG_PLAIN_TYPE] << 8 | bytes[PG_PLAIN_TYPE + 1]),
                    ipv6 = type == PG_TYPE_IPV6;
     const uint32_t protocol = bytes[PG_PLAIN_PROTOCOL - 3 * ipv6];
-    const bool plain = (ipv6 | ((type == PG_TYPE_IPV4) & (bytes[PG_PLAIN_IP] == NO_OPTIONS))) &
+    const bool plain = (ipv6 | ((type == PG_TYPE_IPV4) & (bytes[PG_PLAIN_IP] == PG_IPV4_NO_OPTIONS))) &
                        ((protocol == PG_IP_TCP) | ((protocol == PG_IP_UDP) & !tunnels));
     return plain * PG_MIN(tag + PG_PLAIN_PORTS + ipv6 * IPV4_HEADER + TRANSPORT_READ, descriptor.captured);
 }
