@@ -391,7 +391,7 @@ static pg_worker_state read_next(pg_counting_worker *self, int64_t wait) {
     } else {
         pthread_mutex_lock(&sequencer->lock);
         if (self->holding)
-            pg_sequencer_close_segment(sequencer);
+            pg_sequencer_close_segments(sequencer);
         self->input_over = sequencer->hold_up == PG_HOLD_UP_END;
         pthread_mutex_unlock(&sequencer->lock);
         const bool idle = !self->holding;

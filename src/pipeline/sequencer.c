@@ -24,6 +24,7 @@ static void choose_handshakes(pg_sequencer *self, const pg_input_position *posit
 void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position, pg_buffer_pool *pool) {
     while (self->first_segment < self->end_segment)
         pg_segment_free(pg_sequencer_segment(self, self->first_segment++), pool);
+    self->first_open = self->end_segment;
     pg_packet_copy_clear(&self->waiting);
     pg_resume_point_release(self->resume);
     memset(&self->clock, 0, offsetof(pg_clock, interfaces));
@@ -143,40 +144,55 @@ static void time_batch(pg_sequencer *self, pg_submission *next) {
     next->admitted = (uint32_t)PG_MIN(passed, next->batch.count);
 }
 
-static pg_pending_segment *open_segment(pg_sequencer *self) {
-    pg_pending_segment *last = pg_sequencer_segment(self, self->end_segment - 1);
-    return self->first_segment < self->end_segment && last->state == PG_SEGMENT_OPEN ? last : NULL;
+static pg_pending_segment *oldest_open(pg_sequencer *self) {
+    return self->first_open < self->end_segment ? pg_sequencer_segment(self, self->first_open) : NULL;
 }
 
-void pg_sequencer_close_segment(pg_sequencer *self) {
-    pg_pending_segment *open = open_segment(self);
-    if (!open)
-        return;
+static void close_oldest(pg_sequencer *self) {
+    pg_pending_segment *open = pg_sequencer_segment(self, self->first_open++);
     open->state = PG_SEGMENT_CLOSED;
     if (open->uncounted == 0)
         pthread_cond_signal(&self->progress);
+}
+
+void pg_sequencer_close_segments(pg_sequencer *self) {
+    while (oldest_open(self))
+        close_oldest(self);
+}
+
+/* A live segment costs the caller much the same whatever its length, so one that is behind gets longer ones.
+ */
+static void close_due(pg_sequencer *self, int64_t now) {
+    const bool behind = self->live_start && pg_sequencer_backlog(self) >= 0.25;
+    const int64_t longest = behind ? PG_TICK : self->longest_open;
+    for (const pg_pending_segment *open;
+         (open = oldest_open(self)) &&
+         (now - open->opened >= longest || open->part_entries >= MOST_PART_ENTRIES);)
+        close_oldest(self);
 }
 
 static int64_t tick_of(const pg_sequencer *self, int64_t time) {
     return self->totals_only ? 0 : pg_time_sum(self->pass.start, time) / PG_TICK;
 }
 
-/* For a packet at `time`. */
-static pg_pending_segment *segment_for(pg_sequencer *self, int64_t time, int64_t now) {
+/* The number of the one for a packet at `time`. Live queues pass the end of a tick at different moments, so
+ * there each tick may have a segment open. */
+static uint64_t segment_for(pg_sequencer *self, int64_t time, int64_t now) {
     const int64_t tick = tick_of(self, time);
-    pg_pending_segment *open = open_segment(self);
-    if (open && open->result.tick == tick)
-        return open;
-    if (open)
-        open->ends_tick = true;
-    pg_sequencer_close_segment(self);
+    for (uint64_t number = self->end_segment; number-- > self->first_open;)
+        if (pg_sequencer_segment(self, number)->result.tick == tick)
+            return number;
+    if (!self->live_start && oldest_open(self)) {
+        oldest_open(self)->ends_tick = true;
+        close_oldest(self);
+    }
     const bool first = !self->admitted.packets || tick_of(self, self->admitted.last_time) < tick;
-    open = pg_sequencer_segment(self, self->end_segment++);
-    *open = (pg_pending_segment){.result.tick = tick,
-                                 .starts_tick = first && !self->live_start, /* whose ticks may come again */
-                                 .first_time = time,
-                                 .opened = now};
-    return open;
+    *pg_sequencer_segment(self, self->end_segment) =
+        (pg_pending_segment){.result.tick = tick,
+                             .starts_tick = first && !self->live_start, /* whose ticks may come again */
+                             .first_time = time,
+                             .opened = now};
+    return self->end_segment++;
 }
 
 /* The first of the batch's packets still to be admitted that is at `time` or later. The next is before it. */
@@ -214,7 +230,8 @@ static void note_live_run(pg_sequencer *self, pg_submission *head, pg_pending_se
 }
 
 static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int64_t now) {
-    pg_pending_segment *segment = segment_for(self, time, now);
+    const uint64_t number = segment_for(self, time, now);
+    pg_pending_segment *segment = pg_sequencer_segment(self, number);
     const int64_t tick_end = (segment->result.tick + 1) * PG_TICK - self->pass.start;
     uint32_t end =
         self->totals_only ? head->batch.count : first_at(self, head, PG_MIN(self->until, tick_end));
@@ -224,8 +241,7 @@ static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int
     pg_run_list *runs = &head->runs;
     if (runs->count == runs->room)
         runs->list = pg_realloc(runs->list, runs->room = 2 * runs->room + 16, sizeof *runs->list);
-    const pg_admitted_run run = {self->end_segment - 1, head->admitted, end, time,
-                                 time_at(self, head, end - 1)};
+    const pg_admitted_run run = {number, head->admitted, end, time, time_at(self, head, end - 1)};
     runs->list[runs->count++] = run;
     segment->uncounted += end - head->admitted;
     head->admitted = end;
@@ -289,7 +305,7 @@ static void set_hold_up(pg_sequencer *self, pg_hold_up hold_up) {
     const bool changed = hold_up != self->hold_up;
     self->hold_up = hold_up;
     if (hold_up > PG_HOLD_UP_BACKLOG)
-        pg_sequencer_close_segment(self);
+        pg_sequencer_close_segments(self);
     if (!changed || hold_up == PG_HOLD_UP_NONE)
         return;
     for (uint32_t place = 0; place < PG_MOST_WORKERS; place++)
@@ -309,9 +325,7 @@ void pg_sequencer_admit(pg_sequencer *self) {
     if (self->hold_up == PG_HOLD_UP_END)
         return;
     const int64_t now = pg_now();
-    const pg_pending_segment *open = open_segment(self);
-    if (open && (now - open->opened >= self->longest_open || open->part_entries >= MOST_PART_ENTRIES))
-        pg_sequencer_close_segment(self);
+    close_due(self, now);
 
     pg_hold_up hold_up = PG_HOLD_UP_NONE;
     while (hold_up == PG_HOLD_UP_NONE && self->released < self->timed && !is_used_up(self)) {
@@ -326,8 +340,8 @@ void pg_sequencer_admit(pg_sequencer *self) {
         set_hold_up(self, self->paused ? PG_HOLD_UP_PAUSE : hold_up);
         return;
     }
-    if (open_segment(self))
-        open_segment(self)->ends_input = true;
+    if (oldest_open(self))
+        oldest_open(self)->ends_input = true;
     pg_sequencer_end(self);
 }
 

@@ -88,7 +88,7 @@ typedef struct pg_sequencer {
     pg_pipeline_progress admitted;
 
     pg_pending_segment segments[PG_MOST_SEGMENTS]; /* by number */
-    uint64_t first_segment, end_segment;
+    uint64_t first_segment, first_open, end_segment;
     uint64_t ready_entries;
 } pg_sequencer;
 
@@ -105,8 +105,8 @@ void pg_sequencer_preview(const pg_sequencer *self, pg_submission *submission);
 void pg_sequencer_submit(pg_sequencer *self, pg_submission *submission, uint64_t sequence);
 /* Call it after changing `until`, `paused` or `input_over`, and after handing segments on. */
 void pg_sequencer_admit(pg_sequencer *self);
-void pg_sequencer_close_segment(pg_sequencer *self); /* the open one, if any */
-void pg_sequencer_end(pg_sequencer *self);           /* admits nothing more, and releases every batch */
+void pg_sequencer_close_segments(pg_sequencer *self);
+void pg_sequencer_end(pg_sequencer *self); /* admits nothing more, and releases every batch */
 /* What the caller has to catch up with, as a share of that at which nothing more is admitted. */
 double pg_sequencer_backlog(const pg_sequencer *self);
 /* Moves the live clock on. Returns the time before which every packet has left the sequencer, or is no longer

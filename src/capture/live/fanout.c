@@ -35,11 +35,14 @@ static bool join(pg_fanout *fanout, const pg_live_desc *desc, const pg_pcap_hand
     return pg_fanout_join(&fanout->id, handle->fd, mode, handle->incoming_only);
 }
 
-/* A packet goes to member (cpu + random % spread) % members. With a spread of 1, CPUs share no ring's lock
- * while there are enough rings. Replacing a program also waits for every packet that is being delivered. */
+/* A packet goes to member (cpu + random % spread * stride) % members. So CPUs with neighbouring numbers share
+ * no ring's lock while there are enough rings. Replacing a program also waits for every packet that is being
+ * delivered. */
 static bool deal_among(const pg_fanout *fanout, uint32_t members) {
+    const uint32_t stride = PG_MAX(members / fanout->spread, 1);
     struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_RANDOM)),
                                   BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, fanout->spread),
+                                  BPF_STMT(BPF_ALU | BPF_MUL | BPF_K, stride),
                                   BPF_STMT(BPF_MISC | BPF_TAX, 0),
                                   BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(SKF_AD_OFF + SKF_AD_CPU)),
                                   BPF_STMT(BPF_ALU | BPF_ADD | BPF_X, 0),

@@ -275,18 +275,25 @@ bool pg_interfaces_poll_links(pg_interfaces *interfaces) {
 static bool gather_stats(const pg_interfaces *interfaces, pg_interface *interface) {
     bool known = true;
     for (uint32_t queue = 0; queue < interfaces->queues; queue++) {
-        const pg_pcap_handle *handle = interface->slots[queue].handle;
-        if (handle && handle->packet_socket)
-            pg_pcap_handle_add_stats(handle, &interface->stats);
-        else if (handle)
+        pg_queue_slot *slot = &interface->slots[queue];
+        const uint64_t before = interface->stats.offered;
+        if (slot->handle && slot->handle->packet_socket)
+            pg_pcap_handle_add_stats(slot->handle, &interface->stats);
+        else if (slot->handle)
             known = false;
+        slot->offered += interface->stats.offered - before;
     }
     return known;
 }
 
-pg_pcap_stats pg_interfaces_stats(pg_interfaces *interfaces, pg_interface *interface) {
+pg_pcap_stats pg_interfaces_take_load(pg_interfaces *interfaces, pg_interface *interface, uint64_t *busiest) {
     pthread_mutex_lock(&interfaces->lock);
     gather_stats(interfaces, interface);
+    *busiest = 0;
+    for (pg_queue_slot *slot = interface->slots; slot != interface->slots + interfaces->queues; slot++) {
+        *busiest = PG_MAX(*busiest, slot->offered);
+        slot->offered = 0;
+    }
     const pg_pcap_stats stats = interface->stats;
     pthread_mutex_unlock(&interfaces->lock);
     return stats;

@@ -12,6 +12,7 @@
 typedef struct pg_queue_slot {
     pg_pcap_handle *handle; /* or NULL; its queue may read this without the lock, being the only writer */
     pg_pcap_handle *_Atomic next; /* waits here to take its place */
+    uint64_t offered;             /* to its handles, since the load was last taken */
 } pg_queue_slot;
 
 typedef struct pg_interface {
@@ -73,6 +74,7 @@ void pg_interfaces_switch_handle(pg_interfaces *interfaces, pg_interface *interf
 
 /* Any thread. The first replaces `copy`, and returns its version. */
 uint32_t pg_interfaces_copy_topology(pg_interfaces *interfaces, pg_topology *copy);
-pg_pcap_stats pg_interfaces_stats(pg_interfaces *interfaces, pg_interface *interface);
+/* `*busiest` gets the most packets that one ring was offered since the last call. */
+pg_pcap_stats pg_interfaces_take_load(pg_interfaces *interfaces, pg_interface *interface, uint64_t *busiest);
 void pg_interfaces_status(pg_interfaces *interfaces, pg_source_status *status);
 void pg_interfaces_describe_links(pg_interfaces *interfaces, pg_link_list *list);

@@ -19,11 +19,13 @@ enum {
 #define OVERLOAD_TIME (200 * PG_MILLISECOND)    /* longer than a new thread takes to start */
 #define CATCHING_UP_TIME (300 * PG_MILLISECOND) /* with no sign of a backlog, which ends an overload */
 #define RETRY_PERIOD (2 * PG_SECOND)
+#define UNEVEN 1.8 /* times the packets that a ring would get if all the threads had equal shares */
 
 typedef struct interface_load {
     pg_pcap_stats stats; /* when last measured */
     int64_t measured, next_try;
     int64_t first_behind, last_behind; /* of the present overload, since the last change */
+    bool uneven;                       /* when last measured */
     bool failure_said;
 } interface_load;
 
@@ -72,9 +74,11 @@ static double measure_rate(pg_monitor *monitor, pg_interface *interface, interfa
                            bool *behind) {
     if (now - load->measured < LOAD_PERIOD)
         return 0;
-    const pg_pcap_stats stats = pg_interfaces_stats(monitor->interfaces, interface);
-    const double rate =
-        (double)(stats.offered - load->stats.offered) * PG_SECOND / (double)(now - load->measured);
+    uint64_t busiest;
+    const pg_pcap_stats stats = pg_interfaces_take_load(monitor->interfaces, interface, &busiest);
+    const double offered = (double)(stats.offered - load->stats.offered),
+                 rate = offered * PG_SECOND / (double)(now - load->measured);
+    load->uneven = (double)busiest * monitor->interfaces->queues > UNEVEN * offered;
     *behind |= stats.dropped > load->stats.dropped;
     load->stats = stats;
     load->measured = now;
@@ -90,7 +94,8 @@ static bool stays_behind(interface_load *load, int64_t now) {
 }
 
 /* A high rate calls for more rings. A thread that stays behind may be getting all the packets of one CPU, so
- * that calls for spreading each CPU's packets more widely, although CPUs then share the rings' locks. */
+ * that calls for spreading each CPU's packets more widely, although CPUs may then share the rings' locks.
+ * Where the shares are even already, it would only add that cost. */
 static void check_load(pg_monitor *monitor, pg_interface *interface, interface_load *load) {
     const int64_t now = pg_now();
     bool behind = atomic_exchange(&interface->backlog, false);
@@ -98,7 +103,8 @@ static void check_load(pg_monitor *monitor, pg_interface *interface, interface_l
     const pg_fanout *fanout = &interface->fanout;
     if (!fanout->id.known || interface->state != PG_INTERFACE_UP || now < load->next_try)
         return;
-    const uint32_t spread = behind && stays_behind(load, now) ? 2 * fanout->spread : fanout->spread;
+    const uint32_t spread =
+        behind && stays_behind(load, now) && load->uneven ? 2 * fanout->spread : fanout->spread;
     const uint32_t needed = PG_MAX((uint32_t)(rate / PACKETS_A_SECOND_A_RING) + 1, behind ? 2 : 1);
     const uint32_t wanted = needed > fanout->members ? PG_MAX(needed, 2 * fanout->members) : fanout->members;
     add_queues(monitor, interface, load, PG_MIN(PG_MAX(wanted, spread), monitor->interfaces->queues), spread);
@@ -121,7 +127,7 @@ static void *run(void *context) {
             if (may_grow)
                 check_load(monitor, &interfaces->list[index], &monitor->loads[index]);
             else
-                pg_interfaces_stats(interfaces, &interfaces->list[index]);
+                pg_interfaces_take_load(interfaces, &interfaces->list[index], &(uint64_t){0});
         }
     }
     return NULL;
