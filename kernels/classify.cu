@@ -81,19 +81,13 @@ static __device__ __forceinline__ pg_decoded decode(const pg_classify_job &job, 
     return packet;
 }
 
-/* A stale look at the word only costs an atomic that was not needed. */
-static __device__ __forceinline__ void mark(uint32_t *bits, uint32_t key) {
-    if (!(__ldca(&bits[key / 32]) >> key % 32 & 1))
-        atomicOr(&bits[key / 32], 1u << key % 32);
-}
-
 static __global__ void __launch_bounds__(THREADS, BLOCKS_A_MULTIPROCESSOR)
     mark_keys(const pg_classify_job job) {
     const tile mine = tile_of(job, blockIdx.x);
     for (uint32_t index = mine.first + threadIdx.x; index < mine.end; index += THREADS) {
         const pg_descriptor descriptor = pg_staged_descriptor(job.bytes, index);
         const pg_decoded packet = decode(job, descriptor);
-#define MARK(key) mark(mine.bits, key)
+#define MARK(key) pg_mark_key(mine.bits, key)
         PG_FOR_EACH_KEY(&packet, descriptor.length, MARK);
 #undef MARK
     }
@@ -101,10 +95,7 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_A_MULTIPROCESSOR)
 
 static __device__ __forceinline__ void add_global(const tile *mine, uint32_t key, uint32_t packets,
                                                   uint64_t bytes) {
-    const uint32_t below = __ldg(&mine->bits[key / 32]) & ((1u << key % 32) - 1);
-    const uint32_t rank = __ldg(&mine->before[key / 32]) + (uint32_t)__popc(below);
-    if (atomicAdd((unsigned long long *)&mine->delta.values[rank], packets * PG_PACKED_PACKET + bytes) == 0)
-        mine->delta.keys[rank] = key;
+    pg_add_at_rank(mine->bits, mine->before, mine->delta, key, packets * PG_PACKED_PACKET + bytes);
 }
 
 /* Threads that add to one address take turns, so in a flood the first of a warp adds for all that are like

@@ -33,6 +33,7 @@ typedef struct pg_launch_header {
     /* For conversations. Both may be the host's memory. */
     const int64_t *times;     /* they lie below this, as descriptors do below the bytes */
     pg_conversation *records; /* where a table of groups is copied to */
+    pg_delta_arrays pooled;   /* takes the deltas that pg_delta_is_pooled, where its keys are not NULL */
 } pg_launch_header;
 
 typedef struct pg_classify_job {
@@ -56,6 +57,21 @@ static __device__ __forceinline__ uint32_t pg_first_entry(const pg_classify_job 
 
 static __device__ __forceinline__ pg_descriptor pg_staged_descriptor(const uint8_t *bytes, uint32_t packet) {
     return *((const pg_descriptor *)__builtin_assume_aligned(bytes, 16) - 1 - packet);
+}
+
+/* A stale look at the word only costs an atomic that was not needed. */
+static __device__ __forceinline__ void pg_mark_key(uint32_t *bits, uint32_t key) {
+    if (!(__ldca(&bits[key / 32]) >> key % 32 & 1))
+        atomicOr(&bits[key / 32], 1u << key % 32);
+}
+
+/* Once the marks are ranked. */
+static __device__ __forceinline__ void pg_add_at_rank(const uint32_t *bits, const uint32_t *before,
+                                                      pg_delta_arrays delta, uint32_t key, uint64_t value) {
+    const uint32_t below = __ldg(&bits[key / 32]) & ((1u << key % 32) - 1);
+    const uint32_t rank = __ldg(&before[key / 32]) + (uint32_t)__popc(below);
+    if (atomicAdd((unsigned long long *)&delta.values[rank], value) == 0)
+        delta.keys[rank] = key;
 }
 
 /* All four passes. Each launch is checked. */

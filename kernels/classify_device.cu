@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "conversations.cuh"
+#include "mapped_memory.cuh"
 #include "portglow/base/timing.h"
 
 enum {
@@ -63,7 +64,6 @@ typedef struct cuda_device {
     cudaGraphExec_t kernels;
     cudaEvent_t started, copied, finished;
     uint32_t launches;
-    /* The host's is our own and only registered, so it outlives a lost GPU. */
     host_memory *host, *mapped;
     device_memory *memory;
     /* Just after those; or NULL. */
@@ -93,11 +93,12 @@ static bool launch_kernels(cuda_device *self, const pg_launch *launch, pg_error 
 static bool start(pg_classify_device *base, const pg_launch *launch, pg_error *error) {
     cuda_device *self = (cuda_device *)base;
     const pg_staging_buffer *buffer = &launch->buffer;
-    pg_launch_header header = {launch->groups, {}, ++self->launches, NULL, NULL};
+    pg_launch_header header = {launch->groups, {},   ++self->launches,
+                               NULL,           NULL, {launch->pooled.keys, launch->pooled.values}};
     memcpy(header.ends, launch->ends, sizeof header.ends);
     if (self->table) {
         header.times = *self->mapped_table->times + (buffer->times - *self->host_table->times);
-        header.records = launch->pooled ? launch->pooled : self->mapped_table->records;
+        header.records = launch->pooled.records ? launch->pooled.records : self->mapped_table->records;
     }
     memcpy(buffer->bytes, &header, sizeof header);
     return PG_CUDA(cudaSetDevice(self->gpu), error) && mark_time(self, self->started, error) &&
@@ -141,9 +142,9 @@ static bool finish(pg_classify_device *base, const pg_launch *launch,
         const uint32_t packet = group ? launch->ends[group - 1] : 0, entry = packet * PG_MOST_PACKET_KEYS;
         deltas[group] = {room->keys + entry, room->values + entry, room->counts[group]};
         if (self->table && !self->resident)
-            base->conversations[group] = {(launch->pooled ? launch->pooled : self->host_table->records) +
-                                              packet,
-                                          self->host_table->counts[group]};
+            base->conversations[group] = {
+                (launch->pooled.records ? launch->pooled.records : self->host_table->records) + packet,
+                self->host_table->counts[group]};
     }
     return true;
 }
@@ -163,10 +164,7 @@ static void destroy(pg_classify_device *base) {
         if (events[index])
             cudaEventDestroy(events[index]);
     cudaFree(self->memory);
-    if (self->mapped)
-        cudaHostUnregister(self->host);
-    cudaGetLastError();
-    free(self->host);
+    pg_mapped_memory_destroy(self->host, self->mapped);
     free(self);
 }
 
@@ -230,7 +228,7 @@ static bool record_kernels(cuda_device *self, pg_error *error) {
 
 /* The first launch loads the kernels, which shows now if this build has no code for the device. */
 static bool try_launch(cuda_device *self, pg_error *error) {
-    pg_launch launch = {self->base.buffers[0], 1, {1}, 0, NULL};
+    pg_launch launch = {self->base.buffers[0], 1, {1}, 0, {}};
     pg_packed_delta deltas[PG_LAUNCH_GROUPS];
     launch.buffer.count = 1;
     return start(&self->base, &launch, error) && finish(&self->base, &launch, deltas, error);
@@ -239,12 +237,10 @@ static bool try_launch(cuda_device *self, pg_error *error) {
 static bool allocate(cuda_device *self, bool conversations, pg_error *error) {
     const size_t host_size = sizeof(host_memory) + conversations * sizeof(host_conversations),
                  device_size = sizeof(device_memory) + conversations * sizeof(device_conversations);
-    self->host = (host_memory *)pg_alloc_table(host_size);
     if (!PG_CUDA(cudaSetDevice(self->gpu), error) ||
         !PG_CUDA(cudaDeviceGetAttribute(&self->multiprocessors, cudaDevAttrMultiProcessorCount, self->gpu),
                  error) ||
-        !PG_CUDA(cudaHostRegister(self->host, host_size, cudaHostRegisterMapped), error) ||
-        !PG_CUDA(cudaHostGetDevicePointer(&self->mapped, self->host, 0), error) ||
+        !pg_mapped_memory_create(host_size, (void **)&self->host, (void **)&self->mapped, error) ||
         !PG_CUDA(cudaMalloc(&self->memory, device_size), error))
         return false;
     if (conversations) {

@@ -28,18 +28,29 @@ static __global__ void __launch_bounds__(THREADS) rank_keys(const pg_classify_jo
         job.ranks->counts[group] = all;
 }
 
+static __device__ __forceinline__ pg_delta_arrays destination(const pg_classify_job &job, uint32_t group) {
+    const pg_launch_header *header = job.header;
+    const uint32_t packet = group ? header->ends[group - 1] : 0;
+    const bool pooled =
+        header->pooled.keys && pg_delta_is_pooled(job.ranks->counts[group], header->ends[group] - packet);
+    const pg_delta_arrays all = pooled ? header->pooled : job.out;
+    const uint32_t first = pooled ? packet * PG_POOLED_ENTRIES : pg_first_entry(job, group);
+    return {all.keys + first, all.values + first};
+}
+
 /* Blocks share each group's entries, starting at a different block for each so that small groups are spread.
  */
 static __global__ void __launch_bounds__(THREADS) copy_deltas(const pg_classify_job job) {
     for (uint32_t group = 0; group < job.header->groups; group++) {
         const uint32_t count = job.ranks->counts[group], first = pg_first_entry(job, group);
         const uint32_t start = (blockIdx.x + group) % COPY_BLOCKS * THREADS + threadIdx.x;
+        const pg_delta_arrays out = destination(job, group);
         if (start == 0)
             job.out_counts[group] = count;
         for (uint32_t rank = start; rank < count; rank += COPY_BLOCKS * THREADS) {
             const uint32_t key = job.work.keys[first + rank];
-            job.out.keys[first + rank] = key;
-            job.out.values[first + rank] = job.work.values[first + rank];
+            out.keys[rank] = key;
+            out.values[rank] = job.work.values[first + rank];
             job.work.values[first + rank] = 0;
             if (rank == 0 || job.work.keys[first + rank - 1] / 32 != key / 32)
                 job.ranks->bits[group][key / 32] = 0;

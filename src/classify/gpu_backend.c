@@ -5,7 +5,7 @@
 #include "backends.h"
 #include "packed_table.h"
 #include "portglow/base/timing.h"
-#include "portglow/classify/record_pool.h"
+#include "portglow/classify/launch_pool.h"
 
 typedef struct launch_slot {
     pg_launch launch;
@@ -38,8 +38,8 @@ static pg_classifier *cpu_of(gpu_backend *self) {
 }
 
 static void release_room(const gpu_backend *self, const pg_launch *launch) {
-    if (launch->pooled)
-        pg_record_pool_release(self->config.record_pool, launch->pooled);
+    if (launch->pooled.records)
+        pg_launch_pool_release(self->config.launch_pool, launch->pooled.records);
 }
 
 static bool survive_loss(gpu_backend *self, pg_error *error) {
@@ -61,11 +61,14 @@ static bool survive_loss(gpu_backend *self, pg_error *error) {
 static void hand_on(gpu_backend *self, const launch_slot *slot, uint32_t group, pg_packed_delta delta) {
     const uint32_t packets = slot->launch.ends[group] - group_start(&slot->launch, group);
     const pg_conversations records = self->device->conversations[group];
-    if (records.count && slot->launch.pooled)
+    if (slot->launch.pooled.records) {
+        const uint32_t entries = pg_delta_is_pooled(delta.count, packets) ? delta.count : 0;
         self->consumer.consume_device_part(self->consumer.context, slot->groups[group],
-                                           (pg_device_part){records.list, records.count});
-    else if (records.count)
+                                           (pg_device_part){records.list, records.count, entries});
+        delta.count -= entries;
+    } else if (records.count) {
         self->conversations.consume(self->conversations.context, slot->groups[group], records);
+    }
     if (!self->config.long_groups) {
         self->consumer.consume(self->consumer.context, slot->groups[group], packets, delta);
         return;
@@ -98,9 +101,9 @@ static bool rotate(gpu_backend *self, pg_error *error) {
         return true;
     for (uint32_t group = 0; group < full->launch.groups; group++)
         full->launch.most_bytes += full->held[group].bytes;
-    if (self->config.record_pool)
-        full->launch.pooled =
-            pg_record_pool_take(self->config.record_pool, pg_backend_gpu(&self->config, self->worker));
+    if (self->config.launch_pool)
+        full->launch.pooled = pg_launch_pool_take(
+            self->config.launch_pool, pg_backend_gpu(&self->config, self->worker), full->launch.most_bytes);
     return self->device->start(self->device, &full->launch, error);
 }
 

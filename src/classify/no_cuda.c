@@ -1,15 +1,15 @@
-/* Stands in for kernels/classify_device.cu, resident_conversations.cu and record_filter.cu in a build without
+/* Stands in for kernels/classify_device.cu, resident_conversations.cu and launch_pool.cu in a build without
  * CUDA. */
 #include "portglow/base/gpu.h"
 #include "portglow/classify/device.h"
-#include "portglow/classify/record_pool.h"
+#include "portglow/classify/launch_pool.h"
 
 pg_classify_device *pg_classify_device_open(const pg_classify_device_desc *desc, pg_error *error) {
     pg_gpu_open(desc->gpu, &(pg_gpu_info){0}, error);
     return NULL;
 }
 
-pg_record_device *pg_record_device_open(int32_t gpu, pg_error *error) {
+pg_pool_device *pg_pool_device_open(int32_t gpu, pg_error *error) {
     pg_gpu_open(gpu, &(pg_gpu_info){0}, error);
     return NULL;
 }

@@ -100,8 +100,8 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     pg_sequencer *sequencer = &self->pool->sequencer;
     pg_pending_segment *segment = pg_sequencer_segment(sequencer, number);
     pthread_mutex_lock(&sequencer->lock);
-    const bool waits =
-        segment->part_entries >= LARGE_SEGMENT && self->unsummed_count < PG_COUNT(self->unsummed);
+    const bool waits = segment->part_entries + segment->on_device.entries >= LARGE_SEGMENT &&
+                       self->unsummed_count < PG_COUNT(self->unsummed);
     if (delta.count && (waits || segment->state == PG_SEGMENT_OPEN || segment->uncounted > packets)) {
         pthread_mutex_unlock(&sequencer->lock);
         pg_segment_part *part = pg_segment_part_create(self->pool->buffers, delta);
@@ -132,7 +132,7 @@ static void hand_in_device_part(void *context, uint64_t number, pg_device_part p
     pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
     pthread_mutex_lock(&pool->sequencer.lock);
     pg_device_parts_add(&pg_sequencer_segment(&pool->sequencer, number)->on_device,
-                        pool->desc.backend.record_pool, part);
+                        pool->desc.backend.launch_pool, part);
     pthread_mutex_unlock(&pool->sequencer.lock);
 }
 

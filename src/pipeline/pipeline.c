@@ -98,8 +98,8 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     /* Only for plain files, from which whatever a lost GPU takes with it can be counted again. */
     if (desc->backend.cuda && desc->backend.group_conversations && desc->seekable &&
         desc->queues->list[0]->ops->clone_queues)
-        pool->desc.backend.record_pool = pg_record_pool_create(
-            desc->backend.gpus[0], desc->open_records ? desc->open_records : pg_record_device_open);
+        pool->desc.backend.launch_pool = pg_launch_pool_create(
+            desc->backend.gpus[0], desc->open_pool ? desc->open_pool : pg_pool_device_open);
     pipeline->worker_memory = pg_alloc(count + 1, sizeof(pg_counting_worker));
     pipeline->workers =
         (pg_counting_worker *)((uint8_t *)pipeline->worker_memory +
@@ -143,7 +143,7 @@ void pg_pipeline_destroy(pg_pipeline *pipeline) {
         pg_counting_worker_free(&pipeline->workers[number]);
     pg_held_segments_free(&pipeline->held, pipeline->pool.buffers);
     pg_buffer_pool_destroy(pipeline->pool.buffers);
-    pg_record_pool_destroy(pipeline->pool.desc.backend.record_pool);
+    pg_launch_pool_destroy(pipeline->pool.desc.backend.launch_pool);
     pthread_cond_destroy(&pipeline->pool.sequencer.progress);
     free(pipeline->worker_memory);
     free(pipeline);
@@ -204,11 +204,11 @@ static uint32_t exchange_for_due(pg_pipeline *pipeline, pg_pending_segment *segm
     return count;
 }
 
-/* From the last segment that was handed on. Without the record pool, the back ends then either get on or meet
+/* From the last segment that was handed on. Without the launch pool, the back ends then either get on or meet
  * the GPU's fault themselves. Batch consumers see no packet twice. */
 static void count_again(pg_pipeline *pipeline) {
     pg_sequencer *sequencer = &pipeline->pool.sequencer;
-    pg_record_pool_give_up(pipeline->pool.desc.backend.record_pool);
+    pg_launch_pool_give_up(pipeline->pool.desc.backend.launch_pool);
     stop_workers(pipeline);
     pg_pipeline_pass pass = sequencer->pass;
     pass.seen_packets = PG_MAX(pass.seen_packets, sequencer->admitted.packets);

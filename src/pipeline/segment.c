@@ -85,8 +85,8 @@ static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool 
     const bool live = segment->packets > 0,
                whole = segment->starts_tick && (segment->ends_tick || segment->ends_input),
                waits = !live && !whole && count < PG_MOST_WAITING_RECORDS;
-    if (desc->backend.record_pool && segment->starts_tick)
-        pg_record_pool_use(desc->backend.record_pool, !waits && count >= PG_BUSY_TICK);
+    if (desc->backend.launch_pool && segment->starts_tick)
+        pg_launch_pool_use(desc->backend.launch_pool, !waits && count >= PG_BUSY_TICK);
     if (segment->on_device.count && (waits || segment->on_device.records < PG_BUSY_TICK))
         fetch_conversations(segment, pool);
     if (count == 0 || waits || segment->lost)
@@ -109,13 +109,22 @@ static void drop_parts(pg_pending_segment *segment, pg_buffer_pool *pool) {
         segment->parts = part->next;
 }
 
+static void add_merged(void *context, pg_packed_delta delta) {
+    const fetching *into = context;
+    pg_segment_add_part(into->segment, pg_segment_part_create(into->pool, delta));
+}
+
 void pg_segment_sum(pg_pending_segment *segment, pg_buffer_pool *pool, pg_packed_delta last,
                     const pg_pipeline_desc *desc) {
+    const pg_device_parts *on_device = &segment->on_device;
+    segment->lost =
+        on_device->entries &&
+        !on_device->device->merge(on_device, (pg_merged_consumer){&(fetching){segment, pool}, add_merged});
     uint32_t count = last.count > 0;
     size_t most = last.count;
     for (const pg_segment_part *part = segment->parts; part; part = part->next, count++)
         most += part->delta.count;
-    if (count == 0)
+    if (count == 0 || segment->lost)
         return;
     summarize_conversations(segment, pool, desc);
     pg_packed_delta *deltas = pg_realloc(NULL, count, sizeof *deltas), *next = deltas + count;

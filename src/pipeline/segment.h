@@ -18,7 +18,7 @@ typedef struct pg_pending_segment {
     pg_segment result;
     pg_segment_state state;
     bool starts_tick, ends_tick, ends_input;
-    bool lost;          /* the GPU failed with some of its conversations, so it must be counted again */
+    bool lost;          /* the GPU failed with some of its counts, so it must be counted again */
     uint64_t uncounted; /* packets */
     int64_t first_time; /* within the pass */
     int64_t last_time;  /* this and `packets` are for live input, whose segments overlap */
@@ -28,7 +28,7 @@ typedef struct pg_pending_segment {
     pg_segment_part *parts;
     uint64_t part_entries;
     uint64_t conversation_entries; /* what the result's conversations take, counted in a delta's entries */
-    pg_device_parts on_device;     /* more of its conversations, until it is summed */
+    pg_device_parts on_device;     /* more of its parts and conversations, until it is summed */
 } pg_pending_segment;
 
 static inline bool pg_segment_is_complete(const pg_pending_segment *segment) {

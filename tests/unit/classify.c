@@ -46,13 +46,30 @@ static void keep_conversations(void *context, uint64_t group, pg_conversations r
     kept->list = self->records + self->record_count - kept->count;
 }
 
+/* Moves each group's results to its first packet's place, from the last so that none is written over. */
+static void leave_in_pool(pretended_device *self, const pg_launch *launch) {
+    for (uint32_t group = launch->groups; group-- > 0;) {
+        const size_t packet = group ? launch->ends[group - 1] : 0, entry = packet * PG_POOLED_ENTRIES;
+        pg_conversations *records = &self->base.conversations[group];
+        if (records->count)
+            memmove(self->records + packet, records->list, records->count * sizeof *records->list);
+        records->list = self->records + packet;
+        pg_packed_delta *delta = &self->deltas[group];
+        if (!pg_delta_is_pooled(delta->count, launch->ends[group] - (uint32_t)packet))
+            continue;
+        memcpy(launch->pooled.keys + entry, delta->keys, delta->count * sizeof *delta->keys);
+        memcpy(launch->pooled.values + entry, delta->values, delta->count * sizeof *delta->values);
+        *delta = (pg_packed_delta){.count = delta->count};
+    }
+}
+
 static bool finish_launch(pg_classify_device *base, const pg_launch *launch,
                           pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
     pretended_device *self = (pretended_device *)base;
     if (!start_launch(base, launch, error))
         return false;
     self->deltas = deltas;
-    self->records = launch->pooled ? launch->pooled : self->own_records;
+    self->records = launch->pooled.records ? launch->pooled.records : self->own_records;
     self->used = self->record_count = 0;
     memset(base->conversations, 0, sizeof base->conversations);
     pg_classifier *cpu = pg_cpu_backend_create(
@@ -65,6 +82,8 @@ static bool finish_launch(pg_classify_device *base, const pg_launch *launch,
     }
     pg_classifier_flush(cpu, error);
     pg_classifier_destroy(cpu);
+    if (launch->pooled.records)
+        leave_in_pool(self, launch);
     return true;
 }
 
@@ -251,39 +270,57 @@ static bool fetch_pooled(const pg_device_parts *parts, const uint8_t *passes,
     return true;
 }
 
-static void destroy_pooled(pg_record_device *device) {
-    free(device->memory);
+static bool merge_pooled(const pg_device_parts *parts, pg_merged_consumer consumer) {
+    const pg_pool_room memory = parts->device->memory;
+    for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++) {
+        const ptrdiff_t first = (part->records - memory.records) * PG_POOLED_ENTRIES;
+        consumer.consume(consumer.context,
+                         (pg_packed_delta){memory.keys + first, memory.values + first, part->entries});
+    }
+    return true;
+}
+
+static void destroy_pooled(pg_pool_device *device) {
+    free(device->memory.records);
+    free(device->memory.keys);
+    free(device->memory.values);
     free(device);
 }
 
-static pg_record_device *pretend_record_device(int32_t gpu, pg_error *error) {
+static pg_pool_device *pretend_pool_device(int32_t gpu, pg_error *error) {
     (void)gpu, (void)error;
-    const pg_record_device device = {
-        pg_alloc((size_t)PG_POOL_LAUNCHES * PG_LAUNCH_PACKETS, sizeof(pg_conversation)), sum_pooled,
-        fetch_pooled, destroy_pooled};
+    const size_t packets = (size_t)PG_POOL_LAUNCHES * PG_LAUNCH_PACKETS,
+                 entries = packets * PG_POOLED_ENTRIES;
+    const pg_pool_device device = {{pg_alloc(packets, sizeof(pg_conversation)),
+                                    pg_alloc(entries, sizeof(uint32_t)), pg_alloc(entries, sizeof(uint64_t))},
+                                   sum_pooled,
+                                   fetch_pooled,
+                                   merge_pooled,
+                                   destroy_pooled};
     return pg_copy(&device, sizeof device);
 }
 
 static void a_tick_in_the_pool_gives_the_same_summary(void **state) {
     (void)state;
     calls_before_loss = pool_calls_left = INT32_MAX;
-    assert_pool_changes_nothing(&(tested_backend){.create = create_doomed}, pretend_record_device);
+    assert_pool_changes_nothing(&(tested_backend){.create = create_doomed}, pretend_pool_device);
 }
 
 static void a_tick_that_is_lost_with_the_pool_has_no_summary(void **state) {
     (void)state;
     calls_before_loss = INT32_MAX;
-    pg_record_pool *pool = pg_record_pool_create(0, pretend_record_device);
+    pg_launch_pool *pool = pg_launch_pool_create(0, pretend_pool_device);
     for (int32_t calls = 0; calls < 3; calls++) {
         pool_calls_left = calls;
-        const tick_summary lost =
+        tick_summary lost =
             tick_summary_count(&(tested_backend){.create = create_doomed}, pool,
                                &(traffic_desc){TRAFFIC_SMALL, .conversations = true, .packets = 120000});
         assert_true(!lost.summary && !lost.sample);
+        tick_summary_free(&lost);
     }
-    pg_record_pool_give_up(pool);
-    assert_null(pg_record_pool_take(pool, 0));
-    pg_record_pool_destroy(pool);
+    pg_launch_pool_give_up(pool);
+    assert_null(pg_launch_pool_take(pool, 0, 0).records);
+    pg_launch_pool_destroy(pool);
 }
 
 static void a_long_group_is_handed_on_once_whatever_its_launches(void **state) {

@@ -13,12 +13,13 @@ typedef struct pg_conversation_consumer {
 } pg_conversation_consumer;
 
 typedef struct pg_conversation_totals pg_conversation_totals;
-typedef struct pg_record_pool pg_record_pool;
+typedef struct pg_launch_pool pg_launch_pool;
 
-/* One launch's conversations of one group, which it has left in a record pool. */
+/* What one launch has left of one group in a launch pool. */
 typedef struct pg_device_part {
     const pg_conversation *records; /* in the device's memory */
     uint32_t count;
+    uint32_t entries; /* of its delta, which lies beside them; 0 where that went to the host */
 } pg_device_part;
 
 /* Where to count. */
@@ -34,7 +35,7 @@ typedef struct pg_backend_config {
     /* Conversations are counted too with either of these, and batches must then have times. */
     bool group_conversations;              /* each group's go to the delta consumer */
     pg_conversation_totals *conversations; /* all go here instead */
-    pg_record_pool *record_pool;           /* or NULL; a GPU may leave groups' conversations there */
+    pg_launch_pool *launch_pool;           /* or NULL; a GPU may leave groups' results there */
 } pg_backend_config;
 
 /* Takes the counts of some `packets` of one group, on the thread that is using the classifier. A group may
@@ -44,7 +45,8 @@ typedef struct pg_delta_consumer {
     void (*consume)(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta);
     /* With `group_conversations`. It has a packet's conversation before `consume` has that packet. */
     void (*consume_conversations)(void *context, uint64_t group, pg_conversations records);
-    /* With a `record_pool`, in place of that for some launches. The part lasts for the call. */
+    /* With a `launch_pool`, in place of that for some launches. `consume` then gets an empty delta if the
+     * part has entries. The part lasts for the call. */
     void (*consume_device_part)(void *context, uint64_t group, pg_device_part part);
 } pg_delta_consumer;
 

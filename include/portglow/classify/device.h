@@ -1,6 +1,6 @@
-/* What a GPU offers its back end: it counts one staging buffer while the host fills the other. A launch
- * leaves no counter on the device, so a lost GPU loses only its buffers, which the host still has, and the
- * conversations in a resident table or a record pool. One thread at a time. */
+/* What a GPU offers its back end: it counts one staging buffer while the host fills the other. A lost GPU
+ * loses its buffers, which the host still has, and what was left in a resident table or a launch pool. One
+ * thread at a time. */
 #pragma once
 
 #include "portglow/classify/classifier.h"
@@ -10,8 +10,22 @@ enum {
     PG_STAGING_BUFFERS = 2,
     PG_LAUNCH_PACKETS = 14 << 10, /* four of a file's chunks, of the smallest frames */
     PG_LAUNCH_BYTES = PG_LAUNCH_PACKETS * 76,
-    PG_LAUNCH_GROUPS = 32
+    PG_LAUNCH_GROUPS = 32,
+    PG_POOLED_ENTRIES = 3 /* of a delta, that a launch pool has room for with each packet */
 };
+
+/* Device memory with a record and PG_POOLED_ENTRIES for each packet. A group's start at its first packet's.
+ */
+typedef struct pg_pool_room {
+    pg_conversation *records;
+    uint32_t *keys;
+    uint64_t *values;
+} pg_pool_room;
+
+/* For a group of a launch that has room in the pool. A larger delta goes to the host. */
+PG_SHARED bool pg_delta_is_pooled(uint32_t entries, uint32_t packets) {
+    return entries <= packets * PG_POOLED_ENTRIES;
+}
 
 /* A buffer's packets, in the order packed, are cut into groups that are counted apart. */
 typedef struct pg_launch {
@@ -19,7 +33,7 @@ typedef struct pg_launch {
     uint32_t groups;
     uint32_t ends[PG_LAUNCH_GROUPS]; /* packets up to the end of each */
     uint64_t most_bytes;             /* that they had on the wire */
-    pg_conversation *pooled;         /* room on the device for its conversations, or NULL */
+    pg_pool_room pooled;             /* for its conversations and deltas; or zeroed */
 } pg_launch;
 
 typedef struct pg_resident_conversations pg_resident_conversations;
@@ -40,7 +54,8 @@ struct pg_classify_device {
     pg_staging_buffer buffers[PG_STAGING_BUFFERS];
     /* Returns at once. The launch before must have finished. */
     bool (*start)(pg_classify_device *device, const pg_launch *launch, pg_error *error);
-    /* Waits, and gives a delta for each group. They last until the next start. */
+    /* Waits, and gives a delta for each group. They last until the next start. Of one that was pooled there
+     * is only the count. */
     bool (*finish)(pg_classify_device *device, const pg_launch *launch,
                    pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error);
     /* Those of a finished launch, by group: within its `pooled`, or else for as long as its deltas. Empty

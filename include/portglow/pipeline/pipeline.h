@@ -55,7 +55,7 @@ typedef struct pg_pipeline_desc {
      * for a run that is only for its batch consumers. */
     void (*consume)(void *context, const pg_segment *const *segments, uint32_t count);
     void *context;
-    pg_record_device_opener *open_records; /* or NULL for pg_record_device_open */
+    pg_pool_device_opener *open_pool; /* or NULL for pg_pool_device_open */
 } pg_pipeline_desc;
 
 typedef enum pg_step {

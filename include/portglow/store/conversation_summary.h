@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "portglow/classify/launch_pool.h"
 #include "portglow/classify/names.h"
-#include "portglow/classify/record_pool.h"
 #include "portglow/counters/packed_conversations.h"
 #include "portglow/counters/serialize.h"
 

@@ -1,4 +1,4 @@
-/* Busy ticks, whose conversations are picked on the GPU, against the CPU back end. */
+/* Busy ticks, whose deltas are merged and conversations picked on the GPU, against the CPU back end. */
 #include <unistd.h>
 
 #include "portglow/capture/file.h"
@@ -10,17 +10,16 @@ enum { TICKS = 16, TICK_PACKETS = 100000 };
 static void a_tick_in_the_pool_gives_the_same_summary(void **state) {
     (void)state;
     require_gpu();
-    assert_pool_changes_nothing(&(tested_backend){{.cuda = true}, pg_classifier_create},
-                                pg_record_device_open);
+    assert_pool_changes_nothing(&(tested_backend){{.cuda = true}, pg_classifier_create}, pg_pool_device_open);
 }
 
 typedef struct played {
     tick_summary ticks[TICKS];
-    uint64_t waiting_packets[TICKS], counted[TICKS];
+    uint64_t waiting_packets[TICKS], counted[TICKS], checksums[TICKS];
     _Atomic uint64_t shown;
 } played;
 
-static pg_record_device real;
+static pg_pool_device real;
 static _Atomic int32_t calls_left;
 
 static bool sum_until_lost(const pg_device_parts *parts, pg_filter_sums sums) {
@@ -32,12 +31,17 @@ static bool fetch_until_lost(const pg_device_parts *parts, const uint8_t *passes
     return calls_left-- > 0 && real.fetch(parts, passes, consumer);
 }
 
-static pg_record_device *open_doomed(int32_t gpu, pg_error *error) {
-    pg_record_device *device = pg_record_device_open(gpu, error);
+static bool merge_until_lost(const pg_device_parts *parts, pg_merged_consumer consumer) {
+    return calls_left-- > 0 && real.merge(parts, consumer);
+}
+
+static pg_pool_device *open_doomed(int32_t gpu, pg_error *error) {
+    pg_pool_device *device = pg_pool_device_open(gpu, error);
     assert_ok(device, *error);
     real = *device;
     device->sum = sum_until_lost;
     device->fetch = fetch_until_lost;
+    device->merge = merge_until_lost;
     return device;
 }
 
@@ -52,6 +56,10 @@ static void keep_segments(void *context, const pg_segment *const *segments, uint
     for (uint32_t index = 0; index < count; index++) {
         const pg_segment *segment = segments[index];
         got->counted[segment->tick] += pg_delta_total(segment->delta).packets;
+        for (const pg_counter_update *entry = segment->delta.entries;
+             entry != segment->delta.entries + segment->delta.count; entry++)
+            got->checksums[segment->tick] +=
+                pg_random(&(uint64_t){entry->key}) * (entry->counter.bytes + (entry->counter.packets << 32));
         if (segment->summary)
             got->ticks[segment->tick] = (tick_summary){pg_conversation_summary_retain(segment->summary),
                                                        pg_conversation_sample_copy(segment->sample)};
@@ -74,7 +82,7 @@ static played play(const char *path, bool cuda, int64_t stop) {
                                                .backend = {.cuda = cuda, .group_conversations = true},
                                                .consumers = {{{&got, show}}, 1},
                                                .seekable = true,
-                                               .open_records = open_doomed,
+                                               .open_pool = open_doomed,
                                                .consume = keep_segments,
                                                .context = &got},
                            &error);
@@ -101,6 +109,7 @@ static void assert_same_ticks(const played *cpu, played *cuda) {
             compared++;
         }
         assert_int_equal(cuda->counted[tick], TICK_PACKETS);
+        assert_int_equal(cuda->checksums[tick], cpu->checksums[tick]);
         assert_int_equal(cuda->waiting_packets[tick], cuda->ticks[tick].summary ? 0 : TICK_PACKETS);
         tick_summary_free(&cuda->ticks[tick]);
     }
