@@ -1,5 +1,7 @@
 #include "clock.h"
 
+#include <string.h>
+
 #include "portglow/base/time_sum.h"
 
 #define STEP PG_SECOND /* a stamp further than this from the clock needs explaining */
@@ -10,23 +12,35 @@
 enum { LASTING_PACKETS = 1000 };
 
 static bool has_one_interface(const pg_batch *batch) {
+    if (batch->clocks)
+        return memcmp(batch->clocks, batch->clocks + 1, batch->count - 1) == 0;
     uint32_t others = 0;
 #pragma GCC unroll 8
     for (uint32_t index = 0; index < batch->count; index++)
-        others |= pg_batch_clock(batch, index) ^ pg_batch_clock(batch, 0);
+        others |= batch->descriptors[index].interface ^ batch->descriptors->interface;
     return others == 0;
+}
+
+/* The union of the bits of every step. One back wraps round to a large number. */
+static uint64_t all_steps(const int64_t *stamps, size_t count) {
+    typedef uint64_t pair __attribute__((vector_size(2 * sizeof(uint64_t))));
+    pair steps = {(uint64_t)stamps[count - 1] - (uint64_t)stamps[count - PG_MIN(count, 2)]};
+#pragma GCC unroll 4
+    for (size_t index = 0; index + 2 < count; index += 2) {
+        pair before, after;
+        memcpy(&before, stamps + index, sizeof before);
+        memcpy(&after, stamps + index + 1, sizeof after);
+        steps |= after - before;
+    }
+    return steps[0] | steps[1];
 }
 
 pg_stamp_summary pg_clock_summarize(const pg_batch *batch, int64_t *room) {
     const int64_t *const stamps = batch->stamps;
     if (!has_one_interface(batch))
         return (pg_stamp_summary){0};
-    /* A step back wraps round to a large number. Steps of half a second or so take the longer way below. */
-    uint64_t steps = 0;
-#pragma GCC unroll 8
-    for (uint32_t index = 1; index < batch->count; index++)
-        steps |= (uint64_t)stamps[index] - (uint64_t)stamps[index - 1];
-    if (steps <= STEP)
+    /* Steps of half a second or so take the longer way below. */
+    if (all_steps(stamps, batch->count) <= STEP)
         return (pg_stamp_summary){true, *stamps, stamps};
 
     pg_stamp_summary summary = {true, *stamps, room};

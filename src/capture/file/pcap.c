@@ -55,36 +55,41 @@ static pg_parsed parse_header(pg_parser *parser, pg_section *section) {
 static inline __attribute__((always_inline)) pg_parsed
 parse_records(pg_parser *parser, const pg_section *section, pg_records *records, bool big_endian) {
     const uint8_t *const bytes = parser->bytes;
-    const uint32_t size = parser->size, stop = parser->stop;
-    const uint32_t header = section->record_header, longest = section->longest_record;
+    const size_t size = parser->size, header = section->record_header, longest = section->longest_record;
+    const size_t stop = PG_MIN(parser->stop, size - PG_MIN(size, header - 1)); /* of whole headers */
     const int64_t unit_time = (int64_t)section->interfaces[0].unit_time;
-    const uint16_t link = section->interfaces[0].link;
-    const uint8_t number = section->interfaces[0].number;
-    pg_descriptor *const descriptors = records->descriptors;
-    int64_t *const stamps = records->stamps;
-    uint32_t at = parser->at, count = records->count, captured = 0;
+    const pg_descriptor common = {
+        .link = section->interfaces[0].link, .flags = big_endian, .interface = section->interfaces[0].number};
+    pg_descriptor *descriptor = records->descriptors + records->count;
+    int64_t *stamp = records->stamps + records->count;
+    size_t at = parser->at;
 
-    for (; at < stop; at += header + captured) {
+    for (; at < stop; descriptor++, stamp++) {
         const uint8_t *record = bytes + at;
         __builtin_prefetch(record + PG_PARSE_AHEAD);
-        captured = at + header <= size ? pg_load32(record + 8, big_endian) : 0;
-        if (captured > longest || at + header + captured > size)
+        const size_t start = at + header, captured = pg_load32(record + 8, big_endian);
+        if (captured > longest || start + captured > size)
             break;
-        descriptors[count] = (pg_descriptor){at + header, captured,   pg_load32(record + 12, big_endian),
-                                             link,        big_endian, number};
-        stamps[count++] =
-            pg_load32(record, big_endian) * PG_SECOND + pg_load32(record + 4, big_endian) * unit_time;
+        *stamp = pg_load32(record, big_endian) * PG_SECOND + pg_load32(record + 4, big_endian) * unit_time;
+        const uint32_t length = pg_load32(record + 12, big_endian);
+        *descriptor = common;
+        descriptor->offset = (uint32_t)start;
+        descriptor->captured = (uint32_t)captured;
+        descriptor->length = length;
+        at = start + captured;
     }
-    parser->at = at;
+    const uint32_t count = (uint32_t)(descriptor - records->descriptors);
+    parser->at = (uint32_t)at;
     memset(records->clocks + records->count, 0, count - records->count);
     records->count = count;
-    if (at >= stop)
+    if (at >= parser->stop)
         return PG_PARSED_ALL;
+    const uint32_t captured = at < stop ? pg_load32(bytes + at + 8, big_endian) : 0;
     if (captured > PG_LONGEST_RECORD)
         return pg_parser_past_limit(parser, "a record claims more than 16 MiB");
     if (captured > longest)
         return pg_parser_past_limit(parser, "a record claims more than 256 KiB and the file's snaplen");
-    return pg_parser_short(parser, header + captured);
+    return pg_parser_short(parser, section->record_header + captured);
 }
 
 pg_parsed pg_pcap_parse(pg_parser *parser, pg_section *section, pg_records *records) {
