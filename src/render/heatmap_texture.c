@@ -93,9 +93,12 @@ void pg_heatmap_texture_follow(pg_heatmap_texture *heatmap, const pg_model_copy 
 }
 
 static bool is_drawn(uint32_t page) {
-    for (uint32_t key = page * PG_PAGE_KEYS; key < (page + 1) * PG_PAGE_KEYS; key++)
-        if (pg_key_index(key, PG_BLOCK_DRAWN) != PG_ABSENT)
-            return true;
+    const uint32_t first = page * PG_PAGE_KEYS;
+#define TRY(name, keys, binned, uses)                                                                 \
+    if ((uses)&PG_BLOCK_DRAWN && first <= PG_LAST_KEY_##name && first + PG_PAGE_KEYS > PG_KEY_##name) \
+        return true;
+    PG_BLOCK_LIST(TRY)
+#undef TRY
     return false;
 }
 

@@ -11,11 +11,13 @@ enum {
     /* CPUs that deliver to one ring queue up for its lock, and pass about 1.5 Mpps between them. The excess
      * is lost before the ring, where no capture sees it, so rings are added well below that rate. */
     PACKETS_A_SECOND_A_RING = 400000,
+    FAST_RING = 100000,        /* packets a second, at which one could fill within LOAD_PERIOD */
     ADDED_RING_SHARE_MIB = 64, /* divided by the number of queues */
     SMALLEST_ADDED_RING_MIB = 8,
     ALL_ADDED_RINGS_MIB = 256
 };
 #define LOAD_PERIOD (100 * PG_MILLISECOND)
+#define FAST_PERIOD (10 * PG_MILLISECOND)       /* of the task, while any ring is fast */
 #define OVERLOAD_TIME (200 * PG_MILLISECOND)    /* longer than a new thread takes to start */
 #define CATCHING_UP_TIME (300 * PG_MILLISECOND) /* with no sign of a backlog, which ends an overload */
 #define RETRY_PERIOD (2 * PG_SECOND)
@@ -25,7 +27,7 @@ typedef struct interface_load {
     pg_pcap_stats stats; /* when last measured */
     int64_t measured, next_try;
     int64_t first_behind, last_behind; /* of the present overload, since the last change */
-    bool uneven;                       /* when last measured */
+    bool uneven, fast;                 /* when last measured */
     bool failure_said;
 } interface_load;
 
@@ -79,6 +81,7 @@ static double measure_rate(pg_monitor *monitor, pg_interface *interface, interfa
     const double offered = (double)(stats.offered - load->stats.offered),
                  rate = offered * PG_SECOND / (double)(now - load->measured);
     load->uneven = (double)busiest * monitor->interfaces->queues > UNEVEN * offered;
+    load->fast = (double)busiest * PG_SECOND >= FAST_RING * (double)(now - load->measured);
     *behind |= stats.dropped > load->stats.dropped;
     load->stats = stats;
     load->measured = now;
@@ -101,7 +104,8 @@ static void check_load(pg_monitor *monitor, pg_interface *interface, interface_l
     bool behind = atomic_exchange(&interface->backlog, false);
     const double rate = measure_rate(monitor, interface, load, now, &behind);
     const pg_fanout *fanout = &interface->fanout;
-    if (!fanout->id.known || interface->state != PG_INTERFACE_UP || now < load->next_try)
+    const bool may_grow = monitor->interfaces->queues > monitor->interfaces->desc.threads;
+    if (!may_grow || !fanout->id.known || interface->state != PG_INTERFACE_UP || now < load->next_try)
         return;
     const uint32_t spread =
         behind && stays_behind(load, now) && load->uneven ? 2 * fanout->spread : fanout->spread;
@@ -113,21 +117,19 @@ static void check_load(pg_monitor *monitor, pg_interface *interface, interface_l
 static void *run(void *context) {
     pg_monitor *monitor = context;
     pg_interfaces *interfaces = monitor->interfaces;
-    const bool may_grow = interfaces->queues > interfaces->desc.threads;
-    while (!monitor->ending) {
+    for (bool fast = false; !monitor->ending;) {
         struct pollfd fds[] = {{interfaces->netlink, POLLIN, 0}, {monitor->wake_fd, POLLIN, 0}};
-        poll(fds, PG_COUNT(fds), (int)(LOAD_PERIOD / PG_MILLISECOND));
+        poll(fds, PG_COUNT(fds), (int)((fast ? FAST_PERIOD : LOAD_PERIOD) / PG_MILLISECOND));
         if (fds[1].revents)
             eventfd_read(monitor->wake_fd, &(eventfd_t){0});
         monitor->task.run(monitor->task.context);
         if (fds[0].revents || pg_now() >= monitor->next_link_poll)
             poll_links(monitor);
         /* Reading the kernel's counters also keeps them from wrapping. */
+        fast = false;
         for (uint32_t index = 0; index < interfaces->desc.interface_count && !monitor->ending; index++) {
-            if (may_grow)
-                check_load(monitor, &interfaces->list[index], &monitor->loads[index]);
-            else
-                pg_interfaces_take_load(interfaces, &interfaces->list[index], &(uint64_t){0});
+            check_load(monitor, &interfaces->list[index], &monitor->loads[index]);
+            fast |= monitor->loads[index].fast;
         }
     }
     return NULL;

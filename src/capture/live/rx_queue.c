@@ -12,7 +12,7 @@ enum {
     BACKLOG_SHARE = 4,        /* a queue is behind once it reads this part of a ring without a rest */
     ALL_HELD_BYTES = 64 << 20 /* of packets that were read for stalled queues */
 };
-#define STALL (50 * PG_MILLISECOND)
+#define STALL (20 * PG_MILLISECOND)
 
 typedef struct queue_set queue_set;
 
@@ -94,7 +94,7 @@ static pg_read read_interfaces(rx_queue *self, pg_error *error) {
 }
 
 /* The kernel gives each 8 ms a block of the ring, however few its packets, so a ring lasts a quarter of a
- * second to two at any rate. Here, on the monitor's thread, they take only the room that they need. */
+ * second to two at best. Here, on the monitor's thread, they take only the room that they need. */
 static void read_for_stalled_queues(void *context) {
     queue_set *set = context;
     const uint32_t count = set->interfaces->queues;
