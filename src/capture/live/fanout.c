@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/if_packet.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -56,19 +57,59 @@ static bool fail_to_share(const char *name, pg_error *error) {
     return pg_fail(error, "cannot share %s among threads: %s; use --threads 1", name, strerror(errno));
 }
 
-static pg_opening add_member(pg_fanout *fanout, const pg_pcap_request *request, pg_pcap_handle **handle,
-                             pg_error *error) {
+static pg_opening add_first(pg_fanout *fanout, const pg_pcap_request *request, pg_pcap_handle **handle,
+                            pg_error *error) {
     const pg_live_desc *desc = request->desc;
     const pg_opening opening = pg_pcap_handle_open(request, handle, error);
-    const bool first = fanout->members++ == 0, needed = !first || desc->threads > 1;
-    if (first)
-        fanout->first = *handle;
+    const bool needed = desc->threads > 1;
+    fanout->members = 1;
+    fanout->first = *handle;
     if (opening != PG_OPENING_DONE || !(*handle)->packet_socket || !(needed || may_grow(desc)))
         return opening;
-    if (join(fanout, desc, *handle) ? !first || deal_among(fanout, 1) : !needed)
+    if (join(fanout, desc, *handle) ? deal_among(fanout, 1) : !needed)
         return PG_OPENING_DONE;
     fail_to_share(request->name, error);
     return PG_OPENING_FAILED;
+}
+
+typedef struct opener {
+    const pg_pcap_request *request;
+    pg_pcap_handle **handle;
+    pg_opening result;
+    pg_error error;
+    pthread_t thread;
+} opener;
+
+static void *open_handle(void *context) {
+    opener *self = context;
+    self->result = pg_pcap_handle_open(self->request, self->handle, &self->error);
+    return NULL;
+}
+
+/* Opening one is mostly a wait for the kernel, so they are opened side by side. They join in order. */
+static pg_opening add_others(pg_fanout *fanout, const pg_pcap_request *request, uint32_t members,
+                             pg_pcap_handle **handles, pg_error *error) {
+    const uint32_t count = members - fanout->members;
+    opener *const openers = pg_alloc(count, sizeof *openers);
+    for (opener *each = openers; each != openers + count; each++) {
+        *each = (opener){.request = request, .handle = &handles[fanout->members++]};
+        each->thread = pg_thread_start(open_handle, each);
+    }
+    pg_opening opening = PG_OPENING_DONE;
+    for (const opener *each = openers; each != openers + count; each++) {
+        pthread_join(each->thread, NULL);
+        if (opening != PG_OPENING_DONE)
+            continue;
+        opening = each->result;
+        if (opening != PG_OPENING_DONE) {
+            *error = each->error;
+        } else if (!join(fanout, request->desc, *each->handle)) {
+            fail_to_share(request->name, error);
+            opening = PG_OPENING_FAILED;
+        }
+    }
+    free(openers);
+    return opening;
 }
 
 static bool start_members(const pg_fanout *fanout, const pg_pcap_request *request, uint32_t before,
@@ -86,9 +127,9 @@ static bool start_members(const pg_fanout *fanout, const pg_pcap_request *reques
 pg_opening pg_fanout_grow(pg_fanout *fanout, const pg_pcap_request *request, uint32_t members,
                           pg_pcap_handle **handles, pg_error *error) {
     pg_fanout grown = *fanout;
-    pg_opening opening = PG_OPENING_DONE;
-    while (opening == PG_OPENING_DONE && grown.members < members && (grown.id.known || !grown.members))
-        opening = add_member(&grown, request, &handles[grown.members], error);
+    pg_opening opening = grown.members ? PG_OPENING_DONE : add_first(&grown, request, handles, error);
+    if (opening == PG_OPENING_DONE && grown.id.known && grown.members < members)
+        opening = add_others(&grown, request, members, handles, error);
     if (opening == PG_OPENING_DONE && !start_members(&grown, request, fanout->members, handles, error))
         opening = PG_OPENING_FAILED;
     if (opening == PG_OPENING_DONE)

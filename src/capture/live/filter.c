@@ -25,7 +25,7 @@ static bpf_u_int32 netmask(const char *expression, const char *name) {
 }
 
 /* Even an empty filter is compiled, since the kernel applies the snaplen only through one. */
-struct bpf_program *pg_live_filter_program(pg_live_filter *filter, pcap_t *pcap, const char *name,
+static struct bpf_program *find_or_compile(pg_live_filter *filter, pcap_t *pcap, const char *name,
                                            pg_error *error) {
     const char *expression = filter->expression ? filter->expression : "";
     pg_compiled_filter wanted = {filter->compiled, pcap_datalink(pcap), netmask(expression, name), {0}};
@@ -39,6 +39,15 @@ struct bpf_program *pg_live_filter_program(pg_live_filter *filter, pcap_t *pcap,
     }
     filter->compiled = pg_copy(&wanted, sizeof wanted);
     return &filter->compiled->program;
+}
+
+struct bpf_program *pg_live_filter_program(pg_live_filter *filter, pcap_t *pcap, const char *name,
+                                           pg_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* handles are opened side by side */
+    pthread_mutex_lock(&lock);
+    struct bpf_program *program = find_or_compile(filter, pcap, name, error);
+    pthread_mutex_unlock(&lock);
+    return program;
 }
 
 void pg_live_filter_free(pg_live_filter *filter) {

@@ -93,9 +93,9 @@ static pg_opening add_handles(pg_interfaces *interfaces, pg_interface *interface
     if (opening != PG_OPENING_DONE)
         return opening;
     interface->fanout = fanout;
+    if (before == 0 && handles[0]->packet_socket)
+        add_size_ring(interfaces, interface, handles[0]);
     for (uint32_t queue = before; queue < fanout.members; queue++) {
-        if (handles[queue]->packet_socket)
-            add_size_ring(interfaces, interface, handles[queue]);
         pthread_mutex_lock(&interfaces->lock);
         pg_pcap_handle *unread = atomic_exchange(&interface->slots[queue].next, handles[queue]);
         if (unread) {
@@ -107,6 +107,9 @@ static pg_opening add_handles(pg_interfaces *interfaces, pg_interface *interface
         pg_pcap_handle_close(unread);
         eventfd_write(interfaces->wake_fds[queue], 1);
     }
+    /* These come last, since the new rings are already filling. */
+    for (uint32_t queue = PG_MAX(before, 1); queue < fanout.members; queue++)
+        add_size_ring(interfaces, interface, handles[queue]);
     return opening;
 }
 
