@@ -120,12 +120,19 @@ static void hand_in(void *context, uint64_t number, uint32_t packets, pg_packed_
     pthread_mutex_unlock(&sequencer->lock);
 }
 
+/* A tick that is busy already, and that playback will not cut, brings the launch pool into use at once. */
 static void hand_in_conversations(void *context, uint64_t number, pg_conversations records) {
     pg_worker_pool *pool = ((pg_counting_worker *)context)->pool;
+    pg_sequencer *sequencer = &pool->sequencer;
     const pg_packed_conversations packed = pg_segment_pack_conversations(pool->buffers, records);
-    pthread_mutex_lock(&pool->sequencer.lock);
-    pg_segment_add_conversations(pg_sequencer_segment(&pool->sequencer, number), packed);
-    pthread_mutex_unlock(&pool->sequencer.lock);
+    pthread_mutex_lock(&sequencer->lock);
+    pg_pending_segment *segment = pg_sequencer_segment(sequencer, number);
+    pg_segment_add_conversations(segment, packed);
+    const bool busy = segment->starts_tick && segment->records >= PG_BUSY_TICK &&
+                      sequencer->until - segment->first_time > PG_TICK;
+    pthread_mutex_unlock(&sequencer->lock);
+    if (busy && pool->desc.backend.launch_pool)
+        pg_launch_pool_use(pool->desc.backend.launch_pool, true);
 }
 
 static void hand_in_device_part(void *context, uint64_t number, pg_device_part part) {

@@ -41,6 +41,7 @@ void pg_segment_add_conversations(pg_pending_segment *segment, pg_packed_convers
         pg_realloc(result->conversations, result->conversation_parts + 1, sizeof *result->conversations);
     result->conversations[result->conversation_parts++] = records;
     const uint64_t entries = pg_packed_conversations_size(&records) / sizeof(pg_counter_update);
+    segment->records += pg_packed_conversations_count(&records);
     segment->part_entries += entries;
     segment->conversation_entries += entries;
 }
@@ -79,9 +80,7 @@ static void fetch_conversations(pg_pending_segment *segment, pg_buffer_pool *poo
 static void summarize_conversations(pg_pending_segment *segment, pg_buffer_pool *pool,
                                     const pg_pipeline_desc *desc) {
     pg_segment *result = &segment->result;
-    uint64_t count = segment->on_device.records;
-    for (uint32_t part = 0; part < result->conversation_parts; part++)
-        count += pg_packed_conversations_count(&result->conversations[part]);
+    const uint64_t count = segment->records + segment->on_device.records;
     const bool live = segment->packets > 0,
                whole = segment->starts_tick && (segment->ends_tick || segment->ends_input),
                waits = !live && !whole && count < PG_MOST_WAITING_RECORDS;

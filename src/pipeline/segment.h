@@ -27,6 +27,7 @@ typedef struct pg_pending_segment {
     pg_input_position end;
     pg_segment_part *parts;
     uint64_t part_entries;
+    uint64_t records;              /* of conversations, on the host */
     uint64_t conversation_entries; /* what the result's conversations take, counted in a delta's entries */
     pg_device_parts on_device;     /* more of its parts and conversations, until it is summed */
 } pg_pending_segment;
