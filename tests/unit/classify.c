@@ -272,11 +272,19 @@ static bool fetch_pooled(const pg_device_parts *parts, const uint8_t *passes,
 
 static bool merge_pooled(const pg_device_parts *parts, pg_merged_consumer consumer) {
     const pg_pool_room memory = parts->device->memory;
-    for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++) {
-        const ptrdiff_t first = (part->records - memory.records) * PG_POOLED_ENTRIES;
-        consumer.consume(consumer.context,
-                         (pg_packed_delta){memory.keys + first, memory.values + first, part->entries});
+    static uint64_t values[PG_KEYS];
+    static uint32_t keys[PG_KEYS];
+    memset(values, 0, sizeof values);
+    for (const pg_device_part *part = parts->list; part != parts->list + parts->count; part++)
+        for (ptrdiff_t first = (part->records - memory.records) * PG_POOLED_ENTRIES, at = first;
+             at < first + part->entries; at++)
+            values[memory.keys[at]] += memory.values[at];
+    uint32_t count = 0;
+    for (uint32_t key = 0; key < PG_KEYS; key++) {
+        keys[count] = key;
+        count += (values[count] = values[key]) != 0;
     }
+    consumer.consume(consumer.context, (pg_packed_delta){keys, values, count});
     return true;
 }
 

@@ -30,7 +30,7 @@ struct pg_pool_device {
     bool (*sum)(const pg_device_parts *parts, pg_filter_sums sums);
     /* Gives the consumer the records that those buckets' bits want, or all for NULL. */
     bool (*fetch)(const pg_device_parts *parts, const uint8_t *passes, pg_conversation_consumer consumer);
-    /* Gives the consumer the sum of the deltas. */
+    /* Gives the consumer the sum of the deltas, in one call. Other ticks wait meanwhile. */
     bool (*merge)(const pg_device_parts *parts, pg_merged_consumer consumer);
     void (*destroy)(pg_pool_device *device);
 };
