@@ -12,7 +12,7 @@
 #define TICKS_OPEN (200 * PG_MILLISECOND)
 #define TOTALS_OPEN PG_SECOND
 
-enum { SPINS = 2000, STEP_ENTRIES = 400000, IDLE_BUFFER_BYTES = 20 << 20 };
+enum { SPINS = 2000, STEP_ENTRIES = 400000, IDLE_BUFFER_BYTES = 10 << 20 };
 
 struct pg_pipeline {
     pg_worker_pool pool;
