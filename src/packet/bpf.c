@@ -6,13 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bpf_block.h"
 #include "portglow/packet/decode.h"
+#include "portglow/packet/wireshark_filter.h"
 #include "unwrap.h"
 
 typedef struct link_program {
     uint16_t link;
     bool big_endian, compiled, wraps;
     struct bpf_program code;
+    uint64_t *waiting; /* for pg_bpf_run_block */
     char why_not[PCAP_ERRBUF_SIZE];
 } link_program;
 
@@ -58,6 +61,7 @@ static const link_program *program_for(pg_bpf *filter, uint16_t link, bool big_e
     link_program *added = &filter->programs[filter->last_used];
     *added = (link_program){.link = link, .big_endian = big_endian, .wraps = pg_link_wraps(link)};
     compile(added, filter->expression);
+    added->waiting = pg_alloc(added->code.bf_len + 1, sizeof *added->waiting);
     return added;
 }
 
@@ -72,6 +76,7 @@ pg_bpf *pg_bpf_create(const char *expression, pg_error *error) {
             return filter;
     pg_fail_usage(error, "bad filter '%.200s': %s; see man pcap-filter", expression,
                   filter->programs->why_not);
+    pg_wireshark_explain(expression, error);
     pg_bpf_destroy(filter);
     return NULL;
 }
@@ -79,8 +84,10 @@ pg_bpf *pg_bpf_create(const char *expression, pg_error *error) {
 void pg_bpf_destroy(pg_bpf *filter) {
     if (!filter)
         return;
-    for (uint32_t index = 0; index < filter->count; index++)
+    for (uint32_t index = 0; index < filter->count; index++) {
         pcap_freecode(&filter->programs[index].code);
+        free(filter->programs[index].waiting);
+    }
     free(filter->programs);
     free(filter->inside.copy);
     free(filter->expression);
@@ -111,6 +118,42 @@ bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *
     }
     return program->compiled && bpf_filter(program->code.bf_insns, packet,
                                            pg_file_length(packet, *descriptor), descriptor->captured) != 0;
+}
+
+static uint32_t kind_of(const pg_descriptor *descriptor) {
+    return descriptor->link | (uint32_t)pg_is_big_endian(*descriptor) << 16;
+}
+
+/* Those of the `count` that take the same program as the one at `first`. */
+static uint64_t alike(const pg_descriptor *descriptors, uint32_t count, uint32_t first) {
+    const uint32_t kind = kind_of(&descriptors[first]);
+    uint32_t others = 0;
+#pragma GCC unroll 8
+    for (uint32_t at = 0; at < count; at++)
+        others |= kind_of(&descriptors[at]) ^ kind;
+    if (PG_LIKELY(!others))
+        return UINT64_MAX >> (PG_BPF_BLOCK - count);
+    uint64_t same = 0;
+    for (uint32_t at = 0; at < count; at++)
+        same |= (uint64_t)(kind_of(&descriptors[at]) == kind) << at;
+    return same;
+}
+
+uint64_t pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
+                       uint32_t count) {
+    uint64_t accepted = 0;
+    for (uint64_t left = count ? UINT64_MAX >> (PG_BPF_BLOCK - count) : 0, group; left; left ^= group) {
+        const uint32_t first = (uint32_t)__builtin_ctzll(left);
+        const pg_descriptor *const one = &descriptors[first];
+        const link_program *program = program_for(filter, one->link, pg_is_big_endian(*one));
+        const bool alone = program->wraps || pg_link_has_prefix(one->link);
+        group = alone ? UINT64_C(1) << first : alike(descriptors, count, first);
+        if (alone)
+            accepted |= pg_bpf_accepts(filter, bytes + one->offset, one) ? group : 0;
+        else if (program->compiled)
+            accepted |= pg_bpf_run_block(&program->code, program->waiting, bytes, descriptors, group);
+    }
+    return accepted;
 }
 
 pg_label pg_link_name(uint16_t link) {

@@ -131,13 +131,19 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
         }
         pg_descriptor descriptors[1024];
         pg_batch accepted = {.bytes = batch->bytes, .descriptors = descriptors};
-        for (; at < batch->count && accepted.count < PG_COUNT(descriptors) &&
-               batch->times[at] / PG_TICK == tick;
-             at++, filter->read++)
-            if (batch->times[at] >= filter->first &&
-                pg_bpf_accepts(filter->bpf, batch->bytes + batch->descriptors[at].offset,
-                               &batch->descriptors[at]))
-                descriptors[accepted.count++] = batch->descriptors[at];
+        for (uint32_t count = PG_BPF_BLOCK;
+             count == PG_BPF_BLOCK && accepted.count + count <= PG_COUNT(descriptors); at += count) {
+            for (count = 0; count < PG_BPF_BLOCK && at + count < batch->count &&
+                            batch->times[at + count] / PG_TICK == tick;)
+                count++;
+            filter->read += count;
+            for (uint64_t left = pg_bpf_select(filter->bpf, batch->bytes, batch->descriptors + at, count);
+                 left; left &= left - 1) {
+                const uint32_t index = at + (uint32_t)__builtin_ctzll(left);
+                descriptors[accepted.count] = batch->descriptors[index];
+                accepted.count += batch->times[index] >= filter->first;
+            }
+        }
         filter->last = batch->times[at - 1];
         if (!pg_classifier_add(filter->classifier, &accepted, 0, error))
             return false;

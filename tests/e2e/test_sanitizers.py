@@ -43,6 +43,9 @@ class Sanitizers(Case):
     def test_fuzz_services_and_local_networks(self):
         self.fuzz("rules", 20_000)
 
+    def test_fuzz_wireshark_syntax(self):
+        self.fuzz("wireshark", 20_000)
+
     def test_fuzz_mutes(self):
         self.fuzz("mute", 20_000)
 

@@ -26,6 +26,12 @@ def mute_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"10.0.0.66, 10.0.8.0/24,2001:db8::/32 02:00:0a:00:00:0b 02-00-0A-00-00-0C"
 
 
+def wireshark_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield b"tcp.port in {80, 400..500} && !(ip.addr == 10.0.0.1/8 or ipv6.src != 2001:db8::1)"
+    yield b"vlan.id eq 7 and (tcp.flags.syn == True || tcp.flags & 0x04) and frame.len in {60..90 1500}"
+    yield b"not dns and eth.dst != 02-00-00-00-00-01 and udp.srcport < 1024 and ip.dsfield.dscp ge 46"
+
+
 def rules_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"192.0.2.0/24,2001:db8::/32 10.1.2.3, 10.0.0.0/8 2001:db8:0:1:8000::/65"
     yield b"rig 45000/udp alias # note\r\nscope\t7100/any\n"
@@ -107,6 +113,7 @@ def main(folder: Path) -> None:
         ("reader", reader_seeds),
         ("rules", rules_seeds),
         ("mute", mute_seeds),
+        ("wireshark", wireshark_seeds),
         *name_seeds.TARGETS.items(),
         ("state", state_seeds),
     ):

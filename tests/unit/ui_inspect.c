@@ -235,6 +235,20 @@ static void a_filter_narrows_the_picture_and_not_the_totals(void **state) {
     assert_true(drawn().packets == all.packets && drawn().bytes == all.bytes);
 }
 
+static void wireshark_syntax_is_offered_as_bpf(void **state) {
+    (void)state;
+    start("--no-tour");
+    app_type("fudp.port == 53 && !ipv6\n");
+    assert_non_null(on_screen("^udp port 53 and not ip6$"));
+    assert_null(on_screen("^FILTERED$"));
+    app_type("\n");
+    assert_string_equal(ui->view.filter, "udp port 53 and not ip6");
+    app_type("f");
+    app_press("Ctrl+U");
+    app_type("tls.handshake.type == 1\n");
+    assert_non_null(strstr(ui->view.typed_error, "tls.handshake.type is a field of Wireshark's"));
+}
+
 static void a_script_is_undone_by_a_seek_back(void **state) {
     (void)state;
     start("--no-tour");
@@ -303,6 +317,7 @@ int main(void) {
         cmocka_unit_test_teardown(the_hosts_flag_is_a_standing_request, app_close_drawn),
         cmocka_unit_test_teardown(private_shows_no_address, app_close_drawn),
         cmocka_unit_test_teardown(a_filter_narrows_the_picture_and_not_the_totals, app_close_drawn),
+        cmocka_unit_test_teardown(wireshark_syntax_is_offered_as_bpf, app_close_drawn),
         cmocka_unit_test_teardown(a_script_is_undone_by_a_seek_back, app_close_drawn),
         cmocka_unit_test_teardown(a_question_asked_during_a_seek_is_about_where_it_lands, app_close_drawn),
         cmocka_unit_test_teardown(the_widest_answer_fits, app_close_drawn),

@@ -5,6 +5,8 @@
 #include "portglow/base/text.h"
 #include "portglow/packet/batch.h"
 
+enum { PG_BPF_BLOCK = 64 /* packets, a bit each in a word */ };
+
 typedef struct pg_bpf pg_bpf; /* one thread at a time */
 
 /* Returns NULL where the expression compiles for no link type. */
@@ -16,5 +18,8 @@ bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *er
 
 /* False as well on a link type for which the expression does not compile. */
 bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *descriptor);
+/* The same for up to PG_BPF_BLOCK packets, and several times as fast. */
+uint64_t pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
+                       uint32_t count);
 
 pg_label pg_link_name(uint16_t link); /* "113 (LINUX_SLL)" */

@@ -73,6 +73,28 @@ static bool is_tagged(const uint8_t *packet, const pg_descriptor *descriptor) {
            pg_header_of_ethertype(pg_load16(packet + 12, true)) == PG_HEADER_VLAN;
 }
 
+static bool any_tagged(const uint8_t *bytes, const pg_descriptor *descriptors, uint64_t among) {
+    for (; among; among &= among - 1) {
+        const pg_descriptor *descriptor = &descriptors[__builtin_ctzll(among)];
+        if (is_tagged(bytes + descriptor->offset, descriptor))
+            return true;
+    }
+    return false;
+}
+
+/* Moves the `accepted` records from `first` on to `kept`, and returns their new end. */
+static uint32_t move_down(pg_records records, uint32_t first, uint64_t accepted, uint32_t kept) {
+    if (kept == first && accepted == UINT64_MAX)
+        return kept + PG_BPF_BLOCK;
+    for (; accepted; accepted &= accepted - 1, kept++) {
+        const uint32_t index = first + (uint32_t)__builtin_ctzll(accepted);
+        records.descriptors[kept] = records.descriptors[index];
+        records.clocks[kept] = records.clocks[index];
+        records.stamps[kept] = records.stamps[index];
+    }
+    return kept;
+}
+
 static bool keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_records *records,
                           pg_drop_records *drops, bool guessed) {
     const bool watch_tags =
@@ -80,17 +102,18 @@ static bool keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_recor
     bool passed_over_tag = false;
     uint32_t kept = 0;
     size_t drop = 0;
-    for (uint32_t index = 0; index < records->count; index++) {
-        while (drop < drops->count && drops->list[drop].before <= index)
-            drops->list[drop++].before = kept;
-        const pg_descriptor descriptor = records->descriptors[index];
-        if (pg_bpf_accepts(filter->programs, bytes + descriptor.offset, &descriptor)) {
-            records->descriptors[kept] = descriptor;
-            records->clocks[kept] = records->clocks[index];
-            records->stamps[kept++] = records->stamps[index];
-        } else if (watch_tags && is_tagged(bytes + descriptor.offset, &descriptor)) {
-            passed_over_tag = true;
+    for (uint32_t first = 0; first < records->count; first += PG_BPF_BLOCK) {
+        const uint32_t count = PG_MIN(records->count - first, (uint32_t)PG_BPF_BLOCK);
+        const pg_descriptor *const descriptors = records->descriptors + first;
+        const uint64_t accepted = pg_bpf_select(filter->programs, bytes, descriptors, count);
+        if (watch_tags && !passed_over_tag)
+            passed_over_tag =
+                any_tagged(bytes, descriptors, ~accepted & UINT64_MAX >> (PG_BPF_BLOCK - count));
+        for (; drop < drops->count && drops->list[drop].before < first + count; drop++) {
+            const uint64_t earlier = (UINT64_C(1) << (PG_MAX(drops->list[drop].before, first) - first)) - 1;
+            drops->list[drop].before = kept + (uint32_t)__builtin_popcountll(accepted & earlier);
         }
+        kept = move_down(*records, first, accepted, kept);
     }
     records->count = kept;
     while (drop < drops->count)

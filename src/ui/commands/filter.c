@@ -3,8 +3,11 @@
 
 #include "portglow/base/lexer.h"
 #include "portglow/packet/bpf.h"
+#include "portglow/packet/wireshark_filter.h"
 #include "portglow/ui/ui.h"
 #include "portglow/view/typed_addresses.h"
+
+#define PROMPT "Display filter"
 
 static bool clears(const char *text) {
     return *text == '\0' || strcasecmp(text, "off") == 0;
@@ -13,7 +16,11 @@ static bool clears(const char *text) {
 static bool check_filter(const char *text, pg_error *error) {
     if (clears(text))
         return true;
-    pg_bpf *filter = pg_refuse_host_names(text, error) ? pg_bpf_create(text, error) : NULL;
+    if (!pg_refuse_host_names(text, error)) {
+        pg_wireshark_explain(text, error); /* a field's name looks like a host's */
+        return false;
+    }
+    pg_bpf *filter = pg_bpf_create(text, error);
     const bool compiles = filter != NULL;
     pg_bpf_destroy(filter);
     return compiles;
@@ -36,15 +43,23 @@ static bool submit_filter(pg_ui *ui, const char *typed, pg_error *error) {
     char copy[PG_LONGEST_FILTER];
     snprintf(copy, sizeof copy, "%s", typed);
     const char *text = pg_lexer_normalize(copy);
-    if (!check_filter(text, error))
+    if (check_filter(text, error)) {
+        set_filter(ui, text);
+        return true;
+    }
+    const pg_translation offer = pg_wireshark_translate(text);
+    if (!*offer.bpf)
         return false;
-    set_filter(ui, text);
+    pg_prompt_open(ui, PROMPT, offer.bpf, submit_filter);
+    snprintf(ui->view.typed_error, sizeof ui->view.typed_error,
+             "That was Wireshark's syntax. Enter takes this BPF, which %s.",
+             offer.by_port ? "goes by the usual port" : "says the same");
     return true;
 }
 
 static void run_ask_filter(pg_ui *ui, const pg_request *request) {
     (void)request;
-    pg_prompt_open(ui, "Display filter", ui->view.filter, submit_filter);
+    pg_prompt_open(ui, PROMPT, ui->view.filter, submit_filter);
 }
 
 const pg_command pg_filter_commands[] = {

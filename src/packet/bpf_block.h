@@ -1,0 +1,11 @@
+/* Runs a classic BPF program on up to 64 packets at once, with the results of libpcap's bpf_filter. */
+#pragma once
+
+#include <pcap/pcap.h>
+
+#include "portglow/packet/bpf.h"
+
+/* The program must pass bpf_validate, but may jump back, as `protochain` does. `waiting` has a zero for each
+ * of its instructions, and is left so. Returns those of the `chosen` descriptors that it accepts. */
+uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, const uint8_t *bytes,
+                          const pg_descriptor *descriptors, uint64_t chosen);

@@ -1,0 +1,144 @@
+/* The grammar of Wireshark's display filters, as far as BPF can follow. */
+#include "portglow/packet/wireshark_filter.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "wireshark_fields.h"
+
+enum { DEEPEST = 16 };
+
+#define SPACES " \t\r\n"
+
+typedef struct parser {
+    const char *at;
+    uint32_t depth;
+    pg_label missing;
+} parser;
+
+/* A name, number or address. Two dots end it, since they make a range. */
+static size_t word_length(const char *at) {
+    size_t length = 0;
+    while (at[length] && (isalnum((uint8_t)at[length]) || strchr("_.:/-", at[length])) &&
+           strncmp(at + length, "..", 2) != 0)
+        length++;
+    return length;
+}
+
+/* Empty where none comes next, or it is too long to be known. */
+static pg_label take_word(parser *self) {
+    self->at += strspn(self->at, SPACES);
+    const size_t length = word_length(self->at);
+    pg_label word = {0};
+    if (length < sizeof word.text)
+        memcpy(word.text, self->at, length);
+    self->at += length;
+    return word;
+}
+
+static bool take(parser *self, const char *token) {
+    self->at += strspn(self->at, SPACES);
+    const size_t length = strlen(token);
+    const bool found = strncmp(self->at, token, length) == 0 &&
+                       (!isalpha((uint8_t)*token) || word_length(self->at) == length);
+    self->at += found ? length : 0;
+    return found;
+}
+
+/* As BPF writes it, or NULL. */
+static const char *take_relation(parser *self) {
+    static const char *const relations[][3] = {{"==", "eq", "="},  {"!=", "ne", "!="}, {"<=", "le", "<="},
+                                               {">=", "ge", ">="}, {"<", "lt", "<"},   {">", "gt", ">"}};
+    for (size_t row = 0; row < PG_COUNT(relations); row++)
+        if (take(self, relations[row][0]) || take(self, relations[row][1]))
+            return relations[row][2];
+    /* Wireshark refuses a lone =, but people type it. */
+    return take(self, "=") ? "=" : strncmp(self->at, "&&", 2) != 0 && take(self, "&") ? "&" : NULL;
+}
+
+static pg_bpf_term parse_member(parser *self, const char *name) {
+    const pg_label first = take_word(self);
+    return take(self, "..") ? pg_wireshark_range(name, first.text, take_word(self).text)
+                            : pg_wireshark_comparison(name, "=", first.text);
+}
+
+static pg_bpf_term parse_set(parser *self, const char *name) {
+    pg_bpf_term all = take(self, "{") ? parse_member(self, name) : (pg_bpf_term){0};
+    while (*all.text && !take(self, "}")) {
+        take(self, ",");
+        const pg_bpf_term next = parse_member(self, name);
+        all = pg_bpf_term_join(&all, PG_JOINT_OR, &next);
+    }
+    return all;
+}
+
+static bool looks_like_field(const char *name) {
+    const char *dot = strchr(name, '.');
+    return dot && pg_wireshark_knows(pg_format("%.*s", (int)(dot - name), name).text);
+}
+
+static pg_bpf_term parse_test(parser *self) {
+    const pg_label name = take_word(self);
+    if (!pg_wireshark_knows(name.text) &&
+        (looks_like_field(name.text) || strncmp(name.text, "frame.", strlen("frame.")) == 0))
+        self->missing = name;
+    const char *relation = take_relation(self);
+    if (relation)
+        return pg_wireshark_comparison(name.text, relation, take_word(self).text);
+    return take(self, "in") ? parse_set(self, name.text) : pg_wireshark_presence(name.text);
+}
+
+static pg_bpf_term parse_row(parser *self, pg_joint joint);
+
+/* NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it */
+static pg_bpf_term parse_operand(parser *self) {
+    if (self->depth == DEEPEST)
+        return (pg_bpf_term){0};
+    self->depth++;
+    pg_bpf_term term;
+    if (take(self, "not") || take(self, "!")) {
+        term = parse_operand(self);
+        term = pg_bpf_term_negate(&term);
+    } else if (take(self, "(")) {
+        term = parse_row(self, PG_JOINT_OR);
+        term = take(self, ")") ? term : (pg_bpf_term){0};
+    } else {
+        term = parse_test(self);
+    }
+    self->depth--;
+    return term;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static pg_bpf_term parse_row(parser *self, pg_joint joint) {
+    const bool any = joint == PG_JOINT_OR;
+    pg_bpf_term row = any ? parse_row(self, PG_JOINT_AND) : parse_operand(self);
+    while (*row.text && (take(self, any ? "or" : "and") || take(self, any ? "||" : "&&"))) {
+        const pg_bpf_term next = any ? parse_row(self, PG_JOINT_AND) : parse_operand(self);
+        row = pg_bpf_term_join(&row, joint, &next);
+    }
+    return row;
+}
+
+pg_translation pg_wireshark_translate(const char *text) {
+    parser self = {.at = text};
+    const pg_bpf_term whole = parse_row(&self, PG_JOINT_OR);
+    pg_translation result = {.by_port = whole.by_port, .missing = self.missing};
+    /* Text that needs no change was refused for some other reason. */
+    if (!self.at[strspn(self.at, SPACES)] && strcmp(whole.text, text) != 0)
+        memcpy(result.bpf, whole.text, sizeof result.bpf);
+    return result;
+}
+
+void pg_wireshark_explain(const char *text, pg_error *error) {
+    const pg_translation found = pg_wireshark_translate(text);
+    if (*found.bpf)
+        pg_fail_usage(error, "'%.200s' is Wireshark's syntax, and filters here are BPF; %s '%s'", text,
+                      found.by_port ? "going by port, the nearest is" : "write", found.bpf);
+    else if (*found.missing.text)
+        pg_fail_usage(error,
+                      "%s is a field of Wireshark's, and filters here are BPF, which has no name for it; see "
+                      "man pcap-filter",
+                      found.missing.text);
+}
