@@ -15,7 +15,6 @@ enum {
 
 static const int64_t window_ticks[PG_TOP_WINDOWS] = {20, RANKING_WINDOW, LONGEST_WINDOW};
 static const double lead_to_pass = 1.1;
-static const float flooding_pps = 1000;
 
 /* A port of one transport: the transport times PG_PORTS, plus its number. */
 typedef struct scored_port {
@@ -62,7 +61,7 @@ static uint32_t key_of(uint32_t id, uint32_t side) {
 static inline bool is_only_knocked_on(const pg_model *model, uint32_t id, int64_t tick) {
     const uint32_t key = key_of(id, PG_SIDE_SERVICE);
     return pg_service_is_only_knocked_on(model->totals, key) &&
-           pg_model_carry(model, model->ewmas[key], tick).packets < flooding_pps;
+           pg_model_carry(model, model->ewmas[key], tick).packets < PG_FLOODING_PPS;
 }
 
 bool pg_model_is_only_knocked_on(const pg_model *model, pg_transport transport, uint32_t port) {

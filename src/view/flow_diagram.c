@@ -14,6 +14,7 @@ typedef struct node_list {
     uint32_t count;
     uint64_t left; /* of the unlisted amount, what no node has yet */
     pg_flow_node nodes[MOST_NODES];
+    uint64_t flood_packets[MOST_NODES]; /* of a service, in stretches at PG_FLOODING_PPS or more */
 } node_list;
 
 pg_service pg_conversation_service(const pg_conversation_info *conversation) {
@@ -206,7 +207,7 @@ static void add_hosts(node_list *lists, const pg_conversation_data *data, const 
 
 typedef struct service_reading {
     const pg_conversation_data *data;
-    const node_list *list;
+    node_list *list;
     bool counted[MOST_NODES]; /* the top ones, and those of the heaviest conversations */
     pg_counter totals[MOST_NODES];
     bool partial;        /* some of the span could not be read */
@@ -236,8 +237,12 @@ static void add_bucket(service_reading *self, const pg_bucket *bucket) {
         if (!self->counted[at])
             continue;
         const uint32_t key = pg_key_port(service.transport, PG_SIDE_SERVICE, service.number);
+        pg_counter sum = {0};
         if (!info.merged || pg_bucket_is_exact(bucket, key, 1))
-            pg_bucket_runs(bucket, key, 1, add_run, &self->totals[at]);
+            pg_bucket_runs(bucket, key, 1, add_run, &sum);
+        pg_counter_add(&self->totals[at], sum);
+        if (sum.packets >= (uint64_t)((info.end - info.start) / (PG_SECOND / PG_FLOODING_PPS)))
+            self->list->flood_packets[at] += sum.packets;
     }
 }
 
@@ -274,12 +279,11 @@ static void add_services(node_list *list, const pg_conversation_data *data, pg_p
 }
 
 /* They become part of the others, but for the port of a flood that ended within the span. */
-static void drop_knocked_on(node_list *list, const pg_conversation_data *data, pg_player *player) {
-    enum { FLOOD_PACKETS = 1000 };
-    const double flood = FLOOD_PACKETS * (double)data->diagram.total / (double)PG_MAX(data->total.packets, 1);
+static void drop_knocked_on(node_list *list, pg_player *player) {
     const pg_model *model = pg_player_lock(player);
     for (pg_flow_node *node = list->nodes; node < list->nodes + list->count; node++)
-        if (node->service.transport != PG_TRANSPORT_NONE && (double)node->amount < flood &&
+        if (node->service.transport != PG_TRANSPORT_NONE &&
+            list->flood_packets[node - list->nodes] < PG_FLOODING_PPS &&
             pg_model_is_only_knocked_on(model, node->service.transport, node->service.number))
             node->amount = 0;
     pg_player_unlock(player);
@@ -316,11 +320,10 @@ void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *d
     }
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)
         lists[column].left = diagram->unlisted;
-    if (diagram->unlisted) {
+    if (diagram->unlisted)
         add_hosts(lists, data, &pg_rules_or_default(desc->archive.rules)->local);
-        add_services(&lists[PG_FLOW_SERVICE], data, desc->player);
-    }
-    drop_knocked_on(&lists[PG_FLOW_SERVICE], data, desc->player);
+    add_services(&lists[PG_FLOW_SERVICE], data, desc->player);
+    drop_knocked_on(&lists[PG_FLOW_SERVICE], desc->player);
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)
         keep_heaviest(data, column, &lists[column]);
     free(lists);

@@ -140,7 +140,8 @@ static void a_site_of_many_short_calls_is_one_name(void **state) {
 static void ports_that_were_only_knocked_on_are_no_services(void **state) {
     (void)state;
     send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.6", 50000, "203.0.113.7", 123}, 2000, UDP_HEADERS);
-    capture.now += 9 * PG_SECOND;
+    for (uint32_t knock = 0; knock < 1500; knock++, capture.now += 5 * PG_MILLISECOND)
+        send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.6", 50000, "203.0.113.7", 161}, 1, UDP_HEADERS);
     download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 3);
     for (uint16_t port = 20; port < 26; port++)
         send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 50000, "203.0.113.7", port}, 5, UDP_HEADERS);

@@ -38,6 +38,8 @@ PG_SHARED pg_rate pg_ewma_at(pg_ewma ewma, int64_t time) {
 
 enum { PG_TOP_WINDOWS = 3 /* 2, 10 and 40 seconds */, PG_MOST_TOPS = 32 };
 
+enum { PG_FLOODING_PPS = 1000 /* from which a port that is only knocked on is worth naming */ };
+
 typedef struct pg_top_query {
     uint32_t transports; /* a bit for each pg_transport */
     uint32_t sides;      /* a bit for each pg_side; with both, a port's two sides are summed */
