@@ -211,7 +211,7 @@ static void frames_that_the_kernel_withholds_are_cut_at_their_own_sizes(void **s
     close(tun);
 }
 
-enum { QUEUES = 4, NUMBERED_FRAME = 60, NUMBER_AT = 56, MOST_NUMBERS = 1 << 24 };
+enum { QUEUES = 6, NUMBERED_FRAME = 60, NUMBER_AT = 56, MOST_NUMBERS = 1 << 24 };
 
 typedef struct numbered_traffic {
     atomic_uchar seen[MOST_NUMBERS];

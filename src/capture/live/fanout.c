@@ -78,6 +78,7 @@ typedef struct opener {
     pg_opening result;
     pg_error error;
     pthread_t thread;
+    bool started; /* a limit on threads only makes it slower */
 } opener;
 
 static void *open_handle(void *context) {
@@ -93,11 +94,14 @@ static pg_opening add_others(pg_fanout *fanout, const pg_pcap_request *request, 
     opener *const openers = pg_alloc(count, sizeof *openers);
     for (opener *each = openers; each != openers + count; each++) {
         *each = (opener){.request = request, .handle = &handles[fanout->members++]};
-        each->thread = pg_thread_start(open_handle, each);
+        each->started = pthread_create(&each->thread, NULL, open_handle, each) == 0;
     }
     pg_opening opening = PG_OPENING_DONE;
-    for (const opener *each = openers; each != openers + count; each++) {
-        pthread_join(each->thread, NULL);
+    for (opener *each = openers; each != openers + count; each++) {
+        if (each->started)
+            pthread_join(each->thread, NULL);
+        else
+            open_handle(each);
         if (opening != PG_OPENING_DONE)
             continue;
         opening = each->result;

@@ -11,7 +11,7 @@ enum {
     /* CPUs that deliver to one ring queue up for its lock, and pass about 1.5 Mpps between them. The excess
      * is lost before the ring, where no capture sees it, so rings are added well below that rate. */
     PACKETS_A_SECOND_A_RING = 400000,
-    FAST_RING = 100000,        /* packets a second, at which one could fill within LOAD_PERIOD */
+    FAST_RING = 1000,          /* frames a second, at which merged ones could fill it within LOAD_PERIOD */
     ADDED_RING_SHARE_MIB = 64, /* divided by the number of queues */
     SMALLEST_ADDED_RING_MIB = 8,
     ALL_ADDED_RINGS_MIB = 256
@@ -98,7 +98,7 @@ static bool stays_behind(interface_load *load, int64_t now) {
 
 /* A high rate calls for more rings. A thread that stays behind may be getting all the packets of one CPU, so
  * that calls for spreading each CPU's packets more widely, although CPUs may then share the rings' locks.
- * Where the shares are even already, it would only add that cost. */
+ * Where all the threads have even shares already, it would only add that cost. */
 static void check_load(pg_monitor *monitor, pg_interface *interface, interface_load *load) {
     const int64_t now = pg_now();
     bool behind = atomic_exchange(&interface->backlog, false);
@@ -107,9 +107,11 @@ static void check_load(pg_monitor *monitor, pg_interface *interface, interface_l
     const bool may_grow = monitor->interfaces->queues > monitor->interfaces->desc.threads;
     if (!may_grow || !fanout->id.known || interface->state != PG_INTERFACE_UP || now < load->next_try)
         return;
-    const uint32_t spread =
-        behind && stays_behind(load, now) && load->uneven ? 2 * fanout->spread : fanout->spread;
     const uint32_t needed = PG_MAX((uint32_t)(rate / PACKETS_A_SECOND_A_RING) + 1, behind ? 2 : 1);
+    const bool may_help =
+        load->uneven || (needed <= fanout->members && fanout->members < monitor->interfaces->queues);
+    const uint32_t spread =
+        behind && stays_behind(load, now) && may_help ? 2 * fanout->spread : fanout->spread;
     const uint32_t wanted = needed > fanout->members ? PG_MAX(needed, 2 * fanout->members) : fanout->members;
     add_queues(monitor, interface, load, PG_MIN(PG_MAX(wanted, spread), monitor->interfaces->queues), spread);
 }

@@ -135,8 +135,8 @@ static bool wait_for_packets(const rx_queue *self, int64_t wait) {
     return ready > 0;
 }
 
-/* Not at the opening: privileges are dropped before any thread starts, and packets that piled up while the
- * program started would overflow the ring, or count as one burst. */
+/* Not at the opening: privileges are dropped before any lasting thread starts, and packets that piled up
+ * while the program started would overflow the ring, or count as one burst. */
 static bool start_capture(queue_set *set, pg_error *error) {
     pthread_mutex_lock(&set->start_lock);
     const bool ok = set->started || pg_interfaces_start(set->interfaces, error);
