@@ -50,13 +50,14 @@ bool pg_pool_merge_deltas(const pg_device_parts *parts, pg_merged_consumer consu
     job.done = &out->done;
 
     pthread_mutex_lock(&queue->lock);
-    const bool well = PG_CUDA(cudaSetDevice(self->gpu), error) &&
+    const bool well = !self->merge_failed && PG_CUDA(cudaSetDevice(self->gpu), error) &&
                       launch_pass(parts, &job, true, queue->stream, error) &&
                       pg_rank_keys_launch(&job, queue->stream, error) &&
                       launch_pass(parts, &job, false, queue->stream, error) &&
                       pg_copy_deltas_launch(&job, queue->stream, error) &&
                       PG_CUDA(cudaStreamSynchronize(queue->stream), error);
     const pg_whole_delta *const merged = &self->host->merged;
+    self->merge_failed = !well;
     if (well)
         consumer.consume(consumer.context, {merged->keys, merged->values, merged->count});
     pthread_mutex_unlock(&queue->lock);

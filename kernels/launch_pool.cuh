@@ -64,6 +64,7 @@ typedef struct pg_cuda_pool {
     pg_pool_results *host, *mapped;
     pg_pool_queue queues[PG_FILTER_QUEUES + 1]; /* the last merges deltas */
     uint32_t turns;
+    bool merge_failed; /* which may have left its work uncleared; under that queue's lock */
 } pg_cuda_pool;
 
 /* Lists the deltas or the records of up to `most` parts from `first` on, and returns the grid for them. */

@@ -17,10 +17,12 @@ typedef struct played {
     tick_summary ticks[TICKS];
     uint64_t waiting_packets[TICKS], counted[TICKS], checksums[TICKS];
     _Atomic uint64_t shown;
+    pg_step end;
 } played;
 
 static pg_pool_device real;
 static _Atomic int32_t calls_left;
+static uint64_t most_shown = UINT64_MAX; /* the consumer fails once, at that packet */
 
 static bool sum_until_lost(const pg_device_parts *parts, pg_filter_sums sums) {
     return calls_left-- > 0 && real.sum(parts, sums);
@@ -46,9 +48,9 @@ static pg_pool_device *open_doomed(int32_t gpu, pg_error *error) {
 }
 
 static bool show(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
-    (void)worker, (void)error;
+    (void)worker;
     ((played *)context)->shown += batch->count;
-    return true;
+    return most_shown - batch->first_packet >= batch->count || pg_fail(error, "the disk is full");
 }
 
 static void keep_segments(void *context, const pg_segment *const *segments, uint32_t count) {
@@ -89,7 +91,7 @@ static played play(const char *path, bool cuda, int64_t stop) {
     assert_ok(pipeline, error);
     while (pg_pipeline_step(pipeline, stop, 0, &error) == PG_STEP_MORE)
         continue;
-    while (pg_pipeline_step(pipeline, PG_FOREVER, 0, &error) == PG_STEP_MORE)
+    while ((got.end = pg_pipeline_step(pipeline, PG_FOREVER, 0, &error)) == PG_STEP_MORE)
         continue;
     pg_pipeline_destroy(pipeline);
     pg_rx_queues_close(&queues);
@@ -99,6 +101,7 @@ static played play(const char *path, bool cuda, int64_t stop) {
 enum { CUT_TICK = 9 };
 
 static void assert_same_ticks(const played *cpu, played *cuda) {
+    assert_int_equal(cuda->end, PG_STEP_END);
     assert_int_equal(cuda->shown, TICKS * TICK_PACKETS);
     uint32_t compared = 0;
     for (uint32_t tick = 0; tick < TICKS; tick++) {
@@ -135,6 +138,14 @@ static void a_file_gives_the_same_ticks_wherever_the_pool_is_lost(void **state) 
     assert_true(calls > 4);
     for (uint32_t tick = 0; tick < TICKS; tick++)
         tick_summary_free(&cpu.ticks[tick]);
+    /* Counting again does not hide a consumer's fault. */
+    for (most_shown = TICK_PACKETS; most_shown < 6 * (uint64_t)TICK_PACKETS; most_shown += TICK_PACKETS / 2) {
+        calls_left = 0;
+        played failed = play(path, true, PG_FOREVER);
+        assert_int_equal(failed.end, PG_STEP_FAILED);
+        for (uint32_t tick = 0; tick < TICKS; tick++)
+            tick_summary_free(&failed.ticks[tick]);
+    }
     unlink(path);
 }
 

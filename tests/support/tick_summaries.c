@@ -8,17 +8,19 @@ typedef struct gathered {
     pg_tick_records records;
     uint64_t host_records;
     pg_counter *counters;
+    uint32_t merges;
 } gathered;
 
-static void add_merged(void *context, pg_packed_delta delta) {
+static void add_delta(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
+    (void)group, (void)packets;
     for (uint32_t at = 1; at < delta.count; at++)
         assert_true(delta.keys[at - 1] < delta.keys[at]);
     pg_packed_add_to(((gathered *)context)->counters, delta);
 }
 
-static void add_delta(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
-    (void)group, (void)packets;
-    add_merged(context, delta);
+static void add_merged(void *context, pg_packed_delta delta) {
+    assert_int_equal(++((gathered *)context)->merges, 1);
+    add_delta(context, 0, 0, delta);
 }
 
 static void keep_records(void *context, uint64_t group, pg_conversations records) {
