@@ -12,8 +12,8 @@
 #include "notify.h"
 #include "portglow/base/time_sum.h"
 #include "scans.h"
-#include "schedule.h"
 #include "storms.h"
+#include "ticks_to_seconds.h"
 
 enum { RECENT_TICKS = 256 };
 

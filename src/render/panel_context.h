@@ -5,7 +5,7 @@
 #include "draw_list.h"
 #include "heatmap_texture.h"
 #include "portglow/base/text.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 /* The chart that a view zooms, and that the keyboard's cursor moves on. */
 typedef enum pg_chart {

@@ -2,7 +2,7 @@
  * saving packets. */
 #include <string.h>
 
-#include "portglow/base/format.h"
+#include "portglow/base/time_text.h"
 #include "portglow/ui/ui.h"
 
 #define PATIENCE (300 * PG_SECOND) /* addresses left alone this long are put away */

@@ -7,8 +7,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "portglow/base/format.h"
 #include "portglow/base/lexer.h"
+#include "portglow/base/time_text.h"
 
 /* The list doubles whenever its length reaches a power of two. */
 static void add_step(pg_script *script, pg_script_step step) {

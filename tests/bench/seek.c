@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "portglow/capture/file.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/playback/player.h"
 #include "portglow/store/store.h"
 #include "support/measure.h"

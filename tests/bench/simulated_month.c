@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/output/state.h"
 #include "support/measure.h"
 #include "support/sim_network.h"

@@ -10,7 +10,7 @@
 #include <zlib.h>
 
 #include "portglow/store/saved_model.h"
-#include "src/output/state/stand_ins.h"
+#include "src/output/state/format_1_services.h"
 #include "src/output/state/state_file.h"
 
 enum { HISTORY = 1 << 20, SIZE_BYTES = 3 };

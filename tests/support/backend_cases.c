@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "support/traffic.h"
 
 typedef struct bench {

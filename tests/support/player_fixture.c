@@ -1,6 +1,6 @@
 #include "support/player_fixture.h"
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 static int64_t read_clock(void *context) {
     return ((const player_fixture *)context)->clock;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "support/measure.h"
 
 enum { RUN = 1024 /* packets written at a time */, MOST_THREADS = 16, EPOCH = 1700000000 };

@@ -1,7 +1,7 @@
 /* The CPU back end, and the host's side of the CUDA one over a pretended device. */
 #include <string.h>
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/packet/decode.h"
 #include "src/classify/backends.h"
 #include "support/conversation_cases.h"

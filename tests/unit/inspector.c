@@ -5,7 +5,7 @@
 
 #include "portglow/capture/file.h"
 #include "portglow/capture/writer.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/display_filter.h"
 #include "support/check.h"

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "portglow/capture/demo.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/output/state.h"
 #include "support/sim_network.h"
 

@@ -2,7 +2,7 @@
  * the view shows is copied, and of that only what has changed. One thread at a time. */
 #pragma once
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/view/address_summary.h"
 #include "portglow/view/link_history.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "portglow/classify/classifier.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 enum { FRAME_ROOM = 64, KNOWN_PACKETS = 1000 + 333 + 70 };
 

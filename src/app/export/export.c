@@ -3,9 +3,9 @@
 
 #include "../presentation.h"
 #include "portglow/app/input_choice.h"
-#include "portglow/base/format.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/progress.h"
+#include "portglow/base/time_text.h"
 #include "portglow/render/offscreen.h"
 #include "video.h"
 

@@ -1,8 +1,8 @@
 /* Connects alerts, metrics and saved state to each other, and alerts to the recent packets. */
 #include "parts.h"
 #include "portglow/app/input_choice.h"
+#include "portglow/detect/alert_details.h"
 #include "portglow/detect/alert_query.h"
-#include "portglow/detect/identify.h"
 #include "run_files.h"
 
 enum { BUFFERED_PACKET = 96 /* bytes, with its descriptor and times */ };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "../presentation.h"
-#include "portglow/base/format.h"
+#include "portglow/base/time_text.h"
 #include "portglow/render/offscreen.h"
 
 enum { MOST_A_SECOND = 1000 };

@@ -6,7 +6,7 @@
 #include "counters.h"
 #include "portglow/base/text.h"
 #include "portglow/base/timing.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 typedef struct unit {
     const char *name, *word;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "formats.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 /* A spreadsheet runs a field that starts like a formula, quoted or not; an apostrophe in front stops that. */
 static void put_text(FILE *out, const char *text) {

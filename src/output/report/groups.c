@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "formats.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 #define NAME(id, name) name,
 static const char *const transport_names[] = {PG_TRANSPORT_LIST(NAME)};

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "formats.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 enum { UDP_LENGTHS = 65536, COARSE_LENGTH = 128 };
 enum { BLOCK_GENERAL, BLOCK_SKYPE, BLOCK_LENGTHS, BLOCK_LOW_PORT_SIDES };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "formats.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 enum { FORMAT_VERSION = 1 };
 

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "formats.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 pg_counter pg_report_this_run(const pg_report *report) {
     const pg_counter all = pg_summary_of(report->totals).all;

@@ -5,8 +5,8 @@
 
 #include "formats.h"
 #include "portglow/base/top.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/counters/length_ranges.h"
-#include "portglow/counters/summary.h"
 #include "portglow/packet/services.h"
 
 enum { TOP_ROWS = 10, MATCH_PORTS = 4, LABEL_WIDTH = 39 /* the longest IPv6 address */ };

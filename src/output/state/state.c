@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format_1_services.h"
 #include "portglow/base/worker.h"
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 #include "portglow/store/conversation_history.h"
 #include "portglow/store/saved_model.h"
 #include "portglow/store/snapshot.h"
-#include "stand_ins.h"
 #include "state_file.h"
 
 enum {

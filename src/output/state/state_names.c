@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "portglow/base/format.h"
+#include "portglow/base/time_text.h"
 #include "portglow/output/state.h"
 
 static bool with_suffix(pg_path *path, const pg_path *file, const char *suffix) {

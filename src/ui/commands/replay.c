@@ -1,5 +1,5 @@
 /* Commands that move the playhead. */
-#include "portglow/base/format.h"
+#include "portglow/base/time_text.h"
 #include "portglow/ui/ui.h"
 
 #define REPEAT_TIME (2 * PG_SECOND) /* see pg_ui_going_back_from */

@@ -1,7 +1,7 @@
 /* Commands that search payloads, choose a pattern and visit its hits. */
 #include <string.h>
 
-#include "portglow/base/format.h"
+#include "portglow/base/time_text.h"
 #include "portglow/ui/ui.h"
 
 #define NO_SEARCH "No search: / starts one"

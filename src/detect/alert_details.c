@@ -1,4 +1,4 @@
-#include "portglow/detect/identify.h"
+#include "portglow/detect/alert_details.h"
 
 #include <stdlib.h>
 

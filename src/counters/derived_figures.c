@@ -1,4 +1,4 @@
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 void pg_summary_add(pg_summary *summary, uint32_t key, pg_counter counter) {
     if (key >= PG_KEY_REASONS && key < PG_KEY_REASONS + PG_REASONS)

@@ -1,8 +1,8 @@
-#include "stand_ins.h"
+#include "format_1_services.h"
 
 #include <stdlib.h>
 
-#include "portglow/counters/summary.h"
+#include "portglow/counters/derived_figures.h"
 
 enum { MOST_SERVICES = PG_PORT_TRANSPORTS * PG_PORTS };
 

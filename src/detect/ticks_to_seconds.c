@@ -1,4 +1,4 @@
-#include "schedule.h"
+#include "ticks_to_seconds.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "portglow/base/format.h"
+#include "portglow/base/time_text.h"
 
 #include <time.h>
 
