@@ -110,7 +110,8 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     pthread_cond_init(&sequencer->progress, NULL);
 
     /* A GPU that cannot be used fails the start. Other back ends wait for their worker's first packets. */
-    for (uint32_t number = 0; desc->backend.cuda && number < (live ? 1 : count); number++)
+    for (uint32_t number = 0; desc->backend.cuda && number < (live || desc->backend_tried ? 1 : count);
+         number++)
         if (!pg_counting_worker_open_back_end(&pipeline->workers[number], error)) {
             pg_pipeline_destroy(pipeline);
             return NULL;

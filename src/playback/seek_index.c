@@ -80,6 +80,7 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
         .consumers = consumers,
         .pass = {.start = index->pass_start, .most_packets = index->limits.packets},
         .seekable = true,
+        .backend_tried = true,
         .consume = pg_tick_dispatch_consume,
         .context = reader->dispatch};
     const bool opened = pg_source_clone(parts->source, parts->desc->queues->count, &reader->queues, error) &&

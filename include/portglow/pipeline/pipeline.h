@@ -55,6 +55,7 @@ typedef struct pg_pipeline_desc {
      * for a run that is only for its batch consumers. */
     void (*consume)(void *context, const pg_segment *const *segments, uint32_t count);
     void *context;
+    bool backend_tried;               /* by another pipeline, so the workers may open theirs side by side */
     pg_pool_device_opener *open_pool; /* or NULL for pg_pool_device_open */
 } pg_pipeline_desc;
 
