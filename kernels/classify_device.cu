@@ -114,6 +114,7 @@ static bool start(pg_classify_device *base, const pg_launch *launch, pg_error *e
 static bool await(const cuda_device *self, pg_error *error) {
     const uint32_t *done = &self->host->deltas.done;
     for (uint32_t polls = 1; __atomic_load_n(done, __ATOMIC_ACQUIRE) != self->launches; polls++) {
+        pg_cuda_await_mapping();
         const cudaError_t status = polls % 16 ? cudaErrorNotReady : cudaStreamQuery(self->stream);
         if (status != cudaErrorNotReady)
             return pg_cuda_check(status, "the kernels that count", error);

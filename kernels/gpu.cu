@@ -15,6 +15,19 @@ bool pg_cuda_check(cudaError_t status, const char *call, pg_error *error) {
                    cudaGetErrorString(status));
 }
 
+static uint32_t mapping_threads;
+static thread_local bool is_mapping;
+
+void pg_cuda_set_mapping(bool mapping) {
+    is_mapping = mapping;
+    __atomic_fetch_add(&mapping_threads, mapping ? 1 : UINT32_MAX, __ATOMIC_RELAXED);
+}
+
+void pg_cuda_await_mapping(void) {
+    while (__atomic_load_n(&mapping_threads, __ATOMIC_RELAXED) && !is_mapping)
+        pg_sleep(PG_MILLISECOND / 50);
+}
+
 int32_t pg_gpu_count(pg_error *error) {
     int count = 0, driver = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);

@@ -47,15 +47,19 @@ static bool follow_array(pg_interop *interop, cudaStream_t stream, pg_error *err
 }
 
 bool pg_interop_map(pg_interop *interop, cudaStream_t stream, pg_error *error) {
-    if (!PG_CUDA(cudaGraphicsMapResources(1, &interop->resource, stream), error))
-        return false;
-    if (follow_array(interop, stream, error))
-        return true;
+    pg_cuda_set_mapping(true);
+    const bool mapped = PG_CUDA(cudaGraphicsMapResources(1, &interop->resource, stream), error),
+               usable = mapped && follow_array(interop, stream, error);
+    pg_cuda_set_mapping(false);
     pg_error ignored;
-    pg_interop_unmap(interop, stream, &ignored);
-    return false;
+    if (mapped && !usable)
+        pg_interop_unmap(interop, stream, &ignored);
+    return usable;
 }
 
 bool pg_interop_unmap(pg_interop *interop, cudaStream_t stream, pg_error *error) {
-    return PG_CUDA(cudaGraphicsUnmapResources(1, &interop->resource, stream), error);
+    pg_cuda_set_mapping(true);
+    const bool unmapped = PG_CUDA(cudaGraphicsUnmapResources(1, &interop->resource, stream), error);
+    pg_cuda_set_mapping(false);
+    return unmapped;
 }

@@ -10,7 +10,7 @@
 #include "support/measure.h"
 #include "support/traffic.h"
 
-enum { WARM_UP = 10, FEWEST_FRAMES = 200 /* for a 99th percentile */, MOST_FRAMES = 20000 };
+enum { WARM_UP = 10, FEWEST_FRAMES = 500 /* for a 99th percentile */, MOST_FRAMES = 20000 };
 
 #define NAME(id, name) name,
 static const char *const view_names[PG_VIEWS] = {PG_VIEW_LIST(NAME)};
