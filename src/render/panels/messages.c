@@ -125,6 +125,8 @@ static void draw_prompt(pg_frame *frame, pg_rect *room) {
     pg_write_next(frame, &line, style, view->prompt, 12);
     style = (pg_style){17 * u, frame->palette->text, false, PG_LEFT};
     const char *typed = view->typed; /* its end stays in sight */
+    if (pg_draw_list_measure(frame->draw_list, style, typed) > line.w - 6 * u)
+        pg_write_next(frame, &line, style, "…", 2);
     for (float over = pg_draw_list_measure(frame->draw_list, style, typed) - (line.w - 6 * u);
          over > 0 && *typed;) {
         typed += PG_MAX(pg_draw_list_wrap(frame->draw_list, style, typed, over), (size_t)1);
