@@ -14,7 +14,7 @@ typedef struct node_list {
     uint32_t count;
     uint64_t left; /* of the unlisted amount, what no node has yet */
     pg_flow_node nodes[MOST_NODES];
-    uint64_t flood_packets[MOST_NODES]; /* of a service, in stretches at PG_FLOODING_PPS or more */
+    uint64_t flood_packets[MOST_NODES]; /* of a service, in buckets where it is_flood */
 } node_list;
 
 pg_service pg_conversation_service(const pg_conversation_info *conversation) {
@@ -227,6 +227,16 @@ static void hold_bucket(void *context, const pg_bucket *bucket) {
     self->buckets[self->bucket_count++] = pg_bucket_retain((pg_bucket *)bucket);
 }
 
+/* A long bucket hides a brief flood's rate, so there a tenth of the traffic will do. */
+static bool is_flood(const pg_bucket_info *info, uint64_t packets) {
+    const int64_t length = info->end - info->start;
+    uint64_t all = 0;
+    for (size_t transport = 0; transport < PG_COUNT(info->transport); transport++)
+        all += info->transport[transport].packets;
+    return packets >= (uint64_t)(length / (PG_SECOND / PG_FLOODING_PPS)) ||
+           (packets >= PG_FLOODING_PPS && packets >= all / 10);
+}
+
 static void add_bucket(service_reading *self, const pg_bucket *bucket) {
     const pg_bucket_info info = pg_bucket_describe(bucket);
     const bool within =
@@ -241,7 +251,7 @@ static void add_bucket(service_reading *self, const pg_bucket *bucket) {
         if (!info.merged || pg_bucket_is_exact(bucket, key, 1))
             pg_bucket_runs(bucket, key, 1, add_run, &sum);
         pg_counter_add(&self->totals[at], sum);
-        if (sum.packets >= (uint64_t)((info.end - info.start) / (PG_SECOND / PG_FLOODING_PPS)))
+        if (is_flood(&info, sum.packets))
             self->list->flood_packets[at] += sum.packets;
     }
 }

@@ -137,6 +137,16 @@ static void a_site_of_many_short_calls_is_one_name(void **state) {
     expect_node(PG_FLOW_REMOTE, 1, "203.0.113.8", 400);
 }
 
+static void a_brief_flood_keeps_its_port_in_merged_history(void **state) {
+    (void)state;
+    send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.6", 50000, "203.0.113.7", 123}, 2000, UDP_HEADERS);
+    for (uint32_t minute = 0; minute < 60; minute++, capture.now += 60 * PG_SECOND)
+        send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 50000, "203.0.113.7", 53}, 1, 100);
+    start(save_capture(), "--view", "hosts");
+    app_press("End");
+    expect_node(PG_FLOW_SERVICE, 0, "ntp", 2000);
+}
+
 static void ports_that_were_only_knocked_on_are_no_services(void **state) {
     (void)state;
     send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.6", 50000, "203.0.113.7", 123}, 2000, UDP_HEADERS);
@@ -422,6 +432,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(nodes_rank_by_the_unit_and_keep_their_places, stop),
         cmocka_unit_test_teardown(a_site_of_many_short_calls_is_one_name, stop),
+        cmocka_unit_test_teardown(a_brief_flood_keeps_its_port_in_merged_history, stop),
         cmocka_unit_test_teardown(ports_that_were_only_knocked_on_are_no_services, stop),
         cmocka_unit_test_teardown(keys_and_clicks_choose_a_host, stop),
         cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
