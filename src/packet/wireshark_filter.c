@@ -14,7 +14,6 @@ enum { DEEPEST = 16 };
 typedef struct parser {
     const char *at;
     uint32_t depth;
-    pg_label missing;
 } parser;
 
 /* A name, number or address. Two dots end it, since they make a range. */
@@ -73,20 +72,17 @@ static pg_bpf_term parse_set(parser *self, const char *name) {
     return all;
 }
 
-static bool looks_like_field(const char *name) {
-    const char *dot = strchr(name, '.');
-    return dot && pg_wireshark_knows(pg_format("%.*s", (int)(dot - name), name).text);
-}
-
 static pg_bpf_term parse_test(parser *self) {
     const pg_label name = take_word(self);
-    if (!pg_wireshark_knows(name.text) &&
-        (looks_like_field(name.text) || strncmp(name.text, "frame.", strlen("frame.")) == 0))
-        self->missing = name;
     const char *relation = take_relation(self);
     if (relation)
         return pg_wireshark_comparison(name.text, relation, take_word(self).text);
-    return take(self, "in") ? parse_set(self, name.text) : pg_wireshark_presence(name.text);
+    const pg_bpf_term there = pg_wireshark_presence(name.text);
+    const bool outside = take(self, "not");
+    if (!take(self, "in"))
+        return outside ? (pg_bpf_term){0} : there;
+    const pg_bpf_term members = parse_set(self, name.text), others = pg_bpf_term_negate(&members);
+    return outside ? pg_bpf_term_join(&there, PG_JOINT_AND, &others) : members;
 }
 
 static pg_bpf_term parse_row(parser *self, pg_joint joint);
@@ -124,21 +120,42 @@ static pg_bpf_term parse_row(parser *self, pg_joint joint) {
 pg_translation pg_wireshark_translate(const char *text) {
     parser self = {.at = text};
     const pg_bpf_term whole = parse_row(&self, PG_JOINT_OR);
-    pg_translation result = {.by_port = whole.by_port, .missing = self.missing};
+    pg_translation result = {.by_port = whole.by_port};
     /* Text that needs no change was refused for some other reason. */
     if (!self.at[strspn(self.at, SPACES)] && strcmp(whole.text, text) != 0)
         memcpy(result.bpf, whole.text, sizeof result.bpf);
     return result;
 }
 
+/* A field that has no BPF, or else the first that has some; or nothing. A dotted word that is not compared
+ * may be a host's name. */
+static pg_label find_field(const char *text) {
+    pg_label known = {0};
+    for (parser self = {.at = text}; *self.at;) {
+        const char *const start = self.at;
+        const pg_label word = take_word(&self);
+        const bool dotted = isalpha((uint8_t)*word.text) && strchr(word.text, '.');
+        if (dotted && pg_wireshark_knows(word.text))
+            known = *known.text ? known : word;
+        else if (dotted && (take_relation(&self) || take(&self, "in") ||
+                            strncmp(word.text, "tcp.", strlen("tcp.")) == 0 ||
+                            strncmp(word.text, "http.", strlen("http.")) == 0))
+            return word;
+        self.at += self.at == start;
+    }
+    return known;
+}
+
 void pg_wireshark_explain(const char *text, pg_error *error) {
     const pg_translation found = pg_wireshark_translate(text);
+    const pg_label field = find_field(text);
     if (*found.bpf)
         pg_fail_usage(error, "'%.200s' is Wireshark's syntax, and filters here are BPF; %s '%s'", text,
                       found.by_port ? "going by port, the nearest is" : "write", found.bpf);
-    else if (*found.missing.text)
-        pg_fail_usage(error,
-                      "%s is a field of Wireshark's, and filters here are BPF, which has no name for it; see "
-                      "man pcap-filter",
-                      found.missing.text);
+    else if (strstr(text, " contains ") || strstr(text, " matches "))
+        pg_fail_usage(error, "filters here are BPF, which cannot search; --match looks for text in payloads");
+    else if (*field.text)
+        pg_fail_usage(
+            error, "%s looks like a field of Wireshark's, and no BPF is offered for %s; see man pcap-filter",
+            field.text, pg_wireshark_knows(field.text) ? "this use of it" : "it");
 }

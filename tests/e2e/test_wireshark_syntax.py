@@ -14,6 +14,8 @@ tcp.port != 80
 udp.dstport > 80
 tcp.srcport lt 443 or udp.port >= 5000
 tcp.port in {80, 400..500} && !ipv6
+tcp && tcp.dstport not in {80, 443}
+ip.host == 10.0.0.2
 ip.addr == 10.0.0.1
 ip.addr != 10.0.0.1
 !(ip.addr == 10.0.0.1)
@@ -92,6 +94,9 @@ class WiresharkSyntax(Case):
     def test_what_bpf_cannot_say_is_named(self):
         path = self.write(frames())
         self.assertIn("going by port, the nearest is 'port 53 and not ip6'", self.refusal(path, "dns && !ipv6"))
-        self.assertIn("http.host is a field of Wireshark's", self.refusal(path, 'tcp && http.host == "a"'))
+        self.assertIn("http.host looks like a field", self.refusal(path, 'tcp && http.host == "a"'))
+        self.assertIn("offered for this use of it", self.refusal(path, "port 80 and ip.proto == tcp"))
+        self.assertIn("--match", self.refusal(path, 'frame contains "GET"'))
+        self.assertNotIn("Wireshark", self.refusal(path, "dns.example"))
         for text in "tcp prot 80", "tcp.port == 65536", "ip.addr == ::1", "(" * 5000:
             self.assertIn("see man pcap-filter", self.refusal(path, text))

@@ -9,6 +9,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
     const pg_translation found = pg_wireshark_translate(text);
+    pg_wireshark_explain(text, &(pg_error){0});
     free(text);
     if (!*found.bpf)
         return 0;

@@ -246,7 +246,7 @@ static void wireshark_syntax_is_offered_as_bpf(void **state) {
     app_type("f");
     app_press("Ctrl+U");
     app_type("tls.handshake.type == 1\n");
-    assert_non_null(strstr(ui->view.typed_error, "tls.handshake.type is a field of Wireshark's"));
+    assert_non_null(strstr(ui->view.typed_error, "tls.handshake.type looks like a field of Wireshark's"));
 }
 
 static void a_script_is_undone_by_a_seek_back(void **state) {

@@ -53,7 +53,7 @@ static bool submit_filter(pg_ui *ui, const char *typed, pg_error *error) {
     pg_prompt_open(ui, PROMPT, offer.bpf, submit_filter);
     snprintf(ui->view.typed_error, sizeof ui->view.typed_error,
              "That was Wireshark's syntax. Enter takes this BPF, which %s.",
-             offer.by_port ? "goes by the usual port" : "says the same");
+             offer.by_port ? "goes by the usual port" : "tests the same in the outer headers");
     return true;
 }
 
