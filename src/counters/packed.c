@@ -1,7 +1,8 @@
 #include "portglow/counters/packed.h"
 
-#include <endian.h>
 #include <string.h>
+
+#include "portglow/base/lanes.h"
 
 enum {
     WINDOW = 2048, /* keys summed at a time, in the first-level cache */
@@ -76,14 +77,7 @@ static inline pg_counter_update *drain_group(wide_sum *sums, uint32_t first, pg_
 /* Empties the window, and returns the end of its entries. */
 static pg_counter_update *drain(window *keys, uint32_t first, pg_counter_update *sum) {
     for (uint32_t word = 0; word < WINDOW / GROUP; word += 64) {
-        uint64_t groups = 0;
-#pragma GCC unroll 8
-        for (uint32_t bit = 0; bit < 64; bit += 8) {
-            uint64_t marks;
-            memcpy(&marks, &keys->used[word + bit], sizeof marks);
-            groups |= le64toh(marks) * UINT64_C(0x0102040810204080) >> 56 << bit;
-        }
-        for (; groups; groups &= groups - 1) {
+        for (uint64_t groups = pg_bits_of_bytes(&keys->used[word]); groups; groups &= groups - 1) {
             const uint32_t place = (word + (uint32_t)__builtin_ctzll(groups)) * GROUP;
             sum = drain_group(&keys->sums[place], first + place, sum);
         }

@@ -2,8 +2,10 @@
  * instruction runs once, for the set of packets that have reached it, and a jump only divides that set. */
 #include "bpf_block.h"
 
-#include <endian.h>
 #include <string.h>
+
+#include "portglow/base/lanes.h"
+#include "portglow/packet/decode.h"
 
 /* A value for each packet. */
 typedef struct registers {
@@ -22,22 +24,18 @@ static inline size_t take(uint64_t *set) {
     return first;
 }
 
-static inline __attribute__((always_inline)) uint32_t read_big_endian(const uint8_t *at, uint32_t size) {
-    uint32_t word = 0;
-    memcpy(&word, at, size);
-    return be32toh(word) >> (32 - 8 * size);
-}
-
 /* From `k`, plus `index` unless that is NULL. Returns the packets that have those bytes. */
 static inline __attribute__((always_inline)) uint64_t load(uint32_t *to, packets from, uint64_t set,
                                                            uint32_t size, uint32_t k, const uint32_t *index) {
     for (uint64_t left = set; left;) {
         const size_t at = take(&left);
         const uint64_t offset = (uint64_t)k + (index ? index[at] : 0);
-        if (PG_LIKELY(offset + size <= from.descriptors[at].captured))
-            to[at] = read_big_endian(from.bytes + from.descriptors[at].offset + offset, size);
-        else
+        if (!PG_LIKELY(offset + size <= from.descriptors[at].captured)) {
             set ^= UINT64_C(1) << at;
+            continue;
+        }
+        const pg_walk walk = {.bytes = from.bytes + from.descriptors[at].offset + offset};
+        to[at] = size == 4 ? pg_walk_be32(&walk, 0) : size == 2 ? pg_walk_be16(&walk, 0) : *walk.bytes;
     }
     return set;
 }
@@ -118,14 +116,7 @@ static inline __attribute__((always_inline)) uint64_t compare(const uint32_t *a,
                      : operation == BPF_JGE ? a[at] >= other
                                             : (a[at] & other) != 0;
     }
-    uint64_t set = 0;
-#pragma GCC unroll 8
-    for (uint32_t at = 0; at < PG_BPF_BLOCK; at += 8) {
-        uint64_t word;
-        memcpy(&word, truths + at, sizeof word);
-        set |= le64toh(word) * UINT64_C(0x0102040810204080) >> 56 << at;
-    }
-    return set;
+    return pg_bits_of_bytes(truths);
 }
 
 static inline __attribute__((always_inline)) uint64_t compare_by(const uint32_t *a, uint32_t operation,

@@ -65,3 +65,15 @@ static inline uint64_t pg_lanes_bits(pg_lanes truths) {
     return (word & UINT64_C(0x8040201008040201)) * UINT64_C(0x0101010101010101) >> 56;
 #endif
 }
+
+/* A bit for each of 64 bytes, which are 1 or 0. */
+static inline uint64_t pg_bits_of_bytes(const uint8_t *truths) {
+    uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (uint32_t at = 0; at < 64; at += 8) {
+        uint64_t word;
+        memcpy(&word, truths + at, sizeof word);
+        bits |= word * UINT64_C(0x0102040810204080) >> 56 << at;
+    }
+    return bits;
+}
