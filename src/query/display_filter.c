@@ -118,6 +118,21 @@ static void add_to_sum(void *context, uint64_t group, uint32_t packets, pg_packe
             (pg_delta){&(pg_counter_update){delta.keys[at], pg_packed_counter(delta.values[at])}, 1});
 }
 
+/* For up to PG_BPF_BLOCK packets of the present tick. */
+static bool count_accepted(pg_display_filter *filter, pg_batch block, pg_error *error) {
+    pg_descriptor descriptors[PG_BPF_BLOCK];
+    pg_batch accepted = {.bytes = block.bytes, .descriptors = descriptors};
+    for (uint64_t left = pg_bpf_select(filter->bpf, block.bytes, block.descriptors, block.count); left;
+         left &= left - 1) {
+        const uint32_t index = (uint32_t)__builtin_ctzll(left);
+        if (block.times[index] >= filter->first)
+            descriptors[accepted.count++] = block.descriptors[index];
+    }
+    filter->read += block.count;
+    filter->last = block.times[block.count - 1];
+    return pg_classifier_add(filter->classifier, &accepted, 0, error);
+}
+
 static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)worker;
     pg_display_filter *filter = context;
@@ -129,23 +144,10 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
                 return pg_fail(error, "the display filter stopped reading");
             filter->tick = tick;
         }
-        pg_descriptor descriptors[1024];
-        pg_batch accepted = {.bytes = batch->bytes, .descriptors = descriptors};
-        for (uint32_t count = PG_BPF_BLOCK;
-             count == PG_BPF_BLOCK && accepted.count + count <= PG_COUNT(descriptors); at += count) {
-            for (count = 0; count < PG_BPF_BLOCK && at + count < batch->count &&
-                            batch->times[at + count] / PG_TICK == tick;)
-                count++;
-            filter->read += count;
-            for (uint64_t left = pg_bpf_select(filter->bpf, batch->bytes, batch->descriptors + at, count);
-                 left; left &= left - 1) {
-                const uint32_t index = at + (uint32_t)__builtin_ctzll(left);
-                descriptors[accepted.count] = batch->descriptors[index];
-                accepted.count += batch->times[index] >= filter->first;
-            }
-        }
-        filter->last = batch->times[at - 1];
-        if (!pg_classifier_add(filter->classifier, &accepted, 0, error))
+        const uint32_t first = at;
+        while (at < batch->count && at - first < PG_BPF_BLOCK && batch->times[at] / PG_TICK == tick)
+            at++;
+        if (!count_accepted(filter, pg_batch_part(batch, first, at - first), error))
             return false;
     }
     return true;
