@@ -22,9 +22,9 @@ struct pg_detector {
     pg_detector_desc desc;
     bool hide_hosts; /* a run that gathers none does not give out those from saved state either */
 
-    pg_schedule *schedule; /* the ticking thread's own */
+    pg_ticks_to_seconds *seconds; /* the ticking thread's own */
 
-    /* These belong to whichever thread takes the schedule's steps. */
+    /* These belong to whichever thread takes the steps. */
     pg_interval *interval;
     pg_alert_state *state;
     pg_floods *floods;
@@ -124,7 +124,7 @@ static bool identify(void *context, pg_alert *alert, int64_t from, int64_t to) {
     return !desc->identify || desc->identify(desc->context, alert, from, to);
 }
 
-static void take_step(void *detector, const pg_schedule_step *step);
+static void take_step(void *detector, const pg_detector_step *step);
 
 pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     pg_detector *detector = pg_alloc(1, sizeof *detector);
@@ -135,8 +135,8 @@ pg_detector *pg_detector_create(const pg_detector_desc *desc, pg_error *error) {
     detector->interval = pg_interval_create(desc->dense);
     detector->state =
         pg_alert_state_create(&(pg_alert_state_desc){&detector->mutes, on_transition, identify, detector});
-    detector->schedule =
-        pg_schedule_create(&(pg_schedule_desc){take_step, detector, desc->dense, desc->may_trail});
+    detector->seconds = pg_ticks_to_seconds_create(
+        &(pg_ticks_to_seconds_desc){take_step, detector, desc->dense, desc->may_trail});
     detector->floods = pg_floods_create();
     detector->scans = pg_scans_create();
     detector->link_faults = desc->live ? pg_link_faults_create(desc->links, desc->live) : NULL;
@@ -160,7 +160,7 @@ bool pg_detector_close_outputs(pg_detector *detector, pg_error *error) {
 void pg_detector_destroy(pg_detector *detector) {
     if (!detector)
         return;
-    pg_schedule_destroy(detector->schedule);
+    pg_ticks_to_seconds_destroy(detector->seconds);
     pg_notify_destroy(detector->notify);
     free(detector->unknown);
     free(detector->state);
@@ -174,7 +174,7 @@ void pg_detector_destroy(pg_detector *detector) {
 }
 
 static void find_incidents(pg_detector *detector, const pg_judged_second *second,
-                           const pg_schedule_step *step) {
+                           const pg_detector_step *step) {
     pg_findings *const findings = &detector->findings;
     findings->count = 0;
     if (detector->link_faults && second->end - second->start == PG_SECOND)
@@ -185,8 +185,8 @@ static void find_incidents(pg_detector *detector, const pg_judged_second *second
 }
 
 /* The last second of a stretch adds nothing to the baseline. */
-static void evaluate(pg_detector *detector, const pg_schedule_step *step) {
-    const bool last = step->action == PG_SCHEDULE_LAST_SECOND;
+static void evaluate(pg_detector *detector, const pg_detector_step *step) {
+    const bool last = step->action == PG_DETECTOR_STEP_LAST_SECOND;
     const int64_t end = step->end_tick * PG_TICK,
                   start = last ? end / PG_SECOND * PG_SECOND : end - PG_SECOND;
     const pg_judged_second second = {detector->interval, detector->baseline, start, end, detector->origin};
@@ -228,17 +228,17 @@ static void add_tick(pg_detector *detector, const pg_tick *tick) {
     }
 }
 
-static void take_step(void *detector, const pg_schedule_step *step) {
-    if (step->action == PG_SCHEDULE_TICK)
+static void take_step(void *detector, const pg_detector_step *step) {
+    if (step->action == PG_DETECTOR_STEP_TICK)
         add_tick(detector, &step->tick);
-    else if (step->action == PG_SCHEDULE_END)
+    else if (step->action == PG_DETECTOR_STEP_END)
         end_stretch(detector);
     else
         evaluate(detector, step);
 }
 
 void pg_detector_ticks(void *context, const pg_tick *ticks, uint32_t count) {
-    pg_schedule_add(((pg_detector *)context)->schedule, ticks, count);
+    pg_ticks_to_seconds_add(((pg_detector *)context)->seconds, ticks, count);
 }
 
 void pg_detector_wait_idle(pg_detector *detector) {
@@ -246,7 +246,7 @@ void pg_detector_wait_idle(pg_detector *detector) {
 }
 
 void pg_detector_finish(pg_detector *detector) {
-    pg_schedule_end_stretch(detector->schedule);
+    pg_ticks_to_seconds_end_stretch(detector->seconds);
     pg_notify_wait(detector->notify);
 }
 

@@ -17,14 +17,14 @@ enum {
 /* What one call has made. */
 typedef struct step_list {
     struct step_list *next;
-    pg_schedule_step *steps;
+    pg_detector_step *steps;
     uint32_t count, room;
     pg_counter_update *entries; /* of its ticks, once they are copied */
     size_t size;
 } step_list;
 
-struct pg_schedule {
-    pg_schedule_desc desc;
+struct pg_ticks_to_seconds {
+    pg_ticks_to_seconds_desc desc;
     pg_buffer_pool *buffers;
 
     /* The caller's. */
@@ -41,18 +41,18 @@ struct pg_schedule {
     size_t trailing_size;
 };
 
-static bool is_second(const pg_schedule_step *step) {
-    return step->action == PG_SCHEDULE_SECOND || step->action == PG_SCHEDULE_LAST_SECOND;
+static bool is_second(const pg_detector_step *step) {
+    return step->action == PG_DETECTOR_STEP_SECOND || step->action == PG_DETECTOR_STEP_LAST_SECOND;
 }
 
-static void set_taken_flows(pg_schedule *self, pg_judged_flows flows) {
+static void set_taken_flows(pg_ticks_to_seconds *self, pg_judged_flows flows) {
     pg_buffer_pool_give_back(self->buffers, (void *)self->taken_flows.list,
                              self->taken_flows.count * sizeof(pg_flow));
     self->taken_flows = flows;
 }
 
-static void take_steps(pg_schedule *self, step_list *list) {
-    for (const pg_schedule_step *step = list->steps; step != list->steps + list->count; step++) {
+static void take_steps(pg_ticks_to_seconds *self, step_list *list) {
+    for (const pg_detector_step *step = list->steps; step != list->steps + list->count; step++) {
         self->desc.take(self->desc.context, step);
         if (!is_second(step))
             continue;
@@ -65,7 +65,7 @@ static void take_steps(pg_schedule *self, step_list *list) {
 }
 
 static int64_t take_trailing(void *context) {
-    pg_schedule *self = context;
+    pg_ticks_to_seconds *self = context;
     step_list *const list = self->trailing;
     if (!list)
         return PG_FOREVER;
@@ -78,17 +78,17 @@ static int64_t take_trailing(void *context) {
     return 0;
 }
 
-pg_schedule *pg_schedule_create(const pg_schedule_desc *desc) {
-    pg_schedule *self = pg_alloc(1, sizeof *self);
-    *self = (pg_schedule){.desc = *desc,
-                          .buffers = pg_buffer_pool_create(desc->dense ? IDLE_BUFFER_BYTES : 0),
-                          .sum = pg_second_sum_create(desc->dense),
-                          .flows = pg_flows_create(desc->dense)};
+pg_ticks_to_seconds *pg_ticks_to_seconds_create(const pg_ticks_to_seconds_desc *desc) {
+    pg_ticks_to_seconds *self = pg_alloc(1, sizeof *self);
+    *self = (pg_ticks_to_seconds){.desc = *desc,
+                                  .buffers = pg_buffer_pool_create(desc->dense ? IDLE_BUFFER_BYTES : 0),
+                                  .sum = pg_second_sum_create(desc->dense),
+                                  .flows = pg_flows_create(desc->dense)};
     pg_worker_init(&self->taker, take_trailing, self);
     return self;
 }
 
-void pg_schedule_destroy(pg_schedule *self) {
+void pg_ticks_to_seconds_destroy(pg_ticks_to_seconds *self) {
     pg_worker_stop(&self->taker);
     set_taken_flows(self, (pg_judged_flows){0});
     pg_flows_destroy(self->flows);
@@ -97,65 +97,65 @@ void pg_schedule_destroy(pg_schedule *self) {
     free(self);
 }
 
-static void plan(pg_schedule *self, pg_schedule_action action, const pg_tick *tick) {
+static void plan(pg_ticks_to_seconds *self, pg_detector_action action, const pg_tick *tick) {
     step_list *const list = &self->making;
     if (list->count == list->room)
         list->steps = pg_realloc(list->steps, list->room = 2 * list->room + 4, sizeof *list->steps);
-    list->steps[list->count++] = (pg_schedule_step){
+    list->steps[list->count++] = (pg_detector_step){
         .action = action, .tick = tick ? *tick : (pg_tick){0}, .end_tick = self->next_tick};
 }
 
-static void plan_end(pg_schedule *self) {
+static void plan_end(pg_ticks_to_seconds *self) {
     if (self->started)
-        plan(self, PG_SCHEDULE_LAST_SECOND, NULL);
-    plan(self, PG_SCHEDULE_END, NULL);
+        plan(self, PG_DETECTOR_STEP_LAST_SECOND, NULL);
+    plan(self, PG_DETECTOR_STEP_END, NULL);
     self->started = false;
 }
 
-static void plan_empty_seconds(pg_schedule *self, int64_t until_tick) {
+static void plan_empty_seconds(pg_ticks_to_seconds *self, int64_t until_tick) {
     for (uint32_t passed = 0; self->next_tick / TICKS_A_SECOND < until_tick / TICKS_A_SECOND; passed++) {
         if (passed > LONGEST_GAP) {
             plan_end(self);
             return;
         }
         self->next_tick = (self->next_tick / TICKS_A_SECOND + 1) * TICKS_A_SECOND;
-        plan(self, PG_SCHEDULE_SECOND, NULL);
+        plan(self, PG_DETECTOR_STEP_SECOND, NULL);
     }
 }
 
-static void plan_tick(pg_schedule *self, const pg_tick *tick) {
+static void plan_tick(pg_ticks_to_seconds *self, const pg_tick *tick) {
     if (self->started && tick->after_seek)
         plan_end(self);
     else if (self->started)
         plan_empty_seconds(self, tick->tick);
     self->started = true;
     self->next_tick = tick->tick + 1;
-    plan(self, PG_SCHEDULE_TICK, tick);
+    plan(self, PG_DETECTOR_STEP_TICK, tick);
     if (self->next_tick % TICKS_A_SECOND == 0)
-        plan(self, PG_SCHEDULE_SECOND, NULL);
+        plan(self, PG_DETECTOR_STEP_SECOND, NULL);
 }
 
 enum { SUMS, FLOWS, PREPARATIONS };
 
 static void prepare(void *context, uint32_t what) {
-    pg_schedule *self = context;
+    pg_ticks_to_seconds *self = context;
     const step_list *const list = &self->making;
-    for (pg_schedule_step *step = list->steps; step != list->steps + list->count; step++)
-        if (step->action == PG_SCHEDULE_TICK && what == SUMS)
+    for (pg_detector_step *step = list->steps; step != list->steps + list->count; step++)
+        if (step->action == PG_DETECTOR_STEP_TICK && what == SUMS)
             pg_second_sum_add(self->sum, step->tick.delta);
-        else if (step->action == PG_SCHEDULE_TICK)
+        else if (step->action == PG_DETECTOR_STEP_TICK)
             pg_flows_add(self->flows, &step->tick);
         else if (is_second(step) && what == SUMS)
             step->sum = pg_second_sum_take(self->sum, self->buffers);
         else if (is_second(step))
-            step->flows = pg_flows_judge(self->flows, step->end_tick, step->action == PG_SCHEDULE_LAST_SECOND,
-                                         self->buffers);
+            step->flows = pg_flows_judge(self->flows, step->end_tick,
+                                         step->action == PG_DETECTOR_STEP_LAST_SECOND, self->buffers);
 }
 
 /* Cuts the ticks down to what the taker reads, in the list's own memory. */
 static void copy_ticks(step_list *list) {
     size_t entries = 0;
-    for (pg_schedule_step *step = list->steps; step != list->steps + list->count; step++) {
+    for (pg_detector_step *step = list->steps; step != list->steps + list->count; step++) {
         const pg_counter_update *const first = pg_delta_first_from(step->tick.delta, PG_KEY_PROTO_CLASSES),
                                        *const end =
                                            pg_delta_first_from(step->tick.delta, PG_LAST_KEY_LINKS + 1);
@@ -166,7 +166,7 @@ static void copy_ticks(step_list *list) {
                       step->flows.count * sizeof(pg_flow);
     }
     pg_counter_update *next = list->entries = pg_realloc(NULL, entries, sizeof *next);
-    for (pg_schedule_step *step = list->steps; step != list->steps + list->count; step++)
+    for (pg_detector_step *step = list->steps; step != list->steps + list->count; step++)
         if (step->tick.delta.count) {
             step->tick.delta.entries =
                 memcpy(next, step->tick.delta.entries, step->tick.delta.count * sizeof *next);
@@ -175,7 +175,7 @@ static void copy_ticks(step_list *list) {
 }
 
 /* Of the list that is being made. */
-static void hand_on(pg_schedule *self, bool shared, bool trails) {
+static void hand_on(pg_ticks_to_seconds *self, bool shared, bool trails) {
     step_list *const list = &self->making;
     pg_parallel_for(PREPARATIONS, shared, prepare, self);
     copy_ticks(list);
@@ -196,7 +196,7 @@ static void hand_on(pg_schedule *self, bool shared, bool trails) {
     *list = (step_list){0};
 }
 
-void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count) {
+void pg_ticks_to_seconds_add(pg_ticks_to_seconds *self, const pg_tick *ticks, uint32_t count) {
     uint64_t flags = 0;
     for (const pg_tick *tick = ticks; tick != ticks + count; tick++) {
         plan_tick(self, tick);
@@ -206,7 +206,7 @@ void pg_schedule_add(pg_schedule *self, const pg_tick *ticks, uint32_t count) {
     hand_on(self, flags >= SHARED_FLAGS, count > 0 && ticks[count - 1].more_follows && self->desc.may_trail);
 }
 
-void pg_schedule_end_stretch(pg_schedule *self) {
+void pg_ticks_to_seconds_end_stretch(pg_ticks_to_seconds *self) {
     plan_end(self);
     hand_on(self, false, false);
     pg_buffer_pool_trim(self->buffers);

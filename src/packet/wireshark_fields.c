@@ -113,18 +113,18 @@ static PG_PRINTF(1) pg_bpf_term term_of(const char *format, ...) {
 }
 
 /* In BPF `and` binds no more tightly than `or`. */
-static pg_bpf_term operand(const pg_bpf_term *term, pg_joint joint) {
-    return term_of(term->joint == PG_JOINT_NONE || term->joint == joint ? "%s" : "(%s)", term->text);
+static pg_bpf_term operand(const pg_bpf_term *term, pg_bpf_operator op) {
+    return term_of(term->op == PG_BPF_OPERATOR_NONE || term->op == op ? "%s" : "(%s)", term->text);
 }
 
-pg_bpf_term pg_bpf_term_join(const pg_bpf_term *one, pg_joint joint, const pg_bpf_term *other) {
+pg_bpf_term pg_bpf_term_join(const pg_bpf_term *one, pg_bpf_operator op, const pg_bpf_term *other) {
     const uint32_t tags = (uint32_t)one->enters_tag + other->enters_tag;
-    const pg_bpf_term first = operand(other->enters_tag ? other : one, joint),
-                      second = operand(other->enters_tag ? one : other, joint);
-    if (!*one->text || !*other->text || !*first.text || !*second.text || tags > (joint == PG_JOINT_AND))
+    const pg_bpf_term first = operand(other->enters_tag ? other : one, op),
+                      second = operand(other->enters_tag ? one : other, op);
+    if (!*one->text || !*other->text || !*first.text || !*second.text || tags > (op == PG_BPF_OPERATOR_AND))
         return (pg_bpf_term){0};
-    pg_bpf_term both = term_of("%s %s %s", first.text, joint == PG_JOINT_AND ? "and" : "or", second.text);
-    both.joint = joint;
+    pg_bpf_term both = term_of("%s %s %s", first.text, op == PG_BPF_OPERATOR_AND ? "and" : "or", second.text);
+    both.op = op;
     both.by_port = one->by_port || other->by_port;
     both.enters_tag = tags > 0;
     return both;
@@ -133,7 +133,7 @@ pg_bpf_term pg_bpf_term_join(const pg_bpf_term *one, pg_joint joint, const pg_bp
 pg_bpf_term pg_bpf_term_negate(const pg_bpf_term *term) {
     if (!*term->text || term->enters_tag)
         return (pg_bpf_term){0};
-    pg_bpf_term negated = term_of(term->joint == PG_JOINT_NONE ? "not %s" : "not (%s)", term->text);
+    pg_bpf_term negated = term_of(term->op == PG_BPF_OPERATOR_NONE ? "not %s" : "not (%s)", term->text);
     negated.by_port = term->by_port;
     return negated;
 }
@@ -169,8 +169,8 @@ static pg_bpf_term compare_number(const field *known, const char *test) {
     if (!known->in_ipv6)
         return ipv4;
     pg_bpf_term ipv6 = term_of("%s %s", known->in_ipv6, test);
-    ipv6.joint = PG_JOINT_AND;
-    return pg_bpf_term_join(&ipv4, PG_JOINT_OR, &ipv6);
+    ipv6.op = PG_BPF_OPERATOR_AND;
+    return pg_bpf_term_join(&ipv4, PG_BPF_OPERATOR_OR, &ipv6);
 }
 
 static pg_bpf_term ports_between(const field *known, uint32_t first, uint32_t last) {
@@ -226,7 +226,7 @@ static pg_bpf_term compare_flag(const field *known, bool equal, const char *valu
 /* Wireshark's != holds where the field is there, and none of its occurrences is equal. */
 static pg_bpf_term unequal(const field *known, const pg_bpf_term *equal) {
     const pg_bpf_term there = pg_wireshark_presence(known->name), negated = pg_bpf_term_negate(equal);
-    return known->kind == MAC ? negated : pg_bpf_term_join(&there, PG_JOINT_AND, &negated);
+    return known->kind == MAC ? negated : pg_bpf_term_join(&there, PG_BPF_OPERATOR_AND, &negated);
 }
 
 pg_bpf_term pg_wireshark_comparison(const char *name, const char *relation, const char *value) {
@@ -257,5 +257,5 @@ pg_bpf_term pg_wireshark_range(const char *name, const char *first, const char *
         return ports_between(known, low, high);
     const pg_bpf_term from = pg_wireshark_comparison(name, ">=", first),
                       to = pg_wireshark_comparison(name, "<=", last);
-    return pg_bpf_term_join(&from, PG_JOINT_AND, &to);
+    return pg_bpf_term_join(&from, PG_BPF_OPERATOR_AND, &to);
 }

@@ -67,7 +67,7 @@ static pg_bpf_term parse_set(parser *self, const char *name) {
     while (*all.text && !take(self, "}")) {
         take(self, ",");
         const pg_bpf_term next = parse_member(self, name);
-        all = pg_bpf_term_join(&all, PG_JOINT_OR, &next);
+        all = pg_bpf_term_join(&all, PG_BPF_OPERATOR_OR, &next);
     }
     return all;
 }
@@ -82,10 +82,10 @@ static pg_bpf_term parse_test(parser *self) {
     if (!take(self, "in"))
         return outside ? (pg_bpf_term){0} : there;
     const pg_bpf_term members = parse_set(self, name.text), others = pg_bpf_term_negate(&members);
-    return outside ? pg_bpf_term_join(&there, PG_JOINT_AND, &others) : members;
+    return outside ? pg_bpf_term_join(&there, PG_BPF_OPERATOR_AND, &others) : members;
 }
 
-static pg_bpf_term parse_row(parser *self, pg_joint joint);
+static pg_bpf_term parse_row(parser *self, pg_bpf_operator op);
 
 /* NOLINTNEXTLINE(misc-no-recursion): DEEPEST bounds it */
 static pg_bpf_term parse_operand(parser *self) {
@@ -97,7 +97,7 @@ static pg_bpf_term parse_operand(parser *self) {
         term = parse_operand(self);
         term = pg_bpf_term_negate(&term);
     } else if (take(self, "(")) {
-        term = parse_row(self, PG_JOINT_OR);
+        term = parse_row(self, PG_BPF_OPERATOR_OR);
         term = take(self, ")") ? term : (pg_bpf_term){0};
     } else {
         term = parse_test(self);
@@ -107,19 +107,19 @@ static pg_bpf_term parse_operand(parser *self) {
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static pg_bpf_term parse_row(parser *self, pg_joint joint) {
-    const bool any = joint == PG_JOINT_OR;
-    pg_bpf_term row = any ? parse_row(self, PG_JOINT_AND) : parse_operand(self);
+static pg_bpf_term parse_row(parser *self, pg_bpf_operator op) {
+    const bool any = op == PG_BPF_OPERATOR_OR;
+    pg_bpf_term row = any ? parse_row(self, PG_BPF_OPERATOR_AND) : parse_operand(self);
     while (*row.text && (take(self, any ? "or" : "and") || take(self, any ? "||" : "&&"))) {
-        const pg_bpf_term next = any ? parse_row(self, PG_JOINT_AND) : parse_operand(self);
-        row = pg_bpf_term_join(&row, joint, &next);
+        const pg_bpf_term next = any ? parse_row(self, PG_BPF_OPERATOR_AND) : parse_operand(self);
+        row = pg_bpf_term_join(&row, op, &next);
     }
     return row;
 }
 
 pg_translation pg_wireshark_translate(const char *text) {
     parser self = {.at = text};
-    const pg_bpf_term whole = parse_row(&self, PG_JOINT_OR);
+    const pg_bpf_term whole = parse_row(&self, PG_BPF_OPERATOR_OR);
     pg_translation result = {.by_port = whole.by_port};
     /* Text that needs no change was refused for some other reason. */
     if (!self.at[strspn(self.at, SPACES)] && strcmp(whole.text, text) != 0)

@@ -13,6 +13,5 @@ typedef struct pg_translation {
 /* Some text is right in both languages, so ask only about what libpcap has refused. */
 pg_translation pg_wireshark_translate(const char *text);
 
-/* For such text, replaces the error with one that gives the BPF, or says that there is none.
- */
+/* For such text, replaces the error with one that gives the BPF or says that it has none. */
 void pg_wireshark_explain(const char *text, pg_error *error);
