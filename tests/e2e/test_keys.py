@@ -108,12 +108,15 @@ class Keys(WindowCase):
         for key, notice in steps:
             window.step(key, notice)
 
-    def steady_picture(self, window):
-        """Waits out the index and the seek, which change the picture as they finish."""
-        pictures = [window.picture()]
-        return wait_for(
-            lambda: pictures.append(window.picture()) or pictures[-1] == pictures[-2] and pictures[-1], "rest"
-        )
+    def at_rest(self, *arguments, **options):
+        """As paused(), once neither the timeline nor the seek can change the picture any more. The inspector tells,
+        since it answers only when a seek has landed."""
+        window = self.paused(*arguments, **options)
+        for command, packets in (("end", 600), ("seek 10", 92)):  # it looks 5 seconds ahead
+            window.type(f":{command}\n:inspect all\n")
+            window.expect(f".*: {packets} packets, most from .*")
+            window.step("Backspace", "Inspector closed")
+        return window
 
     def test_views(self):
         window = self.paused()
@@ -123,10 +126,10 @@ class Keys(WindowCase):
 
     def test_each_value_of_a_setting_has_its_own_picture(self):
         for view, rounds in ROUNDS.items():
-            window = self.paused("--view", view)
+            window = self.at_rest("--view", view)
             for key, notices in rounds.items():
                 with self.subTest(key=key):
-                    pictures = [self.steady_picture(window)]
+                    pictures = [window.picture()]
                     for notice in notices:
                         window.step(key, notice)
                         pictures.append(window.picture())
@@ -141,14 +144,10 @@ class Keys(WindowCase):
         self.follow(window, CURSOR_STEPS)
 
     def test_rows(self):
-        window = self.paused(size="1280x720")
-        self.steady_picture(window)
-        self.follow(window, ROW_STEPS)
+        self.follow(self.at_rest(size="1280x720"), ROW_STEPS)
 
     def test_inspecting(self):
-        window = self.paused()
-        self.steady_picture(window)
-        self.follow(window, INSPECT_STEPS)
+        self.follow(self.at_rest(), INSPECT_STEPS)
 
     def test_replay(self):
         script = self.file("talk.script", "")
@@ -166,8 +165,8 @@ class Keys(WindowCase):
             window.expect(notice)
 
     def test_reset_changes_the_picture(self):
-        window = self.paused("--measure", "total")
-        before = self.steady_picture(window)
+        window = self.at_rest("--measure", "total")
+        before = window.picture()
         window.step("r", "Totals and history reset")
         wait_for(lambda: window.picture() != before, "the totals to go")
 
