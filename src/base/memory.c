@@ -1,4 +1,5 @@
 /* Allocation. Most tables have a counter for every key, and cost only the pages that traffic has touched. */
+#include <limits.h>
 #include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -40,11 +41,15 @@ void *pg_realloc(void *memory, size_t count, size_t size) {
     return insist(reallocarray(memory, PG_MAX(count, 1), PG_MAX(size, 1)));
 }
 
-void *pg_alloc_table(size_t size) {
+void *pg_alloc_huge(size_t size) {
     void *table = NULL;
     insist(posix_memalign(&table, HUGE_PAGE, size) == 0 ? table : NULL);
     madvise(table, size, MADV_HUGEPAGE); /* only a hint */
-    return memset(table, 0, size);
+    return table;
+}
+
+void *pg_alloc_table(size_t size) {
+    return memset(pg_alloc_huge(size), 0, size);
 }
 
 void pg_use_huge_pages(void *memory, size_t size) {
@@ -58,6 +63,32 @@ void pg_return_free_pages(void) {
     int64_t was = due;
     if (now >= was && atomic_compare_exchange_strong(&due, &was, now + PG_SECOND / 2))
         malloc_trim(0);
+}
+
+/* `group` is a path below /sys/fs/cgroup. */
+static uint64_t limit_of(const char *group) {
+    char text[PATH_MAX + 32];
+    snprintf(text, sizeof text, "/sys/fs/cgroup%s/memory.max", group);
+    FILE *file = fopen(text, "re");
+    const uint64_t limit = file && fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    if (file)
+        fclose(file);
+    return limit ? limit : UINT64_MAX;
+}
+
+uint64_t pg_memory_size(void) {
+    uint64_t size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);)
+        for (char *end = strncmp(line, "0::", 3) == 0 ? strchr(line, '\n') : NULL; end;
+             end = strrchr(line, '/')) {
+            *end = '\0';
+            const uint64_t limit = limit_of(line + 3);
+            size = PG_MIN(size, limit);
+        }
+    if (groups)
+        fclose(groups);
+    return size;
 }
 
 void *pg_copy(const void *memory, size_t size) {

@@ -101,6 +101,15 @@ uint8_t pg_link_table_find(pg_link_table *table, const char *name, size_t size) 
     return number_of(table, distinct_name(name, size), false);
 }
 
+bool pg_link_table_has_name(pg_link_table *table, uint8_t number, const char *name) {
+    if (!table)
+        return false;
+    pthread_mutex_lock(&table->lock);
+    const bool same = number < table->count && strcmp(table->names[number].text, name) == 0;
+    pthread_mutex_unlock(&table->lock);
+    return same;
+}
+
 void pg_link_table_serialize(pg_link_table *table, pg_serial *serial) {
     pthread_mutex_lock(&table->lock);
     const uint32_t count = pg_serial_below(serial, table->count, PG_MOST_LINKS + 1);

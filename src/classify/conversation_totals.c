@@ -244,12 +244,24 @@ bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *err
     return whole || pg_fail(error, "%s; the conversations and hosts that it held are missing", error->text);
 }
 
+static void list_tables(const pg_conversation_totals *totals, const shard *shards,
+                        const pg_conversation_table *tables[MOST_SHARDS]) {
+    for (uint32_t number = 0; number < totals->shard_count; number++)
+        tables[number] = &shards[number].table;
+}
+
+uint32_t pg_conversation_totals_rank_records(const pg_conversation_totals *totals, pg_side side,
+                                             pg_rank_query query, pg_ranked *ranked) {
+    const pg_conversation_table *tables[MOST_SHARDS];
+    list_tables(totals, side == PG_SIDES ? totals->conversations : totals->hosts[side], tables);
+    return pg_conversation_tables_rank(tables, totals->shard_count, query, ranked);
+}
+
 /* The caller frees the list. */
 static pg_ranked *rank(const pg_conversation_totals *totals, const shard *shards, pg_rank_query query,
                        uint32_t *count, pg_distinct *distinct) {
     const pg_conversation_table *tables[MOST_SHARDS];
-    for (uint32_t number = 0; number < totals->shard_count; number++)
-        tables[number] = &shards[number].table;
+    list_tables(totals, shards, tables);
     pg_ranked *ranked = pg_alloc(query.most, sizeof *ranked);
     *count = pg_conversation_tables_rank(tables, totals->shard_count, query, ranked);
     *distinct = pg_conversation_tables_distinct(tables, totals->shard_count, false);

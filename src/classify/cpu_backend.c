@@ -26,6 +26,7 @@ typedef struct cpu_backend {
     pg_cpu_conversations conversations; /* zeroed where the groups' are not wanted */
     pg_conversation_totals *totals;     /* or NULL */
     uint32_t worker;
+    bool series_only;
 } cpu_backend;
 
 static inline void add(cpu_backend *self, uint64_t *packed, size_t key, uint32_t length) {
@@ -236,9 +237,11 @@ static void drain(cpu_backend *self) {
 static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t group, pg_error *error) {
     (void)error;
     cpu_backend *self = (cpu_backend *)classifier;
-    if (group != self->table.group)
+    if (group != self->table.group && self->series_only)
+        pg_packed_table_drain_series(&self->table);
+    else if (group != self->table.group)
         drain(self);
-    pg_packed_table_set_group(&self->table, group);
+    self->table.group = group;
     for (uint32_t done = 0; done < batch->count;) {
         const uint32_t fitting =
             pg_packed_admit(&self->table.held, batch->descriptors + done, batch->count - done);
@@ -274,6 +277,7 @@ pg_classifier *pg_cpu_backend_create(const pg_backend_config *backend, uint32_t 
     pg_packed_table_init(&self->table, consumer, true);
     self->totals = backend->conversations;
     self->worker = worker;
+    self->series_only = backend->series_only;
     const pg_conversation_consumer conversations = pg_backend_conversation_consumer(backend, consumer);
     if (conversations.consume && !self->totals)
         pg_cpu_conversations_init(&self->conversations, self->tunnels, self->rules, conversations);

@@ -38,15 +38,14 @@ static inline uint32_t drain_line(uint64_t *packed, uint32_t line, uint32_t *key
     return found;
 }
 
-void pg_packed_table_drain(pg_packed_table *table) {
-    if (table->held.packets == 0)
-        return;
+/* `line` and `end` are multiples of 8. */
+static void drain_lines(pg_packed_table *table, uint32_t line, uint32_t end, uint32_t packets) {
     uint32_t found = 0;
-    for (uint32_t line = 0; line < PG_TABLE_LINES; line += 8) {
+    for (; line < end; line += 8) {
         uint64_t marks;
         memcpy(&marks, &table->touched[line], sizeof marks);
         if (!marks) {
-            const bool *next = memchr(&table->touched[line], true, PG_TABLE_LINES - line);
+            const bool *next = memchr(&table->touched[line], true, end - line);
             if (!next)
                 break;
             line = (uint32_t)(next - table->touched) / 8 * 8;
@@ -57,10 +56,21 @@ void pg_packed_table_drain(pg_packed_table *table) {
             found = drain_line(table->packed, line + (uint32_t)__builtin_ctzll(marks) / 8, table->keys,
                                table->values, found);
     }
-    const uint32_t packets = (uint32_t)table->held.packets;
-    table->held = (pg_counter){0};
     table->consumer.consume(table->consumer.context, table->group, packets,
                             (pg_packed_delta){table->keys, table->values, found});
+}
+
+void pg_packed_table_drain(pg_packed_table *table) {
+    const uint32_t packets = (uint32_t)table->held.packets;
+    table->held = (pg_counter){0};
+    if (packets)
+        drain_lines(table, 0, PG_TABLE_LINES, packets);
+}
+
+void pg_packed_table_drain_series(pg_packed_table *table) {
+    enum { KEYS = 8 * PG_LINE_KEYS };
+    if (table->held.packets)
+        drain_lines(table, PG_FIRST_SERIES_KEY / KEYS * 8, (PG_LAST_SERIES_KEY / KEYS + 1) * 8, 0);
 }
 
 void pg_packed_table_set_group(pg_packed_table *table, uint64_t group) {

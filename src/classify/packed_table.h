@@ -26,6 +26,8 @@ void pg_packed_table_free(pg_packed_table *table); /* accepts one that is still 
 
 /* Hands on whatever it holds, and is then empty. */
 void pg_packed_table_drain(pg_packed_table *table);
+/* Hands on the series keys and a few beside them, as the counts of no packets. */
+void pg_packed_table_drain_series(pg_packed_table *table);
 /* Drains it if it holds another group. */
 void pg_packed_table_set_group(pg_packed_table *table, uint64_t group);
 /* `size` is the packets that the delta counts, and at least their bytes. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "../query/packet_query.h"
+#include "../query/selector.h"
 #include "majority.h"
 
 enum { MOST_NOTED = 4096, MOST_READ = 1 << 20 /* packets */ };
@@ -151,7 +152,8 @@ bool pg_alert_identify(void *archive, pg_alert *alert, int64_t from, int64_t to)
     self->alert = alert;
     self->first = INT64_MAX;
     /* The player reports a damaged file; what could be read still stands. */
-    pg_packet_query_scan(&query, (pg_batch_consumer){.context = self, .consume = note_batch}, &(pg_error){0});
+    pg_packet_query_scan(&query, &(pg_query_scan){0},
+                         (pg_batch_consumer){.context = self, .consume = note_batch}, &(pg_error){0});
     pg_packet_range_destroy(query.range);
     const bool stands = alert->kind != PG_ALERT_FLOOD || identify_pinger(self, alert);
     if (alert->kind == PG_ALERT_STORM && self->count)

@@ -41,9 +41,8 @@ pg_selection pg_alert_selection(const pg_alert *alert) {
 static pg_packet_query take(const pg_packet_archive *archive, const pg_alert_query *query) {
     pg_selection selection = pg_alert_selection(query->alert);
     selection.longest = query->longest;
-    pg_packet_query packets = pg_packet_query_take(archive, &selection, query->from, query->to);
-    packets.unprompted = query->unprompted;
-    return packets;
+    selection.unprompted = query->unprompted;
+    return pg_packet_query_take(archive, &selection, query->from, query->to);
 }
 
 void pg_alert_query_hosts(void *archive, const pg_alert_query *query,
@@ -52,7 +51,7 @@ void pg_alert_query_hosts(void *archive, const pg_alert_query *query,
     pg_query_result result;
     pg_error error;
     /* The player reports a damaged file; the hosts of what could be read still stand. */
-    pg_packet_query_run(&packets, &(pg_query_limits){0}, &result, &error);
+    pg_packet_query_run(&packets, NULL, &result, &error);
     pg_packet_range_destroy(packets.range);
     /* A flood's victim may answer every packet, and is not to be taken for its top sender. */
     const pg_address *victim = &query->alert->parties.victim;

@@ -139,21 +139,24 @@ static uint64_t alike(const pg_descriptor *descriptors, uint32_t count, uint32_t
     return same;
 }
 
-uint64_t pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
-                       uint32_t count) {
-    uint64_t accepted = 0;
+pg_bpf_verdicts pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
+                              uint32_t count) {
+    pg_bpf_verdicts verdicts = {0};
     for (uint64_t left = count ? UINT64_MAX >> (PG_BPF_BLOCK - count) : 0, group; left; left ^= group) {
         const uint32_t first = (uint32_t)__builtin_ctzll(left);
         const pg_descriptor *const one = &descriptors[first];
         const link_program *program = program_for(filter, one->link, pg_is_big_endian(*one));
         const bool alone = program->wraps || pg_link_has_prefix(one->link);
         group = alone ? UINT64_C(1) << first : alike(descriptors, count, first);
-        if (alone)
-            accepted |= pg_bpf_accepts(filter, bytes + one->offset, one) ? group : 0;
-        else if (program->compiled)
-            accepted |= pg_bpf_run_block(&program->code, program->waiting, bytes, descriptors, group);
+        if (alone) {
+            verdicts.accepted |= pg_bpf_accepts(filter, bytes + one->offset, one) ? group : 0;
+            verdicts.clipped |= group; /* libpcap does not say */
+        } else if (program->compiled) {
+            verdicts.accepted |= pg_bpf_run_block(&program->code, program->waiting, bytes, descriptors, group,
+                                                  &verdicts.clipped);
+        }
     }
-    return accepted;
+    return verdicts;
 }
 
 pg_label pg_link_name(uint16_t link) {

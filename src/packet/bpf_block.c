@@ -151,7 +151,7 @@ static uint64_t run_step(registers *state, packets from, uint64_t set, struct bp
 }
 
 uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, const uint8_t *bytes,
-                          const pg_descriptor *descriptors, uint64_t chosen) {
+                          const pg_descriptor *descriptors, uint64_t chosen, uint64_t *clipped) {
     registers state; /* libpcap leaves the memory unset too */
     memset(&state, 0, offsetof(registers, memory));
     uint64_t accepted = 0;
@@ -168,7 +168,9 @@ uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, 
                         : step.k                     ? set
                                                      : 0;
         } else if (BPF_CLASS(step.code) != BPF_JMP) {
-            waiting[next] |= run_step(&state, (packets){bytes, descriptors}, set, step);
+            const uint64_t passed = run_step(&state, (packets){bytes, descriptors}, set, step);
+            waiting[next] |= passed;
+            *clipped |= BPF_CLASS(step.code) == BPF_ALU ? 0 : set ^ passed;
         } else if (BPF_OP(step.code) == BPF_JA) {
             waiting[next + step.k] |= set;
             next = PG_MIN(next, next + step.k);

@@ -6,6 +6,7 @@
 #include "portglow/packet/bpf.h"
 
 /* The program must pass bpf_validate, but may jump back, as `protochain` does. `waiting` has a zero for each
- * of its instructions, and is left so. Returns those of the `chosen` descriptors that it accepts. */
+ * of its instructions, and is left so. Returns those of the `chosen` descriptors that it accepts, and adds
+ * to `clipped` those that it rejects because a load was past their captured bytes. */
 uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, const uint8_t *bytes,
-                          const pg_descriptor *descriptors, uint64_t chosen);
+                          const pg_descriptor *descriptors, uint64_t chosen, uint64_t *clipped);

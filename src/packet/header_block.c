@@ -35,17 +35,31 @@ static bool keep_spare(pg_header_block *block) {
     return kept;
 }
 
+static uint32_t capacity_of(bool whole) {
+    return whole ? WHOLE_PACKETS : PG_HEADER_BLOCK_PACKETS;
+}
+
+static size_t overhead_of(bool whole) {
+    return sizeof(pg_header_block) + (size_t)capacity_of(whole) * PACKET_OVERHEAD + TAIL;
+}
+
+size_t pg_header_block_size(bool whole, uint32_t bytes) {
+    return PG_MAX((size_t)BLOCK_SIZE, overhead_of(whole) + bytes);
+}
+
 pg_header_block *pg_header_block_create(bool whole, uint32_t bytes) {
-    const uint32_t capacity = whole ? WHOLE_PACKETS : PG_HEADER_BLOCK_PACKETS;
-    const size_t overhead = sizeof(pg_header_block) + (size_t)capacity * PACKET_OVERHEAD + TAIL;
-    const size_t size = PG_MAX((size_t)BLOCK_SIZE, overhead + bytes);
-    pg_header_block *block = size == BLOCK_SIZE ? take_spare() : NULL;
-    if (!block)
-        block = pg_realloc(NULL, size, 1);
+    const size_t size = pg_header_block_size(whole, bytes);
+    void *memory = size == BLOCK_SIZE ? take_spare() : NULL;
+    return pg_header_block_init(memory ? memory : pg_realloc(NULL, size, 1), size, whole);
+}
+
+pg_header_block *pg_header_block_init(void *memory, size_t size, bool whole) {
+    const uint32_t capacity = capacity_of(whole);
+    pg_header_block *block = memory;
     *block = (pg_header_block){.references = 1,
                                .whole = whole,
                                .capacity = capacity,
-                               .room = (uint32_t)(size - overhead),
+                               .room = (uint32_t)(size - overhead_of(whole)),
                                .size = size};
     block->stamps = (int64_t *)(block->descriptors + capacity);
     block->times = block->stamps + capacity;
@@ -83,6 +97,22 @@ const pg_descriptor *pg_batch_captured_frame(const pg_batch *batch, uint32_t ind
         return packet;
     const pg_captured_frame *frame = &batch->block->frames[packet - batch->block->descriptors];
     return !frame->differs ? packet : frame->descriptor.length ? &frame->descriptor : NULL;
+}
+
+uint32_t pg_header_block_fill(pg_header_block *block, const pg_batch *batch, uint32_t first,
+                              pg_tunnels tunnels) {
+    const pg_batch from = *batch; /* a copy, which the compiler may keep in registers */
+    const bool whole = block->whole;
+    uint32_t index = first;
+    for (; index < from.count; index++) {
+        const pg_descriptor descriptor = from.descriptors[index];
+        const uint8_t *packet = from.bytes + descriptor.offset;
+        const uint32_t bytes = whole ? descriptor.captured : pg_header_bytes(packet, descriptor, tunnels);
+        if (!pg_header_block_fits(block, bytes))
+            break;
+        pg_header_block_append(block, packet, bytes, descriptor, from.stamps[index]);
+    }
+    return index - first;
 }
 
 pg_batch pg_header_block_batch(pg_header_block *block, uint32_t first, uint32_t end) {

@@ -298,6 +298,10 @@ void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count) {
     pg_timeline_rates(player->parts.timeline, rates, count);
 }
 
+void pg_player_series_rates(pg_player *player, const pg_tick_series *series, pg_rate *rates, uint32_t count) {
+    pg_timeline_series_rates(player->parts.timeline, series, rates, count);
+}
+
 double pg_player_place_of(pg_player *player, int64_t time) {
     return pg_timeline_place_of(player->parts.timeline, time);
 }

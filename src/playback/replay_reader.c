@@ -94,6 +94,8 @@ pg_step pg_replay_reader_step(pg_replay_reader *self, int64_t until, int64_t wai
     const pg_step step = pg_pipeline_step(self->pipeline, within_pass(self, until), wait, error);
     self->effort.work += pg_now() - began;
     note_counted(self);
+    if (step == PG_STEP_END)
+        pg_recording_note_end(self->parts->recording, self->pipeline);
     if (checkpoints && step == PG_STEP_MORE)
         pg_checkpoints_offer(checkpoints, self->pipeline, pg_store_present(self->parts->store),
                              self->pass.start, &self->effort);

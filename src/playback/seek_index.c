@@ -73,6 +73,8 @@ static bool open_reader(pg_seek_index *index, pg_error *error) {
     pg_batch_consumers consumers = {0};
     if (index->alerts)
         consumers = pg_alert_index_resume(index->alerts);
+    for (uint32_t at = 0; at < parts->desc->index_consumers.count; at++)
+        consumers.list[consumers.count++] = parts->desc->index_consumers.list[at];
     const pg_pipeline_desc desc = {
         .queues = &reader->queues,
         .backend = parts->desc->backend,
@@ -120,6 +122,8 @@ static bool read_some(pg_seek_index *index) {
         reader->pipeline, index->limits.duration ? index->limits.duration : PG_FOREVER, 0, &error);
     reader->effort.work += pg_now() - began;
     pg_recording_note_position(index->parts->recording, reader->pipeline);
+    if (step == PG_STEP_END)
+        pg_recording_note_end(index->parts->recording, reader->pipeline);
     if (step == PG_STEP_MORE)
         pg_checkpoints_offer(index->checkpoints, reader->pipeline, pg_store_present(reader->store),
                              index->pass_start, &reader->effort);

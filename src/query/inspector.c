@@ -7,11 +7,9 @@
 #include "portglow/base/worker.h"
 
 #define REFRESH (500 * PG_MILLISECOND)
-#define SHORTEST_SPAN PG_MILLISECOND
 enum {
-    MOST_PACKETS = 8 << 20, /* read from a file for one result; a busier span is narrowed */
-    AHEAD_ONE_IN = 6,       /* the part of a span that lies past the playhead, in a file */
-    REST = 3                /* times as long as a result took, before the next */
+    AHEAD_ONE_IN = 6, /* the part of a span that lies past the playhead, in a file */
+    REST = 3          /* times as long as a result took, before the next */
 };
 
 typedef struct run_result {
@@ -41,8 +39,6 @@ struct pg_inspector {
     char stem[sizeof(((pg_saved *)0)->path) - sizeof "-4294967295.pcapng"];
     pg_saved saved;
     pg_error save_error;
-
-    int64_t affordable; /* span; only the thread uses it */
 };
 
 static void discard(run_result *old) {
@@ -51,41 +47,29 @@ static void discard(run_result *old) {
     old->outcome = PG_OUTCOME_NONE;
 }
 
-/* Halves the span while it holds too many packets, and lets it grow again for later results where it holds
- * few. */
 static void run_query(pg_inspector *inspector, const pg_selection *selection, pg_unit unit, int64_t span,
                       const pg_playhead *status, bool starts, run_result *out) {
     const bool from_file = !inspector->archive.recent;
-    for (;;) {
-        span = PG_MIN(span, inspector->affordable);
-        const int64_t ahead = starts ? span : 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
-        const int64_t to = status->pass_start + status->time + ahead;
-        pg_query_limits limits = {.abandoned = &inspector->abandoned,
-                                  .most_packets = from_file && span > SHORTEST_SPAN ? MOST_PACKETS : 0};
-        out->query = pg_packet_query_take(&inspector->archive, selection, to - span, to);
-        /* A flood can turn the whole ring over in less time than the playhead trails by. */
-        if (status->follows_link && out->query.dropped && out->query.from == to) {
-            const int64_t newest = PG_MAX(to, pg_packet_ring_last_time(inspector->archive.recent) + 1);
-            pg_packet_range_destroy(out->query.range);
-            out->query = pg_packet_query_take(&inspector->archive, selection, newest - span, newest);
-        }
-        out->query.unit = unit;
-        const bool whole = pg_packet_query_run(&out->query, &limits, &out->result, &out->error);
-        out->outcome = whole ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
-        if (whole && limits.packets < MOST_PACKETS / 4 && span == inspector->affordable &&
-            span < PG_FOREVER / 4)
-            inspector->affordable *= 2;
-        if (!limits.most_packets || limits.packets <= limits.most_packets)
-            return;
-        inspector->affordable = PG_MAX((limits.reached - out->query.from) / 2, SHORTEST_SPAN);
+    const int64_t ahead = starts ? span : 1 + (from_file && !status->ended ? span / AHEAD_ONE_IN : 0);
+    const int64_t to = status->pass_start + status->time + ahead;
+    out->query = pg_packet_query_take(&inspector->archive, selection, to - span, to);
+    /* A flood can turn the whole ring over in less time than the playhead trails by. */
+    if (status->follows_link && out->query.dropped && out->query.from == to) {
+        const int64_t newest = PG_MAX(to, pg_packet_ring_last_time(inspector->archive.recent) + 1);
+        pg_packet_range_destroy(out->query.range);
+        out->query = pg_packet_query_take(&inspector->archive, selection, newest - span, newest);
     }
+    out->query.unit = unit;
+    const bool whole = pg_packet_query_run(&out->query, &inspector->abandoned, &out->result, &out->error);
+    out->outcome = whole ? PG_OUTCOME_DONE : PG_OUTCOME_FAILED;
 }
 
 /* This and `save` are entered and left with the lock held. */
 static void refresh(pg_inspector *inspector) {
     const pg_selection selection = inspector->selection;
     const pg_unit unit = inspector->unit;
-    const int64_t span = inspector->span, pinned = inspector->pinned, started = pg_now();
+    const int64_t pinned = inspector->pinned, started = pg_now();
+    int64_t span = inspector->span;
     const bool starts = pinned >= 0 && inspector->pin_starts;
     const int64_t known = inspector->has_result ? inspector->result_time : -1;
     inspector->wanted = false;
@@ -95,11 +79,14 @@ static void refresh(pg_inspector *inspector) {
 
     run_result made = {0};
     pg_playhead status = pg_recording_playhead(inspector->archive.recording);
+    /* A link's packets for the rest of the span have yet to come. */
+    if (starts && inspector->archive.recent)
+        span = PG_CLAMP(status.length - pinned, 1, span);
     if (pinned >= 0) {
         status.time = pinned;
         status.ended = status.follows_link = false;
     }
-    const int64_t time = status.pass_start + status.time;
+    const int64_t time = status.pass_start + status.time + (starts ? span : 0);
     if (time != known)
         run_query(inspector, &selection, unit, span, &status, starts, &made);
 
@@ -147,7 +134,6 @@ static int64_t step(void *context) {
 pg_inspector *pg_inspector_create(const pg_packet_archive *archive) {
     pg_inspector *inspector = pg_alloc(1, sizeof *inspector);
     inspector->archive = *archive;
-    inspector->affordable = PG_FOREVER;
     inspector->pinned = -1;
     pg_worker_init(&inspector->worker, step, inspector);
     pg_worker_set_batch(&inspector->worker);
@@ -195,7 +181,7 @@ void pg_inspector_select(pg_inspector *inspector, const pg_selection *selection,
     span = span > 0 ? span : PG_INSPECT_SPAN;
     pg_worker_lock(&inspector->worker);
     const bool same = selection ? inspector->open && span == inspector->span &&
-                                      pg_selection_same(selection, &inspector->selection)
+                                      pg_selection_same(selection, &inspector->selection, PG_ALL_CHOICES)
                                 : !inspector->open;
     if (!same) {
         inspector->open = selection != NULL;

@@ -4,11 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "archive_reader.h"
 #include "portglow/capture/writer.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/header_block.h"
+#include "portglow/store/coverage.h"
 
-enum { MOST_OVERHEAD = 96 /* a packet's block and padding, with a section and an interface before it */ };
+enum {
+    MOST_OVERHEAD = 96,    /* a packet's block and padding, with a section and an interface before it */
+    STEP_PACKETS = 1 << 19 /* of a thread, between looks at whether it is still wanted */
+};
 
 pg_packet_query pg_packet_query_take(const pg_packet_archive *archive, const pg_selection *selection,
                                      int64_t from, int64_t to) {
@@ -32,11 +37,35 @@ bool pg_packet_archive_keeps(const pg_packet_archive *archive, int64_t from, int
     return query.from < query.to;
 }
 
-bool pg_packet_query_scan(const pg_packet_query *query, pg_batch_consumer consumer, pg_error *error) {
-    if (query->range)
-        return pg_packet_range_scan(query->range, consumer, error);
-    return pg_recording_read(query->archive.recording, query->pass_start, query->from, query->to, consumer,
-                             error);
+bool pg_packet_query_scan(const pg_packet_query *query, pg_query_scan *scan, pg_batch_consumer consumer,
+                          pg_error *error) {
+    pg_archive_reader *reader =
+        pg_archive_reader_open(&(pg_archive_reader_desc){.archive = &query->archive,
+                                                         .selection = &query->selection,
+                                                         .pass_start = query->pass_start,
+                                                         .from = query->from,
+                                                         .range = query->range,
+                                                         .in_order = !scan->in_any_order,
+                                                         .to_save = scan->to_save,
+                                                         .consumer = consumer});
+    bool well = true;
+    while (well && pg_archive_reader_describe(reader).covered < query->to)
+        well = scan->abandoned && *scan->abandoned
+                   ? pg_fail(error, "the question was withdrawn")
+                   : pg_archive_reader_step(reader, query->to, STEP_PACKETS, error);
+    const pg_archive_progress progress = pg_archive_reader_describe(reader);
+    scan->packets = progress.packets;
+    scan->reached = progress.last_time;
+    pg_archive_reader_close(reader);
+    return well;
+}
+
+int64_t pg_packet_query_duration(const pg_packet_query *query, const pg_query_scan *scan) {
+    const int64_t end =
+        query->range ? query->to
+                     : PG_MAX(query->pass_start + pg_recording_playhead(query->archive.recording).length,
+                              scan->reached);
+    return pg_rate_duration(scan->packets, PG_MIN(end, query->to) - query->from);
 }
 
 pg_decoded pg_packet_query_decode(const pg_packet_query *query, const uint8_t *bytes,
@@ -44,14 +73,6 @@ pg_decoded pg_packet_query_decode(const pg_packet_query *query, const uint8_t *b
     pg_decoded packet = pg_decode(bytes, descriptor, query->archive.tunnels);
     pg_rules_apply(query->archive.rules, bytes, descriptor, &packet);
     return packet;
-}
-
-bool pg_packet_query_holds(const pg_packet_query *query, const uint8_t *bytes, pg_descriptor descriptor,
-                           const pg_decoded *packet) {
-    const bool unprompted = packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
-                            !(packet->detail & (PG_TCP_ACK | PG_TCP_RST));
-    return (unprompted || !query->unprompted) &&
-           pg_selection_holds(&query->selection, bytes, descriptor, packet);
 }
 
 typedef struct saving {
@@ -67,9 +88,6 @@ static bool save_selected(void *context, uint32_t worker, const pg_batch *batch,
     for (uint32_t at = 0; at < batch->count; at++) {
         pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
-        const pg_decoded packet = pg_packet_query_decode(job->query, bytes, descriptor);
-        if (!pg_packet_query_holds(job->query, bytes, descriptor, &packet))
-            continue;
         if (job->query->archive.headers_only)
             descriptor.captured = pg_headers_end(bytes, descriptor, job->query->archive.tunnels);
         if (job->most_bytes &&
@@ -101,8 +119,8 @@ bool pg_packet_query_save(const pg_packet_query *query, const char *path, uint64
                   most_bytes, saved};
     if (!job.writer)
         return false;
-    saved->cut =
-        !pg_packet_query_scan(query, (pg_batch_consumer){.context = &job, .consume = save_selected}, error);
+    saved->cut = !pg_packet_query_scan(query, &(pg_query_scan){.to_save = true},
+                                       (pg_batch_consumer){.context = &job, .consume = save_selected}, error);
     saved->bytes = pg_writer_size(job.writer);
     return pg_writer_close(job.writer, error) && (!saved->cut || saved->packets);
 }

@@ -123,36 +123,22 @@ static void keep_block(pg_packet_ring *ring, uint32_t worker, const pg_batch *ba
     publish(open, batch->times, batch->count);
 }
 
-PG_SHARED uint32_t bytes_to_store(const pg_packet_ring_desc *desc, const pg_batch *batch, uint32_t index) {
-    const pg_descriptor descriptor = batch->descriptors[index];
-    return desc->keep_payloads ? descriptor.captured
-                               : pg_header_bytes(batch->bytes + descriptor.offset, descriptor, desc->tunnels);
-}
-
-/* Stores packets from `first` on while they fit, and returns how many did. The arguments are copies, which
- * the compiler may keep in registers. */
-static uint32_t fill(pg_packet_ring_desc desc, entry *open, pg_batch batch, uint32_t first) {
-    pg_header_block *const block = open->block;
-    uint32_t index = first;
-    for (; index < batch.count; index++) {
-        const uint32_t bytes = bytes_to_store(&desc, &batch, index);
-        if (!pg_header_block_fits(block, bytes))
-            break;
-        const pg_descriptor descriptor = batch.descriptors[index];
-        pg_header_block_append(block, batch.bytes + descriptor.offset, bytes, descriptor,
-                               batch.stamps[index]);
-    }
-    publish(open, batch.times + first, index - first);
-    return index - first;
+static uint32_t fill(const pg_packet_ring *ring, entry *open, const pg_batch *batch, uint32_t first) {
+    const uint32_t count = pg_header_block_fill(open->block, batch, first, ring->desc.tunnels);
+    publish(open, batch->times + first, count);
+    return count;
 }
 
 static void pack(pg_packet_ring *ring, uint32_t worker, const pg_batch *batch) {
+    const bool whole = ring->desc.keep_payloads;
     entry *open = ring->open[worker];
-    uint32_t done = open && open->packed ? fill(ring->desc, open, *batch, 0) : 0;
+    uint32_t done = open && open->packed ? fill(ring, open, batch, 0) : 0;
     while (done < batch->count) {
-        pg_header_block *block =
-            pg_header_block_create(ring->desc.keep_payloads, bytes_to_store(&ring->desc, batch, done));
-        done += fill(ring->desc, open_entry(ring, worker, block, 0, true), *batch, done);
+        const pg_descriptor next = batch->descriptors[done];
+        pg_header_block *block = pg_header_block_create(
+            whole,
+            whole ? next.captured : pg_header_bytes(batch->bytes + next.offset, next, ring->desc.tunnels));
+        done += fill(ring, open_entry(ring, worker, block, 0, true), batch, done);
     }
 }
 
@@ -175,18 +161,9 @@ pg_batch_consumer pg_packet_ring_consumer(pg_packet_ring *ring) {
 
 /* The span's first packet at `time` or later. */
 static uint32_t first_at(span within, int64_t time) {
-    if (within.first == within.end || within.block->times[within.first] >= time)
-        return within.first;
-    if (within.block->times[within.end - 1] < time)
-        return within.end;
-    while (within.first < within.end) {
-        const uint32_t middle = within.first + (within.end - within.first) / 2;
-        if (within.block->times[middle] < time)
-            within.first = middle + 1;
-        else
-            within.end = middle;
-    }
-    return within.first;
+    const pg_batch packets = {.times = within.block->times + within.first,
+                              .count = within.end - within.first};
+    return within.first + pg_batch_first_at(&packets, time);
 }
 
 static void skip_to(span *packets, uint32_t first) {
@@ -271,7 +248,7 @@ int64_t pg_packet_range_start(const pg_packet_range *range) {
 
 /* A block of headers also holds scraps of payload, which no reader may see. */
 static bool show(const pg_packet_range *range, pg_header_block *block, uint32_t first, uint32_t end,
-                 pg_batch_consumer consumer, pg_error *error) {
+                 uint32_t worker, pg_batch_consumer consumer, pg_error *error) {
     pg_descriptor cut[CUT_PACKETS];
     for (; first < end; first += CUT_PACKETS) {
         const pg_batch batch = {.bytes = block->bytes,
@@ -285,10 +262,20 @@ static bool show(const pg_packet_range *range, pg_header_block *block, uint32_t 
                 cut[index].captured =
                     pg_headers_end(block->bytes + cut[index].offset, cut[index], range->tunnels);
         }
-        if (!consumer.consume(consumer.context, 0, &batch, error))
+        if (!consumer.consume(consumer.context, worker, &batch, error))
             return false;
     }
     return true;
+}
+
+uint32_t pg_packet_range_parts(const pg_packet_range *range) {
+    return range->count;
+}
+
+bool pg_packet_range_show_part(const pg_packet_range *range, uint32_t part, uint32_t worker,
+                               pg_batch_consumer consumer, pg_error *error) {
+    const span *packets = &range->spans[part];
+    return show(range, packets->block, packets->first, packets->end, worker, consumer, error);
 }
 
 /* Where a scan has got to in one worker's packets. */
@@ -318,7 +305,7 @@ bool pg_packet_range_scan(const pg_packet_range *range, pg_batch_consumer consum
                 worker = other;
         }
         const uint32_t stop = first_at(worker->left, until + 1);
-        if (!show(range, worker->left.block, worker->left.first, stop, consumer, error))
+        if (!show(range, worker->left.block, worker->left.first, stop, 0, consumer, error))
             return false;
         skip_to(&worker->left, stop);
         if (stop < worker->left.end)

@@ -5,7 +5,6 @@
 #include "packet_query.h"
 #include "portglow/base/top.h"
 #include "portglow/packet/decode.h"
-#include "portglow/store/coverage.h"
 
 enum { QUERY_CONVERSATIONS = 1 << 11, QUERY_HOSTS = 1 << 16, PORT_KEYS = PG_KEY_FRAME_LENGTHS };
 
@@ -40,11 +39,10 @@ typedef struct query_run {
     const pg_packet_query *query;
     const pg_rules *rules;
     uint64_t seed;
-    pg_query_limits *limits;
+    pg_query_scan scan;
     pg_query_result *result;
     pg_conversation_table conversations, hosts[PG_SIDES];
     pg_counter *ports;
-    bool stopped; /* by a limit */
 } query_run;
 
 static void cast_votes(vote *poll, uint32_t value, uint64_t packets) {
@@ -156,36 +154,19 @@ static void count(query_run *state, const uint8_t *bytes, pg_descriptor descript
 }
 
 static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
-    (void)worker;
+    (void)worker, (void)error;
     query_run *state = context;
-    pg_query_limits *limits = state->limits;
     for (uint32_t at = 0; at < batch->count; at++) {
         const pg_descriptor descriptor = batch->descriptors[at];
         const uint8_t *bytes = batch->bytes + descriptor.offset;
-        const pg_decoded packet = pg_packet_query_decode(state->query, bytes, descriptor);
-        if (pg_packet_query_holds(state->query, bytes, descriptor, &packet))
-            count(state, bytes, descriptor, &packet, batch->times[at]);
+        const pg_decoded packet = pg_decode(bytes, descriptor, state->query->archive.tunnels);
+        count(state, bytes, descriptor, &packet, batch->times[at]);
     }
-    limits->packets += batch->count;
-    if (batch->count)
-        limits->reached = batch->times[batch->count - 1];
-    state->stopped = (limits->abandoned && atomic_load(limits->abandoned)) ||
-                     (limits->most_packets && limits->packets > limits->most_packets);
-    return !state->stopped || pg_fail(error, "the inspector stopped reading");
-}
-
-/* Of the span, as far as the input goes. */
-static int64_t duration_of(const query_run *state) {
-    const pg_packet_query *query = state->query;
-    const int64_t end =
-        query->range ? query->to
-                     : PG_MAX(query->pass_start + pg_recording_playhead(query->archive.recording).length,
-                              state->limits->reached);
-    return pg_rate_duration(state->limits->packets, PG_MIN(end, query->to) - query->from);
+    return true;
 }
 
 static void rank_talkers(const query_run *state, pg_side side) {
-    const int64_t shortest = PG_MIN(duration_of(state), PG_SECOND);
+    const int64_t shortest = PG_MIN(pg_packet_query_duration(state->query, &state->scan), PG_SECOND);
     const pg_conversation_table *hosts = &state->hosts[side];
     pg_ranked ranked[PG_QUERY_RESULT_HOSTS];
     const uint32_t count = pg_conversation_tables_rank(
@@ -232,7 +213,7 @@ static void rank_ports(const query_run *state) {
     }
 }
 
-bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, pg_query_result *result,
+bool pg_packet_query_run(const pg_packet_query *query, const atomic_bool *abandoned, pg_query_result *result,
                          pg_error *error) {
     *result = (pg_query_result){.unit = query->unit,
                                 .from = query->from,
@@ -242,7 +223,7 @@ bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, 
     query_run state = {.query = query,
                        .rules = pg_rules_or_default(query->archive.rules),
                        .seed = pg_conversation_seed(),
-                       .limits = limits,
+                       .scan.abandoned = abandoned,
                        .result = result,
                        .ports = pg_alloc(PORT_KEYS, sizeof(pg_counter))};
     pg_conversation_table_init(&state.conversations,
@@ -252,8 +233,8 @@ bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, 
         pg_conversation_table_init(
             &state.hosts[side],
             &(pg_conversation_table_desc){.capacity = QUERY_HOSTS, .extra = sizeof(host_details)});
-    result->cut_short =
-        !pg_packet_query_scan(query, (pg_batch_consumer){.context = &state, .consume = consume}, error);
+    result->cut_short = !pg_packet_query_scan(
+        query, &state.scan, (pg_batch_consumer){.context = &state, .consume = consume}, error);
     sum_conversations(&state);
     rank_ports(&state);
     const pg_conversation_table *const both[] = {&state.hosts[PG_SIDE_SRC], &state.hosts[PG_SIDE_DST]};
@@ -265,5 +246,5 @@ bool pg_packet_query_run(const pg_packet_query *query, pg_query_limits *limits, 
     }
     pg_conversation_table_free(&state.conversations);
     free(state.ports);
-    return !result->cut_short || (!state.stopped && limits->packets);
+    return !result->cut_short || state.scan.packets;
 }

@@ -72,12 +72,31 @@ static time_step time_step_for(double least) {
     return (time_step){pg_round_up((float)fmax(least / 86400, 1)) * 86400.0, 86400, "d"};
 }
 
+/* With the timeline's own times. */
+static void label_stretch(pg_frame *frame, pg_ruler *ruler, pg_span span, time_step step) {
+    const pg_rect strip = ruler->strip;
+    const int64_t apart = PG_MAX(llround(step.seconds * PG_SECOND), 1),
+                  from = span.from - frame->data->status.pass_start, length = span.to - span.from;
+    for (int64_t after = (apart - from % apart) % apart; after <= length; after += apart) {
+        const float place = (float)after / (float)length;
+        const pg_label label = apart < PG_SECOND ? pg_format("%.10g s", (double)(from + after) / PG_SECOND)
+                                                 : pg_clock_label(from + after);
+        pg_ruler_label(frame, ruler,
+                       ruler->vertical ? pg_bottom(strip) - place * strip.h : strip.x + place * strip.w,
+                       label.text);
+    }
+}
+
 void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
     const double length = (double)(span.to - span.from) / PG_SECOND;
     const double room = fmax((vertical ? strip.h / 56 : strip.w / 76) / frame->u, 1);
     const time_step step = time_step_for(length / room);
-    const bool ended = frame->data->status.ended, from_start = ended && span.from == 0;
+    const bool ended = frame->model->ended, from_start = ended && span.from == 0;
     pg_ruler ruler = {.strip = strip, .vertical = vertical};
+    if (ended && span.coverage && frame->data->selection.choices >> PG_CHOICE_STRETCH & 1) {
+        label_stretch(frame, &ruler, span, step);
+        return;
+    }
     for (uint32_t tick = 0; tick * step.seconds <= length * 1.0001; tick++) {
         const double seconds = tick * step.seconds;
         const float place = (float)(from_start ? seconds / length : 1 - seconds / length);

@@ -3,11 +3,12 @@
 
 /* All of it, unless it is longer than history is kept for: then what is kept would be a sliver. */
 static int64_t ended_length(const pg_model_copy *model, int64_t to) {
-    return to > PG_HISTORY_SPAN && model->history_count ? to - model->history->info.start : to;
+    return to > PG_HISTORY_SPAN && model->history_count ? to - model->history->info.start
+                                                        : PG_MAX(to - model->start, 1);
 }
 
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) {
-    const bool ended = frame->data->status.ended;
+    const bool ended = frame->model->ended;
     const pg_model_copy *model = frame->model;
     const int64_t to = ended ? PG_MAX(model->history_end, 1) : frame->time;
     const int64_t length = ended ? ended_length(model, to) : PG_CLAMP(to, longest / 4, longest);

@@ -1,4 +1,4 @@
-/* The panels of the inspector, the hosts view and the display filter. */
+/* The panels of the inspector, the hosts view and the selection. */
 #pragma once
 
 #include "direction_panels.h"
@@ -37,5 +37,6 @@ void pg_draw_selected_lengths(pg_frame *frame, pg_rect rect);
 void pg_draw_selected_flags(pg_frame *frame, pg_rect rect);
 void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side);
 
-/* panels/filter.c */
-void pg_draw_filter(pg_frame *frame, pg_rect *rect); /* takes a strip off the top while there is a filter */
+/* panels/selection.c */
+void pg_draw_selection(pg_frame *frame, pg_rect *rect); /* takes a strip off the top while there is one */
+void pg_dim_stale_picture(pg_frame *frame);             /* while its answer is slow in coming */

@@ -5,6 +5,10 @@
 #include "panel_context.h"
 #include "portglow/packet/services.h"
 
+const char *pg_all_traffic_label(const pg_frame *frame) {
+    return frame->data->selection.choices ? "Selected" : "All traffic";
+}
+
 const char *pg_rate_unit(const pg_frame *frame) {
     return frame->view->unit == PG_UNIT_BITS ? "bit/s" : "pps";
 }

@@ -106,6 +106,7 @@ pg_reading pg_read_transport(const pg_frame *frame, pg_transport transport);
 pg_reading pg_read_pick(const pg_frame *frame, pg_pick target);
 float pg_amount(const pg_frame *frame, pg_reading reading); /* in the frame's measure and the view's unit */
 
+const char *pg_all_traffic_label(const pg_frame *frame); /* that the picture has */
 const char *pg_rate_unit(const pg_frame *frame);
 const char *pg_amount_unit(const pg_frame *frame);
 const char *pg_amount_name(const pg_frame *frame);     /* "packets a second" */

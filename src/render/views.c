@@ -97,13 +97,14 @@ void pg_draw_view(pg_frame *frame) {
     pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
     pg_cut_bottom(&rect, 6 * u);
-    pg_draw_filter(frame, &rect);
+    pg_draw_selection(frame, &rect);
     pg_draw_alert_banner(frame, &rect);
     pg_draw_caption(frame, &rect);
     pg_draw_search_strip(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
     pg_draw_empty_state(frame);
+    pg_dim_stale_picture(frame);
     pg_draw_timeline(frame, timeline);
     for (size_t at = 0; at < PG_COUNT(overlays); at++)
         overlays[at](frame);

@@ -175,6 +175,27 @@ void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
     }
 }
 
+void pg_model_add_totals(pg_model *model, pg_delta delta) {
+    for (uint32_t done = 0; done < delta.count;) {
+        pg_ticket_lock_take(model->own_rollup.lock);
+        model->version++;
+        for (const uint32_t end = PG_MIN(delta.count, done + KEYS_A_HOLD); done < end; done++) {
+            pg_counter_add(&model->totals[delta.entries[done].key], delta.entries[done].counter);
+            pg_model_touch(model, delta.entries[done].key);
+        }
+        pg_ticket_lock_release(model->own_rollup.lock);
+    }
+}
+
+void pg_model_set_summed(pg_model *model, bool summed) {
+    model->version += summed != model->summed;
+    model->summed = summed;
+}
+
+bool pg_model_is_summed(const pg_model *model) {
+    return model->summed;
+}
+
 int64_t pg_model_time(const pg_model *model) {
     return model->time;
 }

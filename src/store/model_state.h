@@ -24,6 +24,7 @@ struct pg_model {
     pg_bucket *present_bucket; /* the same packed, or NULL until asked for */
     pg_delta_sum *spare;       /* empty, or NULL: lets a long sum be cleared with the lock free */
     bool from_history;         /* see pg_model_is_from_history */
+    bool summed;               /* see pg_model_set_summed */
     pg_rankings *rankings;     /* NULL until asked for */
 
     pg_conversation_history *conversations; /* for an overlay, another model's */

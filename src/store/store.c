@@ -76,6 +76,12 @@ void pg_store_add(pg_store *store, int64_t tick, pg_delta delta) {
     pg_ticket_lock_release(&store->changing);
 }
 
+void pg_store_add_totals(pg_store *store, pg_delta delta) {
+    pg_ticket_lock_take(&store->changing);
+    pg_model_add_totals(store->present, delta);
+    pg_ticket_lock_release(&store->changing);
+}
+
 void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t count) {
     pg_ticket_lock_take(&store->changing);
     pg_model_add_ticks(store->present, ticks, count);

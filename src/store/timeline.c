@@ -236,6 +236,30 @@ void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count) {
     pthread_mutex_unlock(&timeline->mutex);
 }
 
+void pg_timeline_series_rates(pg_timeline *timeline, const pg_tick_series *series, pg_rate *rates,
+                              uint32_t count) {
+    pthread_mutex_lock(&timeline->mutex);
+    const viewport seen = viewport_of(timeline);
+    const double width = seen.width / count, read = offset_of(timeline, series->covered);
+    for (uint32_t index = 0; index < count; index++)
+        rates[index] =
+            seen.low + width * index < read ? (pg_rate){0} : (pg_rate){PG_RATE_UNREAD, PG_RATE_UNREAD};
+    for (const pg_series_step *step = series->steps; step != series->steps + series->count; step++) {
+        const double from = offset_of(timeline, step->first * PG_TICK),
+                     to = fmax(fmin(offset_of(timeline, (step->last + 1) * PG_TICK), read),
+                               from + LEAST_WIDTH);
+        const double seconds = fmax(to - from, fmin(read, SLIVER)) * (double)PG_TICK / (double)PG_SECOND;
+        for (uint32_t index = (uint32_t)PG_CLAMP((from - seen.low) / width, 0, count);
+             index < count && seen.low + width * index < fmin(to, read); index++) {
+            const double start = seen.low + width * index;
+            const double share = fmax(fmin(to, start + width) - fmax(from, start), 0) / width / seconds;
+            rates[index].packets += (float)(share * (double)step->counter.packets);
+            rates[index].bytes += (float)(share * (double)step->counter.bytes);
+        }
+    }
+    pthread_mutex_unlock(&timeline->mutex);
+}
+
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time) {
     pthread_mutex_lock(&timeline->mutex);
     const viewport seen = viewport_of(timeline);

@@ -60,8 +60,12 @@ static uint32_t key_of(uint32_t id, uint32_t side) {
 /* A flood of SYNs is all knocks too, but is worth naming. */
 static inline bool is_only_knocked_on(const pg_model *model, uint32_t id, int64_t tick) {
     const uint32_t key = key_of(id, PG_SIDE_SERVICE);
-    return pg_service_is_only_knocked_on(model->totals, key) &&
-           pg_model_carry(model, model->ewmas[key], tick).packets < PG_FLOODING_PPS;
+    if (!pg_service_is_only_knocked_on(model->totals, key))
+        return false;
+    if (model->summed)
+        return model->totals[key].packets < (uint64_t)(PG_MAX(model->time - model->counted_from, PG_SECOND) /
+                                                       (PG_SECOND / PG_FLOODING_PPS));
+    return pg_model_carry(model, model->ewmas[key], tick).packets < PG_FLOODING_PPS;
 }
 
 bool pg_model_is_only_knocked_on(const pg_model *model, pg_transport transport, uint32_t port) {

@@ -7,15 +7,18 @@
 
 #define PATIENCE (300 * PG_SECOND) /* addresses left alone this long are put away */
 
-static void put_away_if_left(pg_ui *ui) {
+void pg_ui_put_addresses_away(pg_ui *ui) {
     pg_view *view = &ui->view;
     const pg_view_id opening = ui->script_runner.opening.id;
     if (!ui->inspector.attended || ui->now - ui->touched_at < PATIENCE)
         return;
     ui->inspector.attended = false;
     const bool leaves = pg_view_is_personal(view->id) && opening != view->id && !view->show_hosts;
-    if (!view->inspection.open && !leaves)
+    const uint32_t personal =
+        view->show_hosts ? 0 : pg_selection_choices(&view->selection) & PG_PERSONAL_CHOICES;
+    if (!view->inspection.open && !leaves && !personal)
         return;
+    pg_selection_remove(&view->selection, personal);
     view->inspection = (pg_inspection){0};
     view->id = leaves ? opening : view->id;
     pg_ui_notice(ui, "Closed, as nobody was looking");
@@ -45,10 +48,12 @@ static void announce(pg_ui *ui) {
              blames ? pg_host_text(&result->talkers[PG_SIDE_SRC][0].host.address).text : "");
 }
 
-/* With no host chosen, the hosts view's title follows its busiest conversation. A notice goes first. */
+/* With no host chosen, the hosts view's title follows its busiest conversation. A notice goes first, as does
+ * a selection's count. */
 static void announce_busiest(pg_ui *ui) {
     const pg_conversation_data *data = &ui->data->conversations;
-    if (ui->view.inspection.open || ui->view.inspection.chosen.version || ui->now < ui->notice_ends)
+    if (data->counting || ui->view.inspection.open || ui->view.inspection.chosen.version ||
+        ui->now < ui->notice_ends || ui->data->selection.choices & ~(1u << PG_CHOICE_FILTER))
         return;
     const pg_conversation_row *row = data->rows;
     if (!data->count)
@@ -95,15 +100,14 @@ static void finish_save(pg_ui *ui) {
 
 void pg_inspector_ui_update(pg_ui *ui) {
     pg_inspector_ui *self = &ui->inspector;
-    put_away_if_left(ui);
     const bool showing = pg_view_shows_hosts(&ui->view) && !ui->inputs.is_private;
     if (self->showing && !showing) /* the title would keep an address */
         memcpy(ui->last_notice, ui->view.notice, sizeof ui->last_notice);
     self->showing = showing;
     if (!showing)
         ui->view.inspection = (pg_inspection){0};
-    if (pg_collector_update_hosts(ui->collector, showing ? &ui->view.inspection : NULL, &self->details,
-                                  ui->view.unit, ui->now))
+    if (pg_collector_update_hosts(ui->collector, showing ? &ui->view.inspection : NULL, ui->view.unit,
+                                  ui->now))
         self->announced = false;
     announce(ui);
     if (showing)

@@ -38,9 +38,13 @@ static pg_key_row table[] = {
     {"Inspect", "Inspect the cursor, hit or top port", {{"Enter", "inspect"}}, NULL},
     {"Inspect", "Inspect the range in sight", {{"I", "inspect sight"}}, NULL},
     {"Inspect", "Close the inspector", {{"Backspace", "inspect off"}}, NULL},
-    {"Inspect", "Save the selection's packets", {{"w", "save"}}, NULL},
     {"Inspect", "Show or hide hosts on the wall", {{"H", "show-hosts next"}}, NULL},
-    {"Inspect", "Display filter", {{"f", "ask-filter"}}, NULL},
+
+    {"Select", "Display filter", {{"f", "ask-filter"}}, NULL},
+    {"Select", "Select the cursor, host or top port", {{"S", "select"}}, NULL},
+    {"Select", "Start or end a stretch here", {{"[", "mark-start"}, {"]", "mark-end"}}, NULL},
+    {"Select", "Remove the last chip, or all", {{"Delete", "unselect"}, {"U", "unselect all"}}, NULL},
+    {"Select", "Save the selection's packets", {{"w", "save"}}, NULL},
 
     {"Search and alerts", "Search payloads", {{"/", "ask-search"}}, NULL},
     {"Search and alerts", "Errors that a search allows", {{"E", "errors next"}}, NULL},

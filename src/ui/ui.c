@@ -150,17 +150,14 @@ void pg_ui_update(pg_ui *ui, int64_t now) {
     ui->now = now;
     rotate(ui);
     pg_script_runner_follow(ui, &status);
+    pg_ui_put_addresses_away(ui);
+    pg_selection_ui_update(ui);
     collect(ui);
     pg_captions_at(&ui->captions, status.time, view->caption, sizeof view->caption);
     if (now >= ui->notice_ends)
         snprintf(view->notice, sizeof view->notice, "%s", ui->desc.demo_hint ? DEMO_HINT : "");
     pg_ui_follow_inspected_alert(ui);
     pg_inspector_ui_update(ui);
-    pg_error error;
-    if (!pg_collector_update_filter(ui->collector, view->filter, &error)) {
-        view->filter[0] = '\0';
-        pg_ui_notice(ui, "%s", error.text);
-    }
 }
 
 void pg_ui_settle(pg_ui *ui) {
@@ -177,6 +174,7 @@ void pg_ui_notice(pg_ui *ui, const char *format, ...) {
     va_end(arguments);
     pg_text_clean(ui->view.notice, sizeof ui->view.notice, text);
     memcpy(ui->last_notice, ui->view.notice, sizeof ui->last_notice);
+    ui->count_due = false;
     ui->notice_ends = ui->now + NOTICE_TIME + (int64_t)strlen(text) * READING_TIME;
 }
 

@@ -16,6 +16,7 @@ pg_collector *pg_collector_create(const pg_collector_desc *desc) {
     collector->search = pg_search_reader_create(&collector->desc);
     collector->alerts = pg_alert_reader_create(desc);
     collector->conversations = pg_conversation_reader_create(&collector->desc);
+    collector->selected = pg_selected_model_create(&collector->desc.archive);
     return collector;
 }
 
@@ -24,7 +25,7 @@ void pg_collector_destroy(pg_collector *collector) {
         return;
     pg_inspector_destroy(collector->all_hosts);
     pg_inspector_destroy(collector->chosen_host);
-    pg_display_filter_destroy(collector->filter);
+    pg_selected_model_destroy(collector->selected);
     pg_conversation_reader_destroy(collector->conversations);
     pg_alert_reader_destroy(collector->alerts);
     pg_search_reader_destroy(collector->search);
@@ -48,7 +49,9 @@ void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t n
         collector->search_due = now + PG_MAX(SEARCH_PERIOD, (pg_now() - started) * SEARCH_SHARE);
     }
     if (!collector->desc.repeatable)
-        pg_conversation_reader_read(collector->conversations, collector->data, view);
+        pg_conversation_reader_read(collector->conversations, collector->data, view,
+                                    &collector->question.selection);
+    pg_collector_note_waiting(collector);
     pg_collector_redact(collector);
 }
 
@@ -58,7 +61,8 @@ void pg_collector_list_parties(pg_collector *collector, bool listed) {
 }
 
 const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view) {
-    pg_conversation_reader_read(collector->conversations, collector->data, view);
+    pg_conversation_reader_read(collector->conversations, collector->data, view,
+                                &collector->question.selection);
     return &collector->data->conversations;
 }
 
@@ -68,41 +72,21 @@ void pg_collector_settle(pg_collector *collector, const pg_view *view, int64_t n
     pg_collector_update(collector, view, now, true);
 }
 
-bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error) {
-    pg_filter_data *filter = &collector->data->filter;
-    if (strcmp(expression, collector->filter_expression) != 0) {
-        pg_display_filter_destroy(collector->filter);
-        collector->filter =
-            *expression ? pg_display_filter_create(&collector->desc.archive, expression, error) : NULL;
-        filter->on = collector->filter != NULL;
-        snprintf(collector->filter_expression, sizeof collector->filter_expression, "%s",
-                 filter->on ? expression : "");
-    }
-    if (!filter->on)
-        return *expression == '\0';
-    pg_display_filter_start_at(collector->filter, pg_player_reset_time(collector->desc.player));
-    const int64_t time = pg_model_time(pg_player_lock(collector->desc.player));
-    pg_player_unlock(collector->desc.player);
-    if (collector->desc.repeatable)
-        pg_display_filter_wait(collector->filter, time);
-    const bool was_catching_up = filter->status.catching_up;
-    pg_display_filter_lock(collector->filter, time, &filter->status);
-    pg_display_filter_unlock(collector->filter);
-    collector->data->changes += was_catching_up || filter->status.catching_up;
-    return true;
-}
-
 const pg_frame_data *pg_collector_begin_frame(pg_collector *collector, const pg_frame_desc *desc) {
     pg_frame_data *data = collector->data;
     data->width = desc->width;
     data->height = desc->height;
     data->counted_on = desc->counted_on;
     pg_frame_data_set_view(data, desc->view);
-    pg_model_reader_read(collector->model, data, collector->filter);
-    pg_conversation_reader_read(collector->conversations, collector->data, desc->view);
-    pg_link_table_read(collector->desc.links, collector->desc.source, data->status.counted, &data->links);
+    pg_model_reader_read(collector->model, data, pg_selected_model_in_use(collector));
+    pg_conversation_reader_read(collector->conversations, collector->data, desc->view,
+                                &collector->question.selection);
+    pg_link_table_read(collector->desc.archive.links, collector->desc.source, data->status.counted,
+                       &data->links);
     pg_timeline_data_read(data, collector->desc.player, pg_alert_reader_merged(collector->alerts),
                           desc->timeline_columns);
+    pg_timeline_data_narrow(data, collector->desc.player, pg_selected_model_in_use(collector),
+                            collector->question.selection.stretch);
     pg_collector_redact(collector);
     return data;
 }
@@ -113,11 +97,12 @@ void pg_collector_end_frame(pg_collector *collector) {
 
 pg_address pg_collector_local_host(pg_collector *collector, const pg_view *view) {
     pg_address_summary summary;
-    const pg_shown_models locked = pg_shown_models_lock(collector->desc.player, collector->filter);
-    const pg_model *model = locked.filtered ? locked.filtered : locked.all;
+    const pg_shown_models locked =
+        pg_shown_models_lock(collector->desc.player, pg_selected_model_in_use(collector));
+    const pg_model *model = locked.selected ? locked.selected : locked.all;
     const pg_measure measure = pg_measure_shown(model, view, collector->data->status.ended);
     pg_address_summary_read(&summary, model, view->unit, measure == PG_MEASURE_TOTAL);
-    pg_shown_models_unlock(collector->desc.player, collector->filter);
+    pg_shown_models_unlock(collector->desc.player, pg_selected_model_in_use(collector));
     const uint32_t cell =
         view->cursor.kind == PG_PICK_ADDRESSES ? view->cursor.first : summary.busy[PG_CELLS_HOSTS].list->cell;
     if (pg_cell_kind_of(cell) != PG_CELLS_HOSTS || !summary.rows[cell / PG_SUBNET_HOSTS].count)
@@ -126,10 +111,12 @@ pg_address pg_collector_local_host(pg_collector *collector, const pg_view *view)
 }
 
 pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view) {
-    const pg_shown_models locked = pg_shown_models_lock(collector->desc.player, collector->filter);
-    const pg_top_list tops =
-        pg_top_list_of(locked.filtered ? locked.filtered : locked.all, view, view->sides, view->measure);
-    pg_shown_models_unlock(collector->desc.player, collector->filter);
+    const pg_shown_models locked =
+        pg_shown_models_lock(collector->desc.player, pg_selected_model_in_use(collector));
+    pg_model *model = locked.selected ? locked.selected : locked.all;
+    const pg_top_list tops = pg_top_list_of(model, view, view->sides,
+                                            pg_model_is_summed(model) ? PG_MEASURE_TOTAL : view->measure);
+    pg_shown_models_unlock(collector->desc.player, pg_selected_model_in_use(collector));
     if (tops.count == 0)
         return (pg_pick){0};
     return (pg_pick){.kind = PG_PICK_PORTS,

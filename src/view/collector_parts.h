@@ -22,23 +22,29 @@ struct pg_collector {
     int64_t hosts_read_at;
     bool asked_in_seek;
     pg_conversation_reader *conversations;
-    pg_display_filter *filter;
-    char filter_expression[PG_LONGEST_FILTER];
+    pg_question question; /* the last, with the selection as it is and not redacted */
+    pg_selected_model *selected;
+    int64_t progress_due; /* on the steady clock */
 };
 
-/* model_reader.c. From the end of one frame to the reading for the next, the copy is the reader's alone. A
- * filter may be NULL. */
+/* model_reader.c. From the end of one frame to the reading for the next, the copy is the reader's alone.
+ * `selected` is NULL where nothing is. */
 pg_model_reader *pg_model_reader_create(const pg_collector_desc *inputs, pg_model_copy *copy);
 void pg_model_reader_destroy(pg_model_reader *self);
-void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_display_filter *filter);
+void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_selected_model *selected);
 void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data);
 
+/* selection_data.c */
 typedef struct pg_shown_models {
-    pg_model *all, *filtered;
+    pg_model *all, *selected; /* the second may be NULL */
+    pg_selected_status status;
 } pg_shown_models;
 
-pg_shown_models pg_shown_models_lock(pg_player *player, pg_display_filter *filter);
-void pg_shown_models_unlock(pg_player *player, pg_display_filter *filter);
+pg_selected_model *pg_selected_model_in_use(const pg_collector *collector); /* or NULL */
+pg_shown_models pg_shown_models_lock(pg_player *player, pg_selected_model *selected);
+void pg_shown_models_unlock(pg_player *player, pg_selected_model *selected);
+void pg_collector_note_waiting(pg_collector *collector);
+bool pg_questions_cover_all(const pg_player_status *status); /* of the input, and not only the moment shown */
 
 /* search_data.c: the view's own search, and that of --match. Both calls return whether anything changed. */
 pg_search_reader *pg_search_reader_create(const pg_collector_desc *inputs);
@@ -60,14 +66,18 @@ int64_t pg_host_data_span(pg_player *player);
  * most. */
 pg_conversation_reader *pg_conversation_reader_create(const pg_collector_desc *inputs);
 void pg_conversation_reader_destroy(pg_conversation_reader *self);
-void pg_conversation_reader_read(pg_conversation_reader *self, pg_frame_data *data, const pg_view *view);
+void pg_conversation_reader_read(pg_conversation_reader *self, pg_frame_data *data, const pg_view *view,
+                                 const pg_selection *selection);
 
-/* flow_diagram.c. Needs the rest of the conversation data. */
-void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc);
+/* flow_diagram.c. Needs the rest of the conversation data. Services' totals come from `selected`, a summed
+ * model of just those packets, or if that is NULL from the player's history. */
+void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc, pg_model *selected);
 
 /* timeline_data.c. Needs the rest of the data. */
 void pg_timeline_data_read(pg_frame_data *data, pg_player *player, const pg_merged_alerts *alerts,
                            uint32_t columns);
+void pg_timeline_data_narrow(pg_frame_data *data, pg_player *player, pg_selected_model *selected,
+                             pg_stretch stretch);
 
 /* redact.c. The first returns whether the view is to have none. */
 bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,

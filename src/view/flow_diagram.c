@@ -256,29 +256,53 @@ static void add_bucket(service_reading *self, const pg_bucket *bucket) {
     }
 }
 
-static void add_services(node_list *list, const pg_conversation_data *data, pg_player *player) {
-    service_reading reading = {.data = data, .list = list};
-    const bool ended = pg_player_describe(player).ended;
-    const pg_top_query query = {pg_transport_bits(PG_SHOW_ALL), pg_side_bits(PG_SHOW_SERVICE), data->unit,
-                                ended};
+/* The top services join the list. Those of its heaviest that have ports are to be counted too. */
+static void choose_services(service_reading *self, pg_model *model, bool by_total) {
+    node_list *list = self->list;
+    const pg_top_query query = {pg_transport_bits(PG_SHOW_ALL), pg_side_bits(PG_SHOW_SERVICE),
+                                self->data->unit, by_total};
     pg_top tops[TOP_SERVICES];
-    pg_model *model = pg_player_lock(player);
     const uint32_t count = pg_model_top(model, &query, tops, TOP_SERVICES);
     for (const pg_top *top = tops; top < tops + count; top++)
-        reading.counted[place_of(list, PG_FLOW_SERVICE,
-                                 &(pg_flow_node){.service = {top->transport, top->port}})] = true;
+        self->counted[place_of(list, PG_FLOW_SERVICE,
+                               &(pg_flow_node){.service = {top->transport, top->port}})] = true;
     for (uint32_t at = 0; at < PG_MIN(list->count, (uint32_t)PG_FLOW_NODES); at++)
-        reading.counted[at] = list->nodes[at].service.transport != PG_TRANSPORT_NONE;
+        self->counted[at] = list->nodes[at].service.transport != PG_TRANSPORT_NONE;
+}
+
+static void read_history(service_reading *self, pg_player *player) {
+    const pg_conversation_data *data = self->data;
+    const bool ended = pg_player_describe(player).ended;
+    pg_model *model = pg_player_lock(player);
+    choose_services(self, model, ended);
     /* Packing the present tick is costly, and in a long span it adds too little to be marked. */
     const bool whole = ended || data->to - data->from < 100 * PG_TICK;
-    pg_model_history(model, data->from, whole ? data->to : data->to / PG_TICK * PG_TICK, hold_bucket,
-                     &reading);
+    pg_model_history(model, data->from, whole ? data->to : data->to / PG_TICK * PG_TICK, hold_bucket, self);
     pg_player_unlock(player);
-    for (uint32_t at = 0; at < reading.bucket_count; at++) {
-        add_bucket(&reading, reading.buckets[at]);
-        pg_bucket_release(reading.buckets[at]);
+    for (uint32_t at = 0; at < self->bucket_count; at++) {
+        add_bucket(self, self->buckets[at]);
+        pg_bucket_release(self->buckets[at]);
     }
-    free((void *)reading.buckets);
+    free((void *)self->buckets);
+}
+
+static void read_totals(service_reading *self, pg_model *model) {
+    choose_services(self, model, true);
+    for (uint32_t at = 0; at < self->list->count; at++) {
+        const pg_service service = self->list->nodes[at].service;
+        if (self->counted[at])
+            self->totals[at] =
+                pg_model_totals(model)[pg_key_port(service.transport, PG_SIDE_SERVICE, service.number)];
+    }
+}
+
+static void add_services(node_list *list, const pg_conversation_data *data, pg_player *player,
+                         pg_model *selected) {
+    service_reading reading = {.data = data, .list = list};
+    if (selected)
+        read_totals(&reading, selected);
+    else
+        read_history(&reading, player);
     for (uint32_t at = 0; at < list->count; at++) {
         pg_flow_node *node = &list->nodes[at];
         const uint64_t total = pg_flow_amount(reading.totals[at], data->unit);
@@ -289,14 +313,15 @@ static void add_services(node_list *list, const pg_conversation_data *data, pg_p
 }
 
 /* They become part of the others, but for the port of a flood that ended within the span. */
-static void drop_knocked_on(node_list *list, pg_player *player) {
-    const pg_model *model = pg_player_lock(player);
+static void drop_knocked_on(node_list *list, pg_player *player, const pg_model *selected) {
+    const pg_model *model = selected ? selected : pg_player_lock(player);
     for (pg_flow_node *node = list->nodes; node < list->nodes + list->count; node++)
         if (node->service.transport != PG_TRANSPORT_NONE &&
             list->flood_packets[node - list->nodes] < PG_FLOODING_PPS &&
             pg_model_is_only_knocked_on(model, node->service.transport, node->service.number))
             node->amount = 0;
-    pg_player_unlock(player);
+    if (!selected)
+        pg_player_unlock(player);
 }
 
 /* Keeps the heaviest, and tells the rows where theirs went. */
@@ -320,7 +345,7 @@ static void keep_heaviest(pg_conversation_data *data, pg_flow_column column, con
         row->nodes[column] = ranks[row->nodes[column]];
 }
 
-void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc) {
+void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *desc, pg_model *selected) {
     pg_flow_diagram *diagram = &data->diagram;
     node_list *lists = pg_alloc(PG_FLOW_COLUMNS, sizeof *lists);
     diagram->total = diagram->unlisted = pg_flow_amount(data->total, data->unit);
@@ -332,8 +357,8 @@ void pg_flow_diagram_fill(pg_conversation_data *data, const pg_collector_desc *d
         lists[column].left = diagram->unlisted;
     if (diagram->unlisted)
         add_hosts(lists, data, &pg_rules_or_default(desc->archive.rules)->local);
-    add_services(&lists[PG_FLOW_SERVICE], data, desc->player);
-    drop_knocked_on(&lists[PG_FLOW_SERVICE], desc->player);
+    add_services(&lists[PG_FLOW_SERVICE], data, desc->player, selected);
+    drop_knocked_on(&lists[PG_FLOW_SERVICE], desc->player, selected);
     for (pg_flow_column column = 0; column < PG_FLOW_COLUMNS; column++)
         keep_heaviest(data, column, &lists[column]);
     free(lists);

@@ -35,9 +35,9 @@ void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view) {
     data->view.sides = sides_shown(view, &data->alerts);
 }
 
-void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *filtered) {
-    pg_model_copy_update(&data->model, filtered ? filtered : all, &data->view, data->status.ended);
-    data->unfiltered = filtered ? pg_traffic_sums_of(all) : data->model.sums;
+void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *selected) {
+    pg_model_copy_update(&data->model, selected ? selected : all, &data->view, data->status.ended);
+    data->unfiltered = selected ? pg_traffic_sums_of(all) : data->model.sums;
 }
 
 const pg_host_query *pg_host_data_focus(const pg_host_data *hosts) {

@@ -4,11 +4,13 @@
 #define REPEATABLE_PERIOD (500 * PG_MILLISECOND)
 enum { SMALL_CAPTURE = 1000000 /* packets */ };
 
-/* An input that has ended is mostly shown by its totals, so a small one is inspected whole. */
+/* An input that was stopped by a limit is mostly shown by its totals where it is small. */
 int64_t pg_host_data_span(pg_player *player) {
     const pg_player_status status = pg_player_describe(player);
     if (!status.ended || status.kind == PG_SOURCE_DEMO)
         return PG_INSPECT_SPAN;
+    if (pg_questions_cover_all(&status))
+        return PG_MAX(status.time + 1, PG_INSPECT_SPAN);
     const uint64_t packets = pg_summary_of(pg_model_totals(pg_player_lock(player))).all.packets;
     pg_player_unlock(player);
     return packets <= SMALL_CAPTURE ? PG_MAX(status.time + 1, PG_INSPECT_SPAN) : PG_INSPECT_SPAN;
@@ -33,16 +35,23 @@ typedef struct pin {
 
 static const pin unpinned = {-1, 0};
 
+static pin pin_for(const pg_inspection *inspection, pg_stretch stretch, const pg_player_status *status) {
+    if (inspection && inspection->pinned)
+        return (pin){inspection->pinned_time, inspection->pinned_span};
+    const int64_t to = PG_MIN(stretch.to, PG_LATEST_TIME - status->pass_start);
+    return to > stretch.from ? (pin){stretch.from, to - stretch.from} : unpinned;
+}
+
 /* Returns whether the query is new. */
 static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_host_query *query,
                          const pg_selection *selection, pg_unit unit, pin pinned, bool due) {
     pg_frame_data *data = collector->data;
     const bool asked = query->outcome != PG_OUTCOME_NONE;
     const int64_t span = pinned.span || !selection ? pinned.span : pg_host_data_span(collector->desc.player);
-    const bool changed = selection
-                             ? !asked || span != query->span || pinned.time != query->pinned ||
-                                   unit != query->unit || !pg_selection_same(selection, &query->selection)
-                             : asked;
+    const bool changed = selection ? !asked || span != query->span || pinned.time != query->pinned ||
+                                         unit != query->unit ||
+                                         !pg_selection_same(selection, &query->selection, PG_ALL_CHOICES)
+                                   : asked;
     if (changed) {
         *inspector = *inspector ? *inspector : pg_inspector_create(&collector->desc.archive);
         pg_inspector_pin(*inspector, pinned.time, pinned.span > 0);
@@ -64,13 +73,13 @@ static bool follow_query(pg_collector *collector, pg_inspector **inspector, pg_h
     const pg_outcome before = query->outcome;
     const int64_t to = query->result.to;
     query->outcome = pg_inspector_read(*inspector, &query->result, &query->error);
-    describe(query, collector->desc.names);
+    describe(query, collector->desc.archive.hosts_file);
     data->changes += query->outcome != before || query->result.to != to;
     return changed;
 }
 
-bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection,
-                               const pg_inspection_details *details, pg_unit unit, int64_t now) {
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit,
+                               int64_t now) {
     pg_host_data *hosts = &collector->data->hosts;
     /* Repeatable frames take new answers by their own clock, as each must be waited for. */
     const bool due = !collector->desc.repeatable || now - collector->hosts_read_at >= REPEATABLE_PERIOD ||
@@ -82,12 +91,10 @@ bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *ins
         follow_query(collector, &collector->all_hosts, &hosts->all, NULL, unit, unpinned, false);
         follow_query(collector, &collector->chosen_host, &hosts->chosen, NULL, unit, unpinned, false);
     }
-    pg_selection selection = {0};
+    pg_selection selection = collector->question.selection;
     if (inspection && inspection->open)
-        selection = (pg_selection){inspection->target, inspection->host, inspection->longest,
-                                   details->headers, details->fragments};
-    const pin pinned =
-        inspection && inspection->pinned ? (pin){inspection->pinned_time, details->pinned_span} : unpinned;
+        pg_selection_add(&selection, &inspection->subject);
+    const pin pinned = pin_for(inspection, selection.stretch, &collector->data->status);
     bool changed = follow_query(collector, &collector->all_hosts, &hosts->all,
                                 inspection && inspection->open ? &selection : NULL, unit, pinned, due);
     selection.host = inspection ? inspection->chosen : (pg_address){0};

@@ -54,7 +54,7 @@ pg_measure pg_measure_shown(const pg_model *model, const pg_view *view, bool end
     const bool brief = (float)pg_model_time(model) < PG_EWMA_SECONDS * (float)PG_SECOND;
     const bool spent =
         ended && (brief || pg_traffic_sums_of(model).rate.packets * PG_EWMA_SECONDS < FEWEST_FADING);
-    return spent ? PG_MEASURE_TOTAL : view->measure;
+    return spent || pg_model_is_summed(model) ? PG_MEASURE_TOTAL : view->measure;
 }
 
 pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides, pg_measure measure) {
@@ -304,6 +304,8 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
     copy->time = pg_model_time(model);
     copy->rate_time = pg_model_rate_time(model);
     pg_model_coverage(model, &copy->coverage);
+    copy->ended = ended = ended || pg_model_is_summed(model);
+    copy->start = pg_model_is_summed(model) ? copy->coverage.from : 0;
     pg_decays_of(model, copy->decays);
     copy->gave_up_detail = pg_model_gave_up_detail(model);
     copy->sums = pg_traffic_sums_of(model);

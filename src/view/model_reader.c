@@ -22,20 +22,6 @@ struct pg_model_reader {
     pg_player_status status;
 };
 
-pg_shown_models pg_shown_models_lock(pg_player *player, pg_display_filter *filter) {
-    pg_shown_models locked = {.all = pg_player_lock(player)};
-    if (filter)
-        locked.filtered =
-            pg_display_filter_lock(filter, pg_model_time(locked.all), &(pg_display_filter_status){0});
-    return locked;
-}
-
-void pg_shown_models_unlock(pg_player *player, pg_display_filter *filter) {
-    if (filter)
-        pg_display_filter_unlock(filter);
-    pg_player_unlock(player);
-}
-
 static void copy_ahead(void *context) {
     pg_model_reader *self = context;
     pg_model *model = pg_player_lock(self->player);
@@ -74,13 +60,14 @@ static bool take_copy_made_ahead(pg_model_reader *self, pg_frame_data *data) {
     return true;
 }
 
-void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_display_filter *filter) {
-    if (take_copy_made_ahead(self, data) && !filter)
+void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_selected_model *selected) {
+    if (take_copy_made_ahead(self, data) && !selected)
         return;
-    const pg_shown_models locked = pg_shown_models_lock(self->player, filter);
+    const pg_shown_models locked = pg_shown_models_lock(self->player, selected);
     data->status = pg_player_describe(self->player);
-    pg_frame_data_read_models(data, locked.all, locked.filtered);
-    pg_shown_models_unlock(self->player, filter);
+    pg_frame_data_read_models(data, locked.all, locked.selected);
+    data->selection.status = locked.status;
+    pg_shown_models_unlock(self->player, selected);
 }
 
 void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data) {
@@ -89,7 +76,7 @@ void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data)
     self->drawn_at = now;
     if (self->copy->changed_pages >= MANY_PAGES)
         self->busy_until = now + BUSY_SPELL;
-    if (self->repeatable || data->filter.on || !is_playing(&data->status) || period > OLDEST_COPY ||
+    if (self->repeatable || data->selection.choices || !is_playing(&data->status) || period > OLDEST_COPY ||
         now >= self->busy_until)
         return;
     memcpy(&self->view, &data->view, sizeof self->view);

@@ -6,7 +6,9 @@
 
 /* What is typed may hold an address, and so may a complaint about it. */
 static void mask_typed_text(pg_frame_data *data) {
-    pg_mask_addresses(data->view.filter);
+    pg_mask_addresses(data->view.selection.filter);
+    pg_mask_addresses(data->selection.chips[PG_CHOICE_FILTER]);
+    pg_mask_addresses(data->selection.expression);
     pg_mask_addresses(data->view.typed);
     pg_mask_addresses(data->view.typed_error);
     pg_mask_addresses(data->search.status.fault);
@@ -41,7 +43,7 @@ void pg_collector_redact(pg_collector *collector) {
 bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,
                                  const pg_collector_desc *desc) {
     const bool hidden = desc->is_private || !pg_view_needs_conversations(view);
-    if (hidden && data->kept)
+    if (hidden && (data->kept || data->counting))
         memset(data, 0, sizeof *data);
     return hidden;
 }

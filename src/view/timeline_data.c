@@ -31,3 +31,19 @@ void pg_timeline_data_read(pg_frame_data *data, pg_player *player, const pg_merg
     for (uint32_t at = 0; at < data->search.time_count; at++)
         add_mark(timeline, player, data->search.times[at], data->search.times[at]);
 }
+
+void pg_timeline_data_narrow(pg_frame_data *data, pg_player *player, pg_selected_model *selected,
+                             pg_stretch stretch) {
+    pg_timeline_data *timeline = &data->timeline;
+    timeline->narrowed = false;
+    if (!selected)
+        return;
+    timeline->stretch = (pg_timeline_mark){.from = (float)pg_player_place_of(player, stretch.from),
+                                           .to = (float)pg_player_place_of(player, stretch.to)};
+    pg_selected_model_lock(selected, &(pg_selected_status){0});
+    const pg_tick_series *series = pg_selected_model_series(selected);
+    timeline->narrowed = series != NULL;
+    if (series)
+        pg_player_series_rates(player, series, timeline->selected, timeline->column_count);
+    pg_selected_model_unlock(selected);
+}

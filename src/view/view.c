@@ -8,6 +8,14 @@ bool pg_view_needs_conversations(const pg_view *view) {
     return view->id == PG_VIEW_HOSTS || (view->id == PG_VIEW_OVERVIEW && view->show_hosts);
 }
 
+bool pg_view_needs_detail(const pg_view *view) {
+    const pg_pick_kind cursor = view->cursor.kind;
+    const bool hovers = cursor == PG_PICK_PORTS || cursor == PG_PICK_FRAME_LENGTHS ||
+                        cursor == PG_PICK_UDP_LENGTHS || cursor == PG_PICK_ADDRESSES;
+    return !pg_view_shows_hosts(view) &&
+           (hovers || view->id == PG_VIEW_WATERFALL || view->id == PG_VIEW_UNUSUAL);
+}
+
 bool pg_view_is_personal(pg_view_id id) {
     return id == PG_VIEW_HOSTS || id == PG_VIEW_ADDRESSES;
 }

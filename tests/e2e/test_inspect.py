@@ -134,10 +134,27 @@ class Inspect(WindowCase):
         window.type(":inspect udp\n")
         window.expect("UDP: 48 packets, most from 192.0.2.1")
 
-    def test_a_click_inspects(self):
+    def test_a_click_selects(self):
         window = self.scanned("--view", "ports", size="1280x720")
         window.click(640, 400)
-        window.expect(r"service port \d+: .*")
+        window.expect(r"service port \d+: [\d,]+ packets?")
+
+    def test_a_selection_of_a_stream_is_counted_and_saved(self):
+        with self.file("scan.pcap", scan()).open("rb") as capture:
+            feeder = subprocess.Popen(["cat"], stdin=capture, stdout=subprocess.PIPE)
+        self.addCleanup(feeder.communicate)
+        window = self.open("-r", "-", "--speed", "max", stdin=feeder.stdout)
+
+        def whole():
+            window.type(":unselect all\n")
+            window.expect("Selection cleared|Nothing is selected")
+            window.type(":select tcp\n")
+            return window.expect("TCP: (.*) packets?").group(1) == "1,250"
+
+        wait_for(whole, "the whole stream")
+        window.type(":filter src host 192.0.2.66\n:stretch 2 7\n")
+        window.expect("0:02 to 0:07, TCP: 500 packets")
+        self.assertEqual(self.report(self.save(window)[1])["packets"], 500)
 
     def test_a_filter_can_be_corrected_and_narrows_the_busiest_port(self):
         window = self.scanned("--side", "dst")

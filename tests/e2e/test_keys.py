@@ -35,6 +35,13 @@ INSPECT_STEPS = [
     ("I", "service ports 0-65535: .*"),
     ("w", "Saved .*"),
 ]
+SELECT_STEPS = [
+    ("S", "UDP service port 53: 40 packets"),
+    ("[", "0:10 onwards, UDP service port 53: 360 packets"),
+    ("]", "0:00 to 0:10, UDP service port 53: 40 packets"),
+    ("Delete", "0:00 to 0:10: 60 packets"),
+    ("U", "Selection cleared"),
+]
 REPLAY_STEPS = [
     ("Right", "At 0:15"),
     (">", "At 1:15"),
@@ -96,7 +103,8 @@ def office():
 class Coverage(unittest.TestCase):
     def test_no_key_goes_untested(self):
         listed = {key for keys, _ in ROWS for key in re.findall(r"`(.+?)`", keys)}
-        tested = {key for key, _ in VIEW_STEPS + CURSOR_STEPS + ROW_STEPS + INSPECT_STEPS + REPLAY_STEPS}
+        steps = VIEW_STEPS + CURSOR_STEPS + ROW_STEPS + INSPECT_STEPS + SELECT_STEPS + REPLAY_STEPS
+        tested = {key for key, _ in steps}
         self.assertEqual(listed, tested.union(TESTED_SINGLY, *ROUNDS.values()))
 
 
@@ -148,6 +156,9 @@ class Keys(WindowCase):
 
     def test_inspecting(self):
         self.follow(self.at_rest(), INSPECT_STEPS)
+
+    def test_selecting(self):
+        self.follow(self.at_rest(), SELECT_STEPS)
 
     def test_replay(self):
         script = self.file("talk.script", "")

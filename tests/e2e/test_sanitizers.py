@@ -46,6 +46,9 @@ class Sanitizers(Case):
     def test_fuzz_wireshark_syntax(self):
         self.fuzz("wireshark", 20_000)
 
+    def test_fuzz_subjects_and_stretches(self):
+        self.fuzz("subject", 20_000)
+
     def test_fuzz_mutes(self):
         self.fuzz("mute", 20_000)
 
@@ -73,7 +76,7 @@ class Sanitizers(Case):
         self.fuzz("state", 100)
 
     def test_threads_do_not_race(self):
-        for program in ("races/file_parallel", "races/pipeline", "races/names"):
+        for program in ("races/file_parallel", "races/pipeline", "races/names", "races/selected_model"):
             result = execute(*self.build(program, "thread", "int main(void) { return 0; }"))
             self.assertEqual(result.returncode, 0, result.stdout[-6000:])
             self.assertIn("PASSED", result.stdout)

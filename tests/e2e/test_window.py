@@ -152,4 +152,4 @@ class Mouse(WindowCase):
         window.drag((640, TIMELINE_Y), (1279, 300))
         window.expect("At 1:00")
         window.drag((640, TIMELINE_Y), (0, 300))
-        window.expect("At 0:00")
+        window.expect(r"0:00(\.000)? to 0:(28|29|30|31)(\.\d00)?: [\d,]+ packets")

@@ -15,7 +15,7 @@ KEYSYMS = {
     "Space": "space", "Esc": "Escape", "Enter": "Return", "Backspace": "BackSpace", "PageUp": "Prior",
     "PageDown": "Next", "Ctrl+L": "ctrl+l", "Ctrl+U": "ctrl+u", ",": "comma", ".": "period", "-": "minus",
     "+": "plus", "=": "equal", "*": "asterisk", "<": "shift+comma", ">": "shift+period", "?": "question",
-    ":": "colon", "/": "slash", "@": "at",
+    ":": "colon", "/": "slash", "@": "at", "[": "bracketleft", "]": "bracketright",
 }  # fmt: skip
 
 

@@ -26,6 +26,17 @@ def mute_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"10.0.0.66, 10.0.8.0/24,2001:db8::/32 02:00:0a:00:00:0b 02-00-0A-00-00-0C"
 
 
+def subject_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield from (b"udp src port 1000-2000", b"tcp service 443", b"length 64-127", b"udp length 8", b"arp broadcast")
+    yield from (
+        b"host 2001:db8::1",
+        b"host 02:00:0a:00:00:0b",
+        b"name example.org",
+        b"link eth 0",
+        b"0:10.5 to 1:02:03",
+    )
+
+
 def wireshark_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"tcp.port in {80, 400..500} && !(ip.addr == 10.0.0.1/8 or ipv6.src != 2001:db8::1)"
     yield b"vlan.id eq 7 and (tcp.flags.syn == True || tcp.flags & 0x04) and frame.len in {60..90 1500}"
@@ -113,6 +124,7 @@ def main(folder: Path) -> None:
         ("reader", reader_seeds),
         ("rules", rules_seeds),
         ("mute", mute_seeds),
+        ("subject", subject_seeds),
         ("wireshark", wireshark_seeds),
         *name_seeds.TARGETS.items(),
         ("state", state_seeds),

@@ -88,8 +88,9 @@ static void generated_programs_agree(void **state) {
         assert_true(bpf_validate(steps, (int)program.bf_len));
         const uint64_t chosen = turn % 2 ? UINT64_MAX : pg_random(&seed),
                        expected = by_libpcap(&program, &packets, PG_BPF_BLOCK) & chosen;
-        assert_int_equal(pg_bpf_run_block(&program, waiting, packets.bytes, packets.descriptors, chosen),
-                         expected);
+        assert_int_equal(
+            pg_bpf_run_block(&program, waiting, packets.bytes, packets.descriptors, chosen, &(uint64_t){0}),
+            expected);
         divided += expected != 0 && expected != chosen;
     }
     assert_true(divided > 20000);
@@ -135,7 +136,8 @@ static void expressions_agree_on_mixed_link_types(void **state) {
                 raws |= (uint64_t)(packets.descriptors[at].link == PG_LINK_RAW) << at;
             const uint64_t expected = (by_libpcap(&programs[0], &packets, count) & ~raws) |
                                       (compiles[1] ? by_libpcap(&programs[1], &packets, count) & raws : 0);
-            assert_int_equal(pg_bpf_select(filter, packets.bytes, packets.descriptors, count), expected);
+            assert_int_equal(pg_bpf_select(filter, packets.bytes, packets.descriptors, count).accepted,
+                             expected);
             passed += (uint32_t)__builtin_popcountll(expected);
             seen += count;
         }

@@ -1,4 +1,4 @@
-/* The background inspector and the display filter, following a real player. */
+/* The background inspector and the selected model, following a real player. */
 #include <pcap/pcap.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,7 +7,8 @@
 #include "portglow/capture/writer.h"
 #include "portglow/counters/derived_figures.h"
 #include "portglow/playback/player.h"
-#include "portglow/query/display_filter.h"
+#include "portglow/query/inspector.h"
+#include "portglow/query/selected_model.h"
 #include "support/check.h"
 #include "support/host_traffic.h"
 #include "support/measure.h"
@@ -18,7 +19,7 @@ static host_packet packets[PACKETS];
 static pg_batch everything;
 static const char *path, *cut_path;
 static const pg_selection domain = {.target = {PG_PICK_PORTS, 53, 53, PG_SHOW_DST, PG_SHOW_UDP, 0}};
-static const char domain_filter[] = "udp dst port 53 or (vlan and udp dst port 53)";
+static const pg_selection domain_filter = {.filter = "udp dst port 53 or (vlan and udp dst port 53)"};
 
 typedef struct fixture {
     pg_rx_queues queues;
@@ -202,6 +203,18 @@ static void a_live_result_can_be_saved_after_the_buffer_has_dropped_it(void **st
     pg_inspector_destroy(inspector);
 }
 
+/* Returns with it locked. */
+static const pg_model *filtered_at(pg_selected_model *selected, pg_player *player, int64_t time,
+                                   pg_selected_status *status) {
+    const pg_player_status playhead = pg_player_describe(player);
+    pg_selected_model_ask(selected, &(pg_question){.selection = domain_filter,
+                                                   .time = time,
+                                                   .pass_start = playhead.pass_start,
+                                                   .length = playhead.length});
+    pg_selected_model_wait(selected);
+    return pg_selected_model_lock(selected, status);
+}
+
 static void assert_not_kept(pg_player *player, const pg_packet_archive *archive, int64_t seconds, bool gone) {
     const int64_t time = go_to(player, seconds);
     pg_inspector *inspector = pg_inspector_create(archive);
@@ -213,16 +226,15 @@ static void assert_not_kept(pg_player *player, const pg_packet_archive *archive,
     pg_inspector_destroy(inspector);
     assert_int_equal(result.gone, gone);
 
-    pg_display_filter_status status;
-    pg_display_filter *display_filter = pg_display_filter_create(archive, domain_filter, &error);
-    assert_ok(display_filter, error);
-    pg_display_filter_wait(display_filter, time);
+    pg_selected_status status;
+    pg_selected_model *selected = pg_selected_model_create(archive);
     pg_coverage coverage;
-    pg_model_coverage(pg_display_filter_lock(display_filter, time, &status), &coverage);
-    pg_display_filter_unlock(display_filter);
-    pg_display_filter_destroy(display_filter);
-    assert_int_equal(status.since > time, gone);
-    assert_true(coverage.rates_from == status.since && (gone || status.since >= archive->start));
+    pg_model_coverage(filtered_at(selected, player, time, &status), &coverage);
+    pg_selected_model_unlock(selected);
+    pg_selected_model_destroy(selected);
+    assert_true(status.dropped);
+    assert_int_equal(status.from == status.to, gone);
+    assert_true(coverage.rates_from == status.from && (gone || status.from >= archive->start));
 }
 
 static void packets_that_the_buffer_lacks_are_not_taken_for_none(void **state) {
@@ -241,36 +253,32 @@ static void packets_that_the_buffer_lacks_are_not_taken_for_none(void **state) {
 
 static void follow_seeks(pg_player *player, const pg_packet_archive *archive) {
     static const int64_t seconds[] = {20, 21, 90, 5, 0, 50, SECONDS + 1};
-    pg_error error;
-    assert_null(pg_display_filter_create(archive, "udp prot 53", &error));
-    pg_display_filter *display_filter = pg_display_filter_create(archive, domain_filter, &error);
-    assert_ok(display_filter, error);
+    pg_selected_model *selected = pg_selected_model_create(archive);
     for (size_t at = 0; at < PG_COUNT(seconds); at++) {
         const int64_t time = go_to(player, seconds[at]);
-        pg_display_filter_wait(display_filter, time);
-        pg_display_filter_status status;
-        const pg_model *whole = pg_player_lock(player),
-                       *narrow = pg_display_filter_lock(display_filter, time, &status);
+        pg_selected_status status;
+        const pg_model *narrow = filtered_at(selected, player, time, &status);
         const uint32_t key = pg_key_port(PG_TRANSPORT_UDP, PG_SIDE_DST, 53);
         const uint64_t accepted = pg_summary_of(pg_model_totals(narrow)).all.packets;
-        const uint64_t played = pg_summary_of(pg_model_totals(whole)).all.packets;
         const float rate = pg_ewma_at(pg_model_ewmas(narrow)[key], time).packets;
+        pg_selected_model_unlock(selected);
+        const pg_model *whole = pg_player_lock(player);
+        const uint64_t played = pg_summary_of(pg_model_totals(whole)).all.packets;
         const float true_rate = pg_ewma_at(pg_model_ewmas(whole)[key], time).packets;
-        pg_display_filter_unlock(display_filter);
         pg_player_unlock(player);
-        assert_true(status.since == 0 && !status.catching_up && !status.missed && !*status.fault);
+        assert_true(status.from == 0 && status.answered && !status.missed && !*status.fault);
         assert_int_equal(accepted, to_domain(0, seconds[at] * PG_SECOND));
         assert_int_equal(played, PG_MIN(seconds[at], SECONDS) * (PACKETS / SECONDS));
         assert_float_equal(rate, true_rate, 1e-3);
     }
-    pg_display_filter_destroy(display_filter);
+    pg_selected_model_destroy(selected);
 }
 
-static void the_display_filter_follows_a_file_through_seeks(void **state) {
+static void a_filter_follows_a_file_through_seeks(void **state) {
     follow_seeks(((fixture *)*state)->player, &((fixture *)*state)->archive);
 }
 
-static void the_display_filter_follows_the_buffer_through_rewinds(void **state) {
+static void a_filter_follows_the_buffer_through_rewinds(void **state) {
     pg_packet_archive *archive = &((fixture *)*state)->archive;
     pg_player *player = ((fixture *)*state)->player;
     archive->recent = pg_packet_ring_create(&(pg_packet_ring_desc){0});
@@ -296,7 +304,7 @@ static void both_carry_on_through_a_loop(void **state) {
     pg_player *player = made->player;
     go_to(made->player, 95);
     pg_error error;
-    pg_display_filter *display_filter = pg_display_filter_create(&made->archive, domain_filter, &error);
+    pg_selected_model *selected = pg_selected_model_create(&made->archive);
     pg_inspector *inspector = pg_inspector_create(&made->archive);
     pg_inspector_select(inspector, &domain, 0);
     const pg_query_result before = shown(inspector);
@@ -309,11 +317,9 @@ static void both_carry_on_through_a_loop(void **state) {
         const int64_t time = pg_model_time(whole);
         const uint64_t played = pg_model_totals(whole)[key].packets;
         pg_player_unlock(player);
-        pg_display_filter_wait(display_filter, time);
         const uint64_t accepted =
-            pg_model_totals(pg_display_filter_lock(display_filter, time, &(pg_display_filter_status){0}))[key]
-                .packets;
-        pg_display_filter_unlock(display_filter);
+            pg_model_totals(filtered_at(selected, player, time, &(pg_selected_status){0}))[key].packets;
+        pg_selected_model_unlock(selected);
         assert_int_equal(accepted, played);
     }
     const pg_player_status status = pg_player_describe(player);
@@ -324,7 +330,7 @@ static void both_carry_on_through_a_loop(void **state) {
     assert_int_equal(after.from, status.pass_start);
     assert_int_equal(after.total.packets, to_domain(0, after.to - after.from));
     pg_inspector_destroy(inspector);
-    pg_display_filter_destroy(display_filter);
+    pg_selected_model_destroy(selected);
 }
 
 #define STAGED_AS(test, way) cmocka_unit_test_prestate_setup_teardown(test, open_stage, close_stage, way)
@@ -336,9 +342,9 @@ int main(void) {
         STAGED(a_flood_that_outruns_the_playhead_is_inspected_by_its_newest_packets),
         STAGED(a_live_result_can_be_saved_after_the_buffer_has_dropped_it),
         STAGED(packets_that_the_buffer_lacks_are_not_taken_for_none),
-        STAGED(the_display_filter_follows_a_file_through_seeks),
+        STAGED(a_filter_follows_a_file_through_seeks),
         STAGED_AS(a_file_that_is_cut_short_gives_what_can_be_read, "cut"),
         STAGED_AS(both_carry_on_through_a_loop, "loop"),
-        STAGED(the_display_filter_follows_the_buffer_through_rewinds)};
+        STAGED(a_filter_follows_the_buffer_through_rewinds)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }

@@ -30,7 +30,7 @@ static uint64_t draw(void) {
                        &ports);
     const uint64_t shown = data->model.sums.summary.all.packets;
     assert_int_equal(ports.total.packets, shown);
-    if (!data->filter.on)
+    if (!data->selection.choices)
         assert_int_equal(data->unfiltered.summary.all.packets, shown);
     pg_collector_end_frame(app.ui.collector);
     return shown;
@@ -101,10 +101,12 @@ static void an_export_shows_the_present(void **state) {
 
 static void a_filter_shows_none_of_what_it_rejects(void **state) {
     (void)state;
-    pg_error error;
     start(NULL);
     leave_a_copy_behind();
-    assert_ok(pg_collector_update_filter(app.ui.collector, "tcp", &error), error);
+    for (const int64_t give_up = pg_now() + 120 * PG_SECOND; !app.ui.data->selection.status.answered;) {
+        assert_true(pg_now() < give_up);
+        pg_collector_select(app.ui.collector, &(pg_selection){.filter = "tcp"}, &app.ui.view);
+    }
     assert_int_equal(draw(), 0);
 }
 

@@ -43,7 +43,7 @@ static pg_query_result query_run(const pg_packet_archive *archive, const pg_sele
     const pg_packet_query query = pg_packet_query_take(archive, selection, from, to);
     pg_query_result result;
     pg_error error;
-    assert_ok(pg_packet_query_run(&query, &(pg_query_limits){0}, &result, &error), error);
+    assert_ok(pg_packet_query_run(&query, NULL, &result, &error), error);
     pg_packet_range_destroy(query.range);
     return result;
 }
@@ -168,13 +168,13 @@ static void result_file_and_tcpdump_expression_agree(void **state) {
                  "TCP source ports 55-60",
                  "tcp src portrange 55-60"},
                 {{.target = {PG_PICK_PORTS, 70, 70, PG_SHOW_BOTH, PG_SHOW_ALL, 0}}, "port 70", "port 70"},
-                {{.target = {PG_PICK_FRAME_LENGTHS, .first = 80, .last = 159}},
+                {{.lengths = {PG_PICK_FRAME_LENGTHS, .first = 80, .last = 159}},
                  "frames of 80-159 bytes",
                  "len >= 80 and len <= 159"},
-                {{.target = {PG_PICK_FRAME_LENGTHS, .first = 400, .last = 65536}},
+                {{.lengths = {PG_PICK_FRAME_LENGTHS, .first = 400, .last = 65536}},
                  "frames of 400 or more bytes",
                  "len >= 400"},
-                {{.target = {PG_PICK_UDP_LENGTHS, .first = 10, .last = 10}},
+                {{.lengths = {PG_PICK_UDP_LENGTHS, .first = 10, .last = 10}},
                  "UDP length 10",
                  "((udp[4:2] = 10) or (ip6[6] = 17 and ip6[44:2] = 10))"},
                 {{.target = {PG_PICK_TRANSPORT, .first = PG_TRANSPORT_ICMP}}, "ICMP", "icmp"},

@@ -108,7 +108,7 @@ static void a_loop_goes_to_an_earlier_pass_alert_in_this_one(void **state) {
     assert_int_equal(app.ui.data->timeline.mark_count, ALERTS);
     app_press("j j Enter");
     assert_int_equal(view->inspection.pinned_time / PG_SECOND, PG_DEMO_SCAN_START);
-    assert_string_equal(pg_address_text(&view->inspection.host).text, PG_DEMO_SCANNER);
+    assert_string_equal(pg_address_text(&view->inspection.subject.host).text, PG_DEMO_SCANNER);
     app_press("Backspace A");
     assert_true(app_status().pass == 1 && app_status().time / PG_SECOND == PG_DEMO_SCAN_START);
 }

@@ -164,7 +164,7 @@ static void ports_that_were_only_knocked_on_are_no_services(void **state) {
     assert_non_null(on_screen("^others$"));
 }
 
-static void keys_and_clicks_choose_a_host(void **state) {
+static void keys_choose_a_host(void **state) {
     (void)state;
     start_office();
     app_type("jjj");
@@ -174,16 +174,41 @@ static void keys_and_clicks_choose_a_host(void **state) {
     assert_string_equal(ui->last_notice, "host 203.0.113.7: 500 packets");
     app_type("k");
     assert_true(on_screen("40002") && on_screen("40003"));
-    const pg_point centre = pg_centre(on_screen("^files.example.org$")->rect);
-    pg_pointer_button(ui, true, centre.x, centre.y);
-    pg_pointer_button(ui, false, centre.x, centre.y);
-    app_type("\n");
+    app_type("jj\n");
     assert_true(view->inspection.open);
     assert_string_equal(ui->data->hosts.all.expression, "ip host 198.51.100.1");
     app_type("\nk");
     assert_string_equal(ui->last_notice, "host 203.0.113.7: 500 packets");
     app_type("6\n");
     assert_string_equal(ui->data->hosts.all.expression, "ip host 10.0.0.5");
+}
+
+static void click(const char *pattern) {
+    const pg_written *text = on_screen(pattern);
+    assert_non_null(text);
+    const pg_point centre = pg_centre(text->rect);
+    pg_pointer_button(ui, true, centre.x, centre.y);
+    pg_pointer_button(ui, false, centre.x, centre.y);
+    app_pass(0);
+}
+
+static void clicks_select_a_name_a_service_and_a_machine(void **state) {
+    (void)state;
+    download("10.0.0.9", 40004, "198.51.100.1", "other.example.org", 50); /* at the same address */
+    download("10.0.0.5", 40005, "198.51.100.3", "files.example.org", 10);
+    start_office();
+    click("^files.example.org$");
+    assert_string_equal(ui->last_notice, "files.example.org: 313 packets");
+    assert_true(on_screen("^ip host 198.51.100.1$") && !on_screen("other.example") && !on_screen("^ntp$"));
+    click("^10.0.0.5$");
+    assert_string_equal(ui->last_notice, "host 10.0.0.5, files.example.org: 11 packets");
+    app_press("Delete");
+    assert_string_equal(ui->last_notice, "host 10.0.0.5: 511 packets");
+    click("^ntp$");
+    assert_string_equal(ui->last_notice, "UDP service port 123, host 10.0.0.5: 500 packets");
+    expect_node(PG_FLOW_REMOTE, 0, "203.0.113.7", 500);
+    app_type("U:select name OTHER.example.org\n");
+    assert_string_equal(ui->last_notice, "OTHER.example.org: 51 packets");
 }
 
 static void a_spoofed_flood_has_its_victim_and_its_service(void **state) {
@@ -434,7 +459,8 @@ int main(void) {
         cmocka_unit_test_teardown(a_site_of_many_short_calls_is_one_name, stop),
         cmocka_unit_test_teardown(a_brief_flood_keeps_its_port_in_merged_history, stop),
         cmocka_unit_test_teardown(ports_that_were_only_knocked_on_are_no_services, stop),
-        cmocka_unit_test_teardown(keys_and_clicks_choose_a_host, stop),
+        cmocka_unit_test_teardown(keys_choose_a_host, stop),
+        cmocka_unit_test_teardown(clicks_select_a_name_a_service_and_a_machine, stop),
         cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
         cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),

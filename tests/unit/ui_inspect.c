@@ -83,13 +83,13 @@ static void the_range_in_sight_follows_the_zoom(void **state) {
     (void)state;
     start("--no-tour", "--layout", "rows", "--view", "ports");
     app_type("zzI");
-    assert_int_equal(view->inspection.target.first, 96 * 256 + 96);
-    assert_int_equal(view->inspection.target.last, 159 * 256 + 159);
+    assert_int_equal(view->inspection.subject.target.first, 96 * 256 + 96);
+    assert_int_equal(view->inspection.subject.target.last, 159 * 256 + 159);
     app_type("z");
     assert_false(view->inspection.open);
     app_type("3I");
-    assert_int_equal(view->inspection.target.kind, PG_PICK_FRAME_LENGTHS);
-    assert_int_equal(view->inspection.target.last, PG_LONGEST_FRAME);
+    assert_int_equal(view->inspection.subject.lengths.kind, PG_PICK_FRAME_LENGTHS);
+    assert_int_equal(view->inspection.subject.lengths.last, PG_LONGEST_FRAME);
 }
 
 static void keys_and_clicks_choose_hosts(void **state) {
@@ -107,7 +107,8 @@ static void keys_and_clicks_choose_hosts(void **state) {
 
     app_type("1");
     click(on_screen("^TCP$"));
-    assert_true(view->inspection.open && view->inspection.target.kind == PG_PICK_TRANSPORT);
+    app_press("Enter");
+    assert_true(view->inspection.open && view->inspection.subject.target.kind == PG_PICK_TRANSPORT);
     const pg_label sender = ranked(PG_SIDE_SRC, 2);
     click(on_screen(pg_format("^%s$", sender.text).text));
     assert_string_equal(pg_address_text(&pg_host_data_focus(&ui->data->hosts)->selection.host).text,
@@ -123,14 +124,16 @@ static void the_addresses_view_opens_the_inspector_on_a_local_host(void **state)
     app_press("@");
     click(on_screen("^198\\.51\\.0\\.0/16$"));
     assert_false(view->inspection.open);
-    assert_string_equal(view->notice, "Point at a local host to inspect it");
+    assert_string_equal(view->notice, "Point at a local host to select it");
     const pg_written *row = on_screen("^(10|172|192\\.168)\\.[0-9.]+\\.[1-9][0-9]*$");
     assert_non_null(row);
     const pg_label host = pg_format("%.20s", row->text);
     click(row);
-    assert_string_equal(pg_address_text(&view->inspection.host).text, host.text);
+    assert_string_equal(pg_address_text(&view->selection.host).text, host.text);
+    app_press("U Enter");
+    assert_string_equal(pg_address_text(&view->inspection.subject.host).text, host.text);
     app_press("Backspace 0 Enter"); /* with no cursor, the busiest, which is the first listed */
-    assert_string_equal(pg_address_text(&view->inspection.host).text, host.text);
+    assert_string_equal(pg_address_text(&view->inspection.subject.host).text, host.text);
 }
 
 static uint64_t packets_by_address(void) {
@@ -240,9 +243,9 @@ static void wireshark_syntax_is_offered_as_bpf(void **state) {
     start("--no-tour");
     app_type("fudp.port == 53 && !ipv6\n");
     assert_non_null(on_screen("^udp port 53 and not ip6$"));
-    assert_null(on_screen("^FILTERED$"));
+    assert_string_equal(ui->view.selection.filter, "");
     app_type("\n");
-    assert_string_equal(ui->view.filter, "udp port 53 and not ip6");
+    assert_string_equal(ui->view.selection.filter, "udp port 53 and not ip6");
     app_type("f");
     app_press("Ctrl+U");
     app_type("tls.handshake.type == 1\n");
@@ -258,7 +261,7 @@ static void a_script_is_undone_by_a_seek_back(void **state) {
         app_seek(*at);
         assert_int_equal(ui->data->hosts.all.outcome,
                          *at == 1 || *at == 2 ? PG_OUTCOME_DONE : PG_OUTCOME_NONE);
-        assert_int_equal(ui->data->filter.on, *at >= 2);
+        assert_int_equal(ui->data->selection.choices != 0, *at >= 2);
     }
 }
 

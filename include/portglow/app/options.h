@@ -68,7 +68,7 @@ typedef struct pg_options {
     bool is_private, keep_payloads;
     const char *hosts;
     double keep_hosts; /* hours */
-    uint64_t buffer_mib;
+    uint64_t buffer_mib, headers_mib;
 
     pg_strings matches, match_files;
     uint64_t errors;

@@ -40,6 +40,7 @@ typedef struct pg_session {
     pg_search *search;         /* of `patterns`, over what has been played */
     pg_search_job *search_job; /* for patterns typed in a window */
     pg_matched_packets *matched;
+    pg_kept_headers *kept_headers;
     pg_conversation_totals *conversations; /* for the report */
     pg_names *traffic_names;
     pg_hosts_file *names;
@@ -62,7 +63,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault);
 
 /* Whatever wants to see each packet once. */
 pg_batch_consumers pg_session_consumers(pg_session *session);
-/* Where the inspector and the display filter find packets again, once the player has started. */
+/* Where selections find packets again, once the player has started. */
 pg_packet_archive pg_session_archive(const pg_session *session);
 
 /* The player as the options describe it. A front end may adjust the pace or give a clock, then plays it. That

@@ -73,12 +73,15 @@ void *pg_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc
 void *pg_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and on huge pages where the system has them: for a table that is used all over, at random. */
 void *pg_alloc_table(size_t size) __attribute__((returns_nonnull, malloc));
+void *pg_alloc_huge(size_t size) __attribute__((returns_nonnull, malloc)); /* the same, but not zeroed */
 /* For part of what pg_alloc gave, before it is used: the same speed, for 2 MiB of memory wherever it is
  * touched. */
 void pg_use_huge_pages(void *memory, size_t size);
 /* Gives the system the free pages that lie between live blocks, which each thread's heap would otherwise
  * keep. It acts twice a second at most, and may then take milliseconds. */
 void pg_return_free_pages(void);
+/* That this process may use: the machine's, or less under a control group's limit. */
+uint64_t pg_memory_size(void);
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 
 /* Aborts likewise where the system has no thread left. Join the result. */

@@ -53,5 +53,8 @@ uint8_t pg_link_table_add(pg_link_table *table, const char *name, size_t size);
 /* The same, for a reader that is ahead of the input's order: it gives PG_OTHER_LINKS for a new name. */
 uint8_t pg_link_table_find(pg_link_table *table, const char *name, size_t size);
 
+/* Whether that is the link's name, as lists give it. */
+bool pg_link_table_has_name(pg_link_table *table, uint8_t number, const char *name);
+
 /* Every link so far, with what the source knows of it at that place. With no table, the list is empty. */
 void pg_link_table_read(pg_link_table *table, pg_source *source, pg_input_place place, pg_link_list *list);

@@ -32,6 +32,8 @@ typedef struct pg_backend_config {
     const pg_rules *rules; /* or NULL for the default ones */
     bool long_groups; /* each lasts for many launches, whose deltas are then summed before they are handed on
                        */
+    /* Only the series keys need be kept apart by group. The others may be handed on with any. */
+    bool series_only;
     /* Conversations are counted too with either of these, and batches must then have times. */
     bool group_conversations;              /* each group's go to the delta consumer */
     pg_conversation_totals *conversations; /* all go here instead */

@@ -52,6 +52,10 @@ pg_name_keeper pg_conversation_totals_name_keeper(pg_conversation_totals *totals
  * table; nothing is then called exact. */
 bool pg_conversation_totals_finish(pg_conversation_totals *totals, pg_error *error);
 
+/* The heaviest hosts of a side, or with PG_SIDES the heaviest conversations of any kind. Fills `ranked`,
+ * which has room for the query's `most`, and returns how many. */
+uint32_t pg_conversation_totals_rank_records(const pg_conversation_totals *totals, pg_side side,
+                                             pg_rank_query query, pg_ranked *ranked);
 /* Of those with ports, by bytes. */
 pg_conversation_ranking pg_conversation_totals_rank(const pg_conversation_totals *totals, uint32_t most);
 pg_ranking pg_conversation_totals_rank_hosts(const pg_conversation_totals *totals, pg_side side, pg_unit unit,

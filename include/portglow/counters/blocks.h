@@ -57,6 +57,9 @@ enum {
 };
 /* clang-format on */
 
+/* The few keys that charts of protocols, directions and links over time are made from. */
+enum { PG_FIRST_SERIES_KEY = PG_KEY_PROTO_CLASSES, PG_LAST_SERIES_KEY = PG_LAST_KEY_VLANS };
+
 /* The keys of all blocks with one use are numbered from 0, in key order, so that a table for that use has no
  * holes. With a constant `use` these fold to a comparison or two. PG_ABSENT where the key lacks the use. */
 PG_SHARED uint32_t pg_key_index(uint32_t key, pg_block_use use) {

@@ -101,6 +101,23 @@ PG_SHARED pg_batch pg_batch_part(const pg_batch *batch, uint32_t first, uint32_t
     return part;
 }
 
+/* How many of its packets are before `time`. */
+PG_SHARED uint32_t pg_batch_first_at(const pg_batch *batch, int64_t time) {
+    uint32_t low = 0, high = batch->count;
+    if (high == 0 || batch->times[0] >= time)
+        return 0;
+    if (batch->times[high - 1] < time)
+        return high;
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (batch->times[middle] < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 PG_SHARED uint8_t pg_batch_clock(const pg_batch *batch, uint32_t packet) {
     return batch->clocks ? batch->clocks[packet] : batch->descriptors[packet].interface;
 }

@@ -18,8 +18,15 @@ bool pg_bpf_prepare(pg_bpf *filter, uint16_t link, bool big_endian, pg_error *er
 
 /* False as well on a link type for which the expression does not compile. */
 bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *descriptor);
+
+/* A bit for each packet. */
+typedef struct pg_bpf_verdicts {
+    uint64_t accepted;
+    uint64_t clipped; /* might be judged otherwise, had more of them been captured */
+} pg_bpf_verdicts;
+
 /* The same for up to PG_BPF_BLOCK packets, and several times as fast. */
-uint64_t pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
-                       uint32_t count);
+pg_bpf_verdicts pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
+                              uint32_t count);
 
 pg_label pg_link_name(uint16_t link); /* "113 (LINUX_SLL)" */

@@ -33,6 +33,9 @@ struct pg_header_block {
 pg_header_block *pg_header_block_create(bool whole, uint32_t bytes);
 pg_header_block *pg_header_block_retain(pg_header_block *block);
 void pg_header_block_release(pg_header_block *block); /* accepts NULL; the last release recycles it */
+/* For a block in the caller's memory, which is never released. The first gives the least size for it. */
+size_t pg_header_block_size(bool whole, uint32_t bytes);
+pg_header_block *pg_header_block_init(void *memory, size_t size, bool whole);
 
 /* Gives an empty block its `frames`. The second sets the last packet's, whose bytes must fit. */
 void pg_header_block_keep_frames(pg_header_block *block);
@@ -41,6 +44,10 @@ void pg_header_block_set_frame(pg_header_block *block, const uint8_t *frame, pg_
 /* What to save for a packet of any batch: the frame as it was captured, or NULL where an earlier packet had
  * it. */
 const pg_descriptor *pg_batch_captured_frame(const pg_batch *batch, uint32_t index);
+
+/* Appends the batch's packets from `first` on while they fit, and returns how many did. */
+uint32_t pg_header_block_fill(pg_header_block *block, const pg_batch *batch, uint32_t first,
+                              pg_tunnels tunnels);
 
 /* Packets [first, end), without times. */
 pg_batch pg_header_block_batch(pg_header_block *block, uint32_t first, uint32_t end);

@@ -24,11 +24,28 @@ void pg_recording_destroy(pg_recording *recording); /* accepts NULL */
  * near or past there is known. */
 void pg_recording_set_playhead(pg_recording *recording, pg_playhead playhead);
 void pg_recording_note_position(pg_recording *recording, const pg_pipeline *pipeline);
+void pg_recording_note_end(pg_recording *recording, const pg_pipeline *pipeline); /* at PG_STEP_END */
 
+/* Of a pass, once it has been read to its end with no fault; until then UINT64_MAX. */
+uint64_t pg_recording_packets(pg_recording *recording);
 pg_playhead pg_recording_playhead(pg_recording *recording);
 bool pg_recording_can_read_again(const pg_recording *recording);
 
-/* Shows the consumer the packets with model times in [from, to) of the pass that began at `pass_start`, in
- * order, on the calling thread. The consumer's failure ends it early. */
+/* Reads on through one pass. Times are the model's. One thread at a time. */
+typedef struct pg_recording_reader pg_recording_reader;
+
+/* With one thread, the consumer sees packets in order, on the caller's. It is never flushed. NULL on failure.
+ */
+pg_recording_reader *pg_recording_reader_open(pg_recording *recording, int64_t pass_start, uint32_t threads,
+                                              pg_batch_consumer consumer, pg_error *error);
+void pg_recording_reader_close(pg_recording_reader *reader); /* accepts NULL */
+
+/* Shows the consumer the packets in [*from, to) that it has not seen, and returns with none under way. That
+ * is PG_STEP_MORE where it stops after reading `most` or so, and `*from` is moved to a time before which all
+ * were shown. `*from` never goes back. The consumer's failure ends the reading. */
+pg_step pg_recording_reader_read(pg_recording_reader *reader, int64_t *from, int64_t to, uint64_t most,
+                                 pg_error *error);
+
+/* All of [from, to) at one go, in order. */
 bool pg_recording_read(pg_recording *recording, int64_t pass_start, int64_t from, int64_t to,
                        pg_batch_consumer consumer, pg_error *error);

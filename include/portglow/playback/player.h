@@ -31,6 +31,7 @@ typedef struct pg_player_desc {
      * nobody looking, and its time stands still while it is starved. */
     bool index;
     struct pg_alert_index *alert_index; /* which that reader fills; borrowed, or NULL */
+    pg_batch_consumers index_consumers; /* of that reader, which may show them a packet twice */
 
     pg_tick_listener *on_ticks; /* or NULL */
     /* Optional. After the last tick of a file or a pipe, each time that play gets there, but not at a limit.
@@ -116,6 +117,7 @@ void pg_player_reset(pg_player *player);     /* until a seek, show totals and hi
 
 /* The timeline spans the whole capture with long silences squeezed out, or live input's history. */
 void pg_player_timeline(pg_player *player, pg_rate *rates, uint32_t count); /* as pg_timeline_rates */
+void pg_player_series_rates(pg_player *player, const pg_tick_series *series, pg_rate *rates, uint32_t count);
 /* A place on it runs from 0 to 1. */
 double pg_player_place_of(pg_player *player, int64_t time);
 int64_t pg_player_time_at(pg_player *player, double place);

@@ -3,41 +3,9 @@
 
 #include "portglow/counters/conversation_ranking.h"
 #include "portglow/counters/length_ranges.h"
-#include "portglow/packet/mac_address.h"
-#include "portglow/pipeline/recording.h"
-#include "portglow/query/hosts.h"
-#include "portglow/query/matched_packets.h"
-#include "portglow/query/packet_ring.h"
-#include "portglow/query/pick.h"
+#include "portglow/query/archive.h"
 
-enum { PG_QUERY_RESULT_HOSTS = 32, PG_QUERY_RESULT_PORTS = 16, PG_LONGEST_EXPRESSION = 640 };
-
-/* Where packets can be read again. All are borrowed. */
-typedef struct pg_packet_archive {
-    pg_recording *recording; /* gives files and the demo again, and says what moment is shown */
-    pg_packet_ring *recent;  /* for live and stream input; NULL otherwise */
-    pg_tunnels tunnels;
-    const pg_rules *rules;       /* or NULL for the default ones */
-    bool headers_only;           /* what is saved from a file is cut as the recent packets would be */
-    int64_t start;               /* of this run: saved state keeps no packets of earlier ones */
-    pg_matched_packets *matched; /* are saved whole, where `recent` has their headers; or NULL */
-} pg_packet_archive;
-
-/* Conditions on a packet's outer headers. A field that is zero is none. */
-typedef struct pg_header_match {
-    pg_dst_type dst_type; /* broadcast or multicast */
-    pg_network network;
-    uint32_t ip_protocol, ethertype;
-} pg_header_match;
-
-/* Packets that meet every condition. All zero is everything. */
-typedef struct pg_selection {
-    pg_pick target;   /* PG_PICK_NONE and PG_PICK_TIMELINE are no condition */
-    pg_address host;  /* to or from this IP or MAC address; version 0 is no condition */
-    uint32_t longest; /* frame; 0 is no condition */
-    pg_header_match headers;
-    bool fragments; /* the ports of one transport also take its later fragments, which have none */
-} pg_selection;
+enum { PG_QUERY_RESULT_HOSTS = 32, PG_QUERY_RESULT_PORTS = 16 };
 
 typedef struct pg_talker {
     pg_host host; /* by its MAC address, in packets with no IP address */
@@ -76,16 +44,6 @@ typedef struct pg_query_result {
     uint32_t port_count[PG_SIDES];
     uint32_t distinct_ports[PG_SIDES];
 } pg_query_result;
-
-bool pg_selection_same(const pg_selection *one, const pg_selection *other);
-/* Words for a heading: "UDP destination port 53", "frames of 64-127 bytes, host 192.0.2.1". */
-void pg_selection_describe(const pg_selection *selection, char *text, size_t size);
-/* The tcpdump expression for the same packets; empty for everything. With `tagged` it also looks behind a
- * VLAN tag. PG_LONGEST_EXPRESSION bytes hold any. */
-void pg_selection_filter(const pg_selection *selection, bool tagged, char *text, size_t size);
-
-/* False where no packet with a time in [from, to) can be read again. */
-bool pg_packet_archive_keeps(const pg_packet_archive *archive, int64_t from, int64_t to);
 
 typedef struct pg_saved {
     char path[1024];

@@ -39,3 +39,7 @@ int64_t pg_packet_range_start(const pg_packet_range *range);
 /* Shows the consumer every packet, in order of time, on worker 0. Every byte that a descriptor counts as
  * captured is there. */
 bool pg_packet_range_scan(const pg_packet_range *range, pg_batch_consumer consumer, pg_error *error);
+/* The same packets in parts that overlap in time, for several workers to share. */
+uint32_t pg_packet_range_parts(const pg_packet_range *range);
+bool pg_packet_range_show_part(const pg_packet_range *range, uint32_t part, uint32_t worker,
+                               pg_batch_consumer consumer, pg_error *error);

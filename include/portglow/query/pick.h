@@ -16,6 +16,11 @@ static inline pg_sides pg_sides_of(pg_side side) {
     return side == PG_SIDE_SRC ? PG_SHOW_SRC : side == PG_SIDE_DST ? PG_SHOW_DST : PG_SHOW_SERVICE;
 }
 
+/* For any choice but PG_SHOW_ALL. */
+static inline pg_transport pg_transport_shown(pg_transports transports) {
+    return (pg_transport)(transports - PG_SHOW_UDP);
+}
+
 typedef enum pg_pick_kind {
     PG_PICK_NONE,
     PG_PICK_PORTS,         /* `first` to `last`, on `sides` of `transports` */
@@ -24,6 +29,9 @@ typedef enum pg_pick_kind {
     PG_PICK_TRANSPORT, /* `first` is a pg_transport */
     PG_PICK_ADDRESSES, /* `first` is a cell: see address_cells.h */
     PG_PICK_HOST,      /* `first` is its rank among senders or local machines (PG_SHOW_SRC), or the others */
+    PG_PICK_SERVICE,   /* `first` is its rank in the flow diagram */
+    PG_PICK_LINK,      /* `first` is its number */
+    PG_PICK_CHIP,      /* `first` is a pg_choice */
     PG_PICK_PATTERN,   /* these three are row `first` of their lists */
     PG_PICK_POSITION,
     PG_PICK_ALERT,

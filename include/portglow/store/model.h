@@ -94,8 +94,10 @@ void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
 /* Time never goes back: a tick before the model's time counts in the present one. */
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta);
 void pg_model_advance(pg_model *model, int64_t time);
-/* The quick way to do both, for whole ticks in order. It leaves the model at the last one's end. The model
- * has counted nothing in the first, and is not past it. */
+/* For counts whose time is not known. Rates and history do not have them. */
+void pg_model_add_totals(pg_model *model, pg_delta delta);
+/* The quick way to add and advance, for whole ticks in order. It leaves the model at the last one's end. The
+ * model has counted nothing in the first, and is not past it. */
 void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count);
 
 /* For a model just loaded. Counting goes on from `time`, which is in a later tick; rates start afresh there,
@@ -106,6 +108,10 @@ void pg_model_start_at(pg_model *model, int64_t time);
 /* Where the model has every packet before some other moment of its tick than its time. Set it after each
  * move. */
 void pg_model_set_counted_to(pg_model *model, int64_t time);
+
+/* A summed model stands for all of its time, and not for its last moment. Floods go by the mean rate. */
+void pg_model_set_summed(pg_model *model, bool summed);
+bool pg_model_is_summed(const pg_model *model);
 
 int64_t pg_model_time(const pg_model *model);
 const pg_counter *pg_model_totals(const pg_model *model); /* PG_KEYS of them */

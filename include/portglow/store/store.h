@@ -24,8 +24,9 @@ int64_t pg_store_origin(pg_store *store);
 const pg_model *pg_store_present(const pg_store *store);
 void pg_store_set_origin(pg_store *store, int64_t origin);
 
-/* As pg_model_add, pg_model_add_ticks and pg_model_advance. */
+/* As the model's functions of these names. */
 void pg_store_add(pg_store *store, int64_t tick, pg_delta delta);
+void pg_store_add_totals(pg_store *store, pg_delta delta); /* with no reset */
 void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t count);
 void pg_store_advance(pg_store *store, int64_t time);
 void pg_store_restore(pg_store *store, const pg_snapshot *snapshot);

@@ -1,7 +1,7 @@
 /* The rate over a whole input, in a fixed number of bins that double in width as it grows. Any thread. */
 #pragma once
 
-#include "portglow/store/model.h"
+#include "portglow/store/tick_series.h"
 
 /* A gap between packets longer than PG_SILENCE is cut to its first PG_LINGER and its last PG_RUN_UP. */
 #define PG_SILENCE (10 * PG_SECOND)
@@ -35,6 +35,9 @@ pg_timeline_extent pg_timeline_measure(pg_timeline *timeline);
 
 /* A place on the timeline runs from 0 to 1. */
 void pg_timeline_rates(pg_timeline *timeline, pg_rate *rates, uint32_t count);
+/* The same for a part of the traffic, in the same columns. Those past what it has are PG_RATE_UNREAD. */
+void pg_timeline_series_rates(pg_timeline *timeline, const pg_tick_series *series, pg_rate *rates,
+                              uint32_t count);
 double pg_timeline_place_of(pg_timeline *timeline, int64_t time);
 int64_t pg_timeline_time_at(pg_timeline *timeline, double place);
 /* The time `by` earlier, not counting what is cut from silences. Never below 0. */

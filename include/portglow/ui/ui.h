@@ -45,13 +45,14 @@ typedef struct pg_script_runner {
 
 typedef struct pg_drag {
     bool held, moved;
-    pg_pick target; /* under the press */
+    bool scrubs;        /* it began on the timeline's playhead */
+    pg_pick target;     /* under the press */
+    int64_t press_time; /* on the timeline */
     float press_x, press_y, x, y;
 } pg_drag;
 
 /* The user's side of the inspector and the hosts view. */
 typedef struct pg_inspector_ui {
-    pg_inspection_details details;
     char saved_expression[PG_LONGEST_EXPRESSION];
     bool showing;   /* addresses, as of the last update */
     bool attended;  /* something has been touched since addresses were last put away */
@@ -87,6 +88,9 @@ struct pg_ui {
     pg_captions captions;
     pg_script_runner script_runner;
     pg_drag drag;
+    /* The last text in the filter's prompt, and the last that was a filter. */
+    char tried_filter[PG_LONGEST_FILTER], typed_filter[PG_LONGEST_FILTER];
+    bool count_due; /* the window's title is to have the selection's */
     pg_inspector_ui inspector;
 };
 
@@ -121,6 +125,20 @@ void pg_pointer_leave(pg_ui *ui);
 
 /* inspector.c. Keys and scripts only change the view; this then asks what the view wants to know. */
 void pg_inspector_ui_update(pg_ui *ui);
+void pg_ui_put_addresses_away(pg_ui *ui); /* once they have been left alone for long */
+
+/* selection.c. Keys and scripts only change the view; this then narrows the picture, and gives its count. */
+void pg_selection_ui_update(pg_ui *ui);
+/* These two give a notice. The first adds choices if it may, and the second takes a bit for each pg_choice.
+ */
+void pg_ui_select(pg_ui *ui, const pg_selection *more);
+void pg_ui_unselect(pg_ui *ui, uint32_t choices);
+/* A port, a bar, a row or a node as choices; everything where it is none of those. */
+pg_selection pg_ui_selection_at(pg_ui *ui, pg_pick target);
+void pg_selection_click(pg_ui *ui, pg_pick target);
+
+/* commands/filter.c. The filter that is being typed, as far as it makes sense, or else the view's. */
+const char *pg_ui_filter_shown(pg_ui *ui);
 
 /* script_runner.c */
 bool pg_script_runner_is_search(const pg_command *command);
@@ -148,8 +166,8 @@ void pg_ui_mute(pg_ui *ui, const char *name, bool muted);
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
-bool pg_ui_may_show_hosts(pg_ui *ui);                  /* false, with a notice, under --private */
-void pg_ui_inspect(pg_ui *ui, pg_selection selection); /* if it may */
+bool pg_ui_may_show_hosts(pg_ui *ui);                /* false, with a notice, under --private */
+void pg_ui_inspect(pg_ui *ui, pg_selection subject); /* if it may */
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
 /* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one

@@ -9,16 +9,13 @@ typedef struct pg_collector_desc {
     pg_player *player;
     pg_detector *detector;
     struct pg_alert_index *alert_index; /* or NULL */
-    pg_link_table *links;               /* or NULL */
-    pg_source *source;                  /* which describes those */
+    pg_source *source;                  /* which describes the archive's links */
     pg_packet_archive archive;
     pg_recording *recording;
     pg_search_job *search_job;   /* for the view's own pattern */
     const pg_patterns *patterns; /* of --match, or NULL */
     pg_search *search;           /* of those, over what has been played */
     pg_backend_config backend;
-    const pg_hosts_file *names; /* or NULL */
-    pg_names *traffic_names;    /* or NULL */
 
     bool is_private, show_payload;
     bool repeatable; /* waits for every answer, so that the same input gives the same frames */
@@ -39,19 +36,13 @@ void pg_collector_list_parties(pg_collector *collector, bool listed);
 /* As the next frame would have them. */
 const pg_conversation_data *pg_collector_conversations(pg_collector *collector, const pg_view *view);
 
-/* What an open inspector asks beyond its pg_inspection. */
-typedef struct pg_inspection_details {
-    pg_header_match headers; /* these two are its pg_selection's */
-    bool fragments;
-    int64_t pinned_span; /* while it is pinned, it covers this long from that time on; 0 is the usual span */
-} pg_inspection_details;
-
+/* Narrows all that follows to the selection, which is the view's or what it is about to be. Its filter must
+ * compile. */
+void pg_collector_select(pg_collector *collector, const pg_selection *selection, const pg_view *view);
 /* A NULL inspection closes the queries. Outside the inspector there is one, about the chosen host. Returns
  * whether a query is new. */
-bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection,
-                               const pg_inspection_details *details, pg_unit unit, int64_t now);
-/* An empty expression, or a wrong one, turns the display filter off. */
-bool pg_collector_update_filter(pg_collector *collector, const char *expression, pg_error *error);
+bool pg_collector_update_hosts(pg_collector *collector, const pg_inspection *inspection, pg_unit unit,
+                               int64_t now);
 
 typedef struct pg_frame_desc {
     const pg_view *view;

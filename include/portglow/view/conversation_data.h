@@ -1,4 +1,5 @@
-/* Who talked to whom in the span shown, from history. Part of the frame data. */
+/* Who talked to whom in the span shown, from history or from a selection's packets. Part of the frame data.
+ */
 #pragma once
 
 #include "portglow/counters/conversation_ranking.h"
@@ -29,6 +30,8 @@ typedef struct pg_host_row {
 /* All zero unless the view shows hosts. Lists have the heaviest first, in `unit`. */
 typedef struct pg_conversation_data {
     bool kept;        /* false where the run keeps none, or the span is older than they are kept */
+    bool counting;    /* those of a selection; meanwhile these are the last that were shown, if any */
+    int64_t waited;   /* for those, by the steady clock */
     int64_t from, to; /* on the model's clock; in old history, the whole stretches that the span touches */
     pg_unit unit;
     pg_counter total; /* of all IP packets in the span, listed or not */

@@ -5,8 +5,8 @@
 #include "portglow/capture/links.h"
 #include "portglow/detect/detector.h"
 #include "portglow/playback/player.h"
-#include "portglow/query/display_filter.h"
 #include "portglow/query/inspector.h"
+#include "portglow/query/selected_model.h"
 #include "portglow/search/search_job.h"
 #include "portglow/view/conversation_data.h"
 #include "portglow/view/model_copy.h"
@@ -75,7 +75,7 @@ typedef struct pg_host_query {
     pg_query_result result; /* where DONE */
     pg_error error;         /* where FAILED */
 
-    char title[160], expression[PG_LONGEST_EXPRESSION]; /* the selection in words, and for tcpdump */
+    char title[512], expression[PG_LONGEST_EXPRESSION]; /* the selection in words, and for tcpdump */
     /* From --hosts, or NULL: of the selected host, and of each one listed. */
     const char *host_name, *names[PG_SIDES][PG_QUERY_RESULT_HOSTS];
 } pg_host_query;
@@ -86,10 +86,12 @@ typedef struct pg_host_data {
     char saved[96];       /* the file last saved from this selection, or empty */
 } pg_host_data;
 
-typedef struct pg_filter_data {
-    bool on;
-    pg_display_filter_status status;
-} pg_filter_data;
+typedef struct pg_selection_data {
+    uint32_t choices; /* a bit for each pg_choice; with none, the rest has no meaning */
+    pg_selected_status status;
+    char chips[PG_CHOICES][PG_LONGEST_FILTER]; /* each choice in words */
+    char expression[PG_LONGEST_EXPRESSION];    /* for tcpdump */
+} pg_selection_data;
 
 /* Places on the timeline run from 0 to 1. */
 typedef struct pg_timeline_mark {
@@ -99,8 +101,11 @@ typedef struct pg_timeline_mark {
 } pg_timeline_mark;
 
 typedef struct pg_timeline_data {
-    uint32_t column_count;                   /* 0 means no timeline */
-    pg_rate rates[PG_MOST_TIMELINE_COLUMNS]; /* or PG_RATE_UNREAD or PG_RATE_GAP */
+    uint32_t column_count;                      /* 0 means no timeline */
+    pg_rate rates[PG_MOST_TIMELINE_COLUMNS];    /* or PG_RATE_UNREAD or PG_RATE_GAP */
+    bool narrowed;                              /* a selection has only some of those packets, */
+    pg_rate selected[PG_MOST_TIMELINE_COLUMNS]; /* at these rates, or PG_RATE_UNREAD */
+    pg_timeline_mark stretch;                   /* the selection's, where it has one */
     uint32_t mark_count;
     pg_timeline_mark marks[PG_MOST_LISTED_ALERTS + PG_MARKED_TIMES];
     int64_t cursor_time; /* where the cursor is on the timeline */
@@ -113,12 +118,13 @@ typedef struct pg_frame_data {
     const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing overlay; or NULL */
     bool is_private;        /* it holds no address */
     const pg_rules *rules;  /* that the traffic was counted by */
-    uint64_t changes;       /* rises when search, alerts, hosts or the filter call for a new frame */
+    uint64_t changes;       /* rises when search, alerts, hosts or the selection call for a new frame */
+    bool awaits_answer;     /* to the selection, which may come at any moment */
 
-    _Alignas(64) pg_model_copy model; /* the display filter's, while one is on */
+    _Alignas(64) pg_model_copy model; /* the selection's, once there is one */
     pg_traffic_sums unfiltered;       /* of all traffic */
     pg_link_list links;
-    pg_filter_data filter;
+    pg_selection_data selection;
     pg_timeline_data timeline;
     pg_search_data search;
     pg_alert_data alerts;
@@ -131,8 +137,8 @@ pg_frame_data *pg_frame_data_create(void);
 void pg_frame_data_destroy(pg_frame_data *data); /* accepts NULL */
 
 void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view); /* after the alerts */
-/* Takes what the view shows of the models, which are locked. `filtered` may be NULL. Set the status first. */
-void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *filtered);
+/* Takes what the view shows of the models, which are locked. `selected` may be NULL. Set the status first. */
+void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *selected);
 
 /* The query whose figures are shown, and whose packets are saved. */
 const pg_host_query *pg_host_data_focus(const pg_host_data *hosts);

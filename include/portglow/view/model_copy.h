@@ -43,7 +43,9 @@ typedef struct pg_model_copy {
     int64_t time, rate_time; /* see pg_model_rate_time */
     pg_coverage coverage;
     int64_t history_end; /* the present tick is left out, unless it is all that there is, or the last */
-    pg_measure measure;  /* the view's, or totals where the input ended with too little left to fade */
+    pg_measure measure;  /* the view's, or totals where it is summed or ended with too little left to fade */
+    bool ended;          /* its input has, or it is summed: charts show all of its history, */
+    int64_t start;       /* from this time */
     bool gave_up_detail;
     pg_traffic_sums sums;
     uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */

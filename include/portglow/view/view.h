@@ -2,7 +2,7 @@
 #pragma once
 
 #include "portglow/query/hosts.h"
-#include "portglow/query/pick.h"
+#include "portglow/query/selection.h"
 #include "portglow/store/model.h"
 
 /* In the order of Tab. */
@@ -44,16 +44,13 @@ typedef struct pg_help_row {
 /* The inspector covers the view while it is open. */
 typedef struct pg_inspection {
     bool open;
-    pg_pick target; /* with `host` and `longest`, its pg_selection */
-    pg_address host;
-    uint32_t longest;
+    pg_selection subject; /* its choices replace those of their kind in the view's selection */
     bool pinned; /* to the span around `pinned_time`, within the pass, rather than the moment shown */
     int64_t pinned_time;
+    int64_t pinned_span; /* unless this is 0, it covers so long from that time on */
     pg_address chosen;   /* in its lists, or the hosts view's; version 0 is none */
     pg_side chosen_side; /* in the hosts view, PG_SIDE_SRC is the local column */
 } pg_inspection;
-
-enum { PG_LONGEST_FILTER = 1024 };
 
 /* The search typed in the window, or named by a script. */
 typedef struct pg_search_input {
@@ -82,7 +79,7 @@ typedef struct pg_view {
     pg_pick cursor; /* under the pointer, or moved there by keys */
 
     pg_inspection inspection;
-    char filter[PG_LONGEST_FILTER]; /* the display filter; empty for none */
+    pg_selection selection; /* which narrows every view */
 
     pg_search_input search;
     uint64_t chosen_alert; /* its id, or 0 */
@@ -98,6 +95,8 @@ typedef struct pg_view {
 } pg_view;
 
 bool pg_view_needs_conversations(const pg_view *view);
+bool pg_view_needs_detail(
+    const pg_view *view); /* the rates or history of ports or lengths, whatever its measure */
 bool pg_view_shows_hosts(const pg_view *view);
 bool pg_view_is_personal(pg_view_id id); /* it has addresses, so it shows only when asked for */
 

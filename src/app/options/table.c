@@ -130,6 +130,8 @@ const pg_option pg_option_table[] = {
     {.name = "buffer-mib", FIELD(COUNT, buffer_mib), .value = "N", .preset = "64", .least = 1,
      .most = 1 << 20,
      .help = "Memory for recent packets."},
+    {.name = "headers-mib", FIELD(COUNT, headers_mib), .value = "N", .least = 1, .most = 1 << 24,
+     .help = "Memory for a file's headers, from which selections are answered. By default, an eighth of the machine's."},
     {.name = "keep-payloads", FIELD(FLAG, keep_payloads),
      .help = "Keep recent packets whole, not just their headers."},
 

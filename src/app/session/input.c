@@ -40,9 +40,13 @@ bool pg_session_reads_names(const pg_session *session) {
     return session->options->top_conversations || pg_session_conversation_retention(session);
 }
 
+uint32_t pg_default_threads(void) {
+    return PG_MIN(pg_thread_cores(), MOST_DEFAULT_THREADS);
+}
+
 uint32_t pg_session_threads(const pg_session *session) {
     const pg_options *options = session->options;
-    const uint32_t usual = options->interfaces.count ? 1 : PG_MIN(pg_thread_cores(), MOST_DEFAULT_THREADS);
+    const uint32_t usual = options->interfaces.count ? 1 : pg_default_threads();
     return options->threads ? (uint32_t)options->threads : PG_MAX(usual, options->gpus.count);
 }
 

@@ -9,6 +9,7 @@ bool pg_session_draws(const pg_session *session);
 bool pg_session_detects(const pg_session *session);                   /* for alerts */
 int64_t pg_session_conversation_retention(const pg_session *session); /* in history; 0 keeps none */
 bool pg_session_reads_names(const pg_session *session);               /* from payloads */
+uint32_t pg_default_threads(void);                                    /* for work that can use many */
 uint32_t pg_session_threads(const pg_session *session);
 
 /* Steps of opening it, in their order. */

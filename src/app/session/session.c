@@ -45,6 +45,20 @@ static bool make_rules(pg_session *session, pg_error *error) {
     return true;
 }
 
+/* Only a window or a script can select. Keeping costs a copy, which on CUDA would bound the counting of a
+ * plain file, so that is read again unless the user says otherwise. */
+static void keep_headers(pg_session *session) {
+    const pg_options *options = session->options;
+    const bool asks =
+        session->front_end == PG_FRONT_WINDOW || (session->front_end == PG_FRONT_EXPORT && options->script);
+    const bool reads_again =
+        session->backend.cuda && session->queues.list[0]->ops->clone_queues && !options->headers_mib;
+    if (asks && !reads_again && pg_recording_can_read_again(session->recording))
+        session->kept_headers = pg_kept_headers_create(
+            session->recording, options->headers_mib ? options->headers_mib << 20 : pg_memory_size() / 8,
+            session->backend.tunnels);
+}
+
 static bool open_consumers(pg_session *session, pg_error *error) {
     const pg_options *options = session->options;
     const pg_tunnels tunnels = session->backend.tunnels;
@@ -53,6 +67,7 @@ static bool open_consumers(pg_session *session, pg_error *error) {
         session->conversations = pg_conversation_totals_create(
             tunnels, session->rules,
             (pg_totals_wanted){options->top_conversations > 0, options->top_hosts > 0});
+    keep_headers(session);
     if (pg_session_reads_names(session))
         session->traffic_names = pg_names_create(tunnels);
     if (options->top_conversations)
@@ -135,6 +150,8 @@ pg_batch_consumers pg_session_consumers(pg_session *session) {
         consumers.list[consumers.count++] = pg_conversation_totals_batch_consumer(session->conversations);
     if (session->buffered.recent)
         consumers.list[consumers.count++] = pg_packet_ring_consumer(session->buffered.recent);
+    if (session->kept_headers)
+        consumers.list[consumers.count++] = pg_kept_headers_consumer(session->kept_headers, PG_READER_PLAYER);
     if (session->search_job && !pg_recording_can_read_again(session->recording))
         consumers.list[consumers.count++] = pg_search_job_consumer(session->search_job);
     return consumers;
@@ -143,10 +160,15 @@ pg_batch_consumers pg_session_consumers(pg_session *session) {
 pg_packet_archive pg_session_archive(const pg_session *session) {
     return (pg_packet_archive){
         .recording = session->recording,
+        .kept = session->kept_headers,
+        .threads = session->options->threads ? (uint32_t)session->options->threads : pg_default_threads(),
         .recent = pg_recording_can_read_again(session->recording) ? NULL : session->buffered.recent,
         .tunnels = session->backend.tunnels,
         .rules = session->rules,
-        .matched = session->matched};
+        .matched = session->matched,
+        .links = session->links,
+        .hosts_file = session->names,
+        .names = session->traffic_names};
 }
 
 static void on_ticks(void *context, const pg_tick *ticks, uint32_t count) {
@@ -164,6 +186,9 @@ static void on_end(void *context) {
 
 pg_player_desc pg_session_player_desc(pg_session *session) {
     const pg_options *options = session->options;
+    pg_batch_consumers of_index = {0};
+    if (session->kept_headers)
+        of_index.list[of_index.count++] = pg_kept_headers_consumer(session->kept_headers, PG_READER_INDEX);
     return (pg_player_desc){.queues = &session->queues,
                             .recording = session->recording,
                             .backend = session->backend,
@@ -180,6 +205,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .fill_duration = pg_session_draws(session) && !options->state,
                             .index = session->front_end == PG_FRONT_WINDOW || options->video,
                             .alert_index = session->alert_index,
+                            .index_consumers = of_index,
                             .thorough = session->search || session->writer || session->conversations,
                             .on_ticks = session->detector ? on_ticks : NULL,
                             .on_end = pg_session_draws(session) ? on_end : NULL,
@@ -345,6 +371,7 @@ void pg_session_close(pg_session *session) {
     pg_alert_index_destroy(session->alert_index);
     pg_search_destroy(session->search);
     pg_matched_packets_destroy(session->matched);
+    pg_kept_headers_destroy(session->kept_headers);
     pg_patterns_destroy(session->patterns);
     pg_packet_ring_destroy(session->buffered.recent);
     pg_conversation_totals_destroy(session->conversations);

@@ -7,8 +7,8 @@ enum { WHEEL_UP = 3, WHEEL_DOWN = 4 };
 /* GLUT's callbacks take no context, and there is one window. */
 static pg_ui *listener;
 
-static const char *const ui_keys[] = {
-    ['\b'] = "Backspace", ['\t'] = "Tab", ['\r'] = "Enter", [0x1b] = "Esc", [' '] = "Space"};
+static const char *const ui_keys[] = {['\b'] = "Backspace", ['\t'] = "Tab",  ['\r'] = "Enter",
+                                      [0x1b] = "Esc",       [' '] = "Space", [0x7f] = "Delete"};
 
 static const char *const special_keys[] = {
     [GLUT_KEY_F1] = "F1",     [GLUT_KEY_F11] = "F11",        [GLUT_KEY_F12] = "F12",

@@ -17,6 +17,7 @@
 #include "screenshot.h"
 
 #define LOOK_PERIOD (100 * PG_MILLISECOND) /* between looks at the player while nothing is drawn */
+#define ANSWER_PERIOD (2 * PG_MILLISECOND) /* the same while a selection is being answered */
 #define HOUSEKEEPING_PERIOD PG_SECOND
 #define YIELD_TIME (3 * PG_SECOND) /* after a drop */
 
@@ -223,7 +224,9 @@ static bool run_loop(window *self, pg_error *error) {
         follow_title(self);
         do_housekeeping(self, now);
         if (!draws)
-            pg_desktop_wait(self->hidden ? LOOK_PERIOD : PG_MIN(due - pg_now(), LOOK_PERIOD));
+            pg_desktop_wait(
+                self->hidden ? LOOK_PERIOD
+                             : PG_MIN(due - pg_now(), ui->data->awaits_answer ? ANSWER_PERIOD : LOOK_PERIOD));
         if (!pg_desktop_lost())
             glutMainLoopEvent();
     }

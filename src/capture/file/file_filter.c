@@ -105,7 +105,7 @@ static bool keep_accepted(pg_file_filter *filter, const uint8_t *bytes, pg_recor
     for (uint32_t first = 0; first < records->count; first += PG_BPF_BLOCK) {
         const uint32_t count = PG_MIN(records->count - first, (uint32_t)PG_BPF_BLOCK);
         const pg_descriptor *const descriptors = records->descriptors + first;
-        const uint64_t accepted = pg_bpf_select(filter->programs, bytes, descriptors, count);
+        const uint64_t accepted = pg_bpf_select(filter->programs, bytes, descriptors, count).accepted;
         if (watch_tags && !passed_over_tag)
             passed_over_tag =
                 any_tagged(bytes, descriptors, ~accepted & UINT64_MAX >> (PG_BPF_BLOCK - count));

@@ -152,7 +152,7 @@ static pg_direction_figure headline_figure(const pg_frame *frame, pg_direction d
             figure.link = sole.in ? NULL : status->name;
         }
     }
-    if (frame->measure == PG_MEASURE_TOTAL && sole.in && frame->data->status.ended) {
+    if (frame->measure == PG_MEASURE_TOTAL && sole.in && frame->model->ended) {
         figure.capacity = direction == PG_DIRECTION_IN ? sole.in : sole.out;
         figure.load = pg_band_peak(series, figure.band);
         figure.load_is_peak = true;
@@ -174,7 +174,7 @@ static void draw_all_traffic(pg_frame *frame, pg_rect line) {
                   frame->measure == PG_MEASURE_TOTAL ? pg_plural(all.total.packets, "packet").text
                                                      : pg_rate_label(all.rate.packets, "pps").text,
                   8);
-    pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), "All traffic", 0);
+    pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), pg_all_traffic_label(frame), 0);
 }
 
 void pg_draw_direction_headline(pg_frame *frame, pg_rect *column, const pg_band_series *series) {

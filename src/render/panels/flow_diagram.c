@@ -206,10 +206,10 @@ static void draw_node(const drawing *self, pg_flow_column column, const pg_flow_
         pg_draw_list_rect(frame->draw_list, (pg_rect){box.x - bar, top, bar, height}, color);
     if (column != PG_FLOW_REMOTE)
         pg_draw_list_rect(frame->draw_list, (pg_rect){pg_right(box), top, bar, height}, color);
-    if (column != PG_FLOW_SERVICE && slot->node != PG_NO_FLOW_NODE)
+    if (slot->node != PG_NO_FLOW_NODE)
         pg_frame_hit(frame,
                      (pg_hit){.rect = box,
-                              .target = {.kind = PG_PICK_HOST,
+                              .target = {.kind = column == PG_FLOW_SERVICE ? PG_PICK_SERVICE : PG_PICK_HOST,
                                          .first = slot->node,
                                          .sides = column == PG_FLOW_LOCAL ? PG_SHOW_SRC : PG_SHOW_DST}});
     draw_label(self, column, slot, pg_inset(box, 8 * frame->u, 0));

@@ -43,16 +43,26 @@ void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
     if (pg_draw_refusal(frame, rect))
         return;
     if (!data->count) {
-        const bool forgotten = !data->kept && frame->summary.all.packets;
-        pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body,
-                       forgotten ? "No hosts are kept for this moment" : "No conversations",
-                       forgotten ? "--keep-hosts says for how long they are."
-                                 : "There are no IP packets around this moment.");
+        const pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body;
+        const bool selects = frame->data->selection.choices;
+        if (data->counting)
+            pg_say_empty(frame, body, "reading…");
+        else if (!data->kept && selects)
+            pg_draw_advice(frame, body, "These packets are " PG_NOT_KEPT,
+                           "A selection reads recent packets only. Press U to clear it.");
+        else if (!data->kept && frame->summary.all.packets)
+            pg_draw_advice(frame, body, "No hosts are kept for this moment",
+                           "--keep-hosts says for how long they are.");
+        else
+            pg_draw_advice(frame, body, "No conversations",
+                           selects && frame->model->ended ? "No IP packets are selected."
+                           : selects                      ? "No IP packets around this moment are selected."
+                                                          : "There are no IP packets around this moment.");
         return;
     }
     /* The table's height follows its rows only once they no longer come and go. */
     const float most = rect.h * (rect.h > 700 * u ? 0.4f : 0.3f);
-    const float needed = frame->data->status.ended ? (64 + 20 * (float)data->count) * u : most;
+    const float needed = frame->model->ended ? (64 + 20 * (float)data->count) * u : most;
     if (rect.h >= 380 * u)
         pg_draw_conversations(frame, pg_take_bottom(frame, &rect, fminf(needed, most)));
     pg_card card = pg_card_draw(frame, rect, "Hosts", pg_amount_name(frame));

@@ -119,14 +119,19 @@ void pg_draw_hover(pg_frame *frame) {
     style.size = 17 * u;
     pg_draw_list_text(frame->draw_list, pg_cut_top(&body, 24 * u), style, title.text);
     pg_write(frame, pg_cut_top(&body, 20 * u), PG_SMALL, PG_LEFT, detail.text);
-    write_pair(frame, &body, "now",
-               frame->gap ? pg_format(PG_NOT_RUNNING) : pg_rate_label(reading.rate.packets, "pps"),
-               frame->gap ? pg_format("–") : pg_rate_label(reading.rate.bytes * 8, "bit/s"));
+    const bool known = !frame->data->selection.choices || frame->data->selection.status.has_detail;
+    write_pair(frame, &body, frame->data->selection.choices && frame->model->ended ? "at end" : "now",
+               !known       ? pg_format("…")
+               : frame->gap ? pg_format(PG_NOT_RUNNING)
+                            : pg_rate_label(reading.rate.packets, "pps"),
+               frame->gap || !known ? pg_format("–") : pg_rate_label(reading.rate.bytes * 8, "bit/s"));
     write_pair(frame, &body, "total",
                pg_format("%s packet%s", pg_packets_label(reading.total.packets).text,
                          reading.total.packets == 1 ? "" : "s"),
                pg_text_si((double)reading.total.bytes, "B"));
     pg_cut_top(&body, 8 * u);
-    if (has_history(target))
+    if (has_history(target) && !known)
+        pg_hatch(frame, body, "reading…");
+    else if (has_history(target))
         draw_history(frame, body, target);
 }

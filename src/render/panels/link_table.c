@@ -153,6 +153,7 @@ static void draw_link(pg_frame *frame, listing *self, uint32_t link) {
     const pg_table *table = &self->table;
     const pg_link_status *status = &frame->data->links.links[link];
     const pg_link_state state = pg_link_state_of(frame, link);
+    pg_choice_row(frame, table->row, (pg_pick){.kind = PG_PICK_LINK, .first = link}, false);
     pg_reading all = {0};
     pg_read_keys(frame, pg_key_link(link, 0), PG_DIRECTIONS, &all);
     pg_band_series series;

@@ -55,7 +55,7 @@ static void draw_all(pg_frame *frame, pg_rect rect, uint32_t link) {
     pg_reading all = {0};
     pg_read_keys(frame, pg_key_link(link, 0), PG_DIRECTIONS, &all);
     const bool totals = frame->measure == PG_MEASURE_TOTAL;
-    pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, "All traffic");
+    pg_write(frame, pg_cut_top(&rect, 22 * frame->u), PG_SMALL, PG_LEFT, pg_all_traffic_label(frame));
     pg_draw_large_figure(frame, pg_cut_top(&rect, 46 * frame->u), pg_bits_label(frame, all),
                          frame->palette->text);
     if (rect.h >= 16 * frame->u)
@@ -103,6 +103,7 @@ static void draw_figures(pg_frame *frame, pg_rect rect, uint32_t link, const pg_
 static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
     const float u = frame->u;
     pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body, heading = pg_cut_top(&body, 26 * u);
+    pg_frame_hit(frame, (pg_hit){.rect = rect, .target = {.kind = PG_PICK_LINK, .first = link}});
     pg_cut_top(&body, 4 * u);
     const bool tall = rect.h >= TALL_CARD * u, loaded = frame->data->links.links[link].capacity.in;
     const pg_rect figures = tall ? pg_cut_top(&body, (loaded ? 114.0f : 94.0f) * u)

@@ -182,6 +182,14 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     if (!box)
         return false;
     take(room, pg_inset(*box, -u, -u));
+    const pg_pick port_itself = {.kind = PG_PICK_PORTS,
+                                 .first = spot->port,
+                                 .last = spot->port,
+                                 .sides = map->desc->side,
+                                 .transports = frame->view->transports};
+    const pg_pick target = map->desc->regions ? pg_network_pick(spot->port) : port_itself;
+    pg_frame_hit(frame, (pg_hit){.rect = *box, .target = target});
+    pg_frame_hit(frame, (pg_hit){.rect = core, .target = target});
     const pg_point end = nearest(pg_inset(*box, u, u), centre);
     pg_draw_list_line(frame->draw_list, (pg_point[]){nearest(core, end), end}, 2, u,
                       pg_alpha(number.color, 0.7f));

@@ -54,19 +54,20 @@ void pg_draw_empty_state(pg_frame *frame) {
         return;
     }
     const bool shows_interfaces =
-        frame->view->id == PG_VIEW_LINKS && status->kind == PG_SOURCE_LIVE && !frame->data->filter.on;
+        frame->view->id == PG_VIEW_LINKS && status->kind == PG_SOURCE_LIVE && !frame->data->selection.choices;
     if (frame->summary.all.packets || pg_view_shows_hosts(frame->view) || shows_interfaces)
         return;
     const char *trouble = status->failed ? status->fault : status->source.trouble;
     /* A file's first packets are a moment away, and words would only flash. */
     const bool starting =
         frame->time < PG_SECOND / 2 && status->kind != PG_SOURCE_LIVE && !status->failed && !status->stalled;
-    if (frame->data->filter.on) {
-        if (frame->data->filter.status.since > frame->time)
+    const pg_selection_data *selection = &frame->data->selection;
+    if (selection->choices) {
+        if (selection->status.dropped && selection->status.from == selection->status.to)
             draw_cover(frame, "These packets are " PG_NOT_KEPT,
-                       "The filter reads recent packets only. Press f to clear it, or End for the present.");
-        else if (!frame->data->filter.status.catching_up)
-            draw_reason(frame, "Nothing passes the filter", "Press f to change or clear it.");
+                       "A selection reads recent packets only. Press U to clear it, or End for the present.");
+        else if (selection->status.answered)
+            draw_reason(frame, "No packets are selected", "Click a chip to remove it, or press U for all.");
     } else if (status->ended) {
         draw_cover(frame, "No packets", *trouble ? trouble : "The input ended with nothing to count.");
     } else if (!starting) {

@@ -1,10 +1,16 @@
 /* The replay timeline: the whole capture's rate, and the playhead. */
 #include "../search_alert_panels.h"
 
-static void draw_rates(pg_frame *frame, pg_rect track) {
-    const pg_player_status *status = &frame->data->status;
+static bool has_stretch(const pg_frame *frame) {
+    return frame->data->selection.choices >> PG_CHOICE_STRETCH & 1;
+}
+
+/* Each series fills the height. What is counted in the picture is lit, unless it is only a `backdrop`. */
+static void draw_rates(pg_frame *frame, pg_rect track, const pg_rate *rates, bool backdrop) {
     const uint32_t count = frame->data->timeline.column_count;
-    const pg_rate *rates = frame->data->timeline.rates;
+    const pg_timeline_mark lit = has_stretch(frame)
+                                     ? frame->data->timeline.stretch
+                                     : (pg_timeline_mark){.to = (float)frame->data->status.place};
     float highest = 0;
     for (uint32_t at = 0; at < count; at++)
         highest = fmaxf(highest, pg_rate_amount(rates[at], frame->view->unit));
@@ -15,12 +21,24 @@ static void draw_rates(pg_frame *frame, pg_rect track) {
             continue;
         /* A square root keeps ordinary traffic in sight beside a flood. */
         const float height = fmaxf(track.h * sqrtf(amount / highest), 2 * frame->u);
-        const bool played = at + 0.5 <= status->place * count;
-        const pg_color color = played ? frame->palette->accent : frame->palette->faint;
+        const float middle = ((float)at + 0.5f) / (float)count;
+        const pg_color color = !backdrop && middle >= lit.from && middle <= lit.to ? frame->palette->accent
+                                                                                   : frame->palette->faint;
         pg_rect column = {track.x + width * (float)at, pg_bottom(track) - height, width, height};
-        pg_draw_list_rect(frame->draw_list, column, pg_alpha(color, 0.22f));
-        pg_draw_list_rect(frame->draw_list, pg_cut_top(&column, 1.3f * frame->u), pg_alpha(color, 0.85f));
+        pg_draw_list_rect(frame->draw_list, column, pg_alpha(color, backdrop ? 0.14f : 0.22f));
+        if (!backdrop)
+            pg_draw_list_rect(frame->draw_list, pg_cut_top(&column, 1.3f * frame->u), pg_alpha(color, 0.85f));
     }
+}
+
+static void draw_stretch(pg_frame *frame, pg_rect track) {
+    const pg_timeline_mark stretch = frame->data->timeline.stretch;
+    const float u = frame->u;
+    pg_rect band = {track.x + track.w * stretch.from - u, track.y,
+                    track.w * (stretch.to - stretch.from) + 2 * u, track.h};
+    pg_draw_list_rect(frame->draw_list, band, pg_alpha(frame->palette->accent, 0.14f));
+    pg_draw_list_rect(frame->draw_list, pg_cut_left(&band, u), frame->palette->accent);
+    pg_draw_list_rect(frame->draw_list, pg_cut_right(&band, u), frame->palette->accent);
 }
 
 static void draw_gaps(pg_frame *frame, pg_rect track) {
@@ -98,7 +116,12 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
     pg_draw_list_rect(frame->draw_list, (pg_rect){track.x, pg_bottom(track), track.w, u},
                       frame->palette->edge);
     draw_gaps(frame, track);
-    draw_rates(frame, (pg_rect){track.x, track.y + 3 * u, track.w, track.h - 3 * u}); /* below the marks */
+    const pg_rect below_marks = {track.x, track.y + 3 * u, track.w, track.h - 3 * u};
+    draw_rates(frame, below_marks, timeline->rates, timeline->narrowed);
+    if (timeline->narrowed)
+        draw_rates(frame, below_marks, timeline->selected, false);
+    if (has_stretch(frame))
+        draw_stretch(frame, (pg_rect){track.x, rect.y, track.w, rect.h});
     draw_marks(frame, (pg_rect){track.x, rect.y, track.w, 4 * u});
     pg_draw_list_round(frame->draw_list,
                        (pg_rect){track.x + track.w * (float)status->place - 1.5f * u, rect.y, 3 * u, rect.h},

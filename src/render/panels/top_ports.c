@@ -93,7 +93,7 @@ static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_t
     const pg_conversation_data *data = &frame->data->conversations;
     const pg_conversation_row *rows[PG_CONVERSATION_ROWS];
     uint32_t count = 0;
-    if (frame->view->sides != PG_SHOW_SERVICE || frame->data->filter.on)
+    if (frame->view->sides != PG_SHOW_SERVICE || data->counting)
         return NULL;
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
         if (pg_service_same(pg_conversation_service(&row->conversation),
@@ -135,9 +135,9 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
                      pg_amount_name(frame));
     if (count == 0) {
         pg_say_empty(frame, card.body,
-                     has_ports(frame)            ? "only knocks"
-                     : frame->data->status.ended ? "none"
-                                                 : "none yet");
+                     has_ports(frame)      ? "only knocks"
+                     : frame->model->ended ? "none"
+                                           : "none yet");
         return;
     }
     const bool totals = frame->measure == PG_MEASURE_TOTAL;

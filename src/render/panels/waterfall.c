@@ -19,8 +19,8 @@ static pg_scale scale_for(const pg_frame *frame, pg_span span) {
 static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t columns, pg_scale scale) {
     /* The newest finished row is always at the top, so the picture moves by whole rows and does not shimmer.
      */
-    const float rows = fmaxf((float)(span.to - span.from) / (float)span.step,
-                             frame->data->status.ended ? (float)span.count : 0);
+    const float rows =
+        fmaxf((float)(span.to - span.from) / (float)span.step, frame->model->ended ? (float)span.count : 0);
     const float shown = fminf(rows, (float)span.count);
     frame->request.waterfall = pg_waterfall_cache_picture(frame->waterfall, scale);
     pg_draw_list_heatmap(
@@ -57,7 +57,7 @@ static bool mark_merged_rows(pg_frame *frame, pg_rect plot, pg_span span) {
 /* As the rows are drawn: the last one ends at the top. */
 static pg_span span_of_rows(const pg_frame *frame, pg_span span) {
     const int64_t top = (span.first + span.count) * span.step;
-    span.from = frame->data->status.ended ? span.first * span.step : top - (span.to - span.from);
+    span.from = frame->model->ended ? span.first * span.step : top - (span.to - span.from);
     span.to = top;
     return span;
 }

@@ -55,12 +55,12 @@ static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     pg_ui_inspect(ui, pg_alert_selection(alert));
     ui->view.inspection.pinned = !goes_on;
     ui->view.inspection.pinned_time = range.from;
-    ui->inspector.details.pinned_span = range.to - range.from;
+    ui->view.inspection.pinned_span = range.to - range.from;
 }
 
 void pg_ui_follow_inspected_alert(pg_ui *ui) {
     const pg_alert_data *alerts = &ui->data->alerts;
-    int64_t *span = &ui->inspector.details.pinned_span;
+    int64_t *span = &ui->view.inspection.pinned_span;
     if (!ui->view.inspection.pinned || !*span || alerts->chosen < 0 || alerts->list[alerts->chosen].open)
         return;
     const time_range range = range_of(&alerts->list[alerts->chosen], &ui->data->status);

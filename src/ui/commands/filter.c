@@ -27,11 +27,7 @@ static bool check_filter(const char *text, pg_error *error) {
 }
 
 static void set_filter(pg_ui *ui, const char *text) {
-    if (!clears(text) && !pg_recording_can_read_again(ui->inputs.recording) && !ui->inputs.archive.recent) {
-        pg_ui_notice(ui, "A display filter needs recent packets, and none are kept: start with -f");
-        return;
-    }
-    snprintf(ui->view.filter, sizeof ui->view.filter, "%s", clears(text) ? "" : text);
+    snprintf(ui->view.selection.filter, sizeof ui->view.selection.filter, "%s", clears(text) ? "" : text);
     pg_ui_notice(ui, "Display filter %s", clears(text) ? "off" : "on");
 }
 
@@ -59,7 +55,21 @@ static bool submit_filter(pg_ui *ui, const char *typed, pg_error *error) {
 
 static void run_ask_filter(pg_ui *ui, const pg_request *request) {
     (void)request;
-    pg_prompt_open(ui, PROMPT, ui->view.filter, submit_filter);
+    memcpy(ui->typed_filter, ui->view.selection.filter, sizeof ui->typed_filter);
+    memcpy(ui->tried_filter, ui->view.selection.filter, sizeof ui->tried_filter);
+    pg_prompt_open(ui, PROMPT, ui->view.selection.filter, submit_filter);
+}
+
+const char *pg_ui_filter_shown(pg_ui *ui) {
+    if (ui->submit != submit_filter)
+        return ui->view.selection.filter;
+    char copy[PG_LONGEST_FILTER];
+    snprintf(copy, sizeof copy, "%s", ui->view.typed);
+    const char *text = pg_lexer_normalize(copy);
+    if (strcmp(text, ui->tried_filter) != 0 && check_filter(text, &(pg_error){0}))
+        snprintf(ui->typed_filter, sizeof ui->typed_filter, "%s", clears(text) ? "" : text);
+    snprintf(ui->tried_filter, sizeof ui->tried_filter, "%s", text);
+    return ui->typed_filter;
 }
 
 const pg_command pg_filter_commands[] = {
@@ -67,7 +77,7 @@ const pg_command pg_filter_commands[] = {
      .run = run_filter,
      .check_text = check_filter,
      .effect = PG_EFFECT_SETTING,
-     .field = offsetof(pg_view, filter),
+     .field = offsetof(pg_view, selection.filter),
      .size = PG_LONGEST_FILTER},
     {.name = "ask-filter", .run = run_ask_filter},
     {0},

@@ -1,92 +1,25 @@
 /* Commands that open the inspector, choose a host and save packets. */
 #include <strings.h>
 
-#include "portglow/base/lexer.h"
+#include "portglow/ui/subject.h"
 #include "portglow/ui/ui.h"
-
-#define SUBJECTS                                                                                           \
-    "a port or range (53, udp 1000-2000), length 64-127, a protocol, broadcast, multicast, host ADDRESS, " \
-    "all, sight or off"
 
 typedef enum way { WAY_CURSOR, WAY_VIEWPORT, WAY_OFF, WAY_NAMED } way;
 
-/* `*rest` moves past the word where it is the next. */
-static bool take_word(char **rest, const char *word) {
-    const size_t length = strcspn(*rest, " ");
-    if (length != strlen(word) || strncasecmp(*rest, word, length) != 0)
-        return false;
-    pg_lexer_word(rest);
-    return true;
-}
-
-static bool read_bound(const char **text, uint32_t most, uint32_t *value) {
-    const char *start = *text;
-    for (*value = 0; **text >= '0' && **text <= '9' && *value <= most; ++*text)
-        *value = *value * 10 + (uint32_t)(**text - '0');
-    return *text > start && *value <= most;
-}
-
-static bool read_range(const char *text, uint32_t most, pg_pick *target) {
-    if (!read_bound(&text, most, &target->first))
-        return false;
-    target->last = target->first;
-    if (*text == '-' && (text++, !read_bound(&text, most, &target->last)))
-        return false;
-    return *text == '\0' && target->first <= target->last;
-}
-
-static bool read_selection(char *text, pg_selection *selection) {
-    pg_pick *target = &selection->target;
-    if (take_word(&text, "all"))
-        return *text == '\0';
-    if (take_word(&text, "host"))
-        return pg_host_parse(text, &selection->host);
-    if (take_word(&text, "arp"))
-        selection->headers.network = PG_NETWORK_ARP;
-    selection->headers.dst_type = take_word(&text, "broadcast")   ? PG_DST_TYPE_BROADCAST
-                                  : take_word(&text, "multicast") ? PG_DST_TYPE_MULTICAST
-                                                                  : PG_DST_TYPE_UNKNOWN;
-    if (selection->headers.network || selection->headers.dst_type)
-        return *text == '\0';
-    if (take_word(&text, "length")) {
-        target->kind = PG_PICK_FRAME_LENGTHS;
-        return read_range(text, PG_LONGEST_FRAME, target);
-    }
-    uint32_t transport = 0;
-    while (transport < PG_TRANSPORTS && !take_word(&text, pg_transport_name(transport)))
-        transport++;
-    if (transport < PG_TRANSPORTS && *text == '\0') {
-        *target = (pg_pick){.kind = PG_PICK_TRANSPORT, .first = transport, .last = transport};
-        return true;
-    }
-    if (transport >= PG_PORT_TRANSPORTS && transport < PG_TRANSPORTS)
-        return false;
-    target->kind = PG_PICK_PORTS;
-    target->transports = transport < PG_TRANSPORTS ? PG_SHOW_UDP + transport : PG_SHOW_ALL;
-    target->sides = take_word(&text, "src")       ? PG_SHOW_SRC
-                    : take_word(&text, "dst")     ? PG_SHOW_DST
-                    : take_word(&text, "service") ? PG_SHOW_SERVICE
-                                                  : PG_SHOW_BOTH;
-    take_word(&text, "port");
-    return read_range(text, PG_PORTS - 1, target);
-}
-
 static bool read_subject(const char *text, way *how, pg_selection *selection) {
-    char words[PG_LONGEST_ARGUMENT];
-    snprintf(words, sizeof words, "%s", text);
     *selection = (pg_selection){0};
     *how = *text == '\0'                    ? WAY_CURSOR
            : strcasecmp(text, "sight") == 0 ? WAY_VIEWPORT
            : strcasecmp(text, "off") == 0   ? WAY_OFF
                                             : WAY_NAMED;
-    return *how != WAY_NAMED || read_selection(words, selection);
+    return *how != WAY_NAMED || pg_subject_parse(text, selection);
 }
 
 static bool check_subject(const char *text, pg_error *error) {
     way how;
     pg_selection selection;
     return read_subject(text, &how, &selection) ||
-           pg_fail(error, "inspect takes " SUBJECTS ", not \"%.40s\"", text);
+           pg_fail(error, "inspect takes " PG_SUBJECTS ", all, sight or off, not \"%.40s\"", text);
 }
 
 bool pg_ui_may_show_hosts(pg_ui *ui) {
@@ -95,22 +28,18 @@ bool pg_ui_may_show_hosts(pg_ui *ui) {
     return !ui->inputs.is_private;
 }
 
-void pg_ui_inspect(pg_ui *ui, pg_selection selection) {
+void pg_ui_inspect(pg_ui *ui, pg_selection subject) {
     if (!pg_ui_may_show_hosts(ui))
         return;
-    selection.target.listed = false;
-    ui->view.inspection = (pg_inspection){
-        .open = true, .target = selection.target, .host = selection.host, .longest = selection.longest};
-    ui->inspector.details =
-        (pg_inspection_details){.headers = selection.headers, .fragments = selection.fragments};
+    ui->view.inspection = (pg_inspection){.open = true, .subject = subject};
     ui->inspector.announced = false;
     ui->script_runner.user_has_view |= !ui->quiet;
     ui->notice_ends = 0;
 }
 
 static bool can_inspect(pg_pick target) {
-    return target.kind == PG_PICK_PORTS || target.kind == PG_PICK_FRAME_LENGTHS ||
-           target.kind == PG_PICK_UDP_LENGTHS || target.kind == PG_PICK_TRANSPORT;
+    const pg_selection subject = pg_selection_of(target);
+    return pg_selection_choices(&subject);
 }
 
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit) {
@@ -157,22 +86,27 @@ static void open_on_local_host(pg_ui *ui) {
 static void open_at_cursor(pg_ui *ui) {
     const pg_view *view = &ui->view;
     const pg_search_hit hit = pg_ui_chosen_hit(ui);
-    if (view->id == PG_VIEW_HOSTS)
+    const bool has_machine = pg_selection_choices(&view->selection) & PG_PERSONAL_CHOICES;
+    if (view->id == PG_VIEW_HOSTS && has_machine && !view->inspection.chosen.version)
+        pg_ui_inspect(ui, (pg_selection){0});
+    else if (view->id == PG_VIEW_HOSTS)
         pg_ui_inspect(ui, (pg_selection){.host = chosen_machine(ui)});
+    else if (view->cursor.kind == PG_PICK_LINK)
+        pg_ui_inspect(ui, pg_ui_selection_at(ui, view->cursor));
     else if (view->id == PG_VIEW_ADDRESSES)
         open_on_local_host(ui);
     else if (can_inspect(view->cursor) && view->id != PG_VIEW_MATCHES)
-        pg_ui_inspect(ui, (pg_selection){.target = view->cursor});
+        pg_ui_inspect(ui, pg_selection_of(view->cursor));
     else if (hit.time >= 0)
         pg_ui_inspect_hit(ui, hit);
     else
-        pg_ui_inspect(ui, (pg_selection){.target = pg_collector_busiest_port(ui->collector, view)});
+        pg_ui_inspect(ui, pg_selection_of(pg_collector_busiest_port(ui->collector, view)));
 }
 
 static void close_inspector(pg_ui *ui) {
     pg_view *view = &ui->view;
     if (view->inspection.open)
-        view->inspection = (pg_inspection){.chosen = view->inspection.host};
+        view->inspection = (pg_inspection){.chosen = view->inspection.subject.host};
     const pg_flow_diagram *diagram = &pg_collector_conversations(ui->collector, view)->diagram;
     if (pg_flow_diagram_find(diagram, PG_FLOW_LOCAL, &view->inspection.chosen) < 0)
         view->inspection.chosen_side = view->inspection.chosen.version ? PG_SIDE_DST : PG_SIDE_SRC;
@@ -188,16 +122,34 @@ static void run_inspect(pg_ui *ui, const pg_request *request) {
     else if (how == WAY_CURSOR)
         open_at_cursor(ui);
     else if (how == WAY_VIEWPORT)
-        pg_ui_inspect(ui, (pg_selection){.target = pg_view_visible_range(&ui->view)});
+        pg_ui_inspect(ui, pg_selection_of(pg_view_visible_range(&ui->view)));
     else
         pg_ui_inspect(ui, selection);
+}
+
+/* Over just the time that the picture has counted, as far as that is in this pass. */
+static void open_on_selection(pg_ui *ui) {
+    const pg_selected_status *counted = &ui->data->selection.status;
+    const pg_player_status *status = &ui->data->status;
+    pg_inspection *inspection = &ui->view.inspection;
+    pg_ui_inspect(ui, (pg_selection){0});
+    inspection->pinned = !ui->view.selection.stretch.to;
+    inspection->pinned_time = PG_MAX(
+        (counted->stale ? pg_player_reset_time(ui->inputs.player) : counted->from) - status->pass_start, 0);
+    inspection->pinned_span = PG_MAX(
+        (counted->answered ? counted->to - status->pass_start : status->time) - inspection->pinned_time, 1);
 }
 
 static void run_save(pg_ui *ui, const pg_request *request) {
     (void)request;
     if (!pg_ui_may_show_hosts(ui))
         return;
-    if (!ui->view.inspection.open && (ui->view.id != PG_VIEW_HOSTS || !chosen_machine(ui).version))
+    const pg_view *view = &ui->view;
+    const bool has_own =
+        view->inspection.open || view->inspection.chosen.version || pg_ui_chosen_hit(ui).time >= 0;
+    if (!has_own && pg_selection_choices(&view->selection))
+        open_on_selection(ui);
+    else if (!view->inspection.open && (view->id != PG_VIEW_HOSTS || !chosen_machine(ui).version))
         open_at_cursor(ui);
     ui->inspector.wants_save = pg_view_shows_hosts(&ui->view);
 }
@@ -226,14 +178,14 @@ static void choose(pg_ui *ui, pg_side side, int32_t row, int32_t step) {
 
 void pg_host_list_click(pg_ui *ui, pg_pick target) {
     pg_inspection *inspection = &ui->view.inspection;
+    if (!inspection->open)
+        return;
     const pg_side side = target.sides == PG_SHOW_SRC ? PG_SIDE_SRC : PG_SIDE_DST;
     const bool again = side == inspection->chosen_side && chosen_row(ui) == (int32_t)target.first;
     if (target.kind == PG_PICK_HOST)
         choose(ui, side, again ? -1 : (int32_t)target.first, 0);
-    else if (target.kind == PG_PICK_ADDRESSES)
-        open_on_local_host(ui);
     else if (can_inspect(target))
-        pg_ui_inspect(ui, (pg_selection){.target = target});
+        pg_ui_inspect(ui, pg_selection_of(target));
 }
 
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request) {

@@ -59,7 +59,7 @@ static void toggle_alert(pg_ui *ui) {
 static void toggle_pointed_at(pg_ui *ui) {
     const pg_inspection *inspection = &ui->view.inspection;
     const pg_pick *cursor = &ui->view.cursor;
-    const pg_address *host = inspection->chosen.version ? &inspection->chosen : &inspection->host;
+    const pg_address *host = inspection->chosen.version ? &inspection->chosen : &inspection->subject.host;
     const bool on_alert = ui->view.id == PG_VIEW_ALERTS &&
                           (!inspection->open || (ui->view.chosen_alert && !inspection->chosen.version));
     if (on_alert) {

@@ -1,0 +1,239 @@
+#include "archive_reader.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "portglow/base/parallel.h"
+#include "selector.h"
+
+enum { PARTS_A_THREAD = 8 /* fewer are not worth waking one for */ };
+
+typedef struct reading_worker {
+    pg_selector *selector; /* NULL until needed */
+    uint64_t packets;
+    int64_t last_time;
+    bool failed;
+    pg_error error;
+} reading_worker;
+
+struct pg_archive_reader {
+    pg_archive_reader_desc desc;
+    pg_archive_progress progress;
+    pg_packet_ring_cursor cursor;
+    pg_recording_reader *file; /* NULL until needed */
+    bool amid_file;            /* it may have stopped among packets of one time, and only it knows where */
+
+    /* The parts of the step under way: of a range, or else runs of kept headers. */
+    const pg_packet_range *range;
+    pg_kept_runs runs;
+    bool *shown; /* for each run */
+    uint32_t parts;
+    atomic_uint next_part;
+
+    uint32_t threads;
+    reading_worker workers[];
+};
+
+pg_archive_reader *pg_archive_reader_open(const pg_archive_reader_desc *desc) {
+    const uint32_t threads = desc->in_order ? 1 : PG_MAX(desc->archive->threads, 1);
+    pg_archive_reader *self = pg_alloc(1, sizeof *self + threads * sizeof(reading_worker));
+    self->desc = *desc;
+    self->progress.from = self->progress.covered = desc->from;
+    self->threads = threads;
+    return self;
+}
+
+void pg_archive_reader_close(pg_archive_reader *self) {
+    if (!self)
+        return;
+    pg_recording_reader_close(self->file);
+    for (uint32_t number = 0; number < self->threads; number++)
+        pg_selector_destroy(self->workers[number].selector);
+    free(self);
+}
+
+static pg_selector *selector_of(pg_archive_reader *self, uint32_t number, pg_error *error) {
+    reading_worker *worker = &self->workers[number];
+    if (!worker->selector)
+        worker->selector = pg_selector_create(self->desc.archive, self->desc.selection, error);
+    return worker->selector;
+}
+
+static bool hand_on(pg_archive_reader *self, uint32_t number, const pg_batch *read, const pg_batch *chosen,
+                    int64_t shift, pg_error *error) {
+    reading_worker *worker = &self->workers[number];
+    worker->packets += read->count;
+    worker->last_time = PG_MAX(worker->last_time, read->times[read->count - 1] + shift);
+    return chosen->count == 0 ||
+           self->desc.consumer.consume(self->desc.consumer.context, number, chosen, error);
+}
+
+/* For packets with all their captured bytes. */
+static bool consume_whole(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    pg_archive_reader *self = context;
+    pg_selector *selector = selector_of(self, worker, error);
+    for (uint32_t first = pg_batch_first_at(batch, self->progress.from); selector && first < batch->count;
+         first += PG_SELECTOR_PACKETS) {
+        const pg_batch part =
+            pg_batch_part(batch, first, PG_MIN(batch->count - first, (uint32_t)PG_SELECTOR_PACKETS));
+        const pg_batch chosen = pg_selector_choose(selector, &part);
+        if (!hand_on(self, worker, &part, &chosen, 0, error))
+            return false;
+    }
+    return selector != NULL;
+}
+
+/* The run that has a packet, or their count for one past them all. */
+static uint32_t run_with(const pg_archive_reader *self, uint64_t packet) {
+    uint32_t low = 0;
+    for (uint32_t high = self->runs.count; low < high;) {
+        const uint32_t middle = low + (high - low) / 2;
+        const pg_batch *run = &self->runs.list[middle].batch;
+        if (run->first_packet + run->count <= packet)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Leaves out what the step has already shown from kept headers. */
+static bool consume_file(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    pg_archive_reader *self = context;
+    for (uint32_t done = 0, at = run_with(self, batch->first_packet); done < batch->count; at++) {
+        const pg_batch *run = at < self->runs.count ? &self->runs.list[at].batch : NULL;
+        const uint32_t end =
+            run ? (uint32_t)PG_MIN(run->first_packet + run->count - batch->first_packet, batch->count)
+                : batch->count;
+        const pg_batch part = pg_batch_part(batch, done, end - done);
+        if (!(run && self->shown[at]) && !consume_whole(self, worker, &part, error))
+            return false;
+        done = end;
+    }
+    return true;
+}
+
+static bool read_file(pg_archive_reader *self, int64_t *from, int64_t to, uint64_t most, pg_error *error) {
+    if (!self->file)
+        self->file =
+            pg_recording_reader_open(self->desc.archive->recording, self->desc.pass_start, self->threads,
+                                     (pg_batch_consumer){.context = self, .consume = consume_file}, error);
+    return self->file && pg_recording_reader_read(self->file, from, to, most, error) != PG_STEP_FAILED;
+}
+
+/* Once one run needs the file, the rest of the step is likely to, and is left to it. */
+static bool show_run(pg_archive_reader *self, uint32_t part, uint32_t worker, pg_error *error) {
+    const pg_kept_run *run = &self->runs.list[part];
+    pg_selector *selector = selector_of(self, worker, error);
+    pg_batch chosen;
+    if (!selector)
+        return false;
+    self->shown[part] = pg_selector_choose_kept(selector, run, self->desc.pass_start, &chosen);
+    if (self->shown[part])
+        return hand_on(self, worker, &run->batch, &chosen, self->desc.pass_start, error);
+    self->next_part = self->parts;
+    return true;
+}
+
+static void show_some_parts(void *context, uint32_t number) {
+    pg_archive_reader *self = context;
+    reading_worker *worker = &self->workers[number];
+    const pg_batch_consumer whole = {.context = self, .consume = consume_whole};
+    for (uint32_t part; !worker->failed && (part = self->next_part++) < self->parts;)
+        worker->failed = self->range
+                             ? !pg_packet_range_show_part(self->range, part, number, whole, &worker->error)
+                             : !show_run(self, part, number, &worker->error);
+}
+
+static bool show_parts(pg_archive_reader *self, uint32_t parts, pg_error *error) {
+    const uint32_t threads = PG_MIN(parts / PARTS_A_THREAD + 1, self->threads);
+    self->parts = parts;
+    self->next_part = 0;
+    pg_parallel_for(threads, true, show_some_parts, self);
+    for (uint32_t number = 0; number < threads; number++)
+        if (self->workers[number].failed) {
+            *error = self->workers[number].error;
+            return false;
+        }
+    return true;
+}
+
+/* Runs are whole in time, so those that were not shown can be asked of the file by their times. */
+static bool show_runs(pg_archive_reader *self, pg_error *error) {
+    const pg_kept_runs *runs = &self->runs;
+    if (!show_parts(self, runs->count, error))
+        return false;
+    uint32_t first = 0;
+    while (first < runs->count && self->shown[first])
+        first++;
+    return first == runs->count ||
+           read_file(self, &(int64_t){self->desc.pass_start + runs->list[first].batch.times[0]},
+                     self->desc.pass_start + runs->to, UINT64_MAX, error);
+}
+
+static bool step_in_file(pg_archive_reader *self, int64_t until, uint64_t most, pg_error *error) {
+    pg_kept_headers *kept = self->desc.to_save ? NULL : self->desc.archive->kept;
+    const int64_t start = self->desc.pass_start, from = self->progress.covered - start;
+    if (kept && !self->amid_file)
+        self->runs = pg_kept_headers_find(kept, from, until - start, most);
+    if (self->runs.to <= from) {
+        self->runs = (pg_kept_runs){0};
+        const bool well = read_file(self, &self->progress.covered, until, most, error);
+        self->amid_file = self->progress.covered < until;
+        return well;
+    }
+    self->shown = pg_alloc(self->runs.count, sizeof *self->shown);
+    const bool well = show_runs(self, error);
+    self->progress.covered = start + self->runs.to;
+    free(self->shown);
+    free(self->runs.list);
+    self->runs = (pg_kept_runs){0};
+    return well;
+}
+
+static bool show_range(pg_archive_reader *self, const pg_packet_range *range, pg_error *error) {
+    if (self->desc.in_order)
+        return pg_packet_range_scan(range, (pg_batch_consumer){.context = self, .consume = consume_whole},
+                                    error);
+    self->range = range;
+    return show_parts(self, pg_packet_range_parts(range), error);
+}
+
+/* By the cursor and not by time alone, since a slow worker's packets arrive after later ones. */
+static bool step_in_ring(pg_archive_reader *self, int64_t until, pg_error *error) {
+    pg_archive_progress *progress = &self->progress;
+    pg_packet_range *fresh = self->desc.range ? NULL
+                                              : pg_packet_ring_range(self->desc.archive->recent,
+                                                                     progress->from, until, &self->cursor);
+    const pg_packet_range *range = fresh ? fresh : self->desc.range;
+    const int64_t kept_from = PG_MAX(pg_packet_range_start(range), PG_MIN(self->desc.archive->start, until));
+    if (progress->covered <= progress->from)
+        progress->from = PG_MAX(progress->from, kept_from);
+    else
+        progress->missed |= kept_from > progress->covered;
+    const bool well = show_range(self, range, error);
+    progress->covered = until;
+    pg_packet_range_destroy(fresh);
+    return well;
+}
+
+bool pg_archive_reader_step(pg_archive_reader *self, int64_t until, uint64_t most, pg_error *error) {
+    if (until <= self->progress.covered)
+        return true;
+    const bool of_ring = self->desc.archive->recent != NULL;
+    const bool well =
+        of_ring ? step_in_ring(self, until, error) : step_in_file(self, until, most * self->threads, error);
+    for (uint32_t number = 0; self->progress.covered == until && number < self->threads; number++)
+        if (self->workers[number].selector)
+            pg_selector_forget_names(self->workers[number].selector);
+    return well;
+}
+
+pg_archive_progress pg_archive_reader_describe(const pg_archive_reader *self) {
+    pg_archive_progress progress = self->progress;
+    for (const reading_worker *worker = self->workers; worker != self->workers + self->threads; worker++) {
+        progress.packets += worker->packets;
+        progress.last_time = PG_MAX(progress.last_time, worker->last_time);
+    }
+    return progress;
+}

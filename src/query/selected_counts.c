@@ -1,0 +1,259 @@
+#include "selected_counts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "portglow/base/parallel.h"
+
+enum { NO_TICK = -1, SHARED_ENTRIES = 1 << 15 /* fewer are not worth a second thread */ };
+
+/* Some of one tick's counts, from one worker. */
+typedef struct part {
+    int64_t tick;       /* or NO_TICK, for totals */
+    pg_counter traffic; /* of packets whose keys may be in other parts */
+    uint32_t worker;
+    uint32_t count; /* of its entries */
+    size_t first;
+} part;
+
+typedef struct counting_worker {
+    pg_selected_counts *counts;
+    uint32_t number;
+    pg_classifier *classifiers[2]; /* by whether every key goes by tick; NULL until needed */
+    part *parts;
+    size_t part_count, part_room;
+    uint32_t *keys;
+    uint64_t *values;
+    size_t entries, entry_room;
+    uint8_t apart[64]; /* keeps workers off one another's cache lines */
+} counting_worker;
+
+/* The parts of a tick, and their sum. */
+typedef struct tick_sum {
+    const part *parts;
+    uint32_t count;
+    bool whole;
+    pg_whole_tick sum;
+} tick_sum;
+
+struct pg_selected_counts {
+    pg_rules rules;
+    pg_backend_config backend;
+    pg_counting counting;
+    tick_sum *ticks; /* while a step ends */
+    uint32_t threads;
+    counting_worker workers[];
+};
+
+pg_selected_counts *pg_selected_counts_create(const pg_packet_archive *archive, bool with_addresses,
+                                              pg_conversation_totals *conversations) {
+    const uint32_t threads = PG_MAX(archive->threads, 1);
+    pg_selected_counts *self = pg_alloc(1, sizeof *self + threads * sizeof(counting_worker));
+    self->backend = (pg_backend_config){
+        .tunnels = archive->tunnels, .rules = &self->rules, .conversations = conversations};
+    self->rules = *pg_rules_or_default(archive->rules);
+    self->rules.cells.counted &= with_addresses;
+    self->threads = threads;
+    for (uint32_t number = 0; number < threads; number++)
+        self->workers[number] = (counting_worker){.counts = self, .number = number};
+    return self;
+}
+
+void pg_selected_counts_destroy(pg_selected_counts *self) {
+    for (uint32_t number = 0; self && number < self->threads; number++) {
+        counting_worker *worker = &self->workers[number];
+        for (size_t at = 0; at < PG_COUNT(worker->classifiers); at++)
+            pg_classifier_destroy(worker->classifiers[at]);
+        free(worker->parts);
+        free(worker->keys);
+        free(worker->values);
+    }
+    free(self);
+}
+
+static part *add_part(counting_worker *worker, int64_t tick) {
+    if (worker->part_count == worker->part_room)
+        worker->parts =
+            pg_realloc(worker->parts, worker->part_room = 2 * worker->part_room + 64, sizeof(part));
+    worker->parts[worker->part_count] =
+        (part){.tick = tick, .worker = worker->number, .first = worker->entries};
+    return &worker->parts[worker->part_count++];
+}
+
+static void add_entries(counting_worker *worker, int64_t tick, pg_packed_delta delta, uint32_t first,
+                        uint32_t end) {
+    const uint32_t count = end - first;
+    if (count == 0)
+        return;
+    add_part(worker, tick)->count = count;
+    if (worker->entries + count > worker->entry_room) {
+        worker->entry_room = 2 * (worker->entries + count);
+        worker->keys = pg_realloc(worker->keys, worker->entry_room, sizeof *worker->keys);
+        worker->values = pg_realloc(worker->values, worker->entry_room, sizeof *worker->values);
+    }
+    memcpy(worker->keys + worker->entries, delta.keys + first, count * sizeof *delta.keys);
+    memcpy(worker->values + worker->entries, delta.values + first, count * sizeof *delta.values);
+    worker->entries += count;
+}
+
+static void take_delta(void *context, uint64_t tick, uint32_t packets, pg_packed_delta delta) {
+    (void)packets;
+    counting_worker *worker = context;
+    uint32_t first = 0, end = delta.count;
+    if (worker->counts->counting == PG_COUNTING_TOTALS) {
+        while (first < end && delta.keys[first] < PG_FIRST_SERIES_KEY)
+            first++;
+        while (end > first && delta.keys[end - 1] > PG_LAST_SERIES_KEY)
+            end--;
+    }
+    add_entries(worker, NO_TICK, delta, 0, first);
+    add_entries(worker, (int64_t)tick, delta, first, end);
+    add_entries(worker, NO_TICK, delta, end, delta.count);
+}
+
+static pg_classifier **classifier_of(counting_worker *worker) {
+    return &worker->classifiers[worker->counts->counting == PG_COUNTING_BY_TICK];
+}
+
+static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t tick, pg_error *error) {
+    const pg_selected_counts *self = worker->counts;
+    part *last = worker->part_count ? &worker->parts[worker->part_count - 1] : NULL;
+    pg_counter traffic = {batch->count, 0};
+    for (uint32_t at = 0; at < batch->count; at++)
+        traffic.bytes += batch->descriptors[at].length;
+    pg_counter_add(&(last && last->tick == tick ? last : add_part(worker, tick))->traffic, traffic);
+    if (self->counting == PG_COUNTING_TRAFFIC)
+        return true;
+    pg_classifier **classifier = classifier_of(worker);
+    if (!*classifier) {
+        pg_backend_config backend = self->backend;
+        backend.series_only = self->counting == PG_COUNTING_TOTALS;
+        *classifier = pg_classifier_create(
+            &backend, worker->number, (pg_delta_consumer){.context = worker, .consume = take_delta}, error);
+    }
+    return *classifier && pg_classifier_add(*classifier, batch, (uint64_t)tick, error);
+}
+
+static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    pg_selected_counts *self = context;
+    for (pg_batch left = *batch; left.count > 0;) {
+        const int64_t tick = left.times[0] / PG_TICK;
+        const pg_batch same = pg_batch_part(&left, 0, pg_batch_first_at(&left, (tick + 1) * PG_TICK));
+        if (!count_tick(&self->workers[worker], &same, tick, error))
+            return false;
+        left = pg_batch_part(&left, same.count, left.count - same.count);
+    }
+    return true;
+}
+
+pg_batch_consumer pg_selected_counts_consumer(pg_selected_counts *self) {
+    return (pg_batch_consumer){.context = self, .consume = consume};
+}
+
+/* A step is as long as a change of question may have to wait. Each one empties every worker's table, which is
+ * a large part of the work for totals, and by tick it holds some 50 bytes for each packet. */
+uint64_t pg_selected_counts_begin(pg_selected_counts *self, pg_counting counting) {
+    self->counting = counting;
+    return counting == PG_COUNTING_BY_TICK ? 1 << 18 : 1 << 21;
+}
+
+static void flush_worker(void *context, uint32_t number) {
+    pg_classifier *classifier = *classifier_of(&((pg_selected_counts *)context)->workers[number]);
+    if (classifier)
+        pg_classifier_flush(classifier, &(pg_error){0}); /* the CPU's cannot fail */
+}
+
+static int by_tick(const void *one, const void *other) {
+    const part *a = one, *b = other;
+    return (a->tick > b->tick) - (a->tick < b->tick);
+}
+
+/* Returns every worker's parts in order, for the caller to free. */
+static part *gather_parts(pg_selected_counts *self, size_t *count, size_t *entries) {
+    uint32_t busy = 0;
+    for (uint32_t number = 0; number < self->threads; number++)
+        busy += self->workers[number].part_count > 0;
+    pg_parallel_for(self->threads, busy > 1, flush_worker, self);
+    part *parts = NULL;
+    *count = *entries = 0;
+    for (counting_worker *worker = self->workers; worker != self->workers + self->threads; worker++) {
+        parts = pg_realloc(parts, *count + worker->part_count, sizeof *parts);
+        for (size_t at = 0; at < worker->part_count; at++)
+            parts[(*count)++] = worker->parts[at];
+        *entries += worker->entries;
+        worker->part_count = worker->entries = 0;
+    }
+    if (*count)
+        qsort(parts, *count, sizeof *parts, by_tick);
+    return parts;
+}
+
+static void sum_tick(void *context, uint32_t index) {
+    const pg_selected_counts *self = context;
+    tick_sum *tick = &self->ticks[index];
+    pg_packed_delta *deltas = pg_alloc(tick->count, sizeof *deltas);
+    uint32_t count = 0;
+    size_t most = 0;
+    for (const part *each = tick->parts; each != tick->parts + tick->count; each++) {
+        const counting_worker *worker = &self->workers[each->worker];
+        if (each->count)
+            deltas[count++] =
+                (pg_packed_delta){worker->keys + each->first, worker->values + each->first, each->count};
+        most += each->count;
+    }
+    pg_counter_update *sum = pg_realloc(NULL, PG_MIN(most, (size_t)PG_KEYS) + 1, sizeof *sum);
+    tick->sum.delta = (pg_delta){sum, pg_packed_merge(deltas, count, sum)};
+    free(deltas);
+    if (tick->whole)
+        tick->sum.bucket = pg_bucket_from_tick(tick->sum.delta, tick->parts->tick);
+}
+
+static void add_ticks(pg_store *store, const tick_sum *ticks, uint32_t count) {
+    pg_whole_tick *whole = pg_alloc(count, sizeof *whole);
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        for (; end < count && ticks[end].whole; end++)
+            whole[end] = ticks[end].sum;
+        if (end > first)
+            pg_store_add_ticks(store, whole + first, end - first);
+        else if (ticks[end++].parts->tick == NO_TICK)
+            pg_store_add_totals(store, ticks[first].sum.delta);
+        else
+            pg_store_add(store, ticks[first].parts->tick, ticks[first].sum.delta);
+    }
+    free(whole);
+}
+
+static void add_to_store(pg_selected_counts *self, pg_store *store, int64_t covered, const part *parts,
+                         size_t count, bool shared) {
+    const pg_model *model = pg_store_present(store);
+    const int64_t untouched =
+        (pg_model_time(model) + PG_TICK - !pg_model_present_tick(model).count) / PG_TICK;
+    uint32_t ticks = 0;
+    self->ticks = pg_alloc(count, sizeof *self->ticks);
+    for (const part *each = parts; each != parts + count; each++) {
+        if (each == parts || each->tick != each[-1].tick)
+            self->ticks[ticks++] =
+                (tick_sum){.parts = each, .whole = each->tick >= untouched && each->tick < covered / PG_TICK};
+        self->ticks[ticks - 1].count++;
+    }
+    pg_parallel_for(ticks, shared, sum_tick, self);
+    add_ticks(store, self->ticks, ticks);
+    pg_store_advance(store, covered);
+    while (ticks > 0) {
+        pg_bucket_release(self->ticks[--ticks].sum.bucket);
+        free((void *)self->ticks[ticks].sum.delta.entries);
+    }
+    free(self->ticks);
+}
+
+void pg_selected_counts_end(pg_selected_counts *self, pg_store *store, int64_t covered,
+                            pg_tick_series *series, int64_t series_start) {
+    size_t count, entries;
+    part *parts = gather_parts(self, &count, &entries);
+    for (size_t at = 0; series && at < count; at++)
+        if (parts[at].traffic.packets)
+            pg_tick_series_add(series, parts[at].tick - series_start / PG_TICK, parts[at].traffic);
+    if (store)
+        add_to_store(self, store, covered, parts, count, entries >= SHARED_ENTRIES);
+    free(parts);
+}

@@ -1,0 +1,422 @@
+/* Any selection of a file against libpcap, the packets' descriptions and a fresh count with -f, however much
+ * of the file is kept. */
+#include <pcap/pcap.h>
+#include <string.h>
+
+#include "portglow/capture/file.h"
+#include "portglow/capture/writer.h"
+#include "portglow/counters/derived_figures.h"
+#include "portglow/playback/player.h"
+#include "portglow/query/inspector.h"
+#include "portglow/query/selected_hosts.h"
+#include "portglow/query/selected_model.h"
+#include "support/check.h"
+#include "support/host_traffic.h"
+#include "support/measure.h"
+
+enum { PACKETS = 40000, HOSTS = 301, ROUNDS = 24 };
+
+/* The last three read payload, which is kept only of small packets. */
+static const char *const filters[] = {"",
+                                      "udp",
+                                      "tcp or (vlan and tcp)",
+                                      "not ip6 and portrange 55-70",
+                                      "len > 200",
+                                      "tcp[tcpflags] & tcp-rst != 0 or arp",
+                                      "host 10.0.0.3 or ip6 src net 2001:db8::/125",
+                                      "udp[20] = 0x5a",
+                                      "not ether[300] = 0x5a",
+                                      "icmp or (len > 590 and len < 594 and ether[500] != 0)"};
+
+static host_packet packets[PACKETS];
+static bool chosen[PACKETS];
+static pg_batch everything;
+static const char *path;
+static uint64_t seed;
+
+static uint32_t below(uint32_t limit) {
+    return (uint32_t)(pg_random(&seed) % limit);
+}
+
+static void write_packets(const char *to, uint32_t first, uint32_t end) {
+    const pg_batch part = pg_batch_part(&everything, first, end - first);
+    pg_error error;
+    pg_writer *writer = pg_writer_open(&(pg_writer_desc){.path = to}, &error);
+    assert_ok(writer && pg_writer_add(writer, &part, &error) && pg_writer_close(writer, &error), error);
+}
+
+/* Some 200 seconds, with silences and with thousands of packets of one time. No SYN overrules the ports. */
+static int write_capture(void **state) {
+    (void)state;
+    int64_t time = 0;
+    for (uint32_t at = 0; at < PACKETS; at++) {
+        packets[at] = host_packet_random(&seed, time);
+        packets[at].flags &= ~PG_TCP_SYN;
+        time += at / 3000 % 3 == 1 ? 0 : at % 9000 == 1 ? 12 * PG_SECOND : below(10) * PG_MILLISECOND;
+    }
+    everything = host_traffic_batch(packets, PACKETS);
+    write_packets(path = measure_scratch("selected.pcap"), 0, PACKETS);
+    return 0;
+}
+
+typedef struct fixture {
+    pg_rx_queues queues;
+    pg_player *player;
+    pg_packet_archive archive;
+    pg_selected_model *selected;
+    int64_t now;
+} fixture;
+
+static int64_t read_clock(void *now) {
+    return *(const int64_t *)now;
+}
+
+/* The player reads some of the file beside its index. */
+static void open_file(fixture *self, uint64_t cap, uint32_t threads) {
+    pg_error error;
+    *self = (fixture){0};
+    assert_ok(
+        pg_file_open_queues(&(pg_file_desc){.paths = &path, .path_count = 1}, threads, &self->queues, &error),
+        error);
+    pg_recording *recording = pg_recording_create(self->queues.list[0], (pg_limits){0}, NULL, NULL);
+    pg_kept_headers *kept = cap ? pg_kept_headers_create(recording, cap, NULL) : NULL;
+    pg_player_desc desc = {.queues = &self->queues,
+                           .recording = recording,
+                           .paused = true,
+                           .index = true,
+                           .start = 90 * PG_SECOND,
+                           .clock = read_clock,
+                           .clock_context = &self->now};
+    if (kept) {
+        desc.consumers = (pg_batch_consumers){{pg_kept_headers_consumer(kept, PG_READER_PLAYER)}, 1};
+        desc.index_consumers = (pg_batch_consumers){{pg_kept_headers_consumer(kept, PG_READER_INDEX)}, 1};
+    }
+    assert_ok(self->player = pg_player_start(&desc, &error), error);
+    pg_player_settle(self->player);
+    self->archive = (pg_packet_archive){.recording = recording, .kept = kept, .threads = threads};
+    self->selected = pg_selected_model_create(&self->archive);
+}
+
+static void close_file(fixture *self) {
+    pg_selected_model_destroy(self->selected);
+    pg_player_destroy(self->player);
+    pg_kept_headers_destroy(self->archive.kept);
+    pg_recording_destroy(self->archive.recording);
+    pg_rx_queues_close(&self->queues);
+}
+
+/* Often that of a packet, or the next. */
+static int64_t any_time(void) {
+    return packets[below(PACKETS)].time + (below(2) ? below(2) : below(1000000000));
+}
+
+static pg_question any_question(void) {
+    const int64_t length = packets[PACKETS - 1].time + 1, one = any_time(), other = any_time();
+    pg_question question = {.time = any_time(), .length = length, .wants_detail = below(3) == 0};
+    pg_selection *selection = &question.selection;
+    question.time = PG_MIN(question.time, length);
+    if (below(3) == 0) {
+        question.time = length;
+        question.ended = question.covers_all = true;
+    }
+    strcpy(selection->filter, filters[below(PG_COUNT(filters))]);
+    if (below(2) || !*selection->filter)
+        selection->stretch = (pg_stretch){PG_MIN(one, other), PG_MAX(one, other) + 1};
+    const uint32_t port = 50 + below(10), shortest = below(300);
+    if (below(4) == 0)
+        selection->target =
+            (pg_pick){PG_PICK_PORTS, port, port + below(20), PG_SHOW_DST + below(3), below(3)};
+    if (below(6) == 0)
+        selection->lengths = (pg_pick){PG_PICK_FRAME_LENGTHS, shortest, shortest + below(300)};
+    if (below(6) == 0)
+        selection->host = host_traffic_address(1 + below(3), below(2));
+    return question;
+}
+
+static bool has_ports(const host_packet *packet) {
+    return packet->transport <= PG_TRANSPORT_TCP;
+}
+
+static bool meets_choices(const pg_selection *selection, const host_packet *packet) {
+    const pg_pick *ports = &selection->target, *lengths = &selection->lengths;
+    const uint32_t length = host_packet_length(packet);
+    bool port = !ports->kind, host = !selection->host.version;
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        const pg_address address = host_traffic_address(packet->host[side], packet->ipv6);
+        host |=
+            packet->transport != PG_TRANSPORT_NONE && memcmp(&address, &selection->host, sizeof address) == 0;
+        port |= has_ports(packet) && ports->sides != (side == PG_SIDE_SRC ? PG_SHOW_DST : PG_SHOW_SRC) &&
+                ports->transports != (packet->transport == PG_TRANSPORT_UDP ? PG_SHOW_TCP : PG_SHOW_UDP) &&
+                packet->port[side] >= ports->first && packet->port[side] <= ports->last;
+    }
+    return port && host && (!lengths->kind || (length >= lengths->first && length <= lengths->last));
+}
+
+/* At any time. */
+static void choose_by_reference(const pg_selection *selection) {
+    struct bpf_program program;
+    pcap_t *dead = pcap_open_dead(DLT_EN10MB, 65535);
+    assert_int_equal(pcap_compile(dead, &program, selection->filter, 1, PCAP_NETMASK_UNKNOWN), 0);
+    for (uint32_t at = 0; at < PACKETS; at++) {
+        const pg_descriptor packet = everything.descriptors[at];
+        chosen[at] =
+            meets_choices(selection, &packets[at]) &&
+            bpf_filter(program.bf_insns, everything.bytes + packet.offset, packet.length, packet.captured);
+    }
+    pcap_freecode(&program);
+    pcap_close(dead);
+}
+
+typedef struct expected {
+    uint32_t first, end; /* of the packets in the span */
+    pg_counter all, keys[PG_KEY_UDP_LENGTHS];
+    uint64_t hosts[PG_SIDES][2][HOSTS];
+} expected;
+
+static expected *count_by_reference(int64_t from, int64_t to) {
+    expected *want = pg_alloc(1, sizeof *want);
+    for (const host_packet *packet = packets; packet < packets + PACKETS && packet->time < to; packet++) {
+        const pg_counter one = {1, host_packet_length(packet)};
+        want->first += packet->time < from;
+        want->end++;
+        if (packet->time < from || !chosen[packet - packets])
+            continue;
+        pg_counter_add(&want->all, one);
+        pg_counter_add(&want->keys[PG_KEY_FRAME_LENGTHS + one.bytes], one);
+        for (pg_side side = 0; side < PG_SIDES; side++) {
+            if (has_ports(packet))
+                pg_counter_add(&want->keys[pg_key_port(packet->transport, side, packet->port[side])], one);
+            want->hosts[side][packet->ipv6][packet->host[side]] += packet->transport != PG_TRANSPORT_NONE;
+        }
+    }
+    return want;
+}
+
+static void add_segments(void *totals, const pg_segment *const *segments, uint32_t count) {
+    for (uint32_t at = 0; at < count; at++)
+        for (uint32_t entry = 0; entry < segments[at]->delta.count; entry++)
+            pg_counter_add((pg_counter *)totals + segments[at]->delta.entries[entry].key,
+                           segments[at]->delta.entries[entry].counter);
+}
+
+static void check_against_fresh_run(const pg_counter *totals, const char *filter, const expected *want) {
+    const char *cut = measure_scratch("stretch.pcap");
+    pg_counter *fresh = pg_alloc(PG_KEYS, sizeof *fresh);
+    pg_rx_queues queues;
+    pg_error error;
+    write_packets(cut, want->first, want->end);
+    assert_ok(pg_file_open_queues(
+                  &(pg_file_desc){.paths = &cut, .path_count = 1, .filter = *filter ? filter : NULL}, 1,
+                  &queues, &error),
+              error);
+    pg_pipeline *pipeline = pg_pipeline_create(
+        &(pg_pipeline_desc){
+            .queues = &queues, .totals_only = true, .consume = add_segments, .context = fresh},
+        &error);
+    while (pg_pipeline_step(pipeline, PG_FOREVER, 0, &error) == PG_STEP_MORE)
+        continue;
+    assert_int_equal(memcmp(totals, fresh, PG_KEYS * sizeof *fresh), 0);
+    pg_pipeline_destroy(pipeline);
+    pg_rx_queues_close(&queues);
+    free(fresh);
+}
+
+static void check_counters(const pg_counter *totals, const expected *want) {
+    const pg_counter all = pg_summary_of(totals).all;
+    assert_memory_equal(&all, &want->all, sizeof all);
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        for (pg_side side = 0; side < PG_SIDES; side++) {
+            const uint32_t key = pg_key_port(transport, side, 0);
+            assert_int_equal(memcmp(totals + key, want->keys + key, PG_PORTS * sizeof *totals), 0);
+        }
+    assert_int_equal(memcmp(totals + PG_KEY_FRAME_LENGTHS, want->keys + PG_KEY_FRAME_LENGTHS,
+                            PG_LONGEST_FRAME * sizeof *totals),
+                     0);
+}
+
+typedef struct history_sums {
+    uint64_t packets, by_length;
+} history_sums;
+
+static void add_run(void *sum, const pg_run *run) {
+    *(uint64_t *)sum += run->counter.packets;
+}
+
+static void add_bucket(void *context, const pg_bucket *bucket) {
+    history_sums *sums = context;
+    pg_bucket_runs(bucket, PG_KEY_PROTO_CLASSES, PG_PROTO_CLASSES, add_run, &sums->packets);
+    pg_bucket_runs(bucket, PG_KEY_FRAME_LENGTHS, PG_LONGEST_FRAME, add_run, &sums->by_length);
+}
+
+/* Each packet is in the history of its own tick, and its length too where detail is wanted. */
+static void check_history(pg_model *model, const pg_question *question, int64_t from, int64_t to) {
+    const bool summed = question->covers_all || question->selection.stretch.to;
+    const int64_t start = PG_MAX(from, to - 50 * PG_SECOND) / PG_TICK * PG_TICK + PG_TICK;
+    history_sums sums = {0};
+    uint64_t want = 0;
+    pg_model_history(model, start, PG_FOREVER, add_bucket, &sums);
+    for (uint32_t at = 0; at < PACKETS; at++)
+        want += chosen[at] && packets[at].time >= start && packets[at].time < to;
+    assert_int_equal(sums.packets, want);
+    assert_int_equal(pg_model_is_summed(model), summed);
+    if (question->wants_detail || !summed)
+        assert_int_equal(sums.by_length, want);
+}
+
+static void check_timeline(const pg_tick_series *series, const pg_selection *selection) {
+    assert_int_equal(series != NULL, (pg_selection_choices(selection) & PG_PACKET_CHOICES) != 0);
+    uint32_t at = 0;
+    for (uint32_t step = 0; series && step < series->count; step++) {
+        uint64_t want = 0;
+        for (; at < PACKETS && packets[at].time / PG_TICK <= series->steps[step].last; at++)
+            want += chosen[at];
+        assert_int_equal(series->steps[step].counter.packets, want);
+    }
+    for (; series && at < PACKETS; at++)
+        assert_false(chosen[at]);
+}
+
+static void check_hosts(const fixture *self, const pg_selection *selection, int64_t from, int64_t to,
+                        expected *want) {
+    pg_selected_hosts hosts =
+        pg_selected_hosts_count(&self->archive, selection, from, to, &(atomic_bool){false});
+    for (pg_side side = 0; side < PG_SIDES; side++) {
+        const pg_summary_entry *ranked[PG_SUMMARY_ROWS];
+        const uint32_t count = pg_conversation_summary_rank(&hosts.summary->lists[side], PG_UNIT_PACKETS,
+                                                            PG_SUMMARY_ROWS, ranked);
+        uint64_t least = 0;
+        for (uint32_t at = 0; at < count; at++) {
+            const pg_host host = pg_host_describe(&ranked[at]->record, ranked[at]->error);
+            const uint8_t *number = host.address.bytes + (host.address.version == 6 ? 14 : 2);
+            uint64_t *its = &want->hosts[side][host.address.version == 6][number[0] << 8 | number[1]];
+            assert_true(host.counter.packets == *its && host.error == 0);
+            least = count == PG_SUMMARY_ROWS ? *its : 0;
+            *its = 0;
+        }
+        for (uint32_t at = 0; at < 2 * HOSTS; at++)
+            assert_true(want->hosts[side][at / HOSTS][at % HOSTS] <= least);
+    }
+    pg_selected_hosts_free(&hosts);
+}
+
+static void check_inspector(const fixture *self, const pg_selection *selection, int64_t from, int64_t to,
+                            const expected *want) {
+    pg_inspector *inspector = pg_inspector_create(&self->archive);
+    pg_query_result result;
+    pg_error error = {0};
+    pg_inspector_pin(inspector, from, true);
+    pg_inspector_select(inspector, selection, PG_MAX(to - from, 1));
+    pg_inspector_wait_idle(inspector);
+    assert_ok(pg_inspector_read(inspector, &result, &error) == PG_OUTCOME_DONE, error);
+    assert_memory_equal(&result.total, &want->all, sizeof result.total);
+    pg_inspector_destroy(inspector);
+}
+
+static void check_question(fixture *self, const pg_question *question) {
+    const pg_selection *selection = &question->selection;
+    const int64_t from = selection->stretch.from, to = selection->stretch.to
+                                                           ? PG_MIN(selection->stretch.to, question->length)
+                                                           : question->time;
+    pg_selected_model_ask(self->selected, question);
+    choose_by_reference(selection);
+    expected *want = count_by_reference(from, to);
+    pg_selected_model_wait(self->selected);
+    pg_selected_status status;
+    pg_model *model = pg_selected_model_lock(self->selected, &status);
+    assert_true(status.answered && !status.working && !status.dropped && !*status.fault);
+    assert_int_equal(status.packets, want->all.packets);
+    check_counters(pg_model_totals(model), want);
+    if (want->first < want->end &&
+        !(pg_selection_choices(selection) & ~(1u << PG_CHOICE_FILTER | 1u << PG_CHOICE_STRETCH)))
+        check_against_fresh_run(pg_model_totals(model), selection->filter, want);
+    check_history(model, question, from, to);
+    check_timeline(pg_selected_model_series(self->selected), selection);
+    pg_selected_model_unlock(self->selected);
+    check_inspector(self, selection, from, to, want);
+    check_hosts(self, selection, from, to, want);
+    free(want);
+}
+
+/* Between new questions, the last one's stretch or moment moves, and some are withdrawn before their answer.
+ */
+static void check_questions(uint64_t cap, uint32_t threads) {
+    fixture file;
+    open_file(&file, cap, threads);
+    seed = cap + threads;
+    pg_question question = any_question();
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        const pg_question other = any_question();
+        check_question(&file, &question);
+        pg_selected_model_ask(file.selected, &other);
+        pg_sleep(below(2) * below(3000000));
+        if (round % 3 == 2)
+            question = any_question();
+        else if (question.selection.stretch.to)
+            question.selection.stretch.to = PG_MAX(any_time(), question.selection.stretch.from + 1);
+        else if (!question.ended)
+            question.time = other.time;
+    }
+    close_file(&file);
+}
+
+static void with_all_headers_kept(void **state) {
+    (void)state;
+    check_questions(64 << 20, 1);
+    check_questions(64 << 20, 3);
+}
+
+static void with_a_cap_too_small_for_the_file(void **state) {
+    (void)state;
+    check_questions(2 << 20, 1);
+    check_questions(2 << 20, 3);
+}
+
+static void with_none_kept(void **state) {
+    (void)state;
+    check_questions(0, 3);
+}
+
+static uint64_t packets_kept(uint64_t cap) {
+    fixture file;
+    open_file(&file, cap, 1);
+    const pg_kept_runs runs = pg_kept_headers_find(file.archive.kept, 0, PG_FOREVER, UINT64_MAX);
+    uint64_t count = 0;
+    for (uint32_t at = 0; at < runs.count; at++) {
+        assert_int_equal(runs.list[at].batch.first_packet, count);
+        count += runs.list[at].batch.count;
+    }
+    assert_true(count == PACKETS ? runs.to == PG_FOREVER : packets[count].time >= runs.to);
+    free(runs.list);
+    close_file(&file);
+    return count;
+}
+
+/* A packet takes 32 bytes and its headers, which here are 42 to 78. */
+static void the_cap_bounds_what_is_kept(void **state) {
+    (void)state;
+    assert_int_equal(packets_kept(64 << 20), PACKETS);
+    assert_in_range(packets_kept(2 << 20), 8000, (2 << 20) / 74);
+}
+
+static void a_series_grows_coarser_and_loses_nothing(void **state) {
+    (void)state;
+    enum { TICKS = 5 * PG_SERIES_STEPS };
+    pg_tick_series *series = pg_alloc(1, sizeof *series);
+    for (int64_t tick = 0; tick < TICKS; tick++)
+        pg_tick_series_add(series, tick, (pg_counter){1, (uint64_t)tick});
+    assert_int_equal(series->count, TICKS / 8);
+    for (int64_t at = 0; at < series->count; at++) {
+        const pg_series_step step = series->steps[at];
+        assert_true(step.first == 8 * at && step.last == 8 * at + 7 && step.counter.packets == 8 &&
+                    step.counter.bytes == (uint64_t)(64 * at + 28));
+    }
+    free(series);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(with_all_headers_kept), cmocka_unit_test(with_a_cap_too_small_for_the_file),
+        cmocka_unit_test(with_none_kept), cmocka_unit_test(the_cap_bounds_what_is_kept),
+        cmocka_unit_test(a_series_grows_coarser_and_loses_nothing)};
+    return cmocka_run_group_tests(tests, write_capture, NULL);
+}
