@@ -38,12 +38,12 @@ typedef struct pg_recording_reader pg_recording_reader;
  */
 pg_recording_reader *pg_recording_reader_open(pg_recording *recording, int64_t pass_start, uint32_t threads,
                                               pg_batch_consumer consumer, pg_error *error);
-void pg_recording_reader_close(pg_recording_reader *reader); /* accepts NULL */
+void pg_recording_reader_close(pg_recording_reader *self); /* accepts NULL */
 
 /* Shows the consumer the packets in [*from, to) that it has not seen, and returns with none under way. That
  * is PG_STEP_MORE where it stops after reading `most` or so, and `*from` is moved to a time before which all
  * were shown. `*from` never goes back. The consumer's failure ends the reading. */
-pg_step pg_recording_reader_read(pg_recording_reader *reader, int64_t *from, int64_t to, uint64_t most,
+pg_step pg_recording_reader_read(pg_recording_reader *self, int64_t *from, int64_t to, uint64_t most,
                                  pg_error *error);
 
 /* All of [from, to) at one go, in order. */
