@@ -59,28 +59,34 @@ static pg_selector *selector_of(pg_archive_reader *self, uint32_t number, pg_err
     return worker->selector;
 }
 
-static bool hand_on(pg_archive_reader *self, uint32_t number, const pg_batch *read, const pg_batch *chosen,
-                    int64_t shift, pg_error *error) {
+/* The chosen among so many packets that were read, the last of them at `last_time`. */
+static bool hand_on(pg_archive_reader *self, uint32_t number, const pg_batch *chosen, uint32_t read,
+                    int64_t last_time, pg_error *error) {
     reading_worker *worker = &self->workers[number];
-    worker->packets += read->count;
-    worker->last_time = PG_MAX(worker->last_time, read->times[read->count - 1] + shift);
+    worker->packets += read;
+    worker->last_time = PG_MAX(worker->last_time, last_time);
     return chosen->count == 0 ||
            self->desc.consumer.consume(self->desc.consumer.context, number, chosen, error);
 }
 
-/* For packets with all their captured bytes. */
-static bool consume_whole(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
-    pg_archive_reader *self = context;
+/* For packets [first, end), which have all their captured bytes. */
+static bool show_whole(pg_archive_reader *self, uint32_t worker, const pg_batch *batch, uint32_t first,
+                       uint32_t end, pg_error *error) {
     pg_selector *selector = selector_of(self, worker, error);
-    for (uint32_t first = pg_batch_first_at(batch, self->progress.from); selector && first < batch->count;
-         first += PG_SELECTOR_PACKETS) {
-        const pg_batch part =
-            pg_batch_part(batch, first, PG_MIN(batch->count - first, (uint32_t)PG_SELECTOR_PACKETS));
-        const pg_batch chosen = pg_selector_choose(selector, &part);
-        if (!hand_on(self, worker, &part, &chosen, 0, error))
+    const uint32_t early = pg_batch_first_at(batch, self->progress.from);
+    for (first = PG_MAX(first, early); selector && first < end; first += PG_SELECTOR_PACKETS) {
+        const uint32_t count = PG_MIN(end - first, (uint32_t)PG_SELECTOR_PACKETS);
+        const int64_t last_time = batch->times[first + count - 1];
+        const pg_batch part = pg_batch_part(batch, first, count),
+                       chosen = pg_selector_choose(selector, &part);
+        if (!hand_on(self, worker, &chosen, count, last_time, error))
             return false;
     }
     return selector != NULL;
+}
+
+static bool consume_whole(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    return show_whole(context, worker, batch, 0, batch->count, error);
 }
 
 /* The run that has a packet, or their count for one past them all. */
@@ -105,8 +111,7 @@ static bool consume_file(void *context, uint32_t worker, const pg_batch *batch, 
         const uint32_t end =
             run ? (uint32_t)PG_MIN(run->first_packet + run->count - batch->first_packet, batch->count)
                 : batch->count;
-        const pg_batch part = pg_batch_part(batch, done, end - done);
-        if (!(run && self->shown[at]) && !consume_whole(self, worker, &part, error))
+        if (!(run && self->shown[at]) && !show_whole(self, worker, batch, done, end, error))
             return false;
         done = end;
     }
@@ -130,7 +135,8 @@ static bool show_run(pg_archive_reader *self, uint32_t part, uint32_t worker, pg
         return false;
     self->shown[part] = pg_selector_choose_kept(selector, run, self->desc.pass_start, &chosen);
     if (self->shown[part])
-        return hand_on(self, worker, &run->batch, &chosen, self->desc.pass_start, error);
+        return hand_on(self, worker, &chosen, run->batch.count,
+                       self->desc.pass_start + run->batch.times[run->batch.count - 1], error);
     self->next_part = self->parts;
     return true;
 }

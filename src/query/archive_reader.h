@@ -26,10 +26,10 @@ typedef struct pg_archive_progress {
 } pg_archive_progress;
 
 pg_archive_reader *pg_archive_reader_open(const pg_archive_reader_desc *desc);
-void pg_archive_reader_close(pg_archive_reader *reader); /* accepts NULL */
+void pg_archive_reader_close(pg_archive_reader *self); /* accepts NULL */
 
 /* Reads towards `until`, and stops sooner after about `most` packets a thread. No packet is earlier than
  * those of an earlier step, but for one that a link's slow worker brought late. Do not go on after a failure.
  */
-bool pg_archive_reader_step(pg_archive_reader *reader, int64_t until, uint64_t most, pg_error *error);
-pg_archive_progress pg_archive_reader_describe(const pg_archive_reader *reader);
+bool pg_archive_reader_step(pg_archive_reader *self, int64_t until, uint64_t most, pg_error *error);
+pg_archive_progress pg_archive_reader_describe(const pg_archive_reader *self);

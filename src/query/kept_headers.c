@@ -65,7 +65,7 @@ void pg_kept_headers_destroy(pg_kept_headers *kept) {
 }
 
 static void append(run_list *runs, pg_kept_run run) {
-    if (runs->count == runs->room)
+    if (!runs->list || runs->count == runs->room)
         runs->list = pg_realloc(runs->list, runs->room = 2 * runs->room + 64, sizeof run);
     runs->list[runs->count++] = run;
 }

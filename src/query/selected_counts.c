@@ -117,11 +117,12 @@ static pg_classifier **classifier_of(counting_worker *worker) {
 
 static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t tick, pg_error *error) {
     const pg_selected_counts *self = worker->counts;
-    part *last = worker->part_count ? &worker->parts[worker->part_count - 1] : NULL;
     pg_counter traffic = {batch->count, 0};
     for (uint32_t at = 0; at < batch->count; at++)
         traffic.bytes += batch->descriptors[at].length;
-    pg_counter_add(&(last && last->tick == tick ? last : add_part(worker, tick))->traffic, traffic);
+    if (worker->part_count == 0 || worker->parts[worker->part_count - 1].tick != tick)
+        add_part(worker, tick);
+    pg_counter_add(&worker->parts[worker->part_count - 1].traffic, traffic);
     if (self->counting == PG_COUNTING_TRAFFIC)
         return true;
     pg_classifier **classifier = classifier_of(worker);
@@ -136,12 +137,12 @@ static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t t
 
 static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     pg_selected_counts *self = context;
-    for (pg_batch left = *batch; left.count > 0;) {
-        const int64_t tick = left.times[0] / PG_TICK;
-        const pg_batch same = pg_batch_part(&left, 0, pg_batch_first_at(&left, (tick + 1) * PG_TICK));
+    for (uint32_t first = 0, end; first < batch->count; first = end) {
+        const int64_t tick = batch->times[first] / PG_TICK;
+        end = pg_batch_first_at(batch, (tick + 1) * PG_TICK);
+        const pg_batch same = pg_batch_part(batch, first, end - first);
         if (!count_tick(&self->workers[worker], &same, tick, error))
             return false;
-        left = pg_batch_part(&left, same.count, left.count - same.count);
     }
     return true;
 }

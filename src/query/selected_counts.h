@@ -21,12 +21,12 @@ typedef struct pg_selected_counts pg_selected_counts;
  * borrowed, and may be NULL. */
 pg_selected_counts *pg_selected_counts_create(const pg_packet_archive *archive, bool with_addresses,
                                               pg_conversation_totals *conversations);
-void pg_selected_counts_destroy(pg_selected_counts *counts); /* accepts NULL */
-pg_batch_consumer pg_selected_counts_consumer(pg_selected_counts *counts);
+void pg_selected_counts_destroy(pg_selected_counts *self); /* accepts NULL */
+pg_batch_consumer pg_selected_counts_consumer(pg_selected_counts *self);
 
 /* Before a step. Returns how many packets a thread should read in it. */
-uint64_t pg_selected_counts_begin(pg_selected_counts *counts, pg_counting counting);
+uint64_t pg_selected_counts_begin(pg_selected_counts *self, pg_counting counting);
 /* After it. Moves the store on to `covered`, the time before which it then has every packet. It may be NULL
  * with PG_COUNTING_TRAFFIC. So may the series, whose ticks count from `series_start`. */
-void pg_selected_counts_end(pg_selected_counts *counts, pg_store *store, int64_t covered,
+void pg_selected_counts_end(pg_selected_counts *self, pg_store *store, int64_t covered,
                             pg_tick_series *series, int64_t series_start);

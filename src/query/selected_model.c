@@ -83,8 +83,6 @@ static bool has_detail(const answer *made, const pg_question *question, bool wit
 
 /* Whether counting on would answer the question, detail aside. More names may be known by the end. */
 static bool can_answer(const answer *made, const pg_question *question) {
-    if (!made)
-        return false;
     const pg_question *first = &made->question;
     const plan wanted = plan_for(question, false);
     const bool same_start =
@@ -100,8 +98,8 @@ static bool can_answer(const answer *made, const pg_question *question) {
 /* Of the answer shown. It may trail by so much. */
 static bool is_answered(const pg_selected_model *self, int64_t trailing) {
     const plan wanted = plan_for(&self->question, false);
-    return can_answer(self->shown, &self->question) && self->shown->plan.summed == wanted.summed &&
-           self->shown->status.to >= wanted.to - trailing;
+    return self->shown && can_answer(self->shown, &self->question) &&
+           self->shown->plan.summed == wanted.summed && self->shown->status.to >= wanted.to - trailing;
 }
 
 static bool lacks_detail(const pg_selected_model *self) {
@@ -366,7 +364,7 @@ static int64_t step(void *context) {
         replace_answer(self, &self->next, NULL);
     else if (self->next)
         work_on_next(self);
-    else if (!can_answer(self->shown, &self->question))
+    else if (!self->shown || !can_answer(self->shown, &self->question))
         begin_answer(self, false);
     else if (!has_own_timeline(self))
         replace_timeline(self, &self->question);
@@ -419,7 +417,7 @@ pg_model *pg_selected_model_lock(pg_selected_model *self, pg_selected_status *st
     const answer *shown = self->shown, *under_way = self->next ? self->next : shown;
     *status = shown ? shown->status : (pg_selected_status){0};
     status->has_detail = !lacks_detail(self);
-    status->stale = !can_answer(shown, &self->question);
+    status->stale = !shown || !can_answer(shown, &self->question);
     status->answered = is_answered_nearly(self);
     status->working = self->next || !status->answered || !status->has_detail ||
                       (lacks_timeline(self) && !self->archive.recent);

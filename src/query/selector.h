@@ -10,15 +10,15 @@ typedef struct pg_selector pg_selector;
 /* Borrows both. NULL where the selection's filter does not compile. */
 pg_selector *pg_selector_create(const pg_packet_archive *archive, const pg_selection *selection,
                                 pg_error *error);
-void pg_selector_destroy(pg_selector *selector); /* accepts NULL */
+void pg_selector_destroy(pg_selector *self); /* accepts NULL */
 
 /* Returns the chosen among up to PG_SELECTOR_PACKETS, without their numbers. They last until the next call.
  */
-pg_batch pg_selector_choose(pg_selector *selector, const pg_batch *batch);
+pg_batch pg_selector_choose(pg_selector *self, const pg_batch *batch);
 /* The same for kept headers, with `shift` added to their times. False where the filter wants bytes that were
  * not kept. */
-bool pg_selector_choose_kept(pg_selector *selector, const pg_kept_run *run, int64_t shift, pg_batch *chosen);
-void pg_selector_forget_names(pg_selector *selector); /* for when more may have been learned */
+bool pg_selector_choose_kept(pg_selector *self, const pg_kept_run *run, int64_t shift, pg_batch *chosen);
+void pg_selector_forget_names(pg_selector *self); /* for when more may have been learned */
 
 /* Of an Ethernet frame with one tag at most; 0 for others, and where the field is a length. */
 uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet);

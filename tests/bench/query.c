@@ -122,6 +122,7 @@ static results time_answers(bench *self, const char *input, const char *backend,
     const uint64_t https = counts->ports[PG_TRANSPORT_TCP][PG_SIDE_DST][443], half = counts->packets / 2;
     const double seconds = (double)gap / PG_SECOND;
     play_to_end(self, backend);
+    const uint64_t quarter = half / 2;
     results made = {.cuda = self->session.backend.cuda};
     self->name =
         pg_format("%s, %.0f M, %s", input, (double)counts->packets / 1e6, made.cuda ? "CUDA" : "CPU");
@@ -131,8 +132,7 @@ static results time_answers(bench *self, const char *input, const char *backend,
     time_answer(self, "overview", "select tcp dst 443", https);
     time_answer(
         self, "overview",
-        pg_format("stretch %.9g %.9g", seconds * (double)(half / 2), seconds * (double)(half / 2 + half))
-            .text,
+        pg_format("stretch %.9g %.9g", seconds * (double)quarter, seconds * (double)(quarter + half)).text,
         half);
     made.hosts = time_answer(self, "hosts", "filter " ALL, counts->packets);
     measure_row(pg_format("Query, %s, the window's longest wait", self->name.text).text,

@@ -43,8 +43,8 @@ static void draw_count(pg_frame *frame, pg_rect *line) {
                                     pg_tinted(style, palette->bad), status->fault) +
                       14 * frame->u);
     if (is_slow(frame) || lacks_detail(frame))
-        pg_write_next(frame, line, style, pg_format("reading… %.0f%%", floor(status->progress * 100)).text,
-                      14);
+        pg_write_next(frame, line, style,
+                      pg_format("reading… %.0f%%", (double)floorf(status->progress * 100)).text, 14);
     else if (status->dropped && status->from == status->to)
         pg_write_next(frame, line, pg_tinted(style, palette->warning), PG_NOT_KEPT, 14);
     else if (status->to || status->answered)
