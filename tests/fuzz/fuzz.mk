@@ -37,6 +37,8 @@ $(BUILD)/races/obj/%.o: %.c
 	@echo "$(FUZZ_CC) $<"
 	@$(FUZZ_CC) $(SLIM_OPTIONS) -fsanitize=thread -c -o $@ $<
 
+# ThreadSanitizer slows the making of each answer's tables some twenty times.
+$(BUILD)/races/obj/tests/unit/selected_model.o: SLIM_OPTIONS += -DROUNDS=8
 $(BUILD)/races/selected_model: $(patsubst %.c,$(BUILD)/races/obj/%.o,$(filter-out %/packet_ring.c,$(wildcard src/query/*.c)) \
     src/base/draft.c src/base/time_text.c src/capture/writer.c tests/support/host_traffic.c)
 $(BUILD)/races/file_parallel $(BUILD)/races/pipeline $(BUILD)/races/selected_model: $(BUILD)/races/%: $(BUILD)/races/obj/tests/unit/%.o \

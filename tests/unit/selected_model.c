@@ -1,5 +1,5 @@
 /* Any selection of a file against libpcap, the packets' descriptions and a fresh count with -f, however much
- * of the file is kept. */
+ * of the file is kept, round a loop, and from the ring of live packets. */
 #include <pcap/pcap.h>
 #include <string.h>
 
@@ -14,7 +14,11 @@
 #include "support/host_traffic.h"
 #include "support/measure.h"
 
-enum { PACKETS = 40000, HOSTS = 301, ROUNDS = 24 };
+#ifndef ROUNDS
+#define ROUNDS 24
+#endif
+
+enum { PACKETS = 40000, HOSTS = 301 };
 
 /* The last three read payload, which is kept only of small packets. */
 static const char *const filters[] = {"",
@@ -33,6 +37,7 @@ static bool chosen[PACKETS];
 static pg_batch everything;
 static const char *path;
 static uint64_t seed;
+static pg_rules rules; /* which count addresses */
 
 static uint32_t below(uint32_t limit) {
     return (uint32_t)(pg_random(&seed) % limit);
@@ -55,6 +60,8 @@ static int write_capture(void **state) {
         time += at / 3000 % 3 == 1 ? 0 : at % 9000 == 1 ? 12 * PG_SECOND : below(10) * PG_MILLISECOND;
     }
     everything = host_traffic_batch(packets, PACKETS);
+    pg_rules_init(&rules, true);
+    pg_address_cells_init(&rules.cells, &rules.local);
     write_packets(path = measure_scratch("selected.pcap"), 0, PACKETS);
     return 0;
 }
@@ -93,14 +100,37 @@ static void open_file(fixture *self, uint64_t cap, uint32_t threads) {
     }
     assert_ok(self->player = pg_player_start(&desc, &error), error);
     pg_player_settle(self->player);
-    self->archive = (pg_packet_archive){.recording = recording, .kept = kept, .threads = threads};
+    self->archive =
+        (pg_packet_archive){.recording = recording, .kept = kept, .threads = threads, .rules = &rules};
     self->selected = pg_selected_model_create(&self->archive);
+}
+
+/* An empty ring takes the file's place. */
+static void open_ring(fixture *self, uint64_t bytes) {
+    open_file(self, 0, 3);
+    pg_player_settle(self->player); /* again, for the length that the index found */
+    self->archive.recent =
+        pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = bytes, .keep_payloads = true});
+    pg_selected_model_destroy(self->selected);
+    self->selected = pg_selected_model_create(&self->archive);
+}
+
+/* Three workers take turns, as a link's rx queues do. */
+static void arrive(const fixture *self, uint32_t first, uint32_t end) {
+    const pg_batch_consumer ring = pg_packet_ring_consumer(self->archive.recent);
+    while (first < end) {
+        const uint32_t some = 1 + below(100);
+        const pg_batch part = pg_batch_part(&everything, first, PG_MIN(end - first, some));
+        assert_true(ring.consume(ring.context, below(3), &part, &(pg_error){0}));
+        first += part.count;
+    }
 }
 
 static void close_file(fixture *self) {
     pg_selected_model_destroy(self->selected);
     pg_player_destroy(self->player);
     pg_kept_headers_destroy(self->archive.kept);
+    pg_packet_ring_destroy(self->archive.recent);
     pg_recording_destroy(self->archive.recording);
     pg_rx_queues_close(&self->queues);
 }
@@ -115,6 +145,7 @@ static pg_question any_question(void) {
     pg_question question = {.time = any_time(), .length = length, .wants_detail = below(3) == 0};
     pg_selection *selection = &question.selection;
     question.time = PG_MIN(question.time, length);
+    question.wants_addresses = below(3) == 0;
     if (below(3) == 0) {
         question.time = length;
         question.ended = question.covers_all = true;
@@ -171,10 +202,18 @@ typedef struct expected {
     uint32_t first, end; /* of the packets in the span */
     pg_counter all, keys[PG_KEY_UDP_LENGTHS];
     uint64_t hosts[PG_SIDES][2][HOSTS];
+    pg_counter local_hosts[HOSTS], ipv6; /* to or from each; all of IPv6 is in one prefix */
 } expected;
 
-static expected *count_by_reference(int64_t from, int64_t to) {
-    expected *want = pg_alloc(1, sizeof *want);
+static void add_addresses(expected *want, const host_packet *packet, pg_counter one) {
+    const uint32_t src = packet->host[PG_SIDE_SRC], dst = packet->host[PG_SIDE_DST];
+    if (packet->transport != PG_TRANSPORT_NONE)
+        pg_counter_add(packet->ipv6 ? &want->ipv6 : &want->local_hosts[src], one);
+    if (packet->transport != PG_TRANSPORT_NONE && !packet->ipv6 && dst != src)
+        pg_counter_add(&want->local_hosts[dst], one);
+}
+
+static void add_by_reference(expected *want, int64_t from, int64_t to) {
     for (const host_packet *packet = packets; packet < packets + PACKETS && packet->time < to; packet++) {
         const pg_counter one = {1, host_packet_length(packet)};
         want->first += packet->time < from;
@@ -182,6 +221,7 @@ static expected *count_by_reference(int64_t from, int64_t to) {
         if (packet->time < from || !chosen[packet - packets])
             continue;
         pg_counter_add(&want->all, one);
+        add_addresses(want, packet, one);
         pg_counter_add(&want->keys[PG_KEY_FRAME_LENGTHS + one.bytes], one);
         for (pg_side side = 0; side < PG_SIDES; side++) {
             if (has_ports(packet))
@@ -189,6 +229,11 @@ static expected *count_by_reference(int64_t from, int64_t to) {
             want->hosts[side][packet->ipv6][packet->host[side]] += packet->transport != PG_TRANSPORT_NONE;
         }
     }
+}
+
+static expected *count_by_reference(int64_t from, int64_t to) {
+    expected *want = pg_alloc(1, sizeof *want);
+    add_by_reference(want, from, to);
     return want;
 }
 
@@ -215,13 +260,25 @@ static void check_against_fresh_run(const pg_counter *totals, const char *filter
         &error);
     while (pg_pipeline_step(pipeline, PG_FOREVER, 0, &error) == PG_STEP_MORE)
         continue;
-    assert_int_equal(memcmp(totals, fresh, PG_KEYS * sizeof *fresh), 0);
+    assert_int_equal(memcmp(totals, fresh, PG_KEY_IPV4_CELLS * sizeof *fresh), 0);
     pg_pipeline_destroy(pipeline);
     pg_rx_queues_close(&queues);
     free(fresh);
 }
 
-static void check_counters(const pg_counter *totals, const expected *want) {
+static void check_addresses(const pg_counter *totals, const expected *want) {
+    const uint32_t first_row = rules.cells.row_offsets[rules.cells.slot_of[10 << 8] - 1]; /* of 10.0.0.0/24 */
+    for (uint32_t host = 0; host < HOSTS; host++) {
+        const uint32_t cell = (first_row * PG_SUBNET_HOSTS + host) % (PG_SUBNET_ROWS * PG_SUBNET_HOSTS);
+        assert_memory_equal(&totals[pg_key_cell(cell)], &want->local_hosts[host], sizeof *totals);
+    }
+    const pg_counter ipv6 = pg_counters_sum(totals, PG_KEY_IPV6_CELLS, PG_ADDRESS_CELLS - PG_CELL_IPV6);
+    assert_memory_equal(&ipv6, &want->ipv6, sizeof ipv6);
+}
+
+static void check_counters(const pg_counter *totals, const pg_question *question, const expected *want) {
+    if (question->wants_addresses)
+        check_addresses(totals, want);
     const pg_counter all = pg_summary_of(totals).all;
     assert_memory_equal(&all, &want->all, sizeof all);
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
@@ -263,23 +320,24 @@ static void check_history(pg_model *model, const pg_question *question, int64_t 
         assert_int_equal(sums.by_length, want);
 }
 
-static void check_timeline(const pg_tick_series *series, const pg_selection *selection) {
+static void check_timeline(const pg_tick_series *series, const pg_selection *selection, int64_t length) {
     assert_int_equal(series != NULL, (pg_selection_choices(selection) & PG_PACKET_CHOICES) != 0);
+    assert_true(!series || series->covered >= length);
     uint32_t at = 0;
     for (uint32_t step = 0; series && step < series->count; step++) {
         uint64_t want = 0;
         for (; at < PACKETS && packets[at].time / PG_TICK <= series->steps[step].last; at++)
-            want += chosen[at];
+            want += chosen[at] && packets[at].time < series->covered;
         assert_int_equal(series->steps[step].counter.packets, want);
     }
     for (; series && at < PACKETS; at++)
-        assert_false(chosen[at]);
+        assert_false(chosen[at] && packets[at].time < series->covered);
 }
 
 static void check_hosts(const fixture *self, const pg_selection *selection, int64_t from, int64_t to,
                         expected *want) {
-    pg_selected_hosts hosts =
-        pg_selected_hosts_count(&self->archive, selection, from, to, &(atomic_bool){false});
+    static const atomic_bool abandoned;
+    pg_selected_hosts hosts = pg_selected_hosts_count(&self->archive, selection, from, to, &abandoned);
     for (pg_side side = 0; side < PG_SIDES; side++) {
         const pg_summary_entry *ranked[PG_SUMMARY_ROWS];
         const uint32_t count = pg_conversation_summary_rank(&hosts.summary->lists[side], PG_UNIT_PACKETS,
@@ -312,25 +370,33 @@ static void check_inspector(const fixture *self, const pg_selection *selection, 
     pg_inspector_destroy(inspector);
 }
 
+/* Unlock it afterwards. */
+static pg_model *answer_to(const fixture *self, const pg_question *question, pg_selected_status *status) {
+    pg_selected_model_ask(self->selected, question);
+    choose_by_reference(&question->selection);
+    pg_selected_model_wait(self->selected);
+    pg_model *model = pg_selected_model_lock(self->selected, status);
+    assert_true(status->answered && !status->working && !*status->fault);
+    return model;
+}
+
 static void check_question(fixture *self, const pg_question *question) {
     const pg_selection *selection = &question->selection;
     const int64_t from = selection->stretch.from, to = selection->stretch.to
                                                            ? PG_MIN(selection->stretch.to, question->length)
                                                            : question->time;
-    pg_selected_model_ask(self->selected, question);
-    choose_by_reference(selection);
-    expected *want = count_by_reference(from, to);
-    pg_selected_model_wait(self->selected);
     pg_selected_status status;
-    pg_model *model = pg_selected_model_lock(self->selected, &status);
-    assert_true(status.answered && !status.working && !status.dropped && !*status.fault);
+    pg_model *model = answer_to(self, question, &status);
+    expected *want = count_by_reference(from, to);
+    assert_false(status.dropped || status.missed);
     assert_int_equal(status.packets, want->all.packets);
-    check_counters(pg_model_totals(model), want);
+    check_counters(pg_model_totals(model), question, want);
     if (want->first < want->end &&
         !(pg_selection_choices(selection) & ~(1u << PG_CHOICE_FILTER | 1u << PG_CHOICE_STRETCH)))
         check_against_fresh_run(pg_model_totals(model), selection->filter, want);
     check_history(model, question, from, to);
-    check_timeline(pg_selected_model_series(self->selected), selection);
+    check_timeline(pg_selected_model_series(self->selected), selection,
+                   self->archive.recent ? question->time : question->length);
     pg_selected_model_unlock(self->selected);
     check_inspector(self, selection, from, to, want);
     check_hosts(self, selection, from, to, want);
@@ -339,23 +405,28 @@ static void check_question(fixture *self, const pg_question *question) {
 
 /* Between new questions, the last one's stretch or moment moves, and some are withdrawn before their answer.
  */
-static void check_questions(uint64_t cap, uint32_t threads) {
-    fixture file;
-    open_file(&file, cap, threads);
-    seed = cap + threads;
+static void ask_in_turn(fixture *file) {
     pg_question question = any_question();
     for (uint32_t round = 0; round < ROUNDS; round++) {
         const pg_question other = any_question();
-        check_question(&file, &question);
-        pg_selected_model_ask(file.selected, &other);
+        check_question(file, &question);
+        pg_selected_model_ask(file->selected, &other);
         pg_sleep(below(2) * below(3000000));
         if (round % 3 == 2)
             question = any_question();
         else if (question.selection.stretch.to)
-            question.selection.stretch.to = PG_MAX(any_time(), question.selection.stretch.from + 1);
+            question.selection.stretch.to = PG_MAX(other.time, question.selection.stretch.from + 1);
         else if (!question.ended)
             question.time = other.time;
+        question.wants_addresses ^= below(4) == 0;
     }
+}
+
+static void check_questions(uint64_t cap, uint32_t threads) {
+    fixture file;
+    open_file(&file, cap, threads);
+    seed = cap + threads;
+    ask_in_turn(&file);
     close_file(&file);
 }
 
@@ -374,6 +445,85 @@ static void with_a_cap_too_small_for_the_file(void **state) {
 static void with_none_kept(void **state) {
     (void)state;
     check_questions(0, 3);
+}
+
+static void from_a_ring_that_holds_it_all(void **state) {
+    (void)state;
+    fixture link;
+    open_ring(&link, 64 << 20);
+    seed = 1;
+    arrive(&link, 0, PACKETS);
+    ask_in_turn(&link);
+    close_file(&link);
+}
+
+/* Returns its status, having checked its counters over the time that it says it covers. */
+static pg_selected_status check_live(const fixture *link, const pg_question *question) {
+    pg_selected_status status;
+    pg_model *model = answer_to(link, question, &status);
+    expected *want = count_by_reference(status.from, question->time);
+    if (!status.missed)
+        check_counters(pg_model_totals(model), question, want);
+    assert_int_equal(status.missed, status.packets < want->all.packets);
+    pg_selected_model_unlock(link->selected);
+    free(want);
+    return status;
+}
+
+static void a_small_ring_is_followed_and_its_losses_are_told(void **state) {
+    (void)state;
+    enum { FOLLOWED = 18000, STEP = 500 };
+    fixture link;
+    open_ring(&link, 4 << 20);
+    seed = 2;
+    pg_question question = {.selection.filter = "udp", .wants_addresses = true};
+    for (uint32_t first = 0; first < FOLLOWED; first += STEP) {
+        arrive(&link, first, first + STEP);
+        question.time = question.length = packets[first + STEP].time;
+        const pg_selected_status status = check_live(&link, &question);
+        assert_true(status.from == 0 && !status.dropped && !status.missed);
+    }
+    strcpy(question.selection.filter, "tcp");
+    const pg_selected_status late = check_live(&link, &question);
+    assert_true(late.dropped && !late.missed && late.from > 0 && late.packets > 0);
+    arrive(&link, FOLLOWED, PACKETS);
+    question.time = question.length = packets[PACKETS - 1].time + 1;
+    assert_true(check_live(&link, &question).missed);
+    close_file(&link);
+}
+
+/* An answer goes on from pass to pass, even over a whole one; a stretch is of the pass being played. */
+static void check_loop(uint64_t cap) {
+    fixture file;
+    open_file(&file, cap, 3);
+    seed = cap;
+    for (uint32_t round = 0; round < ROUNDS / 4; round++) {
+        pg_question question = any_question();
+        const pg_stretch stretch = question.selection.stretch;
+        const int64_t length = question.length, pass = (length + PG_TICK - 1) / PG_TICK * PG_TICK;
+        question.ended = question.covers_all = false;
+        for (int64_t number = 1; number < 8; number *= 2) {
+            const int64_t moment = any_time() % length;
+            question.pass_start = number * pass;
+            question.time = question.pass_start + moment;
+            pg_selected_status status;
+            pg_model *model = answer_to(&file, &question, &status);
+            expected *want = count_by_reference(stretch.from, stretch.to ? stretch.to : moment);
+            for (int64_t whole = 1; !stretch.to && whole < number; whole++)
+                add_by_reference(want, 0, length);
+            check_counters(pg_model_totals(model), &question, want);
+            check_timeline(pg_selected_model_series(file.selected), &question.selection, length);
+            pg_selected_model_unlock(file.selected);
+            free(want);
+        }
+    }
+    close_file(&file);
+}
+
+static void round_a_loop(void **state) {
+    (void)state;
+    check_loop(64 << 20);
+    check_loop(2 << 20);
 }
 
 static uint64_t packets_kept(uint64_t cap) {
@@ -414,9 +564,13 @@ static void a_series_grows_coarser_and_loses_nothing(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(with_all_headers_kept), cmocka_unit_test(with_a_cap_too_small_for_the_file),
-        cmocka_unit_test(with_none_kept), cmocka_unit_test(the_cap_bounds_what_is_kept),
-        cmocka_unit_test(a_series_grows_coarser_and_loses_nothing)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(with_all_headers_kept),
+                                       cmocka_unit_test(with_a_cap_too_small_for_the_file),
+                                       cmocka_unit_test(with_none_kept),
+                                       cmocka_unit_test(from_a_ring_that_holds_it_all),
+                                       cmocka_unit_test(a_small_ring_is_followed_and_its_losses_are_told),
+                                       cmocka_unit_test(round_a_loop),
+                                       cmocka_unit_test(the_cap_bounds_what_is_kept),
+                                       cmocka_unit_test(a_series_grows_coarser_and_loses_nothing)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }
