@@ -273,6 +273,20 @@ static void addresses_are_selected_only_where_they_may_show(void **state) {
     assert_true(drawn() == 200 && !on_screen("10\\.0\\.0\\.") && !strstr(ui->last_notice, "10.0"));
 }
 
+static void saving_follows_a_change_of_selection_at_once(void **state) {
+    (void)state;
+    start("--start=70");
+    app_type(":select udp\n:stretch 10 20\n");
+    assert_true(pg_ui_command(ui, "stretch off", &(pg_error){0})); /* with no frame before the key */
+    assert_int_equal(save_and_count("udp"), 700);
+    app_type("U6jS");
+    assert_string_equal(ui->last_notice, "host 10.0.0.3: 20,000 packets");
+    app_seek(39);
+    app_type("UjS");
+    assert_string_equal(ui->last_notice, "host 10.0.0.1: 390 packets");
+    assert_int_equal(save_and_count("src host 10.0.0.1"), 390);
+}
+
 static void every_chip_fits_any_window(void **state) {
     (void)state;
     start("--start=20");
@@ -310,6 +324,7 @@ int main(void) {
                                        DRAWN(saving_writes_the_packets_of_the_picture),
                                        DRAWN(scripts_select_and_a_seek_back_undoes_it),
                                        DRAWN(addresses_are_selected_only_where_they_may_show),
+                                       DRAWN(saving_follows_a_change_of_selection_at_once),
                                        DRAWN(every_chip_fits_any_window)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }

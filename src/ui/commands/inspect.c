@@ -132,6 +132,7 @@ static void open_on_selection(pg_ui *ui) {
     const pg_selected_status *counted = &ui->data->selection.status;
     const pg_player_status *status = &ui->data->status;
     pg_inspection *inspection = &ui->view.inspection;
+    pg_selection_ui_update(ui); /* it may have changed since the last frame */
     pg_ui_inspect(ui, (pg_selection){0});
     inspection->pinned = !ui->view.selection.stretch.to;
     inspection->pinned_time = PG_MAX(

@@ -47,6 +47,8 @@ static void run_select(pg_ui *ui, const pg_request *request) {
         more = selection_at_cursor(ui);
     else if (!pg_subject_parse(request->text, &more))
         more = pg_selection_of(pg_view_visible_range(&ui->view));
+    if (!ui->view.inspection.open) /* or `w` would save that host, and not the selection */
+        ui->view.inspection.chosen = (pg_address){0};
     if (pg_selection_choices(&more))
         pg_ui_select(ui, &more);
     else
