@@ -19,13 +19,21 @@ static words words_for(const pg_selection *selection) {
     return made;
 }
 
+/* Not during a seek, or while the file is still being read towards the stretch's end. */
+static bool has_settled_span(pg_ui *ui) {
+    const pg_player_status status = pg_player_describe(ui->inputs.player);
+    return !status.seeking && (status.indexed >= 1 || !pg_source_can_read_again(status.kind) ||
+                               ui->view.selection.stretch.to <= status.length);
+}
+
 void pg_selection_ui_update(pg_ui *ui) {
     const pg_selection_data *data = &ui->data->selection;
     pg_selection shown = ui->view.selection;
     snprintf(shown.filter, sizeof shown.filter, "%s", pg_ui_filter_shown(ui));
+    /* Asked first, so that the question has heard of whatever it says. */
+    const bool is_due = ui->count_due && has_settled_span(ui);
     pg_collector_select(ui->collector, &shown, &ui->view);
-    if (!ui->count_due || !data->choices || !data->status.answered ||
-        pg_player_describe(ui->inputs.player).seeking)
+    if (!is_due || !data->choices || !data->status.answered)
         return;
     ui->count_due = false;
     if (!ui->view.inspection.open)

@@ -143,6 +143,9 @@ class Mouse(WindowCase):
 
     def test_the_timeline_is_clicked_and_dragged(self):
         window = self.ports()
+        window.type(":stretch 0\n")  # whose count waits for the whole timeline
+        window.expect("0:00 onwards: 121 packets")
+        window.step("U", "Selection cleared")
 
         def clicked_midway():
             window.click(640, TIMELINE_Y)

@@ -287,6 +287,16 @@ static void saving_follows_a_change_of_selection_at_once(void **state) {
     assert_int_equal(save_and_count("src host 10.0.0.1"), 390);
 }
 
+static void the_title_waits_until_the_file_is_read_to_the_end_of_the_stretch(void **state) {
+    (void)state;
+    app_open(false, (char *[]){(char *)path, "--paused", "--screenshot=unused.png", "--start=5", NULL});
+    app_type(":stretch 40 50\n");
+    assert_string_equal(ui->last_notice, "Selected 0:40 to 0:50");
+    pg_player_seek(app.session.player, 60 * PG_SECOND);
+    app_pass(0);
+    assert_string_equal(ui->last_notice, "0:40 to 0:50: 20,150 packets");
+}
+
 static void every_chip_fits_any_window(void **state) {
     (void)state;
     start("--start=20");
@@ -315,16 +325,18 @@ static void every_chip_fits_any_window(void **state) {
 #define DRAWN(test) cmocka_unit_test_teardown(test, app_close_drawn)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {DRAWN(clicks_add_chips_that_narrow_every_view_and_clicks_remove_them),
-                                       DRAWN(a_choice_replaces_the_one_of_its_kind_and_so_does_the_inspector),
-                                       DRAWN(a_drag_chooses_a_stretch_and_the_picture_follows),
-                                       DRAWN(keys_mark_a_stretch_and_its_flood_is_listed),
-                                       DRAWN(the_timeline_shows_the_selection_over_the_whole_file),
-                                       DRAWN(the_picture_follows_a_filter_as_it_is_typed),
-                                       DRAWN(saving_writes_the_packets_of_the_picture),
-                                       DRAWN(scripts_select_and_a_seek_back_undoes_it),
-                                       DRAWN(addresses_are_selected_only_where_they_may_show),
-                                       DRAWN(saving_follows_a_change_of_selection_at_once),
-                                       DRAWN(every_chip_fits_any_window)};
+    const struct CMUnitTest tests[] = {
+        DRAWN(clicks_add_chips_that_narrow_every_view_and_clicks_remove_them),
+        DRAWN(a_choice_replaces_the_one_of_its_kind_and_so_does_the_inspector),
+        DRAWN(a_drag_chooses_a_stretch_and_the_picture_follows),
+        DRAWN(keys_mark_a_stretch_and_its_flood_is_listed),
+        DRAWN(the_timeline_shows_the_selection_over_the_whole_file),
+        DRAWN(the_picture_follows_a_filter_as_it_is_typed),
+        DRAWN(saving_writes_the_packets_of_the_picture),
+        DRAWN(scripts_select_and_a_seek_back_undoes_it),
+        DRAWN(addresses_are_selected_only_where_they_may_show),
+        DRAWN(saving_follows_a_change_of_selection_at_once),
+        DRAWN(the_title_waits_until_the_file_is_read_to_the_end_of_the_stretch),
+        DRAWN(every_chip_fits_any_window)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }
