@@ -106,8 +106,13 @@ static bool lacks_detail(const pg_selected_model *self) {
     return self->question.wants_detail && !(self->shown && has_detail(self->shown, &self->question, true));
 }
 
+/* While a link is shown at its present, one reading serves both the answer and the timeline. */
+static bool follows_present(const pg_selected_model *self) {
+    return self->archive.recent && self->question.length - self->question.time <= TRAILING;
+}
+
 static int64_t timeline_length(const pg_selected_model *self) {
-    return self->archive.recent ? self->question.time : self->question.length;
+    return follows_present(self) ? self->question.time : self->question.length;
 }
 
 static bool lacks_timeline(const pg_selected_model *self) {
@@ -347,7 +352,7 @@ static void improve_shown(pg_selected_model *self) {
     if (!can_answer(self->shown, &self->question) || self->shown->status.to < self->shown->plan.to)
         return;
     if (lacks_timeline(self) &&
-        !(self->archive.recent && series_to_extend(self, self->shown) && !self->shown->plan.summed))
+        !(follows_present(self) && series_to_extend(self, self->shown) && !self->shown->plan.summed))
         read_timeline(self);
     if (can_answer(self->shown, &self->question) && lacks_detail(self) &&
         (self->archive.recent || !lacks_timeline(self)))

@@ -396,7 +396,7 @@ static void check_question(fixture *self, const pg_question *question) {
         check_against_fresh_run(pg_model_totals(model), selection->filter, want);
     check_history(model, question, from, to);
     check_timeline(pg_selected_model_series(self->selected), selection,
-                   self->archive.recent ? question->time : question->length);
+                   question->length - (self->archive.recent ? PG_SECOND : 0));
     pg_selected_model_unlock(self->selected);
     check_inspector(self, selection, from, to, want);
     check_hosts(self, selection, from, to, want);
