@@ -239,6 +239,7 @@ pg_archive_progress pg_archive_reader_describe(const pg_archive_reader *self) {
     pg_archive_progress progress = self->progress;
     for (const reading_worker *worker = self->workers; worker != self->workers + self->threads; worker++) {
         progress.packets += worker->packets;
+        progress.lacked_bytes |= worker->selector && pg_selector_lacked_bytes(worker->selector);
         progress.last_time = PG_MAX(progress.last_time, worker->last_time);
     }
     return progress;

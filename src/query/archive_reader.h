@@ -21,6 +21,7 @@ typedef struct pg_archive_progress {
     int64_t from;      /* later than was asked where the ring lacks earlier packets */
     int64_t covered;   /* every packet from then until this time has been read */
     bool missed;       /* but for some that the ring dropped first */
+    bool lacked_bytes; /* the filter looked past the end of some that were cut short */
     uint64_t packets;  /* read, selected or not */
     int64_t last_time; /* of those */
 } pg_archive_progress;

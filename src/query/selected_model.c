@@ -247,6 +247,7 @@ static pg_selected_status read_step(pg_selected_model *self, answer *made, int64
         status.from = self->archive.recent ? progress.from : status.from;
         status.to = progress.covered;
         status.missed = progress.missed;
+        status.lacks_payloads = self->archive.recent && progress.lacked_bytes;
     } else if (made->reader) {
         snprintf(status.fault, sizeof status.fault, "%.255s", error.text);
         pg_archive_reader_close(made->reader);

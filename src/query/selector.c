@@ -24,6 +24,7 @@ struct pg_selector {
     uint8_t links[PG_MOST_LINKS]; /* a verdict each */
     uint64_t *named;              /* by a conversation's hash: that hash, with the answer as its lowest bit */
     uint64_t seed;
+    bool lacked_bytes;
 
     pg_descriptor descriptors[PG_SELECTOR_PACKETS];
     int64_t stamps[PG_SELECTOR_PACKETS], times[PG_SELECTOR_PACKETS];
@@ -55,6 +56,10 @@ void pg_selector_destroy(pg_selector *self) {
 
 void pg_selector_forget_names(pg_selector *self) {
     self->seed = pg_random(&self->seed);
+}
+
+bool pg_selector_lacked_bytes(const pg_selector *self) {
+    return self->lacked_bytes;
 }
 
 static inline bool within(const pg_pick *pick, uint32_t value) {
@@ -225,6 +230,16 @@ static pg_bpf_verdicts filter_kept(pg_selector *self, const pg_kept_run *run, ui
     return verdicts;
 }
 
+static uint64_t filter_captured(pg_selector *self, const uint8_t *bytes, const pg_descriptor *descriptors,
+                                uint32_t count) {
+    const pg_bpf_verdicts verdicts = pg_bpf_select(self->bpf, bytes, descriptors, count);
+    for (uint64_t left = verdicts.clipped; left && !self->lacked_bytes; left &= left - 1) {
+        const pg_descriptor *packet = &descriptors[__builtin_ctzll(left)];
+        self->lacked_bytes = packet->captured < packet->length;
+    }
+    return verdicts.accepted;
+}
+
 /* Kept packets come from memory, and a filter's pass over them is too brief for the processor to notice. */
 static void prefetch_next(const pg_kept_run *run, uint32_t first) {
     enum { LINE = 64 };
@@ -254,7 +269,7 @@ static bool choose(pg_selector *self, const pg_batch *batch, const pg_kept_run *
         if (self->bpf && run)
             verdicts = filter_kept(self, run, first, size);
         else if (self->bpf)
-            verdicts.accepted = pg_bpf_select(self->bpf, batch->bytes, descriptors, size).accepted;
+            verdicts.accepted = filter_captured(self, batch->bytes, descriptors, size);
         const uint64_t set = narrow(self, batch->bytes, descriptors, verdicts.accepted | verdicts.clipped);
         if (set & verdicts.clipped)
             return false;

@@ -45,7 +45,8 @@ static void follow_playhead(pg_question *question, const pg_collector_desc *desc
 /* A picture that is playing is drawn anyway. */
 static bool looks_different(const pg_selected_status *was, const pg_selected_status *is, bool still) {
     return was->working != is->working || was->answered != is->answered || was->stale != is->stale ||
-           was->packets != is->packets || was->from != is->from || (still && was->to != is->to);
+           was->packets != is->packets || was->from != is->from ||
+           was->lacks_payloads != is->lacks_payloads || (still && was->to != is->to);
 }
 
 /* Frames that show only progress are few, since in software they take the cores that the answer needs. */

@@ -106,11 +106,11 @@ static void open_file(fixture *self, uint64_t cap, uint32_t threads) {
 }
 
 /* An empty ring takes the file's place. */
-static void open_ring(fixture *self, uint64_t bytes) {
+static void open_ring(fixture *self, uint64_t bytes, bool keep_payloads) {
     open_file(self, 0, 3);
     pg_player_settle(self->player); /* again, for the length that the index found */
     self->archive.recent =
-        pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = bytes, .keep_payloads = true});
+        pg_packet_ring_create(&(pg_packet_ring_desc){.bytes = bytes, .keep_payloads = keep_payloads});
     pg_selected_model_destroy(self->selected);
     self->selected = pg_selected_model_create(&self->archive);
 }
@@ -388,7 +388,7 @@ static void check_question(fixture *self, const pg_question *question) {
     pg_selected_status status;
     pg_model *model = answer_to(self, question, &status);
     expected *want = count_by_reference(from, to);
-    assert_false(status.dropped || status.missed);
+    assert_false(status.dropped || status.missed || status.lacks_payloads);
     assert_int_equal(status.packets, want->all.packets);
     check_counters(pg_model_totals(model), question, want);
     if (want->first < want->end &&
@@ -450,7 +450,7 @@ static void with_none_kept(void **state) {
 static void from_a_ring_that_holds_it_all(void **state) {
     (void)state;
     fixture link;
-    open_ring(&link, 64 << 20);
+    open_ring(&link, 64 << 20, true);
     seed = 1;
     arrive(&link, 0, PACKETS);
     ask_in_turn(&link);
@@ -474,7 +474,7 @@ static void a_small_ring_is_followed_and_its_losses_are_told(void **state) {
     (void)state;
     enum { FOLLOWED = 18000, STEP = 500 };
     fixture link;
-    open_ring(&link, 4 << 20);
+    open_ring(&link, 4 << 20, true);
     seed = 2;
     pg_question question = {.selection.filter = "udp", .wants_addresses = true};
     for (uint32_t first = 0; first < FOLLOWED; first += STEP) {
@@ -489,6 +489,21 @@ static void a_small_ring_is_followed_and_its_losses_are_told(void **state) {
     arrive(&link, FOLLOWED, PACKETS);
     question.time = question.length = packets[PACKETS - 1].time + 1;
     assert_true(check_live(&link, &question).missed);
+    close_file(&link);
+}
+
+static void a_filter_that_needs_payloads_says_where_the_ring_has_none(void **state) {
+    (void)state;
+    fixture link;
+    open_ring(&link, 64 << 20, false);
+    arrive(&link, 0, PACKETS);
+    pg_question question = {.selection.filter = "tcp[tcpflags] & tcp-rst != 0", .time = 60 * PG_SECOND};
+    assert_false(check_live(&link, &question).lacks_payloads);
+    strcpy(question.selection.filter, "udp[20] = 0x5a");
+    pg_selected_status status;
+    answer_to(&link, &question, &status);
+    assert_true(status.lacks_payloads && status.packets == 0);
+    pg_selected_model_unlock(link.selected);
     close_file(&link);
 }
 
@@ -564,13 +579,15 @@ static void a_series_grows_coarser_and_loses_nothing(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(with_all_headers_kept),
-                                       cmocka_unit_test(with_a_cap_too_small_for_the_file),
-                                       cmocka_unit_test(with_none_kept),
-                                       cmocka_unit_test(from_a_ring_that_holds_it_all),
-                                       cmocka_unit_test(a_small_ring_is_followed_and_its_losses_are_told),
-                                       cmocka_unit_test(round_a_loop),
-                                       cmocka_unit_test(the_cap_bounds_what_is_kept),
-                                       cmocka_unit_test(a_series_grows_coarser_and_loses_nothing)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(with_all_headers_kept),
+        cmocka_unit_test(with_a_cap_too_small_for_the_file),
+        cmocka_unit_test(with_none_kept),
+        cmocka_unit_test(from_a_ring_that_holds_it_all),
+        cmocka_unit_test(a_small_ring_is_followed_and_its_losses_are_told),
+        cmocka_unit_test(a_filter_that_needs_payloads_says_where_the_ring_has_none),
+        cmocka_unit_test(round_a_loop),
+        cmocka_unit_test(the_cap_bounds_what_is_kept),
+        cmocka_unit_test(a_series_grows_coarser_and_loses_nothing)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }

@@ -24,11 +24,12 @@ typedef struct pg_question {
 typedef struct pg_selected_status {
     int64_t from, to; /* what the model shown has counted */
     uint64_t packets;
-    bool tagged;     /* some of those have a VLAN tag */
-    bool has_detail; /* as much as is wanted */
-    bool dropped;    /* it was to begin earlier, but those packets are no longer kept */
-    bool missed;     /* the ring dropped some later ones before they were read */
-    char fault[256]; /* why it has stopped, or empty */
+    bool tagged;         /* some of those have a VLAN tag */
+    bool has_detail;     /* as much as is wanted */
+    bool dropped;        /* it was to begin earlier, but those packets are no longer kept */
+    bool missed;         /* the ring dropped some later ones before they were read */
+    bool lacks_payloads; /* the filter looks at bytes that the ring does not have */
+    char fault[256];     /* why it has stopped, or empty */
 
     bool stale;     /* that model is of another selection, or of a later moment */
     bool answered;  /* it is of the last question, but may trail a moving playhead by a moment */

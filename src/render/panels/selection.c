@@ -51,6 +51,8 @@ static void draw_count(pg_frame *frame, pg_rect *line) {
         pg_write_next(frame, line, style, count_label(frame).text, 14);
     if (status->missed)
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "missed some", 14);
+    if (status->lacks_payloads)
+        pg_write_next(frame, line, pg_tinted(style, palette->warning), "needs --keep-payloads", 14);
 }
 
 static float chip_width(pg_frame *frame, pg_choice choice, float widest) {
