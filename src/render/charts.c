@@ -93,7 +93,8 @@ void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
     const time_step step = time_step_for(length / room);
     const bool ended = frame->model->ended, from_start = ended && span.from == 0;
     pg_ruler ruler = {.strip = strip, .vertical = vertical};
-    if (ended && span.coverage && frame->data->selection.choices >> PG_CHOICE_STRETCH & 1) {
+    if (ended && span.coverage && frame->data->selection.choices >> PG_CHOICE_STRETCH & 1 &&
+        span.to - frame->data->status.pass_start < PG_LONGEST_CLOCK) {
         label_stretch(frame, &ruler, span, step);
         return;
     }

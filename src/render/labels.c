@@ -70,7 +70,7 @@ pg_label pg_share_label(double share) {
 
 pg_label pg_clock_label(int64_t time) {
     const int64_t seconds = time / PG_SECOND;
-    if (seconds >= 100 * INT64_C(3600))
+    if (time >= PG_LONGEST_CLOCK)
         return pg_text_duration(time);
     if (seconds >= 3600)
         return pg_format("%" PRId64 ":%02" PRId64 ":%02" PRId64, seconds / 3600, seconds / 60 % 60,

@@ -117,7 +117,8 @@ pg_label pg_total_label(const pg_frame *frame, pg_counter total);
 pg_label pg_amount_label(const pg_frame *frame, float amount);
 pg_label pg_round_label(double value, const char *unit); /* for ticks: "10 kpps" */
 pg_label pg_share_label(double share);
-pg_label pg_clock_label(int64_t time); /* "1:05", "2:03:04" */
+#define PG_LONGEST_CLOCK (PG_SECOND * 3600 * 100)
+pg_label pg_clock_label(int64_t time); /* "1:05", "2:03:04"; from that time on, "5 days" */
 /* The stamp of a model's time, by the run that counted it. */
 int64_t pg_stamp_at(const pg_frame *frame, int64_t time);
 int64_t pg_stamp_shown(const pg_frame *frame); /* of the playhead; 0 where the input has none */

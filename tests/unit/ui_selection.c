@@ -27,6 +27,16 @@ static pg_ui *const ui = &app.ui;
 static pg_view *const view = &app.ui.view;
 static const char *path;
 
+static const char *write_packets(const char *name, const host_packet *packets, uint32_t count) {
+    const char *written = measure_scratch(name);
+    pg_batch batch = host_traffic_batch(packets, count);
+    pg_error error;
+    pg_writer *writer = pg_writer_open(&(pg_writer_desc){.path = written}, &error);
+    assert_ok(writer && pg_writer_add(writer, &batch, &error) && pg_writer_close(writer, &error), error);
+    host_traffic_free(&batch);
+    return written;
+}
+
 static int write_capture(void **state) {
     (void)state;
     host_packet *packets = pg_alloc(PACKETS, sizeof *packets), *next = packets;
@@ -42,12 +52,7 @@ static int write_capture(void **state) {
             *next++ = (host_packet){
                 PG_TRANSPORT_TCP, {3, 9}, .port = {40002, 23}, .flags = PG_TCP_SYN, .time = time};
     }
-    pg_batch batch = host_traffic_batch(packets, PACKETS);
-    pg_error error;
-    pg_writer *writer =
-        pg_writer_open(&(pg_writer_desc){.path = path = measure_scratch("office.pcap")}, &error);
-    assert_ok(writer && pg_writer_add(writer, &batch, &error) && pg_writer_close(writer, &error), error);
-    host_traffic_free(&batch);
+    path = write_packets("office.pcap", packets, PACKETS);
     free(packets);
     return chdir(measure_scratch(""));
 }
@@ -297,6 +302,18 @@ static void the_title_waits_until_the_file_is_read_to_the_end_of_the_stretch(voi
     assert_string_equal(ui->last_notice, "0:40 to 0:50: 20,150 packets");
 }
 
+/* By the clock, every label would be "10 days". */
+static void a_stretch_after_days_is_labelled_back_from_its_end(void **state) {
+    (void)state;
+    host_packet packets[100];
+    for (int64_t at = 0; at < (int64_t)PG_COUNT(packets); at++)
+        packets[at] = (host_packet){PG_TRANSPORT_UDP, {1, 9}, .time = at ? (864000 + at) * PG_SECOND : 0};
+    app_open(true, (char *[]){(char *)write_packets("late.pcap", packets, PG_COUNT(packets)), "--paused",
+                              "--screenshot=unused.png", NULL});
+    app_type(":stretch 864010 864070\n");
+    assert_true(drawn() == 60 && on_screen("^−30 s$"));
+}
+
 static void every_chip_fits_any_window(void **state) {
     (void)state;
     start("--start=20");
@@ -337,6 +354,7 @@ int main(void) {
         DRAWN(addresses_are_selected_only_where_they_may_show),
         DRAWN(saving_follows_a_change_of_selection_at_once),
         DRAWN(the_title_waits_until_the_file_is_read_to_the_end_of_the_stretch),
+        DRAWN(a_stretch_after_days_is_labelled_back_from_its_end),
         DRAWN(every_chip_fits_any_window)};
     return cmocka_run_group_tests(tests, write_capture, NULL);
 }
