@@ -38,7 +38,7 @@ typedef struct answer {
 } answer;
 
 typedef struct timeline {
-    pg_question question;      /* with only a selection and a pass */
+    pg_question question;      /* with only a selection, a pass and whether it had ended */
     pg_archive_reader *reader; /* NULL for as long as an answer's reading will do */
     bool failed;
     pg_tick_series series;
@@ -81,7 +81,12 @@ static bool has_detail(const answer *made, const pg_question *question, bool wit
     return made->totals_to <= PG_MAX(plan_for(question, with_detail).by_tick_from, made->status.from);
 }
 
-/* Whether counting on would answer the question, detail aside. More names may be known by the end. */
+/* More may be known by the end. */
+static bool has_same_names(const pg_question *first, const pg_question *question) {
+    return !*question->selection.name || question->ended == first->ended;
+}
+
+/* Whether counting on would answer the question, detail aside. */
 static bool can_answer(const answer *made, const pg_question *question) {
     const pg_question *first = &made->question;
     const plan wanted = plan_for(question, false);
@@ -91,8 +96,7 @@ static bool can_answer(const answer *made, const pg_question *question) {
             : question->reset_at == first->reset_at && question->pass_start >= made->pass_start;
     return same_start && pg_selection_same(&first->selection, &question->selection, PG_PACKET_CHOICES) &&
            wanted.to >= made->status.to && has_detail(made, question, false) &&
-           first->wants_addresses >= question->wants_addresses &&
-           !(*question->selection.name && question->ended != first->ended);
+           first->wants_addresses >= question->wants_addresses && has_same_names(first, question);
 }
 
 /* Of the answer shown. It may trail by so much. */
@@ -121,9 +125,10 @@ static bool lacks_timeline(const pg_selected_model *self) {
 
 /* An answer that was given up may have left its timeline beside the one shown. */
 static bool has_own_timeline(const pg_selected_model *self) {
-    static const pg_selection everything;
-    return pg_selection_same(self->timeline ? &self->timeline->question.selection : &everything,
-                             &self->question.selection, PG_PACKET_CHOICES);
+    static const pg_question none;
+    const pg_question *its = self->timeline ? &self->timeline->question : &none;
+    return pg_selection_same(&its->selection, &self->question.selection, PG_PACKET_CHOICES) &&
+           has_same_names(its, &self->question);
 }
 
 static bool has_work(const pg_selected_model *self) {
@@ -167,8 +172,8 @@ static void replace_timeline(pg_selected_model *self, const pg_question *questio
     self->timeline_to = 0;
     if (pg_selection_choices(&question->selection) & PG_PACKET_CHOICES) {
         self->timeline = pg_alloc(1, sizeof(timeline));
-        self->timeline->question =
-            (pg_question){.selection = question->selection, .pass_start = question->pass_start};
+        self->timeline->question = (pg_question){
+            .selection = question->selection, .pass_start = question->pass_start, .ended = question->ended};
     }
     pg_worker_unlock(&self->worker);
     if (old)

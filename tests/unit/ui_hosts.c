@@ -211,6 +211,20 @@ static void clicks_select_a_name_a_service_and_a_machine(void **state) {
     assert_string_equal(ui->last_notice, "OTHER.example.org: 51 packets");
 }
 
+static void a_name_chosen_before_it_is_played_is_whole_by_the_end(void **state) {
+    (void)state;
+    download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 200);
+    app_open(true, (char *[]){save_capture(), "--paused", "--screenshot=unused.png", NULL});
+    app_type(":select name files.example.org\n");
+    assert_non_null(on_screen("^Names come only from what was played"));
+    app_press("Space");
+    app_pass(1);
+    assert_non_null(on_screen("^201 of 201 packets$"));
+    const pg_timeline_data *timeline = &ui->data->timeline;
+    assert_true(timeline->selected[0].packets > 0);
+    assert_float_equal(timeline->selected[0].packets, timeline->rates[0].packets, 1);
+}
+
 static void a_spoofed_flood_has_its_victim_and_its_service(void **state) {
     (void)state;
     download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 99);
@@ -461,6 +475,7 @@ int main(void) {
         cmocka_unit_test_teardown(ports_that_were_only_knocked_on_are_no_services, stop),
         cmocka_unit_test_teardown(keys_choose_a_host, stop),
         cmocka_unit_test_teardown(clicks_select_a_name_a_service_and_a_machine, stop),
+        cmocka_unit_test_teardown(a_name_chosen_before_it_is_played_is_whole_by_the_end, stop),
         cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
         cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),
