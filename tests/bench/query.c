@@ -187,7 +187,8 @@ static void time_input(const char *input, int64_t gap) {
     self->path = measure_scratch("query.pcap");
     self->counts = traffic_write(self->path, &traffic);
     const results usual = time_answers(self, input, "auto", gap);
-    time_rivals(self, usual);
+    if (!isnan(usual.few))
+        time_rivals(self, usual);
     if (usual.cuda) {
         const results cpu = time_answers(self, input, "cpu", gap);
         const double counters = cpu.all / usual.all, hosts = cpu.hosts / usual.hosts;
