@@ -150,7 +150,7 @@ static pg_question any_question(void) {
         question.time = length;
         question.ended = question.covers_all = true;
     }
-    strcpy(selection->filter, filters[below(PG_COUNT(filters))]);
+    snprintf(selection->filter, sizeof selection->filter, "%s", filters[below(PG_COUNT(filters))]);
     if (below(2) || !*selection->filter)
         selection->stretch = (pg_stretch){PG_MIN(one, other), PG_MAX(one, other) + 1};
     const uint32_t port = 50 + below(10), shortest = below(300);
