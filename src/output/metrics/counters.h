@@ -48,8 +48,8 @@ typedef struct pg_metrics_counters {
 
 struct pg_metrics {
     pg_metrics_desc desc;
-    struct MHD_Daemon *server;
-    struct pg_metrics_clients *clients;
+    struct pg_http_server *server;
+    struct pg_scrapers *scrapers;
     /* As for a port, and the server's: of a file's or pipe's drops, and of each link's counters and drops. */
     int64_t drops_begun, links_begun[PG_MOST_LINKS], link_drops_begun[PG_MOST_LINKS];
     bool link_was_saved[PG_MOST_LINKS];
