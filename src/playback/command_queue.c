@@ -14,7 +14,7 @@ struct pg_command_queue {
     pg_player_command *commands;
     uint32_t command_count, command_room;
     bool closed;
-    pg_player_status status;
+    pg_player_status status, present;
     pg_error fault;
 };
 
@@ -22,7 +22,7 @@ pg_command_queue *pg_command_queue_create(const pg_player_desc *desc) {
     pg_command_queue *queue = pg_alloc(1, sizeof(pg_command_queue));
     queue->kind = desc->queues->list[0]->kind;
     queue->repeatable = desc->clock != NULL;
-    queue->status.speed = desc->speed;
+    queue->status.speed = queue->present.speed = desc->speed;
     queue->status.paused = desc->paused;
     pthread_mutex_init(&queue->mutex, NULL);
     pthread_cond_init(&queue->wake, NULL);
@@ -74,13 +74,21 @@ void pg_command_queue_give(pg_command_queue *queue, pg_player_command command) {
     pthread_mutex_unlock(&queue->mutex);
 }
 
-pg_player_status pg_command_queue_status(pg_command_queue *queue) {
+static pg_player_status read_status(pg_command_queue *queue, const pg_player_status *kept) {
     pthread_mutex_lock(&queue->mutex);
-    pg_player_status status = queue->status;
+    pg_player_status status = *kept;
     if (status.failed)
         pg_text_clean(status.fault, sizeof status.fault, queue->fault.text);
     pthread_mutex_unlock(&queue->mutex);
     return status;
+}
+
+pg_player_status pg_command_queue_status(pg_command_queue *queue) {
+    return read_status(queue, &queue->status);
+}
+
+pg_player_status pg_command_queue_present(pg_command_queue *queue) {
+    return read_status(queue, pg_source_can_read_again(queue->kind) ? &queue->status : &queue->present);
 }
 
 bool pg_command_queue_result(pg_command_queue *queue, pg_error *error) {
@@ -137,5 +145,10 @@ void pg_command_queue_publish(pg_command_queue *queue, const pg_playback *playba
     if (status.failed && !queue->status.failed)
         queue->fault = playback->fault;
     queue->status = status;
+    if (playback->head) {
+        const double speed = queue->present.speed; /* a change while rewound is the past's alone */
+        queue->present = playback->head->status;
+        queue->present.speed = status.rewound ? speed : status.speed;
+    }
     pthread_mutex_unlock(&queue->mutex);
 }

@@ -13,6 +13,7 @@ void pg_command_queue_destroy(pg_command_queue *queue);
 /* For callers. The status shows a command at once, so that the next key press builds on it. */
 void pg_command_queue_give(pg_command_queue *queue, pg_player_command command);
 pg_player_status pg_command_queue_status(pg_command_queue *queue);
+pg_player_status pg_command_queue_present(pg_command_queue *queue); /* the status behind any timeshift */
 bool pg_command_queue_result(pg_command_queue *queue,
                              pg_error *error); /* false where the playback has failed */
 /* Drops the waiting commands and all later ones. True for the first call alone. */

@@ -64,7 +64,8 @@ struct pg_playback {
     /* Up to date after each step, but for `kind`, `source`, `length`, `place`, `indexed` and `paused`, and
      * `speed` unless the input is live. */
     pg_player_status status;
-    pg_error fault; /* where status.failed */
+    pg_error fault;          /* where status.failed */
+    const pg_playback *head; /* of a timeshift; otherwise NULL */
 };
 
 /* They borrow `parts`. The first two return NULL on failure. */

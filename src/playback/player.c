@@ -1,4 +1,5 @@
 /* Puts a player together and runs its thread. playback_ops.h has a map of the parts. */
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "command_queue.h"
@@ -18,6 +19,8 @@ struct pg_player {
     pg_command_queue *queue;
     bool has_thread;
     pthread_t thread;
+    pg_player *_Atomic present; /* once it has been asked for */
+    bool is_present; /* this is that one, which borrows the parts and the queue, and runs nothing */
 
     /* Whoever holds `working` runs the playback: the thread, or else pg_player_settle. */
     pthread_mutex_t working;
@@ -53,6 +56,8 @@ static void rank_ahead(pg_player *player, int64_t wait) {
     if (wait < PG_TICK / 2 && began < player->next_ranking)
         return;
     pg_store_rank_ahead(player->parts.store);
+    if (player->present)
+        pg_store_rank_present_ahead(player->parts.store);
     player->next_ranking = began + PG_MAX(TIME_A_RANKING * (pg_now() - began), RANKING_WAIT);
 }
 
@@ -215,6 +220,7 @@ void pg_player_destroy(pg_player *player) {
     pg_timeline_destroy(player->parts.timeline);
     pg_command_queue_destroy(player->queue);
     pthread_mutex_destroy(&player->working);
+    free(player->present);
     free(player);
 }
 
@@ -222,8 +228,21 @@ bool pg_player_result(pg_player *player, pg_error *error) {
     return pg_command_queue_result(player->queue, error);
 }
 
+pg_player *pg_player_present(pg_player *player) {
+    pg_player *present = pg_alloc(1, sizeof *present), *earlier = NULL;
+    *present = (pg_player){.desc = player->desc,
+                           .parts = player->parts,
+                           .queue = player->queue,
+                           .is_present = true,
+                           .run_start = player->run_start,
+                           .started = player->started};
+    if (!atomic_compare_exchange_strong(&player->present, &earlier, present))
+        free(present);
+    return player->present;
+}
+
 pg_model *pg_player_lock(pg_player *player) {
-    return pg_store_lock(player->parts.store);
+    return (player->is_present ? pg_store_lock_present : pg_store_lock)(player->parts.store);
 }
 
 pg_model *pg_player_lock_present(pg_player *player) {
@@ -235,11 +254,12 @@ void pg_player_unlock(pg_player *player) {
 }
 
 int64_t pg_player_reset_time(pg_player *player) {
-    return pg_store_reset_time(player->parts.store);
+    return player->is_present ? 0 : pg_store_reset_time(player->parts.store);
 }
 
 pg_player_status pg_player_describe(pg_player *player) {
-    pg_player_status status = pg_command_queue_status(player->queue);
+    pg_player_status status =
+        (player->is_present ? pg_command_queue_present : pg_command_queue_status)(player->queue);
     const pg_timeline_extent extent = pg_timeline_measure(player->parts.timeline);
     if (status.seeking && (extent.known >= 1 || status.time >= PG_LATEST_TIME))
         status.time = PG_MIN(status.time, extent.length);

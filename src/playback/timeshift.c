@@ -166,7 +166,7 @@ static void destroy(pg_playback *playback) {
 pg_playback *pg_timeshift_create(const pg_playback_parts *parts, pg_playback *head) {
     static const pg_playback_ops ops = {apply, step, stop, destroy};
     timeshift *self = pg_alloc(1, sizeof(timeshift));
-    *self = (timeshift){.base.ops = &ops,
+    *self = (timeshift){.base = {.ops = &ops, .head = head},
                         .head = head,
                         .parts = parts,
                         .pace = {.clock = pg_playback_clock(parts->desc), .speed = parts->desc->speed},

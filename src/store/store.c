@@ -109,6 +109,11 @@ void pg_store_rank_ahead(pg_store *store) {
     pg_model_rank_ahead(shown(store), &store->lock);
 }
 
+void pg_store_rank_present_ahead(pg_store *store) {
+    if (shown(store) != store->present)
+        pg_model_rank_ahead(store->present, &store->lock);
+}
+
 void pg_store_set_reset(pg_store *store, bool reset) {
     if (!reset && !store->since_reset)
         return;

@@ -84,6 +84,14 @@ static void a_rewind_respects_a_reset_until_it_passes_it(void **state) {
     player_fixture_end(&play);
 }
 
+static uint64_t top_packets(pg_player *player) {
+    const pg_top_query query = {1u << PG_TRANSPORT_UDP, 1u << PG_SIDE_SRC, PG_UNIT_PACKETS, true};
+    pg_top top = {0};
+    pg_model_top(pg_player_lock(player), &query, &top, 1);
+    pg_player_unlock(player);
+    return top.total.packets;
+}
+
 static void totals_stay_true_in_a_past_that_lost_detail(void **state) {
     (void)state;
     memory_packet *dense = player_fixture_steady_packets(PACKETS, PG_MILLISECOND / 10);
@@ -191,6 +199,33 @@ static void a_link_is_counted_while_its_past_is_shown(void **state) {
     player_fixture_end(&play);
 }
 
+static void a_second_screen_keeps_to_the_present(void **state) {
+    (void)state;
+    memory_source recording = {.packets = packets, .count = PACKETS};
+    player_fixture play = {.threaded = true};
+    player_fixture_start(&play, &recording, PG_SOURCE_LIVE, (pg_player_desc){0});
+    player_fixture second = {.player = pg_player_present(play.player)};
+    const int64_t first = deliver(&play, &recording, 300);
+    player_fixture_wait_for(top_packets(second.player) == 300);
+    pg_player_reset(play.player);
+    player_fixture_wait_for(pg_player_reset_time(play.player) > 0);
+    pg_player_pause(play.player, true);
+    player_fixture_wait_for(pg_player_describe(play.player).rewound);
+    const int64_t last = deliver(&play, &recording, 1000);
+    assert_int_equal(player_fixture_packets(&play), 0);
+    assert_int_equal(player_fixture_packets(&second), 1000);
+    assert_int_equal(pg_player_reset_time(second.player), 0);
+    player_fixture_wait_for(top_packets(second.player) == 1000);
+
+    pg_player_set_speed(play.player, 16);
+    pg_player_seek(play.player, first);
+    player_fixture_wait_for(!pg_player_describe(play.player).seeking);
+    player_fixture_wait_for(pg_player_describe(second.player).time >= last);
+    const pg_player_status status = pg_player_describe(second.player);
+    assert_true(!status.paused && !status.rewound && status.speed == 1);
+    player_fixture_end(&play);
+}
+
 static void a_resumed_link_leaves_a_gap_and_ends_at_its_duration(void **state) {
     (void)state;
     pg_model *saved = pg_model_create(0);
@@ -241,6 +276,7 @@ int main(void) {
         cmocka_unit_test(a_starved_pipe_keeps_time_and_then_catches_up),
         cmocka_unit_test(a_report_reads_a_pipe_on_capture_time_alone),
         cmocka_unit_test(a_link_is_counted_while_its_past_is_shown),
+        cmocka_unit_test(a_second_screen_keeps_to_the_present),
         cmocka_unit_test(a_resumed_link_leaves_a_gap_and_ends_at_its_duration),
         cmocka_unit_test(a_live_timeline_spans_the_last_month_for_ever),
     };

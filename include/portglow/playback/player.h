@@ -102,6 +102,11 @@ void pg_player_unlock(pg_player *player);
 pg_player_status pg_player_describe(pg_player *player);
 int64_t pg_player_reset_time(pg_player *player); /* on the model's clock; 0 while there is no reset */
 
+/* The same player for a second screen, where the moment shown is always the present: a reset does not show
+ * there, nor does a pause or a rewind of input that cannot be read again. It is only to be read, and lasts as
+ * long as the player. */
+pg_player *pg_player_present(pg_player *player);
+
 /* With the caller's clock, and the lock not held: does all the work that is due, the index included,
  * unless pg_interrupted(). */
 void pg_player_settle(pg_player *player);

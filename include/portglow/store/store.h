@@ -33,6 +33,7 @@ void pg_store_restore(pg_store *store, const pg_snapshot *snapshot);
 /* Answers the top queries that readers have lately asked, which spares their frames the work. They get those
  * answers until the next call, so make one before leaving the store at rest. */
 void pg_store_rank_ahead(pg_store *store);
+void pg_store_rank_present_ahead(pg_store *store); /* the same for the present, while it is not shown */
 
 /* A reset shows totals and history from the present moment on only. A change to it ends any rewind. */
 void pg_store_set_reset(pg_store *store, bool reset);
