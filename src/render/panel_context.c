@@ -51,6 +51,10 @@ bool pg_frame_is_live(const pg_frame *frame) {
     return frame->data->status.kind == PG_SOURCE_LIVE || frame->data->status.kind == PG_SOURCE_STREAM;
 }
 
+bool pg_frame_is_upright(const pg_frame *frame) {
+    return frame->view->in_browser && frame->data->width < frame->data->height;
+}
+
 void pg_frame_hit(pg_frame *frame, pg_hit hit) {
     if (frame->hit_count < PG_MOST_HITS)
         frame->hits[frame->hit_count++] = hit;

@@ -94,7 +94,8 @@ typedef struct pg_frame {
 
 void pg_frame_set_scale(pg_frame *frame, const pg_view *view, uint32_t width, uint32_t height);
 void pg_frame_begin(pg_frame *frame, const pg_frame_data *data);
-bool pg_frame_is_live(const pg_frame *frame); /* its input is a link or a pipe */
+bool pg_frame_is_live(const pg_frame *frame);    /* its input is a link or a pipe */
+bool pg_frame_is_upright(const pg_frame *frame); /* on a phone */
 
 bool pg_same_pick(pg_pick a, pg_pick b);
 void pg_frame_hit(pg_frame *frame, pg_hit hit);

@@ -47,3 +47,19 @@ bool pg_picture_save(const char *path, uint32_t width, uint32_t height, const ui
     pg_draft_discard(&draft);
     return false;
 }
+
+uint8_t *pg_picture_encode(uint32_t width, uint32_t height, const uint8_t *rgb, size_t *size,
+                           pg_error *error) {
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = width,
+                       .height = height,
+                       .format = PNG_FORMAT_RGB,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    *size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    uint8_t *png = pg_realloc(NULL, *size, 1);
+    if (png_image_write_to_memory(&image, png, size, 0, rgb, 0, NULL))
+        return pg_realloc(png, *size, 1);
+    pg_fail(error, "cannot make a PNG of %ux%u (%s): give a smaller --size", width, height, image.message);
+    free(png);
+    return NULL;
+}

@@ -13,7 +13,36 @@ static bool is_tall(const pg_frame *frame, pg_rect rect) {
     return rect.h >= 440 * frame->u;
 }
 
+static void draw_headline(pg_frame *frame, pg_rect *column, const pg_band_series *directions) {
+    if (pg_has_directions(frame))
+        pg_draw_direction_headline(frame, column, directions);
+    else
+        pg_draw_rates(frame, pg_take_top(frame, column, 88 * frame->u));
+}
+
+/* Traffic that is all local has one direction, and its transports say more. */
+static void draw_recent_traffic(pg_frame *frame, pg_rect rect, const pg_band_series *directions) {
+    if (pg_has_directions(frame) || pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).packets)
+        pg_draw_recent_directions(frame, rect, directions);
+    else
+        pg_draw_traffic(frame, rect, "Traffic");
+}
+
+static void draw_upright_overview(pg_frame *frame, pg_rect rect) {
+    pg_band_series directions;
+    pg_read_recent_directions(frame, &directions);
+    draw_headline(frame, &rect, &directions);
+    pg_rect below = pg_take_bottom(frame, &rect, rect.h * 0.4f);
+    pg_draw_marked_ports(frame, rect);
+    pg_draw_top_ports(frame, pg_take_column(frame, &below, 2));
+    draw_recent_traffic(frame, below, &directions);
+}
+
 static void draw_overview(pg_frame *frame, pg_rect rect) {
+    if (pg_frame_is_upright(frame)) {
+        draw_upright_overview(frame, rect);
+        return;
+    }
     const float u = frame->u;
     const bool tall = is_tall(frame, rect);
     pg_rect side = pg_take_right(frame, &rect, is_wide(frame, rect) ? 372 * u : rect.w * 0.4f);
@@ -22,10 +51,7 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     pg_draw_marked_ports(frame, rect);
     pg_band_series directions;
     pg_read_recent_directions(frame, &directions);
-    if (pg_has_directions(frame))
-        pg_draw_direction_headline(frame, &side, &directions);
-    else
-        pg_draw_rates(frame, pg_take_top(frame, &side, 88 * u));
+    draw_headline(frame, &side, &directions);
     const pg_rect mix = tall ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
     pg_draw_top_ports(frame, side);
     if (!tall)
@@ -33,11 +59,7 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     pg_draw_mix(frame, mix);
     if (below.w >= 640 * u)
         pg_draw_histogram(frame, pg_take_right(frame, &below, below.w * 0.35f), false);
-    /* Traffic that is all local has one direction, and its transports say more. */
-    if (pg_has_directions(frame) || pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).packets)
-        pg_draw_recent_directions(frame, below, &directions);
-    else
-        pg_draw_traffic(frame, below, "Traffic");
+    draw_recent_traffic(frame, below, &directions);
 }
 
 static void draw_lengths(pg_frame *frame, pg_rect rect) {

@@ -152,6 +152,8 @@ void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {
 }
 
 void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
+    if (frame->view->in_browser)
+        return;
     pg_rect line = pg_cut_bottom(body, 22 * frame->u);
     const pg_style action = pg_text_style(frame, PG_TINY, PG_LEFT);
     pg_style key = pg_tinted(action, frame->palette->soft);
@@ -179,7 +181,8 @@ bool pg_draw_refusal(pg_frame *frame, pg_rect rect) {
     if (!frame->data->is_private)
         return false;
     pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "Addresses are hidden",
-                   "portglow was started with --private.");
+                   frame->view->in_browser ? "They reach a browser only with --web-hosts."
+                                           : "portglow was started with --private.");
     return true;
 }
 

@@ -18,3 +18,6 @@ bool pg_picture_save(const char *path, uint32_t width, uint32_t height, const ui
 /* The same PNG into an open file, which it closes. `path` is for messages. */
 bool pg_picture_write(FILE *out, const char *path, uint32_t width, uint32_t height, const uint8_t *rgb,
                       pg_error *error);
+/* A PNG in memory, made for speed rather than size. NULL on failure; the caller frees it. */
+uint8_t *pg_picture_encode(uint32_t width, uint32_t height, const uint8_t *rgb, size_t *size,
+                           pg_error *error);

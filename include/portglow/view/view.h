@@ -74,6 +74,7 @@ typedef struct pg_view {
     float font_scale;
     const char *title; /* or NULL */
     bool show_hosts;   /* on the overview, in the banner and in the rotation */
+    bool in_browser;   /* where there are no keys to tell of */
 
     pg_zoom zoom[PG_VIEWS];
     pg_pick cursor; /* under the pointer, or moved there by keys */

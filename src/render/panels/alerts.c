@@ -188,9 +188,9 @@ static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alert_data *alert
                                       "packets at its start");
     if (!*hosts[0].address) {
         pg_say_empty(frame, card.body,
-                     frame->data->is_private ? "hidden by --private"
-                     : alerts->chosen >= 0   ? "none known"
-                                             : "choose an alert with j or k");
+                     frame->data->is_private                          ? "hidden by --private"
+                     : alerts->chosen >= 0 || frame->view->in_browser ? "none known"
+                                                                      : "choose an alert with j or k");
         return;
     }
     pg_table table = pg_table_begin(frame, card.body, host_columns, PG_COUNT(host_columns), PG_ALERT_HOSTS);
@@ -216,6 +216,10 @@ void pg_draw_alerts(pg_frame *frame, pg_rect rect) {
     }
     pg_rect below = pg_take_bottom(frame, &rect, fminf(200 * frame->u, rect.h * 0.5f));
     draw_list(frame, rect, alerts);
+    if (frame->view->in_browser && (frame->data->is_private || pg_frame_is_upright(frame))) {
+        draw_details(frame, below, alerts);
+        return;
+    }
     draw_details(frame, pg_take_column(frame, &below, 2), alerts);
     draw_hosts(frame, pg_take_column(frame, &below, 2), alerts, PG_SIDE_SRC);
     draw_hosts(frame, below, alerts, PG_SIDE_DST);

@@ -70,5 +70,6 @@ void pg_draw_header(pg_frame *frame, pg_rect rect) {
     if (frame->data->status.kind == PG_SOURCE_DEMO)
         pg_badge(frame, &rect, PG_LEFT, frame->palette->accent, "DEMO");
     pg_cut_left(&rect, 8 * frame->u);
-    draw_tabs(frame, rect);
+    if (!frame->view->in_browser)
+        draw_tabs(frame, rect);
 }

@@ -84,7 +84,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
     pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
                                 slash ? slash + 1 : source->name) +
                            14 * frame->u);
-    if (rect.w > 900 * frame->u)
+    if (rect.w > 900 * frame->u && !frame->view->in_browser)
         pg_write_next(frame, &rect, pg_text_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
     if (source->drops_known || pg_frame_is_live(frame))
         draw_figure(frame, &rect, "dropped",

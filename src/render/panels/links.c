@@ -136,7 +136,8 @@ static void draw_footer(pg_frame *frame, pg_rect line) {
     line = pg_inset(line, 12 * frame->u, 0);
     for (size_t period = PG_COUNT(names); period-- > 0;)
         pg_write_next(frame, &line, period == frame->view->period ? chosen : style, names[period], 10);
-    pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT), "T for the last", 20);
+    pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT),
+                  frame->view->in_browser ? "the last" : "T for the last", 20);
     pg_reading transit = {0};
     for (uint32_t link = 0; link < frame->data->links.count; link++)
         pg_read_keys(frame, pg_key_link(link, PG_DIRECTION_TRANSIT), 1, &transit);

@@ -90,6 +90,9 @@ void pg_draw_matches(pg_frame *frame, pg_rect rect) {
         const pg_rect body = pg_card_draw(frame, rect, "Patterns", NULL).body;
         if (matches->status.state == PG_SEARCH_JOB_FAILED)
             pg_draw_advice(frame, body, "Cannot search for that", matches->status.fault);
+        else if (frame->summary.all.packets && frame->view->in_browser)
+            pg_draw_advice(frame, body, "No patterns",
+                           "Start portglow with --match TEXT or --match-file FILE.");
         else if (frame->summary.all.packets) /* or else the empty state has this place */
             pg_draw_advice(
                 frame, body, "Press / to search payloads",
