@@ -2,9 +2,9 @@
 
 #include "portglow/render/offscreen.h"
 
-bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
+static pg_ui_desc describe_ui(const pg_session *session) {
     const pg_options *options = session->options;
-    const pg_ui_desc desc = {
+    return (pg_ui_desc){
         .given = {options->view, options->layout, options->sides, options->transports, options->unit,
                   options->measure, options->theme},
         .period = (pg_period)PG_MAX(options->period, 0),
@@ -24,13 +24,20 @@ bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *err
                 !options->script,
         .demo_hint = session->implied_demo,
     };
+}
+
+bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
+    const pg_ui_desc desc = describe_ui(session);
     return pg_ui_open(ui, &desc, error);
 }
 
-bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
-    if (!pg_session_play(session, desc, error))
-        return false;
-    const pg_collector_desc inputs = {
+pg_view pg_presentation_opening_view(const pg_session *session) {
+    const pg_ui_desc desc = describe_ui(session);
+    return pg_ui_opening_view(&desc);
+}
+
+pg_collector_desc pg_presentation_inputs(const pg_session *session) {
+    return (pg_collector_desc){
         .player = session->player,
         .detector = session->detector,
         .alert_index = session->alert_index,
@@ -45,6 +52,12 @@ bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *
         .show_payload = session->options->show_payload,
         .repeatable = session->front_end == PG_FRONT_EXPORT,
     };
+}
+
+bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
+    if (!pg_session_play(session, desc, error))
+        return false;
+    const pg_collector_desc inputs = pg_presentation_inputs(session);
     pg_ui_attach(ui, &inputs);
     return true;
 }

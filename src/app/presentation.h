@@ -1,4 +1,4 @@
-/* Joins a session to the ui and the renderer, as the window and exports both do. */
+/* Joins a session to the ui and the renderer, as the window, exports and the web page do. */
 #pragma once
 
 #include "portglow/app/session.h"
@@ -6,6 +6,8 @@
 
 /* pg_ui_open, as the options ask. */
 bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error);
+pg_view pg_presentation_opening_view(const pg_session *session);
+pg_collector_desc pg_presentation_inputs(const pg_session *session); /* once the player has started */
 /* Starts the player, and attaches the ui to it. */
 bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error);
 

@@ -18,7 +18,7 @@
 
 enum { LARGEST_FILE = 4000000 };
 
-static pg_view opening_view(const pg_ui_desc *desc) {
+pg_view pg_ui_opening_view(const pg_ui_desc *desc) {
     /* The first value of each choice is its default. */
     const pg_view_choices *given = &desc->given;
     pg_view view = {
@@ -75,10 +75,10 @@ bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
     const bool tour = desc->tour;
     *ui = (pg_ui){
         .desc = *desc,
-        .view = opening_view(desc),
+        .view = pg_ui_opening_view(desc),
         .fullscreen = desc->fullscreen,
         .locked = desc->locked,
-        .script_runner = {.is_tour = tour, .opening = opening_view(desc)},
+        .script_runner = {.is_tour = tour, .opening = pg_ui_opening_view(desc)},
     };
     list_keys(ui);
     const char *captions = tour ? "assets/tour.srt" : desc->captions;

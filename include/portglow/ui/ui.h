@@ -99,6 +99,7 @@ struct pg_ui {
 bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error);
 void pg_ui_attach(pg_ui *ui, const pg_collector_desc *inputs);
 void pg_ui_close(pg_ui *ui);
+pg_view pg_ui_opening_view(const pg_ui_desc *desc);
 
 /* Before each frame and each burst of input. `now` is any steady clock that starts at 0. */
 void pg_ui_update(pg_ui *ui, int64_t now);
