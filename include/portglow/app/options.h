@@ -80,6 +80,10 @@ typedef struct pg_options {
     uint64_t alert_captures_mib;
     pg_strings mute;
 
+    const char *web, *web_token_file;
+    pg_strings web_host_names; /* of --web-host */
+    bool web_hosts;
+
     const char *config;
     bool list_interfaces, doctor, help, version;
 

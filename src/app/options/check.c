@@ -1,6 +1,7 @@
 /* Options that are each sound, but not together. */
 #include "portglow/app/input_choice.h"
 #include "portglow/base/path.h"
+#include "portglow/output/http.h"
 #include "portglow/output/report.h"
 
 static uint32_t count_dashes(pg_strings files) {
@@ -13,6 +14,7 @@ static uint32_t count_dashes(pg_strings files) {
 bool pg_options_check(const pg_options *options, pg_error *error) {
     const bool live = options->interfaces.count > 0, report = options->report != PG_FORMAT_NONE;
     const bool hidden = options->is_private;
+    const bool off_loopback = options->web && !pg_http_is_loopback(options->web);
     const bool runs = !options->doctor && !options->list_interfaces;
     const bool no_input = runs && !pg_options_name_input(options),
                looks = runs && pg_options_view_saved_state(options);
@@ -41,6 +43,17 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {hidden && options->show_payload, "--private forbids the bytes that --show-payload shows: drop one"},
         {hidden && (options->write || options->alert_captures),
          "--private forbids saving packets, which hold addresses: drop it, or -w and --alert-captures"},
+        {!options->web && (options->web_token_file || options->web_host_names.count || options->web_hosts),
+         "--web-token-file, --web-host and --web-hosts are settings of the web page: add --web PORT"},
+        {options->web && (options->screenshot || options->video),
+         "--web cannot go with --screenshot or --video, which keep their own time: drop one"},
+        {(off_loopback || options->web_host_names.count) && !options->web_token_file,
+         "--web off loopback or with --web-host can be reached by others: add --web-token-file FILE"},
+        {off_loopback && options->web_hosts,
+         "--web-hosts would send addresses and names over the network unencrypted: give --web only a port, "
+         "and put a reverse proxy with TLS in front"},
+        {hidden && options->web_hosts,
+         "--private forbids the addresses and names that --web-hosts shows: drop one"},
         {count_dashes(options->files) > 1, "standard input can be read only once: give -r - once"},
         {no_input && options->write, "-w saves packets, and no input was named: to read a capture use -r; to "
                                      "save one add -i NAME, a file or --demo"},

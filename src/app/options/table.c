@@ -100,6 +100,15 @@ const pg_option pg_option_table[] = {
     {.name = "private", FIELD(FLAG, is_private),
      .help = "Never show or record an address, a name or a payload. Alerts that earlier runs saved keep their hosts in the state file, unseen."},
 
+    {.group = "Browser", .name = "web", FIELD(STRING, web), .value = "[HOST:]PORT",
+     .help = "Serve the picture as a web page; HOST is 127.0.0.1."},
+    {.name = "web-token-file", FIELD(STRING, web_token_file), .value = "FILE",
+     .help = "Ask every viewer for the token in this file. Needed off loopback, and behind a proxy."},
+    {.name = "web-host", FIELD(STRINGS, web_host_names), .value = "NAME",
+     .help = "A name under which a reverse proxy serves the page. May be repeated."},
+    {.name = "web-hosts", FIELD(FLAG, web_hosts),
+     .help = "Let addresses and names onto the page, which must be on loopback."},
+
     {.group = "Replay", .name = "speed", FIELD(SPEED, speed), .value = "X|max", .preset = "1",
      .least = 0.001, .most = 1e9,
      .help = "How fast to play."},
