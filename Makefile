@@ -47,7 +47,7 @@ endif
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 # src/tools holds programs that the build runs, such as the one that writes the manual page.
 CORE_SOURCES := $(filter-out src/app/main.c src/tools/%,$(SOURCES))
-EMBEDDED := $(wildcard shaders/* assets/*.txt assets/*.srt assets/*.script)
+EMBEDDED := $(wildcard shaders/* assets/*.txt assets/*.srt assets/*.script assets/web/*)
 CORE := $(BUILD)/libportglow.a
 PROGRAM := $(BUILD)/portglow
 

@@ -50,6 +50,7 @@ typedef struct pg_session {
     pg_alert_index *alert_index;
     pg_metrics *metrics;
     pg_state *state;
+    struct pg_web *web;
 } pg_session;
 
 /* Opens the input and chooses the back end, but makes and changes no file. Finish and close the session

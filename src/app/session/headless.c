@@ -100,6 +100,10 @@ static bool play(pg_session *session, pg_progress *progress, pg_error *error) {
     const bool outlives_input = probe && !limited && !options->exit_at_end;
     pg_player_desc desc = pg_session_player_desc(session);
     desc.paused = false;
+    if (probe && options->web) { /* somebody may be looking, as at a window */
+        desc.index = true;
+        desc.loop |= outlives_input && session->queues.list[0]->kind == PG_SOURCE_DEMO;
+    }
     if (!probe) {
         desc.speed = PG_SPEED_MAX;
         desc.start = 0;

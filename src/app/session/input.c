@@ -17,7 +17,7 @@ bool pg_session_detects(const pg_session *session) {
     const pg_options *options = session->options;
     return session->front_end != PG_FRONT_BATCH || options->interfaces.count || options->alerts ||
            options->state || options->metrics || options->alert_log || options->on_alert ||
-           options->alert_captures || options->mute.count;
+           options->alert_captures || options->mute.count || options->web;
 }
 
 bool pg_session_totals_only(const pg_session *session) {
@@ -27,7 +27,7 @@ bool pg_session_totals_only(const pg_session *session) {
 
 int64_t pg_session_conversation_retention(const pg_session *session) {
     const pg_options *options = session->options;
-    const bool read_later = pg_session_draws(session) || options->state;
+    const bool read_later = pg_session_draws(session) || options->state || options->web_hosts;
     if (!read_later || options->is_private || options->keep_hosts == 0)
         return 0;
     /* A file holds its hosts anyway, so forgetting them would protect nobody. */

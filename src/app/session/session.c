@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../web/web.h"
 #include "parts.h"
 #include "portglow/app/input_choice.h"
 #include "portglow/base/interrupt.h"
@@ -28,6 +29,8 @@ static bool load_typed_files(pg_session *session, pg_error *error) {
         if (!session->patterns)
             return false;
     }
+    if (options->web && !(session->web = pg_web_create(options, error)))
+        return false;
     if (options->hosts)
         session->names = pg_hosts_file_load(options->hosts, error);
     return !options->hosts || session->names;
@@ -115,7 +118,7 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
         pg_session_open_saved(session);
     else if (!pg_session_open_input(session, error))
         return false;
-    if (pg_session_draws(session) && !options->is_private)
+    if ((pg_session_draws(session) && !options->is_private) || options->web_hosts)
         pg_address_cells_init(&session->rules->cells, &session->rules->local);
     if (!pg_run_files_check_writable(session->files, error))
         return false;
@@ -124,7 +127,7 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
                             options->tunnels, session->rules);
     return pg_session_choose_backend(session, error) &&
            (!pg_session_detects(session) || pg_session_open_detector(session, error)) &&
-           open_consumers(session, error);
+           open_consumers(session, error) && (!session->web || pg_web_open(session->web, session, error));
 }
 
 /* The folder of captures may hold the others. */
@@ -223,6 +226,8 @@ bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *
         return false;
     if (session->state)
         pg_state_follow(session->state, session->player);
+    if (session->web)
+        pg_web_start(session->web, session);
     /* A link may be quiet for long, and the last capture must not pass for this one's meanwhile. */
     if (session->writer && session->queues.list[0]->kind == PG_SOURCE_LIVE)
         pg_writer_replace(session->writer);
@@ -331,6 +336,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     pg_error error;
     note(&result, !fault, fault);
     pg_watchdog_dismiss();
+    pg_web_close(&session->web);
     if (session->player) {
         pg_player_stop(session->player);
         note(&result, pg_player_result(session->player, &error), &error);
@@ -360,6 +366,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
 }
 
 void pg_session_close(pg_session *session) {
+    pg_web_close(&session->web);
     /* Stopping hands on the last tick, so it must come while its listeners are still there. */
     if (session->player)
         pg_player_stop(session->player);

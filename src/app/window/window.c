@@ -9,6 +9,7 @@
 #include <GL/freeglut.h>
 
 #include "../presentation.h"
+#include "../web/web.h"
 #include "desktop.h"
 #include "input.h"
 #include "pacing.h"
@@ -255,6 +256,7 @@ bool pg_window_run(pg_session *session, pg_error *error) {
                       pg_desktop_find_monitor(session->options->monitor, &self.monitor, error) &&
                       open_window(&self, error) && play(&self, error) && run_loop(&self, error);
     report_timing(&self);
+    pg_web_close(&session->web); /* which may be drawing with a driver that GLUT unloads */
     close_window(&self);
     opened = NULL;
     pg_ui_close(&self.ui);
