@@ -52,6 +52,9 @@ class Sanitizers(Case):
     def test_fuzz_mutes(self):
         self.fuzz("mute", 20_000)
 
+    def test_fuzz_web_hosts_and_tokens(self):
+        self.fuzz("web_access", 20_000)
+
     def test_fuzz_the_decoder(self):
         self.fuzz("decoder", 200_000)
 

@@ -26,6 +26,11 @@ def mute_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"10.0.0.66, 10.0.8.0/24,2001:db8::/32 02:00:0a:00:00:0b 02-00-0A-00-00-0C"
 
 
+def web_access_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield from (b"localhost:8080", b"[::1]:80", b"127.0.0.1.", b"Wall.Example.org:443", b"Bearer 0123456789abcdef")
+    yield b"\xef\xbb\xbf a token with spaces \r\n\r\n"
+
+
 def subject_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield from (b"udp src port 1000-2000", b"tcp service 443", b"length 64-127", b"udp length 8", b"arp broadcast")
     yield from (
@@ -125,6 +130,7 @@ def main(folder: Path) -> None:
         ("rules", rules_seeds),
         ("mute", mute_seeds),
         ("subject", subject_seeds),
+        ("web_access", web_access_seeds),
         ("wireshark", wireshark_seeds),
         *name_seeds.TARGETS.items(),
         ("state", state_seeds),
