@@ -81,7 +81,7 @@ async function get(path, signal) {
   const response = await fetch(BASE + path, { signal });
   // The token has changed, and the page is now its form.
   if (response.status === 401 && shownAt) location.reload();
-  if (!response.ok) throw new Refusal(`The server answers with status ${response.status}.`);
+  if (!response.ok) throw new Refusal(`The server gives error ${response.status}.`);
   return response;
 }
 

@@ -61,7 +61,6 @@ class Serving(WebCase):
             self.assertEqual({png_size(each.body) for each in answers}, {size})
             self.assertEqual(len({each.body for each in answers}), len(VIEWS))
         wait_for(lambda: server.get("/frame.png") == server.frame("lengths"), "the first view", PATIENCE)
-        self.assertEqual(server.stop(), 0, server.said)
 
     def test_the_status_has_the_figures_and_a_probe_asks_for_no_gpu(self):
         server = self.serve("--title", 'a "b" <c>')

@@ -71,7 +71,7 @@ class Client:
 
 
 class Server(Client):
-    """A probe."""
+    """A probe, which must end well."""
 
     def __init__(self, case, *arguments, address="0", **options):
         command = [PORTGLOW, "--no-window", "--web", address, *map(str, arguments)]
@@ -80,6 +80,7 @@ class Server(Client):
         first = Client.of(self.process)
         super().__init__(first.address)
         self.said = first.said
+        case.addCleanup(lambda: case.assertEqual(self.stop(), 0, self.said))
 
     def stop(self, how=signal.SIGTERM):
         """Returns the exit status, and adds the later messages to `said`."""
