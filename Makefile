@@ -17,7 +17,7 @@ BUILD ?= build$(if $(san),/$(san),$(if $(dbg),/dbg,$(if $(emu),/emu)))
 CUDA := $(if $(emu)$(san),,$(NVCC))
 
 LIBRARIES := libpcap libcap glew egl x11 xrandr xscrnsaver freetype2 fontconfig libpng \
-    jansson libmicrohttpd libdivsufsort zlib libzstd liblz4 liblzma libsystemd libcrypto
+    jansson libmicrohttpd libdivsufsort zlib libzstd liblz4 liblzma libsystemd libcrypto libnats
 # Expanded on first use, which is after `make demo` or `make test` has installed the packages.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)
 # libbz2 and freeglut 2.8 have no pkg-config file.

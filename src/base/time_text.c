@@ -26,6 +26,14 @@ pg_label pg_format_time(int64_t time, bool milliseconds) {
                      clock_face(time % DAY, true, milliseconds).text);
 }
 
+pg_label pg_format_clock(int64_t stamp, bool dated) {
+    pg_label label = {""};
+    struct tm local;
+    if (localtime_r(&(time_t){stamp / PG_SECOND}, &local))
+        strftime(label.text, sizeof label.text, dated ? "%Y-%m-%d %H:%M:%S" : "%H:%M:%S", &local);
+    return label;
+}
+
 pg_label pg_format_file_stem(void) {
     const time_t now = time(NULL);
     pg_label stem;

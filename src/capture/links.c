@@ -14,6 +14,8 @@ typedef struct link_name {
 struct pg_link_table {
     pg_capacity_setting *settings;
     uint32_t setting_count;
+    pg_link_describer *describe; /* or NULL */
+    void *context;
 
     pthread_mutex_t lock; /* guards the rest */
     uint32_t count;
@@ -40,6 +42,11 @@ bool pg_link_table_set_capacity(pg_link_table *table, const char *text, pg_error
     const bool parsed = pg_capacity_parse(text, &table->settings[table->setting_count], error);
     table->setting_count += parsed;
     return parsed;
+}
+
+void pg_link_table_set_describer(pg_link_table *table, pg_link_describer *describe, void *context) {
+    table->describe = describe;
+    table->context = context;
 }
 
 /* One that is too long ends with a hash of the whole (FNV-1a), which keeps it apart from its like. */
@@ -101,11 +108,16 @@ uint8_t pg_link_table_find(pg_link_table *table, const char *name, size_t size) 
     return number_of(table, distinct_name(name, size), false);
 }
 
+bool pg_link_name_matches(const char *name, const char *wanted) {
+    const size_t length = strlen(wanted);
+    return strncmp(name, wanted, length + (length == 0 || wanted[length - 1] != '/')) == 0;
+}
+
 bool pg_link_table_has_name(pg_link_table *table, uint8_t number, const char *name) {
     if (!table)
         return false;
     pthread_mutex_lock(&table->lock);
-    const bool same = number < table->count && strcmp(table->names[number].text, name) == 0;
+    const bool same = number < table->count && pg_link_name_matches(table->names[number].text, name);
     pthread_mutex_unlock(&table->lock);
     return same;
 }
@@ -143,6 +155,7 @@ static void apply_settings(const pg_link_table *table, pg_link_status *link) {
 
 void pg_link_table_read(pg_link_table *table, pg_source *source, pg_input_place place, pg_link_list *list) {
     list->count = 0;
+    list->broker = (pg_broker_status){0};
     if (!table)
         return;
     pthread_mutex_lock(&table->lock);
@@ -155,6 +168,8 @@ void pg_link_table_read(pg_link_table *table, pg_source *source, pg_input_place 
     pthread_mutex_unlock(&table->lock);
     if (source->ops->describe_links)
         source->ops->describe_links(source, place, list);
+    if (table->describe)
+        table->describe(table->context, list);
     for (uint32_t number = 0; number < list->count; number++)
         apply_settings(table, &list->links[number]);
 }

@@ -51,6 +51,25 @@ const pg_counter_update *pg_delta_first_from(pg_delta delta, uint32_t key) {
     return delta.entries;
 }
 
+void pg_delta_keep(pg_delta *delta, bool (*wanted)(const pg_counter_update *entry, const void *context),
+                   const void *context) {
+    pg_counter_update *entries = (pg_counter_update *)delta->entries;
+    uint32_t kept = 0;
+    for (uint32_t at = 0; at < delta->count; at++)
+        if (wanted(&entries[at], context))
+            entries[kept++] = entries[at];
+    delta->count = kept;
+}
+
+bool pg_update_has_packets(const pg_counter_update *entry, const void *unused) {
+    (void)unused;
+    return entry->counter.packets > 0;
+}
+
+pg_delta pg_delta_copy(pg_delta delta) {
+    return (pg_delta){pg_copy(delta.entries, delta.count * sizeof *delta.entries), delta.count};
+}
+
 /* Every packet counts in one protocol class. */
 pg_counter pg_delta_total(pg_delta sorted) {
     pg_counter sum = {0};

@@ -41,3 +41,11 @@ void pg_delta_sum_clear(pg_delta_sum *sum) {
         sum->places[sum->entries[index].key] = 0;
     sum->count = 0;
 }
+
+pg_delta pg_delta_sum_take(pg_delta_sum *sum) {
+    const pg_delta unsorted = pg_delta_sum_get(sum);
+    pg_counter_update *sorted = pg_realloc(NULL, unsorted.count, sizeof *sorted);
+    pg_delta_sort(unsorted, sorted);
+    pg_delta_sum_clear(sum);
+    return (pg_delta){sorted, unsorted.count};
+}

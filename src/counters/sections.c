@@ -38,8 +38,7 @@ void pg_sections_clear(pg_sections *sections) {
     *sections = (pg_sections){.reading = sections->reading};
 }
 
-bool pg_sections_transfer(pg_sections *sections, const char *name, pg_section_serializer *serialize,
-                          void *context) {
+bool pg_sections_transfer(pg_sections *sections, const char *name, pg_serializer *serialize, void *context) {
     const bool reading = sections->reading;
     pg_section section =
         reading ? pg_sections_take(sections, name) : (pg_section){pg_format("%s", name), 0, 0};

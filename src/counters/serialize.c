@@ -1,6 +1,7 @@
 #include "portglow/counters/serialize.h"
 
 #include <endian.h>
+#include <stdlib.h>
 #include <string.h>
 
 void pg_serial_bytes(pg_serial *serial, void *bytes, size_t size) {
@@ -55,4 +56,54 @@ void pg_serial_rate(pg_serial *serial, float *value) {
     memcpy(&bits, value, sizeof bits);
     bits = pg_serial_below(serial, bits, infinity);
     memcpy(value, &bits, sizeof bits);
+}
+
+static uint64_t read_number(pg_serial *serial) {
+    uint64_t value = 0;
+    for (uint32_t shift = 0; !serial->failed; shift += 7) {
+        const int byte = getc_unlocked(serial->file);
+        serial->failed = byte == EOF || (shift == 63 && byte > 1);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            break;
+    }
+    return value;
+}
+
+uint64_t pg_serial_number(pg_serial *serial, uint64_t value, uint64_t most) {
+    if (serial->reading) {
+        value = read_number(serial);
+        serial->failed |= value > most;
+        return serial->failed ? 0 : value;
+    }
+    uint64_t left = value;
+    for (; left >= 0x80; left >>= 7)
+        serial->failed |= putc_unlocked((uint8_t)(left | 0x80), serial->file) == EOF;
+    serial->failed |= putc_unlocked((uint8_t)left, serial->file) == EOF;
+    return value;
+}
+
+static void require_memory(bool had) {
+    if (had)
+        return;
+    pg_say("out of memory");
+    abort();
+}
+
+pg_bytes pg_serial_write_memory(pg_serializer *serialize, void *context) {
+    pg_bytes made = {0};
+    pg_serial serial = {.file = open_memstream(&made.bytes, &made.size)};
+    require_memory(serial.file);
+    serialize(context, &serial);
+    const bool whole = !ferror(serial.file);
+    require_memory(fclose(serial.file) == 0 && whole);
+    return made;
+}
+
+bool pg_serial_read_memory(pg_serializer *serialize, void *context, const void *bytes, size_t size) {
+    pg_serial serial = {.file = fmemopen(size ? (void *)bytes : "", size, "r"), .reading = true};
+    require_memory(serial.file);
+    serialize(context, &serial);
+    fclose(serial.file);
+    return !serial.failed;
 }

@@ -71,6 +71,21 @@ static json_t *hosts_json(const pg_alert_host *hosts) {
     return list;
 }
 
+void pg_alert_drop_hosts(pg_alert *alert) {
+    memset(alert->hosts, 0, sizeof alert->hosts);
+    alert->parties = (pg_parties){0};
+}
+
+void pg_alert_set_probe(pg_alert *alert, const char *probe, uint64_t run) {
+    char joined[PG_PROBE_NAME_SIZE + sizeof alert->text + 2];
+    snprintf(alert->probe, sizeof alert->probe, "%s", probe);
+    alert->probe_key = run + alert->id;
+    snprintf(joined, sizeof joined, "%s: %s", probe, alert->text);
+    pg_text_clean(alert->text, sizeof alert->text, joined);
+    snprintf(joined, sizeof joined, "%s/%s", probe, alert->link);
+    pg_text_clean(alert->link, sizeof alert->link, *alert->link ? joined : "");
+}
+
 json_t *pg_alert_json(const pg_alert *alert) {
     const bool loss = alert->kind == PG_ALERT_LOSS;
     const struct {
@@ -94,6 +109,7 @@ json_t *pg_alert_json(const pg_alert *alert) {
         {"culprit", text_json(pg_alert_culprit(alert).text)},
         {"mac", text_json(pg_alert_mac(alert).text)},
         {"link", text_json(alert->link)},
+        {"probe", text_json(alert->probe)},
         {"senders", alert->senders ? json_integer((json_int_t)alert->senders) : NULL},
         {"rate", whole_json(alert->rate, alert->open)},
         {"bits_per_second", whole_json(alert->bits, alert->open && alert->peak_bits > 0)},

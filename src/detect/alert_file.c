@@ -67,3 +67,31 @@ void pg_alert_copy_details(pg_alert *to, const pg_alert *from) {
     memcpy(to->link, from->link, sizeof to->link);
     to->parties = from->parties;
 }
+
+void pg_alert_serialize_probe(pg_alert *alert, pg_serial *serial) {
+    pg_serial_u64(serial, &alert->id);
+    pg_serial_string(serial, alert->probe, sizeof alert->probe);
+    pg_serial_u64(serial, &alert->probe_key);
+}
+
+/* The name of a file at the probe would be taken for one at the wall. */
+void pg_alert_transfer(pg_alert *alert, pg_serial *serial) {
+    pg_alert own = *alert;
+    *own.capture = '\0';
+    pg_alert_serialize(&own, serial, false);
+    pg_alert_serialize_details(&own, serial);
+    own.open = pg_serial_below(serial, own.open, 2);
+    pg_serial_rate(serial, &own.rate);
+    pg_serial_rate(serial, &own.bits);
+    if (!serial->reading)
+        return;
+    const float most = 1e18f; /* so that each is a whole number in JSON */
+    serial->failed |= own.rate > most || own.bits > most || own.peak > most || own.peak_bits > most ||
+                      (own.total.packets | own.total.bytes | own.senders) > INT64_MAX;
+    *own.capture = '\0';
+    *alert = own;
+    for (pg_side side = 0; side < PG_SIDES; side++)
+        for (uint32_t at = 0; at < PG_ALERT_HOSTS; at++)
+            pg_text_clean(alert->hosts[side][at].address, sizeof own.hosts[side][at].address,
+                          own.hosts[side][at].address);
+}

@@ -7,7 +7,8 @@
 enum {
     HOLD = PG_ALERT_HOLD / PG_SECOND,
     LONG_HOLD = 300, /* for one that comes in pulses */
-    LONGEST_ALERT = 86400
+    LONGEST_ALERT = 86400,
+    PROBES_TURN = 3
 };
 
 pg_alert_state *pg_alert_state_create(const pg_alert_state_desc *desc) {
@@ -18,7 +19,10 @@ pg_alert_state *pg_alert_state_create(const pg_alert_state_desc *desc) {
 
 void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_transition transition) {
     const bool active = tracked->alert.open && tracked->active == state->second.interval->clock;
-    if (tracked->dismissed || (tracked->alert.id == 0 && !active))
+    const bool waits = state->desc.lets_probes_speak &&
+                       (tracked->alert.kind == PG_ALERT_BUSY || tracked->alert.kind == PG_ALERT_SILENT) &&
+                       state->second.interval->clock - tracked->opened < PROBES_TURN;
+    if (tracked->dismissed || (tracked->alert.id == 0 && (!active || waits)))
         return;
     pg_alert_write_sentence(&tracked->alert, &tracked->detail);
     if (tracked->alert.id == 0)
@@ -89,8 +93,12 @@ pg_tracked_alert *pg_alert_state_open(pg_alert_state *state, const pg_alert *ale
     }
     if (!slot)
         return NULL;
-    *slot = (pg_tracked_alert){
-        .alert = *alert, .subject = subject, .key = key, .began = clock, .hold = again ? LONG_HOLD : HOLD};
+    *slot = (pg_tracked_alert){.alert = *alert,
+                               .subject = subject,
+                               .key = key,
+                               .began = clock,
+                               .opened = clock,
+                               .hold = again ? LONG_HOLD : HOLD};
     slot->alert.open = true;
     slot->alert.total = (pg_counter){0};
     slot->alert.stamp = pg_stamp_sum(second->origin, alert->start);

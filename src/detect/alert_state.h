@@ -19,6 +19,7 @@ typedef struct pg_alert_state_desc {
     /* As in pg_detector_desc, but never NULL. */
     bool (*identify)(void *context, pg_alert *alert, int64_t from, int64_t to);
     void *context;
+    bool lets_probes_speak; /* a busy or silent service waits a few seconds, for a probe's own alert */
 } pg_alert_state_desc;
 
 typedef struct pg_judged_second {

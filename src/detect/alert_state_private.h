@@ -13,7 +13,7 @@ typedef struct pg_tracked_alert {
     pg_prefix subject;                /* as in a finding */
     uint32_t key;                     /* of a busy or silent service, and otherwise a finding's number */
     uint32_t began, active, measured; /* on the seconds' clock */
-    uint32_t hold;
+    uint32_t opened, hold;
     bool dismissed;    /* its packets showed that it is no incident */
     uint64_t storms;   /* a bit for the number of each finding that it has taken in */
     uint64_t attempts; /* of a sweep, with those that it repeated */

@@ -138,10 +138,13 @@ void pg_link_faults_find(pg_link_faults *self, int64_t end, pg_findings *finding
         second now = {link, &self->statuses.links[number], number, end, {0}, findings};
         for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++)
             pg_counter_add(&now.all, link->now[direction]);
-        link->down = now.status->live && now.status->state != PG_INTERFACE_UP ? link->down + 1 : 0;
+        /* A probe watches its own links. */
+        const bool down = now.status->remote ? now.status->state == PG_INTERFACE_UNHEARD
+                                             : now.status->live && now.status->state != PG_INTERFACE_UP;
+        link->down = down ? link->down + 1 : 0;
         if (link->down >= DOWN)
-            add_finding(&now, PG_LINK_DOWN, link->down);
-        if (link->down || now.status->repeated)
+            add_finding(&now, PG_LINK_DOWN, PG_MAX(link->down, (uint32_t)(now.status->lag / PG_SECOND)));
+        if (link->down || now.status->repeated || now.status->remote)
             link->silent = 0;
         else
             look_for_silence(&now);

@@ -71,9 +71,11 @@ static void find_hosts_and_save(pg_notify *notify, pg_alert *alert, int64_t earl
 
 static void deliver(pg_notify *notify, notification *item) {
     const pg_detector_desc *desc = &notify->desc;
-    if (item->transition == PG_TRANSITION_START)
+    const bool own = !*item->alert.probe;
+    if (own && item->transition == PG_TRANSITION_START)
         find_hosts_and_save(notify, &item->alert, item->earliest);
-    notify->exchange(notify->context, &item->alert, item->transition == PG_TRANSITION_START);
+    if (own)
+        notify->exchange(notify->context, &item->alert, item->transition == PG_TRANSITION_START);
 
     char *line = json_line(item->transition, &item->alert);
     if (notify->log)

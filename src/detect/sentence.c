@@ -149,7 +149,9 @@ static void say_link(pg_alert *alert, const pg_alert_detail *detail) {
                       : detail->direction == PG_DIRECTION_OUT ? " outbound"
                                                               : "";
     say(alert, "Link %s", shortened(alert->link).text);
-    if (detail->fault == PG_LINK_DOWN) {
+    if (detail->fault == PG_LINK_DOWN && detail->state == PG_INTERFACE_UNHEARD) {
+        say(alert, " unseen for %s: its probe is silent", length(alert).text);
+    } else if (detail->fault == PG_LINK_DOWN) {
         say(alert, " down for %s: %s", length(alert).text, states[detail->state]);
     } else if (detail->fault == PG_LINK_SILENT) {
         say(alert, " silent for %s, after %s", length(alert).text,

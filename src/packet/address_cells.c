@@ -91,3 +91,15 @@ pg_prefix pg_cell_prefix(const pg_local_networks *local, uint32_t cell) {
     const uint64_t within = (cell - PG_CELL_IPV6) % (1u << PG_IPV6_RANGE_BITS);
     return prefix_of_words(6, ranges[range].bits << 32 | within << (64 - length), 0, length);
 }
+
+uint32_t pg_address_cells_digest(const pg_address_cells *cells, const pg_local_networks *local) {
+    uint64_t digest = 0;
+    for (uint32_t slot = 0; slot < PG_LOCAL_SLOTS; slot++)
+        digest = pg_random(
+            &(uint64_t){digest ^ ((uint32_t)cells->slot_bits[slot] << 8 | cells->row_offsets[slot])});
+    for (uint32_t at = 0; at < local->longer_count[true]; at++)
+        for (uint32_t word = 0; word < 2; word++)
+            digest = pg_random(&(uint64_t){digest ^ local->longer[true][at].bits[word]}) +
+                     local->longer[true][at].mask[word];
+    return (uint32_t)digest;
+}

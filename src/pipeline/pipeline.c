@@ -22,7 +22,7 @@ struct pg_pipeline {
     pg_pending_segment lent[2][PG_STEP_SEGMENTS];
     bool lent_second;
     pg_held_segments held;
-    int64_t live_time;
+    int64_t live_time, held_from;
     uint32_t worker_count;
     pg_counting_worker *workers;
     void *worker_memory;
@@ -89,6 +89,7 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     pg_worker_pool *pool = &pipeline->pool;
     pg_sequencer *sequencer = &pool->sequencer;
     const uint32_t count = pipeline->worker_count = desc->queues->count;
+    pipeline->held_from = PG_FOREVER;
     pool->desc = *desc;
     pool->desc.backend.long_groups = desc->totals_only;
     pool->buffers = pg_buffer_pool_create(IDLE_BUFFER_BYTES);
@@ -192,8 +193,9 @@ static uint32_t exchange_for_due(pg_pipeline *pipeline, pg_pending_segment *segm
     if (overflow >= 0)
         pg_live_clock_force(&sequencer->live_clock, overflow);
     const bool over = pipeline->pool.running == 0 && count == 0;
+    const int64_t advanced = over ? 0 : pg_sequencer_advance_live(sequencer);
     const int64_t due = over ? PG_MIN(pg_now() - sequencer->live_start, sequencer->live_end)
-                             : pg_sequencer_advance_live(sequencer);
+                             : PG_MIN(advanced, PG_MAX(pipeline->held_from - 1, overflow));
     count = pg_held_segments_take(held, over ? PG_FOREVER : due, segments, PG_STEP_SEGMENTS);
     pipeline->live_time = PG_MAX(pipeline->live_time, PG_MIN(due, pg_held_segments_first_time(held)));
 
@@ -343,6 +345,10 @@ pg_pipeline_progress pg_pipeline_describe(const pg_pipeline *pipeline) {
 
 void pg_pipeline_stop_live(pg_pipeline *pipeline) {
     pg_worker_pool_stop_live(&pipeline->pool);
+}
+
+void pg_pipeline_hold_live(pg_pipeline *pipeline, int64_t time) {
+    pipeline->held_from = time;
 }
 
 int64_t pg_pipeline_live_time(pg_pipeline *pipeline) {

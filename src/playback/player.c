@@ -5,6 +5,7 @@
 #include "command_queue.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/timing.h"
+#include "portglow/remote/wall.h"
 #include "portglow/store/conversation_history.h"
 #include "seek_index.h"
 
@@ -103,8 +104,12 @@ void pg_player_settle(pg_player *player) {
 /* Saved state goes on from the next tick, or for live input after a gap for the time that it was away. */
 static pg_model *open_model(const pg_player_desc *desc, uint64_t history_bytes, bool live) {
     pg_model *model = desc->resume;
-    if (!model)
-        return pg_model_create(history_bytes);
+    if (!model) {
+        model = pg_model_create(history_bytes);
+        if (desc->wall) /* which leaves room for the probes' past */
+            pg_model_resume(model, PG_HISTORY_SPAN, 0);
+        return model;
+    }
     pg_model_set_cap(model, history_bytes);
     const int64_t next_tick = (pg_model_time(model) / PG_TICK + 1) * PG_TICK;
     const int64_t now = live && desc->resume_origin > 0 ? pg_stamp_now() - desc->resume_origin : 0;
@@ -127,7 +132,7 @@ static void create_parts(pg_player *player) {
     const bool all = desc->resume_only && desc->keep_conversations &&
                      pg_conversation_history_is_kept(pg_model_conversations(model));
     const int64_t keep = all ? PG_LATEST_TIME : desc->resume_only ? 0 : desc->keep_conversations;
-    if (!pg_conversation_history_is_kept(pg_model_conversations(model)))
+    if (desc->resume && !pg_conversation_history_is_kept(pg_model_conversations(model)))
         pg_conversation_history_start_at(pg_model_conversations(model), pg_model_time(model));
     pg_conversation_history_configure(pg_model_conversations(model),
                                       &(pg_conversation_history_desc){keep, desc->names, !file});
@@ -271,7 +276,10 @@ pg_player_status pg_player_describe(pg_player *player) {
         status.source.drops_known = status.recorded.known;
         status.source.dropped = status.recorded.count;
     }
+    if (player->desc.wall)
+        pg_wall_describe(player->desc.wall, &status.source);
     status.run_start = player->run_start;
+    status.zero = player->desc.wall ? player->run_start : 0;
     status.length = extent.length;
     status.indexed = extent.known;
     const int64_t indexed_at = player->parts.index ? pg_seek_index_completed_at(player->parts.index) : 0;

@@ -45,8 +45,15 @@ static pg_conversation_summary *summarize(pg_conversation_totals *totals, const 
     return named;
 }
 
-pg_selected_hosts pg_selected_hosts_count(const pg_packet_archive *archive, const pg_selection *selection,
-                                          int64_t from, int64_t to, const atomic_bool *abandoned) {
+static pg_store *summed_store(int64_t from) {
+    pg_model *model = pg_model_create(HISTORY_BYTES);
+    pg_model_start_at(model, from);
+    pg_model_set_summed(model, true);
+    return pg_store_create(model);
+}
+
+static pg_selected_hosts count_packets(const pg_packet_archive *archive, const pg_selection *selection,
+                                       int64_t from, int64_t to, const atomic_bool *abandoned) {
     const pg_packet_query query = pg_packet_query_take(archive, selection, from, to);
     pg_conversation_totals *totals =
         pg_conversation_totals_create(archive->tunnels, archive->rules, (pg_totals_wanted){true, true});
@@ -56,16 +63,38 @@ pg_selected_hosts pg_selected_hosts_count(const pg_packet_archive *archive, cons
     pg_packet_query_scan(&query, &scan, pg_selected_counts_consumer(counts), &(pg_error){0});
     pg_selected_hosts hosts = {query.from, query.to, pg_packet_query_duration(&query, &scan), NULL, NULL};
     if (!*abandoned && !(query.dropped && query.from == query.to)) {
-        pg_model *model = pg_model_create(HISTORY_BYTES);
-        pg_model_start_at(model, query.from);
-        pg_model_set_summed(model, true);
-        hosts.store = pg_store_create(model);
+        hosts.store = summed_store(query.from);
         pg_selected_counts_end(counts, hosts.store, query.to, NULL, 0);
-        hosts.summary = summarize(totals, model, archive->names);
+        hosts.summary = summarize(totals, pg_store_present(hosts.store), archive->names);
     }
     pg_selected_counts_destroy(counts);
     pg_conversation_totals_destroy(totals);
     pg_packet_range_destroy(query.range);
+    return hosts;
+}
+
+pg_selected_hosts pg_selected_hosts_count(const pg_packet_archive *archive, const pg_selection *selection,
+                                          int64_t from, int64_t to, const atomic_bool *abandoned) {
+    const pg_probe_share share = pg_probe_counts_share(archive->probes, selection);
+    if (share != PG_SHARE_PART && share != PG_SHARE_ALL)
+        return count_packets(archive, selection, from, to, abandoned);
+    bool dropped = false;
+    from = pg_probe_counts_reach(archive->probes, selection, from, &dropped);
+    if (from >= to && dropped)
+        return (pg_selected_hosts){0};
+    from = PG_MIN(from, to);
+    pg_selected_hosts hosts =
+        share == PG_SHARE_PART
+            ? count_packets(archive, selection, from, to, abandoned)
+            : (pg_selected_hosts){from, to, PG_MAX(to - from, PG_TICK), .store = summed_store(from)};
+    if (!hosts.store)
+        return hosts;
+    const pg_probe_query query = {selection, hosts.from, hosts.to};
+    pg_store_advance(hosts.store, hosts.to);
+    pg_probe_counts_to_store(archive->probes, query, &(pg_probe_cursor){0}, hosts.store);
+    pg_conversation_summary *own = hosts.summary;
+    hosts.summary = pg_probe_counts_hosts(archive->probes, query, own);
+    pg_conversation_summary_release(own);
     return hosts;
 }
 

@@ -34,12 +34,14 @@ typedef struct answer {
     int64_t totals_to; /* before this, only the series keys went by tick */
     pg_store *store;
     int64_t pass_start;        /* of the reader */
-    pg_archive_reader *reader; /* NULL after a fault */
+    pg_archive_reader *reader; /* NULL after a fault, or where no packet is here */
+    pg_probe_cursor probes;
 } answer;
 
 typedef struct timeline {
     pg_question question;      /* with only a selection, a pass and whether it had ended */
     pg_archive_reader *reader; /* NULL for as long as an answer's reading will do */
+    pg_probe_cursor probes;
     bool failed;
     pg_tick_series series;
 } timeline;
@@ -142,6 +144,15 @@ static float progress_of(const answer *made) {
     return (float)(made->status.to - made->status.from) / (float)PG_MAX(made->plan.to - made->status.from, 1);
 }
 
+static bool counts_probes(const pg_selected_model *self, const pg_question *question) {
+    const pg_probe_share share = pg_probe_counts_share(self->archive.probes, &question->selection);
+    return share == PG_SHARE_PART || share == PG_SHARE_ALL;
+}
+
+static bool reads_packets(const pg_selected_model *self, const pg_question *question) {
+    return !pg_probe_counts_have_all(self->archive.probes, &question->selection);
+}
+
 static pg_archive_reader *open_reader(pg_selected_model *self, const pg_question *question,
                                       int64_t pass_start, int64_t from) {
     return pg_archive_reader_open(&(pg_archive_reader_desc){
@@ -215,14 +226,17 @@ static void begin_answer(pg_selected_model *self, bool adds_detail) {
                      .adds_detail = adds_detail,
                      .began = pg_now(),
                      .pass_start = self->question.pass_start};
-    made->status.from = made->status.to = made->plan.from;
+    int64_t from = made->plan.from;
+    if (counts_probes(self, question))
+        from = pg_probe_counts_reach(self->archive.probes, &question->selection, from, &made->status.dropped);
+    made->status.from = made->status.to = from = PG_MIN(from, made->plan.to);
     for (size_t at = 0; at < PG_COUNT(self->counts); at++)
         if (!self->counts[at])
             self->counts[at] = pg_selected_counts_create(&self->archive, at, NULL);
-    made->reader = open_reader(self, question, made->pass_start, made->plan.from);
+    made->reader = reads_packets(self, question) ? open_reader(self, question, made->pass_start, from) : NULL;
     pg_model *model = pg_model_create(HISTORY_BYTES);
-    pg_model_start_at(model, made->plan.from);
-    pg_model_advance(model, made->plan.from);
+    pg_model_start_at(model, from);
+    pg_model_advance(model, from);
     made->store = pg_store_create(model);
     if (!has_own_timeline(self))
         replace_timeline(self, question);
@@ -232,7 +246,8 @@ static void begin_answer(pg_selected_model *self, bool adds_detail) {
 static pg_tick_series *series_to_extend(const pg_selected_model *self, const answer *made) {
     timeline *line = self->timeline;
     const bool follows =
-        line && !line->reader && line->question.pass_start == made->pass_start &&
+        line && !line->reader && reads_packets(self, &made->question) &&
+        line->question.pass_start == made->pass_start &&
         line->series.covered == made->status.to - made->pass_start &&
         pg_selection_same(&line->question.selection, &made->question.selection, PG_PACKET_CHOICES);
     return follows ? &line->series : NULL;
@@ -264,6 +279,10 @@ static pg_selected_status read_step(pg_selected_model *self, answer *made, int64
         status.dropped = true;
     }
     pg_selected_counts_end(counts, made->store, status.to, series, made->pass_start);
+    if (counts_probes(self, &made->question))
+        pg_probe_counts_to_store(self->archive.probes,
+                                 (pg_probe_query){&made->question.selection, status.from, status.to},
+                                 &made->probes, made->store);
     if (series)
         series->covered = status.to - made->pass_start;
     const pg_counter *totals = pg_model_totals(pg_store_present(made->store));
@@ -337,16 +356,28 @@ static void follow_question(pg_selected_model *self) {
         show_timeline(self);
 }
 
-static void read_timeline(pg_selected_model *self) {
-    timeline *line = self->timeline;
-    const int64_t start = line->question.pass_start, until = start + timeline_length(self);
-    pg_worker_unlock(&self->worker);
+/* Without the lock. */
+static void read_packets_for(pg_selected_model *self, timeline *line, int64_t until) {
+    const int64_t start = line->question.pass_start;
     if (!line->reader)
         line->reader = open_reader(self, &line->question, start, start + line->series.covered);
     const uint64_t most = pg_selected_counts_begin(self->counts[false], PG_COUNTING_TRAFFIC);
-    line->failed = !pg_archive_reader_step(line->reader, until, most, &(pg_error){0});
+    line->failed = !pg_archive_reader_step(line->reader, start + until, most, &(pg_error){0});
     pg_selected_counts_end(self->counts[false], NULL, 0, &line->series, start);
     line->series.covered = pg_archive_reader_describe(line->reader).covered - start;
+}
+
+static void read_timeline(pg_selected_model *self) {
+    timeline *line = self->timeline;
+    const int64_t until = timeline_length(self);
+    pg_worker_unlock(&self->worker);
+    if (counts_probes(self, &line->question))
+        pg_probe_counts_to_series(self->archive.probes, (pg_probe_query){&line->question.selection, 0, until},
+                                  &line->probes, &line->series);
+    if (reads_packets(self, &line->question))
+        read_packets_for(self, line, until);
+    else
+        line->series.covered = until;
     pg_worker_lock(&self->worker);
     show_timeline(self);
 }

@@ -88,11 +88,16 @@ static void describe_lengths(const pg_selection *selection, char *text, size_t s
         append(text, size, ", ", "frames of up to %" PRIu32 " bytes", selection->longest);
 }
 
+static pg_label moment(pg_stretch stretch, int64_t time, bool fine) {
+    return stretch.origin ? pg_format_clock(pg_stamp_sum(stretch.origin, time), false)
+                          : pg_format_time(time, fine);
+}
+
 static void describe_stretch(pg_stretch stretch, char *text, size_t size) {
     const bool open = stretch.to >= PG_LATEST_TIME,
                fine = stretch.from % PG_SECOND || (!open && stretch.to % PG_SECOND);
-    append(text, size, "", "%s %s%s", pg_format_time(stretch.from, fine).text, open ? "onwards" : "to ",
-           open ? "" : pg_format_time(stretch.to, fine).text);
+    append(text, size, "", "%s %s%s", moment(stretch, stretch.from, fine).text, open ? "onwards" : "to ",
+           open ? "" : moment(stretch, stretch.to, fine).text);
 }
 
 void pg_selection_describe_choice(const pg_selection *selection, pg_choice choice, char *text, size_t size) {
@@ -105,6 +110,8 @@ void pg_selection_describe_choice(const pg_selection *selection, pg_choice choic
         describe_lengths(selection, text, size);
     else if (choice == PG_CHOICE_HOST)
         append(text, size, "", "host %s", pg_host_text(&selection->host).text);
+    else if (choice == PG_CHOICE_LINK && selection->link[strlen(selection->link) - 1] == '/')
+        append(text, size, "", "probe %.*s", (int)strlen(selection->link) - 1, selection->link);
     else if (choice == PG_CHOICE_LINK)
         append(text, size, "", "link %s", selection->link);
     else

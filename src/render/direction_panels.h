@@ -68,7 +68,6 @@ void pg_read_link_history(const pg_frame *frame, pg_span span, uint32_t link, pg
  * been, so that time must not look quiet. */
 void pg_hatch_empty_runs(pg_frame *frame, pg_rect plot, pg_span span, const float (*values)[PG_MOST_STEPS],
                          uint32_t rows, bool in_last_run);
-bool pg_link_is_in_last_run(const pg_frame *frame, uint32_t link); /* or may be, before the graph begins */
 
 /* panels/link_table.c: a row each, for VLANs and for more links than can have a card. */
 uint32_t pg_vlans_seen(const pg_frame *frame);
@@ -83,3 +82,16 @@ typedef struct pg_link_state {
 
 pg_link_state pg_link_state_of(const pg_frame *frame, uint32_t link);
 void pg_draw_links(pg_frame *frame, pg_rect rect);
+
+/* pg_hatch_empty_runs, or on a wall the times for which it lacks this link's counts. */
+void pg_hatch_link(pg_frame *frame, pg_rect plot, const pg_band_series *series, uint32_t link);
+
+typedef struct pg_figure_text {
+    pg_label label;
+    pg_color color;
+} pg_figure_text;
+
+/* Of a probe's link. */
+bool pg_link_rate_is_unknown(const pg_frame *frame, uint32_t link); /* since its probe is silent */
+pg_figure_text pg_link_lag(const pg_frame *frame, const pg_link_status *status);
+pg_figure_text pg_link_clock(const pg_frame *frame, const pg_link_status *status);

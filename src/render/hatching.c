@@ -37,9 +37,10 @@ void pg_hatch_time(pg_frame *frame, pg_rect plot, bool vertical, pg_span span, p
 void pg_hatch_uncounted(pg_frame *frame, pg_rect plot, bool vertical, pg_span span) {
     const pg_coverage *coverage = span.coverage;
     pg_hatch_time(frame, plot, vertical, span, (pg_time_range){0, coverage->from},
-                  coverage->dropped                ? PG_NOT_KEPT
-                  : frame->data->selection.choices ? "before the selection"
-                                                   : "before the reset");
+                  coverage->dropped                   ? PG_NOT_KEPT
+                  : pg_coverage_starts_late(coverage) ? PG_NOT_RUNNING
+                  : frame->data->selection.choices    ? "before the selection"
+                                                      : "before the reset");
     for (const pg_gap *gap = coverage->gaps.list; gap != coverage->gaps.list + coverage->gaps.count; gap++)
         pg_hatch_time(frame, plot, vertical, span,
                       (pg_time_range){PG_MAX(gap->from, coverage->from), gap->to}, PG_NOT_RUNNING);

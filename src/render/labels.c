@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "panel_context.h"
+#include "portglow/base/time_text.h"
 #include "portglow/packet/services.h"
 
 const char *pg_all_traffic_label(const pg_frame *frame) {
@@ -92,12 +93,8 @@ int64_t pg_stamp_shown(const pg_frame *frame) {
 
 pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
     const pg_player_status *status = &frame->data->status;
-    const time_t seconds = (time_t)(pg_stamp_at(frame, time) / PG_SECOND);
-    pg_label label = pg_clock_label(time - status->pass_start);
-    struct tm local;
-    if (status->stamp && localtime_r(&seconds, &local))
-        strftime(label.text, sizeof label.text, dated ? "%Y-%m-%d %H:%M:%S" : "%H:%M:%S", &local);
-    return label;
+    const pg_label clock = pg_format_clock(pg_stamp_at(frame, time), dated);
+    return status->stamp && *clock.text ? clock : pg_clock_label(time - status->pass_start);
 }
 
 pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp) {

@@ -75,9 +75,24 @@ void pg_hatch_empty_runs(pg_frame *frame, pg_rect plot, pg_span span, const floa
     }
 }
 
-bool pg_link_is_in_last_run(const pg_frame *frame, uint32_t link) {
+/* Or may be, before the graph begins. */
+static bool is_in_last_run(const pg_frame *frame, uint32_t link) {
     const pg_coverage *coverage = &frame->model->coverage;
     return frame->data->status.kind == PG_SOURCE_LIVE
                ? frame->data->links.links[link].live
                : pg_gaps_run_start(&coverage->gaps, coverage->to) < frame->model->links.from;
+}
+
+void pg_hatch_link(pg_frame *frame, pg_rect plot, const pg_band_series *series, uint32_t link) {
+    const pg_link_status *status = &frame->data->links.links[link];
+    const pg_gaps *everywhere = &series->span.coverage->gaps;
+    if (!pg_frame_is_wall(frame) || !status->live)
+        pg_hatch_empty_runs(frame, plot, series->span, series->values, PG_BANDS, is_in_last_run(frame, link));
+    for (const struct pg_link_gap *gap = status->gaps.list; gap != status->gaps.list + status->gaps.count;
+         gap++)
+        if (pg_gaps_time_outside(everywhere, PG_MAX(gap->from, series->span.coverage->from), gap->to) >
+            PG_SECOND / 2)
+            pg_hatch_time(frame, plot, false, series->span,
+                          (pg_time_range){PG_MAX(gap->from, series->span.coverage->from), gap->to},
+                          status->remote ? "nothing from the probe" : PG_NOT_RUNNING);
 }

@@ -47,6 +47,10 @@ void pg_frame_begin(pg_frame *frame, const pg_frame_data *data) {
     pg_draw_list_begin(frame->draw_list, bounds, frame->palette);
 }
 
+bool pg_frame_is_wall(const pg_frame *frame) {
+    return frame->data->links.broker.role == PG_ROLE_WALL;
+}
+
 bool pg_frame_is_live(const pg_frame *frame) {
     return frame->data->status.kind == PG_SOURCE_LIVE || frame->data->status.kind == PG_SOURCE_STREAM;
 }

@@ -94,6 +94,7 @@ typedef struct pg_frame {
 
 void pg_frame_set_scale(pg_frame *frame, const pg_view *view, uint32_t width, uint32_t height);
 void pg_frame_begin(pg_frame *frame, const pg_frame_data *data);
+bool pg_frame_is_wall(const pg_frame *frame);
 bool pg_frame_is_live(const pg_frame *frame);    /* its input is a link or a pipe */
 bool pg_frame_is_upright(const pg_frame *frame); /* on a phone */
 

@@ -68,7 +68,7 @@ typedef struct pg_column {
     uint32_t spare;
 } pg_column;
 
-enum { PG_MOST_COLUMNS = 8 };
+enum { PG_MOST_COLUMNS = 9 };
 
 typedef struct pg_table {
     pg_rect rest, row;

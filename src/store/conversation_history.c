@@ -191,13 +191,18 @@ static void merge_due(pg_conversation_history *self, uint32_t level, int64_t now
     }
 }
 
+static uint32_t top_level(const pg_conversation_history *self) {
+    uint32_t top = 1;
+    while (top + 1 < LEVELS && levels[top + 1].age < self->desc.keep)
+        top++;
+    return top;
+}
+
 /* It forgets as much at once as it would ever merge, so it does not matter which of the two comes first. */
 static void age(pg_conversation_history *self) {
     self->ageing_due = false;
     const int64_t now = self->tick * PG_TICK / PG_SECOND * PG_SECOND;
-    uint32_t top = 1;
-    while (top + 1 < LEVELS && levels[top + 1].age < self->desc.keep)
-        top++;
+    const uint32_t top = top_level(self);
     const int64_t kept_from =
         pg_absences_reach_back(&self->absences, now, self->desc.keep, levels[top].length);
     uint32_t forgotten = 0;
@@ -295,17 +300,51 @@ void pg_conversation_history_add_summary(pg_conversation_history *self, int64_t 
     pthread_mutex_unlock(&self->lock);
 }
 
+static bool would_merge(const pg_conversation_history *self, const stretch *each, int64_t start) {
+    const int64_t length = levels[each->level].length;
+    return each->level > 0 && each->start / length == start / length &&
+           pg_absences_next(&self->absences, each->start) == pg_absences_next(&self->absences, start);
+}
+
+void pg_conversation_history_add_late(pg_conversation_history *self, int64_t tick,
+                                      pg_conversation_summary *summary) {
+    const int64_t start = PG_MIN(tick, self->tick) * PG_TICK;
+    if (!self->desc.keep || start < self->kept_from)
+        return;
+    uint32_t place = self->count, level = top_level(self);
+    while (place > 0 && self->list[place - 1].start > start)
+        place--;
+    while (level > 0 &&
+           start / levels[level].length >= (self->tick * PG_TICK - levels[level].age) / levels[level].length)
+        level--;
+    level = place > 0 ? PG_MIN(level, self->list[place - 1].level) : level;
+    level = place < self->count ? PG_MAX(level, self->list[place].level) : level;
+
+    stretch added = {start, start + PG_TICK, level, summary};
+    const bool joins_earlier = place > 0 && would_merge(self, &self->list[place - 1], start);
+    const bool joins = joins_earlier || (place < self->count && would_merge(self, &self->list[place], start));
+    place -= joins_earlier;
+    if (joins) {
+        const stretch *other = &self->list[place];
+        added =
+            (stretch){PG_MIN(start, other->start), PG_MAX(added.end, other->end), other->level,
+                      pg_conversation_summary_merge((pg_conversation_summary *[]){other->summary, summary}, 2,
+                                                    PG_SUMMARY_ROWS, NULL)};
+    } else {
+        pg_conversation_summary_retain(summary);
+    }
+    pthread_mutex_lock(&self->lock);
+    replace(self, place, place + joins, &added);
+    pthread_mutex_unlock(&self->lock);
+}
+
 void pg_conversation_history_move_back(pg_conversation_history *self, int64_t by) {
     while (self->count && self->list->start < by)
         replace(self, 0, 1, NULL);
     for (stretch *each = self->list; each != self->list + self->count; each++) {
         each->start -= by;
         each->end -= by;
-        const pg_summary_list *list = &each->summary->lists[PG_LIST_CONVERSATIONS];
-        for (pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++) {
-            entry->record.first -= by;
-            entry->record.last -= by;
-        }
+        pg_conversation_summary_shift(each->summary, -by);
     }
     self->tick = PG_MAX(self->tick - by / PG_TICK, 0);
     self->kept_from = PG_MAX(self->kept_from - by, 0);

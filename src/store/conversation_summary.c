@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "portglow/base/time_sum.h"
 #include "portglow/base/top.h"
 #include "portglow/counters/conversation_ranking.h"
 #include "summary_filter.h"
@@ -34,6 +35,14 @@ pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
         }
     }
     return summary;
+}
+
+void pg_conversation_summary_shift(pg_conversation_summary *summary, int64_t by) {
+    const pg_summary_list *list = &summary->lists[PG_LIST_CONVERSATIONS];
+    for (pg_summary_entry *entry = list->entries; entry != list->entries + list->count; entry++) {
+        entry->record.first = PG_MAX(pg_time_sum(entry->record.first, by), 0);
+        entry->record.last = PG_MAX(pg_time_sum(entry->record.last, by), 0);
+    }
 }
 
 pg_conversation_summary *pg_conversation_summary_retain(pg_conversation_summary *summary) {

@@ -1,32 +1,16 @@
 /* A summary in saved state, as docs/state.md lays it out. One function serves both ways. */
 #include "portglow/base/time_sum.h"
 #include "portglow/store/conversation_summary.h"
-#include "varint.h"
 
 enum { MOST_ENTRIES = 2 * PG_SUMMARY_ROWS };
 
-/* Returns the number written or read, and fails unless it is `most` at most. */
-static uint64_t number(pg_serial *serial, uint64_t value, uint64_t most) {
-    uint8_t bytes[PG_LONGEST_VARINT] = {0};
-    if (!serial->reading) {
-        pg_serial_bytes(serial, bytes, (size_t)(pg_varint_put(bytes, value) - bytes));
-        return value;
-    }
-    for (uint32_t at = 0; at < PG_LONGEST_VARINT && (at == 0 || bytes[at - 1] & 0x80); at++)
-        pg_serial_bytes(serial, &bytes[at], 1);
-    serial->failed |= bytes[PG_LONGEST_VARINT - 1] > 1;
-    value = serial->failed ? 0 : pg_varint_get(&(const uint8_t *){bytes});
-    serial->failed |= value > most;
-    return serial->failed ? 0 : value;
-}
-
 static void counter(pg_serial *serial, pg_counter *value) {
-    value->packets = number(serial, value->packets, UINT64_MAX);
-    value->bytes = number(serial, value->bytes, UINT64_MAX);
+    value->packets = pg_serial_number(serial, value->packets, UINT64_MAX);
+    value->bytes = pg_serial_number(serial, value->bytes, UINT64_MAX);
 }
 
 static void key(pg_serial *serial, pg_conversation_key *value, uint32_t ends) {
-    const uint32_t version = (uint32_t)number(serial, pg_conversation_version(value), 6);
+    const uint32_t version = (uint32_t)pg_serial_number(serial, pg_conversation_version(value), 6);
     serial->failed |= version != 4 && version != 6;
     for (uint32_t end = 0; end < ends; end++) {
         uint64_t words[2] = {htobe64(value->address[end][0]), htobe64(value->address[end][1])};
@@ -38,10 +22,10 @@ static void key(pg_serial *serial, pg_conversation_key *value, uint32_t ends) {
         value->rest = pg_conversation_rest(0, 0, version, PG_KIND_HOST);
         return;
     }
-    const uint64_t kind = number(serial, pg_conversation_kind(value), PG_KIND_NO_PORTS);
-    const uint64_t protocol = number(serial, value->rest >> 32 & UINT8_MAX, UINT8_MAX);
-    uint64_t ports = number(serial, pg_conversation_port(value, 0), UINT16_MAX);
-    ports |= number(serial, pg_conversation_port(value, 1), UINT16_MAX) << 16;
+    const uint64_t kind = pg_serial_number(serial, pg_conversation_kind(value), PG_KIND_NO_PORTS);
+    const uint64_t protocol = pg_serial_number(serial, value->rest >> 32 & UINT8_MAX, UINT8_MAX);
+    uint64_t ports = pg_serial_number(serial, pg_conversation_port(value, 0), UINT16_MAX);
+    ports |= pg_serial_number(serial, pg_conversation_port(value, 1), UINT16_MAX) << 16;
     value->rest = pg_conversation_rest((uint32_t)ports, (uint32_t)protocol, version, (uint32_t)kind);
 }
 
@@ -49,7 +33,7 @@ static void key(pg_serial *serial, pg_conversation_key *value, uint32_t ends) {
 static void name(pg_serial *serial, pg_summary_entry *entry, char text[PG_LONGEST_NAME + 1]) {
     if (!serial->reading)
         snprintf(text, PG_LONGEST_NAME + 1, "%s", entry->name ? entry->name : "");
-    const uint64_t length = number(serial, serial->reading ? 0 : strlen(text), PG_LONGEST_NAME);
+    const uint64_t length = pg_serial_number(serial, serial->reading ? 0 : strlen(text), PG_LONGEST_NAME);
     pg_serial_bytes(serial, text, length);
     text[length] = '\0';
     for (uint64_t at = 0; at < length; at++)
@@ -68,11 +52,12 @@ static void entry(pg_serial *serial, pg_summary_entry *value, uint32_t ends, int
         record->first = record->last = start;
         return;
     }
-    record->flags = (uint32_t)number(serial, record->flags, 2 * PG_SERVER_IS_END_1 - 1);
+    record->flags = (uint32_t)pg_serial_number(serial, record->flags, 2 * PG_SERVER_IS_END_1 - 1);
     const int64_t first = PG_MAX(record->first, start), last = PG_MAX(record->last, first);
-    record->first = pg_time_sum(start, (int64_t)number(serial, (uint64_t)(first - start), PG_LATEST_TIME));
-    record->last =
-        pg_time_sum(record->first, (int64_t)number(serial, (uint64_t)(last - first), PG_LATEST_TIME));
+    record->first =
+        pg_time_sum(start, (int64_t)pg_serial_number(serial, (uint64_t)(first - start), PG_LATEST_TIME));
+    record->last = pg_time_sum(record->first,
+                               (int64_t)pg_serial_number(serial, (uint64_t)(last - first), PG_LATEST_TIME));
 }
 
 typedef struct contents {
@@ -88,7 +73,7 @@ static void transfer(contents *all, int64_t start, pg_serial *serial) {
         pg_summary_list *list = &all->lists[index];
         list->entries = all->entries[index];
         counter(serial, &list->floor);
-        list->count = (uint32_t)number(serial, list->count, MOST_ENTRIES);
+        list->count = (uint32_t)pg_serial_number(serial, list->count, MOST_ENTRIES);
         for (uint32_t at = 0; at < list->count; at++) {
             entry(serial, &list->entries[at], index == PG_LIST_CONVERSATIONS ? PG_ENDS : 1, start);
             name(serial, &list->entries[at], all->names[index][at]);

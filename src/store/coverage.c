@@ -42,6 +42,20 @@ static uint32_t ended_by(const pg_gaps *gaps, int64_t time) {
     return low;
 }
 
+void pg_gaps_fill(pg_gaps *gaps, int64_t from, int64_t to) {
+    const uint32_t first = ended_by(gaps, from);
+    if (first == gaps->count || gaps->list[first].from >= to)
+        return;
+    const pg_gaps old = *gaps;
+    gaps->count = first;
+    for (const pg_gap *gap = old.list + first; gap != old.list + old.count; gap++) {
+        if (gap->from < from)
+            pg_gaps_add(gaps, (pg_gap){gap->from, from, gap->origin});
+        if (gap->to > to)
+            pg_gaps_add(gaps, (pg_gap){PG_MAX(gap->from, to), gap->to, gap->origin});
+    }
+}
+
 void pg_gaps_move_back(pg_gaps *gaps, int64_t by, int64_t kept_from) {
     const uint32_t gone = ended_by(gaps, kept_from);
     gaps->count -= gone;
@@ -90,6 +104,11 @@ void pg_gaps_serialize_origins(void *context, pg_serial *serial) {
         if (serial->reading && ended && gaps->list[ended - 1].to == gap.to)
             gaps->list[ended - 1].origin = gap.origin;
     }
+}
+
+bool pg_coverage_starts_late(const pg_coverage *coverage) {
+    return coverage->gaps.count && coverage->gaps.list->from == 0 &&
+           coverage->gaps.list->to >= coverage->from;
 }
 
 int64_t pg_coverage_within(const pg_coverage *coverage, int64_t from, int64_t to) {

@@ -5,16 +5,14 @@
 #include "bucket_builder.h"
 #include "model_state.h"
 
-enum { KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */ };
-
-static uint64_t new_epoch(void) {
+uint64_t pg_model_new_epoch(void) {
     static atomic_uint_fast64_t epochs;
     return atomic_fetch_add_explicit(&epochs, 1, memory_order_relaxed) + 1;
 }
 
 static pg_model *create_counters(void) {
     pg_model *model = pg_alloc(1, sizeof(pg_model));
-    model->epoch = new_epoch();
+    model->epoch = pg_model_new_epoch();
     model->present = pg_delta_sum_create();
     for (uint32_t ticks = 0; ticks < PG_EWMA_TICKS; ticks++)
         model->left[ticks] = (float)exp(-(double)ticks * PG_TICK_SECONDS / (double)PG_EWMA_SECONDS);
@@ -75,7 +73,7 @@ void pg_model_clear_counters(pg_model *model) {
         }
     pg_delta_sum_clear(model->present);
     drop_present_bucket(model);
-    model->epoch = new_epoch();
+    model->epoch = pg_model_new_epoch();
     model->version++;
 }
 
@@ -88,7 +86,7 @@ void pg_model_advance_counters(pg_model *model, int64_t time) {
     const pg_delta finished = time / PG_TICK != tick ? pg_delta_sum_get(model->present) : (pg_delta){0};
     pg_bucket *bucket =
         finished.count && !pg_model_is_overlay(model) ? pg_bucket_from_unsorted(finished, tick) : NULL;
-    pg_delta_sum *full = lock && finished.count > KEYS_A_HOLD ? model->present : NULL;
+    pg_delta_sum *full = lock && finished.count > PG_KEYS_A_HOLD ? model->present : NULL;
     if (full && !model->spare)
         model->spare = pg_delta_sum_create();
 
@@ -167,7 +165,7 @@ void pg_model_count(pg_model *model, pg_delta delta) {
 void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
     pg_model_advance(model, PG_CLAMP(tick, 0, PG_LATEST_TIME / PG_TICK) * PG_TICK);
     while (delta.count > 0) {
-        const uint32_t count = PG_MIN(delta.count, (uint32_t)KEYS_A_HOLD);
+        const uint32_t count = PG_MIN(delta.count, (uint32_t)PG_KEYS_A_HOLD);
         delta.count -= count;
         pg_ticket_lock_take(model->own_rollup.lock);
         pg_model_count(model, (pg_delta){delta.entries + delta.count, count});
@@ -179,7 +177,7 @@ void pg_model_add_totals(pg_model *model, pg_delta delta) {
     for (uint32_t done = 0; done < delta.count;) {
         pg_ticket_lock_take(model->own_rollup.lock);
         model->version++;
-        for (const uint32_t end = PG_MIN(delta.count, done + KEYS_A_HOLD); done < end; done++) {
+        for (const uint32_t end = PG_MIN(delta.count, done + PG_KEYS_A_HOLD); done < end; done++) {
             pg_counter_add(&model->totals[delta.entries[done].key], delta.entries[done].counter);
             pg_model_touch(model, delta.entries[done].key);
         }
@@ -208,6 +206,11 @@ int64_t pg_model_earliest(const pg_model *model) {
     const int64_t earliest = PG_MAX(model->since, model->rollup->horizon);
     pg_rollup_walk walk = pg_rollup_walk_from(model->rollup, earliest);
     const pg_bucket *first = pg_rollup_next(&walk);
+    /* A wall's time begins with a gap, for the probes' past to be filled in. */
+    const pg_gaps *gaps = &model->rollup->gaps;
+    if (gaps->count && gaps->list->from == 0 && gaps->list->to > earliest &&
+        !(first && first->info.start < earliest))
+        return PG_MIN(first ? PG_MIN(first->info.start, gaps->list->to) : gaps->list->to, model->time);
     /* A bucket that has come to straddle an overlay's start belongs to neither side. */
     return PG_MIN(first && first->info.start < earliest ? first->info.end : earliest, model->time);
 }

@@ -8,7 +8,8 @@
 #include "rollup.h"
 
 enum {
-    PG_EWMA_TICKS = 1024 /* after which nothing is left of any rate */
+    PG_EWMA_TICKS = 1024, /* after which nothing is left of any rate */
+    PG_KEYS_A_HOLD = 8192 /* of the readers' lock: about a tenth of a millisecond */
 };
 
 typedef struct pg_rankings pg_rankings;
@@ -29,7 +30,7 @@ struct pg_model {
 
     pg_conversation_history *conversations; /* for an overlay, another model's */
 
-    uint64_t epoch;                   /* unique in the process; a new one whenever the counters are emptied */
+    uint64_t epoch;                   /* unique in the process; a new one whenever the past changes */
     uint64_t version;                 /* rises whenever a counter changes */
     uint64_t page_versions[PG_PAGES]; /* 0 for a page of keys that is all empty */
 
@@ -41,6 +42,7 @@ struct pg_model {
     pg_rate carried[PG_PAGES * PG_PAGE_KEYS];
 };
 
+uint64_t pg_model_new_epoch(void);
 /* Empties the counters and the present tick, and leaves the time and the finished buckets. */
 void pg_model_clear_counters(pg_model *model);
 /* pg_model_advance, which leaves the conversations for later. */

@@ -239,6 +239,56 @@ void pg_rollup_age(pg_rollup *rollup, int64_t now) {
     pg_rollup_hold_cap(rollup);
 }
 
+static uint32_t level_of_age(int64_t time, int64_t present) {
+    uint32_t level = 0;
+    for (; level + 1 < PG_ROLLUP_LEVELS; level++) {
+        const int64_t span = level_table[level + 1].span;
+        if ((time / span + 1) * span > present - level_table[level].keep)
+            break;
+    }
+    return level;
+}
+
+pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_t present) {
+    pg_rollup_walk walk = pg_rollup_walk_from(rollup, time);
+    const pg_rollup_walk found = walk;
+    const pg_bucket *next = pg_rollup_next(&walk);
+    if (next && next->info.start <= time)
+        return (pg_rollup_place){found.level, found.index, next->info.start, next->info.end, true};
+    /* It can be no finer than the next bucket, and no coarser than the one before. */
+    uint32_t level = found.level;
+    if (found.index == rollup->levels[level].first)
+        for (const uint32_t wanted = level_of_age(time, present); level < wanted;) {
+            level++;
+            if (rollup->levels[level].first != rollup->levels[level].end)
+                break;
+        }
+    const uint32_t index = level == found.level ? found.index : rollup->levels[level].end;
+    const int64_t span = level_table[level].span, start = time / span * span;
+    return (pg_rollup_place){level, index, PG_MAX(start, end_before(rollup, level, index)),
+                             PG_MIN(start + span, next ? next->info.start : present), false};
+}
+
+void pg_rollup_add_at(pg_rollup *rollup, pg_rollup_place place, pg_delta delta) {
+    pg_rollup_level *list = &rollup->levels[place.level];
+    pg_bucket *parts[] = {pg_bucket_from_unsorted(delta, 0), place.taken ? list->buckets[place.index] : NULL};
+    pg_bucket *sum = pg_bucket_merge(parts, 1u + place.taken, place.start, place.end);
+    pg_bucket_release(parts[0]);
+    pg_ticket_lock_take(rollup->lock);
+    if (place.taken) {
+        rollup->bytes += pg_bucket_cost(sum) - pg_bucket_cost(parts[1]);
+        list->buckets[place.index] = sum;
+    } else {
+        const uint32_t later = list->end - place.index;
+        pg_rollup_append(rollup, place.level, sum);
+        pg_bucket **at = list->buckets + list->end - 1 - later;
+        memmove(at + 1, at, later * sizeof(pg_bucket *));
+        *at = sum;
+    }
+    pg_ticket_lock_release(rollup->lock);
+    pg_bucket_release(parts[1]);
+}
+
 void pg_rollup_move_back(pg_rollup *rollup, int64_t by) {
     while (drop_oldest(rollup, by))
         continue;

@@ -36,6 +36,19 @@ void pg_rollup_append(pg_rollup *rollup, uint32_t level, pg_bucket *bucket);
 void pg_rollup_hold_cap(pg_rollup *rollup);
 /* After each tick is appended: merges and drops what has grown old by its end, and holds the cap. */
 void pg_rollup_age(pg_rollup *rollup, int64_t now);
+
+/* Where counts of a past time belong: in the bucket that has that time, or in one between two others. */
+typedef struct pg_rollup_place {
+    uint32_t level, index;
+    int64_t start, end;
+    bool taken;
+} pg_rollup_place;
+
+/* For a tick from the horizon on, and before `present`, which is the start of the tick that is not over. */
+pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_t present);
+/* The place must have been found since the last change. Takes the lock. */
+void pg_rollup_add_at(pg_rollup *rollup, pg_rollup_place place, pg_delta delta);
+
 /* Moves buckets that nothing else shares back in time, and drops those that would start before 0. */
 void pg_rollup_move_back(pg_rollup *rollup, int64_t by);
 

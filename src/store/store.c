@@ -90,6 +90,14 @@ void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t co
     pg_ticket_lock_release(&store->changing);
 }
 
+void pg_store_add_late(pg_store *store, const pg_late_counts *list, uint32_t count) {
+    pg_ticket_lock_take(&store->changing);
+    pg_model_add_late(store->present, list, count);
+    if (store->since_reset)
+        pg_model_add_late(store->since_reset, list, count);
+    pg_ticket_lock_release(&store->changing);
+}
+
 void pg_store_advance(pg_store *store, int64_t time) {
     pg_ticket_lock_take(&store->changing);
     pg_model_advance(store->present, time);
@@ -103,6 +111,11 @@ void pg_store_restore(pg_store *store, const pg_snapshot *snapshot) {
     pg_ticket_lock_take(&store->lock);
     pg_snapshot_restore(snapshot, store->present);
     pg_ticket_lock_release(&store->lock);
+}
+
+/* The writer needs no lock to read finished buckets. */
+void pg_store_refill_timeline(pg_store *store, pg_timeline *timeline) {
+    pg_timeline_refill(timeline, store->present, store->present->time / PG_TICK * PG_TICK);
 }
 
 void pg_store_rank_ahead(pg_store *store) {

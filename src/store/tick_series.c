@@ -1,13 +1,21 @@
 #include "portglow/store/tick_series.h"
 
+#include <string.h>
+
 /* Returns false where it needs a step of its own, and none is left. */
-static bool append(pg_tick_series *series, pg_series_step step) {
-    pg_series_step *last = series->count ? &series->steps[series->count - 1] : NULL;
-    if (last && step.first >> series->shift <= last->last >> series->shift) {
-        last->last = PG_MAX(last->last, step.last);
-        pg_counter_add(&last->counter, step.counter);
+static bool insert(pg_tick_series *series, pg_series_step added) {
+    const int64_t number = added.first >> series->shift;
+    uint32_t at = series->count;
+    while (at > 0 && series->steps[at - 1].first >> series->shift > number)
+        at--;
+    pg_series_step *step = series->steps + at;
+    if (at > 0 && step[-1].first >> series->shift == number) {
+        step[-1].first = PG_MIN(step[-1].first, added.first);
+        step[-1].last = PG_MAX(step[-1].last, added.last);
+        pg_counter_add(&step[-1].counter, added.counter);
     } else if (series->count < PG_SERIES_STEPS) {
-        series->steps[series->count++] = step;
+        memmove(step + 1, step, (series->count++ - at) * sizeof *step);
+        *step = added;
     } else {
         return false;
     }
@@ -15,10 +23,10 @@ static bool append(pg_tick_series *series, pg_series_step step) {
 }
 
 void pg_tick_series_add(pg_tick_series *series, int64_t tick, pg_counter counter) {
-    while (!append(series, (pg_series_step){tick, tick, counter})) {
+    while (!insert(series, (pg_series_step){tick, tick, counter})) {
         series->shift++;
         series->count = 0;
         for (uint32_t at = 0; at < PG_SERIES_STEPS; at++)
-            append(series, series->steps[at]);
+            insert(series, series->steps[at]);
     }
 }

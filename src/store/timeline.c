@@ -29,6 +29,8 @@ struct pg_timeline {
     pthread_mutex_t mutex;
     bool live;
     pg_timeline_extent extent;
+
+    /* A refill replaces the rest. */
     int64_t width;                  /* of a bin, in offsets */
     int64_t next_tick, next_offset; /* just after the last tick added */
     pg_gaps gaps;                   /* of a live one */
@@ -66,15 +68,28 @@ static void add_bucket(void *context, const pg_bucket *bucket) {
     }
 }
 
-pg_timeline *pg_timeline_create_live(pg_model *past) {
+static pg_timeline *from_history(pg_model *past, int64_t to) {
     pg_timeline *timeline = pg_timeline_create();
     pg_coverage coverage;
     pg_model_coverage(past, &coverage);
     timeline->gaps = coverage.gaps;
     timeline->live = true;
     timeline->bins[0].tick = timeline->next_tick = pg_model_earliest(past) / PG_TICK;
-    pg_model_history(past, 0, PG_FOREVER, add_bucket, timeline);
+    pg_model_history(past, 0, to, add_bucket, timeline);
     return timeline;
+}
+
+pg_timeline *pg_timeline_create_live(pg_model *past) {
+    return from_history(past, PG_FOREVER);
+}
+
+void pg_timeline_refill(pg_timeline *timeline, pg_model *past, int64_t to) {
+    pg_timeline *fresh = from_history(past, to);
+    const size_t kept = offsetof(pg_timeline, width);
+    pthread_mutex_lock(&timeline->mutex);
+    memcpy((char *)timeline + kept, (char *)fresh + kept, sizeof *timeline - kept);
+    pthread_mutex_unlock(&timeline->mutex);
+    pg_timeline_destroy(fresh);
 }
 
 void pg_timeline_destroy(pg_timeline *timeline) {

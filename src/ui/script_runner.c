@@ -99,7 +99,7 @@ static bool start_over(pg_ui *ui) {
 
 void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status) {
     pg_script_runner *script_runner = &ui->script_runner;
-    const uint32_t due = pg_script_due(&script_runner->script, status->time);
+    const uint32_t due = pg_script_due(&script_runner->script, status->time - status->zero);
     const bool back =
         due < script_runner->done || status->pass != script_runner->pass || script_runner->stale;
     if (!back && due == script_runner->done)

@@ -36,7 +36,9 @@ void pg_selection_ui_update(pg_ui *ui) {
     if (!is_due || !data->choices || !data->status.answered)
         return;
     ui->count_due = false;
-    if (!ui->view.inspection.open)
+    if (data->probes == PG_SHARE_ALL_MISSING)
+        pg_ui_has_packets_of(ui, (pg_selection){0});
+    else if (!ui->view.inspection.open)
         snprintf(ui->last_notice, sizeof ui->last_notice, "%s: %.26s packet%s", words_for(&shown).text,
                  pg_text_count(data->status.packets).text, data->status.packets == 1 ? "" : "s");
 }
@@ -44,10 +46,13 @@ void pg_selection_ui_update(pg_ui *ui) {
 void pg_ui_select(pg_ui *ui, const pg_selection *more) {
     if (pg_selection_choices(more) & PG_PERSONAL_CHOICES && !pg_ui_may_show_hosts(ui))
         return;
-    pg_selection_add(&ui->view.selection, more);
+    const pg_player_status status = pg_player_describe(ui->inputs.player);
+    pg_selection worded = *more;
+    worded.stretch.origin = status.zero && more->stretch.to ? status.stamp - status.time : 0;
+    pg_selection_add(&ui->view.selection, &worded);
     ui->view.inspection.pinned &= !more->stretch.to;
     ui->inspector.announced = false;
-    pg_ui_notice(ui, "Selected %s", words_for(more).text);
+    pg_ui_notice(ui, "Selected %s", words_for(&worded).text);
     ui->count_due = true;
 }
 

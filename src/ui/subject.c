@@ -49,6 +49,10 @@ static bool read_selection(char *text, pg_selection *selection) {
         return read_name(text, selection->name, sizeof selection->name) && !strchr(text, ' ');
     if (take_word(&text, "link"))
         return read_name(text, selection->link, sizeof selection->link);
+    if (take_word(&text, "probe")) {
+        snprintf(selection->link, sizeof selection->link, "%.63s/", text);
+        return *text && strlen(text) < PG_PROBE_NAME_SIZE;
+    }
     if (take_word(&text, "arp"))
         selection->headers.network = PG_NETWORK_ARP;
     selection->headers.dst_type = take_word(&text, "broadcast")   ? PG_DST_TYPE_BROADCAST

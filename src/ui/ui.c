@@ -153,7 +153,7 @@ void pg_ui_update(pg_ui *ui, int64_t now) {
     pg_ui_put_addresses_away(ui);
     pg_selection_ui_update(ui);
     collect(ui);
-    pg_captions_at(&ui->captions, status.time, view->caption, sizeof view->caption);
+    pg_captions_at(&ui->captions, status.time - status.zero, view->caption, sizeof view->caption);
     if (now >= ui->notice_ends)
         snprintf(view->notice, sizeof view->notice, "%s", ui->desc.demo_hint ? DEMO_HINT : "");
     pg_ui_follow_inspected_alert(ui);

@@ -1,4 +1,5 @@
 /* The one place that decides what stays off the screen. */
+#include <stdio.h>
 #include <string.h>
 
 #include "collector_parts.h"
@@ -14,6 +15,13 @@ static void mask_typed_text(pg_frame_data *data) {
     pg_mask_addresses(data->search.status.fault);
     for (uint32_t at = 0; at < data->search.row_count; at++)
         pg_mask_addresses(data->search.rows[at].text);
+}
+
+/* Its URLs are addresses or names, and a stranger's subject may be anything. */
+static void hide_broker(pg_broker_status *broker) {
+    if (*broker->trouble)
+        snprintf(broker->trouble, sizeof broker->trouble, "the broker is out of reach");
+    snprintf(broker->last_refused, sizeof broker->last_refused, "see the wall's standard error");
 }
 
 void pg_collector_redact(pg_collector *collector) {
@@ -37,6 +45,7 @@ void pg_collector_redact(pg_collector *collector) {
     if (desc->is_private) {
         memset(&data->hosts, 0, sizeof data->hosts);
         mask_typed_text(data);
+        hide_broker(&data->links.broker);
     }
 }
 

@@ -88,6 +88,7 @@ void pg_collector_select(pg_collector *collector, const pg_selection *selection,
     pg_selected_model_unlock(collector->selected);
     data->changes +=
         looks_different(&was, &data->selection.status, data->status.paused || data->status.ended);
+    data->selection.probes = pg_probe_counts_share(collector->desc.archive.probes, selection);
     describe(&data->selection, selection);
     pg_collector_redact(collector);
 }

@@ -80,6 +80,12 @@ typedef struct pg_options {
     uint64_t alert_captures_mib;
     pg_strings mute;
 
+    const char *publish, *subscribe, *probe_name;
+    bool publish_hosts;
+    uint64_t backlog_mib, stream_mib;
+    double stream_hours;
+    const char *nats_ca, *nats_cert, *nats_key, *nats_creds, *nats_nkey, *nats_password;
+
     const char *web, *web_token_file;
     pg_strings web_host_names; /* of --web-host */
     bool web_hosts;

@@ -10,6 +10,8 @@
 #include "portglow/playback/alert_index.h"
 #include "portglow/playback/player.h"
 #include "portglow/query/inspector.h"
+#include "portglow/remote/publisher.h"
+#include "portglow/remote/wall.h"
 #include "portglow/search/search_job.h"
 
 typedef enum pg_front_end {
@@ -50,6 +52,11 @@ typedef struct pg_session {
     pg_alert_index *alert_index;
     pg_metrics *metrics;
     pg_state *state;
+    pg_broker *broker;
+    pg_publisher *publisher;
+    pg_wall *wall;
+    pg_probe_counts *probe_counts;
+    char probe_name[PG_PROBE_NAME_SIZE];
     struct pg_web *web;
 } pg_session;
 

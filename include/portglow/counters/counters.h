@@ -172,6 +172,11 @@ PG_BEGIN_C
 void pg_delta_sort(pg_delta delta, pg_counter_update *sorted);
 /* In a delta in key order: the first entry with that key or a later one, or its end. */
 const pg_counter_update *pg_delta_first_from(pg_delta delta, uint32_t key);
-pg_counter pg_delta_total(pg_delta sorted); /* of its packets */
+/* For a delta whose entries the caller owns: leaves only those that are wanted, in their order. */
+void pg_delta_keep(pg_delta *delta, bool (*wanted)(const pg_counter_update *entry, const void *context),
+                   const void *context);
+bool pg_update_has_packets(const pg_counter_update *entry, const void *unused); /* for that */
+pg_delta pg_delta_copy(pg_delta delta);                                         /* free() its entries */
+pg_counter pg_delta_total(pg_delta sorted);                                     /* of its packets */
 
 PG_END_C

@@ -19,11 +19,8 @@ typedef struct pg_sections {
     pg_label failed; /* the name of the first that could not be transferred, or empty */
 } pg_sections;
 
-typedef void pg_section_serializer(void *context, pg_serial *serial);
-
 /* Writes a new section, or reads one and takes it out. False where there is none to read. */
-bool pg_sections_transfer(pg_sections *sections, const char *name, pg_section_serializer *serialize,
-                          void *context);
+bool pg_sections_transfer(pg_sections *sections, const char *name, pg_serializer *serialize, void *context);
 
 const pg_section *pg_sections_find(const pg_sections *sections, const char *name); /* or NULL */
 void pg_sections_add(pg_sections *sections, pg_section section);                   /* takes over its bytes */

@@ -1,5 +1,5 @@
-/* The saved state's numbers, little-endian. Each call reads or writes as the serial says, so that one
- * function describes a record for both directions. After a failure, reads give zeros. */
+/* The numbers of saved state and of probes' messages, little-endian. Each call reads or writes as the serial
+ * says, so that one function describes a record for both directions. After a failure, reads give zeros. */
 #pragma once
 
 #include <stdio.h>
@@ -22,3 +22,17 @@ void pg_serial_rate(pg_serial *serial, float *value); /* fails unless finite and
 void pg_serial_counter(pg_serial *serial, pg_counter *counter);
 /* 32 bits. Returns the value written or read, and fails unless that is below `limit`. */
 uint32_t pg_serial_below(pg_serial *serial, uint32_t value, uint32_t limit);
+/* Unsigned LEB128. Returns the value written or read, and fails unless that is `most` at most. */
+uint64_t pg_serial_number(pg_serial *serial, uint64_t value, uint64_t most);
+
+/* Runs `serialize` on a serial that writes to new memory, for the caller to free(), or that reads these
+ * bytes. Reading returns whether the serial stayed sound. */
+typedef void pg_serializer(void *context, pg_serial *serial);
+
+typedef struct pg_bytes {
+    char *bytes;
+    size_t size;
+} pg_bytes;
+
+pg_bytes pg_serial_write_memory(pg_serializer *serialize, void *context);
+bool pg_serial_read_memory(pg_serializer *serialize, void *context, const void *bytes, size_t size);

@@ -4,6 +4,7 @@
 #include "portglow/base/text.h"
 #include "portglow/capture/links.h"
 #include "portglow/counters/counters.h"
+#include "portglow/counters/serialize.h"
 #include "portglow/packet/mac_address.h"
 
 /* clang-format off */
@@ -70,7 +71,10 @@ typedef struct pg_alert {
     pg_dst_type dst_type; /* of a storm: broadcast or multicast */
     pg_network network;   /* of a storm */
     uint32_t protocol;    /* the IP protocol or else the EtherType, where nothing above names it; or 0 */
-    char link[PG_LINK_NAME_SIZE]; /* of a link alert */
+    char link[PG_LINK_NAME_SIZE];   /* of a link alert */
+    char probe[PG_PROBE_NAME_SIZE]; /* that raised it, where a wall only relays it; or empty */
+    uint64_t probe_key;             /* tells it from that probe's others */
+    bool unannounced;               /* it is from before the wall first started, and has gone to no output */
 
     /* Packets a second; for a sweep, ports a second; for a scan, hosts. `rate` is of the last second. */
     float rate, peak, normal;
@@ -97,6 +101,13 @@ bool pg_alert_has_bytes(const pg_alert *alert);
 pg_label pg_alert_victim(const pg_alert *alert);
 pg_label pg_alert_culprit(const pg_alert *alert);
 pg_label pg_alert_mac(const pg_alert *alert);
+
+void pg_alert_drop_hosts(pg_alert *alert);
+
+/* Writes or reads one, for a probe's message. Its sentence is safe to show only after the next. */
+void pg_alert_transfer(pg_alert *alert, pg_serial *serial);
+/* Makes one that was read from that run of a probe into the wall's. */
+void pg_alert_set_probe(pg_alert *alert, const char *probe, uint64_t run);
 
 /* The object that logs and reports hold, as a new jansson reference. */
 struct json_t *pg_alert_json(const pg_alert *alert);

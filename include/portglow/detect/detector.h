@@ -25,6 +25,9 @@ typedef enum pg_detector_wait {
     PG_DETECTOR_WAIT_ALWAYS    /* the packets would be gone otherwise */
 } pg_detector_wait;
 
+/* Whether ticks hold the counts of probes. */
+typedef enum pg_probes { PG_PROBES_NONE, PG_PROBES_TOO, PG_PROBES_ALONE } pg_probes;
+
 /* The strings must outlive the detector. */
 typedef struct pg_detector_desc {
     const char *const *mute; /* each as --mute takes it */
@@ -50,6 +53,7 @@ typedef struct pg_detector_desc {
     void *context;
     pg_source *live; /* whose links are watched, with their table; or NULL */
     pg_link_table *links;
+    pg_probes probes;
     pg_detector_wait wait;
     bool dense;     /* ticks may come flat out, so speed matters more than the memory of unused keys */
     bool may_trail; /* the packets stay at hand, so it may judge ticks after it has been given later ones */
@@ -78,6 +82,10 @@ void pg_detector_finish(pg_detector *detector);
 bool pg_detector_close_outputs(pg_detector *detector, pg_error *error);
 void pg_detector_wait_idle(pg_detector *detector); /* for the outputs of the alerts raised so far */
 void pg_detector_destroy(pg_detector *detector);   /* accepts NULL */
+
+/* Lists a probe's alert, or brings it up to date. Only news goes to the outputs. */
+void pg_detector_relay(pg_detector *detector, const pg_alert *relayed, bool is_news);
+void pg_detector_end_relayed(pg_detector *detector, const char *probe);
 
 pg_detector_status pg_detector_describe(pg_detector *detector);
 /* Copies the newest alerts, at most `most` of them, oldest first. Returns how many. */

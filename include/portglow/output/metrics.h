@@ -12,6 +12,9 @@ void pg_metrics_destroy(pg_metrics *metrics); /* stops serving; accepts NULL */
 /* Give it every tick that a pg_tick_listener hears of. It never waits for a client. */
 void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick);
 
+/* Counts that came after their tick. */
+void pg_metrics_add_late(pg_metrics *metrics, pg_delta delta);
+
 /* Writes or reads the counters, for the state file. Read only before the first tick. */
 void pg_metrics_serialize(pg_metrics *metrics, pg_serial *serial);
 void pg_metrics_serialize_vlans(pg_metrics *metrics,

@@ -25,9 +25,12 @@ typedef struct pg_state_section {
     const char *name; /* at most 63 bytes; NULL in an unused row */
     /* Reads once, in pg_state_open, if the file has the section; a failed serial makes the file damaged.
      * Writes at each save, on any thread and with nothing locked. */
-    pg_section_serializer *serialize;
+    pg_serializer *serialize;
     void (*reset)(void *context);                      /* undoes a read, where the file is set aside */
     void (*set_clock_back)(void *context, int64_t by); /* optional: see pg_model_set_clock_back */
+    /* Optional, for a section that must agree with the totals: it is written, and they are copied, while
+     * held. */
+    void (*hold)(void *context, bool held);
     void *context;
     bool last_save_only; /* a crash is to lose it, rather than leave an earlier one */
 } pg_state_section;

@@ -99,6 +99,9 @@ PG_BEGIN_C
  * /16 that gets none counts as any other /16 does. */
 void pg_address_cells_init(pg_address_cells *cells, const pg_local_networks *local);
 
+/* The same for two runs whose cells for local addresses mean the same. */
+uint32_t pg_address_cells_digest(const pg_address_cells *cells, const pg_local_networks *local);
+
 /* The /24 of a number from pg_place_subnet. */
 pg_prefix pg_subnet_prefix(const pg_address_cells *cells, uint32_t subnet);
 /* For any cell but a local host's. */

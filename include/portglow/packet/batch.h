@@ -129,7 +129,7 @@ enum { PG_MOST_WORKERS = 256 };
 typedef struct pg_batch_consumer {
     void *context;
     bool (*consume)(void *context, uint32_t worker, const pg_batch *batch, pg_error *error);
-    /* Optional. Finishes what `consume` put off: called whenever counts are handed on, and at the end. */
+    /* Optional. Finishes what `consume` put off: called when the worker flushes, and at the end. */
     bool (*flush)(void *context, uint32_t worker, pg_error *error);
     /* Optional. Sees a batch before it has times or numbers, and before any later packet is consumed. Until
      * its next preview, the worker consumes only parts of that batch, in order, and perhaps not all. A caller

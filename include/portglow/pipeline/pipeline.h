@@ -96,6 +96,8 @@ pg_pipeline_progress pg_pipeline_describe(const pg_pipeline *pipeline);
 
 /* For live input. The workers count what has already arrived, and steps then come to the end. */
 void pg_pipeline_stop_live(pg_pipeline *pipeline);
+/* Hands on no packet from `time` on, unless too many are held or the input ends. */
+void pg_pipeline_hold_live(pg_pipeline *pipeline, int64_t time);
 int64_t pg_pipeline_live_time(pg_pipeline *pipeline); /* every packet before it has been handed on */
 int64_t pg_pipeline_link_time(pg_pipeline *pipeline); /* the present, or the end once that has come */
 /* When the slowest worker last came round its loop, by the steady clock. Idle ones come round too. */

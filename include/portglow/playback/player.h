@@ -33,6 +33,8 @@ typedef struct pg_player_desc {
     struct pg_alert_index *alert_index; /* which that reader fills; borrowed, or NULL */
     pg_batch_consumers index_consumers; /* of that reader, which may show them a packet twice */
 
+    struct pg_wall *wall; /* whose probes' counts join live input; borrowed, or NULL */
+
     pg_tick_listener *on_ticks; /* or NULL */
     /* Optional. After the last tick of a file or a pipe, each time that play gets there, but not at a limit.
      */
@@ -54,6 +56,7 @@ typedef struct pg_player_status {
     int64_t pass_start; /* add it to `time` for that of the model, ticks and consumers, which runs across
                            passes */
     int64_t run_start;  /* the model's time at which this run took over from saved state, if ever; or 0 */
+    int64_t zero;       /* from which scripts, captions and typed times count: on a wall, this run's start */
     int64_t length;     /* of one pass, as far as known; for live input, the present */
     double speed;
     double place;   /* of `time` on the timeline, 0 to 1 */

@@ -6,13 +6,14 @@
 #include "portglow/query/kept_headers.h"
 #include "portglow/query/matched_packets.h"
 #include "portglow/query/packet_ring.h"
-#include "portglow/query/selection.h"
+#include "portglow/query/probe_counts.h"
 
 /* All are borrowed. */
 typedef struct pg_packet_archive {
     pg_recording *recording; /* gives files and the demo again, and says what moment is shown */
     pg_kept_headers *kept;   /* spares most of that reading; or NULL */
     pg_packet_ring *recent;  /* for live and stream input; NULL otherwise */
+    pg_probe_counts *probes; /* on a wall; NULL otherwise */
     uint32_t threads;        /* for a question that can use several; 0 is one */
     pg_tunnels tunnels;
     const pg_rules *rules;       /* or NULL for the default ones */

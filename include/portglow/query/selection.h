@@ -18,6 +18,7 @@ typedef struct pg_header_match {
 /* Times in [from, to), within the pass. With a `to` of 0 it is none. */
 typedef struct pg_stretch {
     int64_t from, to;
+    int64_t origin; /* the stamp of time 0, where it is to be put in words as clock time; or 0 */
 } pg_stretch;
 
 /* Packets that meet every condition. A field that is zero or empty is none, so all zero is everything. */
@@ -33,7 +34,7 @@ typedef struct pg_selection {
     pg_address host;                /* to or from this IP or MAC address */
     char name[PG_LONGEST_NAME + 1]; /* of either end of its conversation, as the hosts view gives it */
     pg_address named;               /* an address with that name, for the tcpdump expression alone */
-    char link[PG_LINK_NAME_SIZE];
+    char link[PG_LINK_NAME_SIZE];   /* or "PROBE/" for all of that probe's */
     char filter[PG_LONGEST_FILTER]; /* BPF */
     pg_stretch stretch; /* for whoever asks to choose the span by; packets are not tested for it */
 } pg_selection;
@@ -57,6 +58,16 @@ typedef enum pg_choice { PG_CHOICE_LIST(PG_ENUMERATE) PG_CHOICES } pg_choice;
 #define PG_ALL_CHOICES ((1u << PG_CHOICES) - 1)
 #define PG_PACKET_CHOICES (PG_ALL_CHOICES & ~(1u << PG_CHOICE_STRETCH)) /* which packets are tested for */
 #define PG_PERSONAL_CHOICES (1u << PG_CHOICE_HOST | 1u << PG_CHOICE_NAME)
+
+/* On a wall, how much of a selection is the probes' counts. */
+typedef enum pg_probe_share {
+    PG_SHARE_NONE,
+    PG_SHARE_PART,
+    PG_SHARE_ALL,
+    /* These two take packets, which stay at the probes. */
+    PG_SHARE_PART_MISSING,
+    PG_SHARE_ALL_MISSING
+} pg_probe_share;
 
 /* Ports, lengths or a transport. Any other pick gives everything. */
 pg_selection pg_selection_of(pg_pick pick);

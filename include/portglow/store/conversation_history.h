@@ -34,6 +34,9 @@ void pg_conversation_history_add(pg_conversation_history *self, int64_t tick,
                                  const pg_packed_conversations *records);
 void pg_conversation_history_add_summary(pg_conversation_history *self, int64_t tick,
                                          pg_conversation_summary *summary);
+/* Holds a summary at its own tick, however old, unless that has been forgotten. */
+void pg_conversation_history_add_late(pg_conversation_history *self, int64_t tick,
+                                      pg_conversation_summary *summary);
 void pg_conversation_history_advance(pg_conversation_history *self, int64_t time);
 /* For one just loaded. Drops the stretches that would start before 0. */
 void pg_conversation_history_move_back(pg_conversation_history *self, int64_t by);

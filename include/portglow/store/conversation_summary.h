@@ -62,6 +62,9 @@ void pg_conversation_summary_keep_names(const pg_conversation_summary *summary, 
 pg_conversation_summary *pg_conversation_summary_create(pg_counter total,
                                                         const pg_summary_list lists[PG_SUMMARY_LISTS]);
 
+/* Moves the times of one that nothing else holds yet. */
+void pg_conversation_summary_shift(pg_conversation_summary *summary, int64_t by);
+
 pg_conversation_summary *pg_conversation_summary_retain(pg_conversation_summary *summary);
 void pg_conversation_summary_release(pg_conversation_summary *summary); /* accepts NULL */
 

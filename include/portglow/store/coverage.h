@@ -28,12 +28,15 @@ PG_BEGIN_C
 
 /* After all the others. A full list forgets the one that is shortest on both clocks. */
 void pg_gaps_add(pg_gaps *gaps, pg_gap gap);
+void pg_gaps_fill(pg_gaps *gaps, int64_t from, int64_t to);                  /* that time is then in none */
 int64_t pg_gaps_time_outside(const pg_gaps *gaps, int64_t from, int64_t to); /* of [from, to) */
 const pg_gap *pg_gaps_find(const pg_gaps *gaps, int64_t time); /* the one with `time` inside, or NULL */
 int64_t pg_gaps_run_start(const pg_gaps *gaps, int64_t time);  /* the end of the last gap by then, or 0 */
 /* The gap that ends the run of `time`, or the first after it whose origin is known. NULL in the last run. */
 const pg_gap *pg_gaps_next_with_origin(const pg_gaps *gaps, int64_t time);
 
+/* Whether it starts where a wall first has counts, after the gap with which that one's time begins. */
+bool pg_coverage_starts_late(const pg_coverage *coverage);
 int64_t pg_coverage_within(const pg_coverage *coverage, int64_t from, int64_t to);
 /* Whether history has too little before `time`, since rates began, to give one. */
 bool pg_coverage_is_young(const pg_coverage *coverage, int64_t time);

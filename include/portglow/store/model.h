@@ -80,6 +80,12 @@ typedef struct pg_whole_tick {
     pg_bucket *bucket; /* made from it */
 } pg_whole_tick;
 
+/* Counts of a time that the model has passed, spread evenly over it. */
+typedef struct pg_late_counts {
+    int64_t from, to; /* whole ticks; either may be below 0 */
+    pg_delta delta;
+} pg_late_counts;
+
 typedef struct pg_model pg_model;
 typedef struct pg_conversation_history pg_conversation_history;
 
@@ -99,6 +105,10 @@ void pg_model_add_totals(pg_model *model, pg_delta delta);
 /* The quick way to add and advance, for whole ticks in order. It leaves the model at the last one's end. The
  * model has counted nothing in the first, and is not past it. */
 void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count);
+
+/* Adds them at their own time, which is then no gap, and which must be over by the present tick's start.
+ * What history does not reach goes into the totals alone. It costs least with the list in order of time. */
+void pg_model_add_late(pg_model *model, const pg_late_counts *list, uint32_t count);
 
 /* For a model just loaded. Counting goes on from `time`, which is in a later tick; rates start afresh there,
  * and the time between is a gap. `origin` is the stamp of time 0 as the last run had it, or 0. */

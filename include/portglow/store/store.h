@@ -3,6 +3,7 @@
 #pragma once
 
 #include "portglow/store/snapshot.h"
+#include "portglow/store/timeline.h"
 
 typedef struct pg_store pg_store;
 
@@ -26,10 +27,12 @@ void pg_store_set_origin(pg_store *store, int64_t origin);
 
 /* As the model's functions of these names. */
 void pg_store_add(pg_store *store, int64_t tick, pg_delta delta);
-void pg_store_add_totals(pg_store *store, pg_delta delta); /* with no reset */
+void pg_store_add_totals(pg_store *store, pg_delta delta); /* but not to those since a reset */
 void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t count);
+void pg_store_add_late(pg_store *store, const pg_late_counts *list, uint32_t count);
 void pg_store_advance(pg_store *store, int64_t time);
 void pg_store_restore(pg_store *store, const pg_snapshot *snapshot);
+void pg_store_refill_timeline(pg_store *store, pg_timeline *timeline); /* with the ticks that are over */
 /* Answers the top queries that readers have lately asked, which spares their frames the work. They get those
  * answers until the next call, so make one before leaving the store at rest. */
 void pg_store_rank_ahead(pg_store *store);

@@ -19,5 +19,5 @@ typedef struct pg_tick_series {
     pg_series_step steps[PG_SERIES_STEPS]; /* in order; none is empty */
 } pg_tick_series;
 
-/* A tick before the last one counts as that one. */
+/* It is quickest with ticks in order. */
 void pg_tick_series_add(pg_tick_series *series, int64_t tick, pg_counter counter);

@@ -21,6 +21,8 @@ typedef struct pg_timeline_extent {
 pg_timeline *pg_timeline_create(void);
 /* A live timeline starts with the history of `past`. It keeps its silences, and forgets as history does. */
 pg_timeline *pg_timeline_create_live(pg_model *past);
+/* Starts a live one again from that history before `to`, once its past has changed. */
+void pg_timeline_refill(pg_timeline *timeline, pg_model *past, int64_t to);
 void pg_timeline_destroy(pg_timeline *timeline);
 
 /* Takes whole ticks in order, and ignores one that it has passed, so two readers may race to fill it. */

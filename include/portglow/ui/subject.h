@@ -5,7 +5,7 @@
 
 #define PG_SUBJECTS                                                                                        \
     "a port or range (53, udp 1000-2000), length 64-127, a protocol, broadcast, multicast, host ADDRESS, " \
-    "name NAME, link NAME"
+    "name NAME, link NAME, probe NAME"
 
 bool pg_subject_parse(const char *text, pg_selection *selection); /* one of those, or "all" */
 bool pg_stretch_parse(const char *text,

@@ -167,8 +167,9 @@ void pg_ui_mute(pg_ui *ui, const char *name, bool muted);
 bool pg_host_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request);
 bool pg_alert_list_takes(pg_ui *ui, const pg_request *request);
-bool pg_ui_may_show_hosts(pg_ui *ui);                /* false, with a notice, under --private */
-void pg_ui_inspect(pg_ui *ui, pg_selection subject); /* if it may */
+bool pg_ui_may_show_hosts(pg_ui *ui);                       /* false, with a notice, under --private */
+bool pg_ui_has_packets_of(pg_ui *ui, pg_selection subject); /* within the selection; says so if not */
+void pg_ui_inspect(pg_ui *ui, pg_selection subject);        /* if it may */
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
 /* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one

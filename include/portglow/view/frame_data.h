@@ -91,6 +91,7 @@ typedef struct pg_selection_data {
     pg_selected_status status;
     char chips[PG_CHOICES][PG_LONGEST_FILTER]; /* each choice in words */
     char expression[PG_LONGEST_EXPRESSION];    /* for tcpdump */
+    pg_probe_share probes;
 } pg_selection_data;
 
 /* Places on the timeline run from 0 to 1. */

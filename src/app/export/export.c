@@ -75,8 +75,8 @@ static void show_progress(exporter *self, const pg_player_status *status) {
     const int64_t duration = self->session->options->duration;
     double fraction = status->kind == PG_SOURCE_STREAM || self->live ? -1 : status->place;
     if (duration && (fraction < 0 || duration < status->length))
-        fraction = (double)status->time / (double)duration;
-    pg_progress_show(&self->progress, fraction, pg_format_time(status->time, false).text);
+        fraction = (double)(status->time - status->zero) / (double)duration;
+    pg_progress_show(&self->progress, fraction, pg_format_time(status->time - status->zero, false).text);
 }
 
 /* Returns false once the input is over. */

@@ -13,6 +13,7 @@ static uint32_t count_dashes(pg_strings files) {
 
 bool pg_options_check(const pg_options *options, pg_error *error) {
     const bool live = options->interfaces.count > 0, report = options->report != PG_FORMAT_NONE;
+    const bool wall = options->subscribe, only_wall = wall && !live, uses_broker = wall || options->publish;
     const bool hidden = options->is_private;
     const bool off_loopback = options->web && !pg_http_is_loopback(options->web);
     const bool runs = !options->doctor && !options->list_interfaces;
@@ -26,7 +27,8 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
          "-i cannot go with a file: give one kind of input, and put a filter after -f"},
         {options->demo && (live || options->files.count),
          "--demo cannot go with -i or a file: give one kind of input"},
-        {live && (options->start || options->loop), "live input cannot --start or --loop: leave that out"},
+        {(live || wall) && (options->start || options->loop),
+         "live input cannot --start or --loop: leave that out"},
         {options->duration && options->start >= options->duration,
          "--start is past --duration, which counts from the capture's beginning: raise --duration"},
         {options->backend == PG_BACKEND_CPU && options->gpus.count,
@@ -69,6 +71,34 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {looks && options->top_conversations,
          "with no input, --state has no packets for --top-conversations to list: see its saved conversations "
          "with --view hosts, or add -i NAME or a file"},
+        {wall && (options->demo || options->files.count),
+         "--subscribe is live input, and cannot go with --demo or a file: give those to a probe, with "
+         "--publish"},
+        {wall && options->publish, "--publish cannot go with --subscribe, since the wall would count its own "
+                                   "packets twice: run a probe beside it"},
+        {wall && options->count, "-c cannot stop a wall, whose packets come many at a time: use --duration"},
+        {only_wall && (options->filter || options->write || options->matches.count ||
+                       options->match_files.count || options->alert_captures),
+         "the packets are at the probes, so a wall has none for -f, -w, --match or --alert-captures: give "
+         "that to a probe, or add -i NAME"},
+        {only_wall && (options->top_hosts || options->top_conversations),
+         "the packets are at the probes, so a wall's report has no hosts or conversations: use --view hosts, "
+         "or ask a probe"},
+        {no_input && options->publish,
+         "--publish sends counts, and no input was named: add -i NAME, a file or --demo"},
+        {!options->publish && (options->publish_hosts || options->probe_name),
+         "--publish-hosts and --probe-name are for a probe: add --publish URL"},
+        {hidden && options->publish_hosts,
+         "--private forbids the addresses and names that --publish-hosts sends: drop one"},
+        {options->publish_hosts && options->keep_hosts == 0,
+         "--keep-hosts 0 leaves no conversations for --publish-hosts to send: drop one"},
+        {!uses_broker && (options->nats_ca || options->nats_cert || options->nats_creds ||
+                          options->nats_nkey || options->nats_password),
+         "the --nats options are for a broker: add --publish URL or --subscribe URL"},
+        {options->nats_key && !options->nats_cert,
+         "--nats-key is the key of a certificate: add --nats-cert FILE"},
+        {!!options->nats_password + !!options->nats_nkey + !!options->nats_creds > 1,
+         "a broker takes one way to log in: give only one of --nats-password, --nats-nkey and --nats-creds"},
     };
     for (size_t rule = 0; rule < PG_COUNT(rules); rule++)
         if (rules[rule].broken)

@@ -90,6 +90,10 @@ static void yield_to(pg_options *options, pg_options *typed) {
         options->files.count = options->interfaces.count = 0;
         options->demo = false;
     }
+    if (typed->subscribe)
+        options->files.count = options->demo = false;
+    if (typed->files.count || typed->demo)
+        options->subscribe = NULL;
 }
 
 static bool choose_tunnels(pg_options *options, pg_error *error) {

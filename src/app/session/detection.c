@@ -43,13 +43,16 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
         .live = source->kind == PG_SOURCE_LIVE ? session->queues.list[0] : NULL,
         .links = session->links,
         .dense = plain_file,
-        .may_trail = reads_again,
+        .may_trail = reads_again && !options->publish,
+        .probes = !options->subscribe         ? PG_PROBES_NONE
+                  : options->interfaces.count ? PG_PROBES_TOO
+                                              : PG_PROBES_ALONE,
         .wait = source->kind == PG_SOURCE_LIVE ? PG_DETECTOR_WAIT_NEVER
                 : reads_again                  ? PG_DETECTOR_WAIT_FOR_ROOM
                                                : PG_DETECTOR_WAIT_ALWAYS,
         .most_packets = reads_again ? (options->buffer_mib << 20) / BUFFERED_PACKET : 0};
     session->detector = pg_detector_create(&detector, error);
-    if (!session->detector)
+    if (!session->detector || !pg_session_open_remote(session, error))
         return false;
     if (pg_session_draws(session) && pg_recording_can_read_again(session->recording))
         session->alert_index =
@@ -57,15 +60,16 @@ bool pg_session_open_detector(pg_session *session, pg_error *error) {
     if (options->metrics)
         session->metrics = pg_metrics_create();
     if (options->state) {
-        const pg_state_desc state = {
-            .path = options->state,
-            .read_only = looks,
-            .set_aside_damaged = options->set_aside_damaged,
-            .drop_conversations = !pg_session_conversation_retention(session),
-            .history_bytes = options->history_mib << 20,
-            .detector = session->detector,
-            .metrics = session->metrics,
-            .sections = {pg_session_link_section(session), pg_session_vlan_section(session)}};
+        const pg_state_desc state = {.path = options->state,
+                                     .read_only = looks,
+                                     .set_aside_damaged = options->set_aside_damaged,
+                                     .drop_conversations = !pg_session_conversation_retention(session),
+                                     .history_bytes = options->history_mib << 20,
+                                     .detector = session->detector,
+                                     .metrics = session->metrics,
+                                     .sections = {pg_session_link_section(session),
+                                                  pg_session_vlan_section(session),
+                                                  pg_session_remote_section(session)}};
         session->state = pg_state_open(&state, error);
         if (!session->state)
             return false;

@@ -119,7 +119,7 @@ static bool play(pg_session *session, pg_progress *progress, pg_error *error) {
             return true;
         /* No later tick will come to end the alerts that the input left open. */
         if (status.ended && !judged)
-            pg_detector_finish(session->detector);
+            pg_session_end_input(session);
         judged = status.ended;
         if (!probe)
             show_progress(progress, session->queues.list[0]);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "parts.h"
+#include "portglow/app/input_choice.h"
 #include "portglow/base/time_sum.h"
 #include "portglow/capture/demo.h"
 #include "portglow/capture/file.h"
@@ -15,8 +16,8 @@ bool pg_session_draws(const pg_session *session) {
 
 bool pg_session_detects(const pg_session *session) {
     const pg_options *options = session->options;
-    return session->front_end != PG_FRONT_BATCH || options->interfaces.count || options->alerts ||
-           options->state || options->metrics || options->alert_log || options->on_alert ||
+    return session->front_end != PG_FRONT_BATCH || pg_options_live(options) || options->publish ||
+           options->alerts || options->state || options->metrics || options->alert_log || options->on_alert ||
            options->alert_captures || options->mute.count || options->web;
 }
 
@@ -27,7 +28,8 @@ bool pg_session_totals_only(const pg_session *session) {
 
 int64_t pg_session_conversation_retention(const pg_session *session) {
     const pg_options *options = session->options;
-    const bool read_later = pg_session_draws(session) || options->state || options->web_hosts;
+    const bool read_later =
+        pg_session_draws(session) || options->state || options->publish_hosts || options->web_hosts;
     if (!read_later || options->is_private || options->keep_hosts == 0)
         return 0;
     /* A file holds its hosts anyway, so forgetting them would protect nobody. */
@@ -46,7 +48,7 @@ uint32_t pg_default_threads(void) {
 
 uint32_t pg_session_threads(const pg_session *session) {
     const pg_options *options = session->options;
-    const uint32_t usual = options->interfaces.count ? 1 : pg_default_threads();
+    const uint32_t usual = pg_options_live(options) ? 1 : pg_default_threads();
     return options->threads ? (uint32_t)options->threads : PG_MAX(usual, options->gpus.count);
 }
 

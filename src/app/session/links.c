@@ -7,7 +7,8 @@
 /* A file's links are not known until it has been read, so those are checked at the end. */
 static bool check_interface(const pg_options *options, const char *text, pg_error *error) {
     pg_capacity_setting setting;
-    bool found = !options->interfaces.count || !pg_capacity_parse(text, &setting, error) || !setting.link;
+    bool found = !options->interfaces.count || options->subscribe ||
+                 !pg_capacity_parse(text, &setting, error) || !setting.link;
     for (uint32_t at = 0; at < options->interfaces.count && !found; at++)
         found = pg_capacity_names(&setting, options->interfaces.list[at]);
     return found ||

@@ -16,13 +16,18 @@ uint32_t pg_session_threads(const pg_session *session);
 bool pg_session_make_links(pg_session *session, pg_error *error);
 bool pg_session_open_input(pg_session *session, pg_error *error);
 bool pg_session_open_live(pg_session *session, pg_error *error); /* part of the step before */
-void pg_session_open_saved(pg_session *session);                 /* in its place, to look at history */
+void pg_session_open_no_packets(pg_session *session); /* in its place, for saved history or a wall */
 bool pg_session_choose_backend(pg_session *session, pg_error *error);
 bool pg_session_open_detector(pg_session *session, pg_error *error);
+bool pg_session_open_remote(pg_session *session, pg_error *error); /* part of the step before */
 
 /* For the state file: the names of the links, and the metrics' VLANs where there are metrics. */
 pg_state_section pg_session_link_section(pg_session *session);
 pg_state_section pg_session_vlan_section(pg_session *session);
+pg_state_section pg_session_remote_section(pg_session *session); /* a probe's backlog, or a wall's probes */
+
+/* Ends open alerts, and publishes the last counts. Beside no tick. */
+void pg_session_end_input(const pg_session *session);
 
 /* Once counting is over. The first returns a list to free(). */
 pg_link_list *pg_session_read_links(pg_session *session);

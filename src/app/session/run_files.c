@@ -88,6 +88,12 @@ static void add_inputs(pg_run_files *files, const pg_options *options) {
     add(files, options->config, "the file of --config", READS, PG_FILE_TEXT);
     add(files, options->script, "the file of --script", READS, PG_FILE_TEXT);
     add(files, options->captions, "the file of --captions", READS, PG_FILE_TEXT);
+    add(files, options->nats_ca, "the file of --nats-ca", READS, PG_FILE_TEXT);
+    add(files, options->nats_cert, "the file of --nats-cert", READS, PG_FILE_TEXT);
+    add(files, options->nats_key, "the file of --nats-key", READS, PG_FILE_TEXT);
+    add(files, options->nats_password, "the file of --nats-password", READS, PG_FILE_TEXT);
+    add(files, options->nats_nkey, "the file of --nats-nkey", READS, PG_FILE_TEXT);
+    add(files, options->nats_creds, "the file of --nats-creds", READS, PG_FILE_TEXT);
     add(files, options->web_token_file, "the file of --web-token-file", READS, PG_FILE_TEXT);
     if (options->on_alert && strchr(options->on_alert, '/'))
         add(files, options->on_alert, "the program of --on-alert", READS, PG_FILE_UNKNOWN);

@@ -114,11 +114,11 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
         return false;
     /* The input comes before anything that starts a thread or needs the user's rights, as root is given up
      * there. */
-    if (pg_options_view_saved_state(options))
-        pg_session_open_saved(session);
+    if (pg_options_view_saved_state(options) || (options->subscribe && !options->interfaces.count))
+        pg_session_open_no_packets(session);
     else if (!pg_session_open_input(session, error))
         return false;
-    if ((pg_session_draws(session) && !options->is_private) || options->web_hosts)
+    if (((pg_session_draws(session) || options->publish_hosts) && !options->is_private) || options->web_hosts)
         pg_address_cells_init(&session->rules->cells, &session->rules->local);
     if (!pg_run_files_check_writable(session->files, error))
         return false;
@@ -157,6 +157,8 @@ pg_batch_consumers pg_session_consumers(pg_session *session) {
         consumers.list[consumers.count++] = pg_kept_headers_consumer(session->kept_headers, PG_READER_PLAYER);
     if (session->search_job && !pg_recording_can_read_again(session->recording))
         consumers.list[consumers.count++] = pg_search_job_consumer(session->search_job);
+    if (session->publisher)
+        consumers.list[consumers.count++] = pg_publisher_consumer(session->publisher);
     return consumers;
 }
 
@@ -166,6 +168,7 @@ pg_packet_archive pg_session_archive(const pg_session *session) {
         .kept = session->kept_headers,
         .threads = session->options->threads ? (uint32_t)session->options->threads : pg_default_threads(),
         .recent = pg_recording_can_read_again(session->recording) ? NULL : session->buffered.recent,
+        .probes = session->probe_counts,
         .tunnels = session->backend.tunnels,
         .rules = session->rules,
         .matched = session->matched,
@@ -179,12 +182,19 @@ static void on_ticks(void *context, const pg_tick *ticks, uint32_t count) {
     pg_detector_ticks(session->detector, ticks, count);
     for (uint32_t at = 0; session->metrics && at < count; at++)
         pg_metrics_tick(session->metrics, &ticks[at]);
+    if (session->publisher)
+        pg_publisher_ticks(session->publisher, ticks, count);
+}
+
+void pg_session_end_input(const pg_session *session) {
+    pg_detector_finish(session->detector);
+    if (session->publisher)
+        pg_publisher_end_input(session->publisher);
 }
 
 /* The screen outlasts the input, whose last part of a second may hold a whole flood. */
 static void on_end(void *context) {
-    const pg_session *session = context;
-    pg_detector_finish(session->detector);
+    pg_session_end_input(context);
 }
 
 pg_player_desc pg_session_player_desc(pg_session *session) {
@@ -210,6 +220,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .alert_index = session->alert_index,
                             .index_consumers = of_index,
                             .thorough = session->search || session->writer || session->conversations,
+                            .wall = session->wall,
                             .on_ticks = session->detector ? on_ticks : NULL,
                             .on_end = pg_session_draws(session) ? on_end : NULL,
                             .tick_context = session};
@@ -226,6 +237,11 @@ bool pg_session_play(pg_session *session, const pg_player_desc *desc, pg_error *
         return false;
     if (session->state)
         pg_state_follow(session->state, session->player);
+    if (session->publisher) {
+        pg_conversation_history *history = pg_model_conversations(pg_player_lock_present(session->player));
+        pg_player_unlock(session->player);
+        pg_publisher_start(session->publisher, history);
+    }
     if (session->web)
         pg_web_start(session->web, session);
     /* A link may be quiet for long, and the last capture must not pass for this one's meanwhile. */
@@ -342,7 +358,7 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
         note(&result, pg_player_result(session->player, &error), &error);
     }
     if (session->detector)
-        pg_detector_finish(session->detector);
+        pg_session_end_input(session);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
     if (session->writer && (result.status || pg_interrupted()) && final_status(session).packets == 0)
         pg_writer_abandon(session->writer, result.status == 0);
@@ -357,6 +373,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
     if (counted && session->options->report != PG_FORMAT_NONE)
         note(&result, write_report(session, result.status == 0, &error), &error);
     note(&result, pg_writer_close(session->writer, &error), &error);
+    if (session->publisher)
+        note(&result, pg_publisher_finish(session->publisher, session->state != NULL, &error), &error);
     note(&result, pg_state_close(session->state, &error), &error);
     if (session->detector)
         note(&result, pg_detector_close_outputs(session->detector, &error), &error);
@@ -375,6 +393,10 @@ void pg_session_close(pg_session *session) {
     pg_search_job_destroy(session->search_job);
     if (session->player)
         pg_player_destroy(session->player);
+    pg_publisher_destroy(session->publisher);
+    pg_wall_destroy(session->wall);
+    pg_broker_destroy(session->broker);
+    pg_probe_counts_destroy(session->probe_counts);
     pg_alert_index_destroy(session->alert_index);
     pg_search_destroy(session->search);
     pg_matched_packets_destroy(session->matched);

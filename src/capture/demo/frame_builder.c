@@ -15,17 +15,20 @@ static void store_mac(uint8_t *bytes, uint32_t host, bool ipv6) {
     if (host == PG_BROADCAST) {
         memset(bytes, 0xff, MAC_SIZE);
     } else if (is_multicast(host)) {
-        pg_store(bytes, 2, ipv6 ? 0x3333 : 0x0100);
-        pg_store(bytes + 2, 4, ipv6 ? host & 0xff : 0x5e000000 | (host & 0x7fffff));
+        pg_put_big_endian(bytes, 2, ipv6 ? 0x3333 : 0x0100);
+        pg_put_big_endian(bytes + 2, 4, ipv6 ? host & 0xff : 0x5e000000 | (host & 0x7fffff));
     } else {
-        pg_store(bytes, 2, 0x0200);
-        pg_store(bytes + 2, 4, 0x5e100000 | ((pg_demo_is_remote(host) ? PG_ROUTER : host) & 0xff));
+        pg_put_big_endian(bytes, 2, 0x0200);
+        pg_put_big_endian(bytes + 2, 4, 0x5e100000 | ((pg_demo_is_remote(host) ? PG_ROUTER : host) & 0xff));
     }
 }
 
 static void store_ipv6(uint8_t *bytes, uint32_t host) {
     memset(bytes, 0, IPV6_SIZE);
-    pg_store(bytes, 4, is_multicast(host) ? 0xff020000 : pg_demo_is_remote(host) ? 0x20010db8 : 0xfd5e7a11);
+    pg_put_big_endian(bytes, 4,
+                      is_multicast(host)        ? 0xff020000
+                      : pg_demo_is_remote(host) ? 0x20010db8
+                                                : 0xfd5e7a11);
     bytes[5] = is_multicast(host) ? 0 : (uint8_t)(host >> 8);
     bytes[15] = (uint8_t)host;
 }
@@ -106,11 +109,11 @@ static uint8_t *send_frame(pg_conversation *conv, pg_party side, uint16_t type, 
     store_mac(frame, conv->hosts[!side], conv->ipv6);
     store_mac(frame + MAC_SIZE, conv->hosts[side], conv->ipv6);
     if (conv->vlan)
-        pg_store(frame + 12, 4, 0x81000000 | conv->vlan);
-    pg_store(frame + link - 2, 2, type);
+        pg_put_big_endian(frame + 12, 4, 0x81000000 | conv->vlan);
+    pg_put_big_endian(frame + link - 2, 2, type);
     memcpy(frame + link + headers, conv->payload.bytes, size);
     uint64_t random = conv->random ^ (uint64_t)at;
-    pg_store_noise(frame + link + headers + size, noise, &random);
+    pg_put_noise(frame + link + headers + size, noise, &random);
     return frame + link;
 }
 
@@ -134,24 +137,24 @@ static segment send_ip(pg_conversation *conv, pg_party side, uint8_t protocol, u
         return (segment){NULL, 0, 0};
     if (conv->ipv6) {
         ip[0] = 0x60;
-        pg_store(ip + 4, 4, length << 16 | (uint32_t)protocol << 8 | hops);
+        pg_put_big_endian(ip + 4, 4, length << 16 | (uint32_t)protocol << 8 | hops);
         store_ipv6(ip + 8, from);
         store_ipv6(ip + 24, to);
         return (segment){ip + 40, length, sum_words(ip + 8, 32) + protocol + length};
     }
-    pg_store(ip, 4, 0x45000000 | (20 + length));
-    pg_store(ip + 4, 4, (uint32_t)conv->at << 16 | 0x4000);
+    pg_put_big_endian(ip, 4, 0x45000000 | (20 + length));
+    pg_put_big_endian(ip + 4, 4, (uint32_t)conv->at << 16 | 0x4000);
     ip[8] = hops;
     ip[9] = protocol;
-    pg_store(ip + 12, 4, from);
-    pg_store(ip + 16, 4, to);
-    pg_store(ip + 10, 2, checksum(sum_words(ip, 20)));
+    pg_put_big_endian(ip + 12, 4, from);
+    pg_put_big_endian(ip + 16, 4, to);
+    pg_put_big_endian(ip + 10, 2, checksum(sum_words(ip, 20)));
     return (segment){ip + 20, length, sum_words(ip + 12, 8) + protocol + length};
 }
 
 static void store_ports(uint8_t *header, const pg_conversation *conv, pg_party side) {
-    pg_store(header, 2, conv->ports[side]);
-    pg_store(header + 2, 2, conv->ports[!side]);
+    pg_put_big_endian(header, 2, conv->ports[side]);
+    pg_put_big_endian(header + 2, 2, conv->ports[!side]);
 }
 
 void pg_conversation_ip(pg_conversation *conv, pg_party side, uint8_t protocol) {
@@ -160,9 +163,9 @@ void pg_conversation_ip(pg_conversation *conv, pg_party side, uint8_t protocol) 
         return;
     const uint32_t pseudo_sum = protocol == IPPROTO_ICMPV6 ? sent.pseudo_sum : 0;
     if (protocol == IPPROTO_SCTP)
-        pg_store(sent.bytes + 8, 4, crc32c(sent.bytes, sent.length));
+        pg_put_big_endian(sent.bytes + 8, 4, crc32c(sent.bytes, sent.length));
     else
-        pg_store(sent.bytes + 2, 2, checksum(pseudo_sum + sum_words(sent.bytes, sent.length)));
+        pg_put_big_endian(sent.bytes + 2, 2, checksum(pseudo_sum + sum_words(sent.bytes, sent.length)));
 }
 
 void pg_conversation_udp(pg_conversation *conv, pg_party side) {
@@ -170,8 +173,8 @@ void pg_conversation_udp(pg_conversation *conv, pg_party side) {
     if (!sent.bytes)
         return;
     store_ports(sent.bytes, conv, side);
-    pg_store(sent.bytes + 4, 2, sent.length);
-    pg_store(sent.bytes + 6, 2, udp_checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
+    pg_put_big_endian(sent.bytes + 4, 2, sent.length);
+    pg_put_big_endian(sent.bytes + 6, 2, udp_checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
 }
 
 void pg_conversation_tcp(pg_conversation *conv, pg_party side, uint8_t flags) {
@@ -183,9 +186,10 @@ void pg_conversation_tcp(pg_conversation *conv, pg_party side, uint8_t flags) {
     if (!sent.bytes)
         return;
     store_ports(sent.bytes, conv, side);
-    pg_store(sent.bytes + 4, 4, sequence);
-    pg_store(sent.bytes + 8, 4, flags & PG_TCP_ACK ? conv->sequences[!side] : 0);
-    pg_store(sent.bytes + 12, 4, header << 26 | (uint32_t)flags << 16 | (flags & PG_TCP_RST ? 0 : 64240));
+    pg_put_big_endian(sent.bytes + 4, 4, sequence);
+    pg_put_big_endian(sent.bytes + 8, 4, flags & PG_TCP_ACK ? conv->sequences[!side] : 0);
+    pg_put_big_endian(sent.bytes + 12, 4,
+                      header << 26 | (uint32_t)flags << 16 | (flags & PG_TCP_RST ? 0 : 64240));
     memcpy(sent.bytes + 20, syn_options, header - 20);
-    pg_store(sent.bytes + 16, 2, checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
+    pg_put_big_endian(sent.bytes + 16, 2, checksum(sent.pseudo_sum + sum_words(sent.bytes, sent.length)));
 }

@@ -12,7 +12,7 @@ static void say_noise(pg_conversation *conv, pg_party side, uint32_t size) {
 static void ssh_message(pg_conversation *conv, pg_party side) {
     const uint32_t padding = 4 + (8 - (conv->payload.size + 4) % 8) % 8;
     pg_payload_put(&conv->payload, "Z", padding);
-    pg_store(conv->payload.bytes, 4, conv->payload.size - 4);
+    pg_put_big_endian(conv->payload.bytes, 4, conv->payload.size - 4);
     conv->payload.bytes[4] = (uint8_t)padding;
     pg_conversation_send(conv, side);
 }

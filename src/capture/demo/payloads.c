@@ -6,12 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 
-void pg_store(uint8_t *bytes, uint32_t width, uint32_t value) {
+void pg_put_big_endian(uint8_t *bytes, uint32_t width, uint32_t value) {
     for (uint32_t at = width; at-- > 0; value >>= 8)
         bytes[at] = (uint8_t)value;
 }
 
-void pg_store_noise(uint8_t *bytes, uint32_t count, uint64_t *random) {
+void pg_put_noise(uint8_t *bytes, uint32_t count, uint64_t *random) {
     uint64_t state = pg_random(random), word;
     for (; count >= sizeof word; count -= (uint32_t)sizeof word, bytes += sizeof word) {
         word = htole64(pg_random(&state));
@@ -50,11 +50,11 @@ static void put_argument(pg_payload *payload, char letter, va_list *arguments) {
     const uint32_t value = va_arg(*arguments, uint32_t);
     const uint32_t width = letter == 'B' ? 1 : letter == 'W' ? 2 : 4;
     if (letter == 'R')
-        pg_store_noise(grow(payload, value), value, &payload->random);
+        pg_put_noise(grow(payload, value), value, &payload->random);
     else if (letter == 'Z')
         memset(grow(payload, value), 0, value);
     else
-        pg_store(grow(payload, width), width, value);
+        pg_put_big_endian(grow(payload, width), width, value);
 }
 
 static int hex_value(char digit) {
@@ -77,7 +77,7 @@ void pg_payload_put(pg_payload *payload, const char *layout, ...) {
         } else if (bracket < 0) {
             assert(depth > 0);
             const uint32_t first = opened[--depth];
-            pg_store(payload->bytes + first + bracket, (uint32_t)-bracket, payload->size - first);
+            pg_put_big_endian(payload->bytes + first + bracket, (uint32_t)-bracket, payload->size - first);
         } else if (*at >= 'A' && *at <= 'Z') {
             put_argument(payload, *at, &arguments);
         } else if (*at != ' ') {

@@ -22,5 +22,5 @@ void pg_payload_put(pg_payload *payload, const char *layout, ...);
 void pg_payload_print(pg_payload *payload, const char *format, ...) PG_PRINTF(2);
 void pg_payload_append(pg_payload *payload, const pg_payload *other);
 
-void pg_store(uint8_t *bytes, uint32_t width, uint32_t value); /* most significant first */
-void pg_store_noise(uint8_t *bytes, uint32_t count, uint64_t *random);
+void pg_put_big_endian(uint8_t *bytes, uint32_t width, uint32_t value); /* most significant first */
+void pg_put_noise(uint8_t *bytes, uint32_t count, uint64_t *random);

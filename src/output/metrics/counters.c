@@ -132,6 +132,13 @@ void pg_metrics_tick(pg_metrics *metrics, const pg_tick *tick) {
     pthread_mutex_unlock(&metrics->lock);
 }
 
+void pg_metrics_add_late(pg_metrics *metrics, pg_delta delta) {
+    pthread_mutex_lock(&metrics->lock);
+    for (uint32_t at = 0; at < delta.count; at++)
+        count(metrics, delta.entries[at]);
+    pthread_mutex_unlock(&metrics->lock);
+}
+
 /* Last, and only where there are any: the series that no Prometheus has seen, which the next run is to begin.
  */
 static void transfer_unscraped(pg_metrics *metrics, pg_serial *serial) {

@@ -173,7 +173,7 @@ static void write_link_status(FILE *out, pg_metrics *metrics, const pg_link_list
             link_sample(
                 out, name.text, link, NULL,
                 once_begun(&metrics->link_drops_begun[link - list->links], link->drops.count, since, now));
-    heading(out, "link_up", "gauge", "0 while a captured interface is down or gone.");
+    heading(out, "link_up", "gauge", "0 while a captured interface is down or gone, or its probe is silent.");
     for (const pg_link_status *link = list->links; link < end; link++)
         if (link->live)
             link_sample(out, "link_up", link, NULL, link->state == PG_INTERFACE_UP);
@@ -185,12 +185,41 @@ static void write_link_status(FILE *out, pg_metrics *metrics, const pg_link_list
         }
 }
 
+static void link_seconds(FILE *out, const char *name, const pg_link_status *link, int64_t duration) {
+    fprintf(out, "portglow_%s{", name);
+    write_label(out, "link", link->name);
+    fprintf(out, "} %.3f\n", (double)duration / PG_SECOND);
+}
+
+static void write_broker(FILE *out, const pg_link_list *list) {
+    const pg_link_status *const end = list->links + list->count;
+    heading(out, "broker_up", "gauge", "0 while the broker is out of reach.");
+    sample(out, "broker_up", NULL, NULL, !*list->broker.trouble);
+    if (list->broker.role == PG_ROLE_PROBE) {
+        heading(out, "backlog_bytes", "gauge", "Counts that the broker has yet to take.");
+        sample(out, "backlog_bytes", NULL, NULL, list->broker.backlog);
+        return;
+    }
+    heading(out, "refused_messages_total", "counter", "Messages that were damaged, foreign or too new.");
+    sample(out, "refused_messages_total", NULL, NULL, list->broker.refused);
+    heading(out, "link_lag_seconds", "gauge", "The age of the latest counts of a probe's link.");
+    for (const pg_link_status *link = list->links; link < end; link++)
+        if (link->remote)
+            link_seconds(out, "link_lag_seconds", link, link->lag);
+    heading(out, "link_clock_offset_seconds", "gauge", "How far the clock of a link's probe is ahead.");
+    for (const pg_link_status *link = list->links; link < end; link++)
+        if (link->remote)
+            link_seconds(out, "link_clock_offset_seconds", link, link->clock_offset);
+}
+
 static void write_links(FILE *out, pg_metrics *metrics, const pg_metrics_counters *counters, int64_t since,
                         int64_t now) {
     pg_link_list *list = pg_alloc(1, sizeof *list);
     pg_link_table_read(metrics->desc.links, metrics->desc.source, PG_ALL_THAT_WAS_READ, list);
     write_link_traffic(out, metrics, counters, list, since, now);
     write_link_status(out, metrics, list, since, now);
+    if (list->broker.role != PG_ROLE_NONE)
+        write_broker(out, list);
     free(list);
 }
 

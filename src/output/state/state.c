@@ -80,7 +80,8 @@ static void transfer(pg_state *state, pg_sections *sections, bool last) {
     if (state->desc.detector)
         pg_detector_transfer(state->desc.detector, sections);
     for (const pg_state_section *owner = state->owners; owner != state->owners + state->owner_count; owner++)
-        if (sections->reading || last || !owner->last_save_only)
+        if (sections->reading ||
+            ((last || !owner->last_save_only) && !pg_sections_find(sections, owner->name)))
             pg_sections_transfer(sections, owner->name, owner->serialize, owner->context);
 }
 
@@ -89,8 +90,17 @@ static void gather_played_model(pg_state *state, pg_sections *sections) {
     const pg_player_status status = pg_player_describe(state->player);
     if (status.stamp)
         state->origin = pg_stamp_sum(status.stamp, -pg_time_sum(status.pass_start, status.time));
+    const pg_state_section *const end = state->owners + state->owner_count;
+    for (const pg_state_section *owner = state->owners; owner != end; owner++)
+        if (owner->hold)
+            owner->hold(owner->context, true);
     pg_snapshot *snapshot = pg_snapshot_take(pg_player_lock_present(state->player));
     pg_player_unlock(state->player);
+    for (const pg_state_section *owner = state->owners; owner != end; owner++)
+        if (owner->hold) {
+            pg_sections_transfer(sections, owner->name, owner->serialize, owner->context);
+            owner->hold(owner->context, false);
+        }
     pg_model *copy = pg_model_create(state->desc.history_bytes);
     pg_snapshot_restore(snapshot, copy);
     pg_snapshot_destroy(snapshot);

@@ -117,6 +117,15 @@ static void draw_lists(pg_frame *frame, pg_rect rect, uint32_t count) {
 static bool draw_reason(pg_frame *frame, pg_rect rect) {
     if (pg_draw_refusal(frame, rect))
         return true;
+    const pg_address_summary *addresses = &frame->model->addresses;
+    bool any = false;
+    for (pg_cell_kind kind = 0; kind < PG_CELL_KINDS; kind++)
+        any |= addresses->busy[kind].count > 0;
+    if (pg_frame_is_wall(frame) && addresses->known && !any && frame->rate.packets > PG_FAINTEST_PPS) {
+        pg_draw_advice(frame, pg_card_draw(frame, rect, NULL, NULL).body, "The addresses are at the probes",
+                       "A probe sends them with --publish-hosts.");
+        return true;
+    }
     const bool only_saved = frame->data->status.run_start == PG_LATEST_TIME;
     if (frame->model->addresses.known && !only_saved)
         return false;

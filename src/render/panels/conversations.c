@@ -51,7 +51,9 @@ static void draw_hints(pg_frame *frame, pg_rect line) {
     static const char *const hints[][2] = {
         {"w", "saves"}, {"Enter", "inspects"}, {"s", "other side"}, {"j k", "choose a host"}};
     const pg_style faint = pg_text_style(frame, PG_TINY, PG_RIGHT);
-    for (size_t at = 0; at < PG_COUNT(hints) && line.w > 140 * frame->u; at++) {
+    const size_t need_packets = 2;
+    for (size_t at = pg_frame_is_wall(frame) ? need_packets : 0;
+         at < PG_COUNT(hints) && line.w > 140 * frame->u; at++) {
         pg_write_next(frame, &line, faint, hints[at][1], 5);
         pg_write_next(frame, &line, (pg_style){faint.size, frame->palette->soft, true, PG_RIGHT},
                       hints[at][0], 18);

@@ -47,6 +47,11 @@ void pg_draw_hosts(pg_frame *frame, pg_rect rect) {
         const bool selects = frame->data->selection.choices;
         if (data->counting)
             pg_say_empty(frame, body, "reading…");
+        else if (pg_frame_is_wall(frame) && frame->rate.packets > PG_FAINTEST_PPS && data->kept)
+            pg_draw_advice(
+                frame, body, "The hosts are at the probes",
+                selects ? "They come with --publish-hosts, for all of a probe's links: select probe NAME."
+                        : "A probe sends them with --publish-hosts.");
         else if (!data->kept && selects)
             pg_draw_advice(frame, body, "These packets are " PG_NOT_KEPT,
                            "A selection reads recent packets only. Press U to clear it.");

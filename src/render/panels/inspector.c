@@ -38,6 +38,9 @@ static void draw_range(pg_frame *frame, pg_rect line, const pg_query_result *res
     if (result->dropped)
         pg_write_next(frame, &line, pg_tinted(style, frame->palette->faint),
                       "earlier packets are " PG_NOT_KEPT, 12);
+    if (pg_frame_is_wall(frame))
+        pg_write_next(frame, &line, pg_tinted(style, frame->palette->warning),
+                      "without the probes, which keep their packets", 12);
     if (result->cut_short)
         pg_write_next(frame, &line, pg_tinted(style, frame->palette->warning),
                       "cut short by damage to the file", 12);

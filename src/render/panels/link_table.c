@@ -36,6 +36,9 @@ static listing begin_listing(pg_frame *frame, pg_rect rect, const char *title, c
     listing self = {.card = pg_card_draw(frame, rect, title, NULL)};
     self.axis = pg_cut_bottom(&self.card.body, 17 * frame->u);
     self.table = pg_table_begin(frame, self.card.body, columns, column_count, rows);
+    const float tallest = 100 * frame->u; /* room to spare goes to the graphs */
+    self.table.row_height =
+        fmaxf(self.table.row_height, floorf(fminf(self.table.rest.h / (float)rows, tallest)));
     const pg_rect cell = self.table.cells[column_count - 1];
     self.graphs = (pg_rect){cell.x + 16 * frame->u, self.table.rest.y, fmaxf(cell.w - 16 * frame->u, 0), 0};
     self.span = pg_link_span(frame, self.graphs.w / 2);
@@ -60,9 +63,15 @@ static void put_in_order(pg_frame *frame, listing *self, uint32_t offered) {
                       pg_format("the busiest %u of %s", count, pg_text_count(offered).text).text, 0);
 }
 
+/* Of the row that is being drawn. */
+static pg_rect plot_of(const pg_frame *frame, const listing *self) {
+    const pg_rect line = pg_inset(self->table.row, 0, 2 * frame->u);
+    return (pg_rect){self->graphs.x, line.y, self->graphs.w, line.h};
+}
+
 /* Returns the highest of the stack. */
 static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG_MOST_STEPS],
-                        const pg_color *colors, uint32_t count, bool in_last_run) {
+                        const pg_color *colors, uint32_t count) {
     float peak = 0;
     for (uint32_t step = 0; step < self->span.count; step++) {
         float sum = 0;
@@ -70,13 +79,9 @@ static float draw_graph(pg_frame *frame, listing *self, const float (*values)[PG
             sum += values[at][step];
         peak = fmaxf(peak, sum);
     }
-    const pg_rect line = pg_inset(self->table.row, 0, 2 * frame->u);
     self->graphs.h = pg_bottom(self->table.row) - self->graphs.y;
-    if (self->graphs.w <= 0)
-        return peak;
-    const pg_rect plot = {self->graphs.x, line.y, self->graphs.w, line.h};
-    pg_plot_stack(frame, plot, self->span, fmaxf(peak, 1), values, colors, count);
-    pg_hatch_empty_runs(frame, plot, self->span, values, count, in_last_run);
+    if (self->graphs.w > 0)
+        pg_plot_stack(frame, plot_of(frame, self), self->span, fmaxf(peak, 1), values, colors, count);
     return peak;
 }
 
@@ -112,7 +117,8 @@ static void draw_vlan(pg_frame *frame, listing *self, uint32_t vlan) {
                                 : reading.rate.bytes / fmaxf(frame->rate.bytes, 1);
     float values[1][PG_MOST_STEPS];
     pg_read_key_history(frame, self->span, PG_KEY_VLANS + vlan, values[0]);
-    const float peak = draw_graph(frame, self, values, &frame->palette->series[1], 1, true);
+    const float peak = draw_graph(frame, self, values, &frame->palette->series[1], 1);
+    pg_hatch_empty_runs(frame, plot_of(frame, self), self->span, values, 1, true);
     pg_table_write(frame, table, 0, PG_STRONG, pg_format("%u", vlan).text);
     write_cell(frame, table, 1, active ? frame->palette->good : frame->palette->faint,
                active ? "active" : "quiet");
@@ -161,34 +167,46 @@ static void draw_link(pg_frame *frame, listing *self, uint32_t link) {
     pg_color colors[PG_BANDS];
     for (pg_band band = 0; band < PG_BANDS; band++)
         colors[band] = pg_band_color(frame, band);
-    draw_graph(frame, self, series.values, colors, PG_BANDS, pg_link_is_in_last_run(frame, link));
+    draw_graph(frame, self, series.values, colors, PG_BANDS);
+    pg_hatch_link(frame, plot_of(frame, self), &series, link);
     pg_table_write(frame, table, 0, PG_STRONG, status->name);
     pg_rect badge = table->cells[1];
     pg_cut_left(&badge, 6 * frame->u);
     pg_draw_list_text(frame->draw_list, badge, pg_tinted(pg_text_style(frame, PG_TINY, PG_LEFT), state.color),
                       state.name);
-    write_direction(frame, table, 2, pg_read_link(frame, link, PG_DIRECTION_IN), status->capacity.in);
-    write_direction(frame, table, 3, pg_read_link(frame, link, PG_DIRECTION_OUT), status->capacity.out);
-    pg_table_write(frame, table, 4, PG_BODY, pg_bits_label(frame, all).text);
+    if (pg_link_rate_is_unknown(frame, link)) {
+        write_cell(frame, table, 4, frame->palette->faint, "unknown");
+    } else {
+        write_direction(frame, table, 2, pg_read_link(frame, link, PG_DIRECTION_IN), status->capacity.in);
+        write_direction(frame, table, 3, pg_read_link(frame, link, PG_DIRECTION_OUT), status->capacity.out);
+        pg_table_write(frame, table, 4, PG_BODY, pg_bits_label(frame, all).text);
+    }
     write_cell(frame, table, 5, status->drops.count ? frame->palette->bad : frame->palette->faint,
                status->drops.known ? pg_packets_label(status->drops.count).text : "unknown");
+    if (!status->remote)
+        return;
+    const pg_figure_text lag = pg_link_lag(frame, status), clock = pg_link_clock(frame, status);
+    write_cell(frame, table, 6, lag.color, lag.label.text);
+    write_cell(frame, table, 7, clock.color, clock.label.text);
 }
 
 static bool is_troubled(const pg_frame *frame, uint32_t link) {
     const pg_link_status *status = &frame->data->links.links[link];
     const float in = pg_read_link(frame, link, PG_DIRECTION_IN).rate.bytes * 8,
                 out = pg_read_link(frame, link, PG_DIRECTION_OUT).rate.bytes * 8;
-    return (status->live && status->state != PG_INTERFACE_UP) ||
+    return (status->live && status->state != PG_INTERFACE_UP) || status->catching_up ||
            (status->capacity.in &&
             fmaxf(in / (float)status->capacity.in, out / (float)status->capacity.out) >= PG_FULL);
 }
 
 void pg_draw_link_table(pg_frame *frame, pg_rect rect, const uint32_t *links, uint32_t count) {
-    static const pg_column columns[] = {{"link", 170, PG_LEFT, 0},     {"  state", 104, PG_LEFT, 1},
-                                        {"in", 136, PG_RIGHT, 2},      {"out", 136, PG_RIGHT, 2},
-                                        {"all", 104, PG_RIGHT, 0},     {"dropped", 76, PG_RIGHT, 3},
-                                        {"", PG_FREE(140), PG_LEFT, 4}};
-    listing self = begin_listing(frame, rect, "Links", columns, PG_COUNT(columns), count);
+    pg_column columns[] = {
+        {"link", 170, PG_LEFT, 0}, {"  state", 104, PG_LEFT, 1}, {"in", 136, PG_RIGHT, 2},
+        {"out", 136, PG_RIGHT, 2}, {"all", 104, PG_RIGHT, 0},    {"dropped", 76, PG_RIGHT, 3},
+        {"lag", 64, PG_RIGHT, 3},  {"clock", 80, PG_RIGHT, 3},   {"", PG_FREE(140), PG_LEFT, 4}};
+    const uint32_t used = PG_COUNT(columns) - (pg_frame_is_wall(frame) ? 0 : 2);
+    columns[used - 1] = columns[PG_COUNT(columns) - 1];
+    listing self = begin_listing(frame, rect, "Links", columns, used, count);
     for (uint32_t at = 0; at < count; at++) {
         offer(&self, (row){links[at], at, is_troubled(frame, links[at]),
                            pg_link_total(frame->totals, links[at]).bytes});

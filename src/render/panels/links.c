@@ -1,4 +1,7 @@
 /* The links view: a card for each link, with its figures and its graph, above the VLANs. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "../direction_panels.h"
 
 #define LEAST_CARD 132.0f /* with less room for each, links are rows of a table */
@@ -8,7 +11,8 @@ pg_link_state pg_link_state_of(const pg_frame *frame, uint32_t link) {
     static const char *const troubles[] = {[PG_INTERFACE_NO_CARRIER] = "NO CARRIER",
                                            [PG_INTERFACE_DOWN] = "DOWN",
                                            [PG_INTERFACE_GONE] = "GONE",
-                                           [PG_INTERFACE_UNUSABLE] = "UNUSABLE"};
+                                           [PG_INTERFACE_UNUSABLE] = "UNUSABLE",
+                                           [PG_INTERFACE_UNHEARD] = "PROBE SILENT"};
     const pg_link_status *status = &frame->data->links.links[link];
     const pg_palette *palette = frame->palette;
     if (!status->live)
@@ -16,9 +20,31 @@ pg_link_state pg_link_state_of(const pg_frame *frame, uint32_t link) {
                                palette->faint};
     if (status->state != PG_INTERFACE_UP)
         return (pg_link_state){troubles[status->state], palette->bad};
+    if (status->catching_up)
+        return (pg_link_state){"CATCHING UP", palette->warning};
     if (status->repeated)
         return (pg_link_state){"SAME WIRE", palette->faint};
     return (pg_link_state){status->mirror ? "UP, MIRROR" : "UP", palette->good};
+}
+
+bool pg_link_rate_is_unknown(const pg_frame *frame, uint32_t link) {
+    return frame->measure == PG_MEASURE_RATE && frame->data->links.links[link].state == PG_INTERFACE_UNHEARD;
+}
+
+pg_figure_text pg_link_lag(const pg_frame *frame, const pg_link_status *status) {
+    const bool late = status->catching_up || status->state == PG_INTERFACE_UNHEARD;
+    return (pg_figure_text){status->lag < 10 * PG_SECOND
+                                ? pg_format("%.1f s", (double)status->lag / PG_SECOND)
+                                : pg_text_duration(status->lag),
+                            late ? frame->palette->warning : frame->palette->soft};
+}
+
+pg_figure_text pg_link_clock(const pg_frame *frame, const pg_link_status *status) {
+    const int64_t size = (llabs(status->clock_offset) + PG_MILLISECOND / 2) / PG_MILLISECOND * PG_MILLISECOND;
+    return (pg_figure_text){
+        size ? pg_format("%s%s", status->clock_offset < 0 ? "−" : "+", pg_text_duration(size).text)
+             : pg_format("0 ms"),
+        size >= PG_SECOND ? frame->palette->warning : frame->palette->soft};
 }
 
 static void draw_heading(pg_frame *frame, pg_rect *line, uint32_t link) {
@@ -34,6 +60,12 @@ static void draw_heading(pg_frame *frame, pg_rect *line, uint32_t link) {
                       pg_format("%s dropped", pg_packets_label(status->drops.count).text).text, 18);
     else
         pg_write_next(frame, line, pg_tinted(style, frame->palette->faint), "drops unknown", 18);
+    if (!status->remote)
+        return;
+    const pg_figure_text lag = pg_link_lag(frame, status), clock = pg_link_clock(frame, status);
+    pg_write_next(frame, line, pg_tinted(style, lag.color), pg_format("lag %s", lag.label.text).text, 18);
+    pg_write_next(frame, line, pg_tinted(style, clock.color), pg_format("clock %s", clock.label.text).text,
+                  18);
 }
 
 static void draw_figure(pg_frame *frame, pg_rect rect, uint32_t link, pg_direction direction,
@@ -116,15 +148,30 @@ static void draw_card(pg_frame *frame, pg_rect rect, uint32_t link) {
     pg_rect legend = tall ? pg_cut_top(&body, 22 * u) : heading;
     pg_cut_left(&legend, body.x + 70 * u - legend.x);
     pg_draw_direction_legend(frame, &legend, &series);
-    draw_figures(frame, figures, link, &series);
+    if (pg_link_rate_is_unknown(frame, link))
+        pg_write(frame, figures, PG_MUTED, PG_LEFT, "Its rates are unknown");
+    else
+        draw_figures(frame, figures, link, &series);
     const pg_rect strip = pg_cut_bottom(&body, 17 * u);
     pg_cut_top(&body, 6 * u);
     pg_cut_bottom(&body, 3 * u);
     const pg_rect plot =
         pg_draw_direction_chart(frame, body, &series, frame->data->links.links[link].capacity);
-    pg_hatch_empty_runs(frame, plot, series.span, series.values, PG_BANDS,
-                        pg_link_is_in_last_run(frame, link));
+    pg_hatch_link(frame, plot, &series, link);
     pg_clock_axis(frame, (pg_rect){plot.x, strip.y + 2 * u, plot.w, strip.h}, series.span);
+}
+
+static void draw_broker(pg_frame *frame, pg_rect *line) {
+    const pg_broker_status *broker = &frame->data->links.broker;
+    char text[sizeof broker->trouble] = "";
+    if (*broker->trouble)
+        memcpy(text, broker->trouble, sizeof text);
+    else if (broker->refused)
+        snprintf(text, sizeof text, "%s left out; %s", pg_plural(broker->refused, "message").text,
+                 broker->last_refused);
+    const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning);
+    if (*text)
+        pg_cut_left(line, pg_draw_list_text(frame->draw_list, *line, style, text) + 20 * frame->u);
 }
 
 static void draw_footer(pg_frame *frame, pg_rect line) {
@@ -138,6 +185,7 @@ static void draw_footer(pg_frame *frame, pg_rect line) {
         pg_write_next(frame, &line, period == frame->view->period ? chosen : style, names[period], 10);
     pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT),
                   frame->view->in_browser ? "the last" : "T for the last", 20);
+    draw_broker(frame, &line);
     pg_reading transit = {0};
     for (uint32_t link = 0; link < frame->data->links.count; link++)
         pg_read_keys(frame, pg_key_link(link, PG_DIRECTION_TRANSIT), 1, &transit);
@@ -149,6 +197,9 @@ static void draw_footer(pg_frame *frame, pg_rect line) {
 
 /* Beside live links, one of an earlier run keeps its place only while its graph has something in it. */
 static bool is_listed(const pg_frame *frame, uint32_t link) {
+    const char *chosen = frame->view->selection.link;
+    if (*chosen && !pg_link_name_matches(frame->data->links.links[link].name, chosen))
+        return false;
     if (frame->data->status.kind != PG_SOURCE_LIVE || frame->data->links.links[link].live)
         return pg_link_is_shown(frame, link);
     const pg_link_history *history = &frame->model->links;
@@ -168,7 +219,10 @@ void pg_draw_links(pg_frame *frame, pg_rect rect) {
             links[count++] = list->by_name[at];
     if (count == 0) {
         pg_card_draw(frame, rect, "Links", NULL);
-        if (frame->summary.all.packets)
+        if (pg_frame_is_wall(frame))
+            pg_say_empty(frame, rect,
+                         *list->broker.trouble ? list->broker.trouble : "No probe has published yet");
+        else if (frame->summary.all.packets)
             pg_say_empty(frame, rect, "This traffic was saved without its links");
         return;
     }

@@ -53,6 +53,12 @@ void pg_draw_empty_state(pg_frame *frame) {
         draw_gap(frame);
         return;
     }
+    if (frame->data->selection.choices && frame->data->selection.probes == PG_SHARE_ALL_MISSING) {
+        draw_cover(frame, "The packets are at the probes",
+                   "A wall has their counts by probe, link and time. Click a chip to remove it, or press U "
+                   "for all.");
+        return;
+    }
     const bool shows_interfaces =
         frame->view->id == PG_VIEW_LINKS && status->kind == PG_SOURCE_LIVE && !frame->data->selection.choices;
     if (frame->summary.all.packets || pg_view_shows_hosts(frame->view) || shows_interfaces)
@@ -76,7 +82,10 @@ void pg_draw_empty_state(pg_frame *frame) {
         draw_cover(frame, "No packets", *trouble ? trouble : "The input ended with nothing to count.");
     } else if (!starting) {
         pg_draw_list_rect(frame->draw_list, frame->stage, pg_alpha(frame->palette->page, 0.6f));
-        draw_reason(frame, "No traffic yet", *trouble ? trouble : "Ports will glow here as packets arrive.");
+        draw_reason(frame, "No traffic yet",
+                    *trouble                  ? trouble
+                    : pg_frame_is_wall(frame) ? "Ports will glow here as probes publish."
+                                              : "Ports will glow here as packets arrive.");
     }
 }
 

@@ -36,6 +36,8 @@ static void draw_count(pg_frame *frame, pg_rect *line) {
     const pg_selected_status *status = &frame->data->selection.status;
     const pg_palette *palette = frame->palette;
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_RIGHT);
+    if (frame->data->selection.probes == PG_SHARE_ALL_MISSING)
+        return;
     if (*status->fault)
         pg_cut_right(
             line, pg_draw_list_text(frame->draw_list,
@@ -49,6 +51,8 @@ static void draw_count(pg_frame *frame, pg_rect *line) {
         pg_write_next(frame, line, pg_tinted(style, palette->warning), PG_NOT_KEPT, 14);
     else if (status->to || status->answered)
         pg_write_next(frame, line, style, count_label(frame).text, 14);
+    if (frame->data->selection.probes == PG_SHARE_PART_MISSING)
+        pg_write_next(frame, line, pg_tinted(style, palette->warning), "without the probes", 14);
     if (status->missed)
         pg_write_next(frame, line, pg_tinted(style, palette->warning), "missed some", 14);
     if (status->lacks_payloads)
@@ -120,7 +124,8 @@ void pg_draw_selection(pg_frame *frame, pg_rect *rect) {
     pg_badge(frame, &line, PG_LEFT, frame->palette->accent, "FILTERED");
     pg_cut_right(&line, 4 * u);
     if (line.w > 1000 * u)
-        pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT), "w saves, U clears", 14);
+        pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT),
+                      pg_frame_is_wall(frame) ? "U clears" : "w saves, U clears", 14);
     draw_count(frame, &line);
     const float widest = widest_chip(frame, line.w);
     for (pg_choice choice = 0; choice < PG_CHOICES; choice++)

@@ -77,9 +77,15 @@ static pg_label time_label(int64_t time, int64_t length) {
                : pg_clock_label(time);
 }
 
+/* A wall's time does not start at anything that its user knows. */
+static pg_label moment_label(const pg_frame *frame, int64_t time) {
+    return pg_frame_is_wall(frame) ? pg_moment_label(frame, time, false)
+                                   : time_label(time, frame->data->status.length);
+}
+
 static void draw_pointer(pg_frame *frame, pg_rect track) {
     const float u = frame->u, x = track.x + track.w * (float)frame->view->cursor.place;
-    const pg_label label = time_label(frame->data->timeline.cursor_time, frame->data->status.length);
+    const pg_label label = moment_label(frame, frame->data->timeline.cursor_time);
     const pg_rect tip =
         pg_keep_inside((pg_rect){x - 40 * u, track.y - 26 * u, 80 * u, 24 * u}, frame->draw_list->bounds);
     pg_draw_list_rect(frame->draw_list, (pg_rect){x, track.y, u, track.h}, frame->palette->soft);
@@ -88,10 +94,10 @@ static void draw_pointer(pg_frame *frame, pg_rect track) {
 }
 
 /* Takes the room for the time shown, and for the length, off either end of `*rect`. Returns the track. */
-static pg_rect cut_ends(pg_frame *frame, pg_rect *rect, int64_t length, pg_rect ends[2]) {
+static pg_rect cut_ends(pg_frame *frame, pg_rect *rect, pg_label widest, pg_rect ends[2]) {
     const float u = frame->u;
-    const float text = pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT),
-                                            time_label(length, length).text);
+    const float text =
+        pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT), widest.text);
     const float room = fmaxf(text + 12 * u, 48 * u);
     ends[0] = pg_cut_left(rect, room);
     ends[1] = pg_cut_right(rect, room);
@@ -99,7 +105,7 @@ static pg_rect cut_ends(pg_frame *frame, pg_rect *rect, int64_t length, pg_rect 
 }
 
 uint32_t pg_timeline_columns(pg_frame *frame, pg_rect rect, int64_t length) {
-    const pg_rect track = cut_ends(frame, &rect, length, (pg_rect[2]){0});
+    const pg_rect track = cut_ends(frame, &rect, time_label(length, length), (pg_rect[2]){0});
     return PG_CLAMP((uint32_t)(track.w / (4 * frame->u)), 1u, (uint32_t)PG_MOST_TIMELINE_COLUMNS);
 }
 
@@ -110,9 +116,9 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
     if (timeline->column_count == 0)
         return;
     pg_rect ends[2];
-    const pg_rect track = cut_ends(frame, &rect, status->length, ends);
-    pg_write(frame, ends[0], PG_BODY, PG_CENTRE, time_label(status->time, status->length).text);
-    pg_write(frame, ends[1], PG_SMALL, PG_CENTRE, time_label(status->length, status->length).text);
+    const pg_rect track = cut_ends(frame, &rect, moment_label(frame, status->length), ends);
+    pg_write(frame, ends[0], PG_BODY, PG_CENTRE, moment_label(frame, status->time).text);
+    pg_write(frame, ends[1], PG_SMALL, PG_CENTRE, moment_label(frame, status->length).text);
     pg_draw_list_rect(frame->draw_list, (pg_rect){track.x, pg_bottom(track), track.w, u},
                       frame->palette->edge);
     draw_gaps(frame, track);

@@ -45,6 +45,12 @@ static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     const time_range range = range_of(alert, status);
     if (!pg_ui_may_show_hosts(ui))
         return;
+    if (*alert->probe) {
+        pg_ui_notice(ui, "Its packets are at the probe %s", alert->probe);
+        return;
+    }
+    if (!pg_ui_has_packets_of(ui, (pg_selection){0}))
+        return;
     if (!goes_on && (alert->start < status->run_start ||
                      !pg_packet_archive_keeps(&ui->inputs.archive, status->pass_start + range.from,
                                               status->pass_start + range.to))) {

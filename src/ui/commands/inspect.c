@@ -28,8 +28,17 @@ bool pg_ui_may_show_hosts(pg_ui *ui) {
     return !ui->inputs.is_private;
 }
 
+bool pg_ui_has_packets_of(pg_ui *ui, pg_selection subject) {
+    pg_selection narrowed = ui->view.selection;
+    pg_selection_add(&narrowed, &subject);
+    const bool elsewhere = pg_probe_counts_have_all(ui->inputs.archive.probes, &narrowed);
+    if (elsewhere)
+        pg_ui_notice(ui, "The packets are at the probes: inspect, search and save them there");
+    return !elsewhere;
+}
+
 void pg_ui_inspect(pg_ui *ui, pg_selection subject) {
-    if (!pg_ui_may_show_hosts(ui))
+    if (!pg_ui_may_show_hosts(ui) || !pg_ui_has_packets_of(ui, subject))
         return;
     ui->view.inspection = (pg_inspection){.open = true, .subject = subject};
     ui->inspector.announced = false;
@@ -143,7 +152,7 @@ static void open_on_selection(pg_ui *ui) {
 
 static void run_save(pg_ui *ui, const pg_request *request) {
     (void)request;
-    if (!pg_ui_may_show_hosts(ui))
+    if (!pg_ui_may_show_hosts(ui) || !pg_ui_has_packets_of(ui, (pg_selection){0}))
         return;
     const pg_view *view = &ui->view;
     const bool has_own =

@@ -51,7 +51,7 @@ static void go_to_end(pg_ui *ui) {
 }
 
 static void run_seek(pg_ui *ui, const pg_request *request) {
-    pg_ui_seek(ui, request->time);
+    pg_ui_seek(ui, pg_time_sum(playhead(ui).zero, request->time));
 }
 
 static void run_back(pg_ui *ui, const pg_request *request) {

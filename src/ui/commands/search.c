@@ -28,7 +28,8 @@ static void search_for(pg_ui *ui, const char *text) {
 }
 
 static void run_search(pg_ui *ui, const pg_request *request) {
-    search_for(ui, request->text);
+    if (!*request->text || pg_ui_has_packets_of(ui, (pg_selection){0}))
+        search_for(ui, request->text);
 }
 
 static bool check_with_errors(const char *text, uint32_t errors, pg_error *error) {
@@ -57,6 +58,8 @@ static bool submit_search(pg_ui *ui, const char *text, pg_error *error) {
 
 static void run_ask_search(pg_ui *ui, const pg_request *request) {
     (void)request;
+    if (!pg_ui_has_packets_of(ui, (pg_selection){0}))
+        return;
     ui->script_runner.user_has_search = true;
     pg_prompt_open(ui, "", "", submit_search);
     label_prompt(&ui->view);

@@ -86,10 +86,14 @@ static bool check_stretch(const char *text, pg_error *error) {
 
 static void run_stretch(pg_ui *ui, const pg_request *request) {
     pg_selection more = {0};
-    if (pg_stretch_parse(request->text, &more.stretch))
-        pg_ui_select(ui, &more);
-    else
+    if (!pg_stretch_parse(request->text, &more.stretch)) {
         pg_ui_unselect(ui, 1u << PG_CHOICE_STRETCH);
+        return;
+    }
+    const int64_t zero = pg_player_describe(ui->inputs.player).zero;
+    more.stretch =
+        (pg_stretch){.from = pg_time_sum(zero, more.stretch.from), .to = pg_time_sum(zero, more.stretch.to)};
+    pg_ui_select(ui, &more);
 }
 
 /* The other end stays where it is on the right side of this one, and is otherwise the input's. */
@@ -97,8 +101,8 @@ static void run_mark(pg_ui *ui, const pg_request *request) {
     const pg_stretch old = ui->view.selection.stretch;
     const int64_t time = pg_player_describe(ui->inputs.player).time;
     const pg_stretch stretch = pg_request_names(request, "mark-start")
-                                   ? (pg_stretch){time, old.to > time ? old.to : PG_LATEST_TIME}
-                                   : (pg_stretch){old.from < time ? old.from : 0, time};
+                                   ? (pg_stretch){.from = time, .to = old.to > time ? old.to : PG_LATEST_TIME}
+                                   : (pg_stretch){.from = old.from < time ? old.from : 0, .to = time};
     if (stretch.from < stretch.to)
         pg_ui_select(ui, &(pg_selection){.stretch = stretch});
     else
