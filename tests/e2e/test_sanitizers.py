@@ -5,7 +5,7 @@ import subprocess
 
 from harness import BUILD, ROOT, Case, needs
 
-LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "libcrypto", "jansson", "cmocka"]
+LIBRARIES = ["libpcap", "zlib", "libzstd", "liblz4", "liblzma", "libcrypto", "jansson", "libnats", "cmocka"]
 
 
 def execute(*command, **options):
@@ -54,6 +54,12 @@ class Sanitizers(Case):
 
     def test_fuzz_web_hosts_and_tokens(self):
         self.fuzz("web_access", 20_000)
+
+    def test_fuzz_the_messages_of_probes(self):
+        self.fuzz("message", 1_000)
+
+    def test_fuzz_nats_credentials(self):
+        self.fuzz("credentials", 20_000)
 
     def test_fuzz_the_decoder(self):
         self.fuzz("decoder", 200_000)

@@ -1,6 +1,5 @@
 """What the wall says of a real download, upload and DNS look-up between two namespaces."""
 
-import contextlib
 import re
 import socket
 import ssl
@@ -9,44 +8,15 @@ import subprocess
 import threading
 import time
 
-from harness import BUILD, needs, wait_for
+from harness import needs, wait_for
 from network import NetworkCase
+from screen import NO_OPENGL, Screen, row_of, texts
 
 LAPTOP, DESKTOP = "192.168.7.20", "192.168.7.21"
 RESOLVER, MIRROR, BACKUP = "198.51.100.53", "198.51.100.80", "203.0.113.9"
 MIRROR_NAME, BACKUP_NAME = "mirror.example.org", "backup.example.net"
 PERSONAL = re.compile(r"\d+\.\d+\.\d+\.\d+|example")
 STREAM, TRICKLE = 8e6, 1e6  # bits a second
-NO_OPENGL = 77
-
-
-class Screen:
-    """The program's frames, as texts with their places."""
-
-    def __init__(self, network, *arguments):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        command = [BUILD / "tests/e2e/screen_text", "--backend=cpu", *arguments]
-        self.process = subprocess.Popen(command, preexec_fn=network.enter, **pipes)
-
-    def close(self):
-        self.process.kill()
-        with contextlib.suppress(BrokenPipeError):
-            self.process.communicate()
-
-    def read(self, key=""):
-        """Empty once the program has ended."""
-        with contextlib.suppress(BrokenPipeError):
-            print(key, file=self.process.stdin, flush=True)
-        lines = iter(lambda: self.process.stdout.readline().rstrip("\n"), "")
-        return [(int(x), int(y), text) for x, y, text in (line.split(" ", 2) for line in lines)]
-
-
-def texts(frame):
-    return [text for _, _, text in frame]
-
-
-def row_of(frame, y):
-    return [text for _, its, text in sorted(frame) if abs(its - y) <= 4]
 
 
 def rows_under(frame, title):

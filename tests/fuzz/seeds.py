@@ -6,6 +6,7 @@ tests/fuzz/seeds.py FOLDER
 
 import bz2
 import gzip
+import io
 import lzma
 import random
 import struct
@@ -16,6 +17,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import capture_files
 import headers
+import messages
 import name_seeds
 import stacks
 import state_format
@@ -100,7 +102,7 @@ def reader_seeds(dice: random.Random) -> Iterator[bytes]:
 
 
 def state_seeds(_: random.Random) -> Iterator[bytes]:
-    for name in "1", "1-with-lists", "2", "2-conversations", "2-alert-details":
+    for name in "1", "1-with-lists", "2", "2-conversations", "2-alert-details", "2-probes":
         content = (Path(__file__).resolve().parents[1] / "fixtures" / f"version-{name}.state").read_bytes()
         yield content[:-4]
         sections = state_format.unpack(content)
@@ -115,6 +117,26 @@ def state_seeds(_: random.Random) -> Iterator[bytes]:
             yield b"".join(name.encode() + b"\0" + len(plain).to_bytes(3, "big") + plain for name, plain in chosen)
 
 
+def message_seeds(_: random.Random) -> Iterator[bytes]:
+    fixtures = Path(__file__).resolve().parents[1] / "fixtures"
+    backlog, probes = (
+        state_format.unpack((fixtures / f"version-2-{name}.state").read_bytes())[name] for name in ("backlog", "probes")
+    )
+    yield from (b"b" + backlog, b"w" + probes)
+    file = io.BytesIO(backlog)
+    records = [
+        messages.read_record(io.BytesIO(file.read(messages.read_number(file))))
+        for _ in range(messages.read_number(file))
+    ]
+    for some in records[:2], records[-3:], [max(records, key=lambda record: len(record.rest))]:
+        yield b"m" + messages.message(some[-1].stamp + 10**9, *some)
+
+
+def credentials_seeds(_: random.Random) -> Iterator[bytes]:
+    yield from (b"lab:a password\r\n", b"SUAAAA\nUAAAA\n")
+    yield b"-----BEGIN NATS USER JWT-----\neyA.B.C\n\n-----BEGIN USER NKEY SEED-----\nSUAAAA\n"
+
+
 def links_seeds(_: random.Random) -> Iterator[bytes]:
     yield from (b"wan0=100M/20M", b"2.5G", "é".encode() * 60, struct.pack("<I96s96s", 2, b"eth0", b"eth1"))
     header = struct.pack(">IHBB16s16s", 6 << 28, 48, 58, 255, b"\xfe\x80", b"\xff\x02")
@@ -123,6 +145,8 @@ def links_seeds(_: random.Random) -> Iterator[bytes]:
 
 def main(folder: Path) -> None:
     for target, seeds in (
+        ("credentials", credentials_seeds),
+        ("message", message_seeds),
         ("decoder", decoder_seeds),
         ("links", links_seeds),
         ("merged_frame", merged_frame_seeds),

@@ -373,7 +373,7 @@ static void names_that_nobody_looks_up_give_way(void **state) {
     named_capture capture = {0};
     for (uint32_t at = 0; at < ROUNDS * A_ROUND; at++) {
         named_add(&capture, (named_flow){PG_TRANSPORT_UDP, CLIENT, 5353, "224.0.0.251", 5353}, &announcement);
-        pg_store(capture.bytes + capture.size - 3, 3, at);
+        pg_put_big_endian(capture.bytes + capture.size - 3, 3, at);
         capture.now += PG_MILLISECOND;
     }
     pg_names *names = pg_names_create(PG_TUNNELS_OUTER);
