@@ -183,6 +183,8 @@ bool pg_replay_reader_jump(pg_replay_reader *self, int64_t time, bool back, pg_e
     if (!found)
         return !back || jump_to_base(self, error);
     const bool helps = back || found->packets > self->progress.packets;
+    if (self->parts->desc->index_names && self->pass.packets_before + found->packets > self->furthest)
+        pg_names_add_ahead(self->parts->desc->names, self->parts->desc->index_names);
     const bool well = !helps || restore(self, found->position, found->snapshot, error);
     pg_checkpoints_give_back(checkpoints, found);
     return well;

@@ -216,13 +216,28 @@ static void a_name_chosen_before_it_is_played_is_whole_by_the_end(void **state) 
     download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 200);
     app_open(true, (char *[]){save_capture(), "--paused", "--screenshot=unused.png", NULL});
     app_type(":select name files.example.org\n");
-    assert_non_null(on_screen("^Names come only from what was played"));
+    assert_non_null(on_screen("^No packets are selected"));
     app_press("Space");
     app_pass(1);
     assert_non_null(on_screen("^201 of 201 packets$"));
     const pg_timeline_data *timeline = &ui->data->timeline;
     assert_true(timeline->selected[0].packets > 0);
     assert_float_equal(timeline->selected[0].packets, timeline->rates[0].packets, 1);
+}
+
+/* There are enough packets for the index to leave a checkpoint after the hello. */
+static void a_name_that_a_seek_jumped_over_is_known(void **state) {
+    (void)state;
+    send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 40000, "203.0.113.7", 123}, 1000, 76);
+    download("10.0.0.9", 40001, "198.51.100.1", "files.example.org", 2000);
+    send_many((named_flow){PG_TRANSPORT_UDP, "10.0.0.5", 40000, "203.0.113.7", 123}, 300000, 28);
+    app_open(true, (char *[]){save_capture(), "--paused", "--screenshot=unused.png", "--view=hosts", NULL});
+    while (app_status().indexed < 1)
+        app_pass(0);
+    app_press("End");
+    assert_non_null(on_screen("^files.example.org$"));
+    app_type(":select name files.example.org\n");
+    assert_string_equal(ui->last_notice, "files.example.org: 2,001 packets");
 }
 
 static void a_spoofed_flood_has_its_victim_and_its_service(void **state) {
@@ -476,6 +491,7 @@ int main(void) {
         cmocka_unit_test_teardown(keys_choose_a_host, stop),
         cmocka_unit_test_teardown(clicks_select_a_name_a_service_and_a_machine, stop),
         cmocka_unit_test_teardown(a_name_chosen_before_it_is_played_is_whole_by_the_end, stop),
+        cmocka_unit_test_teardown(a_name_that_a_seek_jumped_over_is_known, stop),
         cmocka_unit_test_teardown(a_spoofed_flood_has_its_victim_and_its_service, stop),
         cmocka_unit_test_teardown(local_and_transit_traffic_has_clients_and_servers, stop),
         cmocka_unit_test_teardown(a_group_is_no_local_machine, stop),

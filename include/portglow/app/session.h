@@ -45,6 +45,7 @@ typedef struct pg_session {
     pg_kept_headers *kept_headers;
     pg_conversation_totals *conversations; /* for the report */
     pg_names *traffic_names;
+    pg_names *index_names; /* of the reader that runs ahead in a file */
     pg_hosts_file *names;
     pg_writer *writer;
     pg_packet_archive buffered; /* where alerts find their packets */

@@ -6,6 +6,7 @@
 
 enum { PG_LONGEST_NAME = 253 };
 
+/* For a conversation the earlier ones are the better, and for a machine the later ones. */
 typedef enum pg_name_source {
     PG_NAME_NONE,
     PG_NAME_TLS,
@@ -53,6 +54,9 @@ typedef enum pg_keeper_role { PG_KEEPER_HISTORY, PG_KEEPER_REPORT, PG_KEEPER_ROL
 void pg_names_set_keeper(pg_names *names, pg_keeper_role role, pg_name_keeper keeper);
 
 /* The rest may be called on any thread, while the consumer runs. A name that is looked up is kept longer. */
+
+/* The consumer has jumped over packets. From now on, look-ups also use `ahead`, which has seen them. */
+void pg_names_add_ahead(pg_names *names, pg_names *ahead);
 
 /* The first TLS or QUIC server name or HTTP Host between these ends, whichever sent it. Otherwise the name
  * asked in the latest DNS answer that gave the server's address, to this client by preference. */

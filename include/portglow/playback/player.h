@@ -18,6 +18,7 @@ typedef struct pg_player_desc {
     uint64_t history_bytes;
     int64_t keep_conversations; /* for how long history has the top ones; 0 is not at all */
     pg_names *names;            /* for those; borrowed, or NULL */
+    pg_names *index_names;      /* filled by one of `index_consumers`, for after a jump; borrowed, or NULL */
     /* Saved state to go on from, which the player then owns, or NULL; and the stamp of its time 0. */
     pg_model *resume;
     int64_t resume_origin;

@@ -73,6 +73,9 @@ static bool open_consumers(pg_session *session, pg_error *error) {
     keep_headers(session);
     if (pg_session_reads_names(session))
         session->traffic_names = pg_names_create(tunnels);
+    if (session->traffic_names && pg_session_draws(session) &&
+        pg_recording_can_read_again(session->recording))
+        session->index_names = pg_names_create(tunnels);
     if (options->top_conversations)
         pg_names_set_keeper(session->traffic_names, PG_KEEPER_REPORT,
                             pg_conversation_totals_name_keeper(session->conversations));
@@ -202,6 +205,8 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
     pg_batch_consumers of_index = {0};
     if (session->kept_headers)
         of_index.list[of_index.count++] = pg_kept_headers_consumer(session->kept_headers, PG_READER_INDEX);
+    if (session->index_names)
+        of_index.list[of_index.count++] = pg_names_consumer(session->index_names);
     return (pg_player_desc){.queues = &session->queues,
                             .recording = session->recording,
                             .backend = session->backend,
@@ -210,6 +215,7 @@ pg_player_desc pg_session_player_desc(pg_session *session) {
                             .history_bytes = options->history_mib << 20,
                             .keep_conversations = pg_session_conversation_retention(session),
                             .names = session->traffic_names,
+                            .index_names = session->index_names,
                             .speed = options->speed,
                             .start = options->start,
                             .paused = options->paused,
@@ -405,6 +411,7 @@ void pg_session_close(pg_session *session) {
     pg_packet_ring_destroy(session->buffered.recent);
     pg_conversation_totals_destroy(session->conversations);
     pg_names_destroy(session->traffic_names);
+    pg_names_destroy(session->index_names);
     pg_hosts_file_destroy(session->names);
     pg_recording_destroy(session->recording);
     pg_rx_queues_close(&session->queues);

@@ -50,6 +50,7 @@ struct pg_names {
     pg_name_keeper keepers[PG_KEEPER_ROLES];
     pthread_mutex_t keeping; /* held while they look names up */
     _Atomic uint64_t skipped;
+    _Atomic(pg_names *) ahead; /* or NULL */
 };
 
 pg_names *pg_names_create(pg_tunnels tunnels) {
@@ -473,15 +474,29 @@ pg_batch_consumer pg_names_consumer(pg_names *names) {
     return (pg_batch_consumer){.context = names, .consume = consume, .preview = preview};
 }
 
+void pg_names_add_ahead(pg_names *names, pg_names *ahead) {
+    names->ahead = ahead;
+}
+
 pg_name pg_names_conversation(pg_names *names, pg_transport transport, const pg_address *client,
                               uint16_t client_port, const pg_address *server, uint16_t server_port) {
     const pg_name_key flow = {
         .address = {*client, *server}, .port = {client_port, server_port}, .kind = (uint16_t)transport};
-    return pg_name_store_conversation(&names->store, &flow);
+    const pg_name own = pg_name_store_conversation(&names->store, &flow);
+    pg_names *const ahead = names->ahead;
+    if (!ahead)
+        return own;
+    const pg_name other = pg_name_store_conversation(&ahead->store, &flow);
+    return other.source && (!own.source || other.source <= own.source) ? other : own;
 }
 
 pg_name pg_names_machine(pg_names *names, const pg_address *address) {
-    return pg_name_store_machine(&names->store, address);
+    const pg_name own = pg_name_store_machine(&names->store, address);
+    pg_names *const ahead = names->ahead;
+    if (!ahead)
+        return own;
+    const pg_name other = pg_name_store_machine(&ahead->store, address);
+    return other.source >= own.source ? other : own;
 }
 
 pg_names_losses pg_names_lost(pg_names *names) {

@@ -72,10 +72,6 @@ void pg_draw_empty_state(pg_frame *frame) {
         if (selection->status.dropped && selection->status.from == selection->status.to)
             draw_cover(frame, "These packets are " PG_NOT_KEPT,
                        "A selection reads recent packets only. Press U to clear it, or End for the present.");
-        else if (selection->status.answered && selection->choices >> PG_CHOICE_NAME & 1 &&
-                 pg_source_can_read_again(status->kind))
-            draw_reason(frame, "No packets are selected",
-                        "Names come only from what was played, not from what a seek skipped.");
         else if (selection->status.answered)
             draw_reason(frame, "No packets are selected", "Click a chip to remove it, or press U for all.");
     } else if (status->ended) {
