@@ -152,7 +152,9 @@ class Keys(WindowCase):
         self.follow(window, CURSOR_STEPS)
 
     def test_rows(self):
-        self.follow(self.at_rest(size="1280x720"), ROW_STEPS)
+        window = self.at_rest(size="1280x720")
+        window.picture()  # rows are those of the last frame, which may still have been the inspector's
+        self.follow(window, ROW_STEPS)
 
     def test_inspecting(self):
         self.follow(self.at_rest(), INSPECT_STEPS)
