@@ -25,6 +25,7 @@ void pg_probe_destroy(pg_probe *probe) {
     }
     while (probe->run_count > 0)
         free((void *)probe->runs[--probe->run_count].totals.entries);
+    free(probe->runs);
     free(probe);
 }
 
@@ -93,8 +94,8 @@ static bool bring_run_forward(pg_probe *probe, uint64_t id) {
     const bool is_new = at == probe->run_count;
     if (at == PG_PROBE_RUNS)
         free((void *)probe->runs[--at].totals.entries);
-    else
-        probe->run_count += is_new;
+    else if (is_new)
+        probe->runs = pg_realloc(probe->runs, ++probe->run_count, sizeof *probe->runs);
     const pg_probe_run run = is_new ? (pg_probe_run){.id = id} : probe->runs[at];
     memmove(probe->runs + 1, probe->runs, at * sizeof run);
     *probe->runs = run;
@@ -106,13 +107,17 @@ pg_arrival *pg_probe_take(pg_probe *probe, int64_t joined) {
     probe->first = arrival->next;
     arrival->next = NULL;
     pg_record *record = &arrival->record;
-    const bool met_midway = bring_run_forward(probe, record->head.run) &&
-                            pg_stamp_sum((int64_t)record->head.run, -probe->clock_offset) < joined;
+    const uint64_t last_run = probe->last_run;
+    const bool is_new = bring_run_forward(probe, record->head.run);
+    const bool met_midway = is_new && pg_stamp_sum((int64_t)record->head.run, -probe->clock_offset) < joined;
     pg_probe_run *run = probe->runs;
     if (record->head.end <= run->next) {
         pg_arrival_destroy(arrival);
         return NULL;
     }
+    if (!is_new && last_run && last_run != run->id)
+        probe->twin_heard = arrival->to;
+    probe->last_run = run->id;
     /* A probe that crashed may have merged what it had sent with what it had not. */
     const bool overlaps = record->head.first < run->next;
     while (overlaps && record->part_count > 0)
@@ -149,6 +154,8 @@ void pg_probe_serialize(pg_probe *probe, pg_serial *serial) {
         probe->heard = probe->reached = probe->counted_to;
     pg_link_gaps_serialize(&probe->gaps, serial);
     probe->run_count = (uint32_t)pg_serial_number(serial, probe->run_count, PG_PROBE_RUNS);
+    if (serial->reading)
+        probe->runs = pg_alloc(probe->run_count, sizeof *probe->runs);
     for (pg_probe_run *run = probe->runs; run != probe->runs + probe->run_count; run++) {
         run->id = pg_serial_number(serial, run->id, UINT64_MAX);
         run->next = pg_serial_number(serial, run->next, UINT64_MAX);

@@ -6,7 +6,7 @@
 #include "portglow/remote/broker.h"
 #include "record.h"
 
-enum { PG_PROBE_RUNS = 16 };
+enum { PG_PROBE_RUNS = 4096 /* that a backlog may hold, and send twice */ };
 
 typedef struct pg_arrival {
     struct pg_arrival *next;
@@ -31,13 +31,15 @@ typedef struct pg_probe {
     int64_t heard;        /* when the broker took its last message */
     int64_t reached;      /* the end of its latest record */
     bool busy;            /* that had packets */
-    bool said_trimmed, alerts_ended;
+    bool said_trimmed, said_twin, alerts_ended;
     pg_arrival *first, *last;
 
     int64_t counted_to; /* 0 before the first */
     pg_link_gaps gaps;
     uint32_t run_count;
-    pg_probe_run runs[PG_PROBE_RUNS]; /* the latest first */
+    pg_probe_run *runs; /* the latest first */
+    uint64_t last_run;  /* that had anything new; or 0 */
+    int64_t twin_heard; /* when two runs last took turns, as two probes with one name do; or 0 */
 } pg_probe;
 
 void pg_probe_destroy(pg_probe *probe);

@@ -75,13 +75,15 @@ void pg_wall_describe(pg_wall *self, pg_source_status *status) {
     if (self->desc.broker)
         pg_broker_describe(self->desc.broker, &broker);
     uint32_t probes = 0, silent = 0;
-    pg_label first_silent = {""};
+    pg_label first_silent = {""}, twin = {""};
     pg_worker_lock(&self->reader);
     for (uint32_t at = 0; at < self->probe_count; at++) {
         const pg_probe *probe = self->probes[at];
         probes += !is_retired(self, probe);
         if (!is_retired(self, probe) && pg_wall_finds_silent(self, probe) && !silent++)
             first_silent = pg_format("%s", probe->name);
+        if (probe->twin_heard && self->clock.present - probe->twin_heard < PG_PROBE_SILENCE)
+            twin = pg_format("%s", probe->name);
     }
     for (const pg_wall_link *link = self->links; link != self->links + PG_MOST_LINKS; link++)
         if (link->probe && link->status.drops.known) {
@@ -100,6 +102,8 @@ void pg_wall_describe(pg_wall *self, pg_source_status *status) {
         snprintf(status->trouble, sizeof status->trouble, "%s is silent", first_silent.text);
     else if (silent)
         snprintf(status->trouble, sizeof status->trouble, "%u probes are silent", silent);
+    else if (*twin.text)
+        snprintf(status->trouble, sizeof status->trouble, "two probes are called %s", twin.text);
 }
 
 pg_wall *pg_wall_create(const pg_wall_desc *desc) {

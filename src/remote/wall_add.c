@@ -27,6 +27,18 @@ typedef struct taken {
     bool more;
 } taken;
 
+static void warn_once(pg_probe *probe, const pg_record *record) {
+    if (record->head.trimmed && !probe->said_trimmed)
+        pg_say("the backlog of %s was full, so some of its packets count in the totals but under no port or "
+               "length: raise its --backlog-mib",
+               probe->name);
+    probe->said_trimmed |= record->head.trimmed;
+    if (probe->twin_heard && !probe->said_twin)
+        pg_say("two probes are called %s, so the loss of one would go unseen: give each its own --probe-name",
+               probe->name);
+    probe->said_twin |= probe->twin_heard != 0;
+}
+
 /* Late ones go a few of each probe at a time, so that those of one time are added together. */
 static taken take_due(pg_wall *self, int64_t present, bool ends_tick) {
     taken all = {0};
@@ -48,14 +60,8 @@ static taken take_due(pg_wall *self, int64_t present, bool ends_tick) {
                 all.list = (pg_arrival **)pg_realloc((void *)all.list, all.room = 2 * all.room + 16,
                                                      sizeof(pg_arrival *));
             all.list[all.count] = pg_probe_take(probe, self->joined);
-            if (!all.list[all.count])
-                continue;
-            if (all.list[all.count++]->record.head.trimmed && !probe->said_trimmed) {
-                probe->said_trimmed = true;
-                pg_say("the backlog of %s was full, so some of its packets count in the totals but under no "
-                       "port or length: raise its --backlog-mib",
-                       probe->name);
-            }
+            if (all.list[all.count])
+                warn_once(probe, &all.list[all.count++]->record);
         }
     }
     return all;

@@ -140,6 +140,24 @@ class Sums(BrokerCase):
         wall.counted(111)
         self.assertEqual(udp_ports(wall.report()), {53: 11, 123: 100})
 
+    def test_a_backlog_of_many_runs_that_comes_again_counts_once(self):
+        wall = self.wall()
+        records = [Sender(self.client).record({53: 1}) for _ in range(100)]
+        sender = Sender(self.client)
+        sender.send(*records)
+        sender.send(*records, sender.record({123: 1000}))
+        wall.counted(1100)
+        self.assertEqual(udp_ports(wall.report()), {53: 100, 123: 1000})
+        self.assertNotIn("two probes", wall.said())
+
+    def test_two_probes_with_one_name_are_summed_and_named(self):
+        wall = self.wall()
+        for sender in 2 * [Sender(self.client), Sender(self.client)]:
+            sender.send(sender.record({53: 1}))
+        wall.wait_to_say("two probes are called fake.*--probe-name")
+        wall.counted(4)
+        self.assertEqual(wall.report()["packets"], 4)
+
     def test_running_totals_make_up_for_a_lost_message(self):
         wall = self.wall()
         sender = Sender(self.client)

@@ -28,8 +28,8 @@ static void check_backlog(const uint8_t *data, size_t size) {
     pg_backlog_destroy(backlog);
 }
 
-/* A message that comes again adds nothing, unless it has more runs than a wall remembers. */
-static void count_twice(pg_wall *wall, const uint8_t *data, size_t size, uint32_t records) {
+/* A message that comes again adds nothing. */
+static void count_twice(pg_wall *wall, const uint8_t *data, size_t size) {
     pg_store *store = pg_store_create(pg_model_create(1 << 20));
     pg_store_set_origin(store, ORIGIN);
     pg_store_advance(store, PRESENT + PG_SECOND);
@@ -37,7 +37,7 @@ static void count_twice(pg_wall *wall, const uint8_t *data, size_t size, uint32_
         pg_wall_receive(wall, &(pg_delivery){"lab", data, size, {1, sequence, ORIGIN + PRESENT}, true});
         for (pg_wall_added added = {.more = true}; added.more;) {
             added = pg_wall_add_to(wall, store, true);
-            assert(sequence == 1 || records > 16 || added.packets == 0);
+            assert(sequence == 1 || added.packets == 0);
         }
     }
     pg_store_advance(store, 2 * PRESENT);
@@ -48,7 +48,6 @@ static void check_wall(const uint8_t *data, size_t size, bool saved) {
     static pg_link_list list;
     pg_message message;
     const bool sound = pg_message_decode(&message, data, size, &(pg_error){0});
-    const uint32_t records = message.count;
     pg_message_clear(&message);
     if (!saved && !sound)
         return;
@@ -60,7 +59,7 @@ static void check_wall(const uint8_t *data, size_t size, bool saved) {
         pg_wall_reset(wall);
     pg_wall_start(wall, 0, PRESENT, ORIGIN);
     if (sound)
-        count_twice(wall, data, size, records);
+        count_twice(wall, data, size);
     pg_link_table_read(links, NULL, PG_ALL_THAT_WAS_READ, &list);
     pg_wall_describe(wall, &(pg_source_status){0});
     const pg_bytes again = pg_serial_write_memory(pg_wall_serialize, wall);
