@@ -10,7 +10,8 @@ typedef enum pg_link_fault { PG_LINK_DOWN, PG_LINK_SILENT, PG_LINK_FULL, PG_LINK
 
 /* What an alert's sentence needs beside the alert. */
 typedef struct pg_alert_detail {
-    uint32_t others;    /* services that fell silent with it */
+    uint32_t others; /* services or links that fell silent with it */
+    bool broker_lost;
     uint64_t delivered; /* during a loss */
     bool mixed;         /* a flood has had several vectors, or a storm several protocols */
     pg_link_fault fault;

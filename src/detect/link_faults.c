@@ -2,11 +2,15 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* In seconds. */
 enum {
     DOWN = 2,
-    WATCHED = 60, /* after a link's first packet, before its silence says anything */
+    BROKER_DOWN = 7,
+    RECONNECTING = 5, /* that probes get, once the broker is back */
+    WATCHED = 60,     /* after a link's first packet, before its silence says anything */
     SHORTEST_SILENCE = 5,
     FULL = 60,
     LONGEST_DIP = 2, /* that does not break a run of full seconds */
@@ -30,6 +34,8 @@ struct pg_link_faults {
     pg_source *source;
     pg_link_list statuses;
     watched_link links[PG_MOST_LINKS];
+    int64_t end;                          /* of the last second */
+    uint32_t broker_down, probes_excused; /* seconds so far, and seconds left */
 };
 
 pg_link_faults *pg_link_faults_create(pg_link_table *table, pg_source *source) {
@@ -130,8 +136,44 @@ static void look_for_full(const second *now) {
     link->while_full = (pg_counter){0};
 }
 
+static bool have_one_probe(const char *link, const char *other) {
+    return strncmp(link, other, strcspn(link, "/") + 1) == 0;
+}
+
+/* A probe's links come one after another. They are one finding, and so are all where the broker is lost. */
+static void look_for_lost_probe(const pg_link_faults *self, const second *now, pg_finding **last) {
+    const bool broker_lost = self->broker_down >= BROKER_DOWN;
+    if (!broker_lost && (self->probes_excused || now->link->down < DOWN))
+        return;
+    if (*last && (broker_lost || have_one_probe((*last)->alert.link, now->status->name))) {
+        (*last)->detail.others++;
+        return;
+    }
+    *last = add_finding(now, PG_LINK_DOWN,
+                        broker_lost ? self->broker_down
+                                    : PG_MAX(now->link->down, (uint32_t)(now->status->lag / PG_SECOND)));
+    if (!*last)
+        return;
+    (*last)->detail.state = PG_INTERFACE_UNHEARD;
+    (*last)->detail.broker_lost = broker_lost;
+}
+
+bool pg_link_faults_lack_probe_since(const pg_link_faults *self, int64_t time) {
+    for (const pg_link_status *link = self->statuses.links;
+         link != self->statuses.links + self->statuses.count; link++)
+        if (link->catching_up || (link->state == PG_INTERFACE_UNHEARD &&
+                                  llabs(self->end - link->lag - time) <= SHORTEST_SILENCE * PG_SECOND))
+            return true;
+    return false;
+}
+
 void pg_link_faults_find(pg_link_faults *self, int64_t end, pg_findings *findings) {
     pg_link_table_read(self->table, self->source, PG_ALL_THAT_WAS_READ, &self->statuses);
+    self->end = end;
+    self->broker_down = *self->statuses.broker.trouble ? self->broker_down + 1 : 0;
+    self->probes_excused =
+        self->broker_down ? RECONNECTING : self->probes_excused - (self->probes_excused > 0);
+    pg_finding *unheard = NULL;
     for (uint32_t at = 0; at < self->statuses.count; at++) {
         const uint32_t number = self->statuses.by_name[at];
         watched_link *const link = &self->links[number];
@@ -142,8 +184,10 @@ void pg_link_faults_find(pg_link_faults *self, int64_t end, pg_findings *finding
         const bool down = now.status->remote ? now.status->state == PG_INTERFACE_UNHEARD
                                              : now.status->live && now.status->state != PG_INTERFACE_UP;
         link->down = down ? link->down + 1 : 0;
-        if (link->down >= DOWN)
-            add_finding(&now, PG_LINK_DOWN, PG_MAX(link->down, (uint32_t)(now.status->lag / PG_SECOND)));
+        if (now.status->remote)
+            look_for_lost_probe(self, &now, &unheard);
+        else if (link->down >= DOWN)
+            add_finding(&now, PG_LINK_DOWN, link->down);
         if (link->down || now.status->repeated || now.status->remote)
             link->silent = 0;
         else

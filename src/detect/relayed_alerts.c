@@ -25,12 +25,16 @@ static bool is_about_the_same(const pg_alert *relayed, const pg_alert *own) {
     return own->kind != PG_ALERT_LOSS && relayed->kind == own->kind && relayed->transport == own->transport;
 }
 
-/* The broadcasts of many quiet links add up to a storm that is on none of them. */
+/* The broadcasts of many quiet links add up to a storm that is on none of them. And a service only seems
+ * silent while its probe is. */
 bool pg_detector_leaves_to_probes(const pg_detector *detector, const pg_alert *alert) {
     if (detector->desc.probes == PG_PROBES_ALONE && alert->kind == PG_ALERT_STORM)
         return true;
     if (detector->desc.probes == PG_PROBES_NONE)
         return false;
+    if (alert->kind == PG_ALERT_SILENT && detector->link_faults &&
+        pg_link_faults_lack_probe_since(detector->link_faults, alert->start))
+        return true;
     for (const pg_alert *other = detector->alerts; other != detector->alerts + detector->count; other++)
         if (*other->probe && other->open && is_about_the_same(other, alert))
             return true;

@@ -150,7 +150,10 @@ static void say_link(pg_alert *alert, const pg_alert_detail *detail) {
                                                               : "";
     say(alert, "Link %s", shortened(alert->link).text);
     if (detail->fault == PG_LINK_DOWN && detail->state == PG_INTERFACE_UNHEARD) {
-        say(alert, " unseen for %s: its probe is silent", length(alert).text);
+        if (detail->others)
+            say(alert, " and %" PRIu32 " more", detail->others);
+        say(alert, " unseen for %s: %s", length(alert).text,
+            detail->broker_lost ? "the broker is out of reach" : "its probe is silent");
     } else if (detail->fault == PG_LINK_DOWN) {
         say(alert, " down for %s: %s", length(alert).text, states[detail->state]);
     } else if (detail->fault == PG_LINK_SILENT) {
