@@ -17,7 +17,7 @@ void pg_hatch(pg_frame *frame, pg_rect rect, const char *reason) {
     const pg_style style = pg_tinted(pg_text_style(frame, PG_TINY, PG_CENTRE), frame->palette->soft);
     const pg_rect label =
         pg_around(pg_centre(rect), pg_draw_list_measure(frame->draw_list, style, reason) + 10 * u, 16 * u);
-    if (label.w > rect.w || label.h > rect.h)
+    if (!*reason || label.w > rect.w || label.h > rect.h)
         return;
     pg_draw_list_round(frame->draw_list, label, 3 * u, frame->palette->card);
     pg_draw_list_text(frame->draw_list, label, style, reason);

@@ -89,10 +89,15 @@ void pg_hatch_link(pg_frame *frame, pg_rect plot, const pg_band_series *series, 
     if (!pg_frame_is_wall(frame) || !status->live)
         pg_hatch_empty_runs(frame, plot, series->span, series->values, PG_BANDS, is_in_last_run(frame, link));
     for (const struct pg_link_gap *gap = status->gaps.list; gap != status->gaps.list + status->gaps.count;
-         gap++)
-        if (pg_gaps_time_outside(everywhere, PG_MAX(gap->from, series->span.coverage->from), gap->to) >
-            PG_SECOND / 2)
-            pg_hatch_time(frame, plot, false, series->span,
-                          (pg_time_range){PG_MAX(gap->from, series->span.coverage->from), gap->to},
-                          status->remote ? "nothing from the probe" : PG_NOT_RUNNING);
+         gap++) {
+        const pg_time_range range = {PG_MAX(gap->from, series->span.coverage->from), gap->to};
+        const int64_t own = pg_gaps_time_outside(everywhere, range.from, range.to);
+        /* The other hatching would cut through a label. */
+        const bool shared = range.to - range.from - own > PG_SECOND;
+        if (own > PG_SECOND / 2)
+            pg_hatch_time(frame, plot, false, series->span, range,
+                          shared           ? ""
+                          : status->remote ? "nothing from the probe"
+                                           : PG_NOT_RUNNING);
+    }
 }

@@ -21,7 +21,7 @@ pg_link_state pg_link_state_of(const pg_frame *frame, uint32_t link) {
     if (status->state != PG_INTERFACE_UP)
         return (pg_link_state){troubles[status->state], palette->bad};
     if (status->catching_up)
-        return (pg_link_state){"CATCHING UP", palette->warning};
+        return (pg_link_state){"LATE", palette->warning};
     if (status->repeated)
         return (pg_link_state){"SAME WIRE", palette->faint};
     return (pg_link_state){status->mirror ? "UP, MIRROR" : "UP", palette->good};

@@ -79,8 +79,9 @@ static pg_label time_label(int64_t time, int64_t length) {
 
 /* A wall's time does not start at anything that its user knows. */
 static pg_label moment_label(const pg_frame *frame, int64_t time) {
-    return pg_frame_is_wall(frame) ? pg_moment_label(frame, time, false)
-                                   : time_label(time, frame->data->status.length);
+    return pg_frame_is_wall(frame) || pg_coverage_starts_late(&frame->model->coverage)
+               ? pg_moment_label(frame, time, false)
+               : time_label(time, frame->data->status.length);
 }
 
 static void draw_pointer(pg_frame *frame, pg_rect track) {
