@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "playback_ops.h"
+#include "portglow/base/interrupt.h"
 #include "portglow/remote/wall.h"
 
 #define BUSY_WAIT (20 * PG_MILLISECOND) /* how often the pipeline has new counts */
@@ -36,7 +37,10 @@ static void follow_link(live_playback *self) {
     const int64_t now = pg_pipeline_link_time(self->pipeline);
     pg_tick_dispatch_note_drops(self->parts->dispatch, self->start + now, link.dropped);
     const int64_t lag = now - pg_pipeline_live_time(self->pipeline);
-    if (lag > FAR_BEHIND && !self->behind)
+    if (lag > FAR_BEHIND && !self->behind && !*link.name)
+        pg_say("the wall is %d s behind its probes; see whether this machine is overloaded",
+               (int)(lag / PG_SECOND));
+    else if (lag > FAR_BEHIND && !self->behind)
         pg_say("counting is %d s behind %s, and so are the picture and alerts; see whether the disk or a "
                "reader of -w is slow",
                (int)(lag / PG_SECOND), link.name);
@@ -63,9 +67,18 @@ static bool add_from_wall(live_playback *self, bool ends_tick) {
     return added.more;
 }
 
-/* The probes' last ticks are still on their way when the input ends, and would otherwise look empty. */
+/* The probes' last ticks are still on their way when the input ends, and would otherwise look empty. A run
+ * that ends by --duration also waits for the stream's past. */
 static void add_last_ticks(live_playback *self, int64_t end) {
     const pg_playback_parts *parts = self->parts;
+    const int64_t duration = parts->desc->limits.duration;
+    const bool patient = duration && end - self->start >= duration;
+    for (bool more = patient; more && !pg_interrupted();) {
+        const bool reading = pg_wall_is_reading_up_to(self->wall, end), ready = add_from_wall(self, false);
+        if (reading && !ready)
+            pg_sleep(BUSY_WAIT);
+        more = reading || ready;
+    }
     for (const int64_t began = pg_now(); !pg_wall_has_all_before(self->wall, end);) {
         pg_sleep(BUSY_WAIT);
         pg_wall_set_present(self->wall, end + pg_now() - began, pg_store_origin(parts->store));

@@ -30,6 +30,7 @@ struct pg_broker {
     natsSubscription *subscription;
     natsMsg *message;   /* the last that was received */
     uint64_t delivered; /* by that subscription */
+    bool has_more;      /* for it, when the broker last said */
     int64_t quiet_since;
     pg_clock_offset clock;
 
@@ -202,6 +203,7 @@ static bool read_clock(pg_broker *broker) {
     if (status == NATS_OK) {
         broker->clock = (pg_clock_offset){0};
         pg_clock_offset_add(&broker->clock, info->Created, now);
+        broker->has_more = info->NumPending || info->Delivered.Consumer;
     }
     jsConsumerInfo_Destroy(info);
     return check(broker, status, code, "subscribe to");
@@ -247,12 +249,12 @@ static natsStatus wait_out_silence(pg_broker *broker, const pg_stream_position *
     jsStreamInfo *info = find_stream(broker);
     if (!info)
         return NATS_CONNECTION_CLOSED;
-    const bool has_more = info->Created != next->created ||
-                          (info->State.Msgs && (next->sequence ? info->State.LastSeq + 1 != next->sequence
-                                                               : info->State.LastTime > next->stored));
+    broker->has_more = info->Created != next->created ||
+                       (info->State.Msgs && (next->sequence ? info->State.LastSeq + 1 != next->sequence
+                                                            : info->State.LastTime > next->stored));
     jsStreamInfo_Destroy(info);
     broker->quiet_since = pg_now();
-    if (!has_more)
+    if (!broker->has_more)
         return NATS_TIMEOUT;
     const natsStatus status =
         natsSubscription_NextMsg(&broker->message, broker->subscription, QUIET / 2 / PG_MILLISECOND);
@@ -276,6 +278,7 @@ static natsStatus deliver(pg_broker *broker, pg_stream_position *next, pg_delive
                                   pg_clock_offset_value(&broker->clock)};
         *next = delivery->position;
         next->sequence++;
+        broker->has_more = !delivery->is_last;
         broker->quiet_since = pg_now();
     }
     jsMsgMetaData_Destroy(meta);
@@ -291,7 +294,7 @@ pg_receive_result pg_broker_receive(pg_broker *broker, pg_stream_position *next,
     if (status == NATS_TIMEOUT && pg_now() - broker->quiet_since >= QUIET)
         status = wait_out_silence(broker, next);
     if (status == NATS_TIMEOUT)
-        return PG_RECEIVE_NOTHING;
+        return broker->has_more ? PG_RECEIVE_NOT_YET : PG_RECEIVE_NOTHING;
     if (status == NATS_OK)
         status = deliver(broker, next, delivery);
     return broker->connection && check(broker, status, 0, "read from") ? PG_RECEIVE_MESSAGE

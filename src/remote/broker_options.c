@@ -15,7 +15,8 @@ const char *pg_nats_cause(natsStatus status) {
     if (last != status || !text)
         return natsStatus_GetText(status);
     const char *place_end = *text == '(' ? strstr(text, "): ") : NULL; /* of "(conn.c:123): " */
-    return place_end ? place_end + 3 : text;
+    text = place_end ? place_end + 3 : text;
+    return *text ? text : natsStatus_GetText(status);
 }
 
 static bool is_loopback(const char *host) {

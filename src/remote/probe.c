@@ -67,8 +67,8 @@ void pg_link_gaps_add(pg_link_gaps *gaps, int64_t from, int64_t to) {
 
 /* Takes from `left` as much of `less` as it has. Both are in key order. */
 static void subtract(pg_delta left, pg_delta less) {
-    for (pg_counter_update *entry = (pg_counter_update *)left.entries; entry != left.entries + left.count;
-         entry++) {
+    for (uint32_t at = 0; less.count && at < left.count; at++) {
+        pg_counter_update *entry = (pg_counter_update *)&left.entries[at];
         const pg_counter_update *same = pg_delta_first_from(less, entry->key);
         if (same == less.entries + less.count || same->key != entry->key)
             continue;
@@ -156,7 +156,8 @@ void pg_probe_serialize(pg_probe *probe, pg_serial *serial) {
     probe->run_count = (uint32_t)pg_serial_number(serial, probe->run_count, PG_PROBE_RUNS);
     if (serial->reading)
         probe->runs = pg_alloc(probe->run_count, sizeof *probe->runs);
-    for (pg_probe_run *run = probe->runs; run != probe->runs + probe->run_count; run++) {
+    for (uint32_t at = 0; at < probe->run_count; at++) {
+        pg_probe_run *run = &probe->runs[at];
         run->id = pg_serial_number(serial, run->id, UINT64_MAX);
         run->next = pg_serial_number(serial, run->next, UINT64_MAX);
         pg_delta_transfer(&run->totals, serial);

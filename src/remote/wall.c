@@ -32,6 +32,26 @@ bool pg_wall_finds_silent(const pg_wall *self, const pg_probe *probe) {
     return !is_behind(self) && self->clock.present - PG_MAX(probe->heard, self->started) > PG_PROBE_SILENCE;
 }
 
+bool pg_wall_is_reading_up_to(pg_wall *self, int64_t time) {
+    pg_worker_lock(&self->reader);
+    const bool reading = self->desc.broker && !self->at_end && self->stream_time < time;
+    pg_worker_unlock(&self->reader);
+    return reading;
+}
+
+bool pg_wall_check_complete(pg_wall *self, pg_error *error) {
+    pg_worker_lock(&self->reader);
+    int64_t counted_to = self->stream_time;
+    for (uint32_t at = 0; at < self->probe_count; at++)
+        if (self->probes[at]->first)
+            counted_to = PG_MIN(counted_to, self->probes[at]->first->to);
+    const bool complete = self->clock.present - counted_to <= PG_PROBE_SILENCE;
+    pg_worker_unlock(&self->reader);
+    return complete ||
+           pg_fail(error, "the wall had not read the stream to its end, so the counts are incomplete: "
+                          "see that the broker can be reached, and let the wall run for longer");
+}
+
 static bool is_retired(const pg_wall *self, const pg_probe *probe) {
     return self->clock.present - probe->heard > PG_PROBE_RETIRED;
 }
@@ -142,6 +162,7 @@ void pg_wall_start(pg_wall *self, int64_t stopped, int64_t time, int64_t origin)
     pg_worker_lock(&self->reader);
     self->clock = (pg_wall_clock){time, origin};
     self->started = time;
+    self->stream_time = -PG_HISTORY_SPAN;
     self->joined = self->joined ? self->joined : origin + time;
     pg_link_gaps_add(&self->own_gaps, stopped, time);
     if (self->desc.broker)

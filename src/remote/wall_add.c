@@ -106,8 +106,9 @@ static pg_wall_added add_counts(const pg_wall *self, pg_store *store, const take
             add_late(&late, (pg_late_counts){arrival->from, PG_MIN(arrival->to, present), part->delta});
             tell_of_late(self, part->delta);
         }
-        if (arrival->missed.count)
-            pg_store_add_totals(store, arrival->missed);
+        if (arrival->missed.count == 0)
+            continue;
+        pg_store_add_totals(store, arrival->missed);
         tell_of_late(self, arrival->missed);
         added.packets += pg_delta_total(arrival->missed).packets;
     }

@@ -122,7 +122,9 @@ void pg_wall_receive(pg_wall *self, const pg_delivery *delivery) {
     self->next = delivery->position;
     self->next.sequence++;
     self->at_end = delivery->is_last;
-    self->stream_time = delivery->position.stored + delivery->clock_offset - self->clock.origin;
+    self->stream_time = delivery->is_last
+                            ? self->clock.present
+                            : delivery->position.stored + delivery->clock_offset - self->clock.origin;
     pg_worker_unlock(&self->reader);
     pg_message_clear(&message);
 }
@@ -141,6 +143,8 @@ int64_t pg_wall_read(void *wall) {
         pg_wall_receive(self, &delivery);
     pg_worker_lock(&self->reader);
     self->next = next;
-    self->at_end |= result != PG_RECEIVE_MESSAGE;
+    self->at_end |= result == PG_RECEIVE_NOTHING || result == PG_RECEIVE_FAILED;
+    if (result == PG_RECEIVE_NOTHING)
+        self->stream_time = self->clock.present;
     return result == PG_RECEIVE_FAILED ? PG_BROKER_RETRY : 0;
 }

@@ -27,8 +27,8 @@ struct pg_wall {
     int64_t started;         /* this run's time */
     int64_t joined;          /* the stamp of the first run's start; 0 before that */
     pg_stream_position next; /* after all that has been queued */
-    bool at_end;             /* of the stream, when it was last read */
-    int64_t stream_time;     /* when the broker took the last message that was read */
+    bool at_end;             /* of the stream, or of what could be had, when it was last read */
+    int64_t stream_time;     /* up to which all that the broker took has been read */
     uint64_t waiting;        /* the weight of all that is queued */
     pg_probe **probes;       /* by name */
     uint32_t probe_count;

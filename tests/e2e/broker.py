@@ -121,7 +121,7 @@ class Run(Process):
     def counted(self, packets):
         self.wait_until("packets_total", lambda count: count >= packets)
 
-    def report(self):
-        self.case.assertEqual(self.stop(), 0, self.said())
+    def report(self, status=0):
+        self.case.assertEqual(self.stop(), status, self.said())
         self.output.seek(0)
         return json.load(self.output)

@@ -99,6 +99,14 @@ class Sums(BrokerCase):
         wall.counted(65536)
         self.assertEqual(udp_ports(wall.report()), dict.fromkeys(range(65536), 1))
 
+    def test_a_brief_report_waits_for_all_of_the_stream(self):
+        self.wall().stop()
+        sender, ports = Sender(self.client), dict.fromkeys(range(1, 1000), 1)
+        for at in range(300):
+            sender.send(sender.record(ports, ago=(600 - at) * SECOND))
+        report = self.report("--subscribe", self.server.url, "--duration", 0.01)
+        self.assertEqual((report["packets"], report["complete"]), (300 * 999, True))
+
     def test_the_stream_is_bounded(self):
         flags = "--publish", self.server.url, "--probe-name", "lab", "--stream-mib", 7
         self.report("--demo", "-c", 10, *flags)
@@ -234,6 +242,19 @@ class Times(BrokerCase):
         start = json.loads(log.read_text().splitlines()[0])
         self.assertEqual((start["kind"], start["link"], start["probe"]), ("link", "fake/eth0", None))
         self.assertIn("probe is silent", start["text"])
+
+    def test_a_lost_broker_is_one_alert(self):
+        log = self.folder / "alerts.jsonl"
+        wall = self.wall("--alert-log", log)
+        for sender in (Sender(self.client, name) for name in ("a", "b", "c")):
+            sender.send(sender.record({53: 1}))
+        wall.counted(3)
+        self.server.stop()
+        wall.wait_until('link_lag_seconds{link="c/eth0"}', lambda lag: lag > 10)
+        self.assertEqual(wall.stop(), 1)
+        ends = [line["text"] for line in map(json.loads, log.read_text().splitlines()) if line["event"] == "end"]
+        self.assertEqual(len(ends), 1, ends)
+        self.assertRegex(ends[0], "^Link a/eth0 and 2 more unseen for .*: the broker is out of reach$")
 
 
 class Backlog(BrokerCase):
@@ -434,7 +455,8 @@ class Security(Case):
     def assert_fails(self, words, url, *flags):
         wall = Run(self, "--subscribe", url, *flags)
         wall.wait_to_say(words)
-        self.assertEqual(wall.report()["packets"], 0)
+        report = wall.report(status=1)
+        self.assertEqual((report["packets"], report["complete"]), (0, False))
 
     def test_tls_checks_both_ends(self):
         (server, key), (client, client_key) = (

@@ -60,7 +60,7 @@ static void check_wall(const uint8_t *data, size_t size, bool saved) {
     pg_wall_start(wall, 0, PRESENT, ORIGIN);
     if (sound)
         count_twice(wall, data, size);
-    pg_link_table_read(links, NULL, PG_ALL_THAT_WAS_READ, &list);
+    pg_link_table_read(links, &(pg_source){.ops = &(pg_source_ops){0}}, PG_ALL_THAT_WAS_READ, &list);
     pg_wall_describe(wall, &(pg_source_status){0});
     const pg_bytes again = pg_serial_write_memory(pg_wall_serialize, wall);
     pg_wall_reset(wall);

@@ -54,7 +54,8 @@ typedef struct pg_delivery {
 
 typedef enum pg_receive_result {
     PG_RECEIVE_MESSAGE,
-    PG_RECEIVE_NOTHING,
+    PG_RECEIVE_NOTHING, /* is left in the stream */
+    PG_RECEIVE_NOT_YET,
     PG_RECEIVE_FAILED
 } pg_receive_result;
 

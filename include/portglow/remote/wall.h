@@ -30,6 +30,7 @@ void pg_wall_start(pg_wall *self, int64_t stopped, int64_t time, int64_t origin)
 void pg_wall_set_present(pg_wall *self, int64_t time, int64_t origin); /* which the store's time trails */
 /* Whether every probe has had its chance to tell of the time up to then. */
 bool pg_wall_has_all_before(pg_wall *self, int64_t time);
+bool pg_wall_is_reading_up_to(pg_wall *self, int64_t time); /* false once the broker fails, too */
 
 typedef struct pg_wall_added {
     uint64_t packets;
@@ -40,6 +41,9 @@ typedef struct pg_wall_added {
 /* Adds what has come for the past, a few milliseconds' worth. With `ends_tick`, also all for the store's
  * present tick. */
 pg_wall_added pg_wall_add_to(pg_wall *self, pg_store *store, bool ends_tick);
+
+/* After the last of those. Fails if more than the stream's last few seconds are uncounted. */
+bool pg_wall_check_complete(pg_wall *self, pg_error *error);
 
 /* The reading thread's work, for one message. */
 void pg_wall_receive(pg_wall *self, const pg_delivery *delivery);

@@ -363,6 +363,8 @@ int pg_session_finish(pg_session *session, const pg_error *fault) {
         pg_player_stop(session->player);
         note(&result, pg_player_result(session->player, &error), &error);
     }
+    if (session->player && session->wall && session->options->report != PG_FORMAT_NONE)
+        note(&result, pg_wall_check_complete(session->wall, &error), &error);
     if (session->detector)
         pg_session_end_input(session);
     const bool counted = (session->player || session->totals) && result.status != PG_EXIT_USAGE;
