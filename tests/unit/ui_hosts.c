@@ -390,6 +390,7 @@ static void saved_state_does_not_call_the_unknown_quiet(void **state) {
     app_type("6");
     app_seek(3);
     assert_non_null(on_screen("^No hosts are kept"));
+    assert_int_equal(pg_session_finish(&app.session, NULL), 0);
 }
 
 static void expect_no_overlap(void) {
