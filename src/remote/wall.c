@@ -32,13 +32,6 @@ bool pg_wall_finds_silent(const pg_wall *self, const pg_probe *probe) {
     return !is_behind(self) && self->clock.present - PG_MAX(probe->heard, self->started) > PG_PROBE_SILENCE;
 }
 
-bool pg_wall_is_reading_up_to(pg_wall *self, int64_t time) {
-    pg_worker_lock(&self->reader);
-    const bool reading = self->desc.broker && !self->at_end && self->stream_time < time;
-    pg_worker_unlock(&self->reader);
-    return reading;
-}
-
 bool pg_wall_check_complete(pg_wall *self, pg_error *error) {
     pg_worker_lock(&self->reader);
     int64_t counted_to = self->stream_time;

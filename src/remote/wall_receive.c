@@ -148,3 +148,11 @@ int64_t pg_wall_read(void *wall) {
         self->stream_time = self->clock.present;
     return result == PG_RECEIVE_FAILED ? PG_BROKER_RETRY : 0;
 }
+
+bool pg_wall_is_reading_up_to(pg_wall *self, int64_t time) {
+    pg_worker_lock(&self->reader);
+    const bool reading =
+        self->desc.broker && !self->at_end && self->waiting <= MOST_WAITING && self->stream_time < time;
+    pg_worker_unlock(&self->reader);
+    return reading;
+}

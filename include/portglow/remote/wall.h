@@ -30,7 +30,8 @@ void pg_wall_start(pg_wall *self, int64_t stopped, int64_t time, int64_t origin)
 void pg_wall_set_present(pg_wall *self, int64_t time, int64_t origin); /* which the store's time trails */
 /* Whether every probe has had its chance to tell of the time up to then. */
 bool pg_wall_has_all_before(pg_wall *self, int64_t time);
-bool pg_wall_is_reading_up_to(pg_wall *self, int64_t time); /* false once the broker fails, too */
+/* False too once the broker fails, or the reader waits for room. */
+bool pg_wall_is_reading_up_to(pg_wall *self, int64_t time);
 
 typedef struct pg_wall_added {
     uint64_t packets;
