@@ -72,7 +72,7 @@ static pg_key_row table[] = {
     {"Window", "Save a screenshot", {{"F12", "screenshot"}}, NULL},
     {"Window", "Type a command", {{":", "ask-command"}}, NULL},
     {"Window", "Lock or unlock keys and mouse", {{"Ctrl+L", "lock"}}, NULL},
-    {"Window", "Quit, or cancel a prompt", {{"Esc", "quit"}}, NULL},
+    {"Window", "Close what is open, or else quit", {{"Esc", "close"}}, NULL},
     {NULL, NULL, {{NULL, NULL}}, NULL},
 };
 /* clang-format on */

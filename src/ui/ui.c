@@ -218,7 +218,6 @@ void pg_ui_key(pg_ui *ui, const char *key) {
     if (!command)
         return;
     pg_error error;
-    if ((strcmp(command, "quit") == 0 || strcmp(command, "lock") == 0 || pg_ui_admits(ui)) &&
-        !pg_ui_command(ui, command, &error))
+    if ((strcmp(command, "lock") == 0 || pg_ui_admits(ui)) && !pg_ui_command(ui, command, &error))
         pg_ui_notice(ui, "%s", error.text);
 }

@@ -198,9 +198,11 @@ class Keys(WindowCase):
             window.step("F11", notice)
             wait_for(lambda size=size: png_size(window.picture()) == size, f"a picture of {size}")
 
-    def test_escape_cancels_a_prompt_and_otherwise_quits(self):
+    def test_escape_closes_what_is_open_and_otherwise_quits(self):
         window = self.paused()
         window.press("g", "Esc")
         window.step("2", "View: ports")
-        window.press("h", "Esc")
+        window.step("h", "Keys: .*")
+        window.step("Esc", "Keys hidden")
+        window.press("Esc")
         self.assertEqual(window.wait()[0], 0)

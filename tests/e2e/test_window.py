@@ -99,7 +99,7 @@ class Wall(WindowCase):
 
     def test_a_lock_ignores_keys_and_the_wheel(self):
         window = self.open("--demo", "--paused", "--lock", "--view", "ports")
-        window.press("3")
+        window.press("3", "Esc")
         window.click(200, 180, button=4)
         window.expect("Locked: .*")
         window.press("Ctrl+L", "z")

@@ -76,13 +76,29 @@ static void replay_keys_move_the_playhead(void **state) {
     assert_true(app_status().speed == 0.001);
 }
 
-static void a_lock_lets_only_its_own_key_and_escape_through(void **state) {
+static void escape_closes_one_thing_at_a_time_and_then_quits(void **state) {
+    (void)state;
+    start("--demo", "--no-tour", "--paused", "--start", "1");
+    app_press("Enter h g Esc");
+    assert_true(!*view->prompt && view->help && view->inspection.open);
+    app_press("Esc");
+    assert_true(!view->help && view->inspection.open);
+    app_press("Esc");
+    assert_false(view->inspection.open || ui->quit);
+    app_press("Esc");
+    assert_true(ui->quit);
+}
+
+static void a_lock_lets_only_its_own_key_through(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--lock");
     app_press("2 Space g");
     assert_true(view->id == PG_VIEW_OVERVIEW && !app_status().paused && !*view->prompt);
     app_press("Ctrl+L 2 Ctrl+L 3 Esc");
     assert_int_equal(view->id, PG_VIEW_PORTS);
+    assert_false(ui->quit);
+    assert_string_equal(view->notice, "Locked: Ctrl+L unlocks");
+    app_press("Ctrl+L Esc");
     assert_true(ui->quit);
 }
 
@@ -200,7 +216,8 @@ int main(void) {
         cmocka_unit_test_teardown(settings_start_from_flags_and_go_round, app_close),
         cmocka_unit_test_teardown(a_prompt_shows_its_error_and_takes_a_correction, app_close),
         cmocka_unit_test_teardown(replay_keys_move_the_playhead, app_close),
-        cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_and_escape_through, app_close),
+        cmocka_unit_test_teardown(escape_closes_one_thing_at_a_time_and_then_quits, app_close),
+        cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_through, app_close),
         cmocka_unit_test_teardown(rotation_waits_for_the_user, app_close),
         cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, app_close),
         cmocka_unit_test_teardown(a_view_key_takes_the_view_until_a_bookmark, app_close),

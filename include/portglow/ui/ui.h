@@ -171,6 +171,7 @@ bool pg_ui_may_show_hosts(pg_ui *ui);                       /* false, with a not
 bool pg_ui_has_packets_of(pg_ui *ui, pg_selection subject); /* within the selection; says so if not */
 void pg_ui_inspect(pg_ui *ui, pg_selection subject);        /* if it may */
 void pg_ui_inspect_hit(pg_ui *ui, pg_search_hit hit);
+void pg_ui_close_inspector(pg_ui *ui);
 void pg_host_list_click(pg_ui *ui, pg_pick target);
 /* The hit that the user means by Enter or `w`: the row under the pointer, the one just gone to, or the one
  * marked in the matches view. Its time is negative where there is none. */

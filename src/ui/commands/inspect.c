@@ -112,7 +112,7 @@ static void open_at_cursor(pg_ui *ui) {
         pg_ui_inspect(ui, pg_selection_of(pg_collector_busiest_port(ui->collector, view)));
 }
 
-static void close_inspector(pg_ui *ui) {
+void pg_ui_close_inspector(pg_ui *ui) {
     pg_view *view = &ui->view;
     if (view->inspection.open)
         view->inspection = (pg_inspection){.chosen = view->inspection.subject.host};
@@ -127,7 +127,7 @@ static void run_inspect(pg_ui *ui, const pg_request *request) {
     pg_selection selection;
     read_subject(request->text, &how, &selection);
     if (how == WAY_OFF || (how == WAY_CURSOR && ui->view.inspection.open))
-        close_inspector(ui);
+        pg_ui_close_inspector(ui);
     else if (how == WAY_CURSOR)
         open_at_cursor(ui);
     else if (how == WAY_VIEWPORT)
@@ -212,7 +212,7 @@ bool pg_host_list_takes(pg_ui *ui, const pg_request *request) {
         return true;
     }
     if (request->command->effect == PG_EFFECT_FOCUS && inspection->open)
-        close_inspector(ui);
+        pg_ui_close_inspector(ui);
     return false;
 }
 

@@ -6,7 +6,7 @@ static void run_help(pg_ui *ui, const pg_request *request) {
     pg_view *view = &ui->view;
     view->help = view->help ? NULL : ui->help;
     view->help_count = view->help ? ui->help_count : 0;
-    pg_ui_notice(ui, "%s", view->help ? "Keys: h hides them" : "Keys hidden");
+    pg_ui_notice(ui, "%s", view->help ? "Keys: Esc hides them" : "Keys hidden");
 }
 
 static void run_fullscreen(pg_ui *ui, const pg_request *request) {
@@ -42,12 +42,23 @@ static void run_quit(pg_ui *ui, const pg_request *request) {
     ui->quit = true;
 }
 
+/* The topmost first. A prompt takes its keys before they get here. */
+static void run_close(pg_ui *ui, const pg_request *request) {
+    if (ui->view.help)
+        run_help(ui, request);
+    else if (ui->view.inspection.open)
+        pg_ui_close_inspector(ui);
+    else
+        run_quit(ui, request);
+}
+
 const pg_command pg_window_commands[] = {
     {.name = "help", .run = run_help},
     {.name = "fullscreen", .run = run_fullscreen},
     {.name = "screenshot", .run = run_screenshot},
     {.name = "ask-command", .run = run_ask_command},
     {.name = "lock", .run = run_lock},
+    {.name = "close", .run = run_close},
     {.name = "quit", .run = run_quit},
     {0},
 };
