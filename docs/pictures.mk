@@ -14,11 +14,17 @@ PICTURE_addresses := --view addresses --duration 90
 VIEW_PICTURES := $(patsubst %,docs/pictures/%.png,overview ports lengths waterfall protocols hosts matches unusual alerts links addresses)
 
 .PHONY: pictures
-pictures: $(VIEW_PICTURES) docs/pictures/tour.gif
+pictures: $(VIEW_PICTURES) docs/pictures/summary.png docs/pictures/tour.gif
 
 $(VIEW_PICTURES): docs/pictures/%.png: $(PROGRAM) FORCE
 	@mkdir -p $(@D)
 	$(PROGRAM) --demo --no-tour --size 1280x720 $(PICTURE_$*) --screenshot $@
+
+# The demo as a file, so that it has an end.
+docs/pictures/summary.png: $(PROGRAM) FORCE
+	$(PROGRAM) --demo --duration 100 --write $(BUILD)/office.pcap --report text >/dev/null
+	$(PROGRAM) $(BUILD)/office.pcap --size 1280x720 --screenshot $@
+	rm $(BUILD)/office.pcap
 
 # Keep it under 3 MB.
 docs/pictures/tour.gif: $(PROGRAM) FORCE

@@ -38,5 +38,5 @@ void pg_draw_selected_flags(pg_frame *frame, pg_rect rect);
 void pg_draw_selected_ports(pg_frame *frame, pg_rect rect, pg_side side);
 
 /* panels/selection.c */
-void pg_draw_selection(pg_frame *frame, pg_rect *rect); /* takes a strip off the top while there is one */
+void pg_draw_selection(pg_frame *frame, pg_rect strip); /* while there is one */
 void pg_dim_stale_picture(pg_frame *frame);             /* while its answer is slow in coming */

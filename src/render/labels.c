@@ -1,5 +1,6 @@
 /* Figures and names as the screen shows them. */
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
 #include "panel_context.h"
@@ -131,6 +132,21 @@ pg_label pg_selection_label(pg_transports transports, pg_sides sides) {
 pg_label pg_ports_title(pg_transports transports, pg_sides sides) {
     return pg_format("%s%s", pg_selection_label(transports, sides).text,
                      sides == PG_SHOW_SERVICE ? "s" : " ports");
+}
+
+pg_label pg_service_title(const pg_top_list *tops, const pg_top *top) {
+    const char *name = pg_service_name(top->transport, top->port),
+               *transport = pg_transport_title(top->transport);
+    if (!name)
+        return pg_format("%s %u", transport, top->port);
+    for (const pg_top *other = tops->list; other < tops->list + tops->count; other++) {
+        const char *its = other->port == top->port && other->transport != top->transport
+                              ? pg_service_name(other->transport, other->port)
+                              : NULL;
+        if (its && strcmp(its, name) == 0)
+            return pg_format("%s over %s", name, transport);
+    }
+    return pg_format("%s", name);
 }
 
 const char *pg_service_among(pg_transports transports, uint32_t port) {

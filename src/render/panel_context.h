@@ -132,6 +132,8 @@ pg_label pg_plural(uint64_t count, const char *noun); /* "1 port", "1,200 ports"
 const char *pg_transport_title(pg_transport transport);
 pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
 pg_label pg_ports_title(pg_transports transports, pg_sides sides);     /* "UDP source ports", "Services" */
+/* "https", "UDP 28681", or "https over UDP" where the list has that name twice. */
+pg_label pg_service_title(const pg_top_list *tops, const pg_top *top);
 const char *pg_service_among(pg_transports transports, uint32_t port);
 
 /* A logarithmic scale of whole decades, from the faintest amount worth showing to `highest` or more. */

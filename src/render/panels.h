@@ -68,8 +68,14 @@ pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last
 
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
 
+/* Once a file or a pipe has ended, the overview opens with it. It takes its room off the top. */
+bool pg_shows_capture_summary(const pg_frame *frame);
+void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect);
+
 void pg_draw_header(pg_frame *frame, pg_rect rect);
-void pg_draw_health(pg_frame *frame, pg_rect rect); /* of all traffic, whatever the display filter */
+pg_rect pg_draw_bare_header(pg_frame *frame, pg_rect rect); /* with no views; returns their room */
+void pg_draw_header_rows(pg_frame *frame, pg_rect *page);   /* the header and the status row, off its top */
+void pg_draw_health(pg_frame *frame, pg_rect rect);         /* of all traffic, whatever the display filter */
 
 void pg_draw_timeline(pg_frame *frame, pg_rect rect); /* with the marks of alerts and search hits */
 uint32_t pg_timeline_columns(pg_frame *frame, pg_rect rect, int64_t length);

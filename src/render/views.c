@@ -39,26 +39,31 @@ static void draw_upright_overview(pg_frame *frame, pg_rect rect) {
 }
 
 static void draw_overview(pg_frame *frame, pg_rect rect) {
+    const bool tall = rect.h >= 400 * frame->u;
+    if (pg_shows_capture_summary(frame))
+        pg_draw_capture_summary(frame, &rect);
     if (pg_frame_is_upright(frame)) {
         draw_upright_overview(frame, rect);
         return;
     }
     const float u = frame->u;
-    const bool tall = is_tall(frame, rect);
+    const bool roomy = is_tall(frame, rect); /* or else the top list needs all of its column */
     pg_rect side = pg_take_right(frame, &rect, is_wide(frame, rect) ? 372 * u : rect.w * 0.4f);
     pg_rect below =
-        tall ? pg_take_bottom(frame, &rect, PG_CLAMP(rect.h * 0.28f, 160 * u, 280 * u)) : (pg_rect){0};
+        tall ? pg_take_bottom(frame, &rect, PG_CLAMP(rect.h * 0.28f, 146 * u, 280 * u)) : (pg_rect){0};
     pg_draw_marked_ports(frame, rect);
     pg_band_series directions;
     pg_read_recent_directions(frame, &directions);
     draw_headline(frame, &side, &directions);
-    const pg_rect mix = tall ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
+    const pg_rect mix = roomy ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
     pg_draw_top_ports(frame, side);
     if (!tall)
         return;
-    pg_draw_mix(frame, mix);
-    if (below.w >= 640 * u)
-        pg_draw_histogram(frame, pg_take_right(frame, &below, below.w * 0.35f), false);
+    const pg_rect beside = below.w >= 640 * u ? pg_take_right(frame, &below, below.w * 0.35f) : (pg_rect){0};
+    if (roomy || beside.w > 0)
+        pg_draw_mix(frame, roomy ? mix : beside);
+    if (roomy && beside.w > 0)
+        pg_draw_histogram(frame, beside, false);
     draw_recent_traffic(frame, below, &directions);
 }
 
@@ -115,14 +120,11 @@ pg_rect pg_page_of(const pg_frame *frame, pg_rect window) {
 void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
     pg_rect rect = pg_page_of(frame, frame->draw_list->bounds);
-    pg_draw_header(frame, pg_cut_top(&rect, 42 * u));
     pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
     pg_cut_bottom(&rect, 6 * u);
-    pg_draw_selection(frame, &rect);
-    pg_draw_alert_banner(frame, &rect);
     pg_draw_caption(frame, &rect);
-    pg_draw_search_strip(frame, &rect);
+    pg_draw_header_rows(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
     pg_draw_empty_state(frame);

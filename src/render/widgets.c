@@ -40,6 +40,13 @@ bool pg_write_next(pg_frame *frame, pg_rect *line, pg_style style, const char *t
     return true;
 }
 
+float pg_write_fitted(pg_frame *frame, pg_rect box, pg_style style, const char *text) {
+    const float width = pg_draw_list_measure(frame->draw_list, style, text);
+    if (width > box.w)
+        style.size = fmaxf(floorf(floorf(style.size) * box.w / width - 0.25f), style.size * 2 / 3);
+    return pg_draw_list_text(frame->draw_list, box, style, text);
+}
+
 pg_point pg_write_lines(pg_frame *frame, pg_rect box, pg_style style, float line_height, const char *text) {
     pg_point extent = {0};
     while (*text) {

@@ -23,6 +23,8 @@ float pg_write(pg_frame *frame, pg_rect box, pg_text_role role, pg_align align, 
 /* Writes at the left or right end of `*line`, as the style aligns, and takes that and a gap off it. Text that
  * does not fit whole is left out. */
 bool pg_write_next(pg_frame *frame, pg_rect *line, pg_style style, const char *text, float gap);
+/* In smaller type, down to two thirds, where it would not fit otherwise. Returns the width used. */
+float pg_write_fitted(pg_frame *frame, pg_rect box, pg_style style, const char *text);
 /* Breaks `text` into lines, each `line_height` pixels high. Returns their extent; with no height, only
  * measures. */
 pg_point pg_write_lines(pg_frame *frame, pg_rect box, pg_style style, float line_height, const char *text);

@@ -8,6 +8,7 @@
 
 enum {
     CANDIDATES = PG_MOST_TOPS + 16,
+    MANY_KNOCKS = 100, /* in all, from which a port is ranked by its total */
     RANKING_WINDOW = 100,
     LONGEST_WINDOW = 400,
     PORT_PAGES = PG_PORT_TRANSPORTS * PG_PORTS / PG_PAGE_KEYS
@@ -77,7 +78,8 @@ bool pg_model_is_only_knocked_on(const pg_model *model, pg_transport transport, 
 static inline double candidate_score(const pg_model *model, const pg_top_query *query, uint32_t id,
                                      int64_t tick) {
     const bool packets = query->unit == PG_UNIT_PACKETS;
-    if (query->sides >> PG_SIDE_SERVICE & 1 && is_only_knocked_on(model, id, tick))
+    if (query->sides >> PG_SIDE_SERVICE & 1 && is_only_knocked_on(model, id, tick) &&
+        !(query->by_total && model->totals[key_of(id, PG_SIDE_SERVICE)].packets >= MANY_KNOCKS))
         return 0;
     double score = 0;
     for (uint32_t side = 0; side < PG_PORT_SIDES; side++) {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collector_parts.h"
+
 pg_frame_data *pg_frame_data_create(void) {
     static float none[PG_LEARNED_KEYS]; /* not const, which would put its megabytes in the program file */
     pg_frame_data *data = pg_alloc_table(sizeof *data);
@@ -36,7 +38,13 @@ void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view) {
 }
 
 void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *selected) {
-    pg_model_copy_update(&data->model, selected ? selected : all, &data->view, data->status.ended);
+    pg_model *shown = selected ? selected : all;
+    const bool whole = pg_questions_cover_all(&data->status);
+    if (whole)
+        data->view.measure = PG_MEASURE_TOTAL;
+    pg_model_copy_update(&data->model, shown, &data->view, data->status.ended);
+    if (whole)
+        pg_model_copy_sum_up(&data->model, shown, &data->view);
     data->unfiltered = selected ? pg_traffic_sums_of(all) : data->model.sums;
 }
 

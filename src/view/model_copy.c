@@ -305,6 +305,7 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
     copy->rate_time = pg_model_rate_time(model);
     pg_model_coverage(model, &copy->coverage);
     copy->ended = ended = ended || pg_model_is_summed(model);
+    copy->whole = false;
     copy->start = pg_model_is_summed(model) ? copy->coverage.from : 0;
     pg_decays_of(model, copy->decays);
     copy->gave_up_detail = pg_model_gave_up_detail(model);
@@ -329,6 +330,39 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
         copy_history(copy, model, need, ended);
     if (need.link_history)
         pg_link_history_update(&copy->links, model, &copy->coverage, copy->cursor.epoch, view->period, ended);
+}
+
+static void count_services(pg_service_summary *services, const pg_model *model, const pg_summary *summary) {
+    const pg_counter *totals = pg_model_totals(model);
+    *services = (pg_service_summary){0};
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        for (uint32_t port = 0; port < PG_PORTS && summary->transport[transport].packets; port++) {
+            const uint32_t key = pg_key_port(transport, PG_SIDE_SERVICE, port);
+            if (totals[key].packets == 0)
+                continue;
+            const bool knocked = pg_service_is_only_knocked_on(totals, key);
+            services->used += !knocked;
+            services->knocked += knocked;
+            if (knocked)
+                pg_counter_add(&services->knocks, totals[key]);
+        }
+}
+
+void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *view) {
+    pg_service_summary *services = &copy->services;
+    copy->whole = true;
+    if (view->id != PG_VIEW_OVERVIEW)
+        return;
+    if (services->counted_at.epoch != copy->cursor.epoch ||
+        services->counted_at.version != copy->cursor.version)
+        count_services(services, model, &copy->sums.summary);
+    services->counted_at = copy->cursor;
+    services->tops = pg_top_list_of(model, &(pg_view){.unit = view->unit}, PG_SHOW_SERVICE, PG_MEASURE_TOTAL);
+    for (uint32_t at = 0; at < services->tops.count; at++) {
+        const pg_top *top = &services->tops.list[at];
+        services->only_knocked_on[at] = pg_service_is_only_knocked_on(
+            pg_model_totals(model), pg_key_port(top->transport, PG_SIDE_SERVICE, top->port));
+    }
 }
 
 void pg_model_copy_release(pg_model_copy *copy) {

@@ -323,6 +323,42 @@ static void test_captions_and_notices_cover_nothing(void **state) {
     fixture_close(self);
 }
 
+static void test_banners_chips_and_searches_leave_the_map_where_it_is(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    pg_frame_data *data = self->data;
+    fixture_play_tick(self, &(uint64_t){5});
+    fixture_compose(self);
+    const pg_rect map = chart_rect(self);
+    data->alerts.list[0] = (pg_alert){.kind = PG_ALERT_FLOOD, .open = true, .text = "A flood"};
+    strcpy(data->selection.chips[PG_CHOICE_FILTER], "udp");
+    for (uint32_t shown = 1; shown < 8; shown++) {
+        data->alerts.count = shown & 1;
+        data->selection.choices = (shown >> 1 & 1) << PG_CHOICE_FILTER;
+        data->search.status.state = shown & 4 ? PG_SEARCH_JOB_DONE : PG_SEARCH_JOB_IDLE;
+        fixture_compose(self);
+        assert_true(pg_same_rect(chart_rect(self), map));
+        fixture_assert_clear_text(self->renderer->frame.draw_list);
+        const char *const words[] = {"A flood", "udp", "whole capture searched"};
+        for (uint32_t at = 0; at < PG_COUNT(words); at++)
+            assert_true(!(shown >> at & 1) || pg_bottom(text_rect(self, words[at])) < map.y);
+    }
+    fixture_close(self);
+}
+
+static void test_the_header_names_every_view(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(64, 64, (pg_render_desc){0});
+    self->data->status = (pg_player_status){.kind = PG_SOURCE_DEMO, .stamp = 1700000000 * PG_SECOND};
+    for (self->data->height = 720; self->data->height <= 2160; self->data->height += 360) {
+        self->data->width = self->data->height * 16 / 9;
+        fixture_compose(self);
+#define FIND(id, name) assert_true(text_rect(self, name).y < (float)self->data->height / 20);
+        PG_VIEW_LIST(FIND)
+    }
+    fixture_close(self);
+}
+
 /* Strips are cut to whole pixels, which at some sizes leaves one a little lower than its text. */
 static void test_the_legend_has_its_unit_at_every_size(void **state) {
     (void)state;
@@ -400,6 +436,8 @@ int main(void) {
         cmocka_unit_test(test_text_never_overlaps),
         cmocka_unit_test(test_the_legend_has_its_unit_at_every_size),
         cmocka_unit_test(test_captions_and_notices_cover_nothing),
+        cmocka_unit_test(test_banners_chips_and_searches_leave_the_map_where_it_is),
+        cmocka_unit_test(test_the_header_names_every_view),
         cmocka_unit_test(test_nothing_is_cut_short_at_the_usual_sizes),
         cmocka_unit_test(test_a_rare_length_shows_beside_a_flood),
         cmocka_unit_test(test_unusual_ports_are_orange_or_blue_and_usual_ones_grey),

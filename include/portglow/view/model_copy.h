@@ -34,6 +34,15 @@ typedef struct pg_top_list {
     uint32_t count;
 } pg_top_list;
 
+/* Of every transport's services, by their totals. */
+typedef struct pg_service_summary {
+    uint32_t used, knocked; /* how many have had traffic, and how many only knocks */
+    pg_counter knocks;      /* on the latter */
+    pg_top_list tops;
+    bool only_knocked_on[PG_MOST_TOPS]; /* of those */
+    pg_change_cursor counted_at;
+} pg_service_summary;
+
 /* Start it zeroed. */
 typedef struct pg_model_copy {
     /* Ports are up to date only where the view shows them: see `needs` in model_copy.c. */
@@ -46,12 +55,14 @@ typedef struct pg_model_copy {
     pg_measure measure;  /* the view's, or totals where it is summed or ended with too little left to fade */
     bool ended;          /* its input has, or it is summed: charts show all of its history, */
     int64_t start;       /* from this time */
+    bool whole;          /* it stands for all of a capture: see pg_model_copy_sum_up */
     bool gave_up_detail;
     pg_traffic_sums sums;
     uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */
     pg_top_list tops[PG_SHOW_BOTH + 1]; /* by pg_sides */
 
     pg_reading port_classes[PG_SIDES][PG_CLASSES];
+    pg_service_summary services;  /* only where it is whole, for the overview */
     pg_address_summary addresses; /* only for their view */
     float decays[PG_DECAY_TICKS]; /* what is left of a rate from so many ticks ago */
 
@@ -70,6 +81,8 @@ typedef struct pg_model_copy {
 
 /* With the model locked. `ended` is the input's state. */
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended);
+/* After that, where the model has all of a capture. */
+void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *view);
 void pg_model_copy_release(pg_model_copy *copy); /* lets go of the history, once the frame is drawn */
 void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the copy itself */
 

@@ -15,6 +15,14 @@ pg_color pg_alert_color(const pg_frame *frame, pg_alert_kind kind) {
     return pg_alert_severity(kind) ? frame->palette->bad : frame->palette->warning;
 }
 
+uint32_t pg_unmuted_alerts(const pg_frame *frame) {
+    const pg_alert_data *alerts = &frame->data->alerts;
+    uint32_t count = 0;
+    for (uint32_t at = alerts->ahead; at < alerts->count; at++)
+        count += !alerts->list[at].muted;
+    return count;
+}
+
 /* The index knows of an alert before the player has raised it. */
 static const char *state_of(const pg_frame *frame, const pg_alert *alert) {
     return alert->muted                              ? "muted"
@@ -100,22 +108,13 @@ static void draw_list(pg_frame *frame, pg_rect rect, const pg_alert_data *alerts
     }
 }
 
-/* In smaller type where it is too long, as an IPv6 address may be. */
-static void write_whole(pg_frame *frame, pg_rect box, pg_align align, const char *text) {
-    pg_style style = pg_text_style(frame, PG_BODY, align);
-    const float width = pg_draw_list_measure(frame->draw_list, style, text);
-    if (width > box.w)
-        style.size = fmaxf(floorf(style.size * box.w / width - 0.25f), 9 * frame->u);
-    pg_draw_list_text(frame->draw_list, box, style, text);
-}
-
 /* An empty value takes no line. */
 static void write_figure(pg_frame *frame, pg_rect *body, const char *name, pg_label value) {
     if (body->h < 20 * frame->u || !*value.text)
         return;
     pg_rect line = pg_cut_top(body, 22 * frame->u);
     pg_write(frame, pg_cut_left(&line, 58 * frame->u), PG_TINY, PG_LEFT, name);
-    write_whole(frame, line, PG_RIGHT, value.text);
+    pg_write_fitted(frame, line, pg_text_style(frame, PG_BODY, PG_RIGHT), value.text);
 }
 
 static pg_label rates_label(const pg_alert *alert, float rate, float bits) {
@@ -195,7 +194,7 @@ static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alert_data *alert
     }
     pg_table table = pg_table_begin(frame, card.body, host_columns, PG_COUNT(host_columns), PG_ALERT_HOSTS);
     for (uint32_t at = 0; at < PG_ALERT_HOSTS && *hosts[at].address && pg_table_next(&table); at++) {
-        write_whole(frame, table.cells[0], PG_LEFT, hosts[at].address);
+        pg_write_fitted(frame, table.cells[0], pg_text_style(frame, PG_BODY, PG_LEFT), hosts[at].address);
         pg_table_write(frame, &table, 1, PG_BODY, pg_text_count(hosts[at].packets).text);
         pg_row_bar(frame, table.row, (float)hosts[at].packets / (float)hosts[0].packets,
                    frame->palette->accent);

@@ -47,15 +47,25 @@ static bool is_more_severe(const pg_frame *frame, const pg_alert *alert, const p
                : pg_alert_severity(alert->kind) > pg_alert_severity(other->kind);
 }
 
-/* "culprit 10.0.0.66, victim 10.0.0.20", or as much of that as is known. */
-static void name_parties(const pg_alert *alert, char *text, size_t size) {
+pg_parties_text pg_parties_shown(const pg_frame *frame, const pg_alert *alert) {
     const pg_alert_labels labels = pg_alert_labels_of(alert);
     const char *culprit = labels.culprit.text, *victim = labels.victim.text;
-    snprintf(text, size, "%s%s%s%s%s", *culprit ? "culprit " : "", culprit, *culprit && *victim ? ", " : "",
-             *victim ? "victim " : "", victim);
+    pg_parties_text parties = {""};
+    if (frame->view->show_hosts)
+        snprintf(parties.text, sizeof parties.text, "%s%s%s%s%s", *culprit ? "culprit " : "", culprit,
+                 *culprit && *victim ? ", " : "", *victim ? "victim " : "", victim);
+    return parties;
 }
 
-void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
+bool pg_has_alert_banner(const pg_frame *frame) {
+    const pg_alert_data *alerts = &frame->data->alerts;
+    for (const pg_alert *alert = alerts->list; alert < alerts->list + alerts->count; alert++)
+        if (alert->open && !alert->muted)
+            return true;
+    return false;
+}
+
+void pg_draw_alert_banner(pg_frame *frame, pg_rect line) {
     const pg_alert_data *alerts = &frame->data->alerts;
     const pg_alert *lead = NULL;
     uint32_t open = 0;
@@ -71,7 +81,6 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     const float u = frame->u;
     const bool calm = is_calm(frame, lead);
     const pg_color color = calm ? frame->palette->faint : pg_alert_color(frame, lead->kind);
-    pg_rect line = pg_take_top(frame, stage, 42 * u);
     pg_draw_list_round(frame->draw_list, line, 7 * u,
                        pg_mix(frame->palette->card, color, calm ? 0.08f : 0.22f));
     const pg_style kind = {17 * u, frame->palette->card, true, PG_CENTRE};
@@ -85,11 +94,10 @@ void pg_draw_alert_banner(pg_frame *frame, pg_rect *stage) {
     /* The sentence comes first: it shrinks a little to fit, and the rest takes what is left. */
     pg_style sentence = {20 * u, calm ? frame->palette->soft : frame->palette->text, !calm, PG_LEFT};
     pg_rect words = line, under = {0};
-    char hosts[2 * sizeof(pg_label) + sizeof "culprit , victim "] = "";
-    if (frame->view->show_hosts)
-        name_parties(lead, hosts, sizeof hosts);
+    const pg_parties_text parties = pg_parties_shown(frame, lead);
+    const char *hosts = parties.text;
     if (*hosts) {
-        words = pg_inset(line, 0, 3 * u);
+        words = pg_inset(line, 0, u);
         under = pg_cut_bottom(&words, 16 * u);
     }
     if (*hosts || pg_draw_list_measure(frame->draw_list, sentence, lead->text) > line.w - 150 * u)
@@ -130,12 +138,13 @@ void pg_draw_search_status(pg_frame *frame, pg_rect *line) {
     }
 }
 
-void pg_draw_search_strip(pg_frame *frame, pg_rect *stage) {
+bool pg_has_search_strip(const pg_frame *frame) {
+    return frame->data->search.status.state != PG_SEARCH_JOB_IDLE && frame->view->id != PG_VIEW_MATCHES;
+}
+
+void pg_draw_search_strip(pg_frame *frame, pg_rect line) {
     const pg_search_data *matches = &frame->data->search;
-    if (matches->status.state == PG_SEARCH_JOB_IDLE || frame->view->id == PG_VIEW_MATCHES)
-        return;
     const float u = frame->u;
-    pg_rect line = pg_take_bottom(frame, stage, 28 * u);
     pg_draw_list_round(frame->draw_list, line, 7 * u, frame->palette->card);
     line = pg_inset(line, 12 * u, 0);
     pg_draw_search_status(frame, &line);

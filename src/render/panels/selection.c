@@ -112,12 +112,9 @@ static void draw_expression(pg_frame *frame, pg_rect line) {
     pg_write(frame, line, PG_SMALL, PG_LEFT, selection->expression);
 }
 
-void pg_draw_selection(pg_frame *frame, pg_rect *rect) {
+void pg_draw_selection(pg_frame *frame, pg_rect strip) {
     const uint32_t choices = frame->data->selection.choices;
-    if (!choices)
-        return;
     const float u = frame->u;
-    const pg_rect strip = pg_take_top(frame, rect, 32 * u);
     pg_draw_list_round(frame->draw_list, strip, 7 * u,
                        pg_mix(frame->palette->card, frame->palette->accent, 0.08f));
     pg_rect line = pg_inset(strip, 8 * u, 0);
@@ -130,7 +127,7 @@ void pg_draw_selection(pg_frame *frame, pg_rect *rect) {
     const float widest = widest_chip(frame, line.w);
     for (pg_choice choice = 0; choice < PG_CHOICES; choice++)
         if (choices >> choice & 1) {
-            draw_chip(frame, pg_inset(pg_cut_left(&line, chip_width(frame, choice, widest)), 0, 4 * u),
+            draw_chip(frame, pg_inset(pg_cut_left(&line, chip_width(frame, choice, widest)), 0, 6 * u),
                       choice);
             pg_cut_left(&line, CHIP_GAP * u);
         }

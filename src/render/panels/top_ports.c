@@ -135,7 +135,7 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
                      pg_amount_name(frame));
     if (count == 0) {
         pg_say_empty(frame, card.body,
-                     has_ports(frame)      ? "only knocks"
+                     has_ports(frame)      ? "only connection attempts"
                      : frame->model->ended ? "none"
                                            : "none yet");
         return;

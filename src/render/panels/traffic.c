@@ -72,6 +72,17 @@ static void draw_shares(pg_frame *frame, pg_rect bar, const float *shares) {
                               frame->palette->series[transport]);
 }
 
+/* Those that have had a packet, and the one that keys have moved the cursor to. */
+static uint32_t list_transports(const pg_frame *frame, pg_transport listed[PG_TRANSPORTS]) {
+    const pg_pick cursor = frame->view->cursor;
+    uint32_t count = 0;
+    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+        if (frame->summary.transport[transport].packets ||
+            (cursor.kind == PG_PICK_TRANSPORT && cursor.first == transport))
+            listed[count++] = transport;
+    return count;
+}
+
 void pg_draw_mix(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     float shares[PG_TRANSPORTS];
@@ -79,19 +90,23 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
         shares[transport] = all > 1e-3f ? pg_amount(frame, pg_read_transport(frame, transport)) / all : 0;
     pg_rect body = pg_card_draw(frame, rect, "Protocols", pg_amount_name(frame)).body;
-    draw_shares(frame, pg_take_top(frame, &body, 10 * u), shares);
+    draw_shares(frame, pg_cut_top(&body, 10 * u), shares);
+    pg_cut_top(&body, 3 * u);
+    pg_transport listed[PG_TRANSPORTS];
+    const uint32_t count = list_transports(frame, listed);
     pg_rect second = body;
-    const bool one_column = body.h >= PG_TRANSPORTS * 19 * u;
+    const bool one_column = body.h >= (float)count * ceilf(19 * u);
     if (!one_column) {
         body = pg_cut_left(&second, second.w / 2 - 12 * u);
         pg_cut_left(&second, 24 * u);
     }
     static const pg_column columns[] = {
         {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 96, PG_RIGHT, 1}, {NULL, 54, PG_RIGHT, 0}};
-    const uint32_t rows = one_column ? PG_TRANSPORTS : (PG_TRANSPORTS + 1) / 2;
+    const uint32_t rows = one_column ? count : (count + 1) / 2;
     pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows);
-    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
-        if (transport == rows)
+    for (uint32_t at = 0; at < count; at++) {
+        const pg_transport transport = listed[at];
+        if (at == rows)
             table = pg_table_begin(frame, second, columns, PG_COUNT(columns), rows);
         if (!pg_table_next(&table))
             continue;

@@ -1,0 +1,78 @@
+/* The row under the header. It is always there, so that what comes and goes in it moves nothing: the
+ * selection, the search and an alert's banner. Without those it says what the view shows. */
+#include "../host_panels.h"
+#include "../search_alert_panels.h"
+#include "portglow/base/time_text.h"
+
+static const char *const purposes[PG_VIEWS] = {
+    [PG_VIEW_OVERVIEW] = "What is on the network",       [PG_VIEW_PORTS] = "Which ports are in use",
+    [PG_VIEW_LENGTHS] = "How large the packets are",     [PG_VIEW_WATERFALL] = "When each port was busy",
+    [PG_VIEW_PROTOCOLS] = "What the traffic is made of", [PG_VIEW_HOSTS] = "Who talks to whom",
+    [PG_VIEW_MATCHES] = "Where the patterns were found", [PG_VIEW_UNUSUAL] = "What differs from normal",
+    [PG_VIEW_ALERTS] = "What has called for attention",  [PG_VIEW_LINKS] = "How full the links are",
+    [PG_VIEW_ADDRESSES] = "Which addresses are in use",
+};
+
+static void draw_span(pg_frame *frame, pg_rect line) {
+    const pg_coverage *coverage = &frame->model->coverage;
+    const pg_counter all = frame->summary.all;
+    const int64_t from = coverage->dropped ? 0 : coverage->from, length = coverage->to - from;
+    /* Totals outlast history, and with it the knowledge of when counting stood still. */
+    const int64_t counted = coverage->dropped ? 0 : pg_gaps_time_outside(&coverage->gaps, from, coverage->to);
+    pg_write_next(frame, &line, pg_text_style(frame, PG_LARGE, PG_LEFT),
+                  pg_format("%s, %s%s%s", pg_plural(all.packets, "packet").text,
+                            pg_text_si((double)all.bytes, "B").text, length >= 1000 ? " in " : "",
+                            length >= 1000 ? pg_text_duration(length).text : "")
+                      .text,
+                  18);
+    const pg_style style = {15 * frame->u, frame->palette->soft, false, PG_LEFT};
+    if (frame->data->status.stamp)
+        pg_write_next(frame, &line, style,
+                      pg_format("%s to %s", pg_moment_label(frame, from, true).text,
+                                pg_moment_label(frame, coverage->to, length > 12 * PG_SECOND * 3600).text)
+                          .text,
+                      18);
+    if (counted >= PG_MILLISECOND && counted < PG_HISTORY_SPAN)
+        pg_write_next(
+            frame, &line, style,
+            pg_format("mean %s",
+                      pg_rate_label((double)all.bytes * 8 * PG_SECOND / (double)counted, "bit/s").text)
+                .text,
+            0);
+}
+
+static void draw_heading(pg_frame *frame, pg_rect row) {
+    const uint32_t alerts = pg_unmuted_alerts(frame);
+    pg_rect line = pg_inset(row, 12 * frame->u, 0);
+    pg_draw_list_round(frame->draw_list, row, 7 * frame->u, frame->palette->card);
+    if (frame->summary.all.packets)
+        pg_badge(frame, &line, PG_RIGHT, alerts ? frame->palette->warning : frame->palette->good,
+                 pg_format("%s%s", alerts ? pg_plural(alerts, "alert").text : "no alerts",
+                           frame->model->whole ? "" : " so far")
+                     .text);
+    if (frame->model->whole && frame->summary.all.packets)
+        draw_span(frame, line);
+    else
+        pg_draw_list_text(
+            frame->draw_list, line, (pg_style){17 * frame->u, frame->palette->soft, false, PG_LEFT},
+            frame->view->inspection.open ? "Whose packets these are" : purposes[frame->view->id]);
+}
+
+void pg_draw_header_rows(pg_frame *frame, pg_rect *page) {
+    const pg_rect header = pg_cut_top(page, 42 * frame->u);
+    pg_rect row = pg_take_top(frame, page, 38 * frame->u);
+    const bool selects = frame->data->selection.choices, searches = pg_has_search_strip(frame);
+    const bool alerts = pg_has_alert_banner(frame) && !pg_shows_capture_summary(frame);
+    if (alerts && (selects || searches))
+        pg_draw_alert_banner(frame, pg_inset(pg_draw_bare_header(frame, header), 0, 3 * frame->u));
+    else
+        pg_draw_header(frame, header);
+    if (searches)
+        pg_draw_search_strip(frame, selects ? pg_take_right(frame, &row, row.w * 0.4f) : row);
+    if (selects)
+        pg_draw_selection(frame, row);
+    else if (alerts && !searches)
+        pg_draw_alert_banner(frame, row);
+    else if (!searches)
+        draw_heading(frame, row);
+}
