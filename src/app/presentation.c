@@ -1,6 +1,7 @@
 #include "presentation.h"
 
 #include "portglow/render/offscreen.h"
+#include "replay_plan.h"
 
 static pg_ui_desc describe_ui(const pg_session *session) {
     const pg_options *options = session->options;
@@ -17,7 +18,7 @@ static pg_ui_desc describe_ui(const pg_session *session) {
         .locked = options->lock,
         .rotate = options->rotate,
         .show_hosts = options->show_hosts,
-        .speed = options->speed,
+        .in_video = options->video != NULL,
         .captions = options->captions,
         .script = options->script,
         .tour = session->queues.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour && !options->captions &&
@@ -55,7 +56,8 @@ pg_collector_desc pg_presentation_inputs(const pg_session *session) {
 }
 
 bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
-    if (!pg_session_play(session, desc, error))
+    pg_player_desc planned = *desc;
+    if (!pg_replay_plan(ui, session, &planned, error) || !pg_session_play(session, &planned, error))
         return false;
     const pg_collector_desc inputs = pg_presentation_inputs(session);
     pg_ui_attach(ui, &inputs);

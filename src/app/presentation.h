@@ -8,7 +8,7 @@
 bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error);
 pg_view pg_presentation_opening_view(const pg_session *session);
 pg_collector_desc pg_presentation_inputs(const pg_session *session); /* once the player has started */
-/* Starts the player, and attaches the ui to it. */
+/* Starts the player at the speed that the options and the script come to, and attaches the ui to it. */
 bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error);
 
 /* The rest need a current GL context. NULL on failure. Release the renderer with pg_render_destroy, while the

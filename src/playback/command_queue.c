@@ -54,6 +54,9 @@ static void predict_status(pg_command_queue *queue, const pg_player_command *com
         status->seeking = true;
         status->ended = false;
     }
+    if (status->seeking || command->kind == PG_PLAYER_COMMAND_GO_ON ||
+        command->kind == PG_PLAYER_COMMAND_STEP)
+        status->waiting = false;
 }
 
 void pg_command_queue_give(pg_command_queue *queue, pg_player_command command) {
@@ -142,6 +145,7 @@ void pg_command_queue_publish(pg_command_queue *queue, const pg_playback *playba
         status.time = queue->status.time;
         status.ended = false;
     }
+    status.waiting &= queue->command_count == 0 || queue->status.waiting;
     if (status.failed && !queue->status.failed)
         queue->fault = playback->fault;
     queue->status = status;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "pace.h"
+#include "portglow/playback/silences.h"
 #include "replay_reader.h"
 
 #define STEP_LENGTH (8 * PG_MILLISECOND)
@@ -29,6 +30,7 @@ typedef struct file_playback {
     bool reset_wanted;  /* once any seek is over */
     bool repeatable;    /* on the caller's clock */
     int64_t skipped_at; /* the clock when a silence was last skipped */
+    int64_t stop;       /* past which play does not go: 0 is wherever it is, and PG_FOREVER has no stops */
 
     bool seeking;
     uint64_t target_pass;
@@ -50,6 +52,11 @@ static void start_pace(file_playback *self, int64_t clock) {
     self->pace.time = self->position;
 }
 
+static void stop_on_arrival(file_playback *self) {
+    self->stop = self->parts->desc->stops ? 0 : PG_FOREVER;
+    self->base.status.waiting = false;
+}
+
 /* Every packet before `time` is counted. */
 static void arrive(file_playback *self, int64_t time) {
     self->position = PG_MAX(self->position, time);
@@ -63,6 +70,7 @@ static void arrive(file_playback *self, int64_t time) {
 static void seek(file_playback *self, int64_t time, int64_t clock) {
     if (!self->seeking)
         self->target_pass = self->reader.pass.number;
+    stop_on_arrival(self);
     self->seeking = true;
     self->target = PG_CLAMP(time, 0, PG_LATEST_TIME);
     self->pace.clock = clock;
@@ -98,6 +106,7 @@ static void seek_activity(file_playback *self, int64_t clock) {
 /* A step reads on like play, so it ends no reset and crosses into the next pass. */
 static void step_once(file_playback *self) {
     self->paused = true;
+    stop_on_arrival(self);
     if (self->seeking)
         self->target = pg_time_sum(self->target, pg_pace_step(&self->pace));
     else
@@ -137,6 +146,11 @@ static void apply(pg_playback *playback, const pg_player_command *command) {
             pg_store_set_reset(self->parts->store, false);
         seek(self, command->kind == PG_PLAYER_COMMAND_END ? PG_LATEST_TIME : command->time, command->clock);
         break;
+    case PG_PLAYER_COMMAND_GO_ON:
+        self->stop = pg_time_sum(self->reader.pass.start, command->time);
+        self->pace.clock -= command->late;
+        self->base.status.waiting = false;
+        break;
     case PG_PLAYER_COMMAND_NEXT_ACTIVITY:
         seek_activity(self, command->clock);
         break;
@@ -147,7 +161,7 @@ static void apply(pg_playback *playback, const pg_player_command *command) {
 }
 
 static int64_t goal_at(const file_playback *self, int64_t clock) {
-    int64_t goal = self->paused ? self->pace.time : pg_pace_due(&self->pace, clock);
+    int64_t goal = self->paused ? self->pace.time : PG_MIN(pg_pace_due(&self->pace, clock), self->stop);
     if (self->seeking)
         goal = self->reader.pass.number < self->target_pass
                    ? PG_LATEST_TIME
@@ -171,13 +185,20 @@ static int64_t skip_silence(file_playback *self, int64_t clock) {
         (self->stream || self->reader.limit == PG_LATEST_TIME))
         return PG_LATEST_TIME;
     const int64_t next = PG_MIN(pg_replay_reader_next(&self->reader), self->reader.limit);
-    if (next - last > PG_SILENCE && self->position < next - PG_RUN_UP) {
-        self->pace.time = pg_time_sum(self->pace.time, next - PG_RUN_UP - self->position);
+    const int64_t start = self->reader.pass.start;
+    for (;;) {
+        const pg_time_part skip = pg_silence_next_skip((pg_time_part){last - start, next - start},
+                                                       self->position - start, &self->parts->desc->kept);
+        if (!skip.to || self->position >= self->stop)
+            return pg_time_sum(PG_MAX(next, self->position), 1);
+        if (start + skip.from > self->position)
+            return start + skip.from;
+        const int64_t landing = PG_MIN(start + skip.to, self->stop);
+        self->pace.time = pg_time_sum(self->pace.time, landing - self->position);
         self->base.status.skipped = next - last;
         self->skipped_at = clock;
-        arrive(self, next - PG_RUN_UP);
+        arrive(self, landing);
     }
-    return pg_time_sum(PG_MAX(next, self->position), 1);
 }
 
 static void meet_end_of_pass(file_playback *self, int64_t goal) {
@@ -194,12 +215,15 @@ static void meet_end_of_pass(file_playback *self, int64_t goal) {
         self->target = PG_MIN(self->target, next - 1 - self->reader.pass.start);
         goal = PG_MIN(goal, next - 1);
     }
-    if (goal < next || next >= self->reader.limit)
+    if (goal < next || next >= self->reader.limit ||
+        (self->stop <= next && !self->paused && !self->seeking)) {
         arrive(self, PG_MIN(goal, next));
-    else if (pg_replay_reader_begin_next_pass(&self->reader, &self->base.fault))
+    } else if (pg_replay_reader_begin_next_pass(&self->reader, &self->base.fault)) {
         self->position = next;
-    else
+        stop_on_arrival(self);
+    } else {
         fail(self);
+    }
 }
 
 static void meet_end(file_playback *self, int64_t goal) {
@@ -237,7 +261,7 @@ static void starve(file_playback *self, int64_t clock) {
         start_pace(self, clock);
     self->seeking = false;
     const pg_pace pace = {self->pace.clock, self->pace.time, flat_out ? 1 : self->pace.speed};
-    arrive(self, PG_MIN(pg_pace_due(&pace, clock), self->reader.limit));
+    arrive(self, PG_MIN(pg_pace_due(&pace, clock), PG_MIN(self->stop, self->reader.limit)));
 }
 
 /* A live pipe's packets are shown as they come, even before they are due. */
@@ -262,7 +286,8 @@ static bool may_loop_past_fault(const file_playback *self) {
 /* False once nothing more is due. */
 static bool play_some(file_playback *self, int64_t clock, int64_t patience) {
     const int64_t look_again = skip_silence(self, clock), goal = goal_at(self, clock);
-    const int64_t lead = is_paced(self) && self->pace.speed >= 1 ? self->credit : 0;
+    const int64_t lead =
+        is_paced(self) && self->pace.speed >= 1 ? PG_CLAMP(self->stop - goal, 0, self->credit) : 0;
     const int64_t stop = PG_MIN(goal, look_again),
                   until = PG_MIN(pg_time_sum(stop, lead), self->reader.limit);
     const uint64_t pass = self->reader.pass.number, packets = self->reader.progress.packets;
@@ -336,6 +361,17 @@ static void describe_losses(file_playback *self) {
     status->recorded = (pg_drops){present.known || whole.known, pg_drops_sum(present.count, whole.count)};
 }
 
+/* On the caller's clock, the wait began when the stop fell due, however much later the caller looked. */
+static void describe_wait(file_playback *self, int64_t clock) {
+    pg_player_status *status = &self->base.status;
+    const bool arrived = self->at_end || (self->settled && self->position >= goal_at(self, clock));
+    if (status->waiting || self->seeking || !arrived || self->position < self->stop)
+        return;
+    status->waiting = true;
+    status->waiting_since =
+        self->repeatable && is_paced(self) ? pg_pace_arrival(&self->pace, self->position, clock) : clock;
+}
+
 static void describe(file_playback *self, int64_t clock) {
     pg_player_status *status = &self->base.status;
     if (self->at_end) {
@@ -344,6 +380,7 @@ static void describe(file_playback *self, int64_t clock) {
     }
     extend_timeline(self);
     describe_losses(self);
+    describe_wait(self, clock);
     status->pass = self->seeking ? self->target_pass : self->reader.pass.number;
     status->pass_start = self->reader.pass.start;
     status->time = self->seeking && !self->stream ? self->target : self->position - status->pass_start;
@@ -372,7 +409,7 @@ static void describe(file_playback *self, int64_t clock) {
 
 /* Once nothing more is due. Deep in a silence, where all has faded, a step a tick is enough. */
 static int64_t time_to_next_step(const file_playback *self, int64_t clock, int64_t patience) {
-    if (self->at_end || self->paused)
+    if (self->at_end || self->paused || self->base.status.waiting)
         return self->base.status.skipped ? PG_SECOND : PG_FOREVER;
     if (self->stream && pg_replay_reader_next(&self->reader) == PG_FOREVER && patience > 0 &&
         self->fed_at != clock)
@@ -385,7 +422,7 @@ static int64_t time_to_next_step(const file_playback *self, int64_t clock, int64
 
 static int64_t step(pg_playback *playback, int64_t clock, int64_t patience) {
     file_playback *self = (file_playback *)playback;
-    bool more = !self->at_end;
+    bool more = !self->at_end && !self->base.status.waiting;
     for (const int64_t deadline = pg_now() + STEP_LENGTH; more && pg_now() < deadline;) {
         if (self->reset_wanted && !self->seeking)
             break;
@@ -433,6 +470,7 @@ pg_playback *pg_playback_file_create(const pg_playback_parts *parts, pg_error *e
                             .seeking = desc->start > 0,
                             .target = PG_CLAMP(desc->start, 0, PG_LATEST_TIME)};
     self->paused = desc->paused && !self->stream;
+    stop_on_arrival(self);
     if (!pg_replay_reader_open(&self->reader, parts, error)) {
         destroy(&self->base);
         return NULL;

@@ -21,6 +21,7 @@ typedef enum pg_player_command_kind {
     PG_PLAYER_COMMAND_SPEED,
     PG_PLAYER_COMMAND_STEP,
     PG_PLAYER_COMMAND_SEEK,
+    PG_PLAYER_COMMAND_GO_ON,
     PG_PLAYER_COMMAND_NEXT_ACTIVITY,
     PG_PLAYER_COMMAND_END,
     PG_PLAYER_COMMAND_RESET
@@ -29,8 +30,9 @@ typedef enum pg_player_command_kind {
 typedef struct pg_player_command {
     pg_player_command_kind kind;
     int64_t clock; /* when it was given */
-    int64_t time;  /* within the pass, for a seek */
+    int64_t time;  /* within the pass, for a seek or the next stop */
     double speed;
+    int64_t late;
 } pg_player_command;
 
 /* What a playback works on. The player owns it all. */

@@ -160,7 +160,7 @@ static void create_parts(pg_player *player) {
 }
 
 static double sound_speed(double speed) {
-    return speed > 0 ? fmax(speed, PG_SPEED_LEAST) : 1;
+    return speed > 0 ? speed : 1;
 }
 
 pg_player *pg_player_start(const pg_player_desc *desc, pg_error *error) {
@@ -278,6 +278,8 @@ pg_player_status pg_player_describe(pg_player *player) {
     }
     if (player->desc.wall)
         pg_wall_describe(player->desc.wall, &status.source);
+    status.waited = status.waiting ? pg_playback_clock(&player->desc) - status.waiting_since : 0;
+    status.origin = pg_stamp_sum(pg_store_origin(player->parts.store), status.pass_start);
     status.run_start = player->run_start;
     status.zero = player->desc.wall ? player->run_start : 0;
     status.length = extent.length;
@@ -308,6 +310,10 @@ void pg_player_step(pg_player *player) {
 void pg_player_seek(pg_player *player, int64_t time) {
     give(player,
          (pg_player_command){.kind = PG_PLAYER_COMMAND_SEEK, .time = PG_CLAMP(time, 0, PG_LATEST_TIME)});
+}
+
+void pg_player_go_on(pg_player *player, int64_t time, int64_t late) {
+    give(player, (pg_player_command){.kind = PG_PLAYER_COMMAND_GO_ON, .time = time, .late = late});
 }
 
 void pg_player_next_activity(pg_player *player) {

@@ -93,6 +93,9 @@ static void apply(pg_playback *playback, const pg_player_command *command) {
     case PG_PLAYER_COMMAND_SEEK:
         seek(self, pg_time_sum(self->head->status.pass_start, PG_MAX(command->time, 0)), command->clock);
         break;
+    case PG_PLAYER_COMMAND_GO_ON:
+        self->head->ops->apply(self->head, command);
+        break;
     case PG_PLAYER_COMMAND_NEXT_ACTIVITY:
         seek_activity(self, command);
         break;
@@ -119,6 +122,7 @@ static void describe(timeshift *self) {
         return;
     status->rewound = true;
     status->ended = status->behind = false;
+    status->waiting &= self->paused && self->shown == present(self);
     status->seeking = self->sought;
     status->time = self->shown - status->pass_start;
     status->stamp = status->stamp ? pg_stamp_sum(pg_store_origin(self->parts->store), self->shown) : 0;
@@ -136,7 +140,8 @@ static int64_t step(pg_playback *playback, int64_t clock, int64_t patience) {
             PG_MAX(pg_pace_due(&self->pace, clock), pg_model_earliest(pg_store_present(self->parts->store)));
         self->moving = true;
         wait = PG_MIN(wait, PG_FRAME_WAIT);
-        if (self->shown >= present(self) && (self->pace.speed >= 1 || self->head->status.ended))
+        if (self->shown >= present(self) &&
+            (self->pace.speed >= 1 || self->head->status.ended || self->head->status.waiting))
             return_to_present(self, clock);
         self->shown = PG_MIN(self->shown, present(self));
     }

@@ -1,7 +1,7 @@
-/* A time axis in the capture's local time, for graphs that reach back hours or weeks. */
+/* Time axes in the capture's local time, for the timeline and for graphs that reach back hours or weeks. */
 #include <time.h>
 
-#include "widgets.h"
+#include "timeline_axis.h"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
@@ -66,4 +66,77 @@ void pg_clock_axis(pg_frame *frame, pg_rect strip, pg_span span) {
         run.to = gap ? PG_MIN(gap->to, span.to) : span.to;
         draw_run(frame, &ruler, span, run, apart);
     }
+}
+
+static int64_t time_apart(double least) {
+    static const int32_t steps[] = {1, 2, 5, 10, 20, 50, 100, 200, 500};
+    for (size_t at = 0; at < PG_COUNT(steps); at++)
+        if (steps[at] * PG_MILLISECOND >= llround(fmin(least, PG_SECOND)))
+            return steps[at] * PG_MILLISECOND;
+    return seconds_apart(least / PG_SECOND) * PG_SECOND;
+}
+
+static int64_t local_time_at(const pg_frame *frame, int64_t time) {
+    const int64_t stamp = pg_stamp_at(frame, pg_time_sum(frame->data->status.pass_start, time));
+    return PG_MAX(pg_stamp_sum(stamp, zone_offset(stamp / PG_SECOND) * PG_SECOND), 0);
+}
+
+static pg_label fine_tick_label(int64_t local, int64_t apart) {
+    const pg_label whole = tick_label(local / PG_SECOND, apart / PG_SECOND);
+    const int milliseconds = (int)(local % PG_SECOND / PG_MILLISECOND);
+    return apart >= PG_SECOND ? whole : pg_format("%.32s.%03d", whole.text, milliseconds);
+}
+
+static bool starts_day(pg_time_range local) {
+    return local.to / PG_SECOND / DAY != local.from / PG_SECOND / DAY;
+}
+
+static pg_label cut_label(pg_time_range cut, int64_t apart) {
+    struct tm local;
+    pg_label label = {""};
+    if (gmtime_r(&(time_t){cut.to / PG_SECOND}, &local))
+        strftime(label.text, sizeof label.text,
+                 cut.to - cut.from > PG_SECOND * DAY * 300 ? "%Y-%m-%d %H:%M"
+                 : starts_day(cut)                         ? "%b %d %H:%M"
+                 : apart < MINUTE * PG_SECOND              ? "%H:%M:%S"
+                                                           : "%H:%M",
+                 &local);
+    return label;
+}
+
+/* A column that holds a cut says nothing of where in it the time lies. So the label after one is of the time
+ * at which the traffic goes on, and is not round. */
+static void label_column(pg_frame *frame, pg_ruler *ruler, uint32_t column, pg_time_range local,
+                         int64_t apart) {
+    const pg_rect strip = ruler->strip;
+    const int64_t round = local.to / apart * apart;
+    if (round < local.from + (column > 0))
+        return;
+    const bool cut = local.to - local.from > apart;
+    const float within = cut ? 1 : (float)(round - local.from) / (float)(local.to - local.from + 1);
+    const float x = strip.x + strip.w * ((float)column + within) / (float)frame->data->timeline.column_count;
+    if (pg_ruler_label(frame, ruler, x, (cut ? cut_label(local, apart) : fine_tick_label(round, apart)).text))
+        pg_draw_list_rect(frame->draw_list, (pg_rect){x, strip.y - 4 * frame->u, frame->u, 4 * frame->u},
+                          frame->palette->faint);
+}
+
+void pg_timeline_axis(pg_frame *frame, pg_rect strip) {
+    const uint32_t count = frame->data->timeline.column_count;
+    const int64_t *times = frame->data->timeline.times;
+    int64_t shortest = PG_FOREVER, local[PG_MOST_TIMELINE_COLUMNS + 1];
+    for (uint32_t at = 0; at < count; at++)
+        shortest = times[at + 1] > times[at] ? PG_MIN(shortest, times[at + 1] - times[at]) : shortest;
+    if (!frame->data->status.stamp || shortest == PG_FOREVER)
+        return;
+    for (uint32_t at = 0; at <= count; at++)
+        local[at] = local_time_at(frame, times[at]);
+    const int64_t apart = time_apart((double)shortest * count * 130 * frame->u / strip.w);
+    pg_ruler ruler = {.strip = strip};
+    /* New days get their labels first. */
+    for (int round = 0; round < 2; round++)
+        for (uint32_t at = 0; at < count; at++) {
+            const pg_time_range column = {local[at], local[at + 1]};
+            if (starts_day(column) == (round == 0))
+                label_column(frame, &ruler, at, column, apart);
+        }
 }

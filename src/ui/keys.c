@@ -62,7 +62,7 @@ static pg_key_row table[] = {
     {"Replay", "Next activity", {{"n", "next-activity"}}, NULL},
     {"Replay", "Restart", {{"Home", "restart"}}, NULL},
     {"Replay", "Go to the end, or back to now", {{"End", "end"}}, NULL},
-    {"Replay", "Bookmark this moment", {{"B", "add-bookmark"}}, NULL},
+    {"Replay", "Bookmark this moment, or with a label", {{"B", "add-bookmark"}, {"Ctrl+B", "ask-bookmark"}}, NULL},
     {"Replay", "Previous or next bookmark", {{"PageUp", "previous-bookmark"}, {"PageDown", "next-bookmark"}}, NULL},
 
     {"Window", "List the keys", {{"h", "help"}, {"?", "help"}, {"F1", "help"}}, NULL},

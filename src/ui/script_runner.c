@@ -1,5 +1,7 @@
 /* What a script has done by some moment depends on that moment alone: after a jump back, whatever the script
- * touches returns to how it opened, and the steps are applied again from the first. */
+ * touches returns to how it opened, and the steps are applied again from the first.
+ * Only holds and seeks have a memory. The player stops at them, and at changes of speed, until it is told to
+ * go on. */
 #include <string.h>
 
 #include "portglow/ui/ui.h"
@@ -97,28 +99,110 @@ static bool start_over(pg_ui *ui) {
     return sets_speed;
 }
 
-void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status) {
+static void rearm(pg_script_runner *script_runner) {
+    for (uint32_t i = 0; i < script_runner->script.count; i++)
+        script_runner->script.steps[i].fired = false;
+}
+
+void pg_script_runner_restart(pg_ui *ui) {
+    rearm(&ui->script_runner);
+    ui->script_runner.stale = true;
+    ui->script_runner.stop.reached = false;
+}
+
+/* The lines of one moment take turns: those after a hold or a seek wait for it. */
+static uint32_t steps_due(const pg_script_runner *script_runner, int64_t time) {
+    const pg_script *script = &script_runner->script;
+    const uint32_t due = pg_script_due(script, time);
+    for (uint32_t at = pg_script_due(script, time - 1); script_runner->paces && at < due; at++)
+        if (pg_script_step_fires(&script->steps[at]) && !script->steps[at].fired)
+            return at;
+    return due;
+}
+
+static void apply_due_steps(pg_ui *ui, const pg_player_status *status) {
     pg_script_runner *script_runner = &ui->script_runner;
-    const uint32_t due = pg_script_due(&script_runner->script, status->time - status->zero);
-    const bool back =
-        due < script_runner->done || status->pass != script_runner->pass || script_runner->stale;
+    if (status->pass != script_runner->pass)
+        pg_script_runner_restart(ui);
+    script_runner->pass = status->pass;
+    const uint32_t due = steps_due(script_runner, status->time - status->zero);
+    const bool back = due < script_runner->done || script_runner->stale;
     if (!back && due == script_runner->done)
         return;
-    script_runner->pass = status->pass;
     ui->quiet = true;
     /* Only the last speed reaches the player, which would act on each at once. */
-    double speed = back && start_over(ui) ? ui->desc.speed : 0;
+    double speed = back && start_over(ui) ? script_runner->speed : 0;
     for (; script_runner->done < due; script_runner->done++) {
         pg_script_step *step = &script_runner->script.steps[script_runner->done];
         const pg_request *request = &step->request;
         if (request->command && request->command->effect == PG_EFFECT_MUTE)
             step->was_muted = pg_ui_is_muted(ui, request->text);
-        if (request->command && request->command->effect == PG_EFFECT_SPEED)
-            speed = pg_request_is(request, "max") ? PG_SPEED_MAX : request->number;
+        if (pg_script_step_is_speed(step))
+            speed = pg_script_step_speed(step) * script_runner->speed_factor;
         else if (request->command)
             apply_step(ui, request);
     }
     ui->quiet = false;
     if (speed > 0)
         pg_player_set_speed(ui->inputs.player, speed);
+}
+
+static int64_t next_stop(const pg_script_runner *script_runner) {
+    for (uint32_t at = script_runner->done; at < script_runner->script.count; at++) {
+        const pg_script_step *step = &script_runner->script.steps[at];
+        if (pg_script_step_is_speed(step) || (pg_script_step_fires(step) && !step->fired))
+            return step->time;
+    }
+    return PG_FOREVER;
+}
+
+/* Time at a stop goes to its holds, and what is over to the play after it, so that no frame is lost. */
+static void count_time(pg_ui *ui, const pg_player_status *status) {
+    pg_script_stop *stop = &ui->script_runner.stop;
+    const bool arrived = !stop->reached || stop->time != status->time;
+    if (arrived && !stop->carries)
+        stop->spare = 0;
+    if (!status->paused)
+        stop->spare += arrived ? status->waited : ui->now - stop->counted_at;
+    *stop =
+        (pg_script_stop){.reached = true, .time = status->time, .spare = stop->spare, .counted_at = ui->now};
+}
+
+/* False while it stays there. */
+static bool leave_stop(pg_ui *ui, const pg_player_status *status) {
+    pg_script_runner *script_runner = &ui->script_runner;
+    pg_script_stop *stop = &script_runner->stop;
+    count_time(ui, status);
+    for (; script_runner->done < pg_script_due(&script_runner->script, status->time);
+         apply_due_steps(ui, status)) {
+        pg_script_step *step = &script_runner->script.steps[script_runner->done];
+        snprintf(ui->view.card, sizeof ui->view.card, "%s", step->label ? step->label : "");
+        if (status->paused || stop->spare < step->duration)
+            return false;
+        stop->spare -= step->duration;
+        step->fired = true;
+        if (step->kind == PG_SCRIPT_SEEK) {
+            *stop = (pg_script_stop){.spare = stop->spare, .carries = true};
+            pg_player_seek(ui->inputs.player,
+                           status->indexed >= 1 ? PG_MIN(step->target, status->length) : step->target);
+            return true;
+        }
+    }
+    pg_player_go_on(ui->inputs.player, next_stop(script_runner), stop->spare);
+    stop->reached = false;
+    return true;
+}
+
+/* On the caller's clock, the player may get to several stops within one frame. */
+void pg_script_runner_follow(pg_ui *ui) {
+    for (;;) {
+        const pg_player_status status = pg_player_describe(ui->inputs.player);
+        apply_due_steps(ui, &status);
+        /* A video's closing card stays to its last frame. */
+        if (!status.waiting && !(status.ended && ui->view.in_video))
+            ui->view.card[0] = '\0';
+        if (!status.waiting || !leave_stop(ui, &status))
+            return;
+        pg_player_settle(ui->inputs.player);
+    }
 }

@@ -34,6 +34,7 @@ pg_view pg_ui_opening_view(const pg_ui_desc *desc) {
         .title = desc->title,
         .timing = desc->timing,
         .show_hosts = desc->show_hosts,
+        .in_video = desc->in_video,
         .search = {.errors = (int32_t)desc->errors, .ignore_case = desc->ignore_case},
     };
     for (size_t i = 0; i < PG_VIEWS; i++)
@@ -78,19 +79,27 @@ bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
         .view = pg_ui_opening_view(desc),
         .fullscreen = desc->fullscreen,
         .locked = desc->locked,
-        .script_runner = {.is_tour = tour, .opening = pg_ui_opening_view(desc)},
+        .script_runner = {.is_tour = tour,
+                          .opening = pg_ui_opening_view(desc),
+                          .speed = 1,
+                          .speed_factor = 1},
     };
     list_keys(ui);
     const char *captions = tour ? "assets/tour.srt" : desc->captions;
     const char *script = tour ? "assets/tour.script" : desc->script;
-    return (!captions || load_captions(&ui->captions, captions, tour, error)) &&
-           (!script || load_script(&ui->script_runner.script, script, tour, error));
+    if (captions && !load_captions(&ui->captions, captions, tour, error))
+        return false;
+    for (uint32_t i = 0; i < ui->captions.count; i++)
+        pg_time_set_add(&ui->captioned, (pg_time_part){ui->captions.list[i].start, ui->captions.list[i].end},
+                        0);
+    return !script || load_script(&ui->script_runner.script, script, tour, error);
 }
 
 void pg_ui_attach(pg_ui *ui, const pg_collector_desc *inputs) {
     ui->inputs = *inputs;
     ui->collector = pg_collector_create(inputs);
     ui->data = pg_collector_data(ui->collector);
+    pg_ui_list_bookmarks(ui);
 }
 
 void pg_ui_close(pg_ui *ui) {
@@ -98,6 +107,8 @@ void pg_ui_close(pg_ui *ui) {
     pg_captions_free(&ui->captions);
     pg_script_free(&ui->script_runner.script);
     free(ui->help);
+    free(ui->bookmarks);
+    free(ui->captioned.list);
 }
 
 static bool is_blank(const pg_ui *ui, pg_view_id id) {
@@ -146,10 +157,10 @@ static void collect(pg_ui *ui) {
 
 void pg_ui_update(pg_ui *ui, int64_t now) {
     pg_view *view = &ui->view;
-    const pg_player_status status = pg_player_describe(ui->inputs.player);
     ui->now = now;
     rotate(ui);
-    pg_script_runner_follow(ui, &status);
+    pg_script_runner_follow(ui);
+    const pg_player_status status = pg_player_describe(ui->inputs.player);
     pg_ui_put_addresses_away(ui);
     pg_selection_ui_update(ui);
     collect(ui);
@@ -158,6 +169,10 @@ void pg_ui_update(pg_ui *ui, int64_t now) {
         snprintf(view->notice, sizeof view->notice, "%s", ui->desc.demo_hint ? DEMO_HINT : "");
     pg_ui_follow_inspected_alert(ui);
     pg_inspector_ui_update(ui);
+}
+
+bool pg_ui_is_over(const pg_player_status *status) {
+    return (status->ended || status->failed) && !status->waiting;
 }
 
 void pg_ui_settle(pg_ui *ui) {

@@ -54,6 +54,11 @@ class Export(Case):
         self.export(*arguments, "--video", "video.y4m", **options)
         return y4m_frames(self.folder / "video.y4m")
 
+    def assert_lasts(self, count, *arguments):
+        said = self.export(*arguments, "--video", "video.y4m")
+        self.assertEqual(len(y4m_frames(self.folder / "video.y4m")), count)
+        self.assertIn(f"the video will last {count / 4:.3g} s: {count} frame", said)
+
     def test_a_screenshot_shows_the_end_or_the_named_moment(self):
         script = ("--script", self.file("late.script", "1.5 theme light"))
         end = self.shot(self.capture, *script)
@@ -70,20 +75,65 @@ class Export(Case):
 
     def test_length_follows_speed_loop_and_script(self):
         slow = self.file("slow.script", "1 speed 0.5")
+        held = self.file("held.script", "0 card 1 Title\n1.5 seek 0.5\nend hold 0.5")
         for flags, count in (
-            ((), 8),
+            (("--speed", 1), 8),
             (("--speed", 2), 4),
-            (("--loop",), 8),
+            (("--speed", 1, "--loop"), 8),
             (("--loop", "--duration", 5), 20),
-            (("--script", slow), 12),
+            (("--speed", 1, "--script", slow), 12),
+            (("--speed", 1, "--script", held), 18),
+            (("--loop", "--duration", 5, "--script", held), 2 * 18 + 8),
         ):
             with self.subTest(flags=flags):
-                self.assertEqual(len(self.frames(self.capture, *flags)), count)
+                self.assert_lasts(count, self.capture, *flags)
+
+    def test_a_brief_file_is_slowed_to_five_seconds(self):
+        instant = self.file("instant.pcap", pcap((at / 1e6, udp_frame(1, 2)) for at in range(3)))
+        for flags, count in (
+            ((self.capture,), 20),
+            ((instant,), 20),
+            ((self.capture, "--script", self.file("hold.script", "1 hold 2")), 28),
+            ((self.capture, "--duration", 1), 4),
+            ((self.capture, "-c", 50), 4),
+            ((self.file("one.pcap", pcap([(0, udp_frame(1, 2))] * 2)),), 1),
+        ):
+            with self.subTest(flags=flags):
+                self.assert_lasts(count, *flags)
+
+    def test_a_fit_sets_the_length(self):
+        gaps = self.file("gaps.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 1, 500, 501, 9000)))
+        script = self.file("a.script", "0 card 1 Title\n1 speed 3\n1.7 seek 0.2\nend hold 0.25")
+        captions = self.file("a.srt", "00:01:00,000 --> 00:01:30,000\nNothing")
+        for flags in (
+            (self.capture,),
+            (self.capture, "--start", 1),
+            (self.capture, "--script", script),
+            (self.capture, "--loop", "--duration", 7),
+            (gaps, "--script", script, "--captions", captions),
+            (gaps, "--keep-silences"),
+            (gaps, "--duration", 20000),
+            ("--demo", "--duration", 2),
+            (self.capture, "--config", self.file("a.conf", "speed = 9")),
+        ):
+            with self.subTest(flags=flags):
+                self.assert_lasts(10, *flags, "--fit", 2.5)
+
+    def test_a_caption_is_played_whole_through_a_silence(self):
+        gap = self.file("gap.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 99.9)))
+        self.assert_lasts(15, gap)  # three seconds, half of one, and the last packet
+        captions = self.file("a.srt", "00:00:02,000 --> 00:00:05,000\nA\n\n00:00:50,000 --> 00:00:51,000\nB")
+        self.assert_lasts(15 + 8 + 4, gap, "--captions", captions)
+
+    def test_a_hold_repeats_its_frame(self):
+        frames = self.frames(self.capture, "--speed", 1, "--script", self.file("a.script", "1 hold 1"))
+        self.assertEqual([at for at in range(1, len(frames)) if frames[at] == frames[at - 1]], [4, 5, 6, 7])
 
     def test_captions_change_only_their_own_frames(self):
         captions = self.file("talk.srt", "1\r\n00:00:00,600 --> 00:00:01,100\r\nLook\r\n".encode("utf-16"))
         other = self.file("other.srt", b"1\n00:00:00,600 --> 00:00:01,100\nListen\n")
-        quiet = (self.capture, "--mute", "sweep")  # in so small a picture, a banner leaves the band no room
+        # In so small a picture, a banner leaves the band no room.
+        quiet = (self.capture, "--speed", 1, "--mute", "sweep")
         shown = self.frames(*quiet, "--captions", captions)
         # The captions' band outlasts their words.
         for flags, changed in ((("--captions", other), [2, 3]), ((), [2, 3, 4, 5, 6, 7])):
@@ -98,6 +148,16 @@ class Export(Case):
 
     def test_a_pipe_is_exported_like_a_file(self):
         self.assertEqual(len(self.frames("-r", "-", input=SWEEP, text=False)), 8)
+        held = ("--script", self.file("a.script", "1 hold 1"))
+        self.assertEqual(len(self.frames("-r", "-", *held, input=SWEEP, text=False)), 12)
+
+    def test_a_pipe_has_no_length_and_no_way_back(self):
+        for flags, status, message in (
+            (("--fit", 3), 2, b"--fit needs the input's length"),
+            (("--script", self.file("a.script", "\n1 seek 0")), 1, b"a.script, line 2: seek, end and clock times need"),
+        ):
+            said = self.export("-r", "-", *flags, "--video", "b.y4m", status=status, input=SWEEP, text=False)
+            self.assertIn(message, said)
 
     def test_an_open_pipe_is_drawn_once_interrupted(self):
         command = [PORTGLOW, "-r", "-", "--size", "320x180", "--screenshot", "shot.png"]
@@ -120,7 +180,7 @@ class Export(Case):
             ("plain.y4m", ("rawvideo", 321, 181, 8)),
         ):
             with self.subTest(name=name):
-                self.export(self.capture, f"--video={name}")
+                self.export(self.capture, "--speed", 1, f"--video={name}")
                 self.assertEqual(probe(self.folder / name), expected)
                 for found, wanted in zip(corner(self.folder / name), background, strict=True):
                     self.assertAlmostEqual(found, wanted, delta=5)
@@ -165,6 +225,13 @@ class Export(Case):
             (("--video", "a.avi"), 2, r"\.mp4, \.webm, \.gif or \.y4m"),
             (("--video", "a.y4m", "--speed", "max"), 2, "give a number"),
             (("--video", "a.y4m", "--script", self.file("max.script", "\n1 speed max")), 1, "line 2: speed max"),
+            (("--video", "a.y4m", "--speed", 2, "--fit", 3), 2, "cannot go with --speed"),
+            (("--video", "a.y4m", "--fit", 3, "--script", self.file("b.script", "1 hold 3")), 2, "alone last 3 s"),
+            (
+                ("--video", "a.y4m", "--script", self.file("c.script", "@1999-01-01T3:00 hold 3")),
+                1,
+                "line 1: .* no such",
+            ),
             (("--video", "a.y4m", "--captions", "absent.srt"), 1, "cannot open absent.srt"),
             (("--video", "a.y4m", "--screenshot", "absent/a.png"), 1, "cannot write absent/a.png: No such file"),
             (("--video", "a.y4m", "--screenshot", "."), 1, "is a folder"),

@@ -89,7 +89,7 @@ ROUNDS = {
     },
     "links": {"T": ["Links: the last day", "Links: the last month", "Links: the last hour"]},
 }
-TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc", "f"]  # f is in test_inspect.py
+TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc", "Ctrl+B", "f"]  # f is in test_inspect.py
 TESTED_SINGLY += ["/", "E", "m", "M", "a", "A", "x"]  # in test_search_alerts_shown.py
 TESTED_SINGLY += ["X"]  # in test_alert_list.py
 
@@ -166,6 +166,14 @@ class Keys(WindowCase):
         script = self.file("talk.script", "")
         self.follow(self.paused("--script", script), REPLAY_STEPS)
         self.assertEqual(script.read_text(), "1:10.000 bookmark\n0:09.900 bookmark\n")
+
+    def test_a_bookmark_takes_a_label(self):
+        script = self.file("talk.script", "")
+        window = self.paused("--script", script)
+        window.press("Ctrl+B")
+        window.type("All quiet\n")
+        window.expect("Bookmarked 0:10")
+        self.assertEqual(script.read_text(), "0:10.000 bookmark All quiet\n")
 
     def test_a_time_after_a_gap_of_years_is_given_in_days(self):
         window = self.open(self.file("gap.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 1, 2e8))), "--paused")

@@ -49,6 +49,9 @@ class Sanitizers(Case):
     def test_fuzz_subjects_and_stretches(self):
         self.fuzz("subject", 20_000)
 
+    def test_fuzz_scripts_and_captions(self):
+        self.fuzz("script", 20_000)
+
     def test_fuzz_mutes(self):
         self.fuzz("mute", 20_000)
 

@@ -44,6 +44,12 @@ def subject_seeds(_dice: random.Random) -> Iterator[bytes]:
     )
 
 
+def script_seeds(_dice: random.Random) -> Iterator[bytes]:
+    yield b"0 card 2.5 A \\| b | c # note\n@22:14 speed 0.5x\n1:30 seek @2023-11-15T03:00:05.5\nend hold 1\n"
+    yield b"1 bookmark C# \\#2\n2 view ports\n2 search a\\x00b\n3 select udp 53\n4 mute scan\n5 seek end\n"
+    yield b"1\n00:00:01,000 --> 00:00:02,500\n<i>A</i> &amp; {\\an8}b\n\n2\n0:03,0 --> 0:04,0\nc\n"
+
+
 def wireshark_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"tcp.port in {80, 400..500} && !(ip.addr == 10.0.0.1/8 or ipv6.src != 2001:db8::1)"
     yield b"vlan.id eq 7 and (tcp.flags.syn == True || tcp.flags & 0x04) and frame.len in {60..90 1500}"
@@ -153,6 +159,7 @@ def main(folder: Path) -> None:
         ("reader", reader_seeds),
         ("rules", rules_seeds),
         ("mute", mute_seeds),
+        ("script", script_seeds),
         ("subject", subject_seeds),
         ("web_access", web_access_seeds),
         ("wireshark", wireshark_seeds),

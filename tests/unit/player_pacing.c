@@ -161,6 +161,36 @@ static void silences_are_skipped_alike_at_any_frame_rate(void **state) {
     }
 }
 
+static void what_is_kept_of_a_silence_is_played(void **state) {
+    (void)state;
+    pg_time_part kept[] = {{2 * PG_SECOND, 6 * PG_SECOND}, {100 * PG_SECOND, 102 * PG_SECOND}};
+    for (int64_t frames = 1; frames <= 100; frames *= 10) {
+        memory_source recording = {.packets = gaps, .count = PG_COUNT(gaps), .batch = 2};
+        player_fixture play = {0};
+        player_fixture_start(&play, &recording, PG_SOURCE_FILE, (pg_player_desc){.kept = {kept, 2}});
+        pg_player_status status = {0};
+        for (int64_t frame = 0; frame < frames; frame++)
+            status = player_fixture_advance(&play, 7 * PG_SECOND / frames);
+        assert_int_equal(status.time, 101 * PG_SECOND);
+        /* The rest of that, half a second's run-up, and half a second more. */
+        assert_int_equal(player_fixture_advance(&play, 2 * PG_SECOND).time, TEN_YEARS + 3 * PG_SECOND / 2);
+        player_fixture_end(&play);
+    }
+}
+
+static void a_threaded_player_waits_exactly_at_each_stop(void **state) {
+    (void)state;
+    player_fixture play = {.threaded = true};
+    player_fixture_start(&play, &steady, PG_SOURCE_FILE, (pg_player_desc){.stops = true, .speed = 1e6});
+    for (int64_t stop = 0; stop < 9 * PG_SECOND; stop += 1234567891) {
+        player_fixture_wait_for(pg_player_describe(play.player).waiting);
+        assert_int_equal(pg_player_describe(play.player).time, stop);
+        assert_int_equal(player_fixture_packets(&play), steady_packets_before(stop));
+        pg_player_go_on(play.player, stop + 1234567891, 0);
+    }
+    player_fixture_end(&play);
+}
+
 static void a_loop_that_uses_up_the_clock_says_so(void **state) {
     (void)state;
     /* The clock counts 285 years, and a pass takes ten: the 29th runs past its end. */
@@ -281,6 +311,8 @@ int main(void) {
         cmocka_unit_test(limits_name_the_final_moment),
         cmocka_unit_test(empty_and_broken_inputs_end),
         cmocka_unit_test(silences_are_skipped_alike_at_any_frame_rate),
+        cmocka_unit_test(what_is_kept_of_a_silence_is_played),
+        cmocka_unit_test(a_threaded_player_waits_exactly_at_each_stop),
         cmocka_unit_test(a_loop_that_uses_up_the_clock_says_so),
         cmocka_unit_test(a_move_back_crosses_a_skipped_silence),
         cmocka_unit_test(kept_silences_play_out_until_next_activity),

@@ -60,7 +60,7 @@ typedef struct pg_options {
     bool show_hosts;
 
     double speed;
-    int64_t start;
+    int64_t fit, start;
     bool paused, loop, exit_at_end, keep_silences, no_tour;
     const char *captions, *script;
     uint64_t history_mib;

@@ -3,9 +3,10 @@
 
 #include "portglow/pipeline/recording.h"
 #include "portglow/pipeline/tick.h"
+#include "portglow/playback/time_set.h"
 #include "portglow/store/timeline.h"
 
-#define PG_SPEED_LEAST 0.001
+#define PG_SPEED_LEAST 0.001 /* that can be typed */
 #define PG_SPEED_MAX ((double)INFINITY)
 
 typedef struct pg_player_desc {
@@ -27,6 +28,10 @@ typedef struct pg_player_desc {
     double speed; /* 0 means 1 */
     int64_t start;
     bool paused, loop, keep_silences;
+    pg_time_set kept; /* never skipped, even within a silence; borrowed */
+    /* Play waits for pg_player_go_on at the start of each pass, after a seek or a step, and where that call
+     * last said. Not for live input. */
+    bool stops;
     bool fill_duration; /* time goes on to a limit that lies past the input's end, unheard by `on_ticks` */
     /* Read ahead for the timeline and for quick seeks. Without it, a stream at PG_SPEED_MAX is taken to have
      * nobody looking, and its time stands still while it is starved. */
@@ -54,6 +59,7 @@ typedef struct pg_player_status {
     pg_source_status source;
     int64_t time;       /* the moment shown, or being sought, within the pass */
     int64_t stamp;      /* the same on the capture's wall clock; 0 until known */
+    int64_t origin;     /* the stamp of this pass's time 0, even during a seek */
     int64_t pass_start; /* add it to `time` for that of the model, ticks and consumers, which runs across
                            passes */
     int64_t run_start;  /* the model's time at which this run took over from saved state, if ever; or 0 */
@@ -66,13 +72,15 @@ typedef struct pg_player_status {
     bool paused;
     bool rewound; /* live or stream input, showing the past */
     bool seeking;
-    bool stalled;      /* a stream or link has given nothing for some seconds */
-    bool behind;       /* the machine cannot hold the speed */
-    bool ended;        /* the input is over, and all of it is shown */
-    bool limited;      /* it is over because of a limit on packets or time */
-    bool failed;       /* it ended early: see pg_player_result */
-    char fault[256];   /* why, for the screen */
-    int64_t skipped;   /* length of a silence skipped in the last few seconds, or 0 */
+    bool waiting;                  /* at a stop, which may be at the end */
+    int64_t waiting_since, waited; /* on the player's clock, and for how long */
+    bool stalled;                  /* a stream or link has given nothing for some seconds */
+    bool behind;                   /* the machine cannot hold the speed */
+    bool ended;                    /* the input is over, and all of it is shown */
+    bool limited;                  /* it is over because of a limit on packets or time */
+    bool failed;                   /* it ended early: see pg_player_result */
+    char fault[256];               /* why, for the screen */
+    int64_t skipped;               /* length of a silence skipped in the last few seconds, or 0 */
     int64_t heartbeat; /* live input: every thread that captures has run since then, by the steady clock */
     uint64_t packets;  /* counted so far, seeks included, for a packets-a-second figure */
     uint32_t file;     /* of a playlist */
@@ -120,6 +128,8 @@ void pg_player_pause(pg_player *player, bool paused);
 void pg_player_set_speed(pg_player *player, double speed);
 void pg_player_step(pg_player *player); /* pause, and go on by one tick, or less in slow motion */
 void pg_player_seek(pg_player *player, int64_t time); /* within the pass being played */
+/* Leaves a stop as if that had been `late` ago, and stops next at `time` within the pass. */
+void pg_player_go_on(pg_player *player, int64_t time, int64_t late);
 void pg_player_next_activity(pg_player *player);
 void pg_player_go_to_end(pg_player *player); /* for live input, the present */
 void pg_player_reset(pg_player *player);     /* until a seek, show totals and history from now on only */

@@ -53,7 +53,8 @@ struct pg_request {
 
 /* Each ends with a row that has no name. */
 extern const pg_command pg_view_commands[], pg_replay_commands[], pg_window_commands[], pg_inspect_commands[],
-    pg_filter_commands[], pg_select_commands[], pg_search_commands[], pg_alert_commands[], pg_mute_commands[];
+    pg_filter_commands[], pg_select_commands[], pg_search_commands[], pg_alert_commands[], pg_mute_commands[],
+    pg_bookmark_commands[];
 
 /* Reads "name argument", in either case. */
 bool pg_request_parse(pg_request *request, const char *text, pg_error *error);

@@ -19,9 +19,8 @@ typedef struct pg_ui_desc {
     const char *title;
     float font_scale;
     uint32_t errors; /* for searches */
-    bool ignore_case, timing, fullscreen, locked, show_hosts;
+    bool ignore_case, timing, fullscreen, locked, show_hosts, in_video;
     int64_t rotate; /* how long each view shows, or 0 */
-    double speed;   /* that a script returns to */
     const char *captions, *script;
     bool tour;      /* the demo's, in place of those two */
     bool demo_hint; /* no input was named */
@@ -30,6 +29,15 @@ typedef struct pg_ui_desc {
 /* Takes what was typed. On failure the prompt stays open and shows the error. */
 typedef bool (*pg_prompt_submit)(pg_ui *ui, const char *text, pg_error *error);
 
+/* The player's wait for the script. */
+typedef struct pg_script_stop {
+    bool reached;
+    bool carries;       /* the script has sought the next, which gets the time to spare */
+    int64_t time;       /* on the capture's clock */
+    int64_t spare;      /* spent there, and not yet on a hold */
+    int64_t counted_at; /* on the front end's clock */
+} pg_script_stop;
+
 /* Follows the script as the playhead moves. */
 typedef struct pg_script_runner {
     pg_script script;
@@ -37,6 +45,11 @@ typedef struct pg_script_runner {
     pg_view opening; /* the view before any step */
     uint32_t done;   /* steps applied */
     uint64_t pass;
+    /* These three are set before play. */
+    double speed;        /* before any step */
+    double speed_factor; /* on the speeds that it names */
+    bool paces;          /* the player stops for it; otherwise holds and seeks are passed over */
+    pg_script_stop stop;
     bool stale;           /* the steps must be applied afresh */
     bool user_has_view;   /* a view key was pressed, so steps no longer switch views */
     bool user_has_search; /* likewise, steps no longer search */
@@ -86,6 +99,9 @@ struct pg_ui {
     pg_help_row *help;
     uint32_t help_count;
     pg_captions captions;
+    pg_time_set captioned;
+    pg_bookmark *bookmarks; /* the view's */
+    int64_t labelled_time;  /* of the bookmark whose label is being typed */
     pg_script_runner script_runner;
     pg_drag drag;
     /* The last text in the filter's prompt, and the last that was a filter. */
@@ -103,6 +119,7 @@ pg_view pg_ui_opening_view(const pg_ui_desc *desc);
 
 /* Before each frame and each burst of input. `now` is any steady clock that starts at 0. */
 void pg_ui_update(pg_ui *ui, int64_t now);
+bool pg_ui_is_over(const pg_player_status *status); /* the input, and any hold at its end */
 void pg_ui_settle(pg_ui *ui); /* waits for searches and the detector, so that exported frames repeat */
 
 /* `key` is named as in keys.h. */
@@ -144,7 +161,8 @@ const char *pg_ui_filter_shown(pg_ui *ui);
 /* script_runner.c */
 bool pg_script_runner_is_search(const pg_command *command);
 bool pg_script_runner_has_yielded(const pg_ui *ui); /* the user or a flag chooses the view */
-void pg_script_runner_follow(pg_ui *ui, const pg_player_status *status);
+void pg_script_runner_follow(pg_ui *ui);            /* as of `now` */
+void pg_script_runner_restart(pg_ui *ui);           /* holds and seeks fire again */
 
 /* commands/view.c */
 const char *pg_ui_view_name(const pg_ui *ui);
@@ -153,9 +171,13 @@ void pg_ui_name_zoom(pg_ui *ui);           /* in a notice */
 
 /* commands/replay.c */
 void pg_ui_seek(pg_ui *ui, int64_t time); /* with a notice */
+void pg_ui_restart(pg_ui *ui);            /* likewise */
 /* Where a key that goes to the previous hit or bookmark looks back from: the playhead, or just after a seek,
  * where that landed. Play moves on between two presses, and the second would find the same one again. */
 int64_t pg_ui_going_back_from(const pg_ui *ui);
+
+/* commands/bookmarks.c */
+void pg_ui_list_bookmarks(pg_ui *ui); /* in the view, after a change to the script */
 
 /* commands/mute.c. The name is a port, an address or a kind, as the command `mute` takes it. */
 bool pg_ui_is_muted(pg_ui *ui, const char *name);

@@ -16,6 +16,7 @@ enum {
     PG_ROW_PORTS = 4,
     PG_MARKED_PORTS = 1024,
     PG_MARKED_TIMES = 512,
+    PG_MARKED_BOOKMARKS = 256,
     PG_MOST_TIMELINE_COLUMNS = 512,
     PG_MOST_LISTED_ALERTS = 2 * PG_MOST_ALERTS /* those played, and those indexed */
 };
@@ -101,14 +102,22 @@ typedef struct pg_timeline_mark {
     pg_alert_kind kind;
 } pg_timeline_mark;
 
+typedef struct pg_timeline_bookmark {
+    float place;
+    char label[PG_LONGEST_LABEL];
+} pg_timeline_bookmark;
+
 typedef struct pg_timeline_data {
-    uint32_t column_count;                      /* 0 means no timeline */
-    pg_rate rates[PG_MOST_TIMELINE_COLUMNS];    /* or PG_RATE_UNREAD or PG_RATE_GAP */
-    bool narrowed;                              /* a selection has only some of those packets, */
-    pg_rate selected[PG_MOST_TIMELINE_COLUMNS]; /* at these rates, or PG_RATE_UNREAD */
-    pg_timeline_mark stretch;                   /* the selection's, where it has one */
+    uint32_t column_count;                       /* 0 means no timeline */
+    pg_rate rates[PG_MOST_TIMELINE_COLUMNS];     /* or PG_RATE_UNREAD or PG_RATE_GAP */
+    int64_t times[PG_MOST_TIMELINE_COLUMNS + 1]; /* of the columns' edges, within the pass */
+    bool narrowed;                               /* a selection has only some of those packets, */
+    pg_rate selected[PG_MOST_TIMELINE_COLUMNS];  /* at these rates, or PG_RATE_UNREAD */
+    pg_timeline_mark stretch;                    /* the selection's, where it has one */
     uint32_t mark_count;
     pg_timeline_mark marks[PG_MOST_LISTED_ALERTS + PG_MARKED_TIMES];
+    uint32_t bookmark_count; /* in order; of those that lie close together, the first */
+    pg_timeline_bookmark bookmarks[PG_MARKED_BOOKMARKS];
     int64_t cursor_time; /* where the cursor is on the timeline */
 } pg_timeline_data;
 

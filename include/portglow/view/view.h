@@ -41,6 +41,13 @@ typedef struct pg_help_row {
     const char *group, *keys, *action;
 } pg_help_row;
 
+typedef struct pg_bookmark {
+    int64_t time;      /* within the pass */
+    const char *label; /* perhaps empty */
+} pg_bookmark;
+
+enum { PG_LONGEST_LABEL = 128, PG_LONGEST_CARD = 512 };
+
 /* The inspector covers the view while it is open. */
 typedef struct pg_inspection {
     bool open;
@@ -74,7 +81,7 @@ typedef struct pg_view {
     float font_scale;
     const char *title; /* or NULL */
     bool show_hosts;   /* on the overview, in the banner and in the rotation */
-    bool in_browser;   /* where there are no keys to tell of */
+    bool in_browser, in_video;
 
     pg_zoom zoom[PG_VIEWS];
     pg_pick cursor; /* under the pointer, or moved there by keys */
@@ -88,12 +95,21 @@ typedef struct pg_view {
     bool timing, frozen;
     const pg_help_row *help; /* the overlay's rows while it is open, else NULL */
     uint32_t help_count;
-    char notice[256];  /* confirms a key; empty once it has expired */
-    char caption[512]; /* lines end with \n */
-    char prompt[32];   /* names what is being typed; empty when nothing is */
+    const pg_bookmark *bookmarks; /* in order */
+    uint32_t bookmark_count;
+    char
+        card[PG_LONGEST_CARD]; /* covers the picture: a title and further lines, each ended by \n; or empty */
+    char notice[256];          /* confirms a key; empty once it has expired */
+    char caption[512];         /* lines end with \n */
+    char prompt[32];           /* names what is being typed; empty when nothing is */
     char typed[1024];
     char typed_error[256];
 } pg_view;
+
+/* Whether whoever sees it has keys to be told of. */
+static inline bool pg_view_has_keys(const pg_view *view) {
+    return !view->in_browser && !view->in_video;
+}
 
 bool pg_view_needs_conversations(const pg_view *view);
 bool pg_view_needs_detail(

@@ -30,13 +30,13 @@ static int64_t read_clock(void *context) {
     return export_time;
 }
 
-static bool check_speeds(const pg_ui *ui, pg_error *error) {
+static bool check_speeds(const pg_ui *ui, const pg_options *options, pg_error *error) {
     const pg_script *script = &ui->script_runner.script;
-    if (isinf(ui->desc.speed))
+    if (isinf(options->speed))
         return pg_fail_usage(
             error, "--speed max would make a video of one frame: give a number, such as --speed 60");
     for (uint32_t i = 0; i < script->count; i++)
-        if (script->steps[i].request.command && pg_request_is(&script->steps[i].request, "max"))
+        if (pg_script_step_is_speed(&script->steps[i]) && isinf(pg_script_step_speed(&script->steps[i])))
             return pg_fail(error, "%s, line %u: speed max would end the video there; give a number",
                            ui->desc.script, script->steps[i].line);
     return true;
@@ -45,7 +45,7 @@ static bool check_speeds(const pg_ui *ui, pg_error *error) {
 static bool open_export(exporter *self, pg_error *error) {
     const pg_options *options = self->session->options;
     if (!pg_presentation_open_ui(&self->ui, self->session, error) ||
-        (options->video && !check_speeds(&self->ui, error)))
+        (options->video && !check_speeds(&self->ui, options, error)))
         return false;
     self->offscreen = pg_offscreen_create(self->size.width, self->size.height, options->gpus.list[0], error);
     self->ui.renderer = self->offscreen ? pg_presentation_renderer(self->session, error) : NULL;
@@ -87,10 +87,14 @@ static bool advance(exporter *self, int64_t time) {
         pg_player_settle(player);
     else if (self->started + time > pg_now())
         pg_sleep(self->started + time - pg_now());
+    if (self->video) {
+        self->ui.now = time;
+        pg_script_runner_follow(&self->ui);
+    }
     pg_session_poll(self->session);
     const pg_player_status status = pg_player_describe(player);
     show_progress(self, &status);
-    return !status.ended && !status.failed && !pg_interrupted();
+    return !pg_ui_is_over(&status) && !pg_interrupted();
 }
 
 static uint8_t *draw_frame(exporter *self, int64_t time, pg_error *error) {

@@ -81,7 +81,7 @@ static bool apply_words(pg_options *options, char **words, pg_error *error) {
     return sound;
 }
 
-/* A list on the command line replaces the file's, and so does an input of any kind. */
+/* A list on the command line replaces the file's, and so does an input or a speed of any kind. */
 static void yield_to(pg_options *options, pg_options *typed) {
     for (const pg_option *option = pg_option_table; option->name; option++)
         if (option->kind == PG_OPTION_STRINGS && ((pg_strings *)field_of(typed, option))->count > 0)
@@ -89,6 +89,10 @@ static void yield_to(pg_options *options, pg_options *typed) {
     if (typed->files.count || typed->interfaces.count || typed->demo) {
         options->files.count = options->interfaces.count = 0;
         options->demo = false;
+    }
+    if (typed->speed > 0 || typed->fit) {
+        options->speed = 0;
+        options->fit = 0;
     }
     if (typed->subscribe)
         options->files.count = options->demo = false;

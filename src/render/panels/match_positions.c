@@ -119,9 +119,10 @@ void pg_draw_positions(pg_frame *frame, pg_rect rect) {
         return; /* the empty state has this place */
     if (matches->position_count == 0) {
         pg_say_empty(frame, card.body,
-                     matches->status.state != PG_SEARCH_JOB_DONE  ? "nothing found yet"
-                     : row->typed && row->errors < PG_MOST_ERRORS ? "nothing found: E allows more errors"
-                                                                  : "nothing found");
+                     matches->status.state != PG_SEARCH_JOB_DONE ? "nothing found yet"
+                     : row->typed && row->errors < PG_MOST_ERRORS && pg_view_has_keys(frame->view)
+                         ? "nothing found: E allows more errors"
+                         : "nothing found");
         return;
     }
     draw_key(frame, &card.heading, frame->palette->accent, "differs");

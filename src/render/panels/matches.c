@@ -90,7 +90,7 @@ void pg_draw_matches(pg_frame *frame, pg_rect rect) {
         const pg_rect body = pg_card_draw(frame, rect, "Patterns", NULL).body;
         if (matches->status.state == PG_SEARCH_JOB_FAILED)
             pg_draw_advice(frame, body, "Cannot search for that", matches->status.fault);
-        else if (frame->summary.all.packets && frame->view->in_browser)
+        else if (frame->summary.all.packets && !pg_view_has_keys(frame->view))
             pg_draw_advice(frame, body, "No patterns",
                            "Start portglow with --match TEXT or --match-file FILE.");
         else if (frame->summary.all.packets) /* or else the empty state has this place */

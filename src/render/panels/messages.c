@@ -1,5 +1,6 @@
-/* Words over the picture: the empty state, the caption, the prompt and the notice. */
+/* Words over the picture: the empty state, the caption, a title card, the prompt and the notice. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "../panels.h"
 
@@ -73,7 +74,9 @@ void pg_draw_empty_state(pg_frame *frame) {
             draw_cover(frame, "These packets are " PG_NOT_KEPT,
                        "A selection reads recent packets only. Press U to clear it, or End for the present.");
         else if (selection->status.answered)
-            draw_reason(frame, "No packets are selected", "Click a chip to remove it, or press U for all.");
+            draw_reason(frame, "No packets are selected",
+                        pg_view_has_keys(frame->view) ? "Click a chip to remove it, or press U for all."
+                                                      : "");
     } else if (status->ended) {
         draw_cover(frame, "No packets", *trouble ? trouble : "The input ended with nothing to count.");
     } else if (!starting) {
@@ -150,9 +153,42 @@ static void draw_prompt(pg_frame *frame, pg_rect *room) {
     pg_write_lines(frame, body, complaint, rintf(19 * u), view->typed_error);
 }
 
+/* The type shrinks until the card fits. */
+static void draw_card(pg_frame *frame) {
+    const pg_palette *palette = frame->palette;
+    const pg_rect bounds = frame->draw_list->bounds;
+    const pg_rect room = pg_inset(bounds, bounds.w * 0.08f, bounds.h * 0.08f);
+    const char *rest = strchr(frame->view->card, '\n') + 1;
+    char title[PG_LONGEST_CARD];
+    snprintf(title, sizeof title, "%.*s", (int)(rest - frame->view->card), frame->view->card);
+    pg_style large = {0, palette->text, true, PG_CENTRE}, small = {0, palette->soft, false, PG_CENTRE};
+    float heights[3], u = frame->u / 0.85f;
+    do {
+        u *= 0.85f;
+        large.size = rintf(54 * u);
+        small.size = rintf(27 * u);
+        heights[0] = pg_write_lines(frame, (pg_rect){.w = room.w}, large, rintf(large.size * 1.25f), title).y;
+        heights[1] = rintf(48 * u);
+        heights[2] = pg_write_lines(frame, (pg_rect){.w = room.w}, small, rintf(small.size * 1.6f), rest).y;
+    } while (heights[0] + heights[1] + heights[2] > room.h && small.size > 6);
+
+    frame->draw_list->layer++;
+    pg_draw_list_rect(frame->draw_list, bounds, palette->page);
+    pg_frame_hit(frame, (pg_hit){.rect = bounds});
+    pg_rect box = pg_around(pg_centre(room), room.w, fminf(heights[0] + heights[1] + heights[2] + 2, room.h));
+    pg_write_lines(frame, pg_cut_top(&box, heights[0]), large, rintf(large.size * 1.25f), title);
+    pg_draw_list_round(frame->draw_list, pg_around(pg_centre(pg_cut_top(&box, heights[1])), 96 * u, 4 * u),
+                       2 * u, palette->accent);
+    pg_write_lines(frame, box, small, rintf(small.size * 1.6f), rest);
+    frame->caption_placed = true;
+    frame->notice_placed = false;
+}
+
 void pg_draw_messages(pg_frame *frame) {
     const pg_view *view = frame->view;
     pg_rect room = pg_inset(frame->stage, 16 * frame->u, 30 * frame->u);
+    if (*view->card && !view->help)
+        draw_card(frame);
     if (*view->prompt)
         draw_prompt(frame, &room);
     if (*view->caption && !view->help && !frame->caption_placed)

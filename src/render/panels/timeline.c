@@ -1,5 +1,8 @@
-/* The replay timeline: the whole capture's rate, and the playhead. */
+/* The replay timeline: the whole capture's rate, its bookmarks, its clock and the playhead. */
 #include "../search_alert_panels.h"
+#include "../timeline_axis.h"
+
+#define DATED_FROM (PG_SECOND * 3600 * 12)
 
 static bool has_stretch(const pg_frame *frame) {
     return frame->data->selection.choices >> PG_CHOICE_STRETCH & 1;
@@ -77,21 +80,71 @@ static pg_label time_label(int64_t time, int64_t length) {
                : pg_clock_label(time);
 }
 
-/* A wall's time does not start at anything that its user knows. */
-static pg_label moment_label(const pg_frame *frame, int64_t time) {
-    return pg_frame_is_wall(frame) || pg_coverage_starts_late(&frame->model->coverage)
-               ? pg_moment_label(frame, time, false)
-               : time_label(time, frame->data->status.length);
+/* Only a file's time starts at anything that its user knows. */
+static bool goes_by_clock(const pg_frame *frame) {
+    const pg_player_status *status = &frame->data->status;
+    return status->kind == PG_SOURCE_LIVE || (status->run_start && !pg_source_can_read_again(status->kind)) ||
+           pg_frame_is_wall(frame) || pg_coverage_starts_late(&frame->model->coverage);
 }
 
+static pg_label moment_label(const pg_frame *frame, int64_t time) {
+    return goes_by_clock(frame) ? pg_moment_label(frame, time, false)
+                                : time_label(time, frame->data->status.length);
+}
+
+/* A flag with its label, which ends before the next. */
+static void draw_bookmarks(pg_frame *frame, pg_rect track) {
+    const pg_timeline_data *timeline = &frame->data->timeline;
+    const float u = frame->u;
+    const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
+    for (uint32_t at = 0; at < timeline->bookmark_count; at++) {
+        const pg_timeline_bookmark *bookmark = &timeline->bookmarks[at];
+        const float x = track.x + track.w * bookmark->place,
+                    end = track.x + track.w * (at + 1 < timeline->bookmark_count ? bookmark[1].place : 1);
+        const pg_rect room = {x + 8 * u, track.y + 2 * u, end - x - 12 * u, 15 * u};
+        const float width = pg_draw_list_measure(frame->draw_list, style, bookmark->label);
+        if (width > 0 && room.w >= fminf(width, 40 * u)) {
+            pg_draw_list_rect(frame->draw_list, (pg_rect){x, room.y, fminf(width, room.w) + 11 * u, room.h},
+                              pg_alpha(frame->palette->page, 0.6f));
+            pg_draw_list_text(frame->draw_list, room, style, bookmark->label);
+        }
+        pg_draw_list_rect(frame->draw_list, (pg_rect){x, room.y, u, pg_bottom(track) - room.y},
+                          frame->palette->soft);
+        pg_draw_list_rect(frame->draw_list, (pg_rect){x, room.y, 5 * u, 5 * u}, frame->palette->soft);
+    }
+}
+
+static const char *label_near(const pg_frame *frame, float place, float slack) {
+    const pg_timeline_data *timeline = &frame->data->timeline;
+    for (uint32_t at = 0; at < timeline->bookmark_count; at++)
+        if (fabsf(timeline->bookmarks[at].place - place) <= slack)
+            return timeline->bookmarks[at].label;
+    return "";
+}
+
+/* The clock, the time that a script would name, and any bookmark there. */
 static void draw_pointer(pg_frame *frame, pg_rect track) {
-    const float u = frame->u, x = track.x + track.w * (float)frame->view->cursor.place;
-    const pg_label label = moment_label(frame, frame->data->timeline.cursor_time);
-    const pg_rect tip =
-        pg_keep_inside((pg_rect){x - 40 * u, track.y - 26 * u, 80 * u, 24 * u}, frame->draw_list->bounds);
+    const pg_player_status *status = &frame->data->status;
+    const float u = frame->u, place = (float)frame->view->cursor.place, x = track.x + track.w * place;
+    const int64_t time = frame->data->timeline.cursor_time;
+    const pg_label words[] = {
+        pg_moment_label(frame, pg_time_sum(status->pass_start, time), status->length > DATED_FROM),
+        status->stamp && !goes_by_clock(frame) ? time_label(time, status->length) : (pg_label){""}};
+    const char *const texts[] = {words[0].text, words[1].text, label_near(frame, place, 6 * u / track.w)};
+    const pg_style styles[] = {pg_text_style(frame, PG_STRONG, PG_LEFT),
+                               pg_text_style(frame, PG_SMALL, PG_LEFT),
+                               pg_text_style(frame, PG_BODY, PG_LEFT)};
+    float width = 12 * u;
+    for (size_t at = 0; at < PG_COUNT(texts); at++)
+        width += *texts[at] ? pg_draw_list_measure(frame->draw_list, styles[at], texts[at]) + 10 * u + 1 : 0;
+    pg_rect tip =
+        pg_keep_inside((pg_rect){x - width / 2, track.y - 26 * u, width, 24 * u}, frame->draw_list->bounds);
     pg_draw_list_rect(frame->draw_list, (pg_rect){x, track.y, u, track.h}, frame->palette->soft);
     pg_overlay(frame, tip, false);
-    pg_write(frame, tip, PG_BODY, PG_CENTRE, label.text);
+    pg_cut_left(&tip, 11 * u);
+    for (size_t at = 0; at < PG_COUNT(texts); at++)
+        if (*texts[at])
+            pg_write_next(frame, &tip, styles[at], texts[at], 10);
 }
 
 /* Takes the room for the time shown, and for the length, off either end of `*rect`. Returns the track. */
@@ -117,6 +170,7 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
     if (timeline->column_count == 0)
         return;
     pg_rect ends[2];
+    const pg_rect clock = pg_cut_bottom(&rect, fmaxf(rect.h - 24 * u, 0));
     const pg_rect track = cut_ends(frame, &rect, moment_label(frame, status->length), ends);
     pg_write(frame, ends[0], PG_BODY, PG_CENTRE, moment_label(frame, status->time).text);
     pg_write(frame, ends[1], PG_SMALL, PG_CENTRE, moment_label(frame, status->length).text);
@@ -129,11 +183,13 @@ void pg_draw_timeline(pg_frame *frame, pg_rect rect) {
         draw_rates(frame, below_marks, timeline->selected, false);
     if (has_stretch(frame))
         draw_stretch(frame, (pg_rect){track.x, rect.y, track.w, rect.h});
+    pg_timeline_axis(frame, (pg_rect){track.x, clock.y, track.w, clock.h});
+    draw_bookmarks(frame, track);
     draw_marks(frame, (pg_rect){track.x, rect.y, track.w, 4 * u});
     pg_draw_list_round(frame->draw_list,
                        (pg_rect){track.x + track.w * (float)status->place - 1.5f * u, rect.y, 3 * u, rect.h},
                        u, frame->palette->text);
-    pg_frame_hit(frame, (pg_hit){.rect = {track.x, rect.y, track.w, rect.h},
+    pg_frame_hit(frame, (pg_hit){.rect = {track.x, rect.y, track.w, rect.h + clock.h},
                                  .target = {.kind = PG_PICK_TIMELINE},
                                  .viewport = {0, 0, 1, 1}});
     if (frame->view->cursor.kind == PG_PICK_TIMELINE)

@@ -10,7 +10,8 @@
 static const pg_command *find_command(const char *name) {
     static const pg_command *const tables[] = {pg_view_commands,    pg_replay_commands, pg_window_commands,
                                                pg_inspect_commands, pg_filter_commands, pg_select_commands,
-                                               pg_search_commands,  pg_alert_commands,  pg_mute_commands};
+                                               pg_search_commands,  pg_alert_commands,  pg_mute_commands,
+                                               pg_bookmark_commands};
     for (size_t i = 0; i < PG_COUNT(tables); i++)
         for (const pg_command *command = tables[i]; command->name; command++)
             if (strcasecmp(command->name, name) == 0)

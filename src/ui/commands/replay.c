@@ -1,4 +1,6 @@
 /* Commands that move the playhead. */
+#include <stdlib.h>
+
 #include "portglow/base/time_text.h"
 #include "portglow/ui/ui.h"
 
@@ -50,10 +52,6 @@ static void go_to_end(pg_ui *ui) {
     pg_player_go_to_end(ui->inputs.player);
 }
 
-static void run_seek(pg_ui *ui, const pg_request *request) {
-    pg_ui_seek(ui, pg_time_sum(playhead(ui).zero, request->time));
-}
-
 static void run_back(pg_ui *ui, const pg_request *request) {
     pg_ui_seek(ui, pg_player_time_before(ui->inputs.player, playhead(ui).time, request->time));
 }
@@ -87,7 +85,7 @@ static double next_speed(double speed, bool faster) {
     size_t at = faster ? 0 : PG_COUNT(speeds) - 1;
     while (faster ? at + 1 < PG_COUNT(speeds) && speeds[at] <= speed : at > 0 && speeds[at] >= speed)
         at = faster ? at + 1 : at - 1;
-    return speeds[at];
+    return faster ? speeds[at] : fmin(speeds[at], speed);
 }
 
 static void run_speed(pg_ui *ui, const pg_request *request) {
@@ -110,11 +108,15 @@ static void run_next_activity(pg_ui *ui, const pg_request *request) {
     pg_ui_notice(ui, "Next activity");
 }
 
+void pg_ui_restart(pg_ui *ui) {
+    pg_ui_seek(ui, pg_player_time_at(ui->inputs.player, 0));
+    pg_script_runner_restart(ui);
+    pg_ui_notice(ui, "From the start");
+}
+
 static void run_restart(pg_ui *ui, const pg_request *request) {
     (void)request;
-    pg_ui_seek(ui, pg_player_time_at(ui->inputs.player, 0));
-    ui->script_runner.stale = true;
-    pg_ui_notice(ui, "From the start");
+    pg_ui_restart(ui);
 }
 
 static void run_end(pg_ui *ui, const pg_request *request) {
@@ -123,6 +125,54 @@ static void run_end(pg_ui *ui, const pg_request *request) {
     ui->view.frozen &= !is_live(&status);
     go_to_end(ui);
     pg_ui_notice(ui, "%s", is_live(&status) ? "Now" : "At the end");
+}
+
+/* Each run of a saved state has its own origin, since the machine's clock may have been set between them. */
+static void seek_clock(pg_ui *ui, const pg_moment *moment) {
+    const pg_player_status status = playhead(ui);
+    pg_coverage coverage;
+    pg_model_coverage(pg_player_lock_present(ui->inputs.player), &coverage);
+    pg_player_unlock(ui->inputs.player);
+    const int64_t end = is_live(&status) || status.indexed >= 1 ? status.length : PG_LATEST_TIME / 2;
+    int64_t found = -1, first = 0, last = 0;
+    const int64_t start = pg_player_time_at(ui->inputs.player, 0);
+    for (int64_t from = start, to = -1; to < end; from = to) {
+        const pg_gap *gap = pg_gaps_next_with_origin(&coverage.gaps, status.pass_start + from);
+        const int64_t origin = gap ? pg_stamp_sum(gap->origin, status.pass_start) : status.origin;
+        to = gap ? PG_CLAMP(gap->to - status.pass_start, from + 1, end) : end;
+        first = from == start ? pg_stamp_sum(origin, from) : first;
+        last = pg_stamp_sum(origin, to);
+        int64_t stamp;
+        if (pg_moment_stamp(moment, pg_stamp_sum(origin, from), last, pg_stamp_sum(origin, status.time),
+                            &stamp) &&
+            (found < 0 || llabs(stamp - origin - status.time) < llabs(found - status.time)))
+            found = stamp - origin;
+    }
+    if (!status.stamp) {
+        pg_ui_notice(ui, "The input has given no clock time yet");
+    } else if (found < 0) {
+        pg_error error;
+        pg_moment_fail_outside(first, last, &error);
+        pg_ui_notice(ui, "Cannot seek: %s", error.text);
+    } else {
+        pg_ui_seek(ui, found);
+    }
+}
+
+static bool check_moment(const char *text, pg_error *error) {
+    return pg_moment_parse(&(pg_moment){0}, text) ||
+           pg_fail(error, "seek takes a time such as " PG_MOMENTS ", not \"%.40s\"", text);
+}
+
+static void run_seek(pg_ui *ui, const pg_request *request) {
+    pg_moment moment;
+    pg_moment_parse(&moment, request->text);
+    if (moment.kind == PG_MOMENT_CLOCK)
+        seek_clock(ui, &moment);
+    else if (moment.kind == PG_MOMENT_END)
+        run_end(ui, request);
+    else
+        pg_ui_seek(ui, pg_time_sum(playhead(ui).zero, moment.time));
 }
 
 /* Unlike a pause, a freeze leaves live input at the present when it ends. */
@@ -147,49 +197,6 @@ static void run_reset(pg_ui *ui, const pg_request *request) {
     pg_ui_notice(ui, "Totals and history reset");
 }
 
-static void run_add_bookmark(pg_ui *ui, const pg_request *request) {
-    (void)request;
-    pg_script_runner *script_runner = &ui->script_runner;
-    const char *path = ui->desc.script;
-    const int64_t time = playhead(ui).time;
-    pg_error error;
-    if (pg_script_add_bookmark(&script_runner->script, time, path, &error))
-        pg_ui_notice(ui, "Bookmarked %s%s", pg_format_time(time, false).text,
-                     path ? "" : " for this run: --script FILE would keep it");
-    else
-        pg_ui_notice(ui, "Bookmarked for this run only: %s", error.text);
-    /* The new step is among those applied, unless it comes after them all. */
-    script_runner->done +=
-        pg_script_due(&script_runner->script, time - time % PG_MILLISECOND) <= script_runner->done;
-}
-
-/* A bookmark shows what the script shows there, even after the user took the view. */
-static void go_to_bookmark(pg_ui *ui, const pg_script_step *bookmark) {
-    pg_ui_seek(ui, bookmark->time);
-    ui->script_runner.user_has_view = false;
-    ui->script_runner.stale = true;
-    pg_ui_notice(ui, "Bookmark at %s%s%s", pg_format_time(bookmark->time, false).text,
-                 *bookmark->label ? ": " : "", bookmark->label);
-}
-
-static void run_next_bookmark(pg_ui *ui, const pg_request *request) {
-    (void)request;
-    const pg_script_step *bookmark = pg_script_bookmark(&ui->script_runner.script, playhead(ui).time, true);
-    if (bookmark)
-        go_to_bookmark(ui, bookmark);
-    else
-        pg_ui_notice(ui, "No later bookmark: B adds one");
-}
-
-static void run_previous_bookmark(pg_ui *ui, const pg_request *request) {
-    const pg_script_step *bookmark =
-        pg_script_bookmark(&ui->script_runner.script, pg_ui_going_back_from(ui), false);
-    if (bookmark)
-        go_to_bookmark(ui, bookmark);
-    else
-        run_restart(ui, request);
-}
-
 const pg_command pg_replay_commands[] = {
     {.name = "pause", .run = run_pause},
     {.name = "step", .run = run_step, .words = step_words},
@@ -200,7 +207,7 @@ const pg_command pg_replay_commands[] = {
      .least = PG_SPEED_LEAST,
      .most = 1e9,
      .effect = PG_EFFECT_SPEED},
-    {.name = "seek", .run = run_seek, .number = PG_NUMBER_TIME},
+    {.name = "seek", .run = run_seek, .check_text = check_moment},
     {.name = "back", .run = run_back, .number = PG_NUMBER_TIME},
     {.name = "forward", .run = run_forward, .number = PG_NUMBER_TIME},
     {.name = "next-activity", .run = run_next_activity},
@@ -208,8 +215,5 @@ const pg_command pg_replay_commands[] = {
     {.name = "end", .run = run_end},
     {.name = "freeze", .run = run_freeze},
     {.name = "reset", .run = run_reset},
-    {.name = "add-bookmark", .run = run_add_bookmark},
-    {.name = "next-bookmark", .run = run_next_bookmark},
-    {.name = "previous-bookmark", .run = run_previous_bookmark},
     {0},
 };

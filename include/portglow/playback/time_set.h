@@ -1,0 +1,18 @@
+/* Stretches of a pass, in order and apart. Start from zeroes, and free() the list. */
+#pragma once
+
+#include "portglow/base/base.h"
+
+typedef struct pg_time_part {
+    int64_t from, to; /* [from, to) */
+} pg_time_part;
+
+typedef struct pg_time_set {
+    pg_time_part *list;
+    size_t count, room;
+} pg_time_set;
+
+/* Joins the part to those that lie within `gap` of it. */
+void pg_time_set_add(pg_time_set *set, pg_time_part part, int64_t gap);
+/* How many parts have ended by `time`. */
+size_t pg_time_set_before(const pg_time_set *set, int64_t time);
