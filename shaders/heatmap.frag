@@ -12,6 +12,8 @@ uniform vec2 pixel;       // cells to a pixel
 uniform vec2 block;       // cells to a port where gaps are drawn between ports, or 0
 uniform int ramp;
 uniform float halo, least_level;
+uniform vec4 clients;      // their colour, and 1 where they are shown
+uniform float clients_row; // of their grid within `heat`
 out vec4 result;
 
 vec3 color_of(float level) {
@@ -32,10 +34,22 @@ float strongest() {
     return best;
 }
 
+// How much of the clients' colour a cell has. Where halos are drawn, a lone port spreads into its neighbours.
+// Over a service that has faded, only what is still on the scale is a client's.
+float client_share(float service) {
+    vec2 at = clamp(uv, vec2(0.5), grid - 0.5) + vec2(0, clients_row);
+    vec2 levels = textureLod(heat, (halo > 0.0 ? at : floor(at) + 0.5) / heat_size, 0.0).rg;
+    levels *= step(service > 0.0 ? least_level * 0.9 : 0.0, levels);
+    vec2 shares = min(levels / least_level, 1.0) * (0.45 + 0.55 * levels);
+    return max(shares.r, shares.g * halo * 0.7) * (block.x > 0.0 ? 0.5 : 1.0);
+}
+
 void main() {
     bool crowded = max(pixel.x, pixel.y) > 1.0;
     float level = crowded ? strongest() : texelFetch(heat, ivec2(min(uv, grid - 0.5) + vec2(0, first_row)), 0).r;
     vec3 color = color_of(level);
+    if (clients.a > 0.0 && level < least_level * 0.9)
+        color = mix(color, clients.rgb, client_share(level));
     if (halo > 0.0 && level < least_level * 0.9) {
         vec2 at = clamp(uv, vec2(0.5), grid - 0.5) + vec2(0, first_row);
         float near = textureLod(heat, at / heat_size, 0.0).g;

@@ -77,6 +77,6 @@ pg_color pg_cell_color(const pg_frame *frame, float amount) {
 float pg_cell_strength(const pg_frame *frame, const pg_busy_cells *busy, uint32_t rank) {
     const float amount = busy->list[rank].amounts.shown;
     const float crowd = busy->count == PG_MOST_TOPS ? busy->list[PG_MOST_TOPS - 1].amounts.shown : 0;
-    const float strength = pg_glow_strength(frame, amount, busy->list->amounts.shown);
+    const float strength = pg_glow_strength(frame, amount);
     return amount < crowd * 2 ? fminf(strength, PG_FAINTEST_GLOW) : strength;
 }

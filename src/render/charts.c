@@ -109,13 +109,17 @@ void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span) {
     }
 }
 
+static pg_rect legend_box(const pg_frame *frame, pg_rect place) {
+    place = pg_snap(pg_around(pg_centre(place), place.w, 24 * frame->u));
+    place.y += rintf(2 * frame->u);
+    return place;
+}
+
 void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool afterglow) {
     const float u = frame->u;
     if (line->w < 110 * u)
         return;
-    pg_rect labels = pg_cut_right(line, 300 * u);
-    labels = pg_snap(pg_around(pg_centre(labels), labels.w, 24 * u));
-    labels.y += rintf(2 * u);
+    pg_rect labels = legend_box(frame, pg_cut_right(line, 300 * u));
     const pg_rect strip = pg_cut_top(&labels, 8 * u);
     pg_cut_top(&labels, 3 * u);
     for (uint32_t stop = 0; stop + 1 < PG_RAMP_STOPS; stop++) {
@@ -126,21 +130,27 @@ void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit,
                               colors[1]);
     }
     pg_ruler ruler = {.strip = labels};
-    const int32_t decades = decades_of(scale);
+    const float span = log10f(scale.high / scale.low);
+    const int32_t decades = (int32_t)(span + 1e-3f);
     for (int32_t turn = 0; turn <= decades; turn++) {
         const int32_t decade = turn == 0 ? decades : turn - 1; /* both ends come first */
-        const float x = strip.x + (strip.w - u) * (float)decade / (float)decades;
+        const float x = strip.x + (strip.w - u) * (float)decade / span;
         pg_draw_list_rect(frame->draw_list, (pg_rect){x, pg_bottom(strip), u, 2 * u}, frame->palette->faint);
         pg_ruler_label(frame, &ruler, x,
                        pg_round_label(scale.low * powf(10, (float)decade), turn == 0 ? unit : "").text);
     }
     pg_cut_right(line, 12 * u);
-    if (afterglow && line->w >= 44 * u) {
-        const pg_rect place = pg_cut_right(line, 44 * u);
-        pg_draw_list_rect(frame->draw_list, (pg_rect){place.x, strip.y, place.w, strip.h},
-                          frame->palette->afterglow);
-        pg_write(frame, (pg_rect){place.x, labels.y, place.w, labels.h}, PG_TINY, PG_CENTRE, "earlier");
-    }
+    if (afterglow)
+        pg_legend_entry(frame, line, frame->palette->afterglow, "earlier");
+}
+
+void pg_legend_entry(pg_frame *frame, pg_rect *line, pg_color color, const char *name) {
+    if (line->w < 44 * frame->u)
+        return;
+    pg_rect label = legend_box(frame, pg_take_right(frame, line, 44 * frame->u));
+    pg_draw_list_rect(frame->draw_list, pg_cut_top(&label, 8 * frame->u), color);
+    pg_cut_top(&label, 3 * frame->u);
+    pg_write(frame, label, PG_TINY, PG_CENTRE, name);
 }
 
 static bool is_counted(pg_span span, uint32_t step) {

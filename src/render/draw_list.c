@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { GLOW_SIZE = 128, LEAST_CLEARED = 16384 /* pixels */ };
+enum { GLOW_SIZE = 128, MOST_SIDES = 96, LEAST_CLEARED = 16384 /* pixels */ };
 
 static pg_color premultiplied(pg_color color) {
     const uint32_t alpha = color & 0xff;
@@ -178,6 +178,31 @@ void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t
                                {to.x + x, to.y + y, u, top, color},
                                {to.x - x, to.y - y, u, bottom, color},
                                {from.x - x, from.y - y, u, bottom, color}});
+    }
+}
+
+void pg_draw_list_rings(pg_draw_list *draw_list, pg_point centre, const pg_ring *rings, uint32_t count) {
+    /* So many sides that none is over a quarter of a pixel from its arc. */
+    const uint32_t sides =
+        (uint32_t)PG_CLAMP(4.5f * sqrtf(rings[count - 1].radius), 12.0f, (float)MOST_SIDES);
+    pg_point ways[MOST_SIDES + 1];
+    for (uint32_t side = 0; side <= sides; side++) {
+        const float angle = 2 * (float)M_PI * (float)(side % sides) / (float)sides;
+        ways[side] = (pg_point){cosf(angle), sinf(angle)};
+    }
+    for (const pg_ring *ring = rings; ring + 1 < rings + count; ring++) {
+        const pg_color colors[2] = {premultiplied(ring[0].color), premultiplied(ring[1].color)};
+        for (uint32_t side = 0; side < sides; side++) {
+            pg_vertex corners[4];
+            for (uint32_t corner = 0; corner < 4; corner++) {
+                const uint32_t outer = corner == 1 || corner == 2;
+                const pg_point way = ways[side + corner / 2];
+                corners[corner] =
+                    (pg_vertex){centre.x + way.x * ring[outer].radius, centre.y + way.y * ring[outer].radius,
+                                solid.x, solid.y, colors[outer]};
+            }
+            add_quad(draw_list, PG_SHADER_FLAT, corners);
+        }
     }
 }
 

@@ -26,6 +26,7 @@ typedef struct pg_heatmap {
     pg_ramp ramp;     /* PG_RAMP_ABOVE takes signed levels */
     pg_point block;   /* cells to each port, where ports are large enough to have gaps between them; or 0 */
     float halo;       /* 0 to 1 */
+    bool clients;     /* the second map shows, in their colour, where this one has nothing */
 } pg_heatmap;
 
 typedef struct pg_quads {
@@ -76,6 +77,13 @@ void pg_draw_list_band(pg_draw_list *draw_list, const pg_point *tops, const pg_p
                        pg_color color);
 void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t count, float width,
                        pg_color color);
+typedef struct pg_ring {
+    float radius;
+    pg_color color;
+} pg_ring;
+
+/* Circles about one centre, from the inside out, each shaded into the next. */
+void pg_draw_list_rings(pg_draw_list *draw_list, pg_point centre, const pg_ring *rings, uint32_t count);
 void pg_draw_list_glow(pg_draw_list *draw_list, pg_point centre, float radius, pg_color color);
 void pg_draw_list_sprite(pg_draw_list *draw_list, pg_rect rect, pg_rect in_atlas, pg_color color);
 

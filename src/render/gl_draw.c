@@ -75,6 +75,7 @@ static bool build_program(GLuint program, pg_shader shader, pg_error *error) {
     glUniform2f(glGetUniformLocation(program, "heat_size"), PG_HEAT_COLUMNS, PG_HEAT_ROWS);
     glUniform1f(glGetUniformLocation(program, "last_color"), RAMP_SIZE - 1);
     glUniform1i(glGetUniformLocation(program, "bars_row"), PG_BARS_ROW);
+    glUniform1f(glGetUniformLocation(program, "clients_row"), PG_MAP_ROWS);
     glUniform1f(glGetUniformLocation(program, "least_level"), PG_LEAST_LEVEL);
     return true;
 }
@@ -173,6 +174,9 @@ static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_
     glUniform2f(glGetUniformLocation(program, "block"), heatmap->block.x, heatmap->block.y);
     glUniform1i(glGetUniformLocation(program, "ramp"), (GLint)heatmap->ramp);
     glUniform1f(glGetUniformLocation(program, "halo"), heatmap->halo);
+    const pg_color clients = gl->palette->clients;
+    glUniform4f(glGetUniformLocation(program, "clients"), (float)(clients >> 24) / 255,
+                (float)(clients >> 16 & 0xff) / 255, (float)(clients >> 8 & 0xff) / 255, heatmap->clients);
 }
 
 static void scissor(const pg_draw_list *draw_list, pg_rect rect) {

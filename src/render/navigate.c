@@ -55,10 +55,16 @@ static pg_pick target_in(const pg_frame *frame, const pg_hit *hit, pg_point pixe
     return target;
 }
 
+static bool covers(const pg_hit *hit, pg_point pixel) {
+    const pg_point centre = pg_centre(hit->rect);
+    return pg_contains(hit->rect, pixel) &&
+           (!hit->round || hypotf(pixel.x - centre.x, pixel.y - centre.y) <= hit->rect.w / 2);
+}
+
 pg_pick pg_render_pick(const pg_renderer *renderer, float x, float y) {
     const pg_point pixel = {x, y};
     for (const pg_hit *hit = renderer->frame.hits + renderer->frame.hit_count; hit-- > renderer->frame.hits;)
-        if (pg_contains(hit->rect, pixel))
+        if (covers(hit, pixel))
             return target_in(&renderer->frame, hit, pixel);
     return (pg_pick){0};
 }

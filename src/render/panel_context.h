@@ -23,7 +23,7 @@ typedef struct pg_hit {
     pg_pick target;
     pg_chart chart; /* where the target depends on the place within `viewport` */
     pg_rect viewport;
-    bool zooms;
+    bool zooms, round; /* only the circle within `rect` counts */
     pg_layout layout;
     pg_bins bins;
     uint32_t columns; /* of the waterfall */
@@ -138,6 +138,15 @@ const char *pg_service_among(pg_transports transports, uint32_t port);
 
 /* A logarithmic scale of whole decades, from the faintest amount worth showing to `highest` or more. */
 pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
+
+/* The same for the maps, which need the history of transports for it. Its top may lie between decades. */
+pg_scale pg_map_scale(const pg_frame *frame, float highest);
+
+float pg_top_amount(const pg_frame *frame, const pg_top *top); /* that it is ranked by */
+pg_pick pg_top_pick(const pg_frame *frame, const pg_top *top);
+/* Of the view's first `most` top ports, those that stand out from the rest. They come in an order that seldom
+ * changes, the largest totals first. */
+pg_top_list pg_busy_services(const pg_frame *frame, uint32_t most);
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);

@@ -8,7 +8,6 @@ typedef struct pg_spot {
     uint32_t port;
     pg_color color;
     float strength;  /* of the glow, 0 to 1 */
-    bool ringed;     /* also circled, as a search hit is */
     bool nameless;   /* gets no label */
     uint32_t sides;  /* a bit for each pg_side whose map shows it; 0 for all */
     pg_label name;   /* after the port's number; may be empty */
@@ -17,7 +16,7 @@ typedef struct pg_spot {
 
 #define PG_FAINTEST_GLOW 0.05f
 /* For an amount on the scale of the frame's maps; 0 below it. */
-float pg_glow_strength(const pg_frame *frame, float amount, float highest);
+float pg_glow_strength(const pg_frame *frame, float amount);
 
 /* A square of the Hilbert curve, to be outlined and named. */
 typedef struct pg_region {
@@ -34,7 +33,9 @@ typedef struct pg_map_desc {
     /* With these in place of the port classes, it is the map of IPv4's /16s, and `side` is PG_SHOW_SRC. */
     const pg_region *regions;
     uint32_t region_count;
-    bool crowded; /* so many cells are lit that halos would run together */
+    bool discs;          /* the busiest services have those, in place of their spots' labels */
+    uint32_t mark_count; /* the first spots, which are circled, and keep their labels even so */
+    bool crowded;        /* so many cells are lit that halos would run together */
 } pg_map_desc;
 
 /* A map alone, with its axes, zoom and cursor. */

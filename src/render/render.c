@@ -135,7 +135,7 @@ bool pg_render_check(pg_renderer *renderer, pg_error *error) {
                                      .measure = layout % 2,
                                      .unit = layout / 2,
                                      .transports = pg_transport_bits(PG_SHOW_ALL),
-                                     .sides = pg_side_bits(sides),
+                                     .sides = pg_side_bits(sides) | (uint32_t)!addresses << PG_SIDE_DST,
                                      .columns = grid->columns,
                                      .rows = grid->rows,
                                      .map_scale = {1, 1e10f},

@@ -15,6 +15,7 @@ enum { PG_RAMP_STOPS = 7, PG_SERIES_COLORS = 7 };
 typedef struct pg_palette {
     pg_color page, card, edge, raised; /* `raised` is for overlays and chosen rows */
     pg_color well, afterglow;          /* a map's cell with no traffic, and with traffic only earlier */
+    pg_color clients;                  /* their ports on the map of services, at its strongest */
     pg_color usual; /* in place of `afterglow` on a diverging scale: traffic that is near its normal */
     pg_color grid, text, soft, faint; /* lines, then text from strongest to weakest */
     pg_color accent, good, warning, bad;

@@ -118,6 +118,8 @@ void pg_time_axis(pg_frame *frame, pg_rect strip, bool vertical, pg_span span);
 void pg_clock_axis(pg_frame *frame, pg_rect strip, pg_span span);
 /* The heat colours against their scale, taken off the right of `*line`. */
 void pg_legend(pg_frame *frame, pg_rect *line, pg_scale scale, const char *unit, bool afterglow);
+void pg_legend_entry(pg_frame *frame, pg_rect *line, pg_color color,
+                     const char *name); /* one more, beside it */
 /* Stacks `count` rows of a span's values, in those colours. With a negative `high`, the stack hangs from
  * the plot's top. */
 void pg_plot_stack(pg_frame *frame, pg_rect plot, pg_span span, float high,

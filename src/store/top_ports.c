@@ -15,7 +15,7 @@ enum {
 };
 
 static const int64_t window_ticks[PG_TOP_WINDOWS] = {20, RANKING_WINDOW, LONGEST_WINDOW};
-static const double lead_to_pass = 1.1;
+static const double lead_to_pass = 1.02; /* too little to see in a bar */
 
 /* A port of one transport: the transport times PG_PORTS, plus its number. */
 typedef struct scored_port {

@@ -20,12 +20,12 @@ static const struct needs {
     bool transport_history, counter_history, link_history;
 } needs[PG_VIEWS] = {
     [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .transport_history = true},
-    [PG_VIEW_PORTS] = {.port_map = true},
+    [PG_VIEW_PORTS] = {.port_map = true, .transport_history = true},
     [PG_VIEW_WATERFALL] = {.top_ports = true, .counter_history = true},
     [PG_VIEW_PROTOCOLS] = {.port_classes = true, .transport_history = true},
     [PG_VIEW_UNUSUAL] = {.port_rates = true},
     [PG_VIEW_LINKS] = {.link_history = true},
-    [PG_VIEW_ADDRESSES] = {.addresses = true},
+    [PG_VIEW_ADDRESSES] = {.addresses = true, .transport_history = true},
 };
 
 void pg_decays_of(const pg_model *model, float decays[PG_DECAY_TICKS]) {
@@ -72,7 +72,9 @@ pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides,
         while (at < tops.count &&
                (tops.list[at].port != top->port || tops.list[at].transport != top->transport))
             at++;
-        if (at == tops.count)
+        const bool knocked =
+            sides == PG_SHOW_SERVICE && pg_model_is_only_knocked_on(model, top->transport, top->port);
+        if (at == tops.count && !knocked)
             tops.list[tops.count++] = *top;
     }
     return tops;
@@ -154,6 +156,11 @@ static void copy_counters(pg_model_copy *copy, const pg_model *model, const pg_v
         copy_pick(copy, model, PG_MEASURE_RATE, ports);
     if (need.port_map) {
         copy_pick(copy, model, copy->measure, ports);
+        if (view->sides == PG_SHOW_SERVICE) { /* the clients' ports */
+            pg_pick destinations = ports;
+            destinations.sides = PG_SHOW_DST;
+            copy_pick(copy, model, copy->measure, destinations);
+        }
         /* Labels keep off the well-known ports that have ever had traffic. */
         copy_pick(copy, model, PG_MEASURE_TOTAL, port_class(PG_CLASS_SYSTEM, view->sides, view->transports));
     }

@@ -160,9 +160,11 @@ static void test_the_device_is_sent_only_what_is_shown_and_has_changed(void **st
     PG_FOR_EACH_KEY(&packet, 99, COUNT);
     pages_sent = 0;
     fixture_draw(self);
-    assert_int_equal(pages_sent, 3); /* the port, the length, and the last, shared with protocol classes */
+    assert_int_equal(
+        pages_sent,
+        4); /* the service, the destination, the length, and the last, shared with protocol classes */
     fixture_draw(self);
-    assert_int_equal(pages_sent, 3);
+    assert_int_equal(pages_sent, 4);
     fixture_close(self);
 }
 

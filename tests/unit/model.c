@@ -139,7 +139,7 @@ static void close_rivals_keep_their_order(void **state) {
     for (int64_t tick = 0; tick < 2000; tick++) {
         for (uint32_t port = 1; port <= 2; port++)
             add(model, tick, port_key(port),
-                80 + pg_random(&seed) % 40 + (tick > 1800 && port != leader) * 100, 1);
+                96 + pg_random(&seed) % 8 + (tick > 1800 && port != leader) * 100, 1);
         assert_int_equal(pg_model_top(model, &udp_destinations, tops, 2), 2);
         changes += tick > 100 && tick <= 1800 && tops[0].port != leader;
         leader = tick <= 1800 ? tops[0].port : leader;

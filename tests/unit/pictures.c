@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "support/check.h"
+#include "support/composed_frame.h"
 #include "support/render_fixture.h"
 
 static int distance(pg_color a, pg_color b) {
@@ -390,6 +391,149 @@ static int warmth(pg_color color) {
     return (int)(color >> 24) - (int)(color >> 8 & 0xff);
 }
 
+/* The circle that the pointer finds around a label, which must be its port's. */
+static pg_rect disc_around(const render_fixture *self, const char *name, uint32_t port) {
+    const pg_point label = pg_centre(text_rect(self, name));
+    assert_int_equal(pg_render_pick(self->renderer, label.x, label.y).first, port);
+    for (uint32_t at = 0; at < self->renderer->frame.hit_count; at++)
+        if (self->renderer->frame.hits[at].round && self->renderer->frame.hits[at].target.first == port)
+            return self->renderer->frame.hits[at].rect;
+    fail_msg("%s has no disc", name);
+    abort();
+}
+
+static void test_a_few_services_fill_the_map_in_step_with_their_counts(void **state) {
+    (void)state;
+    static const struct {
+        const char *name, *figure;
+        uint32_t port, packets;
+    } services[] = {{"https", "10,000 packets", 443, 10000},
+                    {"http", "6,400 packets", 80, 6400},
+                    {"ssh", "3,600 packets", 22, 3600},
+                    {"smtp", "1,600 packets", 25, 1600},
+                    {"imaps", "1,000 packets", 993, 1000}};
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    self->view = (pg_view){.id = PG_VIEW_PORTS, .measure = PG_MEASURE_TOTAL};
+    for (size_t at = 0; at < PG_COUNT(services); at++)
+        count_port(self, PG_TRANSPORT_TCP, services[at].port, services[at].packets);
+    fixture_draw(self);
+    const pg_rect map = chart_rect(self), tick = text_rect(self, "10 k packets");
+    pg_rect discs[PG_COUNT(services)];
+    float area = 0;
+    for (size_t at = 0; at < PG_COUNT(services); at++) {
+        const pg_rect disc = discs[at] = disc_around(self, services[at].name, services[at].port);
+        assert_true(pg_contains(disc, pg_centre(text_rect(self, services[at].figure))));
+        assert_true(pg_same_rect(pg_keep_inside(disc, map), disc));
+        for (size_t other = 0; other < at; other++)
+            assert_true(hypotf(pg_centre(disc).x - pg_centre(discs[other]).x,
+                               pg_centre(disc).y - pg_centre(discs[other]).y) >
+                        (disc.w + discs[other].w) / 2);
+        area += disc.w * disc.w * (float)M_PI / 4;
+    }
+    /* The roots of the first four counts are evenly spaced. */
+    assert_true(discs[0].w - discs[1].w > 20);
+    assert_float_equal(discs[0].w - discs[1].w, discs[1].w - discs[2].w, 0.1);
+    assert_float_equal(discs[0].w - discs[1].w, discs[2].w - discs[3].w, 0.1);
+    assert_true(area > map.w * map.h / 4);
+    assert_in_range(distance(fixture_pixel(self, discs[0].x + 2, pg_centre(discs[0]).y),
+                             fixture_pixel(self, pg_right(tick) - 1, tick.y - 7)),
+                    0, 5);
+    /* Nothing glows out of the map, though 22 and 25 are in its first row. */
+    for (uint32_t x = 0; x < (uint32_t)map.w; x++)
+        assert_int_equal(fixture_pixel(self, map.x + (float)x, map.y - 3),
+                         pg_palette_of(PG_THEME_DARK)->card);
+
+    /* A newcomer moves none of them, even as it becomes the busiest of the moment. */
+    pg_model_advance(self->model, 20 * PG_SECOND);
+    count_port(self, PG_TRANSPORT_TCP, 23, 200);
+    self->view.measure = PG_MEASURE_RATE;
+    fixture_compose(self);
+    for (size_t at = 0; at < PG_COUNT(services); at++) {
+        const pg_rect disc = disc_around(self, services[at].name, services[at].port);
+        assert_float_equal(pg_centre(disc).x, pg_centre(discs[at]).x, 0.01);
+        assert_float_equal(pg_centre(disc).y, pg_centre(discs[at]).y, 0.01);
+        assert_true(disc.w < disc_around(self, "telnet", 23).w);
+    }
+    fixture_close(self);
+}
+
+static void test_clients_ports_are_cool_and_have_no_label(void **state) {
+    (void)state;
+    enum { SERVICE = 30000, CLIENT = 62000, IDLE = 63000 };
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    self->view = (pg_view){.id = PG_VIEW_PORTS, .layout = PG_LAYOUT_ROWS};
+    count_port(self, PG_TRANSPORT_TCP, SERVICE, 200);
+    fixture_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, SERVICE), 100);
+    fixture_count(self, pg_key_port(PG_TRANSPORT_TCP, PG_SIDE_DST, CLIENT), 100);
+    pg_model_advance(self->model, PG_SECOND);
+    for (self->view.theme = 0; self->view.theme <= PG_THEME_LIGHT; self->view.theme++) {
+        fixture_draw(self);
+        const pg_rect map = chart_rect(self);
+        const uint32_t ports[] = {SERVICE, CLIENT, IDLE};
+        pg_color seen[PG_COUNT(ports)];
+        for (size_t at = 0; at < PG_COUNT(ports); at++) {
+            const pg_point place = reference_place(PG_LAYOUT_ROWS, ports[at]);
+            seen[at] = fixture_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
+        }
+        assert_true(warmth(seen[1]) < -60 && (self->view.theme == PG_THEME_LIGHT || warmth(seen[0]) > 60));
+        assert_int_equal(seen[2], pg_palette_of(self->view.theme)->well);
+        assert_true(draw_list_shows(self->renderer->frame.draw_list, "30000"));
+        assert_false(draw_list_shows(self->renderer->frame.draw_list, "62000"));
+    }
+    fixture_close(self);
+}
+
+/* After a flood, a packet comes every nine seconds, so that some port is fading whenever the scale falls. */
+static void test_a_fading_port_never_brightens(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(640, 360, (pg_render_desc){0});
+    const pg_heat_job *job = &self->renderer->frame.request.job;
+    float before = 1, highest = 0;
+    self->view.id = PG_VIEW_PORTS;
+    for (int64_t tick = 0; tick < 1500; tick++) {
+        if (tick < 50)
+            count_port(self, PG_TRANSPORT_UDP, 123, 50000);
+        if (tick % 90 == 0)
+            count_port(self, PG_TRANSPORT_UDP, 53, 5);
+        pg_model_advance(self->model, (tick + 1) * PG_TICK);
+        fixture_compose(self);
+        const float level =
+            pg_heat_port(job, (const pg_mirrored *)self->data->model.ewmas, PG_SIDE_SERVICE, 53);
+        if (tick % 90 && level > before)
+            fail_msg("the level rose from %g to %g at tick %d", before, level, (int)tick);
+        before = level;
+        highest = fmaxf(highest, job->map_scale.high);
+    }
+    assert_float_equal(highest, 1e6, 10);
+    assert_float_equal(job->map_scale.high, 10, 0.01);
+    fixture_close(self);
+}
+
+/* One has just become busy, and one has just stopped. */
+static void test_the_top_list_is_sorted_by_its_bars(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    for (int64_t tick = 0; tick < 100; tick++) {
+        count_port(self, PG_TRANSPORT_TCP, 1001, 10);
+        count_port(self, PG_TRANSPORT_TCP, 1002, tick >= 90 ? 50 : 0);
+        count_port(self, PG_TRANSPORT_TCP, 1003, tick < 50 ? 40 : 0);
+        pg_model_advance(self->model, (tick + 1) * PG_TICK);
+    }
+    fixture_draw(self);
+    static const uint32_t ports[] = {1003, 1001, 1002};
+    const pg_hit *row = self->renderer->frame.hits;
+    while (!row->target.listed)
+        row++;
+    for (size_t at = 0; at < PG_COUNT(ports); at++, row++) {
+        assert_int_equal(row->target.first, ports[at]);
+        float length = 0;
+        while (warmth(fixture_pixel(self, row->rect.x + length, pg_centre(row->rect).y + 9.5f)) < -60)
+            length++;
+        assert_float_equal(length, row->rect.w / (float)(1 << at), 1);
+    }
+    fixture_close(self);
+}
+
 /* A packet is half a packet a second as it arrives. Early in a capture, a sweep is its own normal. */
 static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **state) {
     (void)state;
@@ -429,6 +573,10 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
+        cmocka_unit_test(test_a_few_services_fill_the_map_in_step_with_their_counts),
+        cmocka_unit_test(test_clients_ports_are_cool_and_have_no_label),
+        cmocka_unit_test(test_a_fading_port_never_brightens),
+        cmocka_unit_test(test_the_top_list_is_sorted_by_its_bars),
         cmocka_unit_test(test_bar_heights_match_counts),
         cmocka_unit_test(test_port_classes_add_up),
         cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),

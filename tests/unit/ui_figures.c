@@ -93,7 +93,7 @@ static void assert_overview_reads_10_kpps(void) {
     point_at_port(53);
     assert_int_equal(times_shown("10.0"), 1);             /* the headline */
     assert_int_equal(times_written("10.0 k"), 3);         /* the top port's means */
-    assert_int_equal(times_written("10.0 kpps"), 3);      /* hover, protocols and the bottom line */
+    assert_int_equal(times_written("10.0 kpps"), 4);      /* its disc, hover, protocols and the bottom line */
     assert_int_equal(times_written("peak 10.0 kpps"), 2); /* traffic and hover */
 }
 

@@ -10,6 +10,7 @@
 #define PG_TRANSPORT_HISTORY (120 * PG_SECOND)
 #define PG_COUNTER_HISTORY (60 * PG_SECOND)
 
+enum { PG_RANKED_WINDOW = 1 /* of a pg_top's rates */ };
 enum { PG_DECAY_TICKS = 1024 /* after which nothing is left of any rate */ };
 
 /* What some keys have counted. */

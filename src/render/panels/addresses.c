@@ -144,7 +144,7 @@ void pg_draw_addresses(pg_frame *frame, pg_rect rect) {
         count += busy->count > 0;
         highest = fmaxf(highest, busy->list->amounts.shown);
     }
-    frame->request.job.map_scale = pg_log_scale(frame, frame->measure, highest);
+    frame->request.job.map_scale = pg_map_scale(frame, highest);
     pg_draw_subnets(frame, &rect);
     const bool wide = rect.w >= 1100 * frame->u;
     const pg_rect map =

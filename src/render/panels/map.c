@@ -11,6 +11,20 @@ pg_rect pg_map_port(const pg_map *self, uint32_t port) {
     return pg_map_place(self, pg_grid_cells(self->layout, port));
 }
 
+pg_pick pg_map_pick(const pg_frame *frame, const pg_map *self, uint32_t port) {
+    return self->desc->regions ? pg_network_pick(port)
+                               : (pg_pick){.kind = PG_PICK_PORTS,
+                                           .first = port,
+                                           .last = port,
+                                           .sides = self->desc->side,
+                                           .transports = frame->view->transports};
+}
+
+/* A destination port that is no service is a client's. */
+static bool shows_clients(const pg_map *self) {
+    return self->desc->side == PG_SHOW_SERVICE && !self->desc->unusual;
+}
+
 static pg_side side_of(const pg_map *self) {
     return self->desc->side == PG_SHOW_SERVICE ? PG_SIDE_SERVICE
            : self->desc->side == PG_SHOW_SRC   ? PG_SIDE_SRC
@@ -28,6 +42,7 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
                                 .rows = self->grid->rows,
                                 .viewport = viewport,
                                 .ramp = self->desc->unusual ? PG_RAMP_ABOVE : PG_RAMP_HEAT,
+                                .clients = shows_clients(self),
                                 .block = size >= 6 ? block : (pg_point){0},
                                 .halo = self->desc->unusual || self->desc->crowded || block.x > 1
                                             ? 0
@@ -38,7 +53,7 @@ static void draw_band(pg_frame *frame, const pg_map *self, uint32_t first, uint3
 static void draw_cells(pg_frame *frame, const pg_map *self) {
     const pg_grid *grid = self->grid;
     pg_heat_request *request = &frame->request;
-    request->job.sides |= 1u << side_of(self);
+    request->job.sides |= 1u << side_of(self) | (uint32_t)shows_clients(self) << PG_SIDE_DST;
     request->job.columns = grid->columns;
     request->job.rows = grid->rows;
     request->job.networks = self->desc->regions != NULL;
@@ -119,10 +134,10 @@ bool pg_map_names_cell(const pg_frame *frame, pg_rect cell) {
     return cell.w >= 42 * frame->u && cell.h >= 15 * frame->u;
 }
 
-/* Glows span the three decades below the busiest cell, and die away at the foot of the scale. */
-float pg_glow_strength(const pg_frame *frame, float amount, float highest) {
+/* Glows span the top three decades of the scale, and die away at its foot. */
+float pg_glow_strength(const pg_frame *frame, float amount) {
     const pg_scale scale = frame->request.job.map_scale;
-    const float strength = fminf(pg_scale_place((pg_scale){highest / 1000, highest}, amount),
+    const float strength = fminf(pg_scale_place((pg_scale){scale.high / 3000, scale.high / 3}, amount),
                                  0.3f + pg_scale_place(scale, amount));
     return amount < scale.low ? 0 : fmaxf(strength, PG_FAINTEST_GLOW);
 }
@@ -139,18 +154,16 @@ static float glows_near(const pg_map *self, pg_point place, float radius) {
 
 static void draw_spots(pg_frame *frame, const pg_map *self) {
     const pg_spot *spots = self->desc->spots;
-    pg_draw_list_clip(frame->draw_list,
-                      frame->draw_list->bounds); /* light spills over the edge, where 22 and 53 are */
     for (const pg_spot *spot = spots; spot < spots + self->desc->spot_count; spot++) {
         const pg_rect cell = pg_map_port(self, spot->port);
         const float radius =
-            (8 + 44 * spot->strength * spot->strength) * frame->u + fminf(cell.w, cell.h) * 0.8f;
+            (8 + (self->disc_count ? 10.0f : 44.0f) * spot->strength * spot->strength) * frame->u +
+            fminf(cell.w, cell.h) * 0.8f;
         if (spot->strength > 0 && !pg_map_names_cell(frame, cell) && pg_overlap(cell, self->rect))
             pg_draw_list_glow(frame->draw_list, pg_centre(cell), radius,
                               pg_alpha(spot->color, (0.4f + 0.55f * spot->strength) /
                                                         glows_near(self, pg_centre(cell), radius)));
     }
-    pg_draw_list_clip(frame->draw_list, self->rect);
     /* Cores go over every glow, strongest last, so that they keep the legend's colour. */
     for (const pg_spot *spot = spots + self->desc->spot_count; spot-- > spots;) {
         const pg_rect core = pg_map_core(frame, self, spot);
@@ -158,7 +171,16 @@ static void draw_spots(pg_frame *frame, const pg_map *self) {
             continue;
         if (spot->strength > 0 && !pg_map_names_cell(frame, core))
             pg_draw_list_round(frame->draw_list, core, core.w == core.h ? core.w : 2 * frame->u, spot->color);
-        if (spot->ringed)
+    }
+}
+
+static void draw_marks(pg_frame *frame, const pg_map *self) {
+    for (const pg_spot *spot = self->desc->spots; spot < self->desc->spots + self->desc->mark_count; spot++) {
+        const pg_rect core = pg_map_core(frame, self, spot);
+        const pg_disc *disc = pg_map_disc(self, spot->port);
+        if (disc)
+            pg_draw_disc_ring(frame, disc, spot->color);
+        if (pg_overlap(core, self->rect))
             pg_draw_list_outline(frame->draw_list, pg_inset(core, -3 * frame->u, -3 * frame->u),
                                  1.5f * frame->u, spot->color);
     }
@@ -175,6 +197,11 @@ static void draw_cursor(pg_frame *frame, const pg_map *self) {
     if (!cursor.listed && pg_overlap(cell, self->rect) &&
         (cursor.sides == self->desc->side || frame->anchor.w == 0))
         frame->anchor = ring;
+    const pg_disc *disc = pg_map_disc(self, port);
+    if (disc)
+        pg_draw_disc_ring(frame, disc, frame->palette->text);
+    if (disc && !cursor.listed)
+        frame->anchor = pg_disc_box(disc);
 }
 
 void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
@@ -204,7 +231,11 @@ void pg_draw_map(pg_frame *frame, pg_rect rect, const pg_map_desc *desc) {
     pg_draw_list_clip(frame->draw_list, rect);
     draw_cells(frame, &self);
     (desc->regions ? draw_region_lines : draw_class_lines)(frame, &self);
+    if (desc->discs)
+        pg_map_place_discs(frame, &self);
     draw_spots(frame, &self);
+    pg_map_draw_discs(frame, &self);
+    draw_marks(frame, &self);
     pg_map_draw_labels(frame, &self);
     draw_cursor(frame, &self);
     pg_draw_list_clip(frame->draw_list, frame->draw_list->bounds);

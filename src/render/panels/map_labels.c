@@ -155,6 +155,15 @@ static pg_point nearest(pg_rect rect, pg_point to) {
     return (pg_point){PG_CLAMP(to.x, rect.x, pg_right(rect)), PG_CLAMP(to.y, rect.y, pg_bottom(rect))};
 }
 
+/* What a label stands beside: the port's disc, or one that covers its core, or else that. */
+static pg_rect labelled_area(const pg_map *map, uint32_t port, pg_rect core) {
+    const pg_disc *own = pg_map_disc(map, port);
+    for (const pg_disc *disc = map->discs; disc < map->discs + map->disc_count; disc++)
+        if (own ? disc == own : pg_overlap(pg_disc_box(disc), core))
+            return pg_disc_box(disc);
+    return core;
+}
+
 static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, const pg_spot *spot,
                        bool leading) {
     static const pg_point ways[] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, 1}, {1, -1}, {-1, -1}};
@@ -171,10 +180,11 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     const float width = pg_draw_list_measure(frame->draw_list, number, port.text) + ceilf(gap) +
                         pg_draw_list_measure(frame->draw_list, name, spot->name.text) + 10 * u;
     pg_rect boxes[PG_COUNT(ways)];
-    const pg_point centre = pg_centre(core);
+    const pg_rect area = labelled_area(map, spot->port, core);
+    const pg_point centre = pg_centre(area);
     for (size_t at = 0; at < PG_COUNT(ways); at++) {
-        const pg_point middle = {centre.x + ways[at].x * ((core.w + width) / 2 + 8 * u),
-                                 centre.y + ways[at].y * ((core.h + height) / 2 + 7 * u)};
+        const pg_point middle = {centre.x + ways[at].x * ((area.w + width) / 2 + 8 * u),
+                                 centre.y + ways[at].y * ((area.h + height) / 2 + 7 * u)};
         boxes[at] = pg_keep_inside(pg_around(middle, width, height), map->rect);
     }
     const pg_rect *box =
@@ -182,17 +192,13 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     if (!box)
         return false;
     take(room, pg_inset(*box, -u, -u));
-    const pg_pick port_itself = {.kind = PG_PICK_PORTS,
-                                 .first = spot->port,
-                                 .last = spot->port,
-                                 .sides = map->desc->side,
-                                 .transports = frame->view->transports};
-    const pg_pick target = map->desc->regions ? pg_network_pick(spot->port) : port_itself;
+    const pg_pick target = pg_map_pick(frame, map, spot->port);
     pg_frame_hit(frame, (pg_hit){.rect = *box, .target = target});
     pg_frame_hit(frame, (pg_hit){.rect = core, .target = target});
     const pg_point end = nearest(pg_inset(*box, u, u), centre);
-    pg_draw_list_line(frame->draw_list, (pg_point[]){nearest(core, end), end}, 2, u,
-                      pg_alpha(number.color, 0.7f));
+    if (!pg_map_disc(map, spot->port))
+        pg_draw_list_line(frame->draw_list, (pg_point[]){nearest(core, end), end}, 2, u,
+                          pg_alpha(number.color, 0.7f));
     pg_draw_list_round(frame->draw_list, *box, 4 * u, pg_alpha(frame->palette->well, 0.8f));
     pg_rect line = {box->x + 5 * u, box->y, box->w, box->h};
     pg_write_next(frame, &line, number, port.text, gap / u);
@@ -209,11 +215,14 @@ void pg_map_draw_labels(pg_frame *frame, const pg_map *map) {
         if (pg_overlap(core, map->rect))
             take(&room, core);
     }
+    for (const pg_disc *disc = map->discs; disc < map->discs + map->disc_count; disc++)
+        take(&room, pg_disc_box(disc));
     if (!map->desc->regions)
         name_cells(frame, map, &room);
     const float area = map->rect.w * map->rect.h / (frame->u * frame->u);
     const uint32_t most_labels = (uint32_t)PG_CLAMP(area / 22000, 3, 24);
-    for (uint32_t at = 0, labels = 0; at < count && labels < most_labels; at++)
+    const uint32_t named = map->disc_count ? map->desc->mark_count : count;
+    for (uint32_t at = 0, labels = 0; at < named && labels < most_labels; at++)
         labels += !spots[at].nameless &&
                   label_spot(frame, map, &room, &spots[at], at < 3 && spots[at].strength > 0.5f);
     for (pg_port_class port_class = 0; port_class < PG_CLASSES && !map->desc->regions; port_class++)

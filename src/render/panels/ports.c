@@ -8,7 +8,7 @@ typedef struct busy {
     uint32_t count;
 } busy;
 
-/* Returns the highest amount, or a slower average where that is higher, so that the scale seldom steps. */
+/* Returns the highest amount. */
 static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
     float highest = 0;
     const pg_top_list *tops = &frame->model->tops[pg_sides_of(side)];
@@ -18,29 +18,26 @@ static float find_busy(const pg_frame *frame, pg_side side, busy *ports) {
         const pg_top *top = &ports->tops[at];
         ports->amounts[at] = pg_amount(frame, pg_read_port(frame, pg_sides_of(side), top->port));
         highest = fmaxf(highest, ports->amounts[at]);
-        if (frame->measure == PG_MEASURE_RATE)
-            highest = fmaxf(highest, pg_rate_amount(top->rates[1], frame->view->unit));
     }
     return highest;
 }
 
-static pg_spot spot_of(const pg_frame *frame, const pg_top *top, float amount, float highest) {
+static pg_spot spot_of(const pg_frame *frame, const pg_top *top, float amount) {
     const pg_scale scale = frame->request.job.map_scale;
     const char *service = pg_service_name(top->transport, top->port);
     return (pg_spot){.port = top->port,
                      .color = pg_ramp_color(frame->palette, PG_RAMP_HEAT, pg_scale_level(scale, amount)),
-                     .strength = pg_glow_strength(frame, amount, highest),
+                     .strength = pg_glow_strength(frame, amount),
                      .name = pg_format("%s", service ? service : "")};
 }
 
 /* The three leaders, then named services, which say more than ephemeral ports do, then the rest. */
-static uint32_t add_spots(const pg_frame *frame, const busy *ports, float highest, pg_spot *spots,
-                          uint32_t count) {
+static uint32_t add_spots(const pg_frame *frame, const busy *ports, pg_spot *spots, uint32_t count) {
     /* Where no port stands out, as in a scan, glows would single out some for no reason. */
     const float crowd = ports->count == PG_MOST_TOPS ? ports->amounts[PG_MOST_TOPS - 1] : 0;
     for (uint32_t turn = 0; turn < 2; turn++)
         for (uint32_t at = 0; at < ports->count; at++) {
-            pg_spot spot = spot_of(frame, &ports->tops[at], ports->amounts[at], highest);
+            pg_spot spot = spot_of(frame, &ports->tops[at], ports->amounts[at]);
             if (ports->amounts[at] < crowd * 1.5f)
                 spot.strength = fminf(spot.strength, 0.2f);
             uint32_t same = 0;
@@ -61,7 +58,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     for (pg_side side = 0; side < PG_PORT_SIDES; side++)
         if (sides >> side & 1)
             highest = fmaxf(highest, find_busy(frame, side, &ports[side]));
-    job->map_scale = pg_log_scale(frame, frame->measure, highest);
+    job->map_scale = pg_map_scale(frame, highest);
 
     const bool both = view->sides == PG_SHOW_BOTH, roomy = rect.w > 700 * frame->u;
     const float zoom = view->zoom[view->id].scale;
@@ -75,11 +72,15 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
         if (!(sides >> side & 1))
             continue;
         pg_spot spots[PG_MOST_MARKS + PG_MOST_TOPS] = {0};
-        pg_map_desc desc = {.side = pg_sides_of(side), .spots = spots};
+        pg_map_desc desc = {.side = pg_sides_of(side),
+                            .spots = spots,
+                            .discs = side == PG_SIDE_SERVICE && view->layout == PG_LAYOUT_WELL_KNOWN &&
+                                     zoom <= 1.01f};
         for (uint32_t at = 0; at < mark_count; at++)
             if (!marks[at].sides || marks[at].sides >> side & 1)
                 spots[desc.spot_count++] = marks[at];
-        desc.spot_count = add_spots(frame, &ports[side], highest, spots, desc.spot_count);
+        desc.mark_count = desc.spot_count;
+        desc.spot_count = add_spots(frame, &ports[side], spots, desc.spot_count);
         pg_rect place = pg_take_column(frame, &card.body, both && side == PG_SIDE_SRC ? 2 : 1);
         if (both)
             pg_write(frame, pg_cut_top(&place, 20 * frame->u), PG_SMALL, PG_CENTRE,
@@ -89,4 +90,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     /* Last, so that no glow tints it. */
     pg_legend(frame, &card.heading, job->map_scale,
               *pg_amount_unit(frame) ? pg_amount_unit(frame) : " packets", frame->measure == PG_MEASURE_RATE);
+    if (view->sides == PG_SHOW_SERVICE)
+        pg_legend_entry(frame, &card.heading, pg_mix(frame->palette->well, frame->palette->clients, 0.7f),
+                        "clients");
 }

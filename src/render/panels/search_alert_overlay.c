@@ -23,8 +23,7 @@ void pg_draw_marked_ports(pg_frame *frame, pg_rect rect) {
         if (at == PG_MOST_MARKS)
             continue;
         if (at == count)
-            spots[count++] =
-                (pg_spot){.port = port, .sides = side, .color = frame->palette->good, .ringed = true};
+            spots[count++] = (pg_spot){.port = port, .sides = side, .color = frame->palette->good};
         packets[at] += hits;
     }
     for (uint32_t at = 0; at < count; at++) {

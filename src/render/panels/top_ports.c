@@ -8,16 +8,12 @@ enum { PORT, SERVICE, RATES, TOTAL = RATES + PG_TOP_WINDOWS, COLUMNS };
 
 static const pg_column rate_columns[COLUMNS] = {
     {"port", 70, PG_LEFT, 0},  {"service", PG_FREE(80), PG_LEFT, 0},
-    {"2 s", 56, PG_RIGHT, 0},  {"10 s", 54, PG_RIGHT, 1},
+    {"2 s", 52, PG_RIGHT, 1},  {"10 s", 60, PG_RIGHT, 0},
     {"40 s", 54, PG_RIGHT, 2}, {"total", 66, PG_RIGHT, 3}};
 static const pg_column total_columns[COLUMNS] = {{"port", 70, PG_LEFT, 0},
                                                  {"service", PG_FREE(80), PG_LEFT, 0},
                                                  {"total", 72, PG_RIGHT, 0},
                                                  {"share", 62, PG_RIGHT, 1}};
-
-static float amount_of(const pg_frame *frame, const pg_top *top) {
-    return pg_amount(frame, (pg_reading){top->rates[0], top->total});
-}
 
 /* Of a port's packets, the most that can have it on both sides: those have both ports low, or both high. */
 static float most_on_both_sides(const pg_frame *frame, const pg_top *top) {
@@ -48,14 +44,10 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     const pg_unit unit = frame->view->unit;
     const pg_color color = frame->palette->series[top->transport];
     const char *service = pg_service_name(top->transport, top->port);
-    pg_cursor_row(frame, table->row,
-                  (pg_pick){.kind = PG_PICK_PORTS,
-                            .first = top->port,
-                            .last = top->port,
-                            .sides = frame->view->sides,
-                            .transports = (pg_transports)(PG_SHOW_UDP + top->transport)});
+    pg_cursor_row(frame, table->row, pg_top_pick(frame, top));
     pg_rect port = table->cells[PORT];
-    pg_row_bar(frame, table->row, highest > 0 ? amount_of(frame, top) / highest : 0, pg_alpha(color, 0.85f));
+    pg_row_bar(frame, table->row, highest > 0 ? pg_top_amount(frame, top) / highest : 0,
+               pg_alpha(color, 0.85f));
     pg_swatch(frame, &port, color);
     pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", top->port).text);
     pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_MUTED,
@@ -66,7 +58,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
         return;
     }
     for (uint32_t window = 0; window < PG_TOP_WINDOWS; window++)
-        pg_table_write(frame, table, RATES + window, window ? PG_SMALL : PG_BODY,
+        pg_table_write(frame, table, RATES + window, window == PG_RANKED_WINDOW ? PG_STRONG : PG_SMALL,
                        pg_rate_label(pg_rate_amount(top->rates[window], unit), "").text);
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }
@@ -147,7 +139,7 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
                                     totals ? RATES + 2 : COLUMNS, rows);
     float highest = 0;
     for (uint32_t at = 0; at < count; at++)
-        highest = fmaxf(highest, amount_of(frame, &tops[at]));
+        highest = fmaxf(highest, pg_top_amount(frame, &tops[at]));
     for (uint32_t at = 0; at < count && pg_table_next(&table); at++) {
         draw_row(frame, &table, &tops[at], highest);
         const pg_conversation_row *pair = busiest_pair(frame, &tops[at]);
