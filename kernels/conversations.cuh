@@ -3,11 +3,7 @@
 #pragma once
 
 #include "classify.cuh"
-
-enum {
-    PG_MOST_DEVICE_CONVERSATIONS = 1 << 21,
-    PG_RECORD_WORDS = sizeof(pg_conversation) / sizeof(ulonglong2)
-};
+#include "conversation_table.cuh"
 
 /* Records in order of arrival, and open addressing over them. Zero `counts` and `slots` to empty it. The
  * caller sees to it that there is room. */

@@ -1,6 +1,8 @@
 /* The best so far are a heap with the worst of them on top, which turns most records away at a glance. */
 #include "portglow/counters/conversation_ranking.h"
 
+#include "portglow/counters/weight_bins.h"
+
 static inline bool beats(const pg_ranked *one, const pg_ranked *other) {
     return one->weight != other->weight
                ? one->weight > other->weight
@@ -29,31 +31,25 @@ static inline uint64_t weight_of(const pg_conversation *record, pg_unit unit) {
     return unit == PG_UNIT_BITS ? total.bytes : total.packets;
 }
 
-enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS, BINS = 64 * STEPS };
-
-/* Eight to a doubling. */
-static inline size_t bin_of(uint64_t weight) {
-    const uint32_t shift = 63 - STEP_BITS - (uint32_t)__builtin_clzll(weight | STEPS);
-    return (size_t)shift * STEPS + (weight >> shift);
-}
-
 /* A weight that at least `most` of those in the bins reach. There are so many. */
-static uint64_t least_weight(const uint32_t bins[BINS], uint64_t highest, uint32_t most) {
-    size_t bin = bin_of(highest) + 1;
+static uint64_t least_weight(const uint32_t bins[PG_WEIGHT_BINS], uint64_t highest, uint32_t most) {
+    size_t bin = pg_weight_bin(highest) + 1;
     for (uint32_t reached = 0; reached < most;)
         reached += bins[--bin];
-    return bin < STEPS ? bin : (uint64_t)(STEPS + bin % STEPS) << (bin / STEPS - 1);
+    return bin < PG_WEIGHT_STEPS
+               ? bin
+               : (uint64_t)(PG_WEIGHT_STEPS + bin % PG_WEIGHT_STEPS) << (bin / PG_WEIGHT_STEPS - 1);
 }
 
 /* In one tick's table, the heap would spend most of its time on light records that are soon pushed out. */
 pg_shortlist pg_conversation_table_shortlist(const pg_conversation_table *table, uint32_t most) {
     const uint32_t count = table->count;
-    uint32_t by_packets[BINS] = {0}, by_bytes[BINS] = {0};
+    uint32_t by_packets[PG_WEIGHT_BINS] = {0}, by_bytes[PG_WEIGHT_BINS] = {0};
     pg_counter highest = {0}, rest = {0};
     for (const pg_conversation *record = table->list; record != table->list + count; record++) {
         const pg_counter total = pg_conversation_total(record);
-        by_packets[bin_of(total.packets)]++;
-        by_bytes[bin_of(total.bytes)]++;
+        by_packets[pg_weight_bin(total.packets)]++;
+        by_bytes[pg_weight_bin(total.bytes)]++;
         highest = (pg_counter){highest.packets | total.packets, highest.bytes | total.bytes};
     }
     const pg_counter least = {least_weight(by_packets, highest.packets, PG_MIN(most, count)),

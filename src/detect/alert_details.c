@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "../query/packet_query.h"
-#include "../query/selector.h"
 #include "majority.h"
 
 enum { MOST_NOTED = 4096, MOST_READ = 1 << 20 /* packets */ };

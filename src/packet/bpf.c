@@ -120,22 +120,18 @@ bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *
                                            pg_file_length(packet, *descriptor), descriptor->captured) != 0;
 }
 
-static uint32_t kind_of(const pg_descriptor *descriptor) {
-    return descriptor->link | (uint32_t)pg_is_big_endian(*descriptor) << 16;
-}
-
 /* Those of the `count` that take the same program as the one at `first`. */
 static uint64_t alike(const pg_descriptor *descriptors, uint32_t count, uint32_t first) {
-    const uint32_t kind = kind_of(&descriptors[first]);
+    const uint32_t kind = pg_link_kind(descriptors[first]);
     uint32_t others = 0;
 #pragma GCC unroll 8
     for (uint32_t at = 0; at < count; at++)
-        others |= kind_of(&descriptors[at]) ^ kind;
+        others |= pg_link_kind(descriptors[at]) ^ kind;
     if (PG_LIKELY(!others))
         return UINT64_MAX >> (PG_BPF_BLOCK - count);
     uint64_t same = 0;
     for (uint32_t at = 0; at < count; at++)
-        same |= (uint64_t)(kind_of(&descriptors[at]) == kind) << at;
+        same |= (uint64_t)(pg_link_kind(descriptors[at]) == kind) << at;
     return same;
 }
 
@@ -157,6 +153,13 @@ pg_bpf_verdicts pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_des
         }
     }
     return verdicts;
+}
+
+uint32_t pg_bpf_translate(pg_bpf *filter, uint32_t kind, pg_bpf_code *code) {
+    const link_program *program = program_for(filter, (uint16_t)kind, kind > UINT16_MAX);
+    if (program->wraps || pg_link_has_prefix(program->link))
+        return PG_BPF_UNDECIDED;
+    return program->compiled ? pg_bpf_code_append(code, &program->code) : PG_BPF_REJECT;
 }
 
 pg_label pg_link_name(uint16_t link) {

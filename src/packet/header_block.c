@@ -43,19 +43,11 @@ static size_t overhead_of(bool whole) {
     return sizeof(pg_header_block) + (size_t)capacity_of(whole) * PACKET_OVERHEAD + TAIL;
 }
 
-size_t pg_header_block_size(bool whole, uint32_t bytes) {
-    return PG_MAX((size_t)BLOCK_SIZE, overhead_of(whole) + bytes);
-}
-
 pg_header_block *pg_header_block_create(bool whole, uint32_t bytes) {
-    const size_t size = pg_header_block_size(whole, bytes);
-    void *memory = size == BLOCK_SIZE ? take_spare() : NULL;
-    return pg_header_block_init(memory ? memory : pg_realloc(NULL, size, 1), size, whole);
-}
-
-pg_header_block *pg_header_block_init(void *memory, size_t size, bool whole) {
+    const size_t size = PG_MAX((size_t)BLOCK_SIZE, overhead_of(whole) + bytes);
     const uint32_t capacity = capacity_of(whole);
-    pg_header_block *block = memory;
+    pg_header_block *block = size == BLOCK_SIZE ? take_spare() : NULL;
+    block = block ? block : pg_realloc(NULL, size, 1);
     *block = (pg_header_block){.references = 1,
                                .whole = whole,
                                .capacity = capacity,

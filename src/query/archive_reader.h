@@ -2,7 +2,7 @@
  * headers where they will do, and otherwise from the file or the ring. One thread at a time. */
 #pragma once
 
-#include "portglow/query/archive.h"
+#include "device_query.h"
 
 typedef struct pg_archive_reader pg_archive_reader;
 
@@ -24,6 +24,7 @@ typedef struct pg_archive_progress {
     bool lacked_bytes; /* the filter looked past the end of some that were cut short */
     uint64_t packets;  /* read, selected or not */
     int64_t last_time; /* of those */
+    int64_t pass_start;
 } pg_archive_progress;
 
 pg_archive_reader *pg_archive_reader_open(const pg_archive_reader_desc *desc);
@@ -34,3 +35,8 @@ void pg_archive_reader_close(pg_archive_reader *self); /* accepts NULL */
  */
 bool pg_archive_reader_step(pg_archive_reader *self, int64_t until, uint64_t most, pg_error *error);
 pg_archive_progress pg_archive_reader_describe(const pg_archive_reader *self);
+
+/* In place of a step: the device, where it has the next packets, and how far it has them towards `until`.
+ * NULL otherwise. Once it has counted some of them, pass over those. These times are within the pass. */
+pg_device_query *pg_archive_reader_device(pg_archive_reader *self, int64_t until, pg_stretch *span);
+void pg_archive_reader_pass_over(pg_archive_reader *self, int64_t to, pg_packets_read read);

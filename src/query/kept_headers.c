@@ -1,23 +1,33 @@
-/* Each worker fills a block of its own with no lock. A run that it has added waits until all the packets
- * before it are there, so what readers see is the file from its start, with no hole. */
+/* Each worker packs runs into memory of its own with no lock: a slab, or a buffer that it uploads when that
+ * is full. A run then waits until all the packets before it are there, so what readers see is the file from
+ * its start, with no hole. */
 #include "portglow/query/kept_headers.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "portglow/packet/header_block.h"
+#include "portglow/base/ticket_lock.h"
 
-/* Blocks are cut from slabs of a huge page, since faulting small pages in costs more than filling them. */
-enum { SLAB = 2 << 20, LEAST_SLABS = 64 /* a small cap has smaller ones */, ALIGNMENT = 64 };
-
-typedef struct keeping_worker {
-    pg_header_block *open; /* or NULL */
-    uint8_t *free, *end;   /* of its slab */
-} keeping_worker;
+enum {
+    SLAB = 2 << 20,   /* a huge page, since faulting small pages in costs more than filling them */
+    LEAST_SLABS = 64, /* a small cap has smaller ones */
+    LEAST_SLAB = 128 << 10,
+    /* Allocating holds up every other call to the driver, so a large file makes few and large ones. */
+    FIRST_DEVICE_SLAB = 8 << 20,
+    LARGEST_DEVICE_SLAB = 1 << 30
+};
 
 typedef struct run_list {
     pg_kept_run *list;
     uint32_t count, room;
 } run_list;
+
+typedef struct keeping_worker {
+    pg_upload_buffer buffer; /* or else `bytes` alone, for a slab */
+    uint32_t used, room;
+    run_list packed; /* there, and not yet added */
+    uint8_t apart[64];
+} keeping_worker;
 
 typedef struct file_reader {
     pg_kept_headers *kept;
@@ -25,41 +35,80 @@ typedef struct file_reader {
 } file_reader;
 
 struct pg_kept_headers {
-    pg_recording *recording;
-    uint64_t most_bytes;
-    pg_tunnels tunnels;
+    pg_kept_headers_desc desc;
     file_reader readers[PG_FILE_READERS];
-    _Atomic uint64_t packets; /* in `runs` */
-    atomic_bool full;
+    _Atomic uint64_t packets;   /* in `runs` */
+    _Atomic int64_t pass_start; /* of the pass that they were read in; negative until that is known */
+    atomic_bool full, lost;
+    atomic_uint kind_count; /* released once the kind is there */
+    uint32_t kinds[PG_MOST_LINK_KINDS];
 
-    pthread_mutex_t lock; /* guards the rest */
+    pg_ticket_lock device_lock; /* guards its questions and this; taken before the others */
+    uint32_t device_runs;
+
+    pthread_mutex_t memory_lock; /* guards these */
     uint64_t bytes;
-    int64_t pass_start; /* of the pass that they were read in; negative until that is known */
-    run_list runs, waiting;
-    uint8_t **slabs;
+    uint8_t **slabs; /* on the host */
     uint32_t slab_count;
+    uint8_t *device_free;
+    size_t device_room;
+
+    pthread_mutex_t lock; /* guards the runs, and additions to the kinds */
+    run_list runs, waiting;
 };
 
-pg_kept_headers *pg_kept_headers_create(pg_recording *recording, uint64_t most_bytes, pg_tunnels tunnels) {
+static void lose_device(pg_kept_headers *kept, const pg_error *fault) {
+    kept->full = true;
+    if (!atomic_exchange(&kept->lost, true))
+        pg_say("%s; selections go on by reading the file again, and nothing was lost", fault->text);
+}
+
+static void open_buffers(pg_kept_headers *kept, keeping_worker *workers, uint32_t count) {
+    pg_upload_buffer buffers[PG_MOST_WORKERS];
+    pg_error error;
+    if (!kept->desc.device->open_buffers(kept->desc.device, buffers, count, &error)) {
+        lose_device(kept, &error);
+        return;
+    }
+    for (uint32_t at = 0; at < count; at++)
+        workers[at] = (keeping_worker){.buffer = buffers[at], .room = PG_UPLOAD_BYTES};
+}
+
+/* On a card of 8 GB that leaves 5 for the display, counting, and the tables that questions use. */
+static uint64_t default_cap(const pg_query_device *device) {
+    return device ? PG_MIN(device->memory / 8 * 3, device->free_memory / 2) : pg_memory_size() / 8;
+}
+
+pg_kept_headers *pg_kept_headers_create(const pg_kept_headers_desc *desc) {
     pg_kept_headers *kept = pg_alloc(1, sizeof *kept);
-    kept->recording = recording;
-    kept->most_bytes = most_bytes;
-    kept->tunnels = tunnels;
+    kept->desc = *desc;
+    if (!desc->most_bytes)
+        kept->desc.most_bytes = default_cap(desc->device);
     kept->pass_start = -1;
     for (pg_file_reader reader = 0; reader < PG_FILE_READERS; reader++)
         kept->readers[reader].kept = kept;
+    kept->device_lock = PG_TICKET_LOCK_FREE;
+    pthread_mutex_init(&kept->memory_lock, NULL);
     pthread_mutex_init(&kept->lock, NULL);
+    if (desc->device && desc->workers)
+        open_buffers(kept, kept->readers[PG_READER_PLAYER].workers, desc->workers);
     return kept;
 }
 
 void pg_kept_headers_destroy(pg_kept_headers *kept) {
     if (!kept)
         return;
+    if (kept->desc.device)
+        kept->desc.device->destroy(kept->desc.device);
+    for (pg_file_reader reader = 0; reader < PG_FILE_READERS; reader++)
+        for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+            free(kept->readers[reader].workers[worker].packed.list);
     while (kept->slab_count > 0)
         free(kept->slabs[--kept->slab_count]);
     free((void *)kept->slabs);
     free(kept->runs.list);
     free(kept->waiting.list);
+    pthread_mutex_destroy(&kept->memory_lock);
     pthread_mutex_destroy(&kept->lock);
     free(kept);
 }
@@ -70,150 +119,230 @@ static void append(run_list *runs, pg_kept_run run) {
     runs->list[runs->count++] = run;
 }
 
-static uint64_t end_of(const pg_kept_run *run) {
-    return run->batch.first_packet + run->batch.count;
-}
-
-static pg_kept_run part_of(const pg_kept_run *run, uint32_t first, uint32_t end) {
-    return (pg_kept_run){pg_batch_part(&run->batch, first, end - first),
-                         end < run->batch.count ? run->batch.descriptors[end].offset : run->bytes_end};
-}
-
-/* By what the run has that is new. Hold the lock. */
-static void extend(pg_kept_headers *kept, const pg_kept_run *run) {
-    if (end_of(run) <= kept->packets)
-        return;
-    const pg_kept_run fresh =
-        part_of(run, (uint32_t)(kept->packets - run->batch.first_packet), run->batch.count);
-    pg_kept_run *last = kept->runs.count ? &kept->runs.list[kept->runs.count - 1] : NULL;
-    if (last && last->batch.block == fresh.batch.block &&
-        last->batch.descriptors + last->batch.count == fresh.batch.descriptors) {
-        last->batch.count += fresh.batch.count;
-        last->bytes_end = fresh.bytes_end;
-    } else {
-        append(&kept->runs, fresh);
-    }
-    kept->packets = end_of(run);
-}
-
+/* Hold the lock. */
 static void add_run(pg_kept_headers *kept, pg_kept_run run) {
     run_list *waiting = &kept->waiting;
-    pthread_mutex_lock(&kept->lock);
     append(waiting, run);
     /* The latest first, so that the next in turn is the last. */
-    for (uint32_t at = waiting->count - 1;
-         at > 0 && waiting->list[at - 1].batch.first_packet < run.batch.first_packet; at--) {
+    for (uint32_t at = waiting->count - 1; at > 0 && waiting->list[at - 1].first_packet < run.first_packet;
+         at--) {
         waiting->list[at] = waiting->list[at - 1];
         waiting->list[at - 1] = run;
     }
-    while (waiting->count > 0 && waiting->list[waiting->count - 1].batch.first_packet <= kept->packets)
-        extend(kept, &waiting->list[--waiting->count]);
-    pthread_mutex_unlock(&kept->lock);
+    while (waiting->count > 0 && waiting->list[waiting->count - 1].first_packet <= kept->packets) {
+        const pg_kept_run next = waiting->list[--waiting->count];
+        const uint64_t known = kept->packets - next.first_packet;
+        if (known >= next.count)
+            continue;
+        append(&kept->runs, pg_kept_run_part(next, (uint32_t)known, next.count));
+        kept->packets = next.first_packet + next.count;
+    }
 }
 
-/* False once the cap is reached. */
-static bool add_slab(pg_kept_headers *kept, keeping_worker *worker, size_t least) {
-    const size_t size = PG_MAX(PG_MIN((uint64_t)SLAB, kept->most_bytes / LEAST_SLABS), least);
+/* Those that the worker has packed, whose memory is now at `place`. */
+static void add_packed(pg_kept_headers *kept, keeping_worker *worker, const uint8_t *place) {
     pthread_mutex_lock(&kept->lock);
-    if (kept->pass_start < 0)
-        kept->pass_start = pg_recording_playhead(kept->recording).pass_start;
-    const bool fits = kept->bytes + size <= kept->most_bytes;
-    if (fits) {
+    for (uint32_t at = 0; at < worker->packed.count; at++)
+        add_run(kept, pg_kept_run_moved(worker->packed.list[at], worker->buffer.bytes, place));
+    pthread_mutex_unlock(&kept->lock);
+    worker->packed.count = 0;
+}
+
+static void add_slab(pg_kept_headers *kept, keeping_worker *worker) {
+    const uint64_t share = kept->desc.most_bytes / LEAST_SLABS / PG_RUN_ALIGNMENT * PG_RUN_ALIGNMENT;
+    const uint32_t size = (uint32_t)PG_CLAMP(share, LEAST_SLAB, SLAB);
+    pthread_mutex_lock(&kept->memory_lock);
+    if (kept->bytes + size <= kept->desc.most_bytes) {
         kept->bytes += size;
         if ((kept->slab_count & (kept->slab_count - 1)) == 0)
             kept->slabs = (uint8_t **)pg_realloc((void *)kept->slabs, 2 * (size_t)kept->slab_count + 1,
                                                  sizeof(uint8_t *));
-        worker->free = kept->slabs[kept->slab_count++] = pg_alloc_huge(size);
-        worker->end = worker->free + size;
+        worker->buffer.bytes = kept->slabs[kept->slab_count++] = pg_alloc_huge(size);
+        worker->used = 0;
+        worker->room = size;
+    } else {
+        kept->full = true;
     }
-    pthread_mutex_unlock(&kept->lock);
-    return fits;
+    pthread_mutex_unlock(&kept->memory_lock);
 }
 
-/* With room for `bytes`, and an even share of what the slab has over. */
-static bool open_block(pg_kept_headers *kept, keeping_worker *worker, uint32_t bytes) {
-    const size_t least = (pg_header_block_size(false, bytes) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if ((!worker->free || (size_t)(worker->end - worker->free) < least) && !add_slab(kept, worker, least))
-        return false;
-    const size_t left = (size_t)(worker->end - worker->free),
-                 size = left / (left / least) / ALIGNMENT * ALIGNMENT;
-    worker->open = pg_header_block_init(worker->free, size, false);
-    worker->free += size;
-    return true;
+/* NULL at the cap, or where the device is full. */
+static uint8_t *device_room(pg_kept_headers *kept, uint32_t size) {
+    pthread_mutex_lock(&kept->memory_lock);
+    const uint64_t slab = PG_MIN(PG_CLAMP(3 * kept->bytes, FIRST_DEVICE_SLAB, LARGEST_DEVICE_SLAB),
+                                 kept->desc.most_bytes - kept->bytes);
+    if (kept->device_room < size && slab >= size && !kept->full) {
+        kept->device_free = kept->desc.device->allocate(kept->desc.device, slab);
+        kept->device_room = kept->device_free ? slab : 0;
+        kept->bytes += kept->device_room;
+    }
+    uint8_t *const room = kept->device_room >= size ? kept->device_free : NULL;
+    if (room) {
+        kept->device_free += size;
+        kept->device_room -= size;
+    } else {
+        kept->full = true;
+    }
+    pthread_mutex_unlock(&kept->memory_lock);
+    return room;
 }
 
-/* Stores packets from `first` on while they fit, and returns how many did. */
-static uint32_t fill(pg_kept_headers *kept, pg_header_block *block, const pg_batch *batch, uint32_t first) {
-    const uint32_t before = block->count, count = pg_header_block_fill(block, batch, first, kept->tunnels);
-    if (count == 0)
-        return 0;
+static void upload(pg_kept_headers *kept, keeping_worker *worker) {
+    uint8_t *const place = worker->used && !kept->lost ? device_room(kept, worker->used) : NULL;
+    pg_error error;
+    if (place && kept->desc.device->upload(kept->desc.device, worker->buffer, place, worker->used, &error))
+        add_packed(kept, worker, place);
+    else if (place)
+        lose_device(kept, &error);
+    worker->used = worker->packed.count = 0;
+}
+
+static bool knows_kind(const pg_kept_headers *kept, uint32_t kind) {
+    const uint32_t count = kept->kind_count;
     for (uint32_t at = 0; at < count; at++)
-        block->times[before + at] = batch->times[first + at] - kept->pass_start;
-    pg_kept_run run = {pg_header_block_batch(block, before, block->count), block->used};
-    run.batch.times = block->times + before;
-    run.batch.first_packet = batch->first_packet + first;
-    add_run(kept, run);
-    return count;
+        if (kept->kinds[at] == kind)
+            return true;
+    return count == PG_MOST_LINK_KINDS;
+}
+
+static void note_link_kinds(pg_kept_headers *kept, const pg_kept_run *run) {
+    uint32_t others = 0;
+    for (uint32_t at = 0; at < run->count; at++)
+        others |= pg_link_kind(run->descriptors[at]) ^ pg_link_kind(*run->descriptors);
+    for (uint32_t at = 0; at < (others ? run->count : 1); at++) {
+        const uint32_t kind = pg_link_kind(run->descriptors[at]);
+        if (knows_kind(kept, kind))
+            continue;
+        pthread_mutex_lock(&kept->lock);
+        if (!knows_kind(kept, kind)) {
+            kept->kinds[kept->kind_count] = kind;
+            kept->kind_count++;
+        }
+        pthread_mutex_unlock(&kept->lock);
+    }
+}
+
+/* A packet whose headers do not fit even empty room ends the keeping. */
+static void make_room(pg_kept_headers *kept, keeping_worker *worker) {
+    if (worker->room && worker->used == 0)
+        kept->full = true;
+    else if (!kept->desc.device)
+        add_slab(kept, worker);
+    else if (worker->room)
+        upload(kept, worker);
+    else
+        open_buffers(kept, worker, 1);
+}
+
+/* Returns how many of the batch's first packets it has kept. */
+static uint32_t keep_some(pg_kept_headers *kept, keeping_worker *worker, const pg_batch *batch) {
+    const pg_kept_run run =
+        worker->room ? pg_kept_run_pack(worker->buffer.bytes + worker->used, worker->room - worker->used,
+                                        batch, -kept->pass_start, kept->desc.tunnels)
+                     : (pg_kept_run){0};
+    if (run.count == 0) {
+        make_room(kept, worker);
+        return 0;
+    }
+    worker->used += run.size;
+    append(&worker->packed, run);
+    if (kept->desc.device)
+        note_link_kinds(kept, &run);
+    else
+        add_packed(kept, worker, worker->buffer.bytes);
+    return run.count;
 }
 
 static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
     (void)error;
     file_reader *reader = context;
     pg_kept_headers *kept = reader->kept;
-    keeping_worker *own = &reader->workers[worker];
+    if (kept->pass_start < 0)
+        atomic_compare_exchange_strong(&kept->pass_start, &(int64_t){-1},
+                                       pg_recording_playhead(kept->desc.recording).pass_start);
     const uint64_t known = kept->packets;
-    uint64_t done = known - PG_MIN(known, batch->first_packet);
-    while (done < batch->count && !kept->full) {
-        done += own->open ? fill(kept, own->open, batch, (uint32_t)done) : 0;
-        if (done < batch->count) {
-            const pg_descriptor next = batch->descriptors[done];
-            if (!open_block(kept, own, pg_header_bytes(batch->bytes + next.offset, next, kept->tunnels)))
-                kept->full = true;
-        }
+    for (uint64_t done = known - PG_MIN(known, batch->first_packet); done < batch->count && !kept->full;) {
+        const pg_batch rest = pg_batch_part(batch, (uint32_t)done, batch->count - (uint32_t)done);
+        done += keep_some(kept, &reader->workers[worker], &rest);
     }
     return true;
 }
 
+static bool flush(void *context, uint32_t worker, pg_error *error) {
+    (void)error;
+    file_reader *reader = context;
+    if (reader->kept->desc.device)
+        upload(reader->kept, &reader->workers[worker]);
+    return true;
+}
+
 pg_batch_consumer pg_kept_headers_consumer(pg_kept_headers *kept, pg_file_reader reader) {
-    return (pg_batch_consumer){.context = &kept->readers[reader], .consume = consume};
+    return (pg_batch_consumer){.context = &kept->readers[reader], .consume = consume, .flush = flush};
 }
 
-static int64_t last_time_of(const pg_kept_run *run) {
-    return run->batch.times[run->batch.count - 1];
-}
-
-/* The first run that has a packet at `time` or later. */
-static uint32_t first_at(const run_list *runs, int64_t time) {
-    uint32_t low = 0;
-    for (uint32_t high = runs->count; low < high;) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (last_time_of(&runs->list[middle]) < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+/* The next packet may have the last one's time. */
+int64_t pg_kept_headers_end(pg_kept_headers *kept) {
+    const uint64_t all = pg_recording_packets(kept->desc.recording);
+    const run_list *runs = &kept->runs;
+    pthread_mutex_lock(&kept->lock);
+    const int64_t end = kept->packets == all ? PG_FOREVER
+                        : runs->count        ? runs->list[runs->count - 1].last_time
+                                             : 0;
+    pthread_mutex_unlock(&kept->lock);
+    return kept->lost ? 0 : end;
 }
 
 pg_kept_runs pg_kept_headers_find(pg_kept_headers *kept, int64_t from, int64_t to, uint64_t most) {
-    const uint64_t all = pg_recording_packets(kept->recording);
+    const int64_t end = pg_kept_headers_end(kept);
     const run_list *runs = &kept->runs;
     run_list found = {0};
+    to = PG_MIN(to, PG_MAX(end, from));
     pthread_mutex_lock(&kept->lock);
-    /* The next packet may have the last one's time. */
-    if (kept->packets != all)
-        to = PG_MIN(to, PG_MAX(runs->count ? last_time_of(&runs->list[runs->count - 1]) : 0, from));
+    const uint32_t first = pg_first_run_at(runs->list, runs->count, from);
     uint64_t packets = 0;
-    for (uint32_t at = first_at(runs, from); at < runs->count && runs->list[at].batch.times[0] < to; at++) {
-        const pg_kept_run *run = &runs->list[at];
-        const uint32_t first = pg_batch_first_at(&run->batch, from), end = pg_batch_first_at(&run->batch, to);
-        if (first >= end)
-            break;
-        append(&found, part_of(run, first, end));
-        packets += end - first;
+    for (uint32_t at = first;
+         from < to && at < runs->count && (at == first || runs->list[at - 1].last_time < to); at++) {
+        append(&found, runs->list[at]);
+        packets += runs->list[at].count;
         if (packets >= most)
-            to = PG_MIN(to, last_time_of(run) + 1);
+            to = PG_MIN(to, runs->list[at].last_time + 1);
     }
     pthread_mutex_unlock(&kept->lock);
-    return (pg_kept_runs){found.list, found.count, to};
+    return (pg_kept_runs){found.list, first, found.count, to};
+}
+
+bool pg_kept_headers_are_on_device(const pg_kept_headers *kept) {
+    return kept && kept->desc.device;
+}
+
+uint32_t pg_kept_headers_link_kinds(pg_kept_headers *kept, uint32_t kinds[PG_MOST_LINK_KINDS]) {
+    const uint32_t count = kept->kind_count;
+    memcpy(kinds, kept->kinds, count * sizeof *kinds);
+    return count;
+}
+
+pg_query_device *pg_kept_headers_lock_device(pg_kept_headers *kept) {
+    pg_query_device *device = kept->desc.device;
+    pg_ticket_lock_take(&kept->device_lock);
+    pthread_mutex_lock(&kept->lock);
+    const uint32_t count = kept->runs.count - kept->device_runs;
+    pg_kept_run *fresh = count ? pg_copy(kept->runs.list + kept->device_runs, count * sizeof *fresh) : NULL;
+    pthread_mutex_unlock(&kept->lock);
+    pg_error error;
+    const pg_device_outcome outcome = kept->lost ? PG_DEVICE_DECLINED
+                                      : count    ? device->add_runs(device, fresh, count, &error)
+                                                 : PG_DEVICE_ANSWERED;
+    free(fresh);
+    if (outcome != PG_DEVICE_ANSWERED) {
+        pg_kept_headers_unlock_device(kept, outcome == PG_DEVICE_LOST ? &error : NULL);
+        return NULL;
+    }
+    kept->device_runs += count;
+    return device;
+}
+
+void pg_kept_headers_unlock_device(pg_kept_headers *kept, const pg_error *fault) {
+    if (fault)
+        lose_device(kept, fault);
+    pg_ticket_lock_release(&kept->device_lock);
 }

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "archive_reader.h"
 #include "portglow/capture/writer.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/header_block.h"
@@ -37,26 +36,34 @@ bool pg_packet_archive_keeps(const pg_packet_archive *archive, int64_t from, int
     return query.from < query.to;
 }
 
+pg_archive_reader *pg_packet_query_open(const pg_packet_query *query, const pg_query_scan *scan,
+                                        pg_batch_consumer consumer) {
+    return pg_archive_reader_open(&(pg_archive_reader_desc){.archive = &query->archive,
+                                                            .selection = &query->selection,
+                                                            .pass_start = query->pass_start,
+                                                            .from = query->from,
+                                                            .range = query->range,
+                                                            .in_order = !scan->in_any_order,
+                                                            .to_save = scan->to_save,
+                                                            .consumer = consumer});
+}
+
+void pg_packet_query_close(pg_archive_reader *reader, pg_query_scan *scan) {
+    const pg_archive_progress progress = pg_archive_reader_describe(reader);
+    scan->packets = progress.packets;
+    scan->reached = progress.last_time;
+    pg_archive_reader_close(reader);
+}
+
 bool pg_packet_query_scan(const pg_packet_query *query, pg_query_scan *scan, pg_batch_consumer consumer,
                           pg_error *error) {
-    pg_archive_reader *reader =
-        pg_archive_reader_open(&(pg_archive_reader_desc){.archive = &query->archive,
-                                                         .selection = &query->selection,
-                                                         .pass_start = query->pass_start,
-                                                         .from = query->from,
-                                                         .range = query->range,
-                                                         .in_order = !scan->in_any_order,
-                                                         .to_save = scan->to_save,
-                                                         .consumer = consumer});
+    pg_archive_reader *reader = pg_packet_query_open(query, scan, consumer);
     bool well = true;
     while (well && pg_archive_reader_describe(reader).covered < query->to)
         well = scan->abandoned && *scan->abandoned
                    ? pg_fail(error, "the question was withdrawn")
                    : pg_archive_reader_step(reader, query->to, STEP_PACKETS, error);
-    const pg_archive_progress progress = pg_archive_reader_describe(reader);
-    scan->packets = progress.packets;
-    scan->reached = progress.last_time;
-    pg_archive_reader_close(reader);
+    pg_packet_query_close(reader, scan);
     return well;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "archive_reader.h"
 #include "portglow/query/inspector.h"
 
 typedef struct pg_packet_query {
@@ -31,6 +32,10 @@ typedef struct pg_query_scan {
 /* Shows the consumer its selected packets. */
 bool pg_packet_query_scan(const pg_packet_query *query, pg_query_scan *scan, pg_batch_consumer consumer,
                           pg_error *error);
+/* The same in the caller's own steps. Closing notes how far those got. */
+pg_archive_reader *pg_packet_query_open(const pg_packet_query *query, const pg_query_scan *scan,
+                                        pg_batch_consumer consumer);
+void pg_packet_query_close(pg_archive_reader *reader, pg_query_scan *scan);
 /* Of its span, as far as the input goes, for rates. */
 int64_t pg_packet_query_duration(const pg_packet_query *query, const pg_query_scan *scan);
 

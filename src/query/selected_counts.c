@@ -5,11 +5,11 @@
 
 #include "portglow/base/parallel.h"
 
-enum { NO_TICK = -1, SHARED_ENTRIES = 1 << 15 /* fewer are not worth a second thread */ };
+enum { SHARED_ENTRIES = 1 << 15 /* fewer are not worth a second thread */ };
 
 /* Some of one tick's counts, from one worker. */
 typedef struct part {
-    int64_t tick;       /* or NO_TICK, for totals */
+    int64_t tick;       /* or PG_NO_TICK, for totals */
     pg_counter traffic; /* of packets whose keys may be in other parts */
     uint32_t worker;
     uint32_t count; /* of its entries */
@@ -28,19 +28,10 @@ typedef struct counting_worker {
     uint8_t apart[64]; /* keeps workers off one another's cache lines */
 } counting_worker;
 
-/* The parts of a tick, and their sum. */
-typedef struct tick_sum {
-    const part *parts;
-    uint32_t count;
-    bool whole;
-    pg_whole_tick sum;
-} tick_sum;
-
 struct pg_selected_counts {
     pg_rules rules;
     pg_backend_config backend;
-    pg_counting counting;
-    tick_sum *ticks; /* while a step ends */
+    pg_counting_step step;
     uint32_t threads;
     counting_worker workers[];
 };
@@ -99,20 +90,20 @@ static void add_entries(counting_worker *worker, int64_t tick, pg_packed_delta d
 static void take_delta(void *context, uint64_t tick, uint32_t packets, pg_packed_delta delta) {
     (void)packets;
     counting_worker *worker = context;
-    uint32_t first = 0, end = delta.count;
-    if (worker->counts->counting == PG_COUNTING_TOTALS) {
+    uint32_t first = worker->counts->step.counting == PG_COUNTING_SUMS ? delta.count : 0, end = delta.count;
+    if (worker->counts->step.counting == PG_COUNTING_TOTALS) {
         while (first < end && delta.keys[first] < PG_FIRST_SERIES_KEY)
             first++;
         while (end > first && delta.keys[end - 1] > PG_LAST_SERIES_KEY)
             end--;
     }
-    add_entries(worker, NO_TICK, delta, 0, first);
+    add_entries(worker, PG_NO_TICK, delta, 0, first);
     add_entries(worker, (int64_t)tick, delta, first, end);
-    add_entries(worker, NO_TICK, delta, end, delta.count);
+    add_entries(worker, PG_NO_TICK, delta, end, delta.count);
 }
 
 static pg_classifier **classifier_of(counting_worker *worker) {
-    return &worker->classifiers[worker->counts->counting == PG_COUNTING_BY_TICK];
+    return &worker->classifiers[worker->counts->step.counting == PG_COUNTING_BY_TICK];
 }
 
 static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t tick, pg_error *error) {
@@ -123,16 +114,17 @@ static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t t
     if (worker->part_count == 0 || worker->parts[worker->part_count - 1].tick != tick)
         add_part(worker, tick);
     pg_counter_add(&worker->parts[worker->part_count - 1].traffic, traffic);
-    if (self->counting == PG_COUNTING_TRAFFIC)
+    if (self->step.counting == PG_COUNTING_TRAFFIC)
         return true;
     pg_classifier **classifier = classifier_of(worker);
     if (!*classifier) {
         pg_backend_config backend = self->backend;
-        backend.series_only = self->counting == PG_COUNTING_TOTALS;
+        backend.series_only = self->step.counting != PG_COUNTING_BY_TICK;
         *classifier = pg_classifier_create(
             &backend, worker->number, (pg_delta_consumer){.context = worker, .consume = take_delta}, error);
     }
-    return *classifier && pg_classifier_add(*classifier, batch, (uint64_t)tick, error);
+    return *classifier &&
+           pg_classifier_add(*classifier, batch, (uint64_t)pg_counting_step_group(&self->step, tick), error);
 }
 
 static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
@@ -153,9 +145,9 @@ pg_batch_consumer pg_selected_counts_consumer(pg_selected_counts *self) {
 
 /* A step is as long as a change of question may have to wait. Each one empties every worker's table, which is
  * a large part of the work for totals, and by tick it holds some 50 bytes for each packet. */
-uint64_t pg_selected_counts_begin(pg_selected_counts *self, pg_counting counting) {
-    self->counting = counting;
-    return counting == PG_COUNTING_BY_TICK ? 1 << 18 : 1 << 21;
+uint64_t pg_selected_counts_begin(pg_selected_counts *self, const pg_counting_step *step) {
+    self->step = *step;
+    return step->counting == PG_COUNTING_BY_TICK ? 1 << 18 : 1 << 21;
 }
 
 static void flush_worker(void *context, uint32_t number) {
@@ -189,72 +181,61 @@ static part *gather_parts(pg_selected_counts *self, size_t *count, size_t *entri
     return parts;
 }
 
+/* The parts that have entries, by tick, on their way to being summed. */
+typedef struct summing {
+    const pg_selected_counts *counts;
+    const part *parts;
+    uint32_t *starts; /* of each tick's parts, and their end */
+    pg_tick_sum *sums;
+} summing;
+
 static void sum_tick(void *context, uint32_t index) {
-    const pg_selected_counts *self = context;
-    tick_sum *tick = &self->ticks[index];
-    pg_packed_delta *deltas = pg_alloc(tick->count, sizeof *deltas);
-    uint32_t count = 0;
+    const summing *job = context;
+    const part *first = job->parts + job->starts[index];
+    const uint32_t count = job->starts[index + 1] - job->starts[index];
+    pg_packed_delta *deltas = pg_alloc(count, sizeof *deltas);
     size_t most = 0;
-    for (const part *each = tick->parts; each != tick->parts + tick->count; each++) {
-        const counting_worker *worker = &self->workers[each->worker];
-        if (each->count)
-            deltas[count++] =
-                (pg_packed_delta){worker->keys + each->first, worker->values + each->first, each->count};
+    for (const part *each = first; each != first + count; each++) {
+        const counting_worker *worker = &job->counts->workers[each->worker];
+        deltas[each - first] =
+            (pg_packed_delta){worker->keys + each->first, worker->values + each->first, each->count};
         most += each->count;
     }
     pg_counter_update *sum = pg_realloc(NULL, PG_MIN(most, (size_t)PG_KEYS) + 1, sizeof *sum);
-    tick->sum.delta = (pg_delta){sum, pg_packed_merge(deltas, count, sum)};
+    pg_tick_sum_set(&job->sums[index], (pg_delta){sum, pg_packed_merge(deltas, count, sum)});
     free(deltas);
-    if (tick->whole)
-        tick->sum.bucket = pg_bucket_from_tick(tick->sum.delta, tick->parts->tick);
 }
 
-static void add_ticks(pg_store *store, const tick_sum *ticks, uint32_t count) {
-    pg_whole_tick *whole = pg_alloc(count, sizeof *whole);
-    for (uint32_t first = 0, end = 0; first < count; first = end) {
-        for (; end < count && ticks[end].whole; end++)
-            whole[end] = ticks[end].sum;
-        if (end > first)
-            pg_store_add_ticks(store, whole + first, end - first);
-        else if (ticks[end++].parts->tick == NO_TICK)
-            pg_store_add_totals(store, ticks[first].sum.delta);
-        else
-            pg_store_add(store, ticks[first].parts->tick, ticks[first].sum.delta);
-    }
-    free(whole);
-}
-
-static void add_to_store(pg_selected_counts *self, pg_store *store, int64_t covered, const part *parts,
-                         size_t count, bool shared) {
-    const pg_model *model = pg_store_present(store);
-    const int64_t untouched =
-        (pg_model_time(model) + PG_TICK - !pg_model_present_tick(model).count) / PG_TICK;
+static void add_to_store(pg_selected_counts *self, int64_t covered, const part *parts, uint32_t count,
+                         bool shared) {
+    summing job = {self, parts, pg_alloc(count + 1, sizeof *job.starts), pg_alloc(count, sizeof *job.sums)};
     uint32_t ticks = 0;
-    self->ticks = pg_alloc(count, sizeof *self->ticks);
-    for (const part *each = parts; each != parts + count; each++) {
-        if (each == parts || each->tick != each[-1].tick)
-            self->ticks[ticks++] =
-                (tick_sum){.parts = each, .whole = each->tick >= untouched && each->tick < covered / PG_TICK};
-        self->ticks[ticks - 1].count++;
+    for (uint32_t at = 0; at < count; at++) {
+        if (at == 0 || parts[at].tick != parts[at - 1].tick)
+            job.sums[ticks++] = pg_tick_sum_of(&self->step, parts[at].tick, covered);
+        job.starts[ticks] = at + 1;
     }
-    pg_parallel_for(ticks, shared, sum_tick, self);
-    add_ticks(store, self->ticks, ticks);
-    pg_store_advance(store, covered);
-    while (ticks > 0) {
-        pg_bucket_release(self->ticks[--ticks].sum.bucket);
-        free((void *)self->ticks[ticks].sum.delta.entries);
-    }
-    free(self->ticks);
+    pg_parallel_for(ticks, shared, sum_tick, &job);
+    pg_counting_step_finish(&self->step, job.sums, ticks, covered);
+    while (ticks > 0)
+        free((void *)job.sums[--ticks].sum.delta.entries);
+    free(job.sums);
+    free(job.starts);
 }
 
-void pg_selected_counts_end(pg_selected_counts *self, pg_store *store, int64_t covered,
-                            pg_tick_series *series, int64_t series_start) {
+void pg_selected_counts_end(pg_selected_counts *self, int64_t covered) {
+    const pg_counting_step *step = &self->step;
     size_t count, entries;
     part *parts = gather_parts(self, &count, &entries);
-    for (size_t at = 0; series && at < count; at++)
-        if (parts[at].traffic.packets)
-            pg_tick_series_add(series, parts[at].tick - series_start / PG_TICK, parts[at].traffic);
-    if (store)
-        add_to_store(self, store, covered, parts, count, entries >= SHARED_ENTRIES);
+    uint32_t with_entries = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (step->series && parts[at].traffic.packets)
+            pg_tick_series_add(step->series, parts[at].tick - step->series_start / PG_TICK,
+                               parts[at].traffic);
+        if (parts[at].count)
+            parts[with_entries++] = parts[at];
+    }
+    if (step->store)
+        add_to_store(self, covered, parts, with_entries, entries >= SHARED_ENTRIES);
     free(parts);
 }

@@ -3,17 +3,9 @@
  */
 #pragma once
 
+#include "counting_step.h"
 #include "portglow/classify/conversation_totals.h"
 #include "portglow/query/archive.h"
-#include "portglow/store/store.h"
-#include "portglow/store/tick_series.h"
-
-/* Each has all that the one before has, and takes longer. */
-typedef enum pg_counting {
-    PG_COUNTING_TRAFFIC, /* each tick's packets and bytes */
-    PG_COUNTING_TOTALS,  /* the series keys by tick, and the totals of the others */
-    PG_COUNTING_BY_TICK  /* every key */
-} pg_counting;
 
 typedef struct pg_selected_counts pg_selected_counts;
 
@@ -25,8 +17,6 @@ void pg_selected_counts_destroy(pg_selected_counts *self); /* accepts NULL */
 pg_batch_consumer pg_selected_counts_consumer(pg_selected_counts *self);
 
 /* Before a step. Returns how many packets a thread should read in it. */
-uint64_t pg_selected_counts_begin(pg_selected_counts *self, pg_counting counting);
-/* After it. Moves the store on to `covered`, the time before which it then has every packet. It may be NULL
- * with PG_COUNTING_TRAFFIC. So may the series, whose ticks count from `series_start`. */
-void pg_selected_counts_end(pg_selected_counts *self, pg_store *store, int64_t covered,
-                            pg_tick_series *series, int64_t series_start);
+uint64_t pg_selected_counts_begin(pg_selected_counts *self, const pg_counting_step *step);
+/* After it. Moves the store on to `covered`, the time before which it then has every packet. */
+void pg_selected_counts_end(pg_selected_counts *self, int64_t covered);

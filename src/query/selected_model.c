@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "archive_reader.h"
+#include "device_counts.h"
 #include "portglow/base/worker.h"
 #include "portglow/counters/derived_figures.h"
 #include "selected_counts.h"
@@ -32,6 +33,7 @@ typedef struct answer {
     int64_t began;    /* on the steady clock */
     pg_selected_status status;
     int64_t totals_to; /* before this, only the series keys went by tick */
+    int64_t aged_to;   /* its history is as coarse as it will be then */
     pg_store *store;
     int64_t pass_start;        /* of the reader */
     pg_archive_reader *reader; /* NULL after a fault, or where no packet is here */
@@ -97,7 +99,7 @@ static bool can_answer(const answer *made, const pg_question *question) {
             ? wanted.from == made->plan.from && question->pass_start == made->pass_start
             : question->reset_at == first->reset_at && question->pass_start >= made->pass_start;
     return same_start && pg_selection_same(&first->selection, &question->selection, PG_PACKET_CHOICES) &&
-           wanted.to >= made->status.to && has_detail(made, question, false) &&
+           wanted.to >= PG_MAX(made->status.to, made->aged_to) && has_detail(made, question, false) &&
            first->wants_addresses >= question->wants_addresses && has_same_names(first, question);
 }
 
@@ -259,10 +261,17 @@ static pg_selected_status read_step(pg_selected_model *self, answer *made, int64
     pg_selected_status status = made->status;
     pg_selected_counts *counts = self->counts[made->question.wants_addresses];
     pg_tick_series *series = series_to_extend(self, made);
-    const uint64_t most = pg_selected_counts_begin(counts, counting);
+    const pg_counting_step step = {.counting = counting,
+                                   .with_addresses = made->question.wants_addresses,
+                                   .present = counting == PG_COUNTING_TOTALS ? made->plan.to : 0,
+                                   .store = made->store,
+                                   .series = series,
+                                   .series_start = made->pass_start};
+    const uint64_t most = pg_selected_counts_begin(counts, &step);
     pg_error error;
     status.to = until;
-    if (made->reader && pg_archive_reader_step(made->reader, until, most, &error)) {
+    if (made->reader && (pg_device_counts_add(made->reader, until, &step) ||
+                         pg_archive_reader_step(made->reader, until, most, &error))) {
         const pg_archive_progress progress = pg_archive_reader_describe(made->reader);
         status.from = self->archive.recent ? progress.from : status.from;
         status.to = progress.covered;
@@ -278,7 +287,7 @@ static pg_selected_status read_step(pg_selected_model *self, answer *made, int64
         pg_store_unlock(made->store);
         status.dropped = true;
     }
-    pg_selected_counts_end(counts, made->store, status.to, series, made->pass_start);
+    pg_selected_counts_end(counts, status.to);
     if (counts_probes(self, &made->question))
         pg_probe_counts_to_store(self->archive.probes,
                                  (pg_probe_query){&made->question.selection, status.from, status.to},
@@ -296,6 +305,8 @@ static void count_on(pg_selected_model *self, answer *made, int64_t until) {
     until = by_tick ? until : PG_MIN(until, made->plan.by_tick_from);
     if (until <= made->status.to)
         return;
+    if (!by_tick && pg_history_first_tick(made->plan.to) > made->status.from)
+        made->aged_to = made->plan.to;
     pg_worker_unlock(&self->worker);
     const pg_selected_status status =
         read_step(self, made, until, by_tick ? PG_COUNTING_BY_TICK : PG_COUNTING_TOTALS);
@@ -361,9 +372,12 @@ static void read_packets_for(pg_selected_model *self, timeline *line, int64_t un
     const int64_t start = line->question.pass_start;
     if (!line->reader)
         line->reader = open_reader(self, &line->question, start, start + line->series.covered);
-    const uint64_t most = pg_selected_counts_begin(self->counts[false], PG_COUNTING_TRAFFIC);
-    line->failed = !pg_archive_reader_step(line->reader, start + until, most, &(pg_error){0});
-    pg_selected_counts_end(self->counts[false], NULL, 0, &line->series, start);
+    const pg_counting_step step = {
+        .counting = PG_COUNTING_TRAFFIC, .series = &line->series, .series_start = start};
+    const uint64_t most = pg_selected_counts_begin(self->counts[false], &step);
+    line->failed = !pg_device_counts_add(line->reader, start + until, &step) &&
+                   !pg_archive_reader_step(line->reader, start + until, most, &(pg_error){0});
+    pg_selected_counts_end(self->counts[false], 0);
     line->series.covered = pg_archive_reader_describe(line->reader).covered - start;
 }
 

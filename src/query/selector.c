@@ -6,10 +6,9 @@
 
 #include "portglow/counters/conversation.h"
 #include "portglow/packet/bpf.h"
-#include "portglow/packet/header_block.h"
+#include "portglow/packet/decode.h"
 
-_Static_assert((int)PG_HEADER_BLOCK_PACKETS <= (int)PG_SELECTOR_PACKETS,
-               "a run of kept headers is chosen at once");
+_Static_assert((int)PG_RUN_PACKETS <= (int)PG_SELECTOR_PACKETS, "a run of kept headers is chosen at once");
 
 enum { KNOWN_CONVERSATIONS = 1 << 16 };
 
@@ -19,7 +18,7 @@ struct pg_selector {
     const pg_packet_archive *archive;
     const pg_selection *selection;
     const pg_rules *rules;
-    uint32_t choices;
+    pg_packet_test test;
     pg_bpf *bpf;                  /* or NULL */
     uint8_t links[PG_MOST_LINKS]; /* a verdict each */
     uint64_t *named;              /* by a conversation's hash: that hash, with the answer as its lowest bit */
@@ -39,7 +38,7 @@ pg_selector *pg_selector_create(const pg_packet_archive *archive, const pg_selec
     self->archive = archive;
     self->selection = selection;
     self->rules = pg_rules_or_default(archive->rules);
-    self->choices = pg_selection_choices(selection) & PG_PACKET_CHOICES;
+    self->test = pg_selection_packet_test(selection);
     self->bpf = bpf;
     self->named = *selection->name ? pg_alloc(KNOWN_CONVERSATIONS, sizeof *self->named) : NULL;
     self->seed = pg_conversation_seed();
@@ -60,70 +59,6 @@ void pg_selector_forget_names(pg_selector *self) {
 
 bool pg_selector_lacked_bytes(const pg_selector *self) {
     return self->lacked_bytes;
-}
-
-static inline bool within(const pg_pick *pick, uint32_t value) {
-    return value - pick->first <= pick->last - pick->first;
-}
-
-static inline bool has_port(const pg_selector *self, pg_descriptor descriptor, const pg_decoded *packet) {
-    const pg_pick *target = &self->selection->target;
-    if (target->sides == PG_SHOW_SERVICE)
-        return within(target, pg_service_of(self->rules, descriptor, packet));
-    return ((target->sides != PG_SHOW_DST) & within(target, packet->port[PG_SIDE_SRC])) |
-           ((target->sides != PG_SHOW_SRC) & within(target, packet->port[PG_SIDE_DST]));
-}
-
-static inline bool target_holds(const pg_selector *self, pg_descriptor descriptor, const pg_decoded *packet) {
-    const pg_pick *target = &self->selection->target;
-    if (target->kind != PG_PICK_PORTS)
-        return target->kind != PG_PICK_TRANSPORT || (uint32_t)packet->transport == target->first;
-    return (target->transports == PG_SHOW_ALL ||
-            packet->transport == pg_transport_shown(target->transports)) &
-           (packet->has_ports ? has_port(self, descriptor, packet)
-                              : self->selection->fragments && packet->fragment);
-}
-
-uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet) {
-    enum { OFFSET = 12, TAG = 4, LEAST_TYPE = 0x600 };
-    const uint32_t at = OFFSET + (packet->vlan != PG_ABSENT ? TAG : 0);
-    if (descriptor.link != PG_LINK_ETHERNET || descriptor.captured < at + 2)
-        return 0;
-    const uint32_t type = (uint32_t)pg_load_big_endian(bytes + at, 2);
-    return type >= LEAST_TYPE ? type : 0;
-}
-
-static inline bool headers_hold(const pg_selection *selection, const uint8_t *bytes, pg_descriptor descriptor,
-                                const pg_decoded *packet) {
-    const pg_header_match *match = &selection->headers;
-    return (!match->dst_type || packet->dst_type == match->dst_type) &&
-           (!match->network || packet->network == match->network) &&
-           (!match->ip_protocol || packet->protocol == match->ip_protocol) &&
-           (!match->ethertype || pg_ethertype_of(bytes, descriptor, packet) == match->ethertype) &&
-           (!selection->unprompted || (packet->transport == PG_TRANSPORT_TCP && packet->detail != PG_ABSENT &&
-                                       !(packet->detail & (PG_TCP_ACK | PG_TCP_RST))));
-}
-
-static inline bool lengths_hold(const pg_selection *selection, uint32_t length, const pg_decoded *packet) {
-    const pg_pick *lengths = &selection->lengths;
-    if (selection->longest && length > selection->longest)
-        return false;
-    if (lengths->kind == PG_PICK_UDP_LENGTHS)
-        return packet->transport == PG_TRANSPORT_UDP && packet->detail != PG_ABSENT &&
-               within(lengths, packet->detail);
-    return lengths->kind != PG_PICK_FRAME_LENGTHS ||
-           within(lengths, PG_MIN(length, (uint32_t)PG_LONGEST_FRAME));
-}
-
-static inline bool is_host_on(pg_side side, const pg_address *host, const uint8_t *bytes,
-                              const pg_decoded *packet) {
-    if (host->version == PG_MAC_VERSION)
-        return packet->mac[side] != PG_ABSENT &&
-               memcmp(bytes + packet->mac[side], host->bytes, PG_MAC_BYTES) == 0;
-    if (packet->addresses == PG_ABSENT || (packet->network == PG_NETWORK_IPV4) != (host->version == 4))
-        return false;
-    const uint8_t *address = pg_address_in(bytes, packet, side);
-    return host->version == 4 ? memcmp(address, host->bytes, 4) == 0 : memcmp(address, host->bytes, 16) == 0;
 }
 
 /* `asked` is the name by which it was called, or empty. */
@@ -171,32 +106,20 @@ static inline bool is_on_link(pg_selector *self, uint8_t link) {
     return self->links[link] == VERDICT_YES;
 }
 
-static inline __attribute__((always_inline)) bool decoded_holds(const pg_selector *self, const uint8_t *bytes,
-                                                                pg_descriptor descriptor,
-                                                                const pg_decoded *packet) {
-    const pg_selection *selection = self->selection;
-    const pg_address *host = &selection->host;
-    return (!host->version || is_host_on(PG_SIDE_SRC, host, bytes, packet) ||
-            is_host_on(PG_SIDE_DST, host, bytes, packet)) &&
-           lengths_hold(selection, descriptor.length, packet) &&
-           headers_hold(selection, bytes, descriptor, packet) && target_holds(self, descriptor, packet);
-}
-
 /* pg_decode, with its two paths kept apart so that the usual packet's fields never leave the registers. */
 static inline bool packet_holds(const pg_selector *self, const uint8_t *bytes, pg_descriptor descriptor) {
     pg_walk walk = pg_walk_start(bytes, descriptor, self->archive->tunnels);
     if (PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
-        return decoded_holds(self, bytes, descriptor, &walk.packet);
+        return pg_packet_test_holds(&self->test, self->rules, bytes, descriptor, &walk.packet);
     const pg_decoded packet = pg_decode_any(bytes, descriptor, self->archive->tunnels);
-    return decoded_holds(self, bytes, descriptor, &packet);
+    return pg_packet_test_holds(&self->test, self->rules, bytes, descriptor, &packet);
 }
 
 /* Those of the `candidates` that meet every condition but the filter. */
 static uint64_t narrow(pg_selector *self, const uint8_t *bytes, const pg_descriptor *descriptors,
                        uint64_t candidates) {
-    const bool decodes =
-        self->choices & (1u << PG_CHOICE_SERVICE | 1u << PG_CHOICE_LENGTH | 1u << PG_CHOICE_HOST);
-    const bool by_link = self->choices >> PG_CHOICE_LINK & 1, by_name = self->named != NULL;
+    const bool decodes = self->test.has_conditions, by_link = *self->selection->link,
+               by_name = self->named != NULL;
     if (!decodes && !by_link && !by_name)
         return candidates;
     uint64_t chosen = 0;
@@ -216,14 +139,12 @@ static uint64_t narrow(pg_selector *self, const uint8_t *bytes, const pg_descrip
 /* On packets [first, first + count) of a run, as far as they were kept. */
 static pg_bpf_verdicts filter_kept(pg_selector *self, const pg_kept_run *run, uint32_t first,
                                    uint32_t count) {
-    const pg_descriptor *whole = run->batch.descriptors + first;
+    const pg_descriptor *whole = run->descriptors + first;
     pg_descriptor cut[PG_BPF_BLOCK];
     memcpy(cut, whole, count * sizeof *cut);
-    for (uint32_t at = 0; at + 1 < count; at++)
-        cut[at].captured = whole[at + 1].offset - whole[at].offset;
-    cut[count - 1].captured =
-        (first + count < run->batch.count ? whole[count].offset : run->bytes_end) - whole[count - 1].offset;
-    pg_bpf_verdicts verdicts = pg_bpf_select(self->bpf, run->batch.bytes, cut, count);
+    for (uint32_t at = 0; at < count; at++)
+        cut[at].captured = pg_kept_bytes(whole[at], whole[at + 1].offset);
+    pg_bpf_verdicts verdicts = pg_bpf_select(self->bpf, run->bytes, cut, count);
     for (uint64_t left = verdicts.clipped; left; left &= left - 1)
         if (cut[__builtin_ctzll(left)].captured == whole[__builtin_ctzll(left)].captured)
             verdicts.clipped ^= left & -left;
@@ -243,16 +164,15 @@ static uint64_t filter_captured(pg_selector *self, const uint8_t *bytes, const p
 /* Kept packets come from memory, and a filter's pass over them is too brief for the processor to notice. */
 static void prefetch_next(const pg_kept_run *run, uint32_t first) {
     enum { LINE = 64 };
-    const pg_descriptor *descriptors = run->batch.descriptors;
+    const pg_descriptor *descriptors = run->descriptors;
     const uint32_t next = first + PG_BPF_BLOCK, later = next + PG_BPF_BLOCK;
-    if (next >= run->batch.count)
+    if (next >= run->count)
         return;
-    for (uint32_t at = later; at < PG_MIN(later + PG_BPF_BLOCK, run->batch.count);
-         at += LINE / sizeof *descriptors)
+    for (uint32_t at = later; at < PG_MIN(later + PG_BPF_BLOCK, run->count); at += LINE / sizeof *descriptors)
         __builtin_prefetch(&descriptors[at]);
-    const uint32_t end = later <= run->batch.count ? descriptors[later - 1].offset : run->bytes_end;
+    const uint32_t end = descriptors[PG_MIN(later, run->count)].offset;
     for (uint32_t at = descriptors[next].offset; at < end; at += LINE)
-        __builtin_prefetch(run->batch.bytes + at, 0, 2);
+        __builtin_prefetch(run->bytes + at, 0, 2);
 }
 
 /* `run` is the batch's, or NULL where it has every captured byte. */
@@ -304,5 +224,6 @@ pg_batch pg_selector_choose(pg_selector *self, const pg_batch *batch) {
 }
 
 bool pg_selector_choose_kept(pg_selector *self, const pg_kept_run *run, int64_t shift, pg_batch *chosen) {
-    return choose(self, &run->batch, run, shift, chosen);
+    const pg_batch batch = pg_kept_run_batch(run);
+    return choose(self, &batch, run, shift, chosen);
 }

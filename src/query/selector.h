@@ -21,6 +21,3 @@ bool pg_selector_choose_kept(pg_selector *self, const pg_kept_run *run, int64_t 
 void pg_selector_forget_names(pg_selector *self); /* for when more may have been learned */
 /* Whether the filter has looked past the end of a packet that was cut short, in pg_selector_choose. */
 bool pg_selector_lacked_bytes(const pg_selector *self);
-
-/* Of an Ethernet frame with one tag at most; 0 for others, and where the field is a length. */
-uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descriptor, const pg_decoded *packet);

@@ -115,3 +115,17 @@ void pg_model_add_late(pg_model *model, const pg_late_counts *list, uint32_t cou
     model->version++;
     pg_ticket_lock_release(model->own_rollup.lock);
 }
+
+void pg_model_add_old(pg_model *model, const pg_late_counts *list, uint32_t count, int64_t counted_to,
+                      int64_t present) {
+    pg_rollup *rollup = model->rollup;
+    /* To the end of a tick, so that what the present one has is in a bucket before those are merged. */
+    pg_model_advance(model, PG_MIN(pg_tick_ceiling(counted_to), pg_history_first_tick(present)));
+    pg_rollup_age_fully(rollup, present);
+    for (const pg_late_counts *old = list; old != list + count; old++) {
+        pg_model_add_totals(model, old->delta);
+        if (old->from >= rollup->horizon)
+            pg_rollup_add_at(rollup, pg_rollup_place_of(rollup, old->from, present), old->delta);
+    }
+    pg_rollup_age_fully(rollup, present);
+}

@@ -142,8 +142,9 @@ static uint32_t plan_merges(const pg_rollup *rollup, uint32_t level, int64_t due
     return count;
 }
 
-/* Merges a level's oldest buckets into the next level's, a span each. False where none is due. */
-static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t now) {
+/* Merges a level's oldest buckets into the next level's, a span each. False where none is due, or where it
+ * `may_wait` for more. */
+static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t now, bool may_wait) {
     pg_rollup_level *from = &rollup->levels[level];
     const int64_t due = now - level_table[level].keep;
     if (from->first == from->end || from->buckets[from->first]->info.end > due)
@@ -151,8 +152,8 @@ static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t now) {
     job jobs[MOST_JOBS];
     uint64_t bytes = 0;
     const uint32_t count = plan_merges(rollup, level, due, jobs, &bytes);
-    if (count == 0 ||
-        (bytes < OVERDUE_BYTES && due - jobs->start < OVERDUE_SPANS * level_table[level + 1].span))
+    if (count == 0 || (may_wait && bytes < OVERDUE_BYTES &&
+                       due - jobs->start < OVERDUE_SPANS * level_table[level + 1].span))
         return false;
     pg_parallel_for(count, bytes >= SHARED_BYTES, merge, jobs);
     pg_ticket_lock_take(rollup->lock);
@@ -225,7 +226,7 @@ void pg_rollup_hold_cap(pg_rollup *rollup) {
         }
 }
 
-void pg_rollup_age(pg_rollup *rollup, int64_t now) {
+static void age(pg_rollup *rollup, int64_t now, bool may_wait) {
     const int64_t expired = now - level_table[PG_ROLLUP_LEVELS - 1].keep - HOUR;
     if (rollup->horizon < expired) {
         pg_ticket_lock_take(rollup->lock);
@@ -234,9 +235,17 @@ void pg_rollup_age(pg_rollup *rollup, int64_t now) {
         pg_ticket_lock_release(rollup->lock);
     }
     for (uint32_t level = 0; level + 1 < PG_ROLLUP_LEVELS; level++)
-        while (coarsen(rollup, level, now))
+        while (coarsen(rollup, level, now, may_wait))
             continue;
     pg_rollup_hold_cap(rollup);
+}
+
+void pg_rollup_age(pg_rollup *rollup, int64_t now) {
+    age(rollup, now, true);
+}
+
+void pg_rollup_age_fully(pg_rollup *rollup, int64_t now) {
+    age(rollup, now, false);
 }
 
 static uint32_t level_of_age(int64_t time, int64_t present) {
@@ -247,6 +256,15 @@ static uint32_t level_of_age(int64_t time, int64_t present) {
             break;
     }
     return level;
+}
+
+int64_t pg_history_step(int64_t time, int64_t present) {
+    return level_table[level_of_age(time, present)].span;
+}
+
+int64_t pg_history_first_tick(int64_t present) {
+    const int64_t span = level_table[1].span;
+    return PG_MAX(present - level_table[0].keep, 0) / span * span;
 }
 
 pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_t present) {
@@ -272,7 +290,10 @@ pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_
 void pg_rollup_add_at(pg_rollup *rollup, pg_rollup_place place, pg_delta delta) {
     pg_rollup_level *list = &rollup->levels[place.level];
     pg_bucket *parts[] = {pg_bucket_from_unsorted(delta, 0), place.taken ? list->buckets[place.index] : NULL};
-    pg_bucket *sum = pg_bucket_merge(parts, 1u + place.taken, place.start, place.end);
+    parts[0]->info.start = place.start;
+    parts[0]->info.end = place.end;
+    pg_bucket *sum =
+        place.taken ? pg_bucket_merge(parts, 2, place.start, place.end) : pg_bucket_retain(parts[0]);
     pg_bucket_release(parts[0]);
     pg_ticket_lock_take(rollup->lock);
     if (place.taken) {

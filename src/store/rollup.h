@@ -36,6 +36,7 @@ void pg_rollup_append(pg_rollup *rollup, uint32_t level, pg_bucket *bucket);
 void pg_rollup_hold_cap(pg_rollup *rollup);
 /* After each tick is appended: merges and drops what has grown old by its end, and holds the cap. */
 void pg_rollup_age(pg_rollup *rollup, int64_t now);
+void pg_rollup_age_fully(pg_rollup *rollup, int64_t now); /* the same, with no merge put off */
 
 /* Where counts of a past time belong: in the bucket that has that time, or in one between two others. */
 typedef struct pg_rollup_place {

@@ -98,6 +98,13 @@ void pg_store_add_late(pg_store *store, const pg_late_counts *list, uint32_t cou
     pg_ticket_lock_release(&store->changing);
 }
 
+void pg_store_add_old(pg_store *store, const pg_late_counts *list, uint32_t count, int64_t counted_to,
+                      int64_t present) {
+    pg_ticket_lock_take(&store->changing);
+    pg_model_add_old(store->present, list, count, counted_to, present);
+    pg_ticket_lock_release(&store->changing);
+}
+
 void pg_store_advance(pg_store *store, int64_t time) {
     pg_ticket_lock_take(&store->changing);
     pg_model_advance(store->present, time);

@@ -30,3 +30,19 @@ void pg_tick_series_add(pg_tick_series *series, int64_t tick, pg_counter counter
             insert(series, series->steps[at]);
     }
 }
+
+void pg_tick_series_add_all(pg_tick_series *series, int64_t first_tick, const pg_counter *counters,
+                            uint32_t count) {
+    for (uint32_t at = 0; at < count; at++) {
+        const int64_t tick = first_tick + at;
+        pg_series_step *last = &series->steps[series->count - (series->count > 0)];
+        if (!counters[at].packets)
+            continue;
+        if (series->count && tick > last->last && (tick ^ last->last) >> series->shift == 0) {
+            last->last = tick;
+            pg_counter_add(&last->counter, counters[at]);
+        } else {
+            pg_tick_series_add(series, tick, counters[at]);
+        }
+    }
+}

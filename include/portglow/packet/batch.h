@@ -65,6 +65,11 @@ PG_SHARED bool pg_is_big_endian(pg_descriptor descriptor) {
     return descriptor.flags & PG_BIG_ENDIAN;
 }
 
+/* Packets of one link type and byte order, which take the same BPF program. */
+PG_SHARED uint32_t pg_link_kind(pg_descriptor descriptor) {
+    return descriptor.link | (uint32_t)pg_is_big_endian(descriptor) << 16;
+}
+
 typedef struct pg_header_block pg_header_block;
 typedef struct pg_plain_kinds pg_plain_kinds;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "portglow/base/text.h"
-#include "portglow/packet/batch.h"
+#include "portglow/packet/bpf_code.h"
 
 enum { PG_BPF_BLOCK = 64 /* packets, a bit each in a word */ };
 
@@ -28,5 +28,8 @@ typedef struct pg_bpf_verdicts {
 /* The same for up to PG_BPF_BLOCK packets, and several times as fast. */
 pg_bpf_verdicts pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_descriptor *descriptors,
                               uint32_t count);
+
+/* Adds the program for a pg_link_kind to some code, and returns the place where it starts. */
+uint32_t pg_bpf_translate(pg_bpf *filter, uint32_t kind, pg_bpf_code *code);
 
 pg_label pg_link_name(uint16_t link); /* "113 (LINUX_SLL)" */

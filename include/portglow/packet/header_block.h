@@ -33,9 +33,6 @@ struct pg_header_block {
 pg_header_block *pg_header_block_create(bool whole, uint32_t bytes);
 pg_header_block *pg_header_block_retain(pg_header_block *block);
 void pg_header_block_release(pg_header_block *block); /* accepts NULL; the last release recycles it */
-/* For a block in the caller's memory, which is never released. The first gives the least size for it. */
-size_t pg_header_block_size(bool whole, uint32_t bytes);
-pg_header_block *pg_header_block_init(void *memory, size_t size, bool whole);
 
 /* Gives an empty block its `frames`. The second sets the last packet's, whose bytes must fit. */
 void pg_header_block_keep_frames(pg_header_block *block);

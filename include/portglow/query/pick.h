@@ -17,7 +17,7 @@ static inline pg_sides pg_sides_of(pg_side side) {
 }
 
 /* For any choice but PG_SHOW_ALL. */
-static inline pg_transport pg_transport_shown(pg_transports transports) {
+PG_SHARED pg_transport pg_transport_shown(pg_transports transports) {
     return (pg_transport)(transports - PG_SHOW_UDP);
 }
 

@@ -3,17 +3,9 @@
 
 #include "portglow/capture/links.h"
 #include "portglow/classify/names.h"
-#include "portglow/packet/mac_address.h"
-#include "portglow/query/pick.h"
+#include "portglow/query/packet_test.h"
 
 enum { PG_LONGEST_FILTER = 1024, PG_LONGEST_EXPRESSION = PG_LONGEST_FILTER + 1024 };
-
-/* Conditions on a packet's outer headers. A field that is zero is none. */
-typedef struct pg_header_match {
-    pg_dst_type dst_type; /* broadcast or multicast */
-    pg_network network;
-    uint32_t ip_protocol, ethertype;
-} pg_header_match;
 
 /* Times in [from, to), within the pass. With a `to` of 0 it is none. */
 typedef struct pg_stretch {
@@ -78,6 +70,8 @@ bool pg_selection_same(const pg_selection *one, const pg_selection *other, uint3
 void pg_selection_remove(pg_selection *selection, uint32_t choices);
 /* Each choice that `more` has replaces the one of its kind. */
 void pg_selection_add(pg_selection *selection, const pg_selection *more);
+
+pg_packet_test pg_selection_packet_test(const pg_selection *selection);
 
 /* Words for a heading: "UDP destination port 53", "frames of 64-127 bytes, host 192.0.2.1". They leave out
  * the filter and the stretch. */

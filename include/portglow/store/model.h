@@ -110,6 +110,17 @@ void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t co
  * What history does not reach goes into the totals alone. It costs least with the list in order of time. */
 void pg_model_add_late(pg_model *model, const pg_late_counts *list, uint32_t count);
 
+/* Once a model is at `present`, its history has `time` in a step of this length, which starts on a multiple
+ * of it. The second is the time from which those are ticks. */
+int64_t pg_history_step(int64_t time, int64_t present);
+int64_t pg_history_first_tick(int64_t present);
+
+/* Spares a model that is on its way to `present` the work of making ticks and merging them. Each of the list
+ * is within one step that is longer than a tick, and starts with it. The model is moved on to `counted_to` or
+ * to the first tick, and its history made as old as it will be. Rates do not have these counts. */
+void pg_model_add_old(pg_model *model, const pg_late_counts *list, uint32_t count, int64_t counted_to,
+                      int64_t present);
+
 /* For a model just loaded. Counting goes on from `time`, which is in a later tick; rates start afresh there,
  * and the time between is a gap. `origin` is the stamp of time 0 as the last run had it, or 0. */
 void pg_model_resume(pg_model *model, int64_t time, int64_t origin);

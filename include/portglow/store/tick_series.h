@@ -21,3 +21,6 @@ typedef struct pg_tick_series {
 
 /* It is quickest with ticks in order. */
 void pg_tick_series_add(pg_tick_series *series, int64_t tick, pg_counter counter);
+/* The same for ticks that follow one another, of which any may be empty. */
+void pg_tick_series_add_all(pg_tick_series *series, int64_t first_tick, const pg_counter *counters,
+                            uint32_t count);

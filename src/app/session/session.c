@@ -48,18 +48,22 @@ static bool make_rules(pg_session *session, pg_error *error) {
     return true;
 }
 
-/* Only a window or a script can select. Keeping costs a copy, which on CUDA would bound the counting of a
- * plain file, so that is read again unless the user says otherwise. */
+/* Only a window or a script can select. A GPU that cannot be used leaves the headers to the host. */
 static void keep_headers(pg_session *session) {
     const pg_options *options = session->options;
+    const pg_backend_config *backend = &session->backend;
     const bool asks =
         session->front_end == PG_FRONT_WINDOW || (session->front_end == PG_FRONT_EXPORT && options->script);
-    const bool reads_again =
-        session->backend.cuda && session->queues.list[0]->ops->clone_queues && !options->headers_mib;
-    if (asks && !reads_again && pg_recording_can_read_again(session->recording))
-        session->kept_headers = pg_kept_headers_create(
-            session->recording, options->headers_mib ? options->headers_mib << 20 : pg_memory_size() / 8,
-            session->backend.tunnels);
+    if (!asks || !pg_recording_can_read_again(session->recording))
+        return;
+    session->kept_headers = pg_kept_headers_create(&(pg_kept_headers_desc){
+        .recording = session->recording,
+        .most_bytes = options->headers_mib << 20,
+        .tunnels = backend->tunnels,
+        .device = backend->cuda
+                      ? pg_query_device_open(*backend->gpus, backend->tunnels, session->rules, &(pg_error){0})
+                      : NULL,
+        .workers = session->queues.count});
 }
 
 static bool open_consumers(pg_session *session, pg_error *error) {

@@ -1,0 +1,57 @@
+#include "portglow/query/kept_run.h"
+
+#include "portglow/packet/header_block.h"
+
+enum { USUAL_PACKET = 84 /* bytes in all; few are smaller, so little room for descriptors goes unused */ };
+
+static inline void copy_bytes(uint8_t *to, const uint8_t *from, uint32_t size) {
+    enum { PIECE = 32 };
+    if (PG_LIKELY(size >= PIECE && size <= 3 * PIECE)) {
+        const uint32_t last = size - PIECE;
+        memcpy(to, from, PIECE);
+        memcpy(to + last / 2, from + last / 2, PIECE);
+        memcpy(to + last, from + last, PIECE);
+    } else {
+        memcpy(to, from, size);
+    }
+}
+
+pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *batch, int64_t shift,
+                             pg_tunnels tunnels) {
+    const uint32_t most = PG_MIN(PG_MIN(batch->count, (uint32_t)PG_RUN_PACKETS), room / USUAL_PACKET);
+    if (most == 0)
+        return (pg_kept_run){0};
+    const pg_batch from = *batch; /* a copy, which the compiler may keep in registers */
+    pg_descriptor *const descriptors = (pg_descriptor *)(void *)memory;
+    int64_t *const times = (int64_t *)(void *)(descriptors + most + 1);
+    uint8_t *const bytes = memory + pg_run_bytes_start(most);
+    room -= pg_run_bytes_start(most);
+    uint32_t count = 0, used = 0;
+    for (; count < most; count++) {
+        pg_descriptor descriptor = from.descriptors[count];
+        const uint8_t *const packet = from.bytes + descriptor.offset;
+        const uint32_t size = ((pg_header_bytes(packet, descriptor, tunnels) + 3) & ~3u) | 4;
+        if (size > room - used)
+            break;
+        copy_bytes(bytes + used, packet, PG_MIN(size, descriptor.captured));
+        descriptor.offset = used;
+        descriptors[count] = descriptor;
+        times[count] = from.times[count] + shift;
+        used += size;
+    }
+    descriptors[count] = (pg_descriptor){.offset = used};
+    return (pg_kept_run){descriptors,
+                         times,
+                         bytes,
+                         count,
+                         pg_run_size(most, used),
+                         from.first_packet,
+                         count ? times[count - 1] : 0};
+}
+
+pg_kept_run pg_kept_run_moved(pg_kept_run run, const uint8_t *from, const uint8_t *to) {
+    run.descriptors = (const pg_descriptor *)(const void *)(to + ((const uint8_t *)run.descriptors - from));
+    run.times = (const int64_t *)(const void *)(to + ((const uint8_t *)run.times - from));
+    run.bytes = to + (run.bytes - from);
+    return run;
+}
