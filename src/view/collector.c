@@ -95,13 +95,18 @@ void pg_collector_end_frame(pg_collector *collector) {
     pg_model_reader_end_frame(collector->model, collector->data);
 }
 
+static bool covers_all(const pg_collector *collector, const pg_model *model) {
+    return pg_model_is_summed(model) || pg_questions_cover_all(&collector->data->status);
+}
+
 pg_address pg_collector_local_host(pg_collector *collector, const pg_view *view) {
     pg_address_summary summary;
     const pg_shown_models locked =
         pg_shown_models_lock(collector->desc.player, pg_selected_model_in_use(collector));
     const pg_model *model = locked.selected ? locked.selected : locked.all;
     const pg_measure measure = pg_measure_shown(model, view, collector->data->status.ended);
-    pg_address_summary_read(&summary, model, view->unit, measure == PG_MEASURE_TOTAL);
+    pg_address_summary_read(&summary, model, view->unit,
+                            measure == PG_MEASURE_TOTAL || covers_all(collector, model));
     pg_shown_models_unlock(collector->desc.player, pg_selected_model_in_use(collector));
     const uint32_t cell =
         view->cursor.kind == PG_PICK_ADDRESSES ? view->cursor.first : summary.busy[PG_CELLS_HOSTS].list->cell;
@@ -115,7 +120,7 @@ pg_pick pg_collector_busiest_port(pg_collector *collector, const pg_view *view) 
         pg_shown_models_lock(collector->desc.player, pg_selected_model_in_use(collector));
     pg_model *model = locked.selected ? locked.selected : locked.all;
     const pg_top_list tops = pg_top_list_of(model, view, view->sides,
-                                            pg_model_is_summed(model) ? PG_MEASURE_TOTAL : view->measure);
+                                            covers_all(collector, model) ? PG_MEASURE_TOTAL : view->measure);
     pg_shown_models_unlock(collector->desc.player, pg_selected_model_in_use(collector));
     if (tops.count == 0)
         return (pg_pick){0};

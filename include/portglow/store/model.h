@@ -169,8 +169,8 @@ bool pg_model_changed_pages(const pg_model *model, pg_change_cursor *cursor, uin
                             uint32_t *count);
 
 /* The busiest ports by their 10-second rate, in an order that does not flicker: one passes another only when
- * it is a tenth ahead. Earlier calls make no difference to it. Cheap enough for every frame. It leaves out
- * services that were only knocked on. Returns how many. */
+ * it is 2% ahead. Earlier calls make no difference to it. Cheap enough for every frame. It leaves out
+ * services that were only knocked on, unless a total of 100 packets is ranked. Returns how many. */
 uint32_t pg_model_top(pg_model *model, const pg_top_query *query, pg_top *tops, uint32_t most);
 bool pg_model_is_only_knocked_on(const pg_model *model, pg_transport transport, uint32_t port);
 
