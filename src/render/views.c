@@ -121,7 +121,7 @@ void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
     pg_rect rect = pg_page_of(frame, frame->draw_list->bounds);
     pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
-    const pg_rect timeline = pg_cut_bottom(&rect, 24 * u);
+    const pg_rect timeline = pg_cut_bottom(&rect, 36 * u);
     pg_cut_bottom(&rect, 6 * u);
     pg_draw_caption(frame, &rect);
     pg_draw_header_rows(frame, &rect);

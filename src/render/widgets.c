@@ -159,7 +159,7 @@ void pg_meter(pg_frame *frame, pg_rect rect, float share, pg_color color) {
 }
 
 void pg_draw_hints(pg_frame *frame, pg_rect *body, const char *const *pairs) {
-    if (frame->view->in_browser)
+    if (!pg_view_has_keys(frame->view))
         return;
     pg_rect line = pg_cut_bottom(body, 22 * frame->u);
     const pg_style action = pg_text_style(frame, PG_TINY, PG_LEFT);

@@ -217,7 +217,7 @@ static bool run_loop(window *self, pg_error *error) {
         const bool draws = now >= due && !self->hidden;
         if (draws && !draw(self, &status, due, error))
             return false;
-        if (self->session->options->exit_at_end && (status.ended || status.failed))
+        if (self->session->options->exit_at_end && pg_ui_is_over(&status))
             break;
         if (self->frames == 1 && draws)
             pg_window_listen(ui);

@@ -187,9 +187,9 @@ static void draw_hosts(pg_frame *frame, pg_rect rect, const pg_alert_data *alert
                                       "packets at its start");
     if (!*hosts[0].address) {
         pg_say_empty(frame, card.body,
-                     frame->data->is_private                          ? "hidden by --private"
-                     : alerts->chosen >= 0 || frame->view->in_browser ? "none known"
-                                                                      : "choose an alert with j or k");
+                     frame->data->is_private                                 ? "hidden by --private"
+                     : alerts->chosen >= 0 || !pg_view_has_keys(frame->view) ? "none known"
+                                                                             : "choose an alert with j or k");
         return;
     }
     pg_table table = pg_table_begin(frame, card.body, host_columns, PG_COUNT(host_columns), PG_ALERT_HOSTS);

@@ -46,7 +46,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_conversati
 }
 
 static void draw_hints(pg_frame *frame, pg_rect line) {
-    if (frame->view->in_browser)
+    if (!pg_view_has_keys(frame->view))
         return;
     static const char *const hints[][2] = {
         {"w", "saves"}, {"Enter", "inspects"}, {"s", "other side"}, {"j k", "choose a host"}};

@@ -84,7 +84,7 @@ static void draw_title(pg_frame *frame, pg_rect *line, float widest) {
 }
 
 void pg_draw_header(pg_frame *frame, pg_rect rect) {
-    const bool tabs = !frame->view->in_browser;
+    const bool tabs = pg_view_has_keys(frame->view);
     draw_title(frame, &rect, rect.w * 0.4f);
     draw_clock(frame, &rect, tabs ? tabs_width(frame, PG_SMALL) : 0);
     if (tabs)

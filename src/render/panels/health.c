@@ -24,7 +24,10 @@ static void draw_state(pg_frame *frame, pg_rect *line) {
     pg_badge(frame, line, PG_LEFT, states[at].color, states[at].name);
     if (status->speed != 1 && status->speed > 0 && !status->ended)
         pg_badge(frame, line, PG_LEFT, palette->accent,
-                 isinf(status->speed) ? "flat out" : pg_format("%g×", status->speed).text);
+                 isinf(status->speed) ? "flat out"
+                                      : pg_format("%.*g×", status->speed < 100 ? 3 : 10,
+                                                  status->speed < 100 ? status->speed : round(status->speed))
+                                            .text);
 }
 
 static void draw_remarks(pg_frame *frame, pg_rect *line, bool has_packets) {
@@ -84,7 +87,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
     pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
                                 slash ? slash + 1 : source->name) +
                            14 * frame->u);
-    if (rect.w > 900 * frame->u && !frame->view->in_browser)
+    if (rect.w > 900 * frame->u && pg_view_has_keys(frame->view))
         pg_write_next(frame, &rect, pg_text_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);
     if (source->drops_known || pg_frame_is_live(frame))
         draw_figure(frame, &rect, "dropped",

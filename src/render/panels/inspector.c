@@ -86,7 +86,7 @@ static void draw_heading(pg_frame *frame, pg_rect rect, const pg_host_query *foc
 static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *focus) {
     const char *saved = frame->data->hosts.saved;
     const char *const hints[][2] = {
-        {"Enter", "closes"}, {"w", "saves"}, {"s", "other list"}, {"j k", "choose a host"}};
+        {"Esc", "closes"}, {"w", "saves"}, {"s", "other list"}, {"j k", "choose a host"}};
     const pg_style faint = pg_text_style(frame, PG_TINY, PG_RIGHT),
                    plain = pg_text_style(frame, PG_SMALL, PG_LEFT);
     const char *filter = focus->expression;
@@ -98,7 +98,7 @@ static void draw_footing(pg_frame *frame, pg_rect rect, const pg_host_query *foc
                       saved, 6);
         pg_write_next(frame, &line, faint, "saved as", 18);
     }
-    for (size_t at = 0; at < PG_COUNT(hints) && line.w > kept; at++) {
+    for (size_t at = 0; at < PG_COUNT(hints) && line.w > kept && pg_view_has_keys(frame->view); at++) {
         pg_write_next(frame, &line, faint, hints[at][1], 5);
         pg_write_next(frame, &line, (pg_style){faint.size, frame->palette->soft, true, PG_RIGHT},
                       hints[at][0], 18);

@@ -184,7 +184,7 @@ static void draw_footer(pg_frame *frame, pg_rect line) {
     for (size_t period = PG_COUNT(names); period-- > 0;)
         pg_write_next(frame, &line, period == frame->view->period ? chosen : style, names[period], 10);
     pg_write_next(frame, &line, pg_text_style(frame, PG_TINY, PG_RIGHT),
-                  frame->view->in_browser ? "the last" : "T for the last", 20);
+                  pg_view_has_keys(frame->view) ? "T for the last" : "the last", 20);
     draw_broker(frame, &line);
     pg_reading transit = {0};
     for (uint32_t link = 0; link < frame->data->links.count; link++)
