@@ -63,8 +63,6 @@ typedef struct pg_frame {
     pg_stage_log *stage_log;
     pg_render_info info;
     bool hurried;                   /* see pg_render_hurry */
-    float caption_lines;            /* that the band has room for; 0 without one */
-    int64_t caption_time;           /* when it last held words */
     pg_transports named_transports; /* whose services the staging has, once `named` */
     bool named;
 

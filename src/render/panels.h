@@ -81,7 +81,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect);         /* of all traffic, w
 void pg_draw_timeline(pg_frame *frame, pg_rect rect); /* with the marks of alerts and search hits */
 uint32_t pg_timeline_columns(pg_frame *frame, pg_rect rect, int64_t length);
 
-/* Takes a band off the bottom while there are captions. */
+/* Takes a band off the bottom in a run that has captions. */
 void pg_draw_caption(pg_frame *frame, pg_rect *rect);
 
 /* Overlays, which place themselves on the frame's stage and draw nothing unless the view calls for them. */

@@ -165,6 +165,7 @@ void pg_ui_update(pg_ui *ui, int64_t now) {
     pg_selection_ui_update(ui);
     collect(ui);
     pg_captions_at(&ui->captions, status.time - status.zero, view->caption, sizeof view->caption);
+    view->has_captions = ui->captions.count > 0;
     if (now >= ui->notice_ends)
         snprintf(view->notice, sizeof view->notice, "%s", ui->desc.demo_hint ? DEMO_HINT : "");
     pg_ui_follow_inspected_alert(ui);

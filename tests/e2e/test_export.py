@@ -132,12 +132,11 @@ class Export(Case):
     def test_captions_change_only_their_own_frames(self):
         captions = self.file("talk.srt", "1\r\n00:00:00,600 --> 00:00:01,100\r\nLook\r\n".encode("utf-16"))
         other = self.file("other.srt", b"1\n00:00:00,600 --> 00:00:01,100\nListen\n")
-        # In so small a picture, a banner leaves the band no room.
-        quiet = (self.capture, "--speed", 1, "--mute", "sweep")
-        shown = self.frames(*quiet, "--captions", captions)
-        # The captions' band outlasts their words.
-        for flags, changed in ((("--captions", other), [2, 3]), ((), [2, 3, 4, 5, 6, 7])):
-            pairs = zip(self.frames(*quiet, *flags), shown, strict=True)
+        plain = (self.capture, "--speed", 1)
+        shown = self.frames(*plain, "--captions", captions)
+        # The captions' band is there throughout.
+        for flags, changed in ((("--captions", other), [2, 3]), ((), list(range(8)))):
+            pairs = zip(self.frames(*plain, *flags), shown, strict=True)
             self.assertEqual([at for at, (one, two) in enumerate(pairs) if one != two], changed)
 
     def test_an_empty_capture_gives_one_frame(self):

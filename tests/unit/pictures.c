@@ -307,20 +307,21 @@ static void test_captions_and_notices_cover_nothing(void **state) {
     (void)state;
     render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
     fixture_play_tick(self, &(uint64_t){5});
-    self->view = (pg_view){.id = PG_VIEW_LENGTHS, .caption = "Above\nBelow", .notice = "Noted"};
+    self->view =
+        (pg_view){.id = PG_VIEW_LENGTHS, .has_captions = true, .caption = "Above\nBelow", .notice = "Noted"};
     fixture_compose(self);
     const pg_rect plot = chart_rect(self);
     assert_true(text_rect(self, "Above").y > pg_bottom(text_rect(self, "≥5120")));
     assert_true(text_rect(self, "Noted").y > pg_bottom(text_rect(self, "Below")));
     fixture_assert_clear_text(self->renderer->frame.draw_list);
-    /* The chart keeps still through a short gap, and has its room back after a long one. */
+    /* The chart keeps still through a longer caption, and a long time with none. */
+    strcpy(self->view.caption, "One\nTwo\nThree");
+    fixture_compose(self);
+    assert_true(chart_rect(self).h == plot.h && text_rect(self, "One").y > pg_bottom(plot));
     *self->view.caption = '\0';
-    pg_model_advance(self->model, 4 * PG_SECOND);
+    pg_model_advance(self->model, 60 * PG_SECOND);
     fixture_compose(self);
     assert_true(chart_rect(self).h == plot.h);
-    pg_model_advance(self->model, 8 * PG_SECOND);
-    fixture_compose(self);
-    assert_true(chart_rect(self).h > plot.h + 40);
     fixture_close(self);
 }
 

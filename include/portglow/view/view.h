@@ -104,6 +104,7 @@ typedef struct pg_view {
     char prompt[32];           /* names what is being typed; empty when nothing is */
     char typed[1024];
     char typed_error[256];
+    bool has_captions; /* at any time, so that their band is kept for them */
 } pg_view;
 
 /* Whether whoever sees it has keys to be told of. */

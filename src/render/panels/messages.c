@@ -5,7 +5,6 @@
 #include "../panels.h"
 
 #define CAPTION_SIZE 19.0f
-#define CAPTION_LINGERS (6 * PG_SECOND)
 
 static void write_reason(pg_frame *frame, pg_rect body, const char *title, const char *detail) {
     pg_write(frame, pg_cut_top(&body, 40 * frame->u), PG_LARGE, PG_CENTRE, title);
@@ -88,27 +87,24 @@ void pg_draw_empty_state(pg_frame *frame) {
     }
 }
 
-/* The band outlasts the gaps between captions and never shrinks meanwhile, so that the charts keep still. */
+/* The band has two lines, or three in smaller type. */
 void pg_draw_caption(pg_frame *frame, pg_rect *rect) {
-    const float u = frame->u;
-    const char *text = frame->view->caption;
-    const pg_style style = {CAPTION_SIZE * u, frame->palette->text, false, PG_CENTRE};
-    const float line = rintf(style.size * 1.3f), widest = rect->w - 32 * u;
-    const float height = pg_write_lines(frame, (pg_rect){.w = widest}, style, line, text).y;
-    if (*text) {
-        frame->caption_lines = fmaxf(frame->caption_lines, fmaxf(height / line, 2));
-        frame->caption_time = frame->time;
-    }
-    const float needed = frame->caption_lines * line + 10 * u;
-    if (llabs(frame->time - frame->caption_time) > CAPTION_LINGERS || needed > rect->h / 3)
-        frame->caption_lines = 0;
-    if (frame->caption_lines == 0)
+    const float u = frame->u, room = 2 * rintf(CAPTION_SIZE * u * 1.3f), widest = rect->w - 32 * u;
+    if (!frame->view->has_captions || room + 10 * u > rect->h / 3)
         return;
-    const pg_rect band = pg_take_bottom(frame, rect, needed);
+    const pg_rect band = pg_take_bottom(frame, rect, room + 10 * u);
     pg_draw_list_round(frame->draw_list, band, 7 * u,
                        frame->palette->luminous ? frame->palette->raised : frame->palette->card);
-    pg_write_lines(frame, pg_around(pg_centre(band), widest, height), style, line, text);
-    frame->caption_placed = true;
+    for (uint32_t lines = 2; lines <= 3 && !frame->caption_placed; lines++) {
+        const pg_style style = {(lines == 2 ? CAPTION_SIZE : 14) * u, frame->palette->text, false, PG_CENTRE};
+        const float line = floorf(room / (float)lines),
+                    height =
+                        pg_write_lines(frame, (pg_rect){.w = widest}, style, line, frame->view->caption).y;
+        frame->caption_placed = height <= room;
+        if (frame->caption_placed)
+            pg_write_lines(frame, pg_around(pg_centre(band), widest, height), style, line,
+                           frame->view->caption);
+    }
 }
 
 /* Centred lines in a box that fits them, taken off the bottom of `*room`. */
