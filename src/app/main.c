@@ -13,8 +13,10 @@ static int run_session(const pg_options *options) {
                                                                    [PG_FRONT_BATCH] = pg_headless_run};
     pg_session session;
     pg_error error;
-    const bool well =
-        pg_session_open(&session, options, &error) && front_ends[session.front_end](&session, &error);
+    bool well = pg_session_open(&session, options, &error);
+    const bool only_writes_tour =
+        session.front_end == PG_FRONT_WINDOW && options->write_tour && !options->tour;
+    well = well && (only_writes_tour ? pg_tour_run : front_ends[session.front_end])(&session, &error);
     const int status = pg_session_finish(&session, well ? NULL : &error);
     pg_session_close(&session);
     return status;

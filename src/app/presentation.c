@@ -1,7 +1,9 @@
 #include "presentation.h"
 
+#include "portglow/base/assets.h"
 #include "portglow/render/offscreen.h"
 #include "replay_plan.h"
+#include "tour/tour.h"
 
 static pg_ui_desc describe_ui(const pg_session *session) {
     const pg_options *options = session->options;
@@ -21,15 +23,27 @@ static pg_ui_desc describe_ui(const pg_session *session) {
         .in_video = options->video != NULL,
         .captions = options->captions,
         .script = options->script,
-        .tour = session->queues.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour && !options->captions &&
-                !options->script,
         .demo_hint = session->implied_demo,
     };
 }
 
-bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error) {
-    const pg_ui_desc desc = describe_ui(session);
-    return pg_ui_open(ui, &desc, error);
+bool pg_presentation_open_ui(pg_ui *ui, pg_session *session, pg_error *error) {
+    const pg_options *options = session->options;
+    pg_ui_desc desc = describe_ui(session);
+    pg_tour tour = {0};
+    bool made = true;
+    if (options->tour || options->write_tour) {
+        made = pg_tour_make(&tour, session, error);
+        desc.tour_script = tour.script;
+        desc.tour_captions = tour.captions;
+    } else if (session->queues.list[0]->kind == PG_SOURCE_DEMO && !options->no_tour && !options->captions &&
+               !options->script) {
+        desc.tour_script = pg_asset("assets/tour.script");
+        desc.tour_captions = pg_asset("assets/tour.srt");
+    }
+    const bool opened = made && pg_ui_open(ui, &desc, error);
+    pg_tour_free(&tour);
+    return opened;
 }
 
 pg_view pg_presentation_opening_view(const pg_session *session) {
@@ -57,6 +71,8 @@ pg_collector_desc pg_presentation_inputs(const pg_session *session) {
 
 bool pg_presentation_play(pg_ui *ui, pg_session *session, const pg_player_desc *desc, pg_error *error) {
     pg_player_desc planned = *desc;
+    if (desc->alert_index && pg_alert_index_reached(desc->alert_index) >= 0)
+        planned.alert_index = NULL; /* making the tour has filled it */
     if (!pg_replay_plan(ui, session, &planned, error) || !pg_session_play(session, &planned, error))
         return false;
     const pg_collector_desc inputs = pg_presentation_inputs(session);

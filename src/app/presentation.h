@@ -4,8 +4,8 @@
 #include "portglow/app/session.h"
 #include "portglow/ui/ui.h"
 
-/* pg_ui_open, as the options ask. */
-bool pg_presentation_open_ui(pg_ui *ui, const pg_session *session, pg_error *error);
+/* pg_ui_open, as the options ask, with any tour made first. Start from a ui of zeroes. */
+bool pg_presentation_open_ui(pg_ui *ui, pg_session *session, pg_error *error);
 pg_view pg_presentation_opening_view(const pg_session *session);
 pg_collector_desc pg_presentation_inputs(const pg_session *session); /* once the player has started */
 /* Starts the player at the speed that the options and the script come to, and attaches the ui to it. */

@@ -13,10 +13,7 @@ typedef struct plan {
     const pg_options *options;
     pg_script_runner *script_runner;
     pg_player_desc *desc;
-    pg_activity activity;
-    int64_t length;      /* of the first pass */
-    int64_t pass_length; /* from one start of a loop to the next; 0 where there is no second */
-    pg_time_set skips;
+    pg_replay_extent extent;
 } plan;
 
 static bool has_step(const pg_script *script, bool (*is)(const pg_script_step *step)) {
@@ -50,35 +47,38 @@ static bool check_input(const pg_ui *ui, const pg_session *session, pg_error *er
     return true;
 }
 
-static void measure(plan *self, const pg_session *session, int64_t until) {
-    const pg_player_desc *desc = self->desc;
+pg_replay_extent pg_replay_measure(const pg_player_desc *desc, int64_t until) {
     const pg_limits limits = desc->limits;
-    self->activity = pg_activity_read(session->recording, until, desc->queues->count);
-    self->length = pg_activity_end(&self->activity);
-    const bool used_up = limits.packets && self->activity.packets >= limits.packets;
-    if (desc->loop && self->activity.whole && self->length && !used_up)
-        self->pass_length = (self->length + PG_TICK - 1) / PG_TICK * PG_TICK;
-    else if (limits.duration && !used_up && (desc->fill_duration || !self->activity.whole))
-        self->length = limits.duration;
-    self->activity.whole &= !used_up;
+    const pg_activity activity = pg_activity_read(desc->recording, until, desc->queues->count);
+    const bool used_up = limits.packets && activity.packets >= limits.packets;
+    pg_replay_extent extent = {.length = pg_activity_end(&activity),
+                               .first_stamp = activity.first_stamp,
+                               .whole = activity.whole && !used_up};
+    if (desc->loop && extent.whole && extent.length)
+        extent.pass_length = (extent.length + PG_TICK - 1) / PG_TICK * PG_TICK;
+    else if (limits.duration && !used_up && (desc->fill_duration || !activity.whole))
+        extent.length = limits.duration;
     if (!desc->keep_silences)
-        self->skips = pg_activity_skips(&self->activity, self->length, &desc->kept);
+        extent.skips = pg_activity_skips(&activity, extent.length, &desc->kept);
+    free(activity.busy.list);
+    return extent;
 }
 
 static pg_running_time time_pass(const plan *self, int64_t from, int64_t to) {
     const pg_script_runner *script_runner = self->script_runner;
     pg_running_time time =
         pg_script_running_time(&script_runner->script, (pg_time_part){from, to},
-                               script_runner->speed / script_runner->speed_factor, &self->skips);
+                               script_runner->speed / script_runner->speed_factor, &self->extent.skips);
     time.played /= script_runner->speed_factor;
     return time;
 }
 
 /* Of a video, which loops until --duration, or of the first pass in a window. */
 static pg_running_time running_time(const plan *self) {
-    const int64_t start = self->desc->start, pass = self->pass_length, limit = self->desc->limits.duration;
+    const int64_t start = self->desc->start, pass = self->extent.pass_length,
+                  limit = self->desc->limits.duration;
     if (!pass || !self->options->video || limit <= pass)
-        return time_pass(self, start, !pass ? self->length : limit ? PG_MIN(pass, limit) : pass);
+        return time_pass(self, start, !pass ? self->extent.length : limit ? PG_MIN(pass, limit) : pass);
     const int64_t between = (limit - 1) / pass - 1;
     const pg_running_time first = time_pass(self, start, pass), whole = time_pass(self, 0, pass),
                           last = time_pass(self, 0, limit - (between + 1) * pass);
@@ -99,10 +99,10 @@ static bool fit(plan *self, pg_error *error) {
 }
 
 static void slow_if_brief(plan *self) {
-    const int64_t last = self->length - 1;
-    if (self->activity.whole && last > 0 && last < BRIEF)
+    const int64_t last = self->extent.length - 1;
+    if (self->extent.whole && last > 0 && last < BRIEF)
         self->script_runner->speed =
-            ((double)(self->pass_length ? self->pass_length : self->length) - 0.499) /
+            ((double)(self->extent.pass_length ? self->extent.pass_length : self->extent.length) - 0.499) /
             ((double)BRIEF - MARGIN);
 }
 
@@ -112,7 +112,7 @@ static void say_length(const plan *self) {
     const double frames = fmax(ceil((time.played + time.held) * fps / PG_SECOND), 1), seconds = frames / fps;
     const int64_t rounded = llround(fmin(seconds, (double)(PG_LATEST_TIME / PG_SECOND))) * PG_SECOND;
     pg_say("the video will last %s%s: %.0f frame%s%s",
-           self->pass_length && self->desc->limits.packets ? "at most " : "",
+           self->extent.pass_length && self->desc->limits.packets ? "at most " : "",
            seconds < 60 ? pg_format("%.3g s", seconds).text : pg_format_time(rounded, false).text, frames,
            frames > 1 ? "s" : "",
            seconds > 600 && !self->options->fit ? "; --fit SECONDS would shorten it" : "");
@@ -144,11 +144,11 @@ bool pg_replay_plan(pg_ui *ui, const pg_session *session, pg_player_desc *desc, 
 
     plan self = {.options = options, .script_runner = script_runner, .desc = desc};
     if (reads_all || may_slow)
-        measure(&self, session, reads_all ? PG_FOREVER : BRIEF);
+        self.extent = pg_replay_measure(desc, reads_all ? PG_FOREVER : BRIEF);
     if (may_slow)
         slow_if_brief(&self);
     const bool sound =
-        pg_script_resolve(script, ui->desc.script, self.length, self.activity.first_stamp, error) &&
+        pg_script_resolve(script, ui->desc.script, self.extent.length, self.extent.first_stamp, error) &&
         (!fits || fit(&self, error));
     if (sound && options->video && again)
         say_length(&self);
@@ -156,7 +156,6 @@ bool pg_replay_plan(pg_ui *ui, const pg_session *session, pg_player_desc *desc, 
         say_open_length(options);
     if (moves)
         desc->speed = script_runner->speed;
-    free(self.activity.busy.list);
-    free(self.skips.list);
+    free(self.extent.skips.list);
     return sound;
 }

@@ -27,3 +27,10 @@ void pg_time_set_add(pg_time_set *set, pg_time_part part, int64_t gap) {
     set->list[first] = part;
     set->count = set->count - (end - first) + 1;
 }
+
+int64_t pg_time_set_outside(const pg_time_set *set, int64_t from, int64_t to) {
+    int64_t left = to - from;
+    for (size_t at = pg_time_set_before(set, from); at < set->count && set->list[at].from < to; at++)
+        left -= PG_MIN(set->list[at].to, to) - PG_MAX(set->list[at].from, from);
+    return left;
+}

@@ -62,8 +62,9 @@ static size_t styling_at(const char *at) {
 }
 
 /* Some editors escape the characters that styling is made of. */
+static const char *const entities[][2] = {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&nbsp;", " "}};
+
 static char read_character(const char **at) {
-    static const char *const entities[][2] = {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&nbsp;", " "}};
     for (size_t i = 0; **at == '&' && i < PG_COUNT(entities); i++)
         if (strncmp(*at, entities[i][0], strlen(entities[i][0])) == 0) {
             *at += strlen(entities[i][0]);
@@ -141,6 +142,36 @@ void pg_captions_free(pg_captions *captions) {
         free(captions->list[i].text);
     free(captions->list);
     *captions = (pg_captions){0};
+}
+
+static pg_label time_label(int64_t time) {
+    const int64_t seconds = time / PG_SECOND;
+    return pg_format("%02ld:%02ld:%02ld,%03ld", seconds / 3600, seconds / 60 % 60, seconds % 60,
+                     time / PG_MILLISECOND % 1000);
+}
+
+/* SubRip has no escape for a brace, so a space keeps one from starting a style. */
+static void write_line(FILE *out, const char *text, size_t length) {
+    char line[LONGEST + 1], clean[LONGEST + 1];
+    snprintf(line, sizeof line, "%.*s", (int)PG_MIN(length, sizeof line - 1), text);
+    pg_text_clean(clean, sizeof clean, line);
+    for (const char *at = clean; *at; at++) {
+        size_t entity = 0;
+        while (entity < PG_COUNT(entities) && (*entities[entity][1] != *at || *at == ' '))
+            entity++;
+        if (entity < PG_COUNT(entities))
+            fputs(entities[entity][0], out);
+        else
+            fprintf(out, "%c%s", *at, at[0] == '{' && at[1] == '\\' ? " " : "");
+    }
+    fputc('\n', out);
+}
+
+void pg_captions_write(FILE *out, uint32_t number, int64_t start, int64_t end, const char *text) {
+    fprintf(out, "%u\n%s --> %s\n", number, time_label(start).text, time_label(end).text);
+    for (size_t length; *text; text += length + (text[length] != '\0'))
+        write_line(out, text, length = strcspn(text, "\n"));
+    fputc('\n', out);
 }
 
 void pg_captions_at(const pg_captions *captions, int64_t time, char *out, size_t size) {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "portglow/base/assets.h"
 #include "portglow/base/lexer.h"
 #include "portglow/base/text.h"
 #include "portglow/ui/keys.h"
@@ -13,6 +12,7 @@
 #define READING_TIME (40 * PG_MILLISECOND) /* more for each character */
 #define ATTENTION_TIME (5 * PG_SECOND)
 #define ALERT_HOSTS_TIME (60 * PG_SECOND) /* they leave a screen that nobody has touched for this long */
+#define TOUR "the tour"
 #define DEMO_HINT \
     "This is a demo. For real traffic, run portglow -i INTERFACE (-D lists them) or portglow FILE"
 
@@ -51,29 +51,30 @@ static void list_keys(pg_ui *ui) {
         ui->help[i] = (pg_help_row){rows[i].group, pg_keys_label(&rows[i]), rows[i].action};
 }
 
-static char *load(const char *path, bool embedded, pg_error *error) {
-    if (!embedded)
-        return pg_lexer_load(path, LARGEST_FILE, error);
-    const char *text = pg_asset(path);
-    return pg_copy(text, strlen(text) + 1);
+static char *load(const char *path, const char *of_tour, pg_error *error) {
+    return of_tour ? pg_copy(of_tour, strlen(of_tour) + 1) : pg_lexer_load(path, LARGEST_FILE, error);
 }
 
-static bool load_captions(pg_captions *captions, const char *path, bool embedded, pg_error *error) {
-    char *text = load(path, embedded, error);
-    const bool loaded = text && pg_captions_parse(captions, path, text, error);
+static bool load_captions(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
+    pg_captions *captions = &ui->captions;
+    char *text = load(desc->captions, desc->tour_captions, error);
+    const bool loaded =
+        text && pg_captions_parse(captions, desc->captions ? desc->captions : TOUR, text, error);
     free(text);
+    for (uint32_t i = 0; i < captions->count; i++)
+        pg_time_set_add(&ui->captioned, (pg_time_part){captions->list[i].start, captions->list[i].end}, 0);
     return loaded;
 }
 
-static bool load_script(pg_script *script, const char *path, bool embedded, pg_error *error) {
-    char *text = load(path, embedded, error);
-    const bool loaded = text && pg_script_parse(script, path, text, error);
+static bool load_script(pg_script *script, const pg_ui_desc *desc, pg_error *error) {
+    char *text = load(desc->script, desc->tour_script, error);
+    const bool loaded = text && pg_script_parse(script, desc->script ? desc->script : TOUR, text, error);
     free(text);
     return loaded;
 }
 
 bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
-    const bool tour = desc->tour;
+    const bool tour = desc->tour_script != NULL;
     *ui = (pg_ui){
         .desc = *desc,
         .view = pg_ui_opening_view(desc),
@@ -85,14 +86,8 @@ bool pg_ui_open(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
                           .speed_factor = 1},
     };
     list_keys(ui);
-    const char *captions = tour ? "assets/tour.srt" : desc->captions;
-    const char *script = tour ? "assets/tour.script" : desc->script;
-    if (captions && !load_captions(&ui->captions, captions, tour, error))
-        return false;
-    for (uint32_t i = 0; i < ui->captions.count; i++)
-        pg_time_set_add(&ui->captioned, (pg_time_part){ui->captions.list[i].start, ui->captions.list[i].end},
-                        0);
-    return !script || load_script(&ui->script_runner.script, script, tour, error);
+    return (!(tour || desc->captions) || load_captions(ui, desc, error)) &&
+           (!(tour || desc->script) || load_script(&ui->script_runner.script, desc, error));
 }
 
 void pg_ui_attach(pg_ui *ui, const pg_collector_desc *inputs) {

@@ -1,5 +1,5 @@
-/* Scripts and captions. Steps are in order, a script takes no negative time, and a label that is written
- * comes back as one bookmark. */
+/* Scripts and captions. Steps are in order, a script takes no negative time, and a label or a caption that is
+ * written comes back as one. */
 #include "portglow/ui/script.h"
 
 #include <assert.h>
@@ -49,9 +49,23 @@ static void check_captions(char *text) {
     pg_captions_free(&captions);
 }
 
+static void check_written_caption(const char *words) {
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    pg_captions_write(out, 1, 0, PG_SECOND, words);
+    fclose(out);
+    pg_captions captions = {0};
+    pg_captions_parse(&captions, "fuzz", text, &(pg_error){0}); /* which may find it too long */
+    assert(captions.count == 1 && captions.list->end == PG_SECOND);
+    pg_captions_free(&captions);
+    free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *script = strndup((const char *)data, size), *captions = strdup(script);
     check_label(script);
+    check_written_caption(script);
     check_script(script);
     check_captions(captions);
     free(script);

@@ -89,8 +89,27 @@ static void mistakes_are_refused_by_line(void **state) {
     }
 }
 
+static void what_is_written_stays_text(void **state) {
+    (void)state;
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    pg_captions_write(out, 1, 1500 * PG_MILLISECOND, 360000 * PG_SECOND,
+                      "<i>a</i> &amp; {\\an8}\n0:01 --> 0:02\r\x1b");
+    fclose(out);
+    pg_captions captions = {0};
+    pg_error error;
+    assert_ok(pg_captions_parse(&captions, "written", text, &error), error);
+    assert_int_equal(captions.count, 1);
+    assert_true(captions.list->start == 1500 * PG_MILLISECOND && captions.list->end == 360000 * PG_SECOND);
+    assert_string_equal(captions.list->text, "<i>a</i> &amp; { \\an8}\n0:01 --> 0:02\\x0d\\x1b\n");
+    pg_captions_free(&captions);
+    free(text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_written_stays_text),
         cmocka_unit_test(every_editors_form_gives_the_same_captions),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(mistakes_are_refused_by_line),

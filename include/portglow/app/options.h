@@ -61,8 +61,9 @@ typedef struct pg_options {
 
     double speed;
     int64_t fit, start;
-    bool paused, loop, exit_at_end, keep_silences, no_tour;
-    const char *captions, *script;
+    bool paused, loop, exit_at_end, keep_silences, tour, no_tour;
+    const char *captions, *script, *write_tour;
+    char *tour_script, *tour_captions; /* the files that the last of those names */
     uint64_t history_mib;
 
     bool is_private, keep_payloads;

@@ -90,6 +90,8 @@ const char *pg_session_counted_on(const pg_session *session); /* the device's na
 bool pg_window_run(pg_session *session, pg_error *error);
 bool pg_export_run(pg_session *session, pg_error *error);
 bool pg_headless_run(pg_session *session, pg_error *error); /* a probe, or a batch */
+/* In place of the window, for --write-tour alone. It starts no player. */
+bool pg_tour_run(pg_session *session, pg_error *error);
 
 /* --doctor, which needs no session. Fails where something that is present does not work. */
 bool pg_doctor_run(const pg_options *options, pg_error *error);

@@ -22,7 +22,8 @@ typedef struct pg_ui_desc {
     bool ignore_case, timing, fullscreen, locked, show_hosts, in_video;
     int64_t rotate; /* how long each view shows, or 0 */
     const char *captions, *script;
-    bool tour;      /* the demo's, in place of those two */
+    /* A tour's texts, in place of those files. They are needed only while the ui opens. */
+    const char *tour_captions, *tour_script;
     bool demo_hint; /* no input was named */
 } pg_ui_desc;
 

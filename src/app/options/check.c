@@ -14,6 +14,7 @@ static uint32_t count_dashes(pg_strings files) {
 bool pg_options_check(const pg_options *options, pg_error *error) {
     const bool live = options->interfaces.count > 0, report = options->report != PG_FORMAT_NONE;
     const bool wall = options->subscribe, only_wall = wall && !live, uses_broker = wall || options->publish;
+    const bool tours = options->tour || options->write_tour;
     const bool hidden = options->is_private;
     const bool off_loopback = options->web && !pg_http_is_loopback(options->web);
     const bool runs = !options->doctor && !options->list_interfaces;
@@ -32,6 +33,14 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
         {options->fit && options->speed > 0, "--fit sets the speed, so it cannot go with --speed: drop one"},
         {options->fit && (live || wall || looks),
          "--fit needs an input whose length is known: name a file, or leave it out"},
+        {tours && (live || wall || options->state),
+         "a tour is of one whole capture, and cannot go with -i, --subscribe or --state: name a file"},
+        {tours && (options->script || options->captions || options->no_tour),
+         "a tour has its own script and captions: drop --script, --captions and --no-tour, or the tour"},
+        {tours && options->speed > 0,
+         "a tour chooses its own speeds: give --fit SECONDS in place of --speed"},
+        {tours && (report || options->no_window || options->write),
+         "a tour cannot go with --report, --no-window or -w: make it in a run of its own"},
         {options->duration && options->start >= options->duration,
          "--start is past --duration, which counts from the capture's beginning: raise --duration"},
         {options->backend == PG_BACKEND_CPU && options->gpus.count,

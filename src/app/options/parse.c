@@ -26,6 +26,8 @@ void pg_options_free(pg_options *options) {
         free((void *)options->owned.list[index]);
     free((void *)options->owned.list);
     free(options->tunnels);
+    free(options->tour_script);
+    free(options->tour_captions);
 }
 
 /* Takes the value from the next word where none was attached. `*words` is left at the last word used. */
@@ -112,6 +114,21 @@ static bool choose_tunnels(pg_options *options, pg_error *error) {
     return true;
 }
 
+static char *with_extension(const char *name, const char *extension) {
+    if (!name)
+        return NULL;
+    const size_t size = strlen(name) + strlen(extension) + 1;
+    char *path = pg_alloc(size, 1);
+    snprintf(path, size, "%s%s", name, extension);
+    return path;
+}
+
+static bool complete(pg_options *options, pg_error *error) {
+    options->tour_script = with_extension(options->write_tour, ".script");
+    options->tour_captions = with_extension(options->write_tour, ".srt");
+    return choose_tunnels(options, error) && pg_options_check(options, error);
+}
+
 bool pg_options_parse(pg_options *options, int argc, char **argv, pg_error *error) {
     char **words = argv + (argc > 0);
     set_defaults(options);
@@ -120,13 +137,12 @@ bool pg_options_parse(pg_options *options, int argc, char **argv, pg_error *erro
     if (options->help || options->version)
         return true;
     if (!options->config)
-        return choose_tunnels(options, error) && pg_options_check(options, error);
+        return complete(options, error);
 
     pg_options typed = *options;
     set_defaults(options);
     const bool loaded = pg_config_load(options, typed.config, error);
     yield_to(options, &typed);
     pg_options_free(&typed);
-    return loaded && apply_words(options, words, error) && choose_tunnels(options, error) &&
-           pg_options_check(options, error);
+    return loaded && apply_words(options, words, error) && complete(options, error);
 }

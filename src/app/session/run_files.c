@@ -124,6 +124,8 @@ static void add_outputs(pg_run_files *files, const pg_options *options) {
         add(files, options->write, "the file of -w", REPLACES, PG_FILE_CAPTURE);
     add(files, options->screenshot, "the file of --screenshot", REPLACES, PG_FILE_PICTURE);
     add(files, options->video, "the file of --video", REPLACES, PG_FILE_VIDEO);
+    add(files, options->tour_script, "the script of --write-tour", REPLACES, PG_FILE_TEXT);
+    add(files, options->tour_captions, "the captions of --write-tour", REPLACES, PG_FILE_TEXT);
     if (pg_options_view_saved_state(options))
         return;
     if (!pg_path_is_dash(options->alert_log))
