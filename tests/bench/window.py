@@ -4,7 +4,7 @@
 Rates leave start-up out: they come from the program's own --timing messages. Whole runs are timed from outside.
 
 BENCH_INPUTS      a list from small,mixed,long
-BENCH_WORK        a list from window,screenshot,alerts,cuda,duration,count,index,cpu,bare,older,memory,tenfold
+BENCH_WORK        a list from window,screenshot,alerts,cuda,duration,count,index,cpu,bare,older,filter,memory,tenfold
 BENCH_SCALE       multiplies the inputs' packets; 1 with 8 or more cores, otherwise 0.25
 BENCH_REPEATS     runs of each command, taken in turns; 3
 BENCH_KEEP        a folder in which the inputs are kept for the next time
@@ -42,6 +42,7 @@ MIB = 1 << 20
 DEFAULT_CAPS_MIB = 256 + 64  # history and recent packets
 SMALL_CAP_MIB = 16
 
+EVERY_PACKET = "tcp or udp or (vlan and (tcp or udp))"
 FLAT_OUT = ("--speed", "max", "--exit-at-end")
 TITLES = {
     "report": "plain report",
@@ -55,8 +56,10 @@ TITLES = {
     "cpu": "window with --backend cpu",
     "bare": "older window",
     "older": "older plain report",
+    "unfiltered": "plain report on CUDA",
+    "filter": "the same with a -f that passes all",
 }
-WORK = [*(name for name in TITLES if name != "report"), "memory", "tenfold"]
+WORK = [*(name for name in TITLES if name not in ("report", "unfiltered")), "memory", "tenfold"]
 
 
 @dataclass
@@ -116,13 +119,17 @@ def plan(capture: Input, work: set[str]) -> dict[str, Trial]:
         "screenshot": Trial((*program, "--screenshot", measure.scratch() / "end.png"), packets),
         "alerts": Trial((*program, "--alerts", *REPORT), packets),
         "cuda": Trial((*program, "--alerts", "--backend", "cuda", *REPORT), packets),
+        "unfiltered": Trial((*program, "--backend", "cuda", *REPORT), packets),
+        "filter": Trial((*program, "--backend", "cuda", "-f", EVERY_PACKET, *REPORT), packets),
         "duration": Trial((*program, "--duration", milliseconds / 1000, *REPORT), most),
         "count": Trial((*program, "-c", most, *REPORT), most),
         "index": Trial((*program, "--paused"), packets, stop_at="indexed the file"),
     }
     wanted = (work & set(trials)) - ({"cpu"} if capture.name == "long" else set())
-    if wanted - {"older"}:
+    if wanted - {"older", "filter"}:
         wanted.add("window")
+    if "filter" in wanted:
+        wanted.add("unfiltered")
     if wanted:
         wanted.add("report")
     return {name: trial for name, trial in trials.items() if name in wanted}
@@ -199,6 +206,9 @@ class Bench:
                 self.gpu_row(work, f"{share:.0%}", f"100%, within {NOISE:.0%}", share >= 1 - NOISE)
         if window and "cpu" in trials:
             self.judge_back_ends(name, window, trials["cpu"])
+        if "filter" in trials and "unfiltered" in trials:
+            share = trials["filter"].rate().median / trials["unfiltered"].rate().median
+            measure.row(f"{name}: report on CUDA with -f, share of the rate without", f"{share:.0%}", "90%", share >= 0.9)
         if window and "bare" in trials:
             share = window.rate().median / trials["bare"].rate().median
             work = f"{name}: window, share of the older one's rate"
@@ -291,7 +301,7 @@ def main() -> int:
         inputs = pool.map(generate, names)
         bench = Bench(work, has_gpu())
         older = [(kind, OLDER, "set BENCH_OLDER") for kind in ("older", "bare")]
-        with_gpu = [(kind, bench.gpu, "CUDA does not work here") for kind in ("cpu", "cuda")]
+        with_gpu = [(kind, bench.gpu, "CUDA does not work here") for kind in ("cpu", "cuda", "filter")]
         for kind, possible, why in *with_gpu, *older:
             if kind in work and not possible:
                 measure.skip(f"Against the {TITLES[kind]}", why)

@@ -56,12 +56,13 @@ static void keep_headers(pg_session *session) {
         session->front_end == PG_FRONT_WINDOW || (session->front_end == PG_FRONT_EXPORT && options->script);
     if (!asks || !pg_recording_can_read_again(session->recording))
         return;
+    pg_error unused;
     session->kept_headers = pg_kept_headers_create(&(pg_kept_headers_desc){
         .recording = session->recording,
         .most_bytes = options->headers_mib << 20,
         .tunnels = backend->tunnels,
         .device = backend->cuda
-                      ? pg_query_device_open(*backend->gpus, backend->tunnels, session->rules, &(pg_error){0})
+                      ? pg_query_device_open(*backend->gpus, backend->tunnels, session->rules, &unused)
                       : NULL,
         .workers = session->queues.count});
 }
