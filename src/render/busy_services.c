@@ -6,11 +6,11 @@ float pg_top_amount(const pg_frame *frame, const pg_top *top) {
     return pg_amount(frame, (pg_reading){top->rates[PG_RANKED_WINDOW], top->total});
 }
 
-pg_pick pg_top_pick(const pg_frame *frame, const pg_top *top) {
+pg_pick pg_top_pick(const pg_top *top, pg_sides sides) {
     return (pg_pick){.kind = PG_PICK_PORTS,
                      .first = top->port,
                      .last = top->port,
-                     .sides = frame->view->sides,
+                     .sides = sides,
                      .transports = (pg_transports)(PG_SHOW_UDP + top->transport)};
 }
 
@@ -24,12 +24,9 @@ static bool is_senior(const void *first, const void *second) {
                                       : one->transport < other->transport;
 }
 
-pg_top_list pg_busy_services(const pg_frame *frame, uint32_t most) {
-    const pg_top_list *tops = &frame->model->tops[frame->view->sides];
-    const float crowd = tops->count == PG_MOST_TOPS ? pg_top_amount(frame, &tops->list[PG_MOST_TOPS - 1]) : 0;
-    pg_top_list busy = {0};
+pg_top_list pg_by_seniority(const pg_top_list *tops, uint32_t most) {
+    pg_top_list ordered = {0};
     for (const pg_top *top = tops->list; top < tops->list + PG_MIN(tops->count, most); top++)
-        if (pg_top_amount(frame, top) >= crowd * 1.5f)
-            pg_top_insert(busy.list, &busy.count, most, top, sizeof *top, is_senior);
-    return busy;
+        pg_top_insert(ordered.list, &ordered.count, most, top, sizeof *top, is_senior);
+    return ordered;
 }

@@ -84,8 +84,28 @@ bool pg_span_is_counted(pg_span span) {
     return pg_coverage_within(span.coverage, span.first * span.step, span.end) > 0;
 }
 
-void pg_series_read(const pg_frame *frame, pg_series *series) {
-    const pg_span span = pg_span_of(frame, PG_TRANSPORT_HISTORY, PG_RECENT_STEPS);
+void pg_span_history(const pg_model_copy *model, pg_span span, pg_step_history *steps) {
+    for (uint32_t step = 0; step < span.count; step++) {
+        const pg_time_range window = pg_span_window(span, step);
+        const uint64_t end = pg_random(&(uint64_t){(uint64_t)window.to}),
+                       divisor = (uint64_t)pg_coverage_divisor(span.coverage, window.from, window.to);
+        steps[step] = (pg_step_history){.identity = pg_random(&(uint64_t){end ^ divisor})};
+    }
+    uint32_t at, end_bucket;
+    for (pg_span_buckets(model, span, &at, &end_bucket); at < end_bucket; at++) {
+        const pg_bucket_info info = model->history[at].info;
+        uint32_t first, end;
+        pg_span_steps(span, info, &first, &end);
+        for (pg_step_history *step = steps + first; step < steps + end; step++) {
+            step->identity = pg_random(&(uint64_t){step->identity ^ info.identity});
+            if (step->bucket_count++ == 0)
+                step->first_bucket = at;
+        }
+    }
+}
+
+void pg_series_read(const pg_frame *frame, int64_t longest, pg_series *series) {
+    const pg_span span = pg_span_of(frame, longest, PG_RECENT_STEPS);
     *series = (pg_series){.span = span};
     uint32_t at, end;
     for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {

@@ -53,6 +53,7 @@ typedef struct pg_series {
 enum { PG_MOST_HITS = 256 };
 
 typedef struct pg_waterfall_cache pg_waterfall_cache;
+typedef struct pg_service_history pg_service_history;
 typedef struct pg_stage_log pg_stage_log;
 
 typedef struct pg_frame {
@@ -60,6 +61,7 @@ typedef struct pg_frame {
     pg_draw_list *draw_list;
     pg_heatmap_texture *heatmap;
     pg_waterfall_cache *waterfall;
+    pg_service_history *service_history;
     pg_stage_log *stage_log;
     pg_render_info info;
     bool hurried;                   /* see pg_render_hurry */
@@ -141,10 +143,9 @@ pg_scale pg_log_scale(const pg_frame *frame, pg_measure measure, float highest);
 pg_scale pg_map_scale(const pg_frame *frame, float highest);
 
 float pg_top_amount(const pg_frame *frame, const pg_top *top); /* that it is ranked by */
-pg_pick pg_top_pick(const pg_frame *frame, const pg_top *top);
-/* Of the view's first `most` top ports, those that stand out from the rest. They come in an order that seldom
- * changes, the largest totals first. */
-pg_top_list pg_busy_services(const pg_frame *frame, uint32_t most);
+pg_pick pg_top_pick(const pg_top *top, pg_sides sides);
+/* The first `most` of a list, in an order that seldom changes: the largest totals first. */
+pg_top_list pg_by_seniority(const pg_top_list *tops, uint32_t most);
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
@@ -159,4 +160,12 @@ float pg_span_weight(pg_span span, uint32_t step, pg_bucket_info bucket);
 void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end);
 /* Adds what was counted over a bucket to one value a step, as a rate. */
 void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values);
-void pg_series_read(const pg_frame *frame, pg_series *series);
+
+typedef struct pg_step_history {
+    uint64_t identity; /* differs between steps whose rates may differ, for caches */
+    uint32_t first_bucket, bucket_count;
+} pg_step_history;
+
+void pg_span_history(const pg_model_copy *model, pg_span span,
+                     pg_step_history *steps); /* one for each step */
+void pg_series_read(const pg_frame *frame, int64_t longest, pg_series *series);

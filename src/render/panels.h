@@ -48,9 +48,15 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
 void pg_draw_large_figure(pg_frame *frame, pg_rect rect, pg_label figure, pg_color color);
 void pg_draw_rates(pg_frame *frame, pg_rect rect);
 void pg_draw_top_ports(pg_frame *frame, pg_rect rect);
-void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title);
+/* Rows of rates stacked in a card, with their axes and their peak. */
+void pg_draw_rate_stack(pg_frame *frame, pg_card card, pg_span span, const float (*values)[PG_MOST_STEPS],
+                        const pg_color *colors, uint32_t count);
+void pg_draw_traffic(pg_frame *frame, pg_rect rect);
+void pg_draw_service_chart(pg_frame *frame, pg_rect rect);
 void pg_draw_mix(pg_frame *frame, pg_rect rect);
-void pg_draw_breakdowns(pg_frame *frame, pg_rect rect);
+uint32_t pg_mix_rows(const pg_frame *frame);
+/* Takes the room that they need, up to `most` pixels, off the bottom. */
+void pg_draw_breakdowns(pg_frame *frame, pg_rect *rect, float most);
 /* One a frame. The view's main chart zooms and has the chosen bins. */
 void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart);
 void pg_draw_length_ranges(pg_frame *frame, pg_rect rect);
@@ -68,6 +74,16 @@ void pg_draw_length_figures(pg_frame *frame, pg_rect rect, const pg_length_figur
 pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last);
 
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
+
+typedef struct pg_lane_desc {
+    const pg_top_list *lanes;
+    pg_span span;
+    pg_scale scale;
+    float row_height, above; /* in pixels; the latter is for their names */
+} pg_lane_desc;
+
+pg_top_list pg_waterfall_lanes(const pg_frame *frame, float width); /* as many as fit, in order of port */
+void pg_draw_waterfall_lanes(pg_frame *frame, pg_rect plot, const pg_lane_desc *desc);
 
 /* Once a file or a pipe has ended, the overview opens with it. It takes its room off the top. */
 bool pg_shows_capture_summary(const pg_frame *frame);

@@ -25,7 +25,7 @@ static void draw_recent_traffic(pg_frame *frame, pg_rect rect, const pg_band_ser
     if (pg_has_directions(frame) || pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).packets)
         pg_draw_recent_directions(frame, rect, directions);
     else
-        pg_draw_traffic(frame, rect, "Traffic");
+        pg_draw_traffic(frame, rect);
 }
 
 static void draw_upright_overview(pg_frame *frame, pg_rect rect) {
@@ -74,14 +74,9 @@ static void draw_lengths(pg_frame *frame, pg_rect rect) {
 }
 
 static void draw_protocols(pg_frame *frame, pg_rect rect) {
-    if (is_tall(frame, rect)) {
-        pg_rect top = pg_take_top(frame, &rect, fmaxf(rect.h * 0.34f, rect.h - 440 * frame->u));
-        pg_draw_mix(frame, pg_take_right(frame, &top, (top.w - 3 * PG_GAP * frame->u) / 4));
-        pg_draw_traffic(frame, top, "Protocols over time");
-    } else {
-        pg_draw_mix(frame, pg_take_left(frame, &rect, 250 * frame->u));
-    }
-    pg_draw_breakdowns(frame, rect);
+    if (rect.h >= 300 * frame->u)
+        pg_draw_breakdowns(frame, &rect, rect.h * 0.56f);
+    pg_draw_service_chart(frame, rect);
 }
 
 static const struct {

@@ -20,18 +20,12 @@ typedef struct row {
     float highest;     /* in decades */
 } row;
 
-/* What one step has in this frame. */
-typedef struct step_history {
-    uint64_t identity;
-    uint32_t first_bucket, bucket_count;
-} step_history;
-
 struct pg_waterfall_cache {
     pg_waterfall_shape shape;
     pg_span span;
     uint32_t first_port, last_port;   /* in sight */
     uint16_t column_of[PG_PORTS + 1]; /* where each of those starts */
-    step_history steps[PG_WATERFALL_ROWS];
+    pg_step_history steps[PG_WATERFALL_ROWS];
     row rows[PG_WATERFALL_ROWS]; /* by step, as a ring */
 
     /* The row that the last batch left unfinished, or 0, and how many of its excerpts are done. */
@@ -82,26 +76,6 @@ static bool is_shown(const pg_waterfall_cache *self, uint32_t step) {
 
 static bool is_current(const pg_waterfall_cache *self, uint32_t step) {
     return self->rows[slot_of(self, step)].identity == self->steps[step].identity;
-}
-
-static void find_history(pg_waterfall_cache *self, const pg_model_copy *model) {
-    for (uint32_t step = 0; step < self->span.count; step++) {
-        const pg_time_range window = pg_span_window(self->span, step);
-        const uint64_t end = pg_random(&(uint64_t){(uint64_t)window.to}),
-                       divisor = (uint64_t)pg_coverage_divisor(self->span.coverage, window.from, window.to);
-        self->steps[step] = (step_history){.identity = pg_random(&(uint64_t){end ^ divisor})};
-    }
-    uint32_t at, end_bucket;
-    for (pg_span_buckets(model, self->span, &at, &end_bucket); at < end_bucket; at++) {
-        const pg_bucket_info info = model->history[at].info;
-        uint32_t first, end;
-        pg_span_steps(self->span, info, &first, &end);
-        for (step_history *step = self->steps + first; step < self->steps + end; step++) {
-            step->identity = pg_random(&(uint64_t){step->identity ^ info.identity});
-            if (step->bucket_count++ == 0)
-                step->first_bucket = at;
-        }
-    }
 }
 
 /* `index` counts through the excerpts of the step's buckets. Returns false where the batch is full. */
@@ -190,7 +164,7 @@ bool pg_waterfall_cache_refresh(pg_waterfall_cache *self, const pg_frame *frame,
                                 pg_waterfall_shape shape) {
     reshape(self, frame->heatmap, shape);
     self->span = span;
-    find_history(self, frame->model);
+    pg_span_history(frame->model, span, self->steps);
     for (bool may_work = true; may_work && !is_whole(self); may_work = !frame->hurried)
         make_batch(self, frame);
     return is_whole(self);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "portglow/base/top.h"
+
 /* An ended input with fewer packets than this still fading is better shown by its totals. */
 #define FEWEST_FADING 100.0f
 
@@ -17,12 +19,14 @@ static const struct needs {
     bool port_map;   /* the ports shown, in the measure shown, and each side's busiest */
     bool port_rates; /* the ports shown, whatever the measure */
     bool port_classes, top_ports, addresses;
+    bool charted_ports, charted_services; /* the busiest over a chart's time */
+
     bool transport_history, counter_history, link_history;
 } needs[PG_VIEWS] = {
     [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .transport_history = true},
     [PG_VIEW_PORTS] = {.port_map = true, .transport_history = true},
-    [PG_VIEW_WATERFALL] = {.top_ports = true, .counter_history = true},
-    [PG_VIEW_PROTOCOLS] = {.port_classes = true, .transport_history = true},
+    [PG_VIEW_WATERFALL] = {.charted_ports = true, .counter_history = true},
+    [PG_VIEW_PROTOCOLS] = {.port_classes = true, .charted_services = true, .counter_history = true},
     [PG_VIEW_UNUSUAL] = {.port_rates = true},
     [PG_VIEW_LINKS] = {.link_history = true},
     [PG_VIEW_ADDRESSES] = {.addresses = true, .transport_history = true},
@@ -57,6 +61,13 @@ pg_measure pg_measure_shown(const pg_model *model, const pg_view *view, bool end
     return spent || pg_model_is_summed(model) ? PG_MEASURE_TOTAL : view->measure;
 }
 
+static bool is_listed(const pg_top_list *tops, const pg_top *top) {
+    for (uint32_t at = 0; at < tops->count; at++)
+        if (tops->list[at].port == top->port && tops->list[at].transport == top->transport)
+            return true;
+    return false;
+}
+
 pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides, pg_measure measure) {
     pg_top_query query = {pg_transport_bits(view->transports), pg_side_bits(sides), view->unit,
                           measure == PG_MEASURE_TOTAL};
@@ -68,16 +79,59 @@ pg_top_list pg_top_list_of(pg_model *model, const pg_view *view, pg_sides sides,
     query.by_total = true;
     const uint32_t more = pg_model_top(model, &query, largest, PG_MOST_TOPS);
     for (const pg_top *top = largest; top < largest + more && tops.count < PG_MOST_TOPS; top++) {
-        uint32_t at = 0;
-        while (at < tops.count &&
-               (tops.list[at].port != top->port || tops.list[at].transport != top->transport))
-            at++;
         const bool knocked =
             sides == PG_SHOW_SERVICE && pg_model_is_only_knocked_on(model, top->transport, top->port);
-        if (at == tops.count && !knocked)
+        if (!knocked && !is_listed(&tops, top))
             tops.list[tops.count++] = *top;
     }
     return tops;
+}
+
+static float score_of(const pg_top *top, pg_unit unit, pg_measure measure, uint32_t window) {
+    if (measure == PG_MEASURE_TOTAL)
+        return (float)(unit == PG_UNIT_BITS ? top->total.bytes : top->total.packets);
+    return unit == PG_UNIT_BITS ? top->rates[window].bytes : top->rates[window].packets;
+}
+
+/* Where a full list is all alike, as in a scan, to single out some would mislead. */
+static pg_top_list standing_out(pg_top_list tops, pg_unit unit, pg_measure measure) {
+    if (tops.count < PG_MOST_TOPS)
+        return tops;
+    const float least = 1.5f * score_of(&tops.list[PG_MOST_TOPS - 1], unit, measure, PG_RANKED_WINDOW);
+    while (tops.count && score_of(&tops.list[tops.count - 1], unit, measure, PG_RANKED_WINDOW) < least)
+        tops.count--;
+    return tops;
+}
+
+typedef struct scored_top {
+    float score;
+    const pg_top *top;
+} scored_top;
+
+static bool scores_higher(const void *one, const void *other) {
+    return ((const scored_top *)one)->score > ((const scored_top *)other)->score;
+}
+
+/* By their longest mean, or by their totals where a chart has all of the input. A flood that has just ended
+ * is found among the largest totals. */
+static pg_top_list charted(pg_model *model, const pg_view *view, pg_sides sides, bool ended) {
+    const pg_measure first = ended ? PG_MEASURE_TOTAL : PG_MEASURE_RATE;
+    const pg_top_list leaders = standing_out(pg_top_list_of(model, view, sides, first), view->unit, first);
+    if (ended || leaders.count == 0)
+        return leaders;
+    const pg_top_list largest =
+        standing_out(pg_top_list_of(model, view, sides, PG_MEASURE_TOTAL), view->unit, PG_MEASURE_TOTAL);
+    scored_top best[PG_MOST_TOPS];
+    pg_top_list merged = {0};
+    for (uint32_t at = 0; at < leaders.count + largest.count; at++) {
+        const pg_top *top = at < leaders.count ? &leaders.list[at] : &largest.list[at - leaders.count];
+        const scored_top offered = {score_of(top, view->unit, PG_MEASURE_RATE, PG_TOP_WINDOWS - 1), top};
+        if (at < leaders.count || !is_listed(&leaders, top))
+            pg_top_insert(best, &merged.count, PG_MOST_TOPS, &offered, sizeof offered, scores_higher);
+    }
+    for (uint32_t at = 0; at < merged.count; at++)
+        merged.list[at] = *best[at].top;
+    return merged;
 }
 
 static void mark_stale_pages(pg_model_copy *copy, const pg_model *model) {
@@ -328,6 +382,9 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
         if ((need.port_map && mapped) || (need.top_ports && sides == view->sides))
             copy->tops[sides] = pg_top_list_of(model, view, sides, copy->measure);
     }
+    copy->busy = need.charted_ports || need.charted_services
+                     ? charted(model, view, need.charted_ports ? view->sides : PG_SHOW_SERVICE, ended)
+                     : standing_out(copy->tops[PG_SHOW_SERVICE], view->unit, copy->measure);
     if (need.addresses)
         pg_address_summary_read(&copy->addresses, model, view->unit, copy->measure == PG_MEASURE_TOTAL);
     if (need.port_classes)

@@ -261,7 +261,8 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     fixture_draw(self);
     const pg_rect plot = chart_rect(self), tick = text_rect(self, "10");
     const pg_color ten = fixture_pixel(self, pg_centre(tick).x, tick.y - 7);
-    const float x = plot.x + plot.w * 0.2f * 512.9f / 1024;
+    const float columns = (float)self->renderer->frame.request.waterfall.columns,
+                x = plot.x + plot.w * (floorf(columns * 0.2f * 512 / 1024) + 0.5f) / columns;
     assert_in_range(distance(fixture_pixel(self, x, plot.y + 1), ten), 0, 5);
     assert_in_range(distance(fixture_pixel(self, x, plot.y + plot.h * 0.6f), ten), 0, 5);
     fixture_close(self);
@@ -535,6 +536,99 @@ static void test_the_top_list_is_sorted_by_its_bars(void **state) {
     fixture_close(self);
 }
 
+/* Ten seconds of https at 100 pps. DNS runs at 1,000 pps in the first four, then at 500 in the last two. */
+static void play_two_services(render_fixture *self) {
+    for (int64_t tick = 0; tick < 100; tick++) {
+        count_port(self, PG_TRANSPORT_TCP, 443, 10);
+        if (tick < 40 || tick >= 80)
+            count_port(self, PG_TRANSPORT_UDP, 53, tick < 40 ? 100 : 50);
+        pg_model_advance(self->model, (tick + 1) * PG_TICK);
+        fixture_compose(self);
+    }
+}
+
+static pg_rect row_of_port(const render_fixture *self, uint32_t port) {
+    const pg_frame *frame = &self->renderer->frame;
+    for (const pg_hit *hit = frame->hits; hit < frame->hits + frame->hit_count; hit++)
+        if (hit->target.listed && hit->target.kind == PG_PICK_PORTS && hit->target.first == port)
+            return hit->rect;
+    fail_msg("port %u is not listed", port);
+    abort();
+}
+
+static void test_a_lane_has_its_services_rate_at_each_time(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    self->view.id = PG_VIEW_WATERFALL;
+    play_two_services(self);
+    fixture_draw(self);
+    const pg_rect plot = chart_rect(self), lane = row_of_port(self, 53), tick = text_rect(self, "100");
+    const pg_color well = pg_palette_of(PG_THEME_DARK)->well;
+    assert_true(lane.w > 100 && pg_right(row_of_port(self, 443)) < plot.x);
+    assert_true(pg_contains(lane, pg_centre(text_rect(self, "dns"))));
+    /* A young input's plot is of 15 seconds. The widths are shares of the lane's, above its least. */
+    static const struct { float age, width; } rows[] = {{1, 0.16f + 0.84f / 2}, {4, 0}, {8, 1}, {12, 0}};
+    for (size_t at = 0; at < PG_COUNT(rows); at++) {
+        int width = 0;
+        for (uint32_t x = 0; x < (uint32_t)lane.w; x++)
+            width += distance(fixture_pixel(self, lane.x + (float)x, plot.y + plot.h * rows[at].age / 15),
+                              well) > 100;
+        assert_float_equal((float)width, lane.w * rows[at].width, 1.5);
+    }
+    assert_in_range(distance(fixture_pixel(self, pg_centre(row_of_port(self, 443)).x, plot.y + plot.h / 2),
+                             fixture_pixel(self, pg_centre(tick).x, tick.y - 7)),
+                    0, 5);
+    fixture_assert_fresh(self);
+    fixture_close(self);
+}
+
+static void assert_row(const render_fixture *self, const char *name, const char *figure, const char *share) {
+    const pg_draw_list *draw_list = self->renderer->frame.draw_list;
+    const pg_written *row = draw_list->written;
+    text_rect(self, name);
+    while (strcmp(row->text, name) != 0)
+        row++;
+    assert_string_equal(row[1].text, figure);
+    assert_string_equal(row[2].text, share);
+}
+
+static void test_services_over_time_add_up_and_empty_tables_are_left_out(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    self->view.id = PG_VIEW_PROTOCOLS;
+    fixture_count(self, pg_key_proto_class(&(pg_decoded){.transport = PG_TRANSPORT_ICMP}), 10);
+    play_two_services(self);
+    fixture_draw(self);
+    assert_row(self, "dns", "500 pps", "83.2%");
+    assert_row(self, "https", "100 pps", "16.6%");
+    assert_row(self, "ICMP, ARP and so on", "1.00 pps", "0.2%");
+    static const char *const absent[] = {"other services", "ICMP messages", "Decode errors", "SCTP", "IPv6"};
+    for (size_t at = 0; at < PG_COUNT(absent); at++)
+        assert_false(draw_list_shows(self->renderer->frame.draw_list, absent[at]));
+
+    /* The stack's height against the axis, at one, four and eight seconds ago. */
+    const float mark = pg_centre(text_rect(self, "1 kpps")).y,
+                kilo = mark - pg_centre(text_rect(self, "2 kpps")).y, floor = mark + kilo;
+    const float past = pg_centre(text_rect(self, "−8 s")).x,
+                second = (pg_centre(text_rect(self, "−4 s")).x - past) / 4;
+    static const float rates[][2] = {{1, 600}, {4, 100}, {8, 1100}};
+    for (size_t at = 0; at < PG_COUNT(rates); at++) {
+        float height = 2;
+        while (distance(fixture_pixel(self, past + second * (8 - rates[at][0]), floor - height),
+                        pg_palette_of(PG_THEME_DARK)->card) > 30)
+            height++;
+        assert_float_equal(height, kilo * rates[at][1] / 1000, 3);
+    }
+    fixture_assert_fresh(self);
+
+    fixture_count(self, PG_KEY_REASONS + PG_REASON_IP_CLIPPED, 3);
+    self->data->status.ended = true;
+    fixture_compose(self);
+    assert_row(self, "dns", "5,000", "83.2%");
+    assert_row(self, "IP header cut", "3", "<0.1%");
+    fixture_close(self);
+}
+
 /* A packet is half a packet a second as it arrives. Early in a capture, a sweep is its own normal. */
 static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **state) {
     (void)state;
@@ -578,6 +672,8 @@ int main(void) {
         cmocka_unit_test(test_clients_ports_are_cool_and_have_no_label),
         cmocka_unit_test(test_a_fading_port_never_brightens),
         cmocka_unit_test(test_the_top_list_is_sorted_by_its_bars),
+        cmocka_unit_test(test_a_lane_has_its_services_rate_at_each_time),
+        cmocka_unit_test(test_services_over_time_add_up_and_empty_tables_are_left_out),
         cmocka_unit_test(test_bar_heights_match_counts),
         cmocka_unit_test(test_port_classes_add_up),
         cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),

@@ -61,6 +61,7 @@ typedef struct pg_model_copy {
     pg_traffic_sums sums;
     uint32_t length_limits[2];          /* one more than the longest frame, and UDP length, counted */
     pg_top_list tops[PG_SHOW_BOTH + 1]; /* by pg_sides */
+    pg_top_list busy; /* those that stand out, for the view's discs, lanes or bands; the busiest first */
 
     pg_reading port_classes[PG_SIDES][PG_CLASSES];
     pg_service_summary services;  /* only where it is whole, for the overview */

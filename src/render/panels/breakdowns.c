@@ -67,7 +67,7 @@ static uint32_t dst_type_row(pg_proto_class kind) {
 }
 
 static void list_dst_types(const pg_frame *frame, list *rows) {
-    add_rows(rows, (const char *[]){"Unicast", "Multicast", "Broadcast", "No link address"}, PG_DST_TYPES);
+    add_rows(rows, (const char *[]){"Unicast", "Multicast", "Broadcast", "No MAC address"}, PG_DST_TYPES);
     sum_kinds(frame, rows, dst_type_row);
 }
 
@@ -76,7 +76,7 @@ static uint32_t low_port_side_row(pg_proto_class kind) {
 }
 
 static void list_low_port_sides(const pg_frame *frame, list *rows) {
-    add_rows(rows, (const char *[]){"High → high", "Low → low", "High → low", "Low → high"},
+    add_rows(rows, (const char *[]){"Neither end", "Both ends", "The destination", "The source"},
              PG_LOW_PORT_SIDES);
     sum_kinds(frame, rows, low_port_side_row);
 }
@@ -98,7 +98,10 @@ static void list_classes(const pg_frame *frame, list *rows) {
 
 static void list_flags(const pg_frame *frame, list *rows) {
     enum { ROW_SYN, ROW_SYN_ACK, ROW_ACK, ROW_PSH, ROW_FIN, ROW_RST, ROW_OTHER, ROWS };
-    add_rows(rows, (const char *[ROWS]){"SYN", "SYN-ACK", "ACK", "PSH", "FIN", "RST", "Other"}, ROWS);
+    add_rows(rows,
+             (const char *[ROWS]){"Opening (SYN)", "Accepting (SYN-ACK)", "ACK", "Data (PSH)",
+                                  "Closing (FIN)", "Reset (RST)", "Other"},
+             ROWS);
     for (uint32_t flags = 0; flags <= UINT8_MAX; flags++) {
         const uint32_t at = flags & PG_TCP_RST   ? ROW_RST
                             : flags & PG_TCP_SYN ? (flags & PG_TCP_ACK ? ROW_SYN_ACK : ROW_SYN)
@@ -156,10 +159,18 @@ static void list_signatures(const pg_frame *frame, list *rows) {
 }
 
 static pg_label reason_name(uint32_t key) {
-    pg_label name = pg_format("%s", pg_reason_name((pg_reason)(key - PG_KEY_REASONS)));
-    for (char *at = name.text; (at = strchr(at, '_'));)
-        *at = ' ';
-    return name;
+    static const char *const names[PG_REASONS] = {[PG_REASON_LINK_UNKNOWN] = "Unknown link type",
+                                                  [PG_REASON_LINK_CLIPPED] = "Link header cut",
+                                                  [PG_REASON_LINK_MALFORMED] = "Bad link header",
+                                                  [PG_REASON_LINK_ENCRYPTED] = "Encrypted link",
+                                                  [PG_REASON_IP_CLIPPED] = "IP header cut",
+                                                  [PG_REASON_IP_MALFORMED] = "Bad IP header",
+                                                  [PG_REASON_TRANSPORT_CLIPPED] = "Transport header cut",
+                                                  [PG_REASON_TRANSPORT_MALFORMED] = "Bad transport header",
+                                                  [PG_REASON_TUNNEL_CLIPPED] = "Tunnel header cut",
+                                                  [PG_REASON_TOO_DEEP] = "Too many headers"};
+    const pg_reason reason = (pg_reason)(key - PG_KEY_REASONS);
+    return pg_format("%s", names[reason] ? names[reason] : pg_reason_name(reason));
 }
 
 static void list_reasons(const pg_frame *frame, list *rows) {
@@ -167,54 +178,111 @@ static void list_reasons(const pg_frame *frame, list *rows) {
         add_ranked(frame, rows, key, reason_name);
 }
 
+/* Each keeps its column, so that none moves far as others come. */
 static const struct breakdown {
-    const char *title, *subtitle;
-    void (*fill)(const pg_frame *frame, list *rows);
+    const char *title;
+    void (*fill)(const pg_frame *frame, list *rows); /* NULL for the mix of protocols */
     float wholes; /* how many times the rows count each packet; 0 takes shares of all traffic */
+    uint32_t column;
 } breakdowns[] = {
-    {"Network", NULL, list_networks, 1},
-    {"Delivery", NULL, list_dst_types, 1},
-    {"Quadrants", "low is under 1024", list_low_port_sides, 1},
-    {"Signatures", NULL, list_signatures, 0},
-    {"Port classes", NULL, list_classes, 2},
-    {"TCP flags", NULL, list_flags, 1},
-    {"ICMP types", NULL, list_icmp, 1},
-    {"Not understood", NULL, list_reasons, 0},
+    {NULL, NULL, 1, 0},
+    {"Network layer", list_networks, 1, 0},
+    {"TCP flags", list_flags, 1, 1},
+    {"ICMP messages", list_icmp, 1, 1},
+    {"Sent to", list_dst_types, 1, 2},
+    {"Port below 1024 at", list_low_port_sides, 1, 2},
+    {"Port ranges", list_classes, 2, 3},
+    {"Decode errors", list_reasons, 0, 3},
+    {"Recognised payloads", list_signatures, 0, 3},
 };
 
-static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown *breakdown) {
+enum { COLUMNS = 4, TABLES = PG_COUNT(breakdowns) };
+
+static void drop_empty_rows(list *rows) {
+    uint32_t kept = 0;
+    for (uint32_t at = 0; at < rows->count; at++)
+        if (rows->rows[at].reading.total.packets)
+            rows->rows[kept++] = rows->rows[at];
+    rows->count = kept;
+}
+
+static void draw_breakdown(pg_frame *frame, pg_rect rect, const struct breakdown *breakdown,
+                           const list *rows) {
     static const pg_column columns[] = {
-        {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 84, PG_RIGHT, 0}, {NULL, 56, PG_RIGHT, 1}};
-    list rows = {0};
-    breakdown->fill(frame, &rows);
+        {NULL, PG_FREE(80), PG_LEFT, 0}, {NULL, 82, PG_RIGHT, 0}, {NULL, 54, PG_RIGHT, 1}};
     pg_card card = pg_card_draw(frame, rect, breakdown->title, *pg_amount_unit(frame) ? NULL : "packets");
-    const pg_rect body = card.body;
-    if (breakdown->subtitle)
-        pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT), breakdown->subtitle, 0);
     float whole = breakdown->wholes > 0 ? 0 : pg_amount(frame, (pg_reading){frame->rate, frame->summary.all});
-    for (uint32_t at = 0; at < rows.count && breakdown->wholes > 0; at++)
-        whole += pg_amount(frame, rows.rows[at].reading) / breakdown->wholes;
-    if (rows.count == 0)
-        pg_say_empty(frame, body, "none");
-    pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), rows.count);
-    for (const row *each = rows.rows; each < rows.rows + rows.count && pg_table_next(&table); each++) {
+    for (uint32_t at = 0; at < rows->count && breakdown->wholes > 0; at++)
+        whole += pg_amount(frame, rows->rows[at].reading) / breakdown->wholes;
+    pg_table table = pg_table_begin(frame, card.body, columns, PG_COUNT(columns), rows->count);
+    if (pg_rows_left(&table) < rows->count)
+        pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT),
+                      pg_format("+%u more", rows->count - pg_rows_left(&table)).text, 0);
+    for (const row *each = rows->rows; each < rows->rows + rows->count && pg_table_next(&table); each++) {
         const float amount = pg_amount(frame, each->reading), share = amount >= 0.005f ? amount / whole : 0;
         if (each->target.kind != PG_PICK_NONE)
             pg_cursor_row(frame, table.row, each->target);
         pg_row_bar(frame, table.row, share, frame->palette->series[PG_TRANSPORT_OTHER]);
-        pg_table_write(frame, &table, 0, each->reading.total.packets ? PG_BODY : PG_MUTED, each->name.text);
+        pg_write_fitted(frame, table.cells[0], pg_text_style(frame, PG_BODY, PG_LEFT), each->name.text);
         pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED, pg_amount_label(frame, amount).text);
         pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
     }
 }
 
-void pg_draw_breakdowns(pg_frame *frame, pg_rect rect) {
-    enum { ACROSS = 4 };
-    const uint32_t columns = PG_CLAMP((uint32_t)(rect.w / (230 * frame->u)), 1u, (uint32_t)ACROSS);
-    const bool two_rows = rect.h >= 250 * frame->u;
-    pg_rect lines[] = {two_rows ? pg_take_top(frame, &rect, rect.h * 0.42f) : rect, rect};
-    for (uint32_t line = 0; line <= two_rows; line++)
-        for (uint32_t at = 0; at < columns; at++)
-            draw_breakdown(frame, pg_take_column(frame, &lines[line], columns - at),
-                           &breakdowns[line * ACROSS + at]);
+/* With the gap under it. */
+static float card_height(const pg_frame *frame, uint32_t table, uint32_t rows) {
+    const float head = breakdowns[table].fill ? 44 : 58;
+    return rows ? ceilf((head + PG_GAP) * frame->u) + (float)rows * ceilf(19 * frame->u) : 0;
+}
+
+static float column_height(const pg_frame *frame, uint32_t column, const uint32_t *rows) {
+    float height = 0;
+    for (uint32_t at = 0; at < TABLES; at++)
+        height += breakdowns[at].column == column ? card_height(frame, at, rows[at]) : 0;
+    return height;
+}
+
+/* The longest table gives up rows until the column fits, and the last of equals first. */
+static void fit_column(const pg_frame *frame, uint32_t column, uint32_t *rows, float most) {
+    while (column_height(frame, column, rows) > most) {
+        uint32_t longest = TABLES;
+        for (uint32_t at = 0; at < TABLES; at++)
+            if (breakdowns[at].column == column && (longest == TABLES || rows[at] >= rows[longest]))
+                longest = at;
+        rows[longest]--;
+    }
+}
+
+void pg_draw_breakdowns(pg_frame *frame, pg_rect *rect, float most) {
+    const float gap = ceilf(PG_GAP * frame->u);
+    list lists[TABLES] = {0};
+    uint32_t rows[TABLES], shown[COLUMNS], count = 0;
+    for (uint32_t at = 0; at < TABLES; at++) {
+        if (breakdowns[at].fill)
+            breakdowns[at].fill(frame, &lists[at]);
+        drop_empty_rows(&lists[at]);
+        rows[at] = breakdowns[at].fill ? lists[at].count : pg_mix_rows(frame);
+    }
+    float height = 0;
+    for (uint32_t column = 0; column < COLUMNS && (float)(count + 1) * 270 * frame->u <= rect->w; column++) {
+        fit_column(frame, column, rows, most);
+        if (column_height(frame, column, rows) > 0)
+            shown[count++] = column;
+        height = fmaxf(height, column_height(frame, column, rows));
+    }
+    pg_rect room = count ? pg_take_bottom(frame, rect, height - gap) : (pg_rect){0};
+    for (uint32_t turn = 0; turn < count; turn++) {
+        pg_rect column = pg_take_column(frame, &room, count - turn);
+        const float stretch = height / column_height(frame, shown[turn], rows);
+        for (uint32_t at = 0; at < TABLES; at++) {
+            if (breakdowns[at].column != shown[turn] || rows[at] == 0)
+                continue;
+            const pg_rect card =
+                pg_take_top(frame, &column, card_height(frame, at, rows[at]) * stretch - gap);
+            if (breakdowns[at].fill)
+                draw_breakdown(frame, card, &breakdowns[at], &lists[at]);
+            else
+                pg_draw_mix(frame, card);
+        }
+    }
 }

@@ -98,7 +98,7 @@ void pg_draw_health(pg_frame *frame, pg_rect rect) {
                                           : palette->faint);
     draw_remarks(frame, &rect, summary.all.packets > 0);
     draw_notice(frame, &rect);
-    draw_figure(frame, &rect, "not understood", pg_packets_label(unclear).text, 46,
+    draw_figure(frame, &rect, "decode errors", pg_packets_label(unclear).text, 46,
                 unclear ? palette->warning : palette->soft);
     draw_figure(frame, &rect, "packets", pg_packets_label(summary.all.packets).text, 46, palette->soft);
     if (frame->gap || (frame->data->status.ended && frame->measure == PG_MEASURE_TOTAL))

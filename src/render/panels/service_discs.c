@@ -99,7 +99,8 @@ void pg_draw_disc_ring(pg_frame *frame, const pg_disc *disc, pg_color color) {
 
 void pg_map_place_discs(const pg_frame *frame, pg_map *map) {
     const place_list places = list_places(frame, map->rect);
-    const pg_top_list busy = pg_busy_services(frame, PG_MIN(places.count, (uint32_t)PG_MOST_DISCS));
+    const pg_top_list busy =
+        pg_by_seniority(&frame->model->busy, PG_MIN(places.count, (uint32_t)PG_MOST_DISCS));
     /* With the slower mean, discs shrink as a link falls quiet. */
     float busiest = frame->request.job.map_scale.low;
     for (const pg_top *top = busy.list; top < busy.list + busy.count; top++) {

@@ -44,7 +44,7 @@ static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, 
     const pg_unit unit = frame->view->unit;
     const pg_color color = frame->palette->series[top->transport];
     const char *service = pg_service_name(top->transport, top->port);
-    pg_cursor_row(frame, table->row, pg_top_pick(frame, top));
+    pg_cursor_row(frame, table->row, pg_top_pick(top, frame->view->sides));
     pg_rect port = table->cells[PORT];
     pg_row_bar(frame, table->row, highest > 0 ? pg_top_amount(frame, top) / highest : 0,
                pg_alpha(color, 0.85f));

@@ -35,31 +35,34 @@ void pg_draw_rates(pg_frame *frame, pg_rect rect) {
     }
 }
 
-void pg_draw_traffic(pg_frame *frame, pg_rect rect, const char *title) {
-    pg_series series;
-    pg_series_read(frame, &series);
+void pg_draw_rate_stack(pg_frame *frame, pg_card card, pg_span span, const float (*values)[PG_MOST_STEPS],
+                        const pg_color *colors, uint32_t count) {
     float peak = 0;
-    for (uint32_t step = 0; step < series.span.count; step++) {
+    for (uint32_t step = 0; step < span.count; step++) {
         float sum = 0;
-        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-            sum += series.values[transport][step];
+        for (uint32_t row = 0; row < count; row++)
+            sum += values[row][step];
         peak = fmaxf(peak, sum);
     }
-    pg_card card = pg_card_draw(frame, rect, title, NULL);
     pg_write_next(frame, &card.heading, pg_text_style(frame, PG_SMALL, PG_RIGHT),
-                  pg_peak_label(frame, peak, pg_span_is_counted(series.span)).text, 8);
-    if (series.span.step > PG_SECOND)
+                  pg_peak_label(frame, peak, pg_span_is_counted(span)).text, 8);
+    if (span.step > PG_SECOND)
         pg_write_next(frame, &card.heading, pg_text_style(frame, PG_TINY, PG_RIGHT),
-                      pg_format("means of %s,", pg_text_duration(series.span.step).text).text, 0);
+                      pg_format("means of %s,", pg_text_duration(span.step).text).text, 0);
     const pg_rect strip = pg_cut_bottom(&card.body, 17 * frame->u);
     const pg_scale scale = {0, pg_round_up(fmaxf(peak, 1))};
     pg_cut_top(&card.body, 6 * frame->u);
     pg_value_axis(frame, &card.body, scale, pg_rate_unit(frame));
-    pg_time_axis(frame, (pg_rect){card.body.x, strip.y + 2 * frame->u, card.body.w, strip.h}, false,
-                 series.span);
-    pg_plot_stack(frame, card.body, series.span, scale.high, series.values, frame->palette->series,
-                  PG_TRANSPORTS);
-    pg_hatch_uncounted(frame, card.body, false, series.span);
+    pg_time_axis(frame, (pg_rect){card.body.x, strip.y + 2 * frame->u, card.body.w, strip.h}, false, span);
+    pg_plot_stack(frame, card.body, span, scale.high, values, colors, count);
+    pg_hatch_uncounted(frame, card.body, false, span);
+}
+
+void pg_draw_traffic(pg_frame *frame, pg_rect rect) {
+    pg_series series;
+    pg_series_read(frame, PG_TRANSPORT_HISTORY, &series);
+    pg_draw_rate_stack(frame, pg_card_draw(frame, rect, "Traffic", NULL), series.span, series.values,
+                       frame->palette->series, PG_TRANSPORTS);
 }
 
 static void draw_shares(pg_frame *frame, pg_rect bar, const float *shares) {
@@ -81,6 +84,10 @@ static uint32_t list_transports(const pg_frame *frame, pg_transport listed[PG_TR
             (cursor.kind == PG_PICK_TRANSPORT && cursor.first == transport))
             listed[count++] = transport;
     return count;
+}
+
+uint32_t pg_mix_rows(const pg_frame *frame) {
+    return list_transports(frame, (pg_transport[PG_TRANSPORTS]){0});
 }
 
 void pg_draw_mix(pg_frame *frame, pg_rect rect) {

@@ -1,10 +1,8 @@
 /* Port against time, newest at the top. */
-#include <stdlib.h>
-
 #include "../panels.h"
 #include "../waterfall_cache.h"
 
-enum { MOST_NAMES = 12 };
+#define LANES_SHARE 0.42f /* of the width */
 
 /* From a decade or more below one packet a row, so that a scan is bright enough to follow. */
 static pg_scale scale_for(const pg_frame *frame, pg_span span) {
@@ -16,11 +14,14 @@ static pg_scale scale_for(const pg_frame *frame, pg_span span) {
         powf(10, ceilf(log10f(fmaxf(pg_waterfall_cache_highest(frame->waterfall), low * 1000)) - 1e-4f))};
 }
 
+static float rows_in_plot(const pg_frame *frame, pg_span span) {
+    return fmaxf((float)(span.to - span.from) / (float)span.step,
+                 frame->model->ended ? (float)span.count : 0);
+}
+
+/* The newest finished row is always at the top, so the picture moves by whole rows and does not shimmer. */
 static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t columns, pg_scale scale) {
-    /* The newest finished row is always at the top, so the picture moves by whole rows and does not shimmer.
-     */
-    const float rows =
-        fmaxf((float)(span.to - span.from) / (float)span.step, frame->model->ended ? (float)span.count : 0);
+    const float rows = rows_in_plot(frame, span);
     const float shown = fminf(rows, (float)span.count);
     frame->request.waterfall = pg_waterfall_cache_picture(frame->waterfall, scale);
     pg_draw_list_heatmap(
@@ -86,75 +87,16 @@ static void draw_port_axis(pg_frame *frame, pg_rect plot, pg_rect viewport, pg_r
     }
 }
 
-typedef struct name {
-    pg_label text;
-    float x, left, width; /* of its column, and of its words with their margins */
-} name;
-
-static int by_column(const void *a, const void *b) {
-    return (((const name *)a)->x > ((const name *)b)->x) - (((const name *)a)->x < ((const name *)b)->x);
-}
-
-/* The ports in sight that stand out, as many as fill two thirds of the width, from left to right. */
-static uint32_t choose_names(pg_frame *frame, pg_rect plot, pg_rect viewport, name *names) {
-    const pg_top *tops = frame->model->tops[frame->view->sides].list;
-    const uint32_t found = frame->model->tops[frame->view->sides].count;
-    const uint64_t crowd = found == PG_MOST_TOPS ? tops[found - 1].total.packets : 0;
-    float room = plot.w * 2 / 3;
-    uint32_t count = 0;
-    for (uint32_t at = 0; at < found && count < MOST_NAMES; at++) {
-        const char *service = pg_service_among(frame->view->transports, tops[at].port);
-        name each = {.text = pg_format("%u%s%s", tops[at].port, service ? " " : "", service ? service : ""),
-                     .x = x_of(plot, viewport, tops[at].port + 0.5)};
-        each.width =
-            pg_draw_list_measure(frame->draw_list, pg_text_style(frame, PG_BODY, PG_LEFT), each.text.text) +
-            14 * frame->u;
-        bool named = false; /* a column has one name, though two services may share one */
-        for (const name *other = names; other < names + count; other++)
-            named |= other->x == each.x || (!service && fabsf(other->x - each.x) < 20 * frame->u);
-        if (named || tops[at].total.packets == crowd || each.x < plot.x || each.x > pg_right(plot) ||
-            each.width > room)
+/* Where the lanes' ports are in the full range. */
+static void mark_lanes(pg_frame *frame, pg_rect plot, pg_rect viewport, const pg_top_list *lanes) {
+    const float u = frame->u;
+    pg_ruler ruler = {.strip = {plot.x, plot.y - 22 * u, plot.w, 15 * u}};
+    for (const pg_top *top = lanes->list; top < lanes->list + lanes->count; top++) {
+        const float x = x_of(plot, viewport, top->port + 0.5);
+        if (x < plot.x || x > pg_right(plot))
             continue;
-        room -= each.width;
-        names[count++] = each;
-    }
-    qsort(names, count, sizeof *names, by_column);
-    return count;
-}
-
-/* Halfway between pushing every name right of those before it, and left of those after it. */
-static void spread_names(name *names, uint32_t count, pg_rect strip) {
-    float edge = strip.x;
-    for (name *each = names; each < names + count; each++) {
-        each->left = fmaxf(each->x - each->width / 2, edge);
-        edge = each->left + each->width;
-    }
-    edge = pg_right(strip);
-    for (name *each = names + count; each-- > names;) {
-        edge = fminf(each->x + each->width / 2, edge) - each->width;
-        each->left = (each->left + edge) / 2;
-    }
-    edge = strip.x;
-    for (name *each = names; each < names + count; each++)
-        edge = (each->left = fmaxf(each->left, edge)) + each->width;
-    edge = pg_right(strip);
-    for (name *each = names + count; each-- > names;)
-        edge = each->left = fminf(each->left, edge - each->width);
-}
-
-/* Above the plot, each with a line to its column. */
-static void name_ports(pg_frame *frame, pg_rect plot, pg_rect viewport, pg_rect above) {
-    const float u = frame->u, bottom = plot.y - 15 * u;
-    name names[MOST_NAMES];
-    const uint32_t count = choose_names(frame, plot, viewport, names);
-    spread_names(names, count, above);
-    for (const name *each = names; each < names + count; each++) {
-        const float from = PG_CLAMP(each->x, each->left + 14 * u, each->left + each->width - 14 * u);
-        pg_write(frame, (pg_rect){each->left, bottom - 17 * u, each->width, 17 * u}, PG_BODY, PG_CENTRE,
-                 each->text.text);
-        pg_draw_list_line(frame->draw_list, (pg_point[]){{from, bottom}, {each->x, plot.y - 4 * u}}, 2, u,
-                          frame->palette->faint);
-        pg_draw_list_rect(frame->draw_list, (pg_rect){each->x - u, plot.y - 5 * u, 2 * u, 4 * u},
+        pg_ruler_label(frame, &ruler, x, pg_format("%u", top->port).text);
+        pg_draw_list_rect(frame->draw_list, (pg_rect){x - u, plot.y - 6 * u, 2 * u, 5 * u},
                           frame->palette->accent);
     }
 }
@@ -169,6 +111,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     pg_rect plot = card.body;
     const pg_rect above = pg_cut_top(&plot, 36 * u), below = pg_cut_bottom(&plot, 18 * u),
                   left = pg_cut_left(&plot, 54 * u);
+    const pg_rect both = plot, beside = pg_take_left(frame, &plot, plot.w * LANES_SHARE);
     if (plot.w < 4 * u || plot.h < 1)
         return;
     const uint32_t columns = PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_COLUMNS);
@@ -184,9 +127,12 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const pg_scale scale = scale_for(frame, span);
     frame->lively |= !whole;
     draw_rows(frame, plot, span, columns, scale);
-    pg_hatch_uncounted(frame, plot, true, span_of_rows(frame, span));
+    const pg_top_list lanes = pg_waterfall_lanes(frame, beside.w);
+    pg_draw_waterfall_lanes(
+        frame, beside, &(pg_lane_desc){&lanes, span, scale, plot.h / rows_in_plot(frame, span), above.h});
+    pg_hatch_uncounted(frame, both, true, span_of_rows(frame, span));
     pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
-    if (mark_merged_rows(frame, plot, span_of_rows(frame, span)))
+    if (mark_merged_rows(frame, both, span_of_rows(frame, span)))
         pg_write_next(frame, &card.heading,
                       pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
                       "marked rows average their quieter ports", 14);
@@ -195,14 +141,15 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
                       pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
                       "reading history…", 0);
     pg_time_axis(frame, (pg_rect){left.x, left.y, left.w - 6 * u, left.h}, true, span);
-    pg_write(frame, (pg_rect){below.x, below.y + 3 * u, left.w - 10 * u, below.h}, PG_TINY, PG_RIGHT, "port");
+    pg_write(frame, (pg_rect){plot.x - 50 * u, below.y + 3 * u, 40 * u, below.h}, PG_TINY, PG_RIGHT, "port");
     draw_port_axis(frame, plot, viewport, (pg_rect){below.x, below.y + 3 * u, below.w, below.h});
-    name_ports(frame, plot, viewport, above);
+    mark_lanes(frame, plot, viewport, &lanes);
     const float x = x_of(plot, viewport, view->cursor.first),
                 width = fmaxf(x_of(plot, viewport, view->cursor.last + 1) - x, 2 * u);
     if (view->cursor.kind == PG_PICK_PORTS && x >= plot.x - 1 && x < pg_right(plot)) {
-        frame->anchor = (pg_rect){x - u, plot.y, fminf(width, pg_right(plot) - x) + 2 * u, plot.h};
-        pg_draw_list_outline(frame->draw_list, frame->anchor, u, pg_alpha(frame->palette->text, 0.6f));
+        const pg_rect column = {x - u, plot.y, fminf(width, pg_right(plot) - x) + 2 * u, plot.h};
+        frame->anchor = frame->anchor.w > 0 ? frame->anchor : column;
+        pg_draw_list_outline(frame->draw_list, column, u, pg_alpha(frame->palette->text, 0.6f));
     }
     pg_frame_hit(
         frame,
