@@ -105,8 +105,9 @@ void pg_draw_empty_state(pg_frame *frame);
 void pg_draw_hover(pg_frame *frame);
 void pg_draw_messages(pg_frame *frame); /* the prompt, and a caption or notice that has no other place */
 void pg_draw_help(pg_frame *frame);
-pg_stage_log *pg_stage_log_create(void); /* free() it */
-void pg_draw_timing(pg_frame *frame);
+
+pg_stage_log *pg_stage_log_create(void);             /* free() it */
+void pg_draw_timing(pg_frame *frame, pg_rect *rect); /* takes a column off the right while it is open */
 
 pg_chart pg_chart_of(pg_view_id view);
 pg_rect pg_page_of(const pg_frame *frame, pg_rect window); /* within its margins */

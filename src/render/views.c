@@ -98,7 +98,6 @@ static const struct {
 
 /* Bottom to top. */
 static void (*const overlays[])(pg_frame *frame) = {
-    pg_draw_timing,
     pg_draw_hover,
     pg_draw_help,
     pg_draw_messages,
@@ -120,6 +119,7 @@ void pg_draw_view(pg_frame *frame) {
     pg_cut_bottom(&rect, 6 * u);
     pg_draw_caption(frame, &rect);
     pg_draw_header_rows(frame, &rect);
+    pg_draw_timing(frame, &rect);
     frame->stage = rect;
     (frame->view->inspection.open ? pg_draw_inspector : views[frame->view->id].draw)(frame, rect);
     pg_draw_empty_state(frame);

@@ -1,6 +1,7 @@
 /* That what is drawn is true. */
 #include <string.h>
 
+#include "portglow/base/timing.h"
 #include "support/check.h"
 #include "support/composed_frame.h"
 #include "support/render_fixture.h"
@@ -629,6 +630,33 @@ static void test_services_over_time_add_up_and_empty_tables_are_left_out(void **
     fixture_close(self);
 }
 
+static void test_timing_covers_nothing_and_charts_a_slow_frame_against_the_budget(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    fixture_play_tick(self, &(uint64_t){5});
+    self->view.timing = true;
+    fixture_compose(self);
+    pg_timing_add(PG_STAGE_READ, 7 * PG_MILLISECOND);
+    pg_timing_add(PG_STAGE_COPY, 9000 * PG_MILLISECOND);
+    fixture_draw(self);
+    const pg_draw_list *draw_list = self->renderer->frame.draw_list;
+    assert_int_equal(draw_list->layer, 0);
+    fixture_assert_clear_text(draw_list);
+    assert_true(pg_right(chart_rect(self)) < text_rect(self, "Timing").x);
+    assert_row(self, "read", "packets out of the file", "7.00");
+    assert_true(text_rect(self, "−10 s").x > text_rect(self, "Timing").x);
+    text_rect(self, "budget at 60 Hz: 16.7 ms");
+
+    /* So slow that the time which this machine really takes is lost in it. */
+    pg_timing_add(PG_STAGE_MAP, 600 * PG_SECOND);
+    fixture_draw(self);
+    const float peak = pg_centre(text_rect(self, "600 s")).y, x = pg_right(text_rect(self, "now")) - 1;
+    const pg_color card = pg_palette_of(PG_THEME_DARK)->card;
+    assert_true(distance(fixture_pixel(self, x, peak + 4), card) > 60);
+    assert_int_equal(fixture_pixel(self, x, peak - 8), card);
+    fixture_close(self);
+}
+
 /* A packet is half a packet a second as it arrives. Early in a capture, a sweep is its own normal. */
 static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **state) {
     (void)state;
@@ -674,6 +702,7 @@ int main(void) {
         cmocka_unit_test(test_the_top_list_is_sorted_by_its_bars),
         cmocka_unit_test(test_a_lane_has_its_services_rate_at_each_time),
         cmocka_unit_test(test_services_over_time_add_up_and_empty_tables_are_left_out),
+        cmocka_unit_test(test_timing_covers_nothing_and_charts_a_slow_frame_against_the_budget),
         cmocka_unit_test(test_bar_heights_match_counts),
         cmocka_unit_test(test_port_classes_add_up),
         cmocka_unit_test(test_one_packet_shows_beside_a_flood_where_ports_share_pixels),
