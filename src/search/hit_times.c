@@ -32,7 +32,7 @@ uint32_t pg_hit_times_before(const pg_hit_times *hit_times, int64_t time) {
 }
 
 static pg_hit_time starting_with(const pg_payload_meta *meta, uint64_t packets) {
-    return (pg_hit_time){meta->time, packets,
+    return (pg_hit_time){meta->time, packets, meta->frame,
                          pg_key_port(meta->transport, PG_SIDE_SERVICE, meta->port[PG_SIDE_SERVICE])};
 }
 
@@ -45,7 +45,9 @@ void pg_hit_times_add(pg_hit_times *hit_times, const pg_payload_meta *meta) {
     if (earlier > 0 && bin_of(hit_times, next[-1].time) == bin_of(hit_times, time)) {
         next[-1].packets++;
     } else if (earlier < hit_times->count && bin_of(hit_times, next->time) == bin_of(hit_times, time)) {
-        *next = starting_with(meta, next->packets + 1);
+        if (time < next->time || meta->frame < next->frame)
+            *next = starting_with(meta, next->packets);
+        next->packets++;
     } else {
         memmove(next + 1, next, (hit_times->count++ - earlier) * sizeof *next);
         *next = starting_with(meta, 1);

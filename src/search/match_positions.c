@@ -22,8 +22,8 @@ typedef struct pg_kept {
     pg_payload_copy *whole; /* until the offset, length and bytes are worked out */
     uint32_t query, offset;
     uint16_t length;
-    uint8_t distance;
-    uint8_t bytes[];
+    uint8_t distance, before, after;
+    uint8_t bytes[]; /* the substring, with so many bytes before and after it */
 } pg_kept;
 
 typedef struct needle {
@@ -89,7 +89,7 @@ static pg_kept *cut_match(const pg_queries *queries, const pg_kept *uncut, const
     const needle wanted = needle_of(queries, uncut->query), *pattern = &wanted;
     const uint32_t distance = uncut->distance;
     const uint32_t earliest = first_end(pattern, text, size, distance);
-    pg_kept *kept = pg_alloc(1, sizeof *kept + pattern->length + distance);
+    pg_kept *kept = pg_alloc(1, sizeof *kept + pattern->length + distance + 2 * (size_t)PG_CONTEXT_BYTES);
     *kept = (pg_kept){.meta = uncut->meta, .query = uncut->query, .distance = uncut->distance};
     for (uint32_t trial = 0; trial <= 2 * distance; trial++) {
         const uint32_t length = trial % 2 ? pattern->length + (trial + 1) / 2 : pattern->length - trial / 2;
@@ -98,7 +98,9 @@ static pg_kept *cut_match(const pg_queries *queries, const pg_kept *uncut, const
             if (align(pattern, text + end - length, length, cells) == distance) {
                 kept->offset = end - length;
                 kept->length = (uint16_t)length;
-                memcpy(kept->bytes, text + kept->offset, length);
+                kept->before = (uint8_t)PG_MIN(kept->offset, (uint32_t)PG_CONTEXT_BYTES);
+                kept->after = (uint8_t)PG_MIN(size - end, (uint32_t)PG_CONTEXT_BYTES);
+                memcpy(kept->bytes, text + kept->offset - kept->before, kept->before + length + kept->after);
                 return kept;
             }
         }
@@ -119,11 +121,13 @@ static uint64_t digest(const pg_payload_meta *meta, const uint8_t *text, uint32_
 static bool precedes(const pg_payload_meta *a, const pg_payload_meta *b) {
     return a->stamp != b->stamp     ? a->stamp < b->stamp
            : a->digest != b->digest ? a->digest < b->digest
-                                    : a->time < b->time;
+           : a->time != b->time     ? a->time < b->time
+                                    : a->frame < b->frame;
 }
 
 uint32_t pg_positions_allowed(const pg_queries *queries) {
-    const size_t overhead = sizeof(pg_kept) + sizeof(pg_kept *) + 16 /* the allocator's */;
+    const size_t overhead =
+        sizeof(pg_kept) + 2 * (size_t)PG_CONTEXT_BYTES + sizeof(pg_kept *) + 16 /* the allocator's */;
     size_t one_each = 0;
     for (uint32_t query = 0; query < queries->pool.count; query = pg_query_end(queries, query))
         one_each += overhead + pg_string_pool_length(&queries->pool, query);
@@ -225,13 +229,19 @@ void pg_positions_read(pg_positions *positions, uint32_t i, const pg_queries *qu
     const needle wanted = needle_of(queries, kept->query);
     *position = (pg_position){.stamp = kept->meta.stamp,
                               .time = kept->meta.time,
+                              .frame = kept->meta.frame,
+                              .hosts = {kept->meta.hosts[PG_SIDE_SRC], kept->meta.hosts[PG_SIDE_DST]},
+                              .before = kept->before,
+                              .after = kept->after,
                               .transport = kept->meta.transport,
                               .port = {kept->meta.port[PG_SIDE_SRC], kept->meta.port[PG_SIDE_DST],
                                        kept->meta.port[PG_SIDE_SERVICE]},
                               .offset = kept->offset,
                               .length = kept->length,
                               .distance = kept->distance};
-    memcpy(position->bytes, kept->bytes, kept->length);
+    memcpy(position->context[0], kept->bytes, kept->before);
+    memcpy(position->bytes, kept->bytes + kept->before, kept->length);
+    memcpy(position->context[1], kept->bytes + kept->before + kept->length, kept->after);
     mark_differences(&wanted, position);
 }
 

@@ -199,12 +199,14 @@ int64_t pg_results_next(pg_results *results, int64_t time) {
     return next;
 }
 
-bool pg_results_service_at(pg_results *results, int64_t time, uint32_t *key) {
+bool pg_results_packet_at(pg_results *results, int64_t time, uint32_t *key, uint64_t *frame) {
     pthread_mutex_lock(&results->lock);
     const uint32_t at = pg_hit_times_before(&results->hit_times, time);
     const bool found = at < results->hit_times.count && results->hit_times.list[at].time == time;
-    if (found)
+    if (found) {
         *key = results->hit_times.list[at].service;
+        *frame = results->hit_times.list[at].frame;
+    }
     pthread_mutex_unlock(&results->lock);
     return found;
 }

@@ -44,6 +44,7 @@ enum { PG_MOST_HIT_TIMES = 65536 };
 typedef struct pg_hit_time {
     int64_t time; /* of the first */
     uint64_t packets;
+    uint64_t frame;   /* of the first */
     uint32_t service; /* the key of the first's */
 } pg_hit_time;
 
@@ -80,5 +81,5 @@ pg_match pg_results_match(pg_results *results, uint32_t query);
 uint32_t pg_results_ports(pg_results *results, uint32_t query, pg_match_port *ports, uint32_t most);
 uint32_t pg_results_positions(pg_results *results, uint32_t query, pg_position *positions, uint32_t most);
 int64_t pg_results_next(pg_results *results, int64_t time);
-bool pg_results_service_at(pg_results *results, int64_t time, uint32_t *key);
+bool pg_results_packet_at(pg_results *results, int64_t time, uint32_t *key, uint64_t *frame);
 int64_t pg_results_previous(pg_results *results, int64_t time);

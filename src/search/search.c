@@ -72,8 +72,8 @@ int64_t pg_search_next(pg_search *search, int64_t time) {
     return pg_results_next(search->results, time);
 }
 
-bool pg_search_service_at(pg_search *search, int64_t time, uint32_t *key) {
-    return pg_results_service_at(search->results, time, key);
+bool pg_search_packet_at(pg_search *search, int64_t time, uint32_t *key, uint64_t *frame) {
+    return pg_results_packet_at(search->results, time, key, frame);
 }
 
 int64_t pg_search_previous(pg_search *search, int64_t time) {

@@ -16,8 +16,9 @@ void pg_ui_put_addresses_away(pg_ui *ui) {
     const bool leaves = pg_view_is_personal(view->id) && opening != view->id && !view->show_hosts;
     const uint32_t personal =
         view->show_hosts ? 0 : pg_selection_choices(&view->selection) & PG_PERSONAL_CHOICES;
-    if (!view->inspection.open && !leaves && !personal)
+    if (!view->inspection.open && !leaves && !personal && !view->reveals_hits)
         return;
+    view->reveals_hits = false;
     pg_selection_remove(&view->selection, personal);
     view->inspection = (pg_inspection){0};
     view->id = leaves ? opening : view->id;

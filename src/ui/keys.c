@@ -49,6 +49,7 @@ static pg_key_row table[] = {
     {"Search and alerts", "Search payloads", {{"/", "ask-search"}}, NULL},
     {"Search and alerts", "Errors that a search allows", {{"E", "errors next"}}, NULL},
     {"Search and alerts", "Next or previous hit", {{"m", "hit next"}, {"M", "hit previous"}}, NULL},
+    {"Search and alerts", "Reveal the hosts and bytes of hits", {{"v", "reveal next"}}, NULL},
     {"Search and alerts", "List the alerts", {{"a", "view alerts"}}, NULL},
     {"Search and alerts", "Go to the start of an alert", {{"A", "go-to-alert"}}, NULL},
     {"Search and alerts", "Mute a port or host, or a kind of alert", {{"x", "mute"}, {"X", "mute-kind"}}, NULL},

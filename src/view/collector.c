@@ -41,7 +41,9 @@ pg_frame_data *pg_collector_data(pg_collector *collector) {
 void pg_collector_update(pg_collector *collector, const pg_view *view, int64_t now, bool at_once) {
     pg_frame_data *data = collector->data;
     data->status = pg_player_describe(collector->desc.player);
-    data->view.show_hosts = view->show_hosts; /* which redaction goes by */
+    /* Redaction goes by these two. */
+    data->view.show_hosts = view->show_hosts;
+    data->view.reveals_hits = view->reveals_hits;
     data->changes += pg_alert_reader_read(collector->alerts, data, view, at_once);
     if (pg_search_reader_ask(collector->search, view) || at_once || now >= collector->search_due) {
         const int64_t started = pg_now();

@@ -24,13 +24,24 @@ static void hide_broker(pg_broker_status *broker) {
     snprintf(broker->last_refused, sizeof broker->last_refused, "see the wall's standard error");
 }
 
+static void hide_hits(pg_search_data *search, const pg_view *view, const pg_collector_desc *desc) {
+    search->has_bytes = !desc->is_private && (desc->show_payload || view->reveals_hits);
+    search->has_hosts = !desc->is_private && (view->show_hosts || view->reveals_hits);
+    for (pg_position *position = search->positions; position < search->positions + search->position_count;
+         position++) {
+        if (!search->has_hosts)
+            memset(position->hosts, 0, sizeof position->hosts);
+        if (search->has_bytes)
+            continue;
+        memset(position->bytes, 0, sizeof position->bytes);
+        memset(position->context, 0, sizeof position->context);
+    }
+}
+
 void pg_collector_redact(pg_collector *collector) {
     pg_frame_data *data = collector->data;
     const pg_collector_desc *desc = &collector->desc;
-    pg_search_data *search = &data->search;
-    search->has_bytes = desc->show_payload;
-    for (uint32_t at = 0; at < search->position_count && !search->has_bytes; at++)
-        memset(search->positions[at].bytes, 0, sizeof search->positions[at].bytes);
+    hide_hits(&data->search, &data->view, desc);
 
     pg_alert_data *alerts = &data->alerts;
     for (uint32_t at = 0; at < alerts->count; at++) {

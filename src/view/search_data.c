@@ -18,6 +18,7 @@ struct pg_search_reader {
     pg_search_job *ahead;
     bool started;
     pg_search_input asked;
+    bool reveals_hits, show_hosts;
     pg_error refusal; /* of the pattern asked for, or empty */
     pg_search *each[SEARCHES];
 
@@ -71,10 +72,16 @@ static bool same_search(const pg_search_input *a, const pg_search_input *b) {
 }
 
 bool pg_search_reader_ask(pg_search_reader *self, const pg_view *view) {
+    /* What was hidden has been blanked, and must be read again. */
+    const bool shows_otherwise =
+        view->reveals_hits != self->reveals_hits || view->show_hosts != self->show_hosts;
+    self->moved |= shows_otherwise;
+    self->reveals_hits = view->reveals_hits;
+    self->show_hosts = view->show_hosts;
     if (!self->started)
         start_listed(self);
     else if (same_search(&self->asked, &view->search))
-        return false;
+        return shows_otherwise;
     pg_search_job *search_job = self->inputs->search_job;
     self->started = self->stale = true;
     self->has_choice = false;
@@ -254,8 +261,10 @@ pg_search_hit pg_collector_nearest_hit(const pg_collector *collector, int64_t ti
     for (int64_t found; (found = nearest_hit(self, time, after)) >= 0;)
         for (uint32_t which = 0; which < SEARCHES; which++) {
             uint32_t key;
-            if (self->each[which] && pg_search_service_at(self->each[which], found + pass_offset(self), &key))
-                return (pg_search_hit){found, pg_key_transport(key), pg_key_port_number(key)};
+            uint64_t frame;
+            if (self->each[which] &&
+                pg_search_packet_at(self->each[which], found + pass_offset(self), &key, &frame))
+                return (pg_search_hit){found, pg_key_transport(key), pg_key_port_number(key), frame};
         }
     return (pg_search_hit){.time = -1};
 }

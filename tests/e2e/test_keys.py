@@ -90,7 +90,7 @@ ROUNDS = {
     "links": {"T": ["Links: the last day", "Links: the last month", "Links: the last hour"]},
 }
 TESTED_SINGLY = ["g", ":", "r", "F11", "F12", "Esc", "Ctrl+B", "f"]  # f is in test_inspect.py
-TESTED_SINGLY += ["/", "E", "m", "M", "a", "A", "x"]  # in test_search_alerts_shown.py
+TESTED_SINGLY += ["/", "E", "m", "M", "v", "a", "A", "x"]  # in test_search_alerts_shown.py
 TESTED_SINGLY += ["X"]  # in test_alert_list.py
 
 

@@ -3,6 +3,7 @@
 import subprocess
 
 from harness import Case, pcap, run, udp_frame, wait_for
+from screen import NO_OPENGL, Screen, row_of, texts
 from window import WindowCase
 
 
@@ -18,6 +19,33 @@ def flooded():
     packets = [(at / 4, udp_frame(40000, 53, bytes(30))) for at in range(120)]
     flood = udp_frame(123, 41000, bytes(20))
     return pcap(sorted(packets + [(20 + at / 3000, flood) for at in range(18000)]))
+
+
+class Hits(Case):
+    def test_a_row_has_its_frame_and_after_a_key_its_hosts_and_context(self):
+        packets = [(at / 1000, udp_frame(40000, 53, bytes(100))) for at in range(40000)]
+        hosts = {"src": (192, 0, 2, 7), "dst": (198, 51, 100, 9)}
+        packets[31233] = 31.233, udp_frame(40001, 53, b"ab\x00\xffcd Z!" + b"e" * 23 + b"fg", **hosts)
+        capture = self.file("a.pcap", pcap(packets))
+        for flags in ("--threads", "1"), ("--threads", "3", "--search-engine", "index"):
+            screen = Screen(None, capture, "--paused", "--view", "matches", *flags)
+            self.addCleanup(screen.close)
+            if not screen.read() and screen.process.wait() == NO_OPENGL:
+                self.skipTest("there is no OpenGL")
+
+            def row(screen=screen):
+                frame = screen.read()
+                return [text for _, y, its in frame if its == "0:31.233" for text in row_of(frame, y)]
+
+            for key in "/", "Z", "!", "Enter":
+                screen.read(key)
+            hidden = wait_for(row, "the hit")
+            self.assertEqual(hidden[2:], ["31234", "UDP 40001 to 53", "7", "exact"])
+            screen.read("v")
+            self.assertEqual(row()[3], "UDP 192.0.2.7:40001 to 198.51.100.9:53")
+            self.assertEqual(row()[6:], ["ab··cd ", "Z", "!", "e" * 23 + "f"])
+            screen.read("v")
+            self.assertNotRegex(" ".join(texts(screen.read())), "192.0.2.7|eee")
 
 
 class Keys(WindowCase):
@@ -39,9 +67,9 @@ class Keys(WindowCase):
         self.assertEqual(window.view(), "matches")
         window.step("m", "No later hit.*")
         window.step("E", "Search: up to 1 error")
-        self.first_hit(window, r"Hit at 0:20\.000")
-        window.step("m", r"Hit at 0:45\.000")
-        window.step("M", r"Hit at 0:20\.000")
+        self.first_hit(window, r"Hit at 0:20\.000, frame 82")
+        window.step("m", r"Hit at 0:45\.000, frame 183")
+        window.step("M", r"Hit at 0:20\.000, frame 82")
         window.step("M", "No earlier hit.*")
         window.type("/\n")
         window.expect("Search ended")
@@ -52,11 +80,11 @@ class Keys(WindowCase):
         window.type("/PORTAL-login\\\n")
         window.press("Backspace", "Tab", "Enter")
         window.expect("Searching for PORTAL-login")
-        self.first_hit(window, r"Hit at 0:20\.000")
+        self.first_hit(window, r"Hit at 0:20\.000, frame 82")
 
     def test_listed_patterns_are_found_ahead_of_the_playhead(self):
         window = self.open(self.file("dns.pcap", lookups()), "--paused", "--match", "absent", "--match", "porta1")
-        self.first_hit(window, r"Hit at 0:20\.000")
+        self.first_hit(window, r"Hit at 0:20\.000, frame 82")
         window.step("7", "View: matches")
         window.step("j", "Pattern 2 of 2")
         window.step("Up", "Pattern 1 of 2")
@@ -66,7 +94,7 @@ class Keys(WindowCase):
         feeder = subprocess.Popen(["cat", capture], stdout=subprocess.PIPE)
         self.addCleanup(lambda: (feeder.stdout.close(), feeder.wait()))
         window = self.open("-r", "-", "--match", "porta1", "--speed", "max", stdin=feeder.stdout)
-        self.first_hit(window, r"Hit at 0:(20|45)\.000", key="M")
+        self.first_hit(window, r"Hit at 0:(20\.000, frame 82|45\.000, frame 183)", key="M")
         saved = window.step("w", r"Saved \d+ packets as (\S+pcapng).*").group(1)
         content = (self.folder / saved).read_bytes()
         self.assertIn(udp_frame(40001, 53, b"ask for porta1-login now"), content)

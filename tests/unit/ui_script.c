@@ -149,8 +149,29 @@ static void the_timeline_has_bookmarks_and_the_clock(void **state) {
     assert_int_equal(timeline->bookmark_count, 2);
     assert_float_equal(timeline->bookmarks[0].place, 0.25, 0.001);
     assert_float_equal(timeline->bookmarks[1].place, 0.6, 0.001);
+    assert_true(shows("22:13:25") && shows("22:13:30") && !shows("22:13:27"));
     view->cursor = (pg_pick){.kind = PG_PICK_TIMELINE, .place = 0.38};
     assert_true(shows("22:13:270:07"));
+}
+
+static void a_video_tells_of_no_keys(void **state) {
+    static const char *const hints[] = {"for keys", "Press", "choose",  "T for",
+                                        "closes",   "saves", "reveals", "1overview"};
+    for (int in_video = 0; in_video < 2; in_video++) {
+        start("", in_video ? "--video=unwritten.y4m" : NULL);
+        after(5, 1);
+        uint32_t found = 0;
+        for (pg_view_id id = 0; id <= PG_VIEWS; id++) {
+            view->id = id % PG_VIEWS;
+            view->inspection.open = id == PG_VIEWS;
+            app_pass(0);
+            const pg_draw_list *drawn = app_draw(1280, 720);
+            for (size_t at = 0; at < PG_COUNT(hints); at++)
+                found |= (uint32_t)draw_list_shows(drawn, hints[at]) << at;
+        }
+        assert_true(in_video ? found == 0 : __builtin_popcount(found) >= 5);
+        stop(state);
+    }
 }
 
 int main(void) {
@@ -163,6 +184,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_pause_stops_a_hold_and_a_seek_ends_it, stop),
         cmocka_unit_test_teardown(a_brief_file_lasts_five_seconds_and_a_fit_as_long_as_asked, stop),
         cmocka_unit_test_teardown(clock_times_work_in_scripts_and_when_typed, stop),
+        cmocka_unit_test(a_video_tells_of_no_keys),
         cmocka_unit_test_teardown(the_timeline_has_bookmarks_and_the_clock, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -111,6 +111,28 @@ static void payload_is_hidden_unless_asked_for(void **state) {
     }
 }
 
+static void a_key_reveals_hosts_and_bytes_until_nobody_looks(void **state) {
+    (void)state;
+    start("--no-tour", "--duration", "9", "--paused", "--match", "login");
+    const pg_position *first = &matches->positions[0];
+    assert_true(matches->position_count > 0 && !first->hosts[PG_SIDE_SRC].version &&
+                !first->context[0][first->before - 1]);
+    app_press("v");
+    const pg_label host = pg_address_text(&first->hosts[PG_SIDE_SRC]);
+    assert_true(view->id == PG_VIEW_MATCHES && shows(host.text) && shows("portal-login"));
+    app_pass(301);
+    assert_false(shows(host.text) || shows("portal-"));
+    app_press("H");
+    assert_true(shows(host.text) && !shows("portal-"));
+    stop(NULL);
+    start("--no-tour", "--duration", "9", "--paused", "--match", "login", "--private");
+    app_press("7 v");
+    assert_non_null(strstr(view->notice, "--private"));
+    view->reveals_hits = true;
+    app_pass(0);
+    assert_false(shows(host.text) || shows("portal-"));
+}
+
 static void the_list_of_very_many_patterns_is_ranked_and_scrolls(void **state) {
     (void)state;
     char path[] = "/tmp/portglow-patterns-XXXXXX";
@@ -194,6 +216,7 @@ int main(void) {
         cmocka_unit_test_teardown(hits_are_visited_in_order_and_marked, stop),
         cmocka_unit_test_teardown(going_back_through_hits_skips_none_at_any_speed, stop),
         cmocka_unit_test_teardown(payload_is_hidden_unless_asked_for, stop),
+        cmocka_unit_test_teardown(a_key_reveals_hosts_and_bytes_until_nobody_looks, stop),
         cmocka_unit_test_teardown(the_list_of_very_many_patterns_is_ranked_and_scrolls, stop),
         cmocka_unit_test_teardown(the_tour_searches_until_the_user_does, stop),
         cmocka_unit_test_teardown(rotation_skips_views_with_nothing_to_show, stop),

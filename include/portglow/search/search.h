@@ -4,13 +4,15 @@
 #pragma once
 
 #include "portglow/classify/classifier.h"
+#include "portglow/packet/address.h"
 
 enum {
     PG_MOST_PATTERNS = 100000,
     PG_LONGEST_PATTERN = 256,
     PG_MOST_ERRORS = 3,
     PG_LONGEST_MATCH = PG_LONGEST_PATTERN + PG_MOST_ERRORS,
-    PG_MOST_POSITIONS = 50
+    PG_MOST_POSITIONS = 50,
+    PG_CONTEXT_BYTES = 24 /* kept on either side of a match */
 };
 
 typedef enum pg_engine { PG_ENGINE_AUTO, PG_ENGINE_SCAN, PG_ENGINE_INDEX } pg_engine;
@@ -77,13 +79,17 @@ typedef struct pg_match_port {
 /* The closest substring of one matching packet; of several, the first. */
 typedef struct pg_position {
     int64_t stamp;
-    int64_t time; /* negative where the input was read out of order */
+    int64_t time;   /* negative where the input was read out of order */
+    uint64_t frame; /* the packet's number in the pass, from 1, unless the time is negative */
+    pg_address hosts[PG_SIDES];
     pg_transport transport;
     uint32_t port[PG_PORT_SIDES];
     uint32_t offset, length; /* within the payload */
     uint32_t distance;
     uint32_t missing; /* bytes of the pattern that the substring lacks */
-    /* Payload, to be shown only with --show-payload, and escaped. */
+    /* Payload, to be shown only when asked for, and escaped. */
+    uint32_t before, after; /* how much of each of these two there is */
+    uint8_t context[2][PG_CONTEXT_BYTES];
     uint8_t bytes[PG_LONGEST_MATCH];
     bool differs[PG_LONGEST_MATCH]; /* the byte was substituted or inserted */
 } pg_position;
@@ -103,8 +109,9 @@ uint32_t pg_search_positions(pg_search *search, uint32_t pattern, pg_position *p
  * as one. Negative where there is none, as in input that is read out of order. */
 int64_t pg_search_next(pg_search *search, int64_t time);
 int64_t pg_search_previous(pg_search *search, int64_t time);
-/* For a time that those gave: the matching packet's service, as pg_key_port makes it. False for any other. */
-bool pg_search_service_at(pg_search *search, int64_t time, uint32_t *key);
+/* For a time that those gave: the matching packet's service, as pg_key_port makes it, and its frame. False
+ * for any other. */
+bool pg_search_packet_at(pg_search *search, int64_t time, uint32_t *key, uint64_t *frame);
 
 /* Writes bytes as a pattern would be typed, in printable ASCII. `out` has room for 4 * length + 1. */
 void pg_match_escape(char *out, const uint8_t *bytes, uint32_t length);

@@ -68,6 +68,7 @@ typedef struct pg_search_hit {
     int64_t time; /* within the pass; negative where there is no hit */
     pg_transport transport;
     uint32_t service; /* its port */
+    uint64_t frame;
 } pg_search_hit;
 
 /* The nearest strictly after, or before, `time`. */

@@ -40,7 +40,7 @@ typedef struct pg_search_data {
     uint32_t chosen, first_row, row_count;
     pg_pattern_row rows[PG_PATTERN_ROWS];
 
-    bool has_bytes; /* otherwise every position's bytes are zeroes */
+    bool has_bytes, has_hosts; /* otherwise those of every position are zeroes */
     uint32_t position_count;
     pg_position positions[PG_MOST_POSITIONS]; /* of the chosen pattern */
 

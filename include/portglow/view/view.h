@@ -90,6 +90,7 @@ typedef struct pg_view {
     pg_selection selection; /* which narrows every view */
 
     pg_search_input search;
+    bool reveals_hits;     /* their hosts and bytes */
     uint64_t chosen_alert; /* its id, or 0 */
 
     bool timing, frozen;

@@ -160,7 +160,7 @@ const pg_option pg_option_table[] = {
     {.name = "search-engine", FIELD(CHOICE, search_engine), .value = "auto|scan|index", .preset = "auto",
      .help = "How to search; the counts are the same."},
     {.name = "show-payload", FIELD(FLAG, show_payload),
-     .help = "Show the bytes that matched, escaped."},
+     .help = "Show the bytes that matched, escaped, and those around them."},
 
     {.group = "Leaving it running", .name = "no-window", FIELD(FLAG, no_window),
      .help = "Run as a probe with no display, until SIGINT or SIGTERM."},

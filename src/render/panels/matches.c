@@ -65,7 +65,8 @@ static void draw_list(pg_frame *frame, pg_rect rect) {
     pg_draw_search_status(frame, &card.heading);
     pg_draw_hints(frame, &card.body,
                   (const char *const[]){"/", "search", "E", "errors allowed", "m M", "next, previous hit",
-                                        matches->patterns > 1 ? "j k" : NULL, "choose a pattern", NULL});
+                                        "v", "hosts and bytes", matches->patterns > 1 ? "j k" : NULL,
+                                        "choose a pattern", NULL});
     const pg_column columns[COLUMNS] = {
         {"pattern", PG_FREE(80), PG_LEFT, 0},
         {"packets", 110, PG_RIGHT, 0},

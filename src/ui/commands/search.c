@@ -1,4 +1,5 @@
 /* Commands that search payloads, choose a pattern and visit its hits. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "portglow/base/time_text.h"
@@ -78,7 +79,8 @@ bool pg_search_prompt_key(pg_ui *ui, const char *key) {
 }
 
 static pg_search_hit hit_of(const pg_position *position) {
-    return (pg_search_hit){PG_MAX(position->time, 0), position->transport, position->port[PG_SIDE_SERVICE]};
+    return (pg_search_hit){PG_MAX(position->time, 0), position->transport, position->port[PG_SIDE_SERVICE],
+                           position->frame};
 }
 
 /* The cursor is given up, or Enter would take what it happens to rest on. */
@@ -89,7 +91,7 @@ static void go_to_hit(pg_ui *ui, pg_search_hit hit) {
     ui->view.cursor = (pg_pick){0};
     if (ui->view.inspection.open)
         pg_ui_inspect_hit(ui, hit);
-    pg_ui_notice(ui, "Hit at %s", pg_format_time(hit.time, true).text);
+    pg_ui_notice(ui, "Hit at %s, frame %" PRIu64, pg_format_time(hit.time, true).text, hit.frame);
 }
 
 pg_search_hit pg_ui_chosen_hit(pg_ui *ui) {

@@ -31,6 +31,7 @@ static const pg_word periods[] = {
 static const pg_word themes[] = {{"dark", "Dark theme"}, {"light", "Light theme"}, {0}};
 static const pg_word timings[] = {{"off", "Timing off"}, {"on", "Timing on"}, {0}};
 static const pg_word hosts[] = {{"off", "Addresses and names hidden"}, {"on", "Addresses and names shown"}, {0}};
+static const pg_word reveals[] = {{"off", "Hits: hosts and bytes hidden"}, {"on", "Hits: hosts and bytes shown"}, {0}};
 static const pg_word errors[] = {
     {"0", "Search: exact"}, {"1", "Search: up to 1 error"}, {"2", "Search: up to 2 errors"},
     {"3", "Search: up to 3 errors"}, {0}};
@@ -73,6 +74,13 @@ static void run_setting(pg_ui *ui, const pg_request *request) {
 static void run_show_hosts(pg_ui *ui, const pg_request *request) {
     if (pg_ui_may_show_hosts(ui))
         run_setting(ui, request);
+}
+
+/* Only the matches view has anything to reveal. */
+static void run_reveal(pg_ui *ui, const pg_request *request) {
+    run_show_hosts(ui, request);
+    if (ui->view.reveals_hits && !ui->quiet)
+        ui->view.id = PG_VIEW_MATCHES;
 }
 
 void pg_ui_name_zoom(pg_ui *ui) {
@@ -173,6 +181,12 @@ const pg_command pg_view_commands[] = {
      .words = hosts,
      .effect = PG_EFFECT_SETTING,
      .field = offsetof(pg_view, show_hosts),
+     .size = sizeof(bool)},
+    {.name = "reveal",
+     .run = run_reveal,
+     .words = reveals,
+     .effect = PG_EFFECT_SETTING,
+     .field = offsetof(pg_view, reveals_hits),
      .size = sizeof(bool)},
     {.name = "zoom",
      .run = run_zoom,
