@@ -54,22 +54,25 @@ static bool open_buffers(pg_query_device *device, pg_upload_buffer *buffers, uin
                          pg_error *error) {
     pg_cuda_query *self = (pg_cuda_query *)device;
     uint8_t *bytes = PG_CUDA(cudaSetDevice(self->gpu), error)
-                         ? (uint8_t *)pin(self, (size_t)count * PG_UPLOAD_BYTES, error)
+                         ? (uint8_t *)pin(self, (size_t)count * 2 * PG_UPLOAD_BYTES, error)
                          : NULL;
     for (uint32_t at = 0; bytes && at < count; at++) {
-        buffers[at] = {bytes + (size_t)at * PG_UPLOAD_BYTES, create_stream(self, error)};
+        buffers[at] = {bytes + (size_t)at * 2 * PG_UPLOAD_BYTES, create_stream(self, error)};
         if (!buffers[at].stream)
             return false;
     }
     return bytes != NULL;
 }
 
-static bool upload(pg_query_device *device, pg_upload_buffer buffer, uint8_t *to, uint32_t size,
-                   pg_error *error) {
-    const cudaStream_t stream = (cudaStream_t)buffer.stream;
+static bool start_upload(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
+                         uint32_t size, pg_error *error) {
     return PG_CUDA(cudaSetDevice(((pg_cuda_query *)device)->gpu), error) &&
-           PG_CUDA(cudaMemcpyAsync(to, buffer.bytes, size, cudaMemcpyHostToDevice, stream), error) &&
-           PG_CUDA(cudaStreamSynchronize(stream), error);
+           PG_CUDA(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, (cudaStream_t)buffer.stream),
+                   error);
+}
+
+static bool finish_upload(pg_query_device *, pg_upload_buffer buffer, pg_error *error) {
+    return PG_CUDA(cudaStreamSynchronize((cudaStream_t)buffer.stream), error);
 }
 
 static bool send(const pg_cuda_query *self, void *to, const void *from, size_t size, pg_error *error) {
@@ -224,8 +227,10 @@ static void destroy(pg_query_device *device) {
     cudaSetDevice(self->gpu);
     for (pg_held_memory *held = self->held, *next; held; held = next) {
         next = held->next;
-        if (held->stream)
+        if (held->stream) {
+            cudaStreamSynchronize(held->stream);
             cudaStreamDestroy(held->stream);
+        }
         cudaFree(held->device);
         pg_mapped_memory_destroy(held->host, held->mapped);
         free(held);
@@ -241,7 +246,8 @@ pg_query_device *pg_query_device_open(int32_t gpu, pg_tunnels tunnels, const pg_
                   0,
                   allocate,
                   open_buffers,
-                  upload,
+                  start_upload,
+                  finish_upload,
                   add_runs,
                   pg_query_count,
                   pg_query_find_heaviest,

@@ -23,9 +23,11 @@ typedef struct run_list {
 } run_list;
 
 typedef struct keeping_worker {
-    pg_upload_buffer buffer; /* or else `bytes` alone, for a slab */
+    uint8_t *memory; /* a slab, or half of the buffer */
     uint32_t used, room;
-    run_list packed; /* there, and not yet added */
+    pg_upload_buffer buffer;
+    run_list packed;    /* in the half that is being filled */
+    run_list uploading; /* from the other, at their places on the device */
     uint8_t apart[64];
 } keeping_worker;
 
@@ -71,7 +73,8 @@ static void open_buffers(pg_kept_headers *kept, keeping_worker *workers, uint32_
         return;
     }
     for (uint32_t at = 0; at < count; at++)
-        workers[at] = (keeping_worker){.buffer = buffers[at], .room = PG_UPLOAD_BYTES};
+        workers[at] =
+            (keeping_worker){.memory = buffers[at].bytes, .buffer = buffers[at], .room = PG_UPLOAD_BYTES};
 }
 
 /* On a card of 8 GB that leaves 5 for the display, counting, and the tables that questions use. */
@@ -101,8 +104,10 @@ void pg_kept_headers_destroy(pg_kept_headers *kept) {
     if (kept->desc.device)
         kept->desc.device->destroy(kept->desc.device);
     for (pg_file_reader reader = 0; reader < PG_FILE_READERS; reader++)
-        for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++)
+        for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++) {
             free(kept->readers[reader].workers[worker].packed.list);
+            free(kept->readers[reader].workers[worker].uploading.list);
+        }
     while (kept->slab_count > 0)
         free(kept->slabs[--kept->slab_count]);
     free((void *)kept->slabs);
@@ -139,13 +144,11 @@ static void add_run(pg_kept_headers *kept, pg_kept_run run) {
     }
 }
 
-/* Those that the worker has packed, whose memory is now at `place`. */
-static void add_packed(pg_kept_headers *kept, keeping_worker *worker, const uint8_t *place) {
+static void add_runs(pg_kept_headers *kept, const pg_kept_run *runs, uint32_t count) {
     pthread_mutex_lock(&kept->lock);
-    for (uint32_t at = 0; at < worker->packed.count; at++)
-        add_run(kept, pg_kept_run_moved(worker->packed.list[at], worker->buffer.bytes, place));
+    for (uint32_t at = 0; at < count; at++)
+        add_run(kept, runs[at]);
     pthread_mutex_unlock(&kept->lock);
-    worker->packed.count = 0;
 }
 
 static void add_slab(pg_kept_headers *kept, keeping_worker *worker) {
@@ -157,7 +160,7 @@ static void add_slab(pg_kept_headers *kept, keeping_worker *worker) {
         if ((kept->slab_count & (kept->slab_count - 1)) == 0)
             kept->slabs = (uint8_t **)pg_realloc((void *)kept->slabs, 2 * (size_t)kept->slab_count + 1,
                                                  sizeof(uint8_t *));
-        worker->buffer.bytes = kept->slabs[kept->slab_count++] = pg_alloc_huge(size);
+        worker->memory = kept->slabs[kept->slab_count++] = pg_alloc_huge(size);
         worker->used = 0;
         worker->room = size;
     } else {
@@ -187,13 +190,31 @@ static uint8_t *device_room(pg_kept_headers *kept, uint32_t size) {
     return room;
 }
 
-static void upload(pg_kept_headers *kept, keeping_worker *worker) {
-    uint8_t *const place = worker->used && !kept->lost ? device_room(kept, worker->used) : NULL;
+static void finish_upload(pg_kept_headers *kept, keeping_worker *worker) {
+    pg_query_device *device = kept->desc.device;
     pg_error error;
-    if (place && kept->desc.device->upload(kept->desc.device, worker->buffer, place, worker->used, &error))
-        add_packed(kept, worker, place);
-    else if (place)
+    if (worker->uploading.count == 0 || kept->lost)
+        return;
+    if (device->finish_upload(device, worker->buffer, &error))
+        add_runs(kept, worker->uploading.list, worker->uploading.count);
+    else
         lose_device(kept, &error);
+    worker->uploading.count = 0;
+}
+
+/* Of the half that is being filled, once the other is free to take its place. */
+static void start_upload(pg_kept_headers *kept, keeping_worker *worker) {
+    pg_query_device *device = kept->desc.device;
+    pg_error error;
+    finish_upload(kept, worker);
+    uint8_t *const place = worker->used && !kept->lost ? device_room(kept, worker->used) : NULL;
+    if (place && !device->start_upload(device, worker->buffer, worker->memory, place, worker->used, &error))
+        lose_device(kept, &error);
+    for (uint32_t at = 0; place && at < worker->packed.count; at++)
+        append(&worker->uploading, pg_kept_run_moved(worker->packed.list[at], worker->memory, place));
+    if (place)
+        worker->memory =
+            worker->buffer.bytes + (worker->memory == worker->buffer.bytes ? PG_UPLOAD_BYTES : 0);
     worker->used = worker->packed.count = 0;
 }
 
@@ -229,27 +250,28 @@ static void make_room(pg_kept_headers *kept, keeping_worker *worker) {
     else if (!kept->desc.device)
         add_slab(kept, worker);
     else if (worker->room)
-        upload(kept, worker);
+        start_upload(kept, worker);
     else
         open_buffers(kept, worker, 1);
 }
 
 /* Returns how many of the batch's first packets it has kept. */
 static uint32_t keep_some(pg_kept_headers *kept, keeping_worker *worker, const pg_batch *batch) {
-    const pg_kept_run run =
-        worker->room ? pg_kept_run_pack(worker->buffer.bytes + worker->used, worker->room - worker->used,
-                                        batch, -kept->pass_start, kept->desc.tunnels)
-                     : (pg_kept_run){0};
+    const pg_kept_run run = worker->room
+                                ? pg_kept_run_pack(worker->memory + worker->used, worker->room - worker->used,
+                                                   batch, -kept->pass_start, kept->desc.tunnels)
+                                : (pg_kept_run){0};
     if (run.count == 0) {
         make_room(kept, worker);
         return 0;
     }
     worker->used += run.size;
-    append(&worker->packed, run);
-    if (kept->desc.device)
+    if (kept->desc.device) {
         note_link_kinds(kept, &run);
-    else
-        add_packed(kept, worker, worker->buffer.bytes);
+        append(&worker->packed, run);
+    } else {
+        add_runs(kept, &run, 1);
+    }
     return run.count;
 }
 
@@ -271,8 +293,10 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
 static bool flush(void *context, uint32_t worker, pg_error *error) {
     (void)error;
     file_reader *reader = context;
-    if (reader->kept->desc.device)
-        upload(reader->kept, &reader->workers[worker]);
+    if (reader->kept->desc.device) {
+        start_upload(reader->kept, &reader->workers[worker]);
+        finish_upload(reader->kept, &reader->workers[worker]);
+    }
     return true;
 }
 

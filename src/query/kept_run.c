@@ -2,7 +2,11 @@
 
 #include "portglow/packet/header_block.h"
 
-enum { USUAL_PACKET = 84 /* bytes in all; few are smaller, so little room for descriptors goes unused */ };
+enum {
+    USUAL_PACKET = 84, /* bytes in all; few are smaller, so little room for descriptors goes unused */
+    BYTES_AHEAD = 2048,
+    PACKETS_AHEAD = 48
+};
 
 static inline void copy_bytes(uint8_t *to, const uint8_t *from, uint32_t size) {
     enum { PIECE = 32 };
@@ -33,6 +37,10 @@ pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *bat
         const uint32_t size = ((pg_header_bytes(packet, descriptor, tunnels) + 3) & ~3u) | 4;
         if (size > room - used)
             break;
+        /* The memory is new, or the GPU has read it since it was last written. */
+        __builtin_prefetch(bytes + used + BYTES_AHEAD, 1);
+        __builtin_prefetch(descriptors + count + PACKETS_AHEAD, 1);
+        __builtin_prefetch(times + count + PACKETS_AHEAD, 1);
         copy_bytes(bytes + used, packet, PG_MIN(size, descriptor.captured));
         descriptor.offset = used;
         descriptors[count] = descriptor;

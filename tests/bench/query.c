@@ -52,7 +52,7 @@ static double answer(void *context) {
     const int64_t started = pg_now();
     uint64_t drawn = ui->data->changes;
     run_command(self, self->command);
-    for (;; pg_sleep(2 * PG_MILLISECOND)) {
+    for (;; pg_sleep(PG_MILLISECOND)) {
         const int64_t looked = pg_now();
         pg_ui_update(ui, looked);
         self->longest_frame = fmax(self->longest_frame, measure_since(looked));

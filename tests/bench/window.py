@@ -208,7 +208,9 @@ class Bench:
             self.judge_back_ends(name, window, trials["cpu"])
         if "filter" in trials and "unfiltered" in trials:
             share = trials["filter"].rate().median / trials["unfiltered"].rate().median
-            measure.row(f"{name}: report on CUDA with -f, share of the rate without", f"{share:.0%}", "90%", share >= 0.9)
+            measure.row(
+                f"{name}: report on CUDA with -f, share of the rate without", f"{share:.0%}", "90%", share >= 0.9
+            )
         if window and "bare" in trials:
             share = window.rate().median / trials["bare"].rate().median
             work = f"{name}: window, share of the older one's rate"

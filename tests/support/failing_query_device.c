@@ -35,9 +35,14 @@ static bool open_buffers(pg_query_device *device, pg_upload_buffer *buffers, uin
            after(device, PG_DEVICE_ANSWERED, error) == PG_DEVICE_ANSWERED;
 }
 
-static bool upload(pg_query_device *device, pg_upload_buffer buffer, uint8_t *to, uint32_t size,
-                   pg_error *error) {
-    return inner_of(device)->upload(inner_of(device), buffer, to, size, error) &&
+static bool start_upload(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
+                         uint32_t size, pg_error *error) {
+    return inner_of(device)->start_upload(inner_of(device), buffer, from, to, size, error) &&
+           after(device, PG_DEVICE_ANSWERED, error) == PG_DEVICE_ANSWERED;
+}
+
+static bool finish_upload(pg_query_device *device, pg_upload_buffer buffer, pg_error *error) {
+    return inner_of(device)->finish_upload(inner_of(device), buffer, error) &&
            after(device, PG_DEVICE_ANSWERED, error) == PG_DEVICE_ANSWERED;
 }
 
@@ -73,9 +78,9 @@ static void destroy(pg_query_device *device) {
 
 pg_query_device *query_device_that_fails(pg_query_device *inner, uint32_t calls) {
     failing_device *self = pg_alloc(1, sizeof *self);
-    self->base =
-        (pg_query_device){inner->memory, inner->free_memory, allocate, open_buffers, upload, add_runs,
-                          count,         find_heaviest,      gather,   destroy};
+    self->base = (pg_query_device){inner->memory, inner->free_memory, allocate, open_buffers,  start_upload,
+                                   finish_upload, add_runs,           count,    find_heaviest, gather,
+                                   destroy};
     self->inner = inner;
     self->calls_left = calls;
     return &self->base;

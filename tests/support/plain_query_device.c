@@ -21,6 +21,13 @@ typedef struct plain_device {
     pg_counter traffic[PG_MOST_COUNTED_TICKS];
 } plain_device;
 
+/* It is made at the last moment that a GPU might choose. */
+typedef struct pending_copy {
+    const uint8_t *from;
+    uint8_t *to;
+    uint32_t size;
+} pending_copy;
+
 /* Between an address that the host can use and one that it cannot. */
 static void *flip(const void *address) {
     return (void *)((uintptr_t)address ^ UINT64_C(1) << 55); // NOLINT(performance-no-int-to-ptr)
@@ -35,14 +42,22 @@ static bool open_buffers(pg_query_device *device, pg_upload_buffer *buffers, uin
                          pg_error *error) {
     (void)error;
     for (uint32_t at = 0; at < count; at++)
-        buffers[at] = (pg_upload_buffer){flip(allocate(device, PG_UPLOAD_BYTES))};
+        buffers[at] = (pg_upload_buffer){flip(allocate(device, (size_t)2 * PG_UPLOAD_BYTES)),
+                                         flip(allocate(device, sizeof(pending_copy)))};
     return true;
 }
 
-static bool upload(pg_query_device *device, pg_upload_buffer buffer, uint8_t *to, uint32_t size,
-                   pg_error *error) {
+static bool start_upload(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
+                         uint32_t size, pg_error *error) {
     (void)device, (void)error;
-    memcpy(flip(to), buffer.bytes, size);
+    *(pending_copy *)buffer.stream = (pending_copy){from, flip(to), size};
+    return true;
+}
+
+static bool finish_upload(pg_query_device *device, pg_upload_buffer buffer, pg_error *error) {
+    (void)device, (void)error;
+    const pending_copy *copy = buffer.stream;
+    memcpy(copy->to, copy->from, copy->size);
     return true;
 }
 
@@ -222,7 +237,8 @@ pg_query_device *plain_query_device_open(int32_t gpu, pg_tunnels tunnels, const 
                                    UINT64_C(7) << 30,
                                    allocate,
                                    open_buffers,
-                                   upload,
+                                   start_upload,
+                                   finish_upload,
                                    add_runs,
                                    count,
                                    find_heaviest,

@@ -48,7 +48,8 @@ void generated_programs_agree_with_libpcap(void **state) {
     const pg_kept_run packed = pg_kept_run_pack(buffer.bytes, PG_UPLOAD_BYTES, &batch, 0, NULL);
     uint8_t *place = device->allocate(device, packed.size), *memory = pg_alloc_huge(PG_GATHERED_BYTES);
     const pg_kept_run run = pg_kept_run_moved(packed, buffer.bytes, place);
-    assert_ok(device->upload(device, buffer, place, run.size, &error) &&
+    assert_ok(device->start_upload(device, buffer, buffer.bytes, place, run.size, &error) &&
+                  device->finish_upload(device, buffer, &error) &&
                   device->add_runs(device, &run, 1, &error) == PG_DEVICE_ANSWERED,
               error);
     uint32_t divided = 0;
@@ -253,8 +254,7 @@ static const char *write_odd_packets(bool wrapped) {
         const pg_descriptor descriptor = {
             start, below(9) ? whole : PG_MIN(cut, whole),
             below(50) && !tunnelled ? whole : 65500 + below(below(2) ? 70 : 1 << 30),
-            raw ? (wrapped && at % 10 == 0 ? PG_LINK_PPI : PG_LINK_RAW) : PG_LINK_ETHERNET,
-            .interface = raw};
+            raw ? (wrapped && at % 10 == 0 ? PG_LINK_PPI : PG_LINK_RAW) : PG_LINK_ETHERNET, .interface = raw};
         const int64_t stamp = 1700000000 * PG_SECOND + at * PG_MILLISECOND;
         assert_ok(pg_writer_add(writer, &(pg_batch){frame, &descriptor, &stamp, .count = 1}, &error), error);
     }

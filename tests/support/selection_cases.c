@@ -459,7 +459,7 @@ void with_a_cap_too_small_for_the_file(void **state) {
 /* At first while the headers are uploaded, and later in one question or another. */
 void with_a_device_that_is_lost(void **state) {
     choose_keeper(state);
-    for (uint32_t calls = 1; calls < 60; calls += 1 + calls / 6) {
+    for (uint32_t calls = 1; calls < 90; calls += 1 + calls / 6) {
         fixture file;
         calls_until_loss = seed = calls;
         open_file(&file, 64 << 20, 2);

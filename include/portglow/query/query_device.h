@@ -7,7 +7,7 @@
 #include "portglow/query/packet_test.h"
 
 enum {
-    PG_UPLOAD_BYTES = 1 << 20,
+    PG_UPLOAD_BYTES = 768 << 10,
     PG_GATHERED_BYTES = 32 << 20,
     PG_MOST_GATHERED_RUNS = 4096,
     PG_MOST_GROUPS = 4096,
@@ -85,7 +85,8 @@ typedef enum pg_device_outcome {
     PG_DEVICE_LOST
 } pg_device_outcome;
 
-/* PG_UPLOAD_BYTES of the host's memory, for one thread at a time. It lasts as long as the device. */
+/* Twice PG_UPLOAD_BYTES of the host's memory, so that one thread can fill one half while the other is
+ * uploaded. It lasts as long as the device. */
 typedef struct pg_upload_buffer {
     uint8_t *bytes;
     void *stream;
@@ -99,8 +100,9 @@ struct pg_query_device {
     /* Any thread. The first gives NULL where there is no room, and its memory lasts as long as the device. */
     uint8_t *(*allocate)(pg_query_device *device, size_t size);
     bool (*open_buffers)(pg_query_device *device, pg_upload_buffer *buffers, uint32_t count, pg_error *error);
-    bool (*upload)(pg_query_device *device, pg_upload_buffer buffer, uint8_t *to, uint32_t size,
-                   pg_error *error);
+    bool (*start_upload)(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
+                         uint32_t size, pg_error *error);
+    bool (*finish_upload)(pg_query_device *device, pg_upload_buffer buffer, pg_error *error);
 
     /* One thread at a time. Runs are added in order, once they have been uploaded. */
     pg_device_outcome (*add_runs)(pg_query_device *device, const pg_kept_run *runs, uint32_t count,

@@ -18,7 +18,7 @@
 #include "screenshot.h"
 
 #define LOOK_PERIOD (100 * PG_MILLISECOND) /* between looks at the player while nothing is drawn */
-#define ANSWER_PERIOD (2 * PG_MILLISECOND) /* the same while a selection is being answered */
+#define ANSWER_PERIOD PG_MILLISECOND       /* the same while a selection is being answered */
 #define HOUSEKEEPING_PERIOD PG_SECOND
 #define YIELD_TIME (3 * PG_SECOND) /* after a drop */
 
