@@ -56,6 +56,11 @@ class CaptureSummary(Case):
             "100% of the bytes stayed local. 60 TCP connection attempts, none answered.",
         )
 
+    def test_connections_that_go_on_unanswered_suggest_a_one_way_capture(self):
+        flags = [SYN, ACK, ACK] * 5
+        packets = [(n, tcp(LAPTOP, SERVER, 40000 + n // 3, 443, each)) for n, each in enumerate(flags)]
+        self.assert_says(self.frame(packets), "5 SYNs but no SYN-ACK: perhaps only one way")
+
     def test_many_small_services_are_counted(self):
         peers = [(n / 10, udp(LAPTOP, SERVER, 60000, 20001 + n % 50, 9)) for n in range(100)]
         self.assert_says(self.frame(peers), "Spread over 50 services, led by UDP 20001 (2% of packets).")

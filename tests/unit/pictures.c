@@ -133,6 +133,11 @@ static void test_text_never_overlaps(void **state) {
                                .measure = bits >> 17 & 1,
                                .timing = bits >> 18 & 1,
                                .font_scale = 0.5f * (float)(1 + (bits >> 20) % 4)};
+        self->data->status.ended = bits >> 32 & 1;
+        self->data->alerts.count = bits >> 33 & 3;
+        for (uint32_t at = 0; at < self->data->alerts.count; at++)
+            self->data->alerts.list[at] =
+                (pg_alert){.kind = at, .open = at == 1, .text = "Something happened"};
         pg_view_move_cursor(&self->view, 0, 0);
         pg_view_zoom(&self->view, bits >> 24 & 1 ? 1 : (float)(1 + (bits >> 25) % 48));
         fixture_compose(self);

@@ -163,13 +163,19 @@ static void describe_directions(const pg_frame *frame, sentence *words) {
 }
 
 static void describe_handshakes(const pg_frame *frame, sentence *words) {
-    uint64_t syns = 0, answers = 0;
-    for (uint32_t flags = 0; flags <= UINT8_MAX; flags++)
-        if ((flags & (PG_TCP_SYN | PG_TCP_RST)) == PG_TCP_SYN)
-            *(flags & PG_TCP_ACK ? &answers : &syns) += frame->totals[PG_KEY_TCP_FLAGS + flags].packets;
+    uint64_t syns = 0, answers = 0, established = 0;
+    for (uint32_t flags = 0; flags <= UINT8_MAX; flags++) {
+        const uint32_t kind = flags & (PG_TCP_SYN | PG_TCP_RST | PG_TCP_ACK);
+        const uint64_t packets = frame->totals[PG_KEY_TCP_FLAGS + flags].packets;
+        syns += kind == PG_TCP_SYN ? packets : 0;
+        answers += kind == (PG_TCP_SYN | PG_TCP_ACK) ? packets : 0;
+        established += kind == PG_TCP_ACK ? packets : 0;
+    }
     /* A few SYN-ACKs more than SYNs are sent again, or answer SYNs from before the capture. */
     if (answers > 2 * syns + 10)
         say(words, "%s to %s. ", pg_plural(answers, "SYN-ACK").text, pg_plural(syns, "SYN").text);
+    else if (syns && answers == 0 && established >= syns)
+        say(words, "%s but no SYN-ACK: perhaps only one way was captured. ", pg_plural(syns, "SYN").text);
     else if (syns)
         say(words, "%s, %s answered. ", pg_plural(syns, "TCP connection attempt").text,
             answers == 0 ? "none" : pg_text_count(PG_MIN(answers, syns)).text);
@@ -240,21 +246,18 @@ void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect) {
         draw_alert(frame, pg_take_top(frame, rect, ALERT_ROW * u), gravest[at],
                    at + 1 == rows ? pg_unmuted_alerts(frame) - rows : 0);
 
-    const bool narrow = rect->w < 1000 * u;
-    const float height = TEXT_LINE * u * (narrow ? 1.5f : 1);
-    pg_rect body = pg_card_draw(frame, pg_take_top(frame, rect, 2 * height + 18 * u), NULL, NULL).body;
+    /* A low window has room for the first sentence alone, and a narrow one wraps both. */
+    const bool low = rect->h < 300 * u, wraps = !low && rect->w < 1000 * u;
+    const float height = (low ? 1.0f : wraps ? 3.0f : 2.0f) * TEXT_LINE * u;
+    pg_rect body = pg_card_draw(frame, pg_take_top(frame, rect, height + 18 * u), NULL, NULL).body;
     if (frame->summary.all.packets == 0)
         return;
     const sentence lines[] = {describe_services(frame), describe_traffic(frame)};
-    for (size_t at = 0; at < PG_COUNT(lines); at++) {
-        const pg_style style = {(narrow ? 13.0f
-                                 : at   ? 16.0f
-                                        : 19.0f) *
-                                    u,
-                                at ? frame->palette->soft : frame->palette->text, at == 0, PG_LEFT};
-        if (narrow)
-            pg_write_lines(frame, pg_cut_top(&body, height), style, floorf(height / 2), lines[at].text);
+    const pg_style styles[] = {{(wraps ? 14.0f : 19.0f) * u, frame->palette->text, true, PG_LEFT},
+                               {(wraps ? 13.0f : 16.0f) * u, frame->palette->soft, false, PG_LEFT}};
+    for (size_t at = 0; at < PG_COUNT(lines) - low; at++)
+        if (wraps)
+            pg_cut_top(&body, pg_write_lines(frame, body, styles[at], floorf(18 * u), lines[at].text).y);
         else
-            pg_write_fitted(frame, pg_cut_top(&body, height), style, lines[at].text);
-    }
+            pg_write_fitted(frame, pg_cut_top(&body, TEXT_LINE * u), styles[at], lines[at].text);
 }

@@ -155,7 +155,7 @@ static pg_point nearest(pg_rect rect, pg_point to) {
     return (pg_point){PG_CLAMP(to.x, rect.x, pg_right(rect)), PG_CLAMP(to.y, rect.y, pg_bottom(rect))};
 }
 
-/* What a label stands beside: the port's disc, or one that covers its core, or else that. */
+/* What a label would rather stand beside: the port's disc, or one that covers its core, or else that. */
 static pg_rect labelled_area(const pg_map *map, uint32_t port, pg_rect core) {
     const pg_disc *own = pg_map_disc(map, port);
     for (const pg_disc *disc = map->discs; disc < map->discs + map->disc_count; disc++)
@@ -179,16 +179,19 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     const float gap = *spot->name.text ? 5 * u : 0, height = number.size * 1.45f;
     const float width = pg_draw_list_measure(frame->draw_list, number, port.text) + ceilf(gap) +
                         pg_draw_list_measure(frame->draw_list, name, spot->name.text) + 10 * u;
-    pg_rect boxes[PG_COUNT(ways)];
-    const pg_rect area = labelled_area(map, spot->port, core);
-    const pg_point centre = pg_centre(area);
-    for (size_t at = 0; at < PG_COUNT(ways); at++) {
-        const pg_point middle = {centre.x + ways[at].x * ((area.w + width) / 2 + 8 * u),
-                                 centre.y + ways[at].y * ((area.h + height) / 2 + 7 * u)};
+    pg_rect boxes[2 * PG_COUNT(ways)];
+    const pg_rect areas[] = {labelled_area(map, spot->port, core), core};
+    const size_t box_count = PG_COUNT(ways) * (pg_same_rect(areas[0], core) ? 1 : 2);
+    const pg_point centre = pg_centre(core);
+    for (size_t at = 0; at < box_count; at++) {
+        const pg_rect area = areas[at / PG_COUNT(ways)];
+        const pg_point way = ways[at % PG_COUNT(ways)],
+                       middle = {pg_centre(area).x + way.x * ((area.w + width) / 2 + 8 * u),
+                                 pg_centre(area).y + way.y * ((area.h + height) / 2 + 7 * u)};
         boxes[at] = pg_keep_inside(pg_around(middle, width, height), map->rect);
     }
     const pg_rect *box =
-        pg_contains(map->rect, centre) ? best_box(frame, map, room, boxes, PG_COUNT(boxes), spot) : NULL;
+        pg_contains(map->rect, centre) ? best_box(frame, map, room, boxes, box_count, spot) : NULL;
     if (!box)
         return false;
     take(room, pg_inset(*box, -u, -u));
@@ -196,7 +199,7 @@ static bool label_spot(pg_frame *frame, const pg_map *map, label_room *room, con
     pg_frame_hit(frame, (pg_hit){.rect = *box, .target = target});
     pg_frame_hit(frame, (pg_hit){.rect = core, .target = target});
     const pg_point end = nearest(pg_inset(*box, u, u), centre);
-    if (!pg_map_disc(map, spot->port))
+    if (!pg_map_disc(map, spot->port) || box >= boxes + PG_COUNT(ways))
         pg_draw_list_line(frame->draw_list, (pg_point[]){nearest(core, end), end}, 2, u,
                           pg_alpha(number.color, 0.7f));
     pg_draw_list_round(frame->draw_list, *box, 4 * u, pg_alpha(frame->palette->well, 0.8f));
@@ -225,7 +228,9 @@ void pg_map_draw_labels(pg_frame *frame, const pg_map *map) {
     for (uint32_t at = 0, labels = 0; at < named && labels < most_labels; at++)
         labels += !spots[at].nameless &&
                   label_spot(frame, map, &room, &spots[at], at < 3 && spots[at].strength > 0.5f);
-    for (pg_port_class port_class = 0; port_class < PG_CLASSES && !map->desc->regions; port_class++)
+    /* Among discs, the classes' names would hop from corner to corner. */
+    for (pg_port_class port_class = 0; port_class < PG_CLASSES && !map->desc->regions && !map->disc_count;
+         port_class++)
         name_area(frame, map, &room, pg_map_class(map, port_class), class_names[port_class]);
     for (uint32_t at = 0; map->desc->regions && at < map->desc->region_count; at++)
         name_area(frame, map, &room, pg_map_region(map, &map->desc->regions[at]),

@@ -101,8 +101,10 @@ void pg_map_place_discs(const pg_frame *frame, pg_map *map) {
     const place_list places = list_places(frame, map->rect);
     const pg_top_list busy =
         pg_by_seniority(&frame->model->busy, PG_MIN(places.count, (uint32_t)PG_MOST_DISCS));
-    /* With the slower mean, discs shrink as a link falls quiet. */
+    /* Discs shrink beside traffic that has no ports, and with the slower mean, as a link falls quiet. */
     float busiest = frame->request.job.map_scale.low;
+    for (uint32_t transport = PG_PORT_TRANSPORTS; transport < PG_TRANSPORTS; transport++)
+        busiest = fmaxf(busiest, pg_amount(frame, pg_read_transport(frame, transport)));
     for (const pg_top *top = busy.list; top < busy.list + busy.count; top++) {
         const pg_disc *shared = pg_map_disc(map, top->port);
         if (shared) { /* as its cell does, it has every transport */
