@@ -1,6 +1,6 @@
 # `make pictures` redraws the pictures in docs/views.md, and the README's animation, from the demo.
 
-PICTURE_overview := --view overview --duration 30
+PICTURE_overview := --view overview --duration 14
 PICTURE_ports := --view ports --side both --layout hilbert --duration 48
 PICTURE_lengths := --view lengths --duration 90
 PICTURE_waterfall := --view waterfall --duration 60
