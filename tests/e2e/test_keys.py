@@ -1,9 +1,10 @@
 """Every key in docs/keys.md, which tests/unit/keys.c holds to the key table, through a real window."""
 
 import re
+import time
 import unittest
 
-from harness import ROOT, pcap, tcp_frame, udp_frame, wait_for
+from harness import EPOCH, ROOT, pcap, tcp_frame, udp_frame, wait_for
 from window import WindowCase, png_corner, png_size
 
 ROWS = re.findall(r"^\| (`(?!--).*?`) \| .* \| (`.*`) \|$", (ROOT / "docs/keys.md").read_text(), re.M)
@@ -184,6 +185,16 @@ class Keys(WindowCase):
         ):
             window.type(f":seek {typed}\n")
             window.expect(notice)
+
+    def test_a_clock_time_is_found_in_saved_history(self):
+        state = self.folder / "wall"
+        for start in 0, 7200:
+            capture = self.file("run.pcap", pcap((start + at, udp_frame(1, 2)) for at in range(60)))
+            self.report(capture, "--state", state)
+        window = self.open("--state", state, "--paused")
+        for moment, notice in (20, "(98|99) s ago"), (7230, "(29|30) s ago"):
+            window.type(time.strftime(":seek @%H:%M:%S\n", time.localtime(EPOCH + moment)))
+            window.expect(f"({notice}): End returns to now")
 
     def test_reset_changes_the_picture(self):
         window = self.at_rest("--measure", "total")

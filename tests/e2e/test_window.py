@@ -97,6 +97,15 @@ class Wall(WindowCase):
         self.assertEqual(result.returncode, 1)
         self.assertRegex(result.stderr, r'no monitor "HDMI-9": give --monitor 1 or \S+ \({}x{}\)'.format(*screen))
 
+    def test_holds_at_the_end_keep_the_window_open(self):
+        script = self.file("a.script", "0 card 0.1 Title\n0.1 seek 0.2\nend hold 0.1\nend view lengths\nend hold 9000")
+        window = self.open("--demo", "--duration", 0.3, "--exit-at-end", "--script", script)
+        wait_for(lambda: window.view() == "lengths", "the second hold")
+        window.step("b", "Bits")
+        script.write_text("0.1 seek 0.2\nend hold 0.1")
+        flags = ("--demo", "--duration", 0.3, "--exit-at-end", "--script", script, "--size", "320x180")
+        self.assertEqual(run(*flags, env=self.display.environment).returncode, 0)
+
     def test_a_lock_ignores_keys_and_the_wheel(self):
         window = self.open("--demo", "--paused", "--lock", "--view", "ports")
         window.press("3", "Esc")
