@@ -47,6 +47,10 @@ static bool check_input(const pg_ui *ui, const pg_session *session, pg_error *er
     return true;
 }
 
+static int64_t last_pass_length(int64_t pass, int64_t limit) {
+    return (limit - 1) % pass + 1;
+}
+
 pg_replay_extent pg_replay_measure(const pg_player_desc *desc, int64_t until) {
     const pg_limits limits = desc->limits;
     const pg_activity activity = pg_activity_read(desc->recording, until, desc->queues->count);
@@ -60,30 +64,44 @@ pg_replay_extent pg_replay_measure(const pg_player_desc *desc, int64_t until) {
         extent.length = limits.duration;
     if (!desc->keep_silences)
         extent.skips = pg_activity_skips(&activity, extent.length, &desc->kept);
+    if (!desc->keep_silences && extent.pass_length && limits.duration)
+        extent.last_skips =
+            pg_activity_skips(&activity, last_pass_length(extent.pass_length, limits.duration), &desc->kept);
     free(activity.busy.list);
     return extent;
 }
 
-static pg_running_time time_pass(const plan *self, int64_t from, int64_t to) {
-    const pg_script_runner *script_runner = self->script_runner;
-    pg_running_time time =
-        pg_script_running_time(&script_runner->script, (pg_time_part){from, to},
-                               script_runner->speed / script_runner->speed_factor, &self->extent.skips);
-    time.played /= script_runner->speed_factor;
-    return time;
+void pg_replay_extent_free(pg_replay_extent *extent) {
+    free(extent->skips.list);
+    free(extent->last_skips.list);
 }
 
 /* Of a video, which loops until --duration, or of the first pass in a window. */
 static pg_running_time running_time(const plan *self) {
-    const int64_t start = self->desc->start, pass = self->extent.pass_length,
-                  limit = self->desc->limits.duration;
-    if (!pass || !self->options->video || limit <= pass)
-        return time_pass(self, start, !pass ? self->extent.length : limit ? PG_MIN(pass, limit) : pass);
-    const int64_t between = (limit - 1) / pass - 1;
-    const pg_running_time first = time_pass(self, start, pass), whole = time_pass(self, 0, pass),
-                          last = time_pass(self, 0, limit - (between + 1) * pass);
-    return (pg_running_time){first.played + (double)between * whole.played + last.played,
-                             first.held + (double)between * whole.held + last.held};
+    const pg_replay_extent *extent = &self->extent;
+    const int64_t start = self->desc->start, pass = extent->pass_length, limit = self->desc->limits.duration;
+    const bool loops = pass && self->options->video && limit > pass;
+    const struct {
+        int64_t count;
+        pg_time_part span;
+        const pg_time_set *skips;
+    } passes[] = {{1,
+                   {start, !pass   ? extent->length
+                           : limit ? PG_MIN(pass, limit)
+                                   : pass},
+                   &extent->skips},
+                  {loops ? (limit - 1) / pass - 1 : 0, {0, pass}, &extent->skips},
+                  {loops, {0, loops ? last_pass_length(pass, limit) : 0}, &extent->last_skips}};
+    const pg_script_runner *script_runner = self->script_runner;
+    const double factor = script_runner->speed_factor;
+    pg_running_time total = {0};
+    for (size_t at = 0; at < PG_COUNT(passes); at++) {
+        const pg_running_time time = pg_script_running_time(&script_runner->script, passes[at].span,
+                                                            script_runner->speed / factor, passes[at].skips);
+        total.played += (double)passes[at].count * time.played / factor;
+        total.held += (double)passes[at].count * time.held;
+    }
+    return total;
 }
 
 /* A script's speeds keep their proportions. */
@@ -147,15 +165,15 @@ bool pg_replay_plan(pg_ui *ui, const pg_session *session, pg_player_desc *desc, 
         self.extent = pg_replay_measure(desc, reads_all ? PG_FOREVER : BRIEF);
     if (may_slow)
         slow_if_brief(&self);
-    const bool sound =
-        pg_script_resolve(script, ui->desc.script, self.extent.length, self.extent.first_stamp, error) &&
-        (!fits || fit(&self, error));
+    const bool sound = (!reads_all || pg_script_resolve(script, ui->desc.script, self.extent.length,
+                                                        self.extent.first_stamp, error)) &&
+                       (!fits || fit(&self, error));
     if (sound && options->video && again)
         say_length(&self);
     else if (sound && options->video)
         say_open_length(options);
     if (moves)
         desc->speed = script_runner->speed;
-    free(self.extent.skips.list);
+    pg_replay_extent_free(&self.extent);
     return sound;
 }

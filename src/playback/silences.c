@@ -68,7 +68,7 @@ pg_time_set pg_activity_skips(const pg_activity *activity, int64_t length, const
     pg_time_set skips = {0};
     for (size_t at = 0; at <= busy->count; at++) {
         const pg_time_part gap = {at ? busy->list[at - 1].to : 0,
-                                  at < busy->count ? busy->list[at].from : length};
+                                  at < busy->count ? PG_MIN(busy->list[at].from, length) : length};
         for (pg_time_part skip = {0}; (skip = pg_silence_next_skip(gap, skip.to, kept)).to;)
             pg_time_set_add(&skips, skip, 0);
     }

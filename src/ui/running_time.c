@@ -33,14 +33,18 @@ pg_running_time pg_script_running_time(const pg_script *script, pg_time_part spa
     for (uint32_t at = pg_script_due(script, time - 1);;) {
         const pg_script_step *step =
             at < script->count && script->steps[at].time <= span.to ? &script->steps[at] : NULL;
+        if (step && !pg_script_step_is_speed(step) && (!pg_script_step_fires(step) || fired[at])) {
+            at++;
+            continue;
+        }
         const int64_t next = step ? step->time : span.to;
         /* The player rounds to the nearest nanosecond, which shows at the speed of a very brief capture. */
         const double played = (double)(played_by(&skipped, next) - played_by(&skipped, time));
         total.played += fmax(played - 0.499, 0) / speeds[at];
         if (!step)
             break;
-        const bool seeks = step->kind == PG_SCRIPT_SEEK && !fired[at];
-        total.held += fired[at] ? 0 : (double)step->duration;
+        const bool seeks = step->kind == PG_SCRIPT_SEEK;
+        total.held += (double)step->duration;
         fired[at] = true;
         time = seeks ? PG_MIN(step->target, span.to) : next;
         at = seeks ? pg_script_due(script, time - 1) : at + 1;

@@ -184,6 +184,7 @@ bool pg_script_resolve(pg_script *script, const char *name, int64_t length, int6
         if (!resolve(&step->when, length, first_stamp, &step->time, error) ||
             !resolve(&step->where, length, first_stamp, &step->target, error))
             return pg_fail(error, "%s, line %u: %s", name, step->line, error->text);
+        step->target = PG_MIN(step->target, length);
     }
     sort_steps(script);
     return true;

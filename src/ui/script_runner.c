@@ -183,8 +183,7 @@ static bool leave_stop(pg_ui *ui, const pg_player_status *status) {
         step->fired = true;
         if (step->kind == PG_SCRIPT_SEEK) {
             *stop = (pg_script_stop){.spare = stop->spare, .carries = true};
-            pg_player_seek(ui->inputs.player,
-                           status->indexed >= 1 ? PG_MIN(step->target, status->length) : step->target);
+            pg_player_seek(ui->inputs.player, step->target);
             return true;
         }
     }

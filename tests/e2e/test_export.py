@@ -104,6 +104,7 @@ class Export(Case):
     def test_a_fit_sets_the_length(self):
         gaps = self.file("gaps.pcap", pcap((at, udp_frame(1, 2)) for at in (0, 1, 500, 501, 9000)))
         script = self.file("a.script", "0 card 1 Title\n1 speed 3\n1.7 seek 0.2\nend hold 0.25")
+        marks = self.file("marks.script", "0.0002 bookmark\n0.0004 bookmark\n")
         captions = self.file("a.srt", "00:01:00,000 --> 00:01:30,000\nNothing")
         for flags in (
             (self.capture,),
@@ -112,6 +113,9 @@ class Export(Case):
             (self.capture, "--loop", "--duration", 7),
             (gaps, "--script", script, "--captions", captions),
             (gaps, "--keep-silences"),
+            (self.capture, "--duration", 4, "--script", self.file("late.script", "1 seek 3\nend hold 1")),
+            (gaps, "--loop", "--duration", 9010),
+            (self.file("brief.pcap", pcap([(0, udp_frame(1, 2)), (0.001, udp_frame(1, 2))])), "--script", marks),
             (gaps, "--duration", 20000),
             ("--demo", "--duration", 2),
             (self.capture, "--config", self.file("a.conf", "speed = 9")),

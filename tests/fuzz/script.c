@@ -17,7 +17,7 @@ static void check_script(char *text) {
         for (uint32_t at = 0; at < script.count; at++) {
             const pg_script_step *step = &script.steps[at];
             assert(step->time >= (at ? step[-1].time : 0) && step->time < PG_FOREVER);
-            assert(!pg_script_step_needs_input(step) || step->time <= length || step->target <= length);
+            assert(step->target <= length && (step->when.kind == PG_MOMENT_ELAPSED || step->time <= length));
             assert(step->kind != PG_SCRIPT_HOLD || strlen(step->label) < PG_LONGEST_CARD);
         }
         const pg_running_time time =

@@ -37,6 +37,7 @@ void pg_script_free(pg_script *script);
 
 /* Whether it names "end" or a clock time, which need resolving. */
 bool pg_script_step_needs_input(const pg_script_step *step);
+/* Also brings seeks past the end back to it. */
 bool pg_script_resolve(pg_script *script, const char *name, int64_t length, int64_t first_stamp,
                        pg_error *error);
 

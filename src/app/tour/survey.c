@@ -150,6 +150,6 @@ pg_survey *pg_survey_create(pg_session *session, pg_error *error) {
 }
 
 void pg_survey_destroy(pg_survey *survey) {
-    free(survey->extent.skips.list);
+    pg_replay_extent_free(&survey->extent);
     free(survey);
 }
