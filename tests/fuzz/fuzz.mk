@@ -18,7 +18,7 @@ RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c 
 DETECTOR_SOURCES := $(filter-out %/alert_query.c %/alert_details.c,$(wildcard src/detect/*.c)) src/base/buffer_pool.c src/base/path.c
 WALL_SOURCES := $(wildcard src/remote/wall*.c src/remote/broker*.c) $(addprefix src/remote/,credentials.c message.c probe.c record.c) \
     $(addprefix src/query/,probe_counts.c selection.c)
-COUNTING_SOURCES := $(sort $(WALL_SOURCES) $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c task.c ticket_lock.c worker.c) \
+COUNTING_SOURCES := $(sort $(WALL_SOURCES) $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c progress.c task.c ticket_lock.c time_text.c worker.c) \
     $(addprefix src/packet/,batch_consumers.c header_block.c quic_keys.c) src/query/packet_ring.c $(DETECTOR_SOURCES) \
     $(wildcard $(patsubst %,src/%/*.c,counters classify classify/names store pipeline playback)) \
     $(addprefix tests/support/,irregular_capture.c measure.c model_hash.c totals.c traffic.c))
@@ -42,7 +42,7 @@ $(BUILD)/races/obj/%.o: %.c
 # ThreadSanitizer slows the making of each answer's tables some twenty times.
 $(BUILD)/races/obj/tests/unit/selected_model.o: SLIM_OPTIONS += -DROUNDS=8
 $(BUILD)/races/selected_model: $(patsubst %.c,$(BUILD)/races/obj/%.o,$(filter-out %/packet_ring.c,$(wildcard src/query/*.c)) \
-    src/base/draft.c src/base/time_text.c src/capture/writer.c tests/support/host_traffic.c)
+    src/base/draft.c src/capture/writer.c tests/support/host_traffic.c)
 $(BUILD)/races/file_parallel $(BUILD)/races/pipeline $(BUILD)/races/selected_model: $(BUILD)/races/%: $(BUILD)/races/obj/tests/unit/%.o \
     $(patsubst %.c,$(BUILD)/races/obj/%.o,$(COUNTING_SOURCES)) $(BUILD)/obj/embedded.o
 	@$(FUZZ_CC) -fsanitize=thread -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -lcmocka
