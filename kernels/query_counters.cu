@@ -106,13 +106,15 @@ static __device__ __forceinline__ void count_segment(const count_job &job, pg_pa
     tick_traffic traffic = {};
     for (pg_warp_cursor cursor = pg_warp_start(job.scan, segment); cursor.left;) {
         const pg_scanned_packet packet = pg_warp_next(&cursor, rooms);
-        const int64_t time = job.traffic ? __ldcs(cursor.run->times + packet.at) : 0;
-        const uint32_t tick = (uint32_t)((uint64_t)(time - job.ticks_start) / PG_TICK),
-                       length = packet.descriptor.length;
+        const uint32_t length = packet.descriptor.length;
+        if (job.traffic && cursor.left)
+            pg_prefetch(cursor.run->times + packet.at + PG_WARP);
         pg_decoded decoded;
         if (!pg_warp_choose(job.scan, packet, job.groups, &decoded))
             continue;
         if (job.traffic) {
+            const uint32_t tick =
+                (uint32_t)((uint64_t)(__ldcs(cursor.run->times + packet.at) - job.ticks_start) / PG_TICK);
             if (tick != traffic.tick) {
                 hand_on(job, traffic);
                 traffic = {tick, 0, 0};
@@ -144,11 +146,28 @@ static __device__ __forceinline__ uint32_t group_with(const count_job &job, uint
     return low;
 }
 
+/* Where a block's packets start. Blocks share the work evenly, and each group is as much as so many packets.
+ */
+static __device__ __forceinline__ uint64_t start_of_block(const count_job &job, uint32_t block) {
+    enum { GROUP_WORK = 2048 };
+    uint32_t low = group_with(job, job.scan.first), high = group_with(job, job.scan.end - 1);
+    const uint64_t first = job.scan.first + low * GROUP_WORK, end = job.scan.end + high * GROUP_WORK,
+                   work = first + (end - first) * block / gridDim.x;
+    while (low < high) {
+        const uint32_t middle = (low + high + 1) / 2;
+        if (job.edges[middle] + middle * GROUP_WORK <= work)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return PG_MIN(work - low * GROUP_WORK, job.edges[low + 1]);
+}
+
 static __global__ void __launch_bounds__(PG_MOST_SCAN_THREADS, 1) count_kept(const count_job job) {
     extern __shared__ uint4 rooms[];
     uint32_t *const tags = (uint32_t *)(rooms + blockDim.x / PG_WARP * (PG_WARP_ROOM / sizeof *rooms));
     const key_cache cache = {tags, tags + job.cache_places, tags + 2 * job.cache_places};
-    const pg_packet_numbers own = pg_share_of({job.scan.first, job.scan.end}, blockIdx.x, gridDim.x);
+    const pg_packet_numbers own = {start_of_block(job, blockIdx.x), start_of_block(job, blockIdx.x + 1)};
     for (uint64_t first = own.first, end; first < own.end; first = end) {
         const uint32_t group = group_with(job, first);
         end = PG_MIN(PG_MIN(first + PG_SEGMENT_PACKETS, own.end), job.edges[group + 1]);
@@ -205,8 +224,7 @@ static bool launch_all(pg_cuda_query *self, count_job *job, uint32_t ticks, pg_e
         unpack_counters<<<LIST_BLOCKS, LIST_THREADS, 0, self->stream>>>(job->tables);
     }
     list_counters<<<LIST_BLOCKS, LIST_THREADS, 0, self->stream>>>(job->tables, self->memory);
-    return pg_cuda_check(cudaGetLastError(), "the kernels that count a selection", error) &&
-           pg_query_fetch_status(self, error);
+    return pg_cuda_check(cudaGetLastError(), "the kernels that count a selection", error);
 }
 
 pg_device_outcome pg_query_count(pg_query_device *device, const pg_device_selection *selection,
@@ -230,6 +248,9 @@ pg_device_outcome pg_query_count(pg_query_device *device, const pg_device_select
         !launch_all(self, &job, counting->ticks, error))
         return PG_DEVICE_LOST;
 
+    counting->meanwhile(counting->context, self->host->status.packets.end - self->host->status.packets.first);
+    if (!pg_query_fetch_status(self, error))
+        return PG_DEVICE_LOST;
     const pg_query_status status = self->host->status;
     if (status.declined)
         return PG_DEVICE_DECLINED;

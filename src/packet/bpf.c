@@ -121,17 +121,24 @@ bool pg_bpf_accepts(pg_bpf *filter, const uint8_t *packet, const pg_descriptor *
 }
 
 /* Those of the `count` that take the same program as the one at `first`. */
-static uint64_t alike(const pg_descriptor *descriptors, uint32_t count, uint32_t first) {
-    const uint32_t kind = pg_link_kind(descriptors[first]);
-    uint32_t others = 0;
+static pg_bpf_set alike(const pg_descriptor *descriptors, uint32_t count, uint32_t first) {
+    enum { USUAL_BYTES = 42 /* to the end of UDP's ports and length */ };
+    typedef uint32_t words __attribute__((vector_size(sizeof(pg_descriptor))));
+    words model, differing = {0}, lacking = {0};
+    memcpy(&model, &descriptors[first], sizeof model);
 #pragma GCC unroll 8
-    for (uint32_t at = 0; at < count; at++)
-        others |= pg_link_kind(descriptors[at]) ^ kind;
-    if (PG_LIKELY(!others))
-        return UINT64_MAX >> (PG_BPF_BLOCK - count);
-    uint64_t same = 0;
-    for (uint32_t at = 0; at < count; at++)
-        same |= (uint64_t)(pg_link_kind(descriptors[at]) == kind) << at;
+    for (uint32_t at = 0; at < count; at++) {
+        words each;
+        memcpy(&each, &descriptors[at], sizeof each);
+        differing |= each ^ model;
+        lacking |= each - USUAL_BYTES;
+    }
+    pg_descriptor differences, shortfalls;
+    memcpy(&differences, &differing, sizeof differences);
+    memcpy(&shortfalls, &lacking, sizeof shortfalls);
+    pg_bpf_set same = {UINT64_MAX >> (PG_BPF_BLOCK - count), shortfalls.captured >> 31 ? 0 : USUAL_BYTES};
+    for (uint32_t at = 0; pg_link_kind(differences) && at < count; at++)
+        same.packets ^= (uint64_t)(pg_link_kind(descriptors[at]) != pg_link_kind(descriptors[first])) << at;
     return same;
 }
 
@@ -143,12 +150,14 @@ pg_bpf_verdicts pg_bpf_select(pg_bpf *filter, const uint8_t *bytes, const pg_des
         const pg_descriptor *const one = &descriptors[first];
         const link_program *program = program_for(filter, one->link, pg_is_big_endian(*one));
         const bool alone = program->wraps || pg_link_has_prefix(one->link);
-        group = alone ? UINT64_C(1) << first : alike(descriptors, count, first);
+        const pg_bpf_set same =
+            alone ? (pg_bpf_set){UINT64_C(1) << first, 0} : alike(descriptors, count, first);
+        group = same.packets;
         if (alone) {
             verdicts.accepted |= pg_bpf_accepts(filter, bytes + one->offset, one) ? group : 0;
             verdicts.clipped |= group; /* libpcap does not say */
         } else if (program->compiled) {
-            verdicts.accepted |= pg_bpf_run_block(&program->code, program->waiting, bytes, descriptors, group,
+            verdicts.accepted |= pg_bpf_run_block(&program->code, program->waiting, bytes, descriptors, same,
                                                   &verdicts.clipped);
         }
     }

@@ -15,6 +15,7 @@ typedef struct registers {
 typedef struct packets {
     const uint8_t *bytes;
     const pg_descriptor *descriptors;
+    uint32_t shortest;
 } packets;
 
 /* Takes the first packet out of a set that has some. */
@@ -24,9 +25,33 @@ static inline size_t take(uint64_t *set) {
     return first;
 }
 
+static inline __attribute__((always_inline)) uint32_t value_at(const uint8_t *bytes, uint32_t size) {
+    const pg_walk walk = {.bytes = bytes};
+    return size == 4 ? pg_walk_be32(&walk, 0) : size == 2 ? pg_walk_be16(&walk, 0) : *bytes;
+}
+
+/* For bytes that every packet has. */
+static inline __attribute__((always_inline)) void load_unchecked(uint32_t *restrict to, packets from,
+                                                                 uint64_t set, uint32_t size, uint32_t k) {
+    if (set == UINT64_MAX) {
+#pragma GCC unroll 16
+        for (size_t at = 0; at < PG_BPF_BLOCK; at++)
+            to[at] = value_at(from.bytes + k + from.descriptors[at].offset, size);
+        return;
+    }
+    for (uint64_t left = set; left;) {
+        const size_t at = take(&left);
+        to[at] = value_at(from.bytes + k + from.descriptors[at].offset, size);
+    }
+}
+
 /* From `k`, plus `index` unless that is NULL. Returns the packets that have those bytes. */
 static inline __attribute__((always_inline)) uint64_t load(uint32_t *to, packets from, uint64_t set,
                                                            uint32_t size, uint32_t k, const uint32_t *index) {
+    if (!index && (uint64_t)k + size <= from.shortest) {
+        load_unchecked(to, from, set, size, k);
+        return set;
+    }
     for (uint64_t left = set; left;) {
         const size_t at = take(&left);
         const uint64_t offset = (uint64_t)k + (index ? index[at] : 0);
@@ -34,8 +59,7 @@ static inline __attribute__((always_inline)) uint64_t load(uint32_t *to, packets
             set ^= UINT64_C(1) << at;
             continue;
         }
-        const pg_walk walk = {.bytes = from.bytes + from.descriptors[at].offset + offset};
-        to[at] = size == 4 ? pg_walk_be32(&walk, 0) : size == 2 ? pg_walk_be16(&walk, 0) : *walk.bytes;
+        to[at] = value_at(from.bytes + from.descriptors[at].offset + offset, size);
     }
     return set;
 }
@@ -108,6 +132,8 @@ static uint64_t run_arithmetic(registers *state, uint64_t set, struct bpf_insn s
 /* Of every packet, whether it is there or not, so that the compiler can use vectors. `b` is NULL for `k`. */
 static inline __attribute__((always_inline)) uint64_t compare(const uint32_t *a, uint32_t operation,
                                                               const uint32_t *b, uint32_t k) {
+    if (operation == BPF_JEQ && !b)
+        return pg_bits_of_equal_words(a, k);
     uint8_t truths[PG_BPF_BLOCK];
     for (uint32_t at = 0; at < PG_BPF_BLOCK; at++) {
         const uint32_t other = b ? b[at] : k;
@@ -151,11 +177,11 @@ static uint64_t run_step(registers *state, packets from, uint64_t set, struct bp
 }
 
 uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, const uint8_t *bytes,
-                          const pg_descriptor *descriptors, uint64_t chosen, uint64_t *clipped) {
+                          const pg_descriptor *descriptors, pg_bpf_set chosen, uint64_t *clipped) {
     registers state; /* libpcap leaves the memory unset too */
     memset(&state, 0, offsetof(registers, memory));
     uint64_t accepted = 0;
-    *waiting = chosen;
+    *waiting = chosen.packets;
     for (uint32_t at = 0, next; at < program->bf_len; at = next) {
         const uint64_t set = waiting[at];
         const struct bpf_insn step = program->bf_insns[at];
@@ -168,7 +194,8 @@ uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, 
                         : step.k                     ? set
                                                      : 0;
         } else if (BPF_CLASS(step.code) != BPF_JMP) {
-            const uint64_t passed = run_step(&state, (packets){bytes, descriptors}, set, step);
+            const uint64_t passed =
+                run_step(&state, (packets){bytes, descriptors, chosen.shortest}, set, step);
             waiting[next] |= passed;
             *clipped |= BPF_CLASS(step.code) == BPF_ALU ? 0 : set ^ passed;
         } else if (BPF_OP(step.code) == BPF_JA) {

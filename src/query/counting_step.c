@@ -25,16 +25,6 @@ void pg_tick_sum_set(pg_tick_sum *tick, pg_delta delta) {
     tick->sum = (pg_whole_tick){delta, tick->whole ? pg_bucket_from_tick(delta, tick->tick) : NULL};
 }
 
-/* Faulting in small pages for very many keys would take longer than a GPU takes to count them. */
-static void add_totals(pg_store *store, pg_delta delta) {
-    enum { MANY_KEYS = 1 << 15 };
-    if (delta.count >= MANY_KEYS) {
-        pg_model_set_dense(pg_store_lock(store));
-        pg_store_unlock(store);
-    }
-    pg_store_add_totals(store, delta);
-}
-
 /* Returns how many of the first sums that was. */
 static uint32_t add_old(const pg_counting_step *step, const pg_tick_sum *ticks, uint32_t count,
                         int64_t covered) {
@@ -69,7 +59,7 @@ void pg_counting_step_finish(const pg_counting_step *step, const pg_tick_sum *ti
                              int64_t covered) {
     uint32_t done = 0;
     for (; done < count && ticks[done].tick == PG_NO_TICK; done++)
-        add_totals(step->store, ticks[done].sum.delta);
+        pg_store_add_totals(step->store, ticks[done].sum.delta);
     done += add_old(step, ticks + done, count - done, covered);
     add_recent(step->store, ticks + done, count - done);
     pg_store_advance(step->store, covered);

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+#include "portglow/base/parallel.h"
+
+enum { MANY_PACKETS = 1 << 22, MANY_UPDATES = 1 << 13, SUMMING_JOBS = 4 };
+
 /* Times are within the pass, and ticks are the model's. */
 typedef struct device_step {
     const pg_counting_step *step;
@@ -45,40 +49,72 @@ static pg_counter_update *sort_by_group(const pg_device_counts *counts, uint32_t
     return list;
 }
 
-static void add_to_store(const device_step *self, const pg_device_counts *counts, int64_t covered) {
-    const uint32_t groups = self->counting.groups;
-    uint32_t *starts = pg_alloc(groups + 1, sizeof *starts), count = 0;
-    pg_counter_update *by_group = sort_by_group(counts, groups, starts),
-                      *sorted = pg_realloc(NULL, counts->series_count, sizeof *sorted);
-    pg_tick_sum *sums = pg_alloc(groups + 1, sizeof *sums);
-    sums[count++] = (pg_tick_sum){.tick = PG_NO_TICK, .sum.delta = counts->totals};
+/* The device's counts on their way to the store and the series. */
+typedef struct adding {
+    const device_step *plan;
+    const pg_device_counts *counts;
+    uint32_t *starts; /* of each group in the next two */
+    pg_counter_update *by_group, *sorted;
+    pg_tick_sum *sums; /* of the groups that have packets, */
+    uint32_t *groups;  /* which are these */
+    uint32_t count;
+} adding;
+
+static void list_groups(adding *job, int64_t covered) {
+    const pg_counting_step *step = job->plan->step;
+    const uint32_t groups = job->plan->counting.groups;
+    job->starts = pg_alloc(groups + 1, sizeof *job->starts);
+    job->by_group = sort_by_group(job->counts, groups, job->starts);
+    job->sorted = pg_realloc(NULL, job->counts->series_count, sizeof *job->sorted);
+    job->sums = pg_realloc(NULL, groups, sizeof *job->sums);
+    job->groups = pg_realloc(NULL, groups, sizeof *job->groups);
     for (uint32_t group = 0; group < groups; group++) {
-        const pg_delta delta = {by_group + starts[group], starts[group + 1] - starts[group]};
-        if (delta.count == 0)
+        if (job->starts[group] == job->starts[group + 1])
             continue;
-        pg_delta_sort(delta, sorted + starts[group]);
-        sums[count] = pg_tick_sum_of(
-            self->step, self->step->counting == PG_COUNTING_SUMS ? PG_NO_TICK : self->group_ticks[group],
-            covered);
-        pg_tick_sum_set(&sums[count++], (pg_delta){sorted + starts[group], delta.count});
+        job->groups[job->count] = group;
+        job->sums[job->count++] = pg_tick_sum_of(
+            step, step->counting == PG_COUNTING_SUMS ? PG_NO_TICK : job->plan->group_ticks[group], covered);
     }
-    pg_counting_step_finish(self->step, sums, count, covered);
-    free(sums);
-    free(sorted);
-    free(by_group);
-    free(starts);
+}
+
+/* The totals, the series, and then shares of the groups. */
+static void add_some(void *context, uint32_t index) {
+    const adding *job = context;
+    const device_step *plan = job->plan;
+    const pg_counting_step *step = plan->step;
+    if (index == 0 && step->store)
+        pg_store_add_totals(step->store, job->counts->totals);
+    if (index == 1 && step->series)
+        pg_tick_series_add_all(step->series, plan->first_tick - step->series_start / PG_TICK,
+                               job->counts->traffic, plan->counting.ticks);
+    for (uint32_t at = index - 2; index >= 2 && at < job->count; at += SUMMING_JOBS) {
+        const uint32_t first = job->starts[job->groups[at]], count = job->starts[job->groups[at] + 1] - first;
+        pg_delta_sort((pg_delta){job->by_group + first, count}, job->sorted + first);
+        pg_tick_sum_set(&job->sums[at], (pg_delta){job->sorted + first, count});
+    }
 }
 
 static void take_counts(void *context, const pg_device_counts *counts) {
     const device_step *self = context;
-    const pg_counting_step *step = self->step;
     const int64_t to = PG_MIN(counts->next_time, self->furthest);
-    if (step->series)
-        pg_tick_series_add_all(step->series, self->first_tick - step->series_start / PG_TICK, counts->traffic,
-                               self->counting.ticks);
-    if (step->store)
-        add_to_store(self, counts, self->pass_start + to);
+    adding job = {.plan = self, .counts = counts};
+    list_groups(&job, self->pass_start + to);
+    pg_parallel_for(2 + SUMMING_JOBS, counts->series_count >= MANY_UPDATES, add_some, &job);
+    if (self->step->store)
+        pg_counting_step_finish(self->step, job.sums, job.count, self->pass_start + to);
     pg_archive_reader_pass_over(self->reader, to, counts->read);
+    free(job.groups);
+    free(job.sums);
+    free(job.sorted);
+    free(job.by_group);
+    free(job.starts);
+}
+
+static void prepare_store(void *store, uint64_t packets) {
+    if (!store || packets < MANY_PACKETS)
+        return;
+    pg_model_prepare_for_all_ports(pg_store_lock(store));
+    pg_store_unlock(store);
 }
 
 bool pg_device_counts_add(pg_archive_reader *reader, int64_t until, const pg_counting_step *step) {
@@ -94,6 +130,8 @@ bool pg_device_counts_add(pg_archive_reader *reader, int64_t until, const pg_cou
     self->furthest = span.to;
     self->first_tick = (self->pass_start + span.from) / PG_TICK;
     self->counting = (pg_device_counting){.with_addresses = step->with_addresses,
+                                          .meanwhile = prepare_store,
+                                          .context = step->store,
                                           .ticks_start = self->first_tick * PG_TICK - self->pass_start};
     if (step->series)
         span.to = PG_MIN(span.to, pg_time_sum(PG_MAX(self->counting.ticks_start, 0),

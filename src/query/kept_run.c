@@ -1,11 +1,14 @@
 #include "portglow/query/kept_run.h"
 
 #include "portglow/packet/header_block.h"
+#include "portglow/packet/plain_headers.h"
 
 enum {
     USUAL_PACKET = 84, /* bytes in all; few are smaller, so little room for descriptors goes unused */
     BYTES_AHEAD = 2048,
-    PACKETS_AHEAD = 48
+    PACKETS_AHEAD = 48,
+    READ_AHEAD = 16,
+    USUAL_END = 63 /* of a packet's headers, which may be in a line that nobody has read */
 };
 
 static inline void copy_bytes(uint8_t *to, const uint8_t *from, uint32_t size) {
@@ -18,6 +21,15 @@ static inline void copy_bytes(uint8_t *to, const uint8_t *from, uint32_t size) {
     } else {
         memcpy(to, from, size);
     }
+}
+
+/* A plain packet's are kept to the end of a TCP header with no options, whichever transport it has. */
+static inline uint32_t header_bytes(const uint8_t *packet, pg_descriptor descriptor, pg_tunnels tunnels) {
+    enum { SMALL_PACKET = 64, AFTER_FLAGS = PG_PLAIN_TCP_END - PG_PLAIN_TCP_FLAGS - 1 };
+    if (descriptor.captured <= SMALL_PACKET)
+        return descriptor.captured;
+    const uint32_t plain = pg_plain_reach(packet, descriptor, tunnels);
+    return PG_LIKELY(plain) ? plain + AFTER_FLAGS : pg_header_bytes_any(packet, descriptor, tunnels);
 }
 
 pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *batch, int64_t shift,
@@ -34,13 +46,15 @@ pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *bat
     for (; count < most; count++) {
         pg_descriptor descriptor = from.descriptors[count];
         const uint8_t *const packet = from.bytes + descriptor.offset;
-        const uint32_t size = ((pg_header_bytes(packet, descriptor, tunnels) + 3) & ~3u) | 4;
+        const uint32_t size = ((header_bytes(packet, descriptor, tunnels) + 3) & ~3u) | 4;
         if (size > room - used)
             break;
         /* The memory is new, or the GPU has read it since it was last written. */
         __builtin_prefetch(bytes + used + BYTES_AHEAD, 1);
         __builtin_prefetch(descriptors + count + PACKETS_AHEAD, 1);
         __builtin_prefetch(times + count + PACKETS_AHEAD, 1);
+        __builtin_prefetch(from.bytes + from.descriptors[PG_MIN(count + READ_AHEAD, most - 1)].offset +
+                           USUAL_END);
         copy_bytes(bytes + used, packet, PG_MIN(size, descriptor.captured));
         descriptor.offset = used;
         descriptors[count] = descriptor;

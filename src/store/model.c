@@ -4,6 +4,7 @@
 
 #include "bucket_builder.h"
 #include "model_state.h"
+#include "portglow/base/parallel.h"
 
 uint64_t pg_model_new_epoch(void) {
     static atomic_uint_fast64_t epochs;
@@ -51,6 +52,14 @@ void pg_model_destroy(pg_model *model) {
 
 void pg_model_set_dense(pg_model *model) {
     pg_use_huge_pages(model->totals, sizeof model->totals + sizeof model->ewmas);
+}
+
+void pg_model_prepare_for_all_ports(pg_model *model) {
+    enum { SMALLEST_PAGE = 4096 / sizeof(pg_counter) };
+    pg_model_set_dense(model);
+    for (uint32_t key = PG_KEY_PORTS; key < pg_key_port(PG_TRANSPORT_SCTP, PG_SIDE_SRC, 0);
+         key += SMALLEST_PAGE)
+        __atomic_fetch_add(&model->totals[key].packets, 0, __ATOMIC_RELAXED);
 }
 
 void pg_model_set_cap(pg_model *model, uint64_t history_bytes) {
@@ -173,16 +182,32 @@ void pg_model_add(pg_model *model, int64_t tick, pg_delta delta) {
     }
 }
 
-void pg_model_add_totals(pg_model *model, pg_delta delta) {
-    for (uint32_t done = 0; done < delta.count;) {
-        pg_ticket_lock_take(model->own_rollup.lock);
-        model->version++;
-        for (const uint32_t end = PG_MIN(delta.count, done + PG_KEYS_A_HOLD); done < end; done++) {
-            pg_counter_add(&model->totals[delta.entries[done].key], delta.entries[done].counter);
-            pg_model_touch(model, delta.entries[done].key);
-        }
-        pg_ticket_lock_release(model->own_rollup.lock);
+typedef struct totals_addition {
+    pg_model *model;
+    pg_delta delta;
+    uint32_t parts;
+} totals_addition;
+
+/* Parts may share a page. */
+static void add_part_of_totals(void *context, uint32_t part) {
+    const totals_addition *job = context;
+    pg_model *model = job->model;
+    const uint64_t count = job->delta.count, version = model->version;
+    const pg_counter_update *const end = job->delta.entries + count * (part + 1) / job->parts;
+    for (const pg_counter_update *entry = job->delta.entries + count * part / job->parts; entry < end;
+         entry++) {
+        pg_counter_add(&model->totals[entry->key], entry->counter);
+        __atomic_store_n(&model->page_versions[entry->key / PG_PAGE_KEYS], version, __ATOMIC_RELAXED);
     }
+}
+
+void pg_model_add_totals(pg_model *model, pg_delta delta) {
+    enum { ENTRIES_A_PART = 4 * PG_KEYS_A_HOLD };
+    totals_addition job = {model, delta, delta.count / ENTRIES_A_PART + 1};
+    pg_ticket_lock_take(model->own_rollup.lock);
+    model->version++;
+    pg_parallel_for(job.parts, true, add_part_of_totals, &job);
+    pg_ticket_lock_release(model->own_rollup.lock);
 }
 
 void pg_model_set_summed(pg_model *model, bool summed) {

@@ -164,6 +164,7 @@ static pg_device_outcome count(pg_query_device *device, const pg_device_selectio
 #undef ADD
     }
     end_group(self, group, &series);
+    counting->meanwhile(counting->context, at.read.count << 8);
     *counts = (pg_device_counts){
         pg_delta_sum_get(self->totals), self->series, series, self->traffic, at.read, at.time};
     return PG_DEVICE_ANSWERED;

@@ -35,15 +35,18 @@ static void generated_programs_agree(void **state) {
     uint64_t waiting[BPF_LONGEST_PROGRAM] = {0};
     uint32_t divided = 0;
     for (uint32_t turn = 0; turn < 60000; turn++) {
-        for (uint32_t at = 0; turn % 100 == 0 && at < PG_BPF_BLOCK; at++)
+        const uint32_t shortest = turn / 100 % 30;
+        for (uint32_t at = 0; turn % 100 == 0 && at < PG_BPF_BLOCK; at++) {
             packets.descriptors[at] = bpf_packet_generate(packets.bytes, at * ROOM);
+            packets.descriptors[at].captured = PG_MAX(packets.descriptors[at].captured, shortest);
+        }
         struct bpf_insn steps[BPF_LONGEST_PROGRAM];
         const struct bpf_program program = bpf_program_generate(steps);
         const uint64_t chosen = turn % 2 ? UINT64_MAX : pg_random(&seed),
                        expected = by_libpcap(&program, &packets, PG_BPF_BLOCK) & chosen;
-        assert_int_equal(
-            pg_bpf_run_block(&program, waiting, packets.bytes, packets.descriptors, chosen, &(uint64_t){0}),
-            expected);
+        assert_int_equal(pg_bpf_run_block(&program, waiting, packets.bytes, packets.descriptors,
+                                          (pg_bpf_set){chosen, shortest}, &(uint64_t){0}),
+                         expected);
         divided += expected != 0 && expected != chosen;
     }
     assert_true(divided > 20000);

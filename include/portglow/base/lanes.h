@@ -77,3 +77,27 @@ static inline uint64_t pg_bits_of_bytes(const uint8_t *truths) {
     }
     return bits;
 }
+
+/* A bit for each of 64 words that is `value`. */
+static inline uint64_t pg_bits_of_equal_words(const uint32_t *words, uint32_t value) {
+#ifdef __SSE2__
+    const __m128i wanted = _mm_set1_epi32((int32_t)value);
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (uint32_t at = 0; at < 64; at += 16) {
+        __m128i same[4];
+#pragma GCC unroll 4
+        for (size_t part = 0; part < 4; part++)
+            same[part] = _mm_cmpeq_epi32(_mm_loadu_si128((const __m128i *)(words + at) + part), wanted);
+        const __m128i bytes =
+            _mm_packs_epi16(_mm_packs_epi32(same[0], same[1]), _mm_packs_epi32(same[2], same[3]));
+        bits |= (uint64_t)(uint32_t)_mm_movemask_epi8(bytes) << at;
+    }
+    return bits;
+#else
+    uint8_t truths[64];
+    for (uint32_t at = 0; at < 64; at++)
+        truths[at] = words[at] == value;
+    return pg_bits_of_bytes(truths);
+#endif
+}

@@ -42,6 +42,9 @@ typedef struct pg_device_counting {
     /* Each tick's traffic is counted where there are any. They cover all the time from `from` to `to`. */
     uint32_t ticks;
     int64_t ticks_start;
+    /* It is called while the device counts, with the number of packets that it is going through. */
+    void (*meanwhile)(void *context, uint64_t packets);
+    void *context;
 } pg_device_counting;
 
 typedef struct pg_group_update {

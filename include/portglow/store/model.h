@@ -95,6 +95,8 @@ pg_model *pg_model_create(uint64_t history_bytes);
 void pg_model_destroy(pg_model *model); /* accepts NULL */
 /* For a model that may be filled flat out, where speed matters more than the memory of unused keys. */
 void pg_model_set_dense(pg_model *model);
+/* The same, and it has the system back the totals of UDP's and TCP's ports now, which takes milliseconds. */
+void pg_model_prepare_for_all_ports(pg_model *model);
 void pg_model_set_cap(pg_model *model, uint64_t history_bytes);
 
 /* Time never goes back: a tick before the model's time counts in the present one. */
