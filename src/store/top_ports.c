@@ -127,6 +127,19 @@ static uint64_t page_version(const pg_model *model, uint32_t sides, uint32_t fir
     return version;
 }
 
+/* No score by total in a page is above this, which is far quicker to find than the scores. */
+static double highest_total(const pg_model *model, const pg_top_query *query, uint32_t first_id) {
+    uint64_t sum = 0;
+    for (uint32_t side = 0; side < PG_PORT_SIDES; side++) {
+        const pg_counter *totals = &model->totals[key_of(first_id, side)];
+        uint64_t highest = 0;
+        for (uint32_t at = 0; query->sides >> side & 1 && at < PG_PAGE_KEYS; at++)
+            highest = PG_MAX(highest, query->unit == PG_UNIT_PACKETS ? totals[at].packets : totals[at].bytes);
+        sum += highest;
+    }
+    return (double)sum;
+}
+
 /* The last candidates are offered first only to raise the bar, so that most pages need no look. */
 static void pick_candidates(const pg_model *model, ranking *rank, int64_t tick, shortlist *best) {
     const pg_top_query query = rank->query;
@@ -139,6 +152,9 @@ static void pick_candidates(const pg_model *model, ranking *rank, int64_t tick, 
             query.transports >> first / PG_PORTS & 1 ? page_version(model, query.sides, first) : 0;
         double *ceiling = &rank->ceilings[first / PG_PAGE_KEYS], highest = 0;
         if (version == 0 || (version <= rank->version && !makes_list(best, (scored_port){first, *ceiling})))
+            continue;
+        if (query.by_total &&
+            !makes_list(best, (scored_port){first, *ceiling = highest_total(model, &query, first)}))
             continue;
         for (uint32_t id = first; id < first + PG_PAGE_KEYS; id++) {
             const double score = candidate_score(model, &query, id, tick);

@@ -396,20 +396,25 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
         pg_link_history_update(&copy->links, model, &copy->coverage, copy->cursor.epoch, view->period, ended);
 }
 
+/* As pg_service_is_only_knocked_on, with no branch on whether a port is in use, which cannot be foretold. */
 static void count_services(pg_service_summary *services, const pg_model *model, const pg_summary *summary) {
     const pg_counter *totals = pg_model_totals(model);
-    *services = (pg_service_summary){0};
-    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+    uint32_t in_use = 0, knocked = 0;
+    pg_counter knocks = {0};
+    for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++) {
+        const pg_counter *const ports = &totals[pg_key_port(transport, PG_SIDE_SERVICE, 0)];
+        const bool any_knocks = transport != PG_TRANSPORT_SCTP;
+        const pg_counter *const its_knocks = &totals[pg_key_knocks(any_knocks ? transport : 0, 0)];
         for (uint32_t port = 0; port < PG_PORTS && summary->transport[transport].packets; port++) {
-            const uint32_t key = pg_key_port(transport, PG_SIDE_SERVICE, port);
-            if (totals[key].packets == 0)
-                continue;
-            const bool knocked = pg_service_is_only_knocked_on(totals, key);
-            services->used += !knocked;
-            services->knocked += knocked;
-            if (knocked)
-                pg_counter_add(&services->knocks, totals[key]);
+            const pg_counter total = ports[port];
+            in_use += total.packets != 0;
+            if (any_knocks && total.packets - 1 < its_knocks[port].packets) {
+                knocked++;
+                pg_counter_add(&knocks, total);
+            }
         }
+    }
+    *services = (pg_service_summary){.used = in_use - knocked, .knocked = knocked, .knocks = knocks};
 }
 
 void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *view) {
