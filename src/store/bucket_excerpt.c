@@ -26,7 +26,7 @@ static pg_skip_index start_of(const pg_bucket *bucket, uint32_t chunk) {
 
 size_t pg_bucket_excerpt(const pg_bucket *bucket, uint32_t first_key, uint32_t count, bool merged,
                          pg_excerpt *excerpt, size_t room) {
-    if (count == 0 || (merged && !bucket->shift))
+    if (count == 0 || (merged && !(bucket->shift && pg_key_is_mergeable(first_key))))
         return 0;
     pg_excerpt head = {first_key, first_key + count, first_key, first_key + count, 0, 0};
     if (merged) {

@@ -25,6 +25,7 @@ static const struct needs {
 } needs[PG_VIEWS] = {
     [PG_VIEW_OVERVIEW] = {.port_map = true, .top_ports = true, .transport_history = true},
     [PG_VIEW_PORTS] = {.port_map = true, .transport_history = true},
+    [PG_VIEW_LENGTHS] = {.counter_history = true},
     [PG_VIEW_WATERFALL] = {.charted_ports = true, .counter_history = true},
     [PG_VIEW_PROTOCOLS] = {.port_classes = true, .charted_services = true, .counter_history = true},
     [PG_VIEW_UNUSUAL] = {.port_rates = true},

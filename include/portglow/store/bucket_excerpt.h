@@ -1,4 +1,4 @@
-/* Packed copies of the ports in a bucket, which a device can read as well as the host. Any thread. */
+/* Packed copies of a bucket's ports or lengths, which a device can read as well as the host. Any thread. */
 #pragma once
 
 #include "portglow/store/model.h"
@@ -32,8 +32,8 @@ typedef struct pg_excerpt_reader {
 
 PG_BEGIN_C
 
-/* Copies what a bucket has of `count` port keys: the merged runs, or else the single keys. Returns the size,
- * a multiple of 8, or 0 where there is nothing. Where that is above `room`, nothing is written. */
+/* Copies what a bucket has of `count` keys of one block: the merged runs, or else the single keys. Returns
+ * the size, a multiple of 8, or 0 where there is nothing. Where that is above `room`, nothing is written. */
 size_t pg_bucket_excerpt(const pg_bucket *bucket, uint32_t first_key, uint32_t count, bool merged,
                          pg_excerpt *excerpt, size_t room);
 
@@ -47,12 +47,17 @@ PG_SHARED const pg_excerpt_chunk *pg_excerpt_chunks(const pg_excerpt *excerpt) {
     return (const pg_excerpt_chunk *)(excerpt + 1);
 }
 
+/* The first key of the entry at a place. */
+PG_SHARED uint32_t pg_excerpt_key(const pg_excerpt *excerpt, uint32_t place) {
+    return excerpt->shift ? pg_key_at_index((place - PG_KEYS) << excerpt->shift, PG_BLOCK_MERGED) : place;
+}
+
 /* No run of this chunk starts below the key returned, and no run of an earlier one above it. */
 PG_SHARED uint32_t pg_excerpt_boundary(const pg_excerpt *excerpt, uint32_t chunk) {
     if (chunk == pg_excerpt_chunk_count(excerpt))
         return excerpt->end_key;
     const uint32_t place = PG_MAX(pg_excerpt_chunks(excerpt)[chunk].previous, excerpt->first_place);
-    return PG_MAX(excerpt->shift ? (place - PG_KEYS) << excerpt->shift : place, excerpt->first_key);
+    return PG_MAX(pg_excerpt_key(excerpt, place), excerpt->first_key);
 }
 
 PG_SHARED pg_excerpt_reader pg_excerpt_read(const pg_excerpt *excerpt, uint32_t chunk) {
@@ -100,7 +105,7 @@ PG_SHARED bool pg_excerpt_next(pg_excerpt_reader *reader, pg_run *run) {
         run->width = run->active = 1;
         run->counter = counter;
         if (head->shift) {
-            const uint32_t key = (place - PG_KEYS) << head->shift;
+            const uint32_t key = pg_excerpt_key(head, place);
             const uint32_t from = PG_MAX(key, head->first_key) - key,
                            to = PG_MIN(1u << head->shift, head->end_key - key);
             run->key = key + from;
