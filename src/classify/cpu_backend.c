@@ -130,7 +130,7 @@ count_ports(cpu_backend *self, port_fields *first, const port_fields *end, pg_tr
 static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *self, const uint8_t *bytes,
                                                                   const pg_descriptor *descriptors,
                                                                   uint64_t chosen, pg_transport transport,
-                                                                  uint32_t tag) {
+                                                                  uint32_t tag, bool length_by_direction) {
     const pg_rules *const rules = self->rules;
     uint64_t *const packed = self->table.packed, others = 0;
     port_fields ports[BURST], *later = ports;
@@ -156,7 +156,8 @@ static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *s
         later->flags = descriptor->flags;
         later++;
         pg_rules_apply(rules, walk.bytes, *descriptor, packet);
-        packet->places[PG_SIDE_SRC] = 0; /* as it is, but now the compiler knows */
+        packet->places[PG_SIDE_SRC] = 0; /* as these two are, but now the compiler knows */
+        packet->length_by_direction = length_by_direction;
         PG_FOR_EACH_KEY_AND_PORT(packet, length, ADD, SKIP);
     }
     count_ports(self, ports, later, transport);
@@ -170,15 +171,26 @@ static inline __attribute__((always_inline)) uint64_t count_plain(cpu_backend *s
 static __attribute__((noinline)) uint64_t count_tcp(cpu_backend *self, const uint8_t *bytes,
                                                     const pg_descriptor *descriptors, uint64_t chosen,
                                                     bool tagged) {
-    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, PG_PLAIN_TAG)
-                  : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, 0);
+    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, PG_PLAIN_TAG, false)
+                  : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_TCP, 0, false);
 }
 
 static __attribute__((noinline)) uint64_t count_udp(cpu_backend *self, const uint8_t *bytes,
                                                     const pg_descriptor *descriptors, uint64_t chosen,
                                                     bool tagged) {
-    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, PG_PLAIN_TAG)
-                  : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, 0);
+    return tagged ? count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, PG_PLAIN_TAG, false)
+                  : count_plain(self, bytes, descriptors, chosen, PG_TRANSPORT_UDP, 0, false);
+}
+
+/* Both of those, for rules that count lengths by direction. A report's loops are spared the question. */
+static __attribute__((noinline)) uint64_t count_by_direction(cpu_backend *self, const uint8_t *bytes,
+                                                             const pg_descriptor *descriptors, uint64_t tcp,
+                                                             uint64_t udp, bool tagged) {
+    if (tagged)
+        return count_plain(self, bytes, descriptors, tcp, PG_TRANSPORT_TCP, PG_PLAIN_TAG, true) |
+               count_plain(self, bytes, descriptors, udp, PG_TRANSPORT_UDP, PG_PLAIN_TAG, true);
+    return count_plain(self, bytes, descriptors, tcp, PG_TRANSPORT_TCP, 0, true) |
+           count_plain(self, bytes, descriptors, udp, PG_TRANSPORT_UDP, 0, true);
 }
 
 /* The tag's length in a frame of IPv4, or PG_ABSENT for any other packet. */
@@ -209,8 +221,10 @@ static void count_burst(cpu_backend *self, const uint8_t *bytes, const pg_descri
             if (PG_LIKELY(descriptor->captured > protocol))
                 tcp += bytes[descriptor->offset + protocol] == PG_IP_TCP;
         }
-        left = count_tcp(self, bytes, descriptors, tcp, tag) |
-               count_udp(self, bytes, descriptors, left & ~tcp, tag);
+        left = self->rules->length_by_direction
+                   ? count_by_direction(self, bytes, descriptors, tcp, left & ~tcp, tag)
+                   : count_tcp(self, bytes, descriptors, tcp, tag) |
+                         count_udp(self, bytes, descriptors, left & ~tcp, tag);
         ahead = 0;
     }
     count_mixed(self, bytes, descriptors, left, PG_MIN(ahead, PREFETCH_AHEAD));

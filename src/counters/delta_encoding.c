@@ -13,7 +13,7 @@ static const struct {
     {7, KEYS_OF(ICMP_TYPES)},  {8, KEYS_OF(ICMPV6_TYPES)},  {9, KEYS_OF(SIGNATURES)},
     {10, KEYS_OF(REASONS)},    {11, KEYS_OF(FRAGMENTS)},    {12, KEYS_OF(LINKS)},
     {13, KEYS_OF(VLANS)},      {14, KEYS_OF(KNOCKS)},       {15, KEYS_OF(IPV4_CELLS)},
-    {16, KEYS_OF(IPV6_CELLS)}, {17, KEYS_OF(SUBNETS)},
+    {16, KEYS_OF(IPV6_CELLS)}, {17, KEYS_OF(SUBNETS)},      {18, KEYS_OF(LENGTH_DIRECTIONS)},
 };
 
 #define PLUS_ONE(name, keys, binned, uses) +1

@@ -22,6 +22,7 @@ static pg_decoded decode(const uint8_t *bytes, pg_descriptor descriptor, pg_tunn
     static pg_rules rules;
     if (!rules.cells.counted) {
         pg_rules_init(&rules, true);
+        rules.length_by_direction = true;
         pg_address_cells_init(&rules.cells, &rules.local);
     }
     pg_rules_apply(&rules, bytes, descriptor, &packet);

@@ -196,6 +196,7 @@ void counting_addresses(void **state) {
     pg_error error;
     pg_rules_init(&rules, false);
     assert_ok(pg_local_networks_add_list(&rules.local, "192.168.0.0/16 2001:db8:1::/48", &error), error);
+    rules.length_by_direction = true;
     pg_address_cells_init(&rules.cells, &rules.local);
     tested_backend backend = *(const tested_backend *)*state;
     backend.config.rules = &rules;
@@ -214,6 +215,10 @@ void counting_addresses(void **state) {
     }
     for (uint32_t row = 0; row < PG_SUBNET_ROWS; row++)
         assert_int_equal(self.counters[PG_KEY_SUBNETS + row].packets, row == 3 ? 258 : 256);
+    for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++) { /* all are of 40-79 bytes */
+        const pg_counter all = self.counters[pg_key_link(0, direction)];
+        assert_counter(&self, pg_key_length_direction(2, direction), all.packets, all.bytes);
+    }
     char seen[256] = "";
     for (uint32_t cell = PG_CELL_IPV6; cell < PG_ADDRESS_CELLS; cell++)
         if (self.counters[pg_key_cell(cell)].packets) {

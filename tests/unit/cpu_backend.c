@@ -36,12 +36,18 @@ static void add_records(void *context, uint64_t group, pg_conversations records)
         pg_conversation_table_add(&((counts *)context)->conversations, &records.list[at]);
 }
 
-static void count_by_decoder(counts *expected, const uint8_t *frame, pg_descriptor descriptor, int64_t time) {
+static void count_by_decoder(counts *expected, const uint8_t *frame, pg_descriptor descriptor, int64_t time,
+                             bool by_direction) {
     const pg_rules *rules = pg_rules_or_default(NULL);
     pg_decoded packet = pg_decode_any(frame, descriptor, PG_TUNNELS_OUTER);
     pg_rules_apply(rules, frame, descriptor, &packet);
 #define ADD(key) pg_counter_add(&expected->counters[key], (pg_counter){1, descriptor.length})
     PG_FOR_EACH_KEY(&packet, descriptor.length, ADD);
+    uint32_t range = 0;
+    for (uint32_t end = 20; end <= descriptor.length && end <= 5120; end *= 2)
+        range++;
+    if (by_direction)
+        ADD(PG_KEY_LENGTH_DIRECTIONS + range * 5 + packet.direction);
     if (packet.addresses == PG_ABSENT)
         return;
     const pg_conversation_packet keyed = pg_conversation_packet_of(rules, frame, descriptor, &packet);
@@ -60,12 +66,15 @@ static void assert_same_counts(counts *counted, counts *expected) {
                         expected->conversations.count * sizeof(pg_conversation));
 }
 
-static void nearly_plain_packets_count_as_the_decoder_has_them(void **state) {
-    (void)state;
+static void count_nearly_plain_packets(bool by_direction) {
+    static pg_rules rules;
+    pg_rules_init(&rules, true);
+    rules.length_by_direction = by_direction;
     counts counted = counts_create(), expected = counts_create();
     pg_error error;
-    pg_classifier *cpu = pg_classifier_create(&(pg_backend_config){.group_conversations = true}, 0,
-                                              (pg_delta_consumer){&counted, add_delta, add_records}, &error);
+    pg_classifier *cpu =
+        pg_classifier_create(&(pg_backend_config){.rules = &rules, .group_conversations = true}, 0,
+                             (pg_delta_consumer){&counted, add_delta, add_records}, &error);
     int64_t times[PACKETS];
     static uint8_t bytes[PACKETS * KEPT];
     pg_descriptor descriptors[PACKETS];
@@ -84,7 +93,8 @@ static void nearly_plain_packets_count_as_the_decoder_has_them(void **state) {
                                               at % 5 ? 0 : PG_SERVER_RANKS_SECOND,
                                               at % 3};
             times[at] = (int64_t)turn * PACKETS + at;
-            count_by_decoder(&expected, memcpy(bytes + at * KEPT, frame, KEPT), descriptors[at], times[at]);
+            count_by_decoder(&expected, memcpy(bytes + at * KEPT, frame, KEPT), descriptors[at], times[at],
+                             by_direction);
         }
         const pg_batch batch = {bytes, descriptors, .times = times, .count = PACKETS - turn};
         assert_ok(pg_classifier_add(cpu, &batch, 0, &error), error);
@@ -98,7 +108,18 @@ static void nearly_plain_packets_count_as_the_decoder_has_them(void **state) {
     free(counted.counters);
 }
 
+static void nearly_plain_packets_count_as_the_decoder_has_them(void **state) {
+    (void)state;
+    count_nearly_plain_packets(false);
+}
+
+static void lengths_count_by_direction_where_the_rules_ask(void **state) {
+    (void)state;
+    count_nearly_plain_packets(true);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(nearly_plain_packets_count_as_the_decoder_has_them)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(nearly_plain_packets_count_as_the_decoder_has_them),
+                                       cmocka_unit_test(lengths_count_by_direction_where_the_rules_ask)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

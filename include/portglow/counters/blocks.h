@@ -7,6 +7,7 @@
 
 enum {
     PG_VLAN_IDS = 4096,
+    PG_LENGTH_RANGES = 10,                                            /* see length_ranges.h */
     PG_LONGEST_FRAME = 65536,                                         /* longer frames share its counter */
     PG_PROTO_CLASSES = PG_DST_TYPES * PG_NETWORKS * PG_TRANSPORTS * 5 /* see pg_proto_class */
 };
@@ -41,7 +42,8 @@ typedef enum pg_block_use {
     X(KNOCKS, 2 * PG_PORTS, 0, PG_BLOCK_MERGED) /* by UDP or TCP service: see pg_is_knock */ \
     X(IPV4_CELLS, PG_CELL_IPV6, 0, PG_BLOCK_PERSONAL | PG_BLOCK_DRAWN) /* these two: see pg_key_cell */ \
     X(IPV6_CELLS, PG_ADDRESS_CELLS - PG_CELL_IPV6, 0, PG_BLOCK_PERSONAL) \
-    X(SUBNETS, PG_LOCAL_SLOTS * PG_SUBNET_ROWS, 0, PG_BLOCK_PERSONAL) /* by pg_place_subnet */
+    X(SUBNETS, PG_LOCAL_SLOTS * PG_SUBNET_ROWS, 0, PG_BLOCK_PERSONAL) /* by pg_place_subnet */ \
+    X(LENGTH_DIRECTIONS, PG_LENGTH_RANGES * PG_DIRECTIONS, PG_LENGTH_RANGES * PG_DIRECTIONS, 0)
 
 /* PG_KEY_NAME is a block's first key, and PG_LAST_KEY_NAME its last. */
 #define PG_FIRST_AND_LAST(name, keys, binned, uses) PG_KEY_##name, PG_LAST_KEY_##name = PG_KEY_##name + (keys) - 1,

@@ -2,7 +2,7 @@
  * to. Whatever can be summed from other counters is derived on reading: see summary.h. */
 #pragma once
 
-#include "portglow/counters/blocks.h"
+#include "portglow/counters/length_ranges.h"
 
 /* `bytes` is always the sum of the packets' original frame lengths. */
 typedef struct pg_counter {
@@ -21,7 +21,7 @@ typedef enum pg_low_port_side {
     PG_LOW_PORT_SIDE_NO_PORTS = PG_LOW_PORT_SIDES
 } pg_low_port_side;
 
-enum { PG_MOST_PACKET_KEYS = 16 };
+enum { PG_MOST_PACKET_KEYS = 17 };
 
 typedef struct pg_proto_class {
     pg_dst_type dst_type;
@@ -83,6 +83,11 @@ PG_SHARED uint32_t pg_key_link(uint32_t interface, pg_direction direction) {
     return PG_KEY_LINKS + interface * PG_DIRECTIONS + (uint32_t)direction;
 }
 
+/* For a range of frame lengths. Counted only where the rules ask for it, so these may lack any packet. */
+PG_SHARED uint32_t pg_key_length_direction(uint32_t range, pg_direction direction) {
+    return PG_KEY_LENGTH_DIRECTIONS + range * PG_DIRECTIONS + (uint32_t)direction;
+}
+
 /* For UDP and TCP. */
 PG_SHARED uint32_t pg_key_knocks(pg_transport transport, uint32_t service) {
     return PG_KEY_KNOCKS + (uint32_t)transport * PG_PORTS + service;
@@ -119,6 +124,8 @@ PG_SHARED uint32_t pg_key_cell(uint32_t cell) {
         VISIT(pg_key_frame_length(length));                                                                 \
         VISIT(pg_key_proto_class(packet));                                                                  \
         VISIT(pg_key_link((packet)->interface, (packet)->direction));                                       \
+        if ((packet)->length_by_direction)                                                                  \
+            VISIT(pg_key_length_direction(pg_length_range_of(length), (packet)->direction));                \
         if ((packet)->has_ports) {                                                                          \
             VISIT_PORT(pg_key_port((packet)->transport, PG_SIDE_SRC, (packet)->port[PG_SIDE_SRC]));         \
             VISIT_PORT(pg_key_port((packet)->transport, PG_SIDE_DST, (packet)->port[PG_SIDE_DST]));         \

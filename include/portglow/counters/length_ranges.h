@@ -2,9 +2,7 @@
 #pragma once
 
 #include "portglow/base/text.h"
-#include "portglow/counters/counters.h"
-
-enum { PG_LENGTH_RANGES = 10 };
+#include "portglow/counters/blocks.h"
 
 /* PG_LENGTH_RANGES gives one past PG_LONGEST_FRAME. */
 PG_SHARED uint32_t pg_length_range_start(uint32_t range) {

@@ -130,6 +130,7 @@ typedef struct pg_decoded {
     pg_direction direction;
     uint32_t interface;
     uint32_t places[PG_SIDES]; /* see pg_address_place; 0 where addresses are not counted */
+    bool length_by_direction;  /* as in the rules */
 } pg_decoded;
 
 PG_BEGIN_C

@@ -9,6 +9,7 @@
 typedef struct pg_rules {
     uint8_t port_ranks[PG_PORT_TRANSPORTS][PG_PORTS]; /* a pg_port_rank each */
     pg_local_networks local;
+    bool length_by_direction; /* is counted too, which only a picture has a use for */
     pg_address_cells cells;
 } pg_rules;
 
@@ -32,6 +33,7 @@ PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_de
     packet->direction = pg_direction_of(&rules->local, bytes, packet);
     if (packet->direction != PG_DIRECTION_NONE) /* the two flags are in pg_direction's order */
         packet->direction = (pg_direction)(packet->direction | descriptor.flags / PG_DST_LEARNED_LOCAL);
+    packet->length_by_direction = rules->length_by_direction;
     if (packet->has_ports)
         packet->port[PG_SIDE_SERVICE] = pg_service_of(rules, descriptor, packet);
     if (rules->cells.counted && packet->addresses != PG_ABSENT) {
@@ -45,7 +47,7 @@ PG_SHARED void pg_rules_apply(const pg_rules *rules, const uint8_t *bytes, pg_de
 PG_BEGIN_C
 
 /* With the services as they are by now, and the local networks of pg_local_networks_init. Addresses are
- * not counted. */
+ * not counted, nor lengths by direction. */
 void pg_rules_init(pg_rules *rules, bool private_ranges);
 /* The rules themselves, or for NULL those that hold with no options. Any thread. */
 const pg_rules *pg_rules_or_default(const pg_rules *rules);
