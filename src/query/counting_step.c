@@ -5,12 +5,12 @@
 int64_t pg_counting_step_group(const pg_counting_step *step, int64_t tick) {
     if (step->counting == PG_COUNTING_SUMS)
         return 0;
-    const int64_t ticks = pg_history_step(tick * PG_TICK, step->present) / PG_TICK;
+    const int64_t ticks = pg_history_step(tick * PG_TICK, step->age) / PG_TICK;
     return ticks == 1 ? tick : tick / ticks * ticks;
 }
 
 static bool is_old(const pg_counting_step *step, int64_t tick) {
-    return tick != PG_NO_TICK && tick * PG_TICK < pg_history_first_tick(step->present);
+    return tick != PG_NO_TICK && tick * PG_TICK < pg_history_first_tick(step->age);
 }
 
 pg_tick_sum pg_tick_sum_of(const pg_counting_step *step, int64_t tick, int64_t covered) {
@@ -32,10 +32,10 @@ static uint32_t add_old(const pg_counting_step *step, const pg_tick_sum *ticks, 
     uint32_t old = 0;
     for (; old < count && is_old(step, ticks[old].tick); old++) {
         const int64_t from = ticks[old].tick * PG_TICK;
-        list[old] = (pg_late_counts){from, from + pg_history_step(from, step->present), ticks[old].sum.delta};
+        list[old] = (pg_late_counts){from, from + pg_history_step(from, step->age), ticks[old].sum.delta};
     }
-    if (pg_history_first_tick(step->present) > 0)
-        pg_store_add_old(step->store, list, old, covered, step->present);
+    if (pg_history_first_tick(step->age) > 0)
+        pg_store_add_old(step->store, list, old, covered, step->age);
     free(list);
     return old;
 }

@@ -14,7 +14,7 @@ typedef enum pg_counting {
 typedef struct pg_counting_step {
     pg_counting counting;
     bool with_addresses;
-    int64_t present;        /* with PG_COUNTING_TOTALS, the time that the model is on its way to; else 0 */
+    pg_history_age age;     /* with PG_COUNTING_TOTALS, which the model is on its way to; else zeroed */
     pg_store *store;        /* NULL with PG_COUNTING_TRAFFIC */
     pg_tick_series *series; /* or NULL */
     int64_t series_start;   /* from which its ticks count */

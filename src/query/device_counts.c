@@ -25,7 +25,7 @@ static int64_t plan_groups(device_step *self, pg_stretch span) {
     for (int64_t tick = pg_counting_step_group(step, self->first_tick);
          end < span.to && groups < PG_MOST_GROUPS;) {
         self->group_ticks[groups] = tick;
-        tick += pg_history_step(tick * PG_TICK, step->present) / PG_TICK;
+        tick += pg_history_step(tick * PG_TICK, step->age) / PG_TICK;
         end =
             step->counting == PG_COUNTING_SUMS ? span.to : PG_MIN(tick * PG_TICK - self->pass_start, span.to);
         self->group_ends[groups++] = end;
@@ -99,7 +99,8 @@ static void take_counts(void *context, const pg_device_counts *counts) {
     const int64_t to = PG_MIN(counts->next_time, self->furthest);
     adding job = {.plan = self, .counts = counts};
     list_groups(&job, self->pass_start + to);
-    pg_parallel_for(2 + SUMMING_JOBS, counts->series_count >= MANY_UPDATES, add_some, &job);
+    pg_parallel_for(2 + SUMMING_JOBS, counts->series_count + self->counting.ticks >= MANY_UPDATES, add_some,
+                    &job);
     if (self->step->store)
         pg_counting_step_finish(self->step, job.sums, job.count, self->pass_start + to);
     pg_archive_reader_pass_over(self->reader, to, counts->read);

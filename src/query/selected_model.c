@@ -17,7 +17,7 @@
 #define TRAILING PG_SECOND /* behind a moving playhead, which is not worth a mention */
 /* While a stretch is dragged, an answer that will be done this soon is finished, or none might ever show. */
 #define WORTH_FINISHING (500 * PG_MILLISECOND)
-enum { HISTORY_BYTES = 32 << 20 };
+enum { HISTORY_BYTES = 32 << 20, CHART_STEPS = 400 /* at least, where a chart has all of the time */ };
 
 /* The counting that a question calls for. */
 typedef struct plan {
@@ -32,8 +32,8 @@ typedef struct answer {
     bool adds_detail; /* to an answer that is shown */
     int64_t began;    /* on the steady clock */
     pg_selected_status status;
-    int64_t totals_to; /* before this, only the series keys went by tick */
-    int64_t aged_to;   /* its history is as coarse as it will be then */
+    int64_t totals_to;  /* before this, only the series keys went by tick */
+    pg_history_age age; /* its history is as coarse as it will be then */
     pg_store *store;
     int64_t pass_start;        /* of the reader */
     pg_archive_reader *reader; /* NULL after a fault, or where no packet is here */
@@ -81,6 +81,10 @@ static plan plan_for(const pg_question *question, bool with_detail) {
     return made;
 }
 
+static pg_history_age age_for(plan wanted) {
+    return (pg_history_age){wanted.to, wanted.summed ? (wanted.to - wanted.from) / CHART_STEPS : 0};
+}
+
 static bool has_detail(const answer *made, const pg_question *question, bool with_detail) {
     return made->totals_to <= PG_MAX(plan_for(question, with_detail).by_tick_from, made->status.from);
 }
@@ -99,7 +103,8 @@ static bool can_answer(const answer *made, const pg_question *question) {
             ? wanted.from == made->plan.from && question->pass_start == made->pass_start
             : question->reset_at == first->reset_at && question->pass_start >= made->pass_start;
     return same_start && pg_selection_same(&first->selection, &question->selection, PG_PACKET_CHOICES) &&
-           wanted.to >= PG_MAX(made->status.to, made->aged_to) && has_detail(made, question, false) &&
+           wanted.to >= PG_MAX(made->status.to, made->age.present) &&
+           age_for(wanted).resolution >= made->age.resolution && has_detail(made, question, false) &&
            first->wants_addresses >= question->wants_addresses && has_same_names(first, question);
 }
 
@@ -263,7 +268,8 @@ static pg_selected_status read_step(pg_selected_model *self, answer *made, int64
     pg_tick_series *series = series_to_extend(self, made);
     const pg_counting_step step = {.counting = counting,
                                    .with_addresses = made->question.wants_addresses,
-                                   .present = counting == PG_COUNTING_TOTALS ? made->plan.to : 0,
+                                   .age = counting == PG_COUNTING_TOTALS ? age_for(made->plan)
+                                                                         : (pg_history_age){0},
                                    .store = made->store,
                                    .series = series,
                                    .series_start = made->pass_start};
@@ -305,8 +311,8 @@ static void count_on(pg_selected_model *self, answer *made, int64_t until) {
     until = by_tick ? until : PG_MIN(until, made->plan.by_tick_from);
     if (until <= made->status.to)
         return;
-    if (!by_tick && pg_history_first_tick(made->plan.to) > made->status.from)
-        made->aged_to = made->plan.to;
+    if (!by_tick && pg_history_first_tick(age_for(made->plan)) > made->status.from)
+        made->age = age_for(made->plan);
     pg_worker_unlock(&self->worker);
     const pg_selected_status status =
         read_step(self, made, until, by_tick ? PG_COUNTING_BY_TICK : PG_COUNTING_TOTALS);

@@ -79,8 +79,9 @@ static void add_to_history(late_addition *self, const pg_late_counts *late) {
         if (from < self->place.start || from >= self->place.end) {
             store_sum(self);
             from = PG_MAX(from, PG_MAX(rollup->horizon, self->model->since));
-            self->place =
-                from < late->to ? pg_rollup_place_of(rollup, from, self->present) : (pg_rollup_place){0};
+            self->place = from < late->to
+                              ? pg_rollup_place_of(rollup, from, (pg_history_age){self->present, 0})
+                              : (pg_rollup_place){0};
             if (!self->place.taken)
                 self->place.start = PG_MAX(self->place.start, self->model->since);
         }
@@ -117,15 +118,15 @@ void pg_model_add_late(pg_model *model, const pg_late_counts *list, uint32_t cou
 }
 
 void pg_model_add_old(pg_model *model, const pg_late_counts *list, uint32_t count, int64_t counted_to,
-                      int64_t present) {
+                      pg_history_age age) {
     pg_rollup *rollup = model->rollup;
     /* To the end of a tick, so that what the present one has is in a bucket before those are merged. */
-    pg_model_advance(model, PG_MIN(pg_tick_ceiling(counted_to), pg_history_first_tick(present)));
-    pg_rollup_age_fully(rollup, present);
+    pg_model_advance(model, PG_MIN(pg_tick_ceiling(counted_to), pg_history_first_tick(age)));
+    pg_rollup_age_fully(rollup, age);
     for (const pg_late_counts *old = list; old != list + count; old++) {
-        pg_model_add_totals(model, old->delta);
+        add_to_counters(model, old);
         if (old->from >= rollup->horizon)
-            pg_rollup_add_at(rollup, pg_rollup_place_of(rollup, old->from, present), old->delta);
+            pg_rollup_add_at(rollup, pg_rollup_place_of(rollup, old->from, age), old->delta);
     }
-    pg_rollup_age_fully(rollup, present);
+    pg_rollup_age_fully(rollup, age);
 }

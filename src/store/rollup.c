@@ -31,6 +31,14 @@ typedef struct job {
     pg_bucket *made;
 } job;
 
+/* It holds its sources, so a level that has the same ones has the same counts. */
+struct pg_early_merge {
+    pg_early_merge *next;
+    uint32_t level;
+    job work;
+    pg_bucket *sources[];
+};
+
 /* A bucket moves on once the next level's span around it is older than `keep`. Each span divides the next. */
 static const struct {
     int64_t span, keep;
@@ -43,6 +51,11 @@ int64_t pg_rollup_span(uint32_t level) {
     return level_table[level].span;
 }
 
+/* A level's buckets move on once the next level's span around them ends by this time. */
+static int64_t due_at(uint32_t level, pg_history_age age) {
+    return age.present - (level_table[level + 1].span <= age.resolution ? 0 : level_table[level].keep);
+}
+
 uint64_t pg_bucket_cost(const pg_bucket *bucket) {
     return (uint64_t)bucket->size + BUCKET_OVERHEAD;
 }
@@ -53,10 +66,22 @@ static void discard(pg_rollup *rollup, pg_bucket *bucket) {
     pg_bucket_release(bucket);
 }
 
+static void drop_early_merge(pg_rollup_level *list) {
+    pg_early_merge *first = list->early;
+    list->early = first->next;
+    for (uint32_t at = 0; at < first->work.count; at++)
+        pg_bucket_release(first->sources[at]);
+    pg_bucket_release(first->work.made);
+    free(first);
+}
+
 void pg_rollup_clear(pg_rollup *rollup) {
-    for (pg_rollup_level *list = rollup->levels; list != rollup->levels + PG_ROLLUP_LEVELS; list++)
+    for (pg_rollup_level *list = rollup->levels; list != rollup->levels + PG_ROLLUP_LEVELS; list++) {
         while (list->first < list->end)
             discard(rollup, list->buckets[list->first++]);
+        while (list->early)
+            drop_early_merge(list);
+    }
     rollup->horizon = rollup->squeezed = 0;
 }
 
@@ -116,17 +141,18 @@ static int64_t end_before(const pg_rollup *rollup, uint32_t level, uint32_t inde
 
 static void merge(void *context, uint32_t index) {
     job *self = (job *)context + index;
-    self->made = pg_bucket_merge(self->sources, self->count, self->start, self->end);
+    if (!self->made)
+        self->made = pg_bucket_merge(self->sources, self->count, self->start, self->end);
 }
 
-/* Lists a level's oldest spans that end by `due`, and returns how many. */
-static uint32_t plan_merges(const pg_rollup *rollup, uint32_t level, int64_t due, job *jobs,
+/* Lists a level's spans from bucket `first` on that end by `due`, and returns how many. */
+static uint32_t plan_merges(const pg_rollup *rollup, uint32_t level, uint32_t first, int64_t due, job *jobs,
                             uint64_t *bytes) {
     const pg_rollup_level *from = &rollup->levels[level];
     const int64_t span = level_table[level + 1].span;
-    int64_t earliest = end_before(rollup, level, from->first);
+    int64_t earliest = end_before(rollup, level, first);
     uint32_t count = 0;
-    for (uint32_t first = from->first, stop = first; count < MOST_JOBS && first < from->end; first = stop) {
+    for (uint32_t stop = first; count < MOST_JOBS && first < from->end; first = stop) {
         const int64_t start = from->buckets[first]->info.start / span * span;
         if (start + span > due)
             break;
@@ -142,20 +168,36 @@ static uint32_t plan_merges(const pg_rollup *rollup, uint32_t level, int64_t due
     return count;
 }
 
+/* Returns whether any job is left to be done. */
+static bool take_early_merges(pg_rollup_level *list, job *jobs, uint32_t count) {
+    bool any_left = false;
+    for (job *wanted = jobs; wanted != jobs + count; wanted++) {
+        for (; list->early && list->early->work.start < wanted->end; drop_early_merge(list)) {
+            const job *early = &list->early->work;
+            if (!wanted->made && early->start == wanted->start && early->end == wanted->end &&
+                early->count == wanted->count &&
+                memcmp((const void *)early->sources, (const void *)wanted->sources,
+                       early->count * sizeof(pg_bucket *)) == 0)
+                wanted->made = pg_bucket_retain(early->made);
+        }
+        any_left |= !wanted->made;
+    }
+    return any_left;
+}
+
 /* Merges a level's oldest buckets into the next level's, a span each. False where none is due, or where it
  * `may_wait` for more. */
-static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t now, bool may_wait) {
+static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t due, bool may_wait) {
     pg_rollup_level *from = &rollup->levels[level];
-    const int64_t due = now - level_table[level].keep;
     if (from->first == from->end || from->buckets[from->first]->info.end > due)
         return false;
     job jobs[MOST_JOBS];
     uint64_t bytes = 0;
-    const uint32_t count = plan_merges(rollup, level, due, jobs, &bytes);
+    const uint32_t count = plan_merges(rollup, level, from->first, due, jobs, &bytes);
     if (count == 0 || (may_wait && bytes < OVERDUE_BYTES &&
                        due - jobs->start < OVERDUE_SPANS * level_table[level + 1].span))
         return false;
-    pg_parallel_for(count, bytes >= SHARED_BYTES, merge, jobs);
+    pg_parallel_for(count, take_early_merges(from, jobs, count) && bytes >= SHARED_BYTES, merge, jobs);
     pg_ticket_lock_take(rollup->lock);
     for (const job *done = jobs; done != jobs + count; done++) {
         for (uint32_t index = 0; index < done->count; index++)
@@ -164,6 +206,57 @@ static bool coarsen(pg_rollup *rollup, uint32_t level, int64_t now, bool may_wai
     }
     pg_ticket_lock_release(rollup->lock);
     return true;
+}
+
+/* The first bucket of a level that is in no early merge, and that aging to `due` might leave there. */
+static uint32_t first_unplanned(const pg_rollup *rollup, uint32_t level, int64_t due) {
+    const pg_rollup_level *list = &rollup->levels[level];
+    const int64_t span = level_table[level + 1].span;
+    int64_t planned = due / span * span;
+    for (const pg_early_merge *early = list->early; early; early = early->next)
+        planned = PG_MAX(planned, early->work.end);
+    uint32_t first = list->first;
+    while (first < list->end && list->buckets[first]->info.start < planned)
+        first++;
+    return first;
+}
+
+/* A span that the next finer level may yet add to is not whole. */
+void pg_rollup_plan_early_merges(const pg_rollup *rollup, int64_t now, int64_t later,
+                                 pg_early_merges *merges) {
+    merges->count = 0;
+    for (uint32_t level = 0; level + 1 < PG_ROLLUP_LEVELS; level++) {
+        const pg_rollup_level *list = &rollup->levels[level];
+        const int64_t due =
+            PG_MIN(due_at(level, (pg_history_age){later, 0}), end_before(rollup, level, list->end));
+        uint32_t first = first_unplanned(rollup, level, due_at(level, (pg_history_age){now, 0}));
+        job jobs[MOST_JOBS];
+        uint64_t bytes = 0;
+        for (uint32_t count; merges->count + MOST_JOBS <= PG_MOST_EARLY_MERGES &&
+                             (count = plan_merges(rollup, level, first, due, jobs, &bytes));)
+            for (const job *each = jobs; each != jobs + count; first += each++->count) {
+                pg_early_merge *early = merges->list[merges->count++] =
+                    pg_alloc(1, sizeof *early + each->count * sizeof(pg_bucket *));
+                early->level = level;
+                early->work = *each;
+                early->work.sources = early->sources;
+                for (uint32_t at = 0; at < each->count; at++)
+                    early->sources[at] = pg_bucket_retain(each->sources[at]);
+            }
+    }
+}
+
+void pg_early_merge_make(pg_early_merge *early) {
+    merge(&early->work, 0);
+}
+
+void pg_rollup_keep_early_merges(pg_rollup *rollup, const pg_early_merges *merges) {
+    for (uint32_t at = 0; at < merges->count; at++) {
+        pg_early_merge **last = &rollup->levels[merges->list[at]->level].early;
+        while (*last)
+            last = &(*last)->next;
+        *last = merges->list[at];
+    }
 }
 
 /* Lets the oldest bucket go, if it ends by `time`. */
@@ -226,8 +319,8 @@ void pg_rollup_hold_cap(pg_rollup *rollup) {
         }
 }
 
-static void age(pg_rollup *rollup, int64_t now, bool may_wait) {
-    const int64_t expired = now - level_table[PG_ROLLUP_LEVELS - 1].keep - HOUR;
+static void grow_old(pg_rollup *rollup, pg_history_age age, bool may_wait) {
+    const int64_t expired = age.present - level_table[PG_ROLLUP_LEVELS - 1].keep - HOUR;
     if (rollup->horizon < expired) {
         pg_ticket_lock_take(rollup->lock);
         while (drop_oldest(rollup, expired))
@@ -235,39 +328,39 @@ static void age(pg_rollup *rollup, int64_t now, bool may_wait) {
         pg_ticket_lock_release(rollup->lock);
     }
     for (uint32_t level = 0; level + 1 < PG_ROLLUP_LEVELS; level++)
-        while (coarsen(rollup, level, now, may_wait))
+        while (coarsen(rollup, level, due_at(level, age), may_wait))
             continue;
     pg_rollup_hold_cap(rollup);
 }
 
 void pg_rollup_age(pg_rollup *rollup, int64_t now) {
-    age(rollup, now, true);
+    grow_old(rollup, (pg_history_age){now, 0}, true);
 }
 
-void pg_rollup_age_fully(pg_rollup *rollup, int64_t now) {
-    age(rollup, now, false);
+void pg_rollup_age_fully(pg_rollup *rollup, pg_history_age age) {
+    grow_old(rollup, age, false);
 }
 
-static uint32_t level_of_age(int64_t time, int64_t present) {
+static uint32_t level_of_age(int64_t time, pg_history_age age) {
     uint32_t level = 0;
     for (; level + 1 < PG_ROLLUP_LEVELS; level++) {
         const int64_t span = level_table[level + 1].span;
-        if ((time / span + 1) * span > present - level_table[level].keep)
+        if ((time / span + 1) * span > due_at(level, age))
             break;
     }
     return level;
 }
 
-int64_t pg_history_step(int64_t time, int64_t present) {
-    return level_table[level_of_age(time, present)].span;
+int64_t pg_history_step(int64_t time, pg_history_age age) {
+    return level_table[level_of_age(time, age)].span;
 }
 
-int64_t pg_history_first_tick(int64_t present) {
+int64_t pg_history_first_tick(pg_history_age age) {
     const int64_t span = level_table[1].span;
-    return PG_MAX(present - level_table[0].keep, 0) / span * span;
+    return PG_MAX(due_at(0, age), 0) / span * span;
 }
 
-pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_t present) {
+pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, pg_history_age age) {
     pg_rollup_walk walk = pg_rollup_walk_from(rollup, time);
     const pg_rollup_walk found = walk;
     const pg_bucket *next = pg_rollup_next(&walk);
@@ -276,7 +369,7 @@ pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_
     /* It can be no finer than the next bucket, and no coarser than the one before. */
     uint32_t level = found.level;
     if (found.index == rollup->levels[level].first)
-        for (const uint32_t wanted = level_of_age(time, present); level < wanted;) {
+        for (const uint32_t wanted = level_of_age(time, age); level < wanted;) {
             level++;
             if (rollup->levels[level].first != rollup->levels[level].end)
                 break;
@@ -284,7 +377,7 @@ pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_
     const uint32_t index = level == found.level ? found.index : rollup->levels[level].end;
     const int64_t span = level_table[level].span, start = time / span * span;
     return (pg_rollup_place){level, index, PG_MAX(start, end_before(rollup, level, index)),
-                             PG_MIN(start + span, next ? next->info.start : present), false};
+                             PG_MIN(start + span, next ? next->info.start : age.present), false};
 }
 
 void pg_rollup_add_at(pg_rollup *rollup, pg_rollup_place place, pg_delta delta) {

@@ -8,10 +8,13 @@
 
 enum { PG_ROLLUP_LEVELS = 6 };
 
+typedef struct pg_early_merge pg_early_merge;
+
 /* Holds a reference to each of its buckets, oldest first. */
 typedef struct pg_rollup_level {
     pg_bucket **buckets;
     uint32_t first, end, room;
+    pg_early_merge *early; /* for its oldest spans, in order; or NULL */
 } pg_rollup_level;
 
 typedef struct pg_rollup {
@@ -36,7 +39,22 @@ void pg_rollup_append(pg_rollup *rollup, uint32_t level, pg_bucket *bucket);
 void pg_rollup_hold_cap(pg_rollup *rollup);
 /* After each tick is appended: merges and drops what has grown old by its end, and holds the cap. */
 void pg_rollup_age(pg_rollup *rollup, int64_t now);
-void pg_rollup_age_fully(pg_rollup *rollup, int64_t now); /* the same, with no merge put off */
+void pg_rollup_age_fully(pg_rollup *rollup, pg_history_age age); /* the same, with no merge put off */
+
+/* Merges that aging will soon want can be made beside it, on other threads. They change no result. */
+enum { PG_MOST_EARLY_MERGES = 64 };
+
+typedef struct pg_early_merges {
+    uint32_t count;
+    pg_early_merge *list[PG_MOST_EARLY_MERGES];
+} pg_early_merges;
+
+/* Lists those that aging to `later` will want and aging to `now` will not. Make each, and then keep them all.
+ */
+void pg_rollup_plan_early_merges(const pg_rollup *rollup, int64_t now, int64_t later,
+                                 pg_early_merges *merges);
+void pg_early_merge_make(pg_early_merge *early);
+void pg_rollup_keep_early_merges(pg_rollup *rollup, const pg_early_merges *merges);
 
 /* Where counts of a past time belong: in the bucket that has that time, or in one between two others. */
 typedef struct pg_rollup_place {
@@ -45,8 +63,8 @@ typedef struct pg_rollup_place {
     bool taken;
 } pg_rollup_place;
 
-/* For a tick from the horizon on, and before `present`, which is the start of the tick that is not over. */
-pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, int64_t present);
+/* For a tick from the horizon on, and before the present, which is the start of the tick that is not over. */
+pg_rollup_place pg_rollup_place_of(const pg_rollup *rollup, int64_t time, pg_history_age age);
 /* The place must have been found since the last change. Takes the lock. */
 void pg_rollup_add_at(pg_rollup *rollup, pg_rollup_place place, pg_delta delta);
 

@@ -99,9 +99,9 @@ void pg_store_add_late(pg_store *store, const pg_late_counts *list, uint32_t cou
 }
 
 void pg_store_add_old(pg_store *store, const pg_late_counts *list, uint32_t count, int64_t counted_to,
-                      int64_t present) {
+                      pg_history_age age) {
     pg_ticket_lock_take(&store->changing);
-    pg_model_add_old(store->present, list, count, counted_to, present);
+    pg_model_add_old(store->present, list, count, counted_to, age);
     pg_ticket_lock_release(&store->changing);
 }
 

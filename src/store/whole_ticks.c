@@ -8,7 +8,8 @@ enum {
     ENTRIES_A_RANGE = 8192,
     RANGES_A_HOLD = 8, /* of the readers' lock */
     MOST_RANGES = PG_KEYS / ENTRIES_A_RANGE + 1,
-    TICKS_WORTH_SHARING = 20, /* whose conversations are merged beside the counting */
+    TICKS_WORTH_SHARING = 20,    /* whose conversations are merged beside the counting */
+    ENTRIES_WORTH_SHARING = 256, /* a tick, for the counters' history too */
     PREFETCH_AHEAD = 16
 };
 
@@ -81,17 +82,35 @@ static void count_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t co
     }
 }
 
-static void count_or_age(void *context, uint32_t job) {
-    const tick_group *all = context;
-    if (job == 0)
+typedef struct addition {
+    pg_model *model;
+    const pg_whole_tick *ticks;
+    uint32_t count;
+    pg_early_merges merges;
+} addition;
+
+enum { COUNTING, CONVERSATIONS, FIRST_MERGE };
+
+static void do_part(void *context, uint32_t part) {
+    const addition *all = context;
+    if (part == COUNTING)
         count_ticks(all->model, all->ticks, all->count);
+    else if (part >= FIRST_MERGE)
+        pg_early_merge_make(all->merges.list[part - FIRST_MERGE]);
     else if (!pg_model_is_overlay(all->model))
         pg_conversation_history_advance(all->model->conversations,
                                         all->ticks[all->count - 1].bucket->info.end);
 }
 
+/* While these ticks are counted, other threads make the merges that half as many again will call for. */
 void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
+    const int64_t end = ticks[count - 1].bucket->info.end;
+    const bool shared = count >= TICKS_WORTH_SHARING;
+    addition all = {.model = model, .ticks = ticks, .count = count};
     pg_model_advance_counters(model, ticks->bucket->info.start);
-    pg_parallel_for(2, count >= TICKS_WORTH_SHARING, count_or_age,
-                    &(tick_group){.model = model, .ticks = ticks, .count = count});
+    if (shared && !pg_model_is_overlay(model) && ticks->delta.count >= ENTRIES_WORTH_SHARING)
+        pg_rollup_plan_early_merges(model->rollup, end, pg_time_sum(end, count * PG_TICK * 3 / 2),
+                                    &all.merges);
+    pg_parallel_for(FIRST_MERGE + all.merges.count, shared, do_part, &all);
+    pg_rollup_keep_early_merges(model->rollup, &all.merges);
 }

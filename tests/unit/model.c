@@ -241,6 +241,36 @@ static void a_whole_tick_is_the_same_as_its_parts(void **state) {
     pg_model_destroy(in_parts);
 }
 
+/* Their merges are made ahead, which a cap that shrinks the same buckets may make useless. */
+static void many_ticks_at_once_are_the_same_as_one_by_one(void **state) {
+    (void)state;
+    enum { MOST = 150, KEYS = 300 };
+    static pg_counter_update entries[MOST][KEYS];
+    uint64_t seed = 3;
+    for (uint64_t cap = 0; cap <= 2 << 20; cap += 2 << 20) {
+        pg_model *singly = pg_model_create(cap), *together = pg_model_create(cap);
+        for (int64_t tick = 0; tick < 9000;) {
+            pg_whole_tick ticks[MOST];
+            const uint32_t count = 1 + (uint32_t)(pg_random(&seed) % MOST);
+            for (uint32_t at = 0; at < count; at++, tick += pg_random(&seed) % 200 ? 1 : 50) {
+                for (uint32_t key = 0; key < KEYS; key++)
+                    entries[at][key] =
+                        (pg_counter_update){key * 100 + (uint32_t)(pg_random(&seed) % 100), {1, 60 + key}};
+                const pg_delta delta = {entries[at], KEYS};
+                ticks[at] = (pg_whole_tick){delta, pg_bucket_from_tick(delta, tick)};
+                pg_model_add_ticks(singly, &ticks[at], 1);
+            }
+            pg_model_add_ticks(together, ticks, count);
+            for (uint32_t at = 0; at < count; at++)
+                pg_bucket_release(ticks[at].bucket);
+        }
+        assert_same_hash(model_hash_of(singly), model_hash_of(together));
+        assert_int_equal(pg_model_gave_up_detail(together), cap != 0);
+        pg_model_destroy(together);
+        pg_model_destroy(singly);
+    }
+}
+
 typedef struct reader {
     pg_store *store;
     atomic_bool done;
@@ -295,6 +325,7 @@ int main(void) {
         cmocka_unit_test(top_finds_the_busiest_of_all_ports),
         cmocka_unit_test(top_does_not_depend_on_who_looked_before),
         cmocka_unit_test(a_whole_tick_is_the_same_as_its_parts),
+        cmocka_unit_test(many_ticks_at_once_are_the_same_as_one_by_one),
         cmocka_unit_test(a_store_changes_only_under_its_lock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -112,16 +112,22 @@ void pg_model_add_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t co
  * What history does not reach goes into the totals alone. It costs least with the list in order of time. */
 void pg_model_add_late(pg_model *model, const pg_late_counts *list, uint32_t count);
 
-/* Once a model is at `present`, its history has `time` in a step of this length, which starts on a multiple
- * of it. The second is the time from which those are ticks. */
-int64_t pg_history_step(int64_t time, int64_t present);
-int64_t pg_history_first_tick(int64_t present);
+/* What history will be like once a model is at `present`. Steps up to `resolution` are made as soon as they
+ * are over, rather than with age. */
+typedef struct pg_history_age {
+    int64_t present, resolution;
+} pg_history_age;
 
-/* Spares a model that is on its way to `present` the work of making ticks and merging them. Each of the list
- * is within one step that is longer than a tick, and starts with it. The model is moved on to `counted_to` or
- * to the first tick, and its history made as old as it will be. Rates do not have these counts. */
+/* It has `time` in a step of this length, which starts on a multiple of it. The second is the time from which
+ * those are ticks. */
+int64_t pg_history_step(int64_t time, pg_history_age age);
+int64_t pg_history_first_tick(pg_history_age age);
+
+/* Spares a model the work of making ticks and merging them. Each of the list is one step that is longer than
+ * a tick. The model is moved on to `counted_to` or to the first tick, and its history made as old as it will
+ * be. */
 void pg_model_add_old(pg_model *model, const pg_late_counts *list, uint32_t count, int64_t counted_to,
-                      int64_t present);
+                      pg_history_age age);
 
 /* For a model just loaded. Counting goes on from `time`, which is in a later tick; rates start afresh there,
  * and the time between is a gap. `origin` is the stamp of time 0 as the last run had it, or 0. */

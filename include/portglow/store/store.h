@@ -31,7 +31,7 @@ void pg_store_add_totals(pg_store *store, pg_delta delta); /* but not to those s
 void pg_store_add_ticks(pg_store *store, const pg_whole_tick *ticks, uint32_t count);
 void pg_store_add_late(pg_store *store, const pg_late_counts *list, uint32_t count);
 void pg_store_add_old(pg_store *store, const pg_late_counts *list, uint32_t count, int64_t counted_to,
-                      int64_t present); /* not after a reset */
+                      pg_history_age age); /* not after a reset */
 void pg_store_advance(pg_store *store, int64_t time);
 void pg_store_restore(pg_store *store, const pg_snapshot *snapshot);
 void pg_store_refill_timeline(pg_store *store, pg_timeline *timeline); /* with the ticks that are over */
