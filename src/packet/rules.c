@@ -8,6 +8,7 @@ void pg_rules_init(pg_rules *rules, bool private_ranges) {
     for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
         pg_port_ranks_fill(rules->port_ranks[transport], (pg_transport)transport);
     pg_local_networks_init(&rules->local, private_ranges);
+    rules->length_by_direction = false;
     rules->cells.counted = false;
 }
 

@@ -203,6 +203,8 @@ static void copy_counters(pg_model_copy *copy, const pg_model *model, const pg_v
     for (pg_measure table = 0; table < PG_MEASURES; table++) {
         copy_keys(copy, model, table,
                   (pg_key_range){PG_KEY_FRAME_LENGTHS, PG_KEY_KNOCKS - PG_KEY_FRAME_LENGTHS});
+        copy_keys(copy, model, table,
+                  (pg_key_range){PG_KEY_LENGTH_DIRECTIONS, PG_LENGTH_RANGES * PG_DIRECTIONS});
         copy_pick(copy, model, table, view->cursor);
     }
     if (need.addresses)

@@ -99,6 +99,7 @@ static twins *open_twins(void **state, const char *path, pg_tunnels tunnels) {
     pg_rules_init(&self->rules, true);
     self->rules.length_by_direction = true;
     pg_address_cells_init(&self->rules.cells, &self->rules.local);
+    self->rules.length_by_direction = true;
     self->device = query_device_that_fails(open_device(state, tunnels, &self->rules), UINT32_MAX);
     assert_ok(pg_file_open_queues(&(pg_file_desc){.paths = &path, .path_count = 1, .links = links}, threads,
                                   &self->queues, &error),

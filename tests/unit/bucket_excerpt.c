@@ -47,25 +47,30 @@ static void compare(const pg_bucket *bucket, uint32_t first, uint32_t count, boo
 /* Ranges start and end on even keys, as a merged run that is cut to one key would pass for a single one. */
 static void compare_ranges(void *context, const pg_bucket *bucket) {
     (void)context;
-    for (uint32_t round = 0; round < 12; round++) {
-        const uint32_t block = (uint32_t)(pg_random(&seed) % (PG_PORT_TRANSPORTS * PG_SIDES)) * PG_PORTS;
+    for (uint32_t round = 0; round < 18; round++) {
+        const uint32_t ports = (uint32_t)(pg_random(&seed) % (PG_PORT_TRANSPORTS * PG_SIDES)) * PG_PORTS;
+        const uint32_t block = round % 3 == 0   ? ports
+                               : round % 3 == 1 ? PG_KEY_UDP_LENGTHS
+                                                : PG_KEY_FRAME_LENGTHS;
         const uint32_t one = (uint32_t)(pg_random(&seed) % PG_PORTS) & ~1u,
                        other = (uint32_t)(pg_random(&seed) % PG_PORTS) & ~1u;
-        const uint32_t first = round < 2 ? 0 : PG_MIN(one, other),
-                       end = round < 2 ? PG_PORTS : PG_MAX(one, other);
+        const uint32_t first = round < 3 ? 0 : PG_MIN(one, other),
+                       end = round < 3 ? PG_PORTS : PG_MAX(one, other);
         compare(bucket, block + first, end - first, false);
         compare(bucket, block + first, end - first, true);
     }
+    compare(bucket, PG_KEY_LONG_FRAMES, 1, false);
+    compare(bucket, PG_KEY_LONG_FRAMES, 1, true);
 }
 
 static void test_excerpts_have_their_buckets_runs(void **state) {
     (void)state;
     pg_model *model = pg_model_create(1 << 20);
-    pg_counter_update *entries = pg_alloc(PG_KEY_FRAME_LENGTHS, sizeof *entries);
+    pg_counter_update *entries = pg_alloc(PG_KEY_PROTO_CLASSES, sizeof *entries);
     for (int64_t tick = 0; tick < 24; tick++) {
         const uint32_t gap = 1u << tick % 6 * 3;
         uint32_t count = 0;
-        for (uint32_t key = 0; key < PG_KEY_FRAME_LENGTHS; key += 1 + (uint32_t)(pg_random(&seed) % gap)) {
+        for (uint32_t key = 0; key < PG_KEY_PROTO_CLASSES; key += 1 + (uint32_t)(pg_random(&seed) % gap)) {
             const uint64_t packets = key % 5 ? 1 + key % 3 : 1 + (pg_random(&seed) >> (24 + key % 40));
             entries[count++] = (pg_counter_update){key, {packets, packets * (key % 7 ? 60 : 1500)}};
         }

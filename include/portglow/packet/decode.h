@@ -44,7 +44,8 @@ PG_SHARED pg_walk pg_walk_start(const uint8_t *packet, pg_descriptor descriptor,
                                      .reach = 0,
                                      .direction = PG_DIRECTION_NONE,
                                      .interface = 0,
-                                     .places = {0, 0}}};
+                                     .places = {0, 0},
+                                     .length_by_direction = false}};
     return walk;
 }
 

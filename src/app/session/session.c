@@ -128,6 +128,7 @@ bool pg_session_open(pg_session *session, const pg_options *options, pg_error *e
         return false;
     if (((pg_session_draws(session) || options->publish_hosts) && !options->is_private) || options->web_hosts)
         pg_address_cells_init(&session->rules->cells, &session->rules->local);
+    session->rules->length_by_direction = pg_session_draws(session) || options->web;
     if (!pg_run_files_check_writable(session->files, error))
         return false;
     session->recording =
