@@ -1,22 +1,22 @@
 /* The waterfall's rows, from history as the store packed it. */
 #include "heat_state.cuh"
 
-/* A block sums one tile of a row's ports in shared memory, and a thread unpacks one chunk at a time. */
+/* A block sums one tile of a row's values in shared memory, and a thread unpacks one chunk at a time. */
 enum {
     THREADS = 128,
     TILE = THREADS * PG_EXCERPT_CHUNK_ENTRIES,
-    /* Where every port is busy, threads are a chunk apart, which without gaps would be all in one bank. */
+    /* Where every value is busy, threads are a chunk apart, which without gaps would be all in one bank. */
     PADDED_TILE = TILE + TILE / PG_WARP
 };
 static_assert(PG_PORTS % TILE == 0 && THREADS % PG_WARP == 0, "the kernels have no partial tile or warp");
 
 struct tile {
-    float rates[2][PADDED_TILE]; /* of single ports, and of merged runs by their first port */
+    float rates[2][PADDED_TILE]; /* of single values, and of merged runs by their first value */
     float peaks[PG_WATERFALL_COLUMNS];
 };
 
-static __device__ uint32_t padded(uint32_t port) {
-    return port % TILE + port % TILE / PG_WARP;
+static __device__ uint32_t padded(uint32_t value) {
+    return value % TILE + value % TILE / PG_WARP;
 }
 
 /* Floats that are not negative have the order of their bits. */
@@ -24,10 +24,11 @@ static __device__ void raise_to(float *peak, float rate) {
     atomicMax((int *)peak, __float_as_int(rate));
 }
 
-/* An excerpt has each port once, so its sums need no atomics. */
+/* An excerpt has each value once, so its sums need no atomics. */
 static __device__ void add_excerpt(const pg_waterfall_job &job, const uint16_t *__restrict__ column_of,
-                                   const pg_excerpt *__restrict__ excerpt, float weight, tile &sums) {
-    const uint32_t first_key = excerpt->first_key / PG_PORTS * PG_PORTS + blockIdx.x * TILE;
+                                   const pg_excerpt *__restrict__ excerpt, pg_waterfall_part part,
+                                   tile &sums) {
+    const uint32_t first_key = part.origin + blockIdx.x * TILE;
     for (uint32_t chunk = threadIdx.x; chunk < pg_excerpt_chunk_count(excerpt); chunk += THREADS) {
         if (pg_excerpt_boundary(excerpt, chunk) >= first_key + TILE)
             return;
@@ -37,10 +38,12 @@ static __device__ void add_excerpt(const pg_waterfall_job &job, const uint16_t *
         for (pg_run run; pg_excerpt_next(&reader, &run) && run.key < first_key + TILE;) {
             if (run.key < first_key)
                 continue;
-            const float rate = sums.rates[excerpt->shift > 0][padded(run.key)] +=
-                pg_waterfall_rate(&job, &run, weight);
+            const uint32_t value = run.key - part.origin;
+            const float rate = sums.rates[excerpt->shift > 0][padded(value)] +=
+                pg_waterfall_rate(&job, &run, part.weight);
             uint32_t column, end;
-            for (pg_waterfall_columns(&job, column_of, &run, &column, &end); column < end; column++)
+            for (pg_waterfall_columns(&job, column_of, value, run.width, &column, &end); column < end;
+                 column++)
                 raise_to(&sums.peaks[column], rate);
         }
     }
@@ -49,28 +52,28 @@ static __device__ void add_excerpt(const pg_waterfall_job &job, const uint16_t *
 static __global__ void sum_kernel(pg_waterfall_job job, pg_heat_memory *memory) {
     __shared__ tile sums;
     const pg_waterfall_row row = memory->batch.rows[blockIdx.y];
-    const uint32_t first_port = blockIdx.x * TILE;
+    const uint32_t first_value = blockIdx.x * TILE;
     const bool resumes = job.resumes && blockIdx.y == 0;
     if (row.part_count == 0)
         return;
-    for (uint32_t port = first_port + threadIdx.x; port < first_port + TILE; port += THREADS)
+    for (uint32_t value = first_value + threadIdx.x; value < first_value + TILE; value += THREADS)
         for (uint32_t merged = 0; merged < 2; merged++)
-            sums.rates[merged][padded(port)] = resumes ? memory->unfinished_rates[merged][port] : 0;
+            sums.rates[merged][padded(value)] = resumes ? memory->unfinished_rates[merged][value] : 0;
     for (uint32_t column = threadIdx.x; column < job.columns; column += THREADS)
         sums.peaks[column] = 0;
     for (uint32_t at = row.first_part; at < row.first_part + row.part_count; at++) {
         const pg_waterfall_part part = memory->batch.parts[at];
         __syncthreads(); /* the last excerpt's sums, which also keeps the CPU's order of addition */
-        add_excerpt(job, memory->column_of, pg_waterfall_excerpt(&memory->batch, part), part.weight, sums);
+        add_excerpt(job, memory->column_of, pg_waterfall_excerpt(&memory->batch, part), part, sums);
     }
     __syncthreads(); /* the tile's sums and peaks */
     for (uint32_t column = threadIdx.x; column < job.columns; column += THREADS)
         if (sums.peaks[column] > 0)
             raise_to(&memory->peaks[blockIdx.y][column], sums.peaks[column]);
-    for (uint32_t port = first_port + threadIdx.x; job.unfinished && port < first_port + TILE;
-         port += THREADS)
+    for (uint32_t value = first_value + threadIdx.x; job.unfinished && value < first_value + TILE;
+         value += THREADS)
         for (uint32_t merged = 0; merged < 2; merged++)
-            memory->unfinished_rates[merged][port] = sums.rates[merged][padded(port)];
+            memory->unfinished_rates[merged][value] = sums.rates[merged][padded(value)];
 }
 
 /* A warp a row. */

@@ -10,8 +10,7 @@ enum {
     BLOCK_W = 8,
     BLOCK_H = 5,
     BLOCKS_ACROSS = PG_MAP_COLUMNS / BLOCK_W,
-    LARGE_ROWS = WELL_KNOWN / BLOCKS_ACROSS * BLOCK_H,
-    WIRESHARK_BINS = 10
+    LARGE_ROWS = WELL_KNOWN / BLOCKS_ACROSS * BLOCK_H
 };
 
 #define WELL_KNOWN_SHARE 0.2
@@ -103,17 +102,14 @@ uint32_t pg_bin_count(pg_bins bins) {
 
 uint32_t pg_bin_start(pg_bins bins, uint32_t bin) {
     if (bins == PG_BINS_WIRESHARK)
-        return bin == 0 ? 0 : bin < WIRESHARK_BINS ? 10u << bin : PG_LONGEST_FRAME + 1;
+        return pg_length_range_start(bin);
     return PG_MIN(bins == PG_BINS_128 ? bin * 128 : bin, PG_LONGEST_FRAME + 1u);
 }
 
 uint32_t pg_bin_of(pg_bins bins, uint32_t length) {
-    if (bins != PG_BINS_WIRESHARK)
-        return bins == PG_BINS_128 ? length / 128 : length;
-    uint32_t bin = 0;
-    while (bin + 1 < WIRESHARK_BINS && length >= pg_bin_start(bins, bin + 1))
-        bin++;
-    return bin;
+    return bins == PG_BINS_WIRESHARK ? pg_length_range_of(length)
+           : bins == PG_BINS_128     ? length / 128
+                                     : length;
 }
 
 static double tail_span(void) {
@@ -123,27 +119,44 @@ static double tail_span(void) {
 double pg_length_place(pg_bins bins, double length) {
     if (bins == PG_BINS_WIRESHARK) {
         const uint32_t bin = pg_bin_of(bins, (uint32_t)length), start = pg_bin_start(bins, bin);
-        return (bin + (length - start) / (pg_bin_start(bins, bin + 1) - start)) / WIRESHARK_BINS;
+        return (bin + (length - start) / (pg_bin_start(bins, bin + 1) - start)) / PG_LENGTH_RANGES;
     }
     return length <= PG_JUMBO ? length / PG_JUMBO * JUMBO_PLACE
                               : JUMBO_PLACE + (1 - JUMBO_PLACE) * log(length / PG_JUMBO) / tail_span();
 }
 
-uint32_t pg_bin_at(pg_bins bins, double place) {
+/* The reverse of pg_length_place. */
+static double length_at(pg_bins bins, double place) {
     place = PG_CLAMP(place, 0, 1);
-    if (bins == PG_BINS_WIRESHARK)
-        return PG_MIN((uint32_t)(place * WIRESHARK_BINS), WIRESHARK_BINS - 1u);
-    const double length = place <= JUMBO_PLACE
-                              ? place / JUMBO_PLACE * PG_JUMBO
-                              : PG_JUMBO * exp((place - JUMBO_PLACE) / (1 - JUMBO_PLACE) * tail_span());
-    return pg_bin_of(bins, (uint32_t)fmin(length, PG_LONGEST_FRAME));
+    if (bins == PG_BINS_WIRESHARK) {
+        const uint32_t bin = (uint32_t)(place * PG_LENGTH_RANGES), start = pg_bin_start(bins, bin);
+        return start + (place * PG_LENGTH_RANGES - bin) * (pg_bin_start(bins, bin + 1) - start);
+    }
+    return place <= JUMBO_PLACE ? place / JUMBO_PLACE * PG_JUMBO
+                                : PG_JUMBO * exp((place - JUMBO_PLACE) / (1 - JUMBO_PLACE) * tail_span());
+}
+
+uint32_t pg_bin_at(pg_bins bins, double place) {
+    return pg_bin_of(bins, (uint32_t)fmin(length_at(bins, place), PG_LONGEST_FRAME));
+}
+
+pg_length_range pg_lengths_in_column(pg_bins bins, pg_rect viewport, uint32_t columns, uint32_t column) {
+    const double width = (double)viewport.w / columns, rounding = 1e-6;
+    const double from = length_at(bins, viewport.x + width * column),
+                 to = length_at(bins, viewport.x + width * (column + 1));
+    const uint32_t last = (uint32_t)PG_CLAMP(ceil(to - rounding) - 1, 0, PG_LONGEST_FRAME);
+    return (pg_length_range){(uint32_t)fmin(column ? ceil(from - rounding) : from, last), last};
+}
+
+pg_pick pg_length_pick(const pg_view *view, pg_length_range lengths) {
+    const uint32_t longest = PG_LONGEST_FRAME - view->udp_lengths;
+    return (pg_pick){.kind = view->udp_lengths ? PG_PICK_UDP_LENGTHS : PG_PICK_FRAME_LENGTHS,
+                     .first = PG_MIN(lengths.first, longest),
+                     .last = PG_MIN(lengths.last, longest)};
 }
 
 pg_pick pg_bin_pick(const pg_view *view, pg_bins bins, uint32_t bin) {
-    const uint32_t longest = PG_LONGEST_FRAME - view->udp_lengths;
-    return (pg_pick){.kind = view->udp_lengths ? PG_PICK_UDP_LENGTHS : PG_PICK_FRAME_LENGTHS,
-                     .first = PG_MIN(pg_bin_start(bins, bin), longest),
-                     .last = PG_MIN(pg_bin_start(bins, bin + 1) - 1, longest)};
+    return pg_length_pick(view, (pg_length_range){pg_bin_start(bins, bin), pg_bin_start(bins, bin + 1) - 1});
 }
 
 pg_rect pg_viewport_of(const pg_view *view) {

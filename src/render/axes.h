@@ -31,6 +31,15 @@ uint32_t pg_bin_start(pg_bins bins, uint32_t bin); /* pg_bin_count gives one mor
 uint32_t pg_bin_of(pg_bins bins, uint32_t length);
 double pg_length_place(pg_bins bins, double length);
 uint32_t pg_bin_at(pg_bins bins, double place);
+
+typedef struct pg_length_range {
+    uint32_t first, last;
+} pg_length_range;
+
+/* Of a viewport cut into equal columns: the lengths that start in one, or else the length that runs through
+ * it. */
+pg_length_range pg_lengths_in_column(pg_bins bins, pg_rect viewport, uint32_t columns, uint32_t column);
+pg_pick pg_length_pick(const pg_view *view, pg_length_range lengths);
 pg_pick pg_bin_pick(const pg_view *view, pg_bins bins, uint32_t bin);
 
 /* The part of the present view's chart that is in sight, within the unit square. */

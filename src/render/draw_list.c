@@ -215,13 +215,14 @@ void pg_draw_list_glow(pg_draw_list *draw_list, pg_point centre, float radius, p
 }
 
 /* Every corner starts on the baseline; the vertex shader lifts each by v times the bar's level. */
-void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index) {
+void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index, pg_color color) {
     const float base = pg_bottom(rect), u = (float)index;
+    const pg_color foot = color ? pg_mix(color, draw_list->palette->card, 0.35f) : 0;
     add_quad(draw_list, PG_SHADER_BARS,
-             (pg_vertex[]){{rect.x, base, u, rect.h, 0},
-                           {pg_right(rect), base, u, rect.h, 0},
-                           {pg_right(rect), base, u, 0, 0},
-                           {rect.x, base, u, 0, 0}});
+             (pg_vertex[]){{rect.x, base, u, rect.h, color},
+                           {pg_right(rect), base, u, rect.h, color},
+                           {pg_right(rect), base, u, 0, foot},
+                           {rect.x, base, u, 0, foot}});
 }
 
 void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *heatmap) {

@@ -87,8 +87,9 @@ void pg_draw_list_rings(pg_draw_list *draw_list, pg_point centre, const pg_ring 
 void pg_draw_list_glow(pg_draw_list *draw_list, pg_point centre, float radius, pg_color color);
 void pg_draw_list_sprite(pg_draw_list *draw_list, pg_rect rect, pg_rect in_atlas, pg_color color);
 
-/* Fills `rect` from the bottom, as far as the heat texture's bar of that index says. */
-void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index);
+/* Fills `rect` from the bottom, as far as the heat texture's bar of that index says. The colour is opaque, or
+ * 0 for that of its height. */
+void pg_draw_list_bar(pg_draw_list *draw_list, pg_rect rect, uint32_t index, pg_color color);
 void pg_draw_list_heatmap(pg_draw_list *draw_list, pg_rect rect, const pg_heatmap *heatmap);
 
 typedef enum pg_align { PG_LEFT, PG_CENTRE, PG_RIGHT } pg_align;

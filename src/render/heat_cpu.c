@@ -17,14 +17,16 @@ void pg_heat_cpu_judge(pg_heat_cpu *cpu, const pg_unusual_job *job, const pg_ewm
 }
 
 static void add_excerpt(pg_heat_cpu *cpu, pg_waterfall_job job, const uint16_t *column_of,
-                        const pg_excerpt *excerpt, float weight) {
+                        const pg_excerpt *excerpt, pg_waterfall_part part) {
     for (uint32_t chunk = 0; chunk < pg_excerpt_chunk_count(excerpt); chunk++) {
         pg_excerpt_reader reader = pg_excerpt_read(excerpt, chunk);
         for (pg_run run; pg_excerpt_next(&reader, &run);) {
-            const float rate = cpu->rates[excerpt->shift > 0][pg_key_port_number(run.key)] +=
-                pg_waterfall_rate(&job, &run, weight);
+            const uint32_t value = run.key - part.origin;
+            const float rate = cpu->rates[excerpt->shift > 0][value] +=
+                pg_waterfall_rate(&job, &run, part.weight);
             uint32_t column, end;
-            for (pg_waterfall_columns(&job, column_of, &run, &column, &end); column < end; column++)
+            for (pg_waterfall_columns(&job, column_of, value, run.width, &column, &end); column < end;
+                 column++)
                 cpu->peaks[column] = PG_MAX(cpu->peaks[column], rate);
         }
     }
@@ -41,7 +43,7 @@ void pg_heat_cpu_make_rows(pg_heat_cpu *cpu, const pg_waterfall_job *job, const 
         }
         for (uint32_t at = row.first_part; at < row.first_part + row.part_count; at++)
             add_excerpt(cpu, *job, column_of, pg_waterfall_excerpt(batch, batch->parts[at]),
-                        batch->parts[at].weight);
+                        batch->parts[at]);
         if (job->unfinished)
             return;
         float *decades = cpu->ring + row.slot * PG_WATERFALL_COLUMNS, highest = PG_NO_TRAFFIC;

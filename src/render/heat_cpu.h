@@ -7,7 +7,7 @@
 typedef struct pg_heat_cpu {
     float levels[PG_PORTS];
     float ring[PG_WATERFALL_ROWS * PG_WATERFALL_COLUMNS];
-    /* The row being made: the rates of single ports, and of merged runs by their first port. */
+    /* The row being made: the rates of single values, and of merged runs by their first value. */
     float rates[2][PG_PORTS], peaks[PG_WATERFALL_COLUMNS];
 } pg_heat_cpu;
 

@@ -50,7 +50,10 @@ static pg_pick target_in(const pg_frame *frame, const pg_hit *hit, pg_point pixe
         target.last = PG_MAX(pg_port_at(start + dot * 0.999), target.first);
     } else if (hit->chart == PG_CHART_LENGTHS) {
         const pg_view lengths = {.udp_lengths = target.kind == PG_PICK_UDP_LENGTHS};
-        target = pg_bin_pick(&lengths, hit->bins, pg_bin_at(hit->bins, place.x));
+        const uint32_t column = (uint32_t)((pixel.x - hit->rect.x) / hit->rect.w * (float)hit->columns);
+        target = hit->columns ? pg_length_pick(&lengths, pg_lengths_in_column(hit->bins, hit->viewport,
+                                                                              hit->columns, column))
+                              : pg_bin_pick(&lengths, hit->bins, pg_bin_at(hit->bins, place.x));
     }
     return target;
 }

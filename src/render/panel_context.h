@@ -26,7 +26,7 @@ typedef struct pg_hit {
     bool zooms, round; /* only the circle within `rect` counts */
     pg_layout layout;
     pg_bins bins;
-    uint32_t columns; /* of the waterfall */
+    uint32_t columns; /* of a waterfall, of ports or of lengths */
 } pg_hit;
 
 /* Rates of each transport over the recent past, in steps of equal length. */

@@ -57,21 +57,6 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect);
 uint32_t pg_mix_rows(const pg_frame *frame);
 /* Takes the room that they need, up to `most` pixels, off the bottom. */
 void pg_draw_breakdowns(pg_frame *frame, pg_rect *rect, float most);
-/* One a frame. The view's main chart zooms and has the chosen bins. */
-void pg_draw_histogram(pg_frame *frame, pg_rect rect, bool main_chart);
-void pg_draw_length_ranges(pg_frame *frame, pg_rect rect);
-
-/* Of the lengths that the view shows, weighted by packets in the frame's measure. */
-typedef struct pg_length_figures {
-    bool known;
-    float mean;
-    uint32_t least, median, p90, p99, most;
-} pg_length_figures;
-
-pg_length_figures pg_length_figures_of(const pg_frame *frame);
-void pg_draw_length_figures(pg_frame *frame, pg_rect rect, const pg_length_figures *figures);
-/* The keys of the view's lengths from `first` to `last`, without those past the longest ever counted. */
-pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last);
 
 void pg_draw_waterfall(pg_frame *frame, pg_rect rect);
 

@@ -3,6 +3,7 @@
 #include "address_panels.h"
 #include "direction_panels.h"
 #include "host_panels.h"
+#include "length_panels.h"
 #include "search_alert_panels.h"
 
 static bool is_wide(const pg_frame *frame, pg_rect rect) {
@@ -62,15 +63,27 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     const pg_rect beside = below.w >= 640 * u ? pg_take_right(frame, &below, below.w * 0.35f) : (pg_rect){0};
     if (roomy || beside.w > 0)
         pg_draw_mix(frame, roomy ? mix : beside);
-    if (roomy && beside.w > 0)
-        pg_draw_histogram(frame, beside, false);
+    if (roomy && beside.w > 0) {
+        const pg_length_figures figures = pg_length_figures_of(frame);
+        pg_draw_histogram(frame, beside, &figures, false);
+    }
     draw_recent_traffic(frame, below, &directions);
 }
 
 static void draw_lengths(pg_frame *frame, pg_rect rect) {
-    if (is_wide(frame, rect))
-        pg_draw_length_ranges(frame, pg_take_right(frame, &rect, 330 * frame->u));
-    pg_draw_histogram(frame, rect, true);
+    const float u = frame->u;
+    const pg_length_figures figures = pg_length_figures_of(frame);
+    pg_rect side = is_wide(frame, rect) ? pg_take_right(frame, &rect, 280 * u) : (pg_rect){0};
+    const pg_rect below = rect.h >= 270 * u ? pg_take_bottom(frame, &rect, rect.h * 0.6f) : (pg_rect){0};
+    if (side.w > 0) {
+        const pg_rect top = pg_take_top(frame, &side, fmaxf(below.h > 0 ? rect.h : 0, 180 * u));
+        pg_draw_length_figures(frame, top, &figures);
+        if (side.h >= 80 * u)
+            pg_draw_common_lengths(frame, side, &figures);
+    }
+    const pg_length_axis axis = pg_draw_histogram(frame, rect, &figures, true);
+    if (below.h > 0)
+        pg_draw_length_waterfall(frame, below, axis, &figures);
 }
 
 static void draw_protocols(pg_frame *frame, pg_rect rect) {

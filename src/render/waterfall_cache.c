@@ -9,9 +9,6 @@ enum { CPU_BATCH_ENTRIES = 150000, ENTRIES_A_ROW = 1000 /* what clearing and fin
 /* A row that already shows can wait, when history has shrunk many buckets at once. */
 enum { REMAKING_BYTES = 256 << 10 };
 
-/* A bucket has an excerpt for each transport and side, of single ports and of merged ones. */
-enum { BUCKET_EXCERPTS = PG_PORT_TRANSPORTS * PG_PORT_SIDES * 2 };
-
 _Static_assert((int)PG_LARGEST_PORT_EXCERPT <= (int)PG_BATCH_BYTES, "an empty batch takes any excerpt");
 
 typedef struct row {
@@ -20,11 +17,19 @@ typedef struct row {
     float highest;     /* in decades */
 } row;
 
+/* Keys in sight. A bucket has two excerpts of them: of single keys, and of merged ones. */
+typedef struct source {
+    pg_key_range keys;
+    uint32_t origin; /* see pg_waterfall_part */
+} source;
+
 struct pg_waterfall_cache {
     pg_waterfall_shape shape;
     pg_span span;
-    uint32_t first_port, last_port;   /* in sight */
-    uint16_t column_of[PG_PORTS + 1]; /* where each of those starts */
+    uint32_t last_value;              /* in sight */
+    uint16_t column_of[PG_PORTS + 1]; /* where each value in sight starts */
+    source sources[PG_PORT_TRANSPORTS * PG_PORT_SIDES];
+    uint32_t source_count;
     pg_step_history steps[PG_WATERFALL_ROWS];
     row rows[PG_WATERFALL_ROWS]; /* by step, as a ring */
 
@@ -49,16 +54,51 @@ void pg_waterfall_cache_forget(pg_waterfall_cache *self) {
     self->shape = (pg_waterfall_shape){0};
 }
 
+static void add_source(pg_waterfall_cache *self, uint32_t origin, uint32_t first_value) {
+    self->sources[self->source_count++] =
+        (source){{origin + first_value, self->last_value - first_value + 1}, origin};
+}
+
+static void lay_out_ports(pg_waterfall_cache *self) {
+    const pg_waterfall_shape shape = self->shape;
+    const uint32_t first = pg_port_at(shape.left);
+    self->last_value = pg_port_at(shape.left + shape.width);
+    for (uint32_t port = first; port <= self->last_value + 1; port++) {
+        const double column = (pg_port_place(port) - shape.left) / shape.width * shape.columns;
+        self->column_of[port] = (uint16_t)PG_CLAMP(column, 0, shape.columns);
+    }
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++)
+        for (pg_side side = 0; side < PG_PORT_SIDES; side++)
+            if (shape.transports >> transport & shape.sides >> side & 1)
+                add_source(self, pg_key_port(transport, side, 0), first);
+}
+
+/* The frames that are too long for a counter of their own count as the longest that has one. */
+static void lay_out_lengths(pg_waterfall_cache *self) {
+    const pg_waterfall_shape shape = self->shape;
+    const pg_rect viewport = {.x = shape.left, .w = shape.width};
+    uint32_t first = 0, next = 0;
+    for (uint32_t column = 0; column < shape.columns; column++) {
+        const pg_length_range lengths = pg_lengths_in_column(shape.bins, viewport, shape.columns, column);
+        if (column == 0)
+            first = next = PG_MIN(lengths.first, PG_PORTS - 1u);
+        self->last_value = PG_MIN(lengths.last, PG_PORTS - 1u);
+        while (next <= self->last_value)
+            self->column_of[next++] = (uint16_t)column;
+    }
+    self->column_of[next] = (uint16_t)shape.columns;
+    const bool frames = shape.kind == PG_PICK_FRAME_LENGTHS;
+    add_source(self, frames ? PG_KEY_FRAME_LENGTHS : PG_KEY_UDP_LENGTHS, first);
+    if (frames && self->last_value == PG_PORTS - 1)
+        add_source(self, PG_KEY_LONG_FRAMES - self->last_value, self->last_value);
+}
+
 static void reshape(pg_waterfall_cache *self, pg_heatmap_texture *heatmap, pg_waterfall_shape wanted) {
     if (memcmp(&wanted, &self->shape, sizeof wanted) == 0) /* NOLINT(bugprone-suspicious-memory-comparison) */
         return;
     self->shape = wanted;
-    self->first_port = pg_port_at(wanted.left);
-    self->last_port = pg_port_at(wanted.left + wanted.width);
-    for (uint32_t port = self->first_port; port <= self->last_port + 1; port++) {
-        const double column = (pg_port_place(port) - wanted.left) / wanted.width * wanted.columns;
-        self->column_of[port] = (uint16_t)PG_CLAMP(column, 0, wanted.columns);
-    }
+    self->source_count = 0;
+    (wanted.kind == PG_PICK_PORTS ? lay_out_ports : lay_out_lengths)(self);
     pg_heatmap_texture_set_columns(heatmap, self->column_of);
     for (row *line = self->rows; line < self->rows + PG_WATERFALL_ROWS; line++)
         *line = (row){.number = -1};
@@ -81,23 +121,20 @@ static bool is_current(const pg_waterfall_cache *self, uint32_t step) {
 /* `index` counts through the excerpts of the step's buckets. Returns false where the batch is full. */
 static bool add_excerpt(const pg_waterfall_cache *self, batch_builder *builder, uint32_t step,
                         uint32_t index) {
-    const uint32_t block = index % BUCKET_EXCERPTS / 2, transport = block / PG_PORT_SIDES,
-                   side = block % PG_PORT_SIDES;
-    if (!(self->shape.transports >> transport & self->shape.sides >> side & 1))
-        return true;
+    const source from = self->sources[index / 2 % self->source_count];
     pg_waterfall_job *job = &builder->job;
     if (builder->entries_left <= 0 || job->part_count == PG_BATCH_PARTS)
         return false;
     const pg_history_item *item =
-        &builder->model->history[self->steps[step].first_bucket + index / BUCKET_EXCERPTS];
+        &builder->model->history[self->steps[step].first_bucket + index / 2 / self->source_count];
     pg_excerpt *excerpt = (pg_excerpt *)(builder->batch->excerpts + job->size / sizeof(uint64_t));
     const size_t room = PG_BATCH_BYTES - job->size;
-    const size_t size = pg_bucket_excerpt(item->bucket, pg_key_port(transport, side, self->first_port),
-                                          self->last_port - self->first_port + 1, index % 2, excerpt, room);
+    const size_t size =
+        pg_bucket_excerpt(item->bucket, from.keys.first, from.keys.count, index % 2, excerpt, room);
     if (size == 0 || size > room)
         return size == 0;
     builder->batch->parts[job->part_count++] =
-        (pg_waterfall_part){job->size, pg_span_weight(self->span, step, item->info)};
+        (pg_waterfall_part){job->size, from.origin, pg_span_weight(self->span, step, item->info)};
     job->size += (uint32_t)size;
     builder->entries_left -= excerpt->entries;
     return true;
@@ -108,7 +145,7 @@ static bool add_row(pg_waterfall_cache *self, batch_builder *builder, uint32_t s
     pg_waterfall_job *job = &builder->job;
     const pg_waterfall_job before = *job;
     const bool resumes = job->row_count == 0 && self->steps[step].identity == self->unfinished;
-    const uint32_t end = self->steps[step].bucket_count * BUCKET_EXCERPTS;
+    const uint32_t end = self->steps[step].bucket_count * self->source_count * 2;
     uint32_t index = resumes ? self->excerpts_done : 0;
     while (index < end && add_excerpt(self, builder, step, index))
         index++;
@@ -132,7 +169,7 @@ static bool add_row(pg_waterfall_cache *self, batch_builder *builder, uint32_t s
 static void make_batch(pg_waterfall_cache *self, const pg_frame *frame) {
     pg_heat_staging *staging = pg_heatmap_texture_staging(frame->heatmap);
     batch_builder builder = {
-        .job = {.unit = self->shape.unit, .columns = self->shape.columns, .last_port = self->last_port},
+        .job = {.unit = self->shape.unit, .columns = self->shape.columns, .last_value = self->last_value},
         .batch = &staging->batch,
         .model = frame->model,
         .entries_left = pg_heatmap_texture_on_cuda(frame->heatmap) ? INT64_MAX : CPU_BATCH_ENTRIES};

@@ -1,4 +1,4 @@
-/* Knows which of the waterfall's rows are made, and gathers the history for those that are not. */
+/* Knows which of a waterfall's rows are made, and gathers the history for those that are not. */
 #pragma once
 
 #include "panel_context.h"
@@ -6,8 +6,11 @@
 /* Rows are kept while none of this changes. Compared as bytes, so it has no padding. */
 typedef struct pg_waterfall_shape {
     int64_t step;
-    float left, width; /* of what is in sight, on the port axis */
-    uint32_t columns, transports, sides, unit;
+    float left, width; /* of what is in sight, on the axis */
+    uint32_t columns, unit;
+    uint32_t kind;              /* a pg_pick_kind: ports, or either kind of length */
+    uint32_t transports, sides; /* of ports */
+    uint32_t bins;              /* that lay out the axis of lengths */
 } pg_waterfall_shape;
 
 pg_waterfall_cache *pg_waterfall_cache_create(void); /* free() it */

@@ -12,8 +12,9 @@ bool pg_view_needs_detail(const pg_view *view) {
     const pg_pick_kind cursor = view->cursor.kind;
     const bool hovers = cursor == PG_PICK_PORTS || cursor == PG_PICK_FRAME_LENGTHS ||
                         cursor == PG_PICK_UDP_LENGTHS || cursor == PG_PICK_ADDRESSES;
-    return !pg_view_shows_hosts(view) && (hovers || view->id == PG_VIEW_WATERFALL ||
-                                          view->id == PG_VIEW_PROTOCOLS || view->id == PG_VIEW_UNUSUAL);
+    return !pg_view_shows_hosts(view) &&
+           (hovers || view->id == PG_VIEW_LENGTHS || view->id == PG_VIEW_WATERFALL ||
+            view->id == PG_VIEW_PROTOCOLS || view->id == PG_VIEW_UNUSUAL);
 }
 
 bool pg_view_is_personal(pg_view_id id) {

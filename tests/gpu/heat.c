@@ -69,6 +69,38 @@ static void dense_waterfall(render_fixture *self, uint32_t frame, uint64_t *seed
     pg_view_zoom(&self->view, frame == 1 || frame == 5 ? 7 : 1);
 }
 
+/* Both kinds of length on each axis, with the ports' waterfall between, which uses the same rows. */
+static void sparse_lengths(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    for (uint32_t tick = 0; tick < 70; tick++) {
+        fixture_count(self, PG_KEY_LONG_FRAMES, 1 + tick);
+        fixture_play_tick(self, seed);
+    }
+    self->view = (pg_view){.id = frame == 2 ? PG_VIEW_WATERFALL : PG_VIEW_LENGTHS,
+                           .bins = frame % 3,
+                           .udp_lengths = frame % 2,
+                           .unit = frame == 4};
+    pg_view_zoom(&self->view, frame == 4 ? 5 : 1);
+}
+
+/* Every length is busy, and from the third frame on history has merged them. */
+static void dense_lengths(render_fixture *self, uint32_t frame, uint64_t *seed) {
+    enum { KEYS = PG_KEY_PROTO_CLASSES + 1 - PG_KEY_FRAME_LENGTHS };
+    pg_counter_update *entries = pg_alloc(KEYS, sizeof *entries);
+    if (frame == 2)
+        pg_model_set_cap(self->model, 2 << 20);
+    for (uint32_t tick = 400 + 4 * frame; tick < 404 + 4 * frame; tick++) {
+        for (uint32_t at = 0; at < KEYS; at++) {
+            const uint64_t packets = 1 + pg_random(seed) % (UINT64_C(2) << (at / 100 + tick) % 20);
+            entries[at] = (pg_counter_update){PG_KEY_FRAME_LENGTHS + at, {packets, packets * 700}};
+        }
+        pg_model_add(self->model, tick, (pg_delta){entries, KEYS});
+    }
+    free(entries);
+    pg_model_advance(self->model, (404 + 4 * frame) * PG_TICK);
+    self->view = (pg_view){.id = PG_VIEW_LENGTHS, .bins = frame % 3, .udp_lengths = frame % 2};
+    pg_view_zoom(&self->view, frame == 5 ? 40 : 1);
+}
+
 static uint8_t *draw_frames(pg_render_desc desc, frame_setup *setup) {
     render_fixture *self = fixture_open(WIDTH, HEIGHT, desc);
     const pg_render_info info = pg_render_describe(self->renderer);
@@ -87,14 +119,15 @@ static uint8_t *draw_frames(pg_render_desc desc, frame_setup *setup) {
         memcpy(frames + frame * BYTES, self->rgb, BYTES);
     }
     assert_int_equal(pg_render_describe(self->renderer).cuda, desc.cuda);
-    assert_int_equal(pg_model_gave_up_detail(self->model), setup == dense_waterfall);
+    assert_int_equal(pg_model_gave_up_detail(self->model),
+                     setup == dense_waterfall || setup == dense_lengths);
     fixture_close(self);
     return frames;
 }
 
 static void compare_with_cpu(pg_render_desc desc) {
-    static frame_setup *const setups[] = {maps_and_bars, addresses, unusual, sparse_waterfall,
-                                          dense_waterfall};
+    static frame_setup *const setups[] = {maps_and_bars,   addresses,      unusual,      sparse_waterfall,
+                                          dense_waterfall, sparse_lengths, dense_lengths};
     require_gpu();
     for (size_t which = 0; which < PG_COUNT(setups); which++) {
         uint8_t *seen = draw_frames(desc, setups[which]),

@@ -1,6 +1,6 @@
-/* History into the waterfall's rows: the arithmetic that the CPU and the kernels share. A dot is the mean
- * rate, over its row's time, of its busiest port. Rows are kept in a ring, as the logarithms of those rates.
- */
+/* History into a waterfall's rows: the arithmetic that the CPU and the kernels share. Its axis has 65,536
+ * values, which are ports or lengths. A dot is the mean rate, over its row's time, of its busiest value. Rows
+ * are kept in a ring, as the logarithms of those rates. */
 #pragma once
 
 #include "portglow/render/heat.h"
@@ -13,6 +13,7 @@ enum { PG_WATERFALL_COLUMNS = 768, PG_WATERFALL_ROWS = 320, PG_BATCH_PARTS = 819
 /* One excerpt of a bucket. */
 typedef struct pg_waterfall_part {
     uint32_t offset; /* in the batch's `excerpts` */
+    uint32_t origin; /* a key less this is its value on the axis */
     float weight;    /* turns its amounts into rates over the row */
 } pg_waterfall_part;
 
@@ -24,7 +25,7 @@ typedef struct pg_waterfall_row {
 /* Only the first row may be begun in one batch and finished in a later one. */
 typedef struct pg_waterfall_job {
     pg_unit unit;
-    uint32_t columns, last_port; /* in sight */
+    uint32_t columns, last_value; /* in sight */
     uint32_t row_count, part_count, size;
     bool resumes;    /* the first row goes on from the last batch */
     bool unfinished; /* it is the only row, and has more to come */
@@ -48,7 +49,7 @@ PG_SHARED const pg_excerpt *pg_waterfall_excerpt(const pg_waterfall_batch *batch
     return (const pg_excerpt *)(batch->excerpts + part.offset / sizeof(uint64_t));
 }
 
-/* Merged ports each count as their mean. */
+/* Merged values each count as their mean. */
 PG_SHARED float pg_waterfall_rate(const pg_waterfall_job *job, const pg_run *run, float weight) {
     float amount =
         (float)(int64_t)(job->unit == PG_UNIT_BITS ? run->counter.bytes * 8 : run->counter.packets);
@@ -57,12 +58,12 @@ PG_SHARED float pg_waterfall_rate(const pg_waterfall_job *job, const pg_run *run
     return amount * weight;
 }
 
-/* The columns that a run lies in, as [*first, *end). `column_of` gives where each port in sight starts. */
-PG_SHARED void pg_waterfall_columns(const pg_waterfall_job *job, const uint16_t *column_of, const pg_run *run,
-                                    uint32_t *first, uint32_t *end) {
-    const uint32_t port = pg_key_port_number(run->key);
-    *first = column_of[port];
-    *end = column_of[PG_MIN(port + run->width, job->last_port + 1)];
+/* The columns that a run of values lies in, as [*first, *end). `column_of` gives where each value in sight
+ * starts. */
+PG_SHARED void pg_waterfall_columns(const pg_waterfall_job *job, const uint16_t *column_of, uint32_t value,
+                                    uint32_t width, uint32_t *first, uint32_t *end) {
+    *first = column_of[value];
+    *end = column_of[PG_MIN(value + width, job->last_value + 1)];
     *end = PG_MIN(PG_MAX(*end, *first + 1), job->columns);
 }
 

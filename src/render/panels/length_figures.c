@@ -1,5 +1,6 @@
-/* Lengths in numbers: the mean, percentiles, and Wireshark's ranges. */
-#include "../panels.h"
+/* Lengths in numbers: the mean, percentiles, and the commonest. */
+#include "../length_panels.h"
+#include "portglow/base/top.h"
 
 pg_key_range pg_length_keys(const pg_frame *frame, uint32_t first, uint32_t last) {
     const bool udp = frame->view->udp_lengths;
@@ -15,6 +16,19 @@ static double weight_of(const pg_frame *frame, uint32_t key) {
     return rate < 1e-3f ? 0 : rate;
 }
 
+static bool is_commoner(const void *one, const void *other) {
+    return ((const pg_common_length *)one)->amount > ((const pg_common_length *)other)->amount;
+}
+
+static void offer_length(const pg_frame *frame, pg_length_figures *figures, uint32_t key, uint32_t length) {
+    const void *cell =
+        frame->measure == PG_MEASURE_TOTAL ? (const void *)&frame->totals[key] : &frame->ewmas[key];
+    const pg_common_length offered = {length, pg_heat_amount(&frame->request.job, cell)};
+    figures->amount += offered.amount;
+    pg_top_insert(figures->common, &figures->common_count, PG_COMMON_LENGTHS, &offered, sizeof offered,
+                  is_commoner);
+}
+
 pg_length_figures pg_length_figures_of(const pg_frame *frame) {
     const pg_key_range keys = pg_length_keys(frame, 0, PG_LONGEST_FRAME);
     pg_length_figures figures = {0};
@@ -27,6 +41,8 @@ pg_length_figures pg_length_figures_of(const pg_frame *frame) {
         figures.least = packets > 0 ? figures.least : length;
         figures.most = length;
         packets += weight;
+        if (frame->view->id == PG_VIEW_LENGTHS)
+            offer_length(frame, &figures, keys.first + length, length);
         bytes += weight * (length < PG_LONGEST_FRAME ? length : (double)total.bytes / (double)total.packets);
     }
     figures.known = packets > 0;
@@ -54,44 +70,31 @@ void pg_draw_length_figures(pg_frame *frame, pg_rect rect, const pg_length_figur
                  {"99th percentile", length_label(figures->p99)},
                  {"Shortest", length_label(figures->least)},
                  {"Longest", length_label(figures->most)}};
-    const uint32_t count = PG_MIN((uint32_t)PG_COUNT(items), (uint32_t)(rect.w / (125 * frame->u)));
-    for (uint32_t at = 0; at < count; at++) {
-        pg_rect place = pg_take_column(frame, &rect, count - at);
+    const uint32_t rows = PG_COUNT(items) / 2;
+    pg_rect body = pg_card_draw(frame, rect, NULL, NULL).body, row = {0};
+    for (uint32_t at = 0; at < PG_COUNT(items); at++) {
+        if (at % 2 == 0)
+            row = pg_take_row(frame, &body, rows - at / 2);
+        pg_rect place = pg_take_column(frame, &row, 2 - at % 2);
         pg_write(frame, pg_cut_top(&place, 18 * frame->u), PG_SMALL, PG_LEFT, items[at].name);
-        pg_write(frame, place, PG_LARGE, PG_LEFT, figures->known ? items[at].value.text : "–");
+        pg_write(frame, pg_cut_top(&place, 28 * frame->u), PG_LARGE, PG_LEFT,
+                 figures->known ? items[at].value.text : "–");
     }
 }
 
-void pg_draw_length_ranges(pg_frame *frame, pg_rect rect) {
+void pg_draw_common_lengths(pg_frame *frame, pg_rect rect, const pg_length_figures *figures) {
     static const pg_column columns[] = {
-        {"bytes", PG_FREE(80), PG_LEFT, 0}, {"", 100, PG_RIGHT, 0}, {"share", 62, PG_RIGHT, 0}};
-    const uint32_t count = pg_bin_count(PG_BINS_WIRESHARK);
-    const pg_rect body = pg_card_draw(frame, rect, "Ranges", pg_amount_name(frame)).body;
-    float amounts[16], all = 0;
-    for (uint32_t bin = 0; bin < count; bin++) {
-        const pg_pick range = pg_bin_pick(frame->view, PG_BINS_WIRESHARK, bin);
-        const pg_key_range keys = pg_length_keys(frame, range.first, range.last);
-        pg_reading reading = {0};
-        pg_read_keys(frame, keys.first, keys.count, &reading);
-        all += amounts[bin] = pg_amount(frame, reading);
-    }
-    pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), count);
-    const float spare = floorf(table.rest.h / (float)count) - table.row_height;
-    for (uint32_t bin = 0; bin < count && pg_table_next(&table); bin++) {
-        const pg_pick range = pg_bin_pick(frame->view, PG_BINS_WIRESHARK, bin);
-        const pg_rect meter = pg_cut_top(&table.rest, fminf(spare, 26 * frame->u));
-        const float share = amounts[bin] >= 0.005f ? amounts[bin] / all : 0;
-        pg_cursor_row(frame, (pg_rect){table.row.x, table.row.y, table.row.w, table.row.h + meter.h * 0.7f},
-                      range);
-        pg_table_write(frame, &table, 0, share > 0 ? PG_STRONG : PG_MUTED,
-                       (bin + 1 < count ? pg_format("%u–%u", range.first, range.last)
-                                        : pg_format("%u and up", range.first))
-                           .text);
-        pg_table_write(frame, &table, 1, share > 0 ? PG_BODY : PG_MUTED,
-                       pg_amount_label(frame, amounts[bin]).text);
-        pg_table_write(frame, &table, 2, share > 0 ? PG_BODY : PG_MUTED, pg_share_label(share).text);
-        if (meter.h >= 7 * frame->u)
-            pg_meter(frame, (pg_rect){meter.x, meter.y, meter.w, 6 * frame->u}, share,
-                     frame->palette->accent);
+        {"length", PG_FREE(80), PG_LEFT, 0}, {"", 90, PG_RIGHT, 0}, {"share", 56, PG_RIGHT, 0}};
+    const pg_rect body = pg_card_draw(frame, rect, "Top lengths", pg_amount_name(frame)).body;
+    pg_table table = pg_table_begin(frame, body, columns, PG_COUNT(columns), 10);
+    for (const pg_common_length *each = figures->common;
+         each < figures->common + figures->common_count && pg_table_next(&table); each++) {
+        const float share = each->amount / figures->amount;
+        pg_cursor_row(frame, table.row,
+                      pg_length_pick(frame->view, (pg_length_range){each->length, each->length}));
+        pg_table_write(frame, &table, 0, PG_STRONG, length_label(each->length).text);
+        pg_table_write(frame, &table, 1, PG_BODY, pg_amount_label(frame, each->amount).text);
+        pg_table_write(frame, &table, 2, PG_BODY, pg_share_label(share).text);
+        pg_row_bar(frame, table.row, share, frame->palette->accent);
     }
 }

@@ -1,6 +1,7 @@
 /* The unusual view: how far each port's and each length's packet rate is from its normal. */
 #include <string.h>
 
+#include "../length_panels.h"
 #include "../search_alert_panels.h"
 #include "portglow/base/top.h"
 

@@ -1,67 +1,8 @@
 /* Port against time, newest at the top. */
 #include "../panels.h"
-#include "../waterfall_cache.h"
+#include "../waterfall_rows.h"
 
 #define LANES_SHARE 0.42f /* of the width */
-
-/* From a decade or more below one packet a row, so that a scan is bright enough to follow. */
-static pg_scale scale_for(const pg_frame *frame, pg_span span) {
-    const float one =
-        (frame->view->unit == PG_UNIT_BITS ? 500.0f : 1.0f) * (float)PG_SECOND / (float)span.step;
-    const float low = powf(10, floorf(log10f(one) - 0.99f));
-    return (pg_scale){
-        low,
-        powf(10, ceilf(log10f(fmaxf(pg_waterfall_cache_highest(frame->waterfall), low * 1000)) - 1e-4f))};
-}
-
-static float rows_in_plot(const pg_frame *frame, pg_span span) {
-    return fmaxf((float)(span.to - span.from) / (float)span.step,
-                 frame->model->ended ? (float)span.count : 0);
-}
-
-/* The newest finished row is always at the top, so the picture moves by whole rows and does not shimmer. */
-static void draw_rows(pg_frame *frame, pg_rect plot, pg_span span, uint32_t columns, pg_scale scale) {
-    const float rows = rows_in_plot(frame, span);
-    const float shown = fminf(rows, (float)span.count);
-    frame->request.waterfall = pg_waterfall_cache_picture(frame->waterfall, scale);
-    pg_draw_list_heatmap(
-        frame->draw_list, pg_cut_top(&plot, plot.h * shown / rows),
-        &(pg_heatmap){.columns = columns, .rows = span.count, .viewport = {0, 0, (float)columns, shown}});
-    pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
-}
-
-/* A line down the plot's left edge, beside rows that show quieter ports as the mean of their neighbours.
- * Returns whether there are any. */
-static bool mark_merged_rows(pg_frame *frame, pg_rect plot, pg_span span) {
-    const pg_history_item *history = frame->model->history;
-    const float row = plot.h * (float)span.step / (float)(span.to - span.from);
-    bool any = false;
-    uint32_t at, end;
-    for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
-        uint32_t first, last;
-        if (!history[at].info.merged)
-            continue;
-        pg_span_steps(span, history[at].info, &first, &last);
-        while (at + 1 < end && history[at + 1].info.merged)
-            at++;
-        pg_span_steps(span, history[at].info, &(uint32_t){0}, &last);
-        const float top = fminf(row * (float)(span.count - last), plot.h),
-                    bottom = fminf(row * (float)(span.count - first), plot.h);
-        pg_draw_list_rect(frame->draw_list,
-                          (pg_rect){plot.x - 4 * frame->u, plot.y + top, 2 * frame->u, bottom - top},
-                          frame->palette->warning);
-        any = true;
-    }
-    return any;
-}
-
-/* As the rows are drawn: the last one ends at the top. */
-static pg_span span_of_rows(const pg_frame *frame, pg_span span) {
-    const int64_t top = (span.first + span.count) * span.step;
-    span.from = frame->model->ended ? span.first * span.step : top - (span.to - span.from);
-    span.to = top;
-    return span;
-}
 
 static float x_of(pg_rect plot, pg_rect viewport, double port) {
     return plot.x + plot.w * (float)((pg_port_place(port) - viewport.x) / viewport.w);
@@ -115,32 +56,18 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     if (plot.w < 4 * u || plot.h < 1)
         return;
     const uint32_t columns = PG_CLAMP((uint32_t)(plot.w / (2.5f * u)), 1u, (uint32_t)PG_WATERFALL_COLUMNS);
-    const pg_span span = pg_span_of(frame, PG_COUNTER_HISTORY, PG_WATERFALL_ROWS);
-    const pg_waterfall_shape shape = {span.step,
-                                      viewport.x,
-                                      viewport.w,
-                                      columns,
-                                      pg_transport_bits(view->transports),
-                                      pg_side_bits(view->sides),
-                                      view->unit};
-    const bool whole = pg_waterfall_cache_refresh(frame->waterfall, frame, span, shape);
-    const pg_scale scale = scale_for(frame, span);
-    frame->lively |= !whole;
-    draw_rows(frame, plot, span, columns, scale);
+    const pg_waterfall_rows rows =
+        pg_draw_waterfall_rows(frame, plot, pg_span_of(frame, PG_COUNTER_HISTORY, PG_WATERFALL_ROWS),
+                               (pg_waterfall_shape){.left = viewport.x,
+                                                    .width = viewport.w,
+                                                    .columns = columns,
+                                                    .kind = PG_PICK_PORTS,
+                                                    .transports = pg_transport_bits(view->transports),
+                                                    .sides = pg_side_bits(view->sides)});
     const pg_top_list lanes = pg_waterfall_lanes(frame, beside.w);
-    pg_draw_waterfall_lanes(
-        frame, beside, &(pg_lane_desc){&lanes, span, scale, plot.h / rows_in_plot(frame, span), above.h});
-    pg_hatch_uncounted(frame, both, true, span_of_rows(frame, span));
-    pg_legend(frame, &card.heading, scale, pg_rate_unit(frame), false);
-    if (mark_merged_rows(frame, both, span_of_rows(frame, span)))
-        pg_write_next(frame, &card.heading,
-                      pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
-                      "marked rows average their quieter ports", 14);
-    if (pg_waterfall_cache_unread(frame->waterfall) > 2)
-        pg_write_next(frame, &card.heading,
-                      pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->warning),
-                      "reading history…", 0);
-    pg_time_axis(frame, (pg_rect){left.x, left.y, left.w - 6 * u, left.h}, true, span);
+    pg_draw_waterfall_lanes(frame, beside,
+                            &(pg_lane_desc){&lanes, rows.span, rows.scale, rows.row_height, above.h});
+    pg_label_waterfall_rows(frame, &rows, both, left, &card.heading, "ports");
     pg_write(frame, (pg_rect){plot.x - 50 * u, below.y + 3 * u, 40 * u, below.h}, PG_TINY, PG_RIGHT, "port");
     draw_port_axis(frame, plot, viewport, (pg_rect){below.x, below.y + 3 * u, below.w, below.h});
     mark_lanes(frame, plot, viewport, &lanes);
