@@ -60,6 +60,11 @@ bool pg_has_directions(const pg_frame *frame);
 void pg_draw_direction_headline(pg_frame *frame, pg_rect *column, const pg_band_series *series);
 void pg_draw_recent_directions(pg_frame *frame, pg_rect rect, const pg_band_series *series);
 
+/* panels/sparse_traffic.c. It takes the place of that chart where the series would say little of an ended
+ * file. */
+bool pg_traffic_is_sparse(const pg_frame *frame, const pg_band_series *series);
+void pg_draw_sparse_traffic(pg_frame *frame, pg_rect rect);
+
 /* link_series.c. The links' history, in no more steps than so many pixels can show. */
 pg_span pg_link_span(const pg_frame *frame, float width);
 void pg_read_key_history(const pg_frame *frame, pg_span span, uint32_t key, float *values);

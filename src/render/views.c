@@ -23,7 +23,9 @@ static void draw_headline(pg_frame *frame, pg_rect *column, const pg_band_series
 
 /* Traffic that is all local has one direction, and its transports say more. */
 static void draw_recent_traffic(pg_frame *frame, pg_rect rect, const pg_band_series *directions) {
-    if (pg_has_directions(frame) || pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).packets)
+    if (pg_traffic_is_sparse(frame, directions))
+        pg_draw_sparse_traffic(frame, rect);
+    else if (pg_has_directions(frame) || pg_direction_total(frame->totals, PG_DIRECTION_TRANSIT).packets)
         pg_draw_recent_directions(frame, rect, directions);
     else
         pg_draw_traffic(frame, rect);

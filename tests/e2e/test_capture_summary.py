@@ -39,6 +39,14 @@ class CaptureSummary(Case):
         (y,) = [y for _, y, text in frame if text == "TCP"]
         self.assertEqual(row_of(frame, y)[-3:], ["TCP", "300", "30.0%"])
 
+    def test_a_file_that_jumps_years_is_charted_without_its_silences(self):
+        years = 3 * 365 * 86400
+        late = [(years + at, frame) for at, frame in DOWNLOAD[:3]]
+        frame = self.frame(LOOKUPS + late, then="with silences cut")
+        (peak,) = [text for text in texts(frame) if text.startswith("peak ")]
+        self.assertAlmostEqual(float(peak.split()[1]), 70, delta=10)  # a tick has 7 lookups, give or take one
+        self.assertNotIn("with silences cut", texts(self.frame(DOWNLOAD + LOOKUPS)))
+
     def test_shares_are_in_the_unit_shown(self):
         self.assert_says(self.frame(DOWNLOAD + LOOKUPS, "--unit=bits"), "Mostly https (81% of bytes) and dns (19%).")
 
