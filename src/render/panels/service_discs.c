@@ -148,7 +148,8 @@ static void write_label(pg_frame *frame, const pg_disc *disc) {
     const bool bare = frame->measure == PG_MEASURE_TOTAL && frame->view->unit == PG_UNIT_PACKETS;
     const pg_label amount = frame->measure == PG_MEASURE_RATE ? pg_amount_label(frame, disc->amount)
                             : bare && radius >= 52 * frame->u
-                                ? pg_format("%s packets", pg_total_label(frame, disc->total).text)
+                                ? pg_format("%s packet%s", pg_total_label(frame, disc->total).text,
+                                            disc->total.packets == 1 ? "" : "s")
                                 : pg_total_label(frame, disc->total);
     const char *title = disc->name ? disc->name : number.text;
     pg_style large = style_for(frame, radius * 0.42f, width, true, title);
