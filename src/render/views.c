@@ -76,7 +76,9 @@ static void draw_lengths(pg_frame *frame, pg_rect rect) {
     const float u = frame->u;
     const pg_length_figures figures = pg_length_figures_of(frame);
     pg_rect side = is_wide(frame, rect) ? pg_take_right(frame, &rect, 280 * u) : (pg_rect){0};
-    const pg_rect below = rect.h >= 270 * u ? pg_take_bottom(frame, &rect, rect.h * 0.6f) : (pg_rect){0};
+    const pg_rect below = rect.h >= 270 * u
+                              ? pg_take_bottom(frame, &rect, fminf(rect.h * 0.6f, rect.h - 150 * u))
+                              : (pg_rect){0};
     if (side.w > 0) {
         const pg_rect top = pg_take_top(frame, &side, fmaxf(below.h > 0 ? rect.h : 0, 180 * u));
         pg_draw_length_figures(frame, top, &figures);
