@@ -34,6 +34,7 @@ typedef struct pg_launch_header {
     const int64_t *times;     /* they lie below this, as descriptors do below the bytes */
     pg_conversation *records; /* where a table of groups is copied to */
     pg_delta_arrays pooled;   /* takes the deltas that pg_delta_is_pooled, where its keys are not NULL */
+    pg_launch_runs kept;
 } pg_launch_header;
 
 typedef struct pg_classify_job {
@@ -76,6 +77,9 @@ static __device__ __forceinline__ void pg_add_at_rank(const uint32_t *bits, cons
 
 /* All four passes. Each launch is checked. */
 bool pg_classify_launch(pg_classify_job job, int32_t multiprocessors, cudaStream_t stream, pg_error *error);
+
+/* keep_runs.cu. Before those, since their last says that the launch is done. */
+bool pg_keep_runs_launch(const pg_classify_job *job, cudaStream_t stream, pg_error *error);
 
 /* The second and the last, in key_ranks.cu. */
 bool pg_rank_keys_launch(const pg_classify_job *job, cudaStream_t stream, pg_error *error);

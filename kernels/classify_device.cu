@@ -9,8 +9,8 @@
 
 enum {
     MOST_ENTRIES = PG_LAUNCH_PACKETS * PG_MOST_PACKET_KEYS,
-    HEADER_ROOM = 256, /* at the start of a buffer's bytes */
-    TIMED_EVERY = 16   /* launches */
+    HEADER_ROOM = 1280, /* at the start of a buffer's bytes */
+    TIMED_EVERY = 16    /* launches */
 };
 
 static_assert(sizeof(pg_launch_header) <= HEADER_ROOM, "the header fits before the packets");
@@ -70,6 +70,7 @@ typedef struct cuda_device {
     host_conversations *host_table, *mapped_table;
     device_conversations *table;
     pg_resident_conversations *resident;
+    bool keeps_runs;
 } cuda_device;
 
 static bool is_timed(const cuda_device *self) {
@@ -94,7 +95,8 @@ static bool start(pg_classify_device *base, const pg_launch *launch, pg_error *e
     cuda_device *self = (cuda_device *)base;
     const pg_staging_buffer *buffer = &launch->buffer;
     pg_launch_header header = {launch->groups, {},   ++self->launches,
-                               NULL,           NULL, {launch->pooled.keys, launch->pooled.values}};
+                               NULL,           NULL, {launch->pooled.keys, launch->pooled.values},
+                               launch->kept};
     memcpy(header.ends, launch->ends, sizeof header.ends);
     if (self->table) {
         header.times = *self->mapped_table->times + (buffer->times - *self->host_table->times);
@@ -216,7 +218,8 @@ static bool record_kernels(cuda_device *self, pg_error *error) {
     job.done = &out->done;
     if (!PG_CUDA(cudaStreamBeginCapture(self->stream, cudaStreamCaptureModeRelaxed), error))
         return false;
-    const bool launched = (!self->table || launch_conversations(self, &job, error)) &&
+    const bool launched = (!self->keeps_runs || pg_keep_runs_launch(&job, self->stream, error)) &&
+                          (!self->table || launch_conversations(self, &job, error)) &&
                           pg_classify_launch(job, self->multiprocessors, self->stream, error);
     cudaGraph_t graph = NULL;
     const cudaError_t captured = cudaStreamEndCapture(self->stream, &graph);
@@ -229,7 +232,7 @@ static bool record_kernels(cuda_device *self, pg_error *error) {
 
 /* The first launch loads the kernels, which shows now if this build has no code for the device. */
 static bool try_launch(cuda_device *self, pg_error *error) {
-    pg_launch launch = {self->base.buffers[0], 1, {1}, 0, {}};
+    pg_launch launch = {self->base.buffers[0], 1, {1}, 0, {}, {}};
     pg_packed_delta deltas[PG_LAUNCH_GROUPS];
     launch.buffer.count = 1;
     return start(&self->base, &launch, error) && finish(&self->base, &launch, deltas, error);
@@ -274,6 +277,7 @@ pg_classify_device *pg_classify_device_open(const pg_classify_device_desc *desc,
     self->tunnels = desc->tunnels;
     self->rules = desc->rules;
     self->resident = desc->resident;
+    self->keeps_runs = desc->keeps_runs;
     if (allocate(self, desc->conversations, error))
         return &self->base;
     destroy(&self->base);

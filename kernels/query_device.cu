@@ -12,22 +12,10 @@ enum {
     STEPS_BESIDE_FILTER = 64
 };
 
-/* One of the three. */
-struct pg_held_memory {
-    pg_held_memory *next;
-    void *device;
-    void *host, *mapped;
-    cudaStream_t stream;
+struct pg_allocation {
+    pg_allocation *next;
+    void *memory;
 };
-
-static pg_held_memory *hold(pg_cuda_query *self) {
-    pg_held_memory *held = (pg_held_memory *)pg_alloc(1, sizeof *held);
-    pthread_mutex_lock(&self->lock);
-    held->next = self->held;
-    self->held = held;
-    pthread_mutex_unlock(&self->lock);
-    return held;
-}
 
 static uint8_t *allocate(pg_query_device *device, size_t size) {
     pg_cuda_query *self = (pg_cuda_query *)device;
@@ -35,44 +23,12 @@ static uint8_t *allocate(pg_query_device *device, size_t size) {
     pg_error error;
     if (!PG_CUDA(cudaSetDevice(self->gpu), &error) || !PG_CUDA(cudaMalloc(&memory, size), &error))
         return NULL;
-    return (uint8_t *)(hold(self)->device = memory);
-}
-
-static void *pin(pg_cuda_query *self, size_t size, pg_error *error) {
-    pg_held_memory *held = hold(self);
-    return pg_mapped_memory_create(size, &held->host, &held->mapped, error) ? held->host : NULL;
-}
-
-static cudaStream_t create_stream(pg_cuda_query *self, pg_error *error) {
-    cudaStream_t stream;
-    return PG_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), error)
-               ? hold(self)->stream = stream
-               : NULL;
-}
-
-static bool open_buffers(pg_query_device *device, pg_upload_buffer *buffers, uint32_t count,
-                         pg_error *error) {
-    pg_cuda_query *self = (pg_cuda_query *)device;
-    uint8_t *bytes = PG_CUDA(cudaSetDevice(self->gpu), error)
-                         ? (uint8_t *)pin(self, (size_t)count * 2 * PG_UPLOAD_BYTES, error)
-                         : NULL;
-    for (uint32_t at = 0; bytes && at < count; at++) {
-        buffers[at] = {bytes + (size_t)at * 2 * PG_UPLOAD_BYTES, create_stream(self, error)};
-        if (!buffers[at].stream)
-            return false;
-    }
-    return bytes != NULL;
-}
-
-static bool start_upload(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
-                         uint32_t size, pg_error *error) {
-    return PG_CUDA(cudaSetDevice(((pg_cuda_query *)device)->gpu), error) &&
-           PG_CUDA(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, (cudaStream_t)buffer.stream),
-                   error);
-}
-
-static bool finish_upload(pg_query_device *, pg_upload_buffer buffer, pg_error *error) {
-    return PG_CUDA(cudaStreamSynchronize((cudaStream_t)buffer.stream), error);
+    pg_allocation *made = (pg_allocation *)pg_alloc(1, sizeof *made);
+    pthread_mutex_lock(&self->lock);
+    *made = {self->allocations, memory};
+    self->allocations = made;
+    pthread_mutex_unlock(&self->lock);
+    return (uint8_t *)memory;
 }
 
 static bool send(const pg_cuda_query *self, void *to, const void *from, size_t size, pg_error *error) {
@@ -95,9 +51,10 @@ static pg_device_outcome prepare(pg_cuda_query *self, pg_error *error) {
     self->memory = (pg_query_memory *)allocate(&self->base, sizeof *self->memory);
     if (!self->memory)
         return PG_DEVICE_DECLINED;
-    return pg_outcome_of((self->stream = create_stream(self, error)) &&
-                         (self->host = (pg_query_host_memory *)pin(self, sizeof *self->host, error)) &&
-                         send_tables(self, self->memory, error));
+    return pg_outcome_of(
+        PG_CUDA(cudaStreamCreateWithFlags(&self->stream, cudaStreamNonBlocking), error) &&
+        pg_mapped_memory_create(sizeof *self->host, (void **)&self->host, &self->mapped, error) &&
+        send_tables(self, self->memory, error));
 }
 
 /* A list that is outgrown is not freed, which would wait for every stream. It is a quarter of the next. */
@@ -225,16 +182,14 @@ bool pg_query_next_launch(const pg_cuda_query *self, pg_scan *scan) {
 static void destroy(pg_query_device *device) {
     pg_cuda_query *self = (pg_cuda_query *)device;
     cudaSetDevice(self->gpu);
-    for (pg_held_memory *held = self->held, *next; held; held = next) {
-        next = held->next;
-        if (held->stream) {
-            cudaStreamSynchronize(held->stream);
-            cudaStreamDestroy(held->stream);
-        }
-        cudaFree(held->device);
-        pg_mapped_memory_destroy(held->host, held->mapped);
-        free(held);
+    if (self->stream)
+        cudaStreamDestroy(self->stream);
+    for (pg_allocation *each = self->allocations, *next; each; each = next) {
+        next = each->next;
+        cudaFree(each->memory);
+        free(each);
     }
+    pg_mapped_memory_destroy(self->host, self->mapped);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
@@ -245,9 +200,7 @@ pg_query_device *pg_query_device_open(int32_t gpu, pg_tunnels tunnels, const pg_
     self->base = {0,
                   0,
                   allocate,
-                  open_buffers,
-                  start_upload,
-                  finish_upload,
+
                   add_runs,
                   pg_query_count,
                   pg_query_find_heaviest,

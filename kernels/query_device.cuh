@@ -44,20 +44,21 @@ typedef struct pg_query_host_memory {
     pg_query_status status;
 } pg_query_host_memory;
 
-typedef struct pg_held_memory pg_held_memory;
+typedef struct pg_allocation pg_allocation;
 
 typedef struct pg_cuda_query {
     pg_query_device base;
     int32_t gpu, multiprocessors, most_shared;
     pg_tunnels tunnels;
     const pg_rules *rules;
-    pthread_mutex_t lock; /* guards `held` */
-    pg_held_memory *held; /* until the end */
+    pthread_mutex_t lock; /* guards these, which last until the end */
+    pg_allocation *allocations;
 
     /* Each is made when a question first needs it. */
     cudaStream_t stream;
     pg_query_memory *memory;
     pg_query_host_memory *host;
+    void *mapped; /* the same, as the device has it */
     pg_kept_run *runs;
     pg_bpf_instruction *code;
     uint32_t run_count, run_room, code_room;

@@ -127,8 +127,7 @@ static __device__ __forceinline__ uint32_t pg_warp_filter(const pg_device_select
                                                           const pg_scanned_packet &packet) {
     enum { MOST_REPEATS = 2048 };
     const pg_descriptor descriptor = packet.descriptor;
-    const pg_bpf_packet input = {packet.bytes, pg_kept_bytes(descriptor, descriptor.offset + packet.size),
-                                 descriptor.captured, descriptor.length};
+    const pg_bpf_packet input = {packet.bytes, packet.size, descriptor.captured, descriptor.length};
     uint32_t place =
         packet.present ? pg_device_selection_start(&selection, descriptor) : (uint32_t)PG_BPF_REJECT;
     uint32_t memory[PG_BPF_MEMORY_WORDS];

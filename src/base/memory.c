@@ -1,7 +1,6 @@
 /* Allocation. Most tables have a counter for every key, and cost only the pages that traffic has touched. */
 #include <limits.h>
 #include <malloc.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,11 +57,7 @@ void pg_use_huge_pages(void *memory, size_t size) {
 }
 
 void pg_return_free_pages(void) {
-    static _Atomic int64_t due;
-    const int64_t now = pg_now();
-    int64_t was = due;
-    if (now >= was && atomic_compare_exchange_strong(&due, &was, now + PG_SECOND / 2))
-        malloc_trim(0);
+    malloc_trim(0);
 }
 
 /* `group` is a path below /sys/fs/cgroup. */

@@ -38,6 +38,7 @@ static pg_classify_device *open_device(const pg_backend_config *backend, uint32_
                                     .tunnels = backend->tunnels,
                                     .rules = pg_rules_or_default(backend->rules),
                                     .conversations = backend->conversations || backend->group_conversations};
+    desc.keeps_runs = desc.conversations && backend->keeper.add;
     if (backend->conversations && !backend->may_fall_back) {
         desc.resident = pg_conversation_totals_on_gpu(backend->conversations, desc.gpu, error);
         if (!desc.resident)

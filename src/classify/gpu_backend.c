@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backends.h"
+#include "launch_runs.h"
 #include "packed_table.h"
 #include "portglow/base/timing.h"
 #include "portglow/classify/launch_pool.h"
@@ -11,6 +12,7 @@ typedef struct launch_slot {
     pg_launch launch;
     uint64_t groups[PG_LAUNCH_GROUPS];
     pg_counter held[PG_LAUNCH_GROUPS]; /* at least what each group has */
+    pg_run_notes run_notes;
 } launch_slot;
 
 typedef struct gpu_backend {
@@ -86,6 +88,7 @@ static bool finish(gpu_backend *self, uint32_t number, pg_error *error) {
         return false;
     for (uint32_t group = 0; group < slot->launch.groups; group++)
         hand_on(self, slot, group, deltas[group]);
+    pg_launch_runs_hand_on(&slot->launch, &slot->run_notes, &self->config.keeper);
     release_room(self, &slot->launch);
     *slot = (launch_slot){.launch.buffer = self->device->buffers[number]};
     return true;
@@ -104,14 +107,16 @@ static bool rotate(gpu_backend *self, pg_error *error) {
     if (self->config.launch_pool)
         full->launch.pooled = pg_launch_pool_take(
             self->config.launch_pool, pg_backend_gpu(&self->config, self->worker), full->launch.most_bytes);
+    pg_launch_runs_place(&full->launch, &full->run_notes, &self->config.keeper);
     return self->device->start(self->device, &full->launch, error);
 }
 
 /* Returns how many of the batch's first packets it took. */
-static uint32_t pack(launch_slot *slot, const pg_batch *batch, uint64_t group, pg_tunnels tunnels) {
+static uint32_t pack(launch_slot *slot, const pg_batch *batch, uint64_t group,
+                     const pg_backend_config *config) {
     pg_launch *launch = &slot->launch;
     const bool new_group = launch->groups == 0 || slot->groups[launch->groups - 1] != group;
-    if (new_group && launch->groups == PG_LAUNCH_GROUPS)
+    if ((new_group && launch->groups == PG_LAUNCH_GROUPS) || !pg_launch_runs_have_room(launch))
         return 0;
     pg_counter *held = &slot->held[launch->groups - !new_group];
     if (new_group)
@@ -119,10 +124,12 @@ static uint32_t pack(launch_slot *slot, const pg_batch *batch, uint64_t group, p
     const int64_t started = pg_now();
     const uint32_t offered = PG_MIN(batch->count, PG_LAUNCH_PACKETS - launch->buffer.count);
     const pg_batch fitting = pg_batch_part(batch, 0, pg_packed_admit(held, batch->descriptors, offered));
-    const uint32_t packed = pg_staging_buffer_pack(&launch->buffer, &fitting, tunnels);
+    const uint32_t packed = pg_staging_buffer_pack(&launch->buffer, &fitting, config->tunnels);
     pg_timing_add(PG_STAGE_COPY, pg_now() - started);
     if (packed == 0)
         return 0;
+    const pg_batch taken = pg_batch_part(batch, 0, packed);
+    pg_launch_runs_note(launch, &slot->run_notes, &taken, &config->keeper);
     launch->groups += new_group;
     slot->groups[launch->groups - 1] = group;
     launch->ends[launch->groups - 1] = launch->buffer.count;
@@ -134,7 +141,7 @@ static bool add_batch(pg_classifier *classifier, const pg_batch *batch, uint64_t
     pg_batch rest = *batch;
     while (rest.count > 0 && !self->lost) {
         launch_slot *slot = &self->slots[self->filling];
-        uint32_t taken = pack(slot, &rest, group, self->config.tunnels);
+        uint32_t taken = pack(slot, &rest, group, &self->config);
         if (slot->launch.groups == 0) { /* this packet's headers alone are larger than a buffer */
             const pg_batch one = pg_batch_part(&rest, 0, taken = 1);
             pg_classifier_add(cpu_of(self), &one, group, error);

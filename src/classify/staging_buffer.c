@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "portglow/packet/decode.h"
+#include "portglow/packet/header_block.h"
 #include "portglow/packet/plain_headers.h"
 
 enum {
@@ -75,7 +75,7 @@ static uint32_t pack_head(pg_staging_buffer *buffer, const uint8_t *source, pg_d
     static_assert(USUAL_HEAD <= SMALL_PACKET, "the packet has that much");
     const uint8_t *packet = source + descriptor.offset;
     const uint32_t plain = pg_plain_reach(packet, descriptor, tunnels);
-    const uint32_t reach = PG_LIKELY(plain) ? plain : pg_decode_any(packet, descriptor, tunnels).reach;
+    const uint32_t reach = PG_LIKELY(plain) ? plain : pg_header_bytes_any(packet, descriptor, tunnels);
     if (reach > buffer->byte_room - buffer->used)
         return 0;
     uint8_t *const head = buffer->bytes + buffer->used;

@@ -179,15 +179,18 @@ static uint64_t run_step(registers *state, packets from, uint64_t set, struct bp
 uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, const uint8_t *bytes,
                           const pg_descriptor *descriptors, pg_bpf_set chosen, uint64_t *clipped) {
     registers state; /* libpcap leaves the memory unset too */
-    memset(&state, 0, offsetof(registers, memory));
+#pragma GCC unroll 64
+    for (uint32_t at = 0; at < PG_BPF_BLOCK;
+         at++) /* memset would be a string instruction, which is slow to start */
+        state.a[at] = state.x[at] = 0;
     uint64_t accepted = 0;
     *waiting = chosen.packets;
     for (uint32_t at = 0, next; at < program->bf_len; at = next) {
         const uint64_t set = waiting[at];
-        const struct bpf_insn step = program->bf_insns[at];
         next = at + 1;
         if (!set)
             continue;
+        const struct bpf_insn step = program->bf_insns[at];
         waiting[at] = 0;
         if (BPF_CLASS(step.code) == BPF_RET) {
             accepted |= BPF_RVAL(step.code) == BPF_A ? set & ~compare(state.a, BPF_JEQ, NULL, 0)
@@ -205,6 +208,8 @@ uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, 
             const uint64_t holds = condition_of(&state, step);
             waiting[next + step.jt] |= set & holds;
             waiting[next + step.jf] |= set & ~holds;
+            if (set == chosen.packets) /* so none waits anywhere else */
+                next += !(set & holds) ? step.jf : set & ~holds ? PG_MIN(step.jt, step.jf) : step.jt;
         }
     }
     return accepted;

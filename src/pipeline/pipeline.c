@@ -4,6 +4,7 @@
 #include "counting_worker.h"
 #include "held_segments.h"
 #include "portglow/base/parallel.h"
+#include "portglow/base/task.h"
 
 #define IDLE_WAIT (100 * PG_MILLISECOND)
 #define STEP_WAIT (8 * PG_MILLISECOND) /* for a file's workers, before the caller gets its thread back */
@@ -12,15 +13,25 @@
 #define TICKS_OPEN (200 * PG_MILLISECOND)
 #define TOTALS_OPEN PG_SECOND
 
-enum { SPINS = 2000, STEP_ENTRIES = 400000, IDLE_BUFFER_BYTES = 10 << 20 };
+enum {
+    LENT_LISTS = 3,
+    MANY_SEGMENTS = 32,
+    SPINS = 2000,
+    STEP_ENTRIES = 400000,
+    IDLE_BUFFER_BYTES = 10 << 20
+};
 
 struct pg_pipeline {
     pg_worker_pool pool;
     bool threaded, started;
     pg_input_position position;
     uint32_t lent_count; /* segments that the consumer may still be reading */
-    pg_pending_segment lent[2][PG_STEP_SEGMENTS];
-    bool lent_second;
+    /* In turn: those being taken, those that were lent last, and those being freed. */
+    pg_pending_segment lent[LENT_LISTS][PG_STEP_SEGMENTS];
+    uint32_t taking;
+    pg_task freeing; /* works on these */
+    pg_pending_segment *spent;
+    uint32_t spent_count;
     pg_held_segments held;
     int64_t live_time, held_from;
     uint32_t worker_count;
@@ -51,14 +62,25 @@ static void start_workers(pg_pipeline *pipeline) {
     }
 }
 
+static void free_spent(void *context) {
+    pg_pipeline *pipeline = context;
+    while (pipeline->spent_count > 0)
+        pg_segment_free(&pipeline->spent[--pipeline->spent_count], pipeline->pool.buffers);
+}
+
 /* The consumer is done with the segments of the last call once this one returns. */
 static void lend(pg_pipeline *pipeline, const pg_segment *const *segments, uint32_t count) {
     pg_worker_pool *pool = &pipeline->pool;
     if (pool->desc.consume && count + pipeline->lent_count > 0)
         pool->desc.consume(pool->desc.context, segments, count);
-    while (pipeline->lent_count > 0)
-        pg_segment_free(&pipeline->lent[pipeline->lent_second][--pipeline->lent_count], pool->buffers);
-    pipeline->lent_second ^= true;
+    pg_task_collect(&pipeline->freeing, true);
+    pipeline->spent = pipeline->lent[(pipeline->taking + LENT_LISTS - 1) % LENT_LISTS];
+    pipeline->spent_count = pipeline->lent_count;
+    if (pipeline->threaded && count > 0 && pipeline->spent_count >= MANY_SEGMENTS)
+        pg_task_start(&pipeline->freeing);
+    else
+        free_spent(pipeline);
+    pipeline->taking = (pipeline->taking + 1) % LENT_LISTS;
     pipeline->lent_count = count;
 }
 
@@ -90,6 +112,7 @@ pg_pipeline *pg_pipeline_create(const pg_pipeline_desc *desc, pg_error *error) {
     pg_sequencer *sequencer = &pool->sequencer;
     const uint32_t count = pipeline->worker_count = desc->queues->count;
     pipeline->held_from = PG_FOREVER;
+    pg_task_init(&pipeline->freeing, free_spent, pipeline);
     pool->desc = *desc;
     pool->desc.backend.long_groups = desc->totals_only;
     pool->buffers = pg_buffer_pool_create(IDLE_BUFFER_BYTES);
@@ -138,6 +161,7 @@ void pg_pipeline_destroy(pg_pipeline *pipeline) {
     if (!pipeline)
         return;
     stop_workers(pipeline);
+    pg_worker_stop(&pipeline->freeing.worker);
     pg_sequencer_restart(&pipeline->pool.sequencer, NULL, pipeline->pool.buffers);
     pg_handshakes_release(pipeline->pool.sequencer.handshakes);
     move_to(pipeline, NULL);
@@ -237,7 +261,7 @@ static uint32_t drop_from_lost(pg_pipeline *pipeline, pg_pending_segment *segmen
 /* Returns whether any segment was done, or handed on. Entered and left with the lock held. */
 static bool hand_on(pg_pipeline *pipeline) {
     pg_sequencer *sequencer = &pipeline->pool.sequencer;
-    pg_pending_segment *taken = pipeline->lent[!pipeline->lent_second];
+    pg_pending_segment *taken = pipeline->lent[pipeline->taking];
     const uint32_t counted = take_counted(&pipeline->pool, taken);
     const uint32_t count = is_live(pipeline) ? exchange_for_due(pipeline, taken, counted) : counted;
     if (count == 0)

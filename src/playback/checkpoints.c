@@ -5,7 +5,7 @@
 enum { MOST_CHECKPOINTS = 512, WORK_A_SNAPSHOT = 20 /* times as long as taking it */ };
 
 #define FIRST_SPACING (2 * PG_MILLISECOND)
-#define LONGEST_PAUSE (40 * PG_MILLISECOND)
+#define LONGEST_PAUSE (60 * PG_MILLISECOND)
 
 struct pg_checkpoints {
     pthread_mutex_t lock; /* guards the rest, and each one's `users` and `work` */

@@ -4,6 +4,7 @@
 
 #include "command_queue.h"
 #include "portglow/base/interrupt.h"
+#include "portglow/base/task.h"
 #include "portglow/base/timing.h"
 #include "portglow/remote/wall.h"
 #include "portglow/store/conversation_history.h"
@@ -12,7 +13,7 @@
 #define PATIENCE (50 * PG_MILLISECOND) /* for a stream's packets, and so the longest that a command waits */
 #define RANKING_WAIT (15 * PG_MILLISECOND) /* at least, between rankings of top ports */
 
-enum { TIME_A_RANKING = 20 /* times as long as making it */ };
+enum { TIME_A_RANKING = 50 /* times as long as making it */ };
 
 struct pg_player {
     pg_player_desc desc;
@@ -62,9 +63,17 @@ static void rank_ahead(pg_player *player, int64_t wait) {
     player->next_ranking = began + PG_MAX(TIME_A_RANKING * (pg_now() - began), RANKING_WAIT);
 }
 
+static void return_free_pages(void *context) {
+    (void)context;
+    pg_return_free_pages();
+}
+
 static void *run(void *context) {
     pg_player *player = context;
     pg_playback *playback = player->playback;
+    pg_task trimming; /* of the memory that history leaves as it ages, which takes milliseconds */
+    int64_t next_trim = 0;
+    pg_task_init(&trimming, return_free_pages, NULL);
     pthread_mutex_lock(&player->working);
     for (int64_t wait = 0; pg_command_queue_wait(player->queue, wait);) {
         for (pg_player_command command; pg_command_queue_take(player->queue, &command);)
@@ -72,8 +81,13 @@ static void *run(void *context) {
         wait = playback->ops->step(playback, pg_now(), PATIENCE);
         rank_ahead(player, wait);
         publish(player);
-        pg_return_free_pages(); /* which history leaves as it ages */
+        pg_task_collect(&trimming, false);
+        if (!trimming.started && pg_now() >= next_trim) {
+            next_trim = pg_now() + PG_SECOND / 2;
+            pg_task_start(&trimming);
+        }
     }
+    pg_worker_stop(&trimming.worker);
     pthread_mutex_unlock(&player->working);
     return NULL;
 }

@@ -99,11 +99,6 @@ uint32_t pg_device_query_gather(pg_device_query *self, int64_t from, pg_kept_run
 
 pg_kept_run pg_device_query_gathered(const pg_device_query *self, uint32_t run, pg_packets_read *read) {
     const pg_gathered_run *found = &self->gathered[run];
-    const uint8_t *const start = self->memory + found->offset;
-    const pg_descriptor *const descriptors = (const pg_descriptor *)(const void *)start;
     *read = found->read;
-    return (pg_kept_run){.descriptors = descriptors,
-                         .times = (const int64_t *)(const void *)(descriptors + found->count + 1),
-                         .bytes = start + pg_run_bytes_start(found->count),
-                         .count = found->count};
+    return pg_kept_run_in(self->memory + found->offset, found->count, 0);
 }

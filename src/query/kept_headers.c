@@ -1,6 +1,6 @@
-/* Each worker packs runs into memory of its own with no lock: a slab, or a buffer that it uploads when that
- * is full. A run then waits until all the packets before it are there, so what readers see is the file from
- * its start, with no hole. */
+/* On the host, each worker packs runs into a slab of its own with no lock. On a device, the launches that
+ * count the packets leave the runs. Either way a run waits until all the packets before it are there, so what
+ * readers see is the file from its start, with no hole. */
 #include "portglow/query/kept_headers.h"
 
 #include <stdatomic.h>
@@ -14,7 +14,8 @@ enum {
     LEAST_SLAB = 128 << 10,
     /* Allocating holds up every other call to the driver, so a large file makes few and large ones. */
     FIRST_DEVICE_SLAB = 8 << 20,
-    LARGEST_DEVICE_SLAB = 1 << 30
+    LARGEST_DEVICE_SLAB = 1 << 30,
+    MOST_WAITING = 1 << 14 /* runs; with so many, the packets before them went by some other way */
 };
 
 typedef struct run_list {
@@ -23,11 +24,8 @@ typedef struct run_list {
 } run_list;
 
 typedef struct keeping_worker {
-    uint8_t *memory; /* a slab, or half of the buffer */
+    uint8_t *slab;
     uint32_t used, room;
-    pg_upload_buffer buffer;
-    run_list packed;    /* in the half that is being filled */
-    run_list uploading; /* from the other, at their places on the device */
     uint8_t apart[64];
 } keeping_worker;
 
@@ -65,18 +63,6 @@ static void lose_device(pg_kept_headers *kept, const pg_error *fault) {
         pg_say("%s; selections go on by reading the file again, and nothing was lost", fault->text);
 }
 
-static void open_buffers(pg_kept_headers *kept, keeping_worker *workers, uint32_t count) {
-    pg_upload_buffer buffers[PG_MOST_WORKERS];
-    pg_error error;
-    if (!kept->desc.device->open_buffers(kept->desc.device, buffers, count, &error)) {
-        lose_device(kept, &error);
-        return;
-    }
-    for (uint32_t at = 0; at < count; at++)
-        workers[at] =
-            (keeping_worker){.memory = buffers[at].bytes, .buffer = buffers[at], .room = PG_UPLOAD_BYTES};
-}
-
 /* On a card of 8 GB that leaves 5 for the display, counting, and the tables that questions use. */
 static uint64_t default_cap(const pg_query_device *device) {
     return device ? PG_MIN(device->memory / 8 * 3, device->free_memory / 2) : pg_memory_size() / 8;
@@ -93,8 +79,6 @@ pg_kept_headers *pg_kept_headers_create(const pg_kept_headers_desc *desc) {
     kept->device_lock = PG_TICKET_LOCK_FREE;
     pthread_mutex_init(&kept->memory_lock, NULL);
     pthread_mutex_init(&kept->lock, NULL);
-    if (desc->device && desc->workers)
-        open_buffers(kept, kept->readers[PG_READER_PLAYER].workers, desc->workers);
     return kept;
 }
 
@@ -103,11 +87,6 @@ void pg_kept_headers_destroy(pg_kept_headers *kept) {
         return;
     if (kept->desc.device)
         kept->desc.device->destroy(kept->desc.device);
-    for (pg_file_reader reader = 0; reader < PG_FILE_READERS; reader++)
-        for (uint32_t worker = 0; worker < PG_MOST_WORKERS; worker++) {
-            free(kept->readers[reader].workers[worker].packed.list);
-            free(kept->readers[reader].workers[worker].uploading.list);
-        }
     while (kept->slab_count > 0)
         free(kept->slabs[--kept->slab_count]);
     free((void *)kept->slabs);
@@ -144,10 +123,13 @@ static void add_run(pg_kept_headers *kept, pg_kept_run run) {
     }
 }
 
-static void add_runs(pg_kept_headers *kept, const pg_kept_run *runs, uint32_t count) {
+static void add_runs(void *context, const pg_kept_run *runs, uint32_t count) {
+    pg_kept_headers *kept = context;
     pthread_mutex_lock(&kept->lock);
     for (uint32_t at = 0; at < count; at++)
         add_run(kept, runs[at]);
+    if (kept->waiting.count > MOST_WAITING)
+        kept->full = true;
     pthread_mutex_unlock(&kept->lock);
 }
 
@@ -160,7 +142,7 @@ static void add_slab(pg_kept_headers *kept, keeping_worker *worker) {
         if ((kept->slab_count & (kept->slab_count - 1)) == 0)
             kept->slabs = (uint8_t **)pg_realloc((void *)kept->slabs, 2 * (size_t)kept->slab_count + 1,
                                                  sizeof(uint8_t *));
-        worker->memory = kept->slabs[kept->slab_count++] = pg_alloc_huge(size);
+        worker->slab = kept->slabs[kept->slab_count++] = pg_alloc_huge(size);
         worker->used = 0;
         worker->room = size;
     } else {
@@ -170,7 +152,8 @@ static void add_slab(pg_kept_headers *kept, keeping_worker *worker) {
 }
 
 /* NULL at the cap, or where the device is full. */
-static uint8_t *device_room(pg_kept_headers *kept, uint32_t size) {
+static uint8_t *reserve(void *context, uint32_t size) {
+    pg_kept_headers *kept = context;
     pthread_mutex_lock(&kept->memory_lock);
     const uint64_t slab = PG_MIN(PG_CLAMP(3 * kept->bytes, FIRST_DEVICE_SLAB, LARGEST_DEVICE_SLAB),
                                  kept->desc.most_bytes - kept->bytes);
@@ -190,34 +173,6 @@ static uint8_t *device_room(pg_kept_headers *kept, uint32_t size) {
     return room;
 }
 
-static void finish_upload(pg_kept_headers *kept, keeping_worker *worker) {
-    pg_query_device *device = kept->desc.device;
-    pg_error error;
-    if (worker->uploading.count == 0 || kept->lost)
-        return;
-    if (device->finish_upload(device, worker->buffer, &error))
-        add_runs(kept, worker->uploading.list, worker->uploading.count);
-    else
-        lose_device(kept, &error);
-    worker->uploading.count = 0;
-}
-
-/* Of the half that is being filled, once the other is free to take its place. */
-static void start_upload(pg_kept_headers *kept, keeping_worker *worker) {
-    pg_query_device *device = kept->desc.device;
-    pg_error error;
-    finish_upload(kept, worker);
-    uint8_t *const place = worker->used && !kept->lost ? device_room(kept, worker->used) : NULL;
-    if (place && !device->start_upload(device, worker->buffer, worker->memory, place, worker->used, &error))
-        lose_device(kept, &error);
-    for (uint32_t at = 0; place && at < worker->packed.count; at++)
-        append(&worker->uploading, pg_kept_run_moved(worker->packed.list[at], worker->memory, place));
-    if (place)
-        worker->memory =
-            worker->buffer.bytes + (worker->memory == worker->buffer.bytes ? PG_UPLOAD_BYTES : 0);
-    worker->used = worker->packed.count = 0;
-}
-
 static bool knows_kind(const pg_kept_headers *kept, uint32_t kind) {
     const uint32_t count = kept->kind_count;
     for (uint32_t at = 0; at < count; at++)
@@ -226,51 +181,45 @@ static bool knows_kind(const pg_kept_headers *kept, uint32_t kind) {
     return count == PG_MOST_LINK_KINDS;
 }
 
-static void note_link_kinds(pg_kept_headers *kept, const pg_kept_run *run) {
-    uint32_t others = 0;
-    for (uint32_t at = 0; at < run->count; at++)
-        others |= pg_link_kind(run->descriptors[at]) ^ pg_link_kind(*run->descriptors);
-    for (uint32_t at = 0; at < (others ? run->count : 1); at++) {
-        const uint32_t kind = pg_link_kind(run->descriptors[at]);
-        if (knows_kind(kept, kind))
-            continue;
-        pthread_mutex_lock(&kept->lock);
-        if (!knows_kind(kept, kind)) {
-            kept->kinds[kept->kind_count] = kind;
-            kept->kind_count++;
-        }
-        pthread_mutex_unlock(&kept->lock);
+static void note_link_kind(void *context, uint32_t kind) {
+    pg_kept_headers *kept = context;
+    if (knows_kind(kept, kind))
+        return;
+    pthread_mutex_lock(&kept->lock);
+    if (!knows_kind(kept, kind)) {
+        kept->kinds[kept->kind_count] = kind;
+        kept->kind_count++;
     }
+    pthread_mutex_unlock(&kept->lock);
 }
 
-/* A packet whose headers do not fit even empty room ends the keeping. */
-static void make_room(pg_kept_headers *kept, keeping_worker *worker) {
-    if (worker->room && worker->used == 0)
-        kept->full = true;
-    else if (!kept->desc.device)
-        add_slab(kept, worker);
-    else if (worker->room)
-        start_upload(kept, worker);
-    else
-        open_buffers(kept, worker, 1);
+static uint64_t first_wanted(void *context, int64_t *shift) {
+    pg_kept_headers *kept = context;
+    if (kept->pass_start < 0)
+        atomic_compare_exchange_strong(&kept->pass_start, &(int64_t){-1},
+                                       pg_recording_playhead(kept->desc.recording).pass_start);
+    *shift = -kept->pass_start;
+    return kept->full ? UINT64_MAX : kept->packets;
 }
 
-/* Returns how many of the batch's first packets it has kept. */
-static uint32_t keep_some(pg_kept_headers *kept, keeping_worker *worker, const pg_batch *batch) {
-    const pg_kept_run run = worker->room
-                                ? pg_kept_run_pack(worker->memory + worker->used, worker->room - worker->used,
-                                                   batch, -kept->pass_start, kept->desc.tunnels)
+pg_header_keeper pg_kept_headers_keeper(pg_kept_headers *kept) {
+    return (pg_header_keeper){kept, first_wanted, note_link_kind, reserve, add_runs};
+}
+
+/* Returns how many of the batch's first packets it has kept. One that fits no slab ends the keeping. */
+static uint32_t keep_some(pg_kept_headers *kept, keeping_worker *worker, const pg_batch *batch,
+                          int64_t shift) {
+    const pg_kept_run run = worker->slab
+                                ? pg_kept_run_pack(worker->slab + worker->used, worker->room - worker->used,
+                                                   batch, shift, kept->desc.tunnels)
                                 : (pg_kept_run){0};
-    if (run.count == 0) {
-        make_room(kept, worker);
-        return 0;
-    }
-    worker->used += run.size;
-    if (kept->desc.device) {
-        note_link_kinds(kept, &run);
-        append(&worker->packed, run);
-    } else {
+    if (run.count) {
+        worker->used += run.size;
         add_runs(kept, &run, 1);
+    } else if (worker->slab && worker->used == 0) {
+        kept->full = true;
+    } else {
+        add_slab(kept, worker);
     }
     return run.count;
 }
@@ -279,29 +228,17 @@ static bool consume(void *context, uint32_t worker, const pg_batch *batch, pg_er
     (void)error;
     file_reader *reader = context;
     pg_kept_headers *kept = reader->kept;
-    if (kept->pass_start < 0)
-        atomic_compare_exchange_strong(&kept->pass_start, &(int64_t){-1},
-                                       pg_recording_playhead(kept->desc.recording).pass_start);
-    const uint64_t known = kept->packets;
-    for (uint64_t done = known - PG_MIN(known, batch->first_packet); done < batch->count && !kept->full;) {
+    int64_t shift;
+    const uint64_t wanted = first_wanted(kept, &shift);
+    for (uint64_t done = wanted - PG_MIN(wanted, batch->first_packet); done < batch->count && !kept->full;) {
         const pg_batch rest = pg_batch_part(batch, (uint32_t)done, batch->count - (uint32_t)done);
-        done += keep_some(kept, &reader->workers[worker], &rest);
-    }
-    return true;
-}
-
-static bool flush(void *context, uint32_t worker, pg_error *error) {
-    (void)error;
-    file_reader *reader = context;
-    if (reader->kept->desc.device) {
-        start_upload(reader->kept, &reader->workers[worker]);
-        finish_upload(reader->kept, &reader->workers[worker]);
+        done += keep_some(kept, &reader->workers[worker], &rest, shift);
     }
     return true;
 }
 
 pg_batch_consumer pg_kept_headers_consumer(pg_kept_headers *kept, pg_file_reader reader) {
-    return (pg_batch_consumer){.context = &kept->readers[reader], .consume = consume, .flush = flush};
+    return (pg_batch_consumer){.context = &kept->readers[reader], .consume = consume};
 }
 
 /* The next packet may have the last one's time. */

@@ -143,7 +143,7 @@ static pg_bpf_verdicts filter_kept(pg_selector *self, const pg_kept_run *run, ui
     pg_descriptor cut[PG_BPF_BLOCK];
     memcpy(cut, whole, count * sizeof *cut);
     for (uint32_t at = 0; at < count; at++)
-        cut[at].captured = pg_kept_bytes(whole[at], whole[at + 1].offset);
+        cut[at].captured = whole[at + 1].offset - whole[at].offset;
     pg_bpf_verdicts verdicts = pg_bpf_select(self->bpf, run->bytes, cut, count);
     for (uint64_t left = verdicts.clipped; left; left &= left - 1)
         if (cut[__builtin_ctzll(left)].captured == whole[__builtin_ctzll(left)].captured)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "portglow/base/parallel.h"
 #include "portglow/base/top.h"
 
 /* An ended input with fewer packets than this still fading is better shown by its totals. */
@@ -12,7 +13,7 @@
 
 #define HISTORY_MARGIN (2 * PG_SECOND) /* a chart starts on a whole step */
 
-enum { PAGES_AHEAD = 4 };
+enum { PAGES_AHEAD = 4, PAGES_A_PART = 256 };
 
 /* What each view reads, besides the counters that are not by port, and whatever the cursor is on. */
 static const struct needs {
@@ -160,25 +161,47 @@ static void copy_page(char *to, const char *from, bool fetch_ahead) {
     }
 }
 
-static void copy_keys(pg_model_copy *copy, const pg_model *model, pg_measure table, pg_key_range keys) {
-    static atomic_uint_fast64_t versions;
-    const uint64_t version = atomic_fetch_add_explicit(&versions, 1, memory_order_relaxed) + 1;
-    const pg_counter *totals = pg_model_totals(model);
-    const pg_ewma *ewmas = pg_model_ewmas(model);
-    const uint32_t end = (keys.first + keys.count + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS;
-    bool *stale = copy->stale[table];
-    for (uint32_t page = keys.first / PG_PAGE_KEYS; page < end; page++) {
+typedef struct page_copying {
+    pg_model_copy *copy;
+    const pg_model *model;
+    pg_measure table;
+    uint64_t version;
+    uint32_t first, end;
+} page_copying;
+
+static void copy_some_pages(void *context, uint32_t part) {
+    const page_copying *job = context;
+    pg_model_copy *copy = job->copy;
+    const pg_counter *totals = pg_model_totals(job->model);
+    const pg_ewma *ewmas = pg_model_ewmas(job->model);
+    const uint32_t first = job->first + part * PAGES_A_PART, end = PG_MIN(first + PAGES_A_PART, job->end);
+    bool *stale = copy->stale[job->table];
+    for (uint32_t page = first; page < end; page++) {
         if (!stale[page])
             continue;
         const uint32_t key = page * PG_PAGE_KEYS;
         const bool fetch_ahead = page + PAGES_AHEAD < end && stale[page + PAGES_AHEAD];
-        if (table == PG_MEASURE_TOTAL)
+        if (job->table == PG_MEASURE_TOTAL)
             copy_page((char *)&copy->totals[key], (const char *)&totals[key], fetch_ahead);
         else
             copy_page((char *)&copy->ewmas[key], (const char *)&ewmas[key], fetch_ahead);
         stale[page] = false;
-        copy->versions[table][page] = version;
+        copy->versions[job->table][page] = job->version;
     }
+}
+
+/* Other threads help with a selection's totals, which come all at once while no core is counting. */
+static void copy_keys(pg_model_copy *copy, const pg_model *model, pg_measure table, pg_key_range keys) {
+    static atomic_uint_fast64_t versions;
+    page_copying job = {copy,
+                        model,
+                        table,
+                        atomic_fetch_add_explicit(&versions, 1, memory_order_relaxed) + 1,
+                        keys.first / PG_PAGE_KEYS,
+                        (keys.first + keys.count + PG_PAGE_KEYS - 1) / PG_PAGE_KEYS};
+    const bool shared = pg_model_is_summed(model) && copy->changed_pages >= 8 * PAGES_A_PART &&
+                        keys.count == PG_PORTS && copy->stale[table][job.end - PAGES_A_PART];
+    pg_parallel_for((job.end - job.first + PAGES_A_PART - 1) / PAGES_A_PART, shared, copy_some_pages, &job);
 }
 
 static void copy_pick(pg_model_copy *copy, const pg_model *model, pg_measure table, pg_pick pick) {

@@ -128,7 +128,7 @@ int main(void) {
          PG_CUDA(cudaMalloc(&table.slots, (2 * CAPACITY + 1) * sizeof(uint32_t)), &error) &&
          PG_CUDA(cudaMalloc(&table.records, CAPACITY * sizeof(pg_conversation)), &error) &&
          PG_CUDA(cudaEventCreate(&run.start), &error) && PG_CUDA(cudaEventCreate(&run.end), &error));
-    run.host->header = {1, {PACKETS}, 1, run.device->times + PACKETS, NULL, {}};
+    run.host->header = {1, {PACKETS}, 1, run.device->times + PACKETS, NULL, {}, {}};
     table.counts = table.slots + 2 * CAPACITY;
     run.job = {&run.device->header,
                *run.device->bytes,

@@ -115,7 +115,7 @@ static pg_classify_job job_over(const uint8_t *block) {
     MUST(
         PG_CUDA(cudaMemcpy((void *)job.rules, pg_rules_or_default(NULL), sizeof(pg_rules), cudaMemcpyDefault),
                 &error));
-    const pg_launch_header header = {1, {PACKETS}, 1, NULL, NULL, {}};
+    const pg_launch_header header = {1, {PACKETS}, 1, NULL, NULL, {}, {}};
     void *on_device = zeroed(sizeof header);
     MUST(PG_CUDA(cudaMemcpy(on_device, &header, sizeof header, cudaMemcpyDefault), &error));
     job.header = (const pg_launch_header *)on_device;

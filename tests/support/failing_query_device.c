@@ -29,23 +29,6 @@ static uint8_t *allocate(pg_query_device *device, size_t size) {
     return inner_of(device)->allocate(inner_of(device), size);
 }
 
-static bool open_buffers(pg_query_device *device, pg_upload_buffer *buffers, uint32_t count,
-                         pg_error *error) {
-    return inner_of(device)->open_buffers(inner_of(device), buffers, count, error) &&
-           after(device, PG_DEVICE_ANSWERED, error) == PG_DEVICE_ANSWERED;
-}
-
-static bool start_upload(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
-                         uint32_t size, pg_error *error) {
-    return inner_of(device)->start_upload(inner_of(device), buffer, from, to, size, error) &&
-           after(device, PG_DEVICE_ANSWERED, error) == PG_DEVICE_ANSWERED;
-}
-
-static bool finish_upload(pg_query_device *device, pg_upload_buffer buffer, pg_error *error) {
-    return inner_of(device)->finish_upload(inner_of(device), buffer, error) &&
-           after(device, PG_DEVICE_ANSWERED, error) == PG_DEVICE_ANSWERED;
-}
-
 static pg_device_outcome add_runs(pg_query_device *device, const pg_kept_run *runs, uint32_t count,
                                   pg_error *error) {
     return after(device, inner_of(device)->add_runs(inner_of(device), runs, count, error), error);
@@ -78,9 +61,8 @@ static void destroy(pg_query_device *device) {
 
 pg_query_device *query_device_that_fails(pg_query_device *inner, uint32_t calls) {
     failing_device *self = pg_alloc(1, sizeof *self);
-    self->base = (pg_query_device){inner->memory, inner->free_memory, allocate, open_buffers,  start_upload,
-                                   finish_upload, add_runs,           count,    find_heaviest, gather,
-                                   destroy};
+    self->base = (pg_query_device){inner->memory, inner->free_memory, allocate, add_runs,
+                                   count,         find_heaviest,      gather,   destroy};
     self->inner = inner;
     self->calls_left = calls;
     return &self->base;

@@ -21,13 +21,6 @@ typedef struct plain_device {
     pg_counter traffic[PG_MOST_COUNTED_TICKS];
 } plain_device;
 
-/* It is made at the last moment that a GPU might choose. */
-typedef struct pending_copy {
-    const uint8_t *from;
-    uint8_t *to;
-    uint32_t size;
-} pending_copy;
-
 /* Between an address that the host can use and one that it cannot. */
 static void *flip(const void *address) {
     return (void *)((uintptr_t)address ^ UINT64_C(1) << 55); // NOLINT(performance-no-int-to-ptr)
@@ -38,27 +31,49 @@ static uint8_t *allocate(pg_query_device *device, size_t size) {
     return flip(self->allocations[self->allocation_count++] = pg_realloc(NULL, size, 1));
 }
 
-static bool open_buffers(pg_query_device *device, pg_upload_buffer *buffers, uint32_t count,
-                         pg_error *error) {
-    (void)error;
-    for (uint32_t at = 0; at < count; at++)
-        buffers[at] = (pg_upload_buffer){flip(allocate(device, (size_t)2 * PG_UPLOAD_BYTES)),
-                                         flip(allocate(device, sizeof(pending_copy)))};
+static pg_kept_run flip_run(pg_kept_run run) {
+    run.descriptors = flip(run.descriptors);
+    run.times = flip(run.times);
+    run.bytes = flip(run.bytes);
+    return run;
+}
+
+static bool keep_batch(void *context, uint32_t worker, const pg_batch *batch, pg_error *error) {
+    (void)worker, (void)error;
+    enum { ROOM = 256 << 10 };
+    const tested_keeping *keeping = context;
+    const pg_header_keeper *keeper = &keeping->keeper;
+    uint8_t *trial = pg_realloc(NULL, ROOM, 1);
+    int64_t shift;
+    for (pg_batch rest = *batch;
+         rest.count && keeper->first_wanted(keeper->context, &shift) < rest.first_packet + rest.count;) {
+        const pg_kept_run packed = pg_kept_run_pack(trial, ROOM, &rest, shift, keeping->tunnels);
+        uint8_t *place = keeper->reserve(keeper->context, packed.size);
+        if (!place)
+            break;
+        pg_kept_run run = packed;
+        run.descriptors = memcpy(flip(place), trial, packed.size);
+        run.times = (const int64_t *)run.descriptors + (packed.times - (const int64_t *)trial);
+        run.bytes = (const uint8_t *)run.descriptors + (packed.bytes - trial);
+        for (uint32_t at = 0; at < run.count; at++)
+            keeper->note_link_kind(keeper->context, pg_link_kind(run.descriptors[at]));
+        run = flip_run(run);
+        keeper->add(keeper->context, &run, 1);
+        rest = pg_batch_part(&rest, run.count, rest.count - run.count);
+    }
+    free(trial);
     return true;
 }
 
-static bool start_upload(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
-                         uint32_t size, pg_error *error) {
-    (void)device, (void)error;
-    *(pending_copy *)buffer.stream = (pending_copy){from, flip(to), size};
-    return true;
-}
-
-static bool finish_upload(pg_query_device *device, pg_upload_buffer buffer, pg_error *error) {
-    (void)device, (void)error;
-    const pending_copy *copy = buffer.stream;
-    memcpy(copy->to, copy->from, copy->size);
-    return true;
+void tested_keeping_connect(tested_keeping *keeping, pg_backend_config *backend,
+                            pg_batch_consumers *consumers) {
+    if (keeping->cuda)
+        *backend = (pg_backend_config){.cuda = true,
+                                       .tunnels = keeping->tunnels,
+                                       .group_conversations = true,
+                                       .keeper = keeping->keeper};
+    else
+        consumers->list[consumers->count++] = (pg_batch_consumer){keeping, keep_batch};
 }
 
 static pg_device_outcome add_runs(pg_query_device *device, const pg_kept_run *runs, uint32_t count,
@@ -67,7 +82,7 @@ static pg_device_outcome add_runs(pg_query_device *device, const pg_kept_run *ru
     plain_device *self = (plain_device *)device;
     self->runs = pg_realloc(self->runs, self->run_count + count, sizeof *runs);
     for (uint32_t at = 0; at < count; at++)
-        self->runs[self->run_count++] = pg_kept_run_moved(runs[at], runs[at].bytes, flip(runs[at].bytes));
+        self->runs[self->run_count++] = flip_run(runs[at]);
     return PG_DEVICE_ANSWERED;
 }
 
@@ -91,8 +106,7 @@ static cursor start(const plain_device *self, const pg_device_selection *selecti
 
 static void judge(cursor *at) {
     const pg_descriptor descriptor = at->descriptor;
-    const pg_bpf_packet packet = {at->bytes, pg_kept_bytes(descriptor, descriptor.offset + at->size),
-                                  descriptor.captured, descriptor.length};
+    const pg_bpf_packet packet = {at->bytes, at->size, descriptor.captured, descriptor.length};
     uint32_t memory[PG_BPF_MEMORY_WORDS] = {0};
     pg_bpf_registers registers = {0};
     for (at->verdict = pg_device_selection_start(at->selection, descriptor); at->verdict < PG_BPF_ACCEPT;)
@@ -237,9 +251,7 @@ pg_query_device *plain_query_device_open(int32_t gpu, pg_tunnels tunnels, const 
     self->base = (pg_query_device){UINT64_C(8) << 30,
                                    UINT64_C(7) << 30,
                                    allocate,
-                                   open_buffers,
-                                   start_upload,
-                                   finish_upload,
+
                                    add_runs,
                                    count,
                                    find_heaviest,

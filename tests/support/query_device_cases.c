@@ -16,8 +16,12 @@ static uint32_t below(uint32_t end) {
     return (uint32_t)(pg_random(&seed) % end);
 }
 
+static bool is_cuda(void **state) {
+    return ((const tested_keeper *)*state)->open_device == pg_query_device_open;
+}
+
 static void skip_without_device(void **state) {
-    if (((const tested_keeper *)*state)->open_device == pg_query_device_open)
+    if (is_cuda(state))
         require_gpu();
 }
 
@@ -26,6 +30,39 @@ static pg_query_device *open_device(void **state, pg_tunnels tunnels, const pg_r
     pg_error error;
     assert_ok(device = ((const tested_keeper *)*state)->open_device(0, tunnels, rules, &error), error);
     return device;
+}
+
+static uint64_t want_all(void *context, int64_t *shift) {
+    (void)context;
+    *shift = 0;
+    return 0;
+}
+
+static void ignore_delta(void *context, uint64_t group, uint32_t packets, pg_packed_delta delta) {
+    (void)context, (void)group, (void)packets, (void)delta;
+}
+
+static void ignore_conversations(void *context, uint64_t group, pg_conversations records) {
+    (void)context, (void)group, (void)records;
+}
+
+/* As one run, with no file. */
+static pg_kept_headers *keep_batch(void **state, const pg_batch *batch) {
+    pg_kept_headers *kept =
+        pg_kept_headers_create(&(pg_kept_headers_desc){.device = open_device(state, NULL, NULL)});
+    tested_keeping keeping = {is_cuda(state), NULL, pg_kept_headers_keeper(kept)};
+    pg_backend_config backend = {0};
+    pg_batch_consumers consumers = {0};
+    pg_error error;
+    keeping.keeper.first_wanted = want_all;
+    tested_keeping_connect(&keeping, &backend, &consumers);
+    pg_classifier *classifier = pg_classifier_create(
+        &backend, 0, (pg_delta_consumer){NULL, ignore_delta, ignore_conversations}, &error);
+    assert_ok(classifier && pg_batch_consumers_consume(&consumers, 0, batch, &error) &&
+                  pg_classifier_add(classifier, batch, 0, &error) && pg_classifier_flush(classifier, &error),
+              error);
+    pg_classifier_destroy(classifier);
+    return kept;
 }
 
 /* Packets of two link types, which take different programs, in no order. A packet's time is its number. */
@@ -40,18 +77,11 @@ void generated_programs_agree_with_libpcap(void **state) {
         descriptors[at].link = (uint16_t)below(2);
         times[at] = at;
     }
-    pg_query_device *device = open_device(state, NULL, NULL);
-    pg_upload_buffer buffer;
+    pg_kept_headers *kept = keep_batch(
+        state, &(pg_batch){.bytes = bytes, .descriptors = descriptors, .times = times, .count = PACKETS});
+    pg_query_device *device = pg_kept_headers_lock_device(kept);
+    uint8_t *memory = pg_alloc_huge(PG_GATHERED_BYTES);
     pg_error error;
-    assert_ok(device->open_buffers(device, &buffer, 1, &error), error);
-    const pg_batch batch = {.bytes = bytes, .descriptors = descriptors, .times = times, .count = PACKETS};
-    const pg_kept_run packed = pg_kept_run_pack(buffer.bytes, PG_UPLOAD_BYTES, &batch, 0, NULL);
-    uint8_t *place = device->allocate(device, packed.size), *memory = pg_alloc_huge(PG_GATHERED_BYTES);
-    const pg_kept_run run = pg_kept_run_moved(packed, buffer.bytes, place);
-    assert_ok(device->start_upload(device, buffer, buffer.bytes, place, run.size, &error) &&
-                  device->finish_upload(device, buffer, &error) &&
-                  device->add_runs(device, &run, 1, &error) == PG_DEVICE_ANSWERED,
-              error);
     uint32_t divided = 0;
     for (uint32_t turn = 0; turn < TURNS; turn++) {
         pg_device_selection selection = {.to = PACKETS, .links = {1}, .kind_count = 2, .kinds = {0, 1}};
@@ -75,7 +105,8 @@ void generated_programs_agree_with_libpcap(void **state) {
     }
     assert_true(divided > TURNS / 2);
     free(memory);
-    device->destroy(device);
+    pg_kept_headers_unlock_device(kept, NULL);
+    pg_kept_headers_destroy(kept);
 }
 
 /* A file that has been read once, with its headers kept in both places. */
@@ -106,11 +137,17 @@ static twins *open_twins(void **state, const char *path, pg_tunnels tunnels) {
               error);
     pg_recording *recording =
         pg_recording_create(self->queues.list[0], (pg_limits){0}, tunnels, &self->rules);
+    tested_keeping keeping = {is_cuda(state), tunnels};
     pg_pipeline_desc desc = {.queues = &self->queues, .backend.tunnels = tunnels, .consume = ignore_segments};
     for (uint32_t at = 0; at < 2; at++) {
         pg_kept_headers *kept = pg_kept_headers_create(
             &(pg_kept_headers_desc){recording, UINT64_C(4) << 30, tunnels, at ? self->device : NULL});
-        desc.consumers.list[desc.consumers.count++] = pg_kept_headers_consumer(kept, PG_READER_INDEX);
+        if (at) {
+            keeping.keeper = pg_kept_headers_keeper(kept);
+            tested_keeping_connect(&keeping, &desc.backend, &desc.consumers);
+        } else {
+            desc.consumers = (pg_batch_consumers){{pg_kept_headers_consumer(kept, PG_READER_INDEX)}, 1};
+        }
         self->archives[at] = (pg_packet_archive){.recording = recording,
                                                  .kept = kept,
                                                  .threads = threads,

@@ -77,6 +77,7 @@ static void choose_keeper(void **state) {
 typedef struct fixture {
     pg_rx_queues queues;
     pg_player *player;
+    tested_keeping keeping;
     pg_packet_archive archive;
     pg_selected_model *selected;
     int64_t now;
@@ -100,7 +101,7 @@ static void open_file(fixture *self, uint64_t cap, uint32_t threads) {
     if (calls_until_loss)
         device = query_device_that_fails(device, calls_until_loss);
     pg_kept_headers *kept =
-        cap ? pg_kept_headers_create(&(pg_kept_headers_desc){recording, cap, NULL, device, 1}) : NULL;
+        cap ? pg_kept_headers_create(&(pg_kept_headers_desc){recording, cap, NULL, device}) : NULL;
     pg_player_desc desc = {.queues = &self->queues,
                            .recording = recording,
                            .paused = true,
@@ -108,7 +109,13 @@ static void open_file(fixture *self, uint64_t cap, uint32_t threads) {
                            .start = 90 * PG_SECOND,
                            .clock = read_clock,
                            .clock_context = &self->now};
-    if (kept) {
+    if (device) {
+        self->keeping =
+            (tested_keeping){open_device == pg_query_device_open, NULL, pg_kept_headers_keeper(kept)};
+        tested_keeping_connect(&self->keeping, &desc.backend, &desc.consumers);
+        desc.index_consumers = desc.consumers;
+        desc.keep_conversations = PG_SECOND;
+    } else if (kept) {
         desc.consumers = (pg_batch_consumers){{pg_kept_headers_consumer(kept, PG_READER_PLAYER)}, 1};
         desc.index_consumers = (pg_batch_consumers){{pg_kept_headers_consumer(kept, PG_READER_INDEX)}, 1};
     }
@@ -456,10 +463,10 @@ void with_a_cap_too_small_for_the_file(void **state) {
     check_questions(2 << 20, 3);
 }
 
-/* At first while the headers are uploaded, and later in one question or another. */
+/* In one question or another. */
 void with_a_device_that_is_lost(void **state) {
     choose_keeper(state);
-    for (uint32_t calls = 1; calls < 90; calls += 1 + calls / 6) {
+    for (uint32_t calls = 1; calls < 40; calls += 1 + calls / 6) {
         fixture file;
         calls_until_loss = seed = calls;
         open_file(&file, 64 << 20, 2);

@@ -63,11 +63,32 @@ static void leave_in_pool(pretended_device *self, const pg_launch *launch) {
     }
 }
 
+static void leave_runs(const pg_launch *launch) {
+    const pg_descriptor *staged = (const pg_descriptor *)launch->buffer.bytes - 1;
+    for (const pg_launch_run *run = launch->kept.list; run != launch->kept.list + launch->kept.count; run++) {
+        const pg_kept_run kept = pg_kept_run_in(launch->kept.memory + run->offset, run->count, 0);
+        uint32_t used = 0;
+        for (uint32_t at = 0; at < run->count; at++) {
+            pg_descriptor descriptor = *(staged - run->first - at);
+            const uint32_t next =
+                               at + 1 < run->count ? (staged - run->first - at - 1)->offset : run->bytes_end,
+                           size = PG_MIN(next - descriptor.offset, descriptor.captured);
+            memcpy((uint8_t *)kept.bytes + used, launch->buffer.bytes + descriptor.offset, size);
+            descriptor.offset = used;
+            ((pg_descriptor *)kept.descriptors)[at] = descriptor;
+            ((int64_t *)kept.times)[at] = *(launch->buffer.times - 1 - run->first - at) + launch->kept.shift;
+            used += size;
+        }
+        ((pg_descriptor *)kept.descriptors)[run->count].offset = used;
+    }
+}
+
 static bool finish_launch(pg_classify_device *base, const pg_launch *launch,
                           pg_packed_delta deltas[PG_LAUNCH_GROUPS], pg_error *error) {
     pretended_device *self = (pretended_device *)base;
     if (!start_launch(base, launch, error))
         return false;
+    leave_runs(launch);
     self->deltas = deltas;
     self->records = launch->pooled.records ? launch->pooled.records : self->own_records;
     self->used = self->record_count = 0;
@@ -243,6 +264,102 @@ static void under_auto_a_lost_gpu_loses_no_conversation(void **state) {
         conversations_of_each_group(&backend);
         conversations_of_a_run_on_several_threads(&backend);
     }
+}
+
+enum { FIRST_KEPT = 1234, KEPT_SHIFT = -7 };
+
+/* A packet's time is its number. Each is from traffic_frame_of, with a mix that changes every so often. */
+static uint32_t kept_frame(uint64_t number, uint8_t *frame) {
+    return traffic_frame_of(&(traffic_desc){number / 9000 % 2 ? TRAFFIC_MIXED : TRAFFIC_SMALL}, number,
+                            frame);
+}
+
+typedef struct checking_keeper {
+    uint8_t *memory, *end;
+    uint64_t next;
+    uint32_t kinds;
+} checking_keeper;
+
+static uint64_t first_to_keep(void *context, int64_t *shift) {
+    (void)context;
+    *shift = KEPT_SHIFT;
+    return FIRST_KEPT;
+}
+
+static void note_kind(void *context, uint32_t kind) {
+    ((checking_keeper *)context)->kinds |= 1u << (kind >> 16);
+}
+
+static uint8_t *reserve_room(void *context, uint32_t size) {
+    checking_keeper *self = context;
+    self->memory = pg_realloc(self->memory, size, 1);
+    self->end = self->memory + size;
+    return self->memory;
+}
+
+static void check_runs(void *context, const pg_kept_run *runs, uint32_t count) {
+    checking_keeper *self = context;
+    for (const pg_kept_run *run = runs; run != runs + count; run++) {
+        const uint8_t *end = run + 1 == runs + count ? self->end : (const uint8_t *)run[1].descriptors;
+        assert_true(run->first_packet == self->next && run->count <= PG_RUN_PACKETS);
+        assert_true(run->last_time == run->times[run->count - 1] &&
+                    run->bytes + run->descriptors[run->count].offset <= end);
+        for (uint32_t at = 0; at < run->count; at++, self->next++) {
+            uint8_t frame[TRAFFIC_LONGEST];
+            const pg_descriptor descriptor = run->descriptors[at];
+            const uint32_t kept = run->descriptors[at + 1].offset - descriptor.offset;
+            assert_true(descriptor.captured == kept_frame(self->next, frame) &&
+                        run->times[at] == (int64_t)self->next + KEPT_SHIFT);
+            assert_in_range(kept, pg_decode_any(frame, descriptor, NULL).reach, descriptor.captured);
+            assert_memory_equal(run->bytes + descriptor.offset, frame, kept);
+        }
+    }
+}
+
+static void ignore_records(void *context, uint64_t group, pg_conversations records) {
+    (void)context, (void)group, (void)records;
+}
+
+/* Batches of any size, some in lent memory, come in parts of any size. */
+static void launches_leave_their_packets_as_runs(void **state) {
+    (void)state;
+    enum { PACKETS = 150000, MOST = 5000 };
+    static uint8_t own[MOST * (TRAFFIC_LONGEST + 16)];
+    static pg_descriptor descriptors[MOST];
+    static int64_t times[MOST];
+    checking_keeper keeper = {.next = FIRST_KEPT};
+    received got = {pg_alloc(PG_KEYS, sizeof(pg_counter))};
+    const pg_backend_config backend = {
+        .group_conversations = true, .keeper = {&keeper, first_to_keep, note_kind, reserve_room, check_runs}};
+    calls_before_loss = INT32_MAX;
+    pg_error error;
+    pg_classifier *classifier =
+        create_doomed(&backend, 0, (pg_delta_consumer){&got, receive, ignore_records}, &error);
+    uint64_t seed = 1, number = 0;
+    while (number < PACKETS) {
+        const uint32_t count = 1 + (uint32_t)(pg_random(&seed) % (number / 20000 % 3 == 1 ? 20 : MOST));
+        uint32_t size = 0;
+        for (uint32_t at = 0; at < count; size += descriptors[at++].captured + 16) {
+            const uint32_t length = kept_frame(number + at, own + size);
+            descriptors[at] = (pg_descriptor){size, length, length, PG_LINK_ETHERNET, number + at == 77777};
+            times[at] = (int64_t)(number + at);
+        }
+        uint8_t *room = NULL;
+        assert_ok(pg_random(&seed) % 2 || pg_classifier_lend(classifier, size, &room, &error), error);
+        const pg_batch batch = {
+            room ? memcpy(room, own, size) : own, descriptors, NULL, times, count, number};
+        for (uint32_t done = 0, some; done < count; done += some) {
+            some = 1 + (uint32_t)(pg_random(&seed) % (count - done));
+            const pg_batch part = pg_batch_part(&batch, done, some);
+            assert_ok(pg_classifier_add(classifier, &part, (number + done) / 4000, &error), error);
+        }
+        number += count;
+    }
+    assert_ok(pg_classifier_flush(classifier, &error), error);
+    assert_true(keeper.next == number && keeper.kinds == 3);
+    pg_classifier_destroy(classifier);
+    free(keeper.memory);
+    free(got.counters);
 }
 
 static int32_t pool_calls_left;
@@ -422,6 +539,7 @@ int main(void) {
         cmocka_unit_test(under_auto_a_lost_gpu_loses_nothing),
         cmocka_unit_test(batches_are_counted_in_lent_room_even_as_the_gpu_is_lost),
         cmocka_unit_test(under_auto_a_lost_gpu_loses_no_conversation),
+        cmocka_unit_test(launches_leave_their_packets_as_runs),
         cmocka_unit_test(a_tick_in_the_pool_gives_the_same_summary),
         cmocka_unit_test(a_tick_that_is_lost_with_the_pool_has_no_summary),
         cmocka_unit_test(a_long_group_is_handed_on_once_whatever_its_launches),

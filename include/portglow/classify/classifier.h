@@ -4,6 +4,7 @@
 #include "portglow/base/gpu.h"
 #include "portglow/counters/conversation.h"
 #include "portglow/counters/packed.h"
+#include "portglow/packet/kept_run.h"
 #include "portglow/packet/rules.h"
 
 /* Takes some of one group's conversations, which last for the call. */
@@ -22,6 +23,17 @@ typedef struct pg_device_part {
     uint32_t entries; /* of its delta, which lies beside them; 0 where that went to the host */
 } pg_device_part;
 
+/* Takes the packets that a GPU counts, as runs in that GPU's memory. Any thread. */
+typedef struct pg_header_keeper {
+    void *context;
+    /* The first packet that it lacks, or UINT64_MAX if it takes no more; and what to add to the packets'
+     * times. */
+    uint64_t (*first_wanted)(void *context, int64_t *shift);
+    void (*note_link_kind)(void *context, uint32_t kind); /* of any of them, before their runs are added */
+    uint8_t *(*reserve)(void *context, uint32_t size);    /* NULL where there is no room */
+    void (*add)(void *context, const pg_kept_run *runs, uint32_t count);
+} pg_header_keeper;
+
 /* Where to count. */
 typedef struct pg_backend_config {
     bool cuda;
@@ -38,6 +50,7 @@ typedef struct pg_backend_config {
     bool group_conversations;              /* each group's go to the delta consumer */
     pg_conversation_totals *conversations; /* all go here instead */
     pg_launch_pool *launch_pool;           /* or NULL; a GPU may leave groups' results there */
+    pg_header_keeper keeper;               /* or zeroed. It needs conversations to be counted, and one GPU */
 } pg_backend_config;
 
 /* Takes the counts of some `packets` of one group, on the thread that is using the classifier. A group may

@@ -11,6 +11,7 @@ enum {
     PG_LAUNCH_PACKETS = 14 << 10, /* four of a file's chunks, of the smallest frames */
     PG_LAUNCH_BYTES = PG_LAUNCH_PACKETS * 76,
     PG_LAUNCH_GROUPS = 32,
+    PG_LAUNCH_RUNS = 64,
     PG_POOLED_ENTRIES = 3 /* of a delta, that a launch pool has room for with each packet */
 };
 
@@ -27,6 +28,20 @@ PG_SHARED bool pg_delta_is_pooled(uint32_t entries, uint32_t packets) {
     return entries <= packets * PG_POOLED_ENTRIES;
 }
 
+/* Packets of a buffer, in the order packed, that the launch leaves on the device as one pg_kept_run. */
+typedef struct pg_launch_run {
+    uint32_t first, count;
+    uint32_t bytes_end; /* in the buffer, where the last one's end at the latest */
+    uint32_t offset;    /* of the run in the memory */
+} pg_launch_run;
+
+typedef struct pg_launch_runs {
+    uint8_t *memory;
+    int64_t shift; /* is added to their times */
+    uint32_t count;
+    pg_launch_run list[PG_LAUNCH_RUNS];
+} pg_launch_runs;
+
 /* A buffer's packets, in the order packed, are cut into groups that are counted apart. */
 typedef struct pg_launch {
     pg_staging_buffer buffer;
@@ -34,6 +49,7 @@ typedef struct pg_launch {
     uint32_t ends[PG_LAUNCH_GROUPS]; /* packets up to the end of each */
     uint64_t most_bytes;             /* that they had on the wire */
     pg_pool_room pooled;             /* for its conversations and deltas; or zeroed */
+    pg_launch_runs kept;
 } pg_launch;
 
 typedef struct pg_resident_conversations pg_resident_conversations;
@@ -45,6 +61,7 @@ typedef struct pg_classify_device_desc {
     const pg_rules *rules;
     bool conversations;                  /* are counted too; the buffers then take times */
     pg_resident_conversations *resident; /* where they stay; with NULL each launch gives its own */
+    bool keeps_runs;                     /* which needs the times */
 } pg_classify_device_desc;
 
 typedef struct pg_classify_device pg_classify_device;

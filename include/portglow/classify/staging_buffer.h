@@ -1,4 +1,4 @@
-/* Packs packets for a GPU: a descriptor each, and only the bytes that the decoder will read. Descriptors grow
+/* Packs packets for a GPU: a descriptor each, and only its headers. Descriptors grow
  * down from a point in the buffer and bytes grow up from it, so one copy carries both. */
 #pragma once
 

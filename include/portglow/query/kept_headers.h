@@ -12,7 +12,6 @@ typedef struct pg_kept_headers_desc {
     uint64_t most_bytes; /* 0 suits the machine, or the device */
     pg_tunnels tunnels;
     pg_query_device *device; /* which it takes over; with NULL they are in the host's memory */
-    uint32_t workers;        /* of the player, for which the device is made ready at once */
 } pg_kept_headers_desc;
 
 /* The player and its index may both be reading the file. */
@@ -20,8 +19,10 @@ typedef enum pg_file_reader { PG_READER_PLAYER, PG_READER_INDEX, PG_FILE_READERS
 
 pg_kept_headers *pg_kept_headers_create(const pg_kept_headers_desc *desc);
 void pg_kept_headers_destroy(pg_kept_headers *kept); /* accepts NULL */
-/* For batches with times. They may come in any order, and more than once. */
+/* Packets may come in any order, and more than once. The first takes batches with times, for the host's
+ * memory. The second is for the back end that counts on the device. */
 pg_batch_consumer pg_kept_headers_consumer(pg_kept_headers *kept, pg_file_reader reader);
+pg_header_keeper pg_kept_headers_keeper(pg_kept_headers *kept);
 
 /* Every packet before this time is kept. It is PG_FOREVER once all are, and 0 once the device is lost. */
 int64_t pg_kept_headers_end(pg_kept_headers *kept);

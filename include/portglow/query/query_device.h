@@ -3,11 +3,10 @@
 
 #include "portglow/counters/conversation.h"
 #include "portglow/packet/bpf_code.h"
-#include "portglow/query/kept_run.h"
+#include "portglow/packet/kept_run.h"
 #include "portglow/query/packet_test.h"
 
 enum {
-    PG_UPLOAD_BYTES = 768 << 10,
     PG_GATHERED_BYTES = 32 << 20,
     PG_MOST_GATHERED_RUNS = 4096,
     PG_MOST_GROUPS = 4096,
@@ -88,26 +87,15 @@ typedef enum pg_device_outcome {
     PG_DEVICE_LOST
 } pg_device_outcome;
 
-/* Twice PG_UPLOAD_BYTES of the host's memory, so that one thread can fill one half while the other is
- * uploaded. It lasts as long as the device. */
-typedef struct pg_upload_buffer {
-    uint8_t *bytes;
-    void *stream;
-} pg_upload_buffer;
-
 typedef struct pg_query_device pg_query_device;
 
 struct pg_query_device {
     uint64_t memory, free_memory; /* of the GPU, when it was opened */
 
-    /* Any thread. The first gives NULL where there is no room, and its memory lasts as long as the device. */
+    /* Any thread. NULL where there is no room. The memory lasts as long as the device. */
     uint8_t *(*allocate)(pg_query_device *device, size_t size);
-    bool (*open_buffers)(pg_query_device *device, pg_upload_buffer *buffers, uint32_t count, pg_error *error);
-    bool (*start_upload)(pg_query_device *device, pg_upload_buffer buffer, const uint8_t *from, uint8_t *to,
-                         uint32_t size, pg_error *error);
-    bool (*finish_upload)(pg_query_device *device, pg_upload_buffer buffer, pg_error *error);
 
-    /* One thread at a time. Runs are added in order, once they have been uploaded. */
+    /* One thread at a time. Runs are added in order, once they are whole. */
     pg_device_outcome (*add_runs)(pg_query_device *device, const pg_kept_run *runs, uint32_t count,
                                   pg_error *error);
     pg_device_outcome (*count)(pg_query_device *device, const pg_device_selection *selection,

@@ -48,7 +48,14 @@ static bool make_rules(pg_session *session, pg_error *error) {
     return true;
 }
 
-/* Only a window or a script can select. A GPU that cannot be used leaves the headers to the host. */
+static bool counts_on_one_gpu(const pg_backend_config *backend) {
+    uint32_t same = 0;
+    while (same < backend->gpu_count && backend->gpus[same] == *backend->gpus)
+        same++;
+    return backend->cuda && same == backend->gpu_count;
+}
+
+/* Only a window or a script can select. */
 static void keep_headers(pg_session *session) {
     const pg_options *options = session->options;
     const pg_backend_config *backend = &session->backend;
@@ -56,15 +63,14 @@ static void keep_headers(pg_session *session) {
         session->front_end == PG_FRONT_WINDOW || (session->front_end == PG_FRONT_EXPORT && options->script);
     if (!asks || !pg_recording_can_read_again(session->recording))
         return;
-    pg_error unused;
-    session->kept_headers = pg_kept_headers_create(&(pg_kept_headers_desc){
-        .recording = session->recording,
-        .most_bytes = options->headers_mib << 20,
-        .tunnels = backend->tunnels,
-        .device = backend->cuda
-                      ? pg_query_device_open(*backend->gpus, backend->tunnels, session->rules, &unused)
-                      : NULL,
-        .workers = session->queues.count});
+    pg_kept_headers_desc desc = {session->recording, options->headers_mib << 20, backend->tunnels, NULL};
+    if (counts_on_one_gpu(backend))
+        desc.device = pg_query_device_open(*backend->gpus, backend->tunnels, session->rules, &(pg_error){0});
+    session->kept_headers = pg_kept_headers_create(&desc);
+}
+
+static bool keeps_headers_on_host(const pg_session *session) {
+    return session->kept_headers && !pg_kept_headers_are_on_device(session->kept_headers);
 }
 
 static bool open_consumers(pg_session *session, pg_error *error) {
@@ -162,7 +168,7 @@ pg_batch_consumers pg_session_consumers(pg_session *session) {
         consumers.list[consumers.count++] = pg_conversation_totals_batch_consumer(session->conversations);
     if (session->buffered.recent)
         consumers.list[consumers.count++] = pg_packet_ring_consumer(session->buffered.recent);
-    if (session->kept_headers)
+    if (keeps_headers_on_host(session))
         consumers.list[consumers.count++] = pg_kept_headers_consumer(session->kept_headers, PG_READER_PLAYER);
     if (session->search_job && !pg_recording_can_read_again(session->recording))
         consumers.list[consumers.count++] = pg_search_job_consumer(session->search_job);
@@ -209,13 +215,16 @@ static void on_end(void *context) {
 pg_player_desc pg_session_player_desc(pg_session *session) {
     const pg_options *options = session->options;
     pg_batch_consumers of_index = {0};
-    if (session->kept_headers)
+    if (keeps_headers_on_host(session))
         of_index.list[of_index.count++] = pg_kept_headers_consumer(session->kept_headers, PG_READER_INDEX);
     if (session->index_names)
         of_index.list[of_index.count++] = pg_names_consumer(session->index_names);
+    pg_backend_config backend = session->backend;
+    if (pg_kept_headers_are_on_device(session->kept_headers))
+        backend.keeper = pg_kept_headers_keeper(session->kept_headers);
     return (pg_player_desc){.queues = &session->queues,
                             .recording = session->recording,
-                            .backend = session->backend,
+                            .backend = backend,
                             .limits = {options->count, options->duration},
                             .consumers = pg_session_consumers(session),
                             .history_bytes = options->history_mib << 20,

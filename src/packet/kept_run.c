@@ -1,4 +1,4 @@
-#include "portglow/query/kept_run.h"
+#include "portglow/packet/kept_run.h"
 
 #include "portglow/packet/header_block.h"
 #include "portglow/packet/plain_headers.h"
@@ -29,7 +29,8 @@ static inline uint32_t header_bytes(const uint8_t *packet, pg_descriptor descrip
     if (descriptor.captured <= SMALL_PACKET)
         return descriptor.captured;
     const uint32_t plain = pg_plain_reach(packet, descriptor, tunnels);
-    return PG_LIKELY(plain) ? plain + AFTER_FLAGS : pg_header_bytes_any(packet, descriptor, tunnels);
+    return PG_LIKELY(plain) ? PG_MIN(plain + AFTER_FLAGS, descriptor.captured)
+                            : pg_header_bytes_any(packet, descriptor, tunnels);
 }
 
 pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *batch, int64_t shift,
@@ -46,16 +47,16 @@ pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *bat
     for (; count < most; count++) {
         pg_descriptor descriptor = from.descriptors[count];
         const uint8_t *const packet = from.bytes + descriptor.offset;
-        const uint32_t size = ((header_bytes(packet, descriptor, tunnels) + 3) & ~3u) | 4;
+        const uint32_t size = header_bytes(packet, descriptor, tunnels);
         if (size > room - used)
             break;
-        /* The memory is new, or the GPU has read it since it was last written. */
+        /* The memory is new. */
         __builtin_prefetch(bytes + used + BYTES_AHEAD, 1);
         __builtin_prefetch(descriptors + count + PACKETS_AHEAD, 1);
         __builtin_prefetch(times + count + PACKETS_AHEAD, 1);
         __builtin_prefetch(from.bytes + from.descriptors[PG_MIN(count + READ_AHEAD, most - 1)].offset +
                            USUAL_END);
-        copy_bytes(bytes + used, packet, PG_MIN(size, descriptor.captured));
+        copy_bytes(bytes + used, packet, size);
         descriptor.offset = used;
         descriptors[count] = descriptor;
         times[count] = from.times[count] + shift;
@@ -69,11 +70,4 @@ pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *bat
                          pg_run_size(most, used),
                          from.first_packet,
                          count ? times[count - 1] : 0};
-}
-
-pg_kept_run pg_kept_run_moved(pg_kept_run run, const uint8_t *from, const uint8_t *to) {
-    run.descriptors = (const pg_descriptor *)(const void *)(to + ((const uint8_t *)run.descriptors - from));
-    run.times = (const int64_t *)(const void *)(to + ((const uint8_t *)run.times - from));
-    run.bytes = to + (run.bytes - from);
-    return run;
 }

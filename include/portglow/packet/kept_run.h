@@ -8,8 +8,7 @@
 
 enum { PG_RUN_PACKETS = 2048 /* the most in a run */, PG_RUN_ALIGNMENT = 16 };
 
-/* A packet's bytes lie in an odd number of 32-bit words, so that a warp which reads the same field of 32
- * packets meets every bank of shared memory once. They are its headers, and then as much as fits. */
+/* A packet's bytes are its headers, and end where the next one's begin. */
 typedef struct pg_kept_run {
     const pg_descriptor *descriptors; /* and one more, whose offset is the end of the bytes */
     const int64_t *times;             /* within the pass */
@@ -20,11 +19,6 @@ typedef struct pg_kept_run {
     int64_t last_time;
 } pg_kept_run;
 
-/* How many of a packet's bytes are there. */
-PG_SHARED uint32_t pg_kept_bytes(pg_descriptor descriptor, uint32_t next_offset) {
-    return PG_MIN(next_offset - descriptor.offset, descriptor.captured);
-}
-
 /* Where the bytes start in the memory of a run with room for so many packets. The descriptors come first, and
  * then the times. */
 PG_SHARED uint32_t pg_run_bytes_start(uint32_t packets) {
@@ -33,6 +27,19 @@ PG_SHARED uint32_t pg_run_bytes_start(uint32_t packets) {
 
 PG_SHARED uint32_t pg_run_size(uint32_t packets, uint32_t bytes) {
     return pg_run_bytes_start(packets) + (bytes + PG_RUN_ALIGNMENT - 1) / PG_RUN_ALIGNMENT * PG_RUN_ALIGNMENT;
+}
+
+/* One that lies in `memory`, with no number or time. */
+PG_SHARED pg_kept_run pg_kept_run_in(const uint8_t *memory, uint32_t packets, uint32_t bytes) {
+    const pg_descriptor *const descriptors = (const pg_descriptor *)(const void *)memory;
+    const pg_kept_run run = {descriptors,
+                             (const int64_t *)(const void *)(descriptors + packets + 1),
+                             memory + pg_run_bytes_start(packets),
+                             packets,
+                             pg_run_size(packets, bytes),
+                             0,
+                             0};
+    return run;
 }
 
 /* The first of some runs, in order, that has a packet at `time` or later; or their count. */
@@ -88,7 +95,5 @@ PG_BEGIN_C
  * is added to their times. The memory is aligned to PG_RUN_ALIGNMENT, as the room and the run's size are. */
 pg_kept_run pg_kept_run_pack(uint8_t *memory, uint32_t room, const pg_batch *batch, int64_t shift,
                              pg_tunnels tunnels);
-/* The same run, once its memory has been copied. */
-pg_kept_run pg_kept_run_moved(pg_kept_run run, const uint8_t *from, const uint8_t *to);
 
 PG_END_C
