@@ -11,18 +11,23 @@ typedef struct loop {
     struct loop *next;
     void (*job)(void *context, uint32_t index);
     void *context;
-    uint32_t count, started, finished;
+    uint32_t count, started;
+    atomic_uint finished; /* its caller also watches it without the lock */
 } loop;
+
+#define SHORT_WAIT (PG_MILLISECOND / 5) /* for the last turns, which sleeping and waking would add much to \
+                                         */
 
 static _Atomic int32_t busy_cores;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest, and every loop */
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP; /* guards the rest, and every loop */
 static pthread_cond_t loop_added = PTHREAD_COND_INITIALIZER, loop_finished = PTHREAD_COND_INITIALIZER;
 static loop *open_loops; /* those with a turn that has not been started */
 static uint32_t threads, idle_threads;
 
-/* Entered and left with the lock held. */
-static void run_next(loop *self) {
+/* Entered and left with the lock held. It first wakes so many threads, which then need not wait for that
+ * lock. */
+static void run_next(loop *self, uint32_t sleepers) {
     const uint32_t index = self->started++;
     for (loop **link = &open_loops; self->started == self->count && *link; link = &(*link)->next)
         if (*link == self) {
@@ -30,6 +35,8 @@ static void run_next(loop *self) {
             break;
         }
     pthread_mutex_unlock(&lock);
+    for (; sleepers > 0; sleepers--)
+        pthread_cond_signal(&loop_added);
     self->job(self->context, index);
     pthread_mutex_lock(&lock);
     if (++self->finished == self->count)
@@ -45,7 +52,7 @@ static void *help(void *context) {
         for (idle_threads++; !open_loops;)
             pthread_cond_wait(&loop_added, &lock);
         idle_threads--;
-        run_next(open_loops);
+        run_next(open_loops, 0);
     }
     return context;
 }
@@ -68,16 +75,17 @@ void pg_parallel_for(uint32_t count, bool worthwhile, void (*job)(void *context,
     pthread_mutex_lock(&lock);
     loop self = {.next = open_loops, .job = job, .context = context, .count = count};
     open_loops = &self;
-    for (uint32_t helper = 0; helper < helpers; helper++) {
-        if (helper < idle_threads) {
-            pthread_cond_signal(&loop_added);
-        } else if (threads < most) {
-            threads++;
-            pthread_detach(pg_thread_start(help, NULL));
-        }
-    }
+    for (uint32_t helper = idle_threads; helper < helpers && threads < most; helper++, threads++)
+        pthread_detach(pg_thread_start(help, NULL));
+    run_next(&self, PG_MIN(helpers, idle_threads));
     while (self.started < count)
-        run_next(&self);
+        run_next(&self, 0);
+    if (free_cores > 0 && self.finished < count) {
+        pthread_mutex_unlock(&lock);
+        for (const int64_t until = pg_now() + SHORT_WAIT; self.finished < count && pg_now() < until;)
+            PG_RELAX();
+        pthread_mutex_lock(&lock);
+    }
     while (self.finished < count)
         pthread_cond_wait(&loop_finished, &lock);
     pthread_mutex_unlock(&lock);

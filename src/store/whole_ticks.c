@@ -6,7 +6,7 @@
 
 enum {
     ENTRIES_A_RANGE = 8192,
-    RANGES_A_HOLD = 8, /* of the readers' lock */
+    RANGES_A_HOLD = 16, /* of the readers' lock */
     MOST_RANGES = PG_KEYS / ENTRIES_A_RANGE + 1,
     TICKS_WORTH_SHARING = 20,    /* whose conversations are merged beside the counting */
     ENTRIES_WORTH_SHARING = 256, /* a tick, for the counters' history too */

@@ -78,7 +78,7 @@ void *pg_alloc_huge(size_t size) __attribute__((returns_nonnull, malloc)); /* th
  * touched. */
 void pg_use_huge_pages(void *memory, size_t size);
 /* Gives the system the free pages that lie between live blocks, which each thread's heap would otherwise
- * keep. It acts twice a second at most, and may then take milliseconds. */
+ * keep. It may take milliseconds. */
 void pg_return_free_pages(void);
 /* That this process may use: the machine's, or less under a control group's limit. */
 uint64_t pg_memory_size(void);

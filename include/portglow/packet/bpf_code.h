@@ -8,17 +8,21 @@ enum { PG_BPF_MEMORY_WORDS = 16 };
 
 /* A place is the number of an instruction, or one of these ends. */
 enum {
-    PG_BPF_ACCEPT = 1 << 30,
+    PG_BPF_ACCEPT = UINT16_MAX - 2,
     PG_BPF_REJECT,
     PG_BPF_UNDECIDED /* it takes bytes that were captured but not kept, or unwrapping on the host */
 };
 
-typedef enum pg_bpf_operation {
-    /* A is tested against the operand. */
+/* Of A, against an operand. */
+typedef enum pg_bpf_test {
     PG_BPF_IF_EQUAL,
     PG_BPF_IF_ABOVE,
     PG_BPF_IF_AT_LEAST,
-    PG_BPF_IF_ANY_BIT,
+    PG_BPF_IF_ANY_BIT
+} pg_bpf_test;
+
+typedef enum pg_bpf_operation {
+    PG_BPF_NOTHING,
     /* `size` bytes of the packet, from the operand on. */
     PG_BPF_LOAD,
     PG_BPF_HEADER_LENGTH_TO_X,
@@ -45,14 +49,18 @@ typedef enum pg_bpf_operation {
     PG_BPF_SHIFT_RIGHT
 } pg_bpf_operation;
 
-/* Its operand is `constant`, plus X where it `adds_x`. */
+/* An operation and then a test, since a kernel's every step has a cost of its own. The first's operand is
+ * `constant`, plus X where it `adds_x`. The second's is `compared`, or X. */
 typedef struct __attribute__((aligned(16))) pg_bpf_instruction {
     uint8_t operation; /* a pg_bpf_operation */
     uint8_t size;
     bool adds_x;
-    uint32_t constant;
-    uint32_t next, otherwise; /* places; the second is for a test that fails */
+    uint8_t test; /* a pg_bpf_test, plus PG_BPF_AGAINST_X */
+    uint32_t constant, compared;
+    uint16_t next, otherwise; /* places; the second is for a test that fails */
 } pg_bpf_instruction;
+
+enum { PG_BPF_AGAINST_X = 4 };
 
 /* Any number of programs. Start it zeroed, and free its list. */
 typedef struct pg_bpf_code {
@@ -70,6 +78,7 @@ typedef struct pg_bpf_packet {
     uint32_t kept, captured, length;
 } pg_bpf_packet;
 
+/* This and the next return an end, or 0 to go on. */
 PG_SHARED uint32_t pg_bpf_load(pg_bpf_instruction step, pg_bpf_registers *state, pg_bpf_packet packet) {
     const uint64_t end = (uint64_t)step.constant + (step.adds_x ? state->x : 0) + step.size;
     if (end > packet.kept)
@@ -84,22 +93,12 @@ PG_SHARED uint32_t pg_bpf_load(pg_bpf_instruction step, pg_bpf_registers *state,
         state->a = value;
     else
         state->x = (value & 0xf) * 4;
-    return step.next;
+    return 0;
 }
 
-/* Returns the next place. */
-PG_SHARED uint32_t pg_bpf_step(pg_bpf_instruction step, pg_bpf_registers *state, uint32_t *memory,
-                               pg_bpf_packet packet) {
+PG_SHARED uint32_t pg_bpf_operate(pg_bpf_instruction step, pg_bpf_registers *state, uint32_t *memory,
+                                  pg_bpf_packet packet) {
     const uint32_t a = state->a, operand = step.constant + (step.adds_x ? state->x : 0);
-    if (step.operation <= PG_BPF_IF_ANY_BIT) {
-        const bool holds = step.operation == PG_BPF_IF_EQUAL      ? a == operand
-                           : step.operation == PG_BPF_IF_ABOVE    ? a > operand
-                           : step.operation == PG_BPF_IF_AT_LEAST ? a >= operand
-                                                                  : (a & operand) != 0;
-        return holds ? step.next : step.otherwise;
-    }
-    if (step.operation <= PG_BPF_HEADER_LENGTH_TO_X)
-        return pg_bpf_load(step, state, packet);
     if (operand == 0 && (step.operation == PG_BPF_DIVIDE || step.operation == PG_BPF_REMAINDER))
         return PG_BPF_REJECT;
     /* clang-format off */
@@ -125,14 +124,31 @@ PG_SHARED uint32_t pg_bpf_step(pg_bpf_instruction step, pg_bpf_registers *state,
     default: state->a = operand < 32 ? a >> operand : 0;
     }
     /* clang-format on */
-    return step.next;
+    return 0;
+}
+
+/* Returns the next place. */
+PG_SHARED uint32_t pg_bpf_step(pg_bpf_instruction step, pg_bpf_registers *state, uint32_t *memory,
+                               pg_bpf_packet packet) {
+    const uint32_t end = step.operation == PG_BPF_NOTHING ? 0
+                         : step.operation <= PG_BPF_HEADER_LENGTH_TO_X
+                             ? pg_bpf_load(step, state, packet)
+                             : pg_bpf_operate(step, state, memory, packet);
+    const uint32_t a = state->a, operand = step.test & PG_BPF_AGAINST_X ? state->x : step.compared,
+                   test = step.test % PG_BPF_AGAINST_X;
+    const bool holds = ((test == PG_BPF_IF_EQUAL) & (a == operand)) |
+                       ((test == PG_BPF_IF_ABOVE) & (a > operand)) |
+                       ((test == PG_BPF_IF_AT_LEAST) & (a >= operand)) |
+                       ((test == PG_BPF_IF_ANY_BIT) & ((a & operand) != 0));
+    return end ? end : holds ? step.next : step.otherwise;
 }
 
 PG_BEGIN_C
 
 struct bpf_program;
 
-/* Adds one of libpcap's programs, and returns the place where it starts. */
+/* Adds one of libpcap's programs, and returns the place where it starts. That is PG_BPF_UNDECIDED where there
+ * are too few places left. */
 uint32_t pg_bpf_code_append(pg_bpf_code *code, const struct bpf_program *program);
 
 PG_END_C
