@@ -32,6 +32,7 @@ struct pg_selected_counts {
     pg_rules rules;
     pg_backend_config backend;
     pg_counting_step step;
+    bool beside_gpu;
     uint32_t threads;
     counting_worker workers[];
 };
@@ -45,6 +46,7 @@ pg_selected_counts *pg_selected_counts_create(const pg_packet_archive *archive, 
     self->rules = *pg_rules_or_default(archive->rules);
     self->rules.cells.counted &= with_addresses;
     self->threads = threads;
+    self->beside_gpu = pg_kept_headers_are_on_device(archive->kept);
     for (uint32_t number = 0; number < threads; number++)
         self->workers[number] = (counting_worker){.counts = self, .number = number};
     return self;
@@ -144,10 +146,11 @@ pg_batch_consumer pg_selected_counts_consumer(pg_selected_counts *self) {
 }
 
 /* A step is as long as a change of question may have to wait. Each one empties every worker's table, which is
- * a large part of the work for totals, and by tick it holds some 50 bytes for each packet. */
+ * a large part of the work for totals, and by tick it holds some 50 bytes for each packet. Beside a GPU,
+ * whose next answer would take one frame, those steps are shorter still. */
 uint64_t pg_selected_counts_begin(pg_selected_counts *self, const pg_counting_step *step) {
     self->step = *step;
-    return step->counting == PG_COUNTING_BY_TICK ? 1 << 18 : 1 << 21;
+    return step->counting != PG_COUNTING_BY_TICK ? 1 << 21 : self->beside_gpu ? 1 << 16 : 1 << 18;
 }
 
 static void flush_worker(void *context, uint32_t number) {

@@ -145,7 +145,7 @@ const pg_option pg_option_table[] = {
      .most = 1 << 20,
      .help = "Memory for recent packets."},
     {.name = "headers-mib", FIELD(COUNT, headers_mib), .value = "N", .least = 1, .most = 1 << 24,
-     .help = "Memory for a file's headers, from which selections are answered. By default, an eighth of the machine's."},
+     .help = "Memory for a file's headers, from which selections are answered. By default, up to 3/8 of the GPU's, or 1/8 of the host's."},
     {.name = "keep-payloads", FIELD(FLAG, keep_payloads),
      .help = "Keep recent packets whole, not just their headers."},
 
