@@ -32,6 +32,7 @@ typedef struct count_job {
     counter_tables *tables;
     const uint64_t *edges;
     uint32_t groups;
+    bool splits_lengths;
     uint32_t cache_places; /* an even number */
     pg_counter *traffic;   /* or NULL */
     int64_t ticks_start;
@@ -125,6 +126,7 @@ static __device__ __forceinline__ void count_segment(const count_job &job, pg_pa
         if (!job.groups)
             continue;
         pg_rules_apply(job.scan.rules, packet.bytes, packet.descriptor, &decoded);
+        decoded.length_by_direction &= job.splits_lengths;
 #define ADD(key) add(job, cache, group, key, threadIdx.x % COPIES, length)
 #define ADD_PORT(key) add(job, cache, group, key, 0, length)
         PG_FOR_EACH_KEY_AND_PORT(&decoded, length, ADD, ADD_PORT);
@@ -242,6 +244,7 @@ pg_device_outcome pg_query_count(pg_query_device *device, const pg_device_select
     job.tables = (counter_tables *)self->counter_tables;
     job.edges = self->memory->edges;
     job.groups = counting->groups;
+    job.splits_lengths = counting->splits_lengths;
     job.traffic = counting->ticks ? results->counts.traffic : NULL;
     job.ticks_start = counting->ticks_start;
     if (!pg_query_find_packets(self, &job.scan, counting->group_ends, counting->groups, error) ||

@@ -14,6 +14,7 @@ typedef enum pg_counting {
 typedef struct pg_counting_step {
     pg_counting counting;
     bool with_addresses;
+    bool splits_lengths;    /* by direction, where the rules do; always with PG_COUNTING_BY_TICK */
     pg_history_age age;     /* with PG_COUNTING_TOTALS, which the model is on its way to; else zeroed */
     pg_store *store;        /* NULL with PG_COUNTING_TRAFFIC */
     pg_tick_series *series; /* or NULL */

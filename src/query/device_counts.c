@@ -131,6 +131,7 @@ bool pg_device_counts_add(pg_archive_reader *reader, int64_t until, const pg_cou
     self->furthest = span.to;
     self->first_tick = (self->pass_start + span.from) / PG_TICK;
     self->counting = (pg_device_counting){.with_addresses = step->with_addresses,
+                                          .splits_lengths = step->splits_lengths,
                                           .meanwhile = prepare_store,
                                           .context = step->store,
                                           .ticks_start = self->first_tick * PG_TICK - self->pass_start};

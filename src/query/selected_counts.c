@@ -19,7 +19,7 @@ typedef struct part {
 typedef struct counting_worker {
     pg_selected_counts *counts;
     uint32_t number;
-    pg_classifier *classifiers[2]; /* by whether every key goes by tick; NULL until needed */
+    pg_classifier *classifiers[3]; /* see classifier_of; NULL until needed */
     part *parts;
     size_t part_count, part_room;
     uint32_t *keys;
@@ -29,8 +29,10 @@ typedef struct counting_worker {
 } counting_worker;
 
 struct pg_selected_counts {
-    pg_rules rules;
-    pg_backend_config backend;
+    pg_backend_config backend; /* with the archive's rules */
+    bool with_addresses;
+    pthread_mutex_t lock; /* guards these */
+    pg_rules *rules[2];   /* by whether they split lengths; NULL until needed */
     pg_counting_step step;
     bool beside_gpu;
     uint32_t threads;
@@ -41,10 +43,11 @@ pg_selected_counts *pg_selected_counts_create(const pg_packet_archive *archive, 
                                               pg_conversation_totals *conversations) {
     const uint32_t threads = PG_MAX(archive->threads, 1);
     pg_selected_counts *self = pg_alloc(1, sizeof *self + threads * sizeof(counting_worker));
-    self->backend = (pg_backend_config){
-        .tunnels = archive->tunnels, .rules = &self->rules, .conversations = conversations};
-    self->rules = *pg_rules_or_default(archive->rules);
-    self->rules.cells.counted &= with_addresses;
+    self->backend = (pg_backend_config){.tunnels = archive->tunnels,
+                                        .rules = pg_rules_or_default(archive->rules),
+                                        .conversations = conversations};
+    self->with_addresses = with_addresses;
+    pthread_mutex_init(&self->lock, NULL);
     self->threads = threads;
     self->beside_gpu = pg_kept_headers_are_on_device(archive->kept);
     for (uint32_t number = 0; number < threads; number++)
@@ -53,7 +56,9 @@ pg_selected_counts *pg_selected_counts_create(const pg_packet_archive *archive, 
 }
 
 void pg_selected_counts_destroy(pg_selected_counts *self) {
-    for (uint32_t number = 0; self && number < self->threads; number++) {
+    if (!self)
+        return;
+    for (uint32_t number = 0; number < self->threads; number++) {
         counting_worker *worker = &self->workers[number];
         for (size_t at = 0; at < PG_COUNT(worker->classifiers); at++)
             pg_classifier_destroy(worker->classifiers[at]);
@@ -61,6 +66,9 @@ void pg_selected_counts_destroy(pg_selected_counts *self) {
         free(worker->keys);
         free(worker->values);
     }
+    for (size_t at = 0; at < PG_COUNT(self->rules); at++)
+        free(self->rules[at]);
+    pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
@@ -105,7 +113,21 @@ static void take_delta(void *context, uint64_t tick, uint32_t packets, pg_packed
 }
 
 static pg_classifier **classifier_of(counting_worker *worker) {
-    return &worker->classifiers[worker->counts->step.counting == PG_COUNTING_BY_TICK];
+    const pg_counting_step *step = &worker->counts->step;
+    return &worker->classifiers[step->counting == PG_COUNTING_BY_TICK ? 2 : step->splits_lengths];
+}
+
+static const pg_rules *rules_of(pg_selected_counts *self) {
+    const bool split = self->step.splits_lengths;
+    pthread_mutex_lock(&self->lock);
+    pg_rules *rules = self->rules[split];
+    if (!rules) {
+        rules = self->rules[split] = pg_copy(self->backend.rules, sizeof *rules);
+        rules->cells.counted &= self->with_addresses;
+        rules->length_by_direction &= split;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return rules;
 }
 
 static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t tick, pg_error *error) {
@@ -121,6 +143,7 @@ static bool count_tick(counting_worker *worker, const pg_batch *batch, int64_t t
     pg_classifier **classifier = classifier_of(worker);
     if (!*classifier) {
         pg_backend_config backend = self->backend;
+        backend.rules = rules_of(worker->counts);
         backend.series_only = self->step.counting != PG_COUNTING_BY_TICK;
         *classifier = pg_classifier_create(
             &backend, worker->number, (pg_delta_consumer){.context = worker, .consume = take_delta}, error);

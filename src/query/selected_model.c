@@ -266,13 +266,14 @@ static pg_selected_status read_step(pg_selected_model *self, answer *made, int64
     pg_selected_status status = made->status;
     pg_selected_counts *counts = self->counts[made->question.wants_addresses];
     pg_tick_series *series = series_to_extend(self, made);
-    const pg_counting_step step = {.counting = counting,
-                                   .with_addresses = made->question.wants_addresses,
-                                   .age = counting == PG_COUNTING_TOTALS ? age_for(made->plan)
-                                                                         : (pg_history_age){0},
-                                   .store = made->store,
-                                   .series = series,
-                                   .series_start = made->pass_start};
+    const pg_counting_step step = {
+        .counting = counting,
+        .with_addresses = made->question.wants_addresses,
+        .splits_lengths = made->question.wants_detail || counting == PG_COUNTING_BY_TICK,
+        .age = counting == PG_COUNTING_TOTALS ? age_for(made->plan) : (pg_history_age){0},
+        .store = made->store,
+        .series = series,
+        .series_start = made->pass_start};
     const uint64_t most = pg_selected_counts_begin(counts, &step);
     pg_error error;
     status.to = until;

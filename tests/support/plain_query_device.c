@@ -173,6 +173,7 @@ static pg_device_outcome count(pg_query_device *device, const pg_device_selectio
             end_group(self, group++, &series);
         pg_rules_apply(self->rules, at.bytes, at.descriptor, &at.decoded);
         at.decoded.places[PG_SIDE_SRC] *= counting->with_addresses;
+        at.decoded.length_by_direction &= counting->splits_lengths;
 #define ADD(key) add_key(self, key, one)
         PG_FOR_EACH_KEY(&at.decoded, at.descriptor.length, ADD);
 #undef ADD

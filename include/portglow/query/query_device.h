@@ -34,10 +34,11 @@ PG_SHARED uint32_t pg_device_selection_start(const pg_device_selection *selectio
 }
 
 typedef struct pg_device_counting {
-    /* Keys are counted where there is a group. The first starts at `from`, and the last ends at `to`. */
+    /* Keys are counted where there is a group. The first starts at `from`, and
+     * the last ends at `to`. */
     uint32_t groups;
     const int64_t *group_ends;
-    bool with_addresses;
+    bool with_addresses, splits_lengths; /* where the rules count them */
     /* Each tick's traffic is counted where there are any. They cover all the time from `from` to `to`. */
     uint32_t ticks;
     int64_t ticks_start;
