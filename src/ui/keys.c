@@ -67,7 +67,7 @@ static pg_key_row table[] = {
     {"Replay", "Previous or next bookmark", {{"PageUp", "previous-bookmark"}, {"PageDown", "next-bookmark"}}, NULL},
 
     {"Window", "List the keys", {{"h", "help"}, {"?", "help"}, {"F1", "help"}}, NULL},
-    {"Window", "Timing overlay", {{"t", "timing next"}}, NULL},
+    {"Window", "Timing column", {{"t", "timing next"}}, NULL},
     {"Window", "Dark or light theme", {{"d", "theme next"}}, NULL},
     {"Window", "Fullscreen", {{"F11", "fullscreen"}}, NULL},
     {"Window", "Save a screenshot", {{"F12", "screenshot"}}, NULL},

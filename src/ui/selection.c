@@ -61,10 +61,10 @@ void pg_ui_unselect(pg_ui *ui, uint32_t choices) {
     const uint32_t before = pg_selection_choices(selection);
     pg_selection_remove(selection, choices);
     const bool any_left = before & ~choices;
-    pg_ui_notice(ui, "%s",
-                 !(before & choices) ? "No such chip"
-                 : any_left          ? "Chip removed"
-                                     : "Selection cleared");
+    if (before & choices)
+        pg_ui_notice(ui, "%s", any_left ? "Chip removed" : "Selection cleared");
+    else
+        pg_ui_refuse(ui, "No such chip");
     ui->count_due = any_left && before & choices;
 }
 
@@ -121,5 +121,5 @@ void pg_selection_click(pg_ui *ui, pg_pick target) {
     else if (choices)
         pg_ui_select(ui, &more);
     else if (target.kind == PG_PICK_ADDRESSES && pg_ui_may_show_hosts(ui))
-        pg_ui_notice(ui, "Point at a local host to select it");
+        pg_ui_refuse(ui, "Point at a local host to select it");
 }

@@ -189,6 +189,18 @@ void pg_ui_notice(pg_ui *ui, const char *format, ...) {
     ui->notice_ends = ui->now + NOTICE_TIME + (int64_t)strlen(text) * READING_TIME;
 }
 
+void pg_ui_refuse(pg_ui *ui, const char *format, ...) {
+    char text[sizeof ui->view.notice];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (ui->refusal)
+        pg_fail(ui->refusal, "%s", text);
+    else
+        pg_ui_notice(ui, "%s", text);
+}
+
 bool pg_ui_admits(pg_ui *ui) {
     if (ui->locked)
         pg_ui_notice(ui, "Locked: Ctrl+L unlocks");

@@ -79,14 +79,45 @@ static void replay_keys_move_the_playhead(void **state) {
 static void escape_closes_one_thing_at_a_time_and_then_quits(void **state) {
     (void)state;
     start("--demo", "--no-tour", "--paused", "--start", "1");
-    app_press("Enter h g Esc");
+    app_press("t Enter h g Esc");
     assert_true(!*view->prompt && view->help && view->inspection.open);
     app_press("Esc");
     assert_true(!view->help && view->inspection.open);
     app_press("Esc");
-    assert_false(view->inspection.open || ui->quit);
+    assert_true(!view->inspection.open && view->timing);
+    app_press("Esc");
+    assert_false(view->timing || ui->quit);
     app_press("Esc");
     assert_true(ui->quit);
+}
+
+static void a_refused_command_stays_in_its_prompt(void **state) {
+    (void)state;
+    static const char *const rows[][2] = {{"seek @1999-01-01T03:00", "Cannot seek"},
+                                          {"inspect udp 53", "--private forbids"},
+                                          {"select host 10.0.0.1", "--private forbids"},
+                                          {"show-hosts on", "--private forbids"},
+                                          {"save", "--private forbids"},
+                                          {"unselect", "Nothing is selected"},
+                                          {"stretch off", "No such chip"},
+                                          {"hit next", "No search"},
+                                          {"go-to-alert", "No alerts"},
+                                          {"mute", "Point at one port"},
+                                          {"mute-kind", "choose an alert"},
+                                          {"next-bookmark", "No later bookmark"},
+                                          {"pan left", "All is in sight"}};
+    start("--demo", "--no-tour", "--paused", "--start", "1", "--private");
+    for (size_t at = 0; at < PG_COUNT(rows); at++) {
+        app_press(":");
+        app_type(rows[at][0]);
+        app_press("Enter");
+        assert_string_equal(view->typed, rows[at][0]);
+        assert_non_null(strstr(view->typed_error, rows[at][1]));
+        app_press("Esc");
+        assert_false(*view->prompt || ui->quit);
+    }
+    app_press("m");
+    assert_true(!*view->prompt && strstr(view->notice, "No search"));
 }
 
 static void a_lock_lets_only_its_own_key_through(void **state) {
@@ -217,6 +248,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_prompt_shows_its_error_and_takes_a_correction, app_close),
         cmocka_unit_test_teardown(replay_keys_move_the_playhead, app_close),
         cmocka_unit_test_teardown(escape_closes_one_thing_at_a_time_and_then_quits, app_close),
+        cmocka_unit_test_teardown(a_refused_command_stays_in_its_prompt, app_close),
         cmocka_unit_test_teardown(a_lock_lets_only_its_own_key_through, app_close),
         cmocka_unit_test_teardown(rotation_waits_for_the_user, app_close),
         cmocka_unit_test_teardown(any_seek_gives_what_playing_there_gives, app_close),

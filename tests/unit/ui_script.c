@@ -134,7 +134,7 @@ static void clock_times_work_in_scripts_and_when_typed(void **state) {
     app_type(":seek @22:13\n");
     assert_int_equal(after(0, 1), 0);
     app_type(":seek @03:00\n");
-    assert_non_null(strstr(view->notice, "from 2023-11-14 22:13:20 to 22:13:40"));
+    assert_non_null(strstr(view->typed_error, "from 2023-11-14 22:13:20 to 22:13:40"));
 }
 
 static void the_timeline_has_bookmarks_and_the_clock(void **state) {

@@ -273,7 +273,8 @@ static void addresses_are_selected_only_where_they_may_show(void **state) {
     app_close_drawn(state);
     start("--start=20", "--private");
     app_type(":select host 10.0.0.1\n");
-    assert_true(on_screen("--private forbids") && drawn() == 300);
+    assert_true(on_screen("--private forbids") && drawn() == 300 && !on_screen("10\\.0\\.0\\."));
+    app_press("Esc");
     app_type(":select udp\n:filter host 10.0.0.1\n");
     assert_true(drawn() == 200 && !on_screen("10\\.0\\.0\\.") && !strstr(ui->last_notice, "10.0"));
 }

@@ -88,7 +88,8 @@ struct pg_ui {
     char last_notice[sizeof(((pg_view *)NULL)->notice)]; /* outlasts view.notice, for the window's title */
 
     bool locked;
-    bool quiet; /* a script is acting, which needs no notices */
+    bool quiet;        /* a script is acting, which needs no notices */
+    pg_error *refusal; /* while a typed command runs: for its prompt to show */
     pg_player_status before_freeze;
     int64_t notice_ends, rotated_at, touched_at;
     struct {
@@ -127,6 +128,8 @@ void pg_ui_settle(pg_ui *ui); /* waits for searches and the detector, so that ex
 void pg_ui_key(pg_ui *ui, const char *key);
 bool pg_ui_command(pg_ui *ui, const char *text, pg_error *error);
 void pg_ui_notice(pg_ui *ui, const char *format, ...) PG_PRINTF(2);
+/* Says why a command cannot be carried out: in the prompt where it was typed, and otherwise in a notice. */
+void pg_ui_refuse(pg_ui *ui, const char *format, ...) PG_PRINTF(2);
 
 /* Notes that the user did something. False, with a notice, while the controls are locked. */
 bool pg_ui_admits(pg_ui *ui);

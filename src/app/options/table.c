@@ -83,7 +83,7 @@ const pg_option pg_option_table[] = {
     {.name = "font-scale", FIELD(REAL, font_scale), .value = "X", .preset = "1", .least = 0.5, .most = 2,
      .help = "Enlarge or shrink all text."},
     {.name = "timing", FIELD(FLAG, timing),
-     .help = "Start with the timing overlay shown, and say how long counting took."},
+     .help = "Start with the timing column open, and say how long counting took."},
     {.name = "no-interop", FIELD(FLAG, no_interop),
      .help = "Copy textures through the host, as without interop."},
 

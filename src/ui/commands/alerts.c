@@ -10,14 +10,14 @@ const pg_alert *pg_ui_chosen_alert(pg_ui *ui) {
     const pg_alert_data *alerts = &ui->data->alerts;
     if (alerts->chosen >= 0)
         return &alerts->list[alerts->chosen];
-    pg_ui_notice(ui, "Choose an alert with j or k");
+    pg_ui_refuse(ui, "Choose an alert with j or k");
     return NULL;
 }
 
 static void choose_alert(pg_ui *ui, int64_t row) {
     const pg_alert_data *alerts = &ui->data->alerts;
     if (alerts->count == 0) {
-        pg_ui_notice(ui, "No alerts so far");
+        pg_ui_refuse(ui, "No alerts so far");
         return;
     }
     const uint32_t at = (uint32_t)PG_CLAMP(row, 0, (int64_t)alerts->count - 1);
@@ -46,7 +46,7 @@ static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     if (!pg_ui_may_show_hosts(ui))
         return;
     if (*alert->probe) {
-        pg_ui_notice(ui, "Its packets are at the probe %s", alert->probe);
+        pg_ui_refuse(ui, "Its packets are at the probe %s", alert->probe);
         return;
     }
     if (!pg_ui_has_packets_of(ui, (pg_selection){0}))
@@ -54,7 +54,7 @@ static void inspect_alert(pg_ui *ui, const pg_alert *alert) {
     if (!goes_on && (alert->start < status->run_start ||
                      !pg_packet_archive_keeps(&ui->inputs.archive, status->pass_start + range.from,
                                               status->pass_start + range.to))) {
-        pg_ui_notice(ui, "Its packets are no longer kept%s",
+        pg_ui_refuse(ui, "Its packets are no longer kept%s",
                      *alert->hosts[PG_SIDE_SRC][0].address ? ": the hosts below were noted at the time" : "");
         return;
     }
@@ -101,13 +101,13 @@ static void run_go_to_alert(pg_ui *ui, const pg_request *request) {
     (void)request;
     const pg_alert_data *alerts = &ui->data->alerts;
     if (alerts->count == 0) {
-        pg_ui_notice(ui, "No alerts so far");
+        pg_ui_refuse(ui, "No alerts so far");
         return;
     }
     const int64_t start =
         pg_time_within_pass(&ui->data->status, alerts->list[pg_alert_data_focus(alerts)].start);
     if (start < pg_player_time_at(ui->inputs.player, 0))
-        pg_ui_notice(ui, "That alert began before the timeline does");
+        pg_ui_refuse(ui, "That alert began before the timeline does");
     else
         pg_ui_seek(ui, start);
 }

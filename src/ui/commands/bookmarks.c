@@ -72,7 +72,7 @@ static void run_next_bookmark(pg_ui *ui, const pg_request *request) {
     if (bookmark)
         go_to_bookmark(ui, bookmark);
     else
-        pg_ui_notice(ui, "No later bookmark: B adds one");
+        pg_ui_refuse(ui, "No later bookmark: B adds one");
 }
 
 static void run_previous_bookmark(pg_ui *ui, const pg_request *request) {

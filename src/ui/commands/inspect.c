@@ -24,7 +24,7 @@ static bool check_subject(const char *text, pg_error *error) {
 
 bool pg_ui_may_show_hosts(pg_ui *ui) {
     if (ui->inputs.is_private)
-        pg_ui_notice(ui, "--private forbids showing or saving addresses");
+        pg_ui_refuse(ui, "--private forbids showing or saving addresses");
     return !ui->inputs.is_private;
 }
 
@@ -33,7 +33,7 @@ bool pg_ui_has_packets_of(pg_ui *ui, pg_selection subject) {
     pg_selection_add(&narrowed, &subject);
     const bool elsewhere = pg_probe_counts_have_all(ui->inputs.archive.probes, &narrowed);
     if (elsewhere)
-        pg_ui_notice(ui, "The packets are at the probes: inspect, search and save them there");
+        pg_ui_refuse(ui, "The packets are at the probes: inspect, search and save them there");
     return !elsewhere;
 }
 
@@ -89,7 +89,7 @@ static void open_on_local_host(pg_ui *ui) {
     if (host.version)
         pg_ui_inspect(ui, (pg_selection){.host = host});
     else if (pg_ui_may_show_hosts(ui))
-        pg_ui_notice(ui, "Point at a local host to inspect it");
+        pg_ui_refuse(ui, "Point at a local host to inspect it");
 }
 
 static void open_at_cursor(pg_ui *ui) {

@@ -34,7 +34,7 @@ static void set(pg_ui *ui, pg_mute mute, bool muted) {
     if (pg_detector_mute(ui->inputs.detector, mute, muted))
         pg_ui_notice(ui, "%s %s", muted ? "Muted" : "Unmuted", mute_label(ui, mute).text);
     else
-        pg_ui_notice(ui, "No more hosts can be muted: unmute some, or mute their network");
+        pg_ui_refuse(ui, "No more hosts can be muted: unmute some, or mute their network");
     pg_collector_update(ui->collector, &ui->view, ui->now, true);
 }
 
@@ -53,7 +53,7 @@ static void toggle_alert(pg_ui *ui) {
     else if (*culprit.text || *victim.text)
         toggle(ui, (pg_mute){PG_MUTE_HOST, .host = *culprit.text ? culprit.text : victim.text});
     else
-        pg_ui_notice(ui, "This alert has no one port or host: X mutes its kind");
+        pg_ui_refuse(ui, "This alert has no one port or host: X mutes its kind");
 }
 
 static void toggle_pointed_at(pg_ui *ui) {
@@ -72,7 +72,7 @@ static void toggle_pointed_at(pg_ui *ui) {
                                            : (pg_transport)(cursor->transports - PG_SHOW_UDP);
         toggle(ui, (pg_mute){PG_MUTE_PORT, transport, .port = cursor->first});
     } else {
-        pg_ui_notice(ui, pg_view_shows_hosts(&ui->view) ? "Choose a host with j or k to mute it"
+        pg_ui_refuse(ui, pg_view_shows_hosts(&ui->view) ? "Choose a host with j or k to mute it"
                                                         : "Point at one port to mute it");
     }
 }
@@ -102,7 +102,7 @@ static void run_unmute(pg_ui *ui, const pg_request *request) {
 static void run_mute_kind(pg_ui *ui, const pg_request *request) {
     (void)request;
     if (ui->view.id != PG_VIEW_ALERTS) {
-        pg_ui_notice(ui, "Press a, and choose an alert to mute its kind");
+        pg_ui_refuse(ui, "Press a, and choose an alert to mute its kind");
         return;
     }
     const pg_alert *alert = pg_ui_chosen_alert(ui);

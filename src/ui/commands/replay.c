@@ -149,11 +149,11 @@ static void seek_clock(pg_ui *ui, const pg_moment *moment) {
             found = stamp - origin;
     }
     if (!status.stamp) {
-        pg_ui_notice(ui, "The input has given no clock time yet");
+        pg_ui_refuse(ui, "The input has given no clock time yet");
     } else if (found < 0) {
         pg_error error;
         pg_moment_fail_outside(first, last, &error);
-        pg_ui_notice(ui, "Cannot seek: %s", error.text);
+        pg_ui_refuse(ui, "Cannot seek: %s", error.text);
     } else {
         pg_ui_seek(ui, found);
     }

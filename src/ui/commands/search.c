@@ -120,9 +120,9 @@ static void run_hit(pg_ui *ui, const pg_request *request) {
     if (hit.time >= 0)
         go_to_hit(ui, hit);
     else if (matches->patterns == 0)
-        pg_ui_notice(ui, NO_SEARCH);
+        pg_ui_refuse(ui, NO_SEARCH);
     else
-        pg_ui_notice(ui, "No %s hit%s", after ? "later" : "earlier",
+        pg_ui_refuse(ui, "No %s hit%s", after ? "later" : "earlier",
                      matches->status.state == PG_SEARCH_JOB_DONE ? "" : " so far");
 }
 
@@ -134,7 +134,7 @@ static void choose_pattern(pg_ui *ui, int64_t row) {
     if (matches->patterns)
         pg_ui_notice(ui, "Pattern %u of %u", matches->chosen + 1, matches->patterns);
     else
-        pg_ui_notice(ui, NO_SEARCH);
+        pg_ui_refuse(ui, NO_SEARCH);
 }
 
 bool pg_pattern_list_takes(pg_ui *ui, const pg_request *request) {

@@ -52,7 +52,7 @@ static void run_select(pg_ui *ui, const pg_request *request) {
     if (pg_selection_choices(&more))
         pg_ui_select(ui, &more);
     else
-        pg_ui_notice(ui, "Point at something to select it");
+        pg_ui_refuse(ui, "Point at something to select it");
 }
 
 static bool check_kind(const char *text, pg_error *error) {
@@ -72,8 +72,10 @@ static void run_unselect(pg_ui *ui, const pg_request *request) {
             choices = 1u << choice;
     if (chosen)
         pg_ui_unselect(ui, choices);
-    else
+    else if (strcasecmp(request->text, "all") == 0) /* which is what was asked for */
         pg_ui_notice(ui, "Nothing is selected");
+    else
+        pg_ui_refuse(ui, "Nothing is selected");
 }
 
 static bool check_stretch(const char *text, pg_error *error) {
@@ -106,7 +108,7 @@ static void run_mark(pg_ui *ui, const pg_request *request) {
     if (stretch.from < stretch.to)
         pg_ui_select(ui, &(pg_selection){.stretch = stretch});
     else
-        pg_ui_notice(ui, "A stretch cannot end at the start");
+        pg_ui_refuse(ui, "A stretch cannot end at the start");
 }
 
 #define CHANGES(member) \

@@ -111,7 +111,7 @@ static void run_pan(pg_ui *ui, const pg_request *request) {
     if (view->zoom[view->id].scale > 1)
         pg_ui_notice(ui, "Pan %s", directions[request->word].word);
     else
-        pg_ui_notice(ui, "All is in sight: z zooms in");
+        pg_ui_refuse(ui, "All is in sight: z zooms in");
 }
 
 static void name_cursor(pg_ui *ui) {

@@ -22,7 +22,11 @@ static void run_screenshot(pg_ui *ui, const pg_request *request) {
 }
 
 static bool submit_command(pg_ui *ui, const char *text, pg_error *error) {
-    return *text == '\0' || pg_ui_command(ui, text, error);
+    *error = (pg_error){0};
+    ui->refusal = error;
+    const bool parsed = *text == '\0' || pg_ui_command(ui, text, error);
+    ui->refusal = NULL;
+    return parsed && !*error->text;
 }
 
 static void run_ask_command(pg_ui *ui, const pg_request *request) {
@@ -48,6 +52,8 @@ static void run_close(pg_ui *ui, const pg_request *request) {
         run_help(ui, request);
     else if (ui->view.inspection.open)
         pg_ui_close_inspector(ui);
+    else if (ui->view.timing)
+        pg_ui_command(ui, "timing off", &(pg_error){0});
     else
         run_quit(ui, request);
 }
