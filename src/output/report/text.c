@@ -246,7 +246,7 @@ static void put_details(page *to) {
     to->heading = (pg_label){"Signatures"};
     for (pg_signature each = 0; each < PG_SIGNATURES; each++)
         put_row(to, pg_signature_name(each), totals[PG_KEY_SIGNATURES + each]);
-    to->heading = (pg_label){"Not understood to the end"};
+    to->heading = (pg_label){"Decode errors"};
     for (pg_reason each = PG_REASON_NONE + 1; each < PG_REASONS; each++)
         put_row(to, pg_reason_name(each), totals[PG_KEY_REASONS + each]);
 }
