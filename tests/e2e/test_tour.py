@@ -50,7 +50,7 @@ class Written(Case):
             lines, captions = self.tour(capture)
             self.assertIn("25,830 packets", lines[0][1])
             for words, start, end, view in (
-                ("250 hosts tried", 10, 15, "overview"),
+                ("250 hosts tried", 10, 15, "waterfall"),
                 ("SYN flood on http", 40, 44, "overview"),
                 ("ARP broadcast storm", 70, 74, "protocols"),
             ):
@@ -94,6 +94,53 @@ class Written(Case):
         self.assertEqual([step for _, step in lines if step.startswith("bookmark")], ["bookmark Summary"])
         self.caption(captions, "no one change stands out")
 
+    def test_a_rise_that_changes_the_lengths_is_shown_by_them(self):
+        lines, captions = self.tour(self.file("a.pcap", pcap(sorted(download()))))
+        self.assertEqual(self.setting(lines, "view", 40), "lengths")
+        self.caption(captions, "mean length goes from 100 to 918 bytes")
+
+    def test_rises_alike_each_have_their_own_view(self):
+        frame, starts = udp_frame(40000, 53), (20, 50, 80)
+        packets = steady(0, 100, 10, frame) + [one for at in starts for one in steady(at, at + 2, 200, frame)]
+        lines, _ = self.tour(self.file("a.pcap", pcap(sorted(packets))))
+        self.assertEqual({self.setting(lines, "view", at) for at in starts}, {"overview", "waterfall", "protocols"})
+
+    def test_what_lies_between_scenes_has_a_caption_or_goes_by(self):
+        _, captions = self.tour(self.file("a.pcap", pcap(sorted(download()))))
+        first, last, text = self.caption(captions, "Most of the packets are dns")
+        self.assertAlmostEqual(int(re.search(r"about (\d+) packets", text)[1]), (last - first) * 10, delta=2)
+        sweep = [(at / 200, tcp_frame(5000, 1 + at, flags=2)) for at in range(1000)]
+        lines, _ = self.tour(self.file("a.pcap", pcap(sweep + steady(6, 26, 0.5, udp_frame(40000, 53)))))
+        self.assertEqual(self.setting(lines, "view", 10), "ports")
+        self.assertGreater(float(self.setting(lines, "speed", 10)), 15)
+
+    def test_a_tour_that_is_cut_short_ends_on_its_figures(self):
+        capture = self.file("a.pcap", pcap(sorted(download())))
+        self.assertIn("its first 20 s: 200 packets and 20.0 kB", self.tour(capture, "--duration", 20)[1][-1][2])
+        self.assertIn(": 50 packets", self.tour(capture, "-c", 50)[1][-1][2])
+        self.assertEqual(self.tour(capture)[1][-1][2], "All of it in one picture.")
+
+    def test_traffic_with_no_ports_may_be_the_busiest(self):
+        arp = bytes.fromhex("ffffffffffff 020000000001 0806 0001 0800 06 04 0001") + bytes(38)
+        lookups = steady(0, 10, 2, udp_frame(40000, 53))
+        syn = tcp_frame(5000, 22, flags=2)
+        fragment = syn[:20] + b"\x00\x10" + syn[22:]
+        for packets, words in (
+            (steady(0, 10, 2, syn), "service: ssh"),
+            (lookups + steady(0, 10, 20, arp), "traffic: ARP, dns"),
+            (lookups + steady(0, 10, 20, fragment), "traffic: packets with no ports, dns"),
+        ):
+            self.assertIn(f"| Busiest {words} |", self.tour(self.file("a.pcap", pcap(sorted(packets))))[0][0][1])
+
+    def test_a_private_card_has_no_address(self):
+        for name, flags, title in (
+            ("victim-10.0.0.20.pcap", (), "A capture"),
+            ("office.pcap", (), "office.pcap"),
+            ("office.pcap", ("--title", "Flood on 10.0.0.20"), "Flood on *********"),
+        ):
+            lines, _ = self.tour(self.file(name, pcap(download()[:9])), "--private", *flags)
+            self.assertEqual(lines[0][1].split(" | ")[0], f"card 5 {title}")
+
     def test_the_written_tour_makes_the_same_film(self):
         capture, film = self.file("a #1 | b\\\n5 quit.pcap", pcap(sorted(download()))), self.folder / "film.y4m"
         lines, _ = self.tour(capture, "--video", film, *SMALL)
@@ -122,6 +169,9 @@ class Written(Case):
         capture, edited = self.file("a.pcap", pcap(download()[:9])), self.file("mine.srt", "edited")
         for flags, message in (
             ((capture, "--write-tour", self.folder / "mine"), "mine.srt exists"),
+            ((capture, "--write-tour", ""), "has no name"),
+            ((capture, "--write-tour", f"{self.folder}/"), "has no name"),
+            ((capture, "--write-tour", f"{self.folder}/."), "has no name"),
             ((capture, "--tour", "--speed", 2), "--fit"),
             ((capture, "--tour", "--captions", edited), "its own script and captions"),
             ((capture, "--tour", "--report", "text"), "a run of its own"),

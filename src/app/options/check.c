@@ -1,4 +1,6 @@
 /* Options that are each sound, but not together. */
+#include <string.h>
+
 #include "portglow/app/input_choice.h"
 #include "portglow/base/path.h"
 #include "portglow/output/http.h"
@@ -9,6 +11,11 @@ static uint32_t count_dashes(pg_strings files) {
     for (uint32_t file = 0; file < files.count; file++)
         dashes += pg_path_is_dash(files.list[file]);
     return dashes;
+}
+
+static bool has_base_name(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 }
 
 bool pg_options_check(const pg_options *options, pg_error *error) {
@@ -41,6 +48,8 @@ bool pg_options_check(const pg_options *options, pg_error *error) {
          "a tour chooses its own speeds: give --fit SECONDS in place of --speed"},
         {tours && (report || options->no_window || options->write),
          "a tour cannot go with --report, --no-window or -w: make it in a run of its own"},
+        {options->write_tour && !has_base_name(options->write_tour),
+         "--write-tour has no name to put before .script and .srt: give one, such as talk or folder/talk"},
         {options->duration && options->start >= options->duration,
          "--start is past --duration, which counts from the capture's beginning: raise --duration"},
         {options->backend == PG_BACKEND_CPU && options->gpus.count,

@@ -30,17 +30,10 @@ static double amount(pg_counter counter, pg_unit unit) {
     return unit == PG_UNIT_BITS ? (double)counter.bytes * 8 : (double)counter.packets;
 }
 
-static pg_counter counter_of(const pg_survey_traffic *traffic, uint32_t key) {
-    for (uint32_t at = 0; at < traffic->count; at++)
-        if (traffic->services[at].key == key)
-            return traffic->services[at].counter;
-    return key == ALL ? traffic->all : (pg_counter){0};
-}
-
 static double sum_of(const pg_survey *survey, uint32_t key, pg_unit unit, uint32_t first, uint32_t end) {
     double sum = 0;
     for (uint32_t at = first; at < end; at++)
-        sum += amount(counter_of(&survey->parts[at], key), unit);
+        sum += amount(pg_survey_counter(&survey->parts[at], key), unit);
     return sum;
 }
 
@@ -96,7 +89,7 @@ static pg_change largest_of(finder *self, uint32_t key) {
     const pg_survey *survey = self->survey;
     const uint32_t margin = (self->window + 3) / 4;
     for (uint32_t at = 0; at < survey->part_count; at++)
-        self->series[at] = counter_of(&survey->parts[at], key);
+        self->series[at] = pg_survey_counter(&survey->parts[at], key);
     pg_change best = {0};
     for (uint32_t edge = margin; edge + margin <= survey->part_count; edge++)
         for (pg_unit unit = PG_UNIT_PACKETS; unit <= PG_UNIT_BITS && !self->taken[edge]; unit++) {
@@ -158,9 +151,12 @@ static bool describe(const finder *self, pg_change *change) {
     change->after = (pg_time_part){survey->edges[edge], survey->edges[end]};
     const double all[2] = {rate_of(survey, ALL, unit, first, edge), rate_of(survey, ALL, unit, edge, end)};
     change->of_all = key == ALL || all[rises] >= LEAST_RATIO * all[!rises];
-    for (uint32_t side = 0; side < 2; side++)
-        change->rates[side] =
-            change->of_all ? all[side] : rate_of(survey, key, unit, side ? edge : first, side ? end : edge);
+    for (uint32_t side = 0; side < 2; side++) {
+        const uint32_t from = side ? edge : first, to = side ? end : edge;
+        change->rates[side] = change->of_all ? all[side] : rate_of(survey, key, unit, from, to);
+        change->lengths[side] = sum_of(survey, ALL, PG_UNIT_BITS, from, to) / 8 /
+                                fmax(sum_of(survey, ALL, PG_UNIT_PACKETS, from, to), 1);
+    }
     if (change->rates[rises] < LEAST_RATIO * change->rates[!rises])
         return false;
     if (change->of_all) {

@@ -11,10 +11,11 @@ typedef struct pg_change {
     pg_time_part after; /* over which the new rate is taken */
     bool after_silence;
     pg_unit unit;
-    double rates[2];  /* before and after */
-    uint32_t service; /* the key of the one that changed, or changed most; or PG_ABSENT */
-    bool of_all;      /* the rates are those of all traffic, and not of that service */
-    bool mostly;      /* that service makes over half of the difference */
+    double rates[2];   /* before and after */
+    double lengths[2]; /* likewise, the mean of all packets; 0 with none */
+    uint32_t service;  /* the key of the one that changed, or changed most; or PG_ABSENT */
+    bool of_all;       /* the rates are those of all traffic, and not of that service */
+    bool mostly;       /* that service makes over half of the difference */
 } pg_change;
 
 /* Largest first. Returns how many. */

@@ -8,6 +8,11 @@
 
 #define LONGEST_SCENE (30 * PG_SECOND) /* of the capture */
 #define LEAST_CHANGE (3 * PG_SECOND)   /* in which the fading rates come to show it */
+#define LENGTHS_RATIO 2.0              /* of the mean lengths, from which a rise is best seen by them */
+
+/* Those that show a rise in one service, from the most telling. */
+enum { RISE_LENGTHS, RISE_OVERVIEW, RISE_WATERFALL, RISE_PROTOCOLS, RISE_VIEWS };
+static const char *const rise_views[RISE_VIEWS] = {"lengths", "overview", "waterfall", "protocols"};
 
 typedef struct telling {
     const char *label, *view, *meaning;
@@ -19,7 +24,7 @@ static const telling kinds[PG_ALERT_KINDS] = {
     [PG_ALERT_BUSY] = {"Newly busy", "overview", "A service that was not in use becomes busy."},
     [PG_ALERT_SILENT] = {"Silent", "waterfall", "A service that never pauses has stopped."},
     [PG_ALERT_LOSS] = {"Loss", "overview", "The capture dropped packets here, so the picture lacks them."},
-    [PG_ALERT_SCAN] = {"Scan", "overview", "One machine tries one port on host after host."},
+    [PG_ALERT_SCAN] = {"Scan", "waterfall", "One machine tries one port on host after host."},
     [PG_ALERT_STORM] = {"Storm", "protocols",
                         "A storm: packets that every machine on the network has to hear."},
     [PG_ALERT_LINK] = {"Link", "links", "A link is in trouble."}};
@@ -43,13 +48,18 @@ pg_label pg_survey_service_label(uint32_t key) {
     return label;
 }
 
+/* A scan is one cell of the port map, however many hosts it tries. */
+static const char *view_of_scan(const pg_alert *alert, bool show_hosts) {
+    return show_hosts ? "addresses" : alert->has_port ? kinds[PG_ALERT_SCAN].view : "protocols";
+}
+
 static pg_scene scene_of_alert(const pg_alert *alert, bool show_hosts) {
     const telling *told = vectors[alert->vector].label ? &vectors[alert->vector] : &kinds[alert->kind];
     const int64_t lasted = alert->end - alert->start, margin = PG_CLAMP(lasted / 4, PG_TICK, PG_SECOND);
     pg_scene scene = {.time = {alert->start - margin, alert->start + PG_MIN(lasted + margin, LONGEST_SCENE)},
-                      .view = show_hosts && alert->kind == PG_ALERT_SCAN ? "addresses" : told->view,
+                      .view = alert->kind == PG_ALERT_SCAN ? view_of_scan(alert, show_hosts) : told->view,
                       .label = pg_format("%s", told->label)};
-    /* These have no disc of their own on the map. */
+    /* These may be too small for a lane of their own. */
     scene.has_port =
         alert->has_port && (alert->kind == PG_ALERT_SILENT || (alert->kind == PG_ALERT_SCAN && !show_hosts));
     scene.port = alert->port;
@@ -57,23 +67,38 @@ static pg_scene scene_of_alert(const pg_alert *alert, bool show_hosts) {
     return scene;
 }
 
-static pg_scene scene_of_change(const pg_change *change) {
+/* `used` has a bit for each of `rise_views` that a larger rise has taken. */
+static const char *view_of_change(const pg_change *change, uint32_t *used) {
+    if (!change->of_all)
+        return "waterfall";
+    if (change->rates[1] <= change->rates[0] || change->service == PG_ABSENT)
+        return "protocols";
+    const double least = fmin(change->lengths[0], change->lengths[1]),
+                 most = fmax(change->lengths[0], change->lengths[1]);
+    uint32_t view = least > 0 && most >= LENGTHS_RATIO * least ? RISE_LENGTHS : RISE_OVERVIEW;
+    while (view < RISE_PROTOCOLS && *used & 1u << view)
+        view++;
+    *used |= 1u << view;
+    return rise_views[view];
+}
+
+static pg_scene scene_of_change(const pg_change *change, const char *view) {
     const bool rises = change->rates[1] > change->rates[0], named = change->service != PG_ABSENT;
     const char *unit = change->unit == PG_UNIT_BITS ? "bit/s" : "pps";
     const pg_label service = named ? pg_survey_service_label(change->service) : (pg_label){""};
     const pg_label before = pg_text_si(change->rates[0], unit), after = pg_text_si(change->rates[1], unit);
     const int64_t lasts = PG_CLAMP(change->after.to - change->after.from, LEAST_CHANGE, LONGEST_SCENE);
     pg_scene scene = {.time = {change->after.from - lasts / 6, change->after.from + lasts},
-                      .view = !change->of_all  ? "waterfall"
-                              : rises && named ? "overview"
-                                               : "protocols",
+                      .view = view,
                       .unit = change->unit,
                       .label = pg_format(
                           "%.40s %s", named && (change->mostly || !change->of_all) ? service.text : "Traffic",
                           rises ? "rises" : "falls")};
     const pg_label over =
         pg_format("over the next %.32s", pg_text_duration(change->after.to - change->after.from).text);
-    char what[256];
+    const pg_label lengths =
+        pg_format(" The mean length goes from %.0f to %.0f bytes.", change->lengths[0], change->lengths[1]);
+    char what[224];
     if (change->rates[0] == 0 || (change->after_silence && rises))
         snprintf(what, sizeof what, "%s, with %s %s",
                  change->after_silence && change->of_all ? "returns after a silence" : "starts", after.text,
@@ -86,8 +111,9 @@ static pg_scene scene_of_change(const pg_change *change) {
     if (!change->of_all)
         snprintf(scene.caption, sizeof scene.caption, "Among the rest, %s %s.", service.text, what);
     else if (named)
-        snprintf(scene.caption, sizeof scene.caption, "Traffic %s.\n%s of the difference is %s.", what,
-                 change->mostly ? "Most" : "The largest part", service.text);
+        snprintf(scene.caption, sizeof scene.caption, "Traffic %s.\n%s of the difference is %.40s.%.56s",
+                 what, change->mostly ? "Most" : "The largest part", service.text,
+                 view == rise_views[RISE_LENGTHS] ? lengths.text : "");
     else
         snprintf(scene.caption, sizeof scene.caption, "Traffic %s.\nNo one service accounts for it.", what);
     return scene;
@@ -141,7 +167,8 @@ uint32_t pg_scenes_choose(const pg_survey *survey, bool show_hosts, int64_t end,
                       sizeof alerts / PG_COUNT(alerts), is_heavier);
     for (uint32_t at = 0; at < alert_count; at++)
         add_scene(scenes, &count, scene_of_alert(alerts[at], show_hosts), end);
-    for (uint32_t at = pg_changes_find(survey, changes); at-- > 0;)
-        add_scene(scenes, &count, scene_of_change(&changes[at]), end);
+    const uint32_t change_count = pg_changes_find(survey, changes);
+    for (uint32_t at = 0, used = 0; at < change_count; at++)
+        add_scene(scenes, &count, scene_of_change(&changes[at], view_of_change(&changes[at], &used)), end);
     return separate(scenes, count);
 }

@@ -6,7 +6,6 @@
 #include "portglow/base/progress.h"
 #include "portglow/base/time_text.h"
 #include "portglow/base/top.h"
-#include "portglow/counters/derived_figures.h"
 
 #define POLL_TIME (5 * PG_MILLISECOND)
 
@@ -29,6 +28,18 @@ static bool is_busier(const void *one, const void *other) {
     return ((const pg_survey_service *)one)->share > ((const pg_survey_service *)other)->share;
 }
 
+float pg_survey_share(pg_counter some, pg_counter all) {
+    return (float)fmax((double)some.packets / (double)PG_MAX(all.packets, 1),
+                       (double)some.bytes / (double)PG_MAX(all.bytes, 1));
+}
+
+pg_counter pg_survey_counter(const pg_survey_traffic *traffic, uint32_t key) {
+    for (uint32_t at = 0; at < traffic->count; at++)
+        if (traffic->services[at].key == key)
+            return traffic->services[at].counter;
+    return key == PG_ABSENT ? traffic->all : (pg_counter){0};
+}
+
 /* NULL `keys` are all the first `count`. */
 static void list_services(pg_survey_traffic *traffic, const pg_counter *sums, const uint32_t *keys,
                           uint32_t count) {
@@ -36,9 +47,7 @@ static void list_services(pg_survey_traffic *traffic, const pg_counter *sums, co
         const uint32_t key = keys ? keys[at] : at;
         if (!is_service(key) || !sums[key].packets)
             continue;
-        const double share = fmax((double)sums[key].packets / (double)traffic->all.packets,
-                                  (double)sums[key].bytes / (double)PG_MAX(traffic->all.bytes, 1));
-        const pg_survey_service offered = {key, (float)share, sums[key]};
+        const pg_survey_service offered = {key, pg_survey_share(sums[key], traffic->all), sums[key]};
         pg_top_insert(traffic->services, &traffic->count, PG_SURVEY_SERVICES, &offered, sizeof offered,
                       is_busier);
     }
@@ -119,7 +128,8 @@ static bool count(pg_survey *survey, const pg_session *session, const pg_rx_queu
         wait_for_end(player);
         end_part(&self);
         const pg_counter *totals = pg_model_totals(pg_player_lock(player));
-        survey->total.all = pg_summary_of(totals).all;
+        survey->protocols = pg_summary_of(totals);
+        survey->total.all = survey->protocols.all;
         list_services(&survey->total, totals, NULL, PG_LAST_KEY_PORTS + 1);
         pg_player_unlock(player);
         survey->whole = pg_player_result(player, &survey->fault);

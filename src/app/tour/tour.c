@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "portglow/base/time_text.h"
+#include "portglow/base/top.h"
+#include "portglow/view/typed_addresses.h"
 #include "scenes.h"
 
 /* Seconds of the viewer's time. */
@@ -16,11 +18,12 @@
 #define BETWEEN_MOST 14.0
 #define READING_TIME 3.0 /* that a stretch must last to have a caption */
 #define GLANCE_TIME 1.5  /* and to have a view of its own */
+#define EMPTY_TIME 1.0   /* for a stretch with fewer than FEW_PACKETS */
 #define HELD_SHARE 0.4   /* of --fit, at most */
 
 #define NAMED_SHARE 0.01f
 #define HOW_TO_READ "Each disc is a service, and the larger, the busier. The blue dots are clients' ports."
-enum { NAMED_SERVICES = 3 };
+enum { NAMED_SERVICES = 3, FEW_PACKETS = 30, MOST_PIECES = 32 /* of one caption */ };
 
 typedef struct writer {
     const pg_options *options;
@@ -56,15 +59,64 @@ static void put_speed(writer *self, int64_t time, double speed) {
     put_setting(self, time, "speed", &self->speed, pg_format("%.10g", speed).text);
 }
 
-static void put_services(writer *self) {
-    const pg_survey_traffic *total = &self->survey->total;
+/* A service, or a kind of traffic that has no ports. */
+typedef struct leader {
+    pg_label name;
+    float share;
+    bool is_service;
+} leader;
+
+static bool is_busier(const void *one, const void *other) {
+    return ((const leader *)one)->share > ((const leader *)other)->share;
+}
+
+/* Later fragments and clipped packets, of the transports that have ports. */
+static pg_counter without_ports(const pg_summary *sums) {
+    pg_counter all = {0}, with = {0};
+    for (uint32_t transport = 0; transport < PG_PORT_TRANSPORTS; transport++) {
+        pg_counter_add(&all, sums->transport[transport]);
+        for (uint32_t side = 0; side < PG_LOW_PORT_SIDES; side++)
+            pg_counter_add(&with, sums->low_port_side[transport][side]);
+    }
+    return (pg_counter){all.packets - with.packets, all.bytes - with.bytes};
+}
+
+static uint32_t list_leaders(const pg_survey *survey, leader leaders[NAMED_SERVICES]) {
+    const pg_summary *sums = &survey->protocols;
+    const struct {
+        const char *name;
+        pg_counter counter;
+    } portless[] = {{"ARP", sums->network[PG_NETWORK_ARP]},
+                    {"non-IP traffic", sums->network[PG_NETWORK_OTHER]},
+                    {"ICMP", sums->transport[PG_TRANSPORT_ICMP]},
+                    {"ICMPv6", sums->transport[PG_TRANSPORT_ICMPV6]},
+                    {"other IP protocols", sums->transport[PG_TRANSPORT_OTHER]},
+                    {"packets with no ports", without_ports(sums)}};
     uint32_t count = 0;
-    while (count < PG_MIN(total->count, (uint32_t)NAMED_SERVICES) &&
-           total->services[count].share >= NAMED_SHARE)
-        count++;
+    for (uint32_t at = 0; at < survey->total.count; at++) {
+        const pg_survey_service *service = &survey->total.services[at];
+        const leader offered = {pg_survey_service_label(service->key), service->share, true};
+        pg_top_insert(leaders, &count, NAMED_SERVICES, &offered, sizeof offered, is_busier);
+    }
+    for (size_t at = 0; at < PG_COUNT(portless); at++) {
+        const leader offered = {pg_format("%s", portless[at].name),
+                                pg_survey_share(portless[at].counter, sums->all), false};
+        pg_top_insert(leaders, &count, NAMED_SERVICES, &offered, sizeof offered, is_busier);
+    }
+    while (count > 0 && leaders[count - 1].share < NAMED_SHARE)
+        count--;
+    return count;
+}
+
+static void put_leaders(writer *self) {
+    leader leaders[NAMED_SERVICES];
+    const uint32_t count = list_leaders(self->survey, leaders);
+    const char *noun = count > 1 ? "services" : "service";
+    for (uint32_t at = 0; at < count; at++)
+        noun = leaders[at].is_service ? noun : "traffic";
     for (uint32_t at = 0; at < count; at++) {
-        fputs(at ? ", " : count > 1 ? " | Busiest services: " : " | Busiest service: ", self->script);
-        pg_script_write_text(self->script, pg_survey_service_label(total->services[at].key).text);
+        fputs(at ? ", " : pg_format(" | Busiest %s: ", noun).text, self->script);
+        pg_script_write_text(self->script, leaders[at].name.text);
     }
 }
 
@@ -84,53 +136,111 @@ static void put_alerts(writer *self) {
         fputs(" | No alerts", self->script);
 }
 
+static pg_label amount_label(pg_counter counter) {
+    return pg_format("%.26s packet%s and %.12s", pg_text_count(counter.packets).text,
+                     counter.packets == 1 ? "" : "s", pg_text_si((double)counter.bytes, "B").text);
+}
+
 static void put_totals(writer *self) {
     const pg_replay_extent *extent = &self->survey->extent;
     const pg_counter all = self->survey->total.all;
     if (all.packets)
         fprintf(self->script, " | %s", pg_format_clock(extent->first_stamp, true).text);
-    fprintf(self->script, " | %s packet%s and %s", pg_text_count(all.packets).text,
-            all.packets == 1 ? "" : "s", pg_text_si((double)all.bytes, "B").text);
+    fprintf(self->script, " | %s", amount_label(all).text);
     if (extent->length > 1)
         fprintf(self->script, " in %s", pg_text_duration(extent->length).text);
 }
 
-static void put_card(writer *self) {
-    const pg_options *options = self->options;
+/* A file's name is one word, of which masking would leave only asterisks. */
+static void choose_title(const pg_options *options, char title[PG_LONGEST_LABEL]) {
     const char *first = options->files.count ? options->files.list[0] : "The demo",
                *slash = strrchr(first, '/');
+    const bool given = options->title && *options->title;
+    pg_text_clean(title, PG_LONGEST_LABEL, given ? options->title : slash ? slash + 1 : first);
+    if (!options->is_private)
+        return;
+    pg_mask_addresses(title);
+    if (!given && strchr(title, '*'))
+        snprintf(title, PG_LONGEST_LABEL, "A capture");
+}
+
+static void put_card(writer *self) {
+    const pg_options *options = self->options;
     char title[PG_LONGEST_LABEL];
-    pg_text_clean(title, sizeof title,
-                  options->title && *options->title ? options->title
-                  : slash                           ? slash + 1
-                                                    : first);
+    choose_title(options, title);
     put_time(self, 0);
     fprintf(self->script, "card %.3g ", CARD_TIME * self->hold_factor);
     pg_script_write_text(self->script, title);
     if (options->files.count > 1 && !options->title)
         fprintf(self->script, " and %u more", options->files.count - 1);
     put_totals(self);
-    put_services(self);
+    put_leaders(self);
     put_alerts(self);
     fputc('\n', self->script);
 }
 
-/* The caption ends before any silence, which it would otherwise keep from being skipped. */
-static void put_between(writer *self, pg_time_part time, bool is_all) {
+/* Of the survey's parts whose middles are in that time. PG_ABSENT is all traffic. */
+static pg_counter counter_within(const pg_survey *survey, pg_time_part time, uint32_t key) {
+    pg_counter sum = {0};
+    for (uint32_t at = 0; at < survey->part_count; at++) {
+        const int64_t middle = survey->edges[at] + (survey->edges[at + 1] - survey->edges[at]) / 2;
+        if (middle >= time.from && middle < time.to)
+            pg_counter_add(&sum, pg_survey_counter(&survey->parts[at], key));
+    }
+    return sum;
+}
+
+static double seconds_played(const pg_survey *survey, pg_time_part time) {
+    return (double)pg_time_set_outside(&survey->extent.skips, time.from, time.to) / PG_SECOND;
+}
+
+/* The caption stops for each silence, which it would otherwise keep from being skipped. */
+static void put_caption_around_silences(writer *self, pg_time_part time, const char *text) {
     const pg_time_set *skips = &self->survey->extent.skips;
+    size_t next = pg_time_set_before(skips, time.from);
+    for (uint32_t piece = 0; piece < MOST_PIECES && time.from < time.to; piece++, next++) {
+        const pg_time_part skip = next < skips->count ? skips->list[next] : (pg_time_part){time.to, time.to};
+        if (time.from < skip.from)
+            put_caption(self, (pg_time_part){time.from, PG_MIN(time.to, skip.from)}, text);
+        time.from = skip.to;
+    }
+}
+
+static void put_figures(writer *self, pg_time_part time, pg_counter all) {
+    const pg_survey *survey = self->survey;
+    pg_label most = {""};
+    for (const pg_survey_service *service = survey->total.services;
+         service < survey->total.services + survey->total.count; service++)
+        if (counter_within(survey, time, service->key).packets > all.packets / 2)
+            most = pg_format("\nMost of the packets are %.32s.", pg_survey_service_label(service->key).text);
+    char text[3 * sizeof(pg_label) + 64];
+    snprintf(text, sizeof text, "These %s hold about %s.%s", pg_text_duration(time.to - time.from).text,
+             amount_label(all).text, most.text);
+    put_caption_around_silences(self, time, text);
+}
+
+/* `alone` where the tour has no scene. Otherwise a stretch with next to no packets goes by in a moment. */
+static void put_between(writer *self, pg_time_part time, bool alone) {
     if (time.from >= time.to)
         return;
+    const pg_counter all = counter_within(self->survey, time, PG_ABSENT);
+    const double played = seconds_played(self->survey, time);
+    const double speed = alone || all.packets >= FEW_PACKETS
+                             ? self->speed_between
+                             : fmax(self->speed_between, round_speed(played / EMPTY_TIME));
     fputc('\n', self->script);
-    if ((double)pg_time_set_outside(skips, time.from, time.to) / self->speed_between >=
-        GLANCE_TIME * PG_SECOND)
+    if (played / speed >= GLANCE_TIME)
         put_setting(self, time.from, "view", &self->view, "overview");
-    put_speed(self, time.from, self->speed_between);
-    const size_t next = pg_time_set_before(skips, time.from);
-    if (next < skips->count)
-        time.to = PG_MIN(time.to, skips->list[next].from);
-    if (time.from == 0 && (double)time.to / self->speed_between >= READING_TIME * PG_SECOND)
-        put_caption(self, time,
-                    is_all ? "No alert is raised, and no one change stands out.\n" HOW_TO_READ : HOW_TO_READ);
+    put_speed(self, time.from, speed);
+    if (played / speed < READING_TIME)
+        return;
+    if (time.from > 0)
+        put_figures(self, time, all);
+    else if (alone && !self->survey->alert_count)
+        put_caption_around_silences(self, time,
+                                    "No alert is raised, and no one change stands out.\n" HOW_TO_READ);
+    else
+        put_caption_around_silences(self, time, HOW_TO_READ);
 }
 
 static void put_scene(writer *self, const pg_scene *scene) {
@@ -150,16 +260,23 @@ static void put_scene(writer *self, const pg_scene *scene) {
     put_caption(self, scene->time, scene->caption);
 }
 
-/* In a loop the input never ends, so the views would not turn to totals by themselves. */
+/* In a loop the input never ends, so the views would not turn to totals by themselves. Input that a limit
+ * cuts short gets no summary on the screen, so its caption has the figures. */
 static void put_closing(writer *self, int64_t end) {
+    const pg_survey *survey = self->survey;
     const double hold = CLOSING_TIME * self->hold_factor;
     fputs("\nend  bookmark Summary\nend  unit packets\nend  measure total\n", self->script);
     if (self->options->show_hosts)
         fprintf(self->script, "end  view hosts\nend  hold %.3g\n", hold);
     fprintf(self->script, "end  view overview\nend  hold %.3g\n", hold);
-    put_caption(self, (pg_time_part){end, self->survey->extent.length + PG_TICK},
-                self->survey->whole ? "All of it in one picture."
-                                    : "All that could be read, in one picture.");
+    char cut[3 * sizeof(pg_label) + 64];
+    snprintf(cut, sizeof cut,
+             "The tour stops here, before the capture does.\nThe totals of its first %s: %s.",
+             pg_text_duration(survey->extent.length).text, amount_label(survey->total.all).text);
+    put_caption(self, (pg_time_part){end, survey->extent.length + PG_TICK},
+                !survey->whole         ? "All that could be read, in one picture."
+                : survey->extent.whole ? "All of it in one picture."
+                                       : cut);
 }
 
 static double speed_between(const pg_survey *survey, const pg_scene *scenes, uint32_t count) {
@@ -193,7 +310,7 @@ static void put_tour(writer *self) {
         put_between(self, (pg_time_part){time, scenes[at].time.from}, false);
         put_scene(self, &scenes[at]);
     }
-    put_between(self, (pg_time_part){time, count ? end : PG_MAX(end, 1)}, survey->alert_count + count == 0);
+    put_between(self, (pg_time_part){time, count ? end : PG_MAX(end, 1)}, count == 0);
     put_closing(self, end);
 }
 
