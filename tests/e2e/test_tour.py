@@ -116,7 +116,7 @@ class Written(Case):
 
     def test_a_tour_that_is_cut_short_ends_on_its_figures(self):
         capture = self.file("a.pcap", pcap(sorted(download())))
-        self.assertIn("its first 20 s: 200 packets and 20.0 kB", self.tour(capture, "--duration", 20)[1][-1][2])
+        self.assertIn("the first 20 s: 200 packets and 20.0 kB", self.tour(capture, "--duration", 20)[1][-1][2])
         self.assertIn(": 50 packets", self.tour(capture, "-c", 50)[1][-1][2])
         self.assertEqual(self.tour(capture)[1][-1][2], "All of it in one picture.")
 

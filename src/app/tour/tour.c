@@ -270,8 +270,7 @@ static void put_closing(writer *self, int64_t end) {
         fprintf(self->script, "end  view hosts\nend  hold %.3g\n", hold);
     fprintf(self->script, "end  view overview\nend  hold %.3g\n", hold);
     char cut[3 * sizeof(pg_label) + 64];
-    snprintf(cut, sizeof cut,
-             "The tour stops here, before the capture does.\nThe totals of its first %s: %s.",
+    snprintf(cut, sizeof cut, "The tour stops here.\nThe totals of the first %s: %s.",
              pg_text_duration(survey->extent.length).text, amount_label(survey->total.all).text);
     put_caption(self, (pg_time_part){end, survey->extent.length + PG_TICK},
                 !survey->whole         ? "All that could be read, in one picture."
