@@ -15,8 +15,8 @@ typedef struct loop {
     atomic_uint finished; /* its caller also watches it without the lock */
 } loop;
 
-#define SHORT_WAIT (PG_MILLISECOND / 5) /* for the last turns, which sleeping and waking would add much to \
-                                         */
+/* The last turns are watched for so long, since sleeping and waking would add much to them. */
+#define SHORT_WAIT (PG_MILLISECOND / 5)
 
 static _Atomic int32_t busy_cores;
 

@@ -7,6 +7,7 @@
 enum {
     ENTRIES_A_RANGE = 8192,
     RANGES_A_HOLD = 16, /* of the readers' lock */
+    TICKS_A_GROUP = 128,
     MOST_RANGES = PG_KEYS / ENTRIES_A_RANGE + 1,
     TICKS_WORTH_SHARING = 20,    /* whose conversations are merged beside the counting */
     ENTRIES_WORTH_SHARING = 256, /* a tick, for the counters' history too */
@@ -21,18 +22,39 @@ typedef struct tick_group {
     uint32_t first_keys[MOST_RANGES + 1]; /* of each range; whole pages */
 } tick_group;
 
+/* Each tick's first entry from `key` on. Other cores wrote the entries, so the searches go side by side and
+ * their cache misses overlap. */
+static void find_firsts(const tick_group *group, uint32_t key, const pg_counter_update **firsts) {
+    uint32_t left[TICKS_A_GROUP], any_left = 0;
+    for (uint32_t at = 0; at < group->count; at++) {
+        firsts[at] = group->ticks[at].delta.entries;
+        any_left |= left[at] = key ? group->ticks[at].delta.count : 0;
+    }
+    for (; any_left; any_left /= 2)
+        for (uint32_t at = 0; at < group->count; at++)
+            if (left[at]) {
+                const uint32_t half = left[at] / 2;
+                firsts[at] += (size_t)(firsts[at][half].key < key) * (left[at] - half);
+                left[at] = half;
+            }
+}
+
 static void count_range(void *context, uint32_t range) {
     const tick_group *group = context;
     pg_model *model = group->model;
-    range += group->first_range;
     const float gain = pg_model_gain(model);
     const uint64_t version = model->version;
-    for (const pg_whole_tick *whole = group->ticks; whole != group->ticks + group->count; whole++) {
-        const int64_t tick = whole->bucket->info.start / PG_TICK;
-        const pg_counter_update *entry = pg_delta_first_from(whole->delta, group->first_keys[range]),
-                                *const end = pg_delta_first_from(whole->delta, group->first_keys[range + 1]);
-        for (; entry != end; entry++) {
+    const pg_counter_update *firsts[TICKS_A_GROUP], *ends[TICKS_A_GROUP];
+    find_firsts(group, group->first_keys[group->first_range + range], firsts);
+    find_firsts(group, group->first_keys[group->first_range + range + 1], ends);
+    for (uint32_t at = 0; at < group->count; at++) {
+        const int64_t tick = group->ticks[at].bucket->info.start / PG_TICK;
+        const uint32_t next = PG_MIN(at + 1, group->count - 1);
+        const pg_counter_update *const end = ends[at], *coming = firsts[next];
+        for (const pg_counter_update *entry = firsts[at]; entry != end; entry++) {
             const uint32_t key = entry->key, ahead = entry[PG_MIN(PREFETCH_AHEAD, end - entry - 1)].key;
+            __builtin_prefetch(coming);
+            coming += coming != ends[next];
             __builtin_prefetch(&model->ewmas[ahead], 1);
             __builtin_prefetch(&model->totals[ahead], 1);
             model->ewmas[key] =
@@ -67,7 +89,7 @@ static void count_group(pg_model *model, const pg_whole_tick *ticks, uint32_t co
 static void count_ticks(pg_model *model, const pg_whole_tick *ticks, uint32_t count) {
     for (uint32_t first = 0, end = 0; first < count; first = end) {
         uint32_t entries = 0;
-        for (; end < count &&
+        for (; end < PG_MIN(count, first + TICKS_A_GROUP) &&
                (end == first || entries + ticks[end].delta.count <= RANGES_A_HOLD * ENTRIES_A_RANGE);
              end++) {
             entries += ticks[end].delta.count;
