@@ -125,7 +125,7 @@ typedef struct pg_frame_data {
     uint32_t width, height;
     pg_view view;
     pg_player_status status;
-    const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing overlay; or NULL */
+    const char *counted_on; /* "NVIDIA H100" or "CPU", for the timing column; or NULL */
     bool is_private;        /* it holds no address */
     const pg_rules *rules;  /* that the traffic was counted by */
     uint64_t changes;       /* rises when search, alerts, hosts or the selection call for a new frame */
