@@ -54,6 +54,8 @@ static __device__ __noinline__ void add_wide(counter_tables *tables, uint32_t *d
     const uint32_t tag = group * SERIES_KEYS + key - PG_FIRST_SERIES_KEY + 1;
     uint32_t slot = __umulhi(tag * 0x9e3779b1u, SERIES_SLOTS);
     for (uint32_t probes = 0; probes < MOST_PROBES; probes++, slot = (slot + 1) % SERIES_SLOTS) {
+        if (probes == 1 && *(volatile uint32_t *)declined)
+            return;
         const uint32_t held = atomicCAS(&tables->series_tags[slot], 0, tag);
         if (held == 0 || held == tag)
             return pg_counter_add_atomic(&tables->series[slot], packets, bytes);

@@ -193,8 +193,11 @@ static void note_link_kind(void *context, uint32_t kind) {
     pthread_mutex_unlock(&kept->lock);
 }
 
+/* What a worker counts on the CPU never reaches the device, and nothing after such a hole is of use. */
 static uint64_t first_wanted(void *context, int64_t *shift) {
     pg_kept_headers *kept = context;
+    if (kept->desc.device && pg_classifier_fell_back())
+        kept->full = true;
     if (kept->pass_start < 0)
         atomic_compare_exchange_strong(&kept->pass_start, &(int64_t){-1},
                                        pg_recording_playhead(kept->desc.recording).pass_start);

@@ -17,13 +17,14 @@
 #define TRAILING PG_SECOND /* behind a moving playhead, which is not worth a mention */
 /* While a stretch is dragged, an answer that will be done this soon is finished, or none might ever show. */
 #define WORTH_FINISHING (500 * PG_MILLISECOND)
-enum { HISTORY_BYTES = 32 << 20, CHART_STEPS = 400 /* at least, where a chart has all of the time */ };
+enum { HISTORY_BYTES = 32 << 20, CHART_STEPS = 400 /* at least, in any chart */ };
 
 /* The counting that a question calls for. */
 typedef struct plan {
     int64_t from, to;
     bool summed;
     int64_t by_tick_from; /* every key is counted by tick from here on */
+    int64_t resolution;   /* no chart needs finer history */
 } plan;
 
 typedef struct answer {
@@ -76,13 +77,18 @@ static plan plan_for(const pg_question *question, bool with_detail) {
         made.to = question->pass_start + PG_MIN(stretch.to, question->length);
     }
     made.to = PG_MAX(made.to, made.from);
+    /* Past that span, charts begin with the first packet that history still has, which may be the last. */
+    const int64_t length = made.to - made.from;
+    if (made.summed && made.to <= PG_HISTORY_SPAN)
+        made.resolution =
+            PG_MIN(length, question->shortest_chart ? question->shortest_chart : length) / CHART_STEPS;
     if (!with_detail || !(made.summed || question->ended))
         made.by_tick_from = made.summed ? PG_FOREVER : (made.to - RATES_SPAN) / PG_TICK * PG_TICK;
     return made;
 }
 
 static pg_history_age age_for(plan wanted) {
-    return (pg_history_age){wanted.to, wanted.summed ? (wanted.to - wanted.from) / CHART_STEPS : 0};
+    return (pg_history_age){wanted.to, wanted.resolution};
 }
 
 static bool has_detail(const answer *made, const pg_question *question, bool with_detail) {

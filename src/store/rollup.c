@@ -257,6 +257,10 @@ void pg_rollup_keep_early_merges(pg_rollup *rollup, const pg_early_merges *merge
             last = &(*last)->next;
         *last = merges->list[at];
     }
+    /* The cap may have dropped their sources, and then nothing would call for them. */
+    for (pg_rollup_level *list = rollup->levels; list != rollup->levels + PG_ROLLUP_LEVELS; list++)
+        while (list->early && list->early->work.start < rollup->horizon)
+            drop_early_merge(list);
 }
 
 /* Lets the oldest bucket go, if it ends by `time`. */

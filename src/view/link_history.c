@@ -82,15 +82,20 @@ static bool read_on(pg_link_history *history, pg_model *model, const pg_coverage
     return !self.misfit;
 }
 
-void pg_link_history_update(pg_link_history *history, pg_model *model, const pg_coverage *coverage,
-                            uint64_t epoch, pg_period period, bool ended) {
+int64_t pg_period_length(pg_period period) {
     static const int64_t lengths[] = {
         [PG_PERIOD_HOUR] = HOUR, [PG_PERIOD_DAY] = DAY, [PG_PERIOD_MONTH] = 30 * DAY};
+    return lengths[period];
+}
+
+void pg_link_history_update(pg_link_history *history, pg_model *model, const pg_coverage *coverage,
+                            uint64_t epoch, pg_period period, bool ended) {
     /* The present tick is left out while more can come. */
     const int64_t present = pg_model_time(model) / PG_TICK * PG_TICK;
     const int64_t to = ended ? PG_MAX(coverage->to, present + 1) : present;
     const int64_t start = pg_model_is_summed(model) || pg_coverage_starts_late(coverage) ? coverage->from : 0;
-    const int64_t length = PG_CLAMP(to - start, ended ? 1 : MINUTE, lengths[period]), step = step_for(length);
+    const int64_t length = PG_CLAMP(to - start, ended ? 1 : MINUTE, pg_period_length(period)),
+                  step = step_for(length);
     const int64_t first = PG_MAX(to - length, 0) / step;
     const bool follows = epoch == history->epoch && step == history->step && first >= history->first &&
                          coverage->from == history->covered_from;

@@ -78,6 +78,7 @@ void pg_collector_select(pg_collector *collector, const pg_selection *selection,
     question->selection = *selection;
     question->wants_detail = pg_view_needs_detail(view);
     question->wants_addresses = view->id == PG_VIEW_ADDRESSES;
+    question->shortest_chart = view->id == PG_VIEW_LINKS ? pg_period_length(view->period) : 0;
     follow_playhead(question, &collector->desc, had_choices);
     pg_selected_model_ask(collector->selected, question);
     if (collector->desc.repeatable)

@@ -1,4 +1,6 @@
 /* Totals, fading rates, changed pages and top ports. */
+#include <malloc.h>
+
 #include "portglow/store/store.h"
 #include "src/store/model_state.h"
 #include "support/check.h"
@@ -271,6 +273,31 @@ static void many_ticks_at_once_are_the_same_as_one_by_one(void **state) {
     }
 }
 
+/* Series keys cannot be shrunk, so this cap drops each bucket after its merge is made and before that is due.
+ */
+static void merges_made_ahead_go_with_the_buckets_that_the_cap_drops(void **state) {
+    (void)state;
+    enum { TICKS = 100, VLANS = 350, CAP = 1600 << 10 };
+    static pg_counter_update entries[VLANS];
+    for (uint32_t at = 0; at < VLANS; at++)
+        entries[at] = (pg_counter_update){PG_KEY_VLANS + 1 + at, {1 + at % 3, 700 + at}};
+    pg_model *model = pg_model_create(CAP);
+    size_t settled = 0;
+    for (int64_t tick = 0; tick < 12000; tick += TICKS) {
+        const pg_delta delta = {entries, VLANS};
+        pg_whole_tick ticks[TICKS];
+        for (uint32_t at = 0; at < TICKS; at++)
+            ticks[at] = (pg_whole_tick){delta, pg_bucket_from_tick(delta, tick + at)};
+        pg_model_add_ticks(model, ticks, TICKS);
+        for (uint32_t at = 0; at < TICKS; at++)
+            pg_bucket_release(ticks[at].bucket);
+        settled = tick == 3000 ? mallinfo2().uordblks : settled;
+    }
+    assert_true(pg_model_gave_up_detail(model));
+    assert_true(mallinfo2().uordblks <= settled + CAP);
+    pg_model_destroy(model);
+}
+
 typedef struct reader {
     pg_store *store;
     atomic_bool done;
@@ -326,6 +353,7 @@ int main(void) {
         cmocka_unit_test(top_does_not_depend_on_who_looked_before),
         cmocka_unit_test(a_whole_tick_is_the_same_as_its_parts),
         cmocka_unit_test(many_ticks_at_once_are_the_same_as_one_by_one),
+        cmocka_unit_test(merges_made_ahead_go_with_the_buckets_that_the_cap_drops),
         cmocka_unit_test(a_store_changes_only_under_its_lock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,12 +13,13 @@ typedef struct pg_question {
     pg_selection selection; /* everything is no question: all work stops, and the memory is given back */
     int64_t time;           /* the moment shown */
     int64_t pass_start,
-        length;           /* of the pass being played, as far as known; for live input, 0 and the present */
-    int64_t reset_at;     /* without a stretch, packets before this are left out */
-    bool ended;           /* charts show all of history */
-    bool covers_all;      /* it has ended, and the question is about all of it */
-    bool wants_detail;    /* ports and lengths need their rates and history, even in a summed model */
-    bool wants_addresses; /* their counters */
+        length;             /* of the pass being played, as far as known; for live input, 0 and the present */
+    int64_t reset_at;       /* without a stretch, packets before this are left out */
+    bool ended;             /* charts show all of history */
+    bool covers_all;        /* it has ended, and the question is about all of it */
+    bool wants_detail;      /* ports and lengths need their rates and history, even in a summed model */
+    bool wants_addresses;   /* their counters */
+    int64_t shortest_chart; /* where one has only so much of the last time; else 0 */
 } pg_question;
 
 typedef struct pg_selected_status {

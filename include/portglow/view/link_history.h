@@ -22,6 +22,8 @@ typedef struct pg_link_history {
     uint64_t *rows[PG_LINK_HISTORY_ROWS]; /* NULL until used; step k is at k % PG_LINK_HISTORY_STEPS */
 } pg_link_history;
 
+int64_t pg_period_length(pg_period period);
+
 /* Start it zeroed. With the model locked; `epoch` is that of a pg_change_cursor that is up to date. */
 void pg_link_history_update(pg_link_history *history, pg_model *model, const pg_coverage *coverage,
                             uint64_t epoch, pg_period period, bool ended);
