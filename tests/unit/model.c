@@ -277,14 +277,17 @@ static void many_ticks_at_once_are_the_same_as_one_by_one(void **state) {
  */
 static void merges_made_ahead_go_with_the_buckets_that_the_cap_drops(void **state) {
     (void)state;
-    enum { TICKS = 100, VLANS = 350, CAP = 1600 << 10 };
+    enum { TICKS = 100, VLANS = 350, KEPT_TICKS = 1150 };
     static pg_counter_update entries[VLANS];
     for (uint32_t at = 0; at < VLANS; at++)
         entries[at] = (pg_counter_update){PG_KEY_VLANS + 1 + at, {1 + at % 3, 700 + at}};
-    pg_model *model = pg_model_create(CAP);
+    const pg_delta delta = {entries, VLANS};
+    pg_bucket *one = pg_bucket_from_tick(delta, 0);
+    const uint64_t cap = KEPT_TICKS * pg_bucket_cost(one);
+    pg_bucket_release(one);
+    pg_model *model = pg_model_create(cap);
     size_t settled = 0;
     for (int64_t tick = 0; tick < 12000; tick += TICKS) {
-        const pg_delta delta = {entries, VLANS};
         pg_whole_tick ticks[TICKS];
         for (uint32_t at = 0; at < TICKS; at++)
             ticks[at] = (pg_whole_tick){delta, pg_bucket_from_tick(delta, tick + at)};
@@ -294,7 +297,7 @@ static void merges_made_ahead_go_with_the_buckets_that_the_cap_drops(void **stat
         settled = tick == 3000 ? mallinfo2().uordblks : settled;
     }
     assert_true(pg_model_gave_up_detail(model));
-    assert_true(mallinfo2().uordblks <= settled + CAP);
+    assert_true(mallinfo2().uordblks <= settled + cap);
     pg_model_destroy(model);
 }
 

@@ -25,7 +25,12 @@ static pg_label count_label(const pg_frame *frame) {
     const pg_selected_status *status = &selection->status;
     const uint64_t all = frame->data->unfiltered.summary.all.packets;
     const bool stretch = selection->choices >> PG_CHOICE_STRETCH & 1;
-    if (status->dropped || (!stretch && status->from > frame->data->status.pass_start))
+    const pg_player_status *player = &frame->data->status;
+    const bool starts_late = !stretch && status->from > 0;
+    if (starts_late && !status->dropped && status->from == player->pass_start)
+        return pg_format("%s in this %s", pg_plural(status->packets, "packet").text,
+                         player->pass ? "pass" : "run");
+    if (status->dropped || starts_late)
         return pg_format("%s since %s", pg_plural(status->packets, "packet").text,
                          pg_moment_label(frame, status->from, false).text);
     return stretch ? pg_plural(status->packets, "packet")
