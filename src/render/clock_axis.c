@@ -91,52 +91,77 @@ static bool starts_day(pg_time_range local) {
     return local.to / PG_SECOND / DAY != local.from / PG_SECOND / DAY;
 }
 
-static pg_label cut_label(pg_time_range cut, int64_t apart) {
+static pg_label date_label(int64_t local_time, const char *format) {
     struct tm local;
     pg_label label = {""};
-    if (gmtime_r(&(time_t){cut.to / PG_SECOND}, &local))
-        strftime(label.text, sizeof label.text,
-                 cut.to - cut.from > PG_SECOND * DAY * 300 ? "%Y-%m-%d %H:%M"
-                 : starts_day(cut)                         ? "%b %d %H:%M"
-                 : apart < MINUTE * PG_SECOND              ? "%H:%M:%S"
-                                                           : "%H:%M",
-                 &local);
+    if (gmtime_r(&(time_t){local_time / PG_SECOND}, &local))
+        strftime(label.text, sizeof label.text, format, &local);
     return label;
+}
+
+static pg_label cut_label(pg_time_range cut, int64_t apart) {
+    return date_label(cut.to, starts_day(cut)              ? "%b %d %H:%M"
+                              : apart < MINUTE * PG_SECOND ? "%H:%M:%S"
+                                                           : "%H:%M");
+}
+
+static void draw_tick(pg_frame *frame, pg_ruler *ruler, float column, pg_label label) {
+    const pg_rect strip = ruler->strip;
+    const float x = strip.x + strip.w * column / (float)frame->data->timeline.column_count;
+    if (pg_ruler_label(frame, ruler, x, label.text))
+        pg_draw_list_rect(frame->draw_list, (pg_rect){x, strip.y - 4 * frame->u, frame->u, 4 * frame->u},
+                          frame->palette->faint);
+}
+
+static void label_date(pg_frame *frame, pg_ruler *ruler, uint32_t column, int64_t local) {
+    draw_tick(frame, ruler, (float)column,
+              pg_stamp_has_date(local) ? date_label(local, "%Y-%m-%d") : (pg_label){"no date"});
 }
 
 /* A column that holds a cut says nothing of where in it the time lies. So the label after one is of the time
  * at which the traffic goes on, and is not round. */
 static void label_column(pg_frame *frame, pg_ruler *ruler, uint32_t column, pg_time_range local,
                          int64_t apart) {
-    const pg_rect strip = ruler->strip;
     const int64_t round = local.to / apart * apart;
     if (round < local.from + (column > 0))
         return;
     const bool cut = local.to - local.from > apart;
     const float within = cut ? 1 : (float)(round - local.from) / (float)(local.to - local.from + 1);
-    const float x = strip.x + strip.w * ((float)column + within) / (float)frame->data->timeline.column_count;
-    if (pg_ruler_label(frame, ruler, x, (cut ? cut_label(local, apart) : fine_tick_label(round, apart)).text))
-        pg_draw_list_rect(frame->draw_list, (pg_rect){x, strip.y - 4 * frame->u, frame->u, 4 * frame->u},
-                          frame->palette->faint);
+    draw_tick(frame, ruler, (float)column + within,
+              cut ? cut_label(local, apart) : fine_tick_label(round, apart));
+}
+
+int64_t pg_shortest_column(const pg_timeline_data *timeline) {
+    const int64_t *times = timeline->times;
+    int64_t shortest = PG_FOREVER;
+    for (uint32_t at = 0; at < timeline->column_count; at++)
+        shortest = times[at + 1] > times[at] ? PG_MIN(shortest, times[at + 1] - times[at]) : shortest;
+    return shortest;
 }
 
 void pg_timeline_axis(pg_frame *frame, pg_rect strip) {
     const uint32_t count = frame->data->timeline.column_count;
     const int64_t *times = frame->data->timeline.times;
-    int64_t shortest = PG_FOREVER, local[PG_MOST_TIMELINE_COLUMNS + 1];
-    for (uint32_t at = 0; at < count; at++)
-        shortest = times[at + 1] > times[at] ? PG_MIN(shortest, times[at + 1] - times[at]) : shortest;
+    const int64_t shortest = pg_shortest_column(&frame->data->timeline);
+    int64_t local[PG_MOST_TIMELINE_COLUMNS + 1];
     if (!frame->data->status.stamp || shortest == PG_FOREVER)
         return;
     for (uint32_t at = 0; at <= count; at++)
         local[at] = local_time_at(frame, times[at]);
     const int64_t apart = time_apart((double)shortest * count * 130 * frame->u / strip.w);
     pg_ruler ruler = {.strip = strip};
+    const bool years = local[count] - local[0] > PG_SECOND * DAY * 300;
+    if (years)
+        label_date(frame, &ruler, 0, local[0]);
     /* New days get their labels first. */
     for (int round = 0; round < 2; round++)
         for (uint32_t at = 0; at < count; at++) {
             const pg_time_range column = {local[at], local[at + 1]};
-            if (starts_day(column) == (round == 0))
+            if (starts_day(column) != (round == 0))
+                continue;
+            if (years && round == 0)
+                label_date(frame, &ruler, at + 1, column.to);
+            else
                 label_column(frame, &ruler, at, column, apart);
         }
 }

@@ -13,9 +13,13 @@ pg_band pg_band_of(pg_direction direction) {
     return bands[direction];
 }
 
-const char *pg_band_name(pg_band band) {
+const char *pg_band_name(const pg_frame *frame, pg_band band) {
     static const char *const names[PG_BANDS] = {"in", "local", "transit", "other", "out"};
-    return names[band];
+    const uint64_t packets = band == PG_BAND_OTHER ? pg_read_band(frame, band).total.packets : 0;
+    return packets == 0                                                     ? names[band]
+           : packets == frame->summary.network[PG_NETWORK_ARP].packets      ? "ARP"
+           : packets == frame->summary.transport[PG_TRANSPORT_NONE].packets ? "not IP"
+                                                                            : names[band];
 }
 
 pg_color pg_band_color(const pg_frame *frame, pg_band band) {
@@ -119,10 +123,11 @@ void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_seri
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
     for (const pg_band *band = order; band < order + PG_COUNT(order); band++) {
         if (!(pg_band_peak(series, *band) > 0) ||
-            pg_draw_list_measure(frame->draw_list, style, pg_band_name(*band)) + 18 * frame->u > line->w)
+            pg_draw_list_measure(frame->draw_list, style, pg_band_name(frame, *band)) + 18 * frame->u >
+                line->w)
             continue;
         pg_swatch(frame, line, pg_band_color(frame, *band));
-        pg_write_next(frame, line, style, pg_band_name(*band), 10);
+        pg_write_next(frame, line, style, pg_band_name(frame, *band), 10);
     }
     const pg_span span = series->span;
     const pg_label peak = pg_span_is_counted(span) ? pg_rate_label(stack_peak(series, 0, PG_BANDS), "bit/s")
@@ -130,7 +135,7 @@ void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_seri
     /* Such a sum is higher than anything that the axis shows. */
     const bool both = pg_band_peak(series, PG_BAND_OUT) > 0 && stack_peak(series, 0, PG_BAND_OUT) > 0;
     if (pg_write_next(frame, line, pg_text_style(frame, PG_SMALL, PG_RIGHT),
-                      pg_format("peak %s%s", peak.text, both ? " both ways" : "").text, 8) &&
+                      pg_format("peak %s%s", peak.text, both ? " combined" : "").text, 8) &&
         span.step > PG_SECOND)
         pg_write_next(frame, line, pg_text_style(frame, PG_TINY, PG_RIGHT),
                       pg_format("means of %s,", pg_text_duration(span.step).text).text, 0);

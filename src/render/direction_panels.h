@@ -23,7 +23,7 @@ typedef struct pg_band_series {
 } pg_band_series;
 
 pg_band pg_band_of(pg_direction direction);
-const char *pg_band_name(pg_band band);
+const char *pg_band_name(const pg_frame *frame, pg_band band);
 pg_color pg_band_color(const pg_frame *frame, pg_band band);
 float pg_band_peak(const pg_band_series *series, pg_band band);
 
@@ -45,6 +45,8 @@ typedef struct pg_direction_figure {
 } pg_direction_figure;
 
 /* panels/directions.c */
+pg_reading pg_read_band(const pg_frame *frame,
+                        pg_band band); /* of all links; the bands add up to all traffic */
 pg_reading pg_read_link(const pg_frame *frame, uint32_t link, pg_direction direction);
 bool pg_link_is_shown(const pg_frame *frame, uint32_t link);
 pg_label pg_bits_label(const pg_frame *frame, pg_reading reading); /* in the frame's measure */
@@ -59,6 +61,18 @@ bool pg_has_directions(const pg_frame *frame);
 /* Takes its card off the top of `*column`. */
 void pg_draw_direction_headline(pg_frame *frame, pg_rect *column, const pg_band_series *series);
 void pg_draw_recent_directions(pg_frame *frame, pg_rect rect, const pg_band_series *series);
+
+/* bulk_transfer.c. A burst of large packets that has half of an ended input's bytes, or more. */
+typedef struct pg_bulk_transfer {
+    pg_time_range time;
+    pg_band band; /* that most of it is in */
+    double bytes; /* in that band; 0 where there is no such burst */
+} pg_bulk_transfer;
+
+pg_bulk_transfer pg_find_bulk_transfer(const pg_frame *frame, const pg_band_series *series);
+
+/* panels/capture_summary.c. It takes its room off the top. */
+void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect, const pg_band_series *series);
 
 /* panels/sparse_traffic.c. It takes the place of that chart where the series would say little of an ended
  * file. */

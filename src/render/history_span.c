@@ -29,6 +29,21 @@ pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) 
                      .coverage = &model->coverage};
 }
 
+pg_label pg_history_subtitle(const pg_frame *frame, const char *usual) {
+    const pg_model_copy *model = frame->model;
+    uint64_t kept = 0;
+    if (!model->ended || model->history_end <= PG_HISTORY_SPAN)
+        return pg_format("%s", usual);
+    for (uint32_t at = 0; at < model->history_count; at++)
+        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
+            kept += model->history[at].info.transport[transport].packets;
+    if (kept >= frame->summary.all.packets)
+        return pg_format("%s", usual);
+    return pg_format("only the last %s: %s of %s packets",
+                     pg_text_duration(ended_length(model, model->history_end)).text,
+                     pg_packets_label(kept).text, pg_packets_label(frame->summary.all.packets).text);
+}
+
 pg_time_range pg_span_window(pg_span span, uint32_t step) {
     const int64_t to = PG_MIN((span.first + step + 1) * span.step, span.end);
     return (pg_time_range){PG_MAX(to - span.step, span.first * span.step), to};

@@ -92,9 +92,14 @@ int64_t pg_stamp_shown(const pg_frame *frame) {
     return status->stamp ? pg_stamp_at(frame, status->pass_start + status->time) : 0;
 }
 
+bool pg_stamp_has_date(int64_t stamp) {
+    return stamp >= PG_SECOND * 86400 * 365 * 10;
+}
+
 pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated) {
     const pg_player_status *status = &frame->data->status;
-    const pg_label clock = pg_format_clock(pg_stamp_at(frame, time), dated);
+    const int64_t stamp = pg_stamp_at(frame, time);
+    const pg_label clock = pg_format_clock(stamp, dated && pg_stamp_has_date(stamp));
     return status->stamp && *clock.text ? clock : pg_clock_label(time - status->pass_start);
 }
 
@@ -119,6 +124,13 @@ const char *pg_transport_title(pg_transport transport) {
     static const char *const titles[PG_TRANSPORTS] = {"UDP",    "TCP",      "SCTP",  "ICMP",
                                                       "ICMPv6", "Other IP", "Not IP"};
     return titles[transport];
+}
+
+const char *pg_transport_title_in(const pg_frame *frame, pg_transport transport) {
+    const uint64_t arp = frame->summary.network[PG_NETWORK_ARP].packets;
+    if (transport != PG_TRANSPORT_NONE || arp == 0)
+        return pg_transport_title(transport);
+    return arp == frame->summary.transport[transport].packets ? "ARP" : "ARP, other";
 }
 
 pg_label pg_selection_label(pg_transports transports, pg_sides sides) {

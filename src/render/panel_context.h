@@ -124,12 +124,15 @@ pg_label pg_clock_label(int64_t time); /* "1:05", "2:03:04"; from that time on, 
 /* The stamp of a model's time, by the run that counted it. */
 int64_t pg_stamp_at(const pg_frame *frame, int64_t time);
 int64_t pg_stamp_shown(const pg_frame *frame); /* of the playhead; 0 where the input has none */
+bool pg_stamp_has_date(int64_t stamp);         /* a clock that was never set starts in 1970 */
 /* A model's time, on the header's clock. */
 pg_label pg_moment_label(const pg_frame *frame, int64_t time, bool dated);
 /* A packet's timestamp, with its date where that is not the day shown. */
 pg_label pg_stamp_label(const pg_frame *frame, int64_t stamp);
 pg_label pg_plural(uint64_t count, const char *noun); /* "1 port", "1,200 ports" */
 const char *pg_transport_title(pg_transport transport);
+/* The same for the frame's own traffic, of which what is not IP may be ARP. */
+const char *pg_transport_title_in(const pg_frame *frame, pg_transport transport);
 pg_label pg_selection_label(pg_transports transports, pg_sides sides); /* "UDP source" */
 pg_label pg_ports_title(pg_transports transports, pg_sides sides);     /* "UDP source ports", "Services" */
 /* "https", "UDP 28681", or "https over UDP" where the list has that name twice. */
@@ -147,8 +150,19 @@ pg_pick pg_top_pick(const pg_top *top, pg_sides sides);
 /* The first `most` of a list, in an order that seldom changes: the largest totals first. */
 pg_top_list pg_by_seniority(const pg_top_list *tops, uint32_t most);
 
+#define PG_LEAST_PART 0.03f /* of all traffic, to be worth a mention */
+/* ARP, ICMP, fragments and the like. Each has a `port` past the last, and its fading rate as its only one. */
+pg_top_list pg_portless_traffic(const pg_frame *frame);
+const char *pg_portless_name(const pg_top *top);            /* NULL for a port */
+const char *pg_portless_word(const pg_top *top);            /* a shorter name */
+bool pg_portless_is_of_a_port_transport(const pg_top *top); /* as a datagram's later fragments are */
+/* Adds those that are much of the traffic, in their places, where the view shows all services. */
+pg_top_list pg_with_portless_traffic(const pg_frame *frame, const pg_top_list *services);
+
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
+/* `usual`, or where an ended input is longer than history is kept for, what its charts have of it. */
+pg_label pg_history_subtitle(const pg_frame *frame, const char *usual);
 /* The items of the copy's history that overlap a span's steps, as [*first, *end). */
 void pg_span_buckets(const pg_model_copy *model, pg_span span, uint32_t *first, uint32_t *end);
 /* What a step's rate is taken over. An unfinished one reaches back into the one before, to be as long. */

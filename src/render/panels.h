@@ -67,12 +67,11 @@ typedef struct pg_lane_desc {
     float row_height, above; /* in pixels; the latter is for their names */
 } pg_lane_desc;
 
-pg_top_list pg_waterfall_lanes(const pg_frame *frame, float width); /* as many as fit, in order of port */
+pg_top_list pg_waterfall_lanes(pg_frame *frame, pg_span span,
+                               float width); /* as many as fit, in order of port */
 void pg_draw_waterfall_lanes(pg_frame *frame, pg_rect plot, const pg_lane_desc *desc);
 
-/* Once a file or a pipe has ended, the overview opens with it. It takes its room off the top. */
-bool pg_shows_capture_summary(const pg_frame *frame);
-void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect);
+bool pg_shows_capture_summary(const pg_frame *frame); /* the overview, once a file or a pipe has ended */
 
 void pg_draw_header(pg_frame *frame, pg_rect rect);
 pg_rect pg_draw_bare_header(pg_frame *frame, pg_rect rect); /* with no views; returns their room */

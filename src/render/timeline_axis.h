@@ -3,4 +3,5 @@
 
 #include "widgets.h"
 
-void pg_timeline_axis(pg_frame *frame, pg_rect strip); /* in clock_axis.c */
+void pg_timeline_axis(pg_frame *frame, pg_rect strip);        /* in clock_axis.c */
+int64_t pg_shortest_column(const pg_timeline_data *timeline); /* PG_FOREVER where none has any length */

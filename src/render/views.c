@@ -31,22 +31,22 @@ static void draw_recent_traffic(pg_frame *frame, pg_rect rect, const pg_band_ser
         pg_draw_traffic(frame, rect);
 }
 
-static void draw_upright_overview(pg_frame *frame, pg_rect rect) {
-    pg_band_series directions;
-    pg_read_recent_directions(frame, &directions);
-    draw_headline(frame, &rect, &directions);
+static void draw_upright_overview(pg_frame *frame, pg_rect rect, const pg_band_series *directions) {
+    draw_headline(frame, &rect, directions);
     pg_rect below = pg_take_bottom(frame, &rect, rect.h * 0.4f);
     pg_draw_marked_ports(frame, rect);
     pg_draw_top_ports(frame, pg_take_column(frame, &below, 2));
-    draw_recent_traffic(frame, below, &directions);
+    draw_recent_traffic(frame, below, directions);
 }
 
 static void draw_overview(pg_frame *frame, pg_rect rect) {
     const bool tall = rect.h >= 400 * frame->u;
+    pg_band_series directions;
+    pg_read_recent_directions(frame, &directions);
     if (pg_shows_capture_summary(frame))
-        pg_draw_capture_summary(frame, &rect);
+        pg_draw_capture_summary(frame, &rect, &directions);
     if (pg_frame_is_upright(frame)) {
-        draw_upright_overview(frame, rect);
+        draw_upright_overview(frame, rect, &directions);
         return;
     }
     const float u = frame->u;
@@ -55,8 +55,6 @@ static void draw_overview(pg_frame *frame, pg_rect rect) {
     pg_rect below =
         tall ? pg_take_bottom(frame, &rect, PG_CLAMP(rect.h * 0.28f, 146 * u, 280 * u)) : (pg_rect){0};
     pg_draw_marked_ports(frame, rect);
-    pg_band_series directions;
-    pg_read_recent_directions(frame, &directions);
     draw_headline(frame, &side, &directions);
     const pg_rect mix = roomy ? pg_take_bottom(frame, &side, below.h) : (pg_rect){0};
     pg_draw_top_ports(frame, side);

@@ -37,12 +37,26 @@ void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view) {
     data->view.sides = sides_shown(view, &data->alerts);
 }
 
+/* A scanned port is only knocked on, which would keep it off the map of services. */
+static void list_alerted_services(pg_frame_data *data, const pg_model *model) {
+    const pg_view *view = &data->view;
+    if (view->sides != PG_SHOW_SERVICE || (view->id != PG_VIEW_OVERVIEW && view->id != PG_VIEW_PORTS))
+        return;
+    for (const pg_alert *alert = data->alerts.list; alert < data->alerts.list + data->alerts.count; alert++)
+        if (alert->open && !alert->muted && alert->has_port &&
+            pg_transport_bits(view->transports) >> alert->transport & 1 &&
+            pg_service_is_only_knocked_on(pg_model_totals(model),
+                                          pg_key_port(alert->transport, PG_SIDE_SERVICE, alert->port)))
+            pg_model_copy_list_service(&data->model, model, view->unit, alert->transport, alert->port);
+}
+
 void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *selected) {
     pg_model *shown = selected ? selected : all;
     const bool whole = pg_questions_cover_all(&data->status);
     if (whole)
         data->view.measure = PG_MEASURE_TOTAL;
     pg_model_copy_update(&data->model, shown, &data->view, data->status.ended);
+    list_alerted_services(data, shown);
     if (whole)
         pg_model_copy_sum_up(&data->model, shown, &data->view);
     data->unfiltered = selected ? pg_traffic_sums_of(all) : data->model.sums;

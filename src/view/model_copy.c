@@ -95,6 +95,29 @@ static float score_of(const pg_top *top, pg_unit unit, pg_measure measure, uint3
     return unit == PG_UNIT_BITS ? top->rates[window].bytes : top->rates[window].packets;
 }
 
+pg_top pg_top_of_reading(pg_transport transport, uint32_t port, pg_reading reading) {
+    return (pg_top){.transport = transport,
+                    .port = port,
+                    .rates = {reading.rate, reading.rate, {-1, -1}},
+                    .total = reading.total};
+}
+
+bool pg_top_has_means(const pg_top *top) {
+    return top->rates[PG_TOP_WINDOWS - 1].packets >= 0;
+}
+
+void pg_top_list_add(pg_top_list *tops, const pg_top *top, pg_unit unit, pg_measure measure) {
+    const float score = score_of(top, unit, measure, PG_RANKED_WINDOW);
+    uint32_t place = 0;
+    while (place < tops->count && score_of(&tops->list[place], unit, measure, PG_RANKED_WINDOW) >= score)
+        place++;
+    if (place == PG_MOST_TOPS || is_listed(tops, top))
+        return;
+    tops->count += tops->count < PG_MOST_TOPS;
+    memmove(tops->list + place + 1, tops->list + place, (tops->count - 1 - place) * sizeof *top);
+    tops->list[place] = *top;
+}
+
 /* Where a full list is all alike, as in a scan, to single out some would mislead. */
 static pg_top_list standing_out(pg_top_list tops, pg_unit unit, pg_measure measure) {
     if (tops.count < PG_MOST_TOPS)
@@ -422,11 +445,17 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
         pg_link_history_update(&copy->links, model, &copy->coverage, copy->cursor.epoch, view->period, ended);
 }
 
+static uint64_t replies_from(const pg_counter *totals, pg_transport transport, uint32_t port) {
+    return PG_MIN(totals[pg_key_port(transport, PG_SIDE_SRC, port)].packets,
+                  totals[pg_key_port(transport, PG_SIDE_DST, port)].packets);
+}
+
 /* As pg_service_is_only_knocked_on, with no branch on whether a port is in use, which cannot be foretold. */
 static void count_services(pg_service_summary *services, const pg_model *model, const pg_summary *summary) {
     const pg_counter *totals = pg_model_totals(model);
     uint32_t in_use = 0, knocked = 0;
     pg_counter knocks = {0};
+    uint64_t replies = 0, tcp_knocks = 0;
     for (pg_transport transport = 0; (uint32_t)transport < PG_PORT_TRANSPORTS; transport++) {
         const pg_counter *const ports = &totals[pg_key_port(transport, PG_SIDE_SERVICE, 0)];
         const bool any_knocks = transport != PG_TRANSPORT_SCTP;
@@ -437,10 +466,16 @@ static void count_services(pg_service_summary *services, const pg_model *model, 
             if (any_knocks && total.packets - 1 < its_knocks[port].packets) {
                 knocked++;
                 pg_counter_add(&knocks, total);
+                replies += replies_from(totals, transport, port);
+                tcp_knocks += transport == PG_TRANSPORT_TCP ? total.packets : 0;
             }
         }
     }
-    *services = (pg_service_summary){.used = in_use - knocked, .knocked = knocked, .knocks = knocks};
+    *services = (pg_service_summary){.used = in_use - knocked,
+                                     .knocked = knocked,
+                                     .knocks = knocks,
+                                     .replies = replies,
+                                     .tcp_knocks = tcp_knocks};
 }
 
 void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *view) {
@@ -457,7 +492,20 @@ void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *v
         const pg_top *top = &services->tops.list[at];
         services->only_knocked_on[at] = pg_service_is_only_knocked_on(
             pg_model_totals(model), pg_key_port(top->transport, PG_SIDE_SERVICE, top->port));
+        services->top_replies[at] = replies_from(pg_model_totals(model), top->transport, top->port);
     }
+}
+
+void pg_model_copy_list_service(pg_model_copy *copy, const pg_model *model, pg_unit unit,
+                                pg_transport transport, uint32_t port) {
+    const uint32_t key = pg_key_port(transport, PG_SIDE_SERVICE, port);
+    const pg_top top = pg_top_of_reading(
+        transport, port,
+        (pg_reading){pg_ewma_at(pg_model_ewmas(model)[key], copy->rate_time), pg_model_totals(model)[key]});
+    if (top.total.packets == 0)
+        return;
+    pg_top_list_add(&copy->tops[PG_SHOW_SERVICE], &top, unit, copy->measure);
+    pg_top_list_add(&copy->busy, &top, unit, copy->measure);
 }
 
 void pg_model_copy_release(pg_model_copy *copy) {

@@ -1,4 +1,5 @@
 /* The one place that decides what stays off the screen. */
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,6 +16,19 @@ static void mask_typed_text(pg_frame_data *data) {
     pg_mask_addresses(data->search.status.fault);
     for (uint32_t at = 0; at < data->search.row_count; at++)
         pg_mask_addresses(data->search.rows[at].text);
+}
+
+/* Captures are often named after a host. A directory or an extension would make any name look like one. */
+static void mask_file_name(pg_player_status *status) {
+    char *slash = strrchr(status->source.name, '/'), *name = slash ? slash + 1 : status->source.name;
+    char *end = name + strlen(name);
+    for (char *at = end; at-- > name && (*at != '.' || isalpha((unsigned char)at[1]));)
+        end = *at == '.' ? at : end;
+    const char kept = *end;
+    *end = '\0';
+    pg_mask_addresses(name);
+    *end = kept;
+    pg_mask_addresses(status->fault);
 }
 
 /* Its URLs are addresses or names, and a stranger's subject may be anything. */
@@ -56,6 +70,8 @@ void pg_collector_redact(pg_collector *collector) {
     if (desc->is_private) {
         memset(&data->hosts, 0, sizeof data->hosts);
         mask_typed_text(data);
+        if (data->status.kind != PG_SOURCE_LIVE)
+            mask_file_name(&data->status);
         hide_broker(&data->links.broker);
     }
 }

@@ -70,7 +70,7 @@ static void the_headline_names_the_fullest_link_and_its_direction(void **state) 
                                         "wan0",
                                         "FULL",
                                         "other",
-                                        "peak 330 Mbit/s both ways"};
+                                        "peak 330 Mbit/s combined"};
     for (size_t at = 0; at < PG_COUNT(words); at++)
         if (!shows(self, words[at]))
             fail_msg("\"%s\" is not shown", words[at]);

@@ -607,7 +607,7 @@ static void test_services_over_time_add_up_and_empty_tables_are_left_out(void **
     fixture_draw(self);
     assert_row(self, "dns", "500 pps", "83.2%");
     assert_row(self, "https", "100 pps", "16.6%");
-    assert_row(self, "ICMP, ARP and so on", "1.00 pps", "0.2%");
+    assert_row(self, "ICMP", "1.00 pps", "0.2%");
     static const char *const absent[] = {"other services", "ICMP messages", "Decode errors", "SCTP", "IPv6"};
     for (size_t at = 0; at < PG_COUNT(absent); at++)
         assert_false(draw_list_shows(self->renderer->frame.draw_list, absent[at]));
@@ -655,10 +655,11 @@ static void test_timing_covers_nothing_and_charts_a_slow_frame_against_the_budge
     /* So slow that the time which this machine really takes is lost in it. */
     pg_timing_add(PG_STAGE_MAP, 600 * PG_SECOND);
     fixture_draw(self);
-    const float peak = pg_centre(text_rect(self, "600 s")).y, x = pg_right(text_rect(self, "now")) - 1;
+    const float peak = pg_centre(text_rect(self, "50 ms")).y, x = pg_right(text_rect(self, "now")) - 1;
     const pg_color card = pg_palette_of(PG_THEME_DARK)->card;
     assert_true(distance(fixture_pixel(self, x, peak + 4), card) > 60);
-    assert_int_equal(fixture_pixel(self, x, peak - 8), card);
+    assert_int_equal(fixture_pixel(self, x - 120, peak + 4), card);
+    assert_true(draw_list_shows(draw_list, "cut off: up to 10 min"));
     fixture_close(self);
 }
 

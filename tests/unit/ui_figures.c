@@ -181,8 +181,10 @@ static void a_stray_year_does_not_flatten_the_chart(void **state) {
         add_packet(INT64_C(300) * 86400 * 1000000 + at * 1000, 40000, 53, "");
     pcap_dump_close(dumper);
     start("--speed=max");
+    assert_true(times_shown("with silences cut"));
+    command("view protocols");
     assert_true(times_shown("peak 1.00 kpps"));
-    assert_true(times_written("end"));
+    assert_true(times_shown(": 3,000 of 3,002 packets"));
 }
 
 static void a_share_of_both_sides_is_of_all_packets(void **state) {

@@ -35,12 +35,21 @@ typedef struct pg_top_list {
     uint32_t count;
 } pg_top_list;
 
+/* A row whose one rate is the fading one, in place of the means that the model keeps for its own rows. */
+pg_top pg_top_of_reading(pg_transport transport, uint32_t port, pg_reading reading);
+bool pg_top_has_means(const pg_top *top);
+/* Puts a row that the list lacks before the first with less. A full list loses its last. */
+void pg_top_list_add(pg_top_list *tops, const pg_top *top, pg_unit unit, pg_measure measure);
+
 /* Of every transport's services, by their totals. */
 typedef struct pg_service_summary {
     uint32_t used, knocked; /* how many have had traffic, and how many only knocks */
     pg_counter knocks;      /* on the latter */
+    uint64_t replies;       /* packets among those that came back */
+    uint64_t tcp_knocks;    /* and that are TCP's */
     pg_top_list tops;
     bool only_knocked_on[PG_MOST_TOPS]; /* of those */
+    uint64_t top_replies[PG_MOST_TOPS];
     pg_change_cursor counted_at;
 } pg_service_summary;
 
@@ -85,6 +94,9 @@ typedef struct pg_model_copy {
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended);
 /* After that, where the model has all of a capture. */
 void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *view);
+/* Also after that: lists a service among the tops and the busy, even if it was only knocked on. */
+void pg_model_copy_list_service(pg_model_copy *copy, const pg_model *model, pg_unit unit,
+                                pg_transport transport, uint32_t port);
 void pg_model_copy_release(pg_model_copy *copy); /* lets go of the history, once the frame is drawn */
 void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the copy itself */
 

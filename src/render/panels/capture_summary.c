@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "../direction_panels.h"
 #include "../search_alert_panels.h"
 #include "portglow/base/top.h"
 
@@ -9,7 +10,6 @@ enum { MOST_ALERT_ROWS = 3, MOST_PARTS = 3 };
 
 #define ALERT_ROW 28.0f
 #define TEXT_LINE 24.0f
-#define LEAST_PART 0.03 /* of all traffic, to be worth a mention */
 
 typedef struct sentence {
     char text[512];
@@ -55,26 +55,37 @@ static void offer(const pg_frame *frame, part_list *parts, pg_label name, pg_cou
         pg_top_insert(parts->list, &parts->count, MOST_PARTS, &offered, sizeof offered, is_larger);
 }
 
-static void offer_portless(const pg_frame *frame, part_list *parts) {
-    enum { ARP, NOT_IP, ICMP, ICMPV6, OTHER_IP, NO_HEADER, KINDS };
-    static const char *const names[KINDS] = {"ARP",    "non-IP traffic",     "ICMP",
-                                             "ICMPv6", "other IP protocols", "packets with no ports"};
-    pg_counter sums[KINDS] = {0};
-    for (uint32_t key = PG_KEY_PROTO_CLASSES; key <= PG_LAST_KEY_PROTO_CLASSES; key++) {
-        const pg_proto_class kind = pg_key_to_proto_class(key);
-        if (kind.low_port_side == PG_LOW_PORT_SIDE_NO_PORTS)
-            pg_counter_add(&sums[kind.network == PG_NETWORK_ARP          ? ARP
-                                 : kind.transport == PG_TRANSPORT_NONE   ? NOT_IP
-                                 : kind.transport == PG_TRANSPORT_ICMP   ? ICMP
-                                 : kind.transport == PG_TRANSPORT_ICMPV6 ? ICMPV6
-                                 : kind.transport == PG_TRANSPORT_OTHER  ? OTHER_IP
-                                                                         : NO_HEADER],
-                           frame->totals[key]);
+typedef struct flag_counts {
+    uint64_t syns, answers, resets, established;
+    uint64_t knocks; /* all but the last */
+} flag_counts;
+
+static flag_counts count_flags(const pg_frame *frame) {
+    flag_counts counts = {0};
+    for (uint32_t flags = 0; flags <= UINT8_MAX; flags++) {
+        const uint32_t kind = flags & (PG_TCP_SYN | PG_TCP_RST | PG_TCP_ACK);
+        const uint64_t packets = frame->totals[PG_KEY_TCP_FLAGS + flags].packets;
+        counts.syns += kind == PG_TCP_SYN ? packets : 0;
+        counts.answers += kind == (PG_TCP_SYN | PG_TCP_ACK) ? packets : 0;
+        counts.resets += kind & PG_TCP_RST ? packets : 0;
+        *(kind == PG_TCP_ACK ? &counts.established : &counts.knocks) += packets;
     }
-    const bool fragments = frame->totals[PG_KEY_FRAGMENTS].packets >= sums[NO_HEADER].packets;
-    for (uint32_t kind = 0; kind < KINDS; kind++)
-        offer(frame, parts, pg_format("%s", kind == NO_HEADER && fragments ? "IP fragments" : names[kind]),
-              sums[kind]);
+    return counts;
+}
+
+/* Flags are not counted by port, so one noun serves all the TCP ports that were only knocked on. */
+static const char *knock_noun(const pg_frame *frame, bool tcp) {
+    const flag_counts flags = count_flags(frame);
+    const uint64_t knocks = frame->model->services.tcp_knocks;
+    if (tcp && flags.answers > flags.syns + knocks / 4)
+        return "SYN-ACKs";
+    if (tcp && flags.syns < knocks / 8)
+        return flags.resets > knocks * 3 / 4 ? "resets" : "stray segments";
+    return "connection attempts";
+}
+
+static const char *with_replies(uint64_t replies, pg_counter knocks) {
+    return replies > knocks.packets / 20 ? " with their replies" : "";
 }
 
 static part_list largest_parts(const pg_frame *frame) {
@@ -82,20 +93,30 @@ static part_list largest_parts(const pg_frame *frame) {
     part_list parts = {0};
     pg_counter knocks = services->knocks;
     uint32_t knocked = services->knocked;
+    uint64_t replies = services->replies;
     for (uint32_t at = 0; at < services->tops.count; at++) {
         const pg_top *top = &services->tops.list[at];
         const pg_label name = pg_service_title(&services->tops, top);
         if (!services->only_knocked_on[at]) {
             offer(frame, &parts, name, top->total);
-        } else if (share_of(frame, top->total) >= LEAST_PART) {
-            offer(frame, &parts, pg_format("%s connection attempts", name.text), top->total);
+        } else if (share_of(frame, top->total) >= PG_LEAST_PART) {
+            offer(frame, &parts,
+                  pg_format("%s %s%s", name.text, knock_noun(frame, top->transport == PG_TRANSPORT_TCP),
+                            with_replies(services->top_replies[at], top->total)),
+                  top->total);
+            replies -= services->top_replies[at];
             knocks = (pg_counter){knocks.packets - top->total.packets, knocks.bytes - top->total.bytes};
             knocked--;
         }
     }
-    offer(frame, &parts, pg_format("connection attempts on %s", pg_plural(knocked, "port").text), knocks);
-    offer_portless(frame, &parts);
-    while (parts.count > 1 && parts.list[parts.count - 1].share < LEAST_PART)
+    offer(frame, &parts,
+          pg_format("%s on %s%s", knock_noun(frame, services->tcp_knocks > services->knocks.packets / 2),
+                    pg_plural(knocked, "port").text, with_replies(replies, knocks)),
+          knocks);
+    const pg_top_list portless = pg_portless_traffic(frame);
+    for (const pg_top *top = portless.list; top < portless.list + portless.count; top++)
+        offer(frame, &parts, pg_format("%s", pg_portless_name(top)), top->total);
+    while (parts.count > 1 && parts.list[parts.count - 1].share < PG_LEAST_PART)
         parts.count--;
     return parts;
 }
@@ -105,7 +126,7 @@ static void name_a_service(const pg_frame *frame, sentence *words) {
     const pg_top_list *tops = &frame->model->services.tops;
     for (uint32_t at = 0; at < tops->count; at++) {
         const char *name = pg_service_name(tops->list[at].transport, tops->list[at].port);
-        if (name && at >= MOST_PARTS && share_of(frame, tops->list[at].total) >= LEAST_PART)
+        if (name && at >= MOST_PARTS && share_of(frame, tops->list[at].total) >= PG_LEAST_PART)
             say(words, " The busiest with a name is %s.", name);
         if (name)
             return;
@@ -145,40 +166,61 @@ static sentence describe_services(const pg_frame *frame) {
 }
 
 static void describe_directions(const pg_frame *frame, sentence *words) {
-    static const char *const verbs[PG_DIRECTION_NONE] = {[PG_DIRECTION_IN] = "came in",
-                                                         [PG_DIRECTION_OUT] = "went out",
-                                                         [PG_DIRECTION_LOCAL] = "stayed local",
-                                                         [PG_DIRECTION_TRANSIT] = "had no local end"};
-    part_list parts = {0};
-    for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++) {
-        const part way = {pg_format("%s", verbs[direction]),
-                          (double)pg_direction_total(frame->totals, direction).bytes /
-                              (double)PG_MAX(frame->summary.all.bytes, 1)};
-        if (way.share >= LEAST_PART)
-            pg_top_insert(parts.list, &parts.count, MOST_PARTS, &way, sizeof way, is_larger);
+    static const char *const verbs[PG_BANDS] = {[PG_BAND_IN] = "came in",
+                                                [PG_BAND_OUT] = "went out",
+                                                [PG_BAND_LOCAL] = "stayed local",
+                                                [PG_BAND_TRANSIT] = "had no local end"};
+    part ways[PG_BANDS];
+    uint32_t count = 0;
+    for (pg_band band = 0; band < PG_BANDS; band++) {
+        const char *name = pg_band_name(frame, band);
+        const part way = {
+            verbs[band] ? pg_format("%s", verbs[band])
+                        : pg_format("were %s", strcmp(name, "other") ? name : "of no known direction"),
+            (double)pg_read_band(frame, band).total.bytes / (double)PG_MAX(frame->summary.all.bytes, 1)};
+        if (way.share > 0.005)
+            pg_top_insert(ways, &count, PG_BANDS, &way, sizeof way, is_larger);
     }
-    for (uint32_t at = 0; at < parts.count; at++)
-        say(words, "%s%s%s %s%s", at ? ", " : "", percent(parts.list[at].share).text,
-            at ? "" : " of the bytes", parts.list[at].name.text, at + 1 == parts.count ? ". " : "");
+    for (uint32_t at = 0; at < count; at++)
+        say(words, "%s%s%s %s%s", at ? ", " : "", percent(ways[at].share).text, at ? "" : " of the bytes",
+            ways[at].name.text, at + 1 == count ? ". " : "");
 }
 
 static void describe_handshakes(const pg_frame *frame, sentence *words) {
-    uint64_t syns = 0, answers = 0, established = 0;
-    for (uint32_t flags = 0; flags <= UINT8_MAX; flags++) {
-        const uint32_t kind = flags & (PG_TCP_SYN | PG_TCP_RST | PG_TCP_ACK);
-        const uint64_t packets = frame->totals[PG_KEY_TCP_FLAGS + flags].packets;
-        syns += kind == PG_TCP_SYN ? packets : 0;
-        answers += kind == (PG_TCP_SYN | PG_TCP_ACK) ? packets : 0;
-        established += kind == PG_TCP_ACK ? packets : 0;
-    }
+    const flag_counts flags = count_flags(frame);
+    const uint64_t syns = flags.syns, answers = flags.answers, established = flags.established,
+                   knocks = flags.knocks;
+    /* A whole handshake has an ACK, and two knocks on a service that had more than knocks. */
+    const uint64_t accepted = PG_MIN(answers, syns),
+                   most_completed =
+                       PG_MIN(established, (knocks - PG_MIN(knocks, frame->model->services.tcp_knocks)) / 2);
+    const pg_label attempts = pg_plural(syns, "TCP connection attempt");
     /* A few SYN-ACKs more than SYNs are sent again, or answer SYNs from before the capture. */
     if (answers > 2 * syns + 10)
         say(words, "%s to %s. ", pg_plural(answers, "SYN-ACK").text, pg_plural(syns, "SYN").text);
     else if (syns && answers == 0 && established >= syns)
         say(words, "%s but no SYN-ACK: perhaps only one way was captured. ", pg_plural(syns, "SYN").text);
+    else if (most_completed < accepted - accepted / 10)
+        say(words, "%s, %s%s seen to complete. ", attempts.text, most_completed ? "at most " : "",
+            most_completed ? pg_text_count(most_completed).text : "none");
     else if (syns)
-        say(words, "%s, %s answered. ", pg_plural(syns, "TCP connection attempt").text,
-            answers == 0 ? "none" : pg_text_count(PG_MIN(answers, syns)).text);
+        say(words, "%s, %s got a SYN-ACK. ", attempts.text, answers ? pg_text_count(accepted).text : "none");
+}
+
+/* A flood's packets may be large too, and it has its own row. */
+static void describe_transfer(const pg_frame *frame, const pg_band_series *series, sentence *words) {
+    const pg_bulk_transfer transfer = pg_find_bulk_transfer(frame, series);
+    for (uint32_t at = 0; at < frame->data->alerts.count; at++)
+        if (pg_alert_severity(frame->data->alerts.list[at].kind))
+            return;
+    if (transfer.bytes > 0)
+        say(words, " A bulk transfer %s %s in %s, from %s.",
+            transfer.band == PG_BAND_IN    ? "brought in"
+            : transfer.band == PG_BAND_OUT ? "sent out"
+                                           : "moved",
+            pg_text_si(transfer.bytes, "B").text,
+            pg_text_duration(transfer.time.to - transfer.time.from).text,
+            pg_moment_label(frame, transfer.time.from, false).text);
 }
 
 static sentence describe_traffic(const pg_frame *frame) {
@@ -187,6 +229,8 @@ static sentence describe_traffic(const pg_frame *frame) {
                  to_groups = (double)(summary->dst_type[PG_DST_TYPE_BROADCAST].packets +
                                       summary->dst_type[PG_DST_TYPE_MULTICAST].packets);
     sentence words = {""};
+    if (frame->data->status.source.dropped)
+        say(&words, "The capture dropped %s. ", pg_plural(frame->data->status.source.dropped, "packet").text);
     describe_directions(frame, &words);
     describe_handshakes(frame, &words);
     if (to_groups >= packets / 10)
@@ -231,8 +275,27 @@ bool pg_shows_capture_summary(const pg_frame *frame) {
     return frame->model->whole && frame->view->id == PG_VIEW_OVERVIEW && !frame->view->inspection.open;
 }
 
+/* In the largest type that fits, in the middle of the height. */
+static void write_wrapped(pg_frame *frame, pg_rect body, const sentence lines[2], pg_style styles[2]) {
+    static const float sizes[][2] = {{19, 16}, {17, 14}, {14, 13}, {13, 11}};
+    float heights[2], height = INFINITY;
+    for (size_t step = 0; step < PG_COUNT(sizes) && height > body.h; step++) {
+        height = 0;
+        for (size_t at = 0; at < 2; at++) {
+            styles[at].size = sizes[step][at] * frame->u;
+            heights[at] = floorf(styles[at].size * 1.35f);
+            height += pg_write_lines(frame, (pg_rect){body.x, body.y, body.w, 0}, styles[at], heights[at],
+                                     lines[at].text)
+                          .y;
+        }
+    }
+    pg_cut_top(&body, floorf(fmaxf(body.h - height, 0) / 2));
+    for (size_t at = 0; at < 2; at++)
+        pg_cut_top(&body, pg_write_lines(frame, body, styles[at], heights[at], lines[at].text).y);
+}
+
 /* Its height does not depend on the selection, so that a click leaves the map where it is. */
-void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect) {
+void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect, const pg_band_series *series) {
     const float u = frame->u;
     const pg_alert_data *alerts = &frame->data->alerts;
     const uint32_t room = rect->h >= 440 * u ? MOST_ALERT_ROWS : 1;
@@ -252,12 +315,12 @@ void pg_draw_capture_summary(pg_frame *frame, pg_rect *rect) {
     pg_rect body = pg_card_draw(frame, pg_take_top(frame, rect, height + 18 * u), NULL, NULL).body;
     if (frame->summary.all.packets == 0)
         return;
-    const sentence lines[] = {describe_services(frame), describe_traffic(frame)};
-    const pg_style styles[] = {{(wraps ? 14.0f : 19.0f) * u, frame->palette->text, true, PG_LEFT},
-                               {(wraps ? 13.0f : 16.0f) * u, frame->palette->soft, false, PG_LEFT}};
-    for (size_t at = 0; at < PG_COUNT(lines) - low; at++)
-        if (wraps)
-            pg_cut_top(&body, pg_write_lines(frame, body, styles[at], floorf(18 * u), lines[at].text).y);
-        else
-            pg_write_fitted(frame, pg_cut_top(&body, TEXT_LINE * u), styles[at], lines[at].text);
+    sentence lines[] = {describe_services(frame), describe_traffic(frame)};
+    describe_transfer(frame, series, &lines[0]);
+    pg_style styles[] = {{19 * u, frame->palette->text, true, PG_LEFT},
+                         {16 * u, frame->palette->soft, false, PG_LEFT}};
+    if (wraps)
+        write_wrapped(frame, body, lines, styles);
+    for (size_t at = 0; at < PG_COUNT(lines) - low && !wraps; at++)
+        pg_write_fitted(frame, pg_cut_top(&body, TEXT_LINE * u), styles[at], lines[at].text);
 }

@@ -9,6 +9,24 @@ pg_reading pg_read_link(const pg_frame *frame, uint32_t link, pg_direction direc
     return reading;
 }
 
+pg_reading pg_read_band(const pg_frame *frame, pg_band band) {
+    pg_reading reading = {0};
+    for (pg_direction direction = 0; direction < PG_DIRECTIONS; direction++)
+        for (uint32_t link = 0; link < PG_MOST_LINKS && pg_band_of(direction) == band; link++)
+            if (frame->totals[pg_key_link(link, direction)].packets)
+                pg_read_keys(frame, pg_key_link(link, direction), 1, &reading);
+    if (band != PG_BAND_OTHER)
+        return reading;
+    /* Saved totals may be from before there were directions. */
+    reading.total = frame->summary.all;
+    for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++) {
+        const pg_counter known = pg_direction_total(frame->totals, direction);
+        reading.total.packets -= PG_MIN(reading.total.packets, known.packets);
+        reading.total.bytes -= PG_MIN(reading.total.bytes, known.bytes);
+    }
+    return reading;
+}
+
 /* A file's readers know of links that play has not come to. */
 bool pg_link_is_shown(const pg_frame *frame, uint32_t link) {
     const pg_link_status *status = &frame->data->links.links[link];
@@ -177,13 +195,30 @@ static void draw_all_traffic(pg_frame *frame, pg_rect line) {
     pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), pg_all_traffic_label(frame), 0);
 }
 
+/* What all traffic has besides in and out. */
+static void draw_other_bands(pg_frame *frame, pg_rect line) {
+    char text[3 * sizeof(pg_label)] = "";
+    size_t used = 0;
+    for (pg_band band = PG_BAND_LOCAL; band <= PG_BAND_OTHER; band++) {
+        const pg_reading reading = pg_read_band(frame, band);
+        if (reading.total.packets)
+            used += (size_t)snprintf(text + used, sizeof text - used, "%s%s %.24s", used ? ", " : "",
+                                     pg_band_name(frame, band), pg_bits_label(frame, reading).text);
+    }
+    pg_write_next(frame, &line, pg_text_style(frame, PG_SMALL, PG_LEFT), "Neither", 8);
+    pg_write_fitted(frame, line, pg_text_style(frame, PG_SMALL, PG_RIGHT), text);
+}
+
 void pg_draw_direction_headline(pg_frame *frame, pg_rect *column, const pg_band_series *series) {
     const float u = frame->u;
     const pg_direction_figure in = headline_figure(frame, PG_DIRECTION_IN, series),
                               out = headline_figure(frame, PG_DIRECTION_OUT, series);
-    pg_rect body =
-        pg_card_draw(frame, pg_take_top(frame, column, (in.capacity ? 150.0f : 130.0f) * u), NULL, NULL).body;
+    const bool has_more = in.reading.total.packets + out.reading.total.packets < frame->summary.all.packets;
+    const float more = has_more ? 17 * u : 0, height = (in.capacity ? 150.0f : 130.0f) * u + more;
+    pg_rect body = pg_card_draw(frame, pg_take_top(frame, column, height), NULL, NULL).body;
     draw_all_traffic(frame, pg_cut_bottom(&body, 20 * u));
+    if (has_more)
+        draw_other_bands(frame, pg_cut_bottom(&body, more));
     pg_cut_bottom(&body, 5 * u);
     pg_draw_direction_figure(frame, pg_cut_left(&body, body.w / 2 - 9 * u), &in);
     pg_cut_left(&body, 18 * u);

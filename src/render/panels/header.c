@@ -20,10 +20,11 @@ static void draw_mark(pg_frame *frame, pg_rect *line) {
 static void draw_clock(pg_frame *frame, pg_rect *line, float kept) {
     const time_t seconds = (time_t)(pg_stamp_shown(frame) / PG_SECOND);
     struct tm local;
-    char day[32], clock[32];
+    char day[32] = "no date", clock[32];
     if (frame->data->status.stamp == 0 || !localtime_r(&seconds, &local))
         return;
-    strftime(day, sizeof day, "%Y-%m-%d %Z", &local);
+    if (pg_stamp_has_date(pg_stamp_shown(frame)))
+        strftime(day, sizeof day, "%Y-%m-%d %Z", &local);
     strftime(clock, sizeof clock, "%H:%M:%S", &local);
     pg_style style = pg_text_style(frame, PG_BODY, PG_RIGHT);
     style.size = 18 * frame->u;

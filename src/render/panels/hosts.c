@@ -34,7 +34,7 @@ static void draw_legend(pg_frame *frame, pg_rect *line) {
         draw_key(frame, line, pg_unlisted_color(frame), "smaller conversations");
     for (const pg_band *band = bands; band < bands + PG_COUNT(bands); band++)
         if (seen[*band])
-            draw_key(frame, line, pg_band_color(frame, *band), pg_band_name(*band));
+            draw_key(frame, line, pg_band_color(frame, *band), pg_band_name(frame, *band));
 }
 
 void pg_draw_hosts(pg_frame *frame, pg_rect rect) {

@@ -72,11 +72,11 @@ static bool has_history(pg_pick target) {
     return target.kind == PG_PICK_PORTS ? target.last - target.first < 256 : target.kind != PG_PICK_ADDRESSES;
 }
 
-static void name_target(pg_pick target, pg_label *title, pg_label *detail) {
+static void name_target(const pg_frame *frame, pg_pick target, pg_label *title, pg_label *detail) {
     const pg_label range = target.first == target.last ? pg_format("%u", target.first)
                                                        : pg_format("%u–%u", target.first, target.last);
     if (target.kind == PG_PICK_TRANSPORT) {
-        *title = pg_format("%s", pg_transport_title(target.first));
+        *title = pg_format("%s", pg_transport_title_in(frame, target.first));
         *detail = pg_format("Protocol");
     } else if (target.kind == PG_PICK_PORTS) {
         const char *service =
@@ -114,13 +114,15 @@ void pg_draw_hover(pg_frame *frame) {
     if (target.kind == PG_PICK_ADDRESSES)
         pg_name_cell_pick(frame, target, &title, &detail);
     else
-        name_target(target, &title, &detail);
+        name_target(frame, target, &title, &detail);
     pg_style style = pg_text_style(frame, PG_LARGE, PG_LEFT);
     style.size = 17 * u;
     pg_draw_list_text(frame->draw_list, pg_cut_top(&body, 24 * u), style, title.text);
     pg_write(frame, pg_cut_top(&body, 20 * u), PG_SMALL, PG_LEFT, detail.text);
     const bool known = !frame->data->selection.choices || frame->data->selection.status.has_detail;
-    write_pair(frame, &body, frame->data->selection.choices && frame->model->ended ? "at end" : "now",
+    write_pair(frame, &body,
+               frame->model->whole || (frame->data->selection.choices && frame->model->ended) ? "at end"
+                                                                                              : "now",
                !known       ? pg_format("…")
                : frame->gap ? pg_format(PG_NOT_RUNNING)
                             : pg_rate_label(reading.rate.packets, "pps"),

@@ -68,7 +68,8 @@ void pg_draw_split_legend(pg_frame *frame, pg_rect *line, const pg_length_split 
     pg_label names[PG_BANDS];
     float width = 0;
     for (uint32_t at = 0; at < PG_BANDS; at++) {
-        names[at] = pg_format("%s", split->sums[order[at]].total.packets ? pg_band_name(order[at]) : "");
+        names[at] =
+            pg_format("%s", split->sums[order[at]].total.packets ? pg_band_name(frame, order[at]) : "");
         width += *names[at].text
                      ? pg_draw_list_measure(frame->draw_list, style, names[at].text) + 28 * frame->u
                      : 0;

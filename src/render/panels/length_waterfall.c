@@ -53,8 +53,8 @@ void pg_draw_length_waterfall(pg_frame *frame, pg_rect rect, pg_length_axis axis
                               const pg_length_figures *figures) {
     const float u = frame->u;
     const pg_pick cursor = frame->view->cursor, target = pg_bin_pick(frame->view, axis.bins, 0);
-    pg_card card =
-        pg_card_draw(frame, rect, "Lengths over time", rect.w > 800 * u ? "newest at the top" : NULL);
+    pg_card card = pg_card_draw(frame, rect, "Lengths over time",
+                                pg_history_subtitle(frame, rect.w > 800 * u ? "newest at the top" : "").text);
     pg_cut_top(&card.body, 24 * u);
     const pg_rect left = pg_cut_left(&card.body, axis.plot.x - card.body.x);
     axis.plot = (pg_rect){axis.plot.x, card.body.y, axis.plot.w, card.body.h};

@@ -108,7 +108,7 @@ static void draw_rest(pg_frame *frame, pg_rect rect, uint32_t link) {
         pg_swatch(frame, &line, pg_band_color(frame, pg_band_of(rest[at])));
         pg_write_next(frame, &line, pg_text_style(frame, PG_BODY, PG_RIGHT),
                       pg_bits_label(frame, reading).text, 4);
-        pg_write(frame, line, PG_SMALL, PG_LEFT, pg_band_name(pg_band_of(rest[at])));
+        pg_write(frame, line, PG_SMALL, PG_LEFT, pg_band_name(frame, pg_band_of(rest[at])));
     }
 }
 

@@ -197,7 +197,7 @@ static void draw_cursor(pg_frame *frame, const pg_map *self) {
     if (!cursor.listed && pg_overlap(cell, self->rect) &&
         (cursor.sides == self->desc->side || frame->anchor.w == 0))
         frame->anchor = ring;
-    const pg_disc *disc = pg_map_disc(self, port);
+    const pg_disc *disc = pg_map_picked_disc(self, cursor);
     if (disc)
         pg_draw_disc_ring(frame, disc, frame->palette->text);
     if (disc && !cursor.listed)

@@ -6,9 +6,8 @@
 enum { PG_MOST_DISCS = 10 };
 
 typedef struct pg_disc {
-    uint32_t port;
-    const char *name; /* or NULL */
-    pg_counter total;
+    pg_top top;
+    pg_pick target; /* none for traffic with no ports */
     float amount, radius;
     pg_point centre;
 } pg_disc;
@@ -35,7 +34,8 @@ pg_rect pg_map_core(const pg_frame *frame, const pg_map *self, const pg_spot *sp
 pg_pick pg_map_pick(const pg_frame *frame, const pg_map *self, uint32_t port);
 
 void pg_map_place_discs(const pg_frame *frame, pg_map *map);
-const pg_disc *pg_map_disc(const pg_map *map, uint32_t port); /* or NULL */
+const pg_disc *pg_map_disc(const pg_map *map, uint32_t port);       /* its first, or NULL */
+const pg_disc *pg_map_picked_disc(const pg_map *map, pg_pick pick); /* or NULL */
 pg_rect pg_disc_box(const pg_disc *disc);
 void pg_draw_disc_ring(pg_frame *frame, const pg_disc *disc, pg_color color);
 void pg_map_draw_discs(pg_frame *frame, const pg_map *map);

@@ -58,10 +58,16 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
     for (pg_side side = 0; side < PG_PORT_SIDES; side++)
         if (sides >> side & 1)
             highest = fmaxf(highest, find_busy(frame, side, &ports[side]));
+    const float zoom = view->zoom[view->id].scale;
+    const bool discs =
+        view->sides == PG_SHOW_SERVICE && view->layout == PG_LAYOUT_WELL_KNOWN && zoom <= 1.01f;
+    /* Its discs take their colours from the same scale. */
+    const pg_top_list portless = pg_with_portless_traffic(frame, &(pg_top_list){0});
+    if (portless.count)
+        highest = fmaxf(highest, pg_top_amount(frame, portless.list));
     job->map_scale = pg_map_scale(frame, highest);
 
     const bool both = view->sides == PG_SHOW_BOTH, roomy = rect.w > 700 * frame->u;
-    const float zoom = view->zoom[view->id].scale;
     const pg_label subtitle = zoom > 1.01f ? pg_format("%s  ·  zoom %.3g×", pg_amount_name(frame), zoom)
                                            : pg_format("%s", pg_amount_name(frame));
     pg_card card = pg_card_draw(frame, rect, pg_ports_title(view->transports, view->sides).text,
@@ -72,10 +78,7 @@ void pg_draw_ports(pg_frame *frame, pg_rect rect, const pg_spot *marks, uint32_t
         if (!(sides >> side & 1))
             continue;
         pg_spot spots[PG_MOST_MARKS + PG_MOST_TOPS] = {0};
-        pg_map_desc desc = {.side = pg_sides_of(side),
-                            .spots = spots,
-                            .discs = side == PG_SIDE_SERVICE && view->layout == PG_LAYOUT_WELL_KNOWN &&
-                                     zoom <= 1.01f};
+        pg_map_desc desc = {.side = pg_sides_of(side), .spots = spots, .discs = discs};
         for (uint32_t at = 0; at < mark_count; at++)
             if (!marks[at].sides || marks[at].sides >> side & 1)
                 spots[desc.spot_count++] = marks[at];

@@ -35,12 +35,27 @@ static void add_services(const pg_frame *frame, chart *self) {
     }
 }
 
+/* It goes by its largest kind, and stands out once it is most of the traffic. */
+static band portless_band(const pg_frame *frame, pg_color grey) {
+    pg_top_list kinds = pg_portless_traffic(frame), ranked = {0};
+    uint64_t packets = 0;
+    for (const pg_top *kind = kinds.list; kind < kinds.list + kinds.count; kind++)
+        if (!pg_portless_is_of_a_port_transport(kind)) {
+            pg_top_list_add(&ranked, kind, frame->view->unit, PG_MEASURE_TOTAL);
+            packets += kind->total.packets;
+        }
+    return (band){.name = pg_format("%s%s", ranked.count ? pg_portless_word(ranked.list) : "no ports",
+                                    ranked.count > 1 ? " and the like" : ""),
+                  .color = packets > frame->summary.all.packets / 2
+                               ? frame->palette->text
+                               : pg_mix(grey, frame->palette->card, 0.45f)};
+}
+
 static void add_rest(const pg_frame *frame, chart *self, const pg_series *series) {
     const uint32_t services = self->count, other = services, portless = services + 1;
     const pg_color grey = frame->palette->series[MOST_SERVICES];
     self->bands[other] = (band){.name = {"other services"}, .color = grey};
-    self->bands[portless] =
-        (band){.name = {"ICMP, ARP and so on"}, .color = pg_mix(grey, frame->palette->card, 0.45f)};
+    self->bands[portless] = portless_band(frame, grey);
     self->count += 2;
     for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++) {
         const uint32_t row = (uint32_t)transport < PG_PORT_TRANSPORTS ? other : portless;
@@ -119,7 +134,7 @@ void pg_draw_service_chart(pg_frame *frame, pg_rect rect) {
     pg_color colors[MOST_BANDS];
     for (uint32_t row = 0; row < self.count; row++)
         colors[row] = self.bands[row].color;
-    pg_card card = pg_card_draw(frame, rect, "Services over time", NULL);
+    pg_card card = pg_card_draw(frame, rect, "Services over time", pg_history_subtitle(frame, "").text);
     const pg_rect list = pg_cut_right(&card.body, fminf(300 * frame->u, rect.w * 0.4f));
     pg_cut_right(&card.heading, list.w + 24 * frame->u);
     pg_cut_right(&card.body, 24 * frame->u);

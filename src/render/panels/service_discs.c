@@ -42,7 +42,7 @@ static float distance(pg_point one, pg_point other) {
 
 /* A free place near its cell, and away from those who chose earlier. The first two want the middle row. */
 static pg_point choose_place(const pg_map *map, const place_list *places, uint32_t port) {
-    const pg_point cell = pg_centre(pg_map_port(map, port));
+    const pg_point cell = pg_centre(port < PG_PORTS ? pg_map_port(map, port) : map->rect);
     pg_point best = {0};
     float least = INFINITY;
     for (uint32_t at = 0; at < places->count; at++) {
@@ -82,8 +82,16 @@ static void size_discs(const pg_frame *frame, pg_map *map, float busiest) {
 
 const pg_disc *pg_map_disc(const pg_map *map, uint32_t port) {
     for (uint32_t at = 0; at < map->disc_count; at++)
-        if (map->discs[at].port == port)
+        if (map->discs[at].top.port == port)
             return &map->discs[at];
+    return NULL;
+}
+
+const pg_disc *pg_map_picked_disc(const pg_map *map, pg_pick pick) {
+    for (const pg_disc *disc = map->discs; disc < map->discs + map->disc_count; disc++)
+        if (pick.kind == PG_PICK_PORTS && disc->top.port == pick.first &&
+            pg_transport_bits(pick.transports) >> disc->top.transport & 1)
+            return disc;
     return NULL;
 }
 
@@ -97,26 +105,25 @@ void pg_draw_disc_ring(pg_frame *frame, const pg_disc *disc, pg_color color) {
     pg_draw_list_rings(frame->draw_list, disc->centre, rings, PG_COUNT(rings));
 }
 
+/* A disc is one row of the top list. It stands for its whole cell unless another transport shares that. */
+static pg_disc disc_of(const pg_frame *frame, const pg_map *map, const pg_top *top) {
+    if (pg_portless_name(top))
+        return (pg_disc){.top = *top, .amount = pg_top_amount(frame, top)};
+    const pg_pick own = pg_top_pick(top, PG_SHOW_SERVICE), cell = pg_map_pick(frame, map, top->port);
+    const float amount = pg_amount(frame, pg_read_pick(frame, own));
+    const bool shared = pg_amount(frame, pg_read_pick(frame, cell)) > amount;
+    return (pg_disc){.top = *top, .target = shared ? own : cell, .amount = amount};
+}
+
 void pg_map_place_discs(const pg_frame *frame, pg_map *map) {
     const place_list places = list_places(frame, map->rect);
-    const pg_top_list busy =
-        pg_by_seniority(&frame->model->busy, PG_MIN(places.count, (uint32_t)PG_MOST_DISCS));
-    /* Discs shrink beside traffic that has no ports, and with the slower mean, as a link falls quiet. */
+    const pg_top_list all = pg_with_portless_traffic(frame, &frame->model->busy),
+                      busy = pg_by_seniority(&all, PG_MIN(places.count, (uint32_t)PG_MOST_DISCS));
+    /* Discs shrink with the slower mean, as a link falls quiet. */
     float busiest = frame->request.job.map_scale.low;
-    for (uint32_t transport = PG_PORT_TRANSPORTS; transport < PG_TRANSPORTS; transport++)
-        busiest = fmaxf(busiest, pg_amount(frame, pg_read_transport(frame, transport)));
     for (const pg_top *top = busy.list; top < busy.list + busy.count; top++) {
-        const pg_disc *shared = pg_map_disc(map, top->port);
-        if (shared) { /* as its cell does, it has every transport */
-            map->discs[shared - map->discs].name = pg_service_among(frame->view->transports, top->port);
-            continue;
-        }
-        const pg_reading reading = pg_read_port(frame, PG_SHOW_SERVICE, top->port);
-        const pg_disc disc = {.port = top->port,
-                              .name = pg_service_name(top->transport, top->port),
-                              .total = reading.total,
-                              .amount = pg_amount(frame, reading),
-                              .centre = choose_place(map, &places, top->port)};
+        pg_disc disc = disc_of(frame, map, top);
+        disc.centre = choose_place(map, &places, top->port);
         map->discs[map->disc_count++] = disc;
         busiest = fmaxf(busiest, fmaxf(disc.amount, pg_top_amount(frame, top)));
     }
@@ -142,33 +149,56 @@ static pg_style style_for(pg_frame *frame, float wanted, float width, bool bold,
     return style;
 }
 
+static bool fits(pg_frame *frame, float width, bool bold, const char *text) {
+    return pg_draw_list_measure(frame->draw_list, style_for(frame, 0, width, bold, text), text) <= width;
+}
+
+/* A count has its unit, lest it be taken for a port. */
+static pg_label amount_of(pg_frame *frame, const pg_disc *disc, float width) {
+    if (frame->measure == PG_MEASURE_RATE)
+        return pg_amount_label(frame, disc->amount);
+    const pg_label total = pg_total_label(frame, disc->top.total);
+    const pg_label counted =
+        pg_format("%s %s%s", total.text, disc->radius >= 52 * frame->u ? "packet" : "pkt",
+                  disc->top.total.packets == 1 ? "" : "s");
+    return frame->view->unit == PG_UNIT_PACKETS && fits(frame, width, false, counted.text) ? counted : total;
+}
+
+typedef struct disc_words {
+    pg_label above, title;
+} disc_words;
+
+static disc_words words_of(pg_frame *frame, const pg_disc *disc, float width) {
+    const pg_top *top = &disc->top;
+    const bool roomy = disc->radius >= 40 * frame->u;
+    if (pg_portless_name(top))
+        return (disc_words){pg_format("%s", roomy ? "no ports" : ""), pg_format("%s", pg_portless_word(top))};
+    const char *name = pg_service_name(top->transport, top->port),
+               *transport = pg_transport_title(top->transport);
+    const pg_label brief = pg_format("%s", pg_transport_name(top->transport));
+    if (name && fits(frame, width, true, name))
+        return (disc_words){roomy ? pg_format("%s %u", transport, top->port) : brief, pg_format("%s", name)};
+    return (disc_words){roomy ? pg_format("%s port", transport) : brief, pg_format("%u", top->port)};
+}
+
 static void write_label(pg_frame *frame, const pg_disc *disc) {
     const float radius = disc->radius, width = radius * 1.72f;
-    const pg_label number = pg_format("%u", disc->port);
-    const bool bare = frame->measure == PG_MEASURE_TOTAL && frame->view->unit == PG_UNIT_PACKETS;
-    const pg_label amount = frame->measure == PG_MEASURE_RATE ? pg_amount_label(frame, disc->amount)
-                            : bare && radius >= 52 * frame->u
-                                ? pg_format("%s packet%s", pg_total_label(frame, disc->total).text,
-                                            disc->total.packets == 1 ? "" : "s")
-                                : pg_total_label(frame, disc->total);
-    const char *title = disc->name ? disc->name : number.text;
-    pg_style large = style_for(frame, radius * 0.42f, width, true, title);
-    if (pg_draw_list_measure(frame->draw_list, large, title) > width)
-        large = style_for(frame, radius * 0.42f, width, true, title = number.text);
-    const pg_style small = style_for(frame, radius * 0.27f, width, false, amount.text);
-    const bool numbered = title != number.text && radius >= 40 * frame->u;
-    const pg_style tiny =
-        pg_tinted(style_for(frame, radius * 0.17f, width, false, number.text), frame->palette->soft);
-    pg_rect box =
-        pg_around(disc->centre, width, 1.25f * (large.size + small.size + (numbered ? tiny.size : 0)));
-    if (numbered)
-        pg_draw_list_text(frame->draw_list, pg_cut_top(&box, tiny.size * 1.1f), tiny, number.text);
-    pg_draw_list_text(frame->draw_list, pg_cut_top(&box, large.size * 1.25f), large, title);
-    if (pg_draw_list_measure(frame->draw_list, small, amount.text) <= width)
+    const disc_words words = words_of(frame, disc, width);
+    const pg_label amount = amount_of(frame, disc, width * 0.94f);
+    const pg_style large = style_for(frame, radius * 0.42f, width, true, words.title.text),
+                   small = style_for(frame, radius * 0.27f, width * 0.94f, false, amount.text),
+                   tiny = pg_tinted(style_for(frame, radius * 0.17f, width * 0.7f, false, words.above.text),
+                                    frame->palette->soft);
+    const float above = *words.above.text ? tiny.size * 1.1f : 0;
+    pg_rect box = pg_around(disc->centre, width, 1.25f * (large.size + small.size) + above * 1.15f);
+    if (above > 0)
+        pg_draw_list_text(frame->draw_list, pg_cut_top(&box, above), tiny, words.above.text);
+    pg_draw_list_text(frame->draw_list, pg_cut_top(&box, large.size * 1.25f), large, words.title.text);
+    if (fits(frame, width, false, amount.text))
         pg_draw_list_text(frame->draw_list, pg_cut_top(&box, small.size * 1.25f), small, amount.text);
 }
 
-static void draw_disc(pg_frame *frame, const pg_map *map, const pg_disc *disc) {
+static void draw_disc(pg_frame *frame, const pg_disc *disc) {
     const pg_palette *palette = frame->palette;
     const pg_color color = color_of(frame, disc), *ramp = palette->ramps[PG_RAMP_HEAT];
     /* Dimmed, the scale's yellows would be brown, and paled, its violets grey. */
@@ -186,27 +216,28 @@ static void draw_disc(pg_frame *frame, const pg_map *map, const pg_disc *disc) {
         {radius * 1.08f, pg_alpha(tint, 0.14f * warmth)},
         {radius * 1.25f, pg_alpha(tint, 0)}};
     pg_draw_list_rings(frame->draw_list, disc->centre, rings, PG_COUNT(rings));
-    pg_frame_hit(
-        frame,
-        (pg_hit){.rect = pg_disc_box(disc), .target = pg_map_pick(frame, map, disc->port), .round = true});
+    pg_frame_hit(frame, (pg_hit){.rect = pg_disc_box(disc), .target = disc->target, .round = true});
+}
+
+/* Long ones are thinner, since they cross others. */
+static void draw_leader(pg_frame *frame, const pg_map *map, const pg_disc *disc) {
+    const pg_point cell = pg_centre(pg_map_port(map, disc->top.port));
+    const float length = distance(cell, disc->centre), share = disc->radius / fmaxf(length, disc->radius);
+    const pg_point rim = {disc->centre.x + (cell.x - disc->centre.x) * share,
+                          disc->centre.y + (cell.y - disc->centre.y) * share};
+    const bool strong = length < map->rect.h * 0.75f || disc == pg_map_picked_disc(map, frame->view->cursor);
+    pg_draw_list_line(
+        frame->draw_list, (pg_point[]){cell, rim}, 2, (strong ? 1.8f : 1.1f) * frame->u,
+        pg_alpha(pg_mix(color_of(frame, disc), frame->palette->text, 0.15f), strong ? 0.9f : 0.6f));
 }
 
 void pg_map_draw_discs(pg_frame *frame, const pg_map *map) {
-    const pg_pick cursor = frame->view->cursor;
     const pg_disc *end = map->discs + map->disc_count;
-    for (const pg_disc *disc = map->discs; disc < end; disc++) {
-        const pg_point cell = pg_centre(pg_map_port(map, disc->port));
-        const float share = disc->radius / fmaxf(distance(cell, disc->centre), disc->radius);
-        const pg_point rim = {disc->centre.x + (cell.x - disc->centre.x) * share,
-                              disc->centre.y + (cell.y - disc->centre.y) * share};
-        /* Long lines would cross one another. */
-        if ((cursor.kind == PG_PICK_PORTS && cursor.first == disc->port) ||
-            distance(cell, disc->centre) < map->rect.h * 0.75f)
-            pg_draw_list_line(frame->draw_list, (pg_point[]){cell, rim}, 2, frame->u,
-                              pg_alpha(color_of(frame, disc), 0.45f));
-    }
     for (const pg_disc *disc = map->discs; disc < end; disc++)
-        draw_disc(frame, map, disc);
+        if (!pg_portless_name(&disc->top))
+            draw_leader(frame, map, disc);
+    for (const pg_disc *disc = map->discs; disc < end; disc++)
+        draw_disc(frame, disc);
     for (const pg_disc *disc = map->discs; disc < end; disc++)
         write_label(frame, disc);
 }

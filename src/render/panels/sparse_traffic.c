@@ -28,7 +28,7 @@ static bool history_says_little(const pg_frame *frame, const pg_band_series *ser
             sum += series->values[band][step];
         busy += sum > 0;
     }
-    return (float)busy < LEAST_BUSY_STEPS * (float)series->span.count ||
+    return series->span.to > PG_HISTORY_SPAN || (float)busy < LEAST_BUSY_STEPS * (float)series->span.count ||
            (double)kept < LEAST_KEPT * (double)frame->summary.all.packets;
 }
 

@@ -96,7 +96,7 @@ static pg_label moment_label(const pg_frame *frame, int64_t time) {
 static void draw_bookmarks(pg_frame *frame, pg_rect track) {
     const pg_timeline_data *timeline = &frame->data->timeline;
     const float u = frame->u;
-    const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
+    const pg_style style = pg_tinted(pg_text_style(frame, PG_SMALL, PG_LEFT), frame->palette->text);
     for (uint32_t at = 0; at < timeline->bookmark_count; at++) {
         const pg_timeline_bookmark *bookmark = &timeline->bookmarks[at];
         const float x = track.x + track.w * bookmark->place,
@@ -105,7 +105,7 @@ static void draw_bookmarks(pg_frame *frame, pg_rect track) {
         const float width = pg_draw_list_measure(frame->draw_list, style, bookmark->label);
         if (width > 0 && room.w >= fminf(width, 40 * u)) {
             pg_draw_list_rect(frame->draw_list, (pg_rect){x, room.y, fminf(width, room.w) + 11 * u, room.h},
-                              pg_alpha(frame->palette->page, 0.6f));
+                              frame->palette->raised);
             pg_draw_list_text(frame->draw_list, room, style, bookmark->label);
         }
         pg_draw_list_rect(frame->draw_list, (pg_rect){x, room.y, u, pg_bottom(track) - room.y},

@@ -7,6 +7,7 @@
 enum { SAMPLES = 150, STEPS = 100, DRAWING_STAGES = PG_STAGES - PG_STAGE_HEAT };
 
 #define STEP (100 * PG_MILLISECOND)
+#define TALLEST 50.0f         /* ms: one slow frame must not flatten the rest */
 #define BUDGET (1000.0f / 60) /* milliseconds */
 
 /* Those from PG_STAGE_HEAT on make a frame. The others run meanwhile, on other threads. */
@@ -86,14 +87,19 @@ static void draw_chart(pg_frame *frame, pg_rect plot) {
         if (kept->step < first || kept->sum == 0)
             continue;
         for (uint32_t at = 0; at < DRAWING_STAGES; at++)
-            times[at][kept->step - first] = kept->times[at];
+            times[at][kept->step - first] = kept->times[at] * fminf(TALLEST / kept->sum, 1);
         highest = fmaxf(highest, kept->sum);
     }
     pg_write(frame, pg_cut_top(&plot, 18 * u), PG_SMALL, PG_LEFT, "The slowest frame of each 0.1 s");
-    pg_cut_top(&plot, 12 * u);
+    const pg_rect above = pg_cut_top(&plot, 16 * u);
+    if (highest > TALLEST)
+        pg_draw_list_text(
+            frame->draw_list, above, pg_tinted(pg_text_style(frame, PG_TINY, PG_RIGHT), frame->palette->bad),
+            pg_format("cut off: up to %s", pg_text_duration((int64_t)((double)highest * PG_MILLISECOND)).text)
+                .text);
     const pg_rect strip = pg_cut_bottom(&plot, 17 * u);
-    const float high = pg_round_up(highest);
-    pg_value_axis(frame, &plot, (pg_scale){0, high < 1000 ? high : high / 1000}, high < 1000 ? "ms" : "s");
+    const float high = pg_round_up(fminf(highest, TALLEST));
+    pg_value_axis(frame, &plot, (pg_scale){0, high}, "ms");
     pg_plot_stack(frame, plot, (pg_span){.to = STEPS, .step = 1, .count = STEPS}, high, times,
                   frame->palette->series + PG_STAGE_HEAT, DRAWING_STAGES);
     draw_budget(frame, plot, high);

@@ -17,13 +17,13 @@ static const pg_column total_columns[COLUMNS] = {{"port", 70, PG_LEFT, 0},
 
 /* Of a port's packets, the most that can have it on both sides: those have both ports low, or both high. */
 static float most_on_both_sides(const pg_frame *frame, const pg_top *top) {
-    const pg_low_port_side quadrant =
+    const pg_low_port_side alike_side =
         pg_port_class_of(top->port) == PG_CLASS_SYSTEM ? PG_LOW_PORT_SIDE_BOTH : PG_LOW_PORT_SIDE_NEITHER;
     pg_counter alike = {0};
     for (uint32_t key = PG_KEY_PROTO_CLASSES; top->lesser_side.packets && key <= PG_LAST_KEY_PROTO_CLASSES;
          key++) {
         const pg_proto_class kind = pg_key_to_proto_class(key);
-        if (kind.transport == top->transport && kind.low_port_side == quadrant)
+        if (kind.transport == top->transport && kind.low_port_side == alike_side)
             pg_counter_add(&alike, frame->totals[key]);
     }
     return fminf(pg_total_amount(alike, frame->view->unit),
@@ -35,30 +35,40 @@ static float most_on_both_sides(const pg_frame *frame, const pg_top *top) {
 static pg_label share_label(const pg_frame *frame, const pg_top *top) {
     const pg_unit unit = frame->view->unit;
     const float all = pg_total_amount(frame->summary.all, unit), total = pg_total_amount(top->total, unit);
+    if (pg_portless_name(top))
+        return pg_share_label(total / all);
     const float most = fminf(total, pg_total_amount(frame->summary.transport[top->transport], unit)),
                 least = total - most_on_both_sides(frame, top);
     return pg_format("%s%s", most - least >= all * 0.001f ? "≤" : "", pg_share_label(most / all).text);
 }
 
-static void draw_row(pg_frame *frame, const pg_table *table, const pg_top *top, float highest) {
+static void draw_row(pg_frame *frame, const pg_table *table, const pg_top_list *tops, const pg_top *top,
+                     float highest) {
     const pg_unit unit = frame->view->unit;
     const pg_color color = frame->palette->series[top->transport];
-    const char *service = pg_service_name(top->transport, top->port);
-    pg_cursor_row(frame, table->row, pg_top_pick(top, frame->view->sides));
+    const char *portless = pg_portless_name(top);
+    if (!portless)
+        pg_cursor_row(frame, table->row, pg_top_pick(top, frame->view->sides));
     pg_rect port = table->cells[PORT];
     pg_row_bar(frame, table->row, highest > 0 ? pg_top_amount(frame, top) / highest : 0,
                pg_alpha(color, 0.85f));
     pg_swatch(frame, &port, color);
-    pg_write(frame, port, PG_STRONG, PG_LEFT, pg_format("%u", top->port).text);
-    pg_table_write(frame, table, SERVICE, service ? PG_BODY : PG_MUTED,
-                   service ? service : pg_transport_name(top->transport));
+    pg_write(frame, port, portless ? PG_MUTED : PG_STRONG, PG_LEFT,
+             portless ? "none" : pg_format("%u", top->port).text);
+    if (portless || pg_service_name(top->transport, top->port))
+        pg_write_fitted(frame, table->cells[SERVICE], pg_text_style(frame, PG_BODY, PG_LEFT),
+                        portless ? portless : pg_service_title(tops, top).text);
+    else
+        pg_table_write(frame, table, SERVICE, PG_MUTED, pg_transport_name(top->transport));
     if (frame->measure == PG_MEASURE_TOTAL) {
         pg_table_write(frame, table, RATES, PG_BODY, pg_total_label(frame, top->total).text);
         pg_table_write(frame, table, RATES + 1, PG_SMALL, share_label(frame, top).text);
         return;
     }
-    for (uint32_t window = 0; window < PG_TOP_WINDOWS; window++)
-        pg_table_write(frame, table, RATES + window, window == PG_RANKED_WINDOW ? PG_STRONG : PG_SMALL,
+    const bool means = pg_top_has_means(top);
+    for (uint32_t window = 0; window < (means ? PG_TOP_WINDOWS : 1); window++)
+        pg_table_write(frame, table, RATES + window,
+                       !means || window == PG_RANKED_WINDOW ? PG_STRONG : PG_SMALL,
                        pg_rate_label(pg_rate_amount(top->rates[window], unit), "").text);
     pg_table_write(frame, table, TOTAL, PG_SMALL, pg_total_label(frame, top->total).text);
 }
@@ -85,7 +95,7 @@ static const pg_conversation_row *busiest_pair(const pg_frame *frame, const pg_t
     const pg_conversation_data *data = &frame->data->conversations;
     const pg_conversation_row *rows[PG_CONVERSATION_ROWS];
     uint32_t count = 0;
-    if (frame->view->sides != PG_SHOW_SERVICE || data->counting)
+    if (frame->view->sides != PG_SHOW_SERVICE || data->counting || pg_portless_name(top))
         return NULL;
     for (const pg_conversation_row *row = data->rows; row < data->rows + data->count; row++)
         if (pg_service_same(pg_conversation_service(&row->conversation),
@@ -120,8 +130,9 @@ static bool has_ports(const pg_frame *frame) {
 }
 
 void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
-    const pg_top *tops = frame->model->tops[frame->view->sides].list;
-    const uint32_t count = frame->model->tops[frame->view->sides].count;
+    const pg_top_list listed = pg_with_portless_traffic(frame, &frame->model->tops[frame->view->sides]);
+    const pg_top *tops = listed.list;
+    const uint32_t count = listed.count;
     const pg_card card =
         pg_card_draw(frame, rect, frame->view->sides == PG_SHOW_SERVICE ? "Top services" : "Top ports",
                      pg_amount_name(frame));
@@ -141,7 +152,7 @@ void pg_draw_top_ports(pg_frame *frame, pg_rect rect) {
     for (uint32_t at = 0; at < count; at++)
         highest = fmaxf(highest, pg_top_amount(frame, &tops[at]));
     for (uint32_t at = 0; at < count && pg_table_next(&table); at++) {
-        draw_row(frame, &table, &tops[at], highest);
+        draw_row(frame, &table, &listed, &tops[at], highest);
         const pg_conversation_row *pair = busiest_pair(frame, &tops[at]);
         if (pair && table.rest.h >= HOSTS_LINE * u)
             draw_pair(frame, pg_cut_top(&table.rest, HOSTS_LINE * u), pair);

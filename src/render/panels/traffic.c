@@ -122,7 +122,7 @@ void pg_draw_mix(pg_frame *frame, pg_rect rect) {
         pg_cursor_row(frame, table.row,
                       (pg_pick){.kind = PG_PICK_TRANSPORT, .first = transport, .last = transport});
         pg_swatch(frame, &name, pg_alpha(frame->palette->series[transport], seen ? 1 : 0.35f));
-        pg_write(frame, name, seen ? PG_BODY : PG_MUTED, PG_LEFT, pg_transport_title(transport));
+        pg_write(frame, name, seen ? PG_BODY : PG_MUTED, PG_LEFT, pg_transport_title_in(frame, transport));
         pg_table_write(frame, &table, 1, seen ? PG_BODY : PG_MUTED,
                        pg_amount_label(frame, shares[transport] * all).text);
         pg_table_write(frame, &table, 2, seen ? PG_BODY : PG_MUTED,

@@ -48,7 +48,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
     const pg_rect viewport = pg_viewport_of(view);
     pg_card card = pg_card_draw(
         frame, rect, pg_format("%s over time", pg_ports_title(view->transports, view->sides).text).text,
-        rect.w > 900 * u ? "newest at the top" : NULL);
+        pg_history_subtitle(frame, rect.w > 900 * u ? "newest at the top" : "").text);
     pg_rect plot = card.body;
     const pg_rect above = pg_cut_top(&plot, 36 * u), below = pg_cut_bottom(&plot, 18 * u),
                   left = pg_cut_left(&plot, 54 * u);
@@ -64,7 +64,7 @@ void pg_draw_waterfall(pg_frame *frame, pg_rect rect) {
                                                     .kind = PG_PICK_PORTS,
                                                     .transports = pg_transport_bits(view->transports),
                                                     .sides = pg_side_bits(view->sides)});
-    const pg_top_list lanes = pg_waterfall_lanes(frame, beside.w);
+    const pg_top_list lanes = pg_waterfall_lanes(frame, rows.span, beside.w);
     pg_draw_waterfall_lanes(frame, beside,
                             &(pg_lane_desc){&lanes, rows.span, rows.scale, rows.row_height, above.h});
     pg_label_waterfall_rows(frame, &rows, both, left, &card.heading, "ports");

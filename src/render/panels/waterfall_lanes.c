@@ -6,6 +6,7 @@
 #include "portglow/packet/services.h"
 
 #define LEAST_LANE 52.0f
+#define WIDEST_LANE 150.0f
 #define LEAST_SHARE 0.16f /* of a lane's width, so that one packet shows */
 
 static int by_port(const void *first, const void *second) {
@@ -14,11 +15,28 @@ static int by_port(const void *first, const void *second) {
            (int)(other->port * PG_TRANSPORTS + other->transport);
 }
 
-pg_top_list pg_waterfall_lanes(const pg_frame *frame, float width) {
+/* An ended input's are the busiest of all time, which may be longer than history. */
+static void drop_empty_lanes(pg_frame *frame, pg_span span, pg_top_list *lanes) {
+    float rates[PG_MOST_CHARTED][PG_MOST_STEPS];
+    uint32_t kept = 0;
+    pg_service_history_read(frame, span, lanes, frame->view->sides, rates);
+    for (uint32_t at = 0; at < lanes->count; at++) {
+        uint32_t step = 0;
+        while (step < span.count && !(rates[at][step] > 0))
+            step++;
+        if (step < span.count)
+            lanes->list[kept++] = lanes->list[at];
+    }
+    lanes->count = kept;
+}
+
+pg_top_list pg_waterfall_lanes(pg_frame *frame, pg_span span, float width) {
     pg_top_list lanes = frame->model->busy;
     lanes.count =
         PG_MIN(lanes.count, PG_MIN((uint32_t)(width / (LEAST_LANE * frame->u)), (uint32_t)PG_MOST_CHARTED));
     qsort(lanes.list, lanes.count, sizeof *lanes.list, by_port);
+    if (frame->model->ended && span.to > PG_HISTORY_SPAN)
+        drop_empty_lanes(frame, span, &lanes);
     return lanes;
 }
 
@@ -59,6 +77,7 @@ void pg_draw_waterfall_lanes(pg_frame *frame, pg_rect plot, const pg_lane_desc *
         pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
         pg_say_empty(frame, plot, "no port stands out");
     }
+    plot = pg_around(pg_centre(plot), fminf(plot.w, WIDEST_LANE * frame->u * (float)lanes->count), plot.h);
     for (uint32_t at = 0; at < lanes->count; at++) {
         pg_rect lane = pg_cut_left(&plot, plot.w / (float)(lanes->count - at));
         pg_cut_right(&lane, 4 * frame->u);
