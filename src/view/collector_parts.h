@@ -83,3 +83,7 @@ void pg_timeline_data_narrow(pg_frame_data *data, pg_player *player, pg_selected
 bool pg_conversation_data_redact(pg_conversation_data *data, const pg_view *view,
                                  const pg_collector_desc *desc);
 void pg_collector_redact(pg_collector *collector);
+
+/* Those with an open alert, where the view maps services: a scanned port would otherwise stay off its lists.
+ */
+pg_service_keys pg_alerted_services(const pg_frame_data *data);

@@ -37,17 +37,16 @@ void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view) {
     data->view.sides = sides_shown(view, &data->alerts);
 }
 
-/* A scanned port is only knocked on, which would keep it off the map of services. */
-static void list_alerted_services(pg_frame_data *data, const pg_model *model) {
+pg_service_keys pg_alerted_services(const pg_frame_data *data) {
     const pg_view *view = &data->view;
+    pg_service_keys keys = {0};
     if (view->sides != PG_SHOW_SERVICE || (view->id != PG_VIEW_OVERVIEW && view->id != PG_VIEW_PORTS))
-        return;
+        return keys;
     for (const pg_alert *alert = data->alerts.list; alert < data->alerts.list + data->alerts.count; alert++)
-        if (alert->open && !alert->muted && alert->has_port &&
-            pg_transport_bits(view->transports) >> alert->transport & 1 &&
-            pg_service_is_only_knocked_on(pg_model_totals(model),
-                                          pg_key_port(alert->transport, PG_SIDE_SERVICE, alert->port)))
-            pg_model_copy_list_service(&data->model, model, view->unit, alert->transport, alert->port);
+        if (alert->open && !alert->muted && alert->has_port && keys.count < PG_COUNT(keys.list) &&
+            pg_transport_bits(view->transports) >> alert->transport & 1)
+            keys.list[keys.count++] = pg_key_port(alert->transport, PG_SIDE_SERVICE, alert->port % PG_PORTS);
+    return keys;
 }
 
 void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *selected) {
@@ -56,7 +55,8 @@ void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *sel
     if (whole)
         data->view.measure = PG_MEASURE_TOTAL;
     pg_model_copy_update(&data->model, shown, &data->view, data->status.ended);
-    list_alerted_services(data, shown);
+    const pg_service_keys alerted = pg_alerted_services(data);
+    pg_model_copy_list_services(&data->model, shown, data->view.unit, &alerted);
     if (whole)
         pg_model_copy_sum_up(&data->model, shown, &data->view);
     data->unfiltered = selected ? pg_traffic_sums_of(all) : data->model.sums;

@@ -496,16 +496,17 @@ void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *v
     }
 }
 
-void pg_model_copy_list_service(pg_model_copy *copy, const pg_model *model, pg_unit unit,
-                                pg_transport transport, uint32_t port) {
-    const uint32_t key = pg_key_port(transport, PG_SIDE_SERVICE, port);
-    const pg_top top = pg_top_of_reading(
-        transport, port,
-        (pg_reading){pg_ewma_at(pg_model_ewmas(model)[key], copy->rate_time), pg_model_totals(model)[key]});
-    if (top.total.packets == 0)
-        return;
-    pg_top_list_add(&copy->tops[PG_SHOW_SERVICE], &top, unit, copy->measure);
-    pg_top_list_add(&copy->busy, &top, unit, copy->measure);
+void pg_model_copy_list_services(pg_model_copy *copy, const pg_model *model, pg_unit unit,
+                                 const pg_service_keys *services) {
+    const pg_counter *totals = pg_model_totals(model);
+    for (const uint32_t *key = services->list; key < services->list + services->count; key++) {
+        if (totals[*key].packets == 0 || !pg_service_is_only_knocked_on(totals, *key))
+            continue;
+        const pg_reading reading = {pg_ewma_at(pg_model_ewmas(model)[*key], copy->rate_time), totals[*key]};
+        const pg_top top = pg_top_of_reading(pg_key_transport(*key), pg_key_port_number(*key), reading);
+        pg_top_list_add(&copy->tops[PG_SHOW_SERVICE], &top, unit, copy->measure);
+        pg_top_list_add(&copy->busy, &top, unit, copy->measure);
+    }
 }
 
 void pg_model_copy_release(pg_model_copy *copy) {

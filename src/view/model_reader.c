@@ -19,6 +19,7 @@ struct pg_model_reader {
 
     pg_task ahead; /* works on these, and on the copy */
     pg_view view;
+    pg_service_keys alerted;
     pg_player_status status;
 };
 
@@ -27,6 +28,7 @@ static void copy_ahead(void *context) {
     pg_model *model = pg_player_lock(self->player);
     self->status = pg_player_describe(self->player);
     pg_model_copy_update(self->copy, model, &self->view, self->status.ended);
+    pg_model_copy_list_services(self->copy, model, self->view.unit, &self->alerted);
     pg_player_unlock(self->player);
 }
 
@@ -80,5 +82,6 @@ void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data)
         now >= self->busy_until)
         return;
     memcpy(&self->view, &data->view, sizeof self->view);
+    self->alerted = pg_alerted_services(data);
     pg_task_start(&self->ahead);
 }

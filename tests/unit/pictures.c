@@ -399,15 +399,19 @@ static int warmth(pg_color color) {
     return (int)(color >> 24) - (int)(color >> 8 & 0xff);
 }
 
+static pg_rect disc_of_port(const render_fixture *self, uint32_t port) {
+    for (uint32_t at = 0; at < self->renderer->frame.hit_count; at++)
+        if (self->renderer->frame.hits[at].round && self->renderer->frame.hits[at].target.first == port)
+            return self->renderer->frame.hits[at].rect;
+    fail_msg("%u has no disc", port);
+    abort();
+}
+
 /* The circle that the pointer finds around a label, which must be its port's. */
 static pg_rect disc_around(const render_fixture *self, const char *name, uint32_t port) {
     const pg_point label = pg_centre(text_rect(self, name));
     assert_int_equal(pg_render_pick(self->renderer, label.x, label.y).first, port);
-    for (uint32_t at = 0; at < self->renderer->frame.hit_count; at++)
-        if (self->renderer->frame.hits[at].round && self->renderer->frame.hits[at].target.first == port)
-            return self->renderer->frame.hits[at].rect;
-    fail_msg("%s has no disc", name);
-    abort();
+    return disc_of_port(self, port);
 }
 
 static void test_a_few_services_fill_the_map_in_step_with_their_counts(void **state) {
@@ -442,7 +446,7 @@ static void test_a_few_services_fill_the_map_in_step_with_their_counts(void **st
     assert_true(discs[0].w - discs[1].w > 20);
     assert_float_equal(discs[0].w - discs[1].w, discs[1].w - discs[2].w, 0.1);
     assert_float_equal(discs[0].w - discs[1].w, discs[2].w - discs[3].w, 0.1);
-    assert_true(area > map.w * map.h / 4);
+    assert_in_range(lrintf(100 * area / (map.w * map.h)), 18, 100); /* though three cells are neighbours */
     assert_in_range(distance(fixture_pixel(self, discs[0].x + 2, pg_centre(discs[0]).y),
                              fixture_pixel(self, pg_right(tick) - 1, tick.y - 7)),
                     0, 5);
@@ -451,17 +455,40 @@ static void test_a_few_services_fill_the_map_in_step_with_their_counts(void **st
         assert_int_equal(fixture_pixel(self, map.x + (float)x, map.y - 3),
                          pg_palette_of(PG_THEME_DARK)->card);
 
-    /* A newcomer moves none of them, even as it becomes the busiest of the moment. */
-    pg_model_advance(self->model, 20 * PG_SECOND);
-    count_port(self, PG_TRANSPORT_TCP, 23, 200);
-    self->view.measure = PG_MEASURE_RATE;
+    /* Those of a whole capture spread out. */
+    self->data->status.kind = PG_SOURCE_FILE;
+    self->data->status.ended = true;
     fixture_compose(self);
-    for (size_t at = 0; at < PG_COUNT(services); at++) {
-        const pg_rect disc = disc_around(self, services[at].name, services[at].port);
-        assert_float_equal(pg_centre(disc).x, pg_centre(discs[at]).x, 0.01);
-        assert_float_equal(pg_centre(disc).y, pg_centre(discs[at]).y, 0.01);
-        assert_true(disc.w < disc_around(self, "telnet", 23).w);
+    area = 0;
+    for (size_t at = 0; at < PG_COUNT(services); at++)
+        area += powf(disc_of_port(self, services[at].port).w, 2) * (float)M_PI / 4;
+    assert_in_range(lrintf(100 * area / (map.w * map.h)), 25, 100);
+    fixture_close(self);
+}
+
+/* Each in turn is the busiest and has the largest total, as newcomers come. No two want one place. */
+static void test_discs_keep_their_places_as_others_overtake_them(void **state) {
+    (void)state;
+    static const uint32_t ports[] = {443, 28000, 65000, 2, 60000};
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    self->view = (pg_view){.id = PG_VIEW_PORTS};
+    pg_point places[PG_COUNT(ports)];
+    float radii[PG_COUNT(ports)];
+    uint32_t moves = 0;
+    for (uint32_t turn = 0; turn < PG_COUNT(ports); turn++) {
+        count_port(self, PG_TRANSPORT_TCP, ports[turn], UINT64_C(100) << 3 * turn);
+        pg_model_advance(self->model, (turn + 1) * PG_SECOND);
+        fixture_compose(self);
+        for (uint32_t at = 0; at <= turn; at++) {
+            const pg_rect disc = disc_of_port(self, ports[at]);
+            /* A disc that grows at the edge leans in, and still covers its place. */
+            moves += at < turn &&
+                     hypotf(pg_centre(disc).x - places[at].x, pg_centre(disc).y - places[at].y) > radii[at];
+            places[at] = pg_centre(disc);
+            radii[at] = disc.w / 2;
+        }
     }
+    assert_int_equal(moves, 0);
     fixture_close(self);
 }
 
@@ -590,10 +617,10 @@ static void test_a_lane_has_its_services_rate_at_each_time(void **state) {
 
 static void assert_row(const render_fixture *self, const char *name, const char *figure, const char *share) {
     const pg_draw_list *draw_list = self->renderer->frame.draw_list;
-    const pg_written *row = draw_list->written;
+    const pg_written *row = draw_list->written + draw_list->written_count - 1;
     text_rect(self, name);
     while (strcmp(row->text, name) != 0)
-        row++;
+        row--;
     assert_string_equal(row[1].text, figure);
     assert_string_equal(row[2].text, share);
 }
@@ -703,6 +730,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
         cmocka_unit_test(test_a_few_services_fill_the_map_in_step_with_their_counts),
+        cmocka_unit_test(test_discs_keep_their_places_as_others_overtake_them),
         cmocka_unit_test(test_clients_ports_are_cool_and_have_no_label),
         cmocka_unit_test(test_a_fading_port_never_brightens),
         cmocka_unit_test(test_the_top_list_is_sorted_by_its_bars),

@@ -184,7 +184,7 @@ static void a_stray_year_does_not_flatten_the_chart(void **state) {
     assert_true(times_shown("with silences cut"));
     command("view protocols");
     assert_true(times_shown("peak 1.00 kpps"));
-    assert_true(times_shown(": 3,000 of 3,002 packets"));
+    assert_true(times_shown("only the last 3.0 s: 3,000 of 3,002 packets"));
 }
 
 static void a_share_of_both_sides_is_of_all_packets(void **state) {

@@ -53,6 +53,10 @@ typedef struct pg_service_summary {
     pg_change_cursor counted_at;
 } pg_service_summary;
 
+typedef struct pg_service_keys {
+    uint32_t list[PG_MOST_TOPS], count;
+} pg_service_keys;
+
 /* Start it zeroed. */
 typedef struct pg_model_copy {
     /* Ports are up to date only where the view shows them: see `needs` in model_copy.c. */
@@ -94,9 +98,9 @@ typedef struct pg_model_copy {
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended);
 /* After that, where the model has all of a capture. */
 void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *view);
-/* Also after that: lists a service among the tops and the busy, even if it was only knocked on. */
-void pg_model_copy_list_service(pg_model_copy *copy, const pg_model *model, pg_unit unit,
-                                pg_transport transport, uint32_t port);
+/* Also after that: lists those that were only knocked on among the tops and the busy. */
+void pg_model_copy_list_services(pg_model_copy *copy, const pg_model *model, pg_unit unit,
+                                 const pg_service_keys *services);
 void pg_model_copy_release(pg_model_copy *copy); /* lets go of the history, once the frame is drawn */
 void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the copy itself */
 

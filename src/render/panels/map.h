@@ -9,7 +9,7 @@ typedef struct pg_disc {
     pg_top top;
     pg_pick target; /* none for traffic with no ports */
     float amount, radius;
-    pg_point centre;
+    pg_point place, centre; /* which leaves that only to keep the disc within the map */
 } pg_disc;
 
 typedef struct pg_map {

@@ -40,44 +40,54 @@ static float distance(pg_point one, pg_point other) {
     return hypotf(one.x - other.x, one.y - other.y);
 }
 
-/* A free place near its cell, and away from those who chose earlier. The first two want the middle row. */
-static pg_point choose_place(const pg_map *map, const place_list *places, uint32_t port) {
-    const pg_point cell = pg_centre(port < PG_PORTS ? pg_map_port(map, port) : map->rect);
+/* The free place that a port likes best, in an order of its own, so that a disc moves only when another
+ * claims that place, and then not far. A whole capture's picture stands still, so there they spread out too,
+ * with the first two in the middle row. */
+static pg_point choose_place(const pg_map *map, const place_list *places, uint32_t port, bool spread) {
+    pg_point cell = pg_centre(port < PG_PORTS ? pg_map_port(map, port) : map->rect);
+    /* Most services' cells are at the very top, which discs would crowd and cover. */
+    cell.y += spread ? 0 : (pg_centre(map->rect).y - cell.y) * 0.7f;
     pg_point best = {0};
     float least = INFINITY;
     for (uint32_t at = 0; at < places->count; at++) {
         const pg_point place = places->list[at];
-        float cost = distance(place, cell) / places->pitch +
-                     (map->disc_count < 2 && at >= places->in_middle ? 9.0f : 0);
+        float crowding = map->disc_count < 2 && at >= places->in_middle ? 9.0f : 0;
+        bool taken = false;
         for (uint32_t other = 0; other < map->disc_count; other++) {
-            const float apart = distance(place, map->discs[other].centre) / places->pitch;
-            cost += apart == 0 ? INFINITY : fmaxf(1.4f - apart, 0) * (other < 2 ? 5.0f : 1.0f);
+            const float apart = distance(place, map->discs[other].place) / places->pitch;
+            taken |= apart == 0;
+            crowding += fmaxf(1.4f - apart, 0) * (other < 2 ? 5.0f : 1.0f);
         }
+        const float cost = taken ? INFINITY : distance(place, cell) / places->pitch + (spread ? crowding : 0);
         best = cost < least ? place : best;
         least = fminf(least, cost);
     }
     return best;
 }
 
-/* Past the least radius, a disc's grows with the root of its amount, by one factor for all. */
-static void size_discs(const pg_frame *frame, pg_map *map, float busiest) {
-    const float least = fmaxf(LEAST_RADIUS * frame->u, fminf(map->rect.w, map->rect.h) * 0.075f),
-                spacing = SPACING * frame->u;
-    const pg_rect room = pg_inset(map->rect, least + spacing, least + spacing);
-    float factor = fminf(fminf(room.w, room.h) * 0.45f, MOST_GROWTH * frame->u), weights[PG_MOST_DISCS];
-    for (uint32_t at = 0; at < map->disc_count; at++) {
-        const pg_point centre = map->discs[at].centre;
-        const float to_edge = fminf(fminf(centre.x - room.x, pg_right(room) - centre.x),
-                                    fminf(centre.y - room.y, pg_bottom(room) - centre.y));
-        weights[at] = sqrtf(map->discs[at].amount / busiest) + 1e-6f;
-        factor = fminf(factor, fmaxf(to_edge, 0) / weights[at]);
-        for (uint32_t other = 0; other < at; other++)
-            factor =
-                fminf(factor, fmaxf(distance(centre, map->discs[other].centre) - 2 * least - spacing, 0) /
-                                  (weights[at] + weights[other]));
+/* Past the least radius, a disc's grows with the root of its amount. One that meets the edge leans inwards.
+ * Returns whether they stay apart. */
+static bool grow_discs(pg_map *map, float least, float spacing, float growth, float busiest) {
+    bool apart = true;
+    for (pg_disc *disc = map->discs; disc < map->discs + map->disc_count; disc++) {
+        disc->radius = least + growth * sqrtf(disc->amount / busiest);
+        const float size = 2 * (disc->radius + spacing);
+        disc->centre = pg_centre(pg_keep_inside(pg_around(disc->place, size, size), map->rect));
+        for (const pg_disc *other = map->discs; other < disc; other++)
+            apart &= distance(disc->centre, other->centre) >= disc->radius + other->radius + spacing;
     }
-    for (uint32_t at = 0; at < map->disc_count; at++)
-        map->discs[at].radius = least + factor * weights[at];
+    return apart;
+}
+
+/* As large as they can be, by one factor for all. */
+static void size_discs(const pg_frame *frame, pg_map *map, float busiest) {
+    const float side = fminf(map->rect.w, map->rect.h), least = fmaxf(LEAST_RADIUS * frame->u, side * 0.075f),
+                spacing = SPACING * frame->u;
+    const float most = PG_CLAMP((side - 2 * (least + spacing)) * 0.45f, 0, MOST_GROWTH * frame->u);
+    float growth = 0, step = most;
+    for (int turn = 0; turn < 12 && growth < most; turn++, step /= 2)
+        growth += grow_discs(map, least, spacing, growth + step, busiest) ? step : 0;
+    grow_discs(map, least, spacing, growth, busiest);
 }
 
 const pg_disc *pg_map_disc(const pg_map *map, uint32_t port) {
@@ -123,7 +133,7 @@ void pg_map_place_discs(const pg_frame *frame, pg_map *map) {
     float busiest = frame->request.job.map_scale.low;
     for (const pg_top *top = busy.list; top < busy.list + busy.count; top++) {
         pg_disc disc = disc_of(frame, map, top);
-        disc.centre = choose_place(map, &places, top->port);
+        disc.place = choose_place(map, &places, top->port, frame->model->whole);
         map->discs[map->disc_count++] = disc;
         busiest = fmaxf(busiest, fmaxf(disc.amount, pg_top_amount(frame, top)));
     }

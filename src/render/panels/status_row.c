@@ -49,7 +49,12 @@ static pg_label times_label(const pg_frame *frame, int64_t from, int64_t to) {
 static void draw_span(pg_frame *frame, pg_rect line) {
     const pg_coverage *coverage = &frame->model->coverage;
     const pg_counter all = frame->summary.all;
-    const int64_t from = coverage->dropped ? 0 : coverage->from, length = coverage->to - from;
+    const int64_t from = coverage->dropped ? 0 : coverage->from, covered = coverage->to - from;
+    /* Coverage runs a little past the last packet, which may take it into the next second. */
+    const int64_t last = frame->data->status.pass_start + frame->data->status.time,
+                  to = covered >= 10 * PG_SECOND ? PG_CLAMP(last, coverage->to - PG_TICK, coverage->to)
+                                                 : coverage->to,
+                  length = to - from;
     /* Totals outlast history, and with it the knowledge of when counting stood still. */
     const int64_t counted = coverage->dropped ? 0 : pg_gaps_time_outside(&coverage->gaps, from, coverage->to);
     pg_write_next(frame, &line, pg_text_style(frame, PG_LARGE, PG_LEFT),
@@ -61,7 +66,7 @@ static void draw_span(pg_frame *frame, pg_rect line) {
     const pg_style style = {15 * frame->u, frame->palette->soft, false, PG_LEFT};
     draw_active_time(frame, &line, length);
     if (frame->data->status.stamp)
-        pg_write_next(frame, &line, style, times_label(frame, from, coverage->to).text, 18);
+        pg_write_next(frame, &line, style, times_label(frame, from, to).text, 18);
     if (counted >= PG_MILLISECOND && counted < PG_HISTORY_SPAN)
         pg_write_next(
             frame, &line, style,
