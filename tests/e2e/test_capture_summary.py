@@ -3,6 +3,7 @@
 import re
 import struct
 
+from capture_files import block, interface, section
 from harness import EPOCH, Case, pcap, wait_for
 from incidents import (
     ACK,
@@ -39,7 +40,8 @@ def handshakes(count, port, steps):
 
 class CaptureSummary(Case):
     def frame(self, packets, *flags, state="ENDED", then="", name="made.pcap"):
-        screen = Screen(None, self.file(name, pcap(packets)), "--speed=max", *flags)
+        content = packets if isinstance(packets, bytes) else pcap(packets)
+        screen = Screen(None, self.file(name, content), "--speed=max", *flags)
         self.addCleanup(screen.close)
         if not screen.read():
             self.assertEqual(screen.process.wait(60), NO_OPENGL)
@@ -171,6 +173,12 @@ class CaptureSummary(Case):
         self.assertIn(name, texts(self.frame(DOWNLOAD, name=name)))
         self.assertNotIn(SERVER, "\n".join(texts(self.frame(DOWNLOAD, "--private", name=name))))
         self.assertIn("day2.pcap", texts(self.frame(DOWNLOAD, "--private", name="day2.pcap")))
+
+    def test_recorded_drops_are_told(self):
+        frame = LOOKUPS[0][1]
+        packet = block(6, struct.pack("<5I", 0, 0, 1, len(frame), len(frame)) + frame)
+        statistics = block(5, struct.pack("<3IHHQI", 0, 0, 0, 5, 8, 520, 0))  # option 5: dropped by the interface
+        self.assert_says(self.frame(section() + interface(1) + packet + statistics), "The capture dropped 520 packets.")
 
     def test_a_burst_of_large_packets_is_called_a_bulk_transfer(self):
         def burst(size):

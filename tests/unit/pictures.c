@@ -492,6 +492,25 @@ static void test_discs_keep_their_places_as_others_overtake_them(void **state) {
     fixture_close(self);
 }
 
+static void test_the_count_of_alerts_has_the_colour_of_the_gravest(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    pg_alert_data *alerts = &self->data->alerts;
+    count_port(self, PG_TRANSPORT_TCP, 443, 10);
+    self->data->status.kind = PG_SOURCE_FILE;
+    self->data->status.ended = true;
+    alerts->list[alerts->count++] = (pg_alert){.kind = PG_ALERT_FLOOD};
+    fixture_draw(self);
+    const pg_rect words = text_rect(self, "1 alert");
+    const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
+    int from_red = 1000;
+    for (int x = 0; x < (int)words.w; x++)
+        from_red = PG_MIN(from_red, (int)distance(fixture_pixel(self, words.x + (float)x, pg_centre(words).y),
+                                                  palette->bad));
+    assert_in_range(from_red, 0, 10);
+    fixture_close(self);
+}
+
 static void test_clients_ports_are_cool_and_have_no_label(void **state) {
     (void)state;
     enum { SERVICE = 30000, CLIENT = 62000, IDLE = 63000 };
@@ -731,6 +750,7 @@ int main(void) {
         cmocka_unit_test(test_a_port_lights_its_cell_in_the_legends_colour),
         cmocka_unit_test(test_a_few_services_fill_the_map_in_step_with_their_counts),
         cmocka_unit_test(test_discs_keep_their_places_as_others_overtake_them),
+        cmocka_unit_test(test_the_count_of_alerts_has_the_colour_of_the_gravest),
         cmocka_unit_test(test_clients_ports_are_cool_and_have_no_label),
         cmocka_unit_test(test_a_fading_port_never_brightens),
         cmocka_unit_test(test_the_top_list_is_sorted_by_its_bars),

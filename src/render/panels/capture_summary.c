@@ -278,7 +278,7 @@ bool pg_shows_capture_summary(const pg_frame *frame) {
 /* In the largest type that fits, in the middle of the height. */
 static void write_wrapped(pg_frame *frame, pg_rect body, const sentence lines[2], pg_style styles[2]) {
     static const float sizes[][2] = {{19, 16}, {17, 14}, {14, 13}, {13, 11}};
-    float heights[2], height = INFINITY;
+    float heights[2] = {0}, height = INFINITY;
     for (size_t step = 0; step < PG_COUNT(sizes) && height > body.h; step++) {
         height = 0;
         for (size_t at = 0; at < 2; at++) {
