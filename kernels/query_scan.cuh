@@ -149,12 +149,12 @@ static __device__ __forceinline__ uint32_t pg_warp_filter(const pg_device_select
 static __device__ __forceinline__ uint32_t pg_warp_judge(const pg_scan &scan, const pg_scanned_packet &packet,
                                                          bool wants_decoded, pg_decoded *decoded) {
     const uint32_t verdict = pg_warp_filter(scan.selection, packet);
-    const pg_packet_test *test = &scan.selection.test;
+    const pg_packet_conditions *test = &scan.selection.test;
     if (verdict == PG_BPF_REJECT || !(wants_decoded || test->has_conditions))
         return verdict;
     *decoded = pg_decode(packet.bytes, packet.descriptor, scan.tunnels);
     return !test->has_conditions ||
-                   pg_packet_test_holds(test, scan.rules, packet.bytes, packet.descriptor, decoded)
+                   pg_packet_conditions_hold(test, scan.rules, packet.bytes, packet.descriptor, decoded)
                ? verdict
                : (uint32_t)PG_BPF_REJECT;
 }

@@ -20,7 +20,7 @@ struct pg_archive_reader {
     pg_archive_reader_desc desc;
     pg_archive_progress progress;
     pg_packet_ring_cursor cursor;
-    pg_device_query *device;   /* NULL unless it has the kept headers */
+    pg_device_reader *device;  /* NULL unless it has the kept headers */
     pg_recording_reader *file; /* NULL until needed */
     bool amid_file;            /* it may have stopped among packets of one time, and only it knows where */
 
@@ -42,14 +42,14 @@ pg_archive_reader *pg_archive_reader_open(const pg_archive_reader_desc *desc) {
     self->desc = *desc;
     self->progress.from = self->progress.covered = desc->from;
     self->threads = threads;
-    self->device = desc->to_save ? NULL : pg_device_query_create(desc->archive, desc->selection);
+    self->device = desc->to_save ? NULL : pg_device_reader_create(desc->archive, desc->selection);
     return self;
 }
 
 void pg_archive_reader_close(pg_archive_reader *self) {
     if (!self)
         return;
-    pg_device_query_destroy(self->device);
+    pg_device_reader_destroy(self->device);
     pg_recording_reader_close(self->file);
     for (uint32_t number = 0; number < self->threads; number++)
         pg_selector_destroy(self->workers[number].selector);
@@ -121,7 +121,7 @@ static bool read_file(pg_archive_reader *self, int64_t *from, int64_t to, uint64
 /* Those of a run's packets that are in the step, less any that the device has ruled out. */
 static pg_kept_run candidates_of(const pg_archive_reader *self, uint32_t part, pg_packets_read *read) {
     if (self->device)
-        return pg_device_query_gathered(self->device, part - self->first_part, read);
+        return pg_device_reader_gathered(self->device, part - self->first_part, read);
     const pg_batch all = pg_kept_run_batch(&self->runs.list[part]);
     const uint32_t first = pg_batch_first_at(&all, self->progress.covered - self->desc.pass_start),
                    end = pg_batch_first_at(&all, self->runs.to);
@@ -174,7 +174,7 @@ static uint32_t fetch_runs(pg_archive_reader *self, uint32_t first) {
     const pg_kept_runs *runs = &self->runs;
     const pg_kept_runs rest = {runs->list + first, runs->first + first, runs->count - first, runs->to};
     return self->device
-               ? pg_device_query_gather(self->device, self->progress.covered - self->desc.pass_start, rest)
+               ? pg_device_reader_gather(self->device, self->progress.covered - self->desc.pass_start, rest)
                : rest.count;
 }
 
@@ -252,7 +252,7 @@ bool pg_archive_reader_step(pg_archive_reader *self, int64_t until, uint64_t mos
     return well;
 }
 
-pg_device_query *pg_archive_reader_device(pg_archive_reader *self, int64_t until, pg_stretch *span) {
+pg_device_reader *pg_archive_reader_device(pg_archive_reader *self, int64_t until, pg_stretch *span) {
     if (!self->device || self->amid_file)
         return NULL;
     const int64_t start = self->desc.pass_start, end = pg_kept_headers_end(self->desc.archive->kept);

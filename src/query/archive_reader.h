@@ -2,7 +2,7 @@
  * headers where they will do, and otherwise from the file or the ring. One thread at a time. */
 #pragma once
 
-#include "device_query.h"
+#include "device_reader.h"
 
 typedef struct pg_archive_reader pg_archive_reader;
 
@@ -38,5 +38,5 @@ pg_archive_progress pg_archive_reader_describe(const pg_archive_reader *self);
 
 /* In place of a step: the device, where it has the next packets, and how far it has them towards `until`.
  * NULL otherwise. Once it has counted some of them, pass over those. These times are within the pass. */
-pg_device_query *pg_archive_reader_device(pg_archive_reader *self, int64_t until, pg_stretch *span);
+pg_device_reader *pg_archive_reader_device(pg_archive_reader *self, int64_t until, pg_stretch *span);
 void pg_archive_reader_pass_over(pg_archive_reader *self, int64_t to, pg_packets_read read);

@@ -120,7 +120,7 @@ static void prepare_store(void *store, uint64_t packets) {
 
 bool pg_device_counts_add(pg_archive_reader *reader, int64_t until, const pg_counting_step *step) {
     pg_stretch span;
-    pg_device_query *device =
+    pg_device_reader *device =
         step->counting == PG_COUNTING_BY_TICK ? NULL : pg_archive_reader_device(reader, until, &span);
     if (!device)
         return false;
@@ -142,7 +142,7 @@ bool pg_device_counts_add(pg_archive_reader *reader, int64_t until, const pg_cou
         span.to = plan_groups(self, span);
     if (step->series)
         self->counting.ticks = (uint32_t)((span.to - 1 - self->counting.ticks_start) / PG_TICK + 1);
-    const bool counted = pg_device_query_count(device, span, &self->counting, take_counts, self);
+    const bool counted = pg_device_reader_count(device, span, &self->counting, take_counts, self);
     free(self);
     return counted;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "portglow/base/lexer.h"
-#include "portglow/query/hosts.h"
+#include "portglow/query/hosts_file.h"
 
 enum { LONGEST_FILE = 64 << 20, LONGEST_NAME = 255 };
 

@@ -79,10 +79,10 @@ static pg_conversation_summary *count_on_device(const pg_packet_query *query, pg
                                    &(pg_conversation_table_desc){.capacity = MOST_CANDIDATES});
     }
     pg_stretch span;
-    pg_device_query *device = pg_archive_reader_device(reader, query->to, &span);
+    pg_device_reader *device = pg_archive_reader_device(reader, query->to, &span);
     pg_conversation_summary *summary = NULL;
     if (device && query->pass_start + span.to == query->to &&
-        pg_device_query_find_heaviest(device, span, consumer) &&
+        pg_device_reader_find_heaviest(device, span, consumer) &&
         pg_device_counts_add(reader, query->to, step)) {
         summary = summarize(&records, step->store, query->archive.names);
         pg_conversation_summary_shift(summary, query->pass_start);

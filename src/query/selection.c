@@ -76,14 +76,14 @@ void pg_selection_add(pg_selection *selection, const pg_selection *more) {
     copy_choices(selection, more, pg_selection_choices(more));
 }
 
-pg_packet_test pg_selection_packet_test(const pg_selection *selection) {
+pg_packet_conditions pg_selection_packet_conditions(const pg_selection *selection) {
     const uint32_t tested = 1u << PG_CHOICE_SERVICE | 1u << PG_CHOICE_LENGTH | 1u << PG_CHOICE_HOST;
-    return (pg_packet_test){.has_conditions = pg_selection_choices(selection) & tested,
-                            .target = selection->target,
-                            .headers = selection->headers,
-                            .fragments = selection->fragments,
-                            .unprompted = selection->unprompted,
-                            .lengths = selection->lengths,
-                            .longest = selection->longest,
-                            .host = selection->host};
+    return (pg_packet_conditions){.has_conditions = pg_selection_choices(selection) & tested,
+                                  .target = selection->target,
+                                  .headers = selection->headers,
+                                  .fragments = selection->fragments,
+                                  .unprompted = selection->unprompted,
+                                  .lengths = selection->lengths,
+                                  .longest = selection->longest,
+                                  .host = selection->host};
 }

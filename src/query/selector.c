@@ -18,7 +18,7 @@ struct pg_selector {
     const pg_packet_archive *archive;
     const pg_selection *selection;
     const pg_rules *rules;
-    pg_packet_test test;
+    pg_packet_conditions test;
     pg_bpf *bpf;                  /* or NULL */
     uint8_t links[PG_MOST_LINKS]; /* a verdict each */
     uint64_t *named;              /* by a conversation's hash: that hash, with the answer as its lowest bit */
@@ -38,7 +38,7 @@ pg_selector *pg_selector_create(const pg_packet_archive *archive, const pg_selec
     self->archive = archive;
     self->selection = selection;
     self->rules = pg_rules_or_default(archive->rules);
-    self->test = pg_selection_packet_test(selection);
+    self->test = pg_selection_packet_conditions(selection);
     self->bpf = bpf;
     self->named = *selection->name ? pg_alloc(KNOWN_CONVERSATIONS, sizeof *self->named) : NULL;
     self->seed = pg_conversation_seed();
@@ -110,9 +110,9 @@ static inline bool is_on_link(pg_selector *self, uint8_t link) {
 static inline bool packet_holds(const pg_selector *self, const uint8_t *bytes, pg_descriptor descriptor) {
     pg_walk walk = pg_walk_start(bytes, descriptor, self->archive->tunnels);
     if (PG_LIKELY(descriptor.link == PG_LINK_ETHERNET && pg_decode_usual(&walk)))
-        return pg_packet_test_holds(&self->test, self->rules, bytes, descriptor, &walk.packet);
+        return pg_packet_conditions_hold(&self->test, self->rules, bytes, descriptor, &walk.packet);
     const pg_decoded packet = pg_decode_any(bytes, descriptor, self->archive->tunnels);
-    return pg_packet_test_holds(&self->test, self->rules, bytes, descriptor, &packet);
+    return pg_packet_conditions_hold(&self->test, self->rules, bytes, descriptor, &packet);
 }
 
 /* Those of the `candidates` that meet every condition but the filter. */

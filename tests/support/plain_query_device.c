@@ -112,7 +112,8 @@ static void judge(cursor *at) {
     for (at->verdict = pg_device_selection_start(at->selection, descriptor); at->verdict < PG_BPF_ACCEPT;)
         at->verdict = pg_bpf_step(at->selection->code.list[at->verdict], &registers, memory, packet);
     at->decoded = pg_decode_any(at->bytes, descriptor, at->device->tunnels);
-    if (!pg_packet_test_holds(&at->selection->test, at->device->rules, at->bytes, descriptor, &at->decoded))
+    if (!pg_packet_conditions_hold(&at->selection->test, at->device->rules, at->bytes, descriptor,
+                                   &at->decoded))
         at->verdict = PG_BPF_REJECT;
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "portglow/classify/conversation_totals.h"
-#include "portglow/query/hosts.h"
+#include "portglow/query/hosts_file.h"
 #include "support/check.h"
 #include "support/host_traffic.h"
 #include "support/measure.h"

@@ -7,7 +7,7 @@
 #include "portglow/classify/conversation_totals.h"
 #include "portglow/classify/names.h"
 #include "portglow/detect/detector.h"
-#include "portglow/query/hosts.h"
+#include "portglow/query/hosts_file.h"
 #include "portglow/search/search.h"
 
 typedef enum pg_report_format {

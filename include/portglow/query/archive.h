@@ -2,7 +2,7 @@
 #pragma once
 
 #include "portglow/pipeline/recording.h"
-#include "portglow/query/hosts.h"
+#include "portglow/query/hosts_file.h"
 #include "portglow/query/kept_headers.h"
 #include "portglow/query/matched_packets.h"
 #include "portglow/query/packet_ring.h"

@@ -4,7 +4,7 @@
 #include "portglow/counters/conversation.h"
 #include "portglow/packet/bpf_code.h"
 #include "portglow/packet/kept_run.h"
-#include "portglow/query/packet_test.h"
+#include "portglow/query/packet_conditions.h"
 
 enum {
     PG_GATHERED_BYTES = 32 << 20,
@@ -17,7 +17,7 @@ enum {
 /* A selection, but for any name, and the packets to try it on. */
 typedef struct pg_device_selection {
     int64_t from, to;
-    pg_packet_test test;
+    pg_packet_conditions test;
     uint32_t links[PG_MOST_BATCH_INTERFACES / 32]; /* a bit for each that may be chosen */
     pg_bpf_code code;
     uint32_t kind_count, kinds[PG_MOST_LINK_KINDS];

@@ -3,7 +3,7 @@
 
 #include "portglow/capture/links.h"
 #include "portglow/classify/names.h"
-#include "portglow/query/packet_test.h"
+#include "portglow/query/packet_conditions.h"
 
 enum { PG_LONGEST_FILTER = 1024, PG_LONGEST_EXPRESSION = PG_LONGEST_FILTER + 1024 };
 
@@ -71,7 +71,7 @@ void pg_selection_remove(pg_selection *selection, uint32_t choices);
 /* Each choice that `more` has replaces the one of its kind. */
 void pg_selection_add(pg_selection *selection, const pg_selection *more);
 
-pg_packet_test pg_selection_packet_test(const pg_selection *selection);
+pg_packet_conditions pg_selection_packet_conditions(const pg_selection *selection);
 
 /* Words for a heading: "UDP destination port 53", "frames of 64-127 bytes, host 192.0.2.1". They leave out
  * the filter and the stretch. */

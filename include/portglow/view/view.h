@@ -1,7 +1,7 @@
 /* What the user has chosen to see. Keys and scripts change it; the renderer only reads it. */
 #pragma once
 
-#include "portglow/query/hosts.h"
+#include "portglow/query/hosts_file.h"
 #include "portglow/query/selection.h"
 #include "portglow/store/model.h"
 

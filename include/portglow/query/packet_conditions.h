@@ -14,7 +14,7 @@ typedef struct pg_header_match {
 } pg_header_match;
 
 /* The fields of a pg_selection that have these names. */
-typedef struct pg_packet_test {
+typedef struct pg_packet_conditions {
     bool has_conditions;
     pg_pick target;
     pg_header_match headers;
@@ -22,7 +22,7 @@ typedef struct pg_packet_test {
     pg_pick lengths;
     uint32_t longest;
     pg_address host;
-} pg_packet_test;
+} pg_packet_conditions;
 
 PG_SHARED bool pg_pick_has(const pg_pick *pick, uint32_t value) {
     return value - pick->first <= pick->last - pick->first;
@@ -36,8 +36,8 @@ PG_SHARED bool pg_pick_has_port(const pg_pick *target, const pg_rules *rules, pg
            ((target->sides != PG_SHOW_SRC) & pg_pick_has(target, packet->port[PG_SIDE_DST]));
 }
 
-PG_SHARED bool pg_target_holds(const pg_packet_test *test, const pg_rules *rules, pg_descriptor descriptor,
-                               const pg_decoded *packet) {
+PG_SHARED bool pg_target_holds(const pg_packet_conditions *test, const pg_rules *rules,
+                               pg_descriptor descriptor, const pg_decoded *packet) {
     const pg_pick *target = &test->target;
     if (target->kind != PG_PICK_PORTS)
         return target->kind != PG_PICK_TRANSPORT || (uint32_t)packet->transport == target->first;
@@ -57,8 +57,8 @@ PG_SHARED uint32_t pg_ethertype_of(const uint8_t *bytes, pg_descriptor descripto
     return type >= LEAST_TYPE ? type : 0;
 }
 
-PG_SHARED bool pg_headers_hold(const pg_packet_test *test, const uint8_t *bytes, pg_descriptor descriptor,
-                               const pg_decoded *packet) {
+PG_SHARED bool pg_headers_hold(const pg_packet_conditions *test, const uint8_t *bytes,
+                               pg_descriptor descriptor, const pg_decoded *packet) {
     const pg_header_match *match = &test->headers;
     return (!match->dst_type || packet->dst_type == match->dst_type) &&
            (!match->network || packet->network == match->network) &&
@@ -68,7 +68,7 @@ PG_SHARED bool pg_headers_hold(const pg_packet_test *test, const uint8_t *bytes,
                                   !(packet->detail & (PG_TCP_ACK | PG_TCP_RST))));
 }
 
-PG_SHARED bool pg_lengths_hold(const pg_packet_test *test, uint32_t length, const pg_decoded *packet) {
+PG_SHARED bool pg_lengths_hold(const pg_packet_conditions *test, uint32_t length, const pg_decoded *packet) {
     const pg_pick *lengths = &test->lengths;
     if (test->longest && length > test->longest)
         return false;
@@ -102,8 +102,9 @@ PG_SHARED bool pg_is_host_on(pg_side side, const pg_address *host, const uint8_t
                               : pg_bytes_same(address, host->bytes, 16);
 }
 
-PG_SHARED bool pg_packet_test_holds(const pg_packet_test *test, const pg_rules *rules, const uint8_t *bytes,
-                                    pg_descriptor descriptor, const pg_decoded *packet) {
+PG_SHARED bool pg_packet_conditions_hold(const pg_packet_conditions *test, const pg_rules *rules,
+                                         const uint8_t *bytes, pg_descriptor descriptor,
+                                         const pg_decoded *packet) {
     return (!test->host.version || pg_is_host_on(PG_SIDE_SRC, &test->host, bytes, packet) ||
             pg_is_host_on(PG_SIDE_DST, &test->host, bytes, packet)) &&
            pg_lengths_hold(test, descriptor.length, packet) &&
