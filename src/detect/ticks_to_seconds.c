@@ -8,8 +8,9 @@
 
 enum {
     TICKS_A_SECOND = PG_SECOND / PG_TICK,
-    LONGEST_GAP = 120,        /* empty seconds that are judged; the rest of a longer gap was not watched */
-    SHARED_FLAGS = 16384,     /* of samples; fewer are not worth a second thread */
+    LONGEST_GAP = 120,    /* empty seconds that are judged; the rest of a longer gap was not watched */
+    SHARED_FLAGS = 16384, /* of samples; fewer are not worth a second thread */
+    SPLIT_STEPS = 4 * TICKS_A_SECOND,
     MOST_TRAILING = 12 << 20, /* bytes of steps, past which no more are made */
     IDLE_BUFFER_BYTES = 10 << 20
 };
@@ -31,7 +32,8 @@ struct pg_ticks_to_seconds {
     bool started;
     int64_t next_tick;
     step_list making;
-    pg_second_sum *sum;
+    pg_second_sum *sums[2]; /* the open second's; and an empty one, or NULL until needed */
+    uint32_t split;         /* the first step that goes to the second of those */
     pg_flows *flows;
 
     pg_judged_flows taken_flows; /* the taker's: the last second's, which the next starts from */
@@ -82,7 +84,7 @@ pg_ticks_to_seconds *pg_ticks_to_seconds_create(const pg_ticks_to_seconds_desc *
     pg_ticks_to_seconds *self = pg_alloc(1, sizeof *self);
     *self = (pg_ticks_to_seconds){.desc = *desc,
                                   .buffers = pg_buffer_pool_create(desc->dense ? IDLE_BUFFER_BYTES : 0),
-                                  .sum = pg_second_sum_create(desc->dense),
+                                  .sums = {pg_second_sum_create(desc->dense)},
                                   .flows = pg_flows_create(desc->dense)};
     pg_worker_init(&self->taker, take_trailing, self);
     return self;
@@ -92,7 +94,8 @@ void pg_ticks_to_seconds_destroy(pg_ticks_to_seconds *self) {
     pg_worker_stop(&self->taker);
     set_taken_flows(self, (pg_judged_flows){0});
     pg_flows_destroy(self->flows);
-    free(self->sum);
+    free(self->sums[0]);
+    free(self->sums[1]);
     pg_buffer_pool_destroy(self->buffers);
     free(self);
 }
@@ -135,21 +138,41 @@ static void plan_tick(pg_ticks_to_seconds *self, const pg_tick *tick) {
         plan(self, PG_DETECTOR_STEP_SECOND, NULL);
 }
 
-enum { SUMS, FLOWS, PREPARATIONS };
+/* The caller follows the flows, whose table then stays in its core's cache. */
+enum { FLOWS, EARLY_SUMS, LATE_SUMS, PREPARATIONS };
 
 static void prepare(void *context, uint32_t what) {
     pg_ticks_to_seconds *self = context;
     const step_list *const list = &self->making;
-    for (pg_detector_step *step = list->steps; step != list->steps + list->count; step++)
-        if (step->action == PG_DETECTOR_STEP_TICK && what == SUMS)
-            pg_second_sum_add(self->sum, step->tick.delta);
+    pg_second_sum *const sum = self->sums[what == LATE_SUMS];
+    pg_detector_step *const end = list->steps + (what == EARLY_SUMS ? self->split : list->count);
+    for (pg_detector_step *step = list->steps + (what == LATE_SUMS ? self->split : 0); step != end; step++)
+        if (step->action == PG_DETECTOR_STEP_TICK && what != FLOWS)
+            pg_second_sum_add(sum, step->tick.delta);
         else if (step->action == PG_DETECTOR_STEP_TICK)
             pg_flows_add(self->flows, &step->tick);
-        else if (is_second(step) && what == SUMS)
-            step->sum = pg_second_sum_take(self->sum, self->buffers);
+        else if (is_second(step) && what != FLOWS)
+            step->sum = pg_second_sum_take(sum, self->buffers);
         else if (is_second(step))
             step->flows = pg_flows_judge(self->flows, step->end_tick,
                                          step->action == PG_DETECTOR_STEP_LAST_SECOND, self->buffers);
+}
+
+/* Of many seconds, the later half is summed on another thread. */
+static void prepare_steps(pg_ticks_to_seconds *self, bool shared) {
+    const step_list *const list = &self->making;
+    self->split = shared && list->count >= SPLIT_STEPS ? (list->count - TICKS_A_SECOND) / 2 : list->count;
+    while (self->split < list->count && !is_second(&list->steps[self->split - 1]))
+        self->split++;
+    const bool splits = self->split < list->count;
+    if (splits && !self->sums[1])
+        self->sums[1] = pg_second_sum_create(self->desc.dense);
+    pg_parallel_for(splits ? PREPARATIONS : LATE_SUMS, shared, prepare, self);
+    if (splits) {
+        pg_second_sum *const emptied = self->sums[0];
+        self->sums[0] = self->sums[1];
+        self->sums[1] = emptied;
+    }
 }
 
 /* Cuts the ticks down to what the taker reads, in the list's own memory. */
@@ -177,7 +200,7 @@ static void copy_ticks(step_list *list) {
 /* Of the list that is being made. */
 static void hand_on(pg_ticks_to_seconds *self, bool shared, bool trails) {
     step_list *const list = &self->making;
-    pg_parallel_for(PREPARATIONS, shared, prepare, self);
+    prepare_steps(self, shared);
     copy_ticks(list);
     pg_worker_lock(&self->taker);
     if (trails) {
