@@ -190,7 +190,7 @@ static uint32_t take_counted(pg_worker_pool *pool, pg_pending_segment *taken) {
         const pg_pending_segment *next = pg_sequencer_segment(sequencer, sequencer->first_segment);
         if (next->state != PG_SEGMENT_READY && !pg_segment_is_complete(next))
             break;
-        entries += next->state == PG_SEGMENT_READY ? pg_segment_entries(next) : 0;
+        entries += next->state == PG_SEGMENT_READY ? pg_segment_weight(next) : 0;
         taken[count++] = *next;
     }
     if (count == 0)

@@ -41,6 +41,14 @@ static inline uint64_t pg_segment_entries(const pg_pending_segment *segment) {
     return segment->result.delta.count + segment->conversation_entries;
 }
 
+/* Towards the limits on a step and on the backlog. Small ticks gain from longer steps, and leave the room for
+ * them, since they keep the workers' buffers small. */
+static inline uint64_t pg_segment_weight(const pg_pending_segment *segment) {
+    enum { SMALL = 16384 };
+    const uint64_t entries = pg_segment_entries(segment);
+    return entries < SMALL ? entries / 2 : entries;
+}
+
 pg_segment_part *pg_segment_part_create(pg_buffer_pool *pool, pg_packed_delta delta);
 void pg_segment_add_part(pg_pending_segment *segment, pg_segment_part *part);
 pg_packed_conversations pg_segment_pack_conversations(pg_buffer_pool *pool, pg_conversations records);
