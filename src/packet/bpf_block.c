@@ -153,7 +153,7 @@ static inline __attribute__((always_inline)) uint64_t compare_by(const uint32_t 
                                   : compare(a, BPF_JSET, b, k);
 }
 
-static uint64_t condition_of(const registers *state, struct bpf_insn step) {
+static __attribute__((nonnull)) uint64_t condition_of(const registers *state, struct bpf_insn step) {
     return BPF_SRC(step.code) == BPF_X ? compare_by(state->a, BPF_OP(step.code), state->x, 0)
                                        : compare_by(state->a, BPF_OP(step.code), NULL, step.k);
 }

@@ -9,37 +9,43 @@ HOUR = 3600
 
 
 class SelectedCharts(Case):
-    def shown(self, times, commands, count, *flags):
-        script = self.file("made.script", "".join(f"end {command}\n" for command in commands).encode())
+    def shown(self, times, count, *flags):
+        """The filter is typed after the end, since one that follows the playing counts every tick."""
         made = self.file("made.pcap", pcap([(at, FRAME) for at in times]))
-        screen = Screen(None, made, "--speed=max", "--unit=bits", "--script", script, *flags)
+        screen = Screen(None, made, "--speed=max", "--unit=bits", *flags)
         self.addCleanup(screen.close)
         if not screen.read():
             self.assertEqual(screen.process.wait(60), NO_OPENGL)
             self.skipTest("there is no OpenGL")
 
-        def settled():
+        def showing(text):
             shown = texts(screen.read())
-            return shown if "ENDED" in shown and count in shown else None
+            return shown if text in shown else None
 
-        return wait_for(settled, count)
-
-    def peaks(self, times, *commands):
-        shown = self.shown(times, commands, f"{len(times):,} of {len(times):,} packets")
-        return "\n".join(text for text in shown if "peak" in text)
+        wait_for(lambda: showing("ENDED"), "the end")
+        for key in "f", "i", "p", "Enter":
+            screen.read(key)
+        return wait_for(lambda: showing(count), count)
 
     def test_the_last_hour_of_a_long_file_has_its_burst(self):
         burst = list(moments(8 * HOUR - 600, 100, 10))  # 800 kbit/s
-        self.assertIn("800 kbit/s", self.peaks([0, *burst, 8 * HOUR], "filter ip", "view links"))
+        shown = self.shown([0, *burst, 8 * HOUR], "1,002 of 1,002 packets", "--view=links")
+        self.assertIn("peak 800 kbit/s", shown)
 
-    def test_the_last_seconds_of_a_file_that_jumps_years_have_their_rate(self):
+    def test_a_stretch_that_jumps_years_has_the_rate_of_its_last_seconds(self):
         years = 3 * 365 * 24 * HOUR
-        times = [0, *moments(years, 10, 10), *moments(years + 10, 1000, 1), *moments(years + 11, 10, 10)]
-        (peak,) = self.peaks(times, "filter ip").splitlines()
-        self.assertAlmostEqual(float(peak.split()[1]), 8, delta=0.1)  # Mbit/s
+        times = [
+            *moments(0, 10, 2),
+            *moments(years, 10, 10),
+            *moments(years + 10, 1000, 1),
+            *moments(years + 11, 10, 10),
+        ]
+        script = self.file("made.script", f"end stretch 5 {years + 21}\n")
+        shown = self.shown(times, "1,200 packets", "--script", script)
+        self.assertIn("peak 8.00 Mbit/s", shown)
 
     def test_its_count_is_not_set_against_earlier_runs(self):
         times, state = list(moments(0, 10, 3)), self.folder / "state"
         self.report(self.file("earlier.pcap", pcap([(at, FRAME) for at in times])), "--state", state)
-        shown = self.shown(times, ["filter ip"], "30 packets in this run", "--state", state)
+        shown = self.shown(times, "30 packets in this run", "--state", state)
         self.assertNotIn("30 of 60 packets", shown)
