@@ -10,7 +10,7 @@ FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP -MT $(abspath $@) -MT $(patsubst $(CURDIR)/%,%,$(abspath $@))
 WIRESHARK_SOURCES := $(addprefix src/packet/,address.c local_networks.c mac_address.c wireshark_fields.c wireshark_filter.c)
 READER_SOURCES := $(WIRESHARK_SOURCES) $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
-    src/packet/bpf.c src/packet/bpf_block.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
+    src/packet/bpf.c src/packet/bpf_block.c src/packet/bpf_code.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
     $(addprefix tests/support/,pcap_builder.c reader_output.c)
 # These need $(BUILD)/obj/embedded.o.
 RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c mac_address.c rules.c services.c) \
@@ -40,9 +40,10 @@ $(BUILD)/races/obj/%.o: %.c
 	@$(FUZZ_CC) $(SLIM_OPTIONS) -fsanitize=thread -c -o $@ $<
 
 # ThreadSanitizer slows the making of each answer's tables some twenty times.
-$(BUILD)/races/obj/tests/unit/selected_model.o: SLIM_OPTIONS += -DROUNDS=8
+$(BUILD)/races/obj/tests/support/selection_cases.o: SLIM_OPTIONS += -DROUNDS=8
 $(BUILD)/races/selected_model: $(patsubst %.c,$(BUILD)/races/obj/%.o,$(filter-out %/packet_ring.c,$(wildcard src/query/*.c)) \
-    src/base/draft.c src/capture/writer.c tests/support/host_traffic.c)
+    src/base/draft.c src/capture/writer.c src/packet/kept_run.c \
+    $(addprefix tests/support/,bpf_programs.c failing_query_device.c host_traffic.c plain_query_device.c query_device_cases.c selection_cases.c))
 $(BUILD)/races/file_parallel $(BUILD)/races/pipeline $(BUILD)/races/selected_model: $(BUILD)/races/%: $(BUILD)/races/obj/tests/unit/%.o \
     $(patsubst %.c,$(BUILD)/races/obj/%.o,$(COUNTING_SOURCES)) $(BUILD)/obj/embedded.o
 	@$(FUZZ_CC) -fsanitize=thread -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm -lcmocka
