@@ -185,7 +185,7 @@ static disc_words words_of(pg_frame *frame, const pg_disc *disc, float width) {
         return (disc_words){pg_format("%s", roomy ? "no ports" : ""), pg_format("%s", pg_portless_word(top))};
     const char *name = pg_service_name(top->transport, top->port),
                *transport = pg_transport_title(top->transport);
-    const pg_label brief = pg_format("%s", transport);
+    const pg_label brief = pg_format("%s", pg_transport_name(top->transport));
     if (name && fits(frame, width, true, name))
         return (disc_words){roomy ? pg_format("%s %u", transport, top->port) : brief, pg_format("%s", name)};
     return (disc_words){roomy ? pg_format("%s port", transport) : brief, pg_format("%u", top->port)};
