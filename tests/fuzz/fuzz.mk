@@ -42,7 +42,7 @@ $(BUILD)/races/obj/%.o: %.c
 # ThreadSanitizer slows the making of each answer's tables some twenty times.
 $(BUILD)/races/obj/tests/support/selection_cases.o: SLIM_OPTIONS += -DROUNDS=8
 $(BUILD)/races/selected_model: $(patsubst %.c,$(BUILD)/races/obj/%.o,$(filter-out %/packet_ring.c,$(wildcard src/query/*.c)) \
-    src/base/draft.c src/capture/writer.c src/packet/kept_run.c \
+    src/base/draft.c src/capture/writer.c src/packet/kept_run.c src/packet/tunnel_ports.c \
     $(addprefix tests/support/,bpf_programs.c failing_query_device.c host_traffic.c plain_query_device.c query_device_cases.c selection_cases.c))
 $(BUILD)/races/file_parallel $(BUILD)/races/pipeline $(BUILD)/races/selected_model: $(BUILD)/races/%: $(BUILD)/races/obj/tests/unit/%.o \
     $(patsubst %.c,$(BUILD)/races/obj/%.o,$(COUNTING_SOURCES)) $(BUILD)/obj/embedded.o
