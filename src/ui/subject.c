@@ -50,8 +50,10 @@ static bool read_selection(char *text, pg_selection *selection) {
     if (take_word(&text, "link"))
         return read_name(text, selection->link, sizeof selection->link);
     if (take_word(&text, "probe")) {
-        snprintf(selection->link, sizeof selection->link, "%.63s/", text);
-        return *text && strlen(text) < PG_PROBE_NAME_SIZE;
+        char name[PG_PROBE_NAME_SIZE];
+        const bool fits = read_name(text, name, sizeof name);
+        snprintf(selection->link, sizeof selection->link, "%s/", name);
+        return fits;
     }
     if (take_word(&text, "arp"))
         selection->headers.network = PG_NETWORK_ARP;

@@ -36,6 +36,7 @@ def web_access_seeds(_dice: random.Random) -> Iterator[bytes]:
 def subject_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield from (b"udp src port 1000-2000", b"tcp service 443", b"length 64-127", b"udp length 8", b"arp broadcast")
     yield from (
+        b"probe a\x1b[2J",
         b"host 2001:db8::1",
         b"host 02:00:0a:00:00:0b",
         b"name example.org",
