@@ -29,6 +29,16 @@ class Screen:
         return [(int(x), int(y), text) for x, y, text in (line.split(" ", 2) for line in lines)]
 
 
+def open_screen(case, *arguments):
+    """One that has drawn its first frame and closes with the test, which is skipped without OpenGL."""
+    screen = Screen(None, *arguments)
+    case.addCleanup(screen.close)
+    if not screen.read():
+        case.assertEqual(screen.process.wait(60), NO_OPENGL)
+        case.skipTest("there is no OpenGL")
+    return screen
+
+
 def texts(frame):
     return [text for _, _, text in frame]
 

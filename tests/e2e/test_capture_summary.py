@@ -23,7 +23,7 @@ from incidents import (
     tcp,
     udp,
 )
-from screen import NO_OPENGL, Screen, row_of, texts
+from screen import open_screen, row_of, texts
 
 DOWNLOAD = [(at, tcp(SERVER, LAPTOP, 443, 40000, ACK, 946)) for at in moments(0, 30, 10)]  # 300 of 1,000 bytes
 LOOKUPS = [(at, udp(LAPTOP, SERVER, 40001, 53, 58)) for at in moments(10, 70, 10)]  # 700 of 100 bytes
@@ -41,11 +41,7 @@ def handshakes(count, port, steps):
 class CaptureSummary(Case):
     def frame(self, packets, *flags, state="ENDED", then="", name="made.pcap"):
         content = packets if isinstance(packets, bytes) else pcap(packets)
-        screen = Screen(None, self.file(name, content), "--speed=max", *flags)
-        self.addCleanup(screen.close)
-        if not screen.read():
-            self.assertEqual(screen.process.wait(60), NO_OPENGL)
-            self.skipTest("there is no OpenGL")
+        screen = open_screen(self, self.file(name, content), "--speed=max", *flags)
 
         def settled():
             frame = screen.read()

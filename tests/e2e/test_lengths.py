@@ -2,7 +2,7 @@
 
 from harness import ROOT, Case, pcap, run, wait_for
 from incidents import ACK, LAPTOP, SERVER, merged, moments, tcp, udp
-from screen import NO_OPENGL, Screen, row_of, texts
+from screen import open_screen, row_of, texts
 
 DOWNLOAD = [(at, tcp(SERVER, LAPTOP, 443, 40000, ACK, 1460)) for at in moments(0, 30, 10)]  # 300 of 1,514 bytes
 CALL = [(at, udp(LAPTOP, SERVER, 40002, 5004, 172)) for at in moments(0, 50, 14)]  # 700 of 214 bytes
@@ -15,11 +15,7 @@ class Lengths(Case):
         self.capture = self.file("made.pcap", pcap(merged(DOWNLOAD, CALL)))
 
     def frame(self, *arguments, then="ENDED"):
-        screen = Screen(None, "--view=lengths", "--speed=max", *arguments)
-        self.addCleanup(screen.close)
-        if not screen.read():
-            self.assertEqual(screen.process.wait(60), NO_OPENGL)
-            self.skipTest("there is no OpenGL")
+        screen = open_screen(self, "--view=lengths", "--speed=max", *arguments)
 
         def settled():
             frame = screen.read()

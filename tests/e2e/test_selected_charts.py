@@ -2,7 +2,7 @@
 
 from harness import Case, pcap, wait_for
 from incidents import ACK, LAPTOP, SERVER, moments, tcp
-from screen import NO_OPENGL, Screen, texts
+from screen import open_screen, texts
 
 FRAME = tcp(SERVER, LAPTOP, 443, 40000, ACK, 946)  # 1,000 bytes
 HOUR = 3600
@@ -12,11 +12,7 @@ class SelectedCharts(Case):
     def shown(self, times, count, *flags):
         """The filter is typed after the end, since one that follows the playing counts every tick."""
         made = self.file("made.pcap", pcap([(at, FRAME) for at in times]))
-        screen = Screen(None, made, "--speed=max", "--unit=bits", *flags)
-        self.addCleanup(screen.close)
-        if not screen.read():
-            self.assertEqual(screen.process.wait(60), NO_OPENGL)
-            self.skipTest("there is no OpenGL")
+        screen = open_screen(self, made, "--speed=max", "--unit=bits", *flags)
 
         def showing(text):
             shown = texts(screen.read())
