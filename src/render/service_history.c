@@ -1,5 +1,7 @@
 #include "service_history.h"
 
+enum { PREFETCH_AHEAD = 2 /* buckets */ };
+
 typedef struct kept_rate {
     uint64_t identity; /* of the port, the unit and the step's history */
     float rate;
@@ -31,46 +33,67 @@ static kept_row *find_row(pg_service_history *self, uint64_t subject) {
     return found;
 }
 
-/* A port's own run comes after its share of a merged one, and replaces it. */
-static void take_run(void *counter, const pg_run *run) {
-    *(pg_counter *)counter = run->counter;
-}
+/* The ports' keys in order, and the port that each adds to. */
+typedef struct key_list {
+    uint32_t count, keys[PG_MOST_LOOKED_UP];
+    uint8_t ports[PG_MOST_LOOKED_UP];
+} key_list;
 
-static float read_step(const pg_frame *frame, pg_span span, uint32_t step, pg_step_history history,
-                       pg_pick port) {
-    pg_key_range ranges[PG_MOST_PICK_RANGES];
-    const uint32_t count = pg_pick_keys(port, ranges);
-    float rate = 0;
-    for (uint32_t at = history.first_bucket; at < history.first_bucket + history.bucket_count; at++) {
-        const pg_history_item *item = &frame->model->history[at];
-        for (uint32_t range = 0; range < count; range++) {
-            pg_counter counter = {0};
-            pg_bucket_runs(item->bucket, ranges[range].first, 1, take_run, &counter);
-            if (counter.packets)
-                rate += pg_rate_amount((pg_rate){(float)counter.packets, (float)counter.bytes},
-                                       frame->view->unit) *
-                        pg_span_weight(span, step, item->info);
+static key_list list_keys(const pg_top_list *ports, pg_sides sides) {
+    _Static_assert(PG_MOST_CHARTED * PG_PORT_SIDES <= PG_MOST_LOOKED_UP, "a port has one transport");
+    key_list list = {0};
+    for (uint32_t port = 0; port < ports->count; port++) {
+        pg_key_range ranges[PG_MOST_PICK_RANGES];
+        for (uint32_t range = pg_pick_keys(pg_top_pick(&ports->list[port], sides), ranges); range-- > 0;) {
+            uint32_t at = list.count++;
+            for (; at > 0 && list.keys[at - 1] > ranges[range].first; at--) {
+                list.keys[at] = list.keys[at - 1];
+                list.ports[at] = list.ports[at - 1];
+            }
+            list.keys[at] = ranges[range].first;
+            list.ports[at] = (uint8_t)port;
         }
     }
-    return rate;
+    return list;
+}
+
+/* Adds to a rate for each port. */
+static void read_step(const pg_frame *frame, pg_span span, uint32_t step, pg_step_history history,
+                      const key_list *list, float *rates) {
+    const pg_model_copy *model = frame->model;
+    for (uint32_t at = history.first_bucket; at < history.first_bucket + history.bucket_count; at++) {
+        pg_counter counters[PG_MOST_LOOKED_UP];
+        pg_bucket_prefetch(model->history[PG_MIN(at + PREFETCH_AHEAD, model->history_count - 1)].bucket);
+        pg_bucket_look_up(model->history[at].bucket, list->keys, list->count, counters);
+        const float weight = pg_span_weight(span, step, model->history[at].info);
+        for (uint32_t key = 0; key < list->count; key++)
+            rates[list->ports[key]] += pg_total_amount(counters[key], frame->view->unit) * weight;
+    }
 }
 
 void pg_service_history_read(const pg_frame *frame, pg_span span, const pg_top_list *ports, pg_sides sides,
                              float (*values)[PG_MOST_STEPS]) {
-    pg_step_history steps[PG_MOST_STEPS];
-    pg_span_history(frame->model, span, steps);
+    const key_list list = list_keys(ports, sides);
+    kept_row *rows[PG_MOST_CHARTED];
     for (uint32_t at = 0; at < ports->count; at++) {
         const pg_top *top = &ports->list[at];
-        const uint64_t subject =
-            pg_random(&(uint64_t){top->port | top->transport << 16 | sides << 20 | frame->view->unit << 24});
-        kept_row *row = find_row(frame->service_history, subject);
-        for (uint32_t step = 0; step < span.count; step++) {
-            kept_rate *kept = &row->steps[(span.first + step) % PG_MOST_STEPS];
-            const uint64_t identity = steps[step].identity ^ subject;
-            if (kept->identity != identity)
-                *kept =
-                    (kept_rate){identity, read_step(frame, span, step, steps[step], pg_top_pick(top, sides))};
-            values[at][step] = kept->rate;
+        const uint64_t subject = top->port | top->transport << 16 | sides << 20 | frame->view->unit << 24;
+        rows[at] = find_row(frame->service_history, pg_random(&(uint64_t){subject}));
+    }
+    pg_step_history steps[PG_MOST_STEPS];
+    pg_span_history(frame->model, span, steps);
+    for (uint32_t step = 0; step < span.count; step++) {
+        const int64_t slot = (span.first + step) % PG_MOST_STEPS;
+        float rates[PG_MOST_CHARTED] = {0};
+        bool kept = true;
+        for (uint32_t at = 0; at < ports->count; at++)
+            kept &= rows[at]->steps[slot].identity == (steps[step].identity ^ rows[at]->subject);
+        if (!kept)
+            read_step(frame, span, step, steps[step], &list, rates);
+        for (uint32_t at = 0; at < ports->count; at++) {
+            if (!kept)
+                rows[at]->steps[slot] = (kept_rate){steps[step].identity ^ rows[at]->subject, rates[at]};
+            values[at][step] = rows[at]->steps[slot].rate;
         }
     }
 }

@@ -9,6 +9,8 @@ enum { CPU_BATCH_ENTRIES = 150000, ENTRIES_A_ROW = 1000 /* what clearing and fin
 /* A row that already shows can wait, when history has shrunk many buckets at once. */
 enum { REMAKING_BYTES = 256 << 10 };
 
+enum { PREFETCHED_BUCKETS = 2 /* of the row that is made next */ };
+
 _Static_assert((int)PG_LARGEST_PORT_EXCERPT <= (int)PG_BATCH_BYTES, "an empty batch takes any excerpt");
 
 typedef struct row {
@@ -147,6 +149,9 @@ static bool add_row(pg_waterfall_cache *self, batch_builder *builder, uint32_t s
     const bool resumes = job->row_count == 0 && self->steps[step].identity == self->unfinished;
     const uint32_t end = self->steps[step].bucket_count * self->source_count * 2;
     uint32_t index = resumes ? self->excerpts_done : 0;
+    const pg_step_history next = self->steps[step - (step > 0)];
+    for (uint32_t at = 0; at < PG_MIN(next.bucket_count, (uint32_t)PREFETCHED_BUCKETS); at++)
+        pg_bucket_prefetch(builder->model->history[next.first_bucket + at].bucket);
     while (index < end && add_excerpt(self, builder, step, index))
         index++;
     if (index < end && job->row_count > 0) {

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { CACHE_LINE = 64, PREFETCHED_BYTES = 10 * CACHE_LINE /* with the skips of some 2,000 entries */ };
+
 pg_bucket *pg_bucket_retain(pg_bucket *bucket) {
     atomic_fetch_add_explicit(&bucket->references, 1, memory_order_relaxed);
     return bucket;
@@ -18,19 +20,19 @@ pg_bucket_info pg_bucket_describe(const pg_bucket *bucket) {
     return bucket->info;
 }
 
+void pg_bucket_prefetch(const pg_bucket *bucket) {
+    for (uint32_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)bucket + at)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static pg_bucket_reader read_chunk(const pg_bucket *bucket, uint32_t chunk) {
+    const pg_skip_index start = pg_bucket_chunk_start(bucket, chunk);
+    return (pg_bucket_reader){pg_bucket_entry_bytes(bucket) + start.offset,
+                              bucket->entries - chunk * PG_SKIP_INDEX_ENTRIES, start.previous, 0};
+}
+
 pg_bucket_reader pg_bucket_read_from(const pg_bucket *bucket, uint32_t place) {
-    const uint32_t skips = bucket->entries / PG_SKIP_INDEX_ENTRIES;
-    uint32_t passed = 0;
-    for (uint32_t high = skips; passed < high;) {
-        const uint32_t middle = (passed + high) / 2;
-        if (bucket->skips[middle].previous < place)
-            passed = middle + 1;
-        else
-            high = middle;
-    }
-    const pg_skip_index from = passed ? bucket->skips[passed - 1] : (pg_skip_index){0};
-    pg_bucket_reader reader = {(const uint8_t *)(bucket->skips + skips) + from.offset,
-                               bucket->entries - passed * PG_SKIP_INDEX_ENTRIES, from.previous, 0};
+    pg_bucket_reader reader = read_chunk(bucket, pg_bucket_chunk_of(bucket, place));
     pg_bucket_entry entry;
     for (pg_bucket_reader ahead = reader; pg_bucket_entry_read(&ahead, &entry) && entry.place < place;)
         reader = ahead;
@@ -113,5 +115,32 @@ void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
         if (!has_key)
             return;
         visit(context, &(pg_run){entry.place, 1, 1, entry.counter});
+    }
+}
+
+static void take_run(void *counter, const pg_run *run) {
+    *(pg_counter *)counter = run->counter;
+}
+
+/* All the searches come first, so that the cache misses on their entries overlap. */
+void pg_bucket_look_up(const pg_bucket *bucket, const uint32_t *keys, uint32_t count, pg_counter *counters) {
+    uint32_t chunks[PG_MOST_LOOKED_UP];
+    for (uint32_t at = 0; at < count; at++) {
+        chunks[at] = pg_bucket_chunk_of(bucket, keys[at]);
+        __builtin_prefetch(read_chunk(bucket, chunks[at]).at);
+    }
+    pg_bucket_reader reader = {0};
+    pg_bucket_entry entry = {0};
+    for (uint32_t at = 0; at < count; at++) {
+        if (at == 0 || chunks[at] != chunks[at - 1]) {
+            reader = read_chunk(bucket, chunks[at]);
+            if (!pg_bucket_entry_read(&reader, &entry))
+                entry.place = PG_PLACES;
+        }
+        while (entry.place < keys[at] && pg_bucket_entry_read(&reader, &entry))
+            continue;
+        counters[at] = entry.place == keys[at] ? entry.counter : (pg_counter){0};
+        if (entry.place != keys[at] && bucket->shift)
+            pg_bucket_runs(bucket, keys[at], 1, take_run, &counters[at]);
     }
 }

@@ -63,6 +63,23 @@ pg_run pg_bucket_entry_run(const pg_bucket_entry *entry, uint32_t shift);
 /* One key's count. For a merged key, the mean of its block's active keys. */
 pg_counter pg_bucket_counter(const pg_bucket *bucket, uint32_t key);
 
+/* A chunk is the entries from one skip to the next. This is the first that may have one at `place` or beyond.
+ * The search has no branch, since none could be foretold. */
+static inline uint32_t pg_bucket_chunk_of(const pg_bucket *bucket, uint32_t place) {
+    uint32_t chunk = 0;
+    for (uint32_t left = bucket->entries / PG_SKIP_INDEX_ENTRIES; left; left /= 2)
+        chunk += (uint32_t)(bucket->skips[chunk + left / 2].previous < place) * (left - left / 2);
+    return chunk;
+}
+
+static inline pg_skip_index pg_bucket_chunk_start(const pg_bucket *bucket, uint32_t chunk) {
+    return chunk ? bucket->skips[chunk - 1] : (pg_skip_index){0};
+}
+
+static inline const uint8_t *pg_bucket_entry_bytes(const pg_bucket *bucket) {
+    return (const uint8_t *)(bucket->skips + bucket->entries / PG_SKIP_INDEX_ENTRIES);
+}
+
 static inline bool pg_bucket_entry_read(pg_bucket_reader *reader, pg_bucket_entry *entry) {
     if (reader->left == 0)
         return false;

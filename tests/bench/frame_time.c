@@ -135,6 +135,8 @@ static void time_views(bench *self) {
 }
 
 static void time_input(const char *input, traffic_desc traffic, pg_size size, bool software) {
+    if (!measure_wants("BENCH_INPUTS", input))
+        return;
     bench *self = pg_alloc(1, sizeof *self);
     *self = (bench){.input = input, .size = size, .software = software, .started = pg_now()};
     const char *path = measure_scratch("frames.pcap");

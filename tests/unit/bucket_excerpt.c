@@ -1,4 +1,4 @@
-/* An excerpt gives the runs that its bucket does. */
+/* An excerpt, and a look-up of a few keys, give the runs that a walk through the bucket does. */
 #include "portglow/store/bucket_excerpt.h"
 
 #include "support/check.h"
@@ -63,8 +63,37 @@ static void compare_ranges(void *context, const pg_bucket *bucket) {
     compare(bucket, PG_KEY_LONG_FRAMES, 1, true);
 }
 
-static void test_excerpts_have_their_buckets_runs(void **state) {
-    (void)state;
+static void spread_run(void *context, const pg_run *run) {
+    pg_run *by_key = context;
+    for (uint32_t key = run->key; key < run->key + run->width; key++)
+        by_key[key] = *run;
+}
+
+static void compare_look_ups(void *context, const pg_bucket *bucket) {
+    (void)context;
+    pg_run *by_key = pg_alloc(PG_KEYS, sizeof *by_key);
+    pg_bucket_runs(bucket, 0, PG_KEYS, spread_run, by_key);
+    for (uint32_t round = 0; round < 400; round++) {
+        const uint32_t reach = 1u << round % 17, count = 1 + round % PG_MOST_LOOKED_UP;
+        uint32_t keys[PG_MOST_LOOKED_UP], key = round % 5 ? (uint32_t)(pg_random(&seed) % PG_KEYS) : 0;
+        pg_counter found[PG_MOST_LOOKED_UP];
+        for (uint32_t at = 0; at < count; at++, key += (uint32_t)(pg_random(&seed) % (reach + 1)))
+            keys[at] = PG_MIN(key, PG_KEYS - 1u);
+        pg_bucket_look_up(bucket, keys, count, found);
+        for (uint32_t at = 0; at < count; at++) {
+            const pg_run *run = &by_key[keys[at]];
+            const uint64_t width = PG_MAX(run->width, 1u), share = run->counter.packets / width;
+            assert_in_range(found[at].packets, share, share + (width > 1));
+            if (width == 1)
+                assert_int_equal(found[at].bytes, run->counter.bytes);
+            *(width > 1 ? &merged_runs : &single_runs) += found[at].packets > 0;
+        }
+    }
+    free(by_key);
+}
+
+static void visit_buckets(void (*visit)(void *context, const pg_bucket *bucket)) {
+    merged_runs = single_runs = 0;
     pg_model *model = pg_model_create(1 << 20);
     pg_counter_update *entries = pg_alloc(PG_KEY_PROTO_CLASSES, sizeof *entries);
     for (int64_t tick = 0; tick < 24; tick++) {
@@ -76,13 +105,26 @@ static void test_excerpts_have_their_buckets_runs(void **state) {
         }
         pg_model_add(model, tick, (pg_delta){entries, count});
     }
-    pg_model_history(model, 0, PG_FOREVER, compare_ranges, NULL);
-    assert_true(merged_runs > 100 && single_runs > 10000);
+    pg_model_history(model, 0, PG_FOREVER, visit, NULL);
+    assert_true(merged_runs > 100 && single_runs > 1000);
     free(entries);
     pg_model_destroy(model);
 }
 
+static void test_excerpts_have_their_buckets_runs(void **state) {
+    (void)state;
+    visit_buckets(compare_ranges);
+    assert_true(single_runs > 10000);
+}
+
+static void test_a_key_is_looked_up_as_its_own_count_or_its_share_of_a_run(void **state) {
+    (void)state;
+    visit_buckets(compare_look_ups);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_excerpts_have_their_buckets_runs)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_excerpts_have_their_buckets_runs),
+        cmocka_unit_test(test_a_key_is_looked_up_as_its_own_count_or_its_share_of_a_run)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -193,6 +193,11 @@ pg_bucket_info pg_bucket_describe(const pg_bucket *bucket);
 /* Visits the runs within `count` keys from `first_key`, in key order. A wide run is cut to that range. */
 void pg_bucket_runs(const pg_bucket *bucket, uint32_t first_key, uint32_t count,
                     void (*visit)(void *context, const pg_run *run), void *context);
+/* What pg_bucket_runs ends on for each of a few keys, which must not descend. */
+enum { PG_MOST_LOOKED_UP = 32 };
+void pg_bucket_look_up(const pg_bucket *bucket, const uint32_t *keys, uint32_t count, pg_counter *counters);
+/* For one that is to be searched soon. Another core usually wrote it. */
+void pg_bucket_prefetch(const pg_bucket *bucket);
 /* False where some of those keys were merged with keys outside them, so that their own count is lost. */
 bool pg_bucket_is_exact(const pg_bucket *bucket, uint32_t first_key, uint32_t count);
 
