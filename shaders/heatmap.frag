@@ -53,7 +53,8 @@ void main() {
     if (halo > 0.0 && level < least_level * 0.9) {
         vec2 at = clamp(uv, vec2(0.5), grid - 0.5) + vec2(0, first_row);
         float near = textureLod(heat, at / heat_size, 0.0).g;
-        color = mix(color, color_of(max(near, least_level)), halo * smoothstep(least_level * 0.8, least_level * 2.5, near));
+        if (near > least_level * 0.8)
+            color = mix(color, color_of(max(near, least_level)), halo * smoothstep(least_level * 0.8, least_level * 2.5, near));
     }
     if (block.x > 0.0) {
         vec2 inside = mod(uv, block) / pixel;

@@ -50,6 +50,8 @@ pthread_t pg_thread_start(void *(*run)(void *context), void *context) {
         pg_say("cannot start a thread: %s; lower --threads, or raise ulimit -u", strerror(failure));
         abort();
     }
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        pthread_setschedparam(thread, SCHED_BATCH, &(struct sched_param){0});
     return thread;
 }
 

@@ -1,9 +1,7 @@
 /* The shared threads start when first needed, and sleep between loops for as long as the program runs. */
 #include "portglow/base/parallel.h"
 
-#include <sched.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 enum { MOST_THREADS = 15, OTHER_CORES = 3 /* for the caller, the detector and the frames */ };
 
@@ -43,10 +41,7 @@ static void run_next(loop *self, uint32_t sleepers) {
         pthread_cond_broadcast(&loop_finished);
 }
 
-/* It serves every caller, so it takes the main thread's policy even if a batch worker started it. */
 static void *help(void *context) {
-    if (sched_getscheduler(0) == SCHED_BATCH)
-        pthread_setschedparam(pthread_self(), sched_getscheduler(getpid()), &(struct sched_param){0});
     pthread_mutex_lock(&lock);
     for (;;) {
         for (idle_threads++; !open_loops;)

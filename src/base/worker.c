@@ -1,7 +1,5 @@
 #include "portglow/base/worker.h"
 
-#include <sched.h>
-
 static void *run(void *context) {
     pg_worker *worker = context;
     pg_worker_lock(worker);
@@ -29,10 +27,6 @@ void pg_worker_init(pg_worker *worker, pg_worker_step *step, void *context) {
     pthread_cond_init(&worker->changed, NULL);
 }
 
-void pg_worker_set_batch(pg_worker *worker) {
-    worker->batch = true;
-}
-
 void pg_worker_stop(pg_worker *worker) {
     pg_worker_lock(worker);
     worker->stopping = true;
@@ -54,16 +48,9 @@ void pg_worker_unlock(pg_worker *worker) {
     pthread_mutex_unlock(&worker->lock);
 }
 
-/* A policy that the user gave the program, as with chrt, is kept. */
-static void start(pg_worker *worker) {
-    worker->thread = pg_thread_start(run, worker);
-    if (worker->batch && sched_getscheduler(0) == SCHED_OTHER)
-        pthread_setschedparam(worker->thread, SCHED_BATCH, &(struct sched_param){0});
-}
-
 void pg_worker_wake(pg_worker *worker) {
     if (!worker->started)
-        start(worker);
+        worker->thread = pg_thread_start(run, worker);
     worker->started = worker->woken = worker->busy = true;
     pthread_cond_broadcast(&worker->changed);
 }

@@ -136,7 +136,6 @@ pg_inspector *pg_inspector_create(const pg_packet_archive *archive) {
     inspector->archive = *archive;
     inspector->pinned = -1;
     pg_worker_init(&inspector->worker, step, inspector);
-    pg_worker_set_batch(&inspector->worker);
     return inspector;
 }
 

@@ -446,7 +446,6 @@ pg_selected_model *pg_selected_model_create(const pg_packet_archive *archive) {
     pg_selected_model *self = pg_alloc(1, sizeof *self);
     self->archive = *archive;
     pg_worker_init(&self->worker, step, self);
-    pg_worker_set_batch(&self->worker);
     return self;
 }
 

@@ -193,7 +193,6 @@ pg_search_job *pg_search_job_create(const pg_search_job_desc *desc) {
     pg_search_job *job = pg_alloc(1, sizeof *job);
     job->desc = *desc;
     pg_worker_init(&job->worker, step, job);
-    pg_worker_set_batch(&job->worker);
     return job;
 }
 

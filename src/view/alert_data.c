@@ -56,7 +56,6 @@ pg_alert_reader *pg_alert_reader_create(const pg_collector_desc *inputs) {
     self->normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float));
     self->spare_normals = pg_alloc(PG_LEARNED_KEYS, sizeof(float));
     pg_task_init(&self->copying, copy_detector, self);
-    pg_worker_set_batch(&self->copying.worker);
     return self;
 }
 

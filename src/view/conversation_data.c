@@ -155,7 +155,6 @@ pg_conversation_reader *pg_conversation_reader_create(const pg_collector_desc *i
     pg_conversation_reader *self = pg_alloc(1, sizeof *self);
     self->desc = inputs;
     pg_task_init(&self->reading, read_span, self);
-    pg_worker_set_batch(&self->reading.worker);
     return self;
 }
 

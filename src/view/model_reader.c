@@ -36,7 +36,6 @@ pg_model_reader *pg_model_reader_create(const pg_collector_desc *inputs, pg_mode
     pg_model_reader *self = pg_alloc(1, sizeof *self);
     *self = (pg_model_reader){.player = inputs->player, .copy = copy, .repeatable = inputs->repeatable};
     pg_task_init(&self->ahead, copy_ahead, self);
-    pg_worker_set_batch(&self->ahead.worker);
     return self;
 }
 

@@ -73,14 +73,13 @@ static int64_t note_policy(void *context) {
 
 /* On a thread of its own, since leaving SCHED_IDLE may need rights. Replaces the waker's policy with the
  * worker's, or with -1 if the waker's is refused. */
-static void *wake_batch_worker(void *policy) {
+static void *wake_worker(void *policy) {
     if (sched_setscheduler(0, *(int *)policy, &(struct sched_param){0}) != 0) {
         *(int *)policy = -1;
         return NULL;
     }
     pg_worker worker;
     pg_worker_init(&worker, note_policy, policy);
-    pg_worker_set_batch(&worker);
     pg_worker_lock(&worker);
     pg_worker_wake(&worker);
     pg_worker_unlock(&worker);
@@ -88,11 +87,11 @@ static void *wake_batch_worker(void *policy) {
     return NULL;
 }
 
-static void a_batch_worker_keeps_a_policy_that_the_user_chose(void **state) {
+static void a_worker_yields_to_frames_unless_the_user_chose_a_policy(void **state) {
     (void)state;
     int usual = SCHED_OTHER, chosen = SCHED_IDLE;
-    pthread_join(pg_thread_start(wake_batch_worker, &usual), NULL);
-    pthread_join(pg_thread_start(wake_batch_worker, &chosen), NULL);
+    pthread_join(pg_thread_start(wake_worker, &usual), NULL);
+    pthread_join(pg_thread_start(wake_worker, &chosen), NULL);
     if (usual < 0 || chosen < 0)
         skip_because("this system does not let a thread choose its scheduling policy");
     assert_int_equal(usual, SCHED_BATCH);
@@ -100,9 +99,9 @@ static void a_batch_worker_keeps_a_policy_that_the_user_chose(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(waiting_and_stopping_finish_the_work),
-                                       cmocka_unit_test(a_pause_ends_without_a_wake),
-                                       cmocka_unit_test(a_worker_never_woken_never_runs),
-                                       cmocka_unit_test(a_batch_worker_keeps_a_policy_that_the_user_chose)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(waiting_and_stopping_finish_the_work), cmocka_unit_test(a_pause_ends_without_a_wake),
+        cmocka_unit_test(a_worker_never_woken_never_runs),
+        cmocka_unit_test(a_worker_yields_to_frames_unless_the_user_chose_a_policy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

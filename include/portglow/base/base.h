@@ -84,7 +84,9 @@ void pg_return_free_pages(void);
 uint64_t pg_memory_size(void);
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 
-/* Aborts likewise where the system has no thread left. Join the result. */
+/* Aborts likewise where the system has no thread left. Join the result. The thread has SCHED_BATCH, so on
+ * waking it does not take the core of the main thread, which draws; its share of the processor is the same. A
+ * policy that the user gave the program, as with chrt, is kept. */
 pthread_t pg_thread_start(void *(*run)(void *context), void *context);
 /* Waits on a condition for at most `wait`, by the steady clock. */
 void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait);

@@ -6,7 +6,7 @@
 
 /* Lives inside its owner, and must not move. */
 typedef struct pg_task {
-    pg_worker worker; /* for pg_worker_set_batch and pg_worker_stop */
+    pg_worker worker; /* for pg_worker_stop */
     bool started;     /* and not yet collected; the owner may read it. The rest is private */
     bool pending;
     void (*run)(void *context);

@@ -11,7 +11,7 @@ typedef int64_t pg_worker_step(void *context);
 /* Lives inside its owner, and must not move. */
 typedef struct pg_worker {
     bool stopping; /* for a step to read, under the lock, and cut its work short; the rest is private */
-    bool batch, started, woken, busy;
+    bool started, woken, busy;
     pg_worker_step *step;
     void *context;
     pthread_t thread;
@@ -21,9 +21,6 @@ typedef struct pg_worker {
 
 /* The thread starts at the first wake, with the priority and capabilities of the thread that wakes it. */
 void pg_worker_init(pg_worker *worker, pg_worker_step *step, void *context);
-/* For a worker that frames wake, before the first wake. Where every core is busy it then waits for its turn,
- * rather than take the core of the thread that woke it. Its share of the processor is the same. */
-void pg_worker_set_batch(pg_worker *worker);
 /* Sets `stopping`, lets steps run until one asks to sleep, and frees the thread and the lock. */
 void pg_worker_stop(pg_worker *worker);
 

@@ -67,7 +67,6 @@ pg_web_drawer *pg_web_drawer_create(pg_size largest, int32_t gpu, pg_error *erro
     self->largest = largest;
     self->gpu = gpu;
     pg_task_init(&self->task, run_job, self);
-    pg_worker_set_batch(&self->task.worker);
     run(self, open_context, error);
     if (self->renderer)
         return self;

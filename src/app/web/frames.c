@@ -128,7 +128,6 @@ pg_web_frames *pg_web_frames_create(const pg_web_frames_desc *desc, pg_error *er
     for (uint32_t at = 0; at < PG_COUNT(self->slots); at++)
         self->slots[at] = (slot){.view = at % PG_VIEWS, .form = at / PG_VIEWS};
     pg_worker_init(&self->worker, step, self);
-    pg_worker_set_batch(&self->worker);
     return self;
 }
 
