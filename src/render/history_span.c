@@ -1,4 +1,6 @@
 /* History in steps of equal length, as charts show it. */
+#include <string.h>
+
 #include "panel_context.h"
 
 /* All of it, unless it is longer than history is kept for: then what is kept would be a sliver. */
@@ -131,6 +133,26 @@ void pg_series_read(const pg_frame *frame, int64_t longest, pg_series *series) {
             for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
                 series->values[transport][step] +=
                     amount_of(info.transport[transport], frame->view->unit) * weight;
+        }
+    }
+}
+
+void pg_port_series_read(const pg_frame *frame, pg_span span, const pg_top_list *ports,
+                         float (*values)[PG_MOST_STEPS]) {
+    const pg_port_history *history = &frame->model->ports;
+    uint32_t places[PG_MOST_CHARTED], at, end;
+    for (uint32_t row = 0; row < ports->count; row++) {
+        places[row] = pg_port_history_place(history, &ports->list[row]);
+        memset(values[row], 0, sizeof values[row]);
+    }
+    for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
+        const pg_bucket_info info = frame->model->history[at].info;
+        uint32_t step, end_step;
+        for (pg_span_steps(span, info, &step, &end_step); step < end_step; step++) {
+            const float weight = pg_span_weight(span, step, info);
+            for (uint32_t row = 0; row < ports->count; row++)
+                values[row][step] +=
+                    amount_of(history->list[at].ports[places[row]], frame->view->unit) * weight;
         }
     }
 }

@@ -53,7 +53,6 @@ typedef struct pg_series {
 enum { PG_MOST_HITS = 256 };
 
 typedef struct pg_waterfall_cache pg_waterfall_cache;
-typedef struct pg_service_history pg_service_history;
 typedef struct pg_stage_log pg_stage_log;
 
 typedef struct pg_frame {
@@ -61,7 +60,6 @@ typedef struct pg_frame {
     pg_draw_list *draw_list;
     pg_heatmap_texture *heatmap;
     pg_waterfall_cache *waterfall;
-    pg_service_history *service_history;
     pg_stage_log *stage_log;
     pg_render_info info;
     bool hurried;                   /* see pg_render_hurry */
@@ -182,4 +180,7 @@ typedef struct pg_step_history {
 
 void pg_span_history(const pg_model_copy *model, pg_span span,
                      pg_step_history *steps); /* one for each step */
+/* Fills a row of `values` for each of the ports, which are among those that the model's copy has charted. */
+void pg_port_series_read(const pg_frame *frame, pg_span span, const pg_top_list *ports,
+                         float (*values)[PG_MOST_STEPS]);
 void pg_series_read(const pg_frame *frame, int64_t longest, pg_series *series);

@@ -3,7 +3,6 @@
 
 #include "portglow/base/timing.h"
 #include "render_state.h"
-#include "service_history.h"
 #include "waterfall_cache.h"
 
 pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
@@ -19,7 +18,6 @@ pg_renderer *pg_render_create(const pg_render_desc *desc, pg_error *error) {
     }
     frame->heatmap = pg_heatmap_texture_create(desc);
     frame->waterfall = pg_waterfall_cache_create();
-    frame->service_history = pg_service_history_create();
     frame->stage_log = pg_stage_log_create();
     snprintf(frame->info.gl_renderer, sizeof frame->info.gl_renderer, "%s", glGetString(GL_RENDERER));
     return renderer;
@@ -33,7 +31,6 @@ void pg_render_destroy(pg_renderer *renderer) {
     pg_atlas_destroy(renderer->frame.draw_list->atlas);
     free(renderer->frame.draw_list);
     free(renderer->frame.waterfall);
-    free(renderer->frame.service_history);
     free(renderer->frame.stage_log);
     free(renderer);
 }

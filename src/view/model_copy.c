@@ -408,8 +408,16 @@ static void copy_history(pg_model_copy *copy, pg_model *model, struct needs need
     }
 }
 
+static struct needs needs_of(const pg_view *view) {
+    return view->inspection.open ? (struct needs){0} : needs[view->id];
+}
+
+static pg_sides charted_sides(const pg_view *view) {
+    return needs_of(view).charted_ports ? view->sides : PG_SHOW_SERVICE;
+}
+
 void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *view, bool ended) {
-    struct needs need = view->inspection.open ? (struct needs){0} : needs[view->id];
+    struct needs need = needs_of(view);
     need.counter_history |= view->cursor.kind != PG_PICK_NONE && !need.addresses;
     copy->time = pg_model_time(model);
     copy->rate_time = pg_model_rate_time(model);
@@ -432,7 +440,7 @@ void pg_model_copy_update(pg_model_copy *copy, pg_model *model, const pg_view *v
             copy->tops[sides] = pg_top_list_of(model, view, sides, copy->measure);
     }
     copy->busy = need.charted_ports || need.charted_services
-                     ? charted(model, view, need.charted_ports ? view->sides : PG_SHOW_SERVICE, ended)
+                     ? charted(model, view, charted_sides(view), ended)
                      : standing_out(copy->tops[PG_SHOW_SERVICE], view->unit, copy->measure);
     if (need.addresses)
         pg_address_summary_read(&copy->addresses, model, view->unit, copy->measure == PG_MEASURE_TOTAL);
@@ -509,6 +517,14 @@ void pg_model_copy_list_services(pg_model_copy *copy, const pg_model *model, pg_
     }
 }
 
+void pg_model_copy_look_up_ports(pg_model_copy *copy, const pg_view *view) {
+    const struct needs need = needs_of(view);
+    if (need.charted_ports || need.charted_services)
+        pg_port_history_update(&copy->ports,
+                               pg_charted_ports_of(copy->busy.list, copy->busy.count, charted_sides(view)),
+                               copy->history, copy->history_count);
+}
+
 void pg_model_copy_release(pg_model_copy *copy) {
     for (uint32_t at = 0; at < copy->history_count; at++)
         pg_bucket_release(copy->history[at].bucket);
@@ -518,5 +534,6 @@ void pg_model_copy_release(pg_model_copy *copy) {
 void pg_model_copy_free(pg_model_copy *copy) {
     pg_model_copy_release(copy);
     pg_link_history_free(&copy->links);
+    free(copy->ports.list);
     free(copy->history);
 }

@@ -30,6 +30,7 @@ static void copy_ahead(void *context) {
     pg_model_copy_update(self->copy, model, &self->view, self->status.ended);
     pg_model_copy_list_services(self->copy, model, self->view.unit, &self->alerted);
     pg_player_unlock(self->player);
+    pg_model_copy_look_up_ports(self->copy, &self->view);
 }
 
 pg_model_reader *pg_model_reader_create(const pg_collector_desc *inputs, pg_model_copy *copy) {
@@ -69,6 +70,7 @@ void pg_model_reader_read(pg_model_reader *self, pg_frame_data *data, pg_selecte
     pg_frame_data_read_models(data, locked.all, locked.selected);
     data->selection.status = locked.status;
     pg_shown_models_unlock(self->player, selected);
+    pg_model_copy_look_up_ports(self->copy, &data->view);
 }
 
 void pg_model_reader_end_frame(pg_model_reader *self, const pg_frame_data *data) {

@@ -83,9 +83,14 @@ void fixture_learn_normals(render_fixture *self, uint64_t *seed) {
     self->data->alerts.normals_version++;
 }
 
+static void read_model(const render_fixture *self, pg_frame_data *data) {
+    pg_frame_data_set_view(data, &self->view);
+    pg_frame_data_read_models(data, self->model, NULL);
+    pg_model_copy_look_up_ports(&data->model, &data->view);
+}
+
 void fixture_compose(render_fixture *self) {
-    pg_frame_data_set_view(self->data, &self->view);
-    pg_frame_data_read_models(self->data, self->model, NULL);
+    read_model(self, self->data);
     pg_render_compose(self->renderer, self->data);
 }
 
@@ -109,8 +114,7 @@ void fixture_assert_fresh(render_fixture *self) {
     data->status = self->data->status;
     data->alerts = self->data->alerts;
     data->rules = self->rules;
-    pg_frame_data_set_view(data, &self->view);
-    pg_frame_data_read_models(data, self->model, NULL);
+    read_model(self, data);
     memcpy(data->model.totals, pg_model_totals(self->model), PG_KEYS * sizeof(pg_counter));
     memcpy(data->model.ewmas, pg_model_ewmas(self->model), PG_KEYS * sizeof(pg_ewma));
     pg_error error;

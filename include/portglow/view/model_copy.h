@@ -5,6 +5,7 @@
 #include "portglow/counters/derived_figures.h"
 #include "portglow/view/address_summary.h"
 #include "portglow/view/link_history.h"
+#include "portglow/view/port_history.h"
 
 /* How far back charts may reach, until the input has ended: of transports, and of single counters. */
 #define PG_TRANSPORT_HISTORY (120 * PG_SECOND)
@@ -18,11 +19,6 @@ typedef struct pg_reading {
     pg_rate rate;
     pg_counter total;
 } pg_reading;
-
-typedef struct pg_history_item {
-    pg_bucket_info info;
-    pg_bucket *bucket; /* retained; NULL where the view reads no counter of it */
-} pg_history_item;
 
 typedef struct pg_traffic_sums {
     pg_summary summary;
@@ -83,6 +79,7 @@ typedef struct pg_model_copy {
 
     pg_history_item *history; /* oldest first */
     uint32_t history_count, history_room;
+    pg_port_history ports; /* of the first of `busy`, only in the views that chart them */
     pg_link_history links; /* up to date only in the links view */
 
     /* By pg_measure, for mirrors of the rates and totals. Pages with the same number and version are the
@@ -101,6 +98,8 @@ void pg_model_copy_sum_up(pg_model_copy *copy, pg_model *model, const pg_view *v
 /* Also after that: lists those that were only knocked on among the tops and the busy. */
 void pg_model_copy_list_services(pg_model_copy *copy, const pg_model *model, pg_unit unit,
                                  const pg_service_keys *services);
+/* Last, and with no lock. */
+void pg_model_copy_look_up_ports(pg_model_copy *copy, const pg_view *view);
 void pg_model_copy_release(pg_model_copy *copy); /* lets go of the history, once the frame is drawn */
 void pg_model_copy_free(pg_model_copy *copy);    /* what it holds, and not the copy itself */
 

@@ -1,6 +1,5 @@
 /* The busiest services over time, stacked with the rest of the traffic, and a list of those bands. */
 #include "../panels.h"
-#include "../service_history.h"
 #include "portglow/base/top.h"
 
 enum { MOST_SERVICES = PG_SERIES_COLORS - 1 /* the last is grey */, MOST_BANDS = MOST_SERVICES + 2 };
@@ -24,7 +23,7 @@ typedef struct chart {
 static void add_services(const pg_frame *frame, chart *self) {
     const pg_top_list busy = pg_by_seniority(&frame->model->busy, MOST_SERVICES);
     uint32_t taken = 0;
-    pg_service_history_read(frame, self->span, &busy, PG_SHOW_SERVICE, self->values);
+    pg_port_series_read(frame, self->span, &busy, self->values);
     for (const pg_top *top = busy.list; top < busy.list + busy.count; top++) {
         uint32_t color = (top->port + top->port / 64 + top->transport) % MOST_SERVICES;
         while (taken >> color & 1)

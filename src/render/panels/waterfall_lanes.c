@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "../panels.h"
-#include "../service_history.h"
 #include "portglow/packet/services.h"
 
 #define LEAST_LANE 52.0f
@@ -19,7 +18,7 @@ static int by_port(const void *first, const void *second) {
 static void drop_empty_lanes(pg_frame *frame, pg_span span, pg_top_list *lanes) {
     float rates[PG_MOST_CHARTED][PG_MOST_STEPS];
     uint32_t kept = 0;
-    pg_service_history_read(frame, span, lanes, frame->view->sides, rates);
+    pg_port_series_read(frame, span, lanes, rates);
     for (uint32_t at = 0; at < lanes->count; at++) {
         uint32_t step = 0;
         while (step < span.count && !(rates[at][step] > 0))
@@ -72,7 +71,7 @@ static void name_lane(pg_frame *frame, pg_rect box, const pg_top *top) {
 void pg_draw_waterfall_lanes(pg_frame *frame, pg_rect plot, const pg_lane_desc *desc) {
     const pg_top_list *lanes = desc->lanes;
     float rates[PG_MOST_CHARTED][PG_MOST_STEPS];
-    pg_service_history_read(frame, desc->span, lanes, frame->view->sides, rates);
+    pg_port_series_read(frame, desc->span, lanes, rates);
     if (lanes->count == 0) {
         pg_draw_list_rect(frame->draw_list, plot, frame->palette->well);
         pg_say_empty(frame, plot, "no port stands out");
