@@ -41,12 +41,24 @@ bool pg_gl_load(pg_error *error) {
                    glGetString(GL_VERSION));
 }
 
+/* Every shader gets these after its first line. As uniforms, what follows from them would be worked out for
+ * each pixel. */
+static void write_constants(char *text, size_t room) {
+    snprintf(text, room,
+             "const float ATLAS_SIZE = %d.0, LAST_COLOR = %d.0, CLIENTS_ROW = %d.0, LEAST_LEVEL = %.9g;\n"
+             "const ivec2 HEAT_SIZE = ivec2(%d, %d);\nconst int BARS_ROW = %d;\n#line 2\n",
+             PG_ATLAS_SIZE, RAMP_SIZE - 1, PG_MAP_ROWS, PG_LEAST_LEVEL, PG_HEAT_COLUMNS, PG_HEAT_ROWS,
+             PG_BARS_ROW);
+}
+
 static bool attach(GLuint program, GLenum stage, const char *path, pg_error *error) {
     const GLuint object = glCreateShader(stage);
-    const char *source = pg_asset(path);
+    const char *source = pg_asset(path), *rest = strchr(source, '\n') + 1;
     GLint compiled;
-    char log[800] = "";
-    glShaderSource(object, 1, &source, NULL);
+    char constants[256], log[800] = "";
+    write_constants(constants, sizeof constants);
+    glShaderSource(object, 3, (const char *[]){source, constants, rest},
+                   (GLint[]){(GLint)(rest - source), -1, -1});
     glCompileShader(object);
     glGetShaderiv(object, GL_COMPILE_STATUS, &compiled);
     glGetShaderInfoLog(object, sizeof log, NULL, log);
@@ -71,12 +83,6 @@ static bool build_program(GLuint program, pg_shader shader, pg_error *error) {
     glUniform1i(glGetUniformLocation(program, "atlas"), ATLAS);
     glUniform1i(glGetUniformLocation(program, "ramps"), RAMPS);
     glUniform1i(glGetUniformLocation(program, "heat"), HEAT);
-    glUniform1f(glGetUniformLocation(program, "atlas_texel"), 1.0f / PG_ATLAS_SIZE);
-    glUniform2f(glGetUniformLocation(program, "heat_size"), PG_HEAT_COLUMNS, PG_HEAT_ROWS);
-    glUniform1f(glGetUniformLocation(program, "last_color"), RAMP_SIZE - 1);
-    glUniform1i(glGetUniformLocation(program, "bars_row"), PG_BARS_ROW);
-    glUniform1f(glGetUniformLocation(program, "clients_row"), PG_MAP_ROWS);
-    glUniform1f(glGetUniformLocation(program, "least_level"), PG_LEAST_LEVEL);
     return true;
 }
 
@@ -167,16 +173,22 @@ static void update_textures(pg_gl_draw *gl, const pg_draw_list *draw_list) {
 
 static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_vertex corners[4]) {
     const GLuint program = gl->programs[PG_SHADER_HEATMAP];
+    const pg_point pixel = {heatmap->viewport.w / (corners[2].x - corners[0].x),
+                            heatmap->viewport.h / (corners[2].y - corners[0].y)};
     glUniform1f(glGetUniformLocation(program, "first_row"), (float)heatmap->first_row);
-    glUniform2f(glGetUniformLocation(program, "grid"), (float)heatmap->columns, (float)heatmap->rows);
-    glUniform2f(glGetUniformLocation(program, "pixel"), heatmap->viewport.w / (corners[2].x - corners[0].x),
-                heatmap->viewport.h / (corners[2].y - corners[0].y));
+    glUniform2f(glGetUniformLocation(program, "last_centre"), (float)heatmap->columns - 0.5f,
+                (float)heatmap->rows - 0.5f);
+    glUniform2f(glGetUniformLocation(program, "pixel"), pixel.x, pixel.y);
+    glUniform1i(glGetUniformLocation(program, "crowded"), fmaxf(pixel.x, pixel.y) > 1);
     glUniform2f(glGetUniformLocation(program, "block"), heatmap->block.x, heatmap->block.y);
     glUniform1i(glGetUniformLocation(program, "ramp"), (GLint)heatmap->ramp);
     glUniform1f(glGetUniformLocation(program, "halo"), heatmap->halo);
     const pg_color clients = gl->palette->clients;
     glUniform4f(glGetUniformLocation(program, "clients"), (float)(clients >> 24) / 255,
-                (float)(clients >> 16 & 0xff) / 255, (float)(clients >> 8 & 0xff) / 255, heatmap->clients);
+                (float)(clients >> 16 & 0xff) / 255, (float)(clients >> 8 & 0xff) / 255,
+                !heatmap->clients      ? 0
+                : heatmap->block.x > 0 ? 0.5f
+                                       : 1);
 }
 
 static void scissor(const pg_draw_list *draw_list, pg_rect rect) {
