@@ -37,9 +37,12 @@ float strongest() {
 // How much of the clients' colour a cell has. Where halos are drawn, a lone port spreads into its neighbours.
 // Over a service that has faded, only what is still on the scale is a client's.
 float client_share(vec2 at, float service) {
-    if (halo == 0.0)
-        at = floor(at) + 0.5;
-    vec2 levels = textureLod(heat, at / vec2(HEAT_SIZE) + vec2(0, CLIENTS_ROW) / vec2(HEAT_SIZE), 0.0).rg;
+    vec2 levels;
+    at.y += CLIENTS_ROW;
+    if (halo > 0.0)
+        levels = textureLod(heat, at / vec2(HEAT_SIZE), 0.0).rg;
+    else // filtering floats is several times slower
+        levels = vec2(texelFetch(heat, ivec2(at), 0).r, 0);
     if (service > 0.0)
         levels *= step(FADED, levels);
     vec2 shares = clamp(levels / LEAST_LEVEL, 0.0, 1.0) * (0.45 + 0.55 * levels);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 #include "portglow/base/task.h"
 #include "portglow/playback/alert_index.h"
 

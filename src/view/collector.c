@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 
 #define SEARCH_PERIOD (200 * PG_MILLISECOND)
 #define SEARCH_SHARE 10 /* ranking very many patterns takes at most a tenth of the time */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 #include "portglow/base/task.h"
 #include "portglow/query/selected_hosts.h"
 #include "portglow/store/conversation_history.h"

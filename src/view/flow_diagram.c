@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 #include "portglow/packet/services.h"
 
 enum { MOST_NODES = PG_CONVERSATION_ROWS + PG_SIDES * PG_HOST_ROWS, TOP_SERVICES = 12, BUCKETS_A_STEP = 512 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 
 pg_frame_data *pg_frame_data_create(void) {
     static float none[PG_LEARNED_KEYS]; /* not const, which would put its megabytes in the program file */

@@ -1,5 +1,5 @@
 /* The queries behind the inspector and the hosts view. */
-#include "collector_parts.h"
+#include "collector_private.h"
 
 #define REPEATABLE_PERIOD (500 * PG_MILLISECOND)
 enum { SMALL_CAPTURE = 1000000 /* packets */ };

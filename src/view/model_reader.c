@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 #include "portglow/base/task.h"
 
 #define OLDEST_COPY (50 * PG_MILLISECOND)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 #include "portglow/view/typed_addresses.h"
 
 /* What is typed may hold an address, and so may a complaint about it. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 
 enum { TYPED, LISTED, SEARCHES };
 

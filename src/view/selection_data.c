@@ -1,5 +1,5 @@
 /* Asks for the selection's model, and puts the selection in words. */
-#include "collector_parts.h"
+#include "collector_private.h"
 
 #define PROGRESS_PERIOD (250 * PG_MILLISECOND)
 

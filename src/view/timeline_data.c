@@ -1,7 +1,7 @@
 /* The timeline's rates, and where alerts, search hits and bookmarks lie on it. */
 #include <stdio.h>
 
-#include "collector_parts.h"
+#include "collector_private.h"
 
 static pg_timeline_mark *add_mark(pg_timeline_data *timeline, pg_player *player, int64_t from, int64_t to) {
     const float start = (float)pg_player_place_of(player, from);

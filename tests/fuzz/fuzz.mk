@@ -9,12 +9,13 @@ FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 # The tests give BUILD as a whole path, so an object depends on its headers under both of its names.
 SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP -MT $(abspath $@) -MT $(patsubst $(CURDIR)/%,%,$(abspath $@))
 WIRESHARK_SOURCES := $(addprefix src/packet/,address.c local_networks.c mac_address.c wireshark_fields.c wireshark_filter.c)
-READER_SOURCES := $(WIRESHARK_SOURCES) $(addprefix src/base/,base.c memory.c text.c timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
+BASE_SOURCES := $(addprefix src/base/,clocks.c error.c memory.c text.c thread.c)
+READER_SOURCES := $(WIRESHARK_SOURCES) $(BASE_SOURCES) $(addprefix src/base/,timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
     src/packet/bpf.c src/packet/bpf_block.c src/packet/bpf_code.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
     $(addprefix tests/support/,pcap_builder.c reader_output.c)
 # These need $(BUILD)/obj/embedded.o.
 RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c mac_address.c rules.c services.c) \
-    src/packet/plain_headers.c $(addprefix src/base/,assets.c base.c lexer.c memory.c text.c)
+    src/packet/plain_headers.c $(BASE_SOURCES) $(addprefix src/base/,assets.c lexer.c)
 DETECTOR_SOURCES := $(filter-out %/alert_query.c %/alert_details.c,$(wildcard src/detect/*.c)) src/base/buffer_pool.c src/base/path.c
 WALL_SOURCES := $(wildcard src/remote/wall*.c src/remote/broker*.c) $(addprefix src/remote/,credentials.c message.c probe.c record.c) \
     $(addprefix src/query/,probe_counts.c selection.c)

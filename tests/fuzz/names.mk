@@ -1,5 +1,5 @@
 NAMES_SOURCES := $(wildcard src/classify/names/*.c) $(addprefix src/packet/,address.c plain_headers.c quic_keys.c tunnel_ports.c) \
-    $(addprefix src/base/,base.c memory.c text.c)
+    $(BASE_SOURCES)
 
 $(addprefix $(BUILD)/fuzz/,tls http quic google_quic dns dhcp names): $(BUILD)/fuzz/%: $(BUILD)/fuzz/obj/tests/fuzz/%.o \
     $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,$(NAMES_SOURCES))

@@ -1,6 +1,6 @@
 $(BUILD)/fuzz/message: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/message.c src/remote/backlog.c \
     $(filter-out src/playback/% src/pipeline/% tests/%,$(COUNTING_SOURCES))) $(BUILD)/obj/embedded.o
 $(BUILD)/fuzz/credentials: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,tests/fuzz/credentials.c src/remote/credentials.c \
-    $(addprefix src/base/,base.c lexer.c memory.c text.c))
+    $(BASE_SOURCES) src/base/lexer.c)
 $(BUILD)/fuzz/message $(BUILD)/fuzz/credentials:
 	@$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm

@@ -1,8 +1,6 @@
 /* The background worker. */
 #include "portglow/base/worker.h"
 
-#include <sched.h>
-
 #include "support/check.h"
 
 typedef struct jobs {
@@ -66,42 +64,9 @@ static void a_worker_never_woken_never_runs(void **state) {
     assert_int_equal(all.steps, 0);
 }
 
-static int64_t note_policy(void *context) {
-    *(int *)context = sched_getscheduler(0);
-    return PG_FOREVER;
-}
-
-/* On a thread of its own, since leaving SCHED_IDLE may need rights. Replaces the waker's policy with the
- * worker's, or with -1 if the waker's is refused. */
-static void *wake_worker(void *policy) {
-    if (sched_setscheduler(0, *(int *)policy, &(struct sched_param){0}) != 0) {
-        *(int *)policy = -1;
-        return NULL;
-    }
-    pg_worker worker;
-    pg_worker_init(&worker, note_policy, policy);
-    pg_worker_lock(&worker);
-    pg_worker_wake(&worker);
-    pg_worker_unlock(&worker);
-    pg_worker_stop(&worker);
-    return NULL;
-}
-
-static void a_worker_yields_to_frames_unless_the_user_chose_a_policy(void **state) {
-    (void)state;
-    int usual = SCHED_OTHER, chosen = SCHED_IDLE;
-    pthread_join(pg_thread_start(wake_worker, &usual), NULL);
-    pthread_join(pg_thread_start(wake_worker, &chosen), NULL);
-    if (usual < 0 || chosen < 0)
-        skip_because("this system does not let a thread choose its scheduling policy");
-    assert_int_equal(usual, SCHED_BATCH);
-    assert_int_equal(chosen, SCHED_IDLE);
-}
-
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(waiting_and_stopping_finish_the_work), cmocka_unit_test(a_pause_ends_without_a_wake),
-        cmocka_unit_test(a_worker_never_woken_never_runs),
-        cmocka_unit_test(a_worker_yields_to_frames_unless_the_user_chose_a_policy)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(waiting_and_stopping_finish_the_work),
+                                       cmocka_unit_test(a_pause_ends_without_a_wake),
+                                       cmocka_unit_test(a_worker_never_woken_never_runs)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,6 +88,8 @@ void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, m
  * waking it does not take the core of the main thread, which draws; its share of the processor is the same. A
  * policy that the user gave the program, as with chrt, is kept. */
 pthread_t pg_thread_start(void *(*run)(void *context), void *context);
+/* Threads that start from now on keep off the core that the caller is on. The caller stays free to move. */
+void pg_thread_reserve_core(void);
 /* Waits on a condition for at most `wait`, by the steady clock. */
 void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait);
 uint32_t pg_thread_cores(void); /* that this process may run on */

@@ -1,9 +1,9 @@
 /* Connects alerts, metrics and saved state to each other, and alerts to the recent packets. */
-#include "parts.h"
 #include "portglow/app/input_choice.h"
 #include "portglow/detect/alert_details.h"
 #include "portglow/detect/alert_query.h"
 #include "run_files.h"
+#include "session_private.h"
 
 enum { BUFFERED_PACKET = 96 /* bytes, with its descriptor and times */ };
 

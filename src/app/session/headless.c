@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "parts.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/base/progress.h"
 #include "portglow/base/text.h"
 #include "portglow/base/timing.h"
+#include "session_private.h"
 
 #define SHORTEST_POLL PG_MILLISECOND
 #define LONGEST_POLL (100 * PG_MILLISECOND)

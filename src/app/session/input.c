@@ -1,11 +1,11 @@
 /* Chooses the input and the back end. */
 #include <math.h>
 
-#include "parts.h"
 #include "portglow/app/input_choice.h"
 #include "portglow/base/time_sum.h"
 #include "portglow/capture/demo.h"
 #include "portglow/capture/file.h"
+#include "session_private.h"
 
 /* More would gain little on a file, and each holds counters of its own. */
 enum { MOST_DEFAULT_THREADS = 16 };
@@ -58,7 +58,9 @@ static uint32_t file_threads(const pg_session *session) {
     const uint32_t threads = pg_session_threads(session), cores = pg_thread_cores();
     if (session->options->threads || pg_session_totals_only(session) || cores < 8)
         return threads;
-    const uint32_t for_frames = session->front_end != PG_FRONT_WINDOW ? 0 : cores < 12 ? 1 : 2;
+    const uint32_t for_frames = session->front_end != PG_FRONT_WINDOW ? 0
+                                : cores < PG_CORES_TO_SPARE_ONE       ? 1
+                                                                      : 2;
     const uint32_t spare = 1u + pg_session_detects(session) + for_frames;
     return PG_MAX(PG_MIN(threads, cores - spare), session->options->gpus.count);
 }

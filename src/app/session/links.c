@@ -2,7 +2,7 @@
  * has. */
 #include <stdlib.h>
 
-#include "parts.h"
+#include "session_private.h"
 
 /* A file's links are not known until it has been read, so those are checked at the end. */
 static bool check_interface(const pg_options *options, const char *text, pg_error *error) {

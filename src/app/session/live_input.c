@@ -1,6 +1,6 @@
 /* Opens the interfaces that the options name. */
-#include "parts.h"
 #include "portglow/capture/live.h"
+#include "session_private.h"
 
 enum { MOST_AUTOMATIC_THREADS = 16 };
 

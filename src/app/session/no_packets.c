@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parts.h"
 #include "portglow/base/text.h"
+#include "session_private.h"
 
 typedef struct no_packets {
     pg_source source;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "parts.h"
+#include "session_private.h"
 
 static bool choose_name(pg_session *session, pg_error *error) {
     const char *given = session->options->probe_name;

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "../web/web.h"
-#include "parts.h"
 #include "portglow/app/input_choice.h"
 #include "portglow/base/interrupt.h"
 #include "portglow/output/report.h"
 #include "run_files.h"
+#include "session_private.h"
 #include "watchdog.h"
 
 static pg_front_end front_end_for(const pg_options *options) {
@@ -122,6 +122,8 @@ static bool open_consumers(pg_session *session, pg_error *error) {
 
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error) {
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
+    if (session->front_end == PG_FRONT_WINDOW && pg_thread_cores() >= PG_CORES_TO_SPARE_ONE)
+        pg_thread_reserve_core();
     session->files = pg_run_files_create(options);
     if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error) ||
         !make_rules(session, error) || !pg_session_make_links(session, error))

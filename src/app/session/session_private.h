@@ -3,6 +3,8 @@
 
 #include "portglow/app/session.h"
 
+enum { PG_CORES_TO_SPARE_ONE = 12 /* with so many, a window has one to itself */ };
+
 /* Whether the input is files of which only the totals are wanted, so that they can be read in no order. */
 bool pg_session_totals_only(const pg_session *session);
 bool pg_session_draws(const pg_session *session);
