@@ -41,7 +41,7 @@ float client_share(vec2 at, float service) {
     at.y += CLIENTS_ROW;
     if (halo > 0.0)
         levels = textureLod(heat, at / vec2(HEAT_SIZE), 0.0).rg;
-    else // filtering floats is several times slower
+    else
         levels = vec2(texelFetch(heat, ivec2(at), 0).r, 0);
     if (service > 0.0)
         levels *= step(FADED, levels);

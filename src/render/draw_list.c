@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { GLOW_SIZE = 128, MOST_SIDES = 96, LEAST_CLEARED = 16384 /* pixels */ };
+enum { GLOW_SIZE = 128, LEAST_CLEARED = 16384 /* pixels */ };
 
 static pg_color premultiplied(pg_color color) {
     const uint32_t alpha = color & 0xff;
@@ -23,7 +23,7 @@ void pg_draw_list_clip(pg_draw_list *draw_list, pg_rect clip) {
 }
 
 static bool continues(const pg_quads *batch, pg_shader shader, pg_rect clip) {
-    return shader != PG_SHADER_HEATMAP && !batch->clears && batch->shader == shader &&
+    return shader != PG_SHADER_HEATMAP && !batch->clears && !batch->ring_count && batch->shader == shader &&
            pg_same_rect(batch->clip, clip);
 }
 
@@ -181,29 +181,23 @@ void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t
     }
 }
 
+/* On the octagon around them, in three strips. */
 void pg_draw_list_rings(pg_draw_list *draw_list, pg_point centre, const pg_ring *rings, uint32_t count) {
-    /* So many sides that none is over a quarter of a pixel from its arc. */
-    const uint32_t sides =
-        (uint32_t)PG_CLAMP(4.5f * sqrtf(rings[count - 1].radius), 12.0f, (float)MOST_SIDES);
-    pg_point ways[MOST_SIDES + 1];
-    for (uint32_t side = 0; side <= sides; side++) {
-        const float angle = 2 * (float)M_PI * (float)(side % sides) / (float)sides;
-        ways[side] = (pg_point){cosf(angle), sinf(angle)};
-    }
-    for (const pg_ring *ring = rings; ring + 1 < rings + count; ring++) {
-        const pg_color colors[2] = {premultiplied(ring[0].color), premultiplied(ring[1].color)};
-        for (uint32_t side = 0; side < sides; side++) {
-            pg_vertex corners[4];
-            for (uint32_t corner = 0; corner < 4; corner++) {
-                const uint32_t outer = corner == 1 || corner == 2;
-                const pg_point way = ways[side + corner / 2];
-                corners[corner] =
-                    (pg_vertex){centre.x + way.x * ring[outer].radius, centre.y + way.y * ring[outer].radius,
-                                solid.x, solid.y, colors[outer]};
-            }
-            add_quad(draw_list, PG_SHADER_FLAT, corners);
+    const float far = rings[count - 1].radius, near = far * ((float)M_SQRT2 - 1);
+    const pg_point right_side[4] = {{near, -far}, {far, -near}, {far, near}, {near, far}};
+    pg_quads *batch = NULL;
+    for (uint32_t strip = 0; strip < 3; strip++) {
+        pg_vertex corners[4];
+        for (uint32_t corner = 0; corner < 4; corner++) {
+            const pg_point edge = right_side[strip + corner / 2];
+            const float x = corner == 1 || corner == 2 ? edge.x : -edge.x;
+            corners[corner] =
+                (pg_vertex){centre.x + x, centre.y + edge.y, x, edge.y, premultiplied(rings->color)};
         }
+        batch = add_quad(draw_list, PG_SHADER_RINGS, corners);
     }
+    for (uint32_t at = 0; batch && at < count; at++)
+        batch->rings[batch->ring_count++] = (pg_ring){rings[at].radius, premultiplied(rings[at].color)};
 }
 
 void pg_draw_list_glow(pg_draw_list *draw_list, pg_point centre, float radius, pg_color color) {

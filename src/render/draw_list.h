@@ -15,6 +15,7 @@ typedef enum pg_shader {
     PG_SHADER_ATLAS,
     PG_SHADER_BARS,
     PG_SHADER_HEATMAP,
+    PG_SHADER_RINGS,
     PG_SHADERS
 } pg_shader;
 
@@ -29,11 +30,20 @@ typedef struct pg_heatmap {
     bool clients;     /* the second map shows, in their colour, where this one has nothing */
 } pg_heatmap;
 
+enum { PG_MOST_RINGS = 8 };
+
+typedef struct pg_ring {
+    float radius;
+    pg_color color;
+} pg_ring;
+
 typedef struct pg_quads {
     pg_shader shader;
     uint32_t first, count;
     pg_rect clip;
     pg_heatmap heatmap;
+    pg_ring rings[PG_MOST_RINGS]; /* premultiplied */
+    uint32_t ring_count;
     pg_rect covers; /* whole pixels that it leaves nothing to be seen beneath; may be empty */
     bool clears;    /* one large opaque quad, the same as `clip`: a clear is far quicker than shading it */
 } pg_quads;
@@ -77,12 +87,8 @@ void pg_draw_list_band(pg_draw_list *draw_list, const pg_point *tops, const pg_p
                        pg_color color);
 void pg_draw_list_line(pg_draw_list *draw_list, const pg_point *points, uint32_t count, float width,
                        pg_color color);
-typedef struct pg_ring {
-    float radius;
-    pg_color color;
-} pg_ring;
-
-/* Circles about one centre, from the inside out, each shaded into the next. */
+/* Up to PG_MOST_RINGS circles about one centre, from the inside out, each shaded into the next. The last must
+ * be clear. */
 void pg_draw_list_rings(pg_draw_list *draw_list, pg_point centre, const pg_ring *rings, uint32_t count);
 void pg_draw_list_glow(pg_draw_list *draw_list, pg_point centre, float radius, pg_color color);
 void pg_draw_list_sprite(pg_draw_list *draw_list, pg_rect rect, pg_rect in_atlas, pg_color color);

@@ -19,6 +19,7 @@ static const struct {
     [PG_SHADER_ATLAS] = {"shaders/quad.vert", "shaders/atlas.frag"},
     [PG_SHADER_BARS] = {"shaders/bars.vert", "shaders/flat.frag"},
     [PG_SHADER_HEATMAP] = {"shaders/quad.vert", "shaders/heatmap.frag"},
+    [PG_SHADER_RINGS] = {"shaders/quad.vert", "shaders/rings.frag"},
 };
 
 struct pg_gl_draw {
@@ -46,9 +47,9 @@ bool pg_gl_load(pg_error *error) {
 static void write_constants(char *text, size_t room) {
     snprintf(text, room,
              "const float ATLAS_SIZE = %d.0, LAST_COLOR = %d.0, CLIENTS_ROW = %d.0, LEAST_LEVEL = %.9g;\n"
-             "const ivec2 HEAT_SIZE = ivec2(%d, %d);\nconst int BARS_ROW = %d;\n#line 2\n",
+             "const ivec2 HEAT_SIZE = ivec2(%d, %d);\nconst int BARS_ROW = %d, MOST_RINGS = %d;\n#line 2\n",
              PG_ATLAS_SIZE, RAMP_SIZE - 1, PG_MAP_ROWS, PG_LEAST_LEVEL, PG_HEAT_COLUMNS, PG_HEAT_ROWS,
-             PG_BARS_ROW);
+             PG_BARS_ROW, PG_MOST_RINGS);
 }
 
 static bool attach(GLuint program, GLenum stage, const char *path, pg_error *error) {
@@ -171,6 +172,25 @@ static void update_textures(pg_gl_draw *gl, const pg_draw_list *draw_list) {
                  colors);
 }
 
+/* From red, which is 0, to alpha. */
+static float channel_of(pg_color color, uint32_t channel) {
+    return (float)(color >> (24 - 8 * channel) & 0xff) / 255;
+}
+
+static void prepare_rings(pg_gl_draw *gl, const pg_ring *rings, uint32_t count) {
+    const GLuint program = gl->programs[PG_SHADER_RINGS];
+    float changes[PG_MOST_RINGS - 1][4] = {0}, shares[PG_MOST_RINGS - 1][2] = {0};
+    for (uint32_t at = 0; at + 1 < count; at++) {
+        for (uint32_t channel = 0; channel < 4; channel++)
+            changes[at][channel] =
+                channel_of(rings[at + 1].color, channel) - channel_of(rings[at].color, channel);
+        shares[at][0] = 1 / fmaxf(rings[at + 1].radius - rings[at].radius, 0.01f);
+        shares[at][1] = -rings[at].radius * shares[at][0];
+    }
+    glUniform4fv(glGetUniformLocation(program, "changes"), PG_MOST_RINGS - 1, changes[0]);
+    glUniform2fv(glGetUniformLocation(program, "shares"), PG_MOST_RINGS - 1, shares[0]);
+}
+
 static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_vertex corners[4]) {
     const GLuint program = gl->programs[PG_SHADER_HEATMAP];
     const pg_point pixel = {heatmap->viewport.w / (corners[2].x - corners[0].x),
@@ -184,8 +204,8 @@ static void prepare_heatmap(pg_gl_draw *gl, const pg_heatmap *heatmap, const pg_
     glUniform1i(glGetUniformLocation(program, "ramp"), (GLint)heatmap->ramp);
     glUniform1f(glGetUniformLocation(program, "halo"), heatmap->halo);
     const pg_color clients = gl->palette->clients;
-    glUniform4f(glGetUniformLocation(program, "clients"), (float)(clients >> 24) / 255,
-                (float)(clients >> 16 & 0xff) / 255, (float)(clients >> 8 & 0xff) / 255,
+    glUniform4f(glGetUniformLocation(program, "clients"), channel_of(clients, 0), channel_of(clients, 1),
+                channel_of(clients, 2),
                 !heatmap->clients      ? 0
                 : heatmap->block.x > 0 ? 0.5f
                                        : 1);
@@ -216,8 +236,7 @@ static void clear_uncovered(const pg_draw_list *draw_list, pg_rect rect, uint32_
 }
 
 static void clear(const pg_draw_list *draw_list, pg_rect rect, pg_color color, uint32_t next) {
-    glClearColor((float)(color >> 24) / 255, (float)(color >> 16 & 0xff) / 255,
-                 (float)(color >> 8 & 0xff) / 255, 1);
+    glClearColor(channel_of(color, 0), channel_of(color, 1), channel_of(color, 2), 1);
     clear_uncovered(draw_list, rect, next);
 }
 
@@ -255,6 +274,8 @@ static uint32_t draw_batch(pg_gl_draw *gl, const pg_draw_list *draw_list, uint32
     } else {
         glEnable(GL_BLEND);
     }
+    if (shader == PG_SHADER_RINGS)
+        prepare_rings(gl, batch->rings, batch->ring_count);
     glDrawElements(GL_TRIANGLES, (GLsizei)count * 6, GL_UNSIGNED_INT,
                    (void *)(batch->first * 6 * sizeof(GLuint)));
     if (shader == PG_SHADER_HEATMAP)
