@@ -229,14 +229,17 @@ class Bench:
         with self.attempt(work):
             peak = allocated_mib(capture, 1)
             target = f"under 512 MiB, and {DEFAULT_CAPS_MIB} of stated caps"
-            measure.row(work, f"{peak:.0f} MiB", target, peak - DEFAULT_CAPS_MIB < 512)
+            self.gpu_row(work, f"{peak:.0f} MiB", target, peak - DEFAULT_CAPS_MIB < 512)
 
     def judge_growth(self, capture: Input) -> None:
-        """With small caps, since history that is still filling its own would hide growth, or pass for it."""
+        """With small caps, since whatever is still filling its own would hide growth, or pass for it."""
         work = f"{capture.name}: that memory less caps of {SMALL_CAP_MIB} MiB, ten times the input"
         with self.attempt(work):
-            caps = ("--history-mib", SMALL_CAP_MIB, "--buffer-mib", SMALL_CAP_MIB)
-            once, tenfold = (allocated_mib(capture, copies, *caps) - 2 * SMALL_CAP_MIB for copies in (1, 10))
+            caps = [word for name in ("history", "buffer", "headers") for word in (f"--{name}-mib", SMALL_CAP_MIB)]
+            capped = SMALL_CAP_MIB * (2 if self.gpu else 3)  # a GPU has the headers
+            # The peak depends on how many ticks happen to be in flight, and one short run seldom meets it.
+            once = max(allocated_mib(capture, 1, *caps) for _ in range(REPEATS)) - capped
+            tenfold = allocated_mib(capture, 10, *caps) - capped
             met = tenfold < 512 and tenfold <= once + SMALL_CAP_MIB
             measure.row(work, f"{tenfold:.0f} MiB", f"{once:.0f} as for one, within {SMALL_CAP_MIB}; under 512", met)
 
