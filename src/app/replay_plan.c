@@ -83,7 +83,7 @@ static pg_running_time running_time(const plan *self) {
     const bool loops = pass && self->options->video && limit > pass;
     const struct {
         int64_t count;
-        pg_time_part span;
+        pg_time_range span;
         const pg_time_set *skips;
     } passes[] = {{1,
                    {start, !pass   ? extent->length

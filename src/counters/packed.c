@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "portglow/base/lanes.h"
+#include "portglow/base/simd.h"
 
 enum {
     WINDOW = 2048, /* keys summed at a time, in the first-level cache */

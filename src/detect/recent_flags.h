@@ -2,7 +2,7 @@
  * the oldest give way. */
 #pragma once
 
-#include "portglow/base/lanes.h"
+#include "portglow/base/simd.h"
 
 enum {
     PG_RECENT_SET_BITS = 15,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bpf_block.h"
+#include "bpf_interpreter.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/wireshark_filter.h"
 #include "unwrap.h"

@@ -1,6 +1,6 @@
 #include "portglow/packet/plain_headers.h"
 
-#include "portglow/base/lanes.h"
+#include "portglow/base/simd.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/rules.h"
 

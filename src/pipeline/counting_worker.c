@@ -88,7 +88,7 @@ static void sum_segment(pg_worker_pool *pool, uint64_t number, pg_packed_delta l
     pg_segment_sum(segment, pool->buffers, last, &pool->desc);
     pthread_mutex_lock(&sequencer->lock);
     segment->state = PG_SEGMENT_READY;
-    sequencer->ready_entries += pg_segment_weight(segment);
+    sequencer->ready_weight += pg_segment_weight(segment);
     if (number == sequencer->first_segment)
         pthread_cond_signal(&sequencer->progress);
 }

@@ -13,13 +13,7 @@
 #define TICKS_OPEN (200 * PG_MILLISECOND)
 #define TOTALS_OPEN PG_SECOND
 
-enum {
-    LENT_LISTS = 3,
-    MANY_SEGMENTS = 32,
-    SPINS = 2000,
-    STEP_ENTRIES = 400000,
-    IDLE_BUFFER_BYTES = 10 << 20
-};
+enum { LENT_LISTS = 3, MANY_SEGMENTS = 32, SPINS = 2000, STEP_WEIGHT = 400000, IDLE_BUFFER_BYTES = 10 << 20 };
 
 struct pg_pipeline {
     pg_worker_pool pool;
@@ -184,18 +178,18 @@ static bool has_segments(const pg_sequencer *sequencer) {
 static uint32_t take_counted(pg_worker_pool *pool, pg_pending_segment *taken) {
     pg_sequencer *sequencer = &pool->sequencer;
     uint32_t count = 0;
-    uint64_t entries = 0;
-    for (; count < PG_STEP_SEGMENTS && entries < STEP_ENTRIES && has_segments(sequencer);
+    uint64_t weight = 0;
+    for (; count < PG_STEP_SEGMENTS && weight < STEP_WEIGHT && has_segments(sequencer);
          sequencer->first_segment++) {
         const pg_pending_segment *next = pg_sequencer_segment(sequencer, sequencer->first_segment);
         if (next->state != PG_SEGMENT_READY && !pg_segment_is_complete(next))
             break;
-        entries += next->state == PG_SEGMENT_READY ? pg_segment_weight(next) : 0;
+        weight += next->state == PG_SEGMENT_READY ? pg_segment_weight(next) : 0;
         taken[count++] = *next;
     }
     if (count == 0)
         return 0;
-    sequencer->ready_entries -= entries;
+    sequencer->ready_weight -= weight;
     if (sequencer->hold_up == PG_HOLD_UP_BACKLOG)
         pg_sequencer_admit(sequencer);
     pthread_mutex_unlock(&sequencer->lock);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 enum {
-    MOST_READY_ENTRIES = 1200000, /* some 29 MB */
-    MOST_PART_ENTRIES = 2000000   /* that one segment gathers: 24 MB */
+    MOST_READY_WEIGHT = 1200000, /* some 29 MB */
+    MOST_PART_ENTRIES = 2000000  /* that one segment gathers: 24 MB */
 };
 
 static void call(pg_submission *submission) {
@@ -28,7 +28,7 @@ void pg_sequencer_restart(pg_sequencer *self, const pg_input_position *position,
     pg_packet_copy_clear(&self->waiting);
     pg_resume_point_release(self->resume);
     memset(&self->clock, 0, offsetof(pg_clock, interfaces));
-    self->submitted = self->timed = self->released = self->timed_packets = self->ready_entries = 0;
+    self->submitted = self->timed = self->released = self->timed_packets = self->ready_weight = 0;
     self->resume = NULL;
     self->admitted = (pg_pipeline_progress){.next_time = PG_FOREVER};
     self->until = self->live_start ? PG_FOREVER : 0;
@@ -267,7 +267,7 @@ static void admit_run(pg_sequencer *self, pg_submission *head, int64_t time, int
 
 double pg_sequencer_backlog(const pg_sequencer *self) {
     return PG_MAX((double)(self->end_segment - self->first_segment) / PG_MOST_SEGMENTS,
-                  (double)self->ready_entries / MOST_READY_ENTRIES);
+                  (double)self->ready_weight / MOST_READY_WEIGHT);
 }
 
 /* Once held up it waits until half is gone, since every hold-up makes the workers hand in part of a tick. */

@@ -89,7 +89,7 @@ typedef struct pg_sequencer {
 
     pg_pending_segment segments[PG_MOST_SEGMENTS]; /* by number */
     uint64_t first_segment, first_open, end_segment;
-    uint64_t ready_entries;
+    uint64_t ready_weight; /* of those that are summed; see pg_segment_weight */
 } pg_sequencer;
 
 static inline pg_pending_segment *pg_sequencer_segment(pg_sequencer *self, uint64_t number) {

@@ -187,8 +187,8 @@ static int64_t skip_silence(file_playback *self, int64_t clock) {
     const int64_t next = PG_MIN(pg_replay_reader_next(&self->reader), self->reader.limit);
     const int64_t start = self->reader.pass.start;
     for (;;) {
-        const pg_time_part skip = pg_silence_next_skip((pg_time_part){last - start, next - start},
-                                                       self->position - start, &self->parts->desc->kept);
+        const pg_time_range skip = pg_silence_next_skip((pg_time_range){last - start, next - start},
+                                                        self->position - start, &self->parts->desc->kept);
         if (!skip.to || self->position >= self->stop)
             return pg_time_sum(PG_MAX(next, self->position), 1);
         if (start + skip.from > self->position)

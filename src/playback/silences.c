@@ -9,16 +9,16 @@
 
 enum { PACKETS_A_STEP = 1 << 20 /* between looks for an interrupt */ };
 
-pg_time_part pg_silence_next_skip(pg_time_part gap, int64_t time, const pg_time_set *kept) {
+pg_time_range pg_silence_next_skip(pg_time_range gap, int64_t time, const pg_time_set *kept) {
     if (gap.to - gap.from <= PG_SILENCE)
-        return (pg_time_part){0};
-    pg_time_part skip = {PG_MAX(time, gap.from + PG_LINGER), gap.to - PG_RUN_UP};
+        return (pg_time_range){0};
+    pg_time_range skip = {PG_MAX(time, gap.from + PG_LINGER), gap.to - PG_RUN_UP};
     size_t next = pg_time_set_before(kept, skip.from);
     if (next < kept->count && kept->list[next].from <= skip.from)
         skip.from = kept->list[next++].to;
     if (next < kept->count)
         skip.to = PG_MIN(skip.to, kept->list[next].from);
-    return skip.from < skip.to ? skip : (pg_time_part){0};
+    return skip.from < skip.to ? skip : (pg_time_range){0};
 }
 
 typedef struct activity_reader {
@@ -36,7 +36,7 @@ static bool note_batch(void *context, uint32_t worker, const pg_batch *batch, pg
     self->found.packets += batch->count;
     for (uint32_t first = 0, last; first < batch->count; first = last + 1) {
         last = times[batch->count - 1] - times[first] <= PG_SILENCE ? batch->count - 1 : first;
-        pg_time_set_add(&self->found.busy, (pg_time_part){times[first], times[last] + 1}, PG_SILENCE);
+        pg_time_set_add(&self->found.busy, (pg_time_range){times[first], times[last] + 1}, PG_SILENCE);
     }
     pthread_mutex_unlock(&self->lock);
     return true;
@@ -67,9 +67,9 @@ pg_time_set pg_activity_skips(const pg_activity *activity, int64_t length, const
     const pg_time_set *busy = &activity->busy;
     pg_time_set skips = {0};
     for (size_t at = 0; at <= busy->count; at++) {
-        const pg_time_part gap = {at ? busy->list[at - 1].to : 0,
-                                  at < busy->count ? PG_MIN(busy->list[at].from, length) : length};
-        for (pg_time_part skip = {0}; (skip = pg_silence_next_skip(gap, skip.to, kept)).to;)
+        const pg_time_range gap = {at ? busy->list[at - 1].to : 0,
+                                   at < busy->count ? PG_MIN(busy->list[at].from, length) : length};
+        for (pg_time_range skip = {0}; (skip = pg_silence_next_skip(gap, skip.to, kept)).to;)
             pg_time_set_add(&skips, skip, 0);
     }
     return skips;

@@ -14,13 +14,13 @@ size_t pg_time_set_before(const pg_time_set *set, int64_t time) {
     return low;
 }
 
-void pg_time_set_add(pg_time_set *set, pg_time_part part, int64_t gap) {
+void pg_time_set_add(pg_time_set *set, pg_time_range part, int64_t gap) {
     if (part.from >= part.to)
         return;
     const size_t first = pg_time_set_before(set, part.from - gap - 1);
     size_t end = first;
     for (; end < set->count && set->list[end].from - gap <= part.to; end++)
-        part = (pg_time_part){PG_MIN(part.from, set->list[end].from), PG_MAX(part.to, set->list[end].to)};
+        part = (pg_time_range){PG_MIN(part.from, set->list[end].from), PG_MAX(part.to, set->list[end].to)};
     if (set->count == set->room)
         set->list = pg_realloc(set->list, set->room = 2 * set->room + 16, sizeof part);
     memmove(set->list + first + 1, set->list + end, (set->count - end) * sizeof part);

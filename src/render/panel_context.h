@@ -41,10 +41,6 @@ typedef struct pg_span {
     const pg_coverage *coverage; /* NULL for steps that are not of history */
 } pg_span;
 
-typedef struct pg_time_range {
-    int64_t from, to;
-} pg_time_range;
-
 typedef struct pg_series {
     pg_span span;
     float values[PG_TRANSPORTS][PG_MOST_STEPS];

@@ -15,7 +15,7 @@ static int64_t played_by(const skipped_time *skipped, int64_t time) {
     return (passed < skips->count ? PG_MIN(time, skips->list[passed].from) : time) - skipped->before[passed];
 }
 
-pg_running_time pg_script_running_time(const pg_script *script, pg_time_part span, double speed,
+pg_running_time pg_script_running_time(const pg_script *script, pg_time_range span, double speed,
                                        const pg_time_set *skips) {
     const skipped_time skipped = {skips, pg_alloc(skips->count + 1, sizeof(int64_t))};
     for (size_t at = 0; at < skips->count; at++)

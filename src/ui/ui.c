@@ -62,7 +62,7 @@ static bool load_captions(pg_ui *ui, const pg_ui_desc *desc, pg_error *error) {
         text && pg_captions_parse(captions, desc->captions ? desc->captions : TOUR, text, error);
     free(text);
     for (uint32_t i = 0; i < captions->count; i++)
-        pg_time_set_add(&ui->captioned, (pg_time_part){captions->list[i].start, captions->list[i].end}, 0);
+        pg_time_set_add(&ui->captioned, (pg_time_range){captions->list[i].start, captions->list[i].end}, 0);
     return loaded;
 }
 

@@ -11,7 +11,7 @@ SLIM_OPTIONS = $(C_OPTIONS) -I. -Itests -O1 -g -MMD -MP -MT $(abspath $@) -MT $(
 WIRESHARK_SOURCES := $(addprefix src/packet/,address.c local_networks.c mac_address.c wireshark_fields.c wireshark_filter.c)
 BASE_SOURCES := $(addprefix src/base/,clocks.c error.c memory.c text.c thread.c)
 READER_SOURCES := $(WIRESHARK_SOURCES) $(BASE_SOURCES) $(addprefix src/base/,timing.c interrupt.c) $(wildcard src/capture/file/*.c) \
-    src/packet/bpf.c src/packet/bpf_block.c src/packet/bpf_code.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
+    src/packet/bpf.c src/packet/bpf_interpreter.c src/packet/bpf_for_device.c src/packet/unwrap.c $(addprefix src/capture/,capacity.c links.c source.c) src/counters/serialize.c \
     $(addprefix tests/support/,pcap_builder.c reader_output.c)
 # These need $(BUILD)/obj/embedded.o.
 RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c mac_address.c rules.c services.c) \

@@ -21,7 +21,7 @@ static void check_script(char *text) {
             assert(step->kind != PG_SCRIPT_HOLD || strlen(step->label) < PG_LONGEST_CARD);
         }
         const pg_running_time time =
-            pg_script_running_time(&script, (pg_time_part){0, length}, 1, &(pg_time_set){0});
+            pg_script_running_time(&script, (pg_time_range){0, length}, 1, &(pg_time_set){0});
         assert(time.played >= 0 && time.held >= 0);
     }
     pg_script_free(&script);

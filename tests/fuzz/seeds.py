@@ -33,7 +33,7 @@ def web_access_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield b"\xef\xbb\xbf a token with spaces \r\n\r\n"
 
 
-def subject_seeds(_dice: random.Random) -> Iterator[bytes]:
+def selection_seeds(_dice: random.Random) -> Iterator[bytes]:
     yield from (b"udp src port 1000-2000", b"tcp service 443", b"length 64-127", b"udp length 8", b"arp broadcast")
     yield from (
         b"probe a\x1b[2J",
@@ -161,7 +161,7 @@ def main(folder: Path) -> None:
         ("rules", rules_seeds),
         ("mute", mute_seeds),
         ("script", script_seeds),
-        ("subject", subject_seeds),
+        ("selection", selection_seeds),
         ("web_access", web_access_seeds),
         ("wireshark", wireshark_seeds),
         *name_seeds.TARGETS.items(),

@@ -1,7 +1,7 @@
 /* Filters on blocks of packets, against libpcap's interpreter. */
 #include <stdlib.h>
 
-#include "src/packet/bpf_block.h"
+#include "src/packet/bpf_interpreter.h"
 #include "support/bpf_programs.h"
 #include "support/check.h"
 #include "support/measure.h"

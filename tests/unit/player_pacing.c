@@ -163,7 +163,7 @@ static void silences_are_skipped_alike_at_any_frame_rate(void **state) {
 
 static void what_is_kept_of_a_silence_is_played(void **state) {
     (void)state;
-    pg_time_part kept[] = {{2 * PG_SECOND, 6 * PG_SECOND}, {100 * PG_SECOND, 102 * PG_SECOND}};
+    pg_time_range kept[] = {{2 * PG_SECOND, 6 * PG_SECOND}, {100 * PG_SECOND, 102 * PG_SECOND}};
     for (int64_t frames = 1; frames <= 100; frames *= 10) {
         memory_source recording = {.packets = gaps, .count = PG_COUNT(gaps), .batch = 2};
         player_fixture play = {0};

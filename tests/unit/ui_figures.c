@@ -273,7 +273,7 @@ static void show(pg_view_id id, uint32_t port) {
     fixture_assert_clear_text(fixture->renderer->frame.draw_list);
 }
 
-static void charts_mark_the_time_between_runs(void **state) {
+static void charts_mark_the_absences(void **state) {
     (void)state;
     fixture = fixture_open(1280, 720, (pg_render_desc){0});
     play_ticks(103, 0);
@@ -362,7 +362,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_stray_year_does_not_flatten_the_chart, stop),
         cmocka_unit_test_teardown(a_share_of_both_sides_is_of_all_packets, stop),
         cmocka_unit_test_teardown(enter_on_a_hit_takes_its_packet, stop),
-        cmocka_unit_test_teardown(charts_mark_the_time_between_runs, stop),
+        cmocka_unit_test_teardown(charts_mark_the_absences, stop),
         cmocka_unit_test_teardown(each_run_keeps_its_own_time_of_day, stop),
         cmocka_unit_test_teardown(lost_detail_is_not_shown_as_silence, stop),
     };

@@ -94,6 +94,10 @@ void pg_thread_reserve_core(void);
 void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait);
 uint32_t pg_thread_cores(void); /* that this process may run on */
 
+typedef struct pg_time_range {
+    int64_t from, to; /* [from, to) */
+} pg_time_range;
+
 int64_t pg_now(void);       /* steady clock */
 int64_t pg_stamp_now(void); /* wall clock */
 void pg_sleep(int64_t duration);

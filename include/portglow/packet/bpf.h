@@ -3,7 +3,7 @@
 #pragma once
 
 #include "portglow/base/text.h"
-#include "portglow/packet/bpf_code.h"
+#include "portglow/packet/bpf_for_device.h"
 
 enum { PG_BPF_BLOCK = 64 /* packets, a bit each in a word */ };
 

@@ -6,7 +6,7 @@
 
 /* The first part of a gap between packets that play jumps over from `time` on, sparing `kept`. It is empty
  * where there is none. */
-pg_time_part pg_silence_next_skip(pg_time_part gap, int64_t time, const pg_time_set *kept);
+pg_time_range pg_silence_next_skip(pg_time_range gap, int64_t time, const pg_time_set *kept);
 
 /* When an input has packets. */
 typedef struct pg_activity {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "portglow/counters/conversation.h"
-#include "portglow/packet/bpf_code.h"
+#include "portglow/packet/bpf_for_device.h"
 #include "portglow/packet/kept_run.h"
 #include "portglow/query/packet_conditions.h"
 

@@ -64,5 +64,5 @@ typedef struct pg_running_time {
 
 /* Of one pass from `span.from`, which is over once it gets to `span.to`. `speed` holds until the script sets
  * one. */
-pg_running_time pg_script_running_time(const pg_script *script, pg_time_part span, double speed,
+pg_running_time pg_script_running_time(const pg_script *script, pg_time_range span, double speed,
                                        const pg_time_set *skips);

@@ -148,7 +148,7 @@ static bool describe(const finder *self, pg_change *change) {
     while (end < last && (!rises || sum_of(survey, key, unit, edge, end) < BURST_SHARE * after ||
                           survey->edges[end] - survey->edges[edge] < PG_SECOND))
         end++;
-    change->after = (pg_time_part){survey->edges[edge], survey->edges[end]};
+    change->after = (pg_time_range){survey->edges[edge], survey->edges[end]};
     const double all[2] = {rate_of(survey, ALL, unit, first, edge), rate_of(survey, ALL, unit, edge, end)};
     change->of_all = key == ALL || all[rises] >= LEAST_RATIO * all[!rises];
     for (uint32_t side = 0; side < 2; side++) {

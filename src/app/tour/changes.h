@@ -6,9 +6,9 @@
 enum { PG_MOST_CHANGES = 4 };
 
 typedef struct pg_change {
-    double size;        /* as a share of the traffic that no alert is about */
-    uint32_t part;      /* of the survey, at whose start it comes */
-    pg_time_part after; /* over which the new rate is taken */
+    double size;         /* as a share of the traffic that no alert is about */
+    uint32_t part;       /* of the survey, at whose start it comes */
+    pg_time_range after; /* over which the new rate is taken */
     bool after_silence;
     pg_unit unit;
     double rates[2];   /* before and after */

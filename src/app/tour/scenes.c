@@ -135,7 +135,7 @@ static int64_t whole_milliseconds(int64_t time) {
 static uint32_t separate(pg_scene *scenes, uint32_t count) {
     uint32_t kept = 0;
     for (uint32_t at = 0; at < count; at++) {
-        pg_time_part *time = &scenes[at].time;
+        pg_time_range *time = &scenes[at].time;
         uint32_t sharers = 1;
         while (at + sharers < count && scenes[at + sharers].time.from < time->to)
             sharers++;
@@ -152,8 +152,8 @@ static uint32_t separate(pg_scene *scenes, uint32_t count) {
 }
 
 static void add_scene(pg_scene *scenes, uint32_t *count, pg_scene scene, int64_t end) {
-    scene.time = (pg_time_part){whole_milliseconds(PG_MAX(scene.time.from, 0)),
-                                whole_milliseconds(PG_MIN(scene.time.to, end))};
+    scene.time = (pg_time_range){whole_milliseconds(PG_MAX(scene.time.from, 0)),
+                                 whole_milliseconds(PG_MIN(scene.time.to, end))};
     pg_top_insert(scenes, count, PG_MOST_SCENES, &scene, sizeof scene, is_earlier);
 }
 

@@ -6,7 +6,7 @@
 enum { PG_MOST_ALERT_SCENES = 24, PG_MOST_SCENES = PG_MOST_ALERT_SCENES + PG_MOST_CHANGES };
 
 typedef struct pg_scene {
-    pg_time_part time; /* whole milliseconds */
+    pg_time_range time; /* whole milliseconds */
     const char *view;
     pg_unit unit;
     bool has_port; /* for the cursor to point out */

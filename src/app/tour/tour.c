@@ -38,7 +38,7 @@ static void put_time(writer *self, int64_t time) {
     fprintf(self->script, "%s  ", pg_format_script_time(time).text);
 }
 
-static void put_caption(writer *self, pg_time_part time, const char *text) {
+static void put_caption(writer *self, pg_time_range time, const char *text) {
     pg_captions_write(self->captions, ++self->caption_count, time.from, time.to, text);
 }
 
@@ -180,7 +180,7 @@ static void put_card(writer *self) {
 }
 
 /* Of the survey's parts whose middles are in that time. PG_ABSENT is all traffic. */
-static pg_counter counter_within(const pg_survey *survey, pg_time_part time, uint32_t key) {
+static pg_counter counter_within(const pg_survey *survey, pg_time_range time, uint32_t key) {
     pg_counter sum = {0};
     for (uint32_t at = 0; at < survey->part_count; at++) {
         const int64_t middle = survey->edges[at] + (survey->edges[at + 1] - survey->edges[at]) / 2;
@@ -190,23 +190,24 @@ static pg_counter counter_within(const pg_survey *survey, pg_time_part time, uin
     return sum;
 }
 
-static double seconds_played(const pg_survey *survey, pg_time_part time) {
+static double seconds_played(const pg_survey *survey, pg_time_range time) {
     return (double)pg_time_set_outside(&survey->extent.skips, time.from, time.to) / PG_SECOND;
 }
 
 /* The caption stops for each silence, which it would otherwise keep from being skipped. */
-static void put_caption_around_silences(writer *self, pg_time_part time, const char *text) {
+static void put_caption_around_silences(writer *self, pg_time_range time, const char *text) {
     const pg_time_set *skips = &self->survey->extent.skips;
     size_t next = pg_time_set_before(skips, time.from);
     for (uint32_t piece = 0; piece < MOST_PIECES && time.from < time.to; piece++, next++) {
-        const pg_time_part skip = next < skips->count ? skips->list[next] : (pg_time_part){time.to, time.to};
+        const pg_time_range skip =
+            next < skips->count ? skips->list[next] : (pg_time_range){time.to, time.to};
         if (time.from < skip.from)
-            put_caption(self, (pg_time_part){time.from, PG_MIN(time.to, skip.from)}, text);
+            put_caption(self, (pg_time_range){time.from, PG_MIN(time.to, skip.from)}, text);
         time.from = skip.to;
     }
 }
 
-static void put_figures(writer *self, pg_time_part time, pg_counter all) {
+static void put_figures(writer *self, pg_time_range time, pg_counter all) {
     const pg_survey *survey = self->survey;
     pg_label most = {""};
     for (const pg_survey_service *service = survey->total.services;
@@ -220,7 +221,7 @@ static void put_figures(writer *self, pg_time_part time, pg_counter all) {
 }
 
 /* `alone` where the tour has no scene. Otherwise a stretch with next to no packets goes by in a moment. */
-static void put_between(writer *self, pg_time_part time, bool alone) {
+static void put_between(writer *self, pg_time_range time, bool alone) {
     if (time.from >= time.to)
         return;
     const pg_counter all = counter_within(self->survey, time, PG_ABSENT);
@@ -272,7 +273,7 @@ static void put_closing(writer *self, int64_t end) {
     char cut[3 * sizeof(pg_label) + 64];
     snprintf(cut, sizeof cut, "The tour stops here.\nThe totals of the first %s: %s.",
              pg_text_duration(survey->extent.length).text, amount_label(survey->total.all).text);
-    put_caption(self, (pg_time_part){end, survey->extent.length + PG_TICK},
+    put_caption(self, (pg_time_range){end, survey->extent.length + PG_TICK},
                 !survey->whole         ? "All that could be read, in one picture."
                 : survey->extent.whole ? "All of it in one picture."
                                        : cut);
@@ -306,10 +307,10 @@ static void put_tour(writer *self) {
                     : "overview");
     int64_t time = 0;
     for (uint32_t at = 0; at < count; time = scenes[at++].time.to) {
-        put_between(self, (pg_time_part){time, scenes[at].time.from}, false);
+        put_between(self, (pg_time_range){time, scenes[at].time.from}, false);
         put_scene(self, &scenes[at]);
     }
-    put_between(self, (pg_time_part){time, count ? end : PG_MAX(end, 1)}, count == 0);
+    put_between(self, (pg_time_range){time, count ? end : PG_MAX(end, 1)}, count == 0);
     put_closing(self, end);
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "portglow/base/byte_order.h"
 #include "portglow/capture/links.h"
 
 enum {
@@ -156,14 +157,4 @@ static inline pg_parsed pg_parser_damage(pg_parser *parser, const char *damage) 
 static inline pg_parsed pg_parser_past_limit(pg_parser *parser, const char *limit) {
     parser->past_limit = true;
     return pg_parser_damage(parser, limit);
-}
-
-static inline uint32_t pg_load16(const uint8_t *bytes, bool big_endian) {
-    return (uint32_t)(big_endian ? bytes[0] << 8 | bytes[1] : bytes[1] << 8 | bytes[0]);
-}
-
-static inline uint32_t pg_load32(const uint8_t *bytes, bool big_endian) {
-    uint32_t value;
-    memcpy(&value, bytes, sizeof value);
-    return big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) ? value : __builtin_bswap32(value);
 }

@@ -1,17 +1,9 @@
 /* What a packet's headers say of its flow, which is one direction of a conversation. */
 #pragma once
 
-#include <endian.h>
-#include <string.h>
-
+#include "portglow/base/byte_order.h"
 #include "portglow/packet/decode.h"
 #include "portglow/packet/plain_headers.h"
-
-static inline uint32_t pg_be32_at(const uint8_t *bytes) {
-    uint32_t word;
-    memcpy(&word, bytes, sizeof word);
-    return be32toh(word);
-}
 
 /* `ports` has the source's above the destination's. */
 static inline uint64_t pg_flow_hash(uint64_t addresses, uint32_t ports) {

@@ -91,7 +91,7 @@ static void add_candidate(candidates *to, uint64_t flow_hash, uint32_t index) {
 
 /* Of the payload's first byte, which follows the number that a SYN takes. */
 static uint32_t sequence_of(const uint8_t *bytes, const pg_decoded *packet) {
-    return pg_be32_at(bytes + packet->tcp_header + 4) + (packet->detail & PG_TCP_SYN ? 1 : 0);
+    return pg_load32(bytes + packet->tcp_header + 4, true) + (packet->detail & PG_TCP_SYN ? 1 : 0);
 }
 
 static pg_flow_payload payload_of(const worker *self, uint32_t index) {
@@ -188,7 +188,7 @@ static void scan_udp(worker *self, uint32_t index, const uint8_t *bytes, const p
         read_addresses((naming_packet){self, index, bytes, packet}, pg_dhcp_parse);
     else if (packet->payload_length < PG_SHORTEST_GOOGLE_QUIC || is_from_server(packet))
         return;
-    else if (pg_quic_version_find(pg_be32_at(payload + 1)))
+    else if (pg_quic_version_find(pg_load32(payload + 1, true)))
         read_quic(self, index);
     else if (pg_google_quic_has_version(payload))
         read_google_quic(self, index);

@@ -23,7 +23,7 @@ static void mark_opener(const pg_name_prefilter *prefilter, uint32_t index) {
 }
 
 static inline bool may_be_quic(const uint8_t *payload) {
-    return pg_quic_version_find(pg_be32_at(payload + 1)) || pg_google_quic_has_version(payload);
+    return pg_quic_version_find(pg_load32(payload + 1, true)) || pg_google_quic_has_version(payload);
 }
 
 static __attribute__((noinline, cold)) bool may_open(const uint8_t *payload) {
@@ -82,7 +82,7 @@ static inline pg_client_segment *filter_plain_segment(const pg_name_prefilter *p
     memcpy(&addresses, packet + PG_PLAIN_ADDRESSES, sizeof addresses);
     return filter_segment(prefilter, next,
                           packet + PG_PLAIN_PORTS + (size_t)(packet[PG_PLAIN_TCP_OFFSET] >> 4) * 4,
-                          pg_flow_hash(addresses, pg_be32_at(packet + PG_PLAIN_PORTS)), index);
+                          pg_flow_hash(addresses, pg_load32(packet + PG_PLAIN_PORTS, true)), index);
 }
 
 /* For up to BITS packets from `first`. Returns the new end of the segments. */

@@ -1,7 +1,7 @@
 /* Commands that open the inspector, choose a host and save packets. */
 #include <strings.h>
 
-#include "portglow/ui/subject.h"
+#include "portglow/ui/selection_parser.h"
 #include "portglow/ui/ui.h"
 
 typedef enum way { WAY_CURSOR, WAY_VIEWPORT, WAY_OFF, WAY_NAMED } way;
@@ -12,14 +12,14 @@ static bool read_subject(const char *text, way *how, pg_selection *selection) {
            : strcasecmp(text, "sight") == 0 ? WAY_VIEWPORT
            : strcasecmp(text, "off") == 0   ? WAY_OFF
                                             : WAY_NAMED;
-    return *how != WAY_NAMED || pg_subject_parse(text, selection);
+    return *how != WAY_NAMED || pg_selection_parse(text, selection);
 }
 
 static bool check_subject(const char *text, pg_error *error) {
     way how;
     pg_selection selection;
     return read_subject(text, &how, &selection) ||
-           pg_fail(error, "inspect takes " PG_SUBJECTS ", all, sight or off, not \"%.40s\"", text);
+           pg_fail(error, "inspect takes " PG_SELECTION_WORDS ", all, sight or off, not \"%.40s\"", text);
 }
 
 bool pg_ui_may_show_hosts(pg_ui *ui) {

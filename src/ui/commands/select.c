@@ -1,7 +1,7 @@
 /* Commands that add to the selection, and take from it. */
 #include <strings.h>
 
-#include "portglow/ui/subject.h"
+#include "portglow/ui/selection_parser.h"
 #include "portglow/ui/ui.h"
 
 #define CHOICE_WORD(id, name) {name, NULL},
@@ -11,9 +11,10 @@ static const pg_word kinds[] = {PG_CHOICE_LIST(CHOICE_WORD){"all", NULL}, {0}};
 static bool check_subject(const char *text, pg_error *error) {
     pg_selection selection;
     return *text == '\0' || strcasecmp(text, "sight") == 0 ||
-           (pg_subject_parse(text, &selection) && pg_selection_choices(&selection)) ||
+           (pg_selection_parse(text, &selection) && pg_selection_choices(&selection)) ||
            pg_fail(error,
-                   "select takes " PG_SUBJECTS " or sight, not \"%.40s\"; unselect takes a choice back",
+                   "select takes " PG_SELECTION_WORDS
+                   " or sight, not \"%.40s\"; unselect takes a choice back",
                    text);
 }
 
@@ -45,7 +46,7 @@ static void run_select(pg_ui *ui, const pg_request *request) {
     pg_selection more;
     if (*request->text == '\0')
         more = selection_at_cursor(ui);
-    else if (!pg_subject_parse(request->text, &more))
+    else if (!pg_selection_parse(request->text, &more))
         more = pg_selection_of(pg_view_visible_range(&ui->view));
     if (!ui->view.inspection.open) /* or `w` would save that host, and not the selection */
         ui->view.inspection.chosen = (pg_address){0};

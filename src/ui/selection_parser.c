@@ -1,4 +1,4 @@
-#include "portglow/ui/subject.h"
+#include "portglow/ui/selection_parser.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -89,7 +89,7 @@ static bool read_selection(char *text, pg_selection *selection) {
     return read_range(text, PG_PORTS - 1, target);
 }
 
-bool pg_subject_parse(const char *text, pg_selection *selection) {
+bool pg_selection_parse(const char *text, pg_selection *selection) {
     char words[PG_LONGEST_ARGUMENT];
     snprintf(words, sizeof words, "%s", text);
     *selection = (pg_selection){0};

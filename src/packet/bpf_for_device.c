@@ -1,6 +1,6 @@
 /* A program keeps its numbering. Each instruction also does any jump that follows it, and a jump to a
  * constant verdict becomes that verdict. */
-#include "portglow/packet/bpf_code.h"
+#include "portglow/packet/bpf_for_device.h"
 
 #include <pcap/pcap.h>
 

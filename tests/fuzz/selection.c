@@ -1,6 +1,6 @@
 /* What `select`, `inspect` and `stretch` take. A selection's words are printable, and its expression
  * compiles. */
-#include "portglow/ui/subject.h"
+#include "portglow/ui/selection_parser.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pg_selection selection;
     if (pg_stretch_parse(text, &selection.stretch))
         assert(selection.stretch.from >= 0 && selection.stretch.from < selection.stretch.to);
-    if (pg_subject_parse(text, &selection)) {
+    if (pg_selection_parse(text, &selection)) {
         pg_selection_describe(&selection, words, sizeof words);
         for (const char *at = words; *at; at++)
             assert((uint8_t)*at >= ' ');

@@ -1,10 +1,10 @@
 /* One packet at a time, an interpreter spends its time on jumps that cannot be foretold. Here each
  * instruction runs once, for the set of packets that have reached it, and a jump only divides that set. */
-#include "bpf_block.h"
+#include "bpf_interpreter.h"
 
 #include <string.h>
 
-#include "portglow/base/lanes.h"
+#include "portglow/base/simd.h"
 #include "portglow/packet/decode.h"
 
 /* A value for each packet. */

@@ -1,4 +1,0 @@
-$(BUILD)/fuzz/subject: $(patsubst %.c,$(BUILD)/fuzz/obj/%.o,$(sort tests/fuzz/subject.c src/ui/subject.c src/base/time_text.c \
-    $(addprefix src/query/,selection.c selection_text.c) $(addprefix src/packet/,bpf.c bpf_block.c bpf_code.c tunnel_ports.c unwrap.c) \
-    $(WIRESHARK_SOURCES) $(RULES_SOURCES))) $(BUILD)/obj/embedded.o
-	@$(FUZZ_CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS) -lm
