@@ -12,6 +12,7 @@ typedef struct thread_start {
     void *context;
 } thread_start;
 
+static atomic_bool favours_main;
 static atomic_int reserved_core = -1;
 
 /* The main thread's, since the others may lack one. */
@@ -23,7 +24,7 @@ static bool allowed_cores(cpu_set_t *cores) {
 static void *begin(void *context) {
     const thread_start start = *(thread_start *)context;
     free(context);
-    if (sched_getscheduler(0) == SCHED_OTHER)
+    if (favours_main && sched_getscheduler(0) == SCHED_OTHER)
         pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     cpu_set_t cores;
     if (reserved_core >= 0 && allowed_cores(&cores)) {
@@ -44,8 +45,17 @@ pthread_t pg_thread_start(void *(*run)(void *context), void *context) {
     return thread;
 }
 
-void pg_thread_reserve_core(void) {
-    reserved_core = sched_getcpu();
+void pg_thread_favour_main(bool reserves_core) {
+    favours_main = true;
+    reserved_core = reserves_core ? sched_getcpu() : -1;
+}
+
+void pg_thread_stop_favouring_main(void) {
+    if (sched_getscheduler(0) == SCHED_BATCH && sched_getscheduler(getpid()) == SCHED_OTHER)
+        pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
+    cpu_set_t cores;
+    if (reserved_core >= 0 && allowed_cores(&cores))
+        sched_setaffinity(0, sizeof cores, &cores);
 }
 
 void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait) {

@@ -196,9 +196,9 @@ static void continue_open(pg_alert_state *state) {
 void pg_alert_state_follow(pg_alert_state *state, const pg_judged_second *second,
                            const pg_findings *findings) {
     state->second = *second;
-    pg_match_findings(state, findings);
+    pg_alerts_from_findings(state, findings);
     if (second->start == second->end)
         return;
     continue_open(state);
-    pg_match_departures(state);
+    pg_alerts_from_departures(state);
 }

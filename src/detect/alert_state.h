@@ -1,9 +1,9 @@
 /* Turns judged seconds into alerts, each with one start and one end. One thread at a time. */
 #pragma once
 
+#include "baseline_rules.h"
 #include "finding.h"
 #include "mute.h"
-#include "rules.h"
 
 typedef enum pg_transition {
     PG_TRANSITION_START,

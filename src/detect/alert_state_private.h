@@ -1,5 +1,5 @@
-/* The inside of pg_alert_state. alert_state.c keeps alerts. match_departures.c opens those that go by the
- * baseline, and match_findings.c those that do not. */
+/* The inside of pg_alert_state. alert_state.c keeps alerts. alerts_from_departures.c opens those that go by
+ * the baseline, and alerts_from_findings.c those that do not. */
 #pragma once
 
 #include "alert_state.h"
@@ -48,5 +48,5 @@ void pg_alert_state_emit(pg_alert_state *state, pg_tracked_alert *tracked, pg_tr
 void pg_alert_state_end(pg_alert_state *state, const pg_tracked_alert *tracked);
 
 /* Opens an alert for each anomaly in the second that no open one accounts for. */
-void pg_match_departures(pg_alert_state *state);
-void pg_match_findings(pg_alert_state *state, const pg_findings *findings);
+void pg_alerts_from_departures(pg_alert_state *state);
+void pg_alerts_from_findings(pg_alert_state *state, const pg_findings *findings);

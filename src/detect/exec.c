@@ -84,6 +84,7 @@ static int spawn(const pg_exec *exec, job *work, int input, pid_t *child) {
 
     char *arguments[] = {(char *)exec->program, (char *)pg_alert_kind_name(work->alert.kind),
                          work->alert.text, NULL};
+    pg_thread_stop_favouring_main();
     const int failure = posix_spawnp(child, exec->program, &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

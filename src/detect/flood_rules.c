@@ -1,8 +1,8 @@
 #include "flood_rules.h"
 
+#include "baseline_rules.h"
 #include "port_list.h"
 #include "portglow/packet/services.h"
-#include "rules.h"
 
 /* Packets within a second. */
 enum {

@@ -7,7 +7,7 @@
 #include "open_tick.h"
 #include "portglow/base/task.h"
 #include "portglow/store/conversation_history.h"
-#include "range_set.h"
+#include "unheard_ticks.h"
 
 enum {
     /* Of longer runs of empty ticks the listener hears the last alone. Live ones are so long only after the
@@ -28,10 +28,10 @@ struct pg_tick_dispatch {
     pg_tick_dispatch_desc desc;
     pg_task listening; /* works on all the rest */
     whole_ticks telling;
-    int64_t furthest;     /* the first tick past all that were played */
-    pg_range_set unheard; /* by the listener */
-    int64_t heard_to;     /* the tick after the last one that it heard of */
-    bool jumped;          /* the next one does not follow from that */
+    int64_t furthest;         /* the first tick past all that were played */
+    pg_unheard_ticks unheard; /* by the listener */
+    int64_t heard_to;         /* the tick after the last one that it heard of */
+    bool jumped;              /* the next one does not follow from that */
     pg_drop_log drops;
     pg_open_tick open;
     pg_counter_update *sorted;
@@ -66,7 +66,7 @@ pg_tick_dispatch *pg_tick_dispatch_create(const pg_tick_dispatch_desc *desc) {
     pg_tick_dispatch *self = pg_alloc(1, sizeof *self);
     self->desc = *desc;
     self->furthest = self->heard_to = present_tick(self);
-    self->unheard = pg_range_set_from(self->furthest);
+    self->unheard = pg_unheard_ticks_from(self->furthest);
     self->sorted = pg_alloc(PG_KEYS, sizeof *self->sorted);
     pg_task_init(&self->listening, tell_whole_ticks, self);
     return self;
@@ -121,7 +121,7 @@ static void end_ticks(pg_tick_dispatch *self, pg_ticks ticks, pg_delta sorted, c
         pg_timeline_add(self->desc.timeline, ticks.first - self->desc.timeline_start / PG_TICK,
                         pg_delta_total(sorted));
     self->furthest = PG_MAX(self->furthest, ticks.end);
-    for (pg_ticks run; self->desc.listener && pg_range_set_take(&self->unheard, ticks, &run);) {
+    for (pg_ticks run; self->desc.listener && pg_unheard_ticks_take(&self->unheard, ticks, &run);) {
         self->jumped |= run.first != self->heard_to;
         self->heard_to = run.end;
         if (run.first == ticks.first)
@@ -256,7 +256,7 @@ void pg_tick_dispatch_finish(pg_tick_dispatch *self) {
 void pg_tick_dispatch_end_input(pg_tick_dispatch *self) {
     pg_tick_dispatch_finish(self);
     const pg_ticks later = {present_tick(self), PG_LATEST_TIME / PG_TICK + 1};
-    for (pg_ticks run; pg_range_set_take(&self->unheard, later, &run);)
+    for (pg_ticks run; pg_unheard_ticks_take(&self->unheard, later, &run);)
         continue;
 }
 

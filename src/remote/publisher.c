@@ -7,7 +7,7 @@
 
 #include "backlog.h"
 #include "portglow/base/worker.h"
-#include "recorder.h"
+#include "ticks_to_records.h"
 
 #define LAST_PATIENCE (10 * PG_SECOND) /* at the end, in which a cluster can choose a new leader */
 

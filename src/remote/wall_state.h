@@ -4,7 +4,7 @@
 
 #include "portglow/base/worker.h"
 #include "portglow/remote/wall.h"
-#include "probe.h"
+#include "wall_probe.h"
 
 enum { PG_MOST_PROBES = 4096 };
 

@@ -76,7 +76,7 @@ bool pg_shows_capture_summary(const pg_frame *frame); /* the overview, once a fi
 void pg_draw_header(pg_frame *frame, pg_rect rect);
 pg_rect pg_draw_bare_header(pg_frame *frame, pg_rect rect); /* with no views; returns their room */
 void pg_draw_header_rows(pg_frame *frame, pg_rect *page);   /* the header and the status row, off its top */
-void pg_draw_health(pg_frame *frame, pg_rect rect);         /* of all traffic, whatever the display filter */
+void pg_draw_footer(pg_frame *frame, pg_rect rect);         /* of all traffic, whatever the display filter */
 
 void pg_draw_timeline(pg_frame *frame, pg_rect rect); /* with the marks of alerts and search hits */
 uint32_t pg_timeline_columns(pg_frame *frame, pg_rect rect, int64_t length);

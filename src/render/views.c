@@ -129,7 +129,7 @@ pg_rect pg_page_of(const pg_frame *frame, pg_rect window) {
 void pg_draw_view(pg_frame *frame) {
     const float u = frame->u;
     pg_rect rect = pg_page_of(frame, frame->draw_list->bounds);
-    pg_draw_health(frame, pg_cut_bottom(&rect, 30 * u));
+    pg_draw_footer(frame, pg_cut_bottom(&rect, 30 * u));
     const pg_rect timeline = pg_cut_bottom(&rect, 36 * u);
     pg_cut_bottom(&rect, 6 * u);
     pg_draw_caption(frame, &rect);

@@ -5,7 +5,7 @@
 #include "portglow/base/time_sum.h"
 #include "portglow/base/top.h"
 #include "portglow/counters/conversation_ranking.h"
-#include "summary_filter.h"
+#include "summary_candidates.h"
 
 enum { MOST_ENTRIES = 2 * PG_SUMMARY_ROWS, MOST_CANDIDATES = 1 << 16, HEAVY_PACKETS = 16 };
 
@@ -116,7 +116,7 @@ static void keep_heaviest(const pg_conversation_table *table, uint32_t rows, pg_
 
 /* The records of a tick that pass its filter. */
 typedef struct candidates {
-    pg_summary_filter filter;
+    pg_summary_candidates filter;
     uint32_t needed; /* of the filter's bits */
     uint64_t seed;
     pg_conversation_table tables[PG_SUMMARY_LISTS], sampled;
@@ -167,8 +167,8 @@ static bool find_candidates(candidates *self, const pg_tick_records *records, bo
     *self = (candidates){.needed = (with_hosts ? PG_FILTER_ALL : PG_FILTER_CONVERSATION) |
                                    (with_sample ? PG_FILTER_SAMPLED : 0),
                          .seed = pg_conversation_seed()};
-    const pg_summary_filter *const filter = &self->filter;
-    if (!pg_summary_filter_init(&self->filter, records, with_hosts))
+    const pg_summary_candidates *const filter = &self->filter;
+    if (!pg_summary_candidates_init(&self->filter, records, with_hosts))
         return false;
     const uint32_t expected =
         filter->buckets ? 0 : (uint32_t)PG_MIN(filter->total.packets, PG_ENDS * filter->records);
@@ -184,7 +184,7 @@ static bool find_candidates(candidates *self, const pg_tick_records *records, bo
     for (const pg_packed_conversations *part = records->parts; part != records->parts + records->count;
          part++)
         for (uint32_t at = 0; at < pg_packed_conversations_count(part); at++) {
-            const uint32_t wanted = pg_summary_filter_wants(filter, number++) & self->needed;
+            const uint32_t wanted = pg_summary_candidates_wants(filter, number++) & self->needed;
             if (!wanted)
                 continue;
             const pg_conversation record = pg_packed_conversation_unpack(part, at, self->seed);
@@ -199,7 +199,7 @@ static void free_candidates(candidates *self) {
     for (uint32_t list = 0; list < PG_SUMMARY_LISTS; list++)
         pg_conversation_table_free(&self->tables[list]);
     pg_conversation_table_free(&self->sampled);
-    pg_summary_filter_free(&self->filter);
+    pg_summary_candidates_free(&self->filter);
 }
 
 static pg_summary_list heaviest_of(const candidates *self, uint32_t number, pg_summary_entry *entries) {

@@ -39,7 +39,7 @@ CONVERSATIONS_SHARE = 0.7  # of the window's rate without them
 OLDER_SHARE = 0.8  # of the plain report's rate in a release with no services or directions
 NOISE = 0.05  # two figures this close count as the same
 MIB = 1 << 20
-DEFAULT_CAPS_MIB = 256 + 64  # history and recent packets
+HISTORY_MIB = 256  # the default cap; a file that does not loop has no buffer of recent packets
 SMALL_CAP_MIB = 16
 
 EVERY_PACKET = "tcp or udp or (vlan and (tcp or udp))"
@@ -228,20 +228,21 @@ class Bench:
         work = f"{capture.name}: window, anonymous and pinned memory"
         with self.attempt(work):
             peak = allocated_mib(capture, 1)
-            target = f"under 512 MiB, and {DEFAULT_CAPS_MIB} of stated caps"
-            self.gpu_row(work, f"{peak:.0f} MiB", target, peak - DEFAULT_CAPS_MIB < 512)
+            target = f"under 512 MiB, and {HISTORY_MIB} of history"
+            self.gpu_row(work, f"{peak:.0f} MiB", target, peak - HISTORY_MIB < 512)
 
     def judge_growth(self, capture: Input) -> None:
-        """With small caps, since whatever is still filling its own would hide growth, or pass for it."""
+        """With small caps, since whatever is still filling its own would hide growth, or pass for it. The peak depends
+        on how many ticks happen to be in flight, so ten runs of one copy stand against one run of ten."""
         work = f"{capture.name}: that memory less caps of {SMALL_CAP_MIB} MiB, ten times the input"
         with self.attempt(work):
-            caps = [word for name in ("history", "buffer", "headers") for word in (f"--{name}-mib", SMALL_CAP_MIB)]
-            capped = SMALL_CAP_MIB * (2 if self.gpu else 3)  # a GPU has the headers
-            # The peak depends on how many ticks happen to be in flight, and one short run seldom meets it.
-            once = max(allocated_mib(capture, 1, *caps) for _ in range(REPEATS)) - capped
-            tenfold = allocated_mib(capture, 10, *caps) - capped
-            met = tenfold < 512 and tenfold <= once + SMALL_CAP_MIB
-            measure.row(work, f"{tenfold:.0f} MiB", f"{once:.0f} as for one, within {SMALL_CAP_MIB}; under 512", met)
+            capped = ("--history-mib",) if self.gpu else ("--history-mib", "--headers-mib")  # a GPU has the headers
+            caps = [f"{flag}={SMALL_CAP_MIB}" for flag in capped]
+            *singles, tenfold = (
+                allocated_mib(capture, copies, *caps) - len(caps) * SMALL_CAP_MIB for copies in [1] * 10 + [10]
+            )
+            target = f"{min(singles):.0f} to {max(singles):.0f} as for one, within {SMALL_CAP_MIB}; under 512"
+            measure.row(work, f"{tenfold:.0f} MiB", target, tenfold < 512 and tenfold <= max(singles) + SMALL_CAP_MIB)
 
     def measure_input(self, capture: Input, first: bool) -> None:
         size = f"{capture.totals['packets']:,} packets, {capture.path.stat().st_size / MIB:,.0f} MiB"

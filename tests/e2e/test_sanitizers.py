@@ -46,8 +46,8 @@ class Sanitizers(Case):
     def test_fuzz_wireshark_syntax(self):
         self.fuzz("wireshark", 20_000)
 
-    def test_fuzz_subjects_and_stretches(self):
-        self.fuzz("subject", 20_000)
+    def test_fuzz_selections_and_stretches(self):
+        self.fuzz("selection", 20_000)
 
     def test_fuzz_scripts_and_captions(self):
         self.fuzz("script", 20_000)

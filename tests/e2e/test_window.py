@@ -3,9 +3,11 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 from harness import needs, pcap, run, udp_frame, wait_for
+from test_alerts import flood
 from window import Display, WindowCase, png_size
 
 MINUTE = pcap((at / 2, udp_frame(40000, 53)) for at in range(121))
@@ -24,6 +26,23 @@ class Life(WindowCase):
             window = self.open("--demo")
             window.process.send_signal(number)
             self.assertEqual(window.wait()[0], 0)
+
+    def test_a_program_for_alerts_is_scheduled_as_portglow_was(self):
+        heard = self.folder / "heard"
+        script = f"import os\nprint(os.sched_getscheduler(0), os.sched_getaffinity(0), file=open('{heard}', 'w'))\n"
+        program = self.file("program", f"#!{sys.executable}\n{script}")
+        program.chmod(0o755)
+        result = run(
+            self.file("flood.pcap", pcap(flood())),
+            "--on-alert",
+            program,
+            "--speed",
+            "max",
+            "--exit-at-end",
+            env=self.display.environment,
+        )
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(heard.read_text(), f"{os.sched_getscheduler(0)} {os.sched_getaffinity(0)}\n")
 
     def test_it_stays_at_the_end_unless_told_otherwise(self):
         capture = self.file("minute.pcap", MINUTE)

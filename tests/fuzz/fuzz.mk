@@ -17,7 +17,7 @@ READER_SOURCES := $(WIRESHARK_SOURCES) $(BASE_SOURCES) $(addprefix src/base/,tim
 RULES_SOURCES := $(addprefix src/packet/,address.c address_cells.c enum_names.c local_networks.c mac_address.c rules.c services.c) \
     src/packet/plain_headers.c $(BASE_SOURCES) $(addprefix src/base/,assets.c lexer.c)
 DETECTOR_SOURCES := $(filter-out %/alert_query.c %/alert_details.c,$(wildcard src/detect/*.c)) src/base/buffer_pool.c src/base/path.c
-WALL_SOURCES := $(wildcard src/remote/wall*.c src/remote/broker*.c) $(addprefix src/remote/,credentials.c message.c probe.c record.c) \
+WALL_SOURCES := $(wildcard src/remote/wall*.c src/remote/broker*.c) $(addprefix src/remote/,credentials.c message.c record.c) \
     $(addprefix src/query/,probe_counts.c selection.c)
 COUNTING_SOURCES := $(sort $(WALL_SOURCES) $(READER_SOURCES) $(RULES_SOURCES) $(addprefix src/base/,no_cuda.c parallel.c progress.c task.c ticket_lock.c time_text.c worker.c) \
     $(addprefix src/packet/,batch_consumers.c header_block.c quic_keys.c) src/query/packet_ring.c $(DETECTOR_SOURCES) \

@@ -634,6 +634,27 @@ static void test_a_lane_has_its_services_rate_at_each_time(void **state) {
     fixture_close(self);
 }
 
+static void test_lanes_follow_their_ports_sides_and_buckets(void **state) {
+    (void)state;
+    render_fixture *self = fixture_open(1280, 720, (pg_render_desc){0});
+    self->view.id = PG_VIEW_WATERFALL;
+    for (uint32_t turn = 0; turn < 6; turn++) {
+        for (uint32_t tick = 0; tick < 10; tick++) {
+            for (uint32_t port = 30 - turn / 3; port <= 31;
+                 port++) /* a third port joins, before the others */
+                for (pg_side side = 0; side < PG_PORT_SIDES; side++)
+                    fixture_count(self, pg_key_port(PG_TRANSPORT_TCP, side, port),
+                                  1 + (tick + port + 3 * side) % 7);
+            pg_model_advance(self->model, pg_model_time(self->model) + PG_TICK);
+        }
+        self->view.sides = turn < 2 ? PG_SHOW_SERVICE : turn < 5 ? PG_SHOW_SRC : PG_SHOW_BOTH;
+        fixture_draw(self);
+        assert_int_equal(self->data->model.ports.charted.count, 2 + turn / 3);
+        fixture_assert_fresh(self);
+    }
+    fixture_close(self);
+}
+
 static void assert_row(const render_fixture *self, const char *name, const char *figure, const char *share) {
     const pg_draw_list *draw_list = self->renderer->frame.draw_list;
     const pg_written *row = draw_list->written + draw_list->written_count - 1;
@@ -672,6 +693,12 @@ static void test_services_over_time_add_up_and_empty_tables_are_left_out(void **
         assert_float_equal(height, kilo * rates[at][1] / 1000, 3);
     }
     fixture_assert_fresh(self);
+
+    self->view.unit = PG_UNIT_BITS;
+    fixture_compose(self);
+    assert_row(self, "dns", "400 kbit/s", "83.2%");
+    assert_row(self, "https", "80.0 kbit/s", "16.6%");
+    self->view.unit = PG_UNIT_PACKETS;
 
     fixture_count(self, PG_KEY_REASONS + PG_REASON_IP_CLIPPED, 3);
     self->data->status.ended = true;
@@ -755,6 +782,7 @@ int main(void) {
         cmocka_unit_test(test_a_fading_port_never_brightens),
         cmocka_unit_test(test_the_top_list_is_sorted_by_its_bars),
         cmocka_unit_test(test_a_lane_has_its_services_rate_at_each_time),
+        cmocka_unit_test(test_lanes_follow_their_ports_sides_and_buckets),
         cmocka_unit_test(test_services_over_time_add_up_and_empty_tables_are_left_out),
         cmocka_unit_test(test_timing_covers_nothing_and_charts_a_slow_frame_against_the_budget),
         cmocka_unit_test(test_bar_heights_match_counts),

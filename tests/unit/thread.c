@@ -19,19 +19,23 @@ static void *start_with_policy(void *policy) {
     return NULL;
 }
 
-static void a_thread_is_batch_unless_the_user_chose_a_policy(void **state) {
+/* Runs first, since favouring has no end. */
+static void favouring_makes_threads_batch_unless_the_user_chose_a_policy(void **state) {
     (void)state;
-    int usual = SCHED_OTHER, chosen = SCHED_IDLE;
+    int unfavoured = SCHED_OTHER, usual = SCHED_OTHER, chosen = SCHED_IDLE;
+    pthread_join(pg_thread_start(start_with_policy, &unfavoured), NULL);
+    pg_thread_favour_main(false);
     pthread_join(pg_thread_start(start_with_policy, &usual), NULL);
     pthread_join(pg_thread_start(start_with_policy, &chosen), NULL);
     if (usual < 0 || chosen < 0)
         skip_because("this system does not let a thread choose its scheduling policy");
+    assert_int_equal(unfavoured, SCHED_OTHER);
     assert_int_equal(usual, SCHED_BATCH);
     assert_int_equal(chosen, SCHED_IDLE);
 }
 
 typedef struct seen_cores {
-    cpu_set_t own;
+    cpu_set_t own, restored;
     uint32_t counted;
 } seen_cores;
 
@@ -39,6 +43,8 @@ static void *note_cores(void *context) {
     seen_cores *seen = context;
     sched_getaffinity(0, sizeof seen->own, &seen->own);
     seen->counted = pg_thread_cores();
+    pg_thread_stop_favouring_main();
+    sched_getaffinity(0, sizeof seen->restored, &seen->restored);
     return NULL;
 }
 
@@ -60,19 +66,20 @@ static void new_threads_keep_off_a_reserved_core_unless_it_is_the_only_one(void 
     CPU_XOR(&expected, &before.own, &only);
 
     assert_int_equal(sched_setaffinity(0, sizeof only, &only), 0);
-    pg_thread_reserve_core();
+    pg_thread_favour_main(true);
     const seen_cores confined = cores_of_a_new_thread();
     assert_true(CPU_EQUAL(&confined.own, &only));
 
     assert_int_equal(sched_setaffinity(0, sizeof before.own, &before.own), 0);
     const seen_cores after = cores_of_a_new_thread();
     assert_true(CPU_EQUAL(&after.own, &expected));
+    assert_true(CPU_EQUAL(&after.restored, &before.own));
     assert_int_equal(after.counted, before.counted);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_thread_is_batch_unless_the_user_chose_a_policy),
+        cmocka_unit_test(favouring_makes_threads_batch_unless_the_user_chose_a_policy),
         cmocka_unit_test(new_threads_keep_off_a_reserved_core_unless_it_is_the_only_one)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -84,12 +84,15 @@ void pg_return_free_pages(void);
 uint64_t pg_memory_size(void);
 void *pg_copy(const void *memory, size_t size) __attribute__((returns_nonnull, malloc));
 
-/* Aborts likewise where the system has no thread left. Join the result. The thread has SCHED_BATCH, so on
- * waking it does not take the core of the main thread, which draws; its share of the processor is the same. A
- * policy that the user gave the program, as with chrt, is kept. */
+/* Aborts likewise where the system has no thread left. Join the result. */
 pthread_t pg_thread_start(void *(*run)(void *context), void *context);
-/* Threads that start from now on keep off the core that the caller is on. The caller stays free to move. */
-void pg_thread_reserve_core(void);
+/* For a main thread that draws. Threads that start from now on have SCHED_BATCH, so on waking they do not
+ * take its core, though their share of the processor is the same; a policy that the user gave the program, as
+ * with chrt, is kept. With `reserves_core` they also keep off the core that it is on, and it stays free to
+ * move. */
+void pg_thread_favour_main(bool reserves_core);
+void pg_thread_stop_favouring_main(
+    void); /* for the caller alone, since a program that it starts inherits both */
 /* Waits on a condition for at most `wait`, by the steady clock. */
 void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait);
 uint32_t pg_thread_cores(void); /* that this process may run on */

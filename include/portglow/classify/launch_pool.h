@@ -3,7 +3,7 @@
 #pragma once
 
 #include "portglow/classify/device.h"
-#include "portglow/counters/conversation_filter.h"
+#include "portglow/counters/heavy_records.h"
 
 enum { PG_POOL_LAUNCHES = 128 };
 

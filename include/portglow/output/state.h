@@ -10,13 +10,13 @@
 #define PG_STATE_MAGIC "PGSTATE\n"
 
 /* Links are followed, so that two names share one lock and a link stays a link. */
-typedef struct pg_state_names {
+typedef struct pg_state_paths {
     pg_path file, draft, lock;
     pg_path aside;    /* the first free name for a damaged file */
     pg_path old_copy; /* for a file in format 1: the first name that is free, or holds a copy of it already */
-} pg_state_names;
+} pg_state_paths;
 
-bool pg_state_names_of(const char *path, pg_state_names *names); /* false where no file can have that name */
+bool pg_state_paths_of(const char *path, pg_state_paths *names); /* false where no file can have that name */
 
 /* A module's own section of the file. Once released, a section keeps its layout and its meaning, and whatever
  * is added goes in one with a new name: a run keeps, unchanged, each section that it has no owner for. So a

@@ -7,7 +7,7 @@
 #include "portglow/packet/decode/ip.h"
 #include "portglow/packet/decode/layer2_encapsulation.h"
 #include "portglow/packet/decode/link_types.h"
-#include "portglow/packet/decode/links.h"
+#include "portglow/packet/decode/serial_and_pseudo_links.h"
 #include "portglow/packet/decode/switch_tags.h"
 #include "portglow/packet/decode/transport.h"
 #include "portglow/packet/decode/tunnels.h"

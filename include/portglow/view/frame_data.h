@@ -147,7 +147,8 @@ pg_frame_data *pg_frame_data_create(void);
 void pg_frame_data_destroy(pg_frame_data *data); /* accepts NULL */
 
 void pg_frame_data_set_view(pg_frame_data *data, const pg_view *view); /* after the alerts */
-/* Takes what the view shows of the models, which are locked. `selected` may be NULL. Set the status first. */
+/* Takes what the view shows of the models, which are locked. `selected` may be NULL. Set the status first,
+ * and call pg_model_copy_look_up_ports once they are unlocked. */
 void pg_frame_data_read_models(pg_frame_data *data, pg_model *all, pg_model *selected);
 
 /* The query whose figures are shown, and whose packets are saved. */

@@ -41,7 +41,7 @@ struct pg_run_files {
     run_file *list;
     uint32_t count, room;
     bool implied_demo, bare_file_follows_write;
-    pg_state_names state;
+    pg_state_paths state;
 };
 
 static void identify(run_file *file) {
@@ -102,7 +102,7 @@ static void add_inputs(pg_run_files *files, const pg_options *options) {
 static void add_state(pg_run_files *files, const pg_options *options) {
     const bool looks = pg_options_view_saved_state(options);
     add(files, options->state, "the file of --state", looks ? READS : MANAGES, PG_FILE_STATE);
-    if (!options->state || !pg_state_names_of(options->state, &files->state))
+    if (!options->state || !pg_state_paths_of(options->state, &files->state))
         return;
     const access_mode mode = looks ? READS : MANAGES;
     add(files, files->state.draft.text, "where --state writes each save first", mode, PG_FILE_STATE);

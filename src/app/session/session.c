@@ -122,8 +122,8 @@ static bool open_consumers(pg_session *session, pg_error *error) {
 
 bool pg_session_open(pg_session *session, const pg_options *options, pg_error *error) {
     *session = (pg_session){.options = options, .front_end = front_end_for(options)};
-    if (session->front_end == PG_FRONT_WINDOW && pg_thread_cores() >= PG_CORES_TO_SPARE_ONE)
-        pg_thread_reserve_core();
+    if (session->front_end == PG_FRONT_WINDOW)
+        pg_thread_favour_main(pg_thread_cores() >= PG_CORES_TO_SPARE_ONE);
     session->files = pg_run_files_create(options);
     if (!pg_run_files_check_harmless(session->files, error) || !load_typed_files(session, error) ||
         !make_rules(session, error) || !pg_session_make_links(session, error))

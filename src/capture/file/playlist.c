@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "file_probe.h"
+#include "file_ends.h"
 #include "stamps.h"
 
 typedef struct entry {
-    pg_file_probe probe;
+    pg_file_ends ends;
     pg_file_id id;
     uint32_t given;     /* its place on the command line */
     uint32_t recording; /* the first such place among the files that it plays with */
@@ -21,7 +21,7 @@ static int by_id(const void *left, const void *right) {
 
 static int by_first_stamp(const void *left, const void *right) {
     const entry *a = left, *b = right;
-    const int order = COMPARE(a->probe.first_stamp, b->probe.first_stamp);
+    const int order = COMPARE(a->ends.first_stamp, b->ends.first_stamp);
     return order ? order : COMPARE(a->given, b->given);
 }
 
@@ -31,7 +31,7 @@ static int by_recording(const void *left, const void *right) {
 }
 
 static bool is_pipe(const entry *file) {
-    return file->probe.kind == PG_BYTE_STREAM_PIPE;
+    return file->ends.kind == PG_BYTE_STREAM_PIPE;
 }
 
 /* Looks among the pipes, or among the files. */
@@ -48,8 +48,8 @@ static void join_files(entry *entries, uint32_t count) {
     for (uint32_t first = 0, end; first < count; first = end) {
         uint32_t recording = entries[first].given;
         for (end = first + 1;
-             end < count && entries[first].probe.first_stamp >= 0 &&
-             entries[end].probe.first_stamp - entries[end - 1].probe.first_stamp <= PG_STAMP_DAY;
+             end < count && entries[first].ends.first_stamp >= 0 &&
+             entries[end].ends.first_stamp - entries[end - 1].ends.first_stamp <= PG_STAMP_DAY;
              end++)
             recording = PG_MIN(recording, entries[end].given);
         for (uint32_t at = first; at < end; at++)
@@ -83,36 +83,36 @@ static bool is_slight_overlap(int64_t earlier_start, int64_t start, int64_t earl
 static void list_files(pg_playlist *playlist, const entry *entries, const char **paths) {
     int64_t recording_end = -1;
     for (uint32_t at = 0; at < playlist->desc.path_count; at++) {
-        const pg_file_probe *probe = &entries[at].probe;
+        const pg_file_ends *ends = &entries[at].ends;
         if (at > 0 && entries[at].recording != entries[at - 1].recording)
             recording_end = -1;
-        const bool overlaps = probe->first_stamp < recording_end;
-        playlist->any_long_overlap |= overlaps && !is_slight_overlap(entries[at - 1].probe.first_stamp,
-                                                                     probe->first_stamp, recording_end);
-        recording_end = PG_MAX(recording_end, probe->last_stamp);
+        const bool overlaps = ends->first_stamp < recording_end;
+        playlist->any_long_overlap |= overlaps && !is_slight_overlap(entries[at - 1].ends.first_stamp,
+                                                                     ends->first_stamp, recording_end);
+        recording_end = PG_MAX(recording_end, ends->last_stamp);
         paths[at] = playlist->desc.paths[entries[at].given];
         playlist->files[at] =
-            (pg_playlist_file){probe->first_stamp, overlaps ? PG_MAX(probe->first_stamp, 0) : -1,
+            (pg_playlist_file){ends->first_stamp, overlaps ? PG_MAX(ends->first_stamp, 0) : -1,
                                pg_file_table_at(playlist->table, entries[at].given), entries[at].given};
-        playlist->starts[at + 1] = playlist->starts[at] + probe->size;
-        playlist->expected_packets += probe->packets;
+        playlist->starts[at + 1] = playlist->starts[at] + ends->size;
+        playlist->expected_packets += ends->packets;
         playlist->any_pipe |= is_pipe(&entries[at]);
-        playlist->all_plain &= probe->kind == PG_BYTE_STREAM_PLAIN;
+        playlist->all_plain &= ends->kind == PG_BYTE_STREAM_PLAIN;
         playlist->any_overlap |= overlaps;
     }
 }
 
 /* Fills `entries`, and counts them in the playlist. Among several files, one that gives nothing is left out.
  */
-static bool probe_files(pg_playlist *playlist, const pg_file_desc *desc, pg_file_filter *filter,
-                        entry *entries, pg_error *error) {
+static bool read_ends(pg_playlist *playlist, const pg_file_desc *desc, pg_file_filter *filter, entry *entries,
+                      pg_error *error) {
     const bool several = desc->path_count > 1;
     for (uint32_t at = 0; at < desc->path_count; at++) {
         entry *file = &entries[playlist->desc.path_count];
         *file = (entry){.id = pg_byte_stream_id(desc->paths[at]), .given = at, .recording = at};
-        if (pg_file_probe_run(&file->probe, pg_file_table_at(playlist->table, at), several, filter, error))
+        if (pg_file_ends_read(&file->ends, pg_file_table_at(playlist->table, at), several, filter, error))
             playlist->desc.path_count++;
-        else if (several && file->probe.gives_nothing)
+        else if (several && file->ends.gives_nothing)
             pg_loss_log_add_fault(playlist->losses, at, desc->paths[at], error, 0);
         else
             return false;
@@ -142,7 +142,7 @@ bool pg_playlist_open(pg_playlist *playlist, const pg_file_desc *desc, pg_error 
     entry *entries = pg_alloc(count, sizeof *entries);
     pg_file_filter filter;
     const bool sound = pg_file_filter_open(&filter, desc->filter, NULL, error) &&
-                       probe_files(playlist, desc, &filter, entries, error);
+                       read_ends(playlist, desc, &filter, entries, error);
     pg_file_filter_close(&filter);
     if (sound) {
         sort_for_play(entries, playlist->desc.path_count);

@@ -26,7 +26,7 @@ enum {
 
 struct pg_state {
     pg_state_desc desc;
-    pg_state_names names;
+    pg_state_paths names;
     int lock;
     struct stat found; /* the file when it was read; zeros where there was none */
     pg_error damage;   /* what is wrong with it, if it is to be set aside */
@@ -197,7 +197,7 @@ static bool start_afresh(pg_state *state, pg_error *error) {
 static bool read_file(pg_state *state, pg_error *error) {
     const char *name = state->desc.path;
     struct stat kind;
-    if ((stat(name, &kind) == 0 && !S_ISREG(kind.st_mode)) || !pg_state_names_of(name, &state->names))
+    if ((stat(name, &kind) == 0 && !S_ISREG(kind.st_mode)) || !pg_state_paths_of(name, &state->names))
         return pg_fail(error, "\"%s\" is not a plain file: give --state the name of a file", name);
     if (!state->desc.read_only && !take_lock(state, 0, error))
         return false;

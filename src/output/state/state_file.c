@@ -203,7 +203,7 @@ static void sync_folder(const char *path) {
     close(folder);
 }
 
-bool pg_state_file_write(const pg_state_names *names, const pg_sections *own, const pg_sections *kept,
+bool pg_state_file_write(const pg_state_paths *names, const pg_sections *own, const pg_sections *kept,
                          size_t *size, pg_error *error) {
     const char *path = names->file.text, *draft = names->draft.text;
     pg_section whole = {0};
@@ -238,10 +238,10 @@ static bool rename_if_free(const char *from, const char *to) {
     return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 || link(from, to) == 0;
 }
 
-bool pg_state_file_copy(const pg_state_names *names, pg_error *error) {
+bool pg_state_file_copy(const pg_state_paths *names, pg_error *error) {
     const char *path = names->file.text, *draft = names->draft.text, *copy = names->old_copy.text;
-    pg_state_names now;
-    if (access(copy, F_OK) == 0 && pg_state_names_of(path, &now) && strcmp(now.old_copy.text, copy) == 0)
+    pg_state_paths now;
+    if (access(copy, F_OK) == 0 && pg_state_paths_of(path, &now) && strcmp(now.old_copy.text, copy) == 0)
         return true;
     pg_section whole = {0};
     const bool copied =

@@ -17,7 +17,7 @@ typedef enum pg_load_result {
 pg_load_result pg_state_file_read(const char *path, bool has_lock, pg_sections *sections, pg_error *error);
 /* On return the new file is on the disk, or the old one is untouched. `*size` is the new one's. A section of
  * `kept` is left out where `own` has one of that name. */
-bool pg_state_file_write(const pg_state_names *names, const pg_sections *own, const pg_sections *kept,
+bool pg_state_file_write(const pg_state_paths *names, const pg_sections *own, const pg_sections *kept,
                          size_t *size, pg_error *error);
 /* Puts a whole copy of the file on the disk as `names->old_copy`, and replaces nothing. */
-bool pg_state_file_copy(const pg_state_names *names, pg_error *error);
+bool pg_state_file_copy(const pg_state_paths *names, pg_error *error);

@@ -4,6 +4,8 @@
 
 enum { MOST_SERVICES = PG_SERIES_COLORS - 1 /* the last is grey */, MOST_BANDS = MOST_SERVICES + 2 };
 
+_Static_assert((int)MOST_SERVICES <= (int)PG_MOST_CHARTED, "the model's copy has looked them up");
+
 typedef struct band {
     pg_label name;
     pg_color color;

@@ -1,4 +1,4 @@
-#include "probe.h"
+#include "wall_probe.h"
 
 #include <stdlib.h>
 #include <string.h>

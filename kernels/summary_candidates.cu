@@ -1,5 +1,5 @@
 /* Sums and picks the records that launches have left on the device: the twin of the loops in
- * src/store/summary_filter.c. A row of blocks takes a part, and a thread a record. */
+ * src/store/summary_candidates.c. A row of blocks takes a part, and a thread a record. */
 #include <string.h>
 
 #include "conversations.cuh"

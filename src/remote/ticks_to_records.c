@@ -1,4 +1,4 @@
-#include "recorder.h"
+#include "ticks_to_records.h"
 
 #include <stdlib.h>
 

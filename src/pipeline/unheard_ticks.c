@@ -1,16 +1,16 @@
-#include "range_set.h"
+#include "unheard_ticks.h"
 
 #include <string.h>
 
-pg_range_set pg_range_set_from(int64_t tick) {
-    return (pg_range_set){1, {{tick, PG_FOREVER}}};
+pg_unheard_ticks pg_unheard_ticks_from(int64_t tick) {
+    return (pg_unheard_ticks){1, {{tick, PG_FOREVER}}};
 }
 
-static void drop(pg_range_set *set, uint32_t at) {
+static void drop(pg_unheard_ticks *set, uint32_t at) {
     memmove(&set->list[at], &set->list[at + 1], (--set->count - at) * sizeof(pg_ticks));
 }
 
-bool pg_range_set_take(pg_range_set *set, pg_ticks range, pg_ticks *taken) {
+bool pg_unheard_ticks_take(pg_unheard_ticks *set, pg_ticks range, pg_ticks *taken) {
     uint32_t at = set->count - 1;
     while (at > 0 && set->list[at - 1].end > range.first)
         at--;

@@ -1,4 +1,4 @@
-#include "summary_filter.h"
+#include "summary_candidates.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static pg_counter sum_of(const pg_filter_sums *sums, uint32_t list, uint32_t buc
     return list == PG_LIST_CONVERSATIONS ? sums->conversations[bucket] : sums->hosts[bucket][list];
 }
 
-static void choose_buckets(pg_summary_filter *filter, const pg_filter_sums *sums, uint32_t list) {
+static void choose_buckets(pg_summary_candidates *filter, const pg_filter_sums *sums, uint32_t list) {
     const uint8_t bit = (uint8_t)(list == PG_LIST_CONVERSATIONS ? PG_FILTER_CONVERSATION
                                                                 : pg_filter_host(list, (pg_side)list));
     weighed by_packets[PASSED] = {0}, by_bytes[PASSED] = {0};
@@ -63,7 +63,7 @@ static void choose_buckets(pg_summary_filter *filter, const pg_filter_sums *sums
 
 /* The number of conversations is estimated from the buckets that are empty, and is at most that of packets.
  */
-static void choose_sample(pg_summary_filter *filter, const pg_filter_sums *sums) {
+static void choose_sample(pg_summary_candidates *filter, const pg_filter_sums *sums) {
     enum { FEWEST_EMPTY = 16 };
     const uint32_t buckets = 1u << sums->bits;
     uint32_t empty = 0;
@@ -89,7 +89,7 @@ static uint64_t packets_in(const pg_tick_records *records, uint64_t most, pg_cou
 }
 
 /* 0 where no filter is worth having. */
-static uint32_t choose_bits(pg_summary_filter *filter, const pg_tick_records *records) {
+static uint32_t choose_bits(pg_summary_candidates *filter, const pg_tick_records *records) {
     if (records->on_device.count)
         return PG_MOST_FILTER_BITS;
     /* Then every bucket that is not empty would pass, as in a tick of one download. */
@@ -100,10 +100,11 @@ static uint32_t choose_bits(pg_summary_filter *filter, const pg_tick_records *re
     return PG_MIN(62 - (uint32_t)__builtin_clzll(packets), (uint32_t)PG_MOST_FILTER_BITS);
 }
 
-bool pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *records, bool with_hosts) {
+bool pg_summary_candidates_init(pg_summary_candidates *filter, const pg_tick_records *records,
+                                bool with_hosts) {
     const pg_packed_conversations *const parts = records->parts;
     const pg_device_parts *const on_device = &records->on_device;
-    *filter = (pg_summary_filter){0};
+    *filter = (pg_summary_candidates){0};
     for (uint32_t part = 0; part < records->count; part++)
         filter->records += pg_packed_conversations_count(&parts[part]);
     const uint32_t bits = filter->bits = choose_bits(filter, records);
@@ -128,7 +129,7 @@ bool pg_summary_filter_init(pg_summary_filter *filter, const pg_tick_records *re
     return summed;
 }
 
-void pg_summary_filter_free(pg_summary_filter *filter) {
+void pg_summary_candidates_free(pg_summary_candidates *filter) {
     free(filter->buckets);
     free(filter->passes);
 }

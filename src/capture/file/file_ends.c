@@ -1,4 +1,4 @@
-#include "file_probe.h"
+#include "file_ends.h"
 
 #include <stdlib.h>
 
@@ -98,35 +98,35 @@ static uint64_t estimate_packets(pg_record_reader *reader, uint64_t records, uin
     return (uint64_t)((double)size * (double)records / (double)reader->next.offset);
 }
 
-static bool probe_open_file(pg_file_probe *probe, pg_record_reader *reader, bool with_stamps,
-                            pg_file_filter *filter, pg_error *error) {
-    probe->kind = pg_byte_stream_kind_of(reader->stream);
-    probe->size = pg_byte_stream_size(reader->stream);
+static bool read_open_file(pg_file_ends *ends, pg_record_reader *reader, bool with_stamps,
+                           pg_file_filter *filter, pg_error *error) {
+    ends->kind = pg_byte_stream_kind_of(reader->stream);
+    ends->size = pg_byte_stream_size(reader->stream);
     const pg_read result = pg_record_reader_read(reader, error);
-    probe->gives_nothing = reader->not_a_capture || (with_stamps && result == PG_READ_FAILED);
-    if (probe->gives_nothing || !pg_file_filter_check(filter, &reader->pos.section, error))
+    ends->gives_nothing = reader->not_a_capture || (with_stamps && result == PG_READ_FAILED);
+    if (ends->gives_nothing || !pg_file_filter_check(filter, &reader->pos.section, error))
         return false;
     if (result != PG_READ_PACKETS)
         return true;
     uint64_t records = reader->records.count;
     if (with_stamps)
-        probe->first_stamp = find_first_stamp(reader, &records);
-    if (probe->kind != PG_BYTE_STREAM_PLAIN)
+        ends->first_stamp = find_first_stamp(reader, &records);
+    if (ends->kind != PG_BYTE_STREAM_PLAIN)
         return true;
-    probe->packets = estimate_packets(reader, records, probe->size);
+    ends->packets = estimate_packets(reader, records, ends->size);
     if (with_stamps)
-        probe->last_stamp = find_last_stamp(reader, probe->first_stamp);
+        ends->last_stamp = find_last_stamp(reader, ends->first_stamp);
     return true;
 }
 
-bool pg_file_probe_run(pg_file_probe *probe, pg_shared_file *file, bool with_stamps, pg_file_filter *filter,
+bool pg_file_ends_read(pg_file_ends *ends, pg_shared_file *file, bool with_stamps, pg_file_filter *filter,
                        pg_error *error) {
-    *probe = (pg_file_probe){.kind = PG_BYTE_STREAM_PIPE, .first_stamp = -1, .last_stamp = PG_FOREVER};
+    *ends = (pg_file_ends){.kind = PG_BYTE_STREAM_PIPE, .first_stamp = -1, .last_stamp = PG_FOREVER};
     if (pg_byte_stream_is_pipe(pg_shared_file_path(file)))
         return true;
     pg_record_reader *reader = pg_record_reader_create(file, PG_FIRST_CHUNK, NULL);
     const bool sound =
-        pg_record_reader_open(reader, error) && probe_open_file(probe, reader, with_stamps, filter, error);
+        pg_record_reader_open(reader, error) && read_open_file(ends, reader, with_stamps, filter, error);
     pg_record_reader_destroy(reader);
     return sound;
 }

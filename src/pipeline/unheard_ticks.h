@@ -9,11 +9,11 @@ typedef struct pg_ticks {
     int64_t first, end;
 } pg_ticks;
 
-typedef struct pg_range_set {
+typedef struct pg_unheard_ticks {
     uint32_t count;
     pg_ticks list[PG_MOST_RANGES + 1]; /* in order; the last has no end */
-} pg_range_set;
+} pg_unheard_ticks;
 
-pg_range_set pg_range_set_from(int64_t tick);
+pg_unheard_ticks pg_unheard_ticks_from(int64_t tick);
 /* Takes out the first run of its ticks within `range`. False where there is none. */
-bool pg_range_set_take(pg_range_set *set, pg_ticks range, pg_ticks *taken);
+bool pg_unheard_ticks_take(pg_unheard_ticks *set, pg_ticks range, pg_ticks *taken);

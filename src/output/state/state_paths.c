@@ -30,7 +30,7 @@ static bool is_copy_of(const char *path, const struct stat *status, const char *
 }
 
 /* A start that fails after the copy is made, as on a full disk, must not leave another at each try. */
-static bool name_old_copy(pg_state_names *names) {
+static bool name_old_copy(pg_state_paths *names) {
     for (uint32_t number = 1;; number++) {
         struct stat status;
         if (!with_suffix(&names->old_copy, &names->file,
@@ -42,7 +42,7 @@ static bool name_old_copy(pg_state_names *names) {
     }
 }
 
-bool pg_state_names_of(const char *path, pg_state_names *names) {
+bool pg_state_paths_of(const char *path, pg_state_paths *names) {
     /* A draft that a crash has left is deleted, so its name must be one that nobody else would choose. */
     bool named = pg_path_resolve(path, &names->file) &&
                  with_suffix(&names->draft, &names->file, ".portglow-draft") &&

@@ -76,7 +76,7 @@ static void draw_figure(pg_frame *frame, pg_rect *line, const char *name, const 
     pg_cut_right(line, 10 * frame->u);
 }
 
-void pg_draw_health(pg_frame *frame, pg_rect rect) {
+void pg_draw_footer(pg_frame *frame, pg_rect rect) {
     const pg_source_status *source = &frame->data->status.source;
     const pg_palette *palette = frame->palette;
     const pg_summary summary = frame->data->unfiltered.summary;

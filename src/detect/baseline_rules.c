@@ -1,4 +1,4 @@
-#include "rules.h"
+#include "baseline_rules.h"
 
 #include "portglow/packet/services.h"
 

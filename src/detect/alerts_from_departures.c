@@ -142,7 +142,7 @@ static void look_for_loss(pg_alert_state *state) {
         raise_alert(state, PG_ALERT_LOSS, 0, 1);
 }
 
-void pg_match_departures(pg_alert_state *state) {
+void pg_alerts_from_departures(pg_alert_state *state) {
     look_for_busy_services(state);
     look_for_call(state);
     list_regulars(state);

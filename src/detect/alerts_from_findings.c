@@ -235,7 +235,7 @@ static void take(pg_alert_state *state, const pg_findings *findings, const pg_fi
 }
 
 /* ICMP may be the reply to any of the others, so it comes last. */
-void pg_match_findings(pg_alert_state *state, const pg_findings *findings) {
+void pg_alerts_from_findings(pg_alert_state *state, const pg_findings *findings) {
     for (uint32_t pass = 0; pass < 2; pass++)
         for (const pg_finding *each = findings->list; each < findings->list + findings->count; each++)
             if ((each->alert.vector == PG_VECTOR_ICMP) == pass)
