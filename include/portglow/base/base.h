@@ -91,8 +91,8 @@ pthread_t pg_thread_start(void *(*run)(void *context), void *context);
  * with chrt, is kept. With `reserves_core` they also keep off the core that it is on, and it stays free to
  * move. */
 void pg_thread_favour_main(bool reserves_core);
-void pg_thread_stop_favouring_main(
-    void); /* for the caller alone, since a program that it starts inherits both */
+/* For the caller alone, since a program that it starts inherits both. */
+void pg_thread_stop_favouring_main(void);
 /* Waits on a condition for at most `wait`, by the steady clock. */
 void pg_thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t wait);
 uint32_t pg_thread_cores(void); /* that this process may run on */
