@@ -179,9 +179,9 @@ static uint64_t run_step(registers *state, packets from, uint64_t set, struct bp
 uint64_t pg_bpf_run_block(const struct bpf_program *program, uint64_t *waiting, const uint8_t *bytes,
                           const pg_descriptor *descriptors, pg_bpf_set chosen, uint64_t *clipped) {
     registers state; /* libpcap leaves the memory unset too */
+    /* memset would be a string instruction, which is slow to start. */
 #pragma GCC unroll 64
-    for (uint32_t at = 0; at < PG_BPF_BLOCK;
-         at++) /* memset would be a string instruction, which is slow to start */
+    for (uint32_t at = 0; at < PG_BPF_BLOCK; at++)
         state.a[at] = state.x[at] = 0;
     uint64_t accepted = 0;
     *waiting = chosen.packets;

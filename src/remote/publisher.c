@@ -13,7 +13,7 @@
 
 struct pg_publisher {
     pg_publisher_desc desc;
-    pg_recorder *recorder;
+    pg_ticks_to_records *records;
 
     pg_worker sender; /* its lock guards the rest */
     pg_backlog *backlog;
@@ -69,7 +69,7 @@ static void describe(void *context, pg_link_list *list) {
 pg_publisher *pg_publisher_create(const pg_publisher_desc *desc) {
     pg_publisher *self = pg_alloc(1, sizeof *self);
     self->desc = *desc;
-    self->recorder = pg_recorder_create(&self->desc, add_record, self);
+    self->records = pg_ticks_to_records_create(&self->desc, add_record, self);
     self->backlog = pg_backlog_create(desc->backlog_bytes, desc->with_hosts);
     pg_worker_init(&self->sender, send_oldest, self);
     pg_link_table_set_describer(desc->links, describe, self);
@@ -82,17 +82,17 @@ void pg_publisher_destroy(pg_publisher *self) {
     pg_link_table_set_describer(self->desc.links, NULL, NULL);
     pg_worker_stop(&self->sender);
     pg_backlog_destroy(self->backlog);
-    pg_recorder_destroy(self->recorder);
+    pg_ticks_to_records_destroy(self->records);
     free(self);
 }
 
 pg_batch_consumer pg_publisher_consumer(pg_publisher *self) {
-    return pg_recorder_consumer(self->recorder);
+    return pg_ticks_to_records_consumer(self->records);
 }
 
 void pg_publisher_start(pg_publisher *self, pg_conversation_history *history) {
     if (self->desc.with_hosts)
-        pg_recorder_follow_hosts(self->recorder, history);
+        pg_ticks_to_records_follow_hosts(self->records, history);
     pg_worker_lock(&self->sender);
     self->started = true;
     pg_worker_wake(&self->sender);
@@ -101,11 +101,11 @@ void pg_publisher_start(pg_publisher *self, pg_conversation_history *history) {
 
 void pg_publisher_ticks(void *publisher, const pg_tick *ticks, uint32_t count) {
     for (uint32_t at = 0; at < count; at++)
-        pg_recorder_add(((pg_publisher *)publisher)->recorder, &ticks[at]);
+        pg_ticks_to_records_add(((pg_publisher *)publisher)->records, &ticks[at]);
 }
 
 void pg_publisher_end_input(pg_publisher *self) {
-    pg_recorder_flush(self->recorder);
+    pg_ticks_to_records_flush(self->records);
 }
 
 bool pg_publisher_finish(pg_publisher *self, bool saved, pg_error *error) {

@@ -7,7 +7,7 @@
 
 enum { TICKS_A_SECOND = PG_SECOND / PG_TICK };
 
-struct pg_recorder {
+struct pg_ticks_to_records {
     const pg_publisher_desc *desc;
     void (*take)(void *context, const pg_record *record);
     void *context;
@@ -30,9 +30,10 @@ struct pg_recorder {
     uint64_t open[PG_MOST_ALERTS];
 };
 
-pg_recorder *pg_recorder_create(const pg_publisher_desc *desc,
-                                void (*take)(void *context, const pg_record *record), void *context) {
-    pg_recorder *self = pg_alloc(1, sizeof *self);
+pg_ticks_to_records *pg_ticks_to_records_create(const pg_publisher_desc *desc,
+                                                void (*take)(void *context, const pg_record *record),
+                                                void *context) {
+    pg_ticks_to_records *self = pg_alloc(1, sizeof *self);
     self->desc = desc;
     self->take = take;
     self->context = context;
@@ -43,21 +44,21 @@ pg_recorder *pg_recorder_create(const pg_publisher_desc *desc,
     return self;
 }
 
-void pg_recorder_destroy(pg_recorder *self) {
+void pg_ticks_to_records_destroy(pg_ticks_to_records *self) {
     pg_link_split_destroy(self->split);
     pg_delta_sum_destroy(self->totals);
     free(self);
 }
 
-pg_batch_consumer pg_recorder_consumer(pg_recorder *self) {
+pg_batch_consumer pg_ticks_to_records_consumer(pg_ticks_to_records *self) {
     return pg_link_split_consumer(self->split);
 }
 
-void pg_recorder_follow_hosts(pg_recorder *self, pg_conversation_history *history) {
+void pg_ticks_to_records_follow_hosts(pg_ticks_to_records *self, pg_conversation_history *history) {
     self->history = history;
 }
 
-static void add_totals(pg_recorder *self, pg_record *record) {
+static void add_totals(pg_ticks_to_records *self, pg_record *record) {
     for (const pg_record_part *part = record->parts; part != record->parts + record->part_count; part++) {
         self->has_counts[part->link] = true;
         for (const pg_counter_update *entry = pg_delta_first_from(part->delta, PG_KEY_PROTO_CLASSES);
@@ -72,7 +73,7 @@ static void add_totals(pg_recorder *self, pg_record *record) {
     pg_delta_sort(pg_delta_sum_get(self->totals), (pg_counter_update *)record->totals.entries);
 }
 
-static void add_links(pg_recorder *self, pg_record *record) {
+static void add_links(pg_ticks_to_records *self, pg_record *record) {
     pg_link_table_read(self->desc->links, self->desc->source, PG_ALL_THAT_WAS_READ, &self->links);
     record->links = pg_alloc(self->links.count, sizeof *record->links);
     for (uint32_t number = 0; number < self->links.count; number++)
@@ -81,7 +82,7 @@ static void add_links(pg_recorder *self, pg_record *record) {
 }
 
 /* Completes a record of so many ticks up to the last one, hands it on, and clears it. */
-static void emit(pg_recorder *self, pg_record *record, uint32_t ticks) {
+static void emit(pg_ticks_to_records *self, pg_record *record, uint32_t ticks) {
     record->head = (pg_record_head){
         self->run, self->next, self->next + 1, PG_MAX(self->stamp - (ticks - 1) * PG_TICK, 0), ticks, false};
     self->next++;
@@ -98,7 +99,7 @@ static void emit(pg_recorder *self, pg_record *record, uint32_t ticks) {
     pg_record_clear(record);
 }
 
-static bool was_open(const pg_recorder *self, uint64_t id) {
+static bool was_open(const pg_ticks_to_records *self, uint64_t id) {
     for (uint32_t at = 0; at < self->open_count; at++)
         if (self->open[at] == id)
             return true;
@@ -106,7 +107,7 @@ static bool was_open(const pg_recorder *self, uint64_t id) {
 }
 
 /* Those that are new or open, and those that have just ended. The list may begin with earlier runs'. */
-static void add_alerts(pg_recorder *self, pg_record *record) {
+static void add_alerts(pg_ticks_to_records *self, pg_record *record) {
     const pg_detector_status status = pg_detector_describe(self->desc->detector);
     uint64_t raised = 0;
     for (pg_alert_kind kind = 0; kind < PG_ALERT_KINDS; kind++)
@@ -128,7 +129,7 @@ static void add_alerts(pg_recorder *self, pg_record *record) {
     }
 }
 
-static void add_hosts(pg_recorder *self, pg_record *record) {
+static void add_hosts(pg_ticks_to_records *self, pg_record *record) {
     pg_conversation_span span = {self->hosts_to, (self->tick + 1) * PG_TICK, self->hosts_to, 0};
     if (!self->history || span.to <= span.from)
         return;
@@ -141,13 +142,13 @@ static void add_hosts(pg_recorder *self, pg_record *record) {
 }
 
 /* With the idle ticks that it ends, if any. */
-static void emit_rest(pg_recorder *self, pg_record *record) {
+static void emit_rest(pg_ticks_to_records *self, pg_record *record) {
     emit(self, record, PG_MAX(self->idle_ticks, 1));
     self->idle_ticks = 0;
 }
 
 /* Emits all but the last of what does not fit in one record, and leaves that in `last`. */
-static void add_counts(pg_recorder *self, pg_delta delta, pg_record *last) {
+static void add_counts(pg_ticks_to_records *self, pg_delta delta, pg_record *last) {
     pg_record whole = {0};
     pg_link_split_divide(self->split, self->tick, delta, &whole);
     if (!self->desc->with_hosts)
@@ -166,7 +167,7 @@ static void add_counts(pg_recorder *self, pg_delta delta, pg_record *last) {
     pg_record_clear(&whole);
 }
 
-static void begin(pg_recorder *self, int64_t tick) {
+static void begin(pg_ticks_to_records *self, int64_t tick) {
     pg_alert *alerts = pg_realloc(NULL, PG_MOST_ALERTS, sizeof *alerts);
     for (uint32_t count = pg_detector_alerts(self->desc->detector, alerts, PG_MOST_ALERTS); count-- > 0;)
         if (alerts[count].raised <= tick * PG_TICK)
@@ -177,7 +178,7 @@ static void begin(pg_recorder *self, int64_t tick) {
 }
 
 /* A wall waits for a busy probe, so the first tick with no packets is told of at once. */
-void pg_recorder_add(pg_recorder *self, const pg_tick *tick) {
+void pg_ticks_to_records_add(pg_ticks_to_records *self, const pg_tick *tick) {
     if (!self->begun)
         begin(self, tick->tick);
     const bool busy = tick->delta.count > 0;
@@ -200,7 +201,7 @@ void pg_recorder_add(pg_recorder *self, const pg_tick *tick) {
     self->was_busy = busy;
 }
 
-void pg_recorder_flush(pg_recorder *self) {
+void pg_ticks_to_records_flush(pg_ticks_to_records *self) {
     if (!self->begun)
         return;
     pg_record record = {0};

@@ -5,15 +5,17 @@
 #include "portglow/remote/publisher.h"
 #include "record.h"
 
-typedef struct pg_recorder pg_recorder;
+typedef struct pg_ticks_to_records pg_ticks_to_records;
 
 /* It borrows the description, and lends each record to `take`. */
-pg_recorder *pg_recorder_create(const pg_publisher_desc *desc,
-                                void (*take)(void *context, const pg_record *record), void *context);
-void pg_recorder_destroy(pg_recorder *self);
-pg_batch_consumer pg_recorder_consumer(pg_recorder *self);
-void pg_recorder_follow_hosts(pg_recorder *self, pg_conversation_history *history); /* any thread */
+pg_ticks_to_records *pg_ticks_to_records_create(const pg_publisher_desc *desc,
+                                                void (*take)(void *context, const pg_record *record),
+                                                void *context);
+void pg_ticks_to_records_destroy(pg_ticks_to_records *self);
+pg_batch_consumer pg_ticks_to_records_consumer(pg_ticks_to_records *self);
+void pg_ticks_to_records_follow_hosts(pg_ticks_to_records *self,
+                                      pg_conversation_history *history); /* any thread */
 
 /* One thread at a time. */
-void pg_recorder_add(pg_recorder *self, const pg_tick *tick);
-void pg_recorder_flush(pg_recorder *self);
+void pg_ticks_to_records_add(pg_ticks_to_records *self, const pg_tick *tick);
+void pg_ticks_to_records_flush(pg_ticks_to_records *self);

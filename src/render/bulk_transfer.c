@@ -5,19 +5,8 @@
 #define LEAST_MEAN_LENGTH 600 /* which leaves room for an acknowledgement of every packet */
 #define LEAST_RATE 0.2f       /* of the peak, for a step to be part of the burst */
 
-static float step_rate(const pg_band_series *series, uint32_t step) {
-    float sum = 0;
-    for (pg_band band = 0; band < PG_BANDS; band++)
-        sum += series->values[band][step];
-    return sum;
-}
-
 static bool has_large_packets(const pg_model_copy *model, pg_time_range time) {
-    pg_counter sum = {0};
-    for (const pg_history_item *item = model->history; item < model->history + model->history_count; item++)
-        if (item->info.end > time.from && item->info.start < time.to)
-            for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-                pg_counter_add(&sum, item->info.transport[transport]);
+    const pg_counter sum = pg_history_total(model, time);
     return sum.bytes / LEAST_MEAN_LENGTH >= sum.packets;
 }
 
@@ -25,12 +14,12 @@ pg_bulk_transfer pg_find_bulk_transfer(const pg_frame *frame, const pg_band_seri
     const pg_span span = series->span;
     uint32_t peak = 0;
     for (uint32_t step = 1; step < span.count; step++)
-        peak = step_rate(series, step) > step_rate(series, peak) ? step : peak;
-    const float least = step_rate(series, peak) * LEAST_RATE;
+        peak = pg_band_total(series, step) > pg_band_total(series, peak) ? step : peak;
+    const float least = pg_band_total(series, peak) * LEAST_RATE;
     uint32_t first = peak, end = peak + 1;
-    while (first > 0 && step_rate(series, first - 1) > least)
+    while (first > 0 && pg_band_total(series, first - 1) > least)
         first--;
-    while (end < span.count && step_rate(series, end) > least)
+    while (end < span.count && pg_band_total(series, end) > least)
         end++;
     /* One step says nothing of how long it took, and most of them are no burst. */
     if (end - first < 2 || end - first > span.count * 3 / 4)

@@ -4,6 +4,9 @@
 #define LEAST_SIDE 0.4f    /* of the other one, so that neither is a sliver */
 #define NEAR_CAPACITY 0.2f /* from this share on, the scale reaches the capacity */
 
+const pg_band pg_legend_bands[PG_BANDS] = {PG_BAND_IN, PG_BAND_OUT, PG_BAND_LOCAL, PG_BAND_TRANSIT,
+                                           PG_BAND_OTHER};
+
 pg_band pg_band_of(pg_direction direction) {
     static const pg_band bands[PG_DIRECTIONS] = {[PG_DIRECTION_IN] = PG_BAND_IN,
                                                  [PG_DIRECTION_OUT] = PG_BAND_OUT,
@@ -29,15 +32,22 @@ pg_color pg_band_color(const pg_frame *frame, pg_band band) {
     return colors[band];
 }
 
+static float stack_at(const pg_band_series *series, pg_band first, pg_band end, uint32_t step) {
+    float sum = 0;
+    for (pg_band band = first; band < end; band++)
+        sum += series->values[band][step];
+    return sum;
+}
+
 static float stack_peak(const pg_band_series *series, pg_band first, pg_band end) {
     float peak = 0;
-    for (uint32_t step = 0; step < series->span.count; step++) {
-        float sum = 0;
-        for (pg_band band = first; band < end; band++)
-            sum += series->values[band][step];
-        peak = fmaxf(peak, sum);
-    }
+    for (uint32_t step = 0; step < series->span.count; step++)
+        peak = fmaxf(peak, stack_at(series, first, end, step));
     return peak;
+}
+
+float pg_band_total(const pg_band_series *series, uint32_t step) {
+    return stack_at(series, 0, PG_BANDS, step);
 }
 
 float pg_band_peak(const pg_band_series *series, pg_band band) {
@@ -119,9 +129,8 @@ pg_rect pg_draw_direction_chart(pg_frame *frame, pg_rect rect, const pg_band_ser
 }
 
 void pg_draw_direction_legend(pg_frame *frame, pg_rect *line, const pg_band_series *series) {
-    static const pg_band order[] = {PG_BAND_IN, PG_BAND_OUT, PG_BAND_LOCAL, PG_BAND_TRANSIT, PG_BAND_OTHER};
     const pg_style style = pg_text_style(frame, PG_SMALL, PG_LEFT);
-    for (const pg_band *band = order; band < order + PG_COUNT(order); band++) {
+    for (const pg_band *band = pg_legend_bands; band < pg_legend_bands + PG_BANDS; band++) {
         if (!(pg_band_peak(series, *band) > 0) ||
             pg_draw_list_measure(frame->draw_list, style, pg_band_name(frame, *band)) + 18 * frame->u >
                 line->w)

@@ -22,9 +22,12 @@ typedef struct pg_band_series {
     float values[PG_BANDS][PG_MOST_STEPS];
 } pg_band_series;
 
+extern const pg_band pg_legend_bands[PG_BANDS]; /* in the order that legends name them */
+
 pg_band pg_band_of(pg_direction direction);
 const char *pg_band_name(const pg_frame *frame, pg_band band);
 pg_color pg_band_color(const pg_frame *frame, pg_band band);
+float pg_band_total(const pg_band_series *series, uint32_t step); /* of all bands */
 float pg_band_peak(const pg_band_series *series, pg_band band);
 
 /* direction_chart.c. The chart has its scale at the left, and returns the plot, for a time axis to go under.
@@ -45,8 +48,8 @@ typedef struct pg_direction_figure {
 } pg_direction_figure;
 
 /* panels/directions.c */
-pg_reading pg_read_band(const pg_frame *frame,
-                        pg_band band); /* of all links; the bands add up to all traffic */
+/* Of all links. The bands add up to all traffic. */
+pg_reading pg_read_band(const pg_frame *frame, pg_band band);
 pg_reading pg_read_link(const pg_frame *frame, uint32_t link, pg_direction direction);
 bool pg_link_is_shown(const pg_frame *frame, uint32_t link);
 pg_label pg_bits_label(const pg_frame *frame, pg_reading reading); /* in the frame's measure */

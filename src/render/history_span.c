@@ -31,14 +31,19 @@ pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps) 
                      .coverage = &model->coverage};
 }
 
+pg_counter pg_history_total(const pg_model_copy *model, pg_time_range time) {
+    pg_counter total = {0};
+    for (const pg_history_item *item = model->history; item < model->history + model->history_count; item++)
+        if (item->info.end > time.from && item->info.start < time.to)
+            pg_counter_add(&total, pg_bucket_total(&item->info));
+    return total;
+}
+
 pg_label pg_history_subtitle(const pg_frame *frame, const char *usual) {
     const pg_model_copy *model = frame->model;
-    uint64_t kept = 0;
     if (!model->ended || model->history_end <= PG_HISTORY_SPAN)
         return pg_format("%s", usual);
-    for (uint32_t at = 0; at < model->history_count; at++)
-        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-            kept += model->history[at].info.transport[transport].packets;
+    const uint64_t kept = pg_history_total(model, (pg_time_range){0, PG_FOREVER}).packets;
     if (kept >= frame->summary.all.packets)
         return pg_format("%s", usual);
     return pg_format("only the last %s: %s of %s packets",
@@ -91,10 +96,14 @@ static float amount_of(pg_counter counter, pg_unit unit) {
     return pg_rate_amount((pg_rate){(float)(int64_t)counter.packets, (float)(int64_t)counter.bytes}, unit);
 }
 
-void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values) {
-    uint32_t at, end;
-    for (pg_span_steps(span, bucket, &at, &end); at < end; at++)
-        values[at] += amount_of(counter, unit) * pg_span_weight(span, at, bucket);
+void pg_span_spread(pg_span span, pg_bucket_info bucket, const pg_counter *counters, uint32_t count,
+                    pg_unit unit, float (*values)[PG_MOST_STEPS]) {
+    uint32_t step, end;
+    for (pg_span_steps(span, bucket, &step, &end); step < end; step++) {
+        const float weight = pg_span_weight(span, step, bucket);
+        for (uint32_t row = 0; row < count; row++)
+            values[row][step] += amount_of(counters[row], unit) * weight;
+    }
 }
 
 bool pg_span_is_counted(pg_span span) {
@@ -126,14 +135,8 @@ void pg_series_read(const pg_frame *frame, int64_t longest, pg_series *series) {
     *series = (pg_series){.span = span};
     uint32_t at, end;
     for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
-        const pg_bucket_info info = frame->model->history[at].info;
-        uint32_t step, end_step;
-        for (pg_span_steps(span, info, &step, &end_step); step < end_step; step++) {
-            const float weight = pg_span_weight(span, step, info);
-            for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-                series->values[transport][step] +=
-                    amount_of(info.transport[transport], frame->view->unit) * weight;
-        }
+        const pg_bucket_info *info = &frame->model->history[at].info;
+        pg_span_spread(span, *info, info->transport, PG_TRANSPORTS, frame->view->unit, series->values);
     }
 }
 
@@ -146,13 +149,10 @@ void pg_port_series_read(const pg_frame *frame, pg_span span, const pg_top_list 
         memset(values[row], 0, sizeof values[row]);
     }
     for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
-        const pg_bucket_info info = frame->model->history[at].info;
-        uint32_t step, end_step;
-        for (pg_span_steps(span, info, &step, &end_step); step < end_step; step++) {
-            const float weight = pg_span_weight(span, step, info);
-            for (uint32_t row = 0; row < ports->count; row++)
-                values[row][step] +=
-                    amount_of(history->list[at].ports[places[row]], frame->view->unit) * weight;
-        }
+        pg_counter counters[PG_MOST_CHARTED];
+        for (uint32_t row = 0; row < ports->count; row++)
+            counters[row] = history->list[at].ports[places[row]];
+        pg_span_spread(span, frame->model->history[at].info, counters, ports->count, frame->view->unit,
+                       values);
     }
 }

@@ -10,9 +10,7 @@ static float seconds_of(int64_t duration) {
 }
 
 static float amount_in(const pg_frame *frame, const pg_bucket_info *info) {
-    pg_counter sum = {0};
-    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-        pg_counter_add(&sum, info->transport[transport]);
+    const pg_counter sum = pg_bucket_total(info);
     return pg_rate_amount((pg_rate){(float)sum.packets, (float)sum.bytes}, frame->view->unit);
 }
 

@@ -155,6 +155,8 @@ pg_top_list pg_with_portless_traffic(const pg_frame *frame, const pg_top_list *s
 
 /* The last `longest` of history, less when the input is young, or all of it once it has ended. */
 pg_span pg_span_of(const pg_frame *frame, int64_t longest, uint32_t most_steps);
+pg_counter pg_history_total(const pg_model_copy *model,
+                            pg_time_range time); /* of the buckets that overlap it */
 /* `usual`, or where an ended input is longer than history is kept for, what its charts have of it. */
 pg_label pg_history_subtitle(const pg_frame *frame, const char *usual);
 /* The items of the copy's history that overlap a span's steps, as [*first, *end). */
@@ -166,8 +168,9 @@ bool pg_span_is_counted(pg_span span); /* in any part */
 float pg_span_weight(pg_span span, uint32_t step, pg_bucket_info bucket);
 /* The steps whose windows a stretch of history overlaps, as [*first, *end). */
 void pg_span_steps(pg_span span, pg_bucket_info bucket, uint32_t *first, uint32_t *end);
-/* Adds what was counted over a bucket to one value a step, as a rate. */
-void pg_span_spread(pg_span span, pg_bucket_info bucket, pg_counter counter, pg_unit unit, float *values);
+/* Adds what was counted over a bucket, as rates, to a row of `values` for each counter. */
+void pg_span_spread(pg_span span, pg_bucket_info bucket, const pg_counter *counters, uint32_t count,
+                    pg_unit unit, float (*values)[PG_MOST_STEPS]);
 
 typedef struct pg_step_history {
     uint64_t identity; /* differs between steps whose rates may differ, for caches */

@@ -67,7 +67,7 @@ typedef struct pg_lane_desc {
     float row_height, above; /* in pixels; the latter is for their names */
 } pg_lane_desc;
 
-pg_top_list pg_waterfall_lanes(pg_frame *frame, pg_span span,
+pg_top_list pg_waterfall_lanes(const pg_frame *frame, pg_span span,
                                float width); /* as many as fit, in order of port */
 void pg_draw_waterfall_lanes(pg_frame *frame, pg_rect plot, const pg_lane_desc *desc);
 

@@ -49,9 +49,7 @@ pg_timeline *pg_timeline_create(void) {
 static void add_bucket(void *context, const pg_bucket *bucket) {
     pg_timeline *timeline = context;
     const pg_bucket_info info = pg_bucket_describe(bucket);
-    pg_counter all = {0};
-    for (uint32_t transport = 0; transport < PG_TRANSPORTS; transport++)
-        pg_counter_add(&all, info.transport[transport]);
+    pg_counter all = pg_bucket_total(&info);
     const int64_t ticks = (info.end - info.start) / PG_TICK, parts = PG_MIN(ticks, BUCKET_PARTS);
     for (int64_t part = 0; part < parts; part++) {
         const int64_t from = info.start + ticks * part / parts * PG_TICK,

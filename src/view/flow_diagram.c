@@ -230,9 +230,7 @@ static void hold_bucket(void *context, const pg_bucket *bucket) {
 /* A long bucket hides a brief flood's rate, so there a tenth of the traffic will do. */
 static bool is_flood(const pg_bucket_info *info, uint64_t packets) {
     const int64_t length = info->end - info->start;
-    uint64_t all = 0;
-    for (size_t transport = 0; transport < PG_COUNT(info->transport); transport++)
-        all += info->transport[transport].packets;
+    const uint64_t all = pg_bucket_total(info).packets;
     return packets >= (uint64_t)(length / (PG_SECOND / PG_FLOODING_PPS)) ||
            (packets >= PG_FLOODING_PPS && packets >= all / 10);
 }

@@ -357,13 +357,6 @@ static int64_t history_start(const pg_model_copy *copy, int64_t span, bool ended
     return ended ? 0 : PG_MAX(copy->time - span - HISTORY_MARGIN, 0);
 }
 
-static uint64_t packets_in(const pg_bucket_info *info) {
-    uint64_t packets = 0;
-    for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-        packets += info->transport[transport].packets;
-    return packets;
-}
-
 /* An input ends with a packet, so its last step would have one too many unless that packet had its share of
  * time, as the others do. */
 static void add_last_interval(pg_model_copy *copy) {
@@ -372,7 +365,7 @@ static void add_last_interval(pg_model_copy *copy) {
         copy->history_count > 1 ? &copy->history[copy->history_count - 2].info : NULL;
     if (!before || before->end != last->start)
         return;
-    const uint64_t intervals = PG_MAX(packets_in(before) + packets_in(last) - 1, 1);
+    const uint64_t intervals = PG_MAX(pg_bucket_total(before).packets + pg_bucket_total(last).packets - 1, 1);
     last->end = PG_MIN(last->end + (last->end - before->start) / (int64_t)intervals, last->start + PG_TICK);
     copy->coverage.to = copy->history_end = last->end;
 }

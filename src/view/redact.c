@@ -20,7 +20,7 @@ static void mask_typed_text(pg_frame_data *data) {
 
 /* Captures are often named after a host. A directory or an extension would make any name look like one. */
 static void mask_file_name(pg_player_status *status) {
-    char *slash = strrchr(status->source.name, '/'), *name = slash ? slash + 1 : status->source.name;
+    char *name = basename(status->source.name);
     char *end = name + strlen(name);
     for (char *at = end; at-- > name && (*at != '.' || isalpha((unsigned char)at[1]));)
         end = *at == '.' ? at : end;

@@ -8,13 +8,16 @@ bool pg_view_needs_conversations(const pg_view *view) {
     return view->id == PG_VIEW_HOSTS || (view->id == PG_VIEW_OVERVIEW && view->show_hosts);
 }
 
+bool pg_view_leads_with_detail(pg_view_id id) {
+    return id == PG_VIEW_LENGTHS || id == PG_VIEW_WATERFALL || id == PG_VIEW_PROTOCOLS ||
+           id == PG_VIEW_UNUSUAL;
+}
+
 bool pg_view_needs_detail(const pg_view *view) {
     const pg_pick_kind cursor = view->cursor.kind;
     const bool hovers = cursor == PG_PICK_PORTS || cursor == PG_PICK_FRAME_LENGTHS ||
                         cursor == PG_PICK_UDP_LENGTHS || cursor == PG_PICK_ADDRESSES;
-    return !pg_view_shows_hosts(view) &&
-           (hovers || view->id == PG_VIEW_LENGTHS || view->id == PG_VIEW_WATERFALL ||
-            view->id == PG_VIEW_PROTOCOLS || view->id == PG_VIEW_UNUSUAL);
+    return !pg_view_shows_hosts(view) && (hovers || pg_view_leads_with_detail(view->id));
 }
 
 bool pg_view_is_personal(pg_view_id id) {

@@ -128,6 +128,13 @@ void fixture_assert_fresh(render_fixture *self) {
     free(fresh);
 }
 
+int color_distance(pg_color a, pg_color b) {
+    int most = 0;
+    for (int shift = 8; shift < 32; shift += 8)
+        most = PG_MAX(most, abs((int)(a >> shift & 0xff) - (int)(b >> shift & 0xff)));
+    return most;
+}
+
 pg_color fixture_pixel(const render_fixture *self, float x, float y) {
     const uint8_t *pixel = self->rgb + 3 * ((uint32_t)y * self->data->width + (uint32_t)x);
     return (uint32_t)pixel[0] << 24 | pixel[1] << 16 | pixel[2] << 8 | 0xff;

@@ -31,5 +31,6 @@ void fixture_draw(render_fixture *self); /* composes, draws and reads `rgb` back
 /* Fails unless a new renderer on the CPU, given every counter of the model, draws what `rgb` holds. */
 void fixture_assert_fresh(render_fixture *self);
 pg_color fixture_pixel(const render_fixture *self, float x, float y);
+int color_distance(pg_color a, pg_color b); /* in the channel that differs most */
 /* No text leaves the window, or lies on other text of its own layer. */
 void fixture_assert_clear_text(const pg_draw_list *draw_list);

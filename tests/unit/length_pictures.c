@@ -13,13 +13,6 @@ static const pg_hit *chart_of(const render_fixture *self, bool over_time) {
     return hit;
 }
 
-static int distance(pg_color a, pg_color b) {
-    int most = 0;
-    for (int shift = 8; shift < 32; shift += 8)
-        most = PG_MAX(most, abs((int)(a >> shift & 0xff) - (int)(b >> shift & 0xff)));
-    return most;
-}
-
 /* Of UDP in IPv4 on Ethernet. */
 static void count_frames(render_fixture *self, uint32_t length, pg_direction direction, bool split,
                          uint64_t packets) {
@@ -78,8 +71,8 @@ static void assert_stripe(const render_fixture *self, uint32_t frame_length, flo
     const pg_hit *hit = chart_of(self, true);
     const float x = x_of_dot(hit, place_of(self->view.bins, length)), dot = hit->rect.w / (float)hit->columns,
                 top = hit->rect.y + hit->rect.h * 0.12f, bottom = hit->rect.y + hit->rect.h * 0.88f;
-    assert_in_range(distance(fixture_pixel(self, x, bottom), color_of(first)), 0, 3);
-    assert_in_range(distance(fixture_pixel(self, x, top), color_of(last)), 0, 3);
+    assert_in_range(color_distance(fixture_pixel(self, x, bottom), color_of(first)), 0, 3);
+    assert_in_range(color_distance(fixture_pixel(self, x, top), color_of(last)), 0, 3);
     for (int side = -1; side <= 1; side += 2)
         assert_int_equal(fixture_pixel(self, x + (float)side * dot, first > 0 ? bottom : top), color_of(0));
     const pg_pick pick = pg_render_pick(self->renderer, x, top);
@@ -137,7 +130,8 @@ static void test_the_longest_frames_light_the_last_dot(void **state) {
     self->view.id = PG_VIEW_LENGTHS;
     fixture_draw(self);
     const pg_rect plot = chart_of(self, true)->rect;
-    assert_in_range(distance(fixture_pixel(self, pg_right(plot) - 3, plot.y + 9), color_of(10000)), 0, 3);
+    assert_in_range(color_distance(fixture_pixel(self, pg_right(plot) - 3, plot.y + 9), color_of(10000)), 0,
+                    3);
     assert_int_equal(fixture_pixel(self, pg_right(plot) - 3, pg_centre(plot).y), color_of(0));
     assert_int_equal(pg_render_pick(self->renderer, pg_right(plot) - 3, plot.y + 9).last, PG_LONGEST_FRAME);
     fixture_close(self);
@@ -151,8 +145,8 @@ static float share_of(const render_fixture *self, uint32_t range, pg_band band) 
     for (uint32_t x = 0; (float)x < plot.w / 10; x++) {
         const pg_color color =
             fixture_pixel(self, plot.x + plot.w * (float)range / 10 + (float)x, plot.y + 4);
-        wide += distance(color, frame->palette->card) > 40;
-        colored += distance(color, pg_band_color(frame, band)) < 12;
+        wide += color_distance(color, frame->palette->card) > 40;
+        colored += color_distance(color, pg_band_color(frame, band)) < 12;
     }
     assert_true((float)wide > plot.w / 10 * 0.8f);
     return (float)colored / (float)wide;

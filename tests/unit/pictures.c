@@ -6,13 +6,6 @@
 #include "support/composed_frame.h"
 #include "support/render_fixture.h"
 
-static int distance(pg_color a, pg_color b) {
-    int most = 0;
-    for (int shift = 8; shift < 32; shift += 8)
-        most = PG_MAX(most, abs((int)(a >> shift & 0xff) - (int)(b >> shift & 0xff)));
-    return most;
-}
-
 /* A frame reads a transport's ports only once it has packets. */
 static void count_port(render_fixture *self, pg_transport transport, uint32_t port, uint64_t packets) {
     fixture_count(self, pg_key_proto_class(&(pg_decoded){.transport = transport, .has_ports = true}),
@@ -73,13 +66,13 @@ static void test_a_port_lights_its_cell_in_the_legends_colour(void **state) {
         const pg_rect map = chart_rect(self), tick = text_rect(self, "1 k");
         const pg_color thousand = fixture_pixel(self, pg_centre(tick).x, tick.y - 7);
         const pg_color one = fixture_pixel(self, pg_centre(tick).x - 149, tick.y - 7);
-        assert_true(distance(one, pg_palette_of(PG_THEME_DARK)->well) > 100);
+        assert_true(color_distance(one, pg_palette_of(PG_THEME_DARK)->well) > 100);
         for (size_t at = 0; at < PG_COUNT(ports); at++) {
             const pg_point place = reference_place(layout, ports[at]);
             const float x = map.x + map.w * place.x, y = map.y + map.h * place.y;
             assert_int_equal(pg_render_pick(self->renderer, x, y).first, ports[at]);
             if (ports[at] > 1023 || layout == PG_LAYOUT_WELL_KNOWN) /* elsewhere a class's name covers them */
-                assert_in_range(distance(fixture_pixel(self, x, y), at % 2 ? thousand : one), 0, 5);
+                assert_in_range(color_distance(fixture_pixel(self, x, y), at % 2 ? thousand : one), 0, 5);
         }
         const pg_point idle = reference_place(layout, 12345);
         assert_int_equal(fixture_pixel(self, map.x + map.w * idle.x, map.y + map.h * idle.y),
@@ -178,7 +171,7 @@ static void test_one_packet_shows_beside_a_flood_where_ports_share_pixels(void *
     for (uint32_t port = 20000; port < 40000; port += 1037) {
         const pg_point place = reference_place(PG_LAYOUT_WELL_KNOWN, port);
         const pg_color seen = fixture_pixel(self, map.x + map.w * place.x, map.y + map.h * place.y);
-        assert_true(distance(seen, pg_palette_of(PG_THEME_DARK)->well) > 150);
+        assert_true(color_distance(seen, pg_palette_of(PG_THEME_DARK)->well) > 150);
     }
     fixture_close(self);
 }
@@ -269,8 +262,8 @@ static void test_the_waterfall_colours_old_and_new_alike(void **state) {
     const pg_color ten = fixture_pixel(self, pg_centre(tick).x, tick.y - 7);
     const float columns = (float)self->renderer->frame.request.waterfall.columns,
                 x = plot.x + plot.w * (floorf(columns * 0.2f * 512 / 1024) + 0.5f) / columns;
-    assert_in_range(distance(fixture_pixel(self, x, plot.y + 1), ten), 0, 5);
-    assert_in_range(distance(fixture_pixel(self, x, plot.y + plot.h * 0.6f), ten), 0, 5);
+    assert_in_range(color_distance(fixture_pixel(self, x, plot.y + 1), ten), 0, 5);
+    assert_in_range(color_distance(fixture_pixel(self, x, plot.y + plot.h * 0.6f), ten), 0, 5);
     fixture_close(self);
 }
 
@@ -285,7 +278,8 @@ static void test_a_rare_length_shows_beside_a_flood(void **state) {
     fixture_draw(self);
     const pg_rect plot = chart_rect(self);
     const pg_color card = pg_palette_of(PG_THEME_DARK)->card;
-    assert_true(distance(fixture_pixel(self, plot.x + plot.w * 0.95f, pg_bottom(plot) - 1), card) > 100);
+    assert_true(color_distance(fixture_pixel(self, plot.x + plot.w * 0.95f, pg_bottom(plot) - 1), card) >
+                100);
     assert_int_equal(fixture_pixel(self, plot.x + plot.w * 0.85f, pg_bottom(plot) - 1), card);
     fixture_close(self);
 }
@@ -447,8 +441,8 @@ static void test_a_few_services_fill_the_map_in_step_with_their_counts(void **st
     assert_float_equal(discs[0].w - discs[1].w, discs[1].w - discs[2].w, 0.1);
     assert_float_equal(discs[0].w - discs[1].w, discs[2].w - discs[3].w, 0.1);
     assert_in_range(lrintf(100 * area / (map.w * map.h)), 18, 100); /* though three cells are neighbours */
-    assert_in_range(distance(fixture_pixel(self, discs[0].x + 2, pg_centre(discs[0]).y),
-                             fixture_pixel(self, pg_right(tick) - 1, tick.y - 7)),
+    assert_in_range(color_distance(fixture_pixel(self, discs[0].x + 2, pg_centre(discs[0]).y),
+                                   fixture_pixel(self, pg_right(tick) - 1, tick.y - 7)),
                     0, 5);
     /* Nothing glows out of the map, though 22 and 25 are in its first row. */
     for (uint32_t x = 0; x < (uint32_t)map.w; x++)
@@ -505,8 +499,9 @@ static void test_the_count_of_alerts_has_the_colour_of_the_gravest(void **state)
     const pg_palette *palette = pg_palette_of(PG_THEME_DARK);
     int from_red = 1000;
     for (int x = 0; x < (int)words.w; x++)
-        from_red = PG_MIN(from_red, (int)distance(fixture_pixel(self, words.x + (float)x, pg_centre(words).y),
-                                                  palette->bad));
+        from_red =
+            PG_MIN(from_red, (int)color_distance(fixture_pixel(self, words.x + (float)x, pg_centre(words).y),
+                                                 palette->bad));
     assert_in_range(from_red, 0, 10);
     fixture_close(self);
 }
@@ -623,13 +618,15 @@ static void test_a_lane_has_its_services_rate_at_each_time(void **state) {
     for (size_t at = 0; at < PG_COUNT(rows); at++) {
         int width = 0;
         for (uint32_t x = 0; x < (uint32_t)lane.w; x++)
-            width += distance(fixture_pixel(self, lane.x + (float)x, plot.y + plot.h * rows[at].age / 15),
-                              well) > 100;
+            width +=
+                color_distance(fixture_pixel(self, lane.x + (float)x, plot.y + plot.h * rows[at].age / 15),
+                               well) > 100;
         assert_float_equal((float)width, lane.w * rows[at].width, 1.5);
     }
-    assert_in_range(distance(fixture_pixel(self, pg_centre(row_of_port(self, 443)).x, plot.y + plot.h / 2),
-                             fixture_pixel(self, pg_centre(tick).x, tick.y - 7)),
-                    0, 5);
+    assert_in_range(
+        color_distance(fixture_pixel(self, pg_centre(row_of_port(self, 443)).x, plot.y + plot.h / 2),
+                       fixture_pixel(self, pg_centre(tick).x, tick.y - 7)),
+        0, 5);
     fixture_assert_fresh(self);
     fixture_close(self);
 }
@@ -687,8 +684,8 @@ static void test_services_over_time_add_up_and_empty_tables_are_left_out(void **
     static const float rates[][2] = {{1, 600}, {4, 100}, {8, 1100}};
     for (size_t at = 0; at < PG_COUNT(rates); at++) {
         float height = 2;
-        while (distance(fixture_pixel(self, past + second * (8 - rates[at][0]), floor - height),
-                        pg_palette_of(PG_THEME_DARK)->card) > 30)
+        while (color_distance(fixture_pixel(self, past + second * (8 - rates[at][0]), floor - height),
+                              pg_palette_of(PG_THEME_DARK)->card) > 30)
             height++;
         assert_float_equal(height, kilo * rates[at][1] / 1000, 3);
     }
@@ -730,7 +727,7 @@ static void test_timing_covers_nothing_and_charts_a_slow_frame_against_the_budge
     fixture_draw(self);
     const float peak = pg_centre(text_rect(self, "50 ms")).y, x = pg_right(text_rect(self, "now")) - 1;
     const pg_color card = pg_palette_of(PG_THEME_DARK)->card;
-    assert_true(distance(fixture_pixel(self, x, peak + 4), card) > 60);
+    assert_true(color_distance(fixture_pixel(self, x, peak + 4), card) > 60);
     assert_int_equal(fixture_pixel(self, x - 120, peak + 4), card);
     assert_true(draw_list_shows(draw_list, "cut off: up to 10 min"));
     fixture_close(self);
@@ -751,7 +748,7 @@ static void test_unusual_ports_are_orange_or_blue_and_usual_ones_grey(void **sta
     normals[SILENT] = 1.5f;
     fixture_draw(self);
     assert_true(warmth(map_pixel(self, ABOVE)) > 40 && warmth(map_pixel(self, SILENT)) < -40);
-    assert_in_range(distance(map_pixel(self, SWEPT), palette->usual), 0, 2);
+    assert_in_range(color_distance(map_pixel(self, SWEPT), palette->usual), 0, 2);
     assert_int_equal(map_pixel(self, IDLE), palette->well);
 
     pg_alert_data *alerts = &self->data->alerts;

@@ -74,6 +74,13 @@ typedef struct pg_bucket_info {
     bool merged;                             /* some of its keys were merged into runs */
 } pg_bucket_info;
 
+static inline pg_counter pg_bucket_total(const pg_bucket_info *info) {
+    pg_counter total = {0, 0};
+    for (uint32_t transport = 0; transport < PG_TRANSPORTS; transport++)
+        pg_counter_add(&total, info->transport[transport]);
+    return total;
+}
+
 /* Both are borrowed. */
 typedef struct pg_whole_tick {
     pg_delta delta;    /* in key order */

@@ -114,8 +114,9 @@ static inline bool pg_view_has_keys(const pg_view *view) {
 }
 
 bool pg_view_needs_conversations(const pg_view *view);
-bool pg_view_needs_detail(
-    const pg_view *view); /* the rates or history of ports or lengths, whatever its measure */
+/* Detail is the rates or history of ports or lengths, whatever the measure. A hover needs it too. */
+bool pg_view_leads_with_detail(pg_view_id id);
+bool pg_view_needs_detail(const pg_view *view);
 bool pg_view_shows_hosts(const pg_view *view);
 bool pg_view_is_personal(pg_view_id id); /* it has addresses, so it shows only when asked for */
 

@@ -14,7 +14,7 @@ static uint32_t count_dashes(pg_strings files) {
 }
 
 static bool has_base_name(const char *path) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = basename(path);
     return *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
 }
 

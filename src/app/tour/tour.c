@@ -153,10 +153,9 @@ static void put_totals(writer *self) {
 
 /* A file's name is one word, of which masking would leave only asterisks. */
 static void choose_title(const pg_options *options, char title[PG_LONGEST_LABEL]) {
-    const char *first = options->files.count ? options->files.list[0] : "The demo",
-               *slash = strrchr(first, '/');
+    const char *first = options->files.count ? options->files.list[0] : "The demo";
     const bool given = options->title && *options->title;
-    pg_text_clean(title, PG_LONGEST_LABEL, given ? options->title : slash ? slash + 1 : first);
+    pg_text_clean(title, PG_LONGEST_LABEL, given ? options->title : basename(first));
     if (!options->is_private)
         return;
     pg_mask_addresses(title);

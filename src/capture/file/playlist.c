@@ -1,6 +1,7 @@
 #include "playlist.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "file_ends.h"
 #include "stamps.h"
@@ -191,8 +192,7 @@ pg_read pg_playlist_outcome(const pg_playlist *playlist, pg_error *error) {
 
 pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, uint64_t consumed) {
     const uint32_t count = playlist->desc.path_count;
-    const char *path = pg_byte_stream_name(playlist->desc.paths[PG_MIN(file, count - 1)]),
-               *slash = strrchr(path, '/');
+    const char *path = pg_byte_stream_name(playlist->desc.paths[PG_MIN(file, count - 1)]);
     const double done =
         (double)(playlist->starts[file] + consumed) / (double)PG_MAX(playlist->starts[count], 1);
     pg_drops drops;
@@ -201,7 +201,7 @@ pg_source_status pg_playlist_status(const pg_playlist *playlist, uint32_t file, 
                                .drops_known = drops.known,
                                .dropped = drops.count,
                                .expected = playlist->expected_packets};
-    pg_text_clean(status.name, sizeof status.name, slash ? slash + 1 : path);
+    pg_text_clean(status.name, sizeof status.name, basename(path));
     return status;
 }
 

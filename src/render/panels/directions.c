@@ -119,9 +119,7 @@ void pg_read_recent_directions(const pg_frame *frame, pg_band_series *series) {
     uint32_t at, end;
     for (pg_span_buckets(frame->model, span, &at, &end); at < end; at++) {
         const pg_bucket_info *info = &frame->model->history[at].info;
-        uint64_t bytes[PG_BANDS] = {0};
-        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-            bytes[PG_BAND_OTHER] += info->transport[transport].bytes;
+        uint64_t bytes[PG_BANDS] = {[PG_BAND_OTHER] = pg_bucket_total(info).bytes};
         for (pg_direction direction = 0; direction < PG_DIRECTION_NONE; direction++) {
             bytes[pg_band_of(direction)] = info->direction_bytes[direction];
             bytes[PG_BAND_OTHER] -= PG_MIN(bytes[PG_BAND_OTHER], info->direction_bytes[direction]);

@@ -82,10 +82,9 @@ void pg_draw_footer(pg_frame *frame, pg_rect rect) {
     const pg_summary summary = frame->data->unfiltered.summary;
     const pg_rate rate = frame->data->unfiltered.rate;
     const uint64_t unclear = summary.not_understood.packets;
-    const char *slash = strrchr(source->name, '/');
     draw_state(frame, &rect);
     pg_cut_left(&rect, pg_write(frame, (pg_rect){rect.x, rect.y, rect.w * 0.25f, rect.h}, PG_BODY, PG_LEFT,
-                                slash ? slash + 1 : source->name) +
+                                basename(source->name)) +
                            14 * frame->u);
     if (rect.w > 900 * frame->u && pg_view_has_keys(frame->view))
         pg_write_next(frame, &rect, pg_text_style(frame, PG_TINY, PG_RIGHT), "h for keys", 14);

@@ -25,7 +25,7 @@ static void add_bucket(history *self, const pg_history_item *item) {
             pg_bucket_runs(item->bucket, keys->first, keys->count, add_run, &sum);
         else
             exact = false;
-    pg_span_spread(self->span, info, sum, self->frame->view->unit, self->values[0]);
+    pg_span_spread(self->span, info, &sum, 1, self->frame->view->unit, self->values);
     uint32_t step, end;
     for (pg_span_steps(self->span, info, &step, &end); step < end && !exact; step++)
         self->merged[step] = true;

@@ -4,9 +4,6 @@
 
 #define LEAST_KNOWN 0.99f /* of all packets; rates fade out key by key, so their sums differ a little */
 
-static const pg_band order[PG_BANDS] = {PG_BAND_IN, PG_BAND_OUT, PG_BAND_LOCAL, PG_BAND_TRANSIT,
-                                        PG_BAND_OTHER};
-
 static float packets_of(const pg_frame *frame, pg_reading reading) {
     return frame->measure == PG_MEASURE_TOTAL ? (float)reading.total.packets : reading.rate.packets;
 }
@@ -52,13 +49,13 @@ void pg_draw_split_bar(pg_frame *frame, pg_rect rect, uint32_t index, const pg_l
     }
     float whole = 0, sum = 0, left = rect.x;
     for (uint32_t at = 0; at < PG_BANDS; at++)
-        whole += pg_amount(frame, split->readings[range][order[at]]);
+        whole += pg_amount(frame, split->readings[range][pg_legend_bands[at]]);
     for (uint32_t at = 0; at < PG_BANDS && whole > 0; at++) {
-        sum += pg_amount(frame, split->readings[range][order[at]]);
+        sum += pg_amount(frame, split->readings[range][pg_legend_bands[at]]);
         const float right = rect.x + rintf(rect.w * sum / whole);
         if (right > left)
             pg_draw_list_bar(frame->draw_list, (pg_rect){left, rect.y, right - left, rect.h}, index,
-                             pg_band_color(frame, order[at]));
+                             pg_band_color(frame, pg_legend_bands[at]));
         left = right;
     }
 }
@@ -68,8 +65,9 @@ void pg_draw_split_legend(pg_frame *frame, pg_rect *line, const pg_length_split 
     pg_label names[PG_BANDS];
     float width = 0;
     for (uint32_t at = 0; at < PG_BANDS; at++) {
-        names[at] =
-            pg_format("%s", split->sums[order[at]].total.packets ? pg_band_name(frame, order[at]) : "");
+        names[at] = pg_format("%s", split->sums[pg_legend_bands[at]].total.packets
+                                        ? pg_band_name(frame, pg_legend_bands[at])
+                                        : "");
         width += *names[at].text
                      ? pg_draw_list_measure(frame->draw_list, style, names[at].text) + 28 * frame->u
                      : 0;
@@ -80,7 +78,7 @@ void pg_draw_split_legend(pg_frame *frame, pg_rect *line, const pg_length_split 
     for (uint32_t at = 0; at < PG_BANDS; at++) {
         if (!*names[at].text)
             continue;
-        pg_swatch(frame, &room, pg_band_color(frame, order[at]));
+        pg_swatch(frame, &room, pg_band_color(frame, pg_legend_bands[at]));
         if (!pg_write_next(frame, &room, style, names[at].text, 12))
             return;
     }

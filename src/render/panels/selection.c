@@ -12,12 +12,8 @@ static bool is_slow(const pg_frame *frame) {
     return frame->data->selection.status.waited >= SLOW;
 }
 
-/* These lead with the rates or the history of ports or lengths. */
 static bool lacks_detail(const pg_frame *frame) {
-    const pg_view *view = frame->view;
-    return !frame->data->selection.status.has_detail &&
-           (view->id == PG_VIEW_LENGTHS || view->id == PG_VIEW_WATERFALL || view->id == PG_VIEW_PROTOCOLS ||
-            view->id == PG_VIEW_UNUSUAL);
+    return !frame->data->selection.status.has_detail && pg_view_leads_with_detail(frame->view->id);
 }
 
 static pg_label count_label(const pg_frame *frame) {

@@ -17,17 +17,10 @@ static bool is_mostly_silence(const pg_timeline_data *timeline) {
 }
 
 static bool history_says_little(const pg_frame *frame, const pg_band_series *series) {
-    uint64_t kept = 0;
-    for (uint32_t at = 0; at < frame->model->history_count; at++)
-        for (pg_transport transport = 0; transport < PG_TRANSPORTS; transport++)
-            kept += frame->model->history[at].info.transport[transport].packets;
+    const uint64_t kept = pg_history_total(frame->model, (pg_time_range){0, PG_FOREVER}).packets;
     uint32_t busy = 0;
-    for (uint32_t step = 0; step < series->span.count; step++) {
-        float sum = 0;
-        for (pg_band band = 0; band < PG_BANDS; band++)
-            sum += series->values[band][step];
-        busy += sum > 0;
-    }
+    for (uint32_t step = 0; step < series->span.count; step++)
+        busy += pg_band_total(series, step) > 0;
     return series->span.to > PG_HISTORY_SPAN || (float)busy < LEAST_BUSY_STEPS * (float)series->span.count ||
            (double)kept < LEAST_KEPT * (double)frame->summary.all.packets;
 }

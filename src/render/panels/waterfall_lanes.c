@@ -15,7 +15,7 @@ static int by_port(const void *first, const void *second) {
 }
 
 /* An ended input's are the busiest of all time, which may be longer than history. */
-static void drop_empty_lanes(pg_frame *frame, pg_span span, pg_top_list *lanes) {
+static void drop_empty_lanes(const pg_frame *frame, pg_span span, pg_top_list *lanes) {
     float rates[PG_MOST_CHARTED][PG_MOST_STEPS];
     uint32_t kept = 0;
     pg_port_series_read(frame, span, lanes, rates);
@@ -29,7 +29,7 @@ static void drop_empty_lanes(pg_frame *frame, pg_span span, pg_top_list *lanes) 
     lanes->count = kept;
 }
 
-pg_top_list pg_waterfall_lanes(pg_frame *frame, pg_span span, float width) {
+pg_top_list pg_waterfall_lanes(const pg_frame *frame, pg_span span, float width) {
     pg_top_list lanes = frame->model->busy;
     lanes.count =
         PG_MIN(lanes.count, PG_MIN((uint32_t)(width / (LEAST_LANE * frame->u)), (uint32_t)PG_MOST_CHARTED));
